@@ -14,6 +14,8 @@ from pathlib import Path
 import dmmkit
 from benchmarks.__main__ import hardware
 from benchmarks.harness import DMMKIT, Row, process, within
+from dmmkit.drawing.backends.svg import svg_text
+from dmmkit.experiments.reports.sweep_report import sweep_plots
 from dmmkit.experiments.sweeps.results import (
     Sweep,
     anova_rows,
@@ -21,8 +23,6 @@ from dmmkit.experiments.sweeps.results import (
     load_sweep,
     summary_rows,
 )
-from dmmkit.render.svg import svg_text
-from dmmkit.render.sweep_report import sweep_plots
 
 PAGES = Path(__file__).parent.parent / "docs" / "papers"
 ALLOWED_SECONDS = {

@@ -20,7 +20,7 @@ import numpy as np
 
 import dmmkit
 from benchmarks.harness import Row, against, best_of, duration, within
-from dmmkit.strings import offsets_of
+from dmmkit.data.strings import offsets_of
 
 HIDDEN, LENGTH, FIRST_SEED = 32, 10, 100
 

@@ -9,13 +9,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dmmkit import limits, words
+from dmmkit import limits
 from dmmkit.automata.names import Names, unused_name
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import BINARY, Alphabet
+from dmmkit.data.strings import Strings, frozen
 from dmmkit.errors import MachineError
-from dmmkit.kernels import kernel
-from dmmkit.notebook import Displayable
-from dmmkit.strings import Strings, frozen
-from dmmkit.words import BINARY, Alphabet
+from dmmkit.support import phrases
+from dmmkit.support.kernels import kernel
+from dmmkit.support.notebook import Displayable
 
 Kind = Literal["dfa", "moore", "mealy"]
 KIND_TITLES = {"dfa": "DFA", "moore": "Moore machine", "mealy": "Mealy machine"}
@@ -93,7 +95,7 @@ class Automaton(Displayable):
     ) -> None:
         table = _checked_table(transitions, lowest=MISSING if partial else 0)
         n_states, n_symbols = table.shape
-        symbols = words.as_alphabet(range(n_symbols) if alphabet is None else alphabet)
+        symbols = alphabets.as_alphabet(range(n_symbols) if alphabet is None else alphabet)
         if len(symbols) != n_symbols:
             raise MachineError(f"The table has {n_symbols} columns for {len(symbols)} symbols.")
         if outputs.shape != (table.shape if kind == "mealy" else (n_states,)):
@@ -198,7 +200,9 @@ class Automaton(Displayable):
     def path(self, word: Iterable[object]) -> list[int]:
         """The states that a word visits, from the start state on."""
         table, state = self._table, self.start
-        return [state] + [state := table[state, code] for code in words.encode(word, self.alphabet)]
+        return [state] + [
+            state := table[state, code] for code in alphabets.encode(word, self.alphabet)
+        ]
 
     @cached_property
     def _table(self) -> Any:
@@ -209,10 +213,10 @@ class Automaton(Displayable):
 
     def run(self, word: Iterable[object]) -> list[str]:
         """The output after each symbol. An acceptor's outputs are `1` and `0`."""
-        word = words.decode(words.encode(word, self.alphabet), self.alphabet)
+        word = alphabets.decode(alphabets.encode(word, self.alphabet), self.alphabet)
         states = self.path(word)
         if self.kind == "mealy":
-            codes = self.outputs[states[:-1], words.encode(word, self.alphabet)]
+            codes = self.outputs[states[:-1], alphabets.encode(word, self.alphabet)]
         else:
             codes = self.outputs[states[1:], 0]
         if MISSING in codes:
@@ -262,8 +266,8 @@ class Automaton(Displayable):
         return Automaton.unchecked, tuple(self._parts().values())
 
     def __repr__(self) -> str:
-        states = words.counted(self.written_states, "state")
-        return f"<{KIND_TITLES[self.kind]}: {states} over {words.alphabet_text(self.alphabet)}>"
+        states = phrases.counted(self.written_states, "state")
+        return f"<{KIND_TITLES[self.kind]}: {states} over {phrases.alphabet_text(self.alphabet)}>"
 
 
 def _open_outputs(inputs: Alphabet, outputs: tuple[str, ...]) -> list[int]:

@@ -8,7 +8,7 @@ or splitting by it would add nothing. A state is so queued O(log n) times, for O
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.kernels import kernel
+from dmmkit.support.kernels import kernel
 
 Table = NDArray[np.int32]
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.hopcroft import refine
 from dmmkit.automata.recode import canonical_symbols, used_outputs
-from dmmkit.kernels import kernel
+from dmmkit.support.kernels import kernel
 
 Table = NDArray[np.int32]
 

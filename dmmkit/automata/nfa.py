@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dmmkit import limits, words
+from dmmkit import limits
 from dmmkit.automata.automaton import MISSING, Automaton
+from dmmkit.data import alphabets
 
 if TYPE_CHECKING:
     from automata.fa.nfa import NFA
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 def determinize(nfa: "NFA") -> Automaton:
     """The reachable sets of states, as a DFA. automata-lib's own construction has no limit."""
     symbols = {str(symbol): symbol for symbol in nfa.input_symbols}
-    alphabet = words.sorted_alphabet(symbols)
+    alphabet = alphabets.sorted_alphabet(symbols)
     column_of = {symbols[symbol]: column for column, symbol in enumerate(alphabet)}
     number = {state: position for position, state in enumerate(nfa.states)}
     finals = {number[state] for state in nfa.final_states}

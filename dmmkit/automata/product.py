@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.recode import aligned
-from dmmkit.kernels import kernel
+from dmmkit.support.kernels import kernel
 
 Table = NDArray[np.int32]
 

@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from dmmkit import limits, words
+from dmmkit import limits
 from dmmkit.automata.automaton import KIND_TITLES, MISSING, Automaton
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import MachineError
-from dmmkit.words import Alphabet
+from dmmkit.support import phrases
 
 
 def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
     """The machine over a reordered alphabet, or an acceptor over a larger one."""
     if alphabet == machine.alphabet:
         return machine
-    codes = words.symbol_codes(machine.alphabet)
+    codes = alphabets.symbol_codes(machine.alphabet)
     columns = [codes.get(symbol, MISSING) for symbol in alphabet]
     table, outputs = machine.transitions, machine.outputs
     if MISSING in columns:
@@ -28,14 +30,14 @@ def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
 
 
 def canonical_symbols(machine: Automaton) -> Automaton:
-    return over(machine, words.sorted_alphabet(machine.alphabet))
+    return over(machine, alphabets.sorted_alphabet(machine.alphabet))
 
 
 def with_output_alphabet(machine: Automaton, output_alphabet: tuple[str, ...]) -> Automaton:
     """The machine with its outputs coded by a list that holds all those that it gives."""
     if output_alphabet == machine.output_alphabet:
         return machine
-    codes = words.symbol_codes(output_alphabet)
+    codes = alphabets.symbol_codes(output_alphabet)
     recode = [*(codes.get(output, MISSING) for output in machine.output_alphabet), MISSING]
     outputs = np.array(recode, np.int32)[machine.outputs]
     return machine.changed(outputs=outputs, output_alphabet=output_alphabet)
@@ -67,7 +69,7 @@ def aligned(first: Automaton, second: Automaton) -> tuple[Automaton, Automaton]:
 def shared_alphabet(first: Automaton, second: Automaton) -> Alphabet:
     """The union of the alphabets, where an acceptor rejects words with symbols that it lacks."""
     ours, theirs = set(first.alphabet), set(second.alphabet)
-    union = words.sorted_alphabet(first.alphabet + second.alphabet)
+    union = alphabets.sorted_alphabet(first.alphabet + second.alphabet)
     lacking = [m for m in (first, second) if m.kind != "dfa" and len(m.alphabet) < len(union)]
     if lacking:
         cause = f"a {KIND_TITLES[lacking[0].kind]} has no output for a symbol that it lacks"
@@ -76,8 +78,8 @@ def shared_alphabet(first: Automaton, second: Automaton) -> Alphabet:
     else:
         return union
     raise MachineError(
-        f"The alphabets differ, {words.alphabet_text(first.alphabet)} against "
-        f"{words.alphabet_text(second.alphabet)}, and {cause}."
+        f"The alphabets differ, {phrases.alphabet_text(first.alphabet)} against "
+        f"{phrases.alphabet_text(second.alphabet)}, and {cause}."
     )
 
 

@@ -8,10 +8,11 @@ import re
 import string
 from dataclasses import dataclass
 
-from dmmkit import limits, words
+from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.minimize import minimize
 from dmmkit.automata.nfa import determinize
+from dmmkit.data import alphabets
 from dmmkit.errors import MachineError
 
 _TOKEN = re.compile(r"\\.|\[\^?(?:\\.|[^\]\\])*\]|\(\?:|(?:\{[0-9,\s]*\}|[*+?])\??|\S", re.DOTALL)
@@ -44,7 +45,9 @@ def regex_automaton(pattern: str) -> Automaton:
         used = {
             symbol for token in tokens if isinstance(token, _Choice) for symbol in token.symbols
         }
-        alphabet = words.BINARY if used <= set(words.BINARY) else words.sorted_alphabet(used)
+        alphabet = (
+            alphabets.BINARY if used <= set(alphabets.BINARY) else alphabets.sorted_alphabet(used)
+        )
         limits.REGEX_SIZE.check(len(alphabet), "The pattern has {} symbols")
         # One more character, which no word holds, spells a choice among no symbols.
         private = [chr(_PRIVATE + code) for code in range(len(alphabet) + 1)]
@@ -95,10 +98,10 @@ def _symbols(text: str) -> str:
     return text[-1]
 
 
-def _spelled(token: _Choice | str, alphabet: words.Alphabet, private: list[str]) -> str:
+def _spelled(token: _Choice | str, alphabet: alphabets.Alphabet, private: list[str]) -> str:
     if isinstance(token, str):
         return token
-    codes = words.symbol_codes(alphabet)
+    codes = alphabets.symbol_codes(alphabet)
     chosen = codes.keys() - token.symbols if token.negated else token.symbols
     text = "".join(private[codes[symbol]] for symbol in chosen) or private[-1]
     return text if len(text) == 1 else f"[{text}]"

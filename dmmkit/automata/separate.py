@@ -9,11 +9,11 @@ would one of the earlier pairs that join it.
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import words
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.recode import aligned
-from dmmkit.kernels import kernel
-from dmmkit.words import Word
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import Word
+from dmmkit.support.kernels import kernel
 
 Table = NDArray[np.int32]
 
@@ -37,7 +37,7 @@ def _separate(left: Automaton, left_state: int, right: Automaton, right_state: i
     if column < 0:
         return None
     last_symbol = [column] if left.kind == "mealy" else []
-    return words.decode(path.tolist() + last_symbol, left.alphabet)
+    return alphabets.decode(path.tolist() + last_symbol, left.alphabet)
 
 
 @kernel(interpret_small=True)

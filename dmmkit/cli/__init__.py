@@ -7,7 +7,20 @@ from typing import Annotated
 import typer
 
 from dmmkit import __version__
-from dmmkit.cli import converting, drawing, extracting, learning, machines, sweeping
+from dmmkit.cli import (
+    check,
+    compare,
+    convert,
+    draw,
+    extract,
+    formula,
+    learn,
+    learners,
+    minimize,
+    reproduce,
+    sample,
+    sweep,
+)
 from dmmkit.errors import DmmkitError
 
 app = typer.Typer(
@@ -19,8 +32,21 @@ app = typer.Typer(
     rich_markup_mode=None,  # Plain help starts several times sooner.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _group in (machines, converting, drawing, learning, extracting, sweeping):
-    app.add_typer(_group.app)
+for _command in (
+    check.check,
+    minimize.minimize,
+    compare.compare,
+    formula.formula,
+    convert.convert,
+    draw.draw,
+    sample.sample,
+    learn.learn,
+    extract.extract,
+    learners.learners,
+    sweep.sweep,
+    reproduce.reproduce,
+):
+    app.command()(_command)
 
 
 def _show_version(asked: bool) -> None:

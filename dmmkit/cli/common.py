@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dmmkit import progress
+from dmmkit.support import progress
 
 Machine = Annotated[
     str,
@@ -27,6 +27,21 @@ To = Annotated[
     str | None, typer.Option(metavar="NAME", help="The format to write, whatever the extension.")
 ]
 Column = Annotated[int | None, typer.Option("--output", help="The PLA output column, from 0.")]
+MaxLength = Annotated[
+    int | None, typer.Option(metavar="N", help="The longest string; for a function, its depth.")
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
+RESULTS = typer.Option(
+    "-o", "--out", metavar="DIR", help="The results' folder. A killed run resumes."
+)
+Trials = Annotated[
+    int | None, typer.Option(metavar="N", help="Trials in each cell, in place of the file's count.")
+]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Processes; by default, all cores.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Discard the results in DIR and start again.")]
 
 
 def working(description: str, call: Callable[[], Any]) -> Any:

@@ -1,1 +1,1 @@
-"""Learning runs, sweeps and statistics, as values."""
+"""Sampling a target, single runs, sweeps, and their reports."""

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import words
+from dmmkit.data.alphabets import Alphabet, Word
+from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError
-from dmmkit.learning.answers import as_verdicts
-from dmmkit.strings import Strings
-from dmmkit.words import Alphabet, Word
+from dmmkit.models.answers import as_verdicts
+from dmmkit.support import phrases
 
 
 class CallableModel:
@@ -51,7 +51,7 @@ class CallableModel:
             try:
                 answers.append(function(word))
             except Exception as error:
-                raise self._failure(words.word_text(word, 60), error) from error
+                raise self._failure(phrases.word_text(word, 60), error) from error
         return answers
 
     def _failure(self, given: str, error: Exception) -> LearnerError:

@@ -8,24 +8,25 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from dmmkit import checks, words
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.minimize import minimize
+from dmmkit.data import alphabets
+from dmmkit.data.sample import Sample
+from dmmkit.data.strings import Strings
 from dmmkit.errors import FileError, LearnerError, LimitError, UsageError, unknown
-from dmmkit.extraction import probes
 from dmmkit.extraction.callables import CallableModel
-from dmmkit.extraction.hunt import hunt
 from dmmkit.extraction.queries import pack
+from dmmkit.extraction.refute import probes
+from dmmkit.extraction.refute.hunt import hunt
 from dmmkit.extraction.result import Extraction
-from dmmkit.files import PathLike, refuse_overwriting
 from dmmkit.formats import registry
-from dmmkit.formats.model_file import SUFFIX, read_model_file
-from dmmkit.learning.answers import predictions, unsteady
-from dmmkit.learning.protocols import Model, SymbolicModel
-from dmmkit.learning.sample import Sample
-from dmmkit.learning.stateful import StatefulModel
-from dmmkit.learning.windowed import WindowedModel
-from dmmkit.strings import Strings
+from dmmkit.models.answers import predictions, unsteady
+from dmmkit.models.model_file import SUFFIX, read_model_file
+from dmmkit.models.protocols import Model, SymbolicModel
+from dmmkit.models.stateful import StatefulModel
+from dmmkit.models.windowed import WindowedModel
+from dmmkit.support import numbers, phrases
+from dmmkit.support.files import PathLike, refuse_overwriting
 
 _NEEDS: dict[str, type] = {
     "auto": Model,
@@ -89,11 +90,11 @@ def extract(
 
 
 def _check_options(seed: object, seconds: object, max_states: object) -> None:
-    checks.whole(seed, "The seed")
+    numbers.whole(seed, "The seed")
     if seconds is not None and not (isinstance(seconds, Real) and 0 < float(seconds) < math.inf):
         raise UsageError(f"seconds must be a positive number, not {seconds!r}.")
     if max_states is not None:
-        checks.whole(max_states, "max_states", 1)
+        numbers.whole(max_states, "max_states", 1)
 
 
 def _saved(path: Path, out: PathLike | None) -> tuple[Model, Strings | None]:
@@ -117,11 +118,11 @@ def _as_model(
     model: Any, alphabet: Iterable[object] | None, batched: bool, training: Strings | None
 ) -> Model:
     if isinstance(alphabet, set | frozenset):
-        alphabet = words.sorted_alphabet(map(str, alphabet))
-    symbols = None if alphabet is None else words.as_alphabet(alphabet)
+        alphabet = alphabets.sorted_alphabet(map(str, alphabet))
+    symbols = None if alphabet is None else alphabets.as_alphabet(alphabet)
     if isinstance(model, Model):
         if symbols is not None and set(symbols) != set(model.alphabet):
-            own = words.alphabet_text(tuple(model.alphabet))
+            own = phrases.alphabet_text(tuple(model.alphabet))
             raise UsageError(f"The model has its own alphabet, {own}. Leave alphabet out.")
         return model
     if not callable(model):
@@ -168,7 +169,7 @@ def _by_method(model: Model, method: str, options: dict[str, Any]) -> Extraction
         from dmmkit.extraction.recurrent import extract_stateful
 
         return extract_stateful(model, method=method, **options)
-    from dmmkit.extraction.lstar import extract_lstar
+    from dmmkit.extraction.propose.lstar import extract_lstar
 
     return extract_lstar(model, **options)
 
@@ -188,7 +189,7 @@ def _from_windows(model: WindowedModel, method: str, options: dict[str, Any]) ->
         if method != "auto":
             raise
         cause = str(error)
-    from dmmkit.extraction.lstar import extract_lstar
+    from dmmkit.extraction.propose.lstar import extract_lstar
 
     options.setdefault("seconds", _FALLBACK_SECONDS)
     found = extract_lstar(model, **options)

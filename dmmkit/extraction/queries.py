@@ -12,11 +12,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import words
-from dmmkit.learning.answers import predictions
-from dmmkit.learning.protocols import Model
-from dmmkit.strings import Strings, offsets_of
-from dmmkit.words import Alphabet, Word
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import Alphabet, Word
+from dmmkit.data.strings import Strings, offsets_of
+from dmmkit.models.answers import predictions
+from dmmkit.models.protocols import Model
 
 # Work is measured in symbols, and a string costs about as much as this many more.
 STRING_COST = 32
@@ -40,7 +40,7 @@ def unpack(symbols: NDArray[np.integer], offsets: NDArray[np.integer]) -> list[s
 
 class Queries:
     def __init__(self, model: Model) -> None:
-        self.model, self.alphabet = model, words.as_alphabet(model.alphabet)
+        self.model, self.alphabet = model, alphabets.as_alphabet(model.alphabet)
         self.known: dict[str, bool] = {}
         self._asked_alone: set[str] = set()
         self.spent = 0
@@ -94,4 +94,4 @@ class Queries:
         return self.known[code]
 
     def word(self, code: str) -> Word:
-        return words.decode(map(ord, code), self.alphabet)
+        return alphabets.decode(map(ord, code), self.alphabet)

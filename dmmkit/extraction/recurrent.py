@@ -11,18 +11,18 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from dmmkit import progress
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.minimize import minimize
 from dmmkit.automata.recode import over
-from dmmkit.extraction import boxes
-from dmmkit.extraction.hunt import Hunt, Hunter
-from dmmkit.extraction.quantize import Grid, quantized
+from dmmkit.data.alphabets import Word
+from dmmkit.data.strings import Strings
+from dmmkit.extraction.propose.quantize import Grid, quantized
+from dmmkit.extraction.prove import boxes
 from dmmkit.extraction.queries import OutOfTime
+from dmmkit.extraction.refute.hunt import Hunt, Hunter
 from dmmkit.extraction.result import Extraction
-from dmmkit.learning.stateful import BoundedStatefulModel, StatefulModel
-from dmmkit.strings import Strings
-from dmmkit.words import Word
+from dmmkit.models.stateful import BoundedStatefulModel, StatefulModel
+from dmmkit.support import progress
 
 SECONDS = 10.0
 MAX_STATES = 2048
@@ -98,13 +98,13 @@ class _Search:
                 return
 
     def _by_kmeans(self) -> Iterator[Automaton]:
-        from dmmkit.extraction.kmeans import clustered
+        from dmmkit.extraction.propose.kmeans import clustered
 
         yield from clustered(self.model, self.training, self.seed, self.max_states)
 
     def _by_lstar(self) -> Iterator[Automaton]:
         """L*, and L* again for as long as the proof finds disagreements that it had missed."""
-        from dmmkit.extraction.lstar import extract_lstar
+        from dmmkit.extraction.propose.lstar import extract_lstar
 
         while (left := self.end - time.monotonic()) > 0:
             known = len(self.counterexamples)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from dmmkit import limits, words
+from dmmkit import limits
+from dmmkit.analysis.check import check
 from dmmkit.automata.automaton import Automaton
+from dmmkit.data.alphabets import Word
 from dmmkit.logic.function import MappingFunction
-from dmmkit.machines.checking import check
-from dmmkit.notebook import Displayable
-from dmmkit.words import Word
+from dmmkit.support import phrases
+from dmmkit.support.notebook import Displayable
 
 Evidence = Literal["proved", "tested", "refuted"]
 _SHOWN_SYMBOLS = 80
@@ -57,7 +58,7 @@ class Extraction(Displayable):
         if isinstance(self.learned, MappingFunction) and (formula := self.learned.brief()):
             machine += f", {formula}"
         if self.model_counterexample is not None:
-            word = words.word_text(self.model_counterexample, _SHOWN_SYMBOLS)
+            word = phrases.word_text(self.model_counterexample, _SHOWN_SYMBOLS)
             verdict = (
                 f"the model and the machine differ on {word}, "
                 f"and agreed on {math.floor(self.fidelity * 1e4) / 100:g}% of the strings tested"

@@ -6,19 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from dmmkit import limits, words
+from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
+from dmmkit.data import alphabets
+from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError, LimitError, UsageError, unknown
-from dmmkit.extraction.hunt import hunt
+from dmmkit.extraction.propose.window_machine import best_start, padded_verdicts, window_automaton
+from dmmkit.extraction.propose.window_search import OutOfBudget, Search, all_windows, table_bdd
+from dmmkit.extraction.refute.hunt import hunt
 from dmmkit.extraction.result import Extraction
-from dmmkit.extraction.window_machine import best_start, padded_verdicts, window_automaton
-from dmmkit.extraction.window_search import OutOfBudget, Search, all_windows, table_bdd
-from dmmkit.learning.answers import predictions
-from dmmkit.learning.windowed import WindowedModel
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.function import MappingFunction
-from dmmkit.strings import Strings
+from dmmkit.models.answers import predictions
+from dmmkit.models.windowed import WindowedModel
+from dmmkit.support import phrases
 
 _METHODS = ("auto", "enumerate", "bound")
 _ENUMERATING_SECONDS, _BOUNDING_SECONDS = 120, 10
@@ -52,10 +54,10 @@ def extract_windowed(
         start = start or (0,) * depth
     hints = list(prover.ties)
     if hints and not doubt:
-        doubt = f"No proof: the score of {words.word_text(hints[0])} is within rounding of zero."
+        doubt = f"No proof: the score of {phrases.word_text(hints[0])} is within rounding of zero."
 
     learned: Automaton | MappingFunction
-    if tuple(model.alphabet) != words.BINARY:
+    if tuple(model.alphabet) != alphabets.BINARY:
         verdicts = verdicts if start is None else padded_verdicts(verdicts[-1], start, n_symbols)
         learned = window_automaton(verdicts, tuple(model.alphabet))
     elif start is not None:
@@ -64,7 +66,7 @@ def extract_windowed(
         window, exception = best_start(verdicts)
         learned = _function(verdicts[-1], window)
         try:
-            learned = learned if exception is None else window_automaton(verdicts, words.BINARY)
+            learned = learned if exception is None else window_automaton(verdicts, alphabets.BINARY)
         except LimitError:
             hints.append(exception or "")
             doubt = "No start window fits all short strings, and their automaton is too large."

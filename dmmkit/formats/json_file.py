@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from dmmkit import words
 from dmmkit.automata.automaton import MISSING, Automaton
 from dmmkit.automata.recode import canonical_symbols
+from dmmkit.data import alphabets
 from dmmkit.errors import MachineError
-from dmmkit.formats.diagram import Builder, Codes, coded, diagram_of, from_table, spelled
 from dmmkit.formats.source import Source, shown
+from dmmkit.formats.states.diagram import Builder, Codes, coded, diagram_of, from_table, spelled
 from dmmkit.formats.values import content_of, is_nfa
 
 FORMAT, VERSION = "dmmkit-machine", 1
@@ -102,7 +102,7 @@ def read(source: Source) -> Any:
 
 
 def _machine(fields: Fields, kind: str, source: Source) -> Any:
-    alphabet = words.sorted_alphabet(words.as_alphabet(_list(fields, "alphabet", str)))
+    alphabet = alphabets.sorted_alphabet(alphabets.as_alphabet(_list(fields, "alphabet", str)))
     n_states, start = _field(fields, "states", int), _field(fields, "start", int)
     # With no symbols, no list would show up a false count.
     if not 0 <= start < n_states <= max(len(source.text), 2**20):
@@ -112,7 +112,7 @@ def _machine(fields: Fields, kind: str, source: Source) -> Any:
         names = tuple(_list(fields, "names", str, n_states))
         if len(set(names)) < n_states:
             raise MachineError('"names" repeats a name.')
-    texts: Any = words.BINARY
+    texts: Any = alphabets.BINARY
     if kind in ("dfa", "nfa"):
         outputs = np.zeros(n_states, np.int32)
         outputs[_states(fields, "accepting", 0, n_states)] = 1
@@ -136,7 +136,7 @@ def _machine(fields: Fields, kind: str, source: Source) -> Any:
     return from_table(kind, table, outputs, texts, start, alphabet, names)
 
 
-def _nfa(built: Builder, alphabet: words.Alphabet, edges: list[list[Any]]) -> Any:
+def _nfa(built: Builder, alphabet: alphabets.Alphabet, edges: list[list[Any]]) -> Any:
     for symbol in alphabet:
         built.symbol(symbol)
     for edge in edges:
@@ -157,7 +157,7 @@ def _function(fields: Fields) -> Any:
 
     from dmmkit.logic import bdd
     from dmmkit.logic.function import MappingFunction
-    from dmmkit.logic.parser import parse
+    from dmmkit.logic.syntax.parser import parse
 
     depth, start = _field(fields, "depth", int), _field(fields, "start", str)
 
@@ -212,7 +212,7 @@ def _states(fields: Fields, key: str, least: int, end: int, length: int | None =
     return states.astype(np.int32)
 
 
-def _columns(fields: Fields, key: str, alphabet: words.Alphabet) -> Fields:
+def _columns(fields: Fields, key: str, alphabet: alphabets.Alphabet) -> Fields:
     columns = _field(fields, key, dict)
     if columns.keys() != set(alphabet):
         raise MachineError(

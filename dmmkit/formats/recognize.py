@@ -2,7 +2,8 @@
 
 import re
 
-from dmmkit.formats.labels import (
+from dmmkit.formats.source import Source
+from dmmkit.formats.text.labels import (
     LABEL_HEADINGS,
     STATE_HEADINGS,
     STRING_HEADINGS,
@@ -12,8 +13,7 @@ from dmmkit.formats.labels import (
     is_label,
     is_window,
 )
-from dmmkit.formats.sheet import Sheet
-from dmmkit.formats.source import Source
+from dmmkit.formats.text.sheet import Sheet
 
 _TAP = re.compile(r"(?i)[a-z]_?(?:[0-9₀-₉]+|[\[({]?[ktn](?: ?[-−] ?[0-9]+)?[\])}]|_[ktn])")
 _HEAD_CHARACTERS = 20_000
@@ -50,7 +50,7 @@ def text_format(source: Source) -> str:
         return numeric
     if not lines or not _looks_like_table(lines):
         return "formula"
-    from dmmkit.formats.labelled import is_signed
+    from dmmkit.formats.samples.labelled import is_signed
 
     return "strings" if is_signed(text) else table_format(source)
 

@@ -7,14 +7,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dmmkit import files
 from dmmkit.errors import DmmkitError, FileError, UsageError, unknown
-from dmmkit.files import PathLike
 from dmmkit.formats.source import Source
 from dmmkit.formats.values import Content, Unfit, as_content, content_of, native
+from dmmkit.support import files
+from dmmkit.support.files import PathLike
 
 if TYPE_CHECKING:
-    from dmmkit.logic.parser import Taps
+    from dmmkit.logic.syntax.parser import Taps
 
 
 class Format(NamedTuple):
@@ -26,17 +26,17 @@ class Format(NamedTuple):
 
 FORMATS = {
     "json": Format("json_file", "dmmkit's JSON", ("states", "function"), ".json"),
-    "dot": Format("dot", "DOT", ("states",), ".dot .gv"),
-    "jflap": Format("jflap", "JFLAP", ("states",), ".jff .jflap"),
-    "att": Format("att", "AT&T text", ("states",), ".att"),
-    "kiss2": Format("kiss", "KISS2", ("states",), ".kiss2 .kiss"),
-    "table": Format("table", "A transition table", ("states",)),
-    "pla": Format("pla", "PLA", ("function",), ".pla"),
-    "formula": Format("formula", "A formula file", ("function",), ".formula"),
-    "truth-table": Format("truth_table", "A truth table", ("function",)),
-    "verilog": Format("verilog", "Verilog", ("function",), ".v .sv"),
-    "abbadingo": Format("abbadingo", "Abbadingo", ("sample",), ".abbadingo .abd"),
-    "strings": Format("labelled", "A table of labelled strings", ("sample",)),
+    "dot": Format("states.dot", "DOT", ("states",), ".dot .gv"),
+    "jflap": Format("states.jflap", "JFLAP", ("states",), ".jff .jflap"),
+    "att": Format("states.att", "AT&T text", ("states",), ".att"),
+    "kiss2": Format("states.kiss", "KISS2", ("states",), ".kiss2 .kiss"),
+    "table": Format("states.table", "A transition table", ("states",)),
+    "pla": Format("functions.pla", "PLA", ("function",), ".pla"),
+    "formula": Format("functions.formula", "A formula file", ("function",), ".formula"),
+    "truth-table": Format("functions.truth_table", "A truth table", ("function",)),
+    "verilog": Format("functions.verilog", "Verilog", ("function",), ".v .sv"),
+    "abbadingo": Format("samples.abbadingo", "Abbadingo", ("sample",), ".abbadingo .abd"),
+    "strings": Format("samples.labelled", "A table of labelled strings", ("sample",)),
 }
 _TABLES: dict[Content, str] = {"states": "table", "function": "truth-table", "sample": "strings"}
 # These extensions say little: the content picks the format, in reading and in writing.

@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dmmkit import files
 from dmmkit.errors import FileError
+from dmmkit.support import files
 
 if TYPE_CHECKING:
-    from dmmkit.formats.sheet import Sheet
-    from dmmkit.logic.parser import Taps
+    from dmmkit.formats.text.sheet import Sheet
+    from dmmkit.logic.syntax.parser import Taps
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Source:
 
     @cached_property
     def sheet(self) -> "Sheet":
-        from dmmkit.formats.sheet import Sheet
+        from dmmkit.formats.text.sheet import Sheet
 
         return Sheet(self)
 

@@ -24,7 +24,7 @@ def is_nfa(value: object) -> bool:
 def content_of(value: object) -> Content:
     if is_a(value, "dmmkit.logic.function", "MappingFunction"):
         return "function"
-    if is_a(value, "dmmkit.learning.sample", "Sample"):
+    if is_a(value, "dmmkit.data.sample", "Sample"):
         return "sample"
     if is_a(value, "dmmkit.automata.automaton", "Automaton") or is_nfa(value):
         return "states"
@@ -34,11 +34,11 @@ def content_of(value: object) -> Content:
 def native(value: Any) -> Any:
     """Another library's deterministic machine as an `Automaton`; anything else as it is."""
     if is_a(value, "automata.fa.dfa", "DFA"):
-        from dmmkit.formats.interchange import from_automata_lib
+        from dmmkit.formats.libraries.interchange import from_automata_lib
 
         return from_automata_lib(value)
     if is_a(value, "aalpy.base", "Automaton"):
-        from dmmkit.formats.interchange import from_aalpy
+        from dmmkit.formats.libraries.interchange import from_aalpy
 
         return from_aalpy(value)
     return value

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.minimize import reachable_part
-from dmmkit.kernels import kernel
 from dmmkit.logic.debruijn import de_bruijn
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.groups import failing_groups
 from dmmkit.logic.tables import node_array
+from dmmkit.support.kernels import kernel
 
 Table = NDArray[np.int32]
 

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import limits, words
+from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.definite import definite_order, endless_loop
 from dmmkit.automata.minimize import minimize
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import BINARY
 from dmmkit.errors import MachineError
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.tables import branch_on
-from dmmkit.words import BINARY
+from dmmkit.support import phrases
 
 
 @bdd.limited()
@@ -25,13 +27,13 @@ def function_of(machine: Automaton) -> MappingFunction:
     if set(machine.alphabet) != set(BINARY) or not set(machine.output_alphabet) <= set(BINARY):
         raise MachineError(
             "A mapping function needs the inputs and outputs 0 and 1, but this machine reads "
-            f"{words.alphabet_text(machine.alphabet)} and gives "
-            f"{words.alphabet_text(machine.output_alphabet)}."
+            f"{phrases.alphabet_text(machine.alphabet)} and gives "
+            f"{phrases.alphabet_text(machine.output_alphabet)}."
         )
     minimal = minimize(machine)
     order = definite_order(minimal)
     if order is None:
-        loop = words.word_text(words.decode(endless_loop(minimal).symbols, BINARY))
+        loop = phrases.word_text(alphabets.decode(endless_loop(minimal).symbols, BINARY))
         raise MachineError(
             "The machine is not definite, so no function of its recent inputs gives it: two of "
             f"its states stay apart however often {loop} is read."

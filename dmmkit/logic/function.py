@@ -9,13 +9,14 @@ from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from dmmkit import limits, words
+from dmmkit import limits
+from dmmkit.data import alphabets
 from dmmkit.errors import FormulaError, LimitError, MachineError
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd, NodeTable
-from dmmkit.logic.expression import Expression
 from dmmkit.logic.shorten import short_expression
-from dmmkit.notebook import Displayable
+from dmmkit.logic.syntax.expression import Expression
+from dmmkit.support.notebook import Displayable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -36,7 +37,7 @@ class MappingFunction(Displayable):
     dont_care: Bdd | None = field(default=None, compare=False)
     """Windows that a truth table left open. The function is 0 on them."""
 
-    alphabet: ClassVar[words.Alphabet] = words.BINARY
+    alphabet: ClassVar[alphabets.Alphabet] = alphabets.BINARY
 
     def __post_init__(self) -> None:
         _check_depth(self.depth, self.order)
@@ -85,7 +86,7 @@ class MappingFunction(Displayable):
     @classmethod
     def from_sympy(cls, expression: Any, **options: Any) -> "MappingFunction":
         """From a sympy Boolean in symbols named as taps. Options are those of `dmmkit.parse`."""
-        from dmmkit.logic.sympy_form import from_sympy
+        from dmmkit.logic.syntax.sympy_form import from_sympy
 
         return from_sympy(expression, **options)
 
@@ -126,7 +127,7 @@ class MappingFunction(Displayable):
         return self.expression.to_latex()
 
     def to_sympy(self) -> Any:
-        from dmmkit.logic.sympy_form import to_sympy
+        from dmmkit.logic.syntax.sympy_form import to_sympy
 
         return to_sympy(self.expression)
 
@@ -160,7 +161,9 @@ class MappingFunction(Displayable):
 
     def window_after(self, word: Iterable[object]) -> str:
         """The name of the state that a word reaches."""
-        digits = self.start + "".join(words.BINARY[c] for c in words.encode(word, words.BINARY))
+        digits = self.start + "".join(
+            alphabets.BINARY[c] for c in alphabets.encode(word, alphabets.BINARY)
+        )
         return digits[len(digits) - self.depth :]
 
     def accepts(self, word: Iterable[object]) -> bool:
@@ -226,7 +229,7 @@ def _check_depth(depth: object, needed: int) -> None:
 
 
 def _unpickle(text: str | None, *parts: Any) -> MappingFunction:
-    from dmmkit.logic.parser import parse_expression
+    from dmmkit.logic.syntax.parser import parse_expression
 
     function = MappingFunction.from_node_table(*parts)
     return replace(function, written=parse_expression(text)) if text else function

@@ -15,7 +15,7 @@ from dmmkit import limits
 from dmmkit.errors import LimitError
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd, NodeTable
-from dmmkit.logic.expression import Expression, constant, joined, literal
+from dmmkit.logic.syntax.expression import Expression, constant, joined, literal
 
 _Steps = Generator[Any, Any, Any]
 _Product = tuple[tuple[int, bool], ...]  # Each factor's delay and sign, newest tap first.

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dmmkit import limits
+from dmmkit.data.alphabets import BINARY
+from dmmkit.data.strings import Strings
 from dmmkit.errors import FormulaError
-from dmmkit.kernels import kernel
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd, NodeTable
-from dmmkit.strings import Strings
-from dmmkit.words import BINARY
+from dmmkit.support.kernels import kernel
 
 
 def node_array(table: NodeTable) -> NDArray[np.int32]:

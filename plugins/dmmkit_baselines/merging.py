@@ -15,7 +15,8 @@ from aalpy.learning_algs.general_passive.GeneralizedStateMerging import Instrume
 from aalpy.learning_algs.general_passive.GsmNode import GsmNode, unknown_output
 from aalpy.learning_algs.general_passive.ScoreFunctionsGSM import ScoreCalculation
 
-from dmmkit import Automaton, Sample, SampleError, limits, minimize, progress
+from dmmkit import Automaton, Sample, SampleError, limits, minimize
+from dmmkit.support import progress
 
 
 class _OutOfTime(Exception):

@@ -20,8 +20,8 @@ from dmmkit import (
     Strings,
     WeightMap,
     limits,
-    progress,
 )
+from dmmkit.support import progress
 from dmmkit_torch.learners import Gated
 from dmmkit_torch.model import TorchModel
 

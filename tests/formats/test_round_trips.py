@@ -12,7 +12,7 @@ from hypothesis import example, given, settings, strategies as st
 
 import dmmkit
 from dmmkit import Automaton, FileError, MappingFunction, Sample
-from dmmkit.words import sorted_alphabet
+from dmmkit.data.alphabets import sorted_alphabet
 
 SIGNS = "abfyq01\"'/|:\\<>{}[](),;#&*=+-@. éя字ελ"
 WORDS = "<up> m:0 -> label doublecircle __start0 start accepting output state node &amp; \\n \\N"

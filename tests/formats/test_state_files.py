@@ -9,7 +9,8 @@ import pytest
 
 import dmmkit
 from dmmkit import Automaton
-from dmmkit.formats import fields, source
+from dmmkit.formats import source
+from dmmkit.formats.text import fields
 
 FIXTURES = Path(__file__).with_name("version_1")
 

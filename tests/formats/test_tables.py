@@ -7,7 +7,7 @@ import pytest
 
 import dmmkit
 from dmmkit import Automaton, UsageError
-from dmmkit.formats.table import table_text
+from dmmkit.formats.states.table import table_text
 
 ENDS_IN_1 = Automaton([[0, 1], [0, 1]], [False, True])
 DELAY = Automaton.mealy([[0, 1], [0, 1]], [[0, 0], [1, 1]])

@@ -13,11 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from dmmkit import __version__, files
+from dmmkit import __version__
 from dmmkit.errors import FileError
 from dmmkit.experiments.sweeps.design import Cell, Design
 from dmmkit.experiments.sweeps.table import Table
 from dmmkit.experiments.sweeps.trials import Finished, Outcome
+from dmmkit.support import files
 
 DESIGN_FILE, TRIALS_FILE = "sweep.json", "trials.csv"
 FORMAT, VERSION = "dmmkit-sweep", 1

@@ -8,17 +8,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dmmkit import __version__, checks, files, limits
+from dmmkit import __version__, limits
 from dmmkit.errors import DmmkitError, FileError, LearnerError, UsageError, unknown
-from dmmkit.experiments.selection import Selection
-from dmmkit.experiments.sources import content_hash, source_of
+from dmmkit.experiments.runs.sources import content_hash, source_of
+from dmmkit.experiments.runs.training import Trainer, plain
+from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.experiments.sweeps.claims import check_claims
 from dmmkit.experiments.sweeps.design import Cell, Design
 from dmmkit.experiments.sweeps.keys import Keys, listed
 from dmmkit.experiments.sweeps.trials import Job
-from dmmkit.experiments.training import Trainer, plain
-from dmmkit.files import PathLike
-from dmmkit.learning.discovery import learner_class, learner_names, make_learner, setting_names
+from dmmkit.models.discovery import learner_class, learner_names, make_learner, setting_names
+from dmmkit.support import files, numbers
+from dmmkit.support.files import PathLike
 
 _RECIPES = ("default", "paper")
 _KEYS = (
@@ -57,8 +58,8 @@ def read_plan(file: PathLike | Mapping[str, Any], trials: int | None = None) -> 
 
 def _plan(table: Mapping[str, Any], text: str, home: Path, title: str, trials: int | None) -> Plan:
     keys = Keys(table, "", _KEYS.split())
-    trials = checks.whole(keys.get("trials", int, 1) if trials is None else trials, "trials", 1)
-    seed = checks.whole(keys.get("seed", int, 0), "seed")
+    trials = numbers.whole(keys.get("trials", int, 1) if trials is None else trials, "trials", 1)
+    seed = numbers.whole(keys.get("seed", int, 0), "seed")
     extracting = keys.get("extract", bool, True), keys.get("extract_seconds", float)
     if extracting[1] is not None and not 0 < extracting[1] < float("inf"):
         raise UsageError("extract_seconds must be a positive number.")
@@ -106,8 +107,8 @@ def _plan(table: Mapping[str, Any], text: str, home: Path, title: str, trials: i
 
 
 def _selections(keys: Keys) -> list[Selection]:
-    fractions = [checks.fraction(f, "A train fraction") for f in keys.each("train_fractions")]
-    sizes = [checks.whole(size, "A train size", 1) for size in keys.each("train_sizes")]
+    fractions = [numbers.fraction(f, "A train fraction") for f in keys.each("train_fractions")]
+    sizes = [numbers.whole(size, "A train size", 1) for size in keys.each("train_sizes")]
     if fractions and sizes:
         raise UsageError("Give train_fractions or train_sizes, not both.")
     _refuse_repeats("training size", [*fractions, *sizes])

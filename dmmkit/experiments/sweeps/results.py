@@ -6,15 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from dmmkit.experiments.runs.narrative import table_text
 from dmmkit.experiments.sweeps.anova import Anova, anovas
 from dmmkit.experiments.sweeps.claims import Claim, judged_claims
 from dmmkit.experiments.sweeps.design import Design
 from dmmkit.experiments.sweeps.journal import TRIALS_FILE, Journal, read_design
 from dmmkit.experiments.sweeps.table import Table
-from dmmkit.experiments.wording import table_text
-from dmmkit.files import PathLike
-from dmmkit.notebook import Displayable
-from dmmkit.words import counted, percent_text
+from dmmkit.support.files import PathLike
+from dmmkit.support.notebook import Displayable
+from dmmkit.support.phrases import counted, percent_text
 
 Rows = list[list[str]]
 _MEANS = "train_error test_error unseen_window_error exact proved exact_and_proved seconds"

@@ -15,9 +15,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from dmmkit import progress
 from dmmkit.errors import UsageError
 from dmmkit.experiments.sweeps.trials import Finished, Job, Outcome, run_packed, run_trials
+from dmmkit.support import progress
 
 _BATCH_SECONDS = 0.2
 _LARGEST_BATCH = 200

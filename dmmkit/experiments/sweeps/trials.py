@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from dmmkit.analysis.compare import compare
+from dmmkit.data.sample import Sample
 from dmmkit.errors import DmmkitError
-from dmmkit.experiments import measures
-from dmmkit.experiments.measures import Target
-from dmmkit.experiments.selection import Selection
-from dmmkit.experiments.training import Trainer
+from dmmkit.experiments.runs import measures
+from dmmkit.experiments.runs.measures import Target
+from dmmkit.experiments.runs.training import Trainer
+from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.extraction.extract import extract
-from dmmkit.learning.sample import Sample
-from dmmkit.machines.comparing import compare
 
 
 class Outcome(NamedTuple):

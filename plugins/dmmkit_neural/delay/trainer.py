@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import History, LearnerError, limits, progress
+from dmmkit import History, LearnerError, limits
+from dmmkit.support import progress
 from dmmkit_neural.delay import kernels
 from dmmkit_neural.delay.examples import Examples
 from dmmkit_neural.delay.network import DelayNetwork

@@ -17,7 +17,8 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from dmmkit import History, progress
+from dmmkit import History
+from dmmkit.support import progress
 from dmmkit_neural.recurrent.layout import Matrix
 from dmmkit_neural.recurrent.settings import Settings
 from dmmkit_neural.recurrent.trainer import Trainer

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import History, progress
+from dmmkit import History
+from dmmkit.support import progress
 from dmmkit_neural.recurrent.settings import Settings
 from dmmkit_neural.recurrent.trainer import Trainer
 from dmmkit_neural.recurrent.workspace import Rule

@@ -11,7 +11,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import Automaton, History, Sample, progress
+from dmmkit import Automaton, History, Sample
+from dmmkit.support import progress
 from dmmkit_neural.recurrent import prior
 from dmmkit_neural.recurrent.layout import Design
 from dmmkit_neural.recurrent.settings import Settings

@@ -1,0 +1,103 @@
+"""`dmmkit learn`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dmmkit.cli.common import (
+    Column,
+    Format,
+    Json,
+    MaxLength,
+    Seed,
+    Start,
+    Taps,
+    show,
+    working,
+)
+from dmmkit.errors import UsageError
+
+
+def learn(
+    target: Annotated[
+        str, typer.Argument(metavar="TARGET", help="A MACHINE, or a file of labelled strings.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option("-o", "--out", metavar="DIR", help="Save the machine, model and report here."),
+    ] = None,
+    learner: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="One of `dmmkit learners`. Repeat it to compare several."
+        ),
+    ] = None,
+    recipe: Annotated[
+        str | None, typer.Option(metavar="paper", help="Train as the learner's paper does.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="NAME=VALUE", help="A learner's setting. Repeat it for more."
+        ),
+    ] = None,
+    prior: Annotated[
+        str | None, typer.Option(metavar="MACHINE", help="Start from this machine, and train on.")
+    ] = None,
+    seed: Seed = 0,
+    max_length: MaxLength = None,
+    train_fraction: Annotated[
+        float | None, typer.Option(metavar="X", help="The share of the strings to train on.")
+    ] = None,
+    train_size: Annotated[
+        int | None, typer.Option(metavar="N", help="The number of strings to train on.")
+    ] = None,
+    test_length: Annotated[
+        int | None, typer.Option(metavar="N", help="Test on strings up to this length.")
+    ] = None,
+    refine: Annotated[
+        bool, typer.Option("--refine", help="Add counterexamples until the machine is the target.")
+    ] = False,
+    method: Annotated[str, typer.Option(metavar="NAME", help="As in `dmmkit extract`.")] = "auto",
+    force: Annotated[bool, typer.Option("--force", help="Replace another run in DIR.")] = False,
+    depth: Annotated[
+        int | None, typer.Option(help="A function's depth; for other targets, the learner's.")
+    ] = None,
+    start: Start = None,
+    taps: Taps = None,
+    format: Format = None,
+    output: Column = None,
+    as_json: Json = False,
+) -> None:
+    """Train a network, extract its machine, and compare that with the target."""
+    from dmmkit.experiments.runs import learn
+
+    def call() -> object:
+        return learn.learn(
+            target,
+            learner,
+            seed=seed,
+            max_length=max_length,
+            train_fraction=train_fraction,
+            train_size=train_size,
+            test_length=test_length,
+            refine=refine,
+            method=method,
+            out=out,
+            force=force,
+            taps=taps,
+            format=format,
+            output=output,
+            window={"depth": depth, "start": start},
+            settings={"recipe": recipe, "prior": prior} | dict(map(_assignment, settings or ())),
+        )
+
+    show(working("Learning", call), as_json)
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and name.strip()):
+        raise UsageError(f"--set takes NAME=VALUE, such as hidden=10, not {text!r}.")
+    return name.strip(), value.strip()

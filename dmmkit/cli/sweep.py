@@ -1,0 +1,25 @@
+"""`dmmkit sweep`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dmmkit.cli.common import RESULTS, Force, Json, Scheduler, Trials, Workers, show
+
+
+def sweep(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="What to run.")],
+    out: Annotated[Path, RESULTS],
+    trials: Trials = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Run learners on targets at several sizes, with plots and statistics."""
+    from dmmkit.experiments.sweeps.sweep import sweep
+
+    show(
+        sweep(file, out, trials=trials, workers=workers, scheduler=scheduler, force=force), as_json
+    )

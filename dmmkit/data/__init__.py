@@ -1,0 +1,1 @@
+"""Alphabets, strings and labelled samples."""

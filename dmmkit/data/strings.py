@@ -1,0 +1,132 @@
+"""Many words, packed in two arrays."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dmmkit import limits
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import Alphabet, Word
+from dmmkit.errors import SampleError
+from dmmkit.support import phrases
+
+
+class Strings(Sequence[Word]):
+    """An immutable sequence of words: word `i` is `symbols[offsets[i]:offsets[i + 1]]`.
+
+    Symbols are positions in the alphabet. The arrays are checked here, so kernels may trust them.
+    """
+
+    def __init__(self, symbols: ArrayLike, offsets: ArrayLike, alphabet: Iterable[object]) -> None:
+        self.alphabet = alphabets.as_alphabet(alphabet)
+        codes, bounds = np.asarray(symbols), np.asarray(offsets)
+        if any(a.ndim != 1 or (a.size and a.dtype.kind not in "iub") for a in (codes, bounds)):
+            raise SampleError("Symbols and offsets must be flat arrays of whole numbers.")
+        if codes.size and not 0 <= codes.min() <= codes.max() < len(self.alphabet):
+            raise SampleError(f"Symbols must be positions from 0 to {len(self.alphabet) - 1}.")
+        self.symbols: NDArray[np.int32] = frozen(codes.astype(np.int32))
+        self.offsets: NDArray[np.int64] = frozen(bounds.astype(np.int64))
+        if not bounds.size or bounds[0] or bounds[-1] != codes.size or (self.lengths < 0).any():
+            raise SampleError("Offsets must rise from 0 to the number of symbols.")
+
+    @classmethod
+    def of(cls, items: Iterable[Any], alphabet: Iterable[object] | None = None) -> "Strings":
+        """Pack words, over the given alphabet or else the one that they use."""
+        wanted = None if alphabet is None else alphabets.as_alphabet(alphabet)
+        if isinstance(items, Strings):
+            return items if wanted is None else items.over(wanted)
+        if isinstance(items, str):
+            raise SampleError(f"Give a list of words, not the one word {items!r}.")
+        try:
+            items = list(items)
+            lengths = np.fromiter(map(len, items), np.int64, len(items))
+        except TypeError:
+            raise SampleError("Each word must be a string or a sequence of symbols.") from None
+        check_size(len(items), int(lengths.sum()))
+        if all(isinstance(item, str) for item in items):
+            text = "".join(items).encode("utf-32-le", "surrogatepass")
+            points = np.frombuffer(text, np.int32)
+            present = np.bincount(points) > 0
+            used = [chr(point) for point in np.flatnonzero(present)]
+            codes = (np.cumsum(present, dtype=np.int32) - 1)[points]
+        else:
+            seen: dict[str, int] = {}
+            codes = np.array([seen.setdefault(str(s), len(seen)) for w in items for s in w], int)
+            used = list(seen)
+        if wanted is None:
+            binary = set(used) <= set(alphabets.BINARY)
+            wanted = alphabets.BINARY if binary else alphabets.sorted_alphabet(used)
+        return cls(codes, offsets_of(lengths), used).over(wanted)
+
+    @classmethod
+    def from_rows(cls, rows: NDArray[np.integer], alphabet: Iterable[object]) -> "Strings":
+        """Words of one length, from a matrix of symbol positions."""
+        return cls(rows.ravel(), np.arange(len(rows) + 1) * rows.shape[1], alphabet)
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    def over(self, alphabet: Alphabet) -> "Strings":
+        """The same words, coded by another alphabet."""
+        if alphabet == self.alphabet:
+            return self
+        codes = alphabets.symbol_codes(alphabet)
+        recoded = np.array([codes.get(s, -1) for s in self.alphabet], np.int32)[self.symbols]
+        if recoded.size and recoded.min() < 0:
+            raise alphabets.foreign_symbol(self.alphabet[self.symbols[recoded.argmin()]], alphabet)
+        return Strings(recoded, self.offsets, alphabet)
+
+    def take(self, which: ArrayLike | slice) -> "Strings":
+        """The words that an index array, a mask or a slice picks."""
+        starts, lengths = (a[which] for a in (self.offsets[:-1], self.lengths))  # type: ignore[index]
+        offsets = offsets_of(lengths)
+        positions = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return Strings(self.symbols[positions], offsets, self.alphabet)
+
+    def __add__(self, other: "Strings") -> "Strings":
+        other = other.over(self.alphabet)
+        offsets = np.concatenate([self.offsets, other.offsets[1:] + self.offsets[-1]])
+        return Strings(np.concatenate([self.symbols, other.symbols]), offsets, self.alphabet)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return self.take(index)
+        index = range(len(self))[index]
+        codes = self.symbols[self.offsets[index] : self.offsets[index + 1]]
+        return alphabets.decode(codes.tolist(), self.alphabet)
+
+    def __iter__(self) -> Iterator[Word]:
+        flat: Word
+        if alphabets.is_characters(self.alphabet):
+            points = np.array([ord(symbol) for symbol in self.alphabet], "<u4")[self.symbols]
+            flat = points.tobytes().decode("utf-32-le", "surrogatepass")
+        else:
+            flat = alphabets.decode(self.symbols.tolist(), self.alphabet)
+        return (flat[begin:end] for begin, end in pairwise(self.offsets.tolist()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Strings, (self.symbols, self.offsets, self.alphabet)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} strings over {phrases.alphabet_text(self.alphabet)}>"
+
+
+def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def check_size(n_strings: int, n_symbols: int) -> None:
+    limits.STRINGS.check(n_strings, "That is {} strings")
+    limits.SYMBOLS.check(n_symbols, "The strings would hold {} symbols")
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.setflags(write=False)
+    return array

@@ -1,0 +1,1 @@
+"""Pictures of machines, functions and networks."""

@@ -1,0 +1,1 @@
+"""Shapes written as SVG, TikZ, DOT, PNG or PDF."""

@@ -1,0 +1,83 @@
+"""A picture as SVG. Text stays text, so that it can be searched, copied and edited."""
+
+from html import escape
+
+from dmmkit.drawing import palette, text
+from dmmkit.drawing.shapes import BASELINE, MARGIN, Box, Group, Line, Pen, Shape, Text
+
+FONTS = "'Times New Roman','Liberation Serif','STIX Two Text',Times,serif"
+
+
+def svg_text(picture: Group) -> str:
+    """An `<svg>` element, which is both a whole file and fit to stand in a page."""
+    corner, size = picture.bounds[0] - MARGIN * (1 + 1j), picture.size + 2 * MARGIN * (1 + 1j)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{_number(size.real)}pt" '
+        f'height="{_number(size.imag)}pt" viewBox="{_point(corner)} {_point(size)}" '
+        f'font-family="{FONTS}" stroke-linejoin="round" role="img">\n'
+        f"{_element(Box(corner + size / 2, size, Pen(None, palette.PAPER)))}\n"
+        f"{_element(picture)}\n</svg>\n"
+    )
+
+
+def _element(shape: Shape) -> str:
+    match shape:
+        case Group(shapes, offset, role, title):
+            moved = f' transform="translate({_point(offset)})"' if offset else ""
+            named = f' class="{role}"' if role else ""
+            tip = f"<title>{escape(text.printable(title), quote=False)}</title>" if title else ""
+            return f"<g{named}{moved}>{tip}{''.join(map(_element, shapes))}</g>\n"
+        case Line(points, pen, curved, closed):
+            rest = " ".join(map(_point, points[1:]))
+            path = f"M{_point(points[0])}{'C' if curved else 'L'}{rest}{'Z' * closed}"
+            return f'<path d="{path}"{_paint(pen)}/>'
+        case Box(centre, size, pen, rounding) if size == 2 * rounding * (1 + 1j):
+            place = f'cx="{_number(centre.real)}" cy="{_number(centre.imag)}"'
+            return f'<circle {place} r="{_number(rounding)}"{_paint(pen)}/>'
+        case Box(centre, size, pen, rounding):
+            corner = centre - size / 2
+            style = f' rx="{_number(rounding)}"' * bool(rounding) + _paint(pen)
+            return (
+                f'<rect x="{_number(corner.real)}" y="{_number(corner.imag)}" '
+                f'width="{_number(size.real)}" height="{_number(size.imag)}"{style}/>'
+            )
+        case Text():
+            return _text(shape)
+
+
+def _text(shape: Text) -> str:
+    content, drop = "", 0.0
+    for run in text.spans(shape.words):
+        wanted = text.INDEX_DROP[run.level] * shape.size
+        style = ' font-style="italic"' * run.italic
+        style += f' font-size="{_number(shape.size * text.INDEX_SCALE)}"' * bool(run.level)
+        style += f' dy="{_number(wanted - drop)}"' * (wanted != drop)
+        plain, drop = escape(run.text, quote=False), wanted
+        content += f"<tspan{style}>{plain}</tspan>" if style else plain
+    style = ' font-weight="bold"' * shape.bold
+    if shape.angle:
+        style += f' transform="rotate({_number(shape.angle)} {_point(shape.at)})"'
+    return (
+        f'<text x="{_number(shape.at.real)}" y="{_number(shape.at.imag + BASELINE * shape.size)}" '
+        f'font-size="{_number(shape.size)}" text-anchor="{shape.anchor}" fill="{shape.colour}"'
+        f"{style}>{content}</text>"
+    )
+
+
+def _paint(pen: Pen) -> str:
+    paint = f' fill="{pen.fill or "none"}"'
+    if pen.stroke:
+        paint += f' stroke="{pen.stroke}" stroke-width="{_number(pen.width)}"'
+    if pen.dashed:
+        paint += ' stroke-dasharray="4 3"'
+    if pen.opacity < 1:
+        paint += f' {"stroke" if pen.stroke else "fill"}-opacity="{_number(pen.opacity)}"'
+    return paint
+
+
+def _number(value: float) -> str:
+    return f"{value:.2f}".rstrip("0").rstrip(".")
+
+
+def _point(point: complex) -> str:
+    return f"{_number(point.real)} {_number(point.imag)}"

@@ -1,0 +1,47 @@
+"""Users' text as LaTeX that prints it and does nothing else."""
+
+import re
+import unicodedata
+
+from dmmkit.drawing import text
+
+_ESCAPES = {
+    **{character: f"\\{character}" for character in "#$%&_{}"},
+    **{character: f"{{{character}}}" for character in "-,[]*"},  # Else ligatures, or options.
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}",
+    "'": r"\textquotesingle{}", "`": r"\textasciigrave{}", "‘": "`", "’": "'", "–": "--",
+    "…": r"\dots{}", "ū": r"\={u}",
+}  # fmt: skip
+_SIGNS = {
+    "ε": r"\varepsilon", "−": "-", "×": r"\times", "·": r"\cdot", "¬": r"\neg", "∧": r"\wedge",
+    "∨": r"\vee", "⊕": r"\oplus", "→": r"\to", "←": r"\gets", "↔": r"\leftrightarrow",
+    "↑": r"\uparrow", "↓": r"\downarrow", "∅": r"\emptyset", "⊥": r"\bot", "⊤": r"\top",
+    "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "λ": r"\lambda", "Λ": r"\Lambda",
+}  # fmt: skip
+_GREEK = "αβγδζηθικμνξπρστυφχψωΓΔΘΞΠΣΦΨΩ"
+
+
+def tex(words: text.Words) -> str:
+    parts = []
+    for run in text.spans(words):
+        plain = "".join(map(_character, run.text))
+        if run.level:
+            index = (
+                run.text.replace("−", "-")
+                if re.fullmatch(r"−?\d+", run.text)
+                else rf"\mbox{{{plain}}}"
+            )
+            parts.append(f"${'_' if run.level < 0 else '^'}{{{index}}}$")
+        elif run.italic:
+            parts.append(r"$\bar{u}$" if run.text == "ū" else f"${plain}$")
+        else:
+            parts.append(plain)
+    return re.sub(r"(?<!\\)\$\$(?=[_^])", "", "".join(parts))
+
+
+def _character(character: str) -> str:
+    if character in _GREEK:
+        *_, case, _, name = unicodedata.name(character).lower().split()
+        return f"$\\{name.title() if case == 'capital' else name}$"
+    return f"${_SIGNS[character]}$" if character in _SIGNS else _ESCAPES.get(character, character)

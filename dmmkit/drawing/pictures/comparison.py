@@ -1,0 +1,158 @@
+"""Two machines side by side, with matching states in matching places."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from dmmkit.analysis import resolve
+from dmmkit.data.alphabets import Word
+from dmmkit.drawing import shapes
+from dmmkit.drawing.pictures import diagram as diagrams
+from dmmkit.drawing.pictures.diagram import Diagram
+from dmmkit.drawing.pictures.glance import glance
+from dmmkit.drawing.pictures.states import on_one_layout, state_picture
+from dmmkit.drawing.shapes import Box, Group
+from dmmkit.drawing.walkers import Move, Walker, walker
+from dmmkit.support import phrases
+
+_WHOLE_STATES = 32
+_WHOLE_TRANSITIONS = 256
+_LIKENESS_ROUNDS = 6
+_AGREEMENT = "They agree on every string."
+
+Pair = tuple[int, int]
+
+
+def side_by_side(
+    machines: tuple[Any, Any], titles: tuple[str, str], word: Word | None, hide_dead: bool = False
+) -> Group:
+    """Two deterministic machines, and the `word` on which they differ if there is one."""
+    panels, notes = compared(machines, titles, word, hide_dead)
+    titled = [
+        shapes.stacked([shapes.heading(t), p], 6) for t, p in zip(titles, panels, strict=True)
+    ]
+    wide = panels[0].size.real > 1.9 * panels[0].size.imag and panels[0].size.real > 450
+    return shapes.captioned(
+        shapes.stacked(titled, 20) if wide else shapes.beside(titled, 30, 0), notes
+    )
+
+
+def compared(
+    machines: tuple[Any, Any], titles: tuple[str, str], word: Word | None, hide_dead: bool = False
+) -> tuple[list[Group], list[str]]:
+    """A picture of each machine, or of a large one's path, and the sentences that explain them."""
+    if all(map(resolve.is_function, machines)):
+        depth = max(function.depth for function in machines)
+        machines = machines[0].with_window(depth), machines[1].with_window(depth)
+    walkers = [walker(machine) for machine in machines]
+    paths = [each.walk(word or ()) for each in walkers]
+    if all(map(is_small, walkers)):
+        first, second = (diagrams.whole(each, hide_dead) for each in walkers)
+        partners = _partners(first, second, _likely_pairs(*walkers))
+    elif word is not None:
+        first, second = (diagrams.along(w, path, 0) for w, path in zip(walkers, paths, strict=True))
+        partners = _partners(first, second, _visited(walkers, paths))
+    else:
+        return [glance(each) for each in walkers], [_AGREEMENT]
+    notes = [_AGREEMENT]
+    if word is not None:
+        notes = _mark_difference((first, second), titles, word, paths, partners)
+    return _aligned(first, second, partners), notes + first.notes
+
+
+def is_small(machine: Walker) -> bool:
+    return machine.size <= min(_WHOLE_STATES, _WHOLE_TRANSITIONS // (len(machine.alphabet) or 1))
+
+
+def _visited(walkers: list[Walker], paths: list[list[Move]]) -> list[Pair]:
+    steps = [(left.target, right.target) for left, right in zip(*paths, strict=False)]
+    return [(walkers[0].start, walkers[1].start), *steps]
+
+
+def _likely_pairs(first: Walker, second: Walker) -> list[Pair]:
+    """Pairs that one string reaches: first those that act alike and that short strings reach."""
+    if resolve.is_function(first.machine) and resolve.is_function(second.machine):
+        return [(window, window) for window in range(first.size)]
+    queue, onward = [(first.start, second.start)], dict[Pair, list[Pair]]()
+    depth, agreement = {queue[0]: 0}, {}
+    for pair in queue:
+        others = {move.symbol: move for move in second.moves(pair[1])}
+        moves = [
+            (move, others[move.symbol]) for move in first.moves(pair[0]) if move.symbol in others
+        ]
+        alike = all(left.output == right.output for left, right in moves)
+        agreement[pair] = float(alike and _answer(first, pair[0]) == _answer(second, pair[1]))
+        onward[pair] = [(left.target, right.target) for left, right in moves]
+        for reached in onward[pair]:
+            if reached not in depth:
+                depth[reached] = depth[pair] + 1
+                queue.append(reached)
+    likeness = agreement
+    for _ in range(_LIKENESS_ROUNDS):
+        later = {
+            p: sum(map(likeness.__getitem__, onward[p])) / (len(onward[p]) or 1) for p in queue
+        }
+        likeness = {pair: 0.3 * agreement[pair] + 0.7 * later[pair] for pair in queue}
+    return queue[:1] + sorted(queue[1:], key=lambda pair: 0.06 * depth[pair] - likeness[pair])
+
+
+def _answer(machine: Walker, state: int) -> str | None:
+    return str(int(machine.accepting(state))) if machine.kind == "dfa" else machine.output(state)
+
+
+def _partners(first: Diagram, second: Diagram, pairs: Iterable[Pair]) -> dict[int, int]:
+    partners: dict[int, int] = {}
+    for left, right in pairs:
+        shown = left in first.states and right in second.states
+        if shown and left not in partners and right not in partners.values():
+            partners[left] = right
+    return partners
+
+
+def _mark_difference(
+    both: tuple[Diagram, Diagram],
+    titles: tuple[str, str],
+    word: Word,
+    paths: list[list[Move]],
+    partners: dict[int, int],
+) -> list[str]:
+    first, second = both
+    outcomes = []
+    for each, title, path in zip(both, titles, paths, strict=True):
+        diagrams.mark_path(each, path)
+        outcomes.append(f"{title} {diagrams.outcome(each.walker, word, path)}")
+    notes = [f"The path of {phrases.word_text(word, 60)}: {'; '.join(outcomes)}."]
+    for step, (left, right) in enumerate(zip(*paths, strict=False), 1):
+        shown = [
+            each.transitions.get((move.source, move.target))
+            for each, move in ((first, left), (second, right))
+        ]
+        outputs_differ = left.output != right.output and first.walker.kind == second.walker.kind
+        parting = partners.get(left.target) != right.target or outputs_differ
+        if parting and partners.get(left.source) == right.source and all(shown):
+            for transition in filter(None, shown):
+                transition.tone = "wrong"
+            notes.append(f"The heavy transition, at step {step}, is the first on which they part.")
+            break
+    if "mealy" not in (first.walker.kind, second.walker.kind):
+        pairs = [*partners.items(), _visited([first.walker, second.walker], paths)[-1]]
+        wrong = [p for p in pairs if _answer(first.walker, p[0]) != _answer(second.walker, p[1])]
+        for pair in wrong:
+            for each, state in zip(both, pair, strict=True):
+                if state in each.states:
+                    each.states[state].tone = "wrong"
+        notes += ["The darker, orange states give different answers."] * bool(wrong)
+    return notes
+
+
+def _aligned(first: Diagram, second: Diagram, partners: dict[int, int]) -> list[Group]:
+    places = {state: place for place, state in enumerate(first.states)}
+    shared = {right: places[left] for left, right in partners.items()}
+    own = [state for state in second.states if state not in shared]
+    shared |= {state: place for place, state in enumerate(own, len(places))}
+    pictures = on_one_layout([(first, places), (second, shared)])
+    if pictures is None:
+        return [state_picture(first), state_picture(second)]
+    both = Group(pictures)
+    # An unseen frame gives both pictures the same bounds.
+    frame = Box(sum(both.bounds) / 2, both.size, shapes.Pen(None))
+    return [Group([frame, picture]) for picture in pictures]

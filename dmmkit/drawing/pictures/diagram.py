@@ -1,0 +1,227 @@
+"""What a state diagram shows: which states and transitions, and what is marked on them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+
+from dmmkit import limits
+from dmmkit.analysis import resolve
+from dmmkit.automata.automaton import Automaton
+from dmmkit.drawing.layout.debruijn import least_windows
+from dmmkit.drawing.walkers import Move, Walker
+from dmmkit.errors import LimitError, UsageError
+from dmmkit.support import phrases
+from dmmkit.support.phrases import counted
+
+_PATH_STATES = 48
+_NEARBY_STATES = 60
+
+Tone = Literal["plain", "path", "wrong"]
+
+
+@dataclass
+class State:
+    name: str
+    accepting: bool
+    output: str | None
+    cut: bool
+    """Whether some of its transitions are left out."""
+    tone: Tone = "plain"
+    group: int | None = None
+    """Which of the marked sets of states it belongs to."""
+
+
+@dataclass
+class Transition:
+    moves: list[Move] = field(default_factory=list)
+    tone: Tone = "plain"
+    steps: list[int] = field(default_factory=list)
+    """The positions in the marked string, from 1, at which it is taken."""
+
+
+@dataclass
+class Diagram:
+    walker: Walker
+    states: dict[int, State]
+    transitions: dict[tuple[int, int], Transition]
+    trail: list[int] = field(default_factory=list)
+    """The distinct states on a string's path, if the diagram is cut down to their surroundings."""
+    notes: list[str] = field(default_factory=list)
+
+    def windows(self) -> tuple[int, Sequence[int]] | None:
+        """A depth, and for each state a window that leads to it, if recent inputs fix the state."""
+        machine = self.walker.machine
+        if len(self.states) < self.walker.size or self.trail:
+            return None
+        if resolve.is_function(machine):
+            return machine.depth, range(machine.n_states)
+        found = least_windows(machine) if isinstance(machine, Automaton) else None
+        return found and (found[0], found[1].tolist())
+
+
+def whole(walker: Walker, hide_dead: bool = False) -> Diagram:
+    size, edges = walker.size, walker.size * len(walker.alphabet)
+    for limit, count, noun in (
+        (limits.DRAWN_STATES, size, "state"),
+        (limits.DRAWN_TRANSITIONS, edges, "transition"),
+    ):
+        if count > limit.value:
+            refusal = limit.error(f"The machine has {counted(count, noun)}, too many to draw")
+            raise LimitError(f"{refusal} {_other_views(walker)}")
+    return _diagram(walker, range(size), _hidden(walker, hide_dead))
+
+
+def _other_views(walker: Walker) -> str:
+    views = [
+        "--around start (a state's neighbourhood)",
+        "--path STRING (the states that a string visits)",
+    ]
+    if resolve.is_function(walker.machine):
+        views += ["--view circuit (the delay line and logic)", "--view windows (a truth map)"]
+    views.append("--minimal (if few states are left then)")
+    return "These views would work:" + "".join(f"\n  {view}" for view in views)
+
+
+def around(walker: Walker, centre: int, radius: int, hide_dead: bool = False) -> Diagram:
+    """The states from which, or to which, at most `radius` transitions lead."""
+    hidden = _hidden(walker, hide_dead) - {centre}
+    onward = _within([centre], radius, _successors(walker), hidden, _NEARBY_STATES)
+    back = _within([centre], radius, walker.predecessors, hidden, _NEARBY_STATES // 2)
+    diagram = _diagram(walker, dict.fromkeys(onward + back), hidden)
+    diagram.states[centre].tone = "path"
+    full = len(onward) == _NEARBY_STATES or len(back) == _NEARBY_STATES // 2
+    diagram.notes.append(
+        f"{'Some of the states' if full else 'The states'} within {counted(radius, 'step')} of the "
+        f"marked one: {len(diagram.states):,} of {limits.count_text(walker.size)}."
+    )
+    return diagram
+
+
+def along(walker: Walker, moves: list[Move], radius: int, hide_dead: bool = False) -> Diagram:
+    """The states on a path, or on the end of a long one, and those `radius` transitions on."""
+    visited = [walker.start, *(move.target for move in moves)]
+    last = set(islice(dict.fromkeys(reversed(visited)), _PATH_STATES))
+    begin = max((step + 1 for step, state in enumerate(visited) if state not in last), default=0)
+    trail = list(dict.fromkeys(visited[begin:]))
+    hidden = _hidden(walker, hide_dead) - last
+    kept = _within(trail, radius, _successors(walker), hidden, 3 * _PATH_STATES)
+    diagram = _diagram(walker, kept, hidden)
+    diagram.trail = trail
+    if radius == 0:
+        taken = {(move.source, move.target) for move in moves}
+        diagram.transitions = {e: t for e, t in diagram.transitions.items() if e in taken}
+        for state in diagram.states.values():
+            state.cut = False
+        diagram.notes.append("Nothing but the path is shown.")
+    if begin:
+        diagram.notes.append(f"Only the last {counted(len(moves) - begin, 'step')} are shown.")
+    return diagram
+
+
+def _successors(walker: Walker) -> Callable[[int], Iterable[int]]:
+    return lambda state: (move.target for move in walker.moves(state))
+
+
+def _within(
+    first: list[int], radius: int, step: Callable[[int], Iterable[int]], hidden: set[int], most: int
+) -> list[int]:
+    distance, queue = dict.fromkeys(first, 0), list(first)
+    for state in queue:
+        for other in step(state) if distance[state] < radius else ():
+            if len(queue) == most:
+                return queue
+            if other not in distance and other not in hidden:
+                distance[other] = distance[state] + 1
+                queue.append(other)
+    return queue
+
+
+def _hidden(walker: Walker, hide_dead: bool) -> set[int]:
+    return walker.dead() - {walker.start} if hide_dead else set()
+
+
+def _diagram(walker: Walker, kept: Iterable[int], hidden: set[int]) -> Diagram:
+    diagram = Diagram(walker, {}, {})
+    shown = dict.fromkeys(state for state in kept if state not in hidden)
+    for state in shown:
+        moves = [move for move in walker.moves(state) if move.target not in hidden]
+        cut = any(move.target not in shown for move in moves)
+        name, accepting = walker.name(state), walker.accepting(state)
+        diagram.states[state] = State(name, accepting, walker.output(state), cut)
+        for move in moves:
+            if move.target in shown:
+                diagram.transitions.setdefault((state, move.target), Transition()).moves.append(
+                    move
+                )
+    return diagram
+
+
+def mark_path(diagram: Diagram, moves: list[Move]) -> None:
+    for state in (diagram.walker.start, *(move.target for move in moves)):
+        if state in diagram.states:
+            diagram.states[state].tone = "path"
+    step = 0
+    for move in moves:
+        step += bool(move.symbol)
+        if transition := diagram.transitions.get((move.source, move.target)):
+            transition.tone = "path"
+            transition.steps += [step] * bool(move.symbol)
+
+
+def outcome(walker: Walker, word: Sequence[str], moves: list[Move]) -> str:
+    """What a machine does with a word, to follow its name in a sentence."""
+    end = moves[-1].target if moves else walker.start
+    read = sum(bool(move.symbol) for move in moves)
+    if read < len(word):
+        stuck = f"has no transition for symbol {read + 1}"
+        return f"rejects it, as it {stuck}" if walker.kind in ("dfa", "nfa") else stuck
+    if walker.kind in ("dfa", "nfa"):
+        return "accepts it" if walker.accepting(end) else "rejects it"
+    if walker.kind == "moore":
+        return f"ends with the output {walker.output(end)}"
+    return f"ends with the output {moves[-1].output}" if moves else "gives no output"
+
+
+def mark_groups(diagram: Diagram) -> None:
+    """Mark each 1-group whose two states agree in their output, and so can merge."""
+    walker = diagram.walker
+    if not resolve.is_function(walker.machine):
+        raise UsageError("Only a function has 1-groups. For a state machine, use --mark merges.")
+    half = walker.size // 2
+    failing = [
+        s for s in diagram.states if half and walker.accepting(s) == walker.accepting(s ^ half)
+    ]
+    _mark_sets(diagram, {state: state % half for state in failing})
+    diagram.notes.append(
+        "States marked alike are a failing 1-group: they differ in the oldest input alone and "
+        "have the same output, so they can merge."
+        if failing
+        else "No 1-group here fails: each has one accepting and one rejecting state."
+    )
+
+
+def mark_merges(diagram: Diagram) -> None:
+    from dmmkit.automata.minimize import UNREACHABLE, minimize_with_classes
+
+    if diagram.walker.kind == "nfa":
+        raise UsageError("Only the states of a deterministic machine are marked as merging.")
+    minimal, classes = minimize_with_classes(resolve.listed(diagram.walker.machine))
+    kept = classes != UNREACHABLE
+    shared = np.bincount(classes[kept]) > 1
+    sets = {s: classes.item(s) for s in diagram.states if kept[s] and shared[classes[s]]}
+    _mark_sets(diagram, sets)
+    merging = "States marked alike merge" if sets else "No states here merge"
+    diagram.notes.append(
+        f"{merging}; the minimal machine has {counted(minimal.n_states, 'state')}."
+    )
+    if lost := tuple(state.name for number, state in diagram.states.items() if not kept[number]):
+        diagram.notes.append(f"No string reaches {phrases.alphabet_text(lost)}.")
+
+
+def _mark_sets(diagram: Diagram, sets: dict[int, int]) -> None:
+    numbers: dict[int, int] = {}
+    for state, which in sets.items():
+        diagram.states[state].group = numbers.setdefault(which, len(numbers))

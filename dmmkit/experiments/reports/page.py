@@ -1,0 +1,45 @@
+"""Self-contained HTML pages. Everything put into a template is escaped, but for pictures."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from dmmkit import __version__, limits
+from dmmkit.drawing import text
+from dmmkit.drawing.backends.svg import svg_text
+from dmmkit.support import phrases
+
+
+def page(template: str, **context: Any) -> str:
+    """Fill a template, which extends `page.html.j2` with the blocks `title` and `content`.
+
+    Filters: `svg` places a picture, `math` sets a formula, `count` and `percent` write numbers.
+    """
+    return _environment().get_template(template).render(version=__version__, **context)
+
+
+def _math(formula: str) -> Markup:
+    forms = {(True, 0): "<i>{}</i>", (False, -1): "<sub>{}</sub>", (False, 0): "{}"}
+    runs = text.formula(formula)
+    return Markup().join(Markup(forms[run.italic, run.level]).format(run.text) for run in runs)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "svg": lambda picture: Markup(svg_text(picture)),
+        "math": _math,
+        "count": limits.count_text,
+        "percent": phrases.percent_text,
+    }
+    return environment

@@ -1,0 +1,1 @@
+"""One run: train, extract, measure and save."""

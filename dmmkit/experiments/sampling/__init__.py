@@ -1,0 +1,1 @@
+"""Drawing labelled strings from a target."""

@@ -1,0 +1,91 @@
+"""All strings in a range of lengths, and uniform draws from them without repeats.
+
+While the strings can be numbered in 64 bits, shortest first, a draw picks numbers and spells them
+out. Past that it picks a length by its share of the strings, then symbols, and drops any repeat.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit.data.alphabets import Alphabet
+from dmmkit.data.sample import first_occurrences
+from dmmkit.data.strings import Strings, check_size, offsets_of
+from dmmkit.support.kernels import kernel
+
+_MOST_NUMBERED = 2**62
+
+
+@dataclass(frozen=True)
+class Population:
+    alphabet: Alphabet
+    min_length: int
+    max_length: int
+
+    @cached_property
+    def size(self) -> int:
+        n_symbols, n_lengths = len(self.alphabet), self.max_length - self.min_length + 1
+        if n_symbols == 1:
+            return n_lengths
+        return n_symbols**self.min_length * (n_symbols**n_lengths - 1) // (n_symbols - 1)
+
+    def draw(self, count: int, rng: np.random.Generator, avoid: Strings | None = None) -> Strings:
+        """`count` different strings, shortest first, and none of `avoid`.
+
+        `avoid` holds different strings of this population, and leaves at least `count`.
+        """
+        check_size(count, 0)
+        avoid = Strings([], [0], self.alphabet) if avoid is None else avoid
+        if self.size > _MOST_NUMBERED:
+            return self._draw_symbols(count, rng, avoid)
+        left = self.size - len(avoid)
+        picks = np.arange(left) if count == left else np.sort(rng.choice(left, count, False))
+        taken = np.sort(self._numbers(avoid))
+        picks += np.searchsorted(taken - np.arange(len(taken)), picks, side="right")
+        return self._spelled(picks)
+
+    @cached_property
+    def _first_numbers(self) -> NDArray[np.int64]:
+        """The number of the first string of each length."""
+        return offsets_of(len(self.alphabet) ** np.arange(self.min_length, self.max_length))
+
+    def _numbers(self, strings: Strings) -> NDArray[np.int64]:
+        lengths, ends = strings.lengths, strings.offsets[1:]
+        places = np.repeat(ends - 1, lengths) - np.arange(len(strings.symbols))
+        # The running sum may wrap around, which leaves its differences right.
+        sums = offsets_of(strings.symbols * len(self.alphabet) ** places)
+        return self._first_numbers[lengths - self.min_length] + np.diff(sums[strings.offsets])
+
+    def _spelled(self, numbers: NDArray[np.int64]) -> Strings:
+        rows = np.searchsorted(self._first_numbers, numbers, side="right") - 1
+        offsets = offsets_of(rows + self.min_length)
+        check_size(len(numbers), int(offsets[-1]))
+        symbols = np.empty(offsets[-1], np.int32)
+        _write_digits(numbers - self._first_numbers[rows], len(self.alphabet), offsets, symbols)
+        return Strings(symbols, offsets, self.alphabet)
+
+    def _draw_symbols(self, count: int, rng: np.random.Generator, avoid: Strings) -> Strings:
+        n_symbols, found = len(self.alphabet), avoid
+        while missing := len(avoid) + count - len(found):
+            # Each length holds `n_symbols` times the strings of the one before.
+            lengths = self.max_length + 1 - rng.geometric(1 - 1 / n_symbols, missing)
+            offsets = offsets_of(np.sort(lengths[lengths >= self.min_length]))
+            check_size(missing, int(offsets[-1]))
+            symbols = rng.integers(n_symbols, size=offsets[-1], dtype=np.int32)
+            found += Strings(symbols, offsets, self.alphabet)
+            fresh = first_occurrences(found) == np.arange(len(found))
+            found = found if fresh.all() else found.take(fresh)
+        return found[len(avoid) :] if len(avoid) else found
+
+
+@kernel(interpret_small=True)
+def _write_digits(
+    values: NDArray[np.int64], base: int, offsets: NDArray[np.int64], digits: NDArray[np.int32]
+) -> None:
+    for string in range(len(values)):
+        value = values[string]
+        for position in range(offsets[string + 1] - 1, offsets[string] - 1, -1):
+            digits[position] = value % base
+            value //= base

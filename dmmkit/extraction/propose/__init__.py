@@ -1,0 +1,1 @@
+"""Ways to guess the machine that a model computes."""

@@ -1,0 +1,98 @@
+"""Functions as lists of cubes, the patterns of `0`, `1` and `-` in PLAs and truth tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit import limits
+from dmmkit.formats.text.fields import ranked
+from dmmkit.logic import bdd
+from dmmkit.logic.bdd import Bdd, NodeTable
+
+Cubes = NDArray[np.uint8]
+"""A row for each cube and a column for each tap, oldest first, of `ZERO`, `ONE` and `EITHER`."""
+
+ZERO, ONE, EITHER = b"01-"
+_IRREDUNDANT_NODES = 3000  # Finding an irredundant cover takes a second for a BDD of this size.
+
+
+@bdd.limited()
+def union(cubes: Cubes, delays: Sequence[int]) -> Bdd:
+    """The windows that some cube matches, built on the cubes' prefix tree from its leaves up."""
+    if not cubes.size:
+        return bdd.constant(len(cubes) > 0)
+    rows = np.unique(np.ascontiguousarray(cubes).view(f"S{len(delays)}"))
+    cubes = rows.view(np.uint8).reshape(len(rows), -1)
+    shared = np.append(-1, (cubes[1:] != cubes[:-1]).argmax(axis=1))
+    leaders, codes = np.arange(len(cubes)), np.ones(len(cubes), np.int64)
+    nodes, deadline = [bdd.constant(False), bdd.constant(True)], bdd.building_deadline()
+    for column in reversed(range(len(delays))):
+        opens = shared[leaders] < column
+        children = np.zeros((3, np.count_nonzero(opens)), np.int64)
+        signs = cubes[leaders, column]
+        children[np.where(signs == EITHER, 2, signs == ONE), opens.cumsum() - 1] = codes
+        pairs = ranked(children[0] * len(nodes) + children[1])[1].astype(np.int64)
+        kinds, codes = ranked(pairs * len(nodes) + children[2])
+        examples = np.empty((3, len(kinds)), np.int64)
+        examples[:, codes] = children
+        tap, below, nodes = bdd.tap(delays[column]), nodes, nodes[:1]
+        for low, high, either in examples.T.tolist():
+            deadline.check()
+            nodes.append(tap.ite(below[high], below[low]) | below[either])
+        leaders, codes = leaders[opens], codes + 1
+    return nodes[1]
+
+
+def cover(root: Bdd, depth: int) -> Cubes:
+    """Cubes whose union is the function: an irredundant set where that is quick to find."""
+    from dmmkit.logic.shorten import sum_of_products
+
+    table = bdd.node_table(root)
+    paths = [0, 1]
+    for _, low, high in table.rows[2:]:
+        paths.append(paths[low] + paths[high])
+    # The limit is on rows of 16 taps; wider ones count for more.
+    size = paths[table.root] * max(16, depth) // 16
+    if len(table.rows) < _IRREDUNDANT_NODES or size > limits.LISTED_ROWS.value:
+        products = sum_of_products(root, limits.LISTED_ROWS.value // max(16, depth))
+        if products is not None:
+            cubes = np.full((len(products), depth), EITHER, np.uint8)
+            for row, product in enumerate(products):
+                for delay, sign in product:
+                    cubes[row, -1 - delay] = ZERO + sign
+            return cubes
+    limits.LISTED_ROWS.check(size, "A sum of products for this function takes too many rows")
+    return _paths(table, depth)
+
+
+def _paths(table: NodeTable, depth: int) -> Cubes:
+    """A cube for each path from the root to 1."""
+    nodes, reached = np.array(table.rows), np.array([table.root])
+    cubes = np.full((1, depth), EITHER, np.uint8)
+    for delay in reversed(range(depth)):
+        tested = nodes[reached, 0] == delay
+        parts: list[tuple[Any, Any]] = [(cubes[~tested], reached[~tested])]
+        for digit in (0, 1):
+            taken = tested & (nodes[reached, 1 + digit] != 0)
+            parts.append((cubes[taken], nodes[reached[taken], 1 + digit]))
+            parts[-1][0][:, -1 - delay] = ZERO + digit
+        cubes, reached = map(np.concatenate, zip(*parts, strict=True))
+    return cubes
+
+
+def matching(cubes: Cubes, window: str) -> NDArray[np.bool_]:
+    return ((cubes == np.frombuffer(window.encode(), np.uint8)) | (cubes == EITHER)).all(axis=1)
+
+
+def lines_of(*parts: Cubes | str) -> str:
+    """A line for each row of the arrays, with the same text between them in every line."""
+    n_rows = next(len(part) for part in parts if not isinstance(part, str))
+    blocks = [
+        np.tile(np.frombuffer(part.encode(), np.uint8), (n_rows, 1))
+        if isinstance(part, str)
+        else part
+        for part in (*parts, "\n")
+    ]
+    return np.hstack(blocks).tobytes().decode()

@@ -1,0 +1,1 @@
+"""Files that list states and transitions."""

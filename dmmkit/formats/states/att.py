@@ -1,0 +1,189 @@
+"""AT&T text, as OpenFst, HFST and foma write acceptors, with a symbol table beside it."""
+
+import math
+import re
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dmmkit.automata.automaton import KIND_TITLES
+from dmmkit.formats.source import Source, shown
+from dmmkit.formats.states.diagram import EPSILON, Codes, Diagram, LaterNames, coded, diagram_of
+from dmmkit.formats.text.fields import Fields, ranked
+from dmmkit.formats.values import Unfit
+from dmmkit.support import files
+
+_EPSILONS = {"<eps>", "<epsilon>", "eps", "epsilon", "ε", "@0@", "@_epsilon_symbol_@"}
+_BLANKS = {"@_SPACE_@": " ", "@_TAB_@": "\t"}
+_UNREADABLE = re.compile(r"@_(?:UNKNOWN|IDENTITY)_SYMBOL_@|@[PNDRCU]\.[^@]+@")
+_COMMENTS = re.compile(r"(?:[ \t]*(?:#[^\n]*)?\n)*+")
+_NUMBER = re.compile("[0-9]{1,18}")
+SymbolTable = dict[str, int]
+
+
+def read(source: Source) -> Any:
+    fields = Fields(source, _COMMENTS.match(source.text).end())  # type: ignore[union-attr]
+    codes, firsts, widths = fields.codes, fields.firsts, fields.widths
+    if not len(widths):
+        raise source.error("the file has no states.")
+    fields.refuse(np.flatnonzero(widths > 5), lambda _: "an arc has at most five fields.")
+    arcs, finals = np.flatnonzero(widths > 2), np.flatnonzero(widths <= 2)
+    at = firsts[arcs]
+    ends = np.concatenate([codes[at], codes[at + 1], codes[firsts[finals]], codes[:1]])
+    if ends.min() < 0:  # Names, or numbers that are long or have leading zeros.
+        values = [int(w) if _NUMBER.fullmatch(w) else ~n for n, w in enumerate(fields.words)]
+        ends = np.where(ends < 0, np.take(values, ~ends, mode="clip"), ends)
+    if ends.min() < 0 <= ends.max():
+        word = ends.min()
+        rows = np.concatenate([arcs, arcs, finals, [0]])[ends == word]
+        raise fields.error(f"a state is a number, not {shown(fields.text(word))}.", rows.min())
+    _check_arcs(fields, arcs)
+    weighted = finals[widths[finals] == 2]
+    weights = _weights(fields, weighted, 1, allowed=(0, math.inf))
+
+    states, ends = ranked(ends)
+    accepting = np.zeros(len(states), np.int32)
+    # An infinite weight is how OpenFst lists a state that is not final.
+    is_final = ~np.isin(finals, weighted[weights != 0])
+    accepting[ends[2 * len(arcs) : -1][is_final]] = 1
+    labels, texts = fields.texts(codes[at + 2])
+    recode, symbols = coded(_symbols(texts, source))
+    words = fields.words
+    names = LaterNames(
+        len(states), lambda: [words[~s] if s < 0 else str(s) for s in states.tolist()]
+    )
+    edges = ends[: len(arcs)], recode[labels], ends[len(arcs) : 2 * len(arcs)]
+    return Diagram("dfa", names, [int(ends[-1])], symbols, *edges, accepting).machine(source.error)
+
+
+def _check_arcs(fields: Fields, arcs: Codes) -> None:
+    """The fourth field is the output label, or in an acceptor's file a weight."""
+    long = arcs[fields.widths[arcs] > 3]
+    at = fields.firsts[long]
+    differing = long[fields.codes[at + 2] != fields.codes[at + 3]]
+    if len(differing) and fields.widths.max() == 4:
+        fourth = fields.texts(fields.codes[at + 3])[1]
+        numeric_labels = fields.codes[at + 2].min() >= 0 and all(map(str.isdigit, fourth))
+        if not any(map(math.isnan, map(_number, fourth))) and (
+            len(long) < len(arcs) or not numeric_labels
+        ):
+            _weights(fields, long, 3)
+            return
+    cause = (
+        "this is a transducer: an arc's input and output labels differ. Only acceptors are read."
+    )
+    fields.refuse(differing, lambda _: cause)
+    _weights(fields, arcs[fields.widths[arcs] == 5], 4)
+
+
+def _weights(fields: Fields, rows: Codes, column: int, allowed: tuple[float, ...] = (0,)) -> Codes:
+    positions, texts = fields.texts(fields.codes[fields.firsts[rows] + column])
+    weights = np.array([_number(text) for text in texts])[positions]
+    for bad in np.flatnonzero(~np.isin(weights, allowed))[:1]:
+        text = shown(texts[positions[bad]])
+        if math.isnan(weights[bad]):
+            raise fields.error(f"expected a weight, but found {text}.", rows[bad])
+        raise fields.error(
+            f"this has the weight {text}; weighted automata are not read.", rows[bad]
+        )
+    return weights
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _symbols(labels: list[str], source: Source) -> list[str]:
+    """The symbol that each label stands for."""
+    path = _table_path(source.path)
+    table = _read_table(path) if path.is_file() else {}
+    if all(_NUMBER.fullmatch(label) for label in labels):
+        if not table:
+            if "0" in labels and set(labels) <= {"0", "1"}:
+                raise source.error(
+                    "the labels are just 0 and 1, which is ambiguous: to OpenFst, 0 is epsilon. "
+                    f"Put a symbol table in {path}, such as the lines '<eps> 0', '0 1' and '1 2'."
+                )
+            return [label if int(label) else EPSILON for label in labels]
+        if not set(labels) <= table.keys():
+            name_of = {0: "<eps>"} | {number: name for name, number in table.items()}
+            if missing := [label for label in labels if int(label) not in name_of]:
+                raise source.error(f"the label {missing[0]} is not in the symbol table {path}.")
+            labels = [name_of[int(label)] for label in labels]
+    for label in labels:
+        if label not in table and _UNREADABLE.fullmatch(label):
+            raise source.error(f"{shown(label)} is a wildcard or a flag, not a symbol.")
+    return [
+        EPSILON
+        if table.get(label, label.lower() not in _EPSILONS) == 0
+        else re.sub("|".join(_BLANKS), lambda found: _BLANKS[found[0]], label)
+        for label in labels
+    ]
+
+
+def _table_path(path: Path) -> Path:
+    choices = [path.with_suffix(suffix) for suffix in (".syms", ".isyms", ".sym")]
+    choices.append(path.with_name(path.name + ".syms"))
+    return next(filter(Path.is_file, choices), choices[0])
+
+
+def _read_table(path: Path) -> SymbolTable:
+    source, table = Source(path), {}
+    for number, line in enumerate(source.text.split("\n"), 1):
+        if entry := re.fullmatch(r"[ \t]*([^ \t]+)[ \t]+([0-9]{1,18})[ \t]*", line):
+            table[entry[1]] = int(entry[2])
+        elif line.strip():
+            raise source.error("a line of a symbol table is a symbol and its number.", number)
+    return table
+
+
+def write(machine: Any, path: Path) -> str:
+    """The arcs. This also writes the symbol table, without which a label 0 would be epsilon."""
+    diagram = diagram_of(machine)
+    if diagram.kind in ("moore", "mealy"):
+        raise Unfit(f"holds acceptors, not a {KIND_TITLES[diagram.kind]}. Use .dot or .json.")
+    diagram = diagram.with_every_symbol()
+    table_path = _table_path(path)
+    if table_path == path:
+        raise Unfit("has its symbol table in a file of that name. Choose another.")
+    # Other machines may share a table that is there, so it is only ever added to.
+    old = _read_table(table_path) if table_path.is_file() else {}
+    labels, table = _labelled(diagram, old)
+
+    arcs = [f"{s}\t{t}\t{text}" for s, text, t in diagram.edges([f"{x}\t{x}\n" for x in labels])]
+    start, accepting = diagram.starts[0], np.flatnonzero(diagram.outputs)
+    finals = [f"{state}\n" for state in accepting.tolist()]
+    finals += [f"{s}\tInfinity\n" for s in diagram.isolated().tolist() if not diagram.outputs[s]]
+    # The state on the first line is the start.
+    if start in diagram.sources:
+        arcs.insert(0, arcs.pop(int((diagram.sources == start).argmax())))
+    else:
+        arcs.insert(0, f"{start}\n" if diagram.outputs[start] else f"{start}\tInfinity\n")
+        finals = [line for line in finals if line != arcs[0]]
+    if table != old:
+        files.write(table_path, "".join(f"{name}\t{number}\n" for name, number in table.items()))
+    return "".join(arcs + finals)
+
+
+def _labelled(diagram: Diagram, old: SymbolTable) -> tuple[list[str], SymbolTable]:
+    """Each symbol's label, and the table with all of them in it."""
+    table, labels = dict(old), []
+    epsilon = next((name for name in old if old[name] == 0), None)
+    if epsilon is None:
+        spellings = ("<eps>" + "_" * n for n in count())
+        epsilon = next(s for s in spellings if s not in old and s not in diagram.symbols)
+        table[epsilon] = 0
+    numbers = count(max(table.values()) + 1)
+    for symbol in diagram.symbols:
+        label = symbol.replace(" ", "@_SPACE_@").replace("\t", "@_TAB_@") or epsilon
+        if symbol and (min(label) < " " or label == epsilon or any(b in symbol for b in _BLANKS)):
+            raise Unfit(f"cannot hold the symbol {shown(symbol)}.")
+        if label not in table:
+            table[label] = next(numbers)
+        labels.append(label)
+    return labels, table

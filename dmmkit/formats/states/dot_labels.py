@@ -1,0 +1,114 @@
+"""What the labels of a drawn automaton say: symbols, outputs, or several of them at once."""
+
+import re
+
+from dmmkit.formats.states.dot_text import EMPTY_WORD, unescape
+from dmmkit.formats.text.labels import listed_characters
+
+Move = tuple[str, str]
+"""An input symbol and, in a Mealy machine, its output."""
+
+_BREAK = re.compile(r"\\[nlr]|\n")
+_SIGN = re.compile(r"\\.|.", re.DOTALL)
+_PROBABILITY = re.compile(r":\s*(?:[01]|[01]?\.[0-9]+|[0-9.]+e-[0-9]+)\Z")
+
+
+def moves(labels: list[str], kind: str, alphabet: set[str], generated: bool) -> list[list[Move]]:
+    """The moves that each label lists; none if it cannot be read.
+
+    People list symbols with commas, but the symbols in a `generated` file, one that a learning
+    library wrote, may hold commas of their own. There a list needs symbols that are seen elsewhere.
+    """
+    lines = [_lines(label) for label in labels]
+    flat = [line for found in lines for line in found]
+    spaced = not alphabet and all(" / " in line for line in flat)
+    slash = " / " if spaced else "/"
+    alone = {line.partition(slash)[0].strip() for line in flat} if kind == "mealy" else set(flat)
+
+    def is_list(parts: list[str], by_hand: bool) -> bool:
+        short = all(len(part) == 1 or unescape(part) in alphabet for part in parts)
+        return all(parts) and (by_hand or short or not alone.isdisjoint(parts[1:]))
+
+    def symbols(text: str) -> list[str]:
+        if not (generated or alphabet) and (characters := listed_characters(text)):
+            return characters
+        parts = [text] if unescape(text) in alphabet else _split(text)
+        listed = is_list(parts, kind != "mealy" and not generated) or parts[0] in alone
+        return parts if listed and all(parts) else [text]
+
+    def mealy_moves(lines: list[str]) -> list[Move]:
+        if not all(slash in line for line in lines):
+            lines = ["\n".join(lines)]  # One move, on several lines.
+        found = []
+        for line in lines:
+            pairs = [part.partition(slash) for part in ([line] if alphabet else _split(line))]
+            if not is_list([pair[1] and pair[0].strip() for pair in pairs], not generated):
+                pairs = [line.partition(slash)]
+            for inputs, separator, output in pairs:
+                if not separator or not inputs.strip():
+                    return []
+                found += [(unescape(s), unescape(output.strip())) for s in symbols(inputs.strip())]
+        return found
+
+    if kind == "mealy":
+        return [mealy_moves(found) for found in lines]
+    literal = alphabet if kind == "dfa" else ()
+    empty = frozenset() if kind == "moore" else EMPTY_WORD.difference(literal)
+    escaped = empty - alphabet  # As `&epsilon;`; an escape of a declared symbol is that symbol.
+    return [
+        [
+            ("" if text in empty or unescape(text) in escaped else unescape(text), "")
+            for line in found
+            for text in symbols(line.removesuffix(",") if len(found) > 1 else line)
+        ]
+        for found in lines
+    ]
+
+
+def _lines(label: str) -> list[str]:
+    if "\\" in label or "\n" in label:
+        marked = _SIGN.sub(lambda sign: "\0" if _BREAK.fullmatch(sign[0]) else sign[0], label)
+        return [line.strip() for line in marked.split("\0") if line.strip()]
+    return [label.strip()] if label.strip() else []
+
+
+def _split(text: str) -> list[str]:
+    """Cut at each comma that is outside brackets."""
+    if "," not in text:
+        return [text]
+    cuts, depth = [-1], 0
+    for position, sign in enumerate(text):
+        depth = max(0, depth + (sign in "([{<") - (sign in ")]}>"))
+        if sign == "," and not depth:
+            cuts.append(position)
+    parts = [text[a + 1 : b].strip() for a, b in zip(cuts, [*cuts[1:], len(text)], strict=True)]
+    # Brackets can be symbols too, as in "(, )".
+    singles = [part.strip() for part in text.split(",")]
+    return singles if all(len(unescape(part)) == 1 for part in singles) else parts
+
+
+def name_and_output(label: str, separators: str = "|/\n") -> tuple[str, str] | None:
+    """The halves of a Moore state's label: `s0|1`, `{ A | 0 }` or `0 / a`."""
+    label = "\n".join(_lines(label))
+    if label.startswith("{") and label.endswith("}") and "|" in label:
+        label = label[1:-1]
+    present = [separator for separator in separators if separator in label]
+    if not present:
+        return None
+    spaced_first = " / " in label.partition(present[0])[0] + present[0] + " "
+    name, _, output = label.partition(" / " if spaced_first and " / " in label else present[0])
+    return unescape(name.strip()), unescape(output.strip())
+
+
+def other_model(labels: list[str]) -> str | None:
+    """Why these edge labels are not a finite automaton's, if they are another model's."""
+    if labels and all(_PROBABILITY.search(label) for label in labels):
+        weights = {label.rpartition(":")[2].strip() for label in labels}
+        if weights != {"0", "1"} and weights != {"0"}:
+            return (
+                "the edge labels end in probabilities, as in a Markov decision process (MDP). "
+                "Probabilistic machines are not read."
+            )
+    if any(re.search(r" / (?:push|pop)\(", label) for label in labels):
+        return "the edges push and pop a stack. Pushdown automata are not read."
+    return None

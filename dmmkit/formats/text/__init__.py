@@ -1,0 +1,1 @@
+"""What the text formats share: sheets, fields and keywords."""

@@ -1,1 +1,0 @@
-"""What a learner is given, what it returns, and how it is found."""

@@ -1,0 +1,1 @@
+"""Formulas as text, as trees and as sympy expressions."""

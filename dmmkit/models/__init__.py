@@ -1,0 +1,1 @@
+"""What a learner is given, what it returns, and how both are found, checked and saved."""

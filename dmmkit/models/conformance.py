@@ -1,0 +1,191 @@
+"""`check_learner`: train a learner on small samples, and hold it to its protocols."""
+
+import dataclasses
+import json
+import typing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from dmmkit.data import alphabets
+from dmmkit.data.sample import Sample
+from dmmkit.data.strings import Strings, offsets_of
+from dmmkit.errors import DmmkitError, LearnerError
+from dmmkit.models import claims
+from dmmkit.models.claims import Broken, require, require_agreement
+from dmmkit.models.discovery import learner_class, settings_of
+from dmmkit.models.protocols import (
+    History,
+    Model,
+    RestoringLearner,
+    ResumableLearner,
+    SavableModel,
+    SymbolicModel,
+)
+from dmmkit.models.stateful import BoundedStatefulModel, StatefulModel
+from dmmkit.models.windowed import WindowedModel
+
+_SEED = 1
+
+
+def check_learner(learner: Any) -> list[str]:
+    """Check a learner, given by name, class or instance, and return the checks that it passed.
+
+    A `LearnerError` lists every check that fails. How well the learner learns is not judged.
+    """
+    if isinstance(learner, str):
+        learner = learner_class(learner)
+    name = (learner if isinstance(learner, type) else type(learner)).__name__
+    outcomes = _Outcomes()
+    with outcomes.of("settings"):
+        learner = _checked_settings(learner)
+    if not outcomes.failures:
+        for index, sample in enumerate(_samples()):
+            _check_on(learner, sample, outcomes, may_refuse=index > 0)
+    if outcomes.failures:
+        lines = [f"- {check}: {why}" for check, why in outcomes.failures.items()]
+        raise LearnerError("\n".join([f"{name} does not conform.", *lines])) from outcomes.cause
+    return list(outcomes.passed)
+
+
+class _Outcomes:
+    def __init__(self) -> None:
+        self.passed: dict[str, None] = {}
+        self.failures: dict[str, str] = {}
+        self.cause: Exception | None = None
+
+    @contextmanager
+    def of(self, check: str, where: str = "") -> Iterator[None]:
+        try:
+            yield
+            self.passed[check] = None
+        except Broken as error:
+            self.failures.setdefault(check, f"{error}{where}.")
+        except Exception as error:
+            self.failures.setdefault(check, f"it raised {error!r}{where}.")
+            self.cause = self.cause or error
+
+
+def _checked_settings(learner: Any) -> Any:
+    require(dataclasses.is_dataclass(learner), "a learner must be a dataclass of its settings")
+    require(callable(getattr(learner, "fit", None)), "it has no fit method")
+    kind = learner if isinstance(learner, type) else type(learner)
+    for field in dataclasses.fields(kind):
+        unset = field.default is field.default_factory is dataclasses.MISSING
+        require(not (field.init and unset), f"the setting {field.name} has no default")
+    typing.get_type_hints(kind)
+    return kind() if learner is kind else learner
+
+
+def _samples() -> Iterator[Sample]:
+    """A binary sample; one with long symbols, out of order; and one that accepts nothing."""
+    for alphabet, longest in ((alphabets.BINARY, 5), (("up", "down", "x"), 3)):
+        strings = [w for length in range(longest + 1) for w in product(alphabet, repeat=length)]
+        marked = [[symbol == alphabet[1] for symbol in ("", "", "", *w)] for w in strings]
+        labels = [marks[-1] and (marks[-2] or marks[-3]) for marks in marked]
+        yield Sample.from_strings(strings, labels, alphabet)
+    yield Sample.from_strings(["0", "01", "000"], [False] * 3)
+
+
+def _check_on(learner: Any, sample: Sample, outcomes: _Outcomes, may_refuse: bool) -> None:
+    where = f" (trained on {sample!r})"
+    model = None
+    with outcomes.of("fit", where):
+        settings = repr(settings_of(learner))
+        try:
+            fitted = learner.fit(deepcopy(sample), _SEED)
+        except DmmkitError:
+            if may_refuse:
+                return
+            raise
+        require(isinstance(fitted, Model), "its model lacks predict or alphabet")
+        require(set(fitted.alphabet) == set(sample.alphabet), "its model has another alphabet")
+        require(repr(settings_of(learner)) == settings, "fit changed the learner's settings")
+        model = fitted
+    if model is None:
+        return
+    rng = np.random.default_rng(0)
+    lengths = np.append(rng.integers(16, size=200), rng.integers(300, size=8))
+    symbols = rng.integers(len(sample.alphabet), size=lengths.sum())
+    strings = Strings(symbols, offsets_of(lengths), model.alphabet) + sample.strings
+    with outcomes.of("predict", where):
+        _check_predict(model, strings)
+    if "predict" in outcomes.failures:
+        return
+    for name, check in _checks(learner, model, sample).items():
+        with outcomes.of(name, where):
+            check(model, strings)
+
+
+def _checks(learner: Any, model: Any, sample: Sample) -> dict[str, Callable[[Any, Strings], None]]:
+    """The checks of what this learner and its model offer."""
+
+    def repeatable(model: Any, strings: Strings) -> None:
+        _require_same(model, learner.fit(sample, _SEED), strings, "a second fit from the same seed")
+
+    def saving(model: Any, strings: Strings) -> None:
+        require(isinstance(model, SavableModel), "the learner has restore, the model no to_arrays")
+        require(isinstance(learner, RestoringLearner), "the learner lacks restore")
+        data, arrays = model.to_arrays()
+        for name, array in arrays.items():
+            require(np.asarray(array).dtype.kind in "biuf", f"the array {name} is not of numbers")
+        copies = {name: np.array(array) for name, array in arrays.items()}
+        restored = type(learner).restore(json.loads(json.dumps(data)), copies)
+        _require_same(model, restored, strings, "the restored model")
+
+    def resuming(model: Any, strings: Strings) -> None:
+        before = model.predict(strings)
+        opposite = Sample(sample.strings, ~sample.labels)
+        _check_predict(learner.resume(model, opposite, _SEED), strings)
+        require_agreement(model, strings, before, "the same model before resume")
+
+    offers: dict[str, tuple[bool, Callable[[Any, Strings], None]]] = {
+        "repeatable": (True, repeatable),
+        "history": (getattr(model, "history", None) is not None, _check_history),
+        "automaton": (isinstance(model, SymbolicModel), claims.check_automaton),
+        "windows": (isinstance(model, WindowedModel), claims.check_windows),
+        "window bounds": (isinstance(model, WindowedModel), claims.check_window_bounds),
+        "states": (isinstance(model, StatefulModel), claims.check_states),
+        "state bounds": (isinstance(model, BoundedStatefulModel), claims.check_state_bounds),
+        "saving": (isinstance(model, SavableModel) or hasattr(learner, "restore"), saving),
+        "resuming": (isinstance(learner, ResumableLearner), resuming),
+    }
+    return {name: check for name, (offered, check) in offers.items() if offered}
+
+
+def _check_predict(model: Model, strings: Strings) -> None:
+    for batch in (strings, strings[:1], strings[:0]):
+        answers = np.asarray(model.predict(batch))
+        require(
+            answers.shape == (len(batch),) and (answers.dtype == bool or not len(batch)),
+            f"for {len(batch)} strings it must give as many bools, "
+            f"not {answers.dtype} in the shape {answers.shape}",
+        )
+    require_agreement(model, strings, model.predict(strings), "a second call")
+    require_agreement(model, strings, model.predict(list(strings)), "predict on a list of words")
+    require_agreement(model, strings, model.predict(strings[::-1])[::-1], "the batch in reverse")
+    alone = [model.predict([word])[0] for word in strings[:32]]
+    require_agreement(model, strings[:32], alone, "predict on the word alone")
+
+
+def _require_same(model: Any, other: Any, strings: Strings, what: str) -> None:
+    require(tuple(other.alphabet) == tuple(model.alphabet), f"{what} has another alphabet")
+    require_agreement(model, strings, other.predict(strings), what)
+    if isinstance(model, SavableModel):
+        ours, theirs = model.to_arrays()[1], other.to_arrays()[1]
+        for name, array in ours.items():
+            same = np.array_equal(array, theirs[name], equal_nan=True)
+            require(same, f"{what} has other values in the array {name}")
+
+
+def _check_history(model: Any, _: Strings) -> None:
+    history = model.history
+    require(isinstance(history, History), "history must be a dmmkit.History")
+    shapes = {np.shape(column) for column in (history.epoch, history.loss, history.error)}
+    require(shapes == {(len(history.epoch),)}, "epoch, loss and error differ in shape")
+    require((np.diff(history.epoch) > 0).all(), "the epochs do not rise")
+    require(all(0 <= share <= 1 for share in history.error), "error is not a share from 0 to 1")

@@ -1,1 +1,0 @@
-"""Diagrams, plots and the report."""

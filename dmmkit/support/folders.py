@@ -1,0 +1,73 @@
+"""Filling a folder with a set of files, all of them or none."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dmmkit.errors import FileError, UsageError
+from dmmkit.support.files import PathLike
+
+
+def usable(out: PathLike) -> Path:
+    """The folder's path, once it is known that it can be written. Nothing is created."""
+    if not isinstance(out, str | os.PathLike) or not os.fspath(out):
+        raise UsageError(f"Expected a folder's path, not {out!r}.")
+    folder = Path(out)
+    try:
+        nearest = _nearest_existing(folder)
+        if not nearest.is_dir():
+            raise FileError(f"Cannot use {folder} as a folder: {nearest} is a file.")
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise FileError(f"Cannot write in {folder}: {error.strerror}.") from None
+    return folder
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(each for each in (path, *path.parents) if each.exists() or each.is_symlink())
+
+
+def present(folder: Path, names: Iterable[str]) -> list[str]:
+    return [name for name in names if os.path.lexists(folder / name)]
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """A hidden folder on the same file system, which is gone when the block ends."""
+    try:
+        scratch = _nearest_existing(folder) / f".dmmkit-{os.urandom(6).hex()}.part"
+        (scratch / "new").mkdir(parents=True)
+        try:
+            yield scratch / "new"
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+    except OSError as error:
+        raise FileError(f"Cannot write in {folder}: {error.strerror or error}.") from None
+
+
+def publish(staged: Path, folder: Path, names: list[str], replaced: list[str]) -> None:
+    """Move the staged files in, in the order of `names`, once those `replaced` are out of the way.
+
+    A new folder appears in one step. In an old one, which may hold the user's own files, only
+    renames remain to be done, and they are undone if one fails or is interrupted.
+    """
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        staged.rename(folder)
+        return
+    moves = [(folder / name, staged.with_name(f"old-{i}")) for i, name in enumerate(replaced)]
+    moves += [(staged / name, folder / name) for name in names]
+    begun = []
+    try:
+        for source, destination in moves:
+            destination.parent.mkdir(exist_ok=True)
+            begun.append((source, destination))
+            source.rename(destination)
+    except BaseException:
+        for source, destination in reversed(begun):
+            if not os.path.lexists(source):
+                destination.rename(source)
+        raise

@@ -1,1 +1,0 @@
-"""Run an experiment and write its folder."""

@@ -1,0 +1,138 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from automata.fa.nfa import NFA
+
+import dmmkit
+from dmmkit import Automaton
+from dmmkit.drawing.pictures.diagram import Transition
+from dmmkit.drawing.pictures.states import label_lines
+from dmmkit.drawing.walkers import Move
+
+CYCLE = Automaton([[(i + 1) % 7, i] for i in range(7)], [i == 0 for i in range(7)])
+CHAIN = Automaton([[min(i + 1, 24), i] for i in range(25)], [i % 2 for i in range(25)])
+MACHINES = ["1", "u0", "u2 ^ u0 u1", "u4 + u1", "tomita-3", "ten-state", CYCLE, CHAIN]
+MACHINES += [f"random-dfa:{n}:1" for n in (1, 2, 5, 20, 70)]
+
+
+def listed(spec):
+    machine = dmmkit.machine(spec)
+    return machine if isinstance(machine, Automaton) else dmmkit.de_bruijn(machine)
+
+
+@pytest.mark.parametrize("spec", MACHINES, ids=str)
+def test_the_picture_reads_back_as_the_machine(drawn, spec):
+    machine, picture = listed(spec), drawn(spec)
+    names, expected = [name or None for name in machine.names], {}
+    for state, row in enumerate(machine.transitions):
+        for symbol, target in zip(machine.alphabet, row, strict=True):
+            expected.setdefault((names[state], names[target]), []).append(symbol)
+    if machine.n_states == 1:  # A window of no digits has no name to look up.
+        assert (len(picture.nodes), picture.texts(picture.edges[0])) == (1, ["0, 1"])
+        return
+    assert picture.arrows() == {pair: ", ".join(symbols) for pair, symbols in expected.items()}
+    assert picture.accepting() == {names[state] for state in np.flatnonzero(machine.accepting)}
+    assert picture.starts() == {names[machine.start]}
+    assert min(abs(a - b) for a, b in combinations(picture.places().values(), 2)) > 45
+
+
+def test_moore_outputs_are_in_the_states_and_mealy_outputs_on_the_edges(drawn):
+    moore = drawn(Automaton.moore([[1], [0]], ["red", "green"], alphabet="t"))
+    assert [moore.texts(node) for node in moore.nodes] == [["q0", "red"], ["q1", "green"]]
+    mealy = drawn(Automaton.mealy([[1, 1], [0, 1]], [["x", "y"], ["z", "x"]], alphabet="ab"))
+    assert mealy.arrows() == {
+        ("q0", "q1"): "a / x b / y",
+        ("q1", "q0"): "a / z",
+        ("q1", "q1"): "b / x",
+    }
+
+
+def test_long_labels_are_laid_out_by_graphviz(drawn):
+    outputs = [[f"a rather long answer, number {i}{j}" for j in range(2)] for i in range(3)]
+    arrows = drawn(Automaton.mealy([[1, 0], [2, 1], [0, 1]], outputs)).arrows()
+    assert len(arrows) == 6
+    assert arrows["q2", "q0"] == "0 / ‘a rather long answer, number 20’"
+
+
+def test_an_nfa_is_drawn_as_written_with_an_accepting_run(drawn):
+    moves = {"s": {"": {"t"}, "a": {"s", "u"}}, "t": {"a": {"v"}}, "u": {}, "v": {}}
+    nfa = NFA(
+        states=set(moves), input_symbols={"a"}, transitions=moves, initial_state="s",
+        final_states={"v"},
+    )  # fmt: skip
+    picture = drawn(nfa, word="a")
+    assert picture.arrows() == {
+        ("s", "t"): "ε",
+        ("s", "s"): "a",
+        ("s", "u"): "a",
+        ("t", "v"): "a 1",
+    }
+    assert "accepts it" in picture.caption
+
+
+def test_dead_states_are_hidden_on_request_and_an_added_one_always(drawn):
+    assert len(drawn("tomita-4").nodes) == 4
+    assert len(drawn("tomita-4", hide_dead=True).nodes) == 3
+    assert len(drawn(Automaton([[1, -1], [-1, 0]], [0, 1], partial=True)).nodes) == 2
+    assert len(drawn(Automaton([[0]], [False]), hide_dead=True).nodes) == 1
+
+
+@pytest.mark.parametrize(
+    ("symbols", "label"),
+    [
+        ("abcdefz", "a–f, z"),
+        ("abcd", "a, b, c, d"),
+        (["8", "9", "10", "11", "12"], "8–12"),
+        (["1", "2", "03", "4", "5"], "1, 2, 03, 4, 5"),
+        ([",", " ", "ε"], "‘,’, ‘ ’, ‘ε’"),
+    ],
+)
+def test_parallel_edges_merge_into_one_clear_label(symbols, label):
+    transition = Transition([Move(0, symbol, 0) for symbol in symbols])
+    assert label_lines(transition, (*symbols, "other")) == [label]
+
+
+@pytest.mark.parametrize("depth", range(1, 6))
+def test_de_bruijn_graphs_are_symmetric(drawn, depth):
+    places = drawn(f"u{depth - 1}").places()
+    middle = sum(places.values()) / len(places)
+    for window, place in places.items():
+        complement = window.translate(str.maketrans("01", "10"))
+        assert places[complement] - middle == pytest.approx(middle - place, abs=0.02)
+        assert places[window[::-1]] - middle == pytest.approx(
+            (place - middle).conjugate(), abs=0.02
+        )
+
+
+def test_a_renumbered_de_bruijn_graph_is_recognized(drawn):
+    function = dmmkit.parse("u3 ^ u0 u1")
+    minimal = dmmkit.minimize(function)
+    windows, states = drawn(function).places(), drawn(minimal).places()
+    scale = abs(windows["0000"]) / abs(states["q0"])
+    for window, place in windows.items():
+        assert states[f"q{minimal.path(window)[-1]}"] * scale == pytest.approx(place, abs=0.1)
+
+
+def test_the_ring_has_every_state_and_its_output(drawn):
+    function, picture = dmmkit.machine("clouse-3"), drawn("clouse-3")
+    dark = {picture.name(node): node[1].get("fill") != "#ffffff" for node in picture.nodes}
+    assert dark == {f"{w:011b}": function.accepts(f"{w:011b}") for w in range(2048)}
+    assert len(set(picture.places().values())) == 2048
+    assert picture.text.count("stroke-opacity") == 4096
+
+
+@pytest.mark.parametrize("spec", ["u255 ^ u0", "u13", "random-dfa:9000:1"])
+def test_a_machine_too_large_is_refused_with_views_that_work(cli, spec):
+    refusal = cli("draw", spec, "-o", "m.svg")
+    assert refusal.code == 2
+    assert "too many to draw" in refusal.err
+    assert "--around start" in refusal.err
+    assert cli("draw", spec, "-o", "m.svg", "--around", "start").code == 0
+    assert cli("draw", spec, "-o", "m.svg", "--path", "01" * 100).code == 0
+
+
+def test_a_layout_that_takes_too_long_gives_way_to_the_ring(drawn, monkeypatch):
+    monkeypatch.setenv("DMMKIT_MAX_LAYOUT_SECONDS", "0")
+    picture = drawn("random-dfa:70:1")
+    assert len(picture.groups("dot")) == 70

@@ -1,0 +1,167 @@
+import pytest
+
+import dmmkit
+from dmmkit import Automaton
+from dmmkit.formats import source
+from dmmkit.formats.states import dot_scanner
+
+ENDS_IN_A = Automaton([[1, 0], [1, 0]], [False, True], alphabet="ab")
+START = "i [shape=point]; i -> p;"
+EDGES = "p -> q [label=a]; p -> p [label=b]; q -> q [label=a]; q -> p [label=b];"
+DRAWINGS = [
+    f"digraph {{ node [shape=doublecircle]; q; node [shape=circle]; {START} {EDGES} }}",
+    f'strict DiGraph G {{ rankdir = LR size="8,5" {EDGES} q [peripheries=2] {START} }};',
+    f'digraph {{ "" [shape=none] "" -> p {EDGES} q [color=red][shape="double" + "circle"] }}',
+    f"digraph {{ {{ node [shape=doublecircle] q }} x [style=invis] x -> p [label=start] {EDGES} }}",
+    f"digraph {{ start -> p {EDGES} q [shape=doublecircle] p -> q [style=invis] }}",
+    f"""/* a -> b */ digraph "a {{ b" {{ // q [shape=circle]
+# 1 "m.dot"
+        q [shape=doublecircle, label=<<b>q</b>>] {START} legend [shape=plaintext label="a -> b"]
+        {{p q}} -> q [label=a]  edge [label=b]  p:n -> p:s:e  subgraph cluster {{ q -> p }} }}""",
+    f"digraph {{ {START} q [shape=doublecircle] p -> q -> q [label=<a>] p, q -> {{p}} [label=b] }}",
+]
+
+
+@pytest.mark.parametrize("text", DRAWINGS)
+def test_ways_to_draw_one_machine(read, text):
+    machine = read("m.dot", text)
+    assert dmmkit.minimize(machine) == ENDS_IN_A
+    assert sorted(machine.names) == ["p", "q"]
+
+
+@pytest.mark.parametrize("text", [text.replace('""', "i") for text in DRAWINGS])
+def test_the_scanner_agrees_with_graphviz_compiled_or_not(tmp_path, monkeypatch, text):
+    import pygraphviz
+
+    (tmp_path / "m.dot").write_text(text)
+    theirs = pygraphviz.AGraph(string=text, strict=False)
+    for form in ("interpreted", "compiled"):
+        monkeypatch.setattr(dot_scanner, "for_size", lambda k, _, form=form: getattr(k, form))
+        ours = dot_scanner.Graph(source.Source(tmp_path / "m.dot"))
+        names, shapes = (
+            ours.texts(ours.nodes[:, c]) for c in (dot_scanner.NAME, dot_scanner.SHAPE)
+        )
+        edges = [(names[s], names[t], ours.text(label)) for s, label, t, *_ in ours.edges]
+        assert sorted(edges) == sorted((*e, e.attr["label"] or "") for e in theirs.edges())
+        assert dict(zip(names, shapes, strict=True)) == {
+            node: node.attr["shape"] or "" for node in theirs.nodes()
+        }
+
+
+def looping(*labels, node="shape=doublecircle", start=START):
+    loops = "".join(f'p -> p [label="{label}"];\n' for label in labels)
+    return f"digraph {{ {start} p [{node}];\n{loops}}}"
+
+
+@pytest.mark.parametrize(
+    ("labels", "alphabet"),
+    [
+        (["a,b"], "a b"),
+        (["go, stop"], "go stop"),
+        (["a\\nb", "c"], "a b c"),
+        (["f(1,2)", ","], ", f(1,2)"),
+        (["(, )"], "( )"),
+        (["10", "2"], "2 10"),
+        (["&lt;up&gt;"], "<up>"),
+    ],
+)
+def test_lists_of_symbols(read, labels, alphabet):
+    assert read("m.dot", looping(*labels)).alphabet == tuple(alphabet.split())
+
+
+@pytest.mark.parametrize(
+    ("labels", "moves"),
+    [
+        (["0/1, 1/0"], {"0": "1", "1": "0"}),
+        (["0,1 / x"], {"0": "x", "1": "x"}),
+        (["a / 1\\nb / 2\\n"], {"a": "1", "b": "2"}),
+        (["Hello / Hello, Done / Closed"], {"Hello": "Hello, Done / Closed"}),
+        (["GET /a / ok"], {"GET /a": "ok"}),
+        (["up,down/x", "a/"], {"up,down": "x", "a": ""}),
+    ],
+)
+def test_mealy_labels(read, labels, moves):
+    machine = read("m.dot", looping(*labels, node="", start="__start0 [shape=none] __start0 -> p"))
+    assert {symbol: machine.run([symbol])[0] for symbol in machine.alphabet} == moves
+
+
+def test_a_table_of_moves_in_an_html_label(read):
+    rows = (
+        "<tr><td>a</td><td>/</td><td>x &amp; y</td></tr>\n<tr><td>b</td><td>/</td><td>z</td></tr>"
+    )
+    machine = read("m.dot", f"digraph {{ {START} p -> p [label=<<table>{rows}</table>>] }}")
+    assert machine.run("ab") == ["x & y", "z"]
+
+
+@pytest.mark.parametrize("label", ["p|a/b", "{ p | a/b }", "p / a/b", "p/a/b"])
+def test_moore_labels(read, label):
+    machine = read("m.dot", looping("x", node=f'label="{label}"'))
+    assert (machine.kind, machine.names[0], machine.run("x")) == ("moore", "p", ["a/b"])
+
+
+def test_the_empty_word_and_several_starts_make_an_nfa(read):
+    text = (
+        f'digraph {{ {START} i -> r; q [shape=doublecircle] p -> q [label="ε"] r -> q [label=a] }}'
+    )
+    nfa = read("m.dot", text)
+    assert [nfa.accepts_input(word) for word in ("", "a", "aa")] == [True, True, False]
+    assert dmmkit.check(nfa).states == 3
+
+
+def test_a_state_drawn_as_bare_text_is_not_a_start_mark(read):
+    text = f"digraph {{ {START} q [shape=doublecircle] r [shape=none] r -> q [label=a] {EDGES} }}"
+    assert read("m.dot", text).written_states == 3
+
+
+def test_an_output_keeps_its_slashes(read):
+    edges = '0 -> 1 [label="get / dir/a"]; 1 -> 0 [label="get / dir/b"]'
+    machine = read("m.dot", f"digraph {{ i [shape=none]; i -> 0; {edges} }}")
+    assert machine.run(["get", "get"]) == ["dir/a", "dir/b"]
+    assert dmmkit.minimize(machine).n_states == 2
+
+
+def test_an_input_keeps_its_slashes(tmp_path):
+    machine = Automaton.mealy([[0, 0]], [["b/c", "c"]], 0, ["a", "a/b"])
+    dmmkit.save(machine, tmp_path / "m.dot")
+    assert dmmkit.load(tmp_path / "m.dot") == machine
+
+
+def test_angle_brackets_are_quoted(tmp_path):
+    dmmkit.save(Automaton([[0, 0]], [True], 0, ["<up>", "k"]), tmp_path / "m.dot")
+    assert 'label="<up>"' in (tmp_path / "m.dot").read_text()
+    assert dmmkit.load(tmp_path / "m.dot").alphabet == ("<up>", "k")
+
+
+def test_colons_are_not_ports_and_a_backslash_ends_no_string(tmp_path):
+    import pygraphviz
+
+    machine = Automaton([[1], [-1]], [0, 1], 0, "\\", names=["m:0", "m:1"], partial=True)
+    dmmkit.save(machine, tmp_path / "m.dot")
+    graph = pygraphviz.AGraph(str(tmp_path / "m.dot"))
+    graph.delete_node("__start0")
+    assert [node.attr["label"] for node in graph] == ["m:0", "m:1"] and len(graph.edges()) == 1
+    assert dmmkit.load(tmp_path / "m.dot") == machine
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (looping("a", start=""), "where the start is"),
+        (looping("a", node=""), "which states accept"),
+        (looping("a", ""), "line 3: expected a symbol"),
+        (looping("a/0", "b", node=""), "line 3: expected input/output"),
+        (looping("a/0", "a/1", node=""), "line 3: this Mealy machine is nondeterministic"),
+        (looping("a/x:0.5", "a/y:0.5", node=""), "Probabilistic"),
+        (looping("a", "( / push(x)"), "Pushdown"),
+        ("graph { a -- b }", "undirected"),
+        ('digraph {\n a -> b [label="x];\n}', "line 2: this string or comment is never closed"),
+        ('digraph { a [label="\\', "never closed"),
+        ("digraph {\n a -> ;\n}", "line 2: expected a node after '->', but found ';'"),
+        ("digraph {\n a -> b\n", "the file ends"),
+        ("digraph {" + "{" * 10**4, "nest too deeply"),
+        ("digraph { N -> N }".replace("N", "{" + "a " * 2000 + "}"), "too many edges"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_refusals(refusal, text, cause):
+    assert cause in refusal("m.dot", text)
