@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -145,9 +146,14 @@ def test_cutting_work_into_short_calls_changes_nothing(sample_of, random_words, 
 def test_ctrl_c_ends_endless_training(sample_of):
     sample = sample_of("ten-state")
     RNN(recipe="paper", epochs=1).fit(sample, 0)
+    # A process that starts in the background inherits an ignored SIGINT.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.2, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt):
-        RNN(recipe="paper", epochs=10**9, rate=0).fit(sample, 0)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            RNN(recipe="paper", epochs=10**9, rate=0).fit(sample, 0)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])
