@@ -20,6 +20,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+CRASHED = 70
+
 
 class Outcome(NamedTuple):
     code: int
@@ -40,7 +42,9 @@ def cli(capfd, tmp_path, monkeypatch):
         capfd.readouterr()
         with pytest.raises(SystemExit) as ended:
             main([str(argument) for argument in arguments])
-        return Outcome(ended.value.code, *capfd.readouterr())
+        outcome = Outcome(ended.value.code, *capfd.readouterr())
+        assert outcome.code != CRASHED, outcome.err
+        return outcome
 
     return run
 

@@ -1,7 +1,12 @@
 """The `dmmkit` command. Each subcommand is one library call, imported when it runs."""
 
 import io
+import os
 import sys
+import traceback
+from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout, suppress
+from functools import wraps
 from typing import Annotated
 
 import typer
@@ -22,6 +27,10 @@ from dmmkit.cli import (
     sweep,
 )
 from dmmkit.errors import DmmkitError
+from dmmkit.support import files
+
+# 0 and 1 are verdicts, so no failure may end with either, as Python's and typer's own would.
+_REFUSED, _CRASHED, _PIPE_CLOSED = 2, 70, 141
 
 app = typer.Typer(
     help="Finite automata and the neural networks that learn them.\n\n"
@@ -32,6 +41,21 @@ app = typer.Typer(
     rich_markup_mode=None,  # Plain help starts several times sooner.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _sharing_standard_output(command: Callable[..., None]) -> Callable[..., None]:
+    """When a file goes to standard output, the command's own words go to standard error."""
+
+    @wraps(command)
+    def run(**options: object) -> None:
+        paths = (value for value in options.values() if isinstance(value, os.PathLike))
+        taken = any(map(files.is_standard_output, paths))
+        with redirect_stdout(sys.stderr) if taken else nullcontext():
+            command(**options)
+
+    return run
+
+
 for _command in (
     check.check,
     minimize.minimize,
@@ -46,7 +70,7 @@ for _command in (
     sweep.sweep,
     reproduce.reproduce,
 ):
-    app.command()(_command)
+    app.command()(_sharing_standard_output(_command))
 
 
 def _show_version(asked: bool) -> None:
@@ -69,10 +93,30 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="dmmkit")
-    except DmmkitError as error:
-        print(f"dmmkit: {error}", file=sys.stderr)
-        sys.exit(2)
+        try:
+            app(arguments, prog_name="dmmkit")
+        except SystemExit as ended:
+            if isinstance(ended.__context__, BrokenPipeError):
+                raise ended.__context__ from None
+            if sys.stdout is not None:
+                sys.stdout.flush()
+            raise
+    except BrokenPipeError:
+        _fail(_PIPE_CLOSED)
+    except (DmmkitError, OSError) as error:
+        _fail(_REFUSED, str(error))
     except MemoryError:
-        print("dmmkit: This needs more memory than the system gives.", file=sys.stderr)
-        sys.exit(2)
+        _fail(_REFUSED, "This needs more memory than the system gives.")
+    except Exception:
+        _fail(_CRASHED, f"This is a fault in dmmkit or in a plugin.\n{traceback.format_exc()}")
+
+
+def _fail(code: int, message: str = "") -> None:
+    with suppress(OSError):
+        if message:
+            print(f"dmmkit: {message}", file=sys.stderr)
+    try:
+        print(end="", flush=True)
+    except OSError:  # Python would try again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(code)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Protocol, TypeVar
 
 import typer
 
@@ -41,15 +41,23 @@ Workers = Annotated[int | None, typer.Option(metavar="N", help="Processes; by de
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
 ]
+Overwrite = Annotated[bool, typer.Option("--force", help="Let -o replace an input.")]
 Force = Annotated[bool, typer.Option("--force", help="Discard the results in DIR and start again.")]
 
 
-def working(description: str, call: Callable[[], Any]) -> Any:
+T = TypeVar("T")
+
+
+class Result(Protocol):
+    def to_json(self) -> object: ...
+
+
+def working(description: str, call: Callable[[], T]) -> T:
     """Make a library call, with progress on the terminal if it proves slow."""
     with progress.task(description):
         return call()
 
 
-def show(result: Any, as_json: bool) -> None:
+def show(result: Result, as_json: bool) -> None:
     """Print a result: its `to_json()` value or its text."""
     print(working("Reporting", lambda: json.dumps(result.to_json()) if as_json else str(result)))

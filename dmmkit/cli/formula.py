@@ -23,4 +23,7 @@ def formula(
     """Find a short mapping function for a definite binary machine."""
     options = {"depth": depth, "start": start, "taps": taps, "format": format, "output": output}
     found = working("Finding a formula", lambda: dmmkit.formula(machine, **options))
-    show(found.latex if latex and not as_json else found, as_json)
+    if latex and not as_json:
+        print(found.latex)
+    else:
+        show(found, as_json)

@@ -10,6 +10,7 @@ from dmmkit.cli.common import (
     Format,
     Json,
     MaxLength,
+    Result,
     Seed,
     Start,
     Taps,
@@ -73,7 +74,7 @@ def learn(
     """Train a network, extract its machine, and compare that with the target."""
     from dmmkit.experiments.runs import learn
 
-    def call() -> object:
+    def call() -> Result:
         return learn.learn(
             target,
             learner,

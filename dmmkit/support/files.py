@@ -2,6 +2,11 @@
 
 import os
 import shutil
+import signal
+import stat
+import sys
+import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -42,26 +47,96 @@ def missing_file(path: Path) -> FileError:
     return FileError(f"There is no file {path}.{hint}")
 
 
+def is_standard_output(path: PathLike) -> bool:
+    """Whether `path` is `-`, or any other name of where standard output goes."""
+    with suppress(OSError, ValueError):
+        return os.fspath(path) == "-" or os.path.samestat(Path(path).stat(), os.fstat(1))
+    return False
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` if the block ends well."""
-    target = Path(os.path.realpath(path))  # Write through a symbolic link, not over it.
-    scratch = target.parent / f".dmmkit-{os.urandom(6).hex()}.part"
+    """Yield a scratch path whose content becomes that of `path` if the block ends well.
+
+    A stream, such as standard output or a pipe, is written to and never replaced.
+    """
     try:
-        if target.exists() and not target.is_file():
-            raise FileError(f"Cannot write {path}: it is a folder or a device, not a file.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with unwinding_if_killed(), (_appended if _is_stream(path) else _renamed)(path) as scratch:
             yield scratch
-            with scratch.open("rb+") as written:
-                os.fsync(written.fileno())
-            if target.exists():
-                shutil.copymode(target, scratch)
-            scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise FileError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def _is_stream(path: PathLike) -> bool:
+    name = Path(path)
+    # A descriptor's name leads to a regular file when the shell has opened one for it.
+    descriptor = name.is_symlink() and name.absolute().parts[1] in ("dev", "proc")
+    return is_standard_output(path) or descriptor or name.is_fifo() or name.is_char_device()
+
+
+@contextmanager
+def _appended(path: PathLike) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield (scratch := Path(folder, "output"))
+        sys.stdout.flush()
+        ours = is_standard_output(path)
+        with scratch.open("rb") as whole, open(1 if ours else path, "ab", closefd=not ours) as out:
+            shutil.copyfileobj(whole, out)
+
+
+@contextmanager
+def _renamed(path: PathLike) -> Iterator[Path]:
+    target = Path(os.path.realpath(path))  # Write through a symbolic link, not over it.
+    if target.exists() and not target.is_file():
+        raise FileError(f"Cannot write {path}: it is a folder or a disk, not a file.")
+    refuse_protected(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = scratch_path(target.parent)
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def scratch_path(folder: Path) -> Path:
+    return folder / f".dmmkit-{os.urandom(6).hex()}.part"
+
+
+class _Killed(BaseException):
+    """The argument is the signal's number."""
+
+
+@contextmanager
+def unwinding_if_killed() -> Iterator[None]:
+    """Let `finally` blocks run before SIGTERM or SIGHUP ends the process.
+
+    It is for short blocks: a Python handler must wait for a compiled kernel to return.
+    """
+
+    def unwind(number: int, _: object) -> None:
+        raise _Killed(number)
+
+    fatal = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    on_main = threading.current_thread() is threading.main_thread()
+    handled = [each for each in fatal if on_main and signal.getsignal(each) == signal.SIG_DFL]
+    try:
+        try:
+            for each in handled:
+                signal.signal(each, unwind)
+            yield
+        finally:
+            for each in handled:
+                signal.signal(each, signal.SIG_DFL)
+    except _Killed as killed:
+        signal.raise_signal(*killed.args)
+        raise
 
 
 def write(path: PathLike, content: str | bytes) -> None:
@@ -69,9 +144,23 @@ def write(path: PathLike, content: str | bytes) -> None:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def refuse_overwriting(source: object, out: PathLike | None) -> None:
-    """For commands whose output cannot stand in for their input, which may be a file's name."""
-    if out is not None and isinstance(source, str | os.PathLike):
+def refuse_protected(path: PathLike) -> None:
+    """A rename would replace a read-only file, and the superuser may write to any."""
+    file = Path(path)
+    writable = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+    if file.exists() and not (file.stat().st_mode & writable and os.access(file, os.W_OK)):
+        raise FileError(f"Cannot write {path}: it is write-protected.")
+
+
+def refuse_overwriting(inputs: object, out: PathLike | None, force: bool = False) -> None:
+    """Call this before long work. `inputs` is one or a list; those that name no file are passed."""
+    if out is None or os.fspath(out) == "-":
+        return
+    for source in () if force else inputs if isinstance(inputs, list | tuple) else [inputs]:
         with suppress(OSError, ValueError):
-            if Path(source).samefile(out):
-                raise FileError(f"Writing {out} would destroy the input. Name another file.")
+            if isinstance(source, str | os.PathLike) and Path(source).samefile(out):
+                raise FileError(
+                    f"Writing {out} would destroy the input. Name another file, or add --force."
+                )
+    with suppress(OSError, ValueError):  # The write itself reports any other obstacle.
+        refuse_protected(out)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dmmkit.errors import FileError, UsageError
+from dmmkit.support import files
 from dmmkit.support.files import PathLike
 
 
@@ -15,6 +16,8 @@ def usable(out: PathLike) -> Path:
     """The folder's path, once it is known that it can be written. Nothing is created."""
     if not isinstance(out, str | os.PathLike) or not os.fspath(out):
         raise UsageError(f"Expected a folder's path, not {out!r}.")
+    if files.is_standard_output(out):
+        raise UsageError("The results are several files, so -o must name a folder.")
     folder = Path(out)
     try:
         nearest = _nearest_existing(folder)
@@ -38,12 +41,13 @@ def present(folder: Path, names: Iterable[str]) -> list[str]:
 def staging(folder: Path) -> Iterator[Path]:
     """A hidden folder on the same file system, which is gone when the block ends."""
     try:
-        scratch = _nearest_existing(folder) / f".dmmkit-{os.urandom(6).hex()}.part"
-        (scratch / "new").mkdir(parents=True)
-        try:
-            yield scratch / "new"
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+        scratch = files.scratch_path(_nearest_existing(folder))
+        with files.unwinding_if_killed():
+            try:
+                (scratch / "new").mkdir(parents=True)
+                yield scratch / "new"
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:
         raise FileError(f"Cannot write in {folder}: {error.strerror or error}.") from None
 
@@ -58,6 +62,8 @@ def publish(staged: Path, folder: Path, names: list[str], replaced: list[str]) -
         folder.parent.mkdir(parents=True, exist_ok=True)
         staged.rename(folder)
         return
+    for name in replaced:
+        files.refuse_protected(folder / name)
     moves = [(folder / name, staged.with_name(f"old-{i}")) for i, name in enumerate(replaced)]
     moves += [(staged / name, folder / name) for name in names]
     begun = []

@@ -8,6 +8,7 @@ Kernels do not check bounds: their callers validate every array that comes from 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, update_wrapper
 from types import FunctionType
 from typing import Any, overload
@@ -17,68 +18,106 @@ import numpy as np
 from dmmkit import __version__
 from dmmkit.support import progress
 
+Dispatcher = Any  # numba's compiled function.
+Function = Callable[..., Any]
+
 # Array elements that a kernel may see as plain Python: a few hundredths of a second.
 INTERPRETER_BUDGET = 40_000
 _CALL_COST = 500
 
 
 class Kernel:
-    def __init__(self, function: Any, interpret_small: bool, options: dict[str, Any]) -> None:
+    def __init__(self, function: Function, interpret_small: bool, options: dict[str, object]):
         update_wrapper(self, function)
-        self._function, self._options = function, options
+        self._function = function
+        self._options = {"nogil": True, "error_model": "numpy", **options}
         self._budget = INTERPRETER_BUDGET if interpret_small else 0
-        self._call = self._first_calls
+        self._call: Function = self._first_calls
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: object) -> Any:
         return self._call(*arguments)
 
-    def _first_calls(self, *arguments: Any) -> Any:
+    def _first_calls(self, *arguments: object) -> object:
         self._budget -= _CALL_COST + sum(a.size for a in arguments if isinstance(a, np.ndarray))
         if self._budget >= 0:
             with np.errstate(over="ignore"):  # Hashes wrap around on purpose.
                 return self.interpreted(*arguments)
+        self._call = self._cached_calls
         with progress.task("Compiling, for this first use only"):
-            from numba import typeof
-
-            self.compiled.compile(tuple(typeof(argument) for argument in arguments))
-        self._call = self.compiled
+            try:
+                self.compiled.compile(_signature(arguments))
+            except Exception:
+                self._do_without_cache(arguments)
         return self._call(*arguments)
 
+    def _cached_calls(self, *arguments: object) -> object:
+        """Arguments of new types also go to the cache, and fail there before the kernel runs."""
+        try:
+            return self.compiled(*arguments)
+        except Exception as error:
+            if not isinstance(error, OSError) and _signature(arguments) in self.compiled.signatures:
+                raise
+        self._do_without_cache(arguments)
+        return self._call(*arguments)
+
+    def _do_without_cache(self, arguments: tuple[object, ...]) -> None:
+        """The cache is unwritable, full or corrupt. A fault of the kernel's own is raised again."""
+        self.uncached.compile(_signature(arguments))
+        self._call = self.uncached
+        self._empty_cache()
+
+    def _empty_cache(self) -> None:
+        """So that the next process writes a corrupt one anew."""
+        with suppress(Exception):
+            self._jitted("compiled", cache=True).recompile()
+        for callee in self._callees().values():
+            callee._empty_cache()
+
     @cached_property
-    def interpreted(self) -> Any:
+    def interpreted(self) -> Function:
         return self._linked("interpreted")
 
     @cached_property
-    def compiled(self) -> Any:
+    def compiled(self) -> Dispatcher:
+        return self._jitted("compiled", cache=True)
+
+    @cached_property
+    def uncached(self) -> Dispatcher:
+        return self._jitted("uncached", cache=False)
+
+    def _jitted(self, form: str, cache: bool) -> Dispatcher:
         from numba import njit
 
-        function = self._linked("compiled")
-        options = {"nogil": True, "error_model": "numpy", **self._options}
-        try:
-            return njit(cache=True, **options)(function)
-        except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-            return njit(**options)(function)
+        return njit(cache=cache, **self._options)(self._linked(form))
+
+    def _callees(self) -> dict[str, "Kernel"]:
+        known, names = self._function.__globals__, self._function.__code__.co_names
+        return {name: known[name] for name in names if isinstance(known.get(name), Kernel)}
 
     def _linked(self, form: str) -> FunctionType:
         """A copy of the function in which the kernels that it calls have the given form."""
         source = self._function
-        names = dict(source.__globals__)
-        for name in source.__code__.co_names:
-            if isinstance(names.get(name), Kernel):
-                names[name] = getattr(names[name], form)
+        callees = {name: getattr(callee, form) for name, callee in self._callees().items()}
+        names = source.__globals__ | callees
         linked = FunctionType(source.__code__, names, source.__name__, source.__defaults__)
         # This names the cache's files, which pip leaves behind and another release cannot read.
         linked.__qualname__ = f"{source.__name__}_{__version__.replace('.', '_')}"
         return linked
 
 
+def _signature(arguments: tuple[object, ...]) -> tuple[object, ...]:
+    from numba import typeof
+
+    return tuple(map(typeof, arguments))
+
+
 @overload
-def kernel(function: Callable[..., Any], /) -> Kernel: ...
+def kernel(function: Function, /) -> Kernel: ...
 @overload
+def kernel(*, interpret_small: bool = False, **options: object) -> Callable[[Function], Kernel]: ...
 def kernel(
-    *, interpret_small: bool = False, **options: Any
-) -> Callable[[Callable[..., Any]], Kernel]: ...
-def kernel(function: Any = None, /, *, interpret_small: bool = False, **options: Any) -> Any:
+    function: Function | None = None, /, *, interpret_small: bool = False, **options: object
+) -> Kernel | Callable[[Function], Kernel]:
     """Compile a function with `numba.njit(**options)` when it is first called.
 
     With `interpret_small`, the first few calls on small arrays run as plain Python, so that a

@@ -1,5 +1,7 @@
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -58,3 +60,44 @@ def test_an_output_that_cannot_replace_its_input_does_not(command, cli):
     before = files.read_text("m.dot")
     assert "would destroy the input" in cli(*command.split()).err
     assert files.read_text("m.dot") == before
+
+
+def test_a_write_protected_file_stays(cli):
+    files.write("kept.json", "old")
+    Path("kept.json").chmod(0o444)
+    outcome = cli("minimize", "u1", "-o", "kept.json")
+    assert (outcome.code, files.read_text("kept.json")) == (2, "old")
+    assert "write-protected" in outcome.err
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout", "/dev/fd/1"])
+def test_standard_output_gets_the_file_alone_after_what_it_held(name, tmp_path):
+    log, machine = tmp_path / "log", tmp_path / "m.json"
+    log.write_text("earlier\n")
+    with log.open("a") as appended:
+        command = [sys.executable, "-m", "dmmkit", "convert", "u1", "--to", "json", "-o", name]
+        subprocess.run(command, stdout=appended, cwd=tmp_path, check=True)
+    assert [*tmp_path.iterdir()] == [log]
+    dmmkit.save(dmmkit.parse("u1"), machine)
+    assert log.read_text() == "earlier\n" + machine.read_text()
+
+
+def test_another_descriptor_is_appended_to(tmp_path):
+    (log := tmp_path / "log").write_text("earlier\n")
+    with log.open("a") as appended:
+        files.write(f"/dev/fd/{appended.fileno()}", "later\n")
+    assert log.read_text() == "earlier\nlater\n"
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_leaves_no_part_file(name, tmp_path):
+    script = f"""
+import pathlib, signal
+from dmmkit.support import files, folders
+signal.signal(signal.{name}, signal.SIG_DFL)
+with folders.staging(pathlib.Path("run")), files.replacing("out") as scratch:
+    scratch.write_text("half")
+    signal.raise_signal(signal.{name})
+"""
+    killed = subprocess.run([sys.executable, "-c", script], cwd=tmp_path)
+    assert (killed.returncode, [*tmp_path.iterdir()]) == (-signal.Signals[name], [])
