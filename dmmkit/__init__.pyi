@@ -65,10 +65,13 @@ from .models.conformance import check_learner as check_learner
 from .models.discovery import learners as learners, make_learner as make_learner
 from .models.model_file import load_model as load_model, save_model as save_model
 from .models.protocols import (
+    Hints as Hints,
     History as History,
     Learner as Learner,
     Model as Model,
+    ScoringModel as ScoringModel,
     SymbolicModel as SymbolicModel,
+    Tags as Tags,
 )
 from .models.stateful import (
     BoundedStatefulModel as BoundedStatefulModel,

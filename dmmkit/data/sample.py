@@ -1,78 +1,282 @@
 """`Sample`: labelled strings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dmmkit.data.alphabets import Alphabet, Word
-from dmmkit.data.strings import Strings, frozen
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import BINARY, Alphabet, Word
+from dmmkit.data.strings import Strings, check_size, frozen, offsets_of
 from dmmkit.errors import SampleError
 from dmmkit.support import phrases
 from dmmkit.support.kernels import kernel
 
-
-class ConflictError(SampleError):
-    """One string with both labels. `positions` are the two places, counted from 0."""
-
-    def __init__(self, word: Word, positions: tuple[int, int]) -> None:
-        super().__init__(word, positions)
-        self.word, self.positions = word, positions
-
-    def __str__(self) -> str:
-        first, second = self.positions
-        word = phrases.word_text(self.word, most=60)
-        return f"Strings {first} and {second} are both {word}, with opposite labels."
+Label = bool | str
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Sample:
-    """Strings and one Boolean label for each. A string may repeat, but not with both labels."""
+    """Strings with a label for each, or with `per_step` a label for each symbol of each.
+
+    Labels that are all True, False, 1 or 0 mean accepted and rejected. Any others are the names of
+    classes. A string may repeat, with any labels: `conflict` finds two that disagree.
+    """
 
     strings: Strings
-    labels: NDArray[np.bool_]
+    codes: NDArray[np.int32]
+    """The labels as positions in `classes`. With `per_step` they lie beside `strings.symbols`."""
+    classes: tuple[str, ...]
+    per_step: bool
+    counts: NDArray[np.int64]
+    """How often each string was seen with its label."""
 
-    def __init__(self, strings: Strings, labels: ArrayLike) -> None:
-        marks = np.asarray(labels)
-        if marks.shape != (len(strings),):
-            raise SampleError(f"There are {len(strings):,} strings but {marks.size:,} labels.")
-        if marks.dtype != bool and not np.isin(marks, (0, 1)).all():
-            raise SampleError("Each label must be True or False, or 1 or 0.")
-        self.__dict__.update(strings=strings, labels=frozen(marks.astype(bool)))
-        first = first_occurrences(strings)
-        clashes = np.flatnonzero(self.labels != self.labels[first])
-        if clashes.size:
-            raise ConflictError(strings[clashes[0]], (int(first[clashes[0]]), int(clashes[0])))
+    def __init__(
+        self,
+        strings: Strings,
+        labels: ArrayLike,
+        classes: Iterable[object] | None = None,
+        *,
+        per_step: bool = False,
+        counts: ArrayLike | None = None,
+    ) -> None:
+        self._fill(strings, *_coded(labels, classes), per_step, counts)
+
+    @classmethod
+    def from_codes(
+        cls,
+        strings: Strings,
+        codes: ArrayLike,
+        classes: Iterable[object] = BINARY,
+        *,
+        per_step: bool = False,
+        counts: ArrayLike | None = None,
+    ) -> "Sample":
+        """From labels that are given as positions in `classes`."""
+        sample = object.__new__(cls)
+        sample._fill(strings, np.asarray(codes), _class_names(classes), per_step, counts)
+        return sample
 
     @classmethod
     def from_strings(
-        cls, strings: Iterable[Any], labels: Iterable[Any], alphabet: Iterable[object] | None = None
+        cls,
+        strings: Iterable[Iterable[object]],
+        labels: Iterable[object],
+        alphabet: Iterable[object] | None = None,
+        *,
+        per_step: bool = False,
     ) -> "Sample":
-        """From words and their labels. The alphabet defaults to the symbols that occur."""
-        return cls(Strings.of(strings, alphabet), list(labels))
+        """From words and their labels; with `per_step`, each word has a sequence of them.
+
+        The alphabet defaults to the symbols that occur.
+        """
+        packed, given = Strings.of(strings, alphabet), list(labels)
+        if per_step:
+            traces = [list(trace) if isinstance(trace, Iterable) else [trace] for trace in given]
+            if list(map(len, traces)) != packed.lengths.tolist():
+                raise SampleError("Each string needs one output for each of its symbols.")
+            given = [label for trace in traces for label in trace]
+        return cls(packed, given, per_step=per_step)  # type: ignore[arg-type]
+
+    def _fill(
+        self,
+        strings: Strings,
+        codes: NDArray[np.integer],
+        classes: tuple[str, ...],
+        per_step: bool,
+        counts: ArrayLike | None,
+    ) -> None:
+        wanted, what = (strings.symbols.size, "steps") if per_step else (len(strings), "strings")
+        if codes.shape != (wanted,):
+            raise SampleError(f"There are {wanted:,} {what} but {codes.size:,} labels.")
+        if wanted and not (
+            codes.dtype.kind in "biu" and 0 <= codes.min() <= codes.max() < len(classes)
+        ):
+            raise SampleError(f"Codes must be positions from 0 to {len(classes) - 1}.")
+        seen = np.ones(len(strings), np.int64) if counts is None else np.asarray(counts)
+        if seen.shape != (len(strings),) or (
+            seen.size and (seen.dtype.kind not in "iu" or seen.min() < 1)
+        ):
+            raise SampleError("Counts must be whole numbers from 1 up, one for each string.")
+        self.__dict__.update(
+            strings=strings,
+            codes=frozen(codes.astype(np.int32)),
+            classes=classes,
+            per_step=bool(per_step),
+            counts=frozen(seen.astype(np.int64)),
+        )
 
     @property
     def alphabet(self) -> Alphabet:
         return self.strings.alphabet
 
+    @property
+    def kind(self) -> Literal["dfa", "moore", "mealy"]:
+        """The kind of machine that labels strings in this way."""
+        return "mealy" if self.per_step else "dfa" if self.classes == BINARY else "moore"
+
+    @cached_property
+    def labels(self) -> NDArray[np.bool_]:
+        """Bools if the classes are 0 and 1; otherwise the names of the classes."""
+        names = np.array([False, True] if self.classes == BINARY else self.classes)
+        return frozen(names[self.codes])
+
+    @property
+    def weights(self) -> NDArray[np.int64]:
+        """`counts`, with an entry for each of `codes`."""
+        return np.repeat(self.counts, self.strings.lengths) if self.per_step else self.counts
+
+    @property
+    def class_counts(self) -> NDArray[np.int64]:
+        """How often each class was seen."""
+        return np.bincount(self.codes, self.weights, len(self.classes)).astype(np.int64)
+
+    def conflict(self) -> tuple[int, int] | None:
+        """The positions of two strings that no machine can both fit, if there are such."""
+        places, owners = self._places, np.arange(len(self))
+        if self.per_step:
+            owners = np.repeat(owners, self.strings.lengths)
+        clashes = np.flatnonzero(self.codes != self.codes[places])
+        return (int(owners[places[clashes[0]]]), int(owners[clashes[0]])) if clashes.size else None
+
+    def majority(self) -> "Sample":
+        """The same strings, each labelled as it most often is. A tie goes to the first class."""
+        pairs = self._places * len(self.classes) + self.codes
+        distinct, which = np.unique(pairs, return_inverse=True)
+        places, codes = np.divmod(distinct, len(self.classes))
+        order = np.lexsort((codes, -np.bincount(which, self.weights), places))
+        firsts = order[np.unique(places[order], return_index=True)[1]]
+        winners = np.zeros(len(pairs), np.int32)
+        winners[places[firsts]] = codes[firsts]
+        return self._with(self.strings, winners[self._places], self.counts)
+
+    @cached_property
+    def _places(self) -> NDArray[np.int64]:
+        """For each label, the position of the first that is about the same string."""
+        if not self.per_step:
+            return first_occurrences(self.strings)
+        return _first_prefixes(self.strings.symbols, self.strings.offsets)
+
+    def whole(self) -> "Sample":
+        """A label for each string: of traces, each distinct prefix with its last output."""
+        if not self.per_step:
+            return self
+        keys = self._places * len(self.classes) + self.codes
+        _, ends, which = np.unique(keys, return_index=True, return_inverse=True)
+        starts = np.repeat(self.strings.offsets[:-1], self.strings.lengths)[ends]
+        lengths = ends + 1 - starts
+        check_size(len(ends), int(lengths.sum()))
+        offsets = offsets_of(lengths)
+        positions = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        prefixes = Strings(self.strings.symbols[positions], offsets, self.alphabet)
+        counts = np.bincount(which, self.weights).astype(np.int64)
+        return Sample.from_codes(prefixes, self.codes[ends], self.classes, counts=counts)
+
+    def over(self, alphabet: Alphabet) -> "Sample":
+        """The same sample, coded by another alphabet."""
+        return self._with(self.strings.over(alphabet), self.codes, self.counts)
+
     def take(self, which: ArrayLike | slice) -> "Sample":
         """The strings that an index array, a mask or a slice picks."""
-        return Sample(self.strings.take(which), self.labels[which])  # type: ignore[index]
+        rows = np.arange(len(self))[which]  # type: ignore[index]
+        if self.per_step:
+            codes = Strings(self.codes, self.strings.offsets, self.classes).take(rows).symbols
+        else:
+            codes = self.codes[rows]
+        return self._with(self.strings.take(rows), codes, self.counts[rows])
+
+    def _with(
+        self, strings: Strings, codes: NDArray[np.int32], counts: NDArray[np.int64]
+    ) -> "Sample":
+        return Sample.from_codes(
+            strings, codes, self.classes, per_step=self.per_step, counts=counts
+        )
 
     def __add__(self, other: "Sample") -> "Sample":
-        return Sample(self.strings + other.strings, np.concatenate([self.labels, other.labels]))
+        if self.per_step != other.per_step:
+            raise SampleError(
+                "One sample has a label for each step, and the other for each string."
+            )
+        classes = tuple(dict.fromkeys(self.classes + other.classes))
+        recoded = np.array(alphabets.encode(other.classes, classes), np.int32)[other.codes]
+        return Sample.from_codes(
+            self.strings + other.strings,
+            np.concatenate([self.codes, recoded]),
+            classes,
+            per_step=self.per_step,
+            counts=np.concatenate([self.counts, other.counts]),
+        )
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return len(self.strings)
 
-    def __iter__(self) -> Iterator[tuple[Word, bool]]:
-        return zip(self.strings, self.labels.tolist(), strict=True)
+    def __iter__(self) -> Iterator[tuple[Word, Label | Sequence[Label]]]:
+        """Each word with its label, or with `per_step` the list of its labels."""
+        labels = self.labels.tolist()
+        if self.per_step:
+            labels = [labels[a:b] for a, b in pairwise(self.strings.offsets.tolist())]
+        return zip(self.strings, labels, strict=True)
 
     def __repr__(self) -> str:
+        if self.kind == "dfa":
+            labels = f"{self.codes.sum():,} accepted"
+        else:
+            named = "outputs at each step" if self.per_step else "classes"
+            labels = f"{named} {phrases.alphabet_text(self.classes)}"
         alphabet = phrases.alphabet_text(self.alphabet)
-        return f"<sample: {len(self):,} strings over {alphabet}, {self.labels.sum():,} accepted>"
+        return f"<sample: {len(self):,} strings over {alphabet}, {labels}>"
+
+
+def _class_names(classes: Iterable[object]) -> tuple[str, ...]:
+    names = tuple(str(int(c) if isinstance(c, bool | np.bool_) else c) for c in classes)
+    if "" in names or len(set(names)) < len(names):
+        raise SampleError("The classes need different names, and none may be empty.")
+    return names
+
+
+def _coded(
+    labels: ArrayLike, classes: Iterable[object] | None
+) -> tuple[NDArray[np.intp], tuple[str, ...]]:
+    """Labels as positions among the given classes, or else among those that occur."""
+    try:
+        marks = np.asarray(labels)
+    except ValueError:
+        raise SampleError("Each label must be one value. For traces, give per_step=True.") from None
+    if marks.dtype.kind == "O" and all(isinstance(mark, str | int) for mark in marks.flat):
+        marks = np.array(marks.tolist())
+    if marks.dtype.kind == "f" and np.isfinite(marks).all() and (marks % 1 == 0).all():
+        marks = marks.astype(np.int64)
+    if marks.dtype.kind not in "biuU":
+        raise SampleError("Each label must be True or False, a whole number or a class's name.")
+    values, codes = np.unique(marks, return_inverse=True)
+    used = _class_names(values.tolist())
+    if classes is None:
+        classes = BINARY if set(used) <= set(BINARY) else alphabets.sorted_alphabet(used)
+    names = _class_names(classes)
+    for name in set(used) - set(names):
+        raise SampleError(f"The label {name!r} is not among {phrases.alphabet_text(names)}.")
+    return np.array(alphabets.encode(used, names), np.intp)[codes].reshape(marks.shape), names
+
+
+def _first_prefixes(symbols: NDArray[np.int32], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each step, the first step that ends an equal prefix. It goes a depth at a time."""
+    first, lengths = np.arange(len(symbols)), np.diff(offsets)
+    steps = offsets[:-1][lengths > 0]
+    ends, keys = offsets[1:][lengths > 0], symbols[steps].astype(np.int64)
+    width = int(symbols.max(initial=0)) + 1
+    while len(steps):
+        _, leaders, which, sizes = np.unique(
+            keys, return_index=True, return_inverse=True, return_counts=True
+        )
+        first[steps] = steps[leaders][which]
+        going = (sizes[which] > 1) & (steps + 1 < ends)  # A prefix seen once stays alone.
+        steps, ends = steps[going] + 1, ends[going]
+        keys = which[going] * width + symbols[steps]
+    return first
 
 
 def first_occurrences(strings: Strings) -> NDArray[np.int64]:

@@ -1,19 +1,63 @@
 """Checking what a model answers, before anything is built on it."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from dmmkit.data.alphabets import Word
+from dmmkit.automata.automaton import MISSING, Kind
+from dmmkit.data.alphabets import BINARY, Word
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError
-from dmmkit.models.protocols import Model
+from dmmkit.models.protocols import Model, ScoringModel, SymbolicModel
 from dmmkit.support import phrases
 
 
 def predictions(model: Model, strings: Strings) -> NDArray[np.bool_]:
     return as_verdicts(model.predict(strings), strings)
+
+
+def classes_of(model: Model) -> tuple[str, ...]:
+    """The names of a model's outputs: 0 and 1 for an acceptor."""
+    if isinstance(model, SymbolicModel):
+        return model.automaton.output_alphabet
+    return tuple(map(str, model.classes)) if isinstance(model, ScoringModel) else BINARY
+
+
+def kind_of(model: Model) -> Kind:
+    """The kind of machine that a model computes."""
+    if isinstance(model, SymbolicModel):
+        return model.automaton.kind
+    if isinstance(model, ScoringModel) and getattr(model, "kind", None) == "mealy":
+        return "mealy"
+    return "dfa" if classes_of(model) == BINARY else "moore"
+
+
+def outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
+    """Each string's last output, as a position in `classes_of(model)`, or `MISSING` if none."""
+    kind = kind_of(model)
+    if kind == "dfa":
+        return predictions(model, strings).astype(np.int32)
+    if isinstance(model, SymbolicModel):
+        return model.automaton.final_outputs(strings)
+    assert isinstance(model, ScoringModel)
+    codes = np.full(len(strings), MISSING, np.int32)
+    asked = strings.lengths >= (kind == "mealy")
+    if asked.any():
+        scores = model.scores(strings if asked.all() else strings.take(asked))
+        codes[asked] = best_classes(scores, int(asked.sum()), len(model.classes))
+    return codes
+
+
+def best_classes(scores: ArrayLike, n_rows: int, n_classes: int) -> NDArray[np.int32]:
+    """The highest column of each row of a model's scores; of equals, the first."""
+    table = np.asarray(scores)
+    if table.shape != (n_rows, n_classes) or table.dtype.kind not in "biuf":
+        raise LearnerError(
+            f"The model's scores must be numbers in the shape ({n_rows}, {n_classes}), a column "
+            f"for each class. It gave {table.dtype} in the shape {table.shape}."
+        )
+    if np.isnan(table).any():
+        raise LearnerError("The model gave a score that is not a number.")
+    return table.argmax(axis=1).astype(np.int32)
 
 
 def unsteady(word: Word) -> LearnerError:
@@ -23,7 +67,7 @@ def unsteady(word: Word) -> LearnerError:
     )
 
 
-def as_verdicts(answers: Any, strings: Strings) -> NDArray[np.bool_]:
+def as_verdicts(answers: object, strings: Strings) -> NDArray[np.bool_]:
     """One bool for each string, from bools or from numbers that are exactly 0 or 1."""
     try:
         array = np.asarray(answers)

@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import Any, Literal
 
 from dmmkit.errors import LearnerError, unknown
+from dmmkit.models.protocols import HintedLearner, Hints, Learner, Tags
 
 GROUP = "dmmkit.learners"
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -68,6 +69,20 @@ def setting_names(learner: Any) -> list[str]:
 
 def settings_of(learner: Any) -> dict[str, Any]:
     return {name: getattr(learner, name) for name in setting_names(learner)}
+
+
+def tags_of(learner: Learner) -> Tags:
+    tags = getattr(learner, "tags", None)
+    return tags if isinstance(tags, Tags) else Tags()
+
+
+def hinted(learner: Learner, hints: Hints) -> Learner:
+    """The learner after its own hook, or else with the hints in its unset settings."""
+    if isinstance(learner, HintedLearner):
+        return learner.hinted(hints)
+    unset = {name for name, value in settings_of(learner).items() if value is None}
+    filled = {name: value for name, value in vars(hints).items() if name in unset}
+    return dataclasses.replace(learner, **filled)  # type: ignore[type-var]
 
 
 def make_learner(name: str, /, **settings: Any) -> Any:

@@ -11,25 +11,89 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.sample import Sample
 
+Words = Iterable[Iterable[object]]
+
 
 @runtime_checkable
 class Model(Protocol):
-    """A classifier of strings. It may also have a `history`, which is a `History`."""
+    """A classifier of strings.
+
+    It may also have a `history`, which is a `History`, and `chosen`, which maps the settings that
+    were left as None to the values that training took.
+    """
 
     @property
     def alphabet(self) -> Alphabet: ...
 
-    def predict(self, strings: Iterable[Any]) -> NDArray[np.bool_]:
+    def predict(self, strings: Words) -> NDArray[np.bool_]:
         """One bool for each word. dmmkit passes a `Strings`; users may pass a list of words."""
 
 
 @runtime_checkable
-class Learner(Protocol):
-    """A dataclass whose fields are its settings, each with a default. It never sees the target.
+class ScoringModel(Protocol):
+    """A model with other outputs than accept and reject. Its `predict` gives their names.
 
-    Three settings have a meaning to `learn`: `recipe`, `depth` (None until `learn` or the learner
-    finds it) and `prior` (a machine to start from).
+    It has `kind = "mealy"` if the empty string has no output. It may also have
+    `step_scores(strings)`, with a row for each entry of `strings.symbols`, which saves scoring
+    each prefix of a trace apart.
     """
+
+    @property
+    def classes(self) -> tuple[str, ...]: ...
+
+    def scores(self, strings: Words) -> NDArray[np.floating]:
+        """A row for each word and a column for each class. The highest is its last output."""
+
+
+@dataclass(frozen=True)
+class Tags:
+    """What a learner takes and suits: its `tags`, as a class variable or a property."""
+
+    classes: bool = False
+    """It takes other labels than accept and reject."""
+    per_step: bool = False
+    """It takes traces. Any other learner gets their prefixes, each with its last output."""
+    needs_steps: bool = False
+    """It takes nothing but traces."""
+    noise: bool = False
+    """It suits wrong labels, and reads `counts`. Any other gets each string's commonest label."""
+    positive_only: bool = False
+    """It learns from accepted strings alone."""
+    windows: bool = False
+    """It suits a target whose last few inputs fix its output, and no other."""
+    feedback: bool = False
+    """It suits a target whose last few inputs and outputs fix its output, and no other."""
+    long_strings: bool = False
+    """It suits samples that lack the short strings, on which state merging relies."""
+    uniform: bool = False
+    """It follows a paper, and so wants the papers' strings: a uniform share of the short ones."""
+    cost: int | None = None
+    """With no learner named, those that suit are tried, cheapest first. None is never tried."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What `learn` knows of a target's shape. None means unknown, or that it has no such thing."""
+
+    depth: int | None = None
+    """How many of the last inputs fix the output."""
+    start_window: str | None = None
+    """The inputs, oldest first, that are taken to precede every string, unless all are 0."""
+    output_depth: int | None = None
+    """How many of the last outputs it takes as well."""
+
+
+@runtime_checkable
+class HintedLearner(Protocol):
+    """Without this hook, each hint fills the setting of its name, if that is None."""
+
+    def hinted(self, hints: Hints) -> "Learner":
+        """A copy with the settings that the hints suggest. Those that the user gave stay."""
+
+
+@runtime_checkable
+class Learner(Protocol):
+    """A dataclass whose fields are its settings, each with a default. It never sees the target."""
 
     def fit(self, sample: Sample, seed: int) -> Model:
         """Train on the sample. The same sample and seed give the same model."""

@@ -29,21 +29,11 @@ def test_arrays_that_would_take_a_kernel_out_of_bounds_are_refused(symbols, offs
         Strings(symbols, offsets, "01")
 
 
-@given(st.lists(st.tuples(st.text("01", max_size=3), st.booleans()), max_size=8))
-def test_a_sample_refuses_exactly_the_contradictions(pairs):
-    words, labels = [word for word, _ in pairs], [label for _, label in pairs]
-    if len(set(pairs)) == len(set(words)):
-        assert list(Sample.from_strings(words, labels)) == pairs
-    else:
-        with pytest.raises(dmmkit.SampleError, match="opposite labels"):
-            Sample.from_strings(words, labels)
-
-
 @pytest.mark.parametrize(
     ("words", "labels", "message"),
     [
         (["0"], [], "1 strings but 0 labels"),
-        (["0"], ["false"], "True or False"),
+        (["0"], [0.3], "True or False"),
         ("01", [1, 0], "list of words"),
         ([7], [1], "Each word"),
     ],

@@ -194,8 +194,6 @@ def test_cells_that_a_spreadsheet_would_run_are_guarded(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("s.csv", "a,1\n\nb,0\na,0\n", 'line 4: "a" has the opposite label on line 1'),
-        ("s.txt", "2 2\n1 1 0\n0 1 0\n", 'line 3: "0" has the opposite label on line 2'),
         ("s.csv", "01,ture\n10,false\n1,true\n", "line 1: a label is"),
         ("s.csv", "abba,\nab,1\nb,0\n", "line 1: a label is"),
         ("s.csv", "s,y\n01,1\n10\n11,0\n", "line 3: a label is"),

@@ -9,7 +9,6 @@ from dmmkit import limits
 from dmmkit.data import alphabets
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings, check_size, offsets_of
-from dmmkit.formats.samples.labelled import sample_of
 from dmmkit.formats.source import Source, shown
 from dmmkit.formats.states.diagram import spelled
 from dmmkit.formats.text.fields import Fields, ranked, title_end
@@ -57,9 +56,7 @@ def read(source: Source) -> Sample:
     declared = tuple(map(str, range(n_symbols)))
     alphabet = declared if set(used) <= set(declared) else alphabets.sorted_alphabet(used)
     strings = Strings(symbols, offsets_of(widths - 2), used).over(alphabet)
-    return sample_of(
-        strings, np.array(values, bool)[positions], source, lambda row: fields.line(row + 1)
-    )
+    return Sample(strings, np.array(values, bool)[positions])
 
 
 def write(sample: Sample, path: Path) -> str:

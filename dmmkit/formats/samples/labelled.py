@@ -1,14 +1,12 @@
 """Labelled strings in CSV and TSV, MLRegTest's among them."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dmmkit.data import alphabets
-from dmmkit.data.sample import ConflictError, Sample
+from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings, check_size, offsets_of
 from dmmkit.formats.source import Source, shown
 from dmmkit.formats.states.diagram import coded, spelled
@@ -22,7 +20,6 @@ from dmmkit.formats.text.labels import (
 )
 from dmmkit.formats.text.sheet import Column, Sheet, cell_text, sheet_text
 from dmmkit.formats.values import Unfit
-from dmmkit.support import phrases
 
 _ITEMS = r"""(?:(?:[\w.+-]+|'[^\s,'()[\]]+')(?:, ?(?=.)|(?![\w'])))*+"""
 _LIST = re.compile(rf"{_ITEMS}|\[{_ITEMS}\]|\({_ITEMS}\)")  # As in a,b or ['a', 'b'].
@@ -53,7 +50,7 @@ def read(source: Source) -> Sample:
             raise sheet.error(cause, marks.index(dashed))
     labels = np.array([label_of(text) for text in texts], bool)[positions]
     packed = _spaced(strings) if spaced else _strings(sheet, strings)
-    return sample_of(packed, labels, source, sheet.lines.__getitem__)
+    return Sample(packed, labels)
 
 
 def is_signed(text: str) -> bool:
@@ -63,16 +60,15 @@ def is_signed(text: str) -> bool:
 
 
 def _read_signed(source: Source) -> Sample:
-    numbers, texts, labels = [], [], []
+    texts, labels = [], []
     for number, line in enumerate(source.text.split("\n"), 1):
         if found := _SIGNED_LINE.match(line):
-            numbers.append(number)
             texts.append((found[2] or "").strip())
             labels.append(found[1] == "+")
         elif line.strip():
             raise source.error("expected + or -, and then a string.", number)
     strings = _spaced(texts) if any(" " in text for text in texts) else Strings.of(texts)
-    return sample_of(strings, np.array(labels), source, numbers.__getitem__)
+    return Sample(strings, labels)
 
 
 def _string_and_label_columns(sheet: Sheet) -> tuple[Column, Column]:
@@ -147,17 +143,6 @@ def _spaced(texts: Column) -> Strings:
         alphabets.BINARY if set(used) <= set(alphabets.BINARY) else alphabets.sorted_alphabet(used)
     )
     return Strings(np.concatenate(parts), offsets_of(lengths), used).over(alphabet)
-
-
-def sample_of(
-    strings: Strings, labels: NDArray[np.bool_], source: Source, line_of: Callable[[int], int]
-) -> Sample:
-    try:
-        return Sample(strings, labels)
-    except ConflictError as error:
-        first, second = map(line_of, error.positions)
-        word = phrases.word_text(error.word[:60])
-        raise source.error(f"{word} has the opposite label on line {first}.", second) from None
 
 
 def write(sample: Sample, path: Path, separator: str) -> str:
