@@ -21,6 +21,8 @@ from .analysis.operations import (
 )
 from .analysis.resolve import machine as machine
 from .automata.automaton import Automaton as Automaton
+from .automata.machine import Machine as Machine
+from .automata.nfa import NFA as NFA
 from .data.sample import Sample as Sample
 from .data.strings import Strings as Strings
 from .drawing.draw import draw as draw

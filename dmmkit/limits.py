@@ -79,6 +79,13 @@ BUILD_STEPS = Limit(
     "BUILD_STEPS", 2**29, "Classes, over all levels, on the way from a function to its machine."
 )
 SUBSETS = Limit("SUBSETS", 2**19, "States that determinizing an NFA or a regex may reach.")
+SUBSET_STEPS = Limit(
+    "SUBSET_STEPS", 2**26, "Members of all the sets of states that determinizing forms."
+)
+CUBES = Limit("CUBES", 2**20, "Cubes into which a machine's inputs are parted.")
+CUBE_STEPS = Limit(
+    "CUBE_STEPS", 2**23, "Steps in parting the overlapping cubes of a machine's rows."
+)
 PAIRS = Limit("PAIRS", 2**26, "Pairs of states that a product or a memory test may visit.")
 FILE_BYTES = Limit("FILE_BYTES", 2**30, "Size of a file that is read into memory.")
 STRINGS = Limit("STRINGS", 2**24, "Strings in a sample.")

@@ -1,13 +1,13 @@
 """`check`: is a machine minimal, and if not, why."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.memory import Definiteness, definiteness_of, finite_memory_order
+from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.analysis.verdict import AutomatonVerdict, FunctionVerdict, Verdict
 from dmmkit.errors import LimitError
-from dmmkit.formats.values import is_nfa
 
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
@@ -16,13 +16,16 @@ if TYPE_CHECKING:
 _NAMES_SHOWN = 8
 
 
-def check(machine: Any, *, finite_memory: bool = False, **options: Any) -> Verdict:
+@takes_reading
+def check(
+    machine: MachineLike, *, finite_memory: bool = False, **reading: Unpack[Reading]
+) -> Verdict:
     """Whether a machine has the fewest possible states. Options are those of `dmmkit.machine`."""
-    found: Any = resolve.machine(machine, **options)
+    found: Any = resolve.machine(machine, **reading)
     if resolve.is_function(found):
         verdict: Verdict = _check_function(found)
     else:
-        verdict = _check_nfa(found) if is_nfa(found) else _check_automaton(found)
+        verdict = _check_nfa(found) if resolve.is_nfa(found) else _check_automaton(found)
     if finite_memory:
         return replace(verdict, memory_tested=True, finite_memory_order=finite_memory_order(found))
     return verdict
@@ -86,9 +89,11 @@ def _check_automaton(machine: "Automaton") -> AutomatonVerdict:
 
 def _check_nfa(nfa: Any) -> AutomatonVerdict:
     from dmmkit.automata.minimize import minimize
-    from dmmkit.automata.nfa import determinize, unreachable_states
+    from dmmkit.automata.nfa import NFA, determinize, from_library
 
-    minimal, unreachable = minimize(determinize(nfa)), unreachable_states(nfa)
+    own = nfa if isinstance(nfa, NFA) else from_library(nfa)
+    minimal = minimize(determinize(own))
+    unreachable = [own.names[state] for state in own.unreachable_states()]
     return AutomatonVerdict(
         machine=nfa,
         kind="nfa",

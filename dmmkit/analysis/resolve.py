@@ -2,15 +2,16 @@
 
 import os
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from dmmkit.analysis.builtin import builtin, is_builtin_name
+from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
+from dmmkit.automata.machine import Machine
 from dmmkit.errors import DmmkitError, FileError, MachineError, UsageError
-from dmmkit.formats.values import content_of, is_a, is_nfa, native
+from dmmkit.formats import values
+from dmmkit.formats.values import content_of, is_a, native
 
 if TYPE_CHECKING:
-    from automata.fa.nfa import NFA
-
     from dmmkit.automata.automaton import Automaton
     from dmmkit.logic.function import MappingFunction
     from dmmkit.logic.syntax.parser import Taps
@@ -19,22 +20,24 @@ if TYPE_CHECKING:
 _LOOKS_LIKE_FILE = re.compile(r"[^/()&|+^\\]*/[^()&|+^\\]*|.*\.(?:[A-Za-z]{2,}[0-9]?|v)")
 
 
-def machine(
-    spec: Any,
-    *,
-    depth: int | None = None,
-    start: str | None = None,
-    taps: "Taps | None" = None,
-    format: str | None = None,
-    output: int | None = None,
-) -> "MappingFunction | Automaton | NFA":
+@takes_reading
+def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Any:
     """A formula, a file, `regex:PATTERN`, a built-in name or another library's object."""
-    found = spec if _is_own(spec) else _found(spec, taps, format, output)
-    if depth is None and start is None:
-        return found
-    if not is_function(found):
-        raise UsageError("A depth and a start window belong to a function, not to a state machine.")
-    return found.with_window(depth, start)
+    depth, start, fill = reading.get("depth"), reading.get("start"), reading.get("fill")
+    found = spec
+    if not _is_own(spec):
+        found = _found(spec, reading.get("taps"), reading.get("format"), reading.get("output"))
+    if is_function(found):
+        found = found.with_window(depth, start)
+    elif depth is not None:
+        raise UsageError("Depths belong to a function, not to a state machine.")
+    elif start is not None:
+        found = found.starting_at(start)
+    return found if fill is None else found.filled(fill)
+
+
+def is_nfa(value: object) -> bool:
+    return values.is_nfa(value) or getattr(value, "kind", None) == "nfa"
 
 
 def deterministic(spec: Any, **options: Any) -> "MappingFunction | Automaton":
@@ -70,7 +73,7 @@ def pair(first: Any, second: Any, **options: Any) -> list[Any]:
             own["output"] = None
         try:
             machines.append(deterministic(spec, **own))
-        except (FileError, UsageError) as refusal:
+        except (FileError, MachineError, UsageError) as refusal:
             refusals.append(refusal)
             try:
                 machines.append(deterministic(spec))
@@ -97,7 +100,7 @@ def is_function(value: Any) -> bool:
 
 def written_states(found: Any) -> int:
     """The size of any machine as its author wrote it."""
-    if is_nfa(found):
+    if is_nfa(found) and not isinstance(found, Machine):
         from dmmkit.formats.states import diagram
 
         return diagram.written_states(found)
@@ -105,7 +108,7 @@ def written_states(found: Any) -> int:
 
 
 def _is_own(value: Any) -> bool:
-    return is_a(value, "dmmkit.automata.automaton", "Automaton") or is_function(value)
+    return isinstance(value, Machine) or is_function(value)
 
 
 def _found(spec: Any, taps: "Taps | None", format: str | None, output: int | None) -> Any:

@@ -1,7 +1,11 @@
 """State names that are made on demand, so that a large machine stores none."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import overload
+
+from dmmkit.errors import MachineError
+from dmmkit.support import phrases
 
 
 class Names(Sequence[str]):
@@ -13,17 +17,30 @@ class Names(Sequence[str]):
     def __len__(self) -> int:
         return self._count
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
         state = range(self._count)[index]
         if isinstance(state, range):
             return [self[each] for each in state]
         return f"q{state}" if self.depth is None else format(state | 1 << self.depth, "b")[1:]
 
-    def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
+    def index(self, value: str, start: int = 0, stop: int | None = None) -> int:
         state = int(value[1:]) if self.depth is None else int("0" + value, 2)
         if not 0 <= state < self._count or self[state] != value:
             raise ValueError(value)
         return state
+
+
+def position_of(name: str | int, names: Sequence[str]) -> int:
+    """The position of a state that is given by name or by position."""
+    try:
+        return names.index(name) if isinstance(name, str) else range(len(names)).index(name)
+    except ValueError:
+        shown = phrases.alphabet_text(names[:13])
+        raise MachineError(f"There is no state {name!r} among {shown}.") from None
 
 
 def unused_name(wanted: str, taken: Sequence[str]) -> str:
@@ -31,3 +48,24 @@ def unused_name(wanted: str, taken: Sequence[str]) -> str:
     while wanted in used:
         wanted += "_"
     return wanted
+
+
+class WithDeadState(Sequence[str]):
+    """Some names, then one for an added state. None is read until one is asked for."""
+
+    def __init__(self, written: Sequence[str]) -> None:
+        self._written = written
+
+    @cached_property
+    def _names(self) -> tuple[str, ...]:
+        return *self._written, unused_name("dead", self._written)
+
+    def __len__(self) -> int:
+        return len(self._written) + 1
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[str]: ...
+    def __getitem__(self, index: int | slice) -> str | Sequence[str]:
+        return self._names[index]

@@ -1,75 +1,211 @@
-"""automata-lib's NFAs: the subset construction under a limit."""
+"""`NFA`, and the subset construction under a limit."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from copy import copy
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from dmmkit import limits
-from dmmkit.automata.automaton import MISSING, Automaton
-from dmmkit.data import alphabets
+from dmmkit.automata import sparse
+from dmmkit.automata.automaton import Automaton, Places
+from dmmkit.automata.edges import SILENT, Edges, Table
+from dmmkit.automata.machine import Kind, Machine, Words
+from dmmkit.automata.names import Names, position_of
+from dmmkit.data import alphabets, symbol_sets
+from dmmkit.data.alphabets import BINARY, Alphabet
+from dmmkit.data.strings import frozen
+from dmmkit.errors import MachineError
+from dmmkit.support import phrases
 
-if TYPE_CHECKING:
-    from automata.fa.nfa import NFA
+Subset = tuple[int, ...]
+
+_CLOSED_IN_ADVANCE = 256  # States. Closing each move once is quicker, but quadratic in them.
 
 
-def determinize(nfa: "NFA") -> Automaton:
-    """The reachable sets of states, as a DFA. automata-lib's own construction has no limit."""
-    symbols = {str(symbol): symbol for symbol in nfa.input_symbols}
-    alphabet = alphabets.sorted_alphabet(symbols)
-    column_of = {symbols[symbol]: column for column, symbol in enumerate(alphabet)}
-    number = {state: position for position, state in enumerate(nfa.states)}
-    finals = {number[state] for state in nfa.final_states}
-    silent: list[list[int]] = [[] for _ in number]
-    moves: list[list[tuple[int, list[int]]]] = [[] for _ in number]
-    for state, edges in nfa.transitions.items():
-        for symbol, ends in edges.items():
-            numbered = [number[end] for end in ends]
-            if symbol == "":
-                silent[number[state]] = numbered
-            elif numbered:
-                moves[number[state]].append((column_of[symbol], numbered))
+class NFA(Machine[frozenset[int]]):
+    """An acceptor with choices, silent moves and any number of starts.
 
-    important = finals | {state for state, each in enumerate(moves) if each}
+    Its own states are positions. As a `Machine` it is in a set of them at once. A file may imply
+    states that it does not list, as a label of several symbols does: `written_states` omits those.
+    """
 
-    def closure(states: Iterable[int]) -> tuple[int, ...]:
-        """What silent moves reach, less the states that neither accept nor read a symbol."""
-        reached = set(states)
-        stack = [state for state in reached if silent[state]]
+    kind: Kind = "nfa"
+    output_alphabet = BINARY
+
+    def __init__(
+        self,
+        edges: Edges,
+        accepting: ArrayLike,
+        starts: Iterable[int],
+        names: Sequence[str] | None = None,
+        written_states: int | None = None,
+        positions: Places | None = None,
+    ) -> None:
+        self.accepting: NDArray[np.bool_] = frozen(np.array(accepting, bool))
+        self.edges = edges.canonical()[0]
+        if symbol_sets.has_sets(edges.symbols, symbol_sets.Cube):
+            self.edges = self.edges.spelled_out()
+        self.starts = tuple(sorted(set(map(int, starts))))
+        self.names = names or Names(self.n_states)
+        self.positions, self._written = positions, written_states or self.n_states
+        ends = np.concatenate([self.edges.sources, self.edges.targets, self.starts])
+        if ends.size and not 0 <= ends.min() <= ends.max() < self.n_states:
+            raise MachineError(f"The NFA's states are 0 to {self.n_states - 1}.")
+
+    @property
+    def alphabet(self) -> Alphabet:
+        return tuple(self.edges.symbols)
+
+    @property
+    def n_states(self) -> int:
+        return len(self.accepting)
+
+    @property
+    def written_states(self) -> int:
+        return self._written
+
+    @property
+    def start(self) -> frozenset[int]:
+        return frozenset(self.closure(self.starts))
+
+    @cached_property
+    def choices(self) -> list[dict[int, list[int]]]:
+        """For each state, its targets by label."""
+        choices: list[dict[int, list[int]]] = [{} for _ in range(self.n_states)]
+        ends = self.edges.sources.tolist(), self.edges.labels.tolist(), self.edges.targets.tolist()
+        for source, label, target in zip(*ends, strict=True):
+            choices[source].setdefault(label, []).append(target)
+        return choices
+
+    def closure(self, states: Iterable[int]) -> set[int]:
+        """The states, and all that silent moves reach from them."""
+        reached, choices = set(states), self.choices
+        stack = list(reached)
         while stack:
-            fresh = [target for target in silent[stack.pop()] if target not in reached]
-            reached.update(fresh)
-            stack += fresh
-        return tuple(sorted(reached & important))
+            for target in choices[stack.pop()].get(SILENT, ()):
+                if target not in reached:
+                    reached.add(target)
+                    stack.append(target)
+        return reached
 
-    if len(number) <= 256:  # Closing each move once is quicker, but quadratic in a large NFA.
-        moves = [[(column, list(closure(ends))) for column, ends in each] for each in moves]
-    subsets = [closure([number[nfa.initial_state]])]
-    found, rows, most = {subsets[0]: 0}, [], limits.SUBSETS.value
-    deadline = limits.Deadline(limits.SYMBOLIC_SECONDS, "Determinizing")
-    for subset in subsets:
-        deadline.check()
+    def step(self, state: frozenset[int], symbol: str) -> frozenset[int]:
+        (label,) = alphabets.encode([symbol], self.alphabet)
+        return frozenset(self.closure(t for s in state for t in self.choices[s].get(label, ())))
+
+    def output(self, state: frozenset[int], symbol: str | None = None) -> str:
+        return BINARY[any(map(self.accepting.item, state))]
+
+    def name(self, state: Iterable[int]) -> str:
+        return "{" + ",".join(self.names[each] for each in sorted(state)) + "}" if state else "∅"
+
+    def state(self, name: str | int) -> frozenset[int]:
+        return frozenset(self.closure([position_of(name, self.names)]))
+
+    def starting_at(self, name: str) -> "NFA":
+        moved = copy(self)
+        moved.starts = (position_of(name, self.names),)
+        return moved
+
+    def final_outputs(self, strings: Words) -> Table:
+        return determinize(self).final_outputs(strings)
+
+    def predict(self, strings: Words) -> NDArray[np.bool_]:
+        """`accepts` for many words at once."""
+        return determinize(self).predict(strings)
+
+    def listed(self) -> Automaton:
+        return determinize(self)
+
+    def unreachable_states(self) -> list[int]:
+        reached, stack = set(self.starts), list(self.starts)
+        while stack:
+            fresh = set().union(*self.choices[stack.pop()].values()) - reached
+            reached |= fresh
+            stack += fresh
+        return [state for state in range(self.n_states) if state not in reached]
+
+    def __eq__(self, other: object) -> bool:
+        """The same edges, starts and accepting states, whatever the names."""
+        return isinstance(other, NFA) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> tuple[object, ...]:
+        edges = np.unique(np.stack([self.edges.cells(), self.edges.targets]), axis=1)
+        return self.alphabet, self.starts, self.accepting.tobytes(), edges.tobytes()
+
+    def __repr__(self) -> str:
+        states = phrases.counted(self.written_states, "state")
+        return f"<NFA: {states} over {phrases.alphabet_text(self.alphabet)}>"
+
+
+def determinize(nfa: NFA) -> Automaton:
+    """The reachable sets of states, as a DFA. The empty set is its added dead state."""
+    if not isinstance(nfa, NFA):
+        nfa = from_library(nfa)
+    reading = nfa.edges.sources[nfa.edges.labels != SILENT]
+    # States that neither accept nor read a symbol only tell apart sets that behave alike.
+    return _construct(nfa, {*reading.tolist(), *np.flatnonzero(nfa.accepting).tolist()})[0]
+
+
+def subsets(nfa: NFA) -> tuple[Automaton, list[Subset]]:
+    """The construction as textbooks have it, and for each state of the DFA its whole set."""
+    machine, found = _construct(nfa, set(range(nfa.n_states)))
+    return machine, found + [()] * machine.added_dead
+
+
+def _construct(nfa: NFA, kept: set[int]) -> tuple[Automaton, list[Subset]]:
+    moves = [
+        [(label, targets) for label, targets in each.items() if label != SILENT]
+        for each in nfa.choices
+    ]
+    closed = not (nfa.edges.labels == SILENT).any() or nfa.n_states <= _CLOSED_IN_ADVANCE
+    if closed:
+        moves = [[(label, list(nfa.closure(to) & kept)) for label, to in each] for each in moves]
+    found = [tuple(sorted(nfa.closure(nfa.starts) & kept))]
+    number, labels, targets, bounds = {found[0]: 0}, [], [], [0]
+    most_states, most_steps, steps = limits.SUBSETS.value, limits.SUBSET_STEPS.value, 0
+    for subset in found:
         reached: dict[int, list[int]] = {}
         for state in subset:
-            for column, targets in moves[state]:
-                reached.setdefault(column, []).extend(targets)
-        row = [MISSING] * len(alphabet)
-        for column in sorted(reached):
-            if target := closure(reached[column]):
-                row[column] = found.setdefault(target, len(subsets))
-                if row[column] == len(subsets):
-                    subsets.append(target)
-        rows.append(row)
-        if len(subsets) > most:
+            for label, ends in moves[state]:
+                reached.setdefault(label, []).extend(ends)
+        for label in sorted(reached):
+            whole = set(reached[label]) if closed else nfa.closure(reached[label])
+            steps += len(whole) + len(reached[label])
+            if target := tuple(sorted(whole if closed else whole & kept)):
+                labels.append(label)
+                targets.append(number.setdefault(target, len(found)))
+                if targets[-1] == len(found):
+                    found.append(target)
+        bounds.append(len(labels))
+        if len(found) > most_states:
             raise limits.SUBSETS.error("Determinizing reaches too many states")
-    accepting = [not finals.isdisjoint(subset) for subset in subsets]
-    return Automaton(np.array(rows, np.int32), accepting, 0, alphabet, partial=True)
+        if steps > most_steps:
+            raise limits.SUBSET_STEPS.error("Determinizing takes too many steps")
+    finals = set(np.flatnonzero(nfa.accepting).tolist())
+    accepting = np.array([not finals.isdisjoint(subset) for subset in found], np.int32)
+    sources = np.repeat(np.arange(len(found), dtype=np.int32), np.diff(bounds))
+    edges = Edges(nfa.alphabet, sources, np.array(labels, np.int32), np.array(targets, np.int32))
+    return sparse.assembled("dfa", len(found), edges, accepting, BINARY, 0), found
 
 
-def unreachable_states(nfa: "NFA") -> list[str]:
-    reached, stack = {nfa.initial_state}, [nfa.initial_state]
-    while stack:
-        fresh = set().union(*nfa.transitions.get(stack.pop(), {}).values()) - reached
-        reached |= fresh
-        stack += fresh
-    return sorted(map(str, nfa.states - reached))
+def from_library(nfa):  # type: ignore[no-untyped-def]
+    """One of automata-lib's NFAs, until the readers give ours."""
+    states = sorted(nfa.states, key=str)
+    number = {state: position for position, state in enumerate(states)}
+    symbols = list(nfa.input_symbols)
+    label = {symbol: code for code, symbol in enumerate(symbols)} | {"": SILENT}
+    rows = [
+        (number[state], label[symbol], number[end])
+        for state, moves in nfa.transitions.items()
+        for symbol, ends in moves.items()
+        for end in ends
+    ]
+    edges = Edges(list(map(str, symbols)), *np.array(rows, np.int32).reshape(-1, 3).T)
+    accepting = [state in nfa.final_states for state in states]
+    written = sum(type(state).__name__ != "Added" for state in states)
+    return NFA(edges, accepting, [number[nfa.initial_state]], list(map(str, states)), written)

@@ -3,19 +3,21 @@
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.automata.automaton import KIND_TITLES, MISSING, Automaton
-from dmmkit.data import alphabets
+from dmmkit.automata import sparse
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import KIND_TITLES, MISSING
+from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import MachineError
 from dmmkit.support import phrases
 
 
 def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
-    """The machine over a reordered alphabet, or an acceptor over a larger one."""
+    """The machine over a reordered or refined alphabet, or an acceptor over a larger one."""
     if alphabet == machine.alphabet:
         return machine
-    codes = alphabets.symbol_codes(machine.alphabet)
-    columns = [codes.get(symbol, MISSING) for symbol in alphabet]
+    columns = alphabets.positions(alphabet, machine.alphabet)
+    limits.TRANSITIONS.check(machine.n_states * len(columns), "That is {} transitions")
     table, outputs = machine.transitions, machine.outputs
     if MISSING in columns:
         # A last column and a last row: new symbols lead to a new dead state.
@@ -33,6 +35,15 @@ def canonical_symbols(machine: Automaton) -> Automaton:
     return over(machine, alphabets.sorted_alphabet(machine.alphabet))
 
 
+def spelled_out(machine: Automaton) -> Automaton:
+    """The machine with each set of input symbols listed one by one."""
+    if not symbol_sets.has_sets(machine.symbols):
+        return machine
+    sizes = max(map(symbol_sets.size_of, machine.symbols))
+    limits.ALPHABET.check(sizes, "One of its sets stands for {} symbols")
+    return sparse.with_edges(machine, machine.edges.spelled_out())
+
+
 def with_output_alphabet(machine: Automaton, output_alphabet: tuple[str, ...]) -> Automaton:
     """The machine with its outputs coded by a list that holds all those that it gives."""
     if output_alphabet == machine.output_alphabet:
@@ -44,15 +55,17 @@ def with_output_alphabet(machine: Automaton, output_alphabet: tuple[str, ...]) -
 
 
 def used_outputs(machine: Automaton) -> Automaton:
-    """Drop the outputs that a fully specified Moore or Mealy machine never gives."""
+    """Drop the outputs that a Moore or Mealy machine never gives."""
     if machine.kind == "dfa":
         return machine
-    used = np.flatnonzero(np.bincount(machine.outputs.ravel()))
+    used = np.flatnonzero(np.bincount(machine.outputs.ravel() + 1)[1:])
     return with_output_alphabet(machine, tuple(sorted(machine.output_alphabet[c] for c in used)))
 
 
 def aligned(first: Automaton, second: Automaton) -> tuple[Automaton, Automaton]:
     """Two machines with the same columns and output codes, so that their rows can be compared."""
+    first.require_start()
+    second.require_start()
     first.require_specified()
     second.require_specified()
     if first.alphabet != second.alphabet:
@@ -68,12 +81,14 @@ def aligned(first: Automaton, second: Automaton) -> tuple[Automaton, Automaton]:
 
 def shared_alphabet(first: Automaton, second: Automaton) -> Alphabet:
     """The union of the alphabets, where an acceptor rejects words with symbols that it lacks."""
-    ours, theirs = set(first.alphabet), set(second.alphabet)
-    union = alphabets.sorted_alphabet(first.alphabet + second.alphabet)
-    lacking = [m for m in (first, second) if m.kind != "dfa" and len(m.alphabet) < len(union)]
+    union = alphabets.union(first.alphabet, second.alphabet)
+    ours, theirs = (np.array(alphabets.positions(union, m.alphabet)) >= 0 for m in (first, second))
+    lacking = [
+        m for m, has in ((first, ours), (second, theirs)) if m.kind != "dfa" and not all(has)
+    ]
     if lacking:
         cause = f"a {KIND_TITLES[lacking[0].kind]} has no output for a symbol that it lacks"
-    elif ours and theirs and ours.isdisjoint(theirs):
+    elif ours.any() and theirs.any() and not (ours & theirs).any():
         cause = "they share no symbol"
     else:
         return union

@@ -1,7 +1,9 @@
 """The options and the output that commands share."""
 
+import inspect
 import json
 from collections.abc import Callable
+from functools import wraps
 from typing import Annotated, Protocol, TypeVar
 
 import typer
@@ -16,7 +18,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and not
 Depth = Annotated[int | None, typer.Option(help="A function's depth, if more than its taps need.")]
 Start = Annotated[
     str | None,
-    typer.Option(metavar="WINDOW", help="A function's start window, oldest input first."),
+    typer.Option(metavar="STATE", help="The start state; of a function, a window, oldest first."),
 ]
 Taps = Annotated[str | None, typer.Option(metavar="a=0,b=1", help="The delay of each free name.")]
 Format = Annotated[
@@ -27,6 +29,21 @@ To = Annotated[
     str | None, typer.Option(metavar="NAME", help="The format to write, whatever the extension.")
 ]
 Column = Annotated[int | None, typer.Option("--output", help="The PLA output column, from 0.")]
+Symbols = Annotated[
+    str | None, typer.Option(metavar="a,b,c", help="The symbols that a pattern ranges over.")
+]
+Fill = Annotated[
+    int | None, typer.Option(metavar="0|1", help="Fill the don't-cares, which are otherwise free.")
+]
+_READING = {
+    "depth": Depth,
+    "start": Start,
+    "taps": Taps,
+    "format": Format,
+    "output": Column,
+    "alphabet": Symbols,
+    "fill": Fill,
+}
 MaxLength = Annotated[
     int | None, typer.Option(metavar="N", help="The longest string; for a function, its depth.")
 ]
@@ -50,6 +67,33 @@ T = TypeVar("T")
 
 class Result(Protocol):
     def to_json(self) -> object: ...
+
+
+def with_reading(command: Callable[..., None]) -> Callable[..., None]:
+    """Put the options that say how a MACHINE is read in place of the parameter `reading`.
+
+    The command receives those that were given, as a dictionary.
+    """
+    own = inspect.signature(command).parameters
+    shared = {name: option for name, option in _READING.items() if name not in own}
+    parameters = []
+    for each in own.values():
+        if each.name != "reading":
+            parameters.append(each.replace(kind=each.KEYWORD_ONLY))
+            continue
+        for name, option in shared.items():
+            parameters.append(
+                inspect.Parameter(name, each.KEYWORD_ONLY, default=None, annotation=option)
+            )
+
+    @wraps(command)
+    def gathering(**values: object) -> None:
+        given = {name: value for name in shared if (value := values.pop(name)) is not None}
+        command(reading=given, **values)
+
+    gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathering.__annotations__ = {each.name: each.annotation for each in parameters}
+    return gathering
 
 
 def working(description: str, call: Callable[[], T]) -> T:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from dmmkit.data.symbol_sets import SymbolSet, example_of, has_sets, refined_characters
 from dmmkit.errors import MachineError, SampleError
 from dmmkit.support.phrases import alphabet_text
 
 Alphabet = tuple[str, ...]
+"""Its entries are symbols, or disjoint sets of them."""
 Word = str | tuple[str, ...]
 """A `str` when every symbol of the alphabet is one character, else a tuple of symbols."""
 
@@ -16,7 +18,7 @@ BINARY: Alphabet = ("0", "1")
 
 def as_alphabet(symbols: Iterable[object]) -> Alphabet:
     try:
-        alphabet = tuple(map(str, symbols))
+        alphabet = tuple(each if isinstance(each, SymbolSet) else str(each) for each in symbols)
     except TypeError:
         raise MachineError(f"An alphabet is a list of symbols, not {symbols!r}.") from None
     if "" in alphabet:
@@ -27,41 +29,83 @@ def as_alphabet(symbols: Iterable[object]) -> Alphabet:
 
 
 def sorted_alphabet(symbols: Iterable[str]) -> Alphabet:
-    """The distinct symbols in their canonical order, in which `2` comes before `10`."""
+    """The distinct symbols in their canonical order: `2` before `10`, and sets last."""
     return _sorted(tuple(symbols))
 
 
 @lru_cache(maxsize=64)
 def _sorted(symbols: tuple[str, ...]) -> Alphabet:
-    def natural(symbol: str) -> tuple[str, str]:
-        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), symbol), symbol
+    def natural(symbol: str) -> tuple[bool, str, str]:
+        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), symbol)
+        return isinstance(symbol, SymbolSet), padded, symbol
 
     return tuple(sorted(set(symbols), key=natural))
 
 
+def union(first: Alphabet, second: Alphabet) -> Alphabet:
+    """The symbols of both, with their sets split until each is inside or outside every other."""
+    both = first + second
+    return sorted_alphabet(refined_characters(both)[0] if has_sets(both) else both)
+
+
+class _Codes(dict[str, int]):
+    def __init__(self, alphabet: Alphabet) -> None:
+        super().__init__(zip(alphabet, range(len(alphabet)), strict=True))
+        self._sets = [each for each in alphabet if isinstance(each, SymbolSet)]
+
+    def __missing__(self, symbol: str) -> int:
+        for each in self._sets:
+            if each.has(symbol):
+                return self[each]
+        raise KeyError(symbol)
+
+
 @lru_cache(maxsize=64)
 def symbol_codes(alphabet: Alphabet) -> Mapping[str, int]:
-    return {symbol: code for code, symbol in enumerate(alphabet)}
+    """The position of each entry. Indexing also finds the set that holds a symbol."""
+    return _Codes(alphabet)
+
+
+def positions(labels: Iterable[str], alphabet: Alphabet) -> list[int]:
+    """The entry of the alphabet that holds each label, or -1. No label may straddle two."""
+    codes, found = symbol_codes(alphabet), []
+    for label in labels:
+        try:
+            found.append(codes[example_of(label)])
+        except KeyError:
+            found.append(-1)
+    return found
+
+
+@lru_cache(maxsize=64)
+def examples(alphabet: Alphabet) -> Alphabet:
+    """The alphabet with a member of each set in its place."""
+    return tuple(map(example_of, alphabet))
 
 
 @lru_cache(maxsize=64)
 def is_characters(alphabet: Alphabet) -> bool:
-    return all(len(symbol) == 1 for symbol in alphabet)
+    return all(len(symbol) == 1 for symbol in examples(alphabet))
+
+
+def symbols_of(word: Iterable[object]) -> Word:
+    try:
+        return word if isinstance(word, str) else tuple(map(str, word))
+    except TypeError:
+        raise SampleError(f"A word is a string or a sequence of symbols, not {word!r}.") from None
 
 
 def encode(word: Iterable[object], alphabet: Alphabet) -> list[int]:
     """The position in the alphabet of each symbol of a word."""
     codes = symbol_codes(alphabet)
     try:
-        return list(map(codes.__getitem__, word if isinstance(word, str) else map(str, word)))
+        return list(map(codes.__getitem__, symbols_of(word)))
     except KeyError as error:
         raise foreign_symbol(error.args[0], alphabet) from None
-    except TypeError:
-        raise SampleError(f"A word is a string or a sequence of symbols, not {word!r}.") from None
 
 
 def decode(codes: Iterable[int], alphabet: Alphabet) -> Word:
-    symbols = [alphabet[code] for code in codes]
+    symbols = list(map(examples(alphabet).__getitem__, codes))
     return "".join(symbols) if is_characters(alphabet) else tuple(symbols)
 
 

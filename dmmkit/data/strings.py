@@ -74,8 +74,7 @@ class Strings(Sequence[Word]):
         """The same words, coded by another alphabet."""
         if alphabet == self.alphabet:
             return self
-        codes = alphabets.symbol_codes(alphabet)
-        recoded = np.array([codes.get(s, -1) for s in self.alphabet], np.int32)[self.symbols]
+        recoded = np.array(alphabets.positions(self.alphabet, alphabet), np.int32)[self.symbols]
         if recoded.size and recoded.min() < 0:
             raise alphabets.foreign_symbol(self.alphabet[self.symbols[recoded.argmin()]], alphabet)
         return Strings(recoded, self.offsets, alphabet)
@@ -105,7 +104,7 @@ class Strings(Sequence[Word]):
     def __iter__(self) -> Iterator[Word]:
         flat: Word
         if alphabets.is_characters(self.alphabet):
-            points = np.array([ord(symbol) for symbol in self.alphabet], "<u4")[self.symbols]
+            points = np.array([*map(ord, alphabets.examples(self.alphabet))], "<u4")[self.symbols]
             flat = points.tobytes().decode("utf-32-le", "surrogatepass")
         else:
             flat = alphabets.decode(self.symbols.tolist(), self.alphabet)

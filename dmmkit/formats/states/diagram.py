@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import limits
+from dmmkit.automata import tables
 from dmmkit.automata.automaton import KIND_TITLES, MISSING, Automaton
 from dmmkit.automata.names import unused_name
-from dmmkit.data import alphabets
+from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import DmmkitError
 from dmmkit.formats.source import shown
 from dmmkit.formats.values import Unfit, is_nfa
@@ -187,6 +188,9 @@ def from_table(
     used = tuple(sorted(output_texts[code] for code in given.tolist()))
     recode = [*(alphabets.symbol_codes(used).get(text, MISSING) for text in output_texts), MISSING]
     rows = np.array(recode, np.int32)[rows]
+    if kind == "mealy" and not "".join(alphabet).strip("01"):
+        used, opened = tables.recoded(symbol_sets.open_outputs(used))
+        rows = opened[rows]
     return machine.changed(kind=kind, outputs=rows, output_alphabet=used, names=names)
 
 
@@ -252,9 +256,10 @@ def diagram_of(machine: Any) -> Diagram:
         outputs = machine.outputs[:n_states, 0]
     names = LaterNames(n_states, lambda: machine.names[:n_states])
     edges = sources, labels, table[sources, labels]
-    return Diagram(
-        machine.kind, names, [machine.start], symbols, *edges, outputs, machine.output_alphabet
-    )
+    texts = machine.output_alphabet
+    if (outputs == MISSING).any():
+        texts = (*texts, "-" * len(texts[0] if texts else "-"))
+    return Diagram(machine.kind, names, [machine.start], symbols, *edges, outputs, texts)
 
 
 def _nfa_diagram(nfa: Any) -> Diagram:

@@ -1,0 +1,58 @@
+"""How a name is read as a machine: the options that every function which takes one shares."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from typing import Any, ParamSpec, TypeAlias, TypedDict, TypeVar
+
+from dmmkit.automata.machine import Machine
+from dmmkit.errors import UsageError, unknown
+
+Foreign: TypeAlias = Any
+"""An expression of sympy, a graph of networkx, or a machine of automata-lib or AALpy."""
+MachineLike: TypeAlias = Machine | str | os.PathLike[str] | Foreign
+"""A machine, or what names one: a formula, a file, a pattern or a built-in name."""
+
+
+class Reading(TypedDict, total=False):
+    """None is the same as leaving an option out."""
+
+    depth: int | None
+    """A function's depth, if more than its taps need."""
+    start: str | None
+    """A function's start window, oldest input first, or the name of a machine's start state."""
+    taps: str | Mapping[str, int] | None
+    """The delay of each free name in a formula."""
+    format: str | None
+    """A file's format, whatever its extension."""
+    output: int | None
+    """The output column of a PLA or a truth table, from 0."""
+    alphabet: str | Iterable[str] | None
+    """The symbols that a pattern's wildcards range over: a list, or a text parted by commas."""
+    fill: int | None
+    """The value, 0 or 1, of every don't-care. Without it they are free."""
+
+
+class UnknownOptionError(UsageError, TypeError):
+    """A keyword that a function does not take."""
+
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def takes_reading(function: Callable[P, T]) -> Callable[P, T]:
+    """Refuse, in the function's own name, a keyword that is neither its own nor a `Reading`'s."""
+    parameters = inspect.signature(function).parameters.values()
+    known = [each.name for each in parameters if each.kind != each.VAR_KEYWORD]
+    known += Reading.__annotations__
+
+    @wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> T:
+        for key in keywords:
+            if key not in known:
+                raise UnknownOptionError(f"{function.__name__}(): {unknown('option', key, known)}")
+        return function(*arguments, **keywords)
+
+    return checked

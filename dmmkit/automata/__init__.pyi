@@ -1,0 +1,12 @@
+from . import (
+    definite as definite,
+    finite_memory as finite_memory,
+    minimize as minimize,
+    nfa as nfa,
+    product as product,
+    recode as recode,
+    separate as separate,
+    sparse as sparse,
+)
+from .automaton import Automaton as Automaton
+from .nfa import NFA as NFA

@@ -1,0 +1,93 @@
+"""`Edges`: transitions listed one by one, as files have them and as sparse machines keep them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit import limits
+from dmmkit.data import alphabets, symbol_sets
+from dmmkit.data.symbol_sets import CharacterClass
+
+Table = NDArray[np.int32]
+Positions = NDArray[np.intp]
+
+SILENT = -1
+"""The label of an NFA's edge that reads nothing."""
+
+
+class Edges(NamedTuple):
+    """Edge `i` leads from `sources[i]` to `targets[i]` on `symbols[labels[i]]`.
+
+    A symbol may be a set. Only a Mealy machine has `outputs`, and only there may a target be
+    `MISSING`: the output is given, and the next state left open.
+    """
+
+    symbols: Sequence[str]
+    sources: Table
+    labels: Table
+    targets: Table
+    outputs: Table | None = None
+
+    def take(self, which: Positions | NDArray[np.bool_]) -> "Edges":
+        arrays = (each if each is None else each[which] for each in self[1:])
+        return Edges(self.symbols, *arrays)  # type: ignore[arg-type]
+
+    def bounds(self, n_states: int) -> Table:
+        """Of edges sorted by source: those of state `s` are from `bounds[s]` to `bounds[s + 1]`."""
+        bounds = np.zeros(n_states + 1, np.int32)
+        np.cumsum(np.bincount(self.sources, minlength=n_states), out=bounds[1:])
+        return bounds
+
+    def relabelled(
+        self, symbols: Sequence[str], parts: Sequence[Sequence[int]]
+    ) -> tuple["Edges", Positions]:
+        """Each edge once for each of its label's `parts`, and for each new edge the old one."""
+        sizes = np.array([*map(len, parts), 1])  # The last entries serve `SILENT`.
+        flat = np.array([part for each in parts for part in each] + [SILENT], np.int32)
+        if (sizes == 1).all():
+            return self._replace(symbols=symbols, labels=flat[self.labels]), np.arange(self.size)
+        copies = sizes[self.labels]
+        limits.LISTED_ROWS.check(int(copies.sum()), "Its sets of symbols stand for {} edges")
+        origins, offsets = spread(copies)
+        labels = flat[(sizes.cumsum() - sizes)[self.labels[origins]] + offsets]
+        return self.take(origins)._replace(symbols=symbols, labels=labels), origins
+
+    def canonical(self) -> tuple["Edges", Positions]:
+        """Sorted by source and symbol, with classes of characters disjoint; and the old edges."""
+        given, parts = self.symbols, [[label] for label in range(len(self.symbols))]
+        if symbol_sets.has_sets(given, CharacterClass):
+            given, parts = symbol_sets.refined_characters(given)
+        symbols = alphabets.sorted_alphabet(given)
+        code = alphabets.symbol_codes(symbols)
+        arrays = (each if each is None else np.asarray(each, np.int32) for each in self[1:])
+        edges, origins = Edges(self.symbols, *arrays).relabelled(  # type: ignore[arg-type]
+            symbols, [[code[given[part]] for part in each] for each in parts]
+        )
+        order = np.argsort(edges.cells(), kind="stable")
+        return edges.take(order), origins[order]
+
+    def spelled_out(self) -> "Edges":
+        """The same edges, with each set listed symbol by symbol."""
+        total = sum(map(symbol_sets.size_of, self.symbols))
+        limits.LISTED_ROWS.check(total, "Its sets stand for {} symbols")
+        members = [list(symbol_sets.members_of(label)) for label in self.symbols]
+        symbols = alphabets.sorted_alphabet(symbol for each in members for symbol in each)
+        code = alphabets.symbol_codes(symbols)
+        edges, _ = self.relabelled(symbols, [[code[symbol] for symbol in each] for each in members])
+        return edges.take(np.argsort(edges.cells(), kind="stable"))
+
+    def cells(self) -> NDArray[np.int64]:
+        """A number for each pair of source and label, which rises with the one, then the other."""
+        return self.sources.astype(np.int64) * (len(self.symbols) + 1) + self.labels
+
+    @property
+    def size(self) -> int:
+        return len(self.sources)
+
+
+def spread(counts: NDArray[np.integer]) -> tuple[Positions, Positions]:
+    """For each `i`, the pairs from `(i, 0)` to `(i, counts[i] - 1)`, as two arrays."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - (counts.cumsum() - counts)[owners]

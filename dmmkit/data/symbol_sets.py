@@ -1,0 +1,217 @@
+"""Labels that stand for many symbols: classes of characters, and cubes of bits.
+
+A set is a `str`, so that it prints as its label. Its type makes it a set, never its spelling: it
+equals no plain symbol, and `"1-0"` stays three signs until `cube` is asked to read it.
+"""
+
+import sys
+from abc import abstractmethod
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise, product
+from string import ascii_letters, digits, punctuation
+
+Ranges = tuple[tuple[int, int], ...]
+"""Code points, from the first of each pair to the second inclusive: sorted, and not touching."""
+
+_LEGIBLE = ascii_letters + digits + punctuation + " "
+_SEARCHED_FOR_LEGIBLE = 256  # Characters of each range; a range's first few are seldom all blank.
+
+
+class SymbolSet(str):
+    @abstractmethod
+    def has(self, symbol: str) -> bool: ...
+
+    @abstractmethod
+    def members(self) -> Iterator[str]: ...
+
+    @property
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def example(self) -> str:
+        """The member that stands for the set in a word."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and str.__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+class Cube(SymbolSet):
+    """The vectors of bits that agree with it wherever it has no dash."""
+
+    @cached_property
+    def ones(self) -> int:
+        return bits_of(self)[0]
+
+    @cached_property
+    def cares(self) -> int:
+        """A mask of the bits that are given."""
+        return bits_of(self)[1]
+
+    def has(self, symbol: str) -> bool:
+        is_vector = len(symbol) == len(self) and not symbol.strip("01")
+        return is_vector and int(symbol, 2) & self.cares == self.ones
+
+    def members(self) -> Iterator[str]:
+        return map("".join, product(*(sign.replace("-", "01") for sign in self)))
+
+    @property
+    def size(self) -> int:
+        return 1 << self.count("-")
+
+    @property
+    def example(self) -> str:
+        return self.replace("-", "0")
+
+
+def cube(text: str) -> str:
+    """The `Cube` of a text of 0, 1 and dashes. With no dash, it is a plain symbol."""
+    return Cube(text) if "-" in text else text
+
+
+def bits_of(label: str) -> tuple[int, int]:
+    """The ones of a cube or a plain vector, and the mask of the bits that it gives."""
+    return int(label.replace("-", "0"), 2), int(label.replace("0", "1").replace("-", "0"), 2)
+
+
+def cube_of(ones: int, cares: int, width: int) -> str:
+    signs = zip(f"{ones:0{width}b}", f"{cares:0{width}b}", strict=True)
+    return cube("".join(one if care == "1" else "-" for one, care in signs))
+
+
+def open_outputs(texts: Sequence[str], marks: str = "-") -> list[str | None]:
+    """Outputs as people write them: among vectors of bits, each of the `marks` is a don't-care.
+
+    One that is wholly open becomes None, and one that is partly open a `Cube`.
+    """
+    dashed = [text.translate(dict.fromkeys(map(ord, marks), "-")) for text in texts]
+    given = [text for text in dashed if text.strip("-")]
+    # Unequal widths are numbers, such as -1, 0 and 1.
+    if len(set(map(len, given))) != 1 or any(text.strip("01-") for text in given):
+        return list(texts)
+    return [cube(text) if text.strip("-") else None for text in dashed]
+
+
+class CharacterClass(SymbolSet):
+    """Several characters, labelled as in a pattern of Python's `re`. Made by `characters`."""
+
+    ranges: Ranges
+
+    def has(self, symbol: str) -> bool:
+        if len(symbol) != 1:
+            return False
+        before = bisect_right(self.ranges, (ord(symbol), sys.maxunicode))
+        return before > 0 and ord(symbol) <= self.ranges[before - 1][1]
+
+    def members(self) -> Iterator[str]:
+        return (chr(point) for low, high in self.ranges for point in range(low, high + 1))
+
+    @cached_property
+    def size(self) -> int:
+        return sum(high - low + 1 for low, high in self.ranges)
+
+    @cached_property
+    def example(self) -> str:
+        others = (
+            chr(point)
+            for low, high in self.ranges
+            for point in range(low, min(high + 1, low + _SEARCHED_FOR_LEGIBLE))
+        )
+        return (
+            next(filter(self.has, _LEGIBLE), None)
+            or next(filter(str.isprintable, others), None)
+            or chr(self.ranges[0][0])
+        )
+
+
+def characters(ranges: Iterable[tuple[int, int]]) -> str:
+    """The `CharacterClass` of some ranges of code points, or the plain character if it is one."""
+    joined: list[tuple[int, int]] = []
+    for low, high in sorted(ranges):
+        if joined and low <= joined[-1][1] + 1:
+            joined[-1] = joined[-1][0], max(high, joined[-1][1])
+        else:
+            joined.append((low, high))
+    if len(joined) == 1 and joined[0][0] == joined[0][1]:
+        return chr(joined[0][0])
+    bounds = [(-1, -1), *joined, (sys.maxunicode + 1, sys.maxunicode + 1)]
+    gaps = [(a + 1, b - 1) for (_, a), (b, _) in pairwise(bounds) if a + 1 < b]
+    inside, outside = f"[{_spelled(joined)}]", f"[^{_spelled(gaps)}]" if gaps else r"[\s\S]"
+    found = CharacterClass(min(inside, outside, key=len))
+    found.ranges = tuple(joined)
+    return found
+
+
+def _spelled(ranges: Iterable[tuple[int, int]]) -> str:
+    def sign(point: int) -> str:
+        character = chr(point)
+        if character in "\\]^-[&~|":
+            return "\\" + character
+        return character if character.isprintable() else ascii(character)[1:-1]
+
+    return "".join(
+        sign(low) + "-" * (high > low + 1) + sign(high) * (high > low) for low, high in ranges
+    )
+
+
+def refined_characters(labels: Sequence[str]) -> tuple[list[str], list[list[int]]]:
+    """The fewest disjoint labels that make up the given ones, and for each of those its parts.
+
+    A plain symbol is a part by itself.
+    """
+    spans = {
+        position: ranges for position, label in enumerate(labels) if (ranges := _ranges(label))
+    }
+    cuts = sorted({cut for each in spans.values() for low, high in each for cut in (low, high + 1)})
+    holders: list[list[int]] = [[] for _ in cuts[1:]]
+    for position, ranges in spans.items():
+        for low, high in ranges:
+            for piece in range(bisect_left(cuts, low), bisect_left(cuts, high + 1)):
+                holders[piece].append(position)
+    pieces: dict[tuple[int, ...], list[tuple[int, int]]] = {}
+    for held_by, (low, end) in zip(holders, pairwise(cuts), strict=True):
+        if held_by:
+            pieces.setdefault(tuple(held_by), []).append((low, end - 1))
+    parts = {characters(ranges): list(held_by) for held_by, ranges in pieces.items()}
+    for position, label in enumerate(labels):
+        if position not in spans:
+            parts.setdefault(label, []).append(position)
+    parts_of: list[list[int]] = [[] for _ in labels]
+    for part, held_by in enumerate(parts.values()):
+        for position in held_by:
+            parts_of[position].append(part)
+    return list(parts), parts_of
+
+
+def _ranges(label: str) -> Ranges:
+    if isinstance(label, CharacterClass):
+        return label.ranges
+    return ((ord(label), ord(label)),) if len(label) == 1 else ()
+
+
+def has_sets(labels: Iterable[str], kind: type[SymbolSet] = SymbolSet) -> bool:
+    return any(issubclass(each, kind) for each in set(map(type, labels)))
+
+
+def example_of(label: str) -> str:
+    return label.example if isinstance(label, SymbolSet) else label
+
+
+def size_of(label: str) -> int:
+    return label.size if isinstance(label, SymbolSet) else 1
+
+
+def members_of(label: str) -> Iterable[str]:
+    return label.members() if isinstance(label, SymbolSet) else (label,)
+
+
+def holds(label: str, symbol: str) -> bool:
+    return label.has(symbol) if isinstance(label, SymbolSet) else label == symbol
