@@ -19,7 +19,7 @@ from benchmarks.harness import Row, against, best_of, duration, within
 from dmmkit import MappingFunction, Sample, Strings
 from dmmkit_neural.delay import IDNN, NNFIR
 from dmmkit_neural.delay.examples import Examples
-from dmmkit_neural.delay.trainer import Trainer
+from dmmkit_neural.delay.trainer import DelayTrainer
 
 FIRST_SEED = 1000
 PAPER = IDNN(recipe="paper", depth=11)
@@ -137,9 +137,9 @@ def torch_nnfir(sample: Sample, rate: float, seed: int, most_steps: int = 1500) 
 def our_loop(sample: Sample, seed: int) -> float:
     """The same for dmmkit's training loop, set as in the default recipe's first round."""
 
-    def trainer() -> Trainer:
+    def trainer() -> DelayTrainer:
         network = NNFIR(depth=8, epochs=0).fit(sample, seed)
-        return Trainer(network, Examples.of(sample, 8), np.random.default_rng(seed))
+        return DelayTrainer(network, Examples.of(sample, 8), np.random.default_rng(seed))
 
     settings, watched = (32, 0.02, 0, [0.001, 0.001]), trainer()
     for epochs in range(1, 1500):

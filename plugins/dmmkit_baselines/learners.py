@@ -1,58 +1,45 @@
-"""The two learners' settings, and their model."""
+"""The two learners and their settings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import Automaton, History, LearnerError, Sample
-
-
-@dataclass(frozen=True)
-class MergedModel:
-    automaton: Automaton
-    learner: str
-    history: History | None = None
-
-    @property
-    def alphabet(self) -> tuple[str, ...]:
-        return self.automaton.alphabet
-
-    def predict(self, strings: Iterable[Any]) -> NDArray[np.bool_]:
-        return self.automaton.predict(strings)
-
-    def to_arrays(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        machine = self.automaton
-        data = {"alphabet": list(machine.alphabet), "start": machine.start}
-        return data, {"transitions": machine.transitions, "accepting": machine.accepting}
+from dmmkit import History, LearnerError, Sample, SampleError, Tags
+from dmmkit.models.automaton_model import AutomatonModel
+from dmmkit_baselines.merging import merged
 
 
 @dataclass(frozen=True)
 class _StateMerging:
-    seconds: float = 60.0
+    seconds: float | None = None
     """After this long, what has not been merged stays as it is, and `converged` is False."""
 
     name: ClassVar[str]
+    window: ClassVar[int]
+    """How many blue nodes have their merges weighed in each turn."""
 
     def __post_init__(self) -> None:
-        if not self.seconds > 0:
+        if self.seconds is not None and not self.seconds > 0:
             raise LearnerError(f"The {self.name} setting seconds must be more than 0.")
 
-    def fit(self, sample: Sample, seed: int = 0) -> MergedModel:
-        from dmmkit_baselines.merging import merge_states
-
-        machine, finished = merge_states(sample, self.name == "edsm", self.seconds)
-        error = np.array([np.mean(machine.predict(sample.strings) != sample.labels)])
-        return MergedModel(
-            machine, self.name, History(np.ones(1, np.int64), error, error, finished)
-        )
+    def fit(self, sample: Sample, seed: int = 0) -> AutomatonModel:
+        if not sample.codes.size:
+            raise SampleError("There are no strings to learn from.")
+        # Ties go by the order of the symbols, which must not depend on how the sample was made.
+        agreed = sample.over(tuple(sorted(sample.alphabet))).majority()
+        transitions, outputs, ended = merged(agreed, self.window, self.seconds)
+        error = np.array([np.average(agreed.codes != sample.codes, weights=sample.weights)])
+        history = History(np.ones(1, np.int64), error, error, ended)
+        return AutomatonModel.of(transitions, outputs, agreed, self.name, history)
 
     @classmethod
-    def restore(cls, data: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> MergedModel:
-        table, accepting = arrays["transitions"], arrays["accepting"]
-        return MergedModel(Automaton(table, accepting, data["start"], data["alphabet"]), cls.name)
+    def restore(
+        cls, data: Mapping[str, object], arrays: Mapping[str, NDArray[np.generic]]
+    ) -> AutomatonModel:
+        return AutomatonModel.restored(data, arrays, cls.name)
 
 
 @dataclass(frozen=True)
@@ -60,6 +47,8 @@ class RPNI(_StateMerging):
     """State merging that takes the first merge which fits the sample. No network."""
 
     name = "rpni"
+    window = 0
+    tags: ClassVar[Tags] = Tags(classes=True, per_step=True, cost=10)
 
 
 @dataclass(frozen=True)
@@ -67,3 +56,5 @@ class EDSM(_StateMerging):
     """State merging that takes the merge with the most evidence. No network."""
 
     name = "edsm"
+    window = 32
+    tags: ClassVar[Tags] = Tags(classes=True, per_step=True, cost=20)

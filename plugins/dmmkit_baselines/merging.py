@@ -1,106 +1,86 @@
-"""Red-blue state merging on the sample's prefix tree, by AALpy's generalized state merging.
-
-Ties are broken by the order of the data, so the strings go in sorted, as positions in the sorted
-alphabet: the result depends on the set of labelled strings and on nothing else.
-"""
+"""From a sample, through its prefix tree and the merging kernels, to a machine's table."""
 
 import time
-from contextlib import suppress
-from functools import cache
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from aalpy.learning_algs.general_passive.GeneralizedStateMerging import Instrumentation, run_GSM
-from aalpy.learning_algs.general_passive.GsmNode import GsmNode, unknown_output
-from aalpy.learning_algs.general_passive.ScoreFunctionsGSM import ScoreCalculation
 
-from dmmkit import Automaton, Sample, SampleError, limits, minimize
-from dmmkit.support import progress
+from dmmkit import Sample, limits, progress
+from dmmkit.data.prefix_tree import PrefixTree
+from dmmkit_baselines import kernels
+from dmmkit_baselines.kernels import CHILD, LABEL, SYMBOL, TARGET, UNLABELLED, Fringe, Numbers
+from dmmkit_baselines.limits import MERGE_STEPS, TREE_NODES
+
+_CALL_STEPS = 2**22
+"""Steps in one call of the kernel: some hundredths of a second, so that Ctrl-C works."""
+_FIRST_ROWS = 16
+_CACHED_CONFLICTS = 2**16
 
 
-class _OutOfTime(Exception):
-    pass
+def merged(sample: Sample, window: int, seconds: float | None) -> tuple[Numbers, Numbers, bool]:
+    """The transitions and outputs of a machine that fits the sample, and whether merging ended."""
+    end = np.inf if seconds is None else time.monotonic() + seconds
+    fringe, n_reds, steps, ended = _fringe(sample), 0, 0, False
+    with progress.task("Merging states") as task:
+        while not ended and steps < MERGE_STEPS.value:
+            if n_reds == len(fringe.reds):
+                fringe = _with_more_rows(fringe)
+            work = _CALL_STEPS if time.monotonic() < end else 0
+            n_reds, done, ended = kernels.merge(fringe, n_reds, window, work)
+            steps, task.note = steps + done, f"({n_reds:,} kept)"
+            if not work:
+                break
+    return *_completed(*_table(fringe, n_reds), sample), ended
 
 
-def merge_states(sample: Sample, by_evidence: bool, seconds: float) -> tuple[Automaton, bool]:
-    """A minimal DFA that agrees with the sample, and whether merging ended within the time."""
-    if not len(sample):
-        raise SampleError("There are no strings to learn from.")
-    limits.TREE_NODES.check(
-        _most_prefixes(sample), "State merging would start from up to {} prefixes"
+def _fringe(sample: Sample) -> Fringe:
+    TREE_NODES.check(
+        PrefixTree.most_nodes(sample.strings), "State merging would start from up to {} prefixes"
     )
-    alphabet = tuple(sorted(sample.alphabet))
-    strings = sample.strings.over(alphabet)
-    symbols = strings.symbols.tolist()
-    spans = pairwise(strings.offsets.tolist())
-    data = sorted(zip((symbols[a:b] for a, b in spans), sample.labels.tolist(), strict=True))
-    data.sort(key=lambda example: len(example[0]))
-    with progress.task("Merging states") as task, suppress(_OutOfTime):
-        watch = (_Evidence if by_evidence else _FirstFit)(time.monotonic() + seconds, task)
-        run_GSM(
-            data,
-            data_format="labeled_sequences",
-            score_calc=watch,
-            instrumentation=watch,
-            node_order=None if by_evidence else cache(_shortlex),
-            consider_only_min_blue=not by_evidence,
-            convert=False,
-        )
-    return minimize(_automaton(watch.root, alphabet)), watch.finished
+    tree = PrefixTree.of(sample.strings)
+    labels = np.full(len(tree.parent), UNLABELLED, np.int32)
+    labels[tree.steps() if sample.per_step else tree.ends] = sample.codes
+    return Fringe(
+        nodes=kernels.planted(tree, labels),
+        rows=np.zeros((0, len(sample.alphabet)), np.int32),
+        reds=np.zeros(0, np.int32),
+        is_mealy=sample.per_step,
+        pairs=np.empty((len(labels), 2), np.int32),
+        changes=np.empty((3 * len(labels), 3), np.int32),
+        refused=np.full(_CACHED_CONFLICTS, -1, np.int64),
+    )
 
 
-def _most_prefixes(sample: Sample) -> int:
-    """A level of the tree has no more nodes than strings reach it, or than could be spelled."""
-    reaching = np.bincount(sample.strings.lengths)[::-1].cumsum()[::-1]
-    spellings = float(len(sample.alphabet)) ** np.minimum(np.arange(len(reaching)), 25)
-    return int(np.minimum(reaching, spellings).sum())
+def _with_more_rows(fringe: Fringe) -> Fringe:
+    more = max(len(fringe.reds), _FIRST_ROWS)
+    limits.TRANSITIONS.check(
+        fringe.rows.size + more * fringe.rows.shape[1], "State merging would need {} transitions"
+    )
+    rows, reds = np.pad(fringe.rows, ((0, more), (0, 0))), np.pad(fringe.reds, (0, more))
+    return fringe._replace(rows=rows, reds=reds)
 
 
-def _shortlex(node: GsmNode) -> tuple[int, list[int]]:
-    prefix = node.get_prefix(include_output=False)
-    return len(prefix), prefix
+def _table(fringe: Fringe, n_reds: int) -> tuple[Numbers, Numbers]:
+    """The red nodes, then any that are still unmerged. What the sample leaves open is -1."""
+    nodes, rows = fringe.nodes, fringe.rows[:n_reds]
+    targets = nodes[rows[rows > 0], TARGET]
+    blues = targets[nodes[targets, CHILD] >= 0]
+    sources, loose = kernels.loose_edges(nodes, blues).T
+    states = np.concatenate([fringe.reds[:n_reds], blues, loose])
+    limits.TRANSITIONS.check(len(states) * rows.shape[1], "The machine would have {} transitions")
+    number = np.empty(len(nodes), np.int32)
+    number[states] = np.arange(len(states))
+    edges = np.pad(rows, ((0, len(states) - n_reds), (0, 0)))
+    edges[number[sources], nodes[loose, SYMBOL]] = loose
+    outputs = nodes[:, LABEL][edges if fringe.is_mealy else states]  # A Mealy root has no label.
+    return np.where(edges, number[nodes[:, TARGET][edges]], -1), outputs
 
 
-class _FirstFit(ScoreCalculation, Instrumentation):
-    """RPNI's rule, which is AALpy's default, with an eye on the clock."""
-
-    def __init__(self, end: float, task: progress.Task) -> None:
-        self.end, self.task = end, task
-        self.finished = False
-
-    def pta_construction_done(self, root: GsmNode) -> None:
-        self.root = root
-
-    def early_score(self, red: GsmNode, blue: GsmNode) -> None:
-        # Nothing is half merged at this point, so the graph still agrees with the sample.
-        if time.monotonic() > self.end:
-            raise _OutOfTime
-
-    def log_promote(self, node: GsmNode) -> None:
-        self.task.done += 1
-        self.task.note = f"({self.task.done:,.0f} kept)"
-
-    def learning_done(self, root: GsmNode) -> None:
-        self.finished = True
-
-
-class _Evidence(_FirstFit):
-    def score_function(self, part: dict[GsmNode, GsmNode]) -> Any:
-        """How many labelled states a merge folds into others."""
-        return sum(map(_is_labelled, part)) - sum(map(_is_labelled, set(part.values())))
-
-
-def _is_labelled(node: GsmNode) -> bool:
-    return node.get_prefix_output() is not unknown_output
-
-
-def _automaton(root: GsmNode, alphabet: tuple[str, ...]) -> Automaton:
-    """What the sample leaves open, a label or a transition, rejects."""
-    number = {node: index for index, node in enumerate(root.get_all_nodes())}
-    table = np.full((len(number), len(alphabet)), -1)
-    for node, index in number.items():
-        for symbol, _, target in node.transition_iterator():
-            table[index, symbol] = number[target]
-    accepting = [node.get_prefix_output() is True for node in number]
-    return Automaton(table, accepting, 0, alphabet, partial=True)
+def _completed(table: Numbers, outputs: Numbers, sample: Sample) -> tuple[Numbers, Numbers]:
+    """Where the sample is silent, an acceptor rejects. Other machines stay in their state, and
+    give the output that most states give (on that symbol)."""
+    if sample.kind == "dfa":
+        return table, np.maximum(outputs, 0)
+    for column in outputs.reshape(len(outputs), -1).T:
+        known = column[column != UNLABELLED]
+        column[column == UNLABELLED] = np.bincount(known, minlength=1).argmax()
+    return np.where(table < 0, np.arange(len(table), dtype=np.int32)[:, None], table), outputs

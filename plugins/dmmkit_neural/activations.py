@@ -5,15 +5,14 @@ and they keep float32 as float32. They are within 2e-6 of the true functions: go
 `predict` and proofs should use the true ones.
 """
 
-from typing import Any
-
 from numpy import float32
 
 from dmmkit import kernel
+from dmmkit_neural.lanes import Lanes
 
 
 @kernel(fastmath={"contract"}, forceinline=True)
-def logistic(x: Any) -> Any:
+def logistic(x: Lanes) -> Lanes:
     # exp(x / 16) is close to (even + odd) / (even - odd), its [3/3] Padé approximant.
     x = min(max(x, float32(-16)), float32(16))
     square = x * x
@@ -24,12 +23,12 @@ def logistic(x: Any) -> Any:
 
 
 @kernel(fastmath={"contract"}, forceinline=True)
-def tanh(x: Any) -> Any:
+def tanh(x: Lanes) -> Lanes:
     return logistic(x + x) * float32(2) - float32(1)
 
 
 @kernel(forceinline=True)
-def _sixteenth_power(x: Any) -> Any:
+def _sixteenth_power(x: Lanes) -> Lanes:
     x = x * x
     x = x * x
     x = x * x

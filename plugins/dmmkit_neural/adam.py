@@ -1,6 +1,4 @@
-"""The Adam update (Kingma and Ba), for kernels that keep their weights in one flat array."""
-
-from typing import Any
+"""The Adam update (Kingma and Ba), for kernels. All the arrays have the weights' shape."""
 
 import numpy as np
 from numpy import float32
@@ -8,20 +6,33 @@ from numpy.typing import NDArray
 
 from dmmkit import kernel
 
+Floats = NDArray[np.float32]
+
 
 @kernel(fastmath={"contract"})
-def adam_step(
-    weights: NDArray[Any], gradient: NDArray[Any], mean: NDArray[Any], square: NDArray[Any],
-    step: int, rate: float,
-) -> None:  # fmt: skip
-    """Make update number `step`, counted from 1, and clear the gradient.
+def adam_moves(
+    gradient: Floats, mean: Floats, square: Floats, step: int, momentum: float, memory: float
+) -> None:
+    """Replace the gradient by the moves, at a rate of 1, of update number `step`, counted from 1.
 
     `mean` and `square` are the running moments, which start at zero.
     """
-    size = float32(rate * np.sqrt(1.0 - 0.999**step) / (1.0 - 0.9**step))
-    for i in range(len(weights)):
+    size = float32(np.sqrt(1.0 - memory**step) / (1.0 - momentum**step))
+    slopes, means, squares = gradient.flat, mean.flat, square.flat
+    for i in range(gradient.size):
         # The tiny terms keep idle moments out of the subnormal range, where arithmetic is slow.
-        mean[i] += float32(0.1) * (gradient[i] + float32(1e-30) - mean[i])
-        square[i] += float32(0.001) * (gradient[i] * gradient[i] + float32(1e-30) - square[i])
-        weights[i] -= size * mean[i] / (np.sqrt(square[i]) + float32(1e-8))
-        gradient[i] = 0
+        means[i] += float32(1 - momentum) * (slopes[i] + float32(1e-30) - means[i])
+        squares[i] += float32(1 - memory) * (slopes[i] * slopes[i] + float32(1e-30) - squares[i])
+        slopes[i] = size * means[i] / (np.sqrt(squares[i]) + float32(1e-8))
+
+
+@kernel(fastmath={"contract"})
+def adam_step(
+    weights: Floats, gradient: Floats, mean: Floats, square: Floats, step: int, rate: float
+) -> None:
+    """Make an update with the usual constants, and clear the gradient."""
+    adam_moves(gradient, mean, square, step, 0.9, 0.999)
+    values, moves = weights.flat, gradient.flat
+    for i in range(weights.size):
+        values[i] -= float32(rate) * moves[i]
+        moves[i] = 0

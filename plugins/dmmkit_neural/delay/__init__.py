@@ -1,6 +1,8 @@
-"""Feed-forward networks with delay lines (Clouse, Giles, Horne and Cottrell, 1994)."""
+"""Feed-forward networks with delay lines (Clouse, Giles, Horne and Cottrell, 1994).
 
-from dmmkit_neural.delay.learners import IDNN, NNFIR
-from dmmkit_neural.delay.network import DelayNetwork
+`__init__.pyi` lists what is imported on first use: the training modules need numba.
+"""
 
-__all__ = ["IDNN", "NNFIR", "DelayNetwork"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,13 +4,13 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import Sample, Strings, limits
 from dmmkit_neural.delay.network import symbols_at
+from dmmkit_neural.limits import TRAINING_INPUTS
 
 Delays = NDArray[np.int64]
 _CHANCE_BITS = 12
@@ -18,7 +18,7 @@ _CHANCE_BITS = 12
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    windows: NDArray[Any]
+    windows: NDArray[np.unsignedinteger]
     """For each string, its symbol at each delay, newest first, and 0 before its start."""
     lengths: NDArray[np.int64]
     labels: NDArray[np.bool_]
@@ -27,7 +27,7 @@ class Examples:
 
     @classmethod
     def of(cls, sample: Sample, depth: int, padded: bool = True) -> "Examples":
-        limits.TRAINING_INPUTS.check(len(sample) * depth, "Training needs {} inputs")
+        TRAINING_INPUTS.check(len(sample) * depth, "Training needs {} inputs")
         windows = np.empty((len(sample), depth), np.min_scalar_type(len(sample.alphabet)))
         step = max(1, 2**18 // depth)
         for begin in range(0, len(sample), step):

@@ -19,6 +19,7 @@ from dmmkit_neural.activations import logistic, tanh
 from dmmkit_neural.adam import adam_step
 from dmmkit_neural.lanes import (
     WIDTH,
+    Lanes,
     add_to,
     first_positive,
     keep_loops_rolled,
@@ -31,6 +32,7 @@ from dmmkit_neural.lanes import (
 )
 
 Matrix = NDArray[np.float32]
+Tally = tuple[Lanes, Lanes]
 
 LAYER = np.dtype(
     [
@@ -51,7 +53,7 @@ LAYER = np.dtype(
 
 
 class Net(NamedTuple):
-    layers: NDArray[Any]
+    layers: NDArray[np.void]
     is_tanh: bool
     weights: Matrix
     gradient: Matrix
@@ -83,7 +85,7 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "fastmath": {"contract"}}
 
 
 @kernel(forceinline=True, **_OPTIONS)
-def forward(net: Net) -> Any:
+def forward(net: Net) -> Lanes:
     """The network's output for each string of the block."""
     keep_loops_rolled()
     values, last = net.values, len(net.layers) - 1
@@ -107,7 +109,7 @@ def forward(net: Net) -> Any:
 
 
 @kernel(forceinline=True, **_OPTIONS)
-def _sums(net: Net, row: int, first: int, fan_in: int, biases: int, unit: int) -> Any:
+def _sums(net: Net, row: int, first: int, fan_in: int, biases: int, unit: int) -> Lanes:
     """The net inputs of a `GROUP` of units, of which the last few may not exist.
 
     Each is summed in two halves, by turns, so that no product waits long for the one before.
@@ -127,7 +129,7 @@ def _sums(net: Net, row: int, first: int, fan_in: int, biases: int, unit: int) -
 
 
 @kernel(forceinline=True, **_OPTIONS)
-def _at(matrix: Matrix, row: int, column: int) -> Any:
+def _at(matrix: Matrix, row: int, column: int) -> float:
     """Unsigned indices spare the test for counting from the end."""
     return matrix[np.uint64(row), np.uint64(column)]
 
@@ -226,14 +228,14 @@ def next_block(net: Net, data: Data, begin: int) -> int:
 
 
 @kernel(forceinline=True, **_OPTIONS)
-def _tallied(tally: Any, errors: Any) -> Any:
+def _tallied(tally: Tally, errors: Lanes) -> Tally:
     """Add a block to each lane's sum of squared errors, and to its count of wrong strings."""
     squares = errors * errors
     return tally[0] + squares, tally[1] + min(max((squares - float32(0.25)) * float32(1e30), 0), 1)
 
 
 @kernel(forceinline=True, **_OPTIONS)
-def _record(record: NDArray[np.float64], tally: Any) -> None:
+def _record(record: NDArray[np.float64], tally: Tally) -> None:
     record[LOSS] += total(tally[0]) / 2
     record[WRONG] += total(tally[1])
 

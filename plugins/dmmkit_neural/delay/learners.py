@@ -1,18 +1,19 @@
 """The two learners and their settings. A setting of None is chosen by the recipe."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import ClassVar, Literal, TypeVar, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dmmkit import LearnerError, Sample, SampleError, Strings, limits
-from dmmkit_neural.checks import check_choice, check_number, check_whole
+from dmmkit import Hints, LearnerError, Sample, SampleError, Strings, Tags, limits
+from dmmkit_neural import delay
+from dmmkit_neural.checks import Arrays, Data, check_choice, check_number, check_whole, verdicts
 from dmmkit_neural.delay.examples import Examples, after_window, least_depth, likely_depths
 from dmmkit_neural.delay.network import DelayNetwork
+from dmmkit_neural.delay.prior import Prior
 from dmmkit_neural.delay.shapes import (
     SECTION_7,
     Shape,
@@ -23,9 +24,7 @@ from dmmkit_neural.delay.shapes import (
     with_start_window,
 )
 
-if TYPE_CHECKING:
-    from dmmkit_neural.delay.prior import Prior
-
+T = TypeVar("T")
 Recipe = Literal["default", "paper"]
 Named = Literal["systematic", "wide"]
 _PENALTY_SHARES = (1, 0.4, 1.5, 0.1)
@@ -57,6 +56,8 @@ class _DelayLearner:
     """For the default recipe, as is `attempts`."""
     attempts: int = 4
 
+    cost: ClassVar[int | None] = None
+
     def __post_init__(self) -> None:
         check_choice("recipe", self.recipe, get_args(Recipe))
         check_choice("architecture", self.architecture, get_args(Named))
@@ -82,10 +83,24 @@ class _DelayLearner:
             for size in getattr(self, name):
                 check_whole(name, size, least)
 
+    @property
+    def tags(self) -> Tags:
+        return Tags(windows=True, long_strings=True, uniform=self._is_paper, cost=self.cost)
+
+    def hinted(self, hints: Hints) -> "_DelayLearner":
+        hinted = self
+        if self.depth is None and not self.architecture and hints.depth is not None:
+            hinted = replace(hinted, depth=max(hints.depth, 1))
+        if hints.start_window and self.start_window is None and self.start is None:
+            depth = hinted.depth or len(hints.start_window)
+            hinted = replace(hinted, start_window=hints.start_window.zfill(depth)[-depth:])
+        return hinted
+
     def fit(self, sample: Sample, seed: int = 0) -> DelayNetwork:
         rng = _generator(sample, seed)
+        sample = verdicts(sample)
         if self._prior:
-            sample = _over(sample, self._prior.function.alphabet)
+            sample = sample.over(self._prior.function.alphabet)
         window = self._window(sample.alphabet)
         sample = after_window(sample, window)
         start: Start = "padding" if any(window) else self._start(sample)
@@ -114,7 +129,7 @@ class _DelayLearner:
                 f"Only a delay network can be resumed, not a {type(model).__name__}."
             )
         rng = _generator(sample, seed)
-        sample, window = _over(sample, model.alphabet), model.start_window
+        sample, window = verdicts(sample).over(model.alphabet), model.start_window
         start: Start = "padding"
         if window is None or self.start == "learned":
             start, window = self.start or ("zero" if self._is_paper else "learned"), ()
@@ -133,7 +148,7 @@ class _DelayLearner:
         return with_start_window(network, window) if any(window) else network
 
     @staticmethod
-    def restore(data: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> DelayNetwork:
+    def restore(data: Data, arrays: Arrays) -> DelayNetwork:
         return DelayNetwork.from_arrays(data, arrays)
 
     def _untrained(
@@ -149,14 +164,12 @@ class _DelayLearner:
         self, first: DelayNetwork, fresh: Callable[[int], DelayNetwork], examples: Examples,
         start: Start, rng: np.random.Generator,
     ) -> DelayNetwork:  # fmt: skip
-        # These import numba, which a saved model never needs.
-        from dmmkit_neural.delay.pruning import Attempt
-        from dmmkit_neural.delay.trainer import train_as_in_paper
-
         if self._is_paper:
-            rule = _or(self.rate, 0.25), self.momentum, _or(self.decay, 1e-4), self.tolerance
+            steps = _or(self.rate, 0.25), self.momentum, _or(self.decay, 1e-4), self.tolerance
             epochs = _or(self.epochs, 7000)
-            return train_as_in_paper(first, examples, rng, start == "learned", epochs, *rule)
+            return delay.trainer.train_as_in_paper(
+                first, examples, rng, start == "learned", epochs, *steps
+            )
         rule = (self.rate, _or(self.decay, 1e-4), self.tolerance, _or(self.epochs, math.inf))
         anchor = self._prior.anchor(first) if self._prior else None
         tried: list[DelayNetwork] = []
@@ -164,7 +177,9 @@ class _DelayLearner:
             fitted = any(network.history.converged for network in tried)
             widening = 1 if fitted else min(max(number, 1), _MOST_WIDENING)
             penalty = self.tap_penalty * _PENALTY_SHARES[number % len(_PENALTY_SHARES)]
-            attempt = Attempt(examples, rng, penalty, *rule, start == "learned", anchor)
+            attempt = delay.pruning.Pruning(
+                examples, rng, penalty, *rule, start == "learned", anchor
+            )
             tried.append(attempt.run(fresh(widening) if tried and not self._prior else first))
             if self.epochs == 0 or _explains(tried[-1], examples, self._prior is not None):
                 return tried[-1]
@@ -209,7 +224,7 @@ class _DelayLearner:
         return self._named_shape.depth if self._named_shape else self.depth
 
     @property
-    def _prior(self) -> "Prior | None":
+    def _prior(self) -> Prior | None:
         return None
 
     def _shape(self, depth: int, widening: int) -> Shape:
@@ -220,15 +235,15 @@ class _DelayLearner:
 class IDNN(_DelayLearner):
     """An input delay neural network: a delay line into a multilayer perceptron."""
 
-    prior: Any = None
+    prior: object = None
     """A formula or a definite machine, to program into the network before training."""
 
+    cost: ClassVar[int | None] = 30
+
     @cached_property
-    def _prior(self) -> "Prior | None":
+    def _prior(self) -> Prior | None:
         if self.prior is None:
             return None
-        from dmmkit_neural.delay.prior import Prior
-
         return Prior(self.prior)
 
     @property
@@ -275,7 +290,7 @@ class NNFIR(_DelayLearner):
         return Shape(_or(self.hidden, hidden + hidden[-1:] * (len(delays) - 3)), delays)
 
 
-def _or(setting: Any, default: Any) -> Any:
+def _or(setting: T | None, default: T) -> T:
     return default if setting is None else setting
 
 
@@ -284,10 +299,6 @@ def _generator(sample: Sample, seed: int) -> np.random.Generator:
         raise SampleError("A delay network needs a Sample of at least one string.")
     check_whole("seed", seed, 0)
     return np.random.default_rng(seed)
-
-
-def _over(sample: Sample, alphabet: tuple[str, ...]) -> Sample:
-    return Sample(sample.strings.over(alphabet), sample.labels)
 
 
 def _explains(network: DelayNetwork, examples: Examples, trusted: bool = False) -> bool:

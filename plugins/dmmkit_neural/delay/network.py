@@ -25,6 +25,7 @@ from dmmkit import (
     limits,
 )
 from dmmkit_neural.checks import checked_array
+from dmmkit_neural.limits import CONNECTIONS
 
 Floats = NDArray[np.float64]
 _CHUNK_VALUES = 2**17
@@ -246,9 +247,7 @@ class DelayNetwork:
         for tied, bias in zip(self.weights, self.biases, strict=True):
             units, taps, width = tied.shape
             copies = below - taps + 1
-            limits.CONNECTIONS.check(
-                copies * units * below * width, "The IDNN would have {} connections"
-            )
+            CONNECTIONS.check(copies * units * below * width, "The IDNN would have {} connections")
             unrolled = np.zeros((copies, units, below, width))
             for delay in range(copies):
                 unrolled[delay, :, delay : delay + taps] = tied
@@ -334,7 +333,7 @@ def check_size(shapes: Sequence[tuple[int, ...]]) -> None:
     limits.DEPTH.check(copies, "The network has depth {}")
     widest = max(max(units, taps * width) for units, taps, width in shapes)
     padded = widest * sum(units for units, _, _ in shapes)
-    limits.CONNECTIONS.check(max(unrolled, padded), "The network has {} connections")
+    CONNECTIONS.check(max(unrolled, padded), "The network has {} connections")
 
 
 def _logistic(sums: Floats) -> Floats:

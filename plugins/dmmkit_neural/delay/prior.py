@@ -1,13 +1,13 @@
 """Programming a formula into an IDNN: a hidden unit for each product term, and their sum."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 import dmmkit
-from dmmkit import DmmkitError, LearnerError, MappingFunction, limits
+from dmmkit import DmmkitError, LearnerError, MappingFunction
 from dmmkit_neural.delay.network import DelayNetwork
+from dmmkit_neural.limits import PRIOR_TERMS
 
 Term = dict[int, int]
 """The symbol that each of some delays must hold."""
@@ -17,7 +17,7 @@ _SPARE_REACH = 0.25
 
 
 class Prior:
-    def __init__(self, machine: Any) -> None:
+    def __init__(self, machine: object) -> None:
         try:
             found = dmmkit.machine(machine)
             function = (
@@ -32,7 +32,7 @@ class Prior:
             paths.append((paths[low][0] + paths[high][0], paths[low][1] + paths[high][1]))
         self.value = int(paths[root][1] <= paths[root][0])
         """The function's value where a term holds. Whichever has fewer terms is programmed."""
-        limits.PRIOR_TERMS.check(paths[root][self.value], "The prior has {} product terms")
+        PRIOR_TERMS.check(paths[root][self.value], "The prior has {} product terms")
         self.terms: list[Term] = []
         stack: list[tuple[int, Term]] = [(root, {})]
         while stack:

@@ -4,8 +4,8 @@ Adam with a penalty on the norm of each tap's weights ranks the taps. Pruned tap
 exactly zero, which is what lets a deep network generalize, and its machine be proved.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dmmkit_neural.delay.examples import Delays, Examples
 from dmmkit_neural.delay.kernels import WRONG
 from dmmkit_neural.delay.network import DelayNetwork
-from dmmkit_neural.delay.trainer import Stretch, Trainer, history_of
+from dmmkit_neural.delay.trainer import DelayTrainer, Stretch, history_of
 
 _ROUND_STEPS = 600
 _SEARCHING = (0.25, 0.5, 0.75) + (1,) * 9
@@ -27,7 +27,7 @@ _EASING = ((0.3, 0.5),) * 2 + ((0.1, 0.5),) * 3 + ((0.01, 0.5),) * 6 + ((0, 0.25
 
 
 @dataclass
-class Attempt:
+class Pruning:
     """One run of the recipe from one set of first weights."""
 
     examples: Examples
@@ -64,7 +64,7 @@ class Attempt:
         if self.prior_taps is not None and self.examples.consistent(self.prior_taps):
             return network
         penalties = [self.penalty * (taps > 1) for taps in network.taps]
-        trainer = Trainer(network, self.examples, self.rng, self.learn_start, self.anchor)
+        trainer = DelayTrainer(network, self.examples, self.rng, self.learn_start, self.anchor)
         reserve, before = self.epochs_left // 2 if self.epochs_left < np.inf else 0, None
         rate = self._rate(network)
         for share in _SEARCHING:
@@ -109,7 +109,7 @@ class Attempt:
     def _fitted(self, network: DelayNetwork, settle: bool) -> DelayNetwork:
         """Let small weights settle under light penalties, then ease those until all fits."""
         examples = self.examples.without_repeats(network.live_delays)
-        trainer = Trainer(network, examples, self.rng, self.learn_start, self.anchor)
+        trainer = DelayTrainer(network, examples, self.rng, self.learn_start, self.anchor)
         rate = self._rate(network)
         settling = _SETTLING if settle else ()
         for index, (share, speed) in enumerate(settling + _EASING):
@@ -130,7 +130,12 @@ class Attempt:
         return 5 / np.clip(fan_in, 250, 1250) if self.rate is None else self.rate
 
     def _round(
-        self, trainer: Trainer, rate: float, penalties: list[Any], decay: float, reserve: float
+        self,
+        trainer: DelayTrainer,
+        rate: float,
+        penalties: Sequence[float],
+        decay: float,
+        reserve: float,
     ) -> bool:
         """Make about `_ROUND_STEPS` updates, unless only `reserve` epochs are left."""
         count = trainer.count

@@ -1,18 +1,18 @@
-"""`Trainer`: a network and its examples, laid out for the kernels and run in short calls."""
+"""`DelayTrainer`: a network and its examples, laid out for the kernels and run in short calls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from dmmkit import History, LearnerError, limits
-from dmmkit.support import progress
+from dmmkit import History, LearnerError, progress
 from dmmkit_neural.delay import kernels
 from dmmkit_neural.delay.examples import Examples
 from dmmkit_neural.delay.network import DelayNetwork
 from dmmkit_neural.lanes import WIDTH, aligned_zeros, padded
+from dmmkit_neural.limits import TRAINING_INPUTS
 
 _CALL_WORK = 2**27  # Products in one kernel call: at most a tenth of a second.
 _CALL_EPOCHS = 1024
@@ -32,7 +32,7 @@ def history_of(stretches: list[Stretch], converged: bool, most: int = 1000) -> H
     return History(kept + 1, means[kept, kernels.LOSS], means[kept, kernels.WRONG], converged)
 
 
-class Trainer:
+class DelayTrainer:
     """Trains a copy of a network. A tap whose weights are all zero is pruned, and stays so."""
 
     def __init__(
@@ -53,7 +53,7 @@ class Trainer:
         if anchor is not None:
             self.net.anchor[:] = self._packed(anchor).weights
         self.count, inputs = len(windows), windows.shape[1] * network.codes.shape[1]
-        limits.TRAINING_INPUTS.check(self.count * inputs, "Training needs {} inputs")
+        TRAINING_INPUTS.check(self.count * inputs, "Training needs {} inputs")
         table = np.zeros((self.count + 1, 4 + -(-inputs // 4) * 4), np.int8)
         table[:-1, 0], table[:-1, 1] = examples.labels, 1
         table[:-1, 2], table[:-1, 3] = divmod(examples.lengths, kernels.BASE)
@@ -83,7 +83,7 @@ class Trainer:
         return self._run(kernels.train_online, settings, epochs, WIDTH, work, until_still=True)
 
     def batches(
-        self, epochs: int, batch: int, rate: float, decay: float, penalties: list[Any]
+        self, epochs: int, batch: int, rate: float, decay: float, penalties: Sequence[ArrayLike]
     ) -> Stretch:
         """Run Adam for `epochs`. Each layer has one penalty, or one for each tap."""
         taps = self._network.taps
@@ -91,13 +91,13 @@ class Trainer:
         for layer, penalty in enumerate(penalties):
             table[layer, : taps[layer]] = penalty
         table[0, : len(self._taps)] = table[0, self._taps]
-        adam = tuple(a.reshape(-1) for a in (self.net.weights, self.net.gradient, *self._moments))
+        adam = self.net.weights, self.net.gradient, *self._moments
         settings = adam, self._steps, batch, float(rate), float(decay), table, _SMALLEST_ERROR
         work = self.work + 8 * self.net.weights.size // batch
         return self._run(kernels.train_batches, settings, epochs, batch, work, until_still=False)
 
     def _run(
-        self, train: Callable[..., int], settings: tuple[Any, ...], epochs: int, unit: int,
+        self, train: Callable[..., int], settings: tuple[object, ...], epochs: int, unit: int,
         work: int, until_still: bool,
     ) -> Stretch:  # fmt: skip
         """Call a kernel on several epochs at a time, or on part of one if it is long."""
@@ -142,7 +142,7 @@ def train_as_in_paper(
     epochs: int, *rule: float,
 ) -> DelayNetwork:  # fmt: skip
     """Section 5. An epoch without an update is one in which every error was within tolerance."""
-    trainer = Trainer(network, examples, rng, learn_start)
+    trainer = DelayTrainer(network, examples, rng, learn_start)
     stretch = trainer.online(epochs, *rule)
     converged = bool(epochs) and not stretch.records[-1, kernels.UPDATES]
     return replace(trainer.network(), history=history_of([stretch], converged))

@@ -1,5 +1,8 @@
-"""Recurrent networks, and their hybrid with hidden Markov models."""
+"""Recurrent networks, and their hybrid with hidden Markov models.
 
-from dmmkit_neural.recurrent.learners import HMMRNN, RNN
+`__init__.pyi` lists what is imported on first use: the training modules need numba.
+"""
 
-__all__ = ["HMMRNN", "RNN"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

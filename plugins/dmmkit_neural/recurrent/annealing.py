@@ -17,11 +17,10 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from dmmkit import History
-from dmmkit.support import progress
+from dmmkit import History, progress
 from dmmkit_neural.recurrent.layout import Matrix
 from dmmkit_neural.recurrent.settings import Settings
-from dmmkit_neural.recurrent.trainer import Trainer
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer
 from dmmkit_neural.recurrent.workspace import Rule
 
 _RATE, _GENTLE_RATE = 0.01, 0.003
@@ -50,7 +49,7 @@ def _thread_pools() -> ThreadpoolController:
 
 class Annealing:
     def __init__(
-        self, trainer: Trainer, settings: Settings, gentle: bool, rng: np.random.Generator
+        self, trainer: RecurrentTrainer, settings: Settings, gentle: bool, rng: np.random.Generator
     ) -> None:
         """`gentle` takes small steps, far from saturation, for the faint signal of long strings."""
         self.trainer, self.settings, self.rng = trainer, settings, rng

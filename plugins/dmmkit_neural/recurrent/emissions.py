@@ -2,7 +2,6 @@
 
 import logging
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,7 @@ _HMM_SYMBOLS = 20_000
 
 def emission_table(
     kind: str, strings: Strings, units: int, components: int, rng: np.random.Generator
-) -> NDArray[Any]:
+) -> NDArray[np.float64]:
     """`b` for each symbol and unit, or one column that serves all the units."""
     count = len(strings.alphabet)
     codes = strings.symbols if strings.symbols.size else np.arange(count)
@@ -28,7 +27,7 @@ def emission_table(
     return _baum_welch(strings, components, rng).T[:, np.arange(units) % components]
 
 
-def _baum_welch(strings: Strings, states: int, rng: np.random.Generator) -> NDArray[Any]:
+def _baum_welch(strings: Strings, states: int, rng: np.random.Generator) -> NDArray[np.float64]:
     """The emission probabilities of an HMM that is fitted to some of the strings."""
     from hmmlearn.hmm import CategoricalHMM
 

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import LearnerError, Sample, SampleError
+from dmmkit_neural import checks
 from dmmkit_neural.recurrent import paper, prior
 from dmmkit_neural.recurrent.emissions import emission_table
-from dmmkit_neural.recurrent.layout import Design, Matrix
+from dmmkit_neural.recurrent.layout import Activation, Blueprint, Matrix
 from dmmkit_neural.recurrent.network import Network, tree_for
 from dmmkit_neural.recurrent.repair import repaired
 from dmmkit_neural.recurrent.search import Trained, search
 from dmmkit_neural.recurrent.settings import Settings, Wiring
-from dmmkit_neural.recurrent.trainer import Start, Trainer
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Start
 
 _HIDDEN = 32
 _OUTPUT_SCALE = 6
@@ -30,11 +30,12 @@ def fit(
     *,
     emission: str | None = None,
     components: int = 0,
-    known: Any = None,
-    earlier: Any = None,
+    known: object = None,
+    earlier: Network | None = None,
 ) -> Network:
     """`known` is a prior machine, and `earlier` a network to train on from."""
-    rng, strings = generator(seed), sample.strings
+    rng, sample = generator(seed), checks.verdicts(sample)
+    strings = sample.strings
     learner = "hmm-rnn" if emission else "rnn"
     if earlier is not None:
         if not isinstance(earlier, Network) or earlier.learner != learner:
@@ -68,7 +69,9 @@ def fit(
             prior.program(machine, alphabet, chosen.layout, weights)
         return Start(chosen, weights, trainable(chosen, settings, learned), tree)
 
-    first = earlier and Start(design, earlier.matrix, trainable(design, settings, learned), tree)
+    first = None
+    if earlier:
+        first = Start(design, earlier.matrix, trainable(design, settings, learned), tree)
     trained = by_recipe(fresh, sample.labels, settings, rng, first, machine is None)
     history = repairs or trained.history
     return Network(trained.design, trained.weights.copy(), alphabet, learner, history)
@@ -84,7 +87,7 @@ def by_recipe(
 ) -> Trained:
     if not settings.paper:
         return search(fresh, labels, settings, rng, first, forget)
-    trainer = Trainer(first or fresh(False), labels, settings.gradient == "rtrl", rng)
+    trainer = RecurrentTrainer(first or fresh(False), labels, settings.gradient == "rtrl", rng)
     return Trained(trainer.design, trainer.weights, paper.train(trainer, settings, rng))
 
 
@@ -94,10 +97,12 @@ def generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
-def designed(settings: Settings, wiring: Wiring, symbols: int, hidden: int | None = None) -> Design:
+def designed(
+    settings: Settings, wiring: Wiring, symbols: int, hidden: int | None = None
+) -> Blueprint:
     usual = paper.HIDDEN if settings.paper else _HIDDEN
     gain = settings.gain or (paper.GAIN if settings.paper else 1)
-    design = Design(
+    design = Blueprint(
         wiring, settings.hidden or hidden or usual, symbols, _activation(settings), gain
     )
     if not (settings.hidden or settings.paper) and design.layout.output_is_a_unit:
@@ -105,17 +110,17 @@ def designed(settings: Settings, wiring: Wiring, symbols: int, hidden: int | Non
     return design.checked()
 
 
-def widened(design: Design, settings: Settings, wide: bool) -> Design:
+def widened(design: Blueprint, settings: Settings, wide: bool) -> Blueprint:
     if settings.hidden or not wide:
         return design
     return design._replace(hidden=design.hidden + _HIDDEN).checked()
 
 
-def _activation(settings: Settings) -> Any:
+def _activation(settings: Settings) -> Activation:
     return "sigmoid" if settings.paper else "tanh"
 
 
-def initial_weights(design: Design, settings: Settings, rng: np.random.Generator) -> Matrix:
+def initial_weights(design: Blueprint, settings: Settings, rng: np.random.Generator) -> Matrix:
     layout, reach = design.layout, settings.weight_range
     if reach is None:
         reach = paper.WEIGHT_RANGE if settings.paper else layout.units**-0.5 / design.gain
@@ -128,7 +133,7 @@ def initial_weights(design: Design, settings: Settings, rng: np.random.Generator
     return weights
 
 
-def trainable(design: Design, settings: Settings, learned_emission: bool) -> Matrix:
+def trainable(design: Blueprint, settings: Settings, learned_emission: bool) -> Matrix:
     mask = design.connections()
     blocks = design.layout.blocks(mask)
     blocks["emission"][:] = learned_emission

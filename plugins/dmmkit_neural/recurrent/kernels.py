@@ -6,17 +6,16 @@ one string a batch, this is online training. layout.py gives the step's equation
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import kernel
 from dmmkit_neural.activations import tanh
-from dmmkit_neural.lanes import WIDTH, add_to, load, spread, sqrt, store, total
-from dmmkit_neural.recurrent.layout import Layout, Matrix
-from dmmkit_neural.recurrent.tree import Nodes, Tree
-from dmmkit_neural.recurrent.workspace import Batch, Memory, Rule
+from dmmkit_neural.adam import adam_moves
+from dmmkit_neural.lanes import WIDTH, Lanes, add_to, load, spread, store, total
+from dmmkit_neural.recurrent.layout import Matrix, WeightLayout
+from dmmkit_neural.recurrent.workspace import Batch, Memory, Nodes, Rule, Tree
 
 ACTIVATION_ERROR = 2e-5
 """More than `_activate` can differ from the true function, rounding included."""
@@ -29,13 +28,13 @@ helper = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forc
 
 
 @helper
-def _activate(net: Any, layout: Layout) -> Any:
+def _activate(net: Lanes, layout: WeightLayout) -> Lanes:
     net = net * layout.slope
     return net if layout.linear else layout.middle + layout.half * tanh(net)
 
 
 @helper
-def _derivative(state: Any, layout: Layout) -> Any:
+def _derivative(state: Lanes, layout: WeightLayout) -> Lanes:
     if layout.linear:
         return spread(layout.slope)
     offset = state - layout.middle
@@ -43,7 +42,9 @@ def _derivative(state: Any, layout: Layout) -> Any:
 
 
 @helper
-def _product(vectors: Matrix, row: int, matrix: Matrix, first: int, size: int, column: int) -> Any:
+def _product(
+    vectors: Matrix, row: int, matrix: Matrix, first: int, size: int, column: int
+) -> Lanes:
     """Some columns of `vectors[row] @ matrix[first : first + size]`."""
     # Two sums, so that each addition need not wait for the one before.
     even = odd = spread(0)
@@ -56,13 +57,13 @@ def _product(vectors: Matrix, row: int, matrix: Matrix, first: int, size: int, c
 
 
 @helper
-def _net(weights: Matrix, layout: Layout, symbol: int, feedback: Any, column: int) -> Any:
+def _net(weights: Matrix, layout: WeightLayout, symbol: int, feedback: Lanes, column: int) -> Lanes:
     drive = load(weights, layout.drive + symbol, column) + load(weights, layout.bias, column)
     return load(weights, layout.emission + symbol, column) * feedback + drive
 
 
 @helper
-def _score(weights: Matrix, layout: Layout, states: Matrix, row: int) -> float:
+def _score(weights: Matrix, layout: WeightLayout, states: Matrix, row: int) -> float:
     terms = spread(0)
     for column in range(0, weights.shape[1], WIDTH):
         terms = terms + load(states, row, column) * load(weights, layout.readout, column)
@@ -70,7 +71,9 @@ def _score(weights: Matrix, layout: Layout, states: Matrix, row: int) -> float:
 
 
 @entry
-def step(weights: Matrix, layout: Layout, states: Matrix, symbols: Nodes, after: Matrix) -> None:
+def step(
+    weights: Matrix, layout: WeightLayout, states: Matrix, symbols: Nodes, after: Matrix
+) -> None:
     for row in range(len(symbols)):
         first = symbols[row] // layout.sharing * layout.units
         for column in range(0, weights.shape[1], WIDTH):
@@ -101,7 +104,7 @@ def _gather(tree: Tree, paths: Nodes, batch: Batch) -> int:
 
 @routine
 def _forward(
-    weights: Matrix, layout: Layout, tree: Tree, batch: Batch, size: int,
+    weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, size: int,
     noise: float, draws: Matrix, draw: int,
 ) -> None:  # fmt: skip
     for slot in range(size - 1, -1, -1):
@@ -130,7 +133,7 @@ def _forward(
 
 @entry
 def evaluate(
-    weights: Matrix, layout: Layout, tree: Tree, ends: Nodes, paths: int, batch: Batch,
+    weights: Matrix, layout: WeightLayout, tree: Tree, ends: Nodes, paths: int, batch: Batch,
     scores: NDArray[np.float32], states: Matrix,
 ) -> None:  # fmt: skip
     """Score the nodes on the way to `ends`, which are used up. Fill `states` unless it is empty."""
@@ -145,7 +148,7 @@ def evaluate(
 
 @routine
 def _judge(
-    weights: Matrix, layout: Layout, tree: Tree, batch: Batch, size: int, rule: Rule,
+    weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, size: int, rule: Rule,
     gradient: Matrix, anchors: Matrix,
 ) -> None:  # fmt: skip
     """Set each state's direct pull on the loss, and add the readout's gradient."""
@@ -178,9 +181,9 @@ def _judge(
 
 @helper
 def _credit(
-    weights: Matrix, layout: Layout, tree: Tree, batch: Batch, slot: int, column: int, delta: Any,
-    gradient: Matrix,
-) -> Any:  # fmt: skip
+    weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, slot: int, column: int,
+    delta: Lanes, gradient: Matrix,
+) -> Lanes:  # fmt: skip
     """Add `delta` times the derivative of a node's net input by each weight, with the state
     before held fixed. Returns `delta` as it reaches the feedback sums."""
     node, source = batch.node[slot], batch.source[slot]
@@ -204,7 +207,7 @@ def _credit(
 
 @routine
 def _through_time(
-    weights: Matrix, layout: Layout, tree: Tree, batch: Batch, size: int, gradient: Matrix,
+    weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, size: int, gradient: Matrix,
     transposed: Matrix,
 ) -> None:  # fmt: skip
     """BPTT: each node passes its pull back to its parent."""
@@ -227,7 +230,7 @@ def _through_time(
 
 @routine
 def _real_time(
-    weights: Matrix, layout: Layout, tree: Tree, batch: Batch, size: int, gradient: Matrix,
+    weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, size: int, gradient: Matrix,
     scratch: Matrix, sensitivities: NDArray[np.float32],
 ) -> None:  # fmt: skip
     """RTRL: carry each p[k] = ∂h[k]/∂weights down each path, as f′·(b·Σ w[l, k]·p[l] + direct)."""
@@ -272,33 +275,36 @@ def _add_scaled(matrix: Matrix, factor: float, other: Matrix) -> None:
 
 
 @helper
-def _finite(lanes: Any) -> Any:
+def _finite(lanes: Lanes) -> Lanes:
     """Training that diverges must still end in a network. A NaN fails `max`'s test, and so goes."""
     return min(max(lanes, -1e6), 1e6)
 
 
 @routine
 def _update(weights: Matrix, memory: Memory, rule: Rule, done: int) -> None:
-    unbiased = math.sqrt(1 - _FORGETTING ** (done + 1.0)) / (1 - rule.momentum ** (done + 1.0))
+    gradient = memory.gradient
     for row in range(len(weights)):
         for column in range(0, weights.shape[1], WIDTH):
-            slope, value = _finite(load(memory.gradient, row, column)), load(weights, row, column)
-            # The tiny terms keep idle sums from fading into subnormal numbers, which are slow.
-            change = rule.momentum * load(memory.velocity, row, column) + slope + 1e-20
-            store(memory.velocity, row, column, change)
-            if not rule.paper:
-                square = slope * slope + 1e-14
-                power = square + _FORGETTING * (load(memory.power, row, column) - square)
-                store(memory.power, row, column, power)
-                change = unbiased * (1 - rule.momentum) * change / sqrt(power) + rule.decay * value
+            change = _finite(load(gradient, row, column))
+            if rule.paper:
+                # The tiny term keeps idle sums from fading into subnormal numbers, which are slow.
+                change = rule.momentum * load(memory.velocity, row, column) + change + 1e-20
+                store(memory.velocity, row, column, change)
+            store(gradient, row, column, change)
+    if not rule.paper:
+        adam_moves(gradient, memory.velocity, memory.power, done + 1, rule.momentum, _FORGETTING)
+    for row in range(len(weights)):
+        for column in range(0, weights.shape[1], WIDTH):
+            value = load(weights, row, column)
+            change = load(gradient, row, column) + rule.decay * value
             change = rule.rate * change * load(memory.trainable, row, column)
             store(weights, row, column, _finite(value - change))
-            store(memory.gradient, row, column, 0)
+            store(gradient, row, column, 0)
 
 
 @entry
 def train(
-    weights: Matrix, layout: Layout, tree: Tree, ends: Nodes, batch: Batch, memory: Memory,
+    weights: Matrix, layout: WeightLayout, tree: Tree, ends: Nodes, batch: Batch, memory: Memory,
     rule: Rule, done: int, sensitivities: NDArray[np.float32] | None,
 ) -> int:  # fmt: skip
     """One update for each batch of `ends`, which are used up. Returns the updates done in all."""

@@ -10,15 +10,15 @@ second step after each symbol, on one extra symbol, from its hidden units to tha
 """
 
 import math
-from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import LearnerError, limits
+from dmmkit import LearnerError
 from dmmkit_neural import checks
 from dmmkit_neural.lanes import aligned_zeros, padded
+from dmmkit_neural.limits import RECURRENT_WEIGHTS
 from dmmkit_neural.recurrent.settings import GAINS, Wiring
 
 Activation = Literal["tanh", "sigmoid", "linear"]
@@ -27,7 +27,7 @@ Matrix = NDArray[np.float32]
 OUTPUT_IS_A_UNIT = ("jordan", "robinson-fallside", "williams-zipser")
 
 
-class Layout(NamedTuple):
+class WeightLayout(NamedTuple):
     """Sizes, the first row of each block of weights, and `f(x) = middle + half·tanh(slope·x)`."""
 
     units: int
@@ -68,7 +68,7 @@ class Layout(NamedTuple):
         }
 
 
-class Design(NamedTuple):
+class Blueprint(NamedTuple):
     """All of a network but its weights."""
 
     wiring: Wiring
@@ -80,7 +80,7 @@ class Design(NamedTuple):
     """The size of an input vector. A network for vectors has one symbol."""
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> WeightLayout:
         units = self.hidden + (self.wiring in OUTPUT_IS_A_UNIT)
         symbols = self.symbols + (self.wiring == "jordan")
         sharing = 1 if self.wiring == "second-order" else self.symbols
@@ -90,9 +90,9 @@ class Design(NamedTuple):
         rows = drive, drive + symbols, inputs, bias, bias + 1, bias + 2, bias + 3
         curve = (0.5, 0.5, self.gain / 2) if self.activation == "sigmoid" else (0.0, 1.0, self.gain)
         flags = self.activation == "linear", self.wiring in OUTPUT_IS_A_UNIT
-        return Layout(units, sharing, *rows, *curve, *flags)
+        return WeightLayout(units, sharing, *rows, *curve, *flags)
 
-    def checked(self) -> "Design":
+    def checked(self) -> "Blueprint":
         """Refuse what a kernel must not see. A design may come from a file."""
         checks.check_choice("architecture", self.wiring or "", get_args(Wiring))
         checks.check_choice("activation", self.activation or "", get_args(Activation))
@@ -100,9 +100,7 @@ class Design(NamedTuple):
             checks.check_whole(name, getattr(self, name) or 0, least)
         checks.check_number("gain", self.gain or 0, *GAINS)
         design = self._replace(hidden=int(self.hidden), gain=float(self.gain))
-        limits.RECURRENT_WEIGHTS.check(
-            math.prod(design.layout.shape), "The network would have {} weights"
-        )
+        RECURRENT_WEIGHTS.check(math.prod(design.layout.shape), "The network would have {} weights")
         return design
 
     def connections(self) -> Matrix:
@@ -122,15 +120,15 @@ class Design(NamedTuple):
         return mask
 
 
-def stored(design: Design, matrix: Matrix) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def stored(design: Blueprint, matrix: Matrix) -> tuple[dict[str, object], dict[str, Matrix]]:
     """A network as a model file holds it: each block by name, with no padding."""
     blocks = design.layout.blocks(matrix)
     return {"design": design._asdict()}, {name: block.copy() for name, block in blocks.items()}
 
 
-def unstored(data: Mapping[str, Any], arrays: Mapping[str, Any]) -> tuple[Design, Matrix]:
+def unstored(data: checks.Data, arrays: checks.Arrays) -> tuple[Blueprint, Matrix]:
     try:
-        design = Design(**data["design"]).checked()
+        design = Blueprint(**data["design"]).checked()
     except (KeyError, TypeError):
         raise LearnerError("The model lacks a recurrent network's design.") from None
     matrix = aligned_zeros(*design.layout.shape)

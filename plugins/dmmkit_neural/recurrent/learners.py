@@ -1,13 +1,13 @@
 """The two learners. Training is imported on use, since it needs numba."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, get_args
 
 from numpy.typing import ArrayLike
 
-from dmmkit import LearnerError, Sample
-from dmmkit_neural import checks
+from dmmkit import LearnerError, Sample, Tags
+from dmmkit_neural import checks, recurrent
 from dmmkit_neural.recurrent.settings import Emission, Settings, Wiring
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class RNN(Settings):
     """A recurrent network: second-order, Elman, Jordan, Robinson–Fallside or Williams–Zipser."""
 
     architecture: Wiring | None = None
-    prior: Any = None
+    prior: object = None
     """A whole or partial DFA to program into the network before training."""
 
     def __post_init__(self) -> None:
@@ -31,20 +31,22 @@ class RNN(Settings):
                 f"A prior needs the second-order architecture, not {self.architecture}."
             )
 
+    @property
+    def tags(self) -> Tags:
+        return Tags(uniform=self.paper, cost=60)
+
     def fit(self, sample: Sample, seed: int = 0) -> "Network":
         return self.resume(None, sample, seed)
 
-    def resume(self, model: Any, sample: Sample, seed: int = 0) -> "Network":
-        from dmmkit_neural.recurrent.fitting import fit
-
+    def resume(self, model: "Network | None", sample: Sample, seed: int = 0) -> "Network":
         usual: Wiring = "elman" if self.paper and self.prior is None else "second-order"
-        return fit(self, sample, seed, self.architecture or usual, known=self.prior, earlier=model)
+        return recurrent.fitting.fit(
+            self, sample, seed, self.architecture or usual, known=self.prior, earlier=model
+        )
 
     @staticmethod
-    def restore(data: Mapping[str, Any], arrays: Mapping[str, Any]) -> "Network":
-        from dmmkit_neural.recurrent.network import Network
-
-        return Network.restored(data, arrays, "rnn")
+    def restore(data: checks.Data, arrays: checks.Arrays) -> "Network":
+        return recurrent.network.Network.restored(data, arrays, "rnn")
 
 
 @dataclass(frozen=True)
@@ -60,19 +62,21 @@ class HMMRNN(Settings):
         checks.check_choice("emission", self.emission, get_args(Emission))
         checks.check_whole("components", self.components or 0, 1, 256)
 
+    @property
+    def tags(self) -> Tags:
+        return Tags(uniform=self.paper)
+
     def fit(self, sample: Sample, seed: int = 0) -> "Network":
         return self.resume(None, sample, seed)
 
-    def resume(self, model: Any, sample: Sample, seed: int = 0) -> "Network":
-        from dmmkit_neural.recurrent.fitting import fit
-
+    def resume(self, model: "Network | None", sample: Sample, seed: int = 0) -> "Network":
         if self.emission == "mixture":
             raise LearnerError(
                 "A mixture is for sequences of real vectors: see HMMRNN.fit_vectors. "
                 "For strings, emission is learned, frequency, gaussian or hmm."
             )
         emission = self.emission or ("gaussian" if self.paper else "learned")
-        return fit(
+        return recurrent.fitting.fit(
             self,
             sample,
             seed,
@@ -86,20 +90,15 @@ class HMMRNN(Settings):
         self, sequences: Iterable[ArrayLike], labels: ArrayLike, seed: int = 0
     ) -> "VectorNetwork":
         """Train on sequences of real vectors, each an array with a row for each step."""
-        from dmmkit_neural.recurrent.vectors import fit_vectors
-
         if self.emission not in (None, "mixture", "gaussian"):
             raise LearnerError(
                 f"For vectors, emission is mixture or gaussian, not {self.emission}."
             )
         components = 1 if self.emission == "gaussian" else self.components
-        return fit_vectors(self, components, sequences, labels, seed)
+        return recurrent.vectors.fit_vectors(self, components, sequences, labels, seed)
 
     @staticmethod
-    def restore(data: Mapping[str, Any], arrays: Mapping[str, Any]) -> "Network | VectorNetwork":
-        from dmmkit_neural.recurrent.network import Network
-        from dmmkit_neural.recurrent.vectors import VectorNetwork
-
+    def restore(data: checks.Data, arrays: checks.Arrays) -> "Network | VectorNetwork":
         if "means" in arrays:
-            return VectorNetwork.restored(data, arrays)
-        return Network.restored(data, arrays, "hmm-rnn")
+            return recurrent.vectors.VectorNetwork.restored(data, arrays)
+        return recurrent.network.Network.restored(data, arrays, "hmm-rnn")

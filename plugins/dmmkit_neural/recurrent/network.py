@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from dmmkit import Architecture, History, Layer, LearnerError, Strings, WeightMap
 from dmmkit_neural.lanes import aligned_zeros
 from dmmkit_neural.recurrent import kernels
-from dmmkit_neural.recurrent.layout import Design, Layout, Matrix, stored, unstored
-from dmmkit_neural.recurrent.tree import EMPTY, Nodes, Tree, prefix_tree
-from dmmkit_neural.recurrent.workspace import Batch
+from dmmkit_neural.recurrent.layout import Blueprint, Matrix, WeightLayout, stored, unstored
+from dmmkit_neural.recurrent.workspace import EMPTY, Batch, Nodes, Tree
 
 Floats = NDArray[np.floating[Any]]
 
@@ -40,7 +39,7 @@ def pieces(ends: Nodes, paths: int, products_a_path: int) -> Iterator[Nodes]:
 
 
 def tree_scores(
-    weights: Matrix, layout: Layout, tree: Tree, states: Matrix = EMPTY
+    weights: Matrix, layout: WeightLayout, tree: Tree, states: Matrix = EMPTY
 ) -> NDArray[np.float32]:
     """The score of each of the tree's strings. `states`, if given, gets a row for each node."""
     scores = np.empty(len(tree.parent), np.float32)
@@ -51,16 +50,16 @@ def tree_scores(
     return scores[tree.ends]
 
 
-def tree_for(design: Design, strings: Strings) -> Tree:
+def tree_for(design: Blueprint, strings: Strings) -> Tree:
     if design.wiring != "jordan":
-        return prefix_tree(strings.symbols, strings.offsets)
+        return Tree.of(strings)
     steps = np.column_stack([strings.symbols, np.full_like(strings.symbols, design.symbols)])
-    return prefix_tree(steps.ravel(), 2 * strings.offsets)
+    return Tree.of(Strings(steps.ravel(), 2 * strings.offsets, range(design.symbols + 1)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network:
-    design: Design
+    design: Blueprint
     matrix: Matrix
     """All the weights, as `design.layout` places them."""
     alphabet: tuple[str, ...]
@@ -68,7 +67,7 @@ class Network:
     history: History | None = None
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> WeightLayout:
         return self.design.layout
 
     @property
@@ -99,7 +98,7 @@ class Network:
         return self.scores(strings) > 0
 
     def start(self) -> Floats:
-        tree = prefix_tree(np.zeros(0, np.int32), np.zeros(2, np.int64))
+        tree = Tree.of(Strings([], [0, 0], self.alphabet))
         states = aligned_zeros(1, self.matrix.shape[1])
         tree_scores(self.matrix, self.layout, tree, states)
         return states[0, : self.layout.units]

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import History
-from dmmkit.support import progress
+from dmmkit import History, progress
 from dmmkit_neural.recurrent.settings import Settings
-from dmmkit_neural.recurrent.trainer import Trainer
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer
 from dmmkit_neural.recurrent.workspace import Rule
 
 HIDDEN, GAIN, WEIGHT_RANGE = 10, 11.5, 1.0
@@ -16,7 +15,7 @@ _TOLERANCE = 0.2
 _MOST_SETS = 16
 
 
-def train(trainer: Trainer, settings: Settings, rng: np.random.Generator) -> History:
+def train(trainer: RecurrentTrainer, settings: Settings, rng: np.random.Generator) -> History:
     """Each working set has an equal share of the epochs that are left, and ends once learned."""
     epochs = _EPOCHS if settings.epochs is None else settings.epochs
     rate = _RATE if settings.rate is None else settings.rate
@@ -35,7 +34,7 @@ def train(trainer: Trainer, settings: Settings, rng: np.random.Generator) -> His
     return trainer.history(bool(learned.all()))
 
 
-def _learned(trainer: Trainer, epoch: int) -> NDArray[np.bool_]:
+def _learned(trainer: RecurrentTrainer, epoch: int) -> NDArray[np.bool_]:
     scores, layout = trainer.scores(), trainer.layout
     outputs = 0.5 + (scores if layout.output_is_a_unit else np.tanh(layout.slope * scores) / 2)
     errors = outputs - trainer.labels

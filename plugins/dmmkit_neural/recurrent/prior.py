@@ -7,19 +7,18 @@ leaves out turns no unit on, so that the sample decides where it goes.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 import dmmkit
 from dmmkit import Automaton, LearnerError
 from dmmkit_neural.lanes import padded
-from dmmkit_neural.recurrent.layout import Layout, Matrix
+from dmmkit_neural.recurrent.layout import Matrix, WeightLayout
 
 _FREE_UNITS = 8
 
 
-def prior_machine(prior: Any, alphabet: tuple[str, ...]) -> Automaton:
+def prior_machine(prior: object, alphabet: tuple[str, ...]) -> Automaton:
     machine = dmmkit.machine(prior)
     if not isinstance(machine, Automaton):
         machine = dmmkit.minimize(machine)
@@ -38,7 +37,9 @@ def drive_for(states: int) -> float:
     return max(2.5, 1.5 + math.log(states) / 2)
 
 
-def program(machine: Automaton, alphabet: tuple[str, ...], layout: Layout, weights: Matrix) -> None:
+def program(
+    machine: Automaton, alphabet: tuple[str, ...], layout: WeightLayout, weights: Matrix
+) -> None:
     """Overwrite the weights into the machine's units and into the readout."""
     count, blocks = machine.written_states, layout.blocks(weights)
     if count > layout.units:

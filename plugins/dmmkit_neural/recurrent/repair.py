@@ -11,14 +11,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import Automaton, History, Sample
-from dmmkit.support import progress
+from dmmkit import Automaton, History, Sample, progress
 from dmmkit_neural.recurrent import prior
-from dmmkit_neural.recurrent.layout import Design
+from dmmkit_neural.recurrent.layout import Blueprint
 from dmmkit_neural.recurrent.settings import Settings
-from dmmkit_neural.recurrent.trainer import Start, Trainer
-from dmmkit_neural.recurrent.tree import Tree
-from dmmkit_neural.recurrent.workspace import Rule
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Start
+from dmmkit_neural.recurrent.workspace import Rule, Tree
 
 _GROUPS = (*(slice(rank, rank + 1) for rank in range(5)), slice(2), slice(4), slice(12))
 """Which suspects are freed together, in the tries for one change."""
@@ -44,7 +42,7 @@ def repaired(
                 if best.errors and len(freed := suspects[group]):
                     ends = rng.choice(leaves, paths)
                     ends[::4] = rng.choice(tree.ends[current.wrong], len(ends[::4]))
-                    trainer = Trainer(current.undecided(freed), sample.labels, False, rng)
+                    trainer = RecurrentTrainer(current.undecided(freed), sample.labels, False, rng)
                     trainer.run(tree, ends, _RULE)
                     draft = _Draft(current.rounded(freed, trainer), sample, tree)
                     done += paths
@@ -74,7 +72,9 @@ class _Draft:
         self.machine = self._built(self.table, self.accepting)
         self.wrong = self.machine.predict(sample.strings) != sample.labels
         self.errors = int(self.wrong.sum())
-        self.design = Design("second-order", count, len(sample.alphabet), "sigmoid", 2.0).checked()
+        self.design = Blueprint(
+            "second-order", count, len(sample.alphabet), "sigmoid", 2.0
+        ).checked()
 
     def loss_and_error(self) -> tuple[float, float]:
         """The programmed network's cross-entropy, and its share of wrong strings."""
@@ -116,7 +116,7 @@ class _Draft:
                 trainable["feedback"][symbol, state] = 1
         return Start(self.design, weights, mask, self.tree)
 
-    def rounded(self, freed: NDArray[np.intp], trainer: Trainer) -> Automaton:
+    def rounded(self, freed: NDArray[np.intp], trainer: RecurrentTrainer) -> Automaton:
         blocks = trainer.layout.blocks(trainer.weights)
         table, accepting = self.table.copy(), self.accepting.copy()
         for state, symbol in freed:

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from dmmkit import Automaton, History, grid_machine
 from dmmkit_neural.recurrent.annealing import Annealing
-from dmmkit_neural.recurrent.layout import Design, Matrix
+from dmmkit_neural.recurrent.layout import Blueprint, Matrix
 from dmmkit_neural.recurrent.network import Network
 from dmmkit_neural.recurrent.settings import Settings
-from dmmkit_neural.recurrent.trainer import Start, Trainer
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Start
 
 _ATTEMPTS = 8
 # Multiplications after which no attempt is begun: about 2 s with a fit in hand, and 6 s without.
@@ -27,7 +27,7 @@ _LEVELS, _CELLS = 33, 2048
 
 
 class Trained(NamedTuple):
-    design: Design
+    design: Blueprint
     weights: Matrix
     history: History
 
@@ -46,7 +46,7 @@ def search(
     products = 0.0
     for attempt in range(settings.attempts or _ATTEMPTS):
         start = first if first and not attempt else fresh(len(failed) >= 3 and not fitted)
-        trainer = Trainer(start, labels, settings.gradient == "rtrl", rng)
+        trainer = RecurrentTrainer(start, labels, settings.gradient == "rtrl", rng)
         sparse = len(labels) < _SPARSE * len(start.tree.parent)
         annealing = Annealing(trainer, settings, sparse != (len(failed) % 3 == 2), rng)
         growing = attempt % 2 == 1 if settings.working_sets is None else settings.working_sets

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import History, limits
+from dmmkit import History
 from dmmkit_neural.lanes import aligned_zeros
+from dmmkit_neural.limits import RTRL_SENSITIVITIES
 from dmmkit_neural.recurrent import kernels
-from dmmkit_neural.recurrent.layout import Design, Matrix
+from dmmkit_neural.recurrent.layout import Blueprint, Matrix
 from dmmkit_neural.recurrent.network import pieces, tree_scores
-from dmmkit_neural.recurrent.tree import EMPTY, Nodes, Tree
-from dmmkit_neural.recurrent.workspace import Batch, Memory, Rule
+from dmmkit_neural.recurrent.workspace import EMPTY, Batch, Memory, Nodes, Rule, Tree
 
 _NOISE_ROWS = 512
 
@@ -19,14 +19,14 @@ _NOISE_ROWS = 512
 class Start(NamedTuple):
     """A network before training."""
 
-    design: Design
+    design: Blueprint
     weights: Matrix
     trainable: Matrix
     tree: Tree
     """The training strings, as this design reads them."""
 
 
-class Trainer:
+class RecurrentTrainer:
     def __init__(
         self, start: Start, labels: NDArray[np.bool_], rtrl: bool, rng: np.random.Generator
     ) -> None:
@@ -43,7 +43,7 @@ class Trainer:
         self._sensitivities = None
         products_a_node = 3 * layout.shape[1] ** 2
         if rtrl:
-            limits.RTRL_SENSITIVITIES.check(
+            RTRL_SENSITIVITIES.check(
                 layout.units * self.weights.size, "RTRL needs {} sensitivities"
             )
             self._sensitivities = aligned_zeros(2, layout.units, *layout.shape)

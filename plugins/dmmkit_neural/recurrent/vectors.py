@@ -5,10 +5,10 @@ There is no alphabet, and so no automaton to extract.
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,11 +16,11 @@ from numpy.typing import ArrayLike, NDArray
 from dmmkit import History, LearnerError, SampleError, Strings
 from dmmkit_neural import checks
 from dmmkit_neural.recurrent import fitting
-from dmmkit_neural.recurrent.layout import Design, Matrix, stored, unstored
+from dmmkit_neural.recurrent.layout import Blueprint, Matrix, stored, unstored
 from dmmkit_neural.recurrent.network import tree_scores
 from dmmkit_neural.recurrent.settings import Settings
 from dmmkit_neural.recurrent.trainer import Start
-from dmmkit_neural.recurrent.tree import Tree, chains
+from dmmkit_neural.recurrent.workspace import Tree, chains
 
 Vectors = NDArray[np.float64]
 
@@ -54,7 +54,7 @@ class Reader(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class VectorNetwork:
-    design: Design
+    design: Blueprint
     matrix: Matrix
     reader: Reader
     history: History | None = None
@@ -70,12 +70,12 @@ class VectorNetwork:
         tree = self.reader.tree(*_packed(sequences, self.design.dimensions))
         return tree_scores(self.matrix, self.design.layout, tree) > 0
 
-    def to_arrays(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def to_arrays(self) -> tuple[checks.Data, checks.Arrays]:
         data, arrays = stored(self.design, self.matrix)
         return data, arrays | self.reader._asdict()
 
     @classmethod
-    def restored(cls, data: Mapping[str, Any], arrays: Mapping[str, Any]) -> "VectorNetwork":
+    def restored(cls, data: checks.Data, arrays: checks.Arrays) -> "VectorNetwork":
         design, matrix = unstored(data, arrays)
         size, count = design.dimensions, len(checks.checked_array(arrays, "log_peaks", [None]))
         shapes = [size], [size], [count, size], [count, size, size], [count], [1]
@@ -90,7 +90,11 @@ class VectorNetwork:
 
 
 def fit_vectors(
-    settings: Settings, components: int, sequences: Iterable[ArrayLike], labels: Any, seed: int
+    settings: Settings,
+    components: int,
+    sequences: Iterable[ArrayLike],
+    labels: ArrayLike,
+    seed: int,
 ) -> VectorNetwork:
     rng = fitting.generator(seed)
     vectors, offsets = _packed(sequences, None)

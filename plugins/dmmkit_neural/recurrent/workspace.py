@@ -1,12 +1,77 @@
-"""What the kernels are handed besides the weights and the strings."""
+"""What the kernels are handed besides the weights."""
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from dmmkit import Strings, kernel
+from dmmkit.data.prefix_tree import PrefixTree
 from dmmkit_neural.lanes import aligned_zeros
-from dmmkit_neural.recurrent.layout import Layout, Matrix
-from dmmkit_neural.recurrent.tree import Nodes, Tree
+from dmmkit_neural.recurrent.layout import Matrix, WeightLayout
+
+Nodes = NDArray[np.int32]
+EMPTY = np.zeros((0, 0), np.float32)
+UNLABELLED = -1
+
+
+class Tree(NamedTuple):
+    """A `PrefixTree` with what training needs at each node."""
+
+    parent: Nodes
+    symbol: Nodes
+    depth: Nodes
+    label: NDArray[np.int8]
+    ends: Nodes
+    """The node of each string."""
+    signals: NDArray[np.float32]
+    """For sequences of vectors, each node's density and then its vector. Otherwise empty."""
+
+    @classmethod
+    def of(cls, strings: Strings) -> "Tree":
+        parent, symbol, depth, ends = PrefixTree.of(strings)
+        return cls(parent, symbol, depth, np.full(len(parent), UNLABELLED, np.int8), ends, EMPTY)
+
+    def labelled(self, labels: NDArray[np.bool_], which: NDArray[np.bool_]) -> "Tree":
+        """The same nodes with only some of the strings, and their labels."""
+        label = np.full(len(self.parent), UNLABELLED, np.int8)
+        label[self.ends[which]] = labels[which]
+        return self._replace(label=label, ends=self.ends[which])
+
+    def leaves(self) -> Nodes:
+        """The strings that are no prefix of another: the paths to them pass through all."""
+        return _leaves(self.parent, self.ends)
+
+
+def chains(signals: NDArray[np.float32], offsets: NDArray[np.int64]) -> Tree:
+    """Sequences of vectors, which share only the root."""
+    lengths = np.diff(offsets)
+    depth = np.append(0, np.arange(1, offsets[-1] + 1) - np.repeat(offsets[:-1], lengths))
+    parent = np.where(depth > 1, np.arange(len(depth)) - 1, 0)
+    return Tree(
+        parent.astype(np.int32),
+        np.zeros(len(depth), np.int32),
+        depth.astype(np.int32),
+        np.full(len(depth), UNLABELLED, np.int8),
+        np.where(lengths, offsets[1:], 0).astype(np.int32),
+        np.pad(signals, ((1, 0), (0, 0))).astype(np.float32, order="C"),
+    )
+
+
+@kernel(interpret_small=True)
+def _leaves(parent: Nodes, ends: Nodes) -> Nodes:
+    taken = np.empty(len(parent), np.bool_)
+    taken[:] = False
+    for end in ends:
+        node = end
+        while node and not taken[parent[node]]:
+            node = parent[node]
+            taken[node] = True
+    leaves, found = np.empty(len(ends), np.int32), 0
+    for end in ends:
+        if not taken[end]:
+            taken[end], leaves[found], found = True, end, found + 1
+    return leaves[:found]
 
 
 class Batch(NamedTuple):
@@ -28,7 +93,7 @@ class Batch(NamedTuple):
     """The loss's derivative by each state."""
 
     @classmethod
-    def sized(cls, layout: Layout, tree: Tree, paths: int) -> "Batch":
+    def sized(cls, layout: WeightLayout, tree: Tree, paths: int) -> "Batch":
         slots = min(len(tree.parent), paths * int(tree.depth.max()) + 1)
         indices = (np.zeros(size, np.int32) for size in (slots, slots, slots, len(tree.parent)))
         return cls._make([*indices, *aligned_zeros(4, slots, layout.shape[1])])

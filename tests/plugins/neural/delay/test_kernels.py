@@ -12,7 +12,7 @@ from dmmkit_neural.adam import adam_step
 from dmmkit_neural.delay import trainer as trainer_module
 from dmmkit_neural.delay.examples import Examples
 from dmmkit_neural.delay.shapes import SECTION_7, Shape, random_network
-from dmmkit_neural.delay.trainer import Trainer
+from dmmkit_neural.delay.trainer import DelayTrainer
 
 PARTS = ("weights", "biases", "lines")
 
@@ -43,7 +43,7 @@ def numeric_gradient(network, loss, positions=None):
 
 def trainer_for(network, sample, learn_start=False, seed=0):
     examples = Examples.of(sample, network.depth)
-    return Trainer(network, examples, np.random.default_rng(seed), learn_start)
+    return DelayTrainer(network, examples, np.random.default_rng(seed), learn_start)
 
 
 @given(networks())

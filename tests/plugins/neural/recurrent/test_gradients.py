@@ -6,9 +6,8 @@ import pytest
 import dmmkit
 from dmmkit_neural.recurrent import HMMRNN, RNN, fitting
 from dmmkit_neural.recurrent.network import tree_for
-from dmmkit_neural.recurrent.trainer import Start, Trainer
-from dmmkit_neural.recurrent.tree import chains
-from dmmkit_neural.recurrent.workspace import Rule
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Start
+from dmmkit_neural.recurrent.workspace import Rule, chains
 
 WIRINGS = ["second-order", "elman", "jordan", "robinson-fallside", "williams-zipser"]
 WORDS = ["", "a", "abc", "abca", "abb", "cbbac", "ca"]
@@ -57,10 +56,11 @@ def check_gradients(settings, design, tree, words, labels, learned_emission):
     found = []
     for rtrl in (False, True):
         # At a rate of 0 and a momentum of almost 1, the velocity is the sum of the gradients.
-        trainer = Trainer(start, labels, rtrl, rng)
+        # Adam keeps their mean, of which one update is a share of 1 - momentum.
+        trainer = RecurrentTrainer(start, labels, rtrl, rng)
         rule = Rule(settings.paper, 1 if settings.paper else len(words), 0.0, 1 - 1e-9)
         trainer.run(tree.labelled(labels, np.ones_like(labels)), tree.ends, rule)
-        found.append(trainer.memory.velocity * trainable)
+        found.append(trainer.memory.velocity * trainable / (1 if rule.paper else 1 - rule.momentum))
     np.testing.assert_allclose(*found, atol=2e-6)
     blocks = design.layout.blocks(weights.astype(float))
     np.testing.assert_allclose(

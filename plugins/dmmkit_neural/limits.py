@@ -1,0 +1,17 @@
+"""This plugin's limits. `DMMKIT_MAX_<NAME>` in the environment changes one."""
+
+from dmmkit import limits
+
+TRAINING_INPUTS = limits.Limit(
+    "TRAINING_INPUTS", 2**31, "Strings times input units of a delay network, 1 byte each."
+)
+CONNECTIONS = limits.Limit(
+    "CONNECTIONS", 2**24, "Connections of a delay network unrolled in time, padding included."
+)
+PRIOR_TERMS = limits.Limit("PRIOR_TERMS", 1024, "Product terms of a prior, one hidden unit each.")
+RECURRENT_WEIGHTS = limits.Limit(
+    "RECURRENT_WEIGHTS", 2**22, "Weights of a recurrent network, 24 bytes each in training."
+)
+RTRL_SENSITIVITIES = limits.Limit(
+    "RTRL_SENSITIVITIES", 2**20, "Units times weights for RTRL, which sums them all for each unit."
+)
