@@ -12,8 +12,8 @@ from functools import cached_property
 from itertools import pairwise, product
 from string import ascii_letters, digits, punctuation
 
-Ranges = tuple[tuple[int, int], ...]
-"""Code points, from the first of each pair to the second inclusive: sorted, and not touching."""
+from dmmkit.data import ranges
+from dmmkit.data.ranges import Ranges
 
 _LEGIBLE = ascii_letters + digits + punctuation + " "
 _SEARCHED_FOR_LEGIBLE = 256  # Characters of each range; a range's first few are seldom all blank.
@@ -116,7 +116,7 @@ class CharacterClass(SymbolSet):
 
     @cached_property
     def size(self) -> int:
-        return sum(high - low + 1 for low, high in self.ranges)
+        return ranges.size(self.ranges)
 
     @cached_property
     def example(self) -> str:
@@ -132,34 +132,19 @@ class CharacterClass(SymbolSet):
         )
 
 
-def characters(ranges: Iterable[tuple[int, int]]) -> str:
+def characters(runs: Iterable[tuple[int, int]]) -> str:
     """The `CharacterClass` of some ranges of code points, or the plain character if it is one."""
-    joined: list[tuple[int, int]] = []
-    for low, high in sorted(ranges):
-        if joined and low <= joined[-1][1] + 1:
-            joined[-1] = joined[-1][0], max(high, joined[-1][1])
-        else:
-            joined.append((low, high))
-    if len(joined) == 1 and joined[0][0] == joined[0][1]:
+    joined = ranges.joined(runs)
+    if ranges.size(joined) == 1:
         return chr(joined[0][0])
-    bounds = [(-1, -1), *joined, (sys.maxunicode + 1, sys.maxunicode + 1)]
-    gaps = [(a + 1, b - 1) for (_, a), (b, _) in pairwise(bounds) if a + 1 < b]
-    inside, outside = f"[{_spelled(joined)}]", f"[^{_spelled(gaps)}]" if gaps else r"[\s\S]"
-    found = CharacterClass(min(inside, outside, key=len))
-    found.ranges = tuple(joined)
+    found = CharacterClass(ranges.label(joined))
+    found.ranges = joined
     return found
 
 
-def _spelled(ranges: Iterable[tuple[int, int]]) -> str:
-    def sign(point: int) -> str:
-        character = chr(point)
-        if character in "\\]^-[&~|":
-            return "\\" + character
-        return character if character.isprintable() else ascii(character)[1:-1]
-
-    return "".join(
-        sign(low) + "-" * (high > low + 1) + sign(high) * (high > low) for low, high in ranges
-    )
+def characters_of(labels: Iterable[str]) -> Ranges:
+    """All that some classes and plain characters hold."""
+    return ranges.joined(run for label in labels for run in _ranges(label))
 
 
 def refined_characters(labels: Sequence[str]) -> tuple[list[str], list[list[int]]]:
@@ -167,20 +152,18 @@ def refined_characters(labels: Sequence[str]) -> tuple[list[str], list[list[int]
 
     A plain symbol is a part by itself.
     """
-    spans = {
-        position: ranges for position, label in enumerate(labels) if (ranges := _ranges(label))
-    }
+    spans = {position: runs for position, label in enumerate(labels) if (runs := _ranges(label))}
     cuts = sorted({cut for each in spans.values() for low, high in each for cut in (low, high + 1)})
     holders: list[list[int]] = [[] for _ in cuts[1:]]
-    for position, ranges in spans.items():
-        for low, high in ranges:
+    for position, runs in spans.items():
+        for low, high in runs:
             for piece in range(bisect_left(cuts, low), bisect_left(cuts, high + 1)):
                 holders[piece].append(position)
     pieces: dict[tuple[int, ...], list[tuple[int, int]]] = {}
     for held_by, (low, end) in zip(holders, pairwise(cuts), strict=True):
         if held_by:
             pieces.setdefault(tuple(held_by), []).append((low, end - 1))
-    parts = {characters(ranges): list(held_by) for held_by, ranges in pieces.items()}
+    parts = {characters(runs): list(held_by) for held_by, runs in pieces.items()}
     for position, label in enumerate(labels):
         if position not in spans:
             parts.setdefault(label, []).append(position)

@@ -10,7 +10,16 @@ if TYPE_CHECKING:
 
 
 def alphabet_text(alphabet: Sequence[str]) -> str:
-    return "{" + ", ".join(alphabet[:12]) + (", …}" if len(alphabet) > 12 else "}")
+    return "{" + visible(", ".join(alphabet[:12])) + (", …}" if len(alphabet) > 12 else "}")
+
+
+def visible(text: str) -> str:
+    """With escapes for line ends and whatever else does not print."""
+    return text if text.isprintable() else "".join(map(_visible, text))
+
+
+def _visible(character: str) -> str:
+    return character if character.isprintable() else ascii(character)[1:-1]
 
 
 def counted(count: int, noun: str) -> str:
@@ -32,4 +41,4 @@ def word_text(word: Sequence[str], most: int | None = None) -> str:
         return "the empty string"
     if most is not None and len(word) > most:
         return f'{word_text(word[:most])[:-1]}…" ({len(word):,} symbols)'
-    return '"' + (word if isinstance(word, str) else " ".join(word)) + '"'
+    return '"' + visible(word if isinstance(word, str) else " ".join(word)) + '"'

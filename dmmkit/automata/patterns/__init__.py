@@ -1,0 +1,1 @@
+"""Patterns in two syntaxes, read into automata and written from them."""

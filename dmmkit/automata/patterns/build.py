@@ -1,0 +1,126 @@
+"""A pattern's tree → its minimal DFA.
+
+Symbols that no set of the pattern tells apart share a column until the very end, so `[a-z]` costs
+what `a` does. The NFA is built from right to left, each part leading on to what follows it.
+"""
+
+import numpy as np
+
+from dmmkit import limits
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edges import SILENT, Edges
+from dmmkit.automata.minimize import minimize
+from dmmkit.automata.nfa import NFA, determinize
+from dmmkit.automata.patterns.tree import (
+    Alternation,
+    Concatenation,
+    OneOf,
+    Repetition,
+    Restriction,
+    Tree,
+    leaves,
+)
+from dmmkit.automata.product import product
+from dmmkit.data import alphabets, symbol_sets
+from dmmkit.data.alphabets import Alphabet
+from dmmkit.data.ranges import EVERY_CHARACTER, LAST_CHARACTER, Ranges
+
+
+def minimal_dfa(tree: Tree, alphabet: Alphabet) -> Automaton:
+    """The alphabet is sorted, and none of its classes straddles one of the pattern's sets."""
+    sets = [EVERY_CHARACTER, *{leaf.members for leaf in leaves(tree) if leaf.members}]
+    groups, groups_of = symbol_sets.refined_characters(list(map(symbol_sets.characters, sets)))
+    # A symbol of several characters is taken as one that no pattern names.
+    members = (
+        each if len(each) == 1 else chr(LAST_CHARACTER) for each in alphabets.examples(alphabet)
+    )
+    group_of = alphabets.positions(members, tuple(groups))
+    # Columns keep the order of their first symbols, so the states' canonical order is kept too.
+    column = {group: position for position, group in enumerate(dict.fromkeys(group_of))}
+    columns_of = {
+        members: [column[group] for group in held if group in column]
+        for members, held in zip(sets, groups_of, strict=True)
+    }
+    narrow = _Builder(columns_of | {(): []}, len(column)).dfa(tree)
+    limits.TRANSITIONS.check(narrow.n_states * len(alphabet), "The pattern has {} transitions")
+    table = narrow.transitions.take([column[group] for group in group_of], axis=1)
+    return narrow.changed(transitions=table, alphabet=alphabet, added_dead=False)
+
+
+class _Builder:
+    def __init__(self, columns_of: dict[Ranges, list[int]], n_columns: int) -> None:
+        self.columns_of, self.columns = columns_of, tuple(map(str, range(n_columns)))
+        self.room = limits.REGEX_SIZE.value
+        self.n_states = 1  # State 0 accepts.
+        self.edges: list[tuple[int, int, int]] = []
+        self.restrictions: dict[Restriction, Automaton] = {}
+
+    def dfa(self, tree: Tree) -> Automaton:
+        outer = self.n_states, self.edges
+        self.n_states, self.edges = 1, []
+        start = self._entry(tree, 0)
+        edges = Edges(self.columns, *np.array(self.edges, np.int32).reshape(-1, 3).T)
+        nfa = NFA(edges, np.arange(self.n_states) == 0, [start])
+        self.n_states, self.edges = outer
+        return minimize(determinize(nfa))
+
+    def _entry(self, tree: Tree, after: int) -> int:
+        """A state from which the tree's words lead to the state `after`."""
+        self._spend(1)
+        match tree:
+            case OneOf():
+                return self._state(self.columns_of[tree.members], [after])
+            case Concatenation():
+                for part in reversed(tree.parts):
+                    after = self._entry(part, after)
+                return after
+            case Alternation():
+                return self._state([SILENT], [self._entry(part, after) for part in tree.parts])
+            case Repetition():
+                return self._repeated(tree.parts[0], tree.least, tree.most, after)
+            case Restriction():
+                return self._copied(self._restricted(tree), after)
+
+    def _repeated(self, body: Tree, least: int, most: int | None, after: int) -> int:
+        entry = after
+        if most is None:
+            loop = self._state([SILENT], [after])
+            again = self._entry(body, loop)
+            self.edges.append((loop, SILENT, again))
+            entry, least = (again, least - 1) if least else (loop, 0)
+        else:
+            # As x(x(x)?)? and not x?x?x?, so that each set of states stays small.
+            for _ in range(most - least):
+                entry = self._state([SILENT], [self._entry(body, entry), after])
+        for _ in range(least):
+            entry = self._entry(body, entry)
+        return entry
+
+    def _restricted(self, tree: Restriction) -> Automaton:
+        if tree not in self.restrictions:
+            first, second = map(self.dfa, tree.parts)
+            both = product(first, second, lambda a, b: a & (b ^ int(tree.negated)))
+            self.restrictions[tree] = minimize(both)
+        return self.restrictions[tree]
+
+    def _copied(self, machine: Automaton, after: int) -> int:
+        first = self.n_states
+        self._spend(machine.transitions.size)
+        self.n_states += machine.n_states
+        sources, columns = np.nonzero(~np.isin(machine.transitions, machine.dead_states))
+        targets = machine.transitions[sources, columns]
+        self.edges += map(tuple, np.stack([first + sources, columns, first + targets], 1).tolist())
+        finals = np.flatnonzero(machine.accepting).tolist()
+        self.edges += [(first + state, SILENT, after) for state in finals]
+        return first + machine.start
+
+    def _state(self, labels: list[int], targets: list[int]) -> int:
+        self._spend(len(labels) * len(targets))
+        state, self.n_states = self.n_states, self.n_states + 1
+        self.edges += [(state, label, target) for label in labels for target in targets]
+        return state
+
+    def _spend(self, size: int) -> None:
+        self.room -= size
+        if self.room < 0:
+            raise limits.REGEX_SIZE.error("With its repeats written out, the pattern is too large")

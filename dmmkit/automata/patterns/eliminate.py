@@ -1,0 +1,108 @@
+"""An acceptor → a short pattern, by eliminating states.
+
+A pattern's length depends on the graph and on the order of elimination. So up to three graphs for
+the language are tried: its DFA, the reverse of its reverse's DFA, and a thinned NFA. In each, the
+next state to go is the one that adds the least text (Delgado and Morais's weight), and a small
+graph is tried again with the weights shaken.
+"""
+
+import heapq
+import random
+from collections.abc import Sequence
+
+from dmmkit import limits
+from dmmkit.automata.patterns.graphs import SymbolGraph
+from dmmkit.automata.patterns.terms import Syntax, Term
+from dmmkit.data import ranges
+from dmmkit.data.ranges import Ranges
+
+_SOURCE, _SINK = -1, -2
+# Each state of a small graph earns it a few more tries, for about a tenth of a second in all.
+_SMALL, _TRIES_PER_STATE = 12, 5
+
+
+def shortest_term(graphs: Sequence[SymbolGraph], columns: Sequence[Ranges], syntax: Syntax) -> Term:
+    best: Term | None = None
+    shaker = random.Random(0)
+    for graph in sorted(graphs, key=lambda graph: len(graph.edges)):
+        labels = {
+            pair: syntax.one_of(ranges.joined(run for column in held for run in columns[column]))
+            for pair, held in graph.edges.items()
+        }
+        labels |= {(_SOURCE, state): syntax.empty for state in graph.starts}
+        labels |= {(state, _SINK): syntax.empty for state in graph.finals}
+        states = sorted({source for source, _ in labels} - {_SOURCE})
+        for attempt in range(1 + _TRIES_PER_STATE * len(states) * (len(states) <= _SMALL)):
+            bias = {state: shaker.expovariate(0.2) if attempt else 0 for state in states}
+            # Simplifying may yet shrink the text, so a try is given up only well behind the best.
+            most = limits.PATTERN_LENGTH.value if best is None else 4 * best.size + 4 * len(labels)
+            found = _Elimination(labels, syntax).result(bias, most)
+            if found and (best is None or found.size < best.size):
+                best = found
+    if best is None:
+        raise limits.PATTERN_LENGTH.error("The machine's pattern has too many characters")
+    return best
+
+
+class _Elimination:
+    def __init__(self, labels: dict[tuple[int, int], Term], syntax: Syntax) -> None:
+        self.syntax, self.size = syntax, 0
+        self.leaving: dict[int, dict[int, Term]] = {}
+        self.entering: dict[int, dict[int, Term]] = {}
+        for (source, target), label in labels.items():
+            self._add(source, target, label)
+
+    def result(self, bias: dict[int, float], most: int) -> Term | None:
+        """The pattern, or None once the labels hold more than `most` characters."""
+        ranks = {state: self._rank(state, bias[state]) for state in bias}
+        queue = sorted((rank, state) for state, rank in ranks.items())
+        while queue:
+            rank, state = heapq.heappop(queue)
+            if ranks.get(state) != rank:
+                continue
+            del ranks[state]
+            neighbours = self.leaving[state].keys() | self.entering[state].keys()
+            if not self._eliminate(state, most):
+                return None
+            for other in neighbours & ranks.keys():
+                ranks[other] = self._rank(other, bias[other])
+                heapq.heappush(queue, (ranks[other], other))
+        return self.leaving[_SOURCE][_SINK]
+
+    def _rank(self, state: int, bias: float) -> tuple[float, int]:
+        """The text that eliminating the state adds. Ties go to short labels, to keep work low."""
+        ins = [label.size for other, label in self.entering[state].items() if other != state]
+        outs = [label.size for other, label in self.leaving[state].items() if other != state]
+        loop = self.leaving[state].get(state)
+        added = sum(ins) * (len(outs) - 1) + sum(outs) * (len(ins) - 1)
+        added += (loop.size + 1) * (len(ins) * len(outs) - 1) if loop else 0
+        factors = sum(len(label.factors) for label in self.leaving[state].values())
+        factors += sum(len(label.factors) for label in self.entering[state].values())
+        return added + bias, factors
+
+    def _eliminate(self, state: int, most: int) -> bool:
+        syntax = self.syntax
+        loop = syntax.star(self._take(state, state) or syntax.empty)
+        ins = [(other, self._take(other, state)) for other in list(self.entering[state])]
+        outs = [(other, self._take(state, other)) for other in list(self.leaving[state])]
+        for source, before in ins:
+            for target, after in outs:
+                assert before and after
+                self._add(source, target, syntax.then(before, loop, after))
+            if self.size > most:
+                return False
+        return True
+
+    def _add(self, source: int, target: int, label: Term) -> None:
+        if old := self._take(source, target):
+            label = self.syntax.either(old, label)
+        self.leaving.setdefault(source, {})[target] = label
+        self.entering.setdefault(target, {})[source] = label
+        self.size += label.size
+
+    def _take(self, source: int, target: int) -> Term | None:
+        label = self.leaving.get(source, {}).pop(target, None)
+        if label:
+            del self.entering[target][source]
+            self.size -= label.size
+        return label

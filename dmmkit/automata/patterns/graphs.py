@@ -1,0 +1,128 @@
+"""Graphs for one language. A DFA's back edges make long patterns, and an NFA may do without."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit.support.budget import Budget, OutOfBudget
+
+Table = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+
+_MOST_THINNED = 40  # States. Thinning tests the language once for each edge that it might drop.
+_WORK = 3e8  # For each of the two optional graphs.
+_STEP = 300  # The work of one step in Python.
+
+
+class SymbolGraph(NamedTuple):
+    """An NFA in which every state lies on a way from a start to a final state."""
+
+    edges: dict[tuple[int, int], list[int]]
+    """The columns that lead from one state to another."""
+    starts: list[int]
+    finals: list[int]
+
+
+def graphs_of(table: Table, accepting: Mask) -> list[SymbolGraph]:
+    """From a minimal DFA that starts at 0 and accepts something."""
+    graphs = [_live_part(table, accepting)]
+    with suppress(OutOfBudget):
+        graphs += _reversed_twice(table, accepting, Budget(_WORK))
+    if len(table) <= _MOST_THINNED:
+        with suppress(OutOfBudget):
+            graphs.append(_Thinning(table, accepting, Budget(_WORK)).graph())
+    return graphs
+
+
+def _live(table: Table, accepting: Mask) -> Mask:
+    return accepting | (table != np.arange(len(table))[:, None]).any(axis=1)
+
+
+def _live_part(table: Table, accepting: Mask) -> SymbolGraph:
+    edges: dict[tuple[int, int], list[int]] = {}
+    for state, column in np.argwhere(_live(table, accepting)[table]).tolist():
+        edges.setdefault((state, table.item(state, column)), []).append(column)
+    return SymbolGraph(edges, [0], np.flatnonzero(accepting).tolist())
+
+
+def _reversed_twice(table: Table, accepting: Mask, budget: Budget) -> list[SymbolGraph]:
+    """The subset construction backwards, unless it has many more states than the DFA."""
+    sets, numbers = [accepting], {accepting.tobytes(): 0}
+    edges: dict[tuple[int, int], list[int]] = {}
+    for target, members in enumerate(sets):
+        budget.spend(10 * (table.size + _STEP * table.shape[1]))
+        for column, sources in enumerate(members[table.T]):
+            if sources.any():
+                source = numbers.setdefault(sources.tobytes(), len(sets))
+                sets += [sources] * (source == len(sets))
+                edges.setdefault((source, target), []).append(column)
+        if len(sets) > 2 * len(table):
+            return []
+    return [SymbolGraph(edges, [number for number, held in enumerate(sets) if held[0]], [0])]
+
+
+class _Thinning:
+    """Add every edge that keeps the language, then drop states and edges while it stays.
+
+    A set of states is an integer's bits. No edge is ever wrong, so only lost words are sought.
+    """
+
+    def __init__(self, table: Table, accepting: Mask, budget: Budget) -> None:
+        self.table, self.accepting, self.budget = table.tolist(), accepting.tolist(), budget
+        self.live = _live(table, accepting).tolist()
+        within = _inclusions(table, accepting)
+        self.states = [state for state, live in enumerate(self.live) if live]
+        below = [sum(1 << s for s in self.states if within[s, top]) for top in range(len(table))]
+        self.moves = [[below[target] for target in row] for row in self.table]
+        self.starts, self.kept = below[0], sum(1 << state for state in self.states)
+        self.finals = sum(1 << state for state in self.states if accepting[state])
+
+    def graph(self) -> SymbolGraph:
+        for state in reversed(self.states):
+            self.kept ^= 1 << state
+            if not self._whole():
+                self.kept ^= 1 << state
+        states = self._members(self.kept)
+        pairs = [(source, target) for source in reversed(states) for target in states]
+        edges: dict[tuple[int, int], list[int]] = {}
+        # Edges that lead back go first, then loops, so that what stays reads from left to right.
+        for source, target in sorted(pairs, key=lambda pair: np.sign(pair[1] - pair[0])):
+            for column, targets in enumerate(self.moves[source]):
+                if targets >> target & 1:
+                    self.moves[source][column] ^= 1 << target
+                    if not self._whole():
+                        self.moves[source][column] = targets
+                        edges.setdefault((source, target), []).append(column)
+        return SymbolGraph(edges, self._members(self.starts), self._members(self.finals))
+
+    def _members(self, states: int) -> list[int]:
+        return [state for state in self.states if (states & self.kept) >> state & 1]
+
+    def _whole(self) -> bool:
+        pairs = [(0, self.starts & self.kept)]
+        seen = set(pairs)
+        for state, reached in pairs:
+            if not reached or (self.accepting[state] and not reached & self.finals):
+                return False
+            members = self._members(reached)
+            self.budget.spend(_STEP * (len(members) + 2) * len(self.table[state]))
+            for column, target in enumerate(self.table[state]):
+                following = 0
+                for member in members:
+                    following |= self.moves[member][column]
+                pair = target, following & self.kept
+                if self.live[target] and pair not in seen:
+                    seen.add(pair)
+                    pairs.append(pair)
+        return True
+
+
+def _inclusions(table: Table, accepting: Mask) -> Mask:
+    """Whether every word that one state accepts, the row, is accepted by another, the column."""
+    within, size = accepting[:, None] <= accepting, -1
+    while size != (size := int(within.sum())):
+        for targets in table.T:
+            within &= within[np.ix_(targets, targets)]
+    return within

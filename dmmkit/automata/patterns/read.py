@@ -1,0 +1,85 @@
+"""`regex:` and `textbook:` patterns → minimal DFAs, and the alphabet that wildcards range over."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.patterns import build, python_syntax, textbook_syntax
+from dmmkit.automata.patterns.tree import BadPattern, OneOf, leaves
+from dmmkit.data import alphabets, ranges, symbol_sets
+from dmmkit.data.alphabets import BINARY, Alphabet
+from dmmkit.data.ranges import EVERY_CHARACTER
+from dmmkit.errors import MachineError
+from dmmkit.support import phrases
+
+_PARSERS = {"regex": python_syntax.parse, "textbook": textbook_syntax.parse}
+_WIDEST_LISTED = 256  # Characters of a range that get a column each. A wider range stays a class.
+_BITS = ranges.of(BINARY)
+_NAMELESS = ranges.others(ranges.of("01\n"))  # `.` omits the newline without naming it.
+
+
+def pattern_automaton(
+    text: str, alphabet: Alphabet | None = None, beside: Alphabet | None = None
+) -> Automaton:
+    return pattern_automata([text], alphabet, beside)[0]
+
+
+def pattern_automata(
+    texts: Sequence[str], alphabet: Alphabet | None = None, beside: Alphabet | None = None
+) -> list[Automaton]:
+    """The minimal DFAs of patterns that are used together, all over one alphabet.
+
+    That is `alphabet` if it is given. `beside` is that of a machine which they will meet.
+    """
+    trees, sets = [], []
+    for text in texts:
+        syntax, _, pattern = text.partition(":")
+        with _refusing(pattern):
+            trees.append(_PARSERS[syntax](pattern))
+            own = list(leaves(trees[-1]))
+            if alphabet is not None:
+                _require_within(own, alphabet)
+            sets += own
+    symbols = alphabets.sorted_alphabet(_implied(sets, beside) if alphabet is None else alphabet)
+    with _refusing(texts[0].partition(":")[2]):
+        return [build.minimal_dfa(tree, symbols) for tree in trees]
+
+
+@contextmanager
+def _refusing(pattern: str) -> Iterator[None]:
+    try:
+        yield
+    except (BadPattern, RecursionError) as error:
+        cause = error if isinstance(error, BadPattern) else "its brackets nest too deeply."
+        raise MachineError(f"The pattern '{pattern[:80]}' is not valid: {cause}") from None
+
+
+def _require_within(sets: Iterable[OneOf], alphabet: Alphabet) -> None:
+    """A range is cut to the alphabet, but a symbol that is wholly outside it is a mistake."""
+    known = symbol_sets.characters_of(alphabet)
+    for each in sets:
+        if each.named and not each.wildcard and ranges.without(each.named, known) == each.named:
+            label = symbol_sets.characters(each.named)
+            raise BadPattern(f"{label} is not in the alphabet {phrases.alphabet_text(alphabet)}.")
+
+
+def _implied(sets: Sequence[OneOf], beside: Alphabet | None) -> Iterable[str]:
+    spelled = {run for each in sets for run in each.named}
+    named, wildcards = ranges.joined(spelled), [each for each in sets if each.wildcard]
+    known = symbol_sets.characters_of(beside or ())
+    if beside is not None and (wildcards or not ranges.without(named, known)):
+        whole = ranges.joined(named + known)
+    elif not ranges.without(named, _BITS) and all(map(_is_nameless, wildcards)):
+        return BINARY
+    else:
+        whole, beside = EVERY_CHARACTER if wildcards else named, ()
+    listed = ranges.joined(run for run in spelled if run[1] - run[0] < _WIDEST_LISTED)
+    inside = (ranges.without(each.members, ranges.others(whole)) for each in sets)
+    labels = [*beside, *(chr(code) for first, last in listed for code in range(first, last + 1))]
+    labels += [symbol_sets.characters(each) for each in {whole, *inside} if each]
+    return symbol_sets.refined_characters(labels)[0]
+
+
+def _is_nameless(wildcard: OneOf) -> bool:
+    """Whether it treats all symbols but 0 and 1 alike, as `.` does and `\\d` does not."""
+    return ranges.without(_NAMELESS, wildcard.members) in ((), _NAMELESS)

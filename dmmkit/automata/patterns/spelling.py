@@ -1,0 +1,74 @@
+"""How each syntax spells a set of characters and a power."""
+
+from math import inf
+
+from dmmkit.automata.patterns import python_syntax, textbook_syntax
+from dmmkit.automata.patterns.terms import Binding, Spelled, Syntax, Term
+from dmmkit.data import ranges
+from dmmkit.data.ranges import Ranges
+from dmmkit.errors import MachineError
+
+_MOST_LISTED = 4096  # Characters in a textbook's union, which has no ranges.
+_MOST_COPIES = 4  # Past this many, a count is easier to read than copies.
+
+
+class PythonSpelling(Syntax):
+    union_sign, no_word = "|", "(?!)"
+    empty = Term(Spelled("()", Binding.ATOM), True, _factors=())
+
+    def spell_set(self, members: Ranges) -> Spelled:
+        if ranges.size(members) == 1:
+            return Spelled(ranges.escaped(chr(members[0][0]), python_syntax.SIGNS), Binding.ATOM)
+        is_dot = ranges.others(members) == ranges.of("\n")
+        return Spelled("." if is_dot else ranges.label(members), Binding.ATOM)
+
+    def spell_power(self, base: Spelled, least: int, most: float) -> Spelled:
+        atom, copy = base.within(Binding.ATOM), base.within(Binding.CONCATENATION)
+        bounds = str(least) if least == most else f"{least},{most if most < inf else ''}"
+        counted = Spelled(f"{atom}{{{bounds}}}", Binding.REPEAT)
+        if most == inf:
+            copies, last = max(least - 1, 0), atom + ("+" if least else "*")
+        else:
+            copies, last = least, f"{atom}?" * int(most > least)
+        if copies > _MOST_COPIES or least + 1 < most < inf:
+            return counted
+        plain = Spelled(copy * copies + last, Binding.CONCATENATION if copies else Binding.REPEAT)
+        return min(plain, counted, key=lambda spelled: len(spelled.text))
+
+
+class TextbookSpelling(Syntax):
+    """Only union, concatenation and star, unless the alphabet is every character."""
+
+    union_sign, no_word = "+", "∅"
+    empty = Term(Spelled("ε", Binding.ATOM), True, _factors=())
+
+    def spell_set(self, members: Ranges) -> Spelled:
+        if ranges.size(members) <= _MOST_LISTED:
+            codes = [code for first, last in members for code in range(first, last + 1)]
+            escaped = textbook_syntax.ESCAPES.values()
+            if all(chr(code).isprintable() or chr(code) in escaped for code in codes):
+                symbols = [ranges.escaped(chr(code), textbook_syntax.SIGNS) for code in codes]
+                return Spelled("+".join(symbols), Binding.UNION if codes[1:] else Binding.ATOM)
+        elif not (excluded := ranges.others(members)):
+            return Spelled("Σ", Binding.ATOM)
+        elif ranges.size(excluded) <= _MOST_LISTED:
+            return Spelled(f"(Σ&~{self.spell_set(excluded).within(Binding.ATOM)})", Binding.ATOM)
+        raise MachineError(
+            "A textbook pattern cannot spell this machine's characters. Use --to regex, or "
+            "--alphabet if the machine is a pattern."
+        )
+
+    def spell_power(self, base: Spelled, least: int, most: float) -> Spelled:
+        copy = base.within(Binding.CONCATENATION)
+        if most == inf:
+            rest = Spelled(base.within(Binding.ATOM) + "*", Binding.REPEAT)
+        else:
+            extra = int(most) - least
+            rest = Spelled(f"(ε+{base.text})" * extra, Binding.CONCATENATION)
+            if 0 < extra <= _MOST_COPIES:
+                options = ["ε", base.text, *(copy * count for count in range(2, extra + 1))]
+                listed = Spelled("+".join(options), Binding.UNION)
+                rest = min(listed, rest, key=lambda spelled: len(spelled.text))
+        if not least:
+            return rest
+        return Spelled(copy * least + rest.within(Binding.CONCATENATION), Binding.CONCATENATION)

@@ -1,0 +1,187 @@
+"""Patterns under construction, simplified as they are put together.
+
+A term is known by its text, so every choice between two spellings is made by their real lengths.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import reduce
+from itertools import groupby
+from math import inf
+from typing import NamedTuple
+
+from dmmkit.data import ranges
+from dmmkit.data.ranges import Ranges
+
+
+class Binding(IntEnum):
+    UNION = 0
+    CONCATENATION = 1
+    REPEAT = 2
+    ATOM = 3
+
+
+class Spelled(NamedTuple):
+    text: str
+    binding: Binding
+
+    def within(self, binding: Binding) -> str:
+        return self.text if self.binding >= binding else f"({self.text})"
+
+
+class Power(NamedTuple):
+    base: "Term"
+    least: int
+    most: float
+
+
+@dataclass(frozen=True)
+class Term:
+    spelled: Spelled
+    nullable: bool = field(compare=False)
+    members: Ranges = field(default=(), compare=False)
+    _factors: tuple["Term", ...] | None = field(default=None, compare=False, repr=False)
+    _options: tuple["Term", ...] | None = field(default=None, compare=False, repr=False)
+    _power: Power | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def size(self) -> int:
+        return len(self.spelled.text)
+
+    # Any term can be seen as a concatenation, as a union and as a power, if only of itself.
+
+    @property
+    def factors(self) -> tuple["Term", ...]:
+        return (self,) if self._factors is None else self._factors
+
+    @property
+    def options(self) -> tuple["Term", ...]:
+        return self._options or (self,)
+
+    @property
+    def power(self) -> Power:
+        return self._power or Power(self, 1, 1)
+
+
+class Syntax(ABC):
+    """The operations on terms. A subclass says how they are spelled."""
+
+    union_sign: str
+    no_word: str
+    empty: Term
+
+    @abstractmethod
+    def spell_set(self, members: Ranges) -> Spelled: ...
+
+    @abstractmethod
+    def spell_power(self, base: Spelled, least: int, most: float) -> Spelled: ...
+
+    def one_of(self, members: Ranges) -> Term:
+        return Term(self.spell_set(members), False, members)
+
+    def then(self, *terms: Term) -> Term:
+        factors = tuple(factor for term in terms for factor in term.factors)
+        if len(factors) < 2:
+            return factors[0] if factors else self.empty
+        powers = _powers(factors)
+        parts = [self._spell(power) for power in powers]
+        nullable = all(factor.nullable for factor in factors)
+        if len(parts) == 1:
+            return Term(parts[0], nullable, _factors=factors, _power=powers[0])
+        text = "".join(part.within(Binding.CONCATENATION) for part in parts)
+        return Term(Spelled(text, Binding.CONCATENATION), nullable, _factors=factors)
+
+    def star(self, term: Term) -> Term:
+        options = [inner for option in term.options for inner in _under_star(option)]
+        return self._raised(Power(reduce(self.either, options), 0, inf)) if options else self.empty
+
+    def either(self, first: Term, second: Term) -> Term:
+        options = [option for option in first.options if option != self.empty]
+        for option in second.options:
+            if option != self.empty:
+                self._add(option, options)
+        if not options:
+            return self.empty
+        union = self._union(options)
+        if union.nullable or not (first.nullable or second.nullable):
+            return union
+        base, least, most = union.power
+        power = Power(base, 0, most) if least == 1 else Power(union, 0, 1)
+        return Term(self._spell(power), True, _options=(*options, self.empty), _power=power)
+
+    def _add(self, new: Term, options: list[Term]) -> None:
+        for at, old in enumerate(options):
+            merged = self._merged(old, new)
+            # A sign and two brackets are saved where the union comes to have one option.
+            if merged and merged.size <= old.size + new.size + (3 if len(options) == 1 else 1):
+                del options[at]
+                return self._add(merged, options)
+        options.append(new)
+
+    def _merged(self, first: Term, second: Term) -> Term | None:
+        """The union of two terms as one, if they have something in common."""
+        if first == second:
+            return first
+        if first.members and second.members:
+            return self.one_of(ranges.joined(first.members + second.members))
+        low, high = sorted((first.power, second.power), key=lambda power: power.least)
+        if low.base == high.base and high.least <= low.most + 1:
+            return self._raised(low._replace(most=max(low.most, high.most)))
+        ours, theirs = first.factors, second.factors
+        head = _shared(ours, theirs)
+        tail = _shared(ours[head:][::-1], theirs[head:][::-1])
+        if not head + tail:
+            return None
+        middles = (self.then(*each[head : len(each) - tail]) for each in (ours, theirs))
+        return self.then(*ours[:head], self.either(*middles), *ours[len(ours) - tail :])
+
+    def _union(self, options: list[Term]) -> Term:
+        if len(options) == 1:
+            return options[0]
+        texts = sorted((option.spelled.text for option in options), key=lambda t: (len(t), t))
+        nullable = any(option.nullable for option in options)
+        spelled = Spelled(self.union_sign.join(texts), Binding.UNION)
+        return Term(spelled, nullable, _options=tuple(options))
+
+    def _raised(self, power: Power) -> Term:
+        return Term(self._spell(power), power.base.nullable or not power.least, _power=power)
+
+    def _spell(self, power: Power) -> Spelled:
+        base, least, most = power
+        return base.spelled if least == most == 1 else self.spell_power(base.spelled, least, most)
+
+
+def _powers(factors: tuple[Term, ...]) -> list[Power]:
+    """The factors, with neighbours of one base gathered: `a a*` and `ab (ab)*` are one power."""
+    powers: list[Power] = []
+    at = 0
+    while at < len(factors):
+        base, least, most = factors[at].power
+        at += 1
+        width, copies = len(base.factors), 0
+        if width > 1:
+            while powers[-width:] == [factor.power for factor in base.factors]:
+                del powers[-width:]
+                copies += 1
+            while factors[at : at + width] == base.factors:
+                at, copies = at + width, copies + 1
+        powers.append(Power(base, least + copies, most + copies))
+    runs = ((base, list(run)) for base, run in groupby(powers, lambda power: power.base))
+    return [Power(base, sum(p.least for p in run), sum(p.most for p in run)) for base, run in runs]
+
+
+def _under_star(term: Term) -> Iterable[Term]:
+    """Simpler terms whose union has the same star."""
+    base, least, _ = term.power
+    if base is not term and least <= 1:
+        return [inner for option in base.options for inner in _under_star(option)]
+    if term.nullable and len(term.factors) != 1:
+        return [inner for factor in term.factors for inner in _under_star(factor)]
+    return [term]
+
+
+def _shared(first: Sequence[Term], second: Sequence[Term]) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))

@@ -1,0 +1,70 @@
+"""What a pattern means, whichever syntax spelled it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dmmkit.data import ranges
+from dmmkit.data.ranges import Ranges
+
+
+class BadPattern(Exception):
+    """Why a pattern is refused, as the end of a sentence."""
+
+
+@dataclass(frozen=True)
+class OneOf:
+    """One character of a set."""
+
+    members: Ranges
+    named: Ranges = ()
+    """The characters that the pattern spells out, to take them or to leave them."""
+    wildcard: bool = False
+    """Whether it also stands for characters that it does not name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Concatenation:
+    parts: tuple["Tree", ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Alternation:
+    parts: tuple["Tree", ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Repetition:
+    parts: tuple["Tree"]
+    least: int = 0
+    most: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Restriction:
+    """The words of the first part that the second matches too or, if `negated`, does not."""
+
+    parts: tuple["Tree", "Tree"]
+    negated: bool = False
+
+
+Tree = OneOf | Concatenation | Alternation | Repetition | Restriction
+
+EMPTY_WORD = Concatenation(())
+NO_WORD = Alternation(())
+
+
+def literal(character: str) -> OneOf:
+    return OneOf(ranges.of(character), ranges.of(character))
+
+
+def leaves(tree: Tree) -> Iterator[OneOf]:
+    """Each set of characters once. Subtrees may be shared."""
+    seen, stack = {tree}, [tree]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, OneOf):
+            yield node
+        else:
+            fresh = [part for part in dict.fromkeys(node.parts) if part not in seen]
+            seen.update(fresh)
+            stack += fresh

@@ -1,0 +1,44 @@
+"""An acceptor → a pattern, which is read back and compared before anyone sees it."""
+
+import numpy as np
+
+from dmmkit.automata import separate
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.minimize import minimize
+from dmmkit.automata.patterns import eliminate, graphs, read
+from dmmkit.automata.patterns.spelling import PythonSpelling, TextbookSpelling
+from dmmkit.data import alphabets, symbol_sets
+from dmmkit.data.ranges import EVERY_CHARACTER
+from dmmkit.errors import MachineError
+
+SYNTAXES = {"regex": PythonSpelling(), "textbook": TextbookSpelling()}
+
+
+def pattern_of(machine: Automaton, syntax: str) -> str:
+    """A short pattern, without its prefix, for exactly the words that the machine accepts."""
+    machine.require_acceptor("have patterns")
+    machine.require_start()
+    machine.require_specified()
+    for symbol in alphabets.examples(machine.symbols):
+        if len(symbol) > 1:
+            raise MachineError(
+                f"A pattern's symbols are single characters, and this machine reads {symbol!r}."
+            )
+    minimal = minimize(machine)
+    if not minimal.accepting.any():
+        return SYNTAXES[syntax].no_word
+    table, column_of = np.unique(minimal.transitions, axis=1, return_inverse=True)
+    columns: list[list[str]] = [[] for _ in table.T]
+    for symbol, column in zip(minimal.alphabet, column_of.ravel().tolist(), strict=True):
+        columns[column].append(symbol)
+    candidates = graphs.graphs_of(table, minimal.accepting)
+    sets = list(map(symbol_sets.characters_of, columns))
+    pattern = eliminate.shortest_term(candidates, sets, SYNTAXES[syntax]).spelled.text
+    # Beside every character, so that the pattern is seen to match no foreign symbol either.
+    everything = alphabets.union(minimal.alphabet, (symbol_sets.characters(EVERY_CHARACTER),))
+    word = separate.counterexample(
+        read.pattern_automaton(f"{syntax}:{pattern}", beside=everything), minimal
+    )
+    if word is not None:
+        raise AssertionError(f"The pattern {pattern} and its machine differ on {word!r}.")
+    return pattern

@@ -1,0 +1,88 @@
+"""Sets of characters, as ranges of code points."""
+
+import re
+import sys
+from array import array
+from collections.abc import Container, Iterable
+from functools import cache
+
+from dmmkit.support.phrases import visible
+
+Ranges = tuple[tuple[int, int], ...]
+"""Code points, from the first of each pair to the second inclusive: sorted, and not touching."""
+
+LAST_CHARACTER = sys.maxunicode
+EVERY_CHARACTER: Ranges = ((0, LAST_CHARACTER),)
+_CATEGORIES = (r"\S", r"\W", r"\D", r"\w", r"\d", r"\s")
+_FEWEST_RUNS = 8  # A set with fewer is short as it is, and finding the categories takes 0.1 s.
+
+
+def joined(runs: Iterable[tuple[int, int]]) -> Ranges:
+    merged: list[tuple[int, int]] = []
+    for first, last in sorted(runs):
+        if merged and first <= merged[-1][1] + 1:
+            merged[-1] = merged[-1][0], max(last, merged[-1][1])
+        else:
+            merged.append((first, last))
+    return tuple(merged)
+
+
+def of(characters: Iterable[str]) -> Ranges:
+    return joined((code, code) for code in map(ord, characters))
+
+
+def size(ranges: Ranges) -> int:
+    return sum(last - first + 1 for first, last in ranges)
+
+
+def others(ranges: Ranges) -> Ranges:
+    firsts = [0, *(last + 1 for _, last in ranges)]
+    lasts = [*(first - 1 for first, _ in ranges), LAST_CHARACTER]
+    return tuple((first, last) for first, last in zip(firsts, lasts, strict=True) if first <= last)
+
+
+def without(ranges: Ranges, removed: Ranges) -> Ranges:
+    return others(joined(others(ranges) + removed))
+
+
+def matched_by(runs: re.Pattern[str]) -> Ranges:
+    """The characters of a compiled pattern that matches one or more of a set."""
+    return tuple((match.start(), match.end() - 1) for match in runs.finditer(_all_characters()))
+
+
+@cache
+def _all_characters() -> str:
+    codes = array("I", range(LAST_CHARACTER + 1))
+    return codes.tobytes().decode(f"utf-32-{sys.byteorder[0]}e", "surrogatepass")
+
+
+def label(ranges: Ranges) -> str:
+    """A short class of Python's `re` for a set that is not empty."""
+    if ranges == EVERY_CHARACTER:
+        return r"[\s\S]"
+    inside, outside = _class_body(ranges), _class_body(others(ranges))
+    if inside in _CATEGORIES:
+        return inside
+    return f"[{inside}]" if len(inside) <= len(outside) + 1 else f"[^{outside}]"
+
+
+def _class_body(ranges: Ranges) -> str:
+    text, left = "", ranges
+    if len(ranges) >= _FEWEST_RUNS:
+        for category in _CATEGORIES:
+            held = _category(category)
+            if not without(held, ranges) and len(rest := without(left, held)) < len(left):
+                text, left = text + category, rest
+    for first, last in left:
+        ends = [escaped(chr(code), "\\]^-[&~|") for code in dict.fromkeys((first, last))]
+        text += ("-" * (last > first + 1)).join(ends)
+    return text
+
+
+@cache
+def _category(category: str) -> Ranges:
+    return matched_by(re.compile(f"{category}+"))
+
+
+def escaped(character: str, signs: Container[str]) -> str:
+    return "\\" * (character in signs) + visible(character)
