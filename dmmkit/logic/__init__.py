@@ -1,1 +1,9 @@
-"""Boolean functions of delayed inputs: formulas, the 1-group theorem, and their automata."""
+"""Boolean functions and circuits, held as formulas and BDDs.
+
+The modules of `__init__.pyi` load when they are first used, so that a purely symbolic question
+never waits for numpy.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

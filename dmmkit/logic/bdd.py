@@ -1,7 +1,7 @@
 """The BDD managers, and BDDs in terms of taps.
 
 Combining BDDs of two managers aborts the interpreter, so every function lives in one manager,
-with the oldest possible tap on top. Nodes of `pair_manager` never leave `dmmkit.logic.count`.
+with the oldest possible tap on top. Nodes of a `scratch_manager` never leave the module that asked.
 """
 
 import os
@@ -20,11 +20,17 @@ Bdd = BDDFunction
 TERMINAL = -1
 """The delay of a constant."""
 
+BDD_WORK = limits.Limit("BDD_WORK", 2**27, "Nodes made in one computation on BDDs.")
+STEP = 32
+"""The work of one step in Python, in nodes: the library makes as many in that time."""
+_WORK_BETWEEN_SWEEPS = 2**14
+
 _managers: list[BDDManager] = []
 _creating = threading.Lock()
 
 
-def _new_manager(nodes: int, n_variables: int) -> BDDManager:
+def scratch_manager(nodes: int, n_variables: int) -> BDDManager:
+    """A manager of its own, and so a limit of its own."""
     # The library's worker thread would otherwise reserve 1 GB of address space for its stack.
     os.environ.setdefault("OXIDD_STACK_SIZE", str(2**26))
     # With a smaller cache, one exploding operation can spend a minute before it fills the manager.
@@ -36,13 +42,45 @@ def _new_manager(nodes: int, n_variables: int) -> BDDManager:
 def manager() -> BDDManager:
     with _creating:
         if not _managers:
-            _managers.append(_new_manager(limits.BDD_NODES.value, limits.DEPTH.value))
+            _managers.append(scratch_manager(limits.BDD_NODES.value, limits.DEPTH.value))
     return _managers[0]
 
 
-def pair_manager(depth: int) -> BDDManager:
-    """A manager of its own, and so a budget of its own, for relations between two windows."""
-    return _new_manager(limits.PAIR_NODES.value, 2 * depth)
+class _Sweeper:
+    """Frees dead nodes in good time. The library's thread for that does not survive a fork."""
+
+    def __init__(self) -> None:
+        self.capacity = limits.BDD_NODES.value
+        self.crowded = self.capacity // 4
+
+    def sweep(self) -> None:
+        if manager().num_inner_nodes() > self.crowded:
+            manager().gc()
+            live = manager().num_inner_nodes()
+            self.crowded = live + (self.capacity - live) // 4
+
+
+_sweeper = cache(_Sweeper)
+
+
+class Work:
+    """The allowance of one computation, or a `share` of it, counted in nodes made."""
+
+    def __init__(self, what: str = "Building the decision diagram (BDD)", share: float = 1) -> None:
+        self.what, self.left = what, int(share * BDD_WORK.value)
+        self._next_sweep = self.left - _WORK_BETWEEN_SWEEPS
+
+    def spend(self, nodes: int = STEP) -> None:
+        self.left -= nodes
+        if self.left < 0:
+            raise BDD_WORK.error(f"{self.what} takes too much work")
+        if self.left < self._next_sweep:
+            self._next_sweep = self.left - _WORK_BETWEEN_SWEEPS
+            _sweeper().sweep()
+
+    def made(self, node: Bdd) -> Bdd:
+        self.spend(STEP + node.node_count())
+        return node
 
 
 @cache
@@ -53,9 +91,11 @@ def _oldest_delay() -> int:
 @contextmanager
 def limited(limit: limits.Limit = limits.BDD_NODES) -> Iterator[None]:
     """Turn a full manager into a `LimitError`. Works as a decorator too."""
+    _sweeper().sweep()
     try:
         yield
     except DDMemoryError:
+        _sweeper.cache_clear()
         manager().gc()
         raise limit.error("The decision diagram (BDD) needs too many nodes") from None
 
@@ -127,24 +167,15 @@ _OPERATORS: dict[str, Callable[[Bdd, Bdd], Bdd]] = {
 
 
 def combine(
-    operator: Literal["and", "or", "xor"],
-    operands: Iterable[Bdd],
-    deadline: limits.Deadline | None = None,
+    operator: Literal["and", "or", "xor"], operands: Iterable[Bdd], work: Work | None = None
 ) -> Bdd:
     """Join any number of functions, neighbours first, which keeps the partial results small."""
-    deadline = deadline or building_deadline()
+    work = work or Work()
     nodes, apply = sorted(operands, key=top_delay), _OPERATORS[operator]
     while len(nodes) > 1:
-        joined = []
-        for left, right in zip(nodes[::2], nodes[1::2], strict=False):
-            deadline.check()
-            joined.append(apply(left, right))
+        joined = [work.made(apply(*pair)) for pair in zip(nodes[::2], nodes[1::2], strict=False)]
         nodes = joined + nodes[2 * len(joined) :]
     return nodes[0] if nodes else constant(operator == "and")
-
-
-def building_deadline() -> limits.Deadline:
-    return limits.Deadline(limits.SYMBOLIC_SECONDS, "Building the decision diagram (BDD)")
 
 
 class NodeTable(NamedTuple):

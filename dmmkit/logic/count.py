@@ -4,7 +4,9 @@ Building costs depth × states, whatever the function. Counting on BDDs does not
 states, but blows up on some functions whose machines are small. Each covers for the other.
 """
 
-from dmmkit import limits
+from oxidd.util import BooleanOperator
+
+from dmmkit import limits, logic
 from dmmkit.errors import LimitError
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
@@ -19,14 +21,12 @@ def minimal_size(function: MappingFunction) -> int:
     function = function.with_window(function.order)
     if not failing_groups(function).root.satisfiable():
         return function.n_states
-    from dmmkit.logic.build import minimal_within
-
-    machine = minimal_within(function, _QUICK_STATES, _QUICK_STEPS)
+    machine = logic.build.minimal_within(function, _QUICK_STATES, _QUICK_STEPS)
     if machine is None:
         try:
             return count_classes(function)
         except LimitError as error:
-            machine = minimal_within(
+            machine = logic.build.minimal_within(
                 function, limits.TRANSITIONS.value // 2, limits.BUILD_STEPS.value
             )
             if machine is None:
@@ -44,11 +44,9 @@ def count_classes(function: MappingFunction) -> int:
     Windows agree on all strings shorter than 2m when they agree on those shorter than m, now and
     after any m inputs. So log(depth) doublings reach every string that matters.
     """
-    from oxidd.util import BooleanOperator
-
     depth = function.depth
-    pairs = bdd.pair_manager(depth)
-    deadline = limits.Deadline(limits.SYMBOLIC_SECONDS, "Counting states on BDDs")
+    pairs = bdd.scratch_manager(limits.PAIR_NODES.value, 2 * depth)
+    work = bdd.Work("Counting states on BDDs")
     leaves = pairs.false(), pairs.true()
 
     def number(delay: int, side: int) -> int:
@@ -60,7 +58,7 @@ def count_classes(function: MappingFunction) -> int:
     )
     span, same_inputs, inputs = 1, pairs.true(), pairs.true()
     while span < depth:
-        deadline.check()
+        work.made(alike)
         for delay in range(span // 2, span):
             same_inputs = ours[delay].equiv(theirs[delay]) & same_inputs
             inputs = ours[delay] & theirs[delay] & inputs

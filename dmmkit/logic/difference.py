@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import repeat
 
-from dmmkit import limits
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.function import MappingFunction
@@ -29,13 +28,13 @@ def first_difference(
     first: Iterator[Bdd], second: Iterator[Bdd], longest: int | None
 ) -> str | None:
     """The first string in one of two such sequences and not the other, up to a length."""
-    deadline = limits.Deadline(limits.SYMBOLIC_SECONDS, "Finding the shortest counterexample")
+    work = bdd.Work("Finding the shortest counterexample")
     for length, (ours, theirs) in enumerate(zip(first, second, strict=True)):
         if ours != theirs:
             return bdd.first_disagreement(ours, theirs, length)
         if length == longest:
             break
-        deadline.check()
+        work.made(theirs)
     return None
 
 

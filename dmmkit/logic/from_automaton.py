@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import count, islice
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,11 +62,11 @@ def ones_of(machine: Automaton) -> NDArray[np.bool_]:
     )
 
 
-def strings_of_length(machine: Automaton, marked: NDArray[Any], length: int) -> Bdd:
+def strings_of_length(machine: Automaton, marked: NDArray[np.bool_], length: int) -> Bdd:
     return next(islice(strings_by_length(machine, marked), length, None))
 
 
-def strings_by_length(machine: Automaton, marked: NDArray[Any]) -> Iterator[Bdd]:
+def strings_by_length(machine: Automaton, marked: NDArray[np.bool_]) -> Iterator[Bdd]:
     """For the lengths 0, 1, 2, …, the strings that end in a marked state, as windows.
 
     With a mark for each transition in place of each state, those that end on a marked transition.

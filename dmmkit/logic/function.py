@@ -1,46 +1,58 @@
 """`MappingFunction`: a Boolean function of the last `depth` inputs, and the machine it defines.
 
-Arrays are imported where they are used, so that a purely symbolic question never loads numpy.
+It imports no numpy, so that a purely symbolic question never waits for it.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-from dmmkit import limits
+from dmmkit import limits, logic
+from dmmkit.automata.machine import Kind, Machine, Words
 from dmmkit.data import alphabets
+from dmmkit.data.alphabets import BINARY
 from dmmkit.errors import FormulaError, LimitError, MachineError
-from dmmkit.logic import bdd
+from dmmkit.logic import bdd, satisfy
 from dmmkit.logic.bdd import Bdd, NodeTable
 from dmmkit.logic.shorten import short_expression
-from dmmkit.logic.syntax.expression import Expression
-from dmmkit.support.notebook import Displayable
+from dmmkit.logic.syntax.expression import Expression, constant, leaf
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
+    from sympy import Basic
+
+    from dmmkit.automata.automaton import Automaton
+    from dmmkit.logic.syntax.formula import Taps
 
 
-@dataclass(frozen=True, repr=False)
-class MappingFunction(Displayable):
+@dataclass(frozen=True, eq=False, repr=False)
+class MappingFunction(Machine[str]):
     """A word is accepted when the function is 1 on its last `depth` symbols, after `start`.
 
     Windows are written oldest input first. Make one with `dmmkit.parse` or a `from_*` method.
     """
 
-    root: Bdd
+    built: Bdd | None
+    """None where the BDD of `written` is too large to build before it is needed."""
     depth: int
     start: str
-    written: Expression | None = field(default=None, compare=False)
-    dont_care: Bdd | None = field(default=None, compare=False)
+    written: Expression | None = None
+    dont_care: Bdd | None = None
     """Windows that a truth table left open. The function is 0 on them."""
+    columns: tuple[str, ...] | None = None
+    """A table's own names for its inputs, oldest first, and then for its output."""
 
-    alphabet: ClassVar[alphabets.Alphabet] = alphabets.BINARY
+    kind: ClassVar[Kind] = "dfa"
+    alphabet: ClassVar[alphabets.Alphabet] = BINARY
+    output_alphabet: ClassVar[alphabets.Alphabet] = BINARY
 
     def __post_init__(self) -> None:
-        _check_depth(self.depth, self.order)
+        _check_depth(self.depth, self.expression.depth if self.built is None else self.order)
+        if self.dont_care is not None and not self.dont_care.satisfiable():
+            object.__setattr__(self, "dont_care", None)
         if (
             not isinstance(self.start, str)
             or self.start.strip("01")
@@ -53,11 +65,19 @@ class MappingFunction(Displayable):
 
     @classmethod
     def from_bdd(
-        cls, root: Bdd, depth: int | None = None, start: str | None = None, **extra: Any
+        cls,
+        root: Bdd,
+        depth: int | None = None,
+        start: str | None = None,
+        *,
+        written: Expression | None = None,
+        dont_care: Bdd | None = None,
+        columns: tuple[str, ...] | None = None,
     ) -> "MappingFunction":
         depth = bdd.top_delay(root) + 1 if depth is None else depth
         _check_depth(depth, 0)
-        return cls(root, int(depth), "0" * depth if start is None else start, **extra)
+        start = "0" * depth if start is None else start
+        return cls(root, int(depth), start, written, dont_care, columns)
 
     @classmethod
     def from_expression(
@@ -66,14 +86,13 @@ class MappingFunction(Displayable):
         needed = expression.depth
         depth = needed if depth is None else depth
         _check_depth(depth, needed)
-        return cls.from_bdd(expression.to_bdd(), depth, start, written=expression)
+        built = expression.to_bdd() if satisfy.has_small_bdd(expression) else None
+        return cls(built, int(depth), "0" * depth if start is None else start, expression)
 
     @classmethod
     def from_truth_table(cls, values: "ArrayLike", start: str | None = None) -> "MappingFunction":
         """From the 2^depth values, in the binary order of their windows."""
-        from dmmkit.logic.tables import truth_table_bdd
-
-        return cls.from_bdd(*truth_table_bdd(values), start)
+        return cls.from_bdd(*logic.tables.truth_table_bdd(values), start)
 
     @classmethod
     @bdd.limited()
@@ -84,16 +103,26 @@ class MappingFunction(Displayable):
         return cls(bdd.from_node_table(table), depth, start, dont_care=open_windows)
 
     @classmethod
-    def from_sympy(cls, expression: Any, **options: Any) -> "MappingFunction":
+    def from_sympy(
+        cls,
+        expression: "Basic",
+        depth: int | None = None,
+        start: str | None = None,
+        taps: "Taps | None" = None,
+    ) -> "MappingFunction":
         """From a sympy Boolean in symbols named as taps. Options are those of `dmmkit.parse`."""
-        from dmmkit.logic.syntax.sympy_form import from_sympy
+        return logic.syntax.sympy_form.from_sympy(expression, depth, start, taps)
 
-        return from_sympy(expression, **options)
+    @cached_property
+    def root(self) -> Bdd:
+        return self.expression.to_bdd() if self.built is None else self.built
 
-    @property
+    @cached_property
     def order(self) -> int:
         """The depth that the function really needs: its oldest tap that matters, plus one."""
-        return bdd.top_delay(self.root) + 1
+        if self.built is None:
+            return satisfy.order(self.expression)
+        return bdd.top_delay(self.built) + 1
 
     @property
     def n_states(self) -> int:
@@ -112,12 +141,14 @@ class MappingFunction(Displayable):
     @cached_property
     def expression(self) -> Expression:
         """The formula as it was written, or else a short one."""
-        return self.written or short_expression(self.root)
+        return self.written or short_expression(self.root, dont_care=self.dont_care)
 
     def brief(self, max_literals: int = 60) -> str | None:
         """The formula, if one of about this length can be found."""
         if self.written and len(text := str(self.written)) <= 8 * max_literals:
             return text
+        if self.built is None:
+            return None
         try:
             return str(short_expression(self.root, max_literals))
         except LimitError:
@@ -126,23 +157,26 @@ class MappingFunction(Displayable):
     def to_latex(self) -> str:
         return self.expression.to_latex()
 
-    def to_sympy(self) -> Any:
-        from dmmkit.logic.syntax.sympy_form import to_sympy
-
-        return to_sympy(self.expression)
+    def to_sympy(self) -> "Basic":
+        return logic.syntax.sympy_form.to_sympy(self.expression)
 
     def with_window(self, depth: int | None = None, start: str | None = None) -> "MappingFunction":
         """The same function on a window of another depth, or from another start."""
         depth = self.depth if depth is None else depth
-        _check_depth(depth, self.order)
         if depth == self.depth and start is None:
             return self  # With all that it has cached.
-        padded = self.start.zfill(depth)
+        _check_depth(depth, self.order)
+        padded, written = self.start.zfill(depth), self.written if depth >= self.depth else None
+        if self.built is None:
+            written = self.expression.substituted(
+                lambda tap: leaf(tap) if tap.delay < depth else constant(False)
+            )
         return replace(
             self,
             depth=depth,
             start=padded[len(padded) - depth :] if start is None else start,
-            written=self.written if depth >= self.depth else None,
+            written=written,
+            columns=self.columns if depth == self.depth else None,
             dont_care=self.dont_care if depth >= self.depth else None,
         )
 
@@ -152,7 +186,7 @@ class MappingFunction(Displayable):
 
     def shortened(self) -> "MappingFunction":
         """The same function with a shorter formula, where one can be found."""
-        if self.written is None:
+        if self.written is None or self.built is None:
             return self
         try:
             return replace(self, written=short_expression(self.root, self.written.literals - 1))
@@ -161,24 +195,59 @@ class MappingFunction(Displayable):
 
     def window_after(self, word: Iterable[object]) -> str:
         """The name of the state that a word reaches."""
-        digits = self.start + "".join(
-            alphabets.BINARY[c] for c in alphabets.encode(word, alphabets.BINARY)
-        )
+        digits = self.start + "".join(BINARY[c] for c in alphabets.encode(word, BINARY))
         return digits[len(digits) - self.depth :]
 
-    def accepts(self, word: Iterable[object]) -> bool:
-        return bdd.follow(self.root, self.window_after(word)).valid()
+    def step(self, state: str, symbol: str) -> str:
+        return (state + BINARY[alphabets.encode([symbol], BINARY)[0]])[1:]
 
-    def predict(self, strings: Iterable[Any]) -> "NDArray[np.bool_]":
+    def output(self, state: str, symbol: str | None = None) -> str | None:
+        if self.dont_care is not None and bdd.follow(self.dont_care, state).valid():
+            return None
+        if self.built is None:
+            return BINARY[satisfy.value_on(self.expression, state)]
+        return BINARY[bdd.follow(self.built, state).valid()]
+
+    def answer(self, word: Iterable[object]) -> str | None:
+        return self.output(self.window_after(word))
+
+    def name(self, state: str) -> str:
+        return state
+
+    def state(self, name: str | int) -> str:
+        if not isinstance(name, str) or name.strip("01") or len(name) != self.depth:
+            raise MachineError(
+                f"There is no state {name!r}: states have {self.depth} binary digits."
+            )
+        return name
+
+    def starting_at(self, name: str) -> "MappingFunction":
+        return self.with_window(start=name)
+
+    def listed(self) -> "Automaton":
+        return logic.debruijn.de_bruijn(self)
+
+    @property
+    def has_dont_cares(self) -> bool:
+        return self.dont_care is not None
+
+    @bdd.limited()
+    def filled(self, bit: int) -> "MappingFunction":
+        if self.dont_care is None:
+            return self
+        root = self.root | self.dont_care if bit else self.root
+        return replace(self, built=root, written=None, dont_care=None)
+
+    def final_outputs(self, strings: Words) -> "NDArray[np.int32]":
+        open_windows = None if self.dont_care is None else bdd.node_table(self.dont_care)
+        return logic.tables.final_outputs(self.node_table, open_windows, self.start, strings)
+
+    def predict(self, strings: Words) -> "NDArray[np.bool_]":
         """`accepts` for many words at once."""
-        from dmmkit.logic.tables import evaluate
-
-        return evaluate(self.node_table, self.start, strings)
+        return logic.tables.evaluate(self.node_table, self.start, strings)
 
     def truth_table(self) -> "NDArray[np.bool_]":
-        from dmmkit.logic.tables import truth_table
-
-        return truth_table(self.node_table, self.depth)
+        return logic.tables.truth_table(self.node_table, self.depth)
 
     def count_windows(self) -> int:
         """The windows on which the function is 1."""
@@ -206,10 +275,20 @@ class MappingFunction(Displayable):
     def __invert__(self) -> "MappingFunction":
         return MappingFunction(~self.root, self.depth, self.start)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        open_windows = None if self.dont_care is None else bdd.node_table(self.dont_care)
-        text = self.written and str(self.written)
-        return _unpickle, (text, self.node_table, self.depth, self.start, open_windows)
+    def __eq__(self, other: object) -> bool:
+        """The same values, depth and start, however they were written."""
+        if not isinstance(other, MappingFunction):
+            return NotImplemented
+        return (self.depth, self.start) == (other.depth, other.start) and self.root == other.root
+
+    def __hash__(self) -> int:
+        return hash((self.root, self.depth, self.start))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        tables = (
+            None if node is None else bdd.node_table(node) for node in (self.built, self.dont_care)
+        )
+        return _unpickle, (*tables, self.depth, self.start, self.written, self.columns)
 
     def __str__(self) -> str:
         return str(self.expression)
@@ -228,8 +307,16 @@ def _check_depth(depth: object, needed: int) -> None:
     limits.DEPTH.check(int(depth), "The window has depth {}")
 
 
-def _unpickle(text: str | None, *parts: Any) -> MappingFunction:
-    from dmmkit.logic.syntax.parser import parse_expression
-
-    function = MappingFunction.from_node_table(*parts)
-    return replace(function, written=parse_expression(text)) if text else function
+@bdd.limited()
+def _unpickle(
+    built: NodeTable | None,
+    dont_care: NodeTable | None,
+    depth: int,
+    start: str,
+    written: Expression | None,
+    columns: tuple[str, ...] | None,
+) -> MappingFunction:
+    root, free = (
+        None if each is None else bdd.from_node_table(each) for each in (built, dont_care)
+    )
+    return MappingFunction(root, depth, start, written, free, columns)

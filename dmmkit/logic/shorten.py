@@ -9,7 +9,7 @@ The recursion is as deep as the window, so it runs on generators and not on Pyth
 
 from collections.abc import Generator
 from itertools import combinations
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from dmmkit import limits
 from dmmkit.errors import LimitError
@@ -17,27 +17,61 @@ from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd, NodeTable
 from dmmkit.logic.syntax.expression import Expression, constant, joined, literal
 
-_Steps = Generator[Any, Any, Any]
+_Result = TypeVar("_Result")
+Steps = Generator[Any, Any, _Result]
 _Product = tuple[tuple[int, bool], ...]  # Each factor's delay and sign, newest tap first.
 _Parts = tuple[Literal["and", "or", "xor"], list[Bdd]]
 _NODES_PER_LITERAL = 200  # A larger BDD is taken, without a search, to have no formula so short.
+_COVER_STEP = 4 * bdd.STEP
 _MOST_TAPS_TO_PAIR = 40  # The search for interleaved xor pieces tries every pair of taps.
 
 
 @bdd.limited()
-def short_expression(root: Bdd, max_literals: int | None = None) -> Expression:
-    shortener = _Shortener(limits.FORMULA_LITERALS.value if max_literals is None else max_literals)
-    return _run(shortener.formula(root, may_negate=False))[0]
+def short_expression(
+    root: Bdd, max_literals: int | None = None, dont_care: Bdd | None = None
+) -> Expression:
+    most = limits.FORMULA_LITERALS.value if max_literals is None else max_literals
+    found = []
+    for filling in [root] if dont_care is None else _fillings(root & ~dont_care, root | dont_care):
+        try:
+            found.append(recursion(_Shortener(most).formula(filling, may_negate=False))[0])
+            most = found[-1].literals
+        except LimitError as error:
+            refusal = error
+    if not found:
+        raise refusal
+    return min(found, key=lambda expression: expression.literals)
+
+
+def _fillings(lower: Bdd, upper: Bdd) -> list[Bdd]:
+    """Promising functions between two: on as few taps as will do, and from covers of each sign."""
+    taps = {delay for node in (lower, upper) for delay, _, _ in bdd.node_table(node).rows[2:]}
+    for tap in map(bdd.tap, sorted(taps, reverse=True)):
+        if (raised := lower.exists(tap)).imp(lowered := upper.forall(tap)).valid():
+            lower, upper = raised, lowered
+    most = limits.FORMULA_LITERALS.value
+    ones, zeros = (
+        recursion(_Shortener(most).cover(*pair, most))
+        for pair in ((lower, upper), (~upper, ~lower))
+    )
+    covers = [ones and ones.function, zeros and ~zeros.function, lower, upper]
+    return [each for each in dict.fromkeys(covers) if isinstance(each, Bdd)]
 
 
 @bdd.limited()
-def sum_of_products(root: Bdd, max_literals: int) -> list[_Product] | None:
-    """An irredundant two-level cover, or None if it has more than `max_literals`."""
-    cover = _run(_Shortener(max_literals).cover(root, root, max_literals))
+def sum_of_products(
+    root: Bdd, max_literals: int, upper: Bdd | None = None
+) -> list[_Product] | None:
+    """An irredundant two-level cover, or None if it has more than `max_literals`.
+
+    It covers `root`, and may cover whatever `upper` does.
+    """
+    upper = root if upper is None else upper
+    cover = recursion(_Shortener(max_literals).cover(root, upper, max_literals))
     return None if cover is None else _products(cover)
 
 
-def _run(steps: _Steps) -> Any:
+def recursion(steps: Steps[_Result]) -> _Result:
     """Run a generator that yields its recursive calls and is sent their results."""
     stack, result = [steps], None
     while stack:
@@ -47,7 +81,7 @@ def _run(steps: _Steps) -> Any:
         except StopIteration as returned:
             stack.pop()
             result = returned.value
-    return result
+    return result  # type: ignore[return-value]
 
 
 class _Cover(NamedTuple):
@@ -63,12 +97,12 @@ class _Cover(NamedTuple):
 class _Shortener:
     def __init__(self, max_literals: int) -> None:
         self.literals_left = max_literals
-        self.deadline = limits.Deadline(limits.SYMBOLIC_SECONDS, "Finding a short formula")
+        self.work = bdd.Work("Finding a short formula")
         self.covers: dict[tuple[Bdd, Bdd], _Cover] = {}
 
-    def formula(self, node: Bdd, may_negate: bool) -> _Steps:
+    def formula(self, node: Bdd, may_negate: bool) -> Steps[tuple[Expression, bool]]:
         """An expression, and whether it is that of the complement."""
-        self.deadline.check()
+        self.work.spend(bdd.STEP * node.node_count())
         if bdd.top_delay(node) == bdd.TERMINAL:
             return constant(node.valid()), False
         # Under an xor either sign will do, and the one that is 0 on zeros has fewer bars.
@@ -97,7 +131,7 @@ class _Shortener:
         best, of_complement = None, False
         for complemented, target in ((False, node), (True, ~node)):
             most = self.literals_left if best is None else best.literals - 1
-            cover = _run(self.cover(target, target, most))
+            cover = recursion(self.cover(target, target, most))
             if cover is not None:
                 best, of_complement = cover, complemented
         if best is None:
@@ -110,7 +144,7 @@ class _Shortener:
         terms = [joined("and", (literal(*factor) for factor in p)) for p in products]
         return joined("or", terms), of_complement
 
-    def cover(self, lower: Bdd, upper: Bdd, most: int) -> _Steps:
+    def cover(self, lower: Bdd, upper: Bdd, most: int) -> Steps[_Cover | None]:
         """An irredundant cover between two functions, or None past `most` literals."""
         if not lower.satisfiable():
             return _Cover(lower, 0, 0)
@@ -118,7 +152,7 @@ class _Shortener:
             return _Cover(upper, 1, 0)
         cover = self.covers.get((lower, upper))
         if cover is None:
-            self.deadline.check()
+            self.work.spend(_COVER_STEP)
             delay = max(bdd.top_delay(lower), bdd.top_delay(upper))
             (lower_0, lower_1), (upper_0, upper_1) = (
                 bdd.split(lower, delay),

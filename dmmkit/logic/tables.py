@@ -1,12 +1,12 @@
 """Functions on arrays: truth tables in and out, and many strings at once."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dmmkit import limits
+from dmmkit.automata.machine import MISSING, Words
 from dmmkit.data.alphabets import BINARY
 from dmmkit.data.strings import Strings
 from dmmkit.errors import FormulaError
@@ -25,7 +25,7 @@ def truth_table(table: NodeTable, depth: int) -> NDArray[np.bool_]:
     nodes = node_array(table)
     stay = np.arange(len(nodes))[:, None]
 
-    def descend(reached: NDArray[Any], delays: range) -> NDArray[Any]:
+    def descend(reached: NDArray[np.integer], delays: range) -> NDArray[np.integer]:
         for delay in reversed(delays):
             step = np.where(nodes[:, :1] == delay, nodes[:, 1:], stay)
             reached = step.take(reached, axis=0).ravel()
@@ -53,8 +53,8 @@ def truth_table_bdd(values: ArrayLike) -> tuple[Bdd, int]:
 
 
 def branch_on(
-    delay: int, low: NDArray[Any], high: NDArray[Any], nodes: Sequence[Bdd]
-) -> tuple[NDArray[Any], list[Bdd]]:
+    delay: int, low: NDArray[np.integer], high: NDArray[np.integer], nodes: Sequence[Bdd]
+) -> tuple[NDArray[np.integer], list[Bdd]]:
     """Put a tap above many pairs of `nodes`: the distinct results, and each pair's position."""
     keys = low.astype(np.int64, copy=False) * len(nodes) + high
     if len(nodes) ** 2 <= len(keys):  # Few possible pairs: no need to sort.
@@ -68,10 +68,20 @@ def branch_on(
     ]
 
 
-def evaluate(table: NodeTable, start: str, strings: Iterable[Any]) -> NDArray[np.bool_]:
+def evaluate(table: NodeTable, start: str, strings: Words) -> NDArray[np.bool_]:
     packed = Strings.of(strings, BINARY)
     padding = np.array([digit == "1" for digit in start], np.int32)
     return _evaluate(node_array(table), table.root, padding, packed.symbols, packed.offsets)
+
+
+def final_outputs(
+    table: NodeTable, dont_care: NodeTable | None, start: str, strings: Words
+) -> NDArray[np.int32]:
+    packed = Strings.of(strings, BINARY)
+    codes = evaluate(table, start, packed).astype(np.int32)
+    if dont_care is not None:
+        codes[evaluate(dont_care, start, packed)] = MISSING
+    return codes
 
 
 @kernel(interpret_small=True)

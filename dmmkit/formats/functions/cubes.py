@@ -27,7 +27,7 @@ def union(cubes: Cubes, delays: Sequence[int]) -> Bdd:
     cubes = rows.view(np.uint8).reshape(len(rows), -1)
     shared = np.append(-1, (cubes[1:] != cubes[:-1]).argmax(axis=1))
     leaders, codes = np.arange(len(cubes)), np.ones(len(cubes), np.int64)
-    nodes, deadline = [bdd.constant(False), bdd.constant(True)], bdd.building_deadline()
+    nodes, work = [bdd.constant(False), bdd.constant(True)], bdd.Work()
     for column in reversed(range(len(delays))):
         opens = shared[leaders] < column
         children = np.zeros((3, np.count_nonzero(opens)), np.int64)
@@ -39,7 +39,7 @@ def union(cubes: Cubes, delays: Sequence[int]) -> Bdd:
         examples[:, codes] = children
         tap, below, nodes = bdd.tap(delays[column]), nodes, nodes[:1]
         for low, high, either in examples.T.tolist():
-            deadline.check()
+            work.spend()
             nodes.append(tap.ite(below[high], below[low]) | below[either])
         leaders, codes = leaders[opens], codes + 1
     return nodes[1]

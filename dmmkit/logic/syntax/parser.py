@@ -1,105 +1,154 @@
-"""Formula text → `MappingFunction`. The text is only ever parsed, never evaluated."""
+"""Text → a function of a window, a combinational function or a circuit."""
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import cache
-from numbers import Integral
-from typing import Any
+from collections.abc import Iterable, Sequence
+from string import ascii_uppercase
 
-from lark import Lark, Token, Transformer, UnexpectedToken
-from lark.lexer import Lexer
-
-from dmmkit import limits
-from dmmkit.errors import FormulaError
+from dmmkit.errors import FormulaError, UsageError
+from dmmkit.logic import bdd
+from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
-from dmmkit.logic.syntax.expression import Expression, joined
-from dmmkit.logic.syntax.scanner import Scanner, error_at
+from dmmkit.logic.signals import Signal, Signature, alphabetical
+from dmmkit.logic.syntax.expression import Expression
+from dmmkit.logic.syntax.formula import Taps as Taps, Text, parse_expression as parse_expression
+from dmmkit.logic.syntax.minterms import Rows, canonical, rows_of
+from dmmkit.logic.syntax.names import LETTER
+from dmmkit.logic.syntax.statements import Statement
 
-Taps = Mapping[str, int] | str
-"""The delay of each free name: `{"a": 0, "b": 1}` or `"a=0,b=1"`."""
-
-_GRAMMAR = """
-?iff: implies | iff _IFF implies
-?implies: any_of | any_of _IMPLIES implies
-?any_of: odd_of (_OR odd_of)*
-?odd_of: all_of (_XOR all_of)*
-?all_of: factor (_AND? factor)*
-?factor: primed | _NOT factor -> negation
-?primed: LEAF -> leaf | _OPEN iff _CLOSE | primed _PRIME -> negation
-%declare LEAF _IFF _IMPLIES _OR _XOR _AND _NOT _PRIME _OPEN _CLOSE
-"""
+_TAPS_OF_ONE_LETTER = re.compile(
+    rf"(?i:true|false)|[01]|{LETTER}|({LETTER})(?:(?:_?[0-9]+|_[ktn]|[₀-₉ₖₜₙ]+)\1?)+"
+)
+# Only constants and a pattern's signs, or else a `|` that has a `*` for its partner.
+_PATTERN = re.compile(r"(?=.*[01].*[01]|.*[*+?])[01()|*+?.\[\] ]+|(?=.*\|)(?=.*\*)[a-z()|*+?.]+")
 
 
 def parse(
-    text: str, depth: int | None = None, start: str | None = None, taps: Taps | None = None
-) -> MappingFunction:
-    """Read a formula such as `u2 ^ u0 u1`, in which `u3` is the input three steps ago."""
-    return MappingFunction.from_expression(parse_expression(text, taps), depth, start)
+    text: str,
+    depth: int | None = None,
+    start: str | None = None,
+    taps: Taps | None = None,
+    *,
+    names: Iterable[str] = (),
+) -> MappingFunction | Circuit:
+    """Read a formula such as `u2 ^ u0 u1` or `AB + A'C`, or equations such as `y = u ^ y[k-3]`.
+
+    Each of the `names` is one signal, even if it looks like a tap or a product.
+    """
+    source = Text(text, taps, names)
+    if not taps:
+        _refuse_look_alikes(source)
+    found = _circuit(source) if _is_circuit(source.statements) else _one_equation(source)
+    if isinstance(found, Expression):
+        return MappingFunction.from_expression(found, depth, start)
+    if depth is not None or taps:
+        raise UsageError(
+            "--depth and --taps belong to a function of one input's window, and this is a circuit. "
+            "Write its delays in the equations, as in a[k-2]."
+        )
+    return found if start is None else found.starting_at(start)
 
 
-def parse_expression(text: str, taps: Taps | None = None) -> Expression:
-    if not isinstance(text, str):
-        raise FormulaError(f"A formula is text, not {type(text).__name__}.")
-    scanner = Scanner(text, _delays(taps or {}))
-    try:
-        return _parser().parse(scanner)  # type: ignore[return-value]
-    except UnexpectedToken as error:
-        ended = error.token.type == "$END"
-        position = len(text[: scanner.end].rstrip()) if ended else error.token.start_pos or 0
-        found = "the formula ends" if ended else f"found {str(error.token)!r}"
-        message = f"expected a tap (such as u3), 0, 1, '~' or '(', but {found}."
-        raise error_at(text, position, message) from None
+def _refuse_look_alikes(source: Text) -> None:
+    text = source.text.strip()
+    if _PATTERN.fullmatch(text):
+        raise FormulaError(
+            f"{text[:40]!r} looks like a pattern, not a formula. Write 'regex:{text[:40]}'."
+        )
+    is_word = re.fullmatch(r"\w+", text) and not _TAPS_OF_ONE_LETTER.fullmatch(text)
+    if is_word and not source.names.is_given(text):
+        raise FormulaError(
+            f"{text[:40]!r} is no file, built-in name or formula. A lone word is a formula "
+            f"only if it is a tap such as u3; to mean a formula, write 'y = {text[:40]}'."
+        )
 
 
-def _delays(taps: Taps) -> dict[str, int]:
-    if isinstance(taps, str):
-        pairs = re.findall(pair := r"\s*([^\s=,;]+)\s*=\s*([0-9]{1,9})\s*[,;]?", taps)
-        if re.sub(pair, "", taps) or len(dict(pairs)) < len(pairs):
-            raise FormulaError(f"Give each name's delay once, as in a=0,b=1; not {taps!r}.")
-        taps = {name: int(delay) for name, delay in pairs}
-    if not isinstance(taps, Mapping):
-        raise FormulaError(f'Give each name its delay, as in {{"a": 0, "b": 1}}; not {taps!r}.')
-    for name, delay in taps.items():
-        if not (str(name).isidentifier() and isinstance(delay, Integral) and delay >= 0):
-            raise FormulaError(f"A tap is a name and a delay of 0 or more, not {name}={delay!r}.")
-        limits.DEPTH.check(int(delay) + 1, f"The tap {name} needs a window of depth {{}}")
-    return {name: int(delay) for name, delay in taps.items()}
+def _is_circuit(statements: Sequence[Statement]) -> bool:
+    equations = [each for each in statements if not each.is_declaration]
+    return len(equations) != 1 or equations[0].time != 0
 
 
-class _Scanned(Lexer):
-    """Hands lark the tokens of the `Scanner` that stands in for its text."""
-
-    def __init__(self, configuration: Any) -> None:
-        pass
-
-    def lex(self, scanner: Scanner) -> Iterator[Token]:  # type: ignore[override]
-        return iter(scanner)
-
-
-class _Tree(Transformer[Token, Expression]):
-    def leaf(self, tokens: list[Token]) -> Expression:
-        return tokens[0].value
-
-    def negation(self, operands: list[Expression]) -> Expression:
-        inner = operands[0]
-        return inner.operands[0] if inner.operator == "not" else Expression("not", (inner,))
-
-    def iff(self, operands: list[Expression]) -> Expression:
-        return Expression("iff", tuple(operands))
-
-    def implies(self, operands: list[Expression]) -> Expression:
-        return Expression("implies", tuple(operands))
-
-    def any_of(self, operands: list[Expression]) -> Expression:
-        return joined("or", operands)
-
-    def odd_of(self, operands: list[Expression]) -> Expression:
-        return joined("xor", operands)
-
-    def all_of(self, operands: list[Expression]) -> Expression:
-        return joined("and", operands)
+def _one_equation(source: Text) -> Expression | Circuit:
+    """An expression if it is a function of one input's window."""
+    statement = source.statements[-1]
+    if rows := rows_of(source.text, statement):
+        return _combinational(source, {statement.name or "y": rows})
+    expression = source.formula(statement)
+    read = {name for name, _ in expression.signals}
+    output = source.sole_output(expression)
+    one_input = len({name.lower() for name in read}) <= 1 and not source.declared
+    if one_input and output not in read and (source.timed or not read):
+        return expression.renamed(lambda signal: Signal("", signal.delay))
+    if source.taps:
+        raise source.second_input()
+    if output not in read and not source.timed:
+        return _combinational(source, {output: expression})
+    return Circuit({output: expression}, inputs=source.declared or None)
 
 
-@cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, start="iff", parser="lalr", lexer=_Scanned, transformer=_Tree())
+def _combinational(source: Text, equations: dict[str, Expression | Rows]) -> Combinational:
+    lists = [each for each in equations.values() if isinstance(each, Rows)]
+    formulas = {name: each for name, each in equations.items() if isinstance(each, Expression)}
+    inputs = source.declared or alphabetical(n for e in formulas.values() for n, _ in e.signals)
+    if lists and not source.declared:
+        width = max(rows.width for rows in lists)
+        letters = [letter for letter in ascii_uppercase if letter not in equations]
+        if formulas or width > len(letters):
+            raise FormulaError("Name the inputs that number the rows, as in F(A,B,C) = m(0,2).")
+        inputs = tuple(letters[:width])
+    signature = Signature.of_columns(inputs)
+
+    def tap(signal: Signal) -> Signal:
+        if signal not in signature.position:
+            raise FormulaError(f"{signal} is not among the inputs, {', '.join(inputs)}.")
+        return Signal("", signature.position[signal])
+
+    def function(equation: Expression | Rows) -> MappingFunction:
+        if isinstance(equation, Expression):
+            return MappingFunction.from_expression(equation.renamed(tap), len(inputs))
+        written, free = equation.expression(len(inputs)), canonical(equation.free, len(inputs))
+        with bdd.limited():
+            ones = written.to_bdd() & ~free.to_bdd()
+        return MappingFunction.from_bdd(ones, len(inputs), written=written, dont_care=free.to_bdd())
+
+    return Combinational(inputs, {name: function(each) for name, each in equations.items()})
+
+
+def _circuit(source: Text) -> Circuit:
+    outputs: dict[str, Expression | Rows] = {}
+    registers: dict[str, Expression] = {}
+    starts: list[Statement] = []
+    for statement in source.statements:
+        name = statement.name
+        if statement.is_declaration:
+            continue
+        if not name:
+            raise source.error(statement.begin, "beside other equations this needs a name: y = ….")
+        if statement.is_at_fixed_time and (statement.time or source.is_register(name)):
+            starts.append(statement)
+        elif statement.time not in (0, 1):
+            message = "write an output at the present, as y[k], and a register as c[k+1]."
+            raise source.error(statement.head, message)
+        elif name in outputs or name in registers:
+            raise source.error(statement.head, f"{name} is defined twice.")
+        elif statement.time:
+            registers[name] = source.formula(statement)
+        else:
+            outputs[name] = rows_of(source.text, statement) or source.formula(statement)
+    formulas = {name: each for name, each in outputs.items() if isinstance(each, Expression)}
+    if len(formulas) < len(outputs):
+        if registers or starts:
+            raise FormulaError("Lists of rows give a combinational function, with no registers.")
+        return _combinational(source, outputs)
+    ones = {Signal(each.name, -each.time): each for each in starts if _start_bit(source, each)}
+    circuit = Circuit(formulas, registers, source.declared or None, ones)
+    for signal in ones.keys() - circuit.ones:
+        raise source.error(ones[signal].head, f"the circuit does not store {signal}.")
+    return circuit
+
+
+def _start_bit(source: Text, statement: Statement) -> int:
+    value = source.formula(statement)
+    if value.operator != "constant":
+        raise source.error(statement.begin, "a signal starts at 0 or at 1.")
+    return value.value

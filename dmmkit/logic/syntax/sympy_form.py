@@ -2,17 +2,16 @@
 
 from functools import cache
 from itertools import pairwise
-from typing import Any
 
 import sympy
 from sympy.logic import boolalg
 
 from dmmkit.errors import FormulaError, LimitError
 from dmmkit.logic.function import MappingFunction
-from dmmkit.logic.syntax.expression import Expression, constant, joined
-from dmmkit.logic.syntax.parser import Taps, parse_expression
+from dmmkit.logic.syntax.expression import Expression, Operator, constant, joined
+from dmmkit.logic.syntax.formula import Taps, parse_expression
 
-_CLASSES = {
+_CLASSES: dict[Operator, type] = {
     "and": sympy.And,
     "or": sympy.Or,
     "xor": sympy.Xor,
@@ -20,13 +19,13 @@ _CLASSES = {
     "implies": sympy.Implies,
     "iff": sympy.Equivalent,
 }
-_OPERATORS: dict[type, Any] = {kind: operator for operator, kind in _CLASSES.items()}
+_OPERATORS = {kind: operator for operator, kind in _CLASSES.items()}
 
 
-def to_sympy(expression: Expression) -> Any:
-    def convert(node: Expression, operands: list[Any]) -> Any:
+def to_sympy(expression: Expression) -> sympy.Basic:
+    def convert(node: Expression, operands: list[sympy.Basic]) -> sympy.Basic:
         if node.operator == "tap":
-            return sympy.Symbol(f"u{node.value}")
+            return sympy.Symbol(str(node))
         if node.operator == "constant":
             return sympy.true if node.value else sympy.false
         return _CLASSES[node.operator](*operands)
@@ -38,10 +37,13 @@ def to_sympy(expression: Expression) -> Any:
 
 
 def from_sympy(
-    expression: Any, depth: int | None = None, start: str | None = None, taps: Taps | None = None
+    expression: sympy.Basic,
+    depth: int | None = None,
+    start: str | None = None,
+    taps: Taps | None = None,
 ) -> MappingFunction:
     @cache
-    def convert(node: Any) -> Expression:
+    def convert(node: sympy.Basic) -> Expression:
         if isinstance(node, bool | boolalg.BooleanAtom):
             return constant(bool(node))
         if isinstance(node, sympy.Symbol):

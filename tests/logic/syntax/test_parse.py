@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import pytest
 import sympy
@@ -102,12 +103,21 @@ def test_depth_and_start():
         ("u1 + u2)", {}, "column 8: this '.' closes nothing"),
         ("(u1]", {}, "expected '\\)'"),
         ("u0 ^ u[k+1]", {}, "column 6: u.k.1. is in the future"),
-        ("u0 ^ y[k-1]", {}, "column 6: the output y is fed back"),
-        ("y[k-1] ^ u0", {}, "column 1: the output y is fed back"),
-        ("z[k] = z[k-1] ^ u[k]", {}, "the output z is fed back"),
         ("y[k+1] = u0", {}, "at the present"),
-        ("a & b", {}, "--taps"),
-        ("a0 & b0", {}, "a second, b"),
+        ("rule30", {}, "lone word"),
+        ("hw2", {}, "lone word"),
+        ("my_machine", {}, "lone word"),
+        ("q1b", {}, "lone word"),
+        ("(0|1)*1", {}, "regex:"),
+        ("0*1", {}, "regex:"),
+        ("(0+1)*11", {}, "regex:"),
+        ("(a|b)*abb", {}, "regex:"),
+        ("a*b*", {}, "regex:"),
+        ("a ^ b", {"taps": "a=0,b=0"}, "one signal"),
+        ("a ^ b", {"taps": {"a": 2, "b": 2}}, "one signal"),
+        ("a ^ u0", {"taps": "a=0"}, "one signal"),
+        ("a & c", {"taps": "a=0,b=1"}, "c is not among the names"),
+        ("maj(u0, u1)", {}, "odd number"),
         ("u1 + u0 = u2", {}, "=="),
         ("u0 u1\nu0 + u1", {}, "line 2, column 1: expected an operator"),
         ("u0 = u1", {}, "column 4: .*=="),
@@ -153,6 +163,6 @@ def test_any_text_gives_a_function_or_our_own_error(pieces):
     try:
         function = parse("".join(pieces))
     except dmmkit.DmmkitError as error:
-        assert "column" in str(error) or "limit" in str(error)
+        assert re.search("column|limit|lone word|pattern|no output|present value", str(error))
     else:
-        assert parse(str(function), function.depth) == function
+        assert parse(str(function), getattr(function, "depth", None)) == function

@@ -1,0 +1,169 @@
+"""Circuits on arrays: many strings at once, and their states one by one.
+
+Each signal is one long integer with a bit for each case, so a gate is one operation for them all.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit import limits
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import MISSING, Words
+from dmmkit.data.strings import Strings
+from dmmkit.data.symbol_sets import cube
+from dmmkit.logic import bdd
+from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.combinational import Combinational
+from dmmkit.logic.signals import Signal
+from dmmkit.logic.tables import truth_table
+
+Bits = NDArray[np.uint8]
+Codes = NDArray[np.int32]
+_OPEN = ord("-")
+_CASES_AT_ONCE = 2**16  # The wires of a large circuit then stay in the cache.
+
+
+def final_outputs(circuit: Circuit, strings: Words) -> Codes:
+    packed = Strings.of(strings, circuit.alphabet)
+    codes, ended = np.full(len(packed), MISSING, np.int32), packed.lengths > 0
+    codes[ended] = circuit.step_outputs(packed)[packed.offsets[1:][ended] - 1]
+    return codes
+
+
+def step_outputs(circuit: Circuit, strings: Words) -> Codes:
+    packed = Strings.of(strings, circuit.alphabet)
+    _ = circuit.output_alphabet  # Refuses outputs that are too wide to number.
+    codes = np.empty(len(packed.symbols), np.int32)
+    longest_first = np.argsort(-packed.lengths, kind="stable")
+    for first in range(0, len(packed), _CASES_AT_ONCE):
+        batch = longest_first[first : first + _CASES_AT_ONCE]
+        starts, lengths = packed.offsets[batch], packed.offsets[batch + 1] - packed.offsets[batch]
+        one = (1 << len(batch)) - 1
+        # For each name, its values from the present back.
+        lines = {
+            name: deque(one * (Signal(name, delay) in circuit.ones) for delay in range(depth + 1))
+            for name, depth in circuit.depths.items()
+        }
+        running = np.searchsorted(-lengths, -np.arange(lengths[0]))
+        for time, count in enumerate(running.tolist()):
+            places = starts[:count] + time
+            inputs = _lanes(_bits_of(packed.symbols[places], len(circuit.inputs)))
+            for name, value in zip(circuit.inputs, inputs, strict=True):
+                lines[name][0] = value
+            now, following = circuit.evaluate(lambda s: lines[s.name][s.delay], 0, one)  # noqa: B023
+            codes[places] = _numbers(_bits(list(now.values()), len(batch))[:, :count])
+            for name, line in lines.items():
+                line[0] = now.get(name, line[0])
+                line.appendleft(following.get(name, 0))
+                line.pop()
+    return codes
+
+
+def listed(circuit: Circuit) -> Automaton:
+    """Breadth first from the start, with the states' bits packed as the keys of a dictionary."""
+    n_symbols, width = len(circuit.alphabet), len(circuit.stored)
+    signals = (*map(Signal, circuit.inputs), *circuit.stored)
+    symbols = _bits_of(np.arange(n_symbols, dtype=np.int32), len(circuit.inputs))
+    keys = _keys(np.array(list(map(int, circuit.start)), np.uint8).reshape(width, 1))
+    number, table, outputs, done = {keys[0]: 0}, [], [], 0
+    _ = circuit.output_alphabet
+    while done < len(keys):
+        batch = keys[done : done + max(1, _CASES_AT_ONCE // n_symbols)]
+        cases = len(batch) * n_symbols
+        states = _unpacked(batch, width).repeat(n_symbols, axis=1)
+        values = _lanes(np.vstack([np.tile(symbols, len(batch)), states]))
+        now, following = circuit.advance(
+            dict(zip(signals, values, strict=True)).__getitem__, 0, (1 << cases) - 1
+        )
+        outputs.append(_numbers(_bits(now, cases)))
+        targets = _keys(_bits(following, cases))
+        for key in targets:
+            if key not in number:
+                number[key] = len(keys)
+                keys.append(key)
+        table.append(np.array([number[key] for key in targets], np.int32))
+        done += len(batch)
+        limits.LISTED_ROWS.check(
+            len(keys) * (n_symbols + 2 + width // 32), "The circuit has too many states to list"
+        )
+    digits = (_unpacked(keys, width).T + ord("0")).tobytes().decode()
+    return Automaton.unchecked(
+        np.concatenate(table).reshape(-1, n_symbols),
+        np.concatenate(outputs).reshape(-1, n_symbols),
+        alphabet=circuit.alphabet,
+        kind="mealy",
+        output_alphabet=circuit.output_alphabet,
+        names=tuple(circuit.name(digits[n * width : (n + 1) * width]) for n in range(len(keys))),
+    )
+
+
+def row_outputs(function: Combinational, strings: Words) -> Codes:
+    symbols = Strings.of(strings, function.alphabet).symbols
+    _ = function.output_alphabet
+    digits = _row_digits(function)
+    return np.where((digits == _OPEN).any(axis=0), MISSING, _numbers(digits & 1))[symbols]
+
+
+def listed_rows(function: Combinational) -> Automaton:
+    """One state, whose outputs are cubes where some of their bits are don't-cares."""
+    alphabet, rows = function.alphabet, np.ascontiguousarray(_row_digits(function).T)
+    distinct, codes = np.unique(rows.view(f"S{rows.shape[1]}").ravel(), return_inverse=True)
+    texts = [text.decode() for text in distinct.tolist()]
+    all_open = not texts[0].strip("-")  # A dash sorts first, so its code becomes `MISSING`.
+    return Automaton.unchecked(
+        np.zeros((1, len(alphabet)), np.int32),
+        (codes - all_open).astype(np.int32).reshape(1, -1),
+        alphabet=alphabet,
+        kind="mealy",
+        output_alphabet=tuple(map(cube, texts[all_open:])),
+        names=(function.name(""),),
+    )
+
+
+def _row_digits(function: Combinational) -> Bits:
+    """For each output, the character that each row of the truth table gives it."""
+    digits = np.array([each.truth_table() for each in function.functions.values()], np.uint8)
+    digits += ord("0")
+    for column, each in zip(digits, function.functions.values(), strict=True):
+        if each.dont_care is not None:
+            column[truth_table(bdd.node_table(each.dont_care), each.depth)] = _OPEN
+    return digits
+
+
+def _bits_of(numbers: Codes, width: int) -> Bits:
+    """A row for each binary digit, highest first, and a column for each number."""
+    return ((numbers >> np.arange(width, dtype=np.int32)[::-1, None]) & 1).astype(np.uint8)
+
+
+def _numbers(bits: Bits) -> Codes:
+    numbers = np.zeros(bits.shape[1], np.int32)
+    for row in bits:
+        numbers += numbers + row
+    return numbers
+
+
+def _lanes(bits: Bits) -> list[int]:
+    rows = np.packbits(bits, axis=1, bitorder="little")
+    return [int.from_bytes(row.tobytes(), "little") for row in rows]
+
+
+def _bits(lanes: Sequence[int], cases: int) -> Bits:
+    size = (cases + 7) // 8
+    rows = np.frombuffer(b"".join(lane.to_bytes(size, "little") for lane in lanes), np.uint8)
+    return np.unpackbits(rows.reshape(-1, size), axis=1, count=cases, bitorder="little")
+
+
+def _keys(bits: Bits) -> list[bytes]:
+    """Each column as bytes."""
+    if not len(bits):
+        return [b""] * bits.shape[1]
+    rows = np.ascontiguousarray(np.packbits(bits, axis=0).T)
+    return rows.view(f"V{rows.shape[1]}").ravel().tolist()  # type: ignore[no-any-return]
+
+
+def _unpacked(keys: Sequence[bytes], width: int) -> Bits:
+    rows = np.frombuffer(b"".join(keys), np.uint8).reshape(len(keys), (width + 7) // 8)
+    return np.unpackbits(rows, axis=1, count=width).T

@@ -1,0 +1,124 @@
+"""Questions on a formula whose BDD is too large, answered by a SAT solver."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+from oxidd.util import DDMemoryError
+
+from dmmkit import limits
+from dmmkit.logic import bdd
+from dmmkit.logic.netlist import Gate, Netlist
+from dmmkit.logic.syntax.expression import Expression
+
+if TYPE_CHECKING:
+    from pysat.solvers import Solver
+
+CONFLICTS = limits.Limit("CONFLICTS", 2**18, "Conflicts of the SAT solver on one formula.")
+_TAPS_THAT_FIT = 20  # No function of so few has more than 2^17 nodes.
+_TRIAL_NODES = 2**20  # They are made in a fifth of a second, where filling the manager takes five.
+TRUE = 1
+"""The variable that always holds."""
+
+
+def has_small_bdd(expression: Expression) -> bool:
+    """Found by a trial in a small manager, since nothing else can stop an operation midway."""
+    if len(expression.signals) <= _TAPS_THAT_FIT:
+        return True
+    depth = expression.depth
+    trial = bdd.scratch_manager(min(_TRIAL_NODES, limits.BDD_NODES.value), depth)
+    try:
+        Netlist([(None, expression)]).evaluate(
+            lambda tap: trial.var(depth - 1 - tap.delay), trial.false(), trial.true()
+        )
+    except DDMemoryError:
+        return False
+    return True
+
+
+def value_on(expression: Expression, window: str) -> int:
+    return Netlist([(None, expression)]).evaluate(lambda tap: int(window[-1 - tap.delay]), 0, 1)[0]
+
+
+class Clauses:
+    """Gates as clauses (Tseitin). Equal gates share a variable, and constants are folded away."""
+
+    def __init__(self, solver: "Solver") -> None:
+        self.solver, self.n_variables = solver, TRUE
+        self._gates: dict[tuple[Gate, int, int], int] = {}
+        solver.add_clause([TRUE])
+
+    def variable(self) -> int:
+        self.n_variables += 1
+        return self.n_variables
+
+    def results(self, netlist: Netlist, leaves: list[int]) -> list[int]:
+        wires = [-TRUE, TRUE, *leaves]
+        for gate, left, right in netlist.gates:
+            wires.append(self.gate(gate, wires[left], wires[right]))
+        return [wires[wire] for wire in netlist.results]
+
+    def gate(self, gate: Gate, left: int, right: int) -> int:
+        if gate == "or":
+            return -self.gate("and", -left, -right)
+        if gate == "xor" and min(left, right) < 0:
+            return self.gate(gate, abs(left), abs(right)) * (1 if max(left, right) < 0 else -1)
+        left, right = sorted((left, right), key=abs)
+        if gate == "xor" and left in (TRUE, right):
+            return -TRUE if left == right else -right
+        if gate == "and" and abs(left) in (TRUE, abs(right)):
+            return right if left in (TRUE, right) else -TRUE
+        if (gate, left, right) not in self._gates:
+            new = self._gates[gate, left, right] = self.variable()
+            self.solver.append_formula(
+                [[-new, left], [-new, right], [new, -left, -right]]
+                if gate == "and"
+                else [[new * a * b, -left * a, right * b] for a in (1, -1) for b in (1, -1)]
+            )
+        return self._gates[gate, left, right]
+
+    def solution(self, *literals: int) -> set[int] | None:
+        """The true literals of some way to make these true."""
+        left = CONFLICTS.value - self.solver.accum_stats()["conflicts"]
+        self.solver.conf_budget(max(1, left))
+        solved = self.solver.solve_limited(assumptions=literals)
+        if solved is None:
+            raise CONFLICTS.error("The SAT solver meets too many conflicts")
+        return set(self.solver.get_model()) if solved else None
+
+
+@contextmanager
+def clauses() -> Iterator[Clauses]:
+    from pysat.solvers import Solver
+
+    with Solver(name="glucose4") as solver:
+        yield Clauses(solver)
+
+
+def window_where(expression: Expression, delay: int, matters: bool) -> str | None:
+    """Values of the newer taps under which a tap matters, or does not. Older ones are 0."""
+    netlist = Netlist([(None, expression)])
+    with clauses() as formula:
+        tap = cache(lambda delay: formula.variable())
+        low, high = (
+            formula.results(
+                netlist,
+                [
+                    tap(each.delay) if each.delay < delay else bit if each.delay == delay else -TRUE
+                    for each in netlist.leaves
+                ],
+            )[0]
+            for bit in (-TRUE, TRUE)
+        )
+        changes = formula.gate("xor", low, high)
+        found = formula.solution(changes if matters else -changes)
+        if found is None:
+            return None
+        return "".join("01"[tap(newer) in found] for newer in reversed(range(delay)))
+
+
+def order(expression: Expression) -> int:
+    """The oldest tap that matters, plus one."""
+    delays = sorted((tap.delay for tap in expression.signals), reverse=True)
+    return next((d + 1 for d in delays if window_where(expression, d, matters=True) is not None), 0)

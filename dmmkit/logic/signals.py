@@ -1,0 +1,43 @@
+"""Named, delayed signals, and the BDD variables that stand for them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from dmmkit import limits
+from dmmkit.data import alphabets
+from dmmkit.logic import bdd
+from dmmkit.logic.bdd import Bdd
+
+
+class Signal(NamedTuple):
+    """The value that `name` had `delay` steps ago. A mapping function's one input has no name."""
+
+    name: str
+    delay: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.name}[k-{self.delay}]" if self.delay else self.name
+
+
+class Signature:
+    """Signals as BDD variables: the one at position `i` is `bdd.tap(i)`, so the last is on top."""
+
+    def __init__(self, signals: Iterable[tuple[str, int]]) -> None:
+        self.signals = tuple(Signal(*signal) for signal in signals)
+        limits.DEPTH.check(len(self.signals), "The function has {} variables")
+        self.position = {signal: position for position, signal in enumerate(self.signals)}
+
+    @classmethod
+    def of_columns(cls, names: Iterable[str]) -> "Signature":
+        """For a table's columns, which are as a window's digits: the first is the highest tap."""
+        return cls(reversed([Signal(name) for name in names]))
+
+    def variable(self, signal: Signal) -> Bdd:
+        return bdd.tap(self.position[signal])
+
+
+def alphabetical(names: Iterable[str]) -> tuple[str, ...]:
+    """The distinct names in order, whatever their case, with `x2` before `x10`."""
+    distinct = sorted(set(names))
+    rank = alphabets.symbol_codes(alphabets.sorted_alphabet(name.lower() for name in distinct))
+    return tuple(sorted(distinct, key=lambda name: rank[name.lower()]))

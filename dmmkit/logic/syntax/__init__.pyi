@@ -1,0 +1,1 @@
+from . import parser as parser, sympy_form as sympy_form

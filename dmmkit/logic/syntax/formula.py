@@ -1,0 +1,193 @@
+"""The formulas of a text, as trees. The text is only ever parsed, never evaluated."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from itertools import combinations
+from math import comb
+from numbers import Integral
+
+from lark import Lark, Token, Transformer, UnexpectedToken
+from lark.lexer import Lexer
+
+from dmmkit import limits
+from dmmkit.errors import FormulaError
+from dmmkit.logic.signals import Signal
+from dmmkit.logic.syntax.expression import Expression, joined
+from dmmkit.logic.syntax.names import Names
+from dmmkit.logic.syntax.scanner import KINDS, STRAY_EQUALS, Scanner
+from dmmkit.logic.syntax.statements import Statement, error_at, plain, statements
+
+Taps = Mapping[str, int] | str
+"""The delay of each free name: `{"a": 0, "b": 1}` or `"a=0,b=1"`."""
+
+_GRAMMAR = """
+?iff: implies | iff _IFF implies
+?implies: any_of | any_of _IMPLIES implies
+?any_of: odd_of (_OR odd_of)*
+?odd_of: all_of (_XOR all_of)*
+?all_of: factor (_AND? factor)*
+?factor: primed | _NOT factor -> negation
+?primed: LEAF -> leaf | _OPEN iff _CLOSE | primed _PRIME -> negation
+       | _MAJORITY _OPEN iff (_COMMA iff _COMMA iff)+ _CLOSE -> majority
+%declare _MAJORITY _COMMA LEAF _IFF _IMPLIES _OR _XOR _AND _NOT _PRIME _OPEN _CLOSE
+"""
+
+
+class Text:
+    """Statements, and the names that they share."""
+
+    def __init__(self, text: str, taps: Taps | None = None, names: Iterable[str] = ()) -> None:
+        if not isinstance(text, str):
+            raise FormulaError(f"A formula is text, not {type(text).__name__}.")
+        self.text, self.taps = plain(text), _delays(taps or {})
+        self.statements = list(statements(self.text))
+        self.declared = tuple(dict.fromkeys(n for each in self.statements for n in each.declared))
+        defined = [each.name for each in self.statements if each.name]
+        if len(defined) == 1 and not self.statements[-1].time:
+            # A lone y0 is the present y, so that it can read y3.
+            defined = [re.sub(r"(?<=\D)_?0$", "", defined[0])]
+        self.output = defined[0] if defined else ""
+        self.names = Names(self.text, [*defined, *self.declared, *self.taps, *names], KINDS)
+        self.places: dict[Signal, int] = {}
+        """Where each signal is first read."""
+        self.timed = False
+        """Whether a signal has been read with a time or a delay."""
+
+    def formula(self, statement: Statement) -> Expression:
+        if statement.name + statement.index in self.taps:
+            raise self.error(statement.begin - 1, STRAY_EQUALS)
+        scanner = Scanner(self.names, self.taps, statement.begin, statement.end)
+        try:
+            expression: Expression = _parser().parse(scanner)  # type: ignore[assignment]
+        except UnexpectedToken as error:
+            raise self._unexpected(error, statement) from None
+        self.places = scanner.places | self.places
+        self.timed |= scanner.timed
+        return expression
+
+    def _unexpected(self, error: UnexpectedToken, statement: Statement) -> FormulaError:
+        ended = error.token.type == "$END"
+        position = len(self.text[: statement.end].rstrip()) if ended else error.token.start_pos or 0
+        found = "the formula ends" if ended else f"found {str(error.token)!r}"
+        if error.token.type == "_COMMA" or (
+            error.token.type == "_CLOSE" and "_COMMA" in error.expected
+        ):
+            message = "a comma belongs in maj(a, b, c), which takes an odd number of operands."
+        else:
+            message = f"expected a tap (such as u3), a name, 0, 1, '~' or '(', but {found}."
+        if self.text[:position].endswith("*"):
+            message += " If this is a pattern, put regex: before it."
+        return self.error(position, message)
+
+    def is_register(self, name: str) -> bool:
+        return any(each.name == name and each.time == 1 for each in self.statements)
+
+    def sole_output(self, expression: Expression) -> str:
+        """The name that a lone equation defines. With no head, a `y` that is only ever delayed."""
+        statement, read = self.statements[-1], {name for name, _ in expression.signals}
+        if statement.name:
+            stem = re.sub(r"_?[0-9]+$", "", statement.name)
+            is_tap = stem != statement.name or statement.index.strip("_{}").isdigit()
+            if self.output == stem and Signal(stem) not in self.places and {stem} < read:
+                return stem
+            if (is_tap and stem in read) or (stem.lower() == "u" and not read):
+                raise self.error(statement.begin - 1, STRAY_EQUALS)
+            return statement.name
+        if "y" in read and len(read) > 1 and Signal("y") not in self.places:
+            return "y"
+        return next(
+            name for name in ("y", "f", "out", *(f"{n}_" for n in read)) if name not in read
+        )
+
+    def second_input(self) -> FormulaError:
+        first, *others = self.places
+        second = next((each for each in others if each.name.lower() != first.name.lower()), first)
+        return self.error(
+            self.places[second],
+            f"expected the one input, {first.name}, but found a second, {second.name}.",
+        )
+
+    def error(self, position: int, message: str) -> FormulaError:
+        return error_at(self.text, position, message)
+
+
+def parse_expression(text: str, taps: Taps | None = None) -> Expression:
+    """A formula in the taps of one input."""
+    source = Text(text, taps)
+    if len(source.statements) > 1:
+        raise source.error(source.statements[1].head, "expected one formula.")
+    expression = source.formula(source.statements[0])
+    if len({name.lower() for name, _ in source.places}) > 1:
+        raise source.second_input()
+    if source.places and not source.timed:
+        name = next(iter(source.places)).name
+        raise source.error(0, f"{name[:40]!r} has no delay. Give it one with --taps {name[:40]}=0.")
+    return expression.renamed(lambda signal: Signal("", signal.delay))
+
+
+def _delays(taps: Taps) -> dict[str, int]:
+    if isinstance(taps, str):
+        pairs = re.findall(pair := r"\s*([^\s=,;]+)\s*=\s*([0-9]{1,9})\s*[,;]?", taps)
+        if re.sub(pair, "", taps) or len(dict(pairs)) < len(pairs):
+            raise FormulaError(f"Give each name's delay once, as in a=0,b=1; not {taps!r}.")
+        taps = {name: int(delay) for name, delay in pairs}
+    if not isinstance(taps, Mapping):
+        raise FormulaError(f'Give each name its delay, as in {{"a": 0, "b": 1}}; not {taps!r}.')
+    for name, delay in taps.items():
+        if not (str(name).isidentifier() and isinstance(delay, Integral) and delay >= 0):
+            raise FormulaError(f"A tap is a name and a delay of 0 or more, not {name}={delay!r}.")
+        limits.DEPTH.check(int(delay) + 1, f"The tap {name} needs a window of depth {{}}")
+    owners: dict[int, str] = {}
+    for name, delay in taps.items():
+        if (owner := owners.setdefault(int(delay), name)) != name:
+            raise FormulaError(
+                f"{owner} and {name} both have the delay {delay}, which would make them one "
+                "signal. For separate inputs, leave out --taps."
+            )
+    return {name: delay for delay, name in owners.items()}
+
+
+class _Scanned(Lexer):
+    """Hands lark the tokens of the `Scanner` that stands in for its text."""
+
+    def __init__(self, configuration: object) -> None:
+        pass
+
+    def lex(self, scanner: Scanner) -> Iterator[Token]:  # type: ignore[override]
+        return iter(scanner)
+
+
+class _Tree(Transformer[Token, Expression]):
+    def leaf(self, tokens: list[Token]) -> Expression:
+        return tokens[0].value
+
+    def negation(self, operands: list[Expression]) -> Expression:
+        inner = operands[0]
+        return inner.operands[0] if inner.operator == "not" else Expression("not", (inner,))
+
+    def majority(self, operands: list[Expression]) -> Expression:
+        most = len(operands) // 2 + 1
+        size = comb(len(operands) - 1, most - 1) * sum(each.literals for each in operands)
+        limits.FORMULA_LITERALS.check(size, "Written out, this majority has {} literals")
+        return joined("or", (joined("and", some) for some in combinations(operands, most)))
+
+    def iff(self, operands: list[Expression]) -> Expression:
+        return Expression("iff", tuple(operands))
+
+    def implies(self, operands: list[Expression]) -> Expression:
+        return Expression("implies", tuple(operands))
+
+    def any_of(self, operands: list[Expression]) -> Expression:
+        return joined("or", operands)
+
+    def odd_of(self, operands: list[Expression]) -> Expression:
+        return joined("xor", operands)
+
+    def all_of(self, operands: list[Expression]) -> Expression:
+        return joined("and", operands)
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, start="iff", parser="lalr", lexer=_Scanned, transformer=_Tree())

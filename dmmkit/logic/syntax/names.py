@@ -1,0 +1,107 @@
+"""Which signal a word names, and when a word such as `ab` is a product of two."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+LETTER = r"[A-Za-zΑ-ω]"
+NAME = r"[^\W\d][^\W₀-₉ₖₜₙ]*"
+MINUS = "-−–₋"
+_TIME = rf"\s*(?:{LETTER}\s*(?:[-−–+]\s*[0-9]+\s*)?|[-−–]?\s*[0-9]+\s*)"
+BRACKETED = rf"_\{{{_TIME}\}}|\[{_TIME}\]|\({_TIME}\)|[₀-₉]+|[ₖₜₙ](?:[₋₊][₀-₉]+)?"
+INDEX = rf"_?[0-9]+(?![0-9_])|_{LETTER}(?!{LETTER}(?![_0-9\[(]))|{BRACKETED}"
+
+_BARRED = re.compile(
+    rf"(?:\\(?:bar|overline)\s*\{{\s*(?P<name>{LETTER}+)\s*\}}"
+    rf"|(?P<macron>{LETTER})[\u0304\u0305]|ū)(?P<index>{INDEX})?"
+)
+_TAP = re.compile(rf"(?P<name>{LETTER}+)(?P<index>{INDEX})")
+_WORD = re.compile(rf"(?P<name>{NAME}?)(?:(?P<index>{BRACKETED})|(?!\w))")
+_SHIFTED = re.compile(rf"[\[({{]\s*({LETTER})\s*[-−–+]\s*[0-9]+\s*[\])}}]")
+_SPELLED_PRODUCT = re.compile(r"[&*·⋅•×∧]|\b(?i:and)\b|\\(?:land|wedge|cdot)")
+_SPACED_PRODUCT = re.compile(r"(\w+)['’′]? +(?=[~!¬]?(\w+))")
+_CLOCKS = "ktn"
+_NEAR = 2  # The variables of an exercise are neighbours in the alphabet: ABD, wxz, JK.
+
+
+class Reference(NamedTuple):
+    name: str
+    index: str
+    """The delay as it was written; empty for a bare name."""
+    end: int
+    negated: bool = False
+
+
+class Names:
+    """The names of one text. `given` are those that it defines or declares."""
+
+    def __init__(self, text: str, given: Iterable[str], keywords: Mapping[str, object]) -> None:
+        self.text, self.given = text, set(given)
+        words = re.findall(r"(?<![\\\w])\w+", re.sub(BRACKETED, " ", text))
+        self.known = self.given | {word for word in words if len(word) == 1 and word.isalpha()}
+        self.shifted = set(_SHIFTED.findall(text))
+        self.products_are_marked = bool(_SPELLED_PRODUCT.search(text)) or any(
+            left.lower() not in keywords and right.lower() not in keywords
+            for left, right in _SPACED_PRODUCT.findall(text)
+        )
+        longest_first = sorted((n for n in self.given if len(n) > 1), key=len, reverse=True)
+        self._factor = re.compile("|".join([*map(re.escape, longest_first), r"\w[0-9]*"]))
+        self._factors_left: dict[int, str] = {}
+
+    def at(self, position: int, end: int) -> Reference | None:
+        """The signal whose name begins here."""
+        if barred := _BARRED.match(self.text, position, end):
+            name = barred["name"] or barred["macron"] or "u"
+            if barred["index"] or len(name) == 1:
+                return Reference(name, barred["index"] or "", barred.end(), negated=True)
+        word = _WORD.match(self.text, position, end)
+        if word is None:
+            return None
+        name, timed = word["name"], self._is_time(word)
+        if position not in self._factors_left and name not in self.given and not timed:
+            at = position
+            for factor in self._factors(name):
+                self._factors_left[at] = factor
+                at += len(factor)
+        name = self._factors_left.get(position, name)
+        if name in self.known and not (timed and name == word["name"]):
+            return Reference(name, "", position + len(name))
+        tap = _TAP.match(self.text, position, end)
+        tap = tap if tap and self._is_time(tap) else None
+        if timed and not (tap and tap.end() < word.end("name")):
+            return Reference(name, word["index"], word.end())
+        if tap and tap.end("name") <= position + len(name):
+            return Reference(tap["name"], tap["index"], tap.end())
+        return Reference(name, "", position + len(name))
+
+    def is_given(self, word: str) -> bool:
+        """Whether a word is a given name, or a product of them."""
+        return self.given.issuperset(self._factor.findall(word))
+
+    def _is_time(self, match: re.Match[str]) -> bool:
+        """Whether there is an index, as there is not in the product `a(b)` or the name `rst_n`."""
+        index = match["index"] or ""
+        if letter := re.fullmatch(rf"\(\s*({LETTER})\s*\)|_({LETTER})", index):
+            usual = _CLOCKS if letter[1] or len(match["name"]) == 1 else ""
+            return (letter[1] or letter[2]) in {*usual, *self.shifted}
+        # In `u0(1)` and `u0[1]` the delay has been given.
+        numbered = match["name"][-1].isdigit() and match["name"] not in self.given
+        return bool(index) and not (numbered and not re.search(rf"{LETTER}|[-−–ₖₜₙ]", index))
+
+    def _factors(self, word: str) -> list[str]:
+        """The names of which a word is the product, or none if it is one name."""
+        factors = self._factor.findall(word)
+        new = [factor for factor in factors if factor not in self.known]
+        if not new:
+            return factors
+        if not all(re.fullmatch(LETTER, factor) for factor in new):
+            return []
+        if any(factor[-1].isdigit() for factor in factors):  # As in q1q0x.
+            return factors
+        if len(set(factors)) < len(factors) or (self.products_are_marked and not word.isupper()):
+            return []
+        letters = {ord(name) for name in (*factors, *self.known) if len(name) == 1}
+        neighbours = all(
+            any(0 < abs(ord(factor) - other) <= _NEAR for other in letters) for factor in new
+        )
+        return factors if neighbours or (word.isupper() and len(new) < len(factors)) else []

@@ -1,0 +1,102 @@
+"""A text's equations: what each defines, and where its formula lies."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dmmkit.errors import FormulaError
+from dmmkit.logic.syntax.names import BRACKETED, LETTER, MINUS, NAME
+
+_OPENING = r"\s*(?:\$\$?|\\\[|\\\(|\\begin\{(?:equation|align|aligned|gather)\*?\})?\s*"
+_LIST = rf"{NAME}(?:\s*,\s*{NAME})*"
+_HEAD = re.compile(
+    rf"{_OPENING}(?:(?P<name>{NAME}?)(?:(?P<next>[+⁺]|\^\+|\^\{{\+\}})|(?P<index>_[ktn]|{BRACKETED})"
+    rf"|\s*\((?P<arguments>[^()=]*)\))?\s*[:&]?=(?![=>])"
+    rf"|inputs?:?[ \t]+(?P<inputs>{_LIST})(?=[ \t]*[;\n]))"
+)
+_SEPARATOR = re.compile(r"(?<!\\)[;,]|\n|\\\\")
+# Matched on the last few characters only: an equation's number, closing delimiter and full stop.
+_TAIL = re.compile(
+    r"[.,;]?\s*(?:\\q?quad\s*\([0-9]+\)|\\tag\{[^{}]*\}|(?<=\s)\((?:[2-9]|[0-9]{2,})\))?\s*"
+    r"(?:\$\$?|\\\]|\\\)|\\end\{[a-z]+\*?\})?[.,;]?\s*\Z"
+)
+_TAIL_LENGTH = 60
+# Letters and digits pasted from a PDF's mathematical fonts.
+_MATH_FONT = re.compile("[\U0001d400-\U0001d7ff]")
+
+
+class Statement(NamedTuple):
+    """`name` and its `index` stand at `head`, and the formula from `begin` to `end`."""
+
+    name: str
+    index: str
+    head: int
+    begin: int
+    end: int
+    declared: tuple[str, ...] = ()
+    """The inputs that it lists: `F(A,B) = …`, or with no formula `inputs a, b`."""
+
+    @property
+    def is_declaration(self) -> bool:
+        return bool(self.declared) and not self.name
+
+    @property
+    def time(self) -> int:
+        """1 for a register's next value, and less than 0 for a past one."""
+        digits = re.sub(r"[^0-9]", "", unicodedata.normalize("NFKC", self.index))[:9]
+        if any(sign in self.index for sign in MINUS):
+            return -int(digits)
+        return int(digits or 1) if re.search("[+⁺₊]", self.index) else 0
+
+    @property
+    def is_at_fixed_time(self) -> bool:
+        """As in `y[-1] = 1` and `c[0] = 1`."""
+        return re.fullmatch(r"_?[\[({]\s*(?:[-−–]\s*[0-9]+|0)\s*[\])}]", self.index) is not None
+
+
+def plain(text: str) -> str:
+    return _MATH_FONT.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+
+
+def statements(text: str) -> Iterator[Statement]:
+    """A separator parts two equations only where the second's head follows it."""
+    head = _HEAD.match(text)
+    begin = head.end() if head else re.match(_OPENING, text).end()  # type: ignore[union-attr]
+    for separator in _SEPARATOR.finditer(text):
+        if separator.start() >= begin and (following := _HEAD.match(text, separator.end())):
+            yield _statement(text, head, begin, separator.start())
+            head, begin = following, following.end()
+    yield _statement(text, head, begin, len(text))
+
+
+def _statement(text: str, head: re.Match[str] | None, begin: int, end: int) -> Statement:
+    last = begin + len(text[begin:end].rstrip())
+    end = _TAIL.search(text, max(begin, last - _TAIL_LENGTH), end).start()  # type: ignore[union-attr]
+    if head is None:
+        return Statement("", "", begin, begin, end)
+    index, listed = head["next"] or head["index"] or "", head["arguments"] or head["inputs"] or ""
+    if (letter := re.fullmatch(rf"\(\s*({LETTER})\s*\)", index)) and not re.search(
+        rf"[\[({{]\s*{letter[1]}\s*[-−–+\])}}]", text[begin:end].replace(f"({letter[1]} +", "")
+    ):
+        index, listed = "", letter[1] * (letter[1] not in "ktn")  # F(x) is a function of x.
+    declared = tuple(re.split(r"\s*,\s*", listed.strip()))
+    if not all(re.fullmatch(NAME, name) for name in declared):
+        declared = ()
+    elif len(set(declared)) < len(declared):
+        raise error_at(text, head.start(), "an input is listed twice.")
+    name = head["name"] or ""
+    return Statement(name, index, head.start("name" if name else "inputs"), begin, end, declared)
+
+
+def error_at(text: str, position: int, message: str) -> FormulaError:
+    """An error that shows the line around `position`, with a caret under it."""
+    line_start = text.rfind("\n", 0, position) + 1
+    line, column = text[line_start:].split("\n", 1)[0].replace("\t", " "), position - line_start
+    first = max(0, column - 50)
+    before = ("…" if first else "") + line[first:column]
+    after = line[column : column + 25] + ("…" if len(line) > column + 25 else "")
+    place = f"column {column + 1}"
+    if "\n" in text.strip():
+        place = f"line {text.count(chr(10), 0, position) + 1}, {place}"
+    return FormulaError(f"Formula, {place}: {message}\n  {before}{after}\n  {' ' * len(before)}^")
