@@ -97,7 +97,11 @@ LISTED_ROWS = Limit("LISTED_ROWS", 2**24, "Edges or windows that a file lists on
 ALPHABET = Limit("ALPHABET", 2**20, "Symbols that a file's header may declare or imply.")
 DOT_NESTING = Limit("DOT_NESTING", 100, "Subgraphs inside one another.")
 XML_NESTING = Limit("XML_NESTING", 100, "XML elements inside one another.")
-LAYOUT_SECONDS = Limit("LAYOUT_SECONDS", 10, "Time for Graphviz to lay out one diagram.")
+LAYOUT_SPAN = Limit(
+    "LAYOUT_SPAN",
+    3000,
+    "Layers crossed by all edges of a diagram. Graphviz takes its square in time.",
+)
 DRAWN_STATES = Limit("DRAWN_STATES", 8192, "States in one diagram, each a dot by then.")
 DRAWN_TRANSITIONS = Limit("DRAWN_TRANSITIONS", 2**16, "Transitions in one diagram.")
 BOX_NUMBERS = Limit("BOX_NUMBERS", 2**22, "Boxes times hidden units in one proof, 16 bytes each.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dmmkit.cli.common import Column, Depth, Format, Start, Taps, working
+from dmmkit.cli.common import Column, Depth, Format, Overwrite, Start, Taps, To, working
 
 
 def draw(
@@ -53,6 +53,16 @@ def draw(
             metavar="MACHINE", help="Draw this one beside it, and mark where they differ."
         ),
     ] = None,
+    layout: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="row, layered, circle, or kept (the file's own places)."),
+    ] = None,
+    plain: Annotated[bool, typer.Option("--plain", help="Black and white.")] = False,
+    no_caption: Annotated[
+        bool, typer.Option("--no-caption", help="Leave out the sentences under the picture.")
+    ] = False,
+    to: To = None,
+    force: Overwrite = False,
     depth: Depth = None,
     start: Start = None,
     taps: Taps = None,
@@ -66,7 +76,8 @@ def draw(
         "Drawing",
         lambda: draw.draw(
             machine, out, view=view, word=path, around=around, radius=radius, mark=mark,
-            hide_dead=hide_dead, minimal=minimal, against=against,
+            hide_dead=hide_dead, minimal=minimal, against=against, layout=layout,
+            plain=plain, caption=not no_caption, to=to, force=force,
             depth=depth, start=start, taps=taps, format=format, output=output,
         ),
     )  # fmt: skip

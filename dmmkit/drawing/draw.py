@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from dmmkit.analysis import resolve
 from dmmkit.analysis.minimize import minimize
 from dmmkit.data import alphabets
-from dmmkit.drawing import text
+from dmmkit.drawing import shapes, text
 from dmmkit.drawing.backends.svg import svg_text
+from dmmkit.drawing.layout.choose import LAYOUTS
 from dmmkit.drawing.pictures import diagram as diagrams
 from dmmkit.drawing.pictures.diagram import Diagram
 from dmmkit.drawing.pictures.states import state_picture
@@ -22,7 +23,7 @@ from dmmkit.support.files import PathLike
 
 FORMATS = ("svg", "png", "pdf", "dot", "gv", "tex", "tikz")
 _OPTIONS = {
-    "states": {"word", "around", "radius", "mark", "hide_dead", "minimal", "against"},
+    "states": {"word", "around", "radius", "mark", "hide_dead", "minimal", "against", "layout"},
     "circuit": set(),
     "windows": {"against"},
     "network": set(),
@@ -40,6 +41,7 @@ class Choices(NamedTuple):
     hide_dead: bool = False
     minimal: bool = False
     against: Any = None
+    layout: str | None = None
 
     def refuse_others(self, allowed: set[str], where: str) -> None:
         for name, value in self._asdict().items():
@@ -60,6 +62,11 @@ def draw(
     hide_dead: bool = False,
     minimal: bool = False,
     against: Any = None,
+    layout: str | None = None,
+    plain: bool = False,
+    caption: bool = True,
+    to: str | None = None,
+    force: bool = False,
     **options: Any,
 ) -> None:
     """Draw a machine or a model as .svg, .png, .pdf, .dot, .tex (a document) or .tikz (a picture).
@@ -69,10 +76,11 @@ def draw(
     failing `groups` or `merges`, and stand beside the machine that it is compared `against`.
     Other options are those of `dmmkit.machine`.
     """
-    format = _format(path)
-    for source in (machine, against):
-        files.refuse_overwriting(source, path)
-    choices = Choices(word, around, radius, mark, hide_dead, minimal, against)
+    format = _format(path, to)
+    files.refuse_overwriting([machine, against], path, force)
+    if layout not in (None, *LAYOUTS):
+        raise UsageError(unknown("layout", layout, LAYOUTS))
+    choices = Choices(word, around, radius, mark, hide_dead, minimal, against, layout)
     subject = _subject(machine, options)
     view = view or ("network" if isinstance(subject, DrawableModel) else "states")
     if view not in _OPTIONS:
@@ -88,31 +96,39 @@ def draw(
             raise FileError("DOT holds one state diagram. Use .svg, .png, .pdf or .tex for this.")
         from dmmkit.drawing.backends.dot import dot_text
 
-        files.write(path, dot_text(state_diagram(subject, choices)))
+        files.write(path, dot_text(state_diagram(subject, choices), plain))
         return
     titles = _title(machine, "first"), _title(against, "second")
     if against is not None:
         choices = choices._replace(against=_other(against, options))
-    files.write(path, encoded(_picture(subject, view, choices, titles), format))
+    picture = _picture(subject, view, choices, titles)
+    files.write(
+        path, encoded(picture if caption else shapes.without_captions(picture), format, plain)
+    )
 
 
-def encoded(picture: Group, format: str) -> str | bytes:
+def encoded(picture: Group, format: str, plain: bool = False) -> str | bytes:
+    if plain:
+        picture = shapes.uncoloured(picture)
     if format == "svg":
         return svg_text(picture)
     if format in ("tex", "tikz"):
         from dmmkit.drawing.backends.tikz import tikz_text
 
-        return tikz_text(picture, standalone=format == "tex")
+        return tikz_text(picture, format == "tex", plain)
     from dmmkit.drawing.backends.canvas import painted
 
     return painted(picture, format)
 
 
-def _format(path: PathLike) -> str:
+def _format(path: PathLike, to: str | None) -> str:
     try:
         format = Path(path).suffix.lower().removeprefix(".")
     except TypeError:
         raise UsageError(f"Expected a file's path, not {type(path).__name__}.") from None
+    if to is not None and to not in FORMATS:
+        raise UsageError(unknown("format", to, FORMATS))
+    format = to or ("svg" if files.is_standard_output(path) else format)
     if format not in FORMATS:
         known = " ".join(f".{name}" for name in FORMATS)
         raise FileError(f"Cannot draw to {path}: the extension must be one of {known}.")
@@ -169,10 +185,12 @@ def _picture(subject: Any, view: str, choices: Choices, titles: tuple[str, str])
     from dmmkit.analysis.compare import compare
     from dmmkit.drawing.pictures.comparison import side_by_side
 
-    choices.refuse_others({"against", "hide_dead", "minimal"}, "--against")
+    choices.refuse_others({"against", "hide_dead", "minimal", "layout"}, "--against")
     prepare = minimize if choices.minimal else resolve.deterministic
     pair = prepare(subject), prepare(choices.against)
-    return side_by_side(pair, titles, compare(*pair).counterexample, choices.hide_dead)
+    return side_by_side(
+        pair, titles, compare(*pair).counterexample, choices.hide_dead, choices.layout
+    )
 
 
 def _function(machine: Any) -> Any:
@@ -184,7 +202,7 @@ def _function(machine: Any) -> Any:
 
 
 def state_diagram(machine: Any, choices: Choices) -> Diagram:
-    word, around, radius, mark, hide_dead, minimal, _ = choices
+    word, around, radius, mark, hide_dead, minimal, _, layout = choices
     if radius is not None and (not isinstance(radius, int) or radius < 0):
         raise UsageError(f"The radius must be a whole number of 0 or more, not {radius!r}.")
     if radius is not None and word is None and around is None:
@@ -201,6 +219,7 @@ def state_diagram(machine: Any, choices: Choices) -> Diagram:
         diagram = diagrams.along(states, moves, 1 if radius is None else radius, hide_dead)
     else:
         diagram = diagrams.whole(states, hide_dead)
+    diagram.layout = layout
     if mark is not None:
         _MARKS[mark](diagram)
     if word is not None:

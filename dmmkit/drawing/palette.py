@@ -3,6 +3,7 @@
 No picture relies on hue alone: a colour always comes with a letter, a marker, a dash or a weight.
 """
 
+BLACK = "#000000"
 INK = "#1b1f24"
 MUTED = "#66707b"
 FAINT = "#b9c0c8"
@@ -22,6 +23,17 @@ def mix(first: str, second: str, share: float) -> str:
     """The colour that lies `share` of the way from one to another."""
     pairs = zip(bytes.fromhex(first[1:]), bytes.fromhex(second[1:]), strict=True)
     return "#" + bytes(round(a + (b - a) * share) for a, b in pairs).hex()
+
+
+def grey(colour: str) -> str:
+    """The grey that is as light, or black for what is dark enough to be a line's colour."""
+    red, green, blue = bytes.fromhex(colour[1:])
+    level = round(0.3 * red + 0.59 * green + 0.11 * blue)
+    return "#" + bytes([level] * 3).hex() if level >= 128 else BLACK
+
+
+def black_or_white(colour: str) -> str:
+    return BLACK if grey(colour) == BLACK else PAPER
 
 
 def series(index: int) -> str:

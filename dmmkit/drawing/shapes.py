@@ -14,6 +14,8 @@ from dmmkit.drawing import palette, text
 from dmmkit.drawing.text import Words
 
 MARGIN = 8
+CAPTION = "caption"
+"""The role of sentences that a picture can do without."""
 BASELINE = 0.33
 """From the middle of a line of text down to its baseline, in ems."""
 ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}
@@ -111,7 +113,10 @@ def _extremes(shape: Shape) -> Sequence[complex]:
         case Line(points):
             return points
         case Text(at, words, size, anchor):
-            turn, long = cmath.rect(1, math.radians(shape.angle)), text.width(words, size)
+            turn, long = (
+                cmath.rect(1, math.radians(shape.angle)),
+                text.width(words, size, shape.bold),
+            )
             ends = (-ANCHORS[anchor] * long, (1 - ANCHORS[anchor]) * long)
             return [at + complex(x, y * size) * turn for x in ends for y in (-0.6, 0.6)]
 
@@ -190,7 +195,29 @@ def captioned(picture: Group, sentences: Iterable[str], size: float = 12) -> Gro
     most = min(max(picture.size.real / size, 26), 70)
     lines = [line for each in sentences for line in text.wrapped(each.split(" "), " ", most)]
     shapes = [Text(1.3j * size * i, s, size, colour=palette.MUTED) for i, s in enumerate(lines)]
-    return stacked([picture, Group(shapes)], size) if lines else picture
+    return stacked([picture, Group(shapes, role=CAPTION)], size) if lines else picture
+
+
+def without_captions(picture: Group) -> Group:
+    kept = [s for s in picture.shapes if not (isinstance(s, Group) and s.role == CAPTION)]
+    return replace(
+        picture, shapes=[without_captions(s) if isinstance(s, Group) else s for s in kept]
+    )
+
+
+def uncoloured(picture: Group) -> Group:
+    """In black and white. Only an area with no outline keeps its lightness, as a grey."""
+
+    def plain(shape: Shape) -> Shape:
+        if isinstance(shape, Group):
+            return uncoloured(shape)
+        if isinstance(shape, Text):
+            return shape._replace(colour=palette.black_or_white(shape.colour))
+        stroke, fill = shape.pen.stroke, shape.pen.fill
+        fill = fill and (palette.black_or_white(fill) if stroke else palette.grey(fill))
+        return shape._replace(pen=shape.pen._replace(stroke=stroke and palette.BLACK, fill=fill))
+
+    return replace(picture, shapes=[*map(plain, picture.shapes)])
 
 
 def key(entries: Iterable[tuple[Sequence[Shape], Words]], size: float = 12) -> list[Group]:

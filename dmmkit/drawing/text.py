@@ -1,7 +1,7 @@
 """Text in pictures: runs of upright and italic type with indices, and their width.
 
-Pictures are set in Times, which every system has in some form. Its widths are estimated here, so
-that a layout is the same everywhere and no font is opened.
+Pictures are set in Times. Its widths are listed here, so that a layout is the same everywhere and
+no font is opened. An SVG states each text's width, to which a browser fits any other font.
 """
 
 import re
@@ -13,13 +13,16 @@ INDEX_DROP = {-1: 0.2, 0: 0.0, 1: -0.38}
 """How far below the baseline a subscript, plain text and a superscript stand, in ems."""
 
 _WIDTHS = {
-    character: width
+    character: width / 1000
     for characters, width in (
-        (" ,.'|", 0.25), ("ijlt:;/\\", 0.28), ("frI()[]-!", 0.34), ("sJ", 0.39), ("acez?", 0.45),
-        ("ELFPSTZ+=<>−×", 0.6), ("ABCDGHKNOQRUVXYw", 0.72), ("m&%⊕", 0.8), ("MW@…→↔", 0.95),
+        ("|", 200), (" ,.·", 250), ("/:;\\ijlt", 278), ("!'()-I[]`fr‘’", 333), ("Js", 389),
+        ('"', 408), ("?acez", 444), ("^", 469), ("{}", 480), ("–ū", 500), ("~", 541), ("FPS", 556),
+        ("+<=>−×¬", 564), ("ELTZ", 611), ("BCR", 667), ("ADGHKNOQUVXYw", 722), ("&m⊕", 778),
+        ("%", 833), ("M", 889), ("@", 921), ("W", 944), ("…→↔", 1000),
     )
     for character in characters
 }  # fmt: skip
+_BOLD = 1.06
 _SIGNS = {"<->": "↔", "->": "→", "^": "⊕", "~": "¬"}
 
 
@@ -45,8 +48,8 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def width(words: Words, size: float) -> float:
-    return size * sum(
+def width(words: Words, size: float, bold: bool = False) -> float:
+    return (size * _BOLD if bold else size) * sum(
         (INDEX_SCALE if run.level else 1) * sum(map(_character_width, run.text))
         for run in spans(words)
     )
@@ -55,7 +58,7 @@ def width(words: Words, size: float) -> float:
 def _character_width(character: str) -> float:
     if character.isascii() or character in _WIDTHS:
         return _WIDTHS.get(character, 0.5)
-    return 1.0 if unicodedata.east_asian_width(character) in "WF" else 0.58
+    return 1.0 if unicodedata.east_asian_width(character) in "WF" else 0.54
 
 
 def wrapped(items: list[str], separator: str, most: float) -> list[str]:

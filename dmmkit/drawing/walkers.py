@@ -47,11 +47,22 @@ class Walker(ABC):
     @abstractmethod
     def predecessors(self, state: int) -> Iterable[int]: ...
 
+    @property
+    def starts(self) -> Sequence[int]:
+        return [self.start]
+
     def output(self, state: int) -> str | None:
         return None
 
+    def answer(self, state: int) -> str | None:
+        return str(int(self.accepting(state))) if self.kind == "dfa" else self.output(state)
+
     def dead(self) -> set[int]:
         return set()
+
+    def covers(self, moves: Sequence[Move]) -> bool:
+        """Whether a state's moves are one for each symbol."""
+        return len(moves) == len({move.symbol for move in moves} - {""}) == len(self.alphabet)
 
     def walk(self, word: Sequence[str]) -> list[Move]:
         """The moves that read a word, as far as there are any."""

@@ -6,9 +6,6 @@ from automata.fa.nfa import NFA
 
 import dmmkit
 from dmmkit import Automaton
-from dmmkit.drawing.pictures.diagram import Transition
-from dmmkit.drawing.pictures.states import label_lines
-from dmmkit.drawing.walkers import Move
 
 CYCLE = Automaton([[(i + 1) % 7, i] for i in range(7)], [i == 0 for i in range(7)])
 CHAIN = Automaton([[min(i + 1, 24), i] for i in range(25)], [i % 2 for i in range(25)])
@@ -48,7 +45,7 @@ def test_moore_outputs_are_in_the_states_and_mealy_outputs_on_the_edges(drawn):
     }
 
 
-def test_long_labels_are_laid_out_by_graphviz(drawn):
+def test_a_few_long_labels_stay_whole(drawn):
     outputs = [[f"a rather long answer, number {i}{j}" for j in range(2)] for i in range(3)]
     arrows = drawn(Automaton.mealy([[1, 0], [2, 1], [0, 1]], outputs)).arrows()
     assert len(arrows) == 6
@@ -88,9 +85,10 @@ def test_dead_states_are_hidden_on_request_and_an_added_one_always(drawn):
         ([",", " ", "ε"], "‘,’, ‘ ’, ‘ε’"),
     ],
 )
-def test_parallel_edges_merge_into_one_clear_label(symbols, label):
-    transition = Transition([Move(0, symbol, 0) for symbol in symbols])
-    assert label_lines(transition, (*symbols, "other")) == [label]
+def test_parallel_edges_merge_into_one_clear_label(drawn, symbols, label):
+    table = [[0] * len(symbols) + [-1]]
+    machine = Automaton(table, [True], alphabet=[*symbols, "other"], partial=True)
+    assert drawn(machine).arrows() == {("q0", "q0"): label}
 
 
 @pytest.mark.parametrize("depth", range(1, 6))
@@ -132,7 +130,25 @@ def test_a_machine_too_large_is_refused_with_views_that_work(cli, spec):
     assert cli("draw", spec, "-o", "m.svg", "--path", "01" * 100).code == 0
 
 
-def test_a_layout_that_takes_too_long_gives_way_to_the_ring(drawn, monkeypatch):
-    monkeypatch.setenv("DMMKIT_MAX_LAYOUT_SECONDS", "0")
-    picture = drawn("random-dfa:70:1")
-    assert len(picture.groups("dot")) == 70
+def test_a_layout_that_is_too_much_work_gives_way_to_the_ring(drawn, monkeypatch):
+    monkeypatch.setenv("DMMKIT_MAX_LAYOUT_SPAN", "10")
+    assert len(drawn("random-dfa:70:1").groups("dot")) == 70
+
+
+def encoder(n_states, width):
+    table = [[2 * state % n_states, (2 * state + 1) % n_states] for state in range(n_states)]
+    outputs = [
+        [f"{(2 * state + bit) % 4:0{width}b}" for bit in (0, 1)] for state in range(n_states)
+    ]
+    return Automaton.mealy(table, outputs)
+
+
+def test_the_ring_shows_outputs_or_says_that_it_does_not(drawn):
+    assert "q1 / 10, 11" in drawn(encoder(64, 2)).words
+    assert "outputs are left out" in drawn(encoder(64, 30)).caption
+    assert "symbols and outputs are left out" in drawn(encoder(512, 2)).caption
+
+
+def test_the_ring_draws_no_second_ring_round_a_state(drawn):
+    picture = drawn("u5 ^ u0 u2")
+    assert picture.text.count("<circle") == 64 + 2  # Two are in the key.

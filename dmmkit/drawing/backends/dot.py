@@ -1,40 +1,83 @@
 """A state diagram as styled DOT, for Graphviz to lay out and for `load` to read back."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from dmmkit.drawing import palette
 from dmmkit.drawing.pictures.diagram import Diagram, State
-from dmmkit.drawing.pictures.states import PENS, group_letter, state_fill
+from dmmkit.drawing.pictures.states import PENS, state_fill
 from dmmkit.formats.states.dot_text import edge_label, escape, machine_attributes
 
+if TYPE_CHECKING:
+    from graphviz import Digraph
 
-def dot_text(diagram: Diagram) -> str:
-    walker = diagram.walker
-    ids = {state: f"s{position}" for position, state in enumerate(diagram.states)}
-    lines = [
-        machine_attributes(walker.kind, walker.alphabet),
-        "rankdir=LR;",
-        f'node [style=filled, color="{palette.INK}"];',
-        f'edge [arrowhead=vee, arrowsize=0.7, color="{palette.INK}"];',
-    ]
-    lines += [f"{ids[number]} [{_attributes(state)}];" for number, state in diagram.states.items()]
-    for (source, target), transition in diagram.transitions.items():
-        label = edge_label((move.symbol, move.output) for move in transition.moves)
-        lines.append(f'{ids[source]} -> {ids[target]} [label="{label}"{_tone(transition.tone)}];')
-    if walker.start in ids:
-        lines.append('__start0 [label="", shape=none, style="", width=0, height=0];')
-        lines.append(f"__start0 -> {ids[walker.start]};")
+Paint = Callable[[str], str]
+
+
+def dot_text(diagram: Diagram, plain: bool = False) -> str:
+    defaults = [f"{kind} [{_listed(each)}];" for kind, each in _defaults(plain).items()]
+    lines = [*defaults, *_statements(diagram, plain)]
     return "digraph machine {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
-def _attributes(state: State) -> str:
+def digraph(diagram: Diagram, plain: bool = False) -> "Digraph":
+    """The same graph, with its defaults where the `graphviz` package lets them be changed."""
+    from graphviz import Digraph
+
+    defaults = _defaults(plain)
+    return Digraph(
+        "machine",
+        graph_attr=defaults["graph"],
+        node_attr=defaults["node"],
+        edge_attr=defaults["edge"],
+        body=[f"\t{line}\n" for line in _statements(diagram, plain)],
+    )
+
+
+def _paint(plain: bool) -> Paint:
+    return palette.black_or_white if plain else str
+
+
+def _defaults(plain: bool) -> dict[str, dict[str, str]]:
+    ink, fill = map(_paint(plain), (palette.INK, palette.STATE))
+    return {
+        "graph": {"rankdir": "LR"},
+        "node": {"style": "filled", "color": ink, "fillcolor": fill},
+        "edge": {"arrowhead": "vee", "arrowsize": "0.7", "color": ink},
+    }
+
+
+def _listed(attributes: dict[str, str]) -> str:
+    return ", ".join(f'{name}="{value}"' for name, value in attributes.items())
+
+
+def _statements(diagram: Diagram, plain: bool) -> list[str]:
+    walker, paint = diagram.walker, _paint(plain)
+    ids = {state: f"s{position}" for position, state in enumerate(diagram.states)}
+    lines = [machine_attributes(walker.kind, walker.alphabet)]
+    for number, state in diagram.states.items():
+        lines.append(f"{ids[number]} [{_attributes(state, diagram.badge(state), paint)}];")
+    for (source, target), transition in diagram.transitions.items():
+        label = edge_label((move.symbol, move.output) for move in transition.moves)
+        tone = _tone(transition.tone, paint)
+        lines.append(f'{ids[source]} -> {ids[target]} [label="{label}"{tone}];')
+    for position, start in enumerate(start for start in walker.starts if start in ids):
+        lines.append(f'__start{position} [label="", shape=none, style="", width=0, height=0];')
+        lines.append(f"__start{position} -> {ids[start]};")
+    return lines
+
+
+def _attributes(state: State, badge: str, paint: Paint) -> str:
     label = escape(state.name, "/|")
     if state.output is not None:
         label += f" / {escape(state.output)}"
-    shape = "doublecircle" if state.accepting else "circle"
-    attributes = f'label="{label}", shape={shape}, fillcolor="{state_fill(state)}"'
-    if state.group is not None:
-        attributes += f', xlabel="{group_letter(state.group)}"'
-    return attributes + ', style="filled,dashed"' * state.cut + _tone(state.tone)
+    attributes = f'label="{label}", shape={"doublecircle" if state.accepting else "circle"}'
+    if (fill := paint(state_fill(state))) != paint(palette.STATE):
+        attributes += f', fillcolor="{fill}"'
+    attributes += f', xlabel="{badge}"' * bool(badge) + ', style="filled,dashed"' * state.cut
+    return attributes + _tone(state.tone, paint)
 
 
-def _tone(tone: str) -> str:
-    return "" if tone == "plain" else f', color="{PENS[tone].stroke}", penwidth={PENS[tone].width}'
+def _tone(tone: str, paint: Paint) -> str:
+    pen = PENS[tone]
+    return f', color="{paint(pen.stroke or palette.INK)}", penwidth={pen.width}' * (tone != "plain")

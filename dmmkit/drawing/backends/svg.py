@@ -5,7 +5,11 @@ from html import escape
 from dmmkit.drawing import palette, text
 from dmmkit.drawing.shapes import BASELINE, MARGIN, Box, Group, Line, Pen, Shape, Text
 
-FONTS = "'Times New Roman','Liberation Serif','STIX Two Text',Times,serif"
+FONTS = (
+    "'Times New Roman',Times,'Liberation Serif','Nimbus Roman',Tinos,'TeX Gyre Termes',FreeSerif,"
+    "'STIX Two Text','Latin Modern Roman',serif"
+)
+"""Times, the fonts that have its widths, and two that come near."""
 
 
 def svg_text(picture: Group) -> str:
@@ -55,6 +59,9 @@ def _text(shape: Text) -> str:
         plain, drop = escape(run.text, quote=False), wanted
         content += f"<tspan{style}>{plain}</tspan>" if style else plain
     style = ' font-weight="bold"' * shape.bold
+    if sum(len(run.text) for run in text.spans(shape.words)) > 1:
+        length = _number(text.width(shape.words, shape.size, shape.bold))
+        style += f' textLength="{length}" lengthAdjust="spacingAndGlyphs"'
     if shape.angle:
         style += f' transform="rotate({_number(shape.angle)} {_point(shape.at)})"'
     return (

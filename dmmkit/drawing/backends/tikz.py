@@ -5,7 +5,8 @@ import math
 
 from dmmkit.drawing import palette
 from dmmkit.drawing.backends.tex import tex
-from dmmkit.drawing.layout.arcs import ENTRY_LENGTH, LOOP_REACH
+from dmmkit.drawing.layout.arcs import LOOP_REACH
+from dmmkit.drawing.layout.graph import ENTRY_LENGTH
 from dmmkit.drawing.pictures import states
 from dmmkit.drawing.pictures.states import DrawnState, DrawnTransition
 from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
@@ -24,9 +25,9 @@ _NAMES = {
 }  # fmt: skip
 
 
-def tikz_text(picture: Group, standalone: bool) -> str:
+def tikz_text(picture: Group, standalone: bool, plain: bool = False) -> str:
     """A `tikzpicture` to `\\input`, or a whole document."""
-    writer = _Writer(min(_SCALE, _LONGEST_SIDE / max(picture.size.real, picture.size.imag)))
+    writer = _Writer(min(_SCALE, _LONGEST_SIDE / max(picture.size.real, picture.size.imag)), plain)
     body = writer.lines(picture.at(0j), 0j)
     options = [">={Stealth[length=5.5pt, width=4pt]}", "auto", "inner sep=2pt", *writer.styles]
     lines = [
@@ -48,8 +49,8 @@ def tikz_text(picture: Group, standalone: bool) -> str:
 
 
 class _Writer:
-    def __init__(self, scale: float) -> None:
-        self.scale = scale
+    def __init__(self, scale: float, plain: bool) -> None:
+        self.scale, self.plain = scale, plain
         self.colours: dict[str, str] = {}
         self.styles: dict[str, None] = {}
         self.nodes: dict[int, str] = {}
@@ -89,14 +90,14 @@ class _Writer:
                 return [rf"\node[{options}] at {self._point(at + offset)} {{\strut {tex(words)}}};"]
 
     def _state(self, drawn: DrawnState, offset: complex) -> list[str]:
-        number, state, centre, size, entry = drawn
+        number, state, centre, size, entry, badge = drawn
         outline = f"minimum size={self._length(size.imag)}"
         if size.real > size.imag:
             outline = f"rounded rectangle, {outline}, minimum width={self._length(size.real + 12)}"
         self.styles[
             f"every state/.style={{{outline}, inner sep=1pt, align=center, "
-            f"fill={self._colour(palette.STATE)}}},\n    accepting/.style={{double, double "
-            f"distance=1.4pt, outer sep=1.2pt, fill={self._colour(palette.ACCEPTING)}}},\n    "
+            f"fill={self._mark(palette.STATE)}}},\n    accepting/.style={{double, double "
+            f"distance=1.4pt, outer sep=1.2pt, fill={self._mark(palette.ACCEPTING)}}},\n    "
             f"initial text=, initial distance={self._length(ENTRY_LENGTH)}"
         ] = None
         lines = [tex(line) for line in states.state_lines(state)]
@@ -104,11 +105,11 @@ class _Writer:
         side = entry and _SIDES.get(complex(round(entry.real, 3), round(entry.imag, 3)))
         options += ["initial" if side == "left" else f"initial {side}"] * bool(side)
         if state.tone != "plain":
-            options.append(f"thick, draw={self._colour(states.PENS[state.tone].stroke)}")
+            options.append(f"thick, draw={self._mark(states.PENS[state.tone].stroke)}")
         if state.group is not None or state.tone == "wrong":
-            options.append(f"fill={self._colour(states.state_fill(state))}")
-        if state.group is not None:
-            options.append(rf"label={{[font=\scriptsize]45:{states.group_letter(state.group)}}}")
+            options.append(f"fill={self._mark(states.state_fill(state))}")
+        if badge:
+            options.append(rf"label={{[font=\scriptsize]45:{{{tex(badge)}}}}}")
         name = self.nodes[number] = f"s{number}" if number < 10**6 else f"t{len(self.nodes)}"
         content = r"\\[2pt]".join(rf"\strut {line}" for line in lines) if lines[1:] else lines[0]
         place = self._point(centre + offset)
@@ -126,13 +127,13 @@ class _Writer:
         style, label = "->", r"\\".join(tex(line) for line in lines)
         if transition.tone != "plain":
             pen = states.PENS[transition.tone]
-            style += (
-                f", draw={self._colour(pen.stroke)}, line width={self._length(0.8 * pen.width)}"
-            )
+            style += f", draw={self._mark(pen.stroke)}, line width={self._length(0.8 * pen.width)}"
         if transition.steps:
             steps = tex(states.step_numbers(transition))
-            label += rf"\,\textcolor{{{self._colour(palette.BLUE)}}}{{\scriptsize({steps})}}"
-        placing = ["align=center"] * (len(lines) > 1)
+            label += rf"\,\textcolor{{{self._mark(palette.BLUE)}}}{{\scriptsize({steps})}}"
+        placing = ["align=center"] * (len(lines) > 1) + ["anchor=center, fill=white"] * (
+            not route.side
+        )
         if route.bend is None:
             places = [self._point(point + offset) for point in route.points]
             return [
@@ -146,7 +147,7 @@ class _Writer:
         else:
             side = "left" if route.bend > 0 else "right"
             form = [f"bend {side}={abs(route.bend):g}"] * bool(route.bend)
-        placing += [f"pos={route.along:.2f}"] * (route.along != 0.5) + ["swap"] * (not route.left)
+        placing += [f"pos={route.along:.2f}"] * (route.along != 0.5) + ["swap"] * (route.side < 0)
         node = f"node{_options(placing)} {{{label}}}"
         return [rf"\path[{style}] {begin} edge{_options(form)} {node} {end};"]
 
@@ -156,6 +157,10 @@ class _Writer:
             options.append(f"draw={self._colour(pen.stroke)}, line width={self._length(pen.width)}")
         options += ["dashed"] * pen.dashed + [f"opacity={pen.opacity:.2f}"] * (pen.opacity < 1)
         return ", ".join(options)
+
+    def _mark(self, colour: str | None) -> str:
+        """A colour of a state or a transition, which are written from their meaning."""
+        return self._colour(palette.black_or_white(colour) if self.plain and colour else colour)
 
     def _colour(self, colour: str | None) -> str:
         colour = colour or palette.INK

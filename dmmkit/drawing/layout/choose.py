@@ -1,44 +1,85 @@
 """Which layout suits a graph."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from dmmkit.drawing.layout import debruijn, grid, trail
+from dmmkit.drawing.layout import debruijn, figures, grid, trail
 from dmmkit.drawing.layout.arcs import routed
 from dmmkit.drawing.layout.graph import Graph, Layout, distances
 from dmmkit.drawing.layout.layered import layered
 
+LAYOUTS = ("row", "layered", "circle", "kept")
+
 MOST_STATES, MOST_EDGES = 256, 1024
 """Past these, a labelled diagram is a tangle that nobody could follow."""
+_MOST_ARCS = 300
+"""Each arc is weighed against all others, so their cost is the square of their number."""
+_ROW_STATES = 12
+"""A longer row would be wider than a page."""
 _LATTICE_STATES, _WEB_STATES = 18, 40
-_LATTICE_LABEL = 110 + 60j
+_SPARSE = 2.3
+"""Pairs of neighbours for each state, up to which the lattice finds few crossings."""
+_SHORT_LABEL = 110
 
 
-def laid_out(graph: Graph, windows: Sequence[str] = (), path: Sequence[int] = ()) -> Layout | None:
-    """A layout in which every label can be read, or None if there is no room for one.
+class Clues(NamedTuple):
+    """What is known of a graph beyond its edges."""
 
-    `windows` gives each state's window in a whole de Bruijn graph, and `path` the states of a
-    string's path, when the graph is cut down to that and its surroundings.
-    """
-    n_states = len(graph.sizes)
-    if windows:
-        if len(windows[0]) > debruijn.SYMMETRIC_DEPTH:
-            return None
-        return routed(graph, [debruijn.symmetric_place(window) for window in windows])[0]
-    if n_states > MOST_STATES or len(graph.labels) > MOST_EDGES:
+    asked: str | None = None
+    places: Sequence[complex] = ()
+    """Where its file puts each state."""
+    windows: Sequence[str] = ()
+    """Each state's window, in a whole de Bruijn graph."""
+    path: Sequence[int] = ()
+    """The states of a string's path, when the graph is cut down to that and its surroundings."""
+
+
+def laid_out(graph: Graph, clues: Clues) -> Layout | None:
+    """A layout in which every label can be read, or None if there is no room for one."""
+    if len(graph.sizes) > MOST_STATES or len(graph.labels) > MOST_EDGES:
         return None
-    if len(path) > 4:
-        return routed(graph, trail.winding(graph, path))[0]
-    pairs = {frozenset(edge) for edge in graph.labels if edge[0] != edge[1]}
-    short = all(
-        size.real <= _LATTICE_LABEL.real and size.imag <= _LATTICE_LABEL.imag
-        for size in graph.labels.values()
-    )
+    if clues.asked == "layered" or len(graph.labels) > _MOST_ARCS:
+        return layered(graph) if clues.asked in ("layered", None) else None
+    if clues.asked == "row":
+        return routed(graph, figures.row(graph))
+    if clues.asked == "circle":
+        return routed(graph, figures.circle(graph), uniform=True)
+    if clues.places:
+        kept = routed(graph, figures.scaled(clues.places), uniform=True)
+        if kept or clues.asked:
+            return kept
+    if clues.windows and len(clues.windows[0]) > debruijn.SYMMETRIC_DEPTH:
+        return None  # The ring shows its order, which no other layout does.
+    return next(filter(None, _likely(graph, clues)), None)
+
+
+def _likely(graph: Graph, clues: Clues) -> Iterator[Layout | None]:
+    """Layouts, from the one that says most about the graph to the one that suits any."""
+    n_states = len(graph.sizes)
+    if clues.windows:
+        yield routed(graph, [debruijn.symmetric_place(window) for window in clues.windows])
+    if len(clues.path) > 4:
+        yield routed(graph, trail.winding(graph, clues.path))
+    if figures.is_cycle(graph):
+        if n_states > 4:  # The lattice makes a better triangle or square.
+            yield routed(graph, figures.circle(graph), uniform=True)
+    elif figures.is_chain(graph) and n_states <= _ROW_STATES:
+        yield routed(graph, figures.row(graph))
     depth = distances(graph)
     backward = sum(depth[target] < depth[source] for source, target in graph.labels)
     # Layers suit a machine that mostly runs one way, and the lattice one that is a web.
-    few = n_states <= (_WEB_STATES if backward > n_states / 4 else _LATTICE_STATES)
-    if few and short and len(pairs) <= 2.3 * n_states:
-        layout, clear = routed(graph, grid.arranged(graph))
-        if clear or all(size.real < 30 for size in graph.labels.values()):
-            return layout
-    return layered(graph)
+    if n_states > (_WEB_STATES if backward > n_states / 4 else _LATTICE_STATES):
+        yield layered(graph)
+        return
+    lattice = routed(graph, grid.arranged(graph))
+    pairs = {frozenset(edge) for edge in graph.labels if edge[0] != edge[1]}
+    short = all(size.real <= _SHORT_LABEL for size in graph.labels.values())
+    if short and len(pairs) <= _SPARSE * n_states:
+        yield lattice
+    yield min(filter(None, (lattice, layered(graph))), key=_longer_side, default=None)
+
+
+def _longer_side(layout: Layout) -> float:
+    points = [*layout.centres, *(route.label for route in layout.routes.values())]
+    xs, ys = [point.real for point in points], [point.imag for point in points]
+    return max(max(xs) - min(xs), max(ys) - min(ys))

@@ -6,7 +6,6 @@ one window of each orbit fixes the whole drawing.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dmmkit.automata.automaton import Automaton
 
@@ -37,7 +36,7 @@ def symmetric_place(window: str) -> complex:
     raise ValueError(window)
 
 
-def least_windows(machine: Automaton) -> tuple[int, NDArray[np.intp]] | None:
+def least_windows(machine: Automaton) -> tuple[int, list[int]] | None:
     """A depth whose windows fix the state, and each state's first window, if there is one.
 
     That holds for the minimal machine of a function, whatever its numbering. A depth at which most
@@ -49,7 +48,9 @@ def least_windows(machine: Automaton) -> tuple[int, NDArray[np.intp]] | None:
     for depth in range(min(_DEEPEST, machine.n_states.bit_length() + 1) + 1):
         longer = machine.transitions[after].ravel()
         if (longer.reshape(2, -1) == after).all():
-            states, windows = np.unique(after, return_index=True)
-            return (depth, windows) if len(states) == machine.n_states else None
+            firsts = {state: window for window, state in [*enumerate(after.tolist())][::-1]}
+            if len(firsts) < machine.n_states:
+                return None
+            return depth, [firsts[state] for state in range(machine.n_states)]
         after = longer
     return None

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 Edge = tuple[int, int]
+ENTRY_LENGTH = 24
+"""Of the arrow that marks the start."""
 
 
 class Graph(NamedTuple):
@@ -23,12 +25,12 @@ class Route(NamedTuple):
     points: Sequence[complex]
     """Cubic Bézier pieces, from rim to rim."""
     label: complex
-    """The middle of the label."""
+    """The middle of the label, or until labels are placed the point that it should be near."""
     bend: float | None = None
     """The degrees by which an arc sets out to the left; 0 for a loop, and None for a free curve."""
     along: float = 0.5
-    left: bool = True
-    """Where the label of an arc or a loop stands: how far along, and on which side."""
+    side: int = 1
+    """The label stands this far along, and to the left (1), to the right (-1) or on the edge."""
 
 
 class Layout(NamedTuple):

@@ -6,21 +6,25 @@ lifts one state and puts it down again, with the cost of every cell looked up in
 The best few are then polished under a finer cost, which also knows of angles and of symmetry.
 """
 
-import cmath
 import math
 from itertools import combinations
+from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.drawing.layout.graph import Graph, distances
 
-_DRAWINGS = 56
-_SWEEPS = 30
-_POLISHED = 4
-_HOTTEST, _COLDEST = 2.8, 0.4
+_QUICK_STATES = 12
+"""So few are placed nearly as well by a quick search, which begins cooler."""
+_QUICK, _THOROUGH = (20, 11, 1.6), (40, 26, 2.4)
+"""Drawings, sweeps and the first heat."""
+_COLDEST = 0.4
+_POLISHED = 2
 _FINE_STATES = 18
 """With more, the lattice has no half rows and fewer drawings are tried, to keep it quick."""
+_CROSSED_SPREAD = 1.3
+"""Those also have many crossings, from which their labels need room to keep away."""
 _ROW = 0.87
 """The height of a row: with it, half steps make equilateral triangles."""
 _CROSSING, _GRAZING, _TOUCHING = 3.4, 0.75, 1000.0
@@ -32,35 +36,26 @@ Cells = NDArray[np.intp]
 def arranged(graph: Graph) -> list[complex]:
     """A point for each state, with neighbours about 1 apart."""
     n_states = len(graph.sizes)
-    if cycle := _cycle(graph):
-        radius = 0.5 / math.sin(math.pi / n_states)
-        return [-cmath.rect(radius, math.tau * cycle.index(s) / n_states) for s in range(n_states)]
     search = _Search(graph)
-    rng = np.random.default_rng(0)
-    drawings = min(_DRAWINGS, (640 if n_states <= _FINE_STATES else 280) // n_states)
-    cells = rng.integers(len(search.points), size=(drawings, n_states))
-    for heat in (*np.geomspace(_HOTTEST, _COLDEST, _SWEEPS), 0):
+    drawings, sweeps, hottest = _QUICK if n_states <= _QUICK_STATES else _THOROUGH
+    drawings = min(drawings, (640 if n_states <= _FINE_STATES else 280) // n_states)
+    # numpy's generators take longer to import than a small machine takes to place.
+    random, n_cells = Random(0), len(search.points)
+    uniform = (np.frombuffer(random.randbytes(4 * drawings * n_cells), "<u2") + 0.5) / 2**16
+    gumbel, size = -np.log(-np.log(uniform)), drawings * n_cells
+    cells = (uniform[: drawings * n_states] * n_cells).astype(np.intp).reshape(drawings, -1)
+    for heat in (*np.geomspace(hottest, _COLDEST, sweeps), 0):
         cells[-(drawings // 5) :] = cells[: drawings // 5]  # The best take the places of the worst.
         for state in range(n_states):
-            cost = search.costs(cells, state)
-            cells[:, state] = (cost - heat * rng.gumbel(size=cost.shape)).argmin(axis=1)
+            noise = gumbel[random.randrange(size) :][:size].reshape(drawings, n_cells)
+            cells[:, state] = (search.costs(cells, state) - heat * noise).argmin(axis=1)
         cells = cells[search.totals(cells).argsort(kind="stable")]
-    finalists = cells[:_POLISHED]
-    cells = np.array([search.polished(drawing) for drawing in np.unique(finalists, axis=0)])
+    finalists = [*dict.fromkeys(map(tuple, cells.tolist()))][:_POLISHED]
+    cells = np.array([search.polished(np.array(drawing)) for drawing in finalists])
     points = search.points[cells[search.totals(cells).argmin()]]
+    points = points * (1 if n_states <= _FINE_STATES else _CROSSED_SPREAD)
     upside_down = any(points[start].imag > points.imag.mean() + 0.1 for start in graph.starts)
     return (points.conj() if upside_down else points).tolist()
-
-
-def _cycle(graph: Graph) -> list[int]:
-    """The states in order, if they form one cycle that is too long to look well on the lattice."""
-    order = list(graph.starts[:1])
-    for state in order:
-        touching = {s + t - state: 0 for s, t in graph.labels if state in (s, t) and s != t}
-        if len(touching) != 2:
-            return []
-        order += [other for other in touching if other not in order][:1]
-    return order if len(order) == len(graph.sizes) > 4 else []
 
 
 class _Search:
@@ -90,6 +85,18 @@ class _Search:
         self.alone = np.zeros((n_states, len(self.points)))
         self.alone += 0.02 * self.points.real + 0.02 * abs(self.points - self.points.mean()).real
         self.alone[list(graph.starts)] += 5 * self.points.real
+        self.views = [self._view(state) for state in range(n_states)]
+
+    def _view(self, state: int) -> tuple[Cells, Cells, list[tuple[int, NDArray[np.float32]]]]:
+        """The other states, the edges among them, and what each neighbour pays to cross."""
+        rest = self.edges[(self.edges != state).all(axis=1)]
+        crossing = np.float32(_CROSSING) * self.lines[*rest.T]
+        neighbours = np.flatnonzero(self.kinds[state]).tolist()
+        return (
+            np.flatnonzero(np.arange(len(self.kinds)) != state),
+            rest,
+            [(other, self.lines[state, other] * crossing) for other in neighbours],
+        )
 
     def _make_tables(self) -> None:
         step = self.points - self.points[:, None]
@@ -112,19 +119,18 @@ class _Search:
 
     def costs(self, cells: Cells, state: int) -> NDArray[np.float64]:
         """For each drawing and each cell, what it costs to put the state there."""
-        others = np.flatnonzero(np.arange(cells.shape[1]) != state)
-        cost = self.alone[state] + self.pair[self.kinds[others, state], cells[:, others]].sum(1)
-        rest = (self.edges != state).all(axis=1)
-        a, b = cells[:, self.edges[rest, 0]], cells[:, self.edges[rest, 1]]
+        others, rest, neighbours = self.views[state]
+        placed = cells[:, others]
+        cost = self.alone[state] + self.pair[self.kinds[others, state], placed].sum(axis=1)
+        a, b = cells[:, rest[:, 0]], cells[:, rest[:, 1]]
         grazing = self.grazing[a, b].sum(axis=1, dtype=np.int16)
         side = self.side[a, b]
-        for neighbour in np.flatnonzero(self.kinds[state]):
-            fixed = cells[:, [neighbour]]
-            grazing += self.grazed[fixed, cells[:, others]].sum(axis=1, dtype=np.int16)
+        for neighbour, lines in neighbours:
+            fixed = cells[:, neighbour, None]
+            grazing += self.grazed[fixed, placed].sum(axis=1, dtype=np.int16)
             parted = side * self.side[a, b, fixed][..., None] < 0
             parting = self.side[fixed, a] * self.side[fixed, b] < 0
-            lines = self.lines[state, neighbour] * self.lines[*self.edges[rest].T]
-            cost += _CROSSING * np.einsum("e,dec->dc", lines, (parted & parting).view(np.int8))
+            cost += lines @ (parted & parting).astype(np.float32)
         return cost + _GRAZING * grazing
 
     def polished(self, drawing: Cells) -> Cells:

@@ -2,8 +2,8 @@
 
 Graphviz is given boxes and no text, so that no font is opened and users' text never reaches it.
 Every edge is turned to point away from the start: left to itself, Graphviz breaks cycles depth
-first, which makes a drawing several times wider. It cannot be interrupted, so it runs in a
-process of its own.
+first, which makes a drawing several times wider. It cannot be interrupted, and aborts on some
+graphs, so it runs in a process of its own.
 """
 
 import math
@@ -11,12 +11,12 @@ import subprocess
 import sys
 
 from dmmkit import limits
-from dmmkit.drawing.layout.arcs import ENTRY_LENGTH, LOOP_REACH, loop
-from dmmkit.drawing.layout.graph import Edge, Graph, Layout, Route, distances
+from dmmkit.drawing.layout.arcs import LOOP_REACH, loop
+from dmmkit.drawing.layout.graph import ENTRY_LENGTH, Edge, Graph, Layout, Route, distances
+from dmmkit.drawing.layout.labels import ILLEGIBLE, labelled
 
-_MOST_SPAN = 3000
-"""Columns crossed by all edges together. Graphviz's time grows faster than the square of this."""
-
+_SPREADS = (1, 1.5, 2.2, 3.2)
+"""Graphviz may run edges through the room that it left for a label. Then it is asked for more."""
 _WIDE_LABEL = 130
 
 _PROGRAM = """
@@ -33,15 +33,23 @@ def layered(graph: Graph) -> Layout | None:
     """States in columns, or in rows if labels are wide. None if that is too much for Graphviz."""
     depth = [len(graph.sizes) if distance < 0 else distance for distance in distances(graph)]
     turned = {(s, t): (s, t) if (depth[s], s) < (depth[t], t) else (t, s) for s, t in graph.labels}
-    if _span(list(turned.values()), depth) > _MOST_SPAN:
+    if _span(list(turned.values()), depth) > limits.LAYOUT_SPAN.value:
         return None
+    for spread in _SPREADS:
+        if layout := _from_graphviz(graph, turned, spread):
+            layout, crowding = labelled(graph, layout)
+            if crowding < ILLEGIBLE:
+                return layout
+    return None
+
+
+def _from_graphviz(graph: Graph, turned: dict[Edge, Edge], spread: float) -> Layout | None:
     downward = any(size.real > _WIDE_LABEL for size in graph.labels.values())
-    try:
-        answer = subprocess.run(
-            [sys.executable, "-P", "-c", _PROGRAM], input=_dot(graph, turned, downward),
-            capture_output=True, text=True, check=True, timeout=limits.LAYOUT_SECONDS.value,
-        )  # fmt: skip
-    except subprocess.SubprocessError:
+    answer = subprocess.run(
+        [sys.executable, "-P", "-c", _PROGRAM], input=_dot(graph, turned, downward, spread),
+        capture_output=True, text=True,
+    )  # fmt: skip
+    if answer.returncode:
         return None
     centres, routes = [0j] * len(graph.sizes), {}
     for name, points, label in (line.split("|") for line in answer.stdout.splitlines()):
@@ -70,10 +78,11 @@ def _span(edges: list[Edge], depth: list[int]) -> int:
     return sum(column[target] - column[source] for source, target in edges)
 
 
-def _dot(graph: Graph, turned: dict[Edge, Edge], downward: bool) -> str:
-    gap = max(30, 8 * len(graph.labels) ** 0.5)
+def _dot(graph: Graph, turned: dict[Edge, Edge], downward: bool, spread: float) -> str:
+    gap = spread * max(30, 9 * max(len(graph.labels) - len(graph.sizes), 0) ** 0.5)
     lines = [
-        f"digraph {{ rankdir={'TB' if downward else 'LR'}; ranksep={gap / 72}; nodesep=0.24;",
+        f"digraph {{ rankdir={'TB' if downward else 'LR'}; ranksep={gap / 72};",
+        f"nodesep={0.24 * spread};",
         "nslimit=8; nslimit1=8; newrank=true;",  # The old ranking aborts on some clusters.
         'node [label="", fixedsize=true]; edge [dir=none];',
     ]

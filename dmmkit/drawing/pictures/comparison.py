@@ -23,23 +23,30 @@ Pair = tuple[int, int]
 
 
 def side_by_side(
-    machines: tuple[Any, Any], titles: tuple[str, str], word: Word | None, hide_dead: bool = False
+    machines: tuple[Any, Any],
+    titles: tuple[str, str],
+    word: Word | None,
+    hide_dead: bool = False,
+    layout: str | None = None,
 ) -> Group:
     """Two deterministic machines, and the `word` on which they differ if there is one."""
-    panels, notes = compared(machines, titles, word, hide_dead)
+    panels, legend, notes = compared(machines, titles, word, hide_dead, layout)
     titled = [
         shapes.stacked([shapes.heading(t), p], 6) for t, p in zip(titles, panels, strict=True)
     ]
     wide = panels[0].size.real > 1.9 * panels[0].size.imag and panels[0].size.real > 450
-    return shapes.captioned(
-        shapes.stacked(titled, 20) if wide else shapes.beside(titled, 30, 0), notes
-    )
+    pair = shapes.stacked(titled, 20) if wide else shapes.beside(titled, 30, 0)
+    return shapes.captioned(shapes.stacked([pair, *legend], 16), notes)
 
 
 def compared(
-    machines: tuple[Any, Any], titles: tuple[str, str], word: Word | None, hide_dead: bool = False
-) -> tuple[list[Group], list[str]]:
-    """A picture of each machine, or of a large one's path, and the sentences that explain them."""
+    machines: tuple[Any, Any],
+    titles: tuple[str, str],
+    word: Word | None,
+    hide_dead: bool = False,
+    layout: str | None = None,
+) -> tuple[list[Group], list[Group], list[str]]:
+    """A picture of each machine or of a large one's path, their legend, and some sentences."""
     if all(map(resolve.is_function, machines)):
         depth = max(function.depth for function in machines)
         machines = machines[0].with_window(depth), machines[1].with_window(depth)
@@ -52,11 +59,12 @@ def compared(
         first, second = (diagrams.along(w, path, 0) for w, path in zip(walkers, paths, strict=True))
         partners = _partners(first, second, _visited(walkers, paths))
     else:
-        return [glance(each) for each in walkers], [_AGREEMENT]
+        return [glance(each) for each in walkers], [], [_AGREEMENT]
     notes = [_AGREEMENT]
     if word is not None:
         notes = _mark_difference((first, second), titles, word, paths, partners)
-    return _aligned(first, second, partners), notes + first.notes
+    first.layout = layout
+    return *_aligned(first, second, partners), notes + first.notes
 
 
 def is_small(machine: Walker) -> bool:
@@ -140,19 +148,22 @@ def _mark_difference(
             for each, state in zip(both, pair, strict=True):
                 if state in each.states:
                     each.states[state].tone = "wrong"
-        notes += ["The darker, orange states give different answers."] * bool(wrong)
+        notes += ["The states marked ≠ give different answers."] * bool(wrong)
     return notes
 
 
-def _aligned(first: Diagram, second: Diagram, partners: dict[int, int]) -> list[Group]:
+def _aligned(
+    first: Diagram, second: Diagram, partners: dict[int, int]
+) -> tuple[list[Group], list[Group]]:
     places = {state: place for place, state in enumerate(first.states)}
     shared = {right: places[left] for left, right in partners.items()}
     own = [state for state in second.states if state not in shared]
     shared |= {state: place for place, state in enumerate(own, len(places))}
-    pictures = on_one_layout([(first, places), (second, shared)])
-    if pictures is None:
-        return [state_picture(first), state_picture(second)]
+    found = on_one_layout([(first, places), (second, shared)])
+    if found is None:
+        return [state_picture(first), state_picture(second)], []
+    pictures, legend = found
     both = Group(pictures)
     # An unseen frame gives both pictures the same bounds.
     frame = Box(sum(both.bounds) / 2, both.size, shapes.Pen(None))
-    return [Group([frame, picture]) for picture in pictures]
+    return [Group([frame, picture]) for picture in pictures], legend

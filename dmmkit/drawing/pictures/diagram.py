@@ -1,7 +1,8 @@
 """What a state diagram shows: which states and transitions, and what is marked on them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import Literal
 
@@ -18,7 +19,12 @@ from dmmkit.support.phrases import counted
 
 _PATH_STATES = 48
 _NEARBY_STATES = 60
+_SET_LETTERS = "αβγδζηθμξπστφψω"
+"""Greek, since states have Latin names and steps have numbers. None looks Latin or empty."""
 
+DONT_CARE = "–"
+
+Link = tuple[int, int]
 Tone = Literal["plain", "path", "wrong"]
 
 
@@ -46,10 +52,26 @@ class Transition:
 class Diagram:
     walker: Walker
     states: dict[int, State]
-    transitions: dict[tuple[int, int], Transition]
+    transitions: dict[Link, Transition]
     trail: list[int] = field(default_factory=list)
     """The distinct states on a string's path, if the diagram is cut down to their surroundings."""
     notes: list[str] = field(default_factory=list)
+    layout: str | None = None
+    """The one that was asked for."""
+    positions: Mapping[str, complex] = field(default_factory=dict)
+    """Where the machine's file puts each state, by name."""
+
+    def badge(self, state: State) -> str:
+        """What a marked state wears. A set's letter is no state's name."""
+        if state.group is None:
+            return "≠" * (state.tone == "wrong")
+        rounds, letter = divmod(state.group, len(self._letters))
+        return self._letters[letter] + (str(rounds) if rounds else "")
+
+    @cached_property
+    def _letters(self) -> list[str]:
+        taken = {state.name[:1] for state in self.states.values()}
+        return [letter for letter in _SET_LETTERS if letter not in taken] or ["#"]
 
     def windows(self) -> tuple[int, Sequence[int]] | None:
         """A depth, and for each state a window that leads to it, if recent inputs fix the state."""
@@ -58,8 +80,7 @@ class Diagram:
             return None
         if resolve.is_function(machine):
             return machine.depth, range(machine.n_states)
-        found = least_windows(machine) if isinstance(machine, Automaton) else None
-        return found and (found[0], found[1].tolist())
+        return least_windows(machine) if isinstance(machine, Automaton) else None
 
 
 def whole(walker: Walker, hide_dead: bool = False) -> Diagram:

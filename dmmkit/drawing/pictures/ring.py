@@ -9,7 +9,7 @@ import math
 
 from dmmkit.automata.names import Names
 from dmmkit.drawing import palette, shapes, text
-from dmmkit.drawing.pictures.diagram import Diagram, State
+from dmmkit.drawing.pictures.diagram import DONT_CARE, Diagram, State
 from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
 from dmmkit.support.phrases import counted
 
@@ -18,6 +18,7 @@ _ONE_LAP = 256
 _SECTOR_DIGITS = 4
 _MOST_SYMBOLS = 4
 _COLOURS = 6
+_LONGEST_TEXT = 20
 
 
 class _Ring:
@@ -52,26 +53,30 @@ def ring(diagram: Diagram) -> Group:
     for number, state in diagram.states.items():
         dot = _dot(frame.place(slots[number]), frame.dot, state)
         drawn.append(Group(dot, role=f"node dot state-{number}", title=state.name))
-    names = _spoke_names(diagram, slots, frame, found and found[0])
+    outputs = _outputs(diagram) if frame.laps == 1 else {}
+    names = _spoke_names(diagram, slots, frame, found and found[0], outputs)
     size = min(0.7 * frame.pitch, 13)
     drawn += [_radial(frame, spoke, name, size) for spoke, name in names.items()]
     reach = frame.outer + 8 + max(text.width(name, size) for name in names.values())
     if found and frame.laps > 1:
         drawn += _sectors(frame, reach)
-    if (start := slots.get(diagram.walker.start)) is not None:
-        way = frame.way(start // frame.laps)
+    for start in slots.keys() & diagram.walker.starts:
+        way = frame.way(slots[start] // frame.laps)
         drawn += shapes.arrow([way * (reach + 30), way * reach], Pen(width=1.4))
-        drawn.append(shapes.disc(frame.place(start), frame.dot + 1.3, Pen(width=0.9)))
     font = max(12, frame.radius / 24)
     picture = shapes.stacked([Group(drawn), _key(diagram, by_symbol, font)], font)
-    notes = [_note(diagram, frame, bool(found)), *diagram.notes]
+    notes = [
+        _note(diagram, frame, bool(found)),
+        *_omissions(diagram, frame, by_symbol, bool(outputs)),
+    ]
+    notes += diagram.notes
     if any((state.group or 0) >= _COLOURS for state in diagram.states.values()):
         notes.append(f"There are more sets than the {_COLOURS} colours, which repeat.")
     return shapes.captioned(picture, notes, font)
 
 
 def _search_order(diagram: Diagram) -> dict[int, int]:
-    queue = [diagram.walker.start] * (diagram.walker.start in diagram.states)
+    queue = [start for start in diagram.walker.starts if start in diagram.states]
     seen = set(queue)
     for state in queue:
         for move in diagram.walker.moves(state):
@@ -121,22 +126,56 @@ def _dot(centre: complex, radius: float, state: State) -> list[Shape]:
         colour = palette.series(state.group % _COLOURS)
         dot = [Box(centre, radius * (2.5 + 2.5j), shapes.filled(colour)), *dot]
     if state.tone != "plain":
-        dot.append(shapes.disc(centre, radius * 1.3, Pen(palette.RED, width=radius / 2)))
+        # Not a ring, which would say that it accepts.
+        corners = [centre + 2 * radius * way for way in (1, 1j, -1, -1j)]
+        dot.insert(0, Line(corners, shapes.filled(palette.RED), closed=True))
     return dot
 
 
 def _spoke_names(
-    diagram: Diagram, slots: dict[int, int], frame: _Ring, depth: int | None
+    diagram: Diagram,
+    slots: dict[int, int],
+    frame: _Ring,
+    depth: int | None,
+    outputs: dict[int, str],
 ) -> dict[int, text.Words]:
     if depth is not None and frame.laps > 1:
         return dict(enumerate(Names(frame.spokes, frame.spokes.bit_length() - 1)))
-    names = {}
+    names: dict[int, text.Words] = {}
     for number, slot in slots.items():
-        state = diagram.states[number]
         if slot % frame.laps == 0:
-            name = state.name if state.output is None else f"{state.name} / {state.output}"
-            names[slot // frame.laps] = text.shortened(name, 20)
-    return dict(names)
+            name = text.shortened(diagram.states[number].name, _LONGEST_TEXT)
+            names[slot // frame.laps] = f"{name} / {outputs[number]}" if outputs else name
+    return names
+
+
+def _outputs(diagram: Diagram) -> dict[int, str]:
+    """Each state's output, or its outputs on the symbols in turn, if all are short enough."""
+    walker, texts = diagram.walker, {}
+    for number, state in diagram.states.items():
+        if walker.kind == "mealy" and len(walker.alphabet) <= _MOST_SYMBOLS:
+            given = {move.symbol: move.output for move in walker.moves(number)}
+            texts[number] = ", ".join(given.get(s) or DONT_CARE for s in walker.alphabet)
+        elif state.output is not None:
+            texts[number] = state.output
+    return texts if all(len(each) <= _LONGEST_TEXT for each in texts.values()) else {}
+
+
+def _omissions(diagram: Diagram, frame: _Ring, by_symbol: bool, shown: bool) -> list[str]:
+    """What the ring leaves out, or shows where a state diagram does not."""
+    kind, notes = diagram.walker.kind, []
+    if kind == "mealy" and shown:
+        notes.append(f"After each name stand its outputs on {', '.join(diagram.walker.alphabet)}.")
+    missing = ["symbols"] * (not by_symbol) + ["outputs"] * (
+        kind in ("moore", "mealy") and not shown
+    )
+    if missing:
+        notes.append(f"The {' and '.join(missing)} are left out; --around STATE shows them.")
+    if frame.laps > 1 and diagram.walker.starts:
+        notes.append(
+            f"The start is {text.shortened(diagram.walker.name(diagram.walker.start), 40)}."
+        )
+    return notes
 
 
 def _radial(frame: _Ring, spoke: int, name: text.Words, size: float) -> Text:

@@ -1,31 +1,33 @@
 """A state diagram as shapes, in the manner of a textbook."""
 
 from collections.abc import Sequence
-from itertools import groupby
-from string import ascii_uppercase
 from typing import NamedTuple
 
 from dmmkit.automata.names import Names
-from dmmkit.data.alphabets import Alphabet
 from dmmkit.drawing import palette, shapes, text
-from dmmkit.drawing.layout.arcs import ENTRY_LENGTH
-from dmmkit.drawing.layout.choose import MOST_STATES, laid_out
-from dmmkit.drawing.layout.graph import Graph, Layout, Route, rim
-from dmmkit.drawing.pictures.diagram import Diagram, State, Transition
+from dmmkit.drawing.layout.choose import MOST_EDGES, MOST_STATES, Clues, laid_out
+from dmmkit.drawing.layout.graph import ENTRY_LENGTH, Graph, Layout, Route, rim
+from dmmkit.drawing.pictures import wording
+from dmmkit.drawing.pictures.diagram import Diagram, Link, State, Transition
 from dmmkit.drawing.pictures.ring import ring
+from dmmkit.drawing.pictures.wording import LABEL_FONT, LINE, Lines
 from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
+from dmmkit.errors import UsageError
 
 FONT = 14
-LABEL_FONT = 13
 PENS = {
     "plain": Pen(width=1.0),
     "path": Pen(palette.BLUE, width=2.0),
     "wrong": Pen(palette.RED, width=2.8),
 }
 _LONGEST_NAME = 24
-_LONGEST_LABEL = 48
-_MOST_LINES = 10
 _MOST_STEPS = 3
+_LEADING = 3
+"""Of a label's height, what is blank above and below its letters."""
+_LEGEND_WIDTH = 520
+
+Places = dict[int, int]
+"""For each state of a diagram, which of a layout's places it takes."""
 
 
 class DrawnState(NamedTuple):
@@ -34,10 +36,11 @@ class DrawnState(NamedTuple):
     centre: complex
     size: complex
     entry: complex | None
+    badge: str
 
 
 class DrawnTransition(NamedTuple):
-    edge: tuple[int, int]
+    edge: Link
     transition: Transition
     lines: list[str]
     route: Route
@@ -46,53 +49,96 @@ class DrawnTransition(NamedTuple):
 def state_picture(diagram: Diagram) -> Group:
     """A diagram with its notes: every label if there is room, and else an overview."""
     places = {state: place for place, state in enumerate(diagram.states)}
-    pictures = on_one_layout([(diagram, places)])
-    if pictures is None:
+    found = on_one_layout([(diagram, places)])
+    if found is None:
         return ring(diagram)
+    [picture], legend = found
     cut = any(state.cut for state in diagram.states.values())
     dashes = ["A dashed state has transitions that are not shown."] * cut
-    return shapes.captioned(pictures[0], diagram.notes + dashes)
+    whole = shapes.stacked([picture, shapes.stacked(legend, 16, 0)], 16) if legend else picture
+    return shapes.captioned(whole, diagram.notes + dashes)
 
 
-def on_one_layout(parts: Sequence[tuple[Diagram, dict[int, int]]]) -> list[Group] | None:
-    """Draw diagrams on shared places, which are numbered from 0. None if there is no room."""
+def on_one_layout(
+    parts: Sequence[tuple[Diagram, Places]],
+) -> tuple[list[Group], list[Group]] | None:
+    """Diagrams drawn on shared places, and the rows of their legend. None if there is no room."""
+    diagrams = [diagram for diagram, _ in parts]
     n_places = 1 + max(place for _, places in parts for place in places.values())
-    if n_places > MOST_STATES:
+    layout, listed = None, Lines()
+    if n_places <= MOST_STATES and all(len(d.transitions) <= MOST_EDGES for d in diagrams):
+        size = _state_size([state for diagram in diagrams for state in diagram.states.values()])
+        texts, short_names = wording.worded(diagrams)
+        if len(parts) == 1 and not diagrams[0].layout and wording.too_tangled(diagrams[0]):
+            drawn = wording.backbone(diagrams[0])
+            listed = {link: texts[0].pop(link) for link in [*texts[0]] if link not in drawn}
+        layout = laid_out(_graph(parts, texts, [size] * n_places), _clues(parts, n_places))
+    if layout is None:
+        if asked := diagrams[0].layout:
+            raise UsageError(
+                f"With --layout {asked}, this machine's labels could not all be read. "
+                "Leave that out, or draw a part with --around or --path."
+            )
         return None
-    size = _state_size([state for diagram, _ in parts for state in diagram.states.values()])
-    labels: dict[tuple[int, int], complex] = {}
-    starts, path, windows = [], [], {}
-    for diagram, places in parts:
-        for (source, target), transition in diagram.transitions.items():
-            label = _label(transition, label_lines(transition, diagram.walker.alphabet)).size
+    pictures = [
+        _drawn(*part, lines, layout, size) for part, lines in zip(parts, texts, strict=True)
+    ]
+    width = max(Group(pictures).size.real, _LEGEND_WIDTH)
+    rest = [wording.listing(diagrams[0], listed, width)] if listed else []
+    return pictures, [*rest, *wording.legend(short_names, width)]
+
+
+def _graph(
+    parts: Sequence[tuple[Diagram, Places]], texts: list[Lines], sizes: list[complex]
+) -> Graph:
+    """All the diagrams' edges, each with room for its largest label."""
+    labels: dict[Link, complex] = {}
+    for (diagram, places), lines in zip(parts, texts, strict=True):
+        for (source, target), label in lines.items():
+            own = _label(diagram.transitions[source, target], label).size - 1j * _LEADING
             other = labels.get(edge := (places[source], places[target]), 0j)
-            labels[edge] = complex(max(label.real, other.real), max(label.imag - 4, other.imag))
-        starts += [places[diagram.walker.start]] if diagram.walker.start in places else []
+            labels[edge] = complex(max(own.real, other.real), max(own.imag, other.imag))
+    starts = [places[s] for diagram, places in parts for s in diagram.walker.starts if s in places]
+    return Graph(sizes, labels, list(dict.fromkeys(starts)))
+
+
+def _clues(parts: Sequence[tuple[Diagram, Places]], n_places: int) -> Clues:
+    path, windows, kept = [], {}, {}
+    for diagram, places in parts:
         path += [places[state] for state in diagram.trail]
         if (found := diagram.windows()) and 1 << found[0] == len(diagram.states) == n_places:
             names = Names(n_places, found[0])
             windows = {places[state]: names[window] for state, window in enumerate(found[1])}
-    layout = laid_out(
-        Graph([size] * n_places, labels, list(dict.fromkeys(starts))),
+        for number, state in diagram.states.items():
+            if state.name in diagram.positions:
+                kept[places[number]] = diagram.positions[state.name]
+    asked, complete = parts[0][0].layout, len(set(kept.values())) == n_places
+    if asked == "kept" and not complete:
+        raise UsageError(
+            "--layout kept needs a file that gives each state a place of its own, as JFLAP's do."
+        )
+    return Clues(
+        asked,
+        [kept[place] for place in sorted(kept)] if complete else (),
         [windows[place] for place in sorted(windows)],
         list(dict.fromkeys(path)),
     )
-    return layout and [_drawn(diagram, places, layout, size) for diagram, places in parts]
 
 
-def _drawn(diagram: Diagram, places: dict[int, int], layout: Layout, size: complex) -> Group:
+def _drawn(diagram: Diagram, places: Places, lines: Lines, layout: Layout, size: complex) -> Group:
     drawn: list[Shape] = []
     # What is marked goes last, and so on top.
-    for edge, transition in sorted(diagram.transitions.items(), key=lambda e: e[1].tone != "plain"):
-        lines = label_lines(transition, diagram.walker.alphabet)
+    for edge in sorted(lines, key=lambda edge: diagram.transitions[edge].tone != "plain"):
+        transition = diagram.transitions[edge]
         route = layout.routes[places[edge[0]], places[edge[1]]]
         title = "->".join(diagram.states[state].name for state in edge)
-        drawn.append(_transition(DrawnTransition(edge, transition, lines, route), title))
+        drawn.append(_transition(DrawnTransition(edge, transition, lines[edge], route), title))
     ends = [route.points[end] for route in layout.routes.values() for end in (0, -1)]
     for number, state in diagram.states.items():
-        entry = layout.entries[places[number]] if number == diagram.walker.start else None
+        entry = layout.entries[places[number]] if number in diagram.walker.starts else None
         centre = layout.centres[places[number]]
-        drawn.append(_state(DrawnState(number, state, centre, size, entry), ends))
+        marks = entry, diagram.badge(state)
+        drawn.append(_state(DrawnState(number, state, centre, size, *marks), ends))
     return Group(drawn)
 
 
@@ -120,8 +166,8 @@ def state_fill(state: State) -> str:
 
 
 def _state(drawn: DrawnState, ends: list[complex]) -> Group:
-    """A state, with its letter kept clear of the `ends` of edges."""
-    number, state, centre, size, entry = drawn
+    """A state, with its badge kept clear of the `ends` of edges."""
+    number, state, centre, size, entry, badge = drawn
     pen = PENS[state.tone]._replace(fill=state_fill(state), dashed=state.cut)
     pen = pen._replace(width=min(pen.width, 2))
     parts: list[Shape] = [Box(centre, size, pen, size.imag / 2)]
@@ -136,65 +182,17 @@ def _state(drawn: DrawnState, ends: list[complex]) -> Group:
     if entry is not None:
         tip = centre + rim(size, entry)
         parts += shapes.arrow([tip + ENTRY_LENGTH * entry, tip], PENS["plain"])
-    if state.group is not None:
+    if badge:
         corners = [centre + rim(size, way * 0.7071) for way in (1 - 1j, -1 - 1j, 1 + 1j, -1 + 1j)]
         tag = max(corners, key=lambda corner: min([14, *(abs(corner - end) for end in ends)]))
-        parts += _tag(tag, group_letter(state.group), palette.INK)
+        parts += _tag(tag, badge, palette.INK, 11)
     return Group(parts, role=f"node state-{number}", title=state.name, meaning=drawn)
 
 
-def group_letter(group: int) -> str:
-    rounds, letter = divmod(group, len(ascii_uppercase))
-    return ascii_uppercase[letter] + (str(rounds) if rounds else "")
-
-
-def _tag(centre: complex, words: str, colour: str) -> list[Shape]:
-    size = complex(max(12, text.width(words, 9) + 6.5), 12)
-    lettering = Text(centre, words, 9, colour=palette.PAPER, bold=True)
-    return [Box(centre, size, shapes.filled(colour), 6), lettering]
-
-
-def label_lines(transition: Transition, alphabet: Alphabet) -> list[str]:
-    """The symbols of parallel edges, merged. A run of letters or digits is given by its ends."""
-    if transition.moves[0].output is not None:
-        inputs: dict[str, list[str]] = {}
-        for move in transition.moves:
-            inputs.setdefault(_symbol(move.output or ""), []).append(_symbol(move.symbol))
-        room = 0 if len(transition.moves) < 4 else 7  # Many inputs share their outputs' lines.
-        lines = [
-            f"{line.removesuffix(',')} / {output}"
-            for output, symbols in inputs.items()
-            for line in text.wrapped(symbols, ", ", room)
-        ]
-    elif len(transition.moves) == len(alphabet) > 5 and transition.moves[0].symbol:
-        lines = ["Σ"]
-    else:
-        items: list[str] = []
-        numbered = enumerate(move.symbol for move in transition.moves)
-        for _, run in groupby(numbered, lambda pair: _run_key(*pair)):
-            members = [_symbol(symbol) for _, symbol in run]
-            items += [f"{members[0]}–{members[-1]}"] if len(members) > 4 else members
-        lines = text.wrapped(items, ", ", 6 if len(items) < 20 else 12)
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES - 1 :] = [f"… ({len(transition.moves):,} in all)"]
-    return lines
-
-
-def _run_key(position: int, symbol: str) -> object:
-    """The same along a run of consecutive letters, or of consecutive numbers."""
-    if symbol.isdecimal() and len(symbol) < 10 and str(int(symbol)) == symbol:
-        return "number", int(symbol) - position
-    return ord(symbol) - position if len(symbol) == 1 and symbol.isalpha() else (position,)
-
-
-def _symbol(symbol: str) -> str:
-    if not symbol:
-        return "ε"
-    unclear = (
-        symbol != symbol.strip() or symbol in ("ε", "Σ", ".") or "," in (symbol[0], symbol[-1])
-    )
-    shown = text.shortened(symbol, _LONGEST_LABEL)
-    return f"‘{shown}’" if unclear or ", " in symbol else shown
+def _tag(centre: complex, words: str, colour: str, font: float = 9) -> list[Shape]:
+    size = complex(max(font + 3, text.width(words, font) + 6.5), font + 3)
+    lettering = Text(centre - 0.4j * (font - 9), words, font, colour=palette.PAPER, bold=True)
+    return [Box(centre, size, shapes.filled(colour), size.imag / 2), lettering]
 
 
 def step_numbers(transition: Transition) -> str:
@@ -204,7 +202,7 @@ def step_numbers(transition: Transition) -> str:
 
 def _label(transition: Transition, lines: list[str]) -> Group:
     colour = PENS[transition.tone].stroke or palette.INK
-    label = Group([Text(14.5j * i, line, LABEL_FONT) for i, line in enumerate(lines)])
+    label = Group([Text(1j * LINE * i, line, LABEL_FONT) for i, line in enumerate(lines)])
     if not transition.steps:
         return label
     return shapes.beside([label, Group(_tag(0j, step_numbers(transition), colour))], 2.5)
@@ -212,8 +210,8 @@ def _label(transition: Transition, lines: list[str]) -> Group:
 
 def _transition(drawn: DrawnTransition, title: str) -> Group:
     pen, label = PENS[drawn.transition.tone], _label(drawn.transition, drawn.lines)
-    parts = [
-        *shapes.curved_arrow(drawn.route.points, pen),
-        label.at(drawn.route.label - label.size / 2),
-    ]
+    parts = shapes.curved_arrow(drawn.route.points, pen)
+    if not drawn.route.side:
+        parts.append(Box(drawn.route.label, label.size + 3 - 1j, shapes.filled(palette.PAPER), 3))
+    parts.append(label.at(drawn.route.label - label.size / 2))
     return Group(parts, role="edge move-{}-{}".format(*drawn.edge), title=title, meaning=drawn)

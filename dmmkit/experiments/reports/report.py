@@ -60,12 +60,7 @@ def run_report(run: Run) -> str:
         logic=list(_logic(machines)),
         charts=list(_charts(run, walkers[0])),
         network=list(_network(run.model)),
-        stepper={
-            "alphabet": alphabets.sorted_alphabet(s for each in walkers for s in each.alphabet),
-            "titles": _TITLES[: len(walkers)],
-            "machines": [stepper_data(each, word or ()) for each in walkers],
-            "word": list(_typical(run) if word is None else word),
-        },
+        stepper=stepper_data(walkers, _TITLES, _typical(run) if word is None else word),
     )
 
 
@@ -85,7 +80,7 @@ def _pair(run: Run, walkers: list[Walker]) -> tuple[list[Figure], list[str]]:
     if run.target is None or (run.equivalent and not small):
         return [], []
     machines = walkers[0].machine, walkers[1].machine
-    panels, notes = compared(machines, _IN_SENTENCES, run.counterexample)
+    panels, _, notes = compared(machines, _IN_SENTENCES, run.counterexample)
     suffix = "" if small else ", along the counterexample"
     return [Figure(_TITLES[i] + suffix, panel, machine=i) for i, panel in enumerate(panels)], notes
 

@@ -1,35 +1,68 @@
-"""A machine as plain data, for the report's script to step through."""
+"""Machines as plain data, for the report's script to step through."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from dmmkit.analysis import resolve
+from dmmkit.data import alphabets
 from dmmkit.drawing.walkers import Walker
+from dmmkit.logic.function import MappingFunction
+from dmmkit.support import phrases
 
 _MOST_NODES = 30_000
 _MOST_TRANSITIONS = 12_000
 
 
-def stepper_data(machine: Walker, word: Sequence[str]) -> dict[str, Any]:
+def stepper_data(
+    machines: Sequence[Walker], titles: Sequence[str], word: Sequence[str]
+) -> dict[str, object]:
+    """The machines, the `word` to begin with, and what is needed to read a typed one."""
+    symbols = alphabets.sorted_alphabet(symbol for each in machines for symbol in each.alphabet)
+    # A typed symbol is the longest that fits.
+    labels = {symbol: i for i, symbol in enumerate(sorted(symbols, key=len, reverse=True))}
+    return {
+        "titles": titles,
+        "machines": [_machine(machine, labels, word) for machine in machines],
+        "patterns": [*map(_pattern, labels)],
+        "alphabet": phrases.alphabet_text(symbols),
+        "characters": alphabets.is_characters(symbols),
+        "separator": ", " if any(" " in symbol for symbol in symbols) else " ",
+        "open_bits": False,
+        "word": [*word],
+    }
+
+
+def _pattern(label: str) -> str:
+    """A JavaScript pattern for what a label stands for."""
+    return "".join(map(_point, map(ord, label)))
+
+
+def _point(code: int) -> str:
+    return chr(code) if code < 128 and chr(code).isalnum() else f"\\u{{{code:x}}}"
+
+
+def _machine(walker: Walker, labels: dict[str, int], word: Sequence[str]) -> dict[str, object]:
     """A function's decision diagram, or a table of states.
 
     A large table keeps only the states nearest to the start and those that the `word` visits.
     States are named by decimal strings, since a window's number may be too large for JavaScript.
     """
-    source = machine.machine
-    if resolve.is_function(source) and len(source.node_table.rows) <= _MOST_NODES:
-        return {"start": source.start, **source.node_table._asdict()}
-    queue, seen = [machine.start], {machine.start}
+    machine = walker.machine
+    if isinstance(machine, MappingFunction) and len(machine.node_table.rows) <= _MOST_NODES:
+        return {"start": machine.start, **machine.node_table._asdict()}
+    queue, seen, held = [walker.start], {walker.start}, 0
     for state in queue:
-        if len(queue) * len(machine.alphabet) >= _MOST_TRANSITIONS:
+        moves = walker.moves(state)
+        if (held := held + len(moves)) > _MOST_TRANSITIONS:
             break
-        fresh = dict.fromkeys(m.target for m in machine.moves(state) if m.target not in seen)
+        fresh = dict.fromkeys(move.target for move in moves if move.target not in seen)
         seen.update(fresh)
         queue += fresh
-    queue += [move.target for move in machine.walk(word)]
-    states = {}
-    for state in queue:
-        targets = {move.symbol: str(move.target) for move in machine.moves(state)}
-        row = [targets.get(symbol) for symbol in machine.alphabet]
-        states[str(state)] = machine.name(state), machine.accepting(state), row
-    return {"start": str(machine.start), "alphabet": machine.alphabet, "states": states}
+    kept = queue[: queue.index(state) + 1] + [move.target for move in walker.walk(word)]
+    states = {
+        str(state): {
+            "name": walker.name(state),
+            "answer": walker.answer(state),
+            "moves": [(labels[m.symbol], str(m.target), m.output) for m in walker.moves(state)],
+        }
+        for state in kept
+    }
+    return {"kind": walker.kind, "start": str(walker.start), "states": states}

@@ -82,6 +82,8 @@ def test_stepping_the_counterexample_ends_in_disagreement(opened, learned, targe
     run = run_of(learned, target)
     page = opened(run)
     assert page.input_value("#word") == run.counterexample
+    assert result(page) == "disagree"
+    page.dispatch_event("#reset", "click")
     for _ in run.counterexample:
         assert result(page) == "agree"
         page.click("#step")
@@ -112,12 +114,12 @@ def test_diagrams_pan_and_zoom(opened):
     node = frame.locator(".node").first
     frame.scroll_into_view_if_needed()
     whole = node.bounding_box()
-    frame.get_by_title("Zoom in").click()
+    page.locator("figure").first.get_by_title("Zoom in").click()
     zoomed = node.bounding_box()
     assert zoomed["width"] == pytest.approx(1.5 * whole["width"], rel=0.05)
     frame.locator("svg").drag_to(frame.locator("svg"), target_position={"x": 5, "y": 50})
     assert node.bounding_box()["x"] < zoomed["x"] - 20
-    frame.get_by_title("Show all").click()
+    page.locator("figure").first.get_by_title("Show all").click()
     assert node.bounding_box()["width"] == pytest.approx(whole["width"])
 
 
@@ -126,7 +128,6 @@ def test_users_text_stays_text(opened):
     target = Automaton([[1, 0], [0, 1]], [1, 0], **options)
     run = dmmkit.learn(target, Fixed(Automaton([[1, 0], [1, 1]], [1, 0], **options)))
     page = opened(replace(run, target_name=MARKUP, command=MARKUP, notes=(MARKUP,)))
-    page.click("#end")
     assert page.locator("img").count() == 0
     assert page.inner_text("#command") == MARKUP
     assert f"Target is in {MARKUP}" in page.inner_text("#status")

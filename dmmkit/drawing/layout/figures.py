@@ -1,0 +1,64 @@
+"""Places for states in a plain figure, a row or a circle, with neighbours about 1 apart."""
+
+import cmath
+import math
+from collections.abc import Sequence
+from itertools import combinations
+
+from dmmkit.drawing.layout.graph import Graph, distances
+
+
+def is_cycle(graph: Graph) -> bool:
+    """Whether the states form one ring, as a counter's do."""
+    pairs = {frozenset(edge) for edge in graph.labels if edge[0] != edge[1]}
+    states = range(len(graph.sizes))
+    return min(distances(graph)) >= 0 and all(sum(s in p for p in pairs) == 2 for s in states)
+
+
+def is_chain(graph: Graph) -> bool:
+    """Whether each state is one step farther from the start than the last, as in a detector."""
+    return sorted(distances(graph)) == [*range(len(graph.sizes))]
+
+
+def row(graph: Graph) -> list[complex]:
+    """From left to right, by distance from the start."""
+    depth = distances(graph)
+    order = sorted(range(len(depth)), key=lambda state: (depth[state] < 0, depth[state]))
+    return [complex(order.index(state)) for state in range(len(order))]
+
+
+def circle(graph: Graph) -> list[complex]:
+    """Clockwise from the start, depth first, with pairs swapped while that shortens the chords."""
+    count = len(graph.sizes)
+    slots = {state: slot for slot, state in enumerate(_depth_first(graph))}
+    touching = [
+        [s + t - state for s, t in graph.labels if state in (s, t)] for state in range(count)
+    ]
+
+    def chords(*states: int) -> int:
+        steps = (abs(slots[state] - slots[other]) for state in states for other in touching[state])
+        return sum(min(step, count - step) for step in steps)
+
+    for first, second in [*combinations([*slots][1:], 2)] * 3:
+        before = chords(first, second)
+        slots[first], slots[second] = slots[second], slots[first]
+        if chords(first, second) >= before:
+            slots[first], slots[second] = slots[second], slots[first]
+    radius = 0.5 / math.sin(math.pi / max(count, 2))
+    return [-cmath.rect(radius, math.tau * slots[state] / count) for state in range(count)]
+
+
+def scaled(places: Sequence[complex]) -> list[complex]:
+    """Given places, all different, in units of the least distance between two."""
+    least = min((abs(a - b) for a, b in combinations(places, 2)), default=1.0)
+    return [place / least for place in places]
+
+
+def _depth_first(graph: Graph) -> list[int]:
+    seen: dict[int, None] = {}
+    waiting = [*graph.starts, *range(len(graph.sizes))][::-1]
+    while waiting:
+        if (state := waiting.pop()) not in seen:
+            seen[state] = None
+            waiting += [target for source, target in graph.labels if source == state][::-1]
+    return [*seen]

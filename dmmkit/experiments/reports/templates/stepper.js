@@ -1,0 +1,138 @@
+// Steps a typed string through the page's machines, and marks where each one is.
+const data = JSON.parse(document.getElementById("machines").textContent);
+const byId = (id) => document.getElementById(id);
+
+function element(tag, text, className = "") {
+  return Object.assign(document.createElement(tag), { textContent: text, className });
+}
+
+// A machine gives its first place, and the place after a symbol. A place has a state's id and name,
+// and an answer, which is null if there is none. The next place is null if the transition is
+// missing, and undefined past the part of the machine that the page holds.
+function functionMachine({ start, rows, root }) {
+  function place(window) {
+    let row = root;
+    while (row > 1) row = rows[row][window.at(-1 - rows[row][0]) === "1" ? 2 : 1];
+    const name = window.length > 40 ? "…" + window.slice(-32) : window || "ε";
+    return { id: BigInt("0b0" + window).toString(), name, answer: String(row), window };
+  }
+  const next = ({ window }, symbol) => (["0", "1"].includes(symbol) ? place((window + symbol).slice(1)) : null);
+  return { kind: "dfa", first: place(start), next };
+}
+
+function tableMachine({ kind, start, states }) {
+  const place = (id, output) =>
+    states[id] && { id, name: states[id].name, answer: kind === "mealy" ? output : states[id].answer };
+  function next({ id }, symbol) {
+    const move = states[id].moves.find(([label]) => labels[label].test(symbol));
+    return move ? place(move[1], move[2]) : null;
+  }
+  return { kind, first: place(start, null), next };
+}
+
+const labels = data.patterns.map((pattern) => new RegExp(`^(?:${pattern})$`, "u"));
+const machines = data.machines.map((each) => (each.rows ? functionMachine : tableMachine)(each));
+let word = [];
+let traces = [];
+let position = 0;
+
+// As on the command line, spaces and commas part symbols wherever they are not part of one.
+function typedWord(text) {
+  const ending = data.characters ? "" : "(?=[\\s,]|$)";
+  const token = new RegExp(`((?:${data.patterns.join("|")})${ending})|[\\s,]|(${data.characters ? "[^]" : "[^\\s,]+"})`, "gu");
+  const found = [...text.matchAll(token)];
+  return { symbols: found.map((each) => each[1]).filter(Boolean), foreign: found.find((each) => each[2])?.[2] };
+}
+
+function trace(machine) {
+  const places = [machine.first];
+  for (const symbol of word) {
+    const last = places.at(-1);
+    const next = !last || last.stuck ? last : machine.next(last, symbol);
+    // A missing transition rejects in an acceptor, and leaves the outputs open in other machines.
+    places.push(next === null ? { ...last, stuck: symbol, answer: machine.kind === "dfa" ? "0" : null } : next);
+  }
+  return places;
+}
+
+function differ(step) {
+  const [first, second] = traces.map((places) => places[step]?.answer);
+  if (first == null || second == null) return undefined;
+  const open = (bit, at) => bit === second[at] || bit === "-" || second[at] === "-";
+  return first !== second && !(data.open_bits && first.length === second.length && [...first].every(open));
+}
+
+function sentence(kind, place, drawn) {
+  if (!place) return "has left the part of it that this page holds";
+  const where = place.name + (drawn ? "" : " (not drawn)");
+  if (place.stuck) return `has no transition from ${where} on “${place.stuck}”${kind === "dfa" ? ", and rejects" : ""}`;
+  if (kind === "dfa" && place.answer !== null) return `is in ${where} and ${place.answer === "1" ? "accepts" : "rejects"}`;
+  if (place.answer !== null) return `is in ${where} and gives ${place.answer}`;
+  return `is in ${where}` + (kind === "mealy" && position === 0 ? "" : " and leaves its answer open");
+}
+
+// Returns whether any of the machine's pictures has the state.
+function highlight(machine, before, place) {
+  let drawn = false;
+  for (const figure of document.querySelectorAll(`[data-machine="${machine}"]`)) {
+    for (const old of figure.querySelectorAll(".now, .stuck")) old.classList.remove("now", "stuck");
+    const [state] = figure.getElementsByClassName(`state-${place?.id}`);
+    if (!state) continue;
+    drawn = true;
+    state.classList.add(place.stuck ? "stuck" : "now");
+    if (!place.stuck) figure.getElementsByClassName(`move-${before?.id}-${place.id}`)[0]?.classList.add("now");
+    figure.querySelector(".zoom").reveal(state);
+  }
+  return drawn;
+}
+
+function say(parts, result) {
+  byId("status").replaceChildren(...parts.flatMap((part) => [part, " "]));
+  byId("status").dataset.result = result;
+  // A button that is really disabled would lose the keyboard's focus.
+  for (const id of ["reset", "back"]) byId(id).ariaDisabled = position === 0;
+  for (const id of ["step", "end"]) byId(id).ariaDisabled = position === word.length;
+}
+
+function show(step) {
+  if (!traces.length) return;
+  position = Math.min(Math.max(step, 0), word.length);
+  const tape = byId("tape");
+  [...tape.children].forEach((cell, index) => {
+    cell.classList.toggle("read", index < position);
+    cell.classList.toggle("now", index === position - 1);
+  });
+  tape.scrollLeft = (tape.children[position - 1]?.offsetLeft ?? 0) - tape.clientWidth / 2;
+  const parts = [element("span", `After ${position} of ${word.length}:`, "note")];
+  traces.forEach((places, index) => {
+    const drawn = highlight(index, places[position - 1], places[position]);
+    parts.push(element("span", `${data.titles[index]} ${sentence(machines[index].kind, places[position], drawn)}.`));
+  });
+  const result = { true: "disagree", false: "agree" }[differ(position)] ?? "";
+  // Agreeing on one string says nothing of the verdict, so it does not take the verdict's green.
+  if (result) parts.push(element("span", `They ${result} here.`, result === "agree" ? "note" : "badge bad"));
+  say(parts, result);
+}
+
+function load({ symbols, foreign }) {
+  word = foreign === undefined ? symbols : [];
+  traces = foreign === undefined ? machines.map(trace) : [];
+  position = 0;
+  const cells = word.map((symbol, index) =>
+    Object.assign(element("span", symbol, differ(index + 1) ? "differ" : ""), { onclick: () => show(index + 1) }));
+  byId("tape").replaceChildren(...cells);
+  if (foreign === undefined) return show(word.length);
+  machines.forEach((_, index) => highlight(index));
+  say([element("span", `“${foreign}” is not one of the symbols ${data.alphabet}.`, "badge bad")], "invalid");
+}
+
+const steps = { reset: () => 0, back: () => position - 1, step: () => position + 1, end: () => word.length };
+for (const [id, step] of Object.entries(steps)) {
+  byId(id).onclick = () => {
+    show(step());
+    byId("stepping").scrollIntoView({ block: "nearest" });
+  };
+}
+byId("word").value = data.word.join(data.characters ? "" : data.separator);
+byId("word").oninput = () => load(typedWord(byId("word").value));
+load({ symbols: data.word });
