@@ -72,3 +72,8 @@ def common_output(first: str, second: str) -> str | None:
         return None
     ours, theirs = symbol_sets.bits_of(first), symbol_sets.bits_of(second)
     return symbol_sets.cube_of(*meet(ours, theirs), len(first)) if meets(ours, theirs) else None
+
+
+def conflict(first: str | None, second: str | None) -> bool:
+    """Whether two outputs differ where both are specified."""
+    return first is not None and second is not None and common_output(first, second) is None
