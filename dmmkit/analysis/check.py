@@ -25,7 +25,7 @@ def check(
     if resolve.is_function(found):
         verdict: Verdict = _check_function(found)
     else:
-        verdict = _check_nfa(found) if resolve.is_nfa(found) else _check_automaton(found)
+        verdict = _check_nfa(found) if found.kind == "nfa" else _check_automaton(found)
     if finite_memory:
         return replace(verdict, memory_tested=True, finite_memory_order=finite_memory_order(found))
     return verdict
@@ -89,15 +89,15 @@ def _check_automaton(machine: "Automaton") -> AutomatonVerdict:
 
 def _check_nfa(nfa: Any) -> AutomatonVerdict:
     from dmmkit.automata.minimize import minimize
-    from dmmkit.automata.nfa import NFA, determinize, from_library
+    from dmmkit.automata.nfa import determinize
 
-    own = nfa if isinstance(nfa, NFA) else from_library(nfa)
+    own = nfa
     minimal = minimize(determinize(own))
     unreachable = [own.names[state] for state in own.unreachable_states()]
     return AutomatonVerdict(
         machine=nfa,
         kind="nfa",
-        states=resolve.written_states(nfa),
+        states=nfa.written_states,
         minimal=None,
         minimal_states=minimal.n_states,
         witness=None,

@@ -80,7 +80,7 @@ def minimization(
     if path is not None:
         output_format(path, to)
     found = resolve.machine(machine, **options)
-    states, found = resolve.written_states(found), resolve.deterministic(found)
+    states, found = found.written_states, resolve.deterministic(found)
     result = Minimization(states, minimize(found), path, merged_states(found) if classes else None)
     if path is not None:
         save(result.minimal, path, format=to)

@@ -1,162 +1,215 @@
-"""Anything that names a machine → a machine."""
+"""Anything that names a machine → a machine. Public functions come here once, and only they do."""
 
 import os
 import re
-from typing import TYPE_CHECKING, Any, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeGuard, Unpack, cast
 
+import dmmkit
+from dmmkit import automata
 from dmmkit.analysis.builtin import builtin, is_builtin_name
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
-from dmmkit.errors import DmmkitError, FileError, MachineError, UsageError
-from dmmkit.formats import values
-from dmmkit.formats.values import content_of, is_a, native
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import Alphabet
+from dmmkit.errors import FileError, FormulaError, MachineError, UsageError
+from dmmkit.formats import registry
+from dmmkit.formats.values import is_a, native
+from dmmkit.support import files, phrases
 
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
     from dmmkit.logic.function import MappingFunction
-    from dmmkit.logic.syntax.parser import Taps
 
+_PATTERN_PREFIXES = ("regex:", "textbook:")
 # No formula has a slash without a backslash, or ends in a full stop and a word.
 _LOOKS_LIKE_FILE = re.compile(r"[^/()&|+^\\]*/[^()&|+^\\]*|.*\.(?:[A-Za-z]{2,}[0-9]?|v)")
+_LONGEST_PATH = 4096
+_LONE_WORD = re.compile(r"[^\W\d]{2,}\w*")
+_LOOKS_LIKE_PATTERN = re.compile(r"[*?]\s*(?:$|[|)+])|\)\s*\*|\{[0-9,]+\}")
 
 
 @takes_reading
-def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Any:
-    """A formula, a file, `regex:PATTERN`, a built-in name or another library's object."""
+def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
+    """The machine of a formula, a file, a pattern, a built-in name or another library's object."""
+    if not reading and isinstance(spec, Machine):
+        return spec
+    if is_pattern(spec):
+        spec, reading = _patterns([spec], reading, None)[0], reading | {"alphabet": None}
+    if not _opens(spec, reading):
+        return _adjusted(_found(spec, reading), reading)
+    given = {key: reading.get(key) for key in ("format", "output", "depth", "start", "taps")}
+    loaded = dmmkit.load(spec, **given)  # type: ignore[arg-type]
+    if not isinstance(found := native(loaded), Machine):
+        raise MachineError(
+            f"{spec} holds labelled strings, not a machine: `learn` takes those. "
+            "If it is a truth table, add --format truth-table."
+        )
+    return _adjusted(found, Reading(alphabet=reading.get("alphabet"), fill=reading.get("fill")))
+
+
+def deterministic(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
+    """`machine`, with an NFA determinized."""
+    found = machine(spec, **reading)
+    return found.listed() if found.kind == "nfa" else found
+
+
+def listed(spec: MachineLike, **reading: Unpack[Reading]) -> "Automaton":
+    return machine(spec, **reading).listed()
+
+
+def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) -> list[Machine]:
+    """Two `deterministic` machines that will meet, so that a pattern ranges over both alphabets.
+
+    An option is a pair of values, one for each, or one value for those that it fits.
+    """
+    specs = first, second
+    if not reading and not any(map(is_pattern, specs)):
+        return [deterministic(first), deterministic(second)]
+    patterns = [str(spec) for spec in specs if is_pattern(spec)]
+    own, shared = _dealt(reading | {"alphabet": None} if patterns else reading)
+    found: dict[int, Machine] = {}
+    compiled: list[Machine] = []
+    unfit: list[dict[str, Exception]] = []
+    for side in sorted((0, 1), key=lambda side: is_pattern(specs[side])):
+        spec = specs[side]
+        if is_pattern(spec):
+            compiled = compiled or _patterns(patterns, reading, next(iter(found.values()), None))
+            spec = compiled.pop(0)
+        found[side], refusals = _fitted(spec, own[side], shared)
+        unfit.append(refusals)
+    for key in unfit[0].keys() & unfit[1].keys():
+        raise unfit[0][key]
+    if not any(each.is_listed for each in found.values()):
+        for key in {"depth", "start", "taps"} & (refusals := unfit[0] | unfit[1]).keys():
+            raise refusals[key]
+    return [found[0], found[1]]
+
+
+def is_pattern(spec: object) -> bool:
+    return isinstance(spec, str) and spec.startswith(_PATTERN_PREFIXES)
+
+
+def is_file(spec: object) -> bool:
+    """Whether `spec` is meant as a file's name. The file may be missing."""
+    if not isinstance(spec, str):
+        return isinstance(spec, os.PathLike)
+    if is_pattern(spec):
+        return False
+    looks_like_one = len(spec) < _LONGEST_PATH and _LOOKS_LIKE_FILE.fullmatch(spec) is not None
+    return looks_like_one or (os.path.isfile(spec) and not is_builtin_name(spec))  # noqa: PTH113
+
+
+def is_function(value: object) -> "TypeGuard[MappingFunction]":
+    """Asked of an automaton, this does not load the BDD library."""
+    return not getattr(value, "is_listed", True) and isinstance(value, dmmkit.MappingFunction)
+
+
+def _dealt(reading: Reading) -> tuple[tuple[Reading, Reading], Reading]:
+    """The options of each machine alone, and those that they share."""
+    own: tuple[dict[str, object], ...] = {}, {}
+    shared = {}
+    for key, value in reading.items():
+        if key == "alphabet" or not isinstance(value, tuple | list):
+            shared |= {} if value is None else {key: value}
+        elif len(value) == 2:
+            own[0][key], own[1][key] = value
+        else:
+            raise UsageError("Give an option one value, or a pair with a value for each machine.")
+    return cast("tuple[Reading, Reading]", own), cast("Reading", shared)
+
+
+def _fitted(
+    spec: MachineLike, own: Reading, shared: Reading
+) -> tuple[Machine, dict[str, Exception]]:
+    """A machine read with the shared options that fit it, and why the others do not."""
+    unfit: dict[str, Exception] = {}
+    first_refusal = None
+    for dropped in ((), ("format", "output"), ("depth", "taps"), ("start",)):
+        if dropped and not shared.keys() & dropped:
+            continue
+        if first_refusal is not None:
+            unfit |= dict.fromkeys(shared.keys() & dropped, first_refusal)
+        kept = cast("Reading", {key: value for key, value in shared.items() if key not in unfit})
+        try:
+            return deterministic(spec, **own | kept), unfit
+        except (FileError, FormulaError, MachineError, UsageError) as refusal:
+            first_refusal = first_refusal or refusal
+    raise cast("Exception", first_refusal)
+
+
+def _opens(spec: MachineLike, reading: Reading) -> bool:
+    named = reading.get("format") and isinstance(spec, str)
+    return is_file(spec) or bool(named and os.path.isfile(str(spec)))  # noqa: PTH113
+
+
+def _adjusted(found: Machine, reading: Reading) -> Machine:
     depth, start, fill = reading.get("depth"), reading.get("start"), reading.get("fill")
-    found = spec
-    if not _is_own(spec):
-        found = _found(spec, reading.get("taps"), reading.get("format"), reading.get("output"))
     if is_function(found):
         found = found.with_window(depth, start)
     elif depth is not None:
         raise UsageError("Depths belong to a function, not to a state machine.")
     elif start is not None:
-        found = found.starting_at(start)
-    return found if fill is None else found.filled(fill)
+        found = found.starting_at(str(start))
+    if (given := _alphabet(reading)) is not None and set(given) != set(found.alphabet):
+        raise UsageError(
+            "--alphabet says what a pattern ranges over. This machine has its own, "
+            f"{phrases.alphabet_text(found.alphabet)}."
+        )
+    if fill not in (None, 0, 1):
+        raise UsageError(f"Don't-cares are filled with 0 or with 1, not with {fill!r}.")
+    return found if fill is None else found.filled(int(fill))
 
 
-def is_nfa(value: object) -> bool:
-    return values.is_nfa(value) or getattr(value, "kind", None) == "nfa"
+def _alphabet(reading: Reading) -> Alphabet | None:
+    given = reading.get("alphabet")
+    return None if given is None else alphabets.listed(given)
 
 
-def deterministic(spec: Any, **options: Any) -> "MappingFunction | Automaton":
-    """`machine`, with an NFA determinized."""
-    found: Any = machine(spec, **options) if options or not _is_own(spec) else spec
-    if not is_nfa(found):
-        return found
-    from dmmkit.automata.nfa import determinize
-
-    return determinize(found)
+def _patterns(texts: list[str], reading: Reading, beside: Machine | None) -> list[Machine]:
+    alphabet = _alphabet(reading)
+    met = None if beside is None or alphabet else beside.alphabet
+    return list(automata.pattern_automata(texts, alphabet, met))
 
 
-def listed(spec: Any, **options: Any) -> "Automaton":
-    """`deterministic`, with a function's de Bruijn automaton in its place."""
-    found: Any = deterministic(spec, **options)
-    if not is_function(found):
-        return found
-    from dmmkit.logic.debruijn import de_bruijn
-
-    return de_bruijn(found)
-
-
-def pair(first: Any, second: Any, **options: Any) -> list[Any]:
-    """Two `deterministic` machines. Each is let off the options that only the other can take."""
-    if not options:
-        return [deterministic(first), deterministic(second)]
-    if any(isinstance(value, tuple | list) and len(value) != 2 for value in options.values()):
-        raise UsageError("Give an option one value, or a pair with a value for each machine.")
-    machines, refusals = [], []
-    for side, spec in enumerate((first, second)):
-        own = {k: v[side] if isinstance(v, tuple | list) else v for k, v in options.items()}
-        if not is_file(spec) and is_file((second, first)[side]):
-            own["output"] = None
-        try:
-            machines.append(deterministic(spec, **own))
-        except (FileError, MachineError, UsageError) as refusal:
-            refusals.append(refusal)
-            try:
-                machines.append(deterministic(spec))
-            except DmmkitError:
-                raise refusal from None
-            if is_function(machines[-1]) or len(refusals) == 2:
-                raise
-    return machines
-
-
-def is_file(spec: Any) -> bool:
-    """Whether `spec` is meant as a file's name. The file may be missing."""
-    if not isinstance(spec, str):
-        return isinstance(spec, os.PathLike)
-    if spec.startswith("regex:"):
-        return False
-    looks_like_one = len(spec) < 4096 and _LOOKS_LIKE_FILE.fullmatch(spec) is not None
-    return looks_like_one or (os.path.isfile(spec) and not is_builtin_name(spec))  # noqa: PTH113
-
-
-def is_function(value: Any) -> bool:
-    return is_a(value, "dmmkit.logic.function", "MappingFunction")
-
-
-def written_states(found: Any) -> int:
-    """The size of any machine as its author wrote it."""
-    if is_nfa(found) and not isinstance(found, Machine):
-        from dmmkit.formats.states import diagram
-
-        return diagram.written_states(found)
-    return found.n_states if is_function(found) else found.written_states
-
-
-def _is_own(value: Any) -> bool:
-    return isinstance(value, Machine) or is_function(value)
-
-
-def _found(spec: Any, taps: "Taps | None", format: str | None, output: int | None) -> Any:
-    if is_file(spec) or (format and isinstance(spec, str) and os.path.isfile(spec)):  # noqa: PTH113
-        from dmmkit.formats.registry import load
-
-        loaded = load(spec, format=format, output=output, taps=taps)
-        if content_of(loaded) == "sample":
-            raise MachineError(
-                f"{spec} holds labelled strings, not a machine: `learn` takes those. "
-                "If it is a truth table, add --format truth-table."
-            )
-        return loaded
-    if output:
+def _found(spec: MachineLike, reading: Reading) -> Machine:
+    """The machine of anything but a file or a pattern."""
+    if format := reading.get("format"):
+        registry.output_format("", format)  # A mistyped name gets the list of formats.
+        if isinstance(spec, str) and _LONE_WORD.fullmatch(spec):
+            raise files.missing_file(Path(spec))
+        raise UsageError("--format names the format of a file that is read, and this is no file.")
+    if reading.get("output"):
         raise UsageError("--output picks a column of a PLA or a truth table, and this is no file.")
     if isinstance(spec, str):
-        return _from_text(spec, taps)
+        return _from_text(spec, reading)
     if is_a(spec, "sympy", "Basic"):
-        from dmmkit.logic.syntax.sympy_form import from_sympy
-
-        return from_sympy(spec, taps=taps)
-    if is_a(spec, "networkx", "Graph"):
-        from dmmkit.formats.libraries.interchange import from_networkx
-
-        return from_networkx(spec)
-    if is_nfa(converted := native(spec)) or _is_own(converted):
-        return converted
+        return dmmkit.MappingFunction.from_sympy(spec, taps=reading.get("taps"))
+    found = dmmkit.from_networkx(spec) if is_a(spec, "networkx", "Graph") else native(spec)
+    if isinstance(found, Machine):
+        return found
     raise MachineError(
-        "Expected a formula, a file, a built-in name, a MappingFunction, an Automaton or an "
-        f"automata-lib DFA or NFA, not a {type(spec).__name__}."
+        "Expected a formula, a file, a pattern, a built-in name or a machine, "
+        f"not a {type(spec).__name__}."
     )
 
 
-def _from_text(text: str, taps: "Taps | None") -> "MappingFunction | Automaton":
-    if text.startswith("regex:"):
-        from dmmkit.automata.regex import regex_automaton
-
-        return regex_automaton(text.removeprefix("regex:"))
-    if is_builtin_name(text.strip()):
-        return builtin(text.strip())
-    if re.fullmatch(r"[A-Za-z_]{3,}[0-9]*", text) and not taps:
-        # `machine2` is also a tap, but beside machine2.dot it is far likelier a file's name.
-        from pathlib import Path
-
-        from dmmkit.support.files import missing_file
-
-        if any(Path().glob(f"{text}.*")):
-            raise missing_file(Path(text))
-    from dmmkit.logic.syntax.parser import parse
-
-    return parse(text, taps=taps)
+def _from_text(text: str, reading: Reading) -> Machine:
+    word = text.strip()
+    if is_builtin_name(word):
+        return builtin(word)
+    lone = _LONE_WORD.fullmatch(word) and not reading.get("taps")
+    if lone and len(word) > 2 and any(Path().glob(f"{word}.*")):
+        raise files.missing_file(Path(word))
+    try:
+        return dmmkit.parse(text, taps=reading.get("taps"))
+    except FormulaError as error:
+        if lone:
+            raise MachineError(
+                f"{word!r} is no file, no built-in machine and no formula. A formula's taps are "
+                f"u0, u1, …; a pattern is written regex:{word}."
+            ) from None
+        if _LOOKS_LIKE_PATTERN.search(word):
+            hint = "If it is a pattern, put regex: before it, or textbook: if + is union."
+            error.args = (f"{error}\n{hint}",)
+        raise

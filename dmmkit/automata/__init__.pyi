@@ -10,3 +10,4 @@ from . import (
 )
 from .automaton import Automaton as Automaton
 from .nfa import NFA as NFA
+from .patterns.read import pattern_automata as pattern_automata

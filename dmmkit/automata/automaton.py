@@ -61,6 +61,8 @@ class Automaton(Machine[int]):
     added_dead: bool
     positions: Places | None
 
+    is_listed = True
+
     def __init__(
         self,
         transitions: ArrayLike,

@@ -44,6 +44,9 @@ class Machine(Displayable, Generic[State]):
     An acceptor's outputs are `0` and `1`. An output of None is a don't-care.
     """
 
+    is_listed = False
+    """Whether it is an `Automaton` or an `NFA`. Asking loads neither numpy nor the BDD library."""
+
     if TYPE_CHECKING:  # Each machine has these as fields or as properties, as suits it.
 
         @property

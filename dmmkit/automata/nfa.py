@@ -33,6 +33,7 @@ class NFA(Machine[frozenset[int]]):
 
     kind: Kind = "nfa"
     output_alphabet = BINARY
+    is_listed = True
 
     def __init__(
         self,
@@ -144,8 +145,6 @@ class NFA(Machine[frozenset[int]]):
 
 def determinize(nfa: NFA) -> Automaton:
     """The reachable sets of states, as a DFA. The empty set is its added dead state."""
-    if not isinstance(nfa, NFA):
-        nfa = from_library(nfa)
     reading = nfa.edges.sources[nfa.edges.labels != SILENT]
     # States that neither accept nor read a symbol only tell apart sets that behave alike.
     return _construct(nfa, {*reading.tolist(), *np.flatnonzero(nfa.accepting).tolist()})[0]
@@ -191,21 +190,3 @@ def _construct(nfa: NFA, kept: set[int]) -> tuple[Automaton, list[Subset]]:
     sources = np.repeat(np.arange(len(found), dtype=np.int32), np.diff(bounds))
     edges = Edges(nfa.alphabet, sources, np.array(labels, np.int32), np.array(targets, np.int32))
     return sparse.assembled("dfa", len(found), edges, accepting, BINARY, 0), found
-
-
-def from_library(nfa):  # type: ignore[no-untyped-def]
-    """One of automata-lib's NFAs, until the readers give ours."""
-    states = sorted(nfa.states, key=str)
-    number = {state: position for position, state in enumerate(states)}
-    symbols = list(nfa.input_symbols)
-    label = {symbol: code for code, symbol in enumerate(symbols)} | {"": SILENT}
-    rows = [
-        (number[state], label[symbol], number[end])
-        for state, moves in nfa.transitions.items()
-        for symbol, ends in moves.items()
-        for end in ends
-    ]
-    edges = Edges(list(map(str, symbols)), *np.array(rows, np.int32).reshape(-1, 3).T)
-    accepting = [state in nfa.final_states for state in states]
-    written = sum(type(state).__name__ != "Added" for state in states)
-    return NFA(edges, accepting, [number[nfa.initial_state]], list(map(str, states)), written)

@@ -28,6 +28,13 @@ def as_alphabet(symbols: Iterable[object]) -> Alphabet:
     return alphabet
 
 
+def listed(given: str | Iterable[object]) -> Alphabet:
+    """An alphabet as an option gives it: a list, `a,b,c`, or with no comma `abc`."""
+    if isinstance(given, str) and "," in given:
+        given = [symbol.strip() or symbol for symbol in given.split(",")]
+    return as_alphabet(given)
+
+
 def sorted_alphabet(symbols: Iterable[str]) -> Alphabet:
     """The distinct symbols in their canonical order: `2` before `10`, and sets last."""
     return _sorted(tuple(symbols))

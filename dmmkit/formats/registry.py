@@ -63,7 +63,7 @@ def load(
     start: str | None = None,
     taps: "Taps | None" = None,
 ) -> Any:
-    """Read an `Automaton`, a `MappingFunction`, an automata-lib `NFA` or a `Sample`.
+    """Read an `Automaton`, a `MappingFunction`, an `NFA` or a `Sample`.
 
     `output` picks a column of a PLA or a truth table. `depth`, `start` and `taps` are those of
     `dmmkit.parse`, for a file that holds a function.
@@ -89,9 +89,11 @@ def load(
         raise
     if content_of(value) == "function":
         return value if depth is None and start is None else value.with_window(depth, start)
-    if any(option is not None for option in (depth, start, taps)):
-        raise UsageError(f"--depth, --start and --taps are for functions, and {path} holds none.")
-    return value
+    if any(option is not None for option in (depth, taps)):
+        raise UsageError(f"--depth and --taps are for functions, and {path} holds none.")
+    if start is not None and content_of(value) == "sample":
+        raise UsageError(f"--start is for machines, and {path} holds labelled strings.")
+    return value if start is None else value.starting_at(start)
 
 
 def save(value: Any, path: PathLike, *, format: str | None = None) -> None:

@@ -3,6 +3,7 @@
 import sys
 from typing import Any, Literal
 
+from dmmkit.automata.machine import Machine
 from dmmkit.errors import FileError, MachineError, UsageError
 
 Content = Literal["states", "function", "sample"]
@@ -18,7 +19,7 @@ def is_a(value: object, module: str, name: str) -> bool:
 
 
 def is_nfa(value: object) -> bool:
-    return is_a(value, "automata.fa.nfa", "NFA")
+    return isinstance(value, Machine) and value.kind == "nfa"
 
 
 def content_of(value: object) -> Content:
@@ -32,11 +33,15 @@ def content_of(value: object) -> Content:
 
 
 def native(value: Any) -> Any:
-    """Another library's deterministic machine as an `Automaton`; anything else as it is."""
+    """Another library's machine as our own; anything else as it is."""
     if is_a(value, "automata.fa.dfa", "DFA"):
         from dmmkit.formats.libraries.interchange import from_automata_lib
 
         return from_automata_lib(value)
+    if is_a(value, "automata.fa.nfa", "NFA"):
+        from dmmkit.formats.libraries.interchange import nfa_of
+
+        return nfa_of(value)
     if is_a(value, "aalpy.base", "Automaton"):
         from dmmkit.formats.libraries.interchange import from_aalpy
 

@@ -35,7 +35,7 @@ def check_sizes(machine, row):
 def test_machines(corpus, row):
     machine = dmmkit.load(corpus / row["file"])
     if row["kind"] == "nfa":
-        assert len(machine.input_symbols) == int(row["alphabet"])
+        assert len(machine.alphabet) == int(row["alphabet"])
     else:
         assert len(machine.alphabet) == int(row["alphabet"])
         assert machine.added_dead == (row["complete"] == "no")
@@ -74,7 +74,7 @@ def test_symbol_tables(corpus, row, tmp_path):
     (tmp_path / "m.syms").write_text(text, "utf-8")
     numbers = [line.split()[1] for line in text.splitlines()]
     (tmp_path / "m.att").write_text("".join(f"0 0 {number}\n" for number in numbers) + "0\n")
-    assert len(dmmkit.load(tmp_path / "m.att").input_symbols) == int(row["alphabet"])
+    assert len(dmmkit.load(tmp_path / "m.att").alphabet) == int(row["alphabet"])
 
 
 @rows("refuse")

@@ -6,7 +6,6 @@ import re
 from pathlib import Path
 
 import pytest
-from automata.fa.nfa import NFA
 
 import dmmkit
 
@@ -45,6 +44,6 @@ def test_damaged_files(tmp_path, name):
             assert copy.name in str(error) and len(str(error)) < 1000
             refusals += 1
         else:
-            if isinstance(value, dmmkit.Automaton | NFA):
+            if isinstance(value, dmmkit.Automaton | dmmkit.NFA):
                 dmmkit.to_networkx(value)
     assert 0 < refusals < ROUNDS

@@ -138,7 +138,7 @@ def test_an_acceptor_is_kept_with_its_alphabet_or_refused(folder, extension, mac
 @given(nfas())
 def test_json_keeps_an_nfa(folder, nfa):
     read = rewritten(nfa, folder / "m.json")
-    assert read.input_parameters == nfa.input_parameters
+    assert dmmkit.to_automata_lib(read).input_parameters == nfa.input_parameters
 
 
 @pytest.mark.parametrize("extension", ["json", "pla", "csv", "tsv", "txt", "formula"])

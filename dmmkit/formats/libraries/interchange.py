@@ -32,12 +32,22 @@ def _fail(cause: str, line: int | None = None) -> MachineError:
 
 
 def to_automata_lib(machine: Any) -> Any:
-    """An automata-lib `DFA`, partial if the machine was; an NFA stays as it is."""
+    """An automata-lib `DFA`, partial if the machine was, or its `NFA`."""
     from automata.fa.dfa import DFA
+    from automata.fa.nfa import NFA
 
-    if is_nfa(machine):
-        return machine
     diagram = _diagram(machine)
+    if diagram.kind == "nfa":
+        choices: dict[str, dict[str, set[str]]] = {name: {} for name in diagram.names}
+        for source, symbol, target in diagram.edges():
+            choices[diagram.names[source]].setdefault(symbol, set()).add(diagram.names[target])
+        return NFA(
+            states=set(choices),
+            input_symbols=set(diagram.alphabet),
+            transitions=choices,
+            initial_state=diagram.names[diagram.starts[0]],
+            final_states=set(spelled(diagram.outputs.nonzero()[0], diagram.names)),
+        )
     if diagram.kind != "dfa":
         raise MachineError(f"automata-lib has acceptors, but no {KIND_TITLES[diagram.kind]}s.")
     names = list(diagram.names)
@@ -56,10 +66,8 @@ def to_automata_lib(machine: Any) -> Any:
 
 def from_automata_lib(machine: Any) -> Any:
     """The `Automaton` of an automata-lib `DFA`, or of an `NFA` once it is determinized."""
-    if is_nfa(machine):
-        from dmmkit.automata.nfa import determinize
-
-        return determinize(machine)
+    if is_a(machine, "automata.fa.nfa", "NFA"):
+        return nfa_of(machine).listed()
     if not is_a(machine, "automata.fa.dfa", "DFA"):
         raise UsageError(f"Expected an automata-lib DFA or NFA, not {type(machine).__name__}.")
     # The table's order is the one that its author chose; the set of states has none.
@@ -76,6 +84,22 @@ def from_automata_lib(machine: Any) -> Any:
     if MISSING in cells:
         return from_table("dfa", table, accepting, alphabets.BINARY, start, alphabet, names)
     return Automaton.unchecked(table, accepting.reshape(-1, 1), start, alphabet, names=names)
+
+
+def nfa_of(nfa: Any) -> Any:
+    """Our own form of an automata-lib `NFA`."""
+    built = Builder("nfa", _fail)
+    name_of = {state: name_text(state) for state in nfa.states}
+    rank = alphabets.symbol_codes(alphabets.sorted_alphabet(name_of.values()))
+    for state in sorted(name_of, key=lambda s: (rank[name_of[s]], type(s).__name__)):
+        built.state(state, name_of[state], state in nfa.final_states, state == nfa.initial_state)
+    for symbol in nfa.input_symbols:
+        built.symbol(str(symbol))
+    for state, source in built.positions.items():
+        for symbol, ends in nfa.transitions.get(state, {}).items():
+            for target in sorted(built.positions[end] for end in ends):
+                built.edge(source, str(symbol), target)
+    return built.machine()
 
 
 def to_networkx(machine: Any) -> Any:
@@ -144,7 +168,8 @@ def to_aalpy(machine: Any) -> Any:
     """
     from aalpy import automata
 
-    machine = from_automata_lib(machine) if is_nfa(machine) else native(machine)
+    machine = native(machine)
+    machine = machine.listed() if is_nfa(machine) else machine
     if getattr(machine, "kind", None) == "dfa":
         machine = machine.changed(added_dead=False)
     diagram = _diagram(machine)

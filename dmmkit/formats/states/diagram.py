@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from dmmkit import limits
 from dmmkit.automata import tables
 from dmmkit.automata.automaton import KIND_TITLES, MISSING, Automaton
+from dmmkit.automata.edges import SILENT, Edges
+from dmmkit.automata.nfa import NFA
 from dmmkit.automata.names import unused_name
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import DmmkitError
@@ -26,10 +28,6 @@ EPSILON = ""
 
 class Added(str):
     """The name of an NFA's state that its file implies but does not list."""
-
-
-def written_states(nfa: Any) -> int:
-    return sum(not isinstance(state, Added) for state in nfa.states)
 
 
 class LaterNames(Sequence[str]):
@@ -81,7 +79,7 @@ class Diagram:
         return zip(self.sources.tolist(), texts, self.targets.tolist(), strict=True)
 
     def machine(self, fail: Fail, line_of: Callable[[int], int | None] = lambda _: None) -> Any:
-        """An `Automaton` or an automata-lib `NFA`. `line_of` finds an edge in its file."""
+        """An `Automaton` or an `NFA`. `line_of` finds an edge in its file."""
         if not self.starts:
             raise fail("no state is marked as the start.", None)
         if self.kind in ("moore", "mealy") and len(self.starts) > 1:
@@ -114,24 +112,13 @@ class Diagram:
             line_of(edge),
         )
 
-    def _nfa(self) -> Any:
-        from automata.fa.nfa import NFA
-
-        names = list(self.names)
-        moves: dict[str, dict[str, set[str]]] = {name: {} for name in names}
-        for source, symbol, target in self.edges():
-            moves[names[source]].setdefault(symbol, set()).add(names[target])
-        start = names[self.starts[0]]
-        if len(self.starts) > 1:
-            start = Added(unused_name("start", names))
-            moves[start] = {EPSILON: {names[state] for state in self.starts}}
-        return NFA(
-            states=set(moves),
-            input_symbols=set(self.alphabet),
-            transitions=moves,
-            initial_state=start,
-            final_states={names[state] for state in np.flatnonzero(self.outputs)},
-        )
+    def _nfa(self) -> NFA:
+        symbols = [symbol for symbol in self.symbols if symbol != EPSILON]
+        code = {EPSILON: SILENT} | {symbol: position for position, symbol in enumerate(symbols)}
+        labels = np.array([code[symbol] for symbol in self.symbols], np.int32)[self.labels]
+        edges = Edges(symbols, self.sources, labels, self.targets)
+        written = sum(not isinstance(name, Added) for name in self.names)
+        return NFA(edges, self.outputs != 0, self.starts, tuple(self.names), written)
 
     def isolated(self) -> Codes:
         """The states that no edge touches."""
@@ -262,22 +249,16 @@ def diagram_of(machine: Any) -> Diagram:
     return Diagram(machine.kind, names, [machine.start], symbols, *edges, outputs, texts)
 
 
-def _nfa_diagram(nfa: Any) -> Diagram:
-    built = Builder("nfa", lambda cause, _: Unfit(cause))
-    name_of = {state: name_text(state) for state in nfa.states}
-    rank = alphabets.symbol_codes(alphabets.sorted_alphabet(name_of.values()))
-    for state in sorted(name_of, key=lambda s: (rank[name_of[s]], type(s).__name__)):
-        built.state(state, name_of[state], state in nfa.final_states, state == nfa.initial_state)
-    symbols = {str(symbol): symbol for symbol in nfa.input_symbols} | {EPSILON: EPSILON}
-    order = alphabets.sorted_alphabet(symbols)
-    for symbol in order[1:]:
-        built.symbol(symbol)
-    for state, source in built.positions.items():
-        moves = nfa.transitions.get(state, {})
-        for symbol in order:
-            for target in sorted(built.positions[t] for t in moves.get(symbols[symbol], ())):
-                built.edge(source, symbol, target)
-    return built.diagram()
+def _nfa_diagram(nfa: NFA) -> Diagram:
+    names, accepting, starts = list(nfa.names), nfa.accepting.astype(int), list(nfa.starts)
+    symbols, sources, labels, targets, _ = nfa.edges
+    if len(starts) != 1:  # Most formats have one start.
+        sources, targets = np.append(sources, [len(names)] * len(starts)), np.append(targets, starts)
+        labels, starts = np.append(labels, [SILENT] * len(starts)), [len(names)]
+        names, accepting = [*names, unused_name("start", names)], np.append(accepting, 0)
+    if (labels == SILENT).any():
+        symbols, labels = [*symbols, EPSILON], np.where(labels == SILENT, len(symbols), labels)
+    return Diagram("nfa", names, starts, symbols, sources, labels, targets, accepting)
 
 
 def name_text(state: object) -> str:

@@ -104,7 +104,7 @@ def test_the_empty_word_and_several_starts_make_an_nfa(read):
         f'digraph {{ {START} i -> r; q [shape=doublecircle] p -> q [label="ε"] r -> q [label=a] }}'
     )
     nfa = read("m.dot", text)
-    assert [nfa.accepts_input(word) for word in ("", "a", "aa")] == [True, True, False]
+    assert [nfa.accepts(word) for word in ("", "a", "aa")] == [True, True, False]
     assert dmmkit.check(nfa).states == 3
 
 
