@@ -168,7 +168,7 @@ def _alphabet(reading: Reading) -> Alphabet | None:
 
 def _patterns(texts: list[str], reading: Reading, beside: Machine | None) -> list[Machine]:
     alphabet = _alphabet(reading)
-    met = None if beside is None or alphabet else beside.alphabet
+    met = None if beside is None or alphabet else beside.alphabet or None
     return list(automata.pattern_automata(texts, alphabet, met))
 
 

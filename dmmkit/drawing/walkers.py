@@ -13,6 +13,7 @@ from dmmkit.automata.names import Names, unused_name
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import MachineError
+from dmmkit.formats.libraries.interchange import to_automata_lib
 
 
 class Move(NamedTuple):
@@ -153,7 +154,8 @@ class _Choices(Walker):
     kind = "nfa"
 
     def __init__(self, nfa: Any) -> None:
-        self.machine, self.alphabet = nfa, alphabets.sorted_alphabet(map(str, nfa.input_symbols))
+        self.machine, self.alphabet = nfa, nfa.alphabet
+        self._library = nfa = to_automata_lib(nfa)
         titles = {state: _title(state) for state in nfa.states}
         rank = {title: i for i, title in enumerate(alphabets.sorted_alphabet(titles.values()))}
         self._states = sorted(titles, key=lambda state: (rank[titles[state]], repr(state)))
@@ -174,16 +176,16 @@ class _Choices(Walker):
         return self._names.index(str(name))
 
     def accepting(self, state: int) -> bool:
-        return self._states[state] in self.machine.final_states
+        return self._states[state] in self._library.final_states
 
     def moves(self, state: int) -> list[Move]:
-        row = self.machine.transitions.get(self._states[state], {})
+        row = self._library.transitions.get(self._states[state], {})
         return sorted(Move(state, str(s), self._number[t]) for s in row for t in row[s])
 
     def predecessors(self, state: int) -> Iterable[int]:
         wanted = self._states[state]
         for number, source in enumerate(self._states):
-            if any(wanted in each for each in self.machine.transitions.get(source, {}).values()):
+            if any(wanted in each for each in self._library.transitions.get(source, {}).values()):
                 yield number
 
     def walk(self, word: Sequence[str]) -> list[Move]:

@@ -53,7 +53,7 @@ def test_shares_stay_exact_past_64_bits():
 
 
 def test_different_alphabets_get_a_stated_union_or_an_error():
-    comparison = dmmkit.compare("regex:(a|b)*", "regex:(a|b|c)*")
+    comparison = dmmkit.compare(dmmkit.machine("regex:(a|b)*"), "regex:(a|b|c)*")
     assert comparison.counterexample == "c"
     assert "union" in str(comparison)
     with pytest.raises(dmmkit.MachineError, match="share no symbol"):

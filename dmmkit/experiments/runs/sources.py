@@ -49,7 +49,7 @@ def target_of(spec: Any, **options: Any) -> Target:
 
 
 def located(spec: Any, home: Path | None) -> Any:
-    if home is None or not isinstance(spec, str) or spec.startswith("regex:"):
+    if home is None or not isinstance(spec, str) or resolve.is_pattern(spec):
         return spec
     # Unlike Path.is_file, this takes a formula that is too long to be a file's name.
     beside = os.path.isfile(home / spec)  # noqa: PTH113

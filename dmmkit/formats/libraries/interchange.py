@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from dmmkit.automata.automaton import KIND_TITLES, MISSING, Automaton
+from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
 from dmmkit.errors import MachineError, UsageError
 from dmmkit.formats.states.diagram import (
@@ -17,7 +18,7 @@ from dmmkit.formats.states.diagram import (
     name_text,
     spelled,
 )
-from dmmkit.formats.values import as_content, content_of, is_a, is_nfa, native
+from dmmkit.formats.values import as_content, content_of, is_a, native
 
 
 def _diagram(machine: Any) -> Diagram:
@@ -169,7 +170,7 @@ def to_aalpy(machine: Any) -> Any:
     from aalpy import automata
 
     machine = native(machine)
-    machine = machine.listed() if is_nfa(machine) else machine
+    machine = machine.listed() if isinstance(machine, Machine) else machine
     if getattr(machine, "kind", None) == "dfa":
         machine = machine.changed(added_dead=False)
     diagram = _diagram(machine)

@@ -12,8 +12,8 @@ from dmmkit import limits
 from dmmkit.automata import tables
 from dmmkit.automata.automaton import KIND_TITLES, MISSING, Automaton
 from dmmkit.automata.edges import SILENT, Edges
-from dmmkit.automata.nfa import NFA
 from dmmkit.automata.names import unused_name
+from dmmkit.automata.nfa import NFA
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import DmmkitError
 from dmmkit.formats.source import shown
@@ -253,7 +253,10 @@ def _nfa_diagram(nfa: NFA) -> Diagram:
     names, accepting, starts = list(nfa.names), nfa.accepting.astype(int), list(nfa.starts)
     symbols, sources, labels, targets, _ = nfa.edges
     if len(starts) != 1:  # Most formats have one start.
-        sources, targets = np.append(sources, [len(names)] * len(starts)), np.append(targets, starts)
+        sources, targets = (
+            np.append(sources, [len(names)] * len(starts)),
+            np.append(targets, starts),
+        )
         labels, starts = np.append(labels, [SILENT] * len(starts)), [len(names)]
         names, accepting = [*names, unused_name("start", names)], np.append(accepting, 0)
     if (labels == SILENT).any():
