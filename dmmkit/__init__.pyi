@@ -20,6 +20,7 @@ from .analysis.operations import (
     union as union,
 )
 from .analysis.resolve import machine as machine
+from .analysis.run import run as run
 from .automata.automaton import Automaton as Automaton
 from .automata.machine import Machine as Machine
 from .automata.nfa import NFA as NFA
@@ -54,6 +55,7 @@ from .formats.libraries.interchange import (
     to_networkx as to_networkx,
 )
 from .formats.registry import load as load, save as save
+from .logic.circuit import Circuit as Circuit
 from .logic.function import MappingFunction as MappingFunction
 from .logic.groups import n_group as n_group
 from .logic.syntax.parser import parse as parse

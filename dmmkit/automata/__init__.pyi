@@ -1,6 +1,7 @@
 from . import (
     definite as definite,
     finite_memory as finite_memory,
+    language as language,
     minimize as minimize,
     nfa as nfa,
     product as product,
@@ -11,3 +12,4 @@ from . import (
 from .automaton import Automaton as Automaton
 from .nfa import NFA as NFA
 from .patterns.read import pattern_automata as pattern_automata
+from .patterns.write import pattern_of as pattern_of

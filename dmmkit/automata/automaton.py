@@ -175,11 +175,6 @@ class Automaton(Machine[int]):
         return self.given_names or Names(self.n_states)
 
     @property
-    def symbols(self) -> Alphabet:
-        """What the edges may read. Unlike `alphabet`, it keeps cubes, and is never large."""
-        return self.alphabet
-
-    @property
     def state_outputs(self) -> Table:
         """The output of each state of an acceptor or a Moore machine."""
         return self.outputs[:, 0]

@@ -86,6 +86,11 @@ class Machine(Displayable, Generic[State]):
     def starting_at(self, name: str) -> "Machine[State]": ...
 
     @property
+    def symbols(self) -> Alphabet:
+        """What the transitions read. Unlike `alphabet`, it keeps cubes, and is never large."""
+        return self.alphabet
+
+    @property
     def written_states(self) -> int:
         """The size as its author wrote it, without the states that reading it added."""
         return self.n_states
@@ -111,6 +116,10 @@ class Machine(Displayable, Generic[State]):
             Move(state, label, self.step(state, each), self.output(state, each) if mealy else None)
             for label, each in symbols
         ]
+
+    def all_moves(self, state: State) -> list[Move]:
+        """`moves`, and in an acceptor those left out too, which mean something: they reject."""
+        return Machine.moves(self, state) if self.kind == "dfa" else self.moves(state)
 
     def path(self, word: Iterable[object]) -> list[State]:
         """The states that a word visits, from the start state on."""

@@ -23,6 +23,7 @@ from dmmkit.cli import (
     learners,
     minimize,
     reproduce,
+    run,
     sample,
     sweep,
 )
@@ -60,6 +61,7 @@ for _command in (
     check.check,
     minimize.minimize,
     compare.compare,
+    run.run,
     formula.formula,
     convert.convert,
     draw.draw,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from dmmkit import limits, logic
 from dmmkit.automata.machine import Machine, Words
 from dmmkit.data.alphabets import Alphabet
+from dmmkit.data.symbol_sets import Cube
 from dmmkit.errors import FormulaError, MachineError, SampleError
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.function import MappingFunction
@@ -104,6 +105,10 @@ class Circuit(Machine[str]):
     @cached_property
     def alphabet(self) -> Alphabet:  # type: ignore[override]
         return _bit_strings(len(self.inputs), "inputs") if self.inputs else (TICK,)
+
+    @property
+    def symbols(self) -> Alphabet:
+        return (Cube("-" * len(self.inputs)),) if self.inputs else (TICK,)
 
     @cached_property
     def output_alphabet(self) -> Alphabet:  # type: ignore[override]

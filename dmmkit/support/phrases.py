@@ -1,12 +1,15 @@
 """How words, alphabets, counts and shares stand in a sentence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from dmmkit.limits import count_text
 
 if TYPE_CHECKING:
     from fractions import Fraction
+
+_RIBBON_WIDTH = 88
 
 
 def alphabet_text(alphabet: Sequence[str]) -> str:
@@ -42,3 +45,24 @@ def word_text(word: Sequence[str], most: int | None = None) -> str:
     if most is not None and len(word) > most:
         return f'{word_text(word[:most])[:-1]}…" ({len(word):,} symbols)'
     return '"' + visible(word if isinstance(word, str) else " ".join(word)) + '"'
+
+
+def abridged(name: str) -> str:
+    """A state's name, which for a deep window is thousands of digits."""
+    return name if len(name) <= 64 else f"{name[:12]}…{name[-24:]}"
+
+
+def table(rows: Iterable[Sequence[str]]) -> str:
+    """Cells in aligned columns. Rows may differ in length."""
+    cells = [list(map(visible, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip_longest(*cells, fillvalue="")]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def ribbon(rows: Sequence[Sequence[str]]) -> str:
+    """An indented table of long rows, folded to fit a terminal. Each row begins with its title."""
+    width = 2 + max((len(cell) for row in rows for cell in row[1:]), default=0)
+    step = max(1, _RIBBON_WIDTH // width)
+    starts = range(1, max(2, *map(len, rows)), step)
+    folds = (table([f"  {row[0]}", *row[at : at + step]] for row in rows) for at in starts)
+    return "\n\n".join(folds)
