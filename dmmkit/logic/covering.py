@@ -1,0 +1,116 @@
+"""The fewest columns that cover every row of a chart, and of those the cheapest.
+
+Essential and dominated lines settle most charts that people make. What is left goes to HiGHS,
+whose linear bound is nearly tight here: a MaxSAT solver took ten times as long, and often more.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from heapq import heapify, heappop, heappush
+from operator import and_, or_
+
+from dmmkit import limits
+from dmmkit.logic.primes import members
+
+COVER_STEPS = limits.Limit(
+    "COVER_STEPS", 2**23, "Branches times entries of the chart, in choosing a shortest form."
+)
+_FEWEST_BRANCHES = 100  # The first branch costs as much as this many of the others.
+_OPTIONS = {
+    "output_flag": False,
+    "mip_rel_gap": 0.0,
+    # On charts these take most of the time, and plain branching ends sooner without them.
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_allow_restart": False,
+    "mip_pscost_minreliable": 0,
+    "mip_pool_soft_limit": 1,
+}
+
+
+def least_cover(rows: list[int], costs: Sequence[int]) -> tuple[list[int], bool]:
+    """The chosen columns, and whether they are proved least. A row is a mask of its columns."""
+    chosen, rows = _reduced(rows, costs)
+    if not rows:
+        return chosen, True
+    rest, exact = _greedy(rows, costs), False
+    branches = COVER_STEPS.value // sum(row.bit_count() for row in rows)
+    if branches >= _FEWEST_BRANCHES:
+        rest, exact = _branched(rows, costs, rest, branches)
+    return chosen + rest, exact
+
+
+def _transposed(rows: Sequence[int]) -> dict[int, int]:
+    columns: dict[int, int] = {}
+    for position, row in enumerate(rows):
+        for column in members(row):
+            columns[column] = columns.get(column, 0) | 1 << position
+    return columns
+
+
+def _reduced(rows: list[int], costs: Sequence[int]) -> tuple[list[int], list[int]]:
+    """Columns that some least cover has, and the chart that is left to cover."""
+    chosen: list[int] = []
+    before = None
+    while rows != before:
+        before, alone = rows, reduce(or_, (row for row in rows if row.bit_count() == 1), 0)
+        chosen += members(alone)
+        rows = sorted({row for row in rows if not row & alone})
+        columns, implied = _transposed(rows), 0
+        for position, row in enumerate(rows):
+            implied |= reduce(and_, map(columns.__getitem__, members(row))) ^ 1 << position
+        rows = [row for position, row in enumerate(rows) if not implied >> position & 1]
+        kept = -1
+        for column, covered in _transposed(rows).items():
+            rivals = reduce(and_, map(rows.__getitem__, members(covered)), kept) ^ 1 << column
+            if any(costs[rival] <= costs[column] for rival in members(rivals)):
+                kept ^= 1 << column
+        rows = [row & kept for row in rows]
+    return chosen, rows
+
+
+def _greedy(rows: Sequence[int], costs: Sequence[int]) -> list[int]:
+    """Take the column whose open rows have the fewest other chances, then drop the needless."""
+    columns, left = _transposed(rows), (1 << len(rows)) - 1
+    need = [1 / row.bit_count() for row in rows]
+
+    def rank(column: int) -> tuple[float, int, int]:
+        return -sum(need[row] for row in members(columns[column] & left)), costs[column], column
+
+    queue, chosen = list(map(rank, columns)), 0
+    heapify(queue)
+    while left:
+        stale = heappop(queue)
+        if (fresh := rank(stale[-1])) == stale:
+            chosen, left = chosen | 1 << stale[-1], left & ~columns[stale[-1]]
+        else:
+            heappush(queue, fresh)
+    for column in sorted(members(chosen), key=lambda column: -costs[column]):
+        if all((rows[row] & chosen).bit_count() > 1 for row in members(columns[column])):
+            chosen ^= 1 << column
+    return list(members(chosen))
+
+
+def _branched(
+    rows: Sequence[int], costs: Sequence[int], known: list[int], branches: int
+) -> tuple[list[int], bool]:
+    import highspy
+
+    columns = _transposed(rows)
+    solver, cheapest = highspy.Highs(), min(costs[column] for column in columns)
+    for option, value in (_OPTIONS | {"mip_max_nodes": min(branches, 2**30)}).items():
+        solver.setOptionValue(option, value)
+    # One column more outweighs all that the costs of a cover can differ by.
+    weight = len(known) * (max(costs[column] for column in columns) - cheapest) + 1
+    solver.addRows(len(rows), [1] * len(rows), [highspy.kHighsInf] * len(rows), 0, [], [], [])
+    for position, (column, mask) in enumerate(columns.items()):
+        covered = list(members(mask))
+        cost = weight + costs[column] - cheapest
+        solver.addCol(cost, 0, 1, len(covered), covered, [1] * len(covered))
+        solver.changeColIntegrality(position, highspy.HighsVarType.kInteger)
+    solver.setSolution(len(columns), range(len(columns)), [each in known for each in columns])
+    solver.run()
+    values = solver.getSolution().col_value
+    found = [column for column, value in zip(columns, values, strict=True) if round(value)]
+    return found, solver.getModelStatus() == highspy.HighsModelStatus.kOptimal

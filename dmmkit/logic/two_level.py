@@ -1,0 +1,94 @@
+"""Shortest sums of products and products of sums: the fewest terms, then the fewest literals."""
+
+from typing import Literal, NamedTuple
+
+from dmmkit import limits
+from dmmkit.errors import LimitError
+from dmmkit.logic import bdd, primes
+from dmmkit.logic.bdd import Bdd
+from dmmkit.logic.covering import least_cover
+from dmmkit.logic.function import MappingFunction
+from dmmkit.logic.primes import Product
+from dmmkit.logic.shorten import sum_of_products
+from dmmkit.logic.syntax.expression import Expression, joined, literal
+
+Form = Literal["sop", "pos"]
+FORM_TITLES = {"sop": "sum of products", "pos": "product of sums"}
+_CHART_SHARE = 1 / 4  # Of the work allowed. There is an inexact cover to fall back on.
+
+
+class Cover(NamedTuple):
+    cubes: tuple[str, ...]
+    """Patterns of `0`, `1` and `-`, oldest tap first: of the ones, or for `pos` of the zeros."""
+    exact: bool
+    """Whether no other is shorter. Otherwise no term can be dropped, but a limit was met."""
+    form: Form = "sop"
+
+    @property
+    def terms(self) -> int:
+        return len(self.cubes)
+
+    @property
+    def literals(self) -> int:
+        return sum(len(cube) - cube.count("-") for cube in self.cubes)
+
+    def expression(self) -> Expression:
+        is_sum = self.form == "sop"
+
+        def term(cube: str) -> Expression:
+            factors = (
+                literal(len(cube) - 1 - place, (digit == "1") == is_sum)
+                for place, digit in enumerate(cube)
+                if digit != "-"
+            )
+            return joined("and" if is_sum else "or", factors)
+
+        return joined("or" if is_sum else "and", map(term, self.cubes))
+
+
+@bdd.limited()
+def shortest_form(function: MappingFunction, form: Form = "sop") -> Cover:
+    ones = function.root if form == "sop" else ~function.root
+    return shortest_cover(ones, function.dont_care, function.depth)._replace(form=form)
+
+
+@bdd.limited()
+def shortest_cover(ones: Bdd, free: Bdd | None, width: int) -> Cover:
+    """Products of `width` taps that cover the `ones`, and at will the `free` rows."""
+    lower, upper = (ones, ones) if free is None else (ones & ~free, ones | free)
+    if not lower.satisfiable():
+        return Cover((), True)
+    try:
+        products, exact = _from_primes(lower, upper)
+    except LimitError:
+        products, exact = _irredundant(lower, upper), False
+    cubes = (_cube(product, width) for product in products)
+    return Cover(tuple(sorted(cubes, key=lambda cube: cube.translate(_READING_ORDER))), exact)
+
+
+_READING_ORDER = str.maketrans("10-", "abc")
+
+
+def _from_primes(lower: Bdd, upper: Bdd) -> tuple[list[Product], bool]:
+    """Some shortest cover is made of primes (Quine)."""
+    work = bdd.Work("Listing prime implicants", _CHART_SHARE)
+    candidates = primes.prime_implicants(upper, work)
+    needed, left = primes.essential(lower, candidates, work)
+    candidates = sorted(set(candidates).difference(needed))
+    costs = [prime.bit_count() for prime in candidates]
+    chosen, exact = least_cover(primes.chart(left, candidates, work), costs)
+    return needed + [candidates[column] for column in chosen], exact
+
+
+def _irredundant(lower: Bdd, upper: Bdd) -> list[Product]:
+    products = sum_of_products(lower, limits.FORMULA_LITERALS.value, upper)
+    if products is None:
+        raise limits.FORMULA_LITERALS.error("The two-level form has too many literals")
+    return [sum(1 << 2 * delay + value for delay, value in product) for product in products]
+
+
+def _cube(product: Product, width: int) -> str:
+    digits = ["-"] * width
+    for bit in primes.members(product):
+        digits[-1 - bit // 2] = "01"[bit % 2]
+    return "".join(digits)
