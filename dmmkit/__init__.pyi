@@ -42,6 +42,7 @@ from .experiments.runs.learn import learn as learn
 from .experiments.sampling.sample import sample as sample
 from .experiments.sweeps.results import load_sweep as load_sweep
 from .experiments.sweeps.sweep import sweep as sweep
+from .extraction.decide import prove as prove
 from .extraction.extract import extract as extract
 from .extraction.propose.quantize import grid_machine as grid_machine
 from .extraction.refute.hunt import hunt as hunt

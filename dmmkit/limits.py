@@ -105,6 +105,11 @@ LAYOUT_SPAN = Limit(
 DRAWN_STATES = Limit("DRAWN_STATES", 8192, "States in one diagram, each a dot by then.")
 DRAWN_TRANSITIONS = Limit("DRAWN_TRANSITIONS", 2**16, "Transitions in one diagram.")
 BOX_NUMBERS = Limit("BOX_NUMBERS", 2**22, "Boxes times hidden units in one proof, 16 bytes each.")
+SEARCH_WORK = Limit(
+    "SEARCH_WORK", 10**10, "Steps of arithmetic in the search for a model's machine."
+)
+PROOF_WORK = Limit("PROOF_WORK", 15 * 10**9, "Steps of arithmetic in the search for a proof.")
+CLASSES = Limit("CLASSES", 4096, "Different answers of a function whose machine is extracted.")
 QUERY_SYMBOLS = Limit(
     "QUERY_SYMBOLS", 2**26, "Length of all the strings that L* asks and keeps, plus 32 for each."
 )

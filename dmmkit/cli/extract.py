@@ -1,21 +1,43 @@
 """`dmmkit extract`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dmmkit.cli.common import Json, To, show, working
+import dmmkit
+from dmmkit.cli.common import Json, Overwrite, Seed, To, show, working
+from dmmkit.data import alphabets
+
+SavedModel = Annotated[
+    Path,
+    typer.Argument(metavar="MODEL", help="A model file, a run's folder or a PyTorch state dict."),
+]
+Seconds = Annotated[
+    float | None, typer.Option(help="Search for this long, and not for a fixed amount of work.")
+]
+Longest = Annotated[
+    int | None,
+    typer.Option("--max-length", metavar="N", help="Ask the model about no longer string."),
+]
+BatchSize = Annotated[
+    int | None, typer.Option(metavar="N", help="Ask the model about no more strings at once.")
+]
 
 
 def extract(
-    model: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="A model file, or the folder of a run.")
-    ],
+    model: SavedModel,
     out: Annotated[
         Path | None, typer.Option("-o", "--out", metavar="FILE", help="Write the machine here.")
     ] = None,
     to: To = None,
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a proof's certificate here.")
+    ] = None,
+    alphabet: Annotated[
+        str | None, typer.Option(metavar="a,b,c", help="A state dict's symbols, in token order.")
+    ] = None,
     method: Annotated[
         str,
         typer.Option(
@@ -24,26 +46,29 @@ def extract(
             "quantize or kmeans for a recurrent one.",
         ),
     ] = "auto",
-    seed: Annotated[int, typer.Option(help="The seed of the test strings.")] = 0,
-    seconds: Annotated[float | None, typer.Option(help="A cap on the search's time.")] = None,
+    seed: Seed = 0,
+    seconds: Seconds = None,
     max_states: Annotated[
         int | None, typer.Option(help="A cap on the states that a search may try.")
     ] = None,
+    max_length: Longest = None,
+    batch_size: BatchSize = None,
+    force: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """Find the machine that a saved model computes, with the evidence."""
-    from dmmkit.extraction.extract import extract
-
     result = working(
         "Extracting",
-        lambda: extract(
-            model,
-            method=method,
-            seed=seed,
-            seconds=seconds,
-            max_states=max_states,
-            out=out,
-            format=to,
+        lambda: dmmkit.extract(
+            model, None if alphabet is None else alphabets.listed(alphabet), method=method, seed=seed,
+            seconds=seconds, max_states=max_states, max_length=max_length, batch_size=batch_size,
+            out=out, format=to, certificate=certificate, force=force,
         ),
-    )
+    )  # fmt: skip
     show(result, as_json)
+    say_if_certified(result, certificate)
+
+
+def say_if_certified(result: "dmmkit.Extraction", path: Path | None) -> None:
+    if path is not None and result.certificate is None:
+        print(f"dmmkit: There is no proof, so {path} was not written.", file=sys.stderr)

@@ -1,34 +1,68 @@
-"""Any Python function from words to verdicts, as a model."""
+"""Any Python function of a word, as a model."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.data.alphabets import Alphabet, Word
+from dmmkit import limits
+from dmmkit.automata.machine import Words
+from dmmkit.data.alphabets import BINARY, Alphabet, Word, sorted_alphabet
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError
-from dmmkit.models.answers import as_verdicts
 from dmmkit.support import phrases
+
+WordFunction = Callable[[Any], object]
+"""Of a word or, if batched, of a list of words."""
 
 
 class CallableModel:
-    def __init__(self, function: Callable[[Any], Any], alphabet: Alphabet, batched: bool) -> None:
+    """Its classes are 0 and 1, and any other whole numbers, texts or sets that it has answered."""
+
+    def __init__(self, function: WordFunction, alphabet: Alphabet, batched: bool) -> None:
         self.function, self.alphabet, self.batched = function, alphabet, batched
+        self._places = {name: place for place, name in enumerate(BINARY)}
         self._gave_none = self._gave_match = False
 
-    def predict(self, strings: Iterable[Any]) -> NDArray[np.bool_]:
-        packed = Strings.of(strings, self.alphabet)
-        answers = self._all_at_once(list(packed)) if self.batched else self._one_by_one(packed)
-        if isinstance(answers, list | tuple):
-            kinds = set(map(type, answers))
-            if kinds <= {re.Match, type(None)}:
-                self._gave_none |= type(None) in kinds
-                self._gave_match |= re.Match in kinds
-                answers = [answer is not None for answer in answers]
-        return as_verdicts(answers, packed)
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self._places)
+
+    def predict(self, strings: Words) -> NDArray[np.bool_]:
+        return self.outputs(Strings.of(strings, self.alphabet)) == 1
+
+    def scores(self, strings: Words) -> NDArray[np.bool_]:
+        places = self.outputs(Strings.of(strings, self.alphabet))
+        return places[:, None] == np.arange(len(self._places))
+
+    def outputs(self, strings: Strings) -> NDArray[np.int32]:
+        given = self._all_at_once(list(strings)) if self.batched else self._one_by_one(strings)
+        if set(map(type, given)) <= {bool, np.bool_}:
+            return np.array(given, np.int32)
+        places = np.empty(len(given), np.int32)
+        for index, answer in enumerate(given):
+            if (name := self._class_of(answer)) is None:
+                raise _no_class(answer, strings[index])
+            places[index] = self._places.setdefault(name, len(self._places))
+        limits.CLASSES.check(len(self._places), "The model gave {} different answers")
+        return places
+
+    def _class_of(self, answer: object) -> str | None:
+        if hasattr(answer, "tolist"):  # A scalar of numpy's or PyTorch's.
+            answer = answer.tolist()
+        if isinstance(answer, list) and len(answer) == 1:
+            return self._class_of(answer[0])
+        if answer is None or isinstance(answer, re.Match):
+            self._gave_none |= answer is None
+            self._gave_match |= answer is not None
+            return BINARY[answer is not None]
+        if isinstance(answer, int) or (isinstance(answer, float) and answer in (0, 1)):
+            return str(int(answer))
+        if isinstance(answer, Set):
+            return "{" + ",".join(sorted_alphabet(map(str, answer))) + "}"
+        return answer if isinstance(answer, str) and answer else None
 
     def check_nones(self) -> None:
         """None rejects where a regex's match accepts. Anywhere else it is a forgotten `return`."""
@@ -38,24 +72,44 @@ class CallableModel:
                 "that matched nothing tried, give some matching words as training."
             )
 
-    def _all_at_once(self, batch: list[Word]) -> Any:
+    def _all_at_once(self, batch: list[Word]) -> list[object]:
         try:
-            answers = self.function(batch)
-            return list(answers) if isinstance(answers, Iterator) else answers
+            given = self.function(batch)
+            given = list(given) if isinstance(given, Iterator) else given
         except Exception as error:
             raise self._failure(f"a list of {len(batch):,} words", error) from error
+        listed = given.tolist() if hasattr(given, "tolist") else given
+        if not isinstance(listed, list | tuple) or len(listed) != len(batch):
+            raise LearnerError(
+                f"The model must give one answer for each word. For {len(batch):,} it gave "
+                f"{given!r:.60}."
+            )
+        return list(listed)
 
-    def _one_by_one(self, batch: Iterable[Word]) -> list[Any]:
-        function, answers = self.function, []
+    def _one_by_one(self, batch: Iterable[Word]) -> list[object]:
+        function, given = self.function, []
         for word in batch:
             try:
-                answers.append(function(word))
+                given.append(function(word))
             except Exception as error:
                 raise self._failure(phrases.word_text(word, 60), error) from error
-        return answers
+        return given
 
     def _failure(self, given: str, error: Exception) -> LearnerError:
-        hint = ""
+        hint = " If it reads only so many symbols, give max_length."
         if hasattr(self.function, "state_dict"):
             hint = " A callable gets words, not tensors: see dmmkit_torch.TorchModel."
         return LearnerError(f"Given {given}, the model raised {error!r:.200}.{hint}")
+
+
+def _no_class(answer: object, word: Word) -> LearnerError:
+    # 0.3 rejects as a probability and accepts as a logit.
+    hint = (
+        "Compare a probability with 0.5, or a logit with 0, and return the result."
+        if np.ndim(answer) == 0  # type: ignore[arg-type]
+        else "It must give one answer for each word, such as the class with the largest score."
+    )
+    return LearnerError(
+        f"The model answered {answer!r:.60} for {phrases.word_text(word, 60)}, which is no verdict "
+        f"and no class. {hint}"
+    )

@@ -13,14 +13,14 @@ from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError, LimitError, UsageError, unknown
 from dmmkit.extraction.propose.window_machine import best_start, padded_verdicts, window_automaton
 from dmmkit.extraction.propose.window_search import OutOfBudget, Search, all_windows, table_bdd
-from dmmkit.extraction.refute.hunt import hunt
-from dmmkit.extraction.result import Extraction
+from dmmkit.extraction.prove.certify import Attempt, Certificate
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.answers import predictions
 from dmmkit.models.windowed import WindowedModel
 from dmmkit.support import phrases
+from dmmkit.support.budget import Budget
 
 _METHODS = ("auto", "enumerate", "bound")
 _ENUMERATING_SECONDS, _BOUNDING_SECONDS = 120, 10
@@ -30,14 +30,10 @@ _GUESS_WINDOWS = 2**12
 
 
 @bdd.limited()
-def extract_windowed(
-    model: WindowedModel,
-    *,
-    method: str = "auto",
-    training: Strings | None = None,
-    seed: int = 0,
-    seconds: float | None = None,
-) -> Extraction:
+def propose_windowed(
+    model: WindowedModel, budget: Budget, *, method: str = "auto", seed: int = 0
+) -> tuple[Automaton | MappingFunction, str, Attempt]:
+    seconds = None
     if method not in _METHODS:
         raise UsageError(unknown("method", method, _METHODS))
     start = _checked_start(model)
@@ -71,9 +67,8 @@ def extract_windowed(
             hints.append(exception or "")
             doubt = "No start window fits all short strings, and their automaton is too large."
     if doubt:
-        found = hunt(model, learned, training=training, seed=seed, hints=hints)
-        return found.extraction(learned, prover.method, doubt)
-    return Extraction(learned, "proved", prover.method, prover.basis(short_strings=start is None))
+        return learned, prover.method, Attempt(None, doubt, tuple(hints))
+    return learned, prover.method, Attempt(Certificate(0), prover.basis(start is None))
 
 
 class _Prover(Search):

@@ -38,8 +38,8 @@ class Budget:
             budget.spent += work
             budget = budget._whole
 
-    def part(self, share: float) -> "Budget":
-        """A share of what is left. What it spends is spent here too."""
-        part = Budget(share * self.left, share * max(0.0, self._end - time.monotonic()))
+    def part(self, share: float = 1, most: float = math.inf) -> "Budget":
+        """A share of what is left, up to `most`. What it spends is spent here too."""
+        part = Budget(min(most, share * self.left), share * max(0.0, self._end - time.monotonic()))
         part._whole = self
         return part

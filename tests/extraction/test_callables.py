@@ -7,7 +7,6 @@ import pytest
 
 import dmmkit
 from dmmkit import LearnerError, UsageError, extract
-from dmmkit.extraction import queries
 
 CHANCE = random.Random(0)
 THIRDS = dmmkit.Automaton([[0, 1], [1, 2], [2, 0]], [True, False, False])
@@ -52,8 +51,7 @@ def test_forms_of_answer(function, batched):
     [
         (lambda word: 0.7, False, "Compare a probability with 0.5"),
         (lambda word: float("nan"), False, "answered nan"),
-        (lambda word: word.count("1"), False, 'answered 2 for "11"'),
-        (lambda word: "yes", False, "answered 'yes'"),
+        (lambda word: word.count("1") * 2.0, False, 'answered 2.0 for "1"'),
         (lambda word: None, False, "answered None"),
         (lambda word: thirds(word) or None, False, "answered None"),
         (lambda word: [0.2, 0.8], False, "one answer for each word"),
@@ -144,9 +142,9 @@ def test_the_cap_on_queries_ends_it(monkeypatch):
 
 @pytest.mark.parametrize("seconds", [1, 40, 400])
 def test_the_cap_on_time_leaves_a_true_result(monkeypatch, seconds):
-    monkeypatch.setattr(queries.time, "monotonic", count().__next__)
+    monkeypatch.setattr("time.monotonic", count().__next__)
     result = extract(anbn, "ab", seconds=seconds)
-    assert f"cap of {seconds} seconds" in result.basis
+    assert f"states and {seconds} seconds" in result.basis
     if (word := result.model_counterexample) is None:
         assert result.evidence == "tested" and "Time ran out" in result.basis
     else:

@@ -6,26 +6,30 @@ at the first k whose machine stands, and so finds the number of clusters.
 
 import warnings
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
 from dmmkit.data.strings import Strings
-from dmmkit.extraction.propose.quantize import nearest, successors, walks
+from dmmkit.extraction.hidden import model_machine, state_answers, successors, walks
+from dmmkit.extraction.propose.proposal import Inquiry
+from dmmkit.extraction.propose.quantize import nearest
+from dmmkit.models.answers import classes_of
 from dmmkit.models.stateful import StatefulModel, States
 
 _WALKS = 96
 _TRAINING_STRINGS, _TRAINING_LENGTH = 128, 64
 _POINTS_A_CLUSTER = 4
+_ROUNDS = 30
 
 
-def clustered(
-    model: StatefulModel, training: Strings | None, seed: int, max_clusters: int
-) -> Iterator[Automaton]:
+def clustered(inquiry: Inquiry) -> Iterator[Automaton]:
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    rng, n_symbols = np.random.default_rng(seed), len(model.alphabet)
+    model, training = cast(StatefulModel, inquiry.queries.model), inquiry.training
+    rng, n_symbols = np.random.default_rng(inquiry.seed), len(model.alphabet)
     visited = [*walks(model, rng, _WALKS), *(_along(model, training, rng) if training else ())]
     states = np.unique(np.concatenate(visited), axis=0)
     rows, symbols = successors(len(states), n_symbols)
@@ -33,15 +37,17 @@ def clustered(
         _with_verdicts(model, each)
         for each in (states, model.step(states[rows], symbols), visited[0])
     )
-    most = min(max_clusters, len(points), max(64, len(points) // _POINTS_A_CLUSTER))
+    most = min(inquiry.max_states, len(points), max(64, len(points) // _POINTS_A_CLUSTER))
     for count in np.unique(np.geomspace(1, most, 2 * most.bit_length()).round().astype(int)):
+        inquiry.queries.budget.spend(count * (_ROUNDS * points.size + after.size) // 4)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            means = KMeans(count, n_init=1, max_iter=30, random_state=rng.integers(2**31))
+            means = KMeans(count, n_init=1, max_iter=_ROUNDS, random_state=rng.integers(2**31))
             centres = means.fit(points).cluster_centers_
         votes = np.zeros((count, n_symbols, count), np.int32)
         np.add.at(votes, (nearest(centres, points)[rows], symbols, nearest(centres, after)), 1)
         first = int(nearest(centres, start)[0])
-        yield Automaton(votes.argmax(axis=2), centres[:, -1] > 0, first, model.alphabet)
+        outputs = centres[:, states.shape[1] :].argmax(axis=1)
+        yield model_machine(model, votes.argmax(axis=2), outputs, first)
 
 
 def _along(model: StatefulModel, training: Strings, rng: np.random.Generator) -> Iterator[States]:
@@ -56,7 +62,6 @@ def _along(model: StatefulModel, training: Strings, rng: np.random.Generator) ->
 
 
 def _with_verdicts(model: StatefulModel, states: States) -> States:
-    """One more coordinate, which keeps accepting and rejecting states apart."""
-    apart = np.sqrt(states.shape[1])
-    verdicts = np.where(np.asarray(model.output(states)) > 0, apart, -apart)
-    return np.column_stack([np.nan_to_num(states).clip(-1e6, 1e6), verdicts])
+    """A coordinate for each class, which keeps states with different answers apart."""
+    apart = np.sqrt(2 * states.shape[1]) * np.eye(len(classes_of(model)))
+    return np.hstack([np.nan_to_num(states).clip(-1e6, 1e6), apart[state_answers(model, states)]])

@@ -1,168 +1,106 @@
-"""Angluin's L*, with the hunt as its equivalence test.
+"""Angluin's L*, for acceptors, Moore and Mealy machines, asking in batches.
 
-AALpy closes the observation table and builds the hypotheses. It would ask one string at a time,
-so the two steps that ask are here, in batches: filling the table, and Rivest and Schapire's search
-of a counterexample. A model that is not regular would keep L* going for ever: it ends at a cap,
-with the hypothesis that best trades errors against size.
+A row of the table holds the model's answers for one prefix followed by each suffix. States are
+prefixes whose rows differ, and a state's successor is the state with the row of the longer prefix.
+A counterexample gives one more suffix, by Rivest and Schapire's search. A cell that is longer than
+the model can read is open, and matches anything.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from itertools import accumulate
 
 import numpy as np
-from aalpy.learning_algs.deterministic.ObservationTable import ObservationTable
+from numpy.typing import NDArray
 
 from dmmkit import limits
-from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.minimize import minimize
-from dmmkit.data.strings import Strings
-from dmmkit.extraction.queries import STRING_COST, OutOfTime, Queries
-from dmmkit.extraction.refute.hunt import Hunt, Hunter
-from dmmkit.extraction.result import Extraction
-from dmmkit.models.protocols import Model
-from dmmkit.support import progress
-from dmmkit.support.phrases import counted
+from dmmkit.automata.automaton import MISSING, Automaton
+from dmmkit.extraction.hidden import model_machine
+from dmmkit.extraction.propose.proposal import Inquiry, Stopped
+from dmmkit.extraction.queries import STRING_COST, Answers
 
-SECONDS = 30.0
-MAX_STATES = 10_000
-_STATES_AN_ERROR = 8
-"""At a cap, a larger hypothesis is preferred if it mends an error for every so many states."""
 _CUTS_AT_ONCE = 16
-_EFFORT = 4
-"""Testing is all the evidence that a black box can have, so it gets more."""
+_CELL_WORK = 2
 
 
-class _Stop(Exception):
-    """L* cannot go on. The argument completes "L* stopped ..."."""
-
-
-def extract_lstar(
-    model: Model,
-    *,
-    training: Strings | None = None,
-    seed: int = 0,
-    seconds: float | None = None,
-    max_states: int | None = None,
-    hunter: Hunter | None = None,
-    settle: bool = False,
-) -> Extraction:
-    """Learn a machine from the model's answers alone. The evidence is `tested` or `refuted`.
-
-    With `settle`, it ends at the first machine from which the model only drifts. A `hunter`
-    brings its own training strings and seed, and the answers that it has already.
-    """
-    seconds = SECONDS if seconds is None else seconds
-    hunter = hunter or Hunter(model, training=training, seed=seed, effort=_EFFORT)
-    queries = hunter.queries
-    loops = np.zeros((1, len(queries.alphabet)), int)
-    machine = Automaton(loops, [queries.ask_alone("")], 0, queries.alphabet)
-    tried: dict[Automaton, str | None] = {machine: None}  # Each with its counterexample.
-    reason = None
-    queries.allow(seconds)
-    with progress.task("Learning a machine from the model's answers") as task:
-        try:
-            for machine, code in _rounds(hunter, max_states or MAX_STATES):
-                tried[machine] = code
-                task.note = f"({machine.n_states:,} states)"
-                if settle and code and (found := hunter.drift(machine, queries.word(code))):
-                    return found.extraction(minimize(machine), "lstar")
-        except (_Stop, OutOfTime) as stop:
-            reason = str(stop) or f"at its cap of {seconds:.3g} seconds"
-    queries.allow(max(1.0, seconds / 4))
-    size = machine.n_states
-    remark = f"L* stopped {reason}, with {counted(size, 'state')}." if reason else ""
-
-    def survey(machine: Automaton) -> Hunt:
-        code = tried[machine]
-        return hunter.survey(machine, [] if code is None else [queries.word(code)])
-
-    # The survey also asks the strings on which the hypotheses are then compared.
-    found = survey(machine)
-    if reason and found.counterexample is not None:
-        best = min(tried, key=lambda each: hunter.errors(each) * _STATES_AN_ERROR + each.n_states)
-        if best != machine:
-            machine, found = best, survey(best)
-        remark += " The model may not be regular; this machine fits it best for its size."
-    return found.extraction(minimize(machine), "lstar", remark)
-
-
-def _rounds(hunter: Hunter, max_states: int) -> Iterator[tuple[Automaton, str | None]]:
-    """Each hypothesis as it is made, and again once a string is known that refutes it."""
-    queries = hunter.queries
-    table = _Table(queries)
-    code = None
+def hypotheses(inquiry: Inquiry) -> Iterator[Automaton]:
+    table = _Table(inquiry)
     while True:
-        hypothesis = table.closed(max_states)
-        machine = _automaton(hypothesis, queries)
-        yield machine, None
-        if code is None or machine.accepts(queries.word(code)) == queries.known[code]:
-            code = hunter.find_code(machine)
-            if code is None:
-                return
-        yield machine, code
-        table.add_column(code, hypothesis)
+        transitions = table.closed()
+        yield (machine := table.machine(transitions))
+        if machine not in inquiry.counterexamples:
+            return
+        table.add_suffix(inquiry.counterexamples[machine], transitions)
 
 
-class _Table(ObservationTable):
-    """Prefixes and suffixes are codes, and a row is (its first cell, all its cells as bytes).
+class _Table:
+    """Row 0 is the empty prefix, and row `1 + state * n_symbols + symbol` follows a state's."""
 
-    AALpy only joins and hashes them, and unlike its tuples they are hashed just once.
-    """
+    def __init__(self, inquiry: Inquiry) -> None:
+        self.inquiry, self.queries = inquiry, inquiry.queries
+        self.symbols = [chr(symbol) for symbol in range(len(self.queries.alphabet))]
+        # A Mealy machine's state has no output of its own to tell it apart.
+        self.prefixes, self.suffixes = [""], [] if self.queries.mealy else [""]
+        self.cells = self._asked(self.prefixes, self.suffixes)
+        self.states: list[int] = []
 
-    def __init__(self, queries: Queries) -> None:
-        symbols = [chr(symbol) for symbol in range(len(queries.alphabet))]
-        super().__init__(symbols, queries, "dfa")
-        self.queries, self.A, self.S, self.E = queries, symbols, [""], [""]
-        self._extensions = dict.fromkeys(symbols)
-        self._fill(["", *symbols], self.E)
+    def closed(self) -> NDArray[np.intp]:
+        """Add states until every row is like a state's, and return the transitions."""
+        number = {self.cells[row].tobytes(): state for state, row in enumerate(self.states)}
+        targets: list[int] = []
+        while len(targets) < len(self.cells):
+            for row in range(len(targets), len(self.cells)):
+                if (key := self.cells[row].tobytes()) not in number:
+                    number[key] = self._state_for(row)
+                targets.append(number[key])
+            new = self.states[(len(self.prefixes) - 1) // max(1, len(self.symbols)) :]
+            longer = [self.prefixes[row] + symbol for row in new for symbol in self.symbols]
+            self.cells = np.vstack([self.cells, self._asked(longer, self.suffixes)])
+            self.prefixes += longer
+        self.queries.budget.spend(self.cells.size * _CELL_WORK)
+        return np.array(targets[1:], np.intp).reshape(len(self.states), len(self.symbols))
 
-    def s_dot_a(self) -> Iterator[str]:
-        return iter(self._extensions)
+    def _state_for(self, row: int) -> int:
+        if (
+            len(self.prefixes[row]) + max(map(len, self.suffixes), default=0)
+            > self.queries.max_length
+        ):
+            cells, known = self.cells[row], self.cells[self.states]
+            alike = ((known == cells) | (known == MISSING) | (cells == MISSING)).all(axis=1)
+            if alike.any():
+                return int(alike.argmax())
+        if len(self.states) >= self.inquiry.max_states:
+            raise Stopped(f"L* stopped at its cap of {self.inquiry.max_states:,} states.")
+        self.states.append(row)
+        return len(self.states) - 1
 
-    def closed(self, max_states: int) -> Any:
-        while rows := self.get_rows_to_close("shortest_first"):
-            if len(self.S) + len(rows) > max_states:
-                raise _Stop(f"at its cap of {max_states:,} states")
-            self.S += rows
-            for row in rows:
-                del self._extensions[row]
-            longer = [row + symbol for row in rows for symbol in self.A]
-            self._extensions |= dict.fromkeys(longer)
-            self._fill(longer, self.E)
-        return self.gen_hypothesis()
+    def machine(self, transitions: NDArray[np.intp]) -> Automaton:
+        if self.queries.mealy:
+            outputs = self._asked(self.prefixes[1:], [""]).reshape(transitions.shape)
+        else:
+            outputs = self.cells[self.states, 0]
+        return model_machine(self.queries.model, transitions, outputs.clip(0))
 
-    def add_column(self, counterexample: str, hypothesis: Any) -> None:
+    def add_suffix(self, counterexample: str, transitions: NDArray[np.intp]) -> None:
         """Swap ever longer heads for their states' prefixes. Where the answer turns is a suffix."""
-        states = [hypothesis.initial_state]
-        for symbol in counterexample:
-            states.append(states[-1].transitions[symbol])
-        same, turned = 0, len(counterexample)
+        path = accumulate(map(ord, counterexample), transitions.item, initial=0)
+        heads = [self.prefixes[self.states[state]] for state in path]
+        same, turned = 0, len(counterexample) - self.queries.mealy
         while turned - same > 1:
             cuts = [*range(same, turned, 1 + (turned - same) // _CUTS_AT_ONCE), turned]
-            answers = self.queries.ask([states[cut].prefix + counterexample[cut:] for cut in cuts])
-            last = len(cuts) - 1 - int(np.argmax(answers[::-1] != answers[-1]))
+            given = self._asked([heads[cut] + counterexample[cut:] for cut in cuts], [""])[:, 0]
+            last = len(cuts) - 1 - int(np.argmax(given[::-1] != given[-1]))
             same, turned = cuts[last], cuts[min(last + 1, len(cuts) - 1)]
-        if (suffix := counterexample[turned:]) in self.E:
-            raise _Stop("because the model gave two answers for one string")
-        self.E.append(suffix)
-        self._fill(list(self.T), [suffix])
+        if (suffix := counterexample[turned:]) in self.suffixes:
+            raise Stopped("L* stopped at a string that no further state would explain.")
+        self.cells = np.hstack([self.cells, self._asked(self.prefixes, [suffix])])
+        self.suffixes.append(suffix)
 
-    def _fill(self, rows: list[str], columns: list[str]) -> None:
-        self.queries.check_time()
-        size = len(columns) * sum(map(len, rows)) + len(rows) * sum(map(len, columns))
-        if (
-            self.queries.spent + size + STRING_COST * len(rows) * len(columns)
-            > limits.QUERY_SYMBOLS.value
-        ):
-            raise _Stop(f"at its cap on queries ({limits.QUERY_SYMBOLS.variable})")
-        cells = self.queries.ask([row + column for row in rows for column in columns]).tobytes()
-        for row, begin in zip(rows, range(0, len(cells), len(columns)), strict=True):
-            known = self.T[row][1] if row in self.T else b""
-            known += cells[begin : begin + len(columns)]
-            self.T[row] = known[0], known
-
-
-def _automaton(hypothesis: Any, queries: Queries) -> Automaton:
-    number = {state: index for index, state in enumerate(hypothesis.states)}
-    table = [[number[target] for target in state.transitions.values()] for state in number]
-    return Automaton(table, [state.is_accepting for state in number], 0, queries.alphabet)
+    def _asked(self, prefixes: list[str], suffixes: list[str]) -> Answers:
+        lengths = np.add.outer(*(np.fromiter(map(len, each), int) for each in (prefixes, suffixes)))
+        size = int(lengths.sum()) + STRING_COST * lengths.size
+        if self.queries.symbols_asked + size > limits.QUERY_SYMBOLS.value:
+            raise Stopped(f"L* stopped at its cap on queries ({limits.QUERY_SYMBOLS.variable}).")
+        cells, most = np.full(lengths.shape, MISSING, np.int32), self.queries.max_length
+        codes = (prefix + suffix for prefix in prefixes for suffix in suffixes)
+        cells[lengths <= most] = self.queries.ask([code for code in codes if len(code) <= most])
+        return cells

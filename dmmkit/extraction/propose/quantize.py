@@ -5,17 +5,44 @@ whole cell, and its successors give the cell's transitions. The machine is a gue
 or tested.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.minimize import minimize
-from dmmkit.models.stateful import StatefulModel, States, Symbols
+from dmmkit.extraction import hidden
+from dmmkit.extraction.propose.proposal import Inquiry
+from dmmkit.models.answers import classes_of
+from dmmkit.models.stateful import StatefulModel, States
+from dmmkit.support.budget import Budget
 
-_WALKS, _WALK_LENGTH = 32, 24
+_LEVELS = (2, 3, 5, 9, 17)
+"""Cells along each unit. Odd counts keep the middle of the range off a boundary."""
+_FEW_CELLS, _CELLS = 512, 4096
+"""A network that was not trained to be hard fills every grid, and the few show that soon."""
+_CELL_WORK = 1000
+
+
+def on_finer_grids(inquiry: Inquiry) -> Iterator[Automaton]:
+    model = cast(StatefulModel, inquiry.queries.model)
+    grid = Grid.around(model, 0)
+    for cells in (_FEW_CELLS, max(_CELLS, 2 * inquiry.max_states)):
+        for levels in _LEVELS:
+            machine, full = quantized(
+                model, grid._replace(levels=levels), cells, inquiry.queries.budget
+            )
+            yield machine
+            if full:
+                break
+        else:
+            return
+
+
+def grid_machine(model: StatefulModel, levels: int = 2, max_cells: int = _CELLS) -> Automaton:
+    """A quick guess at a model's minimal machine, with no evidence."""
+    return quantized(model, Grid.around(model, 0, levels), max_cells, Budget())[0]
 
 
 class Grid(NamedTuple):
@@ -28,7 +55,7 @@ class Grid(NamedTuple):
     @classmethod
     def around(cls, model: StatefulModel, seed: int, levels: int = 1) -> "Grid":
         """One range serves all units: a unit's own would magnify the drift of an idle one."""
-        states = np.concatenate(list(walks(model, np.random.default_rng(seed))))
+        states = np.concatenate(list(hidden.walks(model, np.random.default_rng(seed))))
         low, high = np.nan_to_num(np.array([states.min(initial=0), states.max(initial=0)], float))
         margin = 0.01 * (high - low) + 1e-9
         return cls(low - margin, high + margin, levels)
@@ -44,51 +71,35 @@ def _hash_factors(units: int) -> NDArray[np.int64]:
     return np.cumprod(np.full(units, 0x5851F42D4C957F2D, np.int64))
 
 
-def successors(count: int, n_symbols: int) -> tuple[NDArray[np.intp], Symbols]:
-    """Every pair of a row and a symbol, in the order of a transition table."""
-    return np.divmod(np.arange(count * n_symbols), n_symbols)
-
-
-def walks(model: StatefulModel, rng: np.random.Generator, count: int = _WALKS) -> Iterator[States]:
-    """The hidden states after each symbol of some random strings, the start state first."""
-    states = np.tile(model.start(), (count, 1))
-    yield states[:1]
-    for symbols in rng.integers(len(model.alphabet), size=(_WALK_LENGTH, count)):
-        yield (states := model.step(states, symbols))
-
-
-def grid_machine(model: StatefulModel, levels: int = 2, max_cells: int = 4096) -> Automaton:
-    """A quick guess at a model's minimal machine, with no evidence. No clock bears on it."""
-    return minimize(quantized(model, Grid.around(model, 0, levels), max_cells, lambda: None))
-
-
 def quantized(
-    model: StatefulModel, grid: Grid, max_cells: int, check_time: Callable[[], Any]
-) -> Automaton:
-    """A state for each cell that is reached. Past `max_cells`, new cells join their nearest."""
-    n_symbols = len(model.alphabet)
+    model: StatefulModel, grid: Grid, max_cells: int, budget: Budget
+) -> tuple[Automaton, bool]:
+    """The machine of the cells reached, and whether some past `max_cells` joined their nearest."""
+    n_symbols, n_classes = len(model.alphabet), len(classes_of(model))
     number: dict[int, int] = {}
     found: list[States] = []
-    table, accepting = [], []
-    states = np.asarray(model.start())[None]
+    table, outputs = [], []
+    states, row_work = np.asarray(model.start())[None], hidden.step_work(model) + _CELL_WORK
     while True:
-        check_time()
-        verdicts = np.asarray(model.output(states)) > 0
+        budget.spend(hidden.CALL_WORK + len(states) * row_work)
+        verdicts = hidden.state_answers(model, states)
         targets, fresh = np.full(len(states), -1), []
-        for row, key in enumerate((2 * grid.cells(states) + verdicts).tolist()):
+        for row, key in enumerate((n_classes * grid.cells(states) + verdicts).tolist()):
             if key not in number and len(number) < max_cells:
                 number[key] = len(number)
                 fresh.append(row)
             targets[row] = number.get(key, -1)
         found.append(states[fresh])
-        accepting.append(verdicts[fresh])
+        outputs.append(verdicts[fresh])
         if (left_out := targets < 0).any():
+            budget.spend(int(left_out.sum()) * len(number) * (1 + states.shape[1] // 16))
             targets[left_out] = nearest(np.concatenate(found), states[left_out])
         table.append(targets)
         if not fresh:
             transitions = np.concatenate(table[1:]).reshape(-1, n_symbols)
-            return Automaton(transitions, np.concatenate(accepting), 0, model.alphabet)
-        rows, symbols = successors(len(fresh), n_symbols)
+            machine = hidden.model_machine(model, transitions, np.concatenate(outputs))
+            return machine, len(number) == max_cells
+        rows, symbols = hidden.successors(len(fresh), n_symbols)
         states = model.step(found[-1][rows], symbols)
 
 

@@ -22,7 +22,8 @@ from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Word
-from dmmkit.extraction.propose.quantize import Grid, successors
+from dmmkit.extraction.hidden import successors
+from dmmkit.extraction.propose.quantize import Grid
 from dmmkit.models.stateful import BoundedStatefulModel, States
 
 _SPARE_ROUNDS = 2048

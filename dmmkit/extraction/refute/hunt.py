@@ -1,44 +1,47 @@
 """The hunt for a string on which a model and a machine differ.
 
-Each family of `probes` is tried thinly and then in full, so that an easy disagreement is cheap
-and a slow model meets every family before its time is up. Finding none proves nothing: the result
-says what was tested.
+Each family of `probes` is tried thinly and then in full, so that an easy disagreement is cheap.
+A model that shows its hidden state is then steered toward failure. Finding none proves nothing:
+the result says what was tested.
 """
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import Machine
 from dmmkit.automata.recode import over
-from dmmkit.data.alphabets import Word
+from dmmkit.data.alphabets import BINARY, Word
 from dmmkit.data.sample import first_occurrences
 from dmmkit.data.strings import Strings, offsets_of
-from dmmkit.extraction.queries import OutOfTime, Queries, pack, unpack
+from dmmkit.extraction.queries import Answers, Queries, pack, unpack
 from dmmkit.extraction.refute import probes
-from dmmkit.extraction.result import Extraction
+from dmmkit.extraction.refute.shrink import shrunk
+from dmmkit.extraction.refute.steering import Steering
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.answers import unsteady
 from dmmkit.models.protocols import Model
+from dmmkit.models.stateful import StatefulModel
 from dmmkit.support import progress
-
-Machine = Automaton | MappingFunction
+from dmmkit.support.budget import Budget, OutOfBudget
 
 SHORT, TRAINING, RANDOM, PUMPED = "short", "training", "random", "pumped"
-SUSPECTED = "suspected"
+SUSPECTED, STEERED = "suspected", "steered"
 LONGEST = 2048
+_THIN = 1 / 16
+_STEERING_WORK = 1.5e9
 _SEEDS = 24
 _RECHECK_BATCH = 2**14
-_DRIFT_LENGTH = 11
-_SHRINK_ROUNDS = 40
-_SHRINK_SYMBOLS = 2**15
 _KEPT_SUSPECTS = 64
 _CLOSE_CALLS = 8
 """So many answers may change with the batch by rounding. More are a fault of the model."""
+_DEEP = 64
+"""A machine with a state this far from its start may only have memorized what was asked."""
 
 
 class Hunt(NamedTuple):
@@ -49,24 +52,14 @@ class Hunt(NamedTuple):
     fidelity: float
     basis: str
     """A sentence that states the strings tested."""
-
-    def extraction(self, learned: Machine, method: str, remark: str = "") -> Extraction:
-        """The `tested` or `refuted` result that this hunt supports."""
-        return Extraction(
-            learned,
-            "tested" if self.counterexample is None else "refuted",
-            method,
-            f"{remark} {self.basis}".strip(),
-            self.tested_strings,
-            self.fidelity,
-            self.counterexample,
-        )
+    agrees_to_length: int
+    """All strings up to this length were tested, and agree."""
 
 
 class _Trial(NamedTuple):
     family: str
     strings: Strings
-    answers: NDArray[np.bool_]
+    answers: Answers
 
 
 def hunt(
@@ -75,13 +68,13 @@ def hunt(
     *,
     training: Strings | None = None,
     seed: int = 0,
-    hints: Iterable[Any] = (),
+    hints: Iterable[Word] = (),
     effort: float = 1.0,
     seconds: float | None = None,
 ) -> Hunt:
     """Test a machine on about 7,000 × `effort` strings, and first on the words in `hints`."""
-    hunter = Hunter(model, training=training, seed=seed, effort=effort)
-    hunter.queries.allow(seconds)
+    hunter = Hunter(Queries(model), training, seed, effort)
+    hunter.queries.budget = Budget(seconds=seconds)
     return hunter.survey(machine, hints)
 
 
@@ -89,38 +82,34 @@ class Hunter:
     """Hunts on behalf of one model, whose answers it keeps from one machine to the next."""
 
     def __init__(
-        self, model: Model, *, training: Strings | None = None, seed: int = 0, effort: float = 1.0
+        self, queries: Queries, training: Strings | None = None, seed: int = 0, effort: float = 1.0
     ) -> None:
-        self.queries = Queries(model)
-        self.alphabet = self.queries.alphabet
-        self._training, self._seed, self._effort = training, seed, effort
+        self.queries, self.alphabet = queries, queries.alphabet
+        self.training, self.seed, self._effort = training, seed, effort
         self._fixed: dict[tuple[str, float], _Trial] = {}
+        self._steered: dict[Automaton, list[str]] = {}
         self._suspects: list[str] = []
 
-    def find(self, machine: Machine, hints: Iterable[Any] = ()) -> Word | None:
-        """A short disagreement, from the first family that has one."""
-        code = self.find_code(machine, hints)
-        return None if code is None else self.queries.word(code)
-
-    def find_code(self, machine: Machine, hints: Iterable[Any] = ()) -> str | None:
-        for trial in chain(self._trials(machine, hints), self._contradictions(machine)):
-            wrong = machine.predict(trial.strings) != trial.answers
+    def find(self, machine: Machine, hints: Iterable[Word] = (), thin: bool = False) -> str | None:
+        """The code of a short disagreement, from the first family that has one."""
+        known = () if thin else self._contradictions(machine)
+        for trial in chain(self._trials(machine, hints, thin), known):
+            wrong = self._wrong(machine, trial)
             if (code := self._shortest(machine, trial.strings, wrong)) is not None:
                 return code
         return None
 
-    def survey(self, machine: Machine, hints: Iterable[Any] = ()) -> Hunt:
-        """Try every family, or as many as the time allows, and report on them all."""
+    def survey(self, machine: Machine, hints: Iterable[Word] = ()) -> Hunt:
+        """Try every family, or as many as the clock allows, and report on them all."""
         trials, finished = [], False
-        with suppress(OutOfTime), progress.task("Testing the machine against the model"):
+        with suppress(OutOfBudget), progress.task("Testing the machine against the model"):
             for trial in self._trials(machine, hints):
                 trials.append(trial)
             finished = True
-        if all((machine.predict(trial.strings) == trial.answers).all() for trial in trials):
+        if not any(self._wrong(machine, trial).any() for trial in trials):
             trials += self._contradictions(machine)
-        if not trials:
-            answer = np.array([self.queries.ask_alone("")])
-            trials.append(_Trial(SHORT, pack([""], self.alphabet), answer))
+        self.queries.ask_alone("")
+        trials.append(self._trial(SHORT, [""]))
         # All short strings come first, so that a string in two families counts as a short one.
         trials.sort(key=lambda trial: (trial.family != SHORT, trial.family != TRAINING))
         lengths = np.concatenate([trial.strings.lengths for trial in trials])
@@ -128,101 +117,104 @@ class Hunter:
         strings = Strings(symbols, offsets_of(lengths), self.alphabet)
         distinct = first_occurrences(strings) == np.arange(len(strings))
         answers = np.concatenate([trial.answers for trial in trials])
-        wrong = (machine.predict(strings) != answers) & distinct
+        wrong = self.queries.wrong(machine, strings, answers) & distinct
         code = self._shortest(machine, strings, wrong)
         tested = int(distinct.sum())
-        basis = _statement(trials, distinct, int(lengths.max()))
+        listed = int(max(t.strings.lengths.max() for t in trials if t.family == SHORT))
+        basis = _statement(trials, distinct, listed, int(lengths.max()))
         if not finished:
             basis += " Time ran out before the rest."
-        elif answers.all() or not answers.any():
-            basis += (
-                f" The model {'accepted' if answers[0] else 'rejected'} them all. "
-                "If it has rare exceptions, give some as training strings."
-            )
+        elif len(given := np.unique(answers[lengths >= self.queries.mealy])) == 1:
+            basis += f" {self._one_answer(given[0])}"
+            basis += " If it has rare exceptions, give some as training strings."
         return Hunt(
             None if code is None else self.queries.word(code),
             tested,
             1.0 if code is None else 1 - int(wrong.sum()) / tested,
             basis,
+            int((lengths[wrong] - 1).min(initial=listed)),
         )
 
-    def errors(self, machine: Machine) -> int:
+    def _one_answer(self, answer: int) -> str:
+        if self.queries.classes == BINARY:
+            return f"The model {'accepted' if answer else 'rejected'} them all."
+        return f"The model gave {self.queries.classes[answer]!r} for them all."
+
+    def errors(
+        self, machine: Machine, families: Iterable[str] = (SHORT, TRAINING, RANDOM, PUMPED)
+    ) -> int:
         """The disagreements on the strings asked so far that depend on no machine."""
-        trials = self._fixed.values()
-        return sum(int((machine.predict(t.strings) != t.answers).sum()) for t in trials)
+        trials = (trial for trial in self._fixed.values() if trial.family in families)
+        return sum(int(self._wrong(machine, trial).sum()) for trial in trials)
 
-    def drift(self, machine: Automaton, counterexample: Word) -> Hunt | None:
-        """The survey, if it shows a network that follows the machine but for rare, long strings.
+    def steering(self, machine: Machine) -> Steering | None:
+        if isinstance(self.queries.model, StatefulModel) and isinstance(machine, Automaton):
+            return Steering(self.queries, over(machine, self.alphabet))
+        return None
 
-        Most trained networks are so. Larger machines would only memorize where they stray.
-        """
-        if machine.n_states == 1 or len(counterexample) <= _DRIFT_LENGTH:
-            return None
-        if self._training is not None:
-            self._ask_training()
-        for family, strings, answers in self._fixed.values():
-            if family in (SHORT, TRAINING) and (machine.predict(strings) != answers).any():
-                return None
-        found = self.survey(machine, [counterexample])
-        length = len(found.counterexample or "")
-        # Longer than this, a disagreement cannot be mended with as many states again.
-        far = length > max(16, 3 * machine.n_states)
-        if length <= _DRIFT_LENGTH or found.fidelity < (0.95 if far else 0.995):
-            return None
-        remark = "The model seldom strays. Give seconds to search on for a larger machine."
-        return found._replace(basis=f"{remark} {found.basis}")
+    def _wrong(self, machine: Machine, trial: _Trial) -> NDArray[np.bool_]:
+        return self.queries.wrong(machine, trial.strings, trial.answers)
 
-    def _trials(self, machine: Machine, hints: Iterable[Any]) -> Iterator[_Trial]:
+    def _trials(
+        self, machine: Machine, hints: Iterable[Word], thin: bool = False
+    ) -> Iterator[_Trial]:
         given = Strings.of(hints, self.alphabet)
         if suspects := unpack(given.symbols, given.offsets) + self._suspects:
             yield self._trial(SUSPECTED, suspects)
         yield self._trial(SHORT, probes.all_short(len(self.alphabet), 32))
         if not self.alphabet:
             return
-        rng = np.random.default_rng([self._seed, 0])
+        rng = np.random.default_rng([self.seed, 0])
         guide = None
-        passes = {self._effort / 16, min(1, self._effort), self._effort}
+        passes = {self._effort * _THIN, min(1, self._effort), self._effort}
         if isinstance(machine, Automaton):
             guide = probes.AutomatonProbes(over(machine, self.alphabet), rng)
             if machine.n_states == 1:  # More likely than a constant model is a rare verdict.
                 passes.add(max(self._effort, min(16, 16 * self._effort)))
-        for scale in sorted(passes):
+        for scale in sorted(passes)[: 1 if thin else None]:
             longest = LONGEST // 8 if scale < min(1, self._effort) else LONGEST
             yield self._once(SHORT, scale, longest)
-            if self._training is not None and scale == min(passes):
+            if self.training is not None and scale == min(passes):
                 yield self._ask_training()
             if guide:
                 yield self._trial("transition-covering", guide.transition_tests(scale))
             yield self._once(RANDOM, scale, longest)
+            family, codes = RANDOM, guide.walks(scale, longest) if guide else []
             if isinstance(machine, MappingFunction):
                 family = "window-covering"
                 codes = probes.window_tests(machine, self.alphabet, rng, scale, longest)
-            elif guide:
-                family, codes = RANDOM, guide.walks(scale, longest)
             # A network pays for each step of a batch's longest string, so long ones go together.
             yield self._once(PUMPED, scale, longest, along=codes)
             yield self._trial(family, codes)
-            if guide and guide.depth > 64:  # It may only have memorized what was asked so far.
+            if guide and guide.depth > _DEEP:
                 count = probes.scaled(min(256, 2**20 // guide.depth), min(1, scale))
                 beyond = probes.spread_lengths(rng, count, guide.depth // 2, 3 * guide.depth)
                 yield self._trial(PUMPED, self._pumped(rng, beyond))
+        if not thin and (steering := self.steering(machine)):
+            if steering.machine not in self._steered:
+                budget = self.queries.budget.part(most=_STEERING_WORK * self._effort)
+                found = steering.search(budget)
+                self.queries.budget.spend()  # A search that was cut short is not remembered.
+                self._steered[steering.machine] = found
+            yield self._trial(STEERED, self._steered[steering.machine])
 
     def _contradictions(self, machine: Machine) -> Iterator[_Trial]:
         """Answers that were asked for other machines' sake, and that this one gets wrong."""
         known = list(self.queries.known)
         for begin in range(0, len(known), _RECHECK_BATCH):
-            codes = known[begin : begin + _RECHECK_BATCH]
-            _, strings, answers = self._trial(SUSPECTED, codes)
-            if (wrong := machine.predict(strings) != answers).any():
-                yield _Trial(SUSPECTED, strings.take(wrong), answers[wrong])
+            trial = self._trial(SUSPECTED, known[begin : begin + _RECHECK_BATCH])
+            if (wrong := self._wrong(machine, trial)).any():
+                yield _Trial(SUSPECTED, trial.strings.take(wrong), trial.answers[wrong])
 
     def _trial(self, family: str, codes: list[str]) -> _Trial:
+        """Strings are cut to what the model can read."""
+        codes = [code[: self.queries.max_length] for code in codes]
         return _Trial(family, pack(codes, self.alphabet), self.queries.ask(codes))
 
     def _once(self, family: str, scale: float, longest: int, along: Iterable[str] = ()) -> _Trial:
         """A family that depends on no machine, and so is drawn and asked only once."""
         if (family, scale) not in self._fixed:
-            rng = np.random.default_rng([self._seed, len(self._fixed)])
+            rng = np.random.default_rng([self.seed, len(self._fixed)])
             n_symbols = len(self.alphabet)
             if family == SHORT:
                 codes = probes.all_short(n_symbols, int(4096 * scale))
@@ -234,27 +226,29 @@ class Hunter:
                 short = probes.spread_lengths(rng, probes.scaled(256, scale), 4, 64)
                 long = probes.long_lengths(rng, probes.scaled(64, scale), longest)
                 codes = self._pumped(rng, np.append(short, long))
-            self.queries.ask([*codes, *along])
+            self._trial(family, [*codes, *along])
             self._fixed[family, scale] = self._trial(family, codes)
         return self._fixed[family, scale]
 
     def _ask_training(self) -> _Trial:
         if (TRAINING, 1) not in self._fixed:
-            strings = Strings.of(self._training or (), self.alphabet)
+            strings = Strings.of(self.training or (), self.alphabet)
             self._fixed[TRAINING, 1] = _Trial(TRAINING, strings, self.queries.ask_packed(strings))
         return self._fixed[TRAINING, 1]
 
     def _pumped(self, rng: np.random.Generator, lengths: probes.Lengths) -> list[str]:
-        """Pump the shortest words of each verdict alike, however rare one verdict is."""
-        found = []
-        for verdict in (False, True):
+        """Pump the shortest words of each answer alike, however rare one answer is."""
+        found: list[str] = []
+        classes = np.unique(np.concatenate([trial.answers for trial in self._fixed.values()]))
+        for turn, answer in enumerate(classes):
             seeds = []
             for _, strings, answers in self._fixed.values():
-                usable = (answers == verdict) & (strings.lengths > 0)
+                usable = (answers == answer) & (strings.lengths > 0)
                 seeds += _shortest_codes(strings, usable, _SEEDS)
             if seeds := sorted(dict.fromkeys(seeds), key=len)[:_SEEDS]:
+                share = lengths[turn // 2 :: (len(classes) + 1) // 2]
                 # The very shortest words have few ways to be pumped, and all of them matter.
-                found += probes.pumped(rng, seeds + seeds[:3] * 8, lengths)
+                found += probes.pumped(rng, seeds + seeds[:3] * 8, share)
         return found
 
     def _shortest(self, machine: Machine, strings: Strings, wrong: NDArray[np.bool_]) -> str | None:
@@ -263,26 +257,12 @@ class Hunter:
             return None
         self._suspects = _shortest_codes(strings, wrong, _KEPT_SUSPECTS)
         for code in self._suspects:
-            for candidate in dict.fromkeys([self._shrunk(machine, code), code]):
-                expected = machine.predict(pack([candidate], self.alphabet))[0]
-                if self.queries.ask_alone(candidate) != expected:
+            for candidate in (shrunk(self.queries, machine, code), code):
+                if self.queries.refutes(candidate, machine):
                     return candidate
         if len(self._suspects) > _CLOSE_CALLS:
             raise unsteady(self.queries.word(self._suspects[0]))
         return None
-
-    def _shrunk(self, machine: Machine, code: str) -> str:
-        """Cut pieces out for as long as the disagreement stays."""
-        with suppress(OutOfTime):
-            for _ in range(_SHRINK_ROUNDS):
-                shorter = _cuts(code)
-                wrong = machine.predict(pack(shorter, self.alphabet)) != self.queries.ask(shorter)
-                if not wrong.any():
-                    break
-                length, code = len(code), shorter[wrong.argmax()]
-                if len(code) > max(512, 0.9 * length):  # Too long to read, and dear to polish.
-                    break
-        return code
 
 
 def _shortest_codes(strings: Strings, among: NDArray[np.bool_], count: int) -> list[str]:
@@ -291,32 +271,18 @@ def _shortest_codes(strings: Strings, among: NDArray[np.bool_], count: int) -> l
     return unpack(chosen.symbols, chosen.offsets)
 
 
-def _cuts(code: str) -> list[str]:
-    """Shorter words, shortest first: less a head, a tail, a middle, or as much from two places."""
-    places = max(2, min(16, _SHRINK_SYMBOLS // (len(code) * len(code).bit_length() + 1)))
-    found, middle = [], len(code) // 2
-    sizes = {len(code) >> shift for shift in range(len(code).bit_length())} | {1, 2, 3}
-    for size in sorted(size for size in sizes if size <= len(code)):
-        starts = {(len(code) - size) * place // (places - 1) for place in range(places)}
-        found += [code[:start] + code[start + size :] for start in sorted(starts)]
-        found += [code[:size], code[-size:], code[size:-size]]
-        found.append(code[size:middle] + code[middle + size :])
-    return sorted((cut for cut in dict.fromkeys(found) if cut != code), key=len)
-
-
-def _statement(trials: list[_Trial], distinct: NDArray[np.bool_], longest: int) -> str:
+def _statement(trials: list[_Trial], distinct: NDArray[np.bool_], listed: int, longest: int) -> str:
     counts: dict[str, int] = {}
     ends = offsets_of([len(trial.strings) for trial in trials])
     for trial, begin, end in zip(trials, ends, ends[1:], strict=False):
         counts[trial.family] = counts.get(trial.family, 0) + int(distinct[begin:end].sum())
-    parts = []
-    if SHORT in counts:
-        length = max(t.strings.lengths.max() for t in trials if t.family == SHORT)
-        parts.append(f"all {counts.pop(SHORT):,} strings up to length {length}")
+    parts = [f"all {counts.pop(SHORT):,} strings up to length {listed}"]
     if counts.pop(TRAINING, None) is not None:
         parts.append("all training strings")
     if others := [f"{count:,} {family}" for family, count in counts.items() if count]:
         parts.append(f"{_listed(others)} strings, up to length {longest:,}")
+    if STEERED in counts:
+        parts.append("and a search that steers the hidden state toward failure")
     return f"Tested: {'; '.join(parts)}."
 
 

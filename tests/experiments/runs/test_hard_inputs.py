@@ -9,7 +9,7 @@ from dmmkit.experiments.sampling.selection import default_length, default_size
 
 def test_a_window_network_too_large_to_list_still_gives_its_run(monkeypatch):
     monkeypatch.setenv("DMMKIT_MAX_WINDOW_STATES", "2000")
-    monkeypatch.setattr("dmmkit.extraction.extract._FALLBACK_SECONDS", 0.2)
+    monkeypatch.setenv("DMMKIT_MAX_SEARCH_WORK", str(10**9))
     words = ["".join(row) for row in np.random.default_rng(0).choice([*"acgt"], (600, 20))]
     sample = dmmkit.Sample.from_strings(words, [word[1] == "a" for word in words])
     run = dmmkit.learn(sample, "idnn", depth=20)

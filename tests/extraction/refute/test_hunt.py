@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 
 import dmmkit
-from dmmkit.extraction import queries
 from dmmkit.extraction.callables import CallableModel
+from dmmkit.extraction.judge import Judge, Proposal
+from dmmkit.extraction.queries import Queries
 from dmmkit.extraction.refute.hunt import Hunter, hunt
+from dmmkit.extraction.search import only_strays
 
 EVEN_ONES = dmmkit.Automaton([[0, 1], [1, 0]], [True, False])
 NO_THREE_ZEROS = dmmkit.minimize("tomita-4")
@@ -97,21 +99,22 @@ def test_a_large_alphabet_in_another_order():
 
 def test_an_answer_that_is_already_known_refutes():
     needle = "0110100110010110100101100110100110010110"
-    hunter = Hunter(flawed(EVEN_ONES, lambda word: word == needle))
+    hunter = Hunter(Queries(flawed(EVEN_ONES, lambda word: word == needle)))
     hunter.survey(NO_THREE_ZEROS, [needle])
     assert hunter.survey(EVEN_ONES).counterexample == needle
 
 
 def test_a_hunt_that_runs_out_of_time_says_so(monkeypatch):
-    monkeypatch.setattr(queries.time, "monotonic", count().__next__)
-    found = hunt(flawed(EVEN_ONES, lambda _: False), EVEN_ONES, seconds=100)
+    monkeypatch.setattr("time.monotonic", count().__next__)
+    found = hunt(flawed(EVEN_ONES, lambda _: False), EVEN_ONES, seconds=6)
     assert "Time ran out" in found.basis and 0 < found.tested_strings < 4095
 
 
 def test_drift_is_only_a_rare_disagreement_on_long_strings():
     def drift(is_flaw, word):
-        return Hunter(flawed(EVEN_ONES, is_flaw)).drift(EVEN_ONES, word)
+        judge = Judge(Hunter(Queries(flawed(EVEN_ONES, is_flaw))), None)
+        return only_strays(judge, Proposal(EVEN_ONES, "lstar"), judge.queries.code(word))
 
-    assert len(drift(lambda word: len(word) > 400, "1" * 950).counterexample) == 401
+    assert len(drift(lambda word: len(word) > 400, "1" * 950).model_counterexample) == 401
     assert drift(lambda word: len(word) > 900 or word == "010", "1" * 950) is None
     assert drift(lambda word: len(word) > 20, "1" * 950) is None

@@ -9,7 +9,6 @@ from hypothesis import given, settings, strategies as st
 import dmmkit
 from delay_networks import balanced, networks
 from dmmkit import UNKNOWN, Automaton, LearnerError, LimitError, MappingFunction, Strings
-from dmmkit.extraction.windows import extract_windowed
 from dmmkit_neural.delay import IDNN, NNFIR, DelayNetwork
 
 FORM = "u{} <-> ~u0 ~u1 ~u2 + ~u2 u3 + u1 u2"
@@ -27,7 +26,7 @@ def perceptron(weights, bias):
 def test_random_networks_agree_with_their_machines(all_strings, network, method):
     strings = all_strings(network.depth + 1, network.alphabet)
     network = balanced(network, strings)
-    found = extract_windowed(network, method=method)
+    found = dmmkit.extract(network, method=method)
     assert found.evidence == "proved"
     assert (found.learned.predict(strings) == network.predict(strings)).all()
     if network.alphabet == ("0", "1") and network.start_window is not None:
@@ -42,7 +41,7 @@ def test_half_trained_networks(labelled, all_strings, learner, recipe, epochs):
     sample, strings = labelled(FORM.format(12), 0.02), all_strings(14)
     network = learner(recipe=recipe, depth=13, epochs=epochs).fit(sample, 0)
     for method in ("auto", "enumerate", "bound"):
-        found = extract_windowed(network, method=method)
+        found = dmmkit.extract(network, method=method)
         assert found.evidence == "proved"
         assert (found.learned.predict(strings) == network.predict(strings)).all()
 
@@ -72,13 +71,13 @@ def test_a_flaw_on_one_window_in_2_to_the_40_is_found(long_strings, seed):
 @pytest.mark.parametrize("method", ["enumerate", "bound"])
 def test_a_score_within_rounding_of_zero_is_not_proved(method):
     # On 111 the exact score is 1e-17, but a rounded sum gives that or 0, by its order.
-    found = extract_windowed(perceptron([1, 1e-17, -1], 0), method=method)
+    found = dmmkit.extract(perceptron([1, 1e-17, -1], 0), method=method)
     assert found.evidence != "proved" and "rounding" in found.basis
-    assert extract_windowed(perceptron([1, 1e-9, -1], -1e-10), method=method).evidence == "proved"
+    assert dmmkit.extract(perceptron([1, 1e-9, -1], -1e-10), method=method).evidence == "proved"
 
 
 def test_a_network_of_zeros_is_proved_to_reject():
-    found = extract_windowed(perceptron([0] * 50, 0))
+    found = dmmkit.extract(perceptron([0] * 50, 0))
     assert found.evidence == "proved" and found.learned.count_windows() == 0
 
 
@@ -86,7 +85,7 @@ def test_a_network_of_zeros_is_proved_to_reject():
 def test_past_the_budget_there_is_no_proof(monkeypatch, options):
     monkeypatch.setenv("DMMKIT_MAX_BRANCH_PLACES", "100000")
     majority = perceptron([1] * 61, -30.5)
-    found = extract_windowed(majority, **options)
+    found = dmmkit.extract(majority, **options)
     assert found.evidence == "refuted" and "budget" in found.basis
     word = found.model_counterexample
     assert majority.predict([word])[0] != found.learned.accepts(word)
@@ -94,14 +93,14 @@ def test_past_the_budget_there_is_no_proof(monkeypatch, options):
 
 def test_past_the_budget_a_right_guess_is_only_tested(monkeypatch):
     monkeypatch.setenv("DMMKIT_MAX_BRANCH_PLACES", "1")
-    found = extract_windowed(perceptron([5, *[0.01] * 58, 5], -7.5))
+    found = dmmkit.extract(perceptron([5, *[0.01] * 58, 5], -7.5))
     assert found.evidence == "tested" and found.tested_strings > 1000
     assert dmmkit.compare(found.learned, "u0 u59").equivalent
 
 
 def test_enumerating_a_deep_network_is_refused():
     with pytest.raises(LimitError, match="method bound"):
-        extract_windowed(perceptron([1] * 64, -0.5), method="enumerate")
+        dmmkit.extract(perceptron([1] * 64, -0.5), method="enumerate")
 
 
 def with_line(network, line):
@@ -110,20 +109,20 @@ def with_line(network, line):
 
 def test_a_real_valued_start_that_acts_as_a_window_gives_a_function():
     network = with_line(perceptron([0] * 39 + [1], -0.5), [0.9, 0.2] * 20)
-    found = extract_windowed(network)
+    found = dmmkit.extract(network)
     assert found.evidence == "proved" and found.learned == dmmkit.parse("u39", start="01" * 20)
 
 
 def test_short_strings_that_no_start_window_gives_need_an_automaton(monkeypatch):
     # The last 40 inputs are all 1, but a 2 in the line also passes a string of 39 with one 0.
     network = with_line(perceptron([1] * 40, -39.5), [2] + [-9] * 39)
-    found = extract_windowed(network)
+    found = dmmkit.extract(network)
     assert found.evidence == "proved" and isinstance(found.learned, Automaton)
     words = ["1" * 20 + "0" + "1" * n for n in (17, 18, 19, 40)]
     assert list(found.learned.predict(words)) == [False, True, False, True]
 
     monkeypatch.setenv("DMMKIT_MAX_WINDOW_STATES", "100")
-    found = extract_windowed(network)
+    found = dmmkit.extract(network)
     assert found.evidence == "refuted" and len(found.model_counterexample) == 39
 
 
@@ -154,7 +153,7 @@ class RepeatsSymbol:
 @pytest.mark.parametrize("method", ["enumerate", "bound"])
 def test_the_protocol_is_enough(all_strings, method):
     model = RepeatsSymbol(3)
-    found, strings = extract_windowed(model, method=method), all_strings(6, model.alphabet)
+    found, strings = dmmkit.extract(model, method=method), all_strings(6, model.alphabet)
     assert found.evidence == "proved"
     assert (found.learned.predict(strings) == model.predict(strings)).all()
 
@@ -171,4 +170,4 @@ def test_a_model_that_breaks_the_protocol_is_refused(name, value):
     model = RepeatsSymbol(1)
     setattr(model, name, value)
     with pytest.raises(LearnerError, match=name):
-        extract_windowed(model)
+        dmmkit.extract(model)

@@ -36,13 +36,6 @@ def is_honest(random_words):
     return check
 
 
-def stateful(model, **options):
-    """Without `dmmkit.extract`'s own check against predict, which would hide a wrong proof."""
-    from dmmkit.extraction.recurrent import extract_stateful
-
-    return extract_stateful(model, **options)
-
-
 def prove(model, machine, seconds=5):
     grid = Grid(-1.01, 1.01, 1)
     return boxes.prove(model, machine, grid, (1, 2, 3, 5), time.monotonic() + seconds)
@@ -84,7 +77,7 @@ def test_random_networks_are_never_proved_wrongly(sample_of, is_honest):
             hidden=2 + seed % 3, weight_range=[2, 6, 20][seed // 10], epochs=0, attempts=1,
         )  # fmt: skip
         model = learner.fit(sample, seed)
-        found = stateful(model, method="quantize", seconds=0.2, max_states=64)
+        found = dmmkit.extract(model, method="quantize", seconds=0.2, max_states=64)
         evidence.append((is_honest(model, found), found.learned_states > 1))
     assert ("proved", True) in evidence and ("refuted", True) in evidence
 
@@ -93,7 +86,7 @@ def test_random_networks_are_never_proved_wrongly(sample_of, is_honest):
 @pytest.mark.parametrize("epochs", [1, 8, 60])
 def test_half_trained_networks_are_never_proved_wrongly(kind, epochs, sample_of, is_honest):
     model = kind(epochs=epochs, attempts=1).fit(sample_of("tomita-5", 10), epochs)
-    is_honest(model, stateful(model, seconds=0.4, max_states=32))
+    is_honest(model, dmmkit.extract(model, seconds=0.4, max_states=32))
 
 
 @pytest.fixture
@@ -122,7 +115,7 @@ def test_a_flaw_on_long_strings_is_found(
     words = [*random_words(200, right_up_to), "0" * right_up_to]
     assert (model.predict(words) == target.predict(words)).all()
     assert model.predict(["0" * 3000])[0] and not prove(model, target).boxes
-    found = stateful(model)
+    found = dmmkit.extract(model)
     assert is_honest(model, found) == "refuted" and len(found.model_counterexample) > right_up_to
     assert found.learned == target
 

@@ -1,0 +1,45 @@
+"""`dmmkit prove`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import dmmkit
+from dmmkit.analysis.reading import Reading
+from dmmkit.cli.common import Json, Machine, Overwrite, Seed, show, with_reading, working
+from dmmkit.cli.extract import BatchSize, Longest, SavedModel, Seconds, say_if_certified
+
+_EXIT_CODES = {"proved": 0, "refuted": 1, "tested": 3}
+
+
+@with_reading
+def prove(
+    model: SavedModel,
+    machine: Machine,
+    reading: Reading,
+    out: Annotated[
+        Path | None,
+        typer.Option("-o", "--out", metavar="FILE", help="Write a proof's certificate here."),
+    ] = None,
+    seed: Seed = 0,
+    seconds: Seconds = None,
+    max_length: Longest = None,
+    batch_size: BatchSize = None,
+    force: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Say whether a saved model computes a machine on every string.
+
+    Exits with 0 if that is proved, 1 if it is refuted, and 3 if it is undecided.
+    """
+    result = working(
+        "Proving",
+        lambda: dmmkit.prove(
+            model, machine, seed=seed, seconds=seconds, max_length=max_length,
+            batch_size=batch_size, out=out, force=force, **reading,
+        ),
+    )  # fmt: skip
+    show(result, as_json)
+    say_if_certified(result, out)
+    raise typer.Exit(_EXIT_CODES[result.evidence])

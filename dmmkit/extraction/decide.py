@@ -1,0 +1,95 @@
+"""`prove`: does a model compute the machine that the user names?"""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Unpack
+
+from dmmkit.analysis import resolve
+from dmmkit.analysis.compare import compare
+from dmmkit.analysis.minimize import minimize
+from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
+from dmmkit.automata.machine import MISSING, Machine
+from dmmkit.automata.recode import over
+from dmmkit.data import alphabets, symbol_sets
+from dmmkit.data.alphabets import Word
+from dmmkit.errors import LimitError, MachineError
+from dmmkit.extraction import subject
+from dmmkit.extraction.extract import own_machine
+from dmmkit.extraction.judge import Judge, Proposal
+from dmmkit.extraction.result import GIVEN, Extraction
+from dmmkit.extraction.subject import ModelLike, Training
+from dmmkit.formats import registry
+from dmmkit.logic.function import MappingFunction
+from dmmkit.models.protocols import Model
+from dmmkit.models.stateful import StatefulModel
+from dmmkit.support import files, phrases
+from dmmkit.support.files import PathLike
+
+_PATIENCE = 6
+"""With one machine to judge, there is time to list longer strings than `extract` does."""
+
+
+@takes_reading
+def prove(
+    model: ModelLike,
+    machine: MachineLike,
+    *,
+    batched: bool = False,
+    training: Training | None = None,
+    seed: int = 0,
+    seconds: float | None = None,
+    max_length: int | None = None,
+    batch_size: int | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    **reading: Unpack[Reading],
+) -> Extraction:
+    """Whether a model computes a machine: `proved`, `refuted`, or undecided and so `tested`.
+
+    The model and its options are as in `extract`. If it has no alphabet of its own, it reads
+    `alphabet`, or else the machine's. A proof's certificate is saved to `out`.
+    """
+    subject.check_seconds(seconds)
+    files.refuse_overwriting([subject.model_path(model), machine], out, force)
+    given = reading.pop("alphabet", None)
+    symbols = None if given is None else alphabets.listed(given)
+    named = resolve.machine(machine, **reading)
+    loaded, training = subject.loaded(model, symbols, training, usual=named.alphabet)
+    symbols = symbols or (loaded.alphabet if isinstance(loaded, Model) else named.alphabet)
+    if resolve.is_pattern(machine):  # Its wildcards range over what the model reads.
+        named = resolve.machine(machine, **reading | {"alphabet": symbols})
+    hunter = subject.hunter_for(loaded, symbols, batched, training, seed, max_length, batch_size)
+    judge = Judge(hunter, seconds and 4 * seconds, _PATIENCE)
+    fitted = _fitted(named, hunter.queries.model)
+    result = judge.rule(Proposal(fitted, GIVEN), _known_differences(judge, fitted, seconds))
+    if out is not None and result.certificate is not None:
+        registry.save(result.certificate, out)
+    return replace(result, learned=named)
+
+
+def _fitted(machine: Machine, model: Model) -> Machine:
+    """The machine over the model's own symbols, listed unless it may stay a function."""
+    machine.require_start()
+    machine.require_specified()
+    ours = tuple(model.alphabet)
+    symbolic = isinstance(machine, MappingFunction) and not isinstance(model, StatefulModel)
+    if symbolic and set(ours) == set(machine.alphabet):
+        return machine
+    listed = minimize(machine)
+    columns = alphabets.positions(ours, listed.alphabet)
+    unread = set(listed.alphabet) - set(ours) and not symbol_sets.has_sets(listed.alphabet)
+    if unread or (MISSING in columns and listed.kind != "dfa"):
+        raise MachineError(
+            f"The model reads {phrases.alphabet_text(ours)}, "
+            f"but the machine reads {phrases.alphabet_text(listed.alphabet)}."
+        )
+    return minimize(over(listed, ours))
+
+
+def _known_differences(judge: Judge, machine: Machine, seconds: float | None) -> tuple[Word, ...]:
+    """Where the model can show its own machine, an exact comparison finds what no test would."""
+    with suppress(LimitError):
+        if own := own_machine(judge.queries, "auto", judge.hunter.seed, seconds):
+            word = compare(own.machine, machine).counterexample
+            return () if word is None else (word,)
+    return ()

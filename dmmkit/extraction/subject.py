@@ -1,0 +1,127 @@
+"""Whatever a user names as a model → a hunter that asks it."""
+
+import math
+import os
+from collections.abc import Iterable
+from numbers import Real
+from pathlib import Path
+
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import Word
+from dmmkit.data.sample import Sample
+from dmmkit.data.strings import Strings
+from dmmkit.errors import FileError, UsageError
+from dmmkit.extraction.callables import CallableModel, WordFunction
+from dmmkit.extraction.queries import Queries, pack
+from dmmkit.extraction.refute import probes
+from dmmkit.extraction.refute.hunt import Hunter
+from dmmkit.models.answers import unsteady
+from dmmkit.models.model_file import read_model_file
+from dmmkit.models.protocols import Model, SymbolicModel
+from dmmkit.models.stateful import StatefulModel
+from dmmkit.models.windowed import WindowedModel
+from dmmkit.support import numbers, phrases
+from dmmkit.support.files import PathLike
+
+ModelLike = Model | WordFunction | PathLike
+Training = Sample | Iterable[Word]
+
+_RUN_MODEL = "model.safetensors"
+_BLACK_BOX_EFFORT = 4
+"""Testing is all the evidence that a black box can have, so it gets more."""
+
+
+def model_path(model: ModelLike) -> Path | None:
+    """A model file, or the one in a run's folder. None for a model that is not saved."""
+    if not isinstance(model, str | os.PathLike):
+        return None
+    if not (path := Path(model)).is_dir():
+        return path
+    patterns = _RUN_MODEL, "*.safetensors", f"*/{_RUN_MODEL}"
+    inside = next(filter(None, (sorted(path.glob(pattern)) for pattern in patterns)), [])
+    if len(inside) != 1:
+        choice = f" Name one: {', '.join(map(str, inside[:8]))}." * bool(inside)
+        raise FileError(f"The folder {path} holds {len(inside) or 'no'} model files.{choice}")
+    return inside[0]
+
+
+def loaded(
+    model: ModelLike,
+    alphabet: Iterable[object] | None,
+    training: Training | None,
+    usual: alphabets.Alphabet | None = None,
+) -> tuple[ModelLike, Training | None]:
+    """A saved model, with the strings stored beside it. A state dict needs one of the alphabets."""
+    if (path := model_path(model)) is None:
+        return model, training
+    saved = read_model_file(path)
+    return saved.model, saved.training if training is None else training
+
+
+def check_seconds(seconds: object) -> None:
+    if seconds is not None and not (isinstance(seconds, Real) and 0 < float(seconds) < math.inf):
+        raise UsageError(f"seconds must be a positive number, not {seconds!r}.")
+
+
+def is_black_box(model: Model) -> bool:
+    return not isinstance(model, SymbolicModel | WindowedModel | StatefulModel)
+
+
+def hunter_for(
+    given: ModelLike,
+    alphabet: Iterable[object] | None,
+    batched: bool,
+    training: Training | None,
+    seed: int,
+    max_length: int | None,
+    batch_size: int | None,
+    thorough: bool = False,
+) -> Hunter:
+    numbers.whole(seed, "The seed")
+    if isinstance(alphabet, set | frozenset):
+        alphabet = alphabets.sorted_alphabet(map(str, alphabet))
+    symbols = None if alphabet is None else alphabets.as_alphabet(alphabet)
+    given, training = loaded(given, symbols, training)
+    words = training.strings if isinstance(training, Sample) else training
+    known = given.alphabet if isinstance(given, Model) else symbols
+    strings = None if words is None else Strings.of(words, known)
+    model = _as_model(
+        given, symbols or (strings.alphabet if strings and not known else None), batched
+    )
+    if max_length is None:
+        max_length = getattr(given, "max_length", None)
+    for name, value in (("max_length", max_length), ("batch_size", batch_size)):
+        if value is not None:
+            numbers.whole(value, name, 1)
+    queries = Queries(model, max_length, batch_size)
+    _check_steady(queries)
+    if strings is not None and max_length is not None:
+        strings = strings.take(strings.lengths <= max_length)
+    return Hunter(
+        queries, strings, seed, _BLACK_BOX_EFFORT if thorough or is_black_box(model) else 1
+    )
+
+
+def _as_model(given: object, symbols: alphabets.Alphabet | None, batched: bool) -> Model:
+    if isinstance(given, Model):
+        if symbols is not None and set(symbols) != set(given.alphabet):
+            own = phrases.alphabet_text(tuple(given.alphabet))
+            raise UsageError(f"The model has its own alphabet, {own}. Leave alphabet out.")
+        return given
+    if not callable(given):
+        raise UsageError(
+            f"Cannot extract from a {type(given).__name__}. Give a trained model, a model file's "
+            "path, or a function of a word."
+        )
+    if not symbols:
+        raise UsageError('A function needs the symbols that it reads, such as alphabet="01".')
+    return CallableModel(given, symbols, batched)
+
+
+def _check_steady(queries: Queries) -> None:
+    """Each answer must depend on its word alone: not on chance, nor on the rest of a batch."""
+    short = probes.all_short(len(queries.alphabet), 16)[:16]
+    codes = [code for code in short if len(code) <= queries.max_length]
+    for code, answer in zip(codes, queries.ask_packed(pack(codes, queries.alphabet)), strict=True):
+        if queries.ask_alone(code) != answer:
+            raise unsteady(queries.word(code))
