@@ -57,10 +57,11 @@ def extract(
     as_json: Json = False,
 ) -> None:
     """Find the machine that a saved model computes, with the evidence."""
+    symbols = None if alphabet is None else alphabets.listed(alphabet)
     result = working(
         "Extracting",
         lambda: dmmkit.extract(
-            model, None if alphabet is None else alphabets.listed(alphabet), method=method, seed=seed,
+            model, symbols, method=method, seed=seed,
             seconds=seconds, max_states=max_states, max_length=max_length, batch_size=batch_size,
             out=out, format=to, certificate=certificate, force=force,
         ),

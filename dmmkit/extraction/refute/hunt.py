@@ -178,6 +178,7 @@ class Hunter:
                 yield self._ask_training()
             if guide:
                 yield self._trial("transition-covering", guide.transition_tests(scale))
+                yield self._trial("repetitive", guide.motifs(scale))
             yield self._once(RANDOM, scale, longest)
             family, codes = RANDOM, guide.walks(scale, longest) if guide else []
             if isinstance(machine, MappingFunction):
