@@ -1,0 +1,1 @@
+"""Verilog for any machine. It is written, and never read."""

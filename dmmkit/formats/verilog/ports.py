@@ -1,0 +1,90 @@
+"""A module's ports, and the bits that stand for each symbol on them."""
+
+import re
+from collections.abc import Sequence
+
+from dmmkit.data import alphabets, symbol_sets
+from dmmkit.formats.values import Unfit
+from dmmkit.formats.verilog.names import Scope
+
+_NUMERAL = re.compile("0|[1-9][0-9]{0,8}")
+
+
+class Port:
+    """What carries the inputs, or the outputs: one vector, or a circuit's signals side by side."""
+
+    def __init__(self, names: Sequence[str], width: int) -> None:
+        self.names, self.width = names, width
+        given = names or ["1'b0"]  # The one symbol of a circuit with no inputs.
+        self.text = given[0] if len(given) == 1 else "{" + ", ".join(given) + "}"
+        self.wires = bit_names(given[0], width) if len(given) == 1 else given
+        self.codes: dict[str, str] = {}
+        """The bits of each symbol, unless the symbols are bits."""
+        self.constants: dict[str, str] = {}
+
+    @classmethod
+    def of_symbols(cls, name: str, symbols: Sequence[str], scope: Scope, prefix: str) -> "Port":
+        """Bits stand for themselves, and numbers for their values. Other symbols are counted."""
+        if symbol_sets.has_sets(symbols, symbol_sets.CharacterClass):
+            raise Unfit("needs a list of input symbols. Give the pattern an --alphabet.")
+        examples = alphabets.examples(tuple(symbols)) or ("0",)
+        if len(set(map(len, examples))) == 1 and not "".join(examples).strip("01"):
+            return cls([name], len(examples[0]))
+        ordered = alphabets.sorted_alphabet(symbols)
+        are_numbers = all(map(_NUMERAL.fullmatch, ordered))
+        values = list(map(int, ordered)) if are_numbers else range(len(ordered))
+        port = cls([name], max(values[-1].bit_length(), 1))
+        for symbol, value in zip(ordered, values, strict=True):
+            port.codes[symbol] = f"{value:0{port.width}b}"
+            port.constants[symbol] = scope.new(prefix + symbol)
+        return port
+
+    def bits(self, symbol: str | None) -> str:
+        """With a dash for each open bit."""
+        return "-" * self.width if symbol is None else self.codes.get(symbol, str(symbol))
+
+    def value(self, symbol: str | None, open_bit: str = "x") -> str:
+        return self.constants.get(symbol or "") or number(self.bits(symbol), open_bit)
+
+    def declarations(self, kind: str) -> list[str]:
+        size = span(self.width) if len(self.names) == 1 else ""
+        return [f"{kind} {size}{name}" for name in self.names]
+
+    def definitions(self) -> list[str]:
+        return [
+            constant(name, self.width, number(self.codes[symbol]), symbol)
+            for symbol, name in self.constants.items()
+        ]
+
+
+class Interface:
+    """All that a module shows to the outside."""
+
+    def __init__(self, module: str, inputs: Port, outputs: Port, scope: Scope) -> None:
+        self.module, self.inputs, self.outputs, self.scope = module, inputs, outputs, scope
+        self.clock, self.reset = scope.new("clk"), scope.new("rst")
+
+    def heading(self, output_kind: str) -> list[str]:
+        ports = [f"input wire {self.clock}", f"input wire {self.reset}"]
+        ports += self.inputs.declarations("input wire")
+        ports += self.outputs.declarations(f"output {output_kind}")
+        return [f"module {self.module} (", *(f"  {p}," for p in ports[:-1]), f"  {ports[-1]}", ");"]
+
+
+def constant(name: str, width: int, value: str, given: str) -> str:
+    """A comment gives the user's own name, if the identifier does not show it."""
+    note = "" if name.endswith(given) else f" // {given!a}"
+    return f"  localparam {span(width)}{name} = {value};{note}"
+
+
+def bit_names(name: str, width: int) -> Sequence[str]:
+    """From the leftmost, which is the highest."""
+    return [f"{name}[{bit}]" for bit in reversed(range(width))] if width > 1 else [name]
+
+
+def span(width: int) -> str:
+    return f"[{width - 1}:0] " if width > 1 else ""
+
+
+def number(bits: str, open_bit: str = "x") -> str:
+    return f"{len(bits)}'b{bits.replace('-', open_bit)}"

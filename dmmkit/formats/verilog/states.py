@@ -1,0 +1,115 @@
+"""A listed machine as a module: a register of named states, and the logic that drives it."""
+
+from collections.abc import Callable, Iterator
+
+from dmmkit import limits
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import KIND_TITLES, Move
+from dmmkit.data import symbol_sets
+from dmmkit.formats.verilog.ports import Interface, constant, number, span
+from dmmkit.support.phrases import counted
+
+ENCODINGS: dict[str, Callable[[int], int]] = {
+    "binary": lambda state: state,
+    "gray": lambda state: state ^ state >> 1,
+    "one-hot": lambda state: 1 << state,
+}
+_WIDEST_SPELLED = 32  # Bits of a one-hot code. A wider one is written as a shift.
+_TIMING = {
+    "mealy": "{y} follows {u} within the cycle: read it before the rising edge.",
+    "moore": "{y} depends on the state alone, and changes after the rising edge.",
+    "dfa": "{y} says whether the inputs so far, the present {u} included, are accepted.",
+}
+
+
+class StateModule:
+    def __init__(self, machine: Automaton, interface: Interface, encoding: str) -> None:
+        self.machine, self.interface, self.encoding = machine, interface, encoding
+        self.inputs, self.outputs, scope = interface.inputs, interface.outputs, interface.scope
+        limits.LISTED_ROWS.check(machine.edges.size, "The module would list {} transitions")
+        # The state that completes an acceptor is real. In other machines it stands for "any".
+        self.size = machine.n_states if machine.kind == "dfa" else machine.written_states
+        self.width = self.size if encoding == "one-hot" else max((self.size - 1).bit_length(), 1)
+        self.state, self.next = scope.new("state"), scope.new("next")
+        self.names = [scope.new(machine.names[state], "S_") for state in range(self.size)]
+
+    def code(self, state: int) -> str:
+        return f"{ENCODINGS[self.encoding](state):0{self.width}b}"
+
+    def lines(self, equations: list[str] | None = None) -> Iterator[str]:
+        """With `equations`, those drive the register and the outputs in place of `case`."""
+        machine, interface = self.machine, self.interface
+        start, kind = self.names[machine.start], "reg" if equations is None else "wire"
+        states = counted(self.size, "state")
+        yield f"// {KIND_TITLES[machine.kind]} of {states}, in {self.encoding} encoding."
+        yield "// " + _TIMING[machine.kind].format(u=self.inputs.text, y=self.outputs.text)
+        yield f"// {interface.reset} is synchronous and active high."
+        if machine.has_dont_cares and equations is None:
+            yield "// An x is a don't-care, which synthesis is free to choose."
+        yield from interface.heading(kind)
+        yield from self.inputs.definitions() + self.outputs.definitions()
+        for state, name in enumerate(self.names):
+            is_wide = self.width > _WIDEST_SPELLED
+            code = f"{self.width}'d1 << {state}" if is_wide else number(self.code(state))
+            yield constant(name, self.width, code, machine.names[state])
+        yield ""
+        yield f"  reg {span(self.width)}{self.state};"
+        yield f"  {kind} {span(self.width)}{self.next};"
+        yield ""
+        # In SystemVerilog, a value in the declaration would not wake the `always @*` blocks.
+        yield f"  initial {self.state} = {start};"
+        yield f"  always @(posedge {interface.clock})"
+        yield f"    {self.state} <= {interface.reset} ? {start} : {self.next};"
+        yield ""
+        yield from self._cases() if equations is None else equations
+        yield "endmodule"
+
+    def _cases(self) -> Iterator[str]:
+        machine = self.machine
+        if machine.added_dead:
+            fallback = self.names[-1] if machine.kind == "dfa" else f"{self.width}'bx"
+        else:  # Only a code that is no state's, or no symbol's, comes here.
+            fallback = self.names[machine.start]
+        blank = "x" if machine.has_dont_cares else "0"
+        no_output = f"{self.outputs.text} = {self.outputs.width}'b{blank};"
+        yield "  always @* begin"
+        yield f"    {self.next} = {fallback};"
+        if machine.kind == "mealy":
+            yield f"    {no_output}"
+        yield f"    case ({self.state})"
+        for state in range(machine.written_states):
+            yield from self._transitions(state)
+        yield from ("      default: ;", "    endcase", "  end")
+        if machine.kind != "mealy":
+            yield ""
+            yield "  always @*"
+            yield f"    case ({self.next if machine.kind == 'dfa' else self.state})"
+            for state, name in enumerate(self.names):
+                if (output := machine.output(state)) is not None:
+                    yield f"      {name}: {self.outputs.text} = {self.outputs.value(output)};"
+            yield from (f"      default: {no_output}", "    endcase")
+
+    def _transitions(self, state: int) -> Iterator[str]:
+        labels: dict[str, list[str]] = {}
+        for move in self.machine.moves(state):
+            labels.setdefault(self._action(move), []).append(move.symbol)
+        covered = sum(symbol_sets.size_of(label) for each in labels.values() for label in each)
+        is_full = covered == 1 << self.inputs.width
+        if is_full and len(labels) == 1:
+            yield f"      {self.names[state]}: {next(iter(labels))}"
+        elif labels:
+            has_cubes = any(map(symbol_sets.has_sets, labels.values()))
+            yield f"      {self.names[state]}: case{'z' * has_cubes} ({self.inputs.text})"
+            for action, each in labels.items():
+                yield f"        {', '.join(self.inputs.value(s, '?') for s in each)}: {action}"
+            if not is_full:
+                yield "        default: ;"
+            yield "      endcase"
+
+    def _action(self, move: Move) -> str:
+        parts = (
+            [f"{self.next} = {self.names[move.target]};"] if isinstance(move.target, int) else []
+        )
+        if move.output is not None:
+            parts.append(f"{self.outputs.text} = {self.outputs.value(move.output)};")
+        return parts[0] if len(parts) == 1 else f"begin {' '.join(parts)} end"

@@ -1,0 +1,192 @@
+"""A self-checking testbench, which sees only the ports and so suits any design of the machine.
+
+For each transition it resets, goes to the transition's state by a shortest word, takes it, and goes
+on with words that tell the state entered from every other (the Wp method's second phase). So a
+wrong next state is caught as surely as a wrong output.
+"""
+
+import random
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+from dmmkit import limits
+from dmmkit.automata import cubes
+from dmmkit.automata.machine import Machine, Move
+from dmmkit.data.symbol_sets import Cube
+from dmmkit.formats.verilog.ports import Interface, Port
+from dmmkit.support.budget import Budget, OutOfBudget
+from dmmkit.support.phrases import counted
+
+Inputs = tuple[str, ...]
+
+_STEP = 3000  # The work of one step of a machine, through its protocol.
+_SEPARATING_WORK = 2e9
+# A function or a circuit with more transitions is given random words. A listed machine never is.
+_MOST_EXPLORED = 2**14
+_RANDOM_WORDS, _RANDOM_LENGTH = 4, 1000
+_LONGEST_NUMBER = 1024  # Bits. Scanners limit the length of a token.
+
+
+def lines(machine: Machine, interface: Interface, is_listed: bool) -> Iterator[str]:
+    inputs, outputs, scope = interface.inputs, interface.outputs, interface.scope
+    if is_listed or machine.n_states << inputs.width <= _MOST_EXPLORED:
+        words, claim = _Cover(machine).words()
+    else:
+        words, claim = (
+            _random_words(inputs),
+            "random inputs; there are too many transitions to take",
+        )
+    if machine.kind == "moore":  # One more cycle shows the last state's output.
+        words = [(*word, word[-1]) for word in words]
+    longest = max(map(len, words), default=1)
+    check, dut, length, given, wanted, cycle, bit = map(
+        scope.new, ("check", "dut", "length", "given", "wanted", "cycle", "index")
+    )
+    seen, expected = scope.new("seen"), scope.new("expected")
+    clock, reset, u, y = interface.clock, interface.reset, inputs.text, outputs.text
+    driven = u if inputs.names else seen  # With no inputs there is nothing to drive.
+    ports = [clock, reset, *inputs.names, *outputs.names]
+    yield f"// Prints PASS, or stops at the first FAIL. It checks {claim}."
+    yield f"module {interface.module}_tb;"
+    yield f"  reg {clock} = 0, {reset} = 0;"
+    yield from (f"  {each} = 0;" for each in inputs.declarations("reg"))
+    yield from (f"  {each};" for each in outputs.declarations("wire"))
+    yield f"  {interface.module} {dut} ({', '.join(f'.{port}({port})' for port in ports)});"
+    yield f"""
+  // Reset, then give the inputs from left to right. An x among the outputs is not checked.
+  task {check}(input integer {length}, input [{longest * inputs.width - 1}:0] {given}, \
+input [{longest * outputs.width - 1}:0] {wanted});
+    integer {cycle}, {bit};
+    reg [{outputs.width - 1}:0] {seen}, {expected};
+    begin
+      {reset} = 1;
+      #1 {clock} = 1;
+      #1 {clock} = 0;
+      {reset} = 0;
+      for ({cycle} = 1; {cycle} <= {length}; {cycle} = {cycle} + 1) begin
+        {driven} = {given}[({length} - {cycle}) * {inputs.width} +: {inputs.width}];
+        {expected} = {wanted}[({length} - {cycle}) * {outputs.width} +: {outputs.width}];
+        #1 {seen} = {y};
+        for ({bit} = 0; {bit} < {outputs.width}; {bit} = {bit} + 1)
+          if ({expected}[{bit}] !== 1'bx && {seen}[{bit}] !== {expected}[{bit}]) begin
+            $display("FAIL at time %0d, in cycle %0d after reset: input %b gave %b, not %b",
+                     $time, {cycle}, {u}, {seen}, {expected});
+            $fatal(1);
+          end
+        {clock} = 1;
+        #1 {clock} = 0;
+      end
+    end
+  endtask
+
+  initial begin"""
+    for word in words:
+        answers = _answers(machine, word)
+        yield f"    {check}({len(word)}, {_packed(inputs, word)}, {_packed(outputs, answers)});"
+    yield from (f'    $display("PASS: {claim}");', "    $finish;", "  end", "endmodule")
+
+
+def _answers(machine: Machine, word: Inputs) -> list[str | None]:
+    """What the module shows in each cycle, before the rising edge."""
+    states = machine.path(word)
+    if machine.kind == "mealy":
+        return list(map(machine.output, states, word))
+    return list(map(machine.output, states[:-1] if machine.kind == "moore" else states[1:]))
+
+
+def _packed(port: Port, symbols: Sequence[str | None]) -> str:
+    bits = list(map(port.bits, symbols))
+    per_number = max(1, _LONGEST_NUMBER // port.width)
+    pieces = (bits[at : at + per_number] for at in range(0, len(bits), per_number))
+    gap = "_" * (port.width > 1)
+    numbers = [f"{len(each) * port.width}'b{gap.join(each).replace('-', 'x')}" for each in pieces]
+    return numbers[0] if len(numbers) == 1 else "{" + ",\n      ".join(numbers) + "}"
+
+
+def _random_words(inputs: Port) -> list[Inputs]:
+    draw = random.Random(0).getrandbits
+    return [
+        tuple(
+            f"{draw(inputs.width * bool(inputs.names)):0{inputs.width}b}"
+            for _ in range(_RANDOM_LENGTH)
+        )
+        for _ in range(_RANDOM_WORDS)
+    ]
+
+
+class _Cover:
+    def __init__(self, machine: Machine) -> None:
+        self.machine, self.budget = machine, Budget(_SEPARATING_WORK)
+        self.access: dict[Hashable, Inputs] = {machine.start: ()}
+        self.moves: dict[Hashable, list[Move]] = {}
+        self.cycles, queue = 0, [machine.start]
+        for state in queue:
+            self.moves[state] = machine.all_moves(state)
+            for _, symbol, target, _ in self.moves[state]:
+                if target is not None and target not in self.access:
+                    self.access[target] = self._counted((*self.access[state], _trials(symbol)[0]))
+                    queue.append(target)
+
+    def words(self) -> tuple[list[Inputs], str]:
+        """The words to try, none a prefix of another, and what they show."""
+        separating: dict[Hashable, list[Inputs]] = {}
+        with suppress(OutOfBudget):
+            for state in self.access:
+                separating[state] = self._separating(state)
+        moves = [move for each in self.moves.values() for move in each]
+        words = sorted(
+            self._counted((*self.access[source], trial, *ending))
+            for source, symbol, target, _ in moves
+            for trial in _trials(symbol)
+            for ending in separating.get(target) or [()]
+        )
+        kept = [word for word, later in pairwise([*words, ()]) if later[: len(word)] != word]
+        claim = f"all {counted(len(moves), 'reachable transition')}"
+        return kept, claim + ", and the state that each enters" * (
+            len(separating) == len(self.access)
+        )
+
+    def _counted(self, word: Inputs) -> Inputs:
+        self.cycles += len(word)
+        limits.LISTED_ROWS.check(self.cycles, "The testbench would take too many clock cycles")
+        return word
+
+    def _separating(self, state: Hashable) -> list[Inputs]:
+        """Words on which each other state, if it can, gives another output than this one."""
+        words: list[Inputs] = []
+        for other in self.access:
+            if other != state and not any(self._parts(state, other, word) for word in words):
+                words += self._shortest_parting(state, other)
+        return words
+
+    def _shortest_parting(self, state: Hashable, other: Hashable) -> list[Inputs]:
+        queue: list[tuple[Hashable, Hashable, Inputs]] = [(state, other, ())]
+        seen = {(state, other)}
+        for ours, theirs, word in queue:
+            for move in self.moves[ours]:
+                for symbol in _trials(move.symbol):
+                    if self._parts(ours, theirs, (symbol,)):
+                        return [(*word, symbol)]
+                    pair = move.target, self.machine.step(theirs, symbol)
+                    if move.target is not None and pair[0] != pair[1] and pair not in seen:
+                        seen.add(pair)
+                        queue.append((*pair, (*word, symbol)))
+        return []
+
+    def _parts(self, state: Hashable, other: Hashable, word: Inputs) -> bool:
+        machine, states = self.machine, (state, other)
+        for symbol in word:
+            self.budget.spend(4 * _STEP)
+            entered = machine.step(states[0], symbol), machine.step(states[1], symbol)
+            shown = [*states] * (machine.kind != "dfa") + [*entered] * (machine.kind != "mealy")
+            outputs = [machine.output(each, symbol) for each in shown]
+            if any(map(cubes.conflict, outputs[::2], outputs[1::2])):
+                return True
+            states = entered
+        return False
+
+
+def _trials(label: str) -> list[str]:
+    """The inputs that try a transition: for a cube, its open bits all 0 and all 1."""
+    return [label.replace("-", bit) for bit in "01"] if isinstance(label, Cube) else [label]
