@@ -26,7 +26,7 @@ from .automata.machine import Machine as Machine
 from .automata.nfa import NFA as NFA
 from .data.sample import Sample as Sample
 from .data.strings import Strings as Strings
-from .drawing.draw import draw as draw
+from .drawing.draw import draw as draw, to_graphviz as to_graphviz
 from .errors import (
     DmmkitError as DmmkitError,
     FileError as FileError,

@@ -1,13 +1,17 @@
 """`dmmkit draw`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dmmkit.cli.common import Column, Depth, Format, Overwrite, Start, Taps, To, working
+import dmmkit
+from dmmkit.analysis.reading import Reading
+from dmmkit.cli.common import Json, Overwrite, To, with_reading, working
 
 
+@with_reading
 def draw(
     machine: Annotated[
         str,
@@ -15,6 +19,7 @@ def draw(
             metavar="MACHINE", help="A formula, a file, regex:PATTERN, a built-in name or a model."
         ),
     ],
+    *,
     out: Annotated[
         Path, typer.Option("-o", "--out", metavar="FILE", help=".svg .png .pdf .dot .tex or .tikz")
     ],
@@ -22,7 +27,7 @@ def draw(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="states (the default), circuit (delay line and logic) or windows (a truth map).",
+            help="states, circuit (delay lines and gates) or karnaugh (a truth map).",
         ),
     ] = None,
     path: Annotated[
@@ -63,22 +68,16 @@ def draw(
     ] = False,
     to: To = None,
     force: Overwrite = False,
-    depth: Depth = None,
-    start: Start = None,
-    taps: Taps = None,
-    format: Format = None,
-    output: Column = None,
+    reading: Reading,
+    as_json: Json = False,
 ) -> None:
-    """Draw a machine's states, a function's circuit or windows, or a model's network."""
-    from dmmkit.drawing import draw
-
+    """Draw a machine's states, its circuit or Karnaugh map, or a model's network."""
     working(
         "Drawing",
-        lambda: draw.draw(
+        lambda: dmmkit.draw(
             machine, out, view=view, word=path, around=around, radius=radius, mark=mark,
-            hide_dead=hide_dead, minimal=minimal, against=against, layout=layout,
-            plain=plain, caption=not no_caption, to=to, force=force,
-            depth=depth, start=start, taps=taps, format=format, output=output,
+            hide_dead=hide_dead, minimal=minimal, against=against, layout=layout, plain=plain,
+            caption=not no_caption, to=to, force=force, **reading,
         ),
     )  # fmt: skip
-    print(f"Wrote {out}.")
+    print(json.dumps({"file": str(out)}) if as_json else f"Wrote {out}.")

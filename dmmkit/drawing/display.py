@@ -1,71 +1,93 @@
 """What Jupyter shows for machines and results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from html import escape
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.compare import Comparison
+from dmmkit.analysis.memory import Formula
 from dmmkit.analysis.verdict import Verdict
-from dmmkit.automata.automaton import Automaton
-from dmmkit.drawing import shapes
+from dmmkit.automata.machine import Machine
+from dmmkit.data.alphabets import Word
+from dmmkit.drawing import pictures, shapes
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.drawing.pictures import diagram as diagrams
-from dmmkit.drawing.pictures.circuit import circuit
 from dmmkit.drawing.pictures.comparison import is_small, side_by_side
 from dmmkit.drawing.pictures.glance import compact, glance
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.drawing.shapes import Group
 from dmmkit.drawing.walkers import walker
+from dmmkit.errors import LimitError
+from dmmkit.extraction.result import Extraction
+from dmmkit.logic.circuit import Circuit
 
-_DIAGRAM_DEPTH = 4
+_FEW_STATES = 16
+"""Up to this, equations are shown with their state diagram."""
 _FITTED = '<svg style="max-width:100%;height:auto" '
 
 
-def mime_bundle(value: Any) -> dict[str, str]:
-    """A machine's picture, or a result's text and pictures. If that fails, Jupyter shows `repr`."""
+@runtime_checkable
+class Illustrated(Protocol):
+    """A result of a package that builds on this one, which so brings its own pictures."""
+
+    def pictures(self) -> Iterable[Group]: ...
+
+
+def mime_bundle(value: object) -> dict[str, str]:
+    """A machine's picture, or a result's text and pictures. Past a limit, the text alone."""
+    plain = repr(value) if isinstance(value, Machine) else str(value)
     try:
-        if isinstance(value, Automaton) or resolve.is_function(value):
-            return {"image/svg+xml": svg_text(_machine(value)), "text/plain": repr(value)}
-        plain = str(value)
-        pictures = [svg_text(picture).replace("<svg ", _FITTED, 1) for picture in _pictures(value)]
-    except Exception:
-        return {}
+        drawn = [svg_text(picture) for picture in _pictures(value)]
+    except LimitError:
+        return {"text/plain": plain}
+    if isinstance(value, Machine):
+        return {"image/svg+xml": drawn[0], "text/plain": plain}
     words = f'<pre style="white-space:pre-wrap">{escape(plain)}</pre>'
-    return {"text/html": words + "".join(pictures), "text/plain": plain}
+    fitted = (each.replace("<svg ", _FITTED, 1) for each in drawn)
+    return {"text/html": words + "".join(fitted), "text/plain": plain}
 
 
-def _machine(machine: Any) -> Group:
-    if not resolve.is_function(machine):
+def _pictures(value: object) -> Iterable[Group]:
+    match value:
+        case Machine():
+            return [one(value)]
+        case Verdict():
+            return _merging(value)
+        case Comparison():
+            titles = "the first", "the second"
+            return [pair([value.first, value.second], titles, value.counterexample)]
+        case Formula():
+            return [one(value.function)]
+        case Extraction():
+            return [one(value.learned)]
+        case Illustrated():
+            return value.pictures()
+    return ()
+
+
+def one(machine: Machine) -> Group:
+    if not (resolve.is_function(machine) or isinstance(machine, Circuit)):
         return glance(walker(machine))
-    if machine.depth > _DIAGRAM_DEPTH:
-        return circuit(machine)
-    return shapes.stacked([circuit(machine), glance(walker(machine))], 16)
+    gates = pictures.circuit.circuit(machine)
+    if machine.n_states > _FEW_STATES or (isinstance(machine, Circuit) and not machine.stored):
+        return gates
+    return shapes.stacked([gates, glance(walker(machine))], 16)
 
 
-def _pictures(result: Any) -> Iterator[Group]:
-    if isinstance(result, Verdict):
-        states = walker(result.machine)
-        if is_small(states):
-            diagram = diagrams.whole(states)
-            if result.minimal is False:
-                diagrams.mark_merges(diagram)
-            yield state_picture(diagram)
-    elif isinstance(result, Comparison):
-        yield from _pair([result.first, result.second], ("the first", "the second"), result)
-    elif type(result).__name__ == "Sweep":  # Told by name, to keep experiments out of the imports.
-        from dmmkit.experiments.reports.sweep_report import sweep_plots
-
-        yield from (shapes.captioned(plot.picture, [plot.caption]) for plot in sweep_plots(result))
-    elif getattr(result, "target", None) is not None and hasattr(result, "learned"):
-        yield from _pair([result.learned, result.target], ("learned", "target"), result)
-    elif (machine := getattr(result, "learned", getattr(result, "function", None))) is not None:
-        yield _machine(machine)
-
-
-def _pair(machines: list[Any], titles: tuple[str, str], result: Any) -> Iterator[Group]:
+def pair(machines: Sequence[Machine], titles: tuple[str, str], word: Word | None) -> Group:
+    """Two machines and the `word` on which they differ, or one of two large and equal ones."""
     first, second = compact(machines)
-    if result.counterexample is not None or all(is_small(walker(m)) for m in (first, second)):
-        yield side_by_side((first, second), titles, result.counterexample)
-    else:
-        yield _machine(machines[0])
+    if word is not None or all(is_small(walker(machine)) for machine in (first, second)):
+        return side_by_side((first, second), titles, word)
+    return one(machines[0])
+
+
+def _merging(verdict: Verdict) -> list[Group]:
+    states = walker(verdict.machine)
+    if not is_small(states):
+        return []
+    diagram = diagrams.whole(states)
+    if verdict.minimal is False and states.kind != "nfa" and not verdict.machine.has_dont_cares:
+        diagrams.mark_merges(diagram)
+    return [state_picture(diagram)]

@@ -1,14 +1,17 @@
 """`draw`: from a machine or a model, and the view asked for, to a picture in a file."""
 
-import re
+import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
+import dmmkit
+from dmmkit import logic
 from dmmkit.analysis import resolve
-from dmmkit.analysis.minimize import minimize
-from dmmkit.data import alphabets
-from dmmkit.drawing import shapes, text
+from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
+from dmmkit.automata.machine import Machine
+from dmmkit.data.typed import typed_word
+from dmmkit.drawing import backends, pictures, shapes, text
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.drawing.layout.choose import LAYOUTS
 from dmmkit.drawing.pictures import diagram as diagrams
@@ -21,10 +24,14 @@ from dmmkit.models.architecture import DrawableModel
 from dmmkit.support import files, phrases
 from dmmkit.support.files import PathLike
 
+if TYPE_CHECKING:
+    from graphviz import Digraph
+
 FORMATS = ("svg", "png", "pdf", "dot", "gv", "tex", "tikz")
 _OPTIONS = {
     "states": {"word", "around", "radius", "mark", "hide_dead", "minimal", "against", "layout"},
     "circuit": set(),
+    "karnaugh": {"against"},
     "windows": {"against"},
     "network": set(),
 }
@@ -33,25 +40,33 @@ _WHOLE_WITH_PATH = 32
 """In a machine with more states, a path is shown with its surroundings alone."""
 
 
-class Choices(NamedTuple):
+class Showing(NamedTuple):
+    """What a picture is asked to show."""
+
     word: str | Iterable[object] | None = None
     around: str | int | None = None
     radius: int | None = None
     mark: str | None = None
     hide_dead: bool = False
     minimal: bool = False
-    against: Any = None
+    against: Machine | None = None
     layout: str | None = None
 
+    def given(self) -> list[str]:
+        return [
+            n for n, value in self._asdict().items() if value is not None and value is not False
+        ]
+
     def refuse_others(self, allowed: set[str], where: str) -> None:
-        for name, value in self._asdict().items():
-            if name not in allowed and value is not None and value is not False:
+        for name in self.given():
+            if name not in allowed:
                 option = "path" if name == "word" else name.replace("_", "-")
                 raise UsageError(f"--{option} does not go with {where}.")
 
 
+@takes_reading
 def draw(
-    machine: Any,
+    machine: MachineLike | DrawableModel,
     path: PathLike,
     *,
     view: str | None = None,
@@ -61,50 +76,68 @@ def draw(
     mark: str | None = None,
     hide_dead: bool = False,
     minimal: bool = False,
-    against: Any = None,
+    against: MachineLike | None = None,
     layout: str | None = None,
     plain: bool = False,
     caption: bool = True,
     to: str | None = None,
     force: bool = False,
-    **options: Any,
+    **reading: Unpack[Reading],
 ) -> None:
     """Draw a machine or a model as .svg, .png, .pdf, .dot, .tex (a document) or .tikz (a picture).
 
-    `view` is `states`, `circuit` or `windows`, and for a model `network`. A state diagram can mark
+    `view` is `states`, `circuit` or `karnaugh`, and for a model `network`. A state diagram can mark
     a `word`'s path, show only what is within `radius` of that or of the state `around`, `mark`
-    failing `groups` or `merges`, and stand beside the machine that it is compared `against`.
-    Other options are those of `dmmkit.machine`.
+    failing `groups` or `merges`, and stand beside the machine that it is compared `against`. Its
+    `layout` may be `row`, `layered`, `circle` or `kept`. A `plain` picture is black and white.
     """
     format = _format(path, to)
     files.refuse_overwriting([machine, against], path, force)
     if layout not in (None, *LAYOUTS):
         raise UsageError(unknown("layout", layout, LAYOUTS))
-    choices = Choices(word, around, radius, mark, hide_dead, minimal, against, layout)
-    subject = _subject(machine, options)
-    view = view or ("network" if isinstance(subject, DrawableModel) else "states")
+    subject, other = _subjects(machine, against, reading)
+    showing = Showing(word, around, radius, mark, hide_dead, minimal, other, layout)
+    as_dot = format in ("dot", "gv")
+    view = view or _usual_view(subject, showing, as_dot)
     if view not in _OPTIONS:
         raise UsageError(unknown("view", view, _OPTIONS))
-    choices.refuse_others(_OPTIONS[view], f"the {view} view")
-    if (view == "network") != isinstance(subject, DrawableModel):
+    showing.refuse_others(_OPTIONS[view], f"the {view} view")
+    if (view == "network") == isinstance(subject, Machine):
         raise UsageError(
             "The network view is for a trained model, and a model has no other. "
             "`dmmkit extract` gives a model's machine."
         )
-    if format in ("dot", "gv"):
-        if view != "states" or against is not None:
+    if as_dot:
+        if view != "states" or other is not None or not isinstance(subject, Machine):
             raise FileError("DOT holds one state diagram. Use .svg, .png, .pdf or .tex for this.")
-        from dmmkit.drawing.backends.dot import dot_text
-
-        files.write(path, dot_text(state_diagram(subject, choices), plain))
+        if layout is not None:
+            raise UsageError("--layout does not go with DOT, which Graphviz lays out.")
+        files.write(path, backends.dot.dot_text(state_diagram(subject, showing), plain))
         return
-    titles = _title(machine, "first"), _title(against, "second")
-    if against is not None:
-        choices = choices._replace(against=_other(against, options))
-    picture = _picture(subject, view, choices, titles)
+    picture = _picture(
+        subject, view, showing, (_title(machine, "first"), _title(against, "second"))
+    )
     files.write(
         path, encoded(picture if caption else shapes.without_captions(picture), format, plain)
     )
+
+
+@takes_reading
+def to_graphviz(
+    machine: MachineLike,
+    *,
+    word: str | Iterable[object] | None = None,
+    around: str | int | None = None,
+    radius: int | None = None,
+    mark: str | None = None,
+    hide_dead: bool = False,
+    minimal: bool = False,
+    plain: bool = False,
+    **reading: Unpack[Reading],
+) -> "Digraph":
+    """A state diagram as a `graphviz.Digraph`, to be restyled. The options are those of `draw`."""
+    showing = Showing(word, around, radius, mark, hide_dead, minimal)
+    return backends.dot.digraph(state_diagram(resolve.machine(machine, **reading), showing), plain)
 
 
 def encoded(picture: Group, format: str, plain: bool = False) -> str | bytes:
@@ -113,105 +146,112 @@ def encoded(picture: Group, format: str, plain: bool = False) -> str | bytes:
     if format == "svg":
         return svg_text(picture)
     if format in ("tex", "tikz"):
-        from dmmkit.drawing.backends.tikz import tikz_text
-
-        return tikz_text(picture, format == "tex", plain)
-    from dmmkit.drawing.backends.canvas import painted
-
-    return painted(picture, format)
+        return backends.tikz.tikz_text(picture, format == "tex", plain)
+    return backends.canvas.painted(picture, format)
 
 
 def _format(path: PathLike, to: str | None) -> str:
-    try:
-        format = Path(path).suffix.lower().removeprefix(".")
-    except TypeError:
-        raise UsageError(f"Expected a file's path, not {type(path).__name__}.") from None
-    if to is not None and to not in FORMATS:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"Expected a file's path, not {type(path).__name__}.")
+    if to not in (None, *FORMATS):
         raise UsageError(unknown("format", to, FORMATS))
-    format = to or ("svg" if files.is_standard_output(path) else format)
+    format = to or ("svg" if files.is_standard_output(path) else Path(path).suffix[1:].lower())
     if format not in FORMATS:
         known = " ".join(f".{name}" for name in FORMATS)
         raise FileError(f"Cannot draw to {path}: the extension must be one of {known}.")
     return format
 
 
-def _subject(spec: Any, options: dict[str, Any]) -> Any:
-    """A machine, or a model that can describe its architecture."""
-    if resolve.is_file(spec) and Path(spec).suffix.lower() == ".safetensors":
-        from dmmkit.models.model_file import load_model
-
-        spec = load_model(spec)
-    if isinstance(spec, DrawableModel):
-        return spec
-    if hasattr(spec, "predict") and not hasattr(spec, "accepts"):
-        if not hasattr(spec, "automaton"):
-            raise LearnerError(
-                f"A {type(spec).__name__} does not describe its architecture, so it cannot be "
-                "drawn. `dmmkit extract` gives its machine."
-            )
-        spec = spec.automaton
-    return resolve.machine(getattr(spec, "learned", spec), **options)
+def _subjects(
+    spec: object, against: object, reading: Reading
+) -> tuple[Machine | DrawableModel, Machine | None]:
+    first = _unwrapped(spec)
+    if against is None:
+        return first if isinstance(first, DrawableModel) else resolve.machine(
+            first, **reading
+        ), None
+    second = _unwrapped(against)
+    if isinstance(first, DrawableModel) or isinstance(second, DrawableModel):
+        raise UsageError("--against compares machines. `dmmkit extract` gives a model's.")
+    machine, other = resolve.pair(first, second, **reading)
+    return machine, other
 
 
-def _other(spec: Any, options: dict[str, Any]) -> Any:
-    """The second machine. Of the first one's options, only the taps can be meant for it too."""
-    is_formula = isinstance(spec, str) and not resolve.is_file(spec)
-    other = _subject(spec, {"taps": options.get("taps")} if is_formula else {})
-    if isinstance(other, DrawableModel):
-        raise UsageError("--against takes a machine. `dmmkit extract` gives a model's.")
-    return other
+def _unwrapped(spec: object) -> MachineLike | DrawableModel:
+    """What names a machine, or a model that can describe its architecture."""
+    if resolve.is_file(spec) and Path(str(spec)).suffix.lower() == ".safetensors":
+        spec = dmmkit.load_model(str(spec))
+    if isinstance(spec, Machine | DrawableModel) or not hasattr(spec, "predict"):
+        return getattr(spec, "learned", spec)
+    if not hasattr(spec, "automaton"):
+        raise LearnerError(
+            f"A {type(spec).__name__} does not describe its architecture, so it cannot be "
+            "drawn. `dmmkit extract` gives its machine."
+        )
+    return spec.automaton
 
 
-def _title(spec: Any, place: str) -> str:
+def _usual_view(subject: Machine | DrawableModel, showing: Showing, as_dot: bool) -> str:
+    if not isinstance(subject, Machine):
+        return "network"
+    # The one state of a combinational function says nothing.
+    if not as_dot and _is_combinational(subject) and set(showing.given()) <= {"against"}:
+        return "circuit" if showing.against is None else "karnaugh"
+    return "states"
+
+
+def _is_combinational(machine: Machine) -> bool:
+    return not machine.is_listed and isinstance(machine, logic.combinational.Combinational)
+
+
+def _title(spec: object, place: str) -> str:
     return text.shortened(str(spec), 48) if isinstance(spec, str | Path) else f"the {place}"
 
 
-def _picture(subject: Any, view: str, choices: Choices, titles: tuple[str, str]) -> Group:
-    if view == "network":
-        from dmmkit.drawing.pictures.network import network
-
-        return network(subject.architecture())
+def _picture(
+    subject: Machine | DrawableModel, view: str, showing: Showing, titles: tuple[str, str]
+) -> Group:
+    if not isinstance(subject, Machine):
+        return pictures.network.network(subject.architecture())
+    other = showing.against
     if view == "circuit":
-        from dmmkit.drawing.pictures.circuit import circuit
-
-        return circuit(_function(subject))
-    if view == "windows":
-        from dmmkit.drawing.pictures.window_map import window_map
-
-        other = None if choices.against is None else _function(choices.against)
-        return window_map(_function(subject), other, titles)
-    if choices.against is None:
-        return state_picture(state_diagram(subject, choices))
-    from dmmkit.analysis.compare import compare
-    from dmmkit.drawing.pictures.comparison import side_by_side
-
-    choices.refuse_others({"against", "hide_dead", "minimal", "layout"}, "--against")
-    prepare = minimize if choices.minimal else resolve.deterministic
-    pair = prepare(subject), prepare(choices.against)
-    return side_by_side(
-        pair, titles, compare(*pair).counterexample, choices.hide_dead, choices.layout
-    )
+        return pictures.circuit.circuit(_logic(subject))
+    if view != "states":
+        return pictures.karnaugh.karnaugh(
+            _logic(subject), None if other is None else _logic(other), titles
+        )
+    if other is None:
+        return state_picture(state_diagram(subject, showing))
+    showing.refuse_others({"against", "hide_dead", "minimal", "layout"}, "--against")
+    pair = (_minimal(subject), _minimal(other)) if showing.minimal else (subject, other)
+    word = dmmkit.compare(*pair).counterexample
+    return pictures.comparison.side_by_side(pair, titles, word, showing.hide_dead, showing.layout)
 
 
-def _function(machine: Any) -> Any:
-    if resolve.is_function(machine):
+def _logic(machine: Machine) -> "dmmkit.MappingFunction | dmmkit.Circuit":
+    """A machine as equations."""
+    if isinstance(machine, dmmkit.MappingFunction | dmmkit.Circuit):
         return machine
-    from dmmkit.logic.from_automaton import function_of
-
-    return function_of(resolve.listed(machine))
+    return logic.from_automaton.function_of(machine.listed())
 
 
-def state_diagram(machine: Any, choices: Choices) -> Diagram:
-    word, around, radius, mark, hide_dead, minimal, _, layout = choices
+def _minimal(machine: Machine) -> Machine:
+    return dmmkit.minimize(machine)
+
+
+def state_diagram(machine: Machine, showing: Showing) -> Diagram:
+    word, around, radius, mark, hide_dead, minimal, _, layout = showing
     if radius is not None and (not isinstance(radius, int) or radius < 0):
         raise UsageError(f"The radius must be a whole number of 0 or more, not {radius!r}.")
     if radius is not None and word is None and around is None:
         raise UsageError("--radius needs --around or --path to measure from.")
     if mark is not None and mark not in _MARKS:
         raise UsageError(unknown("mark", mark, _MARKS))
-    states = walker(minimize(machine) if minimal else machine)
-    symbols = () if word is None else _symbols(word, states.alphabet)
-    moves = states.walk(symbols)
+    states = walker(_minimal(machine) if minimal else machine)
+    if word is not None:
+        states.machine.require_start()
+    symbols = () if word is None else typed_word(word, states.alphabet)
+    moves = [] if word is None else states.walk(symbols)
     if around is not None:
         centre = _state(states, around)
         diagram = diagrams.around(states, centre, 2 if radius is None else radius, hide_dead)
@@ -224,11 +264,10 @@ def state_diagram(machine: Any, choices: Choices) -> Diagram:
         _MARKS[mark](diagram)
     if word is not None:
         diagrams.mark_path(diagram, moves)
-        spelled = phrases.word_text(
-            alphabets.decode(alphabets.encode(symbols, states.alphabet), states.alphabet), 60
-        )
         outcome = diagrams.outcome(states, symbols, moves)
-        diagram.notes.insert(0, f"The path of {spelled}: the machine {outcome}.")
+        diagram.notes.insert(
+            0, f"The path of {phrases.word_text(symbols, 60)}: the machine {outcome}."
+        )
     return diagram
 
 
@@ -237,15 +276,6 @@ def _state(states: Walker, name: str | int) -> int:
     try:
         return states.find(name)
     except MachineError:
-        if name == "start":
+        if name == "start" and states.starts:
             return states.start
         raise
-
-
-def _symbols(word: str | Iterable[object], alphabet: alphabets.Alphabet) -> list[str]:
-    """A word's symbols. In typed text, spaces or commas part them, unless they are symbols."""
-    if isinstance(word, str):
-        separators = "".join(c for c in " ," if not any(c in symbol for symbol in alphabet))
-        pieces = re.split(f"[{separators}]+", word) if separators else [word]
-        word = "".join(pieces) if alphabets.is_characters(alphabet) else filter(None, pieces)
-    return [alphabet[code] for code in alphabets.encode(word, alphabet)]

@@ -14,6 +14,7 @@ from dmmkit.drawing import palette, text
 from dmmkit.drawing.text import Words
 
 MARGIN = 8
+_SLACK = 0.12
 CAPTION = "caption"
 """The role of sentences that a picture can do without."""
 BASELINE = 0.33
@@ -192,10 +193,18 @@ def heading(words: Words, size: float = 15) -> Group:
 
 def captioned(picture: Group, sentences: Iterable[str], size: float = 12) -> Group:
     """A picture above some sentences, which are broken to its width."""
-    most = min(max(picture.size.real / size, 26), 70)
+    most = min(max(picture.size.real / size / (1 + 2 * _SLACK), 24), 70)
     lines = [line for each in sentences for line in text.wrapped(each.split(" "), " ", most)]
     shapes = [Text(1.3j * size * i, s, size, colour=palette.MUTED) for i, s in enumerate(lines)]
-    return stacked([picture, Group(shapes, role=CAPTION)], size) if lines else picture
+    caption = Group(shapes, role=CAPTION)
+    slack = _SLACK * caption.size.real
+    return stacked([picture, with_slack(caption, slack, slack)], size) if lines else picture
+
+
+def with_slack(words: Group, left: float, right: float) -> Group:
+    """Text with blank room beside it, for a viewer that sets it in a wider font than Times."""
+    low, high = (corner - words.offset for corner in words.bounds)
+    return replace(words, shapes=[*words.shapes, Line([low - left, high + right], Pen(None))])
 
 
 def without_captions(picture: Group) -> Group:

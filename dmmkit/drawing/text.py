@@ -6,6 +6,7 @@ no font is opened. An SVG states each text's width, to which a browser fits any 
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
 INDEX_SCALE = 0.72
@@ -15,7 +16,7 @@ INDEX_DROP = {-1: 0.2, 0: 0.0, 1: -0.38}
 _WIDTHS = {
     character: width / 1000
     for characters, width in (
-        ("|", 200), (" ,.·", 250), ("/:;\\ijlt", 278), ("!'()-I[]`fr‘’", 333), ("Js", 389),
+        ("|", 200), (" ,.·′", 250), ("/:;\\ijlt", 278), ("!'()-I[]`fr‘’", 333), ("Js", 389),
         ('"', 408), ("?acez", 444), ("^", 469), ("{}", 480), ("–ū", 500), ("~", 541), ("FPS", 556),
         ("+<=>−×¬", 564), ("ELTZ", 611), ("BCR", 667), ("ADGHKNOQUVXYw", 722), ("&m⊕", 778),
         ("%", 833), ("M", 889), ("@", 921), ("W", 944), ("…→↔", 1000),
@@ -24,6 +25,7 @@ _WIDTHS = {
 }  # fmt: skip
 _BOLD = 1.06
 _SIGNS = {"<->": "↔", "->": "→", "^": "⊕", "~": "¬"}
+_TOKEN = r"(~?)([^\W\d]\w*)(?:\[(k(?:[-+]\d+)?)\])?|(<->|->|.)"
 
 
 class Span(NamedTuple):
@@ -91,6 +93,28 @@ def state_name(name: str) -> Words:
 def formula(text: str) -> tuple[Span, ...]:
     """A formula, as `str` writes it, in mathematical type."""
     runs: list[Span] = []
-    for bar, delay, other in re.findall(r"(~?)u(\d+)|(<->|->|.)", text):
-        runs += indexed("ū" if bar else "u", delay) if delay else [Span(_SIGNS.get(other, other))]
+    for bar, name, time, other in re.findall(_TOKEN, text):
+        if name:
+            runs += negated(signal(name, time)) if bar else signal(name, time)
+        else:
+            runs.append(Span(_SIGNS.get(other, other)))
     return tuple(runs)
+
+
+def signal(name: str, time: str = "") -> tuple[Span, ...]:
+    """A signal's name, with its `time`, such as `k-1`, or else its number as a subscript."""
+    if not time and re.fullmatch(r"[A-Za-z][0-9]+", name):
+        return indexed(name[0], name[1:])
+    index = [Span(time.replace("-", "−"), level=-1)] if time else []
+    return Span(name, italic=re.fullmatch(r"[A-Za-z]+", name) is not None), *index
+
+
+def negated(name: tuple[Span, ...]) -> tuple[Span, ...]:
+    """With the papers' bar on a tap, and with the textbooks' prime after any other name."""
+    if name[0] == Span("u", italic=True) and name[1:]:
+        return name[0]._replace(text="ū"), *name[1:]
+    return *name, Span("′")
+
+
+def joined(parts: Iterable[tuple[Span, ...]], separator: str) -> tuple[Span, ...]:
+    return tuple(run for part in parts for run in (Span(separator), *part))[1:]

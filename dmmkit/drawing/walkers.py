@@ -1,213 +1,213 @@
-"""One way to walk an automaton, an NFA or a function, without listing a large one's states."""
+"""A machine as the graph that is drawn: numbered states, and edges as they were written.
 
-from abc import ABC, abstractmethod
+This adds to `Machine` what only a picture needs: numbers for states, edges followed backwards, and
+an NFA's own states in place of their sets. No large machine's states are listed.
+"""
+
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+import dmmkit
+from dmmkit import limits
 from dmmkit.analysis import resolve
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.names import Names, unused_name
-from dmmkit.data import alphabets
-from dmmkit.data.alphabets import Alphabet
+from dmmkit.automata.edges import SILENT
+from dmmkit.automata.machine import Machine
+from dmmkit.automata.names import position_of
+from dmmkit.automata.nfa import NFA
+from dmmkit.data.alphabets import BINARY, Alphabet
+from dmmkit.data.symbol_sets import Cube, has_sets, holds, size_of
 from dmmkit.errors import MachineError
-from dmmkit.formats.libraries.interchange import to_automata_lib
+
+_NEIGHBOURHOOD = 64
+"""Of a circuit too large to list, about so many states are drawn, each with all its symbols."""
 
 
-class Move(NamedTuple):
+class Arrow(NamedTuple):
     source: int
     symbol: str
-    """Empty when an NFA moves without reading."""
+    """It may be a set. It is empty when an NFA moves without reading."""
     target: int
     output: str | None = None
 
 
-class Walker(ABC):
+class Walker:
     """States are the numbers below `size`. An added dead state is none of them."""
 
-    machine: Any
-    kind = "dfa"
-    alphabet: Alphabet
-    size: int
-    start: int
+    def __init__(self, machine: Machine, alphabet: Alphabet, size: int, start: int) -> None:
+        self.machine, self.kind, self.alphabet = machine, machine.kind, alphabet
+        self.size, self.start = size, start
+        self.starts: Sequence[int] = [start] * machine.has_start
+        self.circuit: dmmkit.Circuit | None = None
+        """The equations, if the states' names and the symbols are the bits of their signals."""
 
-    @abstractmethod
-    def name(self, state: int) -> str: ...
+    def key(self, state: int) -> object:
+        """The machine's own value for a state."""
+        return state
 
-    @abstractmethod
-    def find(self, name: str | int) -> int: ...
+    def number(self, key: object) -> int:
+        return int(str(key))
 
-    @abstractmethod
-    def accepting(self, state: int) -> bool: ...
+    def name(self, state: int) -> str:
+        return self.machine.name(self.key(state))
 
-    @abstractmethod
-    def moves(self, state: int) -> list[Move]: ...
-
-    @abstractmethod
-    def predecessors(self, state: int) -> Iterable[int]: ...
-
-    @property
-    def starts(self) -> Sequence[int]:
-        return [self.start]
-
-    def output(self, state: int) -> str | None:
-        return None
+    def find(self, name: str | int) -> int:
+        if (state := self.number(self.machine.state(name))) == self.size:
+            raise MachineError("The dead state that completes a partial machine is not drawn.")
+        return state
 
     def answer(self, state: int) -> str | None:
-        return str(int(self.accepting(state))) if self.kind == "dfa" else self.output(state)
+        """The state's output: 1 if it accepts. None for a don't-care, and in a Mealy machine."""
+        return None if self.kind == "mealy" else self.machine.output(self.key(state))
+
+    def moves(self, state: int) -> list[Arrow]:
+        return [
+            Arrow(state, move.symbol, self.number(move.target), move.output)
+            for move in self.machine.moves(self.key(state))
+            if move.target is not None
+        ]
+
+    def move(self, state: int, symbol: str) -> Arrow | None:
+        return next((move for move in self.moves(state) if holds(move.symbol, symbol)), None)
+
+    def predecessors(self, state: int) -> Iterable[int]:
+        """Those that can be found without a search."""
+        return ()
 
     def dead(self) -> set[int]:
         return set()
 
-    def covers(self, moves: Sequence[Move]) -> bool:
-        """Whether a state's moves are one for each symbol."""
-        return len(moves) == len({move.symbol for move in moves} - {""}) == len(self.alphabet)
+    @property
+    def n_moves(self) -> int:
+        return self.size * len(self.alphabet)
 
-    def walk(self, word: Sequence[str]) -> list[Move]:
+    def covers(self, moves: Sequence[Arrow]) -> bool:
+        """Whether a state's moves are one for each symbol."""
+        symbols = {move.symbol for move in moves} - {""}
+        if has_sets(self.alphabet, Cube):
+            return sum(map(size_of, symbols)) == 1 << len(self.alphabet[0])
+        return len(moves) == len(symbols) == len(self.alphabet)
+
+    def walk(self, word: Sequence[str]) -> list[Arrow]:
         """The moves that read a word, as far as there are any."""
         state, taken = self.start, []
         for symbol in word:
-            move = next((move for move in self.moves(state) if move.symbol == symbol), None)
-            if move is None:
+            if (move := self.move(state, symbol)) is None:
                 break
             taken.append(move)
             state = move.target
         return taken
 
+    def position(self, state: int) -> complex | None:
+        """Where the machine's file puts a state."""
+        return None
 
-def walker(machine: Any) -> Walker:
+
+def walker(machine: Machine) -> Walker:
+    if isinstance(machine, NFA):
+        return _Choices(machine)
+    if isinstance(machine, Automaton):
+        return _Listed(machine, machine.symbols, machine.start)
     if resolve.is_function(machine):
-        return _Windows(machine)
-    return _Table(machine) if isinstance(machine, Automaton) else _Choices(machine)
+        return _Windows(machine, machine.alphabet)
+    assert isinstance(machine, dmmkit.Circuit)
+    n_symbols = 1 << len(machine.inputs)
+    if n_symbols * min(machine.n_states, _NEIGHBOURHOOD) > limits.DRAWN_TRANSITIONS.value:
+        refusal = limits.DRAWN_TRANSITIONS.error("The circuit has too many transitions to draw")
+        raise type(refusal)(f"{refusal} --view circuit shows its gates.")
+    small = n_symbols * machine.n_states <= limits.DRAWN_TRANSITIONS.value
+    found = walker(machine.listed()) if small else _Bits(machine, machine.alphabet)
+    found.circuit = machine
+    return found
 
 
-class _Table(Walker):
-    def __init__(self, machine: Automaton) -> None:
-        self.machine, self.kind, self.alphabet = machine, machine.kind, machine.alphabet
-        self.size, self.start = machine.written_states, machine.start
+class _Listed(Walker):
+    machine: Automaton | NFA
+
+    def __init__(self, machine: Automaton | NFA, alphabet: Alphabet, start: int) -> None:
+        size = machine.n_states if isinstance(machine, NFA) else machine.written_states
+        super().__init__(machine, alphabet, size, start)
+
+    def predecessors(self, state: int) -> Iterable[int]:
+        return self.machine.edges.sources[self.machine.edges.targets == state].tolist()
+
+    def dead(self) -> set[int]:
+        return (
+            set(self.machine.dead_states.tolist()) if isinstance(self.machine, Automaton) else set()
+        )
+
+    @cached_property
+    def n_moves(self) -> int:
+        return self.machine.edges.size
+
+    def position(self, state: int) -> complex | None:
+        places = self.machine.positions
+        given = places is not None and state < len(places) and np.isfinite(places[state]).all()
+        return complex(*places[state]) if given and places is not None else None
+
+
+class _Bits(Walker):
+    """A machine whose states are strings of bits."""
+
+    def __init__(self, machine: Machine[str], alphabet: Alphabet) -> None:
+        self._width = len(machine.start)
+        super().__init__(machine, alphabet, machine.n_states, self.number(machine.start))
+
+    def key(self, state: int) -> str:
+        return f"{state:0{self._width}b}" if self._width else ""
+
+    def number(self, key: object) -> int:
+        return int(f"0{key}", 2)
+
+    def find(self, name: str | int) -> int:
+        return name if isinstance(name, int) and 0 <= name < self.size else super().find(name)
+
+
+class _Windows(_Bits):
+    def predecessors(self, state: int) -> Iterable[int]:
+        return state // 2, (state + self.size) // 2
+
+
+class _Choices(_Listed):
+    machine: NFA
+
+    def __init__(self, nfa: NFA) -> None:
+        super().__init__(nfa, nfa.alphabet, min(nfa.starts, default=0))
+        self.starts = nfa.starts
 
     def name(self, state: int) -> str:
         return self.machine.names[state]
 
     def find(self, name: str | int) -> int:
-        if (state := self.machine.state(name)) == self.size:
-            raise MachineError("The dead state that completes a partial machine is not drawn.")
-        return state
+        return position_of(name, self.machine.names)
 
-    def accepting(self, state: int) -> bool:
-        return self.kind == "dfa" and self.machine.outputs.item(state, 0) == 1
+    def answer(self, state: int) -> str:
+        return BINARY[self.machine.accepting.item(state)]
 
-    def output(self, state: int) -> str | None:
-        return self._output(state, 0) if self.kind == "moore" else None
-
-    def _output(self, state: int, column: int) -> str:
-        return self.machine.output_alphabet[self.machine.outputs.item(state, column)]
-
-    def moves(self, state: int) -> list[Move]:
-        mealy = self.kind == "mealy"
+    def moves(self, state: int) -> list[Arrow]:
         return [
-            Move(state, self.alphabet[code], target, self._output(state, code) if mealy else None)
-            for code, target in enumerate(self.machine.transitions[state].tolist())
-            if target < self.size
+            Arrow(state, "" if label == SILENT else self.alphabet[label], target)
+            for label, targets in self.machine.choices[state].items()
+            for target in targets
         ]
 
-    def predecessors(self, state: int) -> Iterable[int]:
-        return map(int, np.flatnonzero(self.machine.transitions == state) // len(self.alphabet))
-
-    def dead(self) -> set[int]:
-        return set(self.machine.dead_states.tolist())
-
-
-class _Windows(Walker):
-    def __init__(self, function: Any) -> None:
-        self.machine, self.alphabet = function, function.alphabet
-        self.size, self.start = function.n_states, int("0" + function.start, 2)
-        self._names = Names(self.size, function.depth)
-
-    def name(self, state: int) -> str:
-        return self._names[state]
-
-    def find(self, name: str | int) -> int:
-        from dmmkit.logic.groups import require_window
-
-        if isinstance(name, int) and 0 <= name < self.size:
-            return name
-        return int("0" + require_window(self.machine, name), 2)
-
-    def accepting(self, state: int) -> bool:
-        rows, row = self.machine.node_table
-        while row > 1:
-            delay, low, high = rows[row]
-            row = high if state >> delay & 1 else low
-        return row == 1
-
-    def moves(self, state: int) -> list[Move]:
-        return [Move(state, str(bit), (2 * state + bit) % self.size) for bit in (0, 1)]
-
-    def predecessors(self, state: int) -> Iterable[int]:
-        return state // 2, (state + self.size) // 2
-
-
-class _Choices(Walker):
-    kind = "nfa"
-
-    def __init__(self, nfa: Any) -> None:
-        self.machine, self.alphabet = nfa, nfa.alphabet
-        self._library = nfa = to_automata_lib(nfa)
-        titles = {state: _title(state) for state in nfa.states}
-        rank = {title: i for i, title in enumerate(alphabets.sorted_alphabet(titles.values()))}
-        self._states = sorted(titles, key=lambda state: (rank[titles[state]], repr(state)))
-        self._number = {state: number for number, state in enumerate(self._states)}
-        self._names = [titles[state] for state in self._states]
-        for number, (before, name) in enumerate(pairwise(tuple(self._names)), 1):
-            if name == before:  # Such as the number 1 and the text "1".
-                self._names[number] = unused_name(name, self._names)
-        self.size, self.start = len(self._states), self._number[nfa.initial_state]
-
-    def name(self, state: int) -> str:
-        return self._names[state]
-
-    def find(self, name: str | int) -> int:
-        if str(name) not in self._names:
-            start = self._names[self.start]
-            raise MachineError(f"There is no state {name!r}. The start state is {start!r}.")
-        return self._names.index(str(name))
-
-    def accepting(self, state: int) -> bool:
-        return self._states[state] in self._library.final_states
-
-    def moves(self, state: int) -> list[Move]:
-        row = self._library.transitions.get(self._states[state], {})
-        return sorted(Move(state, str(s), self._number[t]) for s in row for t in row[s])
-
-    def predecessors(self, state: int) -> Iterable[int]:
-        wanted = self._states[state]
-        for number, source in enumerate(self._states):
-            if any(wanted in each for each in self._library.transitions.get(source, {}).values()):
-                yield number
-
-    def walk(self, word: Sequence[str]) -> list[Move]:
+    def walk(self, word: Sequence[str]) -> list[Arrow]:
         """A shortest accepting run, or else one that reads as much as any does."""
-        queue = [(self.start, 0)]
-        came_by: dict[tuple[int, int], Move | None] = {queue[0]: None}
+        queue = [(start, 0) for start in self.starts]
+        came_by: dict[tuple[int, int], Arrow | None] = dict.fromkeys(queue)
         for state, read in queue:
             for move in self.moves(state):
                 reached = move.target, read + bool(move.symbol)
-                if reached not in came_by and move.symbol in ("", *word[read : read + 1]):
+                fits = not move.symbol or (read < len(word) and holds(move.symbol, word[read]))
+                if fits and reached not in came_by:
                     came_by[reached] = move
                     queue.append(reached)
-        end = max(queue, key=lambda pair: (pair[1], self.accepting(pair[0])))
+        end = max(queue, key=lambda pair: (pair[1], self.answer(pair[0])))
         taken = []
         while (last := came_by[end]) is not None:
             taken.append(last)
             end = last.source, end[1] - bool(last.symbol)
         return taken[::-1]
-
-
-def _title(state: object) -> str:
-    """A state's name. A set's is sorted, since `str` would follow the hash seed."""
-    if isinstance(state, frozenset):
-        return "{" + ", ".join(sorted(map(_title, state))) + "}"
-    return str(state)

@@ -1,3 +1,4 @@
+import re
 from itertools import combinations
 
 import numpy as np
@@ -152,3 +153,82 @@ def test_the_ring_shows_outputs_or_says_that_it_does_not(drawn):
 def test_the_ring_draws_no_second_ring_round_a_state(drawn):
     picture = drawn("u5 ^ u0 u2")
     assert picture.text.count("<circle") == 64 + 2  # Two are in the key.
+
+
+DETECTOR = Automaton.mealy([[0, 1], [2, 1], [0, 3], [2, 4], [2, 1]], [[0, 0]] * 4 + [[1, 0]])
+
+
+def test_a_detector_is_a_chain_from_left_to_right(drawn):
+    places = [drawn(DETECTOR).places()[f"q{state}"] for state in range(5)]
+    assert len({place.imag for place in places}) == 1
+    assert [place.real for place in places] == sorted({place.real for place in places})
+
+
+def test_a_layout_can_be_asked_for(drawn):
+    assert len({place.imag for place in drawn("tomita-5", layout="row").places().values()}) == 1
+    places = np.array([*drawn(DETECTOR, layout="circle").places().values()])
+    assert np.ptp(abs(places - places.mean())) < 0.1
+    assert len(drawn("u5", layout="layered").arrows()) == 128
+    for layout, cause in (("kept", "a place of its own"), ("square", "Choose from: row")):
+        with pytest.raises(dmmkit.UsageError, match=cause):
+            drawn("tomita-5", layout=layout)
+
+
+def test_dont_cares_are_never_drawn_as_zeros(drawn):
+    acceptor = drawn(Automaton([[1], [2], [0]], [True, None, False]), word="0")
+    assert [acceptor.texts(node) for node in acceptor.nodes] == [["q0"], ["q1", "?"], ["q2"]]
+    assert "ends in a don't-care" in acceptor.caption
+    moore = drawn(Automaton.moore([[1], [0]], ["0", None]))
+    assert moore.texts(moore.node("q1")) == ["q1", "–"]
+    assert drawn(Automaton.mealy([[0, 0]], [["1", None]])).arrows() == {("q0", "q0"): "0 / 1 1 / –"}
+
+
+def test_a_machine_with_no_start_has_no_arrow_for_one(drawn):
+    machine = Automaton([[1], [0]], [True, False], start=None)
+    assert drawn(machine).starts() == set()
+    with pytest.raises(dmmkit.MachineError, match="--start"):
+        drawn(machine, word="0")
+
+
+def test_classes_of_characters_stay_whole(drawn):
+    picture = drawn("regex:[a-z]+@.+", word="me@x")
+    assert {"[^a-z]", "Σ", "@ 3"} <= set(picture.arrows().values())
+    assert "accepts it" in picture.caption
+
+
+def protocol(n_states, seed):
+    rng, inputs = np.random.default_rng(seed), [f"REQUEST_NUMBER_{i}" for i in range(12)]
+    moving = rng.random((n_states, 12)) < 0.35
+    table = np.where(
+        moving, rng.integers(n_states, size=moving.shape), np.arange(n_states)[:, None]
+    )
+    outputs = np.where(
+        moving, rng.choice(["ACKNOWLEDGED", "CONNECTION_RESET"], moving.shape), "TIMEOUT"
+    )
+    return Automaton.mealy(table, outputs, alphabet=inputs)
+
+
+@pytest.mark.parametrize("n_states", [8, 40])
+def test_short_names_and_listed_transitions_read_back_as_the_machine(drawn, n_states):
+    machine, picture = protocol(n_states, 0), drawn(protocol(n_states, 0))
+    tables = [picture.texts(table)[1:] for table in picture.groups("legend")]
+    inputs, outputs = (dict(zip(t[::2], t[1::2], strict=True)) for t in tables[-2:])
+    entries = [
+        (*picture.name(e).split("->"), line) for e in picture.edges for line in picture.texts(e)
+    ]
+    source = None
+    for table in tables[:-2]:
+        for name, line in zip(table[::2], table[1::2], strict=True):
+            source = name or source
+            for item in line.removesuffix(";").split("; "):
+                label, _, target = item.replace(" stays", f" → {source}").partition(" → ")
+                entries.append((source, target, label))
+    assert (len(tables) == 3) == (n_states == 40)
+    read = {}
+    for source, target, label in sorted(entries, key=lambda entry: "otherwise" in entry[2]):
+        letters, output = label.split(" / ")
+        pattern = "." if letters in ("otherwise", "Σ") else f"[{letters.replace('–', '-')}]"
+        for letter in re.findall(pattern, "".join(inputs)):
+            read.setdefault((source, inputs[letter]), (target, outputs[output]))
+    moves = [move for state in range(n_states) for move in machine.moves(state)]
+    assert read == {(f"q{m.source}", m.symbol): (f"q{m.target}", m.output) for m in moves}

@@ -6,7 +6,18 @@ from dmmkit import Automaton
 from dmmkit.drawing.display import mime_bundle
 
 
-@pytest.mark.parametrize("spec", ["1", "u2 ^ u0 u1", "u999 ^ u0", "tomita-3", "random-dfa:300:1"])
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "1",
+        "u2 ^ u0 u1",
+        "u999 ^ u0",
+        "tomita-3",
+        "random-dfa:300:1",
+        "AB + C",
+        "y[k] = u[k] ^ y[k-2]",
+    ],
+)
 def test_machines_show_a_picture(spec):
     assert dmmkit.machine(spec)._repr_mimebundle_()["image/svg+xml"].startswith("<svg")
 
@@ -42,6 +53,13 @@ def test_a_sweep_shows_its_plots():
     assert mime_bundle(dmmkit.sweep(design, workers=1))["text/html"].count("<svg") == 1
 
 
-def test_a_failure_to_draw_leaves_jupyter_its_repr(monkeypatch):
+def test_past_a_limit_jupyter_gets_the_text(monkeypatch):
     monkeypatch.setenv("DMMKIT_MAX_DRAWN_STATES", "1")
-    assert dmmkit.machine("tomita-3")._repr_mimebundle_() == {}
+    machine = dmmkit.machine("tomita-3")
+    assert machine._repr_mimebundle_() == {"text/plain": repr(machine)}
+
+
+def test_a_fault_in_drawing_is_not_hidden(monkeypatch):
+    monkeypatch.setattr("dmmkit.drawing.display.glance", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        dmmkit.machine("tomita-3")._repr_mimebundle_()

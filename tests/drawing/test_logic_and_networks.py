@@ -1,3 +1,4 @@
+import re
 from dataclasses import dataclass
 from itertools import product
 
@@ -9,6 +10,9 @@ from dmmkit import Architecture, Layer, WeightMap
 from dmmkit.drawing import palette
 from dmmkit.drawing.pictures.plots import Axis, Series, chart
 from dmmkit.drawing.shapes import Box, Text
+
+SVG = "{http://www.w3.org/2000/svg}"
+GRAY = ["00", "01", "11", "10"]
 
 
 def test_a_circuit_has_the_formula_s_gates_and_delays(drawn):
@@ -37,6 +41,75 @@ def test_the_window_map_is_in_gray_code_order(drawn):
     function, gray = dmmkit.parse("u3 ^ u0 ~u1 + u2 u1"), ["00", "01", "11", "10"]
     expected = [str(int(function.accepts(row + column))) for row, column in product(gray, gray)]
     assert drawn(function, view="windows").words[:16] == expected
+
+
+def looped_cells(picture, loop, n_rows, n_columns):
+    """The cells, by row and column, that lie within some piece of a loop."""
+    cells = [(row, column) for row in range(n_rows) for column in range(n_columns)]
+    centres = {
+        c: complex(float(t.get("x")), float(t.get("y")) - 4.6)
+        for c, t in zip(cells, picture.root.iter(f"{SVG}text"), strict=False)
+    }
+    pieces = []
+    for path in loop.findall(f"{SVG}path"):
+        values = [float(each) for each in re.findall(r"-?[\d.]+", path.get("d"))]
+        points = {complex(x, y) for x, y in zip(values[::2], values[1::2], strict=True)}
+        touching = [piece for piece in pieces if piece & points]
+        pieces = [piece for piece in pieces if not piece & points] + [points.union(*touching)]
+    return {
+        cell
+        for (cell, at), piece in product(centres.items(), pieces)
+        if min(p.real for p in piece) < at.real < max(p.real for p in piece)
+        and min(p.imag for p in piece) < at.imag < max(p.imag for p in piece)
+    }
+
+
+def test_a_karnaugh_map_has_names_codes_dont_cares_and_loops(drawn):
+    picture = drawn("F(A,B,C,D) = m(0,2,5,7,8,10,13) + d(1,15)", view="karnaugh")
+    assert "".join(picture.words[:16]) == "1–01" + "0110" + "01–0" + "1001"
+    assert picture.words[16:26] == [*GRAY, *GRAY, "C D", "A B"]
+    loops = {
+        picture.name(each): looped_cells(picture, each, 4, 4) for each in picture.groups("loop")
+    }
+    assert loops == {"B D": {*product((1, 2), (1, 2))}, "B′ D′": {*product((0, 3), (0, 3))}}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_loops_hold_every_one_and_no_zero(drawn, seed):
+    rng, width = np.random.default_rng(seed), 2 + seed % 3
+    ones = ",".join(map(str, np.flatnonzero(rng.random(1 << width) < 0.55))) or "0"
+    picture = drawn(f"F({','.join('wxyz'[:width])}) = m({ones})", view="karnaugh")
+    shape = 1 << width // 2, 1 << width - width // 2
+    looped = set().union(*(looped_cells(picture, loop, *shape) for loop in picture.groups("loop")))
+    digits = np.reshape(picture.words[: 1 << width], shape)
+    assert looped == {*map(tuple, np.argwhere(digits == "1").tolist())}
+
+
+def test_a_combinational_function_is_drawn_as_its_gates(drawn):
+    picture = drawn("AB + A'C")
+    assert sorted(map(picture.name, picture.groups("gate"))) == ["and", "and", "or"]
+    assert picture.words[:3] == ["A", "B", "C"]
+    assert "They differ on 2 of 8 rows" in drawn("AB + C", against="AB + BC").caption
+
+
+ADDER = "s = a ^ b ^ c; c[k+1] = a b + c (a ^ b)"
+
+
+def test_a_circuit_has_states_and_gates(drawn):
+    states = drawn(ADDER)
+    assert states.arrows()["0", "1"] == "11 / 0"
+    assert "A state is named by c. An edge gives a b / s." in states.caption
+    gates = drawn(ADDER, view="circuit")
+    assert sorted(map(gates.name, gates.groups("gate"))) == ["and", "and", "or", "xor", "xor"]
+    assert gates.words.count("z−1") == 1
+
+
+def test_a_circuit_too_large_to_list_has_gates_and_a_neighbourhood(drawn):
+    scrambler = "y[k] = u[k] ^ y[k-39] ^ y[k-58]"
+    assert {"z−39", "z−19", "yk−58"} <= set(drawn(scrambler, view="circuit").words)
+    assert len(drawn(scrambler, around="start").nodes) == 4
+    with pytest.raises(dmmkit.LimitError, match="--view circuit"):
+        drawn(scrambler)
 
 
 def test_the_map_of_differences_shows_a_rare_one_among_many_taps(drawn):

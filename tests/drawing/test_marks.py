@@ -27,6 +27,14 @@ def test_states_that_merge_share_a_colour_and_a_letter(drawn):
     assert sets_by_letter(drawn("u2 u1 u0", mark="merges")) == merging != []
 
 
+@pytest.mark.parametrize("names", ["ABCDEFGH", "12345678", "αβγδABCD"])
+def test_a_badge_is_no_state_s_name(drawn, names):
+    machine = Automaton([[(i + 1) % 8] for i in range(8)], [i % 2 for i in range(8)], names=names)
+    picture = drawn(machine, mark="merges")
+    badges = {picture.texts(node)[1] for node in picture.nodes}
+    assert len(badges) == 2 and badges.isdisjoint(names)
+
+
 def test_a_path_numbers_its_steps(drawn):
     picture = drawn("u1 u0", word="0110")
     numbered = {pair: label for pair, label in picture.arrows().items() if " " in label}

@@ -1,8 +1,10 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
 
+import graphviz
 import pygraphviz
 import pytest
 from automata.fa.nfa import NFA
@@ -56,6 +58,50 @@ def test_the_same_input_gives_the_same_files(tmp_path):
         assert (tmp_path / f"1.{suffix}").read_bytes() == (tmp_path / f"2.{suffix}").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("spec", "options"),
+    [("tomita-3", {"word": "10", "mark": "merges"}), ("u1", {"against": "u0"}), ("u6", {}),
+     ("u2 ^ u0", {"view": "circuit"}), ("AB + C", {"view": "karnaugh"})],
+)  # fmt: skip
+def test_a_plain_picture_is_black_and_white(drawn, tmp_path, spec, options):
+    assert set(re.findall("#[0-9a-f]{6}", drawn(spec, plain=True, **options).text)) == {
+        "#000000",
+        "#ffffff",
+    }
+    dmmkit.draw(spec, tmp_path / "m.tex", plain=True, **options)
+    assert set(re.findall(r"\{HTML\}\{(\w+)", (tmp_path / "m.tex").read_text())) <= {
+        "000000",
+        "FFFFFF",
+    }
+
+
+def test_the_caption_can_be_left_out(cli, drawn):
+    assert "The path of" in cli("draw", "u1", "--path", "01", "-o", "-").out
+    bare = cli("draw", "u1", "--path", "01", "--no-caption", "-o", "-").out
+    assert bare.startswith("<svg") and bare.endswith("</svg>\n") and "The path of" not in bare
+    assert cli("draw", "u1", "-o", "-", "--to", "dot").out.startswith("digraph")
+
+
+def test_the_input_is_replaced_only_by_force(cli, tmp_path):
+    dmmkit.save(dmmkit.machine("tomita-4"), tmp_path / "m.dot")
+    before = (tmp_path / "m.dot").read_text()
+    assert cli("draw", "m.dot", "-o", "m.dot").code == 2
+    assert (tmp_path / "m.dot").read_text() == before
+    assert cli("draw", "m.dot", "-o", "m.dot", "--force").code == 0
+    assert "fillcolor" in (tmp_path / "m.dot").read_text()
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_a_graphviz_graph_can_be_restyled_and_read_back(kind, tmp_path):
+    graph = dmmkit.to_graphviz(AWKWARD[kind])
+    assert isinstance(graph, graphviz.Digraph)
+    graph.graph_attr["rankdir"], graph.node_attr["color"] = "TB", "red"
+    graph.save(tmp_path / "m.dot")
+    read = pygraphviz.AGraph(str(tmp_path / "m.dot"))
+    assert (read.graph_attr["rankdir"], read.get_node("s0").attr["color"]) == ("TB", "red")
+    assert dmmkit.compare(tmp_path / "m.dot", AWKWARD[kind]).equivalent
+
+
 def reloaded(machine, folder, **options):
     dmmkit.draw(machine, folder / "m.dot", **options)
     return dmmkit.load(folder / "m.dot")
@@ -78,7 +124,8 @@ def test_marks_do_not_change_what_dot_says(spec, options, tmp_path):
 def test_a_drawn_nfa_loads_as_an_nfa(tmp_path):
     nfa = NFA.from_regex("(a|b)*ab?")
     loaded = reloaded(nfa, tmp_path)
-    assert (len(loaded.states), loaded) == (len(nfa.states), nfa)
+    assert (loaded.kind, loaded.n_states) == ("nfa", len(nfa.states))
+    assert dmmkit.compare(loaded, nfa).equivalent
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
@@ -107,7 +154,7 @@ def test_awkward_text_stays_text_in_pictures(drawn, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_tikz_compiles(tmp_path):
-    latin = Automaton.moore([row[:-1] for row in TABLE], ["α", "*"], 0, SYMBOLS[:-1], NAMES)
+    latin = Automaton.moore([row[:-1] for row in TABLE], ["α", "*"], 0, SYMBOLS[:-1], names=NAMES)
     pictures = [
         (latin, {}),
         ("tomita-4", {"against": "tomita-3"}),

@@ -1,1 +1,5 @@
 """Shapes written as SVG, TikZ, DOT, PNG or PDF."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

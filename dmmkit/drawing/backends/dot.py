@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from dmmkit.drawing import palette
 from dmmkit.drawing.pictures.diagram import Diagram, State
 from dmmkit.drawing.pictures.states import PENS, state_fill
+from dmmkit.drawing.walkers import Arrow
 from dmmkit.formats.states.dot_text import edge_label, escape, machine_attributes
 
 if TYPE_CHECKING:
@@ -53,18 +54,23 @@ def _listed(attributes: dict[str, str]) -> str:
 
 def _statements(diagram: Diagram, plain: bool) -> list[str]:
     walker, paint = diagram.walker, _paint(plain)
+    mealy = walker.kind == "mealy"
     ids = {state: f"s{position}" for position, state in enumerate(diagram.states)}
     lines = [machine_attributes(walker.kind, walker.alphabet)]
     for number, state in diagram.states.items():
         lines.append(f"{ids[number]} [{_attributes(state, diagram.badge(state), paint)}];")
     for (source, target), transition in diagram.transitions.items():
-        label = edge_label((move.symbol, move.output) for move in transition.moves)
+        label = edge_label((move.symbol, _output(move, mealy)) for move in transition.moves)
         tone = _tone(transition.tone, paint)
         lines.append(f'{ids[source]} -> {ids[target]} [label="{label}"{tone}];')
     for position, start in enumerate(start for start in walker.starts if start in ids):
         lines.append(f'__start{position} [label="", shape=none, style="", width=0, height=0];')
         lines.append(f"__start{position} -> {ids[start]};")
     return lines
+
+
+def _output(move: Arrow, mealy: bool) -> str | None:
+    return "-" if mealy and move.output is None else move.output
 
 
 def _attributes(state: State, badge: str, paint: Paint) -> str:

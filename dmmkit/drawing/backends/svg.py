@@ -18,7 +18,7 @@ def svg_text(picture: Group) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{_number(size.real)}pt" '
         f'height="{_number(size.imag)}pt" viewBox="{_point(corner)} {_point(size)}" '
-        f'font-family="{FONTS}" stroke-linejoin="round" role="img">\n'
+        f'font-family="{FONTS}" stroke-linejoin="round" role="img" xml:space="preserve">\n'
         f"{_element(Box(corner + size / 2, size, Pen(None, palette.PAPER)))}\n"
         f"{_element(picture)}\n</svg>\n"
     )

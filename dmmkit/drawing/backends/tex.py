@@ -17,7 +17,7 @@ _SIGNS = {
     "ε": r"\varepsilon", "−": "-", "×": r"\times", "·": r"\cdot", "¬": r"\neg", "∧": r"\wedge",
     "∨": r"\vee", "⊕": r"\oplus", "→": r"\to", "←": r"\gets", "↔": r"\leftrightarrow",
     "↑": r"\uparrow", "↓": r"\downarrow", "∅": r"\emptyset", "⊥": r"\bot", "⊤": r"\top",
-    "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "λ": r"\lambda", "Λ": r"\Lambda",
+    "′": "'", "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "λ": r"\lambda", "Λ": r"\Lambda",
 }  # fmt: skip
 _GREEK = "αβγδζηθικμνξπρστυφχψωΓΔΘΞΠΣΦΨΩ"
 

@@ -101,7 +101,7 @@ class _Writer:
             f"initial text=, initial distance={self._length(ENTRY_LENGTH)}"
         ] = None
         lines = [tex(line) for line in states.state_lines(state)]
-        options = ["state", *["accepting"] * state.accepting, *["dashed"] * state.cut]
+        options = ["state", *["accepting"] * bool(state.accepting), *["dashed"] * state.cut]
         side = entry and _SIDES.get(complex(round(entry.real, 3), round(entry.imag, 3)))
         options += ["initial" if side == "left" else f"initial {side}"] * bool(side)
         if state.tone != "plain":

@@ -110,7 +110,7 @@ class _Router:
             cost = self._crowding(finer, edge, 16) + self._tangling(samples)
             outward = abs(samples[:, _SAMPLES // 2] - self.centres.mean())
             best = int((cost + 0.035 * np.abs(bends) - 1e-4 * outward).argmin())
-        self.drawn[edge] = _BEZIER @ curves[best]
+        self.drawn[edge] = _BEZIER @ np.array(curves[best])
         return Route(curves[best], complex(self.drawn[edge][_SAMPLES // 2]), bends[best])
 
     def _clearance(self, points: Points) -> NDArray[np.float64]:

@@ -8,6 +8,7 @@ one window of each orbit fixes the whole drawing.
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
+from dmmkit.data.symbol_sets import Cube, has_sets
 
 # From depth 4 on, these came from a search for short edges that seldom cross and clear the states.
 _ORBITS: dict[str, complex] = {
@@ -42,7 +43,7 @@ def least_windows(machine: Automaton) -> tuple[int, list[int]] | None:
     That holds for the minimal machine of a function, whatever its numbering. A depth at which most
     windows would be left empty is no use for drawing.
     """
-    if len(machine.alphabet) != 2 or machine.added_dead:
+    if len(machine.symbols) != 2 or has_sets(machine.symbols, Cube) or machine.added_dead:
         return None
     after = np.array([machine.start])
     for depth in range(min(_DEEPEST, machine.n_states.bit_length() + 1) + 1):

@@ -60,7 +60,7 @@ def gaps(boxes: Points, size: complex, others: Points, sizes: Points | complex =
 
 def beside(points: Points, normals: Points | complex, size: complex) -> Points:
     """The middles of labels that just clear a curve. With a normal of 0, they are on it."""
-    reach = (abs(normals.real) * size.real + abs(normals.imag) * size.imag) / 2
+    reach = (np.abs(np.real(normals)) * size.real + np.abs(np.imag(normals)) * size.imag) / 2
     return points + normals * (reach + _GAP)
 
 

@@ -1,29 +1,31 @@
 """Two machines side by side, with matching states in matching places."""
 
 from collections.abc import Iterable
-from typing import Any
+from itertools import product
 
 from dmmkit.analysis import resolve
+from dmmkit.automata.cubes import conflict
+from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
+from dmmkit.data.symbol_sets import example_of, holds
 from dmmkit.drawing import shapes
 from dmmkit.drawing.pictures import diagram as diagrams
 from dmmkit.drawing.pictures.diagram import Diagram
 from dmmkit.drawing.pictures.glance import glance
 from dmmkit.drawing.pictures.states import on_one_layout, state_picture
 from dmmkit.drawing.shapes import Box, Group
-from dmmkit.drawing.walkers import Move, Walker, walker
+from dmmkit.drawing.walkers import Arrow, Walker, walker
 from dmmkit.support import phrases
 
 _WHOLE_STATES = 32
 _WHOLE_TRANSITIONS = 256
 _LIKENESS_ROUNDS = 6
-_AGREEMENT = "They agree on every string."
 
 Pair = tuple[int, int]
 
 
 def side_by_side(
-    machines: tuple[Any, Any],
+    machines: tuple[Machine, Machine],
     titles: tuple[str, str],
     word: Word | None,
     hide_dead: bool = False,
@@ -40,16 +42,20 @@ def side_by_side(
 
 
 def compared(
-    machines: tuple[Any, Any],
+    machines: tuple[Machine, Machine],
     titles: tuple[str, str],
     word: Word | None,
     hide_dead: bool = False,
     layout: str | None = None,
 ) -> tuple[list[Group], list[Group], list[str]]:
     """A picture of each machine or of a large one's path, their legend, and some sentences."""
-    if all(map(resolve.is_function, machines)):
-        depth = max(function.depth for function in machines)
-        machines = machines[0].with_window(depth), machines[1].with_window(depth)
+    one, other = machines
+    if resolve.is_function(one) and resolve.is_function(other):
+        depth = max(one.depth, other.depth)
+        machines = one.with_window(depth), other.with_window(depth)
+    agreement = "They agree on every string."
+    if one.has_dont_cares or other.has_dont_cares:
+        agreement = "They agree wherever both are specified."
     walkers = [walker(machine) for machine in machines]
     paths = [each.walk(word or ()) for each in walkers]
     if all(map(is_small, walkers)):
@@ -59,19 +65,19 @@ def compared(
         first, second = (diagrams.along(w, path, 0) for w, path in zip(walkers, paths, strict=True))
         partners = _partners(first, second, _visited(walkers, paths))
     else:
-        return [glance(each) for each in walkers], [], [_AGREEMENT]
-    notes = [_AGREEMENT]
+        return [glance(each) for each in walkers], [], [agreement]
+    notes = [agreement]
     if word is not None:
         notes = _mark_difference((first, second), titles, word, paths, partners)
     first.layout = layout
-    return *_aligned(first, second, partners), notes + first.notes
+    return *_aligned(first, second, partners), [*notes, *dict.fromkeys(first.notes + second.notes)]
 
 
 def is_small(machine: Walker) -> bool:
-    return machine.size <= min(_WHOLE_STATES, _WHOLE_TRANSITIONS // (len(machine.alphabet) or 1))
+    return machine.size <= _WHOLE_STATES and machine.n_moves <= _WHOLE_TRANSITIONS
 
 
-def _visited(walkers: list[Walker], paths: list[list[Move]]) -> list[Pair]:
+def _visited(walkers: list[Walker], paths: list[list[Arrow]]) -> list[Pair]:
     steps = [(left.target, right.target) for left, right in zip(*paths, strict=False)]
     return [(walkers[0].start, walkers[1].start), *steps]
 
@@ -81,14 +87,17 @@ def _likely_pairs(first: Walker, second: Walker) -> list[Pair]:
     if resolve.is_function(first.machine) and resolve.is_function(second.machine):
         return [(window, window) for window in range(first.size)]
     queue, onward = [(first.start, second.start)], dict[Pair, list[Pair]]()
+    lefts, rights = ([*map(each.moves, range(each.size))] for each in (first, second))
     depth, agreement = {queue[0]: 0}, {}
     for pair in queue:
-        others = {move.symbol: move for move in second.moves(pair[1])}
         moves = [
-            (move, others[move.symbol]) for move in first.moves(pair[0]) if move.symbol in others
+            (left, right)
+            for left, right in product(lefts[pair[0]], rights[pair[1]])
+            if holds(right.symbol, example_of(left.symbol))
         ]
-        alike = all(left.output == right.output for left, right in moves)
-        agreement[pair] = float(alike and _answer(first, pair[0]) == _answer(second, pair[1]))
+        answers = [(first.answer(pair[0]), second.answer(pair[1]))]
+        answers += [(left.output, right.output) for left, right in moves]
+        agreement[pair] = float(not any(conflict(*both) for both in answers))
         onward[pair] = [(left.target, right.target) for left, right in moves]
         for reached in onward[pair]:
             if reached not in depth:
@@ -101,10 +110,6 @@ def _likely_pairs(first: Walker, second: Walker) -> list[Pair]:
         }
         likeness = {pair: 0.3 * agreement[pair] + 0.7 * later[pair] for pair in queue}
     return queue[:1] + sorted(queue[1:], key=lambda pair: 0.06 * depth[pair] - likeness[pair])
-
-
-def _answer(machine: Walker, state: int) -> str | None:
-    return str(int(machine.accepting(state))) if machine.kind == "dfa" else machine.output(state)
 
 
 def _partners(first: Diagram, second: Diagram, pairs: Iterable[Pair]) -> dict[int, int]:
@@ -120,7 +125,7 @@ def _mark_difference(
     both: tuple[Diagram, Diagram],
     titles: tuple[str, str],
     word: Word,
-    paths: list[list[Move]],
+    paths: list[list[Arrow]],
     partners: dict[int, int],
 ) -> list[str]:
     first, second = both
@@ -134,7 +139,7 @@ def _mark_difference(
             each.transitions.get((move.source, move.target))
             for each, move in ((first, left), (second, right))
         ]
-        outputs_differ = left.output != right.output and first.walker.kind == second.walker.kind
+        outputs_differ = conflict(left.output, right.output)
         parting = partners.get(left.target) != right.target or outputs_differ
         if parting and partners.get(left.source) == right.source and all(shown):
             for transition in filter(None, shown):
@@ -143,7 +148,9 @@ def _mark_difference(
             break
     if "mealy" not in (first.walker.kind, second.walker.kind):
         pairs = [*partners.items(), _visited([first.walker, second.walker], paths)[-1]]
-        wrong = [p for p in pairs if _answer(first.walker, p[0]) != _answer(second.walker, p[1])]
+        wrong = [
+            p for p in pairs if conflict(first.walker.answer(p[0]), second.walker.answer(p[1]))
+        ]
         for pair in wrong:
             for each, state in zip(both, pair, strict=True):
                 if state in each.states:

@@ -1,6 +1,6 @@
 """What a state diagram shows: which states and transitions, and what is marked on them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -8,11 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from dmmkit import limits
+from dmmkit import automata, limits
 from dmmkit.analysis import resolve
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.cubes import conflict
+from dmmkit.automata.machine import MISSING
+from dmmkit.drawing import text
 from dmmkit.drawing.layout.debruijn import least_windows
-from dmmkit.drawing.walkers import Move, Walker
+from dmmkit.drawing.walkers import Arrow, Walker
 from dmmkit.errors import LimitError, UsageError
 from dmmkit.support import phrases
 from dmmkit.support.phrases import counted
@@ -31,8 +34,10 @@ Tone = Literal["plain", "path", "wrong"]
 @dataclass
 class State:
     name: str
-    accepting: bool
+    accepting: bool | None
+    """None where an acceptor leaves that open."""
     output: str | None
+    """As it is written in a Moore machine's state."""
     cut: bool
     """Whether some of its transitions are left out."""
     tone: Tone = "plain"
@@ -42,7 +47,7 @@ class State:
 
 @dataclass
 class Transition:
-    moves: list[Move] = field(default_factory=list)
+    moves: list[Arrow] = field(default_factory=list)
     tone: Tone = "plain"
     steps: list[int] = field(default_factory=list)
     """The positions in the marked string, from 1, at which it is taken."""
@@ -58,15 +63,14 @@ class Diagram:
     notes: list[str] = field(default_factory=list)
     layout: str | None = None
     """The one that was asked for."""
-    positions: Mapping[str, complex] = field(default_factory=dict)
-    """Where the machine's file puts each state, by name."""
 
     def badge(self, state: State) -> str:
         """What a marked state wears. A set's letter is no state's name."""
+        signs = "?" * (state.accepting is None) + "≠" * (state.tone == "wrong")
         if state.group is None:
-            return "≠" * (state.tone == "wrong")
+            return signs
         rounds, letter = divmod(state.group, len(self._letters))
-        return self._letters[letter] + (str(rounds) if rounds else "")
+        return self._letters[letter] + (str(rounds) if rounds else "") + signs
 
     @cached_property
     def _letters(self) -> list[str]:
@@ -84,7 +88,7 @@ class Diagram:
 
 
 def whole(walker: Walker, hide_dead: bool = False) -> Diagram:
-    size, edges = walker.size, walker.size * len(walker.alphabet)
+    size, edges = walker.size, walker.n_moves
     for limit, count, noun in (
         (limits.DRAWN_STATES, size, "state"),
         (limits.DRAWN_TRANSITIONS, edges, "transition"),
@@ -100,8 +104,10 @@ def _other_views(walker: Walker) -> str:
         "--around start (a state's neighbourhood)",
         "--path STRING (the states that a string visits)",
     ]
+    if walker.circuit or resolve.is_function(walker.machine):
+        views.append("--view circuit (the delay line and logic)")
     if resolve.is_function(walker.machine):
-        views += ["--view circuit (the delay line and logic)", "--view windows (a truth map)"]
+        views.append("--view karnaugh (a truth map)")
     views.append("--minimal (if few states are left then)")
     return "These views would work:" + "".join(f"\n  {view}" for view in views)
 
@@ -121,9 +127,9 @@ def around(walker: Walker, centre: int, radius: int, hide_dead: bool = False) ->
     return diagram
 
 
-def along(walker: Walker, moves: list[Move], radius: int, hide_dead: bool = False) -> Diagram:
+def along(walker: Walker, moves: list[Arrow], radius: int, hide_dead: bool = False) -> Diagram:
     """The states on a path, or on the end of a long one, and those `radius` transitions on."""
-    visited = [walker.start, *(move.target for move in moves)]
+    visited = _visited(walker, moves)
     last = set(islice(dict.fromkeys(reversed(visited)), _PATH_STATES))
     begin = max((step + 1 for step, state in enumerate(visited) if state not in last), default=0)
     trail = list(dict.fromkeys(visited[begin:]))
@@ -140,6 +146,13 @@ def along(walker: Walker, moves: list[Move], radius: int, hide_dead: bool = Fals
     if begin:
         diagram.notes.append(f"Only the last {counted(len(moves) - begin, 'step')} are shown.")
     return diagram
+
+
+def _visited(walker: Walker, moves: list[Arrow]) -> list[int]:
+    """An NFA may have several starts, and its run says which it took."""
+    if moves:
+        return [moves[0].source, *(move.target for move in moves)]
+    return [max(walker.starts, key=lambda start: walker.answer(start) == "1")]
 
 
 def _successors(walker: Walker) -> Callable[[int], Iterable[int]]:
@@ -161,7 +174,7 @@ def _within(
 
 
 def _hidden(walker: Walker, hide_dead: bool) -> set[int]:
-    return walker.dead() - {walker.start} if hide_dead else set()
+    return walker.dead() - {*walker.starts} if hide_dead else set()
 
 
 def _diagram(walker: Walker, kept: Iterable[int], hidden: set[int]) -> Diagram:
@@ -170,18 +183,56 @@ def _diagram(walker: Walker, kept: Iterable[int], hidden: set[int]) -> Diagram:
     for state in shown:
         moves = [move for move in walker.moves(state) if move.target not in hidden]
         cut = any(move.target not in shown for move in moves)
-        name, accepting = walker.name(state), walker.accepting(state)
-        diagram.states[state] = State(name, accepting, walker.output(state), cut)
+        answer = walker.answer(state)
+        accepting = walker.kind in ("dfa", "nfa") and (None if answer is None else answer == "1")
+        output = (DONT_CARE if answer is None else answer) if walker.kind == "moore" else None
+        diagram.states[state] = State(walker.name(state), accepting, output, cut)
         for move in moves:
             if move.target in shown:
                 diagram.transitions.setdefault((state, move.target), Transition()).moves.append(
                     move
                 )
+    diagram.notes += [*_signals(walker), *_open_parts(diagram)]
     return diagram
 
 
-def mark_path(diagram: Diagram, moves: list[Move]) -> None:
-    for state in (diagram.walker.start, *(move.target for move in moves)):
+def _signals(walker: Walker) -> Iterator[str]:
+    """What a circuit's bits stand for."""
+    if (circuit := walker.circuit) is None:
+        return
+    stored, inputs, outputs = (
+        text.shortened(" ".join(map(str, names)), 80)
+        for names in (circuit.stored, circuit.inputs, circuit.outputs)
+    )
+    names = f"A state is named by {stored}. " * bool(stored)
+    yield f"{names}An edge gives {inputs or 'the clock'} / {outputs}."
+    if unreached := circuit.n_states - walker.size:
+        yield f"Left out: {counted(unreached, 'state')} that the start does not reach."
+
+
+def _open_parts(diagram: Diagram) -> Iterator[str]:
+    """What the machine leaves unspecified."""
+    walker, machine = diagram.walker, diagram.walker.machine
+    if not walker.starts:
+        yield "The machine marks no start state."
+    if any(state.accepting is None for state in diagram.states.values()):
+        yield "A state marked ? is a don't-care: it may accept or reject."
+    if not isinstance(machine, Automaton) or walker.kind == "dfa":
+        return
+    if machine.has_dont_cares:
+        yield "A dash in an output is a don't-care, and so is any transition that is missing."
+    endless = [
+        f"{walker.name(state)} on {move.symbol} / {move.output or DONT_CARE}"
+        for state in (diagram.states if (machine.edges.targets == MISSING).any() else ())
+        for move in machine.moves(state)
+        if move.target is None
+    ]
+    if endless:
+        yield f"These have no next state, and so no arrow: {phrases.alphabet_text(endless)}."
+
+
+def mark_path(diagram: Diagram, moves: list[Arrow]) -> None:
+    for state in _visited(diagram.walker, moves):
         if state in diagram.states:
             diagram.states[state].tone = "path"
     step = 0
@@ -192,18 +243,20 @@ def mark_path(diagram: Diagram, moves: list[Move]) -> None:
             transition.steps += [step] * bool(move.symbol)
 
 
-def outcome(walker: Walker, word: Sequence[str], moves: list[Move]) -> str:
+def outcome(walker: Walker, word: Sequence[str], moves: list[Arrow]) -> str:
     """What a machine does with a word, to follow its name in a sentence."""
-    end = moves[-1].target if moves else walker.start
+    answer = walker.answer(_visited(walker, moves)[-1])
     read = sum(bool(move.symbol) for move in moves)
     if read < len(word):
         stuck = f"has no transition for symbol {read + 1}"
         return f"rejects it, as it {stuck}" if walker.kind in ("dfa", "nfa") else stuck
+    if walker.kind == "mealy" and not moves:
+        return "gives no output"
+    if (answer := moves[-1].output if walker.kind == "mealy" else answer) is None:
+        return "ends in a don't-care"
     if walker.kind in ("dfa", "nfa"):
-        return "accepts it" if walker.accepting(end) else "rejects it"
-    if walker.kind == "moore":
-        return f"ends with the output {walker.output(end)}"
-    return f"ends with the output {moves[-1].output}" if moves else "gives no output"
+        return "accepts it" if answer == "1" else "rejects it"
+    return f"ends with the output {answer}"
 
 
 def mark_groups(diagram: Diagram) -> None:
@@ -213,7 +266,9 @@ def mark_groups(diagram: Diagram) -> None:
         raise UsageError("Only a function has 1-groups. For a state machine, use --mark merges.")
     half = walker.size // 2
     failing = [
-        s for s in diagram.states if half and walker.accepting(s) == walker.accepting(s ^ half)
+        s
+        for s in diagram.states
+        if half and not conflict(walker.answer(s), walker.answer(s ^ half))
     ]
     _mark_sets(diagram, {state: state % half for state in failing})
     diagram.notes.append(
@@ -225,12 +280,17 @@ def mark_groups(diagram: Diagram) -> None:
 
 
 def mark_merges(diagram: Diagram) -> None:
-    from dmmkit.automata.minimize import UNREACHABLE, minimize_with_classes
-
     if diagram.walker.kind == "nfa":
         raise UsageError("Only the states of a deterministic machine are marked as merging.")
-    minimal, classes = minimize_with_classes(resolve.listed(diagram.walker.machine))
-    kept = classes != UNREACHABLE
+    if diagram.walker.machine.has_dont_cares:
+        raise UsageError(
+            "With don't-cares a state may merge into several. `minimize --steps` lists them; "
+            "--minimal draws the result, and --fill 0 settles them."
+        )
+    if diagram.walker.circuit and not isinstance(diagram.walker.machine, Automaton):
+        raise UsageError("The circuit has too many states to mark those that merge.")
+    minimal, classes = automata.minimize.minimize_with_classes(diagram.walker.machine.listed())
+    kept = classes != automata.minimize.UNREACHABLE
     shared = np.bincount(classes[kept]) > 1
     sets = {s: classes.item(s) for s in diagram.states if kept[s] and shared[classes[s]]}
     _mark_sets(diagram, sets)

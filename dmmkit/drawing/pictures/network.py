@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.drawing import palette, shapes, text
-from dmmkit.drawing.pictures.circuit import delay_box
+from dmmkit.drawing.pictures.gates import delay_box
 from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
 from dmmkit.drawing.text import Span
 from dmmkit.errors import LearnerError

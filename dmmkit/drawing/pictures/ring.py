@@ -122,6 +122,8 @@ def _chords(diagram: Diagram, slots: dict[int, int], frame: _Ring, by_symbol: bo
 def _dot(centre: complex, radius: float, state: State) -> list[Shape]:
     fill = palette.INK if state.accepting else palette.PAPER
     dot: list[Shape] = [shapes.disc(centre, radius, Pen(palette.MUTED, fill, radius / 6))]
+    if state.accepting is None:
+        dot.append(Text(centre, "?", 2 * radius, bold=True))
     if state.group is not None:
         colour = palette.series(state.group % _COLOURS)
         dot = [Box(centre, radius * (2.5 + 2.5j), shapes.filled(colour)), *dot]

@@ -109,9 +109,9 @@ def _clues(parts: Sequence[tuple[Diagram, Places]], n_places: int) -> Clues:
         if (found := diagram.windows()) and 1 << found[0] == len(diagram.states) == n_places:
             names = Names(n_places, found[0])
             windows = {places[state]: names[window] for state, window in enumerate(found[1])}
-        for number, state in diagram.states.items():
-            if state.name in diagram.positions:
-                kept[places[number]] = diagram.positions[state.name]
+        for state in diagram.states:
+            if (position := diagram.walker.position(state)) is not None:
+                kept[places[state]] = position
     asked, complete = parts[0][0].layout, len(set(kept.values())) == n_places
     if asked == "kept" and not complete:
         raise UsageError(

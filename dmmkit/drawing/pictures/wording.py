@@ -6,11 +6,14 @@ from itertools import count, groupby, product
 from string import ascii_lowercase
 from typing import NamedTuple
 
+from dmmkit.automata import cubes
+from dmmkit.data import ranges, symbol_sets
 from dmmkit.data.alphabets import sorted_alphabet
+from dmmkit.data.symbol_sets import CharacterClass
 from dmmkit.drawing import palette, shapes, text
 from dmmkit.drawing.pictures.diagram import DONT_CARE, Diagram, Link
 from dmmkit.drawing.shapes import Group, Text
-from dmmkit.drawing.walkers import Move
+from dmmkit.drawing.walkers import Arrow
 
 LABEL_FONT, LINE = 13, 14.5
 OTHERWISE, EVERY = "otherwise", "Σ"
@@ -41,7 +44,11 @@ def worded(diagrams: Sequence[Diagram]) -> tuple[list[Lines], ShortNames]:
     """Each diagram's labels, with one set of short names if the full ones would not fit."""
     full = [_labels(diagram, ShortNames()) for diagram in diagrams]
     moves = [move for d in diagrams for each in d.transitions.values() for move in each.moves]
-    inputs = {move.symbol for move in moves if move.symbol}
+    united = any(
+        d.walker.circuit or symbol_sets.has_sets(d.walker.alphabet, CharacterClass)
+        for d in diagrams
+    )
+    inputs = {move.symbol for move in moves if move.symbol and not united}
     outputs = {move.output for move in moves if move.output}
     widths = [
         len(lines) * max(text.width(line, LABEL_FONT) for line in lines)
@@ -64,7 +71,7 @@ def _renamed(symbols: set[str], names: Iterable[str]) -> dict[str, str]:
 
 
 def _labels(diagram: Diagram, names: ShortNames) -> Lines:
-    leaving: dict[object, list[Move]] = {}
+    leaving: dict[object, list[Arrow]] = {}
     for (source, _), transition in diagram.transitions.items():
         leaving.setdefault(source, []).extend(transition.moves)
     mealy, labels = diagram.walker.kind == "mealy", Lines()
@@ -76,7 +83,7 @@ def _labels(diagram: Diagram, names: ShortNames) -> Lines:
         lines: list[str] = []
         rest = rests[source]
         for output in sorted(by_output, key=lambda output: (target, output) in rest):
-            items = rest.get((target, output)) or _listed(by_output[output], names)
+            items = rest.get((target, output)) or _listed(diagram, by_output[output], names)
             if not mealy:
                 lines += text.wrapped(items, ", ", 6 if len(items) < 20 else 12)
                 continue
@@ -90,28 +97,47 @@ def _labels(diagram: Diagram, names: ShortNames) -> Lines:
 
 
 def _rest(
-    diagram: Diagram, moves: list[Move], names: ShortNames
+    diagram: Diagram, moves: list[Arrow], names: ShortNames
 ) -> dict[tuple[object, str | None], list[str]]:
     """A word for a state's commonest move, if it has one on each symbol and that is shorter."""
     if not diagram.walker.covers(moves):
         return {}
     [(common, times)] = Counter((move.target, move.output) for move in moves).most_common(1)
     if times == len(moves):
-        return {common: [EVERY]} if times > _LEAST_RUN else {}
-    listed = _listed([m.symbol for m in moves if (m.target, m.output) == common], names)
+        return {common: [EVERY]} if times > _LEAST_RUN or _is_any(moves) else {}
+    listed = _listed(diagram, [m.symbol for m in moves if (m.target, m.output) == common], names)
     shorter = text.width(", ".join(listed), 1) > text.width(OTHERWISE, 1)
     return {common: [OTHERWISE]} if shorter and 2 * times > max(len(moves), 4) else {}
 
 
-def _listed(symbols: list[str], names: ShortNames) -> list[str]:
+def _is_any(moves: list[Arrow]) -> bool:
+    return sum(symbol_sets.size_of(move.symbol) for move in moves) > ranges.LAST_CHARACTER
+
+
+def _listed(diagram: Diagram, symbols: list[str], names: ShortNames) -> list[str]:
     """Symbols as they are shown. A run of letters or numbers is given by its ends."""
     if names.inputs:
         symbols = sorted((names.inputs.get(s, s) for s in symbols), key=lambda s: (len(s), s))
+    else:
+        symbols = _united(diagram, symbols)
     items: list[str] = []
     for _, run in groupby(enumerate(symbols), lambda pair: _run_key(*pair)):
         members = [_symbol(symbol) for _, symbol in run]
         items += [f"{members[0]}–{members[-1]}"] if len(members) >= _LEAST_RUN else members
     return items
+
+
+def _united(diagram: Diagram, symbols: list[str]) -> list[str]:
+    """The parts of a class of characters as one again, and a circuit's many inputs as cubes."""
+    if diagram.walker.circuit and len(symbols) > 2:
+        joined = cubes.joined([*map(symbol_sets.bits_of, symbols)])
+        return [symbol_sets.cube_of(*bits, len(symbols[0])) for bits in joined]
+    if not symbol_sets.has_sets(symbols, CharacterClass):
+        return symbols
+    runs = [run for each in symbols if isinstance(each, CharacterClass) for run in each.ranges]
+    plain = [each for each in symbols if not isinstance(each, CharacterClass)]
+    runs += ranges.of(each for each in plain if len(each) == 1)
+    return [*(each for each in plain if len(each) != 1), symbol_sets.characters(runs)]
 
 
 def _run_key(position: int, symbol: str) -> object:
@@ -124,6 +150,8 @@ def _run_key(position: int, symbol: str) -> object:
 def _symbol(symbol: str) -> str:
     if not symbol:
         return "ε"
+    if isinstance(symbol, symbol_sets.SymbolSet):
+        return text.shortened(str(symbol), _LONGEST_SYMBOL)
     reserved = symbol in ("ε", EVERY, OTHERWISE, ".")
     unclear = reserved or symbol != symbol.strip() or "," in (symbol[0], symbol[-1])
     shown = text.shortened(symbol, _LONGEST_SYMBOL)
@@ -141,7 +169,7 @@ def backbone(diagram: Diagram) -> set[Link]:
     onward: dict[int, list[int]] = {}
     for source, target in diagram.transitions:
         onward.setdefault(source, []).append(target)
-    queue = [start for start in diagram.walker.starts if start in diagram.states]
+    queue = [s for s in diagram.walker.starts if s in diagram.states] or [*diagram.states][:1]
     kept = {link for link, each in diagram.transitions.items() if each.tone != "plain"}
     for source in queue:
         fresh = [target for target in onward.get(source, ()) if target not in queue]
@@ -189,4 +217,4 @@ def _table(title: str, entries: list[tuple[str, str]], width: float) -> Group:
         at = complex(position // rows * pitch, position % rows * LINE)
         drawn += [Text(at, term, LABEL_FONT, "end", bold=True)]
         drawn += [Text(at + 8, meaning, LABEL_FONT, "start")]
-    return Group(drawn, role="legend")
+    return shapes.with_slack(Group(drawn, role="legend"), 0, 0.1 * widest)

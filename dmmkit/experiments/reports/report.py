@@ -10,7 +10,7 @@ from dmmkit.drawing.pictures import network
 from dmmkit.drawing.pictures.circuit import circuit
 from dmmkit.drawing.pictures.comparison import compared, is_small
 from dmmkit.drawing.pictures.glance import compact, glance
-from dmmkit.drawing.pictures.window_map import window_map
+from dmmkit.drawing.pictures.karnaugh import karnaugh
 from dmmkit.drawing.shapes import Group
 from dmmkit.drawing.walkers import Walker, walker
 from dmmkit.experiments.reports import run_charts
@@ -91,10 +91,10 @@ def _logic(machines: list[Any]) -> Iterator[Figure]:
         yield Figure("The learned sequential machine", circuit(learned, captioned=False))
         if others and resolve.is_function(others[0]) and others[0].root != learned.root:
             yield Figure(
-                "The windows on which they differ", window_map(learned, others[0], _IN_SENTENCES)
+                "The windows on which they differ", karnaugh(learned, others[0], _IN_SENTENCES)
             )
         else:
-            yield Figure("Its windows", window_map(learned))
+            yield Figure("Its windows", karnaugh(learned))
 
 
 def _charts(run: Run, learned: Walker) -> Iterator[Figure]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from dmmkit.data import alphabets
+from dmmkit.data.symbol_sets import CharacterClass, Cube
 from dmmkit.drawing.walkers import Walker
 from dmmkit.logic.function import MappingFunction
 from dmmkit.support import phrases
@@ -25,13 +26,17 @@ def stepper_data(
         "alphabet": phrases.alphabet_text(symbols),
         "characters": alphabets.is_characters(symbols),
         "separator": ", " if any(" " in symbol for symbol in symbols) else " ",
-        "open_bits": False,
+        "open_bits": any(each.machine.has_dont_cares for each in machines),
         "word": [*word],
     }
 
 
 def _pattern(label: str) -> str:
     """A JavaScript pattern for what a label stands for."""
+    if isinstance(label, CharacterClass):
+        return "[" + "".join(f"{_point(low)}-{_point(high)}" for low, high in label.ranges) + "]"
+    if isinstance(label, Cube):
+        return label.replace("-", "[01]")
     return "".join(map(_point, map(ord, label)))
 
 
@@ -46,8 +51,10 @@ def _machine(walker: Walker, labels: dict[str, int], word: Sequence[str]) -> dic
     States are named by decimal strings, since a window's number may be too large for JavaScript.
     """
     machine = walker.machine
-    if isinstance(machine, MappingFunction) and len(machine.node_table.rows) <= _MOST_NODES:
-        return {"start": machine.start, **machine.node_table._asdict()}
+    if isinstance(machine, MappingFunction) and not machine.has_dont_cares:
+        table = machine.node_table
+        if len(table.rows) <= _MOST_NODES:
+            return {"start": machine.start, **table._asdict()}
     queue, seen, held = [walker.start], {walker.start}, 0
     for state in queue:
         moves = walker.moves(state)

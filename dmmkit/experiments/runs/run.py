@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +19,15 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.data.alphabets import Word
 from dmmkit.data.sample import Sample
 from dmmkit.errors import LimitError
+from dmmkit.experiments import reports
 from dmmkit.experiments.runs import measures, narrative
 from dmmkit.experiments.runs.measures import LengthAccuracy, Target
 from dmmkit.extraction.result import Evidence, Extraction
 from dmmkit.models.protocols import History, Model
 from dmmkit.support.notebook import Displayable
+
+if TYPE_CHECKING:
+    from dmmkit.drawing.shapes import Group
 
 _JSON_KEYS = (
     "equivalent equivalent_nonempty learned_target verdict train_strings train_accuracy "
@@ -175,6 +179,10 @@ class Run(Displayable):
     def verdict(self) -> str:
         """The run's outcome in one sentence."""
         return narrative.verdict(self)
+
+    def pictures(self) -> "list[Group]":
+        """What Jupyter shows."""
+        return reports.notebook.run_pictures(self)
 
     def saved_as(self, sentence: str) -> "Run":
         """A copy that keeps what has been measured already."""

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from dmmkit.experiments import reports
 from dmmkit.experiments.runs.narrative import table_text
 from dmmkit.experiments.sweeps.anova import Anova, anovas
 from dmmkit.experiments.sweeps.claims import Claim, judged_claims
@@ -15,6 +16,9 @@ from dmmkit.experiments.sweeps.table import Table
 from dmmkit.support.files import PathLike
 from dmmkit.support.notebook import Displayable
 from dmmkit.support.phrases import counted, percent_text
+
+if TYPE_CHECKING:
+    from dmmkit.drawing.shapes import Group
 
 Rows = list[list[str]]
 _MEANS = "train_error test_error unseen_window_error exact proved exact_and_proved seconds"
@@ -88,6 +92,10 @@ class Sweep(Displayable):
                 f"{counted(count, 'trial')} of {where} failed. Trial {trial}: {message}"
             )
         return sentences
+
+    def pictures(self) -> "list[Group]":
+        """What Jupyter shows."""
+        return reports.notebook.sweep_pictures(self)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -1,0 +1,1 @@
+from . import canvas as canvas, dot as dot, tikz as tikz

@@ -1,0 +1,1 @@
+from . import circuit as circuit, comparison as comparison, karnaugh as karnaugh, network as network
