@@ -3,6 +3,8 @@
 Half the cases are formulas of depth 1 to 6 with a random start, and half are DFAs of 1 to 12 states
 over 1 to 3 symbols, a third of them partial. Each is checked for its minimal size by all three
 judges, for its verdict and witness, and for a shortest counterexample against the case before it.
+For each hundred of those, a pattern with wildcards, classes and lookaheads is judged by Python's
+`re`: its language, its comparison with the one before it, and the pattern made from its machine.
 `DMMKIT_CASES` changes the number of cases.
 """
 
@@ -14,7 +16,7 @@ from collections import deque
 from joblib import Parallel, delayed
 
 import dmmkit
-from benchmarks import machines
+from benchmarks import machines, random_patterns
 from benchmarks.harness import Row, duration
 
 BATCH = 1000
@@ -22,11 +24,17 @@ BATCH = 1000
 
 def rows():
     batches = int(os.environ.get("DMMKIT_CASES", 1_000_000)) // BATCH
+    yield judged(f"{batches * BATCH:,} cases", run_batch, batches)
+    patterns = f"{batches * random_patterns.BATCH:,} patterns"
+    yield judged(patterns, random_patterns.run_batch, batches)
+
+
+def judged(work, run, batches):
     began = time.perf_counter()
-    failures = [f for batch in Parallel(-1)(map(delayed(run_batch), range(batches))) for f in batch]
+    failures = [f for batch in Parallel(-1)(map(delayed(run), range(batches))) for f in batch]
     print(*failures[:20], sep="\n")
     measured = f"{len(failures):,} disagreements, in {duration(time.perf_counter() - began)}"
-    yield Row(f"{batches * BATCH:,} cases", measured, "none", not failures)
+    return Row(work, measured, "none", not failures)
 
 
 def run_batch(seed):

@@ -3,8 +3,9 @@
 import re
 import sys
 from array import array
+from bisect import bisect_right
 from collections.abc import Container, Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from dmmkit.support.phrases import visible
 
@@ -45,6 +46,11 @@ def without(ranges: Ranges, removed: Ranges) -> Ranges:
     return others(joined(others(ranges) + removed))
 
 
+def within(inner: Ranges, outer: Ranges) -> bool:
+    places = ((bisect_right(outer, (first, LAST_CHARACTER)), last) for first, last in inner)
+    return all(place and last <= outer[place - 1][1] for place, last in places)
+
+
 def matched_by(runs: re.Pattern[str]) -> Ranges:
     """The characters of a compiled pattern that matches one or more of a set."""
     return tuple((match.start(), match.end() - 1) for match in runs.finditer(_all_characters()))
@@ -56,6 +62,7 @@ def _all_characters() -> str:
     return codes.tobytes().decode(f"utf-32-{sys.byteorder[0]}e", "surrogatepass")
 
 
+@lru_cache(maxsize=256)
 def label(ranges: Ranges) -> str:
     """A short class of Python's `re` for a set that is not empty."""
     if ranges == EVERY_CHARACTER:
@@ -71,7 +78,7 @@ def _class_body(ranges: Ranges) -> str:
     if len(ranges) >= _FEWEST_RUNS:
         for category in _CATEGORIES:
             held = _category(category)
-            if not without(held, ranges) and len(rest := without(left, held)) < len(left):
+            if within(held, ranges) and len(rest := without(left, held)) < len(left):
                 text, left = text + category, rest
     for first, last in left:
         ends = [escaped(chr(code), "\\]^-[&~|") for code in dict.fromkeys((first, last))]

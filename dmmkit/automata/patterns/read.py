@@ -67,9 +67,9 @@ def _implied(sets: Sequence[OneOf], beside: Alphabet | None) -> Iterable[str]:
     spelled = {run for each in sets for run in each.named}
     named, wildcards = ranges.joined(spelled), [each for each in sets if each.wildcard]
     known = symbol_sets.characters_of(beside or ())
-    if beside is not None and (wildcards or not ranges.without(named, known)):
+    if beside is not None and (wildcards or ranges.within(named, known)):
         whole = ranges.joined(named + known)
-    elif not ranges.without(named, _BITS) and all(map(_is_nameless, wildcards)):
+    elif ranges.within(named, _BITS) and all(map(_is_nameless, wildcards)):
         return BINARY
     else:
         whole, beside = EVERY_CHARACTER if wildcards else named, ()
