@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import combinations, pairwise, product
+from itertools import pairwise, product
 
 import numpy as np
 from numpy.random import Generator
@@ -22,7 +22,7 @@ Lengths = NDArray[np.int64]
 _MAPPED_STATES = 2**13
 _MAPPED_TRANSITIONS = 2**18
 _SUFFIX_PAIRS = 48
-_MOTIFS, _FEW, _IN_ORDER = 256, 4, 16
+_MOTIFS, _FEW = 256, 4
 
 
 def scaled(count: int, scale: float) -> int:
@@ -138,38 +138,41 @@ class AutomatonProbes:
     def motifs(self, scale: float) -> list[str]:
         """Runs and alternations of a few symbols, after a state's string or from the start.
 
-        Over a large alphabet, a rule such as "aaaaaa, and then abab" is in no random string. The
-        few are any symbols, or the first ones, or one from each set that the machine treats alike.
+        Over a large alphabet, a rule such as "aaaaaa, and then abab" is in no random string.
         """
-        rng, count = self.rng, scaled(_MOTIFS * min(self.n_symbols, 16), scale)
-        table = np.vstack(
-            [
-                self.machine.transitions,
-                np.broadcast_to(self.machine.outputs, self.machine.transitions.shape),
-            ]
-        )
-        kinds = np.unique(table[:_MAPPED_STATES], axis=1, return_index=True)[1]
-        early = rng.geometric(0.4, (count, _FEW)).clip(max=self.n_symbols) - 1
-        choices = (
-            rng.integers(self.n_symbols, size=early.shape),
-            early,
-            rng.choice(kinds, early.shape),
-        )
-        few = np.choose(rng.integers(4, size=(count, 1)) % 3, choices)
-        few = np.where(rng.random(few.shape) < 0.15, choices[0], few)
-        # A string is some blocks, and a block repeats a word of up to three of its few symbols.
-        n_blocks = spread_lengths(rng, count, 2, 16)
+        rng, count = self.rng, scaled(_MOTIFS * min(self.n_symbols, 24), scale)
+        few = self._few_symbols(count)
+        # A string is some blocks, and a block repeats a word of up to four of its few symbols.
+        n_blocks = spread_lengths(rng, count, 1, 12)
         owner = np.arange(count).repeat(n_blocks)
-        slots = rng.integers(rng.integers(2, _FEW + 1, count)[owner, None], size=(len(owner), 3))
-        sizes, periods = rng.integers(1, 10, len(owner)), rng.choice([1, 1, 2, 2, 3], len(owner))
+        slots = rng.integers(rng.integers(2, _FEW + 1, count)[owner, None], size=(len(owner), 4))
+        periods = rng.choice([1, 1, 2, 2, 2, 3, 4], len(owner))
+        sizes = rng.integers(1, 6 * periods + 3)
         block, ends = np.arange(len(owner)).repeat(sizes), offsets_of(sizes)
         places = (np.arange(len(block)) - ends[block]) % periods[block]
         bodies = unpack(few[owner[block], slots[block, places]], ends[offsets_of(n_blocks)])
         heads = picks(rng, [*self.access.values(), *[""] * len(self.access)], count)
         tails = picks(rng, [*self.suffixes, *[""] * len(self.suffixes)], count)
-        in_order = "".join(self.machine.alphabet[:_IN_ORDER])
-        runs = [in_order[a:b] for a, b in combinations(range(len(in_order) + 1), 2)]
-        return [*map("".join, zip(heads, bodies, tails, strict=True)), *runs]
+        in_order = "".join(self.machine.alphabet)
+        starts = rng.permutation(self.n_symbols)[: count // 64].tolist()
+        recited = [in_order[start : start + size] for start in starts for size in range(3, 12)]
+        return [*map("".join, zip(heads, bodies, tails, strict=True)), *recited]
+
+    def _few_symbols(self, count: int) -> NDArray[np.int64]:
+        """Rows of neighbours in the alphabet, or of symbols that the machine tells apart."""
+        rng, machine = self.rng, self.machine
+        table = machine.transitions[:_MAPPED_STATES]
+        outputs = np.broadcast_to(machine.outputs[:_MAPPED_STATES], table.shape)
+        _, kinds, sizes = np.unique([*table, *outputs], False, True, True, axis=1)
+        shares = 1 / (len(sizes) * sizes[kinds.ravel()])
+        telling = rng.choice(self.n_symbols, (count, _FEW), p=shares)
+        firsts = np.where(
+            rng.random(count) < 0.5, telling[:, 0], rng.integers(self.n_symbols, size=count)
+        )
+        neighbours = (firsts[:, None] + np.arange(_FEW)) % self.n_symbols
+        return np.where(
+            rng.random(telling.shape) < rng.choice([0, 0.5, 1], (count, 1)), telling, neighbours
+        )
 
     def walks(self, scale: float, longest: int) -> list[str]:
         """Random strings that stay out of traps, where nothing is left to see, then a suffix."""
