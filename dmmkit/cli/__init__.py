@@ -1,5 +1,7 @@
 """The `dmmkit` command. Each subcommand is one library call, imported when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -93,6 +95,9 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # The process is ours.
+        gc.set_threshold(100_000)  # Imports make many objects and no garbage,
+        atexit.register(gc.freeze)  # and there is no point in collecting as it ends.
     sys.set_int_max_str_digits(0)  # Counts are exact at any size.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
