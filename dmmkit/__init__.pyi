@@ -3,6 +3,7 @@
 from . import limits as limits
 from .analysis.check import check as check
 from .analysis.compare import compare as compare, separating_word as separating_word
+from .analysis.comparison import Comparison as Comparison
 from .analysis.convert import convert as convert
 from .analysis.memory import (
     definiteness as definiteness,
@@ -21,6 +22,7 @@ from .analysis.operations import (
 )
 from .analysis.resolve import machine as machine
 from .analysis.run import run as run
+from .analysis.verdict import Verdict as Verdict
 from .automata.automaton import Automaton as Automaton
 from .automata.machine import Machine as Machine
 from .automata.nfa import NFA as NFA

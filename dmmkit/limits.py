@@ -1,7 +1,6 @@
 """Every size limit, with its reason. `DMMKIT_MAX_<NAME>` in the environment changes one."""
 
 import os
-import time
 from typing import NamedTuple
 
 from dmmkit.errors import LimitError, UsageError
@@ -38,18 +37,6 @@ class Limit(NamedTuple):
             raise self.error(what.replace("{}", count_text(amount)))
 
 
-class Deadline:
-    """A limit in seconds, or fewer `seconds` than it allows, counted from now."""
-
-    def __init__(self, limit: Limit, what: str, seconds: float | None = None) -> None:
-        self.limit, self.what = limit, what
-        self.end = time.monotonic() + (limit.value if seconds is None else seconds)
-
-    def check(self) -> None:
-        if time.monotonic() > self.end:
-            raise self.limit.error(f"{self.what} takes too many seconds")
-
-
 def count_text(count: int) -> str:
     """A count as people read it: `1,280`, `2^1000`, `5·2^253` or `about 3.14e200`."""
     if count < 10**15:
@@ -72,7 +59,6 @@ LISTED_NODES = Limit(
     "LISTED_NODES", 2**21, "Nodes of one function that is built, saved or run on many strings."
 )
 PAIR_NODES = Limit("PAIR_NODES", 2**22, "BDD nodes for counting states that are too many to build.")
-SYMBOLIC_SECONDS = Limit("SYMBOLIC_SECONDS", 12, "Time for one computation on BDDs.")
 FORMULA_LITERALS = Limit("FORMULA_LITERALS", 200_000, "Length of a formula found from a BDD.")
 TRANSITIONS = Limit("TRANSITIONS", 2**27, "States times symbols of a listed machine, 4 bytes each.")
 BUILD_STEPS = Limit(
@@ -82,9 +68,14 @@ SUBSETS = Limit("SUBSETS", 2**19, "States that determinizing an NFA or a regex m
 SUBSET_STEPS = Limit(
     "SUBSET_STEPS", 2**26, "Members of all the sets of states that determinizing forms."
 )
-CUBES = Limit("CUBES", 2**20, "Cubes into which a machine's inputs are parted.")
 CUBE_STEPS = Limit(
     "CUBE_STEPS", 2**23, "Steps in parting the overlapping cubes of a machine's rows."
+)
+COVER_STEPS = Limit(
+    "COVER_STEPS", 2**24, "Search for the fewest states with don't-cares, in about microseconds."
+)
+COUNTING_STEPS = Limit(
+    "COUNTING_STEPS", 2**28, "Edges followed in counting the strings that differ."
 )
 PAIRS = Limit("PAIRS", 2**26, "Pairs of states that a product or a memory test may visit.")
 FILE_BYTES = Limit("FILE_BYTES", 2**30, "Size of a file that is read into memory.")

@@ -1,16 +1,20 @@
 """`check`: is a machine minimal, and if not, why."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
+from dmmkit import automata, logic
 from dmmkit.analysis import resolve
-from dmmkit.analysis.memory import Definiteness, definiteness_of, finite_memory_order
+from dmmkit.analysis.memory import Definiteness, finite_memory_order
+from dmmkit.analysis.minimize import bounds_text, smallest
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.analysis.verdict import AutomatonVerdict, FunctionVerdict, Verdict
+from dmmkit.automata.machine import Machine
 from dmmkit.errors import LimitError
 
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
+    from dmmkit.automata.nfa import NFA
     from dmmkit.logic.function import MappingFunction
 
 _NAMES_SHOWN = 8
@@ -20,89 +24,90 @@ _NAMES_SHOWN = 8
 def check(
     machine: MachineLike, *, finite_memory: bool = False, **reading: Unpack[Reading]
 ) -> Verdict:
-    """Whether a machine has the fewest possible states. Options are those of `dmmkit.machine`."""
-    found: Any = resolve.machine(machine, **reading)
-    if resolve.is_function(found):
-        verdict: Verdict = _check_function(found)
-    else:
-        verdict = _check_nfa(found) if found.kind == "nfa" else _check_automaton(found)
-    if finite_memory:
-        return replace(verdict, memory_tested=True, finite_memory_order=finite_memory_order(found))
-    return verdict
+    """Whether a machine has the fewest states that give its outputs, wherever it gives them."""
+    found = resolve.machine(machine, **reading)
+    if not finite_memory:
+        return _verdict(found)
+    order = finite_memory_order(found)
+    return replace(_verdict(found), memory_tested=True, finite_memory_order=order)
 
 
-def _check_function(function: "MappingFunction") -> FunctionVerdict:
-    from dmmkit.logic import bdd, groups
-    from dmmkit.logic.count import minimal_size
+def _verdict(machine: Machine) -> Verdict:
+    if resolve.is_function(machine):
+        return _of_function(machine)
+    if isinstance(machine, automata.NFA):
+        return _of_nfa(machine)
+    return _of_automaton(machine.listed())
 
-    failing = groups.failing_groups(function)
-    witness = groups.first_group(failing)
+
+def _of_function(function: "MappingFunction") -> FunctionVerdict:
+    failing = logic.groups.failing_groups(function)
+    witness = logic.groups.first_group(failing)
+    size = at_least = reason = None
     try:
-        size, reason = minimal_size(function), None
+        if function.has_dont_cares:
+            found, at_least = smallest(function)
+            size = found.n_states
+            reason = None if at_least == size else bounds_text(at_least, size)
+        else:
+            size = at_least = logic.count.minimal_size(function)
     except LimitError as error:
-        size, reason = None, str(error)
+        reason = str(error)
+    free = function.dont_care
     return FunctionVerdict(
         machine=function,
         kind="function",
         states=function.n_states,
         minimal=witness is None,
         minimal_states=size,
+        at_least=at_least,
         witness=witness,
         unreachable=0,
-        definiteness=Definiteness(function.order),
+        definiteness=Definiteness(function.order) if free is None else None,
         reason=reason,
         depth=function.depth,
         failing_groups=failing.count_windows(),
         condition=failing,
-        dont_cares=0
-        if function.dont_care is None
-        else bdd.count(function.dont_care, function.depth),
-        minimal_filling=groups.has_minimal_filling(function),
+        dont_cares=0 if free is None else logic.bdd.count(free, function.depth),
     )
 
 
-def _check_automaton(machine: "Automaton") -> AutomatonVerdict:
-    import numpy as np
-
-    from dmmkit.automata.minimize import UNREACHABLE, first_members, minimize_with_classes
-
-    minimal, classes = minimize_with_classes(machine)
-    unreachable = np.flatnonzero(classes[: machine.written_states] == UNREACHABLE)
-    witness = None
-    if minimal.n_states < np.count_nonzero(classes != UNREACHABLE):
-        first = first_members(classes, minimal.n_states)[classes]
-        second = int(np.argmax((first != np.arange(len(first))) & (classes != UNREACHABLE)))
-        witness = machine.names[first[second]], machine.names[second]
+def _of_automaton(machine: "Automaton") -> AutomatonVerdict:
+    found = automata.dont_cares.fewest_states(machine)
+    size, unreachable = found.machine.n_states, found.unreachable(machine.written_states)
+    # Only an acceptor needs a state for what follows a missing transition.
+    needed = machine.n_states if machine.kind == "dfa" else machine.written_states
+    pair = found.merging_pair(needed)
     return AutomatonVerdict(
         machine=machine,
         kind=machine.kind,
         states=machine.written_states,
-        minimal=minimal.n_states == machine.n_states,
-        minimal_states=minimal.n_states,
-        witness=witness,
+        minimal=size == needed if found.exact or size < needed else None,
+        minimal_states=size,
+        at_least=found.at_least,
+        witness=pair and (machine.names[pair[0]], machine.names[pair[1]]),
         unreachable=len(unreachable),
         unreachable_names=tuple(machine.names[state] for state in unreachable[:_NAMES_SHOWN]),
-        definiteness=definiteness_of(minimal, machine, classes),
-        has_dead_state=len(minimal.dead_states) > 0,
+        definiteness=(
+            None if machine.has_dont_cares else Definiteness(found.machine, machine, found.classes)
+        ),
+        reason=None if found.exact else bounds_text(found.at_least, size),
+        has_dead_state=len(found.machine.dead_states) > 0,
     )
 
 
-def _check_nfa(nfa: Any) -> AutomatonVerdict:
-    from dmmkit.automata.minimize import minimize
-    from dmmkit.automata.nfa import determinize
-
-    own = nfa
-    minimal = minimize(determinize(own))
-    unreachable = [own.names[state] for state in own.unreachable_states()]
+def _of_nfa(nfa: "NFA") -> AutomatonVerdict:
+    (minimal, size), unreachable = smallest(nfa), nfa.unreachable_states()
     return AutomatonVerdict(
         machine=nfa,
         kind="nfa",
         states=nfa.written_states,
         minimal=None,
-        minimal_states=minimal.n_states,
+        minimal_states=size,
+        at_least=size,
         witness=None,
         unreachable=len(unreachable),
-        unreachable_names=tuple(unreachable[:_NAMES_SHOWN]),
-        definiteness=definiteness_of(minimal),
+        unreachable_names=tuple(nfa.names[state] for state in unreachable[:_NAMES_SHOWN]),
+        definiteness=Definiteness(minimal),
         has_dead_state=len(minimal.dead_states) > 0,
     )

@@ -1,240 +1,111 @@
 """`compare`: do two machines behave the same, and if not, where and how far apart are they."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from fractions import Fraction
-from functools import cached_property
-from itertools import chain, islice, repeat
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Unpack
 
-from dmmkit import limits
+from dmmkit import automata, logic
 from dmmkit.analysis import resolve
-from dmmkit.analysis.minimize import minimize
-from dmmkit.data import alphabets
-from dmmkit.data.alphabets import Alphabet, Word
-from dmmkit.errors import LimitError
-from dmmkit.limits import count_text
-from dmmkit.support import numbers, phrases
-from dmmkit.support.notebook import Displayable
+from dmmkit.analysis.comparison import Comparison, Difference, check_length
+from dmmkit.analysis.minimize import open_windows, smallest, specification
+from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
+from dmmkit.automata.machine import Machine
+from dmmkit.data.alphabets import BINARY, Word
 
 if TYPE_CHECKING:
+    from dmmkit.automata.automaton import Automaton
     from dmmkit.logic.bdd import Bdd
     from dmmkit.logic.function import MappingFunction
 
-_LENGTHS_REPORTED = 8
-_REPORT_SECONDS = 1  # Distances that nobody asked for must not hold up the verdict.
+_QUICKLY_BUILT = 2**16  # States of a function's machine.
 
 
-@dataclass(frozen=True)
-class Comparison(Displayable):
-    counterexample: Word | None
-    """A shortest word on which the machines differ."""
-    first: Any = field(repr=False)
-    second: Any = field(repr=False)
-    _comparable: tuple[Any, Any] = field(repr=False, compare=False)
-    """The same two, with a function built where that was needed."""
-    max_length: int | None = field(default=None, repr=False)
-    """The last length that the text and JSON report on; by default a few past the first error."""
-
-    @property
-    def equivalent(self) -> bool:
-        return self.counterexample is None
-
-    @property
-    def alphabet(self) -> Alphabet:
-        """The union of the two. An acceptor rejects a word with a symbol that it lacks."""
-        return alphabets.sorted_alphabet(self.first.alphabet + self.second.alphabet)
-
-    @cached_property
-    def differing_windows(self) -> "MappingFunction | None":
-        """For two functions, the full windows on which they differ."""
-        if not (resolve.is_function(self.first) and resolve.is_function(self.second)):
-            return None
-        first, second = (f.with_window(start="0" * f.depth) for f in (self.first, self.second))
-        return first ^ second
-
-    def differing_share(self, max_length: int) -> list[Fraction]:
-        """For each length from 0, the exact share of strings whose last outputs differ."""
-        _check_length(max_length)
-        counts = islice(self._counts(), max_length + 1)
-        return [Fraction(n, len(self.alphabet) ** length or 1) for length, n in enumerate(counts)]
-
-    def _counts(self) -> Iterator[int]:
-        if self.equivalent:
-            return repeat(0)
-        first, second = self._comparable
-        if resolve.is_function(first) or resolve.is_function(second):
-            from dmmkit.logic.difference import differing_counts
-
-            return differing_counts(*_by_length(first, second))
-        from dmmkit.automata import product
-
-        return product.differing_counts(first, second)
-
-    @cached_property
-    def by_length(self) -> list[dict[str, int]]:
-        """The reported lengths, from the counterexample's on; by default, those quick to count."""
-        if self.counterexample is None:
-            return []
-        shortest, asked = len(self.counterexample), self.max_length is not None
-        last = shortest + _LENGTHS_REPORTED - 1 if self.max_length is None else self.max_length
-        deadline = limits.Deadline(
-            limits.SYMBOLIC_SECONDS, "Counting strings", None if asked else _REPORT_SECONDS
-        )
-        rows = []
-        try:
-            for length, differing in enumerate(islice(self._counts(), last + 1)):
-                if length >= shortest:
-                    strings = len(self.alphabet) ** length
-                    rows.append({"length": length, "differing": differing, "strings": strings})
-                deadline.check()
-        except LimitError:
-            if asked:
-                raise
-        return rows
-
-    def to_json(self) -> dict[str, Any]:
-        word, windows = self.counterexample, self.differing_windows
-        keys = {
-            "equivalent": self.equivalent,
-            "counterexample": None if word is None else list(word),
-            "alphabet": list(self.alphabet),
-            "by_length": self.by_length,
-        }
-        return keys if windows is None else keys | {"differing_windows": windows.brief(1000)}
-
-    def __str__(self) -> str:
-        word = self.counterexample
-        if word is None:
-            lines = ["Equivalent: the two machines agree on every string."]
-        else:
-            lines = [
-                f"They differ. A shortest string that shows it is {phrases.word_text(word)}: "
-                f"the first {self._answer(self.first, word)}, "
-                f"the second {self._answer(self.second, word)}."
-            ]
-        if set(self.first.alphabet) != set(self.second.alphabet):
-            lines.append(
-                "Their alphabets differ, so they were compared over the union, "
-                f"{phrases.alphabet_text(self.alphabet)}; each rejects the symbols that it lacks."
-            )
-        if word is not None and (windows := self.differing_windows) is not None:
-            lines.append(_windows_line(windows))
-        if self.by_length:
-            lines.append(f"{'Length':>8}  {'Share':>9}  Differing strings")
-        for row in self.by_length:
-            length, differing, strings = row.values()
-            share = phrases.percent_text(Fraction(differing, strings or 1))
-            lines.append(
-                f"{length:>8,}  {share:>9}  {count_text(differing)} of {count_text(strings)}"
-            )
-        return "\n".join(lines)
-
-    @staticmethod
-    def _answer(machine: Any, word: Word) -> str:
-        kind = getattr(machine, "kind", "dfa")
-        if kind == "dfa":
-            known = set(word) <= set(machine.alphabet)
-            return "accepts it" if known and machine.accepts(word) else "rejects it"
-        output = (
-            machine.run(word)[-1]
-            if word
-            else machine.output_alphabet[machine.outputs[machine.start, 0]]
-        )
-        return f"gives {output!r}"
-
-
+@takes_reading
 def compare(
-    first: Any, second: Any, *, max_length: int | None = None, **options: Any
+    first: MachineLike,
+    second: MachineLike,
+    *,
+    max_length: int | None = None,
+    **reading: Unpack[Reading],
 ) -> Comparison:
-    """Whether two machines give the same outputs on every string.
+    """Whether two machines give the same outputs on every string, where both are specified.
 
-    Options are those of `dmmkit.machine`. Each is a pair of values, one for each machine, or one
-    value, which goes to both or to the one that it fits.
+    An option is a pair of values, one for each machine, or one value for those that it fits.
     """
     if max_length is not None:
-        _check_length(max_length)
-    first, second = resolve.pair(first, second, **options)
-    comparable = _comparable(first, second)
-    return Comparison(_counterexample(*comparable), first, second, comparable, max_length)
+        check_length(max_length)
+    one, other = resolve.pair(first, second, **reading)
+    return Comparison(*_difference(one, other), one, other, max_length)
 
 
+@takes_reading
 def separating_word(
-    machine: Any, first: str | int, second: str | int, **options: Any
+    machine: MachineLike, first: str | int, second: str | int, **reading: Unpack[Reading]
 ) -> Word | None:
     """A shortest word that tells two states apart, or None. A function's states are windows."""
-    found: Any = resolve.deterministic(machine, **options)
-    if resolve.is_function(found):
-        from dmmkit.logic.groups import require_window
-
-        starts = (require_window(found, first), require_window(found, second))
-        return _counterexample(*(found.with_window(start=start) for start in starts))
-    from dmmkit.automata import separate
-
-    return separate.separating_word(found, first, second)
+    found = resolve.machine(machine, **reading)
+    for name in (first, second):
+        found.state(name)
+    one, other = (resolve.deterministic(found.starting_at(name)) for name in (first, second))  # type: ignore[arg-type]
+    return _difference(one, other).counterexample
 
 
-def _check_length(length: object) -> None:
-    limits.LENGTH.check(
-        numbers.whole(length, "The greatest length"), "That is strings of length {}"
-    )
-
-
-def _counterexample(first: Any, second: Any) -> Word | None:
-    """The two must be `_comparable`."""
-    functions = [machine for machine in (first, second) if resolve.is_function(machine)]
-    if not functions:
-        from dmmkit.automata import separate
-
-        return separate.counterexample(first, second)
-    from dmmkit.logic.difference import first_difference
-
-    if len(functions) == 1:  # The function has more states than the automaton, so they differ.
-        return first_difference(*_by_length(first, second), None)
-    if first.root == second.root and first.shares_start(second):
-        return None
-    return first_difference(*_by_length(first, second), max(first.order, second.order))
-
-
-def _comparable(first: Any, second: Any) -> tuple[Any, Any]:
-    """Beside an automaton a function is built, unless it is larger and need not be."""
-    if resolve.is_function(first) == resolve.is_function(second):
-        return first, second
+def _difference(first: Machine, second: Machine) -> Difference:
+    if resolve.is_function(first):
+        if resolve.is_function(second):
+            return _of_functions(first, second)
+        return _beside_a_function(first, second.listed())
     if resolve.is_function(second):
-        return _comparable(second, first)[::-1]
-    second.require_specified()
-    if set(second.alphabet) != set(alphabets.BINARY) or set(second.output_alphabet) - set(
-        alphabets.BINARY
-    ):
-        return minimize(first), second
-    from dmmkit.logic.build import minimal_within
-
-    most = max(2 * second.n_states, 2**16)  # A Mealy machine may need only half the states.
-    return minimal_within(first, most, most * first.order) or first, second
+        return _beside_a_function(second, first.listed())
+    return _of_automata(first.listed(), second.listed())
 
 
-def _by_length(first: Any, second: Any) -> tuple[Iterator["Bdd"], Iterator["Bdd"]]:
-    """For each machine, the strings of each length whose last output is 1."""
-    from dmmkit.logic import bdd
-    from dmmkit.logic.difference import accepted_by_length
-
-    def ones(machine: Any, other: Any) -> Iterator["Bdd"]:
-        if not resolve.is_function(machine):
-            from dmmkit.logic.from_automaton import ones_of, strings_by_length
-
-            return strings_by_length(machine, ones_of(machine))
-        if getattr(other, "kind", None) == "mealy":  # Which has no output for the empty string.
-            return chain([bdd.constant(False)], islice(accepted_by_length(machine), 1, None))
-        return accepted_by_length(machine)
-
-    return ones(first, second), ones(second, first)
+def _of_automata(first: "Automaton", second: "Automaton") -> Difference:
+    counts = partial(automata.pairs.differing_counts, first, second)
+    return Difference(automata.separate.counterexample(first, second), counts)
 
 
-def _windows_line(windows: "MappingFunction") -> str:
-    if not windows.root.satisfiable():
-        return "They agree on every full window, and differ only in their start windows."
-    formula = windows.brief()
-    return (
-        f"They differ on {count_text(windows.count_windows())} of the "
-        f"{phrases.counted(windows.n_states, 'window')}" + (f": {formula}" if formula else ".")
-    )
+def _of_functions(first: "MappingFunction", second: "MappingFunction") -> Difference:
+    counts = partial(_symbolic_counts, first, second)
+    if first.root == second.root and first.shares_start(second):
+        return Difference(None, counts)
+    longest = max(f.depth if f.has_dont_cares else f.order for f in (first, second))
+    return Difference(logic.difference.first_difference(*_ones(first, second), longest), counts)
+
+
+def _beside_a_function(function: "MappingFunction", other: "Automaton") -> Difference:
+    """The function is built, unless it is the larger: then they differ, and it need not be."""
+    other.require_start()
+    if function.has_dont_cares:
+        return _of_automata(specification(function), other)
+    is_binary = set(other.alphabet) == set(BINARY) >= set(other.output_alphabet)
+    if other.has_dont_cares or not is_binary:
+        return _of_automata(smallest(function)[0], other)
+    most = max(2 * other.n_states, _QUICKLY_BUILT)  # A Mealy machine may need only half the states.
+    if built := logic.build.minimal_within(function, most, most * function.order):
+        return _of_automata(built, other)
+    word = logic.difference.first_difference(*_ones(function, other), None)
+    return Difference(word, partial(_symbolic_counts, function, other))
+
+
+def _symbolic_counts(first: "MappingFunction", second: Machine, share: float) -> Iterator[int]:
+    return logic.difference.differing_counts(*_ones(first, second), share)
+
+
+def _ones(first: "MappingFunction", second: Machine) -> tuple[Iterator["Bdd"], Iterator["Bdd"]]:
+    """For each machine, the strings of each length that end in a 1 where both are specified."""
+    by_length = logic.difference.accepted_by_length
+    ours = by_length(first)
+    if not resolve.is_function(second):
+        listed, reading = second.listed(), logic.from_automaton
+        if listed.kind == "mealy":  # Which has no output for the empty string.
+            ours = chain([logic.bdd.constant(False)], islice(ours, 1, None))
+        return ours, reading.strings_by_length(listed, reading.ones_of(listed))
+
+    def where_specified(ones: Iterator["Bdd"], other: "MappingFunction") -> Iterator["Bdd"]:
+        if not other.has_dont_cares:
+            return ones
+        return map(logic.bdd.Bdd.__and__, ones, by_length(~open_windows(other)))
+
+    return where_specified(ours, second), where_specified(by_length(second), first)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
+from dmmkit import automata
 from dmmkit.analysis import resolve
 from dmmkit.analysis.minimize import minimize
-from dmmkit.data import alphabets
+from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.data.alphabets import Word
 from dmmkit.errors import LimitError
 from dmmkit.support import phrases
@@ -14,18 +15,31 @@ from dmmkit.support.notebook import Displayable
 
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
+    from dmmkit.automata.edges import Table
     from dmmkit.logic.function import MappingFunction
 
 
-@dataclass(frozen=True)
 class Definiteness:
-    """The minimal machine's order or, when it has none, two `states` that a `loop` keeps apart."""
+    """The minimal machine's order or, when it has none, two `states` that a `loop` keeps apart.
 
-    order: int | None
-    """The least number of recent inputs that fix the state."""
-    _minimal: Any = field(default=None, repr=False, compare=False)
-    _written: Any = field(default=None, repr=False, compare=False)
-    _classes: Any = field(default=None, repr=False, compare=False)
+    Each is worked out when it is first asked for. With the `written` machine, and the `classes` of
+    its states, the witness has the user's own state names.
+    """
+
+    def __init__(
+        self,
+        minimal: "Automaton | int",
+        written: "Automaton | None" = None,
+        classes: "Table | None" = None,
+    ) -> None:
+        """In place of the `minimal` machine, its order may be given."""
+        self._minimal, self._written, self._classes = minimal, written, classes
+
+    @cached_property
+    def order(self) -> int | None:
+        """The least number of recent inputs that fix the state."""
+        known = self._minimal
+        return known if isinstance(known, int) else automata.definite.definite_order(known)
 
     @property
     def states(self) -> tuple[str, str] | None:
@@ -37,17 +51,21 @@ class Definiteness:
 
     @cached_property
     def _witness(self) -> tuple[tuple[str, str], Word]:
-        from dmmkit.automata.definite import endless_loop
-        from dmmkit.automata.minimize import minimize_with_classes
+        minimal = cast("Automaton", self._minimal)
+        (first, second), word = automata.definite.endless_loop(minimal)
+        if self._written is None or self._classes is None:
+            return (minimal.names[first], minimal.names[second]), word
+        first, second = (int((self._classes == state).argmax()) for state in (first, second))
+        return (self._written.names[first], self._written.names[second]), word
 
-        (first, second), symbols = endless_loop(self._minimal)
-        names = self._minimal.names
-        if self._written is not None:
-            names, classes = self._written.names, self._classes
-            if classes is None:  # `definiteness` leaves them until a witness is wanted.
-                classes = minimize_with_classes(self._written)[1]
-            first, second = ((classes == state).argmax() for state in (first, second))
-        return (names[first], names[second]), alphabets.decode(symbols, self._minimal.alphabet)
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Definiteness) and self.order == other.order
+
+    def __hash__(self) -> int:
+        return hash(self.order)
+
+    def __repr__(self) -> str:
+        return f"Definiteness(order={self.order})"
 
     def __str__(self) -> str:
         if self.order == 0:
@@ -68,26 +86,24 @@ class Definiteness:
         )
 
 
-def definiteness(machine: Any, **options: Any) -> Definiteness:
+@takes_reading
+def definiteness(machine: MachineLike, **reading: Unpack[Reading]) -> Definiteness:
     """Whether some number of recent inputs fixes the minimal machine's state."""
-    found: Any = resolve.deterministic(machine, **options)
+    found = resolve.machine(machine, **reading)
+    found.require_specified()
     if resolve.is_function(found):
         return Definiteness(found.order)
-    return definiteness_of(minimize(found), found)
+    listed = found.listed()
+    minimal, classes = automata.minimize.minimize_with_classes(listed)
+    return Definiteness(minimal, None if found.kind == "nfa" else listed, classes)
 
 
-def definiteness_of(minimal: "Automaton", written: Any = None, classes: Any = None) -> Definiteness:
-    """With the `written` machine, the witness has the user's own state names."""
-    from dmmkit.automata.definite import definite_order
-
-    return Definiteness(definite_order(minimal), minimal, written, classes)
-
-
-def finite_memory_order(machine: Any, **options: Any) -> int | None:
+@takes_reading
+def finite_memory_order(machine: MachineLike, **reading: Unpack[Reading]) -> int | None:
     """The least number of recent inputs and outputs that fix the minimal machine's state."""
-    from dmmkit.automata import finite_memory
-
-    return finite_memory.finite_memory_order(minimize(machine, **options))
+    found = resolve.machine(machine, **reading)
+    found.require_specified()
+    return automata.finite_memory.finite_memory_order(minimize(found))
 
 
 @dataclass(frozen=True)

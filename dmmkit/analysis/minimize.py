@@ -1,87 +1,85 @@
 """`minimize`, and which old states each new one holds."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import warnings
+from typing import TYPE_CHECKING, Unpack
 
+from dmmkit import automata, limits, logic
 from dmmkit.analysis import resolve
-from dmmkit.formats.registry import output_format, save
-from dmmkit.limits import count_text
-from dmmkit.support.files import PathLike
-from dmmkit.support.phrases import counted
+from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
+from dmmkit.automata.machine import Machine
 
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
+    from dmmkit.automata.dont_cares import Reduction
+    from dmmkit.logic.function import MappingFunction
 
-_MOST_CELLS_PRINTED = 512
+_DEEPEST_LISTED = 16  # A deeper function's windows are merged before they are listed.
 
 
-def minimize(machine: Any, **options: Any) -> "Automaton":
-    """The minimal complete machine. Equal behaviour gives an equal result.
+@takes_reading
+def minimize(machine: MachineLike, **reading: Unpack[Reading]) -> "Automaton":
+    """The minimal complete machine. Without don't-cares, equal behaviour gives an equal result.
 
-    States are numbered breadth first from the start, and symbols are sorted.
+    States are numbered breadth first from the start, and symbols are sorted. If a limit ends the
+    search among don't-cares, the result is the smallest found, and a warning gives the bounds.
     """
-    found: Any = resolve.deterministic(machine, **options)
-    if resolve.is_function(found):
-        from dmmkit.logic.build import minimal_automaton
-
-        return minimal_automaton(found)
-    from dmmkit.automata import minimize as algorithm
-
-    return algorithm.minimize(found)
+    minimal, at_least = smallest(resolve.machine(machine, **reading))
+    if at_least < minimal.n_states:
+        warnings.warn(bounds_text(at_least, minimal.n_states), stacklevel=3)
+    return minimal
 
 
-def merged_states(machine: Any, **options: Any) -> list[list[str]]:
-    """For each state of the minimal machine, the names of the old states that it holds."""
-    from dmmkit.automata.minimize import UNREACHABLE, minimize_with_classes
-
-    listed = resolve.listed(machine, **options)
-    minimal, classes = minimize_with_classes(listed)
-    members: list[list[str]] = [[] for _ in range(minimal.n_states)]
-    for name, new_state in zip(listed.names, classes.tolist(), strict=True):
-        if new_state != UNREACHABLE:
-            members[new_state].append(name)
-    return members
-
-
-@dataclass(frozen=True)
-class Minimization:
-    """What the `minimize` command reports."""
-
-    states: int
-    minimal: "Automaton"
-    path: PathLike | None
-    classes: list[list[str]] | None
-
-    def to_json(self) -> dict[str, Any]:
-        sizes: dict[str, Any] = {"states": self.states, "minimal_states": self.minimal.n_states}
-        return sizes if self.classes is None else sizes | {"classes": self.classes}
-
-    def __str__(self) -> str:
-        from dmmkit.formats.states.table import table_text
-
-        dead = ", one of them dead" if len(self.minimal.dead_states) else ""
-        before, after = counted(self.states, "state"), count_text(self.minimal.n_states)
-        lines = [f"{before} as written; the minimal machine has {after}{dead}."]
-        if self.path is not None:
-            lines.append(f"Wrote {self.path}.")
-        elif self.minimal.transitions.size <= _MOST_CELLS_PRINTED:
-            lines.append(table_text(self.minimal).rstrip("\n"))
-        else:
-            lines.append("It is too large to print: write it with -o FILE.")
-        for name, members in zip(self.minimal.names, self.classes or (), strict=False):
-            lines.append(f"{name} holds {', '.join(members)}")
-        return "\n".join(lines)
+def smallest(machine: Machine) -> tuple["Automaton", int]:
+    """The smallest machine found, and a number of states that none can do without."""
+    if machine.has_dont_cares:
+        found = automata.dont_cares.fewest_states(specification(machine))
+        return found.machine, found.at_least
+    if resolve.is_function(machine):
+        minimal = logic.build.minimal_automaton(machine)
+    else:
+        minimal = automata.minimize.minimize(machine.listed())
+    return minimal, minimal.n_states
 
 
-def minimization(
-    machine: Any, path: PathLike | None, to: str | None, classes: bool, **options: Any
-) -> Minimization:
-    """Minimize a machine, and write it if there is a `path`."""
-    if path is not None:
-        output_format(path, to)
-    found = resolve.machine(machine, **options)
-    states, found = found.written_states, resolve.deterministic(found)
-    result = Minimization(states, minimize(found), path, merged_states(found) if classes else None)
-    if path is not None:
-        save(result.minimal, path, format=to)
-    return result
+def specification(machine: Machine) -> "Automaton":
+    """A listed machine with the same outputs and the same don't-cares, in any number of states."""
+    if not resolve.is_function(machine) or machine.depth <= _DEEPEST_LISTED:
+        return machine.listed()
+    ones = logic.build.minimal_automaton(machine.filled(0))
+    free = logic.build.minimal_automaton(open_windows(machine))
+    return automata.product.product(ones, free, lambda one, is_free: one - is_free)
+
+
+def open_windows(function: "MappingFunction") -> "MappingFunction":
+    """The function that is 1 on another's don't-cares."""
+    return function.filled(0) ^ function.filled(1)
+
+
+def bounds_text(at_least: int, found: int) -> str:
+    return (
+        f"The fewest states are from {at_least:,} to {found:,}. A limit ended the search: "
+        f"raise {limits.COVER_STEPS.variable}, or for many thousand states {limits.PAIRS.variable}."
+    )
+
+
+@takes_reading
+def merged_states(machine: MachineLike, **reading: Unpack[Reading]) -> list[list[str]]:
+    """For each state of the minimal machine, the names of the old states that it stands for.
+
+    An NFA's state may be in several lists, and so may one with don't-cares.
+    """
+    return reduction(resolve.machine(machine, **reading))[1]
+
+
+def reduction(machine: Machine) -> tuple["Reduction", list[list[str]]]:
+    """`smallest` and `merged_states` at once. It lists the old states, which `smallest` may not."""
+    if not isinstance(machine, automata.NFA):
+        listed = machine.listed()
+        found, names = automata.dont_cares.fewest_states(listed), listed.names
+        # After a missing transition anything goes, and no state stands for that.
+        n_states = listed.n_states if listed.kind == "dfa" else listed.written_states
+        return found, [[names[s] for s in each if s < n_states] for each in found.cover()]
+    listed, subsets = automata.nfa.subsets(machine)
+    found = automata.dont_cares.fewest_states(listed)
+    held = (sorted({state for s in each for state in subsets[s]}) for each in found.cover())
+    return found, [[machine.names[s] for s in each if s < machine.written_states] for each in held]

@@ -13,19 +13,27 @@ if TYPE_CHECKING:
     from dmmkit.logic.function import MappingFunction
 
 
+_FREE = "Its don't-cares are free to be whatever spares states; --fill 0 or --fill 1 fixes them."
+
+
 @dataclass(frozen=True, kw_only=True)
 class Verdict(Displayable):
     machine: Any = field(repr=False)
     kind: str
     states: int
     minimal: bool | None
+    """None for an NFA, and where a limit left it open."""
     minimal_states: int | None
+    """Of the smallest machine found."""
+    at_least: int | None = None
+    """No machine with fewer states will do."""
     witness: tuple[str, str] | None
     """The names of two states that can merge."""
     unreachable: int
-    definiteness: Definiteness = field(repr=False)
+    definiteness: Definiteness | None = field(repr=False)
+    """None with don't-cares, since it depends on how they are filled."""
     reason: str | None = None
-    """Why `minimal_states` is None, if it is."""
+    """Why `minimal_states` is None or not `exact`."""
     depth: int | None = None
     failing_groups: int | None = None
     memory_tested: bool = field(default=False, repr=False)
@@ -33,10 +41,15 @@ class Verdict(Displayable):
 
     @property
     def definite_order(self) -> int | None:
-        return self.definiteness.order
+        return None if self.definiteness is None else self.definiteness.order
+
+    @property
+    def exact(self) -> bool:
+        return self.minimal_states is not None and self.at_least in (None, self.minimal_states)
 
     def to_json(self) -> dict[str, Any]:
-        keys = "kind states minimal minimal_states witness unreachable definite_order reason"
+        keys = "kind states minimal minimal_states exact witness unreachable definite_order reason"
+        keys += "" if self.exact else " at_least"
         return self._values(keys + " finite_memory_order" * self.memory_tested)
 
     def _values(self, keys: str) -> dict[str, Any]:
@@ -46,13 +59,16 @@ class Verdict(Displayable):
         states = counted(self.states, "state") + detail
         if self.minimal:
             return f"Minimal: the state machine has {states}, and none can be spared."
+        if self.minimal is None:
+            return f"Undecided: the state machine has {states}, and no smaller one was found."
         if self.minimal_states is None:
             return f"Not minimal: the state machine has {states}."
         enough = count_text(self.minimal_states)
         return f"Not minimal: the state machine has {states}, and {enough} would do."
 
     def _memory_lines(self) -> Iterator[str]:
-        yield str(self.definiteness)
+        if self.definiteness is not None:
+            yield str(self.definiteness)
         if self.finite_memory_order is not None:
             order = f"{self.finite_memory_order:,}"
             yield f"Finite memory of order {order}: that many inputs and outputs fix the state."
@@ -67,16 +83,10 @@ class FunctionVerdict(Verdict):
     condition: "MappingFunction" = field(repr=False)
     """The windows, less their oldest digit, on which the oldest input does not matter."""
     dont_cares: int
-    minimal_filling: bool
-    """Whether some choice of the don't-care values gives a minimal machine."""
-
-    @property
-    def rests_on_dont_cares(self) -> bool:
-        return self.dont_cares > 0 and self.depth > 0 and self.minimal_filling
 
     def to_json(self) -> dict[str, Any]:
         keys = "depth failing_groups"
-        keys += " dont_cares rests_on_dont_cares minimal_filling" if self.dont_cares else ""
+        keys += " dont_cares" if self.dont_cares else ""
         condition = self.condition.brief() if self.failing_groups else None
         return super().to_json() | self._values(keys) | {"condition": condition}
 
@@ -86,7 +96,7 @@ class FunctionVerdict(Verdict):
     def _lines(self) -> Iterator[str]:
         yield self._headline(f" (depth {self.depth:,})")
         if self.reason:
-            yield f"The minimal machine's size is not known. {self.reason}"
+            yield "The minimal machine's size is not known. " * (not self.at_least) + self.reason
         oldest = f"the oldest input, u{self.depth - 1},"
         if self.witness:
             condition = self.condition.brief() or "a condition with no short formula holds"
@@ -107,12 +117,7 @@ class FunctionVerdict(Verdict):
                 "and one rejecting state."
             )
         if self.dont_cares:
-            read = f"Don't-cares ({count_text(self.dont_cares)}) are read as 0. The verdict"
-            if self.rests_on_dont_cares:
-                other = "not minimal" if self.minimal else "minimal"
-                yield f"{read} rests on that: some other filling is {other}."
-            else:
-                yield f"{read} does not rest on that: no filling of them is minimal."
+            yield _FREE
         yield from self._memory_lines()
         yield "This is about the number of states, not the formula's length."
 
@@ -134,7 +139,12 @@ class AutomatonVerdict(Verdict):
                 f"called minimal. Its minimal DFA has {self.minimal_states:,}."
             )
         else:
-            yield self._headline(" and an added dead state" * self.machine.added_dead)
+            added = self.machine.added_dead and self.kind == "dfa"
+            yield self._headline(" and an added dead state" * added)
+        if self.machine.has_dont_cares:
+            yield _FREE
+        if self.reason:
+            yield self.reason
         if self.has_dead_state:
             yield "One of the minimal machine's states is dead: from it, nothing is accepted."
         if self.unreachable:
@@ -143,7 +153,7 @@ class AutomatonVerdict(Verdict):
             yield f"{counted(self.unreachable, 'state')} cannot be reached: {names}{more}"
         if self.witness:
             yield "States {} and {} can merge: no input tells them apart.".format(*self.witness)
-        elif self.minimal and self.machine.n_states > 1:
+        elif self.minimal and self.machine.n_states > 1 and not self.machine.has_dont_cares:
             yield "Every state is reachable, and some input tells any two apart."
         yield from self._memory_lines()
 

@@ -1,9 +1,11 @@
 from . import (
     definite as definite,
+    dont_cares as dont_cares,
     finite_memory as finite_memory,
     language as language,
     minimize as minimize,
     nfa as nfa,
+    pairs as pairs,
     product as product,
     recode as recode,
     separate as separate,

@@ -62,6 +62,8 @@ class Automaton(Machine[int]):
     positions: Places | None
 
     is_listed = True
+    input_bits = 0
+    """The width of the cubes that its edges read, or 0 if they read none."""
 
     def __init__(
         self,
@@ -184,6 +186,12 @@ class Automaton(Machine[int]):
         """The transitions that were written, by source and then in the order of `symbols`."""
         table, outputs = self.transitions, self.outputs if self.kind == "mealy" else None
         return tables.edges_of(table, outputs, self.alphabet, self.written_states)
+
+    @property
+    def completed_edges(self) -> Edges:
+        """With the added state's too, and those that lead to it."""
+        outputs = self.outputs if self.kind == "mealy" else None
+        return tables.edges_of(self.transitions, outputs, self.alphabet, self.n_states)
 
     @property
     def specified(self) -> NDArray[np.bool_]:

@@ -1,15 +1,38 @@
 """Edges on cubes of input bits. A cube here is a pair: its ones, and a mask of its given bits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dmmkit import limits
+from dmmkit.automata.edges import Edges, Table
+from dmmkit.automata.machine import MISSING
 from dmmkit.data import symbol_sets
+from dmmkit.data.alphabets import Alphabet
 
 Bits = tuple[int, int]
 
+Row = tuple[int, Bits, int, str | None]
+"""A source, a cube, a target and an output."""
+Value = TypeVar("Value")
+
 _WORD = 64
+_ALL_BITS = -1
+_COMPARISONS_PER_STEP = 8  # Asking whether two cubes meet is that much quicker than cutting one.
+
+
+def width_of(symbols: Sequence[str]) -> int:
+    """The width of some labels' cubes, or 0 if they have none."""
+    return len(symbols[0]) if symbol_sets.has_sets(symbols, symbol_sets.Cube) else 0
+
+
+def label_bits(symbols: Sequence[str]) -> list[Bits]:
+    """Without cubes, a symbol stands for its position's vector, which meets only itself."""
+    if width_of(symbols):
+        return list(map(symbol_sets.bits_of, symbols))
+    return [(position, _ALL_BITS) for position in range(len(symbols))]
 
 
 def meets(first: Bits, second: Bits) -> bool:
@@ -77,3 +100,94 @@ def common_output(first: str, second: str) -> str | None:
 def conflict(first: str | None, second: str | None) -> bool:
     """Whether two outputs differ where both are specified."""
     return first is not None and second is not None and common_output(first, second) is None
+
+
+def both_outputs(first: str | None, second: str | None) -> str | None:
+    """The output that meets two which do not conflict. None is a don't-care."""
+    return second if first is None else first if second is None else common_output(first, second)
+
+
+def conflicts(texts: Alphabet) -> Callable[[Table, Table], NDArray[np.bool_]]:
+    """`conflict` for arrays of positions in `texts`, or of `MISSING`."""
+    if not symbol_sets.has_sets(texts):
+        return lambda ours, theirs: (ours != theirs) & (ours != MISSING) & (theirs != MISSING)
+    limits.PAIRS.check(len(texts) ** 2, "Its outputs make {} pairs")
+    table = np.pad(~np.eye(len(texts), dtype=bool), (0, 1))
+    for width in set(map(len, texts)):
+        alike = [n for n, text in enumerate(texts) if len(text) == width and not text.strip("01-")]
+        vectors = [texts[n] for n in alike]
+        table[np.ix_(alike, alike)] = ~meeting(vectors, vectors)
+    return lambda ours, theirs: table[ours, theirs]
+
+
+class Overlay:
+    """Lays cubes over one another. All that one overlay does counts against one limit."""
+
+    def __init__(self) -> None:
+        self._steps_left = limits.CUBE_STEPS.value
+
+    def pieces(
+        self, layers: Iterable[tuple[Bits, Value]], both: Callable[[Value, Value, Bits], Value]
+    ) -> dict[Bits, Value]:
+        """Disjoint cubes with their values. `both` gives the value on a cube that two share."""
+        pieces: dict[Bits, Value] = {}
+        for new, value in layers:
+            ones, cares = new
+            if new in pieces or cares == _ALL_BITS:
+                pieces[new] = both(pieces[new], value, new) if new in pieces else value
+                continue
+            rest = [new]
+            self._spend(len(pieces) // _COMPARISONS_PER_STEP)
+            for old in [each for each in pieces if not (each[0] ^ ones) & each[1] & cares]:
+                shared, kept = meet(old, new), pieces[old]
+                if (merged := both(kept, value, shared)) != kept:
+                    del pieces[old]
+                    pieces |= dict.fromkeys(outside(old, new), kept) | {shared: merged}
+                rest = [piece for each in rest for piece in outside(each, old)]
+                self._spend(1 + len(rest))
+            pieces |= dict.fromkeys(rest, value)
+        return pieces
+
+    def _spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise limits.CUBE_STEPS.error("Parting its overlapping cubes takes too many steps")
+
+
+def edges_of(
+    rows: Iterable[Row], symbols: Sequence[str], texts: Alphabet, mealy: bool
+) -> tuple[Edges, Alphabet]:
+    """Canonical edges from rows in terms of `label_bits(symbols)`; `texts` and any new ones."""
+    width = width_of(symbols)
+    # The cube of all vectors is always there, to say what the alphabet is.
+    label = {(0, 0): 0} if width else {bits: n for n, bits in enumerate(label_bits(symbols))}
+    code: dict[str | None, int] = {None: MISSING} | {text: n for n, text in enumerate(texts)}
+    coded = [
+        (source, label.setdefault(bits, len(label)), target, code.setdefault(text, len(code) - 1))
+        for source, bits, target, text in rows
+    ]
+    sources, labels, targets, outputs = np.array(coded, np.int32).reshape(-1, 4).T
+    symbols = [symbol_sets.cube_of(*bits, width) for bits in label] if width else symbols
+    edges = Edges(symbols, sources, labels, targets, outputs if mealy else None)
+    return edges.canonical()[0], tuple(text for text in code if text is not None)
+
+
+def completed(edges: Edges, n_states: int) -> Edges:
+    """Canonical edges on cubes, with all that they leave out led to the last state."""
+    bits, bounds, last = label_bits(edges.symbols), edges.bounds(n_states).tolist(), n_states - 1
+    labels, overlay = edges.labels.tolist(), Overlay()
+    gaps: list[tuple[int, str]] = []
+    for state in range(n_states):
+        layers = [(bits[label], False) for label in labels[bounds[state] : bounds[state + 1]]]
+        pieces = overlay.pieces([*layers, ((0, 0), True)], lambda old, *_: old)
+        for gap in joined([piece for piece, is_gap in pieces.items() if is_gap]):
+            gaps.append((state, symbol_sets.cube_of(*gap, len(edges.symbols[0]))))
+    return Edges(
+        [*edges.symbols, *(label for _, label in gaps)],
+        np.append(edges.sources, np.array([state for state, _ in gaps], np.int32)),
+        np.append(edges.labels, np.arange(len(gaps), dtype=np.int32) + len(edges.symbols)),
+        np.append(edges.targets % n_states, np.full(len(gaps), last, np.int32)),
+        None
+        if edges.outputs is None
+        else np.pad(edges.outputs, (0, len(gaps)), constant_values=-1),
+    ).canonical()[0]

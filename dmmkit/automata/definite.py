@@ -6,34 +6,95 @@ is the number of rounds that leaves a single class. A round looks only at rows t
 merge rewrites the edges into the lighter class, so each edge is rewritten O(log n) times.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dmmkit import limits
+from dmmkit.automata import witnesses
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edge_storage import SparseAutomaton
+from dmmkit.automata.edges import Table
+from dmmkit.automata.hopcroft import reversed_edges
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import Word
+from dmmkit.support.hashing import END, bucket_of, empty_table, link, unlink
 from dmmkit.support.kernels import kernel
 
-Table = NDArray[np.int32]
+_Cycle = tuple[tuple[int, int], list[int]]
 
 _SETTLED, _CHANGED, _MERGED = 0, 1, 2
 
 
 class Loop(NamedTuple):
-    """Two different states, and the symbols of a word that takes each back to itself."""
+    """Two different states, and a word that takes each back to itself."""
 
     states: tuple[int, int]
-    symbols: list[int]
+    word: Word
 
 
-def definite_order(machine: Automaton) -> int | None:
-    rounds, n_classes, _ = _contract(machine.transitions)
+def definite_order(minimal: Automaton) -> int | None:
+    if _has_gaps(minimal):
+        heights = _heights(minimal)
+        return None if (heights < 0).any() else int(heights.max()) + 1
+    rounds, n_classes, _ = _contract(witnesses.tables(minimal)[0].transitions)
     return rounds if n_classes == 1 else None
 
 
-def endless_loop(machine: Automaton) -> Loop:
+def endless_loop(minimal: Automaton) -> Loop:
     """The witness that a machine is not definite."""
+    if _has_gaps(minimal):
+        states, symbols = _loop_beside_the_dead_state(minimal)
+    else:
+        (minimal,) = witnesses.tables(minimal)
+        states, symbols = _loop_in_table(minimal)
+    return Loop(states, alphabets.decode(symbols, minimal.alphabet))
+
+
+def _has_gaps(machine: Automaton) -> bool:
+    """Then it is definite exactly when its edges have no cycle: every long word ends dead."""
+    return isinstance(machine, SparseAutomaton) and machine.added_dead and not machine.input_bits
+
+
+def _heights(machine: Automaton) -> Table:
+    edges = machine.edges
+    bounds = edges.bounds(machine.written_states)
+    entering, _, sources = reversed_edges(bounds, edges.labels, edges.targets)
+    return _longest_paths(entering, sources, np.diff(bounds))
+
+
+@kernel(interpret_small=True)
+def _longest_paths(entering: Table, sources: Table, leaving: Table) -> Table:
+    """The edges on the longest path from each state, or -1 if it reaches a cycle."""
+    heights, queue, found = np.full(len(leaving), -1, np.int32), np.empty_like(leaving), 0
+    for state in range(len(leaving)):
+        if leaving[state] == 0:
+            heights[state], queue[found], found = 0, state, found + 1
+    done = 0
+    while done < found:
+        state, done = queue[done], done + 1
+        for edge in range(entering[state], entering[state + 1]):
+            source = sources[edge]
+            leaving[source] -= 1
+            if leaving[source] == 0:
+                heights[source], queue[found], found = heights[state] + 1, source, found + 1
+    return heights
+
+
+def _loop_beside_the_dead_state(machine: Automaton) -> _Cycle:
+    edges = machine.edges.take(_heights(machine)[machine.edges.targets] < 0)
+    first_edge = edges.bounds(machine.n_states)
+    state = edges.sources.item(0)
+    seen: dict[int, int] = {}
+    symbols: list[int] = []
+    while state not in seen:
+        seen[state] = len(symbols)
+        symbols.append(edges.labels.item(first_edge[state]))
+        state = edges.targets.item(first_edge[state])
+    return (state, machine.written_states), symbols[seen[state] :]
+
+
+def _loop_in_table(machine: Automaton) -> _Cycle:
     for symbol in range(len(machine.alphabet)):
         if loop := _loop_on_one_symbol(machine.transitions[:, symbol], symbol):
             return loop
@@ -56,13 +117,13 @@ def endless_loop(machine: Automaton) -> Loop:
                 break
         pair = after
         symbols.append(symbol)
-    return Loop(pair, symbols[seen[pair] :])
+    return pair, symbols[seen[pair] :]
 
 
-def _loop_on_one_symbol(step: Table, symbol: int) -> Loop | None:
+def _loop_on_one_symbol(step: Table, symbol: int) -> _Cycle | None:
     fixed = np.flatnonzero(step == np.arange(len(step)))
     if len(fixed) > 1:
-        return Loop((int(fixed[0]), int(fixed[1])), [symbol])
+        return (int(fixed[0]), int(fixed[1])), [symbol]
     far = step
     for _ in range(len(step).bit_length()):
         far = far[far]
@@ -73,32 +134,28 @@ def _loop_on_one_symbol(step: Table, symbol: int) -> Loop | None:
     state, length = step.item(first), 1
     while state != first:
         state, length = step.item(state), length + 1
-    return Loop((first, step.item(first)), [symbol] * length)
+    return (first, step.item(first)), [symbol] * length
 
 
 def _contract(transitions: Table) -> tuple[int, int, Table]:
     """The rounds that merge something, the classes left, and each state's class."""
-    # Allocated here because numpy asks for huge pages and numba does not.
-    first_row = np.full(1 << (len(transitions) - 1).bit_length(), -1, np.int32)
-    next_edge, columns = (
-        np.empty(transitions.size, np.int32),
-        np.empty((7, len(transitions)), np.int32),
-    )
-    return _merge_in_rounds(transitions.copy(), first_row, next_edge, columns)
+    next_edge = np.empty(transitions.size, np.int32)
+    columns = np.empty((6, len(transitions)), np.int32)
+    return _merge_in_rounds(transitions.copy(), *empty_table(len(transitions)), next_edge, columns)
 
 
 @kernel(interpret_small=True)
 def _merge_in_rounds(
-    rows: Table, first_row: Table, next_edge: Table, columns: Table
+    rows: Table, first_row: Table, next_row: Table, next_edge: Table, columns: Table
 ) -> tuple[int, int, Table]:
     """The entries of `rows` are labels of classes. `columns` is room for a number for each state.
 
-    The settled rows in each bucket, and the edges into each label, are linked lists.
+    The settled rows are in a hash table, and the edges into each label in a linked list.
     """
-    (n_states, n_symbols), n_buckets = rows.shape, len(first_row)
+    n_states, n_symbols = rows.shape
     label = columns[0]  # Of the class that a state's row stands for.
     merged_into, merging, changed = columns[1], columns[2], columns[3]
-    next_row, first_edge, weight = columns[4], columns[5], columns[6]
+    first_edge, weight = columns[4], columns[5]
     status = np.full(n_states, _CHANGED, np.int8)
     for state in range(n_states):
         label[state] = merged_into[state] = changed[state] = state
@@ -109,12 +166,12 @@ def _merge_in_rounds(
         earlier = n_merged
         for each in range(n_changed):
             state = changed[each]
-            bucket = _row_hash(rows, state) & (n_buckets - 1)
+            bucket = bucket_of(first_row, _row_hash(rows, state))
             twin = first_row[bucket]
-            while twin >= 0 and not _same_row(rows, state, twin):
+            while twin != END and not _same_row(rows, state, twin):
                 twin = next_row[twin]
-            if twin < 0:
-                next_row[state], first_row[bucket] = first_row[bucket], state
+            if twin == END:
+                link(first_row, next_row, bucket, state)
                 status[state] = _SETTLED
             else:
                 merged_into[state], merging[n_merged], status[state] = twin, state, _MERGED
@@ -139,7 +196,8 @@ def _merge_in_rounds(
             while edge >= 0:
                 source, following = np.uint32(edge) // np.uint32(n_symbols), next_edge[edge]
                 if status[source] == _SETTLED:
-                    _unlink(first_row, next_row, _row_hash(rows, source) & (n_buckets - 1), source)
+                    bucket = bucket_of(first_row, _row_hash(rows, source))
+                    unlink(first_row, next_row, bucket, source)
                     status[source], changed[n_changed] = _CHANGED, source
                     n_changed += 1
                 if status[source] != _MERGED:
@@ -152,10 +210,10 @@ def _merge_in_rounds(
 
 
 @kernel(forceinline=True, _nrt=False)
-def _row_hash(rows: Table, state: Any) -> Any:
+def _row_hash(rows: Table, state: int) -> np.int64:
     """The first entry plus a hash of the others' distances from it: near rows stay near."""
     if rows.shape[1] == 0:
-        return 0
+        return np.int64(0)
     mixed = np.int64(0)
     for symbol in range(1, rows.shape[1]):
         mixed = (mixed + rows[state, symbol] - rows[state, 0]) * 0x2545F4914F6CDD1D
@@ -163,19 +221,8 @@ def _row_hash(rows: Table, state: Any) -> Any:
 
 
 @kernel(forceinline=True, _nrt=False)
-def _same_row(rows: Table, one: Any, other: Any) -> bool:
+def _same_row(rows: Table, one: int, other: int) -> bool:
     same = True
     for symbol in range(rows.shape[1]):
         same &= rows[one, symbol] == rows[other, symbol]
     return same
-
-
-@kernel(forceinline=True, _nrt=False)
-def _unlink(first_row: Table, next_row: Table, bucket: Any, state: Any) -> None:
-    before = first_row[bucket]
-    if before == state:
-        first_row[bucket] = next_row[state]
-    else:
-        while next_row[before] != state:
-            before = next_row[before]
-        next_row[before] = next_row[state]

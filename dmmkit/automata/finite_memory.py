@@ -5,22 +5,20 @@ the same output. The memory is finite when that graph has no cycle, and its orde
 pairs on the longest path. The graph is peeled layer by layer, in O(kn²) time and O(n²) memory.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from dmmkit import limits
+from dmmkit.automata import witnesses
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edges import Table
 from dmmkit.automata.recode import as_mealy
 from dmmkit.support.kernels import kernel
-
-Table = NDArray[np.int32]
 
 
 def finite_memory_order(machine: Automaton) -> int | None:
     n_pairs = machine.n_states * (machine.n_states - 1) // 2
     limits.PAIRS.check(n_pairs, "The finite-memory test needs {} pairs of states")
+    (machine,) = witnesses.tables(machine)
     layers = _layers(machine.transitions, as_mealy(machine).outputs, np.zeros(n_pairs, np.int32))
     return None if layers < 0 else layers
 
@@ -58,6 +56,6 @@ def _layers(table: Table, outputs: Table, entering: Table) -> int:
 
 
 @kernel
-def _pair(one: Any, other: Any) -> Any:
+def _pair(one: int, other: int) -> np.int64:
     high = np.int64(max(one, other))
     return high * (high - 1) // 2 + min(one, other)

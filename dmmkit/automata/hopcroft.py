@@ -1,86 +1,113 @@
-"""Hopcroft's algorithm on a refinable partition.
+"""Hopcroft's algorithm on a refinable partition, for edges: a machine need not be complete.
 
-The members of a block lie side by side in `members`, its marked ones first. A split gives a new
-number to the smaller half and queues that half alone: either the larger half is queued already,
-or splitting by it would add nothing. A state is so queued O(log n) times, for O(kn log n) in all.
+The members of a block lie side by side in `members`, its marked ones first. Every block starts in
+the queue. A split gives a new number to the smaller half and queues that half alone: either the
+larger half is queued already, or splitting by it would add nothing. A state is so queued O(log n)
+times, for O(m log n) in all with m edges.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dmmkit.automata.edges import Table
 from dmmkit.support.kernels import kernel
 
-Table = NDArray[np.int32]
+Unsigned = NDArray[np.uint32]  # Indexing by these needs no test for a negative index.
+
+_ONE, _NO_EDGE = np.uint32(1), np.uint32(2**32 - 1)
 
 
-@kernel(interpret_small=True)
-def refine(table: Table, block_of: Table, n_blocks: int) -> int:
+def refine(bounds: Table, labels: Table, targets: Table, block_of: Table, n_blocks: int) -> int:
     """Split the blocks until they are stable, and count them.
 
     `block_of` is rewritten in place, with the blocks numbered by their first members.
     """
-    n_states, n_symbols = table.shape
-    bounds, sources = _predecessors(table)
-    members, place = np.empty(n_states, np.int32), np.empty(n_states, np.int32)
-    begin, end = np.zeros(n_states, np.int32), np.zeros(n_states, np.int32)
-    marked = np.zeros(n_states, np.int32)
-    waiting, touched = np.empty(n_states, np.int32), np.empty(n_states, np.int32)
-    entering = np.empty(n_states, np.int32)
+    entering = (each.view(np.uint32) for each in reversed_edges(bounds, labels, targets))
+    first_edge = np.full(labels.max(initial=0) + 1, _NO_EDGE)
+    return _refine(*entering, first_edge, block_of.view(np.uint32), n_blocks)
+
+
+@kernel(interpret_small=True)
+def reversed_edges(bounds: Table, labels: Table, targets: Table) -> tuple[Table, Table, Table]:
+    """The bounds, labels and sources of the same edges, sorted by target."""
+    entering = np.zeros(len(bounds), np.int32)
+    their_labels, sources = np.empty(len(targets), np.int32), np.empty(len(targets), np.int32)
+    for target in targets:
+        entering[np.uint32(target)] += 1
+    for state in range(1, len(bounds)):
+        entering[state] += entering[state - 1]
+    for state in range(len(bounds) - 1):
+        for edge in range(np.uint32(bounds[state]), np.uint32(bounds[state + 1])):
+            target = np.uint32(targets[edge])
+            entering[target] -= 1
+            place = np.uint32(entering[target])
+            their_labels[place], sources[place] = labels[edge], state
+    return entering, their_labels, sources
+
+
+@kernel(interpret_small=True)
+def _refine(
+    bounds: Unsigned, labels: Unsigned, sources: Unsigned,
+    first_edge: Unsigned, block_of: Unsigned, n_blocks: int,
+) -> int:  # fmt: skip
+    """The edges into a splitter are gathered in a linked list for each label."""
+    n_states = len(block_of)
+    members, place = np.empty(n_states, np.uint32), np.empty(n_states, np.uint32)
+    begin, end = np.zeros(n_states, np.uint32), np.zeros(n_states, np.uint32)
+    marked = np.zeros(n_states, np.uint32)
+    waiting, touched = np.empty(n_states, np.uint32), np.empty(n_states, np.uint32)
+    next_edge, met_labels = np.empty(len(labels), np.uint32), np.empty(len(first_edge), np.uint32)
 
     for state in range(n_states):
-        end[block_of[state]] += 1
-    largest = filled = 0
+        end[block_of[state]] += _ONE
+    filled = 0
     for block in range(n_blocks):
-        if end[block] > end[largest]:
-            largest = block
-    n_waiting = 0
-    for block in range(n_blocks):
-        begin[block], filled = filled, filled + end[block]
-        end[block] = begin[block]
-        if block != largest:
-            waiting[n_waiting] = block
-            n_waiting += 1
+        begin[block], filled = filled, filled + int(end[block])
+        end[block], waiting[block] = begin[block], block
     for state in range(n_states):
         block = block_of[state]
         members[end[block]], place[state] = state, end[block]
-        end[block] += 1
+        end[block] += _ONE
 
-    while n_waiting:
+    n_waiting = n_blocks
+    while n_waiting and n_blocks < n_states:
         n_waiting -= 1
-        # The splitter may itself split below, but this range keeps the same states.
-        first, last = begin[waiting[n_waiting]], end[waiting[n_waiting]]
-        for symbol in range(n_symbols):
-            n_entering = n_touched = 0
-            for position in range(first, last):
-                key = members[position] * n_symbols + symbol
-                for edge in range(bounds[key], bounds[key + 1]):
-                    entering[n_entering] = sources[edge]
-                    n_entering += 1
-            for each in range(n_entering):
-                state = entering[each]
-                block = block_of[state]
-                if end[block] - begin[block] == 1:
-                    continue
+        splitter, n_labels = waiting[np.uint32(n_waiting)], 0
+        for position in range(begin[splitter], end[splitter]):
+            state = members[position]
+            for edge in range(bounds[state], bounds[state + _ONE]):
+                block, label = block_of[sources[edge]], labels[edge]
+                if end[block] - begin[block] > _ONE:
+                    if first_edge[label] == _NO_EDGE:
+                        met_labels[np.uint32(n_labels)] = label
+                        n_labels += 1
+                    next_edge[edge], first_edge[label] = first_edge[label], edge
+        for met in range(n_labels):
+            label, n_touched = met_labels[met], 0
+            link, first_edge[label] = first_edge[label], _NO_EDGE
+            while link != _NO_EDGE:
+                source, link = sources[link], next_edge[link]
+                block = block_of[source]
                 if marked[block] == 0:
-                    touched[n_touched] = block
+                    touched[np.uint32(n_touched)] = block
                     n_touched += 1
-                front = begin[block] + marked[block]
+                front = np.uint32(begin[block] + marked[block])
                 displaced = members[front]
-                members[place[state]], place[displaced] = displaced, place[state]
-                members[front], place[state] = state, front
-                marked[block] += 1
+                members[place[source]], place[displaced] = displaced, place[source]
+                members[front], place[source] = source, front
+                marked[block] += _ONE
             for each in range(n_touched):
-                block = touched[each]
-                middle, marked[block] = begin[block] + marked[block], 0
+                block, new = touched[each], np.uint32(n_blocks)
+                middle, marked[block] = np.uint32(begin[block] + marked[block]), 0
                 if middle == end[block]:
                     continue
                 if middle - begin[block] <= end[block] - middle:
-                    begin[n_blocks], end[n_blocks], begin[block] = begin[block], middle, middle
+                    begin[new], end[new], begin[block] = begin[block], middle, middle
                 else:
-                    begin[n_blocks], end[n_blocks], end[block] = middle, end[block], middle
-                for position in range(begin[n_blocks], end[n_blocks]):
-                    block_of[members[position]] = n_blocks
-                waiting[n_waiting] = n_blocks
+                    begin[new], end[new], end[block] = middle, end[block], middle
+                for position in range(begin[new], end[new]):
+                    block_of[members[position]] = new
+                waiting[np.uint32(n_waiting)] = new
                 n_waiting += 1
                 n_blocks += 1
 
@@ -89,23 +116,5 @@ def refine(table: Table, block_of: Table, n_blocks: int) -> int:
         if number[block_of[state]] == 0:
             numbered += 1
             number[block_of[state]] = numbered
-        block_of[state] = number[block_of[state]] - 1
+        block_of[state] = number[block_of[state]] - _ONE
     return n_blocks
-
-
-@kernel
-def _predecessors(table: Table) -> tuple[Table, Table]:
-    """`sources[bounds[i]:bounds[i + 1]]` enter `target` on `symbol`; i = target·k + symbol."""
-    n_states, n_symbols = table.shape
-    bounds, sources = np.zeros(table.size + 1, np.int32), np.empty(table.size, np.int32)
-    for state in range(n_states):
-        for symbol in range(n_symbols):
-            bounds[table[state, symbol] * n_symbols + symbol] += 1
-    for key in range(table.size):
-        bounds[key + 1] += bounds[key]
-    for state in range(n_states):
-        for symbol in range(n_symbols):
-            key = table[state, symbol] * n_symbols + symbol
-            bounds[key] -= 1
-            sources[bounds[key]] = state
-    return bounds, sources

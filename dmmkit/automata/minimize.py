@@ -7,38 +7,45 @@
    therefore costs time and never correctness.
 4. Number the classes by their first members, which is the quotient's own breadth-first order.
 
-The cost is O(kn log n) for n states and k symbols.
+The cost is O(kn log n) for n states and k symbols. Acceptors with few edges go to `partial.py`.
 """
-
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dmmkit.automata import covers, partial, sparse, witnesses
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edges import Table
 from dmmkit.automata.hopcroft import refine
+from dmmkit.automata.machine import MISSING
 from dmmkit.automata.recode import canonical_symbols, used_outputs
+from dmmkit.support import hashing
+from dmmkit.support.hashing import MULTIPLIER, Keys, mixed
 from dmmkit.support.kernels import kernel
 
-Table = NDArray[np.int32]
-
-UNREACHABLE = -1
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+UNREACHABLE = MISSING
+_PROBE = 4096  # States whose hashes show how far a large machine's have come.
+_MIDDLE_ROWS = 64  # Rows that show whether a machine is deep, and along which symbol.
+_SMALL_TABLE = 2**12  # Cells. Reading them costs less than the calls that turn them into edges.
+_FEW_SYMBOLS = 4
 _HALF = np.uint64(32)
-_PROBE = 4096
 
 
 def minimize(machine: Automaton) -> Automaton:
     """The minimal machine, in a form that all machines of the same behaviour share."""
-    return _minimize(machine)[0]
+    machine.require_specified()
+    return _merged(machine, with_classes=False)[0]
 
 
 def minimize_with_classes(machine: Automaton) -> tuple[Automaton, Table]:
     """The minimal machine, and for each old state the new one that holds it or `UNREACHABLE`."""
-    minimal, order, classes = _minimize(machine)
-    class_of = np.full(machine.n_states, UNREACHABLE, np.int32)
-    class_of[order] = classes
-    return minimal, class_of
+    machine.require_specified()
+    return merge_alike(machine)
+
+
+def merge_alike(machine: Automaton) -> tuple[Automaton, Table]:
+    """`minimize_with_classes`, with a don't-care taken as one more output."""
+    return _merged(machine, with_classes=True)
 
 
 def first_members(classes: Table, n_classes: int) -> Table:
@@ -56,24 +63,85 @@ def reachable_part(machine: Automaton) -> Automaton:
     )
 
 
-def _minimize(machine: Automaton) -> tuple[Automaton, Table, Table]:
-    machine.require_specified()
+def _merged(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
+    if machine.input_bits:
+        small, classes = _merged_table(witnesses.tables(machine)[0], with_classes=True)
+        members = first_members(classes, small.n_states)[:-1, None].tolist()
+        minimal, order = covers.machine_of(machine, classes, members)
+        return minimal, np.append(np.argsort(order), UNREACHABLE).astype(np.int32)[classes]
     machine = canonical_symbols(machine)
-    order, table, outputs = _breadth_first(machine.transitions, machine.outputs, machine.start)
+    if machine.kind != "dfa" or not machine.has_start:
+        return _merged_table(machine, with_classes)
+    if isinstance(machine, sparse.SparseAutomaton) or _has_many_gaps(machine):
+        return partial.minimal_acceptor(machine, with_classes)
+    minimal, classes = _merged_table(machine, with_classes)
+    if sparse.would_be_sparse(minimal):  # Equal behaviour must give an equal result.
+        return partial.minimal_acceptor(machine, with_classes)
+    return minimal, classes
+
+
+def _has_many_gaps(machine: Automaton) -> bool:
+    table = machine.transitions
+    if not machine.added_dead or table.size <= _SMALL_TABLE or table.shape[1] <= _FEW_SYMBOLS:
+        return False
+    probed = table[:: len(table) // _MIDDLE_ROWS + 1]
+    return 2 * np.count_nonzero(probed == machine.written_states) > probed.size
+
+
+def _merged_table(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
+    table, outputs = machine.transitions, machine.outputs
+    if machine.has_start:
+        order, table, outputs = _breadth_first(table, outputs, machine.start)
+    else:
+        order = np.arange(len(table), dtype=np.int32)
+    classes, n_classes = hashing.numbered(_behaviour_hashes(table, outputs))
+    if n_classes < len(table):
+        stable, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)
+        if not stable:
+            classes, n_classes = _refined(table, outputs, classes)
+            _, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)
+        table, outputs = small_table, small_outputs
+    start = 0 if machine.has_start else None
+    minimal = Automaton.unchecked(
+        table, outputs, start, machine.alphabet, machine.kind, machine.output_alphabet
+    )
+    if with_classes:
+        classes, reachable = np.full(machine.n_states, UNREACHABLE, np.int32), classes
+        classes[order] = reachable
+    return used_outputs(minimal), classes
+
+
+def _behaviour_hashes(table: Table, outputs: Table) -> Keys:
+    """For each state, a hash of its outputs on some strings, the same strings for all."""
     n_states, n_symbols = table.shape
     # Strings of about log_k(n) symbols tell apart the states of random and de Bruijn machines.
     rounds = (n_states - 1).bit_length() // max(1, n_symbols.bit_length() - 1)
-    classes, n_classes = _group(_behaviour_hashes(table, outputs, rounds), outputs)
-    if n_classes < n_states:
-        stable, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)
-        if not stable:
-            n_classes = refine(table, classes, n_classes)
-            _, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)
-        table, outputs = small_table, small_outputs
-    minimal = Automaton.unchecked(
-        table, outputs, 0, machine.alphabet, machine.kind, machine.output_alphabet
-    )
-    return used_outputs(minimal), order, classes
+    hashes = _output_hashes(outputs)
+    if n_states <= _PROBE or not n_symbols:
+        return _hashed_further(table, hashes, rounds)
+    middle = table[n_states // 2 :][:_MIDDLE_ROWS]
+    if middle.max() < n_states // 2 + 2 * _MIDDLE_ROWS:  # A chain or a ring: few states at a depth.
+        onward = middle.argmax(axis=1)
+        if (onward == onward[0]).all():
+            return _hashed_along(table[:, onward[0]].astype(np.uint32), hashes)
+    while rounds > 2 and n_states > 8 * _PROBE:
+        # Once the first few thousand states are apart, two more rounds mostly part the rest.
+        apart = hashing.numbered(hashes[:_PROBE])[1] == _PROBE
+        hashes, rounds = _hashed_further(table, hashes, 1), 1 if apart else rounds - 1
+    return _hashed_further(table, hashes, rounds)
+
+
+def _refined(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
+    """The stable classes, from groups that may be too coarse even for the outputs."""
+    n_states, n_symbols = table.shape
+    rows = outputs[:, 0]
+    if outputs.shape[1] > 1:
+        rows = hashing.first_equal_runs(outputs.ravel(), np.arange(n_states + 1) * n_symbols)
+    keys = classes.astype(np.uint64) << _HALF | rows.astype(np.uint32)
+    classes, n_classes = hashing.numbered(keys)
+    bounds = np.arange(n_states + 1, dtype=np.int32) * np.int32(n_symbols)
+    labels = np.tile(np.arange(n_symbols, dtype=np.int32), n_states)
+    return classes, refine(bounds, labels, table.ravel(), classes, n_classes)
 
 
 @kernel(interpret_small=True)
@@ -108,61 +176,42 @@ def _breadth_first(transitions: Table, outputs: Table, start: int) -> tuple[Tabl
     return order[:found], table[:found], kept
 
 
-@kernel
-def _mix(value: Any) -> Any:
-    value *= _MULTIPLIER
-    return value ^ (value >> _HALF)
+@kernel(interpret_small=True)
+def _output_hashes(outputs: Table) -> Keys:
+    hashes = np.empty(len(outputs), np.uint64)
+    for state in range(len(outputs)):
+        value = MULTIPLIER
+        for column in range(outputs.shape[1]):
+            value = mixed(value + np.uint64(np.uint32(outputs[state, column])))
+        hashes[state] = value
+    return hashes
 
 
 @kernel(interpret_small=True)
-def _behaviour_hashes(table: Table, outputs: Table, rounds: int) -> NDArray[np.uint64]:
-    """For each state, a hash of its outputs on all strings up to one length, at most `rounds`."""
-    n_states, n_symbols = table.shape
-    hashes, spare = np.empty(n_states, np.uint64), np.empty(n_states, np.uint64)
-    for state in range(n_states):
-        value = _MULTIPLIER
-        for column in range(outputs.shape[1]):
-            value = _mix(value + np.uint64(outputs[state, column]))
-        hashes[state] = value
-    while rounds:
-        rounds -= 1
-        # Once the first few thousand states are apart, two more rounds mostly part the rest.
-        if rounds > 1 and n_states > 8 * _PROBE and _group(hashes[:_PROBE], outputs)[1] == _PROBE:
-            rounds = 1
-        for state in range(n_states):
-            value = hashes[state] * _MULTIPLIER
-            for symbol in range(n_symbols):
-                value = _mix(value + hashes[np.uint32(table[state, symbol])])
+def _hashed_further(table: Table, hashes: Keys, rounds: int) -> Keys:
+    """Each round looks one symbol further."""
+    spare = np.empty_like(hashes)
+    for _ in range(rounds):
+        for state in range(len(table)):
+            value = hashes[state] * MULTIPLIER
+            for symbol in range(table.shape[1]):
+                value = mixed(value + hashes[np.uint32(table[state, symbol])])
             spare[state] = value
         hashes, spare = spare, hashes
     return hashes
 
 
 @kernel(interpret_small=True)
-def _group(hashes: NDArray[np.uint64], outputs: Table) -> tuple[Table, int]:
-    """Number the distinct pairs of hash and outputs in order of first appearance."""
-    n_states = len(hashes)
-    size = 4
-    while size < 4 * n_states:
-        size *= 2
-    slots = np.full(size, -1, np.int32)
-    classes = np.empty(n_states, np.int32)
-    n_classes = 0
-    for state in range(n_states):
-        slot = np.int64(hashes[state] >> _HALF) & (size - 1)
-        while slots[slot] >= 0:
-            same = hashes[slots[slot]] == hashes[state]
-            for column in range(outputs.shape[1]):
-                same = same and outputs[slots[slot], column] == outputs[state, column]
-            if same:
-                break
-            slot = (slot + 1) & (size - 1)
-        if slots[slot] >= 0:
-            classes[state] = classes[slots[slot]]
-        else:
-            slots[slot], classes[state] = state, n_classes
-            n_classes += 1
-    return classes, n_classes
+def _hashed_along(step: NDArray[np.uint32], hashes: Keys) -> Keys:
+    """Each round looks twice as far along one symbol, until no state is farther."""
+    spare, leap, span = np.empty_like(hashes), np.empty_like(step), 1
+    while span < len(step):
+        for state in range(len(step)):
+            own, target = hashes[state], step[state]
+            spare[state] = (own ^ (own >> _HALF)) * MULTIPLIER + hashes[target]
+            leap[state] = step[target]
+        hashes, spare, step, leap, span = spare, hashes, leap, step, 2 * span
+    return hashes
 
 
 @kernel(interpret_small=True)
@@ -183,6 +232,9 @@ def _quotient(
             for symbol in range(n_symbols):
                 small_table[row, symbol] = classes[table[state, symbol]]
         else:
+            for column in range(outputs.shape[1]):
+                if small_outputs[row, column] != outputs[state, column]:
+                    return False, small_table, small_outputs
             for symbol in range(n_symbols):
                 if small_table[row, symbol] != classes[table[state, symbol]]:
                     return False, small_table, small_outputs

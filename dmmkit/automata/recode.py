@@ -5,6 +5,7 @@ import numpy as np
 from dmmkit import limits
 from dmmkit.automata import sparse
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edge_storage import SMALL_TABLE, SparseAutomaton
 from dmmkit.automata.machine import KIND_TITLES, MISSING
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Alphabet
@@ -16,6 +17,13 @@ def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
     """The machine over a reordered or refined alphabet, or an acceptor over a larger one."""
     if alphabet == machine.alphabet:
         return machine
+    if machine.kind == "dfa" and not machine.input_bits and _suits_edges(machine, alphabet):
+        parts: list[list[int]] = [[] for _ in range(len(machine.symbols) + 1)]
+        for column, old in enumerate(alphabets.positions(alphabet, machine.symbols)):
+            parts[old].append(column)
+        return sparse.with_edges(
+            machine, machine.edges.relabelled(alphabet, parts[:-1])[0].canonical()[0]
+        )
     columns = alphabets.positions(alphabet, machine.alphabet)
     limits.TRANSITIONS.check(machine.n_states * len(columns), "That is {} transitions")
     table, outputs = machine.transitions, machine.outputs
@@ -29,6 +37,13 @@ def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
     return machine.changed(
         transitions=table.take(columns, axis=1), outputs=outputs, alphabet=alphabet
     )
+
+
+def _suits_edges(machine: Automaton, alphabet: Alphabet) -> bool:
+    widened = len(alphabet) > len(machine.alphabet)
+    large = machine.n_states * len(alphabet) > SMALL_TABLE
+    in_order = large and alphabet == alphabets.sorted_alphabet(alphabet)
+    return in_order and (widened or isinstance(machine, SparseAutomaton))
 
 
 def canonical_symbols(machine: Automaton) -> Automaton:
@@ -63,11 +78,12 @@ def used_outputs(machine: Automaton) -> Automaton:
 
 
 def aligned(first: Automaton, second: Automaton) -> tuple[Automaton, Automaton]:
-    """Two machines with the same columns and output codes, so that their rows can be compared."""
+    """Two machines with the same columns and output codes, so that their rows can be compared.
+
+    Where they have don't-cares, `cubes.conflicts` says which outputs differ.
+    """
     first.require_start()
     second.require_start()
-    first.require_specified()
-    second.require_specified()
     if first.alphabet != second.alphabet:
         alphabet = shared_alphabet(first, second)
         first, second = over(first, alphabet), over(second, alphabet)
@@ -102,6 +118,14 @@ def as_mealy(machine: Automaton) -> Automaton:
     """Give each transition the output of the state that it enters."""
     if machine.kind == "mealy":
         return machine
+    if machine.input_bits:
+        edges, n_states = machine.completed_edges, machine.n_states
+        if machine.kind == "moore":
+            edges, n_states = machine.edges, machine.written_states
+        edges = edges._replace(outputs=machine.state_outputs[edges.targets])
+        names = machine.given_names and machine.names[:n_states]
+        rest = machine.output_alphabet, machine.given_start, names
+        return sparse.from_edges("mealy", n_states, edges, None, *rest)
     return machine.changed(
         kind="mealy",
         outputs=machine.outputs[:, 0][machine.transitions],
@@ -120,10 +144,9 @@ def as_moore(machine: Automaton) -> Automaton:
         return (
             machine if machine.kind == "moore" else machine.changed(kind="moore", added_dead=False)
         )
-    machine.require_specified()
     output_alphabet = machine.output_alphabet or ("0",)
-    n_outputs = len(output_alphabet)
-    entered = machine.transitions.astype(np.int64) * n_outputs + machine.outputs
+    n_outputs = len(output_alphabet) + 1  # The last is a don't-care.
+    entered = machine.transitions.astype(np.int64) * n_outputs + machine.outputs % n_outputs
     never_entered = np.setdiff1d(np.arange(machine.n_states), machine.transitions)
     copies = np.union1d(entered, never_entered * n_outputs)
     limits.TRANSITIONS.check(len(copies) * len(machine.alphabet), "That is {} transitions")
@@ -132,15 +155,21 @@ def as_moore(machine: Automaton) -> Automaton:
     if machine.given_names is not None:
         split = np.bincount(states) > 1
         names = [
-            f"{machine.names[state]},{output_alphabet[output]}"
+            f"{machine.names[state]},{(*output_alphabet, '-')[output]}"
             if split[state]
             else machine.names[state]
             for state, output in zip(states.tolist(), outputs.tolist(), strict=True)
         ]
-    return Automaton.moore(
-        np.searchsorted(copies, entered)[states],
-        np.array(output_alphabet)[outputs],
-        int(np.searchsorted(states, machine.start)),
+    outputs[outputs == n_outputs - 1] = MISSING
+    moore = Automaton.unchecked(
+        np.searchsorted(copies, entered)[states].astype(np.int32),
+        outputs.astype(np.int32)[:, None],
+        int(np.searchsorted(states, machine.start)) if machine.has_start else None,
         machine.alphabet,
-        names=names if names and len(set(names)) == len(names) else None,
+        "moore",
+        output_alphabet,
+        names if names and len(set(names)) == len(names) else None,
+        # Entered only with open outputs, the added state is still one state, and the last.
+        added_dead=machine.added_dead and outputs[states == machine.written_states].max() < 0,
     )
+    return used_outputs(moore)

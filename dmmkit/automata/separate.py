@@ -9,35 +9,37 @@ would one of the earlier pairs that join it.
 import numpy as np
 from numpy.typing import NDArray
 
+from dmmkit.automata import witnesses
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edge_storage import SparseAutomaton
+from dmmkit.automata.edges import Table
+from dmmkit.automata.pairs import Pairs
 from dmmkit.automata.recode import aligned
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Word
 from dmmkit.support.kernels import kernel
 
-Table = NDArray[np.int32]
-
 
 def counterexample(first: Automaton, second: Automaton) -> Word | None:
-    """A shortest word on which the machines differ, or None if there is none."""
-    first, second = aligned(first, second)
-    return _separate(first, first.start, second, second.start)
-
-
-def separating_word(machine: Automaton, first: str | int, second: str | int) -> Word | None:
-    """A shortest word that tells two states apart, or None if they are equivalent."""
-    machine.require_specified()
-    return _separate(machine, machine.state(first), machine, machine.state(second))
-
-
-def _separate(left: Automaton, left_state: int, right: Automaton, right_state: int) -> Word | None:
+    """A shortest word on which the machines give outputs that conflict, or None."""
+    if first.input_bits and first.input_bits == second.input_bits:
+        first, second = witnesses.tables(first, second)
+    left, right = aligned(first, second)
+    # Agreeing where both are specified is not transitive, so no pair may be skipped.
+    if left.has_dont_cares or right.has_dont_cares or SparseAutomaton in (type(left), type(right)):
+        return Pairs(left, right).counterexample()
     column, path = _first_conflict(
-        left.transitions, left.outputs, left_state, right.transitions, right.outputs, right_state
+        left.transitions, left.outputs, left.start, right.transitions, right.outputs, right.start
     )
     if column < 0:
         return None
     last_symbol = [column] if left.kind == "mealy" else []
     return alphabets.decode(path.tolist() + last_symbol, left.alphabet)
+
+
+def separating_word(machine: Automaton, first: str | int, second: str | int) -> Word | None:
+    """A shortest word that tells two states apart, or None if none does."""
+    return counterexample(machine.starting_at(first), machine.starting_at(second))
 
 
 @kernel(interpret_small=True)

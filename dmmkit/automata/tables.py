@@ -72,10 +72,13 @@ def edges_of(table: Table, outputs: Table | None, alphabet: Alphabet, n_written:
     if outputs is not None:
         outputs = outputs[:n_written]
         given |= outputs != MISSING
-    sources, labels = (each.astype(np.int32) for each in np.nonzero(given))
-    targets = table[given]
+    cells, n_symbols = np.flatnonzero(given), max(1, table.shape[1])
+    sources, targets = cells.astype(np.int32) // np.int32(n_symbols), table.take(cells)
+    labels = cells.astype(np.int32) - sources * np.int32(n_symbols)
+    if outputs is None:
+        return Edges(alphabet, sources, labels, targets)
     targets[targets == n_written] = MISSING
-    return Edges(alphabet, sources, labels, targets, None if outputs is None else outputs[given])
+    return Edges(alphabet, sources, labels, targets, outputs.take(cells))
 
 
 def filled_outputs(texts: Alphabet, bit: int) -> tuple[Alphabet, Table]:

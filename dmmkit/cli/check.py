@@ -21,10 +21,11 @@ def check(
 ) -> None:
     """Say whether a machine is minimal, and if not, why.
 
-    Exits with 1 if it is not.
+    Exits with 1 if it is not, and with 3 if a limit leaves that open.
     """
     verdict = working(
         "Checking", lambda: dmmkit.check(machine, finite_memory=finite_memory, **reading)
     )
     show(verdict, as_json)
-    raise typer.Exit(int(verdict.minimal is False))
+    undecided = verdict.minimal is None and verdict.kind != "nfa"
+    raise typer.Exit(3 if undecided else int(verdict.minimal is False))

@@ -1,8 +1,12 @@
 from . import (
+    bdd as bdd,
     build as build,
     combinational as combinational,
+    count as count,
     debruijn as debruijn,
+    difference as difference,
     from_automaton as from_automaton,
+    groups as groups,
     listing as listing,
     syntax as syntax,
     tables as tables,

@@ -19,6 +19,7 @@ from dmmkit.logic.debruijn import de_bruijn
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.groups import failing_groups
 from dmmkit.logic.tables import node_array
+from dmmkit.support.hashing import END, bucket_of, empty_table, link
 from dmmkit.support.kernels import kernel
 
 Table = NDArray[np.int32]
@@ -36,7 +37,7 @@ def minimal_automaton(function: MappingFunction) -> Automaton:
 
 def minimal_within(function: MappingFunction, max_states: int, max_steps: int) -> Automaton | None:
     """The minimal machine, or None if it takes more states or more classes in all than given."""
-    function = function.with_window(function.order)
+    function = function.filled(0).with_window(function.order)
     if failing_groups(function).root.satisfiable():
         machine = _by_levels(function, max_states, max_steps)
     else:  # By the 1-group theorem nothing merges.
@@ -68,8 +69,8 @@ def _next_level(
 ) -> tuple[Table, Table, Table] | None:
     """Append each symbol to each class: the new classes, and the table that leads to them."""
     # Allocated here because numpy asks for huge pages and numba does not: twice as fast at 2^26.
-    new_node, new_parent, following = (np.empty(room, np.int32) for _ in range(3))
-    first = np.full(1 << (len(node) - 1).bit_length(), -1, np.int32)
+    new_node, new_parent = np.empty(room, np.int32), np.empty(room, np.int32)
+    first, following = empty_table(room, len(node))
     table = np.empty((len(node), 2), np.int32)
     found = _intern(
         nodes, delay, node, parent, appended, new_node, new_parent, table, first, following
@@ -82,22 +83,22 @@ def _intern(
     nodes: Table, delay: int, node: Table, parent: Table, appended: Table,
     new_node: Table, new_parent: Table, table: Table, first: Table, following: Table,
 ) -> int:  # fmt: skip
-    """Count the new classes, or return 0 when they have no room. Buckets are linked lists."""
+    """Count the new classes, or return 0 when they have no room."""
     found = 0
     for old in range(len(node)):
         for symbol in range(2):
             child = nodes[node[old], 1 + symbol] if nodes[node[old], 0] == delay else node[old]
             shorter = appended[parent[old], symbol]
             # Parents come in rising order, so this hash walks through memory in a few streams.
-            bucket = (shorter + np.int64(child) * 0x9E3779B1) & (len(first) - 1)
+            bucket = bucket_of(first, shorter + np.int64(child) * 0x9E3779B1)
             match = first[bucket]
-            while match >= 0 and (new_node[match] != child or new_parent[match] != shorter):
+            while match != END and (new_node[match] != child or new_parent[match] != shorter):
                 match = following[match]
-            if match < 0:
+            if match == END:
                 if found == len(new_node):
                     return 0
                 new_node[found], new_parent[found] = child, shorter
-                following[found], first[bucket] = first[bucket], found
+                link(first, following, bucket, found)
                 match = found
                 found += 1
             table[old, symbol] = match

@@ -3,19 +3,22 @@
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import MISSING
 from dmmkit.automata.names import Names
 from dmmkit.logic.function import MappingFunction
 
 
 def de_bruijn(function: MappingFunction) -> Automaton:
     """The shift register's machine. State `i` is the window that spells `i` in binary."""
-    accepting = function.truth_table()
-    n_states = len(accepting)
+    outputs = function.truth_table().astype(np.int32)
+    if function.has_dont_cares:
+        outputs[function.filled(1).truth_table() != outputs] = MISSING
+    n_states = len(outputs)
     successors = np.arange(2 * n_states, dtype=np.int32)
     successors &= n_states - 1
     return Automaton.unchecked(
         successors.reshape(n_states, 2),
-        accepting.astype(np.int32).reshape(n_states, 1),
+        outputs.reshape(n_states, 1),
         int("0" + function.start, 2),
         names=Names(n_states, function.depth),
     )

@@ -38,8 +38,11 @@ def first_difference(
     return None
 
 
-def differing_counts(first: Iterator[Bdd], second: Iterator[Bdd]) -> Iterator[int]:
+def differing_counts(
+    first: Iterator[Bdd], second: Iterator[Bdd], share: float = 1
+) -> Iterator[int]:
+    work = bdd.Work("Counting the strings", share)
     for length, (ours, theirs) in enumerate(zip(first, second, strict=True)):
         with bdd.limited():
-            differing = bdd.count(ours ^ theirs, length)
+            differing = bdd.count(work.made(ours ^ theirs), length)
         yield differing

@@ -10,7 +10,6 @@ from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.definite import definite_order, endless_loop
 from dmmkit.automata.minimize import minimize
-from dmmkit.data import alphabets
 from dmmkit.data.alphabets import BINARY
 from dmmkit.errors import MachineError
 from dmmkit.logic import bdd
@@ -32,7 +31,7 @@ def function_of(machine: Automaton) -> MappingFunction:
     minimal = minimize(machine)
     order = definite_order(minimal)
     if order is None:
-        loop = phrases.word_text(alphabets.decode(endless_loop(minimal).symbols, BINARY))
+        loop = phrases.word_text(endless_loop(minimal).word)
         raise MachineError(
             "The machine is not definite, so no function of its recent inputs gives it: two of "
             f"its states stay apart however often {loop} is read."

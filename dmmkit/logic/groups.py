@@ -8,7 +8,7 @@ Horne and Cottrell 1994, theorem 1).
 from itertools import product
 
 from dmmkit import limits
-from dmmkit.errors import MachineError, UsageError
+from dmmkit.errors import UsageError
 from dmmkit.logic import bdd
 from dmmkit.logic.function import MappingFunction
 
@@ -26,11 +26,17 @@ def failing_groups(function: MappingFunction) -> MappingFunction:
     """The condition on the other taps under which the oldest one does not matter.
 
     Each window of the result, one digit shorter, stands for a 1-group whose two states can merge.
+    A don't-care lets its state merge with the other, since both have the same successors.
     """
     if function.depth == 0:
         return MappingFunction.from_bdd(bdd.constant(False))
     low, high = bdd.split(function.root, function.depth - 1)
-    return MappingFunction.from_bdd(low.equiv(high), function.depth - 1)
+    failing = low.equiv(high)
+    for free in (
+        () if function.dont_care is None else bdd.split(function.dont_care, function.depth - 1)
+    ):
+        failing |= free
+    return MappingFunction.from_bdd(failing, function.depth - 1)
 
 
 def first_group(failing: MappingFunction) -> tuple[str, str] | None:
@@ -39,21 +45,3 @@ def first_group(failing: MappingFunction) -> tuple[str, str] | None:
         return None
     shared = bdd.least_window(failing.root, failing.depth)
     return "0" + shared, "1" + shared
-
-
-@bdd.limited()
-def has_minimal_filling(function: MappingFunction) -> bool:
-    """Whether some choice of the don't-care values makes the machine minimal."""
-    failing = failing_groups(function).root
-    if function.dont_care is None or function.depth == 0:
-        return not failing.satisfiable()
-    low, high = bdd.split(function.dont_care, function.depth - 1)
-    return failing.imp(low | high).valid()
-
-
-def require_window(function: MappingFunction, name: object) -> str:
-    if not isinstance(name, str) or name.strip("01") or len(name) != function.depth:
-        raise MachineError(
-            f"There is no state {name!r}: states have {function.depth} binary digits."
-        )
-    return name

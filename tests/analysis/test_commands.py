@@ -39,6 +39,7 @@ def test_minimize_writes_what_compare_and_formula_read(cli):
     assert cli("minimize", f"u10 & {G}", "-o", "m.json", "--json").json == {
         "states": 2048,
         "minimal_states": 1280,
+        "exact": True,
     }
     assert cli("compare", "m.json", f"u10 & {G}").code == 0
     assert cli("compare", "m.json", "clouse-3").code == 1

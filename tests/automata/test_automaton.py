@@ -76,7 +76,7 @@ def test_gaps_in_a_mealy_machine_are_named():
     partial = Automaton.mealy([[0, -1]], [["a", "b"]], names=["idle"], partial=True)
     assert partial.run("00") == ["a", "a"]
     with pytest.raises(dmmkit.MachineError, match="'idle' has no transition on '1'"):
-        dmmkit.minimize(partial)
+        dmmkit.definiteness(partial)
     with pytest.raises(dmmkit.MachineError, match="don't-care output on '1'"):
-        dmmkit.check(Automaton.mealy([[0, 0]], [["01", "1-"]]))
+        dmmkit.definiteness(Automaton.mealy([[0, 0]], [["01", "1-"]]))
     assert dmmkit.check(Automaton.mealy([[0, 0]], [["-1", "1"]])).minimal

@@ -61,7 +61,7 @@ def test_wide_cubes_are_never_listed():
 
 def test_a_sparse_machine_answers_as_its_table_does():
     rng = np.random.default_rng(0)
-    symbols = [f"w{n}" for n in range(300)]
+    symbols = [f"w{n}" for n in range(3000)]
     targets = np.arange(1, 200)
     edges = Edges(symbols, rng.integers(targets), targets, targets)
     machine = sparse.from_edges("dfa", 200, edges, rng.random(200) < 0.5)

@@ -103,5 +103,4 @@ def test_dont_cares_against_every_filling():
         verdict = dmmkit.check(MappingFunction.from_bdd(on.root, 3, dont_care=open_.root))
         fillings = product(*("01" if cell == "-" else cell for cell in cells))
         outcomes = {all(f[rest] != f[4 + rest] for rest in range(4)) for f in fillings}
-        assert verdict.minimal_filling == (True in outcomes)
-        assert verdict.rests_on_dont_cares == (len(outcomes) == 2)
+        assert verdict.minimal == all(outcomes)

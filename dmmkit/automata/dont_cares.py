@@ -1,0 +1,152 @@
+"""The fewest states that meet an incompletely specified machine.
+
+The problem is NP-complete, and merging states is not enough: one may have to stand in several new
+ones. States that are mutually apart give a lower bound, and greedy merging an upper one. A SAT
+solver closes the gap between them, as far as the limit on its work allows.
+"""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit import limits
+from dmmkit.automata import compatibility, cover_search, covers, cubes, witnesses
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edges import Table
+from dmmkit.automata.machine import MISSING
+from dmmkit.automata.minimize import UNREACHABLE, first_members, merge_alike
+from dmmkit.automata.recode import canonical_symbols
+from dmmkit.support.budget import Budget, OutOfBudget
+
+_WORK_PER_STEP = 1000
+# Of the work that is left at the time:
+_CHART_SHARE, _GREEDY_SHARE, _RISING_SHARE = 1 / 2, 1 / 4, 1 / 2
+
+
+class Reduction(NamedTuple):
+    machine: Automaton
+    """It is complete, and gives every output that the specification gives."""
+    at_least: int
+    """No machine with fewer states does."""
+    classes: Table
+    """For each old state, a number that it shares with those specified alike; or `UNREACHABLE`."""
+    sets: list[list[int]] | None
+    """For each new state, the classes that it stands for. None if they are numbered alike."""
+
+    @property
+    def exact(self) -> bool:
+        return self.at_least == self.machine.n_states
+
+    def unreachable(self, n_states: int) -> NDArray[np.intp]:
+        """Among the first old states."""
+        return np.flatnonzero(self.classes[:n_states] == UNREACHABLE)
+
+    def merging_pair(self, n_states: int) -> tuple[int, int] | None:
+        """Two of the first old states for which one new state stands, if that spares any."""
+        classes = self.classes[:n_states]
+        if self.machine.n_states >= np.count_nonzero(classes != UNREACHABLE):
+            return None
+        if self.sets is not None:
+            shared = (
+                each for held in self.cover() if len(each := [s for s in held if s < n_states]) > 1
+            )
+            return next(((each[0], each[1]) for each in shared), None)
+        first = first_members(classes, self.machine.n_states)[classes]
+        second = int(np.argmax((first != np.arange(n_states)) & (classes != UNREACHABLE)))
+        return int(first[second]), second
+
+    def cover(self) -> list[list[int]]:
+        """For each new state, the old ones that it stands for. One may be in several."""
+        members: list[list[int]] = [
+            [] for _ in range(max(self.machine.n_states, self.classes.max() + 1))
+        ]
+        for state, each in enumerate(self.classes.tolist()):
+            if each != UNREACHABLE:
+                members[each].append(state)
+        if self.sets is None:
+            return members
+        return [sorted(state for each in held for state in members[each]) for held in self.sets]
+
+
+def fewest_states(machine: Automaton) -> Reduction:
+    """For any machine. Without don't-cares, this is `minimize`."""
+    if not machine.has_dont_cares:
+        minimal, classes = merge_alike(machine)
+        return Reduction(minimal, minimal.n_states, classes, None)
+    budget = Budget(limits.COVER_STEPS.value * _WORK_PER_STEP)
+    try:
+        search = _Search(machine if machine.input_bits else canonical_symbols(machine), budget)
+    except OutOfBudget:
+        return _best_filling(machine)
+    search.close_the_gap()
+    if not search.best.exact:
+        filled = _best_filling(machine)._replace(at_least=search.best.at_least)
+        return min(search.best, filled, key=lambda each: each.machine.n_states)
+    return search.best
+
+
+def _best_filling(machine: Automaton) -> Reduction:
+    """For a machine too large to search: the smaller of its two constant fillings."""
+    fillings = (merge_alike(machine.filled(bit)) for bit in (0, 1))
+    minimal, classes = min(fillings, key=lambda each: each[0].n_states)
+    conflict = cubes.conflicts(machine.output_alphabet)
+    outputs = machine.edges.outputs
+    if outputs is None:
+        codes = np.unique(machine.state_outputs[classes != UNREACHABLE])
+        at_least = 1 + bool(conflict(codes[:, None], codes).any())
+    else:
+        at_least = 1
+    return Reduction(minimal, at_least, classes, None)
+
+
+class _Search:
+    """Its states are the classes of old ones that are specified alike, less a wholly open one."""
+
+    def __init__(self, machine: Automaton, budget: Budget) -> None:
+        self._machine, self._budget = machine, budget
+        small, self._classes = merge_alike(witnesses.tables(machine)[0])
+        if small.n_states**2 > limits.PAIRS.value or small.transitions.size > limits.PAIRS.value:
+            raise OutOfBudget
+        apart = compatibility.incompatible(small, budget.part(_CHART_SHARE))
+        stays = (small.transitions == np.arange(small.n_states)[:, None]).all(axis=1)
+        is_open = stays & ~small.specified.any(axis=1) & (small.n_states > 1)
+        self._kept = np.flatnonzero(~is_open)
+        self._number = np.where(is_open, MISSING, np.cumsum(~is_open) - 1).astype(np.int32)
+        self._members = first_members(self._classes, small.n_states)[self._kept]
+        self._table = self._number[small.transitions[self._kept]]
+        self._apart = apart[np.ix_(self._kept, self._kept)]
+        self._seeds = compatibility.mutually_apart(self._apart)
+        merged = compatibility.merged_greedily(self._table, self._apart, budget.part(_GREEDY_SHARE))
+        self.best = self._reduction(merged, len(self._seeds))
+
+    def close_the_gap(self) -> None:
+        """From below, where the questions are smallest; and if one is too hard, from above."""
+        with suppress(OutOfBudget):
+            rising = self._budget.part(_RISING_SHARE)
+            while not self.best.exact:
+                self._try(self.best.at_least, rising)
+        with suppress(OutOfBudget):
+            while not self.best.exact:
+                self._try(self.best.machine.n_states - 1, self._budget)
+
+    def _try(self, size: int, budget: Budget) -> None:
+        cover = cover_search.closed_cover(self._table, self._apart, self._seeds, size, budget)
+        if cover is None:
+            self.best = self.best._replace(at_least=size + 1)
+            return
+        try:
+            self.best = self._reduction(cover, self.best.at_least)
+        except covers.UnclosedError as unclosed:
+            # Witnesses speak for pairs of cubes. Where three or more meet, one may be wanting.
+            column = witnesses.over_vectors(self._machine, (unclosed.vector,)).transitions
+            self._table = np.hstack(
+                [self._table, self._number[self._classes[column[self._members]]]]
+            )
+
+    def _reduction(self, cover: list[list[int]], at_least: int) -> Reduction:
+        old = [self._members[each].tolist() for each in cover]
+        machine, order = covers.machine_of(self._machine, self._classes, old)
+        sets = [self._kept[cover[each]].tolist() for each in order]
+        return Reduction(machine, at_least, self._classes, sets)

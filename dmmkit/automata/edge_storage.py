@@ -1,0 +1,218 @@
+"""`SparseAutomaton`: a machine kept by its edges, because it is sparse or reads cubes.
+
+A table with a column for each symbol would be nearly empty for a trie over thousands of words, and
+out of reach for 27 input bits. Such a machine still gives its table to code that asks for one,
+within the limits.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit import limits
+from dmmkit.automata import cubes, tables
+from dmmkit.automata.automaton import Automaton, Places
+from dmmkit.automata.edges import Edges, Table
+from dmmkit.automata.machine import MISSING, Kind, Machine, Words
+from dmmkit.automata.names import WithDeadState
+from dmmkit.data import symbol_sets
+from dmmkit.data.alphabets import Alphabet
+from dmmkit.data.strings import Strings, frozen
+from dmmkit.data.symbol_sets import Cube
+from dmmkit.errors import SampleError
+
+SMALL_TABLE = 2**18
+"""Cells of a table that costs too little to avoid: a megabyte."""
+
+
+class SparseAutomaton(Automaton):
+    """An automaton that keeps its `edges`. Two that leave one state share no symbol."""
+
+    _n_written: int
+    _state_outputs: Table
+
+    def __init__(
+        self,
+        kind: Kind,
+        n_states: int,
+        edges: Edges,
+        state_outputs: Table,
+        output_alphabet: Alphabet,
+        start: int | None,
+        names: Sequence[str] | None,
+        positions: Places | None,
+    ) -> None:
+        width = cubes.width_of(edges.symbols)
+        if width:
+            sizes = np.array([symbol_sets.size_of(each) for each in edges.symbols], object)
+            gaps = sizes[edges.labels].sum() < n_states << width
+        else:
+            gaps = edges.size < n_states * len(edges.symbols)
+        gaps = bool(gaps or (edges.targets == MISSING).any())
+        if gaps and kind != "mealy":
+            state_outputs = np.append(state_outputs, tables.dead_output(kind))
+        self.__dict__.update(
+            kind=kind,
+            edges=edges,
+            output_alphabet=output_alphabet,
+            given_start=start,
+            given_names=WithDeadState(names) if names and gaps else names,
+            added_dead=gaps,
+            positions=positions,
+            input_bits=width,
+            _n_written=n_states,
+            _state_outputs=frozen(state_outputs),
+        )
+
+    @property
+    def n_states(self) -> int:
+        return self._n_written + self.added_dead
+
+    @property
+    def symbols(self) -> Alphabet:
+        return tuple(self.edges.symbols)
+
+    @property
+    def state_outputs(self) -> Table:
+        return self._state_outputs
+
+    @cached_property
+    def bounds(self) -> Table:
+        return self.edges.bounds(self.n_states)
+
+    @cached_property
+    def alphabet(self) -> Alphabet:  # type: ignore[override]
+        if not self.input_bits:
+            return self.symbols
+        limits.ALPHABET.check(1 << self.input_bits, "Listed one by one, its inputs are {} symbols")
+        return tuple(Cube("-" * self.input_bits).members())
+
+    @cached_property
+    def transitions(self) -> Table:  # type: ignore[override]
+        return self._tabulated(lambda edges: edges.targets % self.n_states, self.n_states - 1)
+
+    @cached_property
+    def outputs(self) -> Table:  # type: ignore[override]
+        if self.kind != "mealy":
+            return self._state_outputs[:, None]
+        return self._tabulated(lambda edges: edges.outputs, MISSING)
+
+    def _tabulated(self, values: Callable[[Edges], Table | None], otherwise: int) -> Table:
+        shape = self.n_states, len(self.alphabet)
+        limits.TRANSITIONS.check(shape[0] * shape[1], "As a table, the machine has {} transitions")
+        edges, table = self.edges, np.full(shape, otherwise, np.int32)
+        if self.input_bits:
+            members = map(symbol_sets.members_of, edges.symbols)
+            edges, _ = edges.relabelled(self.alphabet, [[int(m, 2) for m in s] for s in members])
+        table[edges.sources, edges.labels] = values(edges)
+        return frozen(table)
+
+    @cached_property
+    def has_dont_cares(self) -> bool:
+        codes = self._state_outputs if self.edges.outputs is None else self.edges.outputs
+        return (
+            (self.added_dead and self.kind != "dfa")
+            or symbol_sets.has_sets(self.output_alphabet, Cube)
+            or bool((codes == MISSING).any())
+        )
+
+    def _trapped(self) -> NDArray[np.bool_]:
+        edges = self.completed_edges if self.input_bits else self.edges
+        loops = np.bincount(edges.sources[edges.sources == edges.targets], minlength=self.n_states)
+        needed = np.diff(edges.bounds(self.n_states)) if self.input_bits else len(edges.symbols)
+        return (loops == needed) | (np.arange(self.n_states) == self._n_written)
+
+    def _edges_from(self, state: int) -> Edges:
+        return self.edges.take(np.arange(self.bounds[state], self.bounds[state + 1]))
+
+    def _edge(self, state: int, symbol: str) -> int | None:
+        first, labels = self.bounds.item(state), self.edges.labels
+        own = labels[first : self.bounds.item(state + 1)]
+        if not self.input_bits:
+            found = np.flatnonzero(own == self._column(symbol)).tolist()
+        elif len(symbol) == self.input_bits and not symbol.strip("01"):
+            reads = (symbol_sets.holds(self.edges.symbols[label], symbol) for label in own)
+            found = [position for position, does in enumerate(reads) if does]
+        else:
+            raise SampleError(
+                f"{symbol!r} is not a vector of {self.input_bits} bits. "
+                "Give each word as a list of symbols."
+            )
+        return first + found[0] if found else None
+
+    def step(self, state: int, symbol: str) -> int:
+        edge = self._edge(state, symbol)
+        return (MISSING if edge is None else self.edges.targets.item(edge)) % self.n_states
+
+    def output(self, state: int, symbol: str | None = None) -> str | None:
+        if self.edges.outputs is None:
+            return super().output(state)
+        edge = self._edge(state, symbol or "")
+        return None if edge is None else self._output_text(self.edges.outputs.item(edge))
+
+    def path(self, word: Iterable[object]) -> list[int]:
+        return Machine.path(self, word)
+
+    def final_states(self, strings: Words) -> Table:
+        if self.input_bits:
+            return np.array([self.path(word)[-1] for word in strings], np.int32)
+        self.require_start()
+        packed = Strings.of(strings, self.alphabet)
+        cells = np.append(self.edges.cells(), np.iinfo(np.int64).max)
+        targets = np.append(self.edges.targets, MISSING) % self.n_states
+        states, lengths = np.full(len(packed), self.start, np.int32), packed.lengths
+        going = np.arange(len(packed))
+        for position in range(lengths.max(initial=0)):
+            going = going[lengths[going] > position]
+            read = packed.symbols[packed.offsets[going] + position]
+            wanted = self.edges._replace(sources=states[going], labels=read).cells()
+            found = np.searchsorted(cells, wanted)
+            states[going] = targets[np.where(cells[found] == wanted, found, -1)]
+        return states
+
+    def final_outputs(self, strings: Words) -> Table:
+        if self.kind != "mealy":
+            return super().final_outputs(strings)
+        code = {None: MISSING} | {str(text): n for n, text in enumerate(self.output_alphabet)}
+        return np.array([code[self.answer(word)] for word in strings], np.int32)
+
+    def filled(self, bit: int) -> Automaton:
+        if not self.has_dont_cares:
+            return self
+        if self.kind != "dfa" and not self.input_bits:
+            return super().filled(bit)
+        texts, recode = tables.filled_outputs(self.output_alphabet, bit)
+        edges = self.edges if self.kind == "dfa" else self.completed_edges
+        kept = self._n_written if self.kind == "dfa" else self.n_states
+        if edges.outputs is not None:
+            edges = edges._replace(outputs=recode[edges.outputs])
+        outputs, names = recode[self._state_outputs[:kept]], self.given_names and self.names[:kept]
+        return SparseAutomaton(
+            self.kind, kept, edges, outputs, texts, self.given_start, names, None
+        )
+
+    @cached_property
+    def completed_edges(self) -> Edges:
+        if not self.added_dead:
+            return self.edges
+        return (
+            cubes.completed(self.edges, self.n_states)
+            if self.input_bits
+            else super().completed_edges
+        )
+
+    def _identity(self) -> tuple[object, ...]:
+        if self.input_bits and self.n_states << self.input_bits <= SMALL_TABLE:
+            return super()._identity()  # However its cubes are cut.
+        edges = self.edges
+        arrays = edges.sources, edges.labels, edges.targets, edges.outputs, self._state_outputs
+        contents = (each.tobytes() for each in arrays if each is not None)
+        return self.kind, self.given_start, self.symbols, self.output_alphabet, *contents
+
+    def __reduce__(self) -> tuple[Callable[..., Automaton], tuple[object, ...]]:
+        written = slice(self._n_written)
+        outputs, names = self._state_outputs[written], self.given_names and self.names[written]
+        rest = self.output_alphabet, self.given_start, names, self.positions
+        return SparseAutomaton, (self.kind, self._n_written, self.edges, outputs, *rest)

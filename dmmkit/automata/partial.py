@@ -1,0 +1,176 @@
+"""Minimizing an acceptor by its edges, in the passes of `minimize.py`.
+
+A missing edge rejects, and so does any that leads where nothing is accepted. Such edges are dropped
+first, after which two states are equivalent only if they read the same symbols.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit.automata import sparse
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edges import Edges, Table
+from dmmkit.automata.hopcroft import refine, reversed_edges
+from dmmkit.automata.machine import MISSING
+from dmmkit.data.alphabets import BINARY
+from dmmkit.support import hashing
+from dmmkit.support.hashing import Keys, mixed
+from dmmkit.support.kernels import kernel
+
+Mask = NDArray[np.bool_]
+
+# Rounds of hashing before each look at the groups. Labels tell sparse states apart quickly, and by
+# the last round a list of ordinary words is done, where Hopcroft's algorithm would cost more.
+_ROUNDS = 3, 5, 12
+_OUTPUT_BITS = np.uint64(2)
+
+
+def minimal_acceptor(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
+    """The machine needs a start, and symbols in their canonical order."""
+    edges, outputs = machine.edges, machine.state_outputs
+    bounds = edges.bounds(machine.n_states)
+    entering, _, sources = reversed_edges(bounds, edges.labels, edges.targets)
+    live = _reached(entering, sources, outputs != 0)
+    order, *rows = _breadth_first(bounds, edges.labels, edges.targets, live, machine.start)
+    classes, n_classes, firsts, (small_bounds, labels, targets) = _merged(*rows, outputs[order])
+    owners = np.repeat(np.arange(n_classes, dtype=np.int32), np.diff(small_bounds))
+    small = Edges(edges.symbols, owners, labels, targets)
+    if live[machine.start]:
+        minimal = sparse.assembled("dfa", n_classes, small, outputs[order[firsts]], BINARY, 0)
+    else:
+        nothing = np.zeros((1, len(edges.symbols)), np.int32)
+        minimal = Automaton.unchecked(nothing, np.zeros((1, 1), np.int32), 0, machine.alphabet)
+    dead = minimal.n_states - 1
+    if minimal.added_dead and not isinstance(minimal, sparse.SparseAutomaton):
+        minimal, dead = _dead_state_in_order(minimal)
+        classes += classes >= dead
+    if not with_classes:
+        return minimal, classes
+    class_of = np.full(machine.n_states, MISSING, np.int32)
+    class_of[_reached(bounds, edges.targets, np.arange(machine.n_states) == machine.start)] = dead
+    class_of[order] = classes
+    if machine.added_dead:
+        short = np.diff(bounds)[:-1] < len(edges.symbols)
+        class_of[-1] = dead if (short & (class_of[:-1] != MISSING)).any() else MISSING
+    return minimal, class_of
+
+
+def _dead_state_in_order(machine: Automaton) -> tuple[Automaton, int]:
+    """A table's added dead state made a real one, where a search would meet it; and that place."""
+    flat, last = machine.transitions.ravel(), machine.written_states
+    dead = int(flat[: (flat == last).argmax()].max(initial=0)) + 1
+    moved = np.append(np.delete(np.arange(last + 1, dtype=np.int32), dead), np.int32(dead))
+    rows = np.insert(machine.transitions[:last], dead, last, axis=0)
+    outputs = np.insert(machine.outputs[:last], dead, 0, axis=0)
+    return machine.changed(transitions=moved.take(rows), outputs=outputs, added_dead=False), dead
+
+
+def _merged(
+    bounds: Table, labels: Table, targets: Table, outputs: Table
+) -> tuple[Table, int, Table, tuple[Table, Table, Table]]:
+    """Each state's class, the number of classes, their first members, and their edges."""
+    codes = (outputs - MISSING).astype(np.uint64)
+    hashes = codes.copy()
+    for rounds in _ROUNDS:
+        hashes = _behaviour_hashes(bounds, labels, targets, codes, hashes, rounds)
+        classes, n_classes = hashing.numbered(hashes << _OUTPUT_BITS | codes)
+        stable, firsts, *rows = _quotient(bounds, labels, targets, classes, n_classes)
+        if stable:
+            break
+    else:
+        n_classes = refine(bounds, labels, targets, classes, n_classes)
+        _, firsts, *rows = _quotient(bounds, labels, targets, classes, n_classes)
+    return classes, n_classes, firsts, tuple(rows)
+
+
+@kernel(interpret_small=True)
+def _reached(bounds: Table, targets: Table, seeds: Mask) -> Mask:
+    reached, queue, found = seeds.copy(), np.empty(len(seeds) + 1, np.uint32), 0
+    for state in range(len(seeds)):
+        queue[found] = state
+        found += int(seeds[state])
+    done = 0
+    while done < found < len(seeds):
+        state = queue[done]
+        for edge in range(np.uint32(bounds[state]), np.uint32(bounds[state + 1])):
+            target = queue[found] = np.uint32(targets[edge])
+            found += int(not reached[target])  # Arithmetic, as a branch here cannot be predicted.
+            reached[target] = True
+        done += 1
+    return reached
+
+
+@kernel(interpret_small=True)
+def _breadth_first(
+    bounds: Table, labels: Table, targets: Table, live: Mask, start: int
+) -> tuple[Table, Table, Table, Table]:
+    """The start and the live states that it reaches, in order, with their renumbered edges."""
+    number, order = np.full(len(live), -1, np.int32), np.empty(len(live) + 1, np.int32)
+    new_bounds = np.zeros(len(live) + 1, np.int32)
+    new_labels, new_targets = np.empty(len(labels), np.int32), np.empty(len(labels), np.int32)
+    order[0], number[start] = start, 0
+    done, found, kept = 0, 1, 0
+    while done < found:
+        # A batch's edges are fetched first, so that the cache misses overlap.
+        batch_end, batch_edges = min(found, done + 256), kept
+        for row in range(done, batch_end):
+            state = np.uint32(order[row])
+            for edge in range(np.uint32(bounds[state]), np.uint32(bounds[state + 1])):
+                new_labels[kept], new_targets[kept] = labels[edge], targets[edge]
+                kept += int(live[np.uint32(targets[edge])])
+            new_bounds[row + 1] = kept
+        for each in range(batch_edges, kept):
+            target = np.uint32(new_targets[each])
+            is_new = int(number[target] < 0)
+            order[found] = target
+            number[target] = new_targets[each] = number[target] + is_new * (found + 1)
+            found += is_new
+        done = batch_end
+    return order[:found], new_bounds[: found + 1], new_labels[:kept], new_targets[:kept]
+
+
+@kernel(interpret_small=True)
+def _behaviour_hashes(
+    bounds: Table, labels: Table, targets: Table, outputs: Keys, hashes: Keys, rounds: int
+) -> Keys:
+    """Hashes that look `rounds` symbols further. A running sum spares a loop for each state."""
+    sums = np.zeros(len(labels) + 1, np.uint64)
+    for _ in range(rounds):
+        total = np.uint64(0)
+        for edge in range(len(labels)):
+            total += mixed(mixed(hashes[np.uint32(targets[edge])]) + np.uint64(labels[edge] + 1))
+            sums[edge + 1] = total
+        for state in range(len(hashes)):
+            own = sums[np.uint32(bounds[state + 1])] - sums[np.uint32(bounds[state])]
+            hashes[state] = own + outputs[state]
+    return hashes
+
+
+@kernel(interpret_small=True)
+def _quotient(
+    bounds: Table, labels: Table, targets: Table, classes: Table, n_classes: int
+) -> tuple[bool, Table, Table, Table, Table]:
+    """Whether the classes are stable and, if they are, their first members and their edges."""
+    if n_classes == len(classes):
+        return True, classes.copy(), bounds, labels, targets
+    firsts, new_bounds = np.empty(n_classes, np.int32), np.zeros(n_classes + 1, np.int32)
+    new_labels, new_targets = np.empty(len(labels), np.int32), np.empty(len(labels), np.int32)
+    filled, stable = 0, True
+    for state in range(len(classes)):
+        row, begin, count = classes[state], bounds[state], bounds[state + 1] - bounds[state]
+        kept = new_bounds[row]
+        if row == filled:
+            filled += 1
+            firsts[row], new_bounds[filled] = state, kept + count
+            for each in range(count):
+                new_labels[kept + each] = labels[begin + each]
+                new_targets[kept + each] = classes[targets[begin + each]]
+            continue
+        stable = count == new_bounds[row + 1] - kept
+        for each in range(count if stable else 0):
+            stable &= new_labels[kept + each] == labels[begin + each]
+            stable &= new_targets[kept + each] == classes[targets[begin + each]]
+        if not stable:
+            break
+    size = new_bounds[filled]
+    return stable, firsts, new_bounds, new_labels[:size].copy(), new_targets[:size].copy()
