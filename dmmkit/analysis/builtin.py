@@ -3,12 +3,13 @@
 import re
 from typing import TYPE_CHECKING
 
-from dmmkit import limits
+import dmmkit
+from dmmkit import automata, limits
+from dmmkit.automata.machine import Machine
 from dmmkit.errors import MachineError, unknown
 
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
-    from dmmkit.logic.function import MappingFunction
 
 # Clouse, Giles, Horne and Cottrell (1994), by equation.
 _FORMULAS = {
@@ -39,19 +40,15 @@ def is_builtin_name(text: str) -> bool:
     return _LOOKS_BUILT_IN.fullmatch(text) is not None
 
 
-def builtin(name: str) -> "MappingFunction | Automaton":
+def builtin(name: str) -> Machine:
     key = name.lower()
     if key in _FORMULAS:
-        from dmmkit.logic.syntax.parser import parse
-
-        return parse(_FORMULAS[key])
+        return dmmkit.parse(_FORMULAS[key])
     if key in _TABLES:
-        from dmmkit.automata.automaton import Automaton
-
         rows, accepting = _TABLES[key]
         table = [[int(target) for target in row] for row in rows.split()]
         mask = [str(state) in accepting for state in range(len(table))]
-        return Automaton(table, mask, names=range(1, 11) if key == "ten-state" else None)
+        return automata.Automaton(table, mask, names=range(1, 11) if key == "ten-state" else None)
     if numbers := re.fullmatch("random-dfa:([0-9]{1,30}):([0-9]{1,30})", key):
         return random_dfa(int(numbers[1]), int(numbers[2]))
     raise MachineError(unknown("built-in machine", name, NAMES))
@@ -60,9 +57,6 @@ def builtin(name: str) -> "MappingFunction | Automaton":
 def random_dfa(n_states: int, seed: int) -> "Automaton":
     """A minimal binary DFA of exactly `n_states` states, the same for a seed in every release."""
     import numpy as np
-
-    from dmmkit.automata.automaton import Automaton
-    from dmmkit.automata.minimize import minimize
 
     if n_states < 1 or seed >= 2**32:
         raise MachineError("random-dfa needs at least one state, and a seed below 2^32.")
@@ -74,6 +68,7 @@ def random_dfa(n_states: int, seed: int) -> "Automaton":
         # Each state is entered from an earlier one, so that all are reachable.
         entries = np.sort(random.permutation(2 * n_states)[: n_states - 1])
         targets[np.minimum(entries, 2 * later - 1)] = later
-        machine = minimize(Automaton(targets.reshape(-1, 2), random.random_sample(n_states) < 0.5))
+        drawn = automata.Automaton(targets.reshape(-1, 2), random.random_sample(n_states) < 0.5)
+        machine = automata.minimize.minimize(drawn)
         if machine.n_states == n_states:
             return machine

@@ -90,7 +90,7 @@ class Comparison(Displayable):
 
     def to_json(self) -> dict[str, object]:
         word, windows = self.counterexample, self.differing_windows
-        keys = {
+        keys: dict[str, object] = {
             "equivalent": self.equivalent,
             "counterexample": None if word is None else list(word),
             "alphabet": list(self.alphabet),

@@ -86,7 +86,7 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
     return [found[0], found[1]]
 
 
-def is_pattern(spec: object) -> bool:
+def is_pattern(spec: object) -> TypeGuard[str]:
     return isinstance(spec, str) and spec.startswith(_PATTERN_PREFIXES)
 
 
@@ -108,7 +108,7 @@ def is_function(value: object) -> "TypeGuard[MappingFunction]":
 def _dealt(reading: Reading) -> tuple[tuple[Reading, Reading], Reading]:
     """The options of each machine alone, and those that they share."""
     own: tuple[dict[str, object], ...] = {}, {}
-    shared = {}
+    shared: dict[str, object] = {}
     for key, value in reading.items():
         if key == "alphabet" or not isinstance(value, tuple | list):
             shared |= {} if value is None else {key: value}

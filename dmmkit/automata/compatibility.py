@@ -29,7 +29,7 @@ def incompatible(machine: Automaton, budget: Budget) -> Matrix:
         budget.spend(2 * work)
         apart |= conflict(column[:, None], column)
     columns, count = distinct_columns(machine.transitions), -1
-    while count < (count := np.count_nonzero(apart)):
+    while count < (count := int(np.count_nonzero(apart))):
         for column in columns:
             budget.spend(work)
             apart |= apart[column].take(column, axis=1)

@@ -7,6 +7,7 @@ within the limits.
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,23 +84,23 @@ class SparseAutomaton(Automaton):
         return self.edges.bounds(self.n_states)
 
     @cached_property
-    def alphabet(self) -> Alphabet:  # type: ignore[override]
+    def alphabet(self) -> Alphabet:
         if not self.input_bits:
             return self.symbols
         limits.ALPHABET.check(1 << self.input_bits, "Listed one by one, its inputs are {} symbols")
         return tuple(Cube("-" * self.input_bits).members())
 
     @cached_property
-    def transitions(self) -> Table:  # type: ignore[override]
+    def transitions(self) -> Table:
         return self._tabulated(lambda edges: edges.targets % self.n_states, self.n_states - 1)
 
     @cached_property
-    def outputs(self) -> Table:  # type: ignore[override]
+    def outputs(self) -> Table:
         if self.kind != "mealy":
             return self._state_outputs[:, None]
-        return self._tabulated(lambda edges: edges.outputs, MISSING)
+        return self._tabulated(lambda edges: cast("Table", edges.outputs), MISSING)
 
-    def _tabulated(self, values: Callable[[Edges], Table | None], otherwise: int) -> Table:
+    def _tabulated(self, values: Callable[[Edges], Table], otherwise: int) -> Table:
         shape = self.n_states, len(self.alphabet)
         limits.TRANSITIONS.check(shape[0] * shape[1], "As a table, the machine has {} transitions")
         edges, table = self.edges, np.full(shape, otherwise, np.int32)

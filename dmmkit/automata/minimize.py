@@ -85,7 +85,7 @@ def _has_many_gaps(machine: Automaton) -> bool:
     if not machine.added_dead or table.size <= _SMALL_TABLE or table.shape[1] <= _FEW_SYMBOLS:
         return False
     probed = table[:: len(table) // _MIDDLE_ROWS + 1]
-    return 2 * np.count_nonzero(probed == machine.written_states) > probed.size
+    return 2 * int(np.count_nonzero(probed == machine.written_states)) > probed.size
 
 
 def _merged_table(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:

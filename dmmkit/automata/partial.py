@@ -31,8 +31,8 @@ def minimal_acceptor(machine: Automaton, with_classes: bool) -> tuple[Automaton,
     bounds = edges.bounds(machine.n_states)
     entering, _, sources = reversed_edges(bounds, edges.labels, edges.targets)
     live = _reached(entering, sources, outputs != 0)
-    order, *rows = _breadth_first(bounds, edges.labels, edges.targets, live, machine.start)
-    classes, n_classes, firsts, (small_bounds, labels, targets) = _merged(*rows, outputs[order])
+    order, *kept = _breadth_first(bounds, edges.labels, edges.targets, live, machine.start)
+    classes, n_classes, firsts, (small_bounds, labels, targets) = _merged(outputs[order], *kept)
     owners = np.repeat(np.arange(n_classes, dtype=np.int32), np.diff(small_bounds))
     small = Edges(edges.symbols, owners, labels, targets)
     if live[machine.start]:
@@ -66,7 +66,7 @@ def _dead_state_in_order(machine: Automaton) -> tuple[Automaton, int]:
 
 
 def _merged(
-    bounds: Table, labels: Table, targets: Table, outputs: Table
+    outputs: Table, bounds: Table, labels: Table, targets: Table
 ) -> tuple[Table, int, Table, tuple[Table, Table, Table]]:
     """Each state's class, the number of classes, their first members, and their edges."""
     codes = (outputs - MISSING).astype(np.uint64)

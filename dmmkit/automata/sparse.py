@@ -106,7 +106,7 @@ def would_be_sparse(minimal: Automaton) -> bool:
     looping = np.flatnonzero(minimal.transitions[:, 0] == np.arange(n_states))
     trapped = looping[(minimal.transitions[looping] == looping[:, None]).all(axis=1)]
     return any(
-        _is_sparse(n_states - 1, n_symbols, np.count_nonzero(minimal.transitions != dead))
+        _is_sparse(n_states - 1, n_symbols, int(np.count_nonzero(minimal.transitions != dead)))
         for dead in trapped[minimal.state_outputs[trapped] == 0]
     )
 

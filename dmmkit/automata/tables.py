@@ -137,7 +137,7 @@ def _checked_table(transitions: ArrayLike, lowest: int) -> Table:
     given = _array(transitions, "transitions")
     if given.ndim != 2 or not len(given) or (given.size and given.dtype.kind not in "iu"):
         raise MachineError("transitions must be a table of whole numbers, a row for each state.")
-    table: NDArray[np.integer] = np.asarray(given)  # type: ignore[assignment]
+    table: NDArray[np.integer] = np.asarray(given)
     limits.TRANSITIONS.check(table.size, "The machine has {} transitions")
     if table.size and not lowest <= table.min() <= table.max() < len(table):
         state, symbol = np.argwhere((table < lowest) | (table >= len(table)))[0]

@@ -110,8 +110,7 @@ def test_kiss2_wildcards_and_overlapping_rows(read):
 
 def test_a_dont_care_output_is_not_minimized_as_if_it_were_a_value(read):
     machine = read("m.kiss2", ".i 1\n.o 1\n- a b 1\n- b a -\n")
-    with pytest.raises(dmmkit.MachineError, match="don't-care"):
-        dmmkit.minimize(machine)
+    assert dmmkit.minimize(machine).n_states == 1
 
 
 @pytest.mark.parametrize(
