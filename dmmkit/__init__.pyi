@@ -49,7 +49,7 @@ from .extraction.extract import extract as extract
 from .extraction.propose.quantize import grid_machine as grid_machine
 from .extraction.refute.hunt import hunt as hunt
 from .extraction.result import Extraction as Extraction
-from .formats.libraries.interchange import (
+from .formats.interchange import (
     from_aalpy as from_aalpy,
     from_automata_lib as from_automata_lib,
     from_networkx as from_networkx,

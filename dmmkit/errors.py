@@ -35,6 +35,10 @@ class LimitError(DmmkitError):
     """Work past one of the limits in `dmmkit.limits`."""
 
 
+class ReadingWarning(UserWarning):
+    """A file was read in a way that the program which made it would not."""
+
+
 def unknown(what: str, given: object, valid: Iterable[str]) -> str:
     """The message for a mistyped name: the nearest valid one, then all of them."""
     from difflib import get_close_matches

@@ -86,7 +86,8 @@ PATTERN_LENGTH = Limit("PATTERN_LENGTH", 100_000, "Characters of a pattern made 
 LENGTH = Limit("LENGTH", 100_000, "Length of strings that are drawn for a sample, or counted.")
 LISTED_ROWS = Limit("LISTED_ROWS", 2**24, "Edges or windows that a file lists one by one.")
 ALPHABET = Limit("ALPHABET", 2**20, "Symbols that a file's header may declare or imply.")
-DOT_NESTING = Limit("DOT_NESTING", 100, "Subgraphs inside one another.")
+DOT_EDGES = Limit("DOT_EDGES", 2**21, "Edges in a DOT file that is read, up to 1 kB each.")
+WORKBOOK_BYTES = Limit("WORKBOOK_BYTES", 2**25, "Size of a workbook once it is unpacked.")
 XML_NESTING = Limit("XML_NESTING", 100, "XML elements inside one another.")
 LAYOUT_SPAN = Limit(
     "LAYOUT_SPAN",

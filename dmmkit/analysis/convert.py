@@ -1,47 +1,53 @@
 """`convert`: a machine or a sample, written in another format."""
 
-from typing import Any
+from typing import Unpack, cast
 
+import dmmkit
 from dmmkit.analysis import resolve
+from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
+from dmmkit.automata.machine import Machine
 from dmmkit.errors import UsageError, unknown
-from dmmkit.formats.registry import load, names_one_format, output_format, save
-from dmmkit.formats.values import content_of, is_a
+from dmmkit.formats.registry import ZEROS, load, names_one_format, output_format, save
+from dmmkit.formats.values import Value
+from dmmkit.support import files
 from dmmkit.support.files import PathLike
 
+_LOADING = ("format", "output", "depth", "start", "taps")
 
+
+@takes_reading
 def convert(
-    machine: Any,
+    machine: "MachineLike | dmmkit.Sample",
     path: PathLike,
     *,
     kind: str | None = None,
-    format: str | None = None,
     to: str | None = None,
-    **options: Any,
-) -> Any:
+    force: bool = False,
+    **reading: Unpack[Reading],
+) -> Value:
     """Write a machine or a sample to `path`, and return what was written.
 
     It is unchanged unless `kind` is `mealy` or `moore`. `format` is the input file's format and
-    `to` the output's; where only the output needs one, `format` serves for it. The other options
-    are those of `dmmkit.machine`.
+    `to` the output's; where only the output needs one, `format` serves for it. Only with `force`
+    may `path` be the input.
     """
-    from_file = resolve.is_file(machine)
-    if to is None and (not from_file or (names_one_format(machine) and not names_one_format(path))):
-        format, to = None, format
+    file = cast(PathLike, machine) if resolve.is_file(machine) else None
+    needless = not file or (names_one_format(file) and not names_one_format(path))
+    if to is None and needless and not (file and reading.get("format") in ZEROS):
+        to = reading.pop("format", None)
     output_format(path, to)
+    files.refuse_overwriting(machine, path, force)
     kind = kind and str(kind).lower()
     if kind not in (None, "mealy", "moore"):
         raise UsageError(unknown("kind of machine", kind, ("mealy", "moore")))
-    if from_file:
-        value = load(machine, format=format, **options)
-    elif is_a(machine, "dmmkit.data.sample", "Sample"):
-        value = machine
-    else:
-        value = resolve.machine(machine, **options)
-    if kind:
-        if content_of(value) == "sample":
-            raise UsageError(f"Labelled strings are not a machine, so they have no {kind} form.")
-        from dmmkit.analysis.operations import as_mealy, as_moore
-
-        value = as_mealy(value) if kind == "mealy" else as_moore(value)
+    value = machine
+    if file:
+        value = load(file, **{key: reading.pop(key, None) for key in _LOADING})  # type: ignore[misc]
+    if isinstance(value, str | Machine) or not isinstance(value, dmmkit.Sample):
+        value = resolve.machine(value, **reading)
+        if kind:
+            value = dmmkit.as_mealy(value) if kind == "mealy" else dmmkit.as_moore(value)
+    elif kind or any(option is not None for option in reading.values()):
+        raise UsageError("These options are for a machine, and these are labelled strings.")
     save(value, path, format=to)
     return value

@@ -6,6 +6,7 @@ import io
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout, suppress
 from functools import wraps
@@ -99,6 +100,7 @@ def main(arguments: list[str] | None = None) -> None:
         gc.set_threshold(100_000)  # Imports make many objects and no garbage,
         atexit.register(gc.freeze)  # and there is no point in collecting as it ends.
     sys.set_int_max_str_digits(0)  # Counts are exact at any size.
+    warnings.formatwarning = lambda message, *_, **__: f"dmmkit: {message}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

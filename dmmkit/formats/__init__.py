@@ -1,1 +1,5 @@
 """One file per format, and conversions to and from other libraries' objects."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,34 +1,69 @@
-"""dmmkit's own file: one JSON object, with a version. Equal machines give equal bytes."""
+"""dmmkit's own file: one JSON object, with a version. Equal machines give equal bytes.
+
+Version 1 has a table, one start and plain symbols. Version 2 lists edges, and is written only for a
+machine that needs it.
+"""
 
 import json
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from dmmkit.automata.automaton import MISSING, Automaton
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edges import SILENT
+from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind, Machine
 from dmmkit.automata.recode import canonical_symbols
-from dmmkit.data import alphabets
+from dmmkit.automata.sparse import SparseAutomaton
+from dmmkit.data import alphabets, symbol_sets
+from dmmkit.data.symbol_sets import CharacterClass, Cube
 from dmmkit.errors import MachineError
-from dmmkit.formats.source import Source, shown
-from dmmkit.formats.states.diagram import Builder, Codes, coded, diagram_of, from_table, spelled
-from dmmkit.formats.values import content_of, is_nfa
+from dmmkit.formats.functions.formula import equations_text
+from dmmkit.formats.source import Source, Target, shown
+from dmmkit.formats.states import five_parts
+from dmmkit.formats.states.diagram import (
+    Builder,
+    Diagram,
+    Listed,
+    diagram_of,
+    edges_of,
+    open_outputs,
+)
+from dmmkit.formats.text.codes import Codes, coded, spelled
+from dmmkit.formats.values import as_states
+from dmmkit.logic import bdd
+from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.combinational import Combinational
+from dmmkit.logic.function import MappingFunction
+from dmmkit.logic.syntax.parser import parse
 
-FORMAT, VERSION = "dmmkit-machine", 1
-_KINDS = ("dfa", "nfa", "moore", "mealy", "function")
+FORMAT, VERSIONS = "dmmkit-machine", (1, 2)
+_KINDS = (*KIND_TITLES, "function", "circuit", "combinational")
 _TYPE_NAMES = {int: "whole number", str: "string", list: "list", dict: "object"}
+_LAST_CHARACTER = 0x10FFFF
 Fields = dict[str, Any]
+T = TypeVar("T")
 
 
-def write(value: Any, path: Path) -> str:
-    if content_of(value) == "function":
-        fields = _function_fields(value)
+def write(machine: Machine, target: Target) -> str:
+    if isinstance(machine, MappingFunction):
+        fields = {"version": 1, "kind": "function", **_function_fields(machine)}
+    elif isinstance(machine, Combinational):
+        outputs = {name: _function_fields(each) for name, each in machine.functions.items()}
+        fields = {
+            "version": 2,
+            "kind": "combinational",
+            "inputs": machine.inputs,
+            "outputs": outputs,
+        }
+    elif isinstance(machine, Circuit):
+        fields = {"version": 2, "kind": "circuit", "equations": equations_text(machine, "; ")}
     else:
-        fields = _nfa_fields(value) if is_nfa(value) else _automaton_fields(value)
-    return _text({"format": FORMAT, "version": VERSION, **fields}) + "\n"
+        fields = _listed_fields(as_states(machine))
+    return _text({"format": FORMAT, **fields}) + "\n"
 
 
-def _text(value: Any, indent: str = "") -> str:
+def _text(value: object, indent: str = "") -> str:
     """JSON with a line for each key, however long its list."""
     if not (isinstance(value, dict) and value):
         plain = value.tolist() if isinstance(value, np.ndarray) else value
@@ -37,40 +72,79 @@ def _text(value: Any, indent: str = "") -> str:
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
-def _automaton_fields(machine: Automaton) -> Fields:
-    machine, n_states = canonical_symbols(machine), machine.written_states
-    fields: Fields = {"kind": machine.kind, "alphabet": machine.alphabet, "states": n_states}
+def _listed_fields(machine: Listed) -> Fields:
+    if isinstance(machine, Automaton) and _fits_a_table(machine):
+        return _table_fields(canonical_symbols(machine))
+    diagram = diagram_of(machine)
+    edges, n_states = diagram.edges, len(diagram.names)
+    fields: Fields = {
+        "version": 2,
+        "kind": diagram.kind,
+        "alphabet": list(map(_label, edges.symbols)),
+    }
+    fields["states"] = n_states
+    if not isinstance(machine, Automaton) or machine.given_names is not None:
+        fields["names"] = list(diagram.names)
+    if (
+        diagram.kind == "nfa"
+        and len(diagram.starts) == 1
+        and not symbol_sets.has_sets(edges.symbols)
+    ):
+        fields |= {"version": 1, "start": diagram.starts[0]}
+        moves = list(diagram.moves(edges.symbols, ""))
+        return fields | {"edges": moves, "accepting": np.flatnonzero(diagram.outputs)}
+    fields["starts"] = list(diagram.starts)
+    fields["edges"] = {"from": edges.sources, "symbol": edges.labels, "to": edges.targets}
+    fields["output_alphabet"] = list(map(_label, machine.output_alphabet))
+    return fields | {"outputs": diagram.outputs}
+
+
+def _fits_a_table(machine: Automaton) -> bool:
+    labels, texts = (*machine.symbols, *machine.output_alphabet), list(machine.output_alphabet)
+    if (
+        isinstance(machine, SparseAutomaton)
+        or symbol_sets.has_sets(labels)
+        or not machine.has_start
+    ):
+        return False
+    unspecified = machine.outputs[: machine.written_states] == MISSING
+    if machine.kind != "mealy":
+        return not unspecified.any()
+    gaps = machine.transitions[: machine.written_states] == machine.written_states
+    return bool((unspecified == gaps).all()) and _opened(texts, machine.alphabet) == texts
+
+
+def _opened(outputs: list[str], alphabet: alphabets.Alphabet) -> list[str | None]:
+    """In version 1, a Mealy machine with bits in and out has its don't-cares as dashes."""
+    return open_outputs(outputs, "" if "".join(alphabet).strip("01") else "-")
+
+
+def _label(label: str) -> object:
+    if isinstance(label, CharacterClass):
+        return {"characters": label.ranges}
+    return {"cube": label} if isinstance(label, Cube) else label
+
+
+def _table_fields(machine: Automaton) -> Fields:
+    n_states, alphabet = machine.written_states, machine.alphabet
+    fields: Fields = {"version": 1, "kind": machine.kind, "alphabet": alphabet, "states": n_states}
     if machine.given_names is not None:
         fields["names"] = machine.names[:n_states]
     table, outputs = machine.transitions[:n_states], machine.outputs[:n_states]
     columns = np.where(table < n_states, table, MISSING).T
-    fields |= {"start": machine.start}
-    fields["transitions"] = dict(zip(machine.alphabet, columns, strict=True))
+    fields |= {"start": machine.start, "transitions": dict(zip(alphabet, columns, strict=True))}
     if machine.kind == "dfa":
         return fields | {"accepting": np.flatnonzero(outputs)}
     texts = [spelled(column, [*machine.output_alphabet, None]) for column in outputs.T]
     if machine.kind == "moore":
         return fields | {"outputs": texts[0]}
-    return fields | {"outputs": dict(zip(machine.alphabet, texts, strict=True))}
+    return fields | {"outputs": dict(zip(alphabet, texts, strict=True))}
 
 
-def _nfa_fields(nfa: Any) -> Fields:
-    diagram = diagram_of(nfa)
-    return {
-        "kind": "nfa",
-        "alphabet": diagram.alphabet,
-        "states": len(diagram.names),
-        "names": diagram.names,
-        "start": diagram.starts[0],
-        "edges": list(diagram.edges()),
-        "accepting": np.flatnonzero(diagram.outputs),
-    }
-
-
-def _function_fields(function: Any) -> Fields:
-    from dmmkit.logic import bdd
-
-    fields = {"kind": "function", "depth": function.depth, "start": function.start}
+def _function_fields(function: MappingFunction) -> Fields:
+    fields: Fields = {"depth": function.depth, "start": function.start}
+    if function.columns:
+        fields["columns"] = function.columns
     if function.written:
         fields["formula"] = str(function.written)
     tables = {"function": None if function.written else function.root}
@@ -81,7 +155,7 @@ def _function_fields(function: Any) -> Fields:
     return fields
 
 
-def read(source: Source) -> Any:
+def read(source: Source) -> Machine:
     try:
         fields = json.loads(source.text)
     except json.JSONDecodeError as error:
@@ -89,126 +163,183 @@ def read(source: Source) -> Any:
     except (RecursionError, ValueError):
         raise source.error("the JSON nests too deeply, or a number is too long.") from None
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
-        raise source.error(f'this JSON is not a machine: it lacks "format": "{FORMAT}".')
-    if (version := _field(fields, "version", int)) != VERSION:
+        return five_parts.machine(fields, source)
+    if (version := _field(fields, "version", int)) not in VERSIONS:
         raise source.error(
-            f"the file has version {shown(version)}, and this dmmkit reads version {VERSION}. "
+            f"the file has version {shown(version)}, and this dmmkit reads up to {VERSIONS[-1]}. "
             "A newer dmmkit may read it."
         )
-    kind = _field(fields, "kind", str)
-    if kind not in _KINDS:
-        raise MachineError(f'"kind" must be one of {", ".join(_KINDS)}, not {shown(kind)}.')
-    return _function(fields) if kind == "function" else _machine(fields, kind, source)
+    match kind := _field(fields, "kind", str):
+        case "function":
+            return _function(fields)
+        case "circuit":
+            return parse(_field(fields, "equations", str))
+        case "combinational":
+            outputs = _field(fields, "outputs", dict)
+            functions = {name: _function(_field(outputs, name, dict)) for name in outputs}
+            return Combinational(_list(fields, "inputs", str), functions)
+        case "dfa" | "nfa" | "moore" | "mealy":
+            return _listed(fields, kind, source)
+    raise MachineError(f'"kind" must be one of {", ".join(_KINDS)}, not {shown(kind)}.')
 
 
-def _machine(fields: Fields, kind: str, source: Source) -> Any:
-    alphabet = alphabets.sorted_alphabet(alphabets.as_alphabet(_list(fields, "alphabet", str)))
-    n_states, start = _field(fields, "states", int), _field(fields, "start", int)
+def _listed(fields: Fields, kind: Kind, source: Source) -> Listed:
+    n_states = _field(fields, "states", int)
     # With no symbols, no list would show up a false count.
-    if not 0 <= start < n_states <= max(len(source.text), 2**20):
-        raise MachineError(f'"start" {shown(start)} and "states" {shown(n_states)} do not fit.')
+    if not 0 < n_states <= max(len(source.text), 2**20):
+        raise MachineError(f'The file and its {shown(n_states)} "states" do not fit.')
     names = None
     if "names" in fields or kind == "nfa":
-        names = tuple(_list(fields, "names", str, n_states))
+        names = _list(fields, "names", str, n_states)
         if len(set(names)) < n_states:
             raise MachineError('"names" repeats a name.')
-    texts: Any = alphabets.BINARY
-    if kind in ("dfa", "nfa"):
-        outputs = np.zeros(n_states, np.int32)
-        outputs[_states(fields, "accepting", 0, n_states)] = 1
-    if kind == "nfa":
-        built = Builder(kind, source.error)
-        for state, name in enumerate(names or ()):
-            built.state(state, name, outputs[state], state == start)
-        return _nfa(built, alphabet, _list(fields, "edges", list))
-    columns = _columns(fields, "transitions", alphabet)
-    rows = [_states(columns, symbol, MISSING, n_states, n_states) for symbol in alphabet]
-    table = np.array(rows, np.int32).reshape(len(alphabet), n_states).T
+    if fields["version"] == 2:
+        diagram = _diagram(fields, kind, names or [""] * n_states)
+    else:
+        alphabet = alphabets.sorted_alphabet(alphabets.as_alphabet(_list(fields, "alphabet", str)))
+        if not 0 <= (start := _field(fields, "start", int)) < n_states:
+            raise MachineError(f'"start" {shown(start)} and "states" {n_states} do not fit.')
+        accepting = np.zeros(n_states, bool)
+        accepting[_states(fields, "accepting", 0, n_states) if kind in ("dfa", "nfa") else []] = (
+            True
+        )
+        if kind == "nfa":
+            return _nfa(fields, Builder(kind, source.error, symbols=list(alphabet)), accepting)
+        columns = _columns(fields, "transitions", alphabet)
+        rows = [_states(columns, symbol, MISSING, n_states, n_states) for symbol in alphabet]
+        table = np.array(rows, np.int32).reshape(len(alphabet), n_states).T
+        if kind == "dfa":
+            return Automaton(table, accepting, start, alphabet, names=names, partial=True)
+        sources, labels = np.nonzero(table != MISSING)
+        edges = edges_of(alphabet, sources, labels, table[sources, labels])
+        outputs = _table_outputs(fields, kind, table, alphabet)
+        diagram = Diagram(kind, names or [""] * n_states, [start], edges, *outputs)
+    machine = diagram.machine(source.error)
+    return machine.named(None) if names is None and isinstance(machine, Automaton) else machine
+
+
+def _table_outputs(
+    fields: Fields, kind: Kind, table: Codes, alphabet: alphabets.Alphabet
+) -> tuple[Codes, list[str | None]]:
     if kind == "moore":
-        outputs, texts = coded(_list(fields, "outputs", str, n_states))
-    elif kind == "mealy":
-        columns = _columns(fields, "outputs", alphabet)
-        flat = [text for s in alphabet for text in _list(columns, s, str, n_states, type(None))]
-        outputs, texts = coded(flat, [None])
-        outputs, texts = outputs.reshape(table.T.shape).T - 1, texts[1:]
-        if ((outputs == MISSING) != (table == MISSING)).any():
-            raise MachineError("An output must be null just where its transition is -1.")
-    return from_table(kind, table, outputs, texts, start, alphabet, names)
+        codes, texts = coded(_list(fields, "outputs", str, len(table)))
+        return codes, list(texts)
+    columns = _columns(fields, "outputs", alphabet)
+    flat = [text for s in alphabet for text in _list(columns, s, str, len(table), type(None))]
+    codes, given = coded(flat, [None])
+    codes = codes.reshape(table.T.shape).T - 1
+    if ((codes == MISSING) != (table == MISSING)).any():
+        raise MachineError("An output must be null just where its transition is -1.")
+    return codes[table != MISSING], _opened(list(map(str, given[1:])), alphabet)
 
 
-def _nfa(built: Builder, alphabet: alphabets.Alphabet, edges: list[list[Any]]) -> Any:
-    for symbol in alphabet:
-        built.symbol(symbol)
-    for edge in edges:
+def _nfa(fields: Fields, built: Builder, accepting: Codes) -> Listed:
+    for state, name in enumerate(fields["names"]):
+        built.state(state, name, accepting[state], state == fields["start"])
+    states, symbols = range(len(accepting)), {"", *built.symbols}
+    for edge in _list(fields, "edges", list):
         match edge:
-            case [int(source), str(symbol), int(target)] if (
-                source in built.positions
-                and target in built.positions
-                and (not symbol or symbol in built.symbols)
-            ):
-                built.edge(source, symbol, target)
+            case [int(a), str(symbol), int(b)] if a in states and b in states and symbol in symbols:
+                built.edge(a, symbol, b)
             case _:
                 raise MachineError("Each edge must be [state, symbol of the alphabet, state].")
     return built.machine()
 
 
-def _function(fields: Fields) -> Any:
-    from dataclasses import replace
+def _diagram(fields: Fields, kind: Kind, names: list[str]) -> Diagram:
+    symbols, texts = (
+        list(map(_set_or_symbol, _field(fields, key, list)))
+        for key in ("alphabet", "output_alphabet")
+    )
+    bits = all(len(s) == len(symbols[0]) and not s.strip("01-") for s in symbols)
+    if "" in symbols or (symbol_sets.has_sets(symbols, Cube) and not bits):
+        raise MachineError('"alphabet" has an empty symbol, or cubes of several widths.')
+    if kind in ("dfa", "nfa") and texts != ["0", "1"]:
+        raise MachineError('An acceptor\'s "output_alphabet" is ["0", "1"].')
+    lists, mealy = _field(fields, "edges", dict), kind == "mealy"
+    sources = _states(lists, "from", 0, len(names))
+    labels = _states(lists, "symbol", SILENT, len(symbols), len(sources))
+    targets = _states(lists, "to", MISSING * mealy, len(names), len(sources))
+    outputs = _states(fields, "outputs", MISSING, len(texts), len(sources if mealy else names))
+    starts = _states(fields, "starts", 0, len(names)).tolist()
+    return Diagram(kind, names, starts, edges_of(symbols, sources, labels, targets), outputs, texts)
 
-    from dmmkit.logic import bdd
-    from dmmkit.logic.function import MappingFunction
-    from dmmkit.logic.syntax.parser import parse
 
+def _set_or_symbol(label: object) -> str:
+    match label:
+        case str(symbol):
+            return symbol
+        case {"cube": str(text)} if text and not text.strip("01-"):
+            return symbol_sets.cube(text)
+        case {"characters": [_, *_] as ranges} if all(map(_is_range, ranges)):
+            return symbol_sets.characters(map(tuple, ranges))
+    raise MachineError(f'Expected a symbol, a "cube" or "characters", not {shown(label)}.')
+
+
+def _is_range(pair: object) -> bool:
+    match pair:
+        case [int(low), int(high)]:
+            return 0 <= low <= high <= _LAST_CHARACTER
+    return False
+
+
+def _function(fields: Fields) -> MappingFunction:
     depth, start = _field(fields, "depth", int), _field(fields, "start", str)
-
-    @bdd.limited()
-    def root(key: str) -> bdd.Bdd:
-        table = _field(fields, key, dict)
-        rows = [(bdd.TERMINAL, 0, 0), (bdd.TERMINAL, 1, 1)]
-        for node in _list(table, "nodes", list):
-            match node:
-                case [int(delay), int(low), int(high)] if (
-                    0 <= min(low, high) <= max(low, high) < len(rows)
-                    and max(rows[low][0], rows[high][0]) < delay < depth
-                ):
-                    rows.append((delay, low, high))
-                case _:
-                    raise MachineError(
-                        f'Node {len(rows)} of "{key}" must be [delay, low, high], with a delay '
-                        "below the depth and with earlier nodes, of newer taps, for children."
-                    )
-        if not 0 <= _field(table, "root", int) < len(rows):
-            raise MachineError(f'The "root" of "{key}" is not one of its nodes.')
-        return bdd.from_node_table(bdd.NodeTable(rows, table["root"]))
-
-    if "formula" in fields:
-        function = parse(_field(fields, "formula", str), depth, start)
+    if "formula" not in fields:
+        function = MappingFunction(_bdd(fields, "function", depth), depth, start)
+    elif isinstance(parsed := parse(_field(fields, "formula", str), depth, start), MappingFunction):
+        function = parsed
     else:
-        function = MappingFunction(root("function"), depth, start)
+        raise MachineError('"formula" must be a function of one input.')
+    if "columns" in fields:
+        function = replace(function, columns=tuple(_list(fields, "columns", str, depth + 1)))
     if "dont_care" in fields:
-        return replace(function, dont_care=root("dont_care") & ~function.root)
+        return replace(function, dont_care=_bdd(fields, "dont_care", depth) & ~function.root)
     return function
 
 
-def _field(fields: Fields, key: str, kind: type) -> Any:
+@bdd.limited()
+def _bdd(fields: Fields, key: str, depth: int) -> bdd.Bdd:
+    table = _field(fields, key, dict)
+    rows = [(bdd.TERMINAL, 0, 0), (bdd.TERMINAL, 1, 1)]
+    for node in _list(table, "nodes", list):
+        match node:
+            case [int(delay), int(low), int(high)] if (
+                0 <= min(low, high) <= max(low, high) < len(rows)
+                and max(rows[low][0], rows[high][0]) < delay < depth
+            ):
+                rows.append((delay, low, high))
+            case _:
+                raise MachineError(
+                    f'Node {len(rows)} of "{key}" must be [delay, low, high], with a delay '
+                    "below the depth and with earlier nodes, of newer taps, for children."
+                )
+    if not 0 <= _field(table, "root", int) < len(rows):
+        raise MachineError(f'The "root" of "{key}" is not one of its nodes.')
+    return bdd.from_node_table(bdd.NodeTable(rows, table["root"]))
+
+
+def _field(fields: Fields, key: str, kind: type[T]) -> T:
     if type(fields.get(key)) is not kind:
         raise MachineError(f"The key {shown(key)} must hold a JSON {_TYPE_NAMES[kind]}.")
     return fields[key]
 
 
-def _list(fields: Fields, key: str, kind: type, length: int | None = None, *also: type) -> Any:
+def _list(
+    fields: Fields, key: str, kind: type[T], length: int | None = None, *also: type
+) -> list[T]:
     values = _field(fields, key, list)
     if not set(map(type, values)) <= {kind, *also}:
         raise MachineError(f"Each entry of {shown(key)} must be a {_TYPE_NAMES[kind]}.")
     if length is not None and len(values) != length:
-        raise MachineError(f"{shown(key)} has {len(values):,} entries for {length:,} states.")
+        raise MachineError(f"{shown(key)} has {len(values):,} entries where {length:,} belong.")
     return values
 
 
 def _states(fields: Fields, key: str, least: int, end: int, length: int | None = None) -> Codes:
     states = np.array(_list(fields, key, int, length))
     if states.size and not least <= states.min() <= states.max() < end:
-        raise MachineError(f"{shown(key)} names a state that is not between 0 and {end - 1}.")
+        raise MachineError(f"{shown(key)} names one that is not between 0 and {end - 1}.")
     return states.astype(np.int32)
 
 

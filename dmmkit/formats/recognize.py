@@ -1,148 +1,93 @@
-"""Which format a file has, where its extension does not say."""
+"""Which format a file has, where its extension does not say. If its content does not, we ask."""
 
 import re
 
+from dmmkit.formats.functions import formula, truth_table
+from dmmkit.formats.samples.labelled import SIGNED_LINE
 from dmmkit.formats.source import Source
-from dmmkit.formats.text.labels import (
-    LABEL_HEADINGS,
-    STATE_HEADINGS,
-    STRING_HEADINGS,
-    TARGET_HEADINGS,
-    bit_of,
-    heading,
-    is_label,
-    is_window,
-)
+from dmmkit.formats.states import flip_flops, table_layout
+from dmmkit.formats.text.labels import bits_of, is_label, roles
 from dmmkit.formats.text.sheet import Sheet
 
-_TAP = re.compile(r"(?i)[a-z]_?(?:[0-9₀-₉]+|[\[({]?[ktn](?: ?[-−] ?[0-9]+)?[\])}]|_[ktn])")
-_HEAD_CHARACTERS = 20_000
+_COMMENTS = r"\A(?:\s*#(?!\t).*\n)*+\s*"
+_ARC = r"\d+(?: +\d+(?: +\S+){1,3}|\t\d+(?:\t[^\t\n]+){1,3})"
+_SIGNATURES = {
+    "jflap": r"\A\s*(?=<[?!s])(?s:.*)<structure",
+    "json": r'\A\s*\{\s*"',
+    "dot": r"(?i)^[ \t]*(?:strict\s+)?digraph\b(?:[^\n{]*\{|[^\n,;\t]*\n\s*\{)",
+    "kiss2": r"(?i)^[ \t]*\.[sr][ \t]|^[ \t]*\.i\b(?s:.*?)"
+    r"^[01-]+[ \t]+[a-z*]\S*[ \t]+\S+[ \t]+[01-]+ *$",
+    "pla": r"(?i)^[ \t]*\.i[ \t]+\d",
+    # A line of two numbers, and after it a string with symbols, or only strings with none.
+    "abbadingo": r"\A(?:\D.*\n|\n){0,5}\d+(?::\S+)?[ \t]+\d+(?::\S+)?[ \t]*\n"
+    r"(?:\s*\S+(?:[ \t]+\S+)?[ \t]*\n)*+\s*\S+[ \t]+\S+[ \t]+\S|\A\d+ \d+\n(?:\S+ 0\n)*\Z",
+    "strings": rf"\A(?:{SIGNED_LINE}\n|\n)*+(?:{SIGNED_LINE})?\Z",
+    # Arcs and final states, unless they are all as wide and all bits.
+    "att": rf"{_COMMENTS}(?!(?:[01](?:[ \t]+[01]){{2,}}\s*)++\Z)(?=(?s:.*?)^{_ARC})(?=.*\n.)"
+    rf"(?:(?:{_ARC}|\d+(?:[ \t]+\S+)?)[ \t]*(?:\n\s*|\Z))++\Z",
+}
+_OPERATOR = re.compile(r"[&^~!=∧∨¬⊕↔(\\]|[\w'] ?\+|^\s*\+ |\S \* ")
+_CELLS = re.compile(r"^[^\\=]*(?:[,;]\s*\S|\w\t)|\\\\\s*(?:\\hline)?$|^\s*\|.*\|\s*$")
+_SAMPLED_ROWS = 50
 
 
 def signed_format(source: Source) -> str:
-    """The format of a file that opens in a way that only one format does, or else ""."""
-    head = source.text[:_HEAD_CHARACTERS]
-    if re.match(r"\s*<[?!s]", head) and "<structure" in head:
-        return "jflap"
-    if re.match(r'\s*\{\s*"', head):
-        return "json"
-    if re.search(r"(?im)^[ \t]*(?:strict\s+)?digraph\b(?:[^\n{]*\{|[^\n,;\t]*\n\s*\{)", head):
-        return "dot"
-    if re.search(r"(?im)^[ \t]*\.i[ \t]+[0-9]", head):
-        row = re.search(r"(?m)^[ \t]*[01-]+[ \t]+\S+[ \t]+\S+[ \t]+[01-]+[ \t]*$", head)
-        named = row and re.search(r"[^\s01|~-]", row[0])
-        return "kiss2" if named or re.search(r"(?im)^[ \t]*\.[sr][ \t]", head) else "pla"
-    return ""
+    """The format of a file that is written as only one format is, or else ""."""
+    head = source.head().text
+    found = (name for name, mark in _SIGNATURES.items() if re.search(mark, head, re.MULTILINE))
+    return next(found, "")
 
 
 def text_format(source: Source) -> str:
     """The format of a `.txt` file, which could be any."""
-    if signed := signed_format(source):
-        return signed
-    text = source.text[:_HEAD_CHARACTERS]
-    lines = text.split("\n")[: -1 if len(text) < len(source.text) else None] or [text]
     lines = [
-        line for line in lines if line.strip() and not re.match(r"\s*(?:#(?![\t,;])|//|%)", line)
+        line for line in formula.COMMENT.sub("", source.head().text).split("\n") if line.strip()
     ]
-    rows = [line.split() for line in lines]
-    # Labelled strings and tables are also well-formed formulas now and then, so they come first.
-    if numeric := _numeric_format(rows, lines, len(text) == len(source.text)):
-        return numeric
-    if not lines or not _looks_like_table(lines):
-        return "formula"
-    from dmmkit.formats.samples.labelled import is_signed
-
-    return "strings" if is_signed(text) else table_format(source)
-
-
-def _numeric_format(rows: list[list[str]], lines: list[str], whole: bool) -> str:
-    """Abbadingo or AT&T text, whose lines all begin with numbers."""
-    first = next((at for at, row in enumerate(rows[:5]) if row[0].isdigit()), None)
-    if first is None:
-        return ""
-    header, body = rows[first], rows[first + 1 :]
-    if len(header) == 2 and header[1].isdigit():
-        counted = [len(row) > 1 and row[1] == str(len(row) - 2) for row in body]
-        if any(len(row) > 2 for row in body) and 2 * sum(counted) >= len(body):
-            return "abbadingo"
-        if all(counted) and header[0] == str(len(body)) and "\t" not in lines[first]:
-            return "abbadingo"
-    arcs = [row for row in rows if len(row) > 2]
-    if first or not arcs or not all(row[0].isdigit() for row in rows):
-        return ""
-    bits = all(len(row) == len(header) and all(map(bit_of, row)) for row in rows)
-    # Spaces before a line's one tab part the symbols of a labelled string.
-    spaced = any(re.fullmatch(r"[^\t]* [^\t]*\t[^\t]*", line) for line in lines)
-    numbered = all(row[1].isdigit() for row in arcs) and not spaced
-    return "att" if numbered and not bits and (len(rows) > 1 or not whole) else ""
-
-
-def _looks_like_table(lines: list[str]) -> bool:
-    """Most lines hold separators, or end or begin with a label; or the first names a column."""
-
-    def is_row(line: str) -> bool:
-        cells = line.lower().split()
-        tabbed = re.search(r"[^\s+|&^*~!(=>-]\t", line)
-        if tabbed or (
-            "\\" not in line and re.search(r"[,;]\s*\S", re.sub(r"\([^()]*\)", "", line))
-        ):
-            return True
-        if len(cells) == 1:
-            return is_label(cells[0]) and (line[0] == "\t" or len(lines) > 1)
-        if len(lines) == 1 or re.search(r"[&^~!()=<>∧∨¬⊕↔→]|\S [+*|]|\b[a-z][0-9]", line):
-            return False
-        return is_label(cells[-1]) or is_label(cells[0]) or bool(bit_of(cells[-1]))
-
-    headed = any(line.split()[0].lower() in ("state", "states", "string") for line in lines[:3])
-    return (headed and len(lines) > 1) or 2 * sum(map(is_row, lines)) > len(lines)
+    in_cells = sum(bool(_CELLS.search(re.sub(r"\([^()]*\)", "", line[:500]))) for line in lines)
+    with_operators = sum(bool(_OPERATOR.search(line)) for line in lines)
+    one_line = len(lines) < 2 and not re.search(r"[\t,][\w+-]+\s*\Z", "".join(lines))
+    is_formula = one_line or with_operators >= len(lines) / 2 > in_cells
+    return signed_format(source) or ("formula" if is_formula else table_format(source))
 
 
 def table_format(source: Source) -> str:
-    """What a delimited table holds: transitions, a truth table or labelled strings."""
-
-    sheet = source.sheet
-    columns = [column[:50] for column in sheet.columns[has_index(sheet) :]]
-    titles, names = sheet.row(0), {heading(title) for title in sheet.row(0)}
-    bits = [2 * sum(map(bool, map(bit_of, column[1:]))) >= len(column) - 1 for column in columns]
-    # A column of nothing but labels, its first cell included, shows that there is no header.
-    bare = any(
-        all(map(is_label, column)) and (column[0].isdigit() or not column[-1][0].isdigit())
-        for column in columns
+    """What a table holds: transitions, a truth table or labelled strings."""
+    sheet = Sheet(source.head())
+    top = [*(cell for row in sheet.above for cell in row), *sheet.row(0)]
+    named, naming = roles(*filter(None, top)), table_layout.names_itself(sheet)
+    headless = len(sheet.columns) == 2 and any(map(_holds_labels, sheet.columns))
+    headless = headless and (sheet.row(0)[-1] != "y" or "n" in sheet.columns[-1])
+    columns = sheet.take_header(lambda row: truth_table.is_body(row) or len(sheet.lines) == 1)
+    columns = truth_table.bit_columns(columns)
+    titles = [title for title, _ in columns]
+    bits = [sum(len(bits_of(c) or "") == 1 for c in cells) > len(cells) / 2 for _, cells in columns]
+    tapped = source.taps or truth_table.TAP.fullmatch(titles[0]) or titles == ["y"]
+    labelled = {"string", "label"} <= named and "next" not in roles(*set(top) - {"target"})
+    paired = len(columns) == 2 and any(_holds_labels(cells) for _, cells in columns)
+    # In this order, the first that holds.
+    signs = (
+        ("strings", headless and not source.taps),
+        ("table", "state" in named and not (labelled and "state" not in map(str.lower, top))),
+        ("table", flip_flops.flip_flop_table(sheet, columns)),
+        ("truth-table", "window" in named or (all(bits) and tapped)),
+        ("truth-table", all(bits) and len(bits) > 2 and not _names_its_rows(top)),
+        ("strings", labelled or paired or "id" in top),
+        ("table", naming),
+        ("strings", len(columns) <= 2),
     )
-    tapped = source.taps or _TAP.fullmatch(columns[0][0])
-    if tapped and bits[0] and (all(bits) or len(bits) > 2) and not titles[-1].isdigit():
-        return "truth-table"
-    if bare and len(titles) == 2:
-        return "strings"
-    labelled = names & STRING_HEADINGS and names & LABEL_HEADINGS
-    # In `x,y,z` over columns of bits, x and y are a truth table's variables.
-    variables = all(bits) and len(columns) > 2 and names.isdisjoint(("string", "word"))
-    moves = names & STATE_HEADINGS and names & TARGET_HEADINGS
-    if labelled and not moves and "state" not in names and not variables:
-        return "strings"
-    if names & STATE_HEADINGS:
-        return "table"
-    if is_window(titles[0]) or names == {"y"}:
-        return "truth-table"
-    if len(titles) > 2 and all(bits) and columns[0][0] and _is_uniform(titles):
-        return "truth-table"
-    # What marks a transition table with no known headings is that its cells name its rows.
-    states = {cell.strip("-=>→⇒⟶*∗ ") for cell in sheet.columns[0][1:]}
-    cells = {re.split("[/,]", cell)[0].strip(" {}") for cell in columns[-1][1:]}
-    if len(titles) <= 2:
-        return "table" if cells and cells <= states and not any(map(is_label, cells)) else "strings"
-    indexed = len(columns) == 2 and any(bits) and heading(titles[-1]) in LABEL_HEADINGS
-    return "strings" if (bare and not bits[0] and not cells & states) or indexed else "table"
+    if found := next((name for name, holds in signs if holds), ""):
+        return found
+    raise source.error(
+        "what does this table hold? Its cells do not name its rows as transitions do, they are "
+        "not all bits, and no columns are headed 'string' and 'label'. Head the column of states "
+        "'state', or add --format table, truth-table or strings."
+    )
 
 
-def _is_uniform(titles: list[str]) -> bool:
-    """All names or all bits, unlike a transition table's `Q,0,1`."""
-    return not titles[1].isdigit() or bool(bit_of(titles[0]))
+def _holds_labels(column: list[str]) -> bool:
+    return all(map(is_label, column[:_SAMPLED_ROWS]))
 
 
-def has_index(sheet: Sheet) -> bool:
-    """Whether the first column, under a header, only numbers the rows."""
-    title, *numbers = sheet.columns[0][:50]
-    if len(sheet.columns) < 3 or len(numbers) < 3 or title.isdigit():
-        return False
-    return any(numbers == [str(n) for n in range(b, b + len(numbers))] for b in (0, 1))
+def _names_its_rows(top: list[str]) -> bool:
+    """As `Q,0,1` does, which heads a transition table even if its states are 0 and 1."""
+    return top[1].isdigit() and not bits_of(top[0])

@@ -1,20 +1,25 @@
-"""`load` and `save`: which format a file has, and which module reads or writes it.
+"""`load` and `save`: which format a file has, and which module reads or writes it."""
 
-A format's module has `read(source)` and `write(value, path)`, and is imported when it is used.
-"""
-
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple, Protocol, cast
 
+import dmmkit
+from dmmkit import formats
+from dmmkit.automata.machine import Machine
 from dmmkit.errors import DmmkitError, FileError, UsageError, unknown
-from dmmkit.formats.source import Source
-from dmmkit.formats.values import Content, Unfit, as_content, content_of, native
+from dmmkit.formats.source import Source, Target, Unfit
+from dmmkit.formats.values import Content, Value, as_content, content_of, native
 from dmmkit.support import files
 from dmmkit.support.files import PathLike
 
-if TYPE_CHECKING:
-    from dmmkit.logic.syntax.parser import Taps
+
+class Codec(Protocol):
+    """A format's module. `write` is given only the kinds of value that its format holds."""
+
+    def read(self, source: Source) -> Value: ...
+    def write(self, value: Value, target: Target) -> str: ...
 
 
 class Format(NamedTuple):
@@ -23,34 +28,40 @@ class Format(NamedTuple):
     holds: tuple[Content, ...]
     extensions: str = ""
 
+    @property
+    def codec(self) -> Codec:
+        return cast(Codec, import_module(f"dmmkit.formats.{self.module}"))
 
+
+_COLUMNS: tuple[Content, ...] = ("function", "combinational")
+_EQUATIONS: tuple[Content, ...] = (*_COLUMNS, "circuit")
 FORMATS = {
-    "json": Format("json_file", "dmmkit's JSON", ("states", "function"), ".json"),
+    "json": Format("json_file", "dmmkit's JSON", ("states", *_EQUATIONS), ".json"),
     "dot": Format("states.dot", "DOT", ("states",), ".dot .gv"),
     "jflap": Format("states.jflap", "JFLAP", ("states",), ".jff .jflap"),
     "att": Format("states.att", "AT&T text", ("states",), ".att"),
     "kiss2": Format("states.kiss", "KISS2", ("states",), ".kiss2 .kiss"),
     "table": Format("states.table", "A transition table", ("states",)),
-    "pla": Format("functions.pla", "PLA", ("function",), ".pla"),
-    "formula": Format("functions.formula", "A formula file", ("function",), ".formula"),
-    "truth-table": Format("functions.truth_table", "A truth table", ("function",)),
+    "pla": Format("functions.pla", "PLA", _COLUMNS, ".pla"),
+    "formula": Format("functions.formula", "A formula file", _EQUATIONS, ".formula"),
+    "truth-table": Format("functions.truth_table", "A truth table", _COLUMNS),
     "verilog": Format("functions.verilog", "Verilog", ("function",), ".v .sv"),
     "abbadingo": Format("samples.abbadingo", "Abbadingo", ("sample",), ".abbadingo .abd"),
+    "flare": Format("samples.flare", "FLaRe's format", ("sample",), ".tok"),
     "strings": Format("samples.labelled", "A table of labelled strings", ("sample",)),
 }
-_TABLES: dict[Content, str] = {"states": "table", "function": "truth-table", "sample": "strings"}
-# These extensions say little: the content picks the format, in reading and in writing.
-_SHARED: dict[str, dict[Content, str]] = {
-    "csv": _TABLES,
-    "tsv": _TABLES,
-    "txt": {"states": "formula", "function": "formula", "sample": "abbadingo"},
-}
-_ALIASES = {"espresso": "pla", "graphviz": "dot", "mlregtest": "tsv", "openfst": "att"}
+# These extensions say little. In reading the content picks the format, and in writing the value.
+_TABLES = ("table", "truth-table", "strings")
+_SHARED = {"csv": _TABLES, "tsv": _TABLES, "txt": ("formula", "abbadingo")}
+_ALIASES = {"espresso": "pla", "graphviz": "dot", "mlregtest": "tsv", "flexfringe": "abbadingo"}
+ZEROS = {"openfst": "", "foma": "0", "hfst": "0"}
+"""The writers of AT&T text, and what each means by the label 0."""
 _BY_EXTENSION = (
     {extension: name for name, format in FORMATS.items() for extension in format.extensions.split()}
     | {f".{name}": name for name in _SHARED}
-    | {".dat": "txt"}
+    | dict.fromkeys((".dat", ".train", ".test"), "txt")
 )
+_ONLY_READ = dict.fromkeys((".xlsx", ".xlsm", ".md", ".tex"), "csv")
 EXTENSIONS = tuple(_BY_EXTENSION)
 
 
@@ -61,63 +72,76 @@ def load(
     output: int | None = None,
     depth: int | None = None,
     start: str | None = None,
-    taps: "Taps | None" = None,
-) -> Any:
-    """Read an `Automaton`, a `MappingFunction`, an `NFA` or a `Sample`.
+    taps: str | Mapping[str, int] | None = None,
+) -> Value:
+    """Read a machine or a `Sample`.
 
-    `output` picks a column of a PLA or a truth table. `depth`, `start` and `taps` are those of
-    `dmmkit.parse`, for a file that holds a function.
+    `output` picks a column of a PLA or a truth table. `start` names the start state. `depth` and
+    `taps` are those of `dmmkit.parse`, for a file that holds a function.
     """
-    from dmmkit.formats import recognize
-
-    source = Source(_path(path), output, taps)
-    name = _named(format) if format else _BY_EXTENSION.get(source.path.suffix.lower(), "")
-    if name in ("csv", "tsv"):
-        name = recognize.table_format(source)
-    elif name not in FORMATS:
-        name = recognize.text_format(source) if name else recognize.signed_format(source)
-    if not name:
-        raise _unknown_extension(source.path, "--format")
+    source = Source(_path(path), output, taps, start, ZEROS.get(str(format).lower()))
+    name = _input_format(source, format)
     if output not in (None, 0) and name not in ("pla", "truth-table"):
         raise UsageError(f"--output picks a column of a PLA or a truth table; {path} is neither.")
     try:
-        value = _module(name).read(source)
-    except (FileError, UsageError):
-        raise
+        value = FORMATS[name].codec.read(source)
+        if isinstance(value, dmmkit.MappingFunction):
+            return value.with_window(depth, start)
+        if depth is not None or taps is not None:
+            raise UsageError(f"--depth and --taps are for a function of one output, unlike {path}.")
+        if start is None:
+            return value
+        if not isinstance(value, Machine):
+            raise UsageError(f"--start is for a machine, and {path} holds labelled strings.")
+        return value.starting_at(str(start))
     except DmmkitError as error:
-        error.args = (f"{path}: {error}",)
+        if source.path.name not in str(error):
+            error.args = (f"{path}: {error}",)
         raise
-    if content_of(value) == "function":
-        return value if depth is None and start is None else value.with_window(depth, start)
-    if any(option is not None for option in (depth, taps)):
-        raise UsageError(f"--depth and --taps are for functions, and {path} holds none.")
-    if start is not None and content_of(value) == "sample":
-        raise UsageError(f"--start is for machines, and {path} holds labelled strings.")
-    return value if start is None else value.starting_at(start)
 
 
-def save(value: Any, path: PathLike, *, format: str | None = None) -> None:
-    """Write a machine or a sample, in the format that `format` or else the extension names."""
-    path, value = _path(path), native(value)
-    asked = output_format(path, format)
-    name = _SHARED[asked][content_of(value)] if asked in _SHARED else asked
-    options = {}
-    if name in _TABLES.values():
-        tabs = asked == "tsv" or (asked != "csv" and path.suffix.lower() in (".tsv", ".txt"))
-        options["separator"] = "\t" if tabs else ","
+def _input_format(source: Source, format: str | None) -> str:
+    suffix = source.path.suffix.lower()
+    name = _named(format) if format else (_BY_EXTENSION | _ONLY_READ).get(suffix, "")
+    if not source.text.strip() and name != "flare":
+        raise source.error("the file is empty.")
+    if name in FORMATS:
+        return name
+    if name:
+        by_content = (
+            formats.recognize.text_format if name == "txt" else formats.recognize.table_format
+        )
+        return by_content(source)
+    if signed := formats.recognize.signed_format(source):
+        return signed
+    raise _unknown_extension(source.path, "--format", *_ONLY_READ)
+
+
+def save(value: object, path: PathLike, *, format: str | None = None) -> None:
+    """Write a machine or a sample, in the format that `format` or else the extension names.
+
+    The path `-` is standard output, which by default gets JSON, or CSV for a sample.
+    """
+    path, own = _path(path), cast(Value, native(value))
+    content = content_of(own)
+    asked = output_format(path, format) or ("csv" if content == "sample" else "json")
+    names = _SHARED.get(asked, (asked,))
+    chosen = next((FORMATS[n] for n in names if content in FORMATS[n].holds), FORMATS[names[0]])
+    tabs = asked == "tsv" or (asked != "csv" and path.suffix.lower() in (".tsv", ".txt"))
+    target = Target(path, "\t" if tabs else ",")
     try:
-        content = _module(name).write(as_content(value, FORMATS[name].holds), path, **options)
+        data = chosen.codec.write(as_content(own, chosen.holds), target).encode()
     except Unfit as error:
-        raise FileError(f"Cannot write {path}. {FORMATS[name].title} {error}") from None
+        raise FileError(f"Cannot write {path}. {chosen.title} {error}") from None
     except UnicodeEncodeError:
         raise FileError(f"Cannot write {path}: a name or a symbol is not valid Unicode.") from None
-    files.write(path, content)
+    files.write(path, data)
 
 
 def output_format(path: PathLike, format: str | None = None) -> str:
-    """The format that `save` would use. Call it to refuse a bad path before long work."""
-    name = _named(format) if format else _BY_EXTENSION.get(_path(path).suffix.lower())
-    if name is None:
+    """The format that `save` would use, or "" for its default. It refuses a bad path early."""
+    name = _named(format) if format else _BY_EXTENSION.get(_path(path).suffix.lower(), "")
+    if not name and not files.is_standard_output(path):
         raise _unknown_extension(Path(path), "--to (format= in Python)")
     return name
 
@@ -128,9 +152,9 @@ def names_one_format(path: PathLike) -> bool:
 
 def _named(format: str) -> str:
     word = str(format).lower().lstrip(".")
-    name = _ALIASES.get(word) or _BY_EXTENSION.get(f".{word}", word)
+    name = "att" if word in ZEROS else _ALIASES.get(word) or _BY_EXTENSION.get(f".{word}", word)
     if name not in FORMATS and name not in _SHARED:
-        raise UsageError(unknown("format", format, [*FORMATS, *_SHARED]))
+        raise UsageError(unknown("format", format, [*FORMATS, *_SHARED, *ZEROS]))
     return name
 
 
@@ -141,12 +165,8 @@ def _path(path: PathLike) -> Path:
         raise UsageError(f"Expected a file's path, not {type(path).__name__}.") from None
 
 
-def _module(name: str) -> Any:
-    return import_module(f"dmmkit.formats.{FORMATS[name].module}")
-
-
-def _unknown_extension(path: Path, option: str) -> FileError:
+def _unknown_extension(path: Path, option: str, *more: str) -> FileError:
     return FileError(
         f"The extension of {path} names no format that dmmkit knows. Use one of "
-        f"{' '.join(EXTENSIONS)}, or name the format with {option}."
+        f"{' '.join(EXTENSIONS + more)}, or name the format with {option}."
     )

@@ -1,41 +1,61 @@
-"""A file that is being read."""
+"""A file that is being read, and one that is being written."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from dmmkit.errors import FileError
+import lazy_loader
+
+from dmmkit import formats
+from dmmkit.errors import FileError, ReadingWarning
 from dmmkit.support import files
 
-if TYPE_CHECKING:
-    from dmmkit.formats.text.sheet import Sheet
-    from dmmkit.logic.syntax.parser import Taps
+charset_normalizer = lazy_loader.load("charset_normalizer")
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Those in which Excel and Notepad save.
+_HEAD_CHARACTERS = 50_000
+_ZIP = b"PK\3\4"
+
+
+class Unfit(FileError):
+    """A format cannot hold a value. The message goes on from the format's title: "holds only…"."""
 
 
 @dataclass
 class Source:
     path: Path
     output: int | None = None
-    taps: "Taps | None" = None
+    taps: str | Mapping[str, int] | None = None
+    start: str | None = None
+    zero: str | None = None
+    """What the label 0 of AT&T text is, where the user has said: the digit, or "" for no symbol."""
 
     @cached_property
     def text(self) -> str:
-        text = files.read_text(self.path)
+        """With every line ending in `\\n`. A workbook's text is its cells, parted by tabs."""
+        data = files.read_bytes(self.path)
+        if data.startswith(_ZIP):
+            text = formats.workbook.csv_text(data, str(self.path))
+        else:
+            # The first that decodes it: a file of symbols is not to be judged as prose would be.
+            found = charset_normalizer.from_bytes(
+                data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+            ).best()
+            text = "\0" if found is None else str(found)
         if "\0" in text:
-            raise self.error("this is not UTF-8 text. Save it as UTF-8.")
-        if not text or text.isspace():
-            raise self.error("the file is empty.")
+            raise self.error("this is not text that dmmkit can read. Save it as UTF-8.")
+        text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
         # A file that was pasted from a page may have its code fence round it.
         return re.sub(r"(?m)^```\w*$", "", text) if text.startswith("```") else text
 
-    @cached_property
-    def sheet(self) -> "Sheet":
-        from dmmkit.formats.text.sheet import Sheet
-
-        return Sheet(self)
+    def head(self) -> "Source":
+        """The file's first lines, which are enough to tell its format."""
+        short = replace(self)
+        short.text = self.text[: self.text.find("\n", _HEAD_CHARACTERS) + 1 or None]
+        return short
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line that holds more than a `#` comment, stripped, after its number."""
@@ -43,11 +63,29 @@ class Source:
             if line := line.partition("#")[0].strip():
                 yield number, line
 
-    def line_at(self, position: int) -> int:
-        return self.text.count("\n", 0, position) + 1
-
     def error(self, cause: str, line: int | None = None) -> FileError:
-        return FileError(f"{self.path}{f', line {line}' if line else ''}: {cause}")
+        return FileError(self._at(line) + cause)
+
+    def warn(self, remark: str, line: int | None = None) -> None:
+        warnings.warn(self._at(line) + remark, ReadingWarning, stacklevel=2)
+
+    def _at(self, line: int | None) -> str:
+        return f"{self.path}{f', line {line}' if line else ''}: "
+
+
+@dataclass(frozen=True)
+class Target:
+    path: Path
+    separator: str = ","
+    """Between the cells of a table."""
+
+    def beside(self, path: Path, what: str) -> Path:
+        """The path of a second file that the format needs."""
+        if files.is_standard_output(self.path):
+            raise Unfit(f"needs {what} in a second file, so it cannot go to standard output.")
+        if path == self.path:
+            raise Unfit(f"has {what} in a file of that name. Choose another.")
+        return path
 
 
 def shown(text: object) -> str:

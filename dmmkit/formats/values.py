@@ -1,72 +1,71 @@
-"""The three things that a file can hold, and the ways from one to another."""
+"""What a file can hold, and the ways from one such thing to another."""
 
 import sys
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from dmmkit.automata.machine import Machine
-from dmmkit.errors import FileError, MachineError, UsageError
+import dmmkit
+from dmmkit import automata, formats, logic
+from dmmkit.automata.machine import FILL_HINT, Machine
+from dmmkit.errors import MachineError, UsageError
+from dmmkit.formats.source import Unfit
 
-Content = Literal["states", "function", "sample"]
+if TYPE_CHECKING:
+    from dmmkit.data.sample import Sample
+    from dmmkit.formats.states.diagram import Listed
 
-
-class Unfit(FileError):
-    """A format cannot hold a value. The message goes on from the format's title: "holds only…"."""
+Value: TypeAlias = "Machine | Sample"
+Content = Literal["states", "function", "combinational", "circuit", "sample"]
 
 
 def is_a(value: object, module: str, name: str) -> bool:
-    """`isinstance` that imports nothing: a class that is not loaded has no instances."""
+    """`isinstance` for another library, which if it is not loaded has no instances."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def is_nfa(value: object) -> bool:
-    return isinstance(value, Machine) and value.kind == "nfa"
-
-
-def content_of(value: object) -> Content:
-    if is_a(value, "dmmkit.logic.function", "MappingFunction"):
-        return "function"
-    if is_a(value, "dmmkit.data.sample", "Sample"):
-        return "sample"
-    if is_a(value, "dmmkit.automata.automaton", "Automaton") or is_nfa(value):
-        return "states"
-    raise UsageError(f"Expected a machine or a sample, not {type(value).__name__}.")
-
-
-def native(value: Any) -> Any:
-    """Another library's machine as our own; anything else as it is."""
+def native(value: object) -> object:
+    """A machine of automata-lib or AALpy as one of ours; anything else as it is."""
     if is_a(value, "automata.fa.dfa", "DFA"):
-        from dmmkit.formats.libraries.interchange import from_automata_lib
-
-        return from_automata_lib(value)
+        return formats.interchange.from_automata_lib(value)
     if is_a(value, "automata.fa.nfa", "NFA"):
-        from dmmkit.formats.libraries.interchange import nfa_of
-
-        return nfa_of(value)
+        return formats.interchange.own_nfa(value)
     if is_a(value, "aalpy.base", "Automaton"):
-        from dmmkit.formats.libraries.interchange import from_aalpy
-
-        return from_aalpy(value)
+        return formats.interchange.from_aalpy(value)
     return value
 
 
-def as_content(value: Any, wanted: tuple[Content, ...]) -> Any:
-    """The value in one of the wanted forms, with the same behaviour."""
-    content = content_of(value)
-    if content in wanted:
+def content_of(value: object) -> Content:
+    if not isinstance(value, Machine):
+        if isinstance(value, dmmkit.Sample):
+            return "sample"
+        raise UsageError(f"Expected a machine or a sample, not {type(value).__name__}.")
+    if value.is_listed:
+        return "states"
+    if isinstance(value, dmmkit.MappingFunction):
+        return "function"
+    return "combinational" if isinstance(value, logic.combinational.Combinational) else "circuit"
+
+
+def as_states(machine: Machine) -> "Listed":
+    listed = machine if isinstance(machine, automata.NFA) else machine.listed()
+    if machine.has_dont_cares and not listed.has_dont_cares:
+        raise Unfit(f"would lose the don't-cares. Use .json or .pla. {FILL_HINT}")
+    return listed
+
+
+def as_content(value: Value, wanted: tuple[Content, ...]) -> Value:
+    """The value in one of the wanted forms, with the same behaviour and the same don't-cares."""
+    if content_of(value) in wanted:
         return value
-    if content == "sample":
+    if not isinstance(value, Machine):
         raise Unfit("holds a machine, not labelled strings. Use .csv, .tsv or .txt.")
     if "sample" in wanted:
         raise Unfit("holds labelled strings, not a machine. `dmmkit sample` makes them from one.")
-    if content == "function":
-        from dmmkit.logic.debruijn import de_bruijn
-
-        return de_bruijn(value)
-    from dmmkit.automata.nfa import determinize
-    from dmmkit.logic.from_automaton import function_of
-
+    if "states" in wanted:
+        return as_states(value)
     try:
-        return function_of(determinize(value) if is_nfa(value) else value)
+        value.require_start()
+        value.require_specified()
+        return logic.from_automaton.function_of(value.listed())
     except MachineError as error:
         raise Unfit(
             f"holds only a mapping function. {error} Use .json, .dot or .csv for this machine."

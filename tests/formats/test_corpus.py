@@ -44,8 +44,7 @@ def test_machines(corpus, row):
         assert (verdict.kind, verdict.states) == (row["kind"], int(row["states_in_file"]))
     else:
         assert machine.written_states == int(row["states_in_file"])
-        with pytest.raises(dmmkit.MachineError, match="has no transition on"):
-            dmmkit.minimize(machine)
+        assert machine.has_dont_cares
 
 
 @rows("pla")

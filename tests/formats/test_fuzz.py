@@ -45,5 +45,5 @@ def test_damaged_files(tmp_path, name):
             refusals += 1
         else:
             if isinstance(value, dmmkit.Automaton | dmmkit.NFA):
-                dmmkit.to_networkx(value)
+                dmmkit.save(value, tmp_path / "copy.json")
     assert 0 < refusals < ROUNDS

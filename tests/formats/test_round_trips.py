@@ -105,7 +105,7 @@ def test_transition_tables(folder, extension, machine):
     assert written(rewritten(machine, folder / f"m.{extension}")) == written(machine)
 
 
-@given(machines(symbols=characters.filter(lambda c: c not in "ελ")).filter(reads_every_symbol))
+@given(machines(symbols=characters.filter(lambda c: c not in "ελ[")).filter(reads_every_symbol))
 def test_jflap(folder, machine):
     assert written(rewritten(machine, folder / "m.jff")) == written(machine)
 
@@ -145,9 +145,12 @@ def test_json_keeps_an_nfa(folder, nfa):
 @settings(max_examples=50)
 @given(function=functions())
 def test_functions(folder, extension, function):
+    if function.has_dont_cares and extension in ("txt", "formula"):
+        with pytest.raises(FileError, match="--fill"):
+            dmmkit.save(function, folder / f"f.{extension}")
+        function = function.filled(1)
     read = rewritten(function, folder / f"f.{extension}")
-    assert read == function
-    assert extension in ("txt", "formula") or read.dont_care == function.dont_care
+    assert read == function and read.dont_care == function.dont_care
 
 
 @pytest.mark.parametrize("extension", ["csv", "tsv", "txt", "abbadingo"])

@@ -86,7 +86,9 @@ def test_a_symbol_table_that_is_there_is_only_added_to(tmp_path):
 
 @pytest.mark.parametrize("form", ["interpreted", "compiled"])
 def test_fields_are_those_of_split(tmp_path, monkeypatch, form):
-    monkeypatch.setattr(fields, "for_size", lambda scanner, _: getattr(scanner, form))
+    scan = getattr(fields._scan, form)
+    monkeypatch.setattr(fields, "_scan", lambda data: scan(data))
+    monkeypatch.setattr(fields, "_SMALL_FILE", 0)
     monkeypatch.setattr(fields, "_CHUNK_BYTES", 200)
     pieces = [
         *["0", "1", "07", "123456789", "-1", "é", "a", "long-word-1", "long-word-2"],
@@ -167,13 +169,17 @@ ENTITIES = '<!DOCTYPE s [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>'
         ("m.att", "0 1 a\n1 a\n", "line 2: expected a weight"),
         ("m.att", "0 1 a\n1 x b\n", "line 2: a state is a number"),
         ("m.att", "0 1 @_IDENTITY_SYMBOL_@\n1\n", "wildcard"),
-        ("m.kiss2", ".i 1\n.o 1\n- a a 0\n1 a b 0\n", "line 4: this machine is nondeterministic"),
-        ("m.kiss2", ".i 1\n.o 1\n- a a 0\n1 a a 1\n", "another output"),
+        (
+            "m.kiss2",
+            ".i 1\n.o 1\n- a a 0\n1 a b 0\n",
+            "line 4: this Mealy machine is nondeterministic",
+        ),
+        ("m.kiss2", ".i 1\n.o 1\n- a a 0\n1 a a 1\n", "more than one output"),
         ("m.kiss2", ".i 2\n.o 1\n0 a a 0\n", "line 3: expected 2 input bits"),
         ("m.kiss2", ".i 1\n.o 1\n.p 4\n- a a 0\n", "promises 4 rows"),
         ("m.kiss2", ".i 1\n.o 1\n.r b\n- a a 0\n", "line 3: the reset state"),
-        ("m.kiss2", ".i 999999999999\n.o 1\n", "too many symbols"),
-        ("m.json", edited("dfa", version=2), "newer dmmkit"),
+        ("m.kiss2", ".i 999999999999\n.o 1\n", "the limit is"),
+        ("m.json", edited("dfa", version=3), "newer dmmkit"),
         ("m.json", edited("dfa", states=10**12), "do not fit"),
         ("m.json", edited("dfa", accepting=[2]), "not between 0 and 1"),
         ("m.json", edited("dfa", transitions={"a": [0, 0.5], "b": [0, 0]}), "whole number"),
@@ -183,7 +189,7 @@ ENTITIES = '<!DOCTYPE s [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>'
         ("m.json", "[" * 10**5, "nests too deeply"),
         ("m.v", "module m; endmodule", "does not read"),
         ("m.dot", " \n", "empty"),
-        ("m.xyz", "0 1 a\n1\n", "--format"),
+        ("m.xyz", "u0 u1\n", "--format"),
     ],
     ids=lambda value: value[:20],
 )

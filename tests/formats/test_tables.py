@@ -132,8 +132,10 @@ def test_outputs_and_free_names_of_a_truth_table(read):
     text = "a,b,sum,carry\n0,0,0,0\n0,1,1,0\n1,0,1,0\n1,1,0,1\n"
     assert read("t.csv", text, output=0) == dmmkit.parse("u0 ^ u1")
     assert read("t.csv", text, output=1, taps="a=0,b=3") == dmmkit.parse("u0 u3")
+    assert read("t.csv", text, output=1).columns == ("a", "b", "carry")
+    assert read("t.csv", text).run(["01", "11"]) == ["10", "01"]
     with pytest.raises(UsageError, match=r"2 outputs \(sum, carry\)"):
-        read("t.csv", text)
+        read("t.csv", text, output=2)
 
 
 def test_a_complete_list_of_strings_is_a_truth_table_only_if_it_says_so(read):
@@ -163,7 +165,7 @@ def test_formula_files(read, text):
 @pytest.mark.parametrize(
     ("body", "on", "free"),
     [
-        ("1- 1\n-1 -\n00 0\n.e\nnotes", "u1", "u0 ~u1"),
+        ("1- 1\n-1 -\n00 0\n.e\nnotes", "u1 ~u0", "u0"),
         (".type f\n1 2|4\n-1 -\n", "u1", None),
         (".TYPE fr\n11 1\n0-\n0\n", "u1 u0", "u1 ~u0"),
         (".type dr\n.phase 0\n00 0\n01 -\n", "u1", "u0 ~u1"),
@@ -264,7 +266,7 @@ def test_a_heading_that_is_also_a_label_is_not_a_string(header, tmp_path):
         ("m.csv", "u[k+1],u[k],y\n0,0,0\n0,1,0\n1,0,1\n1,1,1\n", "in the future"),
         ("m.csv", "from,symbol,to,final\nA,0,A,1\nA,1,A,0\n", "accepts on another row"),
         ("m.pla", ".i 2\n.o 1\n.ilb u0 u1\n10 1\n", "line 3.*oldest input is on the left"),
-        ("m.dot", "digraph{s[shape=point];s->a\nb->a[label=0, dir=back]}", "line 2.*dir=back"),
+        ("m.dot", "digraph{s[shape=point];s->a\nb->a[label=0, dir=back]}", "dir=back"),
     ],
 )
 def test_files_that_contradict_their_reading_are_refused(name, text, message, tmp_path):

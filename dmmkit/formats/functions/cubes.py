@@ -1,15 +1,15 @@
 """Functions as lists of cubes, the patterns of `0`, `1` and `-` in PLAs and truth tables."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import limits
-from dmmkit.formats.text.fields import ranked
+from dmmkit.formats.text.codes import Codes, ranked
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd, NodeTable
+from dmmkit.logic.shorten import sum_of_products
 
 Cubes = NDArray[np.uint8]
 """A row for each cube and a column for each tap, oldest first, of `ZERO`, `ONE` and `EITHER`."""
@@ -26,7 +26,8 @@ def union(cubes: Cubes, delays: Sequence[int]) -> Bdd:
     rows = np.unique(np.ascontiguousarray(cubes).view(f"S{len(delays)}"))
     cubes = rows.view(np.uint8).reshape(len(rows), -1)
     shared = np.append(-1, (cubes[1:] != cubes[:-1]).argmax(axis=1))
-    leaders, codes = np.arange(len(cubes)), np.ones(len(cubes), np.int64)
+    leaders = np.arange(len(cubes))
+    codes: Codes = np.ones(len(cubes), np.int64)
     nodes, work = [bdd.constant(False), bdd.constant(True)], bdd.Work()
     for column in reversed(range(len(delays))):
         opens = shared[leaders] < column
@@ -47,8 +48,6 @@ def union(cubes: Cubes, delays: Sequence[int]) -> Bdd:
 
 def cover(root: Bdd, depth: int) -> Cubes:
     """Cubes whose union is the function: an irredundant set where that is quick to find."""
-    from dmmkit.logic.shorten import sum_of_products
-
     table = bdd.node_table(root)
     paths = [0, 1]
     for _, low, high in table.rows[2:]:
@@ -73,7 +72,7 @@ def _paths(table: NodeTable, depth: int) -> Cubes:
     cubes = np.full((1, depth), EITHER, np.uint8)
     for delay in reversed(range(depth)):
         tested = nodes[reached, 0] == delay
-        parts: list[tuple[Any, Any]] = [(cubes[~tested], reached[~tested])]
+        parts: list[tuple[Cubes, Codes]] = [(cubes[~tested], reached[~tested])]
         for digit in (0, 1):
             taken = tested & (nodes[reached, 1 + digit] != 0)
             parts.append((cubes[taken], nodes[reached[taken], 1 + digit]))

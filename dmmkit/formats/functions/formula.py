@@ -1,24 +1,22 @@
-"""A formula in a text file, and the notes in which text files keep a function's window."""
+"""A formula or a circuit's equations in a text file, and the notes that keep a window."""
 
 import re
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from dmmkit.errors import UsageError
-from dmmkit.formats.source import Source
+from dmmkit.automata.machine import FILL_HINT
+from dmmkit.errors import FormulaError
+from dmmkit.formats.source import Source, Target, Unfit
+from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.function import MappingFunction
+from dmmkit.logic.syntax.parser import parse
 
-if TYPE_CHECKING:
-    from dmmkit.logic.function import MappingFunction
-
+COMMENT = re.compile(r"(?m)(?:#|//|^[ \t]*%).*")
 # A spreadsheet may have put separators or quotation marks round a note.
 _NOTE = r'(?im)^[ \t,;"]*#[ \t]*{}[ \t]*[:=][ \t]*({})[ \t,;"]*$'
 
 
-def read(source: Source) -> "MappingFunction":
-    from dmmkit.logic.syntax.parser import parse
-
+def read(source: Source) -> MappingFunction | Circuit:
     # Blanking the comments keeps the line numbers of the parser's errors true.
-    text = re.sub(r"(?m)(?:#|//|^[ \t]*%).*", "", source.text)
+    text = COMMENT.sub("", source.text)
     depth = re.search(_NOTE.format("depth", "[0-9]{1,9}"), source.text)
     taps = re.search(_NOTE.format("taps", r"\S.*"), source.text)
     return parse(
@@ -29,28 +27,34 @@ def read(source: Source) -> "MappingFunction":
     )
 
 
-def write(function: "MappingFunction", path: Path) -> str:
+def write(function: MappingFunction | Circuit, target: Target) -> str:
+    if function.has_dont_cares:
+        raise Unfit(f"has no don't-cares. Use .pla, .csv or .json. {FILL_HINT}")
+    if isinstance(function, Circuit):
+        return equations_text(function, "\n") + "\n"
     expression = function.expression
     depth = f"# depth: {function.depth}\n" if function.depth > expression.depth else ""
     return f"{depth}{start_note(function)}{expression}\n"
 
 
-def start_note(function: "MappingFunction") -> str:
+def equations_text(circuit: Circuit, separator: str) -> str:
+    """Text that is read back as the circuit. Names such as `in[0]` or `u1` may not allow it."""
+    text = str(circuit).replace("; ", separator)
+    try:
+        read_back = parse(text)
+    except FormulaError:
+        read_back = None
+    if isinstance(read_back, Circuit) and read_back.inputs == circuit.inputs:
+        return text
+    if isinstance(read_back, MappingFunction) and len(circuit.inputs) == len(circuit.outputs) == 1:
+        return text
+    raise Unfit("would misread the names of these signals in equations. Use .pla or .csv.")
+
+
+def start_note(function: MappingFunction | Circuit) -> str:
     return f"# start window: {function.start}\n" if "1" in function.start else ""
 
 
 def noted_start(source: Source) -> str | None:
     found = "#" in source.text and re.search(_NOTE.format("start window", r"\w+"), source.text)
     return found[1] if found else None
-
-
-def chosen_output(source: Source, names: list[str], n_outputs: int) -> int:
-    """The position of the output column that the user asked for, or of the only one."""
-    output = 0 if source.output is None and n_outputs == 1 else source.output
-    if not isinstance(output, int) or not 0 <= output < n_outputs:
-        listed = f" ({', '.join(names[:12])})" if len(names) == n_outputs else ""
-        raise UsageError(
-            f"{source.path} has {n_outputs} output{'s' * (n_outputs > 1)}{listed}. Pick one with "
-            f"--output N (output= in Python), from 0 to {n_outputs - 1}."
-        )
-    return output

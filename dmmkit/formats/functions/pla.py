@@ -1,33 +1,27 @@
 """Espresso's PLA files. The input columns are the window, oldest on the left."""
 
-from pathlib import Path
+import re
 
 import numpy as np
 
 from dmmkit import limits
 from dmmkit.errors import UsageError
-from dmmkit.formats.functions.cubes import (
-    EITHER,
-    ONE,
-    ZERO,
-    Cubes,
-    cover,
-    lines_of,
-    matching,
-    union,
-)
-from dmmkit.formats.functions.formula import chosen_output, noted_start, start_note
-from dmmkit.formats.source import Source, shown
+from dmmkit.formats.functions import cubes as cube_lists
+from dmmkit.formats.functions.columns import Function, as_columns, chosen_outputs, function_of
+from dmmkit.formats.functions.cubes import EITHER, ONE, ZERO, Cubes, matching, union
+from dmmkit.formats.functions.formula import start_note
+from dmmkit.formats.source import Source, Target, shown
 from dmmkit.formats.text.keywords import Keywords
 from dmmkit.logic import bdd
-from dmmkit.logic.function import MappingFunction
 
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
-_SYNONYMS = str.maketrans("2xX", "---", " \t|\xa0")
+_SYNONYMS = str.maketrans("2xXd", "----", " \t|\xa0")
+# The signs of the ones, the don't-cares and the zeros. Espresso's reader takes 4 for 1 and 3 for 0.
+_SIGNS = {"f": (ONE, ord("4")), "d": (EITHER,), "r": (ZERO, ord("3"))}
 
 
 @bdd.limited()
-def read(source: Source) -> MappingFunction:
+def read(source: Source) -> Function:
     keywords = Keywords(source)
     for word in ("mv", "kiss", "symbolic", "symbolic-output"):
         if word in keywords.values:
@@ -38,8 +32,9 @@ def read(source: Source) -> MappingFunction:
     limits.DEPTH.check(depth, "The PLA has {} inputs")
     if n_outputs > len(source.text):
         raise source.error(f"the file is too short for {n_outputs:,} outputs.", keywords.lines["o"])
-    taps, names = [f"u{delay}" for delay in range(depth)], keywords.values.get("ilb", "").split()
-    if sorted(names) == sorted(taps) and names != taps[::-1]:
+    inputs, outputs = _names(keywords, "ilb", depth), _names(keywords, "ob", n_outputs)
+    taps = [f"u{delay}" for delay in range(depth)]
+    if sorted(inputs) == sorted(taps) and inputs != taps[::-1]:
         cause = f"a PLA's oldest input is on the left, but .ilb does not run from {taps[-1]} to u0."
         raise source.error(cause, keywords.lines["ilb"])
     sets = keywords.values.get("type", "fd").lower()
@@ -47,23 +42,30 @@ def read(source: Source) -> MappingFunction:
         raise source.error(f".type is one of {', '.join(_TYPES)}.", keywords.lines["type"])
     rows, lines = _rows(keywords, depth, n_outputs)
     keywords.check_count("p", "cubes", len(rows))
-    output = chosen_output(source, keywords.values.get("ob", "").split(), n_outputs)
-    cubes, values = rows[:, :depth], rows[:, depth + output]
-    # Espresso's reader takes 4 for 1 and 3 for 0.
-    marks = {"f": (ONE, ord("4")), "d": (EITHER,), "r": (ZERO, ord("3"))}
-    chosen = {name: np.isin(values, signs) & (name in sets) for name, signs in marks.items()}
-    on, free, off = (union(cubes[mask], range(depth)[::-1]) for mask in chosen.values())
-    if (on & off).satisfiable():
-        window = bdd.least_window(on & off, depth)
-        first, second = sorted(lines[(matching(cubes, window) & chosen[s]).argmax()] for s in "fr")
-        raise source.error(f"the point {window} has the opposite value on line {first}.", second)
-    if "f" not in sets:
-        on = ~(off | free)
-    elif "r" in sets:
-        free = ~off
-    free &= ~on
-    open_windows = free if free.satisfiable() else None
-    return MappingFunction.from_bdd(on, depth, noted_start(source), dont_care=open_windows)
+    # Asked by `.phase` to cover an output's zeros, Espresso says so in a comment of its result.
+    noted = re.search(r"(?m)^#\.phase[ \t]+([01]+)", source.text)
+    phases = noted[1] if noted else "1" * n_outputs
+    if len(phases) != n_outputs:
+        raise source.error(f"#.phase must have a digit for each of the {n_outputs} outputs.")
+    cubes, found = rows[:, :depth], {}
+    for output in chosen_outputs(source, outputs):
+        marked = {s: np.isin(rows[:, depth + output], _SIGNS[s]) & (s in sets) for s in "fdr"}
+        on, free, off = (union(cubes[mask], range(depth)[::-1]) for mask in marked.values())
+        if (on & off).satisfiable():
+            point = bdd.least_window(on & off, depth)
+            line, last = sorted(lines[(matching(cubes, point) & marked[s]).argmax()] for s in "fr")
+            raise source.error(f"the point {point} has the opposite value on line {line}.", last)
+        if "f" not in sets:
+            on = ~off
+        elif "r" in sets:
+            free |= ~(on | off)
+        found[output] = (on if phases[output] == "1" else ~on) & ~free, free
+    return function_of(source, inputs, outputs, found)
+
+
+def _names(keywords: Keywords, word: str, count: int) -> list[str]:
+    names = keywords.values.get(word, "").split()
+    return names if len(names) == count else [""] * count
 
 
 def _rows(keywords: Keywords, depth: int, n_outputs: int) -> tuple[Cubes, list[int]]:
@@ -95,9 +97,18 @@ def _rows(keywords: Keywords, depth: int, n_outputs: int) -> tuple[Cubes, list[i
     return rows, lines
 
 
-def write(function: MappingFunction, path: Path) -> str:
-    depth, ones = function.depth, cover(function.root, function.depth)
-    free = ones[:0] if function.dont_care is None else cover(function.dont_care, depth)
-    names = "".join(f" u{delay}" for delay in reversed(range(depth)))
-    header = f".i {depth}\n.o 1\n.ilb{names}\n.ob y\n.p {len(ones) + len(free)}\n"
-    return f"{start_note(function)}{header}{lines_of(ones, ' 1')}{lines_of(free, ' -')}.e\n"
+def write(function: Function, target: Target) -> str:
+    inputs, functions = as_columns(function)
+    rows, n_rows = [], 0
+    for at, each in enumerate(functions.values()):
+        for sign, root in (("1", each.root), ("-", each.dont_care)):
+            if root is not None:
+                cubes = cube_lists.cover(root, len(inputs))
+                n_rows += len(cubes)
+                limits.LISTED_ROWS.check(n_rows * (1 + len(functions) // 16), "The PLA is too long")
+                rows.append(cube_lists.lines_of(cubes, f" {'0' * at + sign:0<{len(functions)}}"))
+    ilb, ob = (
+        "".join(" " + re.sub(r"[\s#]", "_", n) for n in each) for each in (inputs, functions)
+    )
+    header = f".i {len(inputs)}\n.o {len(functions)}\n.ilb{ilb}\n.ob{ob}\n.p {n_rows}\n"
+    return "".join([start_note(function), header, *rows, ".e\n"])

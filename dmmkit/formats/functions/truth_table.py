@@ -1,97 +1,152 @@
-"""Truth tables in CSV and TSV: a column for each tap, or one for the whole window."""
+"""Truth tables: a column for each input, or one for the whole window, and one for each output."""
 
 import re
-from pathlib import Path
+from contextlib import suppress
 
 import numpy as np
 
 from dmmkit import limits
 from dmmkit.errors import FormulaError
-from dmmkit.formats.functions.cubes import ONE, ZERO, Cubes, lines_of, matching, union
-from dmmkit.formats.functions.formula import chosen_output, noted_start, start_note
-from dmmkit.formats.recognize import has_index
-from dmmkit.formats.source import Source, shown
-from dmmkit.formats.states.diagram import coded
-from dmmkit.formats.text.labels import bit_of, heading, is_window
-from dmmkit.formats.text.sheet import Column, Sheet
+from dmmkit.formats.functions.columns import Function, as_columns, chosen_outputs, function_of
+from dmmkit.formats.functions.cubes import EITHER, ONE, ZERO, Cubes, lines_of, matching, union
+from dmmkit.formats.functions.formula import start_note
+from dmmkit.formats.source import Source, Target, Unfit, shown
+from dmmkit.formats.text.cells import cell_text
+from dmmkit.formats.text.codes import coded
+from dmmkit.formats.text.labels import bit_of, bits_of, roles
+from dmmkit.formats.text.sheet import Column, Sheet, Titled, is_index
 from dmmkit.logic import bdd
+from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.function import MappingFunction
-from dmmkit.logic.syntax.parser import parse_expression
+from dmmkit.logic.syntax.parser import parse
+
+TAP = re.compile(r"(?i)([a-z])_?(?:([0-9₀-₉]+)|[\[({]?[ktn](?: ?[-−] ?[0-9]+)?[\])}]|_[ktn])")
+_SHIFTED = re.compile(r"(?i)([a-z]+)_?[\[({][a-z] ?([-−+]) ?[1-9][0-9]*[\])}]")
+_GROUP = re.compile(r"(?i)^(?:in|out)puts? (?=\D)")
 
 
 @bdd.limited()
-def read(source: Source) -> MappingFunction:
-    sheet = source.sheet
-    if has_index(sheet):
-        del sheet.columns[0]
-    if len(sheet.columns) < 2 and heading(sheet.row(0)[0]) != "y":
-        raise sheet.error("a truth table has columns for its inputs and its output.", 0)
-    headed = _is_header(sheet.row(0))
-    names = sheet.drop_first_row() if headed else [""] * len(sheet.columns)
-    if sheet.lines and not all(names) and headed and _is_header(sheet.row(0)):
-        names = sheet.drop_first_row()  # The first row only grouped the columns.
+def read(source: Source) -> Function:
+    sheet = Sheet(source)
+    columns = sheet.take_header(is_body)
     if not sheet.lines:
         raise source.error("the truth table has no rows.")
-    first = sheet.columns[0]
-    if is_window(names[0]) or all(re.fullmatch("[01-]{2,}", c) for c in first[:9]):
-        cubes, outputs = _windows(sheet), list(range(1, len(names)))
-        delays = list(range(cubes.shape[1]))[::-1]
+    columns = bit_columns(columns)
+    if len(columns) < 2 and [title for title, _ in columns] != ["y"]:
+        raise sheet.error("a truth table has columns for its inputs and its output.", 0)
+    names = [_GROUP.sub("", title) for title, _ in columns]
+    first = columns[0].cells
+    if "window" in roles(names[0]) or all(re.fullmatch("[01xX-]{2,}", cell) for cell in first[:9]):
+        cubes, inputs = _windows(sheet, first), {0: 0}
+        delays, input_names = list(range(cubes.shape[1]))[::-1], [""] * cubes.shape[1]
     else:
-        delay_of = _delays(sheet, names)
-        inputs = sorted(delay_of, key=delay_of.__getitem__, reverse=True)
-        delays = [delay_of[column] for column in inputs]
-        bits = np.array([_bits(sheet, sheet.columns[column]) for column in inputs], np.uint8)
-        cubes = bits.reshape(len(inputs), len(first)).T
-        outputs = [column for column in range(len(names)) if column not in delay_of]
+        taps = _taps(sheet, names)
+        inputs = taps or _by_place(columns)
+        order = sorted(inputs, key=inputs.__getitem__, reverse=True)
+        delays, cubes = (
+            [inputs[at] for at in order],
+            cubes_of(sheet, [columns[at][1] for at in order]),
+        )
+        depth = max(delays, default=-1) + 1
+        limits.DEPTH.check(depth, "The table has {} inputs")
+        input_names = [names[at] for at in order] if depth == len(order) else [""] * depth
+    outputs = [column for at, column in enumerate(columns) if at not in inputs]
     if not outputs:
         raise source.error("every column is a tap. Head the output column 'y'.")
-    output = chosen_output(source, [names[c] for c in outputs if headed], len(outputs))
-    return _function(sheet, cubes, delays, _bits(sheet, sheet.columns[outputs[output]]))
+    output_names = [name for at, name in enumerate(names) if at not in inputs]
+    found = {}
+    for at in chosen_outputs(
+        source, output_names, bool(source.taps) or len(delays) < len(input_names)
+    ):
+        ones, free, absent = values_of(sheet, cubes, delays, outputs[at].cells)
+        if absent.satisfiable():
+            raise sheet.error(
+                f"the truth table has no row for the window {_example(absent, delays)}. "
+                "If its value does not matter, give it the value -."
+            )
+        found[at] = ones, free
+    return function_of(source, input_names, output_names, found)
 
 
-def _is_header(cells: list[str]) -> bool:
-    """A row with a mistyped bit is not one, and so is not dropped."""
-    return not any(cell.isdigit() for cell in cells) and not all(map(bit_of, cells))
+def is_body(row: list[str]) -> bool:
+    """A row with a mistyped bit is not a header, and so is not dropped."""
+    return any(cell.replace(" ", "").isdigit() for cell in row) or all(map(bit_of, row))
 
 
-def _delays(sheet: Sheet, names: list[str]) -> dict[int, int]:
-    """Each input column's delay: by its name, or else by its place, oldest on the left."""
-    taps = {}
-    for column, name in enumerate(names):
-        try:
-            tap = parse_expression(name, sheet.source.taps)
-        except FormulaError:
+def bit_columns(columns: list[Titled]) -> list[Titled]:
+    """Without an index or remarks, and with a column such as `A B` over `01` as one for each."""
+    found = []
+    for at, (title, cells) in enumerate(columns):
+        numbers = at == 0 and len(columns) > 2 and is_index(title, cells)
+        if numbers or ("note" in roles(title) and not all(map(bits_of, cells))):
             continue
-        if tap.operator == "tap":
-            taps[column] = tap.value
-    if sheet.source.taps and not taps:
-        parse_expression(names[0], sheet.source.taps)  # Says what is wrong with them.
-    if not sheet.source.taps:
-        # The input has one name, so y0 beside u1 and u0 is an output.
-        stems = {column: re.sub(r"[\W\d_].*", "", names[column].lower()) for column in taps}
-        stem = next((stem for stem in stems.values() if stem != "y"), "y" * (0 in stems))
-        taps = {column: taps[column] for column in taps if stems[column] == stem}
-        for column, name in enumerate(names):
-            shift = re.fullmatch(r"([a-z]+)_?[\[({][a-z] ?([-−+]) ?[1-9][0-9]*[\])}]", name.lower())
-            if shift and column not in taps and (shift[2] != "+" or shift[1] == stem):
-                cause = "is in the future" if shift[2] == "+" else "feeds an output back"
-                raise sheet.source.error(
-                    f"the column {shown(name)} {cause}. A mapping function depends on past inputs "
-                    "alone; give any other machine as a transition table."
-                )
-    n_rows = len(sheet.lines)
-    if taps and (sheet.source.taps or n_rows <= 1 << len(taps) or len(taps) == len(names) - 1):
-        if len(set(taps.values())) < len(taps):
-            raise sheet.source.error("two columns are headed by the same tap.")
-        return taps
-    n_inputs = len(names) - 1
+        group = re.match(r"(?i)(?:(?:present|current|next) state |(?:in|out)puts? )?", title)
+        prefix = group[0] if group else ""
+        names = re.findall(r"[^\s,]+", title.removeprefix(prefix))
+        if len(names) == 1:
+            names = re.findall(r"[A-Za-z][0-9]*[+*']?", names[0])
+        if len(names) > 1 and len(bits_of(cells[-1]) or "") == len(names):
+            rows = [(bits_of(cell) or cell).rjust(len(names), "0") for cell in cells]
+            if set(map(len, rows)) == {len(names)} and "window" not in roles(title):
+                found += [Titled(prefix + n, [row[b] for row in rows]) for b, n in enumerate(names)]
+                continue
+        found.append(Titled(title, cells))
+    return found
+
+
+def _taps(sheet: Sheet, names: list[str]) -> dict[int, int]:
+    """Each input column's delay, if the headings are taps of one input."""
+    given = sheet.source.taps
+    spelled = {at: found for at, name in enumerate(names) if (found := TAP.fullmatch(name))}
+    # The input has one name, so y0 beside u1 and u0 is an output.
+    stems = [found[1].lower() for found in spelled.values()]
+    stem = next((stem for stem in stems if stem != "y"), "y" * (0 in spelled))
+    taps = {}
+    for at, name in enumerate(names):
+        if given or (at in spelled and spelled[at][1].lower() == stem):
+            with suppress(FormulaError):
+                tap = parse(name, taps=given)
+                if isinstance(tap, MappingFunction) and tap.expression.operator == "tap":
+                    taps[at] = tap.expression.value
+        shift = None if given or at in taps else _SHIFTED.fullmatch(name)
+        if shift and (shift[2] != "+" or shift[1].lower() == stem):
+            cause = "is in the future" if shift[2] == "+" else "feeds an output back"
+            raise sheet.source.error(
+                f"the column {shown(name)} {cause}. A truth table's inputs are past inputs alone; "
+                "give any other machine as equations, or as a table with columns Q and Q+."
+            )
+    if given and not taps:
+        parse(names[0], taps=given)  # Says what is wrong with them.
+    # x1, x2, x3 count the columns. Only u is known to be the name of an input in time.
+    numbered = not given and stem != "u" and all(spelled[at][2] for at in taps)
+    if numbered and sorted(taps.values()) == list(range(1, len(taps) + 1)):
+        return {}
+    if not (given or len(sheet.lines) <= 1 << len(taps) or len(taps) == len(names) - 1):
+        return {}
+    if len(set(taps.values())) < len(taps):
+        raise sheet.source.error("two columns are headed by the same tap.")
+    return taps
+
+
+def _by_place(columns: list[Titled]) -> dict[int, int]:
+    """The inputs, oldest on the left: those not headed as outputs, or those that list every row."""
+    titles, n_rows = [title.lower() for title, _ in columns], len(columns[0].cells)
+    inputs = [at for at, title in enumerate(titles) if "output" not in roles(title)]
+    if titles[0] in ("f", "y") and titles[-1] not in ("f", "y", "z") and len(inputs) == len(titles):
+        del inputs[0]
     depth = n_rows.bit_length() - 1
-    if n_rows == 1 << depth and 0 < depth < n_inputs:
-        windows = set(zip(*sheet.columns[:depth], strict=True))
+    if n_rows == 1 << depth and 0 < depth < len(inputs):
+        windows = set(zip(*(columns[at].cells for at in inputs[:depth]), strict=True))
         if len(windows) == n_rows and all(bit_of(cell) != "-" for cell in set().union(*windows)):
-            n_inputs = depth  # The first columns list every window, so the rest are outputs.
-    limits.DEPTH.check(n_inputs, "The table has {} inputs")
-    return {column: n_inputs - 1 - column for column in range(n_inputs)}
+            del inputs[depth:]
+    if len(inputs) == len(titles):
+        del inputs[-1]
+    return {at: delay for delay, at in enumerate(reversed(inputs))}
+
+
+def cubes_of(sheet: Sheet, columns: list[Column]) -> Cubes:
+    bits = np.array([_bits(sheet, column) for column in columns], np.uint8)
+    return bits.reshape(len(columns), len(sheet.lines)).T
 
 
 def _bits(sheet: Sheet, column: Column) -> Cubes:
@@ -102,8 +157,7 @@ def _bits(sheet: Sheet, column: Column) -> Cubes:
     return np.array([ord(bit_of(text) or "") for text in texts], np.uint8)[positions]
 
 
-def _windows(sheet: Sheet) -> Cubes:
-    column = sheet.columns[0]
+def _windows(sheet: Sheet, column: Column) -> Cubes:
     if bad := re.search("(?m)^$|[^01\n-]", joined := "\n".join(column).lower().replace("x", "-")):
         row = min(joined.count("\n", 0, bad.start()), len(column) - 1)
         raise sheet.error(f"a window is binary digits, not {shown(column[row])}.", row)
@@ -115,38 +169,40 @@ def _windows(sheet: Sheet) -> Cubes:
     return np.frombuffer(data, np.uint8).reshape(-1, depth)
 
 
-def _function(sheet: Sheet, cubes: Cubes, delays: list[int], values: Cubes) -> MappingFunction:
-    depth = max(delays, default=-1) + 1
-    masks = [values == ONE, values == ZERO, (values != ONE) & (values != ZERO)]
+def values_of(
+    sheet: Sheet, cubes: Cubes, delays: list[int], column: Column
+) -> tuple[Bdd, Bdd, Bdd]:
+    """Where an output is 1, where it is a don't-care, and where no row gives it."""
+    values = _bits(sheet, column)
+    masks = [values == ONE, values == ZERO, values == EITHER]
     on, off, free = (union(cubes[mask], delays) for mask in masks)
-
-    def example(windows: bdd.Bdd) -> str:
-        window = bdd.least_window(windows, depth)
-        return "".join(window[-1 - delay] for delay in delays)
-
     if (on & off).satisfiable():
-        window = example(on & off)
+        window = _example(on & off, delays)
         first, second = sorted((matching(cubes, window) & mask).argmax() for mask in masks[:2])
         cause = f"the window {window} has the opposite value on line {sheet.lines[first]}."
-        raise sheet.error(cause, second)
-    if not (listed := on | off | free).valid():
-        raise sheet.error(
-            f"the truth table has no row for the window {example(~listed)}. "
-            "If its value does not matter, give it the value -."
-        )
-    free &= ~(on | off)
-    open_windows = free if free.satisfiable() else None
-    return MappingFunction.from_bdd(on, depth, noted_start(sheet.source), dont_care=open_windows)
+        raise sheet.error(cause, int(second))
+    return on, free & ~(on | off), ~(on | off | free)
 
 
-def write(function: MappingFunction, path: Path, separator: str) -> str:
-    depth = function.depth
+def _example(windows: Bdd, delays: list[int]) -> str:
+    window = bdd.least_window(windows, max(delays, default=-1) + 1)
+    return "".join(window[-1 - delay] for delay in delays)
+
+
+def write(function: Function, target: Target) -> str:
+    inputs, functions = as_columns(function)
+    depth, names = len(inputs), [*inputs, *functions]
     limits.LISTED_ROWS.check(1 << depth, "The truth table would have {} rows")
-    values = function.truth_table().view(np.uint8) + ZERO
-    if function.dont_care is not None:
-        values[MappingFunction.from_bdd(function.dont_care, depth).truth_table()] = ord("-")
+    limits.LISTED_ROWS.check(len(names) << depth >> 5, "The truth table has too many cells")
+    delays = [int(tap[2]) for name in inputs if (tap := TAP.fullmatch(name)) and tap[2]]
+    if 0 in delays and len(delays) == depth and delays != sorted(delays, reverse=True):
+        raise Unfit(f"would take {', '.join(inputs[:3])} for taps in another order. Use .pla.")
+    cells = np.full((1 << depth, 2 * len(names) - 1), ord(target.separator), np.uint8)
     windows = np.arange(1 << depth, dtype=">u4").view(np.uint8).reshape(-1, 4)
-    cells = np.full((1 << depth, 2 * depth + 1), ord(separator), np.uint8)
-    cells[:, :-1:2], cells[:, -1] = np.unpackbits(windows, axis=1)[:, 32 - depth :] + ZERO, values
-    header = separator.join([*(f"u{delay}" for delay in reversed(range(depth))), "y"])
+    cells[:, : 2 * depth : 2] = np.unpackbits(windows, axis=1)[:, 32 - depth :] + ZERO
+    for values, each in zip(cells.T[2 * depth :: 2], functions.values(), strict=True):
+        for sign, root in ((ZERO, bdd.constant(True)), (ONE, each.root), (EITHER, each.dont_care)):
+            if root is not None:
+                values[MappingFunction.from_bdd(root, depth).truth_table()] = sign
+    header = target.separator.join(map(cell_text, names))
     return f"{start_note(function)}{header}\n{lines_of(cells)}"

@@ -1,11 +1,10 @@
 """A mapping function as a sequential machine in Verilog-2001: a shift register and its logic."""
 
 import re
-from pathlib import Path
 from typing import NoReturn
 
 from dmmkit.errors import LimitError
-from dmmkit.formats.source import Source
+from dmmkit.formats.source import Source, Target
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.shorten import short_expression
 from dmmkit.logic.syntax.expression import Expression
@@ -30,7 +29,8 @@ def read(source: Source) -> NoReturn:
     raise source.error("dmmkit writes Verilog but does not read it. Give the function as a PLA.")
 
 
-def write(function: MappingFunction, path: Path) -> str:
+def write(function: MappingFunction, target: Target) -> str:
+    path = target.path
     name = re.sub(r"\W", "_", path.stem, flags=re.ASCII)
     if name[:1].isdigit() or name in ["", *_KEYWORDS.split()]:
         name = f"dmm_{name}"

@@ -1,111 +1,185 @@
-"""Labelled strings in CSV and TSV, MLRegTest's among them."""
+"""Samples in tables and lists: a string on each row, with its label, its outputs or nothing."""
 
 import re
-from pathlib import Path
+from difflib import get_close_matches
 
 import numpy as np
 
 from dmmkit.data import alphabets
 from dmmkit.data.sample import Sample
-from dmmkit.data.strings import Strings, check_size, offsets_of
-from dmmkit.formats.source import Source, shown
-from dmmkit.formats.states.diagram import coded, spelled
-from dmmkit.formats.text.labels import (
-    LABEL_HEADINGS,
-    SPACED,
-    STRING_HEADINGS,
-    heading,
-    is_label,
-    label_of,
-)
-from dmmkit.formats.text.sheet import Column, Sheet, cell_text, sheet_text
-from dmmkit.formats.values import Unfit
+from dmmkit.data.strings import Strings
+from dmmkit.formats.samples.packing import labelled, parted
+from dmmkit.formats.source import Source, Target, Unfit, shown
+from dmmkit.formats.text.cells import WHOLE, cell_text, sheet_text
+from dmmkit.formats.text.codes import Codes, coded, spelled
+from dmmkit.formats.text.labels import heading, is_label, label_of, roles
+from dmmkit.formats.text.sheet import Column, Sheet, Titled, is_index
 
-_ITEMS = r"""(?:(?:[\w.+-]+|'[^\s,'()[\]]+')(?:, ?(?=.)|(?![\w'])))*+"""
-_LIST = re.compile(rf"{_ITEMS}|\[{_ITEMS}\]|\({_ITEMS}\)")  # As in a,b or ['a', 'b'].
+SIGNED_LINE = r"[ \t]*([+-])(?: (.*))?"
+"""StaMinA's form: `+` or `-`, then the symbols, with blanks between them."""
+
+# Headings that leave nothing to be worked out.
+_SEPARATORS = {"(space-separated)": None, "(comma-separated)": ","}
+_AS_NAMED = "class (as named)"
+_ITEM = r"""(?:[^\s,'"()[\]](?:[^,'"()[\]]*[^\s,'"()[\]])?|'[^,']+'|"[^,"]+")"""
+_ITEMS = rf"(?:{_ITEM}(?:, ?{_ITEM})*+)?"
+_LIST = re.compile(rf"{_ITEMS}|\[{_ITEMS}\]|\({_ITEMS},?\)")  # As in a,b or ['a', 'b'].
 _OPPOSITES = {"y": "n", "t": "f", "f": "t", "accept": "reject", "accepted": "rejected"}
-_SIGNED_LINE = re.compile(r"^[ \t]*([+-])(?:[ \t](.*))?$", re.MULTILINE)
+_ABSENT = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
+_SAMPLED_ROWS = 1000
 
 
 def read(source: Source) -> Sample:
-    if is_signed(source.text):
+    if re.match(rf"(?:(?:{SIGNED_LINE})?(?:\n|\Z)){{1,20}}(?:\Z|(?<=\n)[+-] )", source.text):
         return _read_signed(source)
-    sheet = source.sheet
-    if len(sheet.columns) < 2:
-        raise sheet.error("expected a string and its label on each row.", 0)
-    strings, marks = _string_and_label_columns(sheet)
-    spaced = False
-    if _is_heading(strings, marks):
-        spaced = heading(strings[0]) == SPACED
-        sheet.drop_first_row()
-    positions, texts = coded(marks)
+    sheet = Sheet(source)
+    first = iter([not _has_header(sheet)])
+    columns = sheet.take_header(lambda _: next(first, True))
+    if len(columns) > 2 and is_index(*columns[0]):
+        del columns[0]
+    if events := _events(columns):
+        return events
+    strings, marks, counts = _named(columns, "string"), _named(columns, "label"), None
+    if counted := _named(columns, "count"):
+        columns.remove(counted)
+        counts = _counts(sheet, counted.cells)
+    if len(columns) == 1:
+        return Sample(
+            _unlabelled(sheet, columns[0]), np.ones(len(sheet.lines), bool), counts=counts
+        )
+    if not (strings and marks and strings is not marks):
+        strings, marks = _by_content(sheet, columns)
+    packed = _strings(sheet, strings)
+    if outputs := _outputs(sheet, packed, marks):
+        steps = outputs.symbols, outputs.alphabet
+        return labelled(packed, *steps, as_named=True, per_step=True, counts=counts)
+    positions, texts = coded(marks.cells)
+    as_named = heading(marks.title) == _AS_NAMED
     for text in texts:
-        if not is_label(text):
-            cause = f"a label is 1 or 0, true or false, or + or -; not {shown(text)}."
-            raise sheet.error(cause, marks.index(text))
-    negatives = [text for text in texts if not label_of(text)]
-    for dashed in (text for text in negatives if text[0] == "-"):
-        if other := next((text for text in negatives if text[0].isalnum()), None):
-            cause = f"the label {shown(dashed)} is ambiguous beside {shown(other)}: is it missing?"
-            raise sheet.error(cause, marks.index(dashed))
-    labels = np.array([label_of(text) for text in texts], bool)[positions]
-    packed = _spaced(strings) if spaced else _strings(sheet, strings)
-    return Sample(packed, labels)
-
-
-def is_signed(text: str) -> bool:
-    """StaMinA's form: `+` or `-`, then the symbols, with blanks between them."""
-    head = [line for line in text[:2000].split("\n") if line.strip()]
-    return all(map(_SIGNED_LINE.match, head)) and not any("\t" in line for line in head)
+        if cause := "a label is missing." * (not text) if as_named else _mistake(text, texts):
+            raise sheet.error(cause, marks.cells.index(text))
+    return labelled(packed, positions, texts, as_named=as_named, counts=counts)
 
 
 def _read_signed(source: Source) -> Sample:
-    texts, labels = [], []
+    texts, labels, signed = [], [], re.compile(SIGNED_LINE)
     for number, line in enumerate(source.text.split("\n"), 1):
-        if found := _SIGNED_LINE.match(line):
+        if found := signed.fullmatch(line):
             texts.append((found[2] or "").strip())
             labels.append(found[1] == "+")
         elif line.strip():
             raise source.error("expected + or -, and then a string.", number)
-    strings = _spaced(texts) if any(" " in text for text in texts) else Strings.of(texts)
-    return Sample(strings, labels)
+    return Sample(parted(texts) if any(" " in t for t in texts) else Strings.of(texts), labels)
 
 
-def _string_and_label_columns(sheet: Sheet) -> tuple[Column, Column]:
-    columns, headings = sheet.columns, [heading(cell) for cell in sheet.row(0)]
-    named = [
-        [column for column, name in zip(columns, headings, strict=True) if name in known]
-        for known in (STRING_HEADINGS, LABEL_HEADINGS)
-    ]
-    if len(named[0]) == len(named[1]) == 1:
-        return named[0][0], named[1][0]
-    if len(columns) == 3 and not headings[0] and all(map(str.isdigit, columns[0][1:])):
-        columns = columns[1:]  # A data frame's index.
-    if len(columns) != 2:
-        raise sheet.error(
-            f"of these {len(columns)} columns, which are the strings and the labels? "
-            "Head them 'string' and 'label'.",
-            0,
-        )
-    # The labels are in the column that looks more like them; in a tie, the last.
-    misfits = [sum(not is_label(cell) for cell in c[1:1000] or c) for c in columns]
-    return (columns[1], columns[0]) if misfits[0] < misfits[1] else (columns[0], columns[1])
-
-
-def _is_heading(strings: Column, marks: Column) -> bool:
+def _has_header(sheet: Sheet) -> bool:
     """Tell a header from a first row with a mistyped label, which must not be dropped."""
-    if is_label(marks[0]):  # It heads its column only if the rest spell their labels otherwise.
-        first, rest = marks[0].lower(), {mark.lower() for mark in marks[1:1000]}
-        if first not in _OPPOSITES or rest & {first, _OPPOSITES[first]}:
+    row, rest = sheet.row(0), [set(column[1:_SAMPLED_ROWS]) for column in sheet.columns]
+    for cell, below in zip(map(str.lower, row), rest, strict=True):
+        # A word such as y heads its column only if the rest spell their labels otherwise.
+        spellings = {cell, _OPPOSITES.get(cell, cell)} & set(map(str.lower, below))
+        if is_label(cell) and all(map(is_label, below)) and (cell not in _OPPOSITES or spellings):
             return False
-    if heading(strings[0]) in STRING_HEADINGS or heading(marks[0]) in LABEL_HEADINGS:
-        return True
-    return bool(marks[0]) and not set(strings[0]) <= set("".join(strings[1:1000]))
+    strange = [not set(cell) <= set("".join(below)) for cell, below in zip(row, rest, strict=True)]
+    named = [bool(cell and roles(cell) & {"string", "label"}) for cell in row]
+    if len(row) == 1:
+        return named[0] and (strange[0] or len(row[0]) > 1)
+    return any(map(min, named, strange)) or all(named) or (all(strange[-2:]) and bool(rest[0]))
 
 
-def _strings(sheet: Sheet, texts: Column) -> Strings:
-    """The cells' symbols: those between commas or spaces if there are any, or else characters."""
-    joined = "\n".join(texts)
+def _named(columns: list[Titled], role: str) -> Titled | None:
+    found = [column for column in columns if role in roles(column.title)]
+    return found[0] if len(found) == 1 else None
+
+
+def _by_content(sheet: Sheet, columns: list[Titled]) -> tuple[Titled, Titled]:
+    """Of two columns, the labels are in the one that looks more like them; in a tie, the last."""
+    if len(columns) != 2:
+        raise sheet.source.error(
+            f"of these {len(columns)} columns, which are the strings and the labels? "
+            "Head them 'string' and 'label'."
+        )
+    heads = [cells[:_SAMPLED_ROWS] for _, cells in columns]
+    misfits = [sum(not is_label(cell) for cell in head) for head in heads]
+    fewer = len(set(heads[0])) ** 2 < len(set(heads[1])) and misfits[1]
+    first = fewer or (misfits[0] < misfits[1] and 2 * misfits[0] < len(heads[0]))
+    return (columns[1], columns[0]) if first else (columns[0], columns[1])
+
+
+def _mistake(text: str, texts: list[str]) -> str:
+    """Why a label is not to be taken as it stands. Other words than yes and no name classes."""
+    words = [other.lower() for other in texts[:100] if is_label(other) and len(other) > 2]
+    mistyped = not is_label(text) and get_close_matches(text.lower(), words, cutoff=0.7)
+    if mistyped or text.lower() in _ABSENT:
+        return f"a label is 1 or 0, true or false, + or -, or a class's name; not {shown(text)}."
+    others = (other for other in texts if label_of(other) is False and other[0].isalnum())
+    if label_of(text) is False and text[0] == "-" and (other := next(others, None)):
+        return f"the label {shown(text)} is ambiguous beside {shown(other)}: is it missing? " + (
+            f"If each is a class, head the column '{_AS_NAMED}'."
+        )
+    return ""
+
+
+def _counts(sheet: Sheet, cells: Column) -> Codes:
+    for row, cell in enumerate(cells):
+        if not re.fullmatch("[1-9][0-9]{0,11}", cell):
+            raise sheet.error(f"a count is a whole number from 1 up, not {shown(cell)}.", row)
+    return np.array(cells, np.int64)
+
+
+def _events(columns: list[Titled]) -> Sample | None:
+    """FlexFringe's logs: a row for each symbol, with the `id` of its string."""
+    by_title = {heading(title): cells for title, cells in columns}
+    symbols = by_title.get("symb") or by_title.get("symbol") or by_title.get("event")
+    if not (symbols and all(symbols) and "id" in by_title):
+        return None
+    owners, _ = coded(by_title["id"])
+    order, (codes, used) = np.argsort(owners, kind="stable"), coded(symbols)
+    offsets = np.append(0, np.bincount(owners).cumsum())
+    strings = Strings(codes[order], offsets, used).over(alphabets.sorted_alphabet(used))
+    if "output" in by_title:
+        positions, texts = coded(by_title["output"])
+        return labelled(strings, positions[order], texts, as_named=True, per_step=True)
+    positions, texts = coded(by_title.get("type") or by_title.get("label") or ["1"] * len(symbols))
+    return labelled(strings, positions[order[offsets[1:] - 1]], texts)
+
+
+def _unlabelled(sheet: Sheet, column: Titled) -> Strings:
+    """Accepted strings alone."""
+    ends = {cell.rpartition(" ")[2] for cell in column.cells}
+    inner = {word for cell in column.cells[:_SAMPLED_ROWS] for word in cell.split()[:-1]}
+    if inner and all(map(is_label, ends)) and not ends & inner and sheet.separator == WHOLE:
+        raise sheet.error(
+            "is the last word of each line its label? Put a tab or a comma before it."
+        )
+    return _strings(sheet, column)
+
+
+def _outputs(sheet: Sheet, strings: Strings, marks: Titled) -> Strings | None:
+    """The column as an output for each step, if it is that and not a label for each string."""
+    title, head = heading(marks.title), marks.cells[:_SAMPLED_ROWS]
+    declared = title.endswith(tuple(_SEPARATORS))
+    if not declared and (title == _AS_NAMED or all(map(is_label, head))):
+        return None
+    lengths = strings.lengths[: len(head)]
+    outputs = _parted(Titled(marks.title, head))
+    extra, varied = outputs.lengths - lengths, len(set(lengths.tolist())) > 1
+    if varied and (extra == 1).all() and len(set(head)) > 2:
+        raise sheet.error("each row has one output more than it has symbols. Drop the first.", 0)
+    fits = 2 * np.count_nonzero(extra[lengths > 1] == 0) > np.count_nonzero(lengths > 1)
+    if not declared and not (fits and (varied or title.startswith("output"))):
+        return None
+    outputs = _parted(marks)
+    for row in np.flatnonzero(outputs.lengths != strings.lengths)[:1]:
+        cause = f"this row has {strings.lengths[row]} symbols, but {outputs.lengths[row]} outputs."
+        raise sheet.error(cause, row)
+    return outputs
+
+
+def _strings(sheet: Sheet, column: Titled) -> Strings:
+    texts, joined = column.cells, "\n".join(column.cells)
+    if heading(column.title).endswith(tuple(_SEPARATORS)):
+        return _parted(column)
     if "+" in joined and (rounded := re.search(r"(?m)^[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+$", joined)):
         raise sheet.error(
             f"a spreadsheet has rounded this string to the number {rounded[0]}. "
@@ -116,48 +190,59 @@ def _strings(sheet: Sheet, texts: Column) -> Strings:
         # A name for the empty string, unless it is also a part of other strings.
         if name in joined and joined.count(name) == texts.count(name):
             texts = ["" if text == name else text for text in texts]
-    if "," in joined and all(map(_LIST.fullmatch, texts)):
-        return _spaced([re.sub(r"""[][(),'"]""", " ", text) for text in texts])
-    if " " not in joined:
-        return Strings.of(texts)
-    spaced = [text for text in texts if " " in text]
-    whole = {text for text in texts if len(text) > 1 and " " not in text}
-    if len(whole) > 3 * len(spaced):
+    spaced = [text for text in texts if " " in text] if " " in joined and "," not in joined else []
+    if spaced and len({text for text in texts if len(text) > 1 and " " not in text}) > 3 * len(
+        spaced
+    ):
         raise sheet.error(
             "this string has a space in it, and most have none. If spaces part its symbols, "
-            f"head the column '{SPACED}'.",
+            "head the column 'symbols (space-separated)'.",
             texts.index(spaced[0]),
         )
-    return _spaced(texts)
+    return _parted(Titled("", texts))
 
 
-def _spaced(texts: Column) -> Strings:
-    lengths = np.fromiter(map(len, map(str.split, texts)), np.int64, len(texts))
-    check_size(len(texts), int(lengths.sum()))
-    used: list[str] = []
-    parts = [np.zeros(0, np.int32)]
-    for first in range(0, len(texts), 2**16):
-        codes, used = coded(" ".join(texts[first : first + 2**16]).split(), used)
-        parts.append(codes)
-    alphabet = (
-        alphabets.BINARY if set(used) <= set(alphabets.BINARY) else alphabets.sorted_alphabet(used)
-    )
-    return Strings(np.concatenate(parts), offsets_of(lengths), used).over(alphabet)
+def _parted(column: Titled) -> Strings:
+    """The cells' symbols: those between commas or spaces if there are any, or else characters."""
+    texts, joined = column.cells, "".join(column.cells)
+    for ending, separator in _SEPARATORS.items():
+        if heading(column.title).endswith(ending):
+            return parted(texts, separator)
+    if "," in joined and all(map(_LIST.fullmatch, texts)):
+        return parted([re.sub(r"""[][()'"]|,(?=\)$)""", "", text) for text in texts], ",")
+    return parted(texts) if " " in joined else Strings.of(texts)
 
 
-def write(sample: Sample, path: Path, separator: str) -> str:
+def write(sample: Sample, target: Target) -> str:
     """CSV with a header and 1 or 0; TSV as MLRegTest has it, with no header and TRUE or FALSE."""
-    for symbol in sample.alphabet:
-        if symbol.split() != [symbol]:
-            raise Unfit(f"cannot hold the symbol {shown(symbol)}, which has a blank in it.")
-    letters = "".join(sample.alphabet)
+    tabs = target.separator == "\t"
+    ending, texts = _cells(sample.strings)
+    columns = {f"symbols {ending}" if ending else "string": texts}
+    if sample.per_step:
+        ending, texts = _cells(Strings(sample.codes, sample.strings.offsets, sample.classes), True)
+        columns[f"outputs {ending}"] = texts
+    elif sample.kind == "dfa":
+        columns["label"] = spelled(sample.codes, ["FALSE", "TRUE"] if tabs else ["0", "1"])
+    else:
+        columns[_AS_NAMED] = spelled(sample.codes, list(map(cell_text, sample.classes)))
+    if (sample.counts != 1).any():
+        columns["count"] = list(map(str, sample.counts.tolist()))
+    bare = tabs and list(columns) == ["string", "label"] and "".join(sample.alphabet).isalnum()
+    header = sheet_text([] if bare and texts else [columns], target.separator)
+    return header + sheet_text(zip(*columns.values(), strict=True), target.separator)
+
+
+def _cells(strings: Strings, apart: bool = False) -> tuple[str, Column]:
+    """What a heading must say of how the symbols are parted, and the strings' cells."""
+    letters = "".join(strings.alphabet)
     # Unless spaced out, these could spell a list, a name of the empty string or a rounded number.
     unclear = re.search("[ελ<,]", letters) or ("+" in letters and "e" in letters.lower())
-    spaced = bool(unclear) or not alphabets.is_characters(sample.alphabet)
-    texts = list(map(" ".join, sample.strings) if spaced else map(str, sample.strings))
-    if not letters.isalnum():
-        texts = list(map(cell_text, texts))
-    labels = spelled(sample.labels.view(np.int8), ["FALSE", "TRUE"] if separator == "\t" else "01")
-    bare = separator == "\t" and not spaced and letters.isalnum() and texts
-    header = [] if bare else [(SPACED if spaced else "string", "label")]
-    return sheet_text(header, separator) + sheet_text(zip(texts, labels, strict=True), separator)
+    ending, joint = "", ""
+    if letters.split() != [letters] and letters:
+        ending, joint = "(comma-separated)", ","
+        for symbol in (s for s in strings.alphabet if "," in s or s != s.strip()):
+            raise Unfit(f"cannot hold {shown(symbol)}: symbols are parted by blanks or by commas.")
+    elif apart or unclear or not alphabets.is_characters(strings.alphabet):
+        ending, joint = "(space-separated)", " "
+    texts = list(map(joint.join, strings) if joint else map(str, strings))
+    return ending, texts if letters.isalnum() else list(map(cell_text, texts))

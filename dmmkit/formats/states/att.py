@@ -4,27 +4,27 @@ import math
 import re
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dmmkit.automata.automaton import KIND_TITLES
-from dmmkit.formats.source import Source, shown
-from dmmkit.formats.states.diagram import EPSILON, Codes, Diagram, LaterNames, coded, diagram_of
-from dmmkit.formats.text.fields import Fields, ranked
-from dmmkit.formats.values import Unfit
+from dmmkit.automata.machine import KIND_TITLES
+from dmmkit.formats.source import Source, Target, Unfit, shown
+from dmmkit.formats.states.diagram import EPSILON, Diagram, Listed, edges_of, plain_diagram
+from dmmkit.formats.text.codes import Codes, coded, ranked
+from dmmkit.formats.text.fields import Fields
 from dmmkit.support import files
 
 _EPSILONS = {"<eps>", "<epsilon>", "eps", "epsilon", "ε", "@0@", "@_epsilon_symbol_@"}
 _BLANKS = {"@_SPACE_@": " ", "@_TAB_@": "\t"}
 _UNREADABLE = re.compile(r"@_(?:UNKNOWN|IDENTITY)_SYMBOL_@|@[PNDRCU]\.[^@]+@")
-_COMMENTS = re.compile(r"(?:[ \t]*(?:#[^\n]*)?\n)*+")
+_COMMENTS = re.compile(r"\A(?:[ \t]*(?:#[^\n]*)?\n)*+")
 _NUMBER = re.compile("[0-9]{1,18}")
 SymbolTable = dict[str, int]
 
 
-def read(source: Source) -> Any:
-    fields = Fields(source, _COMMENTS.match(source.text).end())  # type: ignore[union-attr]
+def read(source: Source) -> Listed:
+    fields = Fields(source, len(_COMMENTS.findall(source.text)[0]))
     codes, firsts, widths = fields.codes, fields.firsts, fields.widths
     if not len(widths):
         raise source.error("the file has no states.")
@@ -50,12 +50,9 @@ def read(source: Source) -> Any:
     accepting[ends[2 * len(arcs) : -1][is_final]] = 1
     labels, texts = fields.texts(codes[at + 2])
     recode, symbols = coded(_symbols(texts, source))
-    words = fields.words
-    names = LaterNames(
-        len(states), lambda: [words[~s] if s < 0 else str(s) for s in states.tolist()]
-    )
-    edges = ends[: len(arcs)], recode[labels], ends[len(arcs) : 2 * len(arcs)]
-    return Diagram("dfa", names, [int(ends[-1])], symbols, *edges, accepting).machine(source.error)
+    names = list(map(str if states[0] >= 0 else fields.text, states.tolist()))
+    edges = edges_of(symbols, ends[: len(arcs)], recode[labels], ends[len(arcs) : 2 * len(arcs)])
+    return Diagram("dfa", names, [int(ends[-1])], edges, accepting).machine(source.error)
 
 
 def _check_arcs(fields: Fields, arcs: Codes) -> None:
@@ -78,7 +75,9 @@ def _check_arcs(fields: Fields, arcs: Codes) -> None:
     _weights(fields, arcs[fields.widths[arcs] == 5], 4)
 
 
-def _weights(fields: Fields, rows: Codes, column: int, allowed: tuple[float, ...] = (0,)) -> Codes:
+def _weights(
+    fields: Fields, rows: Codes, column: int, allowed: tuple[float, ...] = (0,)
+) -> NDArray[np.float64]:
     positions, texts = fields.texts(fields.codes[fields.firsts[rows] + column])
     weights = np.array([_number(text) for text in texts])[positions]
     for bad in np.flatnonzero(~np.isin(weights, allowed))[:1]:
@@ -104,12 +103,12 @@ def _symbols(labels: list[str], source: Source) -> list[str]:
     table = _read_table(path) if path.is_file() else {}
     if all(_NUMBER.fullmatch(label) for label in labels):
         if not table:
-            if "0" in labels and set(labels) <= {"0", "1"}:
+            if source.zero is None and "0" in labels:
                 raise source.error(
-                    "the labels are just 0 and 1, which is ambiguous: to OpenFst, 0 is epsilon. "
-                    f"Put a symbol table in {path}, such as the lines '<eps> 0', '0 1' and '1 2'."
+                    "the label 0 is ambiguous: the empty word to OpenFst, but a digit to foma "
+                    f"and HFST. Add --format openfst or --format foma, or put symbols in {path}."
                 )
-            return [label if int(label) else EPSILON for label in labels]
+            return [source.zero or EPSILON if label == "0" else label for label in labels]
         if not set(labels) <= table.keys():
             name_of = {0: "<eps>"} | {number: name for name, number in table.items()}
             if missing := [label for label in labels if int(label) not in name_of]:
@@ -142,26 +141,26 @@ def _read_table(path: Path) -> SymbolTable:
     return table
 
 
-def write(machine: Any, path: Path) -> str:
+def write(machine: Listed, target: Target) -> str:
     """The arcs. This also writes the symbol table, without which a label 0 would be epsilon."""
-    diagram = diagram_of(machine)
+    diagram = plain_diagram(machine)
     if diagram.kind in ("moore", "mealy"):
         raise Unfit(f"holds acceptors, not a {KIND_TITLES[diagram.kind]}. Use .dot or .json.")
-    diagram = diagram.with_every_symbol()
-    table_path = _table_path(path)
-    if table_path == path:
-        raise Unfit("has its symbol table in a file of that name. Choose another.")
+    diagram.spelled_outputs()
+    diagram = diagram.with_one_start().with_every_symbol()
+    table_path = target.beside(_table_path(target.path), "its symbol table")
     # Other machines may share a table that is there, so it is only ever added to.
     old = _read_table(table_path) if table_path.is_file() else {}
     labels, table = _labelled(diagram, old)
 
-    arcs = [f"{s}\t{t}\t{text}" for s, text, t in diagram.edges([f"{x}\t{x}\n" for x in labels])]
+    *tails, silent = (f"{label}\t{label}\n" for label in labels)
+    arcs = [f"{s}\t{t}\t{tail}" for s, tail, t in diagram.moves(tails, silent)]
     start, accepting = diagram.starts[0], np.flatnonzero(diagram.outputs)
     finals = [f"{state}\n" for state in accepting.tolist()]
-    finals += [f"{s}\tInfinity\n" for s in diagram.isolated().tolist() if not diagram.outputs[s]]
+    finals += [f"{s}\tInfinity\n" for s in diagram.isolated() if not diagram.outputs[s]]
     # The state on the first line is the start.
-    if start in diagram.sources:
-        arcs.insert(0, arcs.pop(int((diagram.sources == start).argmax())))
+    if start in diagram.edges.sources:
+        arcs.insert(0, arcs.pop(int((diagram.edges.sources == start).argmax())))
     else:
         arcs.insert(0, f"{start}\n" if diagram.outputs[start] else f"{start}\tInfinity\n")
         finals = [line for line in finals if line != arcs[0]]
@@ -171,15 +170,15 @@ def write(machine: Any, path: Path) -> str:
 
 
 def _labelled(diagram: Diagram, old: SymbolTable) -> tuple[list[str], SymbolTable]:
-    """Each symbol's label, and the table with all of them in it."""
+    """Each symbol's label and then the empty word's, and the table with all of them in it."""
     table, labels = dict(old), []
     epsilon = next((name for name in old if old[name] == 0), None)
     if epsilon is None:
         spellings = ("<eps>" + "_" * n for n in count())
-        epsilon = next(s for s in spellings if s not in old and s not in diagram.symbols)
+        epsilon = next(s for s in spellings if s not in old and s not in diagram.edges.symbols)
         table[epsilon] = 0
     numbers = count(max(table.values()) + 1)
-    for symbol in diagram.symbols:
+    for symbol in (*diagram.edges.symbols, EPSILON):
         label = symbol.replace(" ", "@_SPACE_@").replace("\t", "@_TAB_@") or epsilon
         if symbol and (min(label) < " " or label == epsilon or any(b in symbol for b in _BLANKS)):
             raise Unfit(f"cannot hold the symbol {shown(symbol)}.")

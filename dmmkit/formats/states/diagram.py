@@ -1,302 +1,276 @@
-"""States and edges as files list them: the form between every state format and a machine."""
+"""States and edges as files list them: the form between every format of states and a machine."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from dmmkit import limits
-from dmmkit.automata import tables
-from dmmkit.automata.automaton import KIND_TITLES, MISSING, Automaton
+from dmmkit.automata import recode, sparse
+from dmmkit.automata.automaton import Automaton, Places
 from dmmkit.automata.edges import SILENT, Edges
+from dmmkit.automata.machine import FILL_HINT, KIND_TITLES, MISSING, Kind
 from dmmkit.automata.names import unused_name
 from dmmkit.automata.nfa import NFA
 from dmmkit.data import alphabets, symbol_sets
-from dmmkit.errors import DmmkitError
-from dmmkit.formats.source import shown
-from dmmkit.formats.values import Unfit, is_nfa
+from dmmkit.errors import DmmkitError, LimitError
+from dmmkit.formats.source import Unfit, shown
+from dmmkit.formats.text.codes import Codes, coded, spelled
 
-Codes = NDArray[Any]
+Listed = Automaton | NFA
 Fail = Callable[[str, int | None], DmmkitError]
 """Makes the error for a cause and, where it is known, a line."""
+T = TypeVar("T")
 
 EPSILON = ""
-
-
-class Added(str):
-    """The name of an NFA's state that its file implies but does not list."""
-
-
-class LaterNames(Sequence[str]):
-    """Names that are worked out when one is first asked for."""
-
-    def __init__(self, count: int, make: Callable[[], Iterable[str]]) -> None:
-        self._count, self._make = count, make
-
-    @cached_property
-    def _names(self) -> tuple[str, ...]:
-        return tuple(self._make())
-
-    def __len__(self) -> int:
-        return self._count
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._names[index]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return tuple, (self._names,)
+OPEN_MARKS = "-–—xX×d"
+"""Among bits, each of these is a don't-care."""
 
 
 @dataclass
 class Diagram:
-    """Edge `i` leads from `sources[i]` to `targets[i]` on `symbols[labels[i]]`."""
-
-    kind: str
-    """`moore`, `mealy`, `nfa`, or `dfa`, which becomes an NFA if its edges are one's."""
+    kind: Kind
+    """A `dfa` becomes an NFA if its edges are one's."""
     names: Sequence[str]
     starts: Sequence[int]
-    symbols: Sequence[str]
-    sources: Codes
-    labels: Codes
-    targets: Codes
+    edges: Edges
     outputs: Codes
     """Positions in `output_texts`: one for each state, or in a Mealy machine for each edge."""
-    output_texts: Sequence[str] = alphabets.BINARY
+    output_texts: Sequence[str | None] = alphabets.BINARY
+    positions: Places | None = None
+    written_states: int | None = None
 
-    @property
-    def alphabet(self) -> alphabets.Alphabet:
-        return alphabets.sorted_alphabet(symbol for symbol in self.symbols if symbol != EPSILON)
+    def machine(self, fail: Fail, line_of: Callable[[int], int | None] = lambda _: None) -> Listed:
+        """`line_of` finds an edge in its file. With no start, every state counts."""
+        edges, kind, title = self.edges, self.kind, KIND_TITLES[self.kind]
+        if EPSILON in edges.symbols:
+            silent = edges.symbols.index(EPSILON)
+            labels = np.where(
+                edges.labels == silent, SILENT, edges.labels - (edges.labels > silent)
+            )
+            edges = edges._replace(symbols=[s for s in edges.symbols if s], labels=labels)
+        silent_edges = np.flatnonzero(edges.labels == SILENT)
+        if kind in ("moore", "mealy"):
+            if len(self.starts) > 1:
+                raise fail(f"a {title} has one start, not {len(self.starts)}.", None)
+            if silent_edges.size:
+                raise fail(f"a {title}'s edge must read a symbol.", line_of(int(silent_edges[0])))
+        if kind != "nfa" and not silent_edges.size and len(self.starts) < 2:
+            outputs = None if kind == "mealy" else self.outputs
+            given = (
+                edges._replace(outputs=self.outputs.astype(np.int32)) if outputs is None else edges
+            )
+            rest = next(iter(self.starts), None), self.names, self.positions
+            try:
+                return sparse.from_edges(
+                    kind, len(self.names), given, outputs, self.output_texts, *rest
+                )
+            except sparse.Clash as clash:
+                if kind != "dfa":
+                    state = shown(self.names[edges.sources[clash.edges[0]]])
+                    raise fail(
+                        f"this {title} is nondeterministic: state {state} has more than one "
+                        f"{clash.what} on the input {shown(clash.symbol)}.",
+                        line_of(clash.edges[1]),
+                    ) from None
+        answers = spelled(self.outputs, [*self.output_texts, None])
+        if None in answers:
+            raise fail("each state of an NFA must either accept or reject.", None)
+        accepting = [answer == "1" for answer in answers]
+        starts = self.starts or [0]
+        return NFA(edges, accepting, starts, self.names, self.written_states, self.positions)
 
-    def edges(self, symbols: Sequence[Any] | None = None) -> Iterator[tuple[int, Any, int]]:
-        """Each edge's source, symbol and target. `symbols` gives other spellings for them."""
-        texts = spelled(self.labels, self.symbols if symbols is None else symbols)
-        return zip(self.sources.tolist(), texts, self.targets.tolist(), strict=True)
+    def moves(self, symbols: Sequence[T], silent: T) -> Iterator[tuple[int, T, int]]:
+        """Each edge's source, the given spelling of its symbol, and its target."""
+        texts = spelled(self.edges.labels, [*symbols, silent])
+        return zip(self.edges.sources.tolist(), texts, self.edges.targets.tolist(), strict=True)
 
-    def machine(self, fail: Fail, line_of: Callable[[int], int | None] = lambda _: None) -> Any:
-        """An `Automaton` or an `NFA`. `line_of` finds an edge in its file."""
+    def spelled_outputs(self, marks: str = OPEN_MARKS) -> list[str]:
+        """`output_texts` with dashes for don't-cares, and last a spelling for `MISSING`."""
+        texts = [str(text) for text in self.output_texts]
+        gaps = MISSING in self.outputs
+        spellings = [*texts, "-" * len(texts[0] if texts else "-")]
+        meant = [*self.output_texts, None][: len(texts) + gaps]
+        if gaps and self.kind == "dfa":
+            raise Unfit(
+                f"cannot leave open whether a state accepts. Use .json or .csv. {FILL_HINT}"
+            )
+        if open_outputs(spellings[: len(meant)], marks) != meant:
+            if gaps or symbol_sets.has_sets(filter(None, meant)):
+                raise Unfit(f"has don't-cares only among bits. Use .json. {FILL_HINT}")
+            raise Unfit("would take one of these outputs for a don't-care. Use .json or .dot.")
+        return spellings
+
+    def require_targets(self) -> None:
+        if MISSING in self.edges.targets:
+            raise Unfit(f"cannot leave a next state open. Use .json, .kiss2 or .csv. {FILL_HINT}")
+
+    def with_one_start(self) -> "Diagram":
+        """For formats that have just one: several are reached silently from a new state."""
         if not self.starts:
-            raise fail("no state is marked as the start.", None)
-        if self.kind in ("moore", "mealy") and len(self.starts) > 1:
-            raise fail(f"a {KIND_TITLES[self.kind]} has one start, not {len(self.starts)}.", None)
-        silent = EPSILON in self.symbols
-        if self.kind == "nfa" or (self.kind == "dfa" and (silent or len(self.starts) > 1)):
-            return self._nfa()
-        if silent:
-            edge = int((self.labels == self.symbols.index(EPSILON)).argmax())
-            raise fail(f"a {KIND_TITLES[self.kind]}'s edge must read a symbol.", line_of(edge))
-        alphabet, n_states = self.alphabet, len(self.names)
-        limits.TRANSITIONS.check(n_states * len(alphabet), "The machine has {} transitions")
-        column_of = np.array([alphabets.symbol_codes(alphabet)[s] for s in self.symbols], np.intp)
-        cells = self.sources * np.intp(len(alphabet)) + column_of.take(self.labels)
-        table, clashes = _tabulated(cells, self.targets, (n_states, len(alphabet)))
-        outputs = self.outputs
-        if self.kind == "mealy":
-            outputs, output_clashes = _tabulated(cells, outputs, table.shape)
-            clashes |= output_clashes
-        if not clashes.any():
-            start, texts = self.starts[0], self.output_texts
-            return from_table(self.kind, table, outputs, texts, start, alphabet, self.names)
-        if self.kind == "dfa":
-            return self._nfa()
-        edge = int(np.flatnonzero(cells == cells[clashes.argmax()])[-1])
-        raise fail(
-            f"this {KIND_TITLES[self.kind]} is nondeterministic: state "
-            f"{shown(self.names[self.sources[edge]])} has two transitions on the input "
-            f"{shown(self.symbols[self.labels[edge]])}.",
-            line_of(edge),
-        )
-
-    def _nfa(self) -> NFA:
-        symbols = [symbol for symbol in self.symbols if symbol != EPSILON]
-        code = {EPSILON: SILENT} | {symbol: position for position, symbol in enumerate(symbols)}
-        labels = np.array([code[symbol] for symbol in self.symbols], np.int32)[self.labels]
-        edges = Edges(symbols, self.sources, labels, self.targets)
-        written = sum(not isinstance(name, Added) for name in self.names)
-        return NFA(edges, self.outputs != 0, self.starts, tuple(self.names), written)
-
-    def isolated(self) -> Codes:
-        """The states that no edge touches."""
-        touched = np.zeros(len(self.names), bool)
-        touched[self.sources] = touched[self.targets] = True
-        return np.flatnonzero(~touched)
+            raise Unfit("needs a start state, and this machine marks none. Name one with --start.")
+        if len(self.starts) == 1:
+            return self
+        added = len(self.names)
+        grown = self._with_state("start", [(added, SILENT, start) for start in self.starts])
+        return replace(grown, starts=[added])
 
     def with_every_symbol(self) -> "Diagram":
         """For formats with no list of symbols: lead each one that no edge reads to a dead state."""
-        unused = np.flatnonzero(np.bincount(self.labels, minlength=len(self.symbols)) == 0)
-        if not unused.size:
-            return self
-        if self.kind in ("moore", "mealy"):
-            symbol = shown(self.symbols[unused[0]])
+        unused = self.unused_symbols()
+        if unused and self.kind in ("moore", "mealy"):
+            symbol = shown(self.edges.symbols[unused[0]])
             raise Unfit(f"cannot hold the input {symbol}, which no transition reads.")
-        dead = np.full(len(unused), len(self.names))
+        edges = [(self.starts[0], label, len(self.names)) for label in unused]
+        return self._with_state("dead", edges) if edges else self
+
+    def _with_state(self, name: str, edges: list[tuple[int, int, int]]) -> "Diagram":
+        ends = self.edges.sources, self.edges.labels, self.edges.targets
         return replace(
             self,
-            names=[*self.names, unused_name("dead", self.names)],
-            sources=np.append(self.sources, np.full(len(unused), self.starts[0])),
-            labels=np.append(self.labels, unused),
-            targets=np.append(self.targets, dead),
+            names=[*self.names, unused_name(name, self.names)],
+            edges=Edges(self.edges.symbols, *np.hstack([ends, np.transpose(edges)])),
             outputs=np.append(self.outputs, 0),
+            positions=None,
         )
 
+    def unused_symbols(self) -> list[int]:
+        reads = np.bincount(self.edges.labels + 1, minlength=len(self.edges.symbols) + 1)
+        return np.flatnonzero(reads[1:] == 0).tolist()
 
-def _tabulated(cells: Codes, values: Codes, shape: tuple[int, ...]) -> tuple[Codes, Codes]:
-    """A table of the values, and which of them lost their cell to a different one."""
-    flat = np.full(shape[0] * shape[1], MISSING, np.int32)
-    flat[cells] = values
-    return flat.reshape(shape), flat.take(cells) != values
+    def isolated(self) -> list[int]:
+        """The states that no edge touches."""
+        touched = np.zeros(len(self.names) + 1, bool)
+        touched[self.edges.sources] = touched[self.edges.targets] = True
+        return np.flatnonzero(~touched[:-1]).tolist()
 
-
-def from_table(
-    kind: str,
-    table: Codes,
-    outputs: Codes,
-    output_texts: Sequence[str],
-    start: int,
-    alphabet: alphabets.Alphabet,
-    names: Sequence[str] | None,
-) -> Automaton:
-    """The machine of a table with gaps. Its outputs are positions, and its names all differ."""
-    accepting = outputs != 0 if kind == "dfa" else np.zeros(len(table), bool)
-    machine = Automaton(table, accepting, start, alphabet, partial=True)
-    if names is not None and machine.added_dead:
-        written = names
-        names = LaterNames(len(table) + 1, lambda: [*written, unused_name("dead", written)])
-    if kind == "dfa":
-        return machine.changed(names=names)
-    rows = np.full((machine.n_states, len(alphabet) if kind == "mealy" else 1), MISSING, np.int32)
-    rows[: len(table)] = outputs if kind == "mealy" else outputs[:, None]
-    given = np.flatnonzero(np.bincount(rows.ravel() + 1)[1:])
-    used = tuple(sorted(output_texts[code] for code in given.tolist()))
-    recode = [*(alphabets.symbol_codes(used).get(text, MISSING) for text in output_texts), MISSING]
-    rows = np.array(recode, np.int32)[rows]
-    if kind == "mealy" and not "".join(alphabet).strip("01"):
-        used, opened = tables.recoded(symbol_sets.open_outputs(used))
-        rows = opened[rows]
-    return machine.changed(kind=kind, outputs=rows, output_alphabet=used, names=names)
+    def reached_from(self, start: int) -> list[int]:
+        """The states that can be reached, breadth first."""
+        successors: list[list[int]] = [[] for _ in self.names]
+        for source, _, target in self.moves(self.edges.symbols, EPSILON):
+            successors[source].append(target)
+        order, seen = [start], {start, MISSING}
+        for state in order:
+            fresh = [target for target in dict.fromkeys(successors[state]) if target not in seen]
+            seen.update(fresh)
+            order += fresh
+        return order
 
 
 @dataclass
 class Builder:
     """Collects a machine whose states are known by keys, such as their names."""
 
-    kind: str
+    kind: Kind
     fail: Fail
     names: list[str] = field(default_factory=list)
     starts: list[int] = field(default_factory=list)
     positions: dict[Hashable, int] = field(default_factory=dict)
-    symbols: dict[str, int] = field(default_factory=dict)
-    _outputs: list[str] = field(default_factory=list)
-    _edges: list[int] = field(default_factory=list)
-    _lines: list[int | None] = field(default_factory=list)
+    symbols: list[str] = field(default_factory=list)
+    """Any that the alphabet has whether or not an edge reads them."""
+    outputs: list[str] = field(default_factory=list)
+    edges: list[tuple[int, str, int, str, int | None]] = field(default_factory=list)
+    """Each edge's source, symbol, target, Mealy output and line."""
 
-    def state(self, key: Hashable, name: str, output: object = False, start: bool = False) -> int:
+    def state(self, key: Hashable, name: str, output: object = False, start: object = False) -> int:
         """Add a state. An acceptor's `output` says whether it accepts."""
         self.positions[key] = position = len(self.names)
         self.names.append(name)
-        if self.kind != "mealy":
-            self._outputs.append(str(output) if self.kind == "moore" else "01"[bool(output)])
+        self.outputs.append(str(output) if self.kind == "moore" else "01"[bool(output)])
         if start:
             self.starts.append(position)
         return position
 
-    def symbol(self, symbol: str) -> int:
-        return self.symbols.setdefault(symbol, len(self.symbols))
-
     def edge(
-        self, source: int, symbol: str, target: int, output: object = "", line: int | None = None
+        self, source: int, symbol: str, target: int, output: str = "", line: int | None = None
     ) -> None:
-        self._edges += (source, self.symbol(symbol), target)
-        self._lines.append(line)
-        if self.kind == "mealy":
-            self._outputs.append(str(output))
+        self.edges.append((source, symbol, target, output, line))
 
-    def diagram(self) -> Diagram:
-        outputs, texts = coded(self._outputs, alphabets.BINARY)
-        sources, labels, targets = np.array(self._edges, np.intp).reshape(-1, 3).T
-        names, symbols = distinct(self.names), list(self.symbols)
-        return Diagram(
-            self.kind, names, self.starts, symbols, sources, labels, targets, outputs, texts
+    def diagram(self, marks: str = "") -> Diagram:
+        """Among outputs that are bits, each of the `marks` is a don't-care."""
+        sources, symbols, targets, outputs, _ = (
+            zip(*self.edges, strict=True) if self.edges else [()] * 5
         )
+        labels, alphabet = coded(symbols, self.symbols)
+        edges = edges_of(alphabet, sources, labels, targets)
+        acceptor = self.kind in ("dfa", "nfa")
+        codes, texts = coded(
+            outputs if self.kind == "mealy" else self.outputs, alphabets.BINARY * acceptor
+        )
+        names = distinct(self.names)
+        return Diagram(self.kind, names, self.starts, edges, codes, open_outputs(texts, marks))
 
-    def machine(self) -> Any:
-        return self.diagram().machine(self.fail, self._lines.__getitem__)
+    def machine(self, diagram: Diagram | None = None) -> Listed:
+        return (diagram or self.diagram()).machine(self.fail, lambda edge: self.edges[edge][-1])
 
 
-def diagram_of(machine: Any) -> Diagram:
+def edges_of(symbols: Sequence[str], *parts: ArrayLike) -> Edges:
+    """From sources, labels and targets."""
+    return Edges(symbols, *(np.asarray(part, np.int32) for part in parts))
+
+
+def open_outputs(texts: Sequence[str], marks: str) -> list[str | None]:
+    """The outputs with their don't-cares. An empty one is one only if a blank is a mark."""
+    opened = symbol_sets.open_outputs(texts, marks) if marks else texts
+    return [new if old or " " in marks else old for old, new in zip(texts, opened, strict=True)]
+
+
+def input_cubes(symbols: Collection[str]) -> dict[str, str]:
+    """A Mealy machine's inputs as cubes, if they are bit vectors of which some have open bits."""
+    marks = OPEN_MARKS if any(len(symbol) > 1 for symbol in symbols) else "-–—"
+    texts = [symbol.translate(dict.fromkeys(map(ord, marks), "-")) for symbol in symbols]
+    signs = set("".join(texts))
+    if len(set(map(len, texts))) > 1 or not {"-"} < signs <= {"0", "1", "-"}:
+        return {}
+    return dict(zip(symbols, map(symbol_sets.cube, texts), strict=True))
+
+
+def diagram_of(machine: Listed) -> Diagram:
     """The states and edges that the user wrote, state by state, with symbols in their order."""
-    if is_nfa(machine):
-        return _nfa_diagram(machine)
-    limits.LISTED_ROWS.check(machine.transitions.size, "The file would list {} transitions")
-    n_states, symbols = machine.written_states, alphabets.sorted_alphabet(machine.alphabet)
-    columns = [alphabets.symbol_codes(machine.alphabet)[symbol] for symbol in symbols]
-    table = machine.transitions[:n_states, columns]
-    sources, labels = np.nonzero(table < n_states)
-    if machine.kind == "mealy":
-        outputs = machine.outputs[:, columns][sources, labels]
-    else:
-        outputs = machine.outputs[:n_states, 0]
-    names = LaterNames(n_states, lambda: machine.names[:n_states])
-    edges = sources, labels, table[sources, labels]
+    edges, written = machine.edges, machine.written_states
+    limits.LISTED_ROWS.check(edges.size, "The file would list {} transitions")
+    if isinstance(machine, NFA):
+        accepting, rest = machine.accepting.astype(np.int32), (machine.positions, written)
+        return Diagram("nfa", machine.names, machine.starts, edges, accepting, ("0", "1"), *rest)
+    if tuple(edges.symbols) != alphabets.sorted_alphabet(edges.symbols):
+        edges = edges.canonical()[0]
+    outputs = machine.state_outputs[:written] if edges.outputs is None else edges.outputs
+    names, starts = machine.names[:written], [machine.start] * machine.has_start
     texts = machine.output_alphabet
-    if (outputs == MISSING).any():
-        texts = (*texts, "-" * len(texts[0] if texts else "-"))
-    return Diagram(machine.kind, names, [machine.start], symbols, *edges, outputs, texts)
+    return Diagram(machine.kind, names, starts, edges, outputs, texts, machine.positions)
 
 
-def _nfa_diagram(nfa: NFA) -> Diagram:
-    names, accepting, starts = list(nfa.names), nfa.accepting.astype(int), list(nfa.starts)
-    symbols, sources, labels, targets, _ = nfa.edges
-    if len(starts) != 1:  # Most formats have one start.
-        sources, targets = (
-            np.append(sources, [len(names)] * len(starts)),
-            np.append(targets, starts),
-        )
-        labels, starts = np.append(labels, [SILENT] * len(starts)), [len(names)]
-        names, accepting = [*names, unused_name("start", names)], np.append(accepting, 0)
-    if (labels == SILENT).any():
-        symbols, labels = [*symbols, EPSILON], np.where(labels == SILENT, len(symbols), labels)
-    return Diagram("nfa", names, starts, symbols, sources, labels, targets, accepting)
+def plain_diagram(machine: Listed, cubes: bool = False) -> Diagram:
+    """`diagram_of` with sets listed symbol by symbol, but for `cubes` that `input_cubes` finds."""
+    diagram = diagram_of(machine)
+    edges = diagram.edges
+    if not symbol_sets.has_sets(edges.symbols):
+        return diagram
+    if cubes and machine.kind == "mealy" and symbol_sets.has_sets(edges.symbols, symbol_sets.Cube):
+        labels, used = coded(spelled(edges.labels, edges.symbols))
+        if input_cubes(list(map(str, used))):
+            return replace(diagram, edges=edges._replace(symbols=used, labels=labels))
+    try:
+        if isinstance(machine, NFA):
+            return replace(diagram, edges=edges.spelled_out())
+        return diagram_of(recode.spelled_out(machine))
+    except LimitError:
+        raise Unfit(
+            "lists symbols one by one, and this machine's sets hold too many. Use .json, or give "
+            "a pattern its --alphabet."
+        ) from None
 
 
-def name_text(state: object) -> str:
-    """A name for another library's state, the same in every run."""
-    if isinstance(state, set | frozenset):
-        return "{" + ",".join(alphabets.sorted_alphabet(map(name_text, state))) + "}"
-    if isinstance(state, tuple):
-        return "(" + ",".join(map(name_text, state)) + ")"
-    return str(state)
-
-
-def distinct(names: Sequence[str]) -> Sequence[str]:
+def distinct(names: Iterable[str]) -> list[str]:
     """The names, with a number after each that repeats an earlier one."""
-    taken = set(names)
-    if len(taken) == len(names):
-        return names
-    counts: dict[str, int] = {}
-    result = []
-    for name in names:
-        unique = name
-        while name in counts and unique in taken:
+    result = list(names)
+    taken, counts = set(result), dict[str, int]()
+    for at, name in enumerate(result if len(taken) < len(result) else ()):
+        while name in counts and result[at] in taken:
             counts[name] += 1
-            unique = type(name)(f"{name}_{counts[name]}")
+            result[at] = f"{name}_{counts[name]}"
         counts.setdefault(name, 1)
-        taken.add(unique)
-        result.append(unique)
+        taken.add(result[at])
     return result
-
-
-def coded(texts: Sequence[Any], first: Iterable[Any] = ()) -> tuple[Codes, list[Any]]:
-    """Each text's position in the list of distinct ones, and that list."""
-    position = dict.fromkeys(first) | dict.fromkeys(texts)
-    position.update(zip(position, range(len(position)), strict=True))
-    return np.fromiter(map(position.__getitem__, texts), np.int32, len(texts)), list(position)
-
-
-def spelled(codes: Codes, texts: Sequence[Any]) -> list[Any]:
-    return np.fromiter(texts, object, len(texts))[codes].tolist()

@@ -1,235 +1,199 @@
 """Automata in Graphviz's DOT, as AALpy, LearnLib and people draw them."""
 
 import re
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path
-from typing import Any
+import unicodedata
+from contextlib import suppress
+from typing import cast
 
 import numpy as np
 
-from dmmkit.formats.source import Source, shown
+from dmmkit.automata.automaton import Places
+from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind
+from dmmkit.data import symbol_sets
+from dmmkit.formats.source import Source, Target, shown
 from dmmkit.formats.states import dot_labels
 from dmmkit.formats.states.diagram import (
-    Codes,
-    Diagram,
-    LaterNames,
-    coded,
-    diagram_of,
-    distinct,
-    spelled,
+    OPEN_MARKS,
+    Builder,
+    Listed,
+    input_cubes,
+    open_outputs,
+    plain_diagram,
 )
-from dmmkit.formats.states.dot_scanner import (
-    ALPHABET,
-    KIND,
-    LABEL,
-    NAME,
-    PERIPHERIES,
-    POSITION,
-    SHAPE,
-    SOURCE,
-    STYLE,
-    TARGET,
-    Graph,
-)
+from dmmkit.formats.states.dot_graph import DotEdge, DotGraph, DotNode, graph_of
 from dmmkit.formats.states.dot_text import edge_label, entity, escape, machine_attributes, unescape
+from dmmkit.formats.text.codes import spelled
 
 _BARE_SHAPES = ("none", "plain", "plaintext", "point")
 _START_WORDS = ("", "start", "init", "initial", "start0")
 
 
-def read(source: Source) -> Any:
-    graph = Graph(source)
-    nodes, edges, starts, marker = _states_and_edges(graph)
-
-    def line_of(edge: int) -> int:
-        return graph.line(edges[edge, POSITION])
-
-    words = _distinct_words(graph, edges[:, LABEL])
-    positions = np.empty(len(graph.spans), np.intp)
-    positions[words] = np.arange(len(words))
-    labels, label_of = graph.texts(words), positions.take(edges[:, LABEL])
-    accepting = _where(graph, nodes[:, SHAPE], lambda shape: shape.lower().startswith("double"))
-    if graph.attributes[PERIPHERIES]:
-        accepting |= _where(graph, nodes[:, PERIPHERIES], lambda rings: rings in ("2", "3"))
-    kind = graph.text(graph.attributes[KIND]).lower()
-    if kind not in ("dfa", "nfa", "moore", "mealy"):
-        if turned := re.search(r'dir(?<=[\s,;[]dir)\s*=\s*"?(back|both)\b', source.text):
-            cause = (
-                f"dir={turned[1]} draws an edge against its direction. Write each as from -> to."
-            )
-            raise source.error(cause, source.text.count("\n", 0, turned.start()) + 1)
-        kind = _kind(graph, nodes, labels, accepting.any())
-    declared = graph.attributes[ALPHABET] and graph.text(graph.attributes[ALPHABET]).split(",")
-    alphabet = [unescape(symbol.strip()) for symbol in declared or () if symbol]
-    moves = dot_labels.moves(labels, kind, set(alphabet), marker.startswith("__start"))
-    for label, found in enumerate(moves):
-        if not found:
-            wanted = "input/output" if kind == "mealy" else "a symbol (ε for the empty word)"
-            cause = f"expected {wanted} as this edge's label, but found {shown(labels[label])}."
-            raise source.error(cause, line_of(int((label_of == label).argmax())))
-
-    move_of = label_of
-    if any(len(found) > 1 for found in moves):
-        counts = np.array([len(found) for found in moves])
-        repeats = counts[label_of]
-        firsts = (np.cumsum(counts) - counts)[label_of] - (np.cumsum(repeats) - repeats)
-        edges, move_of = edges.repeat(repeats, 0), firsts.repeat(repeats) + np.arange(repeats.sum())
-    symbol_of, symbols = coded([symbol for found in moves for symbol, _ in found], alphabet)
-    names = LaterNames(len(nodes), partial(_names, graph, nodes, kind))
-    ends = edges[:, SOURCE], symbol_of.take(move_of), edges[:, TARGET]
-    diagram = Diagram(kind, names, starts, symbols, *ends, accepting)
-    if kind == "mealy":
-        output_of, diagram.output_texts = coded([output for found in moves for _, output in found])
-        diagram.outputs = output_of.take(move_of)
-    elif kind == "moore":
-        parts = [dot_labels.name_and_output(text) for text in _node_labels(graph, nodes)]
-        if None in parts:
-            name = shown(graph.text(nodes[parts.index(None), NAME]))
-            raise source.error(
-                f"the label of state {name} gives no output, as 'name|output' would."
-            )
-        diagram.outputs, diagram.output_texts = coded([part[1] for part in parts if part])
-    return diagram.machine(source.error, line_of)
-
-
-def _distinct_words(graph: Graph, words: Codes) -> Codes:
-    present = np.zeros(len(graph.spans), bool)
-    present[words] = True
-    return present.nonzero()[0]
-
-
-def _where(graph: Graph, words: Codes, test: Callable[[str], bool]) -> Codes:
-    """Which of the words pass a test. Word 0, an attribute that is not set, has no text."""
-    passes = np.zeros(len(graph.spans), bool)
-    found = _distinct_words(graph, words)
-    passes[found] = [test(text) for text in graph.texts(found)]
-    return passes.take(words)
-
-
-def _states_and_edges(graph: Graph) -> tuple[Codes, Codes, list[int], str]:
-    """The graph less its invisible parts; the states at which these point, and from which node."""
-    nodes, edges = graph.nodes, graph.edges
-    hidden = _where(graph, nodes[:, SHAPE], lambda shape: shape.lower() in _BARE_SHAPES)
-    if graph.attributes[STYLE]:
-        edges = edges[~_where(graph, edges[:, STYLE], lambda style: "invis" in style)]
-        hidden |= _where(graph, nodes[:, STYLE], lambda style: "invis" in style)
-    sources, targets = edges[:, SOURCE], edges[:, TARGET]
-    hidden[targets[hidden.take(targets)]] = False
-    marks = hidden.take(sources).nonzero()[0]
-    for edge in marks:  # A state may be drawn as bare text, and then its edges have symbols.
-        if not _is_start_word(graph, edges[edge, LABEL]) and _shows_text(
-            graph, nodes[sources[edge]]
-        ):
-            hidden[sources[edge]] = False
-    marks = marks[hidden[sources[marks]]]
-    if not len(marks):  # A visible node may be the start's caption.
-        unlabelled = _where(graph, edges[:, LABEL], lambda label: not label)
-        for node in np.setdiff1d(sources[unlabelled], targets):
-            hidden[node] = _is_start_word(graph, nodes[node, LABEL] or nodes[node, NAME])
-        marks = hidden.take(sources).nonzero()[0]
-    if not len(marks):
-        raise graph.source.error(
-            "the drawing does not say where the start is. Point at it from an invisible node, "
-            "as in: start [shape=point]; start -> q0;"
+def read(source: Source) -> Listed:
+    source.text = unicodedata.normalize("NFC", source.text)
+    graph = graph_of(source)
+    nodes, edges, marks = _visible(graph)
+    if not nodes or not (marks or source.start is not None or graph.has_start == "false"):
+        raise source.error(
+            "the drawing does not say where the start is. Name it with --start, or point at it "
+            "from an invisible node, as in: start [shape=point]; start -> q0;"
         )
-    starts, marker = targets[marks], graph.text(nodes[sources[marks[0]], NAME])
-    edges, nodes = _without(edges, marks), _without(nodes, hidden.nonzero()[0])
-    if hidden.argmax() < len(nodes):
-        position = (~hidden).cumsum() - 1
-        starts = position[starts]
-        for end in (SOURCE, TARGET):
-            edges[:, end] = position.take(edges[:, end])
-    return nodes, edges, sorted(set(starts.tolist())), marker
+    accepting = [n.shape.lower().startswith("double") or n.peripheries in ("2", "3") for n in nodes]
+    texts = [node.name if node.label in ("", r"\N") else node.label for node in nodes]
+    labels = {edge.label: edge.label for edge in edges}
+    if graph.kind.lower() in KIND_TITLES:
+        kind = cast(Kind, graph.kind.lower())
+    else:
+        for edge in (edge for edge in edges if edge.dir in ("back", "both")):
+            cause = f"dir={edge.dir} draws {_named(edge)} against its direction. Write from -> to."
+            raise source.error(cause)
+        stacked = {label: dot_labels.with_slash(label) or "" for label in labels}
+        labels = stacked if all(stacked.values()) and not any(accepting) else labels
+        kind = _kind(source, nodes, texts, list(labels.values()), any(accepting))
+
+    built = Builder(kind, source.error)
+    built.symbols = [unescape(symbol.strip()) for symbol in graph.alphabet.split(",") if symbol]
+    names, outputs = [unescape(text.strip()) for text in texts], list[object](accepting)
+    for at, text in enumerate(texts if kind == "moore" else ()):
+        if not (halves := dot_labels.name_and_output(text)):
+            cause = f"the label of {shown(nodes[at].name)} gives no output, as 'name|output' would."
+            raise source.error(cause)
+        names[at], outputs[at] = halves
+    if len(set(names)) < len(names):
+        names = [unescape(node.name) for node in nodes]
+    starts = {mark.target for mark in marks}
+    for node, name, output in zip(nodes, names, outputs, strict=True):
+        built.state(node.name, name, output, node.name in starts)
+    _add_edges(built, edges, labels, any(mark.source.startswith("__start") for mark in marks))
+    # An output that is written with an escape is never a don't-care.
+    diagram = built.diagram("-" if graph.kind else OPEN_MARKS)
+    diagram.output_texts = [text and unescape(text) for text in diagram.output_texts]
+    diagram.positions = _positions(nodes)
+    return built.machine(diagram)
 
 
-def _is_start_word(graph: Graph, word: int) -> bool:
-    return graph.text(word).strip("_ ").lower() in _START_WORDS
+def _named(edge: DotEdge) -> str:
+    return f"the edge from {shown(edge.source)} to {shown(edge.target)}"
 
 
-def _shows_text(graph: Graph, node: Codes) -> bool:
-    name, label, shape, style = graph.texts(node[[NAME, LABEL, SHAPE, STYLE]])
-    return bool(label if node[LABEL] else name) and shape != "point" and "invis" not in style
+def _visible(graph: DotGraph) -> tuple[list[DotNode], list[DotEdge], list[DotEdge]]:
+    """The states, the transitions, and the arrows that mark a start."""
+    edges = [edge for edge in graph.edges if "invis" not in edge.style]
+    unentered = {node.name: node for node in graph.nodes}
+    for edge in edges:
+        unentered.pop(edge.target, None)
+    reading = {e.source for e in edges if e.source in unentered and not _is_start_word(e.label)}
+
+    def is_hidden(node: DotNode) -> bool:
+        """A state may be drawn as bare text, and then its edges have symbols."""
+        bare = node.shape.lower() in _BARE_SHAPES and node.name not in reading
+        nameless = node.name.startswith(("%", "__start"))  # Graphviz gives "" a name with a %.
+        return bare or nameless or node.shape == "point" or "invis" in node.style
+
+    hidden = {name for name, node in unentered.items() if is_hidden(node)}
+    if not any(edge.source in hidden for edge in edges):  # A visible node may be a caption.
+        captions = (node for node in unentered.values() if _is_start_word(node.label or node.name))
+        hidden |= {node.name for node in captions} - reading
+    nodes = [node for node in graph.nodes if node.name not in hidden]
+    marks = [edge for edge in edges if edge.source in hidden]
+    return nodes, [edge for edge in edges if edge.source not in hidden], marks
 
 
-def _without(table: Codes, rows: Codes) -> Codes:
-    return table[: rows[0]] if rows[0] + len(rows) == len(table) else np.delete(table, rows, 0)
+def _is_start_word(text: str) -> bool:
+    return text.strip("_ ").lower() in _START_WORDS
 
 
-def _kind(graph: Graph, nodes: Codes, labels: list[str], some_accept: np.bool_) -> str:
+def _kind(
+    source: Source, nodes: list[DotNode], texts: list[str], labels: list[str], some_accept: bool
+) -> Kind:
     if cause := dot_labels.other_model(labels):
-        raise graph.source.error(cause)
+        raise source.error(cause)
     slashed = sum("/" in label for label in labels)
     mealy = slashed == len(labels) > 0
-    first = graph.text(nodes[0, LABEL] or nodes[0, NAME])
-    if dot_labels.name_and_output(first, "|/"):
-        texts = _node_labels(graph, nodes)
-        records = _where(graph, nodes[:, SHAPE], lambda shape: "record" in shape.lower()).any()
-        plain = records or " / " in first or not (mealy or some_accept)
-        if plain and all(dot_labels.name_and_output(text, "|/") for text in texts):
-            return "moore"
+    records = any("record" in node.shape.lower() for node in nodes)
+    plain = records or " / " in texts[0] or not (mealy or some_accept)
+    if plain and all(dot_labels.name_and_output(text, "|/") for text in texts):
+        return "moore"
     if mealy or (slashed and not some_accept):
         return "mealy"
-    if some_accept or "doublecircle" in graph.source.text:
+    if some_accept or "doublecircle" in source.text:
         return "dfa"
-    raise graph.source.error(
+    raise source.error(
         "the drawing does not say which states accept, and it has no outputs. Give accepting "
         "states shape=doublecircle or, if there are none, add the line: kind=dfa;"
     )
 
 
-def _node_labels(graph: Graph, nodes: Codes) -> list[str]:
-    labels = graph.texts(np.where(nodes[:, LABEL], nodes[:, LABEL], nodes[:, NAME]))
-    if b"\\N" not in graph.data:
-        return labels
-    ids = graph.texts(nodes[:, NAME])
-    return [name if label == r"\N" else label for label, name in zip(labels, ids, strict=True)]
+def _add_edges(
+    built: Builder, edges: list[DotEdge], labels: dict[str, str], generated: bool
+) -> None:
+    found = dot_labels.moves(list(labels.values()), built.kind, set(built.symbols), generated)
+    moves = dict(zip(labels, found, strict=True))
+    symbols = {} if built.symbols else {symbol: 0 for each in found for symbol, _ in each}
+    if condition := dot_labels.condition_among(symbols):
+        raise built.fail(
+            f"the label {shown(condition)} looks like a condition, not a symbol. List the symbols "
+            'that it stands for or, if it is one, declare them all in a line: alphabet="a,b";',
+            None,
+        )
+    cubes = input_cubes(symbols) if built.kind == "mealy" else {}
+    for edge in edges:
+        if not moves[edge.label]:
+            wanted = "input/output" if built.kind == "mealy" else "a symbol (ε for the empty word)"
+            cause = f"expected {wanted} on {_named(edge)}, but found {shown(edge.label)}."
+            raise built.fail(cause, None)
+        source, target = built.positions[edge.source], built.positions[edge.target]
+        for symbol, output in moves[edge.label]:
+            built.edge(source, cubes.get(symbol, symbol), target, output)
 
 
-def _names(graph: Graph, nodes: Codes, kind: str) -> Any:
-    """The labels, if they tell the states apart, or else the nodes' own names."""
-    labels = _node_labels(graph, nodes)
-    if kind == "moore":
-        names = [part[0] for part in map(dot_labels.name_and_output, labels) if part]
-    else:
-        names = [unescape(label.strip()) for label in labels]
-    if len(set(names)) == len(names):
-        return names
-    return distinct([unescape(name) for name in graph.texts(nodes[:, NAME])])
+def _positions(nodes: list[DotNode]) -> Places | None:
+    with suppress(ValueError):
+        places = np.array([node.pos.rstrip("!").split(",") for node in nodes], float)
+        if places.shape[1] == 2 and np.isfinite(places).all():
+            return places * (1, -1)
+    return None
 
 
-def write(machine: Any, path: Path) -> str:
+def write(machine: Listed, target: Target) -> str:
     """One statement a line, with plain node names, which is what AALpy's loader needs."""
-    diagram = diagram_of(machine)
-    kind, outputs = diagram.kind, [escape(text) for text in diagram.output_texts]
+    diagram = plain_diagram(machine, cubes=True)
+    diagram.require_targets()
+    kind, symbols, texts = diagram.kind, diagram.edges.symbols, list(map(str, diagram.output_texts))
+    dashes = ""
+    if MISSING in diagram.outputs or symbol_sets.has_sets(machine.output_alphabet):
+        texts = diagram.spelled_outputs("-")
+    elif open_outputs(texts, "-") != texts:
+        dashes = "-"
     names = [_node_text(name, "|{" if kind == "moore" else "") for name in diagram.names]
     if kind == "moore":
         # A record would take these signs for its own.
-        shape = "box" if re.search("[|{}<>]", "".join([*outputs, *names])) else "record"
-        tails = [f'|{_node_text(t)}", shape={shape}, style=rounded' for t in diagram.output_texts]
+        shape = "box" if re.search("[|{}<>]", "".join([*texts, *names])) else "record"
+        tails = [f'|{_node_text(text, dashes)}", shape={shape}, style=rounded' for text in texts]
         ends = spelled(diagram.outputs, tails)
     elif kind == "mealy":
         ends = ['"'] * len(names)
     else:
         ends = spelled(diagram.outputs, ['"', '", shape=doublecircle'])
-    lines = ["digraph machine {", machine_attributes(kind, diagram.alphabet), "rankdir=LR;"]
+    declared = () if symbol_sets.has_sets(symbols) else symbols
+    lines = ["digraph machine {", machine_attributes(kind, declared), "rankdir=LR;"]
     lines.append("node [shape=circle];")
     lines += [f's{state} [label="{name}{ends[state]}];' for state, name in enumerate(names)]
     if kind == "nfa":
-        symbols = [edge_label([(symbol, None)]) for symbol in diagram.symbols]
+        labels = [edge_label([(symbol, None)]) for symbol in symbols]
     else:
-        symbols = [escape(symbol, "/" if kind == "mealy" else "") for symbol in diagram.symbols]
+        labels = [escape(symbol, "/" if kind == "mealy" else "") for symbol in symbols]
+    tails = [""] * diagram.edges.size
     if kind == "mealy":
-        moves = zip(diagram.edges(symbols), spelled(diagram.outputs, outputs), strict=True)
-        lines += [f's{s} -> s{t} [label="{symbol}/{out}"];' for (s, symbol, t), out in moves]
-    else:
-        lines += [f's{s} -> s{t} [label="{symbol}"];' for s, symbol, t in diagram.edges(symbols)]
-    lines += ['__start0 [label="", shape=none];', f"__start0 -> s{diagram.starts[0]};", "}\n"]
-    return "\n".join(lines)
+        tails = spelled(diagram.outputs, ["/" + escape(text, dashes) for text in texts])
+    moves = zip(diagram.moves(labels, "ε"), tails, strict=True)
+    lines += [f's{s} -> s{t} [label="{symbol}{tail}"];' for (s, symbol, t), tail in moves]
+    lines.append('__start0 [label="", shape=none];' if diagram.starts else "has_start=false;")
+    lines += [f"__start0 -> s{start};" for start in diagram.starts]
+    return "\n".join([*lines, "}\n"])
 
 
 def _node_text(text: str, also: str = "") -> str:
-    if text.isalnum() and "doublecircle" not in text:
+    if text.isascii() and text.isalnum() and "doublecircle" not in text:
         return text
     # AALpy looks for these anywhere on a line.
     return re.sub("->|doublecircle|__start0", lambda found: entity(found[0]), escape(text, also))

@@ -1,15 +1,21 @@
 """What the labels of a drawn automaton say: symbols, outputs, or several of them at once."""
 
 import re
+from collections.abc import Collection
 
-from dmmkit.formats.states.dot_text import EMPTY_WORD, unescape
-from dmmkit.formats.text.labels import listed_characters
+from dmmkit.formats.states.dot_text import unescape
+from dmmkit.formats.text.labels import is_empty_word, listed_characters, ranged_characters
 
 Move = tuple[str, str]
-"""An input symbol and, in a Mealy machine, its output."""
+"""An input symbol and, in a Mealy machine, its output with its escapes still in it."""
 
 _BREAK = re.compile(r"\\[nlr]|\n")
 _SIGN = re.compile(r"\\.|.", re.DOTALL)
+_CONDITION = re.compile(
+    r"(?i)\w\)? ?(?:&&|\|\|| [&|] |[∧∨]) ?[\w~!¬(]"
+    r"|^(?:(?-i:Σ)(?: ?[-−\\].+)?|else|otherwise|\[\^.+])$"
+)
+_FALSE = {"false", "False", "FALSE"}
 _PROBABILITY = re.compile(r":\s*(?:[01]|[01]?\.[0-9]+|[0-9.]+e-[0-9]+)\Z")
 
 
@@ -47,22 +53,36 @@ def moves(labels: list[str], kind: str, alphabet: set[str], generated: bool) -> 
             for inputs, separator, output in pairs:
                 if not separator or not inputs.strip():
                     return []
-                found += [(unescape(s), unescape(output.strip())) for s in symbols(inputs.strip())]
+                found += [(unescape(s), output.strip()) for s in symbols(inputs.strip())]
         return found
 
-    if kind == "mealy":
-        return [mealy_moves(found) for found in lines]
-    literal = alphabet if kind == "dfa" else ()
-    empty = frozenset() if kind == "moore" else EMPTY_WORD.difference(literal)
-    escaped = empty - alphabet  # As `&epsilon;`; an escape of a declared symbol is that symbol.
-    return [
-        [
-            ("" if text in empty or unescape(text) in escaped else unescape(text), "")
-            for line in found
-            for text in symbols(line.removesuffix(",") if len(found) > 1 else line)
-        ]
-        for found in lines
-    ]
+    def symbol(text: str) -> str:
+        """`&epsilon;` is the empty word too, but an escape of a declared symbol is that symbol."""
+        plain = unescape(text)
+        literal = kind == "moore" or (plain in alphabet and (kind == "dfa" or plain != text))
+        return "" if is_empty_word(plain) and not literal else plain
+
+    def acceptor_moves(lines: list[str]) -> list[Move]:
+        parts = (symbols(line.removesuffix(",") if len(lines) > 1 else line) for line in lines)
+        return [(symbol(text), "") for each in parts for text in each]
+
+    found = list(map(mealy_moves if kind == "mealy" else acceptor_moves, lines))
+    # Among characters `a-f` is a range, but among words it is a word.
+    spans = {text: ranged_characters(text) for each in found for text, _ in each if len(text) > 1}
+    if alphabet or not all(spans.values()):
+        return found
+    return [[(s, out) for text, out in each for s in spans.get(text, [text])] for each in found]
+
+
+def condition_among(symbols: Collection[str]) -> str | None:
+    """A label that stands for other symbols, as `~a`, `a & b`, `true` or `else` does, if any."""
+    for text in symbols:
+        negated = re.fullmatch(r"(?:[~!¬]|not )\s*(.+)|(\w+)'", text)
+        if negated and ((negated[1] or negated[2]) in symbols or text[0] == "¬"):
+            return text
+        if _CONDITION.search(text) or (text.lower() == "true" and not _FALSE & set(symbols)):
+            return text
+    return None
 
 
 def _lines(label: str) -> list[str]:
@@ -88,7 +108,10 @@ def _split(text: str) -> list[str]:
 
 
 def name_and_output(label: str, separators: str = "|/\n") -> tuple[str, str] | None:
-    """The halves of a Moore state's label: `s0|1`, `{ A | 0 }` or `0 / a`."""
+    """The halves of a Moore state's label: `s0|1`, `{ A | 0 }` or `0 / a`.
+
+    The output keeps its escapes.
+    """
     label = "\n".join(_lines(label))
     if label.startswith("{") and label.endswith("}") and "|" in label:
         label = label[1:-1]
@@ -97,7 +120,15 @@ def name_and_output(label: str, separators: str = "|/\n") -> tuple[str, str] | N
         return None
     spaced_first = " / " in label.partition(present[0])[0] + present[0] + " "
     name, _, output = label.partition(" / " if spaced_first and " / " in label else present[0])
-    return unescape(name.strip()), unescape(output.strip())
+    return unescape(name.strip()), output.strip()
+
+
+def with_slash(label: str) -> str | None:
+    """`inputs / output` for a label with its inputs above its output, as LearnLib's HTML has it."""
+    lines = label.split("\n")
+    if len(lines) != 2 or "/" in lines[0]:
+        return None
+    return "\n".join(f"{each.strip()} / {lines[1]}" for each in lines[0].split(" | "))
 
 
 def other_model(labels: list[str]) -> str | None:

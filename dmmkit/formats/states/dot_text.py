@@ -6,11 +6,11 @@ as a numbered entity such as `&#47;`.
 
 import html
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import cache
 
-EMPTY_WORD = frozenset({"ε", "ϵ", "λ", "Λ", "eps", "epsilon", "lambda", "<eps>", "<epsilon>"})
-"""Labels that people write on an edge that reads nothing."""
+from dmmkit.formats.text.labels import is_empty_word
 
 _ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,8});"
 _ESCAPED = re.compile(rf'\\[\\"nlr\n|{{}}<> ]|{_ENTITY}')
@@ -24,6 +24,8 @@ def _special(also: str) -> re.Pattern[str]:
 
 def escape(text: str, also: str = "") -> str:
     """Text for the inside of a quoted label, in which the characters of `also` do not appear."""
+    if not unicodedata.is_normalized("NFC", text):  # Reading joins a letter and its accent.
+        also += "".join(sign for sign in text if not sign.isascii())
     return _special(also).sub(lambda found: _BACKSLASHED.get(found[0]) or entity(found[0]), text)
 
 
@@ -50,7 +52,7 @@ def edge_label(moves: Iterable[tuple[str, str | None]], separator: str = ", ") -
     The symbol "" is the empty word. Mealy moves stand on lines of their own.
     """
     texts = [
-        (entity(symbol) if symbol in EMPTY_WORD else escape(symbol, ",/") or "ε")
+        (entity(symbol) if is_empty_word(symbol) else escape(symbol, ",/") or "ε")
         + ("" if output is None else "/" + escape(output, ","))
         for symbol, output in moves
     ]
@@ -63,4 +65,9 @@ def machine_attributes(kind: str, alphabet: Iterable[str]) -> str:
     symbols = ",".join(escape(symbol, ",>") for symbol in alphabet).replace(
         "label", entity("label")
     )
-    return f'kind={kind}; alphabet="{symbols}";'
+    return f'kind={kind}; alphabet="{in_pieces(symbols)}";'
+
+
+def in_pieces(symbols: str) -> str:
+    """A long list as strings that are joined by `+`, each short enough for Graphviz."""
+    return re.sub(r"(.{2000}[^,]*,)", r'\1" + "', symbols)

@@ -2,21 +2,34 @@
 
 import math
 import re
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
-from xml.parsers.expat import ErrorString
+from xml.parsers.expat import ErrorString, XMLParserType
 from xml.sax.saxutils import escape
 
+import numpy as np
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
 from dmmkit import limits
-from dmmkit.formats.source import Source, shown
-from dmmkit.formats.states.diagram import EPSILON, Added, Builder, Diagram, diagram_of, spelled
-from dmmkit.formats.values import Unfit
+from dmmkit.automata.automaton import Places
+from dmmkit.automata.machine import Kind
+from dmmkit.automata.patterns.read import pattern_automaton
+from dmmkit.formats.source import Source, Target, Unfit, shown
+from dmmkit.formats.states.diagram import (
+    EPSILON,
+    OPEN_MARKS,
+    Builder,
+    Diagram,
+    Listed,
+    plain_diagram,
+)
+from dmmkit.formats.text.codes import spelled
+from dmmkit.formats.text.labels import ranged_characters
 
-_KINDS = {"fa": "dfa", "fsa": "dfa", "moore": "moore", "mealy": "mealy"}
+_KINDS: dict[str, Kind] = {"fa": "dfa", "fsa": "dfa", "moore": "moore", "mealy": "mealy"}
 _EMPTY_WORD = ("", "λ", "ε", "ϵ")
 _LINE = "line number"  # No attribute of the file's own can have this name.
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -27,15 +40,15 @@ class _Tree(TreeBuilder):
     """Notes each element's line, and refuses deep nesting."""
 
     depth = 0
-    expat: Any
+    expat: XMLParserType
 
-    def start(self, tag: Any, attributes: Any) -> Element:
+    def start(self, tag: str, attributes: Any) -> Element:
         self.depth += 1
         if self.depth > 8:
             limits.XML_NESTING.check(self.depth, "The XML nests too deeply")
-        return super().start(tag, {**attributes, _LINE: self.expat.CurrentLineNumber})
+        return super().start(tag, {**attributes, _LINE: str(self.expat.CurrentLineNumber)})
 
-    def end(self, tag: Any) -> Element:
+    def end(self, tag: str) -> Element:
         self.depth -= 1
         return super().end(tag)
 
@@ -59,55 +72,85 @@ def _parsed(source: Source) -> Element:
         raise source.error(cause, error.position[0]) from None
 
 
-def read(source: Source) -> Any:
+class _State(NamedTuple):
+    element: Element
+    key: str | None
+    name: str | None
+    output: object
+    start: bool
+
+
+def read(source: Source) -> Listed:
     root = _parsed(source)
     inner = root.find(".//structure[@mode]")  # JFLAP 8 has a schema of its own.
     type_name = (root.findtext("type", "") if inner is None else inner.get("type", "")).strip()
     if root.tag != "structure" or not type_name:
         raise source.error("this XML is not a JFLAP file: it has no <structure> with a <type>.")
+    if type_name.lower() == "re" and inner is None:
+        # Only brackets, + and * are signs there, with ! for the empty word. A blank is a symbol.
+        escaped = re.sub(r"[^\w()+*!∅]|Σ", r"\\\g<0>", root.findtext("expression", "").strip())
+        return pattern_automaton("textbook:" + (escaped.replace("!", "ε") or "ε"))
     if type_name.lower() not in _KINDS or (inner is not None and type_name != "fsa"):
         version = "" if inner is None else " of JFLAP 8"
         raise source.error(f"the type {shown(type_name)}{version} is not a finite automaton.")
     built = Builder(_KINDS[type_name.lower()], source.error)
-    for element, key, name, output, start in _states(root, built.kind, inner):
+    states = list(_states(root, built.kind) if inner is None else _states_of_version_8(inner))
+    for element, key, name, output, start in states:
         if key is None or key.strip() in built.positions:
             raise source.error("each state needs an id of its own.", _line(element))
         built.state(key.strip(), name or f"q{key.strip()}", output, start)
-    for element in root.iter("transition" if inner is None else "fsa_trans"):
-        _add_transition(built, element, source, "read" if inner is None else "input")
-    return built.machine()
+    if not states or not (built.starts or source.start is not None):
+        raise source.error("no state is marked as the start. Name one with --start.")
+    transitions, tag = ("transition", "read") if inner is None else ("fsa_trans", "input")
+    lists = [e for e in root.iter(transitions) if _add_transition(built, e, source, tag)]
+    if lists:
+        label = lists[0].findtext(tag, "")
+        source.warn(
+            f"the label {shown(label)} was read as a list of choices. JFLAP itself reads it as "
+            f"{len(label)} symbols in a row; there, each choice needs a transition of its own.",
+            _line(lists[0]),
+        )
+    diagram = built.diagram(OPEN_MARKS)
+    diagram.written_states = len(states)
+    if len(states) == len(built.names):
+        diagram.positions = _given_positions(root, states)
+    return built.machine(diagram)
 
 
-def _line(element: Element) -> Any:
-    return element.get(_LINE)
+def _line(element: Element) -> int:
+    return int(element.get(_LINE, 0))
 
 
-def _states(root: Element, kind: str, inner: Element | None) -> list[tuple[Any, ...]]:
-    """Each state's element, id, name and output, and whether it is the start."""
-    if inner is None:
-        return [
-            (
-                state,
-                state.get("id"),
-                state.get("name"),
-                state.findtext("output", "")
-                if kind == "moore"
-                else state.find("final") is not None,
-                state.find("initial") is not None,
-            )
-            for state in root.iter("state")
-        ]
+def _states(root: Element, kind: Kind) -> Iterator[_State]:
+    for state in root.iter("state"):
+        output = (
+            state.findtext("output", "") if kind == "moore" else state.find("final") is not None
+        )
+        start = state.find("initial") is not None
+        yield _State(state, state.get("id"), state.get("name"), output, start)
+
+
+def _states_of_version_8(inner: Element) -> Iterator[_State]:
     finals, starts = (
         {key.text for key in inner.iterfind(f"structure[@type='{role}']/state/id")}
         for role in ("final_states", "start_state")
     )
-    return [
-        (state, key := state.findtext("id"), state.findtext("name"), key in finals, key in starts)
-        for state in inner.iterfind("structure[@type='state_set']/state")
-    ]
+    for state in inner.iterfind("structure[@type='state_set']/state"):
+        key = state.findtext("id")
+        yield _State(state, key, state.findtext("name"), key in finals, key in starts)
 
 
-def _add_transition(built: Builder, element: Element, source: Source, label_tag: str) -> None:
+def _given_positions(root: Element, states: list[_State]) -> Places | None:
+    points = {each.findtext("state"): each for each in root.iter("state_point")}  # JFLAP 8's.
+    holders = [points.get(state.key, state.element) for state in states]
+    with suppress(ValueError):
+        places = np.array([[each.findtext(f".//{c}", "") for c in "xy"] for each in holders], float)
+        return places if np.isfinite(places).all() else None
+    return None
+
+
+def _add_transition(built: Builder, element: Element, source: Source, label_tag: str) -> bool:
+    """Add the edges of one transition, and say whether its label is a list."""
     line, ends = _line(element), []
     for tag in ("from", "to"):
         end = element.find(tag)
@@ -116,7 +159,7 @@ def _add_transition(built: Builder, element: Element, source: Source, label_tag:
             raise source.error(f"<{tag}> must hold the id of a state, not {shown(key)}.", line)
         ends.append(built.positions[key])
     label = element.findtext(label_tag, "")
-    for word in _alternatives(label):
+    for word in (words := _alternatives(label)):
         if built.kind != "dfa" and built.kind != "nfa":
             built.edge(ends[0], word, ends[1], element.findtext("transout", ""), line)
             continue
@@ -124,9 +167,10 @@ def _add_transition(built: Builder, element: Element, source: Source, label_tag:
             raise source.error(f"the label {shown(label)} is a regular expression.", line)
         state = ends[0]
         for symbol in word[:-1]:  # A word is read one symbol after another.
-            built.kind, name = "nfa", Added(f"{built.names[ends[0]]}.{len(built.names)}")
+            built.kind, name = "nfa", f"{built.names[ends[0]]}.{len(built.names)}"
             built.edge(state, symbol, state := built.state(object(), name))
         built.edge(state, word[-1:], ends[1])
+    return len(words) > 1 and "," in label
 
 
 def _alternatives(label: str) -> list[str]:
@@ -136,25 +180,26 @@ def _alternatives(label: str) -> list[str]:
         parts = [label.strip() or label[:1] * ("\n" not in label)]
     found: list[str] = []
     for part in parts:
-        if (span := re.fullmatch(r"\[(\w)-(\w)\]", part)) and span[1] <= span[2] < "ӿ":
-            found += map(chr, range(ord(span[1]), ord(span[2]) + 1))
-        else:
-            found.append(EPSILON if part in _EMPTY_WORD else part)
+        span = ranged_characters(part) if re.fullmatch(r"\[.-[^\u0500-\U0010ffff]\]", part) else []
+        found += span or [EPSILON if part in _EMPTY_WORD else part]
     return found
 
 
-def write(machine: Any, path: Path) -> str:
-    diagram = diagram_of(machine).with_every_symbol()
+def write(machine: Listed, target: Target) -> str:
+    diagram = plain_diagram(machine).with_one_start().with_every_symbol()
+    diagram.require_targets()
     kind = "fa" if diagram.kind in ("dfa", "nfa") else diagram.kind
-    for symbol in diagram.symbols:
-        if _alternatives(symbol) != [symbol] or (kind == "fa" and len(symbol) > 1):
+    for symbol in diagram.edges.symbols:
+        # JFLAP takes any label with a `[` in it for a range, and fails if it is not one.
+        if _alternatives(symbol) != [symbol] or (kind == "fa" and len(symbol) > 1) or "[" in symbol:
             raise Unfit(
                 f"cannot hold the symbol {shown(symbol)}: it would read it as something else."
             )
     lines = ['<?xml version="1.0" encoding="UTF-8" standalone="no"?>', "<structure>"]
     lines += [f"\t<type>{kind}</type>", "\t<automaton>"]
-    outputs = spelled(diagram.outputs, [_text(text) for text in diagram.output_texts])
-    for state, (name, (x, y)) in enumerate(zip(diagram.names, _positions(diagram), strict=True)):
+    outputs = spelled(diagram.outputs, [_text(text) for text in diagram.spelled_outputs()])
+    places = _positions(diagram) if diagram.positions is None else _on_canvas(diagram.positions)
+    for state, (name, (x, y)) in enumerate(zip(diagram.names, places, strict=True)):
         marks = "<initial/>" * (state == diagram.starts[0])
         if kind == "moore":
             marks += f"<output>{outputs[state]}</output>"
@@ -162,12 +207,17 @@ def write(machine: Any, path: Path) -> str:
             marks += "<final/>"
         place = f"<x>{x:.1f}</x><y>{y:.1f}</y>"
         lines.append(f'\t\t<state id="{state}" name="{_text(name)}">{place}{marks}</state>')
-    reads = [f"<read>{_text(symbol)}</read>" if symbol else "<read/>" for symbol in diagram.symbols]
-    for edge, (source, label, target) in enumerate(diagram.edges(reads)):
+    reads = [f"<read>{_text(symbol)}</read>" for symbol in diagram.edges.symbols]
+    for edge, (state, label, end) in enumerate(diagram.moves(reads, "<read/>")):
         if kind != "fa":
-            label += f"<transout>{outputs[edge if kind == 'mealy' else target]}</transout>"
-        lines.append(f"\t\t<transition><from>{source}</from><to>{target}</to>{label}</transition>")
+            label += f"<transout>{outputs[edge if kind == 'mealy' else end]}</transout>"
+        lines.append(f"\t\t<transition><from>{state}</from><to>{end}</to>{label}</transition>")
     return "\n".join([*lines, "\t</automaton>", "</structure>\n"])
+
+
+def _on_canvas(places: Places) -> list[tuple[float, float]]:
+    least = places.min(axis=0)
+    return (places + np.where(least > 0, 0, _MARGIN - least)).tolist()
 
 
 def _text(text: str) -> str:
@@ -182,14 +232,7 @@ def _positions(diagram: Diagram) -> list[tuple[float, float]]:
     JFLAP draws edges straight, and on a circle none of them can pass through a state.
     """
     n_states = len(diagram.names)
-    successors: list[list[int]] = [[] for _ in range(n_states)]
-    for source, _, target in diagram.edges():
-        successors[source].append(target)
-    order, rank = [diagram.starts[0]], {diagram.starts[0]: 0}
-    for state in order:
-        for target in successors[state]:
-            if rank.setdefault(target, len(order)) == len(order):
-                order.append(target)
+    rank = {state: at for at, state in enumerate(diagram.reached_from(diagram.starts[0]))}
     ranks = [rank.setdefault(state, len(rank)) for state in range(n_states)]
     if n_states > _MOST_ON_A_CIRCLE:
         cells = (divmod(place, math.isqrt(n_states)) for place in ranks)

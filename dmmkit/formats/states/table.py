@@ -1,174 +1,225 @@
-"""Transition tables in CSV and TSV: a row for each state, or a row for each transition."""
+"""Transition tables: a row for each state, or a row for each transition."""
 
 import re
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
 
-from dmmkit.automata.automaton import MISSING, Automaton
-from dmmkit.formats.source import Source, shown
-from dmmkit.formats.states import table_headings as headings
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import MISSING, Kind, Machine
+from dmmkit.automata.sparse import SparseAutomaton
+from dmmkit.data import symbol_sets
+from dmmkit.errors import FileError
+from dmmkit.formats.source import Source, Target, Unfit, shown
+from dmmkit.formats.states import flip_flops, table_layout
 from dmmkit.formats.states.diagram import (
     EPSILON,
+    OPEN_MARKS,
     Builder,
-    Codes,
     Diagram,
-    coded,
+    Listed,
     diagram_of,
     distinct,
-    spelled,
+    input_cubes,
+    plain_diagram,
 )
-from dmmkit.formats.states.dot_text import EMPTY_WORD
-from dmmkit.formats.text.labels import listed_characters
-from dmmkit.formats.text.sheet import Column, Sheet, cell_text, sheet_text
-from dmmkit.formats.values import Unfit
+from dmmkit.formats.states.table_layout import NOWHERE, TICKS, Block, Layout, meaning, unmarked
+from dmmkit.formats.text import labels
+from dmmkit.formats.text.cells import cell_text, sheet_text
+from dmmkit.formats.text.codes import spelled
+from dmmkit.formats.text.sheet import Column, Sheet
 
-_NOWHERE = {"", "-", "--", "–", "—", "∅", "φ", "ϕ", "Φ", "Ø", "ø", "{}", "-/-"}
-_MARKED = re.compile(r"((?:(?:-+>|=>|[→⇒⟶>*∗])\s*)*)(.*?)(\s*[*∗])?", re.DOTALL)
-
-
-def read(source: Source) -> Any:
-    sheet = source.sheet
-    layout = headings.Layout(sheet)
-    if not sheet.lines:
-        raise source.error("the table has a header but no states.")
-    return _read_edges(sheet, layout) if layout.targets else _read_rows(sheet, layout)
+_OPEN = "?"  # Under `accepting`, where a dash is a no.
+# "q/1", "q,1", "(q, 1)", "q (1)" and "q 1".
+_PAIRS = [re.compile(p) for p in (r"(.*?)/(.*)", r"\(?(.*?),(.*?)\)?", r"(\S+) \(?(\S+?)\)?")]
+_STATED = r"(?i)\b(?:{})(?: states?)?(?: ?\(\w+\))?(?: ?[:=]| is| are)((?:(?!start|initial).)*)"
 
 
-def _unmarked(cells: Column, layout: headings.Layout) -> tuple[Column, list[bool], list[bool]]:
-    """The names, and which have an arrow and which a star. Columns that say so take their place."""
-    if layout.start and (layout.accepting or layout.output or layout.outputs):
-        return cells, [False] * len(cells), [False] * len(cells)
-    parts: list[Any] = [_MARKED.fullmatch(cell) for cell in cells]
-    marks = [part[1] + (part[3] or "") for part in parts]
-    arrows = [bool(mark.strip("*∗ ")) for mark in marks]
-    return [part[2] for part in parts], arrows, ["*" in m or "∗" in m for m in marks]
+def read(source: Source) -> Machine:
+    sheet = Sheet(source)
+    columns = table_layout.columns_of(sheet)
+    if table := flip_flops.flip_flop_table(sheet, columns):
+        if circuit := table.circuit():
+            return circuit
+        columns = table.as_transitions()
+    return _Reader(sheet, Layout(sheet, columns)).machine()
 
 
-def _states(sheet: Sheet, layout: headings.Layout) -> tuple[Column, Codes, Codes]:
-    """Each row's state, and whether it is marked as the start and as accepting."""
-    names, arrows, stars = _unmarked(layout.states, layout)
-    if "" in names:
-        raise sheet.error("this row names no state.", names.index(""))
-    starts = np.array(arrows) | headings.flags(sheet, layout.start)
-    return names, starts, np.array(stars) | headings.flags(sheet, layout.accepting)
+class _Reader:
+    def __init__(self, sheet: Sheet, layout: Layout) -> None:
+        self.sheet, self.layout = sheet, layout
+        # Columns that say what the marks would leave a name free to hold any sign.
+        given = layout.accepting or layout.output or any(block.outputs for block in layout.blocks)
+        self.split = (lambda cell: (cell, False, False)) if layout.start and given else unmarked
+        cells = layout.states
+        if layout.by_edges:  # A merged cell leaves blanks below it.
+            cells = list(accumulate(cells, _or_above))
+        if not (given or layout.literal) and all("/" in cell for cell in cells):
+            cells, layout.output = ([c.split("/", 1)[n].strip() for c in cells] for n in (0, 1))
+        self.names = [self.split(cell)[0] for cell in cells]
+        if "" in self.names:
+            raise sheet.error("this row names no state.", self.names.index(""))
+        self.starts = self._marked(cells, 0, layout.start, "start|initial|reset")
+        if layout.by_edges:
+            cells = cells + [cell for block in layout.blocks for cell in block.targets]
+        self.finals = self._marked(cells, 1, layout.accepting, r"final|accept(?:ing)?|(?-i:F)")
+
+    def _marked(self, cells: Column, sign: int, flags: Column, words: str) -> set[str]:
+        """The states that a sign, a column or a line beside the table marks."""
+        parts = list(map(self.split, cells))
+        found = {name for name, *signs in parts if signs[sign]}
+        rows = zip(self.names, self.layout.marks, strict=True)
+        found |= {name for name, marks in rows if meaning(marks)[sign]}
+        for text in set(flags) - TICKS - {"", _OPEN}:
+            if not labels.is_label(text) and not any(meaning(text)):
+                raise self.sheet.error(f"expected 1 or 0, not {shown(text)}.", flags.index(text))
+        yes = {t for t in set(flags) if t in TICKS or labels.label_of(t) or meaning(t)[sign]}
+        found |= {name for name, text in zip(self.names, flags, strict=False) if text in yes}
+        for note in self.sheet.notes:
+            if stated := re.search(_STATED.format(words), note):
+                listed = re.split(r"(?i)\b(?:final|accept)", stated[1])[0]
+                found |= set(re.findall(r"[^\s,;{}()*.]+", listed)) & {name for name, *_ in parts}
+        return found
+
+    def machine(self) -> Listed:
+        layout, sheet, blocks = self.layout, self.sheet, self.layout.blocks
+        kind: Kind = "moore" if layout.output else "dfa"
+        if any(block.outputs for block in blocks):
+            kind = "mealy"
+        elif not (layout.output or layout.accepting or self.finals):
+            kind, blocks = "mealy", [self._with_outputs(block) for block in blocks]
+            if not any(any(block.outputs) for block in blocks):
+                raise self._no_accepting_states()
+        built = self._states(kind)
+        symbols = _symbols({s for block in blocks for s in block.symbols}, kind, layout.literal)
+        built.symbols = [each for listed in symbols.values() for each in listed if each]
+        for block in blocks:
+            for row, (symbol, cell) in enumerate(zip(block.symbols, block.targets, strict=True)):
+                output = block.outputs[row] if block.outputs else ""
+                if layout.by_edges and not symbol and not cell:
+                    continue
+                ends = self._targets(built, cell, row) or [MISSING] * (output not in NOWHERE)
+                state, line = built.positions[self.names[row]], sheet.lines[row]
+                built.edges += [(state, s, t, output, line) for s in symbols[symbol] for t in ends]
+        diagram = built.diagram("- " if layout.literal else OPEN_MARKS + " ")
+        if kind == "dfa" and _OPEN in layout.accepting:
+            rows = zip(self.names, layout.accepting, strict=True)
+            diagram.outputs[[built.positions[name] for name, cell in rows if cell == _OPEN]] = (
+                MISSING
+            )
+        # Unmarked, the first row is the start only if every state can be reached from it.
+        if not (self.starts or layout.start) and len(diagram.reached_from(0)) == len(built.names):
+            diagram.starts = [0]
+        return built.machine(diagram)
+
+    def _states(self, kind: Kind) -> Builder:
+        built, layout = Builder(kind, self.sheet.source.error), self.layout
+        for row, name in enumerate(self.names):
+            output = layout.output[row] if kind == "moore" else name in self.finals
+            if name not in built.positions:
+                built.state(name, name, output, name in self.starts)
+            elif not layout.by_edges:
+                line = self.sheet.lines[self.names.index(name)]
+                raise self.sheet.error(
+                    f"the state {shown(name)} has a row on line {line} too.", row
+                )
+            elif kind == "moore" and output not in ("", built.outputs[built.positions[name]]):
+                raise self.sheet.error(f"the state {shown(name)} has another output above.", row)
+            flag = layout.accepting[row] if layout.accepting else ""
+            if kind == "dfa" and output and labels.label_of(flag) is False and layout.by_edges:
+                raise self.sheet.error(f"the state {shown(name)} accepts on another row.", row)
+        return built
+
+    def _targets(self, built: Builder, cell: str, row: int) -> list[int]:
+        """A cell names a state, or none, or an NFA's set of them."""
+        if cell in built.positions or cell in NOWHERE:
+            return [built.positions[cell]] if cell in built.positions else []
+        if built.kind != "dfa" and "-" in (bits := labels.bits_of(cell) or ""):
+            if bits.strip("-"):
+                raise self.sheet.error(f"the next state {shown(cell)} is only partly given.", row)
+            return []
+        names = [self.split(cell)[0]]
+        if names[0] not in built.positions and (not self.layout.by_edges or cell[0] in "{["):
+            names = [part.strip("'\" ") for part in re.split("[,;|]", cell.strip("{}[]()"))]
+            if not all(name in built.positions for name in names):
+                names = [self.split(word)[0] for word in " ".join(names).split()]
+        for name in names:
+            if name not in built.positions and self.layout.by_edges and built.kind != "moore":
+                built.state(name, name, name in self.finals, name in self.starts)
+            elif name not in built.positions:
+                raise self.sheet.error(f"{shown(name)} is not a state: it has no row.", row)
+        return [built.positions[name] for name in names]
+
+    def _with_outputs(self, block: Block) -> Block:
+        """Part each cell in two: a next state and its output or, in a matrix, an input and one."""
+        in_symbols = any("/" in cell for cell in block.symbols) and self.layout.by_edges
+        cells, names = block.symbols if in_symbols else block.targets, set(self.names)
+        halves = []
+        for row, cell in enumerate(cells):
+            pair = next(filter(None, (pattern.fullmatch(cell) for pattern in _PAIRS)), None)
+            if cell not in NOWHERE and (not pair or cell in names or cell[0] in "{["):
+                if not any("/" in other for other in cells):
+                    raise self._no_accepting_states()
+                raise self.sheet.error(f"expected next state/output, but found {shown(cell)}.", row)
+            halves.append((pair[1].strip(), pair[2].strip()) if pair else ("", ""))
+        firsts, seconds = ([half[at] for half in halves] for at in (0, 1))
+        if in_symbols:
+            return Block(firsts, block.targets, seconds)
+        if names.isdisjoint(firsts) and not names.isdisjoint(seconds):
+            firsts, seconds = seconds, firsts
+        return Block(block.symbols, firsts, seconds)
+
+    def _no_accepting_states(self) -> FileError:
+        return self.sheet.error(
+            "the table does not say which states accept, and it has no outputs. Put a * before "
+            "each accepting state, or add a column headed 'accepting' or 'output'."
+        )
 
 
-def _no_accepting_states(sheet: Sheet) -> Exception:
-    return sheet.error(
-        "the table does not say which states accept, and it has no outputs. Put a * before each "
-        "accepting state, or add a column headed 'accepting' or 'output'."
-    )
+def _or_above(above: str, cell: str) -> str:
+    return cell or above
 
 
-def _read_rows(sheet: Sheet, layout: headings.Layout) -> Any:
-    names, starts, accepting = _states(sheet, layout)
-    position = dict(zip(names, range(len(names)), strict=True))
-    for row in (r for r, name in enumerate(names) if position[name] != r):
-        cause = f"the state {shown(names[row])} has a row on line {sheet.lines[row]} too."
-        raise sheet.error(cause, position[names[row]])
-    acceptor = bool(layout.accepting or accepting.any())
-    kind = "moore" if layout.output else "dfa" if acceptor and not layout.outputs else "mealy"
-    cells = [cell for row in zip(*layout.moves.values(), strict=True) for cell in row]
-    symbols = [EPSILON if s in EMPTY_WORD and layout.bare and acceptor else s for s in layout.moves]
-
-    def target(name: str, cell: int) -> int:
-        state = position.get(name, position.get(_unmarked([name], layout)[0][0], MISSING))
-        if state == MISSING and name not in _NOWHERE:
-            raise sheet.error(f"{shown(name)} is not a state: it has no row.", cell // len(symbols))
-        return state
-
-    outputs = []
-    if layout.outputs:
-        columns = [layout.outputs[symbol] for symbol in layout.moves]
-        outputs = [cell for row in zip(*columns, strict=True) for cell in row]
-    elif kind == "mealy":
-        if not any("/" in cell or "," in cell for cell in cells) or position.keys() >= set(cells):
-            raise _no_accepting_states(sheet)
-        for at, cell in enumerate(cells):
-            name, slash, output = cell.partition("/" if "/" in cell else ",")
-            if not slash and cell not in _NOWHERE:
-                cause = f"expected next state/output, but found {shown(cell)}."
-                raise sheet.error(cause, at // len(symbols))
-            cells[at] = name.strip()
-            outputs.append(output.strip())
-    targets = np.array([position.get(cell, MISSING) for cell in cells], np.intp)
-    # What is left is gaps, an NFA's sets of states, and mistakes.
-    more = [
-        (at, state)
-        for at in np.flatnonzero(targets == MISSING).tolist()
-        if cells[at] not in _NOWHERE
-        for name in _members(cells[at], position)
-        if (state := target(name, at)) != MISSING
-    ]
-    extra_at, extra = np.array(more, np.intp).reshape(-1, 2).T
-    places = np.append(np.flatnonzero(targets != MISSING), extra_at)
-    sources, labels = np.divmod(places, max(len(symbols), 1))
-    recode, symbols = coded(symbols)
-    edges = sources, recode[labels], np.append(targets[targets != MISSING], extra)
-    diagram = Diagram(
-        kind, names, np.flatnonzero(starts).tolist() or [0], symbols, *edges, accepting
-    )
-    if kind != "dfa":
-        codes, diagram.output_texts = coded(layout.output or outputs)
-        diagram.outputs = codes if kind == "moore" else codes[places]
-    return diagram.machine(sheet.source.error, lambda edge: sheet.lines[sources[edge]])
+def _symbols(texts: set[str], kind: Kind, literal: bool = False) -> dict[str, list[str]]:
+    """What each heading or cell stands for: itself, a list, a range, a cube or the empty word."""
+    if literal:
+        return {text: [text] for text in texts}
+    if kind == "mealy" and (cubes := input_cubes(texts - {""})):
+        return {text: [cubes.get(text, EPSILON)] for text in texts}
+    vectors = len(set(map(len, texts))) == 1 and all(re.fullmatch("[01]( [01])+", t) for t in texts)
+    if vectors and len(texts) > 1:
+        return {text: [text.replace(" ", "")] for text in texts}
+    silent = {text for text in texts if kind in ("dfa", "nfa") and labels.is_empty_word(text)}
+    found = {text: labels.listed_characters(text) or [text] for text in texts - silent}
+    spans = {text: labels.ranged_characters(text) for text in found if len(found[text][0]) > 1}
+    return found | (spans if all(spans.values()) else {}) | {text: [EPSILON] for text in silent}
 
 
-def _members(cell: str, position: dict[str, int]) -> list[str]:
-    parts = [part.strip() for part in re.split("[,;|]", cell.strip("{}[]"))]
-    return parts if all(part in position for part in parts) else " ".join(parts).split()
-
-
-def _read_edges(sheet: Sheet, layout: headings.Layout) -> Any:
-    names, starts, accepting = _states(sheet, layout)
-    targets, _, stars = _unmarked(layout.targets, layout)
-    finals = {*spelled(accepting.nonzero()[0], names), *spelled(np.flatnonzero(stars), targets)}
-    if not (layout.output or layout.accepting or finals):
-        raise _no_accepting_states(sheet)
-    built = Builder("mealy" if layout.output else "dfa", sheet.source.error)
-    for row, cell in enumerate(layout.accepting):
-        if cell and not accepting[row] and names[row] in finals:
-            raise sheet.error(f"the state {shown(names[row])} accepts on another row.", row)
-    bits = layout.output and {"-"} < set(layout.symbols) <= {"0", "1", "-"}  # `-` is either bit.
-    initial = set(spelled(starts.nonzero()[0], names)) or {names[0]}
-    for name in dict.fromkeys(names + [name for name in targets if name not in _NOWHERE]):
-        built.state(name, name, name in finals, name in initial)
-    for row, (name, symbol, target) in enumerate(zip(names, layout.symbols, targets, strict=True)):
-        if target in built.positions:
-            for each in (
-                ("0", "1") if symbol == "-" and bits else listed_characters(symbol) or [symbol]
-            ):
-                each = EPSILON if each in EMPTY_WORD and not layout.output else each
-                ends = built.positions[name], each, built.positions[target]
-                built.edge(*ends, layout.output[row] if layout.output else "", sheet.lines[row])
-        elif layout.output and layout.output[row] not in _NOWHERE and not target:
-            raise sheet.error("this row has an output but no next state.", row)
-        elif symbol and symbol not in EMPTY_WORD:
-            built.symbol(symbol)
-    return built.machine()
-
-
-def write(machine: Any, path: Path, separator: str) -> str:
-    diagram = diagram_of(machine)
-    names = distinct([name.strip() or "_" for name in diagram.names])
-    names = [cell_text(name) for name in names]
+def write(machine: Listed, target: Target) -> str:
+    diagram = plain_diagram(machine, cubes=True)
+    names = list(map(cell_text, distinct(name.strip() or "_" for name in diagram.names)))
     starts = ["0"] * len(names)
-    starts[diagram.starts[0]] = "1"
-    outputs = spelled(diagram.outputs, [cell_text(text) for text in diagram.output_texts])
-    if diagram.kind == "nfa":
-        return sheet_text(_edge_rows(diagram, names, starts, outputs), separator)
-    if diagram.kind == "mealy" and not diagram.symbols:
+    for start in diagram.starts:
+        starts[start] = "1"
+    by_edges = machine.kind == "nfa" or isinstance(machine, SparseAutomaton)
+    texts = ["0", "1", _OPEN]
+    if diagram.kind in ("moore", "mealy"):
+        marks = "- " if diagram.kind == "mealy" and not by_edges else OPEN_MARKS + " "
+        texts = [cell_text(text) for text in diagram.spelled_outputs(marks)]
+    outputs = spelled(diagram.outputs, texts)
+    if by_edges:
+        return sheet_text(_edge_rows(diagram, names, starts, outputs), target.separator)
+    if diagram.kind == "mealy" and not diagram.edges.symbols:
         raise Unfit("cannot hold a Mealy machine with no symbols.")
-    titles = headings.symbol_headings(diagram.symbols, always_marked=diagram.kind == "mealy")
-    columns = [["state", *names], *_grid(diagram, titles, spelled(diagram.targets, names))]
+    titles = table_layout.symbol_headings(diagram.edges.symbols, diagram.kind == "mealy")
+    ends = spelled(diagram.edges.targets, [*names, ""])
+    columns = [["state", *names], *_grid(diagram, titles, ends)]
     if diagram.kind == "mealy":
         columns += _grid(diagram, [f"output {title}" for title in titles], outputs)
     else:
         columns.append(["accepting" if diagram.kind == "dfa" else "output", *outputs])
-    return sheet_text(zip(*columns, ["start", *starts], strict=True), separator)
+    return sheet_text(zip(*columns, ["start", *starts], strict=True), target.separator)
 
 
 def _grid(
@@ -180,44 +231,54 @@ def _grid(
 ) -> list[Column]:
     """A column for each symbol, with each edge's cell in the row of its source."""
     grid = np.full((len(titles), len(diagram.names)), gap, object)
-    grid[diagram.labels, diagram.sources] = np.fromiter(cells, object, len(cells))
+    grid[diagram.edges.labels, diagram.edges.sources] = np.fromiter(cells, object, len(cells))
     return [[title_text(title), *column] for title, column in zip(titles, grid, strict=True)]
 
 
-def _edge_rows(diagram: Diagram, names: Column, starts: Column, finals: Column) -> list[Column]:
-    for symbol in EMPTY_WORD.intersection(diagram.symbols):
-        raise Unfit(f"would take the symbol {shown(symbol)} for the empty word.")
-    for symbol in filter(listed_characters, diagram.symbols):
-        raise Unfit(f"would take the symbol {shown(symbol)} for a list.")
-    symbols = [cell_text(symbol) or "ε" for symbol in diagram.symbols]
-    rows = [(source, symbol, names[target]) for source, symbol, target in diagram.edges(symbols)]
+def _edge_rows(
+    diagram: Diagram, names: Column, starts: Column, outputs: Column
+) -> Iterator[Column]:
+    symbols, mealy = diagram.edges.symbols, diagram.kind == "mealy"
+    reading = _symbols(set(map(str, symbols)), diagram.kind)
+    for symbol in (symbol for symbol in symbols if reading[str(symbol)] != [symbol]):
+        raise Unfit(f"would take the symbol {shown(symbol)} for something else. Use .json or .dot.")
+    texts, ends = list(map(cell_text, symbols)), [*names, ""]
+    rows = [(s, text, ends[t], at) for at, (s, text, t) in enumerate(diagram.moves(texts, "ε"))]
     # States with no edge out, and symbols on no edge, get rows that lead nowhere.
-    rows += [(state, "", "") for state in np.setdiff1d(range(len(names)), diagram.sources).tolist()]
-    rows += [
-        (0, symbols[s], "") for s in np.setdiff1d(range(len(symbols)), diagram.labels).tolist()
-    ]
+    sinks = np.setdiff1d(range(len(names)), diagram.edges.sources).tolist()
+    rows += [(state, "", "", MISSING) for state in sinks]
+    rows += [(0, texts[label], "", MISSING) for label in diagram.unused_symbols()]
     rows.sort(key=lambda row: row[0])
-    header = ["from", "symbol", "to", "start", "accepting"]
-    return [header, *([names[s], symbol, to, starts[s], finals[s]] for s, symbol, to in rows)]
+    last = {"mealy": "output", "moore": "state output"}.get(diagram.kind, "accepting")
+    yield ["from", "symbol", "to", "start", last]
+    outputs = [*outputs, ""]
+    for state, symbol, end, edge in rows:
+        yield [names[state], symbol, end, starts[state], outputs[edge if mealy else state]]
 
 
 def table_text(machine: Automaton) -> str:
     """A small machine's table for the terminal: `->` marks the start, and `*` accepting states."""
     diagram = diagram_of(machine)
-    names, outputs = list(diagram.names), spelled(diagram.outputs, diagram.output_texts)
-    cells = spelled(diagram.targets, names)
+    names, outputs = diagram.names, spelled(diagram.outputs, [*machine.output_alphabet, "-"])
+    cells = spelled(diagram.edges.targets, [*names, "-"])
     if machine.kind == "mealy":
         cells = [f"{name}/{output}" for name, output in zip(cells, outputs, strict=True)]
+    starred = machine.kind == "dfa" and not machine.has_dont_cares
     marks = [
-        "->" * (state == machine.start) + "*" * (machine.kind == "dfa" and outputs[state] == "1")
+        "->" * (state in diagram.starts) + "*" * (starred and outputs[state] == "1")
         for state in range(len(names))
     ]
     indent = max(map(len, marks))
-    states = [
-        f"{m:>{indent}} {name}" for m, name in zip(["", *marks], ["state", *names], strict=True)
-    ]
-    columns = [states, *_grid(diagram, diagram.symbols, cells, "-", str)]
-    if machine.kind == "moore":
+    states = [f"{mark:>{indent}} {name}" for mark, name in zip(marks, names, strict=True)]
+    columns = [[f"{'':{indent}} state", *states]]
+    if symbol_sets.has_sets(machine.symbols, symbol_sets.Cube):  # Each state has cubes of its own.
+        inputs = spelled(diagram.edges.labels, diagram.edges.symbols)
+        columns = [columns[0][:1] + spelled(diagram.edges.sources, states)]
+        columns += [["input", *inputs], ["next", *cells]]
+        outputs = outputs if machine.kind == "mealy" else spelled(diagram.edges.sources, outputs)
+    else:
+        columns += _grid(diagram, diagram.edges.symbols, cells, "-", str)
+    if machine.kind != "mealy" and not starred:
         columns.append(["output", *outputs])
     widths = [max(map(len, column)) for column in columns]
     rows = zip(*columns, strict=True)

@@ -1,27 +1,20 @@
-"""Lines of fields with blanks between them, as arrays."""
+"""Lines of fields with blanks between them, as arrays: a million lines are read in a second."""
 
-import re
+import sys
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dmmkit.errors import FileError
 from dmmkit.formats.source import Source
-from dmmkit.formats.text.interning import Words, extended, for_size, interned
+from dmmkit.formats.text.codes import Codes, ranked
 from dmmkit.support import progress
 from dmmkit.support.kernels import kernel
 
-Codes = NDArray[Any]
 _CHUNK_BYTES = 2**22
+_SMALL_FILE = 100_000  # Plain Python scans this many bytes in less time than importing numba takes.
 _NEWLINE, _SPACE, _ZERO, _NINE = b"\n 09"
-# A line above the data that does not begin with a number.
-_TITLES = re.compile(r"(?:[ \t]*(?:[^\s0-9][^\n]*)?\n)*+")
-
-
-def title_end(text: str) -> int:
-    return _TITLES.match(text).end()  # type: ignore[union-attr]
+_DIGITS, _PACKED = 9, 7  # What fits in 32 bits as a number, and in 64 as bytes.
 
 
 class Fields:
@@ -31,31 +24,29 @@ class Fields:
     """
 
     def __init__(self, source: Source, begin: int = 0) -> None:
-        self.source, self.first_line = source, source.line_at(begin)
+        self.source, self.first_line = source, source.text.count("\n", 0, begin) + 1
         data, words = source.text[begin:].encode() + b"\n", dict[bytes, int]()
-        scan, codes, widths, at = for_size(_scan, len(data)), [], [], 0
+        small = len(data) < _SMALL_FILE and "numba" not in sys.modules
+        scan, codes, widths, at = _scan.interpreted if small else _scan, [], [], 0
         with progress.task(f"Reading {source.path.name}", len(data)) as task:
             while at < len(data):
                 task.done = end = data.find(b"\n", at + _CHUNK_BYTES) + 1 or len(data)
                 chunk, at = data[at:end], end
-                table = Words.for_bytes(len(chunk))
-                found, counts = scan(chunk, *table)
-                spans = table.spans()[1:].tolist()
-                if spans:
-                    known = [~words.setdefault(chunk[a:b], len(words)) for a, b in spans]
-                    found = np.where(
-                        found < 0, np.array(known, np.int32).take(~found, mode="clip"), found
-                    )
+                found, counts, keys = scan(chunk)
+                distinct = np.unique(keys)
+                texts = [_word(chunk, key) for key in distinct.tolist()]
+                known = np.array([~words.setdefault(text, len(words)) for text in texts], np.int32)
+                found[found < 0] = known[np.searchsorted(distinct, keys)]
                 codes.append(found)
                 widths.append(counts)
         self.codes: Codes = np.concatenate(codes)
         self.words = [word.decode() for word in words]
-        every_width = np.concatenate(widths)
-        self._lines = np.flatnonzero(every_width)
-        self.widths: Codes = every_width[self._lines]
+        self.line_widths: Codes = np.concatenate(widths)
+        self._lines = np.flatnonzero(self.line_widths)
+        self.widths: Codes = self.line_widths[self._lines]
         self.firsts: Codes = np.cumsum(self.widths, dtype=np.int64) - self.widths
 
-    def text(self, code: int) -> str:
+    def text(self, code: int | np.integer) -> str:
         return str(code) if code >= 0 else self.words[~code]
 
     def texts(self, codes: Codes) -> tuple[Codes, list[str]]:
@@ -75,35 +66,33 @@ class Fields:
         return self.source.error(cause, self.line(row))
 
 
-def ranked(codes: Codes) -> tuple[Codes, Codes]:
-    """`np.unique` with its inverse, but without sorting where the values lie close together."""
-    least = int(codes.min(initial=0))
-    if int(codes.max(initial=0)) - least > 4 * len(codes) + 1000:
-        return np.unique(codes, return_inverse=True)
-    shifted = codes - least if least else codes
-    present = np.zeros(int(shifted.max(initial=0)) + 1, bool)
-    present[shifted] = True
-    if present.all():
-        return np.arange(len(present)) + least, shifted
-    return np.flatnonzero(present) + least, (np.cumsum(present, dtype=np.int32) - 1)[shifted]
+def _word(data: bytes, key: int) -> bytes:
+    if key < 0:
+        return data[~key >> 32 : ~key & 0xFFFFFFFF]
+    return key.to_bytes(_PACKED).lstrip(b"\0")
 
 
 @kernel
-def _scan(data: bytes, buckets: Codes, entries: Codes) -> tuple[Codes, Codes]:
-    """Each field's code, and each line's number of fields. The data ends in a newline."""
+def _scan(data: bytes) -> tuple[Codes, Codes, Codes]:
+    """Each field's number or -1; each line's count of fields; and a key for each -1.
+
+    A short word's key is its bytes, and a long one's is its span. The data ends in a newline.
+    """
     codes, widths = np.empty(len(data) // 2, np.int32), np.empty(len(data), np.int32)
-    at = n_fields = n_lines = line_start = 0
+    keys = np.empty(len(data) // 2, np.int64)
+    at = n_fields = n_lines = n_keys = line_start = 0
     while at < len(data):
         begin, value = at, 0
-        while _ZERO <= data[at] <= _NINE and at - begin < 9:
+        while _ZERO <= data[at] <= _NINE and at - begin < _DIGITS:
             value = 10 * value + data[at] - _ZERO
             at += 1
         if data[at] > _SPACE or (data[begin] == _ZERO and at - begin > 1):
-            at, key = begin, 0
+            at, key, value = begin, 0, -1
             while data[at] > _SPACE:
-                key = extended(key, data[at])
+                key = (key & 0xFFFFFFFFFFFF) << 8 | data[at]
                 at += 1
-            value = -interned(data, begin, at, key, buckets, entries)
+            keys[n_keys] = key if at - begin <= _PACKED else ~(begin << 32 | at)
+            n_keys += 1
         if at > begin:
             codes[n_fields] = value
             n_fields += 1
@@ -111,4 +100,4 @@ def _scan(data: bytes, buckets: Codes, entries: Codes) -> tuple[Codes, Codes]:
             widths[n_lines], line_start = n_fields - line_start, n_fields
             n_lines += 1
         at += 1
-    return codes[:n_fields], widths[:n_lines]
+    return codes[:n_fields], widths[:n_lines], keys[:n_keys]

@@ -1,27 +1,52 @@
-"""The ways in which tables spell yes and no, and head their columns."""
+"""The ways in which files spell yes and no, lists of symbols, and what a column is for."""
 
 import re
 
-_TRUE = "1 +1 + true t yes y accept accepted pos positive wahr vrai verdadero"
-_FALSE = "0 -1 - − – −1 false f no n reject rejected neg negative falsch faux falso"
+EMPTY_WORD = frozenset({"ε", "ϵ", "λ", "Λ", "eps", "epsilon", "lambda", "<eps>", "<epsilon>"})
+"""Labels that people write on an edge that reads nothing."""
+
+_TRUE = "1 +1 + true t yes y accept accepted pos positive wahr vrai verdadero ja oui sí"
+_FALSE = "0 -1 - − – −1 false f no n reject rejected neg negative falsch faux falso nein non"
 _LABELS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 _BITS = dict.fromkeys(["0", "f", "false", "no", "falsch", "faux", "falso"], "0")
 _BITS |= dict.fromkeys(["1", "t", "true", "yes", "wahr", "vrai", "verdadero"], "1")
-_BITS |= dict.fromkeys(["-", "–", "—", "x", "d", "?", "dc"], "-")
+_BITS |= dict.fromkeys(["-", "–", "—", "x", "×", "d", "?", "dc"], "-")
 _FORMATTED = re.compile(r"(?<=[01])(?:[.,]0+)?(?:e\+0+)?\Z")
 _LISTED = re.compile(r"\{?\w(?:(?: ?[,|] ?| )\w)+\}?")
 
-SPACED = "symbols (space-separated)"
-STRING_HEADINGS = {"string", "word", "sequence", "seq", "input", "text", "trace", "symbols", SPACED}
-STRING_HEADINGS |= {"strings", "words", "inputs", "pattern", "bits", "x", "s", "w"}
-LABEL_HEADINGS = {"label", "class", "accept", "accepted", "accepts", "target", "output", "y"}
-LABEL_HEADINGS |= {"labels", "member", "membership", "result", "value", "in language"}
-STATE_HEADINGS = {"state", "states", "present state", "current state", "from", "from state"}
-STATE_HEADINGS |= {"source", "src", "ps", "δ", "delta"}
-TARGET_HEADINGS = {"to", "to state", "next", "next state", "target", "destination", "dest", "dst"}
-_WINDOW_HEADINGS = {"window", "windows", "cube"}
-NOTE_HEADINGS = {"note", "notes", "comment", "comments", "remark", "remarks", "description"}
-HEADINGS = STRING_HEADINGS | LABEL_HEADINGS | STATE_HEADINGS | TARGET_HEADINGS | _WINDOW_HEADINGS
+# A heading may go on with the name of a signal, as in "Present state (Q1)" or "Input x".
+_NAMED = r"(?: ?\((?:[a-z]{1,2} ?\d?|[a-z] ?\(.+\))\)| (?:[a-z] ?\d?[+*']? ?)+(?<![a-z]{2}))?"
+_ROLES = {
+    "state": rf"(?:(?:present|current|from|source|old) ?)?states?(?: name| ?[\\/] ?\w+)?{_NAMED}"
+    r"|present|current|from|source|src|ps|δ|delta|(?:zustand|état|estado)(?:e|s)?",
+    "next": rf"(?:next|to|new|target|destination)(?: ?states?)?{_NAMED}|dest|dst|ns",
+    "input": rf"(?:inputs?|symb(?:ols?)?|input symbol|event|trigger){_NAMED}"
+    r"|label|on|read|letter|x",
+    "output": rf"(?:present )?out(?:puts?)?{_NAMED}|outputs?[a-z]",
+    "state output": r"(?:state|moore) output",
+    "start": r"(?:is ?)?(?:start|initial)(?: state)?",
+    "accepting": r"(?:is ?)?(?:accept(?:s|ing|ed)?|final)(?: state)?",
+    "string": r"strings?|words?|sequence|seq|inputs?|text|trace|symbols(?: \(.*\))?|pattern|bits"
+    r"|[xsw]",
+    "label": r"labels?|(?:class|outputs?)(?: \(.*\))?|accept(?:s|ed)?|target|y|member(?:ship)?"
+    r"|result|value|in language",
+    "count": r"count|frequency",
+    "window": r"windows?|cube",
+    "note": r"(?:note|comment|remark)s?|description|meaning",
+    "index": r"|#|no\.?|nr\.?|row|index|id|minterm|dec(?:imal)?|unnamed 0",
+}
+_PATTERNS = {role: re.compile(pattern) for role, pattern in _ROLES.items()}
+
+
+def heading(cell: str) -> str:
+    """A header's cell in the one spelling in which its role is looked up."""
+    return " ".join(re.sub(r"[_?:]", " ", cell[:100]).lower().split())
+
+
+def roles(*titles: str) -> set[str]:
+    """All that these headings may mean. Which of it they do mean depends on the kind of table."""
+    names = list(map(heading, titles))
+    return {role for role, pattern in _PATTERNS.items() if any(map(pattern.fullmatch, names))}
 
 
 def label_of(cell: str) -> bool | None:
@@ -37,23 +62,30 @@ def bit_of(cell: str) -> str | None:
     return _BITS.get(_plain(cell))
 
 
+def bits_of(cell: str) -> str | None:
+    """`bit_of` for a cell that may hold several, such as `1 0 x`."""
+    text = cell.replace(" ", "").lower()
+    return bit_of(cell) or (re.sub("[^01]", "-", text) if re.fullmatch("[01xd–-]+", text) else None)
+
+
 def _plain(cell: str) -> str:
     """The cell in lower case, less the decimals that a spreadsheet gives to 0 and 1."""
     return _FORMATTED.sub("", cell.lower())
 
 
-def is_window(title: str) -> bool:
-    """Whether a heading names whole windows, by a word or by their taps, as in `u2 u1 u0`."""
-    name, depth = heading(title).replace(" ", ""), len(re.findall("[0-9]+", title))
-    spelled = "".join(f"{name[:1]}{delay}" for delay in reversed(range(depth)))
-    return name in _WINDOW_HEADINGS or (depth > 1 and name == spelled)
-
-
-def heading(cell: str) -> str:
-    """A header's cell in the one spelling in which its role is looked up."""
-    return " ".join(re.sub(r"[_?:]", " ", cell).lower().split())
+def is_empty_word(text: str) -> bool:
+    return text in EMPTY_WORD or (len(text) > 1 and text.lower() in EMPTY_WORD)
 
 
 def listed_characters(text: str) -> list[str]:
     """The symbols of a list such as `0,1`, `a|b`, `0 1` or `{0, 1}`; none if it is not one."""
     return re.findall(r"\w", text) if _LISTED.fullmatch(text) else []
+
+
+def ranged_characters(text: str) -> list[str]:
+    """The symbols of a range such as `a-f` or `[0-9a-f]`; none if it is not one."""
+    if not re.fullmatch(r"\w(?:-|–|\.\.)\w|\[\w*(?:\w-\w)+\w*\]", text[:100]):
+        return []
+    spans = re.findall(r"(\w)(?:(?:-|–|\.\.)(\w))?", text)
+    ranges = [range(ord(first), ord(last or first) + 1) for first, last in spans]
+    return [chr(code) for each in ranges for code in each] if all(ranges) else []

@@ -1,69 +1,99 @@
-"""Delimited tables, as spreadsheets save them and people type them."""
+"""Where a table's header and body lie, among the titles, rules and remarks round them."""
 
-import csv
-import io
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress, islice, pairwise
 from typing import NamedTuple
 
 from dmmkit.errors import FileError
-from dmmkit.formats.source import Source, shown
-from dmmkit.formats.text.labels import HEADINGS, NOTE_HEADINGS, heading, is_label
-from dmmkit.formats.values import Unfit
+from dmmkit.formats.source import Source
+from dmmkit.formats.text import cells
+from dmmkit.formats.text.cells import Row
+from dmmkit.formats.text.labels import is_label, roles
 
 Column = list[str]
-SEPARATORS = "\t,;|"
-_HEAD_ROWS = 60
-# A spreadsheet would run a cell that begins with one of these signs, unless an apostrophe leads.
-_GUARDED = re.compile(r"'*[=+@-].|'+[0-9]+\Z", re.DOTALL)
-_TYPED_NUMBER = re.compile(r"""'([0-9]+)|="([^"]*)\"""")
-_WORD = re.compile(r"(?:(?:->|[→*])\s*)*\S+")  # A state's marks go with its name.
-_RULE = re.compile(r"\|?(?::?-{3,}:?\|?)+")  # Under a Markdown table's header.
-csv.field_size_limit(max(csv.field_size_limit(), 2**30))  # A cell may be a very long string.
+_MOST_HEADER_ROWS = 3
+_LEAST_FILLED = 1 / 20
+"""Characters for each cell. Below this, padding short rows would take far more than the file."""
+_PROSE = re.compile(r"[^\W\d]{3}")
+_HEADING = re.compile(r"(?i)=|\b(?:next|input|output)|^\S+$")
+_STATEMENT = re.compile(r"(?i)[-*#\s]*(?:the )?(?:start|initial|reset|final|accept|F\b)[\w ]*?[:=]")
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
+class Titled(NamedTuple):
+    title: str
+    cells: Column
 
 
 class Sheet:
-    """A table's columns, less blank rows, blank columns and the titles above it.
+    """A table as columns. The body is the run of rows that have the same number of cells.
 
-    Whether the first row is a header is for each format to say.
+    Narrower rows above it are `notes` if they are prose, and otherwise the top of the header. Only
+    a reader can tell the rest of the header from the body, so `take_header` asks it.
     """
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.separator = _separator(source.text)
-        head = list(islice(_rows(source.text, self.separator, source), _HEAD_ROWS))
+        text = unicodedata.normalize("NFC", cells.with_bars(source.text))
+        self.separator = cells.separator_of(text)
+        head = list(islice(cells.rows(text, self.separator), cells.HEAD_ROWS))
         if not head:
             raise source.error("the table is empty.")
-        n_titles = _count_titles(head)
-        self.titles = [row.cells for row in head[:n_titles]]
+        self.notes: list[str] = []
+        self.above: list[list[str]] = []
         self.lines: Sequence[int]
-        columns = self._regular_columns(head[n_titles]) or self._columns(head[n_titles].line)
+        first = self._first_full_row(head)
+        columns = self._regular_columns(text, first) or self._columns(text, first)
+        if "'" in text or '="' in text:
+            columns = [list(map(cells.unguarded, column)) for column in columns]
         self.columns = [column for column in columns if any(column)]
         if len(self.columns) == 1 and len(columns) > 1 and not any(columns[0]):
             self.columns.insert(0, columns[0])  # Nothing but empty strings.
-        if "'" in source.text or '="' in source.text:
-            self.columns = [[_unguarded(cell) for cell in column] for column in self.columns]
-        if len(self.columns) > 2 and NOTE_HEADINGS.intersection(map(heading, self.row(0))):
-            self._drop_notes()
+        if self.separator in cells.TYPED:
+            self.columns = [part for column in self.columns for part in _parted(column)]
 
-    def _regular_columns(self, first: Row) -> list[Column] | None:
+    def _first_full_row(self, head: list[Row]) -> Row:
+        counts = Counter(len(row.cells) for row in reversed(head))
+        if len(counts) > 1 and self.separator != cells.WHOLE:
+            del counts[1]
+        width = counts.most_common(1)[0][0]
+        margin = min(next(at for at, cell in enumerate(row.cells) if cell) for row in head)
+        filled = Counter(map(_extent, reversed(head))).most_common(1)[0][0]
+        for row, following in pairwise(head):
+            text = " ".join(row.cells).strip()
+            # A lone cell may also be a string that lacks its label, which must not be dropped.
+            foreign = " " in text or len(set(text) - set("".join(head[-1].cells))) > 2
+            lone = _extent(row) == margin + 1 < max(filled, width) and foreign
+            # A sentence falls into cells at its commas or blanks.
+            wordy = len(text.split()) > 3 or self.separator == cells.BLANKS
+            named = roles(*filter(None, row.cells)) or "=" in row.cells[-1]
+            headed = len(roles(*filter(None, following.cells))) > (width > 2) and not named
+            misfit = len(row.cells) > width and self.separator == cells.BLANKS
+            sentence = misfit or (wordy and (headed or (width == 2 and not _labelled(following))))
+            title = lone or (sentence and not _labelled(row) and (misfit or not named))
+            title |= len(row.cells) < width and not (named or _HEADING.search(text))
+            if _is_comment(row) or _STATEMENT.match(text) or (title and _PROSE.search(text)):
+                self.notes.append(text)
+            elif 1 < len(row.cells) < width or (self.above and len(row.cells) < width):
+                self.above.append(row.cells)
+            else:
+                return row
+        return head[-1]
+
+    def _regular_columns(self, text: str, first: Row) -> list[Column] | None:
         """The columns by plain splitting, which is much faster, if that is all it takes."""
-        body = self.source.text.split("\n", first.line - 1)[-1].rstrip("\n")
+        body = text.split("\n", first.line - 1)[-1].rstrip("\n")
         width, n_rows = len(first.cells), body.count("\n") + 1
-        if '"' in body or self.separator in " |" or width < 2:
+        if self.separator in cells.TYPED or width < 2 or '"' in body or "---" in body:
             return None
-        cells = body.replace("\n", self.separator + "\n").split(self.separator)
-        leading = cells[::width]
-        if len(cells) != width * n_rows or "".join(leading).count("\n") != n_rows - 1:
+        flat = body.replace("\n", self.separator + "\n").split(self.separator)
+        if len(flat) != width * n_rows or "".join(flat[::width]).count("\n") != n_rows - 1:
             return None
-        columns = [list(map(str.strip, cells[column::width])) for column in range(width)]
+        if _is_footer(flat[-width:]):
+            return None
+        columns = [list(map(str.strip, flat[column::width])) for column in range(width)]
         self.lines = range(first.line, first.line + n_rows)
         if not any(map(all, columns)):
             filled = list(map(any, zip(*columns, strict=True)))
@@ -71,131 +101,140 @@ class Sheet:
             return [list(compress(column, filled)) for column in columns]
         return columns
 
-    def _columns(self, first_line: int) -> list[Column]:
-        columns: list[Column] = []
-        lines: list[int] = []
-        self.lines = lines
-        for line, cells in _rows(self.source.text, self.separator, self.source):
-            if line < first_line:
-                continue
-            if not columns:
-                columns = [[] for _ in cells]
-            if len(cells) != len(columns):
-                if any(cells[len(columns) :]):
-                    cause = f"this row has {len(cells)} cells, but the first has {len(columns)}."
-                    raise self.source.error(cause, line)
-                if len(columns) * len(lines) > 20 * len(self.source.text):
-                    raise self.source.error("most of this table's cells are missing.", line)
-                cells += [""] * (len(columns) - len(cells))
-            for column, cell in zip(columns, cells, strict=False):
-                column.append(cell)
-            lines.append(line)
-        return columns
-
-    def _drop_notes(self) -> None:
-        """Leave out columns of remarks. One for a symbol of that name holds states, and stays."""
-        states = {cell.strip("->→* ") for cell in self.columns[0]} | {"", "-"}
-        self.columns[1:] = [
-            column
-            for column in self.columns[1:]
-            if heading(column[0]) not in NOTE_HEADINGS
-            or (any(column[1:]) and states.issuperset(cell.split("/")[0] for cell in column[1:]))
-        ]
+    def _columns(self, text: str, first: Row) -> list[Column]:
+        rows = [row for row in cells.rows(text, self.separator) if row.line >= first.line]
+        if self.separator not in cells.TYPED and text.count('"') % 2:
+            for row in (row for row in rows[-1:] if text.count("\n") > row.line):
+                if "\n" in row.cells[-1]:
+                    raise self.source.error("a quotation mark here is never closed.", row.line)
+        width, blanks = len(first.cells), self.separator in (cells.ALIGNED, cells.BLANKS)
+        while len(rows) > 1 and width > 1 and _is_footer(rows[-1].cells, width * blanks):
+            self.notes.append(" ".join(rows.pop().cells))
+        if width * len(rows) * _LEAST_FILLED > len(text):
+            raise self.source.error("most of this table's cells are missing.")
+        short = [row.cells for row in rows if len(row.cells) < width]
+        full = [row.cells[:width] for row in rows if len(row.cells) >= width]
+        indented = self.separator == "\t" and bool(short) and _lack_first_cells(short, full)
+        for line, found in rows:
+            gap = width - len(found)
+            if any(found[width:]) or (gap and blanks):
+                advice = " Put - in an empty cell." * (gap > 0)
+                cause = f"this row has {len(found)} cells, but the first has {width}.{advice}"
+                raise self.source.error(cause, line)
+            found[:] = [""] * gap + found if indented else found[:width] + [""] * gap
+        self.lines = [row.line for row in rows]
+        return [list(column) for column in zip(*(row.cells for row in rows), strict=True)]
 
     def row(self, index: int) -> list[str]:
         return [column[index] for column in self.columns]
 
-    def drop_first_row(self) -> list[str]:
-        self.lines = self.lines[1:]
-        return [column.pop(0) for column in self.columns]
+    def take_header(self, is_body: Callable[[list[str]], bool]) -> list[Titled]:
+        """Take off the rows before the body, and put each column under its headings, joined."""
+        rows = list(self.above)
+        while self.lines and len(rows) < _MOST_HEADER_ROWS and not is_body(self.row(0)):
+            self.lines = self.lines[1:]
+            rows.append([column.pop(0) for column in self.columns])
+        titles = [""] * len(self.columns)
+        for upper in reversed(rows):
+            lower, counts = titles, Counter(titles)
+            titles = [
+                # A word above a heading that is clear by itself may be part of a title.
+                f"{top} {cell}".strip()
+                if top != cell and (counts[cell] > 1 or not cell or "=" in top or roles(top))
+                else cell
+                for top, cell in zip(_spread(upper, lower, upper is rows[0]), lower, strict=True)
+            ]
+        return list(map(Titled, titles, self.columns))
+
+    def transpose(self) -> None:
+        """Make the rows columns. A message then has no line to give."""
+        rows = [_spread(row, [""] * len(self.columns)) for row in self.above]
+        self.lines, self.above = [0] * len(self.columns), []
+        self.columns = rows + [list(row) for row in zip(*self.columns, strict=True)]
 
     def error(self, cause: str, row: int | None = None) -> FileError:
         return self.source.error(cause, None if row is None else self.lines[row])
 
 
-def _rows(text: str, separator: str, source: Source | None = None) -> Iterator[Row]:
-    if separator == " ":
-        lines = enumerate(text.split("\n"), 1)
-        yield from (Row(number, _WORD.findall(line)) for number, line in lines if line.strip())
-        return
-    reader, line = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), 1
-    for cells in reader:
-        if source and reader.line_num > line and text.count('"') % 2 and "\n" in cells[-1][-1:]:
-            raise source.error("a quotation mark on this line is never closed.", line)
-        cells = [cell.strip() for cell in cells]
-        if any(cells) and not (separator == "|" and _RULE.fullmatch("|".join(cells))):
-            yield Row(line, cells)
-        line = reader.line_num + 1
+def is_index(title: str, column: Column) -> bool:
+    """Whether a column only numbers the rows. Two bits could pass for that, but for the heading."""
+    head = [cell.removeprefix("m") for cell in column[:50]]  # Minterms too.
+    counts = any(head == [str(n) for n in range(base, base + len(head))] for base in (0, 1))
+    return counts and (len(head) > 2 or "index" in roles(title))
 
 
-def _separator(text: str) -> str:
-    """The separator that cuts the most rows into the same number of cells; failing all, blanks."""
-    head = "\n".join(text.lstrip("\n").split("\n", _HEAD_ROWS)[:_HEAD_ROWS])
-
-    def fit(separator: str) -> float:
-        widths = [len(row.cells) for row in _rows(head, separator) if not _is_note(row)]
-        share = max(Counter(width for width in widths if width > 1).values(), default=0)
-        return share / max(len(widths), 1)
-
-    fits = {separator: fit(separator) for separator in SEPARATORS if separator in head}
-    best = max(fits, key=fits.__getitem__, default=" ")
-    return best if fits.get(best, 0) > 0.5 or fits.get(best, 0) >= fit(" ") / 2 else " "
+def _extent(row: Row) -> int:
+    return max(position for position, cell in enumerate(row.cells, 1) if cell)
 
 
-def _is_note(row: Row) -> bool:
+def _labelled(row: Row) -> bool:
+    return any(map(is_label, row.cells))
+
+
+def _is_comment(row: Row) -> bool:
     """A comment, or Excel's line that names the separator. A lone `#` may head a column."""
-    first, last = row.cells[0], next(filter(None, reversed(row.cells)))
+    first, last = row.cells[0], row.cells[_extent(row) - 1]
     if first == "#":
         return len(row.cells) == 1 or row.cells[1:3] == ["start", "window:"]
-    return first.lower().startswith(("#", "sep=")) and not is_label(last)
+    return first.lower().startswith(("#", "//", "sep=")) and not is_label(last)
 
 
-def _count_titles(head: list[Row]) -> int:
-    """The leading rows of notes, and of text that is narrower than the table or above a header."""
-
-    def filled(row: Row) -> int:
-        return max(position for position, cell in enumerate(row.cells, 1) if cell)
-
-    def roles(row: Row) -> int:
-        return sum(heading(cell) in HEADINGS for cell in row.cells)
-
-    def labelled(row: Row) -> bool:
-        return any(map(is_label, row.cells))
-
-    margin = min(next(p for p, cell in enumerate(row.cells) if cell) for row in head)
-    width = Counter(map(filled, reversed(head))).most_common(1)[0][0]
-    for count, (row, following) in enumerate(pairwise(head)):
-        text = " ".join(row.cells).strip()
-        foreign = " " in text or len(set(text) - set("".join(head[-1].cells))) > 2
-        narrow = filled(row) < width and (filled(row) == margin + 1 or len(row.cells) < width)
-        # A sentence with a comma in it is as wide as a table of two columns.
-        sentence = width == 2 and len(text.split()) > 3
-        above_header = roles(following) > 1 or (
-            sentence and (roles(following) or not labelled(following))
-        )
-        titled = (narrow and foreign) or (above_header and not roles(row) and not labelled(row))
-        if not (_is_note(row) or (titled and re.search(r"[^\W\d]{3}", text))):
-            return count
-    return len(head) - 1
+def _is_footer(found: list[str], width: int = 0) -> bool:
+    """Prose in the first cell alone or, where blanks part `width` cells, in some other number."""
+    text = " ".join(found).strip()
+    apart = len(found) not in (width, width - 1) if width else not any(map(str.strip, found[1:]))
+    prose = " " in text and _PROSE.search(text) and not is_label(found[-1])
+    return bool(_STATEMENT.match(text) or (apart and prose))
 
 
-def _unguarded(cell: str) -> str:
-    if cell.startswith("'") and _GUARDED.match(cell, 1):
-        return cell[1:]
-    typed = cell[:1] in "'=" and _TYPED_NUMBER.fullmatch(cell)
-    return typed[1] or typed[2] if typed else cell
+def _lack_first_cells(short: list[list[str]], full: list[list[str]]) -> bool:
+    """Whether short rows fit better at the right, as those under a merged cell do when pasted."""
+    known = [set(column) for column in zip(*full, strict=True)]
+
+    def fit(end: int) -> int:
+        pairs = (zip(row[::end], known[::end], strict=False) for row in short)
+        return sum(cell in column for pair in pairs for cell, column in pair)
+
+    return len(known) > 2 and {len(row) for row in short} == {len(known) - 1} and fit(-1) > fit(1)
 
 
-def sheet_text(rows: Iterable[Iterable[str]], separator: str) -> str:
-    """The file for rows of cells, each of which is plain or has been through `cell_text`."""
-    return "".join([separator.join(row) + "\n" for row in rows])
+def _parted(column: Column) -> list[Column]:
+    """A typed column such as `A B C` over `0 1 1` as several. Headings above those span them."""
+    count = len(cells.words(column[-1]))
+    if count < 2 or len(column) < 2:
+        return [column]
+    parts = list(map(cells.words, column))
+    top = max((at + 1 for at, part in enumerate(parts) if len(part) != count), default=0)
+    if top >= min(_MOST_HEADER_ROWS, len(column) - 1) or (top and not roles(column[top - 1])):
+        return [column]
+    if top and set(parts[top]) <= {word for part in parts[top + 1 :] for word in part}:
+        return [column]  # That row is the body's first, so the parts have no headings.
+    parts[:top] = [[cell] * count for cell in column[:top]]
+    return [list(each) for each in zip(*parts, strict=True)]
 
 
-def cell_text(text: str) -> str:
-    """A user's text as a cell that stays text in a spreadsheet, and that reads back the same."""
-    if text.isalnum():
-        return text
-    if text != text.strip() or "\r" in text or "\0" in text:
-        raise Unfit(f"cannot hold {shown(text)}: blanks at the ends of a cell are not kept.")
-    text = "'" + text if _GUARDED.match(text) else text
-    return '"' + text.replace('"', '""') + '"' if re.search('[\t\n,;|"]', text) else text
+def _heads_states(row: list[str]) -> bool:
+    return "state" in roles(row[0]) and row.count(row[0]) == 1
+
+
+def _spread(upper: list[str], lower: list[str], is_top: bool = True) -> list[str]:
+    """A row of the header, with each of its cells over all the columns that it spans."""
+    width = len(lower)
+    if len(upper) == width:  # A merged cell leaves blanks after it.
+        spread = list(upper)
+        for at in range(1, width):
+            spread[at] = upper[at] or (spread[at - 1] if lower[at] and lower[at - 1] else "")
+        return spread
+    upper = [cell for cell in upper if cell]
+    if not any(lower):  # The lowest row has a cell for each column, from the first or the second.
+        return [*[""] * (not _heads_states(upper)), *upper, *[""] * width][:width]
+    # In the top row, cells that span rows stand at the sides. The rest share the columns evenly.
+    under = [at for at, cell in enumerate(lower) if cell and (at or not _heads_states(lower))]
+    left, right = (under[0], width - under[-1] - 1) if under else (width, 0)
+    for sides in ((left, right), (0, 0))[not is_top :]:
+        inner = upper[sides[0] : len(upper) - sides[1]]
+        if inner and (width - left - right) % len(inner) == 0:
+            middle = [cell for cell in inner for _ in range((width - left - right) // len(inner))]
+            ends = upper[: sides[0]] or [""] * left, upper[len(upper) - sides[1] :] or [""] * right
+            return ends[0] + middle + ends[1]
+    return [""] * width

@@ -2,8 +2,6 @@ import pytest
 
 import dmmkit
 from dmmkit import Automaton
-from dmmkit.formats import source
-from dmmkit.formats.states import dot_scanner
 
 ENDS_IN_A = Automaton([[1, 0], [1, 0]], [False, True], alphabet="ab")
 START = "i [shape=point]; i -> p;"
@@ -27,25 +25,6 @@ def test_ways_to_draw_one_machine(read, text):
     machine = read("m.dot", text)
     assert dmmkit.minimize(machine) == ENDS_IN_A
     assert sorted(machine.names) == ["p", "q"]
-
-
-@pytest.mark.parametrize("text", [text.replace('""', "i") for text in DRAWINGS])
-def test_the_scanner_agrees_with_graphviz_compiled_or_not(tmp_path, monkeypatch, text):
-    import pygraphviz
-
-    (tmp_path / "m.dot").write_text(text)
-    theirs = pygraphviz.AGraph(string=text, strict=False)
-    for form in ("interpreted", "compiled"):
-        monkeypatch.setattr(dot_scanner, "for_size", lambda k, _, form=form: getattr(k, form))
-        ours = dot_scanner.Graph(source.Source(tmp_path / "m.dot"))
-        names, shapes = (
-            ours.texts(ours.nodes[:, c]) for c in (dot_scanner.NAME, dot_scanner.SHAPE)
-        )
-        edges = [(names[s], names[t], ours.text(label)) for s, label, t, *_ in ours.edges]
-        assert sorted(edges) == sorted((*e, e.attr["label"] or "") for e in theirs.edges())
-        assert dict(zip(names, shapes, strict=True)) == {
-            node: node.attr["shape"] or "" for node in theirs.nodes()
-        }
 
 
 def looping(*labels, node="shape=doublecircle", start=START):
@@ -148,18 +127,23 @@ def test_colons_are_not_ports_and_a_backslash_ends_no_string(tmp_path):
     [
         (looping("a", start=""), "where the start is"),
         (looping("a", node=""), "which states accept"),
-        (looping("a", ""), "line 3: expected a symbol"),
-        (looping("a/0", "b", node=""), "line 3: expected input/output"),
-        (looping("a/0", "a/1", node=""), "line 3: this Mealy machine is nondeterministic"),
+        (looping("a", ""), "expected a symbol (ε for the empty word) on the edge from 'p' to 'p'"),
+        (looping("a/0", "b", node=""), "expected input/output"),
+        (looping("a/0", "a/1", node=""), "this Mealy machine is nondeterministic"),
         (looping("a/x:0.5", "a/y:0.5", node=""), "Probabilistic"),
         (looping("a", "( / push(x)"), "Pushdown"),
         ("graph { a -- b }", "undirected"),
-        ('digraph {\n a -> b [label="x];\n}', "line 2: this string or comment is never closed"),
+        ('digraph {\n a -> b [label="x];\n}', "a string or a comment is never closed"),
         ('digraph { a [label="\\', "never closed"),
-        ("digraph {\n a -> ;\n}", "line 2: expected a node after '->', but found ';'"),
-        ("digraph {\n a -> b\n", "the file ends"),
+        ("digraph {\n a -> ;\n}", "line 2: Graphviz finds a syntax error near ';'"),
+        ("digraph {\n a -> b\n", "at the end of the file"),
         ("digraph {" + "{" * 10**4, "nest too deeply"),
-        ("digraph { N -> N }".replace("N", "{" + "a " * 2000 + "}"), "too many edges"),
+        ("digraph { a }\ndigraph { b }", "more than one graph"),
+        ("// nothing", "no graph"),
+        (looping("a", "!a"), "condition"),
+        (looping("a & b", "c"), "condition"),
+        (looping("a", "else"), "condition"),
+        (looping("a", "[^a]"), "condition"),
     ],
     ids=lambda value: value[:30],
 )

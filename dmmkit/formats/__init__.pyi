@@ -1,0 +1,2 @@
+# What is imported on first use, so that naming a formula waits for none of it.
+from . import interchange as interchange, recognize as recognize, workbook as workbook

@@ -1,0 +1,38 @@
+"""FLaRe's samples: `main.tok` has a string on each line, and `labels.txt` its label."""
+
+from pathlib import Path
+
+from dmmkit.data.sample import Sample
+from dmmkit.formats.samples.packing import labelled, one_by_one, parted, require_words
+from dmmkit.formats.source import Source, Target, Unfit
+from dmmkit.formats.text.codes import coded, spelled
+from dmmkit.support import files
+
+
+def read(source: Source) -> Sample:
+    path = _labels_path(source.path)
+    beside = Source(path if path.exists() else source.path.with_name("labels.txt"))
+    if not beside.path.exists():
+        raise source.error(
+            f"its labels belong in {path}. If all are accepted, add --format strings."
+        )
+    texts, labels = source.text.removesuffix("\n").split("\n"), beside.text.split()
+    if len(labels) != len(texts):
+        raise source.error(f"{len(texts):,} strings, but {beside.path} has {len(labels):,} labels.")
+    return labelled(parted(texts), *coded(labels))
+
+
+def write(sample: Sample, target: Target) -> str:
+    if sample.kind != "dfa" or not len(sample):
+        raise Unfit("holds one or more strings that are accepted or rejected. Use .csv.")
+    require_words(sample.alphabet)
+    sample, path = one_by_one(sample), target.beside(_labels_path(target.path), "its labels")
+    if path.exists() and not target.path.exists():
+        raise Unfit(f"has its labels in {path}, which holds those of another file. Move it.")
+    files.write(path, "".join(spelled(sample.codes, ["0\n", "1\n"])))
+    return "".join(" ".join(word) + "\n" for word in sample.strings)
+
+
+def _labels_path(path: Path) -> Path:
+    """Only `main.tok` owns `labels.txt`, so that other files in its folder cannot replace that."""
+    return path.with_name("labels.txt" if path.stem == "main" else f"{path.stem}.labels.txt")

@@ -1,0 +1,142 @@
+"""A DOT file's nodes and edges, as Graphviz itself reads them.
+
+pygraphviz's `gvpr` does the reading, in a process of its own: the parser reports to standard error,
+keeps its state after a mistake, and can be made to fill any memory by a few lines of groups.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from dmmkit import limits
+from dmmkit.errors import FileError
+from dmmkit.formats.source import Source
+from dmmkit.formats.states.dot_text import in_pieces
+
+if sys.platform == "linux":
+    import resource
+
+_FIELD, _HTML, _PART = "\x1f", "\x1e", "\x1d"
+# The most that one edge may cost Graphviz, with a node for it. Each is twice what was measured.
+_BYTES_PER_EDGE, _EDGES_PER_SECOND = 700, 2**16 + 2**14
+_PROGRAM = r"""
+BEGIN {
+  node_t n; edge_t e;
+  string shown(string label) { if (ishtml(label)) return "\036" + label; return label; }
+}
+BEG_G {
+  printf("%d\037%d\037%s\037%s\037%s\035", isDirect($G), nEdges($G), $G.kind, $G.alphabet, $G.has_start);
+  if (nEdges($G) > (int)ARGV[0]) exit(0);
+  for (n = fstnode($G); n; n = nxtnode(n))
+    printf("%s\037%s\037%s\037%s\037%s\037%s\037",
+           n.name, shown(n.label), n.shape, n.style, n.peripheries, n.pos);
+  printf("\035");
+  for (n = fstnode($G); n; n = nxtnode(n))
+    for (e = fstout(n); e; e = nxtout(e))
+      printf("%s\037%s\037%s\037%s\037%s\037", n.name, e.head.name, shown(e.label), e.style, e.dir);
+  exit(0);
+}
+"""  # noqa: E501
+
+
+class DotNode(NamedTuple):
+    name: str
+    label: str
+    shape: str
+    style: str
+    peripheries: str
+    pos: str
+
+
+class DotEdge(NamedTuple):
+    source: str
+    target: str
+    label: str
+    style: str
+    dir: str
+
+
+class DotGraph(NamedTuple):
+    kind: str
+    alphabet: str
+    has_start: str
+    nodes: list[DotNode]
+    edges: list[DotEdge]
+
+
+Item = TypeVar("Item", DotNode, DotEdge)
+
+
+def graph_of(source: Source) -> DotGraph:
+    text = source.text
+    limits.DOT_EDGES.check(text.count("->"), "The drawing has {} edges")
+    if re.search(f"[{_FIELD}{_HTML}{_PART}]", text):
+        raise source.error("the file holds control characters.")
+    if len(re.findall(r"(?im)(?:^|\})[ \t]*(?:strict +)?digraph\b[^\n{]*\{", text)) > 1:
+        raise source.error("the file holds more than one graph. Keep one.")
+    # Graphviz takes no string over 16 kB in one piece, and an alphabet may be longer.
+    text = re.sub(r'(?<=alphabet=")[^\n]{4000,}', lambda long: in_pieces(long[0]), text, count=1)
+    head, _, body = _listing(source, text).partition(_PART)
+    directed, n_edges, kind, alphabet, has_start = head.split(_FIELD)
+    if directed == "0":
+        raise source.error("this graph is undirected. An automaton is a 'digraph'.")
+    limits.DOT_EDGES.check(int(n_edges), "The drawing has {} edges")
+    nodes, edges = body.split(_PART)
+    return DotGraph(kind, alphabet, has_start, _items(DotNode, nodes), _items(DotEdge, edges))
+
+
+def _listing(source: Source, text: str) -> str:
+    most = limits.DOT_EDGES.value
+    pipe = subprocess.PIPE
+    command = [_gvpr(), "-q", "-a", str(most), _PROGRAM]
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as child:
+        if sys.platform == "linux":
+            seconds, size = 1 + most // _EDGES_PER_SECOND, 2**28 + most * _BYTES_PER_EDGE
+            with suppress(OSError, ValueError):  # A tighter limit is in force already.
+                resource.prlimit(child.pid, resource.RLIMIT_CPU, (seconds, seconds))
+                resource.prlimit(child.pid, resource.RLIMIT_AS, (size, size))
+        try:
+            out, err = (part.decode(errors="replace") for part in child.communicate(text.encode()))
+        finally:
+            child.kill()
+    if mistake := re.search(r"Error: .*?: (.*) in line (\d+)(?: (near '.{0,40}|scanning))?", err):
+        what, line, where = mistake.groups("at the end of the file")
+        cause = f"Graphviz finds a {what} {where}."
+        if where == "scanning":
+            cause = "a string or a comment is never closed, or is longer than Graphviz allows."
+        raise source.error(
+            "the subgraphs nest too deeply." if "memory" in what else cause, int(line)
+        )
+    if child.returncode:
+        raise limits.DOT_EDGES.error("The drawing is too large for Graphviz, counted in edges")
+    if not out:
+        raise source.error("the file holds no graph.")
+    return out
+
+
+def _gvpr() -> str:
+    """pygraphviz's own or, where it was built against the system's Graphviz, the system's."""
+    package = find_spec("pygraphviz")
+    own = [str(Path(package.origin).with_name("bin"))] if package and package.origin else []
+    if found := shutil.which("gvpr", path=os.pathsep.join(own + os.get_exec_path())):
+        return found
+    raise FileError("Reading DOT needs Graphviz's gvpr, which comes with pygraphviz. Reinstall it.")
+
+
+def _items(kind: type[Item], text: str) -> list[Item]:
+    fields = text.split(_FIELD)[:-1]
+    if _HTML in text:
+        fields = [_plain(field[1:]) if field.startswith(_HTML) else field for field in fields]
+    return list(map(kind._make, zip(*[iter(fields)] * len(kind._fields), strict=True)))
+
+
+def _plain(html: str) -> str:
+    """An HTML label as it would stand between quotation marks."""
+    lines = re.sub(r"(?i)<(?:br\b[^<>]*|/tr\s*)>", "\n", " ".join(html.split()))
+    return re.sub("<[^<>]*>", "", lines).replace("\\", "\\\\").strip()
