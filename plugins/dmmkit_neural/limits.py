@@ -15,3 +15,6 @@ RECURRENT_WEIGHTS = limits.Limit(
 RTRL_SENSITIVITIES = limits.Limit(
     "RTRL_SENSITIVITIES", 2**20, "Units times weights for RTRL, which sums them all for each unit."
 )
+HMM_WEIGHTS = limits.Limit(
+    "HMM_WEIGHTS", 2**26, "Symbols times squared states of a hidden Markov model, 32 bytes each."
+)

@@ -1,15 +1,15 @@
 """The hybrid's emission term `b`, when it is fitted to the inputs before training."""
 
-import logging
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import Strings
+from dmmkit_neural.markov.baum_welch import fit_emitting
 
 _LEAST_DEVIATION = 0.1
-_HMM_SYMBOLS = 20_000
+_HMM_SYMBOLS, _ROUNDS, _EXTRA_COUNT = 20_000, 20, 0.01
 
 
 def emission_table(
@@ -29,23 +29,14 @@ def emission_table(
 
 def _baum_welch(strings: Strings, states: int, rng: np.random.Generator) -> NDArray[np.float64]:
     """The emission probabilities of an HMM that is fitted to some of the strings."""
-    from hmmlearn.hmm import CategoricalHMM
-
     count = len(strings.alphabet)
     order = rng.permutation(np.flatnonzero(strings.lengths))
     lengths = strings.lengths[order]
     chosen = strings.take(order[np.cumsum(lengths) - lengths < _HMM_SYMBOLS])
     if not chosen:
         return np.full((states, count), 1 / count)
-    # The priors add a little to every count, so that a state which is never left still has a row.
-    hmm = CategoricalHMM(
-        states, transmat_prior=1.01, emissionprob_prior=1.01, n_features=count, n_iter=20,
-        random_state=int(rng.integers(2**31)), implementation="scaling",
-    )  # fmt: skip
-    log = logging.getLogger("hmmlearn")  # It warns of small samples, which do no harm here.
-    level = log.level
-    log.setLevel(logging.ERROR)
-    try:
-        return hmm.fit(chosen.symbols[:, None], chosen.lengths).emissionprob_
-    finally:
-        log.setLevel(level)
+    transitions, emissions = (
+        rng.dirichlet(np.ones(states), states + 1),
+        rng.dirichlet(np.ones(count), states),
+    )
+    return fit_emitting(chosen, transitions, emissions, _ROUNDS, _EXTRA_COUNT)[1]

@@ -1,0 +1,2 @@
+from . import fitting as fitting
+from .learner import HMM as HMM

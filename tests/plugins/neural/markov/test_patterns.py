@@ -1,0 +1,52 @@
+import re
+
+import numpy as np
+import pytest
+
+from dmmkit import Automaton, Sample
+from dmmkit_neural.markov import patterns, rules
+from dmmkit_neural.markov.description import Logs
+
+
+def random_rules(rng):
+    table = np.zeros((rng.integers(1, 5), rules.FIELDS), np.int32)
+    table[:, rules.LENGTH], table[:, rules.TIMES] = rng.integers(1, 4, (2, len(table)))
+    table[:, rules.NEGATED], table[:, rules.JOINED] = rng.integers(2, size=(2, len(table)))
+    table[:, rules.SYMBOLS :][:, :3] = rng.integers(3, size=(len(table), 3))
+    table[:, rules.GAPS :][:, :4] = rng.random((len(table), 4)) < 0.7
+    table[-1, rules.JOINED] = 0
+    return rules.Rules(table, rng.random(4) < 0.7)
+
+
+def cell_by_re(found, word):
+    hidden = "".join(symbol for symbol, seen in zip("abcd", found.visible, strict=True) if not seen)
+    between, cell, holds = (f"[-{hidden}]*", ".*"), 0, True
+    for row in found.patterns:
+        gaps = [between[gap] for gap in row[rules.GAPS :]]
+        length = row[rules.LENGTH]
+        body = "".join(gaps[n] + "abcd"[row[rules.SYMBOLS + n]] for n in range(length))
+        times = sum(bool(re.fullmatch(body, word[:n])) for n in range(len(word) + 1))
+        matches = bool(re.fullmatch(body + gaps[length], word)) and times >= row[rules.TIMES]
+        holds &= matches != row[rules.NEGATED]
+        if not row[rules.JOINED]:
+            if holds:
+                break
+            cell, holds = cell + 1, True
+    return cell
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_the_search_and_the_machine_both_match_as_re_does(seed):
+    rng = np.random.default_rng(seed)
+    found = random_rules(rng)
+    words = ["".join(rng.choice(list("abcd"), n)) for n in rng.integers(12, size=200)]
+    cells = np.array([cell_by_re(found, word) for word in words])
+    sample = Sample.from_strings(words, rng.integers(2, size=200), "abcd")
+    bits, logs = patterns._Bits.of(sample, rng), Logs.up_to(300, 2)
+    counts = patterns._annealed(found, bits, logs, 2, 0, rng).counts
+    wanted = np.zeros_like(counts)
+    np.add.at(wanted, (cells, sample.codes), 1)
+    assert counts.tolist() == wanted.tolist()
+    table = rules.machine_of(found, np.arange(len(counts)))
+    states = Automaton(table, np.zeros(len(table)), 0, "abcd").final_states(words)
+    assert len(set(zip(states, cells, strict=True))) == len(set(states))
