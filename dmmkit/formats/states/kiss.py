@@ -35,7 +35,7 @@ def read(source: Source) -> Listed:
     if len({row[0] for row in rows}) < 1 << min(width, 64):  # The alphabet is every vector.
         built.symbols = [cube("-" * width)]
     everywhere = sum(row[1] in _ANY for row in rows)
-    limits.CUBES.check(everywhere * len(names), "Its rows for every state stand for {} edges")
+    limits.CUBE_STEPS.check(everywhere * len(names), "Its rows for every state stand for {} edges")
     for (inputs, present, following, output), line in zip(rows, keywords.row_lines, strict=True):
         for state in range(len(names)) if present in _ANY else [built.positions[present]]:
             built.edge(state, inputs, built.positions.get(following, MISSING), output, line)

@@ -7,8 +7,8 @@ from itertools import accumulate
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.machine import MISSING, Kind, Machine
-from dmmkit.automata.sparse import SparseAutomaton
 from dmmkit.data import symbol_sets
 from dmmkit.errors import FileError
 from dmmkit.formats.source import Source, Target, Unfit, shown
