@@ -89,6 +89,7 @@ from .models.windowed import (
     WindowBounds as WindowBounds,
     WindowedModel as WindowedModel,
 )
+from .models.wired import Wire as Wire, WiredModel as WiredModel
 from .support import progress as progress
 from .support.kernels import kernel as kernel
 

@@ -11,6 +11,7 @@ from dmmkit.extraction import subject
 from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.judge import Judge, Proposal
 from dmmkit.extraction.propose.proposal import Inquiry
+from dmmkit.extraction.propose.wired import propose_wired
 from dmmkit.extraction.prove.certify import Attempt, Certificate
 from dmmkit.extraction.queries import Queries
 from dmmkit.extraction.result import Extraction
@@ -22,6 +23,7 @@ from dmmkit.models.answers import kind_of
 from dmmkit.models.protocols import Model, SymbolicModel
 from dmmkit.models.stateful import StatefulModel
 from dmmkit.models.windowed import WindowedModel
+from dmmkit.models.wired import WiredModel
 from dmmkit.support import files, numbers
 from dmmkit.support.budget import Budget
 from dmmkit.support.files import PathLike
@@ -102,10 +104,12 @@ def own_machine(queries: Queries, method: str, seed: int, seconds: float | None)
             "automaton",
             Attempt(Certificate(0), "It is one."),
         )
+    budget = Budget(limits.PROOF_WORK.value) if seconds is None else Budget(seconds=seconds)
+    if isinstance(model, WiredModel) and method == "auto":
+        return Proposal(*propose_wired(model, budget, seed))
     windowed = isinstance(model, WindowedModel) and method in ("auto", "enumerate", "bound")
     if windowed and (kind_of(model) == "dfa" or method != "auto"):
         assert isinstance(model, WindowedModel)
-        budget = Budget(limits.PROOF_WORK.value) if seconds is None else Budget(seconds=seconds)
         return Proposal(*propose_windowed(model, budget, method=method, seed=seed))
     return None
 

@@ -12,6 +12,7 @@ from dmmkit.automata.machine import Machine
 from dmmkit.automata.minimize import minimize
 from dmmkit.data.alphabets import Word
 from dmmkit.extraction.prove.certify import Certificate
+from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.protocols import Model
 from dmmkit.support import phrases
@@ -32,7 +33,7 @@ _FORMULA_CHARACTERS = 1000
 @dataclass(frozen=True)
 class Extraction(Displayable):
     learned: Machine
-    """From `extract`, a mapping function or a minimal automaton. From `prove`, the one given."""
+    """From `extract`, a function, a circuit or a minimal automaton. From `prove`, the one given."""
     evidence: Evidence
     """`proved`: model and machine agree on every string. `tested`: they agreed on all the strings
     that `basis` states. `refuted`: they differ on `model_counterexample`."""
@@ -58,8 +59,10 @@ class Extraction(Displayable):
 
     @property
     def formula(self) -> str | None:
-        """A function's formula, if it is short enough to read, with any window that it needs."""
+        """Its equations, if they are short enough to read, with any window that they need."""
         function = self.learned
+        if isinstance(function, Circuit):
+            return text if len(text := str(function)) <= _FORMULA_CHARACTERS else None
         if not isinstance(function, MappingFunction) or not (formula := function.brief()):
             return None
         if "1" not in function.start:
@@ -94,6 +97,8 @@ class Extraction(Displayable):
         if isinstance(function, MappingFunction):
             formula = function.brief(_FORMULA_CHARACTERS)
             keys |= {"formula": formula, "depth": function.depth, "start": function.start}
+        elif isinstance(function, Circuit):
+            keys["formula"] = self.formula
         return keys
 
     def __str__(self) -> str:

@@ -20,6 +20,7 @@ from dmmkit.models.model_file import read_model_file
 from dmmkit.models.protocols import Model, SymbolicModel
 from dmmkit.models.stateful import StatefulModel
 from dmmkit.models.windowed import WindowedModel
+from dmmkit.models.wired import WiredModel
 from dmmkit.support import numbers, phrases
 from dmmkit.support.files import PathLike
 
@@ -64,7 +65,7 @@ def check_seconds(seconds: object) -> None:
 
 
 def is_black_box(model: Model) -> bool:
-    return not isinstance(model, SymbolicModel | WindowedModel | StatefulModel)
+    return not isinstance(model, SymbolicModel | WindowedModel | WiredModel | StatefulModel)
 
 
 def hunter_for(

@@ -23,6 +23,7 @@ from dmmkit_neural.delay.shapes import (
     trimmed,
     with_start_window,
 )
+from dmmkit_neural.delay.wired import WiredNetwork, fit_wired, has_signals
 
 T = TypeVar("T")
 Recipe = Literal["default", "paper"]
@@ -37,6 +38,8 @@ _SHALLOW = 16
 class _DelayLearner:
     recipe: Recipe = "default"
     depth: int | None = None
+    output_depth: int | None = None
+    """For traces of bit vectors: how many of the network's own last outputs it reads."""
     hidden: tuple[int, ...] | None = None
     architecture: Named | None = None
     """One of section 7's. It fixes the depth and the hidden layers."""
@@ -65,6 +68,7 @@ class _DelayLearner:
         if self.start_window is not None and self.start not in (None, "padding"):
             raise LearnerError(f"A start_window does not go with start={self.start}.")
         check_whole("depth", self.depth, 0)
+        check_whole("output_depth", self.output_depth, 0)
         limits.DEPTH.check(self.depth or 0, "The network would have depth {}")
         self._check_sizes("hidden", 1)
         check_whole("epochs", self.epochs, 0)
@@ -85,10 +89,15 @@ class _DelayLearner:
 
     @property
     def tags(self) -> Tags:
-        return Tags(windows=True, long_strings=True, uniform=self._is_paper, cost=self.cost)
+        return Tags(
+            classes=True, per_step=True, windows=True, feedback=True, long_strings=True,
+            uniform=self._is_paper, cost=self.cost,
+        )  # fmt: skip
 
     def hinted(self, hints: Hints) -> "_DelayLearner":
         hinted = self
+        if self.output_depth is None:
+            hinted = replace(hinted, output_depth=hints.output_depth or None)
         if self.depth is None and not self.architecture and hints.depth is not None:
             hinted = replace(hinted, depth=max(hints.depth, 1))
         if hints.start_window and self.start_window is None and self.start is None:
@@ -96,7 +105,20 @@ class _DelayLearner:
             hinted = replace(hinted, start_window=hints.start_window.zfill(depth)[-depth:])
         return hinted
 
-    def fit(self, sample: Sample, seed: int = 0) -> DelayNetwork:
+    def fit(self, sample: Sample, seed: int = 0) -> DelayNetwork | WiredNetwork:
+        if not (isinstance(sample, Sample) and has_signals(sample)):
+            if self.output_depth:
+                raise SampleError("Only traces whose inputs and outputs are bits can be fed back.")
+            return self._fit_window(sample, seed)
+        if self._named_shape or self._prior or self.start_window or getattr(self, "delays", None):
+            raise LearnerError("On traces of signals, only depth and output_depth set the taps.")
+
+        def fit_bit(windows: Sample, depth: int) -> DelayNetwork:
+            return replace(self, depth=depth, start="padding")._fit_window(windows, seed)
+
+        return fit_wired(sample, self.depth, self.output_depth, fit_bit)
+
+    def _fit_window(self, sample: Sample, seed: int) -> DelayNetwork:
         rng = _generator(sample, seed)
         sample = verdicts(sample)
         if self._prior:
@@ -122,8 +144,12 @@ class _DelayLearner:
         best = trimmed(best) if self._set_depth is None else best
         return with_start_window(best, window) if any(window) else best
 
-    def resume(self, model: DelayNetwork, sample: Sample, seed: int = 0) -> DelayNetwork:
-        """Train on from a model. One whose depth or start cannot fit is replaced."""
+    def resume(
+        self, model: DelayNetwork | WiredNetwork, sample: Sample, seed: int = 0
+    ) -> DelayNetwork | WiredNetwork:
+        """Train on from a model. A wired one is replaced, as is one whose shape cannot fit."""
+        if isinstance(model, WiredNetwork):
+            return self.fit(sample, seed)
         if not isinstance(model, DelayNetwork):
             raise LearnerError(
                 f"Only a delay network can be resumed, not a {type(model).__name__}."
@@ -148,8 +174,8 @@ class _DelayLearner:
         return with_start_window(network, window) if any(window) else network
 
     @staticmethod
-    def restore(data: Data, arrays: Arrays) -> DelayNetwork:
-        return DelayNetwork.from_arrays(data, arrays)
+    def restore(data: Data, arrays: Arrays) -> DelayNetwork | WiredNetwork:
+        return (WiredNetwork if "wires" in arrays else DelayNetwork).from_arrays(data, arrays)
 
     def _untrained(
         self, alphabet: tuple[str, ...], depth: int, widening: int, start: Start,
