@@ -6,7 +6,7 @@ model runs is the loop closed.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import ClassVar
 
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from dmmkit import History, LearnerError, Sample, Strings, Wire, limits
 from dmmkit_neural.checks import Arrays, Data, checked_array
 from dmmkit_neural.delay.examples import Examples
-from dmmkit_neural.delay.network import DelayNetwork
+from dmmkit_neural.delay.network import DelayNetwork, no_history
 from dmmkit_neural.limits import TRAINING_INPUTS
 
 Bits = NDArray[np.uint8]
@@ -34,6 +34,8 @@ class WiredNetwork:
     n_inputs: int
     wires: tuple[Wire, ...]
     networks: tuple[DelayNetwork, ...]
+    history: History = field(default_factory=no_history)
+    """That of the output that was hardest to learn."""
     kind: ClassVar[str] = "mealy"
 
     @property
@@ -47,12 +49,6 @@ class WiredNetwork:
     @property
     def learner(self) -> str:
         return max(network.learner for network in self.networks)
-
-    @property
-    def history(self) -> History:
-        """That of the output that was hardest to learn."""
-        histories = (network.history for network in self.networks)
-        return max(histories, key=lambda history: (not history.converged, history.epochs))
 
     def step_scores(self, strings: Words) -> NDArray[np.bool_]:
         return self._outputs(Strings.of(strings, self.alphabet))[:, None] == np.arange(
@@ -134,7 +130,8 @@ def fit_wired(
     examples = traces.examples(wires)
     strings = Strings.from_rows(examples[0].windows[:, ::-1], "01")
     networks = tuple(fit_bit(Sample(strings, each.labels), len(wires)) for each in examples)
-    return WiredNetwork(traces.n_inputs, wires, networks)
+    history = max((each.history for each in networks), key=lambda h: (not h.converged, h.epochs))
+    return WiredNetwork(traces.n_inputs, wires, networks, history)
 
 
 class _Traces:
