@@ -1,9 +1,13 @@
 """Seeded machines to measure on, and the same machines in each peer's memory."""
 
+from itertools import pairwise
+
 import numpy as np
 
 import dmmkit
 from dmmkit import Automaton
+from dmmkit.automata.edges import Edges
+from dmmkit.automata.sparse import from_edges
 
 INNER = "(~u0 ~u1 ~u2 + ~u2 u3 + u1 u2)"
 
@@ -53,9 +57,10 @@ def renumbered(machine, seed=1):
 
 def written_rows(machine):
     """Each written state's (symbol, target) pairs: peers get a partial machine as partial."""
-    n_states = machine.written_states
-    for row in machine.transitions[:n_states].tolist():
-        yield [(symbol, target) for symbol, target in enumerate(row) if target < n_states]
+    edges = machine.edges
+    pairs = list(zip(edges.labels.tolist(), edges.targets.tolist(), strict=True))
+    for begin, end in pairwise(edges.bounds(machine.written_states).tolist()):
+        yield pairs[begin:end]
 
 
 def in_automaton_lib(machine):
@@ -105,3 +110,25 @@ def in_automata_lib(machine):
 def live_states(minimal):
     """The size that peers report, which leave out a dead state."""
     return minimal.n_states - len(minimal.dead_states)
+
+
+def counter(n_states):
+    """Counts one symbol modulo `n_states` and ignores the other. A quarter of it would do."""
+    states = np.arange(n_states)
+    return Automaton(np.stack([(states + 1) % n_states, states], 1), states % (n_states // 4) == 0)
+
+
+def trie(n_words, n_symbols=5000, seed=0):
+    """Words of 2 to 8 symbols, which are as unevenly common as a language's."""
+    random = np.random.default_rng(seed)
+    weights = 1 / np.arange(1, n_symbols + 1)
+    words = random.choice(n_symbols, (n_words, 8), p=weights / weights.sum()).tolist()
+    child, ends = {}, []
+    for word, length in zip(words, random.integers(2, 9, n_words).tolist(), strict=True):
+        state = 0
+        for symbol in word[:length]:
+            state = child.setdefault((state, symbol), len(child) + 1)
+        ends.append(state)
+    sources, labels = np.array(list(child)).T
+    edges = Edges([f"w{n}" for n in range(n_symbols)], sources, labels, np.arange(len(child)) + 1)
+    return from_edges("dfa", len(child) + 1, edges, np.isin(np.arange(len(child) + 1), ends))

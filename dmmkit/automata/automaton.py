@@ -261,6 +261,11 @@ class Automaton(Machine[int]):
             state := table[state, code] for code in alphabets.encode(word, self.alphabet)
         ]
 
+    def accepts(self, word: Iterable[object]) -> bool:
+        if self.has_dont_cares:
+            return super().accepts(word)
+        return self.accepting.item(self.path(word)[-1])
+
     def final_states(self, strings: Words) -> Table:
         packed = Strings.of(strings, self.alphabet)
         return self._states_after(packed, packed.offsets[1:])

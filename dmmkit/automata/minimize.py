@@ -90,7 +90,7 @@ def _has_many_gaps(machine: Automaton) -> bool:
 
 def _merged_table(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
     table, outputs = machine.transitions, machine.outputs
-    if machine.has_start:
+    if machine.has_start and (machine.start or table.size <= _SMALL_TABLE or not _in_order(table)):
         order, table, outputs = _breadth_first(table, outputs, machine.start)
     else:
         order = np.arange(len(table), dtype=np.int32)
@@ -116,19 +116,20 @@ def _behaviour_hashes(table: Table, outputs: Table) -> Keys:
     n_states, n_symbols = table.shape
     # Strings of about log_k(n) symbols tell apart the states of random and de Bruijn machines.
     rounds = (n_states - 1).bit_length() // max(1, n_symbols.bit_length() - 1)
-    hashes = _output_hashes(outputs)
+    hashes, spare = _output_hashes(outputs), np.empty(n_states, np.uint64)
     if n_states <= _PROBE or not n_symbols:
-        return _hashed_further(table, hashes, rounds)
+        return _hashed_further(table, hashes, spare, rounds)
     middle = table[n_states // 2 :][:_MIDDLE_ROWS]
     if middle.max() < n_states // 2 + 2 * _MIDDLE_ROWS:  # A chain or a ring: few states at a depth.
         onward = middle.argmax(axis=1)
         if (onward == onward[0]).all():
-            return _hashed_along(table[:, onward[0]].astype(np.uint32), hashes)
+            return _hashed_along(table[:, onward[0]].astype(np.uint32), hashes, spare)
     while rounds > 2 and n_states > 8 * _PROBE:
         # Once the first few thousand states are apart, two more rounds mostly part the rest.
         apart = hashing.numbered(hashes[:_PROBE])[1] == _PROBE
-        hashes, rounds = _hashed_further(table, hashes, 1), 1 if apart else rounds - 1
-    return _hashed_further(table, hashes, rounds)
+        hashes, spare = _hashed_further(table, hashes, spare, 1), hashes
+        rounds = 1 if apart else rounds - 1
+    return _hashed_further(table, hashes, spare, rounds)
 
 
 def _refined(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
@@ -142,6 +143,20 @@ def _refined(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
     bounds = np.arange(n_states + 1, dtype=np.int32) * np.int32(n_symbols)
     labels = np.tile(np.arange(n_symbols, dtype=np.int32), n_states)
     return classes, refine(bounds, labels, table.ravel(), classes, n_classes)
+
+
+@kernel(interpret_small=True)
+def _in_order(table: Table) -> bool:
+    """Whether a search from state 0 would change nothing. A search is slowest on such chains."""
+    last = 0
+    for state in range(len(table)):
+        if state > last:
+            return False
+        for symbol in range(table.shape[1]):
+            if table[state, symbol] > last + 1:
+                return False
+            last = max(last, table[state, symbol])
+    return True
 
 
 @kernel(interpret_small=True)
@@ -188,9 +203,8 @@ def _output_hashes(outputs: Table) -> Keys:
 
 
 @kernel(interpret_small=True)
-def _hashed_further(table: Table, hashes: Keys, rounds: int) -> Keys:
+def _hashed_further(table: Table, hashes: Keys, spare: Keys, rounds: int) -> Keys:
     """Each round looks one symbol further."""
-    spare = np.empty_like(hashes)
     for _ in range(rounds):
         for state in range(len(table)):
             value = hashes[state] * MULTIPLIER
@@ -202,9 +216,9 @@ def _hashed_further(table: Table, hashes: Keys, rounds: int) -> Keys:
 
 
 @kernel(interpret_small=True)
-def _hashed_along(step: NDArray[np.uint32], hashes: Keys) -> Keys:
+def _hashed_along(step: NDArray[np.uint32], hashes: Keys, spare: Keys) -> Keys:
     """Each round looks twice as far along one symbol, until no state is farther."""
-    spare, leap, span = np.empty_like(hashes), np.empty_like(step), 1
+    leap, span = np.empty_like(step), 1
     while span < len(step):
         for state in range(len(step)):
             own, target = hashes[state], step[state]

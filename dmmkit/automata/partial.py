@@ -35,14 +35,14 @@ def minimal_acceptor(machine: Automaton, with_classes: bool) -> tuple[Automaton,
     classes, n_classes, firsts, (small_bounds, labels, targets) = _merged(outputs[order], *kept)
     owners = np.repeat(np.arange(n_classes, dtype=np.int32), np.diff(small_bounds))
     small = Edges(edges.symbols, owners, labels, targets)
-    if live[machine.start]:
-        minimal = sparse.assembled("dfa", n_classes, small, outputs[order[firsts]], BINARY, 0)
-    else:
+    outputs = outputs[order[firsts]]
+    if not live[machine.start]:
         nothing = np.zeros((1, len(edges.symbols)), np.int32)
-        minimal = Automaton.unchecked(nothing, np.zeros((1, 1), np.int32), 0, machine.alphabet)
-    dead = minimal.n_states - 1
-    if minimal.added_dead and not isinstance(minimal, sparse.SparseAutomaton):
-        minimal, dead = _dead_state_in_order(minimal)
+        minimal, dead = Automaton.unchecked(nothing, outputs[:, None], 0, machine.alphabet), 0
+    elif sparse.is_sparse(n_classes, len(edges.symbols), small.size):
+        minimal, dead = sparse.assembled("dfa", n_classes, small, outputs, BINARY, 0), n_classes
+    else:
+        minimal, dead = _tabulated(small, outputs)
         classes += classes >= dead
     if not with_classes:
         return minimal, classes
@@ -55,14 +55,19 @@ def minimal_acceptor(machine: Automaton, with_classes: bool) -> tuple[Automaton,
     return minimal, class_of
 
 
-def _dead_state_in_order(machine: Automaton) -> tuple[Automaton, int]:
-    """A table's added dead state made a real one, where a search would meet it; and that place."""
-    flat, last = machine.transitions.ravel(), machine.written_states
-    dead = int(flat[: (flat == last).argmax()].max(initial=0)) + 1
-    moved = np.append(np.delete(np.arange(last + 1, dtype=np.int32), dead), np.int32(dead))
-    rows = np.insert(machine.transitions[:last], dead, last, axis=0)
-    outputs = np.insert(machine.outputs[:last], dead, 0, axis=0)
-    return machine.changed(transitions=moved.take(rows), outputs=outputs, added_dead=False), dead
+def _tabulated(edges: Edges, outputs: Table) -> tuple[Automaton, int]:
+    """The complete table, and the number of its dead state: where a search would meet it."""
+    n_states, n_symbols = len(outputs), len(edges.symbols)
+    dead, cells = n_states, edges.sources * n_symbols + edges.labels
+    if edges.size < n_states * n_symbols:
+        before_a_gap = np.count_nonzero(cells == np.arange(edges.size))
+        dead = int(edges.targets[:before_a_gap].max(initial=0)) + 1
+        outputs = np.concatenate([outputs[:dead], np.zeros(1, np.int32), outputs[dead:]])
+    table = np.full((len(outputs), n_symbols), dead, np.int32)
+    table.ravel()[cells + (edges.sources >= dead) * n_symbols] = edges.targets + (
+        edges.targets >= dead
+    )
+    return Automaton.unchecked(table, outputs[:, None], 0, tuple(edges.symbols)), dead
 
 
 def _merged(

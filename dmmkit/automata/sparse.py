@@ -85,28 +85,27 @@ def assembled(
     machine = SparseAutomaton(
         kind, n_states, edges, state_outputs, output_alphabet, start, names, positions
     )
-    if machine.input_bits or _is_sparse(n_states, len(edges.symbols), edges.size):
+    if machine.input_bits or is_sparse(n_states, len(edges.symbols), edges.size):
         return machine
     return machine.changed(positions=positions)
 
 
-def _is_sparse(n_states: int, n_symbols: int, n_edges: int) -> bool:
-    roomy = max(SMALL_TABLE, _CELLS_PER_EDGE * (n_edges + n_states))
-    return n_states * n_symbols > SMALL_TABLE and n_states * n_symbols > min(
-        roomy, limits.TRANSITIONS.value
-    )
+def is_sparse(n_states: int, n_symbols: int, n_edges: int) -> bool:
+    """Whether an automaton is kept as edges."""
+    cells, roomy = n_states * n_symbols, _CELLS_PER_EDGE * (n_edges + n_states)
+    return cells > SMALL_TABLE and cells > min(roomy, limits.TRANSITIONS.value)
 
 
 def would_be_sparse(minimal: Automaton) -> bool:
     """Whether a minimal acceptor's table would be kept as edges, were its dead state left out."""
     n_states, n_symbols = minimal.transitions.shape
-    if not _is_sparse(n_states - 1, n_symbols, 0):
+    if not is_sparse(n_states - 1, n_symbols, 0):
         return False
     # Only a state with a loop on the first symbol can be dead, and few have one.
     looping = np.flatnonzero(minimal.transitions[:, 0] == np.arange(n_states))
     trapped = looping[(minimal.transitions[looping] == looping[:, None]).all(axis=1)]
     return any(
-        _is_sparse(n_states - 1, n_symbols, int(np.count_nonzero(minimal.transitions != dead)))
+        is_sparse(n_states - 1, n_symbols, int(np.count_nonzero(minimal.transitions != dead)))
         for dead in trapped[minimal.state_outputs[trapped] == 0]
     )
 
