@@ -79,7 +79,7 @@ class _Search:
             if has_walks and not source and not self._explained:
                 # The strings pay for such a machine, so only its errors count against it.
                 walked, best = self._from_walks(), self._best
-                if walked.misfit < best.size + best.misfit:
+                if walked.misfit + _CLEAR_GAIN < best.size + best.misfit:
                     return walked
             self._from_labels(None)
         self._keep(self._polished(self._best.table, _LAST_POLISH))
