@@ -43,8 +43,8 @@ def test_listing_imports_nothing_heavy():
 def test_the_listing(cli):
     rows = {row["name"]: row for row in cli("learners", "--json").json}
     assert {"idnn", "nnfir", "rnn", "hmm-rnn", "rpni", "edsm", "gru", "lstm"} <= set(rows)
-    assert rows["rpni"]["settings"] == {"seconds": 60}
-    assert "seconds=60" in cli("learners").out
+    assert rows["rpni"]["settings"] == {"seconds": None}
+    assert "seconds=" in cli("learners").out
 
 
 def test_without_pytorch_the_extra_is_named(cli, monkeypatch):

@@ -133,11 +133,10 @@ def test_architectures_have_only_their_own_connections():
 
 
 def test_a_linear_hybrid_computes_the_forward_algorithm(edited, random_words):
-    from hmmlearn.hmm import CategoricalHMM
-
+    hmmlearn = pytest.importorskip("hmmlearn.hmm", reason="It has no wheels past Python 3.13")
     rng = np.random.default_rng(2)
     before, transitions = rng.dirichlet(np.ones(4)), rng.dirichlet(np.ones(4), 4)
-    hmm = CategoricalHMM(4, n_features=3)
+    hmm = hmmlearn.CategoricalHMM(4, n_features=3)
     hmm.startprob_, hmm.transmat_ = before @ transitions, transitions
     hmm.emissionprob_ = rng.dirichlet(np.ones(3), 4)
     network = edited(
