@@ -23,6 +23,7 @@ from .analysis.operations import (
 from .analysis.resolve import machine as machine
 from .analysis.run import run as run
 from .analysis.verdict import Verdict as Verdict
+from .analysis.scores import Score as Score
 from .automata.automaton import Automaton as Automaton
 from .automata.machine import Machine as Machine
 from .automata.nfa import NFA as NFA
@@ -41,8 +42,9 @@ from .errors import (
 )
 from .experiments.papers.reproduce import reproduce as reproduce
 from .experiments.runs.learn import learn as learn
+from .experiments.runs.run import Run as Run, Runs as Runs
 from .experiments.sampling.sample import sample as sample
-from .experiments.sweeps.results import load_sweep as load_sweep
+from .experiments.sweeps.results import Sweep as Sweep, load_sweep as load_sweep
 from .experiments.sweeps.sweep import sweep as sweep
 from .extraction.decide import prove as prove
 from .extraction.extract import extract as extract

@@ -131,6 +131,11 @@ RTRL_SENSITIVITIES = Limit(
 GATED_WEIGHTS = Limit("GATED_WEIGHTS", 2**26, "Weights of a GRU or LSTM, 16 bytes each.")
 GATED_LAYERS = Limit("GATED_LAYERS", 64, "Layers of a GRU or LSTM.")
 REFINEMENTS = Limit("REFINEMENTS", 30, "Rounds of `learn --refine`.")
-REFINE_SECONDS = Limit("REFINE_SECONDS", 300, "Time after which no round of refining starts.")
+REFINE_SYMBOLS = Limit(
+    "REFINE_SYMBOLS", 2**23, "Symbols trained on, over all rounds, after which refining stops."
+)
+PATH_STEPS = Limit(
+    "PATH_STEPS", 2**28, "Transitions times labels times length, in a balanced draw."
+)
 TRIALS = Limit("TRIALS", 10_000_000, "Trials in a sweep, about 100 bytes each in memory.")
 CELLS = Limit("CELLS", 20_000, "Targets times learners times sizes in a sweep.")

@@ -19,6 +19,7 @@ from dmmkit.support import files, phrases
 
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
+    from dmmkit.data.sample import Sample
     from dmmkit.logic.function import MappingFunction
 
 _PATTERN_PREFIXES = ("regex:", "textbook:")
@@ -27,6 +28,20 @@ _LOOKS_LIKE_FILE = re.compile(r"[^/()&|+^\\]*/[^()&|+^\\]*|.*\.(?:[A-Za-z]{2,}[0
 _LONGEST_PATH = 4096
 _LONE_WORD = re.compile(r"[^\W\d]{2,}\w*")
 _LOOKS_LIKE_PATTERN = re.compile(r"[*?]\s*(?:$|[|)+])|\)\s*\*|\{[0-9,]+\}")
+
+
+class HoldsSample(MachineError):
+    """Where a sample will do as well as a machine, catch this: the file is then read only once."""
+
+    def __init__(self, name: object, sample: "Sample") -> None:
+        super().__init__(name, sample)
+        self.sample = sample
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} holds labelled strings, not a machine: `learn` and `compare` take "
+            "those. If it is a truth table, add --format truth-table."
+        )
 
 
 @takes_reading
@@ -41,10 +56,7 @@ def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
     given = {key: reading.get(key) for key in ("format", "output", "depth", "start", "taps")}
     loaded = dmmkit.load(spec, **given)  # type: ignore[arg-type]
     if not isinstance(found := native(loaded), Machine):
-        raise MachineError(
-            f"{spec} holds labelled strings, not a machine: `learn` takes those. "
-            "If it is a truth table, add --format truth-table."
-        )
+        raise HoldsSample(spec, found)
     return _adjusted(found, Reading(alphabet=reading.get("alphabet"), fill=reading.get("fill")))
 
 
@@ -133,6 +145,8 @@ def _fitted(
         kept = cast("Reading", {key: value for key, value in shared.items() if key not in unfit})
         try:
             return deterministic(spec, **own | kept), unfit
+        except HoldsSample:
+            raise
         except (FileError, FormulaError, MachineError, UsageError) as refusal:
             first_refusal = first_refusal or refusal
     raise cast("Exception", first_refusal)
@@ -185,6 +199,8 @@ def _found(spec: MachineLike, reading: Reading) -> Machine:
         return _from_text(spec, reading)
     if is_a(spec, "sympy", "Basic"):
         return dmmkit.MappingFunction.from_sympy(spec, taps=reading.get("taps"))
+    if isinstance(spec, dmmkit.Sample):
+        raise HoldsSample("A Sample", spec)
     found = dmmkit.from_networkx(spec) if is_a(spec, "networkx", "Graph") else native(spec)
     if isinstance(found, Machine):
         return found

@@ -47,6 +47,11 @@ _READING = {
 MaxLength = Annotated[
     int | None, typer.Option(metavar="N", help="The longest string; for a function, its depth.")
 ]
+MinLength = Annotated[int | None, typer.Option(metavar="N", help="The shortest string.")]
+Spread = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="How to draw: uniform, balanced, covering or adversarial."),
+]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
 RESULTS = typer.Option(
     "-o", "--out", metavar="DIR", help="The results' folder. A killed run resumes."

@@ -5,25 +5,28 @@ from typing import Annotated
 
 import typer
 
+import dmmkit
+from dmmkit.analysis.reading import Reading
 from dmmkit.cli.common import (
-    Column,
-    Format,
     Json,
     MaxLength,
+    MinLength,
     Result,
     Seed,
-    Start,
-    Taps,
+    Spread,
     show,
+    with_reading,
     working,
 )
 from dmmkit.errors import UsageError
 
 
+@with_reading
 def learn(
     target: Annotated[
         str, typer.Argument(metavar="TARGET", help="A MACHINE, or a file of labelled strings.")
     ],
+    *,
     out: Annotated[
         Path | None,
         typer.Option("-o", "--out", metavar="DIR", help="Save the machine, model and report here."),
@@ -48,6 +51,8 @@ def learn(
     ] = None,
     seed: Seed = 0,
     max_length: MaxLength = None,
+    min_length: MinLength = None,
+    distribution: Spread = None,
     train_fraction: Annotated[
         float | None, typer.Option(metavar="X", help="The share of the strings to train on.")
     ] = None,
@@ -57,6 +62,12 @@ def learn(
     test_length: Annotated[
         int | None, typer.Option(metavar="N", help="Test on strings up to this length.")
     ] = None,
+    test: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE", help="Also score on these labelled strings. Repeat it for more."
+        ),
+    ] = None,
     refine: Annotated[
         bool, typer.Option("--refine", help="Add counterexamples until the machine is the target.")
     ] = False,
@@ -65,21 +76,20 @@ def learn(
     depth: Annotated[
         int | None, typer.Option(help="A function's depth; for other targets, the learner's.")
     ] = None,
-    start: Start = None,
-    taps: Taps = None,
-    format: Format = None,
-    output: Column = None,
+    reading: Reading,
     as_json: Json = False,
 ) -> None:
-    """Train a network, extract its machine, and compare that with the target."""
-    from dmmkit.experiments.runs import learn
+    """Train a learner, extract its machine, and compare that with the target."""
 
     def call() -> Result:
-        return learn.learn(
+        return dmmkit.learn(
             target,
             learner,
             seed=seed,
             max_length=max_length,
+            min_length=min_length,
+            distribution=distribution,  # type: ignore[arg-type]
+            test=test,
             train_fraction=train_fraction,
             train_size=train_size,
             test_length=test_length,
@@ -87,10 +97,12 @@ def learn(
             method=method,
             out=out,
             force=force,
-            taps=taps,
-            format=format,
-            output=output,
-            window={"depth": depth, "start": start},
+            taps=reading.get("taps"),
+            format=reading.get("format"),
+            output=reading.get("output"),
+            alphabet=reading.get("alphabet"),
+            fill=reading.get("fill"),
+            window={"depth": depth, "start": reading.get("start")},
             settings={"recipe": recipe, "prior": prior} | dict(map(_assignment, settings or ())),
         )
 

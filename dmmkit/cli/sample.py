@@ -5,29 +5,33 @@ from typing import Annotated
 
 import typer
 
+from dmmkit.analysis.reading import Reading
 from dmmkit.cli.common import (
-    Column,
-    Depth,
-    Format,
     Json,
     Machine,
     MaxLength,
+    MinLength,
+    Overwrite,
     Seed,
-    Start,
-    Taps,
+    Spread,
     To,
     show,
+    with_reading,
     working,
 )
 
 
+@with_reading
 def sample(
     machine: Machine,
     out: Annotated[
         Path,
         typer.Option("-o", "--out", metavar="FILE", help="Such as strings.csv or strings.txt."),
     ],
+    *,
     max_length: MaxLength = None,
+    min_length: MinLength = None,
+    distribution: Spread = None,
     size: Annotated[
         int | None, typer.Option("--size", "--train-size", metavar="N", help="Draw this many.")
     ] = None,
@@ -37,16 +41,15 @@ def sample(
     ] = None,
     seed: Seed = 0,
     to: To = None,
-    depth: Depth = None,
-    start: Start = None,
-    taps: Taps = None,
-    format: Format = None,
-    output: Column = None,
+    force: Overwrite = False,
+    reading: Reading,
     as_json: Json = False,
 ) -> None:
     """Write strings with the machine's labels."""
-    from dmmkit.experiments.sampling.sample import write_sample
+    from dmmkit.experiments.sampling.sample import Selection, write_sample
 
-    drawing = {"max_length": max_length, "size": size, "fraction": fraction, "seed": seed}
-    reading = {"depth": depth, "start": start, "taps": taps, "format": format, "output": output}
-    show(working("Sampling", lambda: write_sample(machine, out, to, **drawing, **reading)), as_json)
+    selection = Selection(max_length, fraction, size, None, min_length, distribution)  # type: ignore[arg-type]
+    written = working(
+        "Sampling", lambda: write_sample(machine, reading, selection, seed, out, to, force)
+    )
+    show(written, as_json)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import dmmkit
 from dmmkit.cli.common import RESULTS, Force, Json, Scheduler, Trials, Workers, show
 
 
@@ -18,8 +19,7 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Run learners on targets at several sizes, with plots and statistics."""
-    from dmmkit.experiments.sweeps.sweep import sweep
-
     show(
-        sweep(file, out, trials=trials, workers=workers, scheduler=scheduler, force=force), as_json
+        dmmkit.sweep(file, out, trials=trials, workers=workers, scheduler=scheduler, force=force),
+        as_json,
     )

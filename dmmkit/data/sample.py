@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dmmkit.data import alphabets
+from dmmkit.data import alphabets, traces
 from dmmkit.data.alphabets import BINARY, Alphabet, Word
-from dmmkit.data.strings import Strings, check_size, frozen, offsets_of
-from dmmkit.errors import SampleError
+from dmmkit.data.strings import Strings, frozen
+from dmmkit.errors import MachineError, SampleError
 from dmmkit.support import phrases
 from dmmkit.support.kernels import kernel
 
@@ -76,10 +76,10 @@ class Sample:
         """
         packed, given = Strings.of(strings, alphabet), list(labels)
         if per_step:
-            traces = [list(trace) if isinstance(trace, Iterable) else [trace] for trace in given]
-            if list(map(len, traces)) != packed.lengths.tolist():
+            rows = [list(trace) if isinstance(trace, Iterable) else [trace] for trace in given]
+            if list(map(len, rows)) != packed.lengths.tolist():
                 raise SampleError("Each string needs one output for each of its symbols.")
-            given = [label for trace in traces for label in trace]
+            given = [label for trace in rows for label in trace]
         return cls(packed, given, per_step=per_step)  # type: ignore[arg-type]
 
     def _fill(
@@ -159,7 +159,7 @@ class Sample:
         """For each label, the position of the first that is about the same string."""
         if not self.per_step:
             return first_occurrences(self.strings)
-        return _first_prefixes(self.strings.symbols, self.strings.offsets)
+        return traces.first_prefixes(self.strings)
 
     def whole(self) -> "Sample":
         """A label for each string: of traces, each distinct prefix with its last output."""
@@ -167,12 +167,7 @@ class Sample:
             return self
         keys = self._places * len(self.classes) + self.codes
         _, ends, which = np.unique(keys, return_index=True, return_inverse=True)
-        starts = np.repeat(self.strings.offsets[:-1], self.strings.lengths)[ends]
-        lengths = ends + 1 - starts
-        check_size(len(ends), int(lengths.sum()))
-        offsets = offsets_of(lengths)
-        positions = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
-        prefixes = Strings(self.strings.symbols[positions], offsets, self.alphabet)
+        prefixes = traces.prefixes(self.strings, ends, traces.prefix_lengths(self.strings)[ends])
         counts = np.bincount(which, self.weights).astype(np.int64)
         return Sample.from_codes(prefixes, self.codes[ends], self.classes, counts=counts)
 
@@ -232,10 +227,12 @@ class Sample:
 
 
 def _class_names(classes: Iterable[object]) -> tuple[str, ...]:
-    names = tuple(str(int(c) if isinstance(c, bool | np.bool_) else c) for c in classes)
-    if "" in names or len(set(names)) < len(names):
-        raise SampleError("The classes need different names, and none may be empty.")
-    return names
+    try:
+        return alphabets.as_alphabet(
+            int(c) if isinstance(c, bool | np.bool_) else c for c in classes
+        )
+    except MachineError:
+        raise SampleError("The classes need different names, and none may be empty.") from None
 
 
 def _coded(
@@ -260,23 +257,6 @@ def _coded(
     for name in set(used) - set(names):
         raise SampleError(f"The label {name!r} is not among {phrases.alphabet_text(names)}.")
     return np.array(alphabets.encode(used, names), np.intp)[codes].reshape(marks.shape), names
-
-
-def _first_prefixes(symbols: NDArray[np.int32], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For each step, the first step that ends an equal prefix. It goes a depth at a time."""
-    first, lengths = np.arange(len(symbols)), np.diff(offsets)
-    steps = offsets[:-1][lengths > 0]
-    ends, keys = offsets[1:][lengths > 0], symbols[steps].astype(np.int64)
-    width = int(symbols.max(initial=0)) + 1
-    while len(steps):
-        _, leaders, which, sizes = np.unique(
-            keys, return_index=True, return_inverse=True, return_counts=True
-        )
-        first[steps] = steps[leaders][which]
-        going = (sizes[which] > 1) & (steps + 1 < ends)  # A prefix seen once stays alone.
-        steps, ends = steps[going] + 1, ends[going]
-        keys = which[going] * width + symbols[steps]
-    return first
 
 
 def first_occurrences(strings: Strings) -> NDArray[np.int64]:

@@ -1,10 +1,14 @@
 """Checking what a model answers, before anything is built on it."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dmmkit.analysis.scores import machine_outputs
 from dmmkit.automata.automaton import MISSING, Kind
-from dmmkit.data.alphabets import BINARY, Word
+from dmmkit.data import traces
+from dmmkit.data.alphabets import BINARY, Word, as_alphabet
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError
 from dmmkit.models.protocols import Model, ScoringModel, SymbolicModel
@@ -19,7 +23,7 @@ def classes_of(model: Model) -> tuple[str, ...]:
     """The names of a model's outputs: 0 and 1 for an acceptor."""
     if isinstance(model, SymbolicModel):
         return model.automaton.output_alphabet
-    return tuple(map(str, model.classes)) if isinstance(model, ScoringModel) else BINARY
+    return as_alphabet(model.classes) if isinstance(model, ScoringModel) else BINARY
 
 
 def kind_of(model: Model) -> Kind:
@@ -45,6 +49,15 @@ def outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
         scores = model.scores(strings if asked.all() else strings.take(asked))
         codes[asked] = best_classes(scores, int(asked.sum()), len(model.classes))
     return codes
+
+
+def step_outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
+    """`outputs` after each symbol, string after string."""
+    if isinstance(model, SymbolicModel):
+        return machine_outputs(model.automaton, strings, per_step=True)
+    if (step_scores := getattr(model, "step_scores", None)) is not None:
+        return best_classes(step_scores(strings), len(strings.symbols), len(classes_of(model)))
+    return traces.at_each_step(partial(outputs, model), strings)
 
 
 def best_classes(scores: ArrayLike, n_rows: int, n_classes: int) -> NDArray[np.int32]:

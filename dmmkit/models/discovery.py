@@ -19,7 +19,7 @@ _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 class LearnerInfo:
     name: str
     summary: str = ""
-    settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    settings: Mapping[str, object] = dataclasses.field(default_factory=dict)
     error: str | None = None
     """Why the plugin cannot be loaded, if it cannot."""
 
@@ -35,7 +35,7 @@ def points_beside(kind: type) -> list[EntryPoint]:
     return [point for point in points if point.module.partition(".")[0] == package]
 
 
-def learner_class(name: str) -> Any:
+def learner_class(name: str) -> type[Learner]:
     """The class that is registered under a name. Only its own plugin is imported."""
     points = entry_points(group=GROUP)
     key = name if name in points.names else str(name).lower()
@@ -47,7 +47,7 @@ def learner_class(name: str) -> Any:
         raise LearnerError(f"The learner {name!r} cannot be loaded: {error}") from error
     if not (dataclasses.is_dataclass(found) and hasattr(found, "fit")):
         raise LearnerError(f"The learner {name!r} is not a dataclass with a fit method.")
-    return found
+    return typing.cast("type[Learner]", found)
 
 
 def learners() -> list[LearnerInfo]:
@@ -63,17 +63,22 @@ def learners() -> list[LearnerInfo]:
     return rows
 
 
-def setting_names(learner: Any) -> list[str]:
-    return [field.name for field in dataclasses.fields(learner) if field.init]
+def setting_names(learner: Learner | type[Learner]) -> list[str]:
+    return [field.name for field in dataclasses.fields(learner) if field.init]  # type: ignore[arg-type]
 
 
-def settings_of(learner: Any) -> dict[str, Any]:
+def settings_of(learner: Learner) -> dict[str, object]:
     return {name: getattr(learner, name) for name in setting_names(learner)}
 
 
 def tags_of(learner: Learner) -> Tags:
     tags = getattr(learner, "tags", None)
     return tags if isinstance(tags, Tags) else Tags()
+
+
+def takes_hints(learner: Learner) -> bool:
+    unset = (name for name, value in settings_of(learner).items() if value is None)
+    return isinstance(learner, HintedLearner) or not vars(Hints()).keys().isdisjoint(unset)
 
 
 def hinted(learner: Learner, hints: Hints) -> Learner:
@@ -85,13 +90,13 @@ def hinted(learner: Learner, hints: Hints) -> Learner:
     return dataclasses.replace(learner, **filled)  # type: ignore[type-var]
 
 
-def make_learner(name: str, /, **settings: Any) -> Any:
+def make_learner(name: str, /, **settings: object) -> Learner:
     """A learner by name. Settings may be text, as `--set` gives them."""
     found = learner_class(name)
     return found(**typed_settings(found, name, settings))
 
 
-def typed_settings(learner: type, name: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+def typed_settings(learner: type, name: str, settings: Mapping[str, object]) -> dict[str, object]:
     """Check names and values against the learner's fields, and convert text to their types."""
     valid = setting_names(learner)
     hints, typed = typing.get_type_hints(learner), {}
@@ -108,7 +113,7 @@ def typed_settings(learner: type, name: str, settings: Mapping[str, Any]) -> dic
     return typed
 
 
-def _converted(value: Any, hint: Any) -> Any:
+def _converted(value: Any, hint: object) -> object:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     is_text = isinstance(value, str)
     if origin in (types.UnionType, typing.Union):
@@ -136,7 +141,7 @@ def _converted(value: Any, hint: Any) -> Any:
     return value
 
 
-def _described(hint: Any) -> str:
+def _described(hint: object) -> str:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin in (types.UnionType, typing.Union):
         return " or ".join(map(_described, arguments))
@@ -144,7 +149,7 @@ def _described(hint: Any) -> str:
         return "one of " + ", ".join(map(str, arguments))
     if origin is tuple:
         return f"a list with commas between, each {_described(arguments[0])}"
-    plain = {
+    plain: dict[object, str] = {
         int: "a whole number",
         float: "a number",
         bool: "true or false",

@@ -3,7 +3,6 @@
 import json
 import textwrap
 from dataclasses import dataclass
-from typing import Any
 
 from dmmkit.models.discovery import LearnerInfo, learners
 
@@ -16,7 +15,7 @@ class Listing:
     def installed(cls) -> "Listing":
         return cls(learners())
 
-    def to_json(self) -> list[dict[str, Any]]:
+    def to_json(self) -> list[dict[str, object]]:
         # A plugin's default may be any object, or a number that JSON lacks.
         text = json.dumps([vars(row) for row in self.rows], default=str)
         return json.loads(text, parse_constant=str)

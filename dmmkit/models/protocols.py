@@ -53,8 +53,6 @@ class Tags:
     """It takes other labels than accept and reject."""
     per_step: bool = False
     """It takes traces. Any other learner gets their prefixes, each with its last output."""
-    needs_steps: bool = False
-    """It takes nothing but traces."""
     noise: bool = False
     """It suits wrong labels, and reads `counts`. Any other gets each string's commonest label."""
     positive_only: bool = False
@@ -62,7 +60,7 @@ class Tags:
     windows: bool = False
     """It suits a target whose last few inputs fix its output, and no other."""
     feedback: bool = False
-    """It suits a target whose last few inputs and outputs fix its output, and no other."""
+    """On traces its windows also hold its own last outputs, so they may fix the target's too."""
     long_strings: bool = False
     """It suits samples that lack the short strings, on which state merging relies."""
     uniform: bool = False
@@ -80,7 +78,7 @@ class Hints:
     start_window: str | None = None
     """The inputs, oldest first, that are taken to precede every string, unless all are 0."""
     output_depth: int | None = None
-    """How many of the last outputs it takes as well."""
+    """How many of the last outputs it takes as well, for a learner with the tag `feedback`."""
 
 
 @runtime_checkable
@@ -116,7 +114,7 @@ class History:
 
 @runtime_checkable
 class ResumableLearner(Protocol):
-    def resume(self, model: Any, sample: Sample, seed: int) -> Model:
+    def resume(self, model: Model, sample: Sample, seed: int) -> Model:
         """Train on from one of this learner's models, which stays as it is."""
 
 
@@ -130,12 +128,12 @@ class SymbolicModel(Protocol):
 
 @runtime_checkable
 class SavableModel(Protocol):
-    def to_arrays(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def to_arrays(self) -> tuple[dict[str, Any], dict[str, NDArray[np.generic]]]:
         """Plain JSON data and named arrays, from which the learner's `restore` rebuilds it."""
 
 
 @runtime_checkable
 class RestoringLearner(Protocol):
     @staticmethod
-    def restore(data: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Model:
+    def restore(data: Mapping[str, Any], arrays: Mapping[str, NDArray[np.generic]]) -> Model:
         """Rebuild a model from a file's contents, which may be malformed and must be checked."""

@@ -3,8 +3,9 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 
 from dmmkit.errors import FileError, UsageError
@@ -35,6 +36,17 @@ def _nearest_existing(path: Path) -> Path:
 
 def present(folder: Path, names: Iterable[str]) -> list[str]:
     return [name for name in names if os.path.lexists(folder / name)]
+
+
+def refuse_replacing(inputs: Iterable[object], doomed: Sequence[Path]) -> None:
+    """Forcing a folder is about its old results, and never about what the new ones come from."""
+    for source, path in product(inputs, doomed):
+        with suppress(OSError, ValueError):
+            if isinstance(source, str | os.PathLike) and path.samefile(source):
+                raise FileError(
+                    f"Replacing the results in {path.parent} would destroy the input {source}. "
+                    "Name another folder, or copy that file out first."
+                )
 
 
 @contextmanager

@@ -1,13 +1,11 @@
 """`reproduce`: `sweep`, on a file that ships with dmmkit."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from dmmkit.errors import UsageError, unknown
+from dmmkit.experiments.sweeps.results import Sweep
+from dmmkit.experiments.sweeps.sweep import swept
 from dmmkit.support.files import PathLike
-
-if TYPE_CHECKING:
-    from dmmkit.experiments.sweeps.results import Sweep
 
 _BUNDLED = Path(__file__).parent
 
@@ -22,8 +20,14 @@ def experiment_file(name: str) -> Path:
     return _BUNDLED / f"{name.lower()}.toml"
 
 
-def reproduce(name: str, out: PathLike | None = None, **options: Any) -> "Sweep":
-    """Run one of the papers' experiments, or the leaderboard. Options are those of `sweep`."""
-    from dmmkit.experiments.sweeps.sweep import sweep
-
-    return sweep(experiment_file(name), out, **options)
+def reproduce(
+    name: str,
+    out: PathLike | None = None,
+    *,
+    trials: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+) -> Sweep:
+    """Run one of the papers' experiments, or the leaderboard. The options are those of `sweep`."""
+    return swept(experiment_file(name), ("reproduce", name), out, trials, workers, scheduler, force)

@@ -16,7 +16,6 @@ from dmmkit.drawing.walkers import Walker, walker
 from dmmkit.experiments.reports import run_charts
 from dmmkit.experiments.reports.page import page
 from dmmkit.experiments.reports.stepper import stepper_data
-from dmmkit.experiments.runs.narrative import training_remarks
 from dmmkit.experiments.runs.run import Run
 from dmmkit.models.architecture import DrawableModel
 from dmmkit.models.stateful import StatefulModel
@@ -51,7 +50,7 @@ def run_report(run: Run) -> str:
         pair=pair,
         overview=[] if whole else [Figure(title, glance(walkers[0]), machine=0)],
         notes=notes,
-        remarks=[*run.notes, *training_remarks(run)],
+        remarks=[*run.notes, *run.warnings],
         formulas=[
             (title, machine.brief(_FORMULA_LITERALS), machine.depth)
             for title, machine in zip(_TITLES, machines, strict=False)

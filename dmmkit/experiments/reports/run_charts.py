@@ -37,7 +37,7 @@ def training_charts(history: History) -> tuple[Group, Group]:
 
 
 def accuracy_chart(run: Run) -> Group:
-    lengths, _, accuracy = np.array(run.accuracy_by_length).T
+    lengths, _, accuracy, *_ = np.array(run.accuracy_by_length).T
     trained = lengths <= run.longest_trained
     series = [
         Series("lengths trained on", lengths[trained], accuracy[trained]),

@@ -1,84 +1,169 @@
-"""Which learner to train when the user names none, and which settings go to which learner."""
+"""Which learner to train when the user names none.
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+The learners' tags say which of them take the strings and suit them. If several do, they are tried
+on part of the training strings, cheapest first, until one gives a machine that leaves nothing to
+explain on the rest.
+"""
 
-from dmmkit.analysis.memory import definiteness
-from dmmkit.analysis.minimize import minimize
-from dmmkit.data.sample import Sample
-from dmmkit.errors import LearnerError, UsageError, unknown
-from dmmkit.experiments.runs import measures
-from dmmkit.experiments.runs.measures import Target
-from dmmkit.experiments.runs.sources import target_of
-from dmmkit.experiments.runs.training import Trainer, identified
-from dmmkit.experiments.sampling.selection import Selection
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dmmkit.data.sample import Sample, first_occurrences
+from dmmkit.errors import DmmkitError, LearnerError
+from dmmkit.experiments.runs.sources import Source, is_prior
+from dmmkit.experiments.runs.spec import RunSpec
+from dmmkit.experiments.runs.training import Settings, Trainer, installed, share_settings
+from dmmkit.experiments.sampling.draw import Split
 from dmmkit.logic.function import MappingFunction
-from dmmkit.models.discovery import setting_names
+from dmmkit.models.protocols import Tags
+from dmmkit.support import phrases
 
-_MOST_RECURRENT_STATES = 20
-_FEWEST_TO_HOLD_OUT = 100
-_CLEARLY_BETTER = 0.005
-
-
-def choose_learner(
-    source: Target | Sample, settings: Mapping[str, Any], seed: int
-) -> tuple[str, str]:
-    """A name, and the sentence that explains it. A sample must hold training strings only."""
-    name, reason = _choice(source, settings, seed)
-    return name, f"Chose the learner {name}, since {reason}."
+_HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.2, 10, 1000
+_GOOD_ENOUGH = 0.99
+_SHORT_SHARE, _SPARSE_DEPTH = 0.1, 8
+"""Strings are long if even their shortest tenth run so far past the depth at which they part."""
 
 
-def _choice(source: Target | Sample, settings: Mapping[str, Any], seed: int) -> tuple[str, str]:
-    if isinstance(source, MappingFunction):
-        return "idnn", "the target is a function of recent inputs"
+class _Result(NamedTuple):
+    trainer: Trainer
+    rate: float
+    """Its machine's balanced rate on the held-out strings."""
+    states: float
+
+
+def candidates(source: Source, settings: Settings) -> list[Trainer]:
+    """The learners that may be tried unasked and have all these settings, cheapest first."""
+    usual = [each for each in installed() if each.tags.cost is not None]
+    names = [each.name for each in sorted(usual, key=lambda each: each.tags.cost or 0)]
+    if not names:
+        raise LearnerError("No installed learner can be chosen unasked. Name one with --learner.")
+    share_settings(names, settings)
+    found, refusals = [], []
+    for name in names:
+        try:
+            (own,) = share_settings([name], settings)
+        except DmmkitError:
+            continue
+        try:
+            found.append(Trainer.of(name, own, source))
+        except LearnerError as refusal:
+            refusals.append(refusal)
+    if not found:
+        lack = LearnerError("No one learner has all these settings. Name one with --learner.")
+        raise refusals[0] if refusals else lack
+    return found
+
+
+def chosen(spec: RunSpec, settings: Settings, training: Sample) -> tuple[Trainer, str]:
+    """One of the spec's trainers, and the sentence that explains it."""
+    trainer, reason = _choice(spec, settings, training)
+    return trainer, f"Chose the learner {trainer.name}, since {reason}."
+
+
+def _choice(spec: RunSpec, settings: Settings, training: Sample) -> tuple[Trainer, str]:
+    left = [each for each in spec.trainers if not each.refusal(training)] or [spec.trainers[0]]
+
+    def narrow(test: Callable[[Trainer], bool]) -> bool:
+        """Keep those that pass, unless none does."""
+        passing = list(filter(test, left))
+        left[:] = passing or left
+        return bool(passing)
+
+    narrow(lambda each: not each.doubts)
+    for reason, suits in _certainties(spec.source, settings, training):
+        if narrow(lambda each: suits(each.tags)):  # noqa: B023
+            return left[0], reason
+    reason = "it alone takes these settings" if settings else "it alone suits these strings"
+    if spec.strings.is_complete and len(left) > 1:
+        return left[0], "it is the quickest, and the strings leave no doubt about the target"
+    if training.conflict() and narrow(lambda each: each.tags.noise):
+        reason = "it suits labels that contradict one another"
+    if _are_long(training) and narrow(lambda each: each.tags.long_strings):
+        reason = "it suits a sample that has no short strings"
+    if len(left) == 1:
+        return left[0], reason
+    if len((split := _held_out(training, spec.seed)).testing) < _FEWEST_HELD_OUT:
+        return left[
+            0
+        ], "it is the quickest, and there are too few strings to compare it with others"
+    return _contest(replace(spec, tests=(), method="auto"), left, split)
+
+
+def _certainties(
+    source: Source, settings: Settings, training: Sample
+) -> list[tuple[str, Callable[[Tags], bool]]]:
+    """What is known of the target that calls for one kind of learner, and which kind."""
+
+    def windows(tags: Tags) -> bool:
+        return tags.windows
+
+    found: list[tuple[str, Callable[[Tags], bool]]] = []
+    if isinstance(source.content, Sample):
+        if training.kind == "dfa" and training.codes.all():
+            found.append(("every string is accepted", lambda tags: tags.positive_only))
+    elif source.content.is_formula and source.hints.depth:
+        found.append(("the target is a function of recent inputs", windows))
+    elif source.content.is_formula:
+        reason = "the target is a function of recent inputs and outputs"
+        found.append((reason, lambda tags: tags.feedback))
     if "depth" in settings:
-        return "idnn", "a depth was given"
-    if "prior" in settings and isinstance(target_of(settings["prior"]), MappingFunction):
-        return "idnn", "the prior is a function of recent inputs"
-    if isinstance(source, Sample):
-        if settings or len(source) < _FEWEST_TO_HOLD_OUT:
-            return "rnn", "it can hold any small machine"
-        return _better_on_held_out(source, seed)
-    n_states = minimize(source).n_states
-    if n_states <= _MOST_RECURRENT_STATES:
-        return "rnn", "the target is a small state machine"
-    if definiteness(source).order is not None:
-        return "idnn", "the target is definite: its recent inputs fix its state"
-    if settings:
-        return "rnn", "the target is not definite"
-    return "rpni", f"{n_states:,} states are more than a recurrent network learns reliably"
+        found.append(("a depth was given", windows))
+    if any(is_prior(key) and isinstance(value, MappingFunction) for key, value in settings.items()):
+        found.append(("the prior is a function of recent inputs", windows))
+    return found
 
 
-def _better_on_held_out(sample: Sample, seed: int) -> tuple[str, str]:
-    training, held_out, _ = Selection(fraction=0.8).split(sample, seed)
-
-    def accuracy(name: str) -> float:
-        model = Trainer.of(name, {}, training).fit(training, seed)
-        return measures.share(measures.correct(model, held_out)) or 0
-
-    recurrent = accuracy("rnn")
-    if recurrent < 1 - _CLEARLY_BETTER and accuracy("idnn") > recurrent + _CLEARLY_BETTER:
-        return "idnn", "it did better than rnn on a held-out fifth of the training strings"
-    return "rnn", "idnn could do no better on a held-out fifth of the training strings"
+def _are_long(sample: Sample) -> bool:
+    """A trace labels its own prefixes, so it is never long."""
+    parting = math.log(len(sample), max(len(sample.alphabet), 2))
+    short = np.quantile(sample.strings.lengths, _SHORT_SHARE)
+    return not sample.per_step and bool(short > parting + _SPARSE_DEPTH)
 
 
-def share_settings(learners: Sequence[Any], settings: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Each setting goes to every learner that has it; `idnn.hidden` goes to `idnn` alone."""
-    fields = {name: setting_names(kind) for name, kind in map(identified, learners)}
-    if len(names := list(fields)) < len(learners):
-        raise UsageError("A learner is given twice. To compare its settings, use a sweep.")
-    shares: dict[str, dict[str, Any]] = {name: {} for name in names}
-    for given in sorted(settings, key=lambda key: "." in key):
-        owner, _, key = given.rpartition(".")
-        key = key.replace("-", "_")
-        if owner and owner.lower() not in names:
-            raise UsageError(f"The setting {given} is for {owner}, which is not being trained.")
-        asked = [owner.lower()] if owner else names
-        takers = [name for name in asked if key in fields[name]]
-        # A learner with no recipes to choose from has its default one.
-        if not takers and (key, settings[given]) != ("recipe", "default"):
-            valid = dict.fromkeys(field for name in asked for field in fields[name])
-            raise LearnerError(unknown(f"{' or '.join(asked)} setting", key, valid))
-        for name in takers:
-            shares[name][key] = settings[given]
-    return list(shares.values())
+def _held_out(sample: Sample, seed: int) -> Split:
+    """From the longer half, since the short strings are those that a learner can least spare."""
+    first, rng = first_occurrences(sample.strings), np.random.default_rng([seed, 3])
+    distinct = np.unique(first)
+    lengths = sample.strings.lengths[distinct]
+    count = min(int(_HELD_OUT_SHARE * len(distinct)), _MOST_HELD_OUT)
+    picked = rng.choice(distinct[lengths >= np.median(lengths)], count, replace=False)
+    held = np.isin(first, picked)
+    return Split(sample.take(~held), sample.take(picked), "")
+
+
+def _contest(spec: RunSpec, trainers: list[Trainer], split: Split) -> tuple[Trainer, str]:
+    results: list[_Result] = []
+    margin = 1 / math.sqrt(4 * len(split.testing))  # The most that a rate's standard error can be.
+    for trainer in trainers:
+        best = max((each.rate for each in results), default=0)
+        try:
+            fit = spec.fit(trainer, split)
+            if (fit.balanced_rate or 0) < best - margin:
+                results.append(_Result(trainer, fit.balanced_rate or 0, math.inf))
+                continue
+            run = spec.extracted(fit, max_states=len(split.training))
+        except DmmkitError:
+            continue
+        rate = run.machine_test_score.balanced_rate or 0
+        results.append(_Result(trainer, rate, run.learned_states or math.inf))
+        if rate >= _GOOD_ENOUGH:
+            break
+    if not results:
+        return trainers[0], "no learner could be tried on part of the strings"
+    best = max(each.rate for each in results)
+    margin = math.sqrt(best * (1 - best) / len(split.testing))
+    winner = min((each for each in results if each.rate >= best - margin), key=lambda r: r.states)
+    others = ", ".join(
+        f"{each.trainer.name} {phrases.percent_text(each.rate)}"
+        for each in results
+        if each is not winner
+    )
+    smallest = ", and is the smallest of those near the best" * (winner.rate < best)
+    return winner.trainer, (
+        f"its machine has a balanced rate of {phrases.percent_text(winner.rate)} on "
+        f"{len(split.testing):,} held-out training strings{f' ({others})' * bool(others)}{smallest}"
+    )

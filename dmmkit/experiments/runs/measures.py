@@ -1,18 +1,19 @@
-"""A model against its target: on the test set, on unseen windows, and by length."""
+"""A model against its target: on a sample, on unseen windows, and by length."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.automata.automaton import Automaton
+from dmmkit.analysis.scores import Score, score
+from dmmkit.automata.machine import Machine
 from dmmkit.data.sample import Sample, first_occurrences
-from dmmkit.data.strings import Strings, offsets_of
+from dmmkit.data.strings import Strings
+from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.logic.function import MappingFunction
-from dmmkit.models.answers import predictions
+from dmmkit.models import answers
 from dmmkit.models.protocols import Model
-
-Target = Automaton | MappingFunction
 
 _STRINGS_A_LENGTH = 256
 _SYMBOLS_A_LENGTH = 2**17
@@ -25,14 +26,14 @@ class LengthAccuracy(NamedTuple):
     length: int
     strings: int
     accuracy: float
+    balanced_rate: float
+    lopsided: bool
+    """Whether most strings of this length have one label, so that guessing it would do well."""
 
 
-def correct(model: Model, sample: Sample) -> NDArray[np.bool_]:
-    return predictions(model, sample.strings) == sample.labels if len(sample) else sample.labels
-
-
-def share(marks: NDArray[np.bool_]) -> float | None:
-    return float(marks.mean()) if marks.size else None
+def model_score(model: Model, sample: Sample, name: str = "") -> Score:
+    answer = partial(answers.step_outputs if sample.per_step else answers.outputs, model)
+    return score(answer, tuple(model.alphabet), answers.classes_of(model), sample, name)
 
 
 def unseen_windows(function: object, training: Strings, tests: Strings) -> NDArray[np.bool_]:
@@ -55,29 +56,24 @@ def unseen_windows(function: object, training: Strings, tests: Strings) -> NDArr
 
 
 def accuracy_by_length(
-    model: Model, target: Target, longest_trained: int, rng: np.random.Generator
+    model: Model, target: Machine, longest_trained: int, rng: np.random.Generator
 ) -> tuple[LengthAccuracy, ...]:
     """On all strings of a length, or a random few hundred, up to 100 times the training lengths."""
     near = np.linspace(0, longest_trained, min(longest_trained + 1, _SHORT_LENGTHS))
     far = [max(longest_trained, 2) * factor for factor in _FAR_FACTORS]
-    farthest = max(_FARTHEST, 2 * longest_trained)
-    lengths = sorted({int(length) for length in (*near, *far) if length <= farthest})
-    blocks = [_rows_of_length(length, len(target.alphabet), rng) for length in lengths]
-    counts = [len(block) for block in blocks]
-    strings = Strings(
-        np.concatenate([block.ravel() for block in blocks]),
-        offsets_of(np.repeat(lengths, counts)),
-        target.alphabet,
-    )
-    right = np.split(predictions(model, strings) == target.predict(strings), np.cumsum(counts)[:-1])
-    return tuple(
-        LengthAccuracy(length, len(marks), float(marks.mean()))
-        for length, marks in zip(lengths, right, strict=True)
-    )
+    farthest, rows = max(_FARTHEST, 2 * longest_trained), []
+    for length in sorted({int(length) for length in (*near, *far) if length <= farthest}):
+        block = _rows_of_length(length, len(target.alphabet), rng)
+        strings = Strings.from_rows(block, target.alphabet)
+        found = model_score(model, Oracle(target).labelled(strings, whole=True))
+        if found.accuracy is not None and found.balanced_rate is not None:
+            rates = found.accuracy, found.balanced_rate
+            rows.append(LengthAccuracy(length, found.strings, *rates, found.lopsided))
+    return tuple(rows)
 
 
 def _rows_of_length(length: int, n_symbols: int, rng: np.random.Generator) -> NDArray[np.integer]:
-    if n_symbols**length <= _STRINGS_A_LENGTH:
+    if n_symbols ** min(length, _STRINGS_A_LENGTH) <= _STRINGS_A_LENGTH:
         places = n_symbols ** np.arange(length - 1, -1, -1)
         return np.arange(n_symbols**length)[:, None] // places % n_symbols
     count = min(_STRINGS_A_LENGTH, max(32, _SYMBOLS_A_LENGTH // length))

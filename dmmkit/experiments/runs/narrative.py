@@ -1,12 +1,12 @@
-"""Runs in plain words, and rows of text as a table."""
+"""Runs in plain words."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from dmmkit.analysis.scores import Score
 from dmmkit.data.alphabets import Word
 from dmmkit.limits import count_text
-from dmmkit.logic.function import MappingFunction
-from dmmkit.support.phrases import counted, percent_text, word_text
+from dmmkit.support.phrases import counted, percent_text, table, word_text
 
 if TYPE_CHECKING:
     from dmmkit.experiments.runs.run import Run
@@ -17,6 +17,9 @@ _LONGEST_SHOWN = 300
 def verdict(run: "Run") -> str:
     """Only a proved and equal machine earns "learned the target"."""
     model = f"The {run.learner} model"
+    if run.target is None and not run.fitted and run.evidence != "refuted":
+        computes = "computes" if run.evidence == "proved" else "may compute"
+        return f"{model} {computes} this machine, but does not fit its own training strings."
     if run.target is None:
         return {
             "proved": f"{model} computes this machine; there is no target to compare it with.",
@@ -38,40 +41,64 @@ def verdict(run: "Run") -> str:
 
 
 def run_text(run: "Run") -> str:
-    lines = [*run.notes, *training_remarks(run), f"Extracted {_machine(run)}."]
-    lines.append(f"Model against machine: {_evidence(run)}")
+    lines = [*run.notes, *run.warnings, f"Extracted {_machine(run)}."]
+    lines.append(f"Model against machine: {_evidence(run)} {run.reach}".rstrip())
     if run.target is not None:
         lines.append(f"Machine against target: {_difference(run)}")
     lines.append(f"Model against {'sample' if run.target is None else 'target'}: {_accuracy(run)}")
+    if not run.tests and run.target is None:
+        lines += _details(run.test_score, run.machine_test_score)
+    for own, machine in zip(run.tests, run.machine_tests, strict=True):
+        lines.append(f"Model against {own.name}: {own.summary(counted(own.strings, 'string'))}.")
+        lines += _details(own, machine)
     lines.append(verdict(run))
-    fitted_in_vain = run.equivalent is False and run.train_accuracy == 1
-    if fitted_in_vain and run.extra_labels is None and run.settings.get("depth", 0) is not None:
+    if run.equivalent is False and run.fitted and run.extra_labels is None and not run.doubts:
         lines[-1] += " More strings, or --refine, may mend that."
     return "\n".join(lines)
 
 
-def training_remarks(run: "Run") -> list[str]:
-    remarks = []
-    if len(set(labels := run.training.labels.tolist())) == 1 and not run.equivalent:
-        label = "accepted" if labels[0] else "rejected"
-        remarks.append(f"Every training string is {label}, so they show nothing of the language.")
-    if run.extra_labels is not None:
-        outcome = "" if run.equivalent else ", and stopped at its limit"
-        remarks.append(
-            f"Refining added {counted(run.extra_labels, 'extra label')} in "
-            f"{counted(run.refinements, 'round')}{outcome}."
+def warnings(run: "Run") -> list[str]:
+    found, score = list(run.doubts), run.train_score
+    if len(score.totals) == 1 and not run.equivalent:
+        label = score.label_text(*score.totals)
+        found.append(f"Every training string is {label}, so {_lacking(run)}.")
+    unit = "steps of the training strings" if run.training.per_step else "training strings"
+    if score.errors and run.unavoidable_errors:
+        found.append(
+            f"The sample contradicts itself: any model is wrong on {run.unavoidable_errors:,} of "
+            f"the {unit}."
         )
-    if wrong := round((1 - run.train_accuracy) * run.train_strings):
-        epochs = f" after {counted(run.epochs, 'epoch')}" if run.epochs else ""
-        remarks.append(
-            f"Training did not fit: {wrong:,} of the {run.train_strings:,} training strings are "
+    if not run.fitted:
+        epochs = f" after {counted(run.epochs, 'epoch')}" if run.epochs and run.epochs > 1 else ""
+        found.append(
+            f"Training did not fit: {score.errors:,} of the {score.totals.total():,} {unit} are "
             f"still wrong{epochs}."
         )
-    elif run.history is not None and not run.history.converged:
-        remarks.append(
-            "Training fits every string, but ended at its cap, not by its stopping rule."
+    elif run.converged is False:
+        found.append("Training fits every string, but ended at its cap, not by its stopping rule.")
+    for test in (each for each in run.tests if each.foreign):
+        found.append(
+            f"{counted(test.foreign, 'string')} of {test.name} hold symbols that no training "
+            f"string has, and count as {'rejected' if test.sample.kind == 'dfa' else 'wrong'}."
         )
-    return remarks
+    return found
+
+
+def _lacking(run: "Run") -> str:
+    if run.target is None:
+        return "nothing shows where the language ends"
+    return "they show nothing of the language; --distribution balanced draws every label there is"
+
+
+def _details(model: Score, machine: Score) -> list[str]:
+    """Where a test set shows errors, the balanced rate and what was taken for what."""
+    lines = []
+    if model.errors:
+        lines += [f"Balanced rate {percent_text(model.balanced_rate or 0)}."] * (not model.lopsided)
+        lines += model.confusion_text().splitlines()
+    if machine.pairs != model.pairs:
+        lines.append(f"The machine: {machine.summary('them')}.")
+    return [f"  {line}" for line in lines]
 
 
 def _machine(run: "Run") -> str:
@@ -79,8 +106,7 @@ def _machine(run: "Run") -> str:
     text = (
         "a machine too large to count" if size is None else f"a machine of {counted(size, 'state')}"
     )
-    formula = run.learned.brief() if isinstance(run.learned, MappingFunction) else None
-    return f"{text}, {formula}" if formula else text
+    return f"{text}, {run.formula}" if run.formula else text
 
 
 def _evidence(run: "Run") -> str:
@@ -110,15 +136,15 @@ def _difference(run: "Run") -> str:
 
 
 def _accuracy(run: "Run") -> str:
-    parts = [f"right on {percent_text(run.train_accuracy)} of the training strings"]
+    parts = [run.train_score.summary("the training strings")]
     if run.test_accuracy is not None:
-        parts.append(f"{percent_text(run.test_accuracy)} of the test strings")
+        tested = run.test_score.summary("the test strings")
+        parts.append(tested.removeprefix("right on ") if parts[0].startswith("right") else tested)
     if run.unseen_window_accuracy is not None:
         parts.append(f"{percent_text(run.unseen_window_accuracy)} on unseen windows")
-    if run.accuracy_by_length:
-        farthest = run.accuracy_by_length[-1]
-        parts.append(f"{percent_text(farthest.accuracy)} at length {farthest.length:,}")
-    return ", ".join(parts) + "."
+    if run.far is not None:
+        parts.append(f"{percent_text(run.far.accuracy)} at length {run.far.length:,}")
+    return ("; " if any("," in part for part in parts[:2]) else ", ").join(parts) + "."
 
 
 def _shown(word: Word | None) -> str:
@@ -127,39 +153,34 @@ def _shown(word: Word | None) -> str:
 
 
 def runs_text(runs: Sequence["Run"]) -> str:
-    def share(value: float | None) -> str:
-        return "-" if value is None else percent_text(value)
-
-    def against_target(run: "Run") -> str:
-        if run.counterexample is None:
-            return "-" if run.target is None else "equal"
-        return f"differs on {word_text(run.counterexample, 20)}"
-
-    rows = [
-        ["Learner", "Train", "Test", "Far", "States", "Evidence", "Machine against target", "Time"]
-    ]
+    first = runs[0]
+    sets = [first.train_score, first.test_score, *first.tests]
+    balanced = any(score.lopsided for score in sets)
+    headings = ["Train", "Test", *(score.name for score in first.tests), "Far"]
+    rows = [["Learner", *headings, "States", "Evidence", "Machine against target", "Time"]]
     for run in runs:
-        far = run.accuracy_by_length[-1].accuracy if run.accuracy_by_length else None
+        scores = run.train_score, run.test_score, *run.tests, run.far
+        rates = [
+            getattr(each, "balanced_rate" if balanced else "accuracy", None) for each in scores
+        ]
+        shares = ["-" if rate is None else percent_text(rate) for rate in rates]
         states = "?" if run.learned_states is None else count_text(run.learned_states)
         seconds = f"{run.train_seconds + run.extract_seconds:.2f} s"
-        accuracies = map(share, (run.train_accuracy, run.test_accuracy, far))
-        rows.append([run.learner, *accuracies, states, run.evidence, against_target(run), seconds])
-    common = [note for note in runs[0].notes if all(note in run.notes for run in runs)]
-    own = [
-        f"{run.learner}: {note}"
-        for run in runs
-        for note in (*run.notes, *training_remarks(run))
-        if note not in common
-    ]
-    key = "Train, Test: the model's accuracy."
-    if lengths := runs[0].accuracy_by_length:
-        key += f" Far: the same at length {lengths[-1].length:,}."
+        rows.append([run.learner, *shares, states, run.evidence, _against_target(run), seconds])
+    remarks = {run.learner: [*run.notes, *run.warnings] for run in runs}
+    common = [note for note in remarks[first.learner] if all(note in r for r in remarks.values())]
+    own = [f"{name}: {n}" for name, notes in remarks.items() for n in notes if n not in common]
+    measure = "balanced rate, since most strings have one label" if balanced else "accuracy"
+    key = f"Train, Test: the model's {measure}."
+    if first.far is not None:
+        key += f" Far: the same at length {first.far.length:,}."
     key += " Evidence: that the model computes the machine."
     learned = [run.learner for run in runs if run.learned_target]
     closing = [f"Proved and equal, so learned the target: {', '.join(learned)}."] * bool(learned)
-    return "\n".join([*common, *own, "", table_text(rows), "", key, *closing])
+    return "\n".join([*common, *own, "", table(rows), "", key, *closing])
 
 
-def table_text(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+def _against_target(run: "Run") -> str:
+    if run.counterexample is None:
+        return "-" if run.target is None else "equal"
+    return f"differs on {word_text(run.counterexample, 20)}"

@@ -1,61 +1,45 @@
-"""`Run`: one learner, trained once, with its extracted machine and three comparisons.
+"""`Run`: a trained model with its extracted machine, and three comparisons.
 
 The three are kept apart: model against machine (`extraction`, whose evidence it is), machine
-against target (`comparison`), and model against target (the accuracies). Each is computed when it
-is first asked for.
+against target (`comparison`), and model against target (the scores, which a `Fit` has too).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dmmkit.analysis.compare import Comparison, compare
+from dmmkit.analysis.scores import Score, machine_score
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
-from dmmkit.data.sample import Sample
 from dmmkit.errors import LimitError
 from dmmkit.experiments import reports
-from dmmkit.experiments.runs import measures, narrative
-from dmmkit.experiments.runs.measures import LengthAccuracy, Target
-from dmmkit.extraction.result import Evidence, Extraction
-from dmmkit.models.protocols import History, Model
+from dmmkit.experiments.runs import narrative
+from dmmkit.experiments.runs.fit import Fit
+from dmmkit.extraction.result import Certificate, Evidence, Extraction
 from dmmkit.support.notebook import Displayable
 
 if TYPE_CHECKING:
     from dmmkit.drawing.shapes import Group
 
 _JSON_KEYS = (
-    "equivalent equivalent_nonempty learned_target verdict train_strings train_accuracy "
-    "test_strings test_accuracy unseen_window_accuracy epochs extra_labels refinements seed "
-    "settings command train_seconds extract_seconds"
+    "equivalent equivalent_nonempty learned_target verdict train_strings train_accuracy fitted "
+    "test_strings test_accuracy balanced_rate unseen_window_accuracy epochs converged "
+    "extra_labels refinements seed settings command train_seconds extract_seconds"
 )
+_FEWEST_LENGTHS, _MOST_LENGTHS = 20, 1000
+"""Of `differing_share`, whose exact counts grow with the square of the length."""
 
 
-@dataclass(frozen=True, repr=False)
-class Run(Displayable):
-    learner: str
-    settings: Mapping[str, Any]
-    """All of the learner's settings, defaults included, as plain JSON data."""
-    seed: int
-    target_name: str
-    """What the user gave: a formula, a built-in name or a file's path."""
-    target: Target | None
-    """None when the run began from a sample."""
-    training: Sample
-    """With the counterexamples that refining added, if any, at its end."""
-    testing: Sample
-    """Strings that were not trained on. It may be empty."""
-    model: Model
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Run(Fit, Displayable):
     extraction: Extraction
-    train_seconds: float
     extract_seconds: float
-    notes: tuple[str, ...] = ()
-    """Sentences on what was chosen for the user: the learner, the depth, the strings."""
     extra_labels: int | None = None
     """The labels that refining asked of the target. None when refining was off."""
     refinements: int = 0
@@ -65,7 +49,7 @@ class Run(Displayable):
     """A sentence on where its files are, if it has any."""
 
     @property
-    def learned(self) -> Target:
+    def learned(self) -> Machine:
         return self.extraction.learned
 
     @property
@@ -73,8 +57,24 @@ class Run(Displayable):
         return self.extraction.learned_states
 
     @property
+    def formula(self) -> str | None:
+        return self.extraction.formula
+
+    @property
     def evidence(self) -> Evidence:
         return self.extraction.evidence
+
+    @property
+    def method(self) -> str:
+        return self.extraction.method
+
+    @property
+    def basis(self) -> str:
+        return self.extraction.basis
+
+    @property
+    def certificate(self) -> Certificate | None:
+        return self.extraction.certificate
 
     @property
     def tested_strings(self) -> int:
@@ -89,50 +89,21 @@ class Run(Displayable):
         return self.extraction.model_counterexample
 
     @property
-    def history(self) -> History | None:
-        return getattr(self.model, "history", None)
+    def agrees_to_length(self) -> int | None:
+        return self.extraction.agrees_to_length
 
     @property
-    def epochs(self) -> int | None:
-        return None if self.history is None else self.history.epochs
-
-    @property
-    def train_strings(self) -> int:
-        return len(self.training)
-
-    @property
-    def test_strings(self) -> int:
-        return len(self.testing)
-
-    @property
-    def longest_trained(self) -> int:
-        return int(self.training.strings.lengths.max())
+    def reach(self) -> str:
+        return self.extraction.reach
 
     @cached_property
-    def train_accuracy(self) -> float:
-        return float(measures.correct(self.model, self.training).mean())
+    def machine_test_score(self) -> Score:
+        return machine_score(self.learned, self.testing, "testing")
 
     @cached_property
-    def _tests_passed(self) -> NDArray[np.bool_]:
-        return measures.correct(self.model, self.testing)
-
-    @property
-    def test_accuracy(self) -> float | None:
-        return measures.share(self._tests_passed)
-
-    @cached_property
-    def unseen_window_accuracy(self) -> float | None:
-        """On test strings whose last window was not trained on, if the target is a function."""
-        unseen = measures.unseen_windows(self.target, self.training.strings, self.testing.strings)
-        return measures.share(self._tests_passed[unseen])
-
-    @cached_property
-    def accuracy_by_length(self) -> tuple[LengthAccuracy, ...]:
-        """Model against target, far past `longest_trained`. Empty with no target."""
-        if self.target is None:
-            return ()
-        rng = np.random.default_rng([self.seed, 1])
-        return measures.accuracy_by_length(self.model, self.target, self.longest_trained, rng)
+    def machine_tests(self) -> tuple[Score, ...]:
+        """As `tests`, for the extracted machine."""
+        return tuple(machine_score(self.learned, s, name) for name, s in self.given_tests)
 
     @cached_property
     def comparison(self) -> Comparison | None:
@@ -149,26 +120,27 @@ class Run(Displayable):
 
     @cached_property
     def equivalent_nonempty(self) -> bool | None:
-        """Equality on non-empty strings, where a paper's recipe left the empty one untrained."""
-        if not isinstance(self.target, Automaton) or self.settings.get("recipe") != "paper":
+        """Equality on non-empty strings, where an acceptor's empty string was not trained on."""
+        target, learned = self.target, self.learned
+        if not isinstance(target, Automaton) or not target.kind == learned.kind == "dfa":
+            return None
+        if target.has_dont_cares or not self.training.strings.lengths.all():
             return None
         # The target from a new start state, which gives the empty string the machine's own label.
-        table, marks = self.target.transitions, self.target.accepting
-        table = np.vstack([table, table[self.target.start]])
-        marks = np.append(marks, self.learned.accepts(()))
-        forgiving = Automaton(table, marks, len(table) - 1, self.target.alphabet)
-        return compare(self.learned, forgiving).equivalent
+        table = np.vstack([target.transitions, target.transitions[target.start]])
+        marks = np.append(target.accepting, learned.accepts(()))
+        return compare(learned, Automaton(table, marks, len(table) - 1, target.alphabet)).equivalent
 
     @cached_property
     def differing_share(self) -> tuple[float, ...] | None:
         """For each length from 0, the exact share of strings on which machine and target differ."""
         if self.comparison is None:
             return None
+        longest = min(max(2 * self.longest_trained, _FEWEST_LENGTHS), _MOST_LENGTHS)
         try:
-            shares = self.comparison.differing_share(max(2 * self.longest_trained, 20))
+            return tuple(map(float, self.comparison.differing_share(longest)))
         except LimitError:
             return None
-        return tuple(map(float, shares))
 
     @property
     def learned_target(self) -> bool:
@@ -180,6 +152,11 @@ class Run(Displayable):
         """The run's outcome in one sentence."""
         return narrative.verdict(self)
 
+    @property
+    def warnings(self) -> list[str]:
+        """Sentences that cast doubt on the scores or on the machine."""
+        return narrative.warnings(self)
+
     def pictures(self) -> "list[Group]":
         """What Jupyter shows."""
         return reports.notebook.run_pictures(self)
@@ -190,19 +167,23 @@ class Run(Displayable):
         object.__setattr__(run, "saved", sentence)
         return run
 
-    def to_json(self) -> dict[str, Any]:
-        keys = {name: getattr(self, name) for name in _JSON_KEYS.split()}
+    def to_json(self) -> dict[str, object]:
         word, shares = self.counterexample, self.differing_share
+        tests = zip(self.tests, self.machine_tests, strict=True)
         return {
             "learner": self.learner,
             "target": self.target_name,
             **self.extraction.to_json(),
             "counterexample": None if word is None else list(word),
-            **keys,
-            "converged": None if self.history is None else bool(self.history.converged),
+            **{name: getattr(self, name) for name in _JSON_KEYS.split()},
+            "test": _scores(self.test_score, self.machine_test_score)
+            if self.test_strings
+            else None,
+            "tests": [{"file": own.name} | _scores(own, machine) for own, machine in tests],
             "accuracy_by_length": [row._asdict() for row in self.accuracy_by_length],
             "differing_share": None if shares is None else list(shares),
-            "notes": [*self.notes, *narrative.training_remarks(self)],
+            "warnings": self.warnings,
+            "notes": [*self.notes, *self.warnings],
         }
 
     def __str__(self) -> str:
@@ -212,6 +193,14 @@ class Run(Displayable):
         return f"<run: {self.verdict}>"
 
 
+def _scores(model: Score, machine: Score) -> dict[str, object]:
+    own = {key: value for key, value in model.to_json().items() if key != "equivalent"}
+    return own | {
+        "machine_accuracy": machine.accuracy,
+        "machine_balanced_rate": machine.balanced_rate,
+    }
+
+
 @dataclass(frozen=True, repr=False)
 class Runs(Sequence[Run]):
     """The runs of several learners on one target."""
@@ -219,16 +208,24 @@ class Runs(Sequence[Run]):
     runs: tuple[Run, ...]
     saved: str = ""
 
+    @property
+    def command(self) -> str | None:
+        return self.runs[0].command
+
     def __len__(self) -> int:
         return len(self.runs)
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int | str) -> Run: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Run, ...]: ...
+    def __getitem__(self, index: int | str | slice) -> Run | tuple[Run, ...]:
         """By position, or by the learner's name."""
         if isinstance(index, str):
             return {run.learner: run for run in self.runs}[index]
         return self.runs[index]
 
-    def to_json(self) -> list[dict[str, Any]]:
+    def to_json(self) -> list[dict[str, object]]:
         return [run.to_json() for run in self.runs]
 
     def __repr__(self) -> str:

@@ -2,42 +2,59 @@
 
 import json
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from dmmkit import __version__
 from dmmkit.errors import FileError
 from dmmkit.experiments.runs.run import Run
+from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.formats.registry import save
 from dmmkit.models.discovery import learner_names
 from dmmkit.models.model_file import SUFFIX, is_savable, save_model
 from dmmkit.support import files, folders
-from dmmkit.support.files import PathLike
 
 FORMAT, VERSION = "dmmkit-run", 1
 SUMMARY, REPORT, MACHINE, MODEL = "summary.json", "report.html", "machine.json", f"model{SUFFIX}"
-_OWN = (MACHINE, MODEL, REPORT, SUMMARY)
+CERTIFICATE = f"certificate{SUFFIX}"
+_OWN = (MACHINE, MODEL, CERTIFICATE, REPORT, SUMMARY)
+Summary = dict[str, object]
 
 
+@dataclass(frozen=True)
 class RunFolder:
-    """Made before any work, so that a folder which must not be written is refused at once.
+    """Made before any work, so that a folder which must not be written is refused at once."""
 
-    `identity` stands for all that was asked for. A folder with the same one is this run's own.
-    """
+    path: Path
+    spec: RunSpec
+    asked: str | None
+    """If the user named no learner, the spec's identity before one was chosen."""
+    force: bool
 
-    def __init__(self, out: PathLike, identity: str, learners: list[str], force: bool) -> None:
-        self.path, self.identity, self.force = folders.usable(out), identity, force
-        self._places = [f"{name}/" for name in learners] if len(learners) > 1 else [""]
-        self._checked_summary()
+    def __post_init__(self) -> None:
+        earlier = self._checked_summary()
+        if self.force:
+            doomed = [self.path / name for name in (*self._names(), *_listed(earlier))]
+            folders.refuse_replacing(self.spec.inputs, doomed)
 
-    def _checked_summary(self) -> dict[str, Any]:
+    @property
+    def _places(self) -> list[str]:
+        several = len(self.spec.learners) > 1
+        return [f"{trainer.name}/" for trainer in self.spec.trainers] if several else [""]
+
+    def _is_own(self, summary: Summary) -> bool:
+        if not self.spec.learners:
+            return summary.get("asked") == self.asked
+        return summary.get("identity") == self.spec.identity()
+
+    def _checked_summary(self) -> Summary:
         """The summary that is there, if any."""
         summary = _read_summary(self.path / SUMMARY)
         taken = folders.present(self.path, self._names())
         for name in taken:
             if (self.path / name).is_dir():
                 raise FileError(f"Cannot write {self.path / name}: it is a folder.")
-        if taken and not self.force and summary.get("identity") != self.identity:
+        if taken and not self.force and not self._is_own(summary):
             held = "another run" if summary else f"a {taken[0]} that is not this run's"
             raise FileError(
                 f"{self.path} holds {held}. Name another folder, or replace it with --force "
@@ -56,7 +73,8 @@ class RunFolder:
                 names += [place + name for name in _write_files(run, staged / place)]
             results = runs[0].to_json() if len(runs) == 1 else {"runs": [r.to_json() for r in runs]}
             header = {"format": FORMAT, "version": VERSION, "dmmkit": __version__}
-            summary = header | {"identity": self.identity, "files": names} | results
+            identities = {"identity": self.spec.identity(), "asked": self.asked}
+            summary = header | identities | {"files": names} | results
             files.write(staged / SUMMARY, json.dumps(summary, indent=1) + "\n")
             names.append(SUMMARY)
             earlier = self._checked_summary()  # Another run may have finished meanwhile.
@@ -72,7 +90,7 @@ class RunFolder:
         shown = names if len(runs) == 1 else [*self._places, SUMMARY]
         return f"{'Replaced the run in' if replaced else 'Wrote'} {self.path}: {', '.join(shown)}."
 
-    def _complete(self, staged: Path, names: list[str], earlier: dict[str, Any]) -> str:
+    def _complete(self, staged: Path, names: list[str], earlier: Summary) -> str:
         """The same command again overwrites nothing, not even a file that the user has edited."""
         if _outcomes(earlier) != _outcomes(_read_summary(staged / SUMMARY)):
             raise FileError(
@@ -95,7 +113,7 @@ def _write_files(run: Run, folder: Path) -> list[str]:
     return [MACHINE, *[MODEL] * savable, REPORT]
 
 
-def _read_summary(path: Path) -> dict[str, Any]:
+def _read_summary(path: Path) -> Summary:
     try:
         summary = json.loads(files.read_text(path)) if path.is_file() else {}
     except (FileError, ValueError, RecursionError):
@@ -103,7 +121,7 @@ def _read_summary(path: Path) -> dict[str, Any]:
     return summary if isinstance(summary, dict) and summary.get("format") == FORMAT else {}
 
 
-def _listed(summary: dict[str, Any]) -> list[str]:
+def _listed(summary: Summary) -> list[str]:
     """The files that a summary names, kept to those that a run could have written."""
     names = summary.get("files")
     paths = [PurePosixPath(str(name)) for name in names] if isinstance(names, list) else []
@@ -114,6 +132,7 @@ def _listed(summary: dict[str, Any]) -> list[str]:
     ]
 
 
-def _outcomes(summary: dict[str, Any]) -> list[list[Any]]:
+def _outcomes(summary: Summary) -> list[list[object]]:
     keys = ("train_accuracy", "test_accuracy", "learned_states", "evidence", "counterexample")
-    return [[run.get(key) for key in keys] for run in summary.get("runs", [summary])]
+    runs = several if isinstance(several := summary.get("runs"), list) else [summary]
+    return [[run.get(key) for key in keys] for run in runs if isinstance(run, dict)]

@@ -1,80 +1,87 @@
 """`Trainer`: a named learner, set up for a target and guarded, since it may be anyone's."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from dmmkit.analysis.memory import definiteness
-from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import Machine
+from dmmkit.data.alphabets import BINARY
 from dmmkit.data.sample import Sample
-from dmmkit.errors import DmmkitError, LearnerError
-from dmmkit.experiments.runs.measures import Target
-from dmmkit.experiments.runs.sources import content_hash, located, target_of
-from dmmkit.logic.function import MappingFunction
-from dmmkit.models.discovery import learner_class, points_beside, settings_of, typed_settings
-from dmmkit.models.protocols import Model, ResumableLearner
+from dmmkit.data.strings import check_size
+from dmmkit.errors import DmmkitError, LearnerError, UsageError, unknown
+from dmmkit.experiments.runs.sources import Source, content_hash
+from dmmkit.models import discovery
+from dmmkit.models.protocols import Learner, Model, ResumableLearner, Tags
+from dmmkit.support import phrases
+
+LearnerLike = str | Learner | type[Learner]
+Settings = Mapping[str, object]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Trainer:
     name: str
-    learner: Any
+    learner: Learner
     notes: tuple[str, ...] = ()
     """What was set from the target."""
+    doubts: tuple[str, ...] = ()
+    """Why it cannot learn the target, if that is known."""
 
     @classmethod
-    def of(
-        cls,
-        given: Any,
-        settings: Mapping[str, Any],
-        source: Target | Sample,
-        home: Path | None = None,
-    ) -> "Trainer":
+    def of(cls, given: LearnerLike, settings: Settings, source: Source) -> "Trainer":
         """`given` is a learner's name, or a learner whose settings are the starting point."""
         name, kind = identified(given)
-        settings = dict(settings)
-        if settings.get("prior") is not None:
-            settings["prior"] = target_of(located(settings["prior"], home))
-        make = kind if isinstance(given, str | type) else partial(replace, given)
-        learner = _guarded(name, lambda: make(**typed_settings(kind, name, settings)))
-        if isinstance(source, Sample):
+        make = kind if isinstance(given, str | type) else partial(replace, given)  # type: ignore[type-var]
+        learner = _guarded(name, lambda: make(**discovery.typed_settings(kind, name, settings)))
+        tags = discovery.tags_of(learner)
+        if source.target is None or not (tags.windows or discovery.takes_hints(learner)):
             return cls(name, learner)
-        own, notes = settings_of(learner), []
-        if own.get("depth", 0) is None and not own.get("architecture"):
-            depth = (
-                source.depth if isinstance(source, MappingFunction) else definiteness(source).order
-            )
-            if depth is None:
-                notes.append("The target is not definite, so no delay line is deep enough for it.")
-            else:
-                learner = replace(learner, depth=max(depth, 1))
-                notes.append(f"Set the depth to {learner.depth}, from the target.")
-        start = source.start if isinstance(source, MappingFunction) else ""
-        if "1" in start and own.get("start_window", "") is None and own.get("start") is None:
-            depth = getattr(learner, "depth", None) or len(start)
-            learner = replace(learner, start_window=start.zfill(depth)[-depth:])
-            notes.append(f"Set the start window to {learner.start_window}, from the target.")
-        return cls(name, learner, tuple(notes))
+        feedback, doubts = tags.feedback and source.target.kind == "mealy", []
+        hints = source.feedback_hints if feedback else source.hints
+        if hints.depth is None and tags.windows:
+            lack = "has no finite memory" if feedback else "is not definite"
+            doubts = [f"The target {lack}, so no delay line is deep enough for it."]
+        before, hinted = discovery.settings_of(learner), discovery.hinted(learner, hints)
+        notes = [
+            f"Set the {setting.replace('_', ' ')} to {value}, from the target."
+            for setting, value in discovery.settings_of(hinted).items()
+            if before[setting] is None and value
+        ]
+        return cls(name, hinted, tuple(notes), tuple(doubts) * (not source.target.has_dont_cares))
 
     @property
-    def is_paper(self) -> bool:
-        return getattr(self.learner, "recipe", None) == "paper"
+    def tags(self) -> Tags:
+        return discovery.tags_of(self.learner)
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        return plain(settings_of(self.learner))
+    def settings(self, model: Model | None = None) -> dict[str, object]:
+        """As JSON data. Those left as None have the values that the model says it was given."""
+        chosen, own = getattr(model, "chosen", None) or {}, discovery.settings_of(self.learner)
+        return {key: plain(chosen.get(key) if own[key] is None else own[key]) for key in own}
+
+    def refusal(self, sample: Sample) -> str | None:
+        """Why it cannot learn from such a sample, if it cannot."""
+        if sample.classes != BINARY and not self.tags.classes:
+            labels = phrases.alphabet_text(sample.classes)
+            return f"learns only to accept or reject, and the labels here are {labels}"
+        return None
 
     def fit(self, sample: Sample, seed: int, earlier: Model | None = None) -> Model:
         """Train afresh or, if the learner can, on from an earlier model."""
-        if earlier is not None and isinstance(self.learner, ResumableLearner):
-            model = _guarded(self.name, lambda: self.learner.resume(earlier, sample, seed))
+        if refusal := self.refusal(sample):
+            able = [each.name for each in installed() if not each.refusal(sample)]
+            raise LearnerError(
+                f"The learner {self.name} {refusal}. Choose from: {', '.join(able)}."
+            )
+        learner, sample = self.learner, self._digestible(sample)
+        if earlier is not None and isinstance(learner, ResumableLearner):
+            model = _guarded(self.name, partial(learner.resume, earlier, sample, seed))
         else:
-            model = _guarded(self.name, lambda: self.learner.fit(sample, seed))
+            model = _guarded(self.name, partial(learner.fit, sample, seed))
         if not (hasattr(model, "predict") and hasattr(model, "alphabet")):
             raise LearnerError(
                 f"The learner {self.name!r} gave a {type(model).__name__}, not a model with "
@@ -82,23 +89,71 @@ class Trainer:
             )
         return model
 
+    def _digestible(self, sample: Sample) -> Sample:
+        """The sample in the form that the learner's tags ask for."""
+        if sample.per_step and not self.tags.per_step:
+            prefixes = sample.whole()
+            # How many traces pass through a prefix says nothing of how much it matters.
+            sample = prefixes if self.tags.noise else _once_each(prefixes.majority())
+        if self.tags.noise:
+            return sample
+        if sample.conflict():
+            sample = sample.majority()
+        if sample.counts.max() > 1:
+            check_size(int(sample.counts.sum()), int(sample.counts @ sample.strings.lengths))
+            sample = _once_each(sample.take(np.repeat(np.arange(len(sample)), sample.counts)))
+        return sample
 
-def identified(learner: Any) -> tuple[str, Any]:
+
+def _once_each(sample: Sample) -> Sample:
+    return Sample.from_codes(sample.strings, sample.codes, sample.classes, per_step=sample.per_step)
+
+
+def installed() -> list[Trainer]:
+    """The learners that can be made here, with their defaults."""
+    usable = (row.name for row in discovery.learners() if row.error is None)
+    return [Trainer(name, discovery.make_learner(name)) for name in usable]
+
+
+def identified(learner: LearnerLike) -> tuple[str, type[Learner]]:
     """The name and the class of a learner that is given by name, by class or as an object."""
     if isinstance(learner, str):
-        return learner.lower(), learner_class(learner)
+        return learner.lower(), discovery.learner_class(learner)
     kind = learner if isinstance(learner, type) else type(learner)
     if not (is_dataclass(kind) and hasattr(kind, "fit")):
         raise LearnerError(
             f"A learner is a name, or a dataclass with a fit method, not {learner!r}."
         )
-    for point in points_beside(kind):
+    for point in discovery.points_beside(kind):
         if point.attr == kind.__name__:
             return point.name, kind
     return kind.__name__, kind
 
 
-def _guarded(name: str, call: Callable[[], Any]) -> Any:
+def share_settings(learners: Sequence[LearnerLike], settings: Settings) -> list[dict[str, object]]:
+    """Each setting goes to every learner that has it; `NAME.hidden` goes to that one alone."""
+    fields = {name: discovery.setting_names(kind) for name, kind in map(identified, learners)}
+    if len(names := list(fields)) < len(learners):
+        raise UsageError("A learner is given twice. To compare its settings, use a sweep.")
+    shares: dict[str, dict[str, object]] = {name: {} for name in names}
+    for given in sorted(settings, key=lambda key: "." in key):
+        owner, _, key = given.rpartition(".")
+        key = key.replace("-", "_")
+        if owner and owner.lower() not in names:
+            raise UsageError(f"The setting {given} is for {owner}, which is not being trained.")
+        asked = [owner.lower()] if owner else names
+        takers = [name for name in asked if key in fields[name]]
+        # A learner with no recipes to choose from has its default one.
+        if not takers and (key, settings[given]) != ("recipe", "default"):
+            valid = dict.fromkeys(field for name in asked for field in fields[name])
+            whose = f"{asked[0]} " * (len(asked) == 1)
+            raise LearnerError(unknown(f"{whose}setting", key, valid))
+        for name in takers:
+            shares[name][key] = settings[given]
+    return list(shares.values())
+
+
+def _guarded(name: str, call: Callable[[], T]) -> T:
     try:
         return call()
     except (DmmkitError, MemoryError):
@@ -109,7 +164,7 @@ def _guarded(name: str, call: Callable[[], Any]) -> Any:
         ) from error
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> object:
     """A setting as JSON data. A machine is named by its size and a hash of its content."""
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
@@ -117,7 +172,7 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, np.generic | np.ndarray):
         return plain(value.tolist())
-    if isinstance(value, Automaton | MappingFunction):
+    if isinstance(value, Machine):
         return f"{repr(value).strip('<>')} ({content_hash(value)[:12]})"
     if isinstance(value, float) and not np.isfinite(value):
         return str(value)

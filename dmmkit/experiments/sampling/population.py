@@ -31,6 +31,16 @@ class Population:
             return n_lengths
         return n_symbols**self.min_length * (n_symbols**n_lengths - 1) // (n_symbols - 1)
 
+    def holds(self, strings: Strings) -> NDArray[np.bool_]:
+        return (self.min_length <= strings.lengths) & (strings.lengths <= self.max_length)
+
+    def over(self, alphabet: Alphabet) -> "Population":
+        return Population(alphabet, self.min_length, self.max_length)
+
+    def __str__(self) -> str:
+        longest = f" to {self.max_length}" * (self.max_length > self.min_length)
+        return f"strings of length {self.min_length}{longest}"
+
     def draw(self, count: int, rng: np.random.Generator, avoid: Strings | None = None) -> Strings:
         """`count` different strings, shortest first, and none of `avoid`.
 
@@ -75,9 +85,19 @@ class Population:
             check_size(missing, int(offsets[-1]))
             symbols = rng.integers(n_symbols, size=offsets[-1], dtype=np.int32)
             found += Strings(symbols, offsets, self.alphabet)
-            fresh = first_occurrences(found) == np.arange(len(found))
-            found = found if fresh.all() else found.take(fresh)
+            found = fresh(found, avoid[:0])
         return found[len(avoid) :] if len(avoid) else found
+
+
+def is_fresh(strings: Strings, known: Strings) -> NDArray[np.bool_]:
+    """Which strings are neither known nor repeats of an earlier one."""
+    both = known + strings if len(known) else strings
+    return (first_occurrences(both) == np.arange(len(both)))[len(known) :]
+
+
+def fresh(strings: Strings, known: Strings) -> Strings:
+    new = is_fresh(strings, known)
+    return strings if new.all() else strings.take(new)
 
 
 @kernel(interpret_small=True)

@@ -1,88 +1,95 @@
 """`sample`: strings labelled by a machine."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Unpack
 
 import numpy as np
 
+from dmmkit.analysis import resolve
+from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.data.sample import Sample
-from dmmkit.experiments.runs.sources import target_of
-from dmmkit.experiments.sampling.selection import (
-    Selection,
-    draw_training,
-    labelled,
-    pool_text,
-    portion_text,
-)
-from dmmkit.support import numbers, phrases
-from dmmkit.support.files import PathLike, refuse_overwriting
+from dmmkit.experiments.sampling.draw import Distribution, Drawn
+from dmmkit.experiments.sampling.oracle import Oracle
+from dmmkit.experiments.sampling.selection import Selection
+from dmmkit.formats import registry
+from dmmkit.support import files, numbers, phrases
+from dmmkit.support.files import PathLike
 
-# Unless a size is given, every string is taken up to this many symbols, and past it a draw.
+# With no size, a uniform draw takes every string up to this many symbols, and past it so many.
 _MOST_SYMBOLS_WHOLE = 2**26
 _DRAWN = 10_000
 
 
+@takes_reading
 def sample(
-    machine: Any,
+    machine: MachineLike,
     *,
     max_length: int | None = None,
+    min_length: int | None = None,
     size: int | None = None,
     fraction: float | None = None,
+    distribution: Distribution | None = None,
     seed: int = 0,
-    **options: Any,
+    **reading: Unpack[Reading],
 ) -> Sample:
-    """All strings up to `max_length`, or a uniform draw of them, with the machine's labels.
-
-    With the same size and seed, `learn` trains on the same strings. The other options are those of
-    `dmmkit.machine`.
-    """
-    return _drawn(machine, max_length, size, fraction, seed, **options)[0]
+    """Strings with the machine's labels. With the same size and seed, `learn` trains on these."""
+    selection = Selection(max_length, fraction, size, None, min_length, distribution)
+    return _drawn(machine, reading, selection, seed).sample
 
 
-def _drawn(
-    machine: Any,
-    max_length: int | None,
-    size: int | None,
-    fraction: float | None,
-    seed: int,
-    **options: Any,
-) -> tuple[Sample, str]:
-    selection = Selection(max_length, fraction, size)
+def _drawn(machine: MachineLike, reading: Reading, selection: Selection, seed: int) -> Drawn:
     rng = np.random.default_rng(numbers.whole(seed, "The seed"))
-    target = target_of(machine, **options)
-    population = selection.population(target)
-    whole = population.size * population.max_length <= _MOST_SYMBOLS_WHOLE
-    pool = pool_text(population)
-    count = selection.count(population.size, population.size if whole else _DRAWN, pool)
-    strings = draw_training(population, count, rng)
-    return labelled(target, strings), f"{portion_text(count, population.size)} {pool}"
+    draw = selection.draw(Oracle.of(resolve.deterministic(machine, **reading)))
+    population, is_uniform = draw.population, draw.distribution == "uniform"
+    if selection.size is None and selection.fraction is None:
+        listable = population.size * population.max_length <= _MOST_SYMBOLS_WHOLE
+        if listable and (is_uniform or (selection.max_length and not selection.distribution)):
+            draw = replace(draw, count=population.size)
+        elif is_uniform:
+            most = _MOST_SYMBOLS_WHOLE // population.max_length
+            draw = replace(draw, count=min(_DRAWN, most))
+    return draw.training(rng)
 
 
 @dataclass(frozen=True)
 class WrittenSample:
-    sample: Sample
-    description: str
+    drawn: Drawn
     path: PathLike
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
+        drawn = self.drawn.sample
         return {
-            "strings": len(self.sample),
-            "accepted": int(self.sample.labels.sum()),
-            "alphabet": list(self.sample.alphabet),
+            "strings": len(drawn),
+            "accepted": int(drawn.codes.sum()) if drawn.kind == "dfa" else None,
+            "labels": dict(zip(drawn.classes, drawn.class_counts.tolist(), strict=True)),
+            "alphabet": list(drawn.alphabet),
+            "drawn": self.drawn.how or "They were drawn uniformly.",
             "file": str(self.path),
         }
 
     def __str__(self) -> str:
-        share = phrases.percent_text(self.sample.labels.mean())
-        return f"Wrote {self.description} to {self.path}; {share} are accepted."
+        drawn, which, how = self.drawn
+        if drawn.kind == "dfa":
+            labels = f"{phrases.percent_text(drawn.codes.mean())} are accepted"
+        else:
+            outputs = phrases.counted(len(np.unique(drawn.codes)), "different output")
+            labels = f"they show {outputs}{', one at each step' * drawn.per_step}"
+        return f"Wrote {which} to {self.path}; {labels}.\n{how}".rstrip()
 
 
-def write_sample(machine: Any, out: PathLike, to: str | None, **options: Any) -> WrittenSample:
+def write_sample(
+    machine: MachineLike,
+    reading: Reading,
+    selection: Selection,
+    seed: int,
+    out: PathLike,
+    to: str | None,
+    force: bool,
+) -> WrittenSample:
     """`sample`, saved in the format that `to` or else the extension names."""
-    from dmmkit.formats.registry import output_format, save
-
-    output_format(out, to)
-    refuse_overwriting(machine, out)
-    drawn, description = _drawn(machine, **options)
-    save(drawn, out, format=to)
-    return WrittenSample(drawn, description, out)
+    to = to or ("csv" if files.is_standard_output(out) else None)
+    registry.output_format(out, to)
+    files.refuse_overwriting(machine, out, force)
+    drawn = _drawn(machine, reading, selection, seed)
+    registry.save(drawn.sample, out, format=to)
+    return WrittenSample(drawn, out)

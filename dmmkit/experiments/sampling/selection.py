@@ -1,46 +1,43 @@
-"""Which strings a run trains on, and which it is tested on."""
+"""`Selection`: the strings that the user asks for, and the defaults for what is left unsaid."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import lru_cache
-from typing import NamedTuple
+from typing import get_args
 
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.automata.automaton import Automaton
-from dmmkit.data.sample import Sample, first_occurrences
-from dmmkit.data.strings import Strings
-from dmmkit.errors import MachineError, SampleError, UsageError
-from dmmkit.experiments.runs.measures import Target
-from dmmkit.experiments.sampling.population import Population
+from dmmkit.data.sample import Sample
+from dmmkit.errors import SampleError, UsageError, unknown
+from dmmkit.experiments.sampling import uniform
+from dmmkit.experiments.sampling.balanced import Balanced
+from dmmkit.experiments.sampling.draw import LONGER_TESTS, Distribution, Draw, Holdout
+from dmmkit.experiments.sampling.oracle import Oracle
+from dmmkit.experiments.sampling.population import Population, is_fresh
 from dmmkit.limits import count_text
 from dmmkit.logic.function import MappingFunction
+from dmmkit.models.protocols import Tags
 from dmmkit.support import numbers
 
-# The rest of the strings are all tested up to these sizes. Past them, a fresh draw is.
-_MOST_TESTS, _MOST_SYMBOLS, _FRESH_TESTS = 2**17, 2**22, 10_000
-_LONGER_TESTS = 5
-_SHORT_STRINGS = 4000
-_USUAL_MOST, _MOST_BY_DEFAULT = 40_000, 300_000
-_DEEPEST_SEARCH = 64
-
-
-class Split(NamedTuple):
-    training: Sample
-    testing: Sample
-    note: str
+_USUAL_LENGTH = 20
+"""Even over two symbols, this leaves thousands of strings for a label that is rare."""
+_LENGTHS = 10
+"""From a given least length, as in MLRegTest."""
+_MOST_SYMBOLS, _FEWEST_STRINGS = 2**22, 100
+"""Of a default draw, besides those of a cover."""
+_RARE = 0.1
 
 
 @dataclass(frozen=True)
 class Selection:
-    """What the user asked for. What is left as None is chosen to suit the target."""
-
     max_length: int | None = None
     fraction: float | None = None
     size: int | None = None
     test_length: int | None = None
+    min_length: int | None = None
+    distribution: Distribution | None = None
 
     def __post_init__(self) -> None:
         if self.fraction is not None and self.size is not None:
@@ -49,13 +46,21 @@ class Selection:
             numbers.fraction(self.fraction, "The fraction of the strings")
         if self.size is not None:
             numbers.whole(self.size, "The number of strings", 1)
-        for what, length in (("maximum", self.max_length), ("test", self.test_length)):
+        lengths = {"minimum": self.min_length, "maximum": self.max_length, "test": self.test_length}
+        for what, length in lengths.items():
             if length is not None:
-                limits.LENGTH.check(
-                    numbers.whole(length, f"The {what} length"), f"The {what} length is {{}}"
-                )
+                whole = numbers.whole(length, f"The {what} length")
+                limits.LENGTH.check(whole, f"The {what} length is {{}}")
+        if self.max_length is not None and (self.min_length or 0) > self.max_length:
+            raise UsageError("The minimum length must be at most the maximum length.")
+        if self.distribution not in (None, *get_args(Distribution)):
+            raise UsageError(unknown("distribution", self.distribution, get_args(Distribution)))
 
-    def count(self, total: int, default: int, pool: str) -> int:
+    def of(self, source: Oracle | Sample, learners: Iterable[Tags] = ()) -> Draw | Holdout:
+        """All the learners get the same strings, and so the papers' if any of them wants those."""
+        return self.holdout(source) if isinstance(source, Sample) else self.draw(source, learners)
+
+    def count(self, total: int, default: int, pool: object) -> int:
         """How many of `total` strings to take. A fraction is rounded up."""
         if self.fraction is not None:
             count = math.ceil(Fraction(str(self.fraction)) * total)
@@ -66,139 +71,75 @@ class Selection:
         limits.STRINGS.check(count, f"That takes {{}} of the {count_text(total)} {pool}")
         return count
 
-    def population(self, target: Target, paper: bool = False) -> Population:
-        if not target.alphabet:
-            raise MachineError("The machine has no symbols, so there are no strings to draw.")
-        shortest = int(paper or isinstance(target, MappingFunction))
-        longest = default_length(target) if self.max_length is None else int(self.max_length)
-        if longest < shortest:
+    def holdout(self, sample: Sample) -> Holdout:
+        if self.test_length is not None or self.distribution not in (None, "uniform"):
+            what = "A distribution" if self.test_length is None else "A test length"
+            raise UsageError(f"{what} needs a machine to label the strings, not a sample.")
+        longest = limits.SYMBOLS.value if self.max_length is None else self.max_length
+        within = Population(sample.alphabet, self.min_length or 0, longest).holds(sample.strings)
+        eligible = np.flatnonzero(is_fresh(sample.strings, sample.strings[:0]) & within)
+        pool = "different strings of the sample"
+        pool += f" from length {self.min_length}" * bool(self.min_length)
+        pool += f" up to length {self.max_length}" * (self.max_length is not None)
+        if not len(eligible):
+            raise SampleError(f"There are no {pool} to train on.")
+        return Holdout(sample, eligible, self.count(len(eligible), len(eligible), pool), pool)
+
+    def draw(self, oracle: Oracle, learners: Iterable[Tags] = ()) -> Draw:
+        target, paper = oracle.machine, any(tags.uniform for tags in learners)
+        shortest = self.min_length
+        if shortest is None:
+            shortest = paper or isinstance(target, MappingFunction)
+        shortest = int(max(shortest, target.kind == "mealy"))
+        if self.max_length is not None and self.max_length < shortest:
             raise UsageError("Lengths start at 1 here, so the maximum length must be 1 or more.")
+        plain = paper or self.fraction is not None or oracle.is_formula
+        asked = self.distribution not in (None, "uniform")
+        labelwise = asked or (self.distribution is None and not plain and oracle.is_small)
+        draw = (labelwise and self._labelwise(oracle, shortest)) or self._uniform(oracle, shortest)
+        longest = draw.population.max_length
         if self.test_length is not None and self.test_length < longest:
             raise UsageError(f"The test length must be at least the maximum length, {longest}.")
-        return Population(target.alphabet, shortest, longest)
+        return replace(draw, test_length=self.test_length)
 
-    def training_size(self, source: Target | Sample, paper: bool = False) -> int:
-        if isinstance(source, Sample):
-            return len(self.split(source, 0).training)
-        population = self.population(source, paper)
-        return self.count(population.size, default_size(source), pool_text(population))
+    def _uniform(self, oracle: Oracle, shortest: int) -> Draw:
+        longest = self._longest(shortest, uniform.default_length(oracle.machine))
+        population = Population(oracle.machine.alphabet, shortest, longest)
+        # A quarter of the limit leaves room for the tests, and for the copies that are made.
+        usual = min(
+            uniform.default_size(oracle.machine), limits.SYMBOLS.value // (4 * longest or 1)
+        )
+        return Draw(oracle, "uniform", population, self.count(population.size, usual, population))
 
-    def split(self, source: Target | Sample, seed: int, paper: bool = False) -> Split:
-        rng = np.random.default_rng(seed)
-        if isinstance(source, Sample):
-            return self._split_sample(source, rng)
-        population, count = self.population(source, paper), self.training_size(source, paper)
-        training = draw_training(population, count, rng)
-        longest = self.test_length
-        if longest is None:
-            longest = population.max_length + _LONGER_TESTS * (count == population.size)
-        wider = Population(source.alphabet, population.min_length, int(longest))
-        left, room = wider.size - count, max(100, _MOST_SYMBOLS // max(wider.max_length, 1))
-        n_tests = left if left <= min(_MOST_TESTS, room) else min(_FRESH_TESTS, room)
-        testing = wider.draw(n_tests, rng, avoid=training)
-        tests = f"the other {left:,}" if n_tests == left else f"{n_tests:,} others"
-        if wider != population:
-            tests += f" up to length {wider.max_length}"
-        note = f"Trained on {portion_text(count, population.size)} {pool_text(population)}"
-        note += f"; tested on {tests}." if left else "."
-        return Split(labelled(source, training), labelled(source, testing), note)
-
-    def _split_sample(self, sample: Sample, rng: np.random.Generator) -> Split:
-        """Copies of a string stay together, so that none is both trained and tested on."""
-        if self.test_length is not None:
-            raise UsageError("A test length needs a machine to label the strings, not a sample.")
-        first, lengths = first_occurrences(sample.strings), sample.strings.lengths
-        eligible = first == np.arange(len(sample))
-        pool = "different strings of the sample"
+    def _longest(self, shortest: int, default: int) -> int:
         if self.max_length is not None:
-            eligible &= lengths <= self.max_length
-            pool += f" up to length {self.max_length}"
-        total = int(eligible.sum())
-        if not total:
-            raise SampleError(f"There are no {pool} to train on.")
-        count = self.count(total, total, pool)
-        chosen = np.zeros(len(sample), bool)
-        chosen[rng.choice(np.flatnonzero(eligible), count, replace=False)] = True
-        training, testing = sample.take(chosen[first]), sample.take(~chosen[first])
-        tests = f"; tested on the other {len(testing):,}" if len(testing) else ""
-        return Split(training, testing, f"Trained on {portion_text(count, total)} {pool}{tests}.")
+            return int(self.max_length)
+        return max(default, shortest + _LENGTHS - 1 if self.min_length else shortest)
 
-
-def draw_training(population: Population, count: int, rng: np.random.Generator) -> Strings:
-    """A uniform draw, but that the empty string is always taken: no other shows its label."""
-    if population.min_length:
-        return population.draw(count, rng)
-    empty = Strings([], [0, 0], population.alphabet)
-    return empty + population.draw(count - 1, rng, avoid=empty)
-
-
-def labelled(target: Target, strings: Strings) -> Sample:
-    return Sample(strings, target.predict(strings))
-
-
-def pool_text(population: Population) -> str:
-    return f"strings of length {population.min_length} to {population.max_length}"
-
-
-def portion_text(count: int, total: int) -> str:
-    if count == total:
-        return f"all {total:,}"
-    return f"{count:,} of the {count_text(total)}".replace("the about", "about")
-
-
-def default_size(target: Target) -> int:
-    if isinstance(target, Automaton):
-        return min(max(_USUAL_MOST, 1500 * target.n_states), _MOST_BY_DEFAULT)
-    # Enough to show that the idle taps are idle, and to see each setting of the others often.
-    affordable = min(_MOST_BY_DEFAULT, _MOST_SYMBOLS // max(target.depth, 1))
-    wanted = max(1024, 32 * target.depth, min(16 << len(target.taps), affordable))
-    return min(wanted, limits.SYMBOLS.value // (4 * max(target.depth, 1)))
-
-
-def default_length(target: Target) -> int:
-    if isinstance(target, MappingFunction):
-        return max(target.depth, 1)
-    reach, rounds = _depths(target)
-    shortest, telling = _longest_within(target, _SHORT_STRINGS), reach + rounds
-    listable = _longest_within(target, default_size(target))
-    # All short strings teach more than a few long ones, so long as they take every transition.
-    if listable >= reach:
-        return max(shortest, min(telling + 1, listable))
-    # Most drawn strings have the greatest length, so that must show both labels.
-    rarer = _rarer_label_shares(target, telling)
-    lengths = range(telling, max(shortest, reach - 1) - 1, -1)
-    enough = max((rarer[length] for length in lengths), default=0) / 4
-    return next((length for length in lengths if rarer[length] >= enough), shortest)
-
-
-def _rarer_label_shares(machine: Automaton, longest: int) -> list[float]:
-    """For each length, the share of its strings that have the rarer label."""
-    accepted, shares = machine.accepting.astype(float), []
-    for _ in range(longest + 1):
-        shares.append(min(accepted[machine.start], 1 - accepted[machine.start]))
-        accepted = accepted[machine.transitions].mean(axis=1)
-    return shares
-
-
-def _longest_within(machine: Automaton, n_strings: int) -> int:
-    sizes = (Population(machine.alphabet, 0, length).size for length in range(2, 21))
-    return 1 + sum(size <= n_strings for size in sizes)
-
-
-@lru_cache(maxsize=16)
-def _depths(machine: Automaton) -> tuple[int, int]:
-    """The lengths in which strings take every transition, and tell every two states apart."""
-    table = machine.transitions
-    seen, frontier, reach = np.zeros(len(table), bool), np.array([machine.start]), 0
-    while frontier.size and reach < _DEEPEST_SEARCH:
-        seen[frontier] = True
-        frontier, reach = np.unique(table[frontier][~seen[table[frontier]]]), reach + 1
-    weights = np.random.default_rng(0).integers(2**62, size=table.shape[1] + 1)
-    signatures, n_classes, rounds = machine.outputs[:, 0].astype(np.int64), 0, -1
-    while rounds < _DEEPEST_SEARCH:  # Moore's refinement, on hashes.
-        distinct, classes = np.unique(signatures, return_inverse=True)
-        if len(distinct) == n_classes:
-            break
-        n_classes, rounds = len(distinct), rounds + 1
-        signatures = np.column_stack([classes, classes[table]]) @ weights
-    return reach, rounds
+    def _labelwise(self, oracle: Oracle, shortest: int) -> Draw | None:
+        """A draw that looks into the target. By default, None where that would be slow."""
+        graph, chosen = oracle.graph, self.distribution
+        cover = oracle.cover if chosen == "covering" or oracle.is_small else None
+        telling = cover.longest if cover else uniform.default_length(oracle.machine)
+        usual = max(telling + 1, min(_USUAL_LENGTH, self.test_length or _USUAL_LENGTH))
+        population = Population(graph.alphabet, shortest, self._longest(shortest, usual))
+        tested = self.test_length or population.max_length + LONGER_TESTS
+        if not (chosen or Balanced(graph, replace(population, max_length=tested)).is_affordable):
+            return None
+        covering = cover.within(population) if cover and chosen in (None, "covering") else 0
+        affordable = max(_FEWEST_STRINGS, _MOST_SYMBOLS // max(population.max_length, 1))
+        count = self.count(
+            population.size, covering + min(uniform.SHORT_STRINGS, affordable), population
+        )
+        if chosen is None and self.size is None:
+            short = max(telling, uniform.longest_within(graph.alphabet, uniform.SHORT_STRINGS))
+            whole = replace(population, max_length=self._longest(shortest, short))
+            if whole.size <= uniform.USUAL_MOST:
+                # All short strings teach most, unless longer ones would show a rare label better.
+                sizes = (Balanced(graph, each).sizes.sum(axis=1) for each in (whole, population))
+                rarest, available = (each[each > 0].min(initial=2**62) for each in sizes)
+                if rarest >= _RARE * whole.size or available < _RARE * count or self.max_length:
+                    return Draw(oracle, "covering", whole, whole.size)
+        # A part of a cover shows little, and leaves no room for strings of every length.
+        default: Distribution = "balanced" if self.size and 2 * covering > count else "covering"
+        return Draw(oracle, chosen or default, population, count)

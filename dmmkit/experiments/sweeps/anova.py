@@ -5,7 +5,7 @@ is what a weighted fit to the cell means loses without that factor. No trial is 
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +33,7 @@ class Anova(NamedTuple):
     error_df: int
     error_mean_square: float
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return self._asdict() | {"effects": [effect._asdict() for effect in self.effects]}
 
 
@@ -49,7 +49,7 @@ def anovas(table: Table, measure: str = "test_error") -> list[Anova]:
 
 def varying_factors(design: Design, cells: Sequence[int]) -> list[str]:
     chosen = [design.cells[cell] for cell in cells]
-    distinct: dict[str, set[Any]] = {
+    distinct: dict[str, set[object]] = {
         "learner": {cell.learner for cell in chosen},
         "target": {cell.target for cell in chosen},
         # With no sizes in the file each target has its own, which is no factor.
@@ -101,6 +101,6 @@ def anova(table: Table, measure: str, cells: Sequence[int]) -> Anova | None:
     return Anova(measure, target, tuple(effects), error_df, error)
 
 
-def _indicators(levels: list[Any]) -> NDArray[np.bool_]:
+def _indicators(levels: list[str | float]) -> NDArray[np.bool_]:
     distinct, codes = np.unique(levels, return_inverse=True)
     return codes[:, None] == np.arange(len(distinct))

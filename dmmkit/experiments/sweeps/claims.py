@@ -1,14 +1,16 @@
 """Claims: conditions on a sweep's results, written in its file before any trial is run."""
 
 import operator
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from dmmkit.errors import UsageError, unknown
 from dmmkit.experiments.sweeps.anova import anova, varying_factors
 from dmmkit.experiments.sweeps.design import Design
 from dmmkit.experiments.sweeps.keys import Keys, listed
+from dmmkit.experiments.sweeps.pairs import paired
 from dmmkit.experiments.sweeps.table import MEASURES, Table
+from dmmkit.support.phrases import counted
 
 _STATISTICS = ("mean", "median", "min", "max", "p")
 _BOUNDS = {
@@ -23,10 +25,16 @@ class Claim(NamedTuple):
     claim: str
     paper: str
     measured: str
-    holds: bool
+    holds: bool | None
+    """None if it is not tested: a cell that it is about has no trial that ended well, or one of its
+    numbers cannot be computed."""
     rule: str
     values: tuple[float | None, ...]
     """The number that each of its tests found, or None where no trial gave one."""
+
+    @property
+    def outcome(self) -> str:
+        return {True: "Holds", False: "Does not hold", None: "Not tested"}[self.holds]
 
 
 class _Test(NamedTuple):
@@ -40,7 +48,7 @@ class _Test(NamedTuple):
     @property
     def name(self) -> str:
         if self.statistic == "p":
-            return f"p for the {self.effect}"
+            return f"p for the {self.effect or 'paired difference'}"
         difference = "difference in " * (self.minus is not None)
         return f"{difference}{self.statistic} {self.measure.replace('_', ' ')}"
 
@@ -50,7 +58,24 @@ class _Test(NamedTuple):
         return f"{self.name} {' and '.join(bounds)}"
 
     def result(self, table: Table) -> tuple[float | None, str]:
-        if self.statistic == "p":
+        cells = [*self.cells, *(self.minus or ())]
+        if empty := int((table.finished[cells] == table.failed[cells]).sum()):
+            return None, f"no {self.name}: no trial ended well in {counted(empty, 'cell')}"
+        value, text = self._measured(table)
+        failed = int(table.failed[cells].sum())
+        return value, text + f" (without {counted(failed, 'failed trial')})" * bool(failed)
+
+    def passes(self, value: float | None) -> bool | None:
+        if value is None:
+            return None
+        return all(_BOUNDS[kind](value, bound) for kind, bound in self.bounds.items())
+
+    def _measured(self, table: Table) -> tuple[float | None, str]:
+        if self.statistic == "p" and self.minus is not None:
+            test = paired(table, self.measure, self.cells, self.minus)
+            if test and test.p is not None:
+                return test.p, f"paired t({test.trials - 1}) = {test.t:.2f}, p = {test.p:.2g}"
+        elif self.statistic == "p":
             found = anova(table, self.measure, self.cells)
             for effect in found.effects if found else ():
                 if found and effect.factor == self.effect and effect.p is not None:
@@ -75,49 +100,61 @@ def judged_claims(table: Table) -> list[Claim]:
     for given in table.design.claims:
         keys, tests = _parsed(given, table.design)
         values, texts = zip(*(test.result(table) for test in tests), strict=True)
-        holds = all(
-            value is not None and _BOUNDS[kind](value, bound)
-            for test, value in zip(tests, values, strict=True)
-            for kind, bound in test.bounds.items()
-        )
+        passed = set(map(_Test.passes, tests, values))
+        holds = False if False in passed else None if None in passed else True
         rule = "; ".join(test.rule for test in tests)
         paper = keys.get("paper", str, "")
         claims.append(Claim(keys.need("claim", str), paper, "; ".join(texts), holds, rule, values))
     return claims
 
 
-def _parsed(claim: Any, design: Design) -> tuple[Keys, list[_Test]]:
+def _parsed(claim: object, design: Design) -> tuple[Keys, list[_Test]]:
     keys = Keys(claim, "[[claims]]", ["claim", "paper", "tests"])
     keys.need("claim", str)
     keys.get("paper", str)
     return keys, [_test(test, design) for test in keys.each("tests", needed=True)]
 
 
-def _test(table: Any, design: Design) -> _Test:
+def _test(table: object, design: Design) -> _Test:
     keys = Keys(table, "a claim's tests", ["statistic", "of", "where", "minus", "effect", *_BOUNDS])
     statistic, measure = keys.need("statistic", str), keys.get("of", str, "test_error")
     if statistic not in _STATISTICS:
         raise UsageError(unknown("statistic", statistic, _STATISTICS))
     if measure not in MEASURES:
         raise UsageError(unknown("measure", measure, MEASURES))
-    bounds = {kind: keys.get(kind, float) for kind in _BOUNDS if kind in keys.table}
+    bounds = {kind: keys.need(kind, float) for kind in _BOUNDS if kind in keys.table}
     if not bounds:
         raise UsageError(f"A claim's test needs a bound: {', '.join(_BOUNDS)}.")
     where, minus = keys.get("where", dict, {}), keys.get("minus", dict)
     cells, effect = _picked(design, where), keys.get("effect", str)
-    if (statistic == "p") != (effect is not None) or (effect and minus is not None):
-        raise UsageError('The statistic "p", and no other, takes an effect; it takes no minus.')
+    others = None if minus is None else _picked(design, where | minus)
+    if statistic == "p" and design.paired:
+        if effect is not None or _trials(design, cells) != _trials(design, others or ()):
+            raise UsageError(
+                'In a paired sweep "p" takes no effect. It takes a where and a minus that each '
+                "pick one learner, on the same targets and sizes."
+            )
+    elif (statistic == "p") != (effect is not None) or (effect and minus is not None):
+        raise UsageError(
+            'The statistic "p", and no other, takes an effect. It takes a minus only if the sweep '
+            "is paired."
+        )
     if effect is not None:
         factors = varying_factors(design, cells)
         if len(factors) > 2:
             raise UsageError("An ANOVA has at most two factors. Pick one target with where.")
         if effect not in (effects := factors + ["interaction"] * (len(factors) == 2)):
             raise UsageError(unknown("effect", effect, effects))
-    others = None if minus is None else _picked(design, where | minus)
     return _Test(statistic, measure, cells, others, effect, bounds)
 
 
-def _picked(design: Design, where: Mapping[str, Any]) -> list[int]:
+def _trials(design: Design, cells: Sequence[int]) -> object:
+    """What decides the cells' strings. It equals nothing if two of them share theirs."""
+    strings = [(design.cells[cell].target, design.cells[cell].size) for cell in cells]
+    return strings if len(set(strings)) == len(strings) else object()
+
+
+def _picked(design: Design, where: Mapping[str, object]) -> list[int]:
     facts = [cell.facts for cell in design.cells]
     for key, wanted in where.items():
         present = [each[key] for each in facts if key in each]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 
 @dataclass(frozen=True)
@@ -14,11 +13,11 @@ class Cell:
     """The learner's label, which is unique in the sweep."""
     train_fraction: float | None
     train_size: int
-    settings: Mapping[str, Any]
+    settings: Mapping[str, object]
     """Those that the file gives."""
 
     @property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, object]:
         """What a claim may pick cells by."""
         own = ("target", "learner", "train_fraction", "train_size")
         return {**self.settings, **{name: getattr(self, name) for name in own}}
@@ -36,17 +35,21 @@ class Design:
     trials: int
     """In each cell. Trial `t` of cell `c` has the number `t * len(cells) + c`."""
     cells: tuple[Cell, ...]
-    claims: tuple[Mapping[str, Any], ...]
+    claims: tuple[object, ...]
     notes: tuple[str, ...]
     source: str
     """The sweep file's text."""
     fingerprint: str
-    """A hash of all that the trials depend on."""
+    """A hash of all that each trial depends on."""
+    paired: bool = False
+    """Whether all the learners get the same strings in each trial."""
+    command: str | None = None
+    """The command that repeats the sweep. None if it was not read from a file."""
 
     @property
     def total(self) -> int:
         return self.trials * len(self.cells)
 
-    def levels(self, factor: str) -> list[Any]:
+    def levels(self, factor: str) -> list[str]:
         """The targets or the learners, in the file's order."""
         return list(dict.fromkeys(getattr(cell, factor) for cell in self.cells))

@@ -6,27 +6,30 @@ The CSV is the only record of progress. A kill can at worst tear its last line, 
 import csv
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from dmmkit import __version__
-from dmmkit.errors import FileError
+from dmmkit import __version__, limits
+from dmmkit.errors import FileError, LimitError, UsageError
+from dmmkit.experiments.sweeps.claims import check_claims
 from dmmkit.experiments.sweeps.design import Cell, Design
+from dmmkit.experiments.sweeps.keys import Keys, listed
 from dmmkit.experiments.sweeps.table import Table
 from dmmkit.experiments.sweeps.trials import Finished, Outcome
-from dmmkit.support import files
+from dmmkit.support import files, numbers
 
 DESIGN_FILE, TRIALS_FILE = "sweep.json", "trials.csv"
-FORMAT, VERSION = "dmmkit-sweep", 1
+FORMAT, VERSION = "dmmkit-sweep", 2
 COLUMNS = ("target", "learner", "train_fraction", "train_size", "trial", *Outcome._fields)
-_TRUTHS = {"true": True, "false": False}
-_READERS: tuple[Any, ...] = (
-    *(int, float, float, float, _TRUTHS.__getitem__, str, int, int),
-    *(_TRUTHS.__getitem__, float, float, str),
+_COLUMNS_OF_VERSION_1 = 17
+_AFRESH = "A sweep starts afresh in that folder with --force."
+_truth = {"true": True, "false": False}.__getitem__
+_READERS: tuple[Callable[[str], object], ...] = (
+    *(int, float, float, float, _truth, str, int, int, _truth, float, float, str),
+    *(float, _truth, _truth),
 )
 
 
@@ -37,37 +40,77 @@ def write_design(folder: Path, design: Design) -> None:
 
 def read_design(folder: Path) -> Design:
     path = folder / DESIGN_FILE
+    text = files.read_text(path)
     try:
-        data = json.loads(files.read_text(path))
+        data = json.loads(text)
         if data["format"] != FORMAT:
             raise ValueError
-        if data["version"] != VERSION:
+        if data["version"] not in range(1, VERSION + 1):
             raise FileError(
-                f"{path} has version {data['version']!r:.20}, and this dmmkit reads version "
+                f"{path} has version {data['version']!r:.20}, and this dmmkit reads versions up to "
                 f"{VERSION}. A later release may open it."
             )
-        data["cells"] = tuple(Cell(**cell) for cell in data["cells"])
-        return Design(**{name: data[name] for name in Design.__dataclass_fields__})
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise FileError(f"{path} is damaged, or is not a sweep's design.") from None
+        return _design(Keys(data, "", data))
+    except (ValueError, KeyError, TypeError, RecursionError, UsageError, LimitError):
+        raise FileError(f"{path} is damaged, or is not a sweep's design. {_AFRESH}") from None
+
+
+def _design(keys: Keys) -> Design:
+    cells = (Keys(cell, "", Cell.__dataclass_fields__) for cell in keys.each("cells", needed=True))
+    design = Design(
+        keys.need("title", str),
+        keys.need("description", str),
+        numbers.whole(keys.need("trials", int), "trials", 1),
+        tuple(
+            Cell(
+                *(cell.need("target", str), cell.need("learner", str)),
+                *(cell.get("train_fraction", float), cell.need("train_size", int)),
+                cell.need("settings", dict),
+            )
+            for cell in cells
+        ),
+        tuple(listed(keys.table["claims"])),
+        tuple(keys.texts("notes")),
+        keys.need("source", str),
+        keys.need("fingerprint", str),
+        keys.get("paired", bool, False),
+        keys.get("command", str),
+    )
+    limits.TRIALS.check(design.total, "")
+    check_claims(design)
+    return design
 
 
 class Journal:
-    """The trials of a folder so far. Only `append` and `sort` write."""
+    """The trials of a folder so far. Only `append` and `sort` write.
 
-    def __init__(self, folder: Path, design: Design) -> None:
+    With `retrying`, a trial that failed counts as missing. Its new row supersedes the old one.
+    """
+
+    def __init__(self, folder: Path, design: Design, retrying: bool = False) -> None:
         self.path, self.table = folder / TRIALS_FILE, Table(design)
         self._names = [
             tuple(map(_field, (cell.target, cell.learner, cell.train_fraction, cell.train_size)))
             for cell in design.cells
         ]
         self._offsets = np.zeros(design.total, np.int64)
-        self._end = 0
-        if self.path.exists():
-            for number, outcome in self._read():
-                self.table.add(number, outcome)
+        self._end = self.trials_begun = 0
+        failures: dict[int, tuple[int, Outcome]] = {}
+        for number, offset, outcome in self._rows() if self.path.exists() else ():
+            self.trials_begun = max(self.trials_begun, number // len(self._names) + 1)
+            if outcome.failure is not None:
+                failures[number] = offset, outcome
+            else:
+                self._take(number, offset, outcome)
+        for number, (offset, outcome) in () if retrying else failures.items():
+            self._take(number, offset, outcome)
 
-    def _read(self) -> Iterator[tuple[int, Outcome]]:
+    def _take(self, number: int, offset: int, outcome: Outcome) -> None:
+        if not self._offsets[number]:
+            self._offsets[number] = offset
+            self.table.add(number, outcome)
+
+    def _rows(self) -> Iterator[tuple[int, int, Outcome]]:
         cells = {name: position for position, name in enumerate(self._names)}
         with self.path.open("rb") as file:
             for line_number, line in enumerate(file, 1):
@@ -76,20 +119,19 @@ class Journal:
                 begin, self._end = self._end, self._end + len(line)
                 try:
                     row = next(csv.reader([line.decode("utf-8-sig")]))
-                    if not row or tuple(row) == COLUMNS:
+                    if not row or tuple(row) == COLUMNS[: len(row)]:
                         continue
                     trial = range(self.table.design.trials).index(int(row[4]))
                     number = trial * len(cells) + cells[tuple(row[:4])]
-                    fields = zip(_READERS, row[5:], strict=True)
-                    outcome = Outcome(*(_value(read, text) for read, text in fields))
+                    if len(row) not in (_COLUMNS_OF_VERSION_1, len(COLUMNS)):
+                        raise ValueError
+                    outcome = Outcome(*map(_value, _READERS, row[5:]))  # type: ignore[arg-type]
                 except (ValueError, LookupError, csv.Error):
                     raise FileError(
                         f"{self.path}, line {line_number}: this is not a row of this sweep. Remove "
                         "the line to run its trial again, or start afresh with --force."
                     ) from None
-                if not self._offsets[number]:
-                    self._offsets[number] = begin
-                    yield number, outcome
+                yield number, begin, outcome
 
     def missing(self) -> Iterator[int]:
         return (number for number in range(len(self._offsets)) if not self._offsets[number])
@@ -103,9 +145,8 @@ class Journal:
                     self._end = file.write(_line(COLUMNS))
                 for number, outcome in finished:
                     trial, cell = divmod(number, len(self._names))
-                    self._offsets[number] = self._end
+                    self._take(number, self._end, outcome)
                     self._end += file.write(_line((*self._names[cell], trial, *outcome)))
-                    self.table.add(number, outcome)
         except OSError as error:
             raise FileError(f"Cannot write {self.path}: {error.strerror}.") from None
 
@@ -123,11 +164,11 @@ class Journal:
                 ordered.write(journal.readline())
 
 
-def _value(read: Any, text: str) -> Any:
+def _value(read: Callable[[str], object], text: str) -> object:
     return read(text if read is str else text.lower()) if text else None
 
 
-def _field(value: Any) -> str:
+def _field(value: object) -> str:
     if value is None or isinstance(value, bool):
         return "" if value is None else str(value).lower()
     if not isinstance(value, str):
@@ -137,7 +178,7 @@ def _field(value: Any) -> str:
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
 
 
-def _line(values: tuple[Any, ...]) -> bytes:
+def _line(values: tuple[object, ...]) -> bytes:
     buffer = io.StringIO()
     csv.writer(buffer, lineterminator="\n").writerow(map(_field, values))
     return buffer.getvalue().encode(errors="replace")

@@ -1,10 +1,11 @@
 """Reading a table of a sweep file, so that a mistyped key or value is named."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TypeVar, cast, overload
 
 from dmmkit.errors import UsageError, unknown
 
+T = TypeVar("T")
 _KINDS: dict[type, str] = {
     str: "text in quotes",
     int: "a whole number",
@@ -15,7 +16,7 @@ _KINDS: dict[type, str] = {
 
 
 class Keys:
-    def __init__(self, table: Any, place: str, valid: Iterable[str]) -> None:
+    def __init__(self, table: object, place: str, valid: Iterable[str]) -> None:
         if not isinstance(table, Mapping):
             raise UsageError(f"Each of {place} must be a table, not {table!r}.")
         self.table = {str(key).replace("-", "_"): value for key, value in table.items()}
@@ -23,25 +24,35 @@ class Keys:
         for key in self.table.keys() - names:
             raise UsageError(unknown(f"key{self.place}", key, names))
 
-    def get(self, key: str, kind: type, default: Any = None) -> Any:
+    @overload
+    def get(self, key: str, kind: type[T]) -> T | None: ...
+    @overload
+    def get(self, key: str, kind: type[T], default: T) -> T: ...
+    def get(self, key: str, kind: type[T], default: T | None = None) -> T | None:
         if (value := self.table.get(key)) is None:
             return default
         if type(value) is not kind and not (kind is float and type(value) is int):
             raise UsageError(f"{key}{self.place} must be {_KINDS[kind]}, not {value!r}.")
-        return value
+        return cast("T", value)
 
-    def need(self, key: str, kind: type) -> Any:
+    def need(self, key: str, kind: type[T]) -> T:
         if (value := self.get(key, kind)) is None:
             raise UsageError(f"The key {key} is missing{self.place}.")
         return value
 
-    def each(self, key: str, needed: bool = False) -> list[Any]:
+    def each(self, key: str, needed: bool = False) -> list[object]:
         values = listed(self.table.get(key, []))
         if not values and (needed or key in self.table):
             raise UsageError(f"The key {key}{self.place} must list at least one value.")
         return values
 
+    def texts(self, key: str) -> list[str]:
+        values = listed(self.table.get(key, []))
+        if not all(isinstance(value, str) for value in values):
+            raise UsageError(f"Each of {key}{self.place} must be {_KINDS[str]}.")
+        return cast("list[str]", values)
 
-def listed(value: Any) -> list[Any]:
+
+def listed(value: object) -> list[object]:
     """One value may stand for a list of one."""
     return list(value) if isinstance(value, list | tuple | range) else [value]

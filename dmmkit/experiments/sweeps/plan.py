@@ -4,14 +4,16 @@ import hashlib
 import itertools
 import json
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from dmmkit import __version__, limits
 from dmmkit.errors import DmmkitError, FileError, LearnerError, UsageError, unknown
-from dmmkit.experiments.runs.sources import content_hash, source_of
+from dmmkit.experiments.runs.sources import Source, located, with_priors
+from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.experiments.runs.training import Trainer, plain
+from dmmkit.experiments.sampling.draw import Distribution
 from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.experiments.sweeps.claims import check_claims
 from dmmkit.experiments.sweeps.design import Cell, Design
@@ -24,7 +26,7 @@ from dmmkit.support.files import PathLike
 _RECIPES = ("default", "paper")
 _KEYS = (
     "title description targets learners recipe train_fractions train_sizes max_length test_length "
-    "trials seed extract extract_seconds claims"
+    "min_length distribution paired trials seed extract extract_seconds claims"
 )
 
 
@@ -32,15 +34,17 @@ class Plan(NamedTuple):
     design: Design
     jobs: tuple[Job, ...]
     """One for each cell."""
+    inputs: list[object]
+    """All that may name a file which the trials read."""
 
 
 class _Entry(NamedTuple):
     label: str
     name: str
-    settings: dict[str, Any]
+    settings: dict[str, object]
 
 
-def read_plan(file: PathLike | Mapping[str, Any], trials: int | None = None) -> Plan:
+def read_plan(file: PathLike | Mapping[str, object], trials: int | None = None) -> Plan:
     """From a TOML file, or a dictionary of the same keys. `trials` replaces the file's own."""
     if isinstance(file, Mapping):
         return _plan(file, "", Path(), "Sweep", trials)
@@ -56,42 +60,46 @@ def read_plan(file: PathLike | Mapping[str, Any], trials: int | None = None) -> 
         raise
 
 
-def _plan(table: Mapping[str, Any], text: str, home: Path, title: str, trials: int | None) -> Plan:
+def _plan(
+    table: Mapping[str, object], text: str, home: Path, title: str, trials: int | None
+) -> Plan:
     keys = Keys(table, "", _KEYS.split())
     trials = numbers.whole(keys.get("trials", int, 1) if trials is None else trials, "trials", 1)
     seed = numbers.whole(keys.get("seed", int, 0), "seed")
-    extracting = keys.get("extract", bool, True), keys.get("extract_seconds", float)
-    if extracting[1] is not None and not 0 < extracting[1] < float("inf"):
+    extract, seconds = keys.get("extract", bool, True), keys.get("extract_seconds", float)
+    if seconds is not None and not 0 < seconds < float("inf"):
         raise UsageError("extract_seconds must be a positive number.")
     notes: list[str] = []
-    entries = list(_entries(keys, notes))
-    targets, selections = keys.each("targets", needed=True), _selections(keys)
+    entries, paired = list(_entries(keys, notes)), keys.get("paired", bool, False)
+    keys.each("targets", needed=True)
+    targets, selections = keys.texts("targets"), _selections(keys)
     if not entries:
         raise UsageError(" ".join(notes))
-    if not all(isinstance(target, str) for target in targets):
-        raise UsageError("Each target must be text in quotes: a formula, a name or a file's path.")
     _refuse_repeats("target", targets)
     _refuse_repeats("learner", [entry.label for entry in entries], " Give each its own label.")
-    limits.CELLS.check(len(targets) * len(entries) * len(selections), "The sweep has {} cells")
-    limits.TRIALS.check(
-        len(targets) * len(entries) * len(selections) * trials, "The sweep has {} trials"
-    )
+    n_cells = len(targets) * len(entries) * len(selections)
+    limits.CELLS.check(n_cells, "The sweep has {} cells")
+    limits.TRIALS.check(n_cells * trials, "The sweep has {} trials")
 
     cells, jobs = [], []
-    depends = hashlib.sha256(repr((__version__, trials, extracting)).encode())
+    depends = hashlib.sha256(repr((__version__, extract, seconds)).encode())
     for target in targets:
-        source = source_of(target, home=home)
-        depends.update(content_hash(source).encode())
-        for label, name, settings in entries:
-            trainer = Trainer.of(name, settings, source, home)
-            depends.update(json.dumps([label, trainer.settings]).encode())
+        source = Source.read(located(target, home), {})
+        trainers = [Trainer.of(e.name, with_priors(e.settings, {}, home), source) for e in entries]
+        depends.update(source.hash.encode())
+        for (label, name, settings), trainer in zip(entries, trainers, strict=True):
+            depends.update(json.dumps([label, trainer.settings()]).encode())
             for selection in selections:
-                size = selection.training_size(source, trainer.is_paper)
-                named = [seed, target, name, plain(settings), vars(selection)]
-                identity = json.dumps(named, sort_keys=True)
+                strings = selection.of(
+                    source.content, (t.tags for t in trainers if paired or t is trainer)
+                )
+                own = [] if paired else [name, plain(settings)]
+                identity = json.dumps([seed, target, *own, _asked(selection)], sort_keys=True)
                 depends.update(identity.encode())
-                cells.append(Cell(target, label, selection.fraction, size, plain(settings)))
-                jobs.append(Job(identity, source, trainer, selection, *extracting))
+                shown = {key: plain(value) for key, value in settings.items()}
+                cells.append(Cell(target, label, selection.fraction, strings.count, shown))
+                spec = RunSpec(source, (trainer,), selection, strings, extract_seconds=seconds)
+                jobs.append(Job(identity, spec, extract))
     design = Design(
         keys.get("title", str, title),
         keys.get("description", str, "").strip(),
@@ -101,9 +109,17 @@ def _plan(table: Mapping[str, Any], text: str, home: Path, title: str, trials: i
         tuple(notes),
         text,
         depends.hexdigest(),
+        paired,
     )
     check_claims(design)
-    return Plan(design, tuple(jobs))
+    priors = [located(e.settings.get("prior"), home) for e in entries]
+    return Plan(design, tuple(jobs), [*(located(target, home) for target in targets), *priors])
+
+
+def _asked(selection: Selection) -> dict[str, object]:
+    """Options that came later count only when given, so that they change no published seed."""
+    later = ("min_length", "distribution")
+    return {k: v for k, v in vars(selection).items() if v is not None or k not in later}
 
 
 def _selections(keys: Keys) -> list[Selection]:
@@ -114,7 +130,8 @@ def _selections(keys: Keys) -> list[Selection]:
     _refuse_repeats("training size", [*fractions, *sizes])
     longest, tested = keys.get("max_length", int), keys.get("test_length", int)
     amounts = itertools.zip_longest(fractions, sizes) if fractions or sizes else [(None, None)]
-    return [Selection(longest, fraction, size, tested) for fraction, size in amounts]
+    how = keys.get("min_length", int), cast("Distribution | None", keys.get("distribution", str))
+    return [Selection(longest, fraction, size, tested, *how) for fraction, size in amounts]
 
 
 def _entries(keys: Keys, notes: list[str]) -> Iterator[_Entry]:
@@ -134,7 +151,7 @@ def _entries(keys: Keys, notes: list[str]) -> Iterator[_Entry]:
         recipe = keys.get("recipe", str)
         if recipe not in (None, *_RECIPES) and "recipe" not in fields:
             raise UsageError(unknown("recipe", recipe, _RECIPES))
-        settings = {"recipe": recipe} if recipe and "recipe" in fields else {}
+        settings: dict[str, object] = {"recipe": recipe} if recipe and "recipe" in fields else {}
         settings |= entry.get("settings", dict, {})
         varied = {key: listed(values) for key, values in entry.get("vary", dict, {}).items()}
         if not all(varied.values()):
@@ -146,7 +163,7 @@ def _entries(keys: Keys, notes: list[str]) -> Iterator[_Entry]:
             yield _Entry(" ".join(label), name, settings | chosen)
 
 
-def _refuse_repeats(what: str, values: list[Any], hint: str = "") -> None:
+def _refuse_repeats(what: str, values: Sequence[object], hint: str = "") -> None:
     seen = set()
     for value in values:
         # A row of the results is one line, in which runs of white space are one space.

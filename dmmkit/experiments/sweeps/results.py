@@ -1,27 +1,34 @@
 """`Sweep`: the results of a sweep, summed up by cell and by learner, with their statistics."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dmmkit.experiments import reports
-from dmmkit.experiments.runs.narrative import table_text
 from dmmkit.experiments.sweeps.anova import Anova, anovas
 from dmmkit.experiments.sweeps.claims import Claim, judged_claims
 from dmmkit.experiments.sweeps.design import Design
 from dmmkit.experiments.sweeps.journal import TRIALS_FILE, Journal, read_design
+from dmmkit.experiments.sweeps.pairs import Pair, pairs
 from dmmkit.experiments.sweeps.table import Table
 from dmmkit.support.files import PathLike
 from dmmkit.support.notebook import Displayable
-from dmmkit.support.phrases import counted, percent_text
+from dmmkit.support.phrases import counted, percent_text, table
 
 if TYPE_CHECKING:
     from dmmkit.drawing.shapes import Group
 
 Rows = list[list[str]]
-_MEANS = "train_error test_error unseen_window_error exact proved exact_and_proved seconds"
+Summary = dict[str, Any]
+"""A cell's or a learner's names and means, as JSON has them."""
+_MEANS = (
+    "train_error test_error balanced_rate unseen_window_error exact proved exact_and_proved "
+    "seconds lopsided one_label"
+)
 _MOST_PRINTED = 30
 
 
@@ -46,7 +53,7 @@ class Sweep(Displayable):
         return int(self.table.failed.sum())
 
     @cached_property
-    def cells(self) -> list[dict[str, Any]]:
+    def cells(self) -> list[Summary]:
         """For each target, learner and size, the means over its trials."""
         own = ("target", "learner", "train_fraction", "train_size")
         return [
@@ -55,7 +62,7 @@ class Sweep(Displayable):
         ]
 
     @cached_property
-    def learners(self) -> list[dict[str, Any]]:
+    def learners(self) -> list[Summary]:
         """The same over all of each learner's trials, the most often right first."""
         cells: dict[str, list[int]] = {}
         for position, cell in enumerate(self.design.cells):
@@ -63,7 +70,7 @@ class Sweep(Displayable):
         rows = [{"learner": label} | self._summary(own) for label, own in cells.items()]
         return sorted(rows, key=lambda row: (-(row["exact_and_proved"] or 0), -(row["exact"] or 0)))
 
-    def _summary(self, cells: list[int]) -> dict[str, Any]:
+    def _summary(self, cells: list[int]) -> Summary:
         statistic = self.table.statistic
         return {
             "trials": int(self.table.finished[cells].sum()),
@@ -75,7 +82,46 @@ class Sweep(Displayable):
 
     @cached_property
     def anovas(self) -> list[Anova]:
-        return anovas(self.table)
+        """None in a paired sweep, whose cells are not independent."""
+        return [] if self.design.paired else anovas(self.table)
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        return pairs(self.table) if self.design.paired else []
+
+    @property
+    def statistics(self) -> list[tuple[str, Rows]]:
+        """The ANOVAs or the paired tests, each as a title and a table."""
+        if self.pairs:
+            return [
+                (
+                    f"Paired tests of test error, against {self.pairs[0].against}",
+                    pair_rows(self.pairs),
+                )
+            ]
+        return [(anova_title(anova), anova_rows(anova)) for anova in self.anovas]
+
+    @property
+    def command(self) -> str | None:
+        return self.design.command
+
+    @property
+    def warnings(self) -> list[str]:
+        """Sentences on the targets whose scores say less than they seem to."""
+        found = []
+        for target, cells in groupby(self.cells, itemgetter("target")):
+            own = list(cells)
+            if any(cell["one_label"] and cell["exact"] != 1 for cell in own):
+                found.append(
+                    f"On {target}, every training string of some trials had the same label, so "
+                    "they showed nothing of the language, whatever their error and evidence."
+                )
+            if any(cell["lopsided"] and cell["exact"] != 1 for cell in own):
+                found.append(
+                    f"On {target}, most test strings have one label, so guessing it has a low "
+                    "error. Go by the balanced rate."
+                )
+        return found
 
     @cached_property
     def claims(self) -> list[Claim]:
@@ -97,7 +143,7 @@ class Sweep(Displayable):
         """What Jupyter shows."""
         return reports.notebook.sweep_pictures(self)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "title": self.design.title,
             "trials": self.trials,
@@ -105,9 +151,12 @@ class Sweep(Displayable):
             "resumed": self.resumed,
             "claims": [claim._asdict() | {"values": list(claim.values)} for claim in self.claims],
             "anovas": [anova.to_json() for anova in self.anovas],
+            "pairs": [pair.to_json() for pair in self.pairs],
             "learners": self.learners,
             "cells": self.cells,
-            "notes": [*self.design.notes, *self.failures],
+            "command": self.command,
+            "warnings": self.warnings,
+            "notes": [*self.design.notes, *self.warnings, *self.failures],
         }
 
     @property
@@ -120,12 +169,14 @@ class Sweep(Displayable):
     def __repr__(self) -> str:
         resumed = f" {self.resumed:,} were in the folder already." * bool(self.resumed)
         rows = self.cells if len(self.cells) <= _MOST_PRINTED else self.learners
-        parts = ["\n".join([f"{self.design.title}: {self.headline}{resumed}", *self.design.notes])]
-        parts.append(table_text(summary_rows(rows)))
-        if len(self.anovas) <= 3:
-            parts += [f"{anova_title(a)}\n{table_text(anova_rows(a))}" for a in self.anovas]
+        opening = f"{self.design.title}: {self.headline}{resumed}"
+        parts = ["\n".join([opening, *self.design.notes, *self.warnings[:_MOST_PRINTED]])]
+        parts.append(table(summary_rows(rows)))
+        if sum(len(rows) for _, rows in self.statistics) <= _MOST_PRINTED:
+            parts += [f"{title}\n{table(rows)}" for title, rows in self.statistics]
         parts += [_claim_text(claim) for claim in self.claims]
-        parts.append("\n".join(self.failures[:5]))
+        retry = ["The same command tries them again."] * bool(self.failures and self.folder)
+        parts.append("\n".join([*self.failures[:5], *retry]))
         if self.folder is not None:
             parts.append(
                 f"Every trial is in {self.folder / TRIALS_FILE}; open report.html beside it."
@@ -140,15 +191,16 @@ def load_sweep(folder: PathLike) -> Sweep:
 
 
 def _claim_text(claim: Claim) -> str:
-    lines = [f"{'Holds' if claim.holds else 'Does not hold'}: {claim.claim}"]
+    lines = [f"{claim.outcome}: {claim.claim}"]
     fields = {"paper": claim.paper, "measured": claim.measured, "rule": claim.rule}
     return "\n".join(lines + [f"  {name:<9} {text}" for name, text in fields.items() if text])
 
 
-_COLUMNS: dict[str, tuple[str, Any]] = {
+_COLUMNS: dict[str, tuple[str, Callable[..., str]]] = {
     "target": ("Target", lambda text: " ".join(text.split())),
     "learner": ("Learner", lambda text: " ".join(text.split())),
     "train_size": ("Strings", "{:,}".format),
+    "balanced_rate": ("Balanced", "{:.4f}".format),
     "train_error": ("Train error", "{:.4f}".format),
     "test_error": ("Test error", "{:.4f}".format),
     "test_error_sd": ("SD", "{:.4f}".format),
@@ -161,13 +213,23 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
 }
 
 
-def summary_rows(summaries: Sequence[dict[str, Any]]) -> Rows:
+def summary_rows(summaries: Sequence[Summary]) -> Rows:
     """A header and a row for each summary, without the columns that would be empty."""
     keys = [key for key in _COLUMNS if any(row.get(key) is not None for row in summaries)]
     if not any(row["failed"] for row in summaries):
         keys.remove("failed")
+    if "balanced_rate" in keys and not any(row["lopsided"] for row in summaries):
+        keys.remove("balanced_rate")
     body = [["-" if row[k] is None else _COLUMNS[k][1](row[k]) for k in keys] for row in summaries]
     return [[_COLUMNS[key][0] for key in keys], *body]
+
+
+def pair_rows(found: Sequence[Pair]) -> Rows:
+    rows = [["Target", "Strings", "Learner", "Trials", "Difference", "t", "p"]]
+    for target, size, learner, _, (trials, difference, t, p) in found:
+        test = ["-", "-"] if t is None else [f"{t:.2f}", f"{p:.2g}"]
+        rows.append([target, f"{size:,}", learner, f"{trials:,}", f"{difference:+.4f}", *test])
+    return rows
 
 
 def anova_title(anova: Anova) -> str:

@@ -10,7 +10,7 @@ import pickle
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -19,6 +19,7 @@ from dmmkit.errors import UsageError
 from dmmkit.experiments.sweeps.trials import Finished, Job, Outcome, run_packed, run_trials
 from dmmkit.support import progress
 
+Client = Any  # Dask's, which is an optional library.
 _BATCH_SECONDS = 0.2
 _LARGEST_BATCH = 200
 _CONNECT_SECONDS = 10
@@ -57,7 +58,7 @@ class Backlog:
         return self.returned([(number, Outcome(self.jobs[cell].seed(trial), failure=failure))])
 
 
-def results(backlog: Backlog, left: int, workers: int | None, client: Any) -> Iterator[Finished]:
+def results(backlog: Backlog, left: int, workers: int | None, client: Client) -> Iterator[Finished]:
     """The outcomes of the `left` trials of a backlog, in whatever order they finish."""
     if not left:
         return iter(())
@@ -111,25 +112,25 @@ def _start_worker(parent: int) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def connect(address: str) -> Any:
+def connect(address: str) -> Client:
     """A client of the Dask scheduler at this address. It is a context manager."""
     try:
-        from distributed import Client
+        import distributed
     except ImportError:
-        raise UsageError("--scheduler needs Dask: pip install 'dmmkit[dask]'.") from None
+        raise UsageError(
+            '--scheduler needs Dask: run pip install ".[dask]" in a clone of dmmkit.'
+        ) from None
     if not isinstance(address, str) or not address.strip():
         raise UsageError(f"A scheduler's address is text such as tcp://HOST:8786, not {address!r}.")
     try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise UsageError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
 
 
-def _on_cluster(backlog: Backlog, client: Any) -> Iterator[Finished]:
+def _on_cluster(backlog: Backlog, client: Client) -> Iterator[Finished]:
     """Dask itself runs again what a lost worker held, and gives up only after several losses."""
     from distributed import KilledWorker, as_completed
-
-    packed = client.submit(bytes, pickle.dumps(backlog.jobs))
 
     def outcomes(batches: Iterator[list[int]]) -> Iterator[Finished]:
         running, room, counted = as_completed(loop=client.loop), 0, -math.inf
@@ -144,11 +145,17 @@ def _on_cluster(backlog: Backlog, client: Any) -> Iterator[Finished]:
                 yield backlog.returned(next(running).result())
 
     try:
+        packed = client.submit(bytes, pickle.dumps(backlog.jobs))
         yield from outcomes(backlog.batches())
         # Dask blames all that a dying worker held. Run alone, the guilty trial shows itself.
         for number in sorted(backlog.out):
             yield from list(outcomes(iter([[number]]))) or [backlog.lost(number)]
     except Exception as error:
+        if isinstance(error, OSError | CancelledError) or client.status != "running":
+            raise UsageError(
+                "The connection to the Dask scheduler was lost. The finished trials are kept, and "
+                "the same command runs the rest."
+            ) from error
         raise UsageError(
             f"The cluster cannot run the trials: {error!r}. Its workers need this dmmkit and the "
             "same plugins. The finished trials are kept."

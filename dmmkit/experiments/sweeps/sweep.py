@@ -2,12 +2,12 @@
 
 import json
 import re
+import shlex
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from dmmkit.errors import FileError, UsageError
 from dmmkit.experiments.sweeps import scheduling
@@ -31,7 +31,7 @@ _PLOT = re.compile(r"test-error-\d+\.svg")
 
 
 def sweep(
-    file: PathLike | Mapping[str, Any],
+    file: PathLike | Mapping[str, object],
     out: PathLike | None = None,
     *,
     trials: int | None = None,
@@ -41,10 +41,24 @@ def sweep(
 ) -> Sweep:
     """Run every learner on every target at every size, as a TOML file or a dictionary says.
 
-    A folder that holds part of this same sweep is resumed; one that holds anything else in its way
-    is refused, unless `force` starts it afresh. Trials run on all cores, on `workers`, or on
-    the Dask cluster whose `scheduler` has that address. `trials` replaces the file's count.
+    In a folder that holds this same sweep, only the trials that are missing or failed are run. One
+    that holds anything else in its way is refused, unless `force` starts it afresh. Trials run on
+    all cores, on `workers`, or on the Dask cluster whose `scheduler` has that address. `trials`
+    replaces the file's count.
     """
+    return swept(file, ("sweep", file), out, trials, workers, scheduler, force)
+
+
+def swept(
+    file: PathLike | Mapping[str, object],
+    invocation: tuple[str, object],
+    out: PathLike | None,
+    trials: int | None,
+    workers: int | None,
+    scheduler: str | None,
+    force: bool,
+) -> Sweep:
+    """`invocation` is the command and its argument, for the page to repeat."""
     if workers is not None and scheduler is not None:
         raise UsageError("A cluster brings its own workers: give workers or a scheduler, not both.")
     if workers is not None:
@@ -53,29 +67,38 @@ def sweep(
     if out is None:
         with tempfile.TemporaryDirectory() as scratch:
             return replace(_run(plan, Path(scratch), workers, scheduler, False), folder=None)
-    return _run(plan, folders.usable(out), workers, scheduler, force)
+    folder = folders.usable(out)
+    if force:
+        folders.refuse_replacing([file, *plan.inputs], [folder / n for n in _own_files(folder)])
+    else:
+        plan = plan._replace(design=_continued(folder, plan.design))
+    if not isinstance(file, Mapping):
+        verb, argument = invocation
+        named = Path(file).absolute() if argument is file else argument
+        words = verb, named, "-o", folder.absolute(), "--trials", plan.design.trials
+        command = shlex.join(map(str, ("dmmkit", *words)))
+        plan = plan._replace(design=replace(plan.design, command=command))
+    return _run(plan, folder, workers, scheduler, force)
 
 
 def _run(plan: Plan, folder: Path, workers: int | None, address: str | None, force: bool) -> Sweep:
-    if not force:
-        _check_folder(folder, plan.design)
     with ExitStack() as stack:
         client = None if address is None else stack.enter_context(scheduling.connect(address))
         stack.enter_context(_locked(folder))
         if force:
             for name in _own_files(folder):
                 (folder / name).unlink()
-        _check_folder(folder, plan.design)
-        write_design(folder, plan.design)
-        journal = Journal(folder, plan.design)
+        design = _continued(folder, plan.design)  # Another sweep may have ended meanwhile.
+        write_design(folder, design)
+        journal = Journal(folder, design, retrying=True)
         resumed = int(journal.table.finished.sum())
-        left = plan.design.total - resumed
+        left = design.total - resumed
         backlog = scheduling.Backlog(plan.jobs, journal.missing())
         with progress.task("Trials", left) as task:
             for finished in scheduling.results(backlog, left, workers, client):
                 journal.append(finished)
                 task.done += len(finished)
-                task.note = f"({resumed + task.done:,.0f} of {plan.design.total:,})"
+                task.note = f"({resumed + task.done:,.0f} of {design.total:,})"
         result = Sweep(journal.table, folder, resumed)
         with progress.task("Writing the report"):
             journal.sort()
@@ -89,10 +112,15 @@ def _own_files(folder: Path) -> list[str]:
     return folders.present(folder, [TRIALS_FILE, _SUMMARY, _REPORT, *plots, DESIGN_FILE])
 
 
-def _check_folder(folder: Path, design: Design) -> None:
+def _continued(folder: Path, design: Design) -> Design:
+    """The design, with room for any further trials that the folder has of it."""
     taken = _own_files(folder)
-    if DESIGN_FILE in taken and read_design(folder).fingerprint == design.fingerprint:
-        return
+    if DESIGN_FILE in taken and (earlier := read_design(folder)).fingerprint == design.fingerprint:
+        begun = Journal(folder, earlier).trials_begun if earlier.trials > design.trials else 0
+        if begun <= design.trials:
+            return design
+        note = f"The folder has {begun:,} trials in each cell, and all are kept."
+        return replace(design, trials=begun, notes=(*design.notes, note))
     if taken:
         held = f"a {taken[0]} that is not this sweep's"
         if DESIGN_FILE in taken:
@@ -101,6 +129,7 @@ def _check_folder(folder: Path, design: Design) -> None:
             f"{folder} holds {held}. Name another folder, or start afresh in this one with --force "
             "(force=True in Python)."
         )
+    return design
 
 
 @contextmanager

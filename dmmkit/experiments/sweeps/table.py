@@ -10,7 +10,7 @@ from dmmkit.experiments.sweeps.trials import Outcome
 
 _STORED = (
     *("train_error", "test_error", "unseen_window_error", "exact", "proved"),
-    *("epochs", "converged", "seconds"),
+    *("epochs", "converged", "seconds", "balanced_rate", "lopsided", "one_label"),
 )
 MEASURES = (*_STORED, "train_accuracy", "test_accuracy", "exact_and_proved")
 
@@ -37,15 +37,16 @@ class Table:
 
     def values(self, measure: str, cells: Sequence[int]) -> NDArray[np.float64]:
         """One of `MEASURES`, for those of the cells' trials that have it."""
-        values = self._all(measure, list(cells))
+        values = self.by_trial(measure, cells)
         return values[~np.isnan(values)]
 
-    def _all(self, measure: str, cells: list[int]) -> NDArray[np.float64]:
+    def by_trial(self, measure: str, cells: Sequence[int]) -> NDArray[np.float64]:
+        """A row for each cell and a column for each trial, with NaN where there is no value."""
         if measure == "exact_and_proved":
-            return self._all("exact", cells) * self._all("proved", cells)
+            return self.by_trial("exact", cells) * self.by_trial("proved", cells)
         if measure.endswith("accuracy"):
-            return 1 - self._all(measure.replace("accuracy", "error"), cells)
-        return self._values[_STORED.index(measure), cells]
+            return 1 - self.by_trial(measure.replace("accuracy", "error"), cells)
+        return self._values[_STORED.index(measure), list(cells)]
 
     def statistic(self, name: str, measure: str, cells: Sequence[int]) -> float | None:
         """`mean`, `median`, `min`, `max` or `sd`; None where there are too few values."""

@@ -3,18 +3,12 @@
 import hashlib
 import pickle
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from dmmkit.analysis.compare import compare
-from dmmkit.data.sample import Sample
 from dmmkit.errors import DmmkitError
-from dmmkit.experiments.runs import measures
-from dmmkit.experiments.runs.measures import Target
-from dmmkit.experiments.runs.training import Trainer
-from dmmkit.experiments.sampling.selection import Selection
-from dmmkit.extraction.extract import extract
+from dmmkit.experiments.runs.spec import RunSpec
 
 
 class Outcome(NamedTuple):
@@ -32,6 +26,9 @@ class Outcome(NamedTuple):
     train_seconds: float | None = None
     seconds: float | None = None
     failure: str | None = None
+    balanced_rate: float | None = None
+    lopsided: bool | None = None
+    one_label: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -39,11 +36,9 @@ class Job:
     """All that the trials of one cell need."""
 
     identity: str
-    source: Target | Sample
-    trainer: Trainer
-    selection: Selection
+    """What the seeds depend on. In a paired sweep, cells that differ in the learner share it."""
+    spec: RunSpec
     extract: bool
-    extract_seconds: float | None
 
     def seed(self, trial: int) -> int:
         """It depends on what the trial is, and not on its place in the sweep or its worker."""
@@ -51,31 +46,34 @@ class Job:
 
     def run(self, trial: int) -> Outcome:
         began, seed = time.perf_counter(), self.seed(trial)
-        found: dict[str, Any] = {}
         try:
-            self._measure(seed, found)
+            outcome = self._outcome(replace(self.spec, seed=seed))
         except (Exception, SystemExit) as error:
             kind = "" if isinstance(error, DmmkitError) else f"{type(error).__name__}: "
-            found = {"failure": f"{kind}{error}"[:500] or "Failed."}
-        return Outcome(seed, seconds=round(time.perf_counter() - began, 6), **found)
+            outcome = Outcome(seed, failure=f"{kind}{error}"[:500] or "Failed.")
+        return outcome._replace(seconds=round(time.perf_counter() - began, 6))
 
-    def _measure(self, seed: int, found: dict[str, Any]) -> None:
-        training, testing, _ = self.selection.split(self.source, seed, self.trainer.is_paper)
-        began = time.perf_counter()
-        model = self.trainer.fit(training, seed)
-        found["train_seconds"] = round(time.perf_counter() - began, 6)
-        wrong = ~measures.correct(model, testing)
-        unseen = measures.unseen_windows(self.source, training.strings, testing.strings)
-        found["train_error"] = measures.share(~measures.correct(model, training))
-        found["test_error"] = measures.share(wrong)
-        found["unseen_window_error"] = measures.share(wrong[unseen])
-        if (history := getattr(model, "history", None)) is not None:
-            found.update(epochs=history.epochs, converged=bool(history.converged))
-        if self.extract:
-            result = extract(model, training=training, seed=seed, seconds=self.extract_seconds)
-            found.update(evidence=result.evidence, learned_states=result.learned_states)
-            if not isinstance(self.source, Sample):
-                found["exact"] = compare(result.learned, self.source).equivalent
+    def _outcome(self, spec: RunSpec) -> Outcome:
+        fit = spec.fit(spec.trainers[0], spec.split())
+        unseen = fit.unseen_window_accuracy
+        outcome = Outcome(
+            spec.seed,
+            fit.train_score.error,
+            fit.test_score.error,
+            None if unseen is None else 1 - unseen,
+            epochs=fit.epochs,
+            converged=fit.converged,
+            train_seconds=round(fit.train_seconds, 6),
+            balanced_rate=fit.balanced_rate,
+            lopsided=fit.test_score.lopsided,
+            one_label=len(fit.train_score.totals) == 1,
+        )
+        if not self.extract:
+            return outcome
+        run = spec.extracted(fit)
+        return outcome._replace(
+            exact=run.equivalent, evidence=run.evidence, learned_states=run.learned_states
+        )
 
 
 Finished = list[tuple[int, Outcome]]

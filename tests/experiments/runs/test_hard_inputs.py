@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import dmmkit
-from dmmkit.experiments.sampling.selection import default_length, default_size
+from dmmkit.experiments.sampling.oracle import Oracle
+from dmmkit.experiments.sampling.selection import Selection
+from dmmkit.experiments.sampling.uniform import default_length
 
 
 def test_a_window_network_too_large_to_list_still_gives_its_run(monkeypatch):
@@ -33,7 +35,10 @@ def test_taps_reach_the_prior():
 
 
 def test_default_strings_fit_the_limits_and_show_the_language():
-    assert default_size(dmmkit.parse("u4095 ^ u0")) * 4096 < dmmkit.limits.SYMBOLS.value
+    assert (
+        Selection().draw(Oracle.of(dmmkit.parse("u4095 ^ u0"))).count * 4096
+        < dmmkit.limits.SYMBOLS.value
+    )
     assert default_length(dmmkit.machine("regex:[0-9]{3}-[0-9]{2}")) == 6
 
 

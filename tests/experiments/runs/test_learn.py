@@ -32,8 +32,11 @@ def test_the_main_job(cli):
         ("u2 ^ u0 u1", "idnn"),
         ("1", "idnn"),
         ("u39 <-> u0 u1", "idnn"),
-        ("tomita-5", "rnn"),
-        ("regex:(abc)*", "rnn"),
+        ("tomita-5", "rpni"),
+        ("regex:(abc)*", "rpni"),
+        ("regex:[a-z]+@[a-z]+", "rpni"),
+        ("regex:.*a\\w", "rpni"),
+        ("s = a ^ b ^ c; c+ = a b + c (a ^ b)", "rpni"),
         ("random-dfa:40:7", "rpni"),
     ],
 )
@@ -44,7 +47,7 @@ def test_with_only_a_target_it_chooses_and_ends_exact(cli, target, learner):
 
 
 def test_a_definite_automaton_gets_a_delay_network_of_its_order():
-    run = dmmkit.learn(dmmkit.minimize("u5 ^ u0 u1"))
+    run = dmmkit.learn(dmmkit.minimize("u5 ^ u0 u1"), "idnn")
     assert (run.learner, run.settings["depth"], run.learned_target) == ("idnn", 6, True)
 
 
@@ -96,7 +99,7 @@ def test_a_paper_recipe_reports_equality_without_the_empty_string():
     run = dmmkit.learn("tomita-4", "rpni")
     only_empty = dmmkit.Automaton([[1, 1], [1, 1]], [True, False])
     target = dmmkit.difference(run.target, only_empty)
-    as_paper = replace(run, settings={"recipe": "paper"}, target=target)
+    as_paper = replace(run, training=run.training.take(slice(1, None)), target=target)
     assert (as_paper.equivalent, as_paper.counterexample, as_paper.equivalent_nonempty) == (
         False,
         "",
@@ -183,17 +186,20 @@ def test_the_command_repeats_the_run(cli):
         (["u1", "--learner", "idn"], "Did you mean 'idnn'"),
         (["u1", "--set", "hiden=3"], "Did you mean 'hidden'"),
         (["u1", "--set", "hidden"], "NAME=VALUE"),
-        (["u1", "--set", "rnn.hidden=3"], "not being trained"),
+        (["u1", "--learner", "idnn", "--set", "rnn.hidden=3"], "not being trained"),
         (["u1", "--recipe", "papers"], "default, paper"),
         (["u1", "--learner", "rpni", "--prior", "u1"], "prior"),
         (["u1", "--learner", "rpni", "--learner", "RPNI"], "twice"),
         (["u1", "--method", "guess"], "Unknown method"),
         (["u3", "--test-length", 2], "at least"),
-        (["tomita-1", "--start", "01"], "function"),
+        (["tomita-1", "--start", "01"], "no state"),
         (["u1", "--learner", "toy", "--set", "trouble=oops"], "'toy' failed: ValueError: oops"),
         (["missing.txt"], "no file"),
         (["s.txt", "--refine"], "needs a machine"),
-        (["mealy.json"], "Mealy"),
+        (["mealy.json", "--learner", "toy"], "only to accept or reject"),
+        (["u1", "--test", "mealy.json"], "is a machine"),
+        (["s.txt", "--distribution", "balanced"], "needs a machine"),
+        (["u1", "--distribution", "balance"], "Did you mean 'balanced'"),
     ],
 )
 def test_bad_input_is_named(cli, toy, arguments, cause):

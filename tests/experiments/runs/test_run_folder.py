@@ -6,7 +6,7 @@ import pytest
 
 import dmmkit
 from dmmkit.experiments.reports import report
-from dmmkit.experiments.runs import learn
+from dmmkit.experiments.runs.spec import RunSpec
 
 LEARN = ("learn", "u3 ^ u0 u1", "-o", "run")
 FILES = {"machine.json", "model.safetensors", "report.html", "summary.json"}
@@ -52,7 +52,7 @@ def test_the_same_command_with_another_outcome_is_refused(cli):
 def test_another_run_is_refused_before_any_work(cli, monkeypatch):
     cli(*LEARN)
     before = contents("run")
-    monkeypatch.setattr(learn, "train", lambda *_, **__: pytest.fail("It trained."))
+    monkeypatch.setattr(RunSpec, "fit", lambda *_, **__: pytest.fail("It trained."))
     outcome = cli(*LEARN, "--seed", 1)
     assert (outcome.code, contents("run")) == (2, before)
     assert "--force" in outcome.err

@@ -9,8 +9,14 @@ from scipy.stats import chisquare
 import dmmkit
 from dmmkit.experiments.runs.measures import unseen_windows
 from dmmkit.experiments.sampling import population as populations
+from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.experiments.sampling.population import Population
 from dmmkit.experiments.sampling.selection import Selection
+
+
+def split(source, seed, paper=False, **asked):
+    source = source if isinstance(source, dmmkit.Sample) else Oracle.of(dmmkit.machine(source))
+    return Selection(**asked).of(source, [dmmkit.Tags(uniform=paper)]).split(seed)
 
 
 def every(alphabet, shortest, longest):
@@ -66,27 +72,27 @@ def test_a_large_alphabet():
 
 
 def test_a_function_starts_at_length_one_and_ends_at_its_depth():
-    training, testing, _ = Selection(fraction=0.1).split(dmmkit.machine("clouse-3"), 0)
+    training, testing, _ = split("clouse-3", 0, fraction=0.1)
     assert len(training) == 410
     assert sorted([*training.strings, *testing.strings]) == sorted(every("01", 1, 11))
 
 
 @pytest.mark.parametrize("paper", [False, True])
 def test_an_automaton_trains_on_the_empty_string_except_as_in_a_paper(paper):
-    training, testing, _ = Selection(8, size=5).split(dmmkit.machine("tomita-4"), 3, paper)
+    training, testing, _ = split("tomita-4", 3, paper, max_length=8, size=5, distribution="uniform")
     assert len(training) == 5
     assert ("" in list(training.strings)) is not paper
     assert sorted([*training.strings, *testing.strings]) == sorted(every("01", int(paper), 8))
 
 
 def test_too_many_other_strings_give_a_fresh_draw_apart_from_the_training_set():
-    training, testing, _ = Selection(18, size=50_000).split(dmmkit.machine("tomita-4"), 0)
+    training, testing, _ = split("tomita-4", 0, max_length=18, size=50_000, distribution="uniform")
     assert len(set(testing.strings)) == 10_000
     assert not set(training.strings) & set(testing.strings)
 
 
 def test_with_nothing_left_the_test_strings_are_longer():
-    _, testing, _ = Selection(4, fraction=1).split(dmmkit.machine("tomita-4"), 0)
+    _, testing, _ = split("tomita-4", 0, max_length=4, fraction=1)
     assert list(testing.strings) == every("01", 5, 9)
 
 
@@ -97,7 +103,7 @@ def test_a_fraction_is_taken_as_written():
 def test_copies_of_a_string_stay_on_one_side():
     words = every("01", 1, 4) * 3
     sample = dmmkit.Sample.from_strings(words, [word.endswith("1") for word in words])
-    training, testing, _ = Selection(fraction=0.5).split(sample, 0)
+    training, testing, _ = split(sample, 0, fraction=0.5)
     assert len(training) == len(testing) == 45
     assert not set(training.strings) & set(testing.strings)
 
@@ -105,7 +111,7 @@ def test_copies_of_a_string_stay_on_one_side():
 @given(st.text("01", min_size=10, max_size=10), st.integers(0, 50))
 def test_unseen_windows_agree_with_the_function_s_own(start, seed):
     function = dmmkit.parse("u9 ^ u0", start=start)
-    training, testing, _ = Selection(11, size=300).split(function, seed)
+    training, testing, _ = split(function, seed, max_length=11, size=300)
     tests = testing.strings[::40]
     seen = set(map(function.window_after, training.strings))
     expected = [function.window_after(word) not in seen for word in tests]

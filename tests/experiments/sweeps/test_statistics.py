@@ -85,7 +85,7 @@ def test_trials_that_all_agree_have_no_f_and_single_trials_no_anova():
             ],
             False,
         ),
-        ([{"statistic": "mean", "of": "epochs", "below": 1}], False),
+        ([{"statistic": "mean", "of": "epochs", "below": 1}], None),
     ],
 )
 def test_a_claim_holds_only_if_all_its_tests_do(tests, holds):

@@ -174,6 +174,6 @@ def test_results_of_version_1_open(tmp_path):
     )
     assert result.claims[0].holds
     design = json.loads((folder / "sweep.json").read_text())
-    (folder / "sweep.json").write_text(json.dumps(design | {"version": 2}))
+    (folder / "sweep.json").write_text(json.dumps(design | {"version": 3}))
     with pytest.raises(dmmkit.FileError, match="later release"):
         load_sweep(folder)

@@ -1,0 +1,51 @@
+"""The prefixes of packed strings. A step is a position in `Strings.symbols`."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit import limits
+from dmmkit.data.strings import Strings, check_size, offsets_of
+
+_BATCH_SYMBOLS = 2**22
+
+
+def prefix_lengths(strings: Strings) -> NDArray[np.int64]:
+    """For each step, the length of the prefix that it ends."""
+    return np.arange(1, len(strings.symbols) + 1) - np.repeat(strings.offsets[:-1], strings.lengths)
+
+
+def prefixes(strings: Strings, steps: NDArray[np.int64], lengths: NDArray[np.int64]) -> Strings:
+    """The prefixes that end at these steps, and have these lengths."""
+    check_size(len(steps), int(lengths.sum()))
+    offsets = offsets_of(lengths)
+    positions = np.repeat(steps + 1 - offsets[1:], lengths) + np.arange(offsets[-1])
+    return Strings(strings.symbols[positions], offsets, strings.alphabet)
+
+
+def at_each_step(
+    answer: Callable[[Strings], NDArray[np.int32]], strings: Strings
+) -> NDArray[np.int32]:
+    """The answers for all prefixes, from a function of whole strings. The cost is quadratic."""
+    lengths = prefix_lengths(strings)
+    limits.SYMBOLS.check(int(lengths.sum()), "The prefixes of the traces hold {} symbols")
+    cuts = np.flatnonzero(np.diff(lengths.cumsum() // _BATCH_SYMBOLS)) + 1
+    batches = np.split(np.arange(len(lengths)), cuts)
+    return np.concatenate([answer(prefixes(strings, each, lengths[each])) for each in batches])
+
+
+def first_prefixes(strings: Strings) -> NDArray[np.int64]:
+    """For each step, the first step that ends an equal prefix. It goes a depth at a time."""
+    symbols, offsets, begun = strings.symbols, strings.offsets, strings.lengths > 0
+    first, steps, ends = np.arange(len(symbols)), offsets[:-1][begun], offsets[1:][begun]
+    keys = symbols[steps].astype(np.int64)
+    while len(steps):
+        _, leaders, which, sizes = np.unique(
+            keys, return_index=True, return_inverse=True, return_counts=True
+        )
+        first[steps] = steps[leaders][which]
+        going = (sizes[which] > 1) & (steps + 1 < ends)  # A prefix seen once stays alone.
+        steps, ends = steps[going] + 1, ends[going]
+        keys = which[going] * len(strings.alphabet) + symbols[steps]
+    return first

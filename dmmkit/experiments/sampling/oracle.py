@@ -1,0 +1,87 @@
+"""`Oracle`: a target, as what labels strings. It keeps what draws have found out about it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dmmkit.analysis.minimize import minimize
+from dmmkit.analysis.scores import machine_outputs
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import MISSING, Machine
+from dmmkit.automata.names import unused_name
+from dmmkit.automata.recode import spelled_out
+from dmmkit.data import alphabets, symbol_sets
+from dmmkit.data.sample import Sample
+from dmmkit.data.strings import Strings
+from dmmkit.errors import LimitError, MachineError
+from dmmkit.experiments.sampling.covering import MOST_STRINGS, MOST_SYMBOLS, Cover, move_symbols
+from dmmkit.experiments.sampling.graph import Graph
+from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.function import MappingFunction
+
+_MOST_SPELLED = 1024
+"""Characters. Past this, as with `.` or `\\w`, each of the machine's classes is one symbol."""
+
+
+@dataclass(frozen=True, eq=False)
+class Oracle:
+    machine: Machine
+    """Deterministic, and over the symbols that are drawn."""
+
+    @classmethod
+    def of(cls, machine: Machine) -> "Oracle":
+        machine.require_start()
+        if isinstance(machine, Automaton):
+            classes = [each for each in machine.symbols if not isinstance(each, symbol_sets.Cube)]
+            if sum(map(symbol_sets.size_of, classes)) <= _MOST_SPELLED:
+                machine = spelled_out(machine)
+        if not machine.alphabet:
+            raise MachineError("The machine has no symbols, so there are no strings to draw.")
+        return cls(machine)
+
+    @property
+    def is_formula(self) -> bool:
+        """Whether its state is nothing but delay lines, which uniform strings fill in every way."""
+        if isinstance(self.machine, Circuit):
+            return not self.machine.registers
+        return isinstance(self.machine, MappingFunction)
+
+    @cached_property
+    def is_small(self) -> bool:
+        """Whether it is quick to list and to cover."""
+        transitions = self.machine.n_states * len(self.machine.alphabet)
+        return transitions <= MOST_STRINGS and move_symbols(self.graph) <= MOST_SYMBOLS
+
+    @cached_property
+    def graph(self) -> Graph:
+        found = self.machine
+        try:
+            if not (isinstance(found, Automaton) or found.has_dont_cares):
+                found = minimize(found)
+            return Graph.of(found.listed())
+        except LimitError as error:
+            error.args = (f"{error} Only --distribution uniform need not list the target.",)
+            raise
+
+    @cached_property
+    def cover(self) -> Cover:
+        return Cover.of(self.graph)
+
+    def labelled(self, strings: Strings, whole: bool = False) -> Sample:
+        """A Mealy machine gives traces, unless only the last output of each `whole` string counts.
+
+        A string whose label is a don't-care is left out. In a trace, such a step's label is `-`.
+        """
+        per_step = self.machine.kind == "mealy" and not whole
+        codes = machine_outputs(self.machine, strings, per_step)
+        if not per_step and MISSING in codes:
+            strings, codes = strings.take(codes != MISSING), codes[codes != MISSING]
+        outputs, used = self.machine.output_alphabet, np.unique(codes)
+        names = [unused_name("-", outputs) if code == MISSING else outputs[code] for code in used]
+        binary = set(outputs) | set(names) <= set(alphabets.BINARY)
+        classes = alphabets.BINARY if binary else alphabets.sorted_alphabet(names)
+        recode = np.array([classes.index(name) for name in names], np.int32)
+        return Sample.from_codes(
+            strings, recode[used.searchsorted(codes)], classes, per_step=per_step
+        )
