@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Unpack, overload
 
+import dmmkit
 from dmmkit import automata, logic
 from dmmkit.analysis import resolve
 from dmmkit.analysis.comparison import Comparison, Difference, check_length
@@ -14,28 +15,51 @@ from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import BINARY, Word
 
 if TYPE_CHECKING:
+    from dmmkit.analysis.scores import Score
     from dmmkit.automata.automaton import Automaton
+    from dmmkit.data.sample import Sample
     from dmmkit.logic.bdd import Bdd
     from dmmkit.logic.function import MappingFunction
 
 _QUICKLY_BUILT = 2**16  # States of a function's machine.
 
 
-@takes_reading
+@overload
 def compare(
     first: MachineLike,
-    second: MachineLike,
+    second: Machine,
     *,
     max_length: int | None = None,
     **reading: Unpack[Reading],
-) -> Comparison:
+) -> Comparison: ...
+@overload
+def compare(
+    first: MachineLike,
+    second: "MachineLike | Sample",
+    *,
+    max_length: int | None = None,
+    **reading: Unpack[Reading],
+) -> "Comparison | Score": ...
+@takes_reading
+def compare(
+    first: MachineLike,
+    second: "MachineLike | Sample",
+    *,
+    max_length: int | None = None,
+    **reading: Unpack[Reading],
+) -> "Comparison | Score":
     """Whether two machines give the same outputs on every string, where both are specified.
 
     An option is a pair of values, one for each machine, or one value for those that it fits.
+    If one of the two is a sample or its file, the result is the machine's `Score` on it.
     """
     if max_length is not None:
         check_length(max_length)
-    one, other = resolve.pair(first, second, **reading)
+    try:
+        one, other = resolve.pair(first, second, **reading)
+    except resolve.HoldsSample as held:
+        machine = resolve.beside(second if held.spec is first else first, held.sample, reading)
+        return dmmkit.Score.of(machine, held.sample, max_length)
     return Comparison(*_difference(one, other), one, other, max_length)
 
 

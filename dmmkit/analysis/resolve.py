@@ -33,13 +33,13 @@ _LOOKS_LIKE_PATTERN = re.compile(r"[*?]\s*(?:$|[|)+])|\)\s*\*|\{[0-9,]+\}")
 class HoldsSample(MachineError):
     """Where a sample will do as well as a machine, catch this: the file is then read only once."""
 
-    def __init__(self, name: object, sample: "Sample") -> None:
-        super().__init__(name, sample)
-        self.sample = sample
+    def __init__(self, spec: object, sample: "Sample") -> None:
+        super().__init__(spec, sample)
+        self.spec, self.sample = spec, sample
 
     def __str__(self) -> str:
         return (
-            f"{self.args[0]} holds labelled strings, not a machine: `learn` and `compare` take "
+            f"{self.spec} holds labelled strings, not a machine: `learn` and `compare` take "
             "those. If it is a truth table, add --format truth-table."
         )
 
@@ -96,6 +96,14 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
         for key in {"depth", "start", "taps"} & (refusals := unfit[0] | unfit[1]).keys():
             raise refusals[key]
     return [found[0], found[1]]
+
+
+def beside(spec: MachineLike, sample: "Sample", reading: Reading) -> Machine:
+    """A `deterministic` machine that will meet a sample, as one of a `pair` meets the other."""
+    if is_pattern(spec):
+        spec, reading = _patterns([str(spec)], reading, sample)[0], reading | {"alphabet": None}
+    own, shared = _dealt(reading)
+    return _fitted(spec, own[0], shared)[0]
 
 
 def is_pattern(spec: object) -> TypeGuard[str]:
@@ -180,7 +188,9 @@ def _alphabet(reading: Reading) -> Alphabet | None:
     return None if given is None else alphabets.listed(given)
 
 
-def _patterns(texts: list[str], reading: Reading, beside: Machine | None) -> list[Machine]:
+def _patterns(
+    texts: list[str], reading: Reading, beside: "Machine | Sample | None"
+) -> list[Machine]:
     alphabet = _alphabet(reading)
     met = None if beside is None or alphabet else beside.alphabet or None
     return list(automata.pattern_automata(texts, alphabet, met))
@@ -200,7 +210,7 @@ def _found(spec: MachineLike, reading: Reading) -> Machine:
     if is_a(spec, "sympy", "Basic"):
         return dmmkit.MappingFunction.from_sympy(spec, taps=reading.get("taps"))
     if isinstance(spec, dmmkit.Sample):
-        raise HoldsSample("A Sample", spec)
+        raise HoldsSample(spec, spec)
     found = dmmkit.from_networkx(spec) if is_a(spec, "networkx", "Graph") else native(spec)
     if isinstance(found, Machine):
         return found

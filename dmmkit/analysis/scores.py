@@ -43,6 +43,16 @@ class Score:
     foreign: int = 0
     """Strings with a symbol outside the alphabet. An acceptor rejects them; others are wrong."""
 
+    @staticmethod
+    def of(machine: Machine, sample: Sample, max_length: int | None = None) -> "Score":
+        """A machine's score on the strings of a sample, or on those up to a length."""
+        machine.require_start()
+        if max_length is not None:
+            sample = sample.take(sample.strings.lengths <= max_length)
+        if not sample.codes.size:
+            raise SampleError("There is no labelled string to compare the machine with.")
+        return machine_score(machine, sample)
+
     @property
     def strings(self) -> int:
         return int(self.sample.counts.sum())
@@ -158,13 +168,6 @@ class Score:
         if self.foreign:
             lines.append(f"Symbols that it lacks occur in {counted(self.foreign, 'string')}.")
         return "\n".join(filter(None, [*lines, self.confusion_text()]))
-
-
-def compare_with_sample(machine: Machine, sample: Sample) -> Score:
-    if not sample.codes.size:
-        raise SampleError("The sample has no labels to compare the machine with.")
-    machine.require_start()
-    return machine_score(machine, sample)
 
 
 def machine_score(machine: Machine, sample: Sample, name: str = "") -> Score:

@@ -12,7 +12,9 @@ from dmmkit.cli.common import Json, show, with_reading, working
 @with_reading
 def compare(
     first: Annotated[str, typer.Argument(metavar="A", help="A MACHINE.")],
-    second: Annotated[str, typer.Argument(metavar="B", help="Another MACHINE.")],
+    second: Annotated[
+        str, typer.Argument(metavar="B", help="Another MACHINE, or labelled strings.")
+    ],
     *,
     max_length: Annotated[
         int | None, typer.Option(help="Count the differing strings of each length up to this.")

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from dmmkit.data import alphabets, traces
 from dmmkit.data.alphabets import BINARY, Alphabet, Word
+from dmmkit.data.prefix_tree import PrefixTree
 from dmmkit.data.strings import Strings, frozen
 from dmmkit.errors import MachineError, SampleError
-from dmmkit.support import phrases
-from dmmkit.support.kernels import kernel
+from dmmkit.support import hashing, phrases
 
 Label = bool | str
 
@@ -158,8 +158,10 @@ class Sample:
     def _places(self) -> NDArray[np.int64]:
         """For each label, the position of the first that is about the same string."""
         if not self.per_step:
-            return first_occurrences(self.strings)
-        return traces.first_prefixes(self.strings)
+            return first_occurrences(self.strings).astype(np.int64)
+        nodes = PrefixTree.of(self.strings).steps()
+        _, firsts, which = np.unique(nodes, return_index=True, return_inverse=True)
+        return firsts[which]
 
     def whole(self) -> "Sample":
         """A label for each string: of traces, each distinct prefix with its last output."""
@@ -259,34 +261,6 @@ def _coded(
     return np.array(alphabets.encode(used, names), np.intp)[codes].reshape(marks.shape), names
 
 
-def first_occurrences(strings: Strings) -> NDArray[np.int64]:
+def first_occurrences(strings: Strings) -> NDArray[np.int32]:
     """For each string, the position of the first that equals it."""
-    return _first_occurrences(strings.symbols, strings.offsets)
-
-
-@kernel(interpret_small=True)
-def _first_occurrences(symbols: NDArray[np.int32], offsets: NDArray[np.int64]) -> NDArray[np.int64]:
-    first = np.empty(len(offsets) - 1, np.int64)
-    size = 2
-    while size < 2 * len(first):
-        size *= 2
-    slots = np.full(size, -1, np.int32)
-    for string in range(len(first)):
-        begin, length = offsets[string], offsets[string + 1] - offsets[string]
-        value = np.uint64(length)
-        for position in range(begin, begin + length):
-            value = (value + np.uint64(symbols[position])) * np.uint64(0x9E3779B97F4A7C15)
-            value ^= value >> np.uint64(32)
-        slot = np.int64(value >> np.uint64(32)) & (size - 1)
-        while slots[slot] >= 0:
-            other, matched = offsets[slots[slot]], 0
-            if offsets[slots[slot] + 1] - other == length:
-                while matched < length and symbols[other + matched] == symbols[begin + matched]:
-                    matched += 1
-                if matched == length:
-                    break
-            slot = (slot + 1) & (size - 1)
-        if slots[slot] < 0:
-            slots[slot] = string
-        first[string] = slots[slot]
-    return first
+    return hashing.first_equal_runs(strings.symbols, strings.offsets)

@@ -33,19 +33,3 @@ def at_each_step(
     cuts = np.flatnonzero(np.diff(lengths.cumsum() // _BATCH_SYMBOLS)) + 1
     batches = np.split(np.arange(len(lengths)), cuts)
     return np.concatenate([answer(prefixes(strings, each, lengths[each])) for each in batches])
-
-
-def first_prefixes(strings: Strings) -> NDArray[np.int64]:
-    """For each step, the first step that ends an equal prefix. It goes a depth at a time."""
-    symbols, offsets, begun = strings.symbols, strings.offsets, strings.lengths > 0
-    first, steps, ends = np.arange(len(symbols)), offsets[:-1][begun], offsets[1:][begun]
-    keys = symbols[steps].astype(np.int64)
-    while len(steps):
-        _, leaders, which, sizes = np.unique(
-            keys, return_index=True, return_inverse=True, return_counts=True
-        )
-        first[steps] = steps[leaders][which]
-        going = (sizes[which] > 1) & (steps + 1 < ends)  # A prefix seen once stays alone.
-        steps, ends = steps[going] + 1, ends[going]
-        keys = which[going] * len(strings.alphabet) + symbols[steps]
-    return first

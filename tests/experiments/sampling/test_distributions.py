@@ -66,7 +66,7 @@ def test_a_cover_takes_every_transition_and_fixes_the_machine(kind, seed):
 
 @pytest.mark.parametrize("kind", ["dfa", "moore", "mealy"])
 def test_adversarial_strings_come_in_pairs_one_edit_apart(kind):
-    machine = random_machine(kind, 1)
+    machine = random_machine(kind, 3)
     drawn = dmmkit.sample(machine, distribution="adversarial", min_length=5, max_length=9, size=300)
     words = list(drawn.strings)
     assert len(set(words)) == 300 and {len(word) for word in words} == {5, 6, 7, 8, 9}
