@@ -22,11 +22,12 @@ from .analysis.operations import (
 )
 from .analysis.resolve import machine as machine
 from .analysis.run import run as run
-from .analysis.verdict import Verdict as Verdict
 from .analysis.scores import Score as Score
+from .analysis.verdict import Verdict as Verdict
 from .automata.automaton import Automaton as Automaton
 from .automata.machine import Machine as Machine
 from .automata.nfa import NFA as NFA
+from .data.prefix_tree import PrefixTree as PrefixTree
 from .data.sample import Sample as Sample
 from .data.strings import Strings as Strings
 from .drawing.draw import draw as draw, to_graphviz as to_graphviz
@@ -70,6 +71,7 @@ from .models.architecture import (
     Layer as Layer,
     WeightMap as WeightMap,
 )
+from .models.automaton_model import AutomatonModel as AutomatonModel
 from .models.conformance import check_learner as check_learner
 from .models.discovery import learners as learners, make_learner as make_learner
 from .models.model_file import load_model as load_model, save_model as save_model

@@ -112,22 +112,6 @@ WINDOWS = Limit("WINDOWS", 2**24, "Windows that extraction may enumerate.")
 BRANCH_PLACES = Limit(
     "BRANCH_PLACES", 2**25, "Branches times depth in one extraction, unless seconds are given."
 )
-TREE_NODES = Limit(
-    "TREE_NODES", 2**21, "Prefixes of a sample given to state merging, nearly 1 kB each."
-)
-TRAINING_INPUTS = Limit(
-    "TRAINING_INPUTS", 2**31, "Strings times input units of a delay network, 1 byte each."
-)
-CONNECTIONS = Limit(
-    "CONNECTIONS", 2**24, "Connections of a delay network unrolled in time, padding included."
-)
-PRIOR_TERMS = Limit("PRIOR_TERMS", 1024, "Product terms of a prior, one hidden unit each.")
-RECURRENT_WEIGHTS = Limit(
-    "RECURRENT_WEIGHTS", 2**22, "Weights of a recurrent network, 24 bytes each in training."
-)
-RTRL_SENSITIVITIES = Limit(
-    "RTRL_SENSITIVITIES", 2**20, "Units times weights for RTRL, which sums them all for each unit."
-)
 GATED_WEIGHTS = Limit("GATED_WEIGHTS", 2**26, "Weights of a GRU or LSTM, 16 bytes each.")
 GATED_LAYERS = Limit("GATED_LAYERS", 64, "Layers of a GRU or LSTM.")
 REFINEMENTS = Limit("REFINEMENTS", 30, "Rounds of `learn --refine`.")
