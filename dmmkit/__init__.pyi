@@ -96,5 +96,7 @@ from .models.windowed import (
 from .models.wired import Wire as Wire, WiredModel as WiredModel
 from .support import progress as progress
 from .support.kernels import kernel as kernel
+from .teaching.grade import grade as grade
+from .teaching.steps import steps as steps
 
 __version__: str

@@ -82,6 +82,7 @@ FILE_BYTES = Limit("FILE_BYTES", 2**30, "Size of a file that is read into memory
 STRINGS = Limit("STRINGS", 2**24, "Strings in a sample.")
 SYMBOLS = Limit("SYMBOLS", 2**28, "Total length of a sample's strings, 4 bytes a symbol.")
 REGEX_SIZE = Limit("REGEX_SIZE", 2**20, "Parts and edges of a pattern, its repeats written out.")
+STEPS_STATES = Limit("STEPS_STATES", 128, "States whose pairs `--steps` charts one by one.")
 PATTERN_LENGTH = Limit("PATTERN_LENGTH", 100_000, "Characters of a pattern made from a machine.")
 LENGTH = Limit("LENGTH", 100_000, "Length of strings that are drawn for a sample, or counted.")
 LISTED_ROWS = Limit("LISTED_ROWS", 2**24, "Edges or windows that a file lists one by one.")

@@ -4,10 +4,12 @@ from typing import Unpack, cast
 
 import dmmkit
 from dmmkit.analysis import resolve
+from dmmkit.analysis.minimize import as_kind
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
-from dmmkit.errors import UsageError, unknown
-from dmmkit.formats.registry import ZEROS, load, names_one_format, output_format, save
+from dmmkit.errors import UsageError
+from dmmkit.formats.registry import ZEROS, encoded, file_path, load, names_one_format, output_format
+from dmmkit.formats.source import Hardware
 from dmmkit.formats.values import Value
 from dmmkit.support import files
 from dmmkit.support.files import PathLike
@@ -18,36 +20,44 @@ _LOADING = ("format", "output", "depth", "start", "taps")
 @takes_reading
 def convert(
     machine: "MachineLike | dmmkit.Sample",
-    path: PathLike,
+    path: PathLike | None = None,
     *,
     kind: str | None = None,
     to: str | None = None,
+    encoding: str | None = None,
+    equations: bool = False,
+    testbench: bool | PathLike = False,
     force: bool = False,
     **reading: Unpack[Reading],
-) -> Value:
-    """Write a machine or a sample to `path`, and return what was written.
+) -> "Value | str":
+    """Write a machine or a sample to `path`, and return it. With no `path`, return the text.
 
     It is unchanged unless `kind` is `mealy` or `moore`. `format` is the input file's format and
     `to` the output's; where only the output needs one, `format` serves for it. Only with `force`
-    may `path` be the input.
+    may `path` be the input. The options for Verilog are those of `save`.
     """
+    if path is None and to is None:
+        raise UsageError("Name a file with -o FILE, or a format to print with --to NAME.")
+    hardware, place = (
+        Hardware(encoding, equations, testbench),
+        file_path("-" if path is None else path),
+    )
     file = cast(PathLike, machine) if resolve.is_file(machine) else None
-    needless = not file or (names_one_format(file) and not names_one_format(path))
+    needless = not file or (names_one_format(file) and not names_one_format(place))
     if to is None and needless and not (file and reading.get("format") in ZEROS):
         to = reading.pop("format", None)
-    output_format(path, to)
-    files.refuse_overwriting(machine, path, force)
-    kind = kind and str(kind).lower()
-    if kind not in (None, "mealy", "moore"):
-        raise UsageError(unknown("kind of machine", kind, ("mealy", "moore")))
+    output_format(place, to)
+    for each in (place, hardware.testbench_path(place)):
+        files.refuse_overwriting(machine, each, force)
     value = machine
     if file:
         value = load(file, **{key: reading.pop(key, None) for key in _LOADING})  # type: ignore[misc]
     if isinstance(value, str | Machine) or not isinstance(value, dmmkit.Sample):
-        value = resolve.machine(value, **reading)
-        if kind:
-            value = dmmkit.as_mealy(value) if kind == "mealy" else dmmkit.as_moore(value)
+        value = as_kind(resolve.machine(value, **reading), kind)
     elif kind or any(option is not None for option in reading.values()):
         raise UsageError("These options are for a machine, and these are labelled strings.")
-    save(value, path, format=to)
+    data = encoded(value, place, to, hardware)
+    if path is None:
+        return data.decode().removesuffix("\n")
+    files.write(path, data)
     return value

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Unpack
 
 from dmmkit import automata, limits, logic
 from dmmkit.analysis import resolve
+from dmmkit.analysis.naming import MOST_NAMED, merged_names
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
+from dmmkit.errors import UsageError, unknown
 
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
@@ -17,16 +19,50 @@ _DEEPEST_LISTED = 16  # A deeper function's windows are merged before they are l
 
 
 @takes_reading
-def minimize(machine: MachineLike, **reading: Unpack[Reading]) -> "Automaton":
+def minimize(
+    machine: MachineLike,
+    *,
+    kind: str | None = None,
+    keep_names: bool = False,
+    **reading: Unpack[Reading],
+) -> "Automaton":
     """The minimal complete machine. Without don't-cares, equal behaviour gives an equal result.
 
-    States are numbered breadth first from the start, and symbols are sorted. If a limit ends the
-    search among don't-cares, the result is the smallest found, and a warning gives the bounds.
+    States are numbered breadth first from the start, and symbols are sorted. With `keep_names` each
+    is named for the old states that it holds. `kind` makes it a `mealy` or a `moore` machine. If a
+    limit ends the search among don't-cares, a warning gives the bounds of the result's size.
     """
-    minimal, at_least = smallest(resolve.machine(machine, **reading))
+    found = of_kind(resolve.machine(machine, **reading), kind)
+    if keep_names:
+        (minimal, at_least, *_), members = reduction(found)
+        minimal = minimal.named(merged_names(members))
+    else:
+        minimal, at_least = smallest(found)
     if at_least < minimal.n_states:
         warnings.warn(bounds_text(at_least, minimal.n_states), stacklevel=3)
     return minimal
+
+
+def as_kind(machine: Machine, kind: str | None) -> Machine:
+    if kind is None:
+        return machine
+    if (wanted := str(kind).lower()) not in ("mealy", "moore"):
+        raise UsageError(unknown("kind of machine", kind, ("mealy", "moore")))
+    recode = automata.recode
+    return (recode.as_mealy if wanted == "mealy" else recode.as_moore)(machine.listed())
+
+
+def of_kind(machine: Machine, kind: str | None) -> Machine:
+    """`as_kind`, for minimizing next.
+
+    A Mealy machine is minimized first: the output that a Moore start takes depends on the edges
+    that enter it, and a poor choice would cost a state.
+    """
+    if kind is None or machine.has_dont_cares:
+        return as_kind(machine, kind)
+    if machine.kind == "mealy" or machine.written_states > MOST_NAMED:
+        machine = minimize(machine, keep_names=machine.written_states <= MOST_NAMED)
+    return as_kind(machine, kind)
 
 
 def smallest(machine: Machine) -> tuple["Automaton", int]:

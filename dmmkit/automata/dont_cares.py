@@ -67,7 +67,9 @@ class Reduction(NamedTuple):
                 members[each].append(state)
         if self.sets is None:
             return members
-        return [sorted(state for each in held for state in members[each]) for held in self.sets]
+        # A state that is specified nowhere is in no set, and any new state will do for it.
+        sets = [[*self.sets[0], *set(range(len(members))).difference(*self.sets)], *self.sets[1:]]
+        return [sorted(state for each in held for state in members[each]) for held in sets]
 
 
 def fewest_states(machine: Automaton) -> Reduction:

@@ -5,14 +5,16 @@ from typing import Annotated
 import typer
 
 import dmmkit
+from dmmkit import teaching
 from dmmkit.analysis.reading import Reading
-from dmmkit.cli.common import Json, Machine, show, with_reading, working
+from dmmkit.cli.common import Json, Machine, ShowSteps, show, with_reading, working
 
 
 @with_reading
 def check(
     machine: Machine,
     *,
+    steps: ShowSteps = False,
     finite_memory: Annotated[
         bool, typer.Option("--finite-memory", help="Also find Kohavi's finite-memory order.")
     ] = False,
@@ -23,9 +25,9 @@ def check(
 
     Exits with 1 if it is not, and with 3 if a limit leaves that open.
     """
-    verdict = working(
-        "Checking", lambda: dmmkit.check(machine, finite_memory=finite_memory, **reading)
-    )
-    show(verdict, as_json)
+    found = working("Reading", lambda: dmmkit.machine(machine, **reading))
+    work = working("Charting", lambda: dmmkit.steps(found)) if steps else None
+    verdict = working("Checking", lambda: dmmkit.check(found, finite_memory=finite_memory))
+    show(verdict if work is None else teaching.steps.Worked(verdict, work), as_json)
     undecided = verdict.minimal is None and verdict.kind != "nfa"
     raise typer.Exit(3 if undecided else int(verdict.minimal is False))

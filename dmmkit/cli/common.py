@@ -63,6 +63,12 @@ Workers = Annotated[int | None, typer.Option(metavar="N", help="Processes; by de
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
 ]
+Kind = Annotated[
+    str | None, typer.Option("--as", metavar="mealy|moore", help="Make it a machine with outputs.")
+]
+ShowSteps = Annotated[
+    bool, typer.Option("--steps", help="Show the work: subsets, partitions, implication chart.")
+]
 Overwrite = Annotated[bool, typer.Option("--force", help="Let -o replace an input.")]
 Force = Annotated[bool, typer.Option("--force", help="Discard the results in DIR and start again.")]
 

@@ -7,32 +7,57 @@ from typing import Annotated
 import typer
 
 import dmmkit
+from dmmkit import formats
 from dmmkit.analysis.reading import Reading
-from dmmkit.cli.common import Json, Machine, Overwrite, To, with_reading, working
+from dmmkit.cli.common import Json, Kind, Machine, Overwrite, To, with_reading, working
+from dmmkit.errors import UsageError
 
 
 @with_reading
 def convert(
     machine: Machine,
+    # An option cannot take a value or none, so the file of `--testbench [FILE]` is an argument.
+    bench: Annotated[Path | None, typer.Argument(hidden=True, metavar="")] = None,
     *,
     path: Annotated[
-        Path, typer.Option("-o", "--out", metavar="FILE", help="Where to write it; - prints it.")
-    ],
-    kind: Annotated[
-        str | None,
-        typer.Option("--as", metavar="mealy|moore", help="Make it a machine with outputs."),
+        Path | None,
+        typer.Option("-o", "--out", metavar="FILE", help="Where to write it, if not to print it."),
     ] = None,
     to: To = None,
+    kind: Kind = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="binary|gray|one-hot", help="Verilog: the states' codes.")
+    ] = None,
+    equations: Annotated[
+        bool, typer.Option("--equations", help="Verilog: next-state equations, in place of case.")
+    ] = False,
+    testbench: Annotated[
+        bool,
+        typer.Option("--testbench", help="Verilog: also write NAME_tb.v, or the file named next."),
+    ] = False,
     force: Overwrite = False,
     reading: Reading,
     as_json: Json = False,
 ) -> None:
     """Write a machine, or labelled strings, in another format.
 
-    The extension picks it: .json .dot .jff .att .kiss2 .pla .v .txt .csv .tsv
+    The extension picks it: .json .dot .jff .att .kiss2 .pla .v .txt .csv .tsv. For a pattern, use
+    --to regex or --to textbook.
     """
-    working(
+    if bench is not None and not testbench:
+        raise UsageError(f"To write {bench}, put -o before it.")
+    result = working(
         "Converting",
-        lambda: dmmkit.convert(machine, path, kind=kind, to=to, force=force, **reading),
-    )
-    print(json.dumps({"path": str(path)}) if as_json else f"Wrote {path}.")
+        lambda: dmmkit.convert(
+            machine, path, kind=kind, to=to, encoding=encoding, equations=equations,
+            testbench=bench or testbench, force=force, **reading,
+        ),
+    )  # fmt: skip
+    if path is None:
+        key = "pattern" if to in ("regex", "textbook") else "text"
+        print(json.dumps({key: result}) if as_json else result)
+        return
+    written = {"path": str(path)}
+    second = formats.source.Hardware(testbench=bench or testbench).testbench_path(path)
+    written |= {} if second in (None, path) else {"testbench": str(second)}
+    print(json.dumps(written) if as_json else f"Wrote {' and '.join(written.values())}.")

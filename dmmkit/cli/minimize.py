@@ -5,8 +5,19 @@ from typing import Annotated
 
 import typer
 
+from dmmkit import teaching
 from dmmkit.analysis.reading import Reading
-from dmmkit.cli.common import Json, Machine, Overwrite, To, show, with_reading, working
+from dmmkit.cli.common import (
+    Json,
+    Kind,
+    Machine,
+    Overwrite,
+    ShowSteps,
+    To,
+    show,
+    with_reading,
+    working,
+)
 
 
 @with_reading
@@ -14,9 +25,18 @@ def minimize(
     machine: Machine,
     *,
     path: Annotated[
-        Path | None, typer.Option("-o", "--out", metavar="FILE", help="Where to write it.")
+        Path | None,
+        typer.Option(
+            "-o", "--out", metavar="FILE", help="Where to write it; .tex takes the steps."
+        ),
     ] = None,
     to: To = None,
+    kind: Kind = None,
+    steps: ShowSteps = False,
+    latex: Annotated[bool, typer.Option("--latex", help="Print the steps as LaTeX.")] = False,
+    keep_names: Annotated[
+        bool, typer.Option("--keep-names", help="In the file too, name states for their members.")
+    ] = False,
     classes: Annotated[
         bool, typer.Option("--classes", help="Show which old states each new one holds.")
     ] = False,
@@ -25,9 +45,11 @@ def minimize(
     as_json: Json = False,
 ) -> None:
     """Write the minimal machine, or print a small one's table."""
-    from dmmkit.analysis.minimization import minimization
-
-    show(
-        working("Minimizing", lambda: minimization(machine, path, to, classes, force, **reading)),
-        as_json,
-    )
+    result = working(
+        "Minimizing",
+        lambda: teaching.minimization.minimization(
+            machine, path, reading, to=to, kind=kind, classes=classes, steps=steps or latex,
+            latex=latex, keep_names=keep_names, force=force,
+        ),
+    )  # fmt: skip
+    show(result, as_json)

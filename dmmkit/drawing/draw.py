@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple, Unpack
 import dmmkit
 from dmmkit import logic
 from dmmkit.analysis import resolve
+from dmmkit.analysis.naming import MOST_NAMED
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data.typed import typed_word
-from dmmkit.drawing import backends, pictures, shapes, text
+from dmmkit.drawing import backends, pictures, shapes
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.drawing.layout.choose import LAYOUTS
 from dmmkit.drawing.pictures import diagram as diagrams
@@ -115,7 +116,10 @@ def draw(
         files.write(path, backends.dot.dot_text(state_diagram(subject, showing), plain))
         return
     picture = _picture(
-        subject, view, showing, (_title(machine, "first"), _title(against, "second"))
+        subject,
+        view,
+        showing,
+        (phrases.title(machine, "the first"), phrases.title(against, "the second")),
     )
     files.write(
         path, encoded(picture if caption else shapes.without_captions(picture), format, plain)
@@ -204,10 +208,6 @@ def _is_combinational(machine: Machine) -> bool:
     return not machine.is_listed and isinstance(machine, logic.combinational.Combinational)
 
 
-def _title(spec: object, place: str) -> str:
-    return text.shortened(str(spec), 48) if isinstance(spec, str | Path) else f"the {place}"
-
-
 def _picture(
     subject: Machine | DrawableModel, view: str, showing: Showing, titles: tuple[str, str]
 ) -> Group:
@@ -236,7 +236,7 @@ def _logic(machine: Machine) -> "dmmkit.MappingFunction | dmmkit.Circuit":
 
 
 def _minimal(machine: Machine) -> Machine:
-    return dmmkit.minimize(machine)
+    return dmmkit.minimize(machine, keep_names=machine.written_states <= MOST_NAMED)
 
 
 def state_diagram(machine: Machine, showing: Showing) -> Diagram:

@@ -1,2 +1,7 @@
 # What is imported on first use, so that naming a formula waits for none of it.
-from . import interchange as interchange, recognize as recognize, workbook as workbook
+from . import (
+    interchange as interchange,
+    recognize as recognize,
+    source as source,
+    workbook as workbook,
+)

@@ -9,7 +9,7 @@ import dmmkit
 from dmmkit import formats
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import DmmkitError, FileError, UsageError, unknown
-from dmmkit.formats.source import Source, Target, Unfit
+from dmmkit.formats.source import Hardware, Source, Target, Unfit
 from dmmkit.formats.values import Content, Value, as_content, content_of, native
 from dmmkit.support import files
 from dmmkit.support.files import PathLike
@@ -35,8 +35,9 @@ class Format(NamedTuple):
 
 _COLUMNS: tuple[Content, ...] = ("function", "combinational")
 _EQUATIONS: tuple[Content, ...] = (*_COLUMNS, "circuit")
+_MACHINES: tuple[Content, ...] = ("states", *_EQUATIONS)
 FORMATS = {
-    "json": Format("json_file", "dmmkit's JSON", ("states", *_EQUATIONS), ".json"),
+    "json": Format("json_file", "dmmkit's JSON", _MACHINES, ".json"),
     "dot": Format("states.dot", "DOT", ("states",), ".dot .gv"),
     "jflap": Format("states.jflap", "JFLAP", ("states",), ".jff .jflap"),
     "att": Format("states.att", "AT&T text", ("states",), ".att"),
@@ -45,7 +46,9 @@ FORMATS = {
     "pla": Format("functions.pla", "PLA", _COLUMNS, ".pla"),
     "formula": Format("functions.formula", "A formula file", _EQUATIONS, ".formula"),
     "truth-table": Format("functions.truth_table", "A truth table", _COLUMNS),
-    "verilog": Format("functions.verilog", "Verilog", ("function",), ".v .sv"),
+    "verilog": Format("verilog.write", "Verilog", _MACHINES, ".v .sv"),
+    "regex": Format("pattern", "A pattern", _MACHINES),
+    "textbook": Format("pattern", "A pattern", _MACHINES),
     "abbadingo": Format("samples.abbadingo", "Abbadingo", ("sample",), ".abbadingo .abd"),
     "flare": Format("samples.flare", "FLaRe's format", ("sample",), ".tok"),
     "strings": Format("samples.labelled", "A table of labelled strings", ("sample",)),
@@ -79,7 +82,7 @@ def load(
     `output` picks a column of a PLA or a truth table. `start` names the start state. `depth` and
     `taps` are those of `dmmkit.parse`, for a file that holds a function.
     """
-    source = Source(_path(path), output, taps, start, ZEROS.get(str(format).lower()))
+    source = Source(file_path(path), output, taps, start, ZEROS.get(str(format).lower()))
     name = _input_format(source, format)
     if output not in (None, 0) and name not in ("pla", "truth-table"):
         raise UsageError(f"--output picks a column of a PLA or a truth table; {path} is neither.")
@@ -117,37 +120,54 @@ def _input_format(source: Source, format: str | None) -> str:
     raise _unknown_extension(source.path, "--format", *_ONLY_READ)
 
 
-def save(value: object, path: PathLike, *, format: str | None = None) -> None:
+def save(
+    value: object,
+    path: PathLike,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    equations: bool = False,
+    testbench: bool | PathLike = False,
+) -> None:
     """Write a machine or a sample, in the format that `format` or else the extension names.
 
-    The path `-` is standard output, which by default gets JSON, or CSV for a sample.
+    The path `-` is standard output, which by default gets JSON, or CSV for a sample. For Verilog:
+    the states' `encoding` is `binary`, `gray` or `one-hot`; the logic may be next-state
+    `equations`; and a `testbench` goes beside the module, or to the path that is given.
     """
-    path, own = _path(path), cast(Value, native(value))
+    hardware = Hardware(encoding, equations, testbench)
+    files.write(path, encoded(value, file_path(path), format, hardware))
+
+
+def encoded(value: object, path: Path, format: str | None, hardware: Hardware) -> bytes:
+    own = cast(Value, native(value))
     content = content_of(own)
     asked = output_format(path, format) or ("csv" if content == "sample" else "json")
+    if any(hardware) and asked != "verilog":
+        raise UsageError("--encoding, --equations and --testbench are for Verilog: a .v file.")
     names = _SHARED.get(asked, (asked,))
     chosen = next((FORMATS[n] for n in names if content in FORMATS[n].holds), FORMATS[names[0]])
     tabs = asked == "tsv" or (asked != "csv" and path.suffix.lower() in (".tsv", ".txt"))
-    target = Target(path, "\t" if tabs else ",")
+    target = Target(path, "\t" if tabs else ",", asked, hardware)
+    refusal = "" if files.is_standard_output(path) else f"Cannot write {path}. "
     try:
-        data = chosen.codec.write(as_content(own, chosen.holds), target).encode()
+        return chosen.codec.write(as_content(own, chosen.holds), target).encode()
     except Unfit as error:
-        raise FileError(f"Cannot write {path}. {chosen.title} {error}") from None
+        raise FileError(f"{refusal}{chosen.title} {error}") from None
     except UnicodeEncodeError:
-        raise FileError(f"Cannot write {path}: a name or a symbol is not valid Unicode.") from None
-    files.write(path, data)
+        raise FileError(f"{refusal}A name or a symbol is not valid Unicode.") from None
 
 
 def output_format(path: PathLike, format: str | None = None) -> str:
     """The format that `save` would use, or "" for its default. It refuses a bad path early."""
-    name = _named(format) if format else _BY_EXTENSION.get(_path(path).suffix.lower(), "")
+    name = _named(format) if format else _BY_EXTENSION.get(file_path(path).suffix.lower(), "")
     if not name and not files.is_standard_output(path):
         raise _unknown_extension(Path(path), "--to (format= in Python)")
     return name
 
 
 def names_one_format(path: PathLike) -> bool:
-    return _BY_EXTENSION.get(_path(path).suffix.lower()) in FORMATS
+    return _BY_EXTENSION.get(file_path(path).suffix.lower()) in FORMATS
 
 
 def _named(format: str) -> str:
@@ -158,7 +178,7 @@ def _named(format: str) -> str:
     return name
 
 
-def _path(path: PathLike) -> Path:
+def file_path(path: PathLike) -> Path:
     try:
         return Path(path)
     except TypeError:

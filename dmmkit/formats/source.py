@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import lazy_loader
 
 from dmmkit import formats
-from dmmkit.errors import FileError, ReadingWarning
+from dmmkit.errors import FileError, ReadingWarning, UsageError
 from dmmkit.support import files
 
 charset_normalizer = lazy_loader.load("charset_normalizer")
@@ -73,11 +74,30 @@ class Source:
         return f"{self.path}{f', line {line}' if line else ''}: "
 
 
+class Hardware(NamedTuple):
+    """How Verilog is written. `save` explains each."""
+
+    encoding: str | None = None
+    equations: bool = False
+    testbench: bool | files.PathLike = False
+
+    def testbench_path(self, module: Path) -> Path | None:
+        if not isinstance(self.testbench, bool):
+            if (given := Path(self.testbench)).suffix.lower() not in (".v", ".sv"):
+                raise UsageError(f"A testbench goes to a .v or .sv file, not to {given}.")
+            return given
+        if not self.testbench or files.is_standard_output(module):
+            return module if self.testbench else None
+        return module.with_stem(f"{module.stem}_tb")
+
+
 @dataclass(frozen=True)
 class Target:
     path: Path
     separator: str = ","
     """Between the cells of a table."""
+    format: str = ""
+    hardware: Hardware = Hardware()  # noqa: RUF009
 
     def beside(self, path: Path, what: str) -> Path:
         """The path of a second file that the format needs."""

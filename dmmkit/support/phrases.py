@@ -1,5 +1,6 @@
 """How words, alphabets, counts and shares stand in a sentence."""
 
+import os
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from fractions import Fraction
 
 _RIBBON_WIDTH = 88
+_TITLE_WIDTH = 48
 
 
 def alphabet_text(alphabet: Sequence[str]) -> str:
@@ -66,3 +68,11 @@ def ribbon(rows: Sequence[Sequence[str]]) -> str:
     starts = range(1, max(2, *map(len, rows)), step)
     folds = (table([f"  {row[0]}", *row[at : at + step]] for row in rows) for at in starts)
     return "\n\n".join(folds)
+
+
+def title(spec: object, otherwise: str) -> str:
+    """What to call a machine: the text that named it, if there was one."""
+    if not isinstance(spec, str | os.PathLike):
+        return otherwise
+    name = " ".join(str(spec).split())
+    return visible(name if len(name) <= _TITLE_WIDTH else f"{name[:20]}…{name[-27:]}")

@@ -57,7 +57,7 @@ def test_compare_gives_an_option_to_the_machine_that_it_fits(cli):
 
 
 def test_minimize_prints_a_table_and_the_classes(cli):
-    assert "q2 holds 11" in cli("minimize", "u0 u1", "--classes").out
+    assert "00_10 holds 00, 10" in cli("minimize", "u0 u1", "--classes").out
     assert "-o FILE" in cli("minimize", "clouse-3").out
 
 

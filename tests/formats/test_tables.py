@@ -7,7 +7,8 @@ import pytest
 
 import dmmkit
 from dmmkit import Automaton, UsageError
-from dmmkit.formats.states.table import table_text
+from dmmkit.support import phrases
+from dmmkit.teaching.sections import state_table
 
 ENDS_IN_1 = Automaton([[0, 1], [0, 1]], [False, True])
 DELAY = Automaton.mealy([[0, 1], [0, 1]], [[0, 0], [1, 1]])
@@ -125,7 +126,7 @@ def test_symbols_may_share_a_name_with_a_role(read):
 
 @pytest.mark.parametrize("machine", [ENDS_IN_1, DELAY, dmmkit.as_moore(DELAY)])
 def test_the_terminals_table_can_be_pasted_into_a_file(read, machine):
-    assert read("t.txt", table_text(machine)) == machine
+    assert read("t.txt", phrases.table(state_table(machine))) == machine
 
 
 def test_outputs_and_free_names_of_a_truth_table(read):

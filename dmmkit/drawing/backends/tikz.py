@@ -11,7 +11,7 @@ from dmmkit.drawing.pictures import states
 from dmmkit.drawing.pictures.states import DrawnState, DrawnTransition
 from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
 
-_LIBRARIES = r"\usetikzlibrary{arrows.meta, automata, shapes.misc}"
+LIBRARIES = r"\usetikzlibrary{arrows.meta, automata, shapes.misc}"
 _SCALE = 0.77
 """Names and labels are set in the document's own type. This suits 10 points of Computer Modern."""
 _LONGEST_SIDE = 12_000
@@ -40,11 +40,9 @@ def tikz_text(picture: Group, standalone: bool, plain: bool = False) -> str:
         r"\end{tikzpicture}",
     ]
     if not standalone:
-        return "\n".join(
-            [rf"% Needs \usepackage[T1]{{fontenc}}, tikz and {_LIBRARIES}", *lines, ""]
-        )
+        return "\n".join([rf"% Needs \usepackage[T1]{{fontenc}}, tikz and {LIBRARIES}", *lines, ""])
     preamble = [r"\documentclass[tikz, border=4pt]{standalone}", r"\usepackage[T1]{fontenc}"]
-    preamble += [r"\usepackage{lmodern}", _LIBRARIES, r"\begin{document}"]
+    preamble += [r"\usepackage{lmodern}", LIBRARIES, r"\begin{document}"]
     return "\n".join([*preamble, *lines, r"\end{document}", ""])
 
 

@@ -6,10 +6,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.machine import MISSING, Kind, Machine
-from dmmkit.data import symbol_sets
 from dmmkit.errors import FileError
 from dmmkit.formats.source import Source, Target, Unfit, shown
 from dmmkit.formats.states import flip_flops, table_layout
@@ -19,7 +17,6 @@ from dmmkit.formats.states.diagram import (
     Builder,
     Diagram,
     Listed,
-    diagram_of,
     distinct,
     input_cubes,
     plain_diagram,
@@ -254,32 +251,3 @@ def _edge_rows(
     outputs = [*outputs, ""]
     for state, symbol, end, edge in rows:
         yield [names[state], symbol, end, starts[state], outputs[edge if mealy else state]]
-
-
-def table_text(machine: Automaton) -> str:
-    """A small machine's table for the terminal: `->` marks the start, and `*` accepting states."""
-    diagram = diagram_of(machine)
-    names, outputs = diagram.names, spelled(diagram.outputs, [*machine.output_alphabet, "-"])
-    cells = spelled(diagram.edges.targets, [*names, "-"])
-    if machine.kind == "mealy":
-        cells = [f"{name}/{output}" for name, output in zip(cells, outputs, strict=True)]
-    starred = machine.kind == "dfa" and not machine.has_dont_cares
-    marks = [
-        "->" * (state in diagram.starts) + "*" * (starred and outputs[state] == "1")
-        for state in range(len(names))
-    ]
-    indent = max(map(len, marks))
-    states = [f"{mark:>{indent}} {name}" for mark, name in zip(marks, names, strict=True)]
-    columns = [[f"{'':{indent}} state", *states]]
-    if symbol_sets.has_sets(machine.symbols, symbol_sets.Cube):  # Each state has cubes of its own.
-        inputs = spelled(diagram.edges.labels, diagram.edges.symbols)
-        columns = [columns[0][:1] + spelled(diagram.edges.sources, states)]
-        columns += [["input", *inputs], ["next", *cells]]
-        outputs = outputs if machine.kind == "mealy" else spelled(diagram.edges.sources, outputs)
-    else:
-        columns += _grid(diagram, diagram.edges.symbols, cells, "-", str)
-    if machine.kind != "mealy" and not starred:
-        columns.append(["output", *outputs])
-    widths = [max(map(len, column)) for column in columns]
-    rows = zip(*columns, strict=True)
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from dmmkit.data import alphabets, symbol_sets
-from dmmkit.formats.values import Unfit
+from dmmkit.formats.source import Unfit
 from dmmkit.formats.verilog.names import Scope
 
 _NUMERAL = re.compile("0|[1-9][0-9]{0,8}")

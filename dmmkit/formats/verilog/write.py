@@ -1,5 +1,6 @@
 """Any machine as a module of Verilog-2001, and its testbench."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NoReturn
@@ -7,7 +8,7 @@ from typing import NoReturn
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import UsageError, unknown
-from dmmkit.formats.source import Source
+from dmmkit.formats.source import Source, Target
 from dmmkit.formats.verilog import equations as state_equations, testbench
 from dmmkit.formats.verilog.gates import GateModule
 from dmmkit.formats.verilog.names import Scope
@@ -15,13 +16,26 @@ from dmmkit.formats.verilog.ports import Interface, Port
 from dmmkit.formats.verilog.states import ENCODINGS, StateModule
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.function import MappingFunction
+from dmmkit.support import files
 
 
 def read(source: Source) -> NoReturn:
     raise source.error("dmmkit writes Verilog but does not read it. Give the machine as KISS2.")
 
 
-def write(
+def write(machine: Machine, target: Target) -> str:
+    encoding, equations, _ = target.hardware
+    module = module_text(machine, target.path, encoding, equations)
+    if (place := target.hardware.testbench_path(target.path)) is None:
+        return module
+    bench = testbench_text(machine, target.path)
+    if os.path.realpath(place) == os.path.realpath(target.path):
+        return f"{module}\n{bench}"
+    files.write(place, bench)
+    return module
+
+
+def module_text(
     machine: Machine, path: Path, encoding: str | None = None, equations: bool = False
 ) -> str:
     """Functions and circuits keep their own registers, unless an `encoding` is asked for."""
@@ -38,8 +52,8 @@ def write(
     return _text(module.lines(state_equations.lines(module) if equations else None))
 
 
-def write_testbench(machine: Machine, path: Path) -> str:
-    """For the module that `write` gives for the same `path`."""
+def testbench_text(machine: Machine, path: Path) -> str:
+    """For the module that `module_text` gives for the same `path`."""
     is_listed = not isinstance(machine, MappingFunction | Circuit)
     tested = _listed(machine) if is_listed else machine
     return _text(testbench.lines(tested, _interface(machine, path), is_listed))

@@ -68,3 +68,12 @@ def test_tomita_s_languages_are_short(syntax):
 def test_refusals(machine, message):
     with pytest.raises(dmmkit.DmmkitError, match=message):
         pattern_of(dmmkit.machine(machine), "regex")
+
+
+def test_the_command_prints_the_pattern_alone(cli, tmp_path):
+    assert cli("convert", "u0 u1", "--to", "regex").out == "[01]*11\n"
+    assert cli("convert", "tomita-2", "--to", "textbook", "--json").json == {"pattern": "(10)*"}
+    cli("convert", "tomita-1", "--to", "regex", "-o", "p.txt")
+    assert (tmp_path / "p.txt").read_text() == "1*\n"
+    assert dmmkit.convert("regex:a|b", to="textbook") == "a+b"
+    assert cli("convert", "tomita-1").code == 2

@@ -11,7 +11,7 @@ from dmmkit import Automaton, MappingFunction
 from dmmkit.automata.edges import Edges
 from dmmkit.automata.sparse import from_edges
 from dmmkit.data.symbol_sets import cube
-from dmmkit.formats.verilog.write import write, write_testbench
+from dmmkit.formats.verilog.write import module_text, testbench_text as bench_text
 
 pytestmark = pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
 
@@ -80,7 +80,7 @@ def outputs_of(module, inputs, width, name="m", ports=".u(u), .y(y)", reset=-1):
 )
 def test_an_acceptor_answers_for_the_inputs_so_far(stem, name, function):
     inputs, reset = "".join(np.random.default_rng(1).choice(["0", "1"], 900)), 400
-    seen = outputs_of(write(function, Path(f"{stem}.v")), inputs, 1, name, reset=reset)
+    seen = outputs_of(module_text(function, Path(f"{stem}.v")), inputs, 1, name, reset=reset)
     runs = inputs[: reset + 1], inputs[reset + 1 :]
     expected = function.predict([run[: k + 1] for run in runs for k in range(len(run))])
     assert seen == list(map(str, expected.astype(int)))
@@ -98,7 +98,7 @@ def test_outputs_come_in_their_own_cycle(kind, encoding, equations):
     for column in columns:
         expected.append(outputs[state, column] if kind == "mealy" else outputs[state])
         state = table[state, column]
-    module = write(machine, Path("m.v"), encoding, equations)
+    module = module_text(machine, Path("m.v"), encoding, equations)
     assert outputs_of(module, [vectors[column] for column in columns], 3) == expected
 
 
@@ -106,7 +106,7 @@ def test_outputs_come_in_their_own_cycle(kind, encoding, equations):
 def test_a_circuit_s_ports_are_its_signals(encoding):
     circuit, inputs = dmmkit.parse(ADDER), RNG.choice(["00", "01", "10", "11"], 100).tolist()
     ports = ".a(u[1]), .b(u[0]), .s(y[1]), .o(y[0])"
-    module = write(circuit, Path("m.v"), encoding)
+    module = module_text(circuit, Path("m.v"), encoding)
     assert outputs_of(module, inputs, 2, ports=ports) == circuit.run(inputs)
 
 
@@ -114,7 +114,7 @@ def test_dont_cares_stay_open_until_equations_settle_them():
     function = dmmkit.parse("F(A,B) = m(0,2) + d(1)")
     kept, settled = (
         outputs_of(
-            write(function, Path("m.v"), equations=each),
+            module_text(function, Path("m.v"), equations=each),
             ["00", "01", "10", "11"],
             1,
             ports=".A(u[1]), .B(u[0]), .F(y)",
@@ -122,24 +122,28 @@ def test_dont_cares_stay_open_until_equations_settle_them():
         for each in (False, True)
     )
     assert (kept, settled) == (list("1x10"), list("1010"))
-    assert outputs_of(write(CUBES, Path("m.v")), ["100", "000", "100"], 2) == ["1x", "01", "xx"]
+    assert outputs_of(module_text(CUBES, Path("m.v")), ["100", "000", "100"], 2) == [
+        "1x",
+        "01",
+        "xx",
+    ]
 
 
 def test_states_keep_their_names_and_codes():
-    module = write(DEBOUNCER, Path("m.v"), "gray")
+    module = module_text(DEBOUNCER, Path("m.v"), "gray")
     codes = re.findall(r"localparam \[1:0\] (\w+) = 2'b(\d+)", module)
     assert codes == [("low", "00"), ("rising", "01"), ("high", "11"), ("falling", "10")]
     with pytest.raises(dmmkit.UsageError, match="one-hot"):
-        write(DEBOUNCER, Path("m.v"), "johnson")
+        module_text(DEBOUNCER, Path("m.v"), "johnson")
     with pytest.raises(dmmkit.DmmkitError, match="--alphabet"):
-        write(dmmkit.machine("regex:a."), Path("m.v"))
+        module_text(dmmkit.machine("regex:a."), Path("m.v"))
 
 
 @pytest.mark.parametrize("stem", ["context", "assert", "bool", "é"])
 def test_no_name_is_a_keyword_of_systemverilog(stem):
     path, circuit = Path(f"{stem}.sv"), dmmkit.parse("inputs do, rst; bit = do ^ rst ^ bit[k-1]")
     for machine in (VENDING, circuit):
-        done = simulate(write(machine, path), write_testbench(machine, path), standard="2012")
+        done = simulate(module_text(machine, path), bench_text(machine, path), standard="2012")
         assert done.stdout.startswith("PASS")
 
 
@@ -159,24 +163,41 @@ def test_no_name_is_a_keyword_of_systemverilog(stem):
 )
 def test_each_testbench_passes(machine, encoding, equations):
     machine, path = dmmkit.machine(machine), Path("m.v")
-    done = simulate(write(machine, path, encoding, equations), write_testbench(machine, path))
+    done = simulate(module_text(machine, path, encoding, equations), bench_text(machine, path))
     assert done.returncode == 0 and done.stdout.startswith("PASS")
 
 
 def test_the_testbench_catches_every_wrong_next_state():
-    bench = write_testbench(DEBOUNCER, Path("m.v"))
+    bench = bench_text(DEBOUNCER, Path("m.v"))
     for state, column, shift in np.ndindex(4, 2, 3):
         table = DEBOUNCER.transitions.copy()
         table[state, column] = (table[state, column] + 1 + shift) % 4
-        done = simulate(write(DEBOUNCER.changed(transitions=table), Path("m.v")), bench)
+        done = simulate(module_text(DEBOUNCER.changed(transitions=table), Path("m.v")), bench)
         assert done.returncode == 1 and "FAIL" in done.stdout and "PASS" not in done.stdout
 
 
 @pytest.mark.skipif(not shutil.which("yosys"), reason="needs Yosys")
 @pytest.mark.parametrize("machine", [DEBOUNCER, CUBES, VENDING])
 def test_the_synthesized_gates_have_no_latch_and_pass_the_testbench(machine):
-    Path("m.v").write_text(write(machine, Path("m.v"), "one-hot"))
+    Path("m.v").write_text(module_text(machine, Path("m.v"), "one-hot"))
     script = "read_verilog m.v; synth -top m; check -assert; select -assert-none t:*LATCH*; "
     subprocess.run(["yosys", "-q", "-p", script + "write_verilog -noattr gates.v"], check=True)
-    done = simulate(Path("gates.v").read_text(), write_testbench(machine, Path("m.v")))
+    done = simulate(Path("gates.v").read_text(), bench_text(machine, Path("m.v")))
     assert done.stdout.startswith("PASS")
+
+
+def test_the_command_writes_a_module_and_its_testbench(cli):
+    dmmkit.save(DEBOUNCER, "d.json")
+    written = cli(
+        "convert", "d.json", "-o", "d.v", "--encoding", "one-hot", "--testbench", "--json"
+    )
+    assert written.json == {"path": "d.v", "testbench": "d_tb.v"}
+    assert "4'b0100" in Path("d.v").read_text()
+    assert simulate(Path("d.v").read_text(), Path("d_tb.v").read_text()).stdout.startswith("PASS")
+    cli("convert", "d.json", "--testbench", "bench.v", "-o", "d.v", "--equations")
+    assert Path("bench.v").read_text() == Path("d_tb.v").read_text()
+    assert "assign next[1]" in Path("d.v").read_text()
+    assert "PASS" in simulate(cli("convert", "d.json", "--to", "verilog", "--testbench").out).stdout
+    assert ".sv file" in cli("convert", "d.json", "-o", "d.v", "--testbench", "d.json").err
+    assert "for Verilog" in cli("convert", "d.json", "-o", "d.dot", "--encoding", "gray").err
+    assert cli("convert", "d.json", "stray.v", "-o", "d.v").code == 2

@@ -1,0 +1,33 @@
+"""`dmmkit grade`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import dmmkit
+from dmmkit.analysis.reading import Reading
+from dmmkit.cli.common import Json, Overwrite, show, with_reading, working
+
+
+@with_reading
+def grade(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="The right answer: a MACHINE.")],
+    answers: Annotated[list[str], typer.Argument(metavar="FILE_OR_FOLDER...")],
+    *,
+    out: Annotated[
+        Path | None,
+        typer.Option("-o", "--out", metavar="FILE", help="A .csv file, or .html with pictures."),
+    ] = None,
+    force: Overwrite = False,
+    reading: Reading,
+    as_json: Json = False,
+) -> None:
+    """Compare many files with a model answer, and give a row for each."""
+    grades = working(
+        "Grading", lambda: dmmkit.grade(model, answers, out=out, force=force, **reading)
+    )
+    if out is None or as_json:
+        show(grades, as_json)
+    else:
+        print(f"{grades.summary}\nWrote {out}.")

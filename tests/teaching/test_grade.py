@@ -1,0 +1,83 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+import dmmkit
+
+ANSWERS = {
+    "right.csv": "state,a,b\n->p,q,p\n*q,q,p\n",
+    "s10.csv": "state,a,b\n->*p,p,q\nq,p,q\n",
+    "s2.csv": "state,a,b\n->p,q,r\n*q,q,p\nr,q,r\n",
+    "sub/nfa.csv": 'state,a,b\n->p,"{p,q}",p\n*q,-,-\n',
+    "sub/<b>partial.csv": "state,a,b\n->p,q,p\n*q,q,-\n",
+    "x.dot": "digraph {",
+    "y.csv": "state,0,1\n->p,q,p\n*q,q,p\n",
+    ".hidden": "",
+}
+MODEL = "textbook:(a+b)*a"
+
+
+@pytest.fixture
+def folder(cli):
+    for name, text in ANSWERS.items():
+        Path("class", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("class", name).write_text(text)
+    return "class"
+
+
+def test_each_file_gets_its_row(cli, folder):
+    outcome = cli("grade", MODEL, folder, "missing.jff", "--json")
+    rows = [(Path(row.pop("file")).name, *row.values()) for row in outcome.json]
+    assert outcome.code == 0
+    assert [row[:-1] for row in rows] == [
+        ("right.csv", True, None, True, True, True),
+        ("s2.csv", True, None, True, True, False),
+        ("s10.csv", False, [], True, True, True),
+        ("<b>partial.csv", False, ["a", "b", "a"], True, False, True),
+        ("nfa.csv", True, None, False, False, None),
+        ("x.dot", None, None, None, None, None),
+        ("y.csv", False, None, True, False, True),
+        ("missing.jff", None, None, None, None, None),
+    ]
+    assert [bool(row[-1]) for row in rows] == [False] * 5 + [True] * 3
+    assert "7 files: 3 right, 3 wrong, 1 not understood." in cli("grade", MODEL, folder).out
+
+
+def test_the_table_and_the_page(cli, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    Path("=1+1.csv").write_text(ANSWERS["right.csv"])
+    cli("grade", MODEL, ".", "-o", "../g.csv")
+    with Path("../g.csv").open(encoding="utf-8") as file:
+        rows = {row["file"]: row for row in csv.DictReader(file)}
+    assert "'=1+1.csv" in rows and rows["s10.csv"]["counterexample"] == "ε"
+    cli("grade", MODEL, ".", "-o", "../g.html")
+    page = Path("../g.html").read_text("utf-8")
+    assert page.count("<svg") == 2 and "<b>partial" not in page and "&lt;b&gt;partial" in page
+
+
+def test_no_answer_is_overwritten(cli, folder):
+    assert "--force" in cli("grade", MODEL, folder, "-o", "class/right.csv").err
+    assert Path("class/right.csv").read_text() == ANSWERS["right.csv"]
+    for _ in range(2):
+        assert "7 files" in cli("grade", MODEL, folder, "-o", "class/g.csv", "--force").out
+
+
+def test_wildcards_range_over_the_answer_s_symbols(folder):
+    assert dmmkit.grade("textbook:Σ*a", "class/right.csv")[0].equivalent
+    assert not dmmkit.grade("textbook:Σ*a", ["class/right.csv"], alphabet="abc")[0].equivalent
+
+
+def test_a_gap_is_wrong_unless_the_model_has_it_too(cli):
+    Path("full.csv").write_text("state,0,1\nA,A/0,B/0\nB,A/0,B/1\n")
+    Path("gap.csv").write_text("state,0,1\nA,A/0,B/0\nB,A/-,B/1\n")
+    assert dmmkit.grade("full.csv", "gap.csv")[0].counterexample == "10"
+    assert [row.equivalent for row in dmmkit.grade("gap.csv", "gap.csv", "full.csv")] == [True] * 2
+
+
+def test_a_fault_in_one_file_spares_the_rest(folder, monkeypatch):
+    def load(path, **options):
+        raise RecursionError if path.name == "s2.csv" else dmmkit.FileError("no")
+
+    monkeypatch.setattr(dmmkit, "load", load)
+    assert [row.equivalent for row in dmmkit.grade(MODEL, folder)] == [None] * 7
