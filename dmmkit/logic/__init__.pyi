@@ -8,6 +8,7 @@ from . import (
     from_automaton as from_automaton,
     groups as groups,
     listing as listing,
+    sequential as sequential,
     syntax as syntax,
     tables as tables,
 )

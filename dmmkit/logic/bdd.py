@@ -49,26 +49,37 @@ def manager() -> BDDManager:
 class _Sweeper:
     """Frees dead nodes in good time. The library's thread for that does not survive a fork."""
 
-    def __init__(self) -> None:
-        self.capacity = limits.BDD_NODES.value
-        self.crowded = self.capacity // 4
+    def __init__(self, swept: BDDManager, capacity: int) -> None:
+        self.swept, self.capacity, self.crowded = swept, capacity, capacity // 4
 
     def sweep(self) -> None:
-        if manager().num_inner_nodes() > self.crowded:
-            manager().gc()
-            live = manager().num_inner_nodes()
+        if self.swept.num_inner_nodes() > self.crowded:
+            self.swept.gc()
+            live = self.swept.num_inner_nodes()
             self.crowded = live + (self.capacity - live) // 4
 
 
-_sweeper = cache(_Sweeper)
+@cache
+def _sweeper() -> _Sweeper:
+    return _Sweeper(manager(), limits.BDD_NODES.value)
 
 
 class Work:
-    """The allowance of one computation, or a `share` of it, counted in nodes made."""
+    """The allowance of one computation, or a `share` of it, counted in nodes made.
 
-    def __init__(self, what: str = "Building the decision diagram (BDD)", share: float = 1) -> None:
+    Its `scratch` manager, if it has one, holds the same share of `PAIR_NODES`.
+    """
+
+    def __init__(
+        self,
+        what: str = "Building the decision diagram (BDD)",
+        share: float = 1,
+        scratch: BDDManager | None = None,
+    ) -> None:
         self.what, self.left = what, int(share * BDD_WORK.value)
         self._next_sweep = self.left - _WORK_BETWEEN_SWEEPS
+        room = int(share * limits.PAIR_NODES.value)
+        self._sweeper = _sweeper() if scratch is None else _Sweeper(scratch, room)
 
     def spend(self, nodes: int = STEP) -> None:
         self.left -= nodes
@@ -76,7 +87,7 @@ class Work:
             raise BDD_WORK.error(f"{self.what} takes too much work")
         if self.left < self._next_sweep:
             self._next_sweep = self.left - _WORK_BETWEEN_SWEEPS
-            _sweeper().sweep()
+            self._sweeper.sweep()
 
     def made(self, node: Bdd) -> Bdd:
         self.spend(STEP + node.node_count())

@@ -46,7 +46,7 @@ def count_classes(function: MappingFunction) -> int:
     """
     depth = function.depth
     pairs = bdd.scratch_manager(limits.PAIR_NODES.value, 2 * depth)
-    work = bdd.Work("Counting states on BDDs")
+    work = bdd.Work("Counting states on BDDs", scratch=pairs)
     leaves = pairs.false(), pairs.true()
 
     def number(delay: int, side: int) -> int:

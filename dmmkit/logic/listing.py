@@ -4,7 +4,8 @@ Each signal is one long integer with a bit for each case, so a gate is one opera
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,9 @@ from dmmkit.logic.tables import truth_table
 
 Bits = NDArray[np.uint8]
 Codes = NDArray[np.int32]
+ROWS_PER_STEP = 4
+"""What a transition that is found through a dictionary counts for, against `LISTED_ROWS`."""
+_ROWS_PER_BATCH = 128  # And what each round of the search counts for, however few its states.
 _OPEN = ord("-")
 _CASES_AT_ONCE = 2**16  # The wires of a large circuit then stay in the cache.
 
@@ -62,42 +66,92 @@ def step_outputs(circuit: Circuit, strings: Words) -> Codes:
     return codes
 
 
-def listed(circuit: Circuit) -> Automaton:
-    """Breadth first from the start, with the states' bits packed as the keys of a dictionary."""
+def listed(
+    circuit: Circuit, classes: Callable[[Bits], Sequence[Hashable]] | None = None
+) -> Automaton:
+    """Breadth first from the start. Of the states that `classes` gives one key, only the first."""
     n_symbols, width = len(circuit.alphabet), len(circuit.stored)
-    signals = (*map(Signal, circuit.inputs), *circuit.stored)
+    output_alphabet, classes = circuit.output_alphabet, classes or _packed
     symbols = _bits_of(np.arange(n_symbols, dtype=np.int32), len(circuit.inputs))
-    keys = _keys(np.array(list(map(int, circuit.start)), np.uint8).reshape(width, 1))
-    number, table, outputs, done = {keys[0]: 0}, [], [], 0
-    _ = circuit.output_alphabet
-    while done < len(keys):
-        batch = keys[done : done + max(1, _CASES_AT_ONCE // n_symbols)]
-        cases = len(batch) * n_symbols
-        states = _unpacked(batch, width).repeat(n_symbols, axis=1)
-        values = _lanes(np.vstack([np.tile(symbols, len(batch)), states]))
-        now, following = circuit.advance(
-            dict(zip(signals, values, strict=True)).__getitem__, 0, (1 << cases) - 1
+    start = np.array(list(map(int, circuit.start)), np.uint8).reshape(width, 1)
+    states, number = _packed(start), {classes(start)[0]: 0}
+    table, outputs, done = [], [], 0
+    while done < len(states):
+        batch = states[done : done + max(1, _CASES_AT_ONCE // n_symbols)]
+        cases, done = len(batch) * n_symbols, done + len(batch)
+        present = _unpacked(batch, width).repeat(n_symbols, axis=1)
+        now, following = _advance(
+            circuit, _lanes(np.vstack([present, np.tile(symbols, len(batch))])), cases
         )
+        keys = classes(targets := _bits(following, cases))
+        for key, state in zip(keys, _packed(targets), strict=True):
+            if number.setdefault(key, len(states)) == len(states):
+                states.append(state)
+        table.append(np.array([number[key] for key in keys], np.int32))
         outputs.append(_numbers(_bits(now, cases)))
-        targets = _keys(_bits(following, cases))
-        for key in targets:
-            if key not in number:
-                number[key] = len(keys)
-                keys.append(key)
-        table.append(np.array([number[key] for key in targets], np.int32))
-        done += len(batch)
-        limits.LISTED_ROWS.check(
-            len(keys) * (n_symbols + 2 + width // 32), "The circuit has too many states to list"
+        work = (
+            len(states) * n_symbols * (ROWS_PER_STEP + width // 64) + len(table) * _ROWS_PER_BATCH
         )
-    digits = (_unpacked(keys, width).T + ord("0")).tobytes().decode()
+        limits.LISTED_ROWS.check(work, "The circuit has too many states to list")
     return Automaton.unchecked(
         np.concatenate(table).reshape(-1, n_symbols),
         np.concatenate(outputs).reshape(-1, n_symbols),
         alphabet=circuit.alphabet,
         kind="mealy",
-        output_alphabet=circuit.output_alphabet,
-        names=tuple(circuit.name(digits[n * width : (n + 1) * width]) for n in range(len(keys))),
+        output_alphabet=output_alphabet,
+        names=tuple(map(circuit.name, _names(_unpacked(states, width)))),
     )
+
+
+def every_state(circuit: Circuit) -> Automaton:
+    """State `i` is the one whose bits spell `i`, whether it can be reached or not."""
+    n_symbols, output_alphabet = len(circuit.alphabet), circuit.output_alphabet
+    table, outputs = (np.empty(circuit.n_states * n_symbols, np.int32) for _ in range(2))
+    cases = min(len(table), _CASES_AT_ONCE)
+    n_low = cases.bit_length() - 1
+    n_high = len(circuit.stored) + len(circuit.inputs) - n_low
+    low = _lanes(_bits_of(np.arange(cases, dtype=np.int32), n_low))
+    for block, high in enumerate(product((0, (1 << cases) - 1), repeat=n_high)):
+        now, following = _advance(circuit, [*high, *low], cases)
+        outputs[block * cases :][:cases] = _numbers(_bits(now, cases))
+        table[block * cases :][:cases] = _numbers(_bits(following, cases))
+    return Automaton.unchecked(
+        table.reshape(-1, n_symbols),
+        outputs.reshape(-1, n_symbols),
+        int("0" + circuit.start, 2),
+        circuit.alphabet,
+        "mealy",
+        output_alphabet,
+    )
+
+
+def responses(circuit: Circuit, n_classes: int) -> Callable[[Bits], list[bytes]]:
+    """The `classes` of an affine circuit: each state's outputs while the inputs stay 0."""
+    steps = min(n_classes, len(circuit.stored))  # Each parts some classes, until all are apart.
+
+    def classes(states: Bits) -> list[bytes]:
+        lanes, outputs = _lanes(states), []
+        for _ in range(steps):
+            now, lanes = _advance(circuit, lanes + [0] * len(circuit.inputs), states.shape[1])
+            outputs += now
+        return _packed(_bits(outputs, states.shape[1]))
+
+    return classes
+
+
+def by_name(class_of: Callable[[str], Hashable]) -> Callable[[Bits], list[Hashable]]:
+    return lambda states: list(map(class_of, _names(states)))
+
+
+def _advance(circuit: Circuit, lanes: list[int], cases: int) -> tuple[list[int], list[int]]:
+    """The lanes are those of the stored bits, and then of the inputs."""
+    values = dict(zip((*circuit.stored, *map(Signal, circuit.inputs)), lanes, strict=True))
+    return circuit.advance(values.__getitem__, 0, (1 << cases) - 1)
+
+
+def _names(states: Bits) -> list[str]:
+    width, digits = len(states), (states.T + ord("0")).tobytes().decode()
+    return [digits[n * width : (n + 1) * width] for n in range(states.shape[1])]
 
 
 def row_outputs(function: Combinational, strings: Words) -> Codes:
@@ -140,8 +194,13 @@ def _bits_of(numbers: Codes, width: int) -> Bits:
 
 def _numbers(bits: Bits) -> Codes:
     numbers = np.zeros(bits.shape[1], np.int32)
-    for row in bits:
-        numbers += numbers + row
+    for end in range(len(bits) % 8 or 8, len(bits) + 1, 8):
+        byte = np.zeros(bits.shape[1], np.uint8)  # A quarter of the memory to go through.
+        for row in bits[max(0, end - 8) : end]:
+            byte += byte
+            byte += row
+        numbers <<= 8
+        numbers += byte
     return numbers
 
 
@@ -156,7 +215,7 @@ def _bits(lanes: Sequence[int], cases: int) -> Bits:
     return np.unpackbits(rows.reshape(-1, size), axis=1, count=cases, bitorder="little")
 
 
-def _keys(bits: Bits) -> list[bytes]:
+def _packed(bits: Bits) -> list[bytes]:
     """Each column as bytes."""
     if not len(bits):
         return [b""] * bits.shape[1]

@@ -5,12 +5,19 @@ On Python's integers or numpy's, each bit is a separate case, so one run tries m
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import Literal, TypeVar
+from typing import Literal, Protocol, Self, TypeVar
 
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression
 
-Value = TypeVar("Value")
+
+class _Boolean(Protocol):
+    def __and__(self, other: Self, /) -> Self: ...
+    def __or__(self, other: Self, /) -> Self: ...
+    def __xor__(self, other: Self, /) -> Self: ...
+
+
+Value = TypeVar("Value", bound=_Boolean)
 Gate = Literal["and", "or", "xor"]
 ZERO, ONE = 0, 1
 """The wires of the constants. The `leaves` come next, and then a wire for each gate."""

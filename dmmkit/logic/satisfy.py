@@ -1,9 +1,8 @@
 """Questions on a formula whose BDD is too large, answered by a SAT solver."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from oxidd.util import DDMemoryError
 
@@ -41,27 +40,36 @@ def value_on(expression: Expression, window: str) -> int:
     return Netlist([(None, expression)]).evaluate(lambda tap: int(window[-1 - tap.delay]), 0, 1)[0]
 
 
-class Clauses:
-    """Gates as clauses (Tseitin). Equal gates share a variable, and constants are folded away."""
+class Wire(NamedTuple):
+    """A literal. Its operators write their gates' clauses (Tseitin)."""
 
-    def __init__(self, solver: "Solver") -> None:
-        self.solver, self.n_variables = solver, TRUE
+    clauses: "Clauses"
+    literal: int
+
+    def __and__(self, other: "Wire") -> "Wire":
+        return Wire(self.clauses, self.clauses.gate("and", self.literal, other.literal))
+
+    def __or__(self, other: "Wire") -> "Wire":
+        return Wire(self.clauses, -self.clauses.gate("and", -self.literal, -other.literal))
+
+    def __xor__(self, other: "Wire") -> "Wire":
+        return Wire(self.clauses, self.clauses.gate("xor", self.literal, other.literal))
+
+
+class Clauses:
+    """Equal gates share a variable, and constants are folded away."""
+
+    def __init__(self, solver: "Solver", conflicts: int) -> None:
+        self.solver, self.conflicts, self.n_variables = solver, conflicts, TRUE
+        self.zero, self.one = Wire(self, -TRUE), Wire(self, TRUE)
         self._gates: dict[tuple[Gate, int, int], int] = {}
         solver.add_clause([TRUE])
 
-    def variable(self) -> int:
+    def variable(self) -> Wire:
         self.n_variables += 1
-        return self.n_variables
-
-    def results(self, netlist: Netlist, leaves: list[int]) -> list[int]:
-        wires = [-TRUE, TRUE, *leaves]
-        for gate, left, right in netlist.gates:
-            wires.append(self.gate(gate, wires[left], wires[right]))
-        return [wires[wire] for wire in netlist.results]
+        return Wire(self, self.n_variables)
 
     def gate(self, gate: Gate, left: int, right: int) -> int:
-        if gate == "or":
-            return -self.gate("and", -left, -right)
         if gate == "xor" and min(left, right) < 0:
             return self.gate(gate, abs(left), abs(right)) * (1 if max(left, right) < 0 else -1)
         left, right = sorted((left, right), key=abs)
@@ -70,7 +78,7 @@ class Clauses:
         if gate == "and" and abs(left) in (TRUE, abs(right)):
             return right if left in (TRUE, right) else -TRUE
         if (gate, left, right) not in self._gates:
-            new = self._gates[gate, left, right] = self.variable()
+            new = self._gates[gate, left, right] = self.variable().literal
             self.solver.append_formula(
                 [[-new, left], [-new, right], [new, -left, -right]]
                 if gate == "and"
@@ -78,44 +86,39 @@ class Clauses:
             )
         return self._gates[gate, left, right]
 
-    def solution(self, *literals: int) -> set[int] | None:
-        """The true literals of some way to make these true."""
-        left = CONFLICTS.value - self.solver.accum_stats()["conflicts"]
-        self.solver.conf_budget(max(1, left))
-        solved = self.solver.solve_limited(assumptions=literals)
+    def solution(self, wanted: Wire) -> Callable[[Wire], bool] | None:
+        """The wires' values in some way of making this one true."""
+        self.solver.conf_budget(max(1, self.conflicts - self.solver.accum_stats()["conflicts"]))
+        solved = self.solver.solve_limited(assumptions=[wanted.literal])
         if solved is None:
             raise CONFLICTS.error("The SAT solver meets too many conflicts")
-        return set(self.solver.get_model()) if solved else None
+        true = set(self.solver.get_model() or ())
+        return (lambda wire: wire.literal in true) if solved else None
 
 
 @contextmanager
-def clauses() -> Iterator[Clauses]:
+def clauses(share: float = 1) -> Iterator[Clauses]:
     from pysat.solvers import Solver
 
     with Solver(name="glucose4") as solver:
-        yield Clauses(solver)
+        yield Clauses(solver, int(share * CONFLICTS.value))
 
 
 def window_where(expression: Expression, delay: int, matters: bool) -> str | None:
     """Values of the newer taps under which a tap matters, or does not. Older ones are 0."""
     netlist = Netlist([(None, expression)])
     with clauses() as formula:
-        tap = cache(lambda delay: formula.variable())
-        low, high = (
-            formula.results(
-                netlist,
-                [
-                    tap(each.delay) if each.delay < delay else bit if each.delay == delay else -TRUE
-                    for each in netlist.leaves
-                ],
+        taps = [formula.variable() for _ in range(delay)]
+
+        def value(bit: Wire) -> Wire:
+            wires = [*taps, bit, formula.zero]
+            return netlist.evaluate(
+                lambda tap: wires[min(tap.delay, delay + 1)], formula.zero, formula.one
             )[0]
-            for bit in (-TRUE, TRUE)
-        )
-        changes = formula.gate("xor", low, high)
-        found = formula.solution(changes if matters else -changes)
-        if found is None:
-            return None
-        return "".join("01"[tap(newer) in found] for newer in reversed(range(delay)))
+
+        changes = value(formula.zero) ^ value(formula.one)
+        holds = formula.solution(changes if matters else changes ^ formula.one)
+        return None if holds is None else "".join("01"[holds(tap)] for tap in reversed(taps))
 
 
 def order(expression: Expression) -> int:

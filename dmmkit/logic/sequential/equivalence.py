@@ -1,0 +1,87 @@
+"""Do two circuits give the same outputs, and if not, on which shortest word."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import reduce
+from operator import or_
+
+from dmmkit import automata, limits, logic
+from dmmkit.data.alphabets import Word
+from dmmkit.errors import LimitError
+from dmmkit.logic import bdd, satisfy
+from dmmkit.logic.circuit import TICK, Circuit
+from dmmkit.logic.sequential.affine import Affine
+from dmmkit.logic.sequential.spaces import TRIAL_SHARE, can_list
+from dmmkit.logic.sequential.symbolic import Symbolic, counts_of_ones
+from dmmkit.logic.sequential.system import System, miter, twins
+
+_UNROLLED_GATES = 2**19  # A few seconds of writing clauses.
+
+
+def counterexample(first: Circuit, second: Circuit) -> Word | None:
+    """The circuits must have the same inputs, and as many outputs."""
+    symbols = _shortest(first, second)
+    if symbols is None:
+        return None
+    symbols = [symbol or TICK for symbol in symbols]
+    return "".join(symbols) if len(first.inputs) < 2 else tuple(symbols)
+
+
+def differing_counts(first: Circuit, second: Circuit, share: float = 1) -> Iterator[int]:
+    """For the lengths 0, 1, 2, …, the words whose last outputs differ."""
+    shared = twins(first, second, outputs=False, registers=False)
+    return counts_of_ones(miter(first, second, shared), share)
+
+
+def _shortest(first: Circuit, second: Circuit) -> list[str] | None:
+    both = miter(first, second, twins(first, second, outputs=True, registers=False))
+    if affine := Affine.of(both):
+        return affine.first_one()
+    # Registers of one name mostly hold one value, which a single step then proves.
+    if first.registers.keys() & second.registers.keys() and _never_one(
+        miter(first, second, twins(first, second, outputs=True, registers=True))
+    ):
+        return None
+    listable = bool(both.stored) and all(
+        can_list(c) and not c.has_dont_cares for c in (first, second)
+    )
+    try:
+        with bdd.limited(limits.PAIR_NODES):
+            return Symbolic(both, TRIAL_SHARE if listable else 1).first_one()
+    except LimitError as error:
+        refusal = error
+    if _never_one(both):
+        return None
+    if listable:
+        word = automata.separate.counterexample(*map(logic.listing.every_state, (first, second)))
+        return None if word is None else list(word)
+    if (symbols := _unrolled(both)) is None:
+        raise LimitError(
+            f"No short word tells the circuits apart, but nothing is proved. {refusal}"
+        )
+    return symbols
+
+
+def _never_one(system: System) -> bool:
+    """Whether the outputs are 0 in every state, reachable or not, as far as SAT can tell."""
+    with suppress(LimitError), satisfy.clauses(TRIAL_SHARE) as clauses:
+        values = {signal: clauses.variable() for signal in (*system.inputs, *system.stored)}
+        outputs, _ = system.advance(values, clauses.zero, clauses.one)
+        return clauses.solution(reduce(or_, outputs)) is None
+    return False
+
+
+def _unrolled(system: System) -> list[str] | None:
+    """A shortest word on which some output is 1, if SAT finds one among the short words."""
+    with satisfy.clauses() as clauses:
+        state = [clauses.one if signal in system.ones else clauses.zero for signal in system.stored]
+        word: list[list[satisfy.Wire]] = []
+        while clauses.n_variables + len(word) * (1 + len(state) // 16) < _UNROLLED_GATES:
+            word.append([clauses.variable() for _ in system.inputs])
+            values = dict(zip((*system.stored, *system.inputs), (*state, *word[-1]), strict=True))
+            outputs, state = system.advance(values, clauses.zero, clauses.one)
+            if holds := clauses.solution(reduce(or_, outputs)):
+                return ["".join("01"[holds(bit)] for bit in symbol) for symbol in word]
+            if not state or len(word) > limits.DEPTH.value:
+                break
+    return None
