@@ -38,6 +38,8 @@ class Circuit(Machine[str]):
     """
 
     kind = "mealy"
+    was_ambiguous = False
+    """Whether the text that it came from could have meant other signals."""
 
     def __init__(
         self,
@@ -84,9 +86,7 @@ class Circuit(Machine[str]):
 
         def equations(roots: Mapping[str, Bdd]) -> dict[str, Expression]:
             return {
-                name: short_expression(root, dont_care=(dont_care or {}).get(name)).renamed(
-                    lambda tap: signature.signals[tap.delay]
-                )
+                name: signature.named(short_expression(root, dont_care=(dont_care or {}).get(name)))
                 for name, root in roots.items()
             }
 

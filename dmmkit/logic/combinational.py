@@ -57,12 +57,17 @@ class Combinational(Circuit):
 
     def named(self, expression: Expression) -> Expression:
         """An expression of taps in the inputs' names."""
-        return expression.renamed(lambda tap: self.signature.signals[tap.delay])
+        return self.signature.named(expression)
 
     @cached_property
     def outputs(self) -> dict[str, Expression]:  # type: ignore[override]
         """Equations that meet the functions, whatever values they give the don't-cares."""
         return {name: self.named(each.expression) for name, each in self.functions.items()}
+
+    @property
+    def is_written(self) -> bool:
+        """Whether it was given as expressions, and not as a table."""
+        return all(each.written is not None for each in self.functions.values())
 
     @property
     def has_dont_cares(self) -> bool:

@@ -11,7 +11,7 @@ from dmmkit.errors import LimitError
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.function import MappingFunction
-from dmmkit.logic.groups import failing_groups
+from dmmkit.logic.groups import failing_groups, first_group
 
 _QUICK_STATES, _QUICK_STEPS = 2**22, 2**24  # A fraction of a second of building.
 
@@ -19,8 +19,10 @@ _QUICK_STATES, _QUICK_STEPS = 2**22, 2**24  # A fraction of a second of building
 def minimal_size(function: MappingFunction) -> int:
     """The exact count, or a `LimitError` that says why neither method gives it."""
     function = function.with_window(function.order)
-    if not failing_groups(function).root.satisfiable():
+    if first_group(failing_groups(function)) is None:
         return function.n_states
+    if function.built is None:
+        raise LimitError("Counting them needs a decision diagram (BDD), and this one is too large.")
     machine = logic.build.minimal_within(function, _QUICK_STATES, _QUICK_STEPS)
     if machine is None:
         try:

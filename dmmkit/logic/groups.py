@@ -9,8 +9,9 @@ from itertools import product
 
 from dmmkit import limits
 from dmmkit.errors import UsageError
-from dmmkit.logic import bdd
+from dmmkit.logic import bdd, satisfy
 from dmmkit.logic.function import MappingFunction
+from dmmkit.logic.syntax.expression import Expression
 
 
 def n_group(window: str, n: int) -> list[str]:
@@ -30,18 +31,23 @@ def failing_groups(function: MappingFunction) -> MappingFunction:
     """
     if function.depth == 0:
         return MappingFunction.from_bdd(bdd.constant(False))
-    low, high = bdd.split(function.root, function.depth - 1)
+    oldest = function.depth - 1
+    if function.built is None:
+        cofactors = tuple(function.expression.with_tap(oldest, bit) for bit in (False, True))
+        return MappingFunction(None, oldest, "0" * oldest, Expression("iff", cofactors))
+    low, high = bdd.split(function.built, oldest)
     failing = low.equiv(high)
-    for free in (
-        () if function.dont_care is None else bdd.split(function.dont_care, function.depth - 1)
-    ):
+    for free in () if function.dont_care is None else bdd.split(function.dont_care, oldest):
         failing |= free
-    return MappingFunction.from_bdd(failing, function.depth - 1)
+    return MappingFunction.from_bdd(failing, oldest)
 
 
 def first_group(failing: MappingFunction) -> tuple[str, str] | None:
-    """The two states of the first of the `failing_groups`, if there is one."""
-    if not failing.root.satisfiable():
+    """The two states of the first of the `failing_groups`, or with no BDD of any one of them."""
+    if failing.built is None:
+        shared = satisfy.window_of(failing.expression, failing.depth)
+    elif failing.built.satisfiable():
+        shared = bdd.least_window(failing.built, failing.depth)
+    else:
         return None
-    shared = bdd.least_window(failing.root, failing.depth)
-    return "0" + shared, "1" + shared
+    return None if shared is None else ("0" + shared, "1" + shared)

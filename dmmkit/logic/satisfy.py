@@ -1,5 +1,6 @@
 """Questions on a formula whose BDD is too large, answered by a SAT solver."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
@@ -104,24 +105,36 @@ def clauses(share: float = 1) -> Iterator[Clauses]:
         yield Clauses(solver, int(share * CONFLICTS.value))
 
 
-def window_where(expression: Expression, delay: int, matters: bool) -> str | None:
-    """Values of the newer taps under which a tap matters, or does not. Older ones are 0."""
-    netlist = Netlist([(None, expression)])
+def window_of(expression: Expression, depth: int) -> str | None:
+    """Some window on which a formula is 1."""
     with clauses() as formula:
-        taps = [formula.variable() for _ in range(delay)]
-
-        def value(bit: Wire) -> Wire:
-            wires = [*taps, bit, formula.zero]
-            return netlist.evaluate(
-                lambda tap: wires[min(tap.delay, delay + 1)], formula.zero, formula.one
-            )[0]
-
-        changes = value(formula.zero) ^ value(formula.one)
-        holds = formula.solution(changes if matters else changes ^ formula.one)
+        taps = [formula.variable() for _ in range(depth)]
+        netlist = Netlist([(None, expression)])
+        holds = formula.solution(
+            *netlist.evaluate(lambda tap: taps[tap.delay], formula.zero, formula.one)
+        )
         return None if holds is None else "".join("01"[holds(tap)] for tap in reversed(taps))
 
 
 def order(expression: Expression) -> int:
-    """The oldest tap that matters, plus one."""
-    delays = sorted((tap.delay for tap in expression.signals), reverse=True)
-    return next((d + 1 for d in delays if window_where(expression, d, matters=True) is not None), 0)
+    """The oldest tap that matters, plus one: the least depth at which older taps can be 0."""
+    netlist, depths = (
+        Netlist([(None, expression)]),
+        [0, *sorted(t.delay + 1 for t in expression.signals)],
+    )
+    with clauses() as formula:
+        taps = [formula.variable() for _ in range(depths[-1])]
+
+        def value(depth: int) -> Wire:
+            wires = [*taps[:depth], formula.zero]
+            return netlist.evaluate(
+                lambda tap: wires[min(tap.delay, depth)], formula.zero, formula.one
+            )[0]
+
+        def suffices(depth: int) -> bool:
+            return formula.solution(value(depth) ^ value(depths[-1])) is None
+
+        # Nearly always the oldest tap that is written matters.
+        if not suffices(depths[-2]):
+            return depths[-1]
+        return depths[bisect_left(depths, True, key=suffices)]

@@ -1,12 +1,15 @@
 """Named, delayed signals, and the BDD variables that stand for them."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dmmkit import limits
 from dmmkit.data import alphabets
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
+
+if TYPE_CHECKING:
+    from dmmkit.logic.syntax.expression import Expression
 
 
 class Signal(NamedTuple):
@@ -34,6 +37,12 @@ class Signature:
 
     def variable(self, signal: Signal) -> Bdd:
         return bdd.tap(self.position[signal])
+
+    def as_taps(self, expression: "Expression") -> "Expression":
+        return expression.renamed(lambda signal: Signal("", self.position[signal]))
+
+    def named(self, expression: "Expression") -> "Expression":
+        return expression.renamed(lambda tap: self.signals[tap.delay])
 
 
 def alphabetical(names: Iterable[str]) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from dmmkit.logic.shorten import sum_of_products
 from dmmkit.logic.syntax.expression import Expression, joined, literal
 
 Form = Literal["sop", "pos"]
-FORM_TITLES = {"sop": "sum of products", "pos": "product of sums"}
+FORM_TITLES: dict[Form, str] = {"sop": "sum of products", "pos": "product of sums"}
 _CHART_SHARE = 1 / 4  # Of the work allowed. There is an inexact cover to fall back on.
 
 
@@ -44,6 +44,18 @@ class Cover(NamedTuple):
             return joined("and" if is_sum else "or", factors)
 
         return joined("or" if is_sum else "and", map(term, self.cubes))
+
+
+def terms_in(expression: Expression, form: Form) -> int | None:
+    """None if the expression is not of this form."""
+    outer, inner = ("or", "and") if form == "sop" else ("and", "or")
+    if expression.operator == "constant":
+        return int(expression.value == (form == "sop"))
+    terms = expression.operands if expression.operator == outer else (expression,)
+    leaves = (
+        each for term in terms for each in (term.operands if term.operator == inner else [term])
+    )
+    return len(terms) if all(each.is_literal for each in leaves) else None
 
 
 @bdd.limited()

@@ -29,7 +29,7 @@ class _Move(NamedTuple):
 
 
 class _Span:
-    """A basis in which each vector has a highest bit of its own. The low `carried` bits ride along."""
+    """A basis whose vectors differ in their highest bits. The low `carried` bits ride along."""
 
     def __init__(self, carried: int = 0) -> None:
         self.carried = carried
@@ -170,7 +170,6 @@ class Affine:
             unreached=None if stuck is None else self._name(self.start ^ 1 << stuck),
             spare=frozenset(bit for place, bit in enumerate(self.bits) if place not in needed),
             definite_order=memory if memory <= self.size else None,
-            method="ranks over GF(2)",
         )
 
     def first_one(self) -> list[str] | None:

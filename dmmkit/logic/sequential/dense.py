@@ -39,7 +39,6 @@ class Dense:
             unreached=None if reached.all() else self._name(reached.argmin()),
             spare=self._spare(classes, minimal.n_states),
             definite_order=definite_order(minimal),
-            method="listing",
         )
 
     def _name(self, state: np.integer) -> str:

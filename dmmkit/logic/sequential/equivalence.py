@@ -9,42 +9,37 @@ from dmmkit import automata, limits, logic
 from dmmkit.data.alphabets import Word
 from dmmkit.errors import LimitError
 from dmmkit.logic import bdd, satisfy
-from dmmkit.logic.circuit import TICK, Circuit
+from dmmkit.logic.circuit import TICK
 from dmmkit.logic.sequential.affine import Affine
+from dmmkit.logic.sequential.pair import Pair
 from dmmkit.logic.sequential.spaces import TRIAL_SHARE, can_list
 from dmmkit.logic.sequential.symbolic import Symbolic, counts_of_ones
-from dmmkit.logic.sequential.system import System, miter, twins
+from dmmkit.logic.sequential.system import System
 
 _UNROLLED_GATES = 2**19  # A few seconds of writing clauses.
 
 
-def counterexample(first: Circuit, second: Circuit) -> Word | None:
-    """The circuits must have the same inputs, and as many outputs."""
-    symbols = _shortest(first, second)
+def counterexample(pair: Pair) -> Word | None:
+    symbols = _shortest(pair)
     if symbols is None:
         return None
-    symbols = [symbol or TICK for symbol in symbols]
-    return "".join(symbols) if len(first.inputs) < 2 else tuple(symbols)
+    return "".join(each or TICK for each in symbols) if len(pair.inputs) < 2 else tuple(symbols)
 
 
-def differing_counts(first: Circuit, second: Circuit, share: float = 1) -> Iterator[int]:
+def differing_counts(pair: Pair, share: float = 1) -> Iterator[int]:
     """For the lengths 0, 1, 2, …, the words whose last outputs differ."""
-    shared = twins(first, second, outputs=False, registers=False)
-    return counts_of_ones(miter(first, second, shared), share)
+    return counts_of_ones(pair.miter(outputs=False), share)
 
 
-def _shortest(first: Circuit, second: Circuit) -> list[str] | None:
-    both = miter(first, second, twins(first, second, outputs=True, registers=False))
+def _shortest(pair: Pair) -> list[str] | None:
+    (first, second), both = pair.circuits, pair.miter(outputs=True)
     if affine := Affine.of(both):
         return affine.first_one()
     # Registers of one name mostly hold one value, which a single step then proves.
-    if first.registers.keys() & second.registers.keys() and _never_one(
-        miter(first, second, twins(first, second, outputs=True, registers=True))
-    ):
+    namesakes = first.registers.keys() & second.registers.keys()
+    if namesakes and _never_one(pair.miter(outputs=True, registers=True)):
         return None
-    listable = bool(both.stored) and all(
-        can_list(c) and not c.has_dont_cares for c in (first, second)
-    )
+    listable = pair.is_in_step and all(each.stored and can_list(each) for each in pair.circuits)
     try:
         with bdd.limited(limits.PAIR_NODES):
             return Symbolic(both, TRIAL_SHARE if listable else 1).first_one()

@@ -1,4 +1,4 @@
-"""When the powers of x repeat, modulo a polynomial over GF(2) whose coefficients are an int's bits."""
+"""When the powers of x repeat, modulo a polynomial over GF(2) that is held in an int's bits."""
 
 from math import lcm
 

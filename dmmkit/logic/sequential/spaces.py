@@ -32,7 +32,7 @@ def can_list(circuit: Circuit, most: int | None = None) -> bool:
 
 def census(circuit: Circuit) -> Census:
     if not circuit.stored:
-        return Census(1, 1, None, None, frozenset(), 0, "counting")
+        return Census(1, 1, None, None, frozenset(), 0)
     if affine := Affine.of(System.of(circuit)):
         return affine.census()
     found = _on_bdds(circuit)

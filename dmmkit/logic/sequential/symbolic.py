@@ -157,7 +157,6 @@ class Symbolic:
             unreached=None if self._reached.valid() else self._example(~self._reached, stored),
             spare=frozenset(spare),
             definite_order=self._definite_order(),
-            method="BDDs",
         )
 
     def _definite_order(self) -> int | None:

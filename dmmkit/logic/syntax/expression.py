@@ -57,13 +57,25 @@ class Expression:
 
         return self.fold(rebuild)
 
+    def with_tap(self, delay: int, value: bool) -> "Expression":
+        return self.substituted(lambda tap: constant(value) if tap.delay == delay else leaf(tap))
+
     @property
     def depth(self) -> int:
         return max((node.value + 1 for node in self.nodes() if node.operator == "tap"), default=0)
 
     @property
     def literals(self) -> int:
-        return self.fold(lambda node, counts: sum(counts) if counts else 1)
+        """Its leaves, the constants among them."""
+        return sum(not node.operands for node in self.nodes())
+
+    @property
+    def n_taps(self) -> int:
+        return sum(node.operator == "tap" for node in self.nodes())
+
+    @property
+    def is_literal(self) -> bool:
+        return (self.operands[0] if self.operator == "not" else self).operator == "tap"
 
     def __str__(self) -> str:
         return self.text()
@@ -82,23 +94,23 @@ class Expression:
     @bdd.limited()
     def to_bdd(self) -> Bdd:
         work = bdd.Work()
+        return self.fold(lambda node, operands: node.applied(operands, work))
 
-        def build(node: Expression, operands: list[Bdd]) -> Bdd:
-            match node.operator:
-                case "constant":
-                    return bdd.constant(bool(node.value))
-                case "tap":
-                    return bdd.tap(node.value)
-                case "not":
-                    return ~operands[0]
-                case "implies":
-                    return bdd.combine("or", [~operands[0], operands[1]], work)
-                case "iff":
-                    return ~bdd.combine("xor", operands, work)
-                case operator:
-                    return bdd.combine(operator, operands, work)
-
-        return self.fold(build)
+    def applied(self, operands: list[Bdd], work: bdd.Work) -> Bdd:
+        """This node's function, given those of its operands."""
+        match self.operator:
+            case "constant":
+                return bdd.constant(bool(self.value))
+            case "tap":
+                return bdd.tap(self.value)
+            case "not":
+                return ~operands[0]
+            case "implies":
+                return bdd.combine("or", [~operands[0], operands[1]], work)
+            case "iff":
+                return ~bdd.combine("xor", operands, work)
+            case operator:
+                return bdd.combine(operator, operands, work)
 
 
 def _unflattened(rows: list[tuple[Operator, int, int, str]]) -> Expression:

@@ -47,6 +47,8 @@ class Names:
         longest_first = sorted((n for n in self.given if len(n) > 1), key=len, reverse=True)
         self._factor = re.compile("|".join([*map(re.escape, longest_first), r"\w[0-9]*"]))
         self._factors_left: dict[int, str] = {}
+        self.guessed = False
+        """Whether a word was met that could be a name, a product or a tap."""
 
     def at(self, position: int, end: int) -> Reference | None:
         """The signal whose name begins here."""
@@ -59,7 +61,7 @@ class Names:
             return None
         name, timed = word["name"], self._is_time(word)
         if position not in self._factors_left and name not in self.given and not timed:
-            at = position
+            at, self.guessed = position, self.guessed or len(name) > 1
             for factor in self._factors(name):
                 self._factors_left[at] = factor
                 at += len(factor)

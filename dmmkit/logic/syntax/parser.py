@@ -46,7 +46,9 @@ def parse(
             "--depth and --taps belong to a function of one input's window, and this is a circuit. "
             "Write its delays in the equations, as in a[k-2]."
         )
-    return found if start is None else found.starting_at(start)
+    found = found if start is None else found.starting_at(start)
+    found.was_ambiguous = source.names.guessed
+    return found
 
 
 def _refuse_look_alikes(source: Text) -> None:
@@ -98,14 +100,13 @@ def _combinational(source: Text, equations: dict[str, Expression | Rows]) -> Com
         inputs = tuple(letters[:width])
     signature = Signature.of_columns(inputs)
 
-    def tap(signal: Signal) -> Signal:
+    for signal in (signal for each in formulas.values() for signal in each.signals):
         if signal not in signature.position:
             raise FormulaError(f"{signal} is not among the inputs, {', '.join(inputs)}.")
-        return Signal("", signature.position[signal])
 
     def function(equation: Expression | Rows) -> MappingFunction:
         if isinstance(equation, Expression):
-            return MappingFunction.from_expression(equation.renamed(tap), len(inputs))
+            return MappingFunction.from_expression(signature.as_taps(equation), len(inputs))
         written, free = equation.expression(len(inputs)), canonical(equation.free, len(inputs))
         with bdd.limited():
             ones = written.to_bdd() & ~free.to_bdd()

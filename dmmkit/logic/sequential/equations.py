@@ -1,0 +1,152 @@
+"""From a listed machine of bits back to a circuit."""
+
+from collections.abc import Iterator
+from itertools import islice, product
+from string import ascii_lowercase
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.finite_memory import finite_memory_order
+from dmmkit.automata.minimize import minimize
+from dmmkit.automata.recode import as_mealy
+from dmmkit.errors import MachineError
+from dmmkit.logic import bdd
+from dmmkit.logic.bdd import Bdd
+from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.signals import Signal, Signature
+from dmmkit.logic.tables import truth_table_bdd
+from dmmkit.support.phrases import alphabet_text
+
+_STARTS_TRIED = 64  # At each depth, of the histories that no run of the machine can have.
+
+
+def widths(machine: Automaton) -> tuple[int, int] | None:
+    """The bits in and out, if it reads every string of so many bits and gives such strings."""
+    inputs, outputs = machine.alphabet, machine.output_alphabet
+    sizes = {len(symbol) for symbol in inputs}, {len(symbol) for symbol in outputs}
+    if "".join((*inputs, *outputs)).strip("01") or any(len(each) != 1 for each in sizes):
+        return None
+    return (len(inputs[0]), len(outputs[0])) if len(inputs) == 1 << len(inputs[0]) else None
+
+
+def _ports(machine: Automaton) -> tuple[list[str], list[str]]:
+    if (found := widths(machine)) is None:
+        raise MachineError(
+            "Equations need the inputs and outputs 0 and 1, or strings of them, but this machine "
+            f"reads {alphabet_text(machine.alphabet)} and gives "
+            f"{alphabet_text(machine.output_alphabet)}."
+        )
+    inputs = ["u"] if found[0] == 1 else list(ascii_lowercase[: found[0]])
+    return inputs, ["y"] if found[1] == 1 else [f"y{n + 1}" for n in range(found[1])]
+
+
+def encoded(machine: Automaton) -> Circuit:
+    """With registers that hold the state's number."""
+    inputs, outputs = _ports(machine)
+    mealy = minimize(as_mealy(machine))
+    registers = [f"q{n}" for n in reversed(range((mealy.n_states - 1).bit_length()))]
+    rows = np.arange(1 << len(registers)) % mealy.n_states
+    columns = np.argsort([int(symbol, 2) for symbol in mealy.alphabet])
+    values = np.array([int(output, 2) for output in mealy.output_alphabet], object)
+
+    def bits(names: list[str], table: NDArray[np.generic]) -> dict[str, Bdd]:
+        numbers = table[rows][:, columns].ravel()
+        return {
+            name: truth_table_bdd((numbers >> len(names) - 1 - place & 1).astype(bool))[0]
+            for place, name in enumerate(names)
+        }
+
+    signature = Signature.of_columns(registers + inputs)
+    now, following = bits(outputs, values[mealy.outputs]), bits(registers, mealy.transitions)
+    return Circuit.from_bdds(signature, now, following, inputs)
+
+
+@bdd.limited()
+def with_feedback(machine: Automaton) -> Circuit:
+    """Each output as a function of the present inputs, and of recent inputs and outputs.
+
+    In a machine of finite memory those fix the state. Histories that no run has are don't-cares.
+    """
+    inputs, outputs = _ports(machine)
+    mealy = minimize(as_mealy(machine))
+    order = finite_memory_order(mealy)
+    if order is None:
+        raise MachineError(
+            "The machine is not definite, nor of finite memory: no recent inputs and outputs fix "
+            "its state. `convert` writes it as Verilog, with registers."
+        )
+    work = bdd.Work("Finding equations with feedback")
+    for depth in range(order, 2 * order + 2):
+        histories = _Histories(mealy, inputs, outputs, depth, work)
+        for start in histories.starts():
+            if circuit := histories.circuit(start):
+                return circuit
+    raise MachineError(
+        "The machine has finite memory, but no values were found for its past inputs and outputs "
+        "that make equations start as it does."
+    )
+
+
+class _Histories:
+    """A history is a string of bits: for each step from the oldest, its outputs and its inputs."""
+
+    def __init__(
+        self, mealy: Automaton, inputs: list[str], outputs: list[str], depth: int, work: bdd.Work
+    ) -> None:
+        self.mealy, self.inputs, self.outputs = mealy, inputs, outputs
+        self.depth, self.work, self.step = depth, work, len(inputs) + len(outputs)
+        self.past = [Signal(n, d) for d in range(depth, 0, -1) for n in (*outputs, *inputs)]
+        self.signature = Signature(reversed([*self.past, *map(Signal, inputs)]))
+        self.edges = [
+            (source, symbol, mealy.output_alphabet[output], target)
+            for source, row in enumerate(
+                zip(mealy.outputs.tolist(), mealy.transitions.tolist(), strict=True)
+            )
+            for symbol, output, target in zip(mealy.alphabet, *row, strict=True)
+        ]
+
+    def _cube(self, bits: str, place: int) -> Bdd:
+        return bdd.cube(bits + "-" * (len(self.signature.signals) - place - len(bits)))
+
+    def _ending_in(self, start: str | None) -> list[Bdd]:
+        """For each state the histories that end in it, with those that begin inside `start`."""
+        ending = [bdd.constant(True)] * self.mealy.n_states
+        for place in range(0, len(self.past), self.step):
+            before, ending = ending, [bdd.constant(False)] * len(ending)
+            cubes = {bits: self._cube(bits, place) for bits in {o + s for _, s, o, _ in self.edges}}
+            for source, symbol, output, target in self.edges:
+                joined = ending[target] | before[source] & cubes[output + symbol]
+                ending[target] = self.work.made(joined)
+            if start is not None:
+                ending[self.mealy.start] |= self._cube(start[-place - self.step :], 0)
+        return ending
+
+    def starts(self) -> Iterator[str]:
+        """All zeros; a history that leads to the start state, which cannot fail; then others."""
+        size = len(self.past)
+        yield "0" * size
+        if (leading := self._ending_in(None)[self.mealy.start]).satisfiable():
+            yield bdd.least_window(leading, len(self.signature.signals))[:size]
+        yield from map("".join, islice(product("01", repeat=size), 1, _STARTS_TRIED))
+
+    def circuit(self, start: str) -> Circuit | None:
+        """None if after this start one history would need two different outputs."""
+        ending = self._ending_in(start)
+        symbols = {symbol: self._cube(symbol, len(self.past)) for symbol in self.mealy.alphabet}
+
+        def where(place: int, bit: str) -> Bdd:
+            cases = (
+                ending[s] & symbols[a] for s, a, output, _ in self.edges if output[place] == bit
+            )
+            return bdd.combine("or", cases, self.work)
+
+        ones, free = {}, {}
+        for place, name in enumerate(self.outputs):
+            ones[name], zeros = where(place, "1"), where(place, "0")
+            if (ones[name] & zeros).satisfiable():
+                return None
+            free[name] = ~(ones[name] | zeros)
+        set_bits = [signal for signal, bit in zip(self.past, start, strict=True) if bit == "1"]
+        return Circuit.from_bdds(self.signature, ones, None, self.inputs, set_bits, free)
