@@ -162,7 +162,7 @@ def _length(function: MappingFunction) -> Length:
     cover = shortest_form(function, form)
     is_shorter = (cover.terms, cover.literals) < (terms_in(written, form), written.n_taps)
     if not (cover.exact or is_shorter or redundant):
-        raise covering.COVER_STEPS.error(
+        raise covering.CHART_STEPS.error(
             f"Nothing can be dropped and no shorter {FORM_TITLES[form]} was found, but proving "
             "that there is none takes too many steps"
         )

@@ -12,8 +12,8 @@ from operator import and_, or_
 from dmmkit import limits
 from dmmkit.logic.primes import members
 
-COVER_STEPS = limits.Limit(
-    "COVER_STEPS", 2**23, "Branches times entries of the chart, in choosing a shortest form."
+CHART_STEPS = limits.Limit(
+    "CHART_STEPS", 2**23, "Branches times entries of the chart, in choosing a shortest form."
 )
 _FEWEST_BRANCHES = 100  # The first branch costs as much as this many of the others.
 _OPTIONS = {
@@ -35,7 +35,7 @@ def least_cover(rows: list[int], costs: Sequence[int]) -> tuple[list[int], bool]
     if not rows:
         return chosen, True
     rest, exact = _greedy(rows, costs), False
-    branches = COVER_STEPS.value // sum(row.bit_count() for row in rows)
+    branches = CHART_STEPS.value // sum(row.bit_count() for row in rows)
     if branches >= _FEWEST_BRANCHES:
         rest, exact = _branched(rows, costs, rest, branches)
     return chosen + rest, exact
