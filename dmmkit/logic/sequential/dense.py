@@ -38,7 +38,7 @@ class Dense:
             mergeable=mergeable,
             unreached=None if reached.all() else self._name(reached.argmin()),
             spare=self._spare(classes, minimal.n_states),
-            definite_order=definite_order(minimal),
+            definite_order=definite_order(minimal) if _may_be_definite(minimal) else None,
         )
 
     def _name(self, state: np.integer) -> str:
@@ -55,3 +55,12 @@ class Dense:
                 classes = np.maximum(low, high).ravel()
                 kept.remove(signal)
         return frozenset(self.circuit.stored).difference(kept)
+
+
+def _may_be_definite(machine: Automaton) -> bool:
+    """In a definite machine each word leaves exactly one state where it is. Few others pass."""
+    states = np.arange(machine.n_states, dtype=np.int32)
+    low, high = machine.transitions[:, 0], machine.transitions[:, -1]
+    return all(np.count_nonzero(after == states) == 1 for after in (low, high)) and all(
+        np.count_nonzero(then[first] == states) == 1 for first, then in ((low, low), (low, high))
+    )
