@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
 
-from dmmkit import automata, logic
+from dmmkit import analysis, automata, logic
 from dmmkit.analysis import resolve
 from dmmkit.analysis.memory import Definiteness, finite_memory_order
-from dmmkit.analysis.minimize import bounds_text, smallest
+from dmmkit.analysis.minimize import bounds_text, is_circuit, smallest
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.analysis.verdict import AutomatonVerdict, FunctionVerdict, Verdict
 from dmmkit.automata.machine import Machine
@@ -35,6 +35,8 @@ def check(
 def _verdict(machine: Machine) -> Verdict:
     if resolve.is_function(machine):
         return _of_function(machine)
+    if is_circuit(machine):
+        return analysis.circuit_verdicts.check_circuit(machine)
     if isinstance(machine, automata.NFA):
         return _of_nfa(machine)
     return _of_automaton(machine.listed())
@@ -66,7 +68,11 @@ def _of_function(function: "MappingFunction") -> FunctionVerdict:
         definiteness=Definiteness(function.order) if free is None else None,
         reason=reason,
         depth=function.depth,
-        failing_groups=failing.count_windows(),
+        failing_groups=0
+        if witness is None
+        else None
+        if failing.built is None
+        else failing.count_windows(),
         condition=failing,
         dont_cares=0 if free is None else logic.bdd.count(free, function.depth),
     )

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from dmmkit.analysis.memory import Definiteness
 from dmmkit.analysis.verdict import Verdict
 from dmmkit.errors import LimitError, UsageError
-from dmmkit.limits import count_text
-from dmmkit.logic import covering
+from dmmkit.logic import covering, primes
 from dmmkit.logic.circuit import Circuit, names_text
 from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
@@ -88,12 +87,15 @@ class CircuitVerdict(Verdict):
         if self._spare:
             yield f"Can be spared: {_runs(self._spare)}. The others fix every later output."
         if self.minimal_registers < self.registers - len(self._spare):
-            yield f"With its states coded anew, {counted(self.minimal_registers, 'register')} would do."
+            fewest = counted(self.minimal_registers, "register")
+            yield f"With its states coded anew, {fewest} would do."
         elif not (self.minimal or self._spare):
             yield "No register can be spared, however the states are coded."
         if self.unreachable:
-            example = self.census.unreached and f", such as {self._state(self.census.unreached)}"
-            yield f"{counted(self.unreachable, 'state')} cannot be reached{example or ''}."
+            example = (
+                self.census.unreached and f": not {self._state(self.census.unreached)}, for one"
+            )
+            yield f"Only {counted(self.census.reachable, 'state')} can be reached{example or ''}."
         if self.witness:
             yield "States {} and {} can merge: no input tells them apart.".format(
                 *map(self._state, self.witness)
@@ -134,8 +136,11 @@ class Length(NamedTuple):
     exact: bool
 
     @property
-    def minimal(self) -> bool:
-        return self.shortest is self.written and not self.redundant
+    def minimal(self) -> bool | None:
+        """None if a limit left it open. With more levels, only two-level rivals are all tried."""
+        if self.redundant or self.shortest is not self.written:
+            return False
+        return True if self.exact or self.form is None else None
 
     def size(self, expression: Expression) -> str:
         literals = counted(expression.n_taps, "literal")
@@ -161,11 +166,6 @@ def _length(function: MappingFunction) -> Length:
         return Length(None, written, shortest, redundant, exact)
     cover = shortest_form(function, form)
     is_shorter = (cover.terms, cover.literals) < (terms_in(written, form), written.n_taps)
-    if not (cover.exact or is_shorter or redundant):
-        raise covering.CHART_STEPS.error(
-            f"Nothing can be dropped and no shorter {FORM_TITLES[form]} was found, but proving "
-            "that there is none takes too many steps"
-        )
     return Length(
         form, written, cover.expression() if is_shorter else written, redundant, cover.exact
     )
@@ -179,11 +179,12 @@ def _check_expressions(table: Combinational) -> "ExpressionVerdict":
             "`formula` for the shortest form of each."
         )
     lengths = {name: _length(function) for name, function in table.functions.items()}
+    answers = {length.minimal for length in lengths.values()}
     return ExpressionVerdict(
         machine=table,
         kind="combinational",
         states=1,
-        minimal=all(length.minimal for length in lengths.values()),
+        minimal=False if False in answers else None if None in answers else True,
         minimal_states=1,
         witness=None,
         unreachable=0,
@@ -239,16 +240,23 @@ class ExpressionVerdict(Verdict):
             shorter = f"no {title} is shorter" if length.exact else "no two-level form has fewer"
             yield f"Minimal: the {title} has {size}, and {shorter}."
             return
+        if length.minimal is None:
+            yield (
+                f"Undecided: the {title} has {size}. No shorter one was found, but a limit ended "
+                f"the search: raise {covering.CHART_STEPS.variable} or {primes.PRIMES.variable}."
+            )
+            return
         if length.shortest is length.written:
             yield f"Not minimal: the {title} has {size}."
         else:
-            yield f"Not minimal: the {title} has {size}, and {length.size(length.shortest)} would do:"
+            enough = length.size(length.shortest)
+            yield f"Not minimal: the {title} has {size}, where {enough} would do:"
             yield f"  {self._text(length.shortest)}"
         for each in length.redundant[:_PARTS_SHOWN]:
             place = "" if each.within is None else f" in {self._text(each.within)}"
             noun = "literal" if each.is_literal else "term"
             yield f"The {noun} {self._text(each.part)}{place} is redundant."
         if len(length.redundant) > _PARTS_SHOWN:
-            yield f"So are {count_text(len(length.redundant) - _PARTS_SHOWN)} more, which --json lists."
+            yield f"So are {len(length.redundant) - _PARTS_SHOWN:,} more, which --json lists."
         if not length.redundant:
             yield "No term or literal can simply be dropped."

@@ -6,10 +6,10 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Unpack, overload
 
 import dmmkit
-from dmmkit import automata, logic
+from dmmkit import analysis, automata, logic
 from dmmkit.analysis import resolve
 from dmmkit.analysis.comparison import Comparison, Difference, check_length
-from dmmkit.analysis.minimize import open_windows, smallest, specification
+from dmmkit.analysis.minimize import is_circuit, open_windows, smallest, specification
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import BINARY, Word
@@ -60,7 +60,10 @@ def compare(
     except resolve.HoldsSample as held:
         machine = resolve.beside(second if held.spec is first else first, held.sample, reading)
         return dmmkit.Score.of(machine, held.sample, max_length)
-    return Comparison(*_difference(one, other), one, other, max_length)
+    note = ""
+    if is_circuit(one) or is_circuit(other):
+        one, other, note = analysis.circuit_pairs.side_by_side(one, other)
+    return Comparison(*_difference(one, other), one, other, max_length, note)
 
 
 @takes_reading
@@ -76,6 +79,10 @@ def separating_word(
 
 
 def _difference(first: Machine, second: Machine) -> Difference:
+    if is_circuit(first) or is_circuit(second):
+        first, second = analysis.circuit_pairs.comparable(first, second)
+    if is_circuit(first) and is_circuit(second):
+        return analysis.circuit_pairs.difference(first, second)
     if resolve.is_function(first):
         if resolve.is_function(second):
             return _of_functions(first, second)

@@ -42,6 +42,8 @@ class Comparison(Displayable):
     second: Machine = field(repr=False)
     max_length: int | None = field(default=None, repr=False)
     """The last length that the text and JSON report on; by default a few past the first error."""
+    note: str = field(default="", repr=False)
+    """A first line on how the two were read."""
 
     @property
     def equivalent(self) -> bool:
@@ -125,7 +127,7 @@ class Comparison(Displayable):
             lines.append(
                 f"{length:>8,}  {share:>9}  {count_text(differing)} of {count_text(strings)}"
             )
-        return "\n".join(lines)
+        return "\n".join([self.note] * bool(self.note) + lines)
 
 
 def check_length(length: object) -> None:

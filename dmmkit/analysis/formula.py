@@ -12,7 +12,7 @@ from dmmkit.errors import UsageError, unknown
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
-from dmmkit.logic.signals import Signature
+from dmmkit.logic.signals import Signature, alphabetical
 from dmmkit.logic.syntax.expression import Expression
 from dmmkit.logic.two_level import FORM_TITLES, Cover, Form, shortest_form
 from dmmkit.support.notebook import Displayable
@@ -32,7 +32,7 @@ class Formula(Displayable):
     """The right side of each equation."""
     covers: dict[str, Cover] = field(default_factory=dict, repr=False)
     """Those of a two-level form."""
-    reading: str = field(default="", repr=False)
+    note: str = field(default="", repr=False)
 
     @property
     def _is_bare(self) -> bool:
@@ -79,7 +79,7 @@ class Formula(Displayable):
         return bool(self.covers) and all(cover.exact for cover in self.covers.values())
 
     def to_json(self) -> dict[str, object]:
-        keys = "formula depth start latex".split() + "terms literals exact".split() * bool(
+        keys = ["formula", "depth", "start", "latex"] + ["terms", "literals", "exact"] * bool(
             self.covers
         )
         values = {key: getattr(self, key) for key in keys}
@@ -92,7 +92,7 @@ class Formula(Displayable):
         return values
 
     def __str__(self) -> str:
-        lines = [self.reading] * bool(self.reading) + self.formula.split("; ")
+        lines = [self.note] * bool(self.note) + self.formula.split("; ")
         if isinstance(function := self.function, MappingFunction):
             start = (
                 function.start if "1" in function.start or 0 < function.depth <= 64 else "all zeros"
@@ -130,9 +130,11 @@ def formula(
     if isinstance(found, MappingFunction):
         found = Combinational.of(found)
     note = found.reading if found is named and found.was_ambiguous else ""
+    if named.kind != "mealy" and found.has_feedback:
+        note = "The machine needs feedback. Its equations give no output for the empty string."
     if isinstance(found, Combinational):
-        return replace(_of_combinational(found, form or "sop"), reading=note)
-    return replace(_of_circuit(found, form), reading=note)
+        return replace(_of_combinational(found, form or "sop"), note=note)
+    return replace(_of_circuit(found, form), note=note)
 
 
 def _logic_of(machine: Machine) -> MappingFunction | Circuit:
@@ -179,8 +181,10 @@ def _of_combinational(table: Combinational, form: Form) -> Formula:
 def _of_circuit(circuit: Circuit, form: Form | None) -> Formula:
     """Each equation by itself, over the signals that it reads."""
     expressions, covers = {}, {}
+    rank = {name: rank for rank, name in enumerate(alphabetical(circuit.depths))}
     for name, expression in (circuit.outputs | circuit.registers).items():
-        signature = Signature(reversed(expression.signals))
+        signals = sorted(expression.signals, key=lambda signal: (rank[signal.name], signal.delay))
+        signature = Signature(signals[::-1] if form else signals)  # So that terms come in order.
         function = MappingFunction.from_expression(signature.as_taps(expression))
         if form:
             covers[name] = shortest_form(function, form)

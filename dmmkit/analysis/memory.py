@@ -1,22 +1,20 @@
-"""How much of the past a machine remembers, and the formula of one that remembers little."""
+"""How much of the past a machine remembers."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack, cast
+from typing import TYPE_CHECKING, Unpack, cast
 
-from dmmkit import automata
+from dmmkit import automata, logic
 from dmmkit.analysis import resolve
-from dmmkit.analysis.minimize import minimize
+from dmmkit.analysis.minimize import is_circuit, minimize
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.data.alphabets import Word
 from dmmkit.errors import LimitError
 from dmmkit.support import phrases
-from dmmkit.support.notebook import Displayable
 
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
     from dmmkit.automata.edges import Table
-    from dmmkit.logic.function import MappingFunction
 
 
 class Definiteness:
@@ -28,26 +26,26 @@ class Definiteness:
 
     def __init__(
         self,
-        minimal: "Automaton | int",
+        minimal: "Automaton | int | None",
         written: "Automaton | None" = None,
         classes: "Table | None" = None,
     ) -> None:
-        """In place of the `minimal` machine, its order may be given."""
+        """In place of the `minimal` machine, its order may be given: then there is no witness."""
         self._minimal, self._written, self._classes = minimal, written, classes
 
     @cached_property
     def order(self) -> int | None:
         """The least number of recent inputs that fix the state."""
         known = self._minimal
-        return known if isinstance(known, int) else automata.definite.definite_order(known)
+        return known if isinstance(known, int | None) else automata.definite.definite_order(known)
 
     @property
     def states(self) -> tuple[str, str] | None:
-        return None if self.order is not None else self._witness[0]
+        return self._witness[0] if self.order is None and self._minimal is not None else None
 
     @property
     def loop(self) -> Word | None:
-        return None if self.order is not None else self._witness[1]
+        return self._witness[1] if self.states else None
 
     @cached_property
     def _witness(self) -> tuple[tuple[str, str], Word]:
@@ -75,15 +73,15 @@ class Definiteness:
             return (
                 f"Definite of order {self.order:,}: the last {inputs} the minimal machine's state."
             )
-        try:
-            (first, second), loop = self._witness
-        except LimitError:
-            return "Not definite: no number of recent inputs fixes the state."
-        whose = " of the minimal DFA" if self._written is None else ""
-        return (
-            f"Not definite: states {first} and {second}{whose} stay apart however often "
-            f"{phrases.word_text(loop, most=40)} is read."
-        )
+        with suppress(LimitError):
+            if self.states:
+                (first, second), loop = self._witness
+                whose = " of the minimal DFA" if self._written is None else ""
+                return (
+                    f"Not definite: states {first} and {second}{whose} stay apart however often "
+                    f"{phrases.word_text(loop, most=40)} is read."
+                )
+        return "Not definite: no number of recent inputs fixes the state."
 
 
 @takes_reading
@@ -93,6 +91,8 @@ def definiteness(machine: MachineLike, **reading: Unpack[Reading]) -> Definitene
     found.require_specified()
     if resolve.is_function(found):
         return Definiteness(found.order)
+    if is_circuit(found) and not logic.sequential.spaces.is_small(found):
+        return Definiteness(logic.sequential.spaces.census(found).definite_order)
     listed = found.listed()
     minimal, classes = automata.minimize.minimize_with_classes(listed)
     return Definiteness(minimal, None if found.kind == "nfa" else listed, classes)
@@ -104,40 +104,3 @@ def finite_memory_order(machine: MachineLike, **reading: Unpack[Reading]) -> int
     found = resolve.machine(machine, **reading)
     found.require_specified()
     return automata.finite_memory.finite_memory_order(minimize(found))
-
-
-@dataclass(frozen=True)
-class Formula(Displayable):
-    """`dmmkit.parse(formula, depth=depth, start=start)` reads it back as `function`."""
-
-    formula: str
-    depth: int
-    start: str
-    function: "MappingFunction" = field(repr=False)
-
-    @property
-    def latex(self) -> str:
-        return self.function.to_latex()
-
-    @property
-    def sympy(self) -> Any:
-        return self.function.to_sympy()
-
-    def to_json(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("formula", "depth", "start", "latex")}
-
-    def __str__(self) -> str:
-        start = self.start if "1" in self.start or 0 < self.depth <= 64 else "all zeros"
-        return f"{self.formula}\nDepth {self.depth:,}; start window {start}."
-
-
-def formula(machine: Any, **options: Any) -> Formula:
-    """A short mapping function, of least depth, for a definite binary machine."""
-    found: Any = resolve.deterministic(machine, **options)
-    if resolve.is_function(found):
-        function = found.with_window(found.order).shortened()
-    else:
-        from dmmkit.logic.from_automaton import function_of
-
-        function = function_of(found)
-    return Formula(str(function), function.depth, function.start, function)

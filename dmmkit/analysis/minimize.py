@@ -1,7 +1,7 @@
 """`minimize`, and which old states each new one holds."""
 
 import warnings
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, TypeGuard, Unpack
 
 from dmmkit import automata, limits, logic
 from dmmkit.analysis import resolve
@@ -13,6 +13,7 @@ from dmmkit.errors import UsageError, unknown
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
     from dmmkit.automata.dont_cares import Reduction
+    from dmmkit.logic.circuit import Circuit
     from dmmkit.logic.function import MappingFunction
 
 _DEEPEST_LISTED = 16  # A deeper function's windows are merged before they are listed.
@@ -72,9 +73,15 @@ def smallest(machine: Machine) -> tuple["Automaton", int]:
         return found.machine, found.at_least
     if resolve.is_function(machine):
         minimal = logic.build.minimal_automaton(machine)
+    elif is_circuit(machine):
+        minimal = logic.sequential.spaces.minimal_automaton(machine)
     else:
         minimal = automata.minimize.minimize(machine.listed())
     return minimal, minimal.n_states
+
+
+def is_circuit(machine: Machine) -> "TypeGuard[Circuit]":
+    return not machine.is_listed and machine.kind == "mealy"
 
 
 def specification(machine: Machine) -> "Automaton":

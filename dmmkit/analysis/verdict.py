@@ -79,7 +79,8 @@ class Verdict(Displayable):
 @dataclass(frozen=True, kw_only=True)
 class FunctionVerdict(Verdict):
     depth: int
-    failing_groups: int
+    failing_groups: int | None
+    """None if they cannot be counted."""
     condition: "MappingFunction" = field(repr=False)
     """The windows, less their oldest digit, on which the oldest input does not matter."""
     dont_cares: int
@@ -98,7 +99,10 @@ class FunctionVerdict(Verdict):
         if self.reason:
             yield "The minimal machine's size is not known. " * (not self.at_least) + self.reason
         oldest = f"the oldest input, u{self.depth - 1},"
-        if self.witness:
+        if self.witness and self.failing_groups is None:
+            yield f"In some 1-groups {oldest} does not matter, so their two states can merge."
+            yield "For example, {} and {}.".format(*map(_abridged, self.witness))
+        elif self.witness and self.failing_groups:
             condition = self.condition.brief() or "a condition with no short formula holds"
             always = self.condition.root.valid()
             yield (

@@ -5,24 +5,26 @@ from typing import Annotated
 import typer
 
 import dmmkit
-from dmmkit.cli.common import Column, Depth, Format, Json, Machine, Start, Taps, show, working
+from dmmkit.analysis.reading import Reading
+from dmmkit.cli.common import Json, Machine, show, with_reading, working
 
 
+@with_reading
 def formula(
     machine: Machine,
+    *,
+    form: Annotated[
+        str | None,
+        typer.Option(metavar="sop|pos", help="A shortest sum of products, or product of sums."),
+    ] = None,
     latex: Annotated[
         bool, typer.Option("--latex", help="Print the formula alone, as LaTeX.")
     ] = False,
-    depth: Depth = None,
-    start: Start = None,
-    taps: Taps = None,
-    format: Format = None,
-    output: Column = None,
+    reading: Reading,
     as_json: Json = False,
 ) -> None:
-    """Find a short mapping function for a definite binary machine."""
-    options = {"depth": depth, "start": start, "taps": taps, "format": format, "output": output}
-    found = working("Finding a formula", lambda: dmmkit.formula(machine, **options))
+    """Find a short formula or equations for a machine, or a shortest two-level form."""
+    found = working("Finding a formula", lambda: dmmkit.formula(machine, form=form, **reading))
     if latex and not as_json:
         print(found.latex)
     else:

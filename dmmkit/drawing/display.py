@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.compare import Comparison
-from dmmkit.analysis.memory import Formula
+from dmmkit.analysis.formula import Formula
 from dmmkit.analysis.verdict import Verdict
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word

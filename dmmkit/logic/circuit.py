@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from dmmkit import limits, logic
 from dmmkit.automata.machine import Machine, Words
+from dmmkit.automata.names import unused_name
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.symbol_sets import Cube
 from dmmkit.errors import FormulaError, MachineError, SampleError
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
 
 REGISTERS = limits.Limit("REGISTERS", 2**14, "Bits that a circuit stores, delays included.")
+_WIDEST_LISTED = 8
 TICK = "0"
 """The one symbol of a circuit with no inputs."""
 
@@ -184,6 +186,27 @@ class Circuit(Machine[str]):
         bits = zip(self.stored, self.state(name), strict=True)
         ones = [signal for signal, bit in bits if bit == "1"]
         return Circuit(self.outputs, self.registers, self.inputs, ones)
+
+    def over(self, inputs: Sequence[str]) -> "Circuit":
+        """The same circuit with its inputs in another order, or with more that it ignores."""
+        if tuple(inputs) == self.inputs:
+            return self
+        new = self._names_beside(inputs)
+
+        def moved(signal: Signal) -> Signal:
+            return signal._replace(name=new.get(signal.name, signal.name))
+
+        outputs, registers = (
+            {new[name]: each.renamed(moved) for name, each in equations.items()}
+            for equations in (self.outputs, self.registers)
+        )
+        return Circuit(outputs, registers, inputs, map(moved, self.ones))
+
+    def _names_beside(self, inputs: Sequence[str]) -> dict[str, str]:
+        """For each output and register, its name, or another if one of these inputs has that."""
+        taken = [*inputs, *self.depths]
+        defined = (name for name in self.depths if name not in self.inputs)
+        return {name: unused_name(name, taken) if name in inputs else name for name in defined}
 
     def final_outputs(self, strings: Words) -> "NDArray[np.int32]":
         return logic.listing.final_outputs(self, strings)

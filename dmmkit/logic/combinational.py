@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from dmmkit import logic
 from dmmkit.automata.machine import Words
 from dmmkit.data.symbol_sets import cube
+from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.circuit import Circuit, names_text
 from dmmkit.logic.function import MappingFunction
@@ -93,6 +94,31 @@ class Combinational(Circuit):
     def listed(self) -> "Automaton":
         return logic.listing.listed_rows(self)
 
+    @bdd.limited()
+    def over(self, inputs: Sequence[str]) -> "Combinational":
+        if tuple(inputs) == self.inputs:
+            return self
+        signature, new = Signature.of_columns(inputs), self._names_beside(inputs)
+
+        def moved(node: Bdd) -> Bdd:
+            table = bdd.node_table(node)
+            return bdd.from_node_table(
+                table, lambda tap: signature.variable(self.signature.signals[tap])
+            )
+
+        def function(old: MappingFunction) -> MappingFunction:
+            if old.dont_care is None:
+                return MappingFunction.from_expression(
+                    signature.as_taps(self.named(old.expression))
+                )
+            return MappingFunction.from_bdd(
+                moved(old.root), len(inputs), dont_care=moved(old.dont_care)
+            )
+
+        return Combinational(
+            inputs, {new[name]: function(old) for name, old in self.functions.items()}
+        )
+
     def starting_at(self, name: str) -> "Combinational":
         self.state(name)
         return self
@@ -100,6 +126,13 @@ class Combinational(Circuit):
     @property
     def reading(self) -> str:
         return f"Read as a combinational function of the {names_text('input', self.inputs)}."
+
+    def __eq__(self, other: object) -> bool:
+        """The same names and values, however they were written."""
+        return isinstance(other, Combinational) and self.__reduce__() == other.__reduce__()
+
+    def __hash__(self) -> int:
+        return hash((self.inputs, *self.functions))
 
     def __reduce__(self) -> tuple[object, ...]:
         return Combinational, (self.inputs, self.functions)

@@ -10,7 +10,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, ClassVar
 
 from dmmkit import limits, logic
-from dmmkit.automata.machine import Kind, Machine, Words
+from dmmkit.automata.machine import MISSING, Kind, Machine, Words
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import BINARY
 from dmmkit.errors import FormulaError, LimitError, MachineError
@@ -122,7 +122,11 @@ class MappingFunction(Machine[str]):
         """The depth that the function really needs: its oldest tap that matters, plus one."""
         if self.built is None:
             return satisfy.order(self.expression)
-        return bdd.top_delay(self.built) + 1
+        return 1 + max(bdd.top_delay(node) for node in self._bounds())
+
+    def _bounds(self) -> list[Bdd]:
+        """The function with its don't-cares as 0 and, if it has any, as 1."""
+        return [self.root] if self.dont_care is None else [self.root, self.root | self.dont_care]
 
     @property
     def n_states(self) -> int:
@@ -150,7 +154,7 @@ class MappingFunction(Machine[str]):
         if self.built is None:
             return None
         try:
-            return str(short_expression(self.root, max_literals))
+            return str(short_expression(self.root, max_literals, self.dont_care))
         except LimitError:
             return None
 
@@ -177,7 +181,6 @@ class MappingFunction(Machine[str]):
             start=padded[len(padded) - depth :] if start is None else start,
             written=written,
             columns=self.columns if depth == self.depth else None,
-            dont_care=self.dont_care if depth >= self.depth else None,
         )
 
     def shares_start(self, other: "MappingFunction") -> bool:
@@ -189,7 +192,8 @@ class MappingFunction(Machine[str]):
         if self.written is None or self.built is None:
             return self
         try:
-            return replace(self, written=short_expression(self.root, self.written.literals - 1))
+            shorter = short_expression(self.root, self.written.literals - 1, self.dont_care)
+            return replace(self, written=shorter)
         except LimitError:
             return self
 
@@ -244,6 +248,11 @@ class MappingFunction(Machine[str]):
 
     def predict(self, strings: Words) -> "NDArray[np.bool_]":
         """`accepts` for many words at once."""
+        if self.dont_care is not None:
+            codes = self.final_outputs(strings)
+            if MISSING in codes:
+                self.require_specified()
+            return codes.astype(bool)
         return logic.tables.evaluate(self.node_table, self.start, strings)
 
     def truth_table(self) -> "NDArray[np.bool_]":
@@ -260,7 +269,11 @@ class MappingFunction(Machine[str]):
         if not self.shares_start(other):
             raise MachineError(f"The start windows {self.start} and {other.start} disagree.")
         longer = max(self.start, other.start, key=len)
-        return MappingFunction(apply(self.root, other.root), len(longer), longer)
+        cases = [apply(ours, theirs) for ours in self._bounds() for theirs in other._bounds()]
+        if len(cases) == 1:
+            return MappingFunction(cases[0], len(longer), longer)
+        surely, perhaps = bdd.combine("and", cases), bdd.combine("or", cases)
+        return MappingFunction(surely, len(longer), longer, dont_care=perhaps ^ surely)
 
     def __and__(self, other: "MappingFunction") -> "MappingFunction":
         return self._combined(other, Bdd.__and__)
@@ -273,13 +286,16 @@ class MappingFunction(Machine[str]):
 
     @bdd.limited()
     def __invert__(self) -> "MappingFunction":
-        return MappingFunction(~self.root, self.depth, self.start)
+        return replace(self, built=~self._bounds()[-1], written=None)
 
     def __eq__(self, other: object) -> bool:
         """The same values, depth and start, however they were written."""
         if not isinstance(other, MappingFunction):
             return NotImplemented
-        return (self.depth, self.start) == (other.depth, other.start) and self.root == other.root
+        return (self.depth, self.start) == (
+            other.depth,
+            other.start,
+        ) and self._bounds() == other._bounds()
 
     def __hash__(self) -> int:
         return hash((self.root, self.depth, self.start))

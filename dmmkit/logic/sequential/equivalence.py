@@ -23,7 +23,9 @@ def counterexample(pair: Pair) -> Word | None:
     symbols = _shortest(pair)
     if symbols is None:
         return None
-    return "".join(each or TICK for each in symbols) if len(pair.inputs) < 2 else tuple(symbols)
+    return (
+        "".join(each or TICK for each in symbols) if len(pair.first.inputs) < 2 else tuple(symbols)
+    )
 
 
 def differing_counts(pair: Pair, share: float = 1) -> Iterator[int]:
@@ -32,14 +34,14 @@ def differing_counts(pair: Pair, share: float = 1) -> Iterator[int]:
 
 
 def _shortest(pair: Pair) -> list[str] | None:
-    (first, second), both = pair.circuits, pair.miter(outputs=True)
+    (first, second), both = pair, pair.miter(outputs=True)
     if affine := Affine.of(both):
         return affine.first_one()
     # Registers of one name mostly hold one value, which a single step then proves.
     namesakes = first.registers.keys() & second.registers.keys()
     if namesakes and _never_one(pair.miter(outputs=True, registers=True)):
         return None
-    listable = pair.is_in_step and all(each.stored and can_list(each) for each in pair.circuits)
+    listable = all(each.stored and can_list(each) for each in pair)
     try:
         with bdd.limited(limits.PAIR_NODES):
             return Symbolic(both, TRIAL_SHARE if listable else 1).first_one()

@@ -2,41 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
+from typing import NamedTuple
 
 from dmmkit.errors import MachineError
 from dmmkit.logic import bdd
-from dmmkit.logic.circuit import TICK, Circuit, names_text
+from dmmkit.logic.circuit import Circuit, names_text
 from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.netlist import Value
 from dmmkit.logic.sequential.system import System, by_preference
 from dmmkit.logic.signals import Signal, alphabetical
 
 
-class Pair:
-    """Outputs are matched by place, as the bits of a symbol are. So are inputs, if there are as
-    many of them and their names do not settle it.
-    """
+class Pair(NamedTuple):
+    """Their inputs and outputs are matched by place, as the bits of a symbol are."""
 
-    def __init__(self, first: Circuit, second: Circuit) -> None:
+    first: Circuit
+    second: Circuit
+
+    @classmethod
+    def aligned(cls, first: Circuit, second: Circuit) -> "Pair":
+        """With their inputs in one order, where their names settle it."""
         if len(first.outputs) != len(second.outputs):
             raise MachineError(
-                f"The first circuit has the {names_text('output', list(first.outputs))} and the "
-                f"second the {names_text('output', list(second.outputs))}: they need as many."
+                f"The first has the {names_text('output', list(first.outputs))} and the second "
+                f"the {names_text('output', list(second.outputs))}: they need as many."
             )
-        self.circuits = first, second
-        self.inputs, self.places = _matched_inputs(first, second)
-        """The names of a symbol's bits, and for each circuit the bit that each input reads."""
-
-    @property
-    def is_in_step(self) -> bool:
-        """Whether a symbol is the same string of bits for both."""
-        return all(list(places) == list(range(len(self.inputs))) for places in self.places)
-
-    def answers(self, word: Sequence[str]) -> list[str | None]:
-        return [
-            circuit.answer(["".join(symbol[p] for p in places) or TICK for symbol in word])
-            for circuit, places in zip(self.circuits, self.places, strict=True)
-        ]
+        ours, theirs = _matched_inputs(first, second)
+        return cls(first.over(ours), second.over(theirs))
 
     def miter(self, *, outputs: bool, registers: bool = False) -> System:
         """The two share their past inputs, and perhaps more, where those start the same.
@@ -44,12 +36,9 @@ class Pair:
         Past `outputs` are the same until the outputs first differ. For each of the `registers`
         that are shared by name there is one more output, 1 where their next values differ.
         """
-        first, second = self.circuits
-        inputs = tuple(Signal(f"input {place}") for place in range(len(self.inputs)))
-        ours, theirs = (
-            {Signal(name): inputs[place] for name, place in zip(c.inputs, places, strict=True)}
-            for c, places in zip(self.circuits, self.places, strict=True)
-        )
+        first, second = self
+        inputs = tuple(Signal(f"input {place}") for place in range(len(first.inputs)))
+        ours, theirs = (dict(zip(map(Signal, each.inputs), inputs, strict=True)) for each in self)
         ours |= {signal: signal._replace(name=f"first {signal.name}") for signal in first.stored}
         twins = self._twins(outputs, registers)
         own = [signal for signal in second.stored if signal not in twins]
@@ -88,9 +77,8 @@ class Pair:
 
     def _twins(self, outputs: bool, registers: bool) -> dict[Signal, Signal]:
         """The second circuit's bits that the first stores too."""
-        first, second = self.circuits
-        reader = dict(zip(self.places[0], first.inputs, strict=True))
-        names = {n: reader.get(p, "") for n, p in zip(second.inputs, self.places[1], strict=True)}
+        first, second = self
+        names = dict(zip(second.inputs, first.inputs, strict=True))
         if outputs:
             names.update(zip(second.outputs, first.outputs, strict=True))
         if registers:
@@ -105,26 +93,25 @@ class Pair:
         return twins
 
 
-def _matched_inputs(first: Circuit, second: Circuit) -> tuple[tuple[str, ...], list[list[int]]]:
-    ours, theirs = list(first.inputs), list(second.inputs)
-    if sorted(map(str.lower, ours)) == sorted(set(map(str.lower, theirs))):
-        spelling = {name.lower(): name for name in ours}
-        theirs = [spelling.get(name.lower(), name) for name in theirs]
-    common = set(ours) & set(theirs)
+def _matched_inputs(first: Circuit, second: Circuit) -> tuple[Sequence[str], Sequence[str]]:
+    ours, theirs = first.inputs, second.inputs
+    spelling = {name.lower(): name for name in theirs}
+    if len(spelling) == len(theirs) and sorted(map(str.lower, ours)) == sorted(spelling):
+        return ours, [spelling[name.lower()] for name in ours]
+    every = {*ours, *theirs}
+    for inputs in (ours, theirs):
+        if len(inputs) == len(every):
+            return inputs, inputs
     # AB + C is not AB + D, while a table's columns or a machine's inputs may have any names.
     typed = all(isinstance(each, Combinational) and each.is_written for each in (first, second))
-    by_name = typed or len(common) == min(len(ours), len(theirs))
-    if not by_name and len(ours) == len(theirs):
-        return first.inputs, [list(range(len(ours)))] * 2
-    if not (by_name or common):
-        raise MachineError(
-            f"The first circuit has the {names_text('input', ours)} and the second the "
-            f"{names_text('input', theirs)}: they need the same names, or as many."
-        )
-    names = next((n for n in (ours, theirs) if len(n) == len({*ours, *theirs})), None)
-    inputs = tuple(names or alphabetical(ours + theirs))
-    place = {name: place for place, name in enumerate(inputs)}
-    return inputs, [[place[name] for name in each] for each in (ours, theirs)]
+    if len(ours) == len(theirs) and not typed:
+        return ours, theirs
+    if typed or len(every) < len(ours) + len(theirs):
+        return alphabetical(every), alphabetical(every)
+    raise MachineError(
+        f"The first has the {names_text('input', ours)} and the second the "
+        f"{names_text('input', theirs)}: they need the same names, or as many."
+    )
 
 
 def _cares(function: Combinational, taps: Sequence[Value], zero: Value, one: Value) -> list[Value]:

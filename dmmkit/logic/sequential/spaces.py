@@ -30,6 +30,10 @@ def can_list(circuit: Circuit, most: int | None = None) -> bool:
     return transitions(circuit) <= most and widest <= limits.ALPHABET.value
 
 
+def is_small(circuit: Circuit) -> bool:
+    return can_list(circuit, _QUICK_TRANSITIONS)
+
+
 def census(circuit: Circuit) -> Census:
     if not circuit.stored:
         return Census(1, 1, None, None, frozenset(), 0)
@@ -41,7 +45,7 @@ def census(circuit: Circuit) -> Census:
 
 def _on_bdds(circuit: Circuit) -> tuple[Symbolic, Census] | None:
     """None if the states are better listed."""
-    if can_list(circuit, _QUICK_TRANSITIONS):
+    if is_small(circuit):
         return None
     try:
         with bdd.limited(limits.PAIR_NODES):
@@ -61,7 +65,7 @@ def minimal_automaton(circuit: Circuit) -> "Automaton":
     if not circuit.stored:
         return automata.minimize.minimize(circuit.listed())
     classes = None
-    if not can_list(circuit, _QUICK_TRANSITIONS):
+    if not is_small(circuit):
         if affine := Affine.of(System.of(circuit)):
             size = affine.census().minimal
             classes = logic.listing.responses(circuit, size)

@@ -41,6 +41,7 @@ class Text:
         if not isinstance(text, str):
             raise FormulaError(f"A formula is text, not {type(text).__name__}.")
         self.text, self.taps = plain(text), _delays(taps or {})
+        self.beside = tuple(names)
         self.statements = list(statements(self.text))
         self.declared = tuple(dict.fromkeys(n for each in self.statements for n in each.declared))
         defined = [each.name for each in self.statements if each.name]
@@ -48,7 +49,7 @@ class Text:
             # A lone y0 is the present y, so that it can read y3.
             defined = [re.sub(r"(?<=\D)_?0$", "", defined[0])]
         self.output = defined[0] if defined else ""
-        self.names = Names(self.text, [*defined, *self.declared, *self.taps, *names], KINDS)
+        self.names = Names(self.text, [*defined, *self.declared, *self.taps, *self.beside], KINDS)
         self.places: dict[Signal, int] = {}
         """Where each signal is first read."""
         self.timed = False

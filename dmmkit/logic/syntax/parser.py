@@ -79,6 +79,7 @@ def _one_equation(source: Text) -> Expression | Circuit:
     read = {name for name, _ in expression.signals}
     output = source.sole_output(expression)
     one_input = len({name.lower() for name in read}) <= 1 and not source.declared
+    one_input &= not (len(source.beside) > 1 and read.intersection(source.beside))
     if one_input and output not in read and (source.timed or not read):
         return expression.renamed(lambda signal: Signal("", signal.delay))
     if source.taps:

@@ -1,0 +1,1 @@
+from . import circuit_pairs as circuit_pairs, circuit_verdicts as circuit_verdicts
