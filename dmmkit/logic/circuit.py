@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
 
 REGISTERS = limits.Limit("REGISTERS", 2**14, "Bits that a circuit stores, delays included.")
-_WIDEST_LISTED = 8
 TICK = "0"
 """The one symbol of a circuit with no inputs."""
 

@@ -75,7 +75,7 @@ def test_the_start_window_is_found():
 @pytest.mark.parametrize(
     ("machine", "message"),
     [
-        ("regex:10*", "not definite"),
+        ("tomita-5", "not definite"),
         ("regex:(0|1)*(00|11)", "no start window.*length 2 or more.*u0"),
         ("regex:(a|b)*a", "inputs and outputs 0 and 1"),
     ],

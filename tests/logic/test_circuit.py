@@ -1,0 +1,126 @@
+import pickle
+import random
+
+import pytest
+
+import dmmkit
+from circuits import random_circuit
+from dmmkit import Circuit, Combinational, MappingFunction, parse
+
+ADDER = "s = a ^ b ^ c; c[k+1] = a b + c (a ^ b)"
+
+
+def test_a_serial_adder_adds():
+    adder = parse(ADDER)
+    for a, b in ((13, 29), (255, 1), (0, 0)):
+        outputs = adder.run([f"{a >> n & 1}{b >> n & 1}" for n in range(9)])
+        assert int("".join(reversed(outputs)), 2) == a + b
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "s = a ^ b ^ c\nc+ = ab + c(a ^ b)",
+        "c⁺ = maj(a, b, c); s = a xor b xor c;",
+        "s(t) = a(t) ⊕ b(t) ⊕ c(t), c(t+1) = Maj(a(t), b(t), c(t))",
+        r"s_k = a_k \oplus b_k \oplus c_k \\ c_{k+1} = a_k b_k + c_k (a_k + b_k)",
+        "sum = x1[k] ^ x2[k] ^ carry; carry+ = x1[k] & x2[k] | carry & (x1[k] | x2[k])",
+        "inputs x1, x2\nsum = x1 ^ x2 ^ q0\nq0+ = x1x2 + q0x1 + x2q0",
+        "s[k] = a0 ^ b0 ^ maj(a1, b1, a1 ^ b1 ^ s1)",
+    ],
+)
+def test_every_spelling_of_the_adder(text):
+    assert dmmkit.minimize(text) == dmmkit.minimize(ADDER)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "inputs"),
+    [
+        ("y[k] = u[k] ^ y[k-3]", Circuit, "u"),
+        ("u0 ^ y[k-1]", Circuit, "u"),
+        ("x0 ^ y0 ^ x1 y1", Circuit, "x y"),
+        ("b0 ^ a0 ^ a1 b1", Circuit, "a b"),
+        ("y1 = u0 ^ u1 ^ u2; y2 = u0 ^ u2", Circuit, "u"),
+        ("y[k] = x10[k] ^ x2[k-1] ^ B", Circuit, "B x2 x10"),
+        ("s = a ^ b ^ cin; cout = ab + cin(a ^ b)", Circuit, "a b cin"),
+        ("A+ = Ax + Bx; B+ = A'x; y = (A + B)x'", Circuit, "x"),
+        ("Q+ = JQ' + K'Q; y = Q", Circuit, "J K"),
+        ("AB + CD", Combinational, "A B C D"),
+        ("wx + y'z", Combinational, "w x y z"),
+        ("a(b) + c", Combinational, "a b c"),
+        ("sel a + sel' b", Combinational, "a b sel"),
+        ("en & rst_n & ~rst", Combinational, "en rst rst_n"),
+        ("p v q", Combinational, "p q"),
+        ("F(x2,x1) = x1x2", Combinational, "x2 x1"),
+        ("F(x) = x'", Combinational, "x"),
+        ("Σm(1,4)", Combinational, "A B C"),
+    ],
+)
+def test_how_names_are_read(text, kind, inputs):
+    found = parse(text)
+    assert (type(found), found.inputs) == (kind, tuple(inputs.split()))
+    assert parse(str(found)) == found
+
+
+@pytest.mark.parametrize("text", ["y = u ^ u[k-2]", "y[k] = x[k]", "maj(u0, u1, u2)", "m(3) + m(1)"])
+def test_one_input_and_no_feedback_is_a_mapping_function(text):
+    assert type(parse(text)) is MappingFunction
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("F(A,B,C) = m(0,2,5) + d(1)", "1-100100"),
+        ("F(A, B, C) = Σm(0, 2-4) + Σd(7)", "1011100-"),
+        (r"f(x,y) = \sum m(3)", "0001"),
+        ("F(A,B) = Σ (3)", "0001"),
+        ("F(A,B,C) = ΠM(0,2,5) · D(1)", "0-011011"),
+        ("F(B,A) = M(1)", "1011"),
+        ("F(A,B) = m() + d(0)", "-000"),
+        ("maj(a, b, c, d, e)", "".join("01"[row.bit_count() > 2] for row in range(32))),
+    ],
+)
+def test_rows(text, values):
+    table = parse(text)
+    assert "".join(table.answer([row]) or "-" for row in table.alphabet) == values
+    assert [table.listed().answer([row]) or "-" for row in table.alphabet] == list(values)
+    codes = table.final_outputs([[row] for row in table.alphabet]).tolist()
+    assert "".join("01-"[code] for code in codes) == values
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("y = a; y = b", "column 8: y is defined twice"),
+        ("y = z a; z = y", "own present value"),
+        ("c+ = a ^ c", "no output"),
+        ("y = c; c[k+2] = a", "a register as"),
+        ("y = a[k+1] b", "in the future"),
+        ("y = a y[k-1]; y[-2] = 1", "does not store"),
+        ("y = a y[k-1]; y[-1] = a", "starts at 0 or at 1"),
+        ("inputs a; y = a b[k-1]", "b is not among the inputs"),
+        ("F(A,B) = A + C", "C is not among the inputs"),
+        ("F(A,B) = m(4)", "no row 4"),
+        ("F(A,B) = m(1) + d(1)", "both"),
+        ("F(A,B) = m(1) + M(2)", "not both"),
+        ("F(A,A) = m(1)", "twice"),
+        ("a b; y = a", "needs a name"),
+    ],
+)
+def test_errors(text, message):
+    with pytest.raises(dmmkit.FormulaError, match=message):
+        parse(text)
+
+
+def test_every_way_of_running_agrees_with_python():
+    for seed in range(100):
+        rng = random.Random(seed)
+        plain = random_circuit(rng)
+        circuit = pickle.loads(pickle.dumps(parse(str(parse(plain.text)))))
+        words = [rng.choices(plain.symbols, k=rng.randrange(9)) for _ in range(12)]
+        expected, listed = [plain.run(word) for word in words], circuit.listed()
+        assert [circuit.run(word) for word in words] == expected
+        assert [listed.run(word) for word in words] == expected
+        assert sorted(listed.names) == sorted("".join(map(str, s)) or "start" for s in plain.table())
+        assert circuit.step_outputs(words).tolist() == [int(o, 2) for run in expected for o in run]
+        assert circuit.final_outputs(words).tolist() == [int(r[-1], 2) if r else -1 for r in expected]

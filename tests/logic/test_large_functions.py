@@ -1,0 +1,76 @@
+"""Functions whose BDDs do not fit, and the limits on those that do."""
+
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+
+import dmmkit
+from dmmkit import MappingFunction, parse
+from oracles import formulas
+
+PAIRS = " + ".join(f"u{n} u{n + 40}" for n in range(1000))
+
+
+def test_the_verdict_needs_no_bdd(cli):
+    outcome = cli("check", PAIRS, "--json")
+    assert (outcome.code, outcome.json["minimal_states"], outcome.json["definite_order"]) == (1, None, 1040)
+    first, second = outcome.json["witness"]
+    assert first[1:] == second[1:] and first != second
+    function = parse(PAIRS)
+    assert function.accepts(first) == function.accepts(second)
+    assert "Not minimal" in str(dmmkit.check(function))
+    assert dmmkit.check(f"u1999 ^ ({PAIRS})").minimal_states == 2**2000
+
+
+@given(formulas(6))
+def test_sat_agrees_with_bdds(text):
+    built = parse(f"{text} | u0 & u1 & u2 & ~u2", depth=6)
+    unbuilt = MappingFunction(None, 6, built.start, built.written)
+    assert unbuilt.order == built.order
+    for depth in (6, built.order):
+        ours, theirs = (dmmkit.check(each, depth=depth) for each in (unbuilt, built))
+        assert ours.minimal == theirs.minimal
+        assert ours.minimal or built.accepts(ours.witness[0]) == built.accepts(ours.witness[1])
+
+
+def test_work_is_counted(monkeypatch):
+    monkeypatch.setenv("DMMKIT_MAX_BDD_WORK", "2000")
+    with pytest.raises(dmmkit.LimitError, match="BDD_WORK"):
+        parse(" + ".join(f"u{n} u{n + 10}" for n in range(10)))
+
+
+FORKING = """
+import os, random
+os.environ["DMMKIT_MAX_BDD_NODES"] = "200000"
+import dmmkit
+dmmkit.parse("u0")
+if os.fork():
+    os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
+for seed in range(300):
+    taps = random.Random(seed).sample(range(400), 20)
+    taps.sort()
+    dmmkit.parse(" + ".join(f"u{a} u{b}" for a, b in zip(taps[:10], taps[10:])))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="There is no fork")
+def test_a_forked_child_frees_its_dead_nodes():
+    done = subprocess.run([sys.executable, "-c", FORKING], capture_output=True, timeout=120, check=False)
+    assert done.returncode == 0, done.stderr
+
+
+def test_operators_keep_dont_cares():
+    open_on_11 = MappingFunction.from_bdd(parse("u0 ~u1").root, 2, dont_care=parse("u0 u1").root)
+
+    def values(function):
+        return "".join(function.answer(window) or "-" for window in ("00", "01", "10", "11"))
+
+    assert values(~open_on_11) == "101-"
+    assert values(open_on_11 ^ parse("u1")) == "011-"
+    assert values(open_on_11 | parse("u1")) == "0111"
+    assert values(open_on_11 & parse("u1")) == "000-"
+    assert open_on_11.predict(["01", "10"]).tolist() == [True, False]
+    with pytest.raises(dmmkit.MachineError, match="--fill"):
+        open_on_11.predict(["11"])
