@@ -62,6 +62,7 @@ from .formats.interchange import (
 )
 from .formats.registry import load as load, save as save
 from .logic.circuit import Circuit as Circuit
+from .logic.combinational import Combinational as Combinational
 from .logic.function import MappingFunction as MappingFunction
 from .logic.groups import n_group as n_group
 from .logic.syntax.parser import parse as parse

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeGuard, Unpack, cast
 
@@ -76,18 +77,20 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
     An option is a pair of values, one for each, or one value for those that it fits.
     """
     specs = first, second
-    if not reading and not any(map(is_pattern, specs)):
+    if not reading and not any(isinstance(spec, str) for spec in specs):
         return [deterministic(first), deterministic(second)]
     patterns = [str(spec) for spec in specs if is_pattern(spec)]
     own, shared = _dealt(reading | {"alphabet": None} if patterns else reading)
     found: dict[int, Machine] = {}
     compiled: list[Machine] = []
     unfit: list[dict[str, Exception]] = []
-    for side in sorted((0, 1), key=lambda side: is_pattern(specs[side])):
+    for side in sorted((0, 1), key=lambda side: _turn(specs[side])):
         spec = specs[side]
         if is_pattern(spec):
             compiled = compiled or _patterns(patterns, reading, next(iter(found.values()), None))
             spec = compiled.pop(0)
+        elif found and _is_formula(spec) and not reading.get("taps"):
+            spec = _in_names_of(found[1 - side], spec)
         found[side], refusals = _fitted(spec, own[side], shared)
         unfit.append(refusals)
     for key in unfit[0].keys() & unfit[1].keys():
@@ -96,6 +99,31 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
         for key in {"depth", "start", "taps"} & (refusals := unfit[0] | unfit[1]).keys():
             raise refusals[key]
     return [found[0], found[1]]
+
+
+def _is_formula(spec: object) -> TypeGuard[str]:
+    return isinstance(spec, str) and not (
+        is_pattern(spec) or is_file(spec) or is_builtin_name(spec)
+    )
+
+
+def _turn(spec: MachineLike) -> tuple[bool, ...]:
+    """Of two machines, the one that says more about its names and symbols is read first."""
+    if not _is_formula(spec):
+        return (is_pattern(spec),)
+    return False, "=" not in spec, spec.isidentifier()
+
+
+def _in_names_of(other: Machine, text: str) -> MachineLike:
+    """Beside a table with the columns x1 and x2, `x1 x2` is no product of taps."""
+    names: tuple[str, ...] = getattr(other, "inputs", ())
+    if is_function(other) and other.columns:
+        names = other.columns[:-1]
+        if all(name.endswith(str(delay)) for delay, name in enumerate(reversed(names))):
+            names = ()
+    with suppress(FormulaError):  # Reading it alone says what is wrong.
+        return dmmkit.parse(text, names=names) if names else text
+    return text
 
 
 def beside(spec: MachineLike, sample: "Sample", reading: Reading) -> Machine:

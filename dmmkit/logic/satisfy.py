@@ -135,6 +135,6 @@ def order(expression: Expression) -> int:
             return formula.solution(value(depth) ^ value(depths[-1])) is None
 
         # Nearly always the oldest tap that is written matters.
-        if not suffices(depths[-2]):
+        if len(depths) > 1 and not suffices(depths[-2]):
             return depths[-1]
         return depths[bisect_left(depths, True, key=suffices)]

@@ -46,6 +46,9 @@ def test_every_spelling_of_the_adder(text):
         ("A+ = Ax + Bx; B+ = A'x; y = (A + B)x'", Circuit, "x"),
         ("Q+ = JQ' + K'Q; y = Q", Circuit, "J K"),
         ("AB + CD", Combinational, "A B C D"),
+        ("AD + ABD", Combinational, "A B D"),
+        ("ax + by", Combinational, "a b x y"),
+        ("req + ack", Combinational, "ack req"),
         ("wx + y'z", Combinational, "w x y z"),
         ("a(b) + c", Combinational, "a b c"),
         ("sel a + sel' b", Combinational, "a b sel"),
@@ -62,7 +65,9 @@ def test_how_names_are_read(text, kind, inputs):
     assert parse(str(found)) == found
 
 
-@pytest.mark.parametrize("text", ["y = u ^ u[k-2]", "y[k] = x[k]", "maj(u0, u1, u2)", "m(3) + m(1)"])
+@pytest.mark.parametrize(
+    "text", ["y = u ^ u[k-2]", "y[k] = x[k]", "maj(u0, u1, u2)", "m(3) + m(1)"]
+)
 def test_one_input_and_no_feedback_is_a_mapping_function(text):
     assert type(parse(text)) is MappingFunction
 
@@ -121,6 +126,10 @@ def test_every_way_of_running_agrees_with_python():
         expected, listed = [plain.run(word) for word in words], circuit.listed()
         assert [circuit.run(word) for word in words] == expected
         assert [listed.run(word) for word in words] == expected
-        assert sorted(listed.names) == sorted("".join(map(str, s)) or "start" for s in plain.table())
+        assert sorted(listed.names) == sorted(
+            "".join(map(str, s)) or "start" for s in plain.table()
+        )
         assert circuit.step_outputs(words).tolist() == [int(o, 2) for run in expected for o in run]
-        assert circuit.final_outputs(words).tolist() == [int(r[-1], 2) if r else -1 for r in expected]
+        assert circuit.final_outputs(words).tolist() == [
+            int(r[-1], 2) if r else -1 for r in expected
+        ]

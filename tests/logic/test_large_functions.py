@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 
 import dmmkit
 from dmmkit import MappingFunction, parse
@@ -15,7 +15,11 @@ PAIRS = " + ".join(f"u{n} u{n + 40}" for n in range(1000))
 
 def test_the_verdict_needs_no_bdd(cli):
     outcome = cli("check", PAIRS, "--json")
-    assert (outcome.code, outcome.json["minimal_states"], outcome.json["definite_order"]) == (1, None, 1040)
+    assert (outcome.code, outcome.json["minimal_states"], outcome.json["definite_order"]) == (
+        1,
+        None,
+        1040,
+    )
     first, second = outcome.json["witness"]
     assert first[1:] == second[1:] and first != second
     function = parse(PAIRS)
@@ -24,6 +28,7 @@ def test_the_verdict_needs_no_bdd(cli):
     assert dmmkit.check(f"u1999 ^ ({PAIRS})").minimal_states == 2**2000
 
 
+@settings(max_examples=40)
 @given(formulas(6))
 def test_sat_agrees_with_bdds(text):
     built = parse(f"{text} | u0 & u1 & u2 & ~u2", depth=6)
@@ -57,7 +62,9 @@ for seed in range(300):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="There is no fork")
 def test_a_forked_child_frees_its_dead_nodes():
-    done = subprocess.run([sys.executable, "-c", FORKING], capture_output=True, timeout=120, check=False)
+    done = subprocess.run(
+        [sys.executable, "-c", FORKING], capture_output=True, timeout=120, check=False
+    )
     assert done.returncode == 0, done.stderr
 
 

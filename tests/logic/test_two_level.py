@@ -45,9 +45,15 @@ def test_shortest_forms_agree_with_brute_force(form):
         zeros, ones, free = random_rows(seed, width)
         found = dmmkit.formula(listing(ones, free, width), form=form)
         assert found.exact
-        assert (found.terms, found.literals) == least_size(ones if form == "sop" else zeros, free, width)
+        assert (found.terms, found.literals) == least_size(
+            ones if form == "sop" else zeros, free, width
+        )
         back = dmmkit.parse(f"F({','.join('ABCDE'[:width])}) = {found.formula}")
-        assert ones <= {int(row, 2) for row in back.alphabet if back.answer([row]) == "1"} <= ones | free
+        assert (
+            ones
+            <= {int(row, 2) for row in back.alphabet if back.answer([row]) == "1"}
+            <= ones | free
+        )
 
 
 def test_the_default_formula_is_never_the_longer():
@@ -82,7 +88,10 @@ def test_many_inputs_with_few_terms():
 def test_every_output_of_a_table_in_its_own_names(cli, tmp_path):
     (tmp_path / "t.pla").write_text(".i 2\n.o 2\n.ilb x1 en\n.ob p q\n11 11\n10 1-\n01 01\n.e\n")
     found = cli("formula", "t.pla", "--form", "sop", "--json").json
-    assert [(each["name"], each["formula"]) for each in found["outputs"]] == [("p", "x1"), ("q", "en")]
+    assert [(each["name"], each["formula"]) for each in found["outputs"]] == [
+        ("p", "x1"),
+        ("q", "en"),
+    ]
     assert cli("compare", "t.pla", found["formula"]).code == 0
     assert cli("formula", "t.pla", "--output", 1, "--form", "pos", "--json").json["formula"] == "en"
     assert "--output" in cli("check", "t.pla").err
@@ -123,7 +132,10 @@ def test_check_agrees_with_brute_force():
         cubes = ["".join(rng.choices("01-", k=4)) for _ in range(rng.randint(2, 4))]
         if "----" in cubes:
             continue
-        terms = ["".join(n + "'" * (d == "0") for n, d in zip("ABCD", c, strict=True) if d != "-") for c in cubes]
+        terms = [
+            "".join(n + "'" * (d == "0") for n, d in zip("ABCD", c, strict=True) if d != "-")
+            for c in cubes
+        ]
         size = len(cubes), sum(4 - cube.count("-") for cube in cubes)
         ones = frozenset().union(*map(rows_of, cubes))
         verdict = dmmkit.check(" + ".join(terms))

@@ -44,6 +44,9 @@ class Names:
             left.lower() not in keywords and right.lower() not in keywords
             for left, right in _SPACED_PRODUCT.findall(text)
         )
+        # Where nothing marks a product, any word may be one, and so lend its letters.
+        lenders = self.known if self.products_are_marked else {*"".join(words)}
+        self._letters = {ord(name) for name in lenders if len(name) == 1}
         longest_first = sorted((n for n in self.given if len(n) > 1), key=len, reverse=True)
         self._factor = re.compile("|".join([*map(re.escape, longest_first), r"\w[0-9]*"]))
         self._factors_left: dict[int, str] = {}
@@ -102,8 +105,9 @@ class Names:
             return factors
         if len(set(factors)) < len(factors) or (self.products_are_marked and not word.isupper()):
             return []
-        letters = {ord(name) for name in (*factors, *self.known) if len(name) == 1}
+        letters = self._letters.union(ord(factor) for factor in new)
         neighbours = all(
             any(0 < abs(ord(factor) - other) <= _NEAR for other in letters) for factor in new
         )
-        return factors if neighbours or (word.isupper() and len(new) < len(factors)) else []
+        likely = len(new) < len(factors) or (len(word) == 2 and not self.products_are_marked)
+        return factors if neighbours or (word.isupper() and likely) else []
