@@ -116,7 +116,7 @@ def test_a_command_imports_only_what_it_needs(arguments, unneeded):
 
 def test_an_exploding_bdd_is_refused_by_name():
     formula = " + ".join(f"u{n} u{n + 40}" for n in range(40))
-    finished = run("check", formula, DMMKIT_MAX_BDD_NODES="50000")
+    finished = run("minimize", formula, DMMKIT_MAX_BDD_NODES="50000")
     assert finished.returncode == 2
     assert "DMMKIT_MAX_BDD_NODES" in finished.stderr and "Traceback" not in finished.stderr
 

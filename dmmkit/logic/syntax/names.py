@@ -103,7 +103,10 @@ class Names:
             return []
         if any(factor[-1].isdigit() for factor in factors):  # As in q1q0x.
             return factors
-        if len(set(factors)) < len(factors) or (self.products_are_marked and not word.isupper()):
+        is_jumbled = len(word) > 2 and factors != sorted(factors)
+        if len(set(factors)) < len(factors) or (
+            not word.isupper() and (self.products_are_marked or is_jumbled)
+        ):
             return []
         letters = self._letters.union(ord(factor) for factor in new)
         neighbours = all(

@@ -25,7 +25,9 @@ class Prior:
             )
         except DmmkitError as error:
             raise LearnerError(f"The prior cannot be programmed into an IDNN. {error}") from error
-        self.function: MappingFunction = function
+        if not isinstance(function, MappingFunction):
+            raise LearnerError("The prior of an IDNN must be a function of one input's window.")
+        self.function = function
         rows, root = function.node_table
         paths = [(1, 0), (0, 1)]
         for _, low, high in rows[2:]:
