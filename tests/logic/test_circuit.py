@@ -5,7 +5,8 @@ import pytest
 
 import dmmkit
 from circuits import random_circuit
-from dmmkit import Circuit, Combinational, MappingFunction, parse
+from dmmkit import Circuit, MappingFunction, parse
+from dmmkit.logic.combinational import Combinational
 
 ADDER = "s = a ^ b ^ c; c[k+1] = a b + c (a ^ b)"
 
