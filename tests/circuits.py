@@ -4,7 +4,7 @@ from itertools import product
 
 
 class Plain:
-    """A circuit that is run by `eval`. A state is the tuple of its `bits`, each a name and delay."""
+    """A circuit that is run by `eval`. A state is a tuple of its `bits`, each a name and delay."""
 
     def __init__(self, inputs, outputs, registers, bits, ones):
         self.inputs, self.outputs, self.registers, self.bits = inputs, outputs, registers, bits

@@ -47,7 +47,7 @@ class Formula(Displayable):
     @property
     def latex(self) -> str:
         if self._is_bare:
-            return Expression.to_latex(*self.expressions.values())
+            return next(iter(self.expressions.values())).to_latex()
         return self.function.to_latex()
 
     @property
@@ -125,10 +125,10 @@ def formula(
         raise UsageError(unknown("form", form, FORM_TITLES))
     named = resolve.deterministic(machine, **reading)
     found = named if isinstance(named, MappingFunction | Circuit) else _logic_of(named)
-    if isinstance(found, MappingFunction) and not (form and found.columns):
-        return _of_function(found, form)
     if isinstance(found, MappingFunction):
-        found = Combinational.of(found)
+        if form and found.columns:
+            return _of_combinational(Combinational.of(found), form)
+        return _of_function(found, form)
     note = found.reading if found is named and found.was_ambiguous else ""
     if named.kind != "mealy" and found.has_feedback:
         note = "The machine needs feedback. Its equations give no output for the empty string."

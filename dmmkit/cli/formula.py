@@ -1,12 +1,15 @@
 """`dmmkit formula`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 import dmmkit
 from dmmkit.analysis.reading import Reading
 from dmmkit.cli.common import Json, Machine, show, with_reading, working
+
+if TYPE_CHECKING:
+    from dmmkit.logic.two_level import Form
 
 
 @with_reading
@@ -24,7 +27,9 @@ def formula(
     as_json: Json = False,
 ) -> None:
     """Find a short formula or equations for a machine, or a shortest two-level form."""
-    found = working("Finding a formula", lambda: dmmkit.formula(machine, form=form, **reading))
+    found = working(
+        "Finding a formula", lambda: dmmkit.formula(machine, form=cast("Form", form), **reading)
+    )
     if latex and not as_json:
         print(found.latex)
     else:

@@ -70,7 +70,6 @@ class Circuit(Machine[str]):
         )
         """The bits of a state, in order: the registers, and each delay line from its oldest."""
         self.ones = frozenset(ones).intersection(self.stored)
-        self.start = "".join("01"[signal in self.ones] for signal in self.stored)
         self._output_order = _evaluation_order(self.outputs)
 
     @classmethod
@@ -104,7 +103,7 @@ class Circuit(Machine[str]):
         return Circuit({output: expression}, inputs=[input], ones=ones)
 
     @cached_property
-    def alphabet(self) -> Alphabet:  # type: ignore[override]
+    def alphabet(self) -> Alphabet:
         return _bit_strings(len(self.inputs), "inputs") if self.inputs else (TICK,)
 
     @property
@@ -112,11 +111,15 @@ class Circuit(Machine[str]):
         return (Cube("-" * len(self.inputs)),) if self.inputs else (TICK,)
 
     @cached_property
-    def output_alphabet(self) -> Alphabet:  # type: ignore[override]
+    def output_alphabet(self) -> Alphabet:
         return _bit_strings(len(self.outputs), "outputs")
 
     @property
-    def n_states(self) -> int:  # type: ignore[override]
+    def start(self) -> str:
+        return "".join("01"[signal in self.ones] for signal in self.stored)
+
+    @property
+    def n_states(self) -> int:
         return 1 << len(self.stored)
 
     @property

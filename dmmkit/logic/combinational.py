@@ -29,7 +29,7 @@ class Combinational(Circuit):
 
     def __init__(self, inputs: Sequence[str], functions: Mapping[str, MappingFunction]) -> None:
         self.inputs, self.registers, self.stored, self.ones = tuple(inputs), {}, (), frozenset()
-        self.start, self._output_order = "", tuple(functions)
+        self._output_order = tuple(functions)
         self.depths = dict.fromkeys((*inputs, *functions), 0)
         self.signature = Signature.of_columns(inputs)
         self.functions = {name: each.with_window(len(inputs)) for name, each in functions.items()}

@@ -109,7 +109,9 @@ def _branched(
         cost = weight + costs[column] - cheapest
         solver.addCol(cost, 0, 1, len(covered), covered, [1] * len(covered))
         solver.changeColIntegrality(position, highspy.HighsVarType.kInteger)
-    solver.setSolution(len(columns), range(len(columns)), [each in known for each in columns])
+    solver.setSolution(
+        len(columns), [*range(len(columns))], [float(each in known) for each in columns]
+    )
     solver.run()
     values = solver.getSolution().col_value
     found = [column for column, value in zip(columns, values, strict=True) if round(value)]

@@ -23,6 +23,8 @@ from dmmkit.logic.tables import truth_table
 
 Bits = NDArray[np.uint8]
 Codes = NDArray[np.int32]
+Classes = Callable[[Bits], Sequence[Hashable]]
+"""For each column of bits a key, which equivalent states share."""
 ROWS_PER_STEP = 4
 """What a transition that is found through a dictionary counts for, against `LISTED_ROWS`."""
 _ROWS_PER_BATCH = 128  # And what each round of the search counts for, however few its states.
@@ -66,9 +68,7 @@ def step_outputs(circuit: Circuit, strings: Words) -> Codes:
     return codes
 
 
-def listed(
-    circuit: Circuit, classes: Callable[[Bits], Sequence[Hashable]] | None = None
-) -> Automaton:
+def listed(circuit: Circuit, classes: Classes | None = None) -> Automaton:
     """Breadth first from the start. Of the states that `classes` gives one key, only the first."""
     n_symbols, width = len(circuit.alphabet), len(circuit.stored)
     output_alphabet, classes = circuit.output_alphabet, classes or _packed
@@ -125,7 +125,7 @@ def every_state(circuit: Circuit) -> Automaton:
     )
 
 
-def responses(circuit: Circuit, n_classes: int) -> Callable[[Bits], list[bytes]]:
+def responses(circuit: Circuit, n_classes: int) -> Classes:
     """The `classes` of an affine circuit: each state's outputs while the inputs stay 0."""
     steps = min(n_classes, len(circuit.stored))  # Each parts some classes, until all are apart.
 
@@ -139,7 +139,7 @@ def responses(circuit: Circuit, n_classes: int) -> Callable[[Bits], list[bytes]]
     return classes
 
 
-def by_name(class_of: Callable[[str], Hashable]) -> Callable[[Bits], list[Hashable]]:
+def by_name(class_of: Callable[[str], Hashable]) -> Classes:
     return lambda states: list(map(class_of, _names(states)))
 
 
@@ -158,7 +158,7 @@ def row_outputs(function: Combinational, strings: Words) -> Codes:
     symbols = Strings.of(strings, function.alphabet).symbols
     _ = function.output_alphabet
     digits = _row_digits(function)
-    return np.where((digits == _OPEN).any(axis=0), MISSING, _numbers(digits & 1))[symbols]
+    return np.where((digits == _OPEN).any(axis=0), MISSING, _numbers(digits & np.uint8(1)))[symbols]
 
 
 def listed_rows(function: Combinational) -> Automaton:
@@ -220,7 +220,7 @@ def _packed(bits: Bits) -> list[bytes]:
     if not len(bits):
         return [b""] * bits.shape[1]
     rows = np.ascontiguousarray(np.packbits(bits, axis=0).T)
-    return rows.view(f"V{rows.shape[1]}").ravel().tolist()  # type: ignore[no-any-return]
+    return rows.view(f"V{rows.shape[1]}").ravel().tolist()
 
 
 def _unpacked(keys: Sequence[bytes], width: int) -> Bits:

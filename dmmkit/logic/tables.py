@@ -54,7 +54,7 @@ def truth_table_bdd(values: ArrayLike) -> tuple[Bdd, int]:
 
 def branch_on(
     delay: int, low: NDArray[np.integer], high: NDArray[np.integer], nodes: Sequence[Bdd]
-) -> tuple[NDArray[np.integer], list[Bdd]]:
+) -> tuple[NDArray[np.int64], list[Bdd]]:
     """Put a tap above many pairs of `nodes`: the distinct results, and each pair's position."""
     keys = low.astype(np.int64, copy=False) * len(nodes) + high
     if len(nodes) ** 2 <= len(keys):  # Few possible pairs: no need to sort.

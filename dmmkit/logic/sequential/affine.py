@@ -155,7 +155,7 @@ class Affine:
         for move in (*pushed, *self._moves(-1)):
             span.add(*move)
         # Clear each leading bit from the other vectors: it is needed if its own has a response.
-        leading, alone = 0, {}
+        leading, alone = 0, dict[int, int]()
         for top, vector in sorted(span.basis.items()):
             for place in members(vector >> carried & leading):
                 vector ^= alone[place]

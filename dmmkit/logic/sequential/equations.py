@@ -51,7 +51,7 @@ def encoded(machine: Automaton) -> Circuit:
     columns = np.argsort([int(symbol, 2) for symbol in mealy.alphabet])
     values = np.array([int(output, 2) for output in mealy.output_alphabet], object)
 
-    def bits(names: list[str], table: NDArray[np.generic]) -> dict[str, Bdd]:
+    def bits(names: list[str], table: NDArray[np.integer]) -> dict[str, Bdd]:
         numbers = table[rows][:, columns].ravel()
         return {
             name: truth_table_bdd((numbers >> len(names) - 1 - place & 1).astype(bool))[0]

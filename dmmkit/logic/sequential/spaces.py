@@ -12,6 +12,7 @@ from dmmkit.logic.sequential.system import Census, System
 
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
+    from dmmkit.logic.listing import Classes
 
 _QUICK_TRANSITIONS = 2**21  # They are listed and minimized in a fraction of a second.
 _TABLE_SPEED = 1024  # So many transitions are tabled and minimized while one class is looked up.
@@ -64,7 +65,7 @@ def minimal_automaton(circuit: Circuit) -> "Automaton":
     """Past a quick table of every state, only one state of each class is ever listed."""
     if not circuit.stored:
         return automata.minimize.minimize(circuit.listed())
-    classes = None
+    classes: Classes | None = None
     if not is_small(circuit):
         if affine := Affine.of(System.of(circuit)):
             size = affine.census().minimal

@@ -56,7 +56,7 @@ class Text:
         """Whether a signal has been read with a time or a delay."""
 
     def formula(self, statement: Statement) -> Expression:
-        if statement.name + statement.index in self.taps:
+        if statement.name + statement.subscript in self.taps:
             raise self.error(statement.begin - 1, STRAY_EQUALS)
         scanner = Scanner(self.names, self.taps, statement.begin, statement.end)
         try:
@@ -89,7 +89,7 @@ class Text:
         statement, read = self.statements[-1], {name for name, _ in expression.signals}
         if statement.name:
             stem = re.sub(r"_?[0-9]+$", "", statement.name)
-            is_tap = stem != statement.name or statement.index.strip("_{}").isdigit()
+            is_tap = stem != statement.name or statement.subscript.strip("_{}").isdigit()
             if self.output == stem and Signal(stem) not in self.places and {stem} < read:
                 return stem
             if (is_tap and stem in read) or (stem.lower() == "u" and not read):

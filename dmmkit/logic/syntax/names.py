@@ -26,7 +26,7 @@ _NEAR = 2  # The variables of an exercise are neighbours in the alphabet: ABD, w
 
 class Reference(NamedTuple):
     name: str
-    index: str
+    subscript: str
     """The delay as it was written; empty for a bare name."""
     end: int
     negated: bool = False

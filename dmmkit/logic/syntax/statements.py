@@ -27,10 +27,10 @@ _MATH_FONT = re.compile("[\U0001d400-\U0001d7ff]")
 
 
 class Statement(NamedTuple):
-    """`name` and its `index` stand at `head`, and the formula from `begin` to `end`."""
+    """`name` and its `subscript` stand at `head`, and the formula from `begin` to `end`."""
 
     name: str
-    index: str
+    subscript: str
     head: int
     begin: int
     end: int
@@ -44,15 +44,15 @@ class Statement(NamedTuple):
     @property
     def time(self) -> int:
         """1 for a register's next value, and less than 0 for a past one."""
-        digits = re.sub(r"[^0-9]", "", unicodedata.normalize("NFKC", self.index))[:9]
-        if any(sign in self.index for sign in MINUS):
+        digits = re.sub(r"[^0-9]", "", unicodedata.normalize("NFKC", self.subscript))[:9]
+        if any(sign in self.subscript for sign in MINUS):
             return -int(digits)
-        return int(digits or 1) if re.search("[+⁺₊]", self.index) else 0
+        return int(digits or 1) if re.search("[+⁺₊]", self.subscript) else 0
 
     @property
     def is_at_fixed_time(self) -> bool:
         """As in `y[-1] = 1` and `c[0] = 1`."""
-        return re.fullmatch(r"_?[\[({]\s*(?:[-−–]\s*[0-9]+|0)\s*[\])}]", self.index) is not None
+        return re.fullmatch(r"_?[\[({]\s*(?:[-−–]\s*[0-9]+|0)\s*[\])}]", self.subscript) is not None
 
 
 def plain(text: str) -> str:
