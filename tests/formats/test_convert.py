@@ -51,7 +51,6 @@ def test_which_side_format_names(cli):
     ("value", "name", "cause"),
     [
         ("tomita-5", "m.pla", "holds only a mapping function"),
-        ("tomita-5", "m.pla", "holds only a mapping function"),
         ("regex:(a|b)*a", "m.txt", "holds only a mapping function"),
         ("tomita-4", "m.kiss2", "--as mealy"),
         (Automaton.mealy([[0]], [["1"]], 0, "a"), "m.kiss2", "bit vectors"),

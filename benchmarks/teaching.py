@@ -1,0 +1,49 @@
+"""Patterns, grading and Verilog
+
+Each is a whole process. The class has 300 answers of 4 to 7 states, in JFLAP, DOT and CSV files, and
+a third of them are wrong, each in its own way.
+"""
+
+import random
+import tempfile
+from pathlib import Path
+
+import dmmkit
+from benchmarks.harness import DMMKIT, Row, process, within
+
+MODEL = "regex:(0|1)*101"
+
+
+def rows():
+    for command in ("check", "run"):
+        seconds = process(DMMKIT, command, "regex:[a-z]{0,100000}").seconds
+        yield within(
+            f"`{command} regex:[a-z]{{0,100000}}`", seconds, 2 if command == "check" else None
+        )
+    for syntax in ("regex", "textbook"):
+        pattern = dmmkit.convert("tomita-4", to=syntax)
+        measured = f"`{pattern}`: {len(pattern)} characters"
+        yield Row(f"Tomita 4, `--to {syntax}`", measured, "under 30", len(pattern) < 30)
+    with tempfile.TemporaryDirectory() as folder:
+        write_class(Path(folder))
+        for name in ("grades.csv", "grades.html"):
+            seconds = process(DMMKIT, "grade", MODEL, folder, "-o", f"{{out}}/{name}").seconds
+            yield within(f"`grade` 300 files to `{name}`", seconds, 5)
+    arguments = "convert", "random-dfa:10000:1", "-o", "{out}/m.v", "--testbench"
+    yield within("Verilog and its testbench, 10,000 states", process(DMMKIT, *arguments).seconds)
+
+
+def write_class(folder, size=300):
+    generator, model = random.Random(0), dmmkit.machine(MODEL)
+    for student in range(size):
+        originals = [0, 1, 2, 3, *generator.choices(range(4), k=generator.randrange(4))]
+        copies = [[s for s, each in enumerate(originals) if each == state] for state in range(4)]
+        table = [[generator.choice(copies[t]) for t in model.transitions[s]] for s in originals]
+        while student % 3 == 0 and dmmkit.compare(answer_of(table, originals), model).equivalent:
+            generator.choice(table)[generator.randrange(2)] = generator.randrange(len(table))
+        suffix = generator.choice([".jff", ".dot", ".csv"])
+        dmmkit.save(answer_of(table, originals), folder / f"student{student}{suffix}")
+
+
+def answer_of(table, originals):
+    return dmmkit.Automaton(table, [state == 3 for state in originals])
