@@ -51,7 +51,7 @@ def count_text(count: int) -> str:
 
 
 DEPTH = Limit("DEPTH", 4096, "Taps in a window. The BDD library recurses once for each.")
-NESTING = Limit("NESTING", 20_000, "Brackets inside one another, in a formula or a pattern.")
+NESTING = Limit("NESTING", 20_000, "Brackets inside one another, in a formula.")
 BDD_NODES = Limit(
     "BDD_NODES", 2**23, "Nodes of all live functions, about 0.3 GB. Read once, at first use."
 )

@@ -40,7 +40,8 @@ _REFUSED, _CRASHED, _PIPE_CLOSED = 2, 70, 141
 
 app = typer.Typer(
     help="Finite automata and the neural networks that learn them.\n\n"
-    "MACHINE is a formula, a file, regex:PATTERN, or a built-in name such as clouse-3 or tomita-4.",
+    "MACHINE is a formula, a file, regex:PATTERN, textbook:PATTERN, or a built-in name such as "
+    "clouse-3 or tomita-4.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

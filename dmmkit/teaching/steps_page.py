@@ -16,10 +16,10 @@ from dmmkit.teaching.sections import CROSS, TICK, Rows, Section, state_table
 if TYPE_CHECKING:
     from dmmkit.teaching.steps import Steps
 
-_PREAMBLE = rf"""\documentclass[11pt]{{article}}
+_PREAMBLE = rf"""\documentclass{{article}}
 \usepackage[T1]{{fontenc}}
 \IfFileExists{{lmodern.sty}}{{\usepackage{{lmodern}}}}{{}}
-\usepackage[margin=2.2cm]{{geometry}}
+\usepackage[margin=1.8cm]{{geometry}}
 \usepackage{{adjustbox, amssymb, array, booktabs, tikz}}
 {LIBRARIES}
 \setlength{{\parindent}}{{0pt}}
