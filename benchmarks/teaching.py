@@ -1,7 +1,7 @@
 """Patterns, grading and Verilog
 
-Each is a whole process. The class has 300 answers of 4 to 7 states, in JFLAP, DOT and CSV files, and
-a third of them are wrong, each in its own way.
+Each is a whole process. The class has 300 answers of 4 to 7 states, in JFLAP, DOT and CSV files,
+and a third of them are wrong.
 """
 
 import random
