@@ -19,7 +19,8 @@ def typed_word(word: Iterable[object], alphabet: Alphabet) -> Word:
             return not is_member and not any(sign in each for each in alphabets.examples(alphabet))
 
         separators = "".join(filter(is_free, " ,"))
-        pieces = re.split(f"[{separators}]+", symbols) if separators else [symbols]
+        padding = " *" * (not any(each.startswith(" ") for each in alphabets.examples(alphabet)))
+        pieces = re.split(f"[{separators}]+{padding}", symbols) if separators else [symbols]
         pieces = [] if symbols in EMPTY_WORD and is_free(symbols) else pieces
         symbols = (
             "".join(pieces) if alphabets.is_characters(alphabet) else tuple(filter(None, pieces))

@@ -14,6 +14,8 @@ from dmmkit.drawing import palette, text
 from dmmkit.drawing.text import Words
 
 MARGIN = 8
+_HALVINGS = 12
+"""To find where an arrow's line ends, within a point even on the longest."""
 _SLACK = 0.12
 CAPTION = "caption"
 """The role of sentences that a picture can do without."""
@@ -148,13 +150,13 @@ def curved_arrow(points: Sequence[complex], pen: Pen, scale: float = 1) -> list[
     while len(kept) > 4 and abs(kept[-4] - tip) < length:
         del kept[-3:]
     a, b, c, d = kept[-4:]
-    for step in range(59, 0, -1):
-        t = step / 60
+    near, far = 1.0, 0.0
+    for _ in range(_HALVINGS):
+        t = (near + far) / 2
         ab, bc, cd = a + t * (b - a), b + t * (c - b), c + t * (d - c)
         abc, bcd = ab + t * (bc - ab), bc + t * (cd - bc)
         kept[-3:] = ab, abc, abc + t * (bcd - abc)  # De Casteljau's first part of the curve.
-        if abs(kept[-1] - tip) >= length:
-            break
+        near, far = (near, t) if abs(kept[-1] - tip) >= length else (t, far)
     head = arrowhead(tip, tip - kept[-1], pen, scale)
     kept[-1] = head.points[2]
     return [Line(kept, pen, curved=True), head]

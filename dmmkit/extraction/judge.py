@@ -101,4 +101,6 @@ class Judge:
             found.counterexample,
             min(agrees, most),
             model=self.queries.model,
+            max_length=self.queries.max_length if self.queries.bounded else None,
+            batch_size=self.queries.batch_size,
         )

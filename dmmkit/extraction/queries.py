@@ -60,7 +60,7 @@ class Queries:
         self.known: dict[str, int] = {}
         self.symbols_asked = 0
         self._asked_alone: set[str] = set()
-        self._batch_size, self._batch_symbols = batch_size, _FIRST_BATCH
+        self.batch_size, self._batch_symbols = batch_size, _FIRST_BATCH
         self._symbol_work = (
             hidden.step_work(model) if isinstance(model, StatefulModel) else _SYMBOL_WORK
         )
@@ -119,8 +119,8 @@ class Queries:
 
     def _affordable(self, lengths: NDArray[np.int64]) -> int:
         """How many strings of these rising lengths go in one batch."""
-        if self._batch_size is not None:
-            return min(len(lengths), self._batch_size)
+        if self.batch_size is not None:
+            return min(len(lengths), self.batch_size)
         if not (isinstance(self.model, CallableModel) and self.model.batched):
             return len(lengths)
         padded = np.arange(1, len(lengths) + 1) * lengths

@@ -49,6 +49,9 @@ class Extraction(Displayable):
     certificate: Certificate | None = field(default=None, repr=False, compare=False)
     """With a proof, what `dmmkit.verify` checks."""
     model: Model | None = field(default=None, repr=False, compare=False)
+    max_length: int | None = field(default=None, repr=False, compare=False)
+    batch_size: int | None = field(default=None, repr=False, compare=False)
+    """The bounds on what the model may be asked, for those who ask it more."""
 
     @cached_property
     def learned_states(self) -> int | None:

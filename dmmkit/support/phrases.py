@@ -46,7 +46,13 @@ def word_text(word: Sequence[str], most: int | None = None) -> str:
         return "the empty string"
     if most is not None and len(word) > most:
         return f'{word_text(word[:most])[:-1]}…" ({len(word):,} symbols)'
-    return '"' + visible(word if isinstance(word, str) else " ".join(word)) + '"'
+    return '"' + visible(word if isinstance(word, str) else _parted(word)) + '"'
+
+
+def _parted(symbols: Sequence[str]) -> str:
+    """With blanks between them, or else with the first sign that none of them holds."""
+    free = (sign for sign in (" ", ", ", "; ") if not any(sign[0] in each for each in symbols))
+    return next(free, '" "').join(symbols)
 
 
 def abridged(name: str) -> str:

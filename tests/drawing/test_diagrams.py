@@ -174,6 +174,30 @@ def test_a_layout_can_be_asked_for(drawn):
             drawn("tomita-5", layout=layout)
 
 
+def test_a_jflap_file_s_positions_are_kept(drawn, tmp_path):
+    given = {"p": 50 + 300j, "q": 400 + 80j, "r": 90 + 40j}
+    states = "".join(
+        f'<state id="{name}" name="{name}"><x>{at.real}</x><y>{at.imag}</y>'
+        f'{"<initial/>" * (name == "p")}<final/></state>'
+        for name, at in given.items()
+    )
+    edges = "".join(
+        f"<transition><from>{a}</from><to>{b}</to><read>x</read></transition>"
+        for a, b in ("pq", "qr")
+    )
+    (tmp_path / "m.jff").write_text(f"<structure><type>fa</type>{states}{edges}</structure>")
+    for options in ({}, {"layout": "kept"}):
+        places = drawn(tmp_path / "m.jff", **options).places()
+        scale = abs(places["p"]) / abs(given["p"])
+        assert places == pytest.approx({name: scale * at for name, at in given.items()}, abs=0.02)
+
+
+def test_cubes_stay_as_they_were_written(drawn, tmp_path):
+    (tmp_path / "m.kiss2").write_text(".i 4\n.o 1\n.r a\n0-1- a b 1\n000- a b 1\n---- b a 0\n")
+    picture = drawn(tmp_path / "m.kiss2", word="0110 1111")
+    assert picture.arrows() == {("a", "b"): "000- / 1 0-1- / 1 1", ("b", "a"): "---- / 0 2"}
+
+
 def test_dont_cares_are_never_drawn_as_zeros(drawn):
     acceptor = drawn(Automaton([[1], [2], [0]], [True, None, False]), word="0")
     assert [acceptor.texts(node) for node in acceptor.nodes] == [["q0"], ["q1", "?"], ["q2"]]

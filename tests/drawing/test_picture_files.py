@@ -121,6 +121,18 @@ def test_marks_do_not_change_what_dot_says(spec, options, tmp_path):
     assert dmmkit.compare(reloaded(spec, tmp_path, **options), spec).equivalent
 
 
+def test_drawn_dot_keeps_cubes_dont_cares_and_the_lack_of_a_start(tmp_path):
+    (tmp_path / "m.kiss2").write_text(".i 2\n.o 2\n.r a\n0- a a 0-\n1- a b --\n-1 b a 10\n")
+    moore = Automaton.moore([[1], [0], [0]], ["0", None, "1"], start=None)
+    for machine in (dmmkit.load(tmp_path / "m.kiss2"), moore):
+        loaded, states = reloaded(machine, tmp_path), range(machine.written_states)
+        assert [*map(loaded.moves, states)] == [*map(machine.moves, states)]
+        assert (loaded.has_start, loaded.has_dont_cares) == (machine.has_start, True)
+    for machine in (Automaton([[1], [0]], [1, None]), Automaton.moore([[1], [0]], ["on", None])):
+        with pytest.raises(dmmkit.FileError, match="don't-cares"):
+            reloaded(machine, tmp_path)
+
+
 def test_a_drawn_nfa_loads_as_an_nfa(tmp_path):
     nfa = NFA.from_regex("(a|b)*ab?")
     loaded = reloaded(nfa, tmp_path)

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from dmmkit.data.symbol_sets import has_sets
 from dmmkit.drawing import palette
-from dmmkit.drawing.pictures.diagram import Diagram, State
+from dmmkit.drawing.pictures.diagram import DONT_CARE, Diagram, State
 from dmmkit.drawing.pictures.states import PENS, state_fill
 from dmmkit.drawing.walkers import Arrow
+from dmmkit.errors import FileError
 from dmmkit.formats.states.dot_text import edge_label, escape, machine_attributes
 
 if TYPE_CHECKING:
@@ -16,9 +18,29 @@ Paint = Callable[[str], str]
 
 
 def dot_text(diagram: Diagram, plain: bool = False) -> str:
+    if not _reads_back(diagram):
+        raise FileError(
+            "DOT cannot hold this machine's don't-cares. Draw it as .svg, .png, .pdf or .tex, "
+            "or settle them with --fill."
+        )
     defaults = [f"{kind} [{_listed(each)}];" for kind, each in _defaults(plain).items()]
     lines = [*defaults, *_statements(diagram, plain)]
     return "digraph machine {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+
+def _reads_back(diagram: Diagram) -> bool:
+    """Whether nothing that is left open would be lost. DOT has only a dash, and only among bits."""
+    walker, machine = diagram.walker, diagram.walker.machine
+    if not machine.has_dont_cares:
+        return True
+    moves = [move for state in diagram.states for move in machine.moves(walker.key(state))]
+    outputs = (
+        [m.output for m in moves]
+        if walker.kind == "mealy"
+        else [*map(walker.answer, diagram.states)]
+    )
+    dashes = walker.kind != "dfa" and not "".join(filter(None, outputs)).strip("01-")
+    return (dashes or None not in outputs) and all(move.target is not None for move in moves)
 
 
 def digraph(diagram: Diagram, plain: bool = False) -> "Digraph":
@@ -56,7 +78,8 @@ def _statements(diagram: Diagram, plain: bool) -> list[str]:
     walker, paint = diagram.walker, _paint(plain)
     mealy = walker.kind == "mealy"
     ids = {state: f"s{position}" for position, state in enumerate(diagram.states)}
-    lines = [machine_attributes(walker.kind, walker.alphabet)]
+    lines = [machine_attributes(walker.kind, () if has_sets(walker.alphabet) else walker.alphabet)]
+    lines += ["has_start=false;"] * (not walker.starts)
     for number, state in diagram.states.items():
         lines.append(f"{ids[number]} [{_attributes(state, diagram.badge(state), paint)}];")
     for (source, target), transition in diagram.transitions.items():
@@ -76,7 +99,7 @@ def _output(move: Arrow, mealy: bool) -> str | None:
 def _attributes(state: State, badge: str, paint: Paint) -> str:
     label = escape(state.name, "/|")
     if state.output is not None:
-        label += f" / {escape(state.output)}"
+        label += f" / {'-' if state.output == DONT_CARE else escape(state.output)}"
     attributes = f'label="{label}", shape={"doublecircle" if state.accepting else "circle"}'
     if (fill := paint(state_fill(state))) != paint(palette.STATE):
         attributes += f', fillcolor="{fill}"'

@@ -62,6 +62,8 @@ def _text(shape: Text) -> str:
     if sum(len(run.text) for run in text.spans(shape.words)) > 1:
         length = _number(text.width(shape.words, shape.size, shape.bold))
         style += f' textLength="{length}" lengthAdjust="spacingAndGlyphs"'
+    if "--" in content:  # Some fonts would join a cube's dashes into one.
+        style += ' letter-spacing="0.3"'
     if shape.angle:
         style += f' transform="rotate({_number(shape.angle)} {_point(shape.at)})"'
     return (

@@ -11,7 +11,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.drawing.layout.graph import ENTRY_LENGTH, Edge, Graph, Layout, Route, rim, unit
+from dmmkit.drawing.layout.graph import (
+    ENTRY_LENGTH,
+    Edge,
+    Graph,
+    Layout,
+    Route,
+    longer_side,
+    rim,
+    unit,
+)
 from dmmkit.drawing.layout.labels import ILLEGIBLE, Points, beside, bezier, gaps, labelled, trace
 
 LOOP_REACH = 33
@@ -26,10 +35,13 @@ _BEZIER = bezier(_SAMPLES)
 _COMPASS = [cmath.rect(1, math.radians(degrees)) for degrees in range(0, 360, 15)]
 
 
-def routed(graph: Graph, places: Sequence[complex], uniform: bool = False) -> Layout | None:
+def routed(
+    graph: Graph, places: Sequence[complex], uniform: bool = False, longest: float = math.inf
+) -> Layout | None:
     """A layout from places about 1 apart, spread until it can be read. None if it never can.
 
     The two axes are stretched as the labels need, unless the places' shape must stay `uniform`.
+    Neither side grows past the `longest`.
     """
     links = [size for (source, target), size in graph.labels.items() if source != target]
     width = max((size.real for size in links), default=0)
@@ -39,7 +51,10 @@ def routed(graph: Graph, places: Sequence[complex], uniform: bool = False) -> La
     if uniform:
         across = down = max(across, down)
     for spread, tolerated in _SPREADS:
-        router = _Router(graph, [spread * complex(p.real * across, p.imag * down) for p in places])
+        centres = [spread * complex(p.real * across, p.imag * down) for p in places]
+        if longer_side(centres) > longest:
+            break
+        router = _Router(graph, centres)
         layout = router.layout()
         if router.clears_states():
             layout, crowding = labelled(graph, layout)

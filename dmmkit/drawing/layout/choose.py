@@ -1,11 +1,12 @@
 """Which layout suits a graph."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dmmkit.drawing.layout import debruijn, figures, grid, trail
 from dmmkit.drawing.layout.arcs import routed
-from dmmkit.drawing.layout.graph import Graph, Layout, distances
+from dmmkit.drawing.layout.graph import Graph, Layout, distances, longer_side
 from dmmkit.drawing.layout.layered import layered
 
 LAYOUTS = ("row", "layered", "circle", "kept")
@@ -45,7 +46,7 @@ def laid_out(graph: Graph, clues: Clues) -> Layout | None:
     if clues.asked == "circle":
         return routed(graph, figures.circle(graph), uniform=True)
     if clues.places:
-        kept = routed(graph, figures.scaled(clues.places), uniform=True)
+        kept = routed(graph, figures.scaled(graph, clues.places), uniform=True)
         if kept or clues.asked:
             return kept
     if clues.windows and len(clues.windows[0]) > debruijn.SYMMETRIC_DEPTH:
@@ -66,20 +67,20 @@ def _likely(graph: Graph, clues: Clues) -> Iterator[Layout | None]:
     elif figures.is_chain(graph) and n_states <= _ROW_STATES:
         yield routed(graph, figures.row(graph))
     depth = distances(graph)
+    if max(depth) >= max(_ROW_STATES, n_states / 2):
+        yield routed(graph, trail.winding(graph, figures.by_distance(graph)))
     backward = sum(depth[target] < depth[source] for source, target in graph.labels)
     # Layers suit a machine that mostly runs one way, and the lattice one that is a web.
     if n_states > (_WEB_STATES if backward > n_states / 4 else _LATTICE_STATES):
         yield layered(graph)
         return
-    lattice = routed(graph, grid.arranged(graph))
+    places = grid.arranged(graph)
     pairs = {frozenset(edge) for edge in graph.labels if edge[0] != edge[1]}
     short = all(size.real <= _SHORT_LABEL for size in graph.labels.values())
     if short and len(pairs) <= _SPARSE * n_states:
-        yield lattice
-    yield min(filter(None, (lattice, layered(graph))), key=_longer_side, default=None)
-
-
-def _longer_side(layout: Layout) -> float:
-    points = [*layout.centres, *(route.label for route in layout.routes.values())]
-    xs, ys = [point.real for point in points], [point.imag for point in points]
-    return max(max(xs) - min(xs), max(ys) - min(ys))
+        yield routed(graph, places)
+        yield layered(graph)
+        return
+    layers = layered(graph)
+    yield routed(graph, places, longest=math.inf if layers is None else longer_side(layers.centres))
+    yield layers

@@ -7,6 +7,9 @@ from itertools import combinations
 
 from dmmkit.drawing.layout.graph import Graph, distances
 
+_APART = 0.62
+"""Two states with no edge between them may stand this close."""
+
 
 def is_cycle(graph: Graph) -> bool:
     """Whether the states form one ring, as a counter's do."""
@@ -20,10 +23,14 @@ def is_chain(graph: Graph) -> bool:
     return sorted(distances(graph)) == [*range(len(graph.sizes))]
 
 
-def row(graph: Graph) -> list[complex]:
-    """From left to right, by distance from the start."""
+def by_distance(graph: Graph) -> list[int]:
+    """The states, from the start to the farthest, and then those that it does not reach."""
     depth = distances(graph)
-    order = sorted(range(len(depth)), key=lambda state: (depth[state] < 0, depth[state]))
+    return sorted(range(len(depth)), key=lambda state: (depth[state] < 0, depth[state]))
+
+
+def row(graph: Graph) -> list[complex]:
+    order = by_distance(graph)
     return [complex(order.index(state)) for state in range(len(order))]
 
 
@@ -48,9 +55,11 @@ def circle(graph: Graph) -> list[complex]:
     return [-cmath.rect(radius, math.tau * slots[state] / count) for state in range(count)]
 
 
-def scaled(places: Sequence[complex]) -> list[complex]:
-    """Given places, all different, in units of the least distance between two."""
-    least = min((abs(a - b) for a, b in combinations(places, 2)), default=1.0)
+def scaled(graph: Graph, places: Sequence[complex]) -> list[complex]:
+    """Given places, all different, as small as leaves room for labels and between states."""
+    links = [abs(places[s] - places[t]) for s, t in graph.labels if s != t]
+    gaps = [abs(a - b) / _APART for a, b in combinations(places, 2)]
+    least = min(links + gaps, default=1.0)
     return [place / least for place in places]
 
 

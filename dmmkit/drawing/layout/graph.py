@@ -53,6 +53,12 @@ def unit(vector: complex) -> complex:
     return vector / abs(vector) if vector else 1
 
 
+def longer_side(points: Sequence[complex]) -> float:
+    """Of the box round some points."""
+    xs, ys = [point.real for point in points], [point.imag for point in points]
+    return max(max(xs) - min(xs), max(ys) - min(ys))
+
+
 def distances(graph: Graph) -> list[int]:
     """How many edges lead from a start to each state; -1 if none do."""
     found = dict.fromkeys(graph.starts, 0)

@@ -23,7 +23,7 @@ _PITCH = 2.5
 _GAP = 2.5
 """Between a label and its own edge."""
 _PLAINLY = 2.5
-"""How much farther any other edge must be. It also allows for arrowheads and for the pitch."""
+"""How much farther any other edge must be. It also allows for the pitch."""
 _ROOM = 9.0
 """Past this distance, nothing crowds a label."""
 _ON_THE_EDGE = 1.5
@@ -31,6 +31,8 @@ _ON_THE_EDGE = 1.5
 _ROOMY = 0.5
 _STRETCH = 11
 """Places along an edge that are weighed together."""
+_HEAD = np.array([4 + 2j, 4 - 2j, 8.5 + 3.5j, 8.5 - 3.5j])
+"""An arrowhead's sides, back from its tip."""
 _NOWHERE = complex(1e9, 1e9)
 
 
@@ -77,6 +79,11 @@ def labelled(graph: Graph, layout: Layout) -> tuple[Layout, float]:
     return layout._replace(routes=routes), worst
 
 
+def _with_head(curve: Points) -> Points:
+    back = unit(complex(curve[-min(6, len(curve))] - curve[-1]))
+    return np.append(curve, curve[-1] + back * _HEAD)
+
+
 class _Paper:
     """What is drawn. The samples of all edges are sorted from the left, to find the near ones."""
 
@@ -91,7 +98,7 @@ class _Paper:
             layout.centres[state] + rim(graph.sizes[state], way) + way * np.arange(ENTRY_LENGTH + 1)
             for state, way in layout.entries.items()
         ]
-        lines = [*self.curves.values(), *arrows, np.array([_NOWHERE])]
+        lines = [*map(_with_head, self.curves.values()), *arrows, np.array([_NOWHERE])]
         ink = np.concatenate(lines)
         order = ink.real.argsort()
         self.ink, self.owners = ink[order], np.repeat(range(len(lines)), [*map(len, lines)])[order]

@@ -35,16 +35,18 @@ def layered(graph: Graph) -> Layout | None:
     turned = {(s, t): (s, t) if (depth[s], s) < (depth[t], t) else (t, s) for s, t in graph.labels}
     if _span(list(turned.values()), depth) > limits.LAYOUT_SPAN.value:
         return None
-    for spread in _SPREADS:
-        if layout := _from_graphviz(graph, turned, spread):
+    wide = any(size.real > _WIDE_LABEL for size in graph.labels.values())
+    for downward, spread in [(True, 1.0)] * wide + [(False, spread) for spread in _SPREADS]:
+        if layout := _from_graphviz(graph, turned, downward, spread):
             layout, crowding = labelled(graph, layout)
             if crowding < ILLEGIBLE:
                 return layout
     return None
 
 
-def _from_graphviz(graph: Graph, turned: dict[Edge, Edge], spread: float) -> Layout | None:
-    downward = any(size.real > _WIDE_LABEL for size in graph.labels.values())
+def _from_graphviz(
+    graph: Graph, turned: dict[Edge, Edge], downward: bool, spread: float
+) -> Layout | None:
     answer = subprocess.run(
         [sys.executable, "-P", "-c", _PROGRAM], input=_dot(graph, turned, downward, spread),
         capture_output=True, text=True,

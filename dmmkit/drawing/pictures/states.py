@@ -47,9 +47,11 @@ class DrawnTransition(NamedTuple):
 
 
 def state_picture(diagram: Diagram) -> Group:
-    """A diagram with its notes: every label if there is room, and else an overview."""
-    places = {state: place for place, state in enumerate(diagram.states)}
-    found = on_one_layout([(diagram, places)])
+    """A diagram with its notes. Failing room for every edge, some are listed, or at last a ring."""
+    parts = [(diagram, {state: place for place, state in enumerate(diagram.states)})]
+    found = None if wording.is_tangled(diagram) and not diagram.layout else on_one_layout(parts)
+    if found is None and len(diagram.transitions) <= MOST_EDGES and not _is_de_bruijn(diagram):
+        found = on_one_layout(parts, wording.backbone(diagram))
     if found is None:
         return ring(diagram)
     [picture], legend = found
@@ -59,19 +61,25 @@ def state_picture(diagram: Diagram) -> Group:
     return shapes.captioned(whole, diagram.notes + dashes)
 
 
+def _is_de_bruijn(diagram: Diagram) -> bool:
+    found = diagram.windows()
+    return found is not None and 1 << found[0] == len(diagram.states)
+
+
 def on_one_layout(
-    parts: Sequence[tuple[Diagram, Places]],
+    parts: Sequence[tuple[Diagram, Places]], only: set[Link] | None = None
 ) -> tuple[list[Group], list[Group]] | None:
-    """Diagrams drawn on shared places, and the rows of their legend. None if there is no room."""
+    """Diagrams drawn on shared places, and the rows of their legend. None if there is no room.
+
+    If `only` some transitions of the first are to be drawn, the legend lists the others.
+    """
     diagrams = [diagram for diagram, _ in parts]
     n_places = 1 + max(place for _, places in parts for place in places.values())
-    layout, listed = None, Lines()
+    layout = None
     if n_places <= MOST_STATES and all(len(d.transitions) <= MOST_EDGES for d in diagrams):
         size = _state_size([state for diagram in diagrams for state in diagram.states.values()])
         texts, short_names = wording.worded(diagrams)
-        if len(parts) == 1 and not diagrams[0].layout and wording.too_tangled(diagrams[0]):
-            drawn = wording.backbone(diagrams[0])
-            listed = {link: texts[0].pop(link) for link in [*texts[0]] if link not in drawn}
+        listed = {e: texts[0].pop(e) for e in [*texts[0]] if only is not None and e not in only}
         layout = laid_out(_graph(parts, texts, [size] * n_places), _clues(parts, n_places))
     if layout is None:
         if asked := diagrams[0].layout:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dmmkit.automata import cubes
 from dmmkit.data import ranges, symbol_sets
 from dmmkit.data.alphabets import sorted_alphabet
-from dmmkit.data.symbol_sets import CharacterClass
+from dmmkit.data.symbol_sets import CharacterClass, Cube
 from dmmkit.drawing import palette, shapes, text
 from dmmkit.drawing.pictures.diagram import DONT_CARE, Diagram, Link
 from dmmkit.drawing.shapes import Group, Text
@@ -26,11 +26,11 @@ _PAGE_OF_LABELS = 3000
 _SHORT_ENOUGH = 3.5
 """In ems. Symbols that are no wider in the mean gain too little from a legend."""
 _MOST_IN_LEGEND = 120
-_FOLLOWED_EDGES, _FOLLOWED_DEGREE = 100, 3.2
+_FOLLOWED_EDGES, _FOLLOWED_DEGREE = 72, 2.5
 """With more edges than this, and more for each state, the eye loses one among the others."""
-_MOST_LISTED = 1024
 _LISTED_EMS = 34
-_LEAST_ROWS = 8
+_LEAST_ROWS, _MOST_ROWS = 8, 40
+"""Of a table in several columns. One that would be longer grows wider than its diagram."""
 
 Lines = dict[Link, list[str]]
 
@@ -75,6 +75,8 @@ def _labels(diagram: Diagram, names: ShortNames) -> Lines:
     for (source, _), transition in diagram.transitions.items():
         leaving.setdefault(source, []).extend(transition.moves)
     mealy, labels = diagram.walker.kind == "mealy", Lines()
+    # Cubes stand one to a line, as in their file. Other inputs share their outputs' lines.
+    room = 0 if symbol_sets.has_sets(diagram.walker.alphabet, Cube) else 5
     rests = {state: _rest(diagram, moves, names) for state, moves in leaving.items()}
     for (source, target), transition in diagram.transitions.items():
         by_output: dict[str | None, list[str]] = {}
@@ -88,7 +90,7 @@ def _labels(diagram: Diagram, names: ShortNames) -> Lines:
                 lines += text.wrapped(items, ", ", 6 if len(items) < 20 else 12)
                 continue
             shown = DONT_CARE if output is None else names.outputs.get(output) or _symbol(output)
-            rows = text.wrapped(items, ", ", 5)
+            rows = text.wrapped(items, ", ", room)
             lines += [f"{row.removesuffix(',')} / {shown}" for row in rows]
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES - 1 :] = [f"… ({len(transition.moves):,} in all)"]
@@ -107,7 +109,7 @@ def _rest(
         return {common: [EVERY]} if times > _LEAST_RUN or _is_any(moves) else {}
     listed = _listed(diagram, [m.symbol for m in moves if (m.target, m.output) == common], names)
     shorter = text.width(", ".join(listed), 1) > text.width(OTHERWISE, 1)
-    return {common: [OTHERWISE]} if shorter and 2 * times > max(len(moves), 4) else {}
+    return {common: [OTHERWISE]} if shorter and 2 * times > max(len(moves), 6) else {}
 
 
 def _is_any(moves: list[Arrow]) -> bool:
@@ -158,10 +160,9 @@ def _symbol(symbol: str) -> str:
     return f"‘{shown}’" if unclear or ", " in symbol else shown
 
 
-def too_tangled(diagram: Diagram) -> bool:
-    """Whether to draw only some transitions and list the rest, as long as a list is of use."""
-    edges, states = len(diagram.transitions), len(diagram.states)
-    return max(_FOLLOWED_EDGES, _FOLLOWED_DEGREE * states) < edges <= _MOST_LISTED
+def is_tangled(diagram: Diagram) -> bool:
+    links = sum(source != target for source, target in diagram.transitions)
+    return links > max(_FOLLOWED_EDGES, _FOLLOWED_DEGREE * len(diagram.states))
 
 
 def backbone(diagram: Diagram) -> set[Link]:
@@ -211,7 +212,8 @@ def legend(names: ShortNames, width: float) -> list[Group]:
 def _table(title: str, entries: list[tuple[str, str]], width: float) -> Group:
     indent, widest = (max(text.width(e[i], LABEL_FONT, i == 0) for e in entries) for i in (0, 1))
     pitch = indent + 1.08 * widest + 24
-    rows = -(-len(entries) // max(1, min(int(width // pitch), len(entries) // _LEAST_ROWS)))
+    fitting = max(int(width // pitch), min(len(entries) // _MOST_ROWS + 1, 3))
+    rows = -(-len(entries) // max(1, min(fitting, len(entries) // _LEAST_ROWS)))
     drawn = [Text(-indent - 1.2j * LINE, title, LABEL_FONT, "start", palette.MUTED)]
     for position, (term, meaning) in enumerate(entries):
         at = complex(position // rows * pitch, position % rows * LINE)
