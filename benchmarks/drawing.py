@@ -12,7 +12,7 @@ from pathlib import Path
 
 import dmmkit
 from benchmarks.harness import DMMKIT, Row, best_of, duration, process, within
-from dmmkit.experiments.reports.report import run_report
+from dmmkit.experiments.reports.run_report import run_report
 
 PATIENCE = 100
 PEER = """

@@ -42,6 +42,7 @@ from .errors import (
     UsageError as UsageError,
 )
 from .experiments.papers.reproduce import reproduce as reproduce
+from .experiments.reports.report import report as report
 from .experiments.runs.learn import learn as learn
 from .experiments.runs.run import Run as Run, Runs as Runs
 from .experiments.sampling.sample import sample as sample

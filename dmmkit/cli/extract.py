@@ -9,6 +9,7 @@ import typer
 import dmmkit
 from dmmkit.cli.common import Json, Overwrite, Seed, To, show, working
 from dmmkit.data import alphabets
+from dmmkit.support import files
 
 SavedModel = Annotated[
     Path,
@@ -24,6 +25,7 @@ Longest = Annotated[
 BatchSize = Annotated[
     int | None, typer.Option(metavar="N", help="Ask the model about no more strings at once.")
 ]
+Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML report here.")]
 
 
 def extract(
@@ -35,6 +37,7 @@ def extract(
     certificate: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a proof's certificate here.")
     ] = None,
+    report: Report = None,
     alphabet: Annotated[
         str | None, typer.Option(metavar="a,b,c", help="A state dict's symbols, in token order.")
     ] = None,
@@ -58,6 +61,7 @@ def extract(
 ) -> None:
     """Find the machine that a saved model computes, with the evidence."""
     symbols = None if alphabet is None else alphabets.listed(alphabet)
+    files.refuse_overwriting(model, report, force)
     result = working(
         "Extracting",
         lambda: dmmkit.extract(
@@ -66,6 +70,8 @@ def extract(
             out=out, format=to, certificate=certificate, force=force,
         ),
     )  # fmt: skip
+    if report is not None:
+        working("Reporting", lambda: dmmkit.report(result, report, title=str(model)))
     show(result, as_json)
     say_if_certified(result, certificate)
 

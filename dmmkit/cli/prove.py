@@ -8,7 +8,8 @@ import typer
 import dmmkit
 from dmmkit.analysis.reading import Reading
 from dmmkit.cli.common import Json, Machine, Overwrite, Seed, show, with_reading, working
-from dmmkit.cli.extract import BatchSize, Longest, SavedModel, Seconds, say_if_certified
+from dmmkit.cli.extract import BatchSize, Longest, Report, SavedModel, Seconds, say_if_certified
+from dmmkit.support import files
 
 _EXIT_CODES = {"proved": 0, "refuted": 1, "tested": 3}
 
@@ -22,6 +23,7 @@ def prove(
         Path | None,
         typer.Option("-o", "--out", metavar="FILE", help="Write a proof's certificate here."),
     ] = None,
+    report: Report = None,
     seed: Seed = 0,
     seconds: Seconds = None,
     max_length: Longest = None,
@@ -33,6 +35,7 @@ def prove(
 
     Exits with 0 if that is proved, 1 if it is refuted, and 3 if it is undecided.
     """
+    files.refuse_overwriting([model, machine], report, force)
     result = working(
         "Proving",
         lambda: dmmkit.prove(
@@ -40,6 +43,9 @@ def prove(
             batch_size=batch_size, out=out, force=force, **reading,
         ),
     )  # fmt: skip
+    if report is not None:
+        title = f"{model} against {machine}"
+        working("Reporting", lambda: dmmkit.report(result, report, title=title))
     show(result, as_json)
     say_if_certified(result, out)
     raise typer.Exit(_EXIT_CODES[result.evidence])

@@ -13,26 +13,36 @@ from PIL import Image
 
 import dmmkit
 
-VENDING = dmmkit.Automaton.mealy(
-    [[1, 2], [2, 0], [0, 0]],
-    [["wait", "wait"], ["wait", "tea"], ["tea", "tea+5"]],
-    alphabet=["5", "10"],
-    names=["0¢", "5¢", "10¢"],
+DETECTOR = dmmkit.Automaton.mealy(
+    [[0, 1], [2, 1], [0, 3], [2, 4], [2, 1]], [[0, 0]] * 4 + [[1, 0]], names="ABCDE"
 )
-DETECTOR = dmmkit.Automaton.moore([[0, 1], [2, 1], [0, 3], [2, 1]], [0, 0, 0, 1])
+LIGHT = dmmkit.Automaton.moore(
+    [[0, 1], [1, 2], [2, 0]], ["stop", "go", "slow"], alphabet=["wait", "tick"], names="RGY"
+)
+REQUESTS = "CONNECT AUTHENTICATE SUBSCRIBE UNSUBSCRIBE PUBLISH ACKNOWLEDGE KEEP_ALIVE DISCONNECT"
+REPLIES = ["PROTOCOL_ERROR", "CONNECTION_ACCEPTED", "ACKNOWLEDGED", "MESSAGE_DELIVERED", "CLOSED"]
+TARGETS = "10000000 12111110 22322220 33324330 44424340"
+ANSWERS = "10000000 02000004 00202024 00223024 00020224"
+PROTOCOL = dmmkit.Automaton.mealy(
+    [[*map(int, row)] for row in TARGETS.split()],
+    [[REPLIES[int(reply)] for reply in row] for row in ANSWERS.split()],
+    alphabet=REQUESTS.split(),
+    names=["closed", "open", "ready", "listening", "sending"],
+)
 ALMOST = "u10 <-> ~u0 ~u1 ~u2 + ~u2 u3 u5 + u1 u2"
 PICTURES = {
     "de-bruijn.svg": ("u2 ^ u0 u1", {}),
-    "tomita-3.svg": ("tomita-3", {}),
-    "mealy.svg": (VENDING, {}),
-    "moore.svg": (DETECTOR, {}),
+    "mealy.svg": (DETECTOR, {}),
+    "moore.svg": (LIGHT, {}),
+    "protocol.svg": (PROTOCOL, {}),
     "path.svg": ("tomita-3", {"word": "11011", "hide_dead": True}),
     "groups.svg": ("u3 (u0 + u1)", {"mark": "groups"}),
     "beside.svg": ("regex:(1|01)*0?", {"against": "tomita-4"}),
     "ring.png": ("clouse-3", {}),
     "trail.svg": ("clouse-3", {"word": "1101001"}),
-    "circuit.svg": ("clouse-3", {"view": "circuit"}),
-    "windows.svg": ("clouse-3", {"view": "windows", "against": ALMOST}),
+    "circuit.svg": ("s = a ^ b ^ c; c[k+1] = a b + c (a ^ b)", {"view": "circuit"}),
+    "karnaugh.svg": ("F(A,B,C,D) = m(0,2,5,7,8,10,13) + d(1,15)", {"view": "karnaugh"}),
+    "windows.svg": ("clouse-3", {"view": "karnaugh", "against": ALMOST}),
 }
 
 
@@ -49,7 +59,6 @@ def photograph(report: Path, path: Path) -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1080, "height": 800}, device_scale_factor=1.5)
         page.goto(report.as_uri())
-        page.dispatch_event("#end", "click")
         bottom = page.locator(".figures").first.bounding_box()
         clip = {"x": 0, "y": 0, "width": 1080, "height": bottom["y"] + bottom["height"]}
         shrink(Image.open(io.BytesIO(page.screenshot(clip=clip, full_page=True))), path, 1620)

@@ -178,7 +178,7 @@ def test_a_jflap_file_s_positions_are_kept(drawn, tmp_path):
     given = {"p": 50 + 300j, "q": 400 + 80j, "r": 90 + 40j}
     states = "".join(
         f'<state id="{name}" name="{name}"><x>{at.real}</x><y>{at.imag}</y>'
-        f'{"<initial/>" * (name == "p")}<final/></state>'
+        f"{'<initial/>' * (name == 'p')}<final/></state>"
         for name, at in given.items()
     )
     edges = "".join(

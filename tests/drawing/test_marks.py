@@ -35,6 +35,11 @@ def test_a_badge_is_no_state_s_name(drawn, names):
     assert len(badges) == 2 and badges.isdisjoint(names)
 
 
+def test_a_merged_state_is_named_for_its_members(drawn):
+    machine = Automaton([[1], [2], [3], [0]], [0, 1, 0, 1], names="ABCD")
+    assert set(drawn(machine, minimal=True).places()) == {"AC", "BD"}
+
+
 def test_a_path_numbers_its_steps(drawn):
     picture = drawn("u1 u0", word="0110")
     numbered = {pair: label for pair, label in picture.arrows().items() if " " in label}

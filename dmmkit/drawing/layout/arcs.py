@@ -68,7 +68,9 @@ def loop(centre: complex, size: complex, way: complex, label: complex) -> Route:
     turn = cmath.rect(1, _LOOP_SPREAD)
     begin, end = centre + rim(size, way / turn), centre + rim(size, way * turn)
     points = [begin, begin + LOOP_REACH * way / turn, end + LOOP_REACH * way * turn, end]
-    return Route(points, complex(beside(_BEZIER[_SAMPLES // 2] @ points, way, label)), bend=0)
+    return Route(
+        points, complex(beside(_BEZIER[_SAMPLES // 2] @ points, np.array(way), label)), bend=0
+    )
 
 
 class _Router:

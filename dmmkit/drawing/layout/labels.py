@@ -60,9 +60,9 @@ def gaps(boxes: Points, size: complex, others: Points, sizes: Points | complex =
     return np.sqrt(np.maximum(across, 0) ** 2 + np.maximum(down, 0) ** 2)
 
 
-def beside(points: Points, normals: Points | complex, size: complex) -> Points:
+def beside(points: Points, normals: Points, size: complex) -> Points:
     """The middles of labels that just clear a curve. With a normal of 0, they are on it."""
-    reach = (np.abs(np.real(normals)) * size.real + np.abs(np.imag(normals)) * size.imag) / 2
+    reach = (abs(normals.real) * size.real + abs(normals.imag) * size.imag) / 2
     return points + normals * (reach + _GAP)
 
 

@@ -1,1 +1,1 @@
-from . import notebook as notebook, report as report, sweep_report as sweep_report
+from . import notebook as notebook, run_report as run_report, sweep_report as sweep_report

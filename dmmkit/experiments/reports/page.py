@@ -2,7 +2,6 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -12,11 +11,14 @@ from dmmkit.drawing import text
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.support import phrases
 
+_LONGEST_WORD = 80
 
-def page(template: str, **context: Any) -> str:
+
+def page(template: str, **context: object) -> str:
     """Fill a template, which extends `page.html.j2` with the blocks `title` and `content`.
 
-    Filters: `svg` places a picture, `math` sets a formula, `count` and `percent` write numbers.
+    Filters: `svg` places a picture, `math` sets a formula, `count` and `percent` write numbers
+    and `word` quotes a string.
     """
     return _environment().get_template(template).render(version=__version__, **context)
 
@@ -40,6 +42,7 @@ def _environment() -> Environment:
         "svg": lambda picture: Markup(svg_text(picture)),
         "math": _math,
         "count": limits.count_text,
+        "word": lambda word: phrases.word_text(word, _LONGEST_WORD),
         "percent": phrases.percent_text,
     }
     return environment

@@ -1,19 +1,26 @@
 """The charts of one run: its training, its accuracy by length and its hidden states."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dmmkit.data import alphabets
 from dmmkit.drawing import text
 from dmmkit.drawing.pictures.plots import Axis, Series, chart
 from dmmkit.drawing.shapes import Group
 from dmmkit.drawing.walkers import Walker
-from dmmkit.experiments.runs.run import Run
+from dmmkit.experiments.reports.rates import rate_at
+from dmmkit.experiments.runs.measures import LengthAccuracy
 from dmmkit.models.protocols import History
 from dmmkit.models.stateful import StatefulModel
 
-_SIZE = 215 + 150j
+BY_LENGTH = (
+    "Against the target, on all strings of a length or a random draw. Where most of those have one "
+    "label, this is the balanced rate."
+)
+_SIZE, _WIDE_SIZE = 215 + 150j, 460 + 190j
 _MOST_EPOCHS = 300
 _STRINGS, _STEPS = 128, 24
 _MOST_STATES = 12
@@ -36,19 +43,29 @@ def training_charts(history: History) -> tuple[Group, Group]:
     )
 
 
-def accuracy_chart(run: Run) -> Group:
-    lengths, _, accuracy, *_ = np.array(run.accuracy_by_length).T
-    trained = lengths <= run.longest_trained
+def accuracy_chart(rows: Sequence[LengthAccuracy], longest_trained: int | None = None) -> Group:
+    lengths, accuracy = _columns(rows)
+    if longest_trained is None:
+        return _by_length([Series("", lengths, accuracy)], _SIZE)
+    trained = lengths <= longest_trained
     series = [
         Series("lengths trained on", lengths[trained], accuracy[trained]),
         Series("longer", lengths[~trained], accuracy[~trained], style="dashed"),
     ]
-    return chart(
-        series,
-        Axis("Length of string", log=True),
-        Axis("Accuracy", percent=True, include=(0.9, 1)),
-        _SIZE,
-    )
+    return _by_length(series, _SIZE)
+
+
+def learners_chart(rows: Mapping[str, Sequence[LengthAccuracy]]) -> Group:
+    return _by_length([Series(name, *_columns(own)) for name, own in rows.items()], _WIDE_SIZE)
+
+
+def _columns(rows: Sequence[LengthAccuracy]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    return np.array([row.length for row in rows]), np.array([*map(rate_at, rows)])
+
+
+def _by_length(series: list[Series], size: complex) -> Group:
+    up = Axis("Accuracy", percent=True, include=(0.9, 1))
+    return chart(series, Axis("Length of string", log=True), up, size)
 
 
 def difference_chart(shares: tuple[float, ...]) -> Group:

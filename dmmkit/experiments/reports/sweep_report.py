@@ -1,15 +1,26 @@
 """A sweep's plots, and the page that holds them with its claims, tables and statistics."""
 
-from typing import Any, NamedTuple
+import re
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from dmmkit.drawing import text
 from dmmkit.drawing.pictures.plots import Axis, Series, chart
 from dmmkit.drawing.shapes import Group
 from dmmkit.experiments.reports.page import page
-from dmmkit.experiments.sweeps.results import Sweep, anova_rows, anova_title, summary_rows
+from dmmkit.experiments.sweeps.results import Summary, Sweep, summary_rows
+from dmmkit.support.phrases import counted
 
-_MOST_PLOTS, _MOST_CURVES, _MOST_ROWS = 24, 12, 1000
+_MOST_PLOTS, _MOST_ROWS = 60, 1000
+_CURVES, _BARS = 8, 48
+"""In one plot. There are as many colours as curves."""
+_TRIALS_LINE = re.compile(r'^(\s{0,2}"?trials"?\s*[=:]\s*)[0-9_]+', re.MULTILINE)
+
+Errors = NDArray[np.float64]
 
 
 class Plot(NamedTuple):
@@ -23,29 +34,51 @@ def sweep_plots(sweep: Sweep) -> list[Plot]:
     targets, learners = design.levels("target"), design.levels("learner")
     bars = "Bars span one standard deviation each way" if design.trials > 1 else "One trial a point"
     curves = len(cells) > len(targets) * len(learners)
-    if len(learners) == 1 and len(targets) <= _MOST_CURVES:
-        groups, legend = {learners[0]: cells}, "target"
-    else:
-        groups = {name: [c for c in cells if c["target"] == name] for name in targets[:_MOST_PLOTS]}
-        legend = "learner"
-    return [
-        Plot(_curves(own, legend) if curves else _ranking(own, legend), f"{name}. {bars}.")
-        for name, own in groups.items()
-        if any(cell["test_error"] is not None for cell in own)
+    key, legend = ("learner", "target") if len(learners) == 1 else ("target", "learner")
+    most, parts = _CURVES if curves else _BARS, []
+    for title, own in _grouped(cells, key).items():
+        ranked = _ranked(_grouped(own, legend))
+        for first in range(0, len(ranked), most):
+            part = dict(ranked[first : first + most])
+            which = f": {legend}s {first + 1} to {first + len(part)} of {len(ranked)}, best first"
+            parts.append((part, f"{title}{which * (len(part) < len(ranked))}. {bars}."))
+    plots = [
+        Plot((_curves if curves else _ranking)(part), note) for part, note in parts[:_MOST_PLOTS]
     ]
+    if rest := len(parts) - len(plots):
+        left_out = f" {counted(rest, 'more plot')} would follow; summary.json has their numbers."
+        plots[-1] = Plot(plots[-1].picture, plots[-1].caption + left_out)
+    return plots
 
 
-def _errors(cells: list[dict[str, Any]]) -> tuple[Any, Any, Any]:
+def _grouped(cells: Sequence[Summary], key: str) -> dict[str, list[Summary]]:
+    """The cells that have a test error, by their value of a key."""
+    groups: dict[str, list[Summary]] = {}
+    for cell in cells:
+        if cell["test_error"] is not None:
+            groups.setdefault(cell[key], []).append(cell)
+    return groups
+
+
+def _ranked(groups: dict[str, list[Summary]]) -> list[tuple[str, list[Summary]]]:
+    """The least error first. If they fit one plot, they keep their order and so their colours."""
+    if len(groups) <= _CURVES:
+        return [*groups.items()]
+    return sorted(groups.items(), key=lambda item: fmean(cell["test_error"] for cell in item[1]))
+
+
+def _errors(cells: list[Summary]) -> tuple[Errors, Errors, Errors]:
     mean, spread = (np.array([c[k] for c in cells], float) for k in ("test_error", "test_error_sd"))
     return mean, np.clip(mean - spread, 0, 1), np.clip(mean + spread, 0, 1)
 
 
-def _curves(cells: list[dict[str, Any]], legend: str) -> Group:
+def _curves(groups: dict[str, list[Summary]]) -> Group:
+    cells = [cell for own in groups.values() for cell in own]
     by_share = cells[0]["train_fraction"] is not None
     key = "train_fraction" if by_share else "train_size"
     series = []
-    for name in list(dict.fromkeys(cell[legend] for cell in cells))[:_MOST_CURVES]:
-        own = sorted((cell for cell in cells if cell[legend] == name), key=lambda cell: cell[key])
+    for name, unordered in groups.items():
+        own = sorted(unordered, key=lambda cell: cell[key])
         series.append(Series(_short(name), [cell[key] for cell in own], *_errors(own)))
     sizes = [cell[key] for cell in cells]
     label = "Share of the strings trained on" if by_share else "Training strings"
@@ -53,32 +86,34 @@ def _curves(cells: list[dict[str, Any]], legend: str) -> Group:
     return chart(series, across, Axis("Test error", include=(0,)), 380 + 220j)
 
 
-def _ranking(cells: list[dict[str, Any]], legend: str) -> Group:
+def _ranking(groups: dict[str, list[Summary]]) -> Group:
     """Names read best down the side, so here the error runs across and each bar is a series."""
-    cells = cells[: 4 * _MOST_CURVES][::-1]
+    cells = [own[0] for own in reversed(groups.values())]
     mean, low, high = _errors(cells)
     spans = [
         Series("", np.linspace(low[row], high[row], 50), np.full(50, row), colour=0)
         for row in range(len(cells))
     ]
     points = Series("", mean, range(len(cells)), style="points", colour=0)
-    names = Axis(names=[_short(cell[legend]) for cell in cells])
+    names = Axis(names=[_short(name) for name in reversed(groups)])
     size = complex(280, 18 * len(cells) + 10)
     return chart([*spans, points], Axis("Test error", include=(0, 0.5)), names, size)
 
 
 def _short(name: str) -> str:
-    return name if len(name) <= 48 else f"{name[:47]}…"
+    return text.shortened(name, 48)
 
 
 def sweep_report(sweep: Sweep, plots: list[Plot]) -> str:
+    failed = f"{counted(sweep.failed, 'trial')} failed, which no mean or test counts."
     several = 1 < len(sweep.learners) < len(sweep.cells)
     return page(
         "sweep.html.j2",
         sweep=sweep,
+        warnings=[*sweep.warnings, *[failed] * bool(sweep.failed)],
+        source=_TRIALS_LINE.sub(rf"\g<1>{sweep.design.trials}", sweep.design.source, count=1),
         plots=plots,
         learners=summary_rows(sweep.learners) if several else None,
         cells=summary_rows(sweep.cells[:_MOST_ROWS]),
         cut=len(sweep.cells) > _MOST_ROWS,
-        anovas=[(anova_title(anova), anova_rows(anova)) for anova in sweep.anovas],
     )

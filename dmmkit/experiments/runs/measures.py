@@ -1,5 +1,6 @@
 """A model against its target: on a sample, on unseen windows, and by length."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -59,13 +60,24 @@ def accuracy_by_length(
     model: Model, target: Machine, longest_trained: int, rng: np.random.Generator
 ) -> tuple[LengthAccuracy, ...]:
     """On all strings of a length, or a random few hundred, up to 100 times the training lengths."""
+    return by_length(partial(model_score, model), target, telling_lengths(longest_trained), rng)
+
+
+def telling_lengths(longest_trained: int) -> list[int]:
     near = np.linspace(0, longest_trained, min(longest_trained + 1, _SHORT_LENGTHS))
     far = [max(longest_trained, 2) * factor for factor in _FAR_FACTORS]
-    farthest, rows = max(_FARTHEST, 2 * longest_trained), []
-    for length in sorted({int(length) for length in (*near, *far) if length <= farthest}):
+    farthest = max(_FARTHEST, 2 * longest_trained)
+    return sorted({int(length) for length in (*near, *far) if length <= farthest})
+
+
+def by_length(
+    scored: Callable[[Sample], Score], target: Machine, lengths: list[int], rng: np.random.Generator
+) -> tuple[LengthAccuracy, ...]:
+    rows = []
+    for length in lengths:
         block = _rows_of_length(length, len(target.alphabet), rng)
         strings = Strings.from_rows(block, target.alphabet)
-        found = model_score(model, Oracle(target).labelled(strings, whole=True))
+        found = scored(Oracle(target).labelled(strings, whole=True))
         if found.accuracy is not None and found.balanced_rate is not None:
             rates = found.accuracy, found.balanced_rate
             rows.append(LengthAccuracy(length, found.strings, *rates, found.lopsided))

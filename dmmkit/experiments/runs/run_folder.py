@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from dmmkit import __version__
 from dmmkit.errors import FileError
+from dmmkit.experiments import reports
 from dmmkit.experiments.runs.run import Run
 from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.formats.registry import save
@@ -70,7 +71,12 @@ class RunFolder:
         with folders.staging(self.path) as staged:
             names = []
             for place, run in zip(self._places, runs, strict=True):
-                names += [place + name for name in _write_files(run, staged / place)]
+                up = f"../{REPORT}" if place else None
+                names += [place + name for name in _write_files(run, staged / place, up)]
+            if len(runs) > 1:
+                pages = [place + REPORT for place in self._places]
+                files.write(staged / REPORT, reports.run_report.runs_report(runs, pages))
+                names.append(REPORT)
             results = runs[0].to_json() if len(runs) == 1 else {"runs": [r.to_json() for r in runs]}
             header = {"format": FORMAT, "version": VERSION, "dmmkit": __version__}
             identities = {"identity": self.spec.identity(), "asked": self.asked}
@@ -87,7 +93,7 @@ class RunFolder:
             with suppress(OSError):  # An earlier learner's subfolder, if nothing else is in it.
                 if "/" in name:
                     (self.path / name).parent.rmdir()
-        shown = names if len(runs) == 1 else [*self._places, SUMMARY]
+        shown = names if len(runs) == 1 else [*self._places, REPORT, SUMMARY]
         return f"{'Replaced the run in' if replaced else 'Wrote'} {self.path}: {', '.join(shown)}."
 
     def _complete(self, staged: Path, names: list[str], earlier: Summary) -> str:
@@ -103,13 +109,11 @@ class RunFolder:
         return f"{self.path} already holds this run; {done}."
 
 
-def _write_files(run: Run, folder: Path) -> list[str]:
-    from dmmkit.experiments.reports.report import run_report
-
+def _write_files(run: Run, folder: Path, up: str | None) -> list[str]:
     save(run.learned, folder / MACHINE)
     if savable := run.learner in learner_names() and is_savable(run.model, run.learner):
         save_model(run.model, folder / MODEL, learner=run.learner, training=run.training)
-    files.write(folder / REPORT, run_report(run))
+    files.write(folder / REPORT, reports.run_report.run_report(run, up))
     return [MACHINE, *[MODEL] * savable, REPORT]
 
 

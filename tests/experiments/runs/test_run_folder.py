@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import dmmkit
-from dmmkit.experiments.reports import report
+from dmmkit.experiments.reports import run_report
 from dmmkit.experiments.runs.spec import RunSpec
 
 LEARN = ("learn", "u3 ^ u0 u1", "-o", "run")
@@ -87,10 +87,10 @@ def test_a_file_is_not_a_folder(cli):
 
 
 def test_a_failure_while_writing_leaves_no_folder(tmp_path, monkeypatch):
-    def fail(run):
+    def fail(run, up):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(report, "run_report", fail)
+    monkeypatch.setattr(run_report, "run_report", fail)
     with pytest.raises(KeyboardInterrupt):
         dmmkit.learn("u1", out=tmp_path / "deep" / "run")
     assert list(tmp_path.iterdir()) == []

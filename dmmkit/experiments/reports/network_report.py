@@ -1,0 +1,107 @@
+"""The page of a user's own network: what it computes, against a target, and how that is known."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from dmmkit.analysis.compare import compare
+from dmmkit.analysis.scores import Score, score
+from dmmkit.automata.machine import Machine
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import Word
+from dmmkit.data.sample import Sample
+from dmmkit.errors import LimitError
+from dmmkit.experiments.reports import run_charts, sections
+from dmmkit.experiments.reports.page import page
+from dmmkit.experiments.reports.sections import Figure, Role
+from dmmkit.experiments.runs import measures
+from dmmkit.extraction.extract import extract
+from dmmkit.extraction.queries import Queries
+from dmmkit.extraction.result import GIVEN, Extraction
+from dmmkit.support import phrases
+
+_EXTRACTED = "the extracted machine"
+_DRAWN_STATES = 32
+"""A machine that is extracted only to be shown is of no use past this size."""
+_EXAMPLE_LENGTH = 8
+_USUAL_LENGTH = 20
+"""Stands in for the length of the training strings, which is not known."""
+
+
+def network_report(result: Extraction, target: Machine | None, name: str) -> str:
+    """For the result of `prove`, or of `extract` with perhaps a `target` to hold it against."""
+    given = result.method == GIVEN
+    own, target = (_own_machine(result), result.learned) if given else (result.learned, target)
+    roles = [] if own is None else [Role(own, "Extracted", _EXTRACTED)]
+    roles += [] if target is None else [Role(target, "Target", "the target")]
+    comparison = None if own is None or target is None else compare(own, target)
+    failure = result.model_counterexample if comparison is None else comparison.counterexample
+    stepping = sections.stepping(roles, failure, result.model_counterexample or _example(result))
+    verdict, tone = _verdict(result, None if given or comparison is None else comparison.equivalent)
+    charts = [] if tone == "good" else [*_by_length(result, target)]
+    if stepping and result.model is not None:
+        charts += sections.hidden_states(result.model, stepping.first, roles[0].in_sentence)
+    return page(
+        "network.html.j2",
+        result=result,
+        given=given,
+        name=name,
+        comparison=comparison,
+        verdict=verdict,
+        tone=tone,
+        warnings=[],
+        stepping=stepping,
+        formulas=sections.formulas(roles),
+        logic=[*sections.logic(roles)],
+        charts=charts,
+        layers=[*sections.layers(result.model)],
+    )
+
+
+def _own_machine(result: Extraction) -> Machine | None:
+    """What a refuted network computes instead, if that is small and not simply the target."""
+    if result.evidence == "refuted" and result.model is not None:
+        with suppress(LimitError):
+            found = extract(
+                result.model,
+                max_states=_DRAWN_STATES,
+                max_length=result.max_length,
+                batch_size=result.batch_size,
+            )
+            if not compare(found.learned, result.learned).equivalent:
+                return found.learned
+    return None
+
+
+def _example(result: Extraction) -> Word:
+    alphabet = alphabets.examples(result.learned.symbols)
+    codes = np.random.default_rng(0).integers(len(alphabet), size=_EXAMPLE_LENGTH)
+    return alphabets.decode(codes.tolist(), alphabet)
+
+
+def _verdict(result: Extraction, equivalent: bool | None) -> tuple[str, str]:
+    """The headline and its tone. `equivalent` is about an extracted machine and the target."""
+    machine = "the target" if result.method == GIVEN or equivalent else _EXTRACTED
+    if equivalent is False:
+        subject = "The network" if result.evidence == "proved" else "The network's machine"
+        return f"{subject} is not the target.", "bad"
+    if result.model_counterexample is not None:
+        word = phrases.word_text(result.model_counterexample, 60)
+        return f"The network does not compute {machine}: they differ on {word}.", "bad"
+    if result.evidence == "proved":
+        return f"The network computes {machine}: that is proved for every string.", "good"
+    return f"The network may compute {machine}, but that is tested, not proved.", "unsure"
+
+
+def _by_length(result: Extraction, target: Machine | None) -> Iterator[Figure]:
+    if target is None or result.model is None:
+        return
+    queries = Queries(result.model, result.max_length, result.batch_size)
+    lengths = [n for n in measures.telling_lengths(_USUAL_LENGTH) if n <= queries.max_length]
+
+    def scored(sample: Sample) -> Score:
+        return score(queries.ask_packed, queries.alphabet, queries.classes, sample, "")
+
+    if rows := measures.by_length(scored, target, lengths, np.random.default_rng(0)):
+        yield Figure("Accuracy by length", run_charts.accuracy_chart(rows), run_charts.BY_LENGTH)

@@ -1,0 +1,56 @@
+import pytest
+
+import dmmkit
+
+
+def page_of(tmp_path, result, **options):
+    dmmkit.report(result, tmp_path / "page.html", **options)
+    return (tmp_path / "page.html").read_text("utf-8")
+
+
+def no_three_zeros(word):
+    return "000" not in word
+
+
+def test_a_proof_s_page_has_its_certificate(cli, opened, tmp_path):
+    assert cli("learn", "tomita-4", "--learner", "rnn", "-o", "run").code == 0
+    assert cli("prove", "run", "tomita-4", "--report", "proof.html").code == 0
+    page = opened(tmp_path / "proof.html")
+    assert "proved for every string" in page.inner_text("#verdict.good")
+    assert page.inner_text("#certificate .badge") == "checked"
+    assert {"Hidden states", "Layers and weights"} <= {*page.locator("figure h3").all_inner_texts()}
+
+
+def test_a_refuted_network_stands_beside_its_target(opened):
+    result = dmmkit.prove(lambda word: "0000" not in word, "tomita-4")
+    page = opened(result)
+    assert 'they differ on "000"' in page.inner_text("#verdict.bad")
+    assert page.inner_text("#reach").startswith("Right on every string up to length 2;")
+    assert page.get_attribute("#status", "data-result") == "disagree"
+    assert page.inner_text("#certificate .badge") == "none"
+
+
+def test_a_bounded_model_is_asked_nothing_longer(tmp_path):
+    def bounded(word):
+        assert len(word) <= 12
+        return no_three_zeros(word)
+
+    page = page_of(tmp_path, dmmkit.prove(bounded, "tomita-3", max_length=12))
+    assert "Accuracy by length" in page
+
+
+def test_an_extracted_machine_is_held_against_a_target(tmp_path):
+    result = dmmkit.extract(no_three_zeros, "01")
+    assert "may compute the target" in page_of(tmp_path, result, target="tomita-4")
+    assert "is not the target" in page_of(tmp_path, result, target="tomita-3")
+    assert "may compute the extracted machine" in page_of(tmp_path, result)
+
+
+def test_what_has_no_page_is_refused(tmp_path):
+    with pytest.raises(dmmkit.UsageError, match="has no page"):
+        page_of(tmp_path, dmmkit.check("u0"))
+
+
+def test_the_report_never_replaces_the_model(cli, tmp_path):
+    (tmp_path / "m.safetensors").write_text("weights")
+    assert "would destroy" in cli("prove", "m.safetensors", "u0", "--report", "m.safetensors").err
