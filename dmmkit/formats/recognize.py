@@ -3,10 +3,10 @@
 import re
 
 from dmmkit.formats.functions import formula, truth_table
-from dmmkit.formats.samples.labelled import SIGNED_LINE
+from dmmkit.formats.samples.labelled import SIGNED
 from dmmkit.formats.source import Source
 from dmmkit.formats.states import flip_flops, table_layout
-from dmmkit.formats.text.labels import bits_of, is_label, roles
+from dmmkit.formats.text.labels import bit_of, has_values, is_label, roles
 from dmmkit.formats.text.sheet import Sheet
 
 _COMMENTS = r"\A(?:\s*#(?!\t).*\n)*+\s*"
@@ -21,7 +21,7 @@ _SIGNATURES = {
     # A line of two numbers, and after it a string with symbols, or only strings with none.
     "abbadingo": r"\A(?:\D.*\n|\n){0,5}\d+(?::\S+)?[ \t]+\d+(?::\S+)?[ \t]*\n"
     r"(?:\s*\S+(?:[ \t]+\S+)?[ \t]*\n)*+\s*\S+[ \t]+\S+[ \t]+\S|\A\d+ \d+\n(?:\S+ 0\n)*\Z",
-    "strings": rf"\A(?:{SIGNED_LINE}\n|\n)*+(?:{SIGNED_LINE})?\Z",
+    "strings": SIGNED,
     # Arcs and final states, unless they are all as wide and all bits.
     "att": rf"{_COMMENTS}(?!(?:[01](?:[ \t]+[01]){{2,}}\s*)++\Z)(?=(?s:.*?)^{_ARC})(?=.*\n.)"
     rf"(?:(?:{_ARC}|\d+(?:[ \t]+\S+)?)[ \t]*(?:\n\s*|\Z))++\Z",
@@ -33,7 +33,7 @@ _SAMPLED_ROWS = 50
 
 def signed_format(source: Source) -> str:
     """The format of a file that is written as only one format is, or else ""."""
-    head = source.head().text
+    head = "".join(line + "\n" for line in source.head().text.split("\n") if line.strip())
     found = (name for name, mark in _SIGNATURES.items() if re.search(mark, head, re.MULTILINE))
     return next(found, "")
 
@@ -56,11 +56,13 @@ def table_format(source: Source) -> str:
     top = [*(cell for row in sheet.above for cell in row), *sheet.row(0)]
     named, naming = roles(*filter(None, top)), table_layout.names_itself(sheet)
     headless = len(sheet.columns) == 2 and any(map(_holds_labels, sheet.columns))
-    headless = headless and (sheet.row(0)[-1] != "y" or "n" in sheet.columns[-1])
-    columns = sheet.take_header(lambda row: truth_table.is_body(row) or len(sheet.lines) == 1)
+    headless = headless and (
+        sheet.row(0)[-1].lower() != "y" or "n" in map(str.lower, sheet.columns[-1])
+    )
+    columns = sheet.take_header(lambda row: has_values(row) or len(sheet.lines) == 1)
     columns = truth_table.bit_columns(columns)
     titles = [title for title, _ in columns]
-    bits = [sum(len(bits_of(c) or "") == 1 for c in cells) > len(cells) / 2 for _, cells in columns]
+    bits = [2 * sum(not c or bool(bit_of(c)) for c in cells) > len(cells) for _, cells in columns]
     tapped = source.taps or truth_table.TAP.fullmatch(titles[0]) or titles == ["y"]
     labelled = {"string", "label"} <= named and "next" not in roles(*set(top) - {"target"})
     paired = len(columns) == 2 and any(_holds_labels(cells) for _, cells in columns)
@@ -90,4 +92,4 @@ def _holds_labels(column: list[str]) -> bool:
 
 def _names_its_rows(top: list[str]) -> bool:
     """As `Q,0,1` does, which heads a transition table even if its states are 0 and 1."""
-    return top[1].isdigit() and not bits_of(top[0])
+    return top[1].isdigit() and not bit_of(top[0])

@@ -39,7 +39,7 @@ class Source:
         """With every line ending in `\\n`. A workbook's text is its cells, parted by tabs."""
         data = files.read_bytes(self.path)
         if data.startswith(_ZIP):
-            text = formats.workbook.csv_text(data, str(self.path))
+            text = formats.workbook.text_of(data, self)
         else:
             # The first that decodes it: a file of symbols is not to be judged as prose would be.
             found = charset_normalizer.from_bytes(

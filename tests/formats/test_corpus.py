@@ -45,6 +45,7 @@ def test_machines(corpus, row):
     else:
         assert machine.written_states == int(row["states_in_file"])
         assert machine.has_dont_cares
+        assert dmmkit.check(machine).minimal_states == (4 if "kiss2" in row["file"] else 1)
 
 
 @rows("pla")
@@ -52,7 +53,7 @@ def test_plas(corpus, row):
     function = dmmkit.load(corpus / row["file"], output=int(row["output"]))
     assert (function.depth, function.count_windows()) == (int(row["inputs"]), int(row["on_set"]))
     if row["min_states"]:
-        check_sizes(function, row)
+        check_sizes(function.filled(0), row)
     if "don't-care" in row["note"]:
         free = dmmkit.MappingFunction.from_bdd(function.dont_care, function.depth)
         assert free.count_windows() == int(row["note"].split()[0])

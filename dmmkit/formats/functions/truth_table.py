@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from dmmkit.formats.functions.formula import start_note
 from dmmkit.formats.source import Source, Target, Unfit, shown
 from dmmkit.formats.text.cells import cell_text
 from dmmkit.formats.text.codes import coded
-from dmmkit.formats.text.labels import bit_of, bits_of, roles
+from dmmkit.formats.text.labels import bit_of, bits_of, has_values, roles
 from dmmkit.formats.text.sheet import Column, Sheet, Titled, is_index
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
@@ -28,7 +29,7 @@ _GROUP = re.compile(r"(?i)^(?:in|out)puts? (?=\D)")
 @bdd.limited()
 def read(source: Source) -> Function:
     sheet = Sheet(source)
-    columns = sheet.take_header(is_body)
+    columns = sheet.take_header(has_values)
     if not sheet.lines:
         raise source.error("the truth table has no rows.")
     columns = bit_columns(columns)
@@ -68,11 +69,6 @@ def read(source: Source) -> Function:
     return function_of(source, input_names, output_names, found)
 
 
-def is_body(row: list[str]) -> bool:
-    """A row with a mistyped bit is not a header, and so is not dropped."""
-    return any(cell.replace(" ", "").isdigit() for cell in row) or all(map(bit_of, row))
-
-
 def bit_columns(columns: list[Titled]) -> list[Titled]:
     """Without an index or remarks, and with a column such as `A B` over `01` as one for each."""
     found = []
@@ -80,18 +76,25 @@ def bit_columns(columns: list[Titled]) -> list[Titled]:
         numbers = at == 0 and len(columns) > 2 and is_index(title, cells)
         if numbers or ("note" in roles(title) and not all(map(bits_of, cells))):
             continue
-        group = re.match(r"(?i)(?:(?:present|current|next) state |(?:in|out)puts? )?", title)
-        prefix = group[0] if group else ""
-        names = re.findall(r"[^\s,]+", title.removeprefix(prefix))
-        if len(names) == 1:
-            names = re.findall(r"[A-Za-z][0-9]*[+*']?", names[0])
+        names = _bit_names(title)
         if len(names) > 1 and len(bits_of(cells[-1]) or "") == len(names):
             rows = [(bits_of(cell) or cell).rjust(len(names), "0") for cell in cells]
-            if set(map(len, rows)) == {len(names)} and "window" not in roles(title):
-                found += [Titled(prefix + n, [row[b] for row in rows]) for b, n in enumerate(names)]
+            if set(map(len, rows)) == {len(names)}:
+                found += [Titled(n, [row[bit] for row in rows]) for bit, n in enumerate(names)]
                 continue
         found.append(Titled(title, cells))
     return found
+
+
+def _bit_names(title: str) -> list[str]:
+    """The signals that a heading such as `Q1 Q0`, `ABC` or `Next state A B` lists, if it does."""
+    rest = re.sub(r"(?i)^(?:(?:present|current|next) state|(?:in|out)puts?) ", "", title[:100])
+    names = re.findall(r"[^\s,]+" if re.search("[ ,]", rest) else r"[A-Za-z]_?\d*[+*']?|.", rest)
+    signals = all(re.fullmatch(r"[A-Za-z]{1,3}_?\d*(?:[+*']|[(\[].*)?", name) for name in names)
+    # Letters that are run together are a word, unless they follow the alphabet.
+    is_word = rest.isalpha() and rest.lower() not in ascii_lowercase
+    listed = signals and not is_word and len(set(names)) == len(names) and not roles(rest)
+    return [title.removesuffix(rest) + name for name in names] if listed else []
 
 
 def _taps(sheet: Sheet, names: list[str]) -> dict[int, int]:

@@ -15,22 +15,23 @@ from dmmkit.formats.text.codes import Codes, coded, spelled
 from dmmkit.formats.text.labels import heading, is_label, label_of, roles
 from dmmkit.formats.text.sheet import Column, Sheet, Titled, is_index
 
-SIGNED_LINE = r"[ \t]*([+-])(?: (.*))?"
+SIGNED = r"\A\s*(?:[+-](?: [^\t\n]*)?(?:\n\s*|\Z))+\Z"
 """StaMinA's form: `+` or `-`, then the symbols, with blanks between them."""
 
 # Headings that leave nothing to be worked out.
 _SEPARATORS = {"(space-separated)": None, "(comma-separated)": ","}
 _AS_NAMED = "class (as named)"
+_IF_CLASSES = f"If it names a class, head the column '{_AS_NAMED}'."
 _ITEM = r"""(?:[^\s,'"()[\]](?:[^,'"()[\]]*[^\s,'"()[\]])?|'[^,']+'|"[^,"]+")"""
 _ITEMS = rf"(?:{_ITEM}(?:, ?{_ITEM})*+)?"
 _LIST = re.compile(rf"{_ITEMS}|\[{_ITEMS}\]|\({_ITEMS},?\)")  # As in a,b or ['a', 'b'].
 _OPPOSITES = {"y": "n", "t": "f", "f": "t", "accept": "reject", "accepted": "rejected"}
 _ABSENT = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
-_SAMPLED_ROWS = 1000
+_SAMPLED_ROWS, _TELLING_ROWS, _COMPARED = 1000, 10, 20
 
 
 def read(source: Source) -> Sample:
-    if re.match(rf"(?:(?:{SIGNED_LINE})?(?:\n|\Z)){{1,20}}(?:\Z|(?<=\n)[+-] )", source.text):
+    if re.match(SIGNED, source.head().text):
         return _read_signed(source)
     sheet = Sheet(source)
     first = iter([not _has_header(sheet)])
@@ -49,6 +50,8 @@ def read(source: Source) -> Sample:
         )
     if not (strings and marks and strings is not marks):
         strings, marks = _by_content(sheet, columns)
+    if strings.cells[-1:] in (["Total"], ["Sum"]) and marks.cells[-1].isdigit():
+        raise sheet.error("this row is a total, not a string. Delete it.", -1)
     packed = _strings(sheet, strings)
     if outputs := _outputs(sheet, packed, marks):
         steps = outputs.symbols, outputs.alphabet
@@ -56,13 +59,17 @@ def read(source: Source) -> Sample:
     positions, texts = coded(marks.cells)
     as_named = heading(marks.title) == _AS_NAMED
     for text in texts:
-        if cause := "a label is missing." * (not text) if as_named else _mistake(text, texts):
+        if (
+            cause := "a label is missing." * (not text)
+            if as_named
+            else _mistake(text, texts[:_COMPARED])
+        ):
             raise sheet.error(cause, marks.cells.index(text))
     return labelled(packed, positions, texts, as_named=as_named, counts=counts)
 
 
 def _read_signed(source: Source) -> Sample:
-    texts, labels, signed = [], [], re.compile(SIGNED_LINE)
+    texts, labels, signed = [], [], re.compile(r"[ \t]*([+-])(?: (.*))?")
     for number, line in enumerate(source.text.split("\n"), 1):
         if found := signed.fullmatch(line):
             texts.append((found[2] or "").strip())
@@ -81,10 +88,14 @@ def _has_header(sheet: Sheet) -> bool:
         if is_label(cell) and all(map(is_label, below)) and (cell not in _OPPOSITES or spellings):
             return False
     strange = [not set(cell) <= set("".join(below)) for cell, below in zip(row, rest, strict=True)]
-    named = [bool(cell and roles(cell) & {"string", "label"}) for cell in row]
+    named = [bool(cell and roles(cell) & {"string", "label", "index"}) for cell in row]
     if len(row) == 1:
         return named[0] and (strange[0] or len(row[0]) > 1)
-    return any(map(min, named, strange)) or all(named) or (all(strange[-2:]) and bool(rest[0]))
+    # A few rows show that a first one is strange only if they are labelled yes and no.
+    telling = len(sheet.lines) > _TELLING_ROWS or any(
+        each and all(map(is_label, each)) for each in rest
+    )
+    return any(map(min, named, strange)) or all(named) or (all(strange[-2:]) and telling)
 
 
 def _named(columns: list[Titled], role: str) -> Titled | None:
@@ -108,15 +119,16 @@ def _by_content(sheet: Sheet, columns: list[Titled]) -> tuple[Titled, Titled]:
 
 def _mistake(text: str, texts: list[str]) -> str:
     """Why a label is not to be taken as it stands. Other words than yes and no name classes."""
-    words = [other.lower() for other in texts[:100] if is_label(other) and len(other) > 2]
-    mistyped = not is_label(text) and get_close_matches(text.lower(), words, cutoff=0.7)
-    if mistyped or text.lower() in _ABSENT:
-        return f"a label is 1 or 0, true or false, + or -, or a class's name; not {shown(text)}."
+    words = [other.lower() for other in texts if is_label(other) and len(other) > 2]
+    mistyped = words and not is_label(text) and get_close_matches(text.lower(), words, cutoff=0.7)
+    stray = (
+        {"0", "1"} <= set(texts) and not re.fullmatch("[-+]?[0-9]+", text) and not is_label(text)
+    )
+    if mistyped or stray or text.lower() in _ABSENT:
+        return f"a label is 1 or 0, true or false, or + or -; not {shown(text)}. {_IF_CLASSES}"
     others = (other for other in texts if label_of(other) is False and other[0].isalnum())
     if label_of(text) is False and text[0] == "-" and (other := next(others, None)):
-        return f"the label {shown(text)} is ambiguous beside {shown(other)}: is it missing? " + (
-            f"If each is a class, head the column '{_AS_NAMED}'."
-        )
+        return f"the label {shown(text)} is ambiguous beside {shown(other)}. {_IF_CLASSES}"
     return ""
 
 
@@ -161,13 +173,14 @@ def _outputs(sheet: Sheet, strings: Strings, marks: Titled) -> Strings | None:
     declared = title.endswith(tuple(_SEPARATORS))
     if not declared and (title == _AS_NAMED or all(map(is_label, head))):
         return None
+    _refuse_rounded(sheet, "" if declared else "\n".join(head))
     lengths = strings.lengths[: len(head)]
     outputs = _parted(Titled(marks.title, head))
     extra, varied = outputs.lengths - lengths, len(set(lengths.tolist())) > 1
     if varied and (extra == 1).all() and len(set(head)) > 2:
         raise sheet.error("each row has one output more than it has symbols. Drop the first.", 0)
     fits = 2 * np.count_nonzero(extra[lengths > 1] == 0) > np.count_nonzero(lengths > 1)
-    if not declared and not (fits and (varied or title.startswith("output"))):
+    if not (declared or (fits and (title.startswith("output") or (varied and not extra.any())))):
         return None
     outputs = _parted(marks)
     for row in np.flatnonzero(outputs.lengths != strings.lengths)[:1]:
@@ -180,12 +193,7 @@ def _strings(sheet: Sheet, column: Titled) -> Strings:
     texts, joined = column.cells, "\n".join(column.cells)
     if heading(column.title).endswith(tuple(_SEPARATORS)):
         return _parted(column)
-    if "+" in joined and (rounded := re.search(r"(?m)^[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+$", joined)):
-        raise sheet.error(
-            f"a spreadsheet has rounded this string to the number {rounded[0]}. "
-            "Format the column as text, and enter the strings again.",
-            joined.count("\n", 0, rounded.start()),
-        )
+    _refuse_rounded(sheet, joined)
     for name in ("ε", "λ", "<eps>", "<empty>"):
         # A name for the empty string, unless it is also a part of other strings.
         if name in joined and joined.count(name) == texts.count(name):
@@ -200,6 +208,15 @@ def _strings(sheet: Sheet, column: Titled) -> Strings:
             texts.index(spaced[0]),
         )
     return _parted(Titled("", texts))
+
+
+def _refuse_rounded(sheet: Sheet, joined: str) -> None:
+    if "+" in joined and (rounded := re.search(r"(?m)^[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+$", joined)):
+        raise sheet.error(
+            f"a spreadsheet has rounded this string to the number {rounded[0]}. "
+            "Format the column as text, and enter the strings again.",
+            joined.count("\n", 0, rounded.start()),
+        )
 
 
 def _parted(column: Titled) -> Strings:

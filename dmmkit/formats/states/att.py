@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +23,19 @@ _UNREADABLE = re.compile(r"@_(?:UNKNOWN|IDENTITY)_SYMBOL_@|@[PNDRCU]\.[^@]+@")
 _COMMENTS = re.compile(r"\A(?:[ \t]*(?:#[^\n]*)?\n)*+")
 _NUMBER = re.compile("[0-9]{1,18}")
 SymbolTable = dict[str, int]
+
+
+class _Numbers(Sequence[str]):
+    """Names that are spelled when they are asked for. A million would double the reading time."""
+
+    def __init__(self, numbers: Codes) -> None:
+        self._numbers = numbers
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._numbers[index].astype(str).tolist()
 
 
 def read(source: Source) -> Listed:
@@ -50,7 +65,7 @@ def read(source: Source) -> Listed:
     accepting[ends[2 * len(arcs) : -1][is_final]] = 1
     labels, texts = fields.texts(codes[at + 2])
     recode, symbols = coded(_symbols(texts, source))
-    names = list(map(str if states[0] >= 0 else fields.text, states.tolist()))
+    names = _Numbers(states) if states[0] >= 0 else list(map(fields.text, states.tolist()))
     edges = edges_of(symbols, ends[: len(arcs)], recode[labels], ends[len(arcs) : 2 * len(arcs)])
     return Diagram("dfa", names, [int(ends[-1])], edges, accepting).machine(source.error)
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -171,8 +172,8 @@ class Builder:
     symbols: list[str] = field(default_factory=list)
     """Any that the alphabet has whether or not an edge reads them."""
     outputs: list[str] = field(default_factory=list)
-    edges: list[tuple[int, str, int, str, int | None]] = field(default_factory=list)
-    """Each edge's source, symbol, target, Mealy output and line."""
+    _edges: list[Any] = field(default_factory=list)
+    """Each edge's source, symbol, target, Mealy output and line, one after another."""
 
     def state(self, key: Hashable, name: str, output: object = False, start: object = False) -> int:
         """Add a state. An acceptor's `output` says whether it accepts."""
@@ -186,13 +187,15 @@ class Builder:
     def edge(
         self, source: int, symbol: str, target: int, output: str = "", line: int | None = None
     ) -> None:
-        self.edges.append((source, symbol, target, output, line))
+        self._edges += source, symbol, target, output, line
+
+    def edges(self, *columns: Iterable[object]) -> None:
+        """Many at once, with a column for each argument of `edge`."""
+        self._edges += chain.from_iterable(zip(*columns, strict=True))
 
     def diagram(self, marks: str = "") -> Diagram:
         """Among outputs that are bits, each of the `marks` is a don't-care."""
-        sources, symbols, targets, outputs, _ = (
-            zip(*self.edges, strict=True) if self.edges else [()] * 5
-        )
+        sources, symbols, targets, outputs = (self._edges[part::5] for part in range(4))
         labels, alphabet = coded(symbols, self.symbols)
         edges = edges_of(alphabet, sources, labels, targets)
         acceptor = self.kind in ("dfa", "nfa")
@@ -203,7 +206,9 @@ class Builder:
         return Diagram(self.kind, names, self.starts, edges, codes, open_outputs(texts, marks))
 
     def machine(self, diagram: Diagram | None = None) -> Listed:
-        return (diagram or self.diagram()).machine(self.fail, lambda edge: self.edges[edge][-1])
+        return (diagram or self.diagram()).machine(
+            self.fail, lambda edge: self._edges[5 * edge + 4]
+        )
 
 
 def edges_of(symbols: Sequence[str], *parts: ArrayLike) -> Edges:

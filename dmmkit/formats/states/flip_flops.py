@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from dmmkit.formats.functions import truth_table
-from dmmkit.formats.text.labels import bits_of
+from dmmkit.formats.text.labels import bit_of
 from dmmkit.formats.text.sheet import Column, Sheet, Titled
 from dmmkit.logic import bdd
 from dmmkit.logic.circuit import Circuit
@@ -47,7 +47,10 @@ class FlipFlopTable:
         inputs = self.inputs or {"clock": ["0"] * len(self.sheet.lines)}
         groups = {"state": self.present, "input": inputs, "next": self.following}
         return [
-            Titled(title, [bits_of("".join(row)) or "" for row in zip(*bits.values(), strict=True)])
+            Titled(
+                title,
+                ["".join(bit_of(c) or c for c in row) for row in zip(*bits.values(), strict=True)],
+            )
             for title, bits in (groups | {"output": self.outputs}).items()
         ]
 
@@ -56,9 +59,12 @@ def flip_flop_table(sheet: Sheet, columns: list[Titled]) -> FlipFlopTable | None
     """The table, if it is all bits and some heading comes again as a next value."""
     columns = truth_table.bit_columns(columns)
     titles = [found for title, _ in columns if (found := _TITLE.fullmatch(title[:100]))]
-    bitwise = all(bits_of(cell) for _, cells in columns for cell in cells[:_SAMPLED_ROWS])
+    bitwise = all(bit_of(cell) for _, cells in columns for cell in cells[:_SAMPLED_ROWS])
     if len(titles) < len(columns) or not bitwise:
         return None
+    marked = {title["name"] for title in titles if title["next"]}
+    if titles[-1]["name"] in marked and not titles[-1]["next"]:  # Written from right to left.
+        titles, columns = titles[::-1], columns[::-1]
     before: dict[str, Column] = {}
     after: dict[str, Column] = {}
     following: dict[str, Column] = {}

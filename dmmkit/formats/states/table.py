@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, filterfalse, product
 
 import numpy as np
 
@@ -48,13 +48,13 @@ class _Reader:
         self.sheet, self.layout = sheet, layout
         # Columns that say what the marks would leave a name free to hold any sign.
         given = layout.accepting or layout.output or any(block.outputs for block in layout.blocks)
-        self.split = (lambda cell: (cell, False, False)) if layout.start and given else unmarked
+        self.exact = bool(layout.start and given)
         cells = layout.states
         if layout.by_edges:  # A merged cell leaves blanks below it.
             cells = list(accumulate(cells, _or_above))
         if not (given or layout.literal) and all("/" in cell for cell in cells):
             cells, layout.output = ([c.split("/", 1)[n].strip() for c in cells] for n in (0, 1))
-        self.names = [self.split(cell)[0] for cell in cells]
+        self.names = cells if self.exact else list(map(self._name, cells))
         if "" in self.names:
             raise sheet.error("this row names no state.", self.names.index(""))
         self.starts = self._marked(cells, 0, layout.start, "start|initial|reset")
@@ -62,12 +62,15 @@ class _Reader:
             cells = cells + [cell for block in layout.blocks for cell in block.targets]
         self.finals = self._marked(cells, 1, layout.accepting, r"final|accept(?:ing)?|(?-i:F)")
 
+    def _name(self, cell: str) -> str:
+        return cell if self.exact else unmarked(cell)[0]
+
     def _marked(self, cells: Column, sign: int, flags: Column, words: str) -> set[str]:
         """The states that a sign, a column or a line beside the table marks."""
-        parts = list(map(self.split, cells))
-        found = {name for name, *signs in parts if signs[sign]}
+        marked = () if self.exact else filterfalse(str.isalnum, cells)
+        found = {name for name, *signs in map(unmarked, marked) if signs[sign]}
         rows = zip(self.names, self.layout.marks, strict=True)
-        found |= {name for name, marks in rows if meaning(marks)[sign]}
+        found |= {name for name, marks in rows if marks and meaning(marks)[sign]}
         for text in set(flags) - TICKS - {"", _OPEN}:
             if not labels.is_label(text) and not any(meaning(text)):
                 raise self.sheet.error(f"expected 1 or 0, not {shown(text)}.", flags.index(text))
@@ -76,11 +79,11 @@ class _Reader:
         for note in self.sheet.notes:
             if stated := re.search(_STATED.format(words), note):
                 listed = re.split(r"(?i)\b(?:final|accept)", stated[1])[0]
-                found |= set(re.findall(r"[^\s,;{}()*.]+", listed)) & {name for name, *_ in parts}
+                found |= set(re.findall(r"[^\s,;{}()*.]+", listed)) & set(map(self._name, cells))
         return found
 
     def machine(self) -> Listed:
-        layout, sheet, blocks = self.layout, self.sheet, self.layout.blocks
+        layout, blocks = self.layout, self.layout.blocks
         kind: Kind = "moore" if layout.output else "dfa"
         if any(block.outputs for block in blocks):
             kind = "mealy"
@@ -92,13 +95,7 @@ class _Reader:
         symbols = _symbols({s for block in blocks for s in block.symbols}, kind, layout.literal)
         built.symbols = [each for listed in symbols.values() for each in listed if each]
         for block in blocks:
-            for row, (symbol, cell) in enumerate(zip(block.symbols, block.targets, strict=True)):
-                output = block.outputs[row] if block.outputs else ""
-                if layout.by_edges and not symbol and not cell:
-                    continue
-                ends = self._targets(built, cell, row) or [MISSING] * (output not in NOWHERE)
-                state, line = built.positions[self.names[row]], sheet.lines[row]
-                built.edges += [(state, s, t, output, line) for s in symbols[symbol] for t in ends]
+            self._add_edges(built, block, symbols)
         diagram = built.diagram("- " if layout.literal else OPEN_MARKS + " ")
         if kind == "dfa" and _OPEN in layout.accepting:
             rows = zip(self.names, layout.accepting, strict=True)
@@ -109,6 +106,22 @@ class _Reader:
         if not (self.starts or layout.start) and len(diagram.reached_from(0)) == len(built.names):
             diagram.starts = [0]
         return built.machine(diagram)
+
+    def _add_edges(self, built: Builder, block: Block, symbols: dict[str, list[str]]) -> None:
+        states, lines = list(map(built.positions.__getitem__, self.names)), self.sheet.lines
+        ends, outputs = (
+            list(map(built.positions.get, block.targets)),
+            block.outputs or [""] * len(lines),
+        )
+        if None not in ends and all(symbols[each] == [each] for each in set(block.symbols)):
+            return built.edges(states, block.symbols, ends, outputs, lines)
+        for row, (symbol, cell) in enumerate(zip(block.symbols, block.targets, strict=True)):
+            if symbol or cell:
+                targets = self._targets(built, cell, row) or [MISSING] * (
+                    outputs[row] not in NOWHERE
+                )
+                for each, target in product(symbols[symbol], targets):
+                    built.edge(states[row], each, target, outputs[row], lines[row])
 
     def _states(self, kind: Kind) -> Builder:
         built, layout = Builder(kind, self.sheet.source.error), self.layout
@@ -136,11 +149,11 @@ class _Reader:
             if bits.strip("-"):
                 raise self.sheet.error(f"the next state {shown(cell)} is only partly given.", row)
             return []
-        names = [self.split(cell)[0]]
+        names = [self._name(cell)]
         if names[0] not in built.positions and (not self.layout.by_edges or cell[0] in "{["):
             names = [part.strip("'\" ") for part in re.split("[,;|]", cell.strip("{}[]()"))]
             if not all(name in built.positions for name in names):
-                names = [self.split(word)[0] for word in " ".join(names).split()]
+                names = list(map(self._name, " ".join(names).split()))
         for name in names:
             if name not in built.positions and self.layout.by_edges and built.kind != "moore":
                 built.state(name, name, name in self.finals, name in self.starts)

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import filterfalse, groupby
 from typing import NamedTuple
 
 from dmmkit.formats.source import shown
-from dmmkit.formats.text.labels import EMPTY_WORD, bits_of, heading, is_label, roles
+from dmmkit.formats.text.labels import EMPTY_WORD, bits_of, has_values, heading, is_label, roles
 from dmmkit.formats.text.sheet import Column, Sheet, Titled, is_index
 
 NOWHERE = {"", "-", "--", "–", "—", "∅", "φ", "ϕ", "Φ", "Ø", "ø", "{}", "{ }", "[]", "-/-"}
@@ -44,7 +44,7 @@ class Layout:
         if not self.literal:
             self._left = _joined(columns)
         self.states = self._state_column()
-        self._names = {unmarked(cell)[0] for cell in self.states} | set(self.states)
+        self._names = {*self.states, *map(_name, filterfalse(str.isalnum, self.states))}
         self.by_edges = self._has_edges()
         """Whether a state may have several rows."""
         self.start, self.accepting = self._take("start"), self._take("accepting")
@@ -133,8 +133,10 @@ class Layout:
                 self.output or _vectors([c for _, c in outputs]),
                 [[]] * len(moves),
             )
-        if set(symbols) == set(map(_name, self.states)) and not any(
-            self._refers(cells, True) for _, cells in moves
+        if (
+            len(moves) == len(self.states)
+            and set(symbols) == set(map(_name, self.states))
+            and not any(self._refers(cells, True) for _, cells in moves)
         ):  # Next states across the top, with the inputs in the cells.
             self.by_edges = True
             inputs = ([cell * (cell not in NOWHERE) for cell in cells] for _, cells in moves)
@@ -183,7 +185,7 @@ def columns_of(sheet: Sheet) -> list[Titled]:
         if next(header, False):
             return False
         named = roles(row[key]) & {"state"} or (spans and not row[key]) or "=" in row[-1]
-        signals = all(map(bits_of, last)) and not any(map(_has_digits, row))
+        signals = all(map(bits_of, last)) and not has_values(row)
         return len(sheet.lines) == 1 or not (signals or (named and (spans or bool(sheet.above))))
 
     columns = sheet.take_header(is_body)
@@ -234,12 +236,8 @@ def _count_naming(states: Column, groups: Sequence[Column]) -> int:
 
 def _is_edge(row: list[str], sheet: Sheet) -> bool:
     """Whether the first row is a transition, in a list of them that has no header."""
-    names = set(map(_name, sheet.columns[0][1:] + sheet.columns[-1][1:]))
+    names = set(map(_name, sheet.columns[0][1:_SAMPLED_ROWS] + sheet.columns[-1][1:_SAMPLED_ROWS]))
     return len(row) in (3, 4) and _name(row[0]) in names and not roles(row[0])
-
-
-def _has_digits(cell: str) -> bool:
-    return cell.replace(" ", "").isdigit()
 
 
 def _tokens(cell: str) -> list[str]:

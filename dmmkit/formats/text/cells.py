@@ -37,7 +37,7 @@ _MARKUP = [
     for pattern, text in (
         (r"<br ?/?>|\\[ ,;]", " "),
         (r"</?(?:su[bp]|b|i|em|strong|code)>|\\[()]|\\(?:bf|it|tt|rm)\b", ""),
-        (r"([$`])([^$`]+)\1", r"\2"),
+        (r'([$`"])([^$`"]+)\1', r"\2"),
         (r"^\s*(\*\*?)([^\s*](?:.*[^\s\\])?)\1\s*$|\*\*(.+?)\*\*", r"\2\3"),
         (r"\\(?:text|math)[a-z]*\{([^{}]*)\}|\^\{?([+*])\}?", r"\1\2"),
         (r"_\{(\w+)\}", r"_\1"),
@@ -58,9 +58,13 @@ class Row(NamedTuple):
 def with_bars(text: str) -> str:
     """The same lines, with a plain bar for each drawn one and for each `&` of a LaTeX table."""
     if re.search(r"\\begin\{(?:tabular|array)|\\hline", text):
-        text = re.sub(r"(?m)^.*\\(?:begin|end)\{.*|\\(?:[hc]line|[a-z]+rule)(?:\{.*?\})?", "", text)
-        text = re.sub(r"\\multirow\{.*?\}\{.*?\}\{(.*?)\}(?= *&| *\\\\)", r"\1", text)
-        spans = re.compile(r"\\multicolumn\{([1-9])\}\{.*?\}\{(.*?)\}(?= *&| *\\\\)")
+        text = re.sub(
+            r"(?m)^.*\\(?:begin|end)\{.*|\\(?:[hc]line|[a-z]+rule)(?:\{.{0,30}?\})?", "", text
+        )
+        text = re.sub(
+            r"\\multirow\{.{0,30}?\}\{.{0,30}?\}\{(.{0,200}?)\}(?= *&| *\\\\)", r"\1", text
+        )
+        spans = re.compile(r"\\multicolumn\{([1-9])\}\{.{0,30}?\}\{(.{0,200}?)\}(?= *&| *\\\\)")
         text = spans.sub(lambda span: "&".join([span[2]] * int(span[1])), text)
         return re.sub(r"(?m)^(.*&.*?)(?:\\\\.*)?$", r"|\1|", text).replace("&", "|")
     return text.translate(_BOXES) if re.search("[│┃║─━═]{2}|[│┃║]", text) else text

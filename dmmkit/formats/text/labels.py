@@ -68,6 +68,11 @@ def bits_of(cell: str) -> str | None:
     return bit_of(cell) or (re.sub("[^01]", "-", text) if re.fullmatch("[01xd–-]+", text) else None)
 
 
+def has_values(row: list[str]) -> bool:
+    """Whether a row is no header of a table of bits. One with a mistyped bit is not dropped."""
+    return any(cell.replace(" ", "").isdigit() for cell in row) or all(map(bit_of, row))
+
+
 def _plain(cell: str) -> str:
     """The cell in lower case, less the decimals that a spreadsheet gives to 0 and 1."""
     return _FORMATTED.sub("", cell.lower())

@@ -69,9 +69,9 @@ class Sheet:
             # A sentence falls into cells at its commas or blanks.
             wordy = len(text.split()) > 3 or self.separator == cells.BLANKS
             named = roles(*filter(None, row.cells)) or "=" in row.cells[-1]
-            headed = len(roles(*filter(None, following.cells))) > (width > 2) and not named
+            headed = len(roles(*filter(None, following.cells))) > (width > 2 or not wordy)
             misfit = len(row.cells) > width and self.separator == cells.BLANKS
-            sentence = misfit or (wordy and (headed or (width == 2 and not _labelled(following))))
+            sentence = misfit or headed or (wordy and width == 2 and not _labelled(following))
             title = lone or (sentence and not _labelled(row) and (misfit or not named))
             title |= len(row.cells) < width and not (named or _HEADING.search(text))
             if _is_comment(row) or _STATEMENT.match(text) or (title and _PROSE.search(text)):
