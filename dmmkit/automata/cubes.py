@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dmmkit import limits
 from dmmkit.automata.edges import Edges, Table
-from dmmkit.automata.machine import MISSING
+from dmmkit.automata.machine import MISSING, Move
 from dmmkit.data import symbol_sets
 from dmmkit.data.alphabets import Alphabet
 
@@ -191,3 +191,17 @@ def completed(edges: Edges, n_states: int) -> Edges:
         if edges.outputs is None
         else np.pad(edges.outputs, (0, len(gaps)), constant_values=-1),
     ).canonical()[0]
+
+
+def common_moves(first: Sequence[Move], second: Sequence[Move]) -> Iterator[tuple[str, Move, Move]]:
+    """Each pair of moves that share an input, after one such input."""
+    ours, theirs = [move.symbol for move in first], [move.symbol for move in second]
+    if symbol_sets.has_sets(ours + theirs, symbol_sets.Cube):
+        for one, other in np.argwhere(meeting(ours, theirs)).tolist():
+            shared = common_output(ours[one], theirs[other]) or ""
+            yield symbol_sets.example_of(shared), first[one], second[other]
+    else:
+        by_symbol = dict(zip(theirs, second, strict=True))
+        for move in first:
+            if move.symbol in by_symbol:
+                yield symbol_sets.example_of(move.symbol), move, by_symbol[move.symbol]

@@ -3,18 +3,14 @@
 This is the work that is shown. The minimal machine itself comes from faster algorithms.
 """
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, islice
 
 import networkx
-import numpy as np
 
 from dmmkit.automata import cubes
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.machine import Move
-from dmmkit.data import symbol_sets
 
 Pair = tuple[int, int]
 Block = tuple[int, ...]
@@ -52,7 +48,7 @@ class Chart:
             machine.output(first), machine.output(second)
         ):
             return Cell({}, (), True)
-        for symbol, ours, theirs in _common(self.moves[first], self.moves[second]):
+        for symbol, ours, theirs in cubes.common_moves(self.moves[first], self.moves[second]):
             if cubes.conflict(ours.output, theirs.output):
                 return Cell({}, (symbol,), True)
             if isinstance(ours.target, int) and isinstance(theirs.target, int):
@@ -110,7 +106,7 @@ class Chart:
         graph = networkx.Graph()
         for first, second in combinations(block, 2):
             graph.add_edges_from(
-                each[1:] for each in _common(self.moves[first], self.moves[second])
+                each[1:] for each in cubes.common_moves(self.moves[first], self.moves[second])
             )
         # Cubes that meet in pairs have an input in common.
         targets = {
@@ -119,17 +115,3 @@ class Chart:
         }
         largest = (each for each in targets if not any(each < other for other in targets))
         return sorted(tuple(sorted(each)) for each in largest if len(each) > 1)
-
-
-def _common(first: Sequence[Move], second: Sequence[Move]) -> Iterator[tuple[str, Move, Move]]:
-    """Each pair of moves that share an input, after one such input."""
-    ours, theirs = [move.symbol for move in first], [move.symbol for move in second]
-    if symbol_sets.has_sets(ours + theirs, symbol_sets.Cube):
-        for one, other in np.argwhere(cubes.meeting(ours, theirs)).tolist():
-            shared = cubes.common_output(ours[one], theirs[other]) or ""
-            yield symbol_sets.example_of(shared), first[one], second[other]
-    else:
-        by_symbol = dict(zip(theirs, second, strict=True))
-        for move in first:
-            if move.symbol in by_symbol:
-                yield symbol_sets.example_of(move.symbol), move, by_symbol[move.symbol]

@@ -120,6 +120,8 @@ class _Cover:
         self.machine, self.budget = machine, Budget(_SEPARATING_WORK)
         self.access: dict[Hashable, Inputs] = {machine.start: ()}
         self.moves: dict[Hashable, list[Move]] = {}
+        self.alike: set[tuple[Hashable, Hashable]] = set()
+        """Pairs of states that no input tells apart."""
         self.cycles, queue = 0, [machine.start]
         for state in queue:
             self.moves[state] = machine.all_moves(state)
@@ -164,14 +166,17 @@ class _Cover:
         queue: list[tuple[Hashable, Hashable, Inputs]] = [(state, other, ())]
         seen = {(state, other)}
         for ours, theirs, word in queue:
-            for move in self.moves[ours]:
-                for symbol in _trials(move.symbol):
-                    if self._parts(ours, theirs, (symbol,)):
-                        return [(*word, symbol)]
-                    pair = move.target, self.machine.step(theirs, symbol)
-                    if move.target is not None and pair[0] != pair[1] and pair not in seen:
-                        seen.add(pair)
-                        queue.append((*pair, (*word, symbol)))
+            if (ours, theirs) in self.alike:
+                continue
+            self.budget.spend(_STEP)
+            for symbol, one, another in cubes.common_moves(self.moves[ours], self.moves[theirs]):
+                if self._parts(ours, theirs, (symbol,)):
+                    return [(*word, symbol)]
+                pair = one.target, another.target
+                if None not in pair and pair[0] != pair[1] and pair not in seen:
+                    seen.add(pair)
+                    queue.append((*pair, (*word, symbol)))
+        self.alike |= seen
         return []
 
     def _parts(self, state: Hashable, other: Hashable, word: Inputs) -> bool:
