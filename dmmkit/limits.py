@@ -74,6 +74,9 @@ CUBE_STEPS = Limit(
 COVER_STEPS = Limit(
     "COVER_STEPS", 2**24, "Search for the fewest states with don't-cares, in about microseconds."
 )
+COVER_CELLS = Limit(
+    "COVER_CELLS", 2**20, "States times symbols of a machine whose don't-cares are searched at all."
+)
 COUNTING_STEPS = Limit(
     "COUNTING_STEPS", 2**28, "Edges followed in counting the strings that differ."
 )

@@ -101,7 +101,8 @@ def open_windows(function: "MappingFunction") -> "MappingFunction":
 def bounds_text(at_least: int, found: int) -> str:
     return (
         f"The fewest states are from {at_least:,} to {found:,}. A limit ended the search: "
-        f"raise {limits.COVER_STEPS.variable}, or for many thousand states {limits.PAIRS.variable}."
+        f"{limits.COVER_STEPS.variable} bounds its work, and {limits.PAIRS.variable} and "
+        f"{limits.COVER_CELLS.variable} the machine's size."
     )
 
 

@@ -28,7 +28,6 @@ _PATTERN_PREFIXES = ("regex:", "textbook:")
 _LOOKS_LIKE_FILE = re.compile(r"[^/()&|+^\\]*/[^()&|+^\\]*|.*\.(?:[A-Za-z]{2,}[0-9]?|v)")
 _LONGEST_PATH = 4096
 _LONE_WORD = re.compile(r"[^\W\d]{2,}\w*")
-_LOOKS_LIKE_PATTERN = re.compile(r"[*?]\s*(?:$|[|)+])|\)\s*\*|\{[0-9,]+\}")
 
 
 class HoldsSample(MachineError):
@@ -257,13 +256,10 @@ def _from_text(text: str, reading: Reading) -> Machine:
         raise files.missing_file(Path(word))
     try:
         return dmmkit.parse(text, taps=reading.get("taps"))
-    except FormulaError as error:
+    except FormulaError:
         if lone:
             raise MachineError(
                 f"{word!r} is no file, no built-in machine and no formula. A formula's taps are "
                 f"u0, u1, …; a pattern is written regex:{word}."
             ) from None
-        if _LOOKS_LIKE_PATTERN.search(word):
-            hint = "If it is a pattern, put regex: before it, or textbook: if + is union."
-            error.args = (f"{error}\n{hint}",)
         raise

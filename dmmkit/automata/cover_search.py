@@ -19,7 +19,8 @@ Clauses = list[list[int]]
 
 _SOLVER = "glucose4"
 # In a budget's units:
-_CLAUSE_WORK, _PROPAGATION_WORK = 1500, 200
+_CLAUSE_WORK, _PROPAGATION_WORK = 1500, 300
+_CLAUSES_AT_ONCE = 2**16
 _PROPAGATIONS_AT_ONCE = 2**21  # Ctrl-C and the budget are heeded between calls.
 
 
@@ -29,6 +30,8 @@ def closed_cover(
     """A cover of at most `size` sets, or None if there is none. May raise `OutOfBudget`."""
     from pysat.solvers import Solver
 
+    budget.spend(_CLAUSE_WORK * size * len(table))
+    budget.spend()
     allowed = np.ones((size, len(table)), bool)
     allowed[: len(seeds)] = ~apart[seeds]
     member = np.cumsum(allowed).reshape(allowed.shape) * allowed  # A variable, or 0 for false.
@@ -58,7 +61,9 @@ def _clauses(table: Table, apart: Matrix, seeds: list[int], member: Table) -> It
     for own, variables in enumerate(member):
         states = np.flatnonzero(variables)
         absent = -variables[states]
-        yield absent[np.argwhere(np.triu(apart[np.ix_(states, states)]))].tolist()
+        pairs = absent[np.argwhere(np.triu(apart[np.ix_(states, states)]))]
+        for begin in range(0, len(pairs), _CLAUSES_AT_ONCE):
+            yield pairs[begin : begin + _CLAUSES_AT_ONCE].tolist()
         at_seed = np.searchsorted(states, seeds[own]) if own < len(seeds) else None
         for successors in distinct_columns(table[states]):
             given = successors != MISSING

@@ -12,15 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import limits
-from dmmkit.automata import compatibility, cover_search, covers, cubes, witnesses
+from dmmkit.automata import compatibility, cover_search, covers, witnesses
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import Table
 from dmmkit.automata.machine import MISSING
-from dmmkit.automata.minimize import UNREACHABLE, first_members, merge_alike
+from dmmkit.automata.minimize import UNREACHABLE, first_members, merge_alike, reachable_with_numbers
 from dmmkit.automata.recode import canonical_symbols
+from dmmkit.errors import LimitError
 from dmmkit.support.budget import Budget, OutOfBudget
 
 _WORK_PER_STEP = 1000
+_BOUND_WITHOUT_CHART = 256  # States, and symbols, whose outputs then give the lower bound.
 # Of the work that is left at the time:
 _CHART_SHARE, _GREEDY_SHARE, _RISING_SHARE = 1 / 2, 1 / 4, 1 / 2
 
@@ -77,64 +79,74 @@ def fewest_states(machine: Automaton) -> Reduction:
     if not machine.has_dont_cares:
         minimal, classes = merge_alike(machine)
         return Reduction(minimal, minimal.n_states, classes, None)
-    budget = Budget(limits.COVER_STEPS.value * _WORK_PER_STEP)
-    try:
-        search = _Search(machine if machine.input_bits else canonical_symbols(machine), budget)
-    except OutOfBudget:
-        return _best_filling(machine)
+    machine = machine if machine.input_bits else canonical_symbols(machine)
+    (table,), most_cells = witnesses.tables(machine), limits.COVER_CELLS.value
+    small, classes = merge_alike(table)
+    if small.n_states * len(small.alphabet) > most_cells:
+        if machine.input_bits:  # Of which `small` has only the witnesses.
+            small, classes = machine, np.arange(machine.n_states, dtype=np.int32)
+        return _smaller_if_filled(machine, Reduction(small, 1, classes, None))
+    greedy_only = small.n_states**2 > limits.PAIRS.value
+    if greedy_only and table.n_states * len(table.alphabet) <= most_cells:
+        # States that are specified alike, as a tree's leaves are, may belong in different blocks.
+        small, classes = reachable_with_numbers(table)
+    search = _Search(machine, small, classes)
     search.close_the_gap()
-    if not search.best.exact:
-        filled = _best_filling(machine)._replace(at_least=search.best.at_least)
-        return min(search.best, filled, key=lambda each: each.machine.n_states)
-    return search.best
+    return search.best if search.best.exact else _smaller_if_filled(machine, search.best)
 
 
-def _best_filling(machine: Automaton) -> Reduction:
-    """For a machine too large to search: the smaller of its two constant fillings."""
-    fillings = (merge_alike(machine.filled(bit)) for bit in (0, 1))
-    minimal, classes = min(fillings, key=lambda each: each[0].n_states)
-    conflict = cubes.conflicts(machine.output_alphabet)
-    outputs = machine.edges.outputs
-    if outputs is None:
-        codes = np.unique(machine.state_outputs[classes != UNREACHABLE])
-        at_least = 1 + bool(conflict(codes[:, None], codes).any())
-    else:
-        at_least = 1
-    return Reduction(minimal, at_least, classes, None)
+def _smaller_if_filled(machine: Automaton, found: Reduction) -> Reduction:
+    """A search that was cut short may have done worse than making all don't-cares 0, or all 1."""
+    for bit in (0, 1):
+        with suppress(LimitError):
+            minimal, classes = merge_alike(machine.filled(bit))
+            if minimal.n_states < found.machine.n_states:
+                found = Reduction(minimal, found.at_least, classes, None)
+    return found
 
 
 class _Search:
-    """Its states are the classes of old ones that are specified alike, less a wholly open one."""
+    """Its states are those of `small`, the old ones' `classes`, less a wholly open one."""
 
-    def __init__(self, machine: Automaton, budget: Budget) -> None:
-        self._machine, self._budget = machine, budget
-        small, self._classes = merge_alike(witnesses.tables(machine)[0])
-        if small.n_states**2 > limits.PAIRS.value or small.transitions.size > limits.PAIRS.value:
-            raise OutOfBudget
-        apart = compatibility.incompatible(small, budget.part(_CHART_SHARE))
+    def __init__(self, machine: Automaton, small: Automaton, classes: Table) -> None:
+        self._machine, self._classes = machine, classes
+        self._budget = budget = Budget(limits.COVER_STEPS.value * _WORK_PER_STEP)
         stays = (small.transitions == np.arange(small.n_states)[:, None]).all(axis=1)
         is_open = stays & ~small.specified.any(axis=1) & (small.n_states > 1)
-        self._kept = np.flatnonzero(~is_open)
+        self._kept = kept = np.flatnonzero(~is_open)
         self._number = np.where(is_open, MISSING, np.cumsum(~is_open) - 1).astype(np.int32)
-        self._members = first_members(self._classes, small.n_states)[self._kept]
-        self._table = self._number[small.transitions[self._kept]]
-        self._apart = apart[np.ix_(self._kept, self._kept)]
-        self._seeds = compatibility.mutually_apart(self._apart)
-        merged = compatibility.merged_greedily(self._table, self._apart, budget.part(_GREEDY_SHARE))
+        self._members = first_members(classes, small.n_states)[kept]
+        self._table, texts = self._number[small.transitions[kept]], small.output_alphabet
+        self._apart: compatibility.Matrix | None = None
+        try:
+            chart = compatibility.incompatible(small, budget.part(_CHART_SHARE))
+            self._apart = known = chart[np.ix_(kept, kept)]
+        except OutOfBudget:
+            first_rows = small.outputs[kept[:_BOUND_WITHOUT_CHART], :_BOUND_WITHOUT_CHART]
+            known = compatibility.conflicting(first_rows, texts, Budget())
+        self._seeds = compatibility.mutually_apart(known)
+        outputs = [
+            {column: texts[code] for column, code in enumerate(row) if code != MISSING}
+            for row in compatibility.distinct_columns(small.outputs[kept]).T.tolist()
+        ]
+        greedy = budget if self._apart is None else budget.part(_GREEDY_SHARE)
+        merged = compatibility.merged_greedily(self._table, outputs, self._apart, greedy)
         self.best = self._reduction(merged, len(self._seeds))
 
     def close_the_gap(self) -> None:
         """From below, where the questions are smallest; and if one is too hard, from above."""
+        if (apart := self._apart) is None:
+            return
         with suppress(OutOfBudget):
             rising = self._budget.part(_RISING_SHARE)
             while not self.best.exact:
-                self._try(self.best.at_least, rising)
+                self._try(self.best.at_least, apart, rising)
         with suppress(OutOfBudget):
             while not self.best.exact:
-                self._try(self.best.machine.n_states - 1, self._budget)
+                self._try(self.best.machine.n_states - 1, apart, self._budget)
 
-    def _try(self, size: int, budget: Budget) -> None:
-        cover = cover_search.closed_cover(self._table, self._apart, self._seeds, size, budget)
+    def _try(self, size: int, apart: compatibility.Matrix, budget: Budget) -> None:
+        cover = cover_search.closed_cover(self._table, apart, self._seeds, size, budget)
         if cover is None:
             self.best = self.best._replace(at_least=size + 1)
             return

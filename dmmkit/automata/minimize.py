@@ -57,10 +57,26 @@ def first_members(classes: Table, n_classes: int) -> Table:
 
 def reachable_part(machine: Automaton) -> Automaton:
     """The reachable states, unnamed, in breadth-first order."""
-    _, table, outputs = _breadth_first(machine.transitions, machine.outputs, machine.start)
-    return machine.changed(
-        transitions=table, outputs=outputs, start=0, names=None, added_dead=False
+    return reachable_with_numbers(machine)[0]
+
+
+def reachable_with_numbers(machine: Automaton) -> tuple[Automaton, Table]:
+    """`reachable_part`, and for each old state its number there or `UNREACHABLE`."""
+    order, table, outputs = _reachable(machine)
+    numbers = np.full(machine.n_states, UNREACHABLE, np.int32)
+    numbers[order] = np.arange(len(order))
+    start = 0 if machine.has_start else None
+    part = machine.changed(
+        transitions=table, outputs=outputs, start=start, names=None, added_dead=False
     )
+    return part, numbers
+
+
+def _reachable(machine: Automaton) -> tuple[Table, Table, Table]:
+    table, outputs = machine.transitions, machine.outputs
+    if machine.has_start and (machine.start or table.size <= _SMALL_TABLE or not _in_order(table)):
+        return _breadth_first(table, outputs, machine.start)
+    return np.arange(len(table), dtype=np.int32), table, outputs
 
 
 def _merged(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
@@ -89,11 +105,7 @@ def _has_many_gaps(machine: Automaton) -> bool:
 
 
 def _merged_table(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
-    table, outputs = machine.transitions, machine.outputs
-    if machine.has_start and (machine.start or table.size <= _SMALL_TABLE or not _in_order(table)):
-        order, table, outputs = _breadth_first(table, outputs, machine.start)
-    else:
-        order = np.arange(len(table), dtype=np.int32)
+    order, table, outputs = _reachable(machine)
     classes, n_classes = hashing.numbered(_behaviour_hashes(table, outputs))
     if n_classes < len(table):
         stable, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)

@@ -89,10 +89,29 @@ def test_no_smaller_machine_meets_the_specification(kind):
 
 
 def test_a_state_may_stand_in_two_new_ones():
-    """No partition of these states is closed, but a cover of two sets is."""
-    machine = Automaton.mealy([[2, 1], [1, 2], [2, 0]], [[0, 0], [1, None], [None, 0]])
-    covers = [dmmkit.merged_states(m) for m in (machine, machine.filled(0), machine.filled(1))]
-    assert len(covers[0]) == fewest_by_trying_all(machine) <= min(map(len, covers))
+    """Every way to fill in these outputs leaves three states."""
+    machine = Automaton.mealy([[1, 0], [1, 2], [0, 0]], [[None, 0], [1, None], [0, None]])
+    assert dmmkit.merged_states(machine) == [["q0", "q1"], ["q0", "q2"]]
+    assert meets(dmmkit.minimize(machine), machine)
+
+
+def test_a_machine_too_large_for_its_chart_is_still_merged(monkeypatch):
+    hidden, rng = (
+        Automaton.mealy([[1, 0], [2, 0], [0, 2]], [[0, 0], [1, 0], [1, 1]]),
+        random.Random(0),
+    )
+    table, outputs = [[-1, -1]], [[None, None]]
+    for _ in range(80):
+        word, state = rng.choices((0, 1), k=12), 0
+        for symbol, output in zip(word, hidden.run(word), strict=True):
+            if table[state][symbol] < 0:
+                table[state][symbol], outputs[state][symbol] = len(table), output
+                table.append([-1, -1])
+                outputs.append([None, None])
+            state = table[state][symbol]
+    tree = Automaton.mealy(table, outputs, partial=True)
+    monkeypatch.setenv("DMMKIT_MAX_PAIRS", "100")
+    assert dmmkit.minimize(tree) == dmmkit.minimize(hidden)
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -132,7 +151,7 @@ def test_a_limit_leaves_true_bounds(monkeypatch):
     machine = random_machine(random.Random(5), "mealy", 60, 3)
     best = dmmkit.check(machine)
     assert best.exact
-    for steps in (0, 300):
+    for steps in (0, 100):
         monkeypatch.setenv("DMMKIT_MAX_COVER_STEPS", str(steps))
         verdict = dmmkit.check(machine).to_json()
         assert not verdict["exact"] and "DMMKIT_MAX_COVER_STEPS" in verdict["reason"]

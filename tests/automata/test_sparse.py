@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import dmmkit
-from dmmkit.automata import recode, sparse
+from dmmkit.automata import partial, recode, sparse
+from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.edges import Edges
 from dmmkit.automata.machine import MISSING
 from dmmkit.data.symbol_sets import characters, cube, holds, refined_characters
@@ -65,7 +66,7 @@ def test_a_sparse_machine_answers_as_its_table_does():
     targets = np.arange(1, 200)
     edges = Edges(symbols, rng.integers(targets), targets, targets)
     machine = sparse.from_edges("dfa", 200, edges, rng.random(200) < 0.5)
-    assert isinstance(machine, sparse.SparseAutomaton)
+    assert isinstance(machine, SparseAutomaton)
     table = machine.changed()
     words = [(), *((a,) for a in symbols), *product(symbols[:40], repeat=2)]
     assert machine.predict(words).tolist() == table.predict(words).tolist()
@@ -93,3 +94,71 @@ def test_classes_of_characters_are_refined_and_counterexamples_are_concrete():
     assert one.accepts("c") and one.predict(["m", "mm"]).tolist() == [True, False]
     assert dmmkit.compare(one, other).counterexample == "n"
     assert recode.spelled_out(one).alphabet == tuple("abcdefghijklm")
+
+
+def random_partial(rng, symbols):
+    n_states = rng.randint(1, 9)
+    table = [[rng.choice([-1, rng.randrange(n_states)]) for _ in symbols] for _ in range(n_states)]
+    if rng.random() < 0.4:  # No cycles.
+        table = [[t if t > state else -1 for t in row] for state, row in enumerate(table)]
+    return dmmkit.Automaton(table, [rng.random() < 0.4 for _ in table], 0, symbols, partial=True)
+
+
+def by_edges(machine):
+    written = machine.written_states
+    outputs = machine.state_outputs[:written]
+    return SparseAutomaton("dfa", written, machine.edges, outputs, ("0", "1"), 0, None, None)
+
+
+@pytest.mark.parametrize("rounds", [(3, 5), (0,)], ids=["hashing", "Hopcroft"])
+def test_edges_and_tables_give_the_same_answers(rounds, monkeypatch):
+    monkeypatch.setattr(partial, "_ROUNDS", rounds)
+    rng = random.Random(0)
+    for _ in range(150):
+        one, other = random_partial(rng, "abc"), random_partial(rng, rng.choice(["abc", "bd"]))
+        kept = by_edges(one)
+        assert dmmkit.minimize(kept) == dmmkit.minimize(one)
+        assert dmmkit.check(kept).to_json() == dmmkit.check(one).to_json()
+        assert dmmkit.merged_states(kept) == dmmkit.merged_states(one)
+        assert dmmkit.union(kept, other) == dmmkit.union(one, other)
+        ours, theirs = dmmkit.compare(kept, by_edges(other)), dmmkit.compare(one, other)
+        assert ours.by_length == theirs.by_length
+        assert (word := ours.counterexample) is None or len(word) == len(theirs.counterexample)
+
+
+def test_results_that_stay_sparse(monkeypatch):
+    rng, machines = random.Random(1), []
+    for _ in range(100):
+        machine = random_partial(rng, "abcd")
+        machines.append((machine, dmmkit.minimize(machine), dmmkit.definiteness(machine).order))
+    monkeypatch.setattr(sparse, "SMALL_TABLE", 0)
+    monkeypatch.setattr(sparse, "_CELLS_PER_EDGE", 1)
+    for machine, table, order in machines:
+        minimal, found = dmmkit.minimize(by_edges(machine)), dmmkit.definiteness(by_edges(machine))
+        assert minimal == dmmkit.minimize(machine) == dmmkit.minimize(table)
+        assert minimal.n_states == table.n_states and dmmkit.compare(minimal, table).equivalent
+        assert found.order == order
+        if order is None:
+            for state in found.states:
+                assert (
+                    dmmkit.separating_word(
+                        machine, state, machine.starting_at(state).path(found.loop)[-1]
+                    )
+                    is None
+                )
+
+
+def test_a_trie_over_many_symbols_never_gets_a_table(monkeypatch):
+    symbols = [f"w{n}" for n in range(2000)]
+    each = np.arange(2000)
+    edges = Edges(symbols, np.append(0 * each, each + 1), np.tile(each, 2), np.arange(4000) + 1)
+    trie = sparse.from_edges("dfa", 4001, edges, np.arange(4001) > 2000)
+    monkeypatch.setenv("DMMKIT_MAX_TRANSITIONS", "100000")
+    verdict, minimal = dmmkit.check(trie), dmmkit.minimize(trie)
+    assert (verdict.minimal_states, verdict.definite_order, minimal.edges.size) == (2003, 3, 4000)
+    assert dmmkit.compare(trie, minimal).equivalent
+    comparison = dmmkit.compare(
+        trie, dmmkit.Automaton([[1], [2], [-1]], [0, 0, 1], 0, ["w0"], partial=True)
+    )
+    assert comparison.counterexample == ("w1", "w1")
+    assert comparison.by_length[0] == {"length": 2, "differing": 1999, "strings": 2000**2}

@@ -1,0 +1,75 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import dmmkit
+
+NO_START = "state,0,1,output\np,q,p,0\nq,p,q,1\nr,s,r,0\ns,r,s,1\nt,r,t,1\n"
+
+
+@pytest.mark.parametrize("name", ["check", "minimize", "machine", "definiteness", "merged_states"])
+def test_a_mistyped_option_is_refused_by_the_function_that_was_called(name):
+    with pytest.raises(dmmkit.UsageError, match=rf"^{name}\(\).*Did you mean 'depth'"):
+        getattr(dmmkit, name)("u0", dept=3)
+
+
+@pytest.mark.parametrize(
+    ("spec", "reading", "message"),
+    [
+        ("tomita-4", {"format": "bogus"}, "Unknown format"),
+        ("tomita-4", {"format": "dot"}, "this is no file"),
+        ("u0", {"fill": 2}, "with 0 or with 1"),
+        ("tomita-4", {"alphabet": "a,b"}, "has its own"),
+        ("tomita-4", {"start": "q9"}, "no state 'q9'"),
+        ("rule30", {}, "no file, no built-in"),
+        ("hw2", {}, "no file, no built-in"),
+        ("(0|1)*1", {}, "regex:"),
+    ],
+)
+def test_a_name_or_an_option_that_does_not_fit_is_refused(spec, reading, message):
+    with pytest.raises(dmmkit.DmmkitError, match=message):
+        dmmkit.minimize(spec, **reading)
+
+
+def test_an_alphabet_is_what_a_pattern_ranges_over():
+    for alphabet in ("a,b,c", "a, b, c", "abc", ["a", "b", "c"]):
+        assert dmmkit.machine("textbook:Σ*a", alphabet=alphabet).alphabet == ("a", "b", "c")
+    assert dmmkit.compare("regex:1*", "tomita-1", alphabet=["0", "1"]).equivalent
+    assert dmmkit.compare("regex:.*", "regex:[ab]*", alphabet="a,b").equivalent
+
+
+def test_without_a_start_every_state_counts(cli):
+    Path("m.csv").write_text(NO_START)
+    verdict = cli("check", "m.csv", "--json").json
+    assert (verdict["minimal_states"], verdict["unreachable"]) == (2, 0)
+    assert dmmkit.merged_states("m.csv") == [["p", "r"], ["q", "s", "t"]]
+    assert not dmmkit.minimize("m.csv").has_start
+    assert "--start" in cli("compare", "m.csv", "m.csv").err
+    assert cli("check", "m.csv", "--start", "r", "--json").json["unreachable"] == 3
+    assert cli("compare", "m.csv", "m.csv", "--start", "p", "--start-b", "r").code == 0
+    assert cli("compare", "m.csv", "m.csv", "--start", "p", "--start-b", "s").code == 1
+    assert cli("compare", "m.csv", "m.csv", "--start", "p", "--start-b", "z").code == 2
+
+
+def test_the_classes_of_an_nfa_are_of_its_own_states(cli):
+    Path("m.csv").write_text('state,a,b\n->p,"{p,r}",p\nr,,s\n*s,,\n')
+    classes = cli("minimize", "m.csv", "--classes", "--json").json["classes"]
+    assert classes == [["p"], ["p", "r"], ["p", "s"]]
+
+
+def test_minimize_replaces_its_input_only_when_forced(cli):
+    dmmkit.save(dmmkit.de_bruijn("u0 u1"), "m.json")
+    assert cli("minimize", "m.json", "-o", "m.json").code == 2
+    assert json.loads(Path("m.json").read_text())["states"] == 4
+    assert cli("minimize", "m.json", "-o", "m.json", "--force").code == 0
+    assert dmmkit.load("m.json").n_states == 3
+
+
+@pytest.mark.parametrize("operation", [dmmkit.union, dmmkit.intersection, dmmkit.difference])
+def test_no_operation_zeroes_a_dont_care(operation):
+    machine = dmmkit.Automaton([[0, 1], [0, 1]], [True, None])
+    with pytest.raises(dmmkit.MachineError, match="--fill"):
+        operation(machine, "u0")
+    assert dmmkit.as_moore(dmmkit.as_mealy(machine)).run("01") == ["1", None]
+    assert [dmmkit.machine(machine, fill=bit).accepts("1") for bit in (0, 1)] == [False, True]
