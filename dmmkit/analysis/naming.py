@@ -13,11 +13,7 @@ _SELF_DELIMITING = re.compile(r"[^\W\d_][0-9]*")
 def merged_names(members: Sequence[Sequence[str]]) -> list[str]:
     """`AC` for A and C, `q0q2` for q0 and q2, `idle_wait` for idle and wait. All differ."""
     old = {name for held in members if len(held) > 1 for name in held}
-    everyone = {name for held in members for name in held}
-    are_short = all(len(name) == 1 for name in everyone) or all(
-        map(_SELF_DELIMITING.fullmatch, old)
-    )
-    joint = "" if are_short else "_"
+    joint = "" if all(map(_SELF_DELIMITING.fullmatch, old)) else "_"
     names, uses = [""] * len(members), Counter[str]()
     # States that merge with no other choose first, so that they keep their names.
     for state in sorted(range(len(members)), key=lambda state: len(members[state]) != 1):

@@ -150,13 +150,17 @@ def run(
     if not words:
         return _language(found, _WORDS_LISTED if count is None else count, max_length)
     if resolve.is_pattern(machine) and reading.get("alphabet") is None:
-        # A pattern has an answer for any text, so its wildcards range over the words' symbols too.
-        texts = [word for word in words if isinstance(word, str) and word not in EMPTY_WORD]
-        if -1 in alphabets.positions(met := tuple(set("".join(texts))), found.alphabet):
-            found = automata.pattern_automata(
-                [machine], None, alphabets.union(found.alphabet, met)
-            )[0]
+        found = resolve.machine(_widened(machine, found, words), **reading)
     return Traces(_trace(found, typed_word(word, found.symbols)) for word in words)
+
+
+def _widened(pattern: str, found: Machine, words: Iterable[object]) -> Machine:
+    """A pattern has an answer for any text, so it ranges over the words' symbols too."""
+    texts = (word for word in words if isinstance(word, str) and word not in EMPTY_WORD)
+    met = set("".join(texts)) - set(" " if pattern.startswith("textbook:") else "")
+    if -1 not in alphabets.positions(met, found.alphabet):
+        return found
+    return automata.pattern_automata([pattern], None, alphabets.union(found.alphabet, (*met,)))[0]
 
 
 def _trace(machine: Machine, word: Word) -> Trace:

@@ -46,6 +46,7 @@ def test_a_circuit_has_a_row_for_each_signal(cli):
 def test_a_pattern_answers_for_any_text(cli):
     rows = cli("run", "regex:.*1", "a1", "", "1 ", "ε", "--json").json
     assert [row["accepted"] for row in rows] == [True, False, False, False]
+    assert dmmkit.run("textbook:(a+b)*", "a b", "c").to_json()[0]["word"] == ["a", "b"]
     assert cli("run", "regex:.*1", "a1", "--alphabet", "0,1").code == 2
     assert "not in the alphabet" in cli("run", "tomita-1", "12").err
 
