@@ -7,32 +7,60 @@ explain on the rest.
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from dmmkit.data.sample import Sample, first_occurrences
 from dmmkit.errors import DmmkitError, LearnerError
+from dmmkit.experiments.runs.fit import Fit
+from dmmkit.experiments.runs.run import Run
 from dmmkit.experiments.runs.sources import Source, is_prior
 from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.experiments.runs.training import Settings, Trainer, installed, share_settings
 from dmmkit.experiments.sampling.draw import Split
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.protocols import Tags
-from dmmkit.support import phrases
+from dmmkit.support.phrases import percent_text
 
-_HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.2, 10, 1000
-_GOOD_ENOUGH = 0.99
+_FEWEST_HELD_OUT, _USUAL_HELD_OUT, _MOST_HELD_OUT = 10, 200, 1000
+"""A fifth of the strings, up to the usual number; past that a twentieth, since state merging
+fails abruptly as its sample thins."""
+_GOOD_ENOUGH, _FAIR = 0.99, 0.85
+"""The second is enough once a learner that suits noise has had its turn: the rest may be noise."""
 _SHORT_SHARE, _SPARSE_DEPTH = 0.1, 8
 """Strings are long if even their shortest tenth run so far past the depth at which they part."""
 
 
-class _Result(NamedTuple):
+@dataclass(eq=False)
+class _Entry:
+    """A learner in the contest. Its rates are balanced, and on the held-out strings."""
+
+    spec: RunSpec
     trainer: Trainer
-    rate: float
-    """Its machine's balanced rate on the held-out strings."""
-    states: float
+    fit: Fit
+
+    @property
+    def model_rate(self) -> float:
+        return self.fit.balanced_rate or 0
+
+    @property
+    def rate(self) -> float:
+        """Of its machine."""
+        return (self._run and self._run.machine_test_score.balanced_rate) or 0
+
+    @property
+    def states(self) -> float:
+        return (self._run and self._run.learned_states) or math.inf
+
+    @cached_property
+    def _run(self) -> Run | None:
+        """A machine with more states than there are strings explains nothing, so none is listed."""
+        with suppress(DmmkitError):
+            return self.spec.extracted(self.fit, max_states=len(self.fit.training))
+        return None
 
 
 def candidates(source: Source, settings: Settings) -> list[Trainer]:
@@ -129,41 +157,43 @@ def _held_out(sample: Sample, seed: int) -> Split:
     first, rng = first_occurrences(sample.strings), np.random.default_rng([seed, 3])
     distinct = np.unique(first)
     lengths = sample.strings.lengths[distinct]
-    count = min(int(_HELD_OUT_SHARE * len(distinct)), _MOST_HELD_OUT)
+    count = min(len(distinct) // 5, max(_USUAL_HELD_OUT, len(distinct) // 20), _MOST_HELD_OUT)
     picked = rng.choice(distinct[lengths >= np.median(lengths)], count, replace=False)
     held = np.isin(first, picked)
     return Split(sample.take(~held), sample.take(picked), "")
 
 
 def _contest(spec: RunSpec, trainers: list[Trainer], split: Split) -> tuple[Trainer, str]:
-    results: list[_Result] = []
-    margin = 1 / math.sqrt(4 * len(split.testing))  # The most that a rate's standard error can be.
+    if len(split.training.alphabet) > 2:  # A window has weights for each symbol at each delay.
+        trainers = sorted(trainers, key=lambda each: each.tags.windows)
+    entries: list[_Entry] = []
+    enough = _GOOD_ENOUGH
     for trainer in trainers:
-        best = max((each.rate for each in results), default=0)
-        try:
-            fit = spec.fit(trainer, split)
-            if (fit.balanced_rate or 0) < best - margin:
-                results.append(_Result(trainer, fit.balanced_rate or 0, math.inf))
-                continue
-            run = spec.extracted(fit, max_states=len(split.training))
-        except DmmkitError:
-            continue
-        rate = run.machine_test_score.balanced_rate or 0
-        results.append(_Result(trainer, rate, run.learned_states or math.inf))
-        if rate >= _GOOD_ENOUGH:
+        with suppress(DmmkitError):
+            entries.append(_Entry(spec, trainer, spec.fit(trainer, split)))
+            enough = _FAIR if trainer.tags.noise else enough
+        if any(each.model_rate >= enough and each.rate >= enough for each in entries):
             break
-    if not results:
+    if not entries:
         return trainers[0], "no learner could be tried on part of the strings"
-    best = max(each.rate for each in results)
-    margin = math.sqrt(best * (1 - best) / len(split.testing))
-    winner = min((each for each in results if each.rate >= best - margin), key=lambda r: r.states)
+
+    def is_near(rate: float, best: float) -> bool:
+        """Within a standard error."""
+        return rate >= best - math.sqrt(best * (1 - best) / len(split.testing))
+
+    # A machine is seldom better than its model, so a model that is far behind needs no extracting.
+    best, finalists = 0.0, []
+    for entry in sorted(entries, key=lambda each: -each.model_rate):
+        if is_near(entry.model_rate, best):
+            best, finalists = max(best, entry.rate), [*finalists, entry]
+    winner = min((each for each in finalists if is_near(each.rate, best)), key=lambda e: e.states)
     others = ", ".join(
-        f"{each.trainer.name} {phrases.percent_text(each.rate)}"
-        for each in results
+        f"{each.trainer.name} {percent_text(each.rate if each in finalists else each.model_rate)}"
+        for each in entries
         if each is not winner
     )
     smallest = ", and is the smallest of those near the best" * (winner.rate < best)
     return winner.trainer, (
-        f"its machine has a balanced rate of {phrases.percent_text(winner.rate)} on "
+        f"its machine has a balanced rate of {percent_text(winner.rate)} on "
         f"{len(split.testing):,} held-out training strings{f' ({others})' * bool(others)}{smallest}"
     )
