@@ -12,12 +12,11 @@ _SELF_DELIMITING = re.compile(r"[^\W\d_][0-9]*")
 
 def merged_names(members: Sequence[Sequence[str]]) -> list[str]:
     """`AC` for A and C, `q0q2` for q0 and q2, `idle_wait` for idle and wait. All differ."""
-    old = {name for held in members if len(held) > 1 for name in held}
-    joint = "" if all(map(_SELF_DELIMITING.fullmatch, old)) else "_"
     names, uses = [""] * len(members), Counter[str]()
     # States that merge with no other choose first, so that they keep their names.
     for state in sorted(range(len(members)), key=lambda state: len(members[state]) != 1):
         held = members[state]
+        joint = "" if all(map(_SELF_DELIMITING.fullmatch, held[:_LONGEST])) else "_"
         wanted = joint.join(held[: _LONGEST + 1]) or "dead"
         if len(held) > 2 and len(wanted) > _LONGEST:
             wanted = f"{held[0]}..{held[-1]}"

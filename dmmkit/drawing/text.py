@@ -9,6 +9,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from dmmkit.support.phrases import visible
+
 INDEX_SCALE = 0.72
 INDEX_DROP = {-1: 0.2, 0: 0.0, 1: -0.38}
 """How far below the baseline a subscript, plain text and a superscript stand, in ems."""
@@ -41,13 +43,7 @@ Words = str | tuple[Span, ...]
 def spans(words: Words) -> tuple[Span, ...]:
     """The runs of some words, with each character that no format can hold spelled out."""
     runs = (Span(words),) if isinstance(words, str) else words
-    return tuple(run._replace(text=printable(run.text)) for run in runs)
-
-
-def printable(text: str) -> str:
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return tuple(run._replace(text=visible(run.text)) for run in runs)
 
 
 def width(words: Words, size: float, bold: bool = False) -> float:

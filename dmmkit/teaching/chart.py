@@ -17,7 +17,7 @@ Block = tuple[int, ...]
 
 
 @dataclass
-class Cell:
+class ChartCell:
     implied: dict[Pair, str]
     """The other pairs that must merge if this one does, each with an input that leads there."""
     word: tuple[str, ...] | None
@@ -42,20 +42,20 @@ class Chart:
             reached += [each for each in self.moves if each in targets]
         return reached
 
-    def _cell(self, first: int, second: int) -> Cell:
+    def _cell(self, first: int, second: int) -> ChartCell:
         machine, implied = self.machine, dict[Pair, str]()
         if machine.kind != "mealy" and cubes.conflict(
             machine.output(first), machine.output(second)
         ):
-            return Cell({}, (), True)
+            return ChartCell({}, (), True)
         for symbol, ours, theirs in cubes.common_moves(self.moves[first], self.moves[second]):
             if cubes.conflict(ours.output, theirs.output):
-                return Cell({}, (symbol,), True)
+                return ChartCell({}, (symbol,), True)
             if isinstance(ours.target, int) and isinstance(theirs.target, int):
                 low, high = sorted((ours.target, theirs.target))
                 if low != high and (low, high) != (first, second):
                     implied.setdefault((low, high), symbol)
-        return Cell(dict(sorted(implied.items())), None, False)
+        return ChartCell(dict(sorted(implied.items())), None, False)
 
     def _cross_out(self) -> None:
         """Pass after pass, so that the pairs crossed in each have words one symbol longer."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
 from string import ascii_uppercase
 from typing import NamedTuple, Unpack
 
@@ -15,7 +14,7 @@ from dmmkit.analysis.verdict import Verdict
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.nfa import NFA, subsets
-from dmmkit.teaching.chart import Cell, Chart, Pair
+from dmmkit.teaching.chart import Chart, ChartCell, Pair
 from dmmkit.teaching.sections import CROSS, TICK, Section, row_order, state_table
 
 _MOST_CHARTED = 26  # States. A larger chart fits no page, and is left to JSON.
@@ -75,7 +74,7 @@ class Steps:
             "next": dict(zip(self.machine.alphabet, targets, strict=True)),
         }
 
-    def _cell_json(self, pair: Pair, cell: Cell) -> dict[str, object]:
+    def _cell_json(self, pair: Pair, cell: ChartCell) -> dict[str, object]:
         return {
             "states": self._named(pair),
             "implies": list(map(self._named, cell.implied)),
@@ -126,15 +125,15 @@ class Steps:
         """For each block that splits, a pair that it parts and an input that does so."""
         if length == (self.machine.kind == "mealy"):
             return "accepting or not" if self.machine.kind == "dfa" else "by their outputs"
-        reasons = []
+        reasons, cells = [], self.chart.cells
         for first, *others in self.chart.partitions[length - 1] if length else ():
-            words = ((other, self.chart.cells[first, other].word) for other in others)
-            for other, word in islice(((o, w) for o, w in words if w and len(w) == length), 1):
-                pair = first, other
-                targets = self._named(self.machine.step(state, word[0]) for state in pair)
-                reasons.append(
-                    f"{word[0]} takes {', '.join(self._named(pair))} to {', '.join(targets)}"
-                )
+            for other in others:
+                if (word := cells[first, other].word) and len(word) == length:
+                    pair = first, other
+                    targets = (self.machine.step(state, word[0]) for state in pair)
+                    before, after = (", ".join(self._named(each)) for each in (pair, targets))
+                    reasons.append(f"{word[0]} takes {before} to {after}")
+                    break
         return "; ".join(reasons)
 
     def _chart(self) -> Section:

@@ -4,6 +4,7 @@ from html import escape
 
 from dmmkit.drawing import palette, text
 from dmmkit.drawing.shapes import BASELINE, MARGIN, Box, Group, Line, Pen, Shape, Text
+from dmmkit.support.phrases import visible
 
 FONTS = (
     "'Times New Roman',Times,'Liberation Serif','Nimbus Roman',Tinos,'TeX Gyre Termes',FreeSerif,"
@@ -29,7 +30,7 @@ def _element(shape: Shape) -> str:
         case Group(shapes, offset, role, title):
             moved = f' transform="translate({_point(offset)})"' if offset else ""
             named = f' class="{role}"' if role else ""
-            tip = f"<title>{escape(text.printable(title), quote=False)}</title>" if title else ""
+            tip = f"<title>{escape(visible(title), quote=False)}</title>" if title else ""
             return f"<g{named}{moved}>{tip}{''.join(map(_element, shapes))}</g>\n"
         case Line(points, pen, curved, closed):
             rest = " ".join(map(_point, points[1:]))

@@ -31,12 +31,9 @@ _LONGEST_NUMBER = 1024  # Bits. Scanners limit the length of a token.
 def lines(machine: Machine, interface: Interface, is_listed: bool) -> Iterator[str]:
     inputs, outputs, scope = interface.inputs, interface.outputs, interface.scope
     if is_listed or machine.n_states << inputs.width <= _MOST_EXPLORED:
-        words, claim = _Cover(machine).words()
+        words, claim = _TestWords(machine).words()
     else:
-        words, claim = (
-            _random_words(inputs),
-            "random inputs; there are too many transitions to take",
-        )
+        words, claim = _random_words(inputs), "random inputs, as the transitions are too many"
     if machine.kind == "moore":  # One more cycle shows the last state's output.
         words = [(*word, word[-1]) for word in words]
     longest = max(map(len, words), default=1)
@@ -115,7 +112,7 @@ def _random_words(inputs: Port) -> list[Inputs]:
     ]
 
 
-class _Cover:
+class _TestWords:
     def __init__(self, machine: Machine) -> None:
         self.machine, self.budget = machine, Budget(_SEPARATING_WORK)
         self.access: dict[Hashable, Inputs] = {machine.start: ()}
