@@ -51,6 +51,8 @@ from .experiments.sweeps.sweep import sweep as sweep
 from .extraction.decide import prove as prove
 from .extraction.extract import extract as extract
 from .extraction.propose.quantize import grid_machine as grid_machine
+from .extraction.prove.certificate import Certificate as Certificate
+from .extraction.prove.verify import Verification as Verification, verify as verify
 from .extraction.refute.hunt import hunt as hunt
 from .extraction.result import Extraction as Extraction
 from .formats.interchange import (
@@ -73,6 +75,12 @@ from .models.architecture import (
     WeightMap as WeightMap,
 )
 from .models.automaton_model import AutomatonModel as AutomatonModel
+from .models.computation import (
+    Computation as Computation,
+    DescribedModel as DescribedModel,
+    Program as Program,
+)
+from .models.computed import NetworkBase as NetworkBase, computed_model as computed_model
 from .models.conformance import check_learner as check_learner
 from .models.discovery import learners as learners, make_learner as make_learner
 from .models.model_file import load_model as load_model, save_model as save_model

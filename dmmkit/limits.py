@@ -105,6 +105,7 @@ SEARCH_WORK = Limit(
     "SEARCH_WORK", 10**10, "Steps of arithmetic in the search for a model's machine."
 )
 PROOF_WORK = Limit("PROOF_WORK", 15 * 10**9, "Steps of arithmetic in the search for a proof.")
+CHECK_WORK = Limit("CHECK_WORK", 2**32, "Numbers that checking one certificate may go through.")
 CLASSES = Limit("CLASSES", 4096, "Different answers of a function whose machine is extracted.")
 QUERY_SYMBOLS = Limit(
     "QUERY_SYMBOLS", 2**26, "Length of all the strings that L* asks and keeps, plus 32 for each."
@@ -116,8 +117,6 @@ WINDOWS = Limit("WINDOWS", 2**24, "Windows that extraction may enumerate.")
 BRANCH_PLACES = Limit(
     "BRANCH_PLACES", 2**25, "Branches times depth in one extraction, unless seconds are given."
 )
-GATED_WEIGHTS = Limit("GATED_WEIGHTS", 2**26, "Weights of a GRU or LSTM, 16 bytes each.")
-GATED_LAYERS = Limit("GATED_LAYERS", 64, "Layers of a GRU or LSTM.")
 REFINEMENTS = Limit("REFINEMENTS", 30, "Rounds of `learn --refine`.")
 REFINE_SYMBOLS = Limit(
     "REFINE_SYMBOLS", 2**23, "Symbols trained on, over all rounds, after which refining stops."

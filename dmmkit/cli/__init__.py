@@ -31,6 +31,7 @@ from dmmkit.cli import (
     run,
     sample,
     sweep,
+    verify,
 )
 from dmmkit.errors import DmmkitError
 from dmmkit.support import files
@@ -76,6 +77,7 @@ for _command in (
     learn.learn,
     extract.extract,
     prove.prove,
+    verify.verify,
     learners.learners,
     sweep.sweep,
     reproduce.reproduce,

@@ -12,7 +12,7 @@ from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.judge import Judge, Proposal
 from dmmkit.extraction.propose.proposal import Inquiry
 from dmmkit.extraction.propose.wired import propose_wired
-from dmmkit.extraction.prove.certify import Attempt, Certificate
+from dmmkit.extraction.prove.certify import Attempt
 from dmmkit.extraction.queries import Queries
 from dmmkit.extraction.result import Extraction
 from dmmkit.extraction.search import Search
@@ -99,11 +99,7 @@ def own_machine(queries: Queries, method: str, seed: int, seconds: float | None)
     if isinstance(model, SymbolicModel) and method in ("auto", "automaton"):
         if not isinstance(model.automaton, Automaton):
             raise LearnerError("The model's automaton must be a dmmkit.Automaton.")
-        return Proposal(
-            minimize(model.automaton),
-            "automaton",
-            Attempt(Certificate(0), "It is one."),
-        )
+        return Proposal(minimize(model.automaton), "automaton")
     budget = Budget(limits.PROOF_WORK.value) if seconds is None else Budget(seconds=seconds)
     if isinstance(model, WiredModel) and method == "auto":
         return Proposal(*propose_wired(model, budget, seed))
@@ -138,6 +134,8 @@ def _searched(
 ) -> Extraction:
     queries, hunter = judge.queries, judge.hunter
     stateful = isinstance(queries.model, StatefulModel)
+    if isinstance(queries.model, SymbolicModel | WindowedModel) and kind_of(queries.model) == "dfa":
+        judge.unproved = Attempt(None, "L* only asks the model.")  # Not its own machine.
     shares = {method: 1.0} if method != "auto" else _STATEFUL_SHARES if stateful else {"lstar": 1.0}
     usual = _NETWORK_STATES if stateful else _BLACK_BOX_STATES
     spare = _NETWORK_SPARE if stateful or queries.bounded else _BLACK_BOX_SPARE

@@ -32,6 +32,8 @@ class Judge:
     def __init__(self, hunter: Hunter, seconds: float | None, patience: float = 1) -> None:
         """Given `seconds`, the last proof and the last tests each get a quarter as long again."""
         self.hunter, self.queries = hunter, hunter.queries
+        self.unproved: Attempt | None = None
+        """If it is set, no proof is sought, for the reason that it gives."""
         self._seconds = seconds and seconds / 4
         self._proof_work = float(limits.PROOF_WORK.value)
         self._depth_work = patience * _DEPTH_SHARE * self._proof_work
@@ -42,11 +44,12 @@ class Judge:
         if (code := self.hunter.find(machine, hints, thin=True)) is not None:
             return code
         glance = self.queries.budget.part(most=_GLANCE_WORK)
-        attempt = proposal.attempt or certify(model, machine, glance, thorough=False)
+        known = proposal.attempt or self.unproved
+        attempt = known or certify(model, machine, glance, thorough=False)
         if attempt.certificate is None:
             if (code := self.hunter.find(machine, attempt.suspects)) is not None:
                 return code
-            if proposal.attempt is None:
+            if known is None:
                 budget = Budget(self._proof_work, self._seconds)
                 attempt = certify(model, machine, budget, thorough=True)
                 self._proof_work = budget.work - min(budget.spent, budget.work / 2)

@@ -11,7 +11,7 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.minimize import minimize
 from dmmkit.data.alphabets import Word
-from dmmkit.extraction.prove.certify import Certificate
+from dmmkit.extraction.prove.certificate import Certificate
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.protocols import Model

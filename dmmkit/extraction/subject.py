@@ -10,13 +10,13 @@ from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Word
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
-from dmmkit.errors import FileError, UsageError
+from dmmkit.errors import UsageError
 from dmmkit.extraction.callables import CallableModel, WordFunction
 from dmmkit.extraction.queries import Queries, pack
 from dmmkit.extraction.refute import probes
 from dmmkit.extraction.refute.hunt import Hunter
+from dmmkit.models import model_file
 from dmmkit.models.answers import unsteady
-from dmmkit.models.model_file import read_model_file
 from dmmkit.models.protocols import Model, SymbolicModel
 from dmmkit.models.stateful import StatefulModel
 from dmmkit.models.windowed import WindowedModel
@@ -27,23 +27,13 @@ from dmmkit.support.files import PathLike
 ModelLike = Model | WordFunction | PathLike
 Training = Sample | Iterable[Word]
 
-_RUN_MODEL = "model.safetensors"
 _BLACK_BOX_EFFORT = 4
 """Testing is all the evidence that a black box can have, so it gets more."""
 
 
 def model_path(model: ModelLike) -> Path | None:
     """A model file, or the one in a run's folder. None for a model that is not saved."""
-    if not isinstance(model, str | os.PathLike):
-        return None
-    if not (path := Path(model)).is_dir():
-        return path
-    patterns = _RUN_MODEL, "*.safetensors", f"*/{_RUN_MODEL}"
-    inside = next(filter(None, (sorted(path.glob(pattern)) for pattern in patterns)), [])
-    if len(inside) != 1:
-        choice = f" Name one: {', '.join(map(str, inside[:8]))}." * bool(inside)
-        raise FileError(f"The folder {path} holds {len(inside) or 'no'} model files.{choice}")
-    return inside[0]
+    return model_file.model_path(model) if isinstance(model, str | os.PathLike) else None
 
 
 def loaded(
@@ -55,7 +45,7 @@ def loaded(
     """A saved model, with the strings stored beside it. A state dict needs one of the alphabets."""
     if (path := model_path(model)) is None:
         return model, training
-    saved = read_model_file(path)
+    saved = model_file.read_model_file(path, alphabets.as_alphabet(alphabet) if alphabet else usual)
     return saved.model, saved.training if training is None else training
 
 

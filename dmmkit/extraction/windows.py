@@ -1,31 +1,25 @@
-"""Extraction from a model that reads only a window: prove its verdicts, or else test a guess."""
-
-from contextlib import suppress
-from numbers import Integral
-from typing import Any
+"""The machine of a model that reads only a window, with its certificate, or else a guess at it."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.data import alphabets
 from dmmkit.data.strings import Strings
-from dmmkit.errors import LearnerError, LimitError, UsageError, unknown
+from dmmkit.errors import LimitError, UsageError
 from dmmkit.extraction.propose.window_machine import best_start, padded_verdicts, window_automaton
-from dmmkit.extraction.propose.window_search import OutOfBudget, Search, all_windows, table_bdd
-from dmmkit.extraction.prove.certify import Attempt, Certificate
+from dmmkit.extraction.propose.window_search import CaseSearch, all_windows, table_bdd
+from dmmkit.extraction.prove import forms
+from dmmkit.extraction.prove.certify import Attempt, certify_cases
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.function import MappingFunction
-from dmmkit.models.answers import predictions
+from dmmkit.models.answers import kind_of, predictions
+from dmmkit.models.computation import Computation
+from dmmkit.models.protocols import Model
 from dmmkit.models.windowed import WindowedModel
-from dmmkit.support import phrases
-from dmmkit.support.budget import Budget
+from dmmkit.support.budget import Budget, OutOfBudget
 
-_METHODS = ("auto", "enumerate", "bound")
-_ENUMERATING_SECONDS, _BOUNDING_SECONDS = 120, 10
-_MOST_BRANCHES = 2**26  # For the sake of memory, however many seconds are given.
-_FEW_WINDOWS = 2**12
 _GUESS_WINDOWS = 2**12
 
 
@@ -33,28 +27,30 @@ _GUESS_WINDOWS = 2**12
 def propose_windowed(
     model: WindowedModel, budget: Budget, *, method: str = "auto", seed: int = 0
 ) -> tuple[Automaton | MappingFunction, str, Attempt]:
-    seconds = None
-    if method not in _METHODS:
-        raise UsageError(unknown("method", method, _METHODS))
-    start = _checked_start(model)
-    depth, n_symbols = int(model.depth), len(model.alphabet)
-    prover = _Prover(model, method, seconds)
-    verdicts: list[Bdd] = []
-    doubt = ""
+    """The machine, the method that found it, and its proof or the doubt about it."""
+    if kind_of(model) != "dfa":
+        raise UsageError(f"The method {method} needs a model that accepts or rejects. Use lstar.")
     try:
-        for length in range(depth, -1, -1) if start is None else [depth]:
-            verdicts.insert(0, prover.verdict(length))
+        network = forms.shown_by(model)
+    except forms.Unprovable:
+        network = None
+    search = CaseSearch(
+        model, network if isinstance(network, Computation) else None, budget, method
+    )
+    start, verdicts, doubt = search.start, [], None
+    try:
+        for length in search.lengths:
+            verdicts.insert(0, search.verdict(length))
     except OutOfBudget:
-        doubt = f"No proof: the budget ran out after bounding {prover.bounded:,} windows."
-        verdicts = verdicts[-1:] or [_guess(model, seed)]
-        start = start or (0,) * depth
-    hints = list(prover.ties)
-    if hints and not doubt:
-        doubt = f"No proof: the score of {phrases.word_text(hints[0])} is within rounding of zero."
+        count = f"{search.bounded:,} windows"
+        doubt = Attempt(None, f"No proof: the budget ran out after bounding {count}.")
+        verdicts = verdicts[-1:] or [_guess(model, search.depth, seed)]
+        start = start or (0,) * search.depth
 
     learned: Automaton | MappingFunction
     if tuple(model.alphabet) != alphabets.BINARY:
-        verdicts = verdicts if start is None else padded_verdicts(verdicts[-1], start, n_symbols)
+        if start is not None:
+            verdicts = padded_verdicts(verdicts[-1], start, search.n_symbols)
         learned = window_automaton(verdicts, tuple(model.alphabet))
     elif start is not None:
         learned = _function(verdicts[-1], "".join(map(str, start)))
@@ -64,61 +60,12 @@ def propose_windowed(
         try:
             learned = learned if exception is None else window_automaton(verdicts, alphabets.BINARY)
         except LimitError:
-            hints.append(exception or "")
-            doubt = "No start window fits all short strings, and their automaton is too large."
-    if doubt:
-        return learned, prover.method, Attempt(None, doubt, tuple(hints))
-    return learned, prover.method, Attempt(Certificate(0), prover.basis(start is None))
-
-
-class _Prover(Search):
-    """A search that picks its method for each length, within one budget."""
-
-    def __init__(self, model: WindowedModel, wanted: str, seconds: float | None) -> None:
-        is_shallow = len(model.alphabet) ** int(model.depth) <= limits.WINDOWS.value
-        usual = _ENUMERATING_SECONDS if is_shallow else _BOUNDING_SECONDS
-        super().__init__(model, seconds or usual)
-        self.wanted, self.used = wanted, set[str]()
-        self.branches = (
-            _MOST_BRANCHES if seconds else limits.BRANCH_PLACES.value // max(model.depth, 16)
-        )
-
-    def verdict(self, length: int) -> Bdd:
-        windows = self.n_symbols**length
-        if self.wanted == "bound" or (self.wanted == "auto" and windows > limits.WINDOWS.value):
-            self.used.add("bound")
-            return self.branch(length, self.branches - self.bounded)
-        if self.wanted == "auto" and windows > _FEW_WINDOWS:
-            with suppress(OutOfBudget):  # A network with idle taps needs far fewer branches.
-                found = self.branch(length, windows // 16)
-                self.used.add("bound")
-                return found
-        limits.WINDOWS.check(windows, "Enumerating needs {} windows, so use the method bound")
-        self.used.add("enumerate")
-        return self.enumerate(length)
-
-    @property
-    def method(self) -> str:
-        return "bound" if "bound" in self.used else "enumerate"
-
-    def basis(self, short_strings: bool) -> str:
-        windows = limits.count_text(self.n_symbols**self.model.depth)
-        covered = f"all {windows} windows{' and all shorter strings' * short_strings}"
-        if self.method == "enumerate":
-            return f"Enumerated {covered}, with a margin for rounding."
-        return f"Settled {covered} by {self.bounded:,} bounds, with a margin for rounding."
-
-
-def _checked_start(model: WindowedModel) -> tuple[int, ...] | None:
-    depth, start = model.depth, model.start_window
-    if not isinstance(depth, Integral) or depth < 0 or not len(model.alphabet):
-        raise LearnerError("A windowed model needs an alphabet, and a depth of 0 or more.")
-    limits.DEPTH.check(depth, "The model has depth {}")
-    if start is None:
-        return None
-    if len(start) != depth or any(symbol not in range(len(model.alphabet)) for symbol in start):
-        raise LearnerError(f"The model's start_window must be {depth} positions in its alphabet.")
-    return tuple(map(int, start))
+            reason = "No start window fits all short strings, and their automaton is too large."
+            doubt = Attempt(None, reason, (exception or "",))
+    try:
+        return learned, search.method, doubt or certify_cases(search, learned)
+    except LimitError as error:
+        return learned, search.method, Attempt(None, f"No proof. {error}")
 
 
 def _function(root: Bdd, start: str) -> MappingFunction:
@@ -127,11 +74,11 @@ def _function(root: Bdd, start: str) -> MappingFunction:
     return function.with_window(max(function.order, min(len(start), 1)))
 
 
-def _guess(model: WindowedModel, seed: int) -> Bdd:
+def _guess(model: Model, depth: int, seed: int) -> Bdd:
     """The model's commonest verdict for each choice of the symbols that most often change it."""
-    rng, depth, n_symbols = np.random.default_rng(seed), model.depth, len(model.alphabet)
+    rng, n_symbols = np.random.default_rng(seed), len(model.alphabet)
 
-    def ask(windows: Any) -> Any:
+    def ask(windows: NDArray[np.integer]) -> NDArray[np.bool_]:
         return predictions(model, Strings.from_rows(windows, model.alphabet))
 
     windows = rng.integers(n_symbols, size=(min(max(2**26 // (depth + 1) ** 2, 16), 1024), depth))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol, cast, runtime_checkable
 
 import dmmkit
 from dmmkit import formats
@@ -20,6 +20,13 @@ class Codec(Protocol):
 
     def read(self, source: Source) -> Value: ...
     def write(self, value: Value, target: Target) -> str: ...
+
+
+@runtime_checkable
+class OwnFormat(Protocol):
+    """A value, such as a certificate, that has one format and writes it itself."""
+
+    def file_bytes(self) -> bytes: ...
 
 
 class Format(NamedTuple):
@@ -129,7 +136,7 @@ def save(
     equations: bool = False,
     testbench: bool | PathLike = False,
 ) -> None:
-    """Write a machine or a sample, in the format that `format` or else the extension names.
+    """Write a machine, sample or certificate, in the format that `format` or the path names.
 
     The path `-` is standard output, which by default gets JSON, or CSV for a sample. For Verilog:
     the states' `encoding` is `binary`, `gray` or `one-hot`; the logic may be next-state
@@ -140,6 +147,10 @@ def save(
 
 
 def encoded(value: object, path: Path, format: str | None, hardware: Hardware) -> bytes:
+    if isinstance(value, OwnFormat):
+        if format is not None or names_one_format(path):
+            raise UsageError(f"A {type(value).__name__.lower()} is written only as .safetensors.")
+        return value.file_bytes()
     own = cast(Value, native(value))
     content = content_of(own)
     asked = output_format(path, format) or ("csv" if content == "sample" else "json")

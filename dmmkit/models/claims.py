@@ -1,21 +1,23 @@
 """What a model says of its own insides, held against what it does. Proofs rest on these claims."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from dmmkit.automata.automaton import Automaton
 from dmmkit.data import alphabets
 from dmmkit.data.strings import Strings
-from dmmkit.models.protocols import Model
-from dmmkit.models.stateful import BoundedStatefulModel, StatefulModel
+from dmmkit.models.computation import DescribedModel
+from dmmkit.models.computed import computed_model
+from dmmkit.models.protocols import Model, SymbolicModel
+from dmmkit.models.stateful import BoundedStatefulModel, StatefulModel, States
 from dmmkit.models.windowed import UNKNOWN, WindowedModel
 from dmmkit.support import phrases
 
 _ROWS = 512
 _CLOSE_CALL = 1e-5
 """Rounding may put a score this near 0 on either side, as batches differ."""
+_CLOSE_COMPUTATION = 1e-2
+"""The same for a computation, which runs in float64 with exact curves."""
 
 
 class Broken(Exception):
@@ -34,7 +36,7 @@ def require_agreement(model: Model, strings: Strings, verdicts: ArrayLike, sourc
         raise Broken(f"predict disagrees with {source} on {phrases.word_text(word)}")
 
 
-def check_automaton(model: Any, strings: Strings) -> None:
+def check_automaton(model: SymbolicModel, strings: Strings) -> None:
     require(isinstance(model.automaton, Automaton), "automaton must be a dmmkit.Automaton")
     require_agreement(model, strings, model.automaton.predict(strings), "its automaton")
 
@@ -83,27 +85,41 @@ def check_states(model: StatefulModel, strings: Strings) -> None:
     require_agreement(model, strings.take(clear), scores[clear] > 0, "start, step and output")
 
 
-def check_state_bounds(model: BoundedStatefulModel, strings: Strings) -> None:
-    """Boxes from single states to wide ones, against their corners and points inside."""
+def check_computation(model: DescribedModel, strings: Strings) -> None:
+    assert isinstance(model, Model)
+    scores = np.sort((computed := computed_model(model.computation())).scores(strings), axis=1)
+    clear = strings.take(scores[:, -1] - scores[:, -2] > _CLOSE_COMPUTATION)
+    require_agreement(model, clear, computed.predict(clear), "its computation")
+
+
+def check_state_bounds(model: StatefulModel, strings: Strings) -> None:
+    """Boxes from single states to wide ones, against their corners and points inside.
+
+    The bounds are those of the model's computation if it has one, as a proof's are.
+    """
+    bounded = computed_model(model.computation()) if isinstance(model, DescribedModel) else model
+    assert isinstance(bounded, BoundedStatefulModel)
     rng, reached = np.random.default_rng(0), _final_states(model, strings)
     for reach in (0, 1e-3, 0.1, 1):
         others = reached + reach * (rng.permutation(reached) - reached)
         low, high = np.minimum(reached, others), np.maximum(reached, others)
         symbols = rng.integers(len(model.alphabet), size=len(low), dtype=np.int32)
-        after = model.step_bounds(low.copy(), high.copy(), symbols)
-        scores = model.output_bounds(low.copy(), high.copy())
+        after = bounded.step_bounds(low.copy(), high.copy(), symbols)
+        scores = bounded.output_bounds(low.copy(), high.copy())
         inside = np.clip(low + rng.random(low.shape) * (high - low), low, high).astype(low.dtype)
         corners = [np.where(rng.random(low.shape) < 0.5, low, high) for _ in range(8)]
         for states in (low, high, inside, *corners):
             require(_holds(after, model.step(states, symbols)), "step leaves step_bounds")
-            require(_holds(scores, model.output(states)), "output leaves output_bounds")
+            output = np.asarray(model.output(states))
+            if bounded is model or np.shape(scores[0]) == output.shape:
+                require(_holds(scores, output), "output leaves output_bounds")
 
 
-def _holds(bounds: tuple[NDArray[Any], NDArray[Any]], values: NDArray[Any]) -> bool:
+def _holds(bounds: tuple[States, States], values: States) -> bool:
     return bool(((bounds[0] <= values) & (values <= bounds[1])).all())
 
 
-def _final_states(model: StatefulModel, strings: Strings) -> NDArray[Any]:
+def _final_states(model: StatefulModel, strings: Strings) -> States:
     start = np.asarray(model.start())
     require(start.ndim == 1, "start must give a flat vector")
     states, lengths = np.tile(start, (len(strings), 1)), strings.lengths

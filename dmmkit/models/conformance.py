@@ -17,6 +17,7 @@ from dmmkit.data.strings import Strings, offsets_of
 from dmmkit.errors import DmmkitError, LearnerError
 from dmmkit.models import claims
 from dmmkit.models.claims import Broken, require, require_agreement
+from dmmkit.models.computation import DescribedModel
 from dmmkit.models.discovery import learner_class, settings_of
 from dmmkit.models.protocols import (
     History,
@@ -143,6 +144,7 @@ def _checks(learner: Any, model: Any, sample: Sample) -> dict[str, Callable[[Any
         _check_predict(learner.resume(model, opposite, _SEED), strings)
         require_agreement(model, strings, before, "the same model before resume")
 
+    bounded = isinstance(model, BoundedStatefulModel | DescribedModel)
     offers: dict[str, tuple[bool, Callable[[Any, Strings], None]]] = {
         "repeatable": (True, repeatable),
         "history": (getattr(model, "history", None) is not None, _check_history),
@@ -150,7 +152,8 @@ def _checks(learner: Any, model: Any, sample: Sample) -> dict[str, Callable[[Any
         "windows": (isinstance(model, WindowedModel), claims.check_windows),
         "window bounds": (isinstance(model, WindowedModel), claims.check_window_bounds),
         "states": (isinstance(model, StatefulModel), claims.check_states),
-        "state bounds": (isinstance(model, BoundedStatefulModel), claims.check_state_bounds),
+        "state bounds": (isinstance(model, StatefulModel) and bounded, claims.check_state_bounds),
+        "computation": (isinstance(model, DescribedModel), claims.check_computation),
         "saving": (isinstance(model, SavableModel) or hasattr(learner, "restore"), saving),
         "resuming": (isinstance(learner, ResumableLearner), resuming),
     }

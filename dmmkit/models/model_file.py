@@ -1,37 +1,50 @@
-"""Trained models as safetensors files: named arrays and a JSON header, never code.
+"""Trained models as files.
 
 The header names a learner. Only if it is installed is it imported, and its `restore` rebuilds the
-model. This module keeps the training history and the training strings on every learner's behalf.
+model. A network that no learner made is kept as its `Computation`. This module keeps the training
+history and the training strings on every learner's behalf.
 """
 
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import safetensors.numpy
-from numpy.typing import NDArray
+import safetensors
 
+from dmmkit.data import alphabets
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.errors import FileError, LearnerError, LimitError
+from dmmkit.models.computation import Arrays, Computation, DescribedModel
+from dmmkit.models.computed import computed_model
 from dmmkit.models.discovery import learner_class, points_beside
-from dmmkit.models.protocols import History, Model, RestoringLearner, SavableModel
+from dmmkit.models.protocols import History, Model, RestoringLearner, SavableModel, Words
+from dmmkit.models.tensor_file import (
+    CERTIFICATE,
+    MODEL,
+    SUFFIX as SUFFIX,
+    TensorFile,
+    grouped,
+    prefixed,
+    tensor_bytes,
+)
 from dmmkit.support import files
 from dmmkit.support.files import PathLike
 
-SUFFIX = ".safetensors"
 VERSION = 1
-_HEADER_KEY = "dmmkit-model"
+READERS = "dmmkit.networks"
+"""Entry points that read another library's weights: see docs/plugins.md."""
+_RUN_MODEL = f"model{SUFFIX}"
 _HISTORY = {"epoch": np.int64, "loss": np.float64, "error": np.float64}
-
-Arrays = Mapping[str, NDArray[Any]]
 
 
 class SavedModel(NamedTuple):
     model: Model
-    learner: str
+    learner: str | None
     training: Strings | None
 
 
@@ -40,29 +53,33 @@ def is_savable(model: object, learner: str) -> bool:
 
 
 def save_model(
-    model: Any,
+    model: Model,
     path: PathLike,
     *,
     learner: str | None = None,
-    training: Sample | Iterable[Any] | None = None,
+    training: Sample | Words | None = None,
 ) -> None:
     """Write a model. With `training`, the file holds those strings too, but not their labels."""
-    if not isinstance(model, SavableModel) or not isinstance(model, Model):
+    if not isinstance(model, Model) or not isinstance(model, SavableModel | DescribedModel):
         raise LearnerError(
             f"A {type(model).__name__} cannot be saved as a model: it needs to_arrays and predict."
         )
-    data, own = model.to_arrays()
-    try:
-        data = json.loads(json.dumps(data))
-    except (TypeError, ValueError) as error:
-        raise LearnerError(f"The model's to_arrays must give plain JSON data: {error}") from error
-    header = {
-        "version": VERSION,
-        "learner": _restoring_learner(model, learner, data, own),
-        "alphabet": list(model.alphabet),
-        "data": data,
-    }
-    arrays = {f"model.{name}": array for name, array in own.items()}
+    header: dict[str, object] = {"version": VERSION, "alphabet": list(model.alphabet)}
+    own: Arrays
+    if isinstance(model, SavableModel):
+        data, own = model.to_arrays()
+        try:
+            data = json.loads(json.dumps(data))
+        except (TypeError, ValueError) as error:
+            message = f"The model's to_arrays must give plain JSON data: {error}"
+            raise LearnerError(message) from error
+        header |= {"learner": _restoring_learner(model, learner, data, own), "data": data}
+    else:
+        try:
+            header["network"], own = model.computation().stored()
+        except LearnerError as error:
+            raise LearnerError(f"The model cannot be saved: {error}") from error
+    arrays = prefixed("model.", own)
     if (history := getattr(model, "history", None)) is not None:
         header["converged"] = bool(history.converged)
         arrays |= {f"history.{k}": np.asarray(getattr(history, k), t) for k, t in _HISTORY.items()}
@@ -73,15 +90,13 @@ def save_model(
         arrays["training.symbols"] = strings.symbols.astype(narrow)
         arrays["training.offsets"] = strings.offsets
     try:
-        # safetensors writes an array's memory as it lies, whatever its strides.
-        ordered = {name: np.array(array, order="C") for name, array in arrays.items()}
-        content = safetensors.numpy.save(ordered, {_HEADER_KEY: json.dumps(header)})
+        content = tensor_bytes(MODEL, header, arrays)
     except safetensors.SafetensorError as error:
         raise LearnerError(f"The model's arrays cannot be saved: {error}") from error
     files.write(path, content)
 
 
-def _restoring_learner(model: Any, named: str | None, data: Any, arrays: Arrays) -> str:
+def _restoring_learner(model: Model, named: str | None, data: Mapping, arrays: Arrays) -> str:
     """The learner that rebuilds this model: the one named, or one from the model's own package."""
     named = named or getattr(model, "learner", None)
     if isinstance(named, str):
@@ -105,67 +120,86 @@ def _restoring_learner(model: Any, named: str | None, data: Any, arrays: Arrays)
     )
 
 
-def load_model(path: PathLike) -> Model:
-    """The model in a file, with its training history if it had one."""
-    return read_model_file(path).model
+def load_model(path: PathLike, alphabet: Iterable[object] | None = None) -> Model:
+    """The model in a file, with its training history if it had one.
+
+    A PyTorch state dict needs its `alphabet`: the symbols in the order of their tokens.
+    """
+    return read_model_file(path, None if alphabet is None else alphabets.listed(alphabet)).model
 
 
-def read_model_file(path: PathLike) -> SavedModel:
-    header, arrays = _contents(path)
-    name = header["learner"]
+def model_path(path: PathLike) -> Path:
+    """A model file, or the one in a run's folder."""
+    if not (path := Path(path)).is_dir():
+        return path
+    patterns = _RUN_MODEL, f"*{SUFFIX}", f"*/{_RUN_MODEL}"
+    inside = next(filter(None, (sorted(path.glob(pattern)) for pattern in patterns)), [])
+    if len(inside) != 1:
+        choice = f" Name one: {', '.join(map(str, inside[:8]))}." * bool(inside)
+        raise FileError(f"The folder {path} holds {len(inside) or 'no'} model files.{choice}")
+    return inside[0]
+
+
+def read_model_file(path: PathLike, alphabet: alphabets.Alphabet | None = None) -> SavedModel:
+    """`alphabet` serves only weights that another library saved. Our own files have theirs."""
+    file = TensorFile(path, files.read_bytes(path))
+    if (header := file.header(MODEL, VERSION)) is None:
+        return SavedModel(_foreign(file, alphabet), None, None)
+    name, arrays = header.get("learner"), file.arrays()
+    learner = None if "network" in header else _learner(path, name)
+    try:
+        own = grouped("model.", arrays)
+        model: Model = (
+            learner.restore(header["data"], own)
+            if learner
+            else computed_model(Computation.restored(header["network"], own))
+        )
+        if list(model.alphabet) != header["alphabet"]:
+            raise ValueError("its two alphabets differ")
+        if "converged" in header:
+            history = _history(grouped("history.", arrays), header["converged"])
+            object.__setattr__(model, "history", history)  # Models are often frozen dataclasses.
+        stored = grouped("training.", arrays)
+        training = Strings(stored["symbols"], stored["offsets"], model.alphabet) if stored else None
+    except LimitError:
+        raise
+    except Exception as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise FileError(f"Cannot load the {name or 'saved'} model in {path}: {cause}.") from error
+    return SavedModel(model, name, training)
+
+
+def _learner(path: PathLike, name: object) -> type[RestoringLearner]:
+    if not isinstance(name, str):
+        raise FileError(f"{path} does not name its learner.")
     try:
         learner = learner_class(name)
     except LearnerError as error:
         raise FileError(f"{path} needs the plugin that made it. {error}") from error
     if not issubclass(learner, RestoringLearner):
         raise FileError(f"{path} names the learner {name!r}, which cannot restore models.")
-    try:
-        model = learner.restore(header["data"], _group(arrays, "model."))
-        if list(model.alphabet) != header["alphabet"]:
-            raise ValueError("its two alphabets differ")
-        if "converged" in header:
-            history = _history(_group(arrays, "history."), header["converged"])
-            object.__setattr__(model, "history", history)  # Models are often frozen dataclasses.
-        stored = _group(arrays, "training.")
-        training = Strings(stored["symbols"], stored["offsets"], model.alphabet) if stored else None
-    except LimitError:
-        raise
-    except Exception as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise FileError(f"Cannot load the {name} model in {path}: {cause}.") from error
-    return SavedModel(model, name, training)
+    return learner
 
 
-def _contents(path: PathLike) -> tuple[dict[str, Any], Arrays]:
-    content = files.read_bytes(path)
-    if content[7:9] != b"\0{":  # The end of the header's length, and the start of its JSON.
+def _foreign(file: TensorFile, alphabet: alphabets.Alphabet | None) -> Model:
+    if file.header(CERTIFICATE, newest=2**31):
+        raise FileError(f"{file.path} is a certificate, not a model. `dmmkit verify` checks it.")
+    arrays = file.arrays() if file.is_safetensors else None
+    for point in sorted(entry_points(group=READERS), key=lambda point: point.name):
+        try:
+            if (network := point.load()(file.content, arrays, alphabet)) is not None:
+                return computed_model(network)
+        except LearnerError as error:
+            raise FileError(f"{file.path}: {error}") from error
+    if file.is_safetensors:
         raise FileError(
-            f"{path} is not a model file. `dmmkit learn -o FOLDER` writes one, as model{SUFFIX}. "
-            "Pickles and PyTorch checkpoints are never opened."
+            f"{file.path} holds weights, but not a dmmkit model or a recurrent network's state "
+            "dict. Load them into your network in Python, and pass that to dmmkit.extract."
         )
-    try:
-        arrays = safetensors.numpy.load(content)
-        table = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-        header = json.loads((table.get("__metadata__") or {}).get(_HEADER_KEY, "null"))
-    except (safetensors.SafetensorError, KeyError, ValueError, RecursionError) as error:
-        raise FileError(f"{path} is cut short or damaged: {error}.") from None
-    if not isinstance(header, dict):
-        raise FileError(
-            f"{path} holds weights, but not a dmmkit model. Load them into your network in Python, "
-            "and pass that to dmmkit.extract."
-        )
-    if header.get("version") != VERSION:
-        raise FileError(
-            f"{path} is a model file of version {header.get('version')!r:.20}, and this dmmkit "
-            f"reads version {VERSION}. A later release may open it."
-        )
-    if not isinstance(header.get("learner"), str):
-        raise FileError(f"{path} does not name its learner.")
-    return header, arrays
-
-
-def _group(arrays: Arrays, prefix: str) -> dict[str, NDArray[Any]]:
-    return {n.removeprefix(prefix): a for n, a in sorted(arrays.items()) if n.startswith(prefix)}
+    raise FileError(
+        f"{file.path} is not a model file. `dmmkit learn -o FOLDER` writes one, as {_RUN_MODEL}, "
+        "and `torch.save(network.state_dict(), FILE)` another. Other pickles are never opened."
+    )
 
 
 def _history(arrays: Arrays, converged: object) -> History:

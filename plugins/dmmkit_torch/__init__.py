@@ -1,19 +1,18 @@
-"""Your own PyTorch recurrent classifier as a dmmkit model, and the `gru` and `lstm` learners.
+"""Your own PyTorch network as a dmmkit model, and the `gru` and `lstm` learners.
 
-PyTorch takes seconds to import, so it is loaded only when a network is needed.
+`__init__.pyi` lists what is imported on first use, since PyTorch takes seconds.
 """
 
-from typing import Any
+import lazy_loader
 
-from dmmkit_torch.learners import GRU, LSTM, require_torch
+from dmmkit_torch.learners import require_torch
 
-__all__ = ["GRU", "LSTM", "TorchModel"]
+_imported, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
-def __getattr__(name: str) -> Any:
-    if name != "TorchModel":
-        raise AttributeError(f"module 'dmmkit_torch' has no attribute {name!r}")
-    require_torch()
-    from dmmkit_torch.model import TorchModel
-
-    return TorchModel
+def __getattr__(name: str) -> object:
+    try:
+        return _imported(name)
+    except ModuleNotFoundError:
+        require_torch()
+        raise

@@ -4,18 +4,18 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import ClassVar
 
-from dmmkit import LearnerError
+import numpy as np
+from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from dmmkit import Sample
-    from dmmkit_torch.training import GatedModel
+import dmmkit_torch
+from dmmkit import LearnerError, Sample, Tags
 
 
 def require_torch() -> None:
     if find_spec("torch") is None:
-        raise LearnerError('This needs PyTorch: pip install "dmmkit[torch]"')
+        raise LearnerError('This needs PyTorch. In a clone of dmmkit: pip install ".[torch]"')
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Gated:
     """An epoch is 20 batches."""
 
     name: ClassVar[str]
+    tags: ClassVar[Tags] = Tags(classes=True, per_step=True)
 
     def __post_init__(self) -> None:
         require_torch()
@@ -37,23 +38,20 @@ class Gated:
             if not (0 < value < math.inf or (setting, value) == ("noise", 0)):
                 raise LearnerError(f"The {self.name} setting {setting} must be more than 0.")
 
-    def fit(self, sample: "Sample", seed: int = 0) -> "GatedModel":
-        from dmmkit_torch.training import GatedModel, train
+    def fit(self, sample: Sample, seed: int = 0) -> "dmmkit_torch.GatedModel":
+        model = dmmkit_torch.GatedModel.untrained(self.name, sample, self.hidden, self.layers, seed)
+        return self.resume(model, sample, seed)
 
-        model = GatedModel.untrained(self.name, sample.alphabet, self.hidden, self.layers, seed)
-        return train(model, self, sample, seed)
-
-    def resume(self, model: "GatedModel", sample: "Sample", seed: int = 0) -> "GatedModel":
-        from dmmkit_torch.training import train
-
-        return train(model, self, sample, seed)
+    def resume(
+        self, model: "dmmkit_torch.GatedModel", sample: Sample, seed: int = 0
+    ) -> "dmmkit_torch.GatedModel":
+        return dmmkit_torch.training.train(model, self, sample, seed)
 
     @classmethod
-    def restore(cls, data: Mapping[str, Any], arrays: Mapping[str, Any]) -> "GatedModel":
-        require_torch()
-        from dmmkit_torch.training import GatedModel
-
-        return GatedModel.from_arrays(cls.name, data, arrays)
+    def restore(
+        cls, data: Mapping, arrays: Mapping[str, NDArray[np.float32]]
+    ) -> "dmmkit_torch.GatedModel":
+        return dmmkit_torch.GatedModel.from_arrays(cls.name, data, arrays)
 
 
 @dataclass(frozen=True)

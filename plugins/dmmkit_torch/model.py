@@ -1,9 +1,6 @@
 """`TorchModel`: a PyTorch recurrent classifier, with its hidden states on show."""
 
-from collections.abc import Callable, Iterable, Sequence
-from copy import deepcopy
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -11,22 +8,27 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from dmmkit import LearnerError, Strings
+from dmmkit import Computation, LearnerError, Program, Strings
+from dmmkit_torch import describe, tracing
+from dmmkit_torch.classifier import MISFITS, Classifier, Floats, Function, as_array
 
-# Hidden values that one call of the network computes. More would fall out of the CPU's cache.
+Places = NDArray[np.integer]
+
 _BLOCK_VALUES = 2**18
-_MANY = 32
+"""Hidden values that one call of the network computes. More would fall out of the CPU's cache."""
 
 
-class TorchModel:
+class TorchModel(Classifier):
     """The classifier that applies `head` to the last layer's hidden state after the last symbol.
 
     `rnn` is a one-way `nn.RNN`, `nn.GRU` or `nn.LSTM`, or one of their cells. Symbol `i` of the
     alphabet enters as token `tokens[i]`, by default `i`: through `embedding`, or else one-hot.
     `initial` is the hidden state that `rnn` starts from, if not zeros.
 
-    `head` gives two scores, for rejecting and accepting, or one, which accepts above `threshold`.
-    That is 0.5 for a head that stays between 0 and 1 whatever it is given, and otherwise 0.
+    `head` gives a score for each of the `classes`, by default 0, 1, …, or one score, which accepts
+    above `threshold`. Its last layer tells the usual threshold. With `per_step` the network is a
+    tagger, which has no output before the first symbol. With `next_tokens`, the names of the head's
+    scores, it is a language model, whose output is the set of tokens likelier than `threshold`.
 
     Modules are copied and put in evaluation mode. Yours stay as they are.
     """
@@ -34,166 +36,151 @@ class TorchModel:
     def __init__(
         self,
         rnn: nn.Module,
-        head: Callable[[Tensor], Tensor],
+        head: Function,
         alphabet: Iterable[object],
         *,
-        embedding: Callable[[Tensor], Tensor] | None = None,
+        embedding: Function | None = None,
         tokens: Sequence[int] | None = None,
         initial: Tensor | tuple[Tensor, Tensor] | None = None,
         threshold: float | None = None,
+        classes: Iterable[object] | None = None,
+        per_step: bool = False,
+        next_tokens: Iterable[object] | None = None,
     ) -> None:
-        self.alphabet = Strings.of([], alphabet).alphabet
-        self.rnn, self.head = _as_layers(_evaluating(rnn)), _evaluating(head)
-        self._widths = [self.rnn.proj_size or self.rnn.hidden_size]
-        if isinstance(self.rnn, nn.LSTM):
-            self._widths.append(self.rnn.hidden_size)
-        self._weight = self.rnn.weight_hh_l0
-        self._rows = max(1, _BLOCK_VALUES // self.rnn.hidden_size)
+        _check_recurrent(rnn)
+        self.rnn, self.mealy = tracing.evaluating(rnn), per_step
+        self._layers = getattr(rnn, "num_layers", 1)
+        self._widths = [getattr(rnn, "proj_size", 0) or rnn.hidden_size]
+        if isinstance(rnn, nn.LSTM | nn.LSTMCell):
+            self._widths.append(rnn.hidden_size)
+        self._rows = max(1, _BLOCK_VALUES // rnn.hidden_size)
+        super().__init__(next(rnn.parameters()), head, alphabet, embedding, tokens, rnn.input_size)
         try:
             with torch.no_grad():
-                self._inputs = self._symbol_inputs(_evaluating(embedding), tokens)
                 self._start = self._flat_start(initial)
-                self.threshold = self._usual_threshold() if threshold is None else threshold
+                self._read_head(self._widths[0], threshold, classes, next_tokens)
             self.output(self.step(self.start()[None], np.zeros(1, int)))
-        except (RuntimeError, IndexError, TypeError, ValueError) as error:
+        except MISFITS as error:
             raise LearnerError(f"The network's parts do not fit together: {error}") from error
 
-    def _symbol_inputs(self, embedding: Any, tokens: Sequence[int] | None) -> Tensor:
-        n_symbols, width = len(self.alphabet), self.rnn.input_size
-        if tokens is None:
-            tokens = range(n_symbols)
-            known = width if embedding is None else getattr(embedding, "num_embeddings", n_symbols)
-            if known != n_symbols:
-                raise LearnerError(
-                    f"The network reads {known} inputs, but there are {n_symbols} symbols. "
-                    "Pass its embedding if it has one, or each symbol's number as tokens."
-                )
-        if len(tokens) != n_symbols:
-            raise LearnerError(f"There are {len(tokens)} tokens for {n_symbols} symbols.")
-        numbers = torch.as_tensor(list(tokens), device=self._weight.device)
-        rows = nn.functional.one_hot(numbers, width) if embedding is None else embedding(numbers)
-        return rows.reshape(n_symbols, width).to(self._weight)
-
-    def _flat_start(self, initial: Any) -> Tensor:
-        sizes = [self.rnn.num_layers * width for width in self._widths]
+    def _flat_start(self, initial: Tensor | Sequence[Tensor] | None) -> Tensor:
+        sizes = [self._layers * width for width in self._widths]
         if initial is None:
-            return self._weight.new_zeros(sum(sizes))
+            return self._like.new_zeros(sum(sizes))
         parts = initial if isinstance(initial, tuple | list) else [initial]
         flat = [part.reshape(size) for part, size in zip(parts, sizes, strict=True)]
-        return torch.cat(flat).to(self._weight)
+        return torch.cat(flat).to(self._like)
 
-    def _usual_threshold(self) -> float:
-        # Hidden values this large drive any logit far outside the range of a probability.
-        large = np.random.default_rng(0).normal(0, 1000, (64, self._widths[0]))
-        scores = self.head(torch.from_numpy(large).to(self._weight))
-        if scores.numel() not in (64, 128):
-            raise LearnerError(
-                f"The head must give one score or two for a string, not {scores.numel() / 64:g}."
+    def start(self) -> Floats:
+        return as_array(self._start).copy()
+
+    @torch.no_grad()
+    def step(self, states: Floats, symbols: Places) -> Floats:
+        flat, inputs = self._tensor(states), self._inputs()
+        for at in range(0, len(flat), self._rows):
+            block = flat[at : at + self._rows]
+            block[:] = self._run(
+                block, inputs, symbols[at : at + self._rows], np.array([len(block)])
             )
-        return 0.5 if scores.numel() == 64 and 0 <= scores.min() <= scores.max() <= 1 else 0.0
+        return as_array(flat)
 
-    def start(self) -> NDArray[Any]:
-        return _numpy(self._start).copy()
+    @torch.no_grad()
+    def output(self, states: Floats) -> Floats:
+        return self.as_output(self._scored(self._top(self._tensor(states))))
 
-    @torch.inference_mode()
-    def step(self, states: NDArray[Any], symbols: NDArray[Any]) -> NDArray[Any]:
-        flat = torch.tensor(np.ascontiguousarray(states)).to(self._weight)
-        return _numpy(self._run(flat, symbols, np.array([len(flat)])) if len(flat) else flat)
-
-    @torch.inference_mode()
-    def output(self, states: NDArray[Any]) -> NDArray[Any]:
-        return _numpy(self._scores(torch.tensor(np.ascontiguousarray(states)).to(self._weight)))
-
-    @torch.inference_mode()
-    def predict(self, strings: Iterable[Any]) -> NDArray[np.bool_]:
-        packed = Strings.of(strings, self.alphabet)
-        depth, table = self._short_states if len(packed) >= _MANY else (0, self._start[None])
-        skipped, heads = np.minimum(packed.lengths, depth), np.zeros(len(packed), np.int64)
+    @torch.no_grad()
+    def raw_scores(self, strings: Strings) -> Floats:
+        inputs = self._inputs()
+        depth, table = self._short_states(inputs, min(self._rows, len(strings)) // 2)
+        skipped, heads = np.minimum(strings.lengths, depth), np.zeros(len(strings), np.int64)
         for time in range(depth):
             reading = np.flatnonzero(skipped > time)
-            symbols = packed.symbols[packed.offsets[reading] + time]
+            symbols = strings.symbols[strings.offsets[reading] + time]
             heads[reading] = heads[reading] * len(self.alphabet) + 1 + symbols
-        starts, lengths = packed.offsets[:-1] + skipped, packed.lengths - skipped
+        starts, lengths = strings.offsets[:-1] + skipped, strings.lengths - skipped
         order = np.argsort(-lengths, kind="stable")
-        verdicts = np.empty(len(packed), bool)
+        scores = np.empty((len(strings), self._count))
         for begin in range(0, len(order), self._rows):
             which = order[begin : begin + self._rows]
             states = table[heads[which]]
-            self._advance(states, packed.symbols, starts[which], lengths[which])
-            verdicts[which] = _numpy(self._scores(states)) > 0
-        return verdicts
+            self._advance(states, inputs, strings.symbols, starts[which], lengths[which])
+            scores[which] = self._scored(self._top(states))
+        return scores
 
-    @cached_property
-    def _short_states(self) -> tuple[int, Tensor]:
+    @torch.no_grad()
+    def computation(self) -> Computation:
+        states = self._start.repeat(2, 1)  # Two strings of two steps suit either `batch_first`.
+        shape = (2, 2) if isinstance(self.rnn, nn.RNNBase) else (2,)
+        inputs = self._like.new_zeros(*shape, self.rnn.input_size)
+        cell, layers = tracing.recurrent_layers(self.rnn, inputs, self._hidden(states))
+        sizes = np.repeat(self._widths, self._layers)
+        initial = np.split(tracing.weights_of(self._start), np.cumsum(sizes)[:-1])
+        start, step = describe.recurrence(cell, layers, tracing.weights_of(self._inputs()), initial)
+        output = self._with_head(Program(len(initial)), self._layers - 1)
+        return Computation(
+            self.alphabet, output, start, step, self.classes, self.signs, self.mealy,
+            title=describe.title(cell, layers),
+        )  # fmt: skip
+
+    def _short_states(self, inputs: Tensor, most: int) -> tuple[int, Tensor]:
         """The states after all strings up to some length, in order. A batch shares these heads."""
         levels, symbols = [self._start[None]], np.arange(len(self.alphabet))
-        while 0 < len(levels[-1]) * len(symbols) <= self._rows // 2 and len(levels) < 16:
+        while len(symbols) > 1 and len(levels[-1]) * len(symbols) <= most:
             states = levels[-1].repeat_interleave(len(symbols), 0)
             fed = np.tile(symbols, len(levels[-1]))
-            levels.append(self._run(states, fed, np.array([len(states)])))
+            levels.append(self._run(states, inputs, fed, np.array([len(states)])))
         return len(levels) - 1, torch.cat(levels)
 
     def _advance(
-        self, states: Tensor, symbols: NDArray[Any], starts: NDArray[Any], lengths: NDArray[Any]
+        self, states: Tensor, inputs: Tensor, symbols: Places, starts: Places, lengths: Places
     ) -> None:
         """Run strings, longest first, in blocks of time."""
         running = np.searchsorted(-lengths, -np.arange(lengths[0]))
         time = 0
         while time < len(running):
             width = int(running[time])
-            sizes = running[time : time + self._rows // width]
+            steps = self._rows // width if isinstance(self.rnn, nn.RNNBase) else 1
+            sizes = running[time : time + steps]
             times, strings = np.nonzero(np.arange(width) < sizes[:, None])
             block = symbols[starts[strings] + time + times]
-            states[:width] = self._run(states[:width], block, sizes)
+            states[:width] = self._run(states[:width], inputs, block, sizes)
             time += len(sizes)
 
-    def _run(self, states: Tensor, symbols: NDArray[Any], sizes: NDArray[Any]) -> Tensor:
+    def _run(self, states: Tensor, inputs: Tensor, symbols: Places, sizes: Places) -> Tensor:
         """Feed symbols packed by time, a form on which `batch_first` has no bearing."""
-        layers = self.rnn.num_layers
-        parts = states.split([layers * width for width in self._widths], dim=1)
-        hidden = [p.reshape(len(states), layers, -1).transpose(0, 1).contiguous() for p in parts]
-        inputs = self._inputs.index_select(0, torch.tensor(symbols, device=states.device).long())
-        paired = len(hidden) == 2
-        _, final = self.rnn(
-            PackedSequence(inputs, torch.tensor(sizes)), tuple(hidden) if paired else hidden[0]
+        fed = inputs.index_select(0, torch.tensor(symbols, device=states.device).long())
+        if not isinstance(self.rnn, nn.RNNBase):
+            return torch.cat(list(tracing.tensors(self.rnn(fed, self._hidden(states)))), 1)
+        _, final = self.rnn(PackedSequence(fed, torch.tensor(sizes)), self._hidden(states))
+        return torch.cat([part.transpose(0, 1).flatten(1) for part in tracing.tensors(final)], 1)
+
+    def _hidden(self, states: Tensor) -> Tensor | tuple[Tensor, ...]:
+        """Flat states as the module takes them."""
+        parts = states.split([self._layers * width for width in self._widths], dim=1)
+        if isinstance(self.rnn, nn.RNNBase):
+            parts = [part.reshape(len(states), self._layers, -1).transpose(0, 1) for part in parts]
+        hidden = tuple(part.contiguous() for part in parts)
+        return hidden if len(hidden) == 2 else hidden[0]
+
+    def _top(self, states: Tensor) -> Tensor:
+        end = self._layers * self._widths[0]
+        return states[:, end - self._widths[0] : end].clone()  # A head may work in place.
+
+    def _tensor(self, states: Floats) -> Tensor:
+        return torch.tensor(np.ascontiguousarray(states)).to(self._like)
+
+
+def _check_recurrent(rnn: object) -> None:
+    if not isinstance(rnn, nn.RNNBase | nn.RNNCellBase):
+        parts = rnn.modules() if isinstance(rnn, nn.Module) else ()
+        hint = " For convolutions use TorchConvModel." * any(
+            isinstance(p, nn.Conv1d) for p in parts
         )
-        return torch.cat([p.transpose(0, 1).flatten(1) for p in (final if paired else [final])], 1)
-
-    def _scores(self, states: Tensor) -> Tensor:
-        end = self.rnn.num_layers * self._widths[0]
-        scores = self.head(states[:, end - self._widths[0] : end])
-        if scores.numel() == len(states):
-            return scores.reshape(-1) - self.threshold
-        pairs = scores.reshape(-1, 2)
-        return pairs[:, 1] - pairs[:, 0]
-
-
-def _evaluating(part: Any) -> Any:
-    return deepcopy(part).eval() if isinstance(part, nn.Module) else part
-
-
-def _as_layers(rnn: Any) -> Any:
-    """The recurrent module, or for a cell the one-layer module with its weights."""
-    if isinstance(rnn, nn.RNNCellBase):
-        kinds = {nn.RNNCell: nn.RNN, nn.GRUCell: nn.GRU, nn.LSTMCell: nn.LSTM}
-        if type(rnn) in kinds:
-            extra = {"nonlinearity": rnn.nonlinearity} if isinstance(rnn, nn.RNNCell) else {}
-            sizes = rnn.input_size, rnn.hidden_size
-            layers = kinds[type(rnn)](*sizes, bias=rnn.bias, device="meta", **extra)
-            layers.load_state_dict({f"{k}_l0": v for k, v in rnn.state_dict().items()}, assign=True)
-            return layers
-    if not isinstance(rnn, nn.RNNBase):
         raise LearnerError(
-            f"Give an nn.RNN, nn.GRU or nn.LSTM and its head, not a {type(rnn).__name__}."
+            f"Give an nn.RNN, nn.GRU or nn.LSTM and its head, not a {type(rnn).__name__}.{hint}"
         )
-    if rnn.bidirectional:
+    if getattr(rnn, "bidirectional", False):
         raise LearnerError(
             "A bidirectional network has no state after a prefix. Give dmmkit.extract a function "
             "that calls it, with batched=True."
         )
-    return rnn
-
-
-def _numpy(tensor: Tensor) -> NDArray[Any]:
-    """numpy lacks bfloat16, and every half-precision number is also a float32."""
-    return tensor.to("cpu", torch.promote_types(tensor.dtype, torch.float32)).numpy()

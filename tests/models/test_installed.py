@@ -49,6 +49,6 @@ def test_the_listing(cli):
 
 def test_without_pytorch_the_extra_is_named(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert cli("learners").out.count("dmmkit[torch]") == 2
+    assert cli("learners").out.count(".[torch]") == 2
     refused = cli("learn", "tomita-1", "--learner", "gru")
-    assert refused.code == 2 and "dmmkit[torch]" in refused.err
+    assert refused.code == 2 and ".[torch]" in refused.err

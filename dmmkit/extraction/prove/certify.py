@@ -1,48 +1,202 @@
-"""`certify`: search for an invariant that shows a model to compute a machine."""
+"""`certify`: find an invariant that shows a model to compute a machine, and have it checked."""
 
-import time
+from contextlib import suppress
 from typing import NamedTuple
 
-from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.recode import over
-from dmmkit.data.alphabets import Word
-from dmmkit.extraction.propose.quantize import Grid
-from dmmkit.extraction.prove import boxes
+import numpy as np
+
+from dmmkit.automata.machine import Machine
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import BINARY, Word
+from dmmkit.data.strings import Strings
+from dmmkit.errors import LimitError
+from dmmkit.extraction.propose.window_search import CaseSearch
+from dmmkit.extraction.prove import forms
+from dmmkit.extraction.prove.boxes import covers
+from dmmkit.extraction.prove.certificate import Certificate, Pairs
+from dmmkit.extraction.prove.checker.claims import FREE, MooreTable, Reals, Refusal, Whole
+from dmmkit.extraction.prove.checker.recurrent import Boxes, agreeing_lengths, dynamics_of
+from dmmkit.extraction.prove.checker.windows import Cases, DecisionDiagram
+from dmmkit.extraction.prove.regions import Regions
+from dmmkit.extraction.prove.zonotopes import DescribedStepper, Stepper, TrustedStepper
+from dmmkit.logic.function import MappingFunction
+from dmmkit.models import answers
+from dmmkit.models.computation import Computation
 from dmmkit.models.protocols import Model
 from dmmkit.models.stateful import BoundedStatefulModel
-from dmmkit.support.budget import Budget
+from dmmkit.models.windowed import WindowedModel
+from dmmkit.support import phrases
+from dmmkit.support.budget import Budget, OutOfBudget
 
-
-class Certificate(NamedTuple):
-    boxes: int
+_GLANCE_STRIDES, _STRIDES = (1,), (1, 2, 4)
+"""How many symbols are followed out of a box before the next. More is tighter, and dearer."""
+_MOST_LEAVES = 256
+_GLANCE_COVERS = 4
+_PUMPED_PERIODS, _PUMPS = 6, (1, 4)
+_FIRST_RADIUS, _SHRINK = 0.25, 0.4
+_CHECKER_WORK = 12
+"""The cost of a step that the checker counts."""
 
 
 class Attempt(NamedTuple):
     certificate: Certificate | None
+    """It has passed the checker."""
     basis: str
     """How it was proved, or why it was not."""
     suspects: tuple[Word, ...] = ()
     """Words along which the proof failed. They may be disagreements."""
 
 
-def can_certify(model: Model) -> bool:
-    return isinstance(model, BoundedStatefulModel)
+def certify(model: Model, machine: Machine, budget: Budget, *, thorough: bool) -> Attempt:
+    """Unless `thorough`, give up on a recurrent model that has no plain proof."""
+    try:
+        shown = forms.shown_by(model)
+        if isinstance(shown, MooreTable):
+            table = _table(model, machine)
+            basis = "The model is an automaton, and each of its states gives the machine's output."
+            return _checked(model, shown, table, Pairs(forms.reached_pairs(shown, table)), basis)
+        if isinstance(model, WindowedModel) if shown is None else shown.step is None:
+            search = CaseSearch(model, shown, budget)
+            for length in search.lengths:
+                search.settle(length)
+            return certify_cases(search, machine)
+        return _by_boxes(model, shown, _table(model, machine), budget, thorough)
+    except OutOfBudget:
+        return Attempt(None, "No proof was found within the work allowed.")
+    except forms.Unprovable as reason:
+        return Attempt(None, str(reason))
+    except LimitError as error:
+        return Attempt(None, f"No proof. {error}")
 
 
-def certify(model: Model, machine: Automaton, budget: Budget, *, thorough: bool) -> Attempt:
-    if not isinstance(model, BoundedStatefulModel):
-        return Attempt(None, "The model offers no bounds, so nothing can be proved.")
-    levels = (5, 9, 33, 129) if thorough else (1, 2, 3)
-    end = time.monotonic() + budget.left / 1e9
-    found = boxes.prove(
-        model, over(machine, tuple(model.alphabet)), Grid.around(model, 0), levels, end
-    )
-    if not found.boxes:
-        return Attempt(None, "The box proof did not succeed.", tuple(found.suspects))
-    basis = f"All the hidden states that the model can reach lie in {found.boxes:,} boxes."
-    return Attempt(Certificate(found.boxes), basis)
+def certify_cases(search: CaseSearch, machine: Machine) -> Attempt:
+    """Put a finished search of a window model to the checker."""
+    model, form = search.model, None
+    if isinstance(machine, MappingFunction) and tuple(model.alphabet) == BINARY:
+        form = forms.decision_diagram(machine, (search.start or ())[::-1])
+    plain = form if answers.classes_of(model) == BINARY else None
+    cases = search.cases()
+    return _checked(model, search.network, plain or _table(model, machine), cases, search.basis)
 
 
-def agreement_length(model: Model, machine: Automaton, budget: Budget) -> int:
-    """A length up to which bounds show that every string agrees, or -1."""
-    return -1
+def _table(model: Model, machine: Machine) -> MooreTable:
+    return forms.moore_table(machine, tuple(model.alphabet), answers.classes_of(model))
+
+
+def _checked(
+    model: Model,
+    shown: Computation | MooreTable | None,
+    machine: MooreTable | DecisionDiagram,
+    invariant: Boxes | Cases | Pairs,
+    basis: str,
+) -> Attempt:
+    """The one place where a certificate is made."""
+    alphabet = tuple(model.alphabet)
+    certificate = Certificate(alphabet, answers.classes_of(model), shown, machine, invariant)
+    try:
+        certificate.check(forms.trusted(model) if shown is None else None)
+    except Refusal as refusal:
+        if refusal.word is None:
+            return Attempt(None, f"No proof: {refusal}.")
+        word = alphabets.decode(refusal.word, alphabet)
+        doubt = f"No proof: within rounding, the output on {phrases.word_text(word)} may differ."
+        return Attempt(None, doubt, (word,))
+    if shown is None:
+        basis += " The proof rests on the bounds that the model gives of itself."
+    elif isinstance(shown, Computation):
+        basis += f" It was checked on the weights of {shown.title}, with a margin for rounding."
+    return Attempt(certificate, basis)
+
+
+def _by_boxes(
+    model: Model, network: Computation | None, machine: MooreTable, budget: Budget, thorough: bool
+) -> Attempt:
+    stepper: Stepper
+    if network is None:
+        assert isinstance(model, BoundedStatefulModel)
+        stepper = TrustedStepper(model)
+    else:
+        stepper = DescribedStepper(network)
+    if machine.outputs[0] not in (FREE, stepper.verdicts(stepper.start)[0]):
+        return Attempt(
+            None, "No proof: within rounding, the empty string's output may differ.", ("",)
+        )
+    strides = _strides(model, _STRIDES if thorough and stepper.remembers else _GLANCE_STRIDES)
+    words: list[list[int]] = []
+    with suppress(OutOfBudget):
+        for count, (cover, closed) in enumerate(covers(stepper, machine, strides, budget), 1):
+            if closed:
+                boxes = cover.boxes()
+                many = f"{len(boxes.marks):,} box{'es' * (len(boxes.marks) > 1)}"
+                basis = (
+                    f"Whatever it reads, the model's hidden state keeps returning to {many}, "
+                    "and gives the machine's outputs on the way."
+                )
+                if (attempt := _checked(model, network, machine, boxes, basis)).certificate:
+                    return attempt
+                continue
+            words = cover.suspects()
+            if _differ(model, machine, words) or (count == _GLANCE_COVERS and not thorough):
+                break
+    suspects = (alphabets.decode(word, tuple(model.alphabet)) for word in _pumped(words))
+    return Attempt(None, "No boxes were found that hold all the hidden states.", tuple(suspects))
+
+
+def _strides(model: Model, wanted: tuple[int, ...]) -> list[int]:
+    """Each as long as the alphabet allows."""
+    most = max(1, int(np.log2(_MOST_LEAVES) / np.log2(max(2, len(model.alphabet)))))
+    return sorted({min(stride, most) for stride in wanted})
+
+
+def _differ(model: Model, machine: MooreTable, words: list[list[int]]) -> bool:
+    """Whether the doubt about one of the words is more than a doubt."""
+    finals = []
+    for word in words:
+        finals.append(0)
+        for symbol in word:
+            finals[-1] = machine.transitions[finals[-1], symbol]
+    offsets = np.cumsum([0, *map(len, words)])
+    strings = Strings([symbol for word in words for symbol in word], offsets, model.alphabet)
+    return bool(words) and bool((answers.outputs(model, strings) != machine.outputs[finals]).any())
+
+
+def _pumped(words: list[list[int]]) -> list[list[int]]:
+    """Also with their endings repeated, since boxes fail sooner than the states in them."""
+    return words + [
+        word + word[-period:] * (times * len(word) // period)
+        for word in words[:4]
+        for period in range(1, min(len(word), _PUMPED_PERIODS) + 1)
+        for times in _PUMPS
+    ]
+
+
+def agreement_length(model: Model, machine: Machine, budget: Budget, most: float = np.inf) -> int:
+    """A length up to which the checker's bounds show that every string agrees, or else -1.
+
+    Hidden states are merged ever more finely, until `most` is reached or the budget ends.
+    """
+    best = -1
+    with suppress(forms.Unprovable, LimitError, OutOfBudget, Refusal):
+        network = forms.shown_by(model)
+        if not isinstance(network, Computation) or network.step is None:
+            return best
+        dynamics, table = dynamics_of(network), _table(model, machine)
+        stepper, radius = DescribedStepper(network), _FIRST_RADIUS
+
+        def group(low: Reals, high: Reals, states: Whole) -> Whole:
+            regions = Regions(stepper.units, stepper.scale, radius)
+            labels, _ = regions.assign(regions.places(low, high), states)
+            budget.spend(regions.work(len(low)) * stepper.units + stepper.work(0, 1))
+            return labels
+
+        def spend(work: float) -> None:
+            budget.spend(_CHECKER_WORK * work + stepper.work(0, 1))
+
+        [stride] = _strides(model, (2,))
+        while best < most and radius > 2.0**-20:
+            with suppress(Refusal):
+                for length in agreeing_lengths(dynamics, table, stride, group, spend):
+                    if (best := max(best, length)) >= most:
+                        break
+            radius *= _SHRINK
+    return int(min(best, most))

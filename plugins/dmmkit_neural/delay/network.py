@@ -1,35 +1,36 @@
-"""`DelayNetwork`: a trained IDNN or NNFIR, with its outputs, their bounds and its file form.
+"""`DelayNetwork`: a trained IDNN or NNFIR, with its outputs, its computation and its file form.
 
 An IDNN is an NNFIR whose later layers have one tap each. Either is evaluated by unrolling it in
 time, at only those delays that a nonzero weight reaches, so pruned taps cost nothing.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import (
-    UNKNOWN,
     Architecture,
+    Computation,
     History,
     Layer,
     LearnerError,
-    SampleError,
+    Program,
     Strings,
     WeightMap,
     WindowBounds,
+    WindowedModel,
+    computed_model,
     limits,
 )
 from dmmkit_neural.checks import checked_array
 from dmmkit_neural.limits import CONNECTIONS
 
-Floats = NDArray[np.float64]
+Floats, Delays = NDArray[np.float64], NDArray[np.int64]
+Words = Iterable[Iterable[object]]
 _CHUNK_VALUES = 2**17
-_ROUNDING = 2.0**-52
 _TANH_ERROR = 1e-14  # Libraries promise a few units in the last place, about 1e-15.
 
 
@@ -40,7 +41,9 @@ def no_history() -> History:
 class _Stage(NamedTuple):
     """One layer, unrolled."""
 
-    delays: NDArray[np.int64]
+    taps: Delays
+    """Those with a weight that is not zero."""
+    delays: Delays
     """The delays at which the layer below is needed."""
     reads: NDArray[np.int64]
     """For each delay of this layer and each of its live taps, a position in `delays`."""
@@ -50,18 +53,18 @@ class _Stage(NamedTuple):
     empty_steps: int
     """The steps that the empty string drives: above the inputs, delay 0 is always computed."""
 
-    def started(self, values: Floats, lengths: NDArray[np.int64], scale: float = 1) -> Floats:
+    def started(self, values: Floats, lengths: NDArray[np.int64]) -> Floats:
         """Put the delay line's first contents in the places that a string has not reached."""
         if self.line is not None:
             ages = self.delays - np.maximum(lengths, self.empty_steps)[:, None]
-            values[ages >= 0] = scale * self.line[np.minimum(ages[ages >= 0], len(self.line) - 1)]
+            values[ages >= 0] = self.line[np.minimum(ages[ages >= 0], len(self.line) - 1)]
         return values
 
-    def sums(self, values: Floats, matrix: Floats) -> Floats:
+    def sums(self, values: Floats) -> Floats:
         if len(self.reads) > 1:
             values = values.take(self.reads, axis=1)
         rows = len(values) * len(self.reads)
-        product = values.reshape(rows, len(matrix)) @ matrix
+        product = values.reshape(rows, len(self.matrix)) @ self.matrix + self.biases
         return product.reshape(len(values), len(self.reads), len(self.biases))
 
 
@@ -104,7 +107,7 @@ class DelayNetwork:
         """The paper's counts leave the biases out."""
         return sum(array.size for array in self.weights + (self.biases if biases else ()))
 
-    @cached_property
+    @property
     def start_window(self) -> tuple[int, ...] | None:
         line, *inner = self.lines
         if any(other is not None for other in inner):
@@ -119,119 +122,71 @@ class DelayNetwork:
     @property
     def live_delays(self) -> NDArray[np.int64]:
         """The delays of the inputs that some path of nonzero weights joins to the output."""
-        return self._stages[0].delays
+        return self._stages()[0].delays
 
-    def predict(self, strings: Iterable[Any]) -> NDArray[np.bool_]:
+    def predict(self, strings: Words) -> NDArray[np.bool_]:
         return self.scores(strings) > 0
 
-    def outputs(self, strings: Iterable[Any]) -> Floats:
+    def outputs(self, strings: Words) -> Floats:
         """The output unit's value for each string, between 0 and 1."""
         return _logistic(self.scores(strings))
 
-    def scores(self, strings: Iterable[Any]) -> Floats:
+    def scores(self, strings: Words) -> Floats:
         packed = Strings.of(strings, self.alphabet)
-        return self._scores(lambda rows: symbols_at(packed, self.live_delays, rows), packed.lengths)
+        return self._scores(lambda rows, at: symbols_at(packed, at, rows), packed.lengths)
 
-    def window_outputs(self, windows: NDArray[Any], lengths: NDArray[np.int64]) -> Floats:
+    def window_outputs(self, windows: NDArray[np.integer], lengths: NDArray[np.int64]) -> Floats:
         """`outputs` from each string's symbols by delay, with 0 before its start."""
-        return _logistic(self._scores(lambda rows: windows[rows, self.live_delays], lengths))
+        return _logistic(self._scores(lambda rows, at: windows[rows, at], lengths))
 
-    def _scores(self, symbols: Callable[[slice], Any], lengths: NDArray[np.int64]) -> Floats:
-        scores = np.empty(len(lengths))
-        for rows in self._chunks(len(lengths)):
-            values = self.codes.take(symbols(rows), axis=0)
-            for stage in self._stages:
-                sums = stage.sums(stage.started(values, lengths[rows]), stage.matrix) + stage.biases
+    def _scores(
+        self, symbols: Callable[[slice, Delays], NDArray[np.integer]], lengths: NDArray[np.int64]
+    ) -> Floats:
+        scores, stages = np.empty(len(lengths)), self._stages()
+        widest = max(len(stage.reads) * max(stage.matrix.shape) for stage in stages)
+        size = max(1, _CHUNK_VALUES // widest)
+        for rows in (slice(begin, begin + size) for begin in range(0, len(lengths), size)):
+            values = self.codes.take(symbols(rows, stages[0].delays), axis=0)
+            for stage in stages:
+                sums = stage.sums(stage.started(values, lengths[rows]))
                 values = self._squashed(sums)
             scores[rows] = sums[:, 0, 0]
         return scores
 
     def window_bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
-        windows = np.asarray(windows)
-        if (
-            windows.ndim != 2
-            or windows.dtype.kind not in "iu"
-            or not ((windows >= UNKNOWN) & (windows < len(self.alphabet))).all()
-        ):
-            raise SampleError("Windows must be a matrix of positions in the alphabet, or UNKNOWN.")
-        low, high = np.empty((2, len(windows)))
-        loosest = np.zeros(len(windows), np.int64)
-        for rows in self._chunks(len(windows)):
-            low[rows], high[rows], loosest[rows] = self._bounds(windows[rows])
-        return WindowBounds(low, high, loosest)
+        model = computed_model(self.computation())
+        assert isinstance(model, WindowedModel)
+        return model.window_bounds(windows)
 
-    def _bounds(self, windows: NDArray[np.int32]) -> tuple[Floats, Floats, Any]:
-        """Interval arithmetic on centres and radii, each radius widened by what rounding can do."""
-        count, length = windows.shape
-        lengths, delays = np.full(count, length), self._stages[0].delays
-        symbols = np.zeros((count, len(delays)), np.int32)
-        symbols[:, delays < length] = windows[:, length - 1 - delays[delays < length]]
-        least, most = self.codes.min(axis=0), self.codes.max(axis=0)
-        # UNKNOWN is -1, and so picks the added row.
-        centre = np.vstack([self.codes, (most + least) / 2])[symbols]
-        radius = np.vstack([0 * self.codes, (most - least) / 2])[symbols]
-        radii = []
-        for stage, margin in zip(self._stages, self._margins, strict=True):
-            centre = stage.sums(stage.started(centre, lengths), stage.matrix) + stage.biases
-            reach = stage.sums(stage.started(radius, lengths, 0), np.abs(stage.matrix)) + margin
-            radii.append((radius, reach))
-            low, high = centre - reach, centre + reach
-            least, most = self._squashed(low), self._squashed(high)
-            centre, radius = (most + least) / 2, np.abs(most - least) / 2 + _TANH_ERROR
-        loosest: Any = 0
-        if (symbols == UNKNOWN).any():
-            loosest = length - 1 - delays[self._blame(radii).argmax(axis=1)]
-        return low[:, 0, 0], high[:, 0, 0], loosest
+    def computation(self) -> Computation:
+        program, start = Program(), self.start_window
+        squash: Literal["tanh", "sigmoid"] = "tanh" if self.activation == "tanh" else "sigmoid"
+        values = program.add("lookup", arrays=[self.codes])
+        for layer, stage in enumerate(self._stages()):
+            if layer:
+                values = program.add(squash, values, error=_TANH_ERROR)
+            line = [] if start or stage.line is None else [stage.line]
+            if line or not layer or stage.taps.any():
+                values = program.add("delay", values, arrays=[stage.taps, *line])
+            values = program.add("affine", values, arrays=[stage.matrix, stage.biases[None]])
+        return Computation(
+            self.alphabet, program.giving(values), padding=(start or ())[::-1], double=True,
+            title=f"an {self.name} of depth {self.depth}",
+        )  # fmt: skip
 
-    def _blame(self, radii: list[tuple[Floats, Floats]]) -> Floats:
-        """Share out the width of the score's range, layer by layer, down to the taps."""
-        blame = np.ones_like(radii[-1][1])
-        for stage, (radius, reach) in zip(self._stages[::-1], radii[::-1], strict=True):
-            shares = (blame / np.maximum(reach, 1e-200)) @ np.abs(stage.matrix).T
-            shares = shares.reshape(len(radius), *stage.reads.shape, radius.shape[2])
-            blame = np.zeros_like(radius)
-            if len(stage.reads) == 1:
-                blame += shares[:, 0]
-            else:
-                for tap, reads in enumerate(stage.reads.T):
-                    blame[:, reads] += shares[:, :, tap]
-            blame *= radius
-        return blame.sum(axis=2)
-
-    @cached_property
-    def _margins(self) -> list[Floats]:
-        """For each unit, a bound on the rounding errors of its sum in `scores` and `_bounds`.
-
-        A sum of n terms, taken in any order, is off by less than n roundings of the sum of their
-        sizes. Three such sums are involved: the score, the centre and the radius.
-        """
-        margins = []
-        for stage in self._stages:
-            largest = 1 if stage.line is None else max(1, np.abs(stage.line).max())
-            size = largest * np.abs(stage.matrix).sum(axis=0) + np.abs(stage.biases)
-            underflow = np.finfo(float).tiny * (size > 0)
-            margins.append(4 * (len(stage.matrix) + 4) * (_ROUNDING * size + underflow))
-        return margins
-
-    @cached_property
     def _stages(self) -> list[_Stage]:
+        """They hold copies of the weights, which may be edited, so they are never kept."""
         stages, needed = [], np.zeros(1, np.int64)
         for layer in reversed(range(len(self.weights))):
             weights = self.weights[layer]
             live = np.flatnonzero(weights.any(axis=(0, 2)))
+            live = live if live.size else np.zeros(1, np.int64)
             wanted = needed[:, None] + live
             needed = np.unique(wanted)
             matrix = weights[:, live].reshape(len(weights), len(live) * weights.shape[2]).T.copy()
-            reads = np.searchsorted(needed, wanted)
-            stages.append(
-                _Stage(needed, reads, matrix, self.biases[layer], self.lines[layer], min(layer, 1))
-            )
+            reads, rest = np.searchsorted(needed, wanted), (self.biases[layer], self.lines[layer])
+            stages.append(_Stage(live, needed, reads, matrix, *rest, min(layer, 1)))
         return stages[::-1]
-
-    def _chunks(self, count: int) -> Iterator[slice]:
-        widest = max(len(stage.reads) * max(stage.matrix.shape) for stage in self._stages)
-        size = max(1, _CHUNK_VALUES // widest)
-        return (slice(begin, begin + size) for begin in range(0, count, size))
 
     def _squashed(self, sums: Floats) -> Floats:
         return np.tanh(sums) if self.activation == "tanh" else _logistic(sums)
@@ -275,7 +230,7 @@ class DelayNetwork:
         layers = tuple(map(Layer, units, activations, (*self.taps, 1)))
         return Architecture(self.name, layers, tuple(maps))
 
-    def to_arrays(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def to_arrays(self) -> tuple[dict[str, object], dict[str, Floats]]:
         arrays = {"codes": self.codes}
         for name in ("weights", "biases", "lines"):
             for layer, array in enumerate(getattr(self, name)):
@@ -286,7 +241,7 @@ class DelayNetwork:
 
     @classmethod
     def from_arrays(
-        cls, data: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+        cls, data: Mapping[str, object], arrays: Mapping[str, NDArray[np.generic]]
     ) -> "DelayNetwork":
         symbols, activation, n_layers = map(data.get, ("alphabet", "activation", "layers"))
         if not (symbols and isinstance(symbols, list) and activation in ("logistic", "tanh")):
@@ -295,7 +250,7 @@ class DelayNetwork:
             raise LearnerError("The model lacks a valid number of layers.")
         alphabet = Strings([], [0], symbols).alphabet
         codes = checked_array(arrays, "codes", (len(alphabet), None))
-        weights: list[Any] = []
+        weights: list[Floats] = []
         biases, lines, width = [], [], codes.shape[1]
         for layer in range(n_layers):
             units = 1 if layer == n_layers - 1 else None
@@ -315,7 +270,7 @@ class DelayNetwork:
         return f"<{self.name} {sizes} of depth {self.depth}, {self.count_weights():,} weights>"
 
 
-def symbols_at(strings: Strings, delays: NDArray[Any], rows: slice = slice(None)) -> NDArray[Any]:
+def symbols_at(strings: Strings, delays: Delays, rows: slice = slice(None)) -> NDArray[np.int32]:
     """For each string, the symbol at each delay. Before the string's start that is symbol 0."""
     places = strings.offsets[1:][rows, None] - 1 - delays
     inside = places >= strings.offsets[:-1][rows, None]

@@ -1,4 +1,4 @@
-"""A trained recurrent network: its predictions, its hidden states, and bounds on both."""
+"""A trained recurrent network: its predictions, its hidden states, and what it computes."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import Architecture, History, Layer, LearnerError, Strings, WeightMap
+from dmmkit import (
+    Architecture,
+    Computation,
+    History,
+    Layer,
+    LearnerError,
+    Program,
+    Strings,
+    WeightMap,
+)
 from dmmkit_neural.lanes import aligned_zeros
 from dmmkit_neural.recurrent import kernels
 from dmmkit_neural.recurrent.layout import Blueprint, Matrix, WeightLayout, stored, unstored
@@ -17,8 +26,6 @@ from dmmkit_neural.recurrent.workspace import EMPTY, Batch, Nodes, Tree
 Floats = NDArray[np.floating[Any]]
 
 _EPSILON = float(np.finfo(np.float32).eps)
-_LARGEST_STATE = 16
-"""Past this, which only linear units reach, float32 might overflow and no bound is claimed."""
 _PATHS = 32
 _CALL_PRODUCTS = 2**28
 """Multiplications in one call of a kernel: some hundredths of a second, so that Ctrl-C works."""
@@ -113,33 +120,32 @@ class Network:
     def output(self, states: Floats) -> Floats:
         return states @ self.weights["readout"] + self.weights["threshold"]
 
-    def step_bounds(
-        self, low: Floats, high: Floats, symbols: NDArray[Any]
-    ) -> tuple[Floats, Floats]:
-        layout, weights = self.layout, self._wide_weights
-        for codes in self._steps(low, symbols):
-            least, most = np.empty((2, *np.shape(low)))
-            for symbol in np.unique(codes):
-                rows = codes == symbol
-                matrix = weights["feedback"][symbol // layout.sharing] * weights["emission"][symbol]
-                terms = weights["drive"][symbol], weights["bias"]
-                least[rows], most[rows] = _affine_bounds(low[rows], high[rows], matrix, *terms)
-            low = self._activation(least) - kernels.ACTIVATION_ERROR
-            high = self._activation(most) + kernels.ACTIVATION_ERROR
-        return low, high
+    def computation(self) -> Computation:
+        """The gain and the emission term are folded into the weights, far within their margins."""
+        design, layout, count = self.design, self.layout, len(self.alphabet)
+        weights = {name: block.astype(float) for name, block in self.weights.items()}
+        gain = layout.slope * (2 if design.activation == "sigmoid" else 1)
 
-    def output_bounds(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        weights = self._wide_weights
-        return _affine_bounds(low, high, weights["readout"], weights["threshold"])
+        def activated(program: Program, net: int) -> int:
+            if design.activation == "linear":
+                return net
+            return program.add(design.activation, net, error=kernels.ACTIVATION_ERROR)
 
-    @cached_property
-    def _wide_weights(self) -> dict[str, Floats]:
-        return {name: block.astype(float) for name, block in self.weights.items()}
-
-    def _activation(self, net: Floats) -> Floats:
-        layout = self.layout
-        net = layout.slope * net
-        return net if layout.linear else layout.middle + layout.half * np.tanh(net)
+        start, first = Program(), gain * weights["start"][None]
+        rounding = 2 * _EPSILON * np.abs(first).max()
+        start.giving(activated(start, start.add("lookup", arrays=[first], error=rounding)))
+        step, state = Program(1), 0
+        for symbols in self._steps(np.zeros((count, layout.units)), np.arange(count)):
+            own = (weights["emission"][symbols] != 1).any() or layout.sharing == 1
+            rows = symbols if own else symbols[:1]
+            matrix = weights["feedback"][rows // layout.sharing] * weights["emission"][rows, None]
+            biases = np.stack(np.broadcast_arrays(weights["drive"][symbols], weights["bias"]), 1)
+            arrays = gain * (matrix if own else matrix[0]), gain * biases
+            state = activated(step, step.add("affine", state, arrays=arrays))
+        output, readout = Program(1), (weights["readout"][:, None], weights["threshold"][None])
+        output.giving(output.add("affine", 0, arrays=readout))
+        title = f"a recurrent network of {design.hidden} units"
+        return Computation(self.alphabet, output, start, step.giving(state), title=title)
 
     def _steps(self, states: Floats, symbols: NDArray[Any]) -> list[Nodes]:
         """The checked symbols of each step that the network takes for one input symbol."""
@@ -174,21 +180,3 @@ class Network:
 
     def __repr__(self) -> str:
         return f"<{self.title}: {self.design.hidden} hidden units>"
-
-
-def _affine_bounds(
-    low: Floats, high: Floats, matrix: Floats, *terms: Floats
-) -> tuple[Floats, Floats]:
-    """Bounds on `h @ matrix + sum(terms)` over boxes, whether exact or computed in float32.
-
-    A sum of n rounded products, in any order, is off by less than n half-epsilons of the sum of
-    their sizes. Whole epsilons and a few more also cover the scaling and this float64 arithmetic.
-    """
-    low, high = np.asarray(low, float), np.asarray(high, float)
-    centre, radius, sizes = (low + high) / 2, (high - low) / 2, np.abs(matrix)
-    rounding = (len(matrix) + 8) * _EPSILON
-    reach = (radius + rounding * (np.abs(centre) + radius)) @ sizes
-    reach += rounding * sum(map(np.abs, terms)) + 1e-30
-    reach[np.maximum(-low, high).max(axis=1) > _LARGEST_STATE] = np.inf
-    middle = centre @ matrix + sum(terms)
-    return middle - reach, middle + reach

@@ -97,7 +97,7 @@ def test_a_cell_in_double_precision():
         (nn.Linear(3, 8), nn.Linear(8, 1), "not a Linear"),
         (nn.GRU(5, 8), nn.Linear(8, 1), "Pass its embedding"),
         (nn.GRU(3, 8), nn.Linear(9, 1), "do not fit together"),
-        (nn.GRU(3, 8), nn.Linear(8, 3), "one score or two"),
+        (nn.GRU(3, 8), nn.Sequential(nn.Linear(8, 1), nn.Softsign()), "Pass threshold="),
     ],
 )
 def test_parts_that_do_not_fit_are_refused(rnn, head, message):
@@ -111,14 +111,14 @@ def test_a_bare_module_is_pointed_to_the_wrapper():
 
 
 @pytest.mark.parametrize("name", ["gru", "lstm"])
-def test_a_trained_network_gives_its_target_but_no_proof(name):
+def test_a_trained_network_gives_its_target(name):
     target = dmmkit.machine("u2 ^ u0")
     sample = dmmkit.Sample.from_strings(BINARY, target.predict(BINARY))
     state = torch.get_rng_state()
     model = dmmkit.make_learner(name, hidden=12).fit(sample, 0)
     assert model.history.converged and torch.equal(state, torch.get_rng_state())
     result = dmmkit.extract(model, training=sample, seconds=2)
-    assert result.evidence != "proved"
+    assert (result.evidence == "proved") == (result.certificate is not None)
     assert (result.learned.predict(BINARY) == sample.labels).all()
 
 

@@ -1,14 +1,13 @@
 """Nothing is proved that is not so, and what can be proved is."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
 import dmmkit
-from dmmkit.extraction.propose.quantize import Grid
-from dmmkit.extraction.prove import boxes
+from dmmkit.extraction.prove.certify import certify
+from dmmkit.support.budget import Budget
 from dmmkit_neural.recurrent import HMMRNN, RNN, kernels
 from oracles import words_up_to
 
@@ -23,11 +22,15 @@ def trained(sample_of):
 @pytest.fixture(scope="module")
 def is_honest(random_words):
     words = [*words_up_to(11), *random_words(300, 600), *(w * 300 for w in words_up_to(4))]
-    strings = dmmkit.Strings.of(words)
+    strings, short = dmmkit.Strings.of(words), dmmkit.Strings.of(words_up_to(11))
 
     def check(model, found):
         if found.evidence == "proved":
             assert (model.predict(strings) == found.learned.predict(strings)).all()
+            assert dmmkit.verify(found.certificate, model=model, machine=found.learned)
+        if found.evidence == "tested":
+            assert (model.predict(short) == found.learned.predict(short)).all()
+            assert (found.fidelity, found.certificate) == (1, None) and found.tested_strings > 1000
         if found.evidence == "refuted":
             word = found.model_counterexample
             assert model.predict([word])[0] != found.learned.accepts(word) and found.fidelity < 1
@@ -36,9 +39,9 @@ def is_honest(random_words):
     return check
 
 
-def prove(model, machine, seconds=5):
-    grid = Grid(-1.01, 1.01, 1)
-    return boxes.prove(model, machine, grid, (1, 2, 3, 5), time.monotonic() + seconds)
+def prove(model, machine):
+    """The prover alone: the judge's own check against predict would hide a wrong proof."""
+    return certify(model, machine, Budget(1e9), thorough=True)
 
 
 @pytest.mark.parametrize("method", ["auto", "quantize", "kmeans", "lstar"])
@@ -61,12 +64,14 @@ def test_a_model_without_bounds_is_at_best_tested(trained, method):
 
 def test_no_machine_but_the_right_one_is_proved(trained):
     right = dmmkit.minimize("tomita-3")
-    assert prove(trained, right).boxes
+    assert prove(trained, right).certificate
     for state, symbol, target in np.ndindex(right.n_states, 2, right.n_states):
         table = right.transitions.copy()
         table[state, symbol] = target
         machine = dmmkit.Automaton(table, right.accepting)
-        assert bool(prove(trained, machine).boxes) == dmmkit.compare(machine, right).equivalent
+        assert (
+            bool(prove(trained, machine).certificate) == dmmkit.compare(machine, right).equivalent
+        )
 
 
 def test_random_networks_are_never_proved_wrongly(sample_of, is_honest):
@@ -114,7 +119,7 @@ def test_a_flaw_on_long_strings_is_found(
     model, target = leaky(leak, symbols), dmmkit.minimize("tomita-4")
     words = [*random_words(200, right_up_to), "0" * right_up_to]
     assert (model.predict(words) == target.predict(words)).all()
-    assert model.predict(["0" * 3000])[0] and not prove(model, target).boxes
+    assert model.predict(["0" * 3000])[0] and not prove(model, target).certificate
     found = dmmkit.extract(model)
     assert is_honest(model, found) == "refuted" and len(found.model_counterexample) > right_up_to
     assert found.learned == target
@@ -128,7 +133,7 @@ def test_the_failing_path_shows_a_flaw_that_no_test_would(sample_of):
     lock = dmmkit.Automaton(table, np.arange(42) == 40)
     model = RNN(prior=lock, epochs=0).fit(sample_of(lock, 1), 0)
     attempt = prove(model, dmmkit.Automaton([[0, 0]], [False]))
-    assert not attempt.boxes and "".join(map(str, secret)) in attempt.suspects
+    assert not attempt.certificate and "".join(map(str, secret)) in attempt.suspects
     found = dmmkit.extract(model, method="lstar")
     assert found.evidence == "proved" and found.learned == dmmkit.minimize(lock)
 
@@ -199,4 +204,4 @@ def test_bounds_that_are_not_numbers_prove_nothing():
         def step_bounds(self, low, high, symbols):
             return low * np.nan, high * np.nan
 
-    assert not prove(Broken(), dmmkit.Automaton([[0, 0]], [False])).boxes
+    assert not prove(Broken(), dmmkit.Automaton([[0, 0]], [False])).certificate

@@ -1,0 +1,31 @@
+"""`dmmkit verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import dmmkit
+from dmmkit.analysis.reading import Reading
+from dmmkit.cli.common import Json, show, with_reading
+
+
+@with_reading
+def verify(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A certificate, or a run's folder.")],
+    reading: Reading,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="It must be about this saved model.")
+    ] = None,
+    machine: Annotated[
+        str | None, typer.Option("--machine", metavar="MACHINE", help="And about this machine.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check a certificate: a proof that a model computes a machine.
+
+    Exits with 0 if it is valid, and 1 if not.
+    """
+    result = dmmkit.verify(file, model=model, machine=machine, **reading)
+    show(result, as_json)
+    raise typer.Exit(not result.valid)

@@ -1,0 +1,258 @@
+"""A recurrent network: an induction over boxes of hidden states, with zonotopes between them."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .claims import Bounds, MooreTable, Reals, Refusal, Spend, Whole, require, settled
+from .intervals import CURVES, SINGLE, TINY, interval, magnitude, terms, times
+
+if TYPE_CHECKING:
+    from dmmkit.models.computation import Computation, Operation, Program
+
+_OWN = 2.0**-32
+"""Of the terms' sizes, more than float64 loses in a sum of 2^20. A blur holds it in advance."""
+_CHUNK = 2**16
+
+
+class _Zone(NamedTuple):
+    """For each row, the vectors `centre + t @ rays ± blur` with t in [-1, 1], from low to high.
+
+    All zones of one row share their t, and so remember how they vary together.
+    """
+
+    low: Reals
+    high: Reals
+    centre: Reals
+    rays: Reals
+    blur: Reals
+
+    @classmethod
+    def box(cls, low: Reals, high: Reals) -> "_Zone":
+        centre = np.where(np.isfinite(high - low), (low + high) / 2, 0)
+        blur = np.maximum(high - centre, centre - low) + _OWN * magnitude((low, high))
+        return cls(low, high, centre, np.zeros((len(low), 1, low.shape[1])), blur)
+
+    def rows(self, which: NDArray[np.integer]) -> "_Zone":
+        return _Zone(*(array[which] for array in self))
+
+    def renewed(self) -> "_Zone":
+        """Each unit's blur as a new ray. A unit whose box says more starts afresh from that."""
+        box = _Zone.box(self.low, self.high)
+        kept = (self.blur <= box.blur) & np.isfinite(box.blur)
+        blur = np.where(kept, self.blur, box.blur)
+        finite = np.where(np.isfinite(blur), blur, 0)
+        rays = np.hstack([self.rays * kept[:, None], finite[:, None] * np.eye(blur.shape[1])])
+        centre = np.where(kept, self.centre, box.centre)
+        blur = blur - finite + _OWN * (np.abs(centre) + np.abs(rays).sum(axis=1))
+        return _Zone(self.low, self.high, centre, rays, blur)
+
+
+def _linear(
+    operation: "Operation", inputs: list[Bounds], symbols: Whole
+) -> tuple[list[Reals], Reals, Reals | float]:
+    """A slope for each input and an offset, which miss the exact result by at most the third."""
+    middles, radii = [(a + b) / 2 for a, b in inputs], [(b - a) / 2 for a, b in inputs]
+    match operation.operator:
+        case "affine":
+            weights, biases = terms(operation, symbols)
+            cuts = np.cumsum([low.shape[1] for low, _ in inputs])[:-1]
+            return np.split(weights, cuts, axis=-2), biases.sum(axis=-2), 0
+        case "sum":
+            return [np.ones_like(middles[0])] * 2, np.zeros(()), 0
+        case "product":
+            return middles[::-1], -middles[0] * middles[1], radii[0] * radii[1]
+        case "blend":
+            gate, gap = middles[0], middles[1] - middles[2]
+            return [gap, gate, 1 - gate], -gate * gap, radii[0] * (radii[1] + radii[2])
+    # A curve less its chord is extreme at an end, or where it runs parallel to the chord.
+    (low, high), curve = inputs[0], CURVES[operation.operator][0]
+    slope = np.nan_to_num((curve(high) - curve(low)) / (high - low)).clip(TINY, 1)
+    scale = {"tanh": 1, "sigmoid": 2, "relu": 0}[operation.operator]
+    knee = scale * np.arccosh(np.maximum(1, (max(scale, 1) ** 2 * slope) ** -0.5))
+    gaps = [
+        curve(x) - slope * x for x in (low, high, knee.clip(low, high), (-knee).clip(low, high))
+    ]
+    least, most = np.min(gaps, axis=0), np.max(gaps, axis=0)
+    return [slope], (least + most) / 2, (most - least) / 2 + _OWN * magnitude((low, high))
+
+
+def _zone(operation: "Operation", inputs: list[_Zone], symbols: Whole) -> _Zone:
+    ends = [(each.low, each.high) for each in inputs]
+    low, high, margin = interval(operation, ends, symbols, SINGLE)
+    require(low.ndim == 2 and low <= high, "a bound is not a number")
+    box = _Zone.box(low, high)
+    if operation.operator in ("lookup", "softmax"):
+        return box
+    slopes, centre, miss = _linear(operation, ends, symbols)
+    rays, blur = box.rays, miss + margin + _OWN * np.abs(centre)
+    for each, slope in zip(inputs, slopes, strict=True):
+        if operation.operator == "affine":
+            centre, blur = (
+                centre + times(each.centre, slope),
+                blur + times(each.blur, np.abs(slope)),
+            )
+            rays = rays + times(each.rays, slope)
+        else:
+            centre, blur = centre + each.centre * slope, blur + each.blur * np.abs(slope)
+            rays = rays + each.rays * slope[:, None]
+    reach = np.abs(rays).sum(axis=1) + blur
+    spare = _OWN * (reach + np.abs(centre))
+    reach, blur = reach + spare, blur + spare
+    if (lost := ~np.isfinite(reach)).any():
+        centre, blur = np.where(lost, box.centre, centre), np.where(lost, box.blur, blur)
+        rays, reach = np.where(lost[:, None], 0, rays), np.where(lost, np.inf, reach)
+    return _Zone(np.fmax(low, centre - reach), np.fmin(high, centre + reach), centre, rays, blur)
+
+
+def _run(program: "Program", inputs: list[_Zone], symbols: Whole) -> list[_Zone]:
+    require(len(inputs) == program.inputs, "the network's programs do not fit together")
+    zones = list(inputs)
+    for operation in program.operations:
+        zones.append(_zone(operation, [zones[each] for each in operation.sources], symbols))
+    return [zones[each] for each in program.results]
+
+
+def _joined(parts: list[_Zone]) -> _Zone:
+    count = max(part.rays.shape[1] for part in parts)
+    parts = [part._replace(rays=part.rays + np.zeros((count, 1))) for part in parts]
+    return _Zone(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
+
+
+class Dynamics(NamedTuple):
+    start: _Zone
+    n_symbols: int
+    step: Callable[[_Zone, Whole], _Zone]
+    agrees: Callable[[_Zone, Whole], NDArray[np.bool_]]
+
+
+@np.errstate(all="ignore")
+def dynamics_of(network: "Computation") -> Dynamics:
+    if network.start is None or network.step is None:
+        raise Refusal("the network is not recurrent")
+    stepping, start = network.step, _run(network.start, [], np.zeros(1, np.int64))
+    widths = [part.low.shape[1] for part in start]
+
+    def parts(zone: _Zone) -> list[_Zone]:
+        pieces = (np.split(array, np.cumsum(widths)[:-1], axis=-1) for array in zone)
+        return [_Zone(*arrays) for arrays in zip(*pieces, strict=True)]
+
+    def step(zone: _Zone, symbols: Whole) -> _Zone:
+        after = _run(stepping, parts(zone.renewed()), symbols)
+        require([part.low.shape[1] for part in after] == widths, "a step changes the state's shape")
+        return _joined(after)
+
+    def agrees(zone: _Zone, wanted: Whole) -> NDArray[np.bool_]:
+        [scores] = _run(network.output, parts(zone), np.zeros_like(wanted))
+        return settled((scores.low, scores.high), wanted, network.signs)
+
+    return Dynamics(_joined(start), len(network.alphabet), step, agrees)
+
+
+def trusted_dynamics(
+    start: Reals,
+    n_symbols: int,
+    step_bounds: Callable[[Reals, Reals, Whole], Bounds],
+    score_bounds: Callable[[Reals, Reals], Bounds],
+) -> Dynamics:
+    """On the word of a model that shows no weights, but gives bounds of its own."""
+
+    def step(zone: _Zone, symbols: Whole) -> _Zone:
+        low, high = step_bounds(zone.low, zone.high, symbols)
+        require(low.shape == zone.low.shape and low <= high, "a step's bounds are out of order")
+        return _Zone.box(low, high)
+
+    def agrees(zone: _Zone, wanted: Whole) -> NDArray[np.bool_]:
+        return settled(score_bounds(zone.low, zone.high), wanted, None)
+
+    return Dynamics(_Zone.box(start[None], start[None]), n_symbols, step, agrees)
+
+
+class Boxes(NamedTuple):
+    """Boxes of hidden states, each marked with a state of the machine and each the root of a tree.
+
+    `tree[node, symbol]` is a later node, or else `-1 - b` for a box b. Node b is box b's root.
+    """
+
+    low: Reals
+    high: Reals
+    marks: Whole
+    tree: Whole
+
+
+_Leaves = tuple[Reals, Reals, Whole, Whole]
+
+
+def _follow(
+    model: Dynamics, machine: MooreTable, boxes: Boxes, roots: Whole, spend: Spend
+) -> Iterator[_Leaves]:
+    """Check the output at each node of the trees. Yield the leaves' bounds, states and boxes."""
+    count, units, tree = model.n_symbols, boxes.low.shape[1], boxes.tree
+    stack = [(_Zone.box(boxes.low, boxes.high), boxes.marks, roots)]
+    while stack:
+        zone, states, nodes = stack.pop()
+        work = count * units * (zone.rays.shape[1] + units)
+        if len(nodes) > (size := 1 + _CHUNK // work):
+            pieces = np.array_split(np.arange(len(nodes)), -(-len(nodes) // size))
+            stack += [(zone.rows(piece), states[piece], nodes[piece]) for piece in pieces]
+            continue
+        spend(4 * len(nodes) * work)
+        rows, symbols = np.divmod(np.arange(len(nodes) * count), count)
+        zone, nodes = model.step(zone.rows(rows), symbols), tree[nodes[rows], symbols]
+        states = machine.transitions[states[rows], symbols]
+        require(
+            model.agrees(zone, machine.outputs[states]), "an output may differ from the machine's"
+        )
+        ends = nodes < 0
+        yield zone.low[ends], zone.high[ends], states[ends], -1 - nodes[ends]
+        if (going := np.flatnonzero(~ends)).size:
+            stack.append((zone.rows(going), states[going], nodes[going]))
+
+
+@np.errstate(all="ignore")
+def check_boxes(model: Dynamics, machine: MooreTable, boxes: Boxes, spend: Spend) -> None:
+    """The induction. The start lies in box 0. From each box, every path of its tree gives the
+    machine's outputs, and ends in a box that is marked with the state that the machine reaches."""
+    low, high, marks, tree = boxes
+    start, first = model.start, np.zeros(1, np.int64)
+    fits = low.shape == high.shape == (*marks.shape, start.low.shape[1]) and low.ndim == 2
+    require(fits and (low <= high) & (low < np.inf) & (high > -np.inf), "a box is malformed")
+    later = (tree < 0) | (tree > np.arange(len(tree))[:, None])
+    require(tree.shape[1:] == (model.n_symbols,) and later, "a tree is malformed")
+    n_states = len(machine.checked(model.n_symbols).outputs)
+    require((marks >= 0) & (marks < n_states), "a mark is no state of the machine")
+    require(model.agrees(start, machine.outputs[first]), "the empty string's output may differ")
+    leaves = _follow(model, machine, boxes, np.arange(len(marks)), spend)
+    for least, most, states, box in [(start.low, start.high, first, first), *leaves]:
+        require(marks[box] == states, "a box is reached in another state than its mark")
+        require((low[box] <= least) & (most <= high[box]), "hidden states may leave the boxes")
+
+
+def agreeing_lengths(
+    model: Dynamics, machine: MooreTable, stride: int,
+    group: Callable[[Reals, Reals, Whole], Whole], spend: Spend,
+) -> Iterator[int]:  # fmt: skip
+    """Ever greater lengths up to which all strings agree, until a `Refusal`.
+
+    After each `stride` symbols, hidden states that `group` labels alike are put in one box.
+    """
+    low, high, marks, length = model.start.low, model.start.high, np.zeros(1, np.int64), 0
+    tree = np.append(np.arange(1, stride), -1)[:, None].repeat(model.n_symbols, axis=1)
+    require(
+        model.agrees(model.start, machine.outputs[marks]), "the empty string's output may differ"
+    )
+    while True:
+        yield length
+        with np.errstate(all="ignore"):
+            leaves = list(_follow(model, machine, Boxes(low, high, marks, tree), 0 * marks, spend))
+        least, most, states, _ = map(np.concatenate, zip(*leaves, strict=True))
+        keys = group(least, most, states) * len(machine.outputs) + states
+        order = np.argsort(keys, kind="stable")
+        firsts = np.unique(keys[order], return_index=True)[1]
+        low, high = (
+            np.minimum.reduceat(least[order], firsts),
+            np.maximum.reduceat(most[order], firsts),
+        )
+        marks, length = states[order[firsts]], length + stride

@@ -1,0 +1,100 @@
+"""Models and machines in the forms that the checker takes."""
+
+import numpy as np
+
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import Machine
+from dmmkit.automata.recode import over
+from dmmkit.data.alphabets import Alphabet
+from dmmkit.errors import LearnerError
+from dmmkit.extraction.prove.checker.claims import FREE, Bounds, MooreTable, Whole
+from dmmkit.extraction.prove.checker.recurrent import Dynamics, trusted_dynamics
+from dmmkit.extraction.prove.checker.windows import DecisionDiagram, Window
+from dmmkit.extraction.prove.zonotopes import TrustedStepper
+from dmmkit.logic.function import MappingFunction
+from dmmkit.models.answers import classes_of, kind_of
+from dmmkit.models.computation import Computation, DescribedModel
+from dmmkit.models.protocols import Model, SymbolicModel
+from dmmkit.models.stateful import BoundedStatefulModel
+from dmmkit.models.windowed import WindowedModel, checked_bounds, checked_start
+
+_FOREIGN = -2
+"""An output of the machine that the model never gives."""
+
+
+class Unprovable(Exception):
+    """The model shows too little for any proof. The argument says why."""
+
+
+def shown_by(model: Model) -> Computation | MooreTable | None:
+    """What a certificate holds of a model: None if it gives only bounds of its own."""
+    if isinstance(model, SymbolicModel):
+        return moore_table(model.automaton, tuple(model.alphabet), classes_of(model))
+    if isinstance(model, DescribedModel):
+        try:
+            network = model.computation()
+        except LearnerError as error:
+            raise Unprovable(f"No proof: {error}") from error
+        said = tuple(model.alphabet), classes_of(model), kind_of(model) == "mealy"
+        if (network.alphabet, network.classes, network.mealy) != said:
+            raise LearnerError("The model's computation has another alphabet or other classes.")
+        return network
+    if not isinstance(model, BoundedStatefulModel | WindowedModel):
+        raise Unprovable("The model offers no bounds, so nothing can be proved.")
+    return None
+
+
+def trusted(model: Model) -> Dynamics | Window:
+    """A model's own bounds."""
+    count = len(model.alphabet)
+    if isinstance(model, WindowedModel):
+        start, depth = checked_start(model), int(model.depth)
+
+        def scores(windows: Whole, length: int) -> Bounds:
+            shown = windows[:, : min(depth, length) if start is None else depth]
+            low, high, _ = checked_bounds(model, np.array(shown[:, ::-1], np.int32))
+            return low, high
+
+        padding = np.array(start or (), np.int64)[::-1]
+        return Window(depth, count, padding, start is not None, scores)
+    assert isinstance(model, BoundedStatefulModel)
+    own = TrustedStepper(model)
+    return trusted_dynamics(own.start.low[0], count, own.step_bounds, own.score_bounds)
+
+
+def moore_table(machine: Machine, alphabet: Alphabet, classes: tuple[str, ...]) -> MooreTable:
+    """The start comes first. A Mealy machine's states are split by the outputs that enter them."""
+    listed: Automaton = over(machine.listed(), alphabet)
+    known = {name: code for code, name in enumerate(classes)}
+    codes = np.array([*(known.get(name, _FOREIGN) for name in listed.output_alphabet), FREE])
+    table, outputs = listed.transitions.astype(np.int64), codes[listed.outputs]
+    if listed.kind == "mealy":
+        width = len(classes) - _FOREIGN
+        entered, copies = np.unique(table * width + outputs - _FOREIGN, return_inverse=True)
+        states, last = np.divmod(entered, width)
+        moves = 1 + copies.reshape(table.shape)
+        return MooreTable(moves[np.append(listed.start, states)], np.append(FREE, last + _FOREIGN))
+    order = np.arange(len(table))
+    order[[0, listed.start]] = listed.start, 0
+    return MooreTable(order[table[order]], outputs[order, 0])
+
+
+def decision_diagram(function: MappingFunction, padding: tuple[int, ...]) -> DecisionDiagram:
+    """Older than its start window, the function takes the model's `padding`, unseen."""
+    rows, root = function.node_table
+    nodes = np.array(rows, np.int64)
+    start = [*map(int, reversed(function.start)), *padding[function.depth :]]
+    return DecisionDiagram(nodes[:, 0], nodes[:, 1:], np.array([root]), np.array(start, np.int64))
+
+
+def reached_pairs(one: MooreTable, other: MooreTable) -> Whole:
+    """The pairs of states that some word reaches."""
+    count, fresh, seen = len(other.outputs), np.zeros(1, np.int64), {0}
+    while fresh.size:
+        reached = one.transitions[fresh // count] * count + other.transitions[fresh % count]
+        fresh = np.fromiter(set(reached.ravel().tolist()) - seen, np.int64)
+        seen.update(fresh.tolist())
+        wanted = other.outputs[fresh % count]
+        if ((one.outputs[fresh // count] != wanted) & (wanted != FREE)).any():
+            break  # The checker will refuse these, and the rest may be many.
+    return np.column_stack(np.divmod(np.array(sorted(seen)), count))

@@ -1,0 +1,5 @@
+from . import training as training
+from .convolution import TorchConvModel as TorchConvModel
+from .gated import GatedModel as GatedModel
+from .learners import GRU as GRU, LSTM as LSTM
+from .model import TorchModel as TorchModel

@@ -1,0 +1,135 @@
+"""What PyTorch's recurrent and convolutional classifiers share: their inputs and their heads."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from dmmkit import LearnerError, NetworkBase, Program, Strings
+from dmmkit_torch import describe, tracing
+from dmmkit_torch.describe import Stage
+
+Function = Callable[[Tensor], Tensor]
+Floats = NDArray[np.floating]
+
+MISFITS = RuntimeError, IndexError, TypeError, ValueError
+_THRESHOLDS = {
+    "sigmoid": 0.5,
+    "softmax": 0.5,
+    "log_sigmoid": math.log(0.5),
+    "log_softmax": math.log(0.5),
+}
+_LOGITS = ("linear", "matmul", "tanh", "sub")
+"""Last layers whose sign is their verdict."""
+_UNLIKELY = 0.1
+"""By default a token is allowed with this share of the chance that a uniform guess gives it."""
+_WALKS, _WALK_LENGTH, _MOST_SETS = 256, 32, 63
+_OTHER_SET = "other"
+
+
+class Classifier(NetworkBase):
+    """The settings are those of `TorchModel`. A subclass gives `raw_scores` and `computation`."""
+
+    def __init__(
+        self, like: Tensor, head: Function, alphabet: Iterable[object],
+        embedding: Function | None, tokens: Sequence[int] | None, reads: int,
+    ) -> None:  # fmt: skip
+        self.alphabet = Strings.of([], alphabet).alphabet
+        self.head, self.embedding = tracing.evaluating(head), tracing.evaluating(embedding)
+        self._like, self._reads, count = like.new_zeros(()), reads, len(self.alphabet)
+        if tokens is None:
+            tokens = range(count)
+            known = reads if embedding is None else getattr(embedding, "num_embeddings", count)
+            if known != count:
+                raise LearnerError(
+                    f"The network reads {known} inputs, but there are {count} symbols. "
+                    "Pass its embedding if it has one, or each symbol's number as tokens."
+                )
+        if len(tokens) != count:
+            raise LearnerError(f"There are {len(tokens)} tokens for {count} symbols.")
+        self._tokens = torch.as_tensor(list(tokens), dtype=torch.long, device=like.device)
+
+    def _inputs(self) -> Tensor:
+        """A row for each symbol. It is never kept, since the embedding's weights may be edited."""
+        if self.embedding is None:
+            return nn.functional.one_hot(self._tokens, self._reads).to(self._like)
+        return self.embedding(self._tokens).reshape(len(self._tokens), self._reads).to(self._like)
+
+    def _read_head(
+        self, width: int, threshold: float | None, classes: Iterable[object] | None,
+        next_tokens: Iterable[object] | None,
+    ) -> None:  # fmt: skip
+        """Settle how scores become outputs."""
+        self._width, self._softmax, self.threshold = width, None, threshold
+        trace = self._head_trace()
+        self._count = count = trace.result.numel() // 3
+        names = [call.name for call in trace.path() if call.name not in tracing.RESHAPES]
+        if names[-2:] == ["matmul", "add"] or names[-1:] == ["getitem"]:
+            names.pop()
+        last = names[-1] if names else ""
+        if next_tokens is not None:
+            self.threshold = _UNLIKELY / count if threshold is None else threshold
+            self._softmax = last not in ("softmax", "sigmoid")
+            return self._find_sets(tuple(map(str, next_tokens)))
+        self.classes = tuple(map(str, range(max(count, 2)) if classes is None else classes))
+        if not count or not len(self.classes) == len(set(self.classes)) == max(count, 2):
+            raise LearnerError(f"The head gives {count} scores: name {max(count, 2)} classes.")
+        if count == 1 and threshold is None:
+            if last not in (*_THRESHOLDS, *_LOGITS):
+                raise LearnerError(
+                    f"The head ends in {last or 'no layer'}, which does not tell where it begins "
+                    "to accept. Pass threshold=0 for a logit, or threshold=0.5 for a probability."
+                )
+            self.threshold = _THRESHOLDS.get(last, 0.0)
+
+    def _head_trace(self) -> tracing.Trace:
+        return tracing.Trace(self.head, self._like.new_zeros(3, self._width))
+
+    def _find_sets(self, tokens: tuple[str, ...]) -> None:
+        """The classes: the commonest sets of tokens along random walks, and one for all others.
+
+        Half of the walks follow the tokens that the model allows, and their sets come first.
+        """
+        if len(tokens) != self._count:
+            raise LearnerError(
+                f"The head gives {self._count} scores for {len(tokens)} next tokens."
+            )
+        rng, seen = np.random.default_rng(0), Counter[tuple[bool, ...]]()
+        own = np.array([[token == symbol for symbol in self.alphabet] for token in tokens], int)
+        words, led = np.zeros((_WALKS, 0), np.int32), np.arange(_WALKS) % 2
+        for _ in range(_WALK_LENGTH):
+            allowed = self.raw_scores(Strings.from_rows(words, self.alphabet)) > 0
+            for row, weight in zip(allowed.tolist(), (1 + _WALKS * led).tolist(), strict=True):
+                seen[tuple(row)] += weight
+            wish = (allowed @ own) * led[:, None] + rng.random((_WALKS, len(self.alphabet)))
+            words = np.column_stack([words, wish.argmax(axis=1)])
+        self.signs = np.array(sorted(row for row, _ in seen.most_common(_MOST_SETS)))
+        names = ("{" + ", ".join(np.array(tokens)[row]) + "}" for row in self.signs)
+        self.classes = (*names, _OTHER_SET)
+
+    def _scored(self, hidden: Tensor) -> Floats:
+        """Raw scores from the vectors that the head reads."""
+        scores = self.head(hidden).reshape(len(hidden), self._count)
+        scores = scores.softmax(1) if self._softmax else scores
+        return as_array(scores if self._limit is None else scores - self._limit)
+
+    @property
+    def _limit(self) -> float | None:
+        """The threshold, unless the largest score wins."""
+        return self.threshold if self._count == 1 or self._softmax is not None else None
+
+    def _with_head(self, program: Program, source: int, before: Sequence[Stage] = ()) -> Program:
+        stages = [*before, *tracing.head_stages(self._head_trace())]
+        if self._softmax:
+            logarithm = stages and stages[-1].operator == "log_softmax"
+            stages = [*(stages[:-1] if logarithm else stages), Stage("softmax")]
+        return describe.scored(program, source, stages, self._count, self._limit)
+
+
+def as_array(tensor: Tensor) -> Floats:
+    """numpy lacks bfloat16, and every half-precision number is also a float32."""
+    return tensor.to("cpu", torch.promote_types(tensor.dtype, torch.float32)).numpy()

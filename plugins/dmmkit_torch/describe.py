@@ -1,0 +1,132 @@
+"""What PyTorch's layers compute, from their weights. PyTorch itself is not needed for that."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit import LearnerError, Program
+
+Weights = NDArray[np.float64]
+Cell = Literal["GRU", "LSTM", "RNN_TANH", "RNN_RELU"]
+
+_SQUASHING_ERROR = 2.0**-18
+"""More than a last sigmoid, softmax or their logarithm is off by, as a probability."""
+
+
+class Stage(NamedTuple):
+    """One step of a head or a convolution: an operator of a `Program`, or a logarithm of one."""
+
+    operator: str
+    arrays: tuple[Weights, ...] = ()
+
+
+def linear(weight: Weights, *biases: Weights | None) -> Stage:
+    """From a weight as PyTorch keeps it, with a row for each output."""
+    rows = [bias for bias in biases if bias is not None] or [np.zeros(len(weight))]
+    return Stage("affine", (weight.T, np.array(rows)))
+
+
+class Gates(NamedTuple):
+    """One recurrent layer's weights, by PyTorch's names."""
+
+    weight_ih: Weights
+    weight_hh: Weights
+    bias_ih: Weights | None = None
+    bias_hh: Weights | None = None
+    weight_hr: Weights | None = None
+
+
+def recurrence(
+    cell: Cell, layers: Sequence[Gates], inputs: Weights, initial: Sequence[Weights]
+) -> tuple[Program, Program]:
+    """The start and the step. The state is each layer's h, and then for an LSTM each layer's c."""
+    start = Program()
+    start.giving(*(start.add("lookup", arrays=[part[None]]) for part in initial))
+    step, hidden, cells = Program(len(initial)), [], []
+    below = step.add("lookup", arrays=[inputs])
+    for number, layer in enumerate(layers):
+        if cell == "GRU":
+            below = _gru(step, layer, below, number)
+        elif cell == "LSTM":
+            below, kept = _lstm(step, layer, below, number, len(layers) + number)
+            cells.append(kept)
+        else:
+            below = step.add(
+                "tanh" if cell == "RNN_TANH" else "relu", _net(step, layer, below, number)
+            )
+        hidden.append(below)
+    return start, step.giving(*hidden, *cells)
+
+
+def _gate(layer: Gates, gate: int, of: int) -> Gates:
+    return Gates(*(None if each is None else np.split(each, of)[gate] for each in layer[:4]))  # type: ignore[arg-type]
+
+
+def _net(step: Program, gate: Gates, below: int, hidden: int) -> int:
+    """One sum, since libraries add its terms in any order."""
+    weight = np.hstack([gate.weight_ih, gate.weight_hh])
+    return step.add(
+        "affine", below, hidden, arrays=linear(weight, gate.bias_ih, gate.bias_hh).arrays
+    )
+
+
+def _gru(step: Program, layer: Gates, below: int, hidden: int) -> int:
+    reset, update = (
+        step.add("sigmoid", _net(step, _gate(layer, n, 3), below, hidden)) for n in (0, 1)
+    )
+    new = _gate(layer, 2, 3)
+    read = step.add("affine", below, arrays=linear(new.weight_ih, new.bias_ih).arrays)
+    recalled = step.add("affine", hidden, arrays=linear(new.weight_hh, new.bias_hh).arrays)
+    candidate = step.add("tanh", step.add("sum", read, step.add("product", reset, recalled)))
+    return step.add("blend", update, hidden, candidate)
+
+
+def _lstm(step: Program, layer: Gates, below: int, hidden: int, cell: int) -> tuple[int, int]:
+    admit, keep, new, show = (
+        step.add("tanh" if n == 2 else "sigmoid", _net(step, _gate(layer, n, 4), below, hidden))
+        for n in range(4)
+    )
+    cell = step.add("sum", step.add("product", keep, cell), step.add("product", admit, new))
+    hidden = step.add("product", show, step.add("tanh", cell))
+    if layer.weight_hr is not None:
+        hidden = step.add("affine", hidden, arrays=linear(layer.weight_hr).arrays)
+    return hidden, cell
+
+
+def title(cell: Cell, layers: Sequence[Gates]) -> str:
+    units = len(layers[0].weight_ih) // {"GRU": 3, "LSTM": 4}.get(cell, 1)
+    name = {"GRU": "a GRU", "LSTM": "an LSTM", "RNN_TANH": "a tanh RNN"}.get(cell, "a ReLU RNN")
+    return f"{name} of {f'{len(layers)} × ' * (len(layers) > 1)}{units} units"
+
+
+def scored(
+    program: Program, source: int, stages: Sequence[Stage], width: int, threshold: float | None
+) -> Program:
+    """The program, ended by stages that give `width` scores and by the `threshold`, if one applies.
+
+    A last squashing is left off where the scores before it give the same verdicts, so a head is
+    one computation with its sigmoid and without.
+    """
+    stages, error = list(stages), 4 * _SQUASHING_ERROR
+    last = stages[-1].operator if stages else ""
+    if threshold is None and last in ("softmax", "log_softmax"):
+        stages.pop()
+    elif threshold is not None and last in ("sigmoid", "log_sigmoid"):
+        chance = threshold if last == "sigmoid" else math.exp(min(threshold, 0))
+        if not 0 < chance < 1:
+            raise LearnerError("the threshold lies outside what the head's last layer can give.")
+        threshold = round(math.log(chance / (1 - chance)), 12)
+        stages, error = stages[:-1], _SQUASHING_ERROR / (chance * (1 - chance))
+    if not stages or stages[-1].operator != "affine":
+        stages.append(linear(np.eye(width)))
+    *body, (_, (weights, biases)) = stages
+    for operator, arrays in body:
+        if operator.startswith("log_"):
+            raise LearnerError(f"there are no bounds for {operator} inside a head.")
+        source = program.add(operator, source, arrays=arrays)  # type: ignore[arg-type]
+    if threshold:
+        biases = np.vstack([biases, np.full(width, -threshold)])
+    return program.giving(program.add("affine", source, arrays=[weights, biases], error=error))
