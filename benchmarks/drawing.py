@@ -1,7 +1,7 @@
 """Drawing
 
 Whole processes, the least of three runs, writing SVG unless the row says otherwise. automata-lib
-draws the same machine with `show_diagram`, once, and is stopped after 100 s.
+draws the same machine with `show_diagram`, and is stopped after 100 s.
 """
 
 import subprocess
@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import dmmkit
-from benchmarks.harness import DMMKIT, Row, best_of, duration, process, within
+from benchmarks.harness import DMMKIT, Row, against, best_of, duration, process, within
 from dmmkit.experiments.reports.run_report import run_report
 
 PATIENCE = 100
@@ -31,30 +31,34 @@ def ours(*arguments, suffix="svg"):
     return process(DMMKIT, "draw", *arguments, "-o", f"{{out}}/picture.{suffix}").seconds
 
 
-def beside_peer(work, name, allowed):
-    seconds, machine = ours(name), dmmkit.minimize(name)
+def peer(name, repeats):
+    """automata-lib's least time, or None if it does not finish."""
+    machine, times = dmmkit.minimize(name), []
     table = [machine.transitions.tolist(), machine.accepting.astype(int).tolist(), machine.start]
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-c", PEER, str(Path(folder, "peer.svg"))]
-        began = time.perf_counter()
-        try:
-            subprocess.run(
-                command,
-                input=str(table).encode(),
-                capture_output=True,
-                check=True,
-                timeout=PATIENCE,
-            )
-            theirs = duration(time.perf_counter() - began)
-        except subprocess.TimeoutExpired:
-            theirs = f"had not finished after {PATIENCE} s"
-    row = within(work, seconds, allowed)
-    return row._replace(measured=f"{row.measured}; automata-lib {theirs}")
+        for _ in range(repeats):
+            began = time.perf_counter()
+            try:
+                subprocess.run(
+                    command, input=str(table).encode(), capture_output=True, check=True,
+                    timeout=PATIENCE,
+                )  # fmt: skip
+            except subprocess.TimeoutExpired:
+                return None
+            times.append(time.perf_counter() - began)
+    return min(times)
 
 
 def rows():
-    yield beside_peer("The 2,048 states of `clouse-3`", "clouse-3", 2)
-    yield beside_peer("The 10 states of `ten-state`", "ten-state", 1)
+    theirs = peer("ten-state", 4)
+    yield against("`ten-state`, by the command", ours("ten-state"), "automata-lib", theirs, 1)
+    script = "import sys, dmmkit; dmmkit.draw('ten-state', sys.argv[1])"
+    seconds = process(sys.executable, "-c", script, "{out}/picture.svg").seconds
+    yield against("`ten-state`, by a script as the peer's is", seconds, "automata-lib", theirs, 1)
+    row, theirs = within("The 2,048 states of `clouse-3`", ours("clouse-3"), 2), peer("clouse-3", 1)
+    outcome = f"had not finished after {PATIENCE} s" if theirs is None else duration(theirs)
+    yield row._replace(measured=f"{row.measured}; automata-lib {outcome}")
     yield within("`clouse-3` as PNG", ours("clouse-3", suffix="png"), 2)
     yield within("`ten-state` as PNG", ours("ten-state", suffix="png"), 1)
     yield within("A random DFA of 200 states, with every label", ours("random-dfa:200:1"))

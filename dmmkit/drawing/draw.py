@@ -16,7 +16,7 @@ from dmmkit.drawing import backends, pictures, shapes
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.drawing.layout.choose import LAYOUTS
 from dmmkit.drawing.pictures import diagram as diagrams
-from dmmkit.drawing.pictures.diagram import Diagram
+from dmmkit.drawing.pictures.diagram import StateDiagram
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.drawing.shapes import Group
 from dmmkit.drawing.walkers import Walker, walker
@@ -232,14 +232,15 @@ def _logic(machine: Machine) -> "dmmkit.MappingFunction | dmmkit.Circuit":
     """A machine as equations."""
     if isinstance(machine, dmmkit.MappingFunction | dmmkit.Circuit):
         return machine
-    return logic.from_automaton.function_of(machine.listed())
+    machine.require_specified()
+    return dmmkit.formula(machine).function
 
 
 def _minimal(machine: Machine) -> Machine:
     return dmmkit.minimize(machine, keep_names=machine.written_states <= MOST_NAMED)
 
 
-def state_diagram(machine: Machine, showing: Showing) -> Diagram:
+def state_diagram(machine: Machine, showing: Showing) -> StateDiagram:
     word, around, radius, mark, hide_dead, minimal, _, layout = showing
     if radius is not None and (not isinstance(radius, int) or radius < 0):
         raise UsageError(f"The radius must be a whole number of 0 or more, not {radius!r}.")

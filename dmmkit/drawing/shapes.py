@@ -195,7 +195,7 @@ def heading(words: Words, size: float = 15) -> Group:
 
 def captioned(picture: Group, sentences: Iterable[str], size: float = 12) -> Group:
     """A picture above some sentences, which are broken to its width."""
-    most = min(max(picture.size.real / size / (1 + 2 * _SLACK), 24), 70)
+    most = min(max(picture.size.real / size / (1 + 2 * _SLACK), 30), 70)
     lines = [line for each in sentences for line in text.wrapped(each.split(" "), " ", most)]
     shapes = [Text(1.3j * size * i, s, size, colour=palette.MUTED) for i, s in enumerate(lines)]
     caption = Group(shapes, role=CAPTION)

@@ -119,7 +119,7 @@ def walker(machine: Machine) -> Walker:
         refusal = limits.DRAWN_TRANSITIONS.error("The circuit has too many transitions to draw")
         raise type(refusal)(f"{refusal} --view circuit shows its gates.")
     small = n_symbols * machine.n_states <= limits.DRAWN_TRANSITIONS.value
-    found = walker(machine.listed()) if small else _Bits(machine, machine.alphabet)
+    found = walker(machine.listed()) if small else _BitStates(machine, machine.alphabet)
     found.circuit = machine
     return found
 
@@ -149,7 +149,7 @@ class _Listed(Walker):
         return complex(*places[state]) if given and places is not None else None
 
 
-class _Bits(Walker):
+class _BitStates(Walker):
     """A machine whose states are strings of bits."""
 
     def __init__(self, machine: Machine[str], alphabet: Alphabet) -> None:
@@ -166,7 +166,7 @@ class _Bits(Walker):
         return name if isinstance(name, int) and 0 <= name < self.size else super().find(name)
 
 
-class _Windows(_Bits):
+class _Windows(_BitStates):
     def predecessors(self, state: int) -> Iterable[int]:
         return state // 2, (state + self.size) // 2
 

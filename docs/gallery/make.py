@@ -71,7 +71,7 @@ def main(folder: Path) -> None:
     run = dmmkit.learn("clouse-3", learner="idnn", train_fraction=0.1, hidden=7)
     dmmkit.draw(run.model, folder / "network.svg")
     with tempfile.TemporaryDirectory() as scratch:
-        dmmkit.learn("tomita-4", learner="rnn", train_size=12, out=scratch)
+        dmmkit.learn("tomita-3", learner="rnn", train_size=25, out=scratch)
         photograph(Path(scratch, "report.html"), folder / "report.png")
 
 

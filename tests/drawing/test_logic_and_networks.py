@@ -37,6 +37,10 @@ def test_a_definite_automaton_has_a_circuit(drawn):
     assert "y = u0 u1" in drawn(dmmkit.minimize("u0 u1"), view="circuit").words
 
 
+def test_a_machine_of_finite_memory_has_a_circuit_with_feedback(drawn):
+    assert "yk = yk−1 ⊕ uk" in drawn(dmmkit.minimize("y[k] = u[k] ^ y[k-1]"), view="circuit").words
+
+
 def test_the_window_map_is_in_gray_code_order(drawn):
     function, gray = dmmkit.parse("u3 ^ u0 ~u1 + u2 u1"), ["00", "01", "11", "10"]
     expected = [str(int(function.accepts(row + column))) for row, column in product(gray, gray)]

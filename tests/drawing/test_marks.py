@@ -99,7 +99,7 @@ def test_large_machines_are_compared_along_the_counterexample(drawn):
         ["--around", "nowhere"],
         ["--path", "012"],
         ["--against", "u0", "--path", "0"],
-        ["--view", "circuit"],
+        ["--view", "karnaugh"],
     ],
     ids=" ".join,
 )

@@ -170,7 +170,8 @@ def test_tikz_compiles(tmp_path):
     pictures = [
         (latin, {}),
         ("tomita-4", {"against": "tomita-3"}),
-        ("u3 ^ u1", {"view": "circuit"}),
+        ("y[k] = u[k] ^ y[k-2]", {"view": "circuit"}),
+        ("F(A,B,C_1) = m(0,2,5) + d(1)", {"view": "karnaugh"}),
     ]
     dmmkit.draw("u1", tmp_path / "m.tex", mark="groups")
     inputs = ""
@@ -184,8 +185,8 @@ def test_tikz_compiles(tmp_path):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "m.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     if "not found" in done.stdout:
-        pytest.skip("LaTeX lacks TikZ, standalone or Latin Modern")
-    assert "(4 pages" in done.stdout, done.stdout[-1000:]
+        pytest.skip("LaTeX lacks TikZ or standalone")
+    assert "(5 pages" in done.stdout, done.stdout[-1000:]
 
 
 @pytest.mark.parametrize(

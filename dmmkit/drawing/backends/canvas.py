@@ -5,10 +5,11 @@ import io
 import math
 import warnings
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, cast
 
 from matplotlib import font_manager, rc_context
 from matplotlib.artist import Artist
+from matplotlib.backend_bases import GraphicsContextBase, RendererBase
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.path import Path
@@ -55,8 +56,8 @@ class _Painter(Artist):
         super().__init__()
         self.picture, self.height = picture, height
 
-    def draw(self, renderer: Any) -> None:
-        scale = renderer.points_to_pixels(1.0)
+    def draw(self, renderer: RendererBase) -> None:
+        scale = cast(float, renderer.points_to_pixels(1.0))
         to_device = Affine2D().translate(0, -self.height).scale(scale, -scale).frozen()
         for shape, offset in self.picture.flat():
             if isinstance(shape, Text):
@@ -67,7 +68,7 @@ class _Painter(Artist):
             fill = pen.fill and to_rgba(pen.fill, pen.opacity)
             renderer.draw_path(_context(renderer, pen), _path(line, offset), to_device, fill)
 
-    def _write(self, renderer: Any, shape: Text, offset: complex, scale: float) -> None:
+    def _write(self, renderer: RendererBase, shape: Text, offset: complex, scale: float) -> None:
         runs = text.spans(shape.words)
         fonts = [_font(run, shape) for run in runs]
         widths = [_advance(run.text, font) for run, font in zip(runs, fonts, strict=True)]
@@ -84,7 +85,7 @@ class _Painter(Artist):
             x += width
 
 
-def _context(renderer: Any, pen: Pen) -> Any:
+def _context(renderer: RendererBase, pen: Pen) -> GraphicsContextBase:
     context = renderer.new_gc()
     context.set_foreground(to_rgba(pen.stroke or palette.PAPER, pen.opacity))
     context.set_linewidth(pen.width if pen.stroke else 0)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from dmmkit.data.symbol_sets import has_sets
 from dmmkit.drawing import palette
-from dmmkit.drawing.pictures.diagram import DONT_CARE, Diagram, State
+from dmmkit.drawing.pictures.diagram import DONT_CARE, State, StateDiagram
 from dmmkit.drawing.pictures.states import PENS, state_fill
 from dmmkit.drawing.walkers import Arrow
 from dmmkit.errors import FileError
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Paint = Callable[[str], str]
 
 
-def dot_text(diagram: Diagram, plain: bool = False) -> str:
+def dot_text(diagram: StateDiagram, plain: bool = False) -> str:
     if not _reads_back(diagram):
         raise FileError(
             "DOT cannot hold this machine's don't-cares. Draw it as .svg, .png, .pdf or .tex, "
@@ -28,7 +28,7 @@ def dot_text(diagram: Diagram, plain: bool = False) -> str:
     return "digraph machine {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
-def _reads_back(diagram: Diagram) -> bool:
+def _reads_back(diagram: StateDiagram) -> bool:
     """Whether nothing that is left open would be lost. DOT has only a dash, and only among bits."""
     walker, machine = diagram.walker, diagram.walker.machine
     if not machine.has_dont_cares:
@@ -43,7 +43,7 @@ def _reads_back(diagram: Diagram) -> bool:
     return (dashes or None not in outputs) and all(move.target is not None for move in moves)
 
 
-def digraph(diagram: Diagram, plain: bool = False) -> "Digraph":
+def digraph(diagram: StateDiagram, plain: bool = False) -> "Digraph":
     """The same graph, with its defaults where the `graphviz` package lets them be changed."""
     from graphviz import Digraph
 
@@ -74,7 +74,7 @@ def _listed(attributes: dict[str, str]) -> str:
     return ", ".join(f'{name}="{value}"' for name, value in attributes.items())
 
 
-def _statements(diagram: Diagram, plain: bool) -> list[str]:
+def _statements(diagram: StateDiagram, plain: bool) -> list[str]:
     walker, paint = diagram.walker, _paint(plain)
     mealy = walker.kind == "mealy"
     ids = {state: f"s{position}" for position, state in enumerate(diagram.states)}

@@ -29,7 +29,7 @@ def tex(words: text.Words) -> str:
         if run.level:
             index = (
                 run.text.replace("−", "-")
-                if re.fullmatch(r"−?\d+", run.text)
+                if re.fullmatch(r"k?−?\d*|k\+1", run.text)
                 else rf"\mbox{{{plain}}}"
             )
             parts.append(f"${'_' if run.level < 0 else '^'}{{{index}}}$")

@@ -42,7 +42,11 @@ def tikz_text(picture: Group, standalone: bool, plain: bool = False) -> str:
     if not standalone:
         return "\n".join([rf"% Needs \usepackage[T1]{{fontenc}}, tikz and {LIBRARIES}", *lines, ""])
     preamble = [r"\documentclass[tikz, border=4pt]{standalone}", r"\usepackage[T1]{fontenc}"]
-    preamble += [r"\usepackage{lmodern}", LIBRARIES, r"\begin{document}"]
+    preamble += [
+        r"\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}",
+        LIBRARIES,
+        r"\begin{document}",
+    ]
     return "\n".join([*preamble, *lines, r"\end{document}", ""])
 
 

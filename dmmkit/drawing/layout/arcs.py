@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from dmmkit.drawing.layout.graph import (
     ENTRY_LENGTH,
+    Arrangement,
     Edge,
-    Graph,
-    Layout,
     Route,
+    Skeleton,
     longer_side,
     rim,
     unit,
@@ -36,8 +36,8 @@ _COMPASS = [cmath.rect(1, math.radians(degrees)) for degrees in range(0, 360, 15
 
 
 def routed(
-    graph: Graph, places: Sequence[complex], uniform: bool = False, longest: float = math.inf
-) -> Layout | None:
+    graph: Skeleton, places: Sequence[complex], uniform: bool = False, longest: float = math.inf
+) -> Arrangement | None:
     """A layout from places about 1 apart, spread until it can be read. None if it never can.
 
     The two axes are stretched as the labels need, unless the places' shape must stay `uniform`.
@@ -74,7 +74,7 @@ def loop(centre: complex, size: complex, way: complex, label: complex) -> Route:
 
 
 class _Router:
-    def __init__(self, graph: Graph, centres: list[complex]) -> None:
+    def __init__(self, graph: Skeleton, centres: list[complex]) -> None:
         self.graph, self.centres = graph, np.array(centres)
         sizes = np.array(graph.sizes)
         self.radii, self.straights = sizes.imag / 2, (sizes.real - sizes.imag) / 2
@@ -82,7 +82,7 @@ class _Router:
         self.routes: dict[Edge, Route] = {}
         self.loop_labels: list[tuple[complex, complex]] = []
 
-    def layout(self) -> Layout:
+    def layout(self) -> Arrangement:
         links = [edge for edge in self.graph.labels if edge[0] != edge[1]]
         links.sort(key=lambda edge: round(abs(self.centres[edge[0]] - self.centres[edge[1]])))
         loops = [edge for edge in self.graph.labels if edge[0] == edge[1]]
@@ -92,7 +92,7 @@ class _Router:
         self.routes |= {edge: self._arc(edge) for edge in links if self.routes[edge].bend}
         entries = {state: self._entry(state) for state in self.graph.starts}
         self.routes |= {edge: self._loop(edge) for edge in loops}
-        return Layout(self.centres.tolist(), self.routes, entries)
+        return Arrangement(self.centres.tolist(), self.routes, entries)
 
     def clears_states(self) -> bool:
         """Whether no edge runs through a state, where it would seem to end."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dmmkit.drawing.layout import debruijn, figures, grid, trail
 from dmmkit.drawing.layout.arcs import routed
-from dmmkit.drawing.layout.graph import Graph, Layout, distances, longer_side
+from dmmkit.drawing.layout.graph import Arrangement, Skeleton, distances, longer_side
 from dmmkit.drawing.layout.layered import layered
 
 LAYOUTS = ("row", "layered", "circle", "kept")
@@ -35,7 +35,7 @@ class Clues(NamedTuple):
     """The states of a string's path, when the graph is cut down to that and its surroundings."""
 
 
-def laid_out(graph: Graph, clues: Clues) -> Layout | None:
+def laid_out(graph: Skeleton, clues: Clues) -> Arrangement | None:
     """A layout in which every label can be read, or None if there is no room for one."""
     if len(graph.sizes) > MOST_STATES or len(graph.labels) > MOST_EDGES:
         return None
@@ -54,7 +54,7 @@ def laid_out(graph: Graph, clues: Clues) -> Layout | None:
     return next(filter(None, _likely(graph, clues)), None)
 
 
-def _likely(graph: Graph, clues: Clues) -> Iterator[Layout | None]:
+def _likely(graph: Skeleton, clues: Clues) -> Iterator[Arrangement | None]:
     """Layouts, from the one that says most about the graph to the one that suits any."""
     n_states = len(graph.sizes)
     if clues.windows:

@@ -13,7 +13,7 @@ ENTRY_LENGTH = 24
 """Of the arrow that marks the start."""
 
 
-class Graph(NamedTuple):
+class Skeleton(NamedTuple):
     sizes: Sequence[complex]
     """Of each state."""
     labels: dict[Edge, complex]
@@ -33,7 +33,7 @@ class Route(NamedTuple):
     """The label stands this far along, and to the left (1), to the right (-1) or on the edge."""
 
 
-class Layout(NamedTuple):
+class Arrangement(NamedTuple):
     centres: Sequence[complex]
     routes: dict[Edge, Route]
     entries: dict[int, complex]
@@ -59,7 +59,7 @@ def longer_side(points: Sequence[complex]) -> float:
     return max(max(xs) - min(xs), max(ys) - min(ys))
 
 
-def distances(graph: Graph) -> list[int]:
+def distances(graph: Skeleton) -> list[int]:
     """How many edges lead from a start to each state; -1 if none do."""
     found = dict.fromkeys(graph.starts, 0)
     successors: list[list[int]] = [[] for _ in graph.sizes]

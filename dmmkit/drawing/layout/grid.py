@@ -13,7 +13,7 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.drawing.layout.graph import Graph, distances
+from dmmkit.drawing.layout.graph import Skeleton, distances
 
 _QUICK_STATES = 12
 """So few are placed nearly as well by a quick search, which begins cooler."""
@@ -33,10 +33,10 @@ _NARROW, _SYMMETRY = 4.0, 0.12
 Cells = NDArray[np.intp]
 
 
-def arranged(graph: Graph) -> list[complex]:
+def arranged(graph: Skeleton) -> list[complex]:
     """A point for each state, with neighbours about 1 apart."""
     n_states = len(graph.sizes)
-    search = _Search(graph)
+    search = _Lattice(graph)
     drawings, sweeps, hottest = _QUICK if n_states <= _QUICK_STATES else _THOROUGH
     drawings = min(drawings, (640 if n_states <= _FINE_STATES else 280) // n_states)
     # numpy's generators take longer to import than a small machine takes to place.
@@ -58,8 +58,8 @@ def arranged(graph: Graph) -> list[complex]:
     return (points.conj() if upside_down else points).tolist()
 
 
-class _Search:
-    def __init__(self, graph: Graph) -> None:
+class _Lattice:
+    def __init__(self, graph: Skeleton) -> None:
         n_states = len(graph.sizes)
         columns = 2 * min(n_states - 1, round(1.6 * math.sqrt(n_states))) + 1
         rows = 2 * math.ceil(1.12 * math.sqrt(n_states - 1)) + 1

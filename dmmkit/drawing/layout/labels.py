@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.drawing.layout.graph import ENTRY_LENGTH, Edge, Graph, Layout, Route, rim, unit
+from dmmkit.drawing.layout.graph import ENTRY_LENGTH, Arrangement, Edge, Route, Skeleton, rim, unit
 
 Points = NDArray[np.complex128]
 Costs = NDArray[np.float64]
@@ -66,7 +66,7 @@ def beside(points: Points, normals: Points, size: complex) -> Points:
     return points + normals * (reach + _GAP)
 
 
-def labelled(graph: Graph, layout: Layout) -> tuple[Layout, float]:
+def labelled(graph: Skeleton, layout: Arrangement) -> tuple[Arrangement, float]:
     """The layout with its labels placed, and the crowding of the worst."""
     paper = _Paper(graph, layout)
     # Loops and short edges have the fewest places to choose from.
@@ -87,7 +87,7 @@ def _with_head(curve: Points) -> Points:
 class _Paper:
     """What is drawn. The samples of all edges are sorted from the left, to find the near ones."""
 
-    def __init__(self, graph: Graph, layout: Layout) -> None:
+    def __init__(self, graph: Skeleton, layout: Arrangement) -> None:
         self.graph, self.routes = graph, layout.routes
         self.centres, sizes = np.array(layout.centres), np.array(graph.sizes)
         self.radii, self.straights = sizes.imag / 2, sizes.real - sizes.imag + 0j

@@ -12,7 +12,7 @@ import sys
 
 from dmmkit import limits
 from dmmkit.drawing.layout.arcs import LOOP_REACH, loop
-from dmmkit.drawing.layout.graph import ENTRY_LENGTH, Edge, Graph, Layout, Route, distances
+from dmmkit.drawing.layout.graph import ENTRY_LENGTH, Arrangement, Edge, Route, Skeleton, distances
 from dmmkit.drawing.layout.labels import ILLEGIBLE, labelled
 
 _SPREADS = (1, 1.5, 2.2, 3.2)
@@ -29,7 +29,7 @@ for part in (*graph.nodes(), *graph.edges()):
 """
 
 
-def layered(graph: Graph) -> Layout | None:
+def layered(graph: Skeleton) -> Arrangement | None:
     """States in columns, or in rows if labels are wide. None if that is too much for Graphviz."""
     depth = [len(graph.sizes) if distance < 0 else distance for distance in distances(graph)]
     turned = {(s, t): (s, t) if (depth[s], s) < (depth[t], t) else (t, s) for s, t in graph.labels}
@@ -45,8 +45,8 @@ def layered(graph: Graph) -> Layout | None:
 
 
 def _from_graphviz(
-    graph: Graph, turned: dict[Edge, Edge], downward: bool, spread: float
-) -> Layout | None:
+    graph: Skeleton, turned: dict[Edge, Edge], downward: bool, spread: float
+) -> Arrangement | None:
     answer = subprocess.run(
         [sys.executable, "-P", "-c", _PROGRAM], input=_dot(graph, turned, downward, spread),
         capture_output=True, text=True,
@@ -70,7 +70,7 @@ def _from_graphviz(
             routes[source, target] = Route(curve if forward else curve[::-1], _point(label))
     complete = len(routes) == len(graph.labels)  # Graphviz drops an edge that it cannot route.
     entries = dict.fromkeys(graph.starts, -1j if downward else -1 + 0j)
-    return Layout(centres, routes, entries) if complete else None
+    return Arrangement(centres, routes, entries) if complete else None
 
 
 def _span(edges: list[Edge], depth: list[int]) -> int:
@@ -80,7 +80,7 @@ def _span(edges: list[Edge], depth: list[int]) -> int:
     return sum(column[target] - column[source] for source, target in edges)
 
 
-def _dot(graph: Graph, turned: dict[Edge, Edge], downward: bool, spread: float) -> str:
+def _dot(graph: Skeleton, turned: dict[Edge, Edge], downward: bool, spread: float) -> str:
     gap = spread * max(30, 9 * max(len(graph.labels) - len(graph.sizes), 0) ** 0.5)
     lines = [
         f"digraph {{ rankdir={'TB' if downward else 'LR'}; ranksep={gap / 72};",

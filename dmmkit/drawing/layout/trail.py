@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from dmmkit.drawing.layout.graph import Graph
+from dmmkit.drawing.layout.graph import Skeleton
 
 
-def winding(graph: Graph, trail: Sequence[int]) -> list[complex]:
+def winding(graph: Skeleton, trail: Sequence[int]) -> list[complex]:
     """The distinct states of `trail` in order, and each other one near a state that it touches."""
     places: dict[int, complex] = {}
     spacing = 1 if len(trail) == len(graph.sizes) else 2.8

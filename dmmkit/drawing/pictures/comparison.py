@@ -10,7 +10,7 @@ from dmmkit.data.alphabets import Word
 from dmmkit.data.symbol_sets import example_of, holds
 from dmmkit.drawing import shapes
 from dmmkit.drawing.pictures import diagram as diagrams
-from dmmkit.drawing.pictures.diagram import Diagram
+from dmmkit.drawing.pictures.diagram import StateDiagram
 from dmmkit.drawing.pictures.glance import glance
 from dmmkit.drawing.pictures.states import on_one_layout, state_picture
 from dmmkit.drawing.shapes import Box, Group
@@ -18,7 +18,8 @@ from dmmkit.drawing.walkers import Arrow, Walker, walker
 from dmmkit.support import phrases
 
 _WHOLE_STATES = 32
-_WHOLE_TRANSITIONS = 256
+_WHOLE_EDGES = 64
+_WHOLE_TRANSITIONS = 1024
 _LIKENESS_ROUNDS = 6
 
 Pair = tuple[int, int]
@@ -74,7 +75,11 @@ def compared(
 
 
 def is_small(machine: Walker) -> bool:
-    return machine.size <= _WHOLE_STATES and machine.n_moves <= _WHOLE_TRANSITIONS
+    """Whether it can be read whole on half a page."""
+    if machine.size > _WHOLE_STATES or machine.n_moves > _WHOLE_TRANSITIONS:
+        return False
+    moves = (move for state in range(machine.size) for move in machine.moves(state))
+    return len({(move.source, move.target) for move in moves}) <= _WHOLE_EDGES
 
 
 def _visited(walkers: list[Walker], paths: list[list[Arrow]]) -> list[Pair]:
@@ -112,7 +117,7 @@ def _likely_pairs(first: Walker, second: Walker) -> list[Pair]:
     return queue[:1] + sorted(queue[1:], key=lambda pair: 0.06 * depth[pair] - likeness[pair])
 
 
-def _partners(first: Diagram, second: Diagram, pairs: Iterable[Pair]) -> dict[int, int]:
+def _partners(first: StateDiagram, second: StateDiagram, pairs: Iterable[Pair]) -> dict[int, int]:
     partners: dict[int, int] = {}
     for left, right in pairs:
         shown = left in first.states and right in second.states
@@ -122,7 +127,7 @@ def _partners(first: Diagram, second: Diagram, pairs: Iterable[Pair]) -> dict[in
 
 
 def _mark_difference(
-    both: tuple[Diagram, Diagram],
+    both: tuple[StateDiagram, StateDiagram],
     titles: tuple[str, str],
     word: Word,
     paths: list[list[Arrow]],
@@ -160,7 +165,7 @@ def _mark_difference(
 
 
 def _aligned(
-    first: Diagram, second: Diagram, partners: dict[int, int]
+    first: StateDiagram, second: StateDiagram, partners: dict[int, int]
 ) -> tuple[list[Group], list[Group]]:
     places = {state: place for place, state in enumerate(first.states)}
     shared = {right: places[left] for left, right in partners.items()}

@@ -54,7 +54,7 @@ class Transition:
 
 
 @dataclass
-class Diagram:
+class StateDiagram:
     walker: Walker
     states: dict[int, State]
     transitions: dict[Link, Transition]
@@ -87,7 +87,7 @@ class Diagram:
         return least_windows(machine) if isinstance(machine, Automaton) else None
 
 
-def whole(walker: Walker, hide_dead: bool = False) -> Diagram:
+def whole(walker: Walker, hide_dead: bool = False) -> StateDiagram:
     size, edges = walker.size, walker.n_moves
     for limit, count, noun in (
         (limits.DRAWN_STATES, size, "state"),
@@ -112,7 +112,7 @@ def _other_views(walker: Walker) -> str:
     return "These views would work:" + "".join(f"\n  {view}" for view in views)
 
 
-def around(walker: Walker, centre: int, radius: int, hide_dead: bool = False) -> Diagram:
+def around(walker: Walker, centre: int, radius: int, hide_dead: bool = False) -> StateDiagram:
     """The states from which, or to which, at most `radius` transitions lead."""
     hidden = _hidden(walker, hide_dead) - {centre}
     onward = _within([centre], radius, _successors(walker), hidden, _NEARBY_STATES)
@@ -127,7 +127,7 @@ def around(walker: Walker, centre: int, radius: int, hide_dead: bool = False) ->
     return diagram
 
 
-def along(walker: Walker, moves: list[Arrow], radius: int, hide_dead: bool = False) -> Diagram:
+def along(walker: Walker, moves: list[Arrow], radius: int, hide_dead: bool = False) -> StateDiagram:
     """The states on a path, or on the end of a long one, and those `radius` transitions on."""
     visited = _visited(walker, moves)
     last = set(islice(dict.fromkeys(reversed(visited)), _PATH_STATES))
@@ -177,8 +177,8 @@ def _hidden(walker: Walker, hide_dead: bool) -> set[int]:
     return walker.dead() - {*walker.starts} if hide_dead else set()
 
 
-def _diagram(walker: Walker, kept: Iterable[int], hidden: set[int]) -> Diagram:
-    diagram = Diagram(walker, {}, {})
+def _diagram(walker: Walker, kept: Iterable[int], hidden: set[int]) -> StateDiagram:
+    diagram = StateDiagram(walker, {}, {})
     shown = dict.fromkeys(state for state in kept if state not in hidden)
     for state in shown:
         moves = [move for move in walker.moves(state) if move.target not in hidden]
@@ -210,7 +210,7 @@ def _signals(walker: Walker) -> Iterator[str]:
         yield f"Left out: {counted(unreached, 'state')} that the start does not reach."
 
 
-def _open_parts(diagram: Diagram) -> Iterator[str]:
+def _open_parts(diagram: StateDiagram) -> Iterator[str]:
     """What the machine leaves unspecified."""
     walker, machine = diagram.walker, diagram.walker.machine
     if not walker.starts:
@@ -231,7 +231,7 @@ def _open_parts(diagram: Diagram) -> Iterator[str]:
         yield f"These have no next state, and so no arrow: {phrases.alphabet_text(endless)}."
 
 
-def mark_path(diagram: Diagram, moves: list[Arrow]) -> None:
+def mark_path(diagram: StateDiagram, moves: list[Arrow]) -> None:
     for state in _visited(diagram.walker, moves):
         if state in diagram.states:
             diagram.states[state].tone = "path"
@@ -259,7 +259,7 @@ def outcome(walker: Walker, word: Sequence[str], moves: list[Arrow]) -> str:
     return f"ends with the output {answer}"
 
 
-def mark_groups(diagram: Diagram) -> None:
+def mark_groups(diagram: StateDiagram) -> None:
     """Mark each 1-group whose two states agree in their output, and so can merge."""
     walker = diagram.walker
     if not resolve.is_function(walker.machine):
@@ -279,7 +279,7 @@ def mark_groups(diagram: Diagram) -> None:
     )
 
 
-def mark_merges(diagram: Diagram) -> None:
+def mark_merges(diagram: StateDiagram) -> None:
     if diagram.walker.kind == "nfa":
         raise UsageError("Only the states of a deterministic machine are marked as merging.")
     if diagram.walker.machine.has_dont_cares:
@@ -302,7 +302,7 @@ def mark_merges(diagram: Diagram) -> None:
         diagram.notes.append(f"No string reaches {phrases.alphabet_text(lost)}.")
 
 
-def _mark_sets(diagram: Diagram, sets: dict[int, int]) -> None:
+def _mark_sets(diagram: StateDiagram, sets: dict[int, int]) -> None:
     numbers: dict[int, int] = {}
     for state, which in sets.items():
         diagram.states[state].group = numbers.setdefault(which, len(numbers))

@@ -9,7 +9,7 @@ import math
 
 from dmmkit.automata.names import Names
 from dmmkit.drawing import palette, shapes, text
-from dmmkit.drawing.pictures.diagram import DONT_CARE, Diagram, State
+from dmmkit.drawing.pictures.diagram import DONT_CARE, State, StateDiagram
 from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
 from dmmkit.support.phrases import counted
 
@@ -44,7 +44,7 @@ class _Ring:
         return self.way((slot + 0.5) / self.laps - 0.5) * (self.radius - self.dot - 0.5)
 
 
-def ring(diagram: Diagram) -> Group:
+def ring(diagram: StateDiagram) -> Group:
     found = diagram.windows()
     slots = dict(enumerate(found[1])) if found else _search_order(diagram)
     frame = _Ring(1 << found[0] if found else len(slots))
@@ -75,7 +75,7 @@ def ring(diagram: Diagram) -> Group:
     return shapes.captioned(picture, notes, font)
 
 
-def _search_order(diagram: Diagram) -> dict[int, int]:
+def _search_order(diagram: StateDiagram) -> dict[int, int]:
     queue = [start for start in diagram.walker.starts if start in diagram.states]
     seen = set(queue)
     for state in queue:
@@ -90,7 +90,9 @@ def _symbol_pen(position: int) -> Pen:
     return Pen(palette.series(position), width=0.7 + 0.5 * (position > 1), dashed=position % 2 == 1)
 
 
-def _chords(diagram: Diagram, slots: dict[int, int], frame: _Ring, by_symbol: bool) -> list[Shape]:
+def _chords(
+    diagram: StateDiagram, slots: dict[int, int], frame: _Ring, by_symbol: bool
+) -> list[Shape]:
     alphabet, drawn = diagram.walker.alphabet, list[Shape]()
     faint = Pen(
         palette.BLUE, width=0.4, opacity=min(0.8, max(0.05, 14 / len(diagram.transitions) ** 0.5))
@@ -135,7 +137,7 @@ def _dot(centre: complex, radius: float, state: State) -> list[Shape]:
 
 
 def _spoke_names(
-    diagram: Diagram,
+    diagram: StateDiagram,
     slots: dict[int, int],
     frame: _Ring,
     depth: int | None,
@@ -151,7 +153,7 @@ def _spoke_names(
     return names
 
 
-def _outputs(diagram: Diagram) -> dict[int, str]:
+def _outputs(diagram: StateDiagram) -> dict[int, str]:
     """Each state's output, or its outputs on the symbols in turn, if all are short enough."""
     walker, texts = diagram.walker, {}
     for number, state in diagram.states.items():
@@ -163,7 +165,7 @@ def _outputs(diagram: Diagram) -> dict[int, str]:
     return texts if all(len(each) <= _LONGEST_TEXT for each in texts.values()) else {}
 
 
-def _omissions(diagram: Diagram, frame: _Ring, by_symbol: bool, shown: bool) -> list[str]:
+def _omissions(diagram: StateDiagram, frame: _Ring, by_symbol: bool, shown: bool) -> list[str]:
     """What the ring leaves out, or shows where a state diagram does not."""
     kind, notes = diagram.walker.kind, []
     if kind == "mealy" and shown:
@@ -199,7 +201,7 @@ def _sectors(frame: _Ring, reach: float) -> list[Shape]:
     return drawn
 
 
-def _key(diagram: Diagram, by_symbol: bool, font: float) -> Group:
+def _key(diagram: StateDiagram, by_symbol: bool, font: float) -> Group:
     entries: list[tuple[list[Shape], text.Words]] = []
     if diagram.walker.kind in ("dfa", "nfa"):
         for accepting, meaning in ((True, "accepting"), (False, "rejecting")):
@@ -209,7 +211,7 @@ def _key(diagram: Diagram, by_symbol: bool, font: float) -> Group:
     return shapes.beside(shapes.key(entries, font), 1.4 * font)
 
 
-def _note(diagram: Diagram, frame: _Ring, windowed: bool) -> str:
+def _note(diagram: StateDiagram, frame: _Ring, windowed: bool) -> str:
     moves = sum(len(transition.moves) for transition in diagram.transitions.values())
     order = "in the binary order of their windows" if windowed else "breadth first from the start"
     states = counted(len(diagram.states), "state")

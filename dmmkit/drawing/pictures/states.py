@@ -6,9 +6,9 @@ from typing import NamedTuple
 from dmmkit.automata.names import Names
 from dmmkit.drawing import palette, shapes, text
 from dmmkit.drawing.layout.choose import MOST_EDGES, MOST_STATES, Clues, laid_out
-from dmmkit.drawing.layout.graph import ENTRY_LENGTH, Graph, Layout, Route, rim
+from dmmkit.drawing.layout.graph import ENTRY_LENGTH, Arrangement, Route, Skeleton, rim
 from dmmkit.drawing.pictures import wording
-from dmmkit.drawing.pictures.diagram import Diagram, Link, State, Transition
+from dmmkit.drawing.pictures.diagram import Link, State, StateDiagram, Transition
 from dmmkit.drawing.pictures.ring import ring
 from dmmkit.drawing.pictures.wording import LABEL_FONT, LINE, Lines
 from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
@@ -46,7 +46,7 @@ class DrawnTransition(NamedTuple):
     route: Route
 
 
-def state_picture(diagram: Diagram) -> Group:
+def state_picture(diagram: StateDiagram) -> Group:
     """A diagram with its notes. Failing room for every edge, some are listed, or at last a ring."""
     parts = [(diagram, {state: place for place, state in enumerate(diagram.states)})]
     found = None if wording.is_tangled(diagram) and not diagram.layout else on_one_layout(parts)
@@ -61,13 +61,13 @@ def state_picture(diagram: Diagram) -> Group:
     return shapes.captioned(whole, diagram.notes + dashes)
 
 
-def _is_de_bruijn(diagram: Diagram) -> bool:
+def _is_de_bruijn(diagram: StateDiagram) -> bool:
     found = diagram.windows()
     return found is not None and 1 << found[0] == len(diagram.states)
 
 
 def on_one_layout(
-    parts: Sequence[tuple[Diagram, Places]], only: set[Link] | None = None
+    parts: Sequence[tuple[StateDiagram, Places]], only: set[Link] | None = None
 ) -> tuple[list[Group], list[Group]] | None:
     """Diagrams drawn on shared places, and the rows of their legend. None if there is no room.
 
@@ -97,8 +97,8 @@ def on_one_layout(
 
 
 def _graph(
-    parts: Sequence[tuple[Diagram, Places]], texts: list[Lines], sizes: list[complex]
-) -> Graph:
+    parts: Sequence[tuple[StateDiagram, Places]], texts: list[Lines], sizes: list[complex]
+) -> Skeleton:
     """All the diagrams' edges, each with room for its largest label."""
     labels: dict[Link, complex] = {}
     for (diagram, places), lines in zip(parts, texts, strict=True):
@@ -107,10 +107,10 @@ def _graph(
             other = labels.get(edge := (places[source], places[target]), 0j)
             labels[edge] = complex(max(own.real, other.real), max(own.imag, other.imag))
     starts = [places[s] for diagram, places in parts for s in diagram.walker.starts if s in places]
-    return Graph(sizes, labels, list(dict.fromkeys(starts)))
+    return Skeleton(sizes, labels, list(dict.fromkeys(starts)))
 
 
-def _clues(parts: Sequence[tuple[Diagram, Places]], n_places: int) -> Clues:
+def _clues(parts: Sequence[tuple[StateDiagram, Places]], n_places: int) -> Clues:
     path, windows, kept = [], {}, {}
     for diagram, places in parts:
         path += [places[state] for state in diagram.trail]
@@ -133,7 +133,9 @@ def _clues(parts: Sequence[tuple[Diagram, Places]], n_places: int) -> Clues:
     )
 
 
-def _drawn(diagram: Diagram, places: Places, lines: Lines, layout: Layout, size: complex) -> Group:
+def _drawn(
+    diagram: StateDiagram, places: Places, lines: Lines, layout: Arrangement, size: complex
+) -> Group:
     drawn: list[Shape] = []
     # What is marked goes last, and so on top.
     for edge in sorted(lines, key=lambda edge: diagram.transitions[edge].tone != "plain"):
@@ -204,7 +206,7 @@ def _tag(centre: complex, words: str, colour: str, font: float = 9) -> list[Shap
 
 
 def step_numbers(transition: Transition) -> str:
-    shown = ",".join(map(str, transition.steps[:_MOST_STEPS]))
+    shown = ", ".join(map(str, transition.steps[:_MOST_STEPS]))
     return shown + "…" * (len(transition.steps) > _MOST_STEPS)
 
 

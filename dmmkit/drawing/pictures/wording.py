@@ -11,7 +11,7 @@ from dmmkit.data import ranges, symbol_sets
 from dmmkit.data.alphabets import sorted_alphabet
 from dmmkit.data.symbol_sets import CharacterClass, Cube
 from dmmkit.drawing import palette, shapes, text
-from dmmkit.drawing.pictures.diagram import DONT_CARE, Diagram, Link
+from dmmkit.drawing.pictures.diagram import DONT_CARE, Link, StateDiagram
 from dmmkit.drawing.shapes import Group, Text
 from dmmkit.drawing.walkers import Arrow
 
@@ -40,7 +40,7 @@ class ShortNames(NamedTuple):
     outputs: Mapping[str, str] = {}
 
 
-def worded(diagrams: Sequence[Diagram]) -> tuple[list[Lines], ShortNames]:
+def worded(diagrams: Sequence[StateDiagram]) -> tuple[list[Lines], ShortNames]:
     """Each diagram's labels, with one set of short names if the full ones would not fit."""
     full = [_labels(diagram, ShortNames()) for diagram in diagrams]
     moves = [move for d in diagrams for each in d.transitions.values() for move in each.moves]
@@ -70,7 +70,7 @@ def _renamed(symbols: set[str], names: Iterable[str]) -> dict[str, str]:
     return dict(zip(sorted_alphabet(symbols), names, strict=False))
 
 
-def _labels(diagram: Diagram, names: ShortNames) -> Lines:
+def _labels(diagram: StateDiagram, names: ShortNames) -> Lines:
     leaving: dict[object, list[Arrow]] = {}
     for (source, _), transition in diagram.transitions.items():
         leaving.setdefault(source, []).extend(transition.moves)
@@ -99,7 +99,7 @@ def _labels(diagram: Diagram, names: ShortNames) -> Lines:
 
 
 def _rest(
-    diagram: Diagram, moves: list[Arrow], names: ShortNames
+    diagram: StateDiagram, moves: list[Arrow], names: ShortNames
 ) -> dict[tuple[object, str | None], list[str]]:
     """A word for a state's commonest move, if it has one on each symbol and that is shorter."""
     if not diagram.walker.covers(moves):
@@ -116,7 +116,7 @@ def _is_any(moves: list[Arrow]) -> bool:
     return sum(symbol_sets.size_of(move.symbol) for move in moves) > ranges.LAST_CHARACTER
 
 
-def _listed(diagram: Diagram, symbols: list[str], names: ShortNames) -> list[str]:
+def _listed(diagram: StateDiagram, symbols: list[str], names: ShortNames) -> list[str]:
     """Symbols as they are shown. A run of letters or numbers is given by its ends."""
     if names.inputs:
         symbols = sorted((names.inputs.get(s, s) for s in symbols), key=lambda s: (len(s), s))
@@ -129,7 +129,7 @@ def _listed(diagram: Diagram, symbols: list[str], names: ShortNames) -> list[str
     return items
 
 
-def _united(diagram: Diagram, symbols: list[str]) -> list[str]:
+def _united(diagram: StateDiagram, symbols: list[str]) -> list[str]:
     """The parts of a class of characters as one again, and a circuit's many inputs as cubes."""
     if diagram.walker.circuit and len(symbols) > 2:
         joined = cubes.joined([*map(symbol_sets.bits_of, symbols)])
@@ -160,12 +160,12 @@ def _symbol(symbol: str) -> str:
     return f"‘{shown}’" if unclear or ", " in symbol else shown
 
 
-def is_tangled(diagram: Diagram) -> bool:
+def is_tangled(diagram: StateDiagram) -> bool:
     links = sum(source != target for source, target in diagram.transitions)
     return links > max(_FOLLOWED_EDGES, _FOLLOWED_DEGREE * len(diagram.states))
 
 
-def backbone(diagram: Diagram) -> set[Link]:
+def backbone(diagram: StateDiagram) -> set[Link]:
     """The transitions that first reach each state from the start, and those that are marked."""
     onward: dict[int, list[int]] = {}
     for source, target in diagram.transitions:
@@ -179,7 +179,7 @@ def backbone(diagram: Diagram) -> set[Link]:
     return kept
 
 
-def listing(diagram: Diagram, labels: Lines, width: float) -> Group:
+def listing(diagram: StateDiagram, labels: Lines, width: float) -> Group:
     """Transitions as text, with an entry for each state that they leave."""
     items: dict[str, list[str]] = {}
     for (source, target), lines in labels.items():

@@ -14,6 +14,7 @@ from dmmkit.data.sample import Sample
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts, sections
 from dmmkit.experiments.reports.page import page
+from dmmkit.experiments.reports.rates import telling
 from dmmkit.experiments.reports.sections import Figure, Role
 from dmmkit.experiments.runs import measures
 from dmmkit.extraction.extract import extract
@@ -103,5 +104,5 @@ def _by_length(result: Extraction, target: Machine | None) -> Iterator[Figure]:
     def scored(sample: Sample) -> Score:
         return score(queries.ask_packed, queries.alphabet, queries.classes, sample, "")
 
-    if rows := measures.by_length(scored, target, lengths, np.random.default_rng(0)):
+    if rows := telling(measures.by_length(scored, target, lengths, np.random.default_rng(0))):
         yield Figure("Accuracy by length", run_charts.accuracy_chart(rows), run_charts.BY_LENGTH)

@@ -1,6 +1,7 @@
 """A run's scores, as its page lists them. Accuracy on a lopsided set is never the figure shown."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dmmkit.analysis.scores import Score
@@ -10,6 +11,7 @@ from dmmkit.support.phrases import counted, percent_text
 
 _MOST_CLASSES = 16
 """A confusion table with more columns would not fit the page."""
+_MOST_MISTAKES = 8
 
 
 class Rate(NamedTuple):
@@ -29,6 +31,13 @@ class Confusion(NamedTuple):
     names: list[str]
     """Of the table's rows and columns. There are none if they would be too many."""
 
+    @property
+    def mistakes(self) -> list[list[str]]:
+        """The commonest, as a table that stands in for one with too many classes."""
+        wrong = Counter({pair: n for pair, n in self.score.pairs.items() if pair[0] != pair[1]})
+        rows = [[*pair, f"{times:,}"] for pair, times in wrong.most_common(_MOST_MISTAKES)]
+        return [["Label", "Answer", "Times"], *rows]
+
 
 def rates(run: Run) -> list[Rate]:
     scores = [("Training", run.train_score), ("Test", run.test_score)]
@@ -36,15 +45,18 @@ def rates(run: Run) -> list[Rate]:
     found = [_rate(name, score) for name, score in scores if score.pairs]
     if (unseen := run.unseen_window_accuracy) is not None and not run.test_score.lopsided:
         found.insert(2, Rate("Unseen windows", "among the test strings", unseen))
-    longer = [row for row in run.accuracy_by_length if row.length > run.longest_trained]
-    # No error among strings that nearly all have one label is no news.
-    if telling := [row for row in reversed(longer) if not row.lopsided or row.accuracy < 1]:
-        worst = min(telling, key=rate_at)
+    longer = [row for row in telling(run.accuracy_by_length) if row.length > run.longest_trained]
+    if longer:
+        worst = min(reversed(longer), key=rate_at)
         remark = f"balanced; right on {percent_text(worst.accuracy)}" * worst.lopsided
-        found.append(
-            Rate("Longer strings", f"the worst: length {worst.length:,}", rate_at(worst), remark)
-        )
+        detail = f"{'to' if rate_at(worst) == 1 else 'the worst:'} length {worst.length:,}"
+        found.append(Rate("Longer strings", detail, rate_at(worst), remark))
     return found
+
+
+def telling(rows: Iterable[LengthAccuracy]) -> list[LengthAccuracy]:
+    """No error among strings that nearly all have one label is no news, and would flatter."""
+    return [row for row in rows if not row.lopsided or row.accuracy < 1]
 
 
 def rate_at(row: LengthAccuracy) -> float:

@@ -18,7 +18,7 @@ from dmmkit.models.stateful import StatefulModel
 
 BY_LENGTH = (
     "Against the target, on all strings of a length or a random draw. Where most of those have one "
-    "label, this is the balanced rate."
+    "label, this is the balanced rate, and is shown only if there are errors."
 )
 _SIZE, _WIDE_SIZE = 215 + 150j, 460 + 190j
 _MOST_EPOCHS = 300

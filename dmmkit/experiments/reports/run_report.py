@@ -3,13 +3,15 @@
 import json
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from dmmkit.data.alphabets import Word
 from dmmkit.drawing.pictures.glance import compact, glance
 from dmmkit.drawing.walkers import walker
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts, sections
 from dmmkit.experiments.reports.page import page
-from dmmkit.experiments.reports.rates import confusions, rates
+from dmmkit.experiments.reports.rates import confusions, rates, telling
 from dmmkit.experiments.reports.sections import Figure, Role
 from dmmkit.experiments.runs.run import Run
 from dmmkit.support import phrases
@@ -54,7 +56,7 @@ def runs_report(runs: Sequence[Run], pages: Sequence[str] = ()) -> str:
         verdict = "No learner is proved to have learned the target."
         tone = "unsure" if any(_tone(run) == "unsure" for run in runs) else "bad"
     found = [{rate.name: rate for rate in rates(run)} for run in runs]
-    by_length = {run.learner: run.accuracy_by_length for run in runs if run.accuracy_by_length}
+    by_length = {run.learner: rows for run in runs if (rows := telling(run.accuracy_by_length))}
     return page(
         "runs.html.j2",
         runs=runs,
@@ -82,7 +84,9 @@ def _tone(run: Run) -> str:
 
 def _typical(run: Run) -> Word:
     strings = run.training.strings
-    return strings[int(abs(strings.lengths - _TYPICAL_LENGTH).argmin())][: 2 * _TYPICAL_LENGTH]
+    miss = abs(strings.lengths - _TYPICAL_LENGTH)
+    chosen = np.random.default_rng(0).choice(np.flatnonzero(miss == miss.min()))
+    return strings[int(chosen)][: 2 * _TYPICAL_LENGTH]
 
 
 def _learned(run: Run) -> Figure:
@@ -99,10 +103,9 @@ def _charts(run: Run) -> Iterator[Figure]:
         loss, error = run_charts.training_charts(history)
         yield Figure("Training loss", loss, caption)
         yield Figure("Training error", error)
-    if run.accuracy_by_length:
-        caption = run_charts.BY_LENGTH
-        picture = run_charts.accuracy_chart(run.accuracy_by_length, run.longest_trained)
-        yield Figure("Accuracy by length", picture, caption)
+    if rows := telling(run.accuracy_by_length):
+        picture = run_charts.accuracy_chart(rows, run.longest_trained)
+        yield Figure("Accuracy by length", picture, run_charts.BY_LENGTH)
     if run.equivalent is False and (shares := run.differing_share) is not None:
         caption = "The learned machine against the target, counted exactly over all strings."
         yield Figure("Disagreement by length", run_charts.difference_chart(shares), caption)

@@ -25,8 +25,8 @@ from dmmkit.models.stateful import StatefulModel
 from dmmkit.support import phrases
 
 _FORMULA_LITERALS = 200
-_WIDE = 2.4
-"""Diagrams so many times as wide as high fit the screen better one above the other."""
+_WIDE, _HALF_PAGE = 2.4, 480
+"""Diagrams that are this flat, and this many points wide, fit better one above the other."""
 
 
 class Figure(NamedTuple):
@@ -58,7 +58,9 @@ class Stepping(NamedTuple):
     @property
     def wide(self) -> bool:
         sizes = [figure.picture.size for figure in self.figures if figure.picture]
-        return len(sizes) > 1 and all(size.real > _WIDE * size.imag for size in sizes)
+        return len(sizes) > 1 and all(
+            size.real > max(_WIDE * size.imag, _HALF_PAGE) for size in sizes
+        )
 
 
 def stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Stepping | None:

@@ -9,7 +9,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.errors import FileError, UsageError
+from dmmkit.experiments import reports
 from dmmkit.experiments.sweeps import scheduling
 from dmmkit.experiments.sweeps.design import Design
 from dmmkit.experiments.sweeps.journal import (
@@ -148,12 +150,9 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _write_results(result: Sweep, folder: Path) -> None:
-    from dmmkit.drawing.backends.svg import svg_text
-    from dmmkit.experiments.reports.sweep_report import sweep_plots, sweep_report
-
-    plots = sweep_plots(result)
+    plots = reports.sweep_report.sweep_plots(result)
     for number, plot in enumerate(plots, 1):
         files.write(folder / f"test-error-{number}.svg", svg_text(plot.picture))
-    files.write(folder / _REPORT, sweep_report(result, plots))
+    files.write(folder / _REPORT, reports.sweep_report.sweep_report(result, plots))
     summary = {"format": f"{FORMAT}-summary", "version": VERSION} | result.to_json()
     files.write(folder / _SUMMARY, json.dumps(summary, indent=1) + "\n")

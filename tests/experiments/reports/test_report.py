@@ -199,6 +199,13 @@ def test_machines_with_outputs_give_them_as_they_step(opened, make):
     assert "could not be drawn" not in page.content()
 
 
+def test_many_classes_show_their_commonest_mistakes():
+    ring = [[(state + 1) % 20, state] for state in range(20)]
+    target, wrong = (Automaton.moore(ring, [*range(19), last]) for last in (19, 0))
+    page = run_report(dmmkit.learn(target, Fixed(wrong)))
+    assert '<td class="words">19</td><td class="words">0</td>' in page
+
+
 def test_a_class_of_characters_takes_any_member(opened):
     page = opened(dmmkit.learn("regex:[a-z]*@.", "rpni"))
     page.fill("#word", "cab@é")
