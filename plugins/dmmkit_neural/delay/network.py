@@ -28,7 +28,8 @@ from dmmkit import (
 from dmmkit_neural.checks import checked_array
 from dmmkit_neural.limits import CONNECTIONS
 
-Floats, Delays = NDArray[np.float64], NDArray[np.int64]
+Floats = NDArray[np.float64]
+Delays = NDArray[np.int64]
 Words = Iterable[Iterable[object]]
 _CHUNK_VALUES = 2**17
 _TANH_ERROR = 1e-14  # Libraries promise a few units in the last place, about 1e-15.

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Reals, Whole = NDArray[np.float64], NDArray[np.int64]
+Reals = NDArray[np.float64]
+Whole = NDArray[np.int64]
 Bounds = tuple[Reals, Reals]
 Spend = Callable[[float], None]
 """It hears of each piece of work, and may stop the check by raising."""
