@@ -22,7 +22,11 @@ CHILD, SIBLING, SYMBOL, LABEL, TARGET, WEIGHT = FIELDS = range(6)
 """A node's fields. `CHILD` is its first child or 0, and for a red node the complement of its row.
 `TARGET` is where its edge leads now, and `WEIGHT` counts the strings that take that edge."""
 UNLABELLED = -1
-CONFLICT = -1
+VOTES = 8
+"""A `LABEL` is its class times this, plus the votes by which that class leads there."""
+CONFLICT = -np.inf
+_HOPELESS = -15
+"""In nats. A right merge sinks so low on the way once in e^15 times."""
 
 
 class Fringe(NamedTuple):
@@ -31,12 +35,16 @@ class Fringe(NamedTuple):
     """For each red node and symbol, an edge or 0."""
     reds: Numbers
     is_mealy: bool
+    evidence: NDArray[np.float64]
+    """For two labels that meet: by whether they agree, and by the votes of each."""
+    doubt: float
+    """A merge with less evidence does not fit."""
     pairs: Numbers
     """The fold's stack."""
     changes: Numbers
     """What the last fold overwrote: a node, a field and a value. The field of a row is negative."""
     refused: NDArray[np.int64]
-    """A cache of pairs that conflict. Later merges only add labels, so they always will."""
+    """A cache of pairs that conflict. Later merges only add labels, so they will again."""
 
 
 @kernel
@@ -84,6 +92,7 @@ def merge(fringe: Fringe, n_reds: int, window: int, work: int) -> tuple[int, int
                 done += steps
                 if evidence == CONFLICT:
                     refused[key & (len(refused) - 1)] = key
+                if evidence < fringe.doubt:
                     continue
                 fits = True
                 if evidence > best:
@@ -137,29 +146,32 @@ def _promote(fringe: Fringe, node: int, row: int) -> None:
 
 
 @kernel
-def _fold(fringe: Fringe, red: int, blue: int, keep: bool) -> tuple[int, int]:
+def _fold(fringe: Fringe, red: int, blue: int, keep: bool) -> tuple[float, int]:
     """Merge a blue node into a red one, and then whatever determinism demands.
 
-    Returns the evidence, which is the number of labels that fell on their like, or `CONFLICT`;
-    and the steps taken. Unless `keep`, all is then as it was.
+    Returns the evidence of the labels that meet, or `CONFLICT` once it is hopeless; and the steps
+    taken. Unless `keep`, all is then as it was.
     """
     nodes, rows, pairs, changes = fringe.nodes, fringe.rows, fringe.pairs, fringe.changes
     nodes[blue, TARGET] = red
     pairs[0, 0] = pairs[0, 1] = blue
-    waiting, changed, evidence, steps = 1, 0, 0, 0
+    waiting, changed, evidence, steps = 1, 0, 0.0, 0
     while waiting:
         waiting, steps = waiting - 1, steps + 1
         edge, node = pairs[waiting, 0], pairs[waiting, 1]
         state = nodes[edge, TARGET]
         holder, label = edge if fringe.is_mealy else state, nodes[node, LABEL]
         if label != UNLABELLED and holder != node:
-            if nodes[holder, LABEL] == label:
-                evidence += 1
-            elif nodes[holder, LABEL] == UNLABELLED:
+            held = nodes[holder, LABEL]
+            if held != UNLABELLED:
+                agree = int(held // VOTES == label // VOTES)
+                evidence += fringe.evidence[agree, held % VOTES, label % VOTES]
+                if evidence < _HOPELESS:
+                    evidence = CONFLICT
+                    break
+                label = _voted(held, label, fringe.evidence.shape[1] - 1)
+            if label != held:
                 changed = _change(nodes, changes, changed, holder, LABEL, label)
-            else:
-                evidence = CONFLICT
-                break
         if keep and edge != node:
             nodes[edge, WEIGHT] += nodes[node, WEIGHT]
         child = nodes[node, CHILD]
@@ -189,6 +201,16 @@ def _fold(fringe: Fringe, red: int, blue: int, keep: bool) -> tuple[int, int]:
 
 
 @kernel(inline="always")
+def _voted(one: int, other: int, most: int) -> int:
+    """Boyer and Moore's majority vote."""
+    if one // VOTES == other // VOTES:
+        return one + min(other % VOTES, most - one % VOTES)
+    if one % VOTES == other % VOTES:
+        return UNLABELLED
+    return one - other % VOTES if one % VOTES > other % VOTES else other - one % VOTES
+
+
+@kernel(inline="always")
 def _change(nodes: Numbers, changes: Numbers, count: int, node: int, field: int, value: int) -> int:
     changes[count, 0], changes[count, 1], changes[count, 2] = node, field, nodes[node, field]
     nodes[node, field] = value
@@ -208,3 +230,12 @@ def loose_edges(nodes: Numbers, blues: Numbers) -> Numbers:
             edges[count, 0], edges[count, 1], count = node, child, count + 1
             child = nodes[child, SIBLING]
     return edges[:count]
+
+
+@kernel
+def states_of(tree: PrefixTree, transitions: Numbers) -> Numbers:
+    """The state that each prefix leads to, in a machine that has a transition for each."""
+    states = np.zeros(len(tree.parent), np.int32)
+    for node in range(1, len(states)):
+        states[node] = transitions[states[tree.parent[node]], tree.symbol[node]]
+    return states

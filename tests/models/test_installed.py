@@ -43,7 +43,7 @@ def test_listing_imports_nothing_heavy():
 def test_the_listing(cli):
     rows = {row["name"]: row for row in cli("learners", "--json").json}
     assert {"idnn", "nnfir", "rnn", "hmm-rnn", "rpni", "edsm", "gru", "lstm"} <= set(rows)
-    assert rows["rpni"]["settings"] == {"seconds": None}
+    assert rows["rpni"]["settings"] == {"seconds": None, "steps": None}
     assert "seconds=" in cli("learners").out
 
 

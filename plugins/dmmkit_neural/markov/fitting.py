@@ -8,7 +8,7 @@ from itertools import count, cycle
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from dmmkit import History, LearnerError, Sample, progress
+from dmmkit import History, LearnerError, Sample, Strings, make_learner, progress
 from dmmkit.data.prefix_tree import PrefixTree
 from dmmkit.models.automaton_model import AutomatonModel
 from dmmkit_neural.lanes import padded
@@ -22,6 +22,10 @@ _PATTERN_WORK, _RESTART_WORK, _WALK_WORK = 0.7e9, 4e9, 2.5e9
 _FIRST_POLISH, _LAST_POLISH = 5e7, 4e8
 _MOST_SYMBOLS = 2**20
 """Of the sample, that the searches on labels use. More would only slow each trial."""
+_MERGING_STEPS, _MERGING_STEPS_A_SYMBOL = 4e8, 200
+_MERGING_DEPTH, _NOISY_MERGINGS, _NOISE = 6, 40, 0.1
+_PROMISING = 40
+"""A merged machine is polished if it is within this many nats of the best so far."""
 _FEW = 8
 _RESTARTS = (
     Restart(32, _FEW, 5, 400),
@@ -74,13 +78,19 @@ class _Search:
         self._keep(self._polished(np.zeros((1, len(sample.alphabet)), np.int32), 0))
         if self._uses("patterns") and not sample.per_step:
             self._from_patterns()
+        merging = source == "merging" or (not source and _share_prefixes(self.sample))
+        if merging:
+            self._from_merging(1, 0)
         if self._uses("labels"):
             self._from_labels(_FIRST_RESTARTS)
-            if has_walks and not source and not self._explained:
-                # The strings pay for such a machine, so only its errors count against it.
-                walked, best = self._from_walks(), self._best
-                if walked.misfit + _CLEAR_GAIN < best.size + best.misfit:
-                    return walked
+        if has_walks and not source and not self._explained:
+            # The strings pay for such a machine, so only its errors count against it.
+            walked, best = self._from_walks(), self._best
+            if walked.misfit + _CLEAR_GAIN < best.size + best.misfit:
+                return walked
+        if merging:
+            self._from_merging(_NOISY_MERGINGS, _NOISE)
+        if self._uses("labels"):
             self._from_labels(None)
         self._keep(self._polished(self._best.table, _LAST_POLISH))
         self.settled = self._confirmed or not self._best.errors
@@ -123,6 +133,26 @@ class _Search:
             candidate = self._polished(table, 0)
             self._keep(candidate._replace(size=min(size, candidate.size)))
 
+    def _from_merging(self, most: int, noise: float) -> None:
+        """One early mistake spoils a run, so each after the first leaves out other strings."""
+        steps = _MERGING_STEPS_A_SYMBOL * (self.sample.strings.symbols.size + 1)
+        allowed = self.settings.effort * _MERGING_STEPS
+        learner, shortest = (
+            make_learner("edsm", noise=noise, steps=int(min(steps, allowed))),
+            np.inf,
+        )
+        for attempt in range(int(np.clip(allowed / steps, 1, most * max(self.settings.effort, 1)))):
+            if noise and (self._explained or self._confirmed):
+                break
+            kept = self.rng.permutation(len(self.sample))[len(self.sample) // 16 * bool(attempt) :]
+            model = learner.fit(self.sample.take(kept), 0)
+            if isinstance(model, AutomatonModel) and model.history and model.history.converged:
+                columns = Strings.of([self.sample.alphabet], model.alphabet).symbols
+                candidate = self._polished(model.automaton.transitions[:, columns], 0)
+                if candidate.length < shortest + _PROMISING:
+                    shortest = min(shortest, candidate.length)
+                    self._keep(self._polished(candidate.table, _FIRST_POLISH))
+
     def _from_labels(self, most: int | None) -> None:
         for _ in range(most) if most else count():
             if self._work_left <= 0 or (not most and (self._explained or self._confirmed)):
@@ -159,6 +189,12 @@ class _Search:
         share = min((errors + machine.lonely + 0.5) / len(self.sample), 0.5)
         misfit = -len(self.sample) * (share * np.log(share) + (1 - share) * np.log(1 - share))
         return Candidate(machine.table, outputs, 0, misfit, 0, errors)
+
+
+def _share_prefixes(sample: Sample) -> bool:
+    """Whether many strings end near the depth at which they part. Merging needs labels that meet."""
+    parting = np.log(len(sample)) / np.log(max(len(sample.alphabet), 2))
+    return sample.per_step or np.quantile(sample.strings.lengths, 0.1) <= parting + _MERGING_DEPTH
 
 
 def _distinct(sample: Sample, rng: np.random.Generator) -> Sample:

@@ -7,7 +7,7 @@ from dmmkit import Sample, SampleError, Tags
 from dmmkit.models.automaton_model import AutomatonModel
 from dmmkit_neural import checks, markov
 
-Source = Literal["labels", "walks", "patterns"]
+Source = Literal["labels", "walks", "patterns", "merging"]
 
 
 @dataclass(frozen=True)

@@ -140,3 +140,15 @@ def test_conflicting_labels_go_by_their_counts(name):
     model = make_learner(name).fit(sample, 0)
     assert model.predict(["", "1", "11"]).tolist() == [True, False, True]
     assert model.history.error[-1] == pytest.approx(2 / 9)
+
+
+@pytest.mark.parametrize("kind", ["moore", "mealy"])
+def test_edsm_outvotes_noise(kind):
+    rng = np.random.default_rng(0)
+    target = random_machine(kind, rng, states=5)
+    clean = observed(target, 3000, rng)
+    codes = (clean.codes + (rng.random(len(clean.codes)) < 0.05)) % len(clean.classes)
+    sample = Sample.from_codes(clean.strings, codes, clean.classes, per_step=clean.per_step)
+    model = make_learner("edsm", noise=0.05).fit(sample, 0)
+    assert all(model.automaton.run(word) == target.run(word) for word in clean.strings)
+    assert model.history.error[-1] == pytest.approx(np.mean(codes != clean.codes))
