@@ -97,19 +97,25 @@ def abbadingo(states: int, size: int, seed: int) -> Problem:
         while reached := set(table[list(levels[-1])].flat).difference(*levels):
             levels.append(reached)
         if len(levels) == depth + 1:
-            return _uniform(Automaton(table, rng.random(nodes) < 0.5), depth + 5, size, 0, rng)
+            target = Automaton(table, rng.random(nodes) < 0.5)
+            return _drawn(target, np.ones(2 ** (depth + 6) - 1), size, 0, rng)
 
 
-def noisy(states: int, seed: int) -> Problem:
-    """100 strings a state, of length up to 15, a tenth of them wrongly labelled."""
-    target = dmmkit.machine(f"random-dfa:{states}:{seed}")
-    return _uniform(target, 15, 100 * states, 0.1, np.random.default_rng(seed))
+def noisy(states: int, spread: bool, seed: int) -> Problem:
+    """100 strings a state, of length up to 15, a tenth of them wrongly labelled.
+
+    They are different strings, and if `spread` each length is drawn as often while it lasts.
+    """
+    target, lengths = dmmkit.machine(f"random-dfa:{states}:{seed}"), np.arange(16)
+    chances = np.repeat(0.5 ** (lengths * spread), 2**lengths)
+    return _drawn(target, chances, 100 * states, 0.1, np.random.default_rng(seed))
 
 
-def _uniform(
-    target: Automaton, longest: int, size: int, noise: float, rng: np.random.Generator
+def _drawn(
+    target: Automaton, chances: np.ndarray, size: int, noise: float, rng: np.random.Generator
 ) -> Problem:
-    numbers = 1 + rng.choice(2 ** (longest + 1) - 1, size + 1800, replace=False)
+    """`chances` is for each binary string, shortest first. The test has 1,800 other strings."""
+    numbers = 1 + np.argsort(rng.exponential(1 / chances))[: size + 1800]
     strings = Strings.of([bin(number)[3:] for number in numbers], target.alphabet)
     flipped = (rng.random(len(strings)) < noise) & (np.arange(len(strings)) < size)
     sample = Sample(strings, target.predict(strings) ^ flipped)

@@ -13,8 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import kernel
-from dmmkit.data.prefix_tree import PrefixTree
+from dmmkit import PrefixTree, kernel
 
 Numbers = NDArray[np.int32]
 
@@ -27,6 +26,8 @@ VOTES = 8
 CONFLICT = -np.inf
 _HOPELESS = -15
 """In nats. A right merge sinks so low on the way once in e^15 times."""
+_SHORTFALL = 4
+"""About three standard deviations. Nodes that mostly agree can still differ by more than noise."""
 
 
 class Fringe(NamedTuple):
@@ -36,7 +37,8 @@ class Fringe(NamedTuple):
     reds: Numbers
     is_mealy: bool
     evidence: NDArray[np.float64]
-    """For two labels that meet: by whether they agree, and by the votes of each."""
+    """For two labels that meet, by the votes of each: if they differ, if they agree, and on average
+    if their nodes are alike."""
     doubt: float
     """A merge with less evidence does not fit."""
     pairs: Numbers
@@ -155,7 +157,7 @@ def _fold(fringe: Fringe, red: int, blue: int, keep: bool) -> tuple[float, int]:
     nodes, rows, pairs, changes = fringe.nodes, fringe.rows, fringe.pairs, fringe.changes
     nodes[blue, TARGET] = red
     pairs[0, 0] = pairs[0, 1] = blue
-    waiting, changed, evidence, steps = 1, 0, 0.0, 0
+    waiting, changed, steps, evidence, expected = 1, 0, 0, 0.0, 0.0
     while waiting:
         waiting, steps = waiting - 1, steps + 1
         edge, node = pairs[waiting, 0], pairs[waiting, 1]
@@ -166,6 +168,7 @@ def _fold(fringe: Fringe, red: int, blue: int, keep: bool) -> tuple[float, int]:
             if held != UNLABELLED:
                 agree = int(held // VOTES == label // VOTES)
                 evidence += fringe.evidence[agree, held % VOTES, label % VOTES]
+                expected += fringe.evidence[2, held % VOTES, label % VOTES]
                 if evidence < _HOPELESS:
                     evidence = CONFLICT
                     break
@@ -197,7 +200,7 @@ def _fold(fringe: Fringe, red: int, blue: int, keep: bool) -> tuple[float, int]:
                 rows[place, ~field] = 0
             else:
                 nodes[place, field] = changes[entry, 2]
-    return evidence, steps
+    return evidence if evidence >= expected - _SHORTFALL * np.sqrt(expected) else CONFLICT, steps
 
 
 @kernel(inline="always")

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import Sample, limits, progress
-from dmmkit.data.prefix_tree import PrefixTree
+from dmmkit import PrefixTree, Sample, limits, progress
 from dmmkit_baselines import kernels
 from dmmkit_baselines.kernels import (
     CHILD,
@@ -86,9 +85,10 @@ def _fringe(sample: Sample, tree: PrefixTree, labelled: Numbers, noise: float) -
 def _evidence(noise: float) -> NDArray[np.float64]:
     """Without noise, 1 for labels that agree. With it, the log odds that their nodes are alike."""
     if not noise:
-        return np.full((2, 2, 2), [[[kernels.CONFLICT]], [[1.0]]])
+        return np.repeat([kernels.CONFLICT, 1, 1], 4).reshape(3, 2, 2)
     certainty = np.tanh(np.arange(VOTES) * np.log((1 - noise) / noise) / 2).clip(max=_MOST_CERTAIN)
-    return np.log1p(np.multiply.outer([-1, 1], np.outer(certainty, certainty)))
+    odds = 1 + np.multiply.outer([-1, 1], np.outer(certainty, certainty))
+    return np.stack([*np.log(odds), (odds * np.log(odds)).mean(axis=0)])
 
 
 def _with_more_rows(fringe: Fringe) -> Fringe:

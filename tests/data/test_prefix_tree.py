@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from dmmkit import Strings
-from dmmkit.data.prefix_tree import PrefixTree
+from dmmkit import PrefixTree, Strings
 
 
 @pytest.mark.parametrize("count", [0, 1, 5, 3000])

@@ -3,14 +3,22 @@
 Work is counted in nanoseconds of a fast processor, by estimates that a seed fixes.
 """
 
+from collections.abc import Sequence
 from itertools import count, cycle
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from dmmkit import History, LearnerError, Sample, Strings, make_learner, progress
-from dmmkit.data.prefix_tree import PrefixTree
-from dmmkit.models.automaton_model import AutomatonModel
+from dmmkit import (
+    AutomatonModel,
+    History,
+    LearnerError,
+    PrefixTree,
+    Sample,
+    Strings,
+    make_learner,
+    progress,
+)
 from dmmkit_neural.lanes import padded
 from dmmkit_neural.markov import labels, patterns, walks
 from dmmkit_neural.markov.labels import Restart
@@ -18,12 +26,13 @@ from dmmkit_neural.markov.learner import HMM, Source
 from dmmkit_neural.markov.passes import Codes
 from dmmkit_neural.markov.polish import Candidate, Trials, polished
 
-_PATTERN_WORK, _RESTART_WORK, _WALK_WORK = 0.7e9, 4e9, 2.5e9
+_PATTERN_WORK, _RESTART_WORK, _WALK_WORK = 0.7e9, 2.5e9, 2.5e9
 _FIRST_POLISH, _LAST_POLISH = 5e7, 4e8
 _MOST_SYMBOLS = 2**20
 """Of the sample, that the searches on labels use. More would only slow each trial."""
 _MERGING_STEPS, _MERGING_STEPS_A_SYMBOL = 4e8, 200
-_MERGING_DEPTH, _NOISY_MERGINGS, _NOISE = 6, 40, 0.1
+_MERGING_DEPTH, _NOISY_ROUNDS = 6, 5
+_NOISES = (0.1, 0.12, 0.04, 0.1, 0.2, 0.08)
 _PROMISING = 40
 """A merged machine is polished if it is within this many nats of the best so far."""
 _FEW = 8
@@ -39,6 +48,8 @@ _FIRST_RESTARTS = 4
 _LEAST_STEPS = 30
 _EXPLAINED = 0.15
 """A machine without errors settles the matter if it costs less than this many nats a label."""
+_TIES = 3
+"""Searches that must end at one length, to take it for the least."""
 _CLEAR_GAIN = 20
 _NEGATIVE_COST = 8
 """Nats against a machine from walks for each rejected string that it accepts."""
@@ -80,16 +91,16 @@ class _Search:
             self._from_patterns()
         merging = source == "merging" or (not source and _share_prefixes(self.sample))
         if merging:
-            self._from_merging(1, 0)
+            self._from_merging([0])
         if self._uses("labels"):
             self._from_labels(_FIRST_RESTARTS)
         if has_walks and not source and not self._explained:
             # The strings pay for such a machine, so only its errors count against it.
-            walked, best = self._from_walks(), self._best
-            if walked.misfit + _CLEAR_GAIN < best.size + best.misfit:
+            walked = self._from_walks()
+            if walked.misfit + _CLEAR_GAIN < min(each.size + each.misfit for each in self.found):
                 return walked
         if merging:
-            self._from_merging(_NOISY_MERGINGS, _NOISE)
+            self._from_merging(_NOISES * int(_NOISY_ROUNDS * self.settings.effort + 1))
         if self._uses("labels"):
             self._from_labels(None)
         self._keep(self._polished(self._best.table, _LAST_POLISH))
@@ -109,10 +120,10 @@ class _Search:
 
     @property
     def _confirmed(self) -> bool:
-        """Whether three searches have ended at the best length, and it beats a single state."""
+        """Whether several searches have ended at the best length, and it beats a single state."""
         least = self._best.length
         ties = sum(candidate.length < least + 1 for candidate in self.found)
-        return ties >= 3 and least < self.found[0].length - _CLEAR_GAIN
+        return ties >= _TIES and least < self.found[0].length - _CLEAR_GAIN
 
     def _keep(self, candidate: Candidate) -> None:
         self.found.append(candidate)
@@ -133,15 +144,13 @@ class _Search:
             candidate = self._polished(table, 0)
             self._keep(candidate._replace(size=min(size, candidate.size)))
 
-    def _from_merging(self, most: int, noise: float) -> None:
+    def _from_merging(self, noises: Sequence[float]) -> None:
         """One early mistake spoils a run, so each after the first leaves out other strings."""
         steps = _MERGING_STEPS_A_SYMBOL * (self.sample.strings.symbols.size + 1)
         allowed = self.settings.effort * _MERGING_STEPS
-        learner, shortest = (
-            make_learner("edsm", noise=noise, steps=int(min(steps, allowed))),
-            np.inf,
-        )
-        for attempt in range(int(np.clip(allowed / steps, 1, most * max(self.settings.effort, 1)))):
+        shortest = np.inf
+        for attempt, noise in enumerate(noises[: int(allowed / steps) + 1]):
+            learner = make_learner("edsm", noise=noise, steps=int(min(steps, allowed)))
             if noise and (self._explained or self._confirmed):
                 break
             kept = self.rng.permutation(len(self.sample))[len(self.sample) // 16 * bool(attempt) :]
@@ -174,9 +183,9 @@ class _Search:
             candidate = self._judged(machine)
             found.append((machine.length + _NEGATIVE_COST * candidate.errors, candidate))
             least, best = min(found, key=lambda pair: pair[0])
-            self.settled = sum(length < least + 1 for length, _ in found) >= 3 or not best.errors
-            work_left -= work
-            if work_left <= 0 or sum(length < least + 1 for length, _ in found) >= 3:
+            confirmed = sum(length < least + 1 for length, _ in found) >= _TIES
+            self.settled, work_left = confirmed or not best.errors, work_left - work
+            if work_left <= 0 or confirmed or len(machine.table) == 1:
                 break
         self._record(best)
         return best
@@ -192,7 +201,7 @@ class _Search:
 
 
 def _share_prefixes(sample: Sample) -> bool:
-    """Whether many strings end near the depth at which they part. Merging needs labels that meet."""
+    """Whether many strings end near the depth at which they part, so that labels can meet."""
     parting = np.log(len(sample)) / np.log(max(len(sample.alphabet), 2))
     return sample.per_step or np.quantile(sample.strings.lengths, 0.1) <= parting + _MERGING_DEPTH
 

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
-from dmmkit import Sample, SampleError, Tags
-from dmmkit.models.automaton_model import AutomatonModel
+from dmmkit import AutomatonModel, Sample, SampleError, Tags
 from dmmkit_neural import checks, markov
 
 Source = Literal["labels", "walks", "patterns", "merging"]
@@ -22,7 +21,7 @@ class HMM:
     """A factor on the work of every search."""
 
     tags: ClassVar[Tags] = Tags(
-        classes=True, per_step=True, noise=True, positive_only=True, long_strings=True, cost=40
+        classes=True, per_step=True, noise=True, positive_only=True, long_strings=True, cost=25
     )
 
     def __post_init__(self) -> None:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import Strings, kernel
-from dmmkit.data.prefix_tree import PrefixTree
+from dmmkit import PrefixTree, Strings, kernel
 from dmmkit_neural.lanes import aligned_zeros
 from dmmkit_neural.recurrent.layout import Matrix, WeightLayout
 
