@@ -6,6 +6,7 @@ from dmmkit.formats.functions import formula, truth_table
 from dmmkit.formats.samples.labelled import SIGNED
 from dmmkit.formats.source import Source
 from dmmkit.formats.states import flip_flops, table_layout
+from dmmkit.formats.text.cells import TYPED
 from dmmkit.formats.text.labels import bit_of, has_values, is_label, roles
 from dmmkit.formats.text.sheet import Sheet
 
@@ -22,12 +23,14 @@ _SIGNATURES = {
     "abbadingo": r"\A(?:\D.*\n|\n){0,5}\d+(?::\S+)?[ \t]+\d+(?::\S+)?[ \t]*\n"
     r"(?:\s*\S+(?:[ \t]+\S+)?[ \t]*\n)*+\s*\S+[ \t]+\S+[ \t]+\S|\A\d+ \d+\n(?:\S+ 0\n)*\Z",
     "strings": SIGNED,
-    # Arcs and final states, unless they are all as wide and all bits.
-    "att": rf"{_COMMENTS}(?!(?:[01](?:[ \t]+[01]){{2,}}\s*)++\Z)(?=(?s:.*?)^{_ARC})(?=.*\n.)"
+    # Arcs and final states, unless they are all bits.
+    "att": rf"{_COMMENTS}(?!(?:[01]\s)++\Z)(?=(?s:.*?)^{_ARC})(?=.*\n.)"
     rf"(?:(?:{_ARC}|\d+(?:[ \t]+\S+)?)[ \t]*(?:\n\s*|\Z))++\Z",
 }
-_OPERATOR = re.compile(r"[&^~!=∧∨¬⊕↔(\\]|[\w'] ?\+|^\s*\+ |\S \* ")
-_CELLS = re.compile(r"^[^\\=]*(?:[,;]\s*\S|\w\t)|\\\\\s*(?:\\hline)?$|^\s*\|.*\|\s*$")
+_OPERATOR = re.compile(r"[&^~!=∧∨¬⊕↔\\]|\(\w|[\w'] ?\+|^\s*\+ |\S \* |^[^|]*\|\s*$|\bu\d|^inputs ")
+_CELLS = re.compile(
+    r"^(?!inputs )[^\\=]*(?:[,;]\s*\S|[\w()]\t)|\\\\\s*(?:\\hline)?$|^\s*\|.*\|\s*$"
+)
 _SAMPLED_ROWS = 50
 
 
@@ -43,7 +46,7 @@ def text_format(source: Source) -> str:
     lines = [
         line for line in formula.COMMENT.sub("", source.head().text).split("\n") if line.strip()
     ]
-    in_cells = sum(bool(_CELLS.search(re.sub(r"\([^()]*\)", "", line[:500]))) for line in lines)
+    in_cells = sum(bool(_CELLS.search(re.sub(r"\([^()]*\)", "x", line[:500]))) for line in lines)
     with_operators = sum(bool(_OPERATOR.search(line)) for line in lines)
     one_line = len(lines) < 2 and not re.search(r"[\t,][\w+-]+\s*\Z", "".join(lines))
     is_formula = one_line or with_operators >= len(lines) / 2 > in_cells
@@ -74,8 +77,8 @@ def table_format(source: Source) -> str:
         ("truth-table", "window" in named or (all(bits) and tapped)),
         ("truth-table", all(bits) and len(bits) > 2 and not _names_its_rows(top)),
         ("strings", labelled or paired or "id" in top),
-        ("table", naming),
-        ("strings", len(columns) <= 2),
+        ("table", naming and not (all(bits[1:]) and top[-1].isdigit())),
+        ("strings", len(columns) == 1 or (len(columns) == 2 and sheet.separator not in TYPED)),
     )
     if found := next((name for name, holds in signs if holds), ""):
         return found

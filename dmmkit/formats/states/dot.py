@@ -117,6 +117,8 @@ def _kind(
         return "mealy"
     if some_accept or "doublecircle" in source.text:
         return "dfa"
+    if all(re.fullmatch(r".+(?:\\n|\n)(?:\w+ ?= ?)?[01]+", text) for text in texts):
+        return "moore"
     raise source.error(
         "the drawing does not say which states accept, and it has no outputs. Give accepting "
         "states shape=doublecircle or, if there are none, add the line: kind=dfa;"
@@ -131,8 +133,8 @@ def _add_edges(
     symbols = {} if built.symbols else {symbol: 0 for each in found for symbol, _ in each}
     if condition := dot_labels.condition_among(symbols):
         raise built.fail(
-            f"the label {shown(condition)} looks like a condition, not a symbol. List the symbols "
-            'that it stands for or, if it is one, declare them all in a line: alphabet="a,b";',
+            f"the label {shown(condition)} looks like a condition or a pattern. List the symbols "
+            'that it stands for or, if it is a symbol, declare them all in a line: alphabet="a,b";',
             None,
         )
     cubes = input_cubes(symbols) if built.kind == "mealy" else {}

@@ -31,7 +31,8 @@ BEGIN {
   string shown(string label) { if (ishtml(label)) return "\036" + label; return label; }
 }
 BEG_G {
-  printf("%d\037%d\037%s\037%s\037%s\035", isDirect($G), nEdges($G), $G.kind, $G.alphabet, $G.has_start);
+  printf("%d\037%d\037%s\037%s\037%s\035",
+         isDirect($G), nEdges($G), $G.kind, $G.alphabet, $G.has_start);
   if (nEdges($G) > (int)ARGV[0]) exit(0);
   for (n = fstnode($G); n; n = nxtnode(n))
     printf("%s\037%s\037%s\037%s\037%s\037%s\037",
@@ -39,10 +40,11 @@ BEG_G {
   printf("\035");
   for (n = fstnode($G); n; n = nxtnode(n))
     for (e = fstout(n); e; e = nxtout(e))
-      printf("%s\037%s\037%s\037%s\037%s\037", n.name, e.head.name, shown(e.label), e.style, e.dir);
+      printf("%s\037%s\037%s\037%s\037%s\037",
+             n.name, e.head.name, shown(e.label == "" ? e.xlabel : e.label), e.style, e.dir);
   exit(0);
 }
-"""  # noqa: E501
+"""
 
 
 class DotNode(NamedTuple):

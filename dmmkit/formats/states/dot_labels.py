@@ -13,6 +13,7 @@ _BREAK = re.compile(r"\\[nlr]|\n")
 _SIGN = re.compile(r"\\.|.", re.DOTALL)
 _CONDITION = re.compile(
     r"(?i)\w\)? ?(?:&&|\|\|| [&|] |[∧∨]) ?[\w~!¬(]"
+    r"|\\u[0-9a-f]{4}-|^(?!.*\w{3}).*[\w)](?:[*']|\+[\w(])"
     r"|^(?:(?-i:Σ)(?: ?[-−\\].+)?|else|otherwise|\[\^.+])$"
 )
 _FALSE = {"false", "False", "FALSE"}
@@ -75,7 +76,7 @@ def moves(labels: list[str], kind: str, alphabet: set[str], generated: bool) -> 
 
 
 def condition_among(symbols: Collection[str]) -> str | None:
-    """A label that stands for other symbols, as `~a`, `a & b`, `true` or `else` does, if any."""
+    """A label that stands for other symbols, as `~a`, `a & b`, `a*` or `else` does, if any."""
     for text in symbols:
         negated = re.fullmatch(r"(?:[~!¬]|not )\s*(.+)|(\w+)'", text)
         if negated and ((negated[1] or negated[2]) in symbols or text[0] == "¬"):

@@ -13,7 +13,7 @@ from dmmkit.formats.text.sheet import Column, Sheet, Titled, is_index
 NOWHERE = {"", "-", "--", "–", "—", "∅", "φ", "ϕ", "Φ", "Ø", "ø", "{}", "{ }", "[]", "-/-"}
 TICKS = {"x", "X", "*", "✓", "✔", "→", "->", ">"}
 
-_SIGN = r"(?:-+>|=>|[→⇒⟶➔>*∗★←↔])\s*"
+_SIGN = r"(?:-+>|=>|[→⇒⟶➔>*∗★←↔]|[-+±](?=\s*[^\W\d]))\s*"
 _WORDS = r"(?:(?:start|initial|final|accept(?:ing)?)(?: state)?(?:[,/& ]|and )*)+"
 _MARKED = re.compile(rf"(?is)((?:{_SIGN})*)(.*?)((?:\s*[*∗]|\s*\({_WORDS}\))*)")
 _MARKS = re.compile(rf"(?i)(?:{_SIGN})*|{_WORDS}|[-–—]|normal")
@@ -23,6 +23,7 @@ _FILLER = re.compile(
     rf"(?i)^(?:(?:(?:next[ _]?)?states?|next|ns|inputs?|symbols?|on|when|if|for|of|delta|δ|"
     rf"{_OUTPUT})(?![a-z])[ _,:/]*)+(?:\((?:q ?, ?)?|$)?|\)$| (?:next state|state|output)$"
 )
+_MARKED_TITLE = re.compile(r"(?:output )?on |(?:accepting|output|start)$")
 _SAMPLED_ROWS = 200
 
 
@@ -39,7 +40,7 @@ class Layout:
 
     def __init__(self, sheet: Sheet, columns: list[Titled]) -> None:
         self.sheet, self._left = sheet, columns
-        self.literal = any(title.startswith("on ") for title, _ in columns[1:2])
+        self.literal = all(_MARKED_TITLE.match(title) for title, _ in columns[1:])
         """Whether each symbol is marked by `on`, and so is neither a list nor the empty word."""
         if not self.literal:
             self._left = _joined(columns)
@@ -64,10 +65,13 @@ class Layout:
 
     def _has_edges(self) -> bool:
         found = [roles(title) for title, _ in self._left]
-        headed = any("next" in each for each in found) and any("input" in each for each in found)
+        inputs = [cells for title, cells in self._left if "input" in roles(title)]
+        headed = any("next" in each for each in found) and inputs
+        if headed and all(self._refers(cells) for _, cells in self._left):
+            return False  # They are symbols, and their columns hold states.
         referring = sum(self._refers(cells, True) for _, cells in self._left)
         repeats = len(set(self.states)) < len(self.states)
-        return headed or (repeats and referring == 1 < len(self._left))
+        return bool(headed) or (repeats and referring == 1 < len(self._left))
 
     def _refers(self, cells: Column, digits: bool = False) -> bool:
         """Whether a column names states, and not just values that happen to be names too."""
@@ -89,10 +93,10 @@ class Layout:
         marks, kept = [""] * len(self.states), []
         for title, cells in self._left:
             distinct, found = set(cells) - NOWHERE, roles(title)
-            if self.literal or found & {"input", "next", "output"} or self._refers(cells):
+            if self.literal or found & {"input", "next", "output"} or self._refers(cells, True):
                 kept.append(Titled(title, cells))
             elif distinct and all(map(_MARKS.fullmatch, distinct)):
-                marks = list(map(str.__add__, marks, cells))
+                marks = [m + c * (c not in NOWHERE) for m, c in zip(marks, cells, strict=True)]
             elif "note" not in found and not any(" " in c and c[-2:].isalpha() for c in distinct):
                 kept.append(Titled(title, cells))
         self._left = kept
@@ -161,6 +165,9 @@ class Layout:
             vague = (
                 apart and any(column.cells) and name in ("f", "y", "z", "λ", "")
             ) or title in seen
+            # With nothing else to say what the machine does, a last column of other words does.
+            alien = self._names.isdisjoint(t for cell in set(column.cells) for t in _tokens(cell))
+            vague |= at == last > 0 and alien and not outputs and not set(column.cells) <= NOWHERE
             plain = not self._refers(column.cells)
             if vague and plain and name == "f" and not marked and not outputs:
                 self.accepting = column.cells
@@ -256,7 +263,7 @@ def unmarked(cell: str) -> tuple[str, bool, bool]:
 
 
 def meaning(marks: str) -> tuple[bool, bool]:
-    starts, accepts = r"(?i)[>→⇒⟶➔↔]|start|init", r"(?i)[*∗★←↔]|final|accept"
+    starts, accepts = r"(?i)[>→⇒⟶➔↔±]|^-\s*$|start|init", r"(?i)[*∗★←↔+±]|final|accept"
     return bool(marks and re.search(starts, marks)), bool(marks and re.search(accepts, marks))
 
 

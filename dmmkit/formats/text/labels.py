@@ -32,7 +32,7 @@ _ROLES = {
     r"|result|value|in language",
     "count": r"count|frequency",
     "window": r"windows?|cube",
-    "note": r"(?:note|comment|remark)s?|description|meaning",
+    "note": r"(?:note|comment|remark)s?|description|meaning|m(?:in|ax)terms?",
     "index": r"|#|no\.?|nr\.?|row|index|id|minterm|dec(?:imal)?|unnamed 0",
 }
 _PATTERNS = {role: re.compile(pattern) for role, pattern in _ROLES.items()}
@@ -79,7 +79,12 @@ def _plain(cell: str) -> str:
 
 
 def is_empty_word(text: str) -> bool:
-    return text in EMPTY_WORD or (len(text) > 1 and text.lower() in EMPTY_WORD)
+    return text in EMPTY_WORD or (len(text) > 1 and _spelled_out(text) in EMPTY_WORD)
+
+
+def _spelled_out(text: str) -> str:
+    """Also as LaTeX has it."""
+    return text.lower().strip("$").removeprefix("\\").removeprefix("var")
 
 
 def listed_characters(text: str) -> list[str]:

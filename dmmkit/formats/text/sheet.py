@@ -11,7 +11,7 @@ from dmmkit.errors import FileError
 from dmmkit.formats.source import Source
 from dmmkit.formats.text import cells
 from dmmkit.formats.text.cells import Row
-from dmmkit.formats.text.labels import is_label, roles
+from dmmkit.formats.text.labels import has_values, is_label, roles
 
 Column = list[str]
 _MOST_HEADER_ROWS = 3
@@ -71,7 +71,7 @@ class Sheet:
             named = roles(*filter(None, row.cells)) or "=" in row.cells[-1]
             headed = len(roles(*filter(None, following.cells))) > (width > 2 or not wordy)
             misfit = len(row.cells) > width and self.separator == cells.BLANKS
-            sentence = misfit or headed or (wordy and width == 2 and not _labelled(following))
+            sentence = misfit or headed or (wordy and width == 2 and not _has_data(following))
             title = lone or (sentence and not _labelled(row) and (misfit or not named))
             title |= len(row.cells) < width and not (named or _HEADING.search(text))
             if _is_comment(row) or _STATEMENT.match(text) or (title and _PROSE.search(text)):
@@ -169,6 +169,10 @@ def _extent(row: Row) -> int:
 
 def _labelled(row: Row) -> bool:
     return any(map(is_label, row.cells))
+
+
+def _has_data(row: Row) -> bool:
+    return _labelled(row) or has_values(row.cells)
 
 
 def _is_comment(row: Row) -> bool:

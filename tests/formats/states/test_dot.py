@@ -64,6 +64,31 @@ def test_mealy_labels(read, labels, moves):
     assert {symbol: machine.run([symbol])[0] for symbol in machine.alphabet} == moves
 
 
+def test_ranges_among_characters_and_words_with_a_hyphen(read):
+    assert read("m.dot", looping("a-c", "[0-2]")).alphabet == tuple("012abc")
+    assert read("m.dot", looping("a-c", "stop")).alphabet == ("a-c", "stop")
+
+
+def test_positions_are_kept(read, tmp_path):
+    machine = read("m.dot", looping("a", node='shape=doublecircle, pos="30,40!"'))
+    assert machine.positions.tolist() == [[30, -40]]
+    dmmkit.save(machine, tmp_path / "m.jff")
+    assert dmmkit.load(tmp_path / "m.jff").positions.tolist() == [[30, 90]]
+
+
+def test_groups_that_stand_for_too_many_edges(refusal, monkeypatch):
+    monkeypatch.setenv("DMMKIT_MAX_DOT_EDGES", "1000")
+    for size in (40, 4000):
+        group = "{" + " ".join(f"n{n}" for n in range(size)) + "}"
+        assert "DMMKIT_MAX_DOT_EDGES" in refusal("m.dot", f"digraph {{ {group} -> {group} }}")
+
+
+def test_an_alphabet_longer_than_graphvizs_strings(read):
+    symbols = ",".join(f"symbol{n}" for n in range(3000))
+    machine = read("m.dot", f'digraph {{ kind=dfa; alphabet="{symbols}";\n{START} }}')
+    assert len(machine.alphabet) == 3000
+
+
 def test_a_table_of_moves_in_an_html_label(read):
     rows = (
         "<tr><td>a</td><td>/</td><td>x &amp; y</td></tr>\n<tr><td>b</td><td>/</td><td>z</td></tr>"
@@ -144,6 +169,7 @@ def test_colons_are_not_ports_and_a_backslash_ends_no_string(tmp_path):
         (looping("a & b", "c"), "condition"),
         (looping("a", "else"), "condition"),
         (looping("a", "[^a]"), "condition"),
+        (looping("a", "a+b"), "pattern"),
     ],
     ids=lambda value: value[:30],
 )

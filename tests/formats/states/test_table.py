@@ -175,6 +175,11 @@ q1,b,q2
 *q2,a,q1
 q2,b,q0
 ~
+state,a,b
+-q0,q1,q0
+q1,q1,q2
++q2,q1,q0
+~
 from\to,q0,q1,q2
 ->q0,b,a,-
 q1,-,a,b
@@ -326,6 +331,11 @@ y,0,0,1
 ,s0,s1,s2
 0,s0,s2,s0
 1,s1,s1,s1
+~
+State,0,1,Lamp
+A,A,B,0
+B,C,B,0
+C,A,B,1
 ~
 Q,0,1,λ
 A,A,B,0
