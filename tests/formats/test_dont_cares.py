@@ -16,7 +16,7 @@ MACHINES = {
     "open_words": ("a b", "json"),
     "open_bits": ("0 1", "json dot jff csv"),
     "no_start": ("a", "json dot csv"),
-    "classes": ("a é 0", "json"),
+    "classes": ("a é 0", "json dot"),
     "two_starts": ("a b", "json dot jff att csv"),
     "circuit": ("00 01 10 11", "json dot jff kiss2 csv formula"),
     "combinational": ("00 01 10 11", "json dot jff kiss2 csv pla"),

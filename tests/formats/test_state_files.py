@@ -123,7 +123,11 @@ def test_a_dont_care_output_is_not_minimized_as_if_it_were_a_value(read):
         ("moore", lambda m: m.run("aa"), ["high", "low"]),
         ("mealy", lambda m: (m.run("01"), m.added_dead), (["x", "y"], True)),
         ("formula", lambda f: f == dmmkit.parse("u2 ^ u0", 4, "0110"), True),
-        ("function", lambda f: (f == dmmkit.parse("u0 u1"), f.dont_care is None), (True, False)),
+        (
+            "function",
+            lambda f: (f.filled(0) == dmmkit.parse("u0 u1"), f.dont_care is None),
+            (True, False),
+        ),
     ],
 )
 def test_version_1_files_open_and_are_what_is_written(tmp_path, name, question, answer):

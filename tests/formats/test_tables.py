@@ -175,7 +175,7 @@ def test_formula_files(read, text):
 )
 def test_pla_types(read, body, on, free):
     function = read("f.pla", "A title\n.i 2 # inputs\n.o 1\n" + body)
-    assert function == dmmkit.parse(on, depth=2)
+    assert function.filled(0) == dmmkit.parse(on, depth=2)
     assert function.dont_care == (free and dmmkit.parse(free).root)
 
 

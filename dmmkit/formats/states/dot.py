@@ -9,6 +9,7 @@ import numpy as np
 
 from dmmkit.automata.automaton import Places
 from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind
+from dmmkit.automata.patterns import python_syntax, tree
 from dmmkit.data import symbol_sets
 from dmmkit.formats.source import Source, Target, shown
 from dmmkit.formats.states import dot_labels
@@ -16,6 +17,7 @@ from dmmkit.formats.states.diagram import (
     OPEN_MARKS,
     Builder,
     Listed,
+    diagram_of,
     input_cubes,
     open_outputs,
     plain_diagram,
@@ -67,8 +69,19 @@ def read(source: Source) -> Listed:
     # An output that is written with an escape is never a don't-care.
     diagram = built.diagram("-" if graph.kind else OPEN_MARKS)
     diagram.output_texts = [text and unescape(text) for text in diagram.output_texts]
+    if graph.classes:
+        diagram.edges = diagram.edges._replace(symbols=list(map(_class, diagram.edges.symbols)))
     diagram.positions = _positions(nodes)
     return built.machine(diagram)
+
+
+def _class(label: str) -> str:
+    """The class of characters that a label such as `\\w` or `[^a]` is, or else the label."""
+    with suppress(tree.BadPattern):
+        if re.fullmatch(r"\\[dDsSwW]|\[.+\]", label):
+            leaves = list(tree.leaves(python_syntax.parse(label)))
+            return symbol_sets.characters(leaves[0].members) if len(leaves) == 1 else label
+    return label
 
 
 def _named(edge: DotEdge) -> str:
@@ -158,7 +171,8 @@ def _positions(nodes: list[DotNode]) -> Places | None:
 
 def write(machine: Listed, target: Target) -> str:
     """One statement a line, with plain node names, which is what AALpy's loader needs."""
-    diagram = plain_diagram(machine, cubes=True)
+    has_classes = symbol_sets.has_sets(machine.edges.symbols, symbol_sets.CharacterClass)
+    diagram = diagram_of(machine) if has_classes else plain_diagram(machine, cubes=True)
     diagram.require_targets()
     kind, symbols, texts = diagram.kind, diagram.edges.symbols, list(map(str, diagram.output_texts))
     dashes = ""
@@ -176,8 +190,7 @@ def write(machine: Listed, target: Target) -> str:
         ends = ['"'] * len(names)
     else:
         ends = spelled(diagram.outputs, ['"', '", shape=doublecircle'])
-    declared = () if symbol_sets.has_sets(symbols) else symbols
-    lines = ["digraph machine {", machine_attributes(kind, declared), "rankdir=LR;"]
+    lines = ["digraph machine {", machine_attributes(kind, symbols), "rankdir=LR;"]
     lines.append("node [shape=circle];")
     lines += [f's{state} [label="{name}{ends[state]}];' for state, name in enumerate(names)]
     if kind == "nfa":

@@ -31,8 +31,8 @@ BEGIN {
   string shown(string label) { if (ishtml(label)) return "\036" + label; return label; }
 }
 BEG_G {
-  printf("%d\037%d\037%s\037%s\037%s\035",
-         isDirect($G), nEdges($G), $G.kind, $G.alphabet, $G.has_start);
+  printf("%d\037%d\037%s\037%s\037%s\037%s\035",
+         isDirect($G), nEdges($G), $G.kind, $G.alphabet, $G.classes, $G.has_start);
   if (nEdges($G) > (int)ARGV[0]) exit(0);
   for (n = fstnode($G); n; n = nxtnode(n))
     printf("%s\037%s\037%s\037%s\037%s\037%s\037",
@@ -67,6 +67,7 @@ class DotEdge(NamedTuple):
 class DotGraph(NamedTuple):
     kind: str
     alphabet: str
+    classes: str
     has_start: str
     nodes: list[DotNode]
     edges: list[DotEdge]
@@ -85,12 +86,14 @@ def graph_of(source: Source) -> DotGraph:
     # Graphviz takes no string over 16 kB in one piece, and an alphabet may be longer.
     text = re.sub(r'(?<=alphabet=")[^\n]{4000,}', lambda long: in_pieces(long[0]), text, count=1)
     head, _, body = _listing(source, text).partition(_PART)
-    directed, n_edges, kind, alphabet, has_start = head.split(_FIELD)
+    directed, n_edges, kind, alphabet, classes, has_start = head.split(_FIELD)
     if directed == "0":
         raise source.error("this graph is undirected. An automaton is a 'digraph'.")
     limits.DOT_EDGES.check(int(n_edges), "The drawing has {} edges")
     nodes, edges = body.split(_PART)
-    return DotGraph(kind, alphabet, has_start, _items(DotNode, nodes), _items(DotEdge, edges))
+    return DotGraph(
+        kind, alphabet, classes, has_start, _items(DotNode, nodes), _items(DotEdge, edges)
+    )
 
 
 def _listing(source: Source, text: str) -> str:

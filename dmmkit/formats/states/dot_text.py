@@ -7,9 +7,10 @@ as a numbered entity such as `&#47;`.
 import html
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
+from dmmkit.data.symbol_sets import Cube, has_sets
 from dmmkit.formats.text.labels import is_empty_word
 
 _ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,8});"
@@ -59,13 +60,15 @@ def edge_label(moves: Iterable[tuple[str, str | None]], separator: str = ", ") -
     return (r"\n" if texts and "/" in texts[0] else separator).join(texts)
 
 
-def machine_attributes(kind: str, alphabet: Iterable[str]) -> str:
-    """Statements that say what a drawing cannot: the kind of machine, and its unused symbols."""
+def machine_attributes(kind: str, alphabet: Sequence[str]) -> str:
+    """Statements that say what a drawing cannot: the kind of machine, and what its symbols are."""
+    if has_sets(alphabet, Cube):
+        return f"kind={kind};"
     # AALpy takes any line with `label` or an arrow in it for a state or a transition.
     symbols = ",".join(escape(symbol, ",>") for symbol in alphabet).replace(
         "label", entity("label")
     )
-    return f'kind={kind}; alphabet="{in_pieces(symbols)}";'
+    return f'kind={kind}; alphabet="{in_pieces(symbols)}";' + " classes=true;" * has_sets(alphabet)
 
 
 def in_pieces(symbols: str) -> str:

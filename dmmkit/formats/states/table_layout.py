@@ -166,8 +166,14 @@ class Layout:
                 apart and any(column.cells) and name in ("f", "y", "z", "λ", "")
             ) or title in seen
             # With nothing else to say what the machine does, a last column of other words does.
-            alien = self._names.isdisjoint(t for cell in set(column.cells) for t in _tokens(cell))
-            vague |= at == last > 0 and alien and not outputs and not set(column.cells) <= NOWHERE
+            if (
+                at == last
+                and not (outputs or marked)
+                and moves
+                and self._refers(moves[-1][1], True)
+            ):
+                words = {token for cell in set(column.cells) for token in _tokens(cell)}
+                vague |= bool(words) and self._names.isdisjoint(words)
             plain = not self._refers(column.cells)
             if vague and plain and name == "f" and not marked and not outputs:
                 self.accepting = column.cells

@@ -175,3 +175,11 @@ def test_colons_are_not_ports_and_a_backslash_ends_no_string(tmp_path):
 )
 def test_refusals(refusal, text, cause):
     assert cause in refusal("m.dot", text)
+
+
+@pytest.mark.parametrize("write", [dmmkit.convert])
+@pytest.mark.parametrize("pattern", [r"regex:\w+@[^\s,]+", r"regex:.*[a-f]\n", r"regex:[^\\]-"])
+def test_classes_of_characters_stay_classes(tmp_path, write, pattern):
+    write(pattern, tmp_path / "m.dot")
+    assert (tmp_path / "m.dot").stat().st_size < 5000
+    assert dmmkit.compare(dmmkit.load(tmp_path / "m.dot"), dmmkit.machine(pattern)).equivalent
