@@ -5,16 +5,19 @@ file in the system's cache. Machines are random. What is read is checked against
 and a peer's result against dmmkit's.
 """
 
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 import dmmkit
-from benchmarks.harness import DMMKIT, Row, against, best_of, duration, process, within
+from benchmarks.harness import DMMKIT, Row, against, best_of, duration, process, size, within
 from dmmkit import Automaton, MappingFunction, Sample, Strings
+
+_LGSYNTH = "hdl-benchmarks/lgsynth91/kiss2"
 
 
 def acceptor(n_states: int) -> Automaton:
@@ -84,7 +87,40 @@ def against_aalpy(folder: Path) -> Iterator[Row]:
         theirs, read, _ = best_of(lambda: load_automaton_from_file(path, kind), 20)  # noqa: B023
         assert dmmkit.from_aalpy(read) == machine
         work = f"Read 2,048 states, DOT as AALpy writes it ({kind})"
-        yield against(work, loading(machine, path, 200), "AALpy", theirs, 20)
+        yield against(work, loading(machine, path, 20), "AALpy", theirs)
+
+
+def trie(folder: Path, n_words: int = 100_000, n_symbols: int = 3000) -> Automaton:
+    """Words of three to five symbols, of which a few are common."""
+    rng, arcs, finals = np.random.default_rng(0), dict[tuple[int, int], int](), set()
+    for length in rng.integers(3, 6, n_words):
+        state = 0
+        for symbol in (n_symbols * rng.random(length) ** 2).astype(int).tolist():
+            state = arcs.setdefault((state, symbol), len(arcs) + 1)
+        finals.add(state)
+    lines = [f"{s} {t} {chr(0x4E00 + symbol)}" for (s, symbol), t in arcs.items()]
+    (folder / "words.att").write_text("\n".join([*lines, *map(str, finals)]), "utf-8")
+    return cast(Automaton, dmmkit.load(folder / "words.att"))
+
+
+def by_edges(folder: Path) -> Iterator[Row]:
+    machine = trie(folder)
+    for extension in ("json", "att", "dot"):
+        path = folder / f"trie.{extension}"
+        written = best_of(lambda: dmmkit.save(machine, path), 1, warm_up=False).seconds  # noqa: B023
+        times = f"{duration(written)} and {duration(loading(machine, path, 1))}"
+        work = f"Write and read a trie of {machine.edges.size:,} edges, .{extension}"
+        yield Row(work, f"{times}; {size(path.stat().st_size)}")
+
+
+def lgsynth() -> Iterator[Row]:
+    work = "Read LGSynth91's machines"
+    paths = list(Path(os.environ.get("DMMKIT_PEERS", ""), _LGSYNTH).glob("*.kiss2"))
+    if not paths:
+        yield Row(work, f"not measured: $DMMKIT_PEERS/{_LGSYNTH} is absent")
+        return
+    seconds = best_of(lambda: list(map(dmmkit.load, paths)), 3).seconds
+    yield Row(work, f"all {len(paths)} in {duration(seconds)}")
 
 
 GROWTH: list[tuple[str, Callable[[int], Any], str, tuple[int, int]]] = [
@@ -97,7 +133,6 @@ GROWTH: list[tuple[str, Callable[[int], Any], str, tuple[int, int]]] = [
     ("json", function, "windows", (2**12, 2**16)),
     ("pla", function, "windows", (2**12, 2**16)),
     ("csv", function, "windows", (2**12, 2**16)),
-    ("v", function, "windows", (2**12, 2**16)),
     ("formula", formula, "products", (100, 1000)),
     ("abbadingo", sample, "strings", (10**4, 10**5)),
     ("csv", sample, "strings", (10**4, 10**5)),
@@ -109,9 +144,8 @@ def growth(folder: Path) -> Iterator[Row]:
         path, writes, reads = folder / f"growth.{extension}", [], []
         for value in map(make, sizes):
             writes.append(best_of(lambda: dmmkit.save(value, path), 2).seconds)  # noqa: B023
-            if extension != "v":
-                reads.append(loading(value, path, 2))
-        for verb, times in (("Write", writes), ("Read", reads))[: 1 + bool(reads)]:
+            reads.append(loading(value, path, 2))
+        for verb, times in (("Write", writes), ("Read", reads)):
             work = f"{verb} .{extension}, {sizes[0]:,} and {sizes[1]:,} {unit}"
             yield Row(work, f"{' and '.join(map(duration, times))}: {times[1] / times[0]:.1f}×")
 
@@ -126,6 +160,8 @@ def rows() -> Iterator[Row]:
             work = f"Read a million strings of 10 to 30 symbols, .{extension}"
             yield within(work, loading(million, path, 2), 2)
         yield from against_aalpy(folder)
+        yield from by_edges(folder)
+        yield from lgsynth()
         yield from growth(folder)
         dmmkit.save(acceptor(50), path := folder / "small.dot")
         seconds = process(DMMKIT, "convert", path, "-o", "{out}/small.jff").seconds

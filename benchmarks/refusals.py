@@ -28,7 +28,7 @@ def cases(folder):
     truncated = model.read_bytes()[: model.stat().st_size // 2]
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     laughs = f'<!DOCTYPE s [<!ENTITY e0 "x">{entities}]><structure>&e9;</structure>'
-    deep = 1_000_000
+    deep, group = 1_000_000, "{" + " ".join(f"n{n}" for n in range(10_000)) + "}"
     return {
         "Huge depth": (["check", "u1000000000"], "MAX_DEPTH"),
         "Huge `--depth`": (["check", "u0", "--depth", 10**12], "MAX_DEPTH"),
@@ -43,6 +43,10 @@ def cases(folder):
         "A million nested DOT subgraphs": (
             ["check", file("a.dot", "digraph " + "{" * deep + "}" * deep)],
             "a.dot",
+        ),
+        "DOT groups that stand for 10^8 edges": (
+            ["check", file("b.dot", f"digraph {{ {group} -> {group} }}")],
+            "MAX_DOT_EDGES",
         ),
         "XML entities": (["check", file("a.jff", laughs)], "a.jff"),
         "Exploding BDD, 40 terms": (
@@ -63,7 +67,7 @@ def cases(folder):
         ),
         "A PLA header that lies": (["check", file("a.pla", f".i {10**12}\n.o 1\n1 1\n")], "a.pla"),
         "A KISS2 header that lies": (
-            ["check", file("a.kiss2", f".i 60\n.o 1\n{'-' * 60} a a 1\n")],
+            ["check", file("a.kiss2", f".i {10**12}\n.o 1\n- a a 1\n")],
             "a.kiss2",
         ),
         "Too many strings": (
