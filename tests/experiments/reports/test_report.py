@@ -202,7 +202,7 @@ def test_machines_with_outputs_give_them_as_they_step(opened, make):
 def test_many_classes_show_their_commonest_mistakes():
     ring = [[(state + 1) % 20, state] for state in range(20)]
     target, wrong = (Automaton.moore(ring, [*range(19), last]) for last in (19, 0))
-    page = run_report(dmmkit.learn(target, Fixed(wrong)))
+    page = run_report(replace(dmmkit.learn(wrong, "rpni"), testing=dmmkit.sample(target)))
     assert '<td class="words">19</td><td class="words">0</td>' in page
 
 
