@@ -78,6 +78,11 @@ class Network:
         return self.design.layout
 
     @property
+    def chosen(self) -> dict[str, object]:
+        design = self.design
+        return {"architecture": design.wiring, "hidden": design.hidden, "gain": design.gain}
+
+    @property
     def weights(self) -> dict[str, Matrix]:
         return self.layout.blocks(self.matrix)
 
