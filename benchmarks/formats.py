@@ -9,12 +9,13 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 import dmmkit
 from benchmarks.harness import DMMKIT, Row, against, best_of, duration, process, size, within
+from benchmarks.machines import trie
 from dmmkit import Automaton, MappingFunction, Sample, Strings
 
 _LGSYNTH = "hdl-benchmarks/lgsynth91/kiss2"
@@ -90,21 +91,8 @@ def against_aalpy(folder: Path) -> Iterator[Row]:
         yield against(work, loading(machine, path, 20), "AALpy", theirs)
 
 
-def trie(folder: Path, n_words: int = 100_000, n_symbols: int = 3000) -> Automaton:
-    """Words of three to five symbols, of which a few are common."""
-    rng, arcs, finals = np.random.default_rng(0), dict[tuple[int, int], int](), set()
-    for length in rng.integers(3, 6, n_words):
-        state = 0
-        for symbol in (n_symbols * rng.random(length) ** 2).astype(int).tolist():
-            state = arcs.setdefault((state, symbol), len(arcs) + 1)
-        finals.add(state)
-    lines = [f"{s} {t} {chr(0x4E00 + symbol)}" for (s, symbol), t in arcs.items()]
-    (folder / "words.att").write_text("\n".join([*lines, *map(str, finals)]), "utf-8")
-    return cast(Automaton, dmmkit.load(folder / "words.att"))
-
-
 def by_edges(folder: Path) -> Iterator[Row]:
-    machine = trie(folder)
+    machine = trie(100_000)
     for extension in ("json", "att", "dot"):
         path = folder / f"trie.{extension}"
         written = best_of(lambda: dmmkit.save(machine, path), 1, warm_up=False).seconds  # noqa: B023

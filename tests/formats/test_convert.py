@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -102,3 +103,21 @@ def test_small_files_are_read_without_numba(tmp_path):
 def test_a_drawing_reads_back(tmp_path, machine):
     dmmkit.draw(machine, tmp_path / "m.dot")
     assert dmmkit.minimize(tmp_path / "m.dot") == dmmkit.minimize(machine)
+
+
+def test_replacing_the_input_needs_force(cli):
+    cli("convert", "tomita-4", "-o", "m.json")
+    before = Path("m.json").read_text()
+    refused = cli("convert", "m.json", "--as", "moore", "-o", "./m.json")
+    assert (refused.code, Path("m.json").read_text()) == (2, before) and "--force" in refused.err
+    assert cli("convert", "m.json", "--as", "moore", "-o", "m.json", "--force").code == 0
+    assert dmmkit.load("m.json").kind == "moore"
+
+
+def test_a_dash_is_standard_output(tmp_path):
+    def printed(*options):
+        command = [sys.executable, "-m", "dmmkit", "convert", FORMULA, "-o", "-", *options]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+
+    assert json.loads(printed())["formula"] == FORMULA
+    assert printed("--to", "att") == "" and not list(tmp_path.iterdir())

@@ -24,7 +24,7 @@ if sys.platform == "linux":
 
 _FIELD, _HTML, _PART = "\x1f", "\x1e", "\x1d"
 # The most that one edge may cost Graphviz, with a node for it. Each is twice what was measured.
-_BYTES_PER_EDGE, _EDGES_PER_SECOND = 700, 2**16 + 2**14
+_BYTES_PER_EDGE, _EDGES_PER_SECOND = 1400, 40_000
 _PROGRAM = r"""
 BEGIN {
   node_t n; edge_t e;
