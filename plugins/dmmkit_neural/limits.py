@@ -18,3 +18,6 @@ RTRL_SENSITIVITIES = limits.Limit(
 HMM_WEIGHTS = limits.Limit(
     "HMM_WEIGHTS", 2**26, "Symbols times squared states of a hidden Markov model, 32 bytes each."
 )
+RULE_TRANSITIONS = limits.Limit(
+    "RULE_TRANSITIONS", 2**21, "Transitions of a machine that hmm builds from patterns."
+)

@@ -4,6 +4,7 @@ Work is counted in nanoseconds of a fast processor, by estimates that a seed fix
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count, cycle
 
 import numpy as np
@@ -13,6 +14,7 @@ from dmmkit import (
     AutomatonModel,
     History,
     LearnerError,
+    LimitError,
     PrefixTree,
     Sample,
     Strings,
@@ -24,33 +26,37 @@ from dmmkit_neural.markov import labels, patterns, walks
 from dmmkit_neural.markov.labels import Restart
 from dmmkit_neural.markov.learner import HMM, Source
 from dmmkit_neural.markov.passes import Codes
-from dmmkit_neural.markov.polish import Candidate, Trials, polished
+from dmmkit_neural.markov.polish import Candidate, Trials, judged, polished
 
 _PATTERN_WORK, _RESTART_WORK, _WALK_WORK = 0.7e9, 2.5e9, 2.5e9
 _FIRST_POLISH, _LAST_POLISH = 5e7, 4e8
 _MOST_SYMBOLS = 2**20
 """Of the sample, that the searches on labels use. More would only slow each trial."""
-_MERGING_STEPS, _MERGING_STEPS_A_SYMBOL = 4e8, 200
-_MERGING_DEPTH, _NOISY_ROUNDS = 6, 5
-_NOISES = (0.1, 0.12, 0.04, 0.1, 0.2, 0.08)
-_PROMISING = 40
-"""A merged machine is polished if it is within this many nats of the best so far."""
-_FEW = 8
+
 _RESTARTS = (
-    Restart(32, _FEW, 5, 400),
-    Restart(32, _FEW, 3, 400),
-    Restart(32, 256, 1, 400),
-    Restart(32, _FEW, 4, 400),
-    Restart(64, 256, 0, 800),
-    Restart(64, _FEW, 3, 800),
+    Restart(states=32, kinds=8, staying=5, steps=400),
+    Restart(states=32, kinds=256, staying=1, steps=400),
+    Restart(states=32, kinds=8, staying=3, steps=400),
+    Restart(states=64, kinds=256, staying=0, steps=800),
+    Restart(states=32, kinds=8, staying=4, steps=400),
+    Restart(states=64, kinds=8, staying=3, steps=800),
 )
-_FIRST_RESTARTS = 4
+_FIRST_RESTARTS = 3
+"""These always run, since patterns may fit where a smaller machine does too."""
 _LEAST_STEPS = 30
+
+_MERGING_STEPS, _MERGING_STEPS_A_SYMBOL = 4e8, 200
+"""For all the runs, and for one. A run that needs more has gone wrong."""
+_MERGING_DEPTH = 6
+"""How far past the depth at which strings part the shortest tenth of them may end."""
+_NOISES, _NOISY_ROUNDS = (0.1, 0.12, 0.04, 0.1, 0.2, 0.08), 5
+
+_CLOSE = 40
+"""Nats within which a source or a machine is still a rival to the best."""
 _EXPLAINED = 0.15
 """A machine without errors settles the matter if it costs less than this many nats a label."""
-_TIES = 3
-"""Searches that must end at one length, to take it for the least."""
-_CLEAR_GAIN = 20
+_TIES, _MOST_NOISE = 3, 0.15
+"""So does one at which this many searches end, unless its errors are more than noise would be."""
 _NEGATIVE_COST = 8
 """Nats against a machine from walks for each rejected string that it accepts."""
 
@@ -87,20 +93,22 @@ class _Search:
         if has_walks and (source == "walks" or (not source and sample.codes.all())):
             return self._from_walks()
         self._keep(self._polished(np.zeros((1, len(sample.alphabet)), np.int32), 0))
-        if self._uses("patterns") and not sample.per_step:
-            self._from_patterns()
         merging = source == "merging" or (not source and _share_prefixes(self.sample))
+        ruled = self._from_patterns(1) if self._uses("patterns") and not sample.per_step else np.inf
         if merging:
             self._from_merging([0])
         if self._uses("labels"):
             self._from_labels(_FIRST_RESTARTS)
         if has_walks and not source and not self._explained:
-            # The strings pay for such a machine, so only its errors count against it.
-            walked = self._from_walks()
-            if walked.misfit + _CLEAR_GAIN < min(each.size + each.misfit for each in self.found):
-                return walked
+            with suppress(LimitError):
+                # The strings pay for such a machine, so only its errors count against it.
+                walked = self._from_walks()
+                if walked.misfit + _CLOSE < min(each.size + each.misfit for each in self.found):
+                    return walked
         if merging:
             self._from_merging(_NOISES * int(_NOISY_ROUNDS * self.settings.effort + 1))
+        if not self._explained and ruled < self._best.length + _CLOSE:
+            self._from_patterns(3)
         if self._uses("labels"):
             self._from_labels(None)
         self._keep(self._polished(self._best.table, _LAST_POLISH))
@@ -120,10 +128,9 @@ class _Search:
 
     @property
     def _confirmed(self) -> bool:
-        """Whether several searches have ended at the best length, and it beats a single state."""
-        least = self._best.length
-        ties = sum(candidate.length < least + 1 for candidate in self.found)
-        return ties >= _TIES and least < self.found[0].length - _CLEAR_GAIN
+        best = self._best
+        ties = sum(candidate.length < best.length + 1 for candidate in self.found)
+        return ties >= _TIES and best.errors < _MOST_NOISE * self.sample.codes.size
 
     def _keep(self, candidate: Candidate) -> None:
         self.found.append(candidate)
@@ -137,12 +144,16 @@ class _Search:
     def _polished(self, table: Codes, work: float) -> Candidate:
         return polished(table, self.trials, self.settings.effort * work, self.rng)
 
-    def _from_patterns(self) -> None:
-        found = patterns.proposed(self.sample, self.settings.effort * _PATTERN_WORK, self.rng)
-        if found:
-            table, size = found
-            candidate = self._polished(table, 0)
-            self._keep(candidate._replace(size=min(size, candidate.size)))
+    def _from_patterns(self, times: float) -> float:
+        """Returns the length of what it found."""
+        work = times * self.settings.effort * _PATTERN_WORK
+        with suppress(LimitError):
+            if found := patterns.proposed(self.sample, work, self.rng):
+                (table, outputs), size = found
+                size = min(size, self._polished(table, 0).size)
+                self._keep(judged(table, outputs, size, self.trials))
+                return self.found[-1].length
+        return np.inf
 
     def _from_merging(self, noises: Sequence[float]) -> None:
         """One early mistake spoils a run, so each after the first leaves out other strings."""
@@ -158,7 +169,7 @@ class _Search:
             if isinstance(model, AutomatonModel) and model.history and model.history.converged:
                 columns = Strings.of([self.sample.alphabet], model.alphabet).symbols
                 candidate = self._polished(model.automaton.transitions[:, columns], 0)
-                if candidate.length < shortest + _PROMISING:
+                if candidate.length < shortest + _CLOSE:
                     shortest = min(shortest, candidate.length)
                     self._keep(self._polished(candidate.table, _FIRST_POLISH))
 
@@ -193,8 +204,8 @@ class _Search:
     def _judged(self, machine: walks.Walked) -> Candidate:
         """With the errors that it makes, and would make on each accepted string if left out."""
         outputs = (machine.stops > 0).astype(np.int32)
-        model = AutomatonModel.of(machine.table, outputs, self.sample, "hmm")
-        errors = int((model.predict(self.sample.strings) != self.sample.labels).sum())
+        table = np.vstack([machine.table, np.full_like(machine.table[:1], -1)]) % (len(outputs) + 1)
+        errors = judged(table, np.append(outputs, 0), 0, self.trials).errors
         share = min((errors + machine.lonely + 0.5) / len(self.sample), 0.5)
         misfit = -len(self.sample) * (share * np.log(share) + (1 - share) * np.log(1 - share))
         return Candidate(machine.table, outputs, 0, misfit, 0, errors)

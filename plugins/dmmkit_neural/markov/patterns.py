@@ -34,6 +34,7 @@ from dmmkit_neural.markov.rules import (
     SYMBOLS,
     TIMES,
     Rules,
+    Table,
     change,
     machine_of,
     size_of,
@@ -82,33 +83,24 @@ class _Annealed(NamedTuple):
     length: float
 
 
-def proposed(sample: Sample, work: float, rng: np.random.Generator) -> tuple[Codes, float] | None:
-    """The table of the best rules that about `work` nanoseconds find, and their size in nats."""
-    n_symbols, n_classes, lengths = (
-        len(sample.alphabet),
-        len(sample.classes),
-        sample.strings.lengths,
-    )
-    longest = np.quantile(lengths, _USUAL_LENGTHS, method="higher")
+def proposed(sample: Sample, work: float, rng: np.random.Generator) -> tuple[Table, float] | None:
+    """The machine of the best rules that about `work` nanoseconds find, and their size in nats."""
+    n_symbols, n_classes = len(sample.alphabet), len(sample.classes)
+    longest = np.quantile(sample.strings.lengths, _USUAL_LENGTHS, method="higher")
     room = 32 * (_MOST_WORDS // max(1, n_symbols * longest) - 2 * n_classes)
-    sample = sample.take(np.flatnonzero(lengths <= longest)[: max(room, 0)])
-    if not sample.strings.symbols[: sample.strings.offsets[:_RESTART_STRINGS][-1] + 1].size:
+    sample = sample.take(np.flatnonzero(sample.strings.lengths <= longest)[: max(room, 0)])
+    few = sample.take(slice(_RESTART_STRINGS))
+    if not few.strings.symbols.size:
         return None
-    logs = Logs.up_to(len(sample) + n_symbols, n_classes)
-
-    bits, nothing = (
-        _Bits.of(sample.take(slice(_RESTART_STRINGS)), rng),
-        np.zeros((0, FIELDS), np.int32),
-    )
+    bits, logs = _Bits.of(few, rng), Logs.up_to(len(sample) + n_symbols, n_classes)
+    nothing, each = np.zeros((0, FIELDS), np.int32), work * (1 - _LAST_SHARE) / _RESTARTS
     starts = [Rules(nothing, np.full(n_symbols, bool(n % 2))) for n in range(_RESTARTS)]
-    each = work * (1 - _LAST_SHARE) / _RESTARTS
     restarts = [_annealed(start, bits, logs, n_classes, each, rng) for start in starts]
-    if len(sample) > _RESTART_STRINGS:
+    if len(sample) > len(few):
         bits = _Bits.of(sample, rng)
     best = min(restarts, key=lambda found: found.length)
     best = _annealed(best.rules, bits, logs, n_classes, work * _LAST_SHARE, rng)
-    table = machine_of(best.rules, best.counts.argmax(axis=1))
-    return None if table is None else (table, best.size)
+    return machine_of(best.rules, best.counts.argmax(axis=1)), best.size
 
 
 def _annealed(

@@ -13,12 +13,12 @@ import numpy as np
 from numpy import uint64 as index  # An unsigned index spares the test for counting from the end.
 
 from dmmkit import Sample, kernel
+from dmmkit_neural.limits import HMM_WEIGHTS
 from dmmkit_neural.markov.description import (
     Counts,
     Logs,
     below,
     commonest,
-    helper,
     label_length,
     looseness,
     neighbours,
@@ -38,7 +38,9 @@ from dmmkit_neural.markov.drafts import (
 from dmmkit_neural.markov.passes import Codes
 
 _STAGES = 48 * 4 ** np.arange(6)
-_SPARE_STATES = 24
+_SPARE = 24
+"""States, and kinds of symbols, that one search may add."""
+_ANY_ERRORS = 2**40
 
 
 class Trials(NamedTuple):
@@ -94,29 +96,49 @@ class Candidate(NamedTuple):
         return self.size + self.misfit + self.looseness
 
 
+def judged(table: Codes, outputs: Codes, size: float, trials: Trials) -> Candidate:
+    """A Moore machine or DFA as it is, whose size has been found in some other way."""
+    counts = np.zeros((len(table), 2 * trials.n_classes), np.int64)
+    states, errors = np.empty(trials.stages[-1, 0], np.uint32), np.zeros(len(trials.stages), int)
+    _run(_draft(table), trials, states, counts, errors, errors + _ANY_ERRORS)
+    pooled = np.zeros((trials.n_classes, counts.shape[1]), np.int64)
+    np.add.at(pooled, outputs, counts)
+    wrong = pooled[:, : trials.n_classes].sum() - pooled.trace()
+    return _candidate(table, outputs, size, pooled, trials)._replace(errors=int(wrong))
+
+
 def polished(table: Codes, trials: Trials, work: float, rng: np.random.Generator) -> Candidate:
     """The best machine that about `work` nanoseconds find from this one, which may be itself."""
-    columns, kinds = np.unique(table.T, axis=0, return_inverse=True)
-    room, n_symbols, n_classes = len(table) + _SPARE_STATES, table.shape[1], trials.n_classes
-    drafts = current, *_, best = tuple(
-        Draft(np.zeros((n_symbols + 1, room), np.uint32), kinds.astype(np.uint32).ravel(), sizes)
-        for sizes in np.tile([len(table), len(columns)], (4, 1))
+    start, cells = _draft(table), table.shape[1] if trials.per_step else 1
+    changed, trial, best = (Draft._make(part.copy() for part in start) for _ in range(3))
+    shape = 2, start.columns.shape[1] * cells, 2 * trials.n_classes
+    HMM_WEIGHTS.check(math.prod(shape), "The search would count {} outcomes")
+    counts, best_counts = np.zeros(shape, np.int64)
+    logs = Logs.up_to(len(trials.labels) + sum(start.columns.shape), trials.n_classes)
+    seed = rng.integers(2**31)
+    size = _anneal(start, changed, trial, best, trials, logs, counts, best_counts, int(work), seed)
+    table = best.columns[best.kinds, : best.sizes[STATES]].T.astype(np.int32)
+    counts = best_counts[: len(table) * cells]
+    outputs = counts[:, : trials.n_classes].argmax(axis=1).reshape(len(table), cells)
+    return _candidate(table, outputs if trials.per_step else outputs[:, 0], size, counts, trials)
+
+
+def _draft(table: Codes) -> Draft:
+    distinct, kinds = np.unique(table.T, axis=0, return_inverse=True)
+    columns = np.zeros(
+        (min(len(distinct) + _SPARE, len(kinds) + 1), len(table) + _SPARE), np.uint32
     )
-    current.columns[: len(columns), : len(table)] = columns
-    cells = n_symbols if trials.per_step else 1
-    counts, best_counts = np.zeros((2, room * cells, 2 * n_classes), np.int64)
-    logs = Logs.up_to(len(trials.labels) + room + n_symbols, n_classes)
-    size = _anneal(*drafts, trials, logs, counts, best_counts, int(work), rng.integers(2**31))
-    states, counts = best.sizes[STATES], best_counts[: best.sizes[STATES] * cells]
-    seen = counts[:, :n_classes]
-    return Candidate(
-        best.columns[best.kinds, :states].T.astype(np.int32),
-        seen.argmax(axis=1).reshape((states, cells) if trials.per_step else states),
-        size,
-        label_length(counts, logs),
-        0.0 if trials.per_step else looseness(counts, np.empty((2, n_classes), np.int64)),
-        int(seen.sum() - seen.max(axis=1).sum()),
-    )
+    columns[: len(distinct), : len(table)] = distinct
+    return Draft(columns, kinds.astype(np.uint32).ravel(), np.array([len(table), len(distinct)]))
+
+
+def _candidate(
+    table: Codes, outputs: Codes, size: float, counts: Counts, trials: Trials
+) -> Candidate:
+    seen, sums = counts[:, : trials.n_classes], np.empty((2, trials.n_classes), np.int64)
+    misfit = label_length(counts, Logs.up_to(seen.sum(), trials.n_classes))
+    loose = 0.0 if trials.per_step else looseness(counts, sums)
+    return Candidate(table, outputs, size, misfit, loose, int(seen.sum() - seen.max(axis=1).sum()))
 
 
 @kernel
@@ -131,7 +153,10 @@ def _anneal(
         np.empty(trials.stages[-1, 0], np.uint32),
         np.empty((2, trials.n_classes), np.int64),
     )
-    errors, allowed = np.zeros(len(trials.stages), np.int64), np.full(len(trials.stages), 2**40)
+    errors, allowed = (
+        np.zeros(len(trials.stages), np.int64),
+        np.full(len(trials.stages), _ANY_ERRORS),
+    )
     cells = len(current.kinds) if trials.per_step else 1
     length = least = best_size = np.inf
     done = 0
@@ -164,7 +189,7 @@ def _anneal(
     return best_size
 
 
-@helper
+@kernel(_nrt=False)
 def _run(
     draft: Draft, trials: Trials, states: Small, counts: Counts, errors: Counts, allowed: Counts
 ) -> tuple[int, bool]:

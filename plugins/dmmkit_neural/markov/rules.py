@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import Automaton, minimize
+from dmmkit_neural.limits import RULE_TRANSITIONS
 from dmmkit_neural.markov.description import Logs, below, helper
 from dmmkit_neural.markov.passes import Codes
 
@@ -25,7 +26,6 @@ GAPS = SYMBOLS + MOST_SYMBOLS + 1
 FIELDS = GAPS + MOST_SYMBOLS + 1
 """A pattern's fields. `JOINED` says that its rule goes on. `KEPT` is the row that holds its
 matches from the last accepted step, or -1 if it has changed since."""
-_MOST_STATES = 20_000
 
 # In nats. Each is about the log of how rare that feature is expected to be.
 _PATTERN_COST, _COUNT_COST, _ANCHOR_COST, _MIXED_COST, _HIDING_COST = 2.5, 2, 2, 1.5, 3
@@ -37,7 +37,7 @@ class Rules(NamedTuple):
     visible: NDArray[np.bool_]
 
 
-class _Table(NamedTuple):
+class Table(NamedTuple):
     transitions: Codes
     outputs: Codes
 
@@ -160,8 +160,8 @@ def _edit(pattern: Codes, symbol: int) -> None:
         pattern[GAPS + 1 : GAPS + length] = below(2)
 
 
-def machine_of(rules: Rules, labels: Codes) -> Codes | None:
-    """The minimal table for rules with these labels, the last for no rule. None if too large."""
+def machine_of(rules: Rules, labels: Codes) -> Table:
+    """The minimal machine for rules with these labels, the last for no rule."""
     # Symbols that no pattern names behave alike if they are alike in being visible.
     keys = rules.visible - 2
     for pattern in rules.patterns:
@@ -169,20 +169,18 @@ def machine_of(rules: Rules, labels: Codes) -> Codes | None:
         keys[named] = named
     _, symbols, kinds = np.unique(keys, return_index=True, return_inverse=True)
     loops, left = np.zeros((1, len(symbols)), np.int32), list(labels)
-    machine = _Table(loops, np.array([left.pop()]))
+    machine = Table(loops, np.array([left.pop()]))
     starts = np.flatnonzero(rules.patterns[:, JOINED] == 0)[:-1] + 1
     for rule in np.split(rules.patterns, starts)[::-1] if left else ():
-        holds, label = _Table(loops, np.ones(1, np.int32)), left.pop()
-        try:
-            for pattern in rule:
-                holds = _product(holds, _matcher(pattern, symbols, rules.visible), np.minimum)
-            machine = _product(holds, machine, lambda a, b, label=label: np.where(a, label, b))
-        except OverflowError:
-            return None
-    return machine.transitions[:, kinds]
+        holds, label = Table(loops, np.ones(1, np.int32)), left.pop()
+        for pattern in rule:
+            holds = _product(holds, _matcher(pattern, symbols, rules.visible), np.minimum)
+        machine = _product(holds, machine, lambda a, b, label=label: np.where(a, label, b))
+    RULE_TRANSITIONS.check(len(machine.outputs) * len(kinds), "The rules need {} transitions")
+    return Table(machine.transitions[:, kinds], machine.outputs)
 
 
-def _matcher(pattern: Codes, symbols: Codes, visible: NDArray[np.bool_]) -> _Table:
+def _matcher(pattern: Codes, symbols: Codes, visible: NDArray[np.bool_]) -> Table:
     """A state is the lengths of the matches under way, as bits, and the number of whole ones."""
     length, times = int(pattern[LENGTH]), int(pattern[TIMES])
     wanted, gaps = pattern[SYMBOLS:][:length], pattern[GAPS:][: length + 1]
@@ -198,15 +196,15 @@ def _matcher(pattern: Codes, symbols: Codes, visible: NDArray[np.bool_]) -> _Tab
                 states.append(state)
             rows[-1].append(numbers[state])
     holds = np.array([under_way >> length and whole == times for under_way, whole in states], bool)
-    return _Table(np.array(rows), holds ^ pattern[NEGATED])
+    return Table(np.array(rows), holds ^ pattern[NEGATED])
 
 
-def _product(one: _Table, other: _Table, combine: Callable[..., Codes]) -> _Table:
-    if len(one.outputs) * len(other.outputs) > _MOST_STATES * MOST_SYMBOLS:
-        raise OverflowError
+def _product(one: Table, other: Table, combine: Callable[..., Codes]) -> Table:
+    RULE_TRANSITIONS.check(
+        one.transitions.size * len(other.outputs), "The rules need {} transitions"
+    )
     pairs = one.transitions[:, None] * len(other.outputs) + other.transitions
     outputs = combine(one.outputs[:, None], other.outputs).ravel()
     machine = minimize(Automaton.moore(pairs.reshape(len(outputs), -1), outputs))
-    return _Table(
-        machine.transitions, np.array(machine.output_alphabet, int)[machine.state_outputs]
-    )
+    names = np.array(machine.output_alphabet, int)
+    return Table(machine.transitions, names[machine.state_outputs])

@@ -10,10 +10,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dmmkit import Strings
-from dmmkit_neural.markov.baum_welch import fit_stepwise
+from dmmkit import Strings, kernel
+from dmmkit_neural.markov.baum_welch import Floats, fit_stepwise
 from dmmkit_neural.markov.passes import Codes, Matrix, Numbers, Passes
 
 STATES = 96
@@ -29,6 +28,7 @@ _SURPRISE = 1e-3
 """No one remainder counts against a state by more than this factor."""
 _REMAINDERS, _REMAINDER_LENGTH = 400, 200
 _MIXTURE_ROUNDS = 15
+_TRANSITION_WORK = 400_000
 _CUT_SPREAD = 0.35
 """Walks that stop by chance vary in length about as much as their mean. Below this share of it,
 the strings were cut to length, and a model of their ends would only learn to count."""
@@ -38,8 +38,8 @@ class Walked(NamedTuple):
     """A partial machine, and the weight of the strings on each transition and at each end."""
 
     table: Codes
-    moves: NDArray[np.float64]
-    stops: NDArray[np.float64]
+    moves: Floats
+    stops: Floats
     length: float
     """Of the machine and of the strings given it, in nats."""
     lonely: int
@@ -63,7 +63,10 @@ def machines(
         batches = rng.integers(len(strings), size=(steps, batch))
         fit_stepwise(passes, moves, stops if stopping else None, weights, batches)
         machine = _determinized(passes, weights, stopping)
-        work = steps * (moves.size + 4 * size * symbols) + 500_000 * (machine.table >= 0).sum()
+        work = (
+            steps * (moves.size + 4 * size * symbols)
+            + _TRANSITION_WORK * (machine.table >= 0).sum()
+        )
         yield machine, work
 
 
@@ -90,9 +93,8 @@ def _determinized(passes: Passes, weights: Matrix, stopping: bool) -> Walked:
     loads, users = np.zeros((2, *table.shape))  # The last column is for strings that end.
     beliefs, masses = np.zeros((most, size), np.float32), np.zeros(most)
     places, ends = strings.offsets[:-1].copy(), strings.offsets[1:]
-    symbols = np.append(strings.symbols, 0)
     waiting, cell = np.full(len(strings), -1), -1
-    while True:
+    while not known or cell >= 0:
         group = np.flatnonzero(waiting == cell)
         heard = group[:_REMAINDERS]
         futures = passes.futures(places[heard], ends[heard], _REMAINDER_LENGTH)
@@ -105,25 +107,38 @@ def _determinized(passes: Passes, weights: Matrix, stopping: bool) -> Walked:
         beliefs[state] += (belief - beliefs[state]) * mass / masses[state]
         if cell >= 0:
             table.flat[cell] = state
-        states = np.full(len(group), state)
-        while len(group):
-            columns = np.where(places[group] < ends[group], symbols[places[group]], n_symbols)
-            waiting[group] = cells = states * (n_symbols + 1) + columns
-            np.add.at(loads.ravel(), cells, weights[group])
-            np.add.at(users.ravel(), cells, 1)
-            places[group] += 1
-            states = table.ravel()[cells]
-            group, states = group[states >= 0], states[states >= 0]
-        unsettled = np.where(table[:known] < 0, loads[:known], 0)
-        unsettled[:, -1] = 0
-        if not unsettled.any():
-            break
-        cell = int(unsettled.argmax())
-    table, loads = table[:known, :-1], loads[:known]
-    length = _entropy(loads if stopping else loads[:, :-1]) + (table >= 0).sum() * np.log(
-        loads.size
-    )
-    return Walked(table, loads[:, :-1], loads[:, -1], length, int((users == 1).sum()))
+        cell = _advance(
+            strings.symbols, places, ends, weights, group, state, waiting, table, loads, users
+        )
+    table, moves, stops = table[:known, :-1], loads[:known, :-1], loads[:known, -1]
+    naming = (table >= 0).sum() * np.log(table.size + known)
+    length = naming + _entropy(loads if stopping else moves)
+    return Walked(table, moves, stops, length, int((users == 1).sum()))
+
+
+@kernel
+def _advance(
+    symbols: Codes, places: Numbers, ends: Numbers, weights: Matrix, group: Numbers, first: int,
+    waiting: Numbers, table: Codes, loads: Floats, users: Floats,
+) -> int:  # fmt: skip
+    """Run a group of strings from a state, each until it ends or must wait at an open transition.
+
+    Returns the open transition with the greatest load, as a position in the table, or -1.
+    """
+    width = table.shape[1]
+    for string in group:
+        state = first
+        while state >= 0:
+            column = symbols[places[string]] if places[string] < ends[string] else width - 1
+            loads[state, column] += weights[string]
+            users[state, column] += 1
+            waiting[string] = state * width + column if column < width - 1 else -1
+            state, places[string] = table[state, column], places[string] + 1
+    busiest = -1
+    for cell in waiting:
+        if cell >= 0 and (busiest < 0 or loads.flat[cell] > loads.flat[busiest]):
+            busiest = cell
+    return busiest
 
 
 def _best_mixture(futures: Matrix, weights: Matrix) -> Matrix:
@@ -134,6 +149,6 @@ def _best_mixture(futures: Matrix, weights: Matrix) -> Matrix:
     return belief
 
 
-def _entropy(counts: NDArray[np.float64]) -> float:
+def _entropy(counts: Floats) -> float:
     totals = np.broadcast_to(counts.sum(axis=1, keepdims=True), counts.shape)
     return -float(counts[counts > 0] @ np.log(counts[counts > 0] / totals[counts > 0]))

@@ -47,6 +47,8 @@ def test_the_search_and_the_machine_both_match_as_re_does(seed):
     wanted = np.zeros_like(counts)
     np.add.at(wanted, (cells, sample.codes), 1)
     assert counts.tolist() == wanted.tolist()
-    table = rules.machine_of(found, np.arange(len(counts)))
-    states = Automaton(table, np.zeros(len(table)), 0, "abcd").final_states(words)
-    assert len(set(zip(states, cells, strict=True))) == len(set(states))
+    table, outputs = rules.machine_of(found, np.arange(len(counts)))
+    assert (
+        outputs[Automaton.moore(table, outputs, 0, "abcd").final_states(words)].tolist()
+        == cells.tolist()
+    )
