@@ -19,7 +19,6 @@ from dmmkit.extraction.judge import Judge, Proposal
 from dmmkit.extraction.result import GIVEN, Extraction
 from dmmkit.extraction.subject import ModelLike, Training
 from dmmkit.formats import registry
-from dmmkit.logic.function import MappingFunction
 from dmmkit.models.protocols import Model
 from dmmkit.models.stateful import StatefulModel
 from dmmkit.support import files, phrases
@@ -61,18 +60,18 @@ def prove(
     hunter = subject.hunter_for(loaded, symbols, batched, training, seed, max_length, batch_size)
     judge = Judge(hunter, seconds and 4 * seconds, _PATIENCE)
     fitted = _fitted(named, hunter.queries.model)
-    result = judge.rule(Proposal(fitted, GIVEN), _known_differences(judge, fitted, seconds))
+    result = judge.rule(*_compared(judge, fitted, seconds))
     if out is not None and result.certificate is not None:
         registry.save(result.certificate, out)
     return replace(result, learned=named)
 
 
 def _fitted(machine: Machine, model: Model) -> Machine:
-    """The machine over the model's own symbols, listed unless it may stay a function."""
+    """The machine over the model's own symbols, listed unless it may stay as equations."""
     machine.require_start()
     machine.require_specified()
     ours = tuple(model.alphabet)
-    symbolic = isinstance(machine, MappingFunction) and not isinstance(model, StatefulModel)
+    symbolic = not machine.is_listed and not isinstance(model, StatefulModel)
     if symbolic and set(ours) == set(machine.alphabet):
         return machine
     listed = minimize(machine)
@@ -86,10 +85,13 @@ def _fitted(machine: Machine, model: Model) -> Machine:
     return minimize(over(listed, ours))
 
 
-def _known_differences(judge: Judge, machine: Machine, seconds: float | None) -> tuple[Word, ...]:
+def _compared(
+    judge: Judge, machine: Machine, seconds: float | None
+) -> tuple[Proposal, tuple[Word, ...]]:
     """Where the model can show its own machine, an exact comparison finds what no test would."""
     with suppress(LimitError):
         if own := own_machine(judge.queries, "auto", judge.hunter.seed, seconds):
-            word = compare(own.machine, machine).counterexample
-            return () if word is None else (word,)
-    return ()
+            if (word := compare(own.machine, machine).counterexample) is not None:
+                return Proposal(machine, GIVEN), (word,)
+            return Proposal(machine, GIVEN, own.attempt), ()
+    return Proposal(machine, GIVEN), ()

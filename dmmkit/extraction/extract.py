@@ -11,13 +11,13 @@ from dmmkit.extraction import subject
 from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.judge import Judge, Proposal
 from dmmkit.extraction.propose.proposal import Inquiry
-from dmmkit.extraction.propose.wired import propose_wired
 from dmmkit.extraction.prove.certify import Attempt
 from dmmkit.extraction.queries import Queries
 from dmmkit.extraction.result import Extraction
 from dmmkit.extraction.search import Search
 from dmmkit.extraction.subject import ModelLike, Training
 from dmmkit.extraction.windows import propose_windowed
+from dmmkit.extraction.wired import propose_wired
 from dmmkit.formats import registry
 from dmmkit.models.answers import kind_of
 from dmmkit.models.protocols import Model, SymbolicModel

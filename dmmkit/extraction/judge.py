@@ -92,7 +92,7 @@ class Judge:
                 most = listed
         if agrees < most:
             bounding = budget.part(most=self._depth_work)
-            agrees = max(agrees, agreement_length(self.queries.model, machine, bounding))
+            agrees = max(agrees, agreement_length(self.queries.model, machine, bounding, most))
         self.queries.budget = searching
         return Extraction(
             machine,

@@ -15,6 +15,7 @@ from dmmkit.extraction.prove.checker.windows import (
     Cases,
     DecisionDiagram,
     Window,
+    Wiring,
     check_cases,
     window_of,
 )
@@ -32,7 +33,7 @@ class Pairs(NamedTuple):
     """A row for each state of the model, with a state of the machine that it may be in with it."""
 
 
-_MACHINES = {"table": MooreTable, "function": DecisionDiagram}
+_MACHINES = {"table": MooreTable, "function": DecisionDiagram, "wiring": Wiring}
 _INVARIANTS = {"boxes": Boxes, "cases": Cases, "pairs": Pairs}
 _REAL_FIELDS = ("low", "high")
 
@@ -46,8 +47,13 @@ class Certificate:
     """The names of the outputs, which the model and the machine give as positions."""
     model: Computation | MooreTable | None
     """None for a plugin that shows only bounds of its own, on which the proof then rests."""
-    machine: MooreTable | DecisionDiagram
-    invariant: Boxes | Cases | Pairs
+    machine: MooreTable | DecisionDiagram | Wiring
+    invariant: "Boxes | Cases | Pairs | tuple[Certificate, ...]"
+    """With a wiring, a certificate for each output, which holds its network and its function."""
+
+    @property
+    def parts(self) -> tuple["Certificate", ...]:
+        return tuple(each for each in self.invariant if isinstance(each, Certificate))
 
     def check(self, trusted: Dynamics | Window | None = None) -> None:
         """Raise a `Refusal` unless the checker agrees. `trusted` stands in for a missing model."""
@@ -59,22 +65,33 @@ class Certificate:
         match trusted or model, machine, invariant:
             case Dynamics() as dynamics, MooreTable() as table, Boxes() as boxes:
                 check_boxes(dynamics, table, boxes, _counter())
-            case Window() as window, _, Cases() as cases:
+            case Window() as window, MooreTable() | DecisionDiagram(), Cases() as cases:
                 check_cases(window, machine, cases, _counter())
             case MooreTable() as own, MooreTable() as table, Pairs(states):
                 check_pairs(own, table.checked(len(self.alphabet)), states)
+            case None, Wiring() as wiring, _ if self.parts:
+                diagrams = [p.machine for p in self.parts if isinstance(p.machine, DecisionDiagram)]
+                if len(diagrams) < len(self.parts):
+                    raise Refusal("an output's machine is no function of a window")
+                depth = max(int(each.delays.max()) + 1 for each in diagrams)
+                wiring.check(len(self.alphabet[0]), len(diagrams), depth)
+                for part in self.parts:
+                    part.check()
             case _:
                 raise Refusal("the invariant is of another kind than the model")
 
     def stored(self) -> tuple[dict[str, object], Arrays]:
         header: dict[str, object] = {"alphabet": self.alphabet, "classes": self.classes}
-        arrays = {}
-        for role, kinds in (("machine", _MACHINES), ("invariant", _INVARIANTS)):
-            part = getattr(self, role)
-            [header[role]] = [name for name, kind in kinds.items() if isinstance(part, kind)]
-            arrays |= prefixed(
-                f"{'machine' if role == 'machine' else header[role]}.", _fields(part)
-            )
+        header["machine"] = _kind(self.machine, _MACHINES)
+        arrays = prefixed("machine.", _fields(self.machine))
+        if isinstance(self.invariant, Boxes | Cases | Pairs):
+            header["invariant"] = kind = _kind(self.invariant, _INVARIANTS)
+            arrays |= prefixed(f"{kind}.", _fields(self.invariant))
+        else:
+            parts = [part.stored() for part in self.invariant]
+            header["parts"] = [own for own, _ in parts]
+            for number, (_, held) in enumerate(parts):
+                arrays |= prefixed(f"part{number}.", held)
         if isinstance(self.model, Computation):
             header["network"], weights = self.model.stored()
             arrays |= prefixed("network.", weights)
@@ -89,13 +106,15 @@ class Certificate:
             model = Computation.restored(header["network"], grouped("network.", arrays))
         elif own := _typed(grouped("automaton.", arrays)):
             model = MooreTable(**own)
-        kind = header["invariant"]
+        parts = enumerate(header.get("parts", ()))
+        proofs = tuple(cls.restored(part, grouped(f"part{n}.", arrays)) for n, part in parts)
+        kind = None if proofs else header["invariant"]
         return cls(
             tuple(map(str, header["alphabet"])),
             tuple(map(str, header["classes"])),
             model,
             _MACHINES[header["machine"]](**_typed(grouped("machine.", arrays))),
-            _INVARIANTS[kind](**_typed(grouped(f"{kind}.", arrays))),
+            proofs if kind is None else _INVARIANTS[kind](**_typed(grouped(f"{kind}.", arrays))),
         )
 
     def file_bytes(self) -> bytes:
@@ -106,6 +125,8 @@ class Certificate:
     def subject(self) -> str:
         if isinstance(self.model, Computation):
             return self.model.title
+        if self.parts:
+            return f"{self.parts[0].subject} for each output, wired to the signals"
         if self.model is None:
             return "a model that gives its own bounds"
         return f"an automaton of {phrases.counted(len(self.model.outputs), 'state')}"
@@ -124,7 +145,11 @@ def read_certificate(path: files.PathLike) -> tuple[Mapping, Arrays]:
     return header, file.arrays()
 
 
-def _fields(part: MooreTable | DecisionDiagram | Boxes | Cases | Pairs) -> Arrays:
+def _kind(part: object, kinds: Mapping[str, type]) -> str:
+    return next(name for name, kind in kinds.items() if isinstance(part, kind))
+
+
+def _fields(part: MooreTable | DecisionDiagram | Wiring | Boxes | Cases | Pairs) -> Arrays:
     return {n: a if n in _REAL_FIELDS else a.astype(np.int32) for n, a in part._asdict().items()}
 
 

@@ -1,5 +1,8 @@
 """Models and machines in the forms that the checker takes."""
 
+from collections.abc import Sequence
+from string import ascii_lowercase
+
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
@@ -9,9 +12,12 @@ from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import LearnerError
 from dmmkit.extraction.prove.checker.claims import FREE, Bounds, MooreTable, Whole
 from dmmkit.extraction.prove.checker.recurrent import Dynamics, trusted_dynamics
-from dmmkit.extraction.prove.checker.windows import DecisionDiagram, Window
+from dmmkit.extraction.prove.checker.windows import DecisionDiagram, Window, Wiring
 from dmmkit.extraction.prove.zonotopes import TrustedStepper
+from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.function import MappingFunction
+from dmmkit.logic.signals import Signal
+from dmmkit.logic.syntax.expression import Expression
 from dmmkit.models.answers import classes_of, kind_of
 from dmmkit.models.computation import Computation, DescribedModel
 from dmmkit.models.protocols import Model, SymbolicModel
@@ -98,3 +104,19 @@ def reached_pairs(one: MooreTable, other: MooreTable) -> Whole:
         if ((one.outputs[fresh // count] != wanted) & (wanted != FREE)).any():
             break  # The checker will refuse these, and the rest may be many.
     return np.column_stack(np.divmod(np.array(sorted(seen)), count))
+
+
+def wired_circuit(n_inputs: int, wiring: Wiring, functions: Sequence[MappingFunction]) -> Circuit:
+    """Each function gives an output. The register `on` is 0 at the first step and 1 ever after."""
+    inputs = list(ascii_lowercase.replace("k", "")[:n_inputs]) if n_inputs > 1 else ["u"]
+    letters = ascii_lowercase[: len(functions)]
+    outputs = ["y", "z"][: len(letters)] if len(letters) <= 2 else [f"y_{each}" for each in letters]
+    names = [*inputs, *outputs]
+    signals = [
+        Signal(names[signal], delay) if signal < len(names) else Signal("on", delay - 1)
+        for signal, delay in np.transpose(wiring)[::-1].tolist()
+    ]
+    equations = [each.expression.renamed(lambda tap: signals[tap.delay]) for each in functions]
+    marked = any(name == "on" for each in equations for name, _ in each.signals)
+    registers = {"on": Expression("constant", value=1)} if marked else {}
+    return Circuit(dict(zip(outputs, equations, strict=True)), registers, inputs)

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from dmmkit.errors import MachineError, UsageError
 from dmmkit.extraction.prove import forms
 from dmmkit.extraction.prove.certificate import MALFORMED, Certificate, read_certificate
 from dmmkit.extraction.prove.checker.claims import MooreTable, Refusal, check_pairs
-from dmmkit.extraction.prove.checker.windows import DecisionDiagram
+from dmmkit.extraction.prove.checker.windows import DecisionDiagram, Wiring
 from dmmkit.logic.bdd import NodeTable
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.answers import classes_of
 from dmmkit.models.model_file import model_path, read_model_file
 from dmmkit.models.protocols import Model
+from dmmkit.models.wired import WiredModel
 from dmmkit.support.files import PathLike
 
 RUN_CERTIFICATE = "certificate.safetensors"
@@ -74,14 +75,15 @@ def verify(
     if machine is not None and resolve.is_pattern(machine):
         reading["alphabet"] = symbols
     named = None if machine is None else resolve.deterministic(machine, **reading)
-    if model is None and certificate.model is None:
+    trusting = certificate.model is None and not certificate.parts
+    if model is None and trusting:
         return Verification(
             False, "It rests on a model's own bounds. Give that model with --model."
         )
     if model is not None and not _is_about(certificate, model):
         return Verification(False, "The certificate is about another model.")
     try:
-        certificate.check(forms.trusted(model) if model and certificate.model is None else None)
+        certificate.check(forms.trusted(model) if model and trusting else None)
     except Refusal as refusal:
         return Verification(False, f"The proof does not hold: {refusal}.")
     except MALFORMED as error:
@@ -96,6 +98,19 @@ def verify(
 def _is_about(certificate: Certificate, model: Model) -> bool:
     if not isinstance(model, Model):
         raise UsageError(f"Expected a model or its path, not {type(model).__name__}.")
+    if isinstance(model, WiredModel):
+        same = (
+            np.array_equal(np.transpose(model.wires), certificate.machine)
+            if certificate.parts
+            else False
+        )
+        same &= (tuple(model.alphabet), len(model.networks)) == (
+            certificate.alphabet,
+            len(certificate.parts),
+        )
+        return same and all(map(_is_about, certificate.parts, model.networks))
+    if certificate.parts:
+        return False
     try:
         shown, held = forms.shown_by(model), certificate.model
     except forms.Unprovable:
@@ -112,6 +127,12 @@ def _behaves_as(certificate: Certificate, machine: Machine) -> bool:
     held, alphabet = certificate.machine, certificate.alphabet
     if isinstance(held, DecisionDiagram):
         return _is_function(certificate, held) and _same(_function(held), machine)
+    if isinstance(held, Wiring):
+        pairs = [(part, cast(DecisionDiagram, part.machine)) for part in certificate.parts]
+        if not all(_is_function(*pair) for pair in pairs):
+            return False
+        functions = [_function(diagram) for _, diagram in pairs]
+        return _same(forms.wired_circuit(len(alphabet[0]), held, functions), machine)
     listed = machine.listed()
     if set(listed.alphabet) - set(alphabet) and not symbol_sets.has_sets(listed.alphabet):
         return False
@@ -139,8 +160,8 @@ def _function(diagram: DecisionDiagram) -> MappingFunction:
     return MappingFunction.from_node_table(NodeTable(rows, int(diagram.roots[0])), depth, start)
 
 
-def _same(function: MappingFunction, machine: Machine) -> bool:
+def _same(held: Machine, machine: Machine) -> bool:
     try:
-        return compare(function, machine).equivalent
+        return compare(held, machine).equivalent
     except MachineError:  # They read different symbols.
         return False

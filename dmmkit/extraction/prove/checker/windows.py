@@ -28,6 +28,25 @@ class DecisionDiagram(NamedTuple):
     """The symbols before the string, newest first. Past its end they are 0."""
 
 
+class Wiring(NamedTuple):
+    """What each place of a window holds, oldest first: the inputs, then the outputs, then 1.
+
+    If each output's network equals its function on every window, then by induction on time the
+    networks and the functions, wired alike, feed back the same values and give the same outputs.
+    """
+
+    signals: Whole
+    delays: Whole
+
+    def check(self, n_inputs: int, n_outputs: int, depth: int) -> None:
+        require(
+            self.signals.shape == self.delays.shape == (len(self.delays),), "wires are malformed"
+        )
+        require(depth <= len(self.delays), "a function reads a place that has no wire")
+        require((self.signals >= 0) & (self.signals <= n_inputs + n_outputs), "no such signal")
+        require(self.delays >= (self.signals >= n_inputs), "a signal is fed back with no delay")
+
+
 class Cases(NamedTuple):
     """Trees that split on the symbol at a delay. A node's children are later, and consecutive."""
 

@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+
+import dmmkit
+from oracles import words_up_to
+
+EVEN_ONES = dmmkit.Automaton([[0, 1], [1, 0]], [True, False])
+
+
+class Winding:
+    """Tells even ones, until a spring that only `rhythm` winds, and all else loosens, gives way."""
+
+    alphabet = ("0", "1")
+
+    def __init__(self, rhythm, turns):
+        self.rhythm, self.turns = np.array(rhythm), turns
+
+    def start(self):
+        return np.array([1.0, 0.0])
+
+    def step(self, states, symbols):
+        sign, wound = states.T
+        in_time = self.rhythm[wound.astype(int) % len(self.rhythm)] == symbols
+        return np.column_stack([sign * (1 - 2 * symbols), np.where(in_time, wound + 1, 0)])
+
+    def output(self, states):
+        return np.where(states[:, 1] >= self.turns, -1, 1) * states[:, 0]
+
+    def predict(self, strings):
+        packed = dmmkit.Strings.of(strings, self.alphabet)
+        states = np.tile(self.start(), (len(packed), 1))
+        for time in range(packed.lengths.max(initial=0)):
+            going = packed.lengths > time
+            states[going] = self.step(
+                states[going], packed.symbols[packed.offsets[:-1][going] + time]
+            )
+        return self.output(states) > 0
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_steering_finds_what_no_drawn_string_would(seed):
+    rhythm = np.random.default_rng(0).integers(2, size=37)
+    found = dmmkit.prove(Winding(rhythm, 300), EVEN_ONES, seed=seed, max_length=400)
+    assert found.model_counterexample == "".join(map(str, np.resize(rhythm, 300)))
+    assert found.learned is EVEN_ONES and 16 < found.agrees_to_length < 300
+    assert "first known failure at length 300" in str(found)
+
+
+def test_listing_finds_the_shortest_failure():
+    model = Winding([0, 1, 1, 0, 1, 0, 0], 15)
+    found = dmmkit.prove(model, EVEN_ONES)
+    words = list(words_up_to(14))
+    assert (model.predict(words) == EVEN_ONES.predict(words)).all()
+    assert (found.evidence, found.to_json()["agrees_to_length"]) == ("refuted", 14)
+    assert "up to length 14; first failure at length 15." in str(found)
+
+
+def test_a_function_is_undecided_at_best():
+    found = dmmkit.prove(lambda word: word.count("1") % 2 == 0, EVEN_ONES)
+    assert (found.evidence, found.agrees_to_length, found.certificate) == ("tested", 13, None)
+    assert dmmkit.prove(lambda word: False, EVEN_ONES).agrees_to_length == -1
+
+
+def test_wildcards_range_over_the_models_symbols():
+    assert (
+        dmmkit.prove(lambda word: word[:1] == "0", "regex:0.*", alphabet="012").evidence == "tested"
+    )
+
+
+def test_another_alphabet_is_refused():
+    with pytest.raises(dmmkit.MachineError, match="but the machine reads"):
+        dmmkit.prove(lambda word: True, EVEN_ONES, alphabet="ab")
+
+
+@pytest.mark.parametrize("learner", ["rpni", "idnn", "rnn"])
+def test_exit_codes_and_the_certificate(cli, learner):
+    cli(
+        "learn",
+        "u2 ^ u0",
+        "--learner",
+        learner,
+        "--max-length",
+        9,
+        "--train-fraction",
+        1,
+        "-o",
+        "run",
+    )
+    proved = cli("prove", "run", "u2 ^ u0", "-o", "proof.safetensors", "--json")
+    assert (proved.code, proved.json["evidence"], proved.json["agrees_to_length"]) == (
+        0,
+        "proved",
+        None,
+    )
+    assert cli("verify", "proof.safetensors", "--machine", "u2 ^ u0").code == 0
+    rare = " ".join(f"{'~' * (delay % 3 == 0)}u{delay}" for delay in range(3, 13))
+    refuted = cli("prove", "run", f"u2 ^ u0 ^ {rare}", "-o", "none.safetensors", "--json")
+    assert (refuted.code, len(refuted.json["model_counterexample"])) == (1, 12)
+    assert "was not written" in refuted.err
+    assert cli("prove", "run", "u0", "-o", "run/model.safetensors").code == 2
+
+
+def test_a_formula_keeps_its_start_window(cli):
+    cli(
+        "learn",
+        "u2 ^ u0 u1",
+        "--start",
+        "011",
+        "--learner",
+        "idnn",
+        "--train-fraction",
+        1,
+        "-o",
+        "run",
+    )
+    found = cli("extract", "run", "--json").json
+    printed = dmmkit.parse(found["formula"], depth=found["depth"], start=found["start"])
+    assert dmmkit.compare(printed, dmmkit.parse("u2 ^ u0 u1", start="011")).equivalent
+    assert f"start window {found['start']}" in cli("extract", "run").out
