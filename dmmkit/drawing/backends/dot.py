@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from dmmkit.data.symbol_sets import has_sets
 from dmmkit.drawing import palette
 from dmmkit.drawing.pictures.diagram import DONT_CARE, State, StateDiagram
 from dmmkit.drawing.pictures.states import PENS, state_fill
@@ -78,7 +77,7 @@ def _statements(diagram: StateDiagram, plain: bool) -> list[str]:
     walker, paint = diagram.walker, _paint(plain)
     mealy = walker.kind == "mealy"
     ids = {state: f"s{position}" for position, state in enumerate(diagram.states)}
-    lines = [machine_attributes(walker.kind, () if has_sets(walker.alphabet) else walker.alphabet)]
+    lines = [machine_attributes(walker.kind, walker.alphabet)]
     lines += ["has_start=false;"] * (not walker.starts)
     for number, state in diagram.states.items():
         lines.append(f"{ids[number]} [{_attributes(state, diagram.badge(state), paint)}];")

@@ -3,7 +3,7 @@
 The cost of a drawing counts long and slanting edges, crossings, edges that pass close to a state,
 and steps from the start that lead leftwards. Many drawings are annealed side by side: a step
 lifts one state and puts it down again, with the cost of every cell looked up in tables at once.
-The best few are then polished under a finer cost, which also knows of angles and of symmetry.
+The best is then polished under a finer cost, which also knows of angles and of symmetry.
 """
 
 import math
@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 
 from dmmkit.drawing.layout.graph import Skeleton, distances
 
-_QUICK_STATES = 12
+_QUICK_STATES = 10
 """So few are placed nearly as well by a quick search, which begins cooler."""
-_QUICK, _THOROUGH = (20, 11, 1.6), (40, 26, 2.4)
-"""Drawings, sweeps and the first heat."""
+_QUICK, _THOROUGH = (20, 1.6), (40, 2.4)
+"""Drawings, and the first heat."""
+_MOST_SWEEPS, _QUICK_WORK = 26, 900
+"""A sweep's work is the square of the states."""
 _COLDEST = 0.4
-_POLISHED = 2
 _FINE_STATES = 18
 """With more, the lattice has no half rows and fewer drawings are tried, to keep it quick."""
 _CROSSED_SPREAD = 1.3
@@ -37,7 +38,9 @@ def arranged(graph: Skeleton) -> list[complex]:
     """A point for each state, with neighbours about 1 apart."""
     n_states = len(graph.sizes)
     search = _Lattice(graph)
-    drawings, sweeps, hottest = _QUICK if n_states <= _QUICK_STATES else _THOROUGH
+    quick = n_states <= _QUICK_STATES
+    drawings, hottest = _QUICK if quick else _THOROUGH
+    sweeps = min(_MOST_SWEEPS, _QUICK_WORK // n_states**2) if quick else _MOST_SWEEPS
     drawings = min(drawings, (640 if n_states <= _FINE_STATES else 280) // n_states)
     # numpy's generators take longer to import than a small machine takes to place.
     random, n_cells = Random(0), len(search.points)
@@ -50,9 +53,7 @@ def arranged(graph: Skeleton) -> list[complex]:
             noise = gumbel[random.randrange(size) :][:size].reshape(drawings, n_cells)
             cells[:, state] = (search.costs(cells, state) - heat * noise).argmin(axis=1)
         cells = cells[search.totals(cells).argsort(kind="stable")]
-    finalists = [*dict.fromkeys(map(tuple, cells.tolist()))][:_POLISHED]
-    cells = np.array([search.polished(np.array(drawing)) for drawing in finalists])
-    points = search.points[cells[search.totals(cells).argmin()]]
+    points = search.points[search.polished(cells[0])]
     points = points * (1 if n_states <= _FINE_STATES else _CROSSED_SPREAD)
     upside_down = any(points[start].imag > points.imag.mean() + 0.1 for start in graph.starts)
     return (points.conj() if upside_down else points).tolist()
@@ -107,11 +108,12 @@ class _Lattice:
         backward = 0.45 * (step.real < 0) + 0.12 * (step.real == 0) + 0.01 * (step.imag < 0)
         self.pair = np.array([near, joined, joined + backward, joined + backward.T])
         # Index [a, b, c]: where c lies in the frame of the segment from a to b.
-        along = (step / np.maximum(length, 1e-9)).conj().astype(np.complex64)
-        frame = along[:, :, None] * step.astype(np.complex64)[:, None, :]
-        self.side = (frame.imag > 1e-3).view(np.int8) - (frame.imag < -1e-3).view(np.int8)
-        between = (frame.real > 0.1) & (frame.real < length[:, :, None] - 0.1)
-        offset = abs(frame.imag)
+        vectors = np.stack([step.real, step.imag], axis=1).astype(np.float32)
+        ahead = (vectors / np.maximum(length, 1e-9, dtype=np.float32)[:, None]).swapaxes(1, 2)
+        along, aside = ahead @ vectors, (ahead[..., ::-1] * np.array([-1, 1], np.float32)) @ vectors
+        self.side = (aside > 1e-3).view(np.int8) - (aside < -1e-3).view(np.int8)
+        between = (along > 0.1) & (along < (length - 0.1).astype(np.float32)[:, :, None])
+        offset = abs(aside)
         # An edge straight through a state can arch over it; one that just misses it looks wrong.
         self.grazing = between * (np.uint8(3) * (offset < 0.5) + np.uint8(2) * (offset < 0.4))
         self.grazing += between * np.uint8(3) * ((offset > 1e-3) & (offset < 0.33))

@@ -28,7 +28,8 @@ _ROOM = 9.0
 """Past this distance, nothing crowds a label."""
 _ON_THE_EDGE = 1.5
 """Breaking the edge is as bad as this much crowding."""
-_ROOMY = 0.5
+_ROOMY, _SNUG = 0.5, 1.0
+"""Crowding that ends the search for a label's place, and that is not worth a second round."""
 _STRETCH = 11
 """Places along an edge that are weighed together."""
 _HEAD = np.array([4 + 2j, 4 - 2j, 8.5 + 3.5j, 8.5 - 3.5j])
@@ -72,8 +73,9 @@ def labelled(graph: Skeleton, layout: Arrangement) -> tuple[Arrangement, float]:
     # Loops and short edges have the fewest places to choose from.
     order = sorted(paper.numbers, key=lambda e: (e[0] != e[1], len(paper.curves[e])))
     placed = {edge: paper.place(edge) for edge in order}
-    # The second round sees all the other labels, and lets the first make way.
-    placed = {edge: paper.place(edge) for edge in order}
+    if any(crowding > _SNUG for _, crowding in placed.values()):
+        # A second round sees all the other labels, and lets the first ones make way.
+        placed = {edge: paper.place(edge) for edge in order}
     routes = {edge: route for edge, (route, _) in placed.items()}
     worst = max((crowding for _, crowding in placed.values()), default=0.0)
     return layout._replace(routes=routes), worst

@@ -236,12 +236,13 @@ def test_a_symbol_with_a_blank_leaves_the_headline_clear():
     assert dmmkit.run(target, "GET /a, PUT /b")[0].accepted
 
 
-def test_both_machines_and_the_tape_stay_in_view_while_stepping(opened):
-    page = opened(run_of("ten-state", "random-dfa:12:1"))
+@pytest.mark.parametrize("pair", [("ten-state", "random-dfa:12:1"), ("u11", "u11 ^ u10 u0")])
+def test_both_machines_and_the_tape_stay_in_view_while_stepping(opened, pair):
+    page = opened(run_of(*pair))
     page.fill("#word", "01" * 100)
     page.click("#back")
     for part in ("#tape .now", '[data-machine="0"] svg', '[data-machine="1"] svg'):
-        box = page.locator(part).bounding_box()
+        box = page.locator(part).first.bounding_box()
         assert 0 <= box["x"] <= 1280 - box["width"] and 0 <= box["y"] <= 800 - box["height"], part
 
 

@@ -177,7 +177,7 @@ def test_refusals(refusal, text, cause):
     assert cause in refusal("m.dot", text)
 
 
-@pytest.mark.parametrize("write", [dmmkit.convert])
+@pytest.mark.parametrize("write", [dmmkit.convert, dmmkit.draw])
 @pytest.mark.parametrize("pattern", [r"regex:\w+@[^\s,]+", r"regex:.*[a-f]\n", r"regex:[^\\]-"])
 def test_classes_of_characters_stay_classes(tmp_path, write, pattern):
     write(pattern, tmp_path / "m.dot")
