@@ -5,6 +5,8 @@ over 1 to 3 symbols, a third of them partial. Each is checked for its minimal si
 judges, for its verdict and witness, and for a shortest counterexample against the case before it.
 For each hundred of those, a pattern with wildcards, classes and lookaheads is judged by Python's
 `re`: its language, its comparison with the one before it, and the pattern made from its machine.
+For each twenty, a Mealy machine with don't-cares is judged by trying every machine of up to three
+states, or an acceptor that is kept by its edges by automata-lib and OpenFst.
 `DMMKIT_CASES` changes the number of cases.
 """
 
@@ -16,7 +18,7 @@ from collections import deque
 from joblib import Parallel, delayed
 
 import dmmkit
-from benchmarks import machines, random_patterns
+from benchmarks import machines, random_gaps, random_patterns
 from benchmarks.harness import Row, duration
 
 BATCH = 1000
@@ -27,6 +29,8 @@ def rows():
     yield judged(f"{batches * BATCH:,} cases", run_batch, batches)
     patterns = f"{batches * random_patterns.BATCH:,} patterns"
     yield judged(patterns, random_patterns.run_batch, batches)
+    gaps = f"{batches * random_gaps.BATCH:,} incomplete or sparse machines"
+    yield judged(gaps, random_gaps.run_batch, batches)
 
 
 def judged(work, run, batches):

@@ -25,9 +25,6 @@ SHAPES = {
     "2 symbols": (lambda n: machines.random_table(n, 2, seed=7), (100, 100_000, 1_000_000)),
     "26 symbols": (lambda n: machines.random_table(n, 26, seed=7), (100, 10_000, 100_000)),
     "1,000 symbols": (lambda n: machines.random_table(n, 1000, seed=7), (10, 300, 3000)),
-    "partial, 26 symbols": (machines.partial, (100, 10_000, 100_000)),
-    "chain": (machines.chain, (100, 100_000, 1_000_000)),
-    "Fibonacci ring": (machines.fibonacci_ring, (89, 121_393, 1_346_269)),
 }
 
 
