@@ -16,7 +16,7 @@ from dmmkit_neural.lanes import aligned_zeros
 from dmmkit_neural.markov.passes import Codes, Matrix, Passes
 
 _RATE = 0.25
-_BATCH = 64
+_BATCH_SYMBOLS, _FEWEST_STRINGS, _MOST_STRINGS = 4096, 4, 64
 _FLOOR = 1e-3
 """The chance that any label keeps, so that the loss shrugs off wrong ones."""
 _LEAST_LOGIT = -30
@@ -49,12 +49,13 @@ def proposed(sample: Sample, restart: Restart, rng: np.random.Generator) -> Code
     weights[:] = rng.standard_normal(len(weights))
     shared[:] = restart.staying * np.eye(size)
     matrices, counted = passes.matrices.reshape(n_symbols, -1), np.ones(len(sample), np.float32)
+    batch_size = _batch_size(sample)
     for step in range(restart.steps):
         moves, shares, readout = _softmax(shared + own), _softmax(mixture), _softmax(output, 1)
         flat = moves.reshape(kinds, -1)
         matrices[:] = shares @ flat if mixed else flat
         passes.readout[:] = readout.reshape(-1, size)
-        batch = rng.integers(len(sample), size=_BATCH)
+        batch = rng.integers(len(sample), size=batch_size)
         passes.run(batch, rows, counted, _FLOOR, sample.per_step)
         by_moves = passes.by_matrices.reshape(n_symbols, -1)
         if mixed:
@@ -70,9 +71,14 @@ def proposed(sample: Sample, restart: Restart, rng: np.random.Generator) -> Code
 
 def step_work(sample: Sample, restart: Restart) -> float:
     """About the nanoseconds of one step of training."""
-    symbols = _BATCH * (sample.strings.lengths.mean() + 1)
+    symbols = _batch_size(sample) * (sample.strings.lengths.mean() + 1)
     dense = 2 * len(sample.alphabet) + 8 * min(restart.kinds, len(sample.alphabet))
-    return 80_000 + restart.states * (2 * symbols + restart.states * dense / 2)
+    return 80_000 + restart.states * (5 * symbols + restart.states * dense / 2)
+
+
+def _batch_size(sample: Sample) -> int:
+    wanted = _BATCH_SYMBOLS / (sample.strings.lengths.mean() + 1)
+    return int(np.clip(wanted, _FEWEST_STRINGS, _MOST_STRINGS))
 
 
 def _softmax(logits: Matrix, axis: int = -1) -> Matrix:
