@@ -13,6 +13,7 @@ from dmmkit.analysis.minimize import is_circuit, open_windows, smallest, specifi
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import BINARY, Word
+from dmmkit.support import phrases
 
 if TYPE_CHECKING:
     from dmmkit.analysis.scores import Score
@@ -63,7 +64,8 @@ def compare(
     note = ""
     if is_circuit(one) or is_circuit(other):
         one, other, note = analysis.circuit_pairs.side_by_side(one, other)
-    return Comparison(*_difference(one, other), one, other, max_length, note)
+    titles = phrases.titles(first, second)
+    return Comparison(*_difference(one, other), one, other, max_length, note, titles)
 
 
 @takes_reading

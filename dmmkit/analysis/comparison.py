@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from dmmkit.logic.function import MappingFunction
 
 _LENGTHS_REPORTED = 8
+_SYMBOLS_SHOWN = 60
 _UNASKED_SHARE = 1 / 16  # Of the limit. Distances that nobody asked for must not hold up a verdict.
 _WIDEST_LISTED = 8  # Input bits. The vectors of more are reported as one cube.
 
@@ -41,9 +42,10 @@ class Comparison(Displayable):
     first: Machine = field(repr=False)
     second: Machine = field(repr=False)
     max_length: int | None = field(default=None, repr=False)
-    """The last length that the text and JSON report on; by default a few past the first error."""
+    """The last length to report on. By default JSON has a few, and the text none."""
     note: str = field(default="", repr=False)
     """A first line on how the two were read."""
+    titles: tuple[str, str] = field(default=("the first", "the second"), repr=False, compare=False)
 
     @property
     def equivalent(self) -> bool:
@@ -101,16 +103,23 @@ class Comparison(Displayable):
         return keys if windows is None else keys | {"differing_windows": windows.brief(1000)}
 
     def __str__(self) -> str:
-        word = self.counterexample
+        word, (one, other) = self.counterexample, self.titles
         if word is not None:
-            lines = [
-                f"They differ. A shortest string that shows it is {phrases.word_text(word)}: "
-                f"the first {_answer(self.first, word)}, the second {_answer(self.second, word)}."
+            shown = phrases.word_text(word, _SYMBOLS_SHOWN)
+            whole = ", which --json gives whole" * (len(word) > _SYMBOLS_SHOWN)
+            lines = [f"They differ. A shortest string that shows it is {shown}{whole}:"]
+            lines += [
+                f"  {one} {_answer(self.first, word)},",
+                f"  {other} {_answer(self.second, word)}.",
             ]
         elif self.first.has_dont_cares or self.second.has_dont_cares:
-            lines = ["They agree on every string, wherever both are specified."]
+            lines = [f"No conflict: {one} and {other} agree wherever both are specified."]
         else:
-            lines = ["Equivalent: the two machines agree on every string."]
+            # A pattern's alphabet is implied, so the user may have meant another.
+            is_implied = any(map(resolve.is_pattern, self.titles))
+            is_stated = is_implied and not symbol_sets.has_sets(self.alphabet)
+            scope = f" over {phrases.alphabet_text(self.alphabet)}" if is_stated else ""
+            lines = [f"Equivalent: {one} and {other} agree on every string{scope}."]
         sizes = (map(symbol_sets.size_of, _reported_alphabet(m)) for m in (self.first, self.second))
         if min(map(sum, sizes)) < self._n_symbols:
             lines.append(
@@ -119,9 +128,10 @@ class Comparison(Displayable):
             )
         if word is not None and (windows := self.differing_windows) is not None:
             lines.append(_windows_line(windows))
-        if self.by_length:
+        rows = [] if self.max_length is None else self.by_length
+        if rows:
             lines.append(f"{'Length':>8}  {'Share':>9}  Differing strings")
-        for row in self.by_length:
+        for row in rows:
             length, differing, strings = row.values()
             share = phrases.percent_text(Fraction(differing, strings or 1))
             lines.append(

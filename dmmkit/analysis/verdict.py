@@ -2,23 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from dmmkit.analysis.memory import Definiteness
+from dmmkit.automata.machine import Machine
 from dmmkit.limits import count_text
 from dmmkit.support.notebook import Displayable
-from dmmkit.support.phrases import counted
+from dmmkit.support.phrases import abridged, counted
 
 if TYPE_CHECKING:
     from dmmkit.logic.function import MappingFunction
 
 
-_FREE = "Its don't-cares are free to be whatever spares states; --fill 0 or --fill 1 fixes them."
+_FREE = "Don't-cares were chosen to spare states; --fill 0 or --fill 1 fixes them."
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict(Displayable):
-    machine: Any = field(repr=False)
+    machine: Machine = field(repr=False)
     kind: str
     states: int
     minimal: bool | None
@@ -47,15 +48,15 @@ class Verdict(Displayable):
     def exact(self) -> bool:
         return self.minimal_states is not None and self.at_least in (None, self.minimal_states)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         keys = "kind states minimal minimal_states exact witness unreachable definite_order reason"
         keys += "" if self.exact else " at_least"
         return self._values(keys + " finite_memory_order" * self.memory_tested)
 
-    def _values(self, keys: str) -> dict[str, Any]:
+    def _values(self, keys: str) -> dict[str, object]:
         return {key: getattr(self, key) for key in keys.split()}
 
-    def _headline(self, detail: str) -> str:
+    def _headline(self, detail: str, remark: str = "") -> str:
         states = counted(self.states, "state") + detail
         if self.minimal:
             return f"Minimal: the state machine has {states}, and none can be spared."
@@ -64,10 +65,10 @@ class Verdict(Displayable):
         if self.minimal_states is None:
             return f"Not minimal: the state machine has {states}."
         enough = count_text(self.minimal_states)
-        return f"Not minimal: the state machine has {states}, and {enough} would do."
+        return f"Not minimal: the state machine has {states}, and {enough} would do{remark}."
 
-    def _memory_lines(self) -> Iterator[str]:
-        if self.definiteness is not None:
+    def _memory_lines(self, always: bool = False) -> Iterator[str]:
+        if self.definiteness is not None and (always or self.memory_tested):
             yield str(self.definiteness)
         if self.finite_memory_order is not None:
             order = f"{self.finite_memory_order:,}"
@@ -85,7 +86,7 @@ class FunctionVerdict(Verdict):
     """The windows, less their oldest digit, on which the oldest input does not matter."""
     dont_cares: int
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         keys = "depth failing_groups"
         keys += " dont_cares" if self.dont_cares else ""
         condition = self.condition.brief() if self.failing_groups else None
@@ -98,32 +99,22 @@ class FunctionVerdict(Verdict):
         yield self._headline(f" (depth {self.depth:,})")
         if self.reason:
             yield "The minimal machine's size is not known. " * (not self.at_least) + self.reason
-        oldest = f"the oldest input, u{self.depth - 1},"
-        if self.witness and self.failing_groups is None:
-            yield f"In some 1-groups {oldest} does not matter, so their two states can merge."
-            yield "For example, {} and {}.".format(*map(_abridged, self.witness))
-        elif self.witness and self.failing_groups:
-            condition = self.condition.brief() or "a condition with no short formula holds"
-            always = self.condition.root.valid()
-            yield (
-                f"Failing 1-groups: {count_text(self.failing_groups)} of "
-                f"{count_text(self.states // 2)}. In them {oldest} does not matter, which is "
-                + ("always so." if always else f"so when {condition}.")
-            )
-            yield (
-                "The two states of such a group give the same output, and the next input pushes "
-                "their difference out, so they can merge."
-            )
-            yield "For example, {} and {}.".format(*map(_abridged, self.witness))
+        oldest = f"The oldest input, u{self.depth - 1},"
+        if self.witness:
+            pair = " and ".join(map(abridged, self.witness))
+            yield f"{oldest} {self._when()}, so states such as {pair} can merge."
         elif self.depth:
-            yield (
-                f"Changing {oldest} always changes the output, so every 1-group has one accepting "
-                "and one rejecting state."
-            )
+            yield f"{oldest} always changes the output, so no two states can merge."
         if self.dont_cares:
             yield _FREE
-        yield from self._memory_lines()
-        yield "This is about the number of states, not the formula's length."
+        yield from self._memory_lines(always=True)
+        yield "This counts states; `formula` looks for a shorter formula."
+
+    def _when(self) -> str:
+        if self.failing_groups == self.states // 2:
+            return "never matters"
+        condition = self.failing_groups and self.condition.brief()
+        return f"does not matter when {condition}" if condition else "sometimes does not matter"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,20 +128,19 @@ class AutomatonVerdict(Verdict):
         return "\n".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
+        dead = ", one of them dead" * self.has_dead_state
         if self.kind == "nfa":
             yield (
                 f"An NFA of {counted(self.states, 'state')}; only a deterministic machine is "
-                f"called minimal. Its minimal DFA has {self.minimal_states:,}."
+                f"called minimal. Its minimal DFA has {self.minimal_states:,}{dead}."
             )
         else:
-            added = self.machine.added_dead and self.kind == "dfa"
-            yield self._headline(" and an added dead state" * added)
+            added = self.machine.written_states < self.machine.n_states and self.kind == "dfa"
+            yield self._headline(" and an added dead state" * added, dead)
         if self.machine.has_dont_cares:
             yield _FREE
         if self.reason:
             yield self.reason
-        if self.has_dead_state:
-            yield "One of the minimal machine's states is dead: from it, nothing is accepted."
         if self.unreachable:
             names = ", ".join(self.unreachable_names)
             more = ", …" if self.unreachable > len(self.unreachable_names) else "."
@@ -160,7 +150,3 @@ class AutomatonVerdict(Verdict):
         elif self.minimal and self.machine.n_states > 1 and not self.machine.has_dont_cares:
             yield "Every state is reachable, and some input tells any two apart."
         yield from self._memory_lines()
-
-
-def _abridged(window: str) -> str:
-    return window if len(window) <= 64 else f"{window[:12]}…{window[-24:]}"

@@ -16,7 +16,8 @@ def check(
     *,
     steps: ShowSteps = False,
     finite_memory: Annotated[
-        bool, typer.Option("--finite-memory", help="Also find Kohavi's finite-memory order.")
+        bool,
+        typer.Option("--finite-memory", help="Also say if it is definite, or of finite memory."),
     ] = False,
     reading: Reading,
     as_json: Json = False,

@@ -119,7 +119,7 @@ def draw(
         subject,
         view,
         showing,
-        (phrases.title(machine, "the first"), phrases.title(against, "the second")),
+        phrases.titles(machine, against),
     )
     files.write(
         path, encoded(picture if caption else shapes.without_captions(picture), format, plain)

@@ -82,3 +82,9 @@ def title(spec: object, otherwise: str) -> str:
         return otherwise
     name = " ".join(str(spec).split())
     return visible(name if len(name) <= _TITLE_WIDTH else f"{name[:20]}…{name[-27:]}")
+
+
+def titles(first: object, second: object) -> tuple[str, str]:
+    """Two that differ, even for one file read in two ways."""
+    names = title(first, "the first"), title(second, "the second")
+    return names if names[0] != names[1] else ("the first", "the second")

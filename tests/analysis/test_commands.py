@@ -123,3 +123,17 @@ def test_an_exploding_bdd_is_refused_by_name():
 
 def test_text_survives_a_terminal_that_is_not_unicode():
     assert "2^253" in run("check", f"u255 & {G}", PYTHONIOENCODING="ascii").stdout
+
+
+def test_the_text_gives_the_verdict_and_its_reason_and_more_on_request(cli):
+    assert len(cli("check", "tomita-4").out.splitlines()) == 2
+    assert "Not definite" in cli("check", "tomita-4", "--finite-memory").out
+    assert cli("compare", "tomita-1", "tomita-4").out.splitlines() == [
+        'They differ. A shortest string that shows it is "0":',
+        "  tomita-1 rejects it,",
+        "  tomita-4 accepts it.",
+    ]
+    assert "over {0, 1}" in cli("compare", "regex:.*1", "u0").out
+    pair = "regex:0{5000}", "regex:∅"
+    assert len(cli("compare", *pair).out) < 300
+    assert len(cli("compare", *pair, "--json").json["counterexample"]) == 5000
