@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 MOST_NAMED = 4096
 """Past so many old states, they are listed for their names only if the user asks."""
-_LONGEST = 20  # Characters. A longer name is cut to its first and last members.
+_LONGEST = 20  # Characters. A longer name gives its first member, and counts the rest.
 _SELF_DELIMITING = re.compile(r"[^\W\d_][0-9]*")
 
 
@@ -19,7 +19,7 @@ def merged_names(members: Sequence[Sequence[str]]) -> list[str]:
         joint = "" if all(map(_SELF_DELIMITING.fullmatch, held[:_LONGEST])) else "_"
         wanted = joint.join(held[: _LONGEST + 1]) or "dead"
         if len(held) > 2 and len(wanted) > _LONGEST:
-            wanted = f"{held[0]}..{held[-1]}"
+            wanted = f"{held[0]}+{len(held) - 1}"
         name = wanted
         while uses[name]:
             uses[wanted] += 1

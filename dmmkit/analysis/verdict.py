@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dmmkit.logic.function import MappingFunction
 
 
-_FREE = "Don't-cares were chosen to spare states; --fill 0 or --fill 1 fixes them."
+_FREE = "Its don't-cares count as free; --fill 0 or --fill 1 fixes them."
 
 
 @dataclass(frozen=True, kw_only=True)

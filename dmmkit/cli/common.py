@@ -12,7 +12,9 @@ from dmmkit.support import progress
 
 Machine = Annotated[
     str,
-    typer.Argument(metavar="MACHINE", help="A formula, a file, regex:PATTERN or a built-in name."),
+    typer.Argument(
+        metavar="MACHINE", help="A formula, file, regex: or textbook: pattern, or built-in name."
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Depth = Annotated[int | None, typer.Option(help="A function's depth, if more than its taps need.")]

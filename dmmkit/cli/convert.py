@@ -17,7 +17,9 @@ from dmmkit.errors import UsageError
 def convert(
     machine: Machine,
     # An option cannot take a value or none, so the file of `--testbench [FILE]` is an argument.
-    bench: Annotated[Path | None, typer.Argument(hidden=True, metavar="")] = None,
+    bench: Annotated[
+        Path | None, typer.Argument(metavar="TESTBENCH", help="Only after --testbench.")
+    ] = None,
     *,
     path: Annotated[
         Path | None,

@@ -90,7 +90,7 @@ def test_names_are_kept_in_print_but_not_in_files(cli):
         ([["1", "2"], ["12"]], ["1_2", "12"]),
         ([["A", "B"], ["AB"]], ["AB_2", "AB"]),
         ([["idle", "wait"], ["idle", "wait"]], ["idle_wait", "idle_wait_2"]),
-        ([[f"s{n}" for n in range(99)]], ["s0..s98"]),
+        ([[f"s{n}" for n in range(99)]], ["s0+98"]),
     ],
 )
 def test_merged_names_differ(members, names):

@@ -2,12 +2,10 @@
 
 A pattern's length depends on the graph and on the order of elimination. So up to three graphs for
 the language are tried: its DFA, the reverse of its reverse's DFA, and a thinned NFA. In each, the
-next state to go is the one that adds the least text (Delgado and Morais's weight), and a small
-graph is tried again with the weights shaken.
+next state to go is the one that adds the least text (Delgado and Morais's weight).
 """
 
 import heapq
-import random
 from collections.abc import Sequence
 
 from dmmkit import limits
@@ -17,13 +15,10 @@ from dmmkit.data import ranges
 from dmmkit.data.ranges import Ranges
 
 _SOURCE, _SINK = -1, -2
-# Each state of a small graph earns it a few more tries, for about a tenth of a second in all.
-_SMALL, _TRIES_PER_STATE = 12, 5
 
 
 def shortest_term(graphs: Sequence[SymbolGraph], columns: Sequence[Ranges], syntax: Syntax) -> Term:
     best: Term | None = None
-    shaker = random.Random(0)
     for graph in sorted(graphs, key=lambda graph: len(graph.edges)):
         labels = {
             pair: syntax.one_of(ranges.joined(run for column in held for run in columns[column]))
@@ -31,14 +26,11 @@ def shortest_term(graphs: Sequence[SymbolGraph], columns: Sequence[Ranges], synt
         }
         labels |= {(_SOURCE, state): syntax.empty for state in graph.starts}
         labels |= {(state, _SINK): syntax.empty for state in graph.finals}
-        states = sorted({source for source, _ in labels} - {_SOURCE})
-        for attempt in range(1 + _TRIES_PER_STATE * len(states) * (len(states) <= _SMALL)):
-            bias = {state: shaker.expovariate(0.2) if attempt else 0 for state in states}
-            # Simplifying may yet shrink the text, so a try is given up only well behind the best.
-            most = limits.PATTERN_LENGTH.value if best is None else 4 * best.size + 4 * len(labels)
-            found = _Elimination(labels, syntax).result(bias, most)
-            if found and (best is None or found.size < best.size):
-                best = found
+        # Simplifying may yet shrink the text, so a try is given up only well behind the best.
+        most = limits.PATTERN_LENGTH.value if best is None else 4 * best.size + 4 * len(labels)
+        found = _Elimination(labels, syntax).result(most)
+        if found and (best is None or found.size < best.size):
+            best = found
     if best is None:
         raise limits.PATTERN_LENGTH.error("The machine's pattern has too many characters")
     return best
@@ -52,9 +44,9 @@ class _Elimination:
         for (source, target), label in labels.items():
             self._add(source, target, label)
 
-    def result(self, bias: dict[int, float], most: int) -> Term | None:
+    def result(self, most: int) -> Term | None:
         """The pattern, or None once the labels hold more than `most` characters."""
-        ranks = {state: self._rank(state, bias[state]) for state in bias}
+        ranks = {state: self._rank(state) for state in self.leaving if state != _SOURCE}
         queue = sorted((rank, state) for state, rank in ranks.items())
         while queue:
             rank, state = heapq.heappop(queue)
@@ -65,11 +57,11 @@ class _Elimination:
             if not self._eliminate(state, most):
                 return None
             for other in neighbours & ranks.keys():
-                ranks[other] = self._rank(other, bias[other])
+                ranks[other] = self._rank(other)
                 heapq.heappush(queue, (ranks[other], other))
         return self.leaving[_SOURCE][_SINK]
 
-    def _rank(self, state: int, bias: float) -> tuple[float, int]:
+    def _rank(self, state: int) -> tuple[int, int]:
         """The text that eliminating the state adds. Ties go to short labels, to keep work low."""
         ins = [label.size for other, label in self.entering[state].items() if other != state]
         outs = [label.size for other, label in self.leaving[state].items() if other != state]
@@ -78,7 +70,7 @@ class _Elimination:
         added += (loop.size + 1) * (len(ins) * len(outs) - 1) if loop else 0
         factors = sum(len(label.factors) for label in self.leaving[state].values())
         factors += sum(len(label.factors) for label in self.entering[state].values())
-        return added + bias, factors
+        return added, factors
 
     def _eliminate(self, state: int, most: int) -> bool:
         syntax = self.syntax
