@@ -27,7 +27,7 @@ _PATTERN_PREFIXES = ("regex:", "textbook:")
 # No formula has a slash without a backslash, or ends in a full stop and a word.
 _LOOKS_LIKE_FILE = re.compile(r"[^/()&|+^\\]*/[^()&|+^\\]*|.*\.(?:[A-Za-z]{2,}[0-9]?|v)")
 _LONGEST_PATH = 4096
-_LONE_WORD = re.compile(r"[^\W\d]{2,}\w*")
+_LONE_WORD = re.compile(r"[^\W\d]{2}\w+")
 
 
 class HoldsSample(MachineError):
@@ -51,11 +51,17 @@ def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
         return spec
     if is_pattern(spec):
         spec, reading = _patterns([spec], reading, None)[0], reading | {"alphabet": None}
-    if not _opens(spec, reading):
+    if not _is_opened(spec, reading):
         return _adjusted(_found(spec, reading), reading)
-    given = {key: reading.get(key) for key in ("format", "output", "depth", "start", "taps")}
-    loaded = dmmkit.load(spec, **given)  # type: ignore[arg-type]
-    if not isinstance(found := native(loaded), Machine):
+    found = dmmkit.load(
+        spec,
+        format=reading.get("format"),
+        output=reading.get("output"),
+        depth=reading.get("depth"),
+        start=reading.get("start"),
+        taps=reading.get("taps"),
+    )
+    if not isinstance(found, Machine):
         raise HoldsSample(spec, found)
     return _adjusted(found, Reading(alphabet=reading.get("alphabet"), fill=reading.get("fill")))
 
@@ -82,7 +88,7 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
     own, shared = _dealt(reading | {"alphabet": None} if patterns else reading)
     found: dict[int, Machine] = {}
     compiled: list[Machine] = []
-    unfit: list[dict[str, Exception]] = []
+    unfit: dict[int, dict[str, Exception]] = {}
     for side in sorted((0, 1), key=lambda side: _turn(specs[side])):
         spec = specs[side]
         if is_pattern(spec):
@@ -90,13 +96,14 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
             spec = compiled.pop(0)
         elif found and _is_formula(spec) and not reading.get("taps"):
             spec = _in_names_of(found[1 - side], spec)
-        found[side], refusals = _fitted(spec, own[side], shared)
-        unfit.append(refusals)
+        found[side], unfit[side] = _fitted(spec, own[side], shared)
     for key in unfit[0].keys() & unfit[1].keys():
         raise unfit[0][key]
-    if not any(each.is_listed for each in found.values()):
-        for key in {"depth", "start", "taps"} & (refusals := unfit[0] | unfit[1]).keys():
-            raise refusals[key]
+    # A function is never let off its depth or its taps, nor its start unless that names a state.
+    binding = {"depth", "taps"} | (set() if found[0].is_listed or found[1].is_listed else {"start"})
+    for side, each in found.items():
+        for key in () if each.is_listed else binding & unfit[side].keys():
+            raise unfit[side][key]
     return [found[0], found[1]]
 
 
@@ -187,7 +194,7 @@ def _fitted(
     raise cast("Exception", first_refusal)
 
 
-def _opens(spec: MachineLike, reading: Reading) -> bool:
+def _is_opened(spec: object, reading: Reading) -> TypeGuard[files.PathLike]:
     named = reading.get("format") and isinstance(spec, str)
     return is_file(spec) or bool(named and os.path.isfile(str(spec)))  # noqa: PTH113
 
@@ -251,15 +258,8 @@ def _from_text(text: str, reading: Reading) -> Machine:
     word = text.strip()
     if is_builtin_name(word):
         return builtin(word)
-    lone = _LONE_WORD.fullmatch(word) and not reading.get("taps")
-    if lone and len(word) > 2 and any(Path().glob(f"{word}.*")):
+    taps = reading.get("taps")
+    # Beside machine2.dot, `machine2` is most likely that file's name with its end left off.
+    if _LONE_WORD.fullmatch(word) and not taps and any(Path().glob(f"{word}.*")):
         raise files.missing_file(Path(word))
-    try:
-        return dmmkit.parse(text, taps=reading.get("taps"))
-    except FormulaError:
-        if lone:
-            raise MachineError(
-                f"{word!r} is no file, no built-in machine and no formula. A formula's taps are "
-                f"u0, u1, …; a pattern is written regex:{word}."
-            ) from None
-        raise
+    return dmmkit.parse(text, taps=taps)

@@ -300,28 +300,12 @@ class Automaton(Machine[int]):
 
     def require_specified(self) -> None:
         if self.has_dont_cares:
-            state, gap = self._first_gap()
+            given = self.edges, self.state_outputs, self.output_alphabet, self.written_states
+            state, gap = tables.first_gap(*given)
             raise MachineError(
                 f"The {KIND_TITLES[self.kind]} is incompletely specified: state "
                 f"{self.names[state]!r} has {gap}. {FILL_HINT}"
             )
-
-    def _first_gap(self) -> tuple[int, str]:
-        edges, n_written = self.edges, self.written_states
-        is_open = np.array([isinstance(text, Cube) for text in self.output_alphabet] + [True])
-        if edges.outputs is None:
-            for state in np.flatnonzero(is_open[self.state_outputs[:n_written]])[:1]:
-                return state, "a don't-care output"
-        else:
-            for edge in np.flatnonzero(is_open[edges.outputs] | (edges.targets == MISSING))[:1]:
-                gap = "no next state" if edges.targets[edge] == MISSING else "a don't-care output"
-                return edges.sources[edge], f"{gap} on {edges.symbols[edges.labels[edge]]!r}"
-        sizes = np.array(list(map(symbol_sets.size_of, edges.symbols)), float)
-        state = np.bincount(edges.sources, sizes[edges.labels], n_written).argmin()
-        if symbol_sets.has_sets(edges.symbols, Cube):
-            return int(state), "no transition on some inputs"
-        lacked = np.setdiff1d(np.arange(len(sizes)), edges.labels[edges.sources == state])
-        return int(state), f"no transition on {edges.symbols[lacked[0]]!r}"
 
     def __eq__(self, other: object) -> bool:
         """The same table, start and outputs, whatever the names. `compare` is about behaviour."""

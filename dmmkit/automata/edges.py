@@ -1,6 +1,6 @@
 """`Edges`: transitions listed one by one, as files have them and as sparse machines keep them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +31,11 @@ class Edges(NamedTuple):
     outputs: Table | None = None
 
     def take(self, which: Positions | NDArray[np.bool_]) -> "Edges":
-        arrays = (each if each is None else each[which] for each in self[1:])
-        return Edges(self.symbols, *arrays)  # type: ignore[arg-type]
+        return self._mapped(lambda each: each[which])
+
+    def _mapped(self, change: Callable[[Table], Table]) -> "Edges":
+        ends = change(self.sources), change(self.labels), change(self.targets)
+        return Edges(self.symbols, *ends, None if self.outputs is None else change(self.outputs))
 
     def bounds(self, n_states: int) -> Table:
         """Of edges sorted by source: those of state `s` are from `bounds[s]` to `bounds[s + 1]`."""
@@ -61,8 +64,7 @@ class Edges(NamedTuple):
             given, parts = symbol_sets.refined_characters(given)
         symbols = alphabets.sorted_alphabet(given)
         code = alphabets.symbol_codes(symbols)
-        arrays = (each if each is None else np.asarray(each, np.int32) for each in self[1:])
-        edges, origins = Edges(self.symbols, *arrays).relabelled(  # type: ignore[arg-type]
+        edges, origins = self._mapped(lambda each: np.asarray(each, np.int32)).relabelled(
             symbols, [[code[given[part]] for part in each] for each in parts]
         )
         order = np.argsort(edges.cells(), kind="stable")

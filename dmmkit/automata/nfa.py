@@ -106,17 +106,22 @@ class NFA(Machine[frozenset[int]]):
 
     def starting_at(self, name: str) -> "NFA":
         moved = copy(self)
+        moved.__dict__.pop("_listed", None)
         moved.starts = (position_of(name, self.names),)
         return moved
 
     def final_outputs(self, strings: Words) -> Table:
-        return determinize(self).final_outputs(strings)
+        return self.listed().final_outputs(strings)
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:
         """`accepts` for many words at once."""
-        return determinize(self).predict(strings)
+        return self.listed().predict(strings)
 
     def listed(self) -> Automaton:
+        return self._listed
+
+    @cached_property
+    def _listed(self) -> Automaton:
         return determinize(self)
 
     def unreachable_states(self) -> list[int]:

@@ -81,6 +81,26 @@ def edges_of(table: Table, outputs: Table | None, alphabet: Alphabet, n_written:
     return Edges(alphabet, sources, labels, targets, outputs.take(cells))
 
 
+def first_gap(
+    edges: Edges, state_outputs: Table, texts: Alphabet, n_written: int
+) -> tuple[int, str]:
+    """A state of an incompletely specified machine, and what it lacks."""
+    is_open = np.array([isinstance(text, symbol_sets.Cube) for text in texts] + [True])
+    if edges.outputs is None:
+        for state in np.flatnonzero(is_open[state_outputs[:n_written]])[:1]:
+            return state, "a don't-care output"
+    else:
+        for edge in np.flatnonzero(is_open[edges.outputs] | (edges.targets == MISSING))[:1]:
+            gap = "no next state" if edges.targets[edge] == MISSING else "a don't-care output"
+            return edges.sources[edge], f"{gap} on {edges.symbols[edges.labels[edge]]!r}"
+    sizes = np.array(list(map(symbol_sets.size_of, edges.symbols)), float)
+    state = np.bincount(edges.sources, sizes[edges.labels], n_written).argmin()
+    if symbol_sets.has_sets(edges.symbols, symbol_sets.Cube):
+        return int(state), "no transition on some inputs"
+    lacked = np.setdiff1d(np.arange(len(sizes)), edges.labels[edges.sources == state])
+    return int(state), f"no transition on {edges.symbols[lacked[0]]!r}"
+
+
 def filled_outputs(texts: Alphabet, bit: int) -> tuple[Alphabet, Table]:
     """The outputs with every open bit set, and the new code of each old one and of `MISSING`."""
     widths = {len(text) if not text.strip("01-") else 1 for text in texts}
@@ -94,7 +114,7 @@ def filled_outputs(texts: Alphabet, bit: int) -> tuple[Alphabet, Table]:
 def recoded(texts: Sequence[str | None], then_missing: bool = True) -> tuple[Alphabet, Table]:
     """The distinct outputs in order, and each one's code. A last entry serves `MISSING`."""
     distinct = tuple(sorted({text for text in texts if text is not None}))
-    code: dict[str | None, int] = {None: MISSING, **alphabets.symbol_codes(distinct)}  # type: ignore[dict-item]
+    code = {None: MISSING} | {text: position for position, text in enumerate(distinct)}
     return distinct, np.array([code[text] for text in texts] + [MISSING] * then_missing, np.int32)
 
 

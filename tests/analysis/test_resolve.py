@@ -22,8 +22,8 @@ def test_a_mistyped_option_is_refused_by_the_function_that_was_called(name):
         ("u0", {"fill": 2}, "with 0 or with 1"),
         ("tomita-4", {"alphabet": "a,b"}, "has its own"),
         ("tomita-4", {"start": "q9"}, "no state 'q9'"),
-        ("rule30", {}, "no file, no built-in"),
-        ("hw2", {}, "no file, no built-in"),
+        ("rule30", {}, "is no file"),
+        ("hw2", {}, "is no file"),
         ("(0|1)*1", {}, "regex:"),
     ],
 )
@@ -73,3 +73,8 @@ def test_no_operation_zeroes_a_dont_care(operation):
         operation(machine, "u0")
     assert dmmkit.as_moore(dmmkit.as_mealy(machine)).run("01") == ["1", None]
     assert [dmmkit.machine(machine, fill=bit).accepts("1") for bit in (0, 1)] == [False, True]
+
+
+def test_compare_never_lets_a_formula_off_its_taps():
+    with pytest.raises(dmmkit.FormulaError):
+        dmmkit.compare("a ^ b", "tomita-1", taps="a=0,b=0")
