@@ -141,6 +141,8 @@ class AutomatonVerdict(Verdict):
             yield _FREE
         if self.reason:
             yield self.reason
+        if not self.machine.has_start:
+            yield "It marks no start, so all its states count."
         if self.unreachable:
             names = ", ".join(self.unreachable_names)
             more = ", …" if self.unreachable > len(self.unreachable_names) else "."
@@ -148,5 +150,6 @@ class AutomatonVerdict(Verdict):
         if self.witness:
             yield "States {} and {} can merge: no input tells them apart.".format(*self.witness)
         elif self.minimal and self.machine.n_states > 1 and not self.machine.has_dont_cares:
-            yield "Every state is reachable, and some input tells any two apart."
+            reached = "Every state is reachable, and some" if self.machine.has_start else "Some"
+            yield f"{reached} input tells any two apart."
         yield from self._memory_lines()
