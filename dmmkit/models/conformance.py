@@ -15,17 +15,19 @@ from dmmkit.data import alphabets
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings, offsets_of
 from dmmkit.errors import DmmkitError, LearnerError
-from dmmkit.models import claims
+from dmmkit.models import answers, claims
 from dmmkit.models.claims import Broken, require, require_agreement
 from dmmkit.models.computation import DescribedModel
-from dmmkit.models.discovery import learner_class, settings_of
+from dmmkit.models.discovery import learner_class, settings_of, tags_of
 from dmmkit.models.protocols import (
     History,
+    Learner,
     Model,
     RestoringLearner,
     ResumableLearner,
     SavableModel,
     SymbolicModel,
+    Tags,
 )
 from dmmkit.models.stateful import BoundedStatefulModel, StatefulModel
 from dmmkit.models.windowed import WindowedModel
@@ -33,7 +35,7 @@ from dmmkit.models.windowed import WindowedModel
 _SEED = 1
 
 
-def check_learner(learner: Any) -> list[str]:
+def check_learner(learner: str | Learner | type[Learner]) -> list[str]:
     """Check a learner, given by name, class or instance, and return the checks that it passed.
 
     A `LearnerError` lists every check that fails. How well the learner learns is not judged.
@@ -43,10 +45,13 @@ def check_learner(learner: Any) -> list[str]:
     name = (learner if isinstance(learner, type) else type(learner)).__name__
     outcomes = _Outcomes()
     with outcomes.of("settings"):
-        learner = _checked_settings(learner)
+        made = _checked_settings(learner)
     if not outcomes.failures:
         for index, sample in enumerate(_samples()):
-            _check_on(learner, sample, outcomes, may_refuse=index > 0)
+            _check_on(made, sample, outcomes, may_refuse=index > 0)
+        for check, sample in _other_samples(tags_of(made)):
+            with outcomes.of(check):
+                _check_outputs(made.fit(sample, _SEED), sample)
     if outcomes.failures:
         lines = [f"- {check}: {why}" for check, why in outcomes.failures.items()]
         raise LearnerError("\n".join([f"{name} does not conform.", *lines])) from outcomes.cause
@@ -71,7 +76,7 @@ class _Outcomes:
             self.cause = self.cause or error
 
 
-def _checked_settings(learner: Any) -> Any:
+def _checked_settings(learner: Any) -> Learner:
     require(dataclasses.is_dataclass(learner), "a learner must be a dataclass of its settings")
     require(callable(getattr(learner, "fit", None)), "it has no fit method")
     kind = learner if isinstance(learner, type) else type(learner)
@@ -92,7 +97,29 @@ def _samples() -> Iterator[Sample]:
     yield Sample.from_strings(["0", "01", "000"], [False] * 3)
 
 
-def _check_on(learner: Any, sample: Sample, outcomes: _Outcomes, may_refuse: bool) -> None:
+def _other_samples(tags: Tags) -> Iterator[tuple[str, Sample]]:
+    """Those that only a learner with the tag gets. The outputs are the last two symbols."""
+    words = ["".join(word) for word in product("01", repeat=5)]
+    outputs = [[f"0{word}"[step : step + 2] for step in range(5)] for word in words]
+    if tags.per_step:
+        labels = outputs if tags.classes else [[out[0] for out in row] for row in outputs]
+        yield "traces", Sample.from_strings(words, labels, per_step=True)
+    if tags.classes and not tags.windows:
+        yield "classes", Sample.from_strings(words, [row[-1] for row in outputs])
+
+
+def _check_outputs(model: Model, sample: Sample) -> None:
+    classes, strings = np.array(answers.classes_of(model)), sample.strings
+    require(set(classes) <= set(sample.classes), "its model has classes that the sample lacks")
+    require(answers.kind_of(model) == sample.kind, f"its model must be of the kind {sample.kind}")
+    last = answers.outputs(model, strings)
+    steps = answers.step_outputs(model, strings)[strings.offsets[1:] - 1]
+    require((last == steps).all(), "its last step's output is not that of the whole string")
+    names = classes[last] == "1" if sample.classes == alphabets.BINARY else classes[last]
+    require_agreement(model, strings, names, "its scores")
+
+
+def _check_on(learner: Learner, sample: Sample, outcomes: _Outcomes, may_refuse: bool) -> None:
     where = f" (trained on {sample!r})"
     model = None
     with outcomes.of("fit", where):
@@ -125,7 +152,7 @@ def _check_on(learner: Any, sample: Sample, outcomes: _Outcomes, may_refuse: boo
 def _checks(learner: Any, model: Any, sample: Sample) -> dict[str, Callable[[Any, Strings], None]]:
     """The checks of what this learner and its model offer."""
 
-    def repeatable(model: Any, strings: Strings) -> None:
+    def repeatable(model: Model, strings: Strings) -> None:
         _require_same(model, learner.fit(sample, _SEED), strings, "a second fit from the same seed")
 
     def saving(model: Any, strings: Strings) -> None:
@@ -138,7 +165,7 @@ def _checks(learner: Any, model: Any, sample: Sample) -> dict[str, Callable[[Any
         restored = type(learner).restore(json.loads(json.dumps(data)), copies)
         _require_same(model, restored, strings, "the restored model")
 
-    def resuming(model: Any, strings: Strings) -> None:
+    def resuming(model: Model, strings: Strings) -> None:
         before = model.predict(strings)
         opposite = Sample(sample.strings, ~sample.labels)
         _check_predict(learner.resume(model, opposite, _SEED), strings)
@@ -162,11 +189,11 @@ def _checks(learner: Any, model: Any, sample: Sample) -> dict[str, Callable[[Any
 
 def _check_predict(model: Model, strings: Strings) -> None:
     for batch in (strings, strings[:1], strings[:0]):
-        answers = np.asarray(model.predict(batch))
+        given = np.asarray(model.predict(batch))
         require(
-            answers.shape == (len(batch),) and (answers.dtype == bool or not len(batch)),
+            given.shape == (len(batch),) and (given.dtype == bool or not len(batch)),
             f"for {len(batch)} strings it must give as many bools, "
-            f"not {answers.dtype} in the shape {answers.shape}",
+            f"not {given.dtype} in the shape {given.shape}",
         )
     require_agreement(model, strings, model.predict(strings), "a second call")
     require_agreement(model, strings, model.predict(list(strings)), "predict on a list of words")
@@ -175,7 +202,7 @@ def _check_predict(model: Model, strings: Strings) -> None:
     require_agreement(model, strings[:32], alone, "predict on the word alone")
 
 
-def _require_same(model: Any, other: Any, strings: Strings, what: str) -> None:
+def _require_same(model: Model, other: Model, strings: Strings, what: str) -> None:
     require(tuple(other.alphabet) == tuple(model.alphabet), f"{what} has another alphabet")
     require_agreement(model, strings, other.predict(strings), what)
     if isinstance(model, SavableModel):

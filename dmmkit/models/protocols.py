@@ -66,7 +66,8 @@ class Tags:
     uniform: bool = False
     """It follows a paper, and so wants the papers' strings: a uniform share of the short ones."""
     cost: int | None = None
-    """With no learner named, those that suit are tried, cheapest first. None is never tried."""
+    """With no learner named, those that suit are tried, cheapest first. None is never chosen, and
+    one over 50 only for its settings."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,10 @@ _FEWEST_HELD_OUT, _USUAL_HELD_OUT, _MOST_HELD_OUT = 10, 200, 1000
 fails abruptly as its sample thins."""
 _GOOD_ENOUGH, _FAIR = 0.99, 0.85
 """The second is enough once a learner that suits noise has had its turn: the rest may be noise."""
+_DEAREST = 50
+"""A learner that costs more is chosen only for its settings."""
+_FEW_INPUTS, _MOST_INPUTS = 128, 1024
+"""Past the first a window takes seconds to lose, so it goes last; past the second, minutes."""
 _SHORT_SHARE, _SPARSE_DEPTH = 0.1, 8
 """Strings are long if even their shortest tenth run so far past the depth at which they part."""
 
@@ -105,13 +109,20 @@ def _choice(spec: RunSpec, settings: Settings, training: Sample) -> tuple[Traine
     for reason, suits in _certainties(spec.source, settings, training):
         if narrow(lambda each: suits(each.tags)):  # noqa: B023
             return left[0], reason
-    reason = "it alone takes these settings" if settings else "it alone suits these strings"
+    reason = (
+        f"it is the quickest that {'takes these settings' if settings else 'suits the strings'}"
+    )
     if spec.strings.is_complete and len(left) > 1:
         return left[0], "it is the quickest, and the strings leave no doubt about the target"
     if training.conflict() and narrow(lambda each: each.tags.noise):
         reason = "it suits labels that contradict one another"
     if _are_long(training) and narrow(lambda each: each.tags.long_strings):
         reason = "it suits a sample that has no short strings"
+    # A window may have to span the longest string, with an input for each symbol at each delay.
+    inputs = len(training.alphabet) * int(training.strings.lengths.max())
+    narrow(lambda each: (each.tags.cost or 0) <= _DEAREST)
+    narrow(lambda each: not each.tags.windows or inputs <= _MOST_INPUTS)
+    left.sort(key=lambda each: each.tags.windows and inputs > _FEW_INPUTS)
     if len(left) == 1:
         return left[0], reason
     if len((split := _held_out(training, spec.seed)).testing) < _FEWEST_HELD_OUT:
@@ -127,7 +138,7 @@ def _certainties(
     """What is known of the target that calls for one kind of learner, and which kind."""
 
     def windows(tags: Tags) -> bool:
-        return tags.windows
+        return tags.windows and training.kind != "moore"
 
     found: list[tuple[str, Callable[[Tags], bool]]] = []
     if isinstance(source.content, Sample):
@@ -137,7 +148,7 @@ def _certainties(
         found.append(("the target is a function of recent inputs", windows))
     elif source.content.is_formula:
         reason = "the target is a function of recent inputs and outputs"
-        found.append((reason, lambda tags: tags.feedback))
+        found.append((reason, lambda tags: tags.feedback and training.per_step))
     if "depth" in settings:
         found.append(("a depth was given", windows))
     if any(is_prior(key) and isinstance(value, MappingFunction) for key, value in settings.items()):
@@ -164,8 +175,6 @@ def _held_out(sample: Sample, seed: int) -> Split:
 
 
 def _contest(spec: RunSpec, trainers: list[Trainer], split: Split) -> tuple[Trainer, str]:
-    if len(split.training.alphabet) > 2:  # A window has weights for each symbol at each delay.
-        trainers = sorted(trainers, key=lambda each: each.tags.windows)
     entries: list[_Entry] = []
     enough = _GOOD_ENOUGH
     for trainer in trainers:
@@ -182,7 +191,8 @@ def _contest(spec: RunSpec, trainers: list[Trainer], split: Split) -> tuple[Trai
         return rate >= best - math.sqrt(best * (1 - best) / len(split.testing))
 
     # A machine is seldom better than its model, so a model that is far behind needs no extracting.
-    best, finalists = 0.0, []
+    finalists: list[_Entry] = []
+    best = 0.0
     for entry in sorted(entries, key=lambda each: -each.model_rate):
         if is_near(entry.model_rate, best):
             best, finalists = max(best, entry.rate), [*finalists, entry]

@@ -1,4 +1,4 @@
-"""A run's folder: its machine, its model, its report and the summary that lists them."""
+"""A run's folder: its machine, model, certificate and report, and the summary that lists them."""
 
 import json
 from contextlib import suppress
@@ -113,8 +113,10 @@ def _write_files(run: Run, folder: Path, up: str | None) -> list[str]:
     save(run.learned, folder / MACHINE)
     if savable := run.learner in learner_names() and is_savable(run.model, run.learner):
         save_model(run.model, folder / MODEL, learner=run.learner, training=run.training)
+    if run.certificate is not None:
+        save(run.certificate, folder / CERTIFICATE)
     files.write(folder / REPORT, reports.run_report.run_report(run, up))
-    return [MACHINE, *[MODEL] * savable, REPORT]
+    return [MACHINE, *[MODEL] * savable, *[CERTIFICATE] * (run.certificate is not None), REPORT]
 
 
 def _read_summary(path: Path) -> Summary:

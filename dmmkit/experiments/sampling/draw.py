@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dmmkit.data.sample import Sample, first_occurrences
 from dmmkit.data.strings import Strings
+from dmmkit.data.symbol_sets import has_sets
 from dmmkit.errors import SampleError
 from dmmkit.experiments.sampling.adversarial import adversarial
 from dmmkit.experiments.sampling.balanced import Balanced
@@ -25,6 +26,8 @@ _HOW = {
     "balanced": "They were drawn evenly over the labels and lengths.",
     "adversarial": "They were drawn in pairs that are one edit apart and differ in label.",
 }
+_DONT_CARES = "Strings that end in a don't-care were left out."
+_CLASSES = "Characters that the target never tells apart count as one symbol."
 
 
 class Drawn(NamedTuple):
@@ -32,7 +35,7 @@ class Drawn(NamedTuple):
     which: str
     """As in "400 of the 510 strings of length 1 to 8"."""
     how: str
-    """A sentence, unless the draw is uniform."""
+    """Sentences on how they were drawn, unless there is no more to say than "uniformly"."""
 
 
 class Split(NamedTuple):
@@ -58,7 +61,7 @@ class Draw:
     @property
     def is_complete(self) -> bool:
         """Whether the training strings take every transition and tell every two states apart."""
-        if self.distribution != "covering":
+        if self.distribution != "covering" or self.oracle.machine.has_dont_cares:
             return False
         cover = self.oracle.cover
         return cover.fits(self.population) and (self.is_whole or cover.size <= self.count)
@@ -74,7 +77,9 @@ class Draw:
             )
             raise SampleError(f"Among the {self.population}, {cause}.")
         amount = f"{len(sample):,}" if how else portion_text(len(sample), self.population.size)
-        return Drawn(sample, f"{amount} {self.population}", how)
+        remarks = [how, *[_DONT_CARES] * (len(sample) < len(strings))]
+        remarks += [_CLASSES] * has_sets(self.population.alphabet)
+        return Drawn(sample, f"{amount} {self.population}", " ".join(remarks).strip())
 
     def _strings(self, rng: np.random.Generator) -> tuple[Strings, str]:
         empty = Strings([], [0, 0], self.population.alphabet)
@@ -94,7 +99,7 @@ class Draw:
             how = "take some of the transitions; all would need more strings or longer ones"
         rest = self._pool.draw(self.count - len(taken), rng, taken)
         others = "; the rest were drawn evenly over the labels and lengths" * bool(len(rest))
-        return taken + rest, f"The first {len(taken):,} {how}{others}."
+        return taken + rest, f"The first {len(self.oracle.labelled(taken)):,} {how}{others}."
 
     def split(self, seed: int) -> Split:
         rng = np.random.default_rng(seed)

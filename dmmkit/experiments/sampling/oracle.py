@@ -9,7 +9,6 @@ from dmmkit.analysis.minimize import minimize
 from dmmkit.analysis.scores import machine_outputs
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import MISSING, Machine
-from dmmkit.automata.names import unused_name
 from dmmkit.automata.recode import spelled_out
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.sample import Sample
@@ -68,18 +67,31 @@ class Oracle:
     def cover(self) -> Cover:
         return Cover.of(self.graph)
 
-    def labelled(self, strings: Strings, whole: bool = False) -> Sample:
-        """A Mealy machine gives traces, unless only the last output of each `whole` string counts.
+    @cached_property
+    def gives_traces(self) -> bool:
+        """A trace cannot skip a step, so after a don't-care there must be nothing but more."""
+        if self.machine.kind != "mealy" or not self.machine.has_dont_cares:
+            return self.machine.kind == "mealy"
+        is_open = self.graph.after == MISSING
+        return bool(is_open[self.graph.table[is_open]].all())
 
-        A string whose label is a don't-care is left out. In a trace, such a step's label is `-`.
+    def labelled(self, strings: Strings, whole: bool = False) -> Sample:
+        """Traces if it gives them, unless only the last output of each `whole` string counts.
+
+        A string whose last output is a don't-care is left out.
         """
-        per_step = self.machine.kind == "mealy" and not whole
+        if self.machine.has_dont_cares or (whole and self.machine.kind == "mealy"):
+            strings = strings.take(self.machine.final_outputs(strings) != MISSING)
+        per_step = self.gives_traces and not whole
         codes = machine_outputs(self.machine, strings, per_step)
-        if not per_step and MISSING in codes:
-            strings, codes = strings.take(codes != MISSING), codes[codes != MISSING]
         outputs, used = self.machine.output_alphabet, np.unique(codes)
-        names = [unused_name("-", outputs) if code == MISSING else outputs[code] for code in used]
-        binary = set(outputs) | set(names) <= set(alphabets.BINARY)
+        names = [outputs[code] for code in used]
+        if symbol_sets.has_sets(names):
+            raise MachineError(
+                "Some outputs are don't-cares in some of their bits only, and a label cannot say "
+                "that. Settle them with --fill 0 or --fill 1."
+            )
+        binary = set(outputs) <= set(alphabets.BINARY)
         classes = alphabets.BINARY if binary else alphabets.sorted_alphabet(names)
         recode = np.array([classes.index(name) for name in names], np.int32)
         return Sample.from_codes(

@@ -264,7 +264,7 @@ class IDNN(_DelayLearner):
     prior: object = None
     """A formula or a definite machine, to program into the network before training."""
 
-    cost: ClassVar[int | None] = 30
+    cost: ClassVar[int | None] = 22
 
     @cached_property
     def _prior(self) -> Prior | None:

@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,13 @@ from dmmkit.experiments.reports import run_report
 from dmmkit.experiments.runs.spec import RunSpec
 
 LEARN = ("learn", "u3 ^ u0 u1", "-o", "run")
-FILES = {"machine.json", "model.safetensors", "report.html", "summary.json"}
+FILES = {
+    "machine.json",
+    "model.safetensors",
+    "certificate.safetensors",
+    "report.html",
+    "summary.json",
+}
 
 
 def contents(folder):
@@ -23,6 +30,7 @@ def test_the_folder_holds_the_machine_the_model_and_the_summary(cli):
     assert set(contents("run")) == FILES
     assert (summary["format"], summary["version"]) == ("dmmkit-run", 1)
     assert result.items() <= summary.items()
+    assert dmmkit.verify("run", machine="u3 ^ u0 u1").valid
     assert dmmkit.compare("run/machine.json", "u3 ^ u0 u1").equivalent
     assert dmmkit.compare(dmmkit.extract("run/model.safetensors").learned, "u3 ^ u0 u1").equivalent
 
@@ -118,3 +126,29 @@ def test_a_summary_of_version_1_is_known_as_a_run(cli):
     Path("run/model.safetensors").write_text("the old run's")
     assert "holds another run" in cli(*LEARN).err
     assert "Replaced the run" in cli(*LEARN, "--force").out
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        ["run/machine.json"],
+        ["u3 ^ u0", "--prior", "run/machine.json"],
+        ["run/machine.json", "--learner", "idnn", "--learner", "rpni"],
+    ],
+)
+def test_force_never_destroys_what_the_run_reads(cli, inputs):
+    cli(*LEARN)
+    before = contents("run")
+    outcome = cli("learn", *inputs, "-o", "run", "--train-size", 3, "--force")
+    assert (outcome.code, contents("run")) == (2, before)
+    assert "would destroy the input" in outcome.err
+
+
+def test_the_repeat_command_is_the_same_run_from_any_folder(cli, monkeypatch):
+    cli("sample", "tomita-4", "-o", "s.csv")
+    cli("sample", "tomita-4", "--min-length", 20, "--size", 50, "-o", "t.csv")
+    first = cli("learn", "s.csv", "--test", "t.csv", "-o", "run", "--json").json
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert f"--learner {first['learner']}" in first["command"]
+    assert "already holds this run" in cli(*shlex.split(first["command"])[1:]).out

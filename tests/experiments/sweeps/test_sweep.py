@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+from scipy.stats import ttest_rel
 
 import dmmkit
 from dmmkit.experiments.sweeps.results import load_sweep
@@ -177,3 +179,65 @@ def test_results_of_version_1_open(tmp_path):
     (folder / "sweep.json").write_text(json.dumps(design | {"version": 3}))
     with pytest.raises(dmmkit.FileError, match="later release"):
         load_sweep(folder)
+
+
+def test_failed_trials_are_tried_again_and_more_trials_are_added(tmp_path, toy, rows_of):
+    log = tmp_path / "later" / "log"  # Each trial fails until the log's folder is there.
+    plan, out = toy_sweep(3, log=str(log)) | claim(), tmp_path / "out"
+    first = dmmkit.sweep(plan, out, workers=1)
+    assert (first.failed, first.claims[0].holds) == (3, None) and "Not tested" in str(first)
+    log.parent.mkdir()
+    second = dmmkit.sweep(plan, out, workers=1)
+    assert (second.failed, second.resumed, second.claims[0].holds) == (0, 0, True)
+    before = rows_of(out)
+    assert dmmkit.sweep(plan, out, trials=5, workers=1).resumed == 3
+    assert rows_of(out)[:3] == before and len(log.read_text().split()) == 5
+    assert dmmkit.sweep(plan, out, trials=2, workers=1).trials == len(rows_of(out)) == 5
+
+
+def test_strings_of_one_label_are_warned_of(tmp_path):
+    plan = {"targets": "regex:[0-9]{4}-", "learners": "rpni", "train_sizes": 5}
+    result = dmmkit.sweep(plan | {"distribution": "uniform", "max_length": 8})
+    assert result.cells[0]["test_error"] < 0.01 and "same label" in str(result)
+    assert not dmmkit.sweep(plan).warnings
+
+
+def test_a_paired_sweep_shares_strings_and_tests_differences(tmp_path, rows_of):
+    test = {"statistic": "p", "where": {"learner": "rpni"}, "minus": {"learner": "idnn"}}
+    result = dmmkit.sweep(SMALL | {"paired": True} | claim(**test), tmp_path, workers=1)
+    rows = rows_of(tmp_path)
+    assert [row["seed"] for row in rows[:6]] == [row["seed"] for row in rows[6:]]
+    errors = [float(row["test_error"]) for row in rows]
+    assert result.pairs[0].test.p == pytest.approx(ttest_rel(errors[6:9], errors[:3]).pvalue)
+    assert result.claims[0].values[0] == pytest.approx(ttest_rel(errors[6:], errors[:6]).pvalue)
+    assert not result.anovas
+
+
+def test_a_mealy_machine_is_a_target_and_the_command_repeats_the_sweep(cli):
+    dmmkit.save(dmmkit.Automaton.mealy([[1, 0], [0, 1]], [["x", "y"], ["z", "x"]]), "m.json")
+    Path("s.toml").write_text('targets = "m.json"\nlearners = "edsm"\ntrials = 9\n')
+    first = cli("sweep", "s.toml", "-o", "out", "--trials", 2, "--workers", 1, "--json").json
+    assert first["cells"][0]["exact"] == 1
+    again = cli(*shlex.split(first["command"])[1:], "--json").json
+    assert again["resumed"] == again["trials"] == 2
+
+
+def test_force_never_destroys_a_target(tmp_path):
+    dmmkit.save(dmmkit.sample("tomita-4"), target := tmp_path / "trials.csv")
+    with pytest.raises(dmmkit.FileError, match="would destroy"):
+        dmmkit.sweep({"targets": str(target), "learners": "rpni"}, tmp_path, force=True)
+    assert len(dmmkit.load(target)) == 2047
+
+
+@pytest.mark.parametrize("damage", [None, "x", -1, 10**12, [], [1], [{}], {"a": 1}])
+def test_a_damaged_design_is_named_or_harmless(tmp_path, damage):
+    folder = shutil.copytree(Path(__file__).parent / "fixtures" / "sweep-2", tmp_path / "old")
+    assert load_sweep(folder).pairs[0].test.trials == 2
+    design = json.loads((folder / "sweep.json").read_text())
+    cells = [{"cells": [design["cells"][0] | {key: damage}]} for key in design["cells"][0]]
+    for change in [{key: damage} for key in design] + cells:
+        (folder / "sweep.json").write_text(json.dumps(design | change))
+        try:
+            assert "trial" in str(load_sweep(folder))
+        except dmmkit.FileError as error:
+            assert str(folder) in str(error)
