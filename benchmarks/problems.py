@@ -3,10 +3,11 @@
 import json
 import os
 import resource
+import signal
 import subprocess
 import tempfile
 from collections import Counter
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ PEERS = Path(os.environ.get("DMMKIT_PEERS", "peers"))
 LANGUAGES = PEERS / "subregular-learning/src/fstlib/att_format"
 STAMINA = PEERS / "FlexFringe/data/staminadata"
 FLEXFRINGE = PEERS / "FlexFringe/flexfringe"
-PEER_SECONDS = 30
+PEER_SECONDS = 30  # Of processor time.
 
 
 class Problem(NamedTuple):
@@ -137,10 +138,9 @@ def flexfringe(sample: Sample) -> tuple[Automaton | None, float]:
             path,
         ]
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        with suppress(subprocess.TimeoutExpired):
-            subprocess.run(
-                command, cwd=folder, capture_output=True, check=True, timeout=PEER_SECONDS
-            )
+        limit = partial(resource.setrlimit, resource.RLIMIT_CPU, (PEER_SECONDS, PEER_SECONDS))
+        code = subprocess.run(command, cwd=folder, capture_output=True, preexec_fn=limit).returncode
+        if code != -signal.SIGKILL:
             machine = _machine(json.loads(Path(f"{path}.ff.final.json").read_text()), sample)
         return machine, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
