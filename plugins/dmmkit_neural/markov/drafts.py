@@ -65,8 +65,8 @@ def _likely_target(draft: Draft, kind: int, state: int) -> int:
     if choice < 2:
         return any_state if choice else state
     if choice == 2:
-        return np.int64(columns[kind, any_state])
-    return np.int64(columns[any_kind, state if choice == 3 else np.int64(columns[kind, state])])
+        return columns[kind, any_state]
+    return columns[any_kind, state if choice == 3 else columns[kind, state]]
 
 
 @helper
@@ -74,7 +74,7 @@ def _split(draft: Draft, kind: int, state: int) -> None:
     """Send a transition to a new state: a copy of its source that puts its target off by a step,
     or a copy of its target, or of any state, with one change."""
     columns, fresh, n_kinds = draft.columns, draft.sizes[STATES], draft.sizes[KINDS]
-    old, choice, own_loops, along = np.int64(columns[kind, state]), below(4), below(2), below(4)
+    old, choice, own_loops, along = columns[kind, state], below(4), below(2), below(4)
     model = state if choice < 2 else old if choice == 2 else below(fresh)
     for each in range(n_kinds):
         looping = own_loops and columns[each, model] == model
@@ -94,7 +94,7 @@ def _split(draft: Draft, kind: int, state: int) -> None:
 def size_of(draft: Draft, logs: Logs, tally: Counts) -> float:
     """The nats that name the kinds and the columns. What a column repeats, or a loop, is cheap."""
     n_states, n_kinds = draft.sizes[STATES], draft.sizes[KINDS]
-    # States can be numbered in any order, which half of this would pay for in a random machine.
+    # The states' order is free. Only half of that is refunded, since repeats never paid for it.
     size = logs.factorial[len(draft.kinds)] - logs.factorial[n_states - 1] / 2
     tally[:n_kinds] = 0
     for kind in draft.kinds:

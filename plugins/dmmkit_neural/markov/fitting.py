@@ -62,7 +62,7 @@ _NEGATIVE_COST = 8
 
 
 def fit(settings: HMM, sample: Sample, seed: int) -> AutomatonModel:
-    search = _Search(settings, sample, np.random.default_rng(seed))
+    search = _Portfolio(settings, sample, np.random.default_rng(seed))
     # The matrices are too small to gain from threads, whose number would change the rounding.
     with progress.task("Searching for machines") as search.task, threadpool_limits(1, "blas"):
         best = search.run()
@@ -71,7 +71,7 @@ def fit(settings: HMM, sample: Sample, seed: int) -> AutomatonModel:
     return AutomatonModel.of(best.table, best.outputs, sample, "hmm", history)
 
 
-class _Search:
+class _Portfolio:
     task: progress.Task
 
     def __init__(self, settings: HMM, sample: Sample, rng: np.random.Generator) -> None:

@@ -23,7 +23,7 @@ _NEGLIGIBLE = 1e-6
 """A state that is less likely is skipped. After a little training, most are."""
 _TINY = 1e-30
 
-helper = kernel(forceinline=True, _nrt=False)
+inlined = kernel(forceinline=True, _nrt=False)
 
 
 class Passes:
@@ -74,7 +74,7 @@ def _stacked(matrices: Matrix) -> Matrix:
     return matrices.reshape(-1, matrices.shape[-1])
 
 
-@helper
+@inlined
 def _dot(left: Matrix, row: int, right: Matrix, other: int) -> float:
     sums = spread(0)
     for column in range(0, left.shape[1], WIDTH):
@@ -82,13 +82,13 @@ def _dot(left: Matrix, row: int, right: Matrix, other: int) -> float:
     return total(sums)
 
 
-@helper
+@inlined
 def _add(target: Matrix, row: int, factor: float, source: Matrix, other: int) -> None:
     for column in range(0, target.shape[1], WIDTH):
         add_to(target, row, column, factor * load(source, other, column))
 
 
-@helper
+@inlined
 def _normalize(rows: Matrix, row: int) -> float:
     """Scale a row to a sum of 1, and return the factor."""
     sums = spread(0)

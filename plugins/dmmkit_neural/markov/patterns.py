@@ -33,8 +33,8 @@ from dmmkit_neural.markov.rules import (
     NEGATED,
     SYMBOLS,
     TIMES,
+    RuleMachine,
     Rules,
-    Table,
     change,
     machine_of,
     size_of,
@@ -83,7 +83,9 @@ class _Annealed(NamedTuple):
     length: float
 
 
-def proposed(sample: Sample, work: float, rng: np.random.Generator) -> tuple[Table, float] | None:
+def proposed(
+    sample: Sample, work: float, rng: np.random.Generator
+) -> tuple[RuleMachine, float] | None:
     """The machine of the best rules that about `work` nanoseconds find, and their size in nats."""
     n_symbols, n_classes = len(sample.alphabet), len(sample.classes)
     longest = np.quantile(sample.strings.lengths, _USUAL_LENGTHS, method="higher")

@@ -10,6 +10,7 @@ A product of a few such conditions is short to state, though its machine may hav
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ class Rules(NamedTuple):
     visible: NDArray[np.bool_]
 
 
-class Table(NamedTuple):
+class RuleMachine(NamedTuple):
     transitions: Codes
     outputs: Codes
 
@@ -160,7 +161,7 @@ def _edit(pattern: Codes, symbol: int) -> None:
         pattern[GAPS + 1 : GAPS + length] = below(2)
 
 
-def machine_of(rules: Rules, labels: Codes) -> Table:
+def machine_of(rules: Rules, labels: Codes) -> RuleMachine:
     """The minimal machine for rules with these labels, the last for no rule."""
     # Symbols that no pattern names behave alike if they are alike in being visible.
     keys = rules.visible - 2
@@ -169,37 +170,40 @@ def machine_of(rules: Rules, labels: Codes) -> Table:
         keys[named] = named
     _, symbols, kinds = np.unique(keys, return_index=True, return_inverse=True)
     loops, left = np.zeros((1, len(symbols)), np.int32), list(labels)
-    machine = Table(loops, np.array([left.pop()]))
+    machine = RuleMachine(loops, np.array([left.pop()]))
     starts = np.flatnonzero(rules.patterns[:, JOINED] == 0)[:-1] + 1
     for rule in np.split(rules.patterns, starts)[::-1] if left else ():
-        holds, label = Table(loops, np.ones(1, np.int32)), left.pop()
+        holds, label = RuleMachine(loops, np.ones(1, np.int32)), left.pop()
         for pattern in rule:
             holds = _product(holds, _matcher(pattern, symbols, rules.visible), np.minimum)
-        machine = _product(holds, machine, lambda a, b, label=label: np.where(a, label, b))
+        machine = _product(holds, machine, partial(_overruled, label))
     RULE_TRANSITIONS.check(len(machine.outputs) * len(kinds), "The rules need {} transitions")
-    return Table(machine.transitions[:, kinds], machine.outputs)
+    return RuleMachine(machine.transitions[:, kinds], machine.outputs)
 
 
-def _matcher(pattern: Codes, symbols: Codes, visible: NDArray[np.bool_]) -> Table:
+def _overruled(label: int, holds: Codes, otherwise: Codes) -> Codes:
+    return np.where(holds, label, otherwise)
+
+
+def _matcher(pattern: Codes, symbols: NDArray[np.intp], visible: NDArray[np.bool_]) -> RuleMachine:
     """A state is the lengths of the matches under way, as bits, and the number of whole ones."""
     length, times = int(pattern[LENGTH]), int(pattern[TIMES])
     wanted, gaps = pattern[SYMBOLS:][:length], pattern[GAPS:][: length + 1]
     bits = 1 << np.arange(length + 1)
     masks = [(int(bits[1:] @ (wanted == s)), int(bits @ (gaps | ~visible[s]))) for s in symbols]
-    states, numbers, rows = [(1, 0)], {(1, 0): 0}, []
+    states, numbers, targets = [(1, 0)], {(1, 0): 0}, []
     for under_way, whole in states:
-        rows.append([])
         for advancing, staying in masks:
             advanced = (under_way << 1) & advancing
             state = advanced | (under_way & staying), min(whole + (advanced >> length), times)
             if numbers.setdefault(state, len(states)) == len(states):
                 states.append(state)
-            rows[-1].append(numbers[state])
+            targets.append(numbers[state])
     holds = np.array([under_way >> length and whole == times for under_way, whole in states], bool)
-    return Table(np.array(rows), holds ^ pattern[NEGATED])
+    return RuleMachine(np.reshape(targets, (len(states), -1)), holds ^ pattern[NEGATED])
 
 
-def _product(one: Table, other: Table, combine: Callable[..., Codes]) -> Table:
+def _product(one: RuleMachine, other: RuleMachine, combine: Callable[..., Codes]) -> RuleMachine:
     RULE_TRANSITIONS.check(
         one.transitions.size * len(other.outputs), "The rules need {} transitions"
     )
@@ -207,4 +211,4 @@ def _product(one: Table, other: Table, combine: Callable[..., Codes]) -> Table:
     outputs = combine(one.outputs[:, None], other.outputs).ravel()
     machine = minimize(Automaton.moore(pairs.reshape(len(outputs), -1), outputs))
     names = np.array(machine.output_alphabet, int)
-    return Table(machine.transitions, names[machine.state_outputs])
+    return RuleMachine(machine.transitions, names[machine.state_outputs])

@@ -83,6 +83,18 @@ def test_the_smallest_samples(strings, labels):
     assert HMM(effort=0.01).fit(sample, 0).predict(strings)[0] == sample.labels[0]
 
 
+def test_it_keeps_the_learners_contract():
+    assert "saving" in dmmkit.check_learner(HMM(effort=0.05))
+
+
+def test_noise_on_a_random_machine_is_outvoted_by_merging():
+    rng, target = np.random.default_rng(5), dmmkit.machine("random-dfa:15:0")
+    strings = words(rng, "01", 3000, 0, 14)
+    sample = Sample.from_strings(strings, target.predict(strings) ^ (rng.random(3000) < 0.1))
+    model = HMM(source="merging", effort=0.3).fit(sample, 0)
+    assert dmmkit.compare(model.automaton, target).equivalent
+
+
 def test_a_source_that_cannot_work_is_refused():
     with pytest.raises(dmmkit.LearnerError, match="needs accepted strings"):
         HMM(source="walks").fit(Sample.from_strings(["0", "1"], ["x", "y"]), 0)
