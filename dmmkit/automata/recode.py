@@ -6,6 +6,7 @@ from dmmkit import limits
 from dmmkit.automata import sparse
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edge_storage import SMALL_TABLE, SparseAutomaton
+from dmmkit.automata.edges import Edges, spread
 from dmmkit.automata.machine import KIND_TITLES, MISSING
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Alphabet
@@ -84,6 +85,10 @@ def aligned(first: Automaton, second: Automaton) -> tuple[Automaton, Automaton]:
     """
     first.require_start()
     second.require_start()
+    if first.input_bits and second.input_bits and first.input_bits != second.input_bits:
+        raise MachineError(
+            f"One machine reads {first.input_bits} bits at a time, the other {second.input_bits}."
+        )
     if first.alphabet != second.alphabet:
         alphabet = shared_alphabet(first, second)
         first, second = over(first, alphabet), over(second, alphabet)
@@ -140,36 +145,36 @@ def as_moore(machine: Automaton) -> Automaton:
     A Mealy machine gives no output before its first input. The start state takes the first output
     with which it is entered, or failing that the machine's first output.
     """
-    if machine.kind != "mealy":
-        return (
-            machine if machine.kind == "moore" else machine.changed(kind="moore", added_dead=False)
-        )
-    output_alphabet = machine.output_alphabet or ("0",)
-    n_outputs = len(output_alphabet) + 1  # The last is a don't-care.
-    entered = machine.transitions.astype(np.int64) * n_outputs + machine.outputs % n_outputs
-    never_entered = np.setdiff1d(np.arange(machine.n_states), machine.transitions)
-    copies = np.union1d(entered, never_entered * n_outputs)
-    limits.TRANSITIONS.check(len(copies) * len(machine.alphabet), "That is {} transitions")
-    states, outputs = np.divmod(copies, n_outputs)
+    if machine.kind == "moore":
+        return machine
+    texts, n_states = (*(machine.output_alphabet or ("0",)), None), machine.n_states
+    edges = machine.completed_edges if machine.kind == "dfa" else machine.edges
+    if edges.outputs is None:
+        rest = machine.given_start, machine.given_names
+        return sparse.from_edges("moore", n_states, edges, machine.state_outputs, texts, *rest)
+    entered = edges.targets.astype(np.int64) % n_states * len(texts) + edges.outputs % len(texts)
+    never_entered = np.setdiff1d(np.arange(machine.written_states), edges.targets)
+    copies = np.union1d(entered, never_entered * len(texts))
+    states, outputs = np.divmod(copies, len(texts))
+    bounds = edges.bounds(n_states)
+    counts = np.diff(bounds)[states]
+    limits.TRANSITIONS.check(int(counts.sum()), "That is {} transitions")
+    sources, offsets = spread(counts)
+    taken = bounds[states[sources]] + offsets
+    targets = np.searchsorted(copies, entered)[taken].astype(np.int32)
     names = None
     if machine.given_names is not None:
         split = np.bincount(states) > 1
         names = [
-            f"{machine.names[state]},{(*output_alphabet, '-')[output]}"
-            if split[state]
-            else machine.names[state]
+            machine.names[state] + f",{texts[output] or '-'}" * bool(split[state])
             for state, output in zip(states.tolist(), outputs.tolist(), strict=True)
         ]
-    outputs[outputs == n_outputs - 1] = MISSING
-    moore = Automaton.unchecked(
-        np.searchsorted(copies, entered)[states].astype(np.int32),
-        outputs.astype(np.int32)[:, None],
-        int(np.searchsorted(states, machine.start)) if machine.has_start else None,
-        machine.alphabet,
+    return sparse.from_edges(
         "moore",
-        output_alphabet,
+        len(copies),
+        Edges(edges.symbols, sources.astype(np.int32), edges.labels[taken], targets),
+        outputs,
+        texts,
+        int(np.searchsorted(states, machine.start)) if machine.has_start else None,
         names if names and len(set(names)) == len(names) else None,
-        # Entered only with open outputs, the added state is still one state, and the last.
-        added_dead=machine.added_dead and outputs[states == machine.written_states].max() < 0,
     )
-    return used_outputs(moore)

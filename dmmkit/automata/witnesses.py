@@ -26,7 +26,8 @@ def tables(*machines: Automaton) -> list[Automaton]:
         return list(machines)
     if width > _LISTED_BITS:
         labels = list({label for each in machines for label in each.completed_edges.symbols})
-        if len(labels) ** 2 <= limits.PAIRS.value:
+        if len(labels) ** 2 <= limits.PAIRS.value or 2**width > limits.ALPHABET.value:
+            limits.PAIRS.check(len(labels) ** 2, "Its input cubes make {} pairs")
             vectors = _vectors(sorted(labels), width)
             return [over_vectors(each, vectors) for each in machines]
     return [each.changed() for each in machines]

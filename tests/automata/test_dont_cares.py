@@ -123,6 +123,8 @@ def test_cubes_give_what_their_table_gives(seed, monkeypatch):
         design, table = dmmkit.minimize(each), each.changed()
         assert design.input_bits == 5 and meets(design, table)
         assert design.n_states == dmmkit.minimize(table).n_states
+        moore = dmmkit.as_moore(each)
+        assert moore.input_bits == 5 and meets(dmmkit.as_mealy(moore), table)
         words = [dmmkit.compare(m, other).counterexample or () for m in (each, table)]
         assert len(words[0]) == len(words[1])
         assert not words[0] or {each.answer(words[0]), other.answer(words[0])} == {"0", "1"}

@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 
 import dmmkit
-from dmmkit.automata import partial, recode, sparse
+from dmmkit.automata import hopcroft, pairs, partial, recode, sparse
 from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.edges import Edges
 from dmmkit.automata.machine import MISSING
 from dmmkit.data.symbol_sets import characters, cube, holds, refined_characters
+from dmmkit.support import hashing
+from dmmkit.support.kernels import Kernel
 
 
 def mealy(rows, n_states=1):
@@ -162,3 +164,16 @@ def test_a_trie_over_many_symbols_never_gets_a_table(monkeypatch):
     )
     assert comparison.counterexample == ("w1", "w1")
     assert comparison.by_length[0] == {"length": 2, "differing": 1999, "strings": 2000**2}
+
+
+@pytest.mark.parametrize("budget", [0, 10**9], ids=["compiled", "interpreted"])
+def test_the_kernels_on_edges_agree_compiled_or_not(budget, monkeypatch):
+    for module in (hashing, hopcroft, pairs, partial):
+        for kernel in vars(module).values():
+            if isinstance(kernel, Kernel):
+                monkeypatch.setattr(kernel, "_budget", budget)
+                monkeypatch.setattr(kernel, "_call", kernel._first_calls)
+    table = [[(n + 1) % 90, -1 if n % 45 else n] for n in range(90)]
+    ring = by_edges(dmmkit.Automaton(table, np.arange(90) % 45 == 0, partial=True))
+    minimal = dmmkit.minimize(ring)
+    assert minimal.n_states == 46 and dmmkit.compare(ring, minimal).equivalent
