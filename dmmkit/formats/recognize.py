@@ -5,7 +5,7 @@ import re
 from dmmkit.formats.functions import formula, truth_table
 from dmmkit.formats.samples.labelled import SIGNED
 from dmmkit.formats.source import Source
-from dmmkit.formats.states import flip_flops, table_layout
+from dmmkit.formats.states import flip_flops, table_names
 from dmmkit.formats.text.cells import TYPED
 from dmmkit.formats.text.labels import bit_of, has_values, is_label, roles
 from dmmkit.formats.text.sheet import Sheet
@@ -50,6 +50,7 @@ def text_format(source: Source) -> str:
     with_operators = sum(bool(_OPERATOR.search(line)) for line in lines)
     one_line = len(lines) < 2 and not re.search(r"[\t,][\w+-]+\s*\Z", "".join(lines))
     is_formula = one_line or with_operators >= len(lines) / 2 > in_cells
+    is_formula &= r"\begin{tabular}" not in "".join(lines)
     return signed_format(source) or ("formula" if is_formula else table_format(source))
 
 
@@ -57,7 +58,7 @@ def table_format(source: Source) -> str:
     """What a table holds: transitions, a truth table or labelled strings."""
     sheet = Sheet(source.head())
     top = [*(cell for row in sheet.above for cell in row), *sheet.row(0)]
-    named, naming = roles(*filter(None, top)), table_layout.names_itself(sheet)
+    named, naming = roles(*filter(None, top)), table_names.names_itself(sheet)
     headless = len(sheet.columns) == 2 and any(map(_holds_labels, sheet.columns))
     headless = headless and (
         sheet.row(0)[-1].lower() != "y" or "n" in map(str.lower, sheet.columns[-1])

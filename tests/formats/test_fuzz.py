@@ -13,11 +13,15 @@ ROUNDS = int(os.environ.get("DMMKIT_FUZZ_ROUNDS", 150))
 NOISE = [*"\n\t ,;\"'\\/|{}[]<>=-*#.01²٣é\x0b\x1f\x85", "->", "-1", "9" * 12, "9" * 5000, "null"]
 NOISE += ["1e999", "&#0;", "&#xD800;", "/*", "subgraph", "ε", "state", "y", "u0", ".e", "\n\n"]
 VALUES = {path.stem: path for path in Path(__file__).with_name("version_1").iterdir()}
+VALUES |= {path.stem: path for path in Path(__file__).with_name("version_2").iterdir()}
+VALUES["traces"] = dmmkit.Sample.from_strings(["ab", "b"], ["xy", "x"], per_step=True)
 VALUES["sample"] = dmmkit.Sample.from_strings(["01", "", "110"], [1, 0, 1])
 VALUES["bits"] = dmmkit.as_mealy("u1")
 FILES = """dfa.json nfa.json mealy.json function.json dfa.dot nfa.dot moore.dot mealy.dot dfa.jff
     mealy.jff nfa.att bits.kiss2 dfa.csv nfa.csv moore.tsv mealy.csv function.csv function.pla
-    formula.txt sample.txt sample.csv sample.tsv"""
+    formula.txt sample.txt sample.csv sample.tsv traces.csv traces.txt cubes.json cubes.csv
+    classes.json classes.dot two_starts.json combinational.json combinational.pla
+    combinational.csv"""
 
 
 def damaged(text, rng):

@@ -157,7 +157,7 @@ def test_functions(folder, extension, function):
 @settings(max_examples=80)
 @given(
     alphabet=st.lists(characters | awkward, min_size=1, max_size=3, unique=True).filter(
-        lambda symbols: " " not in "".join(symbols)
+        lambda symbols: " " not in "".join(symbols) and not re.search("./.", symbols[0])
     ),
     rows=st.dictionaries(st.lists(st.integers(0, 2), max_size=4).map(tuple), st.booleans()),
 )

@@ -48,7 +48,7 @@ def read(source: Source) -> Sample:
     is_symbol[:2] = is_symbol[firsts] = is_symbol[firsts + lead - 1] = False
     symbols, used = fields.texts(codes[is_symbol])
     steps = [step for text in used if (step := _STEP.fullmatch(text))]
-    traced = len(steps) == len(used) > 0
+    traced = len(steps) == len(used) > 0 and (lead == 1 or np.ptp(codes[firsts]) == 0)
     inputs = [step[1] for step in steps] if traced else used
     recode, used = coded([text.partition(":")[0] for text in inputs] if header[4] else inputs)
     if len(used) > n_symbols:
@@ -88,7 +88,7 @@ def write(sample: Sample, target: Target) -> str:
         misread = sample.kind == "moore" and (
             all(map(is_label, classes)) or {"-1", "?"} & {*classes}
         )
-        if misread or all(map(_STEP.fullmatch, sample.alphabet)):
+        if misread or (all(map(_STEP.fullmatch, sample.alphabet)) and len(set(labels)) == 1):
             raise Unfit("would take these symbols or classes for something else. Use .csv.")
     heads, head_codes = ranked(strings.lengths * len(classes) + labels)
     codes = np.insert(symbols, strings.offsets[:-1], len(pieces) + head_codes)

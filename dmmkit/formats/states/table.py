@@ -10,7 +10,7 @@ from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.machine import MISSING, Kind, Machine
 from dmmkit.errors import FileError
 from dmmkit.formats.source import Source, Target, Unfit, shown
-from dmmkit.formats.states import flip_flops, table_layout
+from dmmkit.formats.states import flip_flops, table_layout, table_names
 from dmmkit.formats.states.diagram import (
     EPSILON,
     OPEN_MARKS,
@@ -21,7 +21,8 @@ from dmmkit.formats.states.diagram import (
     input_cubes,
     plain_diagram,
 )
-from dmmkit.formats.states.table_layout import NOWHERE, TICKS, Block, Layout, meaning, unmarked
+from dmmkit.formats.states.table_layout import Block, Layout
+from dmmkit.formats.states.table_names import NOWHERE, TICKS, meaning, unmarked
 from dmmkit.formats.text import labels
 from dmmkit.formats.text.cells import cell_text, sheet_text
 from dmmkit.formats.text.codes import spelled
@@ -30,12 +31,13 @@ from dmmkit.formats.text.sheet import Column, Sheet
 _OPEN = "?"  # Under `accepting`, where a dash is a no.
 # "q/1", "q,1", "(q, 1)", "q (1)" and "q 1".
 _PAIRS = [re.compile(p) for p in (r"(.*?)/(.*)", r"\(?(.*?),(.*?)\)?", r"(\S+) \(?(\S+?)\)?")]
+_GLOSS = re.compile(r"(?<=\S) \([^()]*\)$")
 _STATED = r"(?i)\b(?:{})(?: states?)?(?: ?\(\w+\))?(?: ?[:=]| is| are)((?:(?!start|initial).)*)"
 
 
 def read(source: Source) -> Machine:
     sheet = Sheet(source)
-    columns = table_layout.columns_of(sheet)
+    columns = table_names.columns_of(sheet)
     if table := flip_flops.flip_flop_table(sheet, columns):
         if circuit := table.circuit():
             return circuit
@@ -54,6 +56,9 @@ class _Reader:
             cells = list(accumulate(cells, _or_above))
         if not (given or layout.literal) and all("/" in cell for cell in cells):
             cells, layout.output = ([c.split("/", 1)[n].strip() for c in cells] for n in (0, 1))
+        # "S0 (idle)" is S0, if that tells it from the others.
+        glossed = {unmarked(cell)[0] for cell in cells} if "(" in "".join(cells) else set()
+        self.glossed = len({_GLOSS.sub("", name) for name in glossed}) == len(glossed)
         self.names = cells if self.exact else list(map(self._name, cells))
         if "" in self.names:
             raise sheet.error("this row names no state.", self.names.index(""))
@@ -63,12 +68,14 @@ class _Reader:
         self.finals = self._marked(cells, 1, layout.accepting, r"final|accept(?:ing)?|(?-i:F)")
 
     def _name(self, cell: str) -> str:
-        return cell if self.exact else unmarked(cell)[0]
+        if self.exact or cell.isalnum():
+            return cell
+        return _GLOSS.sub("", unmarked(cell)[0]) if self.glossed else unmarked(cell)[0]
 
     def _marked(self, cells: Column, sign: int, flags: Column, words: str) -> set[str]:
         """The states that a sign, a column or a line beside the table marks."""
         marked = () if self.exact else filterfalse(str.isalnum, cells)
-        found = {name for name, *signs in map(unmarked, marked) if signs[sign]}
+        found = {self._name(cell) for cell in marked if unmarked(cell)[1 + sign]}
         rows = zip(self.names, self.layout.marks, strict=True)
         found |= {name for name, marks in rows if marks and meaning(marks)[sign]}
         for text in set(flags) - TICKS - {"", _OPEN}:

@@ -7,24 +7,28 @@ from itertools import filterfalse, groupby
 from typing import NamedTuple
 
 from dmmkit.formats.source import shown
-from dmmkit.formats.text.labels import EMPTY_WORD, bits_of, has_values, heading, is_label, roles
+from dmmkit.formats.states.table_names import (
+    MARKS,
+    NOWHERE,
+    SAMPLED_ROWS,
+    TICKS,
+    name_in,
+    times_named,
+    tokens,
+    unmarked,
+)
+from dmmkit.formats.text.labels import EMPTY_WORD, bits_of, heading, is_label, roles
 from dmmkit.formats.text.sheet import Column, Sheet, Titled, is_index
 
-NOWHERE = {"", "-", "--", "–", "—", "∅", "φ", "ϕ", "Φ", "Ø", "ø", "{}", "{ }", "[]", "-/-"}
-TICKS = {"x", "X", "*", "✓", "✔", "→", "->", ">"}
-
-_SIGN = r"(?:-+>|=>|[→⇒⟶➔>*∗★←↔]|[-+±](?=\s*[^\W\d]))\s*"
-_WORDS = r"(?:(?:start|initial|final|accept(?:ing)?)(?: state)?(?:[,/& ]|and )*)+"
-_MARKED = re.compile(rf"(?is)((?:{_SIGN})*)(.*?)((?:\s*[*∗]|\s*\({_WORDS}\))*)")
-_MARKS = re.compile(rf"(?i)(?:{_SIGN})*|{_WORDS}|[-–—]|normal")
 # The words round a symbol in a heading: "next state on a", "input 1", "next_0", "δ(q, a)", "z 0".
 _OUTPUT = r"(?:out(?:puts?)?|[yzλ](?! ?=|$))(?![a-z])"
+_OUTPUT_TITLE = re.compile(rf"^(?:present )?{_OUTPUT}(?!.*next)| output$")
 _FILLER = re.compile(
     rf"(?i)^(?:(?:(?:next[ _]?)?states?|next|ns|inputs?|symbols?|on|when|if|for|of|delta|δ|"
     rf"{_OUTPUT})(?![a-z])[ _,:/]*)+(?:\((?:q ?, ?)?|$)?|\)$| (?:next state|state|output)$"
 )
+_PHRASE = re.compile(r" .*[^\W\d]{2}\W?$")
 _MARKED_TITLE = re.compile(r"(?:output )?on |(?:accepting|output|start)$")
-_SAMPLED_ROWS = 200
 
 
 class Block(NamedTuple):
@@ -45,7 +49,8 @@ class Layout:
         if not self.literal:
             self._left = _joined(columns)
         self.states = self._state_column()
-        self._names = {*self.states, *map(_name, filterfalse(str.isalnum, self.states))}
+        self._names = {*self.states, *map(name_in, filterfalse(str.isalnum, self.states))}
+        self._names |= {name.partition(" (")[0] for name in self._names if "(" in name}
         self.by_edges = self._has_edges()
         """Whether a state may have several rows."""
         self.start, self.accepting = self._take("start"), self._take("accepting")
@@ -56,7 +61,7 @@ class Layout:
     def _state_column(self) -> Column:
         """The one that is headed so or else the one that the others name most often."""
         headed = [at for at, (title, _) in enumerate(self._left) if "state" in roles(title)]
-        counts = _times_named([cells for _, cells in self._left])
+        counts = times_named([cells for _, cells in self._left])
         at, (title, first) = headed[0] if headed else counts.index(max(counts)), self._left[0]
         if "index" in roles(title) and is_index(title, first) and (at or (title and counts[1:])):
             del self._left[0]
@@ -64,21 +69,20 @@ class Layout:
         return self._left.pop(at).cells
 
     def _has_edges(self) -> bool:
-        found = [roles(title) for title, _ in self._left]
-        inputs = [cells for title, cells in self._left if "input" in roles(title)]
-        headed = any("next" in each for each in found) and inputs
-        if headed and all(self._refers(cells) for _, cells in self._left):
-            return False  # They are symbols, and their columns hold states.
-        referring = sum(self._refers(cells, True) for _, cells in self._left)
+        found = roles(*(title for title, _ in self._left))
+        if all(self._refers(cells) for _, cells in self._left):
+            return False  # Whatever their headings, they are symbols' columns.
         repeats = len(set(self.states)) < len(self.states)
-        return bool(headed) or (repeats and referring == 1 < len(self._left))
+        referring = sum(self._refers(cells, True) for _, cells in self._left)
+        one_next = sum("next" in roles(title) for title, _ in self._left) == 1 or referring == 1
+        return {"input", "next"} <= found or (repeats and one_next and len(self._left) > 1)
 
     def _refers(self, cells: Column, digits: bool = False) -> bool:
         """Whether a column names states, and not just values that happen to be names too."""
-        filled = [cell for cell in cells[:_SAMPLED_ROWS] if cell not in NOWHERE]
+        filled = [cell for cell in cells[:SAMPLED_ROWS] if cell not in NOWHERE]
         if not digits and all(is_label(c) or c in TICKS or c.isdigit() for c in filled):
             return False
-        naming = [c in self._names or not self._names.isdisjoint(_tokens(c)[:2]) for c in filled]
+        naming = [c in self._names or not self._names.isdisjoint(tokens(c)[:2]) for c in filled]
         return 2 * sum(naming) > len(naming)
 
     def _take(self, role: str) -> Column:
@@ -95,26 +99,28 @@ class Layout:
             distinct, found = set(cells) - NOWHERE, roles(title)
             if self.literal or found & {"input", "next", "output"} or self._refers(cells, True):
                 kept.append(Titled(title, cells))
-            elif distinct and all(map(_MARKS.fullmatch, distinct)):
+            elif distinct and all(map(MARKS.fullmatch, distinct)):
                 marks = [m + c * (c not in NOWHERE) for m, c in zip(marks, cells, strict=True)]
-            elif "note" not in found and not any(" " in c and c[-2:].isalpha() for c in distinct):
+            elif "note" not in found and not (title[2:] and any(map(_PHRASE.search, distinct))):
                 kept.append(Titled(title, cells))
         self._left = kept
         return marks
 
     def _edge_block(self) -> Block:
-        targets, symbols, outputs = self._take("next"), self._take("input"), self._take("output")
-        if not (targets and symbols):  # By their places: the input, the next state, the output.
-            left = [cells for _, cells in self._left]
-            targets = targets or next((c for c in left if self._refers(c, True)), [])
-            left = [cells for cells in left if cells is not targets]
-            symbols = symbols or (left.pop(0) if left else [])
-            outputs = outputs or (left.pop() if len(left) == 1 else [])
-        elif not outputs and self._left and all(_is_output(*each) for each in self._left):
-            outputs = _vectors([cells for _, cells in self._left])
-        if not (targets and symbols):
+        """Failing headings, the inputs stand before the next state, and the outputs after it."""
+        symbols, outputs = self._take("input"), self._take("output")
+        headed = [at for at, (title, _) in enumerate(self._left) if "next" in roles(title)]
+        found = headed or [at for at, each in enumerate(self._left) if self._refers(each[1], True)]
+        if not found or not (symbols or found[0]):
             raise self.sheet.error("a row needs a state, an input and a next state. Head them so.")
-        return Block(symbols, targets, outputs)
+        before, targets, after = (
+            self._left[: found[0]],
+            self._left[found[0]],
+            self._left[found[0] + 1 :],
+        )
+        # Under headings that say so, another column may be anything.
+        rest = [each for each in before * bool(symbols) + after if not headed or _is_output(*each)]
+        return Block(symbols or _vectors(before), targets.cells, outputs or _vectors(rest))
 
     def _symbol_blocks(self) -> list[Block]:
         moves, outputs = self._moves_and_outputs()
@@ -133,19 +139,14 @@ class Layout:
         elif len(outputs) == len(moves) > 1 == len(by_symbol):  # Each is headed just "Output".
             columns = [cells for _, cells in outputs]
         else:
-            self.output, columns = (
-                self.output or _vectors([c for _, c in outputs]),
-                [[]] * len(moves),
-            )
-        if (
-            len(moves) == len(self.states)
-            and set(symbols) == set(map(_name, self.states))
-            and not any(self._refers(cells, True) for _, cells in moves)
-        ):  # Next states across the top, with the inputs in the cells.
-            self.by_edges = True
+            self.output, columns = self.output or _vectors(outputs), [[] for _ in moves]
+        ends = list(map(name_in, symbols))
+        across = len(ends) == len(self.states) and set(ends) == set(map(name_in, self.states))
+        if across and not any(self._refers(cells, True) for _, cells in moves):
+            self.by_edges = True  # A matrix: next states across the top, and inputs in the cells.
             inputs = ([cell * (cell not in NOWHERE) for cell in cells] for _, cells in moves)
-            pairs = zip(symbols, inputs, strict=True)
-            return [Block(cells, [cell and name for cell in cells], []) for name, cells in pairs]
+            pairs = zip(ends, inputs, strict=True)
+            return [Block(cells, [cell and end for cell in cells], []) for end, cells in pairs]
         triples = zip(symbols, moves, columns, strict=True)
         return [Block([symbol] * len(cells), cells, out) for symbol, (_, cells), out in triples]
 
@@ -153,124 +154,35 @@ class Layout:
         moves: list[Titled] = []
         outputs: list[Titled] = []
         marked = self.accepting or any(unmarked(cell)[2] for cell in (*self.states, *self.marks))
-        seen, last = set[str](), len(self._left) - 1
-        for at, column in enumerate(self._left):
-            title, name = column.title, heading(column.title)
+        seen = set[str]()
+        for column in self._left:
+            name, is_last = heading(column.title), column is self._left[-1] and bool(moves)
+            # f, y and z are symbols too, and so are outputs only where nothing else is.
+            apart = not marked and (is_last or not self._refers(column.cells, True))
             if self.literal:
-                (moves if title.startswith("on ") else outputs).append(column)
-                continue
-            headed = re.search(rf"^(?:present )?{_OUTPUT}(?!.*next)| output$", name)
-            # These are symbols too, so they need more to go by.
-            apart = at == last > 0 or not self._refers(column.cells, True)
-            vague = (
-                apart and any(column.cells) and name in ("f", "y", "z", "λ", "")
-            ) or title in seen
-            # With nothing else to say what the machine does, a last column of other words does.
-            if (
-                at == last
-                and not (outputs or marked)
-                and moves
-                and self._refers(moves[-1][1], True)
-            ):
-                words = {token for cell in set(column.cells) for token in _tokens(cell)}
-                vague |= bool(words) and self._names.isdisjoint(words)
-            plain = not self._refers(column.cells)
-            if vague and plain and name == "f" and not marked and not outputs:
+                is_output = not column.title.startswith("on ")
+            elif name in ("output", "outputs") and not marked:
+                is_output = True  # Even if the outputs have the names of the states.
+            elif self._refers(column.cells) or ({*column.cells} <= NOWHERE and "out" not in name):
+                is_output = False
+            elif apart and name == "f" and not outputs:
                 self.accepting = column.cells
+                continue
             else:
-                is_output = plain and (headed or (vague and not marked))
-                (outputs if is_output else moves).append(column)
-            seen.add(title)
+                is_output = (
+                    bool(_OUTPUT_TITLE.search(name))
+                    or (apart and name in ("y", "z", "λ", ""))
+                    or (not marked and column.title in seen)
+                    or (apart and is_last and not outputs and self._is_alien(column, moves[-1]))
+                )
+            (outputs if is_output else moves).append(column)
+            seen.add(column.title)
         return moves, outputs
 
-
-def columns_of(sheet: Sheet) -> list[Titled]:
-    """The columns under their headings, with states down the side however they were written."""
-    if _runs_across(sheet):
-        sheet.transpose()
-    # A row of the header has a heading, or nothing, where the body has the names of states.
-    last, first = sheet.row(-1), sheet.row(0)
-    key = next((at for at, cell in enumerate(last) if _tokens(cell)), 0)
-    spans = not all(first[1:]) or len(set(first)) < len(first)
-    header = iter([not sheet.above and not _is_edge(first, sheet)])
-
-    def is_body(row: list[str]) -> bool:
-        if next(header, False):
-            return False
-        named = roles(row[key]) & {"state"} or (spans and not row[key]) or "=" in row[-1]
-        signals = all(map(bits_of, last)) and not has_values(row)
-        return len(sheet.lines) == 1 or not (signals or (named and (spans or bool(sheet.above))))
-
-    columns = sheet.take_header(is_body)
-    if not sheet.lines:
-        raise sheet.error("the table has a header but no states.")
-    return columns
-
-
-def names_itself(sheet: Sheet) -> bool:
-    """Whether about a whole column's worth of cells name the table's rows, or its columns."""
-    named = max(*_times_named(sheet.columns), _named_across(sheet))
-    return named >= max(2, min(len(sheet.lines), _SAMPLED_ROWS) - 2)
-
-
-def _runs_across(sheet: Sheet) -> bool:
-    top = [cell for row in (*sheet.above, sheet.row(0)) for cell in row[1:] if cell]
-    if roles(*top) & {"next", "accepting", "start"} or "state" in roles(*sheet.row(0)[1:]):
-        return False
-    return _named_across(sheet) > _times_named(sheet.columns[:_SAMPLED_ROWS])[0]
-
-
-def _named_across(sheet: Sheet) -> int:
-    """The cells that name a column: by the first row or, under outputs, by the second."""
-    rows = [sheet.row(at)[1:] for at in range(min(len(sheet.lines), _SAMPLED_ROWS))]
-    counts = (
-        _count_naming(top, rows[at + 1 :])
-        for at, top in enumerate(rows[:2])
-        if all(top) and len(set(top)) == len(top) and not (at and _tokens(sheet.columns[0][at]))
-    )
-    return max(counts, default=0)
-
-
-def _times_named(columns: list[Column]) -> list[int]:
-    """For each of the first columns, the cells of the others that name one of its own."""
-    heads = [column[:_SAMPLED_ROWS] for column in columns[:_SAMPLED_ROWS]]
-    return [
-        _count_naming(column, heads[:at] + heads[at + 1 :])
-        if at == 0 or (len(set(column)) == len(column) and NOWHERE.isdisjoint(column[1:]))
-        else 0
-        for at, column in enumerate(columns[: 1 if len(columns[0]) > _SAMPLED_ROWS else 3])
-    ]
-
-
-def _count_naming(states: Column, groups: Sequence[Column]) -> int:
-    names = {token for cell in states for token in _tokens(cell)[:1]}
-    return sum(not names.isdisjoint(_tokens(cell)[:1]) for group in groups for cell in group)
-
-
-def _is_edge(row: list[str], sheet: Sheet) -> bool:
-    """Whether the first row is a transition, in a list of them that has no header."""
-    names = set(map(_name, sheet.columns[0][1:_SAMPLED_ROWS] + sheet.columns[-1][1:_SAMPLED_ROWS]))
-    return len(row) in (3, 4) and _name(row[0]) in names and not roles(row[0])
-
-
-def _tokens(cell: str) -> list[str]:
-    return [cell] if cell.isalnum() else re.findall(r"[\w'′.]+", cell[:100])
-
-
-def _name(cell: str) -> str:
-    return unmarked(cell)[0]
-
-
-def unmarked(cell: str) -> tuple[str, bool, bool]:
-    """A state's name, and whether it is marked as the start and as accepting."""
-    if cell.isalnum() or len(cell) > 1000 or not (parts := _MARKED.fullmatch(cell)):
-        return cell, False, False
-    return parts[2], *meaning(parts[1] + parts[3])
-
-
-def meaning(marks: str) -> tuple[bool, bool]:
-    starts, accepts = r"(?i)[>→⇒⟶➔↔±]|^-\s*$|start|init", r"(?i)[*∗★←↔+±]|final|accept"
-    return bool(marks and re.search(starts, marks)), bool(marks and re.search(accepts, marks))
+    def _is_alien(self, column: Titled, neighbour: Titled) -> bool:
+        """Whether a column names no state at all, though the one beside it does."""
+        words = {token for cell in set(column.cells) for token in tokens(cell)}
+        return self._names.isdisjoint(words) and self._refers(neighbour.cells, True)
 
 
 def _symbol(title: str) -> str:
@@ -284,16 +196,18 @@ def _symbol(title: str) -> str:
 
 
 def _is_output(title: str, cells: Column) -> bool:
-    is_signal = re.fullmatch(r"[YZyz]_?\d?", title) and all(map(bits_of, set(cells)))
+    is_signal = re.fullmatch(r"[A-Za-z]_?\d?", title) and all(map(bits_of, set(cells)))
     return bool(is_signal) or heading(title) in ("action", "actions", "response")
 
 
-def _vectors(columns: list[Column]) -> Column:
+def _vectors(columns: list[Titled]) -> Column:
     """Columns side by side: bits as one vector, and anything else with commas."""
-    if not all(bits_of(cell) for cells in columns for cell in set(cells)):
-        return list(map(",".join, zip(*columns, strict=True)))
-    bits = [[bits_of(cell) or "" for cell in cells] for cells in columns]
-    return list(map("".join, zip(*bits, strict=True))) if len(columns) > 1 else [*columns, []][0]
+    if len(columns) < 2:
+        return columns[0].cells if columns else []
+    rows = list(zip(*(cells for _, cells in columns), strict=True))
+    if all(bits_of(cell) for _, cells in columns for cell in set(cells)):
+        return ["".join(bits_of(cell) or "" for cell in row) for row in rows]
+    return [",".join(row).strip(",") for row in rows]
 
 
 def _joined(columns: list[Titled]) -> list[Titled]:
@@ -310,7 +224,7 @@ def _joined(columns: list[Titled]) -> list[Titled]:
         return found[at] if joins and all(map(bits_of, set(cells) - {""})) else at
 
     groups = [[columns[at] for at in group] for _, group in groupby(range(len(columns)), key)]
-    return [Titled(g[0].title, _vectors([c for _, c in g])) if g[1:] else g[0] for g in groups]
+    return [Titled(group[0].title, _vectors(group)) for group in groups]
 
 
 def symbol_headings(symbols: Sequence[str], always_marked: bool) -> list[str]:

@@ -19,7 +19,7 @@ _NAMED = r"(?: ?\((?:[a-z]{1,2} ?\d?|[a-z] ?\(.+\))\)| (?:[a-z] ?\d?[+*']? ?)+(?
 _ROLES = {
     "state": rf"(?:(?:present|current|from|source|old) ?)?states?(?: name| ?[\\/] ?\w+)?{_NAMED}"
     r"|present|current|from|source|src|ps|δ|delta|(?:zustand|état|estado)(?:e|s)?",
-    "next": rf"(?:next|to|new|target|destination)(?: ?states?)?{_NAMED}|dest|dst|ns",
+    "next": rf"(?:next|to|new|target|destination)(?: ?states?)?(?:\(s\))?{_NAMED}|dest|dst|ns",
     "input": rf"(?:inputs?|symb(?:ols?)?|input symbol|event|trigger){_NAMED}"
     r"|label|on|read|letter|x",
     "output": rf"(?:present )?out(?:puts?)?{_NAMED}|outputs?[a-z]",

@@ -19,7 +19,10 @@ _LEAST_FILLED = 1 / 20
 """Characters for each cell. Below this, padding short rows would take far more than the file."""
 _PROSE = re.compile(r"[^\W\d]{3}")
 _HEADING = re.compile(r"(?i)=|\b(?:next|input|output)|^\S+$")
-_STATEMENT = re.compile(r"(?i)[-*#\s]*(?:the )?(?:start|initial|reset|final|accept|F\b)[\w ]*?[:=]")
+_STATEMENT = re.compile(
+    r"(?i)[-*#\s]*(?:the )?(?:(?:start|initial|reset|final|accept(?:ing)?)(?: states?)?|(?-i:F))"
+    r"(?: ?\(\w+\))?(?:: | ?= | is | are |(?<=state):|(?<=states):|=\{)"
+)
 
 
 class Titled(NamedTuple):
@@ -59,28 +62,37 @@ class Sheet:
         if len(counts) > 1 and self.separator != cells.WHOLE:
             del counts[1]
         width = counts.most_common(1)[0][0]
-        margin = min(next(at for at, cell in enumerate(row.cells) if cell) for row in head)
-        filled = Counter(map(_extent, reversed(head))).most_common(1)[0][0]
         for row, following in pairwise(head):
             text = " ".join(row.cells).strip()
-            # A lone cell may also be a string that lacks its label, which must not be dropped.
-            foreign = " " in text or len(set(text) - set("".join(head[-1].cells))) > 2
-            lone = _extent(row) == margin + 1 < max(filled, width) and foreign
-            # A sentence falls into cells at its commas or blanks.
-            wordy = len(text.split()) > 3 or self.separator == cells.BLANKS
-            named = roles(*filter(None, row.cells)) or "=" in row.cells[-1]
-            headed = len(roles(*filter(None, following.cells))) > (width > 2 or not wordy)
-            misfit = len(row.cells) > width and self.separator == cells.BLANKS
-            sentence = misfit or headed or (wordy and width == 2 and not _has_data(following))
-            title = lone or (sentence and not _labelled(row) and (misfit or not named))
-            title |= len(row.cells) < width and not (named or _HEADING.search(text))
-            if _is_comment(row) or _STATEMENT.match(text) or (title and _PROSE.search(text)):
+            is_remark = self._is_outside(row) or _is_comment(row) or _is_statement(row.cells)
+            if is_remark or (_PROSE.search(text) and self._is_title(row, following, head, width)):
                 self.notes.append(text)
             elif 1 < len(row.cells) < width or (self.above and len(row.cells) < width):
                 self.above.append(row.cells)
             else:
                 return row
         return head[-1]
+
+    def _is_title(self, row: Row, following: Row, head: list[Row], width: int) -> bool:
+        """Whether a row with words in it is neither of the header nor of the body."""
+        text, blanks = " ".join(row.cells).strip(), self.separator == cells.BLANKS
+        margin = min(next(at for at, cell in enumerate(each.cells) if cell) for each in head)
+        if _extent(row) == margin + 1 < width:
+            # A lone cell may also be a string that lacks its label, which must not be dropped.
+            return " " in text or len(set(text) - set("".join(head[-1].cells))) > 2
+        # A sentence falls into cells at its commas or blanks.
+        if len(row.cells) > width and blanks:
+            return not _labelled(row)
+        if roles(*filter(None, row.cells)) or "=" in row.cells[-1]:
+            return False
+        if len(row.cells) < width and not _HEADING.search(text):
+            return True
+        wordy = width == 2 and (blanks or len(text.split()) > 3)
+        above_header = len(roles(*filter(None, following.cells))) > (not wordy)
+        return not _labelled(row) and (above_header or (wordy and not _has_data(following)))
+
+    def _is_outside(self, row: Row) -> bool:
+        return self.separator == cells.BARS and len(row.cells) == 1
 
     def _regular_columns(self, text: str, first: Row) -> list[Column] | None:
         """The columns by plain splitting, which is much faster, if that is all it takes."""
@@ -108,15 +120,21 @@ class Sheet:
                 if "\n" in row.cells[-1]:
                     raise self.source.error("a quotation mark here is never closed.", row.line)
         width, blanks = len(first.cells), self.separator in (cells.ALIGNED, cells.BLANKS)
-        while len(rows) > 1 and width > 1 and _is_footer(rows[-1].cells, width * blanks):
+        while rows[1:] and width > 1:
+            if not (self._is_outside(rows[-1]) or _is_footer(rows[-1].cells, width * blanks)):
+                break
             self.notes.append(" ".join(rows.pop().cells))
         if width * len(rows) * _LEAST_FILLED > len(text):
             raise self.source.error("most of this table's cells are missing.")
         short = [row.cells for row in rows if len(row.cells) < width]
         full = [row.cells[:width] for row in rows if len(row.cells) >= width]
-        indented = self.separator == "\t" and bool(short) and _lack_first_cells(short, full)
+        indented = (
+            self.separator in ("\t", cells.BARS) and bool(short) and _lack_first_cells(short, full)
+        )
         for line, found in rows:
             gap = width - len(found)
+            if self._is_outside(Row(line, found)) or found[0] in ("...", "…", "⋮"):
+                raise self.source.error("the table breaks off here. Give one, whole.", line)
             if any(found[width:]) or (gap and blanks):
                 advice = " Put - in an empty cell." * (gap > 0)
                 cause = f"this row has {len(found)} cells, but the first has {width}.{advice}"
@@ -183,12 +201,18 @@ def _is_comment(row: Row) -> bool:
     return first.lower().startswith(("#", "//", "sep=")) and not is_label(last)
 
 
+def _is_statement(found: list[str]) -> bool:
+    """A line such as `Accepting: q1, q2`, unless it is a string with its label."""
+    is_pair = len(found) == 2 and is_label(found[1].strip()) and " " in found[0].strip()
+    return not is_pair and bool(_STATEMENT.match(" ".join(found)))
+
+
 def _is_footer(found: list[str], width: int = 0) -> bool:
     """Prose in the first cell alone or, where blanks part `width` cells, in some other number."""
     text = " ".join(found).strip()
     apart = len(found) not in (width, width - 1) if width else not any(map(str.strip, found[1:]))
     prose = " " in text and _PROSE.search(text) and not is_label(found[-1])
-    return bool(_STATEMENT.match(text) or (apart and prose))
+    return _is_statement(found) or bool(apart and prose)
 
 
 def _lack_first_cells(short: list[list[str]], full: list[list[str]]) -> bool:
@@ -205,7 +229,7 @@ def _lack_first_cells(short: list[list[str]], full: list[list[str]]) -> bool:
 def _parted(column: Column) -> list[Column]:
     """A typed column such as `A B C` over `0 1 1` as several. Headings above those span them."""
     count = len(cells.words(column[-1]))
-    if count < 2 or len(column) < 2:
+    if count < 2 or len(column) < 2 or column[-1].endswith(")"):
         return [column]
     parts = list(map(cells.words, column))
     top = max((at + 1 for at, part in enumerate(parts) if len(part) != count), default=0)

@@ -180,6 +180,23 @@ state,a,b
 q1,q1,q2
 +q2,q1,q0
 ~
+\documentclass{article}
+\begin{document}
+\begin{tabular}{c|ccc}
+ & $\rightarrow q_0$ & $q_1$ & $q_2^\star$ \\
+\hline
+$\rightarrow q_0$ & $b$ & $a$ &  \\
+$q_1$ &  & $a$ & $b$ \\
+$q_2^\star$ & $b$ & $a$ &  \\
+\end{tabular}
+\vspace{1em}
+\end{document}
+~
+State,a,b
+-> q0 (nothing yet),q1,q0
+q1 (saw a),q1,q2
+* q2 (saw ab),q1,q0
+~
 from\to,q0,q1,q2
 ->q0,b,a,-
 q1,-,a,b
@@ -293,6 +310,16 @@ A,B,A,B,A,B,y,y
 0,1,1,0,0,1,0,0
 1,0,0,0,0,1,0,1
 ~
+| Present State | Input | Next State(s) | Output |
+|:-:|:-:|:-:|:-:|
+| $Q_A Q_B$ | $x$ | $Q_A^{+} Q_B^{+}$ | $z$ |
+| 00 (S0) | 0 | 00 | 0 |
+| 00 (S0) | 1 | 01 | 0 |
+| 01 (S1) | 0 | 10 | 0 |
+| 01 (S1) | 1 | 01 | 0 |
+| 10 (S2) | 0 | 00 | 0 |
+| 10 (S2) | 1 | 01 | 1 |
+~
 Q1Q0,x=0,x=1
 00,00/0,01/0
 01,10/0,01/0
@@ -322,6 +349,19 @@ Output,State,1,0
 0,1,1,2
 1,2,1,0
 ~
+| State | Next state | Next state | Output |
+|:-- |:-- |:-- | -- |
+|   | in=0 | in=1 |   |
+| A | A | B | 0 |
+| B | C | B | 0 |
+| C | A | B | 1 |
+~
+| Current State | `in=0` → Next State | `in=1` → Next State | Output |
+|---|---|---|---|
+| A (00) | A (00) | B (01) | 0 |
+| B (01) | C (10) | B (01) | 0 |
+| C (10) | A (00) | B (01) | 1 |
+~
 State/Output,0,1
 A/0,A,B
 B/0,C,B
@@ -348,6 +388,13 @@ Locked	coin	Unlocked	open
 push	Locked	no
 Unlocked	coin	Unlocked	no
 push	Locked	shut
+~
+| Current State | Input | Next State | Output |
+| --- | --- | --- | --- |
+| Locked | coin | Unlocked | open |
+| push | Locked | no |
+| Unlocked | coin | Unlocked | no |
+| push | Locked | shut |
 ~
 event,source,action,destination
 coin,Locked,open,Unlocked
@@ -408,6 +455,11 @@ def test_among_bits_a_mark_is_a_dont_care(read, mark):
     assert read("t.csv", f"state,a,output\nA,B,1\nB,A,{mark}\n").run("aa") == [None, "1"]
 
 
+def test_names_may_be_those_of_roles_and_outputs_those_of_states(read):
+    machine = read("t.csv", "state,a,output\nred,start,red\nstart,red,x=1\n")
+    assert machine.run("aa") == ["x=1", "red"]
+
+
 def test_among_words_a_mark_is_an_output(read):
     assert read("t.csv", "state,a,b\nA,A/x,A/y\n").run("ab") == ["x", "y"]
 
@@ -417,6 +469,12 @@ def test_inputs_of_several_columns_stay_cubes(read):
     text += "A,1,X,B,1,X\nA,0,X,A,0,0\nB,X,X,A,0,1\n"
     machine = read("t.csv", text)
     assert machine.edges.size == 3 and machine.run(["00", "11", "10"]) == ["00", "1-", "01"]
+
+
+def test_signals_before_the_next_state_are_inputs_and_those_after_it_outputs(read):
+    rows = "A,0,X,A,0,0\nA,1,X,B,0,1\nB,X,0,A,1,0\nB,X,1,B,1,1\n"
+    machine = read("t.csv", "state,x1,x2,next state,p,q\n" + rows)
+    assert machine.run(["10", "01", "00"]) == ["01", "11", "10"]
 
 
 def test_an_unmarked_first_row_is_the_start_only_if_it_reaches_every_state(read):
@@ -451,6 +509,10 @@ def test_a_column_for_a_complement_is_no_flip_flop(read):
         ("state,0,1\nA,B/0,A\nB,A/1,B/0\n", "line 2: expected next state/output"),
         ("A,B,x,A+,B+,y\n0,0,0,1,X,0\n0,0,1,0,0,1\n", "only partly given"),
         ("state,a,b\n", "no states"),
+        (
+            "state|input|next|output\nA|0|A|0\nA|1|A|1\n...|...|...|...\n",
+            "line 4: the table breaks",
+        ),
     ],
     ids=lambda value: value[:20],
 )
