@@ -30,8 +30,10 @@ _ON_THE_EDGE = 1.5
 """Breaking the edge is as bad as this much crowding."""
 _ROOMY, _SNUG = 0.5, 1.0
 """Crowding that ends the search for a label's place, and that is not worth a second round."""
-_STRETCH = 11
-"""Places along an edge that are weighed together."""
+_STRETCH, _MOST_PLACES = 11, 99
+"""Places along an edge that are weighed together, and in all."""
+_MOST_MISFITS = 1
+"""Labels with no legible place, for which a second round may yet make room."""
 _HEAD = np.array([4 + 2j, 4 - 2j, 8.5 + 3.5j, 8.5 - 3.5j])
 """An arrowhead's sides, back from its tip."""
 _NOWHERE = complex(1e9, 1e9)
@@ -72,7 +74,12 @@ def labelled(graph: Skeleton, layout: Arrangement) -> tuple[Arrangement, float]:
     paper = _Paper(graph, layout)
     # Loops and short edges have the fewest places to choose from.
     order = sorted(paper.numbers, key=lambda e: (e[0] != e[1], len(paper.curves[e])))
-    placed = {edge: paper.place(edge) for edge in order}
+    placed, misfits = {}, 0
+    for edge in order:
+        placed[edge] = paper.place(edge)
+        misfits += placed[edge][1] >= ILLEGIBLE
+        if misfits > _MOST_MISFITS:
+            return layout, ILLEGIBLE
     if any(crowding > _SNUG for _, crowding in placed.values()):
         # A second round sees all the other labels, and lets the first ones make way.
         placed = {edge: paper.place(edge) for edge in order}
@@ -113,7 +120,8 @@ class _Paper:
         route, curve, number = self.routes[edge], self.curves[edge], self.numbers[edge]
         self.boxes[number] = _NOWHERE
         wish = int(abs(curve - route.label).argmin()) if route.bend is None else len(curve) // 2
-        stride, margin = min(max(len(curve) // 14, 1), 5), min(len(curve) // 5, 8)
+        stride = max(min(len(curve) // 14, 5), len(curve) // _MOST_PLACES + 1)
+        margin = min(len(curve) // 5, 8)
         steps = np.arange(margin + (wish - margin) % stride, len(curve) - margin, stride)
         steps = steps[abs(steps - wish).argsort(kind="stable")]
         options = []

@@ -87,13 +87,13 @@ def _labels(diagram: StateDiagram, names: ShortNames) -> Lines:
         for output in sorted(by_output, key=lambda output: (target, output) in rest):
             items = rest.get((target, output)) or _listed(diagram, by_output[output], names)
             if not mealy:
-                lines += text.wrapped(items, ", ", 6 if len(items) < 20 else 12)
+                lines += text.wrapped(items, ", ", 6 if len(items) < 20 else 9)
                 continue
             shown = DONT_CARE if output is None else names.outputs.get(output) or _symbol(output)
             rows = text.wrapped(items, ", ", room)
             lines += [f"{row.removesuffix(',')} / {shown}" for row in rows]
-        if len(lines) > _MOST_LINES:
-            lines[_MOST_LINES - 1 :] = [f"… ({len(transition.moves):,} in all)"]
+        if len(lines) > (most := _MOST_LINES if mealy else _MOST_LINES // 2):
+            lines[most - 1 :] = [f"… ({len(transition.moves):,} in all)"]
         labels[source, target] = lines
     return labels
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from dmmkit.analysis import resolve
 from dmmkit.analysis.compare import compare
 from dmmkit.analysis.scores import Score, score
 from dmmkit.automata.machine import Machine
@@ -33,7 +34,8 @@ _USUAL_LENGTH = 20
 def network_report(result: Extraction, target: Machine | None, name: str) -> str:
     """For the result of `prove`, or of `extract` with perhaps a `target` to hold it against."""
     given = result.method == GIVEN
-    own, target = (_own_machine(result), result.learned) if given else (result.learned, target)
+    machine = resolve.deterministic(result.learned)
+    own, target = (_own_machine(result), machine) if given else (machine, target)
     roles = [] if own is None else [Role(own, "Extracted", _EXTRACTED)]
     roles += [] if target is None else [Role(target, "Target", "the target")]
     comparison = None if own is None or target is None else compare(own, target)

@@ -1,4 +1,5 @@
 import pytest
+from automata.fa.nfa import NFA
 
 import dmmkit
 
@@ -54,3 +55,10 @@ def test_what_has_no_page_is_refused(tmp_path):
 def test_the_report_never_replaces_the_model(cli, tmp_path):
     (tmp_path / "m.safetensors").write_text("weights")
     assert "would destroy" in cli("prove", "m.safetensors", "u0", "--report", "m.safetensors").err
+
+
+def test_an_nfa_as_the_target_is_stepped_as_a_whole(opened):
+    nfa = NFA.from_regex("(0|1)*01")
+    page = opened(dmmkit.prove(lambda word: word.endswith("01"), nfa))
+    page.fill("#word", "0101")
+    assert "accepts" in page.inner_text("#status")
