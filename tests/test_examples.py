@@ -9,14 +9,14 @@ ROOT = Path(__file__).parent.parent
 LEAVES = {
     "check_minimality.py": "minimal.json",
     "draw_diagrams.py": "pictures/turnstile.tex",
-    "extract_from_torch.py": "extracted.svg",
+    "prove_a_gru.py": "proof.safetensors",
     "learn_a_machine.py": "run/report.html",
 }
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_script(script, tmp_path, monkeypatch):
-    if "torch" in script.name:
+    if "import torch" in script.read_text("utf-8"):
         pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script), run_name="__main__")

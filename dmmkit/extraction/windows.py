@@ -37,7 +37,7 @@ def propose_windowed(
     search = CaseSearch(
         model, network if isinstance(network, Computation) else None, budget, method
     )
-    start, verdicts, doubt = search.start, [], None
+    start, verdicts, doubt = search.start, list[Bdd](), None
     try:
         for length in search.lengths:
             verdicts.insert(0, search.verdict(length))

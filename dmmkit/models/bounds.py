@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dmmkit.errors import SampleError
 from dmmkit.models.computation import Computation, Numbers, Operation, Program
-from dmmkit.models.stateful import Symbols
+from dmmkit.models.stateful import States, Symbols
 from dmmkit.models.windowed import UNKNOWN, WindowBounds
 
 Range = tuple[Numbers, Numbers]
@@ -27,7 +27,7 @@ def squashed(operator: str, values: Numbers) -> Numbers:
     return np.tanh(values) if operator == "tanh" else np.maximum(values, 0)
 
 
-def product(rows: Numbers, matrix: Numbers, symbols: Symbols) -> Numbers:
+def product(rows: States, matrix: States, symbols: Symbols) -> Numbers:
     """The last axis of `rows` times a matrix, which may be one for each row's symbol."""
     if matrix.ndim == 2:
         flat = rows.reshape(-1, len(matrix)) @ matrix
@@ -138,7 +138,9 @@ class Unrolled:
             raise SampleError("Windows must be a matrix of positions in the alphabet, or UNKNOWN.")
         parts = np.split(windows, range(self._rows, len(windows), self._rows))
         low, high, loosest = map(np.concatenate, zip(*map(self._bounds, parts), strict=True))
-        return WindowBounds(*(e[:, 0] if e.shape[1] == 1 else e for e in (low, high)), loosest)
+        if low.shape[1] == 1:
+            return WindowBounds(low[:, 0], high[:, 0], loosest)
+        return WindowBounds(low, high, loosest)
 
     def _bounds(self, windows: NDArray[np.int32]) -> tuple[Numbers, Numbers, NDArray[np.int64]]:
         network, (count, length), delays = self.network, windows.shape, self.delays[0]

@@ -37,6 +37,7 @@ def require_agreement(model: Model, strings: Strings, verdicts: ArrayLike, sourc
 
 
 def check_automaton(model: SymbolicModel, strings: Strings) -> None:
+    assert isinstance(model, Model)
     require(isinstance(model.automaton, Automaton), "automaton must be a dmmkit.Automaton")
     require_agreement(model, strings, model.automaton.predict(strings), "its automaton")
 

@@ -87,7 +87,7 @@ class ComputedRecurrence(_ComputedModel):
 
     def parts(self, states: States) -> list[Numbers]:
         """The vectors of which each row is made. It may have more axes between."""
-        return np.split(states, np.cumsum(self._widths)[:-1], axis=-1)  # type: ignore[arg-type]
+        return np.split(states, np.cumsum(self._widths)[:-1], axis=-1)
 
     def step_bounds(self, low: States, high: States, symbols: Symbols) -> Range:
         return program_bounds(self._step, self._ranges(low, high), symbols)

@@ -6,7 +6,7 @@ history and the training strings on every learner's behalf.
 """
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -105,7 +105,7 @@ def _restoring_learner(model: Model, named: str | None, data: Mapping, arrays: A
                 f"The learner {named!r} has no restore, so its models are not saved."
             )
         try:
-            learner_class(named).restore(data, arrays)
+            _restore(named)(data, arrays)
         except Exception as error:
             raise LearnerError(
                 f"The learner {named!r} cannot restore this model: {error}"
@@ -113,11 +113,17 @@ def _restoring_learner(model: Model, named: str | None, data: Mapping, arrays: A
         return named
     for point in points_beside(type(model)):
         with suppress(Exception):
-            if type(learner_class(point.name).restore(data, arrays)) is type(model):
+            if type(_restore(point.name)(data, arrays)) is type(model):
                 return point.name
     raise LearnerError(
         f"No installed learner is known to restore a {type(model).__name__}. Name it with learner=."
     )
+
+
+def _restore(name: str) -> Callable[[Mapping, Arrays], Model]:
+    learner = learner_class(name)
+    assert issubclass(learner, RestoringLearner)
+    return learner.restore
 
 
 def load_model(path: PathLike, alphabet: Iterable[object] | None = None) -> Model:
@@ -202,7 +208,7 @@ def _foreign(file: TensorFile, alphabet: alphabets.Alphabet | None) -> Model:
     )
 
 
-def _history(arrays: Arrays, converged: object) -> History:
+def _history(arrays: Mapping[str, np.ndarray], converged: object) -> History:
     epoch, loss, error = columns = [arrays[name] for name in _HISTORY]
     typed = [column.dtype for column in columns] == list(_HISTORY.values())
     if not (typed and epoch.shape == loss.shape == error.shape == (epoch.size,)):

@@ -67,7 +67,7 @@ class TorchModel(Classifier):
         sizes = [self._layers * width for width in self._widths]
         if initial is None:
             return self._like.new_zeros(sum(sizes))
-        parts = initial if isinstance(initial, tuple | list) else [initial]
+        parts = tracing.tensors(initial)
         flat = [part.reshape(size) for part, size in zip(parts, sizes, strict=True)]
         return torch.cat(flat).to(self._like)
 

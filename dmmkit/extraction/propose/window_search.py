@@ -113,7 +113,7 @@ class CaseSearch:
         return table_bdd(np.concatenate(found), range(length), self.n_symbols)
 
     def cases(self) -> Cases:
-        parts, roots, count = [], [], self.n_symbols
+        parts, roots, count = list[NDArray[np.int64]](), [], self.n_symbols
         for length, tree in sorted(self.trees.items()):
             roots.append(sum(part.shape[1] for part in parts))
             if tree is None:  # All nodes of one level share their children.
@@ -176,7 +176,7 @@ class CaseSearch:
         self.budget.spend(self._work * len(windows))
         self.bounded += len(windows)
         low, high, loosest = checked_bounds(self.window, windows)
-        found = verdicts(low, high, self.network and self.network.signs).astype(np.int32)
+        found = verdicts(low, high, self.network.signs if self.network else None).astype(np.int32)
         undecided = np.flatnonzero(found == UNKNOWN)
         tied = undecided[(windows[undecided] != UNKNOWN).all(axis=1)]
         if tied.size:  # These are too close to call, and the checker will say so.

@@ -1,11 +1,12 @@
 """The search for the boxes that the checker's induction needs.
 
-From the start state, follow every word of a few symbols out of each box, and grow the box of the
+From the start state, follow a tree of words out of each box, and grow the box of the
 region in which it ends, until nothing grows. If an output comes into doubt first, the regions that
 did the most merging on the way there are made smaller, and the boxes are grown again from nothing.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,16 +22,18 @@ from dmmkit.support.budget import Budget
 
 _CHUNK_TERMS = 2**18
 _ROUND_WORK = 300_000
-_OVERSHOOT, _LEAST_OVERSHOOT = 1 / 32, 2.0**-18
+_OVERSHOOT, _LEAST_OVERSHOOT = 1 / 16, 2.0**-18
 """A bound that moves goes on to a round number: by this share of its width, or of the scale."""
 _PATIENCE = 8
 """After so many growths a box overshoots twice as far, so that a slow drift comes to an end."""
-_UNBOUNDED = 6
+_UNBOUNDED = 2
 """A bound that keeps moving past so many times the scale is dropped: an LSTM's cell may count."""
 _BLAMED_BOXES, _BLAMED_SHARE, _SHRINK = 6, 0.4, 0.5
 """Of the last boxes before a doubt, those that merged near the most get smaller regions."""
-_ENOUGH_DOUBTS = 8
-_GOES_ON, _UNVISITED = -1, -2
+_DOUBTFUL_SHARE = 1 / 16
+"""Growing goes on past a few doubts, so that one round of it teaches more."""
+_SUSPECTS = 8
+_DEEPEST = 24
 
 
 class _Images(NamedTuple):
@@ -38,82 +41,136 @@ class _Images(NamedTuple):
     high: Numbers
     states: Indices
     sources: Indices
-    nodes: Indices
-    """In the source's tree, numbered as a heap."""
+    branches: Indices
+
+
+class _Forest:
+    """Every tree that has been followed. A branch is `node * n_symbols + symbol`."""
+
+    def __init__(self, n_symbols: int) -> None:
+        self.n_symbols, self.stems = n_symbols, list[int]()
+        """For each node, the branch that leads to it, or -1 for a root."""
+        self.ends = np.empty(0, np.intp)
+        """For each branch, the node that it leads to, or `-1 - b` if it ends in box b."""
+
+    def grow(self, stems: Indices) -> Indices:
+        nodes = len(self.stems) + np.arange(len(stems))
+        self.stems += stems.tolist()
+        if len(self.ends) < (size := len(self.stems) * self.n_symbols):
+            self.ends = np.resize(self.ends, 2 * size)
+        self.ends[stems[stems >= 0]] = nodes[stems >= 0]
+        return nodes
+
+    def symbols_to(self, branch: int) -> Iterator[int]:
+        """Last first."""
+        while branch >= 0:
+            yield branch % self.n_symbols
+            branch = self.stems[branch // self.n_symbols]
+
+    def under(self, roots: Indices, box_numbers: Indices) -> Indices:
+        """These trees alone, level by level, as the checker takes them."""
+        levels, count = [], len(roots)
+        while roots.size:
+            ends = self.ends[roots[:, None] * self.n_symbols + np.arange(self.n_symbols)]
+            level, roots = -1 - box_numbers[(-1 - ends).clip(0)], ends[ends >= 0]
+            level[ends >= 0] = count + np.arange(len(roots))
+            levels.append(level)
+            count += len(roots)
+        return np.vstack(levels)
 
 
 class Cover:
-    """One growing of the boxes. Box i is region i's, and stays empty if nothing lands in it."""
+    """One growing of the boxes. Box i is region i's, and stays empty if nothing lands in it.
 
-    def __init__(self, model: Stepper, machine: MooreTable, regions: Regions, stride: int) -> None:
-        self.model, self.machine, self.regions, self.stride = model, machine, regions, stride
+    A box's tree goes on while it has at most `reach / 2` open branches, to a depth of `reach`. A
+    box around a zonotope loses a little, and only around a loop does that compound. So a branch
+    that has left its loops of the machine for others ends at once.
+    """
+
+    def __init__(self, model: Stepper, machine: MooreTable, regions: Regions, reach: int) -> None:
+        self.model, self.machine, self.regions, self.reach = model, machine, regions, reach
         self.n_symbols, units = machine.transitions.shape[1], model.start.low.shape[1]
         self.low, self.high = np.empty((2, 0, units))
         self.spread, self.growths = np.empty((2, 0))
-        self.last_event = np.empty(0, np.intp)
-        self.ends = np.empty((0, sum(self.n_symbols**n for n in range(stride + 1))), np.intp)
-        """For each node of each box's tree, the box in which it lands."""
+        self.last_event, self.roots = np.empty((2, 0), np.intp)
+        self.forest = _Forest(self.n_symbols)
         self.events: list[list[int]] = []
-        """For each growth: the last growth of the box that it came from, that box, and the node."""
+        """For each growth: the last growth of the box it came from, that box, and the branch."""
         self.doubts: dict[int, int] = {}
-        """The boxes from which an output is in doubt, each with a node at which it is."""
+        """The boxes from which an output is in doubt, each with a branch on which it is."""
 
     def close(self, budget: Budget) -> bool:
-        first = np.zeros(1, np.intp)
-        waiting = self._take_in(_Images(*self.model.start[:2], first, first - 1, first))
-        leaves = self.n_symbols**self.stride * self.low.shape[1]
-        size = 1 + _CHUNK_TERMS // (
-            leaves * (self.low.shape[1] * self.stride * self.model.remembers + 1)
-        )
-        while waiting.size:
-            found = []
+        first, units = np.zeros(1, np.intp), self.low.shape[1]
+        waiting = self._take_in(_Images(*self.model.start[:2], first, first - 1, first - 1))
+        terms = units * self.reach.bit_length() if self.model.remembers else 1
+        size = 1 + _CHUNK_TERMS // (self.n_symbols * self.reach * units * terms)
+        while waiting.size and self.low.size <= limits.BOX_NUMBERS.value:
+            found: list[_Images] = []
             for at in range(0, len(waiting), size):
-                found.append(self._images(waiting[at : at + size], budget))
-                if len(self.doubts) >= _ENOUGH_DOUBTS:
-                    break
-            if self.doubts:
-                return False
+                found += self._images(waiting[at : at + size], budget)
+                if len(self.doubts) > _DOUBTFUL_SHARE * len(self.low):
+                    return False
             images = _Images(*map(np.concatenate, zip(*found, strict=True)))
             budget.spend(_ROUND_WORK + self.regions.work(len(images.low)) + 100 * images.low.size)
             waiting = self._take_in(images)
-            if self.low.size > limits.BOX_NUMBERS.value:
-                return False
-        return True
+            waiting = waiting[~np.isin(waiting, list(self.doubts))]
+        return not (waiting.size or self.doubts)
 
-    def _images(self, boxes: Indices, budget: Budget) -> _Images:
+    def _images(self, boxes: Indices, budget: Budget) -> Iterator[_Images]:
         """Where the boxes' trees end, but for the branches that fall into a box on the way."""
-        sets = Zonotopes.of_boxes(self.low[boxes], self.high[boxes])
-        states, nodes = self.regions.marks[boxes], np.zeros(len(boxes), np.intp)
-        self.ends[boxes], self.ends[boxes, 0] = _UNVISITED, _GOES_ON
-        for steps in range(1, self.stride + 1):
+        sets, forest = Zonotopes.of_boxes(self.low[boxes], self.high[boxes]), self.forest
+        states, nodes = self.regions.marks[boxes], forest.grow(np.full(len(boxes), -1))
+        self.roots[boxes] = nodes
+        for depth in range(1, min(self.reach, _DEEPEST) + 1):
             rows, symbols = successors(len(boxes), self.n_symbols)
-            budget.spend(self.model.work(len(rows), steps) + self.regions.work(len(rows)))
+            budget.spend(self.model.work(len(rows), depth) + self.regions.work(len(rows)))
             sets = self.model.step(sets.take(rows), symbols)
-            boxes, nodes = boxes[rows], nodes[rows] * self.n_symbols + 1 + symbols
-            states = self.machine.transitions[states[rows], symbols]
+            boxes, branches, left = (
+                boxes[rows],
+                nodes[rows] * self.n_symbols + symbols,
+                states[rows],
+            )
+            states = self.machine.transitions[left, symbols]
             wanted = self.machine.outputs[states]
             doubtful = (self.model.verdicts(sets) != wanted) & (wanted != FREE)
             doubtful |= ~(sets.low <= sets.high).all(axis=1)
-            self.doubts |= zip(boxes[doubtful].tolist(), nodes[doubtful].tolist(), strict=True)
-            if steps == self.stride:
-                break
-            near, _ = self.regions.nearest(self.regions.places(sets.low, sets.high), states)
-            held = ((self.low[near] <= sets.low) & (sets.high <= self.high[near])).all(axis=1)
-            held &= self.regions.marks[near] == states
-            self.ends[boxes, nodes] = np.where(held, near, _GOES_ON)
-            going = np.flatnonzero(~held & ~np.isin(boxes, boxes[doubtful]))
-            sets, states, boxes, nodes = sets.take(going), states[going], boxes[going], nodes[going]
-            if not going.size:
-                break
-        return _Images(sets.low, sets.high, states, boxes, nodes)
+            self.doubts |= zip(boxes[doubtful].tolist(), branches[doubtful].tolist(), strict=True)
+            held, going = np.zeros((2, len(boxes)), bool)
+            if depth < min(self.reach, _DEEPEST):
+                near, _ = self.regions.nearest(self.regions.places(sets.low, sets.high), states)
+                held = ((self.low[near] <= sets.low) & (sets.high <= self.high[near])).all(axis=1)
+                held &= self.regions.marks[near] == states
+                forest.ends[branches[held]] = -1 - near[held]
+                loops = self._loops[states]
+                going = ~held & ((loops < 0) | (loops == self._loops[left]))
+                going &= 2 * np.bincount(boxes, going)[boxes] <= self.reach
+            sound = ~np.isin(boxes, boxes[doubtful])
+            going, ending = going & sound, np.flatnonzero(~held & ~going & sound)
+            low, high = sets.low[ending], sets.high[ending]
+            yield _Images(low, high, states[ending], boxes[ending], branches[ending])
+            if not going.any():
+                return
+            sets, states, boxes = sets.take(np.flatnonzero(going)), states[going], boxes[going]
+            nodes = forest.grow(branches[going])
+
+    @cached_property
+    def _loops(self) -> Indices:
+        """For each state of the machine its strong component, or -1 if it lies on no loop."""
+        from scipy.sparse import coo_array, csgraph
+
+        table = self.machine.transitions
+        sources = np.arange(len(table)).repeat(self.n_symbols)
+        graph = coo_array((np.ones(table.size), (sources, table.ravel())), (len(table),) * 2)
+        parts = csgraph.connected_components(graph, connection="strong")[1]
+        return np.where((parts[table] == parts[:, None]).any(axis=1), parts, -1)
 
     def _take_in(self, images: _Images) -> Indices:
         """Grow boxes to hold the images, and return those that grew."""
-        low, high, states, sources, nodes = images
+        low, high, states, sources, branches = images
         boxes, distances = self.regions.assign(self.regions.places(low, high), states)
         self._make_room()
         np.maximum.at(self.spread, boxes, distances)
-        self.ends[sources[sources >= 0], nodes[sources >= 0]] = boxes[sources >= 0]
+        self.forest.ends[branches[sources >= 0]] = -1 - boxes[sources >= 0]
         outside = np.flatnonzero(((low < self.low[boxes]) | (high > self.high[boxes])).any(axis=1))
         if not outside.size:
             return outside
@@ -128,7 +185,7 @@ class Cover:
         order = np.lexsort((-excess.sum(axis=1), boxes))
         grown, firsts = np.unique(boxes[order], return_index=True)
         worst = outside[order[firsts]]
-        causes = np.column_stack([self.last_event[sources[worst]], sources[worst], nodes[worst]])
+        causes = np.column_stack([self.last_event[sources[worst]], sources[worst], branches[worst]])
         self.last_event[grown] = len(self.events) + np.arange(len(grown))
         self.events += causes.tolist()
         least = np.minimum(np.minimum.reduceat(low[order], firsts), self.low[grown])
@@ -155,18 +212,18 @@ class Cover:
 
     def _make_room(self) -> None:
         if more := len(self.regions) - len(self.low):
-            blanks = {"low": np.inf, "high": -np.inf, "last_event": -1, "ends": _UNVISITED}
+            blanks = {"low": np.inf, "high": -np.inf, "last_event": -1, "roots": -1}
             for name, blank in (blanks | {"spread": 0, "growths": 0}).items():
                 array = getattr(self, name)
                 added = np.full((more, *array.shape[1:]), blank, array.dtype)
                 setattr(self, name, np.concatenate([array, added]))
 
     def _trail(self, box: int) -> Iterator[tuple[int, int]]:
-        """The boxes and nodes by which a doubt arose, last first."""
-        event, node = self.last_event[box], self.doubts[box]
+        """The boxes and branches by which a doubt arose, last first."""
+        event, branch = self.last_event[box], self.doubts[box]
         while box >= 0:
-            yield box, node
-            event, box, node = self.events[event]
+            yield box, branch
+            event, box, branch = self.events[event]
 
     def refine(self) -> bool:
         """Shrink the regions to blame for the doubts. False if merging had no part in them."""
@@ -181,40 +238,34 @@ class Cover:
 
     def suspects(self) -> list[list[int]]:
         """The words along which boxes grew until their outputs came into doubt."""
-        words = []
-        for box in list(self.doubts)[:_ENOUGH_DOUBTS]:
-            word = []
-            for _, node in self._trail(box):
-                while node:
-                    node, symbol = divmod(node - 1, self.n_symbols)
-                    word.append(symbol)
-            words.append(word[::-1])
-        return words
+        trails = (self._trail(box) for box in list(self.doubts)[:_SUSPECTS])
+        spelled = self.forest.symbols_to
+        return [[each for _, branch in trail for each in spelled(branch)][::-1] for trail in trails]
 
     def boxes(self) -> Boxes:
         """The closed boxes and their trees, as the checker takes them."""
-        used = np.flatnonzero(self.growths)
-        ends, box_numbers = self.ends[used], np.cumsum(self.growths > 0) - 1
-        nodes, boxes = np.nonzero(ends.T == _GOES_ON)
-        entries = -1 - box_numbers[ends.clip(0)]
-        entries[boxes, nodes] = np.arange(len(nodes))
-        children = nodes[:, None] * self.n_symbols + 1 + np.arange(self.n_symbols)
-        tree = entries[boxes[:, None], children]
+        used, fresh = np.zeros(len(self.low), bool), np.zeros(1, np.intp)
+        while fresh.size:  # Some were outgrown by others, and nothing lands in them any more.
+            used[fresh] = True
+            ends = self.forest.under(self.roots[fresh], np.arange(len(used)))
+            landed = np.unique(-1 - ends[ends < 0])
+            fresh = landed[~used[landed]]
+        tree = self.forest.under(self.roots[used], np.cumsum(used) - 1)
         return Boxes(self.low[used], self.high[used], self.regions.marks[used], tree)
 
 
 def covers(
-    model: Stepper, machine: MooreTable, strides: list[int], budget: Budget
+    model: Stepper, machine: MooreTable, reaches: tuple[int, ...], budget: Budget
 ) -> Iterator[tuple[Cover, bool]]:
-    """Each growing, and whether it closed. The stride that has had the least work goes next."""
-    regions = {stride: Regions(model.start.low.shape[1], model.scale) for stride in strides}
-    spent = dict.fromkeys(strides, 0.0)
+    """Each growing, and whether it closed. Each reach gets work in proportion to it."""
+    regions = {reach: Regions(model.start.low.shape[1], model.scale) for reach in reaches}
+    spent = dict.fromkeys(reaches, 0.0)
     while spent:
-        stride, before = min(spent, key=spent.__getitem__), budget.spent
-        cover = Cover(model, machine, regions[stride], stride)
+        reach, before = min(spent, key=spent.__getitem__), budget.spent
+        cover = Cover(model, machine, regions[reach], reach)
         with np.errstate(all="ignore"):
             closed = cover.close(budget)
-        spent[stride] += budget.spent - before
+        spent[reach] += (budget.spent - before) / reach
         yield cover, closed
         if not cover.refine():
-            del spent[stride]
+            del spent[reach]

@@ -28,11 +28,11 @@ from dmmkit.models.windowed import WindowedModel
 from dmmkit.support import phrases
 from dmmkit.support.budget import Budget, OutOfBudget
 
-_GLANCE_STRIDES, _STRIDES = (1,), (1, 2, 4)
-"""How many symbols are followed out of a box before the next. More is tighter, and dearer."""
-_MOST_LEAVES = 256
+_GLANCE_REACHES, _REACHES = (1,), (1, 4, 16)
+"""About how many words are followed out of a box before the next. More is tighter, and dearer."""
 _GLANCE_COVERS = 4
 _PUMPED_PERIODS, _PUMPS = 6, (1, 4)
+_FEW_SYMBOLS = 8
 _FIRST_RADIUS, _SHRINK = 0.25, 0.4
 _CHECKER_WORK = 12
 """The cost of a step that the checker counts."""
@@ -121,10 +121,10 @@ def _by_boxes(
         return Attempt(
             None, "No proof: within rounding, the empty string's output may differ.", ("",)
         )
-    strides = _strides(model, _STRIDES if thorough and stepper.remembers else _GLANCE_STRIDES)
+    reaches = _REACHES if thorough and stepper.remembers else _GLANCE_REACHES
     words: list[list[int]] = []
     with suppress(OutOfBudget):
-        for count, (cover, closed) in enumerate(covers(stepper, machine, strides, budget), 1):
+        for count, (cover, closed) in enumerate(covers(stepper, machine, reaches, budget), 1):
             if closed:
                 boxes = cover.boxes()
                 many = f"{len(boxes.marks):,} box{'es' * (len(boxes.marks) > 1)}"
@@ -140,12 +140,6 @@ def _by_boxes(
                 break
     suspects = (alphabets.decode(word, tuple(model.alphabet)) for word in _pumped(words))
     return Attempt(None, "No boxes were found that hold all the hidden states.", tuple(suspects))
-
-
-def _strides(model: Model, wanted: tuple[int, ...]) -> list[int]:
-    """Each as long as the alphabet allows."""
-    most = max(1, int(np.log2(_MOST_LEAVES) / np.log2(max(2, len(model.alphabet)))))
-    return sorted({min(stride, most) for stride in wanted})
 
 
 def _differ(model: Model, machine: MooreTable, words: list[list[int]]) -> bool:
@@ -192,7 +186,7 @@ def agreement_length(model: Model, machine: Machine, budget: Budget, most: float
         def spend(work: float) -> None:
             budget.spend(_CHECKER_WORK * work + stepper.work(0, 1))
 
-        [stride] = _strides(model, (2,))
+        stride = 1 + (len(model.alphabet) <= _FEW_SYMBOLS)
         while best < most and radius > 2.0**-20:
             with suppress(Refusal):
                 for length in agreeing_lengths(dynamics, table, stride, group, spend):

@@ -150,7 +150,7 @@ def _is_function(certificate: Certificate, diagram: DecisionDiagram) -> bool:
     """Whether the diagram is a BDD as we write them: the two constants, and then questions."""
     binary = certificate.alphabet == certificate.classes == alphabets.BINARY
     constants = diagram.children[diagram.delays < 0, 0].tolist() == [0, 1]
-    return binary and constants and (diagram.delays[:2] < 0).all() and len(diagram.roots) == 1
+    return binary and constants and max(diagram.delays[:2].tolist()) < 0 and len(diagram.roots) == 1
 
 
 def _function(diagram: DecisionDiagram) -> MappingFunction:

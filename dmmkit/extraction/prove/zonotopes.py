@@ -18,7 +18,7 @@ from dmmkit.models.computation import Computation, Numbers, Operation, Program
 from dmmkit.models.computed import ComputedRecurrence
 from dmmkit.models.stateful import BoundedStatefulModel, Symbols
 
-Terms = NDArray[np.float32]
+Terms = NDArray[np.floating]
 
 _SATURATION = 2.0
 """The size past which a gated network's hidden values all act much alike."""
@@ -98,7 +98,8 @@ class DescribedStepper:
         *plain, each_terms = zip(*parts, strict=True)
         blanks = self.model.parts(0 * more) if any(e is None for e in each_terms) else each_terms
         joined = [b if e is None else e for e, b in zip(each_terms, blanks, strict=True)]
-        return Zonotopes(*map(np.hstack, plain), np.concatenate(joined, axis=2))
+        low, high, centre, error = map(np.hstack, plain)
+        return Zonotopes(low, high, centre, error, np.concatenate(joined, axis=2))
 
     def verdicts(self, sets: Zonotopes) -> NDArray[np.intp]:
         [scores] = self._run(self.network.output, sets, np.zeros(len(sets.low), int))

@@ -260,7 +260,9 @@ class DelayNetwork:
             biases.append(checked_array(arrays, f"biases.{layer}", (width,)))
             shape = (None, weights[-1].shape[2])
             lines.append(checked_array(arrays, name, shape) if name in arrays else None)
-        if not (np.isin(codes, (-1, 0, 1)).all() and all(np.size(a) for a in weights + lines)):
+        if not (
+            np.isin(codes, (-1, 0, 1)).all() and all(a is None or a.size for a in weights + lines)
+        ):
             raise LearnerError("The model has an empty layer, or input codes past -1, 0 and 1.")
         check_size([array.shape for array in weights])
         parts = tuple(weights), tuple(biases), tuple(lines)

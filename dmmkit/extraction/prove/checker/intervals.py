@@ -80,8 +80,8 @@ def interval(
             high = other[1] + np.maximum(shut * (one[1] - other[1]), wide * (one[1] - other[1]))
             margin = 4 * unit * sizes + TINY + error
             # Within ±1, both usual formulas overshoot by so little that they round back.
-            most = np.where(sizes <= 1, 1 + error, np.inf)
-            return np.maximum(low - margin, -most), np.minimum(high + margin, most), margin
+            limit = np.where(sizes <= 1, 1 + error, np.inf)
+            return np.maximum(low - margin, -limit), np.minimum(high + margin, limit), margin
         case "sum", [one, other]:
             # Something unbounded may only grow by bounded steps, which rounding stops in time.
             require(np.minimum(magnitude(one), magnitude(other)) < _HUGE, "a sum might overflow")

@@ -169,6 +169,8 @@ def check_cases(
     count = model.n_symbols
     if isinstance(machine, MooreTable):
         machine = _diagram(machine.checked(count), model.depth)
+    lists = *cases, machine.delays, machine.roots, machine.padding
+    require(all(each.ndim == 1 for each in lists), "the cases or the machine are malformed")
     asks, below = machine.delays >= 0, machine.children
     earlier = (below >= 0) & (below < np.arange(len(asks))[:, None])
     require(below.shape[1] == count and earlier[asks], "the machine's diagram is malformed")
@@ -185,7 +187,7 @@ def check_cases(
     size = 1 + _CHUNK // max(model.width, depth)
     for length in [depth] if alike else range(depth, -1, -1):
         root = cases.roots.take([length], mode="clip")
-        stack = [(_filled(own, depth, length).astype(np.int32)[None], root)]
+        stack = [(_filled(own, depth, length)[None], root)]
         while stack:
             windows, nodes = stack.pop()
             spend(len(nodes) * depth)
@@ -196,7 +198,7 @@ def check_cases(
                 low, high = model.scores(ended, length)
                 ended[:, length:] = other[: depth - length]
                 rows, wanted = _outputs(
-                    machine, machine.roots.take(length, mode="clip"), ended, spend
+                    machine, int(machine.roots.take(length, mode="clip")), ended, spend
                 )
                 for row in rows[~settled((low[rows], high[rows]), wanted, model.signs)][:1]:
                     word = np.maximum(ended[row, :length], 0)[::-1].tolist()
