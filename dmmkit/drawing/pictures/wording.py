@@ -28,6 +28,8 @@ _SHORT_ENOUGH = 3.5
 _MOST_IN_LEGEND = 120
 _FOLLOWED_EDGES, _FOLLOWED_DEGREE = 72, 2.5
 """With more edges than this, and more for each state, the eye loses one among the others."""
+_SLACK = 0.18
+"""Beside a column, for a viewer that sets it in a wider font than Times."""
 _LISTED_EMS = 34
 _LEAST_ROWS, _MOST_ROWS = 8, 40
 """Of a table in several columns. One that would be longer grows wider than its diagram."""
@@ -211,7 +213,7 @@ def legend(names: ShortNames, width: float) -> list[Group]:
 
 def _table(title: str, entries: list[tuple[str, str]], width: float) -> Group:
     indent, widest = (max(text.width(e[i], LABEL_FONT, i == 0) for e in entries) for i in (0, 1))
-    pitch = indent + 1.08 * widest + 24
+    pitch = indent + (1 + _SLACK) * widest + 16
     fitting = max(int(width // pitch), min(len(entries) // _MOST_ROWS + 1, 3))
     rows = -(-len(entries) // max(1, min(fitting, len(entries) // _LEAST_ROWS)))
     drawn = [Text(-indent - 1.2j * LINE, title, LABEL_FONT, "start", palette.MUTED)]
@@ -219,4 +221,4 @@ def _table(title: str, entries: list[tuple[str, str]], width: float) -> Group:
         at = complex(position // rows * pitch, position % rows * LINE)
         drawn += [Text(at, term, LABEL_FONT, "end", bold=True)]
         drawn += [Text(at + 8, meaning, LABEL_FONT, "start")]
-    return shapes.with_slack(Group(drawn, role="legend"), 0, 0.1 * widest)
+    return shapes.with_slack(Group(drawn, role="legend"), 0, _SLACK * widest)
