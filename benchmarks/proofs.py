@@ -37,7 +37,7 @@ WIDER = {
     "ends-ab": "regex:[a-h]*ab",
 }
 GROUPS = (
-    ("8 and 32 units, Tomita 1–7", TOMITA, (8, 32), (2, 3)),
+    ("8 and 32 units, Tomita 1–7", TOMITA, (8, 32), (2,)),
     ("64 units, Tomita 1–7", TOMITA, (64,), (2,)),
     ("8 and 32 units, 4 to 8 symbols", WIDER, (8, 32), (2,)),
 )

@@ -23,6 +23,8 @@ from dmmkit_torch.describe import Stage, linear
 from dmmkit_torch.tracing import Call
 
 _BLOCK_VALUES = 2**18
+_STEPS = 5
+"""The length of the string on which the stack is watched."""
 _STACK = "the stack"
 
 
@@ -67,7 +69,7 @@ class TorchConvModel(Classifier):
     start_window = None
 
     def _trace(self) -> tracing.Trace:
-        return tracing.Trace(self.stack, self._like.new_zeros(1, self._reads, 5))
+        return tracing.Trace(self.stack, self._like.new_zeros(1, self._reads, _STEPS))
 
     @torch.no_grad()
     def computation(self) -> Computation:
@@ -113,8 +115,7 @@ def _chain(trace: tracing.Trace) -> list[Stage]:
     """`lead` counts the steps before time 0. Padding adds them, and convolutions use them up."""
     stages: list[Stage] = []
     lead, zeros = 0, True
-    calls = trace.chain(_STACK)
-    for call in calls:
+    for call in trace.chain(_STACK):
         before = call.args[0]
         tracing.weights_of(call.result)
         if added := _left_padding(call):
@@ -137,7 +138,9 @@ def _chain(trace: tracing.Trace) -> list[Stage]:
             if (own := tracing.unitwise(call, _STACK)) and zeros:
                 raise LearnerError(f"{call.name} comes between the padding and its convolution.")
             stages += own
-    if lead or not calls or trace.result.shape[2] != calls[0].args[0].shape[2]:
+        if call.result.shape[2] < lead + _STEPS:
+            raise LearnerError("it cuts off the present step.")
+    if lead or trace.result.shape[2] != _STEPS:
         raise LearnerError("its steps out are not its steps in. Pad on the left alone.")
     return stages
 

@@ -159,7 +159,7 @@ def head_stages(trace: Trace) -> list[Stage]:
         if not after.ndim or len(after) != rows or after[0].numel() != max([1, *after.shape[1:]]):
             raise unknown_call("the head", call)
         width = before[0].numel()
-        if call.name in RESHAPES:
+        if call.name in RESHAPES and after.dtype == before.dtype:
             continue
         if call.name == "linear":
             stages.append(

@@ -9,7 +9,7 @@ import numpy as np
 from dmmkit import limits
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import FileError
-from dmmkit.extraction.prove.checker.claims import MooreTable, Refusal, Whole, check_pairs
+from dmmkit.extraction.prove.checker.claims import FREE, MooreTable, Refusal, Whole, check_pairs
 from dmmkit.extraction.prove.checker.recurrent import Boxes, Dynamics, check_boxes, dynamics_of
 from dmmkit.extraction.prove.checker.windows import (
     Cases,
@@ -24,7 +24,7 @@ from dmmkit.models.tensor_file import CERTIFICATE, TensorFile, grouped, prefixed
 from dmmkit.support import files, phrases
 
 VERSION = 1
-MALFORMED = ValueError, TypeError, LookupError, AttributeError, OverflowError
+MALFORMED = ValueError, TypeError, LookupError, AttributeError, OverflowError, MemoryError
 """What arrays and headers that do not fit together raise."""
 
 
@@ -58,6 +58,8 @@ class Certificate:
     def check(self, trusted: Dynamics | Window | None = None) -> None:
         """Raise a `Refusal` unless the checker agrees. `trusted` stands in for a missing model."""
         model, machine, invariant = self.model, self.machine, self.invariant
+        if _leaves_open(machine):
+            raise Refusal("the machine leaves open the output of a string that is not empty")
         if isinstance(model, Computation):
             if (model.alphabet, model.classes) != (self.alphabet, self.classes):
                 raise Refusal("the network reads or gives other symbols than the machine")
@@ -147,6 +149,13 @@ def read_certificate(path: files.PathLike) -> tuple[Mapping, Arrays]:
 
 def _kind(part: object, kinds: Mapping[str, type]) -> str:
     return next(name for name, kind in kinds.items() if isinstance(part, kind))
+
+
+def _leaves_open(machine: MooreTable | DecisionDiagram | Wiring) -> bool:
+    """The checker passes over an open output, which only a Mealy machine's start may have."""
+    if isinstance(machine, MooreTable):
+        return FREE in machine.outputs[machine.transitions]
+    return isinstance(machine, DecisionDiagram) and FREE in machine.children
 
 
 def _fields(part: MooreTable | DecisionDiagram | Wiring | Boxes | Cases | Pairs) -> Arrays:

@@ -99,9 +99,10 @@ def _needed(network: "Computation") -> list[Whole]:
     needed = [np.zeros(1, np.int64)]
     for place, operation in reversed(list(enumerate(network.output.operations))[1:]):
         require(operation.sources == (place - 1,), "a window network must be a chain")
-        taps = operation.arrays[0].astype(np.int64) if operation.operator == "delay" else 0
-        require(np.all(taps >= 0), "a delay is negative")
-        needed.insert(0, np.unique(needed[0][:, None] + taps))
+        taps = operation.arrays[0] if operation.operator == "delay" else np.zeros(1)
+        require((taps >= 0) & (taps < _DEEPEST), "a delay is out of range")
+        require(len(needed[0]) * taps.size < _DEEPEST * 64, "the network is too large")
+        needed.insert(0, np.unique(needed[0][:, None] + taps.astype(np.int64)))
     return needed
 
 
