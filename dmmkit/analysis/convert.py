@@ -14,8 +14,6 @@ from dmmkit.formats.values import Value
 from dmmkit.support import files
 from dmmkit.support.files import PathLike
 
-_LOADING = ("format", "output", "depth", "start", "taps")
-
 
 @takes_reading
 def convert(
@@ -51,7 +49,14 @@ def convert(
         files.refuse_overwriting(machine, each, force)
     value = machine
     if file:
-        value = load(file, **{key: reading.pop(key, None) for key in _LOADING})  # type: ignore[misc]
+        value = load(
+            file,
+            format=reading.pop("format", None),
+            output=reading.pop("output", None),
+            depth=reading.pop("depth", None),
+            start=reading.pop("start", None),
+            taps=reading.pop("taps", None),
+        )
     if isinstance(value, str | Machine) or not isinstance(value, dmmkit.Sample):
         value = as_kind(resolve.machine(value, **reading), kind)
     elif kind or any(option is not None for option in reading.values()):

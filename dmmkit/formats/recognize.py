@@ -77,7 +77,7 @@ def table_format(source: Source) -> str:
         ("table", flip_flops.flip_flop_table(sheet, columns)),
         ("truth-table", "window" in named or (all(bits) and tapped)),
         ("truth-table", all(bits) and len(bits) > 2 and not _names_its_rows(top)),
-        ("strings", labelled or paired or "id" in top),
+        ("strings", labelled or paired),
         ("table", naming and not (all(bits[1:]) and top[-1].isdigit())),
         ("strings", len(columns) == 1 or (len(columns) == 2 and sheet.separator not in TYPED)),
     )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import dmmkit
 from dmmkit import automata, formats, logic
-from dmmkit.automata.machine import FILL_HINT, Machine
+from dmmkit.automata.machine import Machine
 from dmmkit.errors import MachineError, UsageError
 from dmmkit.formats.source import Unfit
 
@@ -46,10 +46,7 @@ def content_of(value: object) -> Content:
 
 
 def as_states(machine: Machine) -> "Listed":
-    listed = machine if isinstance(machine, automata.NFA) else machine.listed()
-    if machine.has_dont_cares and not listed.has_dont_cares:
-        raise Unfit(f"would lose the don't-cares. Use .json or .pla. {FILL_HINT}")
-    return listed
+    return machine if isinstance(machine, automata.NFA) else machine.listed()
 
 
 def as_content(value: Value, wanted: tuple[Content, ...]) -> Value:

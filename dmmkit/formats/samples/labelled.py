@@ -38,8 +38,6 @@ def read(source: Source) -> Sample:
     columns = sheet.take_header(lambda _: next(first, True))
     if len(columns) > 2 and is_index(*columns[0]):
         del columns[0]
-    if events := _events(columns):
-        return events
     strings, marks, counts = _named(columns, "string"), _named(columns, "label"), None
     if counted := _named(columns, "count"):
         columns.remove(counted)
@@ -137,23 +135,6 @@ def _counts(sheet: Sheet, cells: Column) -> Codes:
         if not re.fullmatch("[1-9][0-9]{0,11}", cell):
             raise sheet.error(f"a count is a whole number from 1 up, not {shown(cell)}.", row)
     return np.array(cells, np.int64)
-
-
-def _events(columns: list[Titled]) -> Sample | None:
-    """FlexFringe's logs: a row for each symbol, with the `id` of its string."""
-    by_title = {heading(title): cells for title, cells in columns}
-    symbols = by_title.get("symb") or by_title.get("symbol") or by_title.get("event")
-    if not (symbols and all(symbols) and "id" in by_title):
-        return None
-    owners, _ = coded(by_title["id"])
-    order, (codes, used) = np.argsort(owners, kind="stable"), coded(symbols)
-    offsets = np.append(0, np.bincount(owners).cumsum())
-    strings = Strings(codes[order], offsets, used).over(alphabets.sorted_alphabet(used))
-    if "output" in by_title:
-        positions, texts = coded(by_title["output"])
-        return labelled(strings, positions[order], texts, as_named=True, per_step=True)
-    positions, texts = coded(by_title.get("type") or by_title.get("label") or ["1"] * len(symbols))
-    return labelled(strings, positions[order[offsets[1:] - 1]], texts)
 
 
 def _unlabelled(sheet: Sheet, column: Titled) -> Strings:

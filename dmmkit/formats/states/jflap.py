@@ -36,7 +36,7 @@ _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _SPACING, _MARGIN, _MOST_ON_A_CIRCLE = 130, 90, 16
 
 
-class _Tree(TreeBuilder):
+class _LinedTree(TreeBuilder):
     """Notes each element's line, and refuses deep nesting."""
 
     depth = 0
@@ -54,7 +54,7 @@ class _Tree(TreeBuilder):
 
 
 def _parsed(source: Source) -> Element:
-    tree = _Tree()
+    tree = _LinedTree()
     parser = DefusedXMLParser(target=tree)
     tree.expat = parser.parser
     text = source.text

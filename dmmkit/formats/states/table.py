@@ -1,7 +1,7 @@
 """Transition tables: a row for each state, or a row for each transition."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, filterfalse, product
 
 import numpy as np
@@ -239,17 +239,11 @@ def write(machine: Listed, target: Target) -> str:
     return sheet_text(zip(*columns, ["start", *starts], strict=True), target.separator)
 
 
-def _grid(
-    diagram: Diagram,
-    titles: Sequence[str],
-    cells: list[str],
-    gap: str = "",
-    title_text: Callable[[str], str] = cell_text,
-) -> list[Column]:
+def _grid(diagram: Diagram, titles: Sequence[str], cells: list[str]) -> list[Column]:
     """A column for each symbol, with each edge's cell in the row of its source."""
-    grid = np.full((len(titles), len(diagram.names)), gap, object)
+    grid = np.full((len(titles), len(diagram.names)), "", object)
     grid[diagram.edges.labels, diagram.edges.sources] = np.fromiter(cells, object, len(cells))
-    return [[title_text(title), *column] for title, column in zip(titles, grid, strict=True)]
+    return [[cell_text(title), *column] for title, column in zip(titles, grid, strict=True)]
 
 
 def _edge_rows(

@@ -41,9 +41,9 @@ class Fields:
                 widths.append(counts)
         self.codes: Codes = np.concatenate(codes)
         self.words = [word.decode() for word in words]
-        self.line_widths: Codes = np.concatenate(widths)
-        self._lines = np.flatnonzero(self.line_widths)
-        self.widths: Codes = self.line_widths[self._lines]
+        line_widths = np.concatenate(widths)
+        self._lines = np.flatnonzero(line_widths)
+        self.widths: Codes = line_widths[self._lines]
         self.firsts: Codes = np.cumsum(self.widths, dtype=np.int64) - self.widths
 
     def text(self, code: int | np.integer) -> str:

@@ -1,4 +1,4 @@
-"""Samples as competitions, benchmarks and logs give them."""
+"""Samples as competitions and benchmarks give them."""
 
 import pytest
 
@@ -16,10 +16,8 @@ ACCEPTED = [("ab", True), ("b", True), ("abb", True)]
         ("s.dat", "3 2\n1 2 a/x b/y\n1 0\n1 1 b/x\n", TRACES),
         ("s.csv", "inputs,outputs\na b,x y\n,\nb,x\n", [TRACES[0], TRACES[2]]),
         ("s.tsv", "ab\txy\nb\tx\n", [TRACES[0], TRACES[2]]),
-        ("s.csv", "id,symbol,output\n7,a,x\n9,b,x\n7,b,y\n", [TRACES[0], TRACES[2]]),
         ("s.train", "3 2\n2 2 a b\n0 1 b\n1 2 a b\n", CLASSES),
         ("s.csv", "word,class\nab,2\nb,0\nab,1\n", CLASSES),
-        ("s.csv", "id,symb,type\n1,a,2\n1,b,2\n2,b,0\n3,a,1\n3,b,1\n", CLASSES),
         ("s.dat", "3:1 2:2\n2:0.5 2 a:1,2 b:3,4\n0:1 1 b:0,0\n1:1 2 a:1,1 b:2,2\n", CLASSES),
         ("s.csv", "ab,red\nb,green\nabb,pink\n", [("ab", "red"), ("b", "green"), ("abb", "pink")]),
         ("s.csv", "ab,1\nb,0\nab,0\n", [("ab", True), ("b", False), ("ab", False)]),
@@ -30,7 +28,7 @@ ACCEPTED = [("ab", True), ("b", True), ("abb", True)]
         ("s.txt", "+ a b\n+ b\n+ a b b\n\n\n", ACCEPTED),
         ("s.csv", "Details,Values\nstring,label\nab,1\nb,1\nabb,1\n", ACCEPTED),
     ],
-    ids=range(16),
+    ids=range(14),
 )
 def test_forms(read, name, text, rows):
     assert list(read(name, text)) == rows
