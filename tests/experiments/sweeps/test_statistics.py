@@ -98,7 +98,7 @@ def test_a_claim_holds_only_if_all_its_tests_do(tests, holds):
 def test_each_bundled_file_is_a_valid_sweep_of_the_stated_size(name, cli):
     design = read_plan(experiment_file(name)).design
     if name == "leaderboard":
-        assert len(design.levels("learner")) + len(design.notes) == 8
+        assert len(design.levels("learner")) + len(design.notes) == 9
     else:
         assert design.total == {"rallabandi-rnn": 48, "rallabandi-hybrid": 30}.get(name, 480)
         assert design.claims
