@@ -17,7 +17,7 @@ from dmmkit.data.sample import Sample, first_occurrences
 from dmmkit.errors import DmmkitError, LearnerError
 from dmmkit.experiments.runs.fit import Fit
 from dmmkit.experiments.runs.run import Run
-from dmmkit.experiments.runs.sources import Source, is_prior
+from dmmkit.experiments.runs.sources import RunSource, is_prior
 from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.experiments.runs.training import Settings, Trainer, installed, share_settings
 from dmmkit.experiments.sampling.draw import Split
@@ -39,7 +39,7 @@ _SHORT_SHARE, _SPARSE_DEPTH = 0.1, 8
 
 
 @dataclass(eq=False)
-class _Entry:
+class _Contender:
     """A learner in the contest. Its rates are balanced, and on the held-out strings."""
 
     spec: RunSpec
@@ -67,7 +67,7 @@ class _Entry:
         return None
 
 
-def candidates(source: Source, settings: Settings) -> list[Trainer]:
+def candidates(source: RunSource, settings: Settings) -> list[Trainer]:
     """The learners that may be tried unasked and have all these settings, cheapest first."""
     usual = [each for each in installed() if each.tags.cost is not None]
     names = [each.name for each in sorted(usual, key=lambda each: each.tags.cost or 0)]
@@ -109,11 +109,9 @@ def _choice(spec: RunSpec, settings: Settings, training: Sample) -> tuple[Traine
     for reason, suits in _certainties(spec.source, settings, training):
         if narrow(lambda each: suits(each.tags)):  # noqa: B023
             return left[0], reason
-    reason = (
-        f"it is the quickest that {'takes these settings' if settings else 'suits the strings'}"
-    )
     if spec.strings.is_complete and len(left) > 1:
-        return left[0], "it is the quickest, and the strings leave no doubt about the target"
+        return left[0], "it is the quickest, and the strings cover the target"
+    reason = "it has the settings given" if settings else "it suits the strings"
     if training.conflict() and narrow(lambda each: each.tags.noise):
         reason = "it suits labels that contradict one another"
     if _are_long(training) and narrow(lambda each: each.tags.long_strings):
@@ -126,14 +124,12 @@ def _choice(spec: RunSpec, settings: Settings, training: Sample) -> tuple[Traine
     if len(left) == 1:
         return left[0], reason
     if len((split := _held_out(training, spec.seed)).testing) < _FEWEST_HELD_OUT:
-        return left[
-            0
-        ], "it is the quickest, and there are too few strings to compare it with others"
+        return left[0], "it is the quickest, and the strings are too few for a contest"
     return _contest(replace(spec, tests=(), method="auto"), left, split)
 
 
 def _certainties(
-    source: Source, settings: Settings, training: Sample
+    source: RunSource, settings: Settings, training: Sample
 ) -> list[tuple[str, Callable[[Tags], bool]]]:
     """What is known of the target that calls for one kind of learner, and which kind."""
 
@@ -175,11 +171,11 @@ def _held_out(sample: Sample, seed: int) -> Split:
 
 
 def _contest(spec: RunSpec, trainers: list[Trainer], split: Split) -> tuple[Trainer, str]:
-    entries: list[_Entry] = []
+    entries: list[_Contender] = []
     enough = _GOOD_ENOUGH
     for trainer in trainers:
         with suppress(DmmkitError):
-            entries.append(_Entry(spec, trainer, spec.fit(trainer, split)))
+            entries.append(_Contender(spec, trainer, spec.fit(trainer, split)))
             enough = _FAIR if trainer.tags.noise else enough
         if any(each.model_rate >= enough and each.rate >= enough for each in entries):
             break
@@ -191,7 +187,7 @@ def _contest(spec: RunSpec, trainers: list[Trainer], split: Split) -> tuple[Trai
         return rate >= best - math.sqrt(best * (1 - best) / len(split.testing))
 
     # A machine is seldom better than its model, so a model that is far behind needs no extracting.
-    finalists: list[_Entry] = []
+    finalists: list[_Contender] = []
     best = 0.0
     for entry in sorted(entries, key=lambda each: -each.model_rate):
         if is_near(entry.model_rate, best):

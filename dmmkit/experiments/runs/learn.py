@@ -11,7 +11,7 @@ from dmmkit.experiments.runs import choosing
 from dmmkit.experiments.runs.refining import refined
 from dmmkit.experiments.runs.run import Run, Runs
 from dmmkit.experiments.runs.run_folder import RunFolder
-from dmmkit.experiments.runs.sources import Source, with_priors
+from dmmkit.experiments.runs.sources import RunSource, with_priors
 from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.experiments.runs.training import LearnerLike, Settings, Trainer, share_settings
 from dmmkit.experiments.sampling.draw import Distribution, Split
@@ -68,7 +68,7 @@ def learn(
     if str(method).lower() not in METHODS:
         raise UsageError(unknown("method", method, METHODS))
     reading = Reading(taps=taps, format=format, output=output, alphabet=alphabet, fill=fill)
-    source = Source.read(target, reading | cast("Reading", dict(window or {})))
+    source = RunSource.read(target, reading | cast("Reading", dict(window or {})))
     if refine and source.target is None:
         raise UsageError(
             "Refining asks the target for labels, so it needs a machine, not a sample."
@@ -89,7 +89,7 @@ def learn(
         seed,
         method,
         refine=refine,
-        tests=tuple(map(Source.read_sample, _listed(test))),
+        tests=tuple(map(RunSource.read_sample, _listed(test))),
         learners=tuple(learners),
         settings=given,
         out=None if out is None else folders.usable(out),
@@ -126,7 +126,7 @@ def _with_a_learner(spec: RunSpec, settings: Settings, split: Split) -> tuple[Ru
     return named, named.split()
 
 
-def _trainers(learners: list[LearnerLike], settings: Settings, source: Source) -> list[Trainer]:
+def _trainers(learners: list[LearnerLike], settings: Settings, source: RunSource) -> list[Trainer]:
     shares = zip(learners, share_settings(learners, settings), strict=True)
     return [Trainer.of(learner, share, source) for learner, share in shares]
 

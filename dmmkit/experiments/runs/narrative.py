@@ -87,7 +87,7 @@ def warnings(run: "Run") -> list[str]:
 def _lacking(run: "Run") -> str:
     if run.target is None:
         return "nothing shows where the language ends"
-    return "they show nothing of the language; --distribution balanced draws every label there is"
+    return "they show nothing of the language. A balanced draw of longer strings may show more"
 
 
 def _details(model: Score, machine: Score) -> list[str]:

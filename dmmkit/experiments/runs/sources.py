@@ -1,4 +1,4 @@
-"""`Source`: what a run starts from, read once: a target that labels strings, or a sample."""
+"""`RunSource`: what a run starts from, read once: a target that labels strings, or a sample."""
 
 import hashlib
 import os
@@ -24,14 +24,14 @@ from dmmkit.models.protocols import Hints
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class RunSource:
     content: Oracle | Sample
     given: MachineLike | Sample
     """As the user named it."""
     reading: Reading = field(default_factory=Reading)
 
     @classmethod
-    def read(cls, given: MachineLike | Sample, reading: Reading) -> "Source":
+    def read(cls, given: MachineLike | Sample, reading: Reading) -> "RunSource":
         """Only a function has a depth. Elsewhere that option is left for the learner."""
         window = Reading(depth=reading.get("depth"), start=reading.get("start"))
         found = machine_or_sample(given, reading | {"depth": None, "start": None})
@@ -45,7 +45,7 @@ class Source:
         return cls(Oracle.of(resolve.deterministic(found, **window)), given, reading)
 
     @classmethod
-    def read_sample(cls, given: MachineLike | Sample) -> "Source":
+    def read_sample(cls, given: MachineLike | Sample) -> "RunSource":
         if not isinstance(found := machine_or_sample(given, {}), Sample):
             raise UsageError(f"--test takes a file of labelled strings, and {given} is a machine.")
         return cls(found, given)

@@ -14,7 +14,7 @@ from dmmkit import __version__
 from dmmkit.analysis import resolve
 from dmmkit.experiments.runs.fit import Fit
 from dmmkit.experiments.runs.run import Run
-from dmmkit.experiments.runs.sources import Source, is_prior
+from dmmkit.experiments.runs.sources import RunSource, is_prior
 from dmmkit.experiments.runs.training import LearnerLike, Settings, Trainer, plain
 from dmmkit.experiments.sampling.draw import Draw, Holdout, Split
 from dmmkit.experiments.sampling.selection import Selection
@@ -29,7 +29,7 @@ _OPTION_NAMES = {"fraction": "train_fraction", "size": "train_size"}
 
 @dataclass(frozen=True)
 class RunSpec:
-    source: Source
+    source: RunSource
     trainers: tuple[Trainer, ...]
     """All get the same strings."""
     selection: Selection
@@ -39,7 +39,7 @@ class RunSpec:
     method: str = "auto"
     extract_seconds: float | None = None
     refine: bool = False
-    tests: tuple[Source, ...] = ()
+    tests: tuple[RunSource, ...] = ()
     """The user's own test sets."""
     notes: tuple[str, ...] = ()
     learners: tuple[LearnerLike, ...] = ()

@@ -13,7 +13,7 @@ from dmmkit.data.alphabets import BINARY
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import check_size
 from dmmkit.errors import DmmkitError, LearnerError, UsageError, unknown
-from dmmkit.experiments.runs.sources import Source, content_hash
+from dmmkit.experiments.runs.sources import RunSource, content_hash
 from dmmkit.models import discovery
 from dmmkit.models.protocols import Learner, Model, ResumableLearner, Tags
 from dmmkit.support import phrases
@@ -33,7 +33,7 @@ class Trainer:
     """Why it cannot learn the target, if that is known."""
 
     @classmethod
-    def of(cls, given: LearnerLike, settings: Settings, source: Source) -> "Trainer":
+    def of(cls, given: LearnerLike, settings: Settings, source: RunSource) -> "Trainer":
         """`given` is a learner's name, or a learner whose settings are the starting point."""
         name, kind = identified(given)
         make = kind if isinstance(given, str | type) else partial(replace, given)  # type: ignore[type-var]

@@ -23,7 +23,7 @@ MOST_STRINGS, MOST_SYMBOLS = 2**18, 2**24
 
 
 @dataclass(frozen=True)
-class Cover:
+class CoveringSet:
     moves: Strings
     """A shortest string that ends with each transition."""
     checks: Strings
@@ -32,7 +32,7 @@ class Cover:
     """Whether the suffixes tell every two states apart."""
 
     @classmethod
-    def of(cls, graph: Graph) -> "Cover":
+    def of(cls, graph: Graph) -> "CoveringSet":
         n_symbols = len(graph.alphabet)
         check_size(graph.table.size, move_symbols(graph))
         letters = Strings.from_rows(np.arange(n_symbols)[:, None], graph.alphabet)

@@ -70,12 +70,8 @@ class Draw:
         strings, how = self._strings(rng)
         if not len(sample := self.oracle.labelled(strings)):
             paired = self.distribution == "adversarial"
-            cause = (
-                "no two that are one edit apart were found to differ"
-                if paired
-                else "none has a label"
-            )
-            raise SampleError(f"Among the {self.population}, {cause}.")
+            lack = "differing pair one edit apart" if paired else "string that has a label"
+            raise SampleError(f"Among the {self.population}, no {lack} was found.")
         amount = f"{len(sample):,}" if how else portion_text(len(sample), self.population.size)
         remarks = [how, *[_DONT_CARES] * (len(sample) < len(strings))]
         remarks += [_CLASSES] * has_sets(self.population.alphabet)

@@ -14,7 +14,12 @@ from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError, MachineError
-from dmmkit.experiments.sampling.covering import MOST_STRINGS, MOST_SYMBOLS, Cover, move_symbols
+from dmmkit.experiments.sampling.covering import (
+    MOST_STRINGS,
+    MOST_SYMBOLS,
+    CoveringSet,
+    move_symbols,
+)
 from dmmkit.experiments.sampling.graph import Graph
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.function import MappingFunction
@@ -64,8 +69,8 @@ class Oracle:
             raise
 
     @cached_property
-    def cover(self) -> Cover:
-        return Cover.of(self.graph)
+    def cover(self) -> CoveringSet:
+        return CoveringSet.of(self.graph)
 
     @cached_property
     def gives_traces(self) -> bool:

@@ -7,7 +7,9 @@ import numpy as np
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
+from dmmkit.data.alphabets import examples
 from dmmkit.data.sample import Sample
+from dmmkit.errors import UsageError
 from dmmkit.experiments.sampling.draw import Distribution, Drawn
 from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.experiments.sampling.selection import Selection
@@ -91,5 +93,10 @@ def write_sample(
     registry.output_format(out, to)
     files.refuse_overwriting(machine, out, force)
     drawn = _drawn(machine, reading, selection, seed)
+    if resolve.is_pattern(machine) and any(map(str.isspace, examples(drawn.sample.alphabet))):
+        raise UsageError(
+            "The pattern tells a blank or a line break from other characters, as `.` does, and a "
+            "file of strings cannot hold that. Name the symbols to draw with --alphabet."
+        )
     registry.save(drawn.sample, out, format=to)
     return WrittenSample(drawn, out)

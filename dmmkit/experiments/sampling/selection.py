@@ -121,16 +121,20 @@ class Selection:
         graph, chosen = oracle.graph, self.distribution
         cover = oracle.cover if chosen == "covering" or oracle.is_small else None
         telling = cover.longest if cover else uniform.default_length(oracle.machine)
-        usual = max(telling + 1, min(_USUAL_LENGTH, self.test_length or _USUAL_LENGTH))
-        population = Population(graph.alphabet, shortest, self._longest(shortest, usual))
+        longest = max(telling + 1, min(_USUAL_LENGTH, self.test_length or _USUAL_LENGTH))
+        population = Population(graph.alphabet, shortest, self._longest(shortest, longest))
         tested = self.test_length or population.max_length + LONGER_TESTS
         if not (chosen or Balanced(graph, replace(population, max_length=tested)).is_affordable):
             return None
         covering = cover.within(population) if cover and chosen in (None, "covering") else 0
-        affordable = max(_FEWEST_STRINGS, _MOST_SYMBOLS // max(population.max_length, 1))
-        count = self.count(
-            population.size, covering + min(uniform.SHORT_STRINGS, affordable), population
+        # Where the cover cannot tell the states apart, only many strings can.
+        usual = (
+            uniform.SHORT_STRINGS
+            if cover and cover.separates
+            else uniform.default_size(oracle.machine)
         )
+        affordable = max(_FEWEST_STRINGS, _MOST_SYMBOLS // max(population.max_length, 1))
+        count = self.count(population.size, covering + min(usual, affordable), population)
         if chosen is None and self.size is None:
             short = max(telling, uniform.longest_within(graph.alphabet, uniform.SHORT_STRINGS))
             whole = replace(population, max_length=self._longest(shortest, short))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.experiments.sweeps.design import Design
-from dmmkit.experiments.sweeps.table import Table
+from dmmkit.experiments.sweeps.table import TrialTable
 
 _FACTORS = ("learner", "target", "size")
 
@@ -37,7 +37,7 @@ class Anova(NamedTuple):
         return self._asdict() | {"effects": [effect._asdict() for effect in self.effects]}
 
 
-def anovas(table: Table, measure: str = "test_error") -> list[Anova]:
+def anovas(table: TrialTable, measure: str = "test_error") -> list[Anova]:
     """One for the whole sweep or, when learners, targets and sizes all vary, one a target."""
     cells = table.design.cells
     groups = [list(range(len(cells)))]
@@ -59,7 +59,7 @@ def varying_factors(design: Design, cells: Sequence[int]) -> list[str]:
     return [name for name in _FACTORS if len(distinct[name]) > (pairs if name == "size" else 1)]
 
 
-def anova(table: Table, measure: str, cells: Sequence[int]) -> Anova | None:
+def anova(table: TrialTable, measure: str, cells: Sequence[int]) -> Anova | None:
     """Over the factors that vary among the cells. None if none does, or no cell has two values."""
     from scipy.special import fdtrc
 

@@ -9,7 +9,7 @@ from dmmkit.experiments.sweeps.anova import anova, varying_factors
 from dmmkit.experiments.sweeps.design import Design
 from dmmkit.experiments.sweeps.keys import Keys, listed
 from dmmkit.experiments.sweeps.pairs import paired
-from dmmkit.experiments.sweeps.table import MEASURES, Table
+from dmmkit.experiments.sweeps.table import MEASURES, TrialTable
 from dmmkit.support.phrases import counted
 
 _STATISTICS = ("mean", "median", "min", "max", "p")
@@ -57,7 +57,7 @@ class _Test(NamedTuple):
         bounds = (f"{kind.replace('_', ' ')} {bound:g}" for kind, bound in self.bounds.items())
         return f"{self.name} {' and '.join(bounds)}"
 
-    def result(self, table: Table) -> tuple[float | None, str]:
+    def result(self, table: TrialTable) -> tuple[float | None, str]:
         cells = [*self.cells, *(self.minus or ())]
         if empty := int((table.finished[cells] == table.failed[cells]).sum()):
             return None, f"no {self.name}: no trial ended well in {counted(empty, 'cell')}"
@@ -70,7 +70,7 @@ class _Test(NamedTuple):
             return None
         return all(_BOUNDS[kind](value, bound) for kind, bound in self.bounds.items())
 
-    def _measured(self, table: Table) -> tuple[float | None, str]:
+    def _measured(self, table: TrialTable) -> tuple[float | None, str]:
         if self.statistic == "p" and self.minus is not None:
             test = paired(table, self.measure, self.cells, self.minus)
             if test and test.p is not None:
@@ -95,7 +95,7 @@ def check_claims(design: Design) -> None:
         _parsed(claim, design)
 
 
-def judged_claims(table: Table) -> list[Claim]:
+def judged_claims(table: TrialTable) -> list[Claim]:
     claims = []
     for given in table.design.claims:
         keys, tests = _parsed(given, table.design)

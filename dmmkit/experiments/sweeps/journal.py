@@ -17,7 +17,7 @@ from dmmkit.errors import FileError, LimitError, UsageError
 from dmmkit.experiments.sweeps.claims import check_claims
 from dmmkit.experiments.sweeps.design import Cell, Design
 from dmmkit.experiments.sweeps.keys import Keys, listed
-from dmmkit.experiments.sweeps.table import Table
+from dmmkit.experiments.sweeps.table import TrialTable
 from dmmkit.experiments.sweeps.trials import Finished, Outcome
 from dmmkit.support import files, numbers
 
@@ -88,7 +88,7 @@ class Journal:
     """
 
     def __init__(self, folder: Path, design: Design, retrying: bool = False) -> None:
-        self.path, self.table = folder / TRIALS_FILE, Table(design)
+        self.path, self.table = folder / TRIALS_FILE, TrialTable(design)
         self._names = [
             tuple(map(_field, (cell.target, cell.learner, cell.train_fraction, cell.train_size)))
             for cell in design.cells

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmmkit.experiments.sweeps.table import Table
+from dmmkit.experiments.sweeps.table import TrialTable
 
 
 class Paired(NamedTuple):
@@ -18,7 +18,7 @@ class Paired(NamedTuple):
     p: float | None
 
 
-class Pair(NamedTuple):
+class LearnerPair(NamedTuple):
     target: str
     train_size: int
     learner: str
@@ -30,7 +30,7 @@ class Pair(NamedTuple):
         return names | self.test._asdict()
 
 
-def pairs(table: Table) -> list[Pair]:
+def pairs(table: TrialTable) -> list[LearnerPair]:
     """Each learner's test error against the first's, for each target and size."""
     cells, found = table.design.cells, []
     firsts: dict[tuple[str, float], int] = {}
@@ -38,13 +38,13 @@ def pairs(table: Table) -> list[Pair]:
         first = firsts.setdefault((cell.target, cell.size), position)
         if first != position and (test := paired(table, "test_error", [position], [first])):
             found.append(
-                Pair(cell.target, cell.train_size, cell.learner, cells[first].learner, test)
+                LearnerPair(cell.target, cell.train_size, cell.learner, cells[first].learner, test)
             )
     return found
 
 
 def paired(
-    table: Table, measure: str, cells: Sequence[int], others: Sequence[int]
+    table: TrialTable, measure: str, cells: Sequence[int], others: Sequence[int]
 ) -> Paired | None:
     """The cells go with the others one by one. None if no trial has both."""
     from scipy.special import stdtr

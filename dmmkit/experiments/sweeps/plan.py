@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 from dmmkit import __version__, limits
 from dmmkit.errors import DmmkitError, FileError, LearnerError, UsageError, unknown
-from dmmkit.experiments.runs.sources import Source, located, with_priors
+from dmmkit.experiments.runs.sources import RunSource, located, with_priors
 from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.experiments.runs.training import Trainer, plain
 from dmmkit.experiments.sampling.draw import Distribution
@@ -84,7 +84,7 @@ def _plan(
     cells, jobs = [], []
     depends = hashlib.sha256(repr((__version__, extract, seconds)).encode())
     for target in targets:
-        source = Source.read(located(target, home), {})
+        source = RunSource.read(located(target, home), {})
         trainers = [Trainer.of(e.name, with_priors(e.settings, {}, home), source) for e in entries]
         depends.update(source.hash.encode())
         for (label, name, settings), trainer in zip(entries, trainers, strict=True):

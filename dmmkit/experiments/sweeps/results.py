@@ -13,8 +13,8 @@ from dmmkit.experiments.sweeps.anova import Anova, anovas
 from dmmkit.experiments.sweeps.claims import Claim, judged_claims
 from dmmkit.experiments.sweeps.design import Design
 from dmmkit.experiments.sweeps.journal import TRIALS_FILE, Journal, read_design
-from dmmkit.experiments.sweeps.pairs import Pair, pairs
-from dmmkit.experiments.sweeps.table import Table
+from dmmkit.experiments.sweeps.pairs import LearnerPair, pairs
+from dmmkit.experiments.sweeps.table import TrialTable
 from dmmkit.support.files import PathLike
 from dmmkit.support.notebook import Displayable
 from dmmkit.support.phrases import counted, percent_text, table
@@ -34,7 +34,7 @@ _MOST_PRINTED = 30
 
 @dataclass(frozen=True, repr=False)
 class Sweep(Displayable):
-    table: Table
+    table: TrialTable
     folder: Path | None
     resumed: int = 0
     """Trials that the folder held already."""
@@ -86,7 +86,7 @@ class Sweep(Displayable):
         return [] if self.design.paired else anovas(self.table)
 
     @cached_property
-    def pairs(self) -> list[Pair]:
+    def pairs(self) -> list[LearnerPair]:
         return pairs(self.table) if self.design.paired else []
 
     @property
@@ -224,7 +224,7 @@ def summary_rows(summaries: Sequence[Summary]) -> Rows:
     return [[_COLUMNS[key][0] for key in keys], *body]
 
 
-def pair_rows(found: Sequence[Pair]) -> Rows:
+def pair_rows(found: Sequence[LearnerPair]) -> Rows:
     rows = [["Target", "Strings", "Learner", "Trials", "Difference", "t", "p"]]
     for target, size, learner, _, (trials, difference, t, p) in found:
         test = ["-", "-"] if t is None else [f"{t:.2f}", f"{p:.2g}"]

@@ -15,7 +15,7 @@ _STORED = (
 MEASURES = (*_STORED, "train_accuracy", "test_accuracy", "exact_and_proved")
 
 
-class Table:
+class TrialTable:
     def __init__(self, design: Design) -> None:
         self.design = design
         self._values = np.full((len(_STORED), len(design.cells), design.trials), np.nan)

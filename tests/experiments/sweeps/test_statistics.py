@@ -7,7 +7,7 @@ from dmmkit.experiments.sweeps.anova import anovas
 from dmmkit.experiments.sweeps.claims import judged_claims
 from dmmkit.experiments.sweeps.design import Cell, Design
 from dmmkit.experiments.sweeps.plan import read_plan
-from dmmkit.experiments.sweeps.table import Table
+from dmmkit.experiments.sweeps.table import TrialTable
 from dmmkit.experiments.sweeps.trials import Outcome
 
 
@@ -17,7 +17,7 @@ def table_of(errors, claims=()):
     cells = [
         Cell("t", "abc"[a], None, b + 1, {}) for a in range(n_learners) for b in range(n_sizes)
     ]
-    table = Table(Design("", "", trials, tuple(cells), claims, (), "", ""))
+    table = TrialTable(Design("", "", trials, tuple(cells), claims, (), "", ""))
     for number, error in enumerate(errors.reshape(len(cells), -1).T.flat):
         table.add(
             number, Outcome(0, failure="x") if np.isnan(error) else Outcome(0, test_error=error)
