@@ -60,7 +60,8 @@ def shapes() -> Iterator[Row]:
     assert run.learned_target
     yield within("8 states and 256 symbols", seconds, 5)
     for name, target in LONG.items():
-        lengths = {"min_length": 10_000, "max_length": 10_000}
+        # At one length alone, the parity of the 0s would label the strings as well.
+        lengths = {"min_length": 9_999, "max_length": 10_000}
         run, seconds = timed(dmmkit.sample(target, distribution="balanced", size=1000, **lengths))
         outcome = "exact" if dmmkit.compare(run.learned, target).equivalent else "not exact"
         yield within(f"1,000 strings of length 10,000, labelled by {name}: {outcome}", seconds, 20)

@@ -206,6 +206,7 @@ def _require_same(model: Model, other: Model, strings: Strings, what: str) -> No
     require(tuple(other.alphabet) == tuple(model.alphabet), f"{what} has another alphabet")
     require_agreement(model, strings, other.predict(strings), what)
     if isinstance(model, SavableModel):
+        assert isinstance(other, SavableModel)
         ours, theirs = model.to_arrays()[1], other.to_arrays()[1]
         for name, array in ours.items():
             same = np.array_equal(array, theirs[name], equal_nan=True)
