@@ -26,7 +26,9 @@ CRC_32 = "y = c31; c0+ = c31 ^ d; " + "; ".join(
     f"c{n}+ = c{n - 1}" + " ^ c31 ^ d" * (n in CRC_TAPS) for n in range(1, 32)
 )
 SHIFTING = "y[k] = u[k] ^ y[k-24] ^ y[k-3] y[k-17] ^ y[k-7] y[k-11] y[k-20]"
-MIXING = "y[k] = u[k] y[k-5] ^ u[k-12] ^ y[k-12] y[k-7] ^ u[k-3] y[k-9] ^ maj(u[k-1], y[k-2], u[k-8])"
+MIXING = (
+    "y[k] = u[k] y[k-5] ^ u[k-12] ^ y[k-12] y[k-7] ^ u[k-3] y[k-9] ^ maj(u[k-1], y[k-2], u[k-8])"
+)
 
 
 def counter(bits):

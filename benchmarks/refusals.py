@@ -50,10 +50,13 @@ def cases(folder):
         ),
         "XML entities": (["check", file("a.jff", laughs)], "a.jff"),
         "Exploding BDD, 40 terms": (
-            ["check", " + ".join(f"u{n} u{n + 40}" for n in range(40))],
+            ["minimize", " + ".join(f"u{n} u{n + 40}" for n in range(40))],
             "BDD",
         ),
-        "Exploding BDD, 10,000 terms": (["check", file("b.formula", " + ".join(products))], "BDD"),
+        "Exploding BDD, 10,000 terms": (
+            ["minimize", file("b.formula", " + ".join(products))],
+            "BDD",
+        ),
         "Exploding NFA": (["check", "regex:(0|1)*1(0|1){60}"], "Determinizing"),
         "Exploding regex": (["check", "regex:((a{999}){999}){999}"], "MAX_REGEX_SIZE"),
         "A machine of 2^40 states, to list": (

@@ -5,10 +5,10 @@ from .analysis.check import check as check
 from .analysis.compare import compare as compare, separating_word as separating_word
 from .analysis.comparison import Comparison as Comparison
 from .analysis.convert import convert as convert
+from .analysis.formula import formula as formula
 from .analysis.memory import (
     definiteness as definiteness,
     finite_memory_order as finite_memory_order,
-    formula as formula,
 )
 from .analysis.minimize import merged_states as merged_states, minimize as minimize
 from .analysis.operations import (
@@ -65,6 +65,7 @@ from .formats.interchange import (
 )
 from .formats.registry import load as load, save as save
 from .logic.circuit import Circuit as Circuit
+from .logic.combinational import Combinational as Combinational
 from .logic.function import MappingFunction as MappingFunction
 from .logic.groups import n_group as n_group
 from .logic.syntax.parser import parse as parse

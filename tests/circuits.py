@@ -62,18 +62,12 @@ class Plain:
 
     def definite_order(self):
         rows, classes = self.table(), self.classes()
-        groups, seen = {frozenset(classes.values())}, []
-        member = {number: state for state, number in classes.items()}
-        while any(len(group) > 1 for group in groups):
-            if groups in seen:
-                return None
-            seen.append(groups)
-            groups = {
-                frozenset(classes[rows[member[each]][column][1]] for each in group)
-                for group in groups
-                for column in range(len(self.symbols))
-            }
-        return len(seen)
+        after = {classes[s]: [classes[target] for _, target in row] for s, row in rows.items()}
+        apart, before, order = set(product(after, after)) - {(c, c) for c in after}, None, 0
+        while apart and apart != before:
+            moved = (pair for p, q in apart for pair in zip(after[p], after[q], strict=True))
+            apart, before, order = {(p, q) for p, q in moved if p != q}, apart, order + 1
+        return None if apart else order
 
     def first_difference(self, other):
         """The length of a shortest word on which two circuits differ."""

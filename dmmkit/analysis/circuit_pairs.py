@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 from dmmkit.analysis.comparison import Difference
 from dmmkit.automata.machine import Machine
@@ -69,3 +69,13 @@ def difference(first: Circuit, second: Circuit) -> Difference:
         return found if share == 1 or first.stored or second.stored else islice(found, 2)
 
     return Difference(equivalence.counterexample(pair), counts)
+
+
+def of_formulas(first: MappingFunction, second: MappingFunction) -> Difference:
+    """For functions too large for BDDs. A circuit has no output for the empty string."""
+    first.require_specified()
+    second.require_specified()
+    word, counts = difference(Circuit.from_function(first), Circuit.from_function(second))
+    if first.answer("") == second.answer(""):
+        return Difference(word, counts)
+    return Difference("", lambda share: chain([1], islice(counts(share), 1, None)))

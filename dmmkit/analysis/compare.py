@@ -100,6 +100,8 @@ def _of_automata(first: "Automaton", second: "Automaton") -> Difference:
 
 
 def _of_functions(first: "MappingFunction", second: "MappingFunction") -> Difference:
+    if first.built is None or second.built is None:
+        return analysis.circuit_pairs.of_formulas(first, second)
     counts = partial(_symbolic_counts, first, second)
     if first.root == second.root and first.shares_start(second):
         return Difference(None, counts)

@@ -61,6 +61,8 @@ class Comparison(Displayable):
         """For two functions, the full windows on which they differ."""
         if not (resolve.is_function(self.first) and resolve.is_function(self.second)):
             return None
+        if self.first.built is None or self.second.built is None:
+            return None
         first, second = (f.with_window(start="0" * f.depth) for f in (self.first, self.second))
         return (first.filled(0) ^ second.filled(0)) & ~(open_windows(first) | open_windows(second))
 

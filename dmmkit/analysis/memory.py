@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import cached_property
-from importlib import import_module
 from typing import TYPE_CHECKING, Unpack, cast
 
 from dmmkit import automata, logic
@@ -105,10 +104,3 @@ def finite_memory_order(machine: MachineLike, **reading: Unpack[Reading]) -> int
     found = resolve.machine(machine, **reading)
     found.require_specified()
     return automata.finite_memory.finite_memory_order(minimize(found))
-
-
-def __getattr__(name: str) -> object:
-    """Until the package's list of names points at `analysis.formula`."""
-    if name != "formula":
-        raise AttributeError(name)
-    return import_module("dmmkit.analysis.formula").formula

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
 
 REGISTERS = limits.Limit("REGISTERS", 2**14, "Bits that a circuit stores, delays included.")
+FIELD = 16
+"""The most outputs that a table of every state holds in one number."""
 TICK = "0"
 """The one symbol of a circuit with no inputs."""
 
@@ -104,7 +106,7 @@ class Circuit(Machine[str]):
 
     @cached_property
     def alphabet(self) -> Alphabet:
-        return _bit_strings(len(self.inputs), "inputs") if self.inputs else (TICK,)
+        return bit_strings(len(self.inputs), "inputs") if self.inputs else (TICK,)
 
     @property
     def symbols(self) -> Alphabet:
@@ -112,7 +114,7 @@ class Circuit(Machine[str]):
 
     @cached_property
     def output_alphabet(self) -> Alphabet:
-        return _bit_strings(len(self.outputs), "outputs")
+        return bit_strings(len(self.outputs), "outputs")
 
     @property
     def start(self) -> str:
@@ -318,6 +320,6 @@ def _evaluation_order(outputs: Mapping[str, Expression]) -> tuple[str, ...]:
         ) from None
 
 
-def _bit_strings(width: int, what: str) -> Alphabet:
+def bit_strings(width: int, what: str) -> Alphabet:
     limits.ALPHABET.check(1 << width, f"The circuit's {width:,} {what} make {{}} symbols")
     return tuple(map("".join, product("01", repeat=width)))

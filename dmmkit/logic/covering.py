@@ -13,9 +13,9 @@ from dmmkit import limits
 from dmmkit.logic.primes import members
 
 CHART_STEPS = limits.Limit(
-    "CHART_STEPS", 2**23, "Branches times entries of the chart, in choosing a shortest form."
+    "CHART_STEPS", 2**24, "Branches times entries of the chart, in choosing a shortest form."
 )
-_FEWEST_BRANCHES = 100  # The first branch costs as much as this many of the others.
+_FEWEST_BRANCHES = 200  # The first branch costs as much as this many of the others.
 _OPTIONS = {
     "output_flag": False,
     "mip_rel_gap": 0.0,
@@ -35,7 +35,8 @@ def least_cover(rows: list[int], costs: Sequence[int]) -> tuple[list[int], bool]
     if not rows:
         return chosen, True
     rest, exact = _greedy(rows, costs), False
-    branches = CHART_STEPS.value // sum(row.bit_count() for row in rows)
+    # A branch goes over the entries, and over the simplex basis, which fills in as rows grow.
+    branches = CHART_STEPS.value // (sum(row.bit_count() for row in rows) + len(rows) ** 2 // 64)
     if branches >= _FEWEST_BRANCHES:
         rest, exact = _branched(rows, costs, rest, branches)
     return chosen + rest, exact

@@ -16,7 +16,7 @@ from dmmkit.automata.machine import MISSING, Words
 from dmmkit.data.strings import Strings
 from dmmkit.data.symbol_sets import cube
 from dmmkit.logic import bdd
-from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.circuit import FIELD, Circuit, bit_strings
 from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.tables import truth_table
@@ -104,24 +104,30 @@ def listed(circuit: Circuit, classes: Classes | None = None) -> Automaton:
 
 
 def every_state(circuit: Circuit) -> Automaton:
-    """State `i` is the one whose bits spell `i`, whether it can be reached or not."""
-    n_symbols, output_alphabet = len(circuit.alphabet), circuit.output_alphabet
-    table, outputs = (np.empty(circuit.n_states * n_symbols, np.int32) for _ in range(2))
-    cases = min(len(table), _CASES_AT_ONCE)
+    """State `i` is the one whose bits spell `i`, whether it can be reached or not.
+
+    More than `FIELD` outputs take several columns for each symbol. Such a table is good only for
+    finding which states merge.
+    """
+    width = min(len(circuit.outputs), FIELD)
+    fields = range(0, len(circuit.outputs), width)
+    table = np.empty(circuit.n_states * len(circuit.alphabet), np.int32)
+    outputs, cases = np.empty((len(table), len(fields)), np.int32), min(len(table), _CASES_AT_ONCE)
     n_low = cases.bit_length() - 1
     n_high = len(circuit.stored) + len(circuit.inputs) - n_low
     low = _lanes(_bits_of(np.arange(cases, dtype=np.int32), n_low))
     for block, high in enumerate(product((0, (1 << cases) - 1), repeat=n_high)):
         now, following = _advance(circuit, [*high, *low], cases)
-        outputs[block * cases :][:cases] = _numbers(_bits(now, cases))
         table[block * cases :][:cases] = _numbers(_bits(following, cases))
+        for column, first in enumerate(fields):
+            outputs[block * cases :][:cases, column] = _numbers(_bits(now[first:][:width], cases))
     return Automaton.unchecked(
-        table.reshape(-1, n_symbols),
-        outputs.reshape(-1, n_symbols),
+        table.reshape(circuit.n_states, -1),
+        outputs.reshape(circuit.n_states, -1),
         int("0" + circuit.start, 2),
         circuit.alphabet,
         "mealy",
-        output_alphabet,
+        bit_strings(width, "outputs"),
     )
 
 

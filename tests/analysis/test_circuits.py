@@ -48,6 +48,12 @@ def test_spare_registers_and_the_witness():
     assert dmmkit.check("y = p u; p+ = u ^ q; q+ = p ^ u; r+ = r ^ u").spare_registers == ["q", "r"]
 
 
+def test_more_outputs_than_one_number_holds(monkeypatch):
+    copies = "; ".join(f"o{n} = {'q' if n == 19 else 'e'}" for n in range(20))
+    monkeypatch.setenv("DMMKIT_MAX_BDD_WORK", "0")
+    assert dmmkit.check(f"p+ = e; q+ = p e; r+ = q; {copies}").minimal_states == 3
+
+
 def test_what_cannot_be_listed_or_counted_is_refused(monkeypatch):
     with pytest.raises(dmmkit.LimitError, match=r"2\^58 states"):
         dmmkit.minimize(SCRAMBLER)

@@ -5,8 +5,7 @@ import pytest
 
 import dmmkit
 from circuits import random_circuit
-from dmmkit import Circuit, MappingFunction, parse
-from dmmkit.logic.combinational import Combinational
+from dmmkit import Circuit, Combinational, MappingFunction, parse
 
 ADDER = "s = a ^ b ^ c; c[k+1] = a b + c (a ^ b)"
 

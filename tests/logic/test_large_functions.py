@@ -28,6 +28,13 @@ def test_the_verdict_needs_no_bdd(cli):
     assert dmmkit.check(f"u1999 ^ ({PAIRS})").minimal_states == 2**2000
 
 
+def test_such_functions_are_compared():
+    pairs = " + ".join(f"u{n} u{n + 40}" for n in range(40))
+    assert dmmkit.compare(pairs, f"{pairs} + u0 u3 u40").equivalent
+    assert len(dmmkit.compare(pairs, f"{pairs} + u0 u7").counterexample) == 8
+    assert dmmkit.compare(pairs, f"~({pairs})").differing_share(2) == [1, 1, 1]
+
+
 @settings(max_examples=40)
 @given(formulas(6))
 def test_sat_agrees_with_bdds(text):

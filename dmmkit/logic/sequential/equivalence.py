@@ -34,12 +34,11 @@ def differing_counts(pair: Pair, share: float = 1) -> Iterator[int]:
 
 
 def _shortest(pair: Pair) -> list[str] | None:
-    (first, second), both = pair, pair.miter(outputs=True)
+    both = pair.miter(outputs=True)
     if affine := Affine.of(both):
         return affine.first_one()
-    # Registers of one name mostly hold one value, which a single step then proves.
-    namesakes = first.registers.keys() & second.registers.keys()
-    if namesakes and _never_one(pair.miter(outputs=True, registers=True)):
+    # Mostly the outputs agree in every state, and registers of one name hold one value.
+    if _never_one(pair.miter(outputs=True, registers=True)):
         return None
     listable = all(each.stored and can_list(each) for each in pair)
     try:
@@ -47,10 +46,8 @@ def _shortest(pair: Pair) -> list[str] | None:
             return Symbolic(both, TRIAL_SHARE if listable else 1).first_one()
     except LimitError as error:
         refusal = error
-    if _never_one(both):
-        return None
     if listable:
-        word = automata.separate.counterexample(*map(logic.listing.every_state, (first, second)))
+        word = automata.separate.counterexample(*map(logic.listing.every_state, pair))
         return None if word is None else list(word)
     if (symbols := _unrolled(both)) is None:
         raise LimitError(

@@ -34,7 +34,7 @@ _GRAMMAR = """
 """
 
 
-class Text:
+class FormulaText:
     """Statements, and the names that they share."""
 
     def __init__(self, text: str, taps: Taps | None = None, names: Iterable[str] = ()) -> None:
@@ -115,7 +115,7 @@ class Text:
 
 def parse_expression(text: str, taps: Taps | None = None) -> Expression:
     """A formula in the taps of one input."""
-    source = Text(text, taps)
+    source = FormulaText(text, taps)
     if len(source.statements) > 1:
         raise source.error(source.statements[1].head, "expected one formula.")
     expression = source.formula(source.statements[0])

@@ -11,7 +11,11 @@ from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.signals import Signal, Signature, alphabetical
 from dmmkit.logic.syntax.expression import Expression
-from dmmkit.logic.syntax.formula import Taps as Taps, Text, parse_expression as parse_expression
+from dmmkit.logic.syntax.formula import (
+    Taps as Taps,
+    FormulaText,
+    parse_expression as parse_expression,
+)
 from dmmkit.logic.syntax.minterms import Rows, canonical, rows_of
 from dmmkit.logic.syntax.names import LETTER
 from dmmkit.logic.syntax.statements import Statement
@@ -35,7 +39,7 @@ def parse(
 
     Each of the `names` is one signal, even if it looks like a tap or a product.
     """
-    source = Text(text, taps, names)
+    source = FormulaText(text, taps, names)
     if not taps:
         _refuse_look_alikes(source)
     found = _circuit(source) if _is_circuit(source.statements) else _one_equation(source)
@@ -51,7 +55,7 @@ def parse(
     return found
 
 
-def _refuse_look_alikes(source: Text) -> None:
+def _refuse_look_alikes(source: FormulaText) -> None:
     text = source.text.strip()
     if _PATTERN.fullmatch(text):
         raise FormulaError(
@@ -70,7 +74,7 @@ def _is_circuit(statements: Sequence[Statement]) -> bool:
     return len(equations) != 1 or equations[0].time != 0
 
 
-def _one_equation(source: Text) -> Expression | Circuit:
+def _one_equation(source: FormulaText) -> Expression | Circuit:
     """An expression if it is a function of one input's window."""
     statement = source.statements[-1]
     if rows := rows_of(source.text, statement):
@@ -89,7 +93,7 @@ def _one_equation(source: Text) -> Expression | Circuit:
     return Circuit({output: expression}, inputs=source.declared or None)
 
 
-def _combinational(source: Text, equations: dict[str, Expression | Rows]) -> Combinational:
+def _combinational(source: FormulaText, equations: dict[str, Expression | Rows]) -> Combinational:
     lists = [each for each in equations.values() if isinstance(each, Rows)]
     formulas = {name: each for name, each in equations.items() if isinstance(each, Expression)}
     inputs = source.declared or alphabetical(n for e in formulas.values() for n, _ in e.signals)
@@ -116,7 +120,7 @@ def _combinational(source: Text, equations: dict[str, Expression | Rows]) -> Com
     return Combinational(inputs, {name: function(each) for name, each in equations.items()})
 
 
-def _circuit(source: Text) -> Circuit:
+def _circuit(source: FormulaText) -> Circuit:
     outputs: dict[str, Expression | Rows] = {}
     registers: dict[str, Expression] = {}
     starts: list[Statement] = []
@@ -149,7 +153,7 @@ def _circuit(source: Text) -> Circuit:
     return circuit
 
 
-def _start_bit(source: Text, statement: Statement) -> int:
+def _start_bit(source: FormulaText, statement: Statement) -> int:
     value = source.formula(statement)
     if value.operator != "constant":
         raise source.error(statement.begin, "a signal starts at 0 or at 1.")

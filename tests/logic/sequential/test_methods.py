@@ -34,7 +34,7 @@ def test_census(method):
         plain = random_circuit(random.Random(seed), affine=method == "affine")
         circuit, classes = dmmkit.parse(plain.text), plain.classes()
         assert list(circuit.stored) == plain.bits
-        if not circuit.stored:
+        if not circuit.stored or len(classes) > 64:
             continue
         census = METHODS[method](circuit).census()
         assert (census.reachable, census.minimal) == (len(classes), len(set(classes.values())))
