@@ -3,7 +3,7 @@
 `check` and `compare` are timed as whole processes, and every answer is checked. Two-level forms are
 timed in the library. A random function has each row 1 with the stated chance, from a fixed seed.
 The peer is `espresso -Dexact`, if it is on the path. It finds the fewest terms but not the fewest
-literals, and is given 20 s for each function.
+literals, and is given 5 s for each function.
 """
 
 import json
@@ -19,7 +19,7 @@ import dmmkit
 from benchmarks.harness import DMMKIT, Row, best_of, duration, process, size, within
 from dmmkit.limits import count_text
 
-ESPRESSO, ESPRESSO_SECONDS = shutil.which("espresso"), 20
+ESPRESSO, ESPRESSO_SECONDS = shutil.which("espresso"), 5
 CANCELLING = "y[k] = u[k] ^ u[k-200] ^ y[k-100]"
 CRC_TAPS = (1, 2, 4, 5, 7, 8, 10, 11, 12, 16, 22, 23, 26)
 CRC_32 = "y = c31; c0+ = c31 ^ d; " + "; ".join(

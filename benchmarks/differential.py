@@ -7,6 +7,7 @@ For each hundred of those, a pattern with wildcards, classes and lookaheads is j
 `re`: its language, its comparison with the one before it, and the pattern made from its machine.
 For each twenty, a Mealy machine with don't-cares is judged by trying every machine of up to three
 states, or an acceptor that is kept by its edges by automata-lib and OpenFst.
+For each fifty, a circuit is run by Python itself, and its states are listed and refined.
 `DMMKIT_CASES` changes the number of cases.
 """
 
@@ -18,7 +19,7 @@ from collections import deque
 from joblib import Parallel, delayed
 
 import dmmkit
-from benchmarks import machines, random_gaps, random_patterns
+from benchmarks import machines, random_circuits, random_gaps, random_patterns
 from benchmarks.harness import Row, duration
 
 BATCH = 1000
@@ -31,6 +32,8 @@ def rows():
     yield judged(patterns, random_patterns.run_batch, batches)
     gaps = f"{batches * random_gaps.BATCH:,} incomplete or sparse machines"
     yield judged(gaps, random_gaps.run_batch, batches)
+    circuits = f"{batches * random_circuits.BATCH:,} circuits"
+    yield judged(circuits, random_circuits.run_batch, batches)
 
 
 def judged(work, run, batches):
