@@ -12,7 +12,7 @@ from dmmkit.logic.circuit import Circuit, names_text
 from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.sequential import equivalence, spaces
-from dmmkit.logic.sequential.pair import Pair
+from dmmkit.logic.sequential.pair import CircuitPair
 
 
 def side_by_side(first: Machine, second: Machine) -> tuple[Machine, Machine, str]:
@@ -22,7 +22,7 @@ def side_by_side(first: Machine, second: Machine) -> tuple[Machine, Machine, str
     said_below = len(circuits) == 2 and not any(each.stored for each in circuits)
     notes = [each.reading for each in circuits if each.was_ambiguous and not said_below]
     if isinstance(one, Circuit) and isinstance(other, Circuit):
-        one, other = Pair.aligned(one, other)
+        one, other = CircuitPair.aligned(one, other)
         if len(one.inputs) > 1:
             ours, theirs = (names_text("input", each.inputs) for each in (one, other))
             also = "" if ours == theirs else f", and to the second the {theirs}"
@@ -61,7 +61,7 @@ def comparable(first: Machine, second: Machine) -> tuple[Machine, Machine]:
 
 
 def difference(first: Circuit, second: Circuit) -> Difference:
-    pair = Pair(first, second)
+    pair = CircuitPair(first, second)
 
     def counts(share: float) -> Iterator[int]:
         found = equivalence.differing_counts(pair, share)

@@ -198,13 +198,16 @@ class ExpressionVerdict(Verdict):
     machine: Combinational = field(repr=False)
     lengths: dict[str, Length] = field(repr=False)
 
+    @property
+    def exact(self) -> bool:
+        return all(length.exact for length in self.lengths.values())
+
     def _text(self, expression: Expression) -> str:
         return str(self.machine.signature.named(expression))
 
     def to_json(self) -> dict[str, object]:
         outputs = [{"name": name} | self._facts(each) for name, each in self.lengths.items()]
-        exact = all(length.exact for length in self.lengths.values())
-        own = outputs[0] if len(outputs) == 1 else {"outputs": outputs, "exact": exact}
+        own = outputs[0] if len(outputs) == 1 else {"outputs": outputs}
         return {**super().to_json(), **own}
 
     def _facts(self, length: Length) -> dict[str, object]:

@@ -14,7 +14,7 @@ from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.signals import Signature, alphabetical
 from dmmkit.logic.syntax.expression import Expression
-from dmmkit.logic.two_level import FORM_TITLES, Cover, Form, shortest_form
+from dmmkit.logic.two_level import FORM_TITLES, Form, TwoLevel, shortest_form
 from dmmkit.support.notebook import Displayable
 from dmmkit.support.phrases import counted
 
@@ -24,15 +24,15 @@ if TYPE_CHECKING:
 _QUICK_TAPS = 7  # Shortest two-level forms of so few take a hundredth of a second.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Formula(Displayable):
-    function: MappingFunction | Circuit = field(repr=False)
+    function: MappingFunction | Circuit
     """The machine that the formula defines."""
-    expressions: dict[str, Expression] = field(repr=False)
+    expressions: dict[str, Expression] = field(compare=False)
     """The right side of each equation."""
-    covers: dict[str, Cover] = field(default_factory=dict, repr=False)
+    covers: dict[str, TwoLevel] = field(default_factory=dict, compare=False)
     """Those of a two-level form."""
-    note: str = field(default="", repr=False)
+    note: str = field(default="", compare=False)
 
     @property
     def _is_bare(self) -> bool:
@@ -129,7 +129,7 @@ def formula(
         if form and found.columns:
             return _of_combinational(Combinational.of(found), form)
         return _of_function(found, form)
-    note = found.reading if found is named and found.was_ambiguous else ""
+    note = found.reading if found.was_ambiguous else ""
     if named.kind != "mealy" and found.has_feedback:
         note = "The machine needs feedback. Its equations give no output for the empty string."
     if isinstance(found, Combinational):

@@ -41,20 +41,20 @@ def value_on(expression: Expression, window: str) -> int:
     return Netlist([(None, expression)]).evaluate(lambda tap: int(window[-1 - tap.delay]), 0, 1)[0]
 
 
-class Wire(NamedTuple):
+class SatWire(NamedTuple):
     """A literal. Its operators write their gates' clauses (Tseitin)."""
 
     clauses: "Clauses"
     literal: int
 
-    def __and__(self, other: "Wire") -> "Wire":
-        return Wire(self.clauses, self.clauses.gate("and", self.literal, other.literal))
+    def __and__(self, other: "SatWire") -> "SatWire":
+        return SatWire(self.clauses, self.clauses.gate("and", self.literal, other.literal))
 
-    def __or__(self, other: "Wire") -> "Wire":
-        return Wire(self.clauses, -self.clauses.gate("and", -self.literal, -other.literal))
+    def __or__(self, other: "SatWire") -> "SatWire":
+        return SatWire(self.clauses, -self.clauses.gate("and", -self.literal, -other.literal))
 
-    def __xor__(self, other: "Wire") -> "Wire":
-        return Wire(self.clauses, self.clauses.gate("xor", self.literal, other.literal))
+    def __xor__(self, other: "SatWire") -> "SatWire":
+        return SatWire(self.clauses, self.clauses.gate("xor", self.literal, other.literal))
 
 
 class Clauses:
@@ -62,13 +62,13 @@ class Clauses:
 
     def __init__(self, solver: "Solver", conflicts: int) -> None:
         self.solver, self.conflicts, self.n_variables = solver, conflicts, TRUE
-        self.zero, self.one = Wire(self, -TRUE), Wire(self, TRUE)
+        self.zero, self.one = SatWire(self, -TRUE), SatWire(self, TRUE)
         self._gates: dict[tuple[Gate, int, int], int] = {}
         solver.add_clause([TRUE])
 
-    def variable(self) -> Wire:
+    def variable(self) -> SatWire:
         self.n_variables += 1
-        return Wire(self, self.n_variables)
+        return SatWire(self, self.n_variables)
 
     def gate(self, gate: Gate, left: int, right: int) -> int:
         if gate == "xor" and min(left, right) < 0:
@@ -87,7 +87,7 @@ class Clauses:
             )
         return self._gates[gate, left, right]
 
-    def solution(self, wanted: Wire) -> Callable[[Wire], bool] | None:
+    def solution(self, wanted: SatWire) -> Callable[[SatWire], bool] | None:
         """The wires' values in some way of making this one true."""
         self.solver.conf_budget(max(1, self.conflicts - self.solver.accum_stats()["conflicts"]))
         solved = self.solver.solve_limited(assumptions=[wanted.literal])
@@ -125,7 +125,7 @@ def order(expression: Expression) -> int:
     with clauses() as formula:
         taps = [formula.variable() for _ in range(depths[-1])]
 
-        def value(depth: int) -> Wire:
+        def value(depth: int) -> SatWire:
             wires = [*taps[:depth], formula.zero]
             return netlist.evaluate(
                 lambda tap: wires[min(tap.delay, depth)], formula.zero, formula.one

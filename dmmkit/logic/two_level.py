@@ -17,7 +17,7 @@ FORM_TITLES: dict[Form, str] = {"sop": "sum of products", "pos": "product of sum
 _CHART_SHARE = 1 / 4  # Of the work allowed. There is an inexact cover to fall back on.
 
 
-class Cover(NamedTuple):
+class TwoLevel(NamedTuple):
     cubes: tuple[str, ...]
     """Patterns of `0`, `1` and `-`, oldest tap first: of the ones, or for `pos` of the zeros."""
     exact: bool
@@ -59,23 +59,23 @@ def terms_in(expression: Expression, form: Form) -> int | None:
 
 
 @bdd.limited()
-def shortest_form(function: MappingFunction, form: Form = "sop") -> Cover:
+def shortest_form(function: MappingFunction, form: Form = "sop") -> TwoLevel:
     ones = function.root if form == "sop" else ~function.root
     return shortest_cover(ones, function.dont_care, function.depth)._replace(form=form)
 
 
 @bdd.limited()
-def shortest_cover(ones: Bdd, free: Bdd | None, width: int) -> Cover:
+def shortest_cover(ones: Bdd, free: Bdd | None, width: int) -> TwoLevel:
     """Products of `width` taps that cover the `ones`, and at will the `free` rows."""
     lower, upper = (ones, ones) if free is None else (ones & ~free, ones | free)
     if not lower.satisfiable():
-        return Cover((), True)
+        return TwoLevel((), True)
     try:
         products, exact = _from_primes(lower, upper)
     except LimitError:
         products, exact = _irredundant(lower, upper), False
     cubes = (_cube(product, width) for product in products)
-    return Cover(tuple(sorted(cubes, key=lambda cube: cube.translate(_READING_ORDER))), exact)
+    return TwoLevel(tuple(sorted(cubes, key=lambda cube: cube.translate(_READING_ORDER))), exact)
 
 
 _READING_ORDER = str.maketrans("10-", "abc")

@@ -37,6 +37,8 @@ def test_every_spelling_of_the_adder(text):
     ("text", "kind", "inputs"),
     [
         ("y[k] = u[k] ^ y[k-3]", Circuit, "u"),
+        ("y_i = u_i ^ y_{i-1}", Circuit, "u"),
+        ("rst_n = ~a; q+ = d & rst_n; y = q", Circuit, "a d"),
         ("u0 ^ y[k-1]", Circuit, "u"),
         ("x0 ^ y0 ^ x1 y1", Circuit, "x y"),
         ("b0 ^ a0 ^ a1 b1", Circuit, "a b"),
@@ -66,7 +68,15 @@ def test_how_names_are_read(text, kind, inputs):
 
 
 @pytest.mark.parametrize(
-    "text", ["y = u ^ u[k-2]", "y[k] = x[k]", "maj(u0, u1, u2)", "m(3) + m(1)"]
+    "text",
+    [
+        "y = u ^ u[k-2]",
+        "y[k] = x[k]",
+        "maj(u0, u1, u2)",
+        "m(3) + m(1)",
+        "f(u0, u1) = u0 u1",
+        "f(u) = u1",
+    ],
 )
 def test_one_input_and_no_feedback_is_a_mapping_function(text):
     assert type(parse(text)) is MappingFunction

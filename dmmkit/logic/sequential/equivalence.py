@@ -11,7 +11,7 @@ from dmmkit.errors import LimitError
 from dmmkit.logic import bdd, satisfy
 from dmmkit.logic.circuit import TICK
 from dmmkit.logic.sequential.affine import Affine
-from dmmkit.logic.sequential.pair import Pair
+from dmmkit.logic.sequential.pair import CircuitPair
 from dmmkit.logic.sequential.spaces import TRIAL_SHARE, can_list
 from dmmkit.logic.sequential.symbolic import Symbolic, counts_of_ones
 from dmmkit.logic.sequential.system import System
@@ -19,7 +19,7 @@ from dmmkit.logic.sequential.system import System
 _UNROLLED_GATES = 2**19  # A few seconds of writing clauses.
 
 
-def counterexample(pair: Pair) -> Word | None:
+def counterexample(pair: CircuitPair) -> Word | None:
     symbols = _shortest(pair)
     if symbols is None:
         return None
@@ -28,12 +28,12 @@ def counterexample(pair: Pair) -> Word | None:
     )
 
 
-def differing_counts(pair: Pair, share: float = 1) -> Iterator[int]:
+def differing_counts(pair: CircuitPair, share: float = 1) -> Iterator[int]:
     """For the lengths 0, 1, 2, …, the words whose last outputs differ."""
     return counts_of_ones(pair.miter(outputs=False), share)
 
 
-def _shortest(pair: Pair) -> list[str] | None:
+def _shortest(pair: CircuitPair) -> list[str] | None:
     both = pair.miter(outputs=True)
     if affine := Affine.of(both):
         return affine.first_one()
@@ -69,7 +69,7 @@ def _unrolled(system: System) -> list[str] | None:
     """A shortest word on which some output is 1, if SAT finds one among the short words."""
     with satisfy.clauses() as clauses:
         state = [clauses.one if signal in system.ones else clauses.zero for signal in system.stored]
-        word: list[list[satisfy.Wire]] = []
+        word: list[list[satisfy.SatWire]] = []
         while clauses.n_variables + len(word) * (1 + len(state) // 16) < _UNROLLED_GATES:
             word.append([clauses.variable() for _ in system.inputs])
             values = dict(zip((*system.stored, *system.inputs), (*state, *word[-1]), strict=True))

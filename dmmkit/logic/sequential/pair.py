@@ -13,14 +13,14 @@ from dmmkit.logic.sequential.system import System, by_preference
 from dmmkit.logic.signals import Signal, alphabetical
 
 
-class Pair(NamedTuple):
+class CircuitPair(NamedTuple):
     """Their inputs and outputs are matched by place, as the bits of a symbol are."""
 
     first: Circuit
     second: Circuit
 
     @classmethod
-    def aligned(cls, first: Circuit, second: Circuit) -> "Pair":
+    def aligned(cls, first: Circuit, second: Circuit) -> "CircuitPair":
         """With their inputs in one order, where their names settle it."""
         if len(first.outputs) != len(second.outputs):
             raise MachineError(

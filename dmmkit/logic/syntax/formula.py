@@ -14,7 +14,7 @@ from dmmkit import limits
 from dmmkit.errors import FormulaError
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression, joined
-from dmmkit.logic.syntax.names import Names
+from dmmkit.logic.syntax.names import Vocabulary
 from dmmkit.logic.syntax.scanner import KINDS, STRAY_EQUALS, Scanner
 from dmmkit.logic.syntax.statements import Statement, error_at, plain, statements
 
@@ -49,7 +49,9 @@ class FormulaText:
             # A lone y0 is the present y, so that it can read y3.
             defined = [re.sub(r"(?<=\D)_?0$", "", defined[0])]
         self.output = defined[0] if defined else ""
-        self.names = Names(self.text, [*defined, *self.declared, *self.taps, *self.beside], KINDS)
+        self.names = Vocabulary(
+            self.text, [*defined, *self.declared, *self.taps, *self.beside], KINDS
+        )
         self.places: dict[Signal, int] = {}
         """Where each signal is first read."""
         self.timed = False
@@ -159,7 +161,7 @@ class _Scanned(Lexer):
         return iter(scanner)
 
 
-class _Tree(Transformer[Token, Expression]):
+class _ToExpression(Transformer[Token, Expression]):
     def leaf(self, tokens: list[Token]) -> Expression:
         return tokens[0].value
 
@@ -191,4 +193,4 @@ class _Tree(Transformer[Token, Expression]):
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, start="iff", parser="lalr", lexer=_Scanned, transformer=_Tree())
+    return Lark(_GRAMMAR, start="iff", parser="lalr", lexer=_Scanned, transformer=_ToExpression())

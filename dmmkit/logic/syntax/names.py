@@ -19,8 +19,8 @@ _TAP = re.compile(rf"(?P<name>{LETTER}+)(?P<index>{INDEX})")
 _WORD = re.compile(rf"(?P<name>{NAME}?)(?:(?P<index>{BRACKETED})|(?!\w))")
 _SHIFTED = re.compile(rf"[\[({{]\s*({LETTER})\s*[-−–+]\s*[0-9]+\s*[\])}}]")
 _SPELLED_PRODUCT = re.compile(r"[&*·⋅•×∧]|\b(?i:and)\b|\\(?:land|wedge|cdot)")
-_SPACED_PRODUCT = re.compile(r"(\w+)['’′]? +(?=[~!¬]?(\w+))")
-_CLOCKS = "ktn"
+_SPACED_PRODUCT = re.compile(r"\b(\w++)['’′]? +(?=[~!¬]?(\w+))")
+_CLOCKS = "ktni"
 _NEAR = 2  # The variables of an exercise are neighbours in the alphabet: ABD, wxz, JK.
 
 
@@ -32,14 +32,23 @@ class Reference(NamedTuple):
     negated: bool = False
 
 
-class Names:
+def clocks_of(text: str) -> set[str]:
+    """The letters that are plainly times, as k is in `u[k-1]`."""
+    return set(_SHIFTED.findall(text))
+
+
+def is_clock(letter: str, clocks: set[str], subscript_of: str | None = None) -> bool:
+    return letter in clocks or (letter in _CLOCKS and len(subscript_of or "") < 2)
+
+
+class Vocabulary:
     """The names of one text. `given` are those that it defines or declares."""
 
     def __init__(self, text: str, given: Iterable[str], keywords: Mapping[str, object]) -> None:
         self.text, self.given = text, set(given)
         words = re.findall(r"(?<![\\\w])\w+", re.sub(BRACKETED, " ", text))
         self.known = self.given | {word for word in words if len(word) == 1 and word.isalpha()}
-        self.shifted = set(_SHIFTED.findall(text))
+        self.clocks = clocks_of(text)
         self.products_are_marked = bool(_SPELLED_PRODUCT.search(text)) or any(
             left.lower() not in keywords and right.lower() not in keywords
             for left, right in _SPACED_PRODUCT.findall(text)
@@ -87,8 +96,7 @@ class Names:
         """Whether there is an index, as there is not in the product `a(b)` or the name `rst_n`."""
         index = match["index"] or ""
         if letter := re.fullmatch(rf"\(\s*({LETTER})\s*\)|_({LETTER})", index):
-            usual = _CLOCKS if letter[1] or len(match["name"]) == 1 else ""
-            return (letter[1] or letter[2]) in {*usual, *self.shifted}
+            return is_clock(letter[1] or letter[2], self.clocks, letter[2] and match["name"])
         # In `u0(1)` and `u0[1]` the delay has been given.
         numbered = match["name"][-1].isdigit() and match["name"] not in self.given
         return bool(index) and not (numbered and not re.search(rf"{LETTER}|[-−–ₖₜₙ]", index))

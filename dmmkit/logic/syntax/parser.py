@@ -12,8 +12,8 @@ from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.signals import Signal, Signature, alphabetical
 from dmmkit.logic.syntax.expression import Expression
 from dmmkit.logic.syntax.formula import (
-    Taps as Taps,
     FormulaText,
+    Taps as Taps,
     parse_expression as parse_expression,
 )
 from dmmkit.logic.syntax.minterms import Rows, canonical, rows_of
@@ -21,7 +21,7 @@ from dmmkit.logic.syntax.names import LETTER
 from dmmkit.logic.syntax.statements import Statement
 
 _TAPS_OF_ONE_LETTER = re.compile(
-    rf"(?i:true|false)|[01]|{LETTER}|({LETTER})(?:(?:_?[0-9]+|_[ktn]|[₀-₉ₖₜₙ]+)\1?)+"
+    rf"(?i:true|false)|[01]|{LETTER}|({LETTER}|ū)(?:(?:_?[0-9]+|_[ktn]|[₀-₉ₖₜₙ]+)\1?)+"
 )
 # Only constants and a pattern's signs, or else a `|` that has a `*` for its partner.
 _PATTERN = re.compile(r"(?=.*[01].*[01]|.*[*+?])[01()|*+?.\[\] ]+|(?=.*\|)(?=.*\*)[a-z()|*+?.]+")
@@ -82,7 +82,9 @@ def _one_equation(source: FormulaText) -> Expression | Circuit:
     expression = source.formula(statement)
     read = {name for name, _ in expression.signals}
     output = source.sole_output(expression)
-    one_input = len({name.lower() for name in read}) <= 1 and not source.declared
+    one_input = len({name.lower() for name in read}) <= 1
+    # The argument in `f(u) = u0 ^ u1` declares nothing, unlike a statement of the inputs.
+    one_input &= not source.declared or (source.timed and len(statement.declared) == 1)
     one_input &= not (len(source.beside) > 1 and read.intersection(source.beside))
     if one_input and output not in read and (source.timed or not read):
         return expression.renamed(lambda signal: Signal("", signal.delay))

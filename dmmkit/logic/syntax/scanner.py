@@ -10,7 +10,7 @@ from dmmkit import limits
 from dmmkit.errors import FormulaError
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression, constant, leaf
-from dmmkit.logic.syntax.names import INDEX, Names, Reference
+from dmmkit.logic.syntax.names import INDEX, Reference, Vocabulary
 from dmmkit.logic.syntax.statements import error_at
 
 _SPELLINGS = {
@@ -36,7 +36,7 @@ _SPACE = re.compile(r"(?:[\s\u200b\ufeff]|\\\s|\\label\{[^{}]*\})*")
 _TEXT_WORD = re.compile(r"\\(?:text|textrm|mathrm|operatorname)\s*\{\s*([A-Za-z]+)\s*\}")
 _WORD = re.compile(r"[^\W\d]\w*|[0-9]+")
 _MAJORITY = re.compile(r"(?i:maj(?:ority)?)\s*(?=\((?!\s*[ktn]\s*[-−–)]))")
-_GLUED_WORD = re.compile(r"(?i:not|and|or|xor)(?=u[0-9])")  # As in notu0.
+_GLUED_WORD = re.compile(rf"(?i:not|and|or|xor)(?=(\w)(?:{INDEX}))")  # As in notu0.
 _OPERAND = re.compile(rf"(?!{INDEX})\s*[\w(\[{{~!¬\\]")
 _WRAPPED_LINE = 60
 STRAY_EQUALS = "expected an operator but found '='. For 'if and only if' write == or <->."
@@ -45,7 +45,7 @@ STRAY_EQUALS = "expected an operator but found '='. For 'if and only if' write =
 class Scanner:
     """One pass over one formula. Operands are `LEAF` tokens whose value is an `Expression`."""
 
-    def __init__(self, names: Names, taps: Mapping[str, int], begin: int, end: int) -> None:
+    def __init__(self, names: Vocabulary, taps: Mapping[str, int], begin: int, end: int) -> None:
         self.text, self.names, self.taps, self.begin, self.end = names.text, names, taps, begin, end
         self.stems = {re.sub("[_0-9]+$", "", name).lower() for name in taps}
         self.max_depth = limits.DEPTH.value
@@ -91,7 +91,8 @@ class Scanner:
                 return KINDS[spelling], None, word.end()
             if majority := _MAJORITY.match(self.text, position, self.end):
                 return "_MAJORITY", None, majority.end()
-            if glued := _GLUED_WORD.match(self.text, position, self.end):
+            glued = _GLUED_WORD.match(self.text, position, self.end)
+            if glued and glued[1] in ("u", *(name for name, _ in self.places)):
                 return KINDS[glued[0].lower()], None, glued.end()
             if spelling in ("nand", "nor") or spelling[0].isdigit():
                 raise self._error(position, _stray(word[0]))

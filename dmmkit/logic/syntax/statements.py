@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dmmkit.errors import FormulaError
-from dmmkit.logic.syntax.names import BRACKETED, LETTER, MINUS, NAME
+from dmmkit.logic.syntax.names import BRACKETED, LETTER, MINUS, NAME, clocks_of, is_clock
 
-_OPENING = r"\s*(?:\$\$?|\\\[|\\\(|\\begin\{(?:equation|align|aligned|gather)\*?\})?\s*"
+_OPENING = r"\s*+(?:\$\$?|\\\[|\\\(|\\begin\{(?:equation|align|aligned|gather)\*?\})?\s*+"
 _LIST = rf"{NAME}(?:\s*,\s*{NAME})*"
 _HEAD = re.compile(
-    rf"{_OPENING}(?:(?P<name>{NAME}?)(?:(?P<next>[+⁺]|\^\+|\^\{{\+\}})|(?P<index>_[ktn]|{BRACKETED})"
+    rf"{_OPENING}(?:(?P<name>{NAME}?)(?:(?P<next>[+⁺]|\^\+|\^\{{\+\}})|(?P<index>{BRACKETED})"
     rf"|\s*\((?P<arguments>[^()=]*)\))?\s*[:&]?=(?![=>])"
     rf"|inputs?:?[ \t]+(?P<inputs>{_LIST})(?=[ \t]*[;\n]))"
 )
-_SEPARATOR = re.compile(r"(?<!\\)[;,]|\n|\\\\")
+_SEPARATOR = re.compile(r"(?:(?<!\\)[;,]|\n|\\\\)\s*")
 # Matched on the last few characters only: an equation's number, closing delimiter and full stop.
 _TAIL = re.compile(
     r"[.,;]?\s*(?:\\q?quad\s*\([0-9]+\)|\\tag\{[^{}]*\}|(?<=\s)\((?:[2-9]|[0-9]{2,})\))?\s*"
@@ -61,31 +61,38 @@ def plain(text: str) -> str:
 
 def statements(text: str) -> Iterator[Statement]:
     """A separator parts two equations only where the second's head follows it."""
-    head = _HEAD.match(text)
+    head, clocks = _HEAD.match(text), clocks_of(text)
     begin = head.end() if head else re.match(_OPENING, text).end()  # type: ignore[union-attr]
     for separator in _SEPARATOR.finditer(text):
         if separator.start() >= begin and (following := _HEAD.match(text, separator.end())):
-            yield _statement(text, head, begin, separator.start())
+            yield _statement(text, clocks, head, begin, separator.start())
             head, begin = following, following.end()
-    yield _statement(text, head, begin, len(text))
+    yield _statement(text, clocks, head, begin, len(text))
 
 
-def _statement(text: str, head: re.Match[str] | None, begin: int, end: int) -> Statement:
+def _statement(
+    text: str, clocks: set[str], head: re.Match[str] | None, begin: int, end: int
+) -> Statement:
     last = begin + len(text[begin:end].rstrip())
     end = _TAIL.search(text, max(begin, last - _TAIL_LENGTH), end).start()  # type: ignore[union-attr]
     if head is None:
         return Statement("", "", begin, begin, end)
     index, listed = head["next"] or head["index"] or "", head["arguments"] or head["inputs"] or ""
-    if (letter := re.fullmatch(rf"\(\s*({LETTER})\s*\)", index)) and not re.search(
-        rf"[\[({{]\s*{letter[1]}\s*[-−–+\])}}]", text[begin:end].replace(f"({letter[1]} +", "")
+    name = head["name"] or ""
+    if (letter := re.fullmatch(rf"\(\s*({LETTER})\s*\)", index)) and not is_clock(
+        letter[1], clocks
     ):
-        index, listed = "", letter[1] * (letter[1] not in "ktn")  # F(x) is a function of x.
+        index, listed = "", letter[1]  # F(x) is a function of x.
+    elif (parts := re.fullmatch(rf"(.+)_({LETTER})", name)) and is_clock(
+        parts[2], clocks, parts[1]
+    ):
+        name = parts[1]
     declared = tuple(re.split(r"\s*,\s*", listed.strip()))
-    if not all(re.fullmatch(NAME, name) for name in declared):
+    are_taps = re.fullmatch(r"(?:u_?[0-9]+[\s,]*)+", listed) and "u" in text[begin:end] and name
+    if are_taps or not all(re.fullmatch(NAME, each) for each in declared):
         declared = ()
     elif len(set(declared)) < len(declared):
         raise error_at(text, head.start(), "an input is listed twice.")
-    name = head["name"] or ""
     return Statement(name, index, head.start("name" if name else "inputs"), begin, end, declared)
 
 

@@ -12,7 +12,7 @@ from dmmkit.logic import listing
 from dmmkit.logic.sequential import equivalence
 from dmmkit.logic.sequential.affine import Affine
 from dmmkit.logic.sequential.dense import Dense
-from dmmkit.logic.sequential.pair import Pair
+from dmmkit.logic.sequential.pair import CircuitPair
 from dmmkit.logic.sequential.period import period
 from dmmkit.logic.sequential.symbolic import Symbolic
 from dmmkit.logic.sequential.system import System
@@ -84,7 +84,7 @@ def test_shortest_counterexamples(method):
         rng = random.Random(seed)
         first = random_circuit(rng, affine=method == "affine")
         second = random_circuit(rng, affine=method == "affine", like=first)
-        pair = Pair(dmmkit.parse(first.text), dmmkit.parse(second.text))
+        pair = CircuitPair(dmmkit.parse(first.text), dmmkit.parse(second.text))
         both, length = pair.miter(outputs=True), first.first_difference(second)
         if method == "unrolled" and length is None:
             continue
@@ -105,7 +105,7 @@ def test_differing_words_are_counted():
         rng = random.Random(seed)
         first = random_circuit(rng)
         second = random_circuit(rng, like=first)
-        pair = Pair(dmmkit.parse(first.text), dmmkit.parse(second.text))
+        pair = CircuitPair(dmmkit.parse(first.text), dmmkit.parse(second.text))
         assert list(islice(equivalence.differing_counts(pair, 1 / 32), 5)) == [
             sum(first.run(w)[-1:] != second.run(w)[-1:] for w in product(first.symbols, repeat=n))
             for n in range(5)
