@@ -261,5 +261,5 @@ class ExpressionVerdict(Verdict):
             yield f"The {noun} {self._text(each.part)}{place} is redundant."
         if len(length.redundant) > _PARTS_SHOWN:
             yield f"So are {len(length.redundant) - _PARTS_SHOWN:,} more, which --json lists."
-        if not length.redundant:
+        if length.shortest.n_taps and not length.redundant:
             yield "No term or literal can simply be dropped."

@@ -53,9 +53,10 @@ class Vocabulary:
             left.lower() not in keywords and right.lower() not in keywords
             for left, right in _SPACED_PRODUCT.findall(text)
         )
-        # Where nothing marks a product, any other word may be one, and so lend its letters.
-        others = {word for word in words if word.lower() not in (*keywords, "maj")} - self.given
-        self._lent = "" if self.products_are_marked else "".join({*"".join(others)})
+        # Where nothing marks a product, other words that look like one lend their letters.
+        others = {word for word in words if word.lower() not in keywords} - self.given
+        likely = (w for w in others if len(w) == 2 or ord(max(w)) - ord(min(w)) <= len(w))
+        self._lent = set() if self.products_are_marked else {*"".join(likely)}
         longest_first = sorted((n for n in self.given if len(n) > 1), key=len, reverse=True)
         self._factor = re.compile("|".join([*map(re.escape, longest_first), r"\w[0-9]*"]))
         self._factors_left: dict[int, str] = {}
@@ -116,8 +117,7 @@ class Vocabulary:
             not word.isupper() and (self.products_are_marked or is_jumbled)
         ):
             return []
-        lent = self._lent if len(word) == 2 or word.isupper() else ""
-        letters = {ord(name) for name in {*new, *self.known, *lent} if len(name) == 1}
+        letters = {ord(name) for name in {*new, *self.known, *self._lent} if len(name) == 1}
         neighbours = all(
             any(0 < abs(ord(factor) - other) <= _NEAR for other in letters) for factor in new
         )

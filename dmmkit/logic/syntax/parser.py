@@ -23,8 +23,10 @@ from dmmkit.logic.syntax.statements import Statement
 _TAPS_OF_ONE_LETTER = re.compile(
     rf"(?i:true|false)|[01]|{LETTER}|({LETTER}|ū)(?:(?:_?[0-9]+|_[ktn]|[₀-₉ₖₜₙ]+)\1?)+"
 )
-# Only constants and a pattern's signs, or else a `|` that has a `*` for its partner.
-_PATTERN = re.compile(r"(?=.*[01].*[01]|.*[*+?])[01()|*+?.\[\] ]+|(?=.*\|)(?=.*\*)[a-z()|*+?.]+")
+# Only constants and a pattern's signs, or a `*` beside a `|` or beside letters that need none.
+_PATTERN = re.compile(
+    r"(?=.*[01].*[01]|.*[*+?])[01()|*+?.\[\] ]+|(?=.*(?:\||[a-z]{2}))(?=.*\)\*)[a-z()|*+?.]+"
+)
 
 
 def parse(
@@ -59,7 +61,8 @@ def _refuse_look_alikes(source: FormulaText) -> None:
     text = source.text.strip()
     if _PATTERN.fullmatch(text):
         raise FormulaError(
-            f"{text[:40]!r} looks like a pattern, not a formula. Write 'regex:{text[:40]}'."
+            f"{text[:40]!r} looks like a pattern, not a formula. Write 'regex:{text[:40]}'"
+            + (", or with textbook: if + is union." if "+" in text else ".")
         )
     is_word = re.fullmatch(r"\w+", text) and not _TAPS_OF_ONE_LETTER.fullmatch(text)
     if is_word and not source.names.is_given(text):

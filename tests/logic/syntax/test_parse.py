@@ -112,6 +112,7 @@ def test_depth_and_start():
         ("0*1", {}, "regex:"),
         ("(0+1)*11", {}, "regex:"),
         ("(a|b)*abb", {}, "regex:"),
+        ("(a+b)*abb", {}, "textbook:"),
         ("a*b*", {}, "regex:"),
         ("a ^ b", {"taps": "a=0,b=0"}, "one signal"),
         ("a ^ b", {"taps": {"a": 2, "b": 2}}, "one signal"),
