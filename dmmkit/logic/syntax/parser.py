@@ -25,7 +25,8 @@ _TAPS_OF_ONE_LETTER = re.compile(
 )
 # Only constants and a pattern's signs, or a `*` beside a `|` or beside letters that need none.
 _PATTERN = re.compile(
-    r"(?=.*[01].*[01]|.*[*+?])[01()|*+?.\[\] ]+|(?=.*(?:\||[a-z]{2}))(?=.*\)\*)[a-z()|*+?.]+"
+    r"(?=.*[01].*[01]|.*[*+?])[01()|*+?.\[\] ]+"
+    r"|(?:(?=.*\|)(?=.*\*)|(?=.*[a-z]{2})(?=.*\)\*))[a-z()|*+?.]+"
 )
 
 
