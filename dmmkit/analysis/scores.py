@@ -190,17 +190,20 @@ def score(
         )
     answers = [None, *classes, "0" if classes == BINARY and sample.kind == "dfa" else _NO_ANSWER]
     keys = (codes - MISSING) * len(sample.classes) + sample.codes
-    distinct, which = np.unique(keys, return_inverse=True)
+    if len(answers) * len(sample.classes) > len(keys):
+        distinct, keys = np.unique(keys, return_inverse=True)
+    else:
+        distinct = np.arange(len(answers) * len(sample.classes))
     pairs: Counter[tuple[str, str]] = Counter()
-    fits = np.zeros(len(distinct), bool)
-    for row, count in enumerate(np.bincount(which, sample.weights)):
-        column, code = divmod(distinct[row], len(sample.classes))
+    counts, fits = np.bincount(keys, sample.weights), np.zeros(len(distinct), bool)
+    for key in np.flatnonzero(counts):
+        column, code = divmod(distinct[key], len(sample.classes))
         label, said = str(sample.classes[code]), answers[column]
         open_to_it = said is None or (isinstance(said, SymbolSet) and said.has(label))
-        fits[row] = open_to_it or str(said) == label
-        pairs[label, label if fits[row] else str(said)] += int(count)
+        fits[key] = open_to_it or str(said) == label
+        pairs[label, label if fits[key] else str(said)] += int(counts[key])
     right = np.ones(len(sample), bool)
-    right[np.arange(len(sample))[owners][~fits[which]]] = False
+    right[np.arange(len(sample))[owners][~fits[keys]]] = False
     return Score(name, sample, dict(pairs), right, int((~readable).sum()))
 
 

@@ -1,6 +1,7 @@
 """Checking what a model answers, before anything is built on it."""
 
 from functools import partial
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,18 +20,27 @@ def predictions(model: Model, strings: Strings) -> NDArray[np.bool_]:
     return as_verdicts(model.predict(strings), strings)
 
 
+# These two are asked for every batch, and `isinstance` on a protocol costs more than a small one.
+def _is_symbolic(model: object) -> TypeGuard[SymbolicModel]:
+    return getattr(model, "automaton", None) is not None
+
+
+def _is_scoring(model: object) -> TypeGuard[ScoringModel]:
+    return hasattr(model, "classes") and hasattr(model, "scores")
+
+
 def classes_of(model: Model) -> tuple[str, ...]:
     """The names of a model's outputs: 0 and 1 for an acceptor."""
-    if isinstance(model, SymbolicModel):
+    if _is_symbolic(model):
         return model.automaton.output_alphabet
-    return as_alphabet(model.classes) if isinstance(model, ScoringModel) else BINARY
+    return as_alphabet(model.classes) if _is_scoring(model) else BINARY
 
 
 def kind_of(model: Model) -> Kind:
     """The kind of machine that a model computes."""
-    if isinstance(model, SymbolicModel):
+    if _is_symbolic(model):
         return model.automaton.kind
-    if isinstance(model, ScoringModel) and getattr(model, "kind", None) == "mealy":
+    if _is_scoring(model) and getattr(model, "kind", None) == "mealy":
         return "mealy"
     return "dfa" if classes_of(model) == BINARY else "moore"
 
@@ -40,9 +50,9 @@ def outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
     kind = kind_of(model)
     if kind == "dfa":
         return predictions(model, strings).astype(np.int32)
-    if isinstance(model, SymbolicModel):
+    if _is_symbolic(model):
         return model.automaton.final_outputs(strings)
-    assert isinstance(model, ScoringModel)
+    assert _is_scoring(model)
     codes = np.full(len(strings), MISSING, np.int32)
     asked = strings.lengths >= (kind == "mealy")
     if asked.any():
@@ -53,7 +63,7 @@ def outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
 
 def step_outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
     """`outputs` after each symbol, string after string."""
-    if isinstance(model, SymbolicModel):
+    if _is_symbolic(model):
         return machine_outputs(model.automaton, strings, per_step=True)
     if (step_scores := getattr(model, "step_scores", None)) is not None:
         return best_classes(step_scores(strings), len(strings.symbols), len(classes_of(model)))

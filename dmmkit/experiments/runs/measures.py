@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from dmmkit.analysis.scores import Score, score
 from dmmkit.automata.machine import Machine
-from dmmkit.data.sample import Sample, first_occurrences
+from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models import answers
 from dmmkit.models.protocols import Model
+from dmmkit.support import hashing
 
 _STRINGS_A_LENGTH = 256
 _SYMBOLS_A_LENGTH = 2**17
@@ -52,8 +53,9 @@ def unseen_windows(function: object, training: Strings, tests: Strings) -> NDArr
         read = lengths > delay
         windows[read, delay] = both.symbols[ends[read] - 1 - delay]
         windows[~read, delay] = padding[lengths[~read] - 1 - delay]
-    packed = Strings.from_rows(np.packbits(windows, axis=1), range(256))
-    return first_occurrences(packed)[len(training) :] >= len(training)
+    packed = np.packbits(windows, axis=1).astype(np.int32)
+    firsts = hashing.first_equal_runs(packed.ravel(), np.arange(len(both) + 1) * packed.shape[1])
+    return firsts[len(training) :] >= len(training)
 
 
 def accuracy_by_length(

@@ -89,7 +89,9 @@ class Oracle:
             strings = strings.take(self.machine.final_outputs(strings) != MISSING)
         per_step = self.gives_traces and not whole
         codes = machine_outputs(self.machine, strings, per_step)
-        outputs, used = self.machine.output_alphabet, np.unique(codes)
+        if (outputs := self.machine.output_alphabet) == alphabets.BINARY:
+            return Sample.from_codes(strings, codes, per_step=per_step)
+        used = np.unique(codes)
         names = [outputs[code] for code in used]
         if symbol_sets.has_sets(names):
             raise MachineError(

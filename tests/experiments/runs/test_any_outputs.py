@@ -114,7 +114,7 @@ def test_the_counts_of_a_split_add_up():
 
 def test_a_run_has_all_that_its_extraction_has():
     run = dmmkit.learn("tomita-4")
-    names = {each.name for each in fields(dmmkit.Extraction)} - {"max_length"}  # Never set here.
+    names = {each.name for each in fields(dmmkit.Extraction)} - {"max_length", "batch_size"}
     for name in (*names, "formula", "reach"):
         assert getattr(run, name) == getattr(run.extraction, name)
 
