@@ -104,6 +104,14 @@ class DelayNetwork:
     def learner(self) -> str:
         return self.name.lower()
 
+    @property
+    def chosen(self) -> dict[str, object]:
+        """The settings that give its shape."""
+        learned = any(line is not None and line.any() for line in self.lines)
+        start = "padding" if self.start_window is not None else "learned" if learned else "zero"
+        delays = tuple(taps - 1 for taps in self.taps)
+        return {"depth": self.depth, "hidden": self.hidden, "delays": delays, "start": start}
+
     def count_weights(self, biases: bool = False) -> int:
         """The paper's counts leave the biases out."""
         return sum(array.size for array in self.weights + (self.biases if biases else ()))

@@ -208,3 +208,9 @@ def test_bad_input_is_named(cli, toy, arguments, cause):
     outcome = cli("learn", *arguments)
     assert (outcome.code, outcome.out) == (2, "")
     assert cause in outcome.err
+
+
+def test_settings_show_the_shape_that_was_chosen():
+    run = dmmkit.learn(dmmkit.sample("u3 ^ u0", max_length=8), "idnn")
+    shown = [run.settings[key] for key in ("depth", "hidden", "start")]
+    assert shown == [4, list(run.model.hidden), "padding"]
