@@ -59,6 +59,13 @@ LISTED_NODES = Limit(
     "LISTED_NODES", 2**21, "Nodes of one function that is built, saved or run on many strings."
 )
 PAIR_NODES = Limit("PAIR_NODES", 2**22, "BDD nodes for counting states that are too many to build.")
+BDD_WORK = Limit("BDD_WORK", 2**27, "Nodes made in one computation on BDDs.")
+CONFLICTS = Limit("CONFLICTS", 2**18, "Conflicts of the SAT solver on one formula or circuit.")
+REGISTERS = Limit("REGISTERS", 2**14, "Bits that a circuit stores, its delay lines included.")
+PRIMES = Limit("PRIMES", 2**16, "Prime implicants from which a shortest form is chosen.")
+CHART_STEPS = Limit(
+    "CHART_STEPS", 2**24, "Branches times the chart's size, in choosing a shortest form."
+)
 FORMULA_LITERALS = Limit("FORMULA_LITERALS", 200_000, "Length of a formula found from a BDD.")
 TRANSITIONS = Limit("TRANSITIONS", 2**27, "States times symbols of a listed machine, 4 bytes each.")
 BUILD_STEPS = Limit(

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
+from dmmkit import limits
 from dmmkit.analysis.memory import Definiteness
 from dmmkit.analysis.verdict import Verdict
 from dmmkit.errors import LimitError, UsageError
-from dmmkit.logic import covering, primes
 from dmmkit.logic.circuit import Circuit, names_text
 from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
@@ -246,7 +246,7 @@ class ExpressionVerdict(Verdict):
         if length.minimal is None:
             yield (
                 f"Undecided: the {title} has {size}. No shorter one was found, but a limit ended "
-                f"the search: raise {covering.CHART_STEPS.variable} or {primes.PRIMES.variable}."
+                f"the search: raise {limits.CHART_STEPS.variable} or {limits.PRIMES.variable}."
             )
             return
         if length.shortest is length.written:

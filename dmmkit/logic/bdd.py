@@ -20,7 +20,6 @@ Bdd = BDDFunction
 TERMINAL = -1
 """The delay of a constant."""
 
-BDD_WORK = limits.Limit("BDD_WORK", 2**27, "Nodes made in one computation on BDDs.")
 STEP = 32
 """The work of one step in Python, in nodes: the library makes as many in that time."""
 _WORK_BETWEEN_SWEEPS = 2**14
@@ -76,7 +75,7 @@ class Work:
         share: float = 1,
         scratch: BDDManager | None = None,
     ) -> None:
-        self.what, self.left = what, int(share * BDD_WORK.value)
+        self.what, self.left = what, int(share * limits.BDD_WORK.value)
         self._next_sweep = self.left - _WORK_BETWEEN_SWEEPS
         room = int(share * limits.PAIR_NODES.value)
         self._sweeper = _sweeper() if scratch is None else _Sweeper(scratch, room)
@@ -84,7 +83,7 @@ class Work:
     def spend(self, nodes: int = STEP) -> None:
         self.left -= nodes
         if self.left < 0:
-            raise BDD_WORK.error(f"{self.what} takes too much work")
+            raise limits.BDD_WORK.error(f"{self.what} takes too much work")
         if self.left < self._next_sweep:
             self._next_sweep = self.left - _WORK_BETWEEN_SWEEPS
             self._sweeper.sweep()

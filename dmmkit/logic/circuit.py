@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
     from dmmkit.automata.automaton import Automaton
 
-REGISTERS = limits.Limit("REGISTERS", 2**14, "Bits that a circuit stores, delays included.")
 FIELD = 16
 """The most outputs that a table of every state holds in one number."""
 TICK = "0"
@@ -64,7 +63,7 @@ class Circuit(Machine[str]):
         _check_names(names, undefined)
         self.depths = {name: self.depths.get(name, 0) for name in names}
         size = len(self.registers) + sum(self.depths.values())
-        REGISTERS.check(size, "The circuit stores {} bits")
+        limits.REGISTERS.check(size, "The circuit stores {} bits")
         self.stored = tuple(
             Signal(name, delay)
             for name, depth in self.depths.items()

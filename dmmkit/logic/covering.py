@@ -12,9 +12,6 @@ from operator import and_, or_
 from dmmkit import limits
 from dmmkit.logic.primes import members
 
-CHART_STEPS = limits.Limit(
-    "CHART_STEPS", 2**24, "Branches times entries of the chart, in choosing a shortest form."
-)
 _FEWEST_BRANCHES = 200  # The first branch costs as much as this many of the others.
 _OPTIONS = {
     "output_flag": False,
@@ -36,7 +33,9 @@ def least_cover(rows: list[int], costs: Sequence[int]) -> tuple[list[int], bool]
         return chosen, True
     rest, exact = _greedy(rows, costs), False
     # A branch goes over the entries, and over the simplex basis, which fills in as rows grow.
-    branches = CHART_STEPS.value // (sum(row.bit_count() for row in rows) + len(rows) ** 2 // 64)
+    branches = limits.CHART_STEPS.value // (
+        sum(row.bit_count() for row in rows) + len(rows) ** 2 // 64
+    )
     if branches >= _FEWEST_BRANCHES:
         rest, exact = _branched(rows, costs, rest, branches)
     return chosen + rest, exact

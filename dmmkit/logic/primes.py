@@ -10,8 +10,6 @@ from dmmkit.logic.shorten import Steps, recursion
 Product = int
 """Bit `2 * delay + value` is set where the product needs that tap to have that value."""
 
-PRIMES = limits.Limit("PRIMES", 2**16, "Prime implicants from which a shortest form is chosen.")
-
 
 def members(mask: int) -> Iterator[int]:
     """The positions of the set bits, lowest first."""
@@ -31,7 +29,7 @@ def product_bdd(product: Product) -> Bdd:
 def prime_implicants(root: Bdd, work: bdd.Work) -> list[Product]:
     """A prime lacks the top tap, or else is a prime of one cofactor and not of their product."""
     known = {bdd.constant(False): frozenset[Product](), bdd.constant(True): frozenset([0])}
-    most = PRIMES.value
+    most = limits.PRIMES.value
 
     def primes(node: Bdd) -> Steps[frozenset[Product]]:
         if node not in known:
@@ -43,7 +41,7 @@ def prime_implicants(root: Bdd, work: bdd.Work) -> list[Product]:
                 own = (yield primes(cofactor)) - shared
                 found.update(product | 1 << 2 * delay + value for product in own)
             if len(found) > most:
-                raise PRIMES.error("The function has too many prime implicants")
+                raise limits.PRIMES.error("The function has too many prime implicants")
             work.spend(4 * bdd.STEP + 2 * len(found))
             known[node] = frozenset(found)
         return known[node]

@@ -15,7 +15,6 @@ from dmmkit.logic.syntax.expression import Expression
 if TYPE_CHECKING:
     from pysat.solvers import Solver
 
-CONFLICTS = limits.Limit("CONFLICTS", 2**18, "Conflicts of the SAT solver on one formula.")
 _TAPS_THAT_FIT = 20  # No function of so few has more than 2^17 nodes.
 _TRIAL_NODES = 2**20  # They are made in a fifth of a second, where filling the manager takes five.
 TRUE = 1
@@ -92,7 +91,7 @@ class Clauses:
         self.solver.conf_budget(max(1, self.conflicts - self.solver.accum_stats()["conflicts"]))
         solved = self.solver.solve_limited(assumptions=[wanted.literal])
         if solved is None:
-            raise CONFLICTS.error("The SAT solver meets too many conflicts")
+            raise limits.CONFLICTS.error("The SAT solver meets too many conflicts")
         true = set(self.solver.get_model() or ())
         return (lambda wire: wire.literal in true) if solved else None
 
@@ -102,7 +101,7 @@ def clauses(share: float = 1) -> Iterator[Clauses]:
     from pysat.solvers import Solver
 
     with Solver(name="glucose4") as solver:
-        yield Clauses(solver, int(share * CONFLICTS.value))
+        yield Clauses(solver, int(share * limits.CONFLICTS.value))
 
 
 def window_of(expression: Expression, depth: int) -> str | None:

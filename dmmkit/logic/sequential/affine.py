@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from oxidd.util import DDMemoryError
 
+from dmmkit import limits
 from dmmkit.logic import bdd
-from dmmkit.logic.circuit import REGISTERS
 from dmmkit.logic.primes import members
 from dmmkit.logic.sequential.period import period
 from dmmkit.logic.sequential.system import Census, System, by_preference
@@ -65,7 +65,7 @@ class Affine:
     def of(cls, system: System) -> "Affine | None":
         """Fit the rows to the unit vectors, and let BDDs say whether they hold everywhere."""
         signals = [*by_preference(system.stored)[::-1], *system.inputs]
-        REGISTERS.check(len(signals) // 2, "The circuits have too many inputs and bits")
+        limits.REGISTERS.check(len(signals) // 2, "The circuits have too many inputs and bits")
         lanes, zero_lane = (2 << len(signals)) - 1, 1 << len(signals)
         values = system.advance({s: 1 << lane for lane, s in enumerate(signals)}, 0, lanes)
         outputs, following = (
