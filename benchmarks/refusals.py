@@ -59,6 +59,19 @@ def cases(folder):
         ),
         "Exploding NFA": (["check", "regex:(0|1)*1(0|1){60}"], "Determinizing"),
         "Exploding regex": (["check", "regex:((a{999}){999}){999}"], "MAX_REGEX_SIZE"),
+        "A pattern for a random machine": (
+            ["convert", "random-dfa:3000:1", "--to", "regex"],
+            "MAX_PATTERN_LENGTH",
+        ),
+        "The steps for 10^5 states": (
+            ["minimize", "random-dfa:100000:1", "--steps"],
+            "MAX_STEPS_STATES",
+        ),
+        "Too many words to list": (["run", "tomita-4", "--count", 10**12], "MAX_STRINGS"),
+        "A testbench of 10^10 cycles": (
+            ["convert", "regex:0{100000}", "-o", "m.v", "--testbench"],
+            "MAX_LISTED_ROWS",
+        ),
         "A machine of 2^40 states, to list": (
             ["minimize", "u39 u0 + u1", "-o", "m.json"],
             "MAX_TRANSITIONS",

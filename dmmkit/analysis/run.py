@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Unpack
 
-import dmmkit
 from dmmkit import automata, limits
 from dmmkit.analysis import resolve
-from dmmkit.analysis.minimize import minimize
+from dmmkit.analysis.minimize import is_circuit, minimize
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
@@ -26,8 +25,8 @@ _LENGTHS_COUNTED = 8
 @dataclass(frozen=True)
 class Trace:
     word: Word
-    states: list[str]
-    """From the start state on, so one more than the symbols."""
+    states: list[str | None]
+    """From the start state on, so one more than the symbols. None is a don't-care."""
     outputs: list[str | None]
     """One after each symbol. None is a don't-care."""
     answer: str | None
@@ -60,17 +59,18 @@ class Trace:
     def _rows(self) -> Iterator[list[str]]:
         """A column for each clock cycle: the state, the input that it meets, and the output."""
         machine, outputs = self.machine, [output or "-" for output in self.outputs]
-        if not machine.is_listed and isinstance(machine, dmmkit.Circuit):
+        states = [state or "-" for state in self.states]
+        if is_circuit(machine):
             yield from _signal_rows(machine.inputs, self.word)
             if any(machine.depths.values()):
-                yield ["state", *map(phrases.abridged, self.states)]
+                yield ["state", *map(phrases.abridged, states)]
             else:
-                yield from _signal_rows(machine.registers, self.states)
+                yield from _signal_rows(machine.registers, states)
             width = len(machine.outputs)
             yield from _signal_rows(machine.outputs, [each.ljust(width, "-") for each in outputs])
             return
         yield ["input", *(symbol if symbol.strip() else f'"{symbol}"' for symbol in self.word)]
-        yield ["state", *map(phrases.abridged, self.states)]
+        yield ["state", *map(phrases.abridged, states)]
         if machine.kind == "mealy":
             yield ["output", *outputs]
         else:
@@ -164,7 +164,12 @@ def _widened(pattern: str, found: Machine, words: Iterable[object]) -> Machine:
 
 
 def _trace(machine: Machine, word: Word) -> Trace:
-    names = list(map(machine.name, machine.path(word)))
+    # Only in an acceptor does a missing transition lead to a real state.
+    is_open = machine.kind in ("mealy", "moore") and machine.written_states < machine.n_states
+    names = [
+        None if is_open and state == machine.written_states else machine.name(state)
+        for state in machine.path(word)
+    ]
     outputs = machine.run(word)
     return Trace(word, names, outputs, outputs[-1] if outputs else machine.answer(()), machine)
 

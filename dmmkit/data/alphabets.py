@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from dmmkit.data.symbol_sets import SymbolSet, example_of, has_sets, refined_characters
+from dmmkit.data.symbol_sets import Cube, SymbolSet, example_of, has_sets, refined_characters
 from dmmkit.errors import MachineError, SampleError
 from dmmkit.support.phrases import alphabet_text
 
@@ -14,6 +14,7 @@ Word = str | tuple[str, ...]
 """A `str` when every symbol of the alphabet is one character, else a tuple of symbols."""
 
 BINARY: Alphabet = ("0", "1")
+_RANGE = "[a-z]-[a-z]|[A-Z]-[A-Z]|[0-9]-[0-9]"
 
 
 def as_alphabet(symbols: Iterable[object]) -> Alphabet:
@@ -29,10 +30,23 @@ def as_alphabet(symbols: Iterable[object]) -> Alphabet:
 
 
 def listed(given: str | Iterable[object]) -> Alphabet:
-    """An alphabet as an option gives it: a list, `a,b,c`, or with no comma `abc`."""
-    if isinstance(given, str) and "," in given:
-        given = [symbol.strip() or symbol for symbol in given.split(",")]
-    return as_alphabet(given)
+    """An alphabet as an option gives it: a list, `a,b,c`, `{a, b, c}`, `a b c`, `abc` or `a-c`."""
+    if not isinstance(given, str):
+        return as_alphabet(given)
+    if "," in given:
+        inner = given[1:-1] if re.fullmatch(r"\{[^,].*[^,]\}", given) else given
+        pieces = [symbol.strip() or symbol for symbol in inner.split(",")]
+    elif " " in given.strip():
+        pieces = given.split()
+    else:
+        pieces = re.findall(f"{_RANGE}|.", given, re.DOTALL)
+    return as_alphabet(symbol for piece in pieces for symbol in _spelled_out(piece))
+
+
+def _spelled_out(piece: str) -> Iterable[str]:
+    if re.fullmatch(_RANGE, piece) and piece[0] < piece[2]:
+        return map(chr, range(ord(piece[0]), ord(piece[2]) + 1))
+    return [piece]
 
 
 def sorted_alphabet(symbols: Iterable[str]) -> Alphabet:
@@ -117,5 +131,7 @@ def decode(codes: Iterable[int], alphabet: Alphabet) -> Word:
 
 
 def foreign_symbol(symbol: str, alphabet: Alphabet) -> SampleError:
+    if has_sets(alphabet, Cube):
+        return SampleError(f"{symbol!r} is not an input: each is {len(alphabet[0])} bits.")
     hint = "" if is_characters(alphabet) else " Give each word as a list of symbols."
     return SampleError(f"{symbol!r} is not in the alphabet {alphabet_text(alphabet)}.{hint}")

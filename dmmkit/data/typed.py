@@ -22,8 +22,15 @@ def typed_word(word: Iterable[object], alphabet: Alphabet) -> Word:
         padding = " *" * (not any(each.startswith(" ") for each in alphabets.examples(alphabet)))
         pieces = re.split(f"[{separators}]+{padding}", symbols) if separators else [symbols]
         pieces = [] if symbols in EMPTY_WORD and is_free(symbols) else pieces
-        symbols = (
-            "".join(pieces) if alphabets.is_characters(alphabet) else tuple(filter(None, pieces))
-        )
+        symbols = tuple(symbol for piece in pieces for symbol in _cut(piece, alphabet))
     alphabets.encode(symbols, alphabet)
     return "".join(symbols) if alphabets.is_characters(alphabet) else symbols
+
+
+def _cut(piece: str, alphabet: Alphabet) -> list[str]:
+    """Symbols that are all of one length need nothing between them."""
+    widths = set(map(len, alphabets.examples(alphabet))) or {1}
+    width = widths.pop()
+    if widths or len(piece) % width:
+        return [piece] if piece else []
+    return [piece[at : at + width] for at in range(0, len(piece), width)]

@@ -3,30 +3,37 @@
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
+from joblib import Parallel, cpu_count, delayed
+from markupsafe import Markup
+
+from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.drawing.pictures.comparison import side_by_side
-from dmmkit.drawing.shapes import Group
 from dmmkit.experiments.reports.page import page
 
 if TYPE_CHECKING:
     from dmmkit.teaching.grade import Grade, Grades
 
+_PICTURES_PER_WORKER = 50  # Starting a process costs as much as drawing half of these.
+
 
 def grade_page(grades: "Grades", model: str) -> str:
-    pictures: dict[Hashable, Group | str | None] = {}  # A class makes the same mistakes.
-    rows = []
-    for grade in grades:
-        key = grade.machines and (*grade.machines, *getattr(grade.machines[0], "names", ()))
-        if key not in pictures:
-            pictures[key] = _picture(grade)
-        rows.append((grade, grade.brief_cells(), pictures[key]))
+    wrong = {_mistake(grade): grade for grade in grades if grade.machines}
+    workers = max(1, min(cpu_count(), len(wrong) // _PICTURES_PER_WORKER))
+    drawn = Parallel(workers)(map(delayed(_figure), wrong.values()))
+    figures = dict(zip(wrong, drawn, strict=True))
+    rows = [(grade, grade.brief_cells(), figures.get(_mistake(grade))) for grade in grades]
     return page("grades.html.j2", model=model, summary=grades.summary, rows=rows)
 
 
-def _picture(grade: "Grade") -> Group | str | None:
-    """The picture, or why there is none."""
-    if grade.machines is None:
-        return None
+def _mistake(grade: "Grade") -> Hashable:
+    """A class makes the same mistakes, and each is drawn once."""
+    return grade.machines and (*grade.machines, *getattr(grade.machines[0], "names", ()))
+
+
+def _figure(grade: "Grade") -> Markup:
+    assert grade.machines is not None
     try:
-        return side_by_side(grade.machines, ("the answer", "the model"), grade.counterexample)
+        picture = side_by_side(grade.machines, ("the answer", "the model"), grade.counterexample)
     except Exception as error:  # One picture must not cost the class its page.
-        return f"It could not be drawn: {error}"
+        return Markup('<p class="note">It could not be drawn: {}</p>').format(error)
+    return Markup("<figure>{}</figure>").format(Markup(svg_text(picture)))

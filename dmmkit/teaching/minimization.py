@@ -9,6 +9,7 @@ from dmmkit.analysis.minimize import bounds_text, of_kind, reduction, smallest
 from dmmkit.analysis.naming import MOST_NAMED, merged_names
 from dmmkit.analysis.reading import MachineLike, Reading
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import KIND_TITLES
 from dmmkit.errors import UsageError
 from dmmkit.formats.registry import output_format, save
 from dmmkit.limits import count_text
@@ -22,6 +23,8 @@ _MOST_CELLS_PRINTED = 512
 class Minimization:
     states: int
     minimal: Automaton
+    noun: str
+    """Its kind is named where that is not the given machine's."""
     at_least: int
     path: Path | None
     order: list[int] | None
@@ -47,7 +50,7 @@ class Minimization:
         minimal = self.minimal
         dead = ", one of them dead" if len(minimal.dead_states) else ""
         before, after = phrases.counted(self.states, "state"), count_text(minimal.n_states)
-        which = "the minimal machine" if self.exact else "the smallest machine found"
+        which = f"the minimal {self.noun}" if self.exact else f"the smallest {self.noun} found"
         lines = [f"{before} as written; {which} has {after}{dead}."]
         if self.steps is not None and not _is_page(self.path):
             lines.insert(0, f"{self.steps}\n")
@@ -102,7 +105,10 @@ def minimization(
         save(minimal, path, format=to)
     shown = members if classes else None
     page = work.to_latex() if work is not None and latex and not is_page else None
-    return Minimization(given.written_states, minimal, at_least, path, order, shown, work, page)
+    noun = "machine" if minimal.kind == given.kind else KIND_TITLES[minimal.kind]
+    return Minimization(
+        given.written_states, minimal, noun, at_least, path, order, shown, work, page
+    )
 
 
 def _is_page(path: Path | None) -> bool:

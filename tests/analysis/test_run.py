@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 
@@ -74,3 +76,14 @@ def test_long_shortest_words_and_classes():
     assert "empty" in str(dmmkit.run("textbook:∅"))
     with pytest.raises(dmmkit.UsageError, match="Give a WORD"):
         dmmkit.run(ADDER)
+
+
+def test_symbols_of_one_length_need_nothing_between_them(cli):
+    adder = "s = a ^ b ^ c; c[k+1] = a b + c (a ^ b)"
+    assert dmmkit.run(adder, "110100")[0].word == ("11", "01", "00")
+    assert "each is 2 bits" in cli("run", adder, "110").err
+
+
+def test_a_next_state_that_is_left_open_has_no_name(cli):
+    Path("open.csv").write_text("state,0,1\nA,A/0,B/0\nB,A/0,-/1\n")
+    assert cli("run", "open.csv", "110", "--json").json[0]["states"] == ["A", "B", None, None]

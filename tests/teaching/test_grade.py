@@ -56,6 +56,17 @@ def test_the_table_and_the_page(cli, folder, monkeypatch):
     assert page.count("<svg") == 2 and "<b>partial" not in page and "&lt;b&gt;partial" in page
 
 
+def test_several_processes_draw_the_same_page(folder, monkeypatch):
+    Path("class/function.formula").write_text("u0 ^ u1")
+    Path("class/circuit.formula").write_text("y[k] = u[k] ^ y[k-1]")
+    Path("class/nfa.csv").write_text('state,0,1\n->p,"{p,q}",p\n*q,-,-\n')
+    dmmkit.grade("u0", folder, out="alone.html")
+    monkeypatch.setattr(dmmkit.teaching.grade_page, "_PICTURES_PER_WORKER", 2)
+    dmmkit.grade("u0", folder, out="shared.html")
+    assert Path("shared.html").read_text("utf-8") == Path("alone.html").read_text("utf-8")
+    assert Path("alone.html").read_text("utf-8").count("<svg") == 4
+
+
 def test_no_answer_is_overwritten(cli, folder):
     assert "--force" in cli("grade", MODEL, folder, "-o", "class/right.csv").err
     assert Path("class/right.csv").read_text() == ANSWERS["right.csv"]

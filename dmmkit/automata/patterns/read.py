@@ -67,9 +67,12 @@ def _implied(sets: Sequence[OneOf], beside: Alphabet | None) -> Iterable[str]:
     spelled = {run for each in sets for run in each.named}
     named, wildcards = ranges.joined(spelled), [each for each in sets if each.wildcard]
     known = symbol_sets.characters_of(beside or ())
+    is_binary = ranges.within(named, _BITS) and all(map(_is_nameless, wildcards))
+    if is_binary and wildcards and set(beside or ()) <= set(BINARY):
+        beside = None  # A machine that never reads 0 does not take it from the wildcards.
     if beside is not None and (wildcards or ranges.within(named, known)):
         whole = ranges.joined(named + known)
-    elif ranges.within(named, _BITS) and all(map(_is_nameless, wildcards)):
+    elif is_binary:
         return BINARY
     else:
         whole, beside = EVERY_CHARACTER if wildcards else named, ()

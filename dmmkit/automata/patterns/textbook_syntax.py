@@ -38,12 +38,15 @@ _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺"
 _LOWERED = str.maketrans(_RAISED, "0123456789+", "^{}")
 _POWER = re.compile(r"[*∗?⁺]|[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,9}|\^(?:[*+]|[0-9]+|\{(?:[*+]|[0-9]{1,9})\})")
 _TOKEN = re.compile(rf"\\.|{_POWER.pattern}|\S", re.DOTALL)
+_TYPED_UNION = re.compile(r"[^\s+|∪&∩∘(\\]\s+U\s+[^\s+|∪&∩∘)*]")  # As ∪ is often typed.
 _FOREIGN = "[]{}.^$\\"
 SIGNS = frozenset([*_CONSTANTS, *_OPERATORS, *_REPEATS, *_RAISED, *_FOREIGN, *"() "])
 """The characters that need a backslash to be symbols."""
 
 
 def parse(pattern: str) -> Tree:
+    if _TYPED_UNION.search(pattern):
+        raise BadPattern("a lone U is ambiguous. Write + for union, (U) for the symbol.")
     open_brackets: list[Parts] = [[]]
     for token in _TOKEN.findall(pattern):
         parts = open_brackets[-1]

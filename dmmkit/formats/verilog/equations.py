@@ -4,8 +4,6 @@ Unspecified entries, and codes that are no state's or no symbol's, are don't-car
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-from typing import NamedTuple
 
 from dmmkit.formats.verilog.ports import bit_names
 from dmmkit.formats.verilog.states import StateModule
@@ -13,54 +11,56 @@ from dmmkit.logic import bdd, two_level
 
 _ONE_LINE = 60  # Characters of the products that stand on one line.
 
-
-class _Row(NamedTuple):
-    """A row of the encoded state table. Each part but `state` is bits and dashes."""
-
-    state: int
-    inputs: str
-    values: str
+Term = tuple[str, ...]
+Table = list[tuple[str, str]]
+"""For one wire: cubes of the signals that drive it, each with its value there."""
 
 
-def lines(module: StateModule) -> list[str]:
-    machine, inputs, outputs = module.machine, module.inputs, module.outputs
-    nexts, answers = [], []
-    for state in range(module.size):
-        if machine.kind == "moore":
-            answers.append(_Row(state, "-" * inputs.width, outputs.bits(machine.output(state))))
-        for _, symbol, target, output in machine.all_moves(state):
-            if isinstance(target, int):
-                nexts.append(_Row(state, inputs.bits(symbol), module.code(target)))
-                output = machine.output(target) if machine.kind == "dfa" else output
-            if machine.kind != "moore":
-                answers.append(_Row(state, inputs.bits(symbol), outputs.bits(output)))
-    return [
-        *_assignments(module, bit_names(module.next, module.width), nexts),
-        *_assignments(module, outputs.wires, answers),
-    ]
-
-
-def _assignments(module: StateModule, wires: Sequence[str], rows: list[_Row]) -> Iterator[str]:
+def lines(module: StateModule) -> Iterator[str]:
     flip_flops, inputs = bit_names(module.state, module.width), module.inputs.wires
-    for position, wire in enumerate(wires):
-        given = [(row, row.values[position]) for row in rows]
-        if module.encoding == "one-hot":  # One flip-flop names the state, so each is on its own.
-            terms = [
-                (flip_flops[-1 - state], *term)
-                for state, own in groupby(given, lambda each: each[0].state)
-                for term in _terms([(row.inputs, value) for row, value in own], inputs)
-            ]
-        else:
-            table = [(module.code(row.state) + row.inputs, value) for row, value in given]
-            terms = _terms(table, [*flip_flops, *inputs])
-        products = [" & ".join(term) or "1'b1" for term in terms] or ["1'b0"]
+    nexts = bit_names(module.next, module.width)
+    terms: dict[str, list[Term]] = {wire: [] for wire in (*nexts, *module.outputs.wires)}
+    if module.encoding == "one-hot":  # One flip-flop names the state, so each is on its own.
+        for state, flip_flop in enumerate(reversed(flip_flops)):
+            for wire, table in _tables(module, state, nexts).items():
+                terms[wire] += [(flip_flop, *term) for term in _terms(table, inputs)]
+    else:
+        tables = [(module.code(s), _tables(module, s, nexts)) for s in range(module.size)]
+        for wire in terms:
+            table = [(code + cube, value) for code, own in tables for cube, value in own[wire]]
+            terms[wire] = _terms(table, [*flip_flops, *inputs])
+    for wire, found in terms.items():
+        products = [" & ".join(term) or "1'b1" for term in found] or ["1'b0"]
         if len(products) > 1:
             products = [f"({each})" if " " in each else each for each in products]
         joint = " | " if len("".join(products)) <= _ONE_LINE else "\n    | "
         yield f"  assign {wire} = {joint.join(products)};"
 
 
-def _terms(table: list[tuple[str, str]], wires: Sequence[str]) -> list[tuple[str, ...]]:
+def _tables(module: StateModule, state: int, nexts: Sequence[str]) -> dict[str, Table]:
+    """What one state does, by its inputs. Of one-hot wires, only those that it ever sets."""
+    machine, inputs, outputs = module.machine, module.inputs, module.outputs
+    targets, answers = [], []
+    for _, symbol, target, output in machine.all_moves(state):
+        if isinstance(target, int):
+            targets.append((inputs.bits(symbol), target))
+            output = machine.output(target) if machine.kind == "dfa" else output
+        answers.append((inputs.bits(symbol), outputs.bits(output)))
+    if machine.kind == "moore":
+        answers = [("-" * inputs.width, outputs.bits(machine.output(state)))]
+    tables = _by_wire(outputs.wires, answers)
+    if module.encoding != "one-hot":
+        return tables | _by_wire(nexts, [(cube, module.code(each)) for cube, each in targets])
+    for hot in {target for _, target in targets}:
+        tables[nexts[-1 - hot]] = [(cube, "01"[target == hot]) for cube, target in targets]
+    return tables
+
+
+def _by_wire(wires: Sequence[str], rows: Table) -> dict[str, Table]:
+    return {wire: [(cube, bits[at]) for cube, bits in rows] for at, wire in enumerate(wires)}
+
+
+def _terms(table: Table, wires: Sequence[str]) -> list[Term]:
     def rows_of(value: str) -> bdd.Bdd:
         return bdd.combine("or", (bdd.cube(cube) for cube, given in table if given == value))
 

@@ -36,7 +36,7 @@ class StateModule:
     def code(self, state: int) -> str:
         return f"{ENCODINGS[self.encoding](state):0{self.width}b}"
 
-    def lines(self, equations: list[str] | None = None) -> Iterator[str]:
+    def lines(self, equations: Iterator[str] | None = None) -> Iterator[str]:
         """With `equations`, those drive the register and the outputs in place of `case`."""
         machine, interface = self.machine, self.interface
         start, kind = self.names[machine.start], "reg" if equations is None else "wire"

@@ -77,6 +77,7 @@ def test_verdicts_and_counterexamples_agree_with_python(first, second, alphabet)
         ("regex:a", "regex:b", {}, False),
         ("regex:[a-z]*", "textbook:Σ*", {"alphabet": "a,b"}, True),
         ("regex:.*1", "u0", {}, True),
+        ("regex:.*1", dmmkit.Automaton([[1], [1]], [0, 1], alphabet="1"), {}, False),
         ("regex:.*a", dmmkit.Automaton([[1, 0], [1, 0]], [0, 1], alphabet="ab"), {}, True),
         ("regex:[^c]*a", dmmkit.Automaton([[1, 0], [1, 0]], [0, 1], alphabet="ab"), {}, True),
         ("regex:.*a|c", dmmkit.Automaton([[1, 0], [1, 0]], [0, 1], alphabet="ab"), {}, False),
@@ -102,6 +103,7 @@ def test_a_wildcard_takes_characters_that_the_pattern_does_not_name():
         ("regex:(?x) 0 1 # a & [ comment\n 1", "011"),
         ("regex:(?i)k", "[kK\u212a]"),
         ("textbook:(0 + ε) 1", "0?1"),
+        ("textbook:(D + U + L)(U) U", "[DUL]UU"),
         ("textbook:0∪∅1|1∘1", "0|11"),
         ("textbook:1Σ* & Σ*0 + 0", "1.*0|0"),
         ("textbook:~(Σ*000Σ*)", "(0{0,2}1)*0{0,2}"),
@@ -135,12 +137,23 @@ def test_other_spellings(pattern, same):
         ("textbook:0^10", "ambiguous"),
         ("textbook:[01].", "regex:"),
         ("textbook:0~", "operand"),
+        ("textbook:(0 U 1)*", "union"),
     ],
     ids=lambda text: text[:20],
 )
 def test_mistakes_are_named(pattern, message):
     with pytest.raises(dmmkit.MachineError, match=message):
         dmmkit.machine(pattern)
+
+
+@pytest.mark.parametrize("typed", ["a,b,c", "{a, b, c}", "a b c", "abc", "a-c", "a-b,c", "ca-b"])
+def test_an_alphabet_as_people_type_it(typed):
+    assert dmmkit.machine("regex:[^a]*", alphabet=typed).alphabet == ("a", "b", "c")
+
+
+def test_an_alphabet_of_signs():
+    for typed in ("{[()]}", "{,}", "+-/"):
+        assert set(dmmkit.machine("regex:.", alphabet=typed).alphabet) == set(typed) - {","}
 
 
 def test_a_symbol_outside_the_given_alphabet_is_refused():
