@@ -10,9 +10,10 @@ import warnings
 from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout, suppress
 from functools import wraps
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from dmmkit import __version__
 from dmmkit.cli import (
@@ -39,7 +40,31 @@ from dmmkit.support import files
 # 0 and 1 are verdicts, so no failure may end with either, as Python's and typer's own would.
 _REFUSED, _CRASHED, _PIPE_CLOSED = 2, 70, 141
 
+_JOBS: dict[str, list[Callable[..., None]]] = {
+    "Verify a machine": [check.check, minimize.minimize, compare.compare, formula.formula],
+    "Show it, and hand it on": [draw.draw, run.run, convert.convert, grade.grade],
+    "Learn it from strings": [
+        sample.sample,
+        learn.learn,
+        learners.learners,
+        sweep.sweep,
+        reproduce.reproduce,
+    ],
+    "Find what a network computes": [extract.extract, prove.prove, verify.verify],
+}
+
+
+class _ByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Typer's own panels need rich."""
+        for job, commands in _JOBS.items():
+            rows = [(f"{each.__name__:9}", str(each.__doc__).split("\n")[0]) for each in commands]
+            with formatter.section(job):
+                formatter.write_dl(rows)
+
+
 app = typer.Typer(
+    cls=_ByJob,
     help="Finite automata and the neural networks that learn them.\n\n"
     "MACHINE is a formula, a file, regex:PATTERN, textbook:PATTERN, or a built-in name such as "
     "clouse-3 or tomita-4.",
@@ -64,25 +89,9 @@ def _sharing_standard_output(command: Callable[..., None]) -> Callable[..., None
     return run
 
 
-for _command in (
-    check.check,
-    minimize.minimize,
-    compare.compare,
-    run.run,
-    grade.grade,
-    formula.formula,
-    convert.convert,
-    draw.draw,
-    sample.sample,
-    learn.learn,
-    extract.extract,
-    prove.prove,
-    verify.verify,
-    learners.learners,
-    sweep.sweep,
-    reproduce.reproduce,
-):
-    app.command()(_sharing_standard_output(_command))
+for _commands in _JOBS.values():
+    for _command in _commands:
+        app.command()(_sharing_standard_output(_command))
 
 
 def _show_version(asked: bool) -> None:
