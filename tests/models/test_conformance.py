@@ -167,3 +167,18 @@ def test_settings_must_be_a_dataclass_with_defaults():
         check_learner(LastIsSecond)
     with pytest.raises(LearnerError, match="rate has no default"):
         check_learner(dataclasses.make_dataclass("Bare", ["rate"], namespace={"fit": Honest.fit}))
+
+
+def test_a_tag_that_the_learner_does_not_keep_is_named():
+    @dataclasses.dataclass
+    class Boastful:
+        tags = dmmkit.Tags(classes=True)
+
+        def fit(self, sample, seed):
+            accepting = dmmkit.Sample(sample.strings, sample.codes == 1)
+            return dmmkit.make_learner("rpni").fit(accepting, seed)
+
+        restore = staticmethod(dmmkit.make_learner("rpni").restore)
+
+    with pytest.raises(dmmkit.LearnerError, match="classes: its model has classes that"):
+        dmmkit.check_learner(Boastful)
