@@ -83,11 +83,11 @@ def _of_automaton(machine: "Automaton") -> AutomatonVerdict:
     size, unreachable = found.machine.n_states, found.unreachable(machine.written_states)
     # Only an acceptor needs a state for what follows a missing transition.
     needed = machine.n_states if machine.kind == "dfa" else machine.written_states
-    pair = found.merging_pair(needed)
+    size, pair = min(size, needed), found.merging_pair(needed)
     return AutomatonVerdict(
         machine=machine,
         kind=machine.kind,
-        states=machine.written_states,
+        states=machine.written_states - machine.added_by_fill,
         minimal=size == needed if found.exact or size < needed else None,
         minimal_states=size,
         at_least=found.at_least,
@@ -98,7 +98,7 @@ def _of_automaton(machine: "Automaton") -> AutomatonVerdict:
             None if machine.has_dont_cares else Definiteness(found.machine, machine, found.classes)
         ),
         reason=None if found.exact else bounds_text(found.at_least, size),
-        has_dead_state=len(found.machine.dead_states) > 0,
+        has_dead_state=machine.kind == "dfa" and len(found.machine.dead_states) > 0,
     )
 
 

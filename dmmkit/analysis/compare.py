@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import TYPE_CHECKING, Unpack, overload
 
 import dmmkit
@@ -61,10 +61,11 @@ def compare(
     except resolve.HoldsSample as held:
         machine = resolve.beside(second if held.spec is first else first, held.sample, reading)
         return dmmkit.Score.of(machine, held.sample, max_length)
-    note = ""
+    note, titles = "", phrases.titles(first, second)
+    if not (one.has_start and other.has_start):
+        return _without_a_start(one, other, max_length, titles)
     if is_circuit(one) or is_circuit(other):
         one, other, note = analysis.circuit_pairs.side_by_side(one, other)
-    titles = phrases.titles(first, second)
     return Comparison(*_difference(one, other), one, other, max_length, note, titles)
 
 
@@ -78,6 +79,37 @@ def separating_word(
         found.state(name)
     one, other = (resolve.deterministic(found.starting_at(name)) for name in (first, second))  # type: ignore[arg-type]
     return _difference(one, other).counterexample
+
+
+def _without_a_start(
+    first: Machine, second: Machine, max_length: int | None, titles: tuple[str, str]
+) -> Comparison:
+    """State by state. Where they differ, from a state that the other machine cannot match."""
+    if not (first.is_listed and second.is_listed):
+        first.require_start()
+        second.require_start()
+    both = first.listed(), second.listed()
+    loner = automata.counterparts.loner(*both)
+    started = [each.starting_at(each.start) for each in both]
+    note = "With no start marked, all states count: each must act like one of the other machine's."
+    # Beside a machine with a start, the mark may have been forgotten: any doubt asks for it.
+    if first.has_start != second.has_start and (
+        loner or _of_automata(*started).counterexample is not None
+    ):
+        first.require_start()
+        second.require_start()
+    if loner is None:
+        return Comparison(None, lambda _: repeat(0), first, second, max_length, note, titles)
+    name, rival = both[loner.side].name(loner.state), both[1 - loner.side]
+    its = name if name in rival.names[: rival.written_states] else rival.name(0)
+    started[loner.side] = both[loner.side].starting_at(name)
+    started[1 - loner.side] = rival.starting_at(its)
+    note += (
+        f"\nState {name} of {titles[loner.side]} acts like none. "
+        f"Below, it is compared with state {its} of {titles[1 - loner.side]}."
+    )
+    one, other = started
+    return Comparison(*_of_automata(one, other), one, other, max_length, note, titles)
 
 
 def _difference(first: Machine, second: Machine) -> Difference:

@@ -135,8 +135,10 @@ class AutomatonVerdict(Verdict):
                 f"called minimal. Its minimal DFA has {self.minimal_states:,}{dead}."
             )
         else:
-            added = self.machine.written_states < self.machine.n_states and self.kind == "dfa"
-            yield self._headline(" and an added dead state" * added, dead)
+            has_gaps = self.machine.written_states < self.machine.n_states
+            added = " and an added dead state" * (has_gaps and self.kind == "dfa")
+            filler = " and one added for its missing transitions" * self.machine.added_by_fill
+            yield self._headline(added + filler, dead)
         if self.machine.has_dont_cares:
             yield _FREE
         if self.reason:

@@ -1,4 +1,5 @@
 from . import (
+    counterparts as counterparts,
     definite as definite,
     dont_cares as dont_cares,
     finite_memory as finite_memory,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dmmkit.automata import tables
-from dmmkit.automata.edges import Edges, Table
+from dmmkit.automata.edges import Edges, Indices, Table
 from dmmkit.automata.machine import FILL_HINT, KIND_TITLES, MISSING, Kind, Machine, Move, Words
 from dmmkit.automata.names import Names, position_of
 from dmmkit.data import alphabets, symbol_sets
@@ -280,8 +280,12 @@ class Automaton(Machine[int]):
         packed = Strings.of(strings, self.alphabet)
         lasts, has_last = frozen(packed.offsets[1:] - 1), packed.lengths > 0
         states, codes = self._states_after(packed, lasts), np.full(len(packed), MISSING, np.int32)
-        codes[has_last] = self.outputs[states[has_last], packed.symbols[lasts[has_last]]]
+        codes[has_last] = self.outputs_at(states[has_last], packed.symbols[lasts[has_last]])
         return codes
+
+    def outputs_at(self, states: Indices, columns: Table) -> Table:
+        """A Mealy machine's output from each of some states, on the symbol beside it."""
+        return self.outputs[states, columns]
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:
         """`accepts` for many words at once."""
@@ -294,6 +298,11 @@ class Automaton(Machine[int]):
         """A missing transition then leads to a state that gives that bit for ever."""
         if not self.has_dont_cares:
             return self
+        filled = self._filled(bit)
+        filled.__dict__["added_by_fill"] = filled.written_states > self.written_states
+        return filled
+
+    def _filled(self, bit: int) -> "Automaton":
         texts, recode = tables.filled_outputs(self.output_alphabet, bit)
         real = self.added_dead and self.kind == "dfa"
         return self.changed(outputs=recode[self.outputs], output_alphabet=texts, added_dead=real)

@@ -23,7 +23,11 @@ Matrix = NDArray[np.bool_]
 _CLIQUE_STARTS = 32
 _STEPS_PER_MERGE = 20
 # In a budget's units:
-_CELL_WORK, _CALL_WORK, _PYTHON_STEP = 2, 10_000, 200
+_CELL_WORK, _CALL_WORK, _PYTHON_STEP, _LIMIT_STEP = 2, 10_000, 200, 1000
+
+
+def search_budget() -> Budget:
+    return Budget(limits.COVER_STEPS.value * _LIMIT_STEP)
 
 
 def incompatible(machine: Automaton, budget: Budget) -> Matrix:

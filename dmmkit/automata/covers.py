@@ -60,7 +60,7 @@ def machine_of(
         return _Demand(common, cubes.both_outputs(old.output, new.output))
 
     start = holders.get(class_of[machine.start], [0])[0]
-    order = [start] if machine.has_start else list(range(len(cover)))
+    order = [start] if machine.has_start else sorted(range(len(cover)), key=lambda n: min(cover[n]))
     number, overlay = {each: state for state, each in enumerate(order)}, cubes.Overlay()
     rows: list[cubes.Row] = []
     for state, each in enumerate(order):

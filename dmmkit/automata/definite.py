@@ -13,7 +13,7 @@ import numpy as np
 from dmmkit import limits
 from dmmkit.automata import witnesses
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.edge_storage import SparseAutomaton
+from dmmkit.automata.edge_storage import is_kept_sparse
 from dmmkit.automata.edges import Table
 from dmmkit.automata.hopcroft import reversed_edges
 from dmmkit.data import alphabets
@@ -53,7 +53,7 @@ def endless_loop(minimal: Automaton) -> Loop:
 
 def _has_gaps(machine: Automaton) -> bool:
     """Then it is definite exactly when its edges have no cycle: every long word ends dead."""
-    return isinstance(machine, SparseAutomaton) and machine.added_dead and not machine.input_bits
+    return is_kept_sparse(machine) and machine.added_dead
 
 
 def _heights(machine: Automaton) -> Table:

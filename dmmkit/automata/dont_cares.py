@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import limits
-from dmmkit.automata import compatibility, cover_search, covers, witnesses
+from dmmkit.automata import compatibility, cover_search, covers, partial, witnesses
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edge_storage import is_kept_sparse
 from dmmkit.automata.edges import Table
 from dmmkit.automata.machine import MISSING
 from dmmkit.automata.minimize import UNREACHABLE, first_members, merge_alike, reachable_with_numbers
@@ -21,7 +22,6 @@ from dmmkit.automata.recode import canonical_symbols
 from dmmkit.errors import LimitError
 from dmmkit.support.budget import Budget, OutOfBudget
 
-_WORK_PER_STEP = 1000
 _BOUND_WITHOUT_CHART = 256  # States, and symbols, whose outputs then give the lower bound.
 # Of the work that is left at the time:
 _CHART_SHARE, _GREEDY_SHARE, _RISING_SHARE = 1 / 2, 1 / 4, 1 / 2
@@ -80,19 +80,30 @@ def fewest_states(machine: Automaton) -> Reduction:
         minimal, classes = merge_alike(machine)
         return Reduction(minimal, minimal.n_states, classes, None)
     machine = machine if machine.input_bits else canonical_symbols(machine)
-    (table,), most_cells = witnesses.tables(machine), limits.COVER_CELLS.value
+    most_cells = limits.COVER_CELLS.value
+    if is_kept_sparse(machine) and machine.kind != "dfa" and _cells(machine) > most_cells:
+        small, classes = partial.merged_with_outputs(machine)
+        if _cells(small) > most_cells:
+            return Reduction(small, 1, classes, None)
+        found = fewest_states(small)
+        return found._replace(classes=np.append(found.classes, np.int32(UNREACHABLE))[classes])
+    (table,) = witnesses.tables(machine)
     small, classes = merge_alike(table)
-    if small.n_states * len(small.alphabet) > most_cells:
+    if _cells(small) > most_cells:
         if machine.input_bits:  # Of which `small` has only the witnesses.
             small, classes = machine, np.arange(machine.n_states, dtype=np.int32)
         return _smaller_if_filled(machine, Reduction(small, 1, classes, None))
     greedy_only = small.n_states**2 > limits.PAIRS.value
-    if greedy_only and table.n_states * len(table.alphabet) <= most_cells:
+    if greedy_only and _cells(table) <= most_cells:
         # States that are specified alike, as a tree's leaves are, may belong in different blocks.
         small, classes = reachable_with_numbers(table)
     search = _Search(machine, small, classes)
     search.close_the_gap()
     return search.best if search.best.exact else _smaller_if_filled(machine, search.best)
+
+
+def _cells(machine: Automaton) -> int:
+    return machine.n_states * len(machine.alphabet)
 
 
 def _smaller_if_filled(machine: Automaton, found: Reduction) -> Reduction:
@@ -110,7 +121,7 @@ class _Search:
 
     def __init__(self, machine: Automaton, small: Automaton, classes: Table) -> None:
         self._machine, self._classes = machine, classes
-        self._budget = budget = Budget(limits.COVER_STEPS.value * _WORK_PER_STEP)
+        self._budget = budget = compatibility.search_budget()
         stays = (small.transitions == np.arange(small.n_states)[:, None]).all(axis=1)
         is_open = stays & ~small.specified.any(axis=1) & (small.n_states > 1)
         self._kept = kept = np.flatnonzero(~is_open)

@@ -7,7 +7,7 @@ within the limits.
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import cast
+from typing import TypeGuard, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from dmmkit import limits
 from dmmkit.automata import cubes, tables
 from dmmkit.automata.automaton import Automaton, Places
-from dmmkit.automata.edges import Edges, Table
+from dmmkit.automata.edges import Edges, Indices, Positions, Table
 from dmmkit.automata.machine import MISSING, Kind, Machine, Words
 from dmmkit.automata.names import WithDeadState
 from dmmkit.data import symbol_sets
@@ -159,31 +159,43 @@ class SparseAutomaton(Automaton):
     def final_states(self, strings: Words) -> Table:
         if self.input_bits:
             return np.array([self.path(word)[-1] for word in strings], np.int32)
+        return super().final_states(strings)
+
+    def _states_after(self, strings: Strings, ends: NDArray[np.int64]) -> Table:
         self.require_start()
-        packed = Strings.of(strings, self.alphabet)
-        cells = np.append(self.edges.cells(), np.iinfo(np.int64).max)
         targets = np.append(self.edges.targets, MISSING) % self.n_states
-        states, lengths = np.full(len(packed), self.start, np.int32), packed.lengths
-        going = np.arange(len(packed))
+        states, lengths = np.full(len(strings), self.start, np.int32), ends - strings.offsets[:-1]
+        going = np.arange(len(strings))
         for position in range(lengths.max(initial=0)):
             going = going[lengths[going] > position]
-            read = packed.symbols[packed.offsets[going] + position]
-            wanted = self.edges._replace(sources=states[going], labels=read).cells()
-            found = np.searchsorted(cells, wanted)
-            states[going] = targets[np.where(cells[found] == wanted, found, -1)]
+            read = strings.symbols[strings.offsets[going] + position]
+            states[going] = targets[self._edges_at(states[going], read)]
         return states
 
+    @cached_property
+    def _cells(self) -> NDArray[np.int64]:
+        return np.append(self.edges.cells(), np.iinfo(np.int64).max)
+
+    def _edges_at(self, states: Indices, labels: Table) -> Positions:
+        """The edge of each state on each label, or -1."""
+        wanted = self.edges._replace(sources=states.astype(np.int32), labels=labels).cells()
+        found = np.searchsorted(self._cells, wanted)
+        return np.where(self._cells[found] == wanted, found, -1)
+
+    def outputs_at(self, states: Indices, columns: Table) -> Table:
+        if self.input_bits or self.edges.outputs is None:
+            return super().outputs_at(states, columns)
+        return np.append(self.edges.outputs, np.int32(MISSING))[self._edges_at(states, columns)]
+
     def final_outputs(self, strings: Words) -> Table:
-        if self.kind != "mealy":
+        if self.kind != "mealy" or not self.input_bits:
             return super().final_outputs(strings)
         code = {None: MISSING} | {str(text): n for n, text in enumerate(self.output_alphabet)}
         return np.array([code[self.answer(word)] for word in strings], np.int32)
 
-    def filled(self, bit: int) -> Automaton:
-        if not self.has_dont_cares:
-            return self
+    def _filled(self, bit: int) -> Automaton:
         if self.kind != "dfa" and not self.input_bits:
-            return super().filled(bit)
+            return super()._filled(bit)
         texts, recode = tables.filled_outputs(self.output_alphabet, bit)
         edges = self.edges if self.kind == "dfa" else self.completed_edges
         kept = self._n_written if self.kind == "dfa" else self.n_states
@@ -217,3 +229,8 @@ class SparseAutomaton(Automaton):
         outputs, names = self._state_outputs[written], self.given_names and self.names[written]
         rest = self.output_alphabet, self.given_start, names, self.positions
         return SparseAutomaton, (self.kind, self._n_written, self.edges, outputs, *rest)
+
+
+def is_kept_sparse(machine: Automaton) -> TypeGuard[SparseAutomaton]:
+    """Whether it is kept by its edges because they are few, and not because they read cubes."""
+    return isinstance(machine, SparseAutomaton) and not machine.input_bits

@@ -12,6 +12,7 @@ from dmmkit.data.symbol_sets import CharacterClass
 
 Table = NDArray[np.int32]
 Positions = NDArray[np.intp]
+Indices = NDArray[np.integer]
 
 SILENT = -1
 """The label of an NFA's edge that reads nothing."""
@@ -89,7 +90,7 @@ class Edges(NamedTuple):
         return len(self.sources)
 
 
-def spread(counts: NDArray[np.integer]) -> tuple[Positions, Positions]:
+def spread(counts: Indices) -> tuple[Positions, Positions]:
     """For each `i`, the pairs from `(i, 0)` to `(i, counts[i] - 1)`, as two arrays."""
     owners = np.repeat(np.arange(len(counts)), counts)
     return owners, np.arange(len(owners)) - (counts.cumsum() - counts)[owners]

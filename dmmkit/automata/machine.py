@@ -46,6 +46,8 @@ class Machine(Displayable, Generic[State]):
 
     is_listed = False
     """Whether it is an `Automaton` or an `NFA`. Asking loads neither numpy nor the BDD library."""
+    added_by_fill = False
+    """Whether `filled` added its last state. Files hold that state, but its author wrote none."""
 
     if TYPE_CHECKING:  # Each machine has these as fields or as properties, as suits it.
 

@@ -71,8 +71,8 @@ class Pairs:
         if left.kind != "mealy":
             return self._conflict(left.state_outputs[self.lefts], right.state_outputs[self.rights])
         return self._conflict(
-            left.outputs[self.lefts[edges.sources], edges.labels],
-            right.outputs[self.rights[edges.sources], edges.labels],
+            left.outputs_at(self.lefts[edges.sources], edges.labels),
+            right.outputs_at(self.rights[edges.sources], edges.labels),
         )
 
     def counterexample(self) -> Word | None:

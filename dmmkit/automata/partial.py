@@ -1,7 +1,7 @@
-"""Minimizing an acceptor by its edges, in the passes of `minimize.py`.
+"""Minimizing a machine by its edges, in the passes of `minimize.py`.
 
-A missing edge rejects, and so does any that leads where nothing is accepted. Such edges are dropped
-first, after which two states are equivalent only if they read the same symbols.
+In an acceptor a missing edge rejects, and so does any that leads where nothing is accepted. Such
+edges are dropped first, after which two states are equivalent only if they read the same symbols.
 """
 
 import numpy as np
@@ -22,7 +22,6 @@ Mask = NDArray[np.bool_]
 # Rounds of hashing before each look at the groups. Labels tell sparse states apart quickly, and by
 # the last round a list of ordinary words is done, where Hopcroft's algorithm would cost more.
 _ROUNDS = 3, 5, 12
-_OUTPUT_BITS = np.uint64(2)
 
 
 def minimal_acceptor(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
@@ -55,6 +54,28 @@ def minimal_acceptor(machine: Automaton, with_classes: bool) -> tuple[Automaton,
     return minimal, class_of
 
 
+def merged_with_outputs(machine: Automaton) -> tuple[Automaton, Table]:
+    """A Moore or Mealy machine with the states merged that are specified alike; their classes."""
+    edges, n_states = machine.edges, machine.n_states
+    labels, outputs = edges.labels, machine.state_outputs
+    if edges.outputs is not None:  # A symbol and its output make one label.
+        both = labels.astype(np.int64) * (len(machine.output_alphabet) + 1) + edges.outputs
+        labels = np.unique(both, return_inverse=True)[1].astype(np.int32)
+        outputs = np.zeros(n_states, np.int32)
+    rows = [edges.bounds(n_states), labels, edges.targets % np.int32(n_states)]
+    order = np.arange(n_states, dtype=np.int32)
+    if machine.has_start:
+        order, *rows = _breadth_first(*rows, np.ones(n_states, bool), machine.start)
+    classes, n_classes, firsts, _ = _merged(outputs[order], *rows)
+    class_of = np.full(n_states, MISSING, np.int32)
+    class_of[order] = classes
+    kept = edges.take(np.isin(edges.sources, order[firsts]))
+    kept = kept._replace(sources=class_of[kept.sources], targets=class_of[kept.targets])
+    given = outputs[order[firsts]] if edges.outputs is None else None
+    rest = machine.output_alphabet, 0 if machine.has_start else None
+    return sparse.from_edges(machine.kind, n_classes, kept, given, *rest), class_of
+
+
 def _tabulated(edges: Edges, outputs: Table) -> tuple[Automaton, int]:
     """The complete table, and the number of its dead state: where a search would meet it."""
     n_states, n_symbols = len(outputs), len(edges.symbols)
@@ -75,10 +96,10 @@ def _merged(
 ) -> tuple[Table, int, Table, tuple[Table, Table, Table]]:
     """Each state's class, the number of classes, their first members, and their edges."""
     codes = (outputs - MISSING).astype(np.uint64)
-    hashes = codes.copy()
+    hashes, output_bits = codes.copy(), np.uint64(int(codes.max()).bit_length())
     for rounds in _ROUNDS:
         hashes = _behaviour_hashes(bounds, labels, targets, codes, hashes, rounds)
-        classes, n_classes = hashing.numbered(hashes << _OUTPUT_BITS | codes)
+        classes, n_classes = hashing.numbered(hashes << output_bits | codes)
         stable, firsts, *rows = _quotient(bounds, labels, targets, classes, n_classes)
         if stable:
             break

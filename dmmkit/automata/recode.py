@@ -5,7 +5,7 @@ import numpy as np
 from dmmkit import limits
 from dmmkit.automata import sparse
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.edge_storage import SMALL_TABLE, SparseAutomaton
+from dmmkit.automata.edge_storage import SMALL_TABLE, is_kept_sparse
 from dmmkit.automata.edges import Edges, spread
 from dmmkit.automata.machine import KIND_TITLES, MISSING
 from dmmkit.data import alphabets, symbol_sets
@@ -44,7 +44,7 @@ def _suits_edges(machine: Automaton, alphabet: Alphabet) -> bool:
     widened = len(alphabet) > len(machine.alphabet)
     large = machine.n_states * len(alphabet) > SMALL_TABLE
     in_order = large and alphabet == alphabets.sorted_alphabet(alphabet)
-    return in_order and (widened or isinstance(machine, SparseAutomaton))
+    return in_order and (widened or is_kept_sparse(machine))
 
 
 def canonical_symbols(machine: Automaton) -> Automaton:
@@ -65,9 +65,18 @@ def with_output_alphabet(machine: Automaton, output_alphabet: tuple[str, ...]) -
     if output_alphabet == machine.output_alphabet:
         return machine
     codes = alphabets.symbol_codes(output_alphabet)
-    recode = [*(codes.get(output, MISSING) for output in machine.output_alphabet), MISSING]
-    outputs = np.array(recode, np.int32)[machine.outputs]
-    return machine.changed(outputs=outputs, output_alphabet=output_alphabet)
+    recode = np.array(
+        [*(codes.get(o, MISSING) for o in machine.output_alphabet), MISSING], np.int32
+    )
+    if not is_kept_sparse(machine):
+        return machine.changed(outputs=recode[machine.outputs], output_alphabet=output_alphabet)
+    edges, n_states = machine.edges, machine.written_states
+    if edges.outputs is not None:
+        edges = edges._replace(outputs=recode[edges.outputs])
+    outputs = recode[machine.state_outputs[:n_states]]
+    return sparse.assembled(
+        machine.kind, n_states, edges, outputs, output_alphabet, machine.given_start
+    )
 
 
 def used_outputs(machine: Automaton) -> Automaton:
@@ -123,10 +132,10 @@ def as_mealy(machine: Automaton) -> Automaton:
     """Give each transition the output of the state that it enters."""
     if machine.kind == "mealy":
         return machine
-    if machine.input_bits:
-        edges, n_states = machine.completed_edges, machine.n_states
-        if machine.kind == "moore":
-            edges, n_states = machine.edges, machine.written_states
+    if machine.input_bits or (is_kept_sparse(machine) and machine.kind == "moore"):
+        edges, n_states = machine.edges, machine.written_states
+        if machine.kind == "dfa":
+            edges, n_states = machine.completed_edges, machine.n_states
         edges = edges._replace(outputs=machine.state_outputs[edges.targets])
         names = machine.given_names and machine.names[:n_states]
         rest = machine.output_alphabet, machine.given_start, names
@@ -143,7 +152,7 @@ def as_moore(machine: Automaton) -> Automaton:
     """Split each state of a Mealy machine by the outputs with which it is entered.
 
     A Mealy machine gives no output before its first input. The start state takes the first output
-    with which it is entered, or failing that the machine's first output.
+    with which it is entered, or failing that the machine's first, or among don't-cares none.
     """
     if machine.kind == "moore":
         return machine
@@ -154,7 +163,8 @@ def as_moore(machine: Automaton) -> Automaton:
         return sparse.from_edges("moore", n_states, edges, machine.state_outputs, texts, *rest)
     entered = edges.targets.astype(np.int64) % n_states * len(texts) + edges.outputs % len(texts)
     never_entered = np.setdiff1d(np.arange(machine.written_states), edges.targets)
-    copies = np.union1d(entered, never_entered * len(texts))
+    unentered_output = len(texts) - 1 if machine.has_dont_cares else 0
+    copies = np.union1d(entered, never_entered * len(texts) + unentered_output)
     states, outputs = np.divmod(copies, len(texts))
     bounds = edges.bounds(n_states)
     counts = np.diff(bounds)[states]

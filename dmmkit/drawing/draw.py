@@ -224,6 +224,8 @@ def _picture(
         return state_picture(state_diagram(subject, showing))
     showing.refuse_others({"against", "hide_dead", "minimal", "layout"}, "--against")
     pair = (_minimal(subject), _minimal(other)) if showing.minimal else (subject, other)
+    for each in pair:
+        each.require_start()
     word = dmmkit.compare(*pair).counterexample
     return pictures.comparison.side_by_side(pair, titles, word, showing.hide_dead, showing.layout)
 

@@ -10,7 +10,7 @@ from dmmkit.logic.function import MappingFunction
 
 def de_bruijn(function: MappingFunction) -> Automaton:
     """The shift register's machine. State `i` is the window that spells `i` in binary."""
-    outputs = function.truth_table().astype(np.int32)
+    outputs = function.filled(0).truth_table().astype(np.int32)
     if function.has_dont_cares:
         outputs[function.filled(1).truth_table() != outputs] = MISSING
     n_states = len(outputs)

@@ -256,6 +256,7 @@ class MappingFunction(Machine[str]):
         return logic.tables.evaluate(self.node_table, self.start, strings)
 
     def truth_table(self) -> "NDArray[np.bool_]":
+        self.require_specified()
         return logic.tables.truth_table(self.node_table, self.depth)
 
     def count_windows(self) -> int:

@@ -185,7 +185,9 @@ def listed_rows(function: Combinational) -> Automaton:
 
 def _row_digits(function: Combinational) -> Bits:
     """For each output, the character that each row of the truth table gives it."""
-    digits = np.array([each.truth_table() for each in function.functions.values()], np.uint8)
+    digits = np.array(
+        [each.filled(0).truth_table() for each in function.functions.values()], np.uint8
+    )
     digits += ord("0")
     for column, each in zip(digits, function.functions.values(), strict=True):
         if each.dont_care is not None:

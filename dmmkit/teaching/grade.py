@@ -152,6 +152,7 @@ class _Marker:
         # Whatever stands in an answer's gaps, it must be right.
         fillings = [answer.filled(0), answer.filled(1)] if answer.has_dont_cares else [answer]
         try:
+            answer.require_start()
             found = [compare(filling, model).counterexample for filling in fillings]
         except MachineError as error:  # It has other symbols, or no start.
             grade.equivalent, grade.error = False, str(error)

@@ -106,9 +106,8 @@ def minimization(
     shown = members if classes else None
     page = work.to_latex() if work is not None and latex and not is_page else None
     noun = "machine" if minimal.kind == given.kind else KIND_TITLES[minimal.kind]
-    return Minimization(
-        given.written_states, minimal, noun, at_least, path, order, shown, work, page
-    )
+    written = given.written_states - given.added_by_fill
+    return Minimization(written, minimal, noun, at_least, path, order, shown, work, page)
 
 
 def _is_page(path: Path | None) -> bool:

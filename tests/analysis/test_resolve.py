@@ -45,11 +45,42 @@ def test_without_a_start_every_state_counts(cli):
     assert (verdict["minimal_states"], verdict["unreachable"]) == (2, 0)
     assert dmmkit.merged_states("m.csv") == [["p", "r"], ["q", "s", "t"]]
     assert not dmmkit.minimize("m.csv").has_start
-    assert "--start" in cli("compare", "m.csv", "m.csv").err
+    assert cli("compare", "m.csv", "m.csv").code == 0
+    assert "--start" in cli("compare", "m.csv", "u0").err
     assert cli("check", "m.csv", "--start", "r", "--json").json["unreachable"] == 3
     assert cli("compare", "m.csv", "m.csv", "--start", "p", "--start-b", "r").code == 0
     assert cli("compare", "m.csv", "m.csv", "--start", "p", "--start-b", "s").code == 1
     assert cli("compare", "m.csv", "m.csv", "--start", "p", "--start-b", "z").code == 2
+
+
+@pytest.mark.parametrize("last", ["E/0", "E/-"])
+def test_machines_with_no_start_are_compared_state_by_state(cli, last):
+    rows = "state,0,1\nA,A/0,B/1\nB,B/1,A/0\nC,A/0,D/1\nD,D/1,C/0\n"
+    Path("m.csv").write_text(f"{rows}E,E/1,{last}\n")
+    Path("fewer.csv").write_text(rows)
+    Path("started.csv").write_text("state,0,1\n->P,P/0,Q/1\nQ,Q/1,P/0\n")
+    assert cli("minimize", "m.csv", "-o", "small.csv").code == 0
+    assert cli("compare", "m.csv", "small.csv").code == 0
+    differing = cli("compare", "fewer.csv", "m.csv")
+    assert differing.code == 1 and "State E of m.csv acts like none" in differing.out
+    assert cli("compare", "fewer.csv", "started.csv").code == 0
+    assert "--start" in cli("compare", "m.csv", "started.csv").err
+    assert "--start" in cli("compare", "fewer.csv", "started.csv", "--start-b", "Q").err
+
+
+def test_a_state_that_filling_adds_is_not_counted_as_written(cli):
+    Path("m.csv").write_text("state,a,b\n->A,B/1,\nB,A/0,B/1\n")
+    verdict = cli("check", "m.csv", "--fill", "0", "--json").json
+    assert (verdict["states"], verdict["minimal_states"], verdict["minimal"]) == (2, 3, True)
+    assert "2 states and one added" in cli("check", "m.csv", "--fill", "0").out
+    assert cli("minimize", "m.csv", "--fill", "0", "--json").json["states"] == 2
+
+
+def test_a_truth_table_never_zeroes_a_dont_care(cli):
+    Path("f.pla").write_text(".i 2\n.o 1\n11 1\n10 -\n.e\n")
+    with pytest.raises(dmmkit.MachineError, match="--fill"):
+        dmmkit.machine("f.pla").truth_table()
+    assert dmmkit.machine("f.pla", fill=1).truth_table().tolist() == [False, False, True, True]
 
 
 def test_the_classes_of_an_nfa_are_of_its_own_states(cli):

@@ -119,8 +119,9 @@ def test_cubes_give_what_their_table_gives(seed, monkeypatch):
     monkeypatch.setattr(witnesses, "_LISTED_BITS", 0)
     rng = random.Random(seed)
     machine, other = random_cubes(rng, 7, 5), random_cubes(rng, 3, 5)
-    for each in (machine, machine.filled(1)):
-        design, table = dmmkit.minimize(each), each.changed()
+    tabulated = machine.changed()
+    for each, table in ((machine, tabulated), (machine.filled(1), tabulated.filled(1))):
+        design = dmmkit.minimize(each)
         assert design.input_bits == 5 and meets(design, table)
         assert design.n_states == dmmkit.minimize(table).n_states
         moore = dmmkit.as_moore(each)

@@ -166,6 +166,34 @@ def test_a_trie_over_many_symbols_never_gets_a_table(monkeypatch):
     assert comparison.by_length[0] == {"length": 2, "differing": 1999, "strings": 2000**2}
 
 
+@pytest.mark.parametrize("kind", ["moore", "mealy"])
+def test_a_sparse_machine_with_outputs_never_gets_a_table(kind, monkeypatch):
+    def trie(outputs, texts):
+        each = np.arange(2000)
+        ends = np.append(0 * each, each + 1), np.tile(each, 2), np.arange(4000) + 1
+        edges = Edges([f"w{n}" for n in each], *ends, outputs[1:] if kind == "mealy" else None)
+        return sparse.from_edges(kind, 4001, edges, None if kind == "mealy" else outputs, texts)
+
+    monkeypatch.setenv("DMMKIT_MAX_TRANSITIONS", "100000")
+    outputs = np.arange(4001) % 7
+    machine, other = trie(outputs, "abcdefg"), trie(np.append(outputs[:-1], 7), "abcdefgh")
+    words = [("w0",), ("w5", "w5"), ("w5", "w6")]
+    assert machine.final_outputs(words).tolist() == [1, 2006 % 7, MISSING]
+    assert dmmkit.compare(machine, other).counterexample == ("w1999", "w1999")
+    assert dmmkit.compare(dmmkit.as_mealy(machine), dmmkit.as_moore(machine)).equivalent
+    verdict = dmmkit.check(machine)
+    assert verdict.minimal is False and dmmkit.separating_word(machine, *verdict.witness) is None
+    with pytest.warns(UserWarning, match="fewest states"):
+        smaller = dmmkit.minimize(machine)
+    assert smaller.final_outputs(words[:2]).tolist() == [1, 2006 % 7]
+    assert smaller.n_states < 2020 and dmmkit.compare(machine, smaller).equivalent
+
+
+def test_a_start_that_is_never_entered_needs_no_output_among_dont_cares():
+    machine = dmmkit.Automaton.mealy([[1, 1], [1, 2], [1, 2]], [[1, None], [1, 0], [1, 0]])
+    assert dmmkit.as_moore(machine).answer("") is None
+
+
 @pytest.mark.parametrize("budget", [0, 10**9], ids=["compiled", "interpreted"])
 def test_the_kernels_on_edges_agree_compiled_or_not(budget, monkeypatch):
     for module in (hashing, hopcroft, pairs, partial):

@@ -1,0 +1,65 @@
+"""Machines with no start agree when each state of either acts like some state of the other."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dmmkit import limits
+from dmmkit.automata import compatibility, witnesses
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edges import Positions
+from dmmkit.automata.minimize import UNREACHABLE, merge_alike, reachable_with_numbers
+from dmmkit.automata.recode import aligned
+from dmmkit.support.budget import OutOfBudget
+
+
+class Loner(NamedTuple):
+    """A state whose outputs conflict, on some word, with those of each of the other machine's."""
+
+    side: int
+    state: int
+
+
+def loner(first: Automaton, second: Automaton) -> Loner | None:
+    """Of a machine that has a start, only the states that it reaches count."""
+    started = [each.starting_at(each.start) for each in (first, second)]
+    if first.input_bits and first.input_bits == second.input_bits:
+        started = witnesses.tables(*started)
+    left, right = aligned(*started)
+    both = left.changed(
+        transitions=np.concatenate([left.transitions, right.transitions + left.n_states]),
+        outputs=np.concatenate([left.outputs, right.outputs]),
+        start=None,
+        names=None,
+        added_dead=False,
+    )
+    merged, classes = merge_alike(both)
+    counted = _counted(first, left), _counted(second, right)
+    ours, theirs = classes[counted[0]], classes[counted[1] + left.n_states]
+    if merged.has_dont_cares:
+        apart = _chart(merged)
+        hopeless = [apart[np.unique(each)].all(axis=0) for each in (theirs, ours)]
+        alone = hopeless[0][ours], hopeless[1][theirs]
+    else:
+        alone = ~np.isin(ours, theirs), ~np.isin(theirs, ours)
+    for side, given in enumerate((first, second)):
+        for state in counted[side][alone[side]]:
+            if state < given.written_states:  # An added state is reached from one that is.
+                return Loner(side, int(state))
+    return None
+
+
+def _counted(given: Automaton, table: Automaton) -> Positions:
+    """An acceptor's added state rejects, and counts. That of other machines specifies nothing."""
+    states = np.arange(table.n_states if given.kind == "dfa" else given.written_states)
+    if not given.has_start:
+        return states
+    return states[reachable_with_numbers(table)[1][states] != UNREACHABLE]
+
+
+def _chart(machine: Automaton) -> compatibility.Matrix:
+    limits.PAIRS.check(machine.n_states**2, "With no start, the machines have {} pairs of states")
+    try:
+        return compatibility.incompatible(machine, compatibility.search_budget())
+    except OutOfBudget:
+        raise limits.COVER_STEPS.error("With no start, pairing the states takes too long") from None
