@@ -37,11 +37,11 @@ def loner(first: Automaton, second: Automaton) -> Loner | None:
     counted = _counted(first, left), _counted(second, right)
     ours, theirs = classes[counted[0]], classes[counted[1] + left.n_states]
     if merged.has_dont_cares:
-        apart = _chart(merged)
-        hopeless = [apart[np.unique(each)].all(axis=0) for each in (theirs, ours)]
-        alone = hopeless[0][ours], hopeless[1][theirs]
+        limits.PAIRS.check(both.n_states**2, "With no start, the machines have {} pairs of states")
+        apart = _chart(merged)[np.ix_(ours, theirs)]
+        alone = [np.asarray(apart.all(axis=axis)) for axis in (1, 0)]
     else:
-        alone = ~np.isin(ours, theirs), ~np.isin(theirs, ours)
+        alone = [~np.isin(ours, theirs), ~np.isin(theirs, ours)]
     for side, given in enumerate((first, second)):
         for state in counted[side][alone[side]]:
             if state < given.written_states:  # An added state is reached from one that is.
@@ -58,7 +58,6 @@ def _counted(given: Automaton, table: Automaton) -> Positions:
 
 
 def _chart(machine: Automaton) -> compatibility.Matrix:
-    limits.PAIRS.check(machine.n_states**2, "With no start, the machines have {} pairs of states")
     try:
         return compatibility.incompatible(machine, compatibility.search_budget())
     except OutOfBudget:

@@ -26,7 +26,7 @@ _HALF = np.uint64(32)
 _EDGE_WORK, _LARGE_COUNT_WORK, _LENGTH_WORK = 60, 200, 100_000
 
 
-class Pairs:
+class PairSearch:
     """Of two `aligned` machines. Pair `i` is `lefts[i]` and `rights[i]`, and pair 0 their starts.
 
     `edges` holds those of the first `done` pairs, but none on which both machines lack one.
@@ -118,7 +118,7 @@ class Pairs:
 
 
 def differing_counts(first: Automaton, second: Automaton, share: float) -> Iterator[int]:
-    """`Pairs.differing_counts` of any two machines, within a share of the limit on its work."""
+    """`PairSearch.differing_counts` of any two machines, within a share of the limit on its work."""
     budget = Budget(share * limits.COUNTING_STEPS.value * _EDGE_WORK)
     try:
         for machine in (first, second):
@@ -126,7 +126,7 @@ def differing_counts(first: Automaton, second: Automaton, share: float) -> Itera
                 _EDGE_WORK * (machine.n_states << machine.input_bits) * bool(machine.input_bits)
             )
         budget.spend()
-        yield from Pairs(*aligned(first, second), budget).differing_counts()
+        yield from PairSearch(*aligned(first, second), budget).differing_counts()
     except OutOfBudget:
         raise limits.COUNTING_STEPS.error("Counting the strings takes too many steps") from None
 

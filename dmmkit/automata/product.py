@@ -9,7 +9,7 @@ from dmmkit.automata import sparse
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.edges import Table
-from dmmkit.automata.pairs import Pairs
+from dmmkit.automata.pairs import PairSearch
 from dmmkit.automata.recode import aligned
 from dmmkit.data.alphabets import BINARY
 from dmmkit.support.hashing import Items, Keys, empty_table, number_of
@@ -26,7 +26,7 @@ def product(
     second.require_specified()
     first, second = aligned(first, second)
     if SparseAutomaton in (type(first), type(second)):
-        pairs = Pairs(first, second)
+        pairs = PairSearch(first, second)
         pairs.complete()
         outputs = accept(first.state_outputs[pairs.lefts], second.state_outputs[pairs.rights])
         return sparse.assembled("dfa", len(outputs), pairs.edges, outputs, BINARY, 0)

@@ -13,7 +13,7 @@ from dmmkit.automata import witnesses
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.edges import Table
-from dmmkit.automata.pairs import Pairs
+from dmmkit.automata.pairs import PairSearch
 from dmmkit.automata.recode import aligned
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Word
@@ -27,7 +27,7 @@ def counterexample(first: Automaton, second: Automaton) -> Word | None:
     left, right = aligned(first, second)
     # Agreeing where both are specified is not transitive, so no pair may be skipped.
     if left.has_dont_cares or right.has_dont_cares or SparseAutomaton in (type(left), type(right)):
-        return Pairs(left, right).counterexample()
+        return PairSearch(left, right).counterexample()
     column, path = _first_conflict(
         left.transitions, left.outputs, left.start, right.transitions, right.outputs, right.start
     )

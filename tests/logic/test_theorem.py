@@ -91,7 +91,7 @@ def test_the_verdict_survives_when_neither_count_fits(monkeypatch):
 
 def test_the_explanation_gives_the_condition():
     verdict = dmmkit.check("u3 & (u0 + u1)")
-    assert "u3, does not matter, which is so when ~u0 ~u1" in str(verdict)
+    assert "u3, does not matter when ~u0 ~u1" in str(verdict)
     assert dmmkit.separating_word(verdict.machine, *verdict.witness) is None
 
 
