@@ -7,7 +7,7 @@ from typing import Unpack
 from dmmkit.analysis import resolve
 from dmmkit.analysis.minimize import smallest
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
-from dmmkit.automata import recode
+from dmmkit.automata import recode, sparse
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.product import product
@@ -35,6 +35,10 @@ def complement(machine: MachineLike) -> Machine:
     if resolve.is_function(found):
         return ~found
     listed = found.listed()
+    if listed.input_bits:
+        rest = listed.output_alphabet, listed.given_start, listed.given_names
+        edges, outputs = listed.completed_edges, 1 - listed.state_outputs
+        return sparse.assembled("dfa", listed.n_states, edges, outputs, *rest)
     return listed.changed(outputs=1 - listed.outputs, added_dead=False)
 
 

@@ -118,7 +118,7 @@ class PairSearch:
 
 
 def differing_counts(first: Automaton, second: Automaton, share: float) -> Iterator[int]:
-    """`PairSearch.differing_counts` of any two machines, within a share of the limit on its work."""
+    """`PairSearch.differing_counts` of any two machines, within a share of the limit on work."""
     budget = Budget(share * limits.COUNTING_STEPS.value * _EDGE_WORK)
     try:
         for machine in (first, second):

@@ -54,6 +54,13 @@ def test_overlapping_cubes_merge_where_they_agree_and_clash_where_not(seed):
     assert not machine.filled(1).has_dont_cares
 
 
+def test_the_complement_of_wide_cubes_keeps_them():
+    zero = np.zeros(1, int)
+    machine = sparse.from_edges("dfa", 1, Edges([cube("1" + "-" * 69)], zero, zero, zero), zero + 1)
+    words = [], ["1" * 70], ["0" * 70], ["0" * 70, "1" * 70]
+    assert list(map(dmmkit.complement(machine).accepts, words)) == [False, False, True, True]
+
+
 def test_wide_cubes_are_never_listed():
     machine = mealy([(0, "1" + "-" * 69, 0, "1"), (0, "0" + "-" * 69, 0, "0")])
     assert machine.run(["1" * 70, "01" * 35]) == ["1", "0"]
