@@ -6,7 +6,7 @@ from torch import nn
 import dmmkit
 from dmmkit_torch import TorchModel
 
-target = dmmkit.machine("tomita-4")  # The strings without 000.
+target = dmmkit.machine("regex:(10)*")
 torch.manual_seed(0)
 gru, head = nn.GRU(2, 8, batch_first=True), nn.Linear(8, 1)
 optimizer = torch.optim.Adam([*gru.parameters(), *head.parameters()], lr=0.02)
@@ -31,14 +31,17 @@ def filled(word, length):
     return word + "".join(map(str, torch.randint(2, (length - len(word),)).tolist()))
 
 
-train([filled("", 8) for _ in range(256)], steps=150)
+train([filled("", 12) for _ in range(1024)], steps=200)
 failures = []
-while (result := dmmkit.prove(TorchModel(gru, head, "01"), target)).evidence == "refuted":
-    failures.append(result.model_counterexample)
-    print(f"Right on every string up to length {result.agrees_to_length}; wrong on {failures[-1]}")
-    length = max(map(len, failures)) + 8
-    train([filled(word, length) for word in failures * 16 + [""] * 256], steps=150)
+while (result := dmmkit.prove(TorchModel(gru, head, "01"), target)).evidence != "proved":
+    if result.evidence == "refuted":
+        failures.append(word := result.model_counterexample)
+        print(f"Right on every string up to length {result.agrees_to_length}; wrong on {word}")
+    # Each prefix of a failure goes on in new ways, so that the network learns its neighbours too.
+    prefixes = [word[:cut] for word in failures for cut in range(len(word) + 1)]
+    length = 12 + max(map(len, prefixes), default=0)
+    train([filled(word, length) for word in prefixes * 16 + [""] * 256], steps=200)
 
 print(result)
 dmmkit.save(result.certificate, "proof.safetensors")
-print(dmmkit.verify("proof.safetensors", machine="tomita-4"))
+print(dmmkit.verify("proof.safetensors", machine=target))

@@ -1,6 +1,7 @@
 """`certify`: find an invariant that shows a model to compute a machine, and have it checked."""
 
 from contextlib import suppress
+from itertools import count, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,8 @@ _GLANCE_REACHES, _REACHES = (1,), (1, 4, 16)
 _GLANCE_COVERS = 4
 _PUMPED_PERIODS, _PUMPS = 6, (1, 4)
 _FEW_SYMBOLS = 8
-_FIRST_RADIUS, _SHRINK = 0.25, 0.4
+"""With no more, `agreement_length` takes two symbols between boxes."""
+_FIRST_RADIUS, _SHRINK, _LEAST_RADIUS = 0.25, 0.4, 1e-6
 _CHECKER_WORK = 12
 """The cost of a step that the checker counts."""
 
@@ -124,7 +126,7 @@ def _by_boxes(
     reaches = _REACHES if thorough and stepper.remembers else _GLANCE_REACHES
     words: list[list[int]] = []
     with suppress(OutOfBudget):
-        for count, (cover, closed) in enumerate(covers(stepper, machine, reaches, budget), 1):
+        for tries, (cover, closed) in enumerate(covers(stepper, machine, reaches, budget), 1):
             if closed:
                 boxes = cover.boxes()
                 many = f"{len(boxes.marks):,} box{'es' * (len(boxes.marks) > 1)}"
@@ -136,7 +138,7 @@ def _by_boxes(
                     return attempt
                 continue
             words = cover.suspects()
-            if _differ(model, machine, words) or (count == _GLANCE_COVERS and not thorough):
+            if _differ(model, machine, words) or (tries == _GLANCE_COVERS and not thorough):
                 break
     suspects = (alphabets.decode(word, tuple(model.alphabet)) for word in _pumped(words))
     return Attempt(None, "No boxes were found that hold all the hidden states.", tuple(suspects))
@@ -187,10 +189,11 @@ def agreement_length(model: Model, machine: Machine, budget: Budget, most: float
             budget.spend(_CHECKER_WORK * work + stepper.work(0, 1))
 
         stride = 1 + (len(model.alphabet) <= _FEW_SYMBOLS)
-        while best < most and radius > 2.0**-20:
+        while best < most and radius > _LEAST_RADIUS:
+            ends = takewhile(lambda length: length < most, count(0, stride))
+            strides = (int(min(stride, most - length)) for length in ends)
             with suppress(Refusal):
-                for length in agreeing_lengths(dynamics, table, stride, group, spend):
-                    if (best := max(best, length)) >= most:
-                        break
+                for length in agreeing_lengths(dynamics, table, strides, group, spend):
+                    best = max(best, length)
             radius *= _SHRINK
-    return int(min(best, most))
+    return best

@@ -1,6 +1,6 @@
 """A recurrent network: an induction over boxes of hidden states, with zonotopes between them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -231,20 +231,20 @@ def check_boxes(model: Dynamics, machine: MooreTable, boxes: Boxes, spend: Spend
 
 
 def agreeing_lengths(
-    model: Dynamics, machine: MooreTable, stride: int,
+    model: Dynamics, machine: MooreTable, strides: Iterable[int],
     group: Callable[[Reals, Reals, Whole], Whole], spend: Spend,
 ) -> Iterator[int]:  # fmt: skip
     """Ever greater lengths up to which all strings agree, until a `Refusal`.
 
-    After each `stride` symbols, hidden states that `group` labels alike are put in one box.
+    After each of the `strides`, hidden states that `group` labels alike are put in one box.
     """
     low, high, marks, length = model.start.low, model.start.high, np.zeros(1, np.int64), 0
-    tree = np.append(np.arange(1, stride), -1)[:, None].repeat(model.n_symbols, axis=1)
     require(
         model.agrees(model.start, machine.outputs[marks]), "the empty string's output may differ"
     )
-    while True:
-        yield length
+    yield length
+    for stride in strides:
+        tree = np.append(np.arange(1, stride), -1)[:, None].repeat(model.n_symbols, axis=1)
         with np.errstate(all="ignore"):
             leaves = list(_follow(model, machine, Boxes(low, high, marks, tree), 0 * marks, spend))
         least, most, states, _ = map(np.concatenate, zip(*leaves, strict=True))
@@ -256,3 +256,4 @@ def agreeing_lengths(
             np.maximum.reduceat(most[order], firsts),
         )
         marks, length = states[order[firsts]], length + stride
+        yield length
