@@ -23,6 +23,7 @@ TERMINAL = -1
 STEP = 32
 """The work of one step in Python, in nodes: the library makes as many in that time."""
 _WORK_BETWEEN_SWEEPS = 2**14
+_UNCOUNTED = 2**18  # A margin for the quick count of nodes. The exact one visits every level.
 
 _managers: list[BDDManager] = []
 _creating = threading.Lock()
@@ -52,7 +53,8 @@ class _Sweeper:
         self.swept, self.capacity, self.crowded = swept, capacity, capacity // 4
 
     def sweep(self) -> None:
-        if self.swept.num_inner_nodes() > self.crowded:
+        may_be = self.swept.approx_num_inner_nodes() + _UNCOUNTED > self.crowded
+        if may_be and self.swept.num_inner_nodes() > self.crowded:
             self.swept.gc()
             live = self.swept.num_inner_nodes()
             self.crowded = live + (self.capacity - live) // 4
