@@ -132,7 +132,8 @@ def _behaviour_hashes(table: Table, outputs: Table) -> Keys:
     if n_states <= _PROBE or not n_symbols:
         return _hashed_further(table, hashes, spare, rounds)
     middle = table[n_states // 2 :][:_MIDDLE_ROWS]
-    if middle.max() < n_states // 2 + 2 * _MIDDLE_ROWS:  # A chain or a ring: few states at a depth.
+    # In a chain or a ring they lead onward, but not far. In a shift register they lead back.
+    if 0 < middle.max() - n_states // 2 < 2 * _MIDDLE_ROWS:
         onward = middle.argmax(axis=1)
         if (onward == onward[0]).all():
             return _hashed_along(table[:, onward[0]].astype(np.uint32), hashes, spare)
