@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol, TypedDict, get_args, runtime_checkable
+from typing import NamedTuple, Protocol, TypedDict, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,10 +11,9 @@ from dmmkit.data.alphabets import BINARY, Alphabet
 
 Numbers = NDArray[np.float64]
 Arrays = Mapping[str, NDArray[np.generic]]
-Operator = Literal[
-    "lookup", "affine", "delay", "sum", "product", "blend", "tanh", "sigmoid", "relu", "softmax"
-]
 
+_CURVES = "tanh", "sigmoid", "softmax"
+OPERATORS = "lookup", "affine", "delay", "sum", "product", "blend", "relu", *_CURVES
 ACTIVATION_ERROR = 2.0**-20
 """What a library's tanh or sigmoid may be off by: 16 units in float32's last place below 1."""
 
@@ -31,7 +30,7 @@ class Operation(NamedTuple):
     The rest are what their names say; all but softmax work unit by unit.
     """
 
-    operator: Operator
+    operator: str
     sources: tuple[int, ...]
     arrays: tuple[Numbers, ...]
     error: float
@@ -48,17 +47,17 @@ class Program:
 
     def add(
         self,
-        operator: Operator,
+        operator: str,
         *sources: int,
         arrays: Iterable[ArrayLike] = (),
         error: float | None = None,
     ) -> int:
         """The number of a new vector. The arrays are copied."""
         number = self.inputs + len(self.operations)
-        if operator not in get_args(Operator) or not all(each in range(number) for each in sources):
+        if operator not in OPERATORS or not all(each in range(number) for each in sources):
             raise ValueError(f"operation {number} is not a known operator on earlier vectors")
         if error is None:
-            error = ACTIVATION_ERROR * (operator in ("tanh", "sigmoid", "softmax"))
+            error = ACTIVATION_ERROR * (operator in _CURVES)
         copies = tuple(np.array(array, float, order="C") for array in arrays)
         self.operations.append(Operation(operator, tuple(map(int, sources)), copies, float(error)))
         return number
@@ -72,7 +71,7 @@ class Program:
 
 class _StoredProgram(TypedDict):
     inputs: int
-    operations: list[tuple[Operator, list[int], int, float]]
+    operations: list[tuple[str, list[int], int, float]]
     results: list[int]
 
 

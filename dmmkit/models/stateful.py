@@ -1,15 +1,15 @@
 """Models that read a string one symbol at a time, and show their hidden state."""
 
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.models.protocols import Model
 
-States = NDArray[np.floating[Any]]
+States = NDArray[np.floating]
 """Hidden states, one in each row."""
-Symbols = NDArray[np.integer[Any]]
+Symbols = NDArray[np.integer]
 """Positions in the alphabet, one for each row of states."""
 
 

@@ -86,8 +86,8 @@ class Classifier(NetworkBase):
                 )
             self.threshold = _THRESHOLDS.get(last, 0.0)
 
-    def _head_trace(self) -> tracing.Trace:
-        return tracing.Trace(self.head, self._like.new_zeros(3, self._width))
+    def _head_trace(self) -> tracing.Recording:
+        return tracing.Recording(self.head, self._like.new_zeros(3, self._width))
 
     def _find_sets(self, tokens: tuple[str, ...]) -> None:
         """The classes: the commonest sets of tokens along random walks, and one for all others.

@@ -68,8 +68,8 @@ class TorchConvModel(Classifier):
 
     start_window = None
 
-    def _trace(self) -> tracing.Trace:
-        return tracing.Trace(self.stack, self._like.new_zeros(1, self._reads, _STEPS))
+    def _trace(self) -> tracing.Recording:
+        return tracing.Recording(self.stack, self._like.new_zeros(1, self._reads, _STEPS))
 
     @torch.no_grad()
     def computation(self) -> Computation:
@@ -101,7 +101,7 @@ class TorchConvModel(Classifier):
         return scores
 
 
-def _stages(trace: tracing.Trace) -> list[Stage]:
+def _stages(trace: tracing.Recording) -> list[Stage]:
     try:
         return _chain(trace)
     except LearnerError as error:
@@ -111,7 +111,7 @@ def _stages(trace: tracing.Trace) -> list[Stage]:
         ) from None
 
 
-def _chain(trace: tracing.Trace) -> list[Stage]:
+def _chain(trace: tracing.Recording) -> list[Stage]:
     """`lead` counts the steps before time 0. Padding adds them, and convolutions use them up."""
     stages: list[Stage] = []
     lead, zeros = 0, True

@@ -62,7 +62,8 @@ def recurrence(
 
 
 def _gate(layer: Gates, gate: int, of: int) -> Gates:
-    return Gates(*(None if each is None else np.split(each, of)[gate] for each in layer[:4]))  # type: ignore[arg-type]
+    given = {name: each for name, each in layer._asdict().items() if name != "weight_hr"}
+    return Gates(**{name: np.split(e, of)[gate] for name, e in given.items() if e is not None})
 
 
 def _net(step: Program, gate: Gates, below: int, hidden: int) -> int:
@@ -126,7 +127,7 @@ def scored(
     for operator, arrays in body:
         if operator.startswith("log_"):
             raise LearnerError(f"there are no bounds for {operator} inside a head.")
-        source = program.add(operator, source, arrays=arrays)  # type: ignore[arg-type]
+        source = program.add(operator, source, arrays=arrays)
     if threshold:
         biases = np.vstack([biases, np.full(width, -threshold)])
     return program.giving(program.add("affine", source, arrays=[weights, biases], error=error))

@@ -6,7 +6,7 @@ proof is about what runs. A call that is not known here means that there is no p
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -40,7 +40,7 @@ class Call(NamedTuple):
     sources: list["Call | None"]
     """The calls that made those of its arguments that depend on the input. None is the input."""
 
-    def given(self, place: int, name: str, usual: object = None):  # type: ignore[no-untyped-def]
+    def given(self, place: int, name: str, usual: object = None) -> Any:
         return self.args[place] if place < len(self.args) else self.options.get(name, usual)
 
     def on(self, other: Tensor) -> Tensor:
@@ -49,7 +49,7 @@ class Call(NamedTuple):
         return self.function(other, *args, **self.options)
 
 
-class Trace(TorchFunctionMode):
+class Recording(TorchFunctionMode):
     """The calls that touch anything that depends on the inputs, while this runs a module."""
 
     def __init__(self, module: Callable[..., Tensor], *inputs: Tensor | tuple[Tensor, ...]) -> None:
@@ -149,7 +149,7 @@ def unitwise(call: Call, what: str) -> list[Stage]:
     raise unknown_call(what, call)
 
 
-def head_stages(trace: Trace) -> list[Stage]:
+def head_stages(trace: Recording) -> list[Stage]:
     stages = []
     for call in trace.chain("the head"):
         before, after = call.args[0], call.result
@@ -197,7 +197,7 @@ def recurrent_layers(
     rnn: nn.Module, inputs: Tensor, hidden: Tensor | tuple[Tensor, ...]
 ) -> tuple[Cell, list[Gates]]:
     """The module must hand its input and its state to PyTorch's own recurrence, and return that."""
-    trace, what = Trace(rnn, inputs, hidden), "the recurrent module"
+    trace, what = Recording(rnn, inputs, hidden), "the recurrent module"
     calls = [call for call in trace.calls if call.name not in _COPIES | {"cpu"}]
     for call in calls:
         if call.name.removesuffix("_cell") not in _CELLS or len(calls) > 1:
@@ -210,14 +210,14 @@ def recurrent_layers(
         raise LearnerError(f"{what} does more than PyTorch's own.")
     call, cell = calls[0], _CELLS[calls[0].name.removesuffix("_cell")]
     if call.name.endswith("_cell"):
-        return cell, [Gates(*map(_optional, call.args[2:6]))]  # type: ignore[arg-type]
+        return cell, [Gates(*(weights_of(each) for each in call.args[2:6] if each is not None))]
     flat, biased, count, dropout, training, both_ways = call.args[2:8]
     if both_ways or (training and dropout):
         raise unknown_call(what, call)
     size, layers = len(flat) // count, []
     for first in range(0, len(flat), size):
-        own: list[Weights | None] = list(map(weights_of, flat[first : first + size]))
-        layers.append(Gates(*(own if biased else [*own[:2], None, None, *own[2:]])))  # type: ignore[arg-type]
+        names = [name for name in Gates._fields if biased or not name.startswith("bias")]
+        layers.append(Gates(**dict(zip(names, map(weights_of, flat[first:][:size]), strict=False))))
     return cell, layers
 
 

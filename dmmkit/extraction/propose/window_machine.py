@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,13 +34,17 @@ def best_start(verdicts: list[Bdd]) -> tuple[str, str | None]:
     for length in reversed(range(depth)):
         wrong = (full ^ verdicts[length]).exists(bdd.cube("1" * length))
         # After `length` symbols, the start's tap t has moved on to delay t + length.
-        moved = bdd.from_node_table(bdd.node_table(wrong), lambda t, n=length: bdd.tap(t - n))  # type: ignore[misc]
+        moved = bdd.from_node_table(bdd.node_table(wrong), partial(_earlier_tap, length))
         if not (narrowed := starts & ~moved).satisfiable():
             start = bdd.least_window(starts, depth)
             padded = bdd.follow(full, start[length:], length)
             return start, bdd.first_disagreement(padded, verdicts[length], length)
         starts = narrowed
     return bdd.least_window(starts, depth), None
+
+
+def _earlier_tap(steps: int, delay: int) -> Bdd:
+    return bdd.tap(delay - steps)
 
 
 def window_automaton(verdicts: list[Bdd], alphabet: Alphabet) -> Automaton:
@@ -63,8 +67,8 @@ def window_automaton(verdicts: list[Bdd], alphabet: Alphabet) -> Automaton:
             (delays[later] == np.arange(depth))[:, :, None], children[later], later[:, :, None]
         )
         targets = []
-        reached: Any = np.ascontiguousarray(stepped.swapaxes(1, 2)).view(row)
-        for state in reached.ravel().tolist():
+        reached = np.ascontiguousarray(stepped.swapaxes(1, 2)).view(row)
+        for state in map(bytes, reached.ravel().tolist()):
             targets.append(number.setdefault(state, len(states)))
             if targets[-1] == len(states):
                 states.append(state)

@@ -138,8 +138,8 @@ class Cover:
             held, going = np.zeros((2, len(boxes)), bool)
             if depth < min(self.reach, _DEEPEST):
                 near, _ = self.regions.nearest(self.regions.places(sets.low, sets.high), states)
-                held = ((self.low[near] <= sets.low) & (sets.high <= self.high[near])).all(axis=1)
-                held &= self.regions.marks[near] == states
+                inside = (self.low[near] <= sets.low) & (sets.high <= self.high[near])
+                held = (self.regions.marks[near] == states) & inside.all(axis=1)
                 forest.ends[branches[held]] = -1 - near[held]
                 loops = self._loops[states]
                 going = ~held & ((loops < 0) | (loops == self._loops[left]))

@@ -151,7 +151,7 @@ def _mapped(
     weights, biases = operation.arrays
     centre = bounds.product(np.hstack([each.centre for each in inputs]), weights, symbols)
     error = bounds.product(np.hstack([each.error for each in inputs]), abs(weights), symbols)
-    images, first = [], 0
+    images, first = list[Terms](), 0
     for each in inputs:
         block, first = (
             weights[..., first:, :][..., : each.low.shape[1], :],

@@ -169,7 +169,7 @@ class DelayNetwork:
 
     def computation(self) -> Computation:
         program, start = Program(), self.start_window
-        squash: Literal["tanh", "sigmoid"] = "tanh" if self.activation == "tanh" else "sigmoid"
+        squash = "tanh" if self.activation == "tanh" else "sigmoid"
         values = program.add("lookup", arrays=[self.codes])
         for layer, stage in enumerate(self._stages()):
             if layer:

@@ -1,9 +1,8 @@
 """A trained recurrent network: its predictions, its hidden states, and what it computes."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +17,13 @@ from dmmkit import (
     Strings,
     WeightMap,
 )
+from dmmkit_neural.checks import Arrays, Data
 from dmmkit_neural.lanes import aligned_zeros
 from dmmkit_neural.recurrent import kernels
 from dmmkit_neural.recurrent.layout import Blueprint, Matrix, WeightLayout, stored, unstored
 from dmmkit_neural.recurrent.workspace import EMPTY, Batch, Nodes, Tree
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[np.floating]
 
 _EPSILON = float(np.finfo(np.float32).eps)
 _PATHS = 32
@@ -86,19 +86,19 @@ class Network:
     def weights(self) -> dict[str, Matrix]:
         return self.layout.blocks(self.matrix)
 
-    def to_arrays(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def to_arrays(self) -> tuple[Data, Arrays]:
         data, arrays = stored(self.design, self.matrix)
         return data | {"alphabet": list(self.alphabet)}, arrays
 
     @classmethod
-    def restored(cls, data: Mapping[str, Any], arrays: Mapping[str, Any], name: str) -> "Network":
+    def restored(cls, data: Data, arrays: Arrays, name: str) -> "Network":
         design, matrix = unstored(data, arrays)
         alphabet = Strings([], [0], data.get("alphabet", ())).alphabet
         if len(alphabet) != design.symbols or design.dimensions:
             raise LearnerError("The model's alphabet does not suit its weights.")
         return cls(design, matrix, alphabet, name)
 
-    def scores(self, strings: Iterable[Any]) -> NDArray[np.float32]:
+    def scores(self, strings: Iterable[Iterable[object]]) -> NDArray[np.float32]:
         """A number for each word, positive to accept."""
         packed = Strings.of(strings, self.alphabet)
         cuts = np.flatnonzero(np.diff(packed.offsets[:-1] // _TREE_SYMBOLS)) + 1
@@ -106,7 +106,7 @@ class Network:
         trees = (tree_for(self.design, part) for part in parts)
         return np.concatenate([tree_scores(self.matrix, self.layout, tree) for tree in trees])
 
-    def predict(self, strings: Iterable[Any]) -> NDArray[np.bool_]:
+    def predict(self, strings: Iterable[Iterable[object]]) -> NDArray[np.bool_]:
         return self.scores(strings) > 0
 
     def start(self) -> Floats:
@@ -115,7 +115,7 @@ class Network:
         tree_scores(self.matrix, self.layout, tree, states)
         return states[0, : self.layout.units]
 
-    def step(self, states: Floats, symbols: NDArray[Any]) -> Floats:
+    def step(self, states: Floats, symbols: NDArray[np.integer]) -> Floats:
         for codes in self._steps(states, symbols):
             after = aligned_zeros(len(codes), self.matrix.shape[1])
             kernels.step(self.matrix, self.layout, np.array(states, "f", order="C"), codes, after)
@@ -152,7 +152,7 @@ class Network:
         title = f"a recurrent network of {design.hidden} units"
         return Computation(self.alphabet, output, start, step.giving(state), title=title)
 
-    def _steps(self, states: Floats, symbols: NDArray[Any]) -> list[Nodes]:
+    def _steps(self, states: Floats, symbols: NDArray[np.integer]) -> list[Nodes]:
         """The checked symbols of each step that the network takes for one input symbol."""
         codes, count = np.asarray(symbols), len(self.alphabet)
         if codes.ndim != 1 or np.shape(states) != (len(codes), self.layout.units):
