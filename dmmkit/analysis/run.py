@@ -23,7 +23,7 @@ _LENGTHS_COUNTED = 8
 
 
 @dataclass(frozen=True)
-class Trace:
+class WordTrace:
     word: Word
     states: list[str | None]
     """From the start state on, so one more than the symbols. None is a don't-care."""
@@ -82,7 +82,7 @@ def _signal_rows(names: Iterable[str], vectors: Sequence[str]) -> Iterator[list[
     return ([name, *(bits[place] for bits in vectors)] for place, name in enumerate(names))
 
 
-class Traces(list[Trace]):
+class WordTraces(list[WordTrace]):
     def to_json(self) -> list[dict[str, object]]:
         return [trace.to_json() for trace in self]
 
@@ -138,7 +138,7 @@ def run(
     count: int | None = None,
     max_length: int | None = None,
     **reading: Unpack[Reading],
-) -> Traces | Language:
+) -> WordTraces | Language:
     """A trace of each word. In a word that is text, blanks or commas may part the symbols.
 
     With no word: the `count` shortest accepted words, and their number at each length up to
@@ -151,7 +151,7 @@ def run(
         return _language(found, _WORDS_LISTED if count is None else count, max_length)
     if resolve.is_pattern(machine) and reading.get("alphabet") is None:
         found = resolve.machine(_widened(machine, found, words), **reading)
-    return Traces(_trace(found, typed_word(word, found.symbols)) for word in words)
+    return WordTraces(_trace(found, typed_word(word, found.symbols)) for word in words)
 
 
 def _widened(pattern: str, found: Machine, words: Iterable[object]) -> Machine:
@@ -163,7 +163,7 @@ def _widened(pattern: str, found: Machine, words: Iterable[object]) -> Machine:
     return automata.pattern_automata([pattern], None, alphabets.union(found.alphabet, (*met,)))[0]
 
 
-def _trace(machine: Machine, word: Word) -> Trace:
+def _trace(machine: Machine, word: Word) -> WordTrace:
     # Only in an acceptor does a missing transition lead to a real state.
     is_open = machine.kind in ("mealy", "moore") and machine.written_states < machine.n_states
     names = [
@@ -171,7 +171,7 @@ def _trace(machine: Machine, word: Word) -> Trace:
         for state in machine.path(word)
     ]
     outputs = machine.run(word)
-    return Trace(word, names, outputs, outputs[-1] if outputs else machine.answer(()), machine)
+    return WordTrace(word, names, outputs, outputs[-1] if outputs else machine.answer(()), machine)
 
 
 def _language(machine: Machine, count: int, max_length: int | None) -> Language:

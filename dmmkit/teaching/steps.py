@@ -95,9 +95,12 @@ class Steps:
         if self.machine.added_dead and self.machine.kind == "dfa" and not self.sets:
             note = f"They lead to a rejecting state, {self.names[-1]}, which counts as any other."
             yield Section("Missing transitions", note)
+        if len(self.chart.states) == 1:
+            yield Section("One state", "There is no pair to merge.")
+            return
         if not self.machine.has_dont_cares:
             yield self._partitions()
-        if 1 < len(self.chart.states) <= _MOST_CHARTED:
+        if len(self.chart.states) <= _MOST_CHARTED:
             yield self._chart()
         if self.machine.has_dont_cares:
             yield from self._cover()

@@ -67,6 +67,15 @@ def test_several_processes_draw_the_same_page(folder, monkeypatch):
     assert Path("alone.html").read_text("utf-8").count("<svg") == 4
 
 
+def test_circuits_are_drawn_over_the_signals_of_both(cli):
+    Path("fewer.txt").write_text("F = A B")
+    Path("table.csv").write_text("A,B,F\n0,0,0\n0,1,0\n1,0,0\n1,1,1\n")
+    grades = dmmkit.grade("AB + A'C", "fewer.txt", "table.csv", out="g.html")
+    assert [grade.counterexample for grade in grades] == [("001",)] * 2
+    page = Path("g.html").read_text("utf-8")
+    assert page.count("<svg") == 2 and "no transition" not in page
+
+
 def test_no_answer_is_overwritten(cli, folder):
     assert "--force" in cli("grade", MODEL, folder, "-o", "class/right.csv").err
     assert Path("class/right.csv").read_text() == ANSWERS["right.csv"]

@@ -28,9 +28,9 @@ _RANDOM_WORDS, _RANDOM_LENGTH = 4, 1000
 _LONGEST_NUMBER = 1024  # Bits. Scanners limit the length of a token.
 
 
-def lines(machine: Machine, interface: Interface, is_listed: bool) -> Iterator[str]:
+def lines(machine: Machine, interface: Interface) -> Iterator[str]:
     inputs, outputs, scope = interface.inputs, interface.outputs, interface.scope
-    if is_listed or machine.n_states << inputs.width <= _MOST_EXPLORED:
+    if machine.is_listed or machine.n_states << inputs.width <= _MOST_EXPLORED:
         words, claim = _TestWords(machine).words()
     else:
         words, claim = _random_words(inputs), "random inputs, as the transitions are too many"

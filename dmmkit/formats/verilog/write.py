@@ -54,9 +54,8 @@ def module_text(
 
 def testbench_text(machine: Machine, path: Path) -> str:
     """For the module that `module_text` gives for the same `path`."""
-    is_listed = not isinstance(machine, MappingFunction | Circuit)
-    tested = _listed(machine) if is_listed else machine
-    return _text(testbench.lines(tested, _interface(machine, path), is_listed))
+    tested = _listed(machine) if machine.is_listed else machine
+    return _text(testbench.lines(tested, _interface(machine, path)))
 
 
 def _listed(machine: Machine) -> Automaton:
