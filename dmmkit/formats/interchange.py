@@ -178,7 +178,10 @@ def to_aalpy(machine: object) -> Any:
 
     AALpy's acceptors are complete, so an NFA is determinized and an added dead state is kept.
     """
-    from aalpy import automata
+    try:
+        from aalpy import automata
+    except ImportError:
+        raise UsageError("to_aalpy needs AALpy, which is optional: pip install aalpy") from None
 
     listed = _listed(machine).listed()
     diagram = _diagram(listed.changed(added_dead=False) if listed.kind == "dfa" else listed)

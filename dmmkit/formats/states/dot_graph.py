@@ -1,7 +1,7 @@
 """A DOT file's nodes and edges, as Graphviz itself reads them.
 
-pygraphviz's `gvpr` does the reading, in a process of its own: the parser reports to standard error,
-keeps its state after a mistake, and can be made to fill any memory by a few lines of groups.
+pygraphviz's `gvpr` does the reading, in a process of its own. `AGraph` would print mistakes and not
+return them, cannot tell an HTML label from text, and lets a few lines of groups fill our memory.
 """
 
 import os
@@ -99,8 +99,11 @@ def graph_of(source: Source) -> DotGraph:
 def _listing(source: Source, text: str) -> str:
     most = limits.DOT_EDGES.value
     pipe = subprocess.PIPE
-    command = [_gvpr(), "-q", "-a", str(most), _PROGRAM]
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as child:
+    path = _search_path()
+    if not (gvpr := shutil.which("gvpr", path=path)):
+        raise FileError("Reading DOT needs gvpr, which comes with pygraphviz. Reinstall that.")
+    command, env = [gvpr, "-q", "-a", str(most), _PROGRAM], os.environ | {"PATH": path}
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env) as child:
         if sys.platform == "linux":
             seconds, size = 1 + most // _EDGES_PER_SECOND, 2**28 + most * _BYTES_PER_EDGE
             with suppress(OSError, ValueError):  # A tighter limit is in force already.
@@ -122,16 +125,15 @@ def _listing(source: Source, text: str) -> str:
         raise limits.DOT_EDGES.error("The drawing is too large for Graphviz, counted in edges")
     if not out:
         raise source.error("the file holds no graph.")
-    return out
+    return out.replace(os.linesep, "\n")
 
 
-def _gvpr() -> str:
-    """pygraphviz's own or, where it was built against the system's Graphviz, the system's."""
+def _search_path() -> str:
+    """pygraphviz's programs, the libraries that they need on Windows, and then the system's."""
     package = find_spec("pygraphviz")
-    own = [str(Path(package.origin).with_name("bin"))] if package and package.origin else []
-    if found := shutil.which("gvpr", path=os.pathsep.join(own + os.get_exec_path())):
-        return found
-    raise FileError("Reading DOT needs Graphviz's gvpr, which comes with pygraphviz. Reinstall it.")
+    folder = Path(package.origin).parent if package and package.origin else None
+    own = [folder / "bin", folder.with_name("pygraphviz.libs")] if folder else []
+    return os.pathsep.join([*map(str, own), *os.get_exec_path()])
 
 
 def _items(kind: type[Item], text: str) -> list[Item]:
