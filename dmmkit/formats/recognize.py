@@ -30,7 +30,9 @@ _SIGNATURES = {
 _OPERATOR = re.compile(r"[&^~!=∧∨¬⊕↔\\]|\(\w|[\w'] ?\+|^\s*\+ |\S \* |^[^|]*\|\s*$|\bu\d|^inputs ")
 _CELLS = re.compile(
     r"^(?!inputs )[^\\=]*(?:[,;]\s*\S|[\w()]\t)|\\\\\s*(?:\\hline)?$|^\s*\|.*\|\s*$"
+    r"|= ?[01]+[,\t]\s*\w"
 )
+_NO_FORMULA = re.compile(r"\\begin\{tabular\}|δ|^\s*[QF] ?= ?\{", re.MULTILINE)
 _SAMPLED_ROWS = 50
 
 
@@ -50,7 +52,7 @@ def text_format(source: Source) -> str:
     with_operators = sum(bool(_OPERATOR.search(line)) for line in lines)
     one_line = len(lines) < 2 and not re.search(r"[\t,][\w+-]+\s*\Z", "".join(lines))
     is_formula = one_line or with_operators >= len(lines) / 2 > in_cells
-    is_formula &= r"\begin{tabular}" not in "".join(lines)
+    is_formula &= not _NO_FORMULA.search("\n".join(lines))
     return signed_format(source) or ("formula" if is_formula else table_format(source))
 
 
@@ -72,7 +74,7 @@ def table_format(source: Source) -> str:
     paired = len(columns) == 2 and any(_holds_labels(cells) for _, cells in columns)
     # In this order, the first that holds.
     signs = (
-        ("strings", headless and not source.taps),
+        ("strings", headless and len(columns) == 2 and not source.taps),
         ("table", "state" in named and not (labelled and "state" not in map(str.lower, top))),
         ("table", flip_flops.flip_flop_table(sheet, columns)),
         ("truth-table", "window" in named or (all(bits) and tapped)),

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -199,3 +200,17 @@ ENTITIES = '<!DOCTYPE s [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>'
 )
 def test_refusals(refusal, name, text, cause):
     assert cause in refusal(name, text)
+
+
+def test_in_a_jflap_file_of_ours_the_output_x_is_itself(tmp_path):
+    machine = Automaton.moore([[1], [0]], ["0", "x"], 0, "a")
+    dmmkit.save(machine, path := tmp_path / "m.jff")
+    assert dmmkit.load(path) == machine
+    path.write_text(path.read_text().replace("?>\n", "?><!--Created with JFLAP 7.1.-->"))
+    assert dmmkit.load(path).run("a") == [None]
+
+
+def test_to_aalpy_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "aalpy", None)
+    with pytest.raises(dmmkit.DmmkitError, match="pip install aalpy"):
+        dmmkit.to_aalpy(dmmkit.load(FIXTURES / "dfa.json"))

@@ -274,3 +274,20 @@ def test_files_that_contradict_their_reading_are_refused(name, text, message, tm
     (tmp_path / name).write_text(text)
     with pytest.raises(dmmkit.FileError, match=message):
         dmmkit.load(tmp_path / name)
+
+
+def test_rows_with_open_inputs_may_have_several_outputs(read):
+    table = read("t.csv", "A,B,high,valid\n0,0,0,0\n0,1,0,1\n1,X,1,1\n")
+    assert table.run(["01", "10"]) == ["01", "11"]
+
+
+def test_a_missing_row_is_named_by_the_inputs_alone(refusal):
+    assert "window 11." in refusal("t.csv", "A,B,p,q,r\n0,0,0,1,1\n0,1,1,0,0\n1,0,1,0,1\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Decimal,A,B,F\n0,0,0,0\n1,0,1,1\n3,1,1,0\n2,1,0,1\n", "AB,F\n00,0\n01,1\n10,1\n11,0\n"],
+)
+def test_truth_tables_that_look_like_other_tables(read, text):
+    assert dmmkit.compare(read("t.csv", text), "u0 ^ u1").equivalent

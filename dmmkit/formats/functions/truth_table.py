@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import pairwise
 from string import ascii_lowercase
 
 import numpy as np
@@ -14,7 +15,7 @@ from dmmkit.formats.functions.formula import start_note
 from dmmkit.formats.source import Source, Target, Unfit, shown
 from dmmkit.formats.text.cells import cell_text
 from dmmkit.formats.text.codes import coded
-from dmmkit.formats.text.labels import bit_of, bits_of, has_values, roles
+from dmmkit.formats.text.labels import bit_of, bits_of, has_values, heading, roles
 from dmmkit.formats.text.sheet import Column, Sheet, Titled, is_index
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
@@ -74,6 +75,7 @@ def bit_columns(columns: list[Titled]) -> list[Titled]:
     found = []
     for at, (title, cells) in enumerate(columns):
         numbers = at == 0 and len(columns) > 2 and is_index(title, cells)
+        numbers |= heading(title) in ("decimal", "dec", "minterm") and len(columns) > 2
         if numbers or ("note" in roles(title) and not all(map(bits_of, cells))):
             continue
         names = _bit_names(title)
@@ -132,19 +134,30 @@ def _taps(sheet: Sheet, names: list[str]) -> dict[int, int]:
 
 
 def _by_place(columns: list[Titled]) -> dict[int, int]:
-    """The inputs, oldest on the left: those not headed as outputs, or those that list every row."""
-    titles, n_rows = [title.lower() for title, _ in columns], len(columns[0].cells)
+    """The inputs, oldest on the left: those not headed as outputs, or those that part the rows."""
+    titles = [title.lower() for title, _ in columns]
     inputs = [at for at, title in enumerate(titles) if "output" not in roles(title)]
     if titles[0] in ("f", "y") and titles[-1] not in ("f", "y", "z") and len(inputs) == len(titles):
         del inputs[0]
-    depth = n_rows.bit_length() - 1
-    if n_rows == 1 << depth and 0 < depth < len(inputs):
-        windows = set(zip(*(columns[at].cells for at in inputs[:depth]), strict=True))
-        if len(windows) == n_rows and all(bit_of(cell) != "-" for cell in set().union(*windows)):
-            del inputs[depth:]
+    del inputs[_key_width([columns[at].cells for at in inputs]) :]
     if len(inputs) == len(titles):
         del inputs[-1]
     return {at: delay for delay, at in enumerate(reversed(inputs))}
+
+
+def _key_width(columns: list[Column]) -> int:
+    """How many columns, from the left, it takes to give each row windows of its own."""
+    n_rows = len(columns[0]) if columns else 0
+    shares = np.ones(n_rows)  # Of all windows, for each row.
+    for width, (column, following) in enumerate(pairwise(columns), 1):
+        positions, texts = coded(column)
+        shares *= np.array([1 if bit_of(text) == "-" else 0.5 for text in texts])[positions]
+        is_open = all(bit_of(cell) == "-" for cell in set(following))  # Then it is an input too.
+        if shares.sum() > 1 or (shares.max(initial=0) > 2.0**-width and is_open):
+            continue
+        if len(set(zip(*columns[:width], strict=True))) == n_rows:
+            return width
+    return len(columns)
 
 
 def cubes_of(sheet: Sheet, columns: list[Column]) -> Cubes:

@@ -184,6 +184,12 @@ class Builder:
             self.starts.append(position)
         return position
 
+    def states(self, names: Sequence[str], outputs: Iterable[str], starts: Iterable[str]) -> None:
+        """All at once, known by their names. An acceptor's `outputs` are "0" and "1"."""
+        self.names, self.outputs = list(names), list(outputs)
+        self.positions = dict(zip(names, range(len(names)), strict=True))
+        self.starts = sorted(self.positions[name] for name in starts if name in self.positions)
+
     def edge(
         self, source: int, symbol: str, target: int, output: str = "", line: int | None = None
     ) -> None:

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from typing import cast
 
@@ -25,6 +27,7 @@ from dmmkit.formats.states.diagram import (
 from dmmkit.formats.states.dot_graph import DotEdge, DotGraph, DotNode, graph_of
 from dmmkit.formats.states.dot_text import edge_label, entity, escape, machine_attributes, unescape
 from dmmkit.formats.text.codes import spelled
+from dmmkit.formats.text.labels import condition_among
 
 _BARE_SHAPES = ("none", "plain", "plaintext", "point")
 _START_WORDS = ("", "start", "init", "initial", "start0")
@@ -144,13 +147,18 @@ def _add_edges(
     found = dot_labels.moves(list(labels.values()), built.kind, set(built.symbols), generated)
     moves = dict(zip(labels, found, strict=True))
     symbols = {} if built.symbols else {symbol: 0 for each in found for symbol, _ in each}
-    if condition := dot_labels.condition_among(symbols):
+    if condition := condition_among(symbols) or (not generated and _word_among(symbols)):
         raise built.fail(
             f"the label {shown(condition)} looks like a condition or a pattern. List the symbols "
             'that it stands for or, if it is a symbol, declare them all in a line: alphabet="a,b";',
             None,
         )
-    cubes = input_cubes(symbols) if built.kind == "mealy" else {}
+    cubes = input_cubes(symbols) if built.kind in ("moore", "mealy") else {}
+    if set(symbols) in ({"0", "1", "X"}, {"0", "1", "x"}):  # A state's only input is either bit.
+        reads = Counter(edge.source for edge in edges for _ in moves[edge.label])
+        xs = {(e.source, e.label) for e in edges for s, _ in moves[e.label] if s not in "01"}
+        if all(reads[state] == 1 for state, _ in xs):
+            moves |= {label: [(bit, moves[label][0][1]) for bit in "01"] for _, label in xs}
     for edge in edges:
         if not moves[edge.label]:
             wanted = "input/output" if built.kind == "mealy" else "a symbol (ε for the empty word)"
@@ -159,6 +167,13 @@ def _add_edges(
         source, target = built.positions[edge.source], built.positions[edge.target]
         for symbol, output in moves[edge.label]:
             built.edge(source, cubes.get(symbol, symbol), target, output)
+
+
+def _word_among(symbols: Collection[str]) -> str | None:
+    """`ab` beside `a` and `b` may be one symbol, or two in a row."""
+    words = [text for text in symbols if len(text) > 1]
+    spelled_out = all(word.isalpha() and set(word) <= set(symbols) for word in words)
+    return words[0] if words and spelled_out and len(symbols) - len(words) <= 3 else None
 
 
 def _positions(nodes: list[DotNode]) -> Places | None:

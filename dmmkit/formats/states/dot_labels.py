@@ -1,22 +1,16 @@
 """What the labels of a drawn automaton say: symbols, outputs, or several of them at once."""
 
 import re
-from collections.abc import Collection
 
 from dmmkit.formats.states.dot_text import unescape
-from dmmkit.formats.text.labels import is_empty_word, listed_characters, ranged_characters
+from dmmkit.formats.text.labels import is_empty_word, listed_characters, ranges_among
 
 Move = tuple[str, str]
 """An input symbol and, in a Mealy machine, its output with its escapes still in it."""
 
 _BREAK = re.compile(r"\\[nlr]|\n")
 _SIGN = re.compile(r"\\.|.", re.DOTALL)
-_CONDITION = re.compile(
-    r"(?i)\w\)? ?(?:&&|\|\|| [&|] |[∧∨]) ?[\w~!¬(]"
-    r"|\\u[0-9a-f]{4}-|^(?!.*\w{3}).*[\w)](?:[*']|\+[\w(])"
-    r"|^(?:(?-i:Σ)(?: ?[-−\\].+)?|else|otherwise|\[\^.+])$"
-)
-_FALSE = {"false", "False", "FALSE"}
+_VALUE = re.compile(r"(\w+) ?= ?([01]+)")
 _PROBABILITY = re.compile(r":\s*(?:[01]|[01]?\.[0-9]+|[0-9.]+e-[0-9]+)\Z")
 
 
@@ -60,6 +54,8 @@ def moves(labels: list[str], kind: str, alphabet: set[str], generated: bool) -> 
     def symbol(text: str) -> str:
         """`&epsilon;` is the empty word too, but an escape of a declared symbol is that symbol."""
         plain = unescape(text)
+        if not alphabet and (quoted := re.fullmatch(r"""(['"])(.)\1""", plain)):
+            return quoted[2]
         literal = kind == "moore" or (plain in alphabet and (kind == "dfa" or plain != text))
         return "" if is_empty_word(plain) and not literal else plain
 
@@ -68,22 +64,13 @@ def moves(labels: list[str], kind: str, alphabet: set[str], generated: bool) -> 
         return [(symbol(text), "") for each in parts for text in each]
 
     found = list(map(mealy_moves if kind == "mealy" else acceptor_moves, lines))
-    # Among characters `a-f` is a range, but among words it is a word.
-    spans = {text: ranged_characters(text) for each in found for text, _ in each if len(text) > 1}
-    if alphabet or not all(spans.values()):
-        return found
+    # Where every label is a value of one signal, as in `x=0`, the values are the symbols.
+    texts = {text: _VALUE.fullmatch(text) for each in found for text, _ in each}
+    if not (alphabet or generated) and len({v and v[1] for v in texts.values()}) == 1:
+        values = {text: value[2] if value else text for text, value in texts.items()}
+        found = [[(values[text], out) for text, out in each] for each in found]
+    spans = {} if alphabet else ranges_among(text for each in found for text, _ in each)
     return [[(s, out) for text, out in each for s in spans.get(text, [text])] for each in found]
-
-
-def condition_among(symbols: Collection[str]) -> str | None:
-    """A label that stands for other symbols, as `~a`, `a & b`, `a*` or `else` does, if any."""
-    for text in symbols:
-        negated = re.fullmatch(r"(?:[~!¬]|not )\s*(.+)|(\w+)'", text)
-        if negated and ((negated[1] or negated[2]) in symbols or text[0] == "¬"):
-            return text
-        if _CONDITION.search(text) or (text.lower() == "true" and not _FALSE & set(symbols)):
-            return text
-    return None
 
 
 def _lines(label: str) -> list[str]:

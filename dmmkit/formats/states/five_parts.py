@@ -1,60 +1,91 @@
-"""An acceptor as courses write it in JSON: states, alphabet, transitions, start and accepting."""
+"""A machine as courses write it in JSON: states, alphabet, transitions, start, and its answers."""
 
 import re
 from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
 
+from dmmkit.automata.machine import Kind
 from dmmkit.formats.source import Source, shown
-from dmmkit.formats.states.diagram import EPSILON, Builder, Listed
+from dmmkit.formats.states.diagram import EPSILON, OPEN_MARKS, Builder, Listed
+from dmmkit.formats.states.table_names import NOWHERE
 from dmmkit.formats.text.labels import is_empty_word
 
 # Keys, in lower case and with only their letters and digits.
 _PARTS = {
     "states": r"states|(?-i:Q)|stateset|nodes",
     "alphabet": r"(?:input)?(?:alphabet|symbols)|inputs|letters|sigma|σ",
-    "transitions": r"(?:transition|delta)(?:s|function|func|table|matrix)?|δ|edges|moves",
+    "transitions": r"(?:transition|delta)(?:s|function|func|table|matrix)?|δ|edges|moves|tfunc",
     "start": r"(?:is)?(?:start|starting|initial|init)(?:states?)?|[qs]0",
     "accepting": r"(?:is)?(?:accept|accepting|accepted|final|end)(?:s|states?)?|f",
-    "from": r"(?:from|source|current|start|origin)(?:state)?|src|state",
-    "symbol": r"input(?:symbol)?|symbols?|label|on|read|char|letter|with|event|value",
+    "from": r"(?:from|source|current|present|start|origin)(?:state)?|src|state",
+    "symbol": r"input(?:symbol)?|symbols?|label|on|read|char|letter|with|event|trigger|value",
     "to": r"(?:to|target|next|end|dest(?:ination)?)(?:states?)?|dst",
-    "output": r"outputs?(?:function|alphabet)?|stack\w*|tape\w*|push|pop|write",
+    "output": r"(?:state)?out(?:puts?)?(?:function|func|table|map|symbol)?|lambda|λ",
+    "storage": r"stack\w*|tape\w*|push|pop|write",
 }
 _SILENT = ("$", "e", "E", "&", "#", "_")  # For the empty word, where the alphabet lacks them.
+_STORAGE = "this machine has a stack or a tape. Only finite automata are read."
+
+
+class _Move(NamedTuple):
+    state: str
+    label: str
+    ends: list[str]
+    output: str | None = None
 
 
 def machine(fields: object, source: Source) -> Listed:
-    while isinstance(fields, dict) and len(fields) == 1 and not _parts(fields):
-        (fields,) = fields.values()  # As in {"dfa": {…}}.
-    parts = _with_flags(_parts(fields))
+    parts = _with_flags(_parts(_unwrapped(fields)))
+    if "storage" in parts:
+        raise source.error(_STORAGE)
     alphabet = parts.get("alphabet", [])
     symbols = list(filter(_symbol, alphabet if isinstance(alphabet, str) else _names(alphabet)))
-    moves = list(_moves(parts.get("transitions", []), symbols, source))
-    if "output" in parts:
-        raise source.error("this machine has outputs, a stack or a tape. Only acceptors are read.")
-    needed = ["transitions", "accepting"] + ["start"] * (source.start is None)
+    starts, finals = _names(parts.get("start", [])), _names(parts.get("accepting", []))
+    declared = [] if isinstance(parts.get("states"), int) else _names(parts.get("states"))
+    table = _Table(symbols, declared, starts, source)
+    moves = list(table.moves(parts.get("transitions", [])))
+    kind, moves, outputs = _with_outputs(parts, moves, table)
+    needed = ["transitions"] + ["accepting"] * (kind == "dfa") + ["start"] * (source.start is None)
     if lacking := [f'"{part}"' for part in needed if part not in parts]:
         raise source.error(f"this JSON is not a machine: it lacks {', '.join(lacking)}.")
-    built = Builder("dfa", source.error, symbols=symbols)
-    starts, finals = _names(parts.get("start", [])), _names(parts["accepting"])
-    used = [name for state, _, ends in moves for name in (state, *ends)] + starts + finals
+    if kind != "dfa" and finals:
+        raise source.error("this machine has both outputs and accepting states. Keep one kind.")
+
+    names = declared or [*(move.state for move in moves), *starts, *finals, *outputs]
+    known = set(names)
+    moves = [move._replace(ends=_targets(move.ends, known)) for move in moves]
+    used = [name for move in moves for name in (move.state, *move.ends)] + starts + finals
+    built = Builder(kind, source.error, symbols=symbols)
     start_set, final_set = set(starts), set(finals)
-    states = parts.get("states", used)
-    for name in dict.fromkeys(used if isinstance(states, int) else _names(states)):
-        built.state(name, name, name in final_set, name in start_set)
+    for name in dict.fromkeys(declared or names + used):
+        if kind == "moore" and name not in outputs:
+            raise source.error(f"the state {shown(name)} has no output.")
+        built.state(name, name, outputs.get(name, name in final_set), name in start_set)
     for name in (name for name in used if name not in built.positions):
         raise source.error(f"{shown(name)} is not among the states.")
     if not built.names or not (starts or source.start is not None):
         raise source.error("no state is marked as the start. Name one with --start.")
-    known = set(symbols)
-    for state, label, ends in moves:
-        listed = label.split(",") if label not in known and len(label) > 2 else [label]
-        listed = [EPSILON] if label in _SILENT and known and label not in known else listed
+    _add_edges(built, moves, set(symbols))
+    return built.machine(built.diagram(OPEN_MARKS + " "))
+
+
+def _add_edges(built: Builder, moves: list[_Move], alphabet: set[str]) -> None:
+    for state, label, ends, output in moves:
+        listed = label.split(",") if label not in alphabet and len(label) > 2 else [label]
+        listed = [EPSILON] if label in _SILENT and alphabet and label not in alphabet else listed
         for symbol in (_symbol(each.strip() or each) for each in listed):
-            if symbol and known and symbol not in known:
-                raise source.error(f"the symbol {shown(symbol)} is not in the alphabet.")
+            if symbol and alphabet and symbol not in alphabet:
+                raise built.fail(f"the symbol {shown(symbol)} is not in the alphabet.", None)
             for end in ends:
-                built.edge(built.positions[state], symbol, built.positions[end])
-    return built.machine()
+                built.edge(built.positions[state], symbol, built.positions[end], output or "")
+
+
+def _unwrapped(fields: object) -> object:
+    """The machine in `{"dfa": {…}}`, beside which an editor may keep its drawing."""
+    inner = fields.values() if isinstance(fields, dict) and "start" not in _parts(fields) else ()
+    machines = [each for each in inner if {"transitions", "start"} <= _parts(each).keys()]
+    return machines[0] if len(machines) == 1 else fields
 
 
 def _parts(fields: object) -> dict[str, object]:
@@ -70,11 +101,62 @@ def _parts(fields: object) -> dict[str, object]:
 def _with_flags(parts: dict[str, object]) -> dict[str, object]:
     """Where each state is an object such as `{"name": "p", "final": true}`, the lists of them."""
     states = parts.get("states")
-    if not (isinstance(states, list) and states and all(isinstance(s, dict) for s in states)):
+    if isinstance(states, list) and all(isinstance(state, dict) for state in states):
+        states = {str(state.get("id", state.get("name"))): state for state in states}
+    if not isinstance(states, dict):
         return parts
-    named = {str(state.get("id", state.get("name"))): _parts(state) for state in states}
+    named = {name: _parts(state) for name, state in states.items()}
     roles = {role: [n for n in named if named[n].get(role)] for role in ("start", "accepting")}
-    return {role: names for role, names in roles.items() if names} | parts | {"states": [*named]}
+    outputs = {name: state["output"] for name, state in named.items() if "output" in state}
+    parts = {role: names for role, names in roles.items() if names} | parts | {"states": [*named]}
+    return parts | {"output": outputs} if outputs else parts
+
+
+def _with_outputs(
+    parts: dict[str, object], moves: list[_Move], table: "_Table"
+) -> tuple[Kind, list[_Move], dict[str, str]]:
+    """The kind of machine, its moves with a Mealy machine's outputs, and a Moore machine's."""
+    given = parts.get("output")
+    if any(move.output is not None for move in moves):
+        return "mealy", _in_order(moves), {}
+    if isinstance(given, dict) and given.keys() & {move.state for move in moves}:
+        if not any(isinstance(value, list | dict) for value in given.values()):
+            return "moore", moves, {name: "".join(_names(value)) for name, value in given.items()}
+    elif not isinstance(given, list) or not any(isinstance(row, list | dict) for row in given):
+        given = given if isinstance(given, dict) else None  # A plain list is the outputs' alphabet.
+    if given and moves:  # Laid out as the transitions are.
+        outputs = {
+            move[:2]: move.output or "".join(move.ends) for move in table.moves(given, False)
+        }
+        for state, symbol in outputs.keys() - {move[:2] for move in moves}:
+            cause = f"{shown(state)} has an output on {shown(symbol)}, but no transition."
+            raise table.source.error(cause)
+        return "mealy", [move._replace(output=outputs.get(move[:2])) for move in moves], {}
+    # Where no state accepts, "q/1" is a next state and its output. ["q", "1"] may be an NFA's.
+    filled, states = [move for move in moves if move.ends], {move.state for move in moves}
+    pairs = [move.ends[0].split("/", 1) if len(move.ends) == 1 else move.ends for move in filled]
+    if pairs and not parts.get("accepting") and all(len(pair) == 2 for pair in pairs):
+        may_be_sets = "accepting" in parts or states.issuperset(chain(*pairs))
+        if "output" in parts or not may_be_sets or all(len(move.ends) == 1 for move in filled):
+            moves = [_Move(*m[:2], [p[0]], p[1]) for m, p in zip(filled, pairs, strict=True)]
+            return "mealy", _in_order(moves), {}
+    return "dfa", moves, {}
+
+
+def _in_order(moves: list[_Move]) -> list[_Move]:
+    """Some put the output before the next state, which shows in which of them names states."""
+    states = {move.state for move in moves}
+    if all(move.output in states and states.isdisjoint(move.ends) for move in moves):
+        return [_Move(*move[:2], [str(move.output)], "".join(move.ends)) for move in moves]
+    return moves
+
+
+def _targets(ends: list[str], states: set[str]) -> list[str]:
+    """A text that names no state may be a dash for none, or list several."""
+    if len(ends) != 1 or ends[0] in states:
+        return ends
+    listed = re.findall(r"[^\s,{}]+", ends[0])
+    return [] if ends[0] in NOWHERE else listed if "," in ends[0] or "{" in ends[0] else ends
 
 
 def _names(value: object) -> list[str]:
@@ -87,33 +169,72 @@ def _symbol(text: str) -> str:
     return EPSILON if is_empty_word(text) else text
 
 
-def _moves(
-    transitions: object, alphabet: list[str], source: Source
-) -> Iterator[tuple[str, str, list[str]]]:
-    """From `{"p": {"a": "q"}}`, `{"p,a": "q"}`, `[["p", "a", "q"]]`, objects, or a table's rows."""
-    entries = transitions if isinstance(transitions, list) else [transitions]
-    # Three numbers, of which the second is a symbol, are a transition and not a row.
-    triples = all(isinstance(e, list) and len(e) == 3 and str(e[1]) in alphabet for e in entries)
-    if isinstance(transitions, dict):
-        entries = [[key, value] for key, value in transitions.items()]
-    elif not triples and all(_is_row(entry, alphabet) for entry in entries):
-        entries = [[str(state), row] for state, row in enumerate(entries)]
-    for entry in entries:
-        match _parts(entry) or entry:
-            case {"output": _}:
-                raise source.error("its transitions have outputs. Only acceptors are read.")
-            case {"from": state, "symbol": symbols, "to": ends} | [state, symbols, ends]:
-                for symbol in _names(symbols) or [EPSILON]:
-                    yield str(state), symbol, _names(ends)
-            case [str(state), dict(row)]:
-                yield from ((state, symbol, _names(ends)) for symbol, ends in row.items())
-            case [str(state), list(row)] if len(row) == len(alphabet) and "," not in state:
-                yield from ((state, s, _names(ends)) for s, ends in zip(alphabet, row, strict=True))
-            case [str(key), ends] if pair := re.fullmatch(r"\(?(.+?) ?[,|:] ?(.*?)\)?", key):
-                yield pair[1].strip("'"), pair[2].strip("'"), _names(ends)
-            case _:
-                raise source.error(f"expected [state, symbol, next state], not {shown(entry)}.")
+class _Table(NamedTuple):
+    """What tells the ways of listing transitions apart."""
+
+    alphabet: list[str]
+    states: list[str]
+    starts: list[str]
+    source: Source
+
+    def moves(self, transitions: object, of_states: bool = True) -> Iterator[_Move]:
+        """From `{"p": {"a": "q"}}`, `{"p,a": "q"}`, `[["p", "a", "q"]]`, objects, or rows."""
+        for entry in self._entries(transitions, of_states):
+            match _parts(entry) or entry:
+                case {"storage": _}:
+                    raise self.source.error(_STORAGE)
+                case {"from": state, "symbol": symbols, **rest} if rest.keys() & {"to", "output"}:
+                    yield from (_move(state, s, entry) for s in _names(symbols) or [EPSILON])
+                case [state, symbols, ends]:
+                    yield from (_move(state, s, ends) for s in _names(symbols) or [EPSILON])
+                case [state, symbol, end, output]:
+                    yield _Move(str(state), str(symbol), _names(end), "".join(_names(output)))
+                case [str(state), dict(row)] if not (_pair(state) and "to" in _parts(row)):
+                    yield from (_move(state, symbol, ends) for symbol, ends in row.items())
+                case [str(state), list(row)] if len(row) == len(self.alphabet) and "," not in state:
+                    yield from (_move(state, *at) for at in zip(self.alphabet, row, strict=True))
+                case [str(key), ends] if pair := _pair(key):
+                    yield _move(pair[1].strip("'"), pair[2].strip("'"), ends)
+                case _:
+                    cause = f"expected [state, symbol, next state], not {shown(entry)}."
+                    raise self.source.error(cause)
+
+    def _entries(self, transitions: object, of_states: bool) -> list[object]:
+        if isinstance(transitions, dict):
+            rows = {key: row for key, row in transitions.items() if isinstance(row, dict)}
+            inner = {key for row in rows.values() for key in row}
+            if rows.keys().isdisjoint(self.starts) and inner & set(self.starts):  # Symbols first.
+                return [[s, key, ends] for key, row in rows.items() for s, ends in row.items()]
+            return [[key, value] for key, value in transitions.items()]
+        entries = transitions if isinstance(transitions, list) else [transitions]
+        lists = [entry for entry in entries if isinstance(entry, list)]
+        if len(lists) < len(entries):
+            return entries
+        symbols, states = set(self.alphabet), set(self.states)
+        if all(len(entry) in (3, 4) and str(entry[1]) in symbols for entry in lists):
+            return entries
+        if all([type(each) for each in row] == [int] * len(self.alphabet) for row in lists):
+            return self._numbered(lists, of_states)
+        if all(len(e) == 3 and str(e[1]) in states and str(e[2]) not in states for e in lists):
+            return [[state, symbol, end] for state, end, symbol in lists]
+        return entries
+
+    def _numbered(self, rows: list[list[int]], of_states: bool) -> list[object]:
+        """A row for each state, whose numbers are the states' names or else their positions."""
+        names = dict(enumerate(self.states or map(str, range(len(rows)))))
+        named = {str(n) for row in rows for n in row} <= {*self.states, "-1"}
+        ends = {-1: None} | ({} if named else names) if of_states else {}
+        return [[names.get(s, str(s)), [ends.get(n, n) for n in row]] for s, row in enumerate(rows)]
 
 
-def _is_row(entry: object, alphabet: list[str]) -> bool:
-    return isinstance(entry, list) and [type(each) for each in entry] == [int] * len(alphabet)
+def _pair(key: str) -> re.Match[str] | None:
+    return re.fullmatch(r"\(?(.+?) ?[,|:] ?(.*?)\)?", key)
+
+
+def _move(state: object, symbol: str, ends: object) -> _Move:
+    """`ends` names states, or is an object with the next state and an output."""
+    parts = _parts(ends)
+    if not parts:
+        return _Move(str(state), symbol, _names(ends))
+    output = "".join(_names(parts["output"])) if "output" in parts else None
+    return _Move(str(state), symbol, _names(parts.get("to", parts.get("from"))), output)

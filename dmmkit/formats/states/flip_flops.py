@@ -55,10 +55,16 @@ class FlipFlopTable:
         ]
 
 
+def _respelled(title: str) -> str:
+    """`S'1` as `S1'`, and `PS1` and `NS1` as `S1` and `S1+`."""
+    title = re.sub(r"(?<=[A-Za-z])([+*'′])(_?\d+)$", r"\2\1", title[:100])
+    return re.sub(r"\bN(S\d*)$", r"\1+", re.sub(r"\b[PC](S\d*)$", r"\1", title))
+
+
 def flip_flop_table(sheet: Sheet, columns: list[Titled]) -> FlipFlopTable | None:
     """The table, if it is all bits and some heading comes again as a next value."""
     columns = truth_table.bit_columns(columns)
-    titles = [found for title, _ in columns if (found := _TITLE.fullmatch(title[:100]))]
+    titles = [found for title, _ in columns if (found := _TITLE.fullmatch(_respelled(title)))]
     bitwise = all(bit_of(cell) for _, cells in columns for cell in cells[:_SAMPLED_ROWS])
     if len(titles) < len(columns) or not bitwise:
         return None

@@ -33,6 +33,8 @@ _KINDS: dict[str, Kind] = {"fa": "dfa", "fsa": "dfa", "moore": "moore", "mealy":
 _EMPTY_WORD = ("", "λ", "ε", "ϵ")
 _LINE = "line number"  # No attribute of the file's own can have this name.
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# As `write` lays a file out, and JFLAP never does. In ours, the outputs x and d are themselves.
+_OURS = re.compile(r"<\?xml.*\n<structure>\n.*\n\t<automaton>\n\t\t<state [^\n>]*><x>")
 _SPACING, _MARGIN, _MOST_ON_A_CIRCLE = 130, 90, 16
 
 
@@ -110,7 +112,7 @@ def read(source: Source) -> Listed:
             f"{len(label)} symbols in a row; there, each choice needs a transition of its own.",
             _line(lists[0]),
         )
-    diagram = built.diagram(OPEN_MARKS)
+    diagram = built.diagram("-" if _OURS.match(source.text) else OPEN_MARKS)
     diagram.written_states = len(states)
     if len(states) == len(built.names):
         diagram.positions = _given_positions(root, states)
@@ -197,7 +199,7 @@ def write(machine: Listed, target: Target) -> str:
             )
     lines = ['<?xml version="1.0" encoding="UTF-8" standalone="no"?>', "<structure>"]
     lines += [f"\t<type>{kind}</type>", "\t<automaton>"]
-    outputs = spelled(diagram.outputs, [_text(text) for text in diagram.spelled_outputs()])
+    outputs = spelled(diagram.outputs, [_text(text) for text in diagram.spelled_outputs("-")])
     places = _positions(diagram) if diagram.positions is None else _on_canvas(diagram.positions)
     for state, (name, (x, y)) in enumerate(zip(diagram.names, places, strict=True)):
         marks = "<initial/>" * (state == diagram.starts[0])

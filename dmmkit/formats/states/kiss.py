@@ -1,7 +1,7 @@
 """KISS2 state tables: Mealy machines whose inputs and outputs are cubes of bits."""
 
 import re
-from functools import cache
+from typing import NoReturn
 
 from dmmkit import limits
 from dmmkit.automata.machine import KIND_TITLES, MISSING
@@ -18,10 +18,9 @@ def read(source: Source) -> Listed:
     keywords = Keywords(source)
     width, n_outputs = keywords.number("i", "inputs", 1), keywords.number("o", "outputs", 1)
     limits.DEPTH.check(width, "The machine has {} input bits")
-    rows = _rows(keywords, width, n_outputs)
-    keywords.check_count("p", "rows", len(rows))
-    named = dict.fromkeys(row[column] for column in (1, 2) for row in rows)
-    names = [name for name in named if name not in _ANY]
+    inputs, presents, followings, outputs = _columns(keywords, width, n_outputs)
+    keywords.check_count("p", "rows", len(inputs))
+    names = [name for name in dict.fromkeys(presents + followings) if name not in _ANY]
     if not names:
         raise source.error("the table names no state.")
     keywords.ended = True  # States with no rows are counted too.
@@ -30,15 +29,20 @@ def read(source: Source) -> Listed:
     if start not in names:
         raise source.error(f"the reset state {shown(start)} is in no row.", keywords.lines["r"])
     built = Builder("mealy", source.error)
-    for name in names:
-        built.state(name, name, start=name == start)
-    if len({row[0] for row in rows}) < 1 << min(width, 64):  # The alphabet is every vector.
+    built.states(names, ["0"] * len(names), [start])
+    if len(set(inputs)) < 1 << min(width, 64):  # The alphabet is every vector.
         built.symbols = [cube("-" * width)]
-    everywhere = sum(row[1] in _ANY for row in rows)
+    sources = list(map(built.positions.get, presents))
+    everywhere = sources.count(None)
     limits.CUBE_STEPS.check(everywhere * len(names), "Its rows for every state stand for {} edges")
-    for (inputs, present, following, output), line in zip(rows, keywords.row_lines, strict=True):
-        for state in range(len(names)) if present in _ANY else [built.positions[present]]:
-            built.edge(state, inputs, built.positions.get(following, MISSING), output, line)
+    ends = [built.positions.get(name, MISSING) for name in followings]
+    rest = inputs, ends, outputs, keywords.row_lines
+    if everywhere:
+        for state, symbol, end, output, line in zip(sources, *rest, strict=True):
+            for each in range(len(names)) if state is None else [state]:
+                built.edge(each, symbol, end, output, line)
+    else:
+        built.edges(sources, *rest)
     diagram = built.diagram()
     diagram.output_texts = [
         text if text and text.strip("-") else None for text in diagram.output_texts
@@ -46,26 +50,31 @@ def read(source: Source) -> Listed:
     return built.machine(diagram)
 
 
-def _rows(keywords: Keywords, width: int, n_outputs: int) -> list[tuple[str, str, str, str]]:
-    @cache
-    def bits(text: str, length: int) -> str:
-        text = re.sub("[2xXd]", "-", text)
-        return cube(text) if len(text) == length and not text.strip("01-") else ""
+def _columns(keywords: Keywords, width: int, n_outputs: int) -> list[list[str]]:
+    """The rows' inputs, present states, next states and outputs."""
 
-    rows = []
-    for row, line in zip(keywords.rows, keywords.row_lines, strict=True):
-        fields = row.split()
+    def refuse(row: int) -> NoReturn:
+        raise keywords.source.error(
+            f"expected {width} input bits, a state, its next state and {n_outputs:,} output "
+            f"bits, but found {shown(keywords.rows[row])}.",
+            keywords.row_lines[row],
+        )
+
+    flat: list[str] = []
+    for row, fields in enumerate(map(str.split, keywords.rows)):
         if len(fields) > 4:  # The bits may stand apart.
             at = next((n for n in range(1, width + 1) if len("".join(fields[:n])) >= width), 0)
             fields = ["".join(fields[:at]), *fields[at : at + 2], "".join(fields[at + 2 :])]
-        if len(fields) != 4 or not (bits(fields[0], width) and bits(fields[3], n_outputs)):
-            raise keywords.source.error(
-                f"expected {width} input bits, a state, its next state and {n_outputs:,} output "
-                f"bits, but found {shown(row)}.",
-                line,
-            )
-        rows.append((bits(fields[0], width), fields[1], fields[2], bits(fields[3], n_outputs)))
-    return rows
+        flat += fields if len(fields) == 4 else refuse(row)
+    columns = [flat[at::4] for at in range(4)]
+    for at, length in ((0, width), (3, n_outputs)):
+        cubes = {}
+        for text in dict.fromkeys(columns[at]):
+            if len(bits := re.sub("[2xXd]", "-", text)) != length or bits.strip("01-"):
+                refuse(columns[at].index(text))
+            cubes[text] = cube(bits)
+        columns[at] = list(map(cubes.__getitem__, columns[at]))
+    return columns
 
 
 def write(machine: Listed, target: Target) -> str:

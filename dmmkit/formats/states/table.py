@@ -1,13 +1,15 @@
 """Transition tables: a row for each state, or a row for each transition."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, filterfalse, product
+from itertools import accumulate, compress, filterfalse, product
 
 import numpy as np
 
 from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.machine import MISSING, Kind, Machine
+from dmmkit.data.symbol_sets import cube
 from dmmkit.errors import FileError
 from dmmkit.formats.source import Source, Target, Unfit, shown
 from dmmkit.formats.states import flip_flops, table_layout, table_names
@@ -22,7 +24,7 @@ from dmmkit.formats.states.diagram import (
     plain_diagram,
 )
 from dmmkit.formats.states.table_layout import Block, Layout
-from dmmkit.formats.states.table_names import NOWHERE, TICKS, meaning, unmarked
+from dmmkit.formats.states.table_names import NOWHERE, TICKS, meaning, name_in, unmarked
 from dmmkit.formats.text import labels
 from dmmkit.formats.text.cells import cell_text, sheet_text
 from dmmkit.formats.text.codes import spelled
@@ -31,8 +33,13 @@ from dmmkit.formats.text.sheet import Column, Sheet
 _OPEN = "?"  # Under `accepting`, where a dash is a no.
 # "q/1", "q,1", "(q, 1)", "q (1)" and "q 1".
 _PAIRS = [re.compile(p) for p in (r"(.*?)/(.*)", r"\(?(.*?),(.*?)\)?", r"(\S+) \(?(\S+?)\)?")]
-_GLOSS = re.compile(r"(?<=\S) \([^()]*\)$")
-_STATED = r"(?i)\b(?:{})(?: states?)?(?: ?\(\w+\))?(?: ?[:=]| is| are)((?:(?!start|initial).)*)"
+_NO_STATE = ("none", "null", "nil", "n/a", "#n/a")
+_ANY_INPUT = ("x", "*", "any", "don't care", "dont care")
+_GLOSS = re.compile(r"(?<=\S)(?: \([^()]*\)| ?= ?[01]+)$")
+_STATED = (
+    r"(?i)\b(?:{})(?: states?)?(?: ?\(\w+\))?(?: ?[:=]| is| are|(?<=state) |(?<=states) )"
+    r"((?:(?!start|initial).)*)"
+)
 
 
 def read(source: Source) -> Machine:
@@ -42,7 +49,11 @@ def read(source: Source) -> Machine:
         if circuit := table.circuit():
             return circuit
         columns = table.as_transitions()
-    return _Reader(sheet, Layout(sheet, columns)).machine()
+    layout = Layout(sheet, columns)
+    machine = _Reader(sheet, layout).machine()
+    for title in layout.left_out:
+        source.warn(f"the column {shown(title)} was left out. If it matters, head it 'output'.")
+    return machine
 
 
 class _Reader:
@@ -56,13 +67,13 @@ class _Reader:
             cells = list(accumulate(cells, _or_above))
         if not (given or layout.literal) and all("/" in cell for cell in cells):
             cells, layout.output = ([c.split("/", 1)[n].strip() for c in cells] for n in (0, 1))
-        # "S0 (idle)" is S0, if that tells it from the others.
-        glossed = {unmarked(cell)[0] for cell in cells} if "(" in "".join(cells) else set()
+        # "S0 (idle)" and "S0 = 00" are S0, if that tells it from the others.
+        glossed = set(map(name_in, cells)) if re.search("[(=]", "".join(cells)) else set()
         self.glossed = len({_GLOSS.sub("", name) for name in glossed}) == len(glossed)
         self.names = cells if self.exact else list(map(self._name, cells))
         if "" in self.names:
             raise sheet.error("this row names no state.", self.names.index(""))
-        self.starts = self._marked(cells, 0, layout.start, "start|initial|reset")
+        self.starts = self._marked(cells, 0, layout.start, "start|initial|reset|q_?0(?= ?=)")
         if layout.by_edges:
             cells = cells + [cell for block in layout.blocks for cell in block.targets]
         self.finals = self._marked(cells, 1, layout.accepting, r"final|accept(?:ing)?|(?-i:F)")
@@ -76,8 +87,8 @@ class _Reader:
         """The states that a sign, a column or a line beside the table marks."""
         marked = () if self.exact else filterfalse(str.isalnum, cells)
         found = {self._name(cell) for cell in marked if unmarked(cell)[1 + sign]}
-        rows = zip(self.names, self.layout.marks, strict=True)
-        found |= {name for name, marks in rows if marks and meaning(marks)[sign]}
+        rows = compress(zip(self.names, self.layout.marks, strict=True), self.layout.marks)
+        found |= {name for name, marks in rows if meaning(marks)[sign]}
         for text in set(flags) - TICKS - {"", _OPEN}:
             if not labels.is_label(text) and not any(meaning(text)):
                 raise self.sheet.error(f"expected 1 or 0, not {shown(text)}.", flags.index(text))
@@ -99,11 +110,13 @@ class _Reader:
             if not any(any(block.outputs) for block in blocks):
                 raise self._no_accepting_states()
         built = self._states(kind)
-        symbols = _symbols({s for block in blocks for s in block.symbols}, kind, layout.literal)
+        symbols = self._symbols(blocks, kind)
         built.symbols = [each for listed in symbols.values() for each in listed if each]
         for block in blocks:
             self._add_edges(built, block, symbols)
         diagram = built.diagram("- " if layout.literal else OPEN_MARKS + " ")
+        if layout.ours and None in diagram.output_texts and {*"xXd×"} & {*layout.output}:
+            self.sheet.source.warn("x or d among bits is a don't-care. Rename a true output.")
         if kind == "dfa" and _OPEN in layout.accepting:
             rows = zip(self.names, layout.accepting, strict=True)
             diagram.outputs[[built.positions[name] for name, cell in rows if cell == _OPEN]] = (
@@ -113,6 +126,28 @@ class _Reader:
         if not (self.starts or layout.start) and len(diagram.reached_from(0)) == len(built.names):
             diagram.starts = [0]
         return built.machine(diagram)
+
+    def _symbols(self, blocks: list[Block], kind: Kind) -> dict[str, list[str]]:
+        texts = set().union(*(block.symbols for block in blocks))
+        if self.layout.literal or self.layout.ours:
+            return _symbols(texts, kind, self.layout.literal, by_hand=False)
+        wild = {text for text in texts if text.lower() in _ANY_INPUT}
+        symbols = _symbols(texts - wild, kind)
+        listed = [symbol for each in symbols.values() for symbol in each if symbol]
+        if wild and listed and not "".join(listed).strip("01-") and self._stand_alone(wild, blocks):
+            everything = [cube("-" * len(listed[0]))] if len(listed[0]) > 1 else ["0", "1"]
+            return symbols | dict.fromkeys(wild, everything)
+        if self.layout.by_edges and (condition := labels.condition_among(texts)):
+            raise self.sheet.error(
+                f"the input {shown(condition)} looks like a condition. List the symbols that it "
+                "stands for, or give each signal a column of 0, 1 and X."
+            )
+        return _symbols(texts, kind)
+
+    def _stand_alone(self, texts: set[str], blocks: list[Block]) -> bool:
+        """Whether each row with one of these inputs is the only row of its state."""
+        rows, counts = zip(self.names, blocks[0].symbols, strict=True), Counter(self.names)
+        return self.layout.by_edges and all(counts[name] == 1 for name, s in rows if s in texts)
 
     def _add_edges(self, built: Builder, block: Block, symbols: dict[str, list[str]]) -> None:
         states, lines = list(map(built.positions.__getitem__, self.names)), self.sheet.lines
@@ -132,6 +167,10 @@ class _Reader:
 
     def _states(self, kind: Kind) -> Builder:
         built, layout = Builder(kind, self.sheet.source.error), self.layout
+        if len(set(self.names)) == len(self.names):
+            accepts = ["1" if name in self.finals else "0" for name in self.names]
+            built.states(self.names, layout.output if kind == "moore" else accepts, self.starts)
+            return built
         for row, name in enumerate(self.names):
             output = layout.output[row] if kind == "moore" else name in self.finals
             if name not in built.positions:
@@ -150,7 +189,7 @@ class _Reader:
 
     def _targets(self, built: Builder, cell: str, row: int) -> list[int]:
         """A cell names a state, or none, or an NFA's set of them."""
-        if cell in built.positions or cell in NOWHERE:
+        if cell in built.positions or cell in NOWHERE or cell.lower() in _NO_STATE:
             return [built.positions[cell]] if cell in built.positions else []
         if built.kind != "dfa" and "-" in (bits := labels.bits_of(cell) or ""):
             if bits.strip("-"):
@@ -198,19 +237,22 @@ def _or_above(above: str, cell: str) -> str:
     return cell or above
 
 
-def _symbols(texts: set[str], kind: Kind, literal: bool = False) -> dict[str, list[str]]:
+def _symbols(
+    texts: set[str], kind: Kind, literal: bool = False, by_hand: bool = True
+) -> dict[str, list[str]]:
     """What each heading or cell stands for: itself, a list, a range, a cube or the empty word."""
     if literal:
         return {text: [text] for text in texts}
-    if kind == "mealy" and (cubes := input_cubes(texts - {""})):
+    if (kind == "mealy" or (kind == "moore" and by_hand)) and (cubes := input_cubes(texts - {""})):
         return {text: [cubes.get(text, EPSILON)] for text in texts}
     vectors = len(set(map(len, texts))) == 1 and all(re.fullmatch("[01]( [01])+", t) for t in texts)
     if vectors and len(texts) > 1:
         return {text: [text.replace(" ", "")] for text in texts}
     silent = {text for text in texts if kind in ("dfa", "nfa") and labels.is_empty_word(text)}
     found = {text: labels.listed_characters(text) or [text] for text in texts - silent}
-    spans = {text: labels.ranged_characters(text) for text in found if len(found[text][0]) > 1}
-    return found | (spans if all(spans.values()) else {}) | {text: [EPSILON] for text in silent}
+    whole = [text for text, listed in found.items() if listed == [text]]
+    found |= labels.ranges_among(whole) if by_hand else {}
+    return found | {text: [EPSILON] for text in silent}
 
 
 def write(machine: Listed, target: Target) -> str:
@@ -250,7 +292,7 @@ def _edge_rows(
     diagram: Diagram, names: Column, starts: Column, outputs: Column
 ) -> Iterator[Column]:
     symbols, mealy = diagram.edges.symbols, diagram.kind == "mealy"
-    reading = _symbols(set(map(str, symbols)), diagram.kind)
+    reading = _symbols(set(map(str, symbols)), diagram.kind, by_hand=False)
     for symbol in (symbol for symbol in symbols if reading[str(symbol)] != [symbol]):
         raise Unfit(f"would take the symbol {shown(symbol)} for something else. Use .json or .dot.")
     texts, ends = list(map(cell_text, symbols)), [*names, ""]

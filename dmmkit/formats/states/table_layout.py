@@ -12,6 +12,7 @@ from dmmkit.formats.states.table_names import (
     NOWHERE,
     SAMPLED_ROWS,
     TICKS,
+    first_half,
     name_in,
     times_named,
     tokens,
@@ -21,14 +22,18 @@ from dmmkit.formats.text.labels import EMPTY_WORD, bits_of, heading, is_label, r
 from dmmkit.formats.text.sheet import Column, Sheet, Titled, is_index
 
 # The words round a symbol in a heading: "next state on a", "input 1", "next_0", "δ(q, a)", "z 0".
-_OUTPUT = r"(?:out(?:puts?)?|[yzλ](?! ?=|$))(?![a-z])"
+_OUTPUT = r"(?:out(?:puts?)?|[yzλ](?! ?=|$)|[gω](?= (?:input|\d)))(?![a-z])"
 _OUTPUT_TITLE = re.compile(rf"^(?:present )?{_OUTPUT}(?!.*next)| output$")
 _FILLER = re.compile(
     rf"(?i)^(?:(?:(?:next[ _]?)?states?|next|ns|inputs?|symbols?|on|when|if|for|of|delta|δ|"
-    rf"{_OUTPUT})(?![a-z])[ _,:/]*)+(?:\((?:q ?, ?)?|$)?|\)$| (?:next state|state|output)$"
+    rf"[fν](?= (?:input|\d))|{_OUTPUT})(?![a-z])[ _,:/]*)+"
+    r"(?:\((?:q ?, ?)?|$)?|\)$| (?:next state|state|output)$"
 )
 _PHRASE = re.compile(r" .*[^\W\d]{2}\W?$")
+_CODES = re.compile(r"(?i)(?:(?:present|next|state|binary) )*(?:code|encoding|assignment)")
+_CLOSURE = re.compile(r"(?i)(?:[εϵ∈λe]|eps(?:ilon)?)(?:[- ]?clos(?:ur)?e.*|\*)")
 _MARKED_TITLE = re.compile(r"(?:output )?on |(?:accepting|output|start)$")
+_OUR_HEADER = re.compile(r"from,symbol,to,start,[a-z ]+|state(?:,\w)+,output,start")
 
 
 class Block(NamedTuple):
@@ -46,6 +51,8 @@ class Layout:
         self.sheet, self._left = sheet, columns
         self.literal = all(_MARKED_TITLE.match(title) for title, _ in columns[1:])
         """Whether each symbol is marked by `on`, and so is neither a list nor the empty word."""
+        self.ours = bool(_OUR_HEADER.fullmatch(",".join(title for title, _ in columns)))
+        """Whether the header is one that we write, under which `a-c` is one symbol."""
         if not self.literal:
             self._left = _joined(columns)
         self.states = self._state_column()
@@ -55,6 +62,8 @@ class Layout:
         """Whether a state may have several rows."""
         self.start, self.accepting = self._take("start"), self._take("accepting")
         self.output = self._take("state output")
+        self.left_out: list[str] = []
+        """Columns that we make nothing of, though their headings do not call them remarks."""
         self.marks = self._take_marks()
         self.blocks = [self._edge_block()] if self.by_edges else self._symbol_blocks()
 
@@ -72,7 +81,7 @@ class Layout:
         found = roles(*(title for title, _ in self._left))
         if all(self._refers(cells) for _, cells in self._left):
             return False  # Whatever their headings, they are symbols' columns.
-        repeats = len(set(self.states)) < len(self.states)
+        repeats = len(set(self.states) - {""}) < len(self.states)
         referring = sum(self._refers(cells, True) for _, cells in self._left)
         one_next = sum("next" in roles(title) for title, _ in self._left) == 1 or referring == 1
         return {"input", "next"} <= found or (repeats and one_next and len(self._left) > 1)
@@ -82,8 +91,12 @@ class Layout:
         filled = [cell for cell in cells[:SAMPLED_ROWS] if cell not in NOWHERE]
         if not digits and all(is_label(c) or c in TICKS or c.isdigit() for c in filled):
             return False
-        naming = [c in self._names or not self._names.isdisjoint(tokens(c)[:2]) for c in filled]
-        return 2 * sum(naming) > len(naming)
+        return 2 * sum(map(self._names_state, filled)) > len(filled)
+
+    def _names_state(self, cell: str) -> bool:
+        return cell in self._names or not self._names.isdisjoint(
+            [first_half(cell), cell.rpartition("/")[2].strip(), *tokens(cell)[:2]]
+        )
 
     def _take(self, role: str) -> Column:
         """The column with a role. Its heading may be a symbol too, whose column holds states."""
@@ -97,30 +110,62 @@ class Layout:
         marks, kept = [""] * len(self.states), []
         for title, cells in self._left:
             distinct, found = set(cells) - NOWHERE, roles(title)
-            if self.literal or found & {"input", "next", "output"} or self._refers(cells, True):
+            if _CLOSURE.fullmatch(title):
+                continue  # Worked out from the other columns.
+            moves = "note" not in found and self._refers(cells, True)
+            if self.literal or found & {"input", "next", "output"} or moves:
                 kept.append(Titled(title, cells))
             elif distinct and all(map(MARKS.fullmatch, distinct)):
                 marks = [m + c * (c not in NOWHERE) for m, c in zip(marks, cells, strict=True)]
-            elif "note" not in found and not (title[2:] and any(map(_PHRASE.search, distinct))):
+            elif not self._is_aside(title, distinct):
                 kept.append(Titled(title, cells))
+            elif "note" not in found and not _CODES.fullmatch(title):
+                self.left_out.append(title)
         self._left = kept
         return marks
 
+    def _is_aside(self, title: str, cells: set[str]) -> bool:
+        """Whether a column is prose, or the states' codes. One that names any state is neither."""
+        named = [first_half(cell) in self._names for cell in cells if not cell.isdigit()]
+        if any(named) and (all(named) or "note" not in roles(title)):
+            return False
+        headed = "note" in roles(title) or _CODES.fullmatch(title)
+        return bool(headed or (title[2:] and any(map(_PHRASE.search, cells))))
+
     def _edge_block(self) -> Block:
         """Failing headings, the inputs stand before the next state, and the outputs after it."""
-        symbols, outputs = self._take("input"), self._take("output")
-        headed = [at for at, (title, _) in enumerate(self._left) if "next" in roles(title)]
-        found = headed or [at for at, each in enumerate(self._left) if self._refers(each[1], True)]
-        if not found or not (symbols or found[0]):
+        columns = self._left
+        headed = [at for at, (title, _) in enumerate(columns) if "next" in roles(title)]
+        parts = {
+            at: role
+            for role in ("output", "input")
+            for at in [n for n, each in enumerate(columns) if role in roles(each.title)][:1]
+        }
+        others = [at for at in range(len(columns)) if at not in parts]
+        found = headed or [at for at in others if self._refers(columns[at].cells, True)]
+        has_input = "input" in parts.values()
+        if not found or not (has_input or others[0] < found[0]):
             raise self.sheet.error("a row needs a state, an input and a next state. Head them so.")
-        before, targets, after = (
-            self._left[: found[0]],
-            self._left[found[0]],
-            self._left[found[0] + 1 :],
+        targets = columns[found[0]]
+        for at in (at for at in others if at != found[0]):
+            title, cells = columns[at]
+            bits = any(cells) and all(map(bits_of, set(cells) - {""}))
+            varies = len(set(zip(self.states, cells, strict=True))) > len(set(self.states))
+            if has_input and _CODES.fullmatch(title):
+                continue
+            if at < found[0] and (not has_input or (bits and varies)):
+                parts[at] = "input"
+            elif not headed or _is_output(title, cells) or (bits and at > found[0]):
+                parts[at] = "output"
+            elif any(cells):
+                self.left_out.append(title)
+        symbols, outputs = (
+            _vectors([columns[at] for at in sorted(parts) if parts[at] == role])
+            for role in ("input", "output")
         )
-        # Under headings that say so, another column may be anything.
-        rest = [each for each in before * bool(symbols) + after if not headed or _is_output(*each)]
-        return Block(symbols or _vectors(before), targets.cells, outputs or _vectors(rest))
+        if "" in self.states and list(map(bool, outputs)) == list(map(bool, self.states)):
+            self.output, outputs = outputs, []  # Merged as the state's cell is, so the state's own.
+        return Block(symbols, targets.cells, outputs)
 
     def _symbol_blocks(self) -> list[Block]:
         moves, outputs = self._moves_and_outputs()
@@ -161,7 +206,7 @@ class Layout:
             apart = not marked and (is_last or not self._refers(column.cells, True))
             if self.literal:
                 is_output = not column.title.startswith("on ")
-            elif name in ("output", "outputs") and not marked:
+            elif name in ("output", "outputs") and (not marked or self.start):
                 is_output = True  # Even if the outputs have the names of the states.
             elif self._refers(column.cells) or ({*column.cells} <= NOWHERE and "out" not in name):
                 is_output = False
@@ -173,16 +218,20 @@ class Layout:
                     bool(_OUTPUT_TITLE.search(name))
                     or (apart and name in ("y", "z", "λ", ""))
                     or (not marked and column.title in seen)
-                    or (apart and is_last and not outputs and self._is_alien(column, moves[-1]))
+                    or (apart and bool(moves) and self._is_alien(column, moves[-1], is_last))
                 )
             (outputs if is_output else moves).append(column)
             seen.add(column.title)
         return moves, outputs
 
-    def _is_alien(self, column: Titled, neighbour: Titled) -> bool:
-        """Whether a column names no state at all, though the one beside it does."""
-        words = {token for cell in set(column.cells) for token in tokens(cell)}
-        return self._names.isdisjoint(words) and self._refers(neighbour.cells, True)
+    def _is_alien(self, column: Titled, last_move: Titled, is_last: bool) -> bool:
+        """Whether a column names no state at all, and is not just the next symbol's, mistyped."""
+        title, cells = column.title, set(column.cells)
+        follows = title.isdigit() or title == chr(ord(last_move.title[-1:] or " ") + 1)
+        if follows or not (is_last or all(map(bits_of, cells))):
+            return False
+        words = {token for cell in cells for token in tokens(cell)}
+        return self._names.isdisjoint(words) and self._refers(last_move.cells, True)
 
 
 def _symbol(title: str) -> str:

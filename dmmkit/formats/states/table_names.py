@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from dmmkit.formats.text.labels import bits_of, has_values, roles
 from dmmkit.formats.text.sheet import Column, Sheet, Titled
@@ -9,9 +10,9 @@ from dmmkit.formats.text.sheet import Column, Sheet, Titled
 NOWHERE = {"", "-", "--", "–", "—", "∅", "φ", "ϕ", "Φ", "Ø", "ø", "{}", "{ }", "[]", "-/-"}
 TICKS = {"x", "X", "*", "✓", "✔", "→", "->", ">"}
 
-_SIGN = r"(?:-+>|=>|[→⇒⟶➔>*∗★←↔]|[-+±](?=\s*[^\W\d]))\s*"
+_SIGN = r"(?:-+>|=>|[→⇒⟶➔>*∗✱⋆★←↔]|[-+±](?=\s*[^\W\d]))\s*"
 _WORDS = r"(?:(?:start|initial|final|accept(?:ing)?)(?: state)?(?:[,/& ]|and )*)+"
-_MARKED = re.compile(rf"(?is)((?:{_SIGN})*)(.*?)((?:\s*[*∗]|\s*\({_WORDS}\))*)")
+_MARKED = re.compile(rf"(?is)((?:{_SIGN})*)(.*?)((?:\s*[*∗✱⋆★]|\s*\({_WORDS}\))*)")
 MARKS = re.compile(rf"(?i)(?:{_SIGN})*|{_WORDS}|[-–—]|normal")
 SAMPLED_ROWS = 200
 
@@ -30,9 +31,7 @@ def columns_of(sheet: Sheet) -> list[Titled]:
         if next(header, False):
             return False
         named = roles(row[key]) & {"state"} or (spans and not row[key]) or "=" in row[-1]
-        signals = all(
-            bits_of("".join(tokens(cell)[:1]) or cell) for cell in last
-        ) and not has_values(row)
+        signals = all(bits_of(first_half(cell)) for cell in last) and not has_values(row)
         return len(sheet.lines) == 1 or not (signals or (named and (spans or bool(sheet.above))))
 
     columns = sheet.take_header(is_body)
@@ -77,7 +76,8 @@ def times_named(columns: list[Column]) -> list[int]:
 
 
 def _count_naming(states: Column, groups: Sequence[Column]) -> int:
-    names = {token for cell in states for token in tokens(cell)[:1]}
+    names = set(states).union(*(tokens(cell)[:1] for cell in filterfalse(str.isalnum, states)))
+    names -= NOWHERE
     return sum(not names.isdisjoint(tokens(cell)[:1]) for group in groups for cell in group)
 
 
@@ -89,6 +89,11 @@ def _is_edge(row: list[str], sheet: Sheet) -> bool:
 
 def tokens(cell: str) -> list[str]:
     return [cell] if cell.isalnum() else re.findall(r"[\w'′.]+", cell[:100])
+
+
+def first_half(cell: str) -> str:
+    """What would be the next state in `q/1`, `q, 1`, `q (1)` or `{q, r}`."""
+    return name_in(re.split(r"[/,;]| \(", cell[:200])[0].strip("{}()[] ")) or cell
 
 
 def name_in(cell: str) -> str:
@@ -103,5 +108,5 @@ def unmarked(cell: str) -> tuple[str, bool, bool]:
 
 
 def meaning(marks: str) -> tuple[bool, bool]:
-    starts, accepts = r"(?i)[>→⇒⟶➔↔±]|^-\s*$|start|init", r"(?i)[*∗★←↔+±]|final|accept"
+    starts, accepts = r"(?i)[>→⇒⟶➔↔±]|^-\s*$|start|init", r"(?i)[*∗✱⋆★←↔+±]|final|accept"
     return bool(marks and re.search(starts, marks)), bool(marks and re.search(accepts, marks))

@@ -27,6 +27,7 @@ _CELLS = {
     ),
 }
 _RULE = re.compile(r"[-=_+:|~\s]*")
+_EQUATION = re.compile(r"(?m)^ *(?:δ|delta|d) ?\(([^,()\n]+),([^()\n]+)\) *(?:=|->|→)(.*?)[,;. ]*$")
 _BOXES = str.maketrans(dict.fromkeys(range(0x2500, 0x2580), "-") | dict.fromkeys("│┃║", "|"))
 _SIGNS = {"to": "→", "rightarrow": "→", "Rightarrow": "→", "emptyset": "∅", "varnothing": "∅"}
 _SIGNS |= {"ast": "*", "star": "*", "epsilon": "ε", "varepsilon": "ε", "lambda": "λ"}
@@ -56,7 +57,12 @@ class Row(NamedTuple):
 
 
 def with_bars(text: str) -> str:
-    """The same lines, with a plain bar for each drawn one and for each `&` of a LaTeX table."""
+    """The same lines, with a plain bar for each drawn one and for each `&` of a LaTeX table.
+
+    A list of equations such as `δ(p, a) = q` becomes a table too.
+    """
+    if ")" in text and _EQUATION.search(text):
+        return _EQUATION.sub(r"|\1|\2|\3|", text)
     if re.search(r"\\begin\{(?:tabular|array)|\\hline", text):
         text = re.sub(
             r"(?m)^.*\\(?:begin|end)\{.*|\\(?:[hc]line|[a-z]+rule)(?:\{.{0,30}?\})?", "", text

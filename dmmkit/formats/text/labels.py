@@ -1,8 +1,9 @@
 """The ways in which files spell yes and no, lists of symbols, and what a column is for."""
 
 import re
+from collections.abc import Collection, Iterable
 
-EMPTY_WORD = frozenset({"ε", "ϵ", "λ", "Λ", "eps", "epsilon", "lambda", "<eps>", "<epsilon>"})
+EMPTY_WORD = frozenset([*"εϵ𝜀𝜖∈λΛ", "eps", "epsilon", "lambda", "<eps>", "<epsilon>"])
 """Labels that people write on an edge that reads nothing."""
 
 _TRUE = "1 +1 + true t yes y accept accepted pos positive wahr vrai verdadero ja oui sí"
@@ -12,7 +13,12 @@ _BITS = dict.fromkeys(["0", "f", "false", "no", "falsch", "faux", "falso"], "0")
 _BITS |= dict.fromkeys(["1", "t", "true", "yes", "wahr", "vrai", "verdadero"], "1")
 _BITS |= dict.fromkeys(["-", "–", "—", "x", "×", "d", "?", "dc"], "-")
 _FORMATTED = re.compile(r"(?<=[01])(?:[.,]0+)?(?:e\+0+)?\Z")
-_LISTED = re.compile(r"\{?\w(?:(?: ?[,|] ?| )\w)+\}?")
+_LISTED = re.compile(r"\{?\w(?:(?: ?[,;|] ?| or | )\w)+\}?")
+_CONDITION = re.compile(
+    r"(?i)\w\)? ?(?:&&|\|\|| [&|] |[∧∨]) ?[\w~!¬(]"
+    r"|\\u[0-9a-f]{4}-|^(?!.*\w{3}).*[\w)](?:[*']|\+[\w(])"
+    r"|^(?:(?-i:Σ)(?: ?[-−\\].+)?|else|otherwise|any(?:thing)?|don'?t care|\[\^.+])$"
+)
 
 # A heading may go on with the name of a signal, as in "Present state (Q1)" or "Input x".
 _NAMED = r"(?: ?\((?:[a-z]{1,2} ?\d?|[a-z] ?\(.+\))\)| (?:[a-z] ?\d?[+*']? ?)+(?<![a-z]{2}))?"
@@ -87,9 +93,28 @@ def _spelled_out(text: str) -> str:
     return text.lower().strip("$").removeprefix("\\").removeprefix("var")
 
 
+def condition_among(symbols: Collection[str]) -> str | None:
+    """A label that stands for other symbols, as `~a`, `a & b`, `a*` or `else` does, if any."""
+    has_false = "false" in map(str.lower, symbols)
+    for text in symbols:
+        negated = re.fullmatch(r"(?:[~!¬]|not )\s*(.+)|(\w+)'", text)
+        if negated and ((negated[1] or negated[2]) in symbols or text[0] == "¬"):
+            return text
+        if _CONDITION.search(text) or (text.lower() == "true" and not has_false):
+            return text
+    return None
+
+
 def listed_characters(text: str) -> list[str]:
     """The symbols of a list such as `0,1`, `a|b`, `0 1` or `{0, 1}`; none if it is not one."""
-    return re.findall(r"\w", text) if _LISTED.fullmatch(text) else []
+    return re.findall(r"\b\w\b", text) if _LISTED.fullmatch(text) else []
+
+
+def ranges_among(texts: Iterable[str]) -> dict[str, list[str]]:
+    """The ranges, with their symbols. Among words, a short one such as `x-y` is a word too."""
+    spans = {text: ranged_characters(text) for text in texts if len(text) > 1}
+    least = 1 if all(spans.values()) else len("abcdef")
+    return {text: span for text, span in spans.items() if len(span) >= least}
 
 
 def ranged_characters(text: str) -> list[str]:

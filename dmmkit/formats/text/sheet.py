@@ -19,6 +19,8 @@ _LEAST_FILLED = 1 / 20
 """Characters for each cell. Below this, padding short rows would take far more than the file."""
 _PROSE = re.compile(r"[^\W\d]{3}")
 _HEADING = re.compile(r"(?i)=|\b(?:next|input|output)|^\S+$")
+_DEFINITION = re.compile(r"[QΣ] ?= ?\{")
+_STATED_STATES = re.compile(r"(?i)(?:start|initial|final|accept(?:ing)?) states?")
 _STATEMENT = re.compile(
     r"(?i)[-*#\s]*(?:the )?(?:(?:start|initial|reset|final|accept(?:ing)?)(?: states?)?|(?-i:F))"
     r"(?: ?\(\w+\))?(?:: | ?= | is | are |(?<=state):|(?<=states):|=\{)"
@@ -64,7 +66,8 @@ class Sheet:
         width = counts.most_common(1)[0][0]
         for row, following in pairwise(head):
             text = " ".join(row.cells).strip()
-            is_remark = self._is_outside(row) or _is_comment(row) or _is_statement(row.cells)
+            is_remark = _DEFINITION.match(text) or self._is_outside(row)
+            is_remark = is_remark or _is_comment(row) or _is_statement(row.cells)
             if is_remark or (_PROSE.search(text) and self._is_title(row, following, head, width)):
                 self.notes.append(text)
             elif 1 < len(row.cells) < width or (self.above and len(row.cells) < width):
@@ -204,6 +207,10 @@ def _is_comment(row: Row) -> bool:
 def _is_statement(found: list[str]) -> bool:
     """A line such as `Accepting: q1, q2`, unless it is a string with its label."""
     is_pair = len(found) == 2 and is_label(found[1].strip()) and " " in found[0].strip()
+    # A spreadsheet has the words in one cell and the states in the next.
+    rest = [cell for cell in map(str.strip, found[1:]) if cell]
+    if _STATED_STATES.fullmatch(found[0].strip()) and (len(found) == 2 or not found[-1].strip()):
+        return bool(rest) and not roles(*rest) and not any(map(is_label, rest))
     return not is_pair and bool(_STATEMENT.match(" ".join(found)))
 
 

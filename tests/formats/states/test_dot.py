@@ -183,3 +183,26 @@ def test_classes_of_characters_stay_classes(tmp_path, write, pattern):
     write(pattern, tmp_path / "m.dot")
     assert (tmp_path / "m.dot").stat().st_size < 5000
     assert dmmkit.compare(dmmkit.load(tmp_path / "m.dot"), dmmkit.machine(pattern)).equivalent
+
+
+@pytest.mark.parametrize("label", ["0 or 1", "0;1", "x=0, x=1", "'0', '1'"])
+def test_more_ways_to_list_both_bits(read, label):
+    text = f'digraph {{ {START} p [shape=doublecircle] p -> p [label="{label}"] }}'
+    assert read("m.dot", text).alphabet == ("0", "1")
+
+
+def test_a_long_range_is_one_among_words_too(read):
+    text = f'digraph {{ {START} p [shape=doublecircle] p -> p [label="0-9, space, x-y"] }}'
+    assert set(read("m.dot", text).alphabet) == {*"0123456789", "space", "x-y"}
+
+
+def test_a_word_of_the_other_symbols_is_ambiguous(refusal):
+    text = f"digraph {{ {START} {EDGES} q [shape=doublecircle] q -> p [label=ab] }}"
+    assert "'ab' looks like" in refusal("m.dot", text)
+
+
+def test_open_inputs_of_machines_with_outputs(read):
+    edges = 'p -> q [label="1/0"] p -> p [label="0/0"] q -> p [label="X/1"]'
+    assert read("m.dot", f"digraph {{ {START} {edges} }}").run("1011") == list("0101")
+    moore = 'p [label="p/0"] q [label="q/1"] p -> q [label="1X"] q -> p [label=XX]'
+    assert read("m.dot", f"digraph {{ {START} {moore} }}").run(["10", "01"]) == ["1", "0"]

@@ -12,6 +12,29 @@ MEALY = Automaton.mealy(NEXT, [[0, 0], [0, 0], [0, 1]])
 MOORE = Automaton.moore(NEXT, [0, 0, 1])
 TURNSTILE = Automaton.mealy([[1, 0], [1, 0]], [["open", "no"], ["no", "shut"]], 0, ["coin", "push"])
 ACCEPTORS = r"""
+Q = {q0, q1, q2}
+Σ = {a, b}
+q0 = q0
+F = {q2}
+δ  | a  | b
+q1 | q1 | q2
+q0 | q1 | q0
+q2 | q1 | q0
+~
+δ(q0, a) = q1
+δ(q0, b) = q0
+δ(q1, a) = q1
+δ(q1, b) = q2
+δ(q2, a) = q1
+δ(q2, b) = q0
+accept: q2
+~
+State,a,b,ε-closure
+B,B,C,{B}
+A,B,A,{A}
+✱C,B,A,{C}
+Start state,A,,
+~
 δ,a,b
 →q0,q1,q0
 q1,q1,q2
@@ -203,6 +226,18 @@ q1,-,a,b
 *q2,b,a,-
 """
 MEALYS = r"""
+state,0,1
+0 cents,0 cents/0,10 cents/0
+10 cents,11 cents/0,10 cents/0
+11 cents,0 cents/0,10 cents/1
+~
+,f,,g,
+,Input,,Input,
+State,0,1,0,1
+s0,s0,s1,0,0
+s1,s2,s1,0,0
+s2,s0,s1,0,1
+~
 PS   NS, z
      x=0    x=1
 A    A, 0   B, 0
@@ -326,6 +361,24 @@ Q1Q0,x=0,x=1
 10,00/0,01/1
 """
 MOORES = r"""
+State,Encoding,Description,x=0,x=1,z
+A,00,A is idle,A,B,0
+B,01,B has seen a one,C,B,0
+C,10,C has seen 10,A,B,1
+~
+State,0,1,Output
+S0 = 00,S0,S1,0
+S1 = 01,S2,S1,0
+S2 = 10,S0,S1,1
+~
+State,Input,Next state,Output
+A,0,A,0
+,1,B,
+B,0,C,0
+,1,B,
+C,0,A,1
+,1,B,
+~
 Present state	Next state	Output
 w = 0	w = 1
 A	A	B	0
@@ -477,6 +530,47 @@ def test_signals_before_the_next_state_are_inputs_and_those_after_it_outputs(rea
     assert machine.run(["10", "01", "00"]) == ["01", "11", "10"]
 
 
+def test_columns_of_states_with_long_names_are_not_remarks(read):
+    text = "state,nickel,coin return\nno money,some money/wait now,no money/no refund\n"
+    machine = read("t.csv", text + "some money,no money/give candy,no money/refund all\n")
+    assert machine.run(["nickel", "coin return"]) == ["wait now", "refund all"]
+
+
+def test_no_column_of_a_list_of_transitions_is_dropped_unsaid(read):
+    text = "State,Reset,Input,Next state,Output,Lamp,Chance\n"
+    text += "A,0,1,B,0,1,0.5\nA,1,1,A,0,0,0.5\nB,0,1,B,1,0,1.5\n"
+    with pytest.warns(UserWarning, match="'Chance' was left out"):
+        assert read("t.csv", text).run(["11", "01", "01"]) == ["00", "01", "10"]
+
+
+def test_several_outputs_of_a_state(read):
+    assert read("t.csv", "State,0,1,Red,Green\nA,A,B,1,0\nB,A,B,0,1\n").run("10") == ["01", "10"]
+
+
+@pytest.mark.parametrize("word", ["X", "any", "don't care"])
+def test_a_states_only_row_may_be_for_any_input(read, word):
+    text = f"state,input,next state,output\nA,0,A,0\nA,1,B,0\nB,{word},A,1\n"
+    assert read("t.csv", text) == Automaton.mealy([[0, 1], [0, 0]], [[0, 0], [1, 1]])
+
+
+def test_a_moore_machines_inputs_may_be_cubes(read):
+    text = "State,TA,TB,Next state,Output\nA,0,X,B,green\n,1,X,A,\nB,X,X,A,red\n"
+    assert read("t.csv", text).run(["11", "01", "00"]) == ["green", "red", "green"]
+
+
+@pytest.mark.parametrize("header", ["S1,x,S'1,y", "PS1,x,NS1,y"])
+def test_other_names_for_a_flip_flops_next_value(read, header):
+    circuit = read("t.csv", f"{header}\n0,0,0,0\n0,1,1,0\n1,0,1,0\n1,1,0,1\n")
+    assert circuit.run("1011") == ["0", "0", "1", "0"]
+
+
+def test_tables_of_the_first_release_keep_their_symbols_and_outputs(read):
+    assert read("t.csv", "from,symbol,to,start,accepting\np,a-c,p,1,1\n").alphabet == ("a-c",)
+    assert read("t.csv", "state,a,output,start\n*p,q,q,1\nq,*p,r,0\n").run("aa") == ["r", "q"]
+    with pytest.warns(UserWarning, match="x or d among bits"):  # This cannot be told apart.
+        read("t.csv", "state,a,output,start\np,q,0,1\nq,p,x,0\n")
+
+
 def test_an_unmarked_first_row_is_the_start_only_if_it_reaches_every_state(read):
     text = "state,0,output\np,p,0\nq,p,1\n"
     assert not read("t.csv", text).has_start
@@ -509,6 +603,8 @@ def test_a_column_for_a_complement_is_no_flip_flop(read):
         ("state,0,1\nA,B/0,A\nB,A/1,B/0\n", "line 2: expected next state/output"),
         ("A,B,x,A+,B+,y\n0,0,0,1,X,0\n0,0,1,0,0,1\n", "only partly given"),
         ("state,a,b\n", "no states"),
+        ("state,0,1\nA,A,b\nB,A,b\n", "which states accept"),
+        ("state,input,next,output\nA,go,A,0\nA,!go,A,1\n", "'!go' looks like a condition"),
         (
             "state|input|next|output\nA|0|A|0\nA|1|A|1\n...|...|...|...\n",
             "line 4: the table breaks",
