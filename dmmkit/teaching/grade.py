@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
 
-from dmmkit import analysis, automata, teaching
+from dmmkit import automata, teaching
 from dmmkit.analysis import resolve
 from dmmkit.analysis.check import check
 from dmmkit.analysis.compare import compare
-from dmmkit.analysis.minimize import is_circuit
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
@@ -160,7 +159,7 @@ class _Marker:
         else:
             grade.counterexample = min((w for w in found if w is not None), key=len, default=None)
             grade.equivalent = grade.counterexample is None
-            grade.machines = None if grade.equivalent else _as_compared(answer, model)
+            grade.machines = None if grade.equivalent else (answer, model)
         grade.minimal = check(answer).minimal if grade.deterministic else None
 
     def _model_for(self, answer: Machine) -> Machine:
@@ -170,13 +169,6 @@ class _Marker:
         if answer.symbols not in self.beside:
             self.beside[answer.symbols] = resolve.pair(self.spec, answer, **self.reading)[0]
         return self.beside[answer.symbols]
-
-
-def _as_compared(answer: Machine, model: Machine) -> tuple[Machine, Machine]:
-    """Circuits are matched by their signals' names, and the counterexample is in those of both."""
-    if is_circuit(answer) or is_circuit(model):
-        return analysis.circuit_pairs.side_by_side(answer, model)[:2]
-    return answer, model
 
 
 def _is_complete(answer: Machine, model: Machine) -> bool:

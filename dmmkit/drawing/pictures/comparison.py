@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from itertools import product
 
+from dmmkit import analysis
 from dmmkit.analysis import resolve
+from dmmkit.analysis.minimize import is_circuit
 from dmmkit.automata.cubes import conflict
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
@@ -54,6 +56,8 @@ def compared(
     if resolve.is_function(one) and resolve.is_function(other):
         depth = max(one.depth, other.depth)
         machines = one.with_window(depth), other.with_window(depth)
+    elif is_circuit(one) or is_circuit(other):  # The word is in the signals of both.
+        machines = analysis.circuit_pairs.side_by_side(one, other)[:2]
     agreement = "They agree on every string."
     if one.has_dont_cares or other.has_dont_cares:
         agreement = "They agree wherever both are specified."
