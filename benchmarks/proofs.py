@@ -3,7 +3,7 @@
 Each network has one-hot input and a linear head. It is trained by 1,500 steps of Adam at 0.01, on
 batches of 64 uniform strings of length 20, with a loss at every step and nothing to help a proof.
 `dmmkit.prove` then gets its state dict and its target, with the defaults. Times are CPU time on one
-thread. The prover's constants were chosen on the seeds 0 and 1, which are not used here.
+thread. The prover's constants were chosen on networks from other seeds.
 
 Every proof is then tested three ways, by this module's own code: a beam over PyTorch's hidden
 states that keeps the least margins, periodic strings of length 100,000, and a forward pass in
@@ -37,7 +37,7 @@ WIDER = {
     "ends-ab": "regex:[a-h]*ab",
 }
 GROUPS = (
-    ("8 and 32 units, Tomita 1–7", TOMITA, (8, 32), (2,)),
+    ("8 and 32 units, Tomita 1–7", TOMITA, (8, 32), (3,)),
     ("64 units, Tomita 1–7", TOMITA, (64,), (2,)),
     ("8 and 32 units, 4 to 8 symbols", WIDER, (8, 32), (2,)),
 )

@@ -21,6 +21,8 @@ from dmmkit.models.computation import Numbers
 from dmmkit.support.budget import Budget
 
 _CHUNK_TERMS = 2**18
+MOST_TERMS = 2**23
+"""In one step's zonotopes. Every vector of the step has as many, so this keeps within 2 GB."""
 _ROUND_WORK = 300_000
 _OVERSHOOT, _LEAST_OVERSHOOT = 1 / 16, 2.0**-18
 """A bound that moves goes on to a round number: by this share of its width, or of the scale."""
@@ -33,7 +35,6 @@ _BLAMED_BOXES, _BLAMED_SHARE, _SHRINK = 6, 0.4, 0.5
 _DOUBTFUL_SHARE = 1 / 16
 """Growing goes on past a few doubts, so that one round of it teaches more."""
 _SUSPECTS = 8
-_DEEPEST = 24
 
 
 class _Images(NamedTuple):
@@ -82,7 +83,7 @@ class _Forest:
 class Cover:
     """One growing of the boxes. Box i is region i's, and stays empty if nothing lands in it.
 
-    A box's tree goes on while it has at most `reach / 2` open branches, to a depth of `reach`. A
+    A box's tree goes on while it has at most `reach / 2` open branches, and the fewer the deeper. A
     box around a zonotope loses a little, and only around a loop does that compound. So a branch
     that has left its loops of the machine for others ends at once.
     """
@@ -100,10 +101,11 @@ class Cover:
         """The boxes from which an output is in doubt, each with a branch on which it is."""
 
     def close(self, budget: Budget) -> bool:
-        first, units = np.zeros(1, np.intp), self.low.shape[1]
+        if self._numbers(1) > MOST_TERMS:
+            return False
+        first = np.zeros(1, np.intp)
         waiting = self._take_in(_Images(*self.model.start[:2], first, first - 1, first - 1))
-        terms = units * self.reach.bit_length() if self.model.remembers else 1
-        size = 1 + _CHUNK_TERMS // (self.n_symbols * self.reach * units * terms)
+        size = 1 + _CHUNK_TERMS // (self.reach * self._numbers(self.reach.bit_length()))
         while waiting.size and self.low.size <= limits.BOX_NUMBERS.value:
             found: list[_Images] = []
             for at in range(0, len(waiting), size):
@@ -121,7 +123,7 @@ class Cover:
         sets, forest = Zonotopes.of_boxes(self.low[boxes], self.high[boxes]), self.forest
         states, nodes = self.regions.marks[boxes], forest.grow(np.full(len(boxes), -1))
         self.roots[boxes] = nodes
-        for depth in range(1, min(self.reach, _DEEPEST) + 1):
+        for depth in range(1, 2 * self.reach):
             rows, symbols = successors(len(boxes), self.n_symbols)
             budget.spend(self.model.work(len(rows), depth) + self.regions.work(len(rows)))
             sets = self.model.step(sets.take(rows), symbols)
@@ -136,14 +138,16 @@ class Cover:
             doubtful |= ~(sets.low <= sets.high).all(axis=1)
             self.doubts |= zip(boxes[doubtful].tolist(), branches[doubtful].tolist(), strict=True)
             held, going = np.zeros((2, len(boxes)), bool)
-            if depth < min(self.reach, _DEEPEST):
+            if self.reach > 1:
                 near, _ = self.regions.nearest(self.regions.places(sets.low, sets.high), states)
                 inside = (self.low[near] <= sets.low) & (sets.high <= self.high[near])
                 held = (self.regions.marks[near] == states) & inside.all(axis=1)
                 forest.ends[branches[held]] = -1 - near[held]
                 loops = self._loops[states]
                 going = ~held & ((loops < 0) | (loops == self._loops[left]))
-                going &= 2 * np.bincount(boxes, going)[boxes] <= self.reach
+                open_ = np.bincount(boxes, going)[boxes]
+                going &= (2 * open_ <= self.reach) & (open_ * depth < 2 * self.reach - 1)
+                going &= going.sum() * self._numbers(depth + 1) <= MOST_TERMS
             sound = ~np.isin(boxes, boxes[doubtful])
             going, ending = going & sound, np.flatnonzero(~held & ~going & sound)
             low, high = sets.low[ending], sets.high[ending]
@@ -152,6 +156,11 @@ class Cover:
                 return
             sets, states, boxes = sets.take(np.flatnonzero(going)), states[going], boxes[going]
             nodes = forest.grow(branches[going])
+
+    def _numbers(self, depth: int) -> int:
+        """In the zonotopes of one node's branches."""
+        units = self.low.shape[1]
+        return self.n_symbols * units * (units * depth if self.model.remembers else 1)
 
     @cached_property
     def _loops(self) -> Indices:

@@ -13,7 +13,7 @@ from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError
 from dmmkit.extraction.propose.window_search import CaseSearch
 from dmmkit.extraction.prove import forms
-from dmmkit.extraction.prove.boxes import covers
+from dmmkit.extraction.prove.boxes import MOST_TERMS, covers
 from dmmkit.extraction.prove.certificate import Certificate, Pairs
 from dmmkit.extraction.prove.checker.claims import FREE, MooreTable, Reals, Refusal, Whole
 from dmmkit.extraction.prove.checker.recurrent import Boxes, agreeing_lengths, dynamics_of
@@ -189,6 +189,8 @@ def agreement_length(model: Model, machine: Machine, budget: Budget, most: float
             budget.spend(_CHECKER_WORK * work + stepper.work(0, 1))
 
         stride = 1 + (len(model.alphabet) <= _FEW_SYMBOLS)
+        if stride * len(model.alphabet) * stepper.units**2 > MOST_TERMS:
+            return best
         while best < most and radius > _LEAST_RADIUS:
             ends = takewhile(lambda length: length < most, count(0, stride))
             strides = (int(min(stride, most - length)) for length in ends)

@@ -24,6 +24,8 @@ _SATURATION = 2.0
 """The size past which a gated network's hidden values all act much alike."""
 _OPERATION_WORK, _UNIT_WORK, _TERM_WORK = 50_000, 45, 0.75
 """One operation's cost, as measured: for the call, for each unit, and for each unit's each term."""
+_CACHED_STEPS = 24
+"""After about so many steps the terms have outgrown the cache, and cost twice as much."""
 
 
 class Zonotopes(NamedTuple):
@@ -78,6 +80,7 @@ class DescribedStepper:
 
     def work(self, rows: int, steps: int) -> float:
         count, terms = len(self.program.operations) + 3, steps * self.units
+        terms += terms * steps // _CACHED_STEPS
         each = count * self._width * (_UNIT_WORK + _TERM_WORK * terms) + terms * self._products / 40
         return count * _OPERATION_WORK + rows * each
 
