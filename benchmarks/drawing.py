@@ -1,7 +1,7 @@
 """Drawing
 
 Whole processes, the least of three runs, writing SVG unless the row says otherwise. automata-lib
-draws the same machine with `show_diagram`, and is stopped after 100 s.
+draws the same machine with `show_diagram`, and is stopped after 20 s.
 """
 
 import subprocess
@@ -14,7 +14,7 @@ import dmmkit
 from benchmarks.harness import DMMKIT, Row, against, best_of, duration, process, within
 from dmmkit.experiments.reports.run_report import run_report
 
-PATIENCE = 100
+PATIENCE = 20
 PEER = """
 import json, sys
 from automata.fa.dfa import DFA

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import dmmkit
-from dmmkit import logic
 from dmmkit.analysis import resolve
 from dmmkit.analysis.naming import MOST_NAMED
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
@@ -115,15 +114,9 @@ def draw(
             raise UsageError("--layout does not go with DOT, which Graphviz lays out.")
         files.write(path, backends.dot.dot_text(state_diagram(subject, showing), plain))
         return
-    picture = _picture(
-        subject,
-        view,
-        showing,
-        phrases.titles(machine, against),
-    )
-    files.write(
-        path, encoded(picture if caption else shapes.without_captions(picture), format, plain)
-    )
+    picture = _picture(subject, view, showing, phrases.titles(machine, against))
+    shown = picture if caption else shapes.without_captions(picture)
+    files.write(path, encoded(shown, format, plain))
 
 
 @takes_reading
@@ -171,9 +164,8 @@ def _subjects(
 ) -> tuple[Machine | DrawableModel, Machine | None]:
     first = _unwrapped(spec)
     if against is None:
-        return first if isinstance(first, DrawableModel) else resolve.machine(
-            first, **reading
-        ), None
+        alone = first if isinstance(first, DrawableModel) else resolve.machine(first, **reading)
+        return alone, None
     second = _unwrapped(against)
     if isinstance(first, DrawableModel) or isinstance(second, DrawableModel):
         raise UsageError("--against compares machines. `dmmkit extract` gives a model's.")
@@ -199,13 +191,15 @@ def _usual_view(subject: Machine | DrawableModel, showing: Showing, as_dot: bool
     if not isinstance(subject, Machine):
         return "network"
     # The one state of a combinational function says nothing.
-    if not as_dot and _is_combinational(subject) and set(showing.given()) <= {"against"}:
-        return "circuit" if showing.against is None else "karnaugh"
-    return "states"
+    if as_dot or not _is_combinational(subject) or set(showing.given()) - {"against"}:
+        return "states"
+    if showing.against is None:
+        return "circuit"
+    return "karnaugh" if _is_combinational(showing.against) else "states"
 
 
 def _is_combinational(machine: Machine) -> bool:
-    return not machine.is_listed and isinstance(machine, logic.combinational.Combinational)
+    return not machine.is_listed and isinstance(machine, dmmkit.Circuit) and not machine.stored
 
 
 def _picture(

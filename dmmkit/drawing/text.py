@@ -7,6 +7,7 @@ no font is opened. An SVG states each text's width, to which a browser fits any 
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from dmmkit.support.phrases import visible
@@ -26,6 +27,8 @@ _WIDTHS = {
     for character in characters
 }  # fmt: skip
 _BOLD = 1.06
+_REMEMBERED = 1024
+"""Texts. A diagram has few different labels, and measures each many times."""
 _SIGNS = {"<->": "↔", "->": "→", "^": "⊕", "~": "¬"}
 _TOKEN = r"(~?)([^\W\d]\w*)(?:\[(k(?:[-+]\d+)?)\])?|(<->|->|.)"
 
@@ -40,12 +43,14 @@ class Span(NamedTuple):
 Words = str | tuple[Span, ...]
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def spans(words: Words) -> tuple[Span, ...]:
     """The runs of some words, with each character that no format can hold spelled out."""
     runs = (Span(words),) if isinstance(words, str) else words
     return tuple(run._replace(text=visible(run.text)) for run in runs)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def width(words: Words, size: float, bold: bool = False) -> float:
     return (size * _BOLD if bold else size) * sum(
         (INDEX_SCALE if run.level else 1) * sum(map(_character_width, run.text))
@@ -98,10 +103,11 @@ def formula(text: str) -> tuple[Span, ...]:
 
 
 def signal(name: str, time: str = "") -> tuple[Span, ...]:
-    """A signal's name, with its `time`, such as `k-1`, or else its number as a subscript."""
-    if not time and re.fullmatch(r"[A-Za-z][0-9]+", name):
-        return indexed(name[0], name[1:])
-    index = [Span(time.replace("-", "−"), level=-1)] if time else []
+    """A signal's name, with its number and its `time`, such as `k-1`, as a subscript."""
+    time = time.replace("-", "−")
+    if re.fullmatch(r"[A-Za-z][0-9]+", name):
+        return indexed(name[0], f"{name[1:]}, {time}" if time else name[1:])
+    index = [Span(time, level=-1)] if time else []
     return Span(name, italic=re.fullmatch(r"[A-Za-z]+", name) is not None), *index
 
 

@@ -256,3 +256,10 @@ def test_short_names_and_listed_transitions_read_back_as_the_machine(drawn, n_st
             read.setdefault((source, inputs[letter]), (target, outputs[output]))
     moves = [move for state in range(n_states) for move in machine.moves(state)]
     assert read == {(f"q{m.source}", m.symbol): (f"q{m.target}", m.output) for m in moves}
+
+
+def test_the_alphabet_is_given_where_a_label_stands_for_the_rest_of_it(drawn):
+    picture = drawn("regex:[a-z_][a-z0-9_]*-")
+    assert {"Σ", "otherwise"} <= {*picture.arrows().values()}
+    assert "The alphabet is Σ = {-, 0–9, _, a–z}." in picture.caption
+    assert "alphabet" not in drawn("regex:.*a").caption + drawn("tomita-4").caption

@@ -108,6 +108,25 @@ def test_a_circuit_has_states_and_gates(drawn):
     assert gates.words.count("z−1") == 1
 
 
+def test_equations_without_memory_are_drawn_as_gates_and_maps(drawn):
+    adder = "s = a ^ b ^ c; carry = maj(a, b, c)"
+    assert drawn(adder).groups("gate")
+    maps = drawn(adder, view="karnaugh")
+    assert {*map(maps.name, maps.groups("loop"))} >= {"a b", "a c", "b c", "a′ b′ c"}
+    caption = drawn(adder, against="s = a ^ b ^ c; carry = a b + c").caption
+    assert "In s, they differ on 0 of 8 rows" in caption
+    assert "In carry, they differ on 1 of 8 rows" in caption
+
+
+def test_a_circuit_has_a_map_for_each_register_and_output(drawn):
+    counter = dmmkit.parse("p[k+1] = p ^ x; q[k+1] = q ^ p x; y = p q x")
+    cells = [word for word in drawn(counter, view="karnaugh").words if word in ("0", "1")]
+    rows = [row + column for row, column in product("01", GRAY)]
+    values = [counter.step(row[:2], row[2]) + counter.output(row[:2], row[2]) for row in rows]
+    # Each map's cells are followed by the codes of its two rows.
+    assert cells == [bit for column in zip(*values, strict=True) for bit in (*column, "0", "1")]
+
+
 def test_a_circuit_too_large_to_list_has_gates_and_a_neighbourhood(drawn):
     scrambler = "y[k] = u[k] ^ y[k-39] ^ y[k-58]"
     assert {"z−39", "z−19", "yk−58"} <= set(drawn(scrambler, view="circuit").words)

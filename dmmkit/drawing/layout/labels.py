@@ -58,8 +58,9 @@ def trace(points: Sequence[complex]) -> Points:
 
 def gaps(boxes: Points, size: complex, others: Points, sizes: Points | complex = 0j) -> Costs:
     """From each box of one size to each of some other boxes, or points."""
-    step, half = boxes[:, None] - others, (size + sizes) / 2
-    across, down = abs(step.real) - half.real, abs(step.imag) - half.imag
+    half = (size + sizes) / 2
+    across = abs(boxes.real[:, None] - others.real) - half.real
+    down = abs(boxes.imag[:, None] - others.imag) - half.imag
     return np.sqrt(np.maximum(across, 0) ** 2 + np.maximum(down, 0) ** 2)
 
 
@@ -80,9 +81,9 @@ def labelled(graph: Skeleton, layout: Arrangement) -> tuple[Arrangement, float]:
         misfits += placed[edge][1] >= ILLEGIBLE
         if misfits > _MOST_MISFITS:
             return layout, ILLEGIBLE
-    if any(crowding > _SNUG for _, crowding in placed.values()):
-        # A second round sees all the other labels, and lets the first ones make way.
-        placed = {edge: paper.place(edge) for edge in order}
+    # A second round sees all the labels, and lets those near a crowded one make way for it.
+    near = paper.neighbours([edge for edge in order if placed[edge][1] > _SNUG])
+    placed |= {edge: paper.place(edge) for edge in order if near[paper.numbers[edge]]}
     routes = {edge: route for edge, (route, _) in placed.items()}
     worst = max((crowding for _, crowding in placed.values()), default=0.0)
     return layout._replace(routes=routes), worst
@@ -114,6 +115,16 @@ class _Paper:
         self.lefts = self.ink.real.copy()
         self.boxes = np.full(len(graph.labels), _NOWHERE)
         self.sizes = np.array([*graph.labels.values()], complex)
+        self.bulk = abs(np.append(self.sizes, sizes)).max() / 2
+        """No label or state reaches farther from its middle."""
+
+    def neighbours(self, edges: list[Edge]) -> NDArray[np.bool_]:
+        """For each label, whether it is one of these edges' or could crowd one."""
+        near = np.zeros(len(self.boxes), bool)
+        for edge in edges:
+            reach = 2 * _ROOM + max(self.graph.labels[edge].real, self.graph.labels[edge].imag)
+            near |= gaps(self.curves[edge][::4], 0j, self.boxes, self.sizes).min(axis=0) < reach
+        return near
 
     def place(self, edge: Edge) -> tuple[Route, float]:
         """Put an edge's label in the best place of the first stretch that has a roomy one."""
@@ -165,8 +176,11 @@ class _Paper:
         own, own_middle = outline[:, mine].min(axis=1), middle[:, mine].min(axis=1)
         foreign = outline[:, ~mine].min(axis=1, initial=reach)
         foreign_middle = middle[:, ~mine].min(axis=1, initial=2 * reach)
-        label = gaps(labels, size, self.boxes, self.sizes).min(axis=1)
-        state = (gaps(labels, size, self.centres, self.straights) - self.radii).min(axis=1)
+        far = abs(labels - labels[0]).max() + reach + self.bulk
+        boxes, states = abs(self.boxes - labels[0]) < far, abs(self.centres - labels[0]) < far
+        label = gaps(labels, size, self.boxes[boxes], self.sizes[boxes]).min(axis=1, initial=reach)
+        rims = gaps(labels, size, self.centres[states], self.straights[states]) - self.radii[states]
+        state = rims.min(axis=1, initial=reach)
         legible = (foreign > own + _PLAINLY) & (foreign_middle > own_middle + _PLAINLY)
         legible &= (label > _GAP) & (state > np.where(on_edge, _ROOM, _GAP)) & (on_edge | (own > 1))
 

@@ -18,6 +18,8 @@ from dmmkit.drawing.layout.labels import ILLEGIBLE, labelled
 _SPREADS = (1, 1.5, 2.2, 3.2)
 """Graphviz may run edges through the room that it left for a label. Then it is asked for more."""
 _WIDE_LABEL = 130
+_STRAIGHTENING = 256
+"""Bounds the steps that Graphviz spends on straightening, which a large diagram hardly shows."""
 
 _PROGRAM = """
 import sys, pygraphviz
@@ -85,7 +87,8 @@ def _dot(graph: Skeleton, turned: dict[Edge, Edge], downward: bool, spread: floa
     lines = [
         f"digraph {{ rankdir={'TB' if downward else 'LR'}; ranksep={gap / 72};",
         f"nodesep={0.24 * spread};",
-        "nslimit=8; nslimit1=8; newrank=true;",  # The old ranking aborts on some clusters.
+        f"nslimit={min(8, _STRAIGHTENING / len(graph.sizes))}; nslimit1=8;",
+        "newrank=true;",  # The old ranking aborts on some clusters.
         'node [label="", fixedsize=true]; edge [dir=none];',
     ]
     for state in graph.starts:

@@ -18,6 +18,7 @@ from dmmkit.logic import bdd
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
+from dmmkit.logic.signals import Signal, Signature
 from dmmkit.logic.two_level import shortest_cover
 from dmmkit.support.phrases import counted
 
@@ -40,30 +41,39 @@ def karnaugh(
     second: MappingFunction | Circuit | None = None,
     titles: tuple[str, str] = ("", ""),
 ) -> Group:
-    """A map for each output, in the inputs' own names."""
+    """A map for each output and each register's next value, in the signals' own names."""
     if isinstance(first, MappingFunction) and not isinstance(second, Circuit):
         return _map(first, second, titles, first.columns)
     return _maps(_combinational(first), None if second is None else _combinational(second), titles)
 
 
 def _combinational(machine: MappingFunction | Circuit) -> Combinational:
+    """A circuit's gates, as functions of its stored bits and its inputs."""
     if isinstance(machine, MappingFunction):
         return Combinational.of(machine)
-    if not isinstance(machine, Combinational):
-        raise UsageError(
-            "A Karnaugh map is of a function, and this circuit has memory. --view circuit draws it."
+    if isinstance(machine, Combinational):
+        return machine
+    columns = [*map(str, machine.stored), *machine.inputs]
+    signature, constants = Signature.of_columns(columns), map(bdd.constant, (False, True))
+    with bdd.limited():
+        outputs, registers = machine.evaluate(
+            lambda signal: signature.variable(Signal(str(signal))), *constants
         )
-    return machine
+    following = {f"{name}[k+1]": root for name, root in registers.items()}
+    return Combinational.from_columns(columns, following | outputs)
 
 
 def _maps(first: Combinational, second: Combinational | None, titles: tuple[str, str]) -> Group:
     others: Sequence[MappingFunction | None] = [None] * len(first.functions)
     if second is not None:
         if (first.inputs, len(first.functions)) != (second.inputs, len(second.functions)):
-            raise UsageError("One map shows two functions only if they have the same inputs.")
+            raise UsageError(
+                "One map shows two functions only if they have the same inputs and stored bits. "
+                "--view states sets any two machines side by side."
+            )
         others = [*second.functions.values()]
     maps = [
-        _map(function, other, titles, (*first.inputs, name))
+        _map(function, other, titles, (*first.inputs, name), several=len(others) > 1)
         for (name, function), other in zip(
             first.functions.items(), others[:_MOST_OUTPUTS], strict=False
         )
@@ -77,8 +87,9 @@ def _map(
     other: MappingFunction | None,
     titles: tuple[str, str],
     given: Sequence[str] | None,
+    several: bool = False,
 ) -> Group:
-    """`given` may name the inputs, oldest first, and then the output."""
+    """`given` may name the inputs, oldest first, and then the output, perhaps one of `several`."""
     first, second = (f.with_window(start="0" * f.depth) for f in (function, other or function))
     depth = max(first.depth, second.depth)
     *names, output = given if given and len(given) == depth + 1 else [*_tap_names(depth), "y"]
@@ -104,7 +115,8 @@ def _map(
     if other is not None:
         meanings = {_ZERO: "both 0", _ONE: "both 1"}
         meanings |= {_FIRST: f"1 only for {titles[0]}", _SECOND: f"1 only for {titles[1]}"}
-        notes = [f"They differ on {count_text(bdd.count(differing, depth))} of {total}."]
+        they = f"In {output}, they" if several else "They"
+        notes = [f"{they} differ on {count_text(bdd.count(differing, depth))} of {total}."]
         if not function.shares_start(other):
             notes.append("Their start windows differ, which the map does not show.")
     if open_roots:

@@ -58,7 +58,7 @@ def state_picture(diagram: StateDiagram) -> Group:
     cut = any(state.cut for state in diagram.states.values())
     dashes = ["A dashed state has transitions that are not shown."] * cut
     whole = shapes.stacked([picture, shapes.stacked(legend, 16, 0)], 16) if legend else picture
-    return shapes.captioned(whole, diagram.notes + dashes)
+    return shapes.captioned(whole, dict.fromkeys(diagram.notes + dashes))
 
 
 def _is_de_bruijn(diagram: StateDiagram) -> bool:
@@ -88,6 +88,8 @@ def on_one_layout(
                 "Leave that out, or draw a part with --around or --path."
             )
         return None
+    for diagram, lines in zip(diagrams, texts, strict=True):
+        diagram.notes += wording.alphabet_note(diagram, lines | listed, short_names)
     pictures = [
         _drawn(*part, lines, layout, size) for part, lines in zip(parts, texts, strict=True)
     ]

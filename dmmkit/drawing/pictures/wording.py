@@ -18,6 +18,7 @@ from dmmkit.drawing.walkers import Arrow
 LABEL_FONT, LINE = 13, 14.5
 OTHERWISE, EVERY = "otherwise", "Σ"
 _LONGEST_SYMBOL, _LONGEST_IN_LEGEND = 48, 120
+_LONGEST_ALPHABET = 240
 _MOST_LINES = 10
 _LEAST_RUN = 5
 """Fewer letters or numbers in a row are clearer listed than given by their ends."""
@@ -108,14 +109,25 @@ def _rest(
         return {}
     [(common, times)] = Counter((move.target, move.output) for move in moves).most_common(1)
     if times == len(moves):
-        return {common: [EVERY]} if times > _LEAST_RUN or _is_any(moves) else {}
+        return {common: [EVERY]} if times > _LEAST_RUN or _is_any(m.symbol for m in moves) else {}
     listed = _listed(diagram, [m.symbol for m in moves if (m.target, m.output) == common], names)
     shorter = text.width(", ".join(listed), 1) > text.width(OTHERWISE, 1)
     return {common: [OTHERWISE]} if shorter and 2 * times > max(len(moves), 6) else {}
 
 
-def _is_any(moves: list[Arrow]) -> bool:
-    return sum(symbol_sets.size_of(move.symbol) for move in moves) > ranges.LAST_CHARACTER
+def _is_any(symbols: Iterable[str]) -> bool:
+    return sum(map(symbol_sets.size_of, symbols)) > ranges.LAST_CHARACTER
+
+
+def alphabet_note(diagram: StateDiagram, labels: Lines, names: ShortNames) -> list[str]:
+    """What `Σ` and `otherwise` range over, where a reader might take them for more."""
+    inputs = {line.partition(" / ")[0] for lines in labels.values() for line in lines}
+    walker = diagram.walker
+    is_plain = names.inputs or walker.circuit or symbol_sets.has_sets(walker.alphabet, Cube)
+    if is_plain or not inputs & {EVERY, OTHERWISE} or _is_any(walker.alphabet):
+        return []
+    listed = ", ".join(_listed(diagram, [*walker.alphabet], names))
+    return [f"The alphabet is {EVERY} = {{{text.shortened(listed, _LONGEST_ALPHABET)}}}."]
 
 
 def _listed(diagram: StateDiagram, symbols: list[str], names: ShortNames) -> list[str]:

@@ -50,6 +50,7 @@ def network_report(result: Extraction, target: Machine | None, name: str) -> str
         result=result,
         given=given,
         name=name,
+        target=target,
         comparison=comparison,
         verdict=verdict,
         tone=tone,
