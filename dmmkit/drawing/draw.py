@@ -212,7 +212,7 @@ def _picture(
         return pictures.circuit.circuit(_logic(subject))
     if view != "states":
         return pictures.karnaugh.karnaugh(
-            _logic(subject), None if other is None else _logic(other), titles
+            _mappable(subject), None if other is None else _mappable(other), titles
         )
     if other is None:
         return state_picture(state_diagram(subject, showing))
@@ -230,6 +230,17 @@ def _logic(machine: Machine) -> "dmmkit.MappingFunction | dmmkit.Circuit":
         return machine
     machine.require_specified()
     return dmmkit.formula(machine).function
+
+
+def _mappable(machine: Machine) -> "dmmkit.MappingFunction | dmmkit.Circuit":
+    found = _logic(machine)
+    # Most rows of past inputs and outputs never occur, and a map would give them values.
+    if found is not machine and isinstance(found, dmmkit.Circuit) and found.has_feedback:
+        raise UsageError(
+            "No window of inputs fixes this machine's output, so it has no Karnaugh map. "
+            "--view circuit draws it with its outputs fed back."
+        )
+    return found
 
 
 def _minimal(machine: Machine) -> Machine:

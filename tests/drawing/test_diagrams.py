@@ -263,3 +263,16 @@ def test_the_alphabet_is_given_where_a_label_stands_for_the_rest_of_it(drawn):
     assert {"Σ", "otherwise"} <= {*picture.arrows().values()}
     assert "The alphabet is Σ = {-, 0–9, _, a–z}." in picture.caption
     assert "alphabet" not in drawn("regex:.*a").caption + drawn("tomita-4").caption
+
+
+@pytest.mark.parametrize("depth", [6, 7, 8])
+def test_a_deep_de_bruijn_graph_stands_on_a_ring(drawn, depth):
+    assert "in the binary order of their windows" in drawn(f"u{depth - 1} ^ u0 u1").caption
+
+
+def test_states_that_are_all_neighbours_stand_on_a_circle(drawn):
+    remainders = [[(10 * state + digit) % 7 for digit in range(10)] for state in range(7)]
+    machine = dmmkit.Automaton(remainders, [True] + [False] * 6, alphabet=[*"0123456789"])
+    places = [*drawn(machine).places().values()]
+    radii = [abs(place - sum(places) / 7) for place in places]
+    assert max(radii) - min(radii) < 1

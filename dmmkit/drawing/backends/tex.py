@@ -27,11 +27,8 @@ def tex(words: text.Words) -> str:
     for run in text.spans(words):
         plain = "".join(map(_character, run.text))
         if run.level:
-            index = (
-                run.text.replace("−", "-")
-                if re.fullmatch(r"k?−?\d*|k\+1", run.text)
-                else rf"\mbox{{{plain}}}"
-            )
+            is_math = re.fullmatch(r"[k\d−+, ]*", run.text)
+            index = run.text.replace("−", "-") if is_math else rf"\mbox{{{plain}}}"
             parts.append(f"${'_' if run.level < 0 else '^'}{{{index}}}$")
         elif run.italic:
             parts.append(r"$\bar{u}$" if run.text == "ū" else f"${plain}$")

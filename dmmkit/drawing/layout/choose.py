@@ -20,6 +20,7 @@ _ROW_STATES = 12
 _LATTICE_STATES, _WEB_STATES = 18, 40
 _SPARSE = 2.3
 """Pairs of neighbours for each state, up to which the lattice finds few crossings."""
+_DENSE = 0.8
 _SHORT_LABEL = 110
 
 
@@ -39,6 +40,9 @@ def laid_out(graph: Skeleton, clues: Clues) -> Arrangement | None:
     """A layout in which every label can be read, or None if there is no room for one."""
     if len(graph.sizes) > MOST_STATES or len(graph.labels) > MOST_EDGES:
         return None
+    deep = clues.windows and len(clues.windows[0]) > debruijn.SYMMETRIC_DEPTH
+    if deep and not clues.asked:
+        return None  # The ring shows its order, which no other layout does.
     if clues.asked == "layered" or len(graph.labels) > _MOST_ARCS:
         return layered(graph) if clues.asked in ("layered", None) else None
     if clues.asked == "row":
@@ -49,8 +53,6 @@ def laid_out(graph: Skeleton, clues: Clues) -> Arrangement | None:
         kept = routed(graph, figures.scaled(graph, clues.places), uniform=True)
         if kept or clues.asked:
             return kept
-    if clues.windows and len(clues.windows[0]) > debruijn.SYMMETRIC_DEPTH:
-        return None  # The ring shows its order, which no other layout does.
     return next(filter(None, _likely(graph, clues)), None)
 
 
@@ -82,5 +84,9 @@ def _likely(graph: Skeleton, clues: Clues) -> Iterator[Arrangement | None]:
         yield layered(graph)
         return
     layers = layered(graph)
-    yield routed(graph, places, longest=math.inf if layers is None else longer_side(layers.centres))
+    longest = math.inf if layers is None else longer_side(layers.centres)
+    yield routed(graph, places, longest=longest)
+    # Where most states are neighbours, layers bundle their edges past following.
+    if len(pairs) > _DENSE * math.comb(n_states, 2):
+        yield routed(graph, figures.circle(graph), uniform=True, longest=longest)
     yield layers

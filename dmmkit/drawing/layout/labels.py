@@ -134,10 +134,11 @@ class _Paper:
         stride = max(min(len(curve) // 14, 5), len(curve) // _MOST_PLACES + 1)
         margin = min(len(curve) // 5, 8)
         steps = np.arange(margin + (wish - margin) % stride, len(curve) - margin, stride)
-        steps = steps[abs(steps - wish).argsort(kind="stable")]
+        # Each stretch is in one piece, so that little else is drawn near it.
+        stretches = np.rint((steps - wish) / stride / _STRETCH)
         options = []
-        for first in range(0, len(steps), _STRETCH):
-            options.append(self._best(edge, steps[first : first + _STRETCH], wish))
+        for stretch in sorted({*stretches.tolist()}, key=abs):
+            options.append(self._best(edge, steps[stretches == stretch], wish))
             if options[-1][1] < _ROOMY:
                 break
         _, crowding, route = min(options, key=lambda option: option[0])

@@ -19,6 +19,8 @@ _SECTOR_DIGITS = 4
 _MOST_SYMBOLS = 4
 _COLOURS = 6
 _LONGEST_TEXT = 20
+_MIXED = Pen(palette.MUTED, width=0.7)
+"""For a chord that has no one symbol's colour."""
 
 
 class _Ring:
@@ -102,7 +104,7 @@ def _chords(
         pen = Pen(width=1.8) if marked else faint
         if by_symbol and not marked:
             alone = symbol and len(transition.moves) == 1
-            pen = _symbol_pen(alphabet.index(symbol)) if alone else Pen(palette.MUTED, width=0.7)
+            pen = _symbol_pen(alphabet.index(symbol)) if alone else _MIXED
         begin, end = (frame.foot(slots[state]) for state in edge)
         inward = -begin / abs(begin), -end / abs(end)
         if edge[0] == edge[1]:
@@ -208,6 +210,10 @@ def _key(diagram: StateDiagram, by_symbol: bool, font: float) -> Group:
             entries.append((_dot(0j, font / 3, State("", accepting, None, False)), meaning))
     for position, symbol in enumerate(diagram.walker.alphabet if by_symbol else ()):
         entries.append((shapes.arrow([-12, 12], _symbol_pen(position)), text.shortened(symbol, 20)))
+    moves = (each.moves for each in diagram.transitions.values())
+    if by_symbol and any(len(each) > 1 or not each[0].symbol for each in moves):
+        meaning = "several, or ε" if diagram.walker.kind == "nfa" else "several"
+        entries.append((shapes.arrow([-12, 12], _MIXED), meaning))
     return shapes.beside(shapes.key(entries, font), 1.4 * font)
 
 
