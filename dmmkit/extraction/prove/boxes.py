@@ -1,8 +1,8 @@
 """The search for the boxes that the checker's induction needs.
 
-From the start state, follow a tree of words out of each box, and grow the box of the
-region in which it ends, until nothing grows. If an output comes into doubt first, the regions that
-did the most merging on the way there are made smaller, and the boxes are grown again from nothing.
+From the start state, follow a tree of words out of each box, and grow the box of the region in
+which each word ends, until nothing grows. If an output comes into doubt first, the regions that did
+the most merging on the way there are made smaller, and the boxes are grown again from nothing.
 """
 
 from collections.abc import Iterator
@@ -127,11 +127,8 @@ class Cover:
             rows, symbols = successors(len(boxes), self.n_symbols)
             budget.spend(self.model.work(len(rows), depth) + self.regions.work(len(rows)))
             sets = self.model.step(sets.take(rows), symbols)
-            boxes, branches, left = (
-                boxes[rows],
-                nodes[rows] * self.n_symbols + symbols,
-                states[rows],
-            )
+            boxes, left = boxes[rows], states[rows]
+            branches = nodes[rows] * self.n_symbols + symbols
             states = self.machine.transitions[left, symbols]
             wanted = self.machine.outputs[states]
             doubtful = (self.model.verdicts(sets) != wanted) & (wanted != FREE)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dmmkit import limits
 from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import BINARY, Word
@@ -38,6 +39,7 @@ _FEW_SYMBOLS = 8
 _FIRST_RADIUS, _SHRINK, _LEAST_RADIUS = 0.25, 0.4, 1e-6
 _CHECKER_WORK = 12
 """The cost of a step that the checker counts."""
+_OUT_OF_WORK = f"No proof within the time or the work allowed (set {limits.PROOF_WORK.variable})."
 
 
 class Attempt(NamedTuple):
@@ -64,7 +66,7 @@ def certify(model: Model, machine: Machine, budget: Budget, *, thorough: bool) -
             return certify_cases(search, machine)
         return _by_boxes(model, shown, _table(model, machine), budget, thorough)
     except OutOfBudget:
-        return Attempt(None, "No proof was found within the work allowed.")
+        return Attempt(None, _OUT_OF_WORK)
     except forms.Unprovable as reason:
         return Attempt(None, str(reason))
     except LimitError as error:
@@ -141,7 +143,10 @@ def _by_boxes(
             if _differ(model, machine, words) or (tries == _GLANCE_COVERS and not thorough):
                 break
     suspects = (alphabets.decode(word, tuple(model.alphabet)) for word in _pumped(words))
-    return Attempt(None, "No boxes were found that hold all the hidden states.", tuple(suspects))
+    reason = (
+        _OUT_OF_WORK if not budget.left else "No proof: the bounds on the states stay too wide."
+    )
+    return Attempt(None, reason, tuple(suspects))
 
 
 def _differ(model: Model, machine: MooreTable, words: list[list[int]]) -> bool:
