@@ -3,7 +3,7 @@
 import re
 
 from dmmkit.formats.functions import formula, truth_table
-from dmmkit.formats.samples.labelled import SIGNED
+from dmmkit.formats.samples import listed
 from dmmkit.formats.source import Source
 from dmmkit.formats.states import flip_flops, table_names
 from dmmkit.formats.text.cells import TYPED
@@ -22,7 +22,7 @@ _SIGNATURES = {
     # A line of two numbers, and after it a string with symbols, or only strings with none.
     "abbadingo": r"\A(?:\D.*\n|\n){0,5}\d+(?::\S+)?[ \t]+\d+(?::\S+)?[ \t]*\n"
     r"(?:\s*\S+(?:[ \t]+\S+)?[ \t]*\n)*+\s*\S+[ \t]+\S+[ \t]+\S|\A\d+ \d+\n(?:\S+ 0\n)*\Z",
-    "strings": SIGNED,
+    "strings": listed.SIGNATURE,
     # Arcs and final states, unless they are all bits.
     "att": rf"{_COMMENTS}(?!(?:[01]\s)++\Z)(?=(?s:.*?)^{_ARC})(?=.*\n.)"
     rf"(?:(?:{_ARC}|\d+(?:[ \t]+\S+)?)[ \t]*(?:\n\s*|\Z))++\Z",
@@ -68,7 +68,8 @@ def table_format(source: Source) -> str:
     columns = sheet.take_header(lambda row: has_values(row) or len(sheet.lines) == 1)
     columns = truth_table.bit_columns(columns)
     titles = [title for title, _ in columns]
-    bits = [2 * sum(not c or bool(bit_of(c)) for c in cells) > len(cells) for _, cells in columns]
+    heads = [cells[:_SAMPLED_ROWS] for _, cells in columns]
+    bits = [2 * sum(not c or bool(bit_of(c)) for c in cells) > len(cells) for cells in heads]
     tapped = source.taps or truth_table.TAP.fullmatch(titles[0]) or titles == ["y"]
     labelled = {"string", "label"} <= named and "next" not in roles(*set(top) - {"target"})
     paired = len(columns) == 2 and any(_holds_labels(cells) for _, cells in columns)
@@ -79,7 +80,7 @@ def table_format(source: Source) -> str:
         ("table", flip_flops.flip_flop_table(sheet, columns)),
         ("truth-table", "window" in named or (all(bits) and tapped)),
         ("truth-table", all(bits) and len(bits) > 2 and not _names_its_rows(top)),
-        ("strings", labelled or paired),
+        ("strings", labelled or paired or top[-1].lower() in ("label", "class")),
         ("table", naming and not (all(bits[1:]) and top[-1].isdigit())),
         ("strings", len(columns) == 1 or (len(columns) == 2 and sheet.separator not in TYPED)),
     )

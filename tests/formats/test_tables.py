@@ -291,3 +291,34 @@ def test_a_missing_row_is_named_by_the_inputs_alone(refusal):
 )
 def test_truth_tables_that_look_like_other_tables(read, text):
     assert dmmkit.compare(read("t.csv", text), "u0 ^ u1").equivalent
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Accept: ab, ε\nReject: b\n",
+        "# positive\nab\nε\n\n# negative\nb\n",
+        "negative,positive\nb,ab\n,ε\n",
+        "ab -> 1\nε -> 1\nb -> 0\n",
+        "ab: accept\neps: accept\nb: reject\n",
+        "('ab', True),\n('', True),\n('b', False)\n",
+        "string,label\n'ab',1\n'',1\n'b',0\n",
+        "string,label\nab,1\n(empty),1\nb,0\n",
+    ],
+)
+def test_samples_as_people_type_them(read, text):
+    sample = read("s.txt", text)
+    assert dict(zip(sample.strings, sample.labels, strict=True)) == {"ab": 1, "": 1, "b": 0}
+
+
+def test_a_word_of_the_other_strings_letters_is_a_string(read):
+    assert "eps" in list(read("s.csv", "string,label\neps,1\nspe,0\n").strings)
+
+
+def test_a_trace_with_a_row_for_each_step(read):
+    sample = read("s.csv", "t,input,output\n0,1,0\n1,1,1\n2,0,1\n")
+    assert (list(sample.strings), list(sample.codes)) == (["110"], [0, 1, 1])
+
+
+def test_strings_that_became_floats_are_refused(refusal):
+    assert "as text" in refusal("s.csv", "string,label\n1.0,1\n10.0,0\n11.0,1\n")

@@ -8,15 +8,13 @@ import numpy as np
 from dmmkit.data import alphabets
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
+from dmmkit.formats.samples import listed
 from dmmkit.formats.samples.packing import labelled, parted
 from dmmkit.formats.source import Source, Target, Unfit, shown
 from dmmkit.formats.text.cells import WHOLE, cell_text, sheet_text
 from dmmkit.formats.text.codes import Codes, coded, spelled
 from dmmkit.formats.text.labels import heading, is_label, label_of, roles
 from dmmkit.formats.text.sheet import Column, Sheet, Titled, is_index
-
-SIGNED = r"\A\s*(?:[+-](?: [^\t\n]*)?(?:\n\s*|\Z))+\Z"
-"""StaMinA's form: `+` or `-`, then the symbols, with blanks between them."""
 
 # Headings that leave nothing to be worked out.
 _SEPARATORS = {"(space-separated)": None, "(comma-separated)": ","}
@@ -26,16 +24,25 @@ _ITEM = r"""(?:[^\s,'"()[\]](?:[^,'"()[\]]*[^\s,'"()[\]])?|'[^,']+'|"[^,"]+")"""
 _ITEMS = rf"(?:{_ITEM}(?:, ?{_ITEM})*+)?"
 _LIST = re.compile(rf"{_ITEMS}|\[{_ITEMS}\]|\({_ITEMS},?\)")  # As in a,b or ['a', 'b'].
 _OPPOSITES = {"y": "n", "t": "f", "f": "t", "accept": "reject", "accepted": "rejected"}
+_EMPTY_NAMES = ("ε", "λ", "<eps>", "<empty>", "(empty)", "epsilon", "eps", "lambda")
+_TIMES = ("t", "time", "step", "cycle", "clock")
 _ABSENT = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
 _SAMPLED_ROWS, _TELLING_ROWS, _COMPARED = 1000, 10, 20
 
 
 def read(source: Source) -> Sample:
-    if re.match(SIGNED, source.head().text):
-        return _read_signed(source)
+    if re.match(listed.SIGNATURE, source.head().text, re.MULTILINE):
+        texts, labels = listed.read(source)
+        texts = _unquoted(texts)
+        return Sample(parted(texts) if any(" " in t for t in texts) else Strings.of(texts), labels)
     sheet = Sheet(source)
+    if sample := _side_by_side(sheet):
+        return sample
     first = iter([not _has_header(sheet)])
     columns = sheet.take_header(lambda _: next(first, True))
+    if len(columns) == 3 and heading(columns[0].title) in _TIMES:  # One trace, a step to a row.
+        inputs, answers = (parted([",".join(cells)], ",") for _, cells in columns[1:])
+        return labelled(inputs, answers.symbols, answers.alphabet, as_named=True, per_step=True)
     if len(columns) > 2 and is_index(*columns[0]):
         del columns[0]
     strings, marks, counts = _named(columns, "string"), _named(columns, "label"), None
@@ -66,15 +73,13 @@ def read(source: Source) -> Sample:
     return labelled(packed, positions, texts, as_named=as_named, counts=counts)
 
 
-def _read_signed(source: Source) -> Sample:
-    texts, labels, signed = [], [], re.compile(r"[ \t]*([+-])(?: (.*))?")
-    for number, line in enumerate(source.text.split("\n"), 1):
-        if found := signed.fullmatch(line):
-            texts.append((found[2] or "").strip())
-            labels.append(found[1] == "+")
-        elif line.strip():
-            raise source.error("expected + or -, and then a string.", number)
-    return Sample(parted(texts) if any(" " in t for t in texts) else Strings.of(texts), labels)
+def _side_by_side(sheet: Sheet) -> Sample | None:
+    """A column of accepted strings and one of rejected ones, if they are headed so."""
+    titles = sorted(sheet.row(0), key=lambda title: not re.fullmatch(listed.ACCEPTED, title, re.I))
+    if not re.fullmatch(f"{listed.ACCEPTED}\n{listed.REJECTED}", "\n".join(titles), re.I):
+        return None
+    rows = [(cell, top == titles[0]) for top, *cells in sheet.columns for cell in cells if cell]
+    return Sample(_parted(Titled("", _unquoted([r[0] for r in rows]))), [r[1] for r in rows])
 
 
 def _has_header(sheet: Sheet) -> bool:
@@ -175,10 +180,7 @@ def _strings(sheet: Sheet, column: Titled) -> Strings:
     if heading(column.title).endswith(tuple(_SEPARATORS)):
         return _parted(column)
     _refuse_rounded(sheet, joined)
-    for name in ("ε", "λ", "<eps>", "<empty>"):
-        # A name for the empty string, unless it is also a part of other strings.
-        if name in joined and joined.count(name) == texts.count(name):
-            texts = ["" if text == name else text for text in texts]
+    texts = _unquoted(texts)
     spaced = [text for text in texts if " " in text] if " " in joined and "," not in joined else []
     if spaced and len({text for text in texts if len(text) > 1 and " " not in text}) > 3 * len(
         spaced
@@ -191,8 +193,25 @@ def _strings(sheet: Sheet, column: Titled) -> Strings:
     return _parted(Titled("", texts))
 
 
+def _unquoted(texts: Column) -> Column:
+    """The strings without quotation marks round each, and without a name for the empty one."""
+    joined = "\n".join(texts)
+    if re.fullmatch(r"""(?:(?:'[^'\n]*'|"[^"\n]*")?(?:\n|\Z))++""", joined):
+        texts = [text[1:-1] for text in texts]
+    for name in (name for name in _EMPTY_NAMES if name in joined):
+        # It is no name if other strings hold it or, where it is a plain word, any of its letters.
+        is_word = name.isascii() and name.isalpha()
+        is_string = is_word and not set(joined.replace(name, "")).isdisjoint(name + " ")
+        if joined.count(name) == texts.count(name) and not is_string:
+            texts = ["" if text == name else text for text in texts]
+    return texts
+
+
 def _refuse_rounded(sheet: Sheet, joined: str) -> None:
-    if "+" in joined and (rounded := re.search(r"(?m)^[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+$", joined)):
+    rounded = "+" in joined and re.search(r"(?m)^[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+$", joined)
+    if not rounded and re.fullmatch(r"(?:[01]+\.0\n+){2,}+[01]+\.0", joined):
+        rounded = re.match(".*", joined)
+    if rounded:
         raise sheet.error(
             f"a spreadsheet has rounded this string to the number {rounded[0]}. "
             "Format the column as text, and enter the strings again.",
@@ -234,7 +253,9 @@ def _cells(strings: Strings, apart: bool = False) -> tuple[str, Column]:
     """What a heading must say of how the symbols are parted, and the strings' cells."""
     letters = "".join(strings.alphabet)
     # Unless spaced out, these could spell a list, a name of the empty string or a rounded number.
-    unclear = re.search("[ελ<,]", letters) or ("+" in letters and "e" in letters.lower())
+    unclear = re.search("[ελ<,(.'\"]", letters) or ("+" in letters and "e" in letters.lower())
+    if not unclear and any(set(name) <= set(letters) for name in _EMPTY_NAMES):
+        unclear = not set(_EMPTY_NAMES).isdisjoint(map("".join, strings))
     ending, joint = "", ""
     if letters.split() != [letters] and letters:
         ending, joint = "(comma-separated)", ","

@@ -28,7 +28,7 @@ _SILENT = ("$", "e", "E", "&", "#", "_")  # For the empty word, where the alphab
 _STORAGE = "this machine has a stack or a tape. Only finite automata are read."
 
 
-class _Move(NamedTuple):
+class _Transition(NamedTuple):
     state: str
     label: str
     ends: list[str]
@@ -43,9 +43,9 @@ def machine(fields: object, source: Source) -> Listed:
     symbols = list(filter(_symbol, alphabet if isinstance(alphabet, str) else _names(alphabet)))
     starts, finals = _names(parts.get("start", [])), _names(parts.get("accepting", []))
     declared = [] if isinstance(parts.get("states"), int) else _names(parts.get("states"))
-    table = _Table(symbols, declared, starts, source)
-    moves = list(table.moves(parts.get("transitions", [])))
-    kind, moves, outputs = _with_outputs(parts, moves, table)
+    listing = _Listing(symbols, declared, starts, source)
+    moves = list(listing.moves(parts.get("transitions", [])))
+    kind, moves, outputs = _with_outputs(parts, moves, listing)
     needed = ["transitions"] + ["accepting"] * (kind == "dfa") + ["start"] * (source.start is None)
     if lacking := [f'"{part}"' for part in needed if part not in parts]:
         raise source.error(f"this JSON is not a machine: it lacks {', '.join(lacking)}.")
@@ -70,7 +70,7 @@ def machine(fields: object, source: Source) -> Listed:
     return built.machine(built.diagram(OPEN_MARKS + " "))
 
 
-def _add_edges(built: Builder, moves: list[_Move], alphabet: set[str]) -> None:
+def _add_edges(built: Builder, moves: list[_Transition], alphabet: set[str]) -> None:
     for state, label, ends, output in moves:
         listed = label.split(",") if label not in alphabet and len(label) > 2 else [label]
         listed = [EPSILON] if label in _SILENT and alphabet and label not in alphabet else listed
@@ -113,8 +113,8 @@ def _with_flags(parts: dict[str, object]) -> dict[str, object]:
 
 
 def _with_outputs(
-    parts: dict[str, object], moves: list[_Move], table: "_Table"
-) -> tuple[Kind, list[_Move], dict[str, str]]:
+    parts: dict[str, object], moves: list[_Transition], listing: "_Listing"
+) -> tuple[Kind, list[_Transition], dict[str, str]]:
     """The kind of machine, its moves with a Mealy machine's outputs, and a Moore machine's."""
     given = parts.get("output")
     if any(move.output is not None for move in moves):
@@ -126,11 +126,11 @@ def _with_outputs(
         given = given if isinstance(given, dict) else None  # A plain list is the outputs' alphabet.
     if given and moves:  # Laid out as the transitions are.
         outputs = {
-            move[:2]: move.output or "".join(move.ends) for move in table.moves(given, False)
+            move[:2]: move.output or "".join(move.ends) for move in listing.moves(given, False)
         }
         for state, symbol in outputs.keys() - {move[:2] for move in moves}:
             cause = f"{shown(state)} has an output on {shown(symbol)}, but no transition."
-            raise table.source.error(cause)
+            raise listing.source.error(cause)
         return "mealy", [move._replace(output=outputs.get(move[:2])) for move in moves], {}
     # Where no state accepts, "q/1" is a next state and its output. ["q", "1"] may be an NFA's.
     filled, states = [move for move in moves if move.ends], {move.state for move in moves}
@@ -138,16 +138,16 @@ def _with_outputs(
     if pairs and not parts.get("accepting") and all(len(pair) == 2 for pair in pairs):
         may_be_sets = "accepting" in parts or states.issuperset(chain(*pairs))
         if "output" in parts or not may_be_sets or all(len(move.ends) == 1 for move in filled):
-            moves = [_Move(*m[:2], [p[0]], p[1]) for m, p in zip(filled, pairs, strict=True)]
+            moves = [_Transition(*m[:2], [p[0]], p[1]) for m, p in zip(filled, pairs, strict=True)]
             return "mealy", _in_order(moves), {}
     return "dfa", moves, {}
 
 
-def _in_order(moves: list[_Move]) -> list[_Move]:
+def _in_order(moves: list[_Transition]) -> list[_Transition]:
     """Some put the output before the next state, which shows in which of them names states."""
     states = {move.state for move in moves}
     if all(move.output in states and states.isdisjoint(move.ends) for move in moves):
-        return [_Move(*move[:2], [str(move.output)], "".join(move.ends)) for move in moves]
+        return [_Transition(*move[:2], [str(move.output)], "".join(move.ends)) for move in moves]
     return moves
 
 
@@ -169,7 +169,7 @@ def _symbol(text: str) -> str:
     return EPSILON if is_empty_word(text) else text
 
 
-class _Table(NamedTuple):
+class _Listing(NamedTuple):
     """What tells the ways of listing transitions apart."""
 
     alphabet: list[str]
@@ -177,7 +177,7 @@ class _Table(NamedTuple):
     starts: list[str]
     source: Source
 
-    def moves(self, transitions: object, of_states: bool = True) -> Iterator[_Move]:
+    def moves(self, transitions: object, of_states: bool = True) -> Iterator[_Transition]:
         """From `{"p": {"a": "q"}}`, `{"p,a": "q"}`, `[["p", "a", "q"]]`, objects, or rows."""
         for entry in self._entries(transitions, of_states):
             match _parts(entry) or entry:
@@ -188,7 +188,7 @@ class _Table(NamedTuple):
                 case [state, symbols, ends]:
                     yield from (_move(state, s, ends) for s in _names(symbols) or [EPSILON])
                 case [state, symbol, end, output]:
-                    yield _Move(str(state), str(symbol), _names(end), "".join(_names(output)))
+                    yield _Transition(str(state), str(symbol), _names(end), "".join(_names(output)))
                 case [str(state), dict(row)] if not (_pair(state) and "to" in _parts(row)):
                     yield from (_move(state, symbol, ends) for symbol, ends in row.items())
                 case [str(state), list(row)] if len(row) == len(self.alphabet) and "," not in state:
@@ -231,10 +231,10 @@ def _pair(key: str) -> re.Match[str] | None:
     return re.fullmatch(r"\(?(.+?) ?[,|:] ?(.*?)\)?", key)
 
 
-def _move(state: object, symbol: str, ends: object) -> _Move:
+def _move(state: object, symbol: str, ends: object) -> _Transition:
     """`ends` names states, or is an object with the next state and an output."""
     parts = _parts(ends)
     if not parts:
-        return _Move(str(state), symbol, _names(ends))
+        return _Transition(str(state), symbol, _names(ends))
     output = "".join(_names(parts["output"])) if "output" in parts else None
-    return _Move(str(state), symbol, _names(parts.get("to", parts.get("from"))), output)
+    return _Transition(str(state), symbol, _names(parts.get("to", parts.get("from"))), output)

@@ -13,6 +13,7 @@ from dmmkit.formats.source import Unfit, shown
 
 HEAD_ROWS = 60
 """Rows that suffice to see how a table is laid out."""
+_HEAD_CHARACTERS = 20_000
 BARS, ALIGNED, BLANKS, WHOLE = "|", "  ", " ", "\n"
 TYPED = (BARS, ALIGNED, BLANKS)
 """The separators of tables that are laid out by hand, with no quotation marks round a cell."""
@@ -28,6 +29,10 @@ _CELLS = {
 }
 _RULE = re.compile(r"[-=_+:|~\s]*")
 _EQUATION = re.compile(r"(?m)^ *(?:δ|delta|d) ?\(([^,()\n]+),([^()\n]+)\) *(?:=|->|→)(.*?)[,;. ]*$")
+_PAIRS = [
+    re.compile(rf"(?m)^{form}$")
+    for form in (r"(\w*) *(?:: |[-=]>|→) *([\w+-]+) *", r""" *\(['"](\w*)['"], ?(\w+)\),? *""")
+]
 _BOXES = str.maketrans(dict.fromkeys(range(0x2500, 0x2580), "-") | dict.fromkeys("│┃║", "|"))
 _SIGNS = {"to": "→", "rightarrow": "→", "Rightarrow": "→", "emptyset": "∅", "varnothing": "∅"}
 _SIGNS |= {"ast": "*", "star": "*", "epsilon": "ε", "varepsilon": "ε", "lambda": "λ"}
@@ -59,11 +64,15 @@ class Row(NamedTuple):
 def with_bars(text: str) -> str:
     """The same lines, with a plain bar for each drawn one and for each `&` of a LaTeX table.
 
-    A list of equations such as `δ(p, a) = q` becomes a table too.
+    Lists of equations such as `δ(p, a) = q`, and of pairs such as `ab -> 1`, become tables too.
     """
-    if ")" in text and _EQUATION.search(text):
+    head = text[:_HEAD_CHARACTERS]
+    for pair in _PAIRS:
+        if all(map(pair.fullmatch, head.strip().split("\n")[:-1] or [""])):
+            return pair.sub(r"\1\t\2", text)
+    if _EQUATION.search(head):
         return _EQUATION.sub(r"|\1|\2|\3|", text)
-    if re.search(r"\\begin\{(?:tabular|array)|\\hline", text):
+    if re.search(r"\\begin\{(?:tabular|array)|\\hline", head):
         text = re.sub(
             r"(?m)^.*\\(?:begin|end)\{.*|\\(?:[hc]line|[a-z]+rule)(?:\{.{0,30}?\})?", "", text
         )
@@ -73,7 +82,7 @@ def with_bars(text: str) -> str:
         spans = re.compile(r"\\multicolumn\{([1-9])\}\{.{0,30}?\}\{(.{0,200}?)\}(?= *&| *\\\\)")
         text = spans.sub(lambda span: "&".join([span[2]] * int(span[1])), text)
         return re.sub(r"(?m)^(.*&.*?)(?:\\\\.*)?$", r"|\1|", text).replace("&", "|")
-    return text.translate(_BOXES) if re.search("[│┃║─━═]{2}|[│┃║]", text) else text
+    return text.translate(_BOXES) if re.search("[│┃║─━═]{2}|[│┃║]", head) else text
 
 
 def rows(text: str, separator: str) -> Iterator[Row]:
