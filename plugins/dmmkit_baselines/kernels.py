@@ -26,6 +26,8 @@ VOTES = 8
 CONFLICT = -np.inf
 _HOPELESS = -15
 """In nats. A right merge sinks so low on the way once in e^15 times."""
+_AMPLE, _FEW = 40, 4
+"""While the heaviest few blue nodes offer so much evidence, weighing more only costs time."""
 _SHORTFALL = 4
 """About three standard deviations. Nodes that mostly agree can still differ by more than noise."""
 
@@ -73,13 +75,15 @@ def merge(fringe: Fringe, n_reds: int, window: int, work: int) -> tuple[int, int
     window of 0, it takes the first blue node's first merge that fits. Returns the number of red
     nodes, the steps done, and whether merging has ended.
     """
-    refused, done = fringe.refused, 0
+    refused, done, narrow = fringe.refused, 0, False
     blues = np.empty(max(window, 1), np.int32)
     if not n_reds:
         _promote(fringe, 0, 0)
         n_reds = 1
     while done < work and n_reds < len(fringe.reds):
-        n_blues, scanned = _choose_blues(fringe, n_reds, blues, window > 0)
+        n_blues, scanned = _choose_blues(
+            fringe, n_reds, blues[:_FEW] if narrow else blues, window > 0
+        )
         done += scanned
         if not n_blues:
             return n_reds, done, True
@@ -108,8 +112,10 @@ def merge(fringe: Fringe, n_reds: int, window: int, work: int) -> tuple[int, int
         if best == CONFLICT:
             _promote(fringe, best_blue, n_reds)
             n_reds += 1
-        else:
+            continue
+        if best >= _AMPLE or not narrow:
             done += _fold(fringe, best_red, best_blue, True)[1]
+        narrow = best >= _AMPLE and window > _FEW
     return n_reds, done, False
 
 
