@@ -29,6 +29,17 @@ PROTOCOL = dmmkit.Automaton.mealy(
     alphabet=REQUESTS.split(),
     names=["closed", "open", "ready", "listening", "sending"],
 )
+VENDING = dmmkit.Automaton.mealy(
+    [[0, 1, 2, 0], [1, 2, 0, 1], [2, 0, 0, 2]],
+    [["00", "00", "00", None], ["00", "00", "10", None], ["00", "10", "11", None]],
+    alphabet=["00", "01", "10", "11"],
+    names=["idle_paid_over", "five", "fives_ten"],
+)
+SESSION = dmmkit.Automaton(
+    [[1, 2, 1, 1], [1, 1, 1, 1], [0, 1, 2, 2]],
+    [True, False, False],
+    alphabet=["close", "open", "read", "write"],
+)
 ALMOST = "u10 <-> ~u0 ~u1 ~u2 + ~u2 u3 u5 + u1 u2"
 PICTURES = {
     "de-bruijn.svg": ("u2 ^ u0 u1", {}),
@@ -38,6 +49,9 @@ PICTURES = {
     "path.svg": ("tomita-3", {"word": "11011", "hide_dead": True}),
     "groups.svg": ("u3 (u0 + u1)", {"mark": "groups"}),
     "beside.svg": ("regex:(1|01)*0?", {"against": "tomita-4"}),
+    "vending.svg": (VENDING, {}),
+    "session.svg": (SESSION, {"hide_dead": True}),
+    "gru.svg": ("regex:(10)?", {"against": "regex:(10)*"}),
     "ring.png": ("clouse-3", {}),
     "trail.svg": ("clouse-3", {"word": "1101001"}),
     "circuit.svg": ("s = a ^ b ^ c; c[k+1] = a b + c (a ^ b)", {"view": "circuit"}),
