@@ -71,7 +71,7 @@ def write_page(name: str, result: Sweep) -> None:
         result.design.description,
         f"`dmmkit reproduce {name}`: {result.headline} {' '.join(result.design.notes)}".strip(),
         f"Written by `python -m benchmarks papers` on {hardware()}. "
-        "The columns are explained in [Sweeps](../sweeps.md#results).",
+        "The columns are explained in [Sweeps](../reference/sweeps.md#results).",
     ]
     if result.claims:
         claims = [

@@ -68,7 +68,7 @@ def test_links_lead_somewhere(page):
 def test_the_table_of_limits_is_the_code_s():
     rows = re.findall(
         r"^\| `(\w+)` \| ([\d,]+) \| (.*) \|$",
-        (ROOT / "docs/limits.md").read_text("utf-8"),
+        (ROOT / "docs/reference/limits.md").read_text("utf-8"),
         re.MULTILINE,
     )
     defined = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]

@@ -37,7 +37,7 @@ from dmmkit.support.files import PathLike
 
 VERSION = 1
 READERS = "dmmkit.networks"
-"""Entry points that read another library's weights: see docs/plugins.md."""
+"""Entry points that read another library's weights: see docs/reference/plugins.md."""
 _RUN_MODEL = f"model{SUFFIX}"
 _HISTORY = {"epoch": np.int64, "loss": np.float64, "error": np.float64}
 
