@@ -1,7 +1,7 @@
 """Patterns, grading and Verilog
 
 Each is a whole process. The class has 300 answers of 4 to 7 states, in JFLAP, DOT and CSV files,
-and a third of them are wrong, or all.
+and a third of them are wrong, or all. Pictures are drawn on every core.
 """
 
 import random
@@ -15,19 +15,17 @@ MODEL = "regex:(0|1)*101"
 
 
 def rows():
-    for command in ("check", "run"):
-        seconds = process(DMMKIT, command, "regex:[a-z]{0,100000}").seconds
-        yield within(
-            f"`{command} regex:[a-z]{{0,100000}}`", seconds, 2 if command == "check" else None
-        )
+    pattern = "regex:[a-z]{0,100000}"
+    yield within(f"`check {pattern}`", process(DMMKIT, "check", pattern).seconds, 2)
     for syntax in ("regex", "textbook"):
         pattern = dmmkit.convert("tomita-4", to=syntax)
         measured = f"`{pattern}`: {len(pattern)} characters"
         yield Row(f"Tomita 4, `--to {syntax}`", measured, "under 30", len(pattern) < 30)
-    for wrong, name in ((100, "grades.csv"), (100, "grades.html"), (300, "grades.html")):
+    for wrong, name in ((100, "grades.csv"), (300, "grades.html")):
         with tempfile.TemporaryDirectory() as folder:
             write_class(Path(folder), wrong)
-            seconds = process(DMMKIT, "grade", MODEL, folder, "-o", f"{{out}}/{name}").seconds
+            command = DMMKIT, "grade", MODEL, folder, "-o", f"{{out}}/{name}"
+            seconds = process(*command, repeats=1).seconds
             yield within(f"`grade` 300 files, {wrong} of them wrong, to `{name}`", seconds, 5)
     arguments = "convert", "random-dfa:10000:1", "-o", "{out}/m.v", "--testbench"
     yield within("Verilog and its testbench, 10,000 states", process(DMMKIT, *arguments).seconds)
