@@ -7,8 +7,8 @@ from dmmkit.formats.source import Source
 ACCEPTED = r"(?:positive|pos|accept(?:ed|ing|s)?)(?: (?:strings|words|examples|samples))?"
 REJECTED = r"(?:negative|neg|reject(?:ed|ing|s)?)(?: (?:strings|words|examples|samples))?"
 _TITLE = rf"(?i:[# ]*(?:({ACCEPTED})|{REJECTED})(?: *[:=](.*)| *$))"
-_SIGNED = r"\A\s*(?:[+-](?: [^\t\n]*)?(?:\n\s*|\Z))+\Z"
-SIGNATURE = rf"{_SIGNED}|\A\s*(?=(?s:.*?)^[# ]*(?i:{REJECTED}) *(?:[:=]|$))(?!.*\t){_TITLE}"
+_SIGNED = r"\A\s*+(?:[+-](?: [^\t\n]*)?(?:\n\s*|\Z))+\Z"
+SIGNATURE = rf"{_SIGNED}|\A\s*+(?=(?s:.*?)^[# ]*(?i:{REJECTED}) *(?:[:=]|$))(?!.*\t){_TITLE}"
 """StaMinA's `+` or `-` before each string, or lists under titles such as `Accepted:`."""
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -90,12 +91,13 @@ def _unwrapped(fields: object) -> object:
 
 def _parts(fields: object) -> dict[str, object]:
     items = fields.items() if isinstance(fields, dict) else ()
-    return {
-        part: value
-        for key, value in items
-        for part, pattern in _PARTS.items()
-        if re.fullmatch(pattern, re.sub(r"[\W_]", "", key), re.IGNORECASE)
-    }
+    return {part: value for key, value in items for part in _parts_named(key)}
+
+
+@lru_cache(1000)
+def _parts_named(key: str) -> list[str]:
+    letters = re.sub(r"[\W_]", "", key)
+    return [part for part, pattern in _PARTS.items() if re.fullmatch(pattern, letters, re.I)]
 
 
 def _with_flags(parts: dict[str, object]) -> dict[str, object]:

@@ -89,6 +89,9 @@ class Layout:
     def _refers(self, cells: Column, digits: bool = False) -> bool:
         """Whether a column names states, and not just values that happen to be names too."""
         filled = [cell for cell in cells[:SAMPLED_ROWS] if cell not in NOWHERE]
+        if filled and all(first_half(cell) in NOWHERE for cell in filled):
+            return True  # Only outputs, as in `-/alarm`.
+        filled = [cell for cell in filled if first_half(cell) not in NOWHERE]
         if not digits and all(is_label(c) or c in TICKS or c.isdigit() for c in filled):
             return False
         return 2 * sum(map(self._names_state, filled)) > len(filled)

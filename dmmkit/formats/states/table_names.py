@@ -93,7 +93,8 @@ def tokens(cell: str) -> list[str]:
 
 def first_half(cell: str) -> str:
     """What would be the next state in `q/1`, `q, 1`, `q (1)` or `{q, r}`."""
-    return name_in(re.split(r"[/,;]| \(", cell[:200])[0].strip("{}()[] ")) or cell
+    half = re.split(r"[/,;]| \(", cell[:200])[0].strip("{}()[] ")
+    return name_in(half) or half or cell
 
 
 def name_in(cell: str) -> str:

@@ -28,10 +28,12 @@ _CELLS = {
     ),
 }
 _RULE = re.compile(r"[-=_+:|~\s]*")
-_EQUATION = re.compile(r"(?m)^ *(?:δ|delta|d) ?\(([^,()\n]+),([^()\n]+)\) *(?:=|->|→)(.*?)[,;. ]*$")
+_EQUATION = re.compile(
+    r"(?m)^ *(?:δ|delta|d) ?\(([^,()\n]+),([^()\n]+)\) *(?:=|->|→)(.*[^,;. \n])?.*$"
+)
 _PAIRS = [
     re.compile(rf"(?m)^{form}$")
-    for form in (r"(\w*) *(?:: |[-=]>|→) *([\w+-]+) *", r""" *\(['"](\w*)['"], ?(\w+)\),? *""")
+    for form in (r"(\w*+) *+(?:: |[-=]>|→) *+([\w+-]++) *", r""" *\(['"](\w*)['"], ?(\w+)\),? *""")
 ]
 _BOXES = str.maketrans(dict.fromkeys(range(0x2500, 0x2580), "-") | dict.fromkeys("│┃║", "|"))
 _SIGNS = {"to": "→", "rightarrow": "→", "Rightarrow": "→", "emptyset": "∅", "varnothing": "∅"}

@@ -543,6 +543,11 @@ def test_no_column_of_a_list_of_transitions_is_dropped_unsaid(read):
         assert read("t.csv", text).run(["11", "01", "01"]) == ["00", "01", "10"]
 
 
+def test_a_column_may_leave_every_next_state_open(read):
+    text = "state,coin,push\nlocked,open/unlock,-/alarm\nopen,open/thanks,-/lock\n"
+    assert read("t.csv", text).run(["coin", "push"]) == ["unlock", "lock"]
+
+
 def test_several_outputs_of_a_state(read):
     assert read("t.csv", "State,0,1,Red,Green\nA,A,B,1,0\nB,A,B,0,1\n").run("10") == ["01", "10"]
 
