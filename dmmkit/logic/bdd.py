@@ -25,12 +25,11 @@ STEP = 32
 _WORK_BETWEEN_SWEEPS = 2**14
 _UNCOUNTED = 2**18  # A margin for the quick count of nodes. The exact one visits every level.
 
-_managers: list[BDDManager] = []
+_managers: dict[int, BDDManager] = {}  # The one manager, under the process that made it.
 _creating = threading.Lock()
 
 
-def scratch_manager(nodes: int, n_variables: int) -> BDDManager:
-    """A manager of its own, and so a limit of its own."""
+def _new_manager(nodes: int, n_variables: int) -> BDDManager:
     # The library's worker thread would otherwise reserve 1 GB of address space for its stack.
     os.environ.setdefault("OXIDD_STACK_SIZE", str(2**26))
     # With a smaller cache, one exploding operation can spend a minute before it fills the manager.
@@ -42,8 +41,21 @@ def scratch_manager(nodes: int, n_variables: int) -> BDDManager:
 def manager() -> BDDManager:
     with _creating:
         if not _managers:
-            _managers.append(scratch_manager(limits.BDD_NODES.value, limits.DEPTH.value))
-    return _managers[0]
+            _managers[os.getpid()] = _new_manager(limits.BDD_NODES.value, limits.DEPTH.value)
+    return next(iter(_managers.values()))
+
+
+def scratch_manager(nodes: int, n_variables: int) -> BDDManager:
+    """A manager with at least these variables and, as a rule, a limit of its own.
+
+    A fork loses the threads of the manager that it inherits, and the threads of a new one can then
+    crash the process. So a forked child does all its work in the inherited manager.
+    """
+    if not _managers or os.getpid() in _managers:
+        return _new_manager(nodes, n_variables)
+    _oldest_delay()  # Taps keep their variables when more are added.
+    manager().add_vars(max(0, n_variables - manager().num_vars()))
+    return manager()
 
 
 class _Sweeper:
@@ -80,7 +92,7 @@ class Work:
         self.what, self.left = what, int(share * limits.BDD_WORK.value)
         self._next_sweep = self.left - _WORK_BETWEEN_SWEEPS
         room = int(share * limits.PAIR_NODES.value)
-        self._sweeper = _sweeper() if scratch is None else _Sweeper(scratch, room)
+        self._sweeper = _sweeper() if scratch in (None, manager()) else _Sweeper(scratch, room)
 
     def spend(self, nodes: int = STEP) -> None:
         self.left -= nodes

@@ -64,6 +64,9 @@ for seed in range(300):
     taps = random.Random(seed).sample(range(400), 20)
     taps.sort()
     dmmkit.parse(" + ".join(f"u{a} u{b}" for a, b in zip(taps[:10], taps[10:])))
+assert dmmkit.check("y[k] = u[k] u[k-2] ^ y[k-30]").minimal_states == 2**32
+assert dmmkit.compare("y = u ^ y[k-3]", "u0").differing_share(4)[4] == 0.5
+assert dmmkit.logic.bdd.scratch_manager(100, 2) == dmmkit.logic.bdd.manager()
 """
 
 

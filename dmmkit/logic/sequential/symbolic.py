@@ -169,15 +169,16 @@ class Symbolic:
 
 def counts_of_ones(system: System, share: float = 1) -> Iterator[int]:
     """For the lengths 0, 1, 2, …, the words on whose last symbol some output is 1."""
-    manager = bdd.scratch_manager(int(share * limits.PAIR_NODES.value), 0)
+    manager = bdd.scratch_manager(int(share * limits.PAIR_NODES.value), 2 * limits.DEPTH.value)
     work = bdd.Work("Counting strings", share, manager)
     zero, one = manager.false(), manager.true()
     state = [one if signal in system.ones else zero for signal in system.stored]
     yield 0
     for length in count(1):
-        limits.DEPTH.check(length * len(system.inputs) // 2, "The strings hold too many bits")
+        n_bits = length * len(system.inputs)
+        limits.DEPTH.check(-(-n_bits // 2), "The strings hold too many bits")
         with bdd.limited(limits.PAIR_NODES):
-            inputs = map(manager.var, manager.add_vars(len(system.inputs)))
+            inputs = map(manager.var, range(n_bits - len(system.inputs), n_bits))
             values = zip((*system.stored, *system.inputs), (*state, *inputs), strict=True)
             outputs, state = system.advance(dict(values), zero, one)
             ones = work.made(reduce(or_, outputs))
@@ -187,4 +188,4 @@ def counts_of_ones(system: System, share: float = 1) -> Iterator[int]:
                     for s, node in zip(system.stored, state, strict=True)
                 )
             )
-        yield ones.sat_count(manager.num_vars())
+        yield ones.sat_count(n_bits)
