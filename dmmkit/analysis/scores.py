@@ -15,7 +15,7 @@ from dmmkit.data import alphabets, traces
 from dmmkit.data.alphabets import BINARY, Alphabet, Word
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
-from dmmkit.data.symbol_sets import SymbolSet
+from dmmkit.data.symbol_sets import Cube
 from dmmkit.errors import SampleError
 from dmmkit.logic.circuit import Circuit
 from dmmkit.support.kernels import kernel
@@ -198,13 +198,19 @@ def score(
     counts, fits = np.bincount(keys, sample.weights), np.zeros(len(distinct), bool)
     for key in np.flatnonzero(counts):
         column, code = divmod(distinct[key], len(sample.classes))
-        label, said = str(sample.classes[code]), answers[column]
-        open_to_it = said is None or (isinstance(said, SymbolSet) and said.has(label))
-        fits[key] = open_to_it or str(said) == label
+        label, said = sample.classes[code], answers[column]
+        fits[key] = said is None or _agree(sample.read_classes[code], said)
         pairs[label, label if fits[key] else str(said)] += int(counts[key])
     right = np.ones(len(sample), bool)
     right[np.arange(len(sample))[owners][~fits[keys]]] = False
     return Score(name, sample, dict(pairs), right, int((~readable).sum()))
+
+
+def _agree(label: str, answer: str) -> bool:
+    """Either may leave bits open."""
+    if len(label) == len(answer) and (isinstance(label, Cube) or isinstance(answer, Cube)):
+        return all(len({*signs} - {"-"}) < 2 for signs in zip(label, answer, strict=True))
+    return label == answer
 
 
 def _readable(strings: Strings, alphabet: Alphabet) -> NDArray[np.bool_]:

@@ -81,10 +81,12 @@ def learn(
 ) -> None:
     """Train a learner, extract its machine, and compare that with the target."""
 
+    names = [name.strip() for each in learner or () for name in each.split(",")]
+
     def call() -> Result:
         return dmmkit.learn(
             target,
-            learner,
+            names if len(names) > 1 else next(iter(names), None),
             seed=seed,
             max_length=max_length,
             min_length=min_length,

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dmmkit.data import alphabets, traces
+from dmmkit.data import alphabets, symbol_sets, traces
 from dmmkit.data.alphabets import BINARY, Alphabet, Word
 from dmmkit.data.prefix_tree import PrefixTree
 from dmmkit.data.strings import Strings, frozen
@@ -24,7 +24,8 @@ class Sample:
     """Strings with a label for each, or with `per_step` a label for each symbol of each.
 
     Labels that are all True, False, 1 or 0 mean accepted and rejected. Any others are the names of
-    classes. A string may repeat, with any labels: `conflict` finds two that disagree.
+    classes; among vectors of bits, a dash leaves its bit open. A string may repeat, with any
+    labels: `conflict` finds two that disagree.
     """
 
     strings: Strings
@@ -134,6 +135,26 @@ class Sample:
     def class_counts(self) -> NDArray[np.int64]:
         """How often each class was seen."""
         return np.bincount(self.codes, self.weights, len(self.classes)).astype(np.int64)
+
+    @cached_property
+    def read_classes(self) -> Alphabet:
+        """`classes`, with a `Cube` for each that leaves some of its bits open."""
+        if symbol_sets.has_sets(filter(None, symbol_sets.open_outputs(self.classes))):
+            return tuple(map(symbol_sets.cube, self.classes))
+        return self.classes
+
+    @property
+    def has_open_bits(self) -> bool:
+        return symbol_sets.has_sets(self.read_classes)
+
+    def filled(self) -> "Sample":
+        """The same strings, with 0 for each open bit."""
+        if not self.has_open_bits:
+            return self
+        classes, recode = np.unique(alphabets.examples(self.read_classes), return_inverse=True)
+        return Sample.from_codes(
+            self.strings, recode[self.codes], classes, per_step=self.per_step, counts=self.counts
+        )
 
     def conflict(self) -> tuple[int, int] | None:
         """The positions of two strings that no machine can both fit, if there are such."""

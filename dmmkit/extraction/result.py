@@ -1,6 +1,7 @@
 """An extracted machine, with the evidence that the model computes it."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -11,6 +12,7 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.minimize import minimize
 from dmmkit.data.alphabets import Word
+from dmmkit.errors import LimitError
 from dmmkit.extraction.prove.certificate import Certificate
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.function import MappingFunction
@@ -58,7 +60,9 @@ class Extraction(Displayable):
         """The size of the minimal machine, or None if it cannot be counted within the limits."""
         if isinstance(self.learned, Automaton):
             return minimize(self.learned).n_states
-        return check(self.learned).minimal_states
+        with suppress(LimitError):
+            return check(self.learned).minimal_states
+        return None
 
     @property
     def formula(self) -> str | None:

@@ -194,7 +194,10 @@ class Circuit(Machine[str]):
         """The same circuit with its inputs in another order, or with more that it ignores."""
         if tuple(inputs) == self.inputs:
             return self
-        new = self._names_beside(inputs)
+        return self.renamed(self._names_beside(inputs), inputs)
+
+    def renamed(self, new: Mapping[str, str], inputs: Sequence[str]) -> "Circuit":
+        """`new` names each output and register, and any of the inputs."""
 
         def moved(signal: Signal) -> Signal:
             return signal._replace(name=new.get(signal.name, signal.name))

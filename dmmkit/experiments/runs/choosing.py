@@ -109,8 +109,12 @@ def _choice(spec: RunSpec, settings: Settings, training: Sample) -> tuple[Traine
     for reason, suits in _certainties(spec.source, settings, training):
         if narrow(lambda each: suits(each.tags)):  # noqa: B023
             return left[0], reason
-    if spec.strings.is_complete and len(left) > 1:
-        return left[0], "it is the quickest, and the strings cover the target"
+    if spec.strings.takes_every_move and len(left) > 1:
+        # A contest would hold out part of the cover, and so mislead.
+        return left[0], "it is the quickest, and the strings take every transition"
+    split = _held_out(training, spec.seed)
+    if len(left) > 1 and len(np.unique(split.testing.codes)) == 1 < len(np.unique(training.codes)):
+        return left[0], "it is the quickest, and a label is too rare for a contest"
     reason = "it has the settings given" if settings else "it suits the strings"
     if training.conflict() and narrow(lambda each: each.tags.noise):
         reason = "it suits labels that contradict one another"
@@ -123,7 +127,7 @@ def _choice(spec: RunSpec, settings: Settings, training: Sample) -> tuple[Traine
     left.sort(key=lambda each: each.tags.windows and inputs > _FEW_INPUTS)
     if len(left) == 1:
         return left[0], reason
-    if len((split := _held_out(training, spec.seed)).testing) < _FEWEST_HELD_OUT:
+    if len(split.testing) < _FEWEST_HELD_OUT:
         return left[0], "it is the quickest, and the strings are too few for a contest"
     return _contest(replace(spec, tests=(), method="auto"), left, split)
 

@@ -28,6 +28,9 @@ class Fit:
     """With the counterexamples that refining added, if any, at its end."""
     testing: Sample
     """Strings that were not trained on. It may be empty."""
+    covered: bool
+    """Whether the training strings were drawn to fix the target, so that state merging must find
+    it. The scores then say little of how a learner generalizes."""
     given_tests: tuple[tuple[str, Sample], ...]
     """The user's own test sets, each with its name."""
     model: Model

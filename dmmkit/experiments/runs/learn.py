@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar, cast
+from typing import TypeVar, cast, overload
 
 from dmmkit.analysis.reading import MachineLike, Reading
 from dmmkit.data.sample import Sample
@@ -25,6 +25,58 @@ SampleLike = Sample | PathLike
 T = TypeVar("T")
 
 
+@overload
+def learn(  # type: ignore[overload-overlap]  # A name is a sequence too.
+    target: MachineLike | Sample,
+    learner: LearnerLike | None = None,
+    *,
+    seed: int = 0,
+    max_length: int | None = None,
+    min_length: int | None = None,
+    train_fraction: float | None = None,
+    train_size: int | None = None,
+    distribution: Distribution | None = None,
+    test_length: int | None = None,
+    test: SampleLike | Sequence[SampleLike] | None = None,
+    refine: bool = False,
+    method: str = "auto",
+    out: PathLike | None = None,
+    force: bool = False,
+    taps: str | Mapping[str, int] | None = None,
+    format: str | None = None,
+    output: int | None = None,
+    alphabet: str | Iterable[str] | None = None,
+    fill: int | None = None,
+    window: Mapping[str, int | str | None] | None = None,
+    settings: Settings | None = None,
+    **more_settings: object,
+) -> Run: ...
+@overload
+def learn(
+    target: MachineLike | Sample,
+    learner: Sequence[LearnerLike],
+    *,
+    seed: int = 0,
+    max_length: int | None = None,
+    min_length: int | None = None,
+    train_fraction: float | None = None,
+    train_size: int | None = None,
+    distribution: Distribution | None = None,
+    test_length: int | None = None,
+    test: SampleLike | Sequence[SampleLike] | None = None,
+    refine: bool = False,
+    method: str = "auto",
+    out: PathLike | None = None,
+    force: bool = False,
+    taps: str | Mapping[str, int] | None = None,
+    format: str | None = None,
+    output: int | None = None,
+    alphabet: str | Iterable[str] | None = None,
+    fill: int | None = None,
+    window: Mapping[str, int | str | None] | None = None,
+    settings: Settings | None = None,
+    **more_settings: object,
+) -> Runs: ...
 def learn(
     target: MachineLike | Sample,
     learner: LearnerLike | Sequence[LearnerLike] | None = None,
@@ -53,7 +105,7 @@ def learn(
     """Train a learner, extract its machine, and compare the model, the machine and the target.
 
     `target` is a machine, a `Sample` or a sample's file, and so is each `test`. One learner, by
-    name or as an object, gives a `Run`, and a list of several gives `Runs`; with none, one is
+    name or as an object, gives a `Run`, and a list gives `Runs`; with none, one is
     chosen. Further keywords, such as `recipe`, `depth` and `prior`, are the learner's settings.
     `taps` to `fill` are those of `dmmkit.machine`, and `window` holds its `depth` and `start`.
     """
@@ -77,7 +129,7 @@ def learn(
     wanted = with_priors(given, reading)
     if source.reading.get("depth") is not None and not isinstance(source.target, MappingFunction):
         wanted = {"depth": source.reading["depth"]} | wanted
-    learners = _learners(learner)
+    learners = cast("list[LearnerLike]", _listed(learner))
     trainers = (
         _trainers(learners, wanted, source) if learners else choosing.candidates(source, wanted)
     )
@@ -94,10 +146,11 @@ def learn(
         settings=given,
         out=None if out is None else folders.usable(out),
     )
-    return _executed(spec, wanted, force)
+    runs = _executed(spec, wanted, force)
+    return runs if isinstance(learner, list | tuple) else runs[0].saved_as(runs.saved)
 
 
-def _executed(spec: RunSpec, settings: Settings, force: bool) -> Run | Runs:
+def _executed(spec: RunSpec, settings: Settings, force: bool) -> Runs:
     asked = None if spec.learners else spec.identity(settings)
     folder = None if spec.out is None else RunFolder(spec.out, spec, asked, force)
     split = spec.split()
@@ -111,7 +164,7 @@ def _executed(spec: RunSpec, settings: Settings, force: bool) -> Run | Runs:
     if folder is not None:
         with progress.task("Writing the run"):
             saved = replace(folder, spec=spec).write(runs)
-    return Runs(tuple(runs), saved) if len(runs) > 1 else runs[0].saved_as(saved)
+    return Runs(tuple(runs), saved)
 
 
 def _with_a_learner(spec: RunSpec, settings: Settings, split: Split) -> tuple[RunSpec, Split]:
@@ -129,13 +182,6 @@ def _with_a_learner(spec: RunSpec, settings: Settings, split: Split) -> tuple[Ru
 def _trainers(learners: list[LearnerLike], settings: Settings, source: RunSource) -> list[Trainer]:
     shares = zip(learners, share_settings(learners, settings), strict=True)
     return [Trainer.of(learner, share, source) for learner, share in shares]
-
-
-def _learners(given: LearnerLike | Sequence[LearnerLike] | None) -> list[LearnerLike]:
-    found: list[LearnerLike] = []
-    for each in cast("list[LearnerLike]", _listed(given)):
-        found += [name.strip() for name in each.split(",")] if isinstance(each, str) else [each]
-    return found
 
 
 def _listed(given: T | Sequence[T] | None) -> list[T]:

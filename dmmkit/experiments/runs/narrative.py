@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dmmkit.analysis.scores import Score
+from dmmkit.automata.automaton import Automaton
 from dmmkit.data.alphabets import Word
 from dmmkit.limits import count_text
 from dmmkit.support.phrases import counted, percent_text, table, word_text
@@ -27,7 +28,7 @@ def verdict(run: "Run") -> str:
             "refuted": f"{model} does not compute this machine, which only comes close to it.",
         }[run.evidence]
     if run.learned_target:
-        return f"{model} learned the target: it is right on every string."
+        return f"{model} learned the target: it is right on every string{_where(run)}."
     if run.equivalent and run.evidence == "tested":
         return f"The machine is the target; that the {run.learner} model computes it is not proved."
     if run.equivalent:
@@ -54,6 +55,8 @@ def run_text(run: "Run") -> str:
     lines.append(verdict(run))
     if run.equivalent is False and run.fitted and run.extra_labels is None and not run.doubts:
         lines[-1] += " More strings, or --refine, may mend that."
+        if isinstance(run.target, Automaton) and not run.target.specified.all():
+            lines[-1] += " So may --fill 0, since don't-cares keep strings from covering it."
     return "\n".join(lines)
 
 
@@ -82,6 +85,11 @@ def warnings(run: "Run") -> list[str]:
             f"string has, and count as {'rejected' if test.sample.kind == 'dfa' else 'wrong'}."
         )
     return found
+
+
+def _where(run: "Run") -> str:
+    is_open = run.target is not None and run.target.has_dont_cares
+    return ", wherever the target is specified" * is_open
 
 
 def _lacking(run: "Run") -> str:
@@ -122,7 +130,7 @@ def _evidence(run: "Run") -> str:
 
 def _difference(run: "Run") -> str:
     if run.equivalent:
-        return "equal."
+        return f"equal{_where(run)}."
     if run.equivalent_nonempty:
         return "they differ on the empty string, and are equal on all non-empty strings."
     text = f"they differ; a shortest counterexample is {_shown(run.counterexample)}"

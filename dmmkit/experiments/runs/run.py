@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _JSON_KEYS = (
     "equivalent equivalent_nonempty learned_target verdict train_strings train_accuracy fitted "
-    "test_strings test_accuracy balanced_rate unseen_window_accuracy epochs converged "
+    "covered test_strings test_accuracy balanced_rate unseen_window_accuracy epochs converged "
     "extra_labels refinements seed settings command train_seconds extract_seconds"
 )
 _FEWEST_LENGTHS, _MOST_LENGTHS = 20, 1000

@@ -6,12 +6,13 @@ import os
 import shlex
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Number
 from pathlib import Path
 
 from dmmkit import __version__
 from dmmkit.analysis import resolve
+from dmmkit.automata.names import unused_name
 from dmmkit.experiments.runs.fit import Fit
 from dmmkit.experiments.runs.run import Run
 from dmmkit.experiments.runs.sources import RunSource, is_prior
@@ -24,6 +25,11 @@ from dmmkit.logic.function import MappingFunction
 from dmmkit.models.protocols import Model
 from dmmkit.support import progress
 
+COVERED = (
+    "The training strings were chosen from the target so as to fix it, and so the scores do not "
+    "measure generalization. For that, name a size and the distribution balanced or uniform."
+)
+_OPEN_BITS = "Open bits of outputs were taught as 0, and are scored as free."
 _OPTION_NAMES = {"fraction": "train_fraction", "size": "train_size"}
 
 
@@ -54,6 +60,7 @@ class RunSpec:
         began = time.perf_counter()
         with progress.task(f"Training {trainer.name}"):
             model = trainer.fit(split.training, self.seed, earlier)
+        remarks = [_OPEN_BITS] * split.training.has_open_bits + [COVERED] * self.strings.is_complete
         return Fit(
             learner=trainer.name,
             settings=trainer.settings(model),
@@ -62,11 +69,12 @@ class RunSpec:
             target=self.source.target,
             training=split.training,
             testing=split.testing,
+            covered=self.strings.is_complete,
             given_tests=tuple((test.name, test.sample) for test in self.tests),
             model=model,
             train_seconds=time.perf_counter() - began,
-            notes=(*self.notes, *trainer.notes, split.note),
-            doubts=trainer.doubts,
+            notes=(*self.notes, *trainer.notes, split.note, *remarks),
+            doubts=(*trainer.doubts, *self.strings.doubts),
         )
 
     def extracted(self, fit: Fit, max_states: int | None = None) -> Run:
@@ -80,6 +88,8 @@ class RunSpec:
                 seconds=self.extract_seconds,
                 max_states=max_states,
             )
+        if isinstance(learned := extraction.learned, Circuit) and isinstance(fit.target, Circuit):
+            extraction = replace(extraction, learned=_named_as(learned, fit.target))
         return Run(
             **{each.name: getattr(fit, each.name) for each in fields(Fit)},
             extraction=extraction,
@@ -130,6 +140,15 @@ class RunSpec:
             yield "--test", _path_or_text(test.given)
         if self.out is not None:
             yield "-o", _path_or_text(self.out)
+
+
+def _named_as(learned: Circuit, target: Circuit) -> Circuit:
+    """A learner knows signals only by their places, and its names for them would mislead."""
+    inputs = target.inputs or [unused_name(learned.inputs[0], list(target.outputs))]
+    given = [*inputs, *target.outputs]
+    names = dict(zip([*learned.inputs, *learned.outputs], given, strict=True))
+    names |= {register: unused_name(register, given) for register in learned.registers}
+    return learned.renamed(names, inputs)
 
 
 def _path_or_text(value: object) -> str:

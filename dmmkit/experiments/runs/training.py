@@ -91,6 +91,7 @@ class Trainer:
 
     def _digestible(self, sample: Sample) -> Sample:
         """The sample in the form that the learner's tags ask for."""
+        sample = sample.filled()
         if sample.per_step and not self.tags.per_step:
             prefixes = sample.whole()
             # How many traces pass through a prefix says nothing of how much it matters.

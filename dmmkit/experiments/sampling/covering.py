@@ -60,6 +60,11 @@ class CoveringSet:
         return int((self.moves + self.checks).lengths.max(initial=0))
 
     @property
+    def telling_length(self) -> int:
+        """Strings up to this length tell the states apart. A chain's suffixes match its moves."""
+        return self.longest * (1 if self.separates else 2)
+
+    @property
     def size(self) -> int:
         return 1 + len(self.moves) + len(self.checks)
 

@@ -27,6 +27,7 @@ _HOW = {
     "adversarial": "They were drawn in pairs that are one edit apart and differ in label.",
 }
 _DONT_CARES = "Strings that end in a don't-care were left out."
+_NOT_APART = "It would take too many strings to tell all the states of the target apart."
 _CLASSES = "Characters that the target never tells apart count as one symbol."
 
 
@@ -59,12 +60,24 @@ class Draw:
         return self.count == self.population.size
 
     @property
+    def takes_every_move(self) -> bool:
+        """Whether the training strings take each transition, by a shortest way to it."""
+        if self.distribution != "covering" or self.population.min_length > 1:
+            return False
+        return self.oracle.cover.is_taken_within(self.population, self.count)
+
+    @cached_property
     def is_complete(self) -> bool:
         """Whether the training strings take every transition and tell every two states apart."""
-        if self.distribution != "covering" or self.oracle.machine.has_dont_cares:
+        if self.distribution != "covering" or self.oracle.leaves_strings_open:
             return False
         cover = self.oracle.cover
         return cover.fits(self.population) and (self.is_whole or cover.size <= self.count)
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        short = self.takes_every_move and not (self.oracle.cover.separates or self.is_whole)
+        return (_NOT_APART,) if short else ()
 
     def training(self, rng: np.random.Generator) -> Drawn:
         strings, how = self._strings(rng)
@@ -160,7 +173,8 @@ class Holdout:
     """The first copy of each string that may be trained on."""
     count: int
     pool: str
-    is_complete = False
+    is_complete = takes_every_move = False
+    doubts = ()
 
     def split(self, seed: int) -> Split:
         first = first_occurrences(self.sample.strings)

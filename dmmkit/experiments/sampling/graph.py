@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import MISSING, Kind
 from dmmkit.automata.minimize import minimize
-from dmmkit.data.alphabets import Alphabet
+from dmmkit.data.alphabets import Alphabet, examples
 from dmmkit.data.strings import Strings
 
 
@@ -18,12 +18,14 @@ class Graph:
     """A minimal machine, with its states in breadth-first order. A don't-care is an output here."""
 
     _minimal: Automaton
-    """Each of its outputs is named by the target's code for it, which may be `MISSING`."""
+    """Each of its outputs is named by a number, or by `MISSING`."""
 
     @classmethod
     def of(cls, machine: Automaton) -> "Graph":
         kind: Kind = "mealy" if machine.kind == "mealy" else "moore"
-        outputs = machine.outputs + np.int32(1)
+        # Open bits count as 0, as learners are taught them.
+        _, codes = np.unique(examples(machine.output_alphabet), return_inverse=True)
+        outputs = np.append(codes + 1, 0).astype(np.int32)[machine.outputs]
         names = tuple(map(str, range(MISSING, outputs.max(initial=0))))
         table, start, alphabet = machine.transitions, machine.start, machine.alphabet
         return cls(minimize(Automaton.unchecked(table, outputs, start, alphabet, kind, names)))

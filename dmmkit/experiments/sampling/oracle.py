@@ -40,6 +40,8 @@ class Oracle:
             classes = [each for each in machine.symbols if not isinstance(each, symbol_sets.Cube)]
             if sum(map(symbol_sets.size_of, classes)) <= _MOST_SPELLED:
                 machine = spelled_out(machine)
+            if machine.kind == "mealy" and symbol_sets.has_sets(machine.output_alphabet):
+                machine = _with_open_cube(machine)
         if not machine.alphabet:
             raise MachineError("The machine has no symbols, so there are no strings to draw.")
         return cls(machine)
@@ -73,9 +75,16 @@ class Oracle:
         return CoveringSet.of(self.graph)
 
     @cached_property
+    def leaves_strings_open(self) -> bool:
+        """Whether some strings have no label. An output that is open in part is still one."""
+        if isinstance(self.machine, Automaton) and self.machine.has_dont_cares:
+            return not self.machine.specified.all()
+        return self.machine.has_dont_cares
+
+    @cached_property
     def gives_traces(self) -> bool:
         """A trace cannot skip a step, so after a don't-care there must be nothing but more."""
-        if self.machine.kind != "mealy" or not self.machine.has_dont_cares:
+        if self.machine.kind != "mealy" or not self.leaves_strings_open:
             return self.machine.kind == "mealy"
         is_open = self.graph.after == MISSING
         return bool(is_open[self.graph.table[is_open]].all())
@@ -83,24 +92,30 @@ class Oracle:
     def labelled(self, strings: Strings, whole: bool = False) -> Sample:
         """Traces if it gives them, unless only the last output of each `whole` string counts.
 
-        A string whose last output is a don't-care is left out.
+        A string whose last output is wholly a don't-care is left out.
         """
-        if self.machine.has_dont_cares or (whole and self.machine.kind == "mealy"):
+        if self.leaves_strings_open or (whole and self.machine.kind == "mealy"):
             strings = strings.take(self.machine.final_outputs(strings) != MISSING)
         per_step = self.gives_traces and not whole
         codes = machine_outputs(self.machine, strings, per_step)
         if (outputs := self.machine.output_alphabet) == alphabets.BINARY:
             return Sample.from_codes(strings, codes, per_step=per_step)
         used = np.unique(codes)
-        names = [outputs[code] for code in used]
-        if symbol_sets.has_sets(names):
-            raise MachineError(
-                "Some outputs are don't-cares in some of their bits only, and a label cannot say "
-                "that. Settle them with --fill 0 or --fill 1."
-            )
+        names = [str(outputs[code]) for code in used]
         binary = set(outputs) <= set(alphabets.BINARY)
         classes = alphabets.BINARY if binary else alphabets.sorted_alphabet(names)
         recode = np.array([classes.index(name) for name in names], np.int32)
         return Sample.from_codes(
             strings, recode[used.searchsorted(codes)], classes, per_step=per_step
         )
+
+
+def _with_open_cube(machine: Automaton) -> Automaton:
+    """Among outputs with open bits, one with all open is a label too, so a trace can go on."""
+    passed = ~machine.specified & (machine.transitions < machine.written_states)
+    if not passed.any():
+        return machine
+    names = machine.output_alphabet
+    outputs = np.where(passed, len(names), machine.outputs)
+    all_open = symbol_sets.Cube("-" * len(names[0]))
+    return machine.changed(outputs=outputs, output_alphabet=(*names, all_open))

@@ -7,9 +7,12 @@ import numpy as np
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.recode import over
 from dmmkit.data.alphabets import examples
 from dmmkit.data.sample import Sample
-from dmmkit.errors import UsageError
+from dmmkit.data.symbol_sets import example_of
+from dmmkit.errors import SampleError
 from dmmkit.experiments.sampling.draw import Distribution, Drawn
 from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.experiments.sampling.selection import Selection
@@ -20,6 +23,7 @@ from dmmkit.support.files import PathLike
 # With no size, a uniform draw takes every string up to this many symbols, and past it so many.
 _MOST_SYMBOLS_WHOLE = 2**26
 _DRAWN = 10_000
+_NO_BLANKS = "Blanks and line breaks were left out, since a file of strings cannot hold them."
 
 
 @takes_reading
@@ -36,12 +40,12 @@ def sample(
 ) -> Sample:
     """Strings with the machine's labels. With the same size and seed, `learn` trains on these."""
     selection = Selection(max_length, fraction, size, None, min_length, distribution)
-    return _drawn(machine, reading, selection, seed).sample
+    return _drawn(Oracle.of(resolve.deterministic(machine, **reading)), selection, seed).sample
 
 
-def _drawn(machine: MachineLike, reading: Reading, selection: Selection, seed: int) -> Drawn:
+def _drawn(oracle: Oracle, selection: Selection, seed: int) -> Drawn:
     rng = np.random.default_rng(numbers.whole(seed, "The seed"))
-    draw = selection.draw(Oracle.of(resolve.deterministic(machine, **reading)))
+    draw = selection.draw(oracle)
     population, is_uniform = draw.population, draw.distribution == "uniform"
     if selection.size is None and selection.fraction is None:
         listable = population.size * population.max_length <= _MOST_SYMBOLS_WHOLE
@@ -50,7 +54,9 @@ def _drawn(machine: MachineLike, reading: Reading, selection: Selection, seed: i
         elif is_uniform:
             most = _MOST_SYMBOLS_WHOLE // population.max_length
             draw = replace(draw, count=min(_DRAWN, most))
-    return draw.training(rng)
+    drawn = draw.training(rng)
+    # Outside a run, a class of characters is written as one of its members.
+    return drawn._replace(sample=drawn.sample.over(examples(drawn.sample.alphabet)))
 
 
 @dataclass(frozen=True)
@@ -92,11 +98,26 @@ def write_sample(
     to = to or ("csv" if files.is_standard_output(out) else None)
     registry.output_format(out, to)
     files.refuse_overwriting(machine, out, force)
-    drawn = _drawn(machine, reading, selection, seed)
-    if resolve.is_pattern(machine) and any(map(str.isspace, examples(drawn.sample.alphabet))):
-        raise UsageError(
-            "The pattern tells a blank or a line break from other characters, as `.` does, and a "
-            "file of strings cannot hold that. Name the symbols to draw with --alphabet."
-        )
+    oracle = Oracle.of(resolve.deterministic(machine, **reading))
+    writable = _without_blanks(oracle)
+    drawn = _drawn(writable, selection, seed)
+    if writable is not oracle:
+        drawn = drawn._replace(how=f"{drawn.how} {_NO_BLANKS}".strip())
     registry.save(drawn.sample, out, format=to)
     return WrittenSample(drawn, out)
+
+
+def _without_blanks(oracle: Oracle) -> Oracle:
+    """The wildcard `.` sets the line break apart, so most patterns that have one need this."""
+    machine = oracle.machine
+    if not isinstance(machine, Automaton):
+        return oracle
+    kept = tuple(each for each in machine.alphabet if not example_of(each).isspace())
+    if kept == machine.alphabet:
+        return oracle
+    if kept and len(np.unique((rest := Oracle(over(machine, kept))).graph.outputs)) > 1:
+        return rest
+    raise SampleError(
+        "The machine needs a blank or a line break, and a file of strings cannot hold one. `learn` "
+        "takes the machine itself, and in Python `dmmkit.sample` gives its strings."
+    )

@@ -28,6 +28,8 @@ _LENGTHS = 10
 _MOST_SYMBOLS, _FEWEST_STRINGS = 2**22, 100
 """Of a default draw, besides those of a cover."""
 _RARE = 0.1
+_DEEP = 200
+"""A length past which random strings cost a learner much, and teach it little."""
 
 
 @dataclass(frozen=True)
@@ -120,19 +122,17 @@ class Selection:
         """A draw that looks into the target. By default, None where that would be slow."""
         graph, chosen = oracle.graph, self.distribution
         cover = oracle.cover if chosen == "covering" or oracle.is_small else None
-        telling = cover.longest if cover else uniform.default_length(oracle.machine)
+        telling = cover.telling_length if cover else uniform.default_length(oracle.machine)
         longest = max(telling + 1, min(_USUAL_LENGTH, self.test_length or _USUAL_LENGTH))
         population = Population(graph.alphabet, shortest, self._longest(shortest, longest))
         tested = self.test_length or population.max_length + LONGER_TESTS
         if not (chosen or Balanced(graph, replace(population, max_length=tested)).is_affordable):
             return None
         covering = cover.within(population) if cover and chosen in (None, "covering") else 0
-        # Where the cover cannot tell the states apart, only many strings can.
-        usual = (
-            uniform.SHORT_STRINGS
-            if cover and cover.separates
-            else uniform.default_size(oracle.machine)
-        )
+        usual = uniform.SHORT_STRINGS
+        if not (cover and cover.separates):
+            # Many strings may do what the cover cannot, unless the states lie deep.
+            usual = _FEWEST_STRINGS if telling > _DEEP else uniform.default_size(oracle.machine)
         affordable = max(_FEWEST_STRINGS, _MOST_SYMBOLS // max(population.max_length, 1))
         count = self.count(population.size, covering + min(usual, affordable), population)
         if chosen is None and self.size is None:

@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 from dmmkit import __version__, limits
 from dmmkit.errors import DmmkitError, FileError, LearnerError, UsageError, unknown
 from dmmkit.experiments.runs.sources import RunSource, located, with_priors
-from dmmkit.experiments.runs.spec import RunSpec
+from dmmkit.experiments.runs.spec import COVERED, RunSpec
 from dmmkit.experiments.runs.training import Trainer, plain
 from dmmkit.experiments.sampling.draw import Distribution
 from dmmkit.experiments.sampling.selection import Selection
@@ -100,6 +100,10 @@ def _plan(
                 cells.append(Cell(target, label, selection.fraction, strings.count, shown))
                 spec = RunSpec(source, (trainer,), selection, strings, extract_seconds=seconds)
                 jobs.append(Job(identity, spec, extract))
+    if covered := [c for c, job in zip(cells, jobs, strict=True) if job.spec.strings.is_complete]:
+        which = ", ".join(dict.fromkeys(cell.target for cell in covered))
+        fewest = min(cell.train_size for cell in covered)
+        notes.append(f"On {which}, at sizes from {fewest:,}: {COVERED}")
     design = Design(
         keys.get("title", str, title),
         keys.get("description", str, "").strip(),

@@ -1,9 +1,13 @@
 """Runs at the edges of what the defaults were made for."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import dmmkit
+from dmmkit.experiments.sampling import covering
 from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.experiments.sampling.uniform import default_length
@@ -74,3 +78,80 @@ class Parity:
 
 def test_a_model_that_does_not_contract_is_proved():
     assert dmmkit.extract(Parity()).evidence == "proved"
+
+
+OPEN_BITS = """.i 1
+.o 2
+0 a a 0-
+1 a b --
+0 b a -1
+1 b c 10
+0 c c 1-
+1 c a 01
+"""
+
+
+def test_open_bits_stay_open_in_samples_and_scores(cli):
+    Path("spec.kiss2").write_text(OPEN_BITS)
+    cli("sample", "spec.kiss2", "--max-length", 5, "-o", "traces.csv")
+    assert dict(dmmkit.load("traces.csv"))["1101"] == ["--", "10", "1-", "01"]
+    for bit in "01":
+        Path("design.kiss2").write_text(OPEN_BITS.replace("-", bit))
+        assert cli("compare", "design.kiss2", "traces.csv").code == 0
+    Path("design.kiss2").write_text(OPEN_BITS.replace("-1", "00"))
+    assert cli("compare", "design.kiss2", "traces.csv", "--json").json["counterexample"] == [*"10"]
+    for source in ("spec.kiss2", "traces.csv"):
+        run = dmmkit.learn(source)
+        assert run.fitted and run.learned.kind == "mealy" and not run.learned.has_dont_cares
+        assert dmmkit.compare(run.learned, "spec.kiss2").equivalent
+        assert "taught as 0" in str(run)
+
+
+@pytest.mark.parametrize("name", ["strings.csv", "strings.txt"])
+@pytest.mark.parametrize("pattern", [".+@.+", r"\S+@\w", "[^a]b*"])
+def test_a_wildcard_s_strings_can_be_written(cli, pattern, name):
+    assert cli("sample", f"regex:{pattern}", "--size", 200, "-o", name).code == 0
+    labelled = dict(dmmkit.load(name))
+    assert set(labelled.values()) == {True, False}
+    assert all(bool(re.fullmatch(pattern, word)) == label for word, label in labelled.items())
+
+
+def test_a_language_that_needs_blanks_is_not_written_without_them(cli):
+    assert "needs a blank" in cli("sample", r"regex:a\ b", "-o", "strings.csv").err
+
+
+def test_a_learned_circuit_has_the_target_s_names(cli):
+    target = "z[k] = b[k] c[k-1]; y[k] = b[k]"
+    assert cli("learn", target, "-o", "run", "--json").json["learned_target"]
+    learned = dmmkit.load("run/machine.json")
+    assert (learned.inputs, list(learned.outputs)) == (("b", "c"), ["z", "y"])
+    assert cli("verify", "run/certificate.safetensors", "--machine", "run/machine.json").code == 0
+    assert dmmkit.learn("u[k] = ~u[k-1]").learned_target
+
+
+def test_a_cover_is_not_passed_off_as_generalization():
+    covered = dmmkit.learn("tomita-4")
+    drawn = dmmkit.learn("tomita-4", "rpni", distribution="balanced", train_size=200)
+    assert covered.covered and "do not measure generalization" in str(covered)
+    assert not drawn.covered and "generalization" not in str(drawn)
+    plan = {"targets": ["tomita-4"], "learners": ["rpni"], "train_sizes": [10, 200]}
+    assert "from 200: The training strings were chosen" in str(dmmkit.sweep(plan, workers=1))
+
+
+def test_a_chain_past_the_cover_is_fitted_and_gets_no_vain_advice(monkeypatch):
+    monkeypatch.setattr(covering, "MOST_SYMBOLS", 100)
+    run = dmmkit.learn("regex:(ab){12}", train_size=60, distribution="covering")
+    assert run.fitted and not run.equivalent
+    assert "too many strings" in run.warnings[0] and "--refine" not in str(run)
+    assert dmmkit.learn("regex:a{30}").learned_target
+
+
+def test_no_contest_is_held_on_strings_of_one_label():
+    words = ["0" * length for length in range(100)]
+    run = dmmkit.learn(dmmkit.Sample.from_strings(words, [word == "000" for word in words]))
+    assert run.fitted and "too rare for a contest" in run.notes[0]
+
+
+def test_a_list_of_learners_gives_runs():
+    assert isinstance(dmmkit.learn("tomita-1", ["rpni"]), dmmkit.Runs)
+    assert isinstance(dmmkit.learn("tomita-1", "rpni"), dmmkit.Run)
