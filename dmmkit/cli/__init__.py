@@ -40,18 +40,14 @@ from dmmkit.support import files
 # 0 and 1 are verdicts, so no failure may end with either, as Python's and typer's own would.
 _REFUSED, _CRASHED, _PIPE_CLOSED = 2, 70, 141
 
-_JOBS: dict[str, list[Callable[..., None]]] = {
-    "Verify a machine": [check.check, minimize.minimize, compare.compare, formula.formula],
-    "Show it, and hand it on": [draw.draw, run.run, convert.convert, grade.grade],
-    "Learn it from strings": [
-        sample.sample,
-        learn.learn,
-        learners.learners,
-        sweep.sweep,
-        reproduce.reproduce,
-    ],
-    "Find what a network computes": [extract.extract, prove.prove, verify.verify],
-}
+_JOBS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Verify a machine": (check.check, minimize.minimize, compare.compare, formula.formula),
+    "Show it, and hand it on": (draw.draw, run.run, convert.convert, grade.grade),
+    "Learn it from strings": (
+        sample.sample, learn.learn, learners.learners, sweep.sweep, reproduce.reproduce,
+    ),
+    "Find what a network computes": (extract.extract, prove.prove, verify.verify),
+}  # fmt: skip
 
 
 class _ByJob(TyperGroup):

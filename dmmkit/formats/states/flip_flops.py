@@ -56,7 +56,8 @@ class FlipFlopTable:
 
 
 def _respelled(title: str) -> str:
-    """`S'1` as `S1'`, and `PS1` and `NS1` as `S1` and `S1+`."""
+    """`NQ` as `Q+`, `S'1` as `S1'`, and `PS1` and `NS1` as `S1` and `S1+`."""
+    title = re.sub(r"^N(Q\d*)$", r"\1+", title)
     title = re.sub(r"(?<=[A-Za-z])([+*'′])(_?\d+)$", r"\2\1", title[:100])
     return re.sub(r"\bN(S\d*)$", r"\1+", re.sub(r"\b[PC](S\d*)$", r"\1", title))
 

@@ -563,7 +563,7 @@ def test_a_moore_machines_inputs_may_be_cubes(read):
     assert read("t.csv", text).run(["11", "01", "00"]) == ["green", "red", "green"]
 
 
-@pytest.mark.parametrize("header", ["S1,x,S'1,y", "PS1,x,NS1,y"])
+@pytest.mark.parametrize("header", ["S1,x,S'1,y", "PS1,x,NS1,y", "Q,x,NQ,y"])
 def test_other_names_for_a_flip_flops_next_value(read, header):
     circuit = read("t.csv", f"{header}\n0,0,0,0\n0,1,1,0\n1,0,1,0\n1,1,0,1\n")
     assert circuit.run("1011") == ["0", "0", "1", "0"]
