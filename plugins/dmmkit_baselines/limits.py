@@ -6,5 +6,5 @@ TREE_NODES = limits.Limit(
     "TREE_NODES", 2**25, "Prefixes of a sample given to state merging, up to 100 bytes each."
 )
 MERGE_STEPS = limits.Limit(
-    "MERGE_STEPS", 2**31, "Nodes that trial merges visit. After that, the rest stays unmerged."
+    "MERGE_STEPS", 2**30, "Nodes that trial merges visit. After that, the rest stays unmerged."
 )

@@ -22,6 +22,8 @@ from dmmkit_baselines.limits import TREE_NODES
 
 _CALL_STEPS = 2**22
 """Steps in one call of the kernel: some hundredths of a second, so that Ctrl-C works."""
+_CAREFUL_STEPS = 2**28
+"""A search that needs more has lost its way, and ends sooner by taking one blue node a turn."""
 _FIRST_ROWS = 16
 _CACHED_CONFLICTS = 2**16
 _DOUBT = -3.0
@@ -51,7 +53,8 @@ def merged(sample: Sample, window: int, noise: float, work: int, seconds: float 
             if n_reds == len(fringe.reds):
                 fringe = _with_more_rows(fringe)
             share = min(_CALL_STEPS, work) if time.monotonic() < end else 0
-            n_reds, done, ended = kernels.merge(fringe, n_reds, window, share)
+            width = window if steps < _CAREFUL_STEPS else min(window, 1)
+            n_reds, done, ended = kernels.merge(fringe, n_reds, width, share)
             steps, task.note = steps + done, f"({n_reds:,} kept)"
             if not share:
                 break

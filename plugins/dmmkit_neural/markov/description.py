@@ -66,7 +66,8 @@ def label_length(counts: Counts, logs: Logs) -> float:
 def looseness(counts: Counts, sums: Counts) -> float:
     """The log of the share of neighbours that stay in their class, for each string that is right.
 
-    `sums` is room for two rows.
+    The loosest class does not count: it holds whatever is unlike the sample. Else, where rejected
+    strings are near misses, it would pay to accept nonsense. `sums` is room for two rows.
     """
     n_classes, length = counts.shape[1] // 2, 0.0
     sums[:] = 1
@@ -74,9 +75,11 @@ def looseness(counts: Counts, sums: Counts) -> float:
         label = commonest(counts, cell)
         sums[0, label] += counts[cell, label]
         sums[1, label] += counts[cell, n_classes + label]
+    loosest = -np.inf
     for label in range(n_classes):
-        length += sums[0, label] * math.log(sums[1, label] / sums[0, label])
-    return length
+        term = sums[0, label] * math.log(sums[1, label] / sums[0, label])
+        length, loosest = length + term, max(loosest, term)
+    return length - loosest
 
 
 @helper

@@ -67,6 +67,17 @@ def test_accepted_strings_alone():
     assert dmmkit.compare(model.automaton, target).equivalent
 
 
+def test_near_misses_do_not_teach_it_to_accept_nonsense():
+    rng, target = np.random.default_rng(6), dmmkit.minimize("regex:(o[rw]*c)*")
+    strings = [word for word in walks(target, rng, 1500) if word]
+    for n in range(0, len(strings), 2):
+        place = rng.integers(len(strings[n]))
+        strings[n] = strings[n][:place] + rng.choice(list("orwc")) + strings[n][place + 1 :]
+    flipped = rng.random(len(strings)) < 0.03
+    sample = Sample.from_strings(strings, target.predict(strings) ^ flipped)
+    assert dmmkit.compare(HMM(effort=0.3).fit(sample, 0).automaton, target).equivalent
+
+
 def test_accepted_strings_that_were_cut_to_length_do_not_teach_it_to_count():
     rng = np.random.default_rng(4)
     strings = [word for word in words(rng, "abc", 3000, 12, 16) if "aa" not in word]
