@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+import dmmkit
+import dmmkit_baselines.limits
+import dmmkit_neural.limits
 from dmmkit import limits
 
 ROOT = Path(__file__).parent.parent
@@ -71,5 +74,16 @@ def test_the_table_of_limits_is_the_code_s():
         (ROOT / "docs/reference/limits.md").read_text("utf-8"),
         re.MULTILINE,
     )
-    defined = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
+    modules = limits, dmmkit_baselines.limits, dmmkit_neural.limits
+    values = [value for module in modules for value in vars(module).values()]
+    defined = [limit for limit in values if isinstance(limit, limits.Limit)]
     assert rows == [(limit.name, f"{limit.default:,}", limit.reason) for limit in defined]
+
+
+def test_the_reference_names_every_public_name_and_command(cli):
+    pages = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/reference/*.md"))
+    code = " ".join(re.findall(r"`([^`]+)`", BLOCK.sub("", pages)))
+    code += " ".join(block for _, block in BLOCK.findall(pages))
+    commands = re.findall(r"^  ([a-z]+)  ", cli("--help").out, re.MULTILINE)
+    assert "check" in commands
+    assert {*dmmkit.__all__, *commands} - set(re.findall(r"\w+", code)) == set()
