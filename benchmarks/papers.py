@@ -74,9 +74,8 @@ def write_page(name: str, result: Sweep) -> None:
         "The columns are explained in [Sweeps](../reference/sweeps.md#results).",
     ]
     if result.claims:
-        claims = [
-            [c.claim, c.paper, c.measured, "yes" if c.holds else "**no**"] for c in result.claims
-        ]
+        words = {True: "yes", False: "**no**", None: "not tested"}
+        claims = [[c.claim, c.paper, c.measured, words[c.holds]] for c in result.claims]
         parts.append(table([["Claim", "Paper", "Measured", "Holds"], *claims]))
     if len(plots := sweep_plots(result)) == 1:
         (PAGES / f"{name}.svg").write_text(svg_text(plots[0].picture), encoding="utf-8")

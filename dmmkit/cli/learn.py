@@ -84,9 +84,9 @@ def learn(
     names = [name.strip() for each in learner or () for name in each.split(",")]
 
     def call() -> Result:
-        return dmmkit.learn(
+        runs = dmmkit.learn(
             target,
-            names if len(names) > 1 else next(iter(names), None),
+            names,
             seed=seed,
             max_length=max_length,
             min_length=min_length,
@@ -107,6 +107,7 @@ def learn(
             window={"depth": depth, "start": reading.get("start")},
             settings={"recipe": recipe, "prior": prior} | dict(map(_assignment, settings or ())),
         )
+        return runs if len(runs) > 1 else runs[0].saved_as(runs.saved)
 
     show(working("Learning", call), as_json)
 

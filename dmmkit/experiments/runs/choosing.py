@@ -21,6 +21,7 @@ from dmmkit.experiments.runs.sources import RunSource, is_prior
 from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.experiments.runs.training import Settings, Trainer, installed, share_settings
 from dmmkit.experiments.sampling.draw import Split
+from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.protocols import Tags
 from dmmkit.support.phrases import percent_text
@@ -88,6 +89,17 @@ def candidates(source: RunSource, settings: Settings) -> list[Trainer]:
         lack = LearnerError("No one learner has all these settings. Name one with --learner.")
         raise refusals[0] if refusals else lack
     return found
+
+
+def require_a_chance(spec: RunSpec) -> None:
+    """A table over very many symbols would keep each learner busy for minutes, to no end."""
+    target, count = spec.source.target, spec.strings.count
+    unasked = spec.selection == Selection()
+    if unasked and target is not None and target.is_listed and len(target.alphabet) > count:
+        raise LearnerError(
+            f"The target has {len(target.alphabet):,} symbols, so the default {count:,} strings "
+            "cannot show its transitions. To train on a part, give --learner and --train-size."
+        )
 
 
 def chosen(spec: RunSpec, settings: Settings, training: Sample) -> tuple[Trainer, str]:

@@ -153,6 +153,8 @@ def learn(
 def _executed(spec: RunSpec, settings: Settings, force: bool) -> Runs:
     asked = None if spec.learners else spec.identity(settings)
     folder = None if spec.out is None else RunFolder(spec.out, spec, asked, force)
+    if not spec.learners:
+        choosing.require_a_chance(spec)
     split = spec.split()
     if not spec.learners:
         spec, split = _with_a_learner(spec, settings, split)

@@ -13,7 +13,7 @@ from dmmkit.errors import DmmkitError, FileError, LearnerError, UsageError, unkn
 from dmmkit.experiments.runs.sources import RunSource, located, with_priors
 from dmmkit.experiments.runs.spec import COVERED, RunSpec
 from dmmkit.experiments.runs.training import Trainer, plain
-from dmmkit.experiments.sampling.draw import Distribution
+from dmmkit.experiments.sampling.draw import Distribution, Draw
 from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.experiments.sweeps.claims import check_claims
 from dmmkit.experiments.sweeps.design import Cell, Design
@@ -96,6 +96,9 @@ def _plan(
                 own = [] if paired else [name, plain(settings)]
                 identity = json.dumps([seed, target, *own, _asked(selection)], sort_keys=True)
                 depends.update(identity.encode())
+                if isinstance(strings, Draw) and strings.distribution != "uniform":
+                    # A folder of version 1 has uniform trials, which these must not join.
+                    depends.update(f"{strings.distribution} {strings.population}".encode())
                 shown = {key: plain(value) for key, value in settings.items()}
                 cells.append(Cell(target, label, selection.fraction, strings.count, shown))
                 spec = RunSpec(source, (trainer,), selection, strings, extract_seconds=seconds)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dmmkit
-from dmmkit.experiments.sampling import covering
+from dmmkit.experiments.sampling import covering, oracle, uniform
 from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.experiments.sampling.uniform import default_length
@@ -155,3 +155,12 @@ def test_no_contest_is_held_on_strings_of_one_label():
 def test_a_list_of_learners_gives_runs():
     assert isinstance(dmmkit.learn("tomita-1", ["rpni"]), dmmkit.Runs)
     assert isinstance(dmmkit.learn("tomita-1", "rpni"), dmmkit.Run)
+
+
+def test_more_symbols_than_default_strings_are_refused_with_advice_that_works(monkeypatch):
+    monkeypatch.setattr(oracle, "MOST_STRINGS", 10)
+    monkeypatch.setattr(uniform, "default_size", lambda target: 20)
+    target = dmmkit.Automaton(np.arange(60).reshape(2, 30) % 2, [False, True])
+    with pytest.raises(dmmkit.LearnerError, match="--learner and --train-size"):
+        dmmkit.learn(target)
+    assert dmmkit.learn(target, "rpni", train_size=20).fitted
