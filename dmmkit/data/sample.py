@@ -138,10 +138,12 @@ class Sample:
 
     @cached_property
     def read_classes(self) -> Alphabet:
-        """`classes`, with a `Cube` for each that leaves some of its bits open."""
-        if symbol_sets.has_sets(filter(None, symbol_sets.open_outputs(self.classes))):
-            return tuple(map(symbol_sets.cube, self.classes))
-        return self.classes
+        """`classes`, with a `Cube` for each that leaves bits open."""
+        width = max(map(len, self.classes), default=0)
+        if width < 2:  # Beside 0 and 1, a dash may well be a class.
+            return self.classes
+        all_open = symbol_sets.Cube("-" * width)
+        return tuple(each or all_open for each in symbol_sets.open_outputs(self.classes))
 
     @property
     def has_open_bits(self) -> bool:

@@ -164,3 +164,12 @@ def test_more_symbols_than_default_strings_are_refused_with_advice_that_works(mo
     with pytest.raises(dmmkit.LearnerError, match="--learner and --train-size"):
         dmmkit.learn(target)
     assert dmmkit.learn(target, "rpni", train_size=20).fitted
+
+
+@pytest.mark.parametrize(
+    ("labels", "filled"),
+    [("-- 01 1-", "00 01 10"), ("-- 01 11", "00 01 11"), ("- 0 1", "- 0 1"), ("-1 0 1", "-1 0 1")],
+)
+def test_only_dashes_among_vectors_of_bits_are_open(labels, filled):
+    sample = dmmkit.Sample.from_strings([*"abc"], labels.split())
+    assert sample.filled().labels.tolist() == filled.split()
