@@ -65,6 +65,7 @@ class Classifier(NetworkBase):
     ) -> None:  # fmt: skip
         """Settle how scores become outputs."""
         self._width, self._softmax, self.threshold = width, None, threshold
+        self._check_embedding()
         trace = self._head_trace()
         self._count = count = trace.result.numel() // 3
         names = [call.name for call in trace.path() if call.name not in tracing.RESHAPES]
@@ -85,6 +86,16 @@ class Classifier(NetworkBase):
                     "to accept. Pass threshold=0 for a logit, or threshold=0.5 for a probability."
                 )
             self.threshold = _THRESHOLDS.get(last, 0.0)
+
+    def _check_embedding(self) -> None:
+        """It is asked about all tokens at once, so it must treat each on its own."""
+        if self.embedding is not None:
+            twice = self.embedding(self._tokens.repeat(2)).reshape(2, -1).to(self._like)
+            if not torch.allclose(twice, self._inputs().reshape(1, -1), atol=1e-6):
+                raise LearnerError(
+                    "The embedding depends on more than the token, such as its position. Give "
+                    "dmmkit.extract a function that calls the network, with batched=True."
+                )
 
     def _head_trace(self) -> tracing.Recording:
         return tracing.Recording(self.head, self._like.new_zeros(3, self._width))

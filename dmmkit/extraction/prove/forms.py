@@ -41,6 +41,8 @@ def shown_by(model: Model) -> Computation | MooreTable | None:
             network = model.computation()
         except LearnerError as error:
             raise Unprovable(f"No proof: {error}") from error
+        if network != model.computation():
+            raise Unprovable("No proof: the weights change from call to call, or are not numbers.")
         said = tuple(model.alphabet), classes_of(model), kind_of(model) == "mealy"
         if (network.alphabet, network.classes, network.mealy) != said:
             raise LearnerError("The model's computation has another alphabet or other classes.")

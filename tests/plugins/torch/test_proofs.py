@@ -147,6 +147,22 @@ def test_subclasses_and_hooks_are_seen_for_what_they_do():
     assert not tried().certificate and tried(machine=dmmkit.complement(TARGET)).certificate
 
 
+def test_weights_drawn_at_each_call_and_embedded_positions_have_no_proof():
+    network = trained()
+
+    def noisy(hidden):
+        return nn.functional.linear(
+            hidden, network.head.weight + torch.randn(8) / 99, network.head.bias
+        )
+
+    def placed(tokens):
+        return torch.eye(2)[tokens] + torch.arange(len(tokens))[:, None] / 99
+
+    assert "from call to call" in attempt(TorchModel(network.rnn, noisy, "01")).basis
+    with pytest.raises(LearnerError, match="its position"):
+        TorchModel(network.rnn, network.head, "01", embedding=placed)
+
+
 def test_half_precision_has_no_proof():
     network = trained().bfloat16()
     with pytest.raises(LearnerError, match="bfloat16"):
