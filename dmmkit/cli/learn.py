@@ -1,7 +1,7 @@
 """`dmmkit learn`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -19,6 +19,9 @@ from dmmkit.cli.common import (
     working,
 )
 from dmmkit.errors import UsageError
+
+if TYPE_CHECKING:
+    from dmmkit.experiments.sampling.draw import Distribution
 
 
 @with_reading
@@ -90,7 +93,7 @@ def learn(
             seed=seed,
             max_length=max_length,
             min_length=min_length,
-            distribution=distribution,  # type: ignore[arg-type]
+            distribution=cast("Distribution | None", distribution),
             test=test,
             train_fraction=train_fraction,
             train_size=train_size,
