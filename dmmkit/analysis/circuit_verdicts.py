@@ -82,7 +82,8 @@ class CircuitVerdict(Verdict):
         yield self.machine.reading
         yield self._headline(f" ({counted(self.registers, 'register')})")
         if not self.registers:
-            yield "It has no memory. `formula --form sop` gives its shortest equations."
+            yield "It has no memory: a flip-flop Q is written by its next value, as Q+ = …."
+            yield "`formula --form sop` gives its shortest equations."
             return
         if self._spare:
             yield f"Can be spared: {_runs(self._spare)}. The others fix every later output."

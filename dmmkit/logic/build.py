@@ -17,7 +17,7 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.minimize import reachable_part
 from dmmkit.logic.debruijn import de_bruijn
 from dmmkit.logic.function import MappingFunction
-from dmmkit.logic.groups import failing_groups
+from dmmkit.logic.groups import failing_groups, keeps_apart
 from dmmkit.logic.tables import node_array
 from dmmkit.support.hashing import END, bucket_of, empty_table, link
 from dmmkit.support.kernels import kernel
@@ -38,11 +38,13 @@ def minimal_automaton(function: MappingFunction) -> Automaton:
 def minimal_within(function: MappingFunction, max_states: int, max_steps: int) -> Automaton | None:
     """The minimal machine, or None if it takes more states or more classes in all than given."""
     function = function.filled(0).with_window(function.order)
-    if failing_groups(function).root.satisfiable():
+    failing = failing_groups(function)
+    if function.n_states > max_states and keeps_apart(failing, max_states.bit_length()):
+        return None
+    if failing.root.satisfiable():
         machine = _by_levels(function, max_states, max_steps)
     else:  # By the 1-group theorem nothing merges.
-        fits = function.n_states <= max_states
-        machine = de_bruijn(function).changed(names=None) if fits else None
+        machine = de_bruijn(function).changed(names=None)
     return machine if machine is None or machine.start == 0 else reachable_part(machine)
 
 

@@ -305,8 +305,8 @@ def _evaluation_order(outputs: Mapping[str, Expression]) -> tuple[str, ...]:
     """The outputs, each after those whose present values it reads."""
     if not outputs:
         raise FormulaError(
-            "The circuit has no output. Write one at the present, as y[k] = … or y = …; "
-            "y[k+1] and y+ are the next value of a register."
+            "The circuit has no output: q[k+1] and q+ are a register's next value. Add one at the "
+            "present, as in `; y = q`, for each register that can be seen from outside."
         )
     reads = {
         output: [name for name, delay in expression.signals if name in outputs and not delay]

@@ -42,6 +42,18 @@ def failing_groups(function: MappingFunction) -> MappingFunction:
     return MappingFunction.from_bdd(failing, oldest)
 
 
+@bdd.limited()
+def keeps_apart(failing: MappingFunction, digits: int) -> bool:
+    """Whether this shows that windows which differ in their newest `digits` never merge.
+
+    Inputs can push the newest difference back to the oldest tap. If some such inputs end in a
+    1-group that does not fail, whatever lies between, the machine has at least 2^digits states.
+    The function must have at least `digits` taps.
+    """
+    between = bdd.cube("1" * (digits - 1) + "-" * (failing.depth + 1 - digits))
+    return not failing.root.exists(between).valid()
+
+
 def first_group(failing: MappingFunction) -> tuple[str, str] | None:
     """The two states of the first of the `failing_groups`, or with no BDD of any one of them."""
     if failing.built is None:

@@ -71,6 +71,40 @@ def test_how_names_are_read(text, kind, inputs):
 
 
 @pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        ("Cout = AB + ACin + BCin", "inputs A, B, Cin; Cout = A B + A Cin + B Cin"),
+        ("Q* = EnD + En'Q; Y = Q", "inputs D, En; Y = Q; Q[k+1] = En D + ~En Q"),
+        ("Q(next) = T ^ Q; Z = Q", "Z = Q; Q[k+1] = T ^ Q"),
+        ("B(t+1) = B'(t)x(t); y(t) = B(t)x'(t)", "y = B ~x; B[k+1] = ~B x"),
+        ("y[k] = x'[k-1] y'_{k-2}", "y[k] = ~x[k-1] ~y[k-2]"),
+        ("Q₁⁺ = Q̄₁ ⊕ Q₀; Q₀⁺ = Q'₀; Z = Q₁Q₀", "Z = Q1 Q0; Q1[k+1] = ~Q1 ^ Q0; Q0[k+1] = ~Q0"),
+        (r"Q1^+ = \bar{Q}_{1} x; Z = Q_1x", "Z = Q1 x; Q1[k+1] = ~Q1 x"),
+        ("Y = S'I0 + SI1", "inputs I0, I1, S; Y = ~S I0 + S I1"),
+        ("y = s' i0 + s i1", "inputs i0, i1, s; y = ~s i0 + s i1"),
+        ("G1 = B1; G0 = B1 ^ B0", "inputs B0, B1; G1 = B1; G0 = B1 ^ B0"),
+        ("D1 = Q1 ^ Q0; D0 = Q0'", "inputs Q0, Q1; D1 = Q1 ^ Q0; D0 = ~Q0"),
+        ("c1 = a0b0; s1 = a1 ^ c1", "inputs a0, a1, b0; c1 = a0 b0; s1 = a1 ^ c1"),
+        ("z = x1 ^ c; c+ = x1 x2", "inputs x1, x2; z = x1 ^ c; c[k+1] = x1 x2"),
+        ("y = data0 & sel1", "inputs data0, sel1; y = data0 sel1"),
+        ("c0 = x0 ^ x2; c1 = x1", "c0[k] = x[k] ^ x[k-2]; c1[k] = x[k-1]"),
+        ("Y = X0 ^ Y2", "Y[k] = X[k] ^ Y[k-2]"),
+        ("Y[k] = A0 B1", "Y[k] = A[k] B[k-1]"),
+        ("X0 v X1 maj(X0, true, X2)", "u0 + u1 (u0 1 + u0 u2 + 1 u2)"),
+        ("F = ĀB + AB̄ + ĒD", "F = ~A B + A ~B + ~E D"),
+        (r"F = \bar{A}(B)", "F = ~A B"),
+        ("F = u v w", "inputs u, v, w; F = u v w"),
+        ("F = u v x + u'", "inputs u, v, x; F = u v x + ~u"),
+        ("assign y = a & ~b;", "y = a ~b"),
+        ("F(A,B) = m(1); G(B,A) = m(1); H(C) = m(0)", "F = ~A B; G = ~B A; H = ~C"),
+        ("F(m1,m2) = m1 + m2", "inputs m1, m2; F = m1 + m2"),
+    ],
+)  # fmt: skip
+def test_textbook_spellings(text, meaning):
+    assert str(parse(text)) == meaning
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "y = u ^ u[k-2]",
@@ -93,6 +127,10 @@ def test_one_input_and_no_feedback_is_a_mapping_function(text):
         (r"f(x,y) = \sum m(3)", "0001"),
         ("F(A,B) = Σ (3)", "0001"),
         ("F(A,B,C) = ΠM(0,2,5) · D(1)", "0-011011"),
+        ("F(A,B) = m1 + m_3 + d0", "-101"),
+        ("F(A,B) = M0·M₂", "0101"),
+        (r"F(A,B) = \sum_{m}(1,2)", "0110"),
+        ("F(x,y) = Σ(1,3); d(x,y) = Σ(0)", "-101"),
         ("F(B,A) = M(1)", "1011"),
         ("F(A,B) = m() + d(0)", "-000"),
         ("maj(a, b, c, d, e)", "".join("01"[row.bit_count() > 2] for row in range(32))),
@@ -121,6 +159,8 @@ def test_rows(text, values):
         ("F(A,B) = m(4)", "no row 4"),
         ("F(A,B) = m(1) + d(1)", "both"),
         ("F(A,B) = m(1) + M(2)", "not both"),
+        ("F(A,B) = M1 + M2", "maxterms multiplied"),
+        ("F(A,B) = m(1); G = Σm(7)", "no row 7"),
         ("F(A,A) = m(1)", "twice"),
         ("a b; y = a", "needs a name"),
     ],

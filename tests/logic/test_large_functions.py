@@ -1,5 +1,6 @@
 """Functions whose BDDs do not fit, and the limits on those that do."""
 
+import random
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 
 import dmmkit
 from dmmkit import MappingFunction, parse
+from dmmkit.logic import groups
 from oracles import formulas
 
 PAIRS = " + ".join(f"u{n} u{n + 40}" for n in range(1000))
@@ -91,3 +93,24 @@ def test_operators_keep_dont_cares():
     assert open_on_11.predict(["01", "10"]).tolist() == [True, False]
     with pytest.raises(dmmkit.MachineError, match="--fill"):
         open_on_11.predict(["11"])
+
+
+def test_a_bound_on_the_states_is_never_too_high():
+    shown = 0
+    for seed in range(200):
+        rng = random.Random(seed)
+        terms = [" ".join(f"u{tap}" for tap in rng.sample(range(7), 2)) for _ in range(3)]
+        function = parse(rng.choice([" + ", " ^ "]).join(terms))
+        function = function.with_window(function.order)
+        size = dmmkit.minimize(function.listed()).n_states
+        for digits in range(1, function.depth + 1):
+            if groups.keeps_apart(groups.failing_groups(function), digits):
+                assert size >= 2**digits
+                shown += 1
+    assert shown > 200
+
+
+def test_a_machine_that_is_shown_too_large_is_not_built(monkeypatch):
+    monkeypatch.delattr(dmmkit.logic.build, "_by_levels")
+    with pytest.raises(dmmkit.LimitError, match="too many transitions"):
+        dmmkit.minimize(" + ".join(f"u{n} u{n + 40}" for n in range(12)))

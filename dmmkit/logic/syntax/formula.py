@@ -15,6 +15,7 @@ from dmmkit.errors import FormulaError
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression, joined
 from dmmkit.logic.syntax.names import Vocabulary
+from dmmkit.logic.syntax.numbered import numbered_names
 from dmmkit.logic.syntax.scanner import KINDS, STRAY_EQUALS, Scanner
 from dmmkit.logic.syntax.statements import Statement, error_at, plain, statements
 
@@ -49,13 +50,21 @@ class FormulaText:
             # A lone y0 is the present y, so that it can read y3.
             defined = [re.sub(r"(?<=\D)_?0$", "", defined[0])]
         self.output = defined[0] if defined else ""
-        self.names = Vocabulary(
-            self.text, [*defined, *self.declared, *self.taps, *self.beside], KINDS
-        )
+        given = {*defined, *self.declared, *self.taps, *self.beside}
+        numbered = self._numbered_names(given if defined else {*given, "y"})
+        self.names = Vocabulary(self.text, given | numbered, KINDS)
+        self.names.guessed = bool(numbered)
         self.places: dict[Signal, int] = {}
         """Where each signal is first read."""
         self.timed = False
         """Whether a signal has been read with a time or a delay."""
+
+    def _numbered_names(self, given: set[str]) -> set[str]:
+        """None where the inputs are listed, or where a head such as `y[k]` speaks of time."""
+        heads = [each for each in self.statements if not each.is_at_fixed_time]
+        if self.taps or self.declared or any(each.subscript and not each.time for each in heads):
+            return set()
+        return numbered_names([self.text[each.begin : each.end] for each in heads], given, KINDS)
 
     def formula(self, statement: Statement) -> Expression:
         if statement.name + statement.subscript in self.taps:

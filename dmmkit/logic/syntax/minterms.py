@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dmmkit import limits
-from dmmkit.logic.syntax.expression import Expression, joined, literal
+from dmmkit.errors import FormulaError
+from dmmkit.logic.signals import Signal
+from dmmkit.logic.syntax.expression import Expression, joined, leaf
 from dmmkit.logic.syntax.statements import Statement, error_at
 
 _LIST = re.compile(
     r"\s*(?P<joint>[+·⋅*.,&]?)\s*(?P<sign>[Σ∑Π∏]|\\?(?i:sum|sigma|prod|pi))?\s*_?"
-    r"(?P<letter>dc|DC|[mMdDxXφ])?\s*[({](?P<rows>[0-9\s,–-]*)[)}]"
+    r"(?:\{(?=[mMd]\}))?(?P<letter>dc|DC|[mMdDxXφ])?\}?"
+    r"(?:\s*[({]|(?P<single>(?<=[mMd])_?))(?P<rows>(?(single)[0-9]+|[0-9\s,–-]*))(?(single)|[)}])"
 )
 _PRODUCT_SIGNS = ("π", "∏", "prod", "pi")
 
@@ -20,20 +23,27 @@ class Rows(NamedTuple):
     free: list[int]
     are_zeros: bool
     """Whether the listed rows are maxterms."""
+    inputs: tuple[str, ...]
+    """Those whose bits number the rows, if the equation lists them."""
 
     @property
     def width(self) -> int:
         """The fewest inputs that have these rows."""
         return max([1, *self.listed, *self.free]).bit_length()
 
-    def expression(self, width: int) -> Expression:
-        """A term for each listed row."""
-        return canonical(self.listed, width, self.are_zeros)
+    def expressions(self, inputs: Sequence[str]) -> tuple[Expression, Expression]:
+        """A term for each listed row, and one for each don't-care."""
+        inputs = self.inputs or inputs
+        if self.width > len(inputs):
+            row = max(self.listed + self.free)
+            raise FormulaError(f"There is no row {row} with the inputs {', '.join(inputs)}.")
+        return _canonical(self.listed, inputs, self.are_zeros), _canonical(self.free, inputs)
 
 
-def canonical(rows: Sequence[int], width: int, are_zeros: bool = False) -> Expression:
+def _canonical(rows: Sequence[int], inputs: Sequence[str], are_zeros: bool = False) -> Expression:
+    width = len(inputs)
     limits.FORMULA_LITERALS.check(len(rows) * width, "The listed rows make {} literals")
-    literals = [[literal(d, bool(bit) != are_zeros) for bit in (0, 1)] for d in range(width)]
+    literals = [[leaf(Signal(n), bool(bit) != are_zeros) for bit in (0, 1)] for n in inputs[::-1]]
     terms = (
         joined(
             "or" if are_zeros else "and", (literals[d][row >> d & 1] for d in range(width)[::-1])
@@ -54,6 +64,9 @@ def rows_of(text: str, statement: Statement) -> Rows | None:
         return None
     if not (statement.declared or any(each["sign"] or "," in each["rows"] for each in lists)):
         return None
+    singles = {each[0].strip("+·⋅*.,& ") for each in lists if each["single"] is not None}
+    if singles and (len(statement.declared) < 2 or singles.intersection(statement.declared)):
+        return None
     listed, free, kinds = set[int](), set[int](), set[bool]()
     for each in lists:
         if each["letter"] in ("m", "M", None):
@@ -62,12 +75,16 @@ def rows_of(text: str, statement: Statement) -> Rows | None:
             listed.update(_numbers(text, each, statement))
         else:
             free.update(_numbers(text, each, statement))
+    # A sum of maxterms, as in `M1 + M2`, is no list of rows.
+    joints = {each["joint"] == "+" for each in lists[1:] if each["letter"] in ("m", "M")}
+    if len(kinds) == 1 and joints & kinds:
+        raise error_at(text, statement.begin, "minterms are added, and maxterms multiplied.")
     if len(kinds) > 1:
         raise error_at(text, statement.begin, "list the minterms or the maxterms, not both.")
     if listed & free:
         message = f"row {min(listed & free)} is listed both with a value and as a don't-care."
         raise error_at(text, statement.begin, message)
-    return Rows(sorted(listed), sorted(free), True in kinds)
+    return Rows(sorted(listed), sorted(free), True in kinds, statement.declared)
 
 
 def _numbers(text: str, found: re.Match[str], statement: Statement) -> list[int]:

@@ -13,14 +13,15 @@ INDEX = rf"_?[0-9]+(?![0-9_])|_{LETTER}(?!{LETTER}(?![_0-9\[(]))|{BRACKETED}"
 
 _BARRED = re.compile(
     rf"(?:\\(?:bar|overline)\s*\{{\s*(?P<name>{LETTER}+)\s*\}}"
-    rf"|(?P<macron>{LETTER})[\u0304\u0305]|ū)(?P<index>{INDEX})?"
+    rf"|(?P<macron>{LETTER})[\u0304\u0305])(?P<index>{INDEX})?"
 )
 _TAP = re.compile(rf"(?P<name>{LETTER}+)(?P<index>{INDEX})")
 _WORD = re.compile(rf"(?P<name>{NAME}?)(?:(?P<index>{BRACKETED})|(?!\w))")
 _SHIFTED = re.compile(rf"[\[({{]\s*({LETTER})\s*[-−–+]\s*[0-9]+\s*[\])}}]")
-_SPELLED_PRODUCT = re.compile(r"[&*·⋅•×∧]|\b(?i:and)\b|\\(?:land|wedge|cdot)")
+_SPELLED_PRODUCT = re.compile(r"[&*·⋅•×∧](?!\}?\s*=)|\b(?i:and)\b|\\(?:land|wedge|cdot)")
 _SPACED_PRODUCT = re.compile(r"\b(\w++)['’′]? +(?=[~!¬]?(\w+))")
 _CLOCKS = "ktni"
+_CARRIES = ("cin", "Cin", "CIN")  # The one long name that textbooks write inside a product.
 _NEAR = 2  # The variables of an exercise are neighbours in the alphabet: ABD, wxz, JK.
 
 
@@ -38,7 +39,13 @@ def clocks_of(text: str) -> set[str]:
 
 
 def is_clock(letter: str, clocks: set[str], subscript_of: str | None = None) -> bool:
-    return letter in clocks or (letter in _CLOCKS and len(subscript_of or "") < 2)
+    """After a long name only k is taken for one, since `rst_n` and `data_i` are names."""
+    return letter in {"k", *clocks} or (letter in _CLOCKS and len(subscript_of or "") < 2)
+
+
+def unlowered(name: str) -> str:
+    """`Q_1` as `Q1`."""
+    return re.sub(r"_(?=[0-9]+$)", "", name)
 
 
 class Vocabulary:
@@ -58,7 +65,15 @@ class Vocabulary:
         likely = (w for w in others if len(w) == 2 or ord(max(w)) - ord(min(w)) <= len(w))
         self._lent = set() if self.products_are_marked else {*"".join(likely)}
         longest_first = sorted((n for n in self.given if len(n) > 1), key=len, reverse=True)
-        self._factor = re.compile("|".join([*map(re.escape, longest_first), r"\w[0-9]*"]))
+        self._factor = re.compile("|".join([*map(re.escape, longest_first), r"\w(?:_?[0-9]+)?"]))
+        self._spellings = {unlowered(name): name for name in sorted(self.given)}
+        # Where products are unmarked, `ACin` is one too if `Cin` is a name by itself.
+        unmarked = () if self.products_are_marked else (*others, *_CARRIES)
+        self._long = {w for w in unmarked if w.isalpha() and len(w) > 1 and not self._factors(w)}
+        # Between letters that are summed with `+`, or beside its neighbour, `v` is one of them.
+        self.v_is_or = bool(re.search(r"[0-9\[]|\([ktn]|_", text)) or not (
+            "+" in text or "w" in self.known - self.given
+        )
         self._factors_left: dict[int, str] = {}
         self.guessed = False
         """Whether a word was met that could be a name, a product or a tap."""
@@ -66,46 +81,63 @@ class Vocabulary:
     def at(self, position: int, end: int) -> Reference | None:
         """The signal whose name begins here."""
         if barred := _BARRED.match(self.text, position, end):
-            name = barred["name"] or barred["macron"] or "u"
-            if barred["index"] or len(name) == 1:
-                return Reference(name, barred["index"] or "", barred.end(), negated=True)
+            name, index = barred["name"] or barred["macron"], barred["index"] or ""
+            if self._is_time(name, index):
+                return self._indexed(name, index, barred.end())._replace(negated=True)
+            if len(name) == 1:
+                return Reference(name, "", barred.end() - len(index), negated=True)
         word = _WORD.match(self.text, position, end)
         if word is None:
             return None
-        name, timed = word["name"], self._is_time(word)
+        name, timed = word["name"], self._is_time(word["name"], word["index"])
         if position not in self._factors_left and name not in self.given and not timed:
             at, self.guessed = position, self.guessed or len(name) > 1
-            for factor in self._factors(name):
+            for factor in self._factors(name) or self._long_factors(name):
                 self._factors_left[at] = factor
                 at += len(factor)
         name = self._factors_left.get(position, name)
-        if name in self.known and not (timed and name == word["name"]):
+        if (name in self.known or name in self._long) and not (timed and name == word["name"]):
             return Reference(name, "", position + len(name))
         tap = _TAP.match(self.text, position, end)
-        tap = tap if tap and self._is_time(tap) else None
+        tap = tap if tap and self._is_time(tap["name"], tap["index"]) else None
         if timed and not (tap and tap.end() < word.end("name")):
             return Reference(name, word["index"], word.end())
         if tap and tap.end("name") <= position + len(name):
-            return Reference(tap["name"], tap["index"], tap.end())
+            return self._indexed(tap["name"], tap["index"], tap.end())
         return Reference(name, "", position + len(name))
+
+    def _indexed(self, name: str, index: str, end: int) -> Reference:
+        """A tap, unless it spells a given name, as `Q_1` spells `Q1`."""
+        given = self._spellings.get(unlowered(name + index))
+        return Reference(given, "", end) if given else Reference(name, index, end)
 
     def is_given(self, word: str) -> bool:
         """Whether a word is a given name, or a product of them."""
         return self.given.issuperset(self._factor.findall(word))
 
-    def _is_time(self, match: re.Match[str]) -> bool:
+    def _is_time(self, name: str, index: str | None) -> bool:
         """Whether there is an index, as there is not in the product `a(b)` or the name `rst_n`."""
-        index = match["index"] or ""
+        index = index or ""
         if letter := re.fullmatch(rf"\(\s*({LETTER})\s*\)|_({LETTER})", index):
-            return is_clock(letter[1] or letter[2], self.clocks, letter[2] and match["name"])
+            return is_clock(letter[1] or letter[2], self.clocks, letter[2] and name)
         # In `u0(1)` and `u0[1]` the delay has been given.
-        numbered = match["name"][-1].isdigit() and match["name"] not in self.given
+        numbered = name[-1].isdigit() and name not in self.given
         return bool(index) and not (numbered and not re.search(rf"{LETTER}|[-−–ₖₜₙ]", index))
+
+    def _long_factors(self, word: str) -> list[str]:
+        """A long name of the text with a letter before or after it, or none."""
+        for letter, rest in ((word[0], word[1:]), (word[-1], word[:-1])):
+            is_apart = letter.isupper() and rest.istitle() and (len(rest) == 2 or rest in _CARRIES)
+            is_name = letter.isalpha() and (letter in self.known or letter in self._lent)
+            if rest in self._long and (is_apart or is_name):
+                return [letter, rest] if word == letter + rest else [rest, letter]
+        return []
 
     def _factors(self, word: str) -> list[str]:
         """The names of which a word is the product, or none if it is one name."""
         factors = self._factor.findall(word)
         new = [factor for factor in factors if factor not in self.known]
+        new = [factor for factor in new if unlowered(factor) not in self._spellings]
         if not new:
             return factors
         if not all(re.fullmatch(LETTER, factor) for factor in new):

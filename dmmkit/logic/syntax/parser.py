@@ -16,12 +16,12 @@ from dmmkit.logic.syntax.formula import (
     Taps as Taps,
     parse_expression as parse_expression,
 )
-from dmmkit.logic.syntax.minterms import Rows, canonical, rows_of
+from dmmkit.logic.syntax.minterms import Rows, rows_of
 from dmmkit.logic.syntax.names import LETTER
 from dmmkit.logic.syntax.statements import Statement
 
 _TAPS_OF_ONE_LETTER = re.compile(
-    rf"(?i:true|false)|[01]|{LETTER}|({LETTER}|ū)(?:(?:_?[0-9]+|_[ktn]|[₀-₉ₖₜₙ]+)\1?)+"
+    rf"(?i:true|false)|[01]|{LETTER}|({LETTER})(?:(?:_?[0-9]+|_[ktn]|[₀-₉ₖₜₙ]+)\1?)+"
 )
 # Only constants and a pattern's signs, or a `*` beside a `|` or beside letters that need none.
 _PATTERN = re.compile(
@@ -118,7 +118,7 @@ def _combinational(source: FormulaText, equations: dict[str, Expression | Rows])
     def function(equation: Expression | Rows) -> MappingFunction:
         if isinstance(equation, Expression):
             return MappingFunction.from_expression(signature.as_taps(equation), len(inputs))
-        written, free = equation.expression(len(inputs)), canonical(equation.free, len(inputs))
+        written, free = map(signature.as_taps, equation.expressions(inputs))
         with bdd.limited():
             ones = written.to_bdd() & ~free.to_bdd()
         return MappingFunction.from_bdd(ones, len(inputs), written=written, dont_care=free.to_bdd())
@@ -135,7 +135,8 @@ def _circuit(source: FormulaText) -> Circuit:
         if statement.is_declaration:
             continue
         if not name:
-            raise source.error(statement.begin, "beside other equations this needs a name: y = ….")
+            message = "beside other equations this needs a name: y = …, or for a register q+ = …."
+            raise source.error(statement.begin, message)
         if statement.is_at_fixed_time and (statement.time or source.is_register(name)):
             starts.append(statement)
         elif statement.time not in (0, 1):
@@ -151,12 +152,24 @@ def _circuit(source: FormulaText) -> Circuit:
     if len(formulas) < len(outputs):
         if registers or starts:
             raise FormulaError("Lists of rows give a combinational function, with no registers.")
-        return _combinational(source, outputs)
+        return _combinational(source, _with_dont_cares(outputs))
     ones = {Signal(each.name, -each.time): each for each in starts if _start_bit(source, each)}
     circuit = Circuit(formulas, registers, source.declared or None, ones)
     for signal in ones.keys() - circuit.ones:
         raise source.error(ones[signal].head, f"the circuit does not store {signal}.")
     return circuit
+
+
+def _with_dont_cares(equations: dict[str, Expression | Rows]) -> dict[str, Expression | Rows]:
+    """In `F = Σ(1,3); d = Σ(0)` the second lists don't-cares, and is no output."""
+    match list(equations.items()):
+        case [(name, Rows() as rows), ("d" | "dc", Rows() as free)] if (
+            name not in ("a", "b", "c")
+            and free.inputs in ((), rows.inputs)
+            and set(rows.listed).isdisjoint(free.listed)
+        ):
+            return {name: rows._replace(free=sorted({*rows.free, *free.listed}))}
+    return equations
 
 
 def _start_bit(source: FormulaText, statement: Statement) -> int:

@@ -92,13 +92,14 @@ class Scanner:
             if majority := _MAJORITY.match(self.text, position, self.end):
                 return "_MAJORITY", None, majority.end()
             glued = _GLUED_WORD.match(self.text, position, self.end)
-            if glued and glued[1] in ("u", *(name for name, _ in self.places)):
+            if glued and glued[1] in ("u", "U", *(name for name, _ in self.places)):
                 return KINDS[glued[0].lower()], None, glued.end()
             if spelling in ("nand", "nor") or spelling[0].isdigit():
                 raise self._error(position, _stray(word[0]))
             if (
                 spelling == "v"
                 and after_operand
+                and (self.taps or self.names.v_is_or)
                 and _OPERAND.match(self.text, word.end(), self.end)
             ):
                 return "_OR", None, word.end()
@@ -117,7 +118,7 @@ class Scanner:
     def _signal(self, reference: Reference, position: int) -> Signal:
         name, index, end, _ = reference
         self.timed |= bool(index or self.taps)
-        if name in self.taps and not index:
+        if name in self.taps and not index and name in self.text[position:end]:
             return Signal("u", self.taps[name])
         written = self.text[position:end][:40]
         if self.taps and (not index or name.lower() in self.stems):

@@ -9,9 +9,11 @@ from dmmkit.errors import FormulaError
 from dmmkit.logic.syntax.names import BRACKETED, LETTER, MINUS, NAME, clocks_of, is_clock
 
 _OPENING = r"\s*+(?:\$\$?|\\\[|\\\(|\\begin\{(?:equation|align|aligned|gather)\*?\})?\s*+"
+_ASSIGN = r"(?:assign\s+(?=\w))?"
 _LIST = rf"{NAME}(?:\s*,\s*{NAME})*"
+_NEXT = r"[+⁺*]|\^[+*]|\^\{[+*]\}|\s*\(next\)"
 _HEAD = re.compile(
-    rf"{_OPENING}(?:(?P<name>{NAME}?)(?:(?P<next>[+⁺]|\^\+|\^\{{\+\}})|(?P<index>{BRACKETED})"
+    rf"{_OPENING}{_ASSIGN}(?:(?P<name>{NAME}?)(?:(?P<next>{_NEXT})|(?P<index>{BRACKETED})"
     rf"|\s*\((?P<arguments>[^()=]*)\))?\s*[:&]?=(?![=>])"
     rf"|inputs?:?[ \t]+(?P<inputs>{_LIST})(?=[ \t]*[;\n]))"
 )
@@ -22,8 +24,13 @@ _TAIL = re.compile(
     r"(?:\$\$?|\\\]|\\\)|\\end\{[a-z]+\*?\})?[.,;]?\s*\Z"
 )
 _TAIL_LENGTH = 60
-# Letters and digits pasted from a PDF's mathematical fonts.
-_MATH_FONT = re.compile("[\U0001d400-\U0001d7ff]")
+# A PDF's mathematical fonts, letters that come with their bar, and lowered numbers.
+_COMPOSED = re.compile("[\U0001d400-\U0001d7ffĀāĒēḠḡĪīŌōŪūȲȳ]|(?<![₋₊₀-₉])[₀-₉]+(?![₀-₉0-9])")
+_BRACED_NUMBER = re.compile(r"_\{\s*([0-9]+)\s*\}(?![0-9])")
+_EARLY_PRIME = re.compile(
+    r"(?<=\w)(['’′]+)(_[0-9]+|_[ktni](?!\w)|(?:_\{|[\[(])\s*[ktni]\s*(?:[-−–]\s*[0-9]+\s*)?[\])}]"
+    r"|[₀-₉]+|[ₖₜₙ](?:₋[₀-₉]+)?)"
+)
 
 
 class Statement(NamedTuple):
@@ -47,7 +54,7 @@ class Statement(NamedTuple):
         digits = re.sub(r"[^0-9]", "", unicodedata.normalize("NFKC", self.subscript))[:9]
         if any(sign in self.subscript for sign in MINUS):
             return -int(digits)
-        return int(digits or 1) if re.search("[+⁺₊]", self.subscript) else 0
+        return int(digits or 1) if re.search("[+₊]", self.subscript) else 0
 
     @property
     def is_at_fixed_time(self) -> bool:
@@ -56,7 +63,9 @@ class Statement(NamedTuple):
 
 
 def plain(text: str) -> str:
-    return _MATH_FONT.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    """With fewer spellings: `x₁` as `x1`, `x_{1}` as `x_1`, and `A'(t)` as `A(t)'`."""
+    text = _EARLY_PRIME.sub(r"\2\1", _BRACED_NUMBER.sub(r"_\1", text))
+    return _COMPOSED.sub(lambda found: unicodedata.normalize("NFKD", found[0]), text)
 
 
 def statements(text: str) -> Iterator[Statement]:
@@ -77,7 +86,8 @@ def _statement(
     end = _TAIL.search(text, max(begin, last - _TAIL_LENGTH), end).start()  # type: ignore[union-attr]
     if head is None:
         return Statement("", "", begin, begin, end)
-    index, listed = head["next"] or head["index"] or "", head["arguments"] or head["inputs"] or ""
+    index = "+" if head["next"] else head["index"] or ""
+    listed = head["arguments"] or head["inputs"] or ""
     name = head["name"] or ""
     if (letter := re.fullmatch(rf"\(\s*({LETTER})\s*\)", index)) and not is_clock(
         letter[1], clocks
