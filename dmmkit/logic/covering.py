@@ -112,7 +112,10 @@ def _branched(
     solver.setSolution(
         len(columns), [*range(len(columns))], [float(each in known) for each in columns]
     )
-    solver.run()
+    try:
+        solver.run()
+    finally:  # A forked child would wait for ever on the solver's threads, which it does not have.
+        solver.resetGlobalScheduler(True)
     values = solver.getSolution().col_value
     found = [column for column, value in zip(columns, values, strict=True) if round(value)]
     return found, solver.getModelStatus() == highspy.HighsModelStatus.kOptimal

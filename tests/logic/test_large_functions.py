@@ -56,12 +56,15 @@ def test_work_is_counted(monkeypatch):
 
 
 FORKING = """
-import os, random
+import os, random, signal
 os.environ["DMMKIT_MAX_BDD_NODES"] = "200000"
 import dmmkit
-dmmkit.parse("u0")
+cyclic = "AB' + BC' + CA'"
+dmmkit.formula(cyclic)
 if os.fork():
     os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
+signal.alarm(100)
+assert dmmkit.formula(cyclic).terms == 3
 for seed in range(300):
     taps = random.Random(seed).sample(range(400), 20)
     taps.sort()
