@@ -76,6 +76,8 @@ def warnings(run: "Run") -> list[str]:
         found.append(
             f"Training did not fit: {score.errors:,} of the {score.totals.total():,} {unit} are "
             f"still wrong{epochs}."
+            + " If their labels are at fault, --test with clean ones will show it."
+            * (run.target is None and not run.tests)
         )
     elif run.converged is False:
         found.append("Training fits every string, but ended at its cap, not by its stopping rule.")
