@@ -61,7 +61,7 @@ def extract(
 ) -> None:
     """Find the machine that a saved model computes, with the evidence."""
     symbols = None if alphabet is None else alphabets.listed(alphabet)
-    files.refuse_overwriting(model, report, force)
+    check_report(report, model, None, force, out, certificate)
     result = working(
         "Extracting",
         lambda: dmmkit.extract(
@@ -74,6 +74,15 @@ def extract(
         working("Reporting", lambda: dmmkit.report(result, report, title=str(model)))
     show(result, as_json)
     say_if_certified(result, certificate)
+
+
+def check_report(
+    report: Path | None, model: Path, machine: str | None, force: bool, *others: Path | None
+) -> None:
+    """It may replace no input, such as the model in a run's folder, and no other output."""
+    if report is not None:
+        files.refuse_overwriting([model, machine, *model.rglob("*.safetensors")], report, force)
+        files.refuse_sharing(report, *others)
 
 
 def say_if_certified(result: "dmmkit.Extraction", path: Path | None) -> None:

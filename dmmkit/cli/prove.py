@@ -8,8 +8,15 @@ import typer
 import dmmkit
 from dmmkit.analysis.reading import Reading
 from dmmkit.cli.common import Json, Machine, Overwrite, Seed, show, with_reading, working
-from dmmkit.cli.extract import BatchSize, Longest, Report, SavedModel, Seconds, say_if_certified
-from dmmkit.support import files
+from dmmkit.cli.extract import (
+    BatchSize,
+    Longest,
+    Report,
+    SavedModel,
+    Seconds,
+    check_report,
+    say_if_certified,
+)
 
 _EXIT_CODES = {"proved": 0, "refuted": 1, "tested": 3}
 
@@ -35,7 +42,7 @@ def prove(
 
     Exits with 0 if that is proved, 1 if it is refuted, and 3 if it is undecided.
     """
-    files.refuse_overwriting([model, machine], report, force)
+    check_report(report, model, machine, force, out)
     result = working(
         "Proving",
         lambda: dmmkit.prove(

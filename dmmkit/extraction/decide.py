@@ -9,19 +9,21 @@ from dmmkit.analysis.compare import compare
 from dmmkit.analysis.minimize import minimize
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import MISSING, Machine
-from dmmkit.automata.recode import over
+from dmmkit.automata.recode import as_mealy, over
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Word
 from dmmkit.errors import LimitError, MachineError
 from dmmkit.extraction import subject
+from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.extract import own_machine
 from dmmkit.extraction.judge import Judge, Proposal
 from dmmkit.extraction.result import GIVEN, Extraction
 from dmmkit.extraction.subject import ModelLike, Training
 from dmmkit.formats import registry
+from dmmkit.models.answers import classes_of, kind_of
 from dmmkit.models.protocols import Model
 from dmmkit.models.stateful import StatefulModel
-from dmmkit.support import files, phrases
+from dmmkit.support import phrases
 from dmmkit.support.files import PathLike
 
 _PATIENCE = 6
@@ -49,12 +51,13 @@ def prove(
     `alphabet`, or else the machine's. A proof's certificate is saved to `out`.
     """
     subject.check_seconds(seconds)
-    files.refuse_overwriting([subject.model_path(model), machine], out, force)
+    subject.check_certificate_path(out, force, model, machine)
     given = reading.pop("alphabet", None)
     symbols = None if given is None else alphabets.listed(given)
     named = resolve.machine(machine, **reading)
-    loaded, training = subject.loaded(model, symbols, training, usual=named.alphabet)
-    symbols = symbols or (loaded.alphabet if isinstance(loaded, Model) else named.alphabet)
+    usual = None if symbol_sets.has_sets(named.alphabet) else named.alphabet
+    loaded, training = subject.loaded(model, symbols, training, usual)
+    symbols = symbols or (loaded.alphabet if isinstance(loaded, Model) else usual)
     if resolve.is_pattern(machine):  # Its wildcards range over what the model reads.
         named = resolve.machine(machine, **reading | {"alphabet": symbols})
     hunter = subject.hunter_for(loaded, symbols, batched, training, seed, max_length, batch_size)
@@ -70,7 +73,13 @@ def _fitted(machine: Machine, model: Model) -> Machine:
     """The machine over the model's own symbols, listed unless it may stay as equations."""
     machine.require_start()
     machine.require_specified()
-    ours = tuple(model.alphabet)
+    ours, classes = tuple(model.alphabet), classes_of(model)
+    # A function's classes are known only as it is asked.
+    if not isinstance(model, CallableModel) and set(classes).isdisjoint(machine.output_alphabet):
+        raise MachineError(
+            f"The model gives {phrases.alphabet_text(classes)}, but the machine gives "
+            f"{phrases.alphabet_text(machine.output_alphabet)}. Name the outputs alike."
+        )
     symbolic = not machine.is_listed and not isinstance(model, StatefulModel)
     if symbolic and set(ours) == set(machine.alphabet):
         return machine
@@ -82,7 +91,8 @@ def _fitted(machine: Machine, model: Model) -> Machine:
             f"The model reads {phrases.alphabet_text(ours)}, "
             f"but the machine reads {phrases.alphabet_text(listed.alphabet)}."
         )
-    return minimize(over(listed, ours))
+    listed = over(listed, ours)
+    return minimize(as_mealy(listed) if kind_of(model) == "mealy" else listed)
 
 
 def _compared(

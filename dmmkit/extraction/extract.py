@@ -77,7 +77,8 @@ def extract(
     if out is not None:
         registry.output_format(out, format)
     files.refuse_overwriting(subject.model_path(model), out, force)
-    files.refuse_overwriting(subject.model_path(model), certificate, force)
+    subject.check_certificate_path(certificate, force, model)
+    files.refuse_sharing(out, certificate)
     method = _known_method(method)
     hunter = subject.hunter_for(
         model, alphabet, batched, training, seed, max_length, batch_size, method == "lstar"

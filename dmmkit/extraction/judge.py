@@ -13,6 +13,7 @@ from dmmkit.data.alphabets import Word
 from dmmkit.extraction.prove.certify import Attempt, agreement_length, certify
 from dmmkit.extraction.refute.hunt import Hunter
 from dmmkit.extraction.result import Extraction
+from dmmkit.models.computed import ComputedRecurrence
 from dmmkit.support.budget import Budget
 
 _GLANCE_WORK = 1e9
@@ -94,6 +95,8 @@ class Judge:
             bounding = budget.part(most=self._depth_work)
             agrees = max(agrees, agreement_length(self.queries.model, machine, bounding, most))
         self.queries.budget = searching
+        if isinstance(model := self.queries.model, ComputedRecurrence):
+            remark = f"The model is {model.network.title}. {remark}".strip()  # How it was read.
         return Extraction(
             machine,
             "tested" if found.counterexample is None else "refuted",
@@ -103,7 +106,7 @@ class Judge:
             found.fidelity,
             found.counterexample,
             min(agrees, most),
-            model=self.queries.model,
+            model=model,
             max_length=self.queries.max_length if self.queries.bounded else None,
             batch_size=self.queries.batch_size,
         )

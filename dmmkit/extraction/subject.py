@@ -6,22 +6,27 @@ from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
 
+from dmmkit.analysis.minimize import minimize
+from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Word
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.errors import UsageError
 from dmmkit.extraction.callables import CallableModel, WordFunction
+from dmmkit.extraction.prove.certificate import Certificate
 from dmmkit.extraction.queries import Queries, pack
 from dmmkit.extraction.refute import probes
 from dmmkit.extraction.refute.hunt import Hunter
+from dmmkit.formats import registry
 from dmmkit.models import model_file
 from dmmkit.models.answers import unsteady
+from dmmkit.models.automaton_model import AutomatonModel
 from dmmkit.models.protocols import Model, SymbolicModel
 from dmmkit.models.stateful import StatefulModel
 from dmmkit.models.windowed import WindowedModel
 from dmmkit.models.wired import WiredModel
-from dmmkit.support import numbers, phrases
+from dmmkit.support import files, numbers, phrases
 from dmmkit.support.files import PathLike
 
 ModelLike = Model | WordFunction | PathLike
@@ -43,10 +48,21 @@ def loaded(
     usual: alphabets.Alphabet | None = None,
 ) -> tuple[ModelLike, Training | None]:
     """A saved model, with the strings stored beside it. A state dict needs one of the alphabets."""
+    if isinstance(model, Machine):  # Its `start` and `step` are not those of a `StatefulModel`.
+        return AutomatonModel(minimize(model), learner=""), training
     if (path := model_path(model)) is None:
         return model, training
     saved = model_file.read_model_file(path, alphabets.as_alphabet(alphabet) if alphabet else usual)
     return saved.model, saved.training if training is None else training
+
+
+def check_certificate_path(
+    path: PathLike | None, force: bool, model: ModelLike, machine: object = None
+) -> None:
+    """Before the search, so that no proof is found only to be lost."""
+    if path is not None:
+        registry.check_own_format(Certificate, path)
+        files.refuse_overwriting([model_path(model), machine], path, force)
 
 
 def check_seconds(seconds: object) -> None:
@@ -71,7 +87,8 @@ def hunter_for(
     numbers.whole(seed, "The seed")
     if isinstance(alphabet, set | frozenset):
         alphabet = alphabets.sorted_alphabet(map(str, alphabet))
-    symbols = None if alphabet is None else alphabets.as_alphabet(alphabet)
+    read = alphabets.as_alphabet if model_path(given) is None else alphabets.listed
+    symbols = None if alphabet is None else read(alphabet)
     given, training = loaded(given, symbols, training)
     words = training.strings if isinstance(training, Sample) else training
     known = given.alphabet if isinstance(given, Model) else symbols

@@ -146,10 +146,14 @@ def save(
     files.write(path, encoded(value, file_path(path), format, hardware))
 
 
+def check_own_format(kind: type[OwnFormat], path: PathLike, format: str | None = None) -> None:
+    if format is not None or names_one_format(path):
+        raise UsageError(f"A {kind.__name__.lower()} is written only as .safetensors.")
+
+
 def encoded(value: object, path: Path, format: str | None, hardware: Hardware) -> bytes:
     if isinstance(value, OwnFormat):
-        if format is not None or names_one_format(path):
-            raise UsageError(f"A {type(value).__name__.lower()} is written only as .safetensors.")
+        check_own_format(type(value), path, format)
         return value.file_bytes()
     own = cast(Value, native(value))
     content = content_of(own)

@@ -152,6 +152,13 @@ def refuse_protected(path: PathLike) -> None:
         raise FileError(f"Cannot write {path}: it is write-protected.")
 
 
+def refuse_sharing(*outs: PathLike | None) -> None:
+    """Of two outputs to one file, only the later would be left."""
+    paths = [os.path.realpath(out) for out in outs if out is not None and not _is_stream(out)]
+    if shared := [path for path in paths if paths.count(path) > 1]:
+        raise FileError(f"Two outputs would be written to {shared[0]}. Give each its own file.")
+
+
 def refuse_overwriting(inputs: object, out: PathLike | None, force: bool = False) -> None:
     """Call this before long work. `inputs` is one or a list; those that name no file are passed."""
     if out is None or os.fspath(out) == "-":

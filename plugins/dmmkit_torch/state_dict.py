@@ -19,6 +19,17 @@ _CELLS: dict[float, Cell] = {1: "RNN_TANH", 3: "GRU", 4: "LSTM"}
 _SAFE_TORCH = "2.6"
 """Before this release, `weights_only` could be made to run code (CVE-2025-32434)."""
 _IN_PYTHON = "Wrap the network in dmmkit_torch.TorchModel, and write that with dmmkit.save_model."
+_NUMPY_NUMBERS = "numpy.dtype", "numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar"
+
+
+class _Skipped:
+    """What is built in place of one of numpy's numbers, such as a checkpoint's accuracy."""
+
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def __setstate__(self, _: object) -> None:
+        pass
 
 
 def read(
@@ -50,7 +61,8 @@ def _unpickled(content: bytes) -> dict[str, Weights]:
     if torch.__version__ < _SAFE_TORCH:  # It compares as a version, not as text.
         raise LearnerError(f"Only PyTorch {_SAFE_TORCH} or later opens it safely. Upgrade PyTorch.")
     try:
-        loaded = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+        with torch.serialization.safe_globals([(_Skipped, name) for name in _NUMPY_NUMBERS]):
+            loaded = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, ValueError):
         raise LearnerError(
             "It is damaged, or holds more than weights, and other pickles are never opened. "
@@ -62,6 +74,10 @@ def _unpickled(content: bytes) -> dict[str, Weights]:
     if len(tables) > 1:
         raise LearnerError("It holds several networks. Save the state dict of one.")
     tensors = {str(k): v for table in tables for k, v in table.items() if torch.is_tensor(v)}
+    if tables and tables[0] is not loaded:  # The head and the embedding may be saved apart.
+        for name, part in loaded.items():
+            if isinstance(part, dict) and "weight" in part and part is not tables[0]:
+                tensors |= {f"{name}.{k}": v for k, v in part.items() if torch.is_tensor(v)}
     return {name: tensor.detach().double().numpy() for name, tensor in tensors.items()}
 
 
@@ -88,6 +104,9 @@ def _network(
     if (cell := _CELLS.get(len(first.weight_hh) / units)) is None:
         raise LearnerError("Its recurrent weights are not those of an RNN, a GRU or an LSTM.")
     inputs, head = _ends(weights, first.weight_ih.shape[1], width, alphabet)
+    tokens, used = len(inputs), inputs.any(axis=1)
+    if alphabet is not None and len(alphabet) == used.sum():  # `padding_idx` keeps a row at zero.
+        inputs = inputs[used]
     if alphabet is None or len(alphabet) != len(inputs):
         example = ",".join(map(str, range(min(len(inputs), 4)))) + ",…" * (len(inputs) > 4)
         raise LearnerError(
@@ -99,7 +118,12 @@ def _network(
     count = head.arrays[0].shape[1]
     output = describe.scored(Program(len(sizes)), len(layers) - 1, [head], count, None)
     classes = tuple(map(str, range(max(count, 2))))
-    title = f"{describe.title(cell, layers)} (read from a state dict, with its start at zero)"
+    order = ", ".join(alphabet[:4]) + ", …" * (len(alphabet) > 4)
+    title = (
+        f"{describe.title(cell, layers)} (read from a state dict: float32, a start at zero, a "
+        f"linear head on the last state, and tokens in the order {order}"
+        f"{' beside the padding' * (tokens > len(inputs))})"
+    )
     return Computation(alphabet, output, start, step, classes, title=title)
 
 

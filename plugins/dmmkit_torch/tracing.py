@@ -21,7 +21,7 @@ Part = TypeVar("Part")
 _ABOUT_SHAPE = {"size", "dim", "numel", "__len__", "is_contiguous", "is_floating_point", "__get__"}
 """These tell a module nothing about the values. `__get__` is `.shape`, `.dtype` and so on."""
 _COPIES = {"contiguous", "clone", "detach"}
-RESHAPES = _COPIES | {"squeeze", "unsqueeze", "view", "reshape", "flatten"}
+RESHAPES = _COPIES | {"squeeze", "unsqueeze", "view", "reshape", "flatten", "float", "to"}
 _CURVES = {"tanh", "sigmoid", "relu", "log_sigmoid"}
 _CELLS: dict[str, Cell] = {
     "gru": "GRU",
@@ -137,6 +137,11 @@ def unitwise(call: Call, what: str) -> list[Stage]:
     """A call that treats each unit on its own, wherever the units' axis is the second."""
     if call.name in _CURVES:
         return [Stage(call.name)]
+    if call.name == "leaky_relu":  # It is relu(x) - slope * relu(-x).
+        same = np.eye(call.result.shape[1] if call.result.ndim > 1 else 1)
+        slope = call.given(1, "negative_slope", 0.01)
+        sides, joined = np.vstack([same, -same]), np.hstack([same, -slope * same])
+        return [linear(sides), Stage("relu"), linear(joined)]
     idle = call.name.startswith("dropout") and not call.given(2, "training", True)
     if idle or call.name in _COPIES:
         return []

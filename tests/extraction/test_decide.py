@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -117,3 +119,40 @@ def test_a_formula_keeps_its_start_window(cli):
     printed = dmmkit.parse(found["formula"], depth=found["depth"], start=found["start"])
     assert dmmkit.compare(printed, dmmkit.parse("u2 ^ u0 u1", start="011")).equivalent
     assert f"start window {found['start']}" in cli("extract", "run").out
+
+
+@pytest.mark.parametrize("name", ["tomita-4", "u0 ^ u2", "y[k] = u[k] ^ y[k-2]"])
+def test_a_machine_is_a_model_of_itself(name):
+    machine = dmmkit.machine(name)
+    assert dmmkit.compare(dmmkit.extract(machine).learned, machine).equivalent
+    assert dmmkit.prove(machine, name).evidence == "proved"
+    assert dmmkit.prove(machine, "tomita-3").evidence == "refuted"
+
+
+def test_a_class_of_characters_is_no_symbol_to_ask_about():
+    with pytest.raises(dmmkit.UsageError, match="needs the symbols"):
+        dmmkit.prove(lambda word: "ab" in word, "regex:.*ab.*")
+
+
+def test_outputs_under_other_names_are_refused_not_refuted():
+    named = dmmkit.Automaton.moore([[0, 1], [1, 0]], ["even", "odd"])
+    with pytest.raises(dmmkit.MachineError, match="Name the outputs alike"):
+        dmmkit.prove(named, EVEN_ONES)
+
+
+def test_a_certificates_name_is_refused_before_the_model_is_asked():
+    with pytest.raises(dmmkit.UsageError, match="written only as"):
+        dmmkit.extract(pytest.fail, "01", certificate="proof.json")
+
+
+def test_no_output_replaces_a_runs_model_or_another_output(cli):
+    cli("learn", "tomita-4", "--learner", "rpni", "-o", "run")
+    model = Path("run/model.safetensors")
+    before = model.read_bytes()
+    for command in (["extract", "run"], ["prove", "run", "tomita-4"]):
+        assert "destroy the input" in cli(*command, "--report", model).err
+        assert (
+            "Two outputs"
+            in cli(*command, "-o", "one.safetensors", "--report", "./one.safetensors").err
+        )
+    assert model.read_bytes() == before

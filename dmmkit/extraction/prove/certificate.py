@@ -24,7 +24,7 @@ from dmmkit.models.tensor_file import CERTIFICATE, TensorFile, grouped, prefixed
 from dmmkit.support import files, phrases
 
 VERSION = 1
-MALFORMED = ValueError, TypeError, LookupError, AttributeError, OverflowError, MemoryError
+MALFORMED = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, MemoryError
 """What arrays and headers that do not fit together raise."""
 
 

@@ -11,6 +11,7 @@ from dmmkit.analysis import resolve
 from dmmkit.analysis.compare import compare
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
+from dmmkit.automata.recode import as_mealy, over
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import MachineError, UsageError
 from dmmkit.extraction.prove import forms
@@ -20,6 +21,7 @@ from dmmkit.extraction.prove.checker.windows import DecisionDiagram, Wiring
 from dmmkit.logic.bdd import NodeTable
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.answers import classes_of
+from dmmkit.models.computation import Computation
 from dmmkit.models.model_file import model_path, read_model_file
 from dmmkit.models.protocols import Model
 from dmmkit.models.wired import WiredModel
@@ -138,6 +140,8 @@ def _behaves_as(certificate: Certificate, machine: Machine) -> bool:
         return False
     if listed.kind != "dfa" and min(alphabets.positions(alphabet, listed.alphabet)) < 0:
         return False
+    if isinstance(certificate.model, Computation) and certificate.model.mealy:
+        listed = as_mealy(over(listed, alphabet))  # A tagger has no output to ask for at the start.
     asked = forms.moore_table(listed, alphabet, certificate.classes)
     try:
         check_pairs(held, asked, forms.reached_pairs(held, asked))
