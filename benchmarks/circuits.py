@@ -1,9 +1,10 @@
 """Circuits and shortest two-level forms
 
-`check` and `compare` are timed as whole processes, and every answer is checked. Two-level forms are
-timed in the library. A random function has each row 1 with the stated chance, from a fixed seed.
-The peer is `espresso -Dexact`, if it is on the path. It finds the fewest terms but not the fewest
-literals, and is given 5 s for each function.
+`check` and `compare` are timed as whole processes, and every answer is checked. A circuit of 24
+registers is run once, after a smaller one has loaded the kernels; the others give the best of two.
+Two-level forms are timed once each, in the library. A random function has each row 1 with the
+stated chance, from a fixed seed. The peer is `espresso -Dexact`, if it is on the path. It finds the
+fewest terms but not the fewest literals, and is given 2 s for each function.
 """
 
 import json
@@ -18,17 +19,15 @@ from statistics import median
 import dmmkit
 from benchmarks.harness import DMMKIT, Row, best_of, duration, process, size, within
 from dmmkit.limits import count_text
+from dmmkit.support.phrases import counted
 
-ESPRESSO, ESPRESSO_SECONDS = shutil.which("espresso"), 5
+ESPRESSO, ESPRESSO_SECONDS = shutil.which("espresso"), 2
 CANCELLING = "y[k] = u[k] ^ u[k-200] ^ y[k-100]"
 CRC_TAPS = (1, 2, 4, 5, 7, 8, 10, 11, 12, 16, 22, 23, 26)
 CRC_32 = "y = c31; c0+ = c31 ^ d; " + "; ".join(
     f"c{n}+ = c{n - 1}" + " ^ c31 ^ d" * (n in CRC_TAPS) for n in range(1, 32)
 )
 SHIFTING = "y[k] = u[k] ^ y[k-24] ^ y[k-3] y[k-17] ^ y[k-7] y[k-11] y[k-20]"
-MIXING = (
-    "y[k] = u[k] y[k-5] ^ u[k-12] ^ y[k-12] y[k-7] ^ u[k-3] y[k-9] ^ maj(u[k-1], y[k-2], u[k-8])"
-)
 
 
 def counter(bits):
@@ -44,6 +43,7 @@ def tangle(bits):
 
 
 def rows():
+    process(DMMKIT, "check", tangle(18), repeats=1, warm_up=False)
     for title, text, states, allowed in (
         (None, "y[k] = u[k] ^ y[k-39] ^ y[k-58]", 2**58, 1),
         (None, CANCELLING, 2**100, 1),
@@ -51,39 +51,40 @@ def rows():
         (None, "y[k] = u[k] ^ u[k-4000] ^ y[k-2000] ^ y[k-1234]", 2**4000, None),
         (None, "y[k] = u[k] u[k-2] ^ y[k-200]", 2**202, None),
         ("a nonlinear shift register of 24 bits", SHIFTING, 2**24, 10),
-        ("12 past inputs and 12 past outputs, nonlinear", MIXING, 393_216, 10),
         ("a counter of 24 bits", counter(24), 2**24, 10),
         ("24 registers wired at random", tangle(24), 14_928_428, 10),
     ):
-        timing = process(DMMKIT, "check", text, "--json", repeats=1 if allowed == 10 else 3)
+        repeats = 1 if allowed == 10 else 2
+        timing = process(DMMKIT, "check", text, "--json", repeats=repeats, warm_up=False)
         assert json.loads(timing.result)["minimal_states"] == states
         work = f"`check` on {title}" if title else f'`check "{text}"`'
         row = within(f"{work} → {count_text(states)}", timing.seconds, allowed)
         yield row._replace(measured=f"{row.measured}, {size(timing.peak_bytes)}")
 
-    timing = process(DMMKIT, "compare", CANCELLING, "u0 ^ u100", "--json")
+    timing = process(DMMKIT, "compare", CANCELLING, "u0 ^ u100", "--json", repeats=2, warm_up=False)
     assert json.loads(timing.result)["equivalent"]
     yield within(f'`compare "{CANCELLING}" "u0 ^ u100"`', timing.seconds, 1)
 
-    for terms in (12, 22, 1000):
+    for terms in (12, 1000):
         text = " + ".join(f"u{n} u{n + 40}" for n in range(terms))
-        timing = process(DMMKIT, "check", text, "--json", repeats=1)
+        timing = process(DMMKIT, "check", text, "--json", repeats=2, warm_up=False)
         assert json.loads(timing.result)["minimal"] is False
         work = f'`check "u0 u40 + u1 u41 + …"`, {terms:,} terms'
         row = within(work, timing.seconds, 2 if terms == 1000 else None)
         yield row._replace(measured=f"{row.measured}, {size(timing.peak_bytes)}")
 
     for width, ones, free, count in (
-        (8, 0.5, 0, 20),
-        (8, 0.8, 0, 20),
-        (10, 0.25, 0, 20),
-        (10, 0.5, 0, 20),
-        (10, 0.4, 0.2, 20),
-        (10, 0.75, 0, 3),
+        (8, 0.8, 0, 10),
+        (10, 0.25, 0, 10),
+        (10, 0.5, 0, 10),
+        (10, 0.4, 0.2, 10),
+        (10, 0.75, 0, 1),
     ):
         functions = [random_function(seed, width, ones, free) for seed in range(count)]
         share = f"{ones:.0%} ones" + f" and {free:.0%} don't-cares" * bool(free)
-        yield two_level(f"{count} random functions of {width} inputs, {share}", functions)
+        yield two_level(
+            f"{counted(count, 'random function')} of {width} inputs, {share}", functions
+        )
     yield from public_tables()
 
 

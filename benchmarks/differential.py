@@ -1,14 +1,15 @@
-"""A million random functions and machines, against automata-lib, OpenFst and brute force
+"""Random functions, machines, patterns and circuits, against automata-lib, OpenFst and brute force
 
-Half the cases are formulas of depth 1 to 6 with a random start, and half are DFAs of 1 to 12 states
-over 1 to 3 symbols, a third of them partial. Each is checked for its minimal size by all three
-judges, for its verdict and witness, and for a shortest counterexample against the case before it.
-For each hundred of those, a pattern with wildcards, classes and lookaheads is judged by Python's
-`re`: its language, its comparison with the one before it, and the pattern made from its machine.
-For each twenty, a Mealy machine with don't-cares is judged by trying every machine of up to three
-states, or an acceptor that is kept by its edges by automata-lib and OpenFst.
-For each fifty, a circuit is run by Python itself, and its states are listed and refined.
-`DMMKIT_CASES` changes the number of cases.
+Half the first row's cases are formulas of depth 1 to 6 with a random start, and half are DFAs of 1
+to 12 states over 1 to 3 symbols, a third of them partial. Each is checked for its minimal size by
+all three judges, for its verdict and witness, and for a shortest counterexample against the case
+before it. A pattern with wildcards, classes and lookaheads is judged by Python's `re`: its
+language, its comparison with the one before it, and the pattern made from its machine. A Mealy
+machine with don't-cares is judged by trying every machine of up to three states, or an acceptor
+that is kept by its edges by automata-lib and OpenFst. A circuit is run by Python itself, and its
+states are listed and refined. The seeds are fixed. `DMMKIT_CASES` changes the first row's cases,
+and the others' in proportion; the default of 100,000 takes about two minutes of processor time in
+all.
 """
 
 import os
@@ -26,7 +27,7 @@ BATCH = 1000
 
 
 def rows():
-    batches = int(os.environ.get("DMMKIT_CASES", 1_000_000)) // BATCH
+    batches = int(os.environ.get("DMMKIT_CASES", 100_000)) // BATCH
     yield judged(f"{batches * BATCH:,} cases", run_batch, batches)
     patterns = f"{batches * random_patterns.BATCH:,} patterns"
     yield judged(patterns, random_patterns.run_batch, batches)

@@ -26,7 +26,7 @@ def run_batch(seed):
     previous = random_pattern(generator)
     for _ in range(BATCH):
         current = random_pattern(generator)
-        alphabet = generator.choice([None, CHARACTERS])
+        alphabet = generator.choice([None, list(CHARACTERS)])
         if wrong := disagreements(current, previous, alphabet):
             failures.append(f"{current!r} beside {previous!r}: {', '.join(wrong)}")
         previous = current

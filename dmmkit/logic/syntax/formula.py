@@ -64,7 +64,8 @@ class FormulaText:
         heads = [each for each in self.statements if not each.is_at_fixed_time]
         if self.taps or self.declared or any(each.subscript and not each.time for each in heads):
             return set()
-        return numbered_names([self.text[each.begin : each.end] for each in heads], given, KINDS)
+        formulas = [self.text[each.begin : each.end] for each in heads]
+        return numbered_names(formulas, given, KINDS, any(each.time == 1 for each in heads))
 
     def formula(self, statement: Statement) -> Expression:
         if statement.name + statement.subscript in self.taps:

@@ -11,10 +11,8 @@ _TIME = rf"\s*(?:{LETTER}\s*(?:[-−–+]\s*[0-9]+\s*)?|[-−–]?\s*[0-9]+\s*)"
 BRACKETED = rf"_\{{{_TIME}\}}|\[{_TIME}\]|\({_TIME}\)|[₀-₉]+|[ₖₜₙ](?:[₋₊][₀-₉]+)?"
 INDEX = rf"_?[0-9]+(?![0-9_])|_{LETTER}(?!{LETTER}(?![_0-9\[(]))|{BRACKETED}"
 
-_BARRED = re.compile(
-    rf"(?:\\(?:bar|overline)\s*\{{\s*(?P<name>{LETTER}+)\s*\}}"
-    rf"|(?P<macron>{LETTER})[\u0304\u0305])(?P<index>{INDEX})?"
-)
+_BARRED = re.compile(rf"\\(?:bar|overline)\s*\{{\s*(?P<name>{LETTER}+)\s*\}}(?P<index>{INDEX})?")
+_PIECE = re.compile(r"\w(?:_?[0-9]+)?")
 _TAP = re.compile(rf"(?P<name>{LETTER}+)(?P<index>{INDEX})")
 _WORD = re.compile(rf"(?P<name>{NAME}?)(?:(?P<index>{BRACKETED})|(?!\w))")
 _SHIFTED = re.compile(rf"[\[({{]\s*({LETTER})\s*[-−–+]\s*[0-9]+\s*[\])}}]")
@@ -64,12 +62,16 @@ class Vocabulary:
         others = {word for word in words if word.lower() not in keywords} - self.given
         likely = (w for w in others if len(w) == 2 or ord(max(w)) - ord(min(w)) <= len(w))
         self._lent = set() if self.products_are_marked else {*"".join(likely)}
-        longest_first = sorted((n for n in self.given if len(n) > 1), key=len, reverse=True)
-        self._factor = re.compile("|".join([*map(re.escape, longest_first), r"\w(?:_?[0-9]+)?"]))
         self._spellings = {unlowered(name): name for name in sorted(self.given)}
-        # Where products are unmarked, `ACin` is one too if `Cin` is a name by itself.
-        unmarked = () if self.products_are_marked else (*others, *_CARRIES)
-        self._long = {w for w in unmarked if w.isalpha() and len(w) > 1 and not self._factors(w)}
+        # There too, a word that stands alone may be a factor of another, as `En` is of `EnD`.
+        unmarked = () if self.products_are_marked else sorted({*others, *_CARRIES})
+        alone = sorted((word for word in unmarked if word.isalpha() and len(word) > 1), key=len)
+        self._sizes = sorted({len(name) for name in (*self.given, *alone)} - {1}, reverse=True)
+        self._long: set[str] = set()
+        for word in alone:
+            is_english = word.islower() and len(word) > 2  # `setup` is no product of `set`.
+            if word in _CARRIES or not (is_english or self._factors(word)):
+                self._long.add(word)
         # Between letters that are summed with `+`, or beside its neighbour, `v` is one of them.
         self.v_is_or = bool(re.search(r"[0-9\[]|\([ktn]|_", text)) or not (
             "+" in text or "w" in self.known - self.given
@@ -81,18 +83,20 @@ class Vocabulary:
     def at(self, position: int, end: int) -> Reference | None:
         """The signal whose name begins here."""
         if barred := _BARRED.match(self.text, position, end):
-            name, index = barred["name"] or barred["macron"], barred["index"] or ""
+            name, index = barred["name"], barred["index"] or ""
             if self._is_time(name, index):
                 return self._indexed(name, index, barred.end())._replace(negated=True)
             if len(name) == 1:
                 return Reference(name, "", barred.end() - len(index), negated=True)
-        word = _WORD.match(self.text, position, end)
+        after = position + len(self._factors_left.get(position, ""))
+        is_inside = after > position and after in self._factors_left  # Leave the rest unread.
+        word = _WORD.match(self.text, position, after if is_inside else end)
         if word is None:
             return None
         name, timed = word["name"], self._is_time(word["name"], word["index"])
         if position not in self._factors_left and name not in self.given and not timed:
             at, self.guessed = position, self.guessed or len(name) > 1
-            for factor in self._factors(name) or self._long_factors(name):
+            for factor in self._factors(name):
                 self._factors_left[at] = factor
                 at += len(factor)
         name = self._factors_left.get(position, name)
@@ -113,7 +117,7 @@ class Vocabulary:
 
     def is_given(self, word: str) -> bool:
         """Whether a word is a given name, or a product of them."""
-        return self.given.issuperset(self._factor.findall(word))
+        return self.given.issuperset(self._pieces(word))
 
     def _is_time(self, name: str, index: str | None) -> bool:
         """Whether there is an index, as there is not in the product `a(b)` or the name `rst_n`."""
@@ -124,27 +128,37 @@ class Vocabulary:
         numbered = name[-1].isdigit() and name not in self.given
         return bool(index) and not (numbered and not re.search(rf"{LETTER}|[-−–ₖₜₙ]", index))
 
-    def _long_factors(self, word: str) -> list[str]:
-        """A long name of the text with a letter before or after it, or none."""
-        for letter, rest in ((word[0], word[1:]), (word[-1], word[:-1])):
-            is_apart = letter.isupper() and rest.istitle() and (len(rest) == 2 or rest in _CARRIES)
-            is_name = letter.isalpha() and (letter in self.known or letter in self._lent)
-            if rest in self._long and (is_apart or is_name):
-                return [letter, rest] if word == letter + rest else [rest, letter]
-        return []
+    def _pieces(self, word: str) -> list[str]:
+        """From the left, each the longest name that fits, or else a letter with its number."""
+        pieces, at = [], 0
+        while at < len(word):
+            fitting = (word[at : at + size] for size in self._sizes)
+            names = (each for each in fitting if each in self.given or each in self._long)
+            pieces.append(next(names, None) or _PIECE.match(word, at)[0])  # type: ignore[index]
+            at += len(pieces[-1])
+        return pieces
 
     def _factors(self, word: str) -> list[str]:
         """The names of which a word is the product, or none if it is one name."""
-        factors = self._factor.findall(word)
-        new = [factor for factor in factors if factor not in self.known]
-        new = [factor for factor in new if unlowered(factor) not in self._spellings]
+        factors = self._pieces(word)
+        new = [
+            each
+            for each in factors
+            if not (each in self.known or each in self._long or unlowered(each) in self._spellings)
+        ]
         if not new:
             return factors
         if not all(re.fullmatch(LETTER, factor) for factor in new):
             return []
         if any(factor[-1].isdigit() for factor in factors):  # As in q1q0x.
             return factors
+        if long := [factor for factor in factors if len(factor) > 1]:
+            stand_out = word.endswith(_CARRIES) or all(f[0].isupper() and len(f) == 2 for f in long)
+            is_product = not self.products_are_marked and (stand_out or self._lent.issuperset(new))
+            return factors if is_product else []
         is_jumbled = len(word) > 2 and factors != sorted(factors)
+        if word.lower().endswith("rst"):  # Neighbours in the alphabet, but a reset.
+            return []
         if len(set(factors)) < len(factors) or (
             not word.isupper() and (self.products_are_marked or is_jumbled)
         ):
@@ -153,5 +167,5 @@ class Vocabulary:
         neighbours = all(
             any(0 < abs(ord(factor) - other) <= _NEAR for other in letters) for factor in new
         )
-        likely = len(new) < len(factors) or (len(word) == 2 and not self.products_are_marked)
+        likely = len(new) < len(factors) or self._lent.issuperset(word)
         return factors if neighbours or (word.isupper() and likely) else []

@@ -24,13 +24,20 @@ _TAIL = re.compile(
     r"(?:\$\$?|\\\]|\\\)|\\end\{[a-z]+\*?\})?[.,;]?\s*\Z"
 )
 _TAIL_LENGTH = 60
-# A PDF's mathematical fonts, letters that come with their bar, and lowered numbers.
-_COMPOSED = re.compile("[\U0001d400-\U0001d7ffĀāĒēḠḡĪīŌōŪūȲȳ]|(?<![₋₊₀-₉])[₀-₉]+(?![₀-₉0-9])")
-_BRACED_NUMBER = re.compile(r"_\{\s*([0-9]+)\s*\}(?![0-9])")
-_EARLY_PRIME = re.compile(
-    r"(?<=\w)(['’′]+)(_[0-9]+|_[ktni](?!\w)|(?:_\{|[\[(])\s*[ktni]\s*(?:[-−–]\s*[0-9]+\s*)?[\])}]"
-    r"|[₀-₉]+|[ₖₜₙ](?:₋[₀-₉]+)?)"
-)
+_PRIMED_TIME = rf"(?:_\{{|[\[(])\s*(?:[ktni]|{LETTER}\s*[-−–]\s*[0-9]+)\s*[\])}}]"
+_COMPOSED = re.compile("[\U0001d400-\U0001d7ffĀāĒēḠḡĪīŌōŪūȲȳ]")  # Fonts of PDFs; barred letters.
+_RESPELLINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"_\{\s*([0-9]+)\s*\}(?![0-9])", r"_\1"),
+        (rf"(?<={LETTER})[\u0304\u0305]([0-9]+|\[[0-9]+\]|\([0-9]+\)|)", r"\1'"),
+        (
+            rf"(?<=\w)(['’′]+)(_[0-9]+|_[ktni](?![a-z]{{2}})|{_PRIMED_TIME}|[₀-₉]+|[ₖₜₙ](?:₋[₀-₉]+)?)",
+            r"\2\1",
+        ),
+    )
+]
+_LOWERED = re.compile("(?<![₋₊₀-₉])[₀-₉]+(?![₀-₉0-9])")
 
 
 class Statement(NamedTuple):
@@ -63,9 +70,15 @@ class Statement(NamedTuple):
 
 
 def plain(text: str) -> str:
-    """With fewer spellings: `x₁` as `x1`, `x_{1}` as `x_1`, and `A'(t)` as `A(t)'`."""
-    text = _EARLY_PRIME.sub(r"\2\1", _BRACED_NUMBER.sub(r"_\1", text))
-    return _COMPOSED.sub(lambda found: unicodedata.normalize("NFKD", found[0]), text)
+    """With fewer spellings: `x₁` as `x1`, `x_{1}` as `x_1`, `x̄1` as `x1'`, `A'(t)` as `A(t)'`."""
+
+    def decomposed(found: re.Match[str]) -> str:
+        return unicodedata.normalize("NFKD", found[0])
+
+    text = _COMPOSED.sub(decomposed, text)
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
+    return _LOWERED.sub(decomposed, text)
 
 
 def statements(text: str) -> Iterator[Statement]:
