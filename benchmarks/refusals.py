@@ -24,7 +24,8 @@ def cases(folder):
         for _ in range(10_000)
     )
     model = folder / "whole.safetensors"
-    dmmkit.save_model(dmmkit.learn("u2 ^ u0", "idnn").model, model)
+    run = dmmkit.learn("u2 ^ u0", "idnn")
+    dmmkit.save_model(run.model, model)
     truncated = model.read_bytes()[: model.stat().st_size // 2]
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     laughs = f'<!DOCTYPE s [<!ENTITY e0 "x">{entities}]><structure>&e9;</structure>'
@@ -93,6 +94,10 @@ def cases(folder):
         "Too many training strings": (
             ["learn", "u63 ^ u0", "--train-fraction", 0.1],
             "MAX_STRINGS",
+        ),
+        "A truncated certificate": (
+            ["verify", file("proof.safetensors", run.extraction.certificate.file_bytes()[:-8])],
+            "proof.safetensors",
         ),
         "A truncated model file": (
             ["extract", file("cut.safetensors", truncated)],

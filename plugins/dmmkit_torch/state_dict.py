@@ -108,10 +108,11 @@ def _network(
     if alphabet is not None and len(alphabet) == used.sum():  # `padding_idx` keeps a row at zero.
         inputs = inputs[used]
     if alphabet is None or len(alphabet) != len(inputs):
-        example = ",".join(map(str, range(min(len(inputs), 4)))) + ",…" * (len(inputs) > 4)
+        example = ",".join(map(str, range(min(used.sum(), 4)))) + ",…" * int(used.sum() > 4)
         raise LearnerError(
-            f"The network reads {len(inputs)} tokens. Name the symbol of each, in order, such as "
-            f"--alphabet {example}. If some are padding: {_IN_PYTHON}"
+            f"The network reads {used.sum()} tokens{' and padding' * (not used.all())}. Name the "
+            f"symbol of each, in order, such as --alphabet {example}. If some are no symbols: "
+            f"{_IN_PYTHON}"
         )
     sizes = [width] * len(layers) + [units] * len(layers) * (cell == "LSTM")
     start, step = describe.recurrence(cell, layers, inputs, [np.zeros(size) for size in sizes])

@@ -56,8 +56,15 @@ class Recording(TorchFunctionMode):
         super().__init__()
         self.calls: list[Call] = []
         self._makers: dict[int, Call | None] = {id(each): None for each in tensors(inputs)}
+        before = torch.get_rng_state()
         with torch.no_grad(), self:
             self.result = module(*inputs)
+        self._drew = not torch.equal(before, torch.get_rng_state())
+
+    def refuse_chance(self, what: str) -> None:
+        """A rare draw, such as a dropped weight, may show in no number of readings."""
+        if self._drew:
+            raise LearnerError(f"{what} draws random numbers, and so may change from call to call.")
 
     def __torch_function__(
         self, func: Callable, types: object, args: tuple = (), kwargs: dict | None = None
@@ -81,6 +88,7 @@ class Recording(TorchFunctionMode):
 
     def chain(self, what: str) -> list[Call]:
         """The path, if it is all that the module did."""
+        self.refuse_chance(what)
         path = self.path()
         on_path = set(map(id, path))
         for call in self.calls:
@@ -203,6 +211,7 @@ def recurrent_layers(
 ) -> tuple[Cell, list[Gates]]:
     """The module must hand its input and its state to PyTorch's own recurrence, and return that."""
     trace, what = Recording(rnn, inputs, hidden), "the recurrent module"
+    trace.refuse_chance(what)
     calls = [call for call in trace.calls if call.name not in _COPIES | {"cpu"}]
     for call in calls:
         if call.name.removesuffix("_cell") not in _CELLS or len(calls) > 1:

@@ -52,3 +52,13 @@ def test_a_tagger_owes_an_acceptor_nothing_on_the_empty_string():
     tagger, pattern = TorchModel(rnn, head, "01", per_step=True), "regex:[01]*1"
     assert dmmkit.verify(dmmkit.prove(tagger, pattern).certificate, machine=pattern)
     assert dmmkit.prove(TorchModel(rnn, head, "01"), pattern).model_counterexample == ""
+
+
+def test_a_weight_that_is_seldom_dropped_has_no_proof():
+    weight = torch.ones(1, 4)
+
+    def head(hidden):
+        return nn.functional.linear(hidden, nn.functional.dropout(weight, 1e-6))
+
+    with pytest.raises(dmmkit.LearnerError, match="draws random numbers"):
+        TorchModel(nn.GRU(2, 4), head, "01").computation()
