@@ -53,7 +53,7 @@ class Outcome(NamedTuple):
         if len(self.theirs):
             late = np.isnan(self.theirs[:, 0]).sum()
             measured += f"; FlexFringe {_text(self.theirs)}" + f", {late} out of time" * bool(late)
-        work = f"{work} ({len(self.ours)} problems)"
+        work = f"{work} ({len(self.ours)} problem{'s' * (len(self.ours) > 1)})"
         if not wanted:
             return Row(work, measured)
         means, median = self.ours[:, :-1].mean(axis=0), np.median(self.ours[:, -1])
