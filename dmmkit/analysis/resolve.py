@@ -97,6 +97,11 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
         elif found and _is_formula(spec) and not reading.get("taps"):
             spec = _in_names_of(found[1 - side], spec)
         found[side], unfit[side] = _fitted(spec, own[side], shared)
+    for side, spec in enumerate(specs):  # The one that was read first may lack the other's names.
+        is_beside_names = is_function(found[side]) and hasattr(found[1 - side], "inputs")
+        if is_beside_names and _is_formula(spec) and not reading.get("taps"):
+            named = _in_names_of(found[1 - side], spec)
+            found[side], unfit[side] = _fitted(named, own[side], shared)
     for key in unfit[0].keys() & unfit[1].keys():
         raise unfit[0][key]
     # A function is never let off its depth or its taps, nor its start unless that names a state.

@@ -195,3 +195,16 @@ def test_every_way_of_running_agrees_with_python():
         assert circuit.final_outputs(words).tolist() == [
             int(r[-1], 2) if r else -1 for r in expected
         ]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "equal"),
+    [("A1 A0", "A1 B0", False), ("F = A1 A0", "A1 A0 + A1 A0 B0", True)],
+)
+def test_numbered_names_are_shared_in_either_order(one, other, equal):
+    assert dmmkit.compare(one, other).equivalent == dmmkit.compare(other, one).equivalent == equal
+
+
+@pytest.mark.parametrize("name", ["u", "in"])
+def test_one_long_word_of_taps(name):
+    assert parse("y = " + f"{name}0{name}1" * 100) == parse("u0 u1")

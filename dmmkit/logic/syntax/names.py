@@ -77,6 +77,7 @@ class Vocabulary:
             "+" in text or "w" in self.known - self.given
         )
         self._factors_left: dict[int, str] = {}
+        self._next_tap: int | None = None
         self.guessed = False
         """Whether a word was met that could be a name, a product or a tap."""
 
@@ -88,6 +89,10 @@ class Vocabulary:
                 return self._indexed(name, index, barred.end())._replace(negated=True)
             if len(name) == 1:
                 return Reference(name, "", barred.end() - len(index), negated=True)
+        tap = _TAP.match(self.text, position, end)
+        tap = tap if tap and self._is_time(tap["name"], tap["index"]) else None
+        if tap and position == self._next_tap:  # Within `in0in1in2`, which is not read anew.
+            return self._tap(tap)
         after = position + len(self._factors_left.get(position, ""))
         is_inside = after > position and after in self._factors_left  # Leave the rest unread.
         word = _WORD.match(self.text, position, after if is_inside else end)
@@ -102,13 +107,16 @@ class Vocabulary:
         name = self._factors_left.get(position, name)
         if (name in self.known or name in self._long) and not (timed and name == word["name"]):
             return Reference(name, "", position + len(name))
-        tap = _TAP.match(self.text, position, end)
-        tap = tap if tap and self._is_time(tap["name"], tap["index"]) else None
         if timed and not (tap and tap.end() < word.end("name")):
             return Reference(name, word["index"], word.end())
         if tap and tap.end("name") <= position + len(name):
-            return self._indexed(tap["name"], tap["index"], tap.end())
+            return self._tap(tap)
         return Reference(name, "", position + len(name))
+
+    def _tap(self, tap: re.Match[str]) -> Reference:
+        is_in_word = tap["index"][-1].isdigit() and tap.end() not in self._factors_left
+        self._next_tap = tap.end() if is_in_word else None
+        return self._indexed(tap["name"], tap["index"], tap.end())
 
     def _indexed(self, name: str, index: str, end: int) -> Reference:
         """A tap, unless it spells a given name, as `Q_1` spells `Q1`."""

@@ -35,7 +35,11 @@ def numbered_names(
     bare = {word for word in bare if word and word.lower() not in (*keywords, *_NO_SIGNALS)}
     stems = {stem for stem, _ in new}
     is_window = len(formulas) == 1 and len({word.lower() for word in stems | bare}) == 1
-    if is_window or _TIME.search(text) or stems & {"u", "U", *bare, *given}:
+    if (
+        (is_window and not reads_numbered_name)
+        or _TIME.search(text)
+        or stems & {"u", "U", *bare, *given}
+    ):
         return set()
     from_zero = any(number.lstrip("_") == "0" for _, number in new)
     are_names = (
