@@ -17,6 +17,8 @@ from dmmkit.models.computed import ComputedRecurrence
 from dmmkit.support.budget import Budget
 
 _GLANCE_WORK = 1e9
+_DIGGING_SHARE = 1 / 4
+"""Of what is left for proofs, to look again for a failure in a network that has none."""
 _DEPTH_SHARE = 1 / 32
 """Of the work allowed for a proof, for each way to find how far agreement holds without one."""
 
@@ -59,6 +61,7 @@ class Judge:
                 machine, "proved", proposal.method, attempt.basis,
                 certificate=attempt.certificate, model=model,
             )  # fmt: skip
+        self.hunter.dig(machine, Budget(self._proof_work, self._seconds).part(_DIGGING_SHARE))
         result = self.report(proposal, attempt.basis, attempt.suspects)
         word = result.model_counterexample
         return result if word is None else self.queries.code(word)

@@ -27,13 +27,13 @@ from dmmkit.logic.function import MappingFunction
 from dmmkit.models.answers import unsteady
 from dmmkit.models.stateful import StatefulModel
 from dmmkit.support import progress
-from dmmkit.support.budget import OutOfBudget
+from dmmkit.support.budget import Budget, OutOfBudget
 
 SHORT, TRAINING, RANDOM, PUMPED = "short", "training", "random", "pumped"
 SUSPECTED, STEERED = "suspected", "steered"
 LONGEST = 2048
 _THIN = 1 / 16
-_STEERING_WORK = 1.5e9
+_STEERING_WORK, _WIDE = 2e9, 5
 _SEEDS = 24
 _RECHECK_BATCH = 2**14
 _KEPT_SUSPECTS = 64
@@ -135,6 +135,11 @@ class Hunter:
             return Steering(self.queries, over(machine, self.alphabet))
         return None
 
+    def dig(self, machine: Machine, budget: Budget) -> None:
+        """Steer once more, with wider beams. The next survey tries what that finds."""
+        if (steering := self.steering(machine)) and not self._steered.get(steering.machine):
+            self._steered[steering.machine] = steering.search(budget, _WIDE)
+
     def _wrong(self, machine: Machine, trial: _Trial) -> NDArray[np.bool_]:
         return self.queries.wrong(machine, trial.strings, trial.answers)
 
@@ -176,7 +181,7 @@ class Hunter:
                 yield self._trial(PUMPED, self._pumped(rng, beyond))
         if not thin and (steering := self.steering(machine)):
             if steering.machine not in self._steered:
-                budget = self.queries.budget.part(most=_STEERING_WORK * self._effort)
+                budget = self.queries.budget.part(most=_STEERING_WORK * min(1, self._effort))
                 found = steering.search(budget)
                 self.queries.budget.spend()  # A search that was cut short is not remembered.
                 self._steered[steering.machine] = found

@@ -6,6 +6,8 @@ they find does not hang on one. What they return is only a suspect, until `predi
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -28,6 +30,7 @@ _CANDIDATES = 2048
 _PATIENCE = 64
 """Steps in which nothing gets farther, after which the beam takes new directions."""
 _TURNS = 3
+_SPRINTS, _SPRINT = 3, 80
 _CYCLISTS, _PERIOD = 192, 6
 _SELECTION_WORK = 400
 _LISTING_CHUNK = 2**13
@@ -92,10 +95,15 @@ class Steering:
         first, base = int(pairs.wrong.argmax()), self.n_symbols
         return length - 1, ["".join(chr(first // base**n % base) for n in reversed(range(length)))]
 
-    def search(self, budget: Budget) -> list[str]:
-        """Strings on which the two seem to differ: the beam's, or failing that a cyclist's."""
-        rng = np.random.default_rng(0)
-        for share, moves in ((2 / 3, self._beam), (1, self._cycles)):
+    def search(self, budget: Budget, width: int = 1) -> list[str]:
+        """Strings on which the two seem to differ, from beams `width` times the usual size."""
+        rng = np.random.default_rng(width)
+        with suppress(OutOfBudget):
+            # A beam soon commits itself, so some short ones find what one long one passes by.
+            for _ in range(_SPRINTS):
+                if found := self._follow(islice(self._beam(rng, budget, width), _SPRINT)):
+                    return found
+        for share, moves in ((2 / 3, partial(self._beam, width=width)), (1, self._cycles)):
             with suppress(OutOfBudget):
                 if found := self._follow(moves(rng, budget.part(share))):
                     return found
@@ -116,26 +124,24 @@ class Steering:
         return []
 
     def _beam(
-        self, rng: np.random.Generator, budget: Budget
+        self, rng: np.random.Generator, budget: Budget, width: int
     ) -> Iterator[tuple[Rows, Symbols, _Pairs]]:
-        pairs, units = self.start, self.start.states.shape[1]
+        pairs, units, count = self.start, self.start.states.shape[1], width * _DIRECTIONS
         for _ in range(_TURNS):
             # Half lie along single units, where a cell that counts is not drowned by the others.
-            directions = rng.normal(size=(units, _DIRECTIONS))
+            directions = rng.normal(size=(units, count))
             directions[:, ::2] *= 1e-6  # Enough to break ties.
-            directions[:, ::2] += np.eye(units)[
-                :, np.resize(rng.permutation(units), _DIRECTIONS // 2)
-            ]
-            records = np.full((self.machine.n_states, 1 + 2 * _DIRECTIONS), -np.inf)
+            directions[:, ::2] += np.eye(units)[:, np.resize(rng.permutation(units), count // 2)]
+            records = np.full((self.machine.n_states, 1 + 2 * count), -np.inf)
             idle = 0
             while idle < _PATIENCE:
                 rows, symbols = hidden.successors(len(pairs.marks), self.n_symbols)
                 if len(rows) > _CANDIDATES:
                     chosen = rng.choice(len(rows), _CANDIDATES, replace=False)
                     rows, symbols = rows[chosen], symbols[chosen]
-                budget.spend(2 * hidden.CALL_WORK + len(rows) * _SELECTION_WORK)
+                budget.spend(2 * hidden.CALL_WORK + len(rows) * width * _SELECTION_WORK)
                 after = self._step(pairs, rows, symbols, budget)
-                kept, advanced = _most_promising(after, directions, records)
+                kept, advanced = _most_promising(after, directions, records, width * _NARROWEST)
                 idle = 0 if advanced else idle + 1
                 pairs = _Pairs._make(each[kept] for each in after)
                 yield rows[kept], symbols[kept], pairs
@@ -168,7 +174,9 @@ class Steering:
             rows, changing = everyone, rng.random(_CYCLISTS) < restless
 
 
-def _most_promising(pairs: _Pairs, directions: States, records: States) -> tuple[Rows, bool]:
+def _most_promising(
+    pairs: _Pairs, directions: States, records: States, least: int
+) -> tuple[Rows, bool]:
     """The rows to keep, and whether any has beaten its machine state's `records`, kept here."""
     along = np.nan_to_num(pairs.states @ directions)
     order = np.lexsort((along[:, 1], pairs.margins, pairs.marks))
@@ -180,7 +188,7 @@ def _most_promising(pairs: _Pairs, directions: States, records: States) -> tuple
     merits = np.column_stack([-pairs.margins, along, -along])[order]
     best = np.maximum.reduceat(merits, firsts)
     farthest = merits[:, 1:] == best[:, 1:].repeat(counts, axis=0)
-    narrowest = np.arange(len(order)) - firsts.repeat(counts) < _NARROWEST
+    narrowest = np.arange(len(order)) - firsts.repeat(counts) < least
     advanced = bool((best > records[marks] + 1e-6).any())
     records[marks] = np.maximum(records[marks], best)
     kept = order[narrowest | farthest.any(axis=1)]
