@@ -25,6 +25,7 @@ from dmmkit.extraction.refute.shrink import shrunk
 from dmmkit.extraction.refute.steering import Steering
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.answers import unsteady
+from dmmkit.models.protocols import Model
 from dmmkit.models.stateful import StatefulModel
 from dmmkit.support import progress
 from dmmkit.support.budget import Budget, OutOfBudget
@@ -59,6 +60,22 @@ class _Trial(NamedTuple):
     family: str
     strings: Strings
     answers: Answers
+
+
+def hunt(
+    model: Model,
+    machine: Machine,
+    *,
+    training: Strings | None = None,
+    seed: int = 0,
+    hints: Iterable[Word] = (),
+    effort: float = 1.0,
+    seconds: float | None = None,
+) -> Hunt:
+    """Test a machine on about 7,000 × `effort` strings, and first on the words in `hints`."""
+    hunter = Hunter(Queries(model), training, seed, effort)
+    hunter.queries.budget = Budget(seconds=seconds)
+    return hunter.survey(machine, hints)
 
 
 class Hunter:

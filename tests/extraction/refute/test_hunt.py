@@ -8,18 +8,11 @@ import dmmkit
 from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.judge import Judge, Proposal
 from dmmkit.extraction.queries import Queries
-from dmmkit.extraction.refute.hunt import Hunter
+from dmmkit.extraction.refute.hunt import Hunter, hunt
 from dmmkit.extraction.search import only_strays
-from dmmkit.support.budget import Budget
 
 EVEN_ONES = dmmkit.Automaton([[0, 1], [1, 0]], [True, False])
 NO_THREE_ZEROS = dmmkit.minimize("tomita-4")
-
-
-def hunt(model, machine, *, hints=(), seconds=None, **options):
-    hunter = Hunter(Queries(model), **options)
-    hunter.queries.budget = Budget(seconds=seconds)
-    return hunter.survey(machine, hints)
 
 
 def flawed(machine, is_flaw, alphabet=None):
