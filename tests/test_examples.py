@@ -37,6 +37,8 @@ def test_the_tour_runs_and_every_cell_shows_something(tmp_path):
 def test_one_command_makes_every_picture_in_the_docs(tmp_path):
     pytest.importorskip("playwright")
     runpy.run_path(str(ROOT / "docs/gallery/make.py"))["main"](tmp_path)
-    pages = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/**/*.md"))
+    pages = "".join(
+        page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+    )
     shown = set(re.findall(r"gallery/([\w-]+\.(?:svg|png))", pages))
     assert shown == {path.name for path in tmp_path.iterdir()}
