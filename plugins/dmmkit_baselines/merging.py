@@ -115,9 +115,8 @@ def _table(fringe: Fringe, n_reds: int) -> tuple[Numbers, Numbers]:
     number[states] = np.arange(len(states))
     edges = np.pad(rows, ((0, len(states) - n_reds), (0, 0)))
     edges[number[sources], nodes[loose, SYMBOL]] = loose
-    outputs = (
-        nodes[:, LABEL][edges if fringe.is_mealy else states] // VOTES
-    )  # A Mealy root has none.
+    # A missing edge is 0, and so reads the root, which in a Mealy machine has no label.
+    outputs = nodes[:, LABEL][edges if fringe.is_mealy else states] // VOTES
     return np.where(edges, number[nodes[:, TARGET][edges]], -1), outputs
 
 

@@ -14,7 +14,7 @@ Data = Mapping[str, Any]  # JSON, as the standard library reads it.
 Arrays = Mapping[str, NDArray[np.generic]]
 
 # Far above any trained weight, and low enough that no sum of products overflows in float32.
-_LARGEST_WEIGHT = 1e15
+LARGEST_WEIGHT = 1e15
 
 
 def check_whole(name: str, value: object, least: int, most: float = math.inf) -> None:
@@ -62,6 +62,6 @@ def checked_array(arrays: Arrays, name: str, shape: Sequence[int | None]) -> NDA
         raise LearnerError(
             f"The model's array {name!r} has the shape {array.shape}, not ({expected})."
         )
-    if array.dtype.kind not in "fiub" or not (np.abs(array) <= np.float64(_LARGEST_WEIGHT)).all():
+    if array.dtype.kind not in "fiub" or not (np.abs(array) <= np.float64(LARGEST_WEIGHT)).all():
         raise LearnerError(f"The model's array {name!r} must hold numbers of ordinary size.")
     return np.array(array, np.float64, order="C")

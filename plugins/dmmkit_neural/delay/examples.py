@@ -14,6 +14,7 @@ from dmmkit_neural.limits import TRAINING_INPUTS
 
 Delays = NDArray[np.int64]
 _CHANCE_BITS = 12
+"""Idle taps are confirmed by chance about once in 2 to this power."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,6 +32,7 @@ _PENALTY_SHARES = (1, 0.4, 1.5, 0.1)
 """Of `tap_penalty`, for each attempt in turn."""
 _MOST_WIDENING = 4
 _SHALLOW = 16
+"""The greatest depth at which a default NNFIR has a long first delay line."""
 
 
 @dataclass(frozen=True)
@@ -268,9 +269,7 @@ class IDNN(_DelayLearner):
 
     @cached_property
     def _prior(self) -> Prior | None:
-        if self.prior is None:
-            return None
-        return Prior(self.prior)
+        return None if self.prior is None else Prior(self.prior)
 
     @property
     def _set_depth(self) -> int | None:

@@ -50,7 +50,8 @@ class Pruning:
         searched = self._searched(network)
         pruned = _keeping(searched, self._chosen_taps(searched))
         fitted = self._fitted(pruned, settle=self.anchor is None or not self._fits(pruned))
-        if self.learn_start and fitted.name == "IDNN" and self._fits(fitted):
+        learned_start = self.learn_start and fitted.lines[0] is not None
+        if learned_start and fitted.name == "IDNN" and self._fits(fitted):
             self.learn_start, length = False, len(self.stretches)
             snapped = self._fitted(_with_symbols_for_start(fitted), settle=False)
             if self._fits(snapped):

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from dmmkit_neural.delay.network import DelayNetwork, Floats, check_size
+from dmmkit_neural.limits import TRAINING_INPUTS
 
 Start = Literal["padding", "zero", "learned"]
 
@@ -83,4 +84,5 @@ def _codes(n_symbols: int, paper: bool) -> Floats:
     """The paper's 0 and 1, or -1 and 1. Larger alphabets have a unit for each symbol."""
     if n_symbols <= 2:
         return np.array([[0.0 if paper else -1.0], [1.0]])[:n_symbols]
+    TRAINING_INPUTS.check(8 * n_symbols**2, "The symbols' input vectors would take {} bytes")
     return np.eye(n_symbols)[:, int(paper) :]

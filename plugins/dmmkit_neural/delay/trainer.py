@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dmmkit import History, LearnerError, progress
+from dmmkit_neural.checks import LARGEST_WEIGHT
 from dmmkit_neural.delay import kernels
 from dmmkit_neural.delay.examples import Examples
 from dmmkit_neural.delay.network import DelayNetwork
@@ -115,7 +116,7 @@ class DelayTrainer:
                 task.done = done = done + ran
                 if until_still and not records[ran - 1, kernels.UPDATES]:
                     break
-        if not (np.abs(self.net.weights) < 1e15).all():
+        if not (np.abs(self.net.weights) < LARGEST_WEIGHT).all():
             raise LearnerError("The weights grew without bound. Lower the rate or the decay.")
         return Stretch(np.vstack(parts), count)
 

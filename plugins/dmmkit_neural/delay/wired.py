@@ -27,6 +27,7 @@ _ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16)
 """Past these, a sample's windows all differ, and so fit whatever the outputs follow from."""
 _MOST_WINDOWS = 20_000
 _LEAST_FORETOLD = 1 / 4
+"""Of the windows, the share whose outputs a short wiring must foretell to be trusted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +127,7 @@ def fit_wired(
 ) -> WiredNetwork:
     """`fit_bit` trains a network of a given depth. A depth of None is found from the traces."""
     traces = _Traces(sample)
-    wires = traces.likely_wiring(depth, output_depth)
+    wires = traces.likely_wiring(None if depth is None else max(depth, 1), output_depth)
     examples = traces.examples(wires)
     strings = Strings.from_rows(examples[0].windows[:, ::-1], "01")
     networks = tuple(fit_bit(Sample(strings, each.labels), len(wires)) for each in examples)

@@ -161,11 +161,16 @@ class _Portfolio:
         allowed = self.settings.effort * _MERGING_STEPS
         shortest = np.inf
         for attempt, noise in enumerate(noises[: int(allowed / steps) + 1]):
-            learner = make_learner("edsm", noise=noise, steps=int(min(steps, allowed)))
             if noise and (self._explained or self._confirmed):
                 break
+            learner = make_learner("edsm", noise=noise, steps=int(min(steps, allowed)))
             kept = self.rng.permutation(len(self.sample))[len(self.sample) // 16 * bool(attempt) :]
-            model = learner.fit(self.sample.take(kept), 0)
+            try:
+                model = learner.fit(self.sample.take(kept), 0)
+            except LimitError:
+                if self.settings.source:
+                    raise
+                return  # The other sources may still do.
             if isinstance(model, AutomatonModel) and model.history and model.history.converged:
                 columns = Strings.of([self.sample.alphabet], model.alphabet).symbols
                 candidate = self._polished(model.automaton.transitions[:, columns], 0)

@@ -110,11 +110,12 @@ def judged(table: Codes, outputs: Codes, size: float, trials: Trials) -> Candida
 def polished(table: Codes, trials: Trials, work: float, rng: np.random.Generator) -> Candidate:
     """The best machine that about `work` nanoseconds find from this one, which may be itself."""
     start, cells = _draft(table), table.shape[1] if trials.per_step else 1
-    changed, trial, best = (Draft._make(part.copy() for part in start) for _ in range(3))
     shape = 2, start.columns.shape[1] * cells, 2 * trials.n_classes
     HMM_WEIGHTS.check(math.prod(shape), "The search would count {} outcomes")
     counts, best_counts = np.zeros(shape, np.int64)
-    logs = Logs.up_to(len(trials.labels) + sum(start.columns.shape), trials.n_classes)
+    changed, trial, best = (Draft._make(part.copy() for part in start) for _ in range(3))
+    most_counted = max(len(trials.labels), len(start.kinds), start.columns.shape[1])
+    logs = Logs.up_to(most_counted, trials.n_classes)
     seed = rng.integers(2**31)
     size = _anneal(start, changed, trial, best, trials, logs, counts, best_counts, int(work), seed)
     table = best.columns[best.kinds, : best.sizes[STATES]].T.astype(np.int32)

@@ -181,3 +181,15 @@ def test_odd_samples():
         IDNN().fit(Sample.from_strings([], []), 0)
     with pytest.raises(LearnerError, match="delay network"):
         IDNN().resume(object(), Sample.from_strings(["0"], [True]), 0)
+
+
+def test_a_network_that_starts_from_padding_can_be_resumed_with_a_learned_start():
+    sample = Sample.from_strings(["00", "01", "10", "11"], [0, 1, 0, 1])
+    model = IDNN(start="learned").resume(IDNN(depth=2).fit(sample, 0), sample, 0)
+    assert (model.predict(sample.strings) == sample.labels).all()
+
+
+def test_a_huge_alphabet_is_refused_before_its_codes_are_made():
+    sample = Sample(dmmkit.Strings([0, 1], [0, 1, 2], range(200_000)), [1, 0])
+    with pytest.raises(dmmkit.LimitError, match="TRAINING_INPUTS"):
+        IDNN().fit(sample, 0)

@@ -62,3 +62,9 @@ def test_the_certificate_is_about_these_wires_and_this_circuit(tmp_path):
     assert not dmmkit.verify(path, model=replace(model, wires=model.wires[::-1])).valid
     model.networks[0].biases[-1][:] += 100
     assert not dmmkit.verify(path, model=model).valid
+
+
+def test_a_depth_of_zero_reads_the_present_input():
+    sample = dmmkit.Sample.from_strings(["0110", "10"], ["1001", "01"], per_step=True)
+    model = IDNN(depth=0).fit(sample, 0)
+    assert (model.step_scores(sample.strings).argmax(axis=1) == sample.codes).all()

@@ -4,6 +4,7 @@ import pytest
 import dmmkit
 from dmmkit import Automaton, Sample, Strings
 from dmmkit_neural.markov import HMM
+from dmmkit_neural.markov.polish import Trials, polished
 
 LETTERS = "abcdefghijklmnop"
 
@@ -115,3 +116,17 @@ def test_too_large_a_model_is_refused():
     sample = Sample(Strings([0, 1], [0, 1, 2], range(10_000)), [1, 1])
     with pytest.raises(dmmkit.LimitError, match="HMM_WEIGHTS"):
         HMM().fit(sample, 0)
+
+
+def test_a_machines_size_is_right_with_more_symbols_than_labels():
+    rng, sample = np.random.default_rng(0), Sample(Strings([0, 1], [0, 1, 2], range(300)), [1, 0])
+    one_state = polished(np.zeros((1, 300), np.int32), Trials.of(sample, rng), 0, rng)
+    assert one_state.size == pytest.approx(np.log(300))
+
+
+def test_a_sample_too_large_for_merging_is_left_to_the_other_sources(monkeypatch):
+    monkeypatch.setenv("DMMKIT_MAX_TREE_NODES", "1")
+    sample = Sample.from_strings(["0", "1"] * 20, ["x", "y"] * 20)
+    assert HMM(effort=0.01).fit(sample, 0).alphabet == sample.alphabet
+    with pytest.raises(dmmkit.LimitError, match="TREE_NODES"):
+        HMM(source="merging").fit(sample, 0)
