@@ -16,7 +16,7 @@ from dmmkit.errors import LimitError, MachineError
 from dmmkit.extraction import subject
 from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.extract import own_machine
-from dmmkit.extraction.judge import Judge, Proposal
+from dmmkit.extraction.judge import CLOSING_SHARE, Judge, Proposal
 from dmmkit.extraction.result import GIVEN, Extraction
 from dmmkit.extraction.subject import ModelLike, Training
 from dmmkit.formats import registry
@@ -61,7 +61,8 @@ def prove(
     if resolve.is_pattern(machine):  # Its wildcards range over what the model reads.
         named = resolve.machine(machine, **reading | {"alphabet": symbols})
     hunter = subject.hunter_for(loaded, symbols, batched, training, seed, max_length, batch_size)
-    judge = Judge(hunter, seconds and 4 * seconds, _PATIENCE)
+    # There is no search, so the proof and the tests each get all of the seconds.
+    judge = Judge(hunter, seconds and seconds / CLOSING_SHARE, _PATIENCE)
     fitted = _fitted(named, hunter.queries.model)
     result = judge.rule(*_compared(judge, fitted, seconds))
     if out is not None and result.certificate is not None:

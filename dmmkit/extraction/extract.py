@@ -40,10 +40,12 @@ _NEEDS: dict[str, type] = {
 METHODS = tuple(_NEEDS)
 CONTRADICTION = "The model's predict contradicts its other methods: see dmmkit.check_learner."
 _STATEFUL_SHARES = {"quantize": 0.3, "lstar": 0.7, "kmeans": 1.0}
+"""In the order tried, each method's share of the work that is left by then."""
 _NETWORK_STATES, _BLACK_BOX_STATES = 2048, 10_000
 _NETWORK_SPARE, _BLACK_BOX_SPARE = 8, 512
 """States to try past a machine that is nearly right. A function's rare case may well be meant."""
 _FALLBACK_SHARE = 0.3
+"""Of a search's usual work, for L* on a model whose own machine proved too large."""
 
 
 def extract(

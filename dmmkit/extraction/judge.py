@@ -16,6 +16,8 @@ from dmmkit.extraction.result import Extraction
 from dmmkit.models.computed import ComputedRecurrence
 from dmmkit.support.budget import Budget
 
+CLOSING_SHARE = 1 / 4
+"""Of the seconds for a search, what the last proof and the last tests each get besides."""
 _GLANCE_WORK = 1e9
 _DIGGING_SHARE = 1 / 4
 """Of what is left for proofs, to look again for a failure in a network that has none."""
@@ -33,11 +35,11 @@ class Proposal:
 
 class Judge:
     def __init__(self, hunter: Hunter, seconds: float | None, patience: float = 1) -> None:
-        """Given `seconds`, the last proof and the last tests each get a quarter as long again."""
+        """`patience` multiplies the work spent on finding how far agreement holds."""
         self.hunter, self.queries = hunter, hunter.queries
         self.unproved: Attempt | None = None
         """If it is set, no proof is sought, for the reason that it gives."""
-        self._seconds = seconds and seconds / 4
+        self._seconds = seconds and seconds * CLOSING_SHARE
         self._proof_work = float(limits.PROOF_WORK.value)
         self._depth_work = patience * _DEPTH_SHARE * self._proof_work
 

@@ -11,9 +11,8 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.sample import Sample
 from dmmkit.errors import LearnerError
+from dmmkit.models.computation import Arrays
 from dmmkit.models.protocols import History, Words
-
-Arrays = Mapping[str, NDArray[np.generic]]
 
 
 @dataclass(frozen=True)

@@ -150,17 +150,13 @@ class Unrolled:
         unit = _DOUBLE_MARGIN if network.double else SINGLE_MARGIN
         least, most, _ = bounded(self.operations[0], [], np.arange(len(network.alphabet)))
         # UNKNOWN is -1, and so picks the added row.
-        low, high = (
-            np.vstack([least, least.min(0)])[symbols],
-            np.vstack([most, most.max(0)])[symbols],
-        )
+        low = np.vstack([least, least.min(0)])[symbols]
+        high = np.vstack([most, most.max(0)])[symbols]
         widths, steps, open_ = [], length, (symbols == UNKNOWN).any()
         for place, operation in enumerate(self.operations[1:], 1):
             if place not in self.reads:
-                before, (low, high, _) = (
-                    (low, high),
-                    bounded(operation, [(low, high)], symbols, unit),
-                )
+                before = low, high
+                low, high, _ = bounded(operation, [before], symbols, unit)
                 if open_ and operation.operator == "affine":
                     widths.append((before[1] - before[0], high - low))
                 continue

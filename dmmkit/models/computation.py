@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import NamedTuple, Protocol, TypedDict, runtime_checkable
 
 import numpy as np
@@ -16,6 +17,8 @@ _CURVES = "tanh", "sigmoid", "softmax"
 OPERATORS = "lookup", "affine", "delay", "sum", "product", "blend", "relu", *_CURVES
 ACTIVATION_ERROR = 2.0**-20
 """What a library's tanh or sigmoid may be off by: 16 units in float32's last place below 1."""
+_ROLES = ("weights", "biases")
+"""The names under which an operation's arrays are stored."""
 
 
 class Operation(NamedTuple):
@@ -54,7 +57,7 @@ class Program:
     ) -> int:
         """The number of a new vector. The arrays are copied."""
         number = self.inputs + len(self.operations)
-        if operator not in OPERATORS or not all(each in range(number) for each in sources):
+        if operator not in OPERATORS or not self._has(sources):
             raise ValueError(f"operation {number} is not a known operator on earlier vectors")
         if error is None:
             error = ACTIVATION_ERROR * (operator in _CURVES)
@@ -63,10 +66,15 @@ class Program:
         return number
 
     def giving(self, *results: int) -> "Program":
-        if not all(each in range(self.inputs + len(self.operations)) for each in results):
+        if not self._has(results):
             raise ValueError("a program gives a vector that it lacks")
         self.results = tuple(map(int, results))
         return self
+
+    def _has(self, vectors: Iterable[object]) -> bool:
+        # A file may give any count, and `in range` goes through it all for what is not an int.
+        count = self.inputs + len(self.operations)
+        return all(isinstance(each, Integral) and 0 <= int(each) < count for each in vectors)
 
 
 class _StoredProgram(TypedDict):
@@ -167,9 +175,6 @@ class Computation:
         return (data, arrays.keys()) == (other_data, others.keys()) and all(
             np.array_equal(array, others[name]) for name, array in arrays.items()
         )
-
-
-_ROLES = ("weights", "biases")
 
 
 @runtime_checkable

@@ -188,7 +188,7 @@ def _learner(path: PathLike, name: object) -> type[RestoringLearner]:
 
 
 def _foreign(file: TensorFile, alphabet: alphabets.Alphabet | None) -> Model:
-    if file.header(CERTIFICATE, newest=2**31):
+    if file.any_header(CERTIFICATE) is not None:
         raise FileError(f"{file.path} is a certificate, not a model. `dmmkit verify` checks it.")
     arrays = file.arrays() if file.is_safetensors else None
     for point in sorted(entry_points(group=READERS), key=lambda point: point.name):

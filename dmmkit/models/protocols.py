@@ -1,6 +1,6 @@
 """What every learner and every model offers, and what some offer besides."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import Words as Words
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.sample import Sample
-
-Words = Iterable[Iterable[object]]
 
 
 @runtime_checkable

@@ -24,7 +24,7 @@ class StatefulModel(Model, Protocol):
         """Each row's state after its own symbol. The arguments stay as they are."""
 
     def output(self, states: States) -> States:
-        """A score for each row, positive to accept."""
+        """A score for each row, positive to accept, or with other outputs one for each class."""
 
 
 @runtime_checkable

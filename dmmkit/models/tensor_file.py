@@ -24,8 +24,8 @@ class TensorFile(NamedTuple):
     def is_safetensors(self) -> bool:
         return self.content[7:9] == b"\0{"  # The end of the header's length, and its first brace.
 
-    def header(self, key: str, newest: int) -> dict | None:
-        """Our header of one kind, if the file has it. Its version must be one that we read."""
+    def any_header(self, key: str) -> dict | None:
+        """Our header of one kind, if the file has it, whatever its version."""
         if not self.is_safetensors:
             return None
         try:
@@ -33,9 +33,12 @@ class TensorFile(NamedTuple):
             header = json.loads((table.get("__metadata__") or {}).get(key, "null"))
         except (ValueError, TypeError, AttributeError, RecursionError) as error:
             raise self._damaged(error) from None
-        if not isinstance(header, dict):
-            return None
-        if header.get("version") not in range(1, newest + 1):
+        return header if isinstance(header, dict) else None
+
+    def header(self, key: str, newest: int) -> dict | None:
+        """As `any_header`, but its version must be one that we read."""
+        header = self.any_header(key)
+        if header is not None and header.get("version") not in range(1, newest + 1):
             raise FileError(
                 f"{self.path} is a {key.removeprefix('dmmkit-')} file of version "
                 f"{header.get('version')!r:.20}, and this dmmkit reads up to version {newest}. "

@@ -29,6 +29,8 @@ _UNLIKELY = 0.1
 """By default a token is allowed with this share of the chance that a uniform guess gives it."""
 _WALKS, _WALK_LENGTH, _MOST_SETS = 256, 32, 63
 _OTHER_SET = "other"
+_TRACED_ROWS = 3
+"""The size of the batch on which the head is watched."""
 
 
 class Classifier(NetworkBase):
@@ -67,7 +69,7 @@ class Classifier(NetworkBase):
         self._width, self._softmax, self.threshold = width, None, threshold
         self._check_embedding()
         trace = self._head_trace()
-        self._count = count = trace.result.numel() // 3
+        self._count = count = trace.result.numel() // _TRACED_ROWS
         names = [call.name for call in trace.path() if call.name not in tracing.RESHAPES]
         if names[-2:] == ["matmul", "add"] or names[-1:] == ["getitem"]:
             names.pop()
@@ -98,7 +100,7 @@ class Classifier(NetworkBase):
                 )
 
     def _head_trace(self) -> tracing.Recording:
-        return tracing.Recording(self.head, self._like.new_zeros(3, self._width))
+        return tracing.Recording(self.head, self._like.new_zeros(_TRACED_ROWS, self._width))
 
     def _find_sets(self, tokens: tuple[str, ...]) -> None:
         """The classes: the commonest sets of tokens along random walks, and one for all others.

@@ -140,10 +140,8 @@ def _ends(
     heads = [name for name in matrices if weights[name].shape[1] == width]
     readings = [(None, head) for head in heads] + [(t, h) for t in tables for h in heads if t != h]
     whole = [(t, h) for t, h in readings if set(weights) <= {t, h, f"{h[:-6]}bias"}]
-    if len(whole) > 1 and alphabet is not None:
-        whole = [
-            (table, head) for table, head in whole if len(weights[table or ""]) == len(alphabet)
-        ]
+    if len(whole) > 1 and alphabet is not None:  # Either matrix could be the embedding.
+        whole = [(t, h) for t, h in whole if t and len(weights[t]) == len(alphabet)]
     if len(whole) != 1:
         raise LearnerError(
             f"Beside the recurrent layers it holds {', '.join(weights)[:200] or 'nothing'}. Keys "

@@ -31,6 +31,7 @@ _READERS: tuple[Callable[[str], object], ...] = (
     *(int, float, float, float, _truth, str, int, int, _truth, float, float, str),
     *(float, _truth, _truth),
 )
+"""One for each field of `Outcome`. The second row came with version 2."""
 
 
 def write_design(folder: Path, design: Design) -> None:

@@ -21,8 +21,8 @@ class Keys:
             raise UsageError(f"Each of {place} must be a table, not {table!r}.")
         self.table = {str(key).replace("-", "_"): value for key, value in table.items()}
         self.place, names = f" in {place}" if place else "", list(valid)
-        for key in self.table.keys() - names:
-            raise UsageError(unknown(f"key{self.place}", key, names))
+        if strays := [key for key in self.table if key not in names]:
+            raise UsageError(unknown(f"key{self.place}", strays[0], names))
 
     @overload
     def get(self, key: str, kind: type[T]) -> T | None: ...

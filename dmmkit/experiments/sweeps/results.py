@@ -82,7 +82,7 @@ class Sweep(Displayable):
 
     @cached_property
     def anovas(self) -> list[Anova]:
-        """None in a paired sweep, whose cells are not independent."""
+        """Empty in a paired sweep, whose cells are not independent."""
         return [] if self.design.paired else anovas(self.table)
 
     @cached_property
@@ -224,23 +224,27 @@ def summary_rows(summaries: Sequence[Summary]) -> Rows:
     return [[_COLUMNS[key][0] for key in keys], *body]
 
 
+def _p_text(p: float | None) -> str:
+    """A p of 0 has only underflowed."""
+    return f"{p:.2g}" if p else "<1e-300"
+
+
 def pair_rows(found: Sequence[LearnerPair]) -> Rows:
     rows = [["Target", "Strings", "Learner", "Trials", "Difference", "t", "p"]]
     for target, size, learner, _, (trials, difference, t, p) in found:
-        test = ["-", "-"] if t is None else [f"{t:.2f}", f"{p:.2g}"]
+        test = ["-", "-"] if t is None else [f"{t:.2f}", _p_text(p)]
         rows.append([target, f"{size:,}", learner, f"{trials:,}", f"{difference:+.4f}", *test])
     return rows
 
 
 def anova_title(anova: Anova) -> str:
-    return f"ANOVA of {anova.measure.replace('_', ' ')}" + f" on {anova.target}" * bool(
-        anova.target
-    )
+    where = f" on {anova.target}" if anova.target else ""
+    return f"ANOVA of {anova.measure.replace('_', ' ')}{where}"
 
 
 def anova_rows(anova: Anova) -> Rows:
     rows = [["Source", "df", "Mean square", "F", "p"]]
     for factor, df, mean_square, f, p in anova.effects:
-        test = ["-", "-"] if f is None else [f"{f:.2f}", f"{p:.2g}" if p else "<1e-300"]
+        test = ["-", "-"] if f is None else [f"{f:.2f}", _p_text(p)]
         rows.append([factor, f"{df:,}", f"{mean_square:.3g}", *test])
     return [*rows, ["error", f"{anova.error_df:,}", f"{anova.error_mean_square:.3g}", "", ""]]

@@ -27,7 +27,7 @@ _CELL_WORK = 1000
 
 def on_finer_grids(inquiry: Inquiry) -> Iterator[Automaton]:
     model = cast(StatefulModel, inquiry.queries.model)
-    grid = Grid.around(model, 0)
+    grid = Grid.around(model)
     for cells in (_FEW_CELLS, max(_CELLS, 2 * inquiry.max_states)):
         for levels in _LEVELS:
             machine, full = quantized(
@@ -42,7 +42,7 @@ def on_finer_grids(inquiry: Inquiry) -> Iterator[Automaton]:
 
 def grid_machine(model: StatefulModel, levels: int = 2, max_cells: int = _CELLS) -> Automaton:
     """A quick guess at a model's minimal machine, with no evidence."""
-    return quantized(model, Grid.around(model, 0, levels), max_cells, Budget())[0]
+    return quantized(model, Grid.around(model, levels), max_cells, Budget())[0]
 
 
 class Grid(NamedTuple):
@@ -53,9 +53,9 @@ class Grid(NamedTuple):
     levels: int
 
     @classmethod
-    def around(cls, model: StatefulModel, seed: int, levels: int = 1) -> "Grid":
+    def around(cls, model: StatefulModel, levels: int = 1) -> "Grid":
         """One range serves all units: a unit's own would magnify the drift of an idle one."""
-        states = np.concatenate(list(hidden.walks(model, np.random.default_rng(seed))))
+        states = np.concatenate(list(hidden.walks(model, np.random.default_rng(0))))
         low, high = np.nan_to_num(np.array([states.min(initial=0), states.max(initial=0)], float))
         margin = 0.01 * (high - low) + 1e-9
         return cls(low - margin, high + margin, levels)

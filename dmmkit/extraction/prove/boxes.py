@@ -180,12 +180,8 @@ class Cover:
         outside = np.flatnonzero(((low < self.low[boxes]) | (high > self.high[boxes])).any(axis=1))
         if not outside.size:
             return outside
-        low, high, boxes, squashed = (
-            low[outside],
-            high[outside],
-            boxes[outside],
-            self.regions.squashed,
-        )
+        low, high, boxes = low[outside], high[outside], boxes[outside]
+        squashed = self.regions.squashed
         excess = (squashed(self.low[boxes]) - squashed(low)).clip(0)
         excess += (squashed(high) - squashed(self.high[boxes])).clip(0)
         order = np.lexsort((-excess.sum(axis=1), boxes))

@@ -101,16 +101,12 @@ def _is_about(certificate: Certificate, model: Model) -> bool:
     if not isinstance(model, Model):
         raise UsageError(f"Expected a model or its path, not {type(model).__name__}.")
     if isinstance(model, WiredModel):
-        same = (
-            np.array_equal(np.transpose(model.wires), certificate.machine)
-            if certificate.parts
-            else False
+        return (
+            0 < len(certificate.parts) == len(model.networks)
+            and tuple(model.alphabet) == certificate.alphabet
+            and np.array_equal(np.transpose(model.wires), certificate.machine)
+            and all(map(_is_about, certificate.parts, model.networks))
         )
-        same &= (tuple(model.alphabet), len(model.networks)) == (
-            certificate.alphabet,
-            len(certificate.parts),
-        )
-        return same and all(map(_is_about, certificate.parts, model.networks))
     if certificate.parts:
         return False
     try:

@@ -156,10 +156,8 @@ def _mapped(
     error = bounds.product(np.hstack([each.error for each in inputs]), abs(weights), symbols)
     images, first = list[Terms](), 0
     for each in inputs:
-        block, first = (
-            weights[..., first:, :][..., : each.low.shape[1], :],
-            first + each.low.shape[1],
-        )
+        block = weights[..., first : first + each.low.shape[1], :]
+        first += each.low.shape[1]
         if each.terms is not None:
             images.append(bounds.product(each.terms, block.astype(np.float32), symbols))
     return centre + bounds.bias_of(biases, symbols), error, _added(images)

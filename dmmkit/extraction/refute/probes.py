@@ -85,12 +85,17 @@ def pumped(rng: Generator, seeds: Sequence[str], lengths: Lengths) -> list[str]:
     return found
 
 
+def trap_states(machine: Automaton) -> NDArray[np.bool_]:
+    """For each state, whether no symbol leads out of it."""
+    return (machine.transitions == np.arange(machine.n_states)[:, None]).all(axis=1)
+
+
 class AutomatonProbes:
     def __init__(self, machine: Automaton, rng: Generator) -> None:
         self.n_symbols = len(machine.alphabet)
         self.machine = machine.changed(alphabet=tuple(map(chr, range(self.n_symbols))))
         self.rng = rng
-        self.traps = (machine.transitions == np.arange(machine.n_states)[:, None]).all(axis=1)
+        self.traps = trap_states(machine)
 
     @cached_property
     def access(self) -> dict[int, str]:
@@ -163,7 +168,9 @@ class AutomatonProbes:
         rng, machine = self.rng, self.machine
         table = machine.transitions[:_MAPPED_STATES]
         outputs = np.broadcast_to(machine.outputs[:_MAPPED_STATES], table.shape)
-        _, kinds, sizes = np.unique([*table, *outputs], False, True, True, axis=1)
+        _, kinds, sizes = np.unique(
+            [*table, *outputs], return_inverse=True, return_counts=True, axis=1
+        )
         shares = 1 / (len(sizes) * sizes[kinds.ravel()])
         telling = rng.choice(self.n_symbols, (count, _FEW), p=shares)
         firsts = np.where(

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from dmmkit.automata.automaton import MISSING, Automaton
 from dmmkit.extraction import hidden
 from dmmkit.extraction.queries import Queries
+from dmmkit.extraction.refute.probes import trap_states
 from dmmkit.models.stateful import StatefulModel, States, Symbols
 from dmmkit.support.budget import Budget, OutOfBudget
 
@@ -27,6 +28,7 @@ _NARROWEST = 20
 _DIRECTIONS = 24
 """And the farthest along this many directions, both ways, since drift shows in the margin late."""
 _CANDIDATES = 2048
+"""The most rows that a beam steps at once. `_follow` keeps their numbers as int16."""
 _PATIENCE = 64
 """Steps in which nothing gets farther, after which the beam takes new directions."""
 _TURNS = 3
@@ -52,10 +54,8 @@ class Steering:
         self.model, self.machine = cast(StatefulModel, queries.model), machine
         self.longest = min(queries.max_length, _LONGEST)
         self.n_symbols, self._row_work = len(machine.alphabet), hidden.step_work(self.model)
-        self._mealy, self._expected = (
-            machine.kind == "mealy",
-            queries.as_classes(machine, machine.outputs),
-        )
+        self._mealy = machine.kind == "mealy"
+        self._expected = queries.as_classes(machine, machine.outputs)
         silent = self._mealy or queries.mealy
         first = np.array([MISSING if silent else self._expected[machine.start, 0]])
         start = np.asarray(self.model.start())[None]
@@ -154,7 +154,7 @@ class Steering:
         This winds a counter up, and then down or aside. Most rows keep out of the machine's traps.
         """
         table, everyone = self.machine.transitions, np.arange(_CYCLISTS)
-        traps = (table == np.arange(len(table))[:, None]).all(axis=1)
+        traps = trap_states(self.machine)
         restless = np.geomspace(1 / 4000, 1 / 8, _CYCLISTS)
         words = np.zeros((_CYCLISTS, _PERIOD), int)
         periods, changing = np.ones(_CYCLISTS, int), np.ones(_CYCLISTS, bool)

@@ -15,6 +15,7 @@ import dmmkit
 from dmmkit import LearnerError, Strings
 from dmmkit.extraction.prove.certificate import Certificate, read_certificate
 from dmmkit.extraction.prove.checker.claims import MooreTable
+from dmmkit.models.tensor_file import CERTIFICATE, tensor_bytes
 from oracles import words_up_to
 
 SAVED = Path(__file__).parent / "version-1"
@@ -148,6 +149,21 @@ def test_other_files_get_no_verdict(cli):
         refused = cli("verify", path)
         assert refused.code == 2 and message in refused.err
     assert "is a certificate" in cli("extract", saved("gru")).err
+
+
+@pytest.mark.parametrize("header", [{}, {"version": "2"}, {"version": 2**40}])
+def test_a_certificate_of_any_version_is_no_model(tmp_path, header):
+    (path := tmp_path / "proof.safetensors").write_bytes(tensor_bytes(CERTIFICATE, header, {}))
+    with pytest.raises(dmmkit.FileError, match="is a certificate, not a model"):
+        dmmkit.load_model(path)
+
+
+@pytest.mark.parametrize("vector", ["x", 0.5, -1, 10**9])
+def test_a_program_refuses_a_vector_that_it_lacks(vector):
+    with pytest.raises(ValueError, match="earlier vectors"):
+        dmmkit.Program(10**9).add("tanh", vector)
+    with pytest.raises(ValueError, match="lacks"):
+        dmmkit.Program(10**9).giving(vector)
 
 
 def test_a_small_file_cannot_ask_for_endless_work(cli, monkeypatch):
