@@ -94,12 +94,12 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
         if is_pattern(spec):
             compiled = compiled or _patterns(patterns, reading, next(iter(found.values()), None))
             spec = compiled.pop(0)
-        elif found and _is_formula(spec) and not reading.get("taps"):
+        elif found and is_formula(spec) and not reading.get("taps"):
             spec = _in_names_of(found[1 - side], spec)
         found[side], unfit[side] = _fitted(spec, own[side], shared)
     for side, spec in enumerate(specs):  # The one that was read first may lack the other's names.
         is_beside_names = is_function(found[side]) and hasattr(found[1 - side], "inputs")
-        if is_beside_names and _is_formula(spec) and not reading.get("taps"):
+        if is_beside_names and is_formula(spec) and not reading.get("taps"):
             named = _in_names_of(found[1 - side], spec)
             found[side], unfit[side] = _fitted(named, own[side], shared)
     for key in unfit[0].keys() & unfit[1].keys():
@@ -112,7 +112,7 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
     return [found[0], found[1]]
 
 
-def _is_formula(spec: object) -> TypeGuard[str]:
+def is_formula(spec: object) -> TypeGuard[str]:
     return isinstance(spec, str) and not (
         is_pattern(spec) or is_file(spec) or is_builtin_name(spec)
     )
@@ -120,7 +120,7 @@ def _is_formula(spec: object) -> TypeGuard[str]:
 
 def _turn(spec: MachineLike) -> tuple[bool, ...]:
     """Of two machines, the one that says more about its names and symbols is read first."""
-    if not _is_formula(spec):
+    if not is_formula(spec):
         return (is_pattern(spec),)
     return False, "=" not in spec, spec.isidentifier()
 
@@ -210,6 +210,8 @@ def _adjusted(found: Machine, reading: Reading) -> Machine:
         found = found.with_window(depth, start)
     elif depth is not None:
         raise UsageError("Depths belong to a function, not to a state machine.")
+    elif found.is_listed and reading.get("taps"):
+        raise UsageError("--taps names the delays of a formula, and this is a state machine.")
     elif start is not None:
         found = found.starting_at(str(start))
     if (given := _alphabet(reading)) is not None and set(given) != set(found.alphabet):

@@ -109,3 +109,12 @@ def test_no_operation_zeroes_a_dont_care(operation):
 def test_compare_never_lets_a_formula_off_its_taps():
     with pytest.raises(dmmkit.FormulaError):
         dmmkit.compare("a ^ b", "tomita-1", taps="a=0,b=0")
+
+
+def test_taps_are_refused_where_no_machine_has_delays():
+    for spec in ("tomita-1", "regex:1*"):
+        with pytest.raises(dmmkit.UsageError, match="--taps"):
+            dmmkit.machine(spec, taps="a=0")
+        assert len(dmmkit.analysis.resolve.pair("a b", spec, taps="a=0,b=1")) == 2
+    with pytest.raises(dmmkit.UsageError, match="--taps"):
+        dmmkit.compare("tomita-1", "tomita-2", taps="a=0")

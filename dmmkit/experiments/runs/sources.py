@@ -18,6 +18,7 @@ from dmmkit.automata.machine import Machine
 from dmmkit.data.sample import Sample
 from dmmkit.errors import LimitError, UsageError
 from dmmkit.experiments.sampling.oracle import Oracle
+from dmmkit.formats.values import is_a
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.protocols import Hints
@@ -118,7 +119,8 @@ def with_priors(
 
     def machine(given: MachineLike) -> Machine:
         given = located(given, home)
-        taps = None if resolve.is_file(given) else reading.get("taps")
+        has_free_names = resolve.is_formula(given) or is_a(given, "sympy", "Basic")
+        taps = reading.get("taps") if has_free_names else None
         return Oracle.of(resolve.deterministic(given, taps=taps)).machine
 
     return {key: machine(value) if is_prior(key) else value for key, value in settings.items()}
