@@ -77,3 +77,8 @@ def test_the_command_prints_the_pattern_alone(cli, tmp_path):
     assert (tmp_path / "p.txt").read_text() == "1*\n"
     assert dmmkit.convert("regex:a|b", to="textbook") == "a+b"
     assert cli("convert", "tomita-1").code == 2
+
+
+@pytest.mark.parametrize("name", ["tomita-1", "tomita-4", "u0 ~u1", "regex:[01]*", "regex:a[^b]"])
+def test_a_moore_machine_of_bits_has_its_acceptors_pattern(name):
+    assert dmmkit.convert(dmmkit.as_moore(name), to="regex") == dmmkit.convert(name, to="regex")
