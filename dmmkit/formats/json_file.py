@@ -16,6 +16,7 @@ from dmmkit.automata.edges import SILENT
 from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind, Machine
 from dmmkit.automata.recode import canonical_symbols
 from dmmkit.data import alphabets, symbol_sets
+from dmmkit.data.ranges import LAST_CHARACTER
 from dmmkit.data.symbol_sets import CharacterClass, Cube
 from dmmkit.errors import MachineError
 from dmmkit.formats.functions.formula import equations_text
@@ -40,7 +41,6 @@ from dmmkit.logic.syntax.parser import parse
 FORMAT, VERSIONS = "dmmkit-machine", (1, 2)
 _KINDS = (*KIND_TITLES, "function", "circuit", "combinational")
 _TYPE_NAMES = {int: "whole number", str: "string", list: "list", dict: "object"}
-_LAST_CHARACTER = 0x10FFFF
 Fields = dict[str, Any]
 T = TypeVar("T")
 
@@ -200,9 +200,8 @@ def _listed(fields: Fields, kind: Kind, source: Source) -> Listed:
         if not 0 <= (start := _field(fields, "start", int)) < n_states:
             raise MachineError(f'"start" {shown(start)} and "states" {n_states} do not fit.')
         accepting = np.zeros(n_states, bool)
-        accepting[_states(fields, "accepting", 0, n_states) if kind in ("dfa", "nfa") else []] = (
-            True
-        )
+        if kind in ("dfa", "nfa"):
+            accepting[_states(fields, "accepting", 0, n_states)] = True
         if kind == "nfa":
             return _nfa(fields, Builder(kind, source.error, symbols=list(alphabet)), accepting)
         columns = _columns(fields, "transitions", alphabet)
@@ -279,7 +278,7 @@ def _set_or_symbol(label: object) -> str:
 def _is_range(pair: object) -> bool:
     match pair:
         case [int(low), int(high)]:
-            return 0 <= low <= high <= _LAST_CHARACTER
+            return 0 <= low <= high <= LAST_CHARACTER
     return False
 
 
@@ -293,8 +292,9 @@ def _function(fields: Fields) -> MappingFunction:
         raise MachineError('"formula" must be a function of one input.')
     if "columns" in fields:
         function = replace(function, columns=tuple(_list(fields, "columns", str, depth + 1)))
-    if "dont_care" in fields:
-        return replace(function, dont_care=_bdd(fields, "dont_care", depth) & ~function.root)
+    if "dont_care" in fields:  # A formula may be 1 on these windows, and they are still open.
+        free = _bdd(fields, "dont_care", depth)
+        return replace(function, built=function.root & ~free, dont_care=free)
     return function
 
 

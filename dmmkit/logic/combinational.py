@@ -128,8 +128,12 @@ class Combinational(Circuit):
         return f"Read as a combinational function of the {names_text('input', self.inputs)}."
 
     def __eq__(self, other: object) -> bool:
-        """The same names and values, however they were written."""
-        return isinstance(other, Combinational) and self.__reduce__() == other.__reduce__()
+        """The same names, in the same order, and the same values, however they were written."""
+        return (
+            isinstance(other, Combinational)
+            and self.inputs == other.inputs
+            and [*self.functions.items()] == [*other.functions.items()]
+        )
 
     def __hash__(self) -> int:
         return hash((self.inputs, *self.functions))
