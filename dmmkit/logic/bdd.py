@@ -209,6 +209,11 @@ class NodeTable(NamedTuple):
     """For each node: its tap's delay, and the rows of its children for 0 and for 1."""
     root: int
 
+    @property
+    def delays(self) -> set[int]:
+        """Those of the taps on which it depends."""
+        return {delay for delay, _, _ in self.rows[2:]}
+
 
 def node_table(root: Bdd) -> NodeTable:
     limits.LISTED_NODES.check(root.node_count(), "The decision diagram (BDD) has {} nodes")

@@ -140,7 +140,7 @@ class MappingFunction(Machine[str]):
     @cached_property
     def taps(self) -> tuple[int, ...]:
         """The delays on which the function depends, newest first."""
-        return tuple(sorted({delay for delay, _, _ in self.node_table.rows[2:]}))
+        return tuple(sorted(self.node_table.delays))
 
     @cached_property
     def expression(self) -> Expression:
@@ -293,10 +293,8 @@ class MappingFunction(Machine[str]):
         """The same values, depth and start, however they were written."""
         if not isinstance(other, MappingFunction):
             return NotImplemented
-        return (self.depth, self.start) == (
-            other.depth,
-            other.start,
-        ) and self._bounds() == other._bounds()
+        same_window = self.depth == other.depth and self.start == other.start
+        return same_window and self._bounds() == other._bounds()
 
     def __hash__(self) -> int:
         return hash((self.root, self.depth, self.start))

@@ -78,7 +78,7 @@ def chart(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> list[int]:
         for bit in members(prime):
             needing[bit] = needing.get(bit, 0) | 1 << column
     table = bdd.node_table(ones)
-    delays = {bit // 2 for bit in needing} | {delay for delay, _, _ in table.rows[2:]}
+    delays = {bit // 2 for bit in needing} | table.delays
     reached = {(table.root, (1 << len(primes)) - 1)} if table.root else set()
     for delay in sorted(delays, reverse=True):
         work.spend(len(reached) * (bdd.STEP + len(primes) // 64))

@@ -45,7 +45,7 @@ def short_expression(
 
 def _fillings(lower: Bdd, upper: Bdd) -> list[Bdd]:
     """Promising functions between two: on as few taps as will do, and from covers of each sign."""
-    taps = {delay for node in (lower, upper) for delay, _, _ in bdd.node_table(node).rows[2:]}
+    taps = bdd.node_table(lower).delays | bdd.node_table(upper).delays
     for tap in map(bdd.tap, sorted(taps, reverse=True)):
         if (raised := lower.exists(tap)).imp(lowered := upper.forall(tap)).valid():
             lower, upper = raised, lowered
@@ -232,7 +232,7 @@ def _contiguous_parts(node: Bdd, table: NodeTable) -> _Parts | None:
 
 def _interleaved_xor_parts(node: Bdd, table: NodeTable) -> _Parts | None:
     """Split off a group of taps whose effect on the function no other tap changes."""
-    delays = sorted({delay for delay, _, _ in table.rows[2:]})
+    delays = sorted(table.delays)
     if not 2 < len(delays) <= _MOST_TAPS_TO_PAIR:
         return None
     group_of = {delay: {delay} for delay in delays}

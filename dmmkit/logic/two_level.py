@@ -15,6 +15,7 @@ from dmmkit.logic.syntax.expression import Expression, joined, literal
 Form = Literal["sop", "pos"]
 FORM_TITLES: dict[Form, str] = {"sop": "sum of products", "pos": "product of sums"}
 _CHART_SHARE = 1 / 4  # Of the work allowed. There is an inexact cover to fall back on.
+_READING_ORDER = str.maketrans("10-", "abc")  # A tap sorts before its complement, and then neither.
 
 
 class TwoLevel(NamedTuple):
@@ -76,9 +77,6 @@ def shortest_cover(ones: Bdd, free: Bdd | None, width: int) -> TwoLevel:
         products, exact = _irredundant(lower, upper), False
     cubes = (_cube(product, width) for product in products)
     return TwoLevel(tuple(sorted(cubes, key=lambda cube: cube.translate(_READING_ORDER))), exact)
-
-
-_READING_ORDER = str.maketrans("10-", "abc")
 
 
 def _from_primes(lower: Bdd, upper: Bdd) -> tuple[list[Product], bool]:

@@ -23,7 +23,7 @@ _ORBITS: dict[str, complex] = {
     "01010": -0.55, "01110": 4,
 }  # fmt: skip
 SYMMETRIC_DEPTH = max(map(len, _ORBITS))
-_DEEPEST = 13
+_DEEPEST = 13  # `least_windows` lists every window of a depth, so it looks no deeper.
 
 
 def symmetric_place(window: str) -> complex:

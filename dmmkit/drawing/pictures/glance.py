@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _LABELLED_STATES, _LABELLED_TRANSITIONS = 60, 4096
 _RING_STATES, _RING_TRANSITIONS = 2048, 8192
-_SMALL = 32
+_SMALL = 32  # States of a minimal machine that is worth drawing in place of a deep function.
 
 
 def glance(machine: Walker) -> Group:

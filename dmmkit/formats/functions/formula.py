@@ -18,7 +18,7 @@ def read(source: Source) -> MappingFunction | Circuit:
     # Blanking the comments keeps the line numbers of the parser's errors true.
     text = COMMENT.sub("", source.text)
     depth = re.search(_NOTE.format("depth", "[0-9]{1,9}"), source.text)
-    taps = re.search(_NOTE.format("taps", r"\S.*"), source.text)
+    taps = re.search(_NOTE.format("taps", r"\S.*?"), source.text)
     return parse(
         text.rstrip(),
         int(depth[1]) if depth else None,

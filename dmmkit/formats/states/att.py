@@ -135,12 +135,12 @@ def _symbols(labels: list[str], source: Source) -> list[str]:
     for label in labels:
         if label not in table and _UNREADABLE.fullmatch(label):
             raise source.error(f"{shown(label)} is a wildcard or a flag, not a symbol.")
-    return [
-        EPSILON
-        if table.get(label, label.lower() not in _EPSILONS) == 0
-        else re.sub("|".join(_BLANKS), lambda found: _BLANKS[found[0]], label)
-        for label in labels
-    ]
+    return [_symbol(label, table) for label in labels]
+
+
+def _symbol(label: str, table: SymbolTable) -> str:
+    is_empty = table[label] == 0 if label in table else label.lower() in _EPSILONS
+    return EPSILON if is_empty else re.sub("|".join(_BLANKS), lambda m: _BLANKS[m[0]], label)
 
 
 def _table_path(path: Path) -> Path:
