@@ -6,8 +6,8 @@ one symbol at a time, behind its own cache. Fidelity is the share of 20,000 fres
 of up to 100 symbols, on which the machine agrees with the network.
 
 AALpy's default oracle tries 25 walks of up to 12 symbols from each state. The other rows give it
-as many test strings as dmmkit reports, at the same walk length. Most of dmmkit's time goes on
-long strings, which AALpy tries in neither case, and on steering the hidden state.
+as many test strings as dmmkit reports, at the same walk length. AALpy stops there. dmmkit goes on
+to steer the hidden state toward failure and to search for a proof, which takes most of its time.
 
 The transformer has two layers and 64 positions, and is trained on Tomita 2, which has 3 states. The
 black boxes are 100 of MLRegTest's automata of up to 60 states, drawn from the odd indices, on which
