@@ -153,7 +153,8 @@ def test_other_files_get_no_verdict(cli):
 
 @pytest.mark.parametrize("header", [{}, {"version": "2"}, {"version": 2**40}])
 def test_a_certificate_of_any_version_is_no_model(tmp_path, header):
-    (path := tmp_path / "proof.safetensors").write_bytes(tensor_bytes(CERTIFICATE, header, {}))
+    content = tensor_bytes(CERTIFICATE, header, {"marks": np.zeros(1)})
+    (path := tmp_path / "proof.safetensors").write_bytes(content)
     with pytest.raises(dmmkit.FileError, match="is a certificate, not a model"):
         dmmkit.load_model(path)
 
