@@ -65,6 +65,8 @@ def prove(
     judge = Judge(hunter, seconds and seconds / CLOSING_SHARE, _PATIENCE)
     fitted = _fitted(named, hunter.queries.model)
     result = judge.rule(*_compared(judge, fitted, seconds))
+    if isinstance(result.model, CallableModel):
+        result.model.check_nones()
     if out is not None and result.certificate is not None:
         registry.save(result.certificate, out)
     return replace(result, learned=named)

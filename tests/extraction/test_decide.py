@@ -69,6 +69,11 @@ def test_wildcards_range_over_the_models_symbols():
     )
 
 
+def test_a_forgotten_return_is_no_verdict():
+    with pytest.raises(dmmkit.LearnerError, match="answered None"):
+        dmmkit.prove(lambda word: None, EVEN_ONES)
+
+
 def test_another_alphabet_is_refused():
     with pytest.raises(dmmkit.MachineError, match="but the machine reads"):
         dmmkit.prove(lambda word: True, EVEN_ONES, alphabet="ab")
