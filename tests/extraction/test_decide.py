@@ -48,6 +48,11 @@ def test_steering_finds_what_no_drawn_string_would(seed):
     assert "first known failure at length 300" in str(found)
 
 
+def test_pumping_outlasts_a_slow_drift():
+    found = dmmkit.prove(Winding([0, 1, 1], 12_000), EVEN_ONES)
+    assert found.evidence == "refuted" and "011" * 3999 in found.model_counterexample
+
+
 def test_listing_finds_the_shortest_failure():
     model = Winding([0, 1, 1, 0, 1, 0, 0], 15)
     found = dmmkit.prove(model, EVEN_ONES)

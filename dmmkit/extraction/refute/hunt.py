@@ -153,7 +153,7 @@ class Hunter:
         return None
 
     def dig(self, machine: Machine, budget: Budget) -> None:
-        """Steer once more, with wider beams. The next survey tries what that finds."""
+        """Steer once more, with wider beams and longer pumps. The next survey tries the finds."""
         if (steering := self.steering(machine)) and not self._steered.get(steering.machine):
             self._steered[steering.machine] = steering.search(budget, _WIDE)
 

@@ -23,6 +23,8 @@ _MAPPED_STATES = 2**13
 _MAPPED_TRANSITIONS = 2**18
 _SUFFIX_PAIRS = 48
 _MOTIFS, _FEW = 256, 4
+_SETTLING_LAPS = 8
+"""After so many repeats of a word, most states have reached the cycle that it leads them to."""
 
 
 def scaled(count: int, scale: float) -> int:
@@ -125,6 +127,21 @@ class AutomatonProbes:
         pairs = sorted(set(zip(firsts.tolist(), others.tolist(), strict=True)))
         separators = (separating_word(self.machine, *pair) for pair in pairs if pair[0] != pair[1])
         return sorted({"", *(str(word) for word in separators if word)})
+
+    def loops(self, count: int, period: int) -> list[tuple[str, str]]:
+        """Short words to repeat, shortest first, each after a way to a state that it returns to."""
+        found: list[tuple[str, str]] = []
+        for word in all_short(self.n_symbols, 4 * count)[1 : 4 * count]:
+            if len(word) > period or any(word >= word[n:] + word[:n] for n in range(1, len(word))):
+                continue  # Of a word's rotations and powers, one will do.
+            states = np.array(list(self.access))
+            for symbol in word * _SETTLING_LAPS:
+                states = self.machine.transitions[states, ord(symbol)]
+            ends = [state for state in np.unique(states).tolist() if state in self.access]
+            found += [(self.access[end], word) for end in self.rng.permutation(ends)[: count // 8]]
+            if len(found) >= count:
+                break
+        return found[:count]
 
     def transition_tests(self, scale: float) -> list[str]:
         """The W-method: to a state, a few symbols on, then a suffix. In full as far as is cheap."""

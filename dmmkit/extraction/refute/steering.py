@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from dmmkit.automata.automaton import MISSING, Automaton
 from dmmkit.extraction import hidden
-from dmmkit.extraction.queries import Queries
-from dmmkit.extraction.refute.probes import trap_states
+from dmmkit.extraction.queries import Queries, pack
+from dmmkit.extraction.refute.probes import AutomatonProbes, trap_states
 from dmmkit.models.stateful import StatefulModel, States, Symbols
 from dmmkit.support.budget import Budget, OutOfBudget
 
@@ -34,6 +34,11 @@ _PATIENCE = 64
 _TURNS = 3
 _SPRINTS, _SPRINT = 3, 80
 _CYCLISTS, _PERIOD = 192, 6
+_LOOPS, _LONGEST_PUMP, _PUMP_SHARE = 96, 100_000, 1 / 2
+_LAP = 60
+"""Steps between looks at the loops. Every period up to `_PERIOD` divides it."""
+_SETTLED = 1e-6
+"""A hidden state that moves less in a lap goes nowhere within `_LONGEST_PUMP`."""
 _SELECTION_WORK = 400
 _LISTING_CHUNK = 2**13
 
@@ -52,7 +57,7 @@ class Steering:
     def __init__(self, queries: Queries, machine: Automaton) -> None:
         """The machine has the model's alphabet, in its order."""
         self.model, self.machine = cast(StatefulModel, queries.model), machine
-        self.longest = min(queries.max_length, _LONGEST)
+        self.max_length, self.longest = queries.max_length, min(queries.max_length, _LONGEST)
         self.n_symbols, self._row_work = len(machine.alphabet), hidden.step_work(self.model)
         self._mealy = machine.kind == "mealy"
         self._expected = queries.as_classes(machine, machine.outputs)
@@ -72,12 +77,14 @@ class Steering:
 
     def _step(self, pairs: _Pairs, rows: Rows, symbols: Symbols, budget: Budget) -> _Pairs:
         budget.spend(hidden.CALL_WORK + len(rows) * self._row_work)
-        before = pairs.marks[rows]
+        states = np.asarray(self.model.step(pairs.states[rows], symbols))
+        return self._after(states, pairs.marks[rows], symbols)
+
+    def _after(self, states: States, before: NDArray[np.int32], symbols: Symbols) -> _Pairs:
+        """The model's states after the symbols, which the machine reads in the states `before`."""
         marks = self.machine.transitions[before, symbols]
         expected = self._expected[before, symbols] if self._mealy else self._expected[marks, 0]
-        return self._pairs(
-            np.asarray(self.model.step(pairs.states[rows], symbols)), marks, expected
-        )
+        return self._pairs(states, marks, expected)
 
     def list_all(self, budget: Budget, longest: int) -> tuple[int, list[str]]:
         """The length up to which every string agrees, and the first that does not, if reached."""
@@ -103,10 +110,41 @@ class Steering:
             for _ in range(_SPRINTS):
                 if found := self._follow(islice(self._beam(rng, budget, width), _SPRINT)):
                     return found
+        if found := self._pump(budget.part(_PUMP_SHARE)):
+            return found
         for share, moves in ((2 / 3, partial(self._beam, width=width)), (1, self._cycles)):
             with suppress(OutOfBudget):
                 if found := self._follow(moves(rng, budget.part(share))):
                     return found
+        return []
+
+    def _pump(self, budget: Budget) -> list[str]:
+        """Run round each of the machine's short loops, for as long as the hidden state drifts.
+
+        A unit that barely forgets may creep for thousands of steps before it tips the others over.
+        """
+        loops = AutomatonProbes(self.machine, np.random.default_rng(0)).loops(_LOOPS, _PERIOD)
+        length = int(min(self.max_length, _LONGEST_PUMP, 2 * budget.left / hidden.CALL_WORK))
+        codes = [(access + loop * (length // len(loop) + 1))[:length] for access, loop in loops]
+        words = pack(codes, self.model.alphabet).symbols.reshape(len(codes), length).T
+        rows = np.arange(len(codes))
+        states, marks = self.start.states[0 * rows], self.start.marks[0 * rows]
+        with suppress(OutOfBudget):
+            for time in range(0, length, _LAP):
+                if not rows.size:
+                    break
+                lap, path, before = words[time : time + _LAP, rows], [states], [marks]
+                # Half the usual cost, since a whole lap is scored at once.
+                budget.spend(len(lap) * (hidden.CALL_WORK + len(rows) * self._row_work) / 2)
+                for symbols in lap:
+                    path.append(np.asarray(self.model.step(path[-1], symbols)))
+                    before.append(self.machine.transitions[before[-1], symbols])
+                seen = self._after(np.vstack(path[1:]), np.concatenate(before[:-1]), lap.ravel())
+                if seen.wrong.any():
+                    step, row = divmod(int(seen.wrong.argmax()), len(rows))
+                    return [codes[rows[row]][: time + step + 1]]
+                moving = (abs(path[-1] - states) > _SETTLED).any(axis=1) | (before[-1] != marks)
+                rows, states, marks = rows[moving], path[-1][moving], before[-1][moving]
         return []
 
     def _follow(self, moves: Iterator[tuple[Rows, Symbols, _Pairs]]) -> list[str]:
