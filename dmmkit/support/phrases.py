@@ -1,6 +1,7 @@
 """How words, alphabets, counts and shares stand in a sentence."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING
@@ -9,6 +10,9 @@ from dmmkit.limits import count_text
 
 if TYPE_CHECKING:
     from fractions import Fraction
+
+_REPEAT = re.compile(r"(.{1,12}?)\1{7,}", re.DOTALL)
+"""A short block, so many times over that a count is easier to read."""
 
 _RIBBON_WIDTH = 88
 _TITLE_WIDTH = 48
@@ -41,10 +45,17 @@ def percent_text(share: "float | Fraction") -> str:
 
 
 def word_text(word: Sequence[str], most: int | None = None) -> str:
-    """A word as it stands in a sentence, cut after `most` symbols."""
+    """A word as it stands in a sentence. Past `most` symbols, a repeat is counted or it is cut."""
     if not word:
         return "the empty string"
     if most is not None and len(word) > most:
+        codes = {symbol: chr(code) for code, symbol in enumerate(set(word))}
+        for run in _REPEAT.finditer("".join(map(codes.__getitem__, word))):
+            if len(word) - len(run[0]) + len(run[1]) <= most:
+                pieces = word[: run.start()], word[run.start() : run.end(1)], word[run.end() :]
+                parts = [word_text(piece) if piece else "" for piece in pieces]
+                parts[1] += f" × {len(run[0]) // len(run[1]):,}"
+                return f"{' + '.join(filter(None, parts))} ({len(word):,} symbols)"
         return f'{word_text(word[:most])[:-1]}…" ({len(word):,} symbols)'
     return '"' + visible(word if isinstance(word, str) else _parted(word)) + '"'
 

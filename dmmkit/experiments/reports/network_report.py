@@ -12,6 +12,7 @@ from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Word
 from dmmkit.data.sample import Sample
+from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts, sections
 from dmmkit.experiments.reports.page import page
@@ -21,12 +22,15 @@ from dmmkit.experiments.runs import measures
 from dmmkit.extraction.extract import extract
 from dmmkit.extraction.queries import Queries
 from dmmkit.extraction.result import GIVEN, Extraction
+from dmmkit.models import answers
+from dmmkit.models.computed import NetworkBase
 from dmmkit.support import phrases
 
 _EXTRACTED = "the extracted machine"
 _DRAWN_STATES = 32
 """A machine that is extracted only to be shown is of no use past this size."""
 _EXAMPLE_LENGTH = 8
+_FEWEST_PREFIXES, _PREFIXES = 6, 100
 _USUAL_LENGTH = 20
 """Stands in for the length of the training strings, which is not known."""
 
@@ -42,7 +46,7 @@ def network_report(result: Extraction, target: Machine | None, name: str) -> str
     failure = result.model_counterexample if comparison is None else comparison.counterexample
     stepping = sections.stepping(roles, failure, result.model_counterexample or _example(result))
     verdict, tone = _verdict(result, None if given or comparison is None else comparison.equivalent)
-    charts = [] if tone == "good" else [*_by_length(result, target)]
+    charts = [] if tone == "good" else [*_drift(result), *_by_length(result, target, tone)]
     if stepping and result.model is not None:
         charts += sections.hidden_states(result.model, stepping.first, roles[0].in_sentence)
     return page(
@@ -92,13 +96,40 @@ def _verdict(result: Extraction, equivalent: bool | None) -> tuple[str, str]:
         return f"{subject} is not the target.", "bad"
     if result.model_counterexample is not None:
         word = phrases.word_text(result.model_counterexample, 60)
-        return f"The network does not compute {machine}: they differ on {word}.", "bad"
+        answer = f" The network {_answer(result)}." if result.model is not None else ""
+        return f"The network does not compute {machine}: they differ on {word}.{answer}", "bad"
     if result.evidence == "proved":
         return f"The network computes {machine}: that is proved for every string.", "good"
     return f"The network may compute {machine}, but that is tested, not proved.", "unsure"
 
 
-def _by_length(result: Extraction, target: Machine | None) -> Iterator[Figure]:
+def _answer(result: Extraction) -> str:
+    assert result.model is not None and result.model_counterexample is not None
+    strings = Strings.of([result.model_counterexample], result.model.alphabet)
+    [code], classes = answers.outputs(result.model, strings), answers.classes_of(result.model)
+    return (
+        ("rejects it", "accepts it")[code]
+        if classes == alphabets.BINARY
+        else f"gives {classes[code]}"
+    )
+
+
+def _drift(result: Extraction) -> Iterator[Figure]:
+    model, word = result.model, result.model_counterexample
+    if isinstance(model, NetworkBase) and word is not None and len(word) >= _FEWEST_PREFIXES:
+        lengths = np.unique(np.linspace(1, len(word), _PREFIXES).astype(int))
+        scores = model.scores([word[:length] for length in lengths])
+        last = scores[-1].argmax()
+        margins = scores[:, last] - np.delete(scores, last, axis=1).max(axis=1)
+        yield Figure(
+            "Along the counterexample",
+            run_charts.margin_chart(lengths, margins),
+            f"The network {_answer(result)} in the end. This is that answer's lead over any other "
+            "after each prefix: above 0, the network gives it.",
+        )
+
+
+def _by_length(result: Extraction, target: Machine | None, tone: str) -> Iterator[Figure]:
     if target is None or result.model is None:
         return
     queries = Queries(result.model, result.max_length, result.batch_size)
@@ -107,5 +138,7 @@ def _by_length(result: Extraction, target: Machine | None) -> Iterator[Figure]:
     def scored(sample: Sample) -> Score:
         return score(queries.ask_packed, queries.alphabet, queries.classes, sample, "")
 
-    if rows := telling(measures.by_length(scored, target, lengths, np.random.default_rng(0))):
+    rows = telling(measures.by_length(scored, target, lengths, np.random.default_rng(0)))
+    # A line at 100% would flatter a network that is known to fail.
+    if any(row.accuracy < 1 or tone != "bad" for row in rows):
         yield Figure("Accuracy by length", run_charts.accuracy_chart(rows), run_charts.BY_LENGTH)

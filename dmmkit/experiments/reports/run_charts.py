@@ -77,6 +77,11 @@ def difference_chart(shares: tuple[float, ...]) -> Group:
     )
 
 
+def margin_chart(lengths: NDArray[np.int64], margins: NDArray[np.floating]) -> Group:
+    series = Series("", lengths, margins, colour=1)
+    return chart([series], Axis("Symbols read"), Axis("Lead in score", include=(0, 0)), _SIZE)
+
+
 def hidden_state_chart(model: StatefulModel, learned: Walker) -> Group:
     """Hidden states after random strings, on their two principal axes, by extracted state."""
     rng, alphabet = np.random.default_rng(0), model.alphabet

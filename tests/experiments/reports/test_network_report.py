@@ -1,3 +1,5 @@
+import html
+
 import pytest
 from automata.fa.nfa import NFA
 
@@ -28,7 +30,29 @@ def test_a_refuted_network_stands_beside_its_target(opened):
     assert 'they differ on "000"' in page.inner_text("#verdict.bad")
     assert page.inner_text("#reach").startswith("Right on every string up to length 2;")
     assert page.get_attribute("#status", "data-result") == "disagree"
-    assert page.inner_text("#certificate .badge") == "none"
+    assert "The network accepts it." in page.inner_text("#verdict")
+    assert not page.locator("#certificate").count()
+
+
+def test_a_late_failure_is_spelled_out_and_charted(tmp_path):
+    """The state creeps up by 1 at each 1, and is read as accepting past 2,000."""
+    start, step, output = dmmkit.Program(), dmmkit.Program(1), dmmkit.Program(1)
+    start.giving(start.add("lookup", arrays=[[[0]]]))
+    step.giving(step.add("sum", 0, step.add("lookup", arrays=[[[0], [1]]])))
+    output.giving(output.add("affine", 0, arrays=[[[1]], [[-2000.5]]]))
+    model = dmmkit.computed_model(dmmkit.Computation(("0", "1"), output, start, step))
+    word = "00" + "1" * 2001 + "0"
+    result = dmmkit.Extraction(
+        dmmkit.machine("regex:∅"), "refuted", "lstar", "", model_counterexample=word, model=model
+    )
+    page = html.unescape(page_of(tmp_path, result))
+    assert '"00" + "1" × 2,001 + "0" (2,004 symbols). The network accepts it.' in page
+    assert "Along the counterexample" in page
+
+
+def test_no_chart_at_100_percent_flatters_a_refuted_network(tmp_path):
+    result = dmmkit.prove(lambda word: no_three_zeros(word) != (word == "1" * 30), "tomita-4")
+    assert result.evidence == "refuted" and "Accuracy by length" not in page_of(tmp_path, result)
 
 
 def test_a_bounded_model_is_asked_nothing_longer(tmp_path):
