@@ -84,7 +84,11 @@ from .models.computation import (
 from .models.computed import NetworkBase as NetworkBase, computed_model as computed_model
 from .models.conformance import check_learner as check_learner
 from .models.discovery import learners as learners, make_learner as make_learner
-from .models.model_file import load_model as load_model, save_model as save_model
+from .models.model_file import (
+    StateDict as StateDict,
+    load_model as load_model,
+    save_model as save_model,
+)
 from .models.protocols import (
     Hints as Hints,
     History as History,

@@ -15,6 +15,10 @@ SavedModel = Annotated[
     Path,
     typer.Argument(metavar="MODEL", help="A model file, a run's folder or a PyTorch state dict."),
 ]
+Layers = Annotated[
+    str | None,
+    typer.Option(metavar="a,relu,b", help="A state dict's modules and activations, as they run."),
+]
 Seconds = Annotated[
     float | None, typer.Option(help="Search for this long, and not for a fixed amount of work.")
 ]
@@ -41,6 +45,7 @@ def extract(
     alphabet: Annotated[
         str | None, typer.Option(metavar="a,b,c", help="A state dict's symbols, in token order.")
     ] = None,
+    layers: Layers = None,
     method: Annotated[
         str,
         typer.Option(
@@ -65,7 +70,7 @@ def extract(
     result = working(
         "Extracting",
         lambda: dmmkit.extract(
-            model, symbols, method=method, seed=seed,
+            with_layers(model, layers), symbols, method=method, seed=seed,
             seconds=seconds, max_states=max_states, max_length=max_length, batch_size=batch_size,
             out=out, format=to, certificate=certificate, force=force,
         ),
@@ -74,6 +79,10 @@ def extract(
         working("Reporting", lambda: dmmkit.report(result, report, title=str(model)))
     show(result, as_json)
     say_if_certified(result, certificate)
+
+
+def with_layers(model: Path, layers: str | None) -> files.PathLike:
+    return model if layers is None else dmmkit.StateDict(model, layers)
 
 
 def check_report(

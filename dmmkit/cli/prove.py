@@ -10,12 +10,14 @@ from dmmkit.analysis.reading import Reading
 from dmmkit.cli.common import Json, Machine, Overwrite, Seed, show, with_reading, working
 from dmmkit.cli.extract import (
     BatchSize,
+    Layers,
     Longest,
     Report,
     SavedModel,
     Seconds,
     check_report,
     say_if_certified,
+    with_layers,
 )
 
 _EXIT_CODES = {"proved": 0, "refuted": 1, "tested": 3}
@@ -31,6 +33,7 @@ def prove(
         typer.Option("-o", "--out", metavar="FILE", help="Write a proof's certificate here."),
     ] = None,
     report: Report = None,
+    layers: Layers = None,
     seed: Seed = 0,
     seconds: Seconds = None,
     max_length: Longest = None,
@@ -46,8 +49,8 @@ def prove(
     result = working(
         "Proving",
         lambda: dmmkit.prove(
-            model, machine, seed=seed, seconds=seconds, max_length=max_length,
-            batch_size=batch_size, out=out, force=force, **reading,
+            with_layers(model, layers), machine, seed=seed, seconds=seconds,
+            max_length=max_length, batch_size=batch_size, out=out, force=force, **reading,
         ),
     )  # fmt: skip
     if report is not None:

@@ -8,6 +8,7 @@ import typer
 import dmmkit
 from dmmkit.analysis.reading import Reading
 from dmmkit.cli.common import Json, show, with_reading
+from dmmkit.cli.extract import Layers, with_layers
 
 
 @with_reading
@@ -20,12 +21,14 @@ def verify(
     machine: Annotated[
         str | None, typer.Option("--machine", metavar="MACHINE", help="And about this machine.")
     ] = None,
+    layers: Layers = None,
     as_json: Json = False,
 ) -> None:
     """Check a certificate: a proof that a model computes a machine.
 
     Exits with 0 if it is valid, and 1 if not.
     """
-    result = dmmkit.verify(file, model=model, machine=machine, **reading)
+    saved = model and with_layers(model, layers)
+    result = dmmkit.verify(file, model=saved, machine=machine, **reading)
     show(result, as_json)
     raise typer.Exit(not result.valid)

@@ -6,11 +6,13 @@ history and the training strings on every learner's behalf.
 """
 
 import json
+import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import safetensors
@@ -40,6 +42,22 @@ READERS = "dmmkit.networks"
 """Entry points that read another library's weights: see docs/reference/plugins.md."""
 _RUN_MODEL = f"model{SUFFIX}"
 _HISTORY = {"epoch": np.int64, "loss": np.float64, "error": np.float64}
+
+
+@dataclass(frozen=True)
+class StateDict:
+    """A state dict's path, with what its keys leave open. It goes wherever a model's path does.
+
+    `layers` names its modules and activations in the order they run: `"lstm,fc1,relu,fc2"`.
+    """
+
+    path: PathLike
+    layers: str
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    __str__ = __fspath__
 
 
 class SavedModel(NamedTuple):
@@ -136,6 +154,8 @@ def load_model(path: PathLike, alphabet: Iterable[object] | None = None) -> Mode
 
 def model_path(path: PathLike) -> Path:
     """A model file, or the one in a run's folder."""
+    if isinstance(path, StateDict):
+        return cast(Path, path)
     if not (path := Path(path)).is_dir():
         return path
     patterns = _RUN_MODEL, f"*{SUFFIX}", f"*/{_RUN_MODEL}"
@@ -151,6 +171,8 @@ def read_model_file(path: PathLike, alphabet: alphabets.Alphabet | None = None) 
     file = TensorFile(path, files.read_bytes(path))
     if (header := file.header(MODEL, VERSION)) is None:
         return SavedModel(_foreign(file, alphabet), None, None)
+    if isinstance(path, StateDict):
+        raise FileError(f"{path} is no state dict, and knows its own layers. Leave them out.")
     name, arrays = header.get("learner"), file.arrays()
     learner = None if "network" in header else _learner(path, name)
     try:
@@ -190,17 +212,17 @@ def _learner(path: PathLike, name: object) -> type[RestoringLearner]:
 def _foreign(file: TensorFile, alphabet: alphabets.Alphabet | None) -> Model:
     if file.any_header(CERTIFICATE) is not None:
         raise FileError(f"{file.path} is a certificate, not a model. `dmmkit verify` checks it.")
-    arrays = file.arrays() if file.is_safetensors else None
+    layers = file.path.layers if isinstance(file.path, StateDict) else None
     for point in sorted(entry_points(group=READERS), key=lambda point: point.name):
         try:
-            if (network := point.load()(file.content, arrays, alphabet)) is not None:
+            if (network := point.load()(file.content, alphabet, layers)) is not None:
                 return computed_model(network)
         except LearnerError as error:
             raise FileError(f"{file.path}: {error}") from error
-    if file.is_safetensors:
+    if file.is_safetensors or file.content.startswith(b"PK"):  # `torch.save` writes a zip file.
         raise FileError(
-            f"{file.path} holds weights, but not a dmmkit model or a recurrent network's state "
-            "dict. Load them into your network in Python, and pass that to dmmkit.extract."
+            f"{file.path} holds weights, but not a dmmkit model, nor a recurrent or convolutional "
+            "network. Load them in Python, and give dmmkit.extract a function that calls them."
         )
     raise FileError(
         f"{file.path} is not a model file. `dmmkit learn -o FOLDER` writes one, as {_RUN_MODEL}, "

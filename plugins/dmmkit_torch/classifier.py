@@ -81,6 +81,11 @@ class Classifier(NetworkBase):
         self.classes = tuple(map(str, range(max(count, 2)) if classes is None else classes))
         if not count or not len(self.classes) == len(set(self.classes)) == max(count, 2):
             raise LearnerError(f"The head gives {count} scores: name {max(count, 2)} classes.")
+        if count > 1 and threshold is not None:
+            raise LearnerError(
+                f"The head gives {count} scores, of which the largest wins. Leave threshold out, "
+                "or give a head of one score, such as lambda h: head(h).softmax(-1)[:, 1]."
+            )
         if count == 1 and threshold is None:
             if last not in (*_THRESHOLDS, *_LOGITS):
                 raise LearnerError(
@@ -128,19 +133,14 @@ class Classifier(NetworkBase):
         """Raw scores from the vectors that the head reads."""
         scores = self.head(hidden).reshape(len(hidden), self._count)
         scores = scores.softmax(1) if self._softmax else scores
-        return as_array(scores if self._limit is None else scores - self._limit)
-
-    @property
-    def _limit(self) -> float | None:
-        """The threshold, unless the largest score wins."""
-        return self.threshold if self._count == 1 or self._softmax is not None else None
+        return as_array(scores if self.threshold is None else scores - self.threshold)
 
     def _with_head(self, program: Program, source: int, before: Sequence[Stage] = ()) -> Program:
         stages = [*before, *tracing.head_stages(self._head_trace())]
         if self._softmax:
             logarithm = stages and stages[-1].operator == "log_softmax"
             stages = [*(stages[:-1] if logarithm else stages), Stage("softmax")]
-        return describe.scored(program, source, stages, self._count, self._limit)
+        return describe.scored(program, source, stages, self._count, self.threshold)
 
 
 def as_array(tensor: Tensor) -> Floats:

@@ -19,7 +19,7 @@ from dmmkit import (
 )
 from dmmkit_torch import tracing
 from dmmkit_torch.classifier import MISFITS, Classifier, Floats, Function
-from dmmkit_torch.describe import Stage, linear
+from dmmkit_torch.describe import Stage, convolution
 from dmmkit_torch.tracing import Call
 
 _BLOCK_VALUES = 2**18
@@ -31,14 +31,14 @@ _STACK = "the stack"
 class TorchConvModel(Classifier):
     """The classifier that applies `head` to what `stack` gives at the last symbol.
 
-    `stack` takes and gives (strings, channels, time), with as many steps out as in. It is a chain
-    of `nn.Conv1d` and activations that is made causal by zeros on the left. The empty string is one
-    step of zeros. The other arguments are those of `TorchModel`.
+    `stack`, a module or a module's method, takes and gives (strings, channels, time), with as many
+    steps out as in. It is a chain of `nn.Conv1d` and activations that is made causal by zeros on
+    the left. The empty string is one step of zeros. The other arguments are those of `TorchModel`.
     """
 
     def __init__(
         self,
-        stack: nn.Module,
+        stack: Function,
         head: Function,
         alphabet: Iterable[object],
         *,
@@ -49,7 +49,8 @@ class TorchConvModel(Classifier):
         per_step: bool = False,
         next_tokens: Iterable[object] | None = None,
     ) -> None:
-        parts = stack.modules() if isinstance(stack, nn.Module) else ()
+        owner = getattr(stack, "__self__", stack)
+        parts = owner.modules() if isinstance(owner, nn.Module) else ()
         if not (layers := [part for part in parts if isinstance(part, nn.Conv1d)]):
             raise LearnerError(f"Give a module that holds nn.Conv1d, not a {type(stack).__name__}.")
         self.stack, self.mealy = tracing.evaluating(stack), per_step
@@ -116,7 +117,6 @@ def _chain(trace: tracing.Recording) -> list[Stage]:
     stages: list[Stage] = []
     lead, zeros = 0, True
     for call in trace.chain(_STACK):
-        before = call.args[0]
         tracing.weights_of(call.result)
         if added := _left_padding(call):
             if lead and not zeros:
@@ -126,13 +126,11 @@ def _chain(trace: tracing.Recording) -> list[Stage]:
             weight, bias = tracing.weights_of(call.args[1]), call.given(2, "bias")
             if _first(call.given(3, "stride", 1)) != 1 or call.given(6, "groups", 1) != 1:
                 raise tracing.unknown_call(_STACK, call)
-            taps = np.arange(weight.shape[2]) * _first(call.given(5, "dilation", 1))
-            if (lead := lead - taps[-1]) < 0:
+            dilation = _first(call.given(5, "dilation", 1))
+            if (lead := lead - (weight.shape[2] - 1) * dilation) < 0:
                 raise LearnerError("a convolution reads past the present step.")
-            line = [np.zeros((1, before.shape[1]))] if zeros else []
-            newest_first = weight[:, :, ::-1].transpose(0, 2, 1).reshape(len(weight), -1)
             biases = None if bias is None else tracing.weights_of(bias)
-            stages += [Stage("delay", (taps.astype(float), *line)), linear(newest_first, biases)]
+            stages += convolution(dilation, zeros, weight, biases)
             zeros = False
         elif call.name != "pad" and not _cuts_the_end(call):
             if (own := tracing.unitwise(call, _STACK)) and zeros:

@@ -29,6 +29,31 @@ def linear(weight: Weights, *biases: Weights | None) -> Stage:
     return Stage("affine", (weight.T, np.array(rows)))
 
 
+def leaky_relu(slope: float, width: int) -> list[Stage]:
+    """It is relu(x) - slope * relu(-x)."""
+    same = np.eye(width)
+    sides, joined = np.vstack([same, -same]), np.hstack([same, -slope * same])
+    return [linear(sides), Stage("relu"), linear(joined)]
+
+
+def batch_norm(
+    eps: float, running_mean: Weights, running_var: Weights,
+    weight: Weights | None = None, bias: Weights | None = None,
+) -> Stage:  # fmt: skip
+    scale = (1 if weight is None else weight) / np.sqrt(running_var + eps)
+    return linear(np.diag(scale), -running_mean * scale, bias)
+
+
+def convolution(
+    dilation: int, padded: bool, weight: Weights, bias: Weights | None = None
+) -> list[Stage]:
+    """A causal `nn.Conv1d`. If `padded`, it reads zeros before the string."""
+    line = [np.zeros((1, weight.shape[1]))] * padded
+    newest_first = weight[:, :, ::-1].transpose(0, 2, 1).reshape(len(weight), -1)
+    taps = np.arange(float(weight.shape[2])) * dilation
+    return [Stage("delay", (taps, *line)), linear(newest_first, bias)]
+
+
 class Gates(NamedTuple):
     """One recurrent layer's weights, by PyTorch's names."""
 
@@ -98,9 +123,12 @@ def _lstm(step: Program, layer: Gates, below: int, hidden: int, cell: int) -> tu
 
 
 def title(cell: Cell, layers: Sequence[Gates]) -> str:
-    units = len(layers[0].weight_ih) // {"GRU": 3, "LSTM": 4}.get(cell, 1)
+    units = [len(each.weight_ih) // {"GRU": 3, "LSTM": 4}.get(cell, 1) for each in layers]
+    size = (
+        f"{len(units)} × {units[0]}" if {*units[1:]} == {units[0]} else " + ".join(map(str, units))
+    )
     name = {"GRU": "a GRU", "LSTM": "an LSTM", "RNN_TANH": "a tanh RNN"}.get(cell, "a ReLU RNN")
-    return f"{name} of {f'{len(layers)} × ' * (len(layers) > 1)}{units} units"
+    return f"{name} of {size} units"
 
 
 def scored(

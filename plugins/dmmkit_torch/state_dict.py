@@ -1,152 +1,226 @@
-"""A recurrent classifier from its state dict alone. The keys and shapes give the architecture."""
+"""A classifier from its state dict. Keys and shapes give the layers, and the user the rest.
 
-import io
-import pickle
+Every weight must find its place, and the title says all that was assumed.
+"""
+
 import re
-import zipfile
-from collections.abc import Mapping
+from collections.abc import Sequence
+from itertools import pairwise, permutations, takewhile
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dmmkit import Computation, LearnerError, Program
+from dmmkit import Computation, LearnerError, Program, limits
 from dmmkit_torch import describe
-from dmmkit_torch.describe import Cell, Gates, Weights
-from dmmkit_torch.learners import require_torch
+from dmmkit_torch.checkpoint import read_weights
+from dmmkit_torch.describe import Cell, Gates, Stage, Weights
 
-_RECURRENT = re.compile(r"(.*)weight_hh(_l0)?")
+_KEY = re.compile(r"(?:(.*)\.)?((?:weight|bias)(?:_(?:ih|hh|hr)(?:_l\d+)?)?|running_(?:mean|var))")
 _CELLS: dict[float, Cell] = {1: "RNN_TANH", 3: "GRU", 4: "LSTM"}
-_SAFE_TORCH = "2.6"
-"""Before this release, `weights_only` could be made to run code (CVE-2025-32434)."""
-_IN_PYTHON = "Wrap the network in dmmkit_torch.TorchModel, and write that with dmmkit.save_model."
-_NUMPY_NUMBERS = "numpy.dtype", "numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar"
+_ACTIVATIONS = "relu", "tanh", "sigmoid", "leaky_relu", "softmax", "log_softmax"
+_WITH_SETTING = "recurrent", "conv", "norm", "leaky_relu"
+_IN_PYTHON = "wrap the network in dmmkit_torch.TorchModel, and write that with dmmkit.save_model."
 
 
-class _Skipped:
-    """What is built in place of one of numpy's numbers, such as a checkpoint's accuracy."""
+class Layer(NamedTuple):
+    """A module, or an activation, which has no weights."""
 
-    def __init__(self, *_: object) -> None:
-        pass
+    name: str
+    weights: dict[str, Weights]
+    setting: str = ""
 
-    def __setstate__(self, _: object) -> None:
-        pass
+    @property
+    def kind(self) -> str:
+        if any(field.startswith("weight_hh") for field in self.weights):
+            return "recurrent"
+        if "running_var" in self.weights:
+            return "norm"
+        axes = np.ndim(self.weights.get("weight", 0))
+        return {2: "matrix", 3: "conv"}.get(axes, "other") if self.weights else self.name
+
+    @property
+    def may_embed(self) -> bool:
+        return self.kind == "matrix" and "bias" not in self.weights
 
 
 def read(
-    content: bytes,
-    arrays: Mapping[str, NDArray[np.generic]] | None,
-    alphabet: tuple[str, ...] | None,
+    content: bytes, alphabet: tuple[str, ...] | None, layers: str | None
 ) -> Computation | None:
-    """None if it is no recurrent network's state dict. `arrays` are a safetensors file's."""
-    if arrays is None:
-        if not zipfile.is_zipfile(io.BytesIO(content)):
-            return None
-        arrays = _unpickled(content)
-    weights = _applied({name: np.asarray(array, float) for name, array in arrays.items()})
-    found = [match for match in map(_RECURRENT.fullmatch, weights) if match]
-    if not found:
+    """None if it is no recurrent or convolutional network's state dict."""
+    weights, types = read_weights(content)
+    modules = _modules(weights)
+    if not any(each.kind in ("recurrent", "conv") for each in modules.values()):
         return None
-    if len(found) > 1 or any(name.endswith("_reverse") for name in weights):
-        raise LearnerError("It holds several recurrent modules, or one that reads both ways.")
-    try:
-        return _network(weights, found[0][1], bool(found[0][2]), alphabet)
-    except (ValueError, IndexError, KeyError, TypeError, ZeroDivisionError) as error:
-        raise LearnerError(f"Its weights do not fit together: {error}.") from error
-
-
-def _unpickled(content: bytes) -> dict[str, Weights]:
-    require_torch()
-    import torch
-
-    if torch.__version__ < _SAFE_TORCH:  # It compares as a version, not as text.
-        raise LearnerError(f"Only PyTorch {_SAFE_TORCH} or later opens it safely. Upgrade PyTorch.")
-    try:
-        with torch.serialization.safe_globals([(_Skipped, name) for name in _NUMPY_NUMBERS]):
-            loaded = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, ValueError):
+    if any(name.endswith("_reverse") for name in weights):
         raise LearnerError(
-            "It is damaged, or holds more than weights, and other pickles are never opened. "
-            "Save the weights alone: torch.save(network.state_dict(), FILE)."
-        ) from None
-    # A checkpoint keeps the state dict beside an optimizer's state, under a name of the user's.
-    choices = [loaded, *loaded.values()] if isinstance(loaded, dict) else []
-    tables = [e for e in choices if isinstance(e, dict) and any("weight_hh" in str(k) for k in e)]
-    if len(tables) > 1:
-        raise LearnerError("It holds several networks. Save the state dict of one.")
-    tensors = {str(k): v for table in tables for k, v in table.items() if torch.is_tensor(v)}
-    if tables and tables[0] is not loaded:  # The head and the embedding may be saved apart.
-        for name, part in loaded.items():
-            if isinstance(part, dict) and "weight" in part and part is not tables[0]:
-                tensors |= {f"{name}.{k}": v for k, v in part.items() if torch.is_tensor(v)}
-    return {name: tensor.detach().double().numpy() for name, tensor in tensors.items()}
+            "It reads both ways. Give dmmkit.extract a function that calls it, with batched=True."
+        )
+    assumed = "float32 arithmetic"
+    if narrow := " and ".join(sorted(each for each in types if re.search("float(16|8)", each))):
+        assumed += f" on its {narrow} weights"
+    items = (layers or "").replace(",", " ").split()
+    if unused := tuple(f"{item[1:]}." for item in items if item[0] == "-"):
+        modules = {name: e for name, e in modules.items() if not f"{name}.".startswith(unused)}
+        assumed += f", no use of {' or '.join(name[:-1] for name in unused)}"
+    try:
+        chain = _chain(modules, [item for item in items if item[0] != "-"])
+        return _network(chain or _evident([*modules.values()], alphabet), alphabet, assumed)
+    except (ValueError, LookupError, TypeError, ZeroDivisionError) as error:
+        raise LearnerError(f"Its weights and layers do not fit together: {error}.") from error
 
 
-def _applied(weights: dict[str, Weights]) -> dict[str, Weights]:
-    """With the masks of `torch.nn.utils.prune` multiplied in."""
+def _modules(weights: dict[str, Weights]) -> dict[str, Layer]:
+    """By name, less what all names begin with, such as the `module.` of `nn.DataParallel`."""
     for name in [name[:-5] for name in weights if name.endswith("_mask")]:
-        if f"{name}_orig" in weights:
+        if f"{name}_orig" in weights:  # It was pruned.
             weights[name] = weights.pop(f"{name}_orig") * weights.pop(f"{name}_mask")
-    return weights
+    columns = map(set, zip(*(key.split(".")[:-1] for key in weights), strict=False))
+    shared = sum(len(each.pop()) + 1 for each in takewhile(lambda each: len(each) == 1, columns))
+    modules: dict[str, Layer] = {}
+    for key, array in weights.items():
+        if not key.endswith("num_batches_tracked"):
+            match = _KEY.fullmatch(key := key[shared:])
+            name, field = match.groups("self") if match else (key, key)
+            modules.setdefault(name, Layer(name, {})).weights[field] = array
+    return modules
 
 
-def _network(
-    weights: dict[str, Weights], prefix: str, stacked: bool, alphabet: tuple[str, ...] | None
-) -> Computation:
-    layers: list[Gates] = []
-    while f"{prefix}weight_hh{(suffix := f'_l{len(layers)}' * stacked)}" in weights:
-        names = {field: f"{prefix}{field}{suffix}" for field in Gates._fields}
-        layers.append(
-            Gates(**{f: weights.pop(name) for f, name in names.items() if name in weights})
-        )
-    first = layers[0]
-    width = first.weight_hh.shape[1]
-    units = width if first.weight_hr is None else first.weight_hr.shape[1]
-    if (cell := _CELLS.get(len(first.weight_hh) / units)) is None:
-        raise LearnerError("Its recurrent weights are not those of an RNN, a GRU or an LSTM.")
-    inputs, head = _ends(weights, first.weight_ih.shape[1], width, alphabet)
-    tokens, used = len(inputs), inputs.any(axis=1)
-    if alphabet is not None and len(alphabet) == used.sum():  # `padding_idx` keeps a row at zero.
-        inputs = inputs[used]
-    if alphabet is None or len(alphabet) != len(inputs):
-        example = ",".join(map(str, range(min(used.sum(), 4)))) + ",…" * int(used.sum() > 4)
+def _chain(modules: dict[str, Layer], items: list[str]) -> list[Layer]:
+    """The layers that the user names, if any."""
+    chain = []
+    for name, _, setting in (item.partition(":") for item in items):
+        if name not in modules and name.lower() not in _ACTIVATIONS:
+            known = ", ".join([*modules, *_ACTIVATIONS])
+            raise LearnerError(f"--layers names {name}, which is none of {known}.")
+        chain.append(modules.get(name, Layer(name.lower(), {}))._replace(setting=setting))
+        if setting and chain[-1].kind not in _WITH_SETTING:
+            raise LearnerError(f"In --layers, {name} takes no setting.")
+    placed = chain or [each for each in modules.values() if each.kind != "other"]
+    if left := sorted(modules.keys() - {each.name for each in placed}):
         raise LearnerError(
-            f"The network reads {used.sum()} tokens{' and padding' * (not used.all())}. Name the "
-            f"symbol of each, in order, such as --alphabet {example}. If some are no symbols: "
-            f"{_IN_PYTHON}"
+            f"No place is known for {', '.join(left)[:200]}. In --layers, name each module that "
+            f"runs, and put a minus before what has no part in the answer. Or {_IN_PYTHON}"
         )
-    sizes = [width] * len(layers) + [units] * len(layers) * (cell == "LSTM")
-    start, step = describe.recurrence(cell, layers, inputs, [np.zeros(size) for size in sizes])
-    count = head.arrays[0].shape[1]
-    output = describe.scored(Program(len(sizes)), len(layers) - 1, [head], count, None)
-    classes = tuple(map(str, range(max(count, 2))))
-    order = ", ".join(alphabet[:4]) + ", …" * (len(alphabet) > 4)
-    title = (
-        f"{describe.title(cell, layers)} (read from a state dict: float32, a start at zero, a "
-        f"linear head on the last state, and tokens in the order {order}"
-        f"{' beside the padding' * (tokens > len(inputs))})"
+    return chain
+
+
+def _evident(modules: list[Layer], alphabet: tuple[str, ...] | None) -> list[Layer]:
+    """One recurrent module, one linear head and perhaps an embedding, if they fit just one way."""
+    fitting = []
+    for *tables, body, head in permutations(modules) if len(modules) in (2, 3) else ():
+        follows = re.search(r"(^|\.)[1-9]\d*$", head.name)  # Something, in an `nn.Sequential`.
+        if (body.kind, head.kind) == ("recurrent", "matrix") and not follows:
+            reads = _gates(body)[1][0].weight_ih.shape[1]
+            if all(each.may_embed and each.weights["weight"].shape[1] == reads for each in tables):
+                fitting.append([*tables, body, head])
+    if len(fitting) > 1 and alphabet is not None:  # Either matrix could be the embedding.
+        fitting = [each for each in fitting if len(each[0].weights["weight"]) == len(alphabet)]
+    if len(fitting) == 1:
+        return fitting[0]
+    windowed = any(each.kind == "conv" for each in modules)
+    early = ("conv", "norm") if windowed else ("recurrent",)
+    likely = sorted(modules, key=lambda each: (not each.may_embed, each.kind not in early))
+    example = ""
+    for one, after in pairwise(likely):
+        bare = one.kind == "recurrent" or one.may_embed or after.kind == "norm"
+        example += f"{one.name}," + "ACTIVATION," * (not bare)
+    convolutions = (
+        " A convolution is taken to be causal, padded with zeros on the left, with no pooling or "
+        "skip connection. Write a dilation of 2 as NAME:2."
+    ) * windowed
+    raise LearnerError(
+        "Its keys do not show the order of its layers, or what lies between them. Name them as "
+        f"they run, with any activations (relu, tanh, …) and no dropout, such as --layers "
+        f"{example[:400]}{likely[-1].name}.{convolutions} Or {_IN_PYTHON}"
     )
-    return Computation(alphabet, output, start, step, classes, title=title)
 
 
-def _ends(
-    weights: dict[str, Weights], reads: int, width: int, alphabet: tuple[str, ...] | None
-) -> tuple[Weights, describe.Stage]:
-    """What is left must be one linear head, and perhaps an embedding, which has no bias."""
-    matrices = [
-        name for name, array in weights.items() if name.endswith("weight") and array.ndim == 2
-    ]
-    biases = {name: weights.get(f"{name[:-6]}bias") for name in matrices}
-    tables = [name for name in matrices if biases[name] is None and weights[name].shape[1] == reads]
-    heads = [name for name in matrices if weights[name].shape[1] == width]
-    readings = [(None, head) for head in heads] + [(t, h) for t in tables for h in heads if t != h]
-    whole = [(t, h) for t, h in readings if set(weights) <= {t, h, f"{h[:-6]}bias"}]
-    if len(whole) > 1 and alphabet is not None:  # Either matrix could be the embedding.
-        whole = [(t, h) for t, h in whole if t and len(weights[t]) == len(alphabet)]
-    if len(whole) != 1:
+def _gates(module: Layer) -> tuple[Cell, list[Gates]]:
+    by_depth: dict[int, dict[str, Weights]] = {}
+    for key, array in module.weights.items():
+        field, _, depth = key.partition("_l")
+        by_depth.setdefault(int(depth or 0), {})[field] = array
+    layers = [Gates(**by_depth[depth]) for depth in range(len(by_depth))]
+    units = (layers[0].weight_hh if layers[0].weight_hr is None else layers[0].weight_hr).shape[1]
+    if (cell := _CELLS.get(len(layers[0].weight_hh) / units)) is None:
+        raise LearnerError("Its recurrent weights are not those of an RNN, a GRU or an LSTM.")
+    if module.setting and (cell != "RNN_TANH" or module.setting not in ("tanh", "relu")):
+        raise LearnerError("Of recurrent modules, only an nn.RNN takes a setting: tanh or relu.")
+    return "RNN_RELU" if module.setting == "relu" else cell, layers
+
+
+def _network(chain: list[Layer], alphabet: tuple[str, ...] | None, assumed: str) -> Computation:
+    names = " → ".join(each.name + f":{each.setting}" * bool(each.setting) for each in chain)
+    table = chain.pop(0).weights["weight"] if chain[0].may_embed else None
+    recurrent = []
+    while chain and chain[0].kind == "recurrent":
+        recurrent.append(_gates(chain.pop(0)))
+    if len({cell for cell, _ in recurrent}) > 1 or not (recurrent or chain[0].kind == "conv"):
         raise LearnerError(
-            f"Beside the recurrent layers it holds {', '.join(weights)[:200] or 'nothing'}. Keys "
-            "show how a linear head and an embedding are used, but not what lies between further "
-            f"layers. {_IN_PYTHON}"
+            "After any embedding must come convolutions, or recurrent modules of one kind. "
+            f"For another network, {_IN_PYTHON}"
         )
-    [(table, head)] = whole
-    return weights[table] if table else np.eye(reads), describe.linear(weights[head], biases[head])
+    layers = [layer for _, own in recurrent for layer in own]
+    reads = (layers[0].weight_ih if layers else chain[0].weights["weight"]).shape[1]
+    inputs = np.eye(reads) if table is None else table
+    alphabet, rows = _symbols(inputs, alphabet)
+    if layers:
+        cell = recurrent[0][0]
+        sizes = [each.weight_hh.shape[1] for each in layers]
+        width = sizes[-1]
+        sizes += [len(each.weight_hh) // 4 for each in layers if cell == "LSTM"]
+        start, step = describe.recurrence(cell, layers, rows, [np.zeros(size) for size in sizes])
+        program, source = Program(len(sizes)), len(layers) - 1
+        title, begins = describe.title(cell, layers), "a start at zero"
+    else:
+        start, step, program, width = None, None, Program(), reads
+        source = program.add("lookup", arrays=[rows])
+        title, begins = "causal convolutions", "each padded with zeros on the left"
+    stages: list[Stage] = []
+    for layer in chain:
+        stages += _stages(layer, width, windowed=not layers)
+        width = len(layer.weights["weight"]) if layer.kind in ("matrix", "conv") else width
+    threshold = None if width > 1 else 0.5 * names.endswith("→ sigmoid")
+    answer = "its largest score" if threshold is None else f"a score above {threshold:g}"
+    order = ", ".join(alphabet[:4]) + ", …" * (len(alphabet) > 4)
+    title += (
+        f" (read from a state dict as {names}: {assumed}, {begins}, {answer} at the last step, "
+        f"and tokens in the order {order}{' beside the padding' * (len(rows) < len(inputs))})"
+    )
+    output = describe.scored(program, source, stages, width, threshold)
+    classes = tuple(map(str, range(max(width, 2))))
+    network = Computation(alphabet, output, start, step, classes, title=title)
+    limits.DEPTH.check(network.depth, "The network has depth {}")
+    return network
+
+
+def _stages(layer: Layer, width: int, windowed: bool) -> Sequence[Stage]:
+    """Settings default to PyTorch's."""
+    weights = layer.weights
+    if layer.kind in ("matrix", "conv") and (reads := weights["weight"].shape[1]) != width:
+        raise ValueError(f"{layer.name} reads {reads} values, but is given {width}")
+    match layer.kind:
+        case "matrix":
+            return [describe.linear(weights["weight"], weights.get("bias"))]
+        case "conv" if windowed and int(layer.setting or 1) > 0:
+            return describe.convolution(int(layer.setting or 1), True, **weights)
+        case "norm":
+            return [describe.batch_norm(float(layer.setting or 1e-5), **weights)]
+        case "leaky_relu":
+            return describe.leaky_relu(float(layer.setting or 0.01), width)
+        case name if name in _ACTIVATIONS:
+            return [Stage(name)]
+    raise LearnerError(f"{layer.name} cannot stand there. For such a network, {_IN_PYTHON}")
+
+
+def _symbols(inputs: Weights, alphabet: tuple[str, ...] | None) -> tuple[tuple[str, ...], Weights]:
+    """The alphabet, and the row that each symbol enters as."""
+    used = inputs.any(axis=1)  # `padding_idx` keeps a row at zero.
+    if alphabet is not None and len(alphabet) in (used.sum(), len(inputs)):
+        return alphabet, inputs if len(alphabet) == len(inputs) else inputs[used]
+    example = ",".join(map(str, range(min(used.sum(), 4)))) + ",…" * int(used.sum() > 4)
+    raise LearnerError(
+        f"The network reads {used.sum()} tokens{' and padding' * (not used.all())}. Name the "
+        f"symbol of each, in order, such as --alphabet {example}. If some are no symbols, "
+        f"{_IN_PYTHON}"
+    )

@@ -4,9 +4,12 @@ Its class, its `forward`, its hooks and its parametrizations all come down to th
 proof is about what runs. A call that is not known here means that there is no proof.
 """
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from copy import deepcopy
-from typing import Any, NamedTuple, TypeVar
+from types import MethodType
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import torch
@@ -14,7 +17,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from dmmkit import LearnerError
-from dmmkit_torch.describe import Cell, Gates, Stage, Weights, linear
+from dmmkit_torch.describe import Cell, Gates, Stage, Weights, batch_norm, leaky_relu, linear
 
 Part = TypeVar("Part")
 
@@ -57,7 +60,9 @@ class Recording(TorchFunctionMode):
         self.calls: list[Call] = []
         self._makers: dict[int, Call | None] = {id(each): None for each in tensors(inputs)}
         before = torch.get_rng_state()
-        with torch.no_grad(), self:
+        compiling = "torch._dynamo" in sys.modules  # Else nothing is compiled, and it loads slowly.
+        eager = torch.compiler.set_stance("force_eager") if compiling else nullcontext()
+        with eager, torch.no_grad(), self:
             self.result = module(*inputs)
         self._drew = not torch.equal(before, torch.get_rng_state())
 
@@ -133,7 +138,9 @@ def _optional(tensor: Tensor | None) -> Weights | None:
 
 
 def evaluating(part: Part) -> Part:
-    """A module's copy, in evaluation mode."""
+    """A module's copy, in evaluation mode, or that copy's method."""
+    if isinstance(part, MethodType):
+        return cast(Part, MethodType(part.__func__, evaluating(part.__self__)))
     if not isinstance(part, nn.Module):
         return part
     # Pruning and weight norm leave results of arithmetic on a module, which refuse to be copied.
@@ -145,11 +152,9 @@ def unitwise(call: Call, what: str) -> list[Stage]:
     """A call that treats each unit on its own, wherever the units' axis is the second."""
     if call.name in _CURVES:
         return [Stage(call.name)]
-    if call.name == "leaky_relu":  # It is relu(x) - slope * relu(-x).
-        same = np.eye(call.result.shape[1] if call.result.ndim > 1 else 1)
-        slope = call.given(1, "negative_slope", 0.01)
-        sides, joined = np.vstack([same, -same]), np.hstack([same, -slope * same])
-        return [linear(sides), Stage("relu"), linear(joined)]
+    if call.name == "leaky_relu":
+        width = call.result.shape[1] if call.result.ndim > 1 else 1
+        return leaky_relu(call.given(1, "negative_slope", 0.01), width)
     idle = call.name.startswith("dropout") and not call.given(2, "training", True)
     if idle or call.name in _COPIES:
         return []
@@ -157,8 +162,7 @@ def unitwise(call: Call, what: str) -> list[Stage]:
         names = enumerate(("running_mean", "running_var", "weight", "bias"), 1)
         mean, variance, weight, bias = (_optional(call.given(*each)) for each in names)
         assert mean is not None and variance is not None
-        scale = (1 if weight is None else weight) / np.sqrt(variance + call.given(7, "eps", 1e-5))
-        return [linear(np.diag(scale), -mean * scale, bias)]
+        return [batch_norm(call.given(7, "eps", 1e-5), mean, variance, weight, bias)]
     raise unknown_call(what, call)
 
 

@@ -1,5 +1,6 @@
 """Networks as people write and save them."""
 
+from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ import dmmkit_torch
 
 torch = pytest.importorskip("torch")
 nn, TorchModel = torch.nn, dmmkit_torch.TorchModel
+safetensors = pytest.importorskip("safetensors.torch")
+load_file, save_file = safetensors.load_file, safetensors.save_file
 TOMITA_5 = Path(__file__).parents[2] / "extraction/prove/version-1/gru-state-dict.safetensors"
 
 
@@ -62,3 +65,163 @@ def test_a_weight_that_is_seldom_dropped_has_no_proof():
 
     with pytest.raises(dmmkit.LearnerError, match="draws random numbers"):
         TorchModel(nn.GRU(2, 4), head, "01").computation()
+
+
+class Stacked(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.emb, self.lstm = nn.Embedding(2, 4), nn.LSTM(4, 6, 2, batch_first=True, dropout=0.3)
+        layers = (
+            nn.Linear(6, 6),
+            nn.BatchNorm1d(6),
+            nn.LeakyReLU(0.2),
+            nn.Dropout(),
+            nn.Linear(6, 3),
+        )
+        self.fc = nn.Sequential(*layers)
+
+    def forward(self, tokens):
+        return self.fc(self.lstm(self.emb(tokens))[0][:, -1])
+
+
+class Cells(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.low, self.high = nn.RNNCell(2, 5, nonlinearity="relu"), nn.RNNCell(5, 4, True, "relu")
+        self.out = nn.Linear(4, 3)
+
+    def forward(self, tokens):
+        low = high = None
+        for symbol in nn.functional.one_hot(tokens, 2).float().unbind(1):
+            high = self.high(low := self.low(symbol, low), high)
+        return self.out(high.tanh())
+
+
+class Causal(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.emb, self.out = nn.Embedding(2, 4), nn.Linear(5, 3)
+        self.conv1, self.conv2 = nn.Conv1d(4, 5, 2), nn.Conv1d(5, 5, 2, dilation=2)
+        self.drop = nn.Dropout()
+
+    def features(self, inputs):
+        below = self.drop(self.conv1(nn.functional.pad(inputs, (1, 0))).relu())
+        return self.conv2(nn.functional.pad(below, (2, 0))).tanh()
+
+    def forward(self, tokens):
+        return self.out(self.features(self.emb(tokens).transpose(1, 2))[:, :, -1])
+
+
+@torch.no_grad()
+def assert_scores_as(model, network):
+    for length in (1, 2, 7):
+        tokens = torch.randint(2, (20, length))
+        words = ["".join(map(str, row)) for row in tokens.tolist()]
+        np.testing.assert_allclose(model.scores(words), network.eval()(tokens), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("make", "layers", "hint"),
+    [
+        (Stacked, "emb,lstm,fc.0,fc.1,leaky_relu:0.2,fc.4", "emb,lstm,fc.0,fc.1,ACTIVATION,fc.4"),
+        (Cells, "low:relu, high:relu, Tanh, out", "low,high,out"),
+        (Causal, "emb,conv1,relu,conv2:2,tanh,out", "emb,conv1,ACTIVATION,conv2,ACTIVATION,out"),
+    ],
+)
+def test_named_layers_give_the_networks_own_scores(make, layers, hint):
+    network = make()
+    network(torch.randint(2, (9, 3)))  # It moves the batch norm's statistics.
+    weights = {f"module._orig_mod.{key}": each for key, each in network.state_dict().items()}
+    torch.save(weights, "net.pt")
+    with pytest.raises(dmmkit.FileError, match=f"--layers {hint}"):
+        dmmkit.load_model("net.pt", "01")
+    assert_scores_as(dmmkit.load_model(dmmkit.StateDict("net.pt", layers), "01"), network)
+
+
+@pytest.mark.parametrize(
+    ("layers", "message"),
+    [
+        ("emb,conv1,relu,conv2", "No place is known for out"),
+        ("emb,conv1,gelu,conv2,out", "names gelu, which is none of"),
+        ("emb,conv2,conv1,out", "do not fit together"),
+        ("emb,conv1:0,conv2,out", "cannot stand there"),
+        ("emb,conv1,conv2,out:2", "takes no setting"),
+    ],
+)
+def test_layers_that_do_not_fit_are_refused(layers, message):
+    torch.save(Causal().state_dict(), "net.pt")
+    with pytest.raises(dmmkit.FileError, match=message):
+        dmmkit.load_model(dmmkit.StateDict("net.pt", layers), "01")
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        lambda: {
+            "mlp": nn.Sequential(nn.Linear(4, 4)).state_dict(),
+            "out": nn.Linear(4, 1).state_dict(),
+        },
+        lambda: {"h0": torch.ones(4), "out": nn.Linear(4, 1).state_dict()},
+        lambda: {"out": nn.Sequential(nn.ReLU(), nn.Linear(4, 1)).state_dict()},
+    ],
+)
+def test_no_part_of_a_checkpoint_is_passed_over(others):
+    torch.save({"rnn": nn.GRU(2, 4).state_dict()} | others(), "net.pt")
+    with pytest.raises(dmmkit.FileError, match="--layers"):
+        dmmkit.load_model("net.pt", "01")
+
+
+def test_a_trainers_checkpoint_is_proved_once_its_loss_is_left_out(cli):
+    weights = {f"model.{key}": each for key, each in load_file(TOMITA_5).items()}
+    saved = {
+        "state_dict": weights | {"loss.pos_weight": torch.ones(1)},
+        "callbacks": {"best": {"weights/a.ckpt": torch.tensor(0.1)}},
+        "settings": Namespace(folder=Path("runs")),
+        "generator": torch.get_rng_state(),
+    }
+    torch.save(saved, "net.ckpt")
+    assert "loss.pos_weight" in cli("prove", "net.ckpt", "tomita-5").err
+    proof = cli("prove", "net.ckpt", "tomita-5", "--layers", "-loss", "-o", "p.safetensors")
+    assert proof.code == 0 and "no use of loss" in proof.out
+    checking = "verify", "p.safetensors", "--model", "net.ckpt", "--layers"
+    assert cli(*checking, "-loss").code == 0
+    assert cli(*checking, "model.rnn,relu,model.head,-loss").code == 1
+    extracting = "extract", "net.ckpt", "--alphabet", "0,1", "--layers", "-loss"
+    assert "would destroy" in cli(*extracting, "-o", "net.ckpt", "--to", "json").err
+    assert "4 states" in cli(*extracting).out
+
+
+@pytest.mark.parametrize("save", [torch.save, save_file])
+@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+def test_half_precision_weights_run_in_float32_and_say_so(save, precision):
+    network = nn.ModuleDict({"rnn": nn.GRU(2, 4), "out": nn.Linear(4, 1)})
+    save(network.to(getattr(torch, precision)).state_dict(), "net.safetensors")
+    loaded = dmmkit.load_model("net.safetensors", "01").computation()
+    assert loaded == TorchModel(network.float().rnn, network.out, "01").computation()
+    assert f"float32 arithmetic on its {precision} weights" in loaded.title
+
+
+def test_a_threshold_for_several_scores_is_refused():
+    with pytest.raises(dmmkit.LearnerError, match="largest wins"):
+        TorchModel(nn.GRU(2, 4), nn.Linear(4, 2), "01", threshold=0.9)
+
+
+def test_a_method_is_wrapped_as_its_module_is():
+    network = Causal()
+    model = dmmkit_torch.TorchConvModel(network.features, network.out, "01", embedding=network.emb)
+    assert network.training
+    assert_scores_as(dmmkit.computed_model(model.computation()), network)
+
+
+def test_watching_a_compiled_head_compiles_nothing():
+    rnn, head, graphs = nn.GRU(2, 4), nn.Sequential(nn.Linear(4, 1), nn.Tanh()), []
+    compiled = torch.compile(head, backend=lambda graph, _: graphs.append(graph) or graph.forward)
+    model = TorchModel(rnn, compiled, "01")
+    graphs.clear(), torch.compiler.reset()
+    assert model.computation() == TorchModel(rnn, head, "01").computation() and not graphs
+
+
+def test_a_transformers_state_dict_is_sent_to_python():
+    torch.save(nn.TransformerEncoderLayer(4, 1, 4).state_dict(), "net.pt")
+    with pytest.raises(dmmkit.FileError, match="a function that calls"):
+        dmmkit.load_model("net.pt", "01")
