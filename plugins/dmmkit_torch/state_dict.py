@@ -125,8 +125,8 @@ def _evident(modules: list[Layer], alphabet: tuple[str, ...] | None) -> list[Lay
         bare = one.kind == "recurrent" or one.may_embed or after.kind == "norm"
         example += f"{one.name}," + "ACTIVATION," * (not bare)
     convolutions = (
-        " A convolution is taken to be causal, padded with zeros on the left, with no pooling or "
-        "skip connection. Write a dilation of 2 as NAME:2."
+        " A convolution is taken to be causal, padded with zeros on the left, with no stride, "
+        "pooling or skip connection. Write a dilation of 2 as NAME:2."
     ) * windowed
     raise LearnerError(
         "Its keys do not show the order of its layers, or what lies between them. Name them as "
