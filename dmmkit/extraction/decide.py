@@ -26,7 +26,7 @@ from dmmkit.models.stateful import StatefulModel
 from dmmkit.support import phrases
 from dmmkit.support.files import PathLike
 
-_PATIENCE = 6
+_PATIENCE = 4
 """With one machine to judge, there is time to list longer strings than `extract` does."""
 
 

@@ -13,13 +13,13 @@ from dmmkit.data.alphabets import Word
 from dmmkit.extraction.prove.certify import Attempt, agreement_length, certify
 from dmmkit.extraction.refute.hunt import Hunter
 from dmmkit.extraction.result import Extraction
-from dmmkit.models.computed import ComputedRecurrence
+from dmmkit.models.computed import ComputedRecurrence, ComputedWindow
 from dmmkit.support.budget import Budget
 
 CLOSING_SHARE = 1 / 4
 """Of the seconds for a search, what the last proof and the last tests each get besides."""
 _GLANCE_WORK = 1e9
-_DIGGING_SHARE = 1 / 4
+_DIGGING_SHARE = 2 / 3
 """Of what is left for proofs, to look again for a failure in a network that has none."""
 _DEPTH_SHARE = 1 / 32
 """Of the work allowed for a proof, for each way to find how far agreement holds without one."""
@@ -100,7 +100,7 @@ class Judge:
             bounding = budget.part(most=self._depth_work)
             agrees = max(agrees, agreement_length(self.queries.model, machine, bounding, most))
         self.queries.budget = searching
-        if isinstance(model := self.queries.model, ComputedRecurrence):
+        if isinstance(model := self.queries.model, ComputedRecurrence | ComputedWindow):
             remark = f"The model is {model.network.title}. {remark}".strip()  # How it was read.
         return Extraction(
             machine,

@@ -5,7 +5,7 @@ which each word ends, until nothing grows. If an output comes into doubt first, 
 the most merging on the way there are made smaller, and the boxes are grown again from nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,13 +28,41 @@ _OVERSHOOT, _LEAST_OVERSHOOT = 1 / 16, 2.0**-18
 """A bound that moves goes on to a round number: by this share of its width, or of the scale."""
 _PATIENCE = 8
 """After so many growths a box overshoots twice as far, so that a slow drift comes to an end."""
-_UNBOUNDED = 2
-"""A bound that keeps moving past so many times the scale is dropped: an LSTM's cell may count."""
+_UNBOUNDED = 32
+"""A bound that keeps moving past so many times the scale is dropped: an LSTM's cell may count.
+Below it, a cell may still come to rest, and a gate then has something finite to clear."""
 _BLAMED_BOXES, _BLAMED_SHARE, _SHRINK = 6, 0.4, 0.5
 """Of the last boxes before a doubt, those that merged near the most get smaller regions."""
 _DOUBTFUL_SHARE = 1 / 16
 """Growing goes on past a few doubts, so that one round of it teaches more."""
 _SUSPECTS = 8
+
+
+class Finding(NamedTuple):
+    """What a search has to show when it pauses."""
+
+    boxes: Boxes | None = None
+    """They seem closed."""
+    suspects: Sequence[list[int]] = ()
+    """Words along which an output came into doubt."""
+
+
+def raised(
+    old: Numbers, new: Numbers, widths: Numbers, growths: Numbers, model: Stepper
+) -> Numbers:
+    """Upper bounds that have moved, moved on to a multiple of a power of two.
+
+    All boxes share those multiples. A fixed overshoot would compound around each loop of boxes
+    in a unit that barely forgets. A new box gets none, so that exact states need no room.
+    """
+    scale, growths = model.scale, growths[:, None]
+    share = _OVERSHOOT * (1 + growths / _PATIENCE)
+    wanted = share * np.minimum(widths, np.maximum(scale / 2, abs(new)))
+    step = 2 ** np.floor(np.log2(wanted + _LEAST_OVERSHOOT * scale))
+    rounded = np.fmax(np.ceil(new / step) * step, new)
+    if model.remembers:
+        rounded[(rounded > _UNBOUNDED * scale) & (growths > 2)] = np.inf
+    return np.where((new > old) & (growths > 0), rounded, new)
 
 
 class _Images(NamedTuple):
@@ -192,25 +220,11 @@ class Cover:
         self.events += causes.tolist()
         least = np.minimum(np.minimum.reduceat(low[order], firsts), self.low[grown])
         most = np.maximum(np.maximum.reduceat(high[order], firsts), self.high[grown])
-        self.low[grown] = -self._raised(-self.low[grown], -least, most - least, grown)
-        self.high[grown] = self._raised(self.high[grown], most, most - least, grown)
+        sizes = most - least, self.growths[grown], self.model
+        self.low[grown] = -raised(-self.low[grown], -least, *sizes)
+        self.high[grown] = raised(self.high[grown], most, *sizes)
         self.growths[grown] += 1
         return grown
-
-    def _raised(self, old: Numbers, new: Numbers, widths: Numbers, boxes: Indices) -> Numbers:
-        """Upper bounds that have moved, moved on to a multiple of a power of two.
-
-        All boxes share those multiples. A fixed overshoot would compound around each loop of boxes
-        in a unit that barely forgets. A new box gets none, so that exact states need no room.
-        """
-        scale, growths = self.model.scale, self.growths[boxes, None]
-        share = _OVERSHOOT * (1 + growths / _PATIENCE)
-        wanted = share * np.minimum(widths, np.maximum(scale / 2, abs(new)))
-        step = 2 ** np.floor(np.log2(wanted + _LEAST_OVERSHOOT * scale))
-        rounded = np.fmax(np.ceil(new / step) * step, new)
-        if self.model.remembers:
-            rounded[(rounded > _UNBOUNDED * scale) & (growths > 2)] = np.inf
-        return np.where((new > old) & (growths > 0), rounded, new)
 
     def _make_room(self) -> None:
         if more := len(self.regions) - len(self.low):
@@ -256,18 +270,13 @@ class Cover:
         return Boxes(self.low[used], self.high[used], self.regions.marks[used], tree)
 
 
-def covers(
-    model: Stepper, machine: MooreTable, reaches: tuple[int, ...], budget: Budget
-) -> Iterator[tuple[Cover, bool]]:
-    """Each growing, and whether it closed. Each reach gets work in proportion to it."""
-    regions = {reach: Regions(model.start.low.shape[1], model.scale) for reach in reaches}
-    spent = dict.fromkeys(reaches, 0.0)
-    while spent:
-        reach, before = min(spent, key=spent.__getitem__), budget.spent
-        cover = Cover(model, machine, regions[reach], reach)
-        with np.errstate(all="ignore"):
-            closed = cover.close(budget)
-        spent[reach] += (budget.spent - before) / reach
-        yield cover, closed
+def box_covers(
+    model: Stepper, machine: MooreTable, reach: int, budget: Budget
+) -> Iterator[Finding]:
+    """What comes of each growing, for as long as smaller regions might help."""
+    regions = Regions(model.start.low.shape[1], model.scale)
+    while True:
+        cover = Cover(model, machine, regions, reach)
+        yield Finding(cover.boxes()) if cover.close(budget) else Finding(None, cover.suspects())
         if not cover.refine():
-            del spent[reach]
+            return

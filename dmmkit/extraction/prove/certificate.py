@@ -35,7 +35,7 @@ class Pairs(NamedTuple):
 
 _MACHINES = {"table": MooreTable, "function": DecisionDiagram, "wiring": Wiring}
 _INVARIANTS = {"boxes": Boxes, "cases": Cases, "pairs": Pairs}
-_REAL_FIELDS = ("low", "high")
+_REAL_FIELDS = ("low", "high", "centres", "scales", "shapes")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,7 +159,8 @@ def _leaves_open(machine: MooreTable | DecisionDiagram | Wiring) -> bool:
 
 
 def _fields(part: MooreTable | DecisionDiagram | Wiring | Boxes | Cases | Pairs) -> Arrays:
-    return {n: a if n in _REAL_FIELDS else a.astype(np.int32) for n, a in part._asdict().items()}
+    given = {name: array for name, array in part._asdict().items() if array is not None}
+    return {n: a if n in _REAL_FIELDS else a.astype(np.int32) for n, a in given.items()}
 
 
 def _typed(arrays: Arrays) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """`certify`: find an invariant that shows a model to compute a machine, and have it checked."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count, takewhile
 from typing import NamedTuple
@@ -14,11 +15,12 @@ from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError
 from dmmkit.extraction.propose.window_search import CaseSearch
 from dmmkit.extraction.prove import forms
-from dmmkit.extraction.prove.boxes import MOST_TERMS, covers
+from dmmkit.extraction.prove.boxes import MOST_TERMS, Finding, box_covers
 from dmmkit.extraction.prove.certificate import Certificate, Pairs
 from dmmkit.extraction.prove.checker.claims import FREE, MooreTable, Reals, Refusal, Whole
 from dmmkit.extraction.prove.checker.recurrent import Boxes, agreeing_lengths, dynamics_of
 from dmmkit.extraction.prove.checker.windows import Cases, DecisionDiagram
+from dmmkit.extraction.prove.ellipsoids import ellipsoid_covers
 from dmmkit.extraction.prove.regions import Regions
 from dmmkit.extraction.prove.zonotopes import DescribedStepper, Stepper, TrustedStepper
 from dmmkit.logic.function import MappingFunction
@@ -30,7 +32,7 @@ from dmmkit.models.windowed import WindowedModel
 from dmmkit.support import phrases
 from dmmkit.support.budget import Budget, OutOfBudget
 
-_GLANCE_REACHES, _REACHES = (1,), (1, 4, 16)
+_REACHES = (1, 4, 16)
 """About how many words are followed out of a box before the next. More is tighter, and dearer."""
 _GLANCE_COVERS = 4
 _PUMPED_PERIODS, _PUMPS = 6, (1, 4)
@@ -125,22 +127,19 @@ def _by_boxes(
         return Attempt(
             None, "No proof: within rounding, the empty string's output may differ.", ("",)
         )
-    reaches = _REACHES if thorough and stepper.remembers else _GLANCE_REACHES
-    words: list[list[int]] = []
+    searches = {box_covers(stepper, machine, 1, budget): 1}
+    if thorough and network is not None:
+        searches = {box_covers(stepper, machine, reach, budget): reach for reach in _REACHES}
+        searches[ellipsoid_covers(network, machine, budget)] = sum(_REACHES)
+    words: Sequence[list[int]] = ()
     with suppress(OutOfBudget):
-        for tries, (cover, closed) in enumerate(covers(stepper, machine, reaches, budget), 1):
-            if closed:
-                boxes = cover.boxes()
-                many = f"{len(boxes.marks):,} box{'es' * (len(boxes.marks) > 1)}"
-                basis = (
-                    f"Whatever it reads, the model's hidden state keeps returning to {many}, "
-                    "and gives the machine's outputs on the way."
-                )
-                if (attempt := _checked(model, network, machine, boxes, basis)).certificate:
+        for tries, (boxes, doubts) in enumerate(_in_turns(searches, budget), 1):
+            if boxes is not None:
+                attempt = _checked(model, network, machine, boxes, _returning_to(boxes))
+                if attempt.certificate:
                     return attempt
-                continue
-            words = cover.suspects()
-            if _differ(model, machine, words) or (tries == _GLANCE_COVERS and not thorough):
+            words = doubts or words
+            if _differ(model, machine, doubts) or (tries == _GLANCE_COVERS and not thorough):
                 break
     suspects = (alphabets.decode(word, tuple(model.alphabet)) for word in _pumped(words))
     reason = (
@@ -149,8 +148,32 @@ def _by_boxes(
     return Attempt(None, reason, tuple(suspects))
 
 
-def _differ(model: Model, machine: MooreTable, words: list[list[int]]) -> bool:
+def _in_turns(shares: dict[Iterator[Finding], int], budget: Budget) -> Iterator[Finding]:
+    """What the searches find, each getting work in proportion to its share."""
+    spent = dict.fromkeys(shares, 0.0)
+    while spent:
+        search, before = min(spent, key=spent.__getitem__), budget.spent
+        with np.errstate(all="ignore"):
+            finding = next(search, None)
+        spent[search] += (budget.spent - before) / shares[search]
+        if finding is None:
+            del spent[search]
+        else:
+            yield finding
+
+
+def _returning_to(boxes: Boxes) -> str:
+    nouns = ("box", "boxes") if boxes.shapes is None else ("ellipsoid", "ellipsoids")
+    return (
+        f"Whatever it reads, the model's hidden state keeps returning to {len(boxes.marks):,} "
+        f"{nouns[len(boxes.marks) > 1]}, and gives the machine's outputs on the way."
+    )
+
+
+def _differ(model: Model, machine: MooreTable, words: Sequence[list[int]]) -> bool:
     """Whether the doubt about one of the words is more than a doubt."""
+    if not words:
+        return False
     finals = []
     for word in words:
         finals.append(0)
@@ -158,12 +181,12 @@ def _differ(model: Model, machine: MooreTable, words: list[list[int]]) -> bool:
             finals[-1] = machine.transitions[finals[-1], symbol]
     offsets = np.cumsum([0, *map(len, words)])
     strings = Strings([symbol for word in words for symbol in word], offsets, model.alphabet)
-    return bool(words) and bool((answers.outputs(model, strings) != machine.outputs[finals]).any())
+    return bool((answers.outputs(model, strings) != machine.outputs[finals]).any())
 
 
-def _pumped(words: list[list[int]]) -> list[list[int]]:
+def _pumped(words: Sequence[list[int]]) -> list[list[int]]:
     """Also with their endings repeated, since boxes fail sooner than the states in them."""
-    return words + [
+    return list(words) + [
         word + word[-period:] * (times * len(word) // period)
         for word in words[:4]
         for period in range(1, min(len(word), _PUMPED_PERIODS) + 1)

@@ -54,7 +54,7 @@ class Regions:
         radii = np.where(known, self.radii[found] if len(self) else 0, self.first_radius)
         far = np.flatnonzero(distances > radii)
         # Far from a small region, there is no reason to be as small.
-        radii = np.where(known, np.maximum(radii, distances / 2), radii)
+        radii = np.clip(distances / 2, radii, self.first_radius)
         count = len(self)
         while far.size:  # Each round founds one region for every mark that still needs some.
             _, firsts, own = np.unique(marks[far], return_index=True, return_inverse=True)

@@ -67,11 +67,13 @@ class Stepper(Protocol):
 class DescribedStepper:
     remembers = True
 
-    def __init__(self, network: Computation) -> None:
+    def __init__(self, network: Computation, *, round_: bool = False) -> None:
+        """If `round_`, sets start as ellipsoids: their first terms, one a unit, span a ball."""
         assert network.start is not None and network.step is not None
         self.network, self.program, self.model = network, network.step, ComputedRecurrence(network)
         self.start = Zonotopes.of_boxes(*bounds.program_bounds(network.start, [], np.zeros(1, int)))
         self.units = self.start.low.shape[1]
+        self._balls = self.units * round_
         operators = {each.operator for each in self.program.operations}
         self.scale = _SATURATION if "tanh" in operators else _usual_size(self.model)
         weights = [e.arrays[0] for e in self.program.operations if e.operator == "affine"]
@@ -112,11 +114,14 @@ class DescribedStepper:
         split = [[None] * program.inputs if e is None else self.model.parts(e) for e in sets]
         values = [Zonotopes(*each) for each in zip(*split, strict=True)]
         for operation in program.operations:
-            values.append(_image(operation, [values[each] for each in operation.sources], symbols))
+            inputs = [values[each] for each in operation.sources]
+            values.append(_image(operation, inputs, symbols, self._balls))
         return [values[each] for each in program.results]
 
 
-def _image(operation: Operation, inputs: list[Zonotopes], symbols: Symbols) -> Zonotopes:
+def _image(
+    operation: Operation, inputs: list[Zonotopes], symbols: Symbols, balls: int
+) -> Zonotopes:
     low, high, margin = bounds.bounded(operation, [each[:2] for each in inputs], symbols)
     if operation.operator == "softmax" or all(each.terms is None for each in inputs):
         return Zonotopes.of_boxes(low, high)
@@ -136,7 +141,10 @@ def _image(operation: Operation, inputs: list[Zonotopes], symbols: Symbols) -> Z
         centre, error = np.where(lost, box.centre, centre), np.where(lost, box.error, error)
         terms.transpose(0, 2, 1)[lost] = 0
     if len(inputs) > 1 or operation.operator == "affine":  # A curve's interval is exact already.
-        reach = np.ones(terms.shape[1], np.float32) @ np.abs(terms) + error
+        ball, rays = terms[:, :balls], terms[:, balls:]
+        reach = np.ones(rays.shape[1], np.float32) @ np.abs(rays) + error
+        if balls:
+            reach += np.sqrt(np.einsum("rtu,rtu->ru", ball, ball))
         reach *= 1 + 4 * bounds.SINGLE_MARGIN
         low, high = np.fmax(low, centre - reach), np.fmin(high, centre + reach)
     return Zonotopes(low, high, centre, error, terms)

@@ -1,6 +1,7 @@
-"""A recurrent network: an induction over boxes of hidden states, with zonotopes between them."""
+"""A recurrent network: an induction over boxes of hidden states, with zones between them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -18,36 +19,49 @@ _CHUNK = 2**16
 
 
 class _Zone(NamedTuple):
-    """For each row, the vectors `centre + t @ rays ± blur` with t in [-1, 1], from low to high.
+    """For each row, the vectors `centre + s @ ball + t @ rays ± blur` from low to high.
 
-    All zones of one row share their t, and so remember how they vary together.
+    The length of s is at most 1, and each t lies in [-1, 1]. All zones of one row share their s
+    and t, and so remember how they vary together.
     """
 
     low: Reals
     high: Reals
     centre: Reals
-    rays: Reals
     blur: Reals
+    ball: Reals
+    rays: Reals
 
     @classmethod
     def box(cls, low: Reals, high: Reals) -> "_Zone":
         centre = np.where(np.isfinite(high - low), (low + high) / 2, 0)
         blur = np.maximum(high - centre, centre - low) + _OWN * magnitude((low, high))
-        return cls(low, high, centre, np.zeros((len(low), 1, low.shape[1])), blur)
+        return cls(low, high, centre, blur, *np.zeros((2, len(low), 1, low.shape[1])))
 
-    def rows(self, which: NDArray[np.integer]) -> "_Zone":
+    def rows(self, which: NDArray[np.integer] | NDArray[np.bool_]) -> "_Zone":
         return _Zone(*(array[which] for array in self))
+
+    def reach(self) -> Reals:
+        return self.blur + np.sqrt((self.ball**2).sum(axis=1)) + np.abs(self.rays).sum(axis=1)
+
+    def boxed(self, units: NDArray[np.bool_]) -> "_Zone":
+        """These units forget all but their bounds."""
+        box = _Zone.box(self.low, self.high)
+        ball, rays = (np.where(units[:, None], 0, each) for each in (self.ball, self.rays))
+        centre, blur = (
+            np.where(units, box.centre, self.centre),
+            np.where(units, box.blur, self.blur),
+        )
+        return _Zone(self.low, self.high, centre, blur, ball, rays)
 
     def renewed(self) -> "_Zone":
         """Each unit's blur as a new ray. A unit whose box says more starts afresh from that."""
-        box = _Zone.box(self.low, self.high)
-        kept = (self.blur <= box.blur) & np.isfinite(box.blur)
-        blur = np.where(kept, self.blur, box.blur)
-        finite = np.where(np.isfinite(blur), blur, 0)
-        rays = np.hstack([self.rays * kept[:, None], finite[:, None] * np.eye(blur.shape[1])])
-        centre = np.where(kept, self.centre, box.centre)
-        blur = blur - finite + _OWN * (np.abs(centre) + np.abs(rays).sum(axis=1))
-        return _Zone(self.low, self.high, centre, rays, blur)
+        widest = _Zone.box(self.low, self.high).blur
+        zone = self.boxed(~((self.blur <= widest) & np.isfinite(widest)))
+        finite = np.where(np.isfinite(zone.blur), zone.blur, 0)
+        rays = np.hstack([zone.rays, finite[:, None] * np.eye(finite.shape[1])])
+        blur = zone.blur - finite + _OWN * (np.abs(zone.centre) + zone.reach())
+        return zone._replace(blur=blur, rays=rays)
 
 
 def _linear(
@@ -87,24 +101,23 @@ def _zone(operation: "Operation", inputs: list[_Zone], symbols: Whole) -> _Zone:
     if operation.operator in ("lookup", "softmax"):
         return box
     slopes, centre, miss = _linear(operation, ends, symbols)
-    rays, blur = box.rays, miss + margin + _OWN * np.abs(centre)
+    ball, rays, blur = box.ball, box.rays, miss + margin + _OWN * np.abs(centre)
+    scaled = times if operation.operator == "affine" else _unit_by_unit
     for each, slope in zip(inputs, slopes, strict=True):
-        if operation.operator == "affine":
-            centre, blur = (
-                centre + times(each.centre, slope),
-                blur + times(each.blur, np.abs(slope)),
-            )
-            rays = rays + times(each.rays, slope)
-        else:
-            centre, blur = centre + each.centre * slope, blur + each.blur * np.abs(slope)
-            rays = rays + each.rays * slope[:, None]
-    reach = np.abs(rays).sum(axis=1) + blur
-    spare = _OWN * (reach + np.abs(centre))
-    reach, blur = reach + spare, blur + spare
-    if (lost := ~np.isfinite(reach)).any():
-        centre, blur = np.where(lost, box.centre, centre), np.where(lost, box.blur, blur)
-        rays, reach = np.where(lost[:, None], 0, rays), np.where(lost, np.inf, reach)
-    return _Zone(np.fmax(low, centre - reach), np.fmin(high, centre + reach), centre, rays, blur)
+        centre, blur = centre + scaled(each.centre, slope), blur + scaled(each.blur, np.abs(slope))
+        ball, rays = ball + scaled(each.ball, slope), rays + scaled(each.rays, slope)
+    zone = _Zone(low, high, centre, blur, ball, rays)
+    reach = zone.reach()
+    spare = _OWN * (reach + np.abs(centre)) + TINY
+    low, high = np.fmax(low, centre - reach - spare), np.fmin(high, centre + reach + spare)
+    if (lost := ~np.isfinite(spare)).any():
+        low, high = np.where(lost, box.low, low), np.where(lost, box.high, high)
+    zone = _Zone(low, high, centre, blur + spare, ball, rays)
+    return zone.boxed(lost) if lost.any() else zone
+
+
+def _unit_by_unit(rows: Reals, slopes: Reals) -> Reals:
+    return rows * (slopes if rows.ndim == 2 else slopes[:, None])
 
 
 def _run(program: "Program", inputs: list[_Zone], symbols: Whole) -> list[_Zone]:
@@ -116,9 +129,12 @@ def _run(program: "Program", inputs: list[_Zone], symbols: Whole) -> list[_Zone]
 
 
 def _joined(parts: list[_Zone]) -> _Zone:
-    count = max(part.rays.shape[1] for part in parts)
-    parts = [part._replace(rays=part.rays + np.zeros((count, 1))) for part in parts]
-    return _Zone(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
+    """A part that depends on no ray has a single row of zeros for them."""
+    fields = []
+    for arrays in zip(*parts, strict=True):
+        rows = np.broadcast_shapes(*(each.shape[:-1] for each in arrays))
+        fields.append(np.concatenate([each + np.zeros((*rows, 1)) for each in arrays], axis=-1))
+    return _Zone(*fields)
 
 
 class Dynamics(NamedTuple):
@@ -174,26 +190,66 @@ class Boxes(NamedTuple):
     """Boxes of hidden states, each marked with a state of the machine and each the root of a tree.
 
     `tree[node, symbol]` is a later node, or else `-1 - b` for a box b. Node b is box b's root.
+    With `shapes`, box b holds only an ellipsoid's states: those x for which `(x - centres[b]) *
+    scales[b]` is `s @ shapes[b]`, with an s of length at most 1. A scale of 0 leaves its unit free.
     """
 
     low: Reals
     high: Reals
     marks: Whole
     tree: Whole
+    centres: Reals | None = None
+    scales: Reals | None = None
+    shapes: Reals | None = None
 
+    def zones(self) -> _Zone:
+        zone = _Zone.box(self.low, self.high)
+        if self.centres is None or self.scales is None or self.shapes is None:
+            return zone
+        count, units = self.low.shape
+        fits = self.centres.shape == self.scales.shape == (count, units)
+        require(fits and self.shapes.shape == (count, units, units), "an ellipsoid is malformed")
+        ball = self.shapes / self.scales[:, None]
+        zone = zone._replace(centre=self.centres, blur=0 * self.scales, ball=ball)
+        return zone.boxed(self.scales == 0)
 
-_Leaves = tuple[Reals, Reals, Whole, Whole]
+    def hold(self, zone: _Zone, box: Whole) -> bool:
+        if not ((self.low[box] <= zone.low) & (zone.high <= self.high[box])).all():
+            return False
+        if self.centres is None or self.scales is None or self.shapes is None:
+            return True
+        scales, shapes = self.scales[box][:, None], self.shapes[box]
+        offset, blur = (
+            (zone.centre - self.centres[box])[:, None],
+            np.where(scales, zone.blur[:, None], 0),
+        )
+        ball = zone.ball * scales
+        rays = np.hstack([zone.rays, offset, blur * np.eye(blur.shape[2])]) * scales
+        # By Cauchy and Schwarz, with any weights w, (Σ a)² ≤ Σ w · Σ a²/w in each direction.
+        whole = np.linalg.norm(ball, axis=(1, 2), keepdims=True) + TINY
+        each = np.linalg.norm(rays, axis=2, keepdims=True) + TINY
+        hull = (whole + each.sum(1, keepdims=True)) * (
+            ball.mT @ ball / whole + rays.mT @ (rays / each)
+        )
+        room = shapes.mT @ shapes
+        spare = _OWN * (room + hull).trace(axis1=1, axis2=2)[:, None, None] + TINY
+        try:
+            return bool(
+                np.isfinite(np.linalg.cholesky(room - hull - spare * np.eye(len(room.T)))).all()
+            )
+        except np.linalg.LinAlgError:
+            return False
 
 
 def _follow(
     model: Dynamics, machine: MooreTable, boxes: Boxes, roots: Whole, spend: Spend
-) -> Iterator[_Leaves]:
-    """Check the output at each node of the trees. Yield the leaves' bounds, states and boxes."""
+) -> Iterator[tuple[_Zone, Whole, Whole]]:
+    """Check the output at each node of the trees. Yield the leaves' zones, states and boxes."""
     count, units, tree = model.n_symbols, boxes.low.shape[1], boxes.tree
-    stack = [(_Zone.box(boxes.low, boxes.high), boxes.marks, roots)]
+    stack = [(boxes.zones(), boxes.marks, roots)]
     while stack:
         zone, states, nodes = stack.pop()
-        work = count * units * (zone.rays.shape[1] + units)
+        work = count * units * (zone.ball.shape[1] + zone.rays.shape[1] + units)
         if len(nodes) > (size := 1 + _CHUNK // work):
             pieces = np.array_split(np.arange(len(nodes)), -(-len(nodes) // size))
             stack += [(zone.rows(piece), states[piece], nodes[piece]) for piece in pieces]
@@ -206,7 +262,7 @@ def _follow(
             model.agrees(zone, machine.outputs[states]), "an output may differ from the machine's"
         )
         ends = nodes < 0
-        yield zone.low[ends], zone.high[ends], states[ends], -1 - nodes[ends]
+        yield zone.rows(ends), states[ends], -1 - nodes[ends]
         if (going := np.flatnonzero(~ends)).size:
             stack.append((zone.rows(going), states[going], nodes[going]))
 
@@ -215,7 +271,7 @@ def _follow(
 def check_boxes(model: Dynamics, machine: MooreTable, boxes: Boxes, spend: Spend) -> None:
     """The induction. The start lies in box 0. From each box, every path of its tree gives the
     machine's outputs, and ends in a box that is marked with the state that the machine reaches."""
-    low, high, marks, tree = boxes
+    low, high, marks, tree, *_ = boxes
     start, first = model.start, np.zeros(1, np.int64)
     fits = low.shape == high.shape == (*marks.shape, start.low.shape[1]) and low.ndim == 2
     require(fits and (low <= high) & (low < np.inf) & (high > -np.inf), "a box is malformed")
@@ -225,9 +281,9 @@ def check_boxes(model: Dynamics, machine: MooreTable, boxes: Boxes, spend: Spend
     require((marks >= 0) & (marks < n_states), "a mark is no state of the machine")
     require(model.agrees(start, machine.outputs[first]), "the empty string's output may differ")
     leaves = _follow(model, machine, boxes, np.arange(len(marks)), spend)
-    for least, most, states, box in [(start.low, start.high, first, first), *leaves]:
+    for zone, states, box in chain([(start, first, first)], leaves):
         require(marks[box] == states, "a box is reached in another state than its mark")
-        require((low[box] <= least) & (most <= high[box]), "hidden states may leave the boxes")
+        require(boxes.hold(zone, box), "hidden states may leave the boxes")
 
 
 def agreeing_lengths(
@@ -246,8 +302,9 @@ def agreeing_lengths(
     for stride in strides:
         tree = np.append(np.arange(1, stride), -1)[:, None].repeat(model.n_symbols, axis=1)
         with np.errstate(all="ignore"):
-            leaves = list(_follow(model, machine, Boxes(low, high, marks, tree), 0 * marks, spend))
-        least, most, states, _ = map(np.concatenate, zip(*leaves, strict=True))
+            leaves = _follow(model, machine, Boxes(low, high, marks, tree), 0 * marks, spend)
+            ends = [(zone.low, zone.high, states) for zone, states, _ in leaves]
+        least, most, states = map(np.concatenate, zip(*ends, strict=True))
         keys = group(least, most, states) * len(machine.outputs) + states
         order = np.argsort(keys, kind="stable")
         firsts = np.unique(keys[order], return_index=True)[1]
