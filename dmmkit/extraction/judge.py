@@ -14,6 +14,7 @@ from dmmkit.extraction.prove.certify import Attempt, agreement_length, certify
 from dmmkit.extraction.refute.hunt import Hunter
 from dmmkit.extraction.result import Extraction
 from dmmkit.models.computed import ComputedRecurrence, ComputedWindow
+from dmmkit.support import memory
 from dmmkit.support.budget import Budget
 
 CLOSING_SHARE = 1 / 4
@@ -36,6 +37,7 @@ class Proposal:
 class Judge:
     def __init__(self, hunter: Hunter, seconds: float | None, patience: float = 1) -> None:
         """`patience` multiplies the work spent on finding how far agreement holds."""
+        memory.keep_freed_memory()
         self.hunter, self.queries = hunter, hunter.queries
         self.unproved: Attempt | None = None
         """If it is set, no proof is sought, for the reason that it gives."""

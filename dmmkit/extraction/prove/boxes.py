@@ -153,8 +153,8 @@ class Cover:
         self.roots[boxes] = nodes
         for depth in range(1, 2 * self.reach):
             rows, symbols = successors(len(boxes), self.n_symbols)
-            budget.spend(self.model.work(len(rows), depth) + self.regions.work(len(rows)))
             sets = self.model.step(sets.take(rows), symbols)
+            budget.spend(self.model.work(sets) + self.regions.work(len(rows)))
             boxes, left = boxes[rows], states[rows]
             branches = nodes[rows] * self.n_symbols + symbols
             states = self.machine.transitions[left, symbols]

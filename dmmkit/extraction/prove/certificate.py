@@ -21,7 +21,7 @@ from dmmkit.extraction.prove.checker.windows import (
 )
 from dmmkit.models.computation import Arrays, Computation
 from dmmkit.models.tensor_file import CERTIFICATE, TensorFile, grouped, prefixed, tensor_bytes
-from dmmkit.support import files, phrases
+from dmmkit.support import files, memory, phrases
 
 VERSION = 1
 MALFORMED = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, MemoryError
@@ -58,6 +58,7 @@ class Certificate:
     def check(self, trusted: Dynamics | Window | None = None) -> None:
         """Raise a `Refusal` unless the checker agrees. `trusted` stands in for a missing model."""
         model, machine, invariant = self.model, self.machine, self.invariant
+        memory.keep_freed_memory()
         if _leaves_open(machine):
             raise Refusal("the machine leaves open the output of a string that is not empty")
         if isinstance(model, Computation):

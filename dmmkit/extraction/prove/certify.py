@@ -210,11 +210,11 @@ def agreement_length(model: Model, machine: Machine, budget: Budget, most: float
         def group(low: Reals, high: Reals, states: Whole) -> Whole:
             regions = Regions(stepper.units, stepper.scale, radius)
             labels, _ = regions.assign(regions.places(low, high), states)
-            budget.spend(regions.work(len(low)) * stepper.units + stepper.work(0, 1))
+            budget.spend(regions.work(len(low)) * stepper.units + stepper.work(stepper.start))
             return labels
 
         def spend(work: float) -> None:
-            budget.spend(_CHECKER_WORK * work + stepper.work(0, 1))
+            budget.spend(_CHECKER_WORK * work + stepper.work(stepper.start))
 
         stride = 1 + (len(model.alphabet) <= _FEW_SYMBOLS)
         if stride * len(model.alphabet) * stepper.units**2 > MOST_TERMS:

@@ -79,11 +79,11 @@ class _Search:
 
     def __init__(self, model: DescribedStepper, machine: MooreTable, budget: Budget) -> None:
         self.model, self.machine, self.budget = model, machine, budget
+        self.start = model.start._replace(terms=np.zeros((1, model.units, model.units), np.float32))
 
     def close(self, radius: float) -> Iterator[Finding]:
-        regions, units = Regions(self.model.units, self.model.scale, radius), self.model.units
-        start = self.model.start._replace(terms=np.zeros((1, 2 * units, units), np.float32))
-        images, states = start, np.zeros(1, np.intp)
+        regions = Regions(self.model.units, self.model.scale, radius)
+        images, states = self.start, np.zeros(1, np.intp)
         for _ in range(_LOOSE_ROUNDS + len(self.machine.outputs)):
             places = regions.places(images.low, images.high)
             self.budget.spend(regions.work(len(places)))
@@ -91,7 +91,7 @@ class _Search:
             used, firsts, targets = np.unique(near, return_index=True, return_inverse=True)
             regions.anchors[used[1:]] = np.mean(_ends(places, places, targets), axis=0)[1:]
             marks, sets = states[firsts], self._joined(images, targets, True)
-            images, states = self._images(start, sets, marks)
+            images, states = self._images(sets, marks)
             yield Finding()
         regions.anchors, regions.marks = regions.anchors[used[1:]], marks[1:]
         near, _ = regions.nearest(regions.places(images.low, images.high)[1:], states[1:])
@@ -99,15 +99,13 @@ class _Search:
         while not reached[tree[reached]].all():
             reached[tree[reached]] = True
         sets = _Ellipsoids._make(each[reached] for each in sets)
-        yield from self._grow(start, sets, marks[reached], (reached.cumsum() - 1)[tree[reached]])
+        yield from self._grow(sets, marks[reached], (reached.cumsum() - 1)[tree[reached]])
 
-    def _grow(
-        self, start: Zonotopes, sets: _Ellipsoids, marks: Indices, tree: Indices
-    ) -> Iterator[Finding]:
+    def _grow(self, sets: _Ellipsoids, marks: Indices, tree: Indices) -> Iterator[Finding]:
         """Boxes only grow and free units stay free, or else the rounds would never come to rest."""
         growths = np.zeros(len(marks))
         for count in range(1, _FIXED_ROUNDS):
-            images, _ = self._images(start, sets, marks)
+            images, _ = self._images(sets, marks)
             old, sets = sets, self._joined(images, np.append(0, tree), sets.scales > 0)
             low, high = np.minimum(sets.low, old.low), np.maximum(sets.high, old.high)
             grown = ((low < old.low) | (high > old.high)).any(axis=1)
@@ -123,24 +121,27 @@ class _Search:
                 low, high, centres, scales, shapes = (each.astype(float) for each in sets)
                 yield Finding(Boxes(low, high, marks, -1 - tree, centres, scales, shapes))
 
-    def _images(
-        self, start: Zonotopes, sets: _Ellipsoids, marks: Indices
-    ) -> tuple[Zonotopes, Indices]:
+    def _images(self, sets: _Ellipsoids, marks: Indices) -> tuple[Zonotopes, Indices]:
         """The start, and then where each symbol takes each ellipsoid, with the machine's states."""
         rows, symbols = successors(len(marks), self.machine.transitions.shape[1])
         states = self.machine.transitions[marks[rows], symbols]
-        entries = len(rows) * self.model.units**2
-        work = _ROUND_WORK + self.model.work(len(rows), 1) + _JOIN_WORK * entries
-        if entries > MOST_TERMS or _FEWEST_ROUNDS * work > self.budget.work:
+        entries, parts = len(rows) * self.model.units**2, [self.start]
+        if entries > MOST_TERMS:
             raise _TooMany
-        self.budget.spend(work)
-        parts = [start]
-        for piece in np.array_split(np.arange(len(rows)), 1 + 2 * entries // _CHUNK_TERMS):
+        for piece in np.array_split(np.arange(len(rows)), 1 + entries // _CHUNK_TERMS):
             parts.append(self.model.step(sets.sets(rows[piece]), symbols[piece]))
+            self.budget.spend(self.model.work(parts[-1]))
             wanted = self.machine.outputs[states[piece]]
             if ((self.model.verdicts(parts[-1]) != wanted) & (wanted != FREE)).any():
                 raise _Doubt
-        return Zonotopes(*map(np.concatenate, zip(*parts, strict=True))), np.append(0, states)
+        self.budget.spend(joining := _ROUND_WORK + _JOIN_WORK * entries)
+        if _FEWEST_ROUNDS * (joining + sum(map(self.model.work, parts))) > self.budget.work:
+            raise _TooMany
+        *plain, terms = zip(*parts, strict=True)
+        most = max(each.shape[1] for each in terms)
+        padded = [np.pad(each, [(0, 0), (0, most - each.shape[1]), (0, 0)]) for each in terms]
+        low, high, centre, error, terms = map(np.concatenate, (*plain, padded))
+        return Zonotopes(low, high, centre, error, terms), np.append(0, states)
 
     def _joined(
         self, images: Zonotopes, targets: Indices, bound: NDArray[np.bool_] | bool

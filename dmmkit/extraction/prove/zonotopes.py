@@ -25,7 +25,7 @@ _SATURATION = 2.0
 _OPERATION_WORK, _UNIT_WORK, _TERM_WORK = 50_000, 45, 0.75
 """One operation's cost, as measured: for the call, for each unit, and for each unit's each term."""
 _CACHED_STEPS = 24
-"""After about so many steps the terms have outgrown the cache, and cost twice as much."""
+"""After about so many steps' terms, they have outgrown the cache, and cost twice as much."""
 
 
 class Zonotopes(NamedTuple):
@@ -60,8 +60,8 @@ class Stepper(Protocol):
 
     def verdicts(self, sets: Zonotopes) -> NDArray[np.intp]: ...
 
-    def work(self, rows: int, steps: int) -> float:
-        """The cost of a step and its verdicts, that is the last of `steps` in a row."""
+    def work(self, sets: Zonotopes) -> float:
+        """The cost of the step that gave these sets, and of their verdicts."""
 
 
 class DescribedStepper:
@@ -80,23 +80,27 @@ class DescribedStepper:
         self._width = max((each.shape[-1] for each in weights), default=self.units)
         self._products = sum(each.shape[-2] * each.shape[-1] for each in weights)
 
-    def work(self, rows: int, steps: int) -> float:
-        count, terms = len(self.program.operations) + 3, steps * self.units
-        terms += terms * steps // _CACHED_STEPS
+    def work(self, sets: Zonotopes) -> float:
+        count, terms = (
+            len(self.program.operations) + 3,
+            0 if sets.terms is None else sets.terms.shape[1],
+        )
+        terms += terms**2 // (_CACHED_STEPS * self.units)
         each = count * self._width * (_UNIT_WORK + _TERM_WORK * terms) + terms * self._products / 40
-        return count * _OPERATION_WORK + rows * each
+        return count * _OPERATION_WORK + len(sets.low) * each
 
     def step(self, sets: Zonotopes, symbols: Symbols) -> Zonotopes:
         low, high, centre, error, terms = sets
         box = Zonotopes.of_boxes(low, high)
         tight = (error <= box.error) & (box.error < np.inf)
         error = np.where(tight, error, box.error)
-        count, units = 0 if terms is None else terms.shape[1], np.arange(self.units)
-        more = np.zeros((len(low), count + self.units, self.units), np.float32)
+        moved = np.where(error < np.inf, error, 0)
+        count, units = 0 if terms is None else terms.shape[1], np.flatnonzero(moved.any(axis=0))
+        more = np.zeros((len(low), count + len(units), self.units), np.float32)
         if terms is not None:
             np.multiply(terms, tight[:, None], out=more[:, :count])
-        more[:, count + units, units] = np.where(error < np.inf, error, 0)
-        centre, error = np.where(tight, centre, box.centre), np.where(error < np.inf, 0, error)
+        more[:, count + np.arange(len(units)), units] = moved[:, units]
+        centre, error = np.where(tight, centre, box.centre), error - moved
         parts = self._run(self.program, Zonotopes(low, high, centre, error, more), symbols)
         if len(parts) == 1:
             return parts[0]
@@ -207,8 +211,8 @@ class TrustedStepper:
         start = np.asarray(model.start(), float)[None]
         self.start, self._row_work = Zonotopes.of_boxes(start, start), 4 * hidden.step_work(model)
 
-    def work(self, rows: int, steps: int) -> float:
-        return 2 * hidden.CALL_WORK + rows * self._row_work
+    def work(self, sets: Zonotopes) -> float:
+        return 2 * hidden.CALL_WORK + len(sets.low) * self._row_work
 
     def step(self, sets: Zonotopes, symbols: Symbols) -> Zonotopes:
         return Zonotopes.of_boxes(*self.step_bounds(sets.low, sets.high, symbols))

@@ -46,21 +46,20 @@ class _Zone(NamedTuple):
 
     def boxed(self, units: NDArray[np.bool_]) -> "_Zone":
         """These units forget all but their bounds."""
+        if not units.any():
+            return self
         box = _Zone.box(self.low, self.high)
+        centre = np.where(units, box.centre, self.centre)
         ball, rays = (np.where(units[:, None], 0, each) for each in (self.ball, self.rays))
-        centre, blur = (
-            np.where(units, box.centre, self.centre),
-            np.where(units, box.blur, self.blur),
-        )
-        return _Zone(self.low, self.high, centre, blur, ball, rays)
+        return _Zone(self.low, self.high, centre, np.where(units, box.blur, self.blur), ball, rays)
 
     def renewed(self) -> "_Zone":
         """Each unit's blur as a new ray. A unit whose box says more starts afresh from that."""
         widest = _Zone.box(self.low, self.high).blur
         zone = self.boxed(~((self.blur <= widest) & np.isfinite(widest)))
-        finite = np.where(np.isfinite(zone.blur), zone.blur, 0)
-        rays = np.hstack([zone.rays, finite[:, None] * np.eye(finite.shape[1])])
-        blur = zone.blur - finite + _OWN * (np.abs(zone.centre) + zone.reach())
+        moved = np.where(np.isfinite(zone.blur), zone.blur, 0)
+        rays = np.hstack([zone.rays, moved[:, None] * np.eye(moved.shape[1])[moved.any(axis=0)]])
+        blur = zone.blur - moved + _OWN * (np.abs(zone.centre) + zone.reach())
         return zone._replace(blur=blur, rays=rays)
 
 
@@ -97,23 +96,25 @@ def _zone(operation: "Operation", inputs: list[_Zone], symbols: Whole) -> _Zone:
     ends = [(each.low, each.high) for each in inputs]
     low, high, margin = interval(operation, ends, symbols, SINGLE)
     require(low.ndim == 2 and low <= high, "a bound is not a number")
-    box = _Zone.box(low, high)
     if operation.operator in ("lookup", "softmax"):
-        return box
-    slopes, centre, miss = _linear(operation, ends, symbols)
-    ball, rays, blur = box.ball, box.rays, miss + margin + _OWN * np.abs(centre)
-    scaled = times if operation.operator == "affine" else _unit_by_unit
-    for each, slope in zip(inputs, slopes, strict=True):
-        centre, blur = centre + scaled(each.centre, slope), blur + scaled(each.blur, np.abs(slope))
-        ball, rays = ball + scaled(each.ball, slope), rays + scaled(each.rays, slope)
-    zone = _Zone(low, high, centre, blur, ball, rays)
+        return _Zone.box(low, high)
+    slopes, offset, miss = _linear(operation, ends, symbols)
+    _, _, centres, blurs, balls, rays = zip(*inputs, strict=True)
+
+    def mapped(parts: Iterable[Reals], slopes: Iterable[Reals]) -> Reals:
+        scaled = times if operation.operator == "affine" else _unit_by_unit
+        total, *others = sorted(map(scaled, parts, slopes), key=np.size, reverse=True)
+        for each in others:
+            total += each
+        return total
+
+    blur = mapped(blurs, map(np.abs, slopes)) + miss + margin + _OWN * np.abs(offset)
+    centre = mapped(centres, slopes) + offset
+    zone = _Zone(low, high, centre, blur, mapped(balls, slopes), mapped(rays, slopes))
     reach = zone.reach()
     spare = _OWN * (reach + np.abs(centre)) + TINY
     low, high = np.fmax(low, centre - reach - spare), np.fmin(high, centre + reach + spare)
-    if (lost := ~np.isfinite(spare)).any():
-        low, high = np.where(lost, box.low, low), np.where(lost, box.high, high)
-    zone = _Zone(low, high, centre, blur + spare, ball, rays)
-    return zone.boxed(lost) if lost.any() else zone
+    return zone._replace(low=low, high=high, blur=blur + spare).boxed(~np.isfinite(spare))
 
 
 def _unit_by_unit(rows: Reals, slopes: Reals) -> Reals:
@@ -133,7 +134,9 @@ def _joined(parts: list[_Zone]) -> _Zone:
     fields = []
     for arrays in zip(*parts, strict=True):
         rows = np.broadcast_shapes(*(each.shape[:-1] for each in arrays))
-        fields.append(np.concatenate([each + np.zeros((*rows, 1)) for each in arrays], axis=-1))
+        fields.append(
+            np.concatenate([np.broadcast_to(e, (*rows, e.shape[-1])) for e in arrays], -1)
+        )
     return _Zone(*fields)
 
 
