@@ -1,4 +1,4 @@
-"""Deciding ordinary GRUs and LSTMs
+"""Deciding ordinary GRUs, LSTMs and RNNs
 
 Each network has one-hot input and a linear head. It is trained by 1,500 steps of Adam at 0.01, on
 batches of 64 uniform strings of length 20, with a loss at every step and nothing to help a proof.
@@ -36,12 +36,14 @@ WIDER = {
     "even-a": "regex:[b-e]*(?:a[b-e]*a[b-e]*)*",
     "ends-ab": "regex:[a-h]*ab",
 }
+GATED = ("gru", "lstm")
 GROUPS = (
-    ("8 and 32 units, Tomita 1–7", TOMITA, (8, 32), (3,)),
-    ("64 units, Tomita 1–7", TOMITA, (64,), (2,)),
-    ("8 and 32 units, 4 to 8 symbols", WIDER, (8, 32), (2,)),
+    ("8 and 32 units, Tomita 1–7", TOMITA, GATED, (8, 32), (6, 7, 8)),
+    ("64 units, Tomita 1–7", TOMITA, GATED, (64,), (6, 7)),
+    ("8 and 32 units, 4 to 8 symbols", WIDER, GATED, (8, 32), (6, 7)),
+    ("Plain RNNs of 8 and 32 units, Tomita 1–7", TOMITA, ("rnn",), (8, 32), (6,)),
 )
-CELLS = {"gru": nn.GRU, "lstm": nn.LSTM}
+CELLS = {"gru": nn.GRU, "lstm": nn.LSTM, "rnn": nn.RNN}
 ALLOWED_SECONDS = 30
 
 
@@ -135,6 +137,8 @@ def exact_pass_refutes(network: nn.ModuleDict, target) -> bool:
                 admit, keep, new, show = np.split(read + recalled, 4)
                 cell = sigmoid(keep) * cell + sigmoid(admit) * (2 * sigmoid(2 * new) - 1)
                 hidden = sigmoid(show) * (2 * sigmoid(2 * cell) - 1)
+            elif isinstance(network.rnn, nn.RNN):
+                hidden = 2 * sigmoid(2 * (read + recalled)) - 1
             else:
                 reset, keep, _ = np.split(sigmoid(read + recalled), 3)
                 new = np.split(read, 3)[2] + reset * np.split(recalled, 3)[2]
@@ -143,10 +147,10 @@ def exact_pass_refutes(network: nn.ModuleDict, target) -> bool:
     return False
 
 
-def networks(folder: Path, targets: dict[str, str], sizes, seeds) -> Iterator[tuple]:
+def networks(folder: Path, targets: dict[str, str], cells, sizes, seeds) -> Iterator[tuple]:
     for name, spec in targets.items():
         target = dmmkit.minimize(spec)
-        for cell, units, seed in ((c, u, s) for c in CELLS for u in sizes for s in seeds):
+        for cell, units, seed in ((c, u, s) for c in cells for u in sizes for s in seeds):
             if not (path := folder / f"{seed}-{cell}-{units}-{name}.safetensors").exists():
                 save_file(dict(trained(cell, units, target, seed).state_dict()), path)
             network = blank(cell, units, target)

@@ -91,6 +91,8 @@ class Search:
             f"{effort}. The model may not be regular; this machine fits it best for its size."
         )
         code = self.inquiry.counterexamples.get(machine)
+        if code is None and machine in self.methods:
+            remark = f"{stop}The search reached its cap of {effort} while it tested this machine."
         hints = () if code is None else (self.queries.word(code),)
         return self.judge.report(Proposal(machine, methods[machine]), remark, hints)
 

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Iterable
 from numbers import Real
-from pathlib import Path
 
 from dmmkit.analysis.minimize import minimize
 from dmmkit.automata.machine import Machine
@@ -36,7 +35,7 @@ _BLACK_BOX_EFFORT = 4
 """Testing is all the evidence that a black box can have, so it gets more."""
 
 
-def model_path(model: ModelLike) -> Path | None:
+def model_path(model: ModelLike) -> PathLike | None:
     """A model file, or the one in a run's folder. None for a model that is not saved."""
     return model_file.model_path(model) if isinstance(model, str | os.PathLike) else None
 

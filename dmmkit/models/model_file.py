@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import safetensors
@@ -152,10 +152,10 @@ def load_model(path: PathLike, alphabet: Iterable[object] | None = None) -> Mode
     return read_model_file(path, None if alphabet is None else alphabets.listed(alphabet)).model
 
 
-def model_path(path: PathLike) -> Path:
+def model_path(path: PathLike) -> PathLike:
     """A model file, or the one in a run's folder."""
     if isinstance(path, StateDict):
-        return cast(Path, path)
+        return path
     if not (path := Path(path)).is_dir():
         return path
     patterns = _RUN_MODEL, f"*{SUFFIX}", f"*/{_RUN_MODEL}"

@@ -3,7 +3,8 @@
 A box around such states is mostly corners, and every step stretches it further. A step takes an
 ellipsoid to nearly an ellipsoid, so what is lost is mainly in joining several. Each round steps all
 ellipsoids, and joins the images that lie near each other. After some rounds the joins are fixed,
-and the rounds go on until nothing grows. If an output comes into doubt, all starts again, finer.
+and the rounds go on until nothing grows. If an output comes into doubt first, the regions that led
+to the largest ellipsoids are made smaller, and all starts again.
 """
 
 from collections.abc import Iterator
@@ -22,9 +23,12 @@ from dmmkit.extraction.prove.zonotopes import DescribedStepper, Terms, Zonotopes
 from dmmkit.models.computation import Computation, Numbers
 from dmmkit.support.budget import Budget
 
-_FIRST_RADIUS, _SHRINK = 0.4, 0.7
-"""Each shrinking makes about half as many ellipsoids again."""
-_LOOSE_ROUNDS, _FIXED_ROUNDS = 32, 256
+_FIRST_RADIUS = 0.4
+_BLAMED_SHARE, _BLAMED_SHRINK, _SHRINK = 1 / 32, 0.5, 0.93
+"""Regions on the way to this share of the ellipsoids shrink fast, and all others slowly."""
+_PATIENCE = 4
+"""If so many shrinkings in a row make no more ellipsoids, joining was not to blame."""
+_LOOSE_ROUNDS, _FIXED_ROUNDS = 20, 256
 _ROUNDS_A_TRY, _FEWEST_ROUNDS = 8, 64
 """How often the checker is asked, and the least that closing takes."""
 _ROOM = 0.004
@@ -54,6 +58,14 @@ class _Ellipsoids(NamedTuple):
         return Zonotopes(box.low, box.high, centre, np.where(scales, 0, box.error), terms)
 
 
+class _Round(NamedTuple):
+    """For each ellipsoid: its region, the ellipsoid that gave its largest image, and that size."""
+
+    regions: Indices
+    sources: Indices
+    sizes: Terms
+
+
 class _Doubt(Exception):
     """An output may differ."""
 
@@ -65,48 +77,63 @@ class _TooMany(Exception):
 def ellipsoid_covers(
     network: Computation, machine: MooreTable, budget: Budget
 ) -> Iterator[Finding]:
-    search = _Search(DescribedStepper(network, round_=True), machine, budget)
-    radius = _FIRST_RADIUS / np.sqrt(search.model.units)
+    search, counts = _Search(DescribedStepper(network, round_=True), machine, budget), list[int]()
     with suppress(_TooMany):
-        while radius > _LEAST_THICKNESS:
+        while len(counts) <= _PATIENCE or max(counts[-_PATIENCE:]) > counts[-1 - _PATIENCE]:
             with suppress(_Doubt):
-                yield from search.close(radius)
-            radius *= _SHRINK
+                yield from search.close()
+            counts.append(search.refine())
 
 
 class _Search:
-    """The first image is always the start, and the first ellipsoid holds nothing else."""
+    """The first image is always the start. The first ellipsoid holds just that, in region -1."""
 
     def __init__(self, model: DescribedStepper, machine: MooreTable, budget: Budget) -> None:
         self.model, self.machine, self.budget = model, machine, budget
         self.start = model.start._replace(terms=np.zeros((1, model.units, model.units), np.float32))
+        self.regions = Regions(model.units, model.scale, _FIRST_RADIUS / np.sqrt(model.units))
+        self.rounds: list[_Round] = []
 
-    def close(self, radius: float) -> Iterator[Finding]:
-        regions = Regions(self.model.units, self.model.scale, radius)
-        images, states = self.start, np.zeros(1, np.intp)
+    def close(self) -> Iterator[Finding]:
+        regions, images, states = self.regions, self.start, np.zeros(1, np.intp)
         for _ in range(_LOOSE_ROUNDS + len(self.machine.outputs)):
             places = regions.places(images.low, images.high)
             self.budget.spend(regions.work(len(places)))
             near = np.append(-1, regions.assign(places[1:], states[1:])[0])
             used, firsts, targets = np.unique(near, return_index=True, return_inverse=True)
             regions.anchors[used[1:]] = np.mean(_ends(places, places, targets), axis=0)[1:]
-            marks, sets = states[firsts], self._joined(images, targets, True)
+            marks, sets = states[firsts], self._joined(images, targets, used, True)
             images, states = self._images(sets, marks)
             yield Finding()
-        regions.anchors, regions.marks = regions.anchors[used[1:]], marks[1:]
-        near, _ = regions.nearest(regions.places(images.low, images.high)[1:], states[1:])
+        left = Regions(self.model.units, self.model.scale)
+        left.anchors, left.marks = regions.anchors[used[1:]], marks[1:]
+        near, _ = left.nearest(left.places(images.low, images.high)[1:], states[1:])
         tree, reached = 1 + near.reshape(len(marks), -1), np.arange(len(marks)) == 0
         while not reached[tree[reached]].all():
             reached[tree[reached]] = True
+        self.rounds[-1] = _Round._make(each[reached] for each in self.rounds[-1])
         sets = _Ellipsoids._make(each[reached] for each in sets)
         yield from self._grow(sets, marks[reached], (reached.cumsum() - 1)[tree[reached]])
 
+    def refine(self) -> int:
+        """Make the regions smaller, and return how many ellipsoids there were."""
+        sizes, regions = self.rounds[-1].sizes, self.regions
+        trails = np.argsort(-sizes)[: 1 + int(_BLAMED_SHARE * len(sizes))]
+        shrink = np.full(len(regions) + 1, _SHRINK)
+        while self.rounds:
+            last = self.rounds.pop()
+            shrink[last.regions[trails]] = _BLAMED_SHRINK
+            trails = np.setdiff1d(last.sources[trails], -1)
+        regions.radii *= shrink[:-1]
+        regions.first_radius *= _SHRINK
+        return len(sizes)
+
     def _grow(self, sets: _Ellipsoids, marks: Indices, tree: Indices) -> Iterator[Finding]:
         """Boxes only grow and free units stay free, or else the rounds would never come to rest."""
-        growths = np.zeros(len(marks))
+        growths, regions = np.zeros(len(marks)), self.rounds[-1].regions
         for count in range(1, _FIXED_ROUNDS):
             images, _ = self._images(sets, marks)
-            old, sets = sets, self._joined(images, np.append(0, tree), sets.scales > 0)
+            old, sets = sets, self._joined(images, np.append(0, tree), regions, sets.scales > 0)
             low, high = np.minimum(sets.low, old.low), np.maximum(sets.high, old.high)
             grown = ((low < old.low) | (high > old.high)).any(axis=1)
             growths += grown
@@ -140,11 +167,10 @@ class _Search:
         *plain, terms = zip(*parts, strict=True)
         most = max(each.shape[1] for each in terms)
         padded = [np.pad(each, [(0, 0), (0, most - each.shape[1]), (0, 0)]) for each in terms]
-        low, high, centre, error, terms = map(np.concatenate, (*plain, padded))
-        return Zonotopes(low, high, centre, error, terms), np.append(0, states)
+        return Zonotopes._make(map(np.concatenate, (*plain, padded))), np.append(0, states)
 
     def _joined(
-        self, images: Zonotopes, targets: Indices, bound: NDArray[np.bool_] | bool
+        self, images: Zonotopes, targets: Indices, regions: Indices, bound: NDArray[np.bool_] | bool
     ) -> _Ellipsoids:
         """For each target, an ellipsoid that holds its images, in some of the `bound` units."""
         low, high = _ends(images.low, images.high, targets)
@@ -155,7 +181,12 @@ class _Search:
         scales *= bound & (high - low < 4 * scale)
         centres[scales == 0] = 0
         hulls = _hulls(images, centres[targets], scales[targets])
-        if not np.isfinite(hulls).all():
+        traces = hulls.trace(axis1=1, axis2=2)
+        order = np.lexsort((-traces, targets))
+        largest = order[np.unique(targets[order], return_index=True)[1]]
+        sources = (largest - 1) // self.machine.transitions.shape[1]
+        self.rounds.append(_Round(regions, sources, traces[largest]))
+        if not np.isfinite(traces).all():
             raise _Doubt
         matrices = _covering(hulls, targets)
         spans = matrices.diagonal(axis1=1, axis2=2)

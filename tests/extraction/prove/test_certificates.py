@@ -21,6 +21,7 @@ from oracles import words_up_to
 SAVED = Path(__file__).parent / "version-1"
 MODELS = Path(__file__).parents[2] / "models" / "version-1"
 MACHINES = {"gru": "tomita-5", "idnn": "u2 ^ u0 u1", "nnfir": "u2 ^ u0 u1", "edsm": "u2 ^ u0 u1"}
+MACHINES["ellipsoids"] = "tomita-5"
 WORDS = [*words_up_to(8), *(word * 40 for word in words_up_to(3))]
 every_kind = pytest.mark.parametrize("name", MACHINES)
 

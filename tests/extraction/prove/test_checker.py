@@ -13,7 +13,7 @@ from dmmkit.extraction.prove import checker
 from dmmkit.extraction.prove.certify import agreement_length, certify
 from dmmkit.extraction.prove.checker.claims import Refusal
 from dmmkit.extraction.prove.checker.intervals import SINGLE, interval
-from dmmkit.extraction.prove.checker.recurrent import dynamics_of
+from dmmkit.extraction.prove.checker.recurrent import Boxes, dynamics_of
 from dmmkit.support.budget import Budget
 from dmmkit_torch import describe
 
@@ -63,6 +63,29 @@ def test_zones_hold_every_run_from_their_box(cell):
                 plain = model.step_bounds(*plain, symbol)
             tightened += (zone.high - zone.low < (plain[1] - plain[0]) / 2).any()
     assert tightened > 5
+
+
+@pytest.mark.parametrize("cell", GATES)
+def test_zones_hold_every_run_from_their_ellipsoid(cell):
+    rng, first = np.random.default_rng(0), np.zeros(1, int)
+    for _ in range(25):
+        network = random_network(cell, rng)
+        model, dynamics = dmmkit.computed_model(network), dynamics_of(network)
+        centre, units = model.start(), len(model.start())
+        shape = rng.choice([1e-4, 0.02, 0.3]) * rng.normal(size=(units, units))
+        scales = rng.choice([0, 1, 3], units, p=[0.2, 0.4, 0.4])
+        ways = rng.normal(size=(400, units))
+        offsets = ways / np.linalg.norm(ways, axis=1, keepdims=True) @ shape / np.maximum(scales, 1)
+        states = centre + np.where(scales, offsets, rng.permuted(offsets, axis=0))
+        low, high = states.min(axis=0, keepdims=True), states.max(axis=0, keepdims=True)
+        with np.errstate(all="ignore"):
+            zone = Boxes(low, high, first, first, centre[None], scales[None], shape[None]).zones()
+            for symbol in rng.integers(2, size=(4, 1)):
+                zone, states = dynamics.step(zone, symbol), model.step(states, symbol.repeat(400))
+                assert ((zone.low <= states) & (states <= zone.high)).all()
+                way = rng.normal(size=units)
+                reach = np.linalg.norm(zone.ball @ way) + abs(zone.rays @ way).sum()
+                assert abs((states - zone.centre) @ way).max() <= reach + zone.blur @ abs(way)
 
 
 def test_a_sum_holds_its_exact_value_and_float32s_in_any_order():

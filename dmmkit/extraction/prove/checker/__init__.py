@@ -2,5 +2,5 @@
 
 It imports numpy and nothing else, and trusts nothing that a search found. Each `check_` function
 returns if the model gives the machine's output on every string, and raises `Refusal` otherwise.
-Read `claims`, then `intervals`, then `recurrent` or `windows`.
+Read `claims`, then `intervals`, then either `zones` and `recurrent`, or `windows`.
 """
