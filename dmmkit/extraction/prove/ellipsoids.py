@@ -77,7 +77,10 @@ class _TooMany(Exception):
 def ellipsoid_covers(
     network: Computation, machine: MooreTable, budget: Budget
 ) -> Iterator[Finding]:
-    search, counts = _Search(DescribedStepper(network, round_=True), machine, budget), list[int]()
+    model = DescribedStepper(network, round_=True)
+    if len(network.alphabet) * model.units**2 > MOST_TERMS:
+        return
+    search, counts = _Search(model, machine, budget), list[int]()
     with suppress(_TooMany):
         while len(counts) <= _PATIENCE or max(counts[-_PATIENCE:]) > counts[-1 - _PATIENCE]:
             with suppress(_Doubt):

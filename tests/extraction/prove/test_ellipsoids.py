@@ -1,5 +1,7 @@
 """Ellipsoids prove what boxes cannot, and the checker takes none that a state could leave."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ from dmmkit.extraction.prove.boxes import box_covers
 from dmmkit.extraction.prove.certify import certify
 from dmmkit.extraction.prove.checker.claims import MooreTable
 from dmmkit.extraction.prove.checker.recurrent import Boxes
+from dmmkit.extraction.prove.ellipsoids import ellipsoid_covers
 from dmmkit.extraction.prove.zonotopes import DescribedStepper
 from dmmkit.support.budget import Budget, OutOfBudget
 
@@ -38,6 +41,21 @@ def test_a_spinning_state_is_beyond_boxes_but_not_ellipsoids():
             assert finding.boxes is None
     found = attempt(network)
     assert "ellipsoids" in found.basis and dmmkit.verify(found.certificate).valid
+
+
+def test_a_state_too_wide_for_ellipsoids_costs_no_matrix():
+    units, table = 2100, MooreTable(np.zeros((1, 2), int), np.ones(1, int))
+    start, step, output = Program(), Program(1), Program(1)
+    start.giving(start.add("lookup", arrays=[np.zeros((1, units))]))
+    step.giving(step.add("tanh", 0))
+    output.giving(output.add("affine", 0, arrays=[np.zeros((units, 1)), [[1]]]))
+    network = Computation(("0", "1"), output, start, step)
+    tracemalloc.start()
+    with np.errstate(all="ignore"):
+        findings = list(ellipsoid_covers(network, table, Budget()))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert not findings and peak < units**2
 
 
 def test_real_states_stay_in_the_ellipsoids():
