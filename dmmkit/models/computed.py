@@ -161,6 +161,7 @@ def computed_model(network: Computation) -> ComputedRecurrence | ComputedWindow:
     return model
 
 
+@np.errstate(over="ignore", invalid="ignore")  # As in PyTorch, a state may overflow in silence.
 def _run(program: Program, inputs: Sequence[Numbers], symbols: Symbols) -> list[Numbers]:
     values = list(inputs)
     for operation in program.operations:

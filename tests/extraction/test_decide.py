@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import dmmkit
+from dmmkit.extraction.propose.quantize import Grid
 from oracles import words_up_to
 
 EVEN_ONES = dmmkit.Automaton([[0, 1], [1, 0]], [True, False])
@@ -51,6 +52,44 @@ def test_steering_finds_what_no_drawn_string_would(seed):
 def test_pumping_outlasts_a_slow_drift():
     found = dmmkit.prove(Winding([0, 1, 1], 12_000), EVEN_ONES)
     assert found.evidence == "refuted" and "011" * 3999 in found.model_counterexample
+
+
+class Overflowing(Winding):
+    """Its spring is past all numbers at once, and has no say."""
+
+    def step(self, states, symbols):
+        return np.column_stack([states[:, 0] * (1 - 2 * symbols), np.full(len(states), np.inf)])
+
+    def output(self, states):
+        return states[:, 0]
+
+
+class OneBit(Winding):
+    def start(self):
+        return np.array([True])
+
+    def step(self, states, symbols):
+        return states ^ (symbols[:, None] == 1)
+
+    def output(self, states):
+        return states[:, 0] - 0.5
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [Overflowing, OneBit])
+def test_states_that_cannot_be_subtracted_are_steered_quietly(kind):
+    assert dmmkit.prove(kind([0], 0), EVEN_ONES, max_length=200).evidence == "tested"
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_network_that_overflows_is_run_and_quantized_quietly():
+    start, step, output = dmmkit.Program(), dmmkit.Program(1), dmmkit.Program(1)
+    start.giving(start.add("lookup", arrays=[[[1.0]]]))
+    step.giving(step.add("relu", step.add("affine", 0, arrays=[[[1e30]], [[0]]])))
+    output.giving(output.add("affine", 0, arrays=[[[1]], [[0]]]))
+    model = dmmkit.computed_model(dmmkit.Computation(("0", "1"), output, start, step))
+    assert model.predict(["0" * 99]).all()
+    assert np.isfinite(Grid.around(model).high)
 
 
 def test_listing_finds_the_shortest_failure():

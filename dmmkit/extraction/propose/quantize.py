@@ -56,7 +56,8 @@ class Grid(NamedTuple):
     def around(cls, model: StatefulModel, levels: int = 1) -> "Grid":
         """One range serves all units: a unit's own would magnify the drift of an idle one."""
         states = np.concatenate(list(hidden.walks(model, np.random.default_rng(0))))
-        low, high = np.nan_to_num(np.array([states.min(initial=0), states.max(initial=0)], float))
+        ends = np.array([states.min(initial=0), states.max(initial=0)], float)
+        low, high = np.nan_to_num(ends, posinf=1e300, neginf=-1e300)
         margin = 0.01 * (high - low) + 1e-9
         return cls(low - margin, high + margin, levels)
 

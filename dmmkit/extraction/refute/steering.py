@@ -102,6 +102,7 @@ class Steering:
         first, base = int(pairs.wrong.argmax()), self.n_symbols
         return length - 1, ["".join(chr(first // base**n % base) for n in reversed(range(length)))]
 
+    @np.errstate(over="ignore", invalid="ignore")  # Hidden states may grow past all numbers.
     def search(self, budget: Budget, width: int = 1) -> list[str]:
         """Strings on which the two seem to differ, from beams `width` times the usual size."""
         rng = np.random.default_rng(width)
@@ -143,7 +144,8 @@ class Steering:
                 if seen.wrong.any():
                     step, row = divmod(int(seen.wrong.argmax()), len(rows))
                     return [codes[rows[row]][: time + step + 1]]
-                moving = (abs(path[-1] - states) > _SETTLED).any(axis=1) | (before[-1] != marks)
+                drift = abs(path[-1].astype(float) - states)
+                moving = (drift > _SETTLED).any(axis=1) | (before[-1] != marks)
                 rows, states, marks = rows[moving], path[-1][moving], before[-1][moving]
         return []
 
