@@ -20,7 +20,7 @@ import safetensors
 from dmmkit.data import alphabets
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
-from dmmkit.errors import FileError, LearnerError, LimitError
+from dmmkit.errors import FileError, LearnerError, LimitError, UsageError
 from dmmkit.models.computation import Arrays, Computation, DescribedModel
 from dmmkit.models.computed import computed_model
 from dmmkit.models.discovery import learner_class, points_beside
@@ -53,6 +53,10 @@ class StateDict:
 
     path: PathLike
     layers: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.layers, str):
+            raise UsageError('Name the layers in one string, such as "lstm,fc1,relu,fc2".')
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)

@@ -43,6 +43,7 @@ class Layer(NamedTuple):
         return self.kind == "matrix" and "bias" not in self.weights
 
 
+@np.errstate(all="ignore")  # A computation refuses weights that are not finite.
 def read(
     content: bytes, alphabet: tuple[str, ...] | None, layers: str | None
 ) -> Computation | None:
@@ -59,9 +60,12 @@ def read(
     if narrow := " and ".join(sorted(each for each in types if re.search("float(16|8)", each))):
         assumed += f" on its {narrow} weights"
     items = (layers or "").replace(",", " ").split()
-    if unused := tuple(f"{item[1:]}." for item in items if item[0] == "-"):
-        modules = {name: e for name, e in modules.items() if not f"{name}.".startswith(unused)}
-        assumed += f", no use of {' or '.join(name[:-1] for name in unused)}"
+    for unused in (item[1:] for item in items if item[0] == "-"):
+        used = {name: e for name, e in modules.items() if not f"{name}.".startswith(f"{unused}.")}
+        if len(used) == len(modules):
+            known = ", ".join(modules)[:200]
+            raise LearnerError(f"--layers leaves out {unused}, which is none of {known}.")
+        modules, assumed = used, f"{assumed}, no use of {unused}"
     try:
         chain = _chain(modules, [item for item in items if item[0] != "-"])
         return _network(chain or _evident([*modules.values()], alphabet), alphabet, assumed)
@@ -114,7 +118,7 @@ def _evident(modules: list[Layer], alphabet: tuple[str, ...] | None) -> list[Lay
             if all(each.may_embed and each.weights["weight"].shape[1] == reads for each in tables):
                 fitting.append([*tables, body, head])
     if len(fitting) > 1 and alphabet is not None:  # Either matrix could be the embedding.
-        fitting = [each for each in fitting if len(each[0].weights["weight"]) == len(alphabet)]
+        fitting = [each for each in fitting if _rows(each[0].weights["weight"], alphabet).size]
     if len(fitting) == 1:
         return fitting[0]
     windowed = any(each.kind == "conv" for each in modules)
@@ -151,6 +155,7 @@ def _gates(module: Layer) -> tuple[Cell, list[Gates]]:
 
 def _network(chain: list[Layer], alphabet: tuple[str, ...] | None, assumed: str) -> Computation:
     names = " → ".join(each.name + f":{each.setting}" * bool(each.setting) for each in chain)
+    assumed += f", {chain[0].name} as an nn.Embedding" if chain[0].may_embed else ", one-hot inputs"
     table = chain.pop(0).weights["weight"] if chain[0].may_embed else None
     recurrent = []
     while chain and chain[0].kind == "recurrent":
@@ -175,7 +180,8 @@ def _network(chain: list[Layer], alphabet: tuple[str, ...] | None, assumed: str)
     else:
         start, step, program, width = None, None, Program(), reads
         source = program.add("lookup", arrays=[rows])
-        title, begins = "causal convolutions", "each padded with zeros on the left"
+        title = "causal convolutions"
+        begins = "no stride, no dilation but as named, zeros on the left of each"
     stages: list[Stage] = []
     for layer in chain:
         stages += _stages(layer, width, windowed=not layers)
@@ -213,11 +219,16 @@ def _stages(layer: Layer, width: int, windowed: bool) -> Sequence[Stage]:
     raise LearnerError(f"{layer.name} cannot stand there. For such a network, {_IN_PYTHON}")
 
 
+def _rows(inputs: Weights, alphabet: tuple[str, ...]) -> Weights:
+    """The row that each symbol enters as, or none if the counts differ."""
+    unpadded = inputs[inputs.any(axis=1)]  # `padding_idx` keeps a row at zero.
+    return next((each for each in (inputs, unpadded) if len(each) == len(alphabet)), inputs[:0])
+
+
 def _symbols(inputs: Weights, alphabet: tuple[str, ...] | None) -> tuple[tuple[str, ...], Weights]:
-    """The alphabet, and the row that each symbol enters as."""
-    used = inputs.any(axis=1)  # `padding_idx` keeps a row at zero.
-    if alphabet is not None and len(alphabet) in (used.sum(), len(inputs)):
-        return alphabet, inputs if len(alphabet) == len(inputs) else inputs[used]
+    if alphabet is not None and (rows := _rows(inputs, alphabet)).size:
+        return alphabet, rows
+    used = inputs.any(axis=1)
     example = ",".join(map(str, range(min(used.sum(), 4)))) + ",…" * int(used.sum() > 4)
     raise LearnerError(
         f"The network reads {used.sum()} tokens{' and padding' * (not used.all())}. Name the "

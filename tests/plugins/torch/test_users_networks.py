@@ -138,6 +138,7 @@ def test_named_layers_give_the_networks_own_scores(make, layers, hint):
     assert_scores_as(dmmkit.load_model(dmmkit.StateDict("net.pt", layers), "01"), network)
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("layers", "message"),
     [
@@ -146,6 +147,8 @@ def test_named_layers_give_the_networks_own_scores(make, layers, hint):
         ("emb,conv2,conv1,out", "do not fit together"),
         ("emb,conv1:0,conv2,out", "cannot stand there"),
         ("emb,conv1,conv2,out:2", "takes no setting"),
+        ("emb,conv1,leaky_relu:inf,conv2,out", "not finite"),
+        ("emb,conv1,conv2,out,-ema", "leaves out ema, which is none of"),
     ],
 )
 def test_layers_that_do_not_fit_are_refused(layers, message):
@@ -169,6 +172,29 @@ def test_no_part_of_a_checkpoint_is_passed_over(others):
     torch.save({"rnn": nn.GRU(2, 4).state_dict()} | others(), "net.pt")
     with pytest.raises(dmmkit.FileError, match="--layers"):
         dmmkit.load_model("net.pt", "01")
+
+
+def test_layers_in_a_list_are_refused():
+    with pytest.raises(dmmkit.UsageError, match="one string"):
+        dmmkit.StateDict("net.pt", ["rnn", "out"])
+
+
+def test_a_padded_embedding_is_not_taken_for_the_head():
+    parts = {"emb": nn.Embedding(3, 4, 0), "rnn": nn.GRU(4, 4), "out": nn.Linear(4, 2, bias=False)}
+    torch.save(nn.ModuleDict(parts).state_dict(), "net.pt")
+    with pytest.raises(dmmkit.FileError, match="--layers"):
+        dmmkit.load_model("net.pt", "01")
+
+
+def test_the_title_says_what_keys_cannot_show():
+    """A square `nn.Linear` without a bias has an embedding's keys, but is its transpose."""
+    parts = {"first": nn.Linear(2, 2, bias=False), "rnn": nn.GRU(2, 4), "out": nn.Linear(4, 1)}
+    torch.save(nn.ModuleDict(parts).state_dict(), "net.pt")
+    assert "first as an nn.Embedding" in repr(dmmkit.load_model("net.pt", "01"))
+    assert "one-hot inputs" in repr(dmmkit.load_model(TOMITA_5, "01"))
+    torch.save(Causal().state_dict(), "net.pt")
+    windowed = dmmkit.load_model(dmmkit.StateDict("net.pt", "emb,conv1,conv2,out"), "01")
+    assert "no stride, no dilation but as named" in repr(windowed)
 
 
 def test_a_trainers_checkpoint_is_proved_once_its_loss_is_left_out(cli):
