@@ -1,6 +1,5 @@
 """An extracted machine, with the evidence that the model computes it."""
 
-import math
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -113,7 +112,7 @@ class Extraction(Displayable):
             word = phrases.word_text(self.model_counterexample, _SHOWN_SYMBOLS)
             verdict = (
                 f"the model and the machine differ on {word}, "
-                f"and agreed on {math.floor(self.fidelity * 1e4) / 100:g}% of the strings tested"
+                f"and agreed on {phrases.percent_text(self.fidelity)} of the strings tested"
             )
         elif self.evidence == "proved":
             verdict = "the model and the machine agree on every string"
