@@ -170,3 +170,10 @@ def test_a_models_own_automaton_is_checked_against_predict():
     result = extract(Boasting(200))
     assert result.evidence == "refuted" and len(result.model_counterexample) > 200
     assert extract(Boasting(float("inf")), method="lstar").evidence == "tested"
+
+
+def test_a_search_cut_short_does_not_blame_a_machine_that_passed(monkeypatch):
+    monkeypatch.setenv("DMMKIT_MAX_SEARCH_WORK", str(10**7))
+    found = dmmkit.extract(lambda word: word.count("1") % 2 == 0, alphabet="01")
+    assert (found.evidence, found.learned_states) == ("tested", 2)
+    assert "while it tested this machine" in found.basis and "regular" not in found.basis
