@@ -36,6 +36,8 @@ _BLAMED_BOXES, _BLAMED_SHARE, _SHRINK = 6, 0.4, 0.5
 _DOUBTFUL_SHARE = 1 / 16
 """Growing goes on past a few doubts, so that one round of it teaches more."""
 _SUSPECTS = 8
+_DEEPEST = 20
+"""Following a word costs the square of its length, and the checker pays that again."""
 
 
 class Finding(NamedTuple):
@@ -172,7 +174,7 @@ class Cover:
                 going = ~held & ((loops < 0) | (loops == self._loops[left]))
                 open_ = np.bincount(boxes, going)[boxes]
                 going &= (2 * open_ <= self.reach) & (open_ * depth < 2 * self.reach - 1)
-                going &= going.sum() * self._numbers(depth + 1) <= MOST_TERMS
+                going &= depth < _DEEPEST and going.sum() * self._numbers(depth + 1) <= MOST_TERMS
             sound = ~np.isin(boxes, boxes[doubtful])
             going, ending = going & sound, np.flatnonzero(~held & ~going & sound)
             low, high = sets.low[ending], sets.high[ending]
