@@ -251,3 +251,10 @@ def test_a_transformers_state_dict_is_sent_to_python():
     torch.save(nn.TransformerEncoderLayer(4, 1, 4).state_dict(), "net.pt")
     with pytest.raises(dmmkit.FileError, match="a function that calls"):
         dmmkit.load_model("net.pt", "01")
+
+
+def test_a_refuted_stack_of_convolutions_says_how_it_was_read():
+    network = nn.ModuleDict({"conv": nn.Conv1d(2, 3, 2), "head": nn.Linear(3, 1)})
+    save_file(dict(network.state_dict()), "stack.safetensors")
+    found = dmmkit.prove(dmmkit.StateDict("stack.safetensors", "conv,relu,head"), "tomita-5")
+    assert found.evidence == "refuted" and "conv → relu → head" in found.basis
