@@ -46,6 +46,8 @@ class Machine(Displayable, Generic[State]):
 
     is_listed = False
     """Whether it is an `Automaton` or an `NFA`. Asking loads neither numpy nor the BDD library."""
+    read_as: str | None = None
+    """The sentence that says how a table or a text was read, if the machine came from one."""
     added_by_fill = False
     """Whether `filled` added its last state. Files hold that state, but its author wrote none."""
 

@@ -35,6 +35,8 @@ class Sample:
     per_step: bool
     counts: NDArray[np.int64]
     """How often each string was seen with its label."""
+    read_as: str | None = None
+    """The sentence that says how the file was read, if the sample came from one."""
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ from itertools import accumulate, compress, filterfalse, product
 import numpy as np
 
 from dmmkit.automata.edge_storage import SparseAutomaton
-from dmmkit.automata.machine import MISSING, Kind, Machine
+from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind, Machine
 from dmmkit.data.symbol_sets import cube
 from dmmkit.errors import FileError
 from dmmkit.formats.source import Source, Target, Unfit, shown
@@ -25,6 +25,7 @@ from dmmkit.formats.states.diagram import (
 )
 from dmmkit.formats.states.table_layout import Block, Layout
 from dmmkit.formats.states.table_names import NOWHERE, TICKS, meaning, name_in, unmarked
+from dmmkit.formats.stating import named, stated
 from dmmkit.formats.text import labels
 from dmmkit.formats.text.cells import cell_text, sheet_text
 from dmmkit.formats.text.codes import spelled
@@ -53,7 +54,9 @@ def read(source: Source) -> Machine:
     machine = _Reader(sheet, layout).machine()
     for title in layout.left_out:
         source.warn(f"the column {shown(title)} was left out. If it matters, head it 'output'.")
-    return machine
+    states = named("state", machine.names[: machine.written_states])
+    inputs = named("input", machine.symbols)
+    return stated(machine, f"a state table of a {KIND_TITLES[machine.kind]}: {states}; {inputs}")
 
 
 class _Reader:
