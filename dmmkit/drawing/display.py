@@ -12,12 +12,12 @@ from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
 from dmmkit.drawing import pictures, shapes
 from dmmkit.drawing.backends.svg import svg_text
+from dmmkit.drawing.machine_graph import machine_graph
 from dmmkit.drawing.pictures import diagram as diagrams
 from dmmkit.drawing.pictures.comparison import is_small, side_by_side
-from dmmkit.drawing.pictures.glance import compact, glance
+from dmmkit.drawing.pictures.overview import overview, simplified
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.drawing.shapes import Group
-from dmmkit.drawing.walkers import walker
 from dmmkit.errors import LimitError
 from dmmkit.extraction.result import Extraction
 from dmmkit.logic.circuit import Circuit
@@ -51,40 +51,40 @@ def mime_bundle(value: object) -> dict[str, str]:
 def _pictures(value: object) -> Iterable[Group]:
     match value:
         case Machine():
-            return [one(value)]
+            return [machine_picture(value)]
         case Verdict():
             return _merging(value)
         case Comparison():
             titles = "the first", "the second"
-            return [pair([value.first, value.second], titles, value.counterexample)]
+            return [pair_picture([value.first, value.second], titles, value.counterexample)]
         case Formula():
-            return [one(value.function)]
+            return [machine_picture(value.function)]
         case Extraction():
-            return [one(value.learned)]
+            return [machine_picture(value.learned)]
         case Illustrated():
             return value.pictures()
     return ()
 
 
-def one(machine: Machine) -> Group:
+def machine_picture(machine: Machine) -> Group:
     if not (resolve.is_function(machine) or isinstance(machine, Circuit)):
-        return glance(walker(machine))
+        return overview(machine_graph(machine))
     gates = pictures.circuit.circuit(machine)
     if machine.n_states > _FEW_STATES or (isinstance(machine, Circuit) and not machine.stored):
         return gates
-    return shapes.stacked([gates, glance(walker(machine))], 16)
+    return shapes.stacked([gates, overview(machine_graph(machine))], 16)
 
 
-def pair(machines: Sequence[Machine], titles: tuple[str, str], word: Word | None) -> Group:
+def pair_picture(machines: Sequence[Machine], titles: tuple[str, str], word: Word | None) -> Group:
     """Two machines and the `word` on which they differ, or one of two large and equal ones."""
-    first, second = compact(machines)
-    if word is not None or all(is_small(walker(machine)) for machine in (first, second)):
+    first, second = simplified(machines)
+    if word is not None or all(is_small(machine_graph(machine)) for machine in (first, second)):
         return side_by_side((first, second), titles, word)
-    return one(machines[0])
+    return machine_picture(machines[0])
 
 
 def _merging(verdict: Verdict) -> list[Group]:
-    states = walker(verdict.machine)
+    states = machine_graph(verdict.machine)
     if not is_small(states):
         return []
     diagram = diagrams.whole(states)

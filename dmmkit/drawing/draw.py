@@ -14,11 +14,11 @@ from dmmkit.data.typed import typed_word
 from dmmkit.drawing import backends, pictures, shapes
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.drawing.layout.choose import LAYOUTS
+from dmmkit.drawing.machine_graph import MachineGraph, machine_graph
 from dmmkit.drawing.pictures import diagram as diagrams
 from dmmkit.drawing.pictures.diagram import StateDiagram
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.drawing.shapes import Group
-from dmmkit.drawing.walkers import Walker, walker
 from dmmkit.errors import FileError, LearnerError, MachineError, UsageError, unknown
 from dmmkit.models.architecture import DrawableModel
 from dmmkit.support import files, phrases
@@ -255,7 +255,7 @@ def state_diagram(machine: Machine, showing: Showing) -> StateDiagram:
         raise UsageError("--radius needs --around or --path to measure from.")
     if mark is not None and mark not in _MARKS:
         raise UsageError(unknown("mark", mark, _MARKS))
-    states = walker(_minimal(machine) if minimal else machine)
+    states = machine_graph(_minimal(machine) if minimal else machine)
     if word is not None:
         states.machine.require_start()
     symbols = () if word is None else typed_word(word, states.alphabet)
@@ -279,7 +279,7 @@ def state_diagram(machine: Machine, showing: Showing) -> StateDiagram:
     return diagram
 
 
-def _state(states: Walker, name: str | int) -> int:
+def _state(states: MachineGraph, name: str | int) -> int:
     """A state by its name. `start` is the start state, unless a state is called that."""
     try:
         return states.find(name)

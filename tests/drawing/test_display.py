@@ -60,6 +60,6 @@ def test_past_a_limit_jupyter_gets_the_text(monkeypatch):
 
 
 def test_a_fault_in_drawing_is_not_hidden(monkeypatch):
-    monkeypatch.setattr("dmmkit.drawing.display.glance", lambda _: 1 / 0)
+    monkeypatch.setattr("dmmkit.drawing.display.overview", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         dmmkit.machine("tomita-3")._repr_mimebundle_()

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from dmmkit.drawing import palette
+from dmmkit.drawing.machine_graph import Arrow
 from dmmkit.drawing.pictures.diagram import DONT_CARE, State, StateDiagram
 from dmmkit.drawing.pictures.states import PENS, state_fill
-from dmmkit.drawing.walkers import Arrow
 from dmmkit.errors import FileError
 from dmmkit.formats.states.dot_text import edge_label, escape, machine_attributes
 
@@ -29,16 +29,14 @@ def dot_text(diagram: StateDiagram, plain: bool = False) -> str:
 
 def _reads_back(diagram: StateDiagram) -> bool:
     """Whether nothing that is left open would be lost. DOT has only a dash, and only among bits."""
-    walker, machine = diagram.walker, diagram.walker.machine
+    graph, machine = diagram.graph, diagram.graph.machine
     if not machine.has_dont_cares:
         return True
-    moves = [move for state in diagram.states for move in machine.moves(walker.key(state))]
+    moves = [move for state in diagram.states for move in machine.moves(graph.key(state))]
     outputs = (
-        [m.output for m in moves]
-        if walker.kind == "mealy"
-        else [*map(walker.answer, diagram.states)]
+        [m.output for m in moves] if graph.kind == "mealy" else [*map(graph.answer, diagram.states)]
     )
-    dashes = walker.kind != "dfa" and not "".join(filter(None, outputs)).strip("01-")
+    dashes = graph.kind != "dfa" and not "".join(filter(None, outputs)).strip("01-")
     return (dashes or None not in outputs) and all(move.target is not None for move in moves)
 
 
@@ -74,18 +72,18 @@ def _listed(attributes: dict[str, str]) -> str:
 
 
 def _statements(diagram: StateDiagram, plain: bool) -> list[str]:
-    walker, paint = diagram.walker, _paint(plain)
-    mealy = walker.kind == "mealy"
+    graph, paint = diagram.graph, _paint(plain)
+    mealy = graph.kind == "mealy"
     ids = {state: f"s{position}" for position, state in enumerate(diagram.states)}
-    lines = [machine_attributes(walker.kind, walker.alphabet)]
-    lines += ["has_start=false;"] * (not walker.starts)
+    lines = [machine_attributes(graph.kind, graph.alphabet)]
+    lines += ["has_start=false;"] * (not graph.starts)
     for number, state in diagram.states.items():
         lines.append(f"{ids[number]} [{_attributes(state, diagram.badge(state), paint)}];")
     for (source, target), transition in diagram.transitions.items():
         label = edge_label((move.symbol, _output(move, mealy)) for move in transition.moves)
         tone = _tone(transition.tone, paint)
         lines.append(f'{ids[source]} -> {ids[target]} [label="{label}"{tone}];')
-    for position, start in enumerate(start for start in walker.starts if start in ids):
+    for position, start in enumerate(start for start in graph.starts if start in ids):
         lines.append(f'__start{position} [label="", shape=none, style="", width=0, height=0];')
         lines.append(f"__start{position} -> {ids[start]};")
     return lines

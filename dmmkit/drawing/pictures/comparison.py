@@ -11,12 +11,12 @@ from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
 from dmmkit.data.symbol_sets import example_of, holds
 from dmmkit.drawing import shapes
+from dmmkit.drawing.machine_graph import Arrow, MachineGraph, machine_graph
 from dmmkit.drawing.pictures import diagram as diagrams
 from dmmkit.drawing.pictures.diagram import StateDiagram
-from dmmkit.drawing.pictures.glance import glance
+from dmmkit.drawing.pictures.overview import overview
 from dmmkit.drawing.pictures.states import on_one_layout, state_picture
 from dmmkit.drawing.shapes import Box, Group
-from dmmkit.drawing.walkers import Arrow, Walker, walker
 from dmmkit.support import phrases
 
 _WHOLE_STATES = 32
@@ -61,16 +61,16 @@ def compared(
     agreement = "They agree on every string."
     if one.has_dont_cares or other.has_dont_cares:
         agreement = "They agree wherever both are specified."
-    walkers = [walker(machine) for machine in machines]
-    paths = [each.walk(word or ()) for each in walkers]
-    if all(map(is_small, walkers)):
-        first, second = (diagrams.whole(each, hide_dead) for each in walkers)
-        partners = _partners(first, second, _likely_pairs(*walkers))
+    graphs = [machine_graph(machine) for machine in machines]
+    paths = [each.walk(word or ()) for each in graphs]
+    if all(map(is_small, graphs)):
+        first, second = (diagrams.whole(each, hide_dead) for each in graphs)
+        partners = _partners(first, second, _likely_pairs(*graphs))
     elif word is not None:
-        first, second = (diagrams.along(w, path, 0) for w, path in zip(walkers, paths, strict=True))
-        partners = _partners(first, second, _visited(walkers, paths))
+        first, second = (diagrams.along(w, path, 0) for w, path in zip(graphs, paths, strict=True))
+        partners = _partners(first, second, _visited(graphs, paths))
     else:
-        return [glance(each) for each in walkers], [], [agreement]
+        return [overview(each) for each in graphs], [], [agreement]
     notes = [agreement]
     if word is not None:
         notes = _mark_difference((first, second), titles, word, paths, partners)
@@ -78,7 +78,7 @@ def compared(
     return *_aligned(first, second, partners), [*notes, *dict.fromkeys(first.notes + second.notes)]
 
 
-def is_small(machine: Walker) -> bool:
+def is_small(machine: MachineGraph) -> bool:
     """Whether it can be read whole on half a page."""
     if machine.size > _WHOLE_STATES or machine.n_moves > _WHOLE_TRANSITIONS:
         return False
@@ -86,12 +86,12 @@ def is_small(machine: Walker) -> bool:
     return len({(move.source, move.target) for move in moves}) <= _WHOLE_EDGES
 
 
-def _visited(walkers: list[Walker], paths: list[list[Arrow]]) -> list[Pair]:
+def _visited(graphs: list[MachineGraph], paths: list[list[Arrow]]) -> list[Pair]:
     steps = [(left.target, right.target) for left, right in zip(*paths, strict=False)]
-    return [(walkers[0].start, walkers[1].start), *steps]
+    return [(graphs[0].start, graphs[1].start), *steps]
 
 
-def _likely_pairs(first: Walker, second: Walker) -> list[Pair]:
+def _likely_pairs(first: MachineGraph, second: MachineGraph) -> list[Pair]:
     """Pairs that one string reaches: first those that act alike and that short strings reach."""
     if resolve.is_function(first.machine) and resolve.is_function(second.machine):
         return [(window, window) for window in range(first.size)]
@@ -141,7 +141,7 @@ def _mark_difference(
     outcomes = []
     for each, title, path in zip(both, titles, paths, strict=True):
         diagrams.mark_path(each, path)
-        outcomes.append(f"{title} {diagrams.outcome(each.walker, word, path)}")
+        outcomes.append(f"{title} {diagrams.outcome(each.graph, word, path)}")
     notes = [f"The path of {phrases.word_text(word, 60)}: {'; '.join(outcomes)}."]
     for step, (left, right) in enumerate(zip(*paths, strict=False), 1):
         shown = [
@@ -155,11 +155,9 @@ def _mark_difference(
                 transition.tone = "wrong"
             notes.append(f"The heavy transition, at step {step}, is the first on which they part.")
             break
-    if "mealy" not in (first.walker.kind, second.walker.kind):
-        pairs = [*partners.items(), _visited([first.walker, second.walker], paths)[-1]]
-        wrong = [
-            p for p in pairs if conflict(first.walker.answer(p[0]), second.walker.answer(p[1]))
-        ]
+    if "mealy" not in (first.graph.kind, second.graph.kind):
+        pairs = [*partners.items(), _visited([first.graph, second.graph], paths)[-1]]
+        wrong = [p for p in pairs if conflict(first.graph.answer(p[0]), second.graph.answer(p[1]))]
         for pair in wrong:
             for each, state in zip(both, pair, strict=True):
                 if state in each.states:

@@ -15,7 +15,7 @@ from dmmkit.automata.cubes import conflict
 from dmmkit.automata.machine import MISSING
 from dmmkit.drawing import text
 from dmmkit.drawing.layout.debruijn import least_windows
-from dmmkit.drawing.walkers import Arrow, Walker
+from dmmkit.drawing.machine_graph import Arrow, MachineGraph
 from dmmkit.errors import LimitError, UsageError
 from dmmkit.support import phrases
 from dmmkit.support.phrases import counted
@@ -55,7 +55,7 @@ class Transition:
 
 @dataclass
 class StateDiagram:
-    walker: Walker
+    graph: MachineGraph
     states: dict[int, State]
     transitions: dict[Link, Transition]
     trail: list[int] = field(default_factory=list)
@@ -79,63 +79,65 @@ class StateDiagram:
 
     def windows(self) -> tuple[int, Sequence[int]] | None:
         """A depth, and for each state a window that leads to it, if recent inputs fix the state."""
-        machine = self.walker.machine
-        if len(self.states) < self.walker.size or self.trail:
+        machine = self.graph.machine
+        if len(self.states) < self.graph.size or self.trail:
             return None
         if resolve.is_function(machine):
             return machine.depth, range(machine.n_states)
         return least_windows(machine) if isinstance(machine, Automaton) else None
 
 
-def whole(walker: Walker, hide_dead: bool = False) -> StateDiagram:
-    size, edges = walker.size, walker.n_moves
+def whole(graph: MachineGraph, hide_dead: bool = False) -> StateDiagram:
+    size, edges = graph.size, graph.n_moves
     for limit, count, noun in (
         (limits.DRAWN_STATES, size, "state"),
         (limits.DRAWN_TRANSITIONS, edges, "transition"),
     ):
         if count > limit.value:
             refusal = limit.error(f"The machine has {counted(count, noun)}, too many to draw")
-            raise LimitError(f"{refusal} {_other_views(walker)}")
-    return _diagram(walker, range(size), _hidden(walker, hide_dead))
+            raise LimitError(f"{refusal} {_other_views(graph)}")
+    return _diagram(graph, range(size), _hidden(graph, hide_dead))
 
 
-def _other_views(walker: Walker) -> str:
+def _other_views(graph: MachineGraph) -> str:
     views = [
         "--around start (a state's neighbourhood)",
         "--path STRING (the states that a string visits)",
     ]
-    if walker.circuit or resolve.is_function(walker.machine):
+    if graph.circuit or resolve.is_function(graph.machine):
         views.append("--view circuit (the delay line and logic)")
-    if resolve.is_function(walker.machine):
+    if resolve.is_function(graph.machine):
         views.append("--view karnaugh (a truth map)")
     views.append("--minimal (if few states are left then)")
     return "These views would work:" + "".join(f"\n  {view}" for view in views)
 
 
-def around(walker: Walker, centre: int, radius: int, hide_dead: bool = False) -> StateDiagram:
+def around(graph: MachineGraph, centre: int, radius: int, hide_dead: bool = False) -> StateDiagram:
     """The states from which, or to which, at most `radius` transitions lead."""
-    hidden = _hidden(walker, hide_dead) - {centre}
-    onward = _within([centre], radius, _successors(walker), hidden, _NEARBY_STATES)
-    back = _within([centre], radius, walker.predecessors, hidden, _NEARBY_STATES // 2)
-    diagram = _diagram(walker, dict.fromkeys(onward + back), hidden)
+    hidden = _hidden(graph, hide_dead) - {centre}
+    onward = _within([centre], radius, _successors(graph), hidden, _NEARBY_STATES)
+    back = _within([centre], radius, graph.predecessors, hidden, _NEARBY_STATES // 2)
+    diagram = _diagram(graph, dict.fromkeys(onward + back), hidden)
     diagram.states[centre].tone = "path"
     full = len(onward) == _NEARBY_STATES or len(back) == _NEARBY_STATES // 2
     diagram.notes.append(
         f"{'Some of the states' if full else 'The states'} within {counted(radius, 'step')} of the "
-        f"marked one: {len(diagram.states):,} of {limits.count_text(walker.size)}."
+        f"marked one: {len(diagram.states):,} of {limits.count_text(graph.size)}."
     )
     return diagram
 
 
-def along(walker: Walker, moves: list[Arrow], radius: int, hide_dead: bool = False) -> StateDiagram:
+def along(
+    graph: MachineGraph, moves: list[Arrow], radius: int, hide_dead: bool = False
+) -> StateDiagram:
     """The states on a path, or on the end of a long one, and those `radius` transitions on."""
-    visited = _visited(walker, moves)
+    visited = _visited(graph, moves)
     last = set(islice(dict.fromkeys(reversed(visited)), _PATH_STATES))
     begin = max((step + 1 for step, state in enumerate(visited) if state not in last), default=0)
     trail = list(dict.fromkeys(visited[begin:]))
-    hidden = _hidden(walker, hide_dead) - last
-    kept = _within(trail, radius, _successors(walker), hidden, 3 * _PATH_STATES)
-    diagram = _diagram(walker, kept, hidden)
+    hidden = _hidden(graph, hide_dead) - last
+    kept = _within(trail, radius, _successors(graph), hidden, 3 * _PATH_STATES)
+    diagram = _diagram(graph, kept, hidden)
     diagram.trail = trail
     if radius == 0:
         taken = {(move.source, move.target) for move in moves}
@@ -148,15 +150,15 @@ def along(walker: Walker, moves: list[Arrow], radius: int, hide_dead: bool = Fal
     return diagram
 
 
-def _visited(walker: Walker, moves: list[Arrow]) -> list[int]:
+def _visited(graph: MachineGraph, moves: list[Arrow]) -> list[int]:
     """An NFA may have several starts, and its run says which it took."""
     if moves:
         return [moves[0].source, *(move.target for move in moves)]
-    return [max(walker.starts, key=lambda start: walker.answer(start) == "1")]
+    return [max(graph.starts, key=lambda start: graph.answer(start) == "1")]
 
 
-def _successors(walker: Walker) -> Callable[[int], Iterable[int]]:
-    return lambda state: (move.target for move in walker.moves(state))
+def _successors(graph: MachineGraph) -> Callable[[int], Iterable[int]]:
+    return lambda state: (move.target for move in graph.moves(state))
 
 
 def _within(
@@ -173,32 +175,32 @@ def _within(
     return queue
 
 
-def _hidden(walker: Walker, hide_dead: bool) -> set[int]:
-    return walker.dead() - {*walker.starts} if hide_dead else set()
+def _hidden(graph: MachineGraph, hide_dead: bool) -> set[int]:
+    return graph.dead() - {*graph.starts} if hide_dead else set()
 
 
-def _diagram(walker: Walker, kept: Iterable[int], hidden: set[int]) -> StateDiagram:
-    diagram = StateDiagram(walker, {}, {})
+def _diagram(graph: MachineGraph, kept: Iterable[int], hidden: set[int]) -> StateDiagram:
+    diagram = StateDiagram(graph, {}, {})
     shown = dict.fromkeys(state for state in kept if state not in hidden)
     for state in shown:
-        moves = [move for move in walker.moves(state) if move.target not in hidden]
+        moves = [move for move in graph.moves(state) if move.target not in hidden]
         cut = any(move.target not in shown for move in moves)
-        answer = walker.answer(state)
-        accepting = walker.kind in ("dfa", "nfa") and (None if answer is None else answer == "1")
-        output = (DONT_CARE if answer is None else answer) if walker.kind == "moore" else None
-        diagram.states[state] = State(walker.name(state), accepting, output, cut)
+        answer = graph.answer(state)
+        accepting = graph.kind in ("dfa", "nfa") and (None if answer is None else answer == "1")
+        output = (DONT_CARE if answer is None else answer) if graph.kind == "moore" else None
+        diagram.states[state] = State(graph.name(state), accepting, output, cut)
         for move in moves:
             if move.target in shown:
                 diagram.transitions.setdefault((state, move.target), Transition()).moves.append(
                     move
                 )
-    diagram.notes += [*_signals(walker), *_open_parts(diagram)]
+    diagram.notes += [*_signals(graph), *_open_parts(diagram)]
     return diagram
 
 
-def _signals(walker: Walker) -> Iterator[str]:
+def _signals(graph: MachineGraph) -> Iterator[str]:
     """What a circuit's bits stand for."""
-    if (circuit := walker.circuit) is None:
+    if (circuit := graph.circuit) is None:
         return
     stored, inputs, outputs = (
         text.shortened(" ".join(map(str, names)), 80)
@@ -206,23 +208,23 @@ def _signals(walker: Walker) -> Iterator[str]:
     )
     names = f"A state is named by {stored}. " * bool(stored)
     yield f"{names}An edge gives {inputs or 'the clock'} / {outputs}."
-    if unreached := circuit.n_states - walker.size:
+    if unreached := circuit.n_states - graph.size:
         yield f"Left out: {counted(unreached, 'state')} that the start does not reach."
 
 
 def _open_parts(diagram: StateDiagram) -> Iterator[str]:
     """What the machine leaves unspecified."""
-    walker, machine = diagram.walker, diagram.walker.machine
-    if not walker.starts:
+    graph, machine = diagram.graph, diagram.graph.machine
+    if not graph.starts:
         yield "The machine marks no start state."
     if any(state.accepting is None for state in diagram.states.values()):
         yield "A state marked ? is a don't-care: it may accept or reject."
-    if not isinstance(machine, Automaton) or walker.kind == "dfa":
+    if not isinstance(machine, Automaton) or graph.kind == "dfa":
         return
     if machine.has_dont_cares:
         yield "A dash in an output is a don't-care, and so is any transition that is missing."
     endless = [
-        f"{walker.name(state)} on {move.symbol} / {move.output or DONT_CARE}"
+        f"{graph.name(state)} on {move.symbol} / {move.output or DONT_CARE}"
         for state in (diagram.states if (machine.edges.targets == MISSING).any() else ())
         for move in machine.moves(state)
         if move.target is None
@@ -232,7 +234,7 @@ def _open_parts(diagram: StateDiagram) -> Iterator[str]:
 
 
 def mark_path(diagram: StateDiagram, moves: list[Arrow]) -> None:
-    for state in _visited(diagram.walker, moves):
+    for state in _visited(diagram.graph, moves):
         if state in diagram.states:
             diagram.states[state].tone = "path"
     step = 0
@@ -243,32 +245,30 @@ def mark_path(diagram: StateDiagram, moves: list[Arrow]) -> None:
             transition.steps += [step] * bool(move.symbol)
 
 
-def outcome(walker: Walker, word: Sequence[str], moves: list[Arrow]) -> str:
+def outcome(graph: MachineGraph, word: Sequence[str], moves: list[Arrow]) -> str:
     """What a machine does with a word, to follow its name in a sentence."""
-    answer = walker.answer(_visited(walker, moves)[-1])
+    answer = graph.answer(_visited(graph, moves)[-1])
     read = sum(bool(move.symbol) for move in moves)
     if read < len(word):
         stuck = f"has no transition for symbol {read + 1}"
-        return f"rejects it, as it {stuck}" if walker.kind in ("dfa", "nfa") else stuck
-    if walker.kind == "mealy" and not moves:
+        return f"rejects it, as it {stuck}" if graph.kind in ("dfa", "nfa") else stuck
+    if graph.kind == "mealy" and not moves:
         return "gives no output"
-    if (answer := moves[-1].output if walker.kind == "mealy" else answer) is None:
+    if (answer := moves[-1].output if graph.kind == "mealy" else answer) is None:
         return "ends in a don't-care"
-    if walker.kind in ("dfa", "nfa"):
+    if graph.kind in ("dfa", "nfa"):
         return "accepts it" if answer == "1" else "rejects it"
     return f"ends with the output {answer}"
 
 
 def mark_groups(diagram: StateDiagram) -> None:
     """Mark each 1-group whose two states agree in their output, and so can merge."""
-    walker = diagram.walker
-    if not resolve.is_function(walker.machine):
+    graph = diagram.graph
+    if not resolve.is_function(graph.machine):
         raise UsageError("Only a function has 1-groups. For a state machine, use --mark merges.")
-    half = walker.size // 2
+    half = graph.size // 2
     failing = [
-        s
-        for s in diagram.states
-        if half and not conflict(walker.answer(s), walker.answer(s ^ half))
+        s for s in diagram.states if half and not conflict(graph.answer(s), graph.answer(s ^ half))
     ]
     _mark_sets(diagram, {state: state % half for state in failing})
     diagram.notes.append(
@@ -280,16 +280,16 @@ def mark_groups(diagram: StateDiagram) -> None:
 
 
 def mark_merges(diagram: StateDiagram) -> None:
-    if diagram.walker.kind == "nfa":
+    if diagram.graph.kind == "nfa":
         raise UsageError("Only the states of a deterministic machine are marked as merging.")
-    if diagram.walker.machine.has_dont_cares:
+    if diagram.graph.machine.has_dont_cares:
         raise UsageError(
             "With don't-cares a state may merge into several. `minimize --steps` lists them; "
             "--minimal draws the result, and --fill 0 settles them."
         )
-    if diagram.walker.circuit and not isinstance(diagram.walker.machine, Automaton):
+    if diagram.graph.circuit and not isinstance(diagram.graph.machine, Automaton):
         raise UsageError("The circuit has too many states to mark those that merge.")
-    minimal, classes = automata.minimize.minimize_with_classes(diagram.walker.machine.listed())
+    minimal, classes = automata.minimize.minimize_with_classes(diagram.graph.machine.listed())
     kept = classes != automata.minimize.UNREACHABLE
     shared = np.bincount(classes[kept]) > 1
     sets = {s: classes.item(s) for s in diagram.states if kept[s] and shared[classes[s]]}

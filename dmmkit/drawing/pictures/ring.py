@@ -50,7 +50,7 @@ def ring(diagram: StateDiagram) -> Group:
     found = diagram.windows()
     slots = dict(enumerate(found[1])) if found else _search_order(diagram)
     frame = _Ring(1 << found[0] if found else len(slots))
-    by_symbol = frame.laps == 1 and len(diagram.walker.alphabet) <= _MOST_SYMBOLS
+    by_symbol = frame.laps == 1 and len(diagram.graph.alphabet) <= _MOST_SYMBOLS
     drawn = _chords(diagram, slots, frame, by_symbol)
     for number, state in diagram.states.items():
         dot = _dot(frame.place(slots[number]), frame.dot, state)
@@ -62,7 +62,7 @@ def ring(diagram: StateDiagram) -> Group:
     reach = frame.outer + 8 + max(text.width(name, size) for name in names.values())
     if found and frame.laps > 1:
         drawn += _sectors(frame, reach)
-    for start in slots.keys() & diagram.walker.starts:
+    for start in slots.keys() & diagram.graph.starts:
         way = frame.way(slots[start] // frame.laps)
         drawn += shapes.arrow([way * (reach + 30), way * reach], Pen(width=1.4))
     font = max(12, frame.radius / 24)
@@ -78,10 +78,10 @@ def ring(diagram: StateDiagram) -> Group:
 
 
 def _search_order(diagram: StateDiagram) -> dict[int, int]:
-    queue = [start for start in diagram.walker.starts if start in diagram.states]
+    queue = [start for start in diagram.graph.starts if start in diagram.states]
     seen = set(queue)
     for state in queue:
-        for move in diagram.walker.moves(state):
+        for move in diagram.graph.moves(state):
             if move.target in diagram.states and move.target not in seen:
                 seen.add(move.target)
                 queue.append(move.target)
@@ -95,7 +95,7 @@ def _symbol_pen(position: int) -> Pen:
 def _chords(
     diagram: StateDiagram, slots: dict[int, int], frame: _Ring, by_symbol: bool
 ) -> list[Shape]:
-    alphabet, drawn = diagram.walker.alphabet, list[Shape]()
+    alphabet, drawn = diagram.graph.alphabet, list[Shape]()
     faint = Pen(
         palette.BLUE, width=0.4, opacity=min(0.8, max(0.05, 14 / len(diagram.transitions) ** 0.5))
     )
@@ -157,11 +157,11 @@ def _spoke_names(
 
 def _outputs(diagram: StateDiagram) -> dict[int, str]:
     """Each state's output, or its outputs on the symbols in turn, if all are short enough."""
-    walker, texts = diagram.walker, {}
+    graph, texts = diagram.graph, {}
     for number, state in diagram.states.items():
-        if walker.kind == "mealy" and len(walker.alphabet) <= _MOST_SYMBOLS:
-            given = {move.symbol: move.output for move in walker.moves(number)}
-            texts[number] = ", ".join(given.get(s) or DONT_CARE for s in walker.alphabet)
+        if graph.kind == "mealy" and len(graph.alphabet) <= _MOST_SYMBOLS:
+            given = {move.symbol: move.output for move in graph.moves(number)}
+            texts[number] = ", ".join(given.get(s) or DONT_CARE for s in graph.alphabet)
         elif state.output is not None:
             texts[number] = state.output
     return texts if all(len(each) <= _LONGEST_TEXT for each in texts.values()) else {}
@@ -169,18 +169,16 @@ def _outputs(diagram: StateDiagram) -> dict[int, str]:
 
 def _omissions(diagram: StateDiagram, frame: _Ring, by_symbol: bool, shown: bool) -> list[str]:
     """What the ring leaves out, or shows where a state diagram does not."""
-    kind, notes = diagram.walker.kind, []
+    kind, notes = diagram.graph.kind, []
     if kind == "mealy" and shown:
-        notes.append(f"After each name stand its outputs on {', '.join(diagram.walker.alphabet)}.")
+        notes.append(f"After each name stand its outputs on {', '.join(diagram.graph.alphabet)}.")
     missing = ["symbols"] * (not by_symbol) + ["outputs"] * (
         kind in ("moore", "mealy") and not shown
     )
     if missing:
         notes.append(f"The {' and '.join(missing)} are left out; --around STATE shows them.")
-    if frame.laps > 1 and diagram.walker.starts:
-        notes.append(
-            f"The start is {text.shortened(diagram.walker.name(diagram.walker.start), 40)}."
-        )
+    if frame.laps > 1 and diagram.graph.starts:
+        notes.append(f"The start is {text.shortened(diagram.graph.name(diagram.graph.start), 40)}.")
     return notes
 
 
@@ -205,14 +203,14 @@ def _sectors(frame: _Ring, reach: float) -> list[Shape]:
 
 def _key(diagram: StateDiagram, by_symbol: bool, font: float) -> Group:
     entries: list[tuple[list[Shape], text.Words]] = []
-    if diagram.walker.kind in ("dfa", "nfa"):
+    if diagram.graph.kind in ("dfa", "nfa"):
         for accepting, meaning in ((True, "accepting"), (False, "rejecting")):
             entries.append((_dot(0j, font / 3, State("", accepting, None, False)), meaning))
-    for position, symbol in enumerate(diagram.walker.alphabet if by_symbol else ()):
+    for position, symbol in enumerate(diagram.graph.alphabet if by_symbol else ()):
         entries.append((shapes.arrow([-12, 12], _symbol_pen(position)), text.shortened(symbol, 20)))
     moves = (each.moves for each in diagram.transitions.values())
     if by_symbol and any(len(each) > 1 or not each[0].symbol for each in moves):
-        meaning = "several, or ε" if diagram.walker.kind == "nfa" else "several"
+        meaning = "several, or ε" if diagram.graph.kind == "nfa" else "several"
         entries.append((shapes.arrow([-12, 12], _MIXED), meaning))
     return shapes.beside(shapes.key(entries, font), 1.4 * font)
 

@@ -108,7 +108,7 @@ def _graph(
             own = _label(diagram.transitions[source, target], label).size - 1j * _LEADING
             other = labels.get(edge := (places[source], places[target]), 0j)
             labels[edge] = complex(max(own.real, other.real), max(own.imag, other.imag))
-    starts = [places[s] for diagram, places in parts for s in diagram.walker.starts if s in places]
+    starts = [places[s] for diagram, places in parts for s in diagram.graph.starts if s in places]
     return Skeleton(sizes, labels, list(dict.fromkeys(starts)))
 
 
@@ -120,7 +120,7 @@ def _clues(parts: Sequence[tuple[StateDiagram, Places]], n_places: int) -> Clues
             names = Names(n_places, found[0])
             windows = {places[state]: names[window] for state, window in enumerate(found[1])}
         for state in diagram.states:
-            if (position := diagram.walker.position(state)) is not None:
+            if (position := diagram.graph.position(state)) is not None:
                 kept[places[state]] = position
     asked, complete = parts[0][0].layout, len(set(kept.values())) == n_places
     if asked == "kept" and not complete:
@@ -147,7 +147,7 @@ def _drawn(
         drawn.append(_transition(DrawnTransition(edge, transition, lines[edge], route), title))
     ends = [route.points[end] for route in layout.routes.values() for end in (0, -1)]
     for number, state in diagram.states.items():
-        entry = layout.entries[places[number]] if number in diagram.walker.starts else None
+        entry = layout.entries[places[number]] if number in diagram.graph.starts else None
         centre = layout.centres[places[number]]
         marks = entry, diagram.badge(state)
         drawn.append(_state(DrawnState(number, state, centre, size, *marks), ends))

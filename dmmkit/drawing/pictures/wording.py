@@ -11,9 +11,9 @@ from dmmkit.data import ranges, symbol_sets
 from dmmkit.data.alphabets import sorted_alphabet
 from dmmkit.data.symbol_sets import CharacterClass, Cube
 from dmmkit.drawing import palette, shapes, text
+from dmmkit.drawing.machine_graph import Arrow
 from dmmkit.drawing.pictures.diagram import DONT_CARE, Link, StateDiagram
 from dmmkit.drawing.shapes import Group, Text
-from dmmkit.drawing.walkers import Arrow
 
 LABEL_FONT, LINE = 13, 14.5
 OTHERWISE, EVERY = "otherwise", "Σ"
@@ -48,8 +48,7 @@ def worded(diagrams: Sequence[StateDiagram]) -> tuple[list[Lines], ShortNames]:
     full = [_labels(diagram, ShortNames()) for diagram in diagrams]
     moves = [move for d in diagrams for each in d.transitions.values() for move in each.moves]
     united = any(
-        d.walker.circuit or symbol_sets.has_sets(d.walker.alphabet, CharacterClass)
-        for d in diagrams
+        d.graph.circuit or symbol_sets.has_sets(d.graph.alphabet, CharacterClass) for d in diagrams
     )
     inputs = {move.symbol for move in moves if move.symbol and not united}
     outputs = {move.output for move in moves if move.output}
@@ -77,9 +76,9 @@ def _labels(diagram: StateDiagram, names: ShortNames) -> Lines:
     leaving: dict[object, list[Arrow]] = {}
     for (source, _), transition in diagram.transitions.items():
         leaving.setdefault(source, []).extend(transition.moves)
-    mealy, labels = diagram.walker.kind == "mealy", Lines()
+    mealy, labels = diagram.graph.kind == "mealy", Lines()
     # Cubes stand one to a line, as in their file. Other inputs share their outputs' lines.
-    room = 0 if symbol_sets.has_sets(diagram.walker.alphabet, Cube) else 5
+    room = 0 if symbol_sets.has_sets(diagram.graph.alphabet, Cube) else 5
     rests = {state: _rest(diagram, moves, names) for state, moves in leaving.items()}
     for (source, target), transition in diagram.transitions.items():
         by_output: dict[str | None, list[str]] = {}
@@ -105,7 +104,7 @@ def _rest(
     diagram: StateDiagram, moves: list[Arrow], names: ShortNames
 ) -> dict[tuple[object, str | None], list[str]]:
     """A word for a state's commonest move, if it has one on each symbol and that is shorter."""
-    if not diagram.walker.covers(moves):
+    if not diagram.graph.covers(moves):
         return {}
     [(common, times)] = Counter((move.target, move.output) for move in moves).most_common(1)
     if times == len(moves):
@@ -122,11 +121,11 @@ def _is_any(symbols: Iterable[str]) -> bool:
 def alphabet_note(diagram: StateDiagram, labels: Lines, names: ShortNames) -> list[str]:
     """What `Σ` and `otherwise` range over, where a reader might take them for more."""
     inputs = {line.partition(" / ")[0] for lines in labels.values() for line in lines}
-    walker = diagram.walker
-    is_plain = names.inputs or walker.circuit or symbol_sets.has_sets(walker.alphabet, Cube)
-    if is_plain or not inputs & {EVERY, OTHERWISE} or _is_any(walker.alphabet):
+    graph = diagram.graph
+    is_plain = names.inputs or graph.circuit or symbol_sets.has_sets(graph.alphabet, Cube)
+    if is_plain or not inputs & {EVERY, OTHERWISE} or _is_any(graph.alphabet):
         return []
-    listed = ", ".join(_listed(diagram, [*walker.alphabet], names))
+    listed = ", ".join(_listed(diagram, [*graph.alphabet], names))
     return [f"The alphabet is {EVERY} = {{{text.shortened(listed, _LONGEST_ALPHABET)}}}."]
 
 
@@ -145,7 +144,7 @@ def _listed(diagram: StateDiagram, symbols: list[str], names: ShortNames) -> lis
 
 def _united(diagram: StateDiagram, symbols: list[str]) -> list[str]:
     """The parts of a class of characters as one again, and a circuit's many inputs as cubes."""
-    if diagram.walker.circuit and len(symbols) > 2:
+    if diagram.graph.circuit and len(symbols) > 2:
         joined = cubes.joined([*map(symbol_sets.bits_of, symbols)])
         return [symbol_sets.cube_of(*bits, len(symbols[0])) for bits in joined]
     if not symbol_sets.has_sets(symbols, CharacterClass):
@@ -184,7 +183,7 @@ def backbone(diagram: StateDiagram) -> set[Link]:
     onward: dict[int, list[int]] = {}
     for source, target in diagram.transitions:
         onward.setdefault(source, []).append(target)
-    queue = [s for s in diagram.walker.starts if s in diagram.states] or [*diagram.states][:1]
+    queue = [s for s in diagram.graph.starts if s in diagram.states] or [*diagram.states][:1]
     kept = {link for link, each in diagram.transitions.items() if each.tone != "plain"}
     for source in queue:
         fresh = [target for target in onward.get(source, ()) if target not in queue]
@@ -199,7 +198,7 @@ def listing(diagram: StateDiagram, labels: Lines, width: float) -> Group:
     for (source, target), lines in labels.items():
         name, onward = (diagram.states[state].name for state in (source, target))
         goal = "stays" if source == target else f"→ {onward}"
-        moves = lines if diagram.walker.kind == "mealy" else [" ".join(lines)]
+        moves = lines if diagram.graph.kind == "mealy" else [" ".join(lines)]
         items.setdefault(name, []).extend(f"{move} {goal}" for move in moves)
     entries = [
         (name * (row == 0), line)

@@ -9,8 +9,10 @@ from dmmkit.experiments.sweeps.results import Sweep
 
 def run_pictures(run: Run) -> list[Group]:
     if run.target is None:
-        return [display.one(run.learned)]
-    return [display.pair([run.learned, run.target], ("learned", "target"), run.counterexample)]
+        return [display.machine_picture(run.learned)]
+    return [
+        display.pair_picture([run.learned, run.target], ("learned", "target"), run.counterexample)
+    ]
 
 
 def sweep_pictures(sweep: Sweep) -> list[Group]:

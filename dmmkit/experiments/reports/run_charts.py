@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from dmmkit.data import alphabets
 from dmmkit.drawing import text
+from dmmkit.drawing.machine_graph import MachineGraph
 from dmmkit.drawing.pictures.plots import Axis, Series, chart
 from dmmkit.drawing.shapes import Group
-from dmmkit.drawing.walkers import Walker
 from dmmkit.experiments.reports.rates import rate_at
 from dmmkit.experiments.runs.measures import LengthAccuracy
 from dmmkit.models.protocols import History
@@ -82,7 +82,7 @@ def margin_chart(lengths: NDArray[np.int64], margins: NDArray[np.floating]) -> G
     return chart([series], Axis("Symbols read"), Axis("Lead in score", include=(0, 0)), _SIZE)
 
 
-def hidden_state_chart(model: StatefulModel, learned: Walker) -> Group:
+def hidden_state_chart(model: StatefulModel, learned: MachineGraph) -> Group:
     """Hidden states after random strings, on their two principal axes, by extracted state."""
     rng, alphabet = np.random.default_rng(0), model.alphabet
     # Each string favours symbols of its own, which reaches states that fair coins seldom do.

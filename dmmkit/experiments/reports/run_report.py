@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dmmkit.data.alphabets import Word
-from dmmkit.drawing.pictures.glance import compact, glance
-from dmmkit.drawing.walkers import walker
+from dmmkit.drawing.machine_graph import machine_graph
+from dmmkit.drawing.pictures.overview import overview, simplified
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts, sections
 from dmmkit.experiments.reports.page import page
@@ -91,7 +91,9 @@ def _typical(run: Run) -> Word:
 
 def _learned(run: Run) -> Figure:
     try:
-        return Figure(run.learner, glance(walker(compact([run.learned])[0])), run.verdict)
+        return Figure(
+            run.learner, overview(machine_graph(simplified([run.learned])[0])), run.verdict
+        )
     except LimitError:
         return Figure(run.learner, None, f"{run.verdict} Its machine is too large to draw.")
 

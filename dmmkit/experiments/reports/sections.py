@@ -6,14 +6,14 @@ from typing import NamedTuple
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
 from dmmkit.drawing import shapes
+from dmmkit.drawing.machine_graph import MachineGraph, machine_graph
 from dmmkit.drawing.pictures import diagram as diagrams, network
 from dmmkit.drawing.pictures.circuit import circuit
 from dmmkit.drawing.pictures.comparison import compared, is_small
-from dmmkit.drawing.pictures.glance import compact, glance
 from dmmkit.drawing.pictures.karnaugh import karnaugh
+from dmmkit.drawing.pictures.overview import overview, simplified
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.drawing.shapes import Group
-from dmmkit.drawing.walkers import Walker, walker
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts
 from dmmkit.experiments.reports.stepper import stepper_data
@@ -52,7 +52,7 @@ class Stepping(NamedTuple):
     notes: list[str]
     more: list[Figure]
     data: dict[str, object]
-    first: Walker
+    first: MachineGraph
     """The first machine, as it is drawn."""
 
     @property
@@ -66,30 +66,32 @@ class Stepping(NamedTuple):
 def stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Stepping | None:
     """One machine or two, with the path of a string that shows a `failure`. None if too large."""
     try:
-        walkers = [walker(machine) for machine in compact([role.machine for role in roles])]
+        graphs = [
+            machine_graph(machine) for machine in simplified([role.machine for role in roles])
+        ]
     except LimitError:
         return None
-    titles, small = [role.title for role in roles], all(map(is_small, walkers))
-    data = stepper_data(walkers, titles, example if failure is None else failure)
+    titles, small = [role.title for role in roles], all(map(is_small, graphs))
+    data = stepper_data(graphs, titles, example if failure is None else failure)
     if len(roles) == 1 and failure is not None:
-        figure = Figure(titles[0], _with_path(walkers[0], failure), machine=0)
-        return Stepping([figure], [], [], data, walkers[0])
+        figure = Figure(titles[0], _with_path(graphs[0], failure), machine=0)
+        return Stepping([figure], [], [], data, graphs[0])
     if len(roles) == 1 or (failure is None and not small):
         title = titles[0] + f", and the same as {roles[-1].in_sentence}" * (len(roles) > 1)
-        return Stepping([Figure(title, glance(walkers[0]), machine=0)], [], [], data, walkers[0])
+        return Stepping([Figure(title, overview(graphs[0]), machine=0)], [], [], data, graphs[0])
     panels, legend, notes = compared(
-        (walkers[0].machine, walkers[1].machine),
+        (graphs[0].machine, graphs[1].machine),
         (roles[0].in_sentence, roles[1].in_sentence),
         failure,
     )
     suffix = ", along the counterexample" * (not small)
     figures = [Figure(titles[i] + suffix, panel, machine=i) for i, panel in enumerate(panels)]
     more = [Figure("Short names", shapes.stacked(legend, 16, 0))] if legend else []
-    more += [] if small else [Figure(titles[0], glance(walkers[0]), machine=0)]
-    return Stepping(figures, notes, more, data, walkers[0])
+    more += [] if small else [Figure(titles[0], overview(graphs[0]), machine=0)]
+    return Stepping(figures, notes, more, data, graphs[0])
 
 
-def _with_path(machine: Walker, word: Word) -> Group:
+def _with_path(machine: MachineGraph, word: Word) -> Group:
     moves = machine.walk(word)
     diagram = diagrams.whole(machine) if is_small(machine) else diagrams.along(machine, moves, 0)
     diagrams.mark_path(diagram, moves)
@@ -123,7 +125,7 @@ def logic(roles: Sequence[Role]) -> Iterator[Figure]:
             yield Figure("Its windows", karnaugh(machine))
 
 
-def hidden_states(model: Model, machine: Walker, name: str) -> Iterator[Figure]:
+def hidden_states(model: Model, machine: MachineGraph, name: str) -> Iterator[Figure]:
     if isinstance(model, StatefulModel):
         yield _from_plugin(
             "Hidden states",

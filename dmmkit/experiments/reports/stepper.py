@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dmmkit.data import alphabets
 from dmmkit.data.symbol_sets import CharacterClass, Cube
-from dmmkit.drawing.walkers import Walker
+from dmmkit.drawing.machine_graph import MachineGraph
 from dmmkit.logic.function import MappingFunction
 from dmmkit.support import phrases
 
@@ -13,7 +13,7 @@ _MOST_TRANSITIONS = 12_000
 
 
 def stepper_data(
-    machines: Sequence[Walker], titles: Sequence[str], word: Sequence[str]
+    machines: Sequence[MachineGraph], titles: Sequence[str], word: Sequence[str]
 ) -> dict[str, object]:
     """The machines, the `word` to begin with, and what is needed to read a typed one."""
     symbols = alphabets.sorted_alphabet(symbol for each in machines for symbol in each.alphabet)
@@ -44,32 +44,32 @@ def _point(code: int) -> str:
     return chr(code) if code < 128 and chr(code).isalnum() else f"\\u{{{code:x}}}"
 
 
-def _machine(walker: Walker, labels: dict[str, int], word: Sequence[str]) -> dict[str, object]:
+def _machine(graph: MachineGraph, labels: dict[str, int], word: Sequence[str]) -> dict[str, object]:
     """A function's decision diagram, or a table of states.
 
     A large table keeps only the states nearest to the start and those that the `word` visits.
     States are named by decimal strings, since a window's number may be too large for JavaScript.
     """
-    machine = walker.machine
+    machine = graph.machine
     if isinstance(machine, MappingFunction) and not machine.has_dont_cares:
         table = machine.node_table
         if len(table.rows) <= _MOST_NODES:
             return {"start": machine.start, **table._asdict()}
-    queue, seen, held = [walker.start], {walker.start}, 0
+    queue, seen, held = [graph.start], {graph.start}, 0
     for state in queue:
-        moves = walker.moves(state)
+        moves = graph.moves(state)
         if (held := held + len(moves)) > _MOST_TRANSITIONS:
             break
         fresh = dict.fromkeys(move.target for move in moves if move.target not in seen)
         seen.update(fresh)
         queue += fresh
-    kept = queue[: queue.index(state) + 1] + [move.target for move in walker.walk(word)]
+    kept = queue[: queue.index(state) + 1] + [move.target for move in graph.walk(word)]
     states = {
         str(state): {
-            "name": walker.name(state),
-            "answer": walker.answer(state),
-            "moves": [(labels[m.symbol], str(m.target), m.output) for m in walker.moves(state)],
+            "name": graph.name(state),
+            "answer": graph.answer(state),
+            "moves": [(labels[m.symbol], str(m.target), m.output) for m in graph.moves(state)],
         }
         for state in kept
     }
-    return {"kind": walker.kind, "start": str(walker.start), "states": states}
+    return {"kind": graph.kind, "start": str(graph.start), "states": states}

@@ -7,11 +7,11 @@ from dmmkit import logic
 from dmmkit.analysis import resolve
 from dmmkit.automata.machine import Machine
 from dmmkit.drawing.layout.debruijn import SYMMETRIC_DEPTH
+from dmmkit.drawing.machine_graph import MachineGraph
 from dmmkit.drawing.pictures import diagram as diagrams
 from dmmkit.drawing.pictures.ring import ring
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.drawing.shapes import Group
-from dmmkit.drawing.walkers import Walker
 
 if TYPE_CHECKING:
     from dmmkit.logic.function import MappingFunction
@@ -21,7 +21,7 @@ _RING_STATES, _RING_TRANSITIONS = 2048, 8192
 _SMALL = 32  # States of a minimal machine that is worth drawing in place of a deep function.
 
 
-def glance(machine: Walker) -> Group:
+def overview(machine: MachineGraph) -> Group:
     """A labelled diagram, or a ring, or at last the neighbourhood of the start."""
     transitions = machine.n_moves
     if machine.size <= _LABELLED_STATES and transitions <= _LABELLED_TRANSITIONS:
@@ -32,7 +32,7 @@ def glance(machine: Walker) -> Group:
     return state_picture(diagrams.around(machine, machine.start, radius))
 
 
-def compact(machines: Sequence[Machine]) -> list[Machine]:
+def simplified(machines: Sequence[Machine]) -> list[Machine]:
     """Machines of the same behaviour that draw better.
 
     Functions lose their idle depth, and deep ones give way to their minimal machines if those are

@@ -34,7 +34,7 @@ class Arrow(NamedTuple):
     output: str | None = None
 
 
-class Walker:
+class MachineGraph:
     """States are the numbers below `size`. An added dead state is none of them."""
 
     def __init__(self, machine: Machine, alphabet: Alphabet, size: int, start: int) -> None:
@@ -106,7 +106,7 @@ class Walker:
         return None
 
 
-def walker(machine: Machine) -> Walker:
+def machine_graph(machine: Machine) -> MachineGraph:
     if isinstance(machine, NFA):
         return _Choices(machine)
     if isinstance(machine, Automaton):
@@ -119,12 +119,12 @@ def walker(machine: Machine) -> Walker:
         refusal = limits.DRAWN_TRANSITIONS.error("The circuit has too many transitions to draw")
         raise type(refusal)(f"{refusal} --view circuit shows its gates.")
     small = n_symbols * machine.n_states <= limits.DRAWN_TRANSITIONS.value
-    found = walker(machine.listed()) if small else _BitStates(machine, machine.alphabet)
+    found = machine_graph(machine.listed()) if small else _BitStates(machine, machine.alphabet)
     found.circuit = machine
     return found
 
 
-class _Listed(Walker):
+class _Listed(MachineGraph):
     machine: Automaton | NFA
 
     def __init__(self, machine: Automaton | NFA, alphabet: Alphabet, start: int) -> None:
@@ -149,7 +149,7 @@ class _Listed(Walker):
         return complex(*places[state]) if given and places is not None else None
 
 
-class _BitStates(Walker):
+class _BitStates(MachineGraph):
     """A machine whose states are strings of bits."""
 
     def __init__(self, machine: Machine[str], alphabet: Alphabet) -> None:
