@@ -1,0 +1,192 @@
+"""Which input symbols the label of a transition stands for. Every file format follows these rules.
+
+- A label that the file declares as a symbol is that symbol, whatever it looks like.
+- `a,b`, `a|b`, `a;b`, `a or b`, `{a, b}` and `0 1` are lists. A sign inside brackets, as in
+  `SYN(0,1)`, parts nothing.
+- `a-f`, `0..9` and `[0-9a-f]` are ranges of characters.
+- `ε`, `λ` and their spelled-out names are the empty word.
+- Where every label gives a value to the same signal, as `x=0` does, the values are the symbols.
+- In a machine with outputs, bit vectors with open bits, such as `1-0`, are cubes.
+
+A label that stands for symbols in some other way, such as `else`, `~a` or `a*`, is refused.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+
+from dmmkit.data import symbol_sets
+from dmmkit.errors import FileError
+from dmmkit.formats.source import shown
+
+EPSILON = ""
+"""The symbol of a transition that reads nothing."""
+OPEN_MARKS = "-–—xX×d"
+"""Among bits, each of these is a don't-care."""
+
+_EMPTY_WORDS = frozenset([*"εϵ𝜀𝜖∈λΛ", "eps", "epsilon", "lambda", "<eps>", "<epsilon>"])
+_SEPARATORS = (",", ";", "|", " or ")
+# An escape such as `&#47;` or `\|` is one token, so that its last sign parts nothing.
+_TOKEN = re.compile(r"&#?\w{1,9};|\\.| or |.", re.DOTALL)
+_SPAN = r"\w(?:-|–|\.\.)\w"
+_ASSIGNMENT = re.compile(r"(\w+) ?= ?([01]+)")
+_CONDITION = re.compile(
+    r"""
+      \w\)?\ ?(?:&&|\|\||\ &\ |[∧∨])\ ?[\w~!¬(]   # Two signals and an operator: a & b.
+    | \\u[0-9a-f]{4}-                             # A range of escaped characters.
+    | ^(?!.*\w{3}).*[\w)](?:[*']|\+[\w(])         # A pattern with no word in it: a*, a+b.
+    | ^(?-i:Σ)(?:\ ?[-−\\].+)?$                   # The alphabet, perhaps less some symbols.
+    | ^(?:else|otherwise|any(?:thing)?|don'?t\ care|\[\^.+\])$
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# Beside more letters than this, a word that they happen to spell is just a word, such as `end`.
+_FEW_LETTERS = 3
+
+
+class UnclearLabel(FileError):
+    """A label cannot be read safely. The reader adds where it stands and how to declare it."""
+
+    def __init__(self, label: str, cause: str) -> None:
+        super().__init__(f"the label {shown(label)} {cause}")
+        self.label = label
+
+
+def symbols_of_labels(
+    labels: Iterable[str],
+    declared: Collection[str] = (),
+    *,
+    has_outputs: bool = False,
+    unescape: Callable[[str], str] = str,
+) -> dict[str, list[str]]:
+    """The symbols that each of a machine's labels stands for.
+
+    `declared` is the alphabet, if the file gives one. `unescape` undoes the format's escapes; a
+    sign that is escaped has no meaning of its own. This raises `UnclearLabel`.
+    """
+    declared = frozenset(declared)
+    parts = {label: listed(label, declared, unescape) for label in dict.fromkeys(labels)}
+    texts = list(dict.fromkeys(text for found in parts.values() for text in found))
+    values = {} if declared else _assigned_values(texts)
+    cubes = input_cubes([values.get(text, text) for text in texts]) if has_outputs else {}
+    if len(cubes) == 1 and character_range(texts[0]):
+        cubes = {}  # `0-1` is a cube only beside other vectors of three bits.
+
+    def symbols(text: str) -> list[str]:
+        text = values.get(text, text)
+        plain = unescape(text)
+        if plain in declared:
+            return [plain]
+        if plain in cubes:
+            return [cubes[plain]]
+        if quoted := re.fullmatch(r"""(['"])(.)\1""", plain):
+            return [quoted[2]]
+        if is_empty_word(plain):
+            return [EPSILON]
+        return character_range(text) or [plain]
+
+    meanings = {text: symbols(text) for text in texts}
+    found = dict.fromkeys(symbol for each in meanings.values() for symbol in each)
+    _refuse_unclear([symbol for symbol in found if symbol not in declared], found)
+    return {
+        label: [symbol for text in listing for symbol in meanings[text]]
+        for label, listing in parts.items()
+    }
+
+
+def listed(
+    label: str, declared: Collection[str] = (), unescape: Callable[[str], str] = str
+) -> list[str]:
+    """The members of a list such as `a, b`, or else the label alone."""
+    if label.isalnum() or unescape(label) in declared:
+        return [label]
+    # Brackets can be symbols too, as in "(, )", and then they enclose nothing.
+    parts = [part.strip() for part in label.split(",")]
+    if len(parts) > 1 and all(len(unescape(p)) == 1 or unescape(p) in declared for p in parts):
+        return parts
+    inner = label[1:-1].strip() if re.fullmatch(r"\{[^{}]+\}", label) else label
+    for separator in _SEPARATORS:
+        parts = split_outside_brackets(inner, separator)
+        if len(parts) > 1 and all(parts):
+            return [member for part in parts for member in listed(part, declared, unescape)]
+    return inner.split() if re.fullmatch(r"\w(?: \w)+", inner) else [label]
+
+
+def split_outside_brackets(text: str, separator: str) -> list[str]:
+    """The stripped parts of a text, cut at each separator that no bracket encloses."""
+    if separator not in text:
+        return [text]
+    parts, depth = [""], 0
+    for token in _TOKEN.findall(text):
+        if token in ("(", "[", "{", "<"):
+            depth += 1
+        elif token in (")", "]", "}", ">"):
+            depth = max(0, depth - 1)
+        if token == separator and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return [part.strip() for part in parts]
+
+
+def character_range(text: str) -> list[str]:
+    """The characters of a range such as `a-f` or `[0-9a-f]`; none if the text is not one."""
+    bracketed = re.fullmatch(rf"\[(?:{_SPAN}|\w)+\]", text) and re.search(_SPAN, text)
+    if not (bracketed or re.fullmatch(_SPAN, text)):
+        return []
+    characters = []
+    for first, last in re.findall(r"(\w)(?:(?:-|–|\.\.)(\w))?", text):
+        span = "".join(map(chr, range(ord(first), ord(last or first) + 1)))
+        if not re.fullmatch(r"\w+", span):  # It runs backwards, or from digits into letters.
+            return []
+        characters += span
+    return characters
+
+
+def is_empty_word(text: str) -> bool:
+    """Whether a label names the empty word, perhaps in LaTeX as `$\\varepsilon$` does."""
+    name = text.lower().strip("$").removeprefix("\\").removeprefix("var")
+    return text in _EMPTY_WORDS or (len(text) > 1 and name in _EMPTY_WORDS)
+
+
+def input_cubes(symbols: Collection[str]) -> dict[str, str]:
+    """Each input as a cube, if all are bit vectors of one width and some have open bits."""
+    # A lone `x` or `d` is far more often a symbol than an open bit.
+    marks = OPEN_MARKS if any(len(symbol) > 1 for symbol in symbols) else "-–—"
+    texts = [symbol.translate(dict.fromkeys(map(ord, marks), "-")) for symbol in symbols]
+    signs = set("".join(texts))
+    if len(set(map(len, texts))) > 1 or not {"-"} < signs <= {"0", "1", "-"}:
+        return {}
+    return dict(zip(symbols, map(symbol_sets.cube, texts), strict=True))
+
+
+def _assigned_values(texts: list[str]) -> dict[str, str]:
+    """The value in each text, if all of them assign bits to one signal."""
+    matches = [match for text in texts if (match := _ASSIGNMENT.fullmatch(text))]
+    if len(matches) < len(texts) or len({match[1] for match in matches}) != 1:
+        return {}
+    return {match[0]: match[2] for match in matches}
+
+
+def _refuse_unclear(undeclared: list[str], symbols: Collection[str]) -> None:
+    """Refuse a condition, a pattern, or a word that may be several symbols in a row."""
+    has_false = any(symbol.lower() == "false" for symbol in symbols)
+    for text in undeclared:
+        negated = re.fullmatch(r"(?:[~!]|not )\s*(.+)|(\w+)'", text)
+        if (
+            _CONDITION.search(text)
+            or (len(text) > 1 and text.startswith("¬"))
+            or (negated and (negated[1] or negated[2]) in symbols)
+            or (text.lower() == "true" and not has_false)
+        ):
+            raise UnclearLabel(
+                text, "looks like a condition or a pattern. List the symbols that it stands for."
+            )
+    letters = {symbol for symbol in symbols if len(symbol) == 1}
+    words = [text for text in undeclared if len(text) > 1]
+    all_spelled = all(word.isalpha() and set(word) <= letters for word in words)
+    if words and all_spelled and len(letters) <= _FEW_LETTERS:
+        raise UnclearLabel(
+            words[0],
+            "looks like several symbols in a row, or a list of them. Give each symbol in a row a "
+            "transition of its own, or put commas in a list.",
+        )
