@@ -71,6 +71,7 @@ TRANSITIONS = Limit("TRANSITIONS", 2**27, "States times symbols of a listed mach
 BUILD_STEPS = Limit(
     "BUILD_STEPS", 2**29, "Classes, over all levels, on the way from a function to its machine."
 )
+EXPLORED = Limit("EXPLORED", 2**21, "States times symbols of your own subclass of `Machine`.")
 SUBSETS = Limit("SUBSETS", 2**19, "States that determinizing an NFA or a regex may reach.")
 SUBSET_STEPS = Limit(
     "SUBSET_STEPS", 2**26, "Members of all the sets of states that determinizing forms."

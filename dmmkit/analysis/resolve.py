@@ -47,6 +47,8 @@ class HoldsSample(MachineError):
 @takes_reading
 def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
     """The machine of a formula, a file, a pattern, a built-in name or another library's object."""
+    if isinstance(spec, Machine) and spec.is_deterministic and not spec.is_symbolic:
+        spec = spec.listed()
     if not reading and isinstance(spec, Machine):
         return spec
     if is_pattern(spec):

@@ -11,6 +11,7 @@ from . import (
     recode as recode,
     separate as separate,
     sparse as sparse,
+    user_machine as user_machine,
 )
 from .automaton import Automaton as Automaton
 from .nfa import NFA as NFA

@@ -173,6 +173,23 @@ class Automaton(Machine[int]):
         return self.n_states - self.added_dead
 
     @property
+    def is_partial(self) -> bool:
+        return self.added_dead
+
+    def is_unspecified(self, state: int) -> bool:
+        return state >= self.counted_states
+
+    def completed(self) -> "Automaton":
+        """The same machine, with its added dead state made an ordinary written state."""
+        return self.changed(added_dead=False) if self.added_dead else self
+
+    @property
+    def written_transitions(self) -> Table:
+        """The rows of the written states, with `MISSING` where a transition was left out."""
+        table = self.transitions[: self.written_states]
+        return np.where(table < self.written_states, table, np.int32(MISSING))
+
+    @property
     def names(self) -> Sequence[str]:
         return self.given_names or Names(self.n_states)
 
@@ -283,6 +300,14 @@ class Automaton(Machine[int]):
         codes[has_last] = self.outputs_at(states[has_last], packed.symbols[lasts[has_last]])
         return codes
 
+    def step_outputs(self, strings: Words) -> Table:
+        self.require_start()
+        packed = Strings.of(strings, self.alphabet)
+        sources = _sources(self.transitions, self.start, packed.symbols, packed.offsets)
+        if self.outputs_on_transitions:
+            return self.outputs[sources, packed.symbols]
+        return self.state_outputs[self.transitions[sources, packed.symbols]]
+
     def outputs_at(self, states: Indices, columns: Table) -> Table:
         """A Mealy machine's output from each of some states, on the symbol beside it."""
         return self.outputs[states, columns]
@@ -357,3 +382,15 @@ def _walk(
             state = table[state, symbols[position]]
         finals[string] = state
     return finals
+
+
+@kernel(interpret_small=True)
+def _sources(table: Table, start: int, symbols: Table, offsets: NDArray[np.int64]) -> Table:
+    """The state in which each symbol is read."""
+    sources = np.empty(len(symbols), np.int32)
+    for string in range(len(offsets) - 1):
+        state = start
+        for position in range(offsets[string], offsets[string + 1]):
+            sources[position] = state
+            state = table[state, symbols[position]]
+    return sources

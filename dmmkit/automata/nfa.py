@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from dmmkit import limits
 from dmmkit.automata import sparse
 from dmmkit.automata.automaton import Automaton, Places
-from dmmkit.automata.edges import SILENT, Edges, Table
-from dmmkit.automata.machine import Kind, Machine, Words
+from dmmkit.automata.edges import SILENT, Edges
+from dmmkit.automata.machine import Kind, Machine
 from dmmkit.automata.names import Names, position_of
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import BINARY, Alphabet
@@ -109,13 +109,6 @@ class NFA(Machine[frozenset[int]]):
         moved.__dict__.pop("_listed", None)
         moved.starts = (position_of(name, self.names),)
         return moved
-
-    def final_outputs(self, strings: Words) -> Table:
-        return self.listed().final_outputs(strings)
-
-    def predict(self, strings: Words) -> NDArray[np.bool_]:
-        """`accepts` for many words at once."""
-        return self.listed().predict(strings)
 
     def listed(self) -> Automaton:
         return self._listed

@@ -40,6 +40,7 @@ class Circuit(Machine[str]):
     """
 
     kind = "mealy"
+    is_symbolic = True
     was_ambiguous = False
     """Whether the text that it came from could have meant other signals."""
 
@@ -159,7 +160,7 @@ class Circuit(Machine[str]):
     def output(self, state: str, symbol: str | None = None) -> str | None:
         return None if symbol is None else self._move(state, symbol)[0]
 
-    def input_bits(self, symbol: str) -> str:
+    def bits_of(self, symbol: str) -> str:
         bits = symbol if self.inputs or symbol != TICK else ""
         if not isinstance(bits, str) or bits.strip("01") or len(bits) != len(self.inputs):
             wanted = f"a bit for each of {', '.join(self.inputs)}" if self.inputs else repr(TICK)
@@ -168,7 +169,7 @@ class Circuit(Machine[str]):
 
     def _move(self, state: str, symbol: str) -> tuple[str, str]:
         signals = (*map(Signal, self.inputs), *self.stored)
-        values = dict(zip(signals, map(int, self.input_bits(symbol) + state), strict=True))
+        values = dict(zip(signals, map(int, self.bits_of(symbol) + state), strict=True))
         outputs, following = self.advance(values.__getitem__, 0, 1)
         return "".join(map(str, outputs)), "".join(map(str, following))
 
@@ -224,6 +225,29 @@ class Circuit(Machine[str]):
     def listed(self) -> "Automaton":
         """The states that can be reached, breadth first, each named by its bits."""
         return logic.listing.listed(self)
+
+    def minimal(self) -> "Automaton":
+        if self.has_dont_cares:
+            return super().minimal()
+        return logic.sequential.spaces.minimal_automaton(self)
+
+    @property
+    def window(self) -> int | None:
+        return None if self.has_feedback else max(self.depths.values()) + 1
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return self.inputs
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(self.outputs)
+
+    def formula_text(self) -> str:
+        return str(self)
+
+    def as_circuit(self) -> "Circuit":
+        return self
 
     @property
     def reading(self) -> str:

@@ -80,11 +80,11 @@ class Combinational(Circuit):
     def output(self, state: str, symbol: str | None = None) -> str | None:
         if symbol is None:
             return None
-        bits = [each.output(self.input_bits(symbol)) for each in self.functions.values()]
+        bits = [each.output(self.bits_of(symbol)) for each in self.functions.values()]
         return cube("".join(bit or "-" for bit in bits)) if any(bits) else None
 
     def step(self, state: str, symbol: str) -> str:
-        self.input_bits(symbol)
+        self.bits_of(symbol)
         return state
 
     def step_outputs(self, strings: Words) -> "NDArray[np.int32]":

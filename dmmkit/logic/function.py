@@ -48,6 +48,7 @@ class MappingFunction(Machine[str]):
     kind: ClassVar[Kind] = "dfa"
     alphabet: ClassVar[alphabets.Alphabet] = BINARY
     output_alphabet: ClassVar[alphabets.Alphabet] = BINARY
+    is_symbolic = True
 
     def __post_init__(self) -> None:
         _check_depth(self.depth, self.expression.depth if self.built is None else self.order)
@@ -231,6 +232,19 @@ class MappingFunction(Machine[str]):
     def listed(self) -> "Automaton":
         return logic.debruijn.de_bruijn(self)
 
+    def minimal(self) -> "Automaton":
+        return super().minimal() if self.has_dont_cares else logic.build.minimal_automaton(self)
+
+    @property
+    def window(self) -> int:
+        return self.depth
+
+    def formula_text(self) -> str | None:
+        return self.brief()
+
+    def as_function(self) -> "MappingFunction":
+        return self
+
     @property
     def has_dont_cares(self) -> bool:
         return self.dont_care is not None
@@ -245,6 +259,11 @@ class MappingFunction(Machine[str]):
     def final_outputs(self, strings: Words) -> "NDArray[np.int32]":
         open_windows = None if self.dont_care is None else bdd.node_table(self.dont_care)
         return logic.tables.final_outputs(self.node_table, open_windows, self.start, strings)
+
+    def step_outputs(self, strings: Words) -> "NDArray[np.int32]":
+        from dmmkit.data import strings as packing, traces  # These load numpy.
+
+        return traces.at_each_step(self.final_outputs, packing.Strings.of(strings, BINARY))
 
     def predict(self, strings: Words) -> "NDArray[np.bool_]":
         """`accepts` for many words at once."""
