@@ -82,11 +82,12 @@ class Extraction(Displayable):
         word, length = self.model_counterexample, self.agrees_to_length
         if length is None or length < 0:
             return ""
-        right = f"Right on every string up to length {length:,}"
+        agreement = f"The model and the machine agree on every string up to length {length:,}"
         if word is None:
-            return f"{right}."
-        known = "known " * (len(word) > length + 1)
-        return f"{right}; first {known}failure at length {len(word):,}."
+            return f"{agreement}."
+        if len(word) == length + 1:
+            return f"{agreement}, and first differ at length {len(word):,}."
+        return f"{agreement}, and the shortest known difference has length {len(word):,}."
 
     def to_json(self) -> dict[str, object]:
         word, function = self.model_counterexample, self.learned

@@ -19,7 +19,7 @@ from dmmkit.extraction.refute import probes
 from dmmkit.extraction.refute.hunt import Hunter
 from dmmkit.formats import registry
 from dmmkit.models import model_file
-from dmmkit.models.answers import unsteady
+from dmmkit.models.answers import inconsistent_answers
 from dmmkit.models.automaton_model import AutomatonModel
 from dmmkit.models.protocols import Model, SymbolicModel
 from dmmkit.models.stateful import StatefulModel
@@ -131,4 +131,4 @@ def _check_steady(queries: Queries) -> None:
     codes = [code for code in short if len(code) <= queries.max_length]
     for code, answer in zip(codes, queries.ask_packed(pack(codes, queries.alphabet)), strict=True):
         if queries.ask_alone(code) != answer:
-            raise unsteady(queries.word(code))
+            raise inconsistent_answers(queries.word(code))

@@ -1,1 +1,1 @@
-"""What a learner is given, what it returns, and how both are found, checked and saved."""
+"""The protocols of learners and models, and the code that finds, checks and saves them."""

@@ -1,4 +1,9 @@
-"""Checking what a model answers, before anything is built on it."""
+"""Ask any model for its outputs in one uniform way, and validate what it returns.
+
+A model is an acceptor, whose `predict` gives bools; or it has `classes` and gives `scores` for
+them; or it holds an `automaton`. Whichever it is, the functions here return each output as a
+position in the model's classes. A plugin's malformed answer becomes a `LearnerError`.
+"""
 
 from functools import partial
 from typing import TypeGuard
@@ -16,11 +21,7 @@ from dmmkit.models.protocols import Model, ScoringModel, SymbolicModel
 from dmmkit.support import phrases
 
 
-def predictions(model: Model, strings: Strings) -> NDArray[np.bool_]:
-    return as_verdicts(model.predict(strings), strings)
-
-
-# These two are asked for every batch, and `isinstance` on a protocol costs more than a small one.
+# These two run for every batch. `isinstance` with a protocol would take longer than a small batch.
 def _is_symbolic(model: object) -> TypeGuard[SymbolicModel]:
     return getattr(model, "automaton", None) is not None
 
@@ -30,14 +31,14 @@ def _is_scoring(model: object) -> TypeGuard[ScoringModel]:
 
 
 def classes_of(model: Model) -> tuple[str, ...]:
-    """The names of a model's outputs: 0 and 1 for an acceptor."""
+    """Return the names of a model's outputs, which are 0 and 1 for an acceptor."""
     if _is_symbolic(model):
         return model.automaton.output_alphabet
     return as_alphabet(model.classes) if _is_scoring(model) else BINARY
 
 
 def kind_of(model: Model) -> Kind:
-    """The kind of machine that a model computes."""
+    """Return the kind of machine that a model computes: `dfa`, `moore` or `mealy`."""
     if _is_symbolic(model):
         return model.automaton.kind
     if _is_scoring(model) and getattr(model, "kind", None) == "mealy":
@@ -46,7 +47,10 @@ def kind_of(model: Model) -> Kind:
 
 
 def outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
-    """Each string's last output, as a position in `classes_of(model)`, or `MISSING` if none."""
+    """Return the output at the end of each string, as a position in `classes_of(model)`.
+
+    A Mealy model has no output for the empty string, which gets `MISSING`.
+    """
     kind = kind_of(model)
     if kind == "dfa":
         return predictions(model, strings).astype(np.int32)
@@ -54,7 +58,8 @@ def outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
         return model.automaton.final_outputs(strings)
     assert _is_scoring(model)
     codes = np.full(len(strings), MISSING, np.int32)
-    asked = strings.lengths >= (kind == "mealy")
+    shortest = 1 if kind == "mealy" else 0
+    asked = strings.lengths >= shortest
     if asked.any():
         scores = model.scores(strings if asked.all() else strings.take(asked))
         codes[asked] = best_classes(scores, int(asked.sum()), len(model.classes))
@@ -62,7 +67,7 @@ def outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
 
 
 def step_outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
-    """`outputs` after each symbol, string after string."""
+    """Return the output after every symbol of every string, in one flat array."""
     if _is_symbolic(model):
         return machine_outputs(model.automaton, strings, per_step=True)
     if (step_scores := getattr(model, "step_scores", None)) is not None:
@@ -71,7 +76,7 @@ def step_outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
 
 
 def best_classes(scores: ArrayLike, n_rows: int, n_classes: int) -> NDArray[np.int32]:
-    """The highest column of each row of a model's scores; of equals, the first."""
+    """Validate a model's scores, and return each row's highest column. The first wins a tie."""
     table = np.asarray(scores)
     if table.shape != (n_rows, n_classes) or table.dtype.kind not in "biuf":
         raise LearnerError(
@@ -83,15 +88,17 @@ def best_classes(scores: ArrayLike, n_rows: int, n_classes: int) -> NDArray[np.i
     return table.argmax(axis=1).astype(np.int32)
 
 
-def unsteady(word: Word) -> LearnerError:
+def inconsistent_answers(word: Word) -> LearnerError:
+    """Return the error for a model that answered one word in two ways."""
     return LearnerError(
         f"The model gave two different answers for {phrases.word_text(word, 60)}, so no machine "
         "computes it. Is dropout left on, or does a batch's padding reach the answer?"
     )
 
 
-def as_verdicts(answers: object, strings: Strings) -> NDArray[np.bool_]:
-    """One bool for each string, from bools or from numbers that are exactly 0 or 1."""
+def predictions(model: Model, strings: Strings) -> NDArray[np.bool_]:
+    """Return an acceptor's answers as bools. It may give bools, or numbers that are 0 or 1."""
+    answers = model.predict(strings)
     try:
         array = np.asarray(answers)
     except (ValueError, TypeError, RuntimeError) as error:

@@ -1,4 +1,8 @@
-"""`AutomatonModel`: the model of any learner whose result is a machine."""
+"""`AutomatonModel`: a ready-made model for any learner whose result is an automaton.
+
+It wraps the automaton in the `Model` protocol, and converts it to and from the data and arrays that
+a model file stores.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,6 +21,23 @@ from dmmkit.models.protocols import History, Words
 
 @dataclass(frozen=True)
 class AutomatonModel:
+    """A model that answers by running an automaton.
+
+    Parameters
+    ----------
+    automaton : Automaton
+        A DFA, a Moore machine or a Mealy machine.
+    learner : str
+        The registered name of the learner that made it, which a model file records.
+    history : History, optional
+        How training went.
+
+    Examples
+    --------
+    >>> dmmkit.AutomatonModel(dmmkit.minimize("tomita-4"), "mine").alphabet
+    ('0', '1')
+    """
+
     automaton: Automaton
     learner: str
     history: History | None = None
@@ -30,10 +51,31 @@ class AutomatonModel:
         learner: str,
         history: History | None = None,
     ) -> "AutomatonModel":
-        """The minimal machine of the sample's kind and alphabet, from a table that starts at 0.
+        """Build a model from a transition table, and minimize its automaton.
 
-        `outputs` are positions in `sample.classes`: one for each state, or for traces one for each
-        transition. Only an acceptor may have transitions of -1, which reject.
+        Parameters
+        ----------
+        transitions : ndarray of shape (states, symbols)
+            The next states. State 0 is the start. An acceptor may have -1, which rejects.
+        outputs : ndarray of int
+            Positions in `sample.classes`: one for each state or, for traces, for each transition.
+        sample : Sample
+            The training sample, which gives the machine's kind, alphabet and classes.
+        learner : str
+            The learner's registered name.
+        history : History, optional
+            How training went.
+
+        Returns
+        -------
+        AutomatonModel
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["", "a"], [True, False])
+        >>> model = dmmkit.AutomatonModel.of(np.array([[1], [0]]), np.array([1, 0]), sample, "mine")
+        >>> model.automaton.accepts("aaaa")
+        True
         """
         if sample.kind == "dfa":
             machine = Automaton(transitions, outputs, 0, sample.alphabet, partial=True)
@@ -44,16 +86,48 @@ class AutomatonModel:
 
     @property
     def alphabet(self) -> Alphabet:
+        """The symbols that the automaton reads."""
         return self.automaton.alphabet
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:
-        """A bool for each word, or from a Moore or Mealy machine the name of its last output."""
+        """Run the automaton on each word.
+
+        Parameters
+        ----------
+        strings : Strings or iterable of words
+            The words to classify.
+
+        Returns
+        -------
+        ndarray
+            A bool for each word from a DFA, and otherwise the name of each word's last output.
+
+        Examples
+        --------
+        >>> dmmkit.AutomatonModel(dmmkit.minimize("tomita-4"), "mine").predict(["001", "000"])
+        array([ True, False])
+        """
         if self.automaton.kind == "dfa":
             return self.automaton.predict(strings)
-        names = np.array([*self.automaton.output_alphabet, ""])  # For a Mealy's empty string.
+        # A Mealy machine gives -1 for the empty string, which selects the last name.
+        names = np.array([*self.automaton.output_alphabet, ""])
         return names[self.automaton.final_outputs(strings)]
 
     def to_arrays(self) -> tuple[dict[str, object], Arrays]:
+        """Convert the model to what a model file stores.
+
+        Returns
+        -------
+        data : dict
+            Plain JSON data.
+        arrays : dict of ndarray
+            The automaton's tables.
+
+        Examples
+        --------
+        >>> dmmkit.AutomatonModel(dmmkit.minimize("tomita-4"), "mine").to_arrays()[0]
+        {'alphabet': ['0', '1'], 'start': 0}
+        """
         machine = self.automaton
         data: dict[str, object] = {"alphabet": list(machine.alphabet), "start": machine.start}
         if machine.kind == "dfa":
@@ -63,7 +137,30 @@ class AutomatonModel:
 
     @classmethod
     def restored(cls, data: Mapping[str, object], arrays: Arrays, learner: str) -> "AutomatonModel":
-        """The reverse of `to_arrays`, for a learner's `restore`."""
+        """Rebuild a model from the result of `to_arrays`. A learner's `restore` calls this.
+
+        Parameters
+        ----------
+        data, arrays : mapping
+            What `to_arrays` returned, as read from a file.
+        learner : str
+            The learner's registered name.
+
+        Returns
+        -------
+        AutomatonModel
+
+        Raises
+        ------
+        DmmkitError
+            If the data or the arrays are malformed.
+
+        Examples
+        --------
+        >>> model = dmmkit.AutomatonModel(dmmkit.minimize("tomita-4"), "mine")
+        >>> dmmkit.AutomatonModel.restored(*model.to_arrays(), "mine") == model
+        True
+        """
         kind, start, alphabet = data.get("kind", "dfa"), data["start"], data["alphabet"]
         if kind not in ("dfa", "moore", "mealy"):
             raise LearnerError(f"The model has the unknown kind {kind!r:.20}.")

@@ -1,4 +1,9 @@
-"""`check_learner`: train a learner on small samples, and hold it to its protocols."""
+"""`check_learner`: test that a plugin's learner and its models follow their protocols.
+
+The learner is trained on a few small samples. Each model then gets the basic checks, and one more
+for each optional protocol that it offers. A check fails by raising `Broken` (which is what
+`require` does) or any other exception. All failures are collected and reported together.
+"""
 
 import dataclasses
 import json
@@ -33,24 +38,45 @@ from dmmkit.models.stateful import BoundedStatefulModel, StatefulModel
 from dmmkit.models.windowed import WindowedModel
 
 _SEED = 1
+"""Any seed would do. It is fixed so that a failure can be repeated."""
 
 
 def check_learner(learner: str | Learner | type[Learner]) -> list[str]:
-    """Check a learner, given by name, class or instance, and return the checks that it passed.
+    """Test that a learner and its models follow the plugin protocols.
 
-    A `LearnerError` lists every check that fails. How well the learner learns is not judged.
+    The learner is trained several times on small samples. How well it learns is not judged.
+
+    Parameters
+    ----------
+    learner : str, Learner or class
+        A registered name, a learner with its settings, or a learner's class.
+
+    Returns
+    -------
+    list of str
+        The names of the checks, all of which it passed.
+
+    Raises
+    ------
+    LearnerError
+        If any check fails. The message lists every failure.
+
+    Examples
+    --------
+    >>> dmmkit.check_learner("rpni")[:4]
+    ['settings', 'fit', 'predict', 'repeatable']
     """
     if isinstance(learner, str):
         learner = learner_class(learner)
     name = (learner if isinstance(learner, type) else type(learner)).__name__
     outcomes = _Outcomes()
-    with outcomes.of("settings"):
+    with outcomes.recording("settings"):
         made = _checked_settings(learner)
     if not outcomes.failures:
-        for index, sample in enumerate(_samples()):
+        for index, sample in enumerate(_acceptor_samples()):
             _check_on(made, sample, outcomes, may_refuse=index > 0)
-        for check, sample in _other_samples(tags_of(made)):
-            with outcomes.of(check):
+        for check, sample in _samples_for_tags(tags_of(made)):
+            with outcomes.recording(check):
                 _check_outputs(made.fit(sample, _SEED), sample)
     if outcomes.failures:
         lines = [f"- {check}: {why}" for check, why in outcomes.failures.items()]
@@ -59,13 +85,16 @@ def check_learner(learner: str | Learner | type[Learner]) -> list[str]:
 
 
 class _Outcomes:
+    """The checks that passed, and the first failure of each check that did not."""
+
     def __init__(self) -> None:
         self.passed: dict[str, None] = {}
         self.failures: dict[str, str] = {}
         self.cause: Exception | None = None
 
     @contextmanager
-    def of(self, check: str, where: str = "") -> Iterator[None]:
+    def recording(self, check: str, where: str = "") -> Iterator[None]:
+        """Record how the block ends, and swallow its exception so that later checks still run."""
         try:
             yield
             self.passed[check] = None
@@ -77,18 +106,23 @@ class _Outcomes:
 
 
 def _checked_settings(learner: Any) -> Learner:
+    """Check the learner's fields, and return an instance of it."""
     require(dataclasses.is_dataclass(learner), "a learner must be a dataclass of its settings")
     require(callable(getattr(learner, "fit", None)), "it has no fit method")
     kind = learner if isinstance(learner, type) else type(learner)
     for field in dataclasses.fields(kind):
         unset = field.default is field.default_factory is dataclasses.MISSING
         require(not (field.init and unset), f"the setting {field.name} has no default")
-    typing.get_type_hints(kind)
+    typing.get_type_hints(kind)  # This raises if an annotation cannot be resolved.
     return kind() if learner is kind else learner
 
 
-def _samples() -> Iterator[Sample]:
-    """A binary sample; one with long symbols, out of order; and one that accepts nothing."""
+def _acceptor_samples() -> Iterator[Sample]:
+    """Yield a binary sample, one with long and unsorted symbols, and one that accepts nothing.
+
+    A learner may refuse the last two. The first two accept a word if the alphabet's second symbol
+    is its last, and also one of the two before that: a rule that a window of three can learn.
+    """
     for alphabet, longest in ((alphabets.BINARY, 5), (("up", "down", "x"), 3)):
         strings = [w for length in range(longest + 1) for w in product(alphabet, repeat=length)]
         marked = [[symbol == alphabet[1] for symbol in ("", "", "", *w)] for w in strings]
@@ -97,8 +131,8 @@ def _samples() -> Iterator[Sample]:
     yield Sample.from_strings(["0", "01", "000"], [False] * 3)
 
 
-def _other_samples(tags: Tags) -> Iterator[tuple[str, Sample]]:
-    """Those that only a learner with the tag gets. The outputs are the last two symbols."""
+def _samples_for_tags(tags: Tags) -> Iterator[tuple[str, Sample]]:
+    """Yield traces and several classes, if the tags allow. An output is the last two symbols."""
     words = ["".join(word) for word in product("01", repeat=5)]
     outputs = [[f"0{word}"[step : step + 2] for step in range(5)] for word in words]
     if tags.per_step:
@@ -109,6 +143,7 @@ def _other_samples(tags: Tags) -> Iterator[tuple[str, Sample]]:
 
 
 def _check_outputs(model: Model, sample: Sample) -> None:
+    """Check a model that was trained on traces or on several classes."""
     classes, strings = np.array(answers.classes_of(model)), sample.strings
     require(set(classes) <= set(sample.classes), "its model has classes that the sample lacks")
     require(answers.kind_of(model) == sample.kind, f"its model must be of the kind {sample.kind}")
@@ -120,9 +155,10 @@ def _check_outputs(model: Model, sample: Sample) -> None:
 
 
 def _check_on(learner: Learner, sample: Sample, outcomes: _Outcomes, may_refuse: bool) -> None:
+    """Train on a sample of accepted and rejected strings, and run every check that applies."""
     where = f" (trained on {sample!r})"
     model = None
-    with outcomes.of("fit", where):
+    with outcomes.recording("fit", where):
         settings = repr(settings_of(learner))
         try:
             fitted = learner.fit(deepcopy(sample), _SEED)
@@ -137,20 +173,21 @@ def _check_on(learner: Learner, sample: Sample, outcomes: _Outcomes, may_refuse:
     if model is None:
         return
     rng = np.random.default_rng(0)
+    # Mostly short strings, with a few that are far longer than any in the sample.
     lengths = np.append(rng.integers(16, size=200), rng.integers(300, size=8))
     symbols = rng.integers(len(sample.alphabet), size=lengths.sum())
     strings = Strings(symbols, offsets_of(lengths), model.alphabet) + sample.strings
-    with outcomes.of("predict", where):
+    with outcomes.recording("predict", where):
         _check_predict(model, strings)
     if "predict" in outcomes.failures:
         return
     for name, check in _checks(learner, model, sample).items():
-        with outcomes.of(name, where):
+        with outcomes.recording(name, where):
             check(model, strings)
 
 
 def _checks(learner: Any, model: Any, sample: Sample) -> dict[str, Callable[[Any, Strings], None]]:
-    """The checks of what this learner and its model offer."""
+    """Return, by name, a check for each protocol that this learner or its model offers."""
 
     def repeatable(model: Model, strings: Strings) -> None:
         _require_same(model, learner.fit(sample, _SEED), strings, "a second fit from the same seed")
@@ -188,6 +225,7 @@ def _checks(learner: Any, model: Any, sample: Sample) -> dict[str, Callable[[Any
 
 
 def _check_predict(model: Model, strings: Strings) -> None:
+    """`predict` must give a bool for each word, whatever the size and order of the batch."""
     for batch in (strings, strings[:1], strings[:0]):
         given = np.asarray(model.predict(batch))
         require(
@@ -203,6 +241,7 @@ def _check_predict(model: Model, strings: Strings) -> None:
 
 
 def _require_same(model: Model, other: Model, strings: Strings, what: str) -> None:
+    """Require that `other`, which messages call `what`, has the model's answers and arrays."""
     require(tuple(other.alphabet) == tuple(model.alphabet), f"{what} has another alphabet")
     require_agreement(model, strings, other.predict(strings), what)
     if isinstance(model, SavableModel):

@@ -1,4 +1,9 @@
-"""Finding learners through entry points, and giving them their settings."""
+"""Find the installed learners, and build one with the user's settings.
+
+A plugin registers a learner as an entry point in the group `dmmkit.learners`. A learner is a
+dataclass, and its fields are its *settings*. Settings from the command line arrive as text, and are
+converted according to the fields' type annotations. A plugin is imported only when it is needed.
+"""
 
 import dataclasses
 import types
@@ -12,11 +17,13 @@ from dmmkit.errors import LearnerError, unknown
 from dmmkit.models.protocols import HintedLearner, Hints, Learner, Tags
 
 GROUP = "dmmkit.learners"
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_BOOLEAN_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 @dataclasses.dataclass(frozen=True)
 class LearnerInfo:
+    """A learner's registered name, the first line of its docstring, and its default settings."""
+
     name: str
     summary: str = ""
     settings: Mapping[str, object] = dataclasses.field(default_factory=dict)
@@ -25,18 +32,19 @@ class LearnerInfo:
 
 
 def learner_names() -> list[str]:
+    """Return the names of the installed learners, without importing any of them."""
     return sorted(entry_points(group=GROUP).names)
 
 
 def points_beside(kind: type) -> list[EntryPoint]:
-    """The learners, by name, that come from the same top-level package as a class."""
+    """Return the entry points of the learners from the same top-level package as a class."""
     package = kind.__module__.partition(".")[0]
     points = sorted(entry_points(group=GROUP), key=lambda point: point.name)
     return [point for point in points if point.module.partition(".")[0] == package]
 
 
 def learner_class(name: str) -> type[Learner]:
-    """The class that is registered under a name. Only its own plugin is imported."""
+    """Import and return the class that is registered under a name, in any letter case."""
     points = entry_points(group=GROUP)
     key = name if name in points.names else str(name).lower()
     if key not in points.names:
@@ -51,7 +59,19 @@ def learner_class(name: str) -> type[Learner]:
 
 
 def learners() -> list[LearnerInfo]:
-    """The installed learners with their default settings. A broken plugin spoils only its row."""
+    """List the installed learners.
+
+    Returns
+    -------
+    list of LearnerInfo
+        Each has a `name`, a one-line `summary` and its default `settings`. If a plugin cannot be
+        loaded, its `error` says why, and the other learners are still listed.
+
+    Examples
+    --------
+    >>> "rpni" in [learner.name for learner in dmmkit.learners()]
+    True
+    """
     rows = []
     for name in learner_names():
         try:
@@ -77,21 +97,49 @@ def tags_of(learner: Learner) -> Tags:
 
 
 def takes_hints(learner: Learner) -> bool:
-    unset = (name for name, value in settings_of(learner).items() if value is None)
-    return isinstance(learner, HintedLearner) or not vars(Hints()).keys().isdisjoint(unset)
+    """Return whether facts about the target's shape could change the learner's settings."""
+    return isinstance(learner, HintedLearner) or bool(_open_to_hints(learner))
 
 
 def hinted(learner: Learner, hints: Hints) -> Learner:
-    """The learner after its own hook, or else with the hints in its unset settings."""
+    """Apply the hints by the learner's own `hinted` method, or else fill its unset settings."""
     if isinstance(learner, HintedLearner):
         return learner.hinted(hints)
-    unset = {name for name, value in settings_of(learner).items() if value is None}
-    filled = {name: value for name, value in vars(hints).items() if name in unset}
+    filled = {name: getattr(hints, name) for name in _open_to_hints(learner)}
     return dataclasses.replace(learner, **filled)  # type: ignore[type-var]
 
 
+def _open_to_hints(learner: Learner) -> set[str]:
+    """Return the settings that are None and have the name of a hint."""
+    unset = {name for name, value in settings_of(learner).items() if value is None}
+    return unset & vars(Hints()).keys()
+
+
 def make_learner(name: str, /, **settings: object) -> Learner:
-    """A learner by name. Settings may be text, as `--set` gives them."""
+    """Build an installed learner by its name.
+
+    Parameters
+    ----------
+    name : str
+        One of the names that `learners` lists.
+    **settings
+        Values for the learner's settings. Each may be given as text, as `--set` gives it.
+
+    Returns
+    -------
+    Learner
+        An object whose `fit(sample, seed)` trains a model.
+
+    Raises
+    ------
+    LearnerError
+        If the learner or a setting is unknown, or a value is not valid.
+
+    Examples
+    --------
+    >>> dmmkit.make_learner("rnn", hidden="16").hidden
+    16
+    """
     found = learner_class(name)
     return found(**typed_settings(found, name, settings))
 
@@ -99,24 +147,26 @@ def make_learner(name: str, /, **settings: object) -> Learner:
 def typed_settings(learner: type, name: str, settings: Mapping[str, object]) -> dict[str, object]:
     """Check names and values against the learner's fields, and convert text to their types."""
     valid = setting_names(learner)
-    hints, typed = typing.get_type_hints(learner), {}
+    annotations, typed = typing.get_type_hints(learner), {}
     for given, value in settings.items():
         key = given.replace("-", "_")
         if key not in valid:
             raise LearnerError(unknown(f"{name} setting", given, valid))
         try:
-            typed[key] = _converted(value, hints[key])
+            typed[key] = _converted(value, annotations[key])
         except (ValueError, KeyError, TypeError):
             raise LearnerError(
-                f"The {name} setting {key} must be {_described(hints[key])}, not {value!r}."
+                f"The {name} setting {key} must be {_described(annotations[key])}, not {value!r}."
             ) from None
     return typed
 
 
-def _converted(value: Any, hint: object) -> object:
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+def _converted(value: Any, annotation: object) -> object:
+    """Convert a value to the annotated type, or raise ValueError, KeyError or TypeError."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     is_text = isinstance(value, str)
     if origin in (types.UnionType, typing.Union):
+        # None is tried first, so that the text "none" does not become a str.
         for option in sorted(arguments, key=lambda option: option is not types.NoneType):
             try:
                 return _converted(value, option)
@@ -130,19 +180,20 @@ def _converted(value: Any, hint: object) -> object:
             value = value.strip("()[] ").replace(",", " ").split()
         items = [value] if isinstance(value, Real) else value
         return tuple(_converted(item, arguments[0]) for item in items)
-    if hint is types.NoneType:
+    if annotation is types.NoneType:
         return {"none": None}[str(value).lower()]
-    if hint is bool:
-        return _TRUTHS[str(value).lower()]
-    if hint in (int, float):
-        if not (is_text or isinstance(value, Integral if hint is int else Real)):
+    if annotation is bool:
+        return _BOOLEAN_WORDS[str(value).lower()]
+    if annotation in (int, float):
+        if not (is_text or isinstance(value, Integral if annotation is int else Real)):
             raise TypeError(value)
-        return hint(value)
+        return annotation(value)
     return value
 
 
-def _described(hint: object) -> str:
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+def _described(annotation: object) -> str:
+    """Say in words which values an annotated type allows, for an error message."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin in (types.UnionType, typing.Union):
         return " or ".join(map(_described, arguments))
     if origin is Literal:
@@ -155,4 +206,4 @@ def _described(hint: object) -> str:
         bool: "true or false",
         types.NoneType: "none",
     }
-    return plain.get(hint, getattr(hint, "__name__", str(hint)))
+    return plain.get(annotation, getattr(annotation, "__name__", str(annotation)))

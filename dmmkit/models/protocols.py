@@ -1,4 +1,9 @@
-"""What every learner and every model offers, and what some offer besides."""
+"""The protocols that learners and their models follow.
+
+A *learner* is a training method with its settings. Its `fit` takes labelled strings and returns a
+*model*, which classifies strings. `Learner` and `Model` are all that a plugin must provide. The
+other protocols are optional: dmmkit recognizes each by its attributes, so nothing is inherited.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,125 +20,261 @@ from dmmkit.data.sample import Sample
 
 @runtime_checkable
 class Model(Protocol):
-    """A classifier of strings.
+    """A classifier of strings: any object with an `alphabet` and a `predict` method.
 
-    It may also have a `history`, which is a `History`, and `chosen`, which maps the settings that
-    were left as None to the values that training took.
+    A model may also have `history`, which is a `History`, and `chosen`, a mapping from each
+    setting that was left as None to the value that training chose for it.
+
+    Examples
+    --------
+    >>> class EvenLength:
+    ...     alphabet = ("a", "b")
+    ...
+    ...     def predict(self, strings):
+    ...         return np.array([len(word) % 2 == 0 for word in strings])
+    >>> dmmkit.extract(EvenLength()).learned_states
+    2
     """
 
     @property
-    def alphabet(self) -> Alphabet: ...
+    def alphabet(self) -> Alphabet:
+        """The symbols that the model reads."""
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:
-        """One bool for each word. dmmkit passes a `Strings`; users may pass a list of words."""
+        """Accept or reject each word.
+
+        Parameters
+        ----------
+        strings : Strings or iterable of words
+            dmmkit passes a `Strings`, which may be empty. Users may pass a list.
+
+        Returns
+        -------
+        ndarray of bool
+            One answer for each word. It must not depend on the other words of the batch.
+        """
 
 
 @runtime_checkable
 class ScoringModel(Protocol):
-    """A model with other outputs than accept and reject. Its `predict` gives their names.
+    """A model with other outputs than accept and reject. Its `predict` returns their names.
 
-    It has `kind = "mealy"` if the empty string has no output. It may also have
-    `step_scores(strings)`, with a row for each entry of `strings.symbols`, which saves scoring
-    each prefix of a trace apart.
+    A model that gives no output for the empty string has `kind = "mealy"`. It may also have
+    `step_scores(strings)`, which returns a row of scores after every symbol of every string, so
+    that dmmkit need not score each prefix separately.
+
+    Examples
+    --------
+    >>> class LengthModThree:
+    ...     alphabet, classes = ("a",), ("x", "y", "z")
+    ...
+    ...     def scores(self, strings):
+    ...         return np.eye(3)[[len(word) % 3 for word in strings]]
+    ...
+    ...     def predict(self, strings):
+    ...         return np.array(self.classes)[self.scores(strings).argmax(axis=1)]
+    >>> dmmkit.extract(LengthModThree()).learned.run("aaa")
+    ['y', 'z', 'x']
     """
 
     @property
-    def classes(self) -> tuple[str, ...]: ...
+    def classes(self) -> tuple[str, ...]:
+        """The names of the model's outputs."""
 
     def scores(self, strings: Words) -> NDArray[np.floating]:
-        """A row for each word and a column for each class. The highest is its last output."""
+        """Score each class for each word.
+
+        Parameters
+        ----------
+        strings : Strings or iterable of words
+            The words to classify.
+
+        Returns
+        -------
+        ndarray of shape (words, classes)
+            The highest score of a row gives the output at the end of that word.
+        """
 
 
 @dataclass(frozen=True)
 class Tags:
-    """What a learner takes and suits: its `tags`, as a class variable or a property."""
+    """Which samples a learner accepts and which it suits. A learner gives them as its `tags`.
+
+    Parameters
+    ----------
+    classes : bool
+        The learner accepts other labels than accept and reject.
+    per_step : bool
+        It accepts traces, which have an output after each symbol. Any other learner gets the
+        prefixes of the traces, each labelled with its last output.
+    noise : bool
+        It tolerates wrong labels, and reads the sample's `counts`. Any other learner gets only
+        the commonest label of each string.
+    positive_only : bool
+        It learns from accepted strings alone.
+    windows : bool
+        It suits only a target whose last few inputs determine the output.
+    feedback : bool
+        On traces it also reads its own last outputs, so the target may depend on those too.
+    long_strings : bool
+        It suits samples that lack the short strings on which state merging relies.
+    uniform : bool
+        It follows a paper, and wants that paper's sample: a uniform share of the short strings.
+    cost : int, optional
+        When the user names no learner, those that suit the sample are tried from the lowest cost
+        up. A learner with no cost is never chosen, and one with a cost over 50 is chosen only if
+        the user gives one of its settings.
+
+    Examples
+    --------
+    >>> dmmkit.make_learner("rpni").tags.classes
+    True
+    """
 
     classes: bool = False
-    """It takes other labels than accept and reject."""
     per_step: bool = False
-    """It takes traces. Any other learner gets their prefixes, each with its last output."""
     noise: bool = False
-    """It suits wrong labels, and reads `counts`. Any other gets each string's commonest label."""
     positive_only: bool = False
-    """It learns from accepted strings alone."""
     windows: bool = False
-    """It suits a target whose last few inputs fix its output, and no other."""
     feedback: bool = False
-    """On traces its windows also hold its own last outputs, so they may fix the target's too."""
     long_strings: bool = False
-    """It suits samples that lack the short strings, on which state merging relies."""
     uniform: bool = False
-    """It follows a paper, and so wants the papers' strings: a uniform share of the short ones."""
     cost: int | None = None
-    """With no learner named, those that suit are tried, cheapest first. None is never chosen, and
-    one over 50 only for its settings."""
 
 
 @dataclass(frozen=True)
 class Hints:
-    """What `learn` knows of a target's shape. None means unknown, or that it has no such thing."""
+    """What `learn` tells a learner about the shape of its target.
+
+    Each hint fills the learner's setting of the same name, if that setting is None. A hint is
+    itself None if it is unknown or does not apply.
+
+    Parameters
+    ----------
+    depth : int, optional
+        How many of the last inputs determine the output.
+    start_window : str, optional
+        The inputs that are taken to precede every string, oldest first. None if all are 0.
+    output_depth : int, optional
+        How many of the last outputs are needed too, for a learner with the tag `feedback`.
+
+    Examples
+    --------
+    >>> dmmkit.Hints(depth=3)
+    Hints(depth=3, start_window=None, output_depth=None)
+    """
 
     depth: int | None = None
-    """How many of the last inputs fix the output."""
     start_window: str | None = None
-    """The inputs, oldest first, that are taken to precede every string, unless all are 0."""
     output_depth: int | None = None
-    """How many of the last outputs it takes as well, for a learner with the tag `feedback`."""
-
-
-@runtime_checkable
-class HintedLearner(Protocol):
-    """Without this hook, each hint fills the setting of its name, if that is None."""
-
-    def hinted(self, hints: Hints) -> "Learner":
-        """A copy with the settings that the hints suggest. Those that the user gave stay."""
 
 
 @runtime_checkable
 class Learner(Protocol):
-    """A dataclass whose fields are its settings, each with a default. It never sees the target."""
+    """A training method: a dataclass whose fields are its settings, each with a default.
+
+    A learner sees only the sample, and never the target that labelled it.
+
+    Examples
+    --------
+    >>> sample = dmmkit.Sample.from_strings(["", "a", "aa", "aaa"], [True, False, True, False])
+    >>> dmmkit.make_learner("rpni").fit(sample, seed=0).predict(["aaaa"])
+    array([ True])
+    """
 
     def fit(self, sample: Sample, seed: int) -> Model:
-        """Train on the sample. The same sample and seed give the same model."""
+        """Train a model.
+
+        Parameters
+        ----------
+        sample : Sample
+            The labelled training strings.
+        seed : int
+            The source of all randomness: the same sample and seed must give the same model.
+
+        Returns
+        -------
+        Model
+            The trained model, over the sample's alphabet.
+        """
+
+
+@runtime_checkable
+class HintedLearner(Protocol):
+    """A learner that decides for itself how to use `Hints`."""
+
+    def hinted(self, hints: Hints) -> Learner:
+        """Return a copy with the settings that the hints suggest. Those the user gave must stay."""
+
+
+@runtime_checkable
+class ResumableLearner(Protocol):
+    """A learner that can continue training, which `learn --refine` uses."""
+
+    def resume(self, model: Model, sample: Sample, seed: int) -> Model:
+        """Return a new model trained on from one of this learner's own, which stays unchanged."""
 
 
 @dataclass(frozen=True)
 class History:
-    """How training went: the mean loss and the share of wrong training strings, at some epochs."""
+    """How training went. A model offers it as its `history`, and reports plot it.
+
+    Parameters
+    ----------
+    epoch : ndarray of int
+        The epochs at which measurements were taken, in rising order.
+    loss : ndarray of float
+        The mean loss at each of those epochs.
+    error : ndarray of float
+        The share of training strings that were misclassified at each.
+    converged : bool
+        True if training met its stopping rule, and False if it reached its cap on epochs.
+
+    Examples
+    --------
+    >>> dmmkit.History(np.array([1, 8]), np.array([0.7, 0.1]), np.array([0.5, 0.0]), True).epochs
+    8
+    """
 
     epoch: NDArray[np.int64]
     loss: NDArray[np.float64]
     error: NDArray[np.float64]
     converged: bool
-    """Whether the recipe's stopping rule was met, and not its cap on epochs."""
 
     @property
     def epochs(self) -> int:
+        """The last epoch that was recorded, or 0 if there is none."""
         return int(self.epoch[-1]) if len(self.epoch) else 0
 
 
 @runtime_checkable
-class ResumableLearner(Protocol):
-    def resume(self, model: Model, sample: Sample, seed: int) -> Model:
-        """Train on from one of this learner's models, which stays as it is."""
-
-
-@runtime_checkable
 class SymbolicModel(Protocol):
-    """A model that is an automaton already, as a state-merging learner's is."""
+    """A model that already is an automaton, as that of a state-merging learner is.
+
+    Examples
+    --------
+    >>> model = dmmkit.AutomatonModel(dmmkit.minimize("tomita-4"), learner="mine")
+    >>> isinstance(model, dmmkit.SymbolicModel), dmmkit.extract(model).evidence
+    (True, 'proved')
+    """
 
     @property
-    def automaton(self) -> Automaton: ...
+    def automaton(self) -> Automaton:
+        """The automaton that gives the same answers as `predict`."""
 
 
 @runtime_checkable
 class SavableModel(Protocol):
+    """A model that can be written to a model file."""
+
     def to_arrays(self) -> tuple[dict[str, Any], dict[str, NDArray[np.generic]]]:
-        """Plain JSON data and named arrays, from which the learner's `restore` rebuilds it."""
+        """Return the plain JSON data and named arrays that the learner's `restore` reads back."""
 
 
 @runtime_checkable
 class RestoringLearner(Protocol):
+    """A learner whose models can be read from a model file."""
+
     @staticmethod
     def restore(data: Mapping[str, Any], arrays: Mapping[str, NDArray[np.generic]]) -> Model:
         """Rebuild a model from a file's contents, which may be malformed and must be checked."""

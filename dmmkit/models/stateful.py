@@ -1,4 +1,9 @@
-"""Models that read a string one symbol at a time, and show their hidden state."""
+"""The protocols of recurrent models, which read one symbol at a time and expose their state.
+
+A *hidden state* is the vector of numbers that a model carries from one symbol to the next. Given
+access to it, extraction can cluster the states and steer them toward a failure. Given bounds on
+each step as well, it can prove what the model computes.
+"""
 
 from typing import Protocol, runtime_checkable
 
@@ -15,28 +20,109 @@ Symbols = NDArray[np.integer]
 
 @runtime_checkable
 class StatefulModel(Model, Protocol):
-    """`predict` accepts a word when `output` is positive after a `step` for each symbol."""
+    """A model that exposes its hidden state.
+
+    Its `predict` must accept a word exactly when `output` is positive after beginning at `start`
+    and taking one `step` for each symbol.
+
+    Examples
+    --------
+    >>> class EvenOnes:
+    ...     alphabet = ("0", "1")
+    ...
+    ...     def start(self):
+    ...         return np.ones(1)
+    ...
+    ...     def step(self, states, symbols):
+    ...         return states * (1 - 2 * symbols[:, None])
+    ...
+    ...     def output(self, states):
+    ...         return states[:, 0]
+    ...
+    ...     def predict(self, strings):
+    ...         return np.array([word.count("1") % 2 == 0 for word in strings])
+    >>> dmmkit.grid_machine(EvenOnes()).n_states
+    2
+    """
 
     def start(self) -> States:
-        """The hidden state before any symbol, as a flat vector."""
+        """Return the hidden state before any symbol, as a flat vector."""
 
     def step(self, states: States, symbols: Symbols) -> States:
-        """Each row's state after its own symbol. The arguments stay as they are."""
+        """Advance each hidden state by one symbol, leaving the arguments unchanged.
+
+        Parameters
+        ----------
+        states : ndarray of shape (rows, units)
+            A hidden state in each row.
+        symbols : ndarray of shape (rows,)
+            The symbol that each row reads, as a position in the alphabet.
+
+        Returns
+        -------
+        ndarray of shape (rows, units)
+            The next hidden states.
+        """
 
     def output(self, states: States) -> States:
-        """A score for each row, positive to accept, or with other outputs one for each class."""
+        """Score each hidden state.
+
+        Parameters
+        ----------
+        states : ndarray of shape (rows, units)
+            A hidden state in each row.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, classes)
+            A score that is positive to accept or, with other outputs, a score for each class.
+        """
 
 
 @runtime_checkable
 class BoundedStatefulModel(StatefulModel, Protocol):
-    """The same on boxes of states, which lets extraction prove what the model computes.
+    """A `StatefulModel` that can also bound its step and its output on boxes of states.
 
-    Row `i` of `low` and of `high` are opposite corners of a box. Bounds must hold what `step` and
-    `output` really return for every state in the box, so they allow for rounding.
+    A box is all the states between two opposite corners. The bounds must contain what `step` and
+    `output` really return for every state in the box, rounding included: proofs trust them.
+
+    Examples
+    --------
+    The bounds of a model whose step multiplies its state by 1 or -1:
+
+    >>> def step_bounds(self, low, high, symbols):
+    ...     flips = symbols[:, None] == 1
+    ...     return np.where(flips, -high, low), np.where(flips, -low, high)
+    >>> step_bounds(None, np.array([[0.5]]), np.array([[1.0]]), np.array([1]))
+    (array([[-1.]]), array([[-0.5]]))
     """
 
     def step_bounds(self, low: States, high: States, symbols: Symbols) -> tuple[States, States]:
-        """For each box, one that holds all its states' successors on that row's symbol."""
+        """Bound the successors of each box.
+
+        Parameters
+        ----------
+        low, high : ndarray of shape (boxes, units)
+            The lowest and the highest corner of each box.
+        symbols : ndarray of shape (boxes,)
+            The symbol that each box reads, as a position in the alphabet.
+
+        Returns
+        -------
+        low, high : ndarray of shape (boxes, units)
+            The corners of boxes that contain all the successors.
+        """
 
     def output_bounds(self, low: States, high: States) -> tuple[States, States]:
-        """For each box, bounds below and above on the scores of its states."""
+        """Bound the scores of each box.
+
+        Parameters
+        ----------
+        low, high : ndarray of shape (boxes, units)
+            The lowest and the highest corner of each box.
+
+        Returns
+        -------
+        low, high : ndarray
+            Lower and upper bounds on the scores, in the shape that `output` gives.
+        """

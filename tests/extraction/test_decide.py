@@ -46,7 +46,7 @@ def test_steering_finds_what_no_drawn_string_would(seed):
     found = dmmkit.prove(Winding(rhythm, 300), EVEN_ONES, seed=seed, max_length=400)
     assert found.model_counterexample == "".join(map(str, np.resize(rhythm, 300)))
     assert found.learned is EVEN_ONES and 16 < found.agrees_to_length < 300
-    assert "first known failure at length 300" in str(found)
+    assert "shortest known difference has length 300" in str(found)
 
 
 def test_pumping_outlasts_a_slow_drift():
@@ -98,7 +98,10 @@ def test_listing_finds_the_shortest_failure():
     words = list(words_up_to(14))
     assert (model.predict(words) == EVEN_ONES.predict(words)).all()
     assert (found.evidence, found.to_json()["agrees_to_length"]) == ("refuted", 14)
-    assert "up to length 14; first failure at length 15." in str(found)
+    assert found.reach == (
+        "The model and the machine agree on every string up to length 14, "
+        "and first differ at length 15."
+    )
 
 
 def test_a_function_is_undecided_at_best():

@@ -24,7 +24,7 @@ from dmmkit.extraction.refute import probes
 from dmmkit.extraction.refute.shrink import shrunk
 from dmmkit.extraction.refute.steering import Steering
 from dmmkit.logic.function import MappingFunction
-from dmmkit.models.answers import unsteady
+from dmmkit.models.answers import inconsistent_answers
 from dmmkit.models.protocols import Model
 from dmmkit.models.stateful import StatefulModel
 from dmmkit.support import progress
@@ -267,7 +267,7 @@ class Hunter:
                 if self.queries.refutes(candidate, machine):
                     return candidate
         if len(self._suspects) > _CLOSE_CALLS:
-            raise unsteady(self.queries.word(self._suspects[0]))
+            raise inconsistent_answers(self.queries.word(self._suspects[0]))
         return None
 
 
