@@ -36,7 +36,7 @@ failures = []
 while (result := dmmkit.prove(TorchModel(gru, head, "01"), target)).evidence != "proved":
     if result.evidence == "refuted":
         failures.append(word := result.model_counterexample)
-        print(f"Right on every string up to length {result.agrees_to_length}; wrong on {word}")
+        print(f"Network and target agree up to length {result.agrees_to_length}; not on {word}")
     # Each prefix of a failure goes on in new ways, so that the network learns its neighbours too.
     prefixes = [word[:cut] for word in failures for cut in range(len(word) + 1)]
     length = 12 + max(map(len, prefixes), default=0)

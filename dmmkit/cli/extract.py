@@ -10,6 +10,7 @@ import dmmkit
 from dmmkit.cli.common import Json, Overwrite, Seed, To, show, working
 from dmmkit.data import alphabets
 from dmmkit.support import files
+from dmmkit.support.shared_paths import shared_path
 
 SavedModel = Annotated[
     Path,
@@ -76,7 +77,7 @@ def extract(
         ),
     )  # fmt: skip
     if report is not None:
-        working("Reporting", lambda: dmmkit.report(result, report, title=str(model)))
+        working("Reporting", lambda: dmmkit.report(result, report, title=shared_path(model)))
     show(result, as_json)
     say_if_certified(result, certificate)
 

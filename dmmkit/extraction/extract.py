@@ -81,7 +81,7 @@ def extract(
     files.refuse_overwriting(subject.model_path(model), out, force)
     subject.check_certificate_path(certificate, force, model)
     files.refuse_sharing(out, certificate)
-    method = _known_method(method)
+    method = known_method(method)
     hunter = subject.hunter_for(
         model, alphabet, batched, training, seed, max_length, batch_size, method == "lstar"
     )
@@ -147,7 +147,7 @@ def _searched(
     return search.run(shares, share * limits.SEARCH_WORK.value)
 
 
-def _known_method(method: str) -> str:
+def known_method(method: str) -> str:
     name = str(method).lower().replace("-", "").replace("*", "star")
     if name not in _NEEDS:
         raise UsageError(unknown("method", method, METHODS))

@@ -28,7 +28,7 @@ def test_a_refuted_network_stands_beside_its_target(opened):
     result = dmmkit.prove(lambda word: "0000" not in word, "tomita-4")
     page = opened(result)
     assert 'they differ on "000"' in page.inner_text("#verdict.bad")
-    assert page.inner_text("#reach").startswith("Right on every string up to length 2;")
+    assert "machine agree on every string up to length 2," in page.inner_text("#reach")
     assert page.get_attribute("#status", "data-result") == "disagree"
     assert "The network accepts it." in page.inner_text("#verdict")
     assert not page.locator("#certificate").count()
