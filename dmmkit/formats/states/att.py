@@ -1,8 +1,14 @@
-"""AT&T text, as OpenFst, HFST and foma write acceptors, with a symbol table beside it."""
+"""AT&T text, as OpenFst, HFST and foma write acceptors, with a symbol table beside it.
+
+A line of three to five fields is an arc: its source, its target, its label, and perhaps an output
+label and a weight. A line of one or two is a final state, and perhaps its weight. The first line's
+state is the start. The fields are held in arrays, so that a million arcs are read in a second.
+"""
 
 import math
 import re
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -10,9 +16,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.automata.machine import KIND_TITLES
 from dmmkit.formats.source import Source, Target, Unfit, shown
-from dmmkit.formats.states.diagram import EPSILON, Diagram, Listed, edges_of, plain_diagram
+from dmmkit.formats.states.diagram import Diagram, Listed, edges_of, plain_diagram
+from dmmkit.formats.states.edge_labels import EPSILON, character_range, listed
 from dmmkit.formats.text.codes import Codes, coded, ranked
 from dmmkit.formats.text.fields import Fields
 from dmmkit.support import files
@@ -20,7 +26,9 @@ from dmmkit.support import files
 _EPSILONS = {"<eps>", "<epsilon>", "eps", "epsilon", "ε", "@0@", "@_epsilon_symbol_@"}
 _BLANKS = {"@_SPACE_@": " ", "@_TAB_@": "\t"}
 _UNREADABLE = re.compile(r"@_(?:UNKNOWN|IDENTITY)_SYMBOL_@|@[PNDRCU]\.[^@]+@")
-_COMMENTS = re.compile(r"\A(?:[ \t]*(?:#[^\n]*)?\n)*+")
+_FIRST_CONTENT = re.compile(r"^[ \t]*[^#\s]|\Z", re.MULTILINE)
+# An arc whose fields are parted by tabs, and whose labels are both empty or both one blank.
+_BLANK_LABELS = re.compile(r"^(\w+\t\w+\t)( ?)\t\2(?=\t|$)", re.MULTILINE)
 _NUMBER = re.compile("[0-9]{1,18}")
 SymbolTable = dict[str, int]
 
@@ -42,39 +50,72 @@ class _Numbers(Sequence[str]):
 
 
 def read(source: Source) -> Listed:
-    fields = Fields(source, len(_COMMENTS.findall(source.text)[0]))
-    codes, firsts, widths = fields.codes, fields.firsts, fields.widths
+    source = _with_visible_labels(source)
+    fields = Fields(source, next(_FIRST_CONTENT.finditer(source.text)).start())
+    widths = fields.widths
     if not len(widths):
         raise source.error("the file has no states.")
     fields.refuse(np.flatnonzero(widths > 5), lambda _: "an arc has at most five fields.")
     arcs, finals = np.flatnonzero(widths > 2), np.flatnonzero(widths <= 2)
-    at = firsts[arcs]
-    ends = np.concatenate([codes[at], codes[at + 1], codes[firsts[finals]], codes[:1]])
-    if ends.min() < 0:  # Names, or numbers that are long or have leading zeros.
-        values = [int(w) if _NUMBER.fullmatch(w) else ~n for n, w in enumerate(fields.words)]
-        ends = np.where(ends < 0, np.take(values, ~ends, mode="clip"), ends)
-    if ends.min() < 0 <= ends.max():
-        word = ends.min()
-        rows = np.concatenate([arcs, arcs, finals, [0]])[ends == word]
-        raise fields.error(f"a state is a number, not {shown(fields.text(word))}.", rows.min())
+    names, (sources, targets, final_states, start) = _states(fields, arcs, finals)
     _check_arcs(fields, arcs)
-    weighted = finals[widths[finals] == 2]
-    weights = _weights(fields, weighted, 1, allowed=(0, math.inf))
 
-    states, ends = ranked(ends)
-    accepting = np.zeros(len(states), np.int32)
     # An infinite weight is how OpenFst lists a state that is not final.
-    is_final = ~np.isin(finals, weighted[weights != 0])
-    accepting[ends[2 * len(arcs) : -1][is_final]] = 1
-    labels, texts = fields.texts(codes[at + 2])
-    recode, symbols = coded(_symbols(texts, source))
+    weighted = finals[widths[finals] == 2]
+    not_final = weighted[_weights(fields, weighted, 1, allowed=(0, math.inf)) != 0]
+    accepting = np.zeros(len(names), np.int32)
+    accepting[final_states[~np.isin(finals, not_final)]] = 1
+
+    labels, texts = fields.texts(fields.codes[fields.firsts[arcs] + 2])
+    symbol_of_label, symbols = coded(_symbols(texts, source))
+    edges = edges_of(symbols, sources, symbol_of_label[labels], targets)
+    return Diagram("dfa", names, start.tolist(), edges, accepting).machine(source.error)
+
+
+def _with_visible_labels(source: Source) -> Source:
+    """The file with HFST's names for an empty label and a blank, which splitting would lose."""
+    text = source.text
+    if "\t\t" not in text and "\t \t" not in text:
+        return source
+    # A spreadsheet pads each row with tabs, and then `2 0` may be a final state with its weight.
+    if re.search(r"(?m)^\w+\t\t", text) and (either := re.search(r"(?m)^\w+\t0\t+$", text)):
+        raise source.error(
+            "this is either a final state of weight 0, or an arc to state 0 with an empty label. "
+            "Remove the weight, or write the label as <eps>.",
+            text.count("\n", 0, either.start()) + 1,
+        )
+    source = copy(source)
+    source.text = _BLANK_LABELS.sub(
+        lambda arc: arc[1] + ("@_SPACE_@\t@_SPACE_@" if arc[2] else "@0@\t@0@"), text
+    )
+    return source
+
+
+def _states(fields: Fields, arcs: Codes, finals: Codes) -> tuple[Sequence[str], list[Codes]]:
+    """The states' names, and positions among them: the sources, targets, finals and the start."""
+    rows = [arcs, arcs, finals, np.zeros(1, int)]
+    columns = (0, 1, 0, 0)
+    places = [fields.firsts[each] + column for each, column in zip(rows, columns, strict=True)]
+    codes = fields.codes[np.concatenate(places)]
+    # A negative code stands for a word: a name, or a number that is long or has leading zeros.
+    if codes.min() < 0:
+        values = [int(w) if _NUMBER.fullmatch(w) else ~n for n, w in enumerate(fields.words)]
+        codes = np.where(codes < 0, np.take(values, ~codes, mode="clip"), codes)
+    if codes.min() < 0 <= codes.max():  # The states are all numbers or all names.
+        word = codes.min()
+        row = np.concatenate(rows)[codes == word].min()
+        raise fields.error(f"a state is a number, not {shown(fields.text(word))}.", row)
+    states, positions = ranked(codes)
     names = _Numbers(states) if states[0] >= 0 else list(map(fields.text, states.tolist()))
-    edges = edges_of(symbols, ends[: len(arcs)], recode[labels], ends[len(arcs) : 2 * len(arcs)])
-    return Diagram("dfa", names, [int(ends[-1])], edges, accepting).machine(source.error)
+    return names, np.split(positions, np.cumsum([len(each) for each in rows[:-1]]))
 
 
 def _check_arcs(fields: Fields, arcs: Codes) -> None:
-    """The fourth field is the output label, or in an acceptor's file a weight."""
+    """Refuse a transducer or a weighted automaton.
+
+    An arc's fourth field is its output label, or in a file of an acceptor its weight. It is taken
+    for a weight if it is always a number, and either some arcs lack it or the labels are words.
+    """
     long = arcs[fields.widths[arcs] > 3]
     at = fields.firsts[long]
     differing = long[fields.codes[at + 2] != fields.codes[at + 3]]
@@ -96,6 +137,7 @@ def _check_arcs(fields: Fields, arcs: Codes) -> None:
 def _weights(
     fields: Fields, rows: Codes, column: int, allowed: tuple[float, ...] = (0,)
 ) -> NDArray[np.float64]:
+    """The weights in one column of the rows. Any that is not `allowed` is refused."""
     positions, texts = fields.texts(fields.codes[fields.firsts[rows] + column])
     weights = np.array([_number(text) for text in texts])[positions]
     for bad in np.flatnonzero(~np.isin(weights, allowed))[:1]:
@@ -135,6 +177,11 @@ def _symbols(labels: list[str], source: Source) -> list[str]:
     for label in labels:
         if label not in table and _UNREADABLE.fullmatch(label):
             raise source.error(f"{shown(label)} is a wildcard or a flag, not a symbol.")
+        if label not in table and (character_range(label) or len(listed(label)) > 1):
+            raise source.error(
+                f"the label {shown(label)} looks like several symbols, but an arc reads one. Give "
+                f"each an arc of its own or, if it is one symbol, list it in {path}."
+            )
     return [_symbol(label, table) for label in labels]
 
 
@@ -144,6 +191,7 @@ def _symbol(label: str, table: SymbolTable) -> str:
 
 
 def _table_path(path: Path) -> Path:
+    """The symbol table that lies beside a file, or else the name that a new one gets."""
     choices = [path.with_suffix(suffix) for suffix in (".syms", ".isyms", ".sym")]
     choices.append(path.with_name(path.name + ".syms"))
     return next(filter(Path.is_file, choices), choices[0])
@@ -162,9 +210,9 @@ def _read_table(path: Path) -> SymbolTable:
 def write(machine: Listed, target: Target) -> str:
     """The arcs. This also writes the symbol table, without which a label 0 would be epsilon."""
     diagram = plain_diagram(machine)
-    if diagram.kind in ("moore", "mealy"):
-        raise Unfit(f"holds acceptors, not a {KIND_TITLES[diagram.kind]}. Use .dot or .json.")
-    diagram.spelled_outputs()
+    if not machine.is_acceptor:
+        raise Unfit(f"holds acceptors, not a {machine.title}. Use .dot or .json.")
+    diagram.spelled_outputs()  # This refuses a state that neither accepts nor rejects.
     diagram = diagram.with_one_start().with_every_symbol()
     table_path = target.beside(_table_path(target.path), "its symbol table")
     # Other machines may share a table that is there, so it is only ever added to.
@@ -198,7 +246,8 @@ def _labelled(diagram: Diagram, old: SymbolTable) -> tuple[list[str], SymbolTabl
     numbers = count(max(table.values()) + 1)
     for symbol in (*diagram.edges.symbols, EPSILON):
         label = symbol.replace(" ", "@_SPACE_@").replace("\t", "@_TAB_@") or epsilon
-        if symbol and (min(label) < " " or label == epsilon or any(b in symbol for b in _BLANKS)):
+        is_reserved = label == epsilon or any(name in symbol for name in _BLANKS)
+        if symbol and (is_reserved or min(label) < " "):  # The latter are control characters.
             raise Unfit(f"cannot hold the symbol {shown(symbol)}.")
         if label not in table:
             table[label] = next(numbers)

@@ -1,6 +1,11 @@
-"""States and edges as files list them: the form between every format of states and a machine."""
+"""States and edges as files list them: the form between every format of states and a machine.
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+A reader adds states and edges to a `Builder`, which makes a `Diagram`, which makes the machine. A
+writer turns a machine into a `Diagram` with `diagram_of` or `plain_diagram`, and prints that. So
+each format deals only with its own syntax, and the rules of what is a valid machine stand here.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, TypeVar
@@ -18,6 +23,7 @@ from dmmkit.automata.nfa import NFA
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import DmmkitError, LimitError
 from dmmkit.formats.source import Unfit, shown
+from dmmkit.formats.states.edge_labels import EPSILON, OPEN_MARKS, input_cubes
 from dmmkit.formats.text.codes import Codes, coded, spelled
 
 Listed = Automaton | NFA
@@ -25,51 +31,43 @@ Fail = Callable[[str, int | None], DmmkitError]
 """Makes the error for a cause and, where it is known, a line."""
 T = TypeVar("T")
 
-EPSILON = ""
-OPEN_MARKS = "-–—xX×d"
-"""Among bits, each of these is a don't-care."""
+_EDGE_FIELDS = 5  # A `Builder` keeps an edge's source, symbol, target, output and line.
 
 
 @dataclass
 class Diagram:
+    """A machine's states and edges as its author wrote them, with nothing added or checked."""
+
     kind: Kind
-    """A `dfa` becomes an NFA if its edges are one's."""
+    """A `dfa` becomes an NFA if its edges are nondeterministic."""
     names: Sequence[str]
     starts: Sequence[int]
     edges: Edges
     outputs: Codes
     """Positions in `output_texts`: one for each state, or in a Mealy machine for each edge."""
     output_texts: Sequence[str | None] = alphabets.BINARY
+    """The different outputs. None is a don't-care."""
     positions: Places | None = None
     written_states: int | None = None
+    """How many states the file has, if reading has added more."""
+
+    @property
+    def has_outputs(self) -> bool:
+        return self.kind in ("moore", "mealy")
 
     def machine(self, fail: Fail, line_of: Callable[[int], int | None] = lambda _: None) -> Listed:
-        """`line_of` finds an edge in its file. With no start, every state counts."""
-        edges, kind, title = self.edges, self.kind, KIND_TITLES[self.kind]
-        if EPSILON in edges.symbols:
-            silent = edges.symbols.index(EPSILON)
-            labels = np.where(
-                edges.labels == silent, SILENT, edges.labels - (edges.labels > silent)
-            )
-            edges = edges._replace(symbols=[s for s in edges.symbols if s], labels=labels)
+        """The machine, or the error that `fail` makes. `line_of` finds an edge in its file."""
+        edges, title = self._with_silent_edges(), KIND_TITLES[self.kind]
         silent_edges = np.flatnonzero(edges.labels == SILENT)
-        if kind in ("moore", "mealy"):
-            if len(self.starts) > 1:
-                raise fail(f"a {title} has one start, not {len(self.starts)}.", None)
-            if silent_edges.size:
-                raise fail(f"a {title}'s edge must read a symbol.", line_of(int(silent_edges[0])))
-        if kind != "nfa" and not silent_edges.size and len(self.starts) < 2:
-            outputs = None if kind == "mealy" else self.outputs
-            given = (
-                edges._replace(outputs=self.outputs.astype(np.int32)) if outputs is None else edges
-            )
-            rest = next(iter(self.starts), None), self.names, self.positions
+        if self.has_outputs and len(self.starts) > 1:
+            raise fail(f"a {title} has one start, not {len(self.starts)}.", None)
+        if self.has_outputs and silent_edges.size:
+            raise fail(f"a {title}'s edge must read a symbol.", line_of(int(silent_edges[0])))
+        if self.kind != "nfa" and not silent_edges.size and len(self.starts) < 2:
             try:
-                return sparse.from_edges(
-                    kind, len(self.names), given, outputs, self.output_texts, *rest
-                )
+                return self._deterministic(edges)
             except sparse.Clash as clash:
-                if kind != "dfa":
+                if self.has_outputs:
                     state = shown(self.names[edges.sources[clash.edges[0]]])
                     raise fail(
                         f"this {title} is nondeterministic: state {state} has more than one "
@@ -83,28 +81,61 @@ class Diagram:
         starts = self.starts or [0]
         return NFA(edges, accepting, starts, self.names, self.written_states, self.positions)
 
+    def _with_silent_edges(self) -> Edges:
+        """The edges, with the empty word taken out of the alphabet and its edges made `SILENT`."""
+        edges = self.edges
+        if EPSILON not in edges.symbols:
+            return edges
+        removed = edges.symbols.index(EPSILON)
+        shifted = edges.labels - (edges.labels > removed)
+        return edges._replace(
+            symbols=[symbol for symbol in edges.symbols if symbol != EPSILON],
+            labels=np.where(edges.labels == removed, SILENT, shifted),
+        )
+
+    def _deterministic(self, edges: Edges) -> Automaton:
+        """This raises `Clash` if two edges from one state disagree about a symbol."""
+        state_outputs: Codes | None = self.outputs
+        if self.kind == "mealy":
+            edges, state_outputs = edges._replace(outputs=self.outputs.astype(np.int32)), None
+        start = self.starts[0] if self.starts else None
+        return sparse.from_edges(
+            self.kind,
+            len(self.names),
+            edges,
+            state_outputs,
+            self.output_texts,
+            start,
+            self.names,
+            self.positions,
+        )
+
     def moves(self, symbols: Sequence[T], silent: T) -> Iterator[tuple[int, T, int]]:
         """Each edge's source, the given spelling of its symbol, and its target."""
         texts = spelled(self.edges.labels, [*symbols, silent])
         return zip(self.edges.sources.tolist(), texts, self.edges.targets.tolist(), strict=True)
 
     def spelled_outputs(self, marks: str = OPEN_MARKS) -> list[str]:
-        """`output_texts` with dashes for don't-cares, and last a spelling for `MISSING`."""
+        """`output_texts` with dashes for don't-cares, and last a spelling for `MISSING`.
+
+        This raises `Unfit` unless a reader for which the `marks` are don't-cares gets them back.
+        """
         texts = [str(text) for text in self.output_texts]
-        gaps = MISSING in self.outputs
+        has_gaps = MISSING in self.outputs
         spellings = [*texts, "-" * len(texts[0] if texts else "-")]
-        meant = [*self.output_texts, None][: len(texts) + gaps]
-        if gaps and self.kind == "dfa":
+        meant = [*self.output_texts, None] if has_gaps else list(self.output_texts)
+        if has_gaps and self.kind == "dfa":
             raise Unfit(
                 f"cannot leave open whether a state accepts. Use .json or .csv. {FILL_HINT}"
             )
         if open_outputs(spellings[: len(meant)], marks) != meant:
-            if gaps or symbol_sets.has_sets(filter(None, meant)):
+            if has_gaps or symbol_sets.has_sets(filter(None, meant)):
                 raise Unfit(f"has don't-cares only among bits. Use .json. {FILL_HINT}")
             raise Unfit("would take one of these outputs for a don't-care. Use .json or .dot.")
         return spellings
 
     def require_targets(self) -> None:
+        """For formats in which every edge leads to a state."""
         if MISSING in self.edges.targets:
             raise Unfit(f"cannot leave a next state open. Use .json, .kiss2 or .csv. {FILL_HINT}")
 
@@ -121,7 +152,7 @@ class Diagram:
     def with_every_symbol(self) -> "Diagram":
         """For formats with no list of symbols: lead each one that no edge reads to a dead state."""
         unused = self.unused_symbols()
-        if unused and self.kind in ("moore", "mealy"):
+        if unused and self.has_outputs:
             symbol = shown(self.edges.symbols[unused[0]])
             raise Unfit(f"cannot hold the input {symbol}, which no transition reads.")
         edges = [(self.starts[0], label, len(self.names)) for label in unused]
@@ -138,6 +169,7 @@ class Diagram:
         )
 
     def unused_symbols(self) -> list[int]:
+        """The positions of the symbols that no edge reads. `SILENT`, which is -1, is left out."""
         reads = np.bincount(self.edges.labels + 1, minlength=len(self.edges.symbols) + 1)
         return np.flatnonzero(reads[1:] == 0).tolist()
 
@@ -173,19 +205,19 @@ class Builder:
     """Any that the alphabet has whether or not an edge reads them."""
     outputs: list[str] = field(default_factory=list)
     _edges: list[Any] = field(default_factory=list)
-    """Each edge's source, symbol, target, Mealy output and line, one after another."""
+    """Each edge's fields, one after another. A flat list is the quickest to fill and to slice."""
 
     def state(self, key: Hashable, name: str, output: object = False, start: object = False) -> int:
         """Add a state. An acceptor's `output` says whether it accepts."""
         self.positions[key] = position = len(self.names)
         self.names.append(name)
-        self.outputs.append(str(output) if self.kind == "moore" else "01"[bool(output)])
+        self.outputs.append(str(output if self.kind == "moore" else int(bool(output))))
         if start:
             self.starts.append(position)
         return position
 
     def states(self, names: Sequence[str], outputs: Iterable[str], starts: Iterable[str]) -> None:
-        """All at once, known by their names. An acceptor's `outputs` are "0" and "1"."""
+        """Set all states, known by their names. An acceptor's `outputs` are "0" and "1"."""
         self.names, self.outputs = list(names), list(outputs)
         self.positions = dict(zip(names, range(len(names)), strict=True))
         self.starts = sorted(self.positions[name] for name in starts if name in self.positions)
@@ -193,32 +225,31 @@ class Builder:
     def edge(
         self, source: int, symbol: str, target: int, output: str = "", line: int | None = None
     ) -> None:
+        """Add an edge. `output` is a Mealy machine's, and `line` is where the file has the edge."""
         self._edges += source, symbol, target, output, line
 
     def edges(self, *columns: Iterable[object]) -> None:
-        """Many at once, with a column for each argument of `edge`."""
+        """Add many edges, with a column for each argument of `edge`."""
         self._edges += chain.from_iterable(zip(*columns, strict=True))
 
     def diagram(self, marks: str = "") -> Diagram:
-        """Among outputs that are bits, each of the `marks` is a don't-care."""
-        sources, symbols, targets, outputs = (self._edges[part::5] for part in range(4))
+        """What has been added. Among outputs that are bits, each of the `marks` is a don't-care."""
+        sources, symbols, targets, outputs = (self._edges[at::_EDGE_FIELDS] for at in range(4))
         labels, alphabet = coded(symbols, self.symbols)
         edges = edges_of(alphabet, sources, labels, targets)
-        acceptor = self.kind in ("dfa", "nfa")
-        codes, texts = coded(
-            outputs if self.kind == "mealy" else self.outputs, alphabets.BINARY * acceptor
-        )
+        known = alphabets.BINARY if self.kind in ("dfa", "nfa") else ()
+        codes, texts = coded(outputs if self.kind == "mealy" else self.outputs, known)
         names = distinct(self.names)
         return Diagram(self.kind, names, self.starts, edges, codes, open_outputs(texts, marks))
 
     def machine(self, diagram: Diagram | None = None) -> Listed:
-        return (diagram or self.diagram()).machine(
-            self.fail, lambda edge: self._edges[5 * edge + 4]
-        )
+        """The machine of what has been added, or of a `diagram` of it that the caller changed."""
+        lines = self._edges[_EDGE_FIELDS - 1 :: _EDGE_FIELDS]
+        return (diagram or self.diagram()).machine(self.fail, lines.__getitem__)
 
 
 def edges_of(symbols: Sequence[str], *parts: ArrayLike) -> Edges:
-    """From sources, labels and targets."""
+    """The `Edges` of three parts: the sources, the positions among `symbols`, and the targets."""
     return Edges(symbols, *(np.asarray(part, np.int32) for part in parts))
 
 
@@ -228,38 +259,33 @@ def open_outputs(texts: Sequence[str], marks: str) -> list[str | None]:
     return [new if old or " " in marks else old for old, new in zip(texts, opened, strict=True)]
 
 
-def input_cubes(symbols: Collection[str]) -> dict[str, str]:
-    """A Mealy machine's inputs as cubes, if they are bit vectors of which some have open bits."""
-    marks = OPEN_MARKS if any(len(symbol) > 1 for symbol in symbols) else "-–—"
-    texts = [symbol.translate(dict.fromkeys(map(ord, marks), "-")) for symbol in symbols]
-    signs = set("".join(texts))
-    if len(set(map(len, texts))) > 1 or not {"-"} < signs <= {"0", "1", "-"}:
-        return {}
-    return dict(zip(symbols, map(symbol_sets.cube, texts), strict=True))
-
-
 def diagram_of(machine: Listed) -> Diagram:
     """The states and edges that the user wrote, state by state, with symbols in their order."""
     edges, written = machine.edges, machine.written_states
     limits.LISTED_ROWS.check(edges.size, "The file would list {} transitions")
     if isinstance(machine, NFA):
-        accepting, rest = machine.accepting.astype(np.int32), (machine.positions, written)
-        return Diagram("nfa", machine.names, machine.starts, edges, accepting, ("0", "1"), *rest)
+        accepting = machine.accepting.astype(np.int32)
+        diagram = Diagram("nfa", machine.names, machine.starts, edges, accepting)
+        return replace(diagram, positions=machine.positions, written_states=written)
     if tuple(edges.symbols) != alphabets.sorted_alphabet(edges.symbols):
         edges = edges.canonical()[0]
     outputs = machine.state_outputs[:written] if edges.outputs is None else edges.outputs
-    names, starts = machine.names[:written], [machine.start] * machine.has_start
+    names, starts = machine.names[:written], [machine.start] if machine.has_start else []
     texts = machine.output_alphabet
     return Diagram(machine.kind, names, starts, edges, outputs, texts, machine.positions)
 
 
 def plain_diagram(machine: Listed, cubes: bool = False) -> Diagram:
-    """`diagram_of` with sets listed symbol by symbol, but for `cubes` that `input_cubes` finds."""
+    """`diagram_of`, with an edge for each member of a set of symbols.
+
+    With `cubes`, a Mealy machine keeps its input cubes if a reader would know them for cubes.
+    """
     diagram = diagram_of(machine)
     edges = diagram.edges
     if not symbol_sets.has_sets(edges.symbols):
         return diagram
-    if cubes and machine.kind == "mealy" and symbol_sets.has_sets(edges.symbols, symbol_sets.Cube):
+    has_cubes = symbol_sets.has_sets(edges.symbols, symbol_sets.Cube)
+    if cubes and has_cubes and machine.outputs_on_transitions:
         labels, used = coded(spelled(edges.labels, edges.symbols))
         if input_cubes(list(map(str, used))):
             return replace(diagram, edges=edges._replace(symbols=used, labels=labels))
@@ -275,13 +301,16 @@ def plain_diagram(machine: Listed, cubes: bool = False) -> Diagram:
 
 
 def distinct(names: Iterable[str]) -> list[str]:
-    """The names, with a number after each that repeats an earlier one."""
+    """The names, with a number after each that repeats an earlier one: `q`, `q_2`, `q_3`."""
     result = list(names)
-    taken, counts = set(result), dict[str, int]()
-    for at, name in enumerate(result if len(taken) < len(result) else ()):
-        while name in counts and result[at] in taken:
-            counts[name] += 1
-            result[at] = f"{name}_{counts[name]}"
-        counts.setdefault(name, 1)
+    taken = set(result)
+    if len(taken) == len(result):
+        return result
+    last_number: dict[str, int] = {}
+    for at, name in enumerate(result):
+        while name in last_number and result[at] in taken:
+            last_number[name] += 1
+            result[at] = f"{name}_{last_number[name]}"
+        last_number.setdefault(name, 1)
         taken.add(result[at])
     return result

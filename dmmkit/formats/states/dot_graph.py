@@ -22,16 +22,22 @@ from dmmkit.formats.states.dot_text import in_pieces
 if sys.platform == "linux":
     import resource
 
-_FIELD, _HTML, _PART = "\x1f", "\x1e", "\x1d"
-# The most that one edge may cost Graphviz, with a node for it. Each is twice what was measured.
-_BYTES_PER_EDGE, _EDGES_PER_SECOND = 1400, 40_000
+# The program below prints the graph with control characters, which no input may hold.
+_FIELD = "\x1f"  # It ends a field.
+_HTML = "\x1e"  # It precedes an HTML label.
+_PART = "\x1d"  # It parts the graph's attributes, its nodes and its edges.
+_GRAPH = "\x1c"  # It begins a graph.
+# What one edge, with a node for it, may cost Graphviz. Each allows twice what was measured.
+_BYTES_PER_EDGE = 1400
+_EDGES_PER_SECOND = 40_000
+_BYTES_TO_START = 2**28
 _PROGRAM = r"""
 BEGIN {
   node_t n; edge_t e;
   string shown(string label) { if (ishtml(label)) return "\036" + label; return label; }
 }
 BEG_G {
-  printf("%d\037%d\037%s\037%s\037%s\037%s\035",
+  printf("\034%d\037%d\037%s\037%s\037%s\037%s\035",
          isDirect($G), nEdges($G), $G.kind, $G.alphabet, $G.classes, $G.has_start);
   if (nEdges($G) > (int)ARGV[0]) exit(0);
   for (n = fstnode($G); n; n = nxtnode(n))
@@ -42,7 +48,6 @@ BEG_G {
     for (e = fstout(n); e; e = nxtout(e))
       printf("%s\037%s\037%s\037%s\037%s\037",
              n.name, e.head.name, shown(e.label == "" ? e.xlabel : e.label), e.style, e.dir);
-  exit(0);
 }
 """
 
@@ -55,6 +60,11 @@ class DotNode(NamedTuple):
     peripheries: str
     pos: str
 
+    @property
+    def text(self) -> str:
+        """What Graphviz writes in the node."""
+        return self.name if self.label in ("", r"\N") else self.label
+
 
 class DotEdge(NamedTuple):
     source: str
@@ -65,6 +75,8 @@ class DotEdge(NamedTuple):
 
 
 class DotGraph(NamedTuple):
+    """The first four fields are graph attributes of dmmkit's own. An absent one is empty."""
+
     kind: str
     alphabet: str
     classes: str
@@ -79,13 +91,14 @@ Item = TypeVar("Item", DotNode, DotEdge)
 def graph_of(source: Source) -> DotGraph:
     text = source.text
     limits.DOT_EDGES.check(text.count("->"), "The drawing has {} edges")
-    if re.search(f"[{_FIELD}{_HTML}{_PART}]", text):
+    if re.search(f"[{_FIELD}{_HTML}{_PART}{_GRAPH}]", text):
         raise source.error("the file holds control characters.")
-    if len(re.findall(r"(?im)(?:^|\})[ \t]*(?:strict +)?digraph\b[^\n{]*\{", text)) > 1:
-        raise source.error("the file holds more than one graph. Keep one.")
     # Graphviz takes no string over 16 kB in one piece, and an alphabet may be longer.
     text = re.sub(r'(?<=alphabet=")[^\n]{4000,}', lambda long: in_pieces(long[0]), text, count=1)
-    head, _, body = _listing(source, text).partition(_PART)
+    _, graph, *others = _listing(source, text).split(_GRAPH)
+    if others:
+        raise source.error("the file holds more than one graph. Keep one.")
+    head, _, body = graph.partition(_PART)
     directed, n_edges, kind, alphabet, classes, has_start = head.split(_FIELD)
     if directed == "0":
         raise source.error("this graph is undirected. An automaton is a 'digraph'.")
@@ -97,6 +110,7 @@ def graph_of(source: Source) -> DotGraph:
 
 
 def _listing(source: Source, text: str) -> str:
+    """What the gvpr program prints for the text, within limits of time and memory."""
     most = limits.DOT_EDGES.value
     pipe = subprocess.PIPE
     path = _search_path()
@@ -105,7 +119,8 @@ def _listing(source: Source, text: str) -> str:
     command, env = [gvpr, "-q", "-a", str(most), _PROGRAM], os.environ | {"PATH": path}
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env) as child:
         if sys.platform == "linux":
-            seconds, size = 1 + most // _EDGES_PER_SECOND, 2**28 + most * _BYTES_PER_EDGE
+            seconds = 1 + most // _EDGES_PER_SECOND
+            size = _BYTES_TO_START + most * _BYTES_PER_EDGE
             with suppress(OSError, ValueError):  # A tighter limit is in force already.
                 resource.prlimit(child.pid, resource.RLIMIT_CPU, (seconds, seconds))
                 resource.prlimit(child.pid, resource.RLIMIT_AS, (size, size))
@@ -115,12 +130,13 @@ def _listing(source: Source, text: str) -> str:
             child.kill()
     if mistake := re.search(r"Error: .*?: (.*) in line (\d+)(?: (near '.{0,40}|scanning))?", err):
         what, line, where = mistake.groups("at the end of the file")
-        cause = f"Graphviz finds a {what} {where}."
-        if where == "scanning":
+        if "memory" in what:
+            cause = "the subgraphs nest too deeply."
+        elif where == "scanning":
             cause = "a string or a comment is never closed, or is longer than Graphviz allows."
-        raise source.error(
-            "the subgraphs nest too deeply." if "memory" in what else cause, int(line)
-        )
+        else:
+            cause = f"Graphviz finds a {what} {where}."
+        raise source.error(cause, int(line))
     if child.returncode:
         raise limits.DOT_EDGES.error("The drawing is too large for Graphviz, counted in edges")
     if not out:
@@ -140,7 +156,8 @@ def _items(kind: type[Item], text: str) -> list[Item]:
     fields = text.split(_FIELD)[:-1]
     if _HTML in text:
         fields = [_plain(field[1:]) if field.startswith(_HTML) else field for field in fields]
-    return list(map(kind._make, zip(*[iter(fields)] * len(kind._fields), strict=True)))
+    width = len(kind._fields)
+    return [kind._make(fields[at : at + width]) for at in range(0, len(fields), width)]
 
 
 def _plain(html: str) -> str:

@@ -1,113 +1,109 @@
-"""What the labels of a drawn automaton say: symbols, outputs, or several of them at once."""
+"""How a drawn automaton lays out its labels: several lines, `input/output` and `state|output`.
+
+This file takes a DOT label apart. Which symbols the input part stands for is decided as in every
+other format, by `edge_labels`. Texts keep their DOT escapes until then, because an escaped comma or
+slash belongs to a symbol.
+"""
 
 import re
+from collections.abc import Collection
+from typing import NamedTuple
 
 from dmmkit.formats.states.dot_text import unescape
-from dmmkit.formats.text.labels import is_empty_word, listed_characters, ranges_among
+from dmmkit.formats.states.edge_labels import UnclearLabel, listed, split_outside_brackets
 
-Move = tuple[str, str]
-"""An input symbol and, in a Mealy machine, its output with its escapes still in it."""
-
-_BREAK = re.compile(r"\\[nlr]|\n")
-_SIGN = re.compile(r"\\.|.", re.DOTALL)
-_VALUE = re.compile(r"(\w+) ?= ?([01]+)")
+_ESCAPE_OR_CHARACTER = re.compile(r"\\.|.", re.DOTALL)
+_LINE_BREAKS = (r"\n", r"\l", r"\r", "\n")
 _PROBABILITY = re.compile(r":\s*(?:[01]|[01]?\.[0-9]+|[0-9.]+e-[0-9]+)\Z")
 
 
-def moves(labels: list[str], kind: str, alphabet: set[str], generated: bool) -> list[list[Move]]:
-    """The moves that each label lists; none if it cannot be read.
+class Entry(NamedTuple):
+    """One part of an edge's label: its inputs and, in a Mealy machine, their output."""
 
-    People list symbols with commas, but the symbols in a `generated` file, one that a learning
-    library wrote, may hold commas of their own. There a list needs symbols that are seen elsewhere.
+    inputs: str
+    output: str = ""
+
+
+def symbol_entries(label: str) -> list[Entry]:
+    """The entries on an edge without outputs: one for each line, which may end in a comma."""
+    lines = _lines(label)
+    if len(lines) > 1:
+        lines = [line.removesuffix(",") or line for line in lines]
+    return [Entry(line) for line in lines]
+
+
+def mealy_entries(
+    labels: Collection[str], declared: Collection[str], generated: bool
+) -> dict[str, list[Entry]]:
+    """The entries of each label of a Mealy machine; none for a label that is not `input/output`.
+
+    People write `a/0, b/1` for two transitions. In a file that a learning library `generated`, an
+    output may hold commas and slashes of its own, as in `Hello / Hello, Done / Closed`. There, a
+    label holds several transitions only if their inputs are single characters or occur elsewhere.
     """
-    lines = [_lines(label) for label in labels]
-    flat = [line for found in lines for line in found]
-    spaced = not alphabet and all(" / " in line for line in flat)
-    slash = " / " if spaced else "/"
-    alone = {line.partition(slash)[0].strip() for line in flat} if kind == "mealy" else set(flat)
+    lines = {label: _lines(label) for label in labels}
+    all_lines = [line for found in lines.values() for line in found]
+    # Where every label has a slash between blanks, a bare slash is part of a symbol: `GET /a / ok`.
+    slash = " / " if not declared and all(" / " in line for line in all_lines) else "/"
+    first_inputs = {line.partition(slash)[0].strip() for line in all_lines}
 
-    def is_list(parts: list[str], by_hand: bool) -> bool:
-        short = all(len(part) == 1 or unescape(part) in alphabet for part in parts)
-        return all(parts) and (by_hand or short or not alone.isdisjoint(parts[1:]))
+    def transitions(line: str) -> list[str]:
+        parts = [line] if declared else split_outside_brackets(line, ",")
+        if not all(slash in part for part in parts):
+            return [line]
+        inputs = [part.partition(slash)[0].strip() for part in parts]
+        is_list = not generated or _are_symbols(inputs, first_inputs)
+        return parts if is_list and all(inputs) else [line]
 
-    def symbols(text: str) -> list[str]:
-        if not (generated or alphabet) and (characters := listed_characters(text)):
-            return characters
-        parts = [text] if unescape(text) in alphabet else _split(text)
-        listed = is_list(parts, kind != "mealy" and not generated) or parts[0] in alone
-        return parts if listed and all(parts) else [text]
+    def entries(label_lines: list[str]) -> list[Entry]:
+        if not all(slash in line for line in label_lines):
+            label_lines = ["\n".join(label_lines)]  # One transition runs over several lines.
+        halves = [part.partition(slash) for line in label_lines for part in transitions(line)]
+        if not all(inputs.strip() and separator for inputs, separator, _ in halves):
+            return []
+        return [Entry(inputs.strip(), output.strip()) for inputs, _, output in halves]
 
-    def mealy_moves(lines: list[str]) -> list[Move]:
-        if not all(slash in line for line in lines):
-            lines = ["\n".join(lines)]  # One move, on several lines.
-        found = []
-        for line in lines:
-            pairs = [part.partition(slash) for part in ([line] if alphabet else _split(line))]
-            if not is_list([pair[1] and pair[0].strip() for pair in pairs], not generated):
-                pairs = [line.partition(slash)]
-            for inputs, separator, output in pairs:
-                if not separator or not inputs.strip():
-                    return []
-                found += [(unescape(s), output.strip()) for s in symbols(inputs.strip())]
-        return found
+    return {label: entries(found) for label, found in lines.items()}
 
-    def symbol(text: str) -> str:
-        """`&epsilon;` is the empty word too, but an escape of a declared symbol is that symbol."""
-        plain = unescape(text)
-        if not alphabet and (quoted := re.fullmatch(r"""(['"])(.)\1""", plain)):
-            return quoted[2]
-        literal = kind == "moore" or (plain in alphabet and (kind == "dfa" or plain != text))
-        return "" if is_empty_word(plain) and not literal else plain
 
-    def acceptor_moves(lines: list[str]) -> list[Move]:
-        parts = (symbols(line.removesuffix(",") if len(lines) > 1 else line) for line in lines)
-        return [(symbol(text), "") for each in parts for text in each]
+def refuse_doubtful_lists(inputs: Collection[str]) -> None:
+    """A learning library writes `up,down` for one symbol, and a person for two."""
+    for text in inputs:
+        members = listed(text, unescape=unescape)
+        if len(members) > 1 and " " not in text and not _are_symbols(members, inputs):
+            raise UnclearLabel(text, "may be one symbol or a list. For a list, write `a, b`.")
 
-    found = list(map(mealy_moves if kind == "mealy" else acceptor_moves, lines))
-    # Where every label is a value of one signal, as in `x=0`, the values are the symbols.
-    texts = {text: _VALUE.fullmatch(text) for each in found for text, _ in each}
-    if not (alphabet or generated) and len({v and v[1] for v in texts.values()}) == 1:
-        values = {text: value[2] if value else text for text, value in texts.items()}
-        found = [[(values[text], out) for text, out in each] for each in found]
-    spans = {} if alphabet else ranges_among(text for each in found for text, _ in each)
-    return [[(s, out) for text, out in each for s in spans.get(text, [text])] for each in found]
+
+def _are_symbols(members: list[str], seen_alone: Collection[str]) -> bool:
+    """Whether the members of what may be a list are surely symbols, each by itself."""
+    are_characters = all(len(unescape(member)) == 1 for member in members)
+    return are_characters or any(member in seen_alone for member in members[1:])
 
 
 def _lines(label: str) -> list[str]:
+    """The lines that Graphviz shows, stripped, without the empty ones."""
+    lines = [label]
     if "\\" in label or "\n" in label:
-        marked = _SIGN.sub(lambda sign: "\0" if _BREAK.fullmatch(sign[0]) else sign[0], label)
-        return [line.strip() for line in marked.split("\0") if line.strip()]
-    return [label.strip()] if label.strip() else []
-
-
-def _split(text: str) -> list[str]:
-    """Cut at each comma that is outside brackets."""
-    if "," not in text:
-        return [text]
-    cuts, depth = [-1], 0
-    for position, sign in enumerate(text):
-        depth = max(0, depth + (sign in "([{<") - (sign in ")]}>"))
-        if sign == "," and not depth:
-            cuts.append(position)
-    parts = [text[a + 1 : b].strip() for a, b in zip(cuts, [*cuts[1:], len(text)], strict=True)]
-    # Brackets can be symbols too, as in "(, )".
-    singles = [part.strip() for part in text.split(",")]
-    return singles if all(len(unescape(part)) == 1 for part in singles) else parts
+        tokens = _ESCAPE_OR_CHARACTER.findall(label)
+        lines = "".join("\0" if token in _LINE_BREAKS else token for token in tokens).split("\0")
+    return [line.strip() for line in lines if line.strip()]
 
 
 def name_and_output(label: str, separators: str = "|/\n") -> tuple[str, str] | None:
-    """The halves of a Moore state's label: `s0|1`, `{ A | 0 }` or `0 / a`.
+    """The halves of a Moore state's label, such as `s0|1`, `{ A | 0 }` or `0 / a`, if it has two.
 
-    The output keeps its escapes.
+    The label is cut at the first of the `separators` that it holds, unless a slash between blanks
+    comes before that. The output keeps its escapes.
     """
     label = "\n".join(_lines(label))
     if label.startswith("{") and label.endswith("}") and "|" in label:
         label = label[1:-1]
-    present = [separator for separator in separators if separator in label]
-    if not present:
+    separator = next((each for each in separators if each in label), None)
+    if separator is None:
         return None
-    spaced_first = " / " in label.partition(present[0])[0] + present[0] + " "
-    name, _, output = label.partition(" / " if spaced_first and " / " in label else present[0])
+    if 0 <= label.find(" / ") < label.find(separator):
+        separator = " / "
+    name, _, output = label.partition(separator)
     return unescape(name.strip()), output.strip()
 
 
@@ -123,7 +119,7 @@ def other_model(labels: list[str]) -> str | None:
     """Why these edge labels are not a finite automaton's, if they are another model's."""
     if labels and all(_PROBABILITY.search(label) for label in labels):
         weights = {label.rpartition(":")[2].strip() for label in labels}
-        if weights != {"0", "1"} and weights != {"0"}:
+        if weights not in ({"0", "1"}, {"0"}):  # Those are bits, and cannot be probabilities.
             return (
                 "the edge labels end in probabilities, as in a Markov decision process (MDP). "
                 "Probabilistic machines are not read."

@@ -11,15 +11,19 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from dmmkit.data.symbol_sets import Cube, has_sets
-from dmmkit.formats.text.labels import is_empty_word
+from dmmkit.formats.states.edge_labels import is_empty_word
 
 _ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,8});"
 _ESCAPED = re.compile(rf'\\[\\"nlr\n|{{}}<> ]|{_ENTITY}')
 _BACKSLASHED = {"\\": "\\\\", '"': '\\"'}
 
+# Three letters end a line of a label, and a backslash before a line's end continues that line.
+_AFTER_BACKSLASH = {"n": "\n", "l": "\n", "r": "\n", "\n": ""}
+
 
 @cache
 def _special(also: str) -> re.Pattern[str]:
+    """Quotes, backslashes, control characters, an `&` that begins an entity, and outer blanks."""
     return re.compile(rf'[\\"\x00-\x1f\x7f{re.escape(also)}]|(?={_ENTITY})&|\A\s|\s\Z')
 
 
@@ -36,13 +40,14 @@ def entity(text: str) -> str:
 
 
 def unescape(text: str) -> str:
+    """The text that Graphviz shows for the inside of a quoted label."""
     return _ESCAPED.sub(_plain, text) if "\\" in text or "&" in text else text
 
 
 def _plain(found: re.Match[str]) -> str:
     text = found[0]
     if text[0] == "\\":
-        return "" if text[1] == "\n" else "\n" if text[1] in "nlr" else text[1]
+        return _AFTER_BACKSLASH.get(text[1], text[1])
     # HTML would drop or replace the control characters.
     return chr(int(text[2:-1])) if re.fullmatch(r"&#[0-9]{1,3};", text) else html.unescape(text)
 
@@ -52,11 +57,10 @@ def edge_label(moves: Iterable[tuple[str, str | None]], separator: str = ", ") -
 
     The symbol "" is the empty word. Mealy moves stand on lines of their own.
     """
-    texts = [
-        (entity(symbol) if is_empty_word(symbol) else escape(symbol, ",/") or "ε")
-        + ("" if output is None else "/" + escape(output, ","))
-        for symbol, output in moves
-    ]
+    texts = []
+    for symbol, output in moves:
+        text = entity(symbol) if is_empty_word(symbol) else escape(symbol, ",/") or "ε"
+        texts.append(text if output is None else text + "/" + escape(output, ","))
     return (r"\n" if texts and "/" in texts[0] else separator).join(texts)
 
 
@@ -65,10 +69,10 @@ def machine_attributes(kind: str, alphabet: Sequence[str]) -> str:
     if has_sets(alphabet, Cube):
         return f"kind={kind};"
     # AALpy takes any line with `label` or an arrow in it for a state or a transition.
-    symbols = ",".join(escape(symbol, ",>") for symbol in alphabet).replace(
-        "label", entity("label")
-    )
-    return f'kind={kind}; alphabet="{in_pieces(symbols)}";' + " classes=true;" * has_sets(alphabet)
+    symbols = ",".join(escape(symbol, ",>") for symbol in alphabet)
+    symbols = symbols.replace("label", entity("label"))
+    statements = f'kind={kind}; alphabet="{in_pieces(symbols)}";'
+    return f"{statements} classes=true;" if has_sets(alphabet) else statements
 
 
 def in_pieces(symbols: str) -> str:

@@ -41,6 +41,7 @@ _CONDITION = re.compile(
 )
 # Beside more letters than this, a word that they happen to spell is just a word, such as `end`.
 _FEW_LETTERS = 3
+_LONGEST_RANGE = 100  # Characters of a range as it is written. This bounds the time to match one.
 
 
 class UnclearLabel(FileError):
@@ -101,7 +102,8 @@ def listed(
         return [label]
     # Brackets can be symbols too, as in "(, )", and then they enclose nothing.
     parts = [part.strip() for part in label.split(",")]
-    if len(parts) > 1 and all(len(unescape(p)) == 1 or unescape(p) in declared for p in parts):
+    are_symbols = all(len(unescape(part)) <= 1 or unescape(part) in declared for part in parts)
+    if len(parts) > 1 and all(parts) and are_symbols:
         return parts
     inner = label[1:-1].strip() if re.fullmatch(r"\{[^{}]+\}", label) else label
     for separator in _SEPARATORS:
@@ -130,6 +132,8 @@ def split_outside_brackets(text: str, separator: str) -> list[str]:
 
 def character_range(text: str) -> list[str]:
     """The characters of a range such as `a-f` or `[0-9a-f]`; none if the text is not one."""
+    if len(text) > _LONGEST_RANGE:
+        return []
     bracketed = re.fullmatch(rf"\[(?:{_SPAN}|\w)+\]", text) and re.search(_SPAN, text)
     if not (bracketed or re.fullmatch(_SPAN, text)):
         return []

@@ -1,54 +1,52 @@
-"""A machine as courses write it in JSON: states, alphabet, transitions, start, and its answers."""
+"""A machine as courses write it in JSON: states, alphabet, transitions, start and accepting states.
+
+`json_parts` knows how those parts are spelled. This file decides what kind of machine they make,
+and checks that they agree with each other. In place of accepting states there may be outputs: one
+for each state (Moore), or one for each transition (Mealy).
+"""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain
-from typing import NamedTuple
 
 from dmmkit.automata.machine import Kind
 from dmmkit.formats.source import Source, shown
-from dmmkit.formats.states.diagram import EPSILON, OPEN_MARKS, Builder, Listed
+from dmmkit.formats.states.diagram import Builder, Listed
+from dmmkit.formats.states.edge_labels import (
+    EPSILON,
+    OPEN_MARKS,
+    UnclearLabel,
+    is_empty_word,
+    symbols_of_labels,
+)
+from dmmkit.formats.states.json_parts import (
+    HAS_STORAGE,
+    Transition,
+    TransitionReader,
+    names_in,
+    parts_of,
+)
 from dmmkit.formats.states.table_names import NOWHERE
-from dmmkit.formats.text.labels import is_empty_word
 
-# Keys, in lower case and with only their letters and digits.
-_PARTS = {
-    "states": r"states|(?-i:Q)|stateset|nodes",
-    "alphabet": r"(?:input)?(?:alphabet|symbols)|inputs|letters|sigma|σ",
-    "transitions": r"(?:transition|delta)(?:s|function|func|table|matrix)?|δ|edges|moves|tfunc",
-    "start": r"(?:is)?(?:start|starting|initial|init)(?:states?)?|[qs]0",
-    "accepting": r"(?:is)?(?:accept|accepting|accepted|final|end)(?:s|states?)?|f",
-    "from": r"(?:from|source|current|present|start|origin)(?:state)?|src|state",
-    "symbol": r"input(?:symbol)?|symbols?|label|on|read|char|letter|with|event|trigger|value",
-    "to": r"(?:to|target|next|end|dest(?:ination)?)(?:states?)?|dst",
-    "output": r"(?:state)?out(?:puts?)?(?:function|func|table|map|symbol)?|lambda|λ",
-    "storage": r"stack\w*|tape\w*|push|pop|write",
-}
-_SILENT = ("$", "e", "E", "&", "#", "_")  # For the empty word, where the alphabet lacks them.
-_STORAGE = "this machine has a stack or a tape. Only finite automata are read."
-
-
-class _Transition(NamedTuple):
-    state: str
-    label: str
-    ends: list[str]
-    output: str | None = None
+# Courses write these for the empty word. They are read so only if the alphabet lacks them.
+_SILENT_MARKS = ("$", "e", "E", "&", "#", "_")
+_Parts = dict[str, object]
 
 
 def machine(fields: object, source: Source) -> Listed:
-    parts = _with_flags(_parts(_unwrapped(fields)))
+    """The machine in a JSON value that is not in dmmkit's own format."""
+    parts = _with_state_flags(parts_of(_unwrapped(fields)))
     if "storage" in parts:
-        raise source.error(_STORAGE)
+        raise source.error(HAS_STORAGE)
     alphabet = parts.get("alphabet", [])
-    symbols = list(filter(_symbol, alphabet if isinstance(alphabet, str) else _names(alphabet)))
-    starts, finals = _names(parts.get("start", [])), _names(parts.get("accepting", []))
-    declared = [] if isinstance(parts.get("states"), int) else _names(parts.get("states"))
-    listing = _Listing(symbols, declared, starts, source)
-    moves = list(listing.moves(parts.get("transitions", [])))
-    kind, moves, outputs = _with_outputs(parts, moves, listing)
-    needed = ["transitions"] + ["accepting"] * (kind == "dfa") + ["start"] * (source.start is None)
-    if lacking := [f'"{part}"' for part in needed if part not in parts]:
+    written = alphabet if isinstance(alphabet, str) else names_in(alphabet)
+    symbols = [symbol for symbol in written if symbol and not is_empty_word(symbol)]
+    starts, finals = names_in(parts.get("start")), names_in(parts.get("accepting"))
+    declared = [] if isinstance(parts.get("states"), int) else names_in(parts.get("states"))
+    reader = TransitionReader(symbols, declared, starts, source)
+    moves = list(reader.read(parts.get("transitions", [])))
+    kind, moves, outputs = _with_outputs(parts, moves, reader)
+    needed = {"transitions": True, "accepting": kind == "dfa", "start": source.start is None}
+    if lacking := [f'"{part}"' for part in needed if needed[part] and part not in parts]:
         raise source.error(f"this JSON is not a machine: it lacks {', '.join(lacking)}.")
     if kind != "dfa" and finals:
         raise source.error("this machine has both outputs and accepting states. Keep one kind.")
@@ -63,19 +61,23 @@ def machine(fields: object, source: Source) -> Listed:
         if kind == "moore" and name not in outputs:
             raise source.error(f"the state {shown(name)} has no output.")
         built.state(name, name, outputs.get(name, name in final_set), name in start_set)
-    for name in (name for name in used if name not in built.positions):
-        raise source.error(f"{shown(name)} is not among the states.")
+    if strangers := [name for name in used if name not in built.positions]:
+        raise source.error(f"{shown(strangers[0])} is not among the states.")
     if not built.names or not (starts or source.start is not None):
         raise source.error("no state is marked as the start. Name one with --start.")
     _add_edges(built, moves, set(symbols))
     return built.machine(built.diagram(OPEN_MARKS + " "))
 
 
-def _add_edges(built: Builder, moves: list[_Transition], alphabet: set[str]) -> None:
+def _add_edges(built: Builder, moves: list[Transition], alphabet: set[str]) -> None:
+    silent = {mark: [EPSILON] for mark in _SILENT_MARKS if alphabet and mark not in alphabet}
+    labels = (move.label for move in moves if move.label not in silent)
+    try:
+        symbols = silent | symbols_of_labels(labels, alphabet, has_outputs=built.kind != "dfa")
+    except UnclearLabel as error:
+        raise built.fail(f'{error} If it is one symbol, list it under "alphabet".', None) from None
     for state, label, ends, output in moves:
-        listed = label.split(",") if label not in alphabet and len(label) > 2 else [label]
-        listed = [EPSILON] if label in _SILENT and alphabet and label not in alphabet else listed
-        for symbol in (_symbol(each.strip() or each) for each in listed):
+        for symbol in symbols[label]:
             if symbol and alphabet and symbol not in alphabet:
                 raise built.fail(f"the symbol {shown(symbol)} is not in the alphabet.", None)
             for end in ends:
@@ -84,72 +86,85 @@ def _add_edges(built: Builder, moves: list[_Transition], alphabet: set[str]) -> 
 
 def _unwrapped(fields: object) -> object:
     """The machine in `{"dfa": {…}}`, beside which an editor may keep its drawing."""
-    inner = fields.values() if isinstance(fields, dict) and "start" not in _parts(fields) else ()
-    machines = [each for each in inner if {"transitions", "start"} <= _parts(each).keys()]
-    return machines[0] if len(machines) == 1 else fields
+    if not isinstance(fields, dict) or "start" in parts_of(fields):
+        return fields
+    inner = [each for each in fields.values() if {"transitions", "start"} <= parts_of(each).keys()]
+    return inner[0] if len(inner) == 1 else fields
 
 
-def _parts(fields: object) -> dict[str, object]:
-    items = fields.items() if isinstance(fields, dict) else ()
-    return {part: value for key, value in items for part in _parts_named(key)}
-
-
-@lru_cache(1000)
-def _parts_named(key: str) -> list[str]:
-    letters = re.sub(r"[\W_]", "", key)
-    return [part for part, pattern in _PARTS.items() if re.fullmatch(pattern, letters, re.I)]
-
-
-def _with_flags(parts: dict[str, object]) -> dict[str, object]:
-    """Where each state is an object such as `{"name": "p", "final": true}`, the lists of them."""
+def _with_state_flags(parts: _Parts) -> _Parts:
+    """The parts, with those that states such as `{"name": "p", "final": true}` give themselves."""
     states = parts.get("states")
     if isinstance(states, list) and all(isinstance(state, dict) for state in states):
         states = {str(state.get("id", state.get("name"))): state for state in states}
     if not isinstance(states, dict):
         return parts
-    named = {name: _parts(state) for name, state in states.items()}
-    roles = {role: [n for n in named if named[n].get(role)] for role in ("start", "accepting")}
-    outputs = {name: state["output"] for name, state in named.items() if "output" in state}
-    parts = {role: names for role, names in roles.items() if names} | parts | {"states": [*named]}
-    return parts | {"output": outputs} if outputs else parts
+    flags = {name: parts_of(state) for name, state in states.items()}
+    parts = parts | {"states": list(flags)}
+    for role in ("start", "accepting"):
+        if flagged := [name for name in flags if flags[name].get(role)]:
+            parts.setdefault(role, flagged)
+    if outputs := {name: each["output"] for name, each in flags.items() if "output" in each}:
+        parts["output"] = outputs
+    return parts
 
 
 def _with_outputs(
-    parts: dict[str, object], moves: list[_Transition], listing: "_Listing"
-) -> tuple[Kind, list[_Transition], dict[str, str]]:
+    parts: _Parts, moves: list[Transition], reader: TransitionReader
+) -> tuple[Kind, list[Transition], dict[str, str]]:
     """The kind of machine, its moves with a Mealy machine's outputs, and a Moore machine's."""
-    given = parts.get("output")
     if any(move.output is not None for move in moves):
-        return "mealy", _in_order(moves), {}
-    if isinstance(given, dict) and given.keys() & {move.state for move in moves}:
-        if not any(isinstance(value, list | dict) for value in given.values()):
-            return "moore", moves, {name: "".join(_names(value)) for name, value in given.items()}
-    elif not isinstance(given, list) or not any(isinstance(row, list | dict) for row in given):
-        given = given if isinstance(given, dict) else None  # A plain list is the outputs' alphabet.
-    if given and moves:  # Laid out as the transitions are.
-        outputs = {
-            move[:2]: move.output or "".join(move.ends) for move in listing.moves(given, False)
-        }
-        for state, symbol in outputs.keys() - {move[:2] for move in moves}:
-            cause = f"{shown(state)} has an output on {shown(symbol)}, but no transition."
-            raise listing.source.error(cause)
-        return "mealy", [move._replace(output=outputs.get(move[:2])) for move in moves], {}
-    # Where no state accepts, "q/1" is a next state and its output. ["q", "1"] may be an NFA's.
-    filled, states = [move for move in moves if move.ends], {move.state for move in moves}
-    pairs = [move.ends[0].split("/", 1) if len(move.ends) == 1 else move.ends for move in filled]
-    if pairs and not parts.get("accepting") and all(len(pair) == 2 for pair in pairs):
-        may_be_sets = "accepting" in parts or states.issuperset(chain(*pairs))
-        if "output" in parts or not may_be_sets or all(len(move.ends) == 1 for move in filled):
-            moves = [_Transition(*m[:2], [p[0]], p[1]) for m, p in zip(filled, pairs, strict=True)]
-            return "mealy", _in_order(moves), {}
+        return "mealy", _next_state_first(moves), {}
+    given = parts.get("output")
+    if (
+        isinstance(given, dict)
+        and given.keys() & {move.state for move in moves}
+        and not any(isinstance(value, list | dict) for value in given.values())
+    ):
+        return "moore", moves, {name: "".join(names_in(each)) for name, each in given.items()}
+    # A plain list is only the outputs' alphabet. Anything nested is laid out like the transitions.
+    has_rows = isinstance(given, list) and any(isinstance(row, list | dict) for row in given)
+    if given and moves and (has_rows or isinstance(given, dict)):
+        return "mealy", _with_output_table(moves, given, reader), {}
+    if paired := _with_paired_outputs(parts, moves):
+        return "mealy", _next_state_first(paired), {}
     return "dfa", moves, {}
 
 
-def _in_order(moves: list[_Transition]) -> list[_Transition]:
-    """Some put the output before the next state, which shows in which of them names states."""
+def _with_output_table(
+    moves: list[Transition], table: object, reader: TransitionReader
+) -> list[Transition]:
+    outputs = {
+        (entry.state, entry.label): entry.output or "".join(entry.ends)
+        for entry in reader.read(table, of_states=False)
+    }
+    if extra := outputs.keys() - {(move.state, move.label) for move in moves}:
+        state, symbol = min(extra)
+        cause = f"{shown(state)} has an output on {shown(symbol)}, but no transition."
+        raise reader.source.error(cause)
+    return [move._replace(output=outputs.get((move.state, move.label))) for move in moves]
+
+
+def _with_paired_outputs(parts: _Parts, moves: list[Transition]) -> list[Transition]:
+    """The moves, if no state accepts and each leads to a pair: `"q/1"` or `["q", "1"]`."""
+    moves, states = [move for move in moves if move.ends], {move.state for move in moves}
+    pairs = [move.ends[0].split("/", 1) if len(move.ends) == 1 else move.ends for move in moves]
+    if parts.get("accepting") or any(len(pair) != 2 for pair in pairs):
+        return []
+    # A list of two may also be the next states of an NFA.
+    has_lists = any(len(move.ends) == 2 for move in moves)
+    may_be_nfa = "accepting" in parts or states.issuperset(chain(*pairs))
+    if has_lists and may_be_nfa and "output" not in parts:
+        return []
+    both = zip(moves, pairs, strict=True)
+    return [move._replace(ends=[end], output=output) for move, (end, output) in both]
+
+
+def _next_state_first(moves: list[Transition]) -> list[Transition]:
+    """Some put the output before the next state, which shows in which of the two names states."""
     states = {move.state for move in moves}
     if all(move.output in states and states.isdisjoint(move.ends) for move in moves):
-        return [_Transition(*move[:2], [str(move.output)], "".join(move.ends)) for move in moves]
+        return [move._replace(ends=[str(move.output)], output="".join(move.ends)) for move in moves]
     return moves
 
 
@@ -157,86 +172,6 @@ def _targets(ends: list[str], states: set[str]) -> list[str]:
     """A text that names no state may be a dash for none, or list several."""
     if len(ends) != 1 or ends[0] in states:
         return ends
-    listed = re.findall(r"[^\s,{}]+", ends[0])
-    return [] if ends[0] in NOWHERE else listed if "," in ends[0] or "{" in ends[0] else ends
-
-
-def _names(value: object) -> list[str]:
-    """One state or symbol, or a list of them."""
-    listed = value if isinstance(value, list | dict) else [value]
-    return [str(each) for each in listed if each is not None]
-
-
-def _symbol(text: str) -> str:
-    return EPSILON if is_empty_word(text) else text
-
-
-class _Listing(NamedTuple):
-    """What tells the ways of listing transitions apart."""
-
-    alphabet: list[str]
-    states: list[str]
-    starts: list[str]
-    source: Source
-
-    def moves(self, transitions: object, of_states: bool = True) -> Iterator[_Transition]:
-        """From `{"p": {"a": "q"}}`, `{"p,a": "q"}`, `[["p", "a", "q"]]`, objects, or rows."""
-        for entry in self._entries(transitions, of_states):
-            match _parts(entry) or entry:
-                case {"storage": _}:
-                    raise self.source.error(_STORAGE)
-                case {"from": state, "symbol": symbols, **rest} if rest.keys() & {"to", "output"}:
-                    yield from (_move(state, s, entry) for s in _names(symbols) or [EPSILON])
-                case [state, symbols, ends]:
-                    yield from (_move(state, s, ends) for s in _names(symbols) or [EPSILON])
-                case [state, symbol, end, output]:
-                    yield _Transition(str(state), str(symbol), _names(end), "".join(_names(output)))
-                case [str(state), dict(row)] if not (_pair(state) and "to" in _parts(row)):
-                    yield from (_move(state, symbol, ends) for symbol, ends in row.items())
-                case [str(state), list(row)] if len(row) == len(self.alphabet) and "," not in state:
-                    yield from (_move(state, *at) for at in zip(self.alphabet, row, strict=True))
-                case [str(key), ends] if pair := _pair(key):
-                    yield _move(pair[1].strip("'"), pair[2].strip("'"), ends)
-                case _:
-                    cause = f"expected [state, symbol, next state], not {shown(entry)}."
-                    raise self.source.error(cause)
-
-    def _entries(self, transitions: object, of_states: bool) -> list[object]:
-        if isinstance(transitions, dict):
-            rows = {key: row for key, row in transitions.items() if isinstance(row, dict)}
-            inner = {key for row in rows.values() for key in row}
-            if rows.keys().isdisjoint(self.starts) and inner & set(self.starts):  # Symbols first.
-                return [[s, key, ends] for key, row in rows.items() for s, ends in row.items()]
-            return [[key, value] for key, value in transitions.items()]
-        entries = transitions if isinstance(transitions, list) else [transitions]
-        lists = [entry for entry in entries if isinstance(entry, list)]
-        if len(lists) < len(entries):
-            return entries
-        symbols, states = set(self.alphabet), set(self.states)
-        if all(len(entry) in (3, 4) and str(entry[1]) in symbols for entry in lists):
-            return entries
-        if all([type(each) for each in row] == [int] * len(self.alphabet) for row in lists):
-            return self._numbered(lists, of_states)
-        if all(len(e) == 3 and str(e[1]) in states and str(e[2]) not in states for e in lists):
-            return [[state, symbol, end] for state, end, symbol in lists]
-        return entries
-
-    def _numbered(self, rows: list[list[int]], of_states: bool) -> list[object]:
-        """A row for each state, whose numbers are the states' names or else their positions."""
-        names = dict(enumerate(self.states or map(str, range(len(rows)))))
-        named = {str(n) for row in rows for n in row} <= {*self.states, "-1"}
-        ends = {-1: None} | ({} if named else names) if of_states else {}
-        return [[names.get(s, str(s)), [ends.get(n, n) for n in row]] for s, row in enumerate(rows)]
-
-
-def _pair(key: str) -> re.Match[str] | None:
-    return re.fullmatch(r"\(?(.+?) ?[,|:] ?(.*?)\)?", key)
-
-
-def _move(state: object, symbol: str, ends: object) -> _Transition:
-    """`ends` names states, or is an object with the next state and an output."""
-    parts = _parts(ends)
-    if not parts:
-        return _Transition(str(state), symbol, _names(ends))
-    output = "".join(_names(parts["output"])) if "output" in parts else None
-    return _Transition(str(state), symbol, _names(parts.get("to", parts.get("from"))), output)
+    if ends[0] in NOWHERE:
+        return []
+    return re.findall(r"[^\s,{}]+", ends[0]) if "," in ends[0] or "{" in ends[0] else ends

@@ -1,4 +1,9 @@
-"""JFLAP's XML files: finite automata, Moore machines and Mealy machines."""
+"""JFLAP's XML files: finite automata, Moore machines and Mealy machines.
+
+JFLAP 4 to 7 share one schema, which is also the one written. JFLAP 8 has its own, of which finite
+automata are read. In an acceptor, a label of several characters is read one character after
+another, as JFLAP reads it, so reading adds a state between each two.
+"""
 
 import math
 import re
@@ -18,16 +23,9 @@ from dmmkit.automata.automaton import Places
 from dmmkit.automata.machine import Kind
 from dmmkit.automata.patterns.read import pattern_automaton
 from dmmkit.formats.source import Source, Target, Unfit, shown
-from dmmkit.formats.states.diagram import (
-    EPSILON,
-    OPEN_MARKS,
-    Builder,
-    Diagram,
-    Listed,
-    plain_diagram,
-)
+from dmmkit.formats.states.diagram import Builder, Diagram, Listed, plain_diagram
+from dmmkit.formats.states.edge_labels import EPSILON, OPEN_MARKS, character_range, listed
 from dmmkit.formats.text.codes import spelled
-from dmmkit.formats.text.labels import ranged_characters
 
 _KINDS: dict[str, Kind] = {"fa": "dfa", "fsa": "dfa", "moore": "moore", "mealy": "mealy"}
 _EMPTY_WORD = ("", "λ", "ε", "ϵ")
@@ -35,7 +33,10 @@ _LINE = "line number"  # No attribute of the file's own can have this name.
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # As `write` lays a file out, and JFLAP never does. In ours, the outputs x and d are themselves.
 _OURS = re.compile(r"<\?xml.*\n<structure>\n.*\n\t<automaton>\n\t\t<state [^\n>]*><x>")
-_SPACING, _MARGIN, _MOST_ON_A_CIRCLE = 130, 90, 16
+_USUAL_DEPTH = 8  # JFLAP's own files nest less deeply, and so skip the look-up of the limit.
+_SPACING = 130  # Pixels between neighbouring states, which leave room for a label.
+_MARGIN = 90  # Pixels to the canvas's edge, for the start's arrow and for loops.
+_MOST_ON_A_CIRCLE = 16  # A larger circle does not fit in JFLAP's window.
 
 
 class _LinedTree(TreeBuilder):
@@ -46,7 +47,7 @@ class _LinedTree(TreeBuilder):
 
     def start(self, tag: str, attributes: Any) -> Element:
         self.depth += 1
-        if self.depth > 8:
+        if self.depth > _USUAL_DEPTH:
             limits.XML_NESTING.check(self.depth, "The XML nests too deeply")
         return super().start(tag, {**attributes, _LINE: str(self.expat.CurrentLineNumber)})
 
@@ -104,14 +105,9 @@ def read(source: Source) -> Listed:
     if not states or not (built.starts or source.start is not None):
         raise source.error("no state is marked as the start. Name one with --start.")
     transitions, tag = ("transition", "read") if inner is None else ("fsa_trans", "input")
-    lists = [e for e in root.iter(transitions) if _add_transition(built, e, source, tag)]
-    if lists:
-        label = lists[0].findtext(tag, "")
-        source.warn(
-            f"the label {shown(label)} was read as a list of choices. JFLAP itself reads it as "
-            f"{len(label)} symbols in a row; there, each choice needs a transition of its own.",
-            _line(lists[0]),
-        )
+    for element in root.iter(transitions):
+        _add_transition(built, element, element.findtext(tag, ""), source)
+    _warn_of_lists(root.iter(transitions), tag, source)
     diagram = built.diagram("-" if _OURS.match(source.text) else OPEN_MARKS)
     diagram.written_states = len(states)
     if len(states) == len(built.names):
@@ -151,40 +147,55 @@ def _given_positions(root: Element, states: list[_State]) -> Places | None:
     return None
 
 
-def _add_transition(built: Builder, element: Element, source: Source, label_tag: str) -> bool:
-    """Add the edges of one transition, and say whether its label is a list."""
-    line, ends = _line(element), []
-    for tag in ("from", "to"):
-        end = element.find(tag)
-        key = "" if end is None else (end.findtext("id") or end.text or "").strip()
-        if key not in built.positions:
-            raise source.error(f"<{tag}> must hold the id of a state, not {shown(key)}.", line)
-        ends.append(built.positions[key])
-    label = element.findtext(label_tag, "")
-    for word in (words := _alternatives(label)):
-        if built.kind != "dfa" and built.kind != "nfa":
-            built.edge(ends[0], word, ends[1], element.findtext("transout", ""), line)
+def _add_transition(built: Builder, element: Element, label: str, source: Source) -> None:
+    """Add an edge, or a chain of edges, for each word that a transition's label allows."""
+    line = _line(element)
+    origin, end = (_end_state(built, element, tag, source) for tag in ("from", "to"))
+    for word in _alternatives(label):
+        if built.kind in ("moore", "mealy"):
+            built.edge(origin, word, end, element.findtext("transout", ""), line)
             continue
         if len(word) > 1 and re.search(r"[*+|∅ø]|\([^(]*\)|\[[^[]+\]", word):
             raise source.error(f"the label {shown(label)} is a regular expression.", line)
-        state = ends[0]
-        for symbol in word[:-1]:  # A word is read one symbol after another.
-            built.kind, name = "nfa", f"{built.names[ends[0]]}.{len(built.names)}"
-            built.edge(state, symbol, state := built.state(object(), name))
-        built.edge(state, word[-1:], ends[1])
-    return len(words) > 1 and "," in label
+        state = origin
+        for symbol in word[:-1]:
+            built.kind = "nfa"
+            between = built.state(object(), f"{built.names[origin]}.{len(built.names)}")
+            built.edge(state, symbol, between)
+            state = between
+        built.edge(state, word[-1:], end)
+
+
+def _end_state(built: Builder, transition: Element, tag: str, source: Source) -> int:
+    end = transition.find(tag)
+    key = "" if end is None else (end.findtext("id") or end.text or "").strip()
+    if key not in built.positions:
+        cause = f"<{tag}> must hold the id of a state, not {shown(key)}."
+        raise source.error(cause, _line(transition))
+    return built.positions[key]
 
 
 def _alternatives(label: str) -> list[str]:
-    """The words that a label allows: `a,b`, or JFLAP 7's range `[0-9]`."""
-    parts = [part.strip() for part in label.split(",")] if len(label) > 1 else [label]
-    if not all(parts):
-        parts = [label.strip() or label[:1] * ("\n" not in label)]
-    found: list[str] = []
-    for part in parts:
-        span = ranged_characters(part) if re.fullmatch(r"\[.-[^\u0500-\U0010ffff]\]", part) else []
-        found += span or [EPSILON if part in _EMPTY_WORD else part]
-    return found
+    """The words that a label allows: it may be a list such as `a,b`, or a range such as `[0-9]`."""
+    if not label.strip():  # A blank is a symbol, but an indented empty element holds none.
+        return [EPSILON if "\n" in label else label[:1]]
+    words = []
+    for part in listed(label.strip()):
+        words += character_range(part) or [EPSILON if part in _EMPTY_WORD else part]
+    return words
+
+
+def _warn_of_lists(transitions: Iterator[Element], tag: str, source: Source) -> None:
+    """Warn of the first list or range that JFLAP would read otherwise. It knows only `[a-z]`."""
+    for element in transitions:
+        label = element.findtext(tag, "")
+        if len(_alternatives(label)) > 1 and not re.fullmatch(r"\[.-.\]", label.strip()):
+            source.warn(
+                f"the label {shown(label)} was read as a list of choices. JFLAP itself reads it as "
+                f"{len(label)} symbols in a row; there, each choice needs a transition of its own.",
+                _line(element),
+            )
+            return
 
 
 def write(machine: Listed, target: Target) -> str:
@@ -202,7 +213,7 @@ def write(machine: Listed, target: Target) -> str:
     outputs = spelled(diagram.outputs, [_text(text) for text in diagram.spelled_outputs("-")])
     places = _positions(diagram) if diagram.positions is None else _on_canvas(diagram.positions)
     for state, (name, (x, y)) in enumerate(zip(diagram.names, places, strict=True)):
-        marks = "<initial/>" * (state == diagram.starts[0])
+        marks = "<initial/>" if state == diagram.starts[0] else ""
         if kind == "moore":
             marks += f"<output>{outputs[state]}</output>"
         elif kind == "fa" and outputs[state] == "1":
@@ -218,6 +229,7 @@ def write(machine: Listed, target: Target) -> str:
 
 
 def _on_canvas(places: Places) -> list[tuple[float, float]]:
+    """The places, shifted if need be so that none has a negative coordinate."""
     least = places.min(axis=0)
     return (places + np.where(least > 0, 0, _MARGIN - least)).tolist()
 
@@ -234,17 +246,12 @@ def _positions(diagram: Diagram) -> list[tuple[float, float]]:
     JFLAP draws edges straight, and on a circle none of them can pass through a state.
     """
     n_states = len(diagram.names)
-    rank = {state: at for at, state in enumerate(diagram.reached_from(diagram.starts[0]))}
-    ranks = [rank.setdefault(state, len(rank)) for state in range(n_states)]
+    reached = diagram.reached_from(diagram.starts[0])
+    ranks = np.argsort(list(dict.fromkeys([*reached, *range(n_states)]))).tolist()
     if n_states > _MOST_ON_A_CIRCLE:
-        cells = (divmod(place, math.isqrt(n_states)) for place in ranks)
-        return [
-            (
-                _MARGIN + _SPACING * (column + row % 2 / 3),
-                _MARGIN + _SPACING * (row + column % 2 / 3),
-            )
-            for column, row in cells
-        ]
+        cells = [divmod(rank, math.isqrt(n_states)) for rank in ranks]
+        staggered = [(column + row % 2 / 3, row + column % 2 / 3) for column, row in cells]
+        return [(_MARGIN + _SPACING * x, _MARGIN + _SPACING * y) for x, y in staggered]
     step = 2 * math.pi / n_states
     radius = _SPACING / 2 / math.sin(step / 2) if n_states > 1 else 0
     return [

@@ -1,10 +1,18 @@
-"""KISS2 state tables: Mealy machines whose inputs and outputs are cubes of bits."""
+"""KISS2 state tables: Mealy machines whose inputs and outputs are cubes of bits.
+
+A cube is a bit vector in which a dash stands for both 0 and 1. The lines `.i` and `.o` give the
+numbers of input and output bits, `.p` and `.s` those of rows and states, and `.r` the reset state.
+Each row is an input cube, a present state, a next state and an output cube. A `*` stands for every
+present state, or for a next state that is left open.
+"""
 
 import re
+from bisect import bisect_left
+from itertools import accumulate
 from typing import NoReturn
 
 from dmmkit import limits
-from dmmkit.automata.machine import KIND_TITLES, MISSING
+from dmmkit.automata.machine import MISSING
 from dmmkit.data.symbol_sets import CharacterClass, cube, has_sets
 from dmmkit.formats.source import Source, Target, Unfit, shown
 from dmmkit.formats.states.diagram import Builder, Listed, diagram_of, distinct
@@ -23,21 +31,22 @@ def read(source: Source) -> Listed:
     names = [name for name in dict.fromkeys(presents + followings) if name not in _ANY]
     if not names:
         raise source.error("the table names no state.")
-    keywords.ended = True  # States with no rows are counted too.
+    # `.s` may count states that have no rows, so a smaller number is no sign of a file cut short.
+    keywords.ended = True
     keywords.check_count("s", "states", len(names))
     start = keywords.values.get("r", names[0])
     if start not in names:
         raise source.error(f"the reset state {shown(start)} is in no row.", keywords.lines["r"])
     built = Builder("mealy", source.error)
     built.states(names, ["0"] * len(names), [start])
-    if len(set(inputs)) < 1 << min(width, 64):  # The alphabet is every vector.
+    if len(set(inputs)) < 2**width:  # The alphabet is every vector, even those that no row reads.
         built.symbols = [cube("-" * width)]
     sources = list(map(built.positions.get, presents))
-    everywhere = sources.count(None)
-    limits.CUBE_STEPS.check(everywhere * len(names), "Its rows for every state stand for {} edges")
+    n_starred = sources.count(None)
+    limits.CUBE_STEPS.check(n_starred * len(names), "Its rows for every state stand for {} edges")
     ends = [built.positions.get(name, MISSING) for name in followings]
     rest = inputs, ends, outputs, keywords.row_lines
-    if everywhere:
+    if n_starred:
         for state, symbol, end, output, line in zip(sources, *rest, strict=True):
             for each in range(len(names)) if state is None else [state]:
                 built.edge(each, symbol, end, output, line)
@@ -62,10 +71,12 @@ def _columns(keywords: Keywords, width: int, n_outputs: int) -> list[list[str]]:
 
     flat: list[str] = []
     for row, fields in enumerate(map(str.split, keywords.rows)):
-        if len(fields) > 4:  # The bits may stand apart.
-            at = next((n for n in range(1, width + 1) if len("".join(fields[:n])) >= width), 0)
+        if len(fields) > 4:  # Blanks may stand between the bits.
+            at = bisect_left(list(accumulate(map(len, fields))), width) + 1
             fields = ["".join(fields[:at]), *fields[at : at + 2], "".join(fields[at + 2 :])]
-        flat += fields if len(fields) == 4 else refuse(row)
+        if len(fields) != 4:
+            refuse(row)
+        flat += fields
     columns = [flat[at::4] for at in range(4)]
     for at, length in ((0, width), (3, n_outputs)):
         cubes = {}
@@ -78,9 +89,9 @@ def _columns(keywords: Keywords, width: int, n_outputs: int) -> list[list[str]]:
 
 
 def write(machine: Listed, target: Target) -> str:
-    if machine.kind != "mealy":
+    if not machine.outputs_on_transitions:
         raise Unfit(
-            f"holds Mealy machines, not this {KIND_TITLES[machine.kind]}, whose answer to the "
+            f"holds Mealy machines, not this {machine.title}, whose answer to the "
             "empty string it would lose. Use `dmmkit convert --as mealy`."
         )
     diagram = diagram_of(machine).with_one_start()
@@ -88,11 +99,11 @@ def write(machine: Listed, target: Target) -> str:
         raise Unfit("cannot hold a machine with no transitions.")
     symbols, texts = diagram.edges.symbols, machine.output_alphabet
     width, n_outputs = len(symbols[0]), len(texts[0]) if texts else 1
-    whole = has_sets(symbols) or len(symbols) == 1 << min(width, 64)
+    whole = has_sets(symbols) or len(symbols) == 2**width
     if not whole or has_sets(symbols, CharacterClass) or not all(_fits(s, width) for s in symbols):
         raise Unfit("needs an alphabet of all the bit vectors of one width, such as 00 01 10 11.")
-    for text in (text for text in texts if not _fits(text, n_outputs)):
-        raise Unfit(f"needs outputs that are bit vectors of one width, unlike {shown(text)}.")
+    if unfit := [text for text in texts if not _fits(text, n_outputs)]:
+        raise Unfit(f"needs outputs that are bit vectors of one width, unlike {shown(unfit[0])}.")
     names = [*distinct(map(_state_name, diagram.names)), "*"]
     outputs = spelled(diagram.outputs, [*texts, "-" * n_outputs])
     moves = zip(diagram.moves(symbols, ""), outputs, strict=True)

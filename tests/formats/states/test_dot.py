@@ -56,7 +56,7 @@ def test_lists_of_symbols(read, labels, alphabet):
         (["a / 1\\nb / 2\\n"], {"a": "1", "b": "2"}),
         (["Hello / Hello, Done / Closed"], {"Hello": "Hello, Done / Closed"}),
         (["GET /a / ok"], {"GET /a": "ok"}),
-        (["up,down/x", "a/"], {"up,down": "x", "a": ""}),
+        (["up, down/x", "a/"], {"up": "x", "down": "x", "a": ""}),
     ],
 )
 def test_mealy_labels(read, labels, moves):
@@ -64,9 +64,37 @@ def test_mealy_labels(read, labels, moves):
     assert {symbol: machine.run([symbol])[0] for symbol in machine.alphabet} == moves
 
 
-def test_ranges_among_characters_and_words_with_a_hyphen(read):
-    assert read("m.dot", looping("a-c", "[0-2]")).alphabet == tuple("012abc")
-    assert read("m.dot", looping("a-c", "stop")).alphabet == ("a-c", "stop")
+def test_a_learning_library_may_write_a_comma_in_a_symbol(refusal):
+    text = looping("up,down/x", node="", start="__start0 [shape=none] __start0 -> p")
+    assert "may be one symbol or a list" in refusal("m.dot", text)
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        "shape=doublecircle",
+        "shape=doubleoctagon",
+        "shape=tripleoctagon",
+        "shape=Mcircle",
+        "shape=box, peripheries=4",
+        'peripheries="2.0"',
+        "shape=doublecircle, peripheries=1",
+        "shape=doublecircle, peripheries=0",
+        "shape=record, peripheries=2",
+    ],
+)
+def test_a_state_accepts_if_graphviz_draws_two_rings(read, look):
+    import pygraphviz
+
+    picture = pygraphviz.AGraph(f"digraph {{ p [{look}] }}").draw(format="svg", prog="dot")
+    rings = picture.count(b"<ellipse") + picture.count(b"<polygon") - 1  # One is the background.
+    machine = read("m.dot", f"digraph {{ kind=dfa; {START} p [{look}]; p -> p [label=a] }}")
+    assert machine.accepts("") == (rings >= 2)
+
+
+def test_a_graph_in_a_comment_is_a_comment(read):
+    text = "/*\ndigraph old { a -> b }\n*/\n// }digraph {\n" + DRAWINGS[0]
+    assert dmmkit.minimize(read("m.dot", text)) == ENDS_IN_A
 
 
 def test_positions_are_kept(read, tmp_path):
@@ -151,6 +179,7 @@ def test_colons_are_not_ports_and_a_backslash_ends_no_string(tmp_path):
     ("text", "cause"),
     [
         (looping("a", start=""), "where the start is"),
+        (looping("a", node="shape=DoubleCircle"), "Graphviz knows no shape 'DoubleCircle'"),
         (looping("a", node=""), "which states accept"),
         (looping("a", ""), "expected a symbol (ε for the empty word) on the edge from 'p' to 'p'"),
         (looping("a/0", "b", node=""), "expected input/output"),
@@ -191,9 +220,9 @@ def test_more_ways_to_list_both_bits(read, label):
     assert read("m.dot", text).alphabet == ("0", "1")
 
 
-def test_a_long_range_is_one_among_words_too(read):
+def test_a_range_is_one_among_words_too(read):
     text = f'digraph {{ {START} p [shape=doublecircle] p -> p [label="0-9, space, x-y"] }}'
-    assert set(read("m.dot", text).alphabet) == {*"0123456789", "space", "x-y"}
+    assert set(read("m.dot", text).alphabet) == {*"0123456789", "space", "x", "y"}
 
 
 def test_a_word_of_the_other_symbols_is_ambiguous(refusal):
