@@ -1,38 +1,96 @@
-"""Every failure that a user can cause."""
+"""The errors that dmmkit raises for bad input. Each message names the cause in a sentence."""
 
 from collections.abc import Iterable
 
 
 class DmmkitError(Exception):
-    """The root of all errors that dmmkit raises on purpose."""
+    """The base class of every error that dmmkit raises for bad input.
+
+    Examples
+    --------
+    >>> try:
+    ...     dmmkit.parse("u0 &")
+    ... except dmmkit.DmmkitError as error:
+    ...     print(type(error).__name__)
+    FormulaError
+    """
 
 
 class FormulaError(DmmkitError):
-    """Text that is not a formula of delayed inputs."""
+    """Text is not a formula or a circuit's equations.
+
+    Examples
+    --------
+    >>> dmmkit.parse("u0 &")
+    Traceback (most recent call last):
+    dmmkit.errors.FormulaError: ...
+    """
 
 
 class MachineError(DmmkitError):
-    """A malformed machine, or one that cannot answer the question asked."""
+    """A machine is malformed, or cannot answer the question that was asked.
+
+    Examples
+    --------
+    >>> dmmkit.Automaton([[0, 0]], [True], alphabet="aa")
+    Traceback (most recent call last):
+    dmmkit.errors.MachineError: The alphabet {a, a} repeats a symbol.
+    """
 
 
 class FileError(DmmkitError):
-    """A file that cannot be read or written, or a format that cannot hold a value."""
+    """A file cannot be read or written, or its format cannot hold a value.
+
+    Examples
+    --------
+    >>> dmmkit.load("missing.json")
+    Traceback (most recent call last):
+    dmmkit.errors.FileError: There is no file missing.json.
+    """
 
 
 class SampleError(DmmkitError):
-    """Strings or labels that cannot be used."""
+    """Strings or labels cannot be used.
+
+    Examples
+    --------
+    >>> dmmkit.Sample.from_strings(["a", "b"], [True])
+    Traceback (most recent call last):
+    dmmkit.errors.SampleError: There are 2 strings but 1 label.
+    """
 
 
 class LearnerError(DmmkitError):
-    """A learner or model that is missing, misconfigured or misbehaving."""
+    """A learner or a model is missing, has a bad setting, or breaks the rules for plugins.
+
+    Examples
+    --------
+    >>> dmmkit.make_learner("rpin")
+    Traceback (most recent call last):
+    dmmkit.errors.LearnerError: Unknown learner 'rpin'. Did you mean 'rpni'?...
+    """
 
 
 class UsageError(DmmkitError):
-    """Arguments that are out of range or do not go together."""
+    """Arguments are out of range, or do not go together.
+
+    Examples
+    --------
+    >>> dmmkit.load("m.json", format="yaml")
+    Traceback (most recent call last):
+    dmmkit.errors.UsageError: Unknown format 'yaml'...
+    """
 
 
 class LimitError(DmmkitError):
-    """Work past one of the limits in `dmmkit.limits`."""
+    """The work would pass one of the limits in `dmmkit.limits`.
+
+    Examples
+    --------
+    >>> dmmkit.parse("u9000")
+    Traceback (most recent call last):
+    dmmkit.errors.LimitError: ...the limit is 4,096...
+    """
 
 
 class ReadingWarning(UserWarning):

@@ -7,16 +7,34 @@ from dmmkit.errors import LimitError, UsageError
 
 
 class Limit(NamedTuple):
+    """A bound on the size of some work, which the environment can change.
+
+    Parameters
+    ----------
+    name : str
+        The limit's name. The variable `DMMKIT_MAX_` and this name overrules the default.
+    default : int
+        The largest amount that is allowed.
+    reason : str
+        What is counted, and what it costs.
+
+    Examples
+    --------
+    >>> dmmkit.limits.Limit("ROWS", 1000, "Rows of a table, 1 kB each.").value
+    1000
+    """
     name: str
     default: int
     reason: str
 
     @property
     def variable(self) -> str:
+        """The environment variable that changes the limit."""
         return f"DMMKIT_MAX_{self.name}"
 
     @property
     def value(self) -> int:
+        """The limit that is in force."""
         text = os.environ.get(self.variable)
         if text is None:
             return self.default
@@ -26,13 +44,45 @@ class Limit(NamedTuple):
             raise UsageError(f"{self.variable} must be a whole number, not {text!r}.") from None
 
     def error(self, what: str) -> LimitError:
-        """The refusal of `what`, a clause such as "The formula has depth 9,000"."""
+        """Make the error that refuses some work.
+
+        Parameters
+        ----------
+        what : str
+            A clause that says what is too large.
+
+        Returns
+        -------
+        LimitError
+
+        Examples
+        --------
+        >>> print(dmmkit.limits.DEPTH.error("The formula is too deep"))
+        The formula is too deep: the limit is 4,096 (set DMMKIT_MAX_DEPTH to change it).
+        """
         return LimitError(
             f"{what}: the limit is {self.value:,} (set {self.variable} to change it)."
         )
 
     def check(self, amount: int, what: str) -> None:
-        """Refuse an `amount` past the limit. A `{}` in `what` stands for the amount."""
+        """Refuse an amount that is past the limit.
+
+        Parameters
+        ----------
+        amount : int
+            The size of the work.
+        what : str
+            A clause that says what is too large, in which `{}` stands for the amount.
+
+        Raises
+        ------
+        LimitError
+            If the amount is greater than the limit.
+
+        Examples
+        --------
+        >>> dmmkit.limits.DEPTH.check(100, "The formula has depth {}")
+        """
         if amount > self.value:
             raise self.error(what.replace("{}", count_text(amount)))
 

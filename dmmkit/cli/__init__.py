@@ -38,7 +38,9 @@ from dmmkit.errors import DmmkitError
 from dmmkit.support import files
 
 # 0 and 1 are verdicts, so no failure may end with either, as Python's and typer's own would.
-_REFUSED, _CRASHED, _PIPE_CLOSED = 2, 70, 141
+_REFUSED = 2
+_CRASHED = 70  # EX_SOFTWARE in sysexits.h.
+_PIPE_CLOSED = 141  # What a shell reports for a process that SIGPIPE ended.
 
 _JOBS: dict[str, tuple[Callable[..., None], ...]] = {
     "Verify a machine": (check.check, minimize.minimize, compare.compare, formula.formula),
@@ -52,7 +54,7 @@ _JOBS: dict[str, tuple[Callable[..., None], ...]] = {
 
 class _ByJob(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """Typer's own panels need rich."""
+        """List the commands under their jobs. Typer's own panels would import rich."""
         for job, commands in _JOBS.items():
             rows = [(f"{each.__name__:9}", str(each.__doc__).split("\n")[0]) for each in commands]
             with formatter.section(job):
@@ -106,9 +108,12 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if arguments is None:  # The process is ours.
-        gc.set_threshold(100_000)  # Imports make many objects and no garbage,
-        atexit.register(gc.freeze)  # and there is no point in collecting as it ends.
+    """Run one command, and end with its exit code. Errors become a message and never 0 or 1."""
+    if arguments is None:
+        # The process is ours. Imports make many objects and no garbage, so collect seldom, and
+        # not at all as the process ends.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     sys.set_int_max_str_digits(0)  # Counts are exact at any size.
     warnings.formatwarning = lambda message, *_, **__: f"dmmkit: {message}\n"
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -116,7 +121,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         try:
             app(arguments, prog_name="dmmkit")
-        except SystemExit as ended:
+        except SystemExit as ended:  # Typer turns a closed pipe into the exit code 1.
             if isinstance(ended.__context__, BrokenPipeError):
                 raise ended.__context__ from None
             if sys.stdout is not None:

@@ -1,4 +1,9 @@
-"""Symbols, alphabets and single words."""
+"""Symbols, alphabets and single words.
+
+A symbol is a string, and an alphabet is a tuple of them. An entry of an alphabet may also be a set
+of symbols, such as the character class `[a-z]` or the bit pattern `1-0`, so that a huge alphabet
+stays short. Arrays hold a symbol as its code: the position of its entry in the alphabet.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -18,6 +23,7 @@ _RANGE = "[a-z]-[a-z]|[A-Z]-[A-Z]|[0-9]-[0-9]"
 
 
 def as_alphabet(symbols: Iterable[object]) -> Alphabet:
+    """The symbols as strings, in the given order. An empty or a repeated one is refused."""
     try:
         alphabet = tuple(each if isinstance(each, SymbolSet) else str(each) for each in symbols)
     except TypeError:
@@ -70,6 +76,8 @@ def union(first: Alphabet, second: Alphabet) -> Alphabet:
 
 
 class _Codes(dict[str, int]):
+    """A symbol that is no entry of the alphabet gets the code of the set that holds it."""
+
     def __init__(self, alphabet: Alphabet) -> None:
         super().__init__(zip(alphabet, range(len(alphabet)), strict=True))
         self._sets = [each for each in alphabet if isinstance(each, SymbolSet)]
@@ -88,7 +96,7 @@ def symbol_codes(alphabet: Alphabet) -> Mapping[str, int]:
 
 
 def positions(labels: Iterable[str], alphabet: Alphabet) -> list[int]:
-    """The entry of the alphabet that holds each label, or -1. No label may straddle two."""
+    """The code of each label, or -1. A label that is a set must lie inside one entry."""
     codes, found = symbol_codes(alphabet), []
     for label in labels:
         try:
@@ -106,10 +114,12 @@ def examples(alphabet: Alphabet) -> Alphabet:
 
 @lru_cache(maxsize=64)
 def is_characters(alphabet: Alphabet) -> bool:
+    """Whether every symbol is one character, so that a word can be a plain string."""
     return all(len(symbol) == 1 for symbol in examples(alphabet))
 
 
 def symbols_of(word: Iterable[object]) -> Word:
+    """A word as a string, or as a tuple of strings."""
     try:
         return word if isinstance(word, str) else tuple(map(str, word))
     except TypeError:
@@ -126,11 +136,13 @@ def encode(word: Iterable[object], alphabet: Alphabet) -> list[int]:
 
 
 def decode(codes: Iterable[int], alphabet: Alphabet) -> Word:
+    """The word that some codes spell. A set of symbols is represented by one of its members."""
     symbols = list(map(examples(alphabet).__getitem__, codes))
     return "".join(symbols) if is_characters(alphabet) else tuple(symbols)
 
 
 def foreign_symbol(symbol: str, alphabet: Alphabet) -> SampleError:
+    """The error for a symbol that is not in the alphabet."""
     if has_sets(alphabet, Cube):
         return SampleError(f"{symbol!r} is not an input: each is {len(alphabet[0])} bits.")
     hint = "" if is_characters(alphabet) else " Give each word as a list of symbols."

@@ -1,4 +1,8 @@
-"""Sets of characters, as ranges of code points."""
+"""Sets of characters, as sorted ranges of code points.
+
+A class such as `\\w` has over 100,000 characters but only some hundreds of ranges. So the set
+operations here take time by the number of ranges, and `label` writes a set as Python's `re` would.
+"""
 
 import re
 import sys
@@ -19,6 +23,7 @@ _FEWEST_RUNS = 8  # A set with fewer is short as it is, and finding the categori
 
 
 def joined(runs: Iterable[tuple[int, int]]) -> Ranges:
+    """The union of some ranges, which may overlap and come in any order."""
     merged: list[tuple[int, int]] = []
     for first, last in sorted(runs):
         if merged and first <= merged[-1][1] + 1:
@@ -29,6 +34,7 @@ def joined(runs: Iterable[tuple[int, int]]) -> Ranges:
 
 
 def of(characters: Iterable[str]) -> Ranges:
+    """The set of the given characters."""
     return joined((code, code) for code in map(ord, characters))
 
 
@@ -37,6 +43,7 @@ def size(ranges: Ranges) -> int:
 
 
 def others(ranges: Ranges) -> Ranges:
+    """The complement: every character that is not in the set."""
     firsts = [0, *(last + 1 for _, last in ranges)]
     lasts = [*(first - 1 for first, _ in ranges), LAST_CHARACTER]
     return tuple((first, last) for first, last in zip(firsts, lasts, strict=True) if first <= last)
@@ -47,6 +54,7 @@ def without(ranges: Ranges, removed: Ranges) -> Ranges:
 
 
 def within(inner: Ranges, outer: Ranges) -> bool:
+    """Whether one set is a subset of another."""
     places = ((bisect_right(outer, (first, LAST_CHARACTER)), last) for first, last in inner)
     return all(place and last <= outer[place - 1][1] for place, last in places)
 
@@ -58,6 +66,7 @@ def matched_by(runs: re.Pattern[str]) -> Ranges:
 
 @cache
 def _all_characters() -> str:
+    """One string with every code point in order, so that a character's position is its code."""
     codes = array("I", range(LAST_CHARACTER + 1))
     return codes.tobytes().decode(f"utf-32-{sys.byteorder[0]}e", "surrogatepass")
 
@@ -74,6 +83,7 @@ def label(ranges: Ranges) -> str:
 
 
 def _class_body(ranges: Ranges) -> str:
+    """What stands between a class's brackets: categories where they save room, then ranges."""
     text, left = "", ranges
     if len(ranges) >= _FEWEST_RUNS:
         for category in _CATEGORIES:
@@ -82,7 +92,7 @@ def _class_body(ranges: Ranges) -> str:
                 text, left = text + category, rest
     for first, last in left:
         ends = [escaped(chr(code), "\\]^-[&~|") for code in dict.fromkeys((first, last))]
-        text += ("-" * (last > first + 1)).join(ends)
+        text += "-".join(ends) if last > first + 1 else "".join(ends)
     return text
 
 
@@ -92,4 +102,5 @@ def _category(category: str) -> Ranges:
 
 
 def escaped(character: str, signs: Container[str]) -> str:
-    return "\\" * (character in signs) + visible(character)
+    """A character as a pattern shows it, with a backslash before it if it is one of the `signs`."""
+    return "\\" + visible(character) if character in signs else visible(character)

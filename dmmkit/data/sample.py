@@ -1,4 +1,9 @@
-"""`Sample`: labelled strings."""
+"""`Sample`: labelled strings, from which learners learn and on which models are scored.
+
+A label belongs either to a whole string, or to each step of a string. A string with a label for
+each step is called a trace: it is what a Mealy machine gives. Labels are held as positions in a
+list of classes, and two classes called 0 and 1 mean rejected and accepted.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,11 +26,34 @@ Label = bool | str
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Sample:
-    """Strings with a label for each, or with `per_step` a label for each symbol of each.
+    """Strings with a label for each, or with a label for each symbol of each.
 
-    Labels that are all True, False, 1 or 0 mean accepted and rejected. Any others are the names of
-    classes; among vectors of bits, a dash leaves its bit open. A string may repeat, with any
-    labels: `conflict` finds two that disagree.
+    A string may repeat, even with other labels. Iterating gives pairs of a word and its label, and
+    `+` joins two samples. `Sample.from_strings` is the usual way to make one.
+
+    Parameters
+    ----------
+    strings : Strings
+        The words.
+    labels : array
+        A label for each string. Labels that are all True, False, 1 or 0 mean accepted and rejected.
+        Any others are the names of classes; among vectors of bits, a dash leaves its bit open.
+    classes : iterable, optional
+        All the possible labels, in order. By default they are those that occur.
+    per_step : bool
+        Whether `labels` has one for each symbol, string after string.
+    counts : array of int, optional
+        How often each string was seen. By default each was seen once.
+
+    Raises
+    ------
+    SampleError
+        If the labels or the counts do not match the strings.
+
+    Examples
+    --------
+    >>> dmmkit.Sample(dmmkit.Strings.of(["ab", "b"]), [True, False])
+    <sample: 2 strings over {a, b}, 1 accepted>
     """
 
     strings: Strings
@@ -59,7 +87,28 @@ class Sample:
         per_step: bool = False,
         counts: ArrayLike | None = None,
     ) -> "Sample":
-        """From labels that are given as positions in `classes`."""
+        """Make a sample from labels that are given as positions in a list of classes.
+
+        Parameters
+        ----------
+        strings : Strings
+            The words.
+        codes : array of int
+            The position in `classes` of each label.
+        classes : iterable
+            The names of the classes. By default they are 0 and 1, for rejected and accepted.
+        per_step, counts
+            As in `Sample`.
+
+        Returns
+        -------
+        Sample
+
+        Examples
+        --------
+        >>> list(dmmkit.Sample.from_codes(dmmkit.Strings.of(["a", "b"]), [1, 0], ["low", "high"]))
+        [('a', 'high'), ('b', 'low')]
+        """
         sample = object.__new__(cls)
         sample._fill(strings, np.asarray(codes), _class_names(classes), per_step, counts)
         return sample
@@ -73,9 +122,32 @@ class Sample:
         *,
         per_step: bool = False,
     ) -> "Sample":
-        """From words and their labels; with `per_step`, each word has a sequence of them.
+        """Make a sample from words and their labels.
 
-        The alphabet defaults to the symbols that occur.
+        Parameters
+        ----------
+        strings : iterable of words
+            Each word is a string of one-character symbols, or a sequence of symbols.
+        labels : iterable
+            A label for each word or, with `per_step`, a sequence of labels as long as the word.
+        alphabet : iterable, optional
+            By default it is the symbols that occur.
+        per_step : bool
+            Whether each symbol has a label.
+
+        Returns
+        -------
+        Sample
+
+        Raises
+        ------
+        SampleError
+            If the labels do not match the words.
+
+        Examples
+        --------
+        >>> list(dmmkit.Sample.from_strings(["ab"], [["low", "high"]], per_step=True))
+        [('ab', ['low', 'high'])]
         """
         packed, given = Strings.of(strings, alphabet), list(labels)
         if per_step:
@@ -93,12 +165,13 @@ class Sample:
         per_step: bool,
         counts: ArrayLike | None,
     ) -> None:
+        """Check the fields, and set them in spite of the class being frozen."""
         wanted, what = (strings.symbols.size, "steps") if per_step else (len(strings), "strings")
         if codes.shape != (wanted,):
-            raise SampleError(f"There are {wanted:,} {what} but {codes.size:,} labels.")
-        if wanted and not (
-            codes.dtype.kind in "biu" and 0 <= codes.min() <= codes.max() < len(classes)
-        ):
+            labels = phrases.counted(codes.size, "label")
+            raise SampleError(f"There are {wanted:,} {what} but {labels}.")
+        are_whole = codes.dtype.kind in "biu"
+        if wanted and not (are_whole and 0 <= codes.min() <= codes.max() < len(classes)):
             raise SampleError(f"Codes must be positions from 0 to {len(classes) - 1}.")
         seen = np.ones(len(strings), np.int64) if counts is None else np.asarray(counts)
         if seen.shape != (len(strings),) or (
@@ -115,12 +188,15 @@ class Sample:
 
     @property
     def alphabet(self) -> Alphabet:
+        """The symbols of the strings."""
         return self.strings.alphabet
 
     @property
     def kind(self) -> Literal["dfa", "moore", "mealy"]:
         """The kind of machine that labels strings in this way."""
-        return "mealy" if self.per_step else "dfa" if self.classes == BINARY else "moore"
+        if self.per_step:
+            return "mealy"
+        return "dfa" if self.classes == BINARY else "moore"
 
     @cached_property
     def labels(self) -> NDArray[np.bool_]:
@@ -130,7 +206,7 @@ class Sample:
 
     @property
     def weights(self) -> NDArray[np.int64]:
-        """`counts`, with an entry for each of `codes`."""
+        """How often each label was seen: `counts`, with an entry for each of `codes`."""
         return np.repeat(self.counts, self.strings.lengths) if self.per_step else self.counts
 
     @property
@@ -149,10 +225,21 @@ class Sample:
 
     @property
     def has_open_bits(self) -> bool:
+        """Whether the labels are vectors of bits, of which some are don't-cares."""
         return symbol_sets.has_sets(self.read_classes)
 
     def filled(self) -> "Sample":
-        """The same strings, with 0 for each open bit."""
+        """Set each open bit of the labels to 0.
+
+        Returns
+        -------
+        Sample
+
+        Examples
+        --------
+        >>> list(dmmkit.Sample.from_strings(["a", "b"], ["1-", "01"]).filled())
+        [('a', '10'), ('b', '01')]
+        """
         if not self.has_open_bits:
             return self
         classes, recode = np.unique(alphabets.examples(self.read_classes), return_inverse=True)
@@ -161,7 +248,18 @@ class Sample:
         )
 
     def conflict(self) -> tuple[int, int] | None:
-        """The positions of two strings that no machine can both fit, if there are such."""
+        """Find two strings whose labels no machine can both fit.
+
+        Returns
+        -------
+        tuple of int, or None
+            The positions of two such strings, or None if the labels agree.
+
+        Examples
+        --------
+        >>> dmmkit.Sample.from_strings(["a", "b", "a"], [1, 0, 0]).conflict()
+        (0, 2)
+        """
         places, owners = self._places, np.arange(len(self))
         if self.per_step:
             owners = np.repeat(owners, self.strings.lengths)
@@ -169,7 +267,19 @@ class Sample:
         return (int(owners[places[clashes[0]]]), int(owners[clashes[0]])) if clashes.size else None
 
     def majority(self) -> "Sample":
-        """The same strings, each labelled as it most often is. A tie goes to the first class."""
+        """Give each string the label that it most often has. A tie goes to the first class.
+
+        Returns
+        -------
+        Sample
+            The same strings in the same order, with no conflict left.
+
+        Examples
+        --------
+        >>> dmmkit.Sample.from_strings(["a", "a", "a"], [1, 0, 1]).majority().labels.tolist()
+        [True, True, True]
+        """
+        # Count votes for each pair of a string and a label, and sort each string's winner first.
         pairs = self._places * len(self.classes) + self.codes
         distinct, which = np.unique(pairs, return_inverse=True)
         places, codes = np.divmod(distinct, len(self.classes))
@@ -181,7 +291,7 @@ class Sample:
 
     @cached_property
     def _places(self) -> NDArray[np.int64]:
-        """For each label, the position of the first that is about the same string."""
+        """For each label, the position of the first label that is about the same word."""
         if not self.per_step:
             return first_occurrences(self.strings).astype(np.int64)
         nodes = PrefixTree.of(self.strings).steps()
@@ -189,7 +299,18 @@ class Sample:
         return firsts[which]
 
     def whole(self) -> "Sample":
-        """A label for each string: of traces, each distinct prefix with its last output."""
+        """Turn traces into whole strings: each distinct prefix, labelled with its last output.
+
+        Returns
+        -------
+        Sample
+            A sample that has a label for each string is returned as it is.
+
+        Examples
+        --------
+        >>> list(dmmkit.Sample.from_strings(["ab"], ["01"], per_step=True).whole())
+        [('a', False), ('ab', True)]
+        """
         if not self.per_step:
             return self
         keys = self._places * len(self.classes) + self.codes
@@ -199,11 +320,41 @@ class Sample:
         return Sample.from_codes(prefixes, self.codes[ends], self.classes, counts=counts)
 
     def over(self, alphabet: Alphabet) -> "Sample":
-        """The same sample, coded by another alphabet."""
+        """Code the same sample by another alphabet.
+
+        Parameters
+        ----------
+        alphabet : tuple of str
+            It must hold every symbol that occurs.
+
+        Returns
+        -------
+        Sample
+
+        Examples
+        --------
+        >>> dmmkit.Sample.from_strings(["a"], [1]).over(("a", "b"))
+        <sample: 1 string over {a, b}, 1 accepted>
+        """
         return self._with(self.strings.over(alphabet), self.codes, self.counts)
 
     def take(self, which: ArrayLike | slice) -> "Sample":
-        """The strings that an index array, a mask or a slice picks."""
+        """Pick some of the strings, with their labels and counts.
+
+        Parameters
+        ----------
+        which : array of int, array of bool or slice
+            The strings to keep, as numpy would index them.
+
+        Returns
+        -------
+        Sample
+
+        Examples
+        --------
+        >>> list(dmmkit.Sample.from_strings(["a", "b"], [1, 0]).take([1]))
+        [('b', False)]
+        """
         rows = np.arange(len(self))[which]  # type: ignore[index]
         if self.per_step:
             codes = Strings(self.codes, self.strings.offsets, self.classes).take(rows).symbols
@@ -250,7 +401,7 @@ class Sample:
             named = "outputs at each step" if self.per_step else "classes"
             labels = f"{named} {phrases.alphabet_text(self.classes)}"
         alphabet = phrases.alphabet_text(self.alphabet)
-        return f"<sample: {len(self):,} strings over {alphabet}, {labels}>"
+        return f"<sample: {phrases.counted(len(self), 'string')} over {alphabet}, {labels}>"
 
 
 def _class_names(classes: Iterable[object]) -> tuple[str, ...]:
@@ -281,8 +432,10 @@ def _coded(
     if classes is None:
         classes = BINARY if set(used) <= set(BINARY) else alphabets.sorted_alphabet(used)
     names = _class_names(classes)
-    for name in set(used) - set(names):
-        raise SampleError(f"The label {name!r} is not among {phrases.alphabet_text(names)}.")
+    if strangers := set(used) - set(names):
+        raise SampleError(
+            f"The label {min(strangers)!r} is not among {phrases.alphabet_text(names)}."
+        )
     return np.array(alphabets.encode(used, names), np.intp)[codes].reshape(marks.shape), names
 
 

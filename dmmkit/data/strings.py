@@ -1,4 +1,4 @@
-"""Many words, packed in two arrays."""
+"""`Strings`: many words packed in two arrays, which is the form that compiled kernels read."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -15,9 +15,30 @@ from dmmkit.support import phrases
 
 
 class Strings(Sequence[Word]):
-    """An immutable sequence of words: word `i` is `symbols[offsets[i]:offsets[i + 1]]`.
+    """An immutable sequence of words over one alphabet.
 
-    Symbols are positions in the alphabet. The arrays are checked here, so kernels may trust them.
+    Word `i` is `symbols[offsets[i]:offsets[i + 1]]`. The arrays are checked here, so kernels may
+    trust them. Indexing gives a word, slicing gives `Strings`, and `+` joins two. `Strings.of` is
+    the usual way to make one.
+
+    Parameters
+    ----------
+    symbols : array of int
+        The symbols of all the words, one word after another, as positions in `alphabet`.
+    offsets : array of int
+        Where each word begins in `symbols`, and last the length of `symbols`.
+    alphabet : iterable
+        The symbols, which become strings.
+
+    Raises
+    ------
+    SampleError
+        If a symbol is outside the alphabet, or the offsets do not rise from 0 to the end.
+
+    Examples
+    --------
+    >>> list(dmmkit.Strings([0, 1, 1], [0, 2, 2, 3], "ab"))
+    ['ab', '', 'b']
     """
 
     def __init__(self, symbols: ArrayLike, offsets: ArrayLike, alphabet: Iterable[object]) -> None:
@@ -34,7 +55,29 @@ class Strings(Sequence[Word]):
 
     @classmethod
     def of(cls, items: Iterable[Any], alphabet: Iterable[object] | None = None) -> "Strings":
-        """Pack words, over the given alphabet or else the one that they use."""
+        """Pack words.
+
+        Parameters
+        ----------
+        items : iterable of words
+            Each word is a string of one-character symbols, or a sequence of symbols.
+        alphabet : iterable, optional
+            By default it is the symbols that occur, in order; or 0 and 1 if no others occur.
+
+        Returns
+        -------
+        Strings
+
+        Raises
+        ------
+        SampleError
+            If a word has a symbol outside `alphabet`.
+
+        Examples
+        --------
+        >>> dmmkit.Strings.of([["open", "close"], ["open"]])
+        <2 strings over {close, open}>
+        """
         wanted = None if alphabet is None else alphabets.as_alphabet(alphabet)
         if isinstance(items, Strings):
             return items if wanted is None else items.over(wanted)
@@ -47,6 +90,7 @@ class Strings(Sequence[Word]):
             raise SampleError("Each word must be a string or a sequence of symbols.") from None
         check_size(len(items), int(lengths.sum()))
         if all(isinstance(item, str) for item in items):
+            # In UTF-32 each character is one number, so numpy can code them all at once.
             text = "".join(items).encode("utf-32-le", "surrogatepass")
             points = np.frombuffer(text, np.int32)
             present = np.bincount(points) > 0
@@ -63,15 +107,53 @@ class Strings(Sequence[Word]):
 
     @classmethod
     def from_rows(cls, rows: NDArray[np.integer], alphabet: Iterable[object]) -> "Strings":
-        """Words of one length, from a matrix of symbol positions."""
+        """Pack words of one length.
+
+        Parameters
+        ----------
+        rows : matrix of int
+            A row for each word, with positions in `alphabet`.
+        alphabet : iterable
+            The symbols.
+
+        Returns
+        -------
+        Strings
+
+        Examples
+        --------
+        >>> list(dmmkit.Strings.from_rows(np.array([[0, 1], [1, 1]]), "ab"))
+        ['ab', 'bb']
+        """
         return cls(rows.ravel(), np.arange(len(rows) + 1) * rows.shape[1], alphabet)
 
     @property
     def lengths(self) -> NDArray[np.int64]:
+        """The length of each word."""
         return np.diff(self.offsets)
 
     def over(self, alphabet: Alphabet) -> "Strings":
-        """The same words, coded by another alphabet."""
+        """Code the same words by another alphabet.
+
+        Parameters
+        ----------
+        alphabet : tuple of str
+            It must hold every symbol that occurs.
+
+        Returns
+        -------
+        Strings
+
+        Raises
+        ------
+        SampleError
+            If a word has a symbol outside `alphabet`.
+
+        Examples
+        --------
+        >>> dmmkit.Strings.of(["bc"]).over(("a", "b", "c")).symbols.tolist()
+        [1, 2]
+        """
         if alphabet == self.alphabet:
             return self
         recoded = np.array(alphabets.positions(self.alphabet, alphabet), np.int32)[self.symbols]
@@ -80,8 +162,24 @@ class Strings(Sequence[Word]):
         return Strings(recoded, self.offsets, alphabet)
 
     def take(self, which: ArrayLike | slice) -> "Strings":
-        """The words that an index array, a mask or a slice picks."""
-        starts, lengths = (a[which] for a in (self.offsets[:-1], self.lengths))  # type: ignore[index]
+        """Pick some of the words.
+
+        Parameters
+        ----------
+        which : array of int, array of bool or slice
+            The words to keep, as numpy would index them.
+
+        Returns
+        -------
+        Strings
+
+        Examples
+        --------
+        >>> list(dmmkit.Strings.of(["a", "b", "ab"]).take([2, 0]))
+        ['ab', 'a']
+        """
+        starts = self.offsets[:-1][which]  # type: ignore[index]
+        lengths = self.lengths[which]  # type: ignore[index]
         offsets = offsets_of(lengths)
         positions = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
         return Strings(self.symbols[positions], offsets, self.alphabet)
@@ -118,14 +216,17 @@ class Strings(Sequence[Word]):
 
 
 def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
+    """Where runs of these lengths begin when they are laid end to end, and where the last ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
 def check_size(n_strings: int, n_symbols: int) -> None:
+    """Refuse strings past the limits, before the memory for them is taken."""
     limits.STRINGS.check(n_strings, "That is {} strings")
     limits.SYMBOLS.check(n_symbols, "The strings would hold {} symbols")
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """The same array, made read-only."""
     array.setflags(write=False)
     return array

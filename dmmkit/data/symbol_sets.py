@@ -20,6 +20,8 @@ _SEARCHED_FOR_LEGIBLE = 256  # Characters of each range; a range's first few are
 
 
 class SymbolSet(str):
+    """A label that stands for a set of symbols."""
+
     @abstractmethod
     def has(self, symbol: str) -> bool: ...
 
@@ -83,6 +85,7 @@ def bits_of(label: str) -> tuple[int, int]:
 
 
 def cube_of(ones: int, cares: int, width: int) -> str:
+    """The inverse of `bits_of`, for vectors of `width` bits."""
     signs = zip(f"{ones:0{width}b}", f"{cares:0{width}b}", strict=True)
     return cube("".join(one if care == "1" else "-" for one, care in signs))
 
@@ -148,9 +151,10 @@ def characters_of(labels: Iterable[str]) -> Ranges:
 
 
 def refined_characters(labels: Sequence[str]) -> tuple[list[str], list[list[int]]]:
-    """The fewest disjoint labels that make up the given ones, and for each of those its parts.
+    """Split overlapping classes into the fewest disjoint parts. A plain symbol is a part by itself.
 
-    A plain symbol is a part by itself.
+    This returns the parts and, for each given label, the positions of the parts that make it up.
+    The code points are cut at the end of every range, and pieces that lie in the same labels join.
     """
     spans = {position: runs for position, label in enumerate(labels) if (runs := _ranges(label))}
     cuts = sorted({cut for each in spans.values() for low, high in each for cut in (low, high + 1)})
@@ -181,10 +185,12 @@ def _ranges(label: str) -> Ranges:
 
 
 def has_sets(labels: Iterable[str], kind: type[SymbolSet] = SymbolSet) -> bool:
+    """Whether any label is a set of symbols, or a set of the given `kind`."""
     return any(issubclass(each, kind) for each in set(map(type, labels)))
 
 
 def example_of(label: str) -> str:
+    """A symbol that a label stands for. This and the functions below take plain symbols too."""
     return label.example if isinstance(label, SymbolSet) else label
 
 

@@ -1,4 +1,8 @@
-"""The prefixes of packed strings. A step is a position in `Strings.symbols`."""
+"""The prefixes of packed strings, for samples that have a label at each step.
+
+The symbols of all strings lie in one array, `Strings.symbols`, and a step is a position in it.
+Each step ends one prefix: its own string up to and including that symbol.
+"""
 
 from collections.abc import Callable
 
@@ -8,7 +12,7 @@ from numpy.typing import NDArray
 from dmmkit import limits
 from dmmkit.data.strings import Strings, check_size, offsets_of
 
-_BATCH_SYMBOLS = 2**22
+_BATCH_SYMBOLS = 2**22  # The prefixes are written out in batches, of some tens of megabytes each.
 
 
 def prefix_lengths(strings: Strings) -> NDArray[np.int64]:

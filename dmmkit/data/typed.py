@@ -1,4 +1,4 @@
-"""Words as people type them."""
+"""Words as people type them on the command line: `abba`, `open, close`, `00 01` or `ε`."""
 
 import re
 from collections.abc import Iterable
@@ -10,21 +10,33 @@ EMPTY_WORD = ("ε", "λ")
 
 
 def typed_word(word: Iterable[object], alphabet: Alphabet) -> Word:
-    """In text, blanks or commas part symbols and ε is the empty word, unless they are symbols."""
+    """The word that a text spells over an alphabet. A symbol that is not in it is refused.
+
+    Blanks and commas part symbols, and ε is the empty word, unless the alphabet uses those signs.
+    """
     symbols = alphabets.symbols_of(word)
     if isinstance(symbols, str):
-
-        def is_free(sign: str) -> bool:
-            is_member = alphabets.positions([sign], alphabet) != [-1]
-            return not is_member and not any(sign in each for each in alphabets.examples(alphabet))
-
-        separators = "".join(filter(is_free, " ,"))
-        padding = " *" * (not any(each.startswith(" ") for each in alphabets.examples(alphabet)))
-        pieces = re.split(f"[{separators}]+{padding}", symbols) if separators else [symbols]
-        pieces = [] if symbols in EMPTY_WORD and is_free(symbols) else pieces
+        pieces = _pieces(symbols, alphabet)
         symbols = tuple(symbol for piece in pieces for symbol in _cut(piece, alphabet))
     alphabets.encode(symbols, alphabet)
     return "".join(symbols) if alphabets.is_characters(alphabet) else symbols
+
+
+def _pieces(text: str, alphabet: Alphabet) -> list[str]:
+    """The text, cut at its separators."""
+    examples = alphabets.examples(alphabet)
+
+    def is_unused(sign: str) -> bool:
+        is_symbol = alphabets.positions([sign], alphabet) != [-1]
+        return not is_symbol and not any(sign in symbol for symbol in examples)
+
+    if text in EMPTY_WORD and is_unused(text):
+        return []
+    separators = "".join(filter(is_unused, " ,"))
+    if not separators:
+        return [text]
+    padding = "" if any(symbol.startswith(" ") for symbol in examples) else " *"
+    return re.split(f"[{separators}]+{padding}", text)
 
 
 def _cut(piece: str, alphabet: Alphabet) -> list[str]:

@@ -1,4 +1,9 @@
-"""To and from the objects of automata-lib, networkx and AALpy. State names survive."""
+"""Conversions to and from the objects of automata-lib, networkx and AALpy.
+
+The names of states survive in both directions. Those libraries have one start state, plain symbols
+and no don't-cares, so a machine that has more is adapted where that keeps its behaviour, and is
+otherwise refused. Each conversion takes time in proportion to the number of transitions.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -6,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind, Machine
-from dmmkit.automata.nfa import NFA
-from dmmkit.data import alphabets
+from dmmkit.automata.machine import MISSING, Kind, Machine
+from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import MachineError, UsageError
 from dmmkit.formats.source import Unfit
 from dmmkit.formats.states.diagram import EPSILON, Builder, Diagram, Listed, distinct, plain_diagram
@@ -20,20 +24,22 @@ if TYPE_CHECKING:
 
 
 def _listed(machine: object) -> Listed:
+    """A machine of ours or of another library, with its states listed."""
     if not isinstance(own := native(machine), Machine):
         raise UsageError(f"Expected a machine, not {type(machine).__name__}.")
     return as_states(own)
 
 
 def _diagram(machine: Listed) -> Diagram:
-    """Other libraries have one start, plain symbols and, but for gaps, no don't-cares."""
+    """The machine's states and edges, with one start state and an edge for each plain symbol."""
     machine.require_start()
     try:
         diagram = plain_diagram(machine).with_one_start()
     except Unfit as error:
         raise MachineError(f"The other library {error}") from None
-    texts = set(map(type, machine.output_alphabet))
-    if MISSING in diagram.outputs or MISSING in diagram.edges.targets or texts - {str}:
+    # A missing transition can be converted, but an open output or an open next state cannot.
+    has_open_bits = symbol_sets.has_sets(machine.output_alphabet)
+    if has_open_bits or MISSING in diagram.outputs or MISSING in diagram.edges.targets:
         machine.require_specified()
     return diagram
 
@@ -43,6 +49,7 @@ def _moves(diagram: Diagram) -> list[tuple[int, str, int]]:
 
 
 def _fail(cause: str, line: int | None = None) -> MachineError:
+    """The error for a cause that is worded to follow a file's name. Here there is no file."""
     return MachineError(cause[0].upper() + cause[1:])
 
 
@@ -54,12 +61,33 @@ def _name(state: object) -> str:
 
 
 def to_automata_lib(machine: object) -> Any:
-    """An automata-lib `NFA`, or `DFA`, which is partial if the machine was."""
+    """Convert an acceptor to an object of automata-lib.
+
+    Parameters
+    ----------
+    machine : Machine
+        A DFA, an NFA or a Boolean function, whose states are then listed.
+
+    Returns
+    -------
+    automata.fa.dfa.DFA or automata.fa.nfa.NFA
+        An NFA stays an NFA, and a DFA with missing transitions stays partial.
+
+    Raises
+    ------
+    MachineError
+        If the machine has outputs or don't-cares, or marks no start state.
+
+    Examples
+    --------
+    >>> dmmkit.to_automata_lib(dmmkit.machine("regex:a*b")).accepts_input("aab")
+    True
+    """
     from automata.fa import dfa, nfa
 
-    diagram = _diagram(_listed(machine))
-    if diagram.kind not in ("dfa", "nfa"):
-        raise MachineError(f"automata-lib has acceptors, but no {KIND_TITLES[diagram.kind]}s.")
+    diagram = _diagram(listed := _listed(machine))
+    if not listed.is_acceptor:
+        raise MachineError(f"automata-lib has acceptors, but no {listed.title}s.")
     names, symbols = list(diagram.names), diagram.edges.symbols
     moves: dict[str, dict[str, Any]] = {name: {} for name in names}
     for source, symbol, target in _moves(diagram):
@@ -80,8 +108,29 @@ def to_automata_lib(machine: object) -> Any:
 
 
 def from_automata_lib(machine: Any) -> Automaton:
-    """The `Automaton` of an automata-lib `DFA`, or of an `NFA` once it is determinized."""
-    if isinstance(machine, NFA) or is_a(machine, "automata.fa.nfa", "NFA"):
+    """Convert a DFA or an NFA of automata-lib to an `Automaton`.
+
+    Parameters
+    ----------
+    machine : automata.fa.dfa.DFA or automata.fa.nfa.NFA
+        An NFA is determinized. Symbols and the names of states become strings.
+
+    Returns
+    -------
+    Automaton
+
+    Raises
+    ------
+    UsageError
+        If `machine` is of another type.
+
+    Examples
+    --------
+    >>> from automata.fa.nfa import NFA
+    >>> dmmkit.from_automata_lib(NFA.from_regex("a*b")).accepts("aab")
+    True
+    """
+    if is_a(machine, "automata.fa.nfa", "NFA"):
         return _listed(machine).listed()
     if not is_a(machine, "automata.fa.dfa", "DFA"):
         raise UsageError(f"Expected an automata-lib DFA or NFA, not {type(machine).__name__}.")
@@ -103,7 +152,7 @@ def from_automata_lib(machine: Any) -> Automaton:
 
 
 def own_nfa(nfa: Any) -> Listed:
-    """dmmkit's `NFA` for automata-lib's."""
+    """An automata-lib `NFA` as one of ours, with its states in the natural order of their names."""
     built = Builder("nfa", _fail, symbols=list(map(str, nfa.input_symbols)))
     name_of = {state: _name(state) for state in nfa.states}
     rank = alphabets.symbol_codes(alphabets.sorted_alphabet(name_of.values()))
@@ -117,10 +166,30 @@ def own_nfa(nfa: Any) -> Listed:
 
 
 def to_networkx(machine: object) -> "networkx.MultiDiGraph":
-    """A `MultiDiGraph` on the states' names, with an edge for each transition.
+    """Convert a machine to a networkx graph, with a node for each state's name.
 
-    The graph has `kind`, `start` and `alphabet`; a node has `accepting` or, in a Moore machine,
-    `output`; an edge has `symbol` and, in a Mealy machine, `output`.
+    Parameters
+    ----------
+    machine : Machine
+        The states of a function or a circuit are listed.
+
+    Returns
+    -------
+    networkx.MultiDiGraph
+        The graph has the attributes `kind`, `start` and `alphabet`. A node has `accepting` or, in a
+        Moore machine, `output`. Each transition is an edge with a `symbol` and, in a Mealy machine,
+        an `output`.
+
+    Raises
+    ------
+    MachineError
+        If the machine has don't-cares, or marks no start state.
+
+    Examples
+    --------
+    >>> graph = dmmkit.to_networkx(dmmkit.machine("u1 & u0"))
+    >>> graph.number_of_nodes(), graph.number_of_edges()
+    (4, 8)
     """
     import networkx
 
@@ -129,7 +198,7 @@ def to_networkx(machine: object) -> "networkx.MultiDiGraph":
     graph = networkx.MultiDiGraph(
         kind=kind, start=names[diagram.starts[0]], alphabet=tuple(diagram.edges.symbols)
     )
-    key = "output" if kind in ("moore", "mealy") else "accepting"
+    key = "output" if diagram.has_outputs else "accepting"
     texts: Sequence[object] = diagram.output_texts if key == "output" else (False, True)
     outputs = [{key: output} for output in spelled(diagram.outputs, texts)]
     graph.add_nodes_from(names if kind == "mealy" else zip(names, outputs, strict=True))
@@ -140,9 +209,33 @@ def to_networkx(machine: object) -> "networkx.MultiDiGraph":
 
 
 def from_networkx(graph: "networkx.DiGraph", start: object = None) -> Listed:
-    """The machine of a directed graph with the attributes of `to_networkx`.
+    """Convert a directed networkx graph to a machine.
 
-    `label` may stand for an edge's `symbol`, and `start` for the graph's own.
+    Parameters
+    ----------
+    graph : networkx.DiGraph or networkx.MultiDiGraph
+        It has the attributes that `to_networkx` writes. An edge's `label` may stand for `symbol`.
+    start : node, optional
+        The start state, if the graph has no attribute `start` or another is wanted.
+
+    Returns
+    -------
+    Automaton or NFA
+        An acceptor whose edges are nondeterministic gives an `NFA`.
+
+    Raises
+    ------
+    MachineError
+        If there is no start state, or a node or an edge lacks an attribute that it needs.
+
+    Examples
+    --------
+    >>> import networkx
+    >>> graph = networkx.DiGraph()
+    >>> graph.add_node("done", accepting=True)
+    >>> graph.add_edge("idle", "done", symbol="a")
+    >>> dmmkit.from_networkx(graph, start="idle").accepts("a")
+    True
     """
     if not is_a(graph, "networkx", "DiGraph"):
         raise UsageError(
@@ -174,9 +267,29 @@ def from_networkx(graph: "networkx.DiGraph", start: object = None) -> Listed:
 
 
 def to_aalpy(machine: object) -> Any:
-    """An AALpy `Dfa`, `MooreMachine` or `MealyMachine`, whose symbols and outputs are strings.
+    """Convert a machine to an object of AALpy, which must be installed.
 
-    AALpy's acceptors are complete, so an NFA is determinized and an added dead state is kept.
+    Parameters
+    ----------
+    machine : Machine
+        AALpy's acceptors are complete DFAs. So an NFA is determinized, and missing transitions lead
+        to a dead state.
+
+    Returns
+    -------
+    aalpy.automata.Dfa, MooreMachine or MealyMachine
+        Its symbols and outputs are strings.
+
+    Raises
+    ------
+    MachineError
+        If the machine has don't-cares, or marks no start state.
+
+    Examples
+    --------
+    >>> dfa = dmmkit.to_aalpy(dmmkit.machine("regex:a*b"))
+    >>> dfa.execute_sequence(dfa.initial_state, "ab")
+    [False, True]
     """
     try:
         from aalpy import automata
@@ -184,7 +297,7 @@ def to_aalpy(machine: object) -> Any:
         raise UsageError("to_aalpy needs AALpy, which is optional: pip install aalpy") from None
 
     listed = _listed(machine).listed()
-    diagram = _diagram(listed.changed(added_dead=False) if listed.kind == "dfa" else listed)
+    diagram = _diagram(listed.completed() if listed.is_acceptor else listed)
     texts: Sequence[object] = (False, True) if diagram.kind == "dfa" else diagram.output_texts
     outputs = spelled(diagram.outputs, texts)
     if diagram.kind == "mealy":
@@ -201,7 +314,29 @@ def to_aalpy(machine: object) -> Any:
 
 
 def from_aalpy(machine: Any) -> Automaton:
-    """The `Automaton` of an AALpy `Dfa`, `MooreMachine` or `MealyMachine`."""
+    """Convert a deterministic machine of AALpy to an `Automaton`.
+
+    Parameters
+    ----------
+    machine : aalpy.automata.Dfa, MooreMachine or MealyMachine
+        Its symbols, outputs and the names of its states become strings.
+
+    Returns
+    -------
+    Automaton
+
+    Raises
+    ------
+    UsageError
+        If `machine` is of another type, such as a probabilistic one.
+
+    Examples
+    --------
+    >>> from aalpy.automata import MealyMachine
+    >>> toggle = {"off": {"press": ("lit", "on")}, "on": {"press": ("dark", "off")}}
+    >>> dmmkit.from_aalpy(MealyMachine.from_state_setup(toggle)).run(["press", "press"])
+    ['lit', 'dark']
+    """
     classes: dict[str, Kind] = {"Dfa": "dfa", "MooreMachine": "moore", "MealyMachine": "mealy"}
     kind = next((k for name, k in classes.items() if is_a(machine, "aalpy.automata", name)), None)
     if kind is None:

@@ -1,7 +1,10 @@
 """dmmkit's own file: one JSON object, with a version. Equal machines give equal bytes.
 
-Version 1 has a table, one start and plain symbols. Version 2 lists edges, and is written only for a
-machine that needs it.
+Version 1 holds a transition table with one start and plain symbols, an NFA, or a Boolean function.
+Version 2 lists edges, or holds a circuit, and is written only for a machine that needs it. A
+function with no formula is stored as a binary decision diagram (BDD). Reading checks every field's
+type and range, because compiled kernels trust the arrays. JSON that is not ours goes to
+`five_parts`.
 """
 
 import json
@@ -77,12 +80,8 @@ def _listed_fields(machine: Listed) -> Fields:
         return _table_fields(canonical_symbols(machine))
     diagram = diagram_of(machine)
     edges, n_states = diagram.edges, len(diagram.names)
-    fields: Fields = {
-        "version": 2,
-        "kind": diagram.kind,
-        "alphabet": list(map(_label, edges.symbols)),
-    }
-    fields["states"] = n_states
+    alphabet = list(map(_label, edges.symbols))
+    fields: Fields = {"version": 2, "kind": diagram.kind, "alphabet": alphabet, "states": n_states}
     if not isinstance(machine, Automaton) or machine.given_names is not None:
         fields["names"] = list(diagram.names)
     if (
@@ -100,6 +99,7 @@ def _listed_fields(machine: Listed) -> Fields:
 
 
 def _fits_a_table(machine: Automaton) -> bool:
+    """Whether version 1, whose only don't-cares are a Mealy machine's, can hold the machine."""
     labels, texts = (*machine.symbols, *machine.output_alphabet), list(machine.output_alphabet)
     if (
         isinstance(machine, SparseAutomaton)
@@ -110,7 +110,7 @@ def _fits_a_table(machine: Automaton) -> bool:
     unspecified = machine.outputs[: machine.written_states] == MISSING
     if machine.kind != "mealy":
         return not unspecified.any()
-    gaps = machine.transitions[: machine.written_states] == machine.written_states
+    gaps = machine.written_transitions == MISSING
     return bool((unspecified == gaps).all()) and _opened(texts, machine.alphabet) == texts
 
 
@@ -120,18 +120,19 @@ def _opened(outputs: list[str], alphabet: alphabets.Alphabet) -> list[str | None
 
 
 def _label(label: str) -> object:
+    """A symbol as it is, or a set of symbols as an object that says what kind of set it is."""
     if isinstance(label, CharacterClass):
         return {"characters": label.ranges}
     return {"cube": label} if isinstance(label, Cube) else label
 
 
 def _table_fields(machine: Automaton) -> Fields:
+    """Version 1's fields: a column of next states for each symbol, and the outputs."""
     n_states, alphabet = machine.written_states, machine.alphabet
     fields: Fields = {"version": 1, "kind": machine.kind, "alphabet": alphabet, "states": n_states}
     if machine.given_names is not None:
         fields["names"] = machine.names[:n_states]
-    table, outputs = machine.transitions[:n_states], machine.outputs[:n_states]
-    columns = np.where(table < n_states, table, MISSING).T
+    columns, outputs = machine.written_transitions.T, machine.outputs[:n_states]
     fields |= {"start": machine.start, "transitions": dict(zip(alphabet, columns, strict=True))}
     if machine.kind == "dfa":
         return fields | {"accepting": np.flatnonzero(outputs)}
@@ -184,8 +185,9 @@ def read(source: Source) -> Machine:
 
 
 def _listed(fields: Fields, kind: Kind, source: Source) -> Listed:
+    """A machine with listed states, from a file of either version."""
     n_states = _field(fields, "states", int)
-    # With no symbols, no list would show up a false count.
+    # A machine with no symbols has no list that a false count would contradict, so bound it here.
     if not 0 < n_states <= max(len(source.text), 2**20):
         raise MachineError(f'The file and its {shown(n_states)} "states" do not fit.')
     names = None
@@ -220,6 +222,7 @@ def _listed(fields: Fields, kind: Kind, source: Source) -> Listed:
 def _table_outputs(
     fields: Fields, kind: Kind, table: Codes, alphabet: alphabets.Alphabet
 ) -> tuple[Codes, list[str | None]]:
+    """Version 1's outputs of the states or of the transitions, as codes and their texts."""
     if kind == "moore":
         codes, texts = coded(_list(fields, "outputs", str, len(table)))
         return codes, list(texts)
@@ -246,6 +249,7 @@ def _nfa(fields: Fields, built: Builder, accepting: Codes) -> Listed:
 
 
 def _diagram(fields: Fields, kind: Kind, names: list[str]) -> Diagram:
+    """Version 2's states and edges."""
     symbols, texts = (
         list(map(_set_or_symbol, _field(fields, key, list)))
         for key in ("alphabet", "output_alphabet")
@@ -300,6 +304,7 @@ def _function(fields: Fields) -> MappingFunction:
 
 @bdd.limited()
 def _bdd(fields: Fields, key: str, depth: int) -> bdd.Bdd:
+    """The BDD under a key. Nodes 0 and 1 are the constants, and the listed ones count from 2."""
     table = _field(fields, key, dict)
     rows = [(bdd.TERMINAL, 0, 0), (bdd.TERMINAL, 1, 1)]
     for node in _list(table, "nodes", list):
@@ -320,6 +325,7 @@ def _bdd(fields: Fields, key: str, depth: int) -> bdd.Bdd:
 
 
 def _field(fields: Fields, key: str, kind: type[T]) -> T:
+    """The value under a key, which must be of exactly this type."""
     if type(fields.get(key)) is not kind:
         raise MachineError(f"The key {shown(key)} must hold a JSON {_TYPE_NAMES[kind]}.")
     return fields[key]
@@ -328,6 +334,7 @@ def _field(fields: Fields, key: str, kind: type[T]) -> T:
 def _list(
     fields: Fields, key: str, kind: type[T], length: int | None = None, *also: type
 ) -> list[T]:
+    """The list under a key, whose entries are of the type `kind` or of one in `also`."""
     values = _field(fields, key, list)
     if not set(map(type, values)) <= {kind, *also}:
         raise MachineError(f"Each entry of {shown(key)} must be a {_TYPE_NAMES[kind]}.")
@@ -337,6 +344,7 @@ def _list(
 
 
 def _states(fields: Fields, key: str, least: int, end: int, length: int | None = None) -> Codes:
+    """The list of positions under a key, each from `least` up to but not including `end`."""
     states = np.array(_list(fields, key, int, length))
     if states.size and not least <= states.min() <= states.max() < end:
         raise MachineError(f"{shown(key)} names one that is not between 0 and {end - 1}.")
@@ -344,6 +352,7 @@ def _states(fields: Fields, key: str, least: int, end: int, length: int | None =
 
 
 def _columns(fields: Fields, key: str, alphabet: alphabets.Alphabet) -> Fields:
+    """The object under a key, which must have an entry for each symbol."""
     columns = _field(fields, key, dict)
     if columns.keys() != set(alphabet):
         raise MachineError(

@@ -1,4 +1,9 @@
-"""Reading a file, and writing one whole or not at all."""
+"""Reading a file, and writing one whole or not at all.
+
+A file is written under a scratch name beside its target, and then renamed. So an error or a kill
+leaves the old file or the new one, and never a part. The `refuse_` functions catch writes that
+would lose the user's data, and commands call them before any long work.
+"""
 
 import os
 import shutil
@@ -39,6 +44,7 @@ def read_text(path: PathLike) -> str:
 
 
 def missing_file(path: Path) -> FileError:
+    """The error for a file that is not there, with the most similar name in its folder."""
     from difflib import get_close_matches
 
     neighbours = [entry.name for entry in path.parent.glob("*")]
@@ -61,7 +67,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
     A stream, such as standard output or a pipe, is written to and never replaced.
     """
     try:
-        with unwinding_if_killed(), (_appended if _is_stream(path) else _renamed)(path) as scratch:
+        writing = _appended if _is_stream(path) else _renamed
+        with unwinding_if_killed(), writing(path) as scratch:
             yield scratch
     except BrokenPipeError:
         raise
@@ -78,6 +85,7 @@ def _is_stream(path: PathLike) -> bool:
 
 @contextmanager
 def _appended(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch file, and then copy it to a stream, which cannot be renamed over."""
     with tempfile.TemporaryDirectory() as folder:
         yield (scratch := Path(folder, "output"))
         sys.stdout.flush()
@@ -88,6 +96,7 @@ def _appended(path: PathLike) -> Iterator[Path]:
 
 @contextmanager
 def _renamed(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch file beside the target, and then put it in the target's place."""
     target = Path(os.path.realpath(path))  # Write through a symbolic link, not over it.
     if target.exists() and not target.is_file():
         raise FileError(f"Cannot write {path}: it is a folder or a disk, not a file.")
@@ -140,12 +149,13 @@ def unwinding_if_killed() -> Iterator[None]:
 
 
 def write(path: PathLike, content: str | bytes) -> None:
+    """Write a file whole or not at all. Text is written as UTF-8."""
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def refuse_protected(path: PathLike) -> None:
-    """A rename would replace a read-only file, and the superuser may write to any."""
+    """Refuse to write a read-only file. Neither a rename nor the superuser would be stopped."""
     file = Path(path)
     writable = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
     if file.exists() and not (file.stat().st_mode & writable and os.access(file, os.W_OK)):
@@ -153,17 +163,21 @@ def refuse_protected(path: PathLike) -> None:
 
 
 def refuse_sharing(*outs: PathLike | None) -> None:
-    """Of two outputs to one file, only the later would be left."""
+    """Refuse two outputs that are one file, since only the later would be left."""
     paths = [os.path.realpath(out) for out in outs if out is not None and not _is_stream(out)]
     if shared := [path for path in paths if paths.count(path) > 1]:
         raise FileError(f"Two outputs would be written to {shared[0]}. Give each its own file.")
 
 
 def refuse_overwriting(inputs: object, out: PathLike | None, force: bool = False) -> None:
-    """Call this before long work. `inputs` is one or a list; those that name no file are passed."""
+    """Refuse an output that is read-only or, unless `force` is given, one of the inputs.
+
+    `inputs` is one value or a list of them. Those that name no file, such as formulas, are ignored.
+    """
     if out is None or os.fspath(out) == "-":
         return
-    for source in () if force else inputs if isinstance(inputs, list | tuple) else [inputs]:
+    sources = inputs if isinstance(inputs, list | tuple) else [inputs]
+    for source in () if force else sources:
         with suppress(OSError, ValueError):
             if isinstance(source, str | os.PathLike) and Path(source).samefile(out):
                 raise FileError(

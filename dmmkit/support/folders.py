@@ -1,4 +1,8 @@
-"""Filling a folder with a set of files, all of them or none."""
+"""Filling a folder with a set of files, all of them or none.
+
+A caller checks the folder with `usable`, writes its files into the hidden folder that `staging`
+gives, and calls `publish` to move them into place by renames.
+"""
 
 import os
 import shutil
@@ -35,11 +39,12 @@ def _nearest_existing(path: Path) -> Path:
 
 
 def present(folder: Path, names: Iterable[str]) -> list[str]:
+    """Those of the names that the folder already has."""
     return [name for name in names if os.path.lexists(folder / name)]
 
 
 def refuse_replacing(inputs: Iterable[object], doomed: Sequence[Path]) -> None:
-    """Forcing a folder is about its old results, and never about what the new ones come from."""
+    """Refuse to replace a file that is one of the inputs. Not even `--force` allows that."""
     for source, path in product(inputs, doomed):
         with suppress(OSError, ValueError):
             if isinstance(source, str | os.PathLike) and path.samefile(source):

@@ -1,7 +1,9 @@
-"""The hash table of all kernels. Its items are the numbers from 0, and their keys are the caller's.
+"""The hash table that all kernels use: separate chaining, in two arrays of whole numbers.
 
-`first[bucket]` is the newest item in a bucket, and `following[item]` the next older one. A search
-follows that list, and compares keys as suits it, until it finds its own or reaches `END`.
+Its items are the numbers from 0, and the caller keeps their keys. `first[bucket]` is the newest
+item in a bucket, and `following[item]` the next older one. A search follows that list, and compares
+keys in its own way, until it finds its key or reaches `END`. The small kernels set `_nrt=False`,
+which spares the reference counting of their arrays.
 """
 
 import numpy as np
@@ -14,11 +16,14 @@ Keys = NDArray[np.uint64]
 
 END = -1
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio.
-_HALF = np.uint64(32)
+_HALF = np.uint64(32)  # A product's upper half is the better mixed.
 
 
 def empty_table(room: int, buckets: int | None = None) -> tuple[Items, Items]:
-    """`first` and `following`. Made outside kernels, as numpy asks for huge pages and numba not."""
+    """The arrays `first` and `following`, for up to `room` items.
+
+    They are made outside kernels, because numpy asks the system for huge pages and numba does not.
+    """
     first = np.empty(1 << ((buckets or room) - 1).bit_length(), np.int32)
     first.fill(END)
     return first, np.empty(room, np.int32)
@@ -26,22 +31,26 @@ def empty_table(room: int, buckets: int | None = None) -> tuple[Items, Items]:
 
 @kernel(forceinline=True, _nrt=False)
 def mixed(value: np.uint64) -> np.uint64:
+    """Scramble a number's bits, as one step of a hash."""
     value *= MULTIPLIER
     return value ^ (value >> _HALF)
 
 
 @kernel(forceinline=True, _nrt=False)
 def bucket_of(first: Items, hashed: np.integer) -> np.uint64:
+    """The bucket of a hash. The number of buckets is a power of two."""
     return np.uint64(np.int64(hashed) & (len(first) - 1))
 
 
 @kernel(forceinline=True, _nrt=False)
 def link(first: Items, following: Items, bucket: np.uint64, item: int) -> None:
+    """Put an item at the head of a bucket's list."""
     following[item], first[bucket] = first[bucket], item
 
 
 @kernel(forceinline=True, _nrt=False)
 def unlink(first: Items, following: Items, bucket: np.uint64, item: int) -> None:
+    """Take an item out of a bucket's list, in which it must be."""
     before = first[bucket]
     if before == item:
         first[bucket] = following[item]

@@ -23,10 +23,16 @@ Function = Callable[..., Any]
 
 # Array elements that a kernel may see as plain Python: a few hundredths of a second.
 INTERPRETER_BUDGET = 40_000
-_CALL_COST = 500
+_CALL_COST = 500  # Charged for each call, so that many tiny calls end in compiling too.
 
 
 class Kernel:
+    """A function in three forms, each made on first use: interpreted, compiled, and uncached.
+
+    `_call` is the form in use. It starts as `_first_calls`, and moves on to the compiled form when
+    the interpreter's budget is spent, or to the uncached one if numba's cache on disk fails.
+    """
+
     def __init__(self, function: Function, interpret_small: bool, options: dict[str, object]):
         update_wrapper(self, function)
         self._function = function
@@ -67,7 +73,7 @@ class Kernel:
         self._empty_cache()
 
     def _empty_cache(self) -> None:
-        """So that the next process writes a corrupt one anew."""
+        """Drop the cache of this kernel and its callees, for the next process to write anew."""
         with suppress(Exception):
             self._jitted("compiled", cache=True).recompile()
         for callee in self._callees().values():
@@ -91,6 +97,7 @@ class Kernel:
         return njit(cache=cache, **self._options)(self._linked(form))
 
     def _callees(self) -> dict[str, "Kernel"]:
+        """The kernels that this one calls, under their global names."""
         known, names = self._function.__globals__, self._function.__code__.co_names
         return {name: known[name] for name in names if isinstance(known.get(name), Kernel)}
 
@@ -118,11 +125,34 @@ def kernel(*, interpret_small: bool = False, **options: object) -> Callable[[Fun
 def kernel(
     function: Function | None = None, /, *, interpret_small: bool = False, **options: object
 ) -> Kernel | Callable[[Function], Kernel]:
-    """Compile a function with `numba.njit(**options)` when it is first called.
+    """Compile a function with numba when it is first called, and cache the result on disk.
 
-    With `interpret_small`, the first few calls on small arrays run as plain Python, so that a
-    one-off question about a small machine never waits for numba. Use it only where the work is
-    about proportional to the size of the array arguments.
+    Use it as a decorator, with or without arguments. A kernel may call other kernels by their
+    global names. It does not check the bounds of arrays.
+
+    Parameters
+    ----------
+    function : callable
+        A function that `numba.njit` can compile.
+    interpret_small : bool
+        Whether the first few calls on small arrays run as plain Python, so that one question about
+        a small machine never waits for numba. Use it only where the work is about proportional to
+        the size of the array arguments.
+    **options
+        Options of `numba.njit`.
+
+    Returns
+    -------
+    callable
+        It takes the function's arguments, by position only.
+
+    Examples
+    --------
+    >>> @dmmkit.kernel(interpret_small=True)
+    ... def count_ones(symbols):
+    ...     return int((symbols == 1).sum())
+    >>> count_ones(np.array([1, 0, 1]))
+    2
     """
     if function is None:
         return lambda function: Kernel(function, interpret_small, options)

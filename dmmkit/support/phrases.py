@@ -14,16 +14,19 @@ if TYPE_CHECKING:
 _REPEAT = re.compile(r"(.{1,12}?)\1{7,}", re.DOTALL)
 """A short block, so many times over that a count is easier to read."""
 
-_RIBBON_WIDTH = 88
-_TITLE_WIDTH = 48
+_RIBBON_WIDTH = 88  # With the rows' titles, this fits a terminal of 100 columns.
+_TITLE_WIDTH = 48  # Two titles of this width fit on one line.
+_SHOWN_SYMBOLS = 12  # A dozen show what an alphabet is like, and keep a sentence readable.
 
 
 def alphabet_text(alphabet: Sequence[str]) -> str:
-    return "{" + visible(", ".join(alphabet[:12])) + (", …}" if len(alphabet) > 12 else "}")
+    """An alphabet in braces, such as `{a, b}`. A long one is cut short."""
+    rest = ", …" if len(alphabet) > _SHOWN_SYMBOLS else ""
+    return "{" + visible(", ".join(alphabet[:_SHOWN_SYMBOLS])) + rest + "}"
 
 
 def visible(text: str) -> str:
-    """With escapes for line ends and whatever else does not print."""
+    """The text with escapes for line ends and whatever else does not print."""
     return text if text.isprintable() else "".join(map(_visible, text))
 
 
@@ -32,7 +35,8 @@ def _visible(character: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count_text(count)} {noun}{'s' * (count != 1)}"
+    """A count with its noun, such as `1 state` or `2,048 states`."""
+    return f"1 {noun}" if count == 1 else f"{count_text(count)} {noun}s"
 
 
 def percent_text(share: "float | Fraction") -> str:
@@ -45,10 +49,15 @@ def percent_text(share: "float | Fraction") -> str:
 
 
 def word_text(word: Sequence[str], most: int | None = None) -> str:
-    """A word as it stands in a sentence. Past `most` symbols, a repeat is counted or it is cut."""
+    """A word in quotation marks, as it stands in a sentence.
+
+    A word of more than `most` symbols is shortened. If a repeated block accounts for the excess,
+    the repeats are counted, as in `"b" + "ab" × 500`. Otherwise the word's end is left out.
+    """
     if not word:
         return "the empty string"
     if most is not None and len(word) > most:
+        # With one character for each symbol, a regular expression can find the repeats.
         codes = {symbol: chr(code) for code, symbol in enumerate(set(word))}
         for run in _REPEAT.finditer("".join(map(codes.__getitem__, word))):
             if len(word) - len(run[0]) + len(run[1]) <= most:
@@ -61,13 +70,13 @@ def word_text(word: Sequence[str], most: int | None = None) -> str:
 
 
 def _parted(symbols: Sequence[str]) -> str:
-    """With blanks between them, or else with the first sign that none of them holds."""
+    """Symbols with blanks between them, or else the first separator that none of them holds."""
     free = (sign for sign in (" ", ", ", "; ") if not any(sign[0] in each for each in symbols))
     return next(free, '" "').join(symbols)
 
 
 def abridged(name: str) -> str:
-    """A state's name, which for a deep window is thousands of digits."""
+    """A state's name, shortened if it is long. A deep window's name has thousands of digits."""
     return name if len(name) <= 64 else f"{name[:12]}…{name[-24:]}"
 
 
@@ -96,6 +105,6 @@ def title(spec: object, otherwise: str) -> str:
 
 
 def titles(first: object, second: object) -> tuple[str, str]:
-    """Two that differ, even for one file read in two ways."""
+    """A `title` for each of two machines. The two differ, even for one file read in two ways."""
     names = title(first, "the first"), title(second, "the second")
     return names if names[0] != names[1] else ("the first", "the second")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.progress import TaskID
 
-_QUIET_SECONDS = 0.6
-_REFRESH_SECONDS = 0.1
+_QUIET_SECONDS = 0.6  # Shorter work is over before a bar could be read, and need not import rich.
+_REFRESH_SECONDS = 0.1  # Often enough to look smooth, and too seldom to slow the work.
 
 
 class Task:
@@ -32,7 +32,29 @@ def silence() -> None:
 
 @contextmanager
 def task(description: str, total: float | None = None) -> Iterator[Task]:
-    """Report work for the length of a `with` block. Nested tasks stand below their parents."""
+    """Report the progress of some work, for the length of a `with` block.
+
+    A bar appears on standard error if that is a terminal and the work takes over half a second.
+    The bars of nested tasks stand below those of their parents.
+
+    Parameters
+    ----------
+    description : str
+        What is being done.
+    total : float, optional
+        The amount of work, if it is known.
+
+    Yields
+    ------
+    Task
+        Set its `done` to the amount done so far, and its `note` to a remark.
+
+    Examples
+    --------
+    >>> with dmmkit.progress.task("Training", total=3) as training:
+    ...     for epoch in range(3):
+    ...         training.done = epoch + 1
+    """
     current = Task(description, total)
     display = None
     if not _open_tasks and sys.stderr is not None and sys.stderr.isatty():
@@ -50,6 +72,7 @@ def task(description: str, total: float | None = None) -> Iterator[Task]:
 
 
 def _show(finished: threading.Event) -> None:
+    """Draw the open tasks until the outermost has finished. This runs in a thread of its own."""
     if finished.wait(_QUIET_SECONDS):
         return
     from rich import progress
