@@ -23,6 +23,7 @@ class Limit(NamedTuple):
     >>> dmmkit.limits.Limit("ROWS", 1000, "Rows of a table, 1 kB each.").value
     1000
     """
+
     name: str
     default: int
     reason: str
