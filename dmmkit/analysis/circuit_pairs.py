@@ -1,81 +1,193 @@
-"""`compare`, where one of the two machines is a circuit."""
+"""Matching the signals of two machines by name, before they are compared.
 
-from collections.abc import Iterator
+A circuit's symbol has a bit for each input, so two circuits can only be compared once their inputs
+and outputs are in the same order. The rules, for the inputs and again for the outputs:
+
+- Signals that share a name are the same signal. Letter case is ignored if that leaves no doubt.
+- Each machine ignores the inputs that only the other has.
+- If one machine's outputs are among the other's, those are compared.
+- Positions serve only when no name is shared, and a note then says so.
+
+A truth table with one output is a function of a window of past inputs. It stays one unless its
+headings put the same names in other places than the other machine has them.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import filterfalse
+from typing import NamedTuple
 
-from dmmkit.analysis.comparison import Difference
+from dmmkit import logic
 from dmmkit.automata.machine import Machine
-from dmmkit.errors import LimitError
-from dmmkit.logic import sequential
+from dmmkit.errors import MachineError
 from dmmkit.logic.circuit import Circuit, names_text
-from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
-from dmmkit.logic.sequential import equivalence, spaces
-from dmmkit.logic.sequential.pair import CircuitPair
+from dmmkit.logic.signals import alphabetical
+
+Names = Sequence[str]
 
 
-def side_by_side(first: Machine, second: Machine) -> tuple[Machine, Machine, str]:
-    """The two with their inputs matched, and what a reader should know of that."""
+class Matched(NamedTuple):
+    first: Machine
+    second: Machine
+    note: str
+    """What a reader should know of the matching, one sentence to a line."""
+    omitted: tuple[Names, Names] = (), ()
+    """For each machine, the outputs that the other lacks, which are not compared."""
+
+
+def side_by_side(first: Machine, second: Machine) -> Matched:
+    """Return the two machines with the same signal at each position of a symbol and an output."""
     one, other = _as_circuit(first, second), _as_circuit(second, first)
-    circuits = [each for each in (one, other) if isinstance(each, Circuit)]
-    said_below = len(circuits) == 2 and not any(each.stored for each in circuits)
-    notes = [each.reading for each in circuits if each.was_ambiguous and not said_below]
-    if isinstance(one, Circuit) and isinstance(other, Circuit):
-        one, other = CircuitPair.aligned(one, other)
-        if len(one.inputs) > 1:
-            ours, theirs = (names_text("input", each.inputs) for each in (one, other))
-            also = "" if ours == theirs else f", and to the second the {theirs}"
-            notes.append(f"A symbol gives the {ours}{also}.")
-        if list(one.outputs) != list(other.outputs) and len(one.outputs) > 1:
-            ours, theirs = (names_text("output", list(each.outputs)) for each in (one, other))
-            notes.append(f"The {ours} are compared, in that order, with the {theirs}.")
-    return one, other, "\n".join(dict.fromkeys(notes))
+    if one is not None and other is not None:
+        return _circuits(one, other)
+    if (circuit := one or other) is None:
+        return Matched(first, second, _windows_note(first, second))
+    notes = [circuit.reading] if circuit.was_ambiguous else []
+    if len(circuit.inputs) > 1 or len(circuit.output_names) > 1:
+        ports = (
+            f"{names_text('input', circuit.inputs)}; {names_text('output', circuit.output_names)}"
+        )
+        notes.append(
+            f"Only one of them names its signals, so they are matched by position: {ports}."
+        )
+    return Matched(one or first, other or second, "\n".join(notes))
 
 
-def _as_circuit(machine: Machine, beside: Machine) -> Machine:
-    """Beside a combinational function of as many inputs as it has taps, it is a truth table."""
-    if not (isinstance(machine, MappingFunction) and isinstance(beside, Circuit)):
-        return machine
-    is_table = machine.columns or machine.depth == len(beside.inputs)
-    if not machine.depth or (isinstance(beside, Combinational) and is_table):
-        return Combinational.of(replace(machine, built=machine.root, written=None))
-    return machine if machine.has_dont_cares else Circuit.from_function(machine)
+def _headings(machine: Machine) -> Names:
+    """Return the names of a one-output table's inputs, oldest first, if it has any."""
+    function = machine.as_function()
+    return function.columns[:-1] if function is not None and function.columns else ()
 
 
-def comparable(first: Machine, second: Machine) -> tuple[Machine, Machine]:
-    """Beside another machine a circuit is listed or, if it is too large, the other is encoded."""
-    if not isinstance(first, Circuit):
-        return comparable(second, first)[::-1]
-    if isinstance(second, Circuit):
-        return first, second
-    if first.has_dont_cares:
-        return first.listed(), second
-    try:
-        return spaces.minimal_automaton(first), second
-    except LimitError:
-        listed, ports = second.listed(), (len(first.inputs), len(first.outputs))
-        if listed.has_dont_cares or sequential.equations.widths(listed) != ports:
-            raise
-        return first, sequential.equations.encoded(listed)
+def _as_circuit(machine: Machine, beside: Machine) -> Circuit | None:
+    """Return a circuit, or a function in the form in which it must meet the other machine."""
+    if (function := machine.as_function()) is None:
+        return machine.as_circuit()
+    headings, circuit = _headings(function), beside.as_circuit()
+    if circuit is None:
+        theirs = _headings(beside)
+        spelling = _spellings(headings, theirs)
+        is_in_same_order = [spelling.get(name) for name in headings] == list(theirs)
+        return _as_table(function) if spelling and not is_in_same_order else None
+    if headings:
+        is_table = not circuit.stored or bool(_spellings(headings, circuit.inputs))
+    else:
+        is_table = bool(circuit.functions) and function.depth == len(circuit.inputs)
+    if is_table or not function.depth:
+        return _as_table(function)
+    return None if function.has_dont_cares else Circuit.from_function(function)
 
 
-def difference(first: Circuit, second: Circuit) -> Difference:
-    pair = CircuitPair(first, second)
-
-    def counts(share: float) -> Iterator[int]:
-        found = equivalence.differing_counts(pair, share)
-        # Without memory every length is alike, so only the first is given unasked.
-        return found if share == 1 or first.stored or second.stored else islice(found, 2)
-
-    return Difference(equivalence.counterexample(pair), counts)
+def _as_table(function: MappingFunction) -> Circuit:
+    return logic.combinational.Combinational.of(
+        replace(function, built=function.root, written=None)
+    )
 
 
-def of_formulas(first: MappingFunction, second: MappingFunction) -> Difference:
-    """For functions too large for BDDs. A circuit has no output for the empty string."""
-    first.require_specified()
-    second.require_specified()
-    word, counts = difference(Circuit.from_function(first), Circuit.from_function(second))
-    if first.answer("") == second.answer(""):
-        return Difference(word, counts)
-    return Difference("", lambda share: chain([1], islice(counts(share), 1, None)))
+def _windows_note(first: Machine, second: Machine) -> str:
+    """Say if two tables that stay functions of a window have no heading in common."""
+    ours, theirs = _headings(first), _headings(second)
+    return (
+        _by_position("input", ours, theirs)
+        if ours and theirs and not _spellings(ours, theirs)
+        else ""
+    )
+
+
+def _circuits(first: Circuit, second: Circuit) -> Matched:
+    # With no memory on either side, the note on the inputs tells all that a reading would.
+    has_memory = bool(first.stored or second.stored)
+    notes = [each.reading for each in (first, second) if each.was_ambiguous and has_memory]
+    our_inputs, their_inputs = _matched_inputs(first, second)
+    if our_inputs and not _spellings(our_inputs, their_inputs):
+        notes.append(_by_position("input", our_inputs, their_inputs))
+    elif len(our_inputs) > 1:
+        notes.append(f"A symbol gives the {names_text('input', our_inputs)}.")
+    ours, theirs = first.output_names, second.output_names
+    our_outputs, their_outputs = _matched_outputs(ours, theirs)
+    omitted = _lacking(ours, our_outputs), _lacking(theirs, their_outputs)
+    if any(omitted):
+        notes.append(
+            f"They are compared on the {names_text('output', our_outputs)}. Only the "
+            f"{'first' if omitted[0] else 'second'} has {', '.join(omitted[0] or omitted[1])}."
+        )
+    elif not _spellings(ours, theirs):
+        if len(ours) > 1 or "y" not in (*ours, *theirs):  # A formula with no left side is called y.
+            notes.append(_by_position("output", ours, theirs))
+    elif tuple(their_outputs) != theirs:
+        notes.append(
+            f"The {names_text('output', ours)} are matched by name, and shown in that order."
+        )
+    return Matched(
+        first.with_ports(our_inputs, our_outputs),
+        second.with_ports(their_inputs, their_outputs),
+        "\n".join(dict.fromkeys(notes)),
+        omitted,
+    )
+
+
+def _matched_inputs(first: Circuit, second: Circuit) -> tuple[Names, Names]:
+    """Return the inputs of both in one order, as the first and as the second spells them."""
+    ours, theirs = first.inputs, second.inputs
+    spelling = _spellings(ours, theirs)
+    if not spelling and len(ours) == len(theirs):
+        return ours, theirs
+    if not spelling and ours and theirs and not (_is_expression(first) and _is_expression(second)):
+        raise MachineError(
+            f"The first has the {names_text('input', ours)} and the second the "
+            f"{names_text('input', theirs)}: they need the same names, or as many."
+        )
+    our_name = {their_name: name for name, their_name in spelling.items()}
+    in_their_order = [our_name.get(name, name) for name in theirs]
+    if len(spelling) == len(theirs):
+        every: Names = ours
+    elif len(spelling) == len(ours):
+        every = in_their_order
+    else:
+        every = alphabetical([*ours, *in_their_order])
+    return every, [spelling.get(name, name) for name in every]
+
+
+def _matched_outputs(ours: Names, theirs: Names) -> tuple[Names, Names]:
+    """Return the outputs to compare, as the first and as the second spells them."""
+    spelling = _spellings(ours, theirs)
+    if len(spelling) in (len(ours), len(theirs)):
+        return list(spelling), list(spelling.values())
+    if not spelling and len(ours) == len(theirs):
+        return ours, theirs
+    needed = (
+        "one's must all be among the other's"
+        if spelling
+        else "they need the same names, or as many"
+    )
+    raise MachineError(
+        f"The first has the {names_text('output', ours)} and the second the "
+        f"{names_text('output', theirs)}: {needed}. A statement such as `outputs {ours[0]}` makes "
+        "a circuit's other signals internal."
+    )
+
+
+def _spellings(ours: Names, theirs: Names) -> dict[str, str]:
+    """For each of our names that they have too, in our order, return their spelling of it."""
+    case_matters = any(len({name.lower() for name in side}) < len(side) for side in (ours, theirs))
+    key = str if case_matters else str.lower
+    their_name = {key(name): name for name in theirs}
+    return {name: their_name[key(name)] for name in ours if key(name) in their_name}
+
+
+def _is_expression(circuit: Circuit) -> bool:
+    """Whether it was typed as an expression, which names only the inputs that it reads."""
+    functions = circuit.functions.values()
+    return bool(functions) and all(each.written is not None for each in functions)
+
+
+def _lacking(names: Names, kept: Names) -> Names:
+    return tuple(filterfalse(set(kept).__contains__, names))
+
+
+def _by_position(role: str, ours: Names, theirs: Names) -> str:
+    return (
+        f"No {role} name is shared, so they are matched by position: "
+        f"{names_text(role, ours)} with {names_text(role, theirs)}."
+    )

@@ -1,15 +1,19 @@
-"""What `compare` finds, as JSON and as an explanation."""
+"""`Comparison`: what `compare` found, as values, as JSON and as an explanation.
 
-from collections.abc import Callable, Iterator
+The verdict and the counterexample are known at once. Counting the differing strings of each length
+can cost far more, so it is done only when it is asked for, or within a small share of the limits.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice, repeat
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dmmkit import limits
 from dmmkit.analysis import resolve
-from dmmkit.analysis.minimize import open_windows
+from dmmkit.analysis.differences import Counts, differing_windows
 from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Alphabet, Word
@@ -22,55 +26,93 @@ from dmmkit.support.notebook import Displayable
 if TYPE_CHECKING:
     from dmmkit.logic.function import MappingFunction
 
-_LENGTHS_REPORTED = 8
-_SYMBOLS_SHOWN = 60
-_UNASKED_SHARE = 1 / 16  # Of the limit. Distances that nobody asked for must not hold up a verdict.
-_WIDEST_LISTED = 8  # Input bits. The vectors of more are reported as one cube.
-
-
-class Difference(NamedTuple):
-    counterexample: Word | None
-    counts: Callable[[float], Iterator[int]]
-    """Within a share of the limit on work: for the lengths 0, 1, …, the strings that differ."""
+_LENGTHS_REPORTED = 8  # JSON gives this many lengths unasked, which is enough to show a trend.
+_SYMBOLS_SHOWN = 60  # A longer counterexample would not fit on a line, and is cut in the text.
+# Counts that nobody asked for get this share of the limit on work, so as not to delay a verdict.
+_UNASKED_SHARE = 1 / 16
+# The alphabet of more input bits than this is too long to list, and is reported as dashes.
+_WIDEST_LISTED = 8
 
 
 @dataclass(frozen=True)
 class Comparison(Displayable):
+    """The result of `compare` on two machines. Printing it gives an explanation.
+
+    Attributes
+    ----------
+    counterexample : str, tuple of str or None
+        A shortest word on which both machines are specified, and differ.
+    first, second : Machine
+        The machines as they were compared, with their signals in one order.
+    omitted_outputs : pair of sequences of str
+        For each machine, the outputs that the other lacks, which were not compared.
+
+    Examples
+    --------
+    >>> print(dmmkit.compare("u0 u1", "u1"))
+    They differ. A shortest string that shows it is 10:
+      u0 u1 rejects it,
+      u1 accepts it.
+    They differ on 1 of the 4 windows: ~u0 u1
+    """
+
     counterexample: Word | None
-    """A shortest word on which both machines are specified, and differ."""
-    _count: Callable[[float], Iterator[int]] = field(repr=False, compare=False)
+    _count: Counts | None = field(repr=False, compare=False)
     first: Machine = field(repr=False)
     second: Machine = field(repr=False)
     max_length: int | None = field(default=None, repr=False)
-    """The last length to report on. By default JSON has a few, and the text none."""
+    """The last length to report on. By default JSON reports a few lengths, and the text none."""
     note: str = field(default="", repr=False)
-    """A first line on how the two were read."""
+    """How the two were matched, if a reader needs to know."""
     titles: tuple[str, str] = field(default=("the first", "the second"), repr=False, compare=False)
+    read_as: str = field(default="", repr=False, compare=False)
+    """For each machine that came from a table or a text, a line on how that was read."""
+    omitted_outputs: tuple[Sequence[str], Sequence[str]] = field(default=((), ()), repr=False)
 
     @property
     def equivalent(self) -> bool:
+        """Whether the machines agree on every string on which both are specified."""
         return self.counterexample is None
 
     @cached_property
     def alphabet(self) -> Alphabet:
-        """The union of the two. An acceptor rejects a word with a symbol that it lacks."""
+        """The union of both alphabets. An acceptor rejects a word with a symbol that it lacks."""
         return alphabets.union(_reported_alphabet(self.first), _reported_alphabet(self.second))
 
     @cached_property
     def differing_windows(self) -> "MappingFunction | None":
-        """For two functions, the full windows on which they differ."""
-        if not (resolve.is_function(self.first) and resolve.is_function(self.second)):
-            return None
-        if self.first.built is None or self.second.built is None:
-            return None
-        first, second = (f.with_window(start="0" * f.depth) for f in (self.first, self.second))
-        return (first.filled(0) ^ second.filled(0)) & ~(open_windows(first) | open_windows(second))
+        """For two functions, the function that is 1 on the windows where they differ."""
+        return differing_windows(self.first, self.second)
 
     def differing_share(self, max_length: int) -> list[Fraction]:
-        """For each length from 0, the exact share of strings whose last outputs differ."""
+        """Find the exact share of the strings of each length on which the last outputs differ.
+
+        Parameters
+        ----------
+        max_length : int
+            The last length.
+
+        Returns
+        -------
+        list of Fraction
+            One share for each length from 0 to `max_length`.
+
+        Raises
+        ------
+        LimitError
+            If counting the strings takes too much work.
+
+        Examples
+        --------
+        >>> dmmkit.compare("u0 u1", "u1").differing_share(2)
+        [Fraction(0, 1), Fraction(0, 1), Fraction(1, 4)]
+        """
         check_length(max_length)
-        counts = islice(repeat(0) if self.equivalent else self._count(1), max_length + 1)
+        counts = islice(self._counts(1), max_length + 1)
         return [Fraction(n, self._n_symbols**length or 1) for length, n in enumerate(counts)]
+
+    def _counts(self, share: float) -> Iterator[int]:
+        return repeat(0) if self.equivalent or self._count is None else self._count(share)
 
     @cached_property
     def _n_symbols(self) -> int:
@@ -78,14 +120,14 @@ class Comparison(Displayable):
 
     @cached_property
     def by_length(self) -> list[dict[str, int]]:
-        """The reported lengths, from the counterexample's on; by default, those quick to count."""
+        """The counts of differing strings, from the counterexample's length to `max_length`."""
         if self.counterexample is None:
             return []
         shortest, asked = len(self.counterexample), self.max_length is not None
         last = shortest + _LENGTHS_REPORTED - 1 if self.max_length is None else self.max_length
         rows = []
         try:
-            counts = self._count(1 if asked else _UNASKED_SHARE)
+            counts = self._counts(1 if asked else _UNASKED_SHARE)
             for length, differing in enumerate(islice(counts, shortest, last + 1), shortest):
                 strings = self._n_symbols**length
                 rows.append({"length": length, "differing": differing, "strings": strings})
@@ -95,51 +137,66 @@ class Comparison(Displayable):
         return rows
 
     def to_json(self) -> dict[str, object]:
-        word, windows = self.counterexample, self.differing_windows
-        keys: dict[str, object] = {
+        """Return the result as plain data, as `--json` prints it.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> dmmkit.compare("u0", "u1").to_json()["counterexample"]
+        ['1']
+        """
+        word = self.counterexample
+        values: dict[str, object] = {
             "equivalent": self.equivalent,
             "counterexample": None if word is None else list(word),
             "alphabet": list(self.alphabet),
             "by_length": self.by_length,
         }
-        return keys if windows is None else keys | {"differing_windows": windows.brief(1000)}
+        if self.differing_windows is not None:
+            values["differing_windows"] = self.differing_windows.brief(max_literals=1000)
+        remarks = {"read_as": self.read_as, "note": self.note}
+        return values | {key: text for key, text in remarks.items() if text}
 
     def __str__(self) -> str:
-        word, (one, other) = self.counterexample, self.titles
-        if word is not None:
-            shown = phrases.word_text(word, _SYMBOLS_SHOWN)
-            whole = ", which --json gives whole" * (len(word) > _SYMBOLS_SHOWN)
-            lines = [f"They differ. A shortest string that shows it is {shown}{whole}:"]
-            lines += [
-                f"  {one} {_answer(self.first, word)},",
-                f"  {other} {_answer(self.second, word)}.",
-            ]
-        elif self.first.has_dont_cares or self.second.has_dont_cares:
-            lines = [f"No conflict: {one} and {other} agree wherever both are specified."]
-        else:
-            # A pattern's alphabet is implied, so the user may have meant another.
-            is_implied = any(map(resolve.is_pattern, self.titles))
-            is_stated = is_implied and not symbol_sets.has_sets(self.alphabet)
-            scope = f" over {phrases.alphabet_text(self.alphabet)}" if is_stated else ""
-            lines = [f"Equivalent: {one} and {other} agree on every string{scope}."]
+        lines = [self.read_as, self.note, *self._verdict()]
         sizes = (map(symbol_sets.size_of, _reported_alphabet(m)) for m in (self.first, self.second))
         if min(map(sum, sizes)) < self._n_symbols:
             lines.append(
                 "Their alphabets differ, so they were compared over the union, "
                 f"{phrases.alphabet_text(self.alphabet)}; each rejects the symbols that it lacks."
             )
-        if word is not None and (windows := self.differing_windows) is not None:
-            lines.append(_windows_line(windows))
-        rows = [] if self.max_length is None else self.by_length
-        if rows:
+        if not self.equivalent and self.differing_windows is not None:
+            lines.append(_windows_line(self.differing_windows))
+        if self.max_length is not None and self.by_length:
             lines.append(f"{'Length':>8}  {'Share':>9}  Differing strings")
-        for row in rows:
-            length, differing, strings = row.values()
-            share = phrases.percent_text(Fraction(differing, strings or 1))
-            lines.append(
-                f"{length:>8,}  {share:>9}  {count_text(differing)} of {count_text(strings)}"
-            )
-        return "\n".join([self.note] * bool(self.note) + lines)
+            for length, differing, strings in (row.values() for row in self.by_length):
+                share = phrases.percent_text(Fraction(differing, strings or 1))
+                counts = f"{count_text(differing)} of {count_text(strings)}"
+                lines.append(f"{length:>8,}  {share:>9}  {counts}")
+        return "\n".join(filter(None, lines))
+
+    def _verdict(self) -> Iterator[str]:
+        word, (one, other) = self.counterexample, self.titles
+        if word is not None:
+            shown = phrases.word_text(word, _SYMBOLS_SHOWN)
+            if len(word) > _SYMBOLS_SHOWN:
+                shown += ", which --json gives whole"
+            yield f"They differ. A shortest string that shows it is {shown}:"
+            yield f"  {one} {_answer(self.first, word)},"
+            yield f"  {other} {_answer(self.second, word)}."
+        elif self.first.has_dont_cares or self.second.has_dont_cares:
+            yield f"No conflict: {one} and {other} agree wherever both are specified."
+        else:
+            scope = ""
+            # A pattern's alphabet is implied, so the user may have meant another.
+            if any(map(resolve.is_pattern, self.titles)) and not symbol_sets.has_sets(
+                self.alphabet
+            ):
+                scope = f" over {phrases.alphabet_text(self.alphabet)}"
+            yield f"Equivalent: {one} and {other} agree on every string{scope}."
 
 
 def check_length(length: object) -> None:
@@ -156,11 +213,11 @@ def _reported_alphabet(machine: Machine) -> Alphabet:
 
 
 def _answer(machine: Machine, word: Word) -> str:
-    if machine.kind != "dfa":
+    if not machine.is_acceptor:
         return f"gives {machine.answer(word)!r}"
     try:
         return "accepts it" if machine.accepts(word) else "rejects it"
-    except SampleError:  # It lacks a symbol.
+    except SampleError:  # The word has a symbol that the machine lacks.
         return "rejects it"
 
 

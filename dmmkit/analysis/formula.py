@@ -1,4 +1,9 @@
-"""`formula`: a machine as a short formula, as equations, or in a shortest two-level form."""
+"""`formula`: a machine as a short formula, as equations, or in a shortest two-level form.
+
+A machine whose output depends only on its last few inputs (a *definite* one) becomes a function of
+those inputs, its *window*. Another becomes equations that feed its outputs back. A two-level form
+is a sum of products (`sop`) or a product of sums (`pos`); its terms are called a *cover*.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Unpack
@@ -21,43 +26,53 @@ from dmmkit.support.phrases import counted
 if TYPE_CHECKING:
     from sympy import Basic
 
-_QUICK_TAPS = 7  # Shortest two-level forms of so few take a hundredth of a second.
+# The shortest two-level forms of up to this many variables take a hundredth of a second, so they
+# are tried even when no form was asked for.
+_QUICK_TAPS = 7
+_LONGEST_START = 64  # A longer start window of zeros would not fit on a line, and is described.
 
 
 @dataclass(frozen=True, repr=False)
 class Formula(Displayable):
+    """The result of `formula`. Printing it gives the formula and what is known of its length."""
+
     function: MappingFunction | Circuit
     """The machine that the formula defines."""
     expressions: dict[str, Expression] = field(compare=False)
     """The right side of each equation."""
     covers: dict[str, TwoLevel] = field(default_factory=dict, compare=False)
-    """Those of a two-level form."""
+    """The terms of each equation, if a two-level form was asked for."""
     note: str = field(default="", compare=False)
+    read_as: str | None = field(default=None, compare=False)
+    """How the table or the text that it came from was read."""
 
     @property
     def _is_bare(self) -> bool:
+        """Whether it is one formula, which needs no left side."""
         is_function = isinstance(self.function, MappingFunction | Combinational)
         return is_function and len(self.expressions) == 1
 
     @property
     def formula(self) -> str:
-        """`dmmkit.parse(formula, depth=depth, start=start)` reads it back."""
+        """The text, which `dmmkit.parse(formula, depth=depth, start=start)` reads back."""
         return str(*self.expressions.values()) if self._is_bare else str(self.function)
 
     @property
     def latex(self) -> str:
+        """The formula or the equations as LaTeX."""
         if self._is_bare:
             return next(iter(self.expressions.values())).to_latex()
         return self.function.to_latex()
 
     @property
     def sympy(self) -> "Basic | dict[str, Basic]":
-        """For several equations, the right side of each."""
+        """The formula in sympy or, for several equations, the right side of each by its name."""
         found = {n: logic.syntax.sympy_form.to_sympy(e) for n, e in self.expressions.items()}
         return next(iter(found.values())) if self._is_bare else found
 
     @property
     def depth(self) -> int | None:
+        """The length of a function's window. Equations have none."""
         return self.function.depth if isinstance(self.function, MappingFunction) else None
 
     @property
@@ -67,10 +82,12 @@ class Formula(Displayable):
 
     @property
     def terms(self) -> int | None:
+        """The number of terms in all, if a two-level form was asked for."""
         return sum(cover.terms for cover in self.covers.values()) if self.covers else None
 
     @property
     def literals(self) -> int:
+        """The number of occurrences of signals, in all the equations."""
         return sum(expression.n_taps for expression in self.expressions.values())
 
     @property
@@ -79,9 +96,11 @@ class Formula(Displayable):
         return bool(self.covers) and all(cover.exact for cover in self.covers.values())
 
     def to_json(self) -> dict[str, object]:
-        keys = ["formula", "depth", "start", "latex"] + ["terms", "literals", "exact"] * bool(
-            self.covers
-        )
+        keys = ["formula", "depth", "start", "latex"]
+        if self.covers:
+            keys += ["terms", "literals", "exact"]
+        if self.read_as:
+            keys.append("read_as")
         values = {key: getattr(self, key) for key in keys}
         if self.covers and not self._is_bare:
             values["outputs"] = [
@@ -92,12 +111,10 @@ class Formula(Displayable):
         return values
 
     def __str__(self) -> str:
-        lines = [self.note] * bool(self.note) + self.formula.split("; ")
-        if isinstance(function := self.function, MappingFunction):
-            start = (
-                function.start if "1" in function.start or 0 < function.depth <= 64 else "all zeros"
-            )
-            lines.append(f"Depth {function.depth:,}; start window {start}.")
+        lines = [*filter(None, (self.read_as, self.note)), *self.formula.split("; ")]
+        if (start := self.start) is not None:
+            shown = start if "1" in start or 0 < len(start) <= _LONGEST_START else "all zeros"
+            lines.append(f"Depth {len(start):,}; start window {shown}.")
         if self.covers:
             title = FORM_TITLES[next(iter(self.covers.values())).form]
             size = f"{counted(self.terms or 0, 'term')}, {counted(self.literals, 'literal')}"
@@ -117,27 +134,58 @@ class Formula(Displayable):
 def formula(
     machine: MachineLike, *, form: Form | None = None, **reading: Unpack[Reading]
 ) -> Formula:
-    """A short formula of least depth or, for a machine that needs them, equations with feedback.
+    """Find a short formula of least depth or, for a machine that needs them, equations.
 
-    With `form`, a shortest sum of products (`sop`) or product of sums (`pos`).
+    Parameters
+    ----------
+    machine : machine, str or path
+        Anything that `machine` takes, whose inputs and outputs are bits or strings of bits.
+    form : {"sop", "pos"}, optional
+        Ask for a shortest sum of products, or a shortest product of sums.
+    **reading
+        The options of `machine`.
+
+    Returns
+    -------
+    Formula
+        Its `formula`, `latex` and `sympy` give the result in those notations, and `function` gives
+        it as a machine. With `form`, `exact` says whether it is proved to be a shortest one.
+
+    Raises
+    ------
+    MachineError
+        If no number of recent inputs and outputs fixes the machine's state.
+
+    Examples
+    --------
+    >>> dmmkit.formula("regex:(0|1)*10").formula
+    '~u0 u1'
+    >>> dmmkit.formula("AB + A'C + BC", form="sop").formula
+    'A B + ~A C'
     """
     if form not in (None, *FORM_TITLES):
         raise UsageError(unknown("form", form, FORM_TITLES))
-    named = resolve.deterministic(machine, **reading)
-    found = named if isinstance(named, MappingFunction | Circuit) else _logic_of(named)
+    given = resolve.deterministic(machine, **reading)
+    found = given.as_function() or given.as_circuit() or _logic_of(given)
+    note, read_as = "", given.read_as
     if isinstance(found, MappingFunction):
-        if form and found.columns:
-            return _of_combinational(Combinational.of(found), form)
-        return _of_function(found, form)
-    note = found.reading if found.was_ambiguous else ""
-    if named.kind != "mealy" and found.has_feedback:
-        note = "The machine needs feedback. Its equations give no output for the empty string."
-    if isinstance(found, Combinational):
-        return replace(_of_combinational(found, form or "sop"), note=note)
-    return replace(_of_circuit(found, form), note=note)
+        is_named = form and found.columns
+        result = (
+            _of_combinational(Combinational.of(found), form)
+            if is_named
+            else _of_function(found, form)
+        )
+    else:
+        result = _of_combinational(found, form) if found.functions else _of_circuit(found, form)
+        if found.was_ambiguous:
+            read_as = read_as or found.reading
+        if found.has_feedback and not given.outputs_on_transitions:
+            note = "The machine needs feedback. Its equations give no output for the empty string."
+    return replace(result, note=note, read_as=read_as)
 
 
 def _logic_of(machine: Machine) -> MappingFunction | Circuit:
+    """Turn a listed machine into a function if it is binary and definite, else into equations."""
     minimal = minimize(machine).filled(0).listed()
     is_binary = set(minimal.alphabet) == {"0", "1"} >= set(minimal.output_alphabet)
     if is_binary and automata.definite.definite_order(minimal) is not None:
@@ -157,7 +205,7 @@ def _of_function(function: MappingFunction, form: Form | None) -> Formula:
 
 
 def _short(function: MappingFunction) -> Expression:
-    """As written, unless one with fewer literals is found."""
+    """Return the formula as it was written, unless one with fewer literals is found."""
     if not function.has_dont_cares:
         function = function.with_window(function.order).shortened()
     found = [function.expression]
@@ -166,8 +214,8 @@ def _short(function: MappingFunction) -> Expression:
     return min(found, key=lambda expression: expression.literals)
 
 
-def _of_combinational(table: Combinational, form: Form) -> Formula:
-    covers = {name: shortest_form(function, form) for name, function in table.functions.items()}
+def _of_combinational(table: Circuit, form: Form | None) -> Formula:
+    covers = {name: shortest_form(each, form or "sop") for name, each in table.functions.items()}
     shortest = Combinational(
         table.inputs,
         {
@@ -179,17 +227,20 @@ def _of_combinational(table: Combinational, form: Form) -> Formula:
 
 
 def _of_circuit(circuit: Circuit, form: Form | None) -> Formula:
-    """Each equation by itself, over the signals that it reads."""
+    """Shorten each equation by itself, as a function of the signals that it reads."""
     expressions, covers = {}, {}
     rank = {name: rank for rank, name in enumerate(alphabetical(circuit.depths))}
-    for name, expression in (circuit.outputs | circuit.registers).items():
+    for name, expression in circuit.definitions.items():
         signals = sorted(expression.signals, key=lambda signal: (rank[signal.name], signal.delay))
-        signature = Signature(signals[::-1] if form else signals)  # So that terms come in order.
+        # A cover writes its variables in the reverse order of a short formula's.
+        signature = Signature(signals[::-1] if form else signals)
         function = MappingFunction.from_expression(signature.as_taps(expression))
         if form:
             covers[name] = shortest_form(function, form)
         expressions[name] = signature.named(covers[name].expression() if form else _short(function))
-    outputs, registers = (
-        {n: expressions[n] for n in part} for part in (circuit.outputs, circuit.registers)
+    outputs, registers, wires = (
+        {name: expressions[name] for name in part}
+        for part in (circuit.outputs, circuit.registers, circuit.wires)
     )
-    return Formula(Circuit(outputs, registers, circuit.inputs, circuit.ones), expressions, covers)
+    shorter = Circuit(outputs, registers, circuit.inputs, circuit.ones, wires)
+    return Formula(shorter, expressions, covers)

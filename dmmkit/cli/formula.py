@@ -1,4 +1,4 @@
-"""`dmmkit formula`."""
+"""The command `dmmkit formula`, which prints what the function `dmmkit.formula` finds."""
 
 from typing import TYPE_CHECKING, Annotated, cast
 

@@ -9,6 +9,7 @@ from . import (
     groups as groups,
     listing as listing,
     sequential as sequential,
+    simulation as simulation,
     syntax as syntax,
     tables as tables,
 )

@@ -134,6 +134,11 @@ def tap(delay: int) -> Bdd:
     return manager().var(_oldest_delay() - delay)
 
 
+def without(node: Bdd, removed: Bdd) -> Bdd:
+    """Return `node & ~removed`, without building the complement."""
+    return removed.imp_strict(node)
+
+
 def top_delay(node: Bdd) -> int:
     """The oldest tap on which the function depends, or `TERMINAL`."""
     variable = node.node_var()

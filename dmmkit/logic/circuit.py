@@ -1,9 +1,19 @@
-"""`Circuit`: equations over named signals, and the Mealy machine that they define."""
+"""`Circuit`: a netlist of gates and registers, and the Mealy machine that it defines.
+
+Every signal has a name, and is one of four kinds. An *input* comes from outside. An *output* and a
+*wire* each have an equation for their present value, and only outputs are seen from outside. A
+*register* has an equation for its value at the next step. An equation may read any signal, now or
+some steps ago, and a signal that is read with a delay gets a *delay line* to store its past values.
+
+Equations refer to each other by name and are never substituted into one another. They compile to
+one shared graph of gates, so building a circuit and taking a step are linear in its size.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
-from itertools import product
+from itertools import chain, product
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from dmmkit import limits, logic
@@ -26,23 +36,49 @@ if TYPE_CHECKING:
 
     from dmmkit.automata.automaton import Automaton
 
-FIELD = 16
-"""The most outputs that a table of every state holds in one number."""
 TICK = "0"
 """The one symbol of a circuit with no inputs."""
 
 
 class Circuit(Machine[str]):
-    """Make one with `dmmkit.parse`. Symbols, outputs and states are strings of bits.
+    """A synchronous circuit: named inputs, outputs, wires and registers, joined by gates.
 
-    `outputs` gives each output's value now, and `registers` each register's at the next step.
-    Either may read any signal at any delay. The `stored` bits that are among `ones` start at 1.
+    It is a Mealy machine whose symbols, outputs and states are strings of bits. A symbol has a bit
+    for each input, and an output a bit for each output. `parse` makes a circuit from its equations.
+
+    Parameters
+    ----------
+    outputs : mapping from str to Expression
+        The present value of each output.
+    registers : mapping from str to Expression, optional
+        The value of each register at the next step.
+    inputs : sequence of str, optional
+        The inputs, in order. By default they are the undefined names, in alphabetical order.
+    ones : iterable of Signal, optional
+        The stored bits that start at 1. The others start at 0.
+    wires : mapping from str to Expression, optional
+        The present value of each internal signal.
+
+    Raises
+    ------
+    FormulaError
+        If there is no output, a name has two roles or none, or gates form a loop with no delay.
+
+    Examples
+    --------
+    >>> adder = dmmkit.parse("outputs s; p = a ^ b; s = p ^ c; c+ = a b + p c")
+    >>> adder.inputs, list(adder.outputs), list(adder.wires), list(adder.registers)
+    (('a', 'b'), ['s'], ['p'], ['c'])
+    >>> adder.run(["11", "10", "00"])
+    ['0', '0', '1']
     """
 
     kind = "mealy"
     is_symbolic = True
     was_ambiguous = False
     """Whether the text that it came from could have meant other signals."""
+    functions: "Mapping[str, MappingFunction]" = MappingProxyType({})
+    """Each output as a function of the inputs, if it is held so: see `Combinational`."""
 
     def __init__(
         self,
@@ -50,29 +86,40 @@ class Circuit(Machine[str]):
         registers: Mapping[str, Expression] | None = None,
         inputs: Sequence[str] | None = None,
         ones: Iterable[Signal] = (),
+        wires: Mapping[str, Expression] | None = None,
     ) -> None:
-        self.outputs, self.registers = dict(outputs), dict(registers or {})
-        defined = [*self.registers, *self.outputs]
-        self.depths: dict[str, int] = {}
-        """The length of each signal's delay line."""
-        for expression in (*self.registers.values(), *self.outputs.values()):
-            for name, delay in expression.signals:
-                self.depths[name] = max(delay, self.depths.get(name, 0))
-        undefined = alphabetical(self.depths.keys() - defined)
+        self.outputs, self.registers, self.wires = (
+            dict(outputs),
+            dict(registers or {}),
+            dict(wires or {}),
+        )
+        if not self.outputs:
+            raise FormulaError(
+                "The circuit has no output: q[k+1] and q+ are a register's next value. List the "
+                "registers that can be seen from outside, as in `; outputs q`, or define an "
+                "output at the present, as in `; y = q`."
+            )
+        reads = {name: expression.signals for name, expression in self.definitions.items()}
+        depths: dict[str, int] = {}
+        for name, delay in chain.from_iterable(reads.values()):
+            depths[name] = max(delay, depths.get(name, 0))
+        undefined = alphabetical(depths.keys() - reads.keys())
         self.inputs = undefined if inputs is None else tuple(inputs)
-        names = [*self.inputs, *defined]
+        names = [*self.inputs, *self.registers, *self.outputs, *self.wires]
         _check_names(names, undefined)
-        self.depths = {name: self.depths.get(name, 0) for name in names}
+        self.depths = {name: depths.get(name, 0) for name in names}
+        """The length of each signal's delay line."""
         size = len(self.registers) + sum(self.depths.values())
         limits.REGISTERS.check(size, "The circuit stores {} bits")
         self.stored = tuple(
             Signal(name, delay)
             for name, depth in self.depths.items()
-            for delay in range(depth, -(name in self.registers), -1)
+            for delay in range(depth, -1, -1)
+            if delay or name in self.registers
         )
-        """The bits of a state, in order: the registers, and each delay line from its oldest."""
+        """The bits of a state, in order: each signal's stored values, from the oldest."""
         self.ones = frozenset(ones).intersection(self.stored)
-        self._output_order = _evaluation_order(self.outputs)
+        self._order = _evaluation_order({name: reads[name] for name in self.outputs | self.wires})
 
     @classmethod
     def from_bdds(
@@ -84,7 +131,10 @@ class Circuit(Machine[str]):
         ones: Iterable[Signal] = (),
         dont_care: Mapping[str, Bdd] | None = None,
     ) -> "Circuit":
-        """With short equations, which take either value where a name's `dont_care` holds."""
+        """Make a circuit with short equations from decision diagrams over the `signature`.
+
+        An equation may take either value wherever its name's `dont_care` diagram is 1.
+        """
 
         def equations(roots: Mapping[str, Bdd]) -> dict[str, Expression]:
             return {
@@ -95,14 +145,34 @@ class Circuit(Machine[str]):
         return Circuit(equations(outputs), equations(registers or {}), inputs, ones)
 
     @classmethod
-    def from_function(
-        cls, function: MappingFunction, input: str = "u", output: str = "y"
-    ) -> "Circuit":
-        """The function's delay line and gates. It gives no output for the empty string."""
+    def from_function(cls, function: MappingFunction) -> "Circuit":
+        """Make the delay line and the gates of a function of a window.
+
+        Parameters
+        ----------
+        function : MappingFunction
+            Its start window becomes the first contents of the delay line.
+
+        Returns
+        -------
+        Circuit
+            It gives the function's output on every string but the empty one.
+
+        Examples
+        --------
+        >>> dmmkit.Circuit.from_function(dmmkit.parse("z = x0 ^ x2"))
+        <circuit: inputs x; z[k] = x[k] ^ x[k-2]>
+        """
+        input, output = function.ports
         expression = function.expression.renamed(lambda tap: Signal(input, tap.delay))
         bits = enumerate(reversed(function.start), start=1)
         ones = [Signal(input, delay) for delay, bit in bits if bit == "1"]
         return Circuit({output: expression}, inputs=[input], ones=ones)
+
+    @property
+    def definitions(self) -> dict[str, Expression]:
+        """The right side of every equation: the wires', the outputs' and then the registers'."""
+        return self.wires | self.outputs | self.registers
 
     @cached_property
     def alphabet(self) -> Alphabet:
@@ -126,33 +196,65 @@ class Circuit(Machine[str]):
 
     @property
     def has_feedback(self) -> bool:
-        return bool(self.registers) or any(self.depths[name] for name in self.outputs)
+        """Whether it stores anything but past inputs."""
+        return len(self.stored) > sum(self.depths[name] for name in self.inputs)
 
     @cached_property
     def netlist(self) -> Netlist:
-        outputs = [(Signal(name), self.outputs[name]) for name in self._output_order]
-        return Netlist([*outputs, *((None, each) for each in self.registers.values())])
+        """The gates, from the `stored` bits and the inputs to the outputs and the next state."""
+        netlist, definitions = Netlist([*self.stored, *map(Signal, self.inputs)]), self.definitions
+        node_of = netlist.node_of
+        for name in self._order:
+            node_of[Signal(name)] = netlist.add(definitions[name])
+        netlist.results = [node_of[Signal(name)] for name in self.outputs] + [
+            node_of[Signal(name, delay - 1)] if delay else netlist.add(definitions[name])
+            for name, delay in self.stored
+        ]
+        return netlist
+
+    @cached_property
+    def read_order(self) -> tuple[Signal, ...]:
+        """The inputs and stored bits in the order that gates read them, and then the unread."""
+        definitions, sources = self.definitions, (*self.stored, *map(Signal, self.inputs))
+        read = (s for name in (*self._order, *self.registers) for s in definitions[name].signals)
+        return tuple(dict.fromkeys([*filter(set(sources).__contains__, read), *sources]))
 
     def advance(
-        self, value_of: Callable[[Signal], Value], zero: Value, one: Value
+        self, state: Iterable[Value], inputs: Iterable[Value], zero: Value, one: Value
     ) -> tuple[list[Value], list[Value]]:
-        """From the values of the inputs and the `stored` bits, the outputs and the next state."""
-        now, following = self.evaluate(value_of, zero, one)
+        """Take one step, on values of any type that has `&`, `|` and `^`.
 
-        def next_value(name: str, delay: int) -> Value:
-            if delay == 0:
-                return following[name]
-            return now[name] if delay == 1 and name in now else value_of(Signal(name, delay - 1))
+        Parameters
+        ----------
+        state, inputs : iterable
+            A value for each of the `stored` bits, and one for each of the `inputs`.
+        zero, one
+            The constants of the values' type.
 
-        return list(now.values()), [next_value(*signal) for signal in self.stored]
+        Returns
+        -------
+        outputs, next_state : list
+            A value for each output, and one for each stored bit.
+
+        Examples
+        --------
+        Each bit of an integer is a separate case, so this tries both values of `a` at once.
+
+        >>> dmmkit.parse("y = q; q+ = q ^ a").advance([0b11], [0b01], 0, 0b11)
+        ([3], [2])
+        """
+        values = self.netlist.evaluate(chain(state, inputs), zero, one)
+        return values[: len(self.outputs)], values[len(self.outputs) :]
 
     def evaluate(
         self, value_of: Callable[[Signal], Value], zero: Value, one: Value
     ) -> tuple[dict[str, Value], dict[str, Value]]:
-        """The value of each output, and the next value of each register."""
-        names = (*self._output_order, *self.registers)
-        values = dict(zip(names, self.netlist.evaluate(value_of, zero, one), strict=True))
-        return {n: values[n] for n in self.outputs}, {n: values[n] for n in self.registers}
+        """As `advance`, by name: return each output's value, and each register's next value."""
+        inputs = (value_of(Signal(name)) for name in self.inputs)
+        outputs, state = self.advance(map(value_of, self.stored), inputs, zero, one)
+        following = dict(zip(self.stored, state, strict=True))
+        registers = {name: following[Signal(name)] for name in self.registers}
+        return dict(zip(self.outputs, outputs, strict=True)), registers
 
     def step(self, state: str, symbol: str) -> str:
         return self._move(state, symbol)[1]
@@ -160,7 +262,8 @@ class Circuit(Machine[str]):
     def output(self, state: str, symbol: str | None = None) -> str | None:
         return None if symbol is None else self._move(state, symbol)[0]
 
-    def bits_of(self, symbol: str) -> str:
+    def _bits_of(self, symbol: str) -> str:
+        """Check a symbol, and return its bit for each input."""
         bits = symbol if self.inputs or symbol != TICK else ""
         if not isinstance(bits, str) or bits.strip("01") or len(bits) != len(self.inputs):
             wanted = f"a bit for each of {', '.join(self.inputs)}" if self.inputs else repr(TICK)
@@ -168,9 +271,10 @@ class Circuit(Machine[str]):
         return bits
 
     def _move(self, state: str, symbol: str) -> tuple[str, str]:
-        signals = (*map(Signal, self.inputs), *self.stored)
-        values = dict(zip(signals, map(int, self.bits_of(symbol) + state), strict=True))
-        outputs, following = self.advance(values.__getitem__, 0, 1)
+        """Return the output and the next state."""
+        if len(state) != len(self.stored):
+            self.state(state)  # This raises the error that explains it.
+        outputs, following = self.advance(map(int, state), map(int, self._bits_of(symbol)), 0, 1)
         return "".join(map(str, outputs)), "".join(map(str, following))
 
     def name(self, state: str) -> str:
@@ -189,41 +293,61 @@ class Circuit(Machine[str]):
     def starting_at(self, name: str) -> "Circuit":
         bits = zip(self.stored, self.state(name), strict=True)
         ones = [signal for signal, bit in bits if bit == "1"]
-        return Circuit(self.outputs, self.registers, self.inputs, ones)
+        return Circuit(self.outputs, self.registers, self.inputs, ones, self.wires)
 
-    def over(self, inputs: Sequence[str]) -> "Circuit":
-        """The same circuit with its inputs in another order, or with more that it ignores."""
-        if tuple(inputs) == self.inputs:
+    def with_ports(self, inputs: Sequence[str], outputs: Sequence[str]) -> "Circuit":
+        """Return the same circuit with its ports in another order.
+
+        Parameters
+        ----------
+        inputs : sequence of str
+            All of its inputs, and perhaps more, which it ignores.
+        outputs : sequence of str
+            Some of its outputs. The others become wires.
+
+        Returns
+        -------
+        Circuit
+
+        Examples
+        --------
+        >>> dmmkit.parse("s = a ^ b; c = a b").with_ports(["b", "a"], ["c"])
+        <circuit: inputs b, a; outputs c; s = a ^ b; c = a b>
+        """
+        if (tuple(inputs), tuple(outputs)) == (self.inputs, self.output_names):
             return self
-        return self.renamed(self._names_beside(inputs), inputs)
+        kept = {name: self.outputs[name] for name in outputs}
+        wires = self.wires | {name: each for name, each in self.outputs.items() if name not in kept}
+        narrowed = Circuit(kept, self.registers, self.inputs, self.ones, wires)
+        return narrowed.renamed(self._names_beside(inputs), inputs)
 
     def renamed(self, new: Mapping[str, str], inputs: Sequence[str]) -> "Circuit":
-        """`new` names each output and register, and any of the inputs."""
+        """Return the circuit with the `new` names for some signals, and then with these inputs."""
 
         def moved(signal: Signal) -> Signal:
-            return signal._replace(name=new.get(signal.name, signal.name))
+            return Signal(new.get(signal.name, signal.name), signal.delay)
 
-        outputs, registers = (
-            {new[name]: each.renamed(moved) for name, each in equations.items()}
-            for equations in (self.outputs, self.registers)
+        outputs, registers, wires = (
+            {
+                new.get(name, name): each.renamed(moved) if new else each
+                for name, each in part.items()
+            }
+            for part in (self.outputs, self.registers, self.wires)
         )
-        return Circuit(outputs, registers, inputs, map(moved, self.ones))
+        return Circuit(outputs, registers, inputs, map(moved, self.ones), wires)
 
     def _names_beside(self, inputs: Sequence[str]) -> dict[str, str]:
-        """For each output and register, its name, or another if one of these inputs has that."""
-        taken = [*inputs, *self.depths]
-        defined = (name for name in self.depths if name not in self.inputs)
-        return {name: unused_name(name, taken) if name in inputs else name for name in defined}
+        """Find new names for the defined signals whose names these inputs would take."""
+        clashing = (self.depths.keys() - self.inputs).intersection(inputs)
+        return {name: unused_name(name, [*inputs, *self.depths]) for name in clashing}
 
     def final_outputs(self, strings: Words) -> "NDArray[np.int32]":
-        return logic.listing.final_outputs(self, strings)
+        return logic.simulation.final_outputs(self, strings)
 
     def step_outputs(self, strings: Words) -> "NDArray[np.int32]":
-        """The position in `output_alphabet` of the output at each symbol, string after string."""
-        return logic.listing.step_outputs(self, strings)
+        return logic.simulation.step_outputs(self, strings)
 
     def listed(self) -> "Automaton":
-        """The states that can be reached, breadth first, each named by its bits."""
         return logic.listing.listed(self)
 
     def minimal(self) -> "Automaton":
@@ -251,8 +375,13 @@ class Circuit(Machine[str]):
 
     @property
     def reading(self) -> str:
-        """One line on what the names were taken for."""
-        roles = {"input": self.inputs, "output": self.outputs, "register": self.registers}
+        """The sentence that says which role each name was given."""
+        roles = {
+            "input": self.inputs,
+            "output": self.outputs,
+            "wire": self.wires,
+            "register": self.registers,
+        }
         parts = [names_text(role, list(names)) for role, names in roles.items() if names]
         parts += [
             f"{name} delayed by up to {counted(depth, 'step')}"
@@ -262,14 +391,29 @@ class Circuit(Machine[str]):
         return f"Read as a circuit: {'; '.join(parts)}."
 
     def equations(self, latex: bool = False) -> Iterator[str]:
-        """The equations, and then the start of each bit that is not 0."""
+        """Write the equations, and then a start value for each stored bit that starts at 1.
+
+        Parameters
+        ----------
+        latex : bool
+            Whether to write LaTeX in place of plain text.
+
+        Yields
+        ------
+        str
+
+        Examples
+        --------
+        >>> list(dmmkit.parse("y = q; q+ = q xor a; q[0] = 1").equations())
+        ['y = q', 'q[k+1] = q ^ a', 'q[0] = 1']
+        """
         timed = any(self.depths.values())
         write = Expression.to_latex if latex else Expression.text
 
         def at(name: str, time: str) -> str:
             return write(leaf(Signal(name)), False) + (f"_{{{time}}}" if latex else f"[{time}]")
 
-        for name, expression in (*self.outputs.items(), *self.registers.items()):
+        for name, expression in self.definitions.items():
             head = at(name, "k+1") if name in self.registers else write(leaf(Signal(name)), timed)
             yield f"{head} = {write(expression, timed)}"
         for signal in self.stored:
@@ -277,75 +421,91 @@ class Circuit(Machine[str]):
                 yield f"{at(signal.name, str(-signal.delay))} = 1"
 
     def to_latex(self) -> str:
+        r"""Write the equations as LaTeX, parted by line breaks.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> print(dmmkit.parse("y = q; q+ = ~q").to_latex())
+        y = q \\ q_{k+1} = \bar{q}
+        """
         return r" \\ ".join(self.equations(latex=True))
 
     def __str__(self) -> str:
-        """Text that `dmmkit.parse` reads back as this circuit."""
-        declaration = [f"inputs {', '.join(self.inputs)}"] * self._needs_declaration()
-        return "; ".join([*declaration, *self.equations()])
+        """Write text that `dmmkit.parse` reads back as this circuit."""
+        declarations = []
+        if self._must_declare_inputs():
+            declarations.append(f"inputs {', '.join(self.inputs)}")
+        if self.wires:
+            declarations.append(f"outputs {', '.join(self.outputs)}")
+        return "; ".join([*declarations, *self.equations()])
 
-    def _needs_declaration(self) -> bool:
+    def _must_declare_inputs(self) -> bool:
         """Whether the equations alone would be read with other inputs, or as a function."""
-        read = {name for e in (self.outputs | self.registers).values() for name, _ in e.signals}
+        read = {name for each in self.definitions.values() for name, _ in each.signals}
         if alphabetical(read.intersection(self.inputs)) != self.inputs:
             return True
         if any(self.depths.values()):
             return len(self.inputs) == len(self.outputs) == 1 and not self.has_feedback
+        # A long name could be read as a product of letters, and v as "or".
         return any(len(name) > 1 or name in "vV" for name in self.inputs)
 
     def __repr__(self) -> str:
         text = str(self)
-        return f"<circuit: {text if len(text) <= 200 else text[:200] + '…'}>"
+        return f"<circuit: {text[:200]}…>" if len(text) > 200 else f"<circuit: {text}>"
 
     def __eq__(self, other: object) -> bool:
-        """The same equations and start. `compare` is about behaviour."""
+        """Whether the equations and the start are the same. `compare` judges behaviour."""
         return isinstance(other, Circuit) and str(self) == str(other)
 
     def __hash__(self) -> int:
         return hash(str(self))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Circuit, (self.outputs, self.registers, self.inputs, self.ones)
+        return Circuit, (self.outputs, self.registers, self.inputs, self.ones, self.wires)
 
 
 def names_text(noun: str, names: Sequence[object], most: int = 12) -> str:
-    """As in `inputs a, b`."""
+    """List names after their noun, as in `inputs a, b`."""
+    if len(names) == 1:
+        return f"{noun} {names[0]}"
     more = f", … ({len(names):,} in all)" if len(names) > most else ""
-    return f"{noun}{'s' * (len(names) != 1)} {', '.join(map(str, names[:most]))}{more}"
+    return f"{noun}s {', '.join(map(str, names[:most]))}{more}"
 
 
 def _check_names(names: list[str], undefined: Sequence[str]) -> None:
     seen: set[str] = set()
     for name in names:
         if name in seen:
-            raise FormulaError(f"{name} can be only one of an input, an output and a register.")
+            raise FormulaError(
+                f"{name} can be only one of an input, an output, a wire and a register."
+            )
         seen.add(name)
     for name in undefined:
         if name not in seen:
             raise FormulaError(f"{name} is not among the inputs, and no equation defines it.")
 
 
-def _evaluation_order(outputs: Mapping[str, Expression]) -> tuple[str, ...]:
-    """The outputs, each after those whose present values it reads."""
-    if not outputs:
-        raise FormulaError(
-            "The circuit has no output: q[k+1] and q+ are a register's next value. Add one at the "
-            "present, as in `; y = q`, for each register that can be seen from outside."
-        )
-    reads = {
-        output: [name for name, delay in expression.signals if name in outputs and not delay]
-        for output, expression in outputs.items()
+def _evaluation_order(reads: Mapping[str, Sequence[Signal]]) -> tuple[str, ...]:
+    """Order the outputs and wires so that each follows those whose present values it reads."""
+    needs = {
+        defined: [name for name, delay in signals if name in reads and not delay]
+        for defined, signals in reads.items()
     }
     try:
-        return tuple(TopologicalSorter(reads).static_order())
+        return tuple(TopologicalSorter(needs).static_order())
     except CycleError as error:
-        name = error.args[1][0]
+        loop = error.args[1]
         raise FormulaError(
-            f"{name} depends on its own present value ({' → '.join(error.args[1])}). Feedback "
-            f"needs a delay, as in {name}[k-1], or a register, as in {name}[k+1] = …."
+            f"{loop[0]} depends on its own present value ({' → '.join(loop)}). Feedback needs a "
+            f"delay, as in {loop[0]}[k-1], or a register, as in {loop[0]}[k+1] = …."
         ) from None
 
 
 def bit_strings(width: int, what: str) -> Alphabet:
+    """List every string of `width` bits in binary order. `what` names the bits in a refusal."""
     limits.ALPHABET.check(1 << width, f"The circuit's {width:,} {what} make {{}} symbols")
     return tuple(map("".join, product("01", repeat=width)))

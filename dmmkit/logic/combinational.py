@@ -1,4 +1,9 @@
-"""`Combinational`: functions of named inputs, with no memory and perhaps with don't-cares."""
+"""`Combinational`: Boolean functions of named inputs, with no memory and perhaps with don't-cares.
+
+It is a circuit with one state. Each output is held as a `MappingFunction`, whose windows serve as
+the rows of the truth table: the first input is the window's oldest bit. Equations are found only
+when they are asked for, since a large table may have no short ones.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -22,14 +27,27 @@ if TYPE_CHECKING:
 
 
 class Combinational(Circuit):
-    """A circuit of one state, held as a `MappingFunction` for each output.
+    """Boolean functions of the same named inputs, such as a truth table with several outputs.
 
-    Their windows are the rows of the truth table: the first input is the oldest tap.
+    Parameters
+    ----------
+    inputs : sequence of str
+        The names of the inputs. The first is the highest bit of a row's number.
+    functions : mapping from str to MappingFunction
+        Each output, as a function of a window that has one bit for each input.
+
+    Examples
+    --------
+    >>> table = dmmkit.parse("F(A,B) = m(1) + d(3)")
+    >>> table.run(["00", "01", "11"])
+    ['0', '1', None]
+    >>> table.functions["F"].count_windows()
+    1
     """
 
     def __init__(self, inputs: Sequence[str], functions: Mapping[str, MappingFunction]) -> None:
-        self.inputs, self.registers, self.stored, self.ones = tuple(inputs), {}, (), frozenset()
-        self._output_order = tuple(functions)
+        self.inputs, self.registers, self.wires = tuple(inputs), {}, {}
+        self.stored, self.ones, self._order = (), frozenset(), tuple(functions)
         self.depths = dict.fromkeys((*inputs, *functions), 0)
         self.signature = Signature.of_columns(inputs)
         self.functions = {name: each.with_window(len(inputs)) for name, each in functions.items()}
@@ -38,7 +56,7 @@ class Combinational(Circuit):
     def from_columns(
         cls, inputs: Sequence[str], ones: Mapping[str, Bdd], free: Mapping[str, Bdd] | None = None
     ) -> "Combinational":
-        """From the rows on which each output is 1, and those on which it is a don't-care."""
+        """Make one from decision diagrams of each output's ones and don't-cares (`free`)."""
         return cls(
             inputs,
             {
@@ -49,15 +67,28 @@ class Combinational(Circuit):
 
     @classmethod
     def of(cls, function: MappingFunction) -> "Combinational":
-        """A function of a window as one of its columns, in their names if it has them."""
-        *inputs, output = function.columns or (
-            *(f"u{delay}" for delay in reversed(range(function.depth))),
-            "y",
-        )
+        """Read a function of a window as a truth table, with an input for each bit of the window.
+
+        Parameters
+        ----------
+        function : MappingFunction
+            If it came from a table, the table's headings name the signals.
+
+        Returns
+        -------
+        Combinational
+
+        Examples
+        --------
+        >>> dmmkit.Combinational.of(dmmkit.parse("u1 ~u0")).inputs
+        ('u1', 'u0')
+        """
+        taps = [f"u{delay}" for delay in reversed(range(function.depth))]
+        *inputs, output = function.columns or (*taps, "y")
         return cls(inputs, {output: function})
 
     def named(self, expression: Expression) -> Expression:
-        """An expression of taps in the inputs' names."""
+        """Rewrite an expression of one of the `functions` in the inputs' names."""
         return self.signature.named(expression)
 
     @cached_property
@@ -66,9 +97,8 @@ class Combinational(Circuit):
         return {name: self.named(each.expression) for name, each in self.functions.items()}
 
     @property
-    def is_written(self) -> bool:
-        """Whether it was given as expressions, and not as a table."""
-        return all(each.written is not None for each in self.functions.values())
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(self.functions)
 
     @property
     def has_dont_cares(self) -> bool:
@@ -80,43 +110,39 @@ class Combinational(Circuit):
     def output(self, state: str, symbol: str | None = None) -> str | None:
         if symbol is None:
             return None
-        bits = [each.output(self.bits_of(symbol)) for each in self.functions.values()]
+        bits = [each.output(self._bits_of(symbol)) for each in self.functions.values()]
         return cube("".join(bit or "-" for bit in bits)) if any(bits) else None
 
     def step(self, state: str, symbol: str) -> str:
-        self.bits_of(symbol)
+        self._bits_of(symbol)
         return state
 
     def step_outputs(self, strings: Words) -> "NDArray[np.int32]":
-        """`MISSING` where any output is a don't-care."""
-        return logic.listing.row_outputs(self, strings)
+        return logic.simulation.row_outputs(self, strings)
 
     def listed(self) -> "Automaton":
         return logic.listing.listed_rows(self)
 
     @bdd.limited()
-    def over(self, inputs: Sequence[str]) -> "Combinational":
-        if tuple(inputs) == self.inputs:
-            return self
-        signature, new = Signature.of_columns(inputs), self._names_beside(inputs)
+    def with_ports(self, inputs: Sequence[str], outputs: Sequence[str]) -> "Combinational":
+        signature, new_names = Signature.of_columns(inputs), self._names_beside(inputs)
 
-        def moved(node: Bdd) -> Bdd:
-            table = bdd.node_table(node)
+        def reordered(node: Bdd) -> Bdd:
+            old_signals = self.signature.signals
             return bdd.from_node_table(
-                table, lambda tap: signature.variable(self.signature.signals[tap])
+                bdd.node_table(node), lambda delay: signature.variable(old_signals[delay])
             )
 
         def function(old: MappingFunction) -> MappingFunction:
-            if old.dont_care is None:
-                return MappingFunction.from_expression(
-                    signature.as_taps(self.named(old.expression))
-                )
-            return MappingFunction.from_bdd(
-                moved(old.root), len(inputs), dont_care=moved(old.dont_care)
-            )
+            if tuple(inputs) == self.inputs:
+                return old
+            if old.written is not None and old.dont_care is None:
+                return MappingFunction.from_expression(signature.as_taps(self.named(old.written)))
+            free = None if old.dont_care is None else reordered(old.dont_care)
+            return MappingFunction.from_bdd(reordered(old.root), len(inputs), dont_care=free)
 
         return Combinational(
-            inputs, {new[name]: function(old) for name, old in self.functions.items()}
+            inputs, {new_names.get(name, name): function(self.functions[name]) for name in outputs}
         )
 
     def starting_at(self, name: str) -> "Combinational":
@@ -128,7 +154,7 @@ class Combinational(Circuit):
         return f"Read as a combinational function of the {names_text('input', self.inputs)}."
 
     def __eq__(self, other: object) -> bool:
-        """The same names, in the same order, and the same values, however they were written."""
+        """Whether the names, their order and the values are the same, however written."""
         return (
             isinstance(other, Combinational)
             and self.inputs == other.inputs

@@ -1,6 +1,10 @@
-"""`MappingFunction`: a Boolean function of the last `depth` inputs, and the machine it defines.
+"""`MappingFunction`: a Boolean function of the last `depth` inputs, as a machine.
 
-It imports no numpy, so that a purely symbolic question never waits for it.
+The last `depth` inputs are the *window*, which is written oldest first and is the machine's state.
+A *tap* is one place in it: `u0` is the newest input, and `u3` that of three steps ago. The function
+is held as a binary decision diagram (BDD), so most questions cost time in the diagram's size and
+not in the 2^depth states. A formula whose diagram would be too large stays a formula, and a SAT
+solver answers for it. This file imports no numpy, so that a symbolic question never waits for it.
 """
 
 from collections.abc import Callable, Iterable
@@ -30,13 +34,30 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MappingFunction(Machine[str]):
-    """A word is accepted when the function is 1 on its last `depth` symbols, after `start`.
+    """An acceptor that accepts a word when a Boolean function of its last inputs is 1.
 
-    Windows are written oldest input first. Make one with `dmmkit.parse` or a `from_*` method.
+    Its state is the window of the last `depth` symbols, oldest first. The window holds `start`
+    before any symbol is read. Make one with `parse`, `from_truth_table` or `from_sympy`. Functions
+    combine by `&`, `|`, `^` and `~`, if their start windows agree.
+
+    Attributes
+    ----------
+    depth : int
+        The number of bits in the window.
+    start : str
+        The first window.
+
+    Examples
+    --------
+    >>> function = dmmkit.parse("u2 ^ u0 u1")
+    >>> function.depth, function.n_states
+    (3, 8)
+    >>> function.accepts("100"), (~function).accepts("100")
+    (True, False)
     """
 
     built: Bdd | None
-    """None where the BDD of `written` is too large to build before it is needed."""
+    """The BDD, or None if that of the formula `written` is too large to build unless needed."""
     depth: int
     start: str
     written: Expression | None = None
@@ -44,6 +65,8 @@ class MappingFunction(Machine[str]):
     """Windows that a truth table left open. The function is 0 on them."""
     columns: tuple[str, ...] | None = None
     """A table's own names for its inputs, oldest first, and then for its output."""
+    ports: tuple[str, str] = ("u", "y")
+    """A formula's own names for its one input and its output."""
 
     kind: ClassVar[Kind] = "dfa"
     alphabet: ClassVar[alphabets.Alphabet] = BINARY
@@ -75,6 +98,7 @@ class MappingFunction(Machine[str]):
         dont_care: Bdd | None = None,
         columns: tuple[str, ...] | None = None,
     ) -> "MappingFunction":
+        """Make a function from a BDD. By default its depth is the least that it needs."""
         depth = bdd.top_delay(root) + 1 if depth is None else depth
         _check_depth(depth, 0)
         start = "0" * depth if start is None else start
@@ -84,6 +108,7 @@ class MappingFunction(Machine[str]):
     def from_expression(
         cls, expression: Expression, depth: int | None = None, start: str | None = None
     ) -> "MappingFunction":
+        """Make a function from a formula's tree. By default its depth is that of the formula."""
         needed = expression.depth
         depth = needed if depth is None else depth
         _check_depth(depth, needed)
@@ -92,7 +117,29 @@ class MappingFunction(Machine[str]):
 
     @classmethod
     def from_truth_table(cls, values: "ArrayLike", start: str | None = None) -> "MappingFunction":
-        """From the 2^depth values, in the binary order of their windows."""
+        """Make a function from its value on every window.
+
+        Parameters
+        ----------
+        values : array_like
+            The 2^depth values, each 0 or 1, in the binary order of their windows.
+        start : str, optional
+            The first window. By default it is all zeros.
+
+        Returns
+        -------
+        MappingFunction
+
+        Raises
+        ------
+        FormulaError
+            If `values` is not a flat list of 0s and 1s whose length is a power of two.
+
+        Examples
+        --------
+        >>> dmmkit.MappingFunction.from_truth_table([0, 1, 1, 0])
+        <function of depth 2: u1 ^ u0>
+        """
         return cls.from_bdd(*logic.tables.truth_table_bdd(values), start)
 
     @classmethod
@@ -100,6 +147,7 @@ class MappingFunction(Machine[str]):
     def from_node_table(
         cls, table: NodeTable, depth: int, start: str, dont_care: NodeTable | None = None
     ) -> "MappingFunction":
+        """Make a function from BDDs that were saved as plain data."""
         open_windows = dont_care and bdd.from_node_table(dont_care)
         return cls(bdd.from_node_table(table), depth, start, dont_care=open_windows)
 
@@ -111,11 +159,37 @@ class MappingFunction(Machine[str]):
         start: str | None = None,
         taps: "Taps | None" = None,
     ) -> "MappingFunction":
-        """From a sympy Boolean in symbols named as taps. Options are those of `dmmkit.parse`."""
-        return logic.syntax.sympy_form.from_sympy(expression, depth, start, taps)
+        """Make a function from a sympy Boolean expression.
+
+        Parameters
+        ----------
+        expression : sympy.Basic
+            Its symbols are named as taps, such as `u0` and `u3`.
+        depth, start, taps : optional
+            As in `parse`.
+
+        Returns
+        -------
+        MappingFunction
+
+        Raises
+        ------
+        FormulaError
+            If the expression is not Boolean, or its symbols are not taps of one input.
+
+        Examples
+        --------
+        >>> import sympy
+        >>> dmmkit.MappingFunction.from_sympy(sympy.Symbol("u0") & sympy.Symbol("u2"))
+        <function of depth 3: u0 u2>
+        """
+        return cls.from_expression(
+            logic.syntax.sympy_form.from_sympy(expression, taps), depth, start
+        )
 
     @cached_property
     def root(self) -> Bdd:
+        """The function's BDD, which is built now if that was put off."""
         return self.expression.to_bdd() if self.built is None else self.built
 
     @cached_property
@@ -126,16 +200,17 @@ class MappingFunction(Machine[str]):
         return 1 + max(bdd.top_delay(node) for node in self._bounds())
 
     def _bounds(self) -> list[Bdd]:
-        """The function with its don't-cares as 0 and, if it has any, as 1."""
+        """Return the function with its don't-cares as 0 and, if it has any, with them as 1."""
         return [self.root] if self.dont_care is None else [self.root, self.root | self.dont_care]
 
     @property
     def n_states(self) -> int:
-        """The states of the de Bruijn automaton, one for each window."""
+        """The number of states, which is the number of windows."""
         return 1 << self.depth
 
     @cached_property
     def node_table(self) -> NodeTable:
+        """The function's BDD as plain data."""
         return bdd.node_table(self.root)
 
     @cached_property
@@ -149,7 +224,24 @@ class MappingFunction(Machine[str]):
         return self.written or short_expression(self.root, dont_care=self.dont_care)
 
     def brief(self, max_literals: int = 60) -> str | None:
-        """The formula, if one of about this length can be found."""
+        """Write the function as a short formula.
+
+        Parameters
+        ----------
+        max_literals : int
+            About how many occurrences of taps the formula may have.
+
+        Returns
+        -------
+        str or None
+            None if no formula of that length is found.
+
+        Examples
+        --------
+        >>> (dmmkit.parse("u0 u1") | dmmkit.parse("u0")).brief()
+        'u0'
+        """
+        # A literal and its operator take up to about eight characters, as in " + ~u123".
         if self.written and len(text := str(self.written)) <= 8 * max_literals:
             return text
         if self.built is None:
@@ -160,19 +252,65 @@ class MappingFunction(Machine[str]):
             return None
 
     def to_latex(self) -> str:
+        r"""Write the formula as LaTeX.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> print(dmmkit.parse("u1 ^ ~u0").to_latex())
+        u_{k-1} \oplus \bar{u}_k
+        """
         return self.expression.to_latex()
 
     def to_sympy(self) -> "Basic":
+        """Convert the formula to sympy.
+
+        Returns
+        -------
+        sympy.Basic
+            A Boolean expression in the symbols `u0`, `u1` and so on.
+
+        Examples
+        --------
+        >>> dmmkit.parse("u0 u1").to_sympy()
+        u0 & u1
+        """
         return logic.syntax.sympy_form.to_sympy(self.expression)
 
     def with_window(self, depth: int | None = None, start: str | None = None) -> "MappingFunction":
-        """The same function on a window of another depth, or from another start."""
+        """Return the same function on a window of another depth, or from another start.
+
+        Parameters
+        ----------
+        depth : int, optional
+            The new depth, which must be at least the function's `order`.
+        start : str, optional
+            The new first window. By default the old one is cut, or padded with older zeros.
+
+        Returns
+        -------
+        MappingFunction
+
+        Raises
+        ------
+        FormulaError
+            If the depth is too small, or the start is not a window of that depth.
+
+        Examples
+        --------
+        >>> dmmkit.parse("u1", start="11").with_window(depth=4).start
+        '0011'
+        """
         depth = self.depth if depth is None else depth
         if depth == self.depth and start is None:
-            return self  # With all that it has cached.
+            return self  # A copy would lose all that this one has cached.
         _check_depth(depth, self.order)
-        padded, written = self.start.zfill(depth), self.written if depth >= self.depth else None
-        if self.built is None:
+        padded = self.start.zfill(depth)
+        written = self.written if depth >= self.depth else None
+        if self.built is None:  # The taps that are cut off do not matter, so 0 will do for them.
             written = self.expression.substituted(
                 lambda tap: leaf(tap) if tap.delay < depth else constant(False)
             )
@@ -189,7 +327,7 @@ class MappingFunction(Machine[str]):
         return self.start.endswith(other.start) or other.start.endswith(self.start)
 
     def shortened(self) -> "MappingFunction":
-        """The same function with a shorter formula, where one can be found."""
+        """Return the same function with a shorter formula, if one can be found."""
         if self.written is None or self.built is None:
             return self
         try:
@@ -199,7 +337,23 @@ class MappingFunction(Machine[str]):
             return self
 
     def window_after(self, word: Iterable[object]) -> str:
-        """The name of the state that a word reaches."""
+        """Return the state that a word reaches.
+
+        Parameters
+        ----------
+        word : iterable
+            A string or a sequence of 0s and 1s.
+
+        Returns
+        -------
+        str
+            The last `depth` symbols, with the start window before the word.
+
+        Examples
+        --------
+        >>> dmmkit.parse("u2").window_after("11")
+        '011'
+        """
         digits = self.start + "".join(BINARY[c] for c in alphabets.encode(word, BINARY))
         return digits[len(digits) - self.depth :]
 
@@ -266,7 +420,6 @@ class MappingFunction(Machine[str]):
         return traces.at_each_step(self.final_outputs, packing.Strings.of(strings, BINARY))
 
     def predict(self, strings: Words) -> "NDArray[np.bool_]":
-        """`accepts` for many words at once."""
         if self.dont_care is not None:
             codes = self.final_outputs(strings)
             if MISSING in codes:
@@ -275,15 +428,43 @@ class MappingFunction(Machine[str]):
         return logic.tables.evaluate(self.node_table, self.start, strings)
 
     def truth_table(self) -> "NDArray[np.bool_]":
+        """List the function's value on every window.
+
+        Returns
+        -------
+        numpy.ndarray of bool
+            The 2^depth values, in the binary order of their windows.
+
+        Raises
+        ------
+        MachineError
+            If the function has don't-cares.
+
+        Examples
+        --------
+        >>> dmmkit.parse("u1 ~u0").truth_table().tolist()
+        [False, False, True, False]
+        """
         self.require_specified()
         return logic.tables.truth_table(self.node_table, self.depth)
 
     def count_windows(self) -> int:
-        """The windows on which the function is 1."""
+        """Count the windows on which the function is 1, without listing them.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> dmmkit.parse("u0 u99").count_windows() == 2**98
+        True
+        """
         return bdd.count(self.root, self.depth)
 
     @bdd.limited()
     def _combined(self, other: object, apply: Callable[[Bdd, Bdd], Bdd]) -> "MappingFunction":
+        """Apply an operator. The result is a don't-care wherever don't-cares could change it."""
         if not isinstance(other, MappingFunction):
             return NotImplemented
         if not self.shares_start(other):
@@ -309,7 +490,7 @@ class MappingFunction(Machine[str]):
         return replace(self, built=~self._bounds()[-1], written=None)
 
     def __eq__(self, other: object) -> bool:
-        """The same values, depth and start, however they were written."""
+        """Whether the values, the depth and the start are the same, however written."""
         if not isinstance(other, MappingFunction):
             return NotImplemented
         same_window = self.depth == other.depth and self.start == other.start
@@ -322,7 +503,8 @@ class MappingFunction(Machine[str]):
         tables = (
             None if node is None else bdd.node_table(node) for node in (self.built, self.dont_care)
         )
-        return _unpickle, (*tables, self.depth, self.start, self.written, self.columns)
+        names = self.columns, self.ports
+        return _unpickle, (*tables, self.depth, self.start, self.written, *names)
 
     def __str__(self) -> str:
         return str(self.expression)
@@ -349,8 +531,9 @@ def _unpickle(
     start: str,
     written: Expression | None,
     columns: tuple[str, ...] | None,
+    ports: tuple[str, str],
 ) -> MappingFunction:
     root, free = (
         None if each is None else bdd.from_node_table(each) for each in (built, dont_care)
     )
-    return MappingFunction(root, depth, start, written, free, columns)
+    return MappingFunction(root, depth, start, written, free, columns, ports)

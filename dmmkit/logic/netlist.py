@@ -1,10 +1,15 @@
-"""Expressions as a list of two-input gates, which runs on anything that has `&`, `|` and `^`.
+"""`Netlist`: a graph of two-input gates, in which equal gates are shared.
 
-On Python's integers or numpy's, each bit is a separate case, so one run tries many at once.
+The gates are kept in an order in which each comes after those that it reads, so one pass evaluates
+them all, with one operation for each gate. The values may be of any type that has `&`, `|` and `^`:
+
+- Python's or numpy's integers simulate it, with a separate case in each bit;
+- binary decision diagrams give each result as a function of the sources;
+- a SAT solver's literals write the gates' clauses.
 """
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Literal, Protocol, Self, TypeVar
 
 from dmmkit.logic.signals import Signal
@@ -19,58 +24,64 @@ class _Boolean(Protocol):
 
 Value = TypeVar("Value", bound=_Boolean)
 Gate = Literal["and", "or", "xor"]
-ZERO, ONE = 0, 1
-"""The wires of the constants. The `leaves` come next, and then a wire for each gate."""
-
+_ONE = 1  # The number of the constant 1. An inverter is an xor with it.
 _APPLY = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 
 
 class Netlist:
-    def __init__(self, expressions: Iterable[tuple[Signal | None, Expression]]) -> None:
-        """An expression that comes with a signal defines it for those that follow."""
-        pairs = list(expressions)
-        defined = {signal for signal, _ in pairs}
-        read = dict.fromkeys(signal for _, each in pairs for signal in each.signals)
-        self.leaves = tuple(signal for signal in read if signal not in defined)
-        self._wires = {signal: wire for wire, signal in enumerate(self.leaves, start=2)}
-        self.gates: dict[tuple[Gate, int, int], int] = {}
-        """Each distinct gate, with its two input wires, and the wire that it drives."""
-        self.results: list[int] = []
-        for signal, expression in pairs:
-            self.results.append(expression.fold(self._wire_of))
-            if signal is not None:
-                self._wires[signal] = self.results[-1]
+    """Nodes are numbered: 0 and 1 are the constants, then come the sources, and then the gates."""
 
-    def evaluate(self, value_of: Callable[[Signal], Value], zero: Value, one: Value) -> list[Value]:
-        """The value of each expression."""
-        values = [zero, one, *map(value_of, self.leaves)]
+    def __init__(self, sources: Iterable[Signal]) -> None:
+        self.node_of = {signal: node for node, signal in enumerate(sources, start=2)}
+        """The node of each signal that an expression may read."""
+        self._first_gate = 2 + len(self.node_of)
+        self.gates: dict[tuple[Gate, int, int], int] = {}
+        """For each gate's operator and two input nodes, its own node."""
+        self.results: list[int] = []
+        """The nodes whose values `evaluate` returns."""
+
+    @classmethod
+    def of_window(cls, expression: Expression, depth: int) -> "Netlist":
+        """Build a formula of one input's last `depth` values. Its sources are the oldest first."""
+        netlist = cls(Signal("", delay) for delay in reversed(range(depth)))
+        netlist.results.append(netlist.add(expression))
+        return netlist
+
+    def add(self, expression: Expression) -> int:
+        """Add whichever of an expression's gates are new, and return the node of its value."""
+        return expression.fold(self._node)
+
+    def evaluate(self, sources: Iterable[Value], zero: Value, one: Value) -> list[Value]:
+        """Compute the values of the `results`, given those of the sources and the constants."""
+        values = [zero, one, *sources]
         for gate, left, right in self.gates:
             values.append(_APPLY[gate](values[left], values[right]))
-        return [values[wire] for wire in self.results]
+        return list(map(values.__getitem__, self.results))
 
-    def _wire_of(self, node: Expression, operands: list[int]) -> int:
-        match node.operator:
+    def _node(self, expression: Expression, operands: list[int]) -> int:
+        match expression.operator:
             case "constant":
-                return node.value
+                return expression.value
             case "tap":
-                return self._wires[node.signal]
+                return self.node_of[expression.signal]
             case "not":
-                return self._joined("xor", [ONE, *operands])
+                return self._gate("xor", _ONE, operands[0])
             case "implies":
-                return self._joined("or", [self._joined("xor", [ONE, operands[0]]), operands[1]])
+                return self._gate("or", self._gate("xor", _ONE, operands[0]), operands[1])
             case "iff":
-                return self._joined("xor", [ONE, self._joined("xor", operands)])
+                return self._gate("xor", _ONE, self._tree("xor", operands))
             case gate:
-                return self._joined(gate, operands)
+                return self._tree(gate, operands)
 
-    def _joined(self, gate: Gate, wires: list[int]) -> int:
-        """A balanced tree of gates, which keeps partial results small when they are BDDs."""
-        while len(wires) > 1:
+    def _tree(self, gate: Gate, nodes: list[int]) -> int:
+        """Join nodes by a balanced tree, which keeps partial results small on decision diagrams."""
+        while len(nodes) > 1:
             joined = [
-                self.gates.setdefault(
-                    (gate, min(pair), max(pair)), 2 + len(self.leaves) + len(self.gates)
-                )
-                for pair in zip(wires[::2], wires[1::2], strict=False)
+                self._gate(gate, *pair) for pair in zip(nodes[::2], nodes[1::2], strict=False)
             ]
-            wires = joined + wires[2 * len(joined) :]
-        return wires[0]
+            nodes = joined + nodes[2 * len(joined) :]
+        return nodes[0]
+
+    def _gate(self, gate: Gate, left: int, right: int) -> int:
+        key = gate, min(left, right), max(left, right)
+        return self.gates.setdefault(key, self._first_gate + len(self.gates))

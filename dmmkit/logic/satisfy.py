@@ -1,4 +1,11 @@
-"""Questions on a formula whose BDD is too large, answered by a SAT solver."""
+"""Questions about gates that are answered by a SAT solver, where a decision diagram is too large.
+
+A `SatWire` is a solver's literal whose operators `&`, `|` and `^` write the clauses of a gate
+(Tseitin's encoding), so evaluating a netlist on them states the whole netlist to the solver. The
+clauses are linear in the gates. Solving may be exponential, and stops at the limit `CONFLICTS`.
+
+A formula's *taps* are its input's past values, and a *window* gives them all, oldest first.
+"""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
@@ -15,33 +22,34 @@ from dmmkit.logic.syntax.expression import Expression
 if TYPE_CHECKING:
     from pysat.solvers import Solver
 
-_TAPS_THAT_FIT = 20  # No function of so few has more than 2^17 nodes.
-_TRIAL_NODES = 2**20  # They are made in a fifth of a second, where filling the manager takes five.
+_TAPS_THAT_FIT = 20  # The diagram of a function of this many taps has at most 2^17 nodes.
+# A trial gives up at this many nodes, after a fifth of a second. Running into the real limit on
+# nodes takes five seconds.
+_TRIAL_NODES = 2**20
 TRUE = 1
-"""The variable that always holds."""
+"""The solver's variable that is always true. A negative literal is a variable's complement."""
 
 
 def has_small_bdd(expression: Expression) -> bool:
-    """Found by a trial in a small manager, since nothing else can stop an operation midway."""
+    """Try to build the diagram in a small manager, as nothing else stops an operation midway."""
     if len(expression.signals) <= _TAPS_THAT_FIT:
         return True
     depth = expression.depth
     trial = bdd.scratch_manager(min(_TRIAL_NODES, limits.BDD_NODES.value), depth)
     try:
-        Netlist([(None, expression)]).evaluate(
-            lambda tap: trial.var(depth - 1 - tap.delay), trial.false(), trial.true()
-        )
+        taps = map(trial.var, range(depth))
+        Netlist.of_window(expression, depth).evaluate(taps, trial.false(), trial.true())
     except DDMemoryError:
         return False
     return True
 
 
 def value_on(expression: Expression, window: str) -> int:
-    return Netlist([(None, expression)]).evaluate(lambda tap: int(window[-1 - tap.delay]), 0, 1)[0]
+    return Netlist.of_window(expression, len(window)).evaluate(map(int, window), 0, 1)[0]
 
 
 class SatWire(NamedTuple):
-    """A literal. Its operators write their gates' clauses (Tseitin)."""
+    """A literal of the solver. Its operators add a gate, and return the gate's literal."""
 
     clauses: "Clauses"
     literal: int
@@ -57,7 +65,7 @@ class SatWire(NamedTuple):
 
 
 class Clauses:
-    """Equal gates share a variable, and constants are folded away."""
+    """A solver and its gates. Equal gates share a variable, and constants are folded away."""
 
     def __init__(self, solver: "Solver", conflicts: int) -> None:
         self.solver, self.conflicts, self.n_variables = solver, conflicts, TRUE
@@ -70,24 +78,26 @@ class Clauses:
         return SatWire(self, self.n_variables)
 
     def gate(self, gate: Gate, left: int, right: int) -> int:
-        if gate == "xor" and min(left, right) < 0:
-            return self.gate(gate, abs(left), abs(right)) * (1 if max(left, right) < 0 else -1)
-        left, right = sorted((left, right), key=abs)
+        """Return the literal of an `and` or an `xor` of two literals."""
+        if gate == "xor" and min(left, right) < 0:  # Complements move to the xor's output.
+            plain = self.gate(gate, abs(left), abs(right))
+            return plain if max(left, right) < 0 else -plain
+        left, right = sorted((left, right), key=abs)  # A constant is now on the left.
         if gate == "xor" and left in (TRUE, right):
             return -TRUE if left == right else -right
         if gate == "and" and abs(left) in (TRUE, abs(right)):
             return right if left in (TRUE, right) else -TRUE
         if (gate, left, right) not in self._gates:
             new = self._gates[gate, left, right] = self.variable().literal
-            self.solver.append_formula(
-                [[-new, left], [-new, right], [new, -left, -right]]
-                if gate == "and"
-                else [[new * a * b, -left * a, right * b] for a in (1, -1) for b in (1, -1)]
-            )
+            if gate == "and":
+                added = [[-new, left], [-new, right], [new, -left, -right]]
+            else:
+                added = [[new * a * b, -left * a, right * b] for a in (1, -1) for b in (1, -1)]
+            self.solver.append_formula(added)
         return self._gates[gate, left, right]
 
     def solution(self, wanted: SatWire) -> Callable[[SatWire], bool] | None:
-        """The wires' values in some way of making this one true."""
+        """Find a way to make a wire true, and return each wire's value in it; or None."""
         self.solver.conf_budget(max(1, self.conflicts - self.solver.accum_stats()["conflicts"]))
         solved = self.solver.solve_limited(assumptions=[wanted.literal])
         if solved is None:
@@ -98,6 +108,7 @@ class Clauses:
 
 @contextmanager
 def clauses(share: float = 1) -> Iterator[Clauses]:
+    """Open a solver that may meet this `share` of the limit on conflicts."""
     from pysat.solvers import Solver
 
     with Solver(name="glucose4") as solver:
@@ -105,35 +116,30 @@ def clauses(share: float = 1) -> Iterator[Clauses]:
 
 
 def window_of(expression: Expression, depth: int) -> str | None:
-    """Some window on which a formula is 1."""
+    """Find some window on which a formula is 1, or return None if there is none."""
     with clauses() as formula:
-        taps = [formula.variable() for _ in range(depth)]
-        netlist = Netlist([(None, expression)])
-        holds = formula.solution(
-            *netlist.evaluate(lambda tap: taps[tap.delay], formula.zero, formula.one)
-        )
-        return None if holds is None else "".join("01"[holds(tap)] for tap in reversed(taps))
+        taps = [formula.variable() for _ in range(depth)][::-1]
+        (value,) = Netlist.of_window(expression, depth).evaluate(taps, formula.zero, formula.one)
+        holds = formula.solution(value)
+        return None if holds is None else "".join("01"[holds(tap)] for tap in taps)
 
 
 def order(expression: Expression) -> int:
-    """The oldest tap that matters, plus one: the least depth at which older taps can be 0."""
-    netlist, depths = (
-        Netlist([(None, expression)]),
-        [0, *sorted(t.delay + 1 for t in expression.signals)],
-    )
+    """Find the depth that a formula needs: the least at which all older taps may be set to 0."""
+    depths = [0, *sorted(tap.delay + 1 for tap in expression.signals)]
+    written = depths[-1]
+    netlist = Netlist.of_window(expression, written)
     with clauses() as formula:
-        taps = [formula.variable() for _ in range(depths[-1])]
+        newest_first = [formula.variable() for _ in range(written)]
 
         def value(depth: int) -> SatWire:
-            wires = [*taps[:depth], formula.zero]
-            return netlist.evaluate(
-                lambda tap: wires[min(tap.delay, depth)], formula.zero, formula.one
-            )[0]
+            taps = newest_first[:depth] + [formula.zero] * (written - depth)
+            return netlist.evaluate(reversed(taps), formula.zero, formula.one)[0]
 
         def suffices(depth: int) -> bool:
-            return formula.solution(value(depth) ^ value(depths[-1])) is None
+            return formula.solution(value(depth) ^ value(written)) is None
 
-        # Nearly always the oldest tap that is written matters.
+        # The oldest tap that is written nearly always matters, so that is tried before bisecting.
         if len(depths) > 1 and not suffices(depths[-2]):
-            return depths[-1]
+            return written
         return depths[bisect_left(depths, True, key=suffices)]

@@ -48,6 +48,12 @@ def test_spare_registers_and_the_witness():
     assert dmmkit.check("y = p u; p+ = u ^ q; q+ = p ^ u; r+ = r ^ u").spare_registers == ["q", "r"]
 
 
+def test_a_verdict_needs_no_factoring():
+    verdict = dmmkit.check("y = y[k-128] ^ y[k-3]; y[-1]=1")
+    assert (verdict.minimal, verdict.minimal_states, verdict.exact) == (False, None, False)
+    assert "Not minimal" in str(verdict) and "prime factors" in verdict.to_json()["reason"]
+
+
 def test_more_outputs_than_one_number_holds(monkeypatch):
     copies = "; ".join(f"o{n} = {'q' if n == 19 else 'e'}" for n in range(20))
     monkeypatch.setenv("DMMKIT_MAX_BDD_WORK", "0")
@@ -95,7 +101,7 @@ def test_compare(first, second, length):
 
 def test_ports_that_do_not_match():
     with pytest.raises(dmmkit.MachineError, match="as many"):
-        dmmkit.compare(ADDER, "s = a ^ b; c = a b")
+        dmmkit.compare(ADDER, "t = a ^ b; c = a b")
     with pytest.raises(dmmkit.MachineError, match="same names"):
         dmmkit.compare(ADDER, SCRAMBLER)
 

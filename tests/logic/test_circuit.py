@@ -105,6 +105,13 @@ def test_how_names_are_read(text, kind, inputs):
         ("F = u v w", "inputs u, v, w; F = u v w"),
         ("F = u v x + u'", "inputs u, v, x; F = u v x + ~u"),
         ("assign y = a & ~b;", "y = a ~b"),
+        ("Cout = A.B + A.Cin + B.Cin", "inputs A, B, Cin; Cout = A B + A Cin + B Cin"),
+        ("y = en.de + a", "inputs a, de, en; y = en de + a"),
+        ("a nand b", "y = ~(a b)"),
+        ("p = a ^ b; y = p c; outputs y", "outputs y; p = a ^ b; y = p c"),
+        ("outputs z, y\ny = a; z = b", "z = b; y = a"),
+        ("output y; y = a b", "y = a b"),
+        ("outputs q; q+ = ~q; q[0] = 1", "q = q_reg; q_reg[k+1] = ~q; q_reg[0] = 1"),
         ("F(A,B) = m(1); G(B,A) = m(1); H(C) = m(0)", "F = ~A B; G = ~B A; H = ~C"),
         ("F(m1,m2) = m1 + m2", "inputs m1, m2; F = m1 + m2"),
     ],
@@ -172,6 +179,9 @@ def test_rows(text, values):
         ("F(A,B) = m(1); G = Σm(7)", "no row 7"),
         ("F(A,A) = m(1)", "twice"),
         ("a b; y = a", "needs a name"),
+        ("outputs z; y = a", "z is listed as an output, but"),
+        ("outputs y, y; y = a", "an output is listed twice"),
+        ("outputs y; y = w; w = y a", "own present value"),
     ],
 )
 def test_errors(text, message):

@@ -1,4 +1,9 @@
-"""A function or a circuit as a module: its delay lines and registers, and the logic on them."""
+"""Writing a function or a circuit as a Verilog module that keeps its own registers and gates.
+
+A signal that is read with a delay gets a shift register, its *delay line*. Each equation becomes
+one `assign`. A function that has no short formula is written from its binary decision diagram
+(BDD), with a multiplexer for each node. The text is linear in the size of the equations or diagram.
+"""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
@@ -6,20 +11,21 @@ from contextlib import suppress
 from dmmkit.errors import LimitError
 from dmmkit.formats.verilog.ports import Interface, number
 from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.shorten import short_expression
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression
 
 Wire = Callable[[Signal], str]
+"""Gives the Verilog text that reads a signal."""
 
+# A longer formula is no easier to read than the multiplexers, and takes longer to find.
 _READABLE_LITERALS = 400
 _OPERATORS = {"and": " & ", "or": " | ", "xor": " ^ ", "iff": " ~^ "}
 
 
 class GateModule:
-    """With `settle`, the logic chooses values for don't-cares. Otherwise they stay, as x."""
+    """Yields a module's lines. With `settle`, don't-cares get values; otherwise they stay as x."""
 
     def __init__(self, interface: Interface, settle: bool) -> None:
         self.interface, self.scope, self.settle = interface, interface.scope, settle
@@ -37,8 +43,11 @@ class GateModule:
 
     def of_circuit(self, circuit: Circuit) -> Iterator[str]:
         ports = self.interface.inputs.names, self.interface.outputs.names
-        now = dict(zip((*circuit.inputs, *circuit.outputs), (*ports[0], *ports[1]), strict=True))
-        now |= {name: self.scope.new(name, "s_") for name in circuit.registers}
+        # The identifier of each signal's present value, and that of its delay line.
+        now = dict(
+            zip((*circuit.inputs, *circuit.output_names), (*ports[0], *ports[1]), strict=True)
+        )
+        now |= {name: self.scope.new(name, "s_") for name in (*circuit.registers, *circuit.wires)}
         past = {n: self.scope.new(f"{now[n]}_past") for n, depth in circuit.depths.items() if depth}
 
         def wire(signal: Signal) -> str:
@@ -48,7 +57,8 @@ class GateModule:
             return "".join("01"[Signal(name, delay) in circuit.ones] for delay in delays)
 
         yield f"// A {'sequential' if circuit.stored else 'combinational'} circuit."
-        yield from self._opening("NAME_past[i] is NAME i clock cycles ago." * bool(past))
+        yield from self._opening("NAME_past[i] is NAME i clock cycles ago." if past else "")
+        yield from (f"  wire {now[name]};" for name in circuit.wires)
         updates = []
         for name, expression in circuit.registers.items():
             value = number(start(name, range(1)))
@@ -61,14 +71,11 @@ class GateModule:
         if updates:
             yield ""
             yield from self._clocked(updates)
-        if isinstance(circuit, Combinational):
-            columns = circuit.signature.signals
-            for name, function in circuit.functions.items():
-                yield from self._function(now[name], function, lambda s: wire(columns[s.delay]))
-        else:
-            yield from (
-                f"  assign {now[n]} = {gates(e, wire)};" for n, e in circuit.outputs.items()
-            )
+        for name, function in circuit.functions.items():  # The last input is a table's newest tap.
+            yield from self._function(now[name], function, lambda s: ports[0][-1 - s.delay])
+        if not circuit.functions:
+            for name, expression in (circuit.wires | circuit.outputs).items():
+                yield f"  assign {now[name]} = {gates(expression, wire)};"
         yield "endmodule"
 
     def _opening(self, legend: str) -> Iterator[str]:
@@ -90,7 +97,7 @@ class GateModule:
         yield f"  assign {output} = {value};"
 
     def _logic(self, function: MappingFunction, wire: Wire) -> Generator[str, None, str]:
-        """One expression if there is a short one, and otherwise a multiplexer for each BDD node."""
+        """Yield any wires that a function needs, and return the text of its value."""
         with suppress(LimitError):
             if function.written is not None:
                 return gates(function.written, wire)
@@ -105,6 +112,8 @@ class GateModule:
 
 
 def gates(expression: Expression, wire: Wire) -> str:
+    """Write an expression in Verilog, with brackets round every operand that has an operator."""
+
     def gate(node: Expression, operands: list[str]) -> str:
         if not operands:
             return wire(node.signal) if node.operator == "tap" else f"1'b{node.value}"
@@ -112,7 +121,7 @@ def gates(expression: Expression, wire: Wire) -> str:
             f"({text})" if " " in text and inner.operator != "not" else text
             for inner, text in zip(node.operands, operands, strict=True)
         ]
-        if node.operator in ("not", "implies"):
+        if node.operator in ("not", "implies"):  # a -> b is written ~a | b.
             parts[0] = f"~({parts[0]})" if parts[0][0] == "~" else f"~{parts[0]}"
         return _OPERATORS.get(node.operator, " | ").join(parts)
 

@@ -1,21 +1,24 @@
-"""Any machine as a module of Verilog-2001, and its testbench."""
+"""Writing any machine as a module of Verilog-2001, and on request a testbench for it.
+
+A function or a circuit keeps its own registers and gates. A listed machine gets a state register in
+some encoding, driven by `case` statements or by two-level equations.
+"""
 
 import os
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NoReturn
 
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
-from dmmkit.errors import UsageError, unknown
+from dmmkit.errors import FileError, UsageError, unknown
 from dmmkit.formats.source import Source, Target
 from dmmkit.formats.verilog import equations as state_equations, testbench
 from dmmkit.formats.verilog.gates import GateModule
 from dmmkit.formats.verilog.names import Scope
 from dmmkit.formats.verilog.ports import Interface, Port
 from dmmkit.formats.verilog.states import ENCODINGS, StateModule
-from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.function import MappingFunction
 from dmmkit.support import files
 
 
@@ -24,26 +27,46 @@ def read(source: Source) -> NoReturn:
 
 
 def write(machine: Machine, target: Target) -> str:
-    encoding, equations, _ = target.hardware
+    """Return the module's text, and write the testbench to its own file if one is asked for."""
+    encoding, equations, wanted = target.hardware
     module = module_text(machine, target.path, encoding, equations)
     if (place := target.hardware.testbench_path(target.path)) is None:
         return module
     bench = testbench_text(machine, target.path)
     if os.path.realpath(place) == os.path.realpath(target.path):
         return f"{module}\n{bench}"
-    files.write(place, bench)
+    # The user did not name the default file, which may hold a testbench of their own.
+    if wanted is True and place.exists() and not _is_ours(place):
+        raise FileError(
+            f"{place} exists, and is not a testbench as dmmkit wrote it, so nothing was written. "
+            f"To replace it, name it: --testbench {place}. Or name another file."
+        )
+    files.write(place, _with_checksum(bench.encode()).decode())
     return module
+
+
+def _with_checksum(bench: bytes) -> bytes:
+    """Add a last line by which a later run can tell that nobody has edited the file."""
+    return bench + f"// Written by dmmkit. Checksum {zlib.crc32(bench):08x}.\n".encode()
+
+
+def _is_ours(place: Path) -> bool:
+    try:
+        held = place.read_bytes()
+    except OSError:
+        return False
+    return held == _with_checksum(held.rpartition(b"// Written by dmmkit")[0])
 
 
 def module_text(
     machine: Machine, path: Path, encoding: str | None = None, equations: bool = False
 ) -> str:
-    """Functions and circuits keep their own registers, unless an `encoding` is asked for."""
+    """Write the module. With an `encoding`, even a function's or a circuit's states are listed."""
     interface = _interface(machine, path)
-    if encoding is None and isinstance(machine, MappingFunction):
-        return _text(GateModule(interface, equations).of_function(machine))
-    if encoding is None and isinstance(machine, Circuit):
-        return _text(GateModule(interface, equations).of_circuit(machine))
+    if encoding is None and (function := machine.as_function()) is not None:
+        return _text(GateModule(interface, equations).of_function(function))
+    if encoding is None and (circuit := machine.as_circuit()) is not None:
+        return _text(GateModule(interface, equations).of_circuit(circuit))
     known = {name.replace("-", ""): name for name in ENCODINGS}
     chosen = known.get(str(encoding or "binary").lower().replace("-", "").replace("_", ""))
     if chosen is None:
@@ -53,13 +76,13 @@ def module_text(
 
 
 def testbench_text(machine: Machine, path: Path) -> str:
-    """For the module that `module_text` gives for the same `path`."""
-    tested = _listed(machine) if machine.is_listed else machine
+    """Write a testbench for the module that `module_text` gives for the same `path`."""
+    tested = machine if machine.is_symbolic else _listed(machine)
     return _text(testbench.lines(tested, _interface(machine, path)))
 
 
 def _listed(machine: Machine) -> Automaton:
-    """Hardware must start somewhere, so a table that marks no start has its first row."""
+    """List the machine. Hardware needs a start, so a table that marks none has its first row."""
     listed = machine.listed()
     return listed.starting_at(listed.start)
 
@@ -67,10 +90,10 @@ def _listed(machine: Machine) -> Automaton:
 def _interface(machine: Machine, path: Path) -> Interface:
     stem = "machine" if path.stem in ("", "-") else path.stem
     module, scope = Scope().new(stem, "dmm_"), Scope()
-    if isinstance(machine, Circuit):
+    if machine.output_names:  # Each named signal is a port of one bit.
         inputs, outputs = (
             Port([scope.new(name, "s_") for name in names], max(len(names), 1))
-            for names in (machine.inputs, machine.outputs)
+            for names in (machine.input_names, machine.output_names)
         )
     else:
         inputs = Port.of_symbols(scope.new("u"), machine.symbols, scope, "IN_")

@@ -1,4 +1,8 @@
-"""A circuit's states: counted, merged and compared, and listed only where nothing else will do."""
+"""Counting, merging and comparing the states of circuits.
+
+There are three exact methods: linear algebra (`affine`), decision diagrams (`symbolic`) and a table
+of every state (`explicit`). `spaces` chooses among them for one circuit, and `equivalence` for two.
+"""
 
 import lazy_loader
 

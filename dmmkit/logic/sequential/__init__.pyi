@@ -1,1 +1,8 @@
-from . import dense as dense, equations as equations, equivalence as equivalence, spaces as spaces
+from . import (
+    equations as equations,
+    equivalence as equivalence,
+    explicit as explicit,
+    miter as miter,
+    spaces as spaces,
+    symbolic as symbolic,
+)

@@ -1,27 +1,44 @@
-"""Circuits of xors and nots, as linear algebra over GF(2): x' = Ax + Bu + c, y = Cx + Du + e.
+"""Analysing circuits of xors and nots by linear algebra over GF(2), without listing any state.
 
-A vector is an int. Inputs move the state within the span of the A^t B. Two states are equivalent
-when their difference has no response, that is, when C A^t sends it to 0 for every t below the
-number of bits. So the minimal machine's size is a rank, at a cost of n² operations on vectors.
+Such a circuit is affine: with state x and inputs u, its next state is Ax + Bu + c and its output is
+Cx + Du + e. So the difference between two runs evolves linearly, and this file works on
+differences:
+
+- The *response* of a difference is the sequence C A^t of the differences that it makes in later
+  outputs. With n stored bits, two states are equivalent if the first n terms of it are 0.
+- A single 1 on an input makes a difference, which A then moves along its *orbit*. The inputs can
+  reach exactly the span of these orbits.
+- The *drift* is the first step that the circuit takes while its inputs are 0. Its orbit carries
+  the state through cosets of that span, as in a free-running shift register.
+
+The number of states is then 2^rank times the drift's period. A vector is a Python integer, and the
+cost is about n² operations on vectors.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
+from math import ceil
 from operator import xor
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from oxidd.util import DDMemoryError
 
 from dmmkit import limits
+from dmmkit.errors import LimitError
 from dmmkit.logic import bdd
+from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.primes import members
+from dmmkit.logic.sequential.census import Census, by_preference
 from dmmkit.logic.sequential.period import period
-from dmmkit.logic.sequential.system import Census, System, by_preference
 
-_TRIAL_NODES = 2**20  # A parity takes two nodes for each bit, so one that needs more is none.
+# The decision diagram of a parity has two nodes for each bit. A circuit whose diagrams need more
+# than this many in all is taken not to be affine.
+_TRIAL_NODES = 2**20
+_DRIFT = -1  # The drift's orbit comes after those of the inputs.
+_Part = Literal["state", "response"]
 
 
-class _Move(NamedTuple):
+class _Difference(NamedTuple):
     """A difference between two states, and that between their outputs from then on."""
 
     state: int
@@ -29,16 +46,20 @@ class _Move(NamedTuple):
 
 
 class _Span:
-    """A basis whose vectors differ in their highest bits. The low `carried` bits ride along."""
+    """A basis in echelon form, in which no two vectors have the same highest bit.
 
-    def __init__(self, carried: int = 0) -> None:
-        self.carried = carried
+    Each vector has a tag of `tag_bits` low bits, which is added along with it but never reduced.
+    """
+
+    def __init__(self, tag_bits: int = 0) -> None:
+        self.tag_bits = tag_bits
         self.basis: dict[int, int] = {}
+        """The tagged vectors, by their lengths in bits."""
 
-    def add(self, vector: int, carried: int = 0) -> int | None:
-        """None if the vector is new. Otherwise what is carried once it has been reduced to 0."""
-        vector = vector << self.carried | carried
-        while (top := vector.bit_length()) > self.carried:
+    def add(self, vector: int, tag: int = 0) -> int | None:
+        """Add a vector and return None or, if it is in the span, return its tag once reduced."""
+        vector = vector << self.tag_bits | tag
+        while (top := vector.bit_length()) > self.tag_bits:
             if top not in self.basis:
                 self.basis[top] = vector
                 return None
@@ -47,143 +68,186 @@ class _Span:
 
 
 class Affine:
-    def __init__(self, system: System, outputs: Sequence[int], following: Sequence[int]) -> None:
-        """Each row has a bit for each stored bit, then for each input, and then the constant."""
-        self.system, self.bits = system, by_preference(system.stored)[::-1]
-        self.size, self.n_outputs = len(self.bits), len(outputs)
-        by_signal = dict(zip(system.stored, following, strict=True))
-        rows = [by_signal[signal] for signal in self.bits]
-        # Nearly all bits only take their neighbour's value, which is one shift for them all.
+    """A circuit as matrices. A row has a bit for each of `bits`, then each input, then for 1."""
+
+    def __init__(self, circuit: Circuit, outputs: Sequence[int], following: Sequence[int]) -> None:
+        self.circuit, self.bits = circuit, by_preference(circuit.stored)[::-1]
+        self.size, self.n_inputs, self.n_outputs = len(self.bits), len(circuit.inputs), len(outputs)
+        row_of = dict(zip(circuit.stored, following, strict=True))
+        rows = [row_of[bit] for bit in self.bits]
+        # Most bits only take their neighbour's value, and one shift moves them all.
         shifts = [place + 1 < self.size and row == 2 << place for place, row in enumerate(rows)]
         self._shifted = sum(shift << place for place, shift in enumerate(shifts))
         self._rows = [(place, row) for place, row in enumerate(rows) if not shifts[place]]
         self._outputs = list(enumerate(outputs))
-        self.start = sum((signal in system.ones) << place for place, signal in enumerate(self.bits))
-        self._constant = 1 << self.size + len(system.inputs)
+        self.start = sum((bit in circuit.ones) << place for place, bit in enumerate(self.bits))
+        self._inputs = [1 << (self.size + place) for place in range(self.n_inputs)]
+        self._constant = 1 << (self.size + self.n_inputs)
 
     @classmethod
-    def of(cls, system: System) -> "Affine | None":
-        """Fit the rows to the unit vectors, and let BDDs say whether they hold everywhere."""
-        signals = [*by_preference(system.stored)[::-1], *system.inputs]
-        limits.REGISTERS.check(len(signals) // 2, "The circuits have too many inputs and bits")
-        lanes, zero_lane = (2 << len(signals)) - 1, 1 << len(signals)
-        values = system.advance({s: 1 << lane for lane, s in enumerate(signals)}, 0, lanes)
-        outputs, following = (
-            [v ^ lanes >> 1 if v & zero_lane else v for v in part] for part in values
+    def of(cls, circuit: Circuit) -> "Affine | None":
+        """Find the matrices of a circuit, or return None if it is not affine."""
+        size = len(circuit.stored)
+        n_columns = size + len(circuit.inputs)
+        limits.REGISTERS.check(n_columns // 2, "The circuit has too many inputs and stored bits")
+        column_of = {bit: column for column, bit in enumerate(by_preference(circuit.stored)[::-1])}
+        state, inputs = [column_of[bit] for bit in circuit.stored], range(size, n_columns)
+        # One bit-parallel run tries every unit vector and, in the top bit, the zero vector.
+        constant = 1 << n_columns
+        outputs, following = circuit.advance(
+            (1 << column for column in state),
+            (1 << column for column in inputs),
+            0,
+            2 * constant - 1,
         )
-        trial = bdd.scratch_manager(_TRIAL_NODES, len(signals))
+        rows = [row ^ (constant - 1) if row & constant else row for row in outputs + following]
+        # Decision diagrams say whether the rows hold for every other vector too.
+        trial = bdd.scratch_manager(_TRIAL_NODES, n_columns)
+        zero, one = trial.false(), trial.true()
         try:
-            terms = [*map(trial.var, range(len(signals))), trial.true()]
-            now, then = system.advance(dict(zip(signals, terms)), trial.false(), trial.true())  # noqa: B905
-            holds = all(
-                node == reduce(xor, (terms[t] for t in sorted(members(row))[::-1]), trial.false())
-                for node, row in zip(now + then, outputs + following, strict=True)
-            )
+            terms = [*map(trial.var, range(n_columns)), one]
+            now, then = circuit.advance([terms[c] for c in state], terms[size:-1], zero, one)
+            for node, row in zip(now + then, rows, strict=True):
+                if node != reduce(
+                    xor, (terms[c] for c in sorted(members(row), reverse=True)), zero
+                ):
+                    return None
         except DDMemoryError:
             return None
-        return cls(system, outputs, following) if holds else None
+        return cls(circuit, rows[: len(outputs)], rows[len(outputs) :])
 
     def _next(self, vector: int) -> int:
-        return vector >> 1 & self._shifted | _product(self._rows, vector)
+        return (vector >> 1 & self._shifted) | _product(self._rows, vector)
 
     def _name(self, state: int) -> str:
-        bits = {signal: state >> place & 1 for place, signal in enumerate(self.bits)}
-        return "".join(str(bits[signal]) for signal in self.system.stored)
+        value_of = {bit: state >> place & 1 for place, bit in enumerate(self.bits)}
+        return "".join(str(value_of[bit]) for bit in self.circuit.stored)
 
     @cached_property
     def _orbits(self) -> list[tuple[list[int], int]]:
-        """For each input and then for the drift, 2n steps of its effect on state and outputs.
-
-        The drift is the first step that the circuit takes when its inputs are 0.
-        """
-        pushes = [self._next(1 << self.size + n) for n in range(len(self.system.inputs))]
+        """For each input and then for the drift, n + 1 states of its orbit and 2n + 1 outputs."""
         drift = self._next(self.start | self._constant) ^ self.start
         orbits = []
-        for state in (*pushes, drift):
+        for state in (*map(self._next, self._inputs), drift):
             states, response = [], 0
             for time in range(2 * self.size + 1):
                 states.append(state)
-                response |= _product(self._outputs, state) << time * self.n_outputs
+                response |= _product(self._outputs, state) << (time * self.n_outputs)
                 if not (state := self._next(state)):
                     break
             orbits.append(([*states, 0][: self.size + 1], response))
         return orbits
 
-    def _moves(self, orbit: int) -> Iterator[_Move]:
+    def _along(self, orbit: int) -> Iterator[_Difference]:
+        """Yield each state of an orbit with its own response, which is n outputs from then on."""
         states, response = self._orbits[orbit]
-        window = (1 << self.size * self.n_outputs) - 1
+        mask = (1 << self.size * self.n_outputs) - 1
         for time, state in enumerate(states):
-            yield _Move(state, response >> time * self.n_outputs & window)
+            yield _Difference(state, response >> (time * self.n_outputs) & mask)
 
-    def _pushed(self, part: str) -> tuple[_Span, list[int], list[_Move]]:
-        """The span of what inputs do to a part of the moves, its rank in time, and its moves."""
-        span, ranks, moves = _Span(self.size + 1), [0], []
-        orbits = [self._moves(n) for n in range(len(self.system.inputs))]
+    def _controlled(self, part: _Part) -> tuple[_Span, list[int], list[_Difference]]:
+        """Return the span that inputs give this part, its rank after each step, and a basis."""
+        span, ranks, basis = _Span(self.size + 1), [0], []
+        orbits = [self._along(place) for place in range(self.n_inputs)]
         while orbits:
-            # Once a move adds nothing, no later one of its orbit does.
+            # Once a vector adds nothing to the span, no later one of its orbit does.
             taken = [(orbit, next(orbit)) for orbit in orbits]
-            taken = [each for each in taken if span.add(getattr(each[1], part)) is None]
+            taken = [(orbit, new) for orbit, new in taken if span.add(getattr(new, part)) is None]
             orbits = [orbit for orbit, _ in taken]
-            moves += [move for _, move in taken]
-            ranks.append(len(moves))
-        return span, ranks, moves
+            basis += [new for _, new in taken]
+            ranks.append(len(basis))
+        return span, ranks, basis
 
-    def _count(self, part: str) -> int:
-        """The distinct states, or responses: the cosets of that span through which it drifts.
+    def _count(self, part: _Part) -> int:
+        """Count the distinct reachable states, or their distinct responses.
 
-        Two times share a coset when their powers of x agree modulo (x + 1) times the drift's least
-        polynomial. A coset that never recurs is only reached as far as inputs reach by its time.
+        Modulo the controlled span, the drift has a minimal polynomial p. Times s and t are in the
+        same coset when x^s = x^t modulo (x + 1) p. The factors x of p give a few early cosets that
+        never recur, and of those only as much is reached as the inputs can reach by that time.
         """
-        span, ranks, _ = self._pushed(part)
-        relations = (span.add(getattr(m, part), 1 << t) for t, m in enumerate(self._moves(-1)))
-        least = next(relation for relation in relations if relation is not None)
-        tail = (least & -least).bit_length() - 1
-        passing = sum(1 << ranks[min(time, len(ranks) - 1)] for time in range(tail))
-        return passing + (period((least << 1 ^ least) >> tail) << ranks[-1])
+        span, ranks, _ = self._controlled(part)
+        drifts = enumerate(self._along(_DRIFT))
+        relations = (span.add(getattr(each, part), tag=1 << time) for time, each in drifts)
+        polynomial = next(relation for relation in relations if relation is not None)
+        n_early = next(members(polynomial))
+        early = sum(1 << ranks[min(time, len(ranks) - 1)] for time in range(n_early))
+        return early + (period((polynomial << 1 ^ polynomial) >> n_early) << ranks[-1])
+
+    def minimal_size(self) -> int:
+        return self._count("response")
 
     def census(self) -> Census:
-        pushed = self._pushed("state")[2]
-        hidden = _Span(self.size)
-        silent = next(filter(None, (hidden.add(move.response, move.state) for move in pushed)), 0)
-        settled = self.start
-        if silent and self._orbits[-1][0][0]:
-            for _ in range(self.size):  # By when inputs can have made every move.
-                settled = self._next(settled | self._constant)
-        carried = self.size * self.n_outputs
-        span = _Span(carried)
-        for move in (*pushed, *self._moves(-1)):
-            span.add(*move)
-        # Clear each leading bit from the other vectors: it is needed if its own has a response.
-        leading, alone = 0, dict[int, int]()
-        for top, vector in sorted(span.basis.items()):
-            for place in members(vector >> carried & leading):
-                vector ^= alone[place]
-            alone[top - 1 - carried], leading = vector, leading | 1 << top - 1 - carried
-        needed = {place for place, vector in alone.items() if vector & (1 << carried) - 1}
-        stuck = next((place for place in range(self.size) if place not in alone), None)
-        memory = max(-(-response.bit_length() // self.n_outputs) for _, response in self._orbits)
+        """Report on the states. A count is None if its period needs too hard a factoring.
+
+        The circuit is then certainly not minimal. Its drift's polynomial has an irreducible factor
+        of high degree, so the map on that factor has a fixed point, which the drift never reaches.
+        """
+        reachable = minimal = reason = None
+        try:
+            minimal = self.minimal_size()
+            reachable = self._count("state")
+        except LimitError as error:
+            reason = str(error)
+        controlled = self._controlled("state")[2]
+        responses = self._responses_of_free_bits(controlled)
+        # The other bits follow from the free ones, so a state with one flipped cannot be reached.
+        fixed = next((place for place in range(self.size) if place not in responses), None)
+        memory = max(ceil(response.bit_length() / self.n_outputs) for _, response in self._orbits)
         return Census(
-            reachable=self._count("state"),
-            minimal=self._count("response"),
-            mergeable=(self._name(settled), self._name(settled ^ silent)) if silent else None,
-            unreached=None if stuck is None else self._name(self.start ^ 1 << stuck),
-            spare=frozenset(bit for place, bit in enumerate(self.bits) if place not in needed),
+            reachable=reachable,
+            minimal=minimal,
+            mergeable=self._mergeable(controlled),
+            unreached=None if fixed is None else self._name(self.start ^ 1 << fixed),
+            spare=frozenset(bit for place, bit in enumerate(self.bits) if not responses.get(place)),
             definite_order=memory if memory <= self.size else None,
+            reason=reason,
         )
 
+    def _mergeable(self, controlled: Sequence[_Difference]) -> tuple[str, str] | None:
+        """Find two reachable states whose difference is made by inputs and has no response."""
+        span = _Span(self.size)
+        silent = next(filter(None, (span.add(d.response, tag=d.state) for d in controlled)), None)
+        if silent is None:
+            return None
+        state = self.start
+        for _ in range(self.size):  # After this many steps the inputs can have made any difference.
+            state = self._next(state | self._constant)
+        return self._name(state), self._name(state ^ silent)
+
+    def _responses_of_free_bits(self, controlled: Sequence[_Difference]) -> dict[int, int]:
+        """Choose bits that fix the others in every reachable state, and find each one's response.
+
+        They are the leading bits of the reachable differences, in reduced echelon form.
+        """
+        width = self.size * self.n_outputs
+        span = _Span(width)
+        for each in (*controlled, *self._along(_DRIFT)):
+            span.add(each.state, tag=each.response)
+        leading, reduced = 0, dict[int, int]()
+        for top, vector in sorted(span.basis.items()):
+            for place in members(vector >> width & leading):
+                vector ^= reduced[place]
+            reduced[top - 1 - width] = vector
+            leading |= 1 << (top - 1 - width)
+        return {place: vector & ((1 << width) - 1) for place, vector in reduced.items()}
+
     def first_one(self) -> list[str] | None:
-        """A shortest word on which some output is 1: all zeros, or zeros after a single 1."""
-        n_inputs, found = len(self.system.inputs), []
-        at_once = [*(1 << self.size + n for n in range(n_inputs)), self.start | self._constant]
-        for orbit, (vector, (_, response)) in enumerate(zip(at_once, self._orbits, strict=True)):
-            if response := response << self.n_outputs | _product(self._outputs, vector):
-                symbol = "".join("01"[n == orbit] for n in range(n_inputs))
+        """Find a shortest word on which some output is 1, or return None if there is none.
+
+        By linearity it is enough to try all zeros, and a single 1 on each input followed by zeros.
+        """
+        found = []
+        for orbit, vector in enumerate([*self._inputs, self.start | self._constant]):
+            response = self._orbits[orbit][1] << self.n_outputs | _product(self._outputs, vector)
+            if response:
+                symbol = "".join("01"[place == orbit] for place in range(self.n_inputs))
                 found.append((next(members(response)) // self.n_outputs, symbol))
         if not found:
             return None
         time, symbol = min(found)
-        return [symbol, *["0" * n_inputs] * time]
+        return [symbol, *["0" * self.n_inputs] * time]
 
 
 def _product(rows: Sequence[tuple[int, int]], vector: int) -> int:
+    """Multiply a vector by some rows of a matrix, each given with its position."""
     return sum(((row & vector).bit_count() & 1) << place for place, row in rows)

@@ -1,19 +1,24 @@
-"""When the powers of x repeat, modulo a polynomial over GF(2) that is held in an int's bits."""
+"""The period of a linear feedback shift register, from its polynomial over GF(2).
+
+A polynomial is a Python integer whose bit i is the coefficient of x^i. Its period is the least
+t > 0 with x^t = 1 modulo it. A multiple of the period follows from the degrees d of the irreducible
+factors, and prime factors are then divided out (Lidl and Niederreiter, Finite Fields, chapter 3).
+The costly part is factoring each 2^d - 1, which is given up if it is too hard.
+"""
 
 from math import lcm
 
 from dmmkit.errors import LimitError
 
-_X = 0b10
-_FACTORING_EFFORT = 2**18  # It splits every 2^d - 1 up to d = 100, and gives up in a second.
+_X = 0b10  # The polynomial x.
+# With this `limit`, sympy factors every 2^d - 1 up to d = 100, and gives up on others in a second.
+_FACTORING_EFFORT = 2**18
 
 
 def period(modulus: int) -> int:
-    """The least t > 0 with x^t = 1. The modulus must not be a multiple of x.
-
-    It divides a power of two times the 2^d - 1 of the factors' degrees (Lidl and Niederreiter).
-    """
+    """Return the least t > 0 with x^t = 1. The modulus must not be a multiple of x."""
     degrees = _factor_degrees(modulus)
+    # Repeated factors multiply the period by a power of two, which this shift covers.
     order = lcm(*(2**degree - 1 for degree in degrees)) << modulus.bit_length().bit_length()
     for prime in {2}.union(*map(_primes_of_mersenne, degrees)):
         while order % prime == 0 and _power(order // prime, modulus) == 1:
@@ -22,7 +27,7 @@ def period(modulus: int) -> int:
 
 
 def _factor_degrees(polynomial: int) -> list[int]:
-    """The factors whose degrees divide d are those of x^(2^d) - x."""
+    """Find the irreducible factors' degrees. Those whose degrees divide d divide x^(2^d) - x."""
     degrees, degree, power = [], 0, _X
     while polynomial > 1:
         degree, power = degree + 1, _square(power, polynomial)
@@ -33,6 +38,7 @@ def _factor_degrees(polynomial: int) -> list[int]:
 
 
 def _primes_of_mersenne(degree: int) -> set[int]:
+    """Factor 2^degree - 1, by way of the smaller numbers of that form which divide it."""
     if degree == 1:
         return set()
     import sympy
@@ -44,11 +50,15 @@ def _primes_of_mersenne(degree: int) -> set[int]:
             left //= prime ** sympy.multiplicity(prime, left)
         primes.update(sympy.factorint(left, limit=_FACTORING_EFFORT))
     if not all(map(sympy.isprime, primes)):
-        raise LimitError(f"The circuit's period needs the factors of 2^{degree} - 1: too hard.")
+        raise LimitError(
+            f"The number of states depends on the prime factors of 2^{degree} - 1, "
+            "which are too hard to find."
+        )
     return primes
 
 
 def _divided(dividend: int, divisor: int) -> tuple[int, int]:
+    """Return the quotient and the remainder."""
     quotient = 0
     while (shift := dividend.bit_length() - divisor.bit_length()) >= 0:
         quotient, dividend = quotient | 1 << shift, dividend ^ divisor << shift
@@ -62,10 +72,12 @@ def _gcd(one: int, other: int) -> int:
 
 
 def _square(polynomial: int, modulus: int) -> int:
-    return _divided(int(f"{polynomial:b}", 4), modulus)[1]  # Squaring spreads the bits.
+    # Over GF(2), squaring moves bit i to bit 2i, as does reading binary digits in base 4.
+    return _divided(int(f"{polynomial:b}", 4), modulus)[1]
 
 
 def _power(exponent: int, modulus: int) -> int:
+    """Return x to this power, by repeated squaring."""
     power = 1
     for bit in f"{exponent:b}":
         power = _divided(_square(power, modulus) << int(bit), modulus)[1]

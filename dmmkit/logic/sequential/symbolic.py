@@ -1,191 +1,224 @@
-"""Sets of a circuit's states, and relations between two, as BDDs in a manager of their own.
+"""Analysing a circuit with binary decision diagrams (BDDs) for its sets of states.
 
-Each stored bit has two neighbouring variables. The second is its next value while states are being
-reached, and its value in another state while they are being compared.
+The reachable states are found by a breadth-first search, one image of the transition relation at a
+time. The pairs of states that some word tells apart are found backwards from the pairs whose
+outputs differ at once. The cost follows the sizes of the diagrams and the depth of the search, and
+not the number of states.
+
+Each stored bit has two neighbouring variables, its *first* and its *second*. The first is its
+present value. The second is its next value in the search, and its value in the other state of a
+pair.
 """
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, reduce
 from itertools import count
 from operator import and_, or_
+from typing import TYPE_CHECKING
 
 from oxidd.util import BooleanOperator
 
-from dmmkit import limits
+from dmmkit import limits, logic
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
-from dmmkit.logic.sequential.system import Census, System, by_preference
+from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.sequential.census import Census, by_preference
 from dmmkit.logic.signals import Signal
 
-_AND = BooleanOperator.AND
+if TYPE_CHECKING:
+    from dmmkit.logic.simulation import Bits
+
+_AND = BooleanOperator.AND  # f.apply_exists(_AND, g, v) is "for some values of v, f and g".
 
 
 class Symbolic:
-    """It may take a `share` of the limits. Call its methods inside `bdd.limited`."""
+    """One circuit's analysis, within a `share` of the limits. Use it inside `bdd.limited`."""
 
-    def __init__(self, system: System, share: float = 1) -> None:
-        self.system, order = system, system.variable_order
+    def __init__(self, circuit: Circuit, share: float = 1) -> None:
+        self.circuit, self.stored = circuit, circuit.stored
+        self.inputs = tuple(map(Signal, circuit.inputs))
+        # Signals of the same age are neighbours, with the oldest on top.
+        order = sorted(circuit.read_order, key=lambda signal: -signal.delay)
         limits.DEPTH.check(len(order), "The circuit has {} inputs and stored bits")
         self.manager = bdd.scratch_manager(int(share * limits.PAIR_NODES.value), 2 * len(order))
         self.work = bdd.Work("Following the circuit's states on BDDs", share, self.manager)
         self.number = {signal: 2 * place for place, signal in enumerate(order)}
-        self.ours = {signal: self.manager.var(n) for signal, n in self.number.items()}
-        self.theirs = {
-            signal: self.manager.var(self.number[signal] + 1) for signal in system.stored
-        }
+        """The number of each signal's first variable. That of its second is one more."""
+        self.first = {signal: self.manager.var(number) for signal, number in self.number.items()}
+        self.second = {bit: self.manager.var(self.number[bit] + 1) for bit in self.stored}
         self.zero, self.one = self.manager.false(), self.manager.true()
-        self.outputs, self.following = system.advance(self.ours, self.zero, self.one)
-        self.inputs = self._all(self.ours[signal] for signal in system.inputs)
-        self.our_bits = self._all(self.ours[signal] for signal in system.stored)
-        self.their_bits = self._all(self.theirs.values())
+        self.outputs, self.following = self._advance(self.first)
+        self.input_variables = self._all(self.first[signal] for signal in self.inputs)
+        self.first_variables = self._all(self.first[bit] for bit in self.stored)
+        self.second_variables = self._all(self.second.values())
+
+    def _advance(self, variables: dict[Signal, Bdd]) -> tuple[list[Bdd], list[Bdd]]:
+        """Return the outputs and the next state, as functions of these variables and the inputs."""
+        state, inputs = (variables[b] for b in self.stored), (self.first[s] for s in self.inputs)
+        return self.circuit.advance(state, inputs, self.zero, self.one)
 
     def _all(self, nodes: Iterable[Bdd]) -> Bdd:
-        """From the lowest up, so that each is laid on top of the others."""
+        """Return their conjunction. Taken from the lowest up, each is laid on top of the rest."""
         return reduce(and_, sorted(nodes, key=lambda node: -(node.node_var() or 0)), self.one)
 
-    def _point(self, signals: Sequence[Signal], bits: str) -> Bdd:
-        pairs = zip(signals, bits, strict=True)
-        return self._all(self.ours[s] if bit == "1" else ~self.ours[s] for s, bit in pairs)
+    def _state(self, variables: dict[Signal, Bdd], bits: str) -> Bdd:
+        """Return the set that holds just one state."""
+        pairs = zip(self.stored, bits, strict=True)
+        return self._all(variables[s] if bit == "1" else ~variables[s] for s, bit in pairs)
 
-    def _example(self, node: Bdd, signals: Sequence[Signal], side: int = 0) -> str:
+    def _example(self, node: Bdd, signals: Sequence[Signal], second: bool = False) -> str:
+        """Read the signals' values from one member of a set, which is the same on each call."""
         values = node.pick_cube() or []
-        return "".join("01"[bool(values[self.number[signal] + side])] for signal in signals)
+        return "".join("01"[bool(values[self.number[signal] + second])] for signal in signals)
 
     def _count(self, states: Bdd) -> int:
         n_variables = self.manager.num_vars()
-        return states.sat_count(n_variables) >> n_variables - len(self.system.stored)
+        return states.sat_count(n_variables) >> (n_variables - len(self.stored))
 
     @cached_property
     def _relation(self) -> Bdd:
-        pairs = zip(self.theirs.values(), self.following, strict=True)
-        return self._all(bit.equiv(value) for bit, value in pairs)
+        """The transition relation: each second variable equals its bit's next value."""
+        pairs = zip(self.second.values(), self.following, strict=True)
+        return self._all(variable.equiv(value) for variable, value in pairs)
 
     def _layers(self) -> Iterator[tuple[Bdd, Bdd]]:
-        """The states first reached after 0, 1, 2, … steps, each with all those reached by then."""
-        stored = self.system.stored
-        reached = new = self._point(stored, "".join("01"[s in self.system.ones] for s in stored))
-        past = self.our_bits & self.inputs
-        as_ours = Bdd.make_substitution((self.number[s] + 1, self.ours[s]) for s in stored)
+        """Yield the states first reached after 0, 1, 2, … steps, each with all reached so far."""
+        reached = new = self._state(self.first, self.circuit.start)
+        present = self.first_variables & self.input_variables
+        to_first = Bdd.make_substitution((self.number[s] + 1, self.first[s]) for s in self.stored)
         while new.satisfiable():
             yield new, reached
             self.work.made(self._relation)
-            new = reached.imp_strict(
-                new.apply_exists(_AND, self._relation, past).substitute(as_ours)
-            )
+            image = new.apply_exists(_AND, self._relation, present).substitute(to_first)
+            new = bdd.without(image, reached)
             reached = self.work.made(reached | new)
 
     def first_one(self) -> list[str] | None:
-        """A shortest word on which some output is 1."""
+        """Find a shortest word on which some output is 1, or return None if there is none."""
         wanted, layers = reduce(or_, self.outputs), []
-        for layer, _ in self._layers() if wanted.satisfiable() else ():
+        if not wanted.satisfiable():
+            return None
+        for layer, _ in self._layers():
             layers.append(layer)
             if (layer & wanted).satisfiable():
                 break
         else:
             return None
         word = []
-        for layer in reversed(layers):
+        for layer in reversed(layers):  # Walk back, by a state and an input that lead to the last.
             step = layer & wanted
-            word.append(self._example(step, self.system.inputs))
-            bits = self._example(step, self.system.stored)
-            state = self._all(
-                node if bit == "1" else ~node
-                for node, bit in zip(self.theirs.values(), bits, strict=True)
-            )
-            wanted = self.work.made(self._relation.apply_exists(_AND, state, self.their_bits))
+            word.append(self._example(step, self.inputs))
+            state = self._state(self.second, self._example(step, self.stored))
+            wanted = self.work.made(self._relation.apply_exists(_AND, state, self.second_variables))
         return word[::-1]
 
     @cached_property
     def _reached(self) -> Bdd:
-        for _, reached in self._layers():  # noqa: B007
-            pass
-        return reached
+        return deque(self._layers(), maxlen=1)[0][1]
 
     @cached_property
     def _pairs(self) -> Bdd:
-        as_theirs = Bdd.make_substitution((self.number[s], node) for s, node in self.theirs.items())
-        return self._reached & self._reached.substitute(as_theirs)
+        """All the pairs of reachable states."""
+        to_second = Bdd.make_substitution((self.number[s], node) for s, node in self.second.items())
+        return self._reached & self._reached.substitute(to_second)
 
     @cached_property
-    def _their_step(self) -> tuple[list[Bdd], list[Bdd]]:
-        return self.system.advance(self.ours | self.theirs, self.zero, self.one)
+    def _second_step(self) -> tuple[list[Bdd], list[Bdd]]:
+        return self._advance(self.second)
 
     def _leading_to(self, pairs: Bdd) -> Bdd:
-        """The pairs of reachable states that some input takes to one of these."""
-        steps = zip(self.system.stored, self.following, self._their_step[1], strict=True)
+        """Return the pairs of reachable states that some input takes to one of these pairs."""
+        steps = zip(self.stored, self.following, self._second_step[1], strict=True)
         step = Bdd.make_substitution(
-            (self.number[signal] + side, nodes[side]) for signal, *nodes in steps for side in (0, 1)
+            (self.number[bit] + side, values[side]) for bit, *values in steps for side in (0, 1)
         )
         moved = self.work.made(pairs.substitute(step))
-        return self.work.made(self._pairs.apply_exists(_AND, moved, self.inputs))
+        return self.work.made(self._pairs.apply_exists(_AND, moved, self.input_variables))
 
     @cached_property
     def _apart(self) -> Bdd:
         """The pairs of reachable states that some word tells apart."""
-        differ = reduce(or_, map(Bdd.__xor__, self.outputs, self._their_step[0]))
-        apart, before = self._pairs.apply_exists(_AND, differ, self.inputs), self.zero
+        differ = reduce(or_, map(Bdd.__xor__, self.outputs, self._second_step[0]))
+        apart, before = self._pairs.apply_exists(_AND, differ, self.input_variables), self.zero
         while apart != before:
             apart, before = apart | self._leading_to(apart), apart
         return apart
 
-    def class_of(self, state: str) -> Bdd:
-        """Equal for reachable states that are equivalent."""
-        self.work.spend(bdd.STEP * len(state))
-        return self._apart.apply_exists(_AND, self._point(self.system.stored, state), self.our_bits)
+    def classes(self, states: "Bits") -> list[Bdd]:
+        """Key each state by the set of those that it differs from. Equivalent states share one."""
+        self.work.spend(bdd.STEP * states.size)
+        points = (self._state(self.first, name) for name in logic.listing.state_names(states))
+        return [self._apart.apply_exists(_AND, each, self.first_variables) for each in points]
+
+    @cached_property
+    def _merging(self) -> Bdd:
+        """The pairs of equivalent states whose second is the smaller binary number."""
+        second_is_less = self.zero
+        for bit in sorted(self.stored, key=self.number.__getitem__, reverse=True):
+            equal = self.first[bit].equiv(self.second[bit])
+            second_is_less = equal.ite(second_is_less, self.first[bit])
+        return self._pairs & ~self._apart & second_is_less
+
+    def minimal_size(self) -> int:
+        """Count the reachable states that have no smaller equivalent: one in each class."""
+        return self._count(self._reached) - self._count(self._merging.exists(self.second_variables))
 
     def census(self) -> Census:
-        stored = self.system.stored
-        theirs_is_less, same = self.zero, self.one
-        for signal in sorted(stored, key=self.number.__getitem__, reverse=True):
-            equal = self.ours[signal].equiv(self.theirs[signal])
-            theirs_is_less, same = equal.ite(theirs_is_less, self.ours[signal]), equal & same
-        merging = self._pairs & ~self._apart & theirs_is_less
-        reachable = self._count(self._reached)
-        first, second = (
-            self._example(merging, stored, s) if merging.satisfiable() else "" for s in (1, 0)
-        )
-        spare, apart = set(), self._apart
-        for signal in reversed(by_preference(stored)):
-            blurred = self.work.made(apart.exists(self.ours[signal] & self.theirs[signal]))
-            if not (blurred & same).satisfiable():
-                spare.add(signal)
-                apart = blurred
+        merging, mergeable = self._merging, None
+        if merging.satisfiable():
+            mergeable = (
+                self._example(merging, self.stored, True),
+                self._example(merging, self.stored),
+            )
         return Census(
-            reachable=reachable,
-            minimal=reachable - self._count(merging.exists(self.their_bits)),
-            mergeable=(first, second) if first else None,
-            unreached=None if self._reached.valid() else self._example(~self._reached, stored),
-            spare=frozenset(spare),
+            reachable=self._count(self._reached),
+            minimal=self.minimal_size(),
+            mergeable=mergeable,
+            unreached=None if self._reached.valid() else self._example(~self._reached, self.stored),
+            spare=self._spare(),
             definite_order=self._definite_order(),
         )
 
+    def _spare(self) -> frozenset[Signal]:
+        """Drop bits greedily, as long as states that are apart still differ in the other bits."""
+        same = self._all(self.first[bit].equiv(self.second[bit]) for bit in self.stored)
+        spare, apart = set(), self._apart
+        for bit in reversed(by_preference(self.stored)):
+            without_bit = self.work.made(apart.exists(self.first[bit] & self.second[bit]))
+            if not (without_bit & same).satisfiable():
+                spare.add(bit)
+                apart = without_bit
+        return frozenset(spare)
+
     def _definite_order(self) -> int | None:
-        """The steps after which no pair can still be apart."""
+        """Count the steps after which no pair can still be apart, or return None if some can."""
         apart, before, order = self._apart, self.zero, 0
         while apart.satisfiable() and apart != before:
             apart, before, order = self._leading_to(apart), apart, order + 1
         return None if apart.satisfiable() else order
 
 
-def counts_of_ones(system: System, share: float = 1) -> Iterator[int]:
-    """For the lengths 0, 1, 2, …, the words on whose last symbol some output is 1."""
-    manager = bdd.scratch_manager(int(share * limits.PAIR_NODES.value), 2 * limits.DEPTH.value)
+def counts_of_ones(circuit: Circuit, share: float = 1) -> Iterator[int]:
+    """For the lengths 0, 1, 2, …, count the words on whose last symbol some output is 1.
+
+    The circuit is run on BDDs, with new variables for the inputs at each step.
+    """
+    most_bits = 2 * limits.DEPTH.value
+    manager = bdd.scratch_manager(int(share * limits.PAIR_NODES.value), most_bits)
     work = bdd.Work("Counting strings", share, manager)
     zero, one = manager.false(), manager.true()
-    state = [one if signal in system.ones else zero for signal in system.stored]
+    state = [one if bit in circuit.ones else zero for bit in circuit.stored]
     yield 0
     for length in count(1):
-        n_bits = length * len(system.inputs)
-        limits.DEPTH.check(-(-n_bits // 2), "The strings hold too many bits")
+        n_bits = length * len(circuit.inputs)
+        if n_bits > most_bits:
+            raise limits.DEPTH.error("The strings hold too many bits")
         with bdd.limited(limits.PAIR_NODES):
-            inputs = map(manager.var, range(n_bits - len(system.inputs), n_bits))
-            values = zip((*system.stored, *system.inputs), (*state, *inputs), strict=True)
-            outputs, state = system.advance(dict(values), zero, one)
+            inputs = map(manager.var, range(n_bits - len(circuit.inputs), n_bits))
+            outputs, state = circuit.advance(state, inputs, zero, one)
             ones = work.made(reduce(or_, outputs))
-            work.spend(
-                sum(
-                    bdd.STEP // 4 + node.node_count() * (s.delay < 2)
-                    for s, node in zip(system.stored, state, strict=True)
-                )
-            )
+            # The older bits of a delay line are only copied, which makes no nodes.
+            new = (node for bit, node in zip(circuit.stored, state, strict=True) if bit.delay < 2)
+            work.spend(len(state) * bdd.STEP // 4 + sum(node.node_count() for node in new))
         yield ones.sat_count(n_bits)

@@ -1,4 +1,10 @@
-"""A formula as a tree, and its text and LaTeX. Nothing here recurses, so depth costs nothing."""
+"""`Expression`: one Boolean formula as a tree, and its text and LaTeX.
+
+A leaf is a constant or a *tap*, which is a signal with a delay: `u3` or `y[k-3]`. A *literal* is a
+tap or its complement. Every method takes time linear in the size of the tree, and none recurses,
+so a formula may nest deeper than Python's stack. Gates that several formulas share belong in a
+`Circuit`'s wires, since here they would be visited once for each use.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,6 +20,8 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Expression:
+    """A node of a formula. `and`, `or` and `xor` take any number of operands."""
+
     operator: Operator
     operands: tuple["Expression", ...] = ()
     value: int = 0
@@ -26,7 +34,7 @@ class Expression:
         return Signal(self.name, self.value)
 
     def nodes(self) -> list["Expression"]:
-        """Every node, from left to right, and each after its operands."""
+        """List every node, from left to right, and each after its operands."""
         order, stack = [], [self]
         while stack:
             order.append(stack.pop())
@@ -43,13 +51,15 @@ class Expression:
 
     @property
     def signals(self) -> tuple[Signal, ...]:
-        """Those that it reads, each once, from left to right."""
+        """The signals that it reads, each once, from left to right."""
         return tuple(dict.fromkeys(node.signal for node in self.nodes() if node.operator == "tap"))
 
     def renamed(self, new: Callable[[Signal], Signal]) -> "Expression":
         return self.substituted(lambda signal: leaf(new(signal)))
 
     def substituted(self, new: Callable[[Signal], "Expression"]) -> "Expression":
+        """Return a copy in which each tap is replaced by `new(its signal)`."""
+
         def rebuild(node: Expression, operands: list[Expression]) -> Expression:
             if node.operator == "tap":
                 return new(node.signal)
@@ -57,20 +67,19 @@ class Expression:
 
         return self.fold(rebuild)
 
-    def with_tap(self, delay: int, value: bool) -> "Expression":
-        return self.substituted(lambda tap: constant(value) if tap.delay == delay else leaf(tap))
-
     @property
     def depth(self) -> int:
+        """The length of the window that it needs, which is its longest delay plus one."""
         return max((node.value + 1 for node in self.nodes() if node.operator == "tap"), default=0)
 
     @property
     def literals(self) -> int:
-        """Its leaves, the constants among them."""
+        """The number of its leaves, the constants among them."""
         return sum(not node.operands for node in self.nodes())
 
     @property
     def n_taps(self) -> int:
+        """The number of its leaves that are not constants."""
         return sum(node.operator == "tap" for node in self.nodes())
 
     @property
@@ -81,23 +90,25 @@ class Expression:
         return self.text()
 
     def text(self, timed: bool = False) -> str:
-        """With `timed`, a named signal's present value is `a[k]`, and otherwise `a`."""
+        """Write the formula. With `timed`, a signal's present value is `a[k]` in place of `a`."""
         return _written(self, _TEXT, timed)
 
     def to_latex(self, timed: bool = False) -> str:
         return _written(self, _LATEX, timed)
 
     def __reduce__(self) -> tuple[object, ...]:
+        # A flat list, since pickle would recurse into a tree.
         rows = [(node.operator, len(node.operands), node.value, node.name) for node in self.nodes()]
         return _unflattened, (rows,)
 
     @bdd.limited()
     def to_bdd(self) -> Bdd:
+        """Build the binary decision diagram of a formula in the taps of one input."""
         work = bdd.Work()
         return self.fold(lambda node, operands: node.applied(operands, work))
 
     def applied(self, operands: list[Bdd], work: bdd.Work) -> Bdd:
-        """This node's function, given those of its operands."""
+        """Build this node's decision diagram from those of its operands."""
         match self.operator:
             case "constant":
                 return bdd.constant(bool(self.value))
@@ -131,14 +142,15 @@ def leaf(signal: Signal, positive: bool = True) -> Expression:
 
 
 def literal(delay: int, positive: bool = True) -> Expression:
+    """Make a tap of a mapping function's one input, or its complement."""
     return leaf(Signal("", delay), positive)
 
 
 def joined(operator: Literal["and", "or", "xor"], operands: Iterable[Expression]) -> Expression:
-    """An associative operator on any number of operands, with those of its own kind spliced in."""
-    flat = [
-        e for each in operands for e in (each.operands if each.operator == operator else [each])
-    ]
+    """Join any number of operands, and splice in those that have the same operator."""
+    flat: list[Expression] = []
+    for each in operands:
+        flat += each.operands if each.operator == operator else [each]
     if len(flat) > 1:
         return Expression(operator, tuple(flat))
     return flat[0] if flat else constant(operator == "and")
@@ -147,11 +159,14 @@ def joined(operator: Literal["and", "or", "xor"], operands: Iterable[Expression]
 class _Notation(NamedTuple):
     infix: dict[str, str]
     tap: Callable[[Signal, bool, bool], str]
+    """Writes a literal, given whether it is positive and whether the present is marked."""
     negation: str
 
 
 def _tap_text(signal: Signal, positive: bool, timed: bool) -> str:
-    text = f"{signal}{'[k]' * (timed and not signal.delay)}" if signal.name else f"u{signal.delay}"
+    text = str(signal) if signal.name else f"u{signal.delay}"
+    if timed and signal.name and not signal.delay:
+        text += "[k]"
     return text if positive else f"~{text}"
 
 
@@ -159,7 +174,8 @@ def _tap_latex(signal: Signal, positive: bool, timed: bool) -> str:
     name, delay = signal.name or "u", signal.delay
     if len(name) > 1 or not name.isalpha():
         name = r"\mathit{" + "".join(_LATEX_ESCAPES.get(sign, sign) for sign in name) + "}"
-    time = f"_{{k-{delay}}}" if delay else "_k" * (timed or not signal.name)
+    present = "_k" if timed or not signal.name else ""
+    time = f"_{{k-{delay}}}" if delay else present
     bar = r"\bar" if len(name) == 1 else r"\overline"
     return (name if positive else f"{bar}{{{name}}}") + time
 

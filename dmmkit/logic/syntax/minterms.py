@@ -1,4 +1,9 @@
-"""Functions given by their rows: `Σm(0,2,5) + d(1)` and `ΠM(3,4)`."""
+"""Functions that are given by the numbers of their truth table's rows.
+
+`Σm(0,2,5)` lists minterms, the rows on which the function is 1. `ΠM(3,4)` lists maxterms, the rows
+on which it is 0, and `d(1)` lists don't-cares. The first input is the highest bit of a row's
+number.
+"""
 
 import re
 from collections.abc import Sequence
@@ -10,6 +15,8 @@ from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression, joined, leaf
 from dmmkit.logic.syntax.statements import Statement, error_at
 
+# One list: the operator that joins it to the list before, a sign such as Σ, a letter such as m,
+# and its rows. The rows are in brackets or, as in `m1 + m3`, a single number.
 _LIST = re.compile(
     r"\s*(?P<joint>[+·⋅*.,&]?)\s*(?P<sign>[Σ∑Π∏]|\\?(?i:sum|sigma|prod|pi))?\s*_?"
     r"(?:\{(?=[mMd]\}))?(?P<letter>dc|DC|[mMdDxXφ])?\}?"
@@ -19,12 +26,15 @@ _PRODUCT_SIGNS = ("π", "∏", "prod", "pi")
 
 
 class Rows(NamedTuple):
+    """The rows that one equation lists."""
+
     listed: list[int]
     free: list[int]
+    """The don't-cares."""
     are_zeros: bool
     """Whether the listed rows are maxterms."""
     inputs: tuple[str, ...]
-    """Those whose bits number the rows, if the equation lists them."""
+    """The inputs whose bits number the rows, if the equation names them."""
 
     @property
     def width(self) -> int:
@@ -32,7 +42,7 @@ class Rows(NamedTuple):
         return max([1, *self.listed, *self.free]).bit_length()
 
     def expressions(self, inputs: Sequence[str]) -> tuple[Expression, Expression]:
-        """A term for each listed row, and one for each don't-care."""
+        """Return an expression for the function, and one that is 1 on its don't-cares."""
         inputs = self.inputs or inputs
         if self.width > len(inputs):
             row = max(self.listed + self.free)
@@ -41,61 +51,65 @@ class Rows(NamedTuple):
 
 
 def _canonical(rows: Sequence[int], inputs: Sequence[str], are_zeros: bool = False) -> Expression:
-    width = len(inputs)
-    limits.FORMULA_LITERALS.check(len(rows) * width, "The listed rows make {} literals")
-    literals = [[leaf(Signal(n), bool(bit) != are_zeros) for bit in (0, 1)] for n in inputs[::-1]]
-    terms = (
-        joined(
-            "or" if are_zeros else "and", (literals[d][row >> d & 1] for d in range(width)[::-1])
-        )
-        for row in rows
-    )
-    return joined("and" if are_zeros else "or", terms)
+    """Write a sum with a product for each row or, for zeros, a product with a sum for each."""
+    limits.FORMULA_LITERALS.check(len(rows) * len(inputs), "The listed rows make {} literals")
+    literals = [{bit: leaf(Signal(n), (bit == "1") != are_zeros) for bit in "01"} for n in inputs]
+
+    def term(row: int) -> Expression:
+        bits = f"{row:0{len(inputs)}b}"
+        factors = (literal[bit] for literal, bit in zip(literals, bits, strict=True))
+        return joined("or" if are_zeros else "and", factors)
+
+    return joined("and" if are_zeros else "or", map(term, rows))
 
 
 def rows_of(text: str, statement: Statement) -> Rows | None:
-    """The rows that a statement lists, or None if it is a formula, as `m(3) + d(1)` alone is."""
+    """Read the rows that an equation lists. Return None if it is an ordinary formula."""
     lists, position = [], statement.begin
+    # The (3) of `Σ (3)` was taken for an equation's number, and lies just past the formula's end.
     end = statement.end + len(re.match(r"\s*\([0-9]+\)|", text[statement.end :])[0])  # type: ignore[index]
     while (found := _LIST.match(text, position, end)) and (found["sign"] or found["letter"]):
         lists.append(found)
         position = found.end()
     if not lists or text[position:end].strip() or lists[0]["joint"]:
         return None
-    if not (statement.declared or any(each["sign"] or "," in each["rows"] for each in lists)):
+    # With no inputs named, no sign and no comma, `m(3) + d(1)` is a sum of two delayed signals.
+    if not (statement.inputs or any(each["sign"] or "," in each["rows"] for each in lists)):
         return None
+    # `m1 + m2` lists rows only if several inputs are named, and these are not among them.
     singles = {each[0].strip("+·⋅*.,& ") for each in lists if each["single"] is not None}
-    if singles and (len(statement.declared) < 2 or singles.intersection(statement.declared)):
+    if singles and (len(statement.inputs) < 2 or singles.intersection(statement.inputs)):
         return None
-    listed, free, kinds = set[int](), set[int](), set[bool]()
+    listed, free = set[int](), set[int]()
+    are_maxterms = set[bool]()  # The answer for each list. They must all agree.
     for each in lists:
         if each["letter"] in ("m", "M", None):
             sign = (each["sign"] or "").lstrip("\\").lower()
-            kinds.add(sign in _PRODUCT_SIGNS if sign else each["letter"] == "M")
+            are_maxterms.add(sign in _PRODUCT_SIGNS if sign else each["letter"] == "M")
             listed.update(_numbers(text, each, statement))
         else:
             free.update(_numbers(text, each, statement))
-    # A sum of maxterms, as in `M1 + M2`, is no list of rows.
-    joints = {each["joint"] == "+" for each in lists[1:] if each["letter"] in ("m", "M")}
-    if len(kinds) == 1 and joints & kinds:
-        raise error_at(text, statement.begin, "minterms are added, and maxterms multiplied.")
-    if len(kinds) > 1:
+    if len(are_maxterms) > 1:
         raise error_at(text, statement.begin, "list the minterms or the maxterms, not both.")
+    are_added = {each["joint"] == "+" for each in lists[1:] if each["letter"] in ("m", "M")}
+    if are_added & are_maxterms:  # As in `M1 + M2` and `m1 · m2`.
+        raise error_at(text, statement.begin, "minterms are added, and maxterms multiplied.")
     if listed & free:
         message = f"row {min(listed & free)} is listed both with a value and as a don't-care."
         raise error_at(text, statement.begin, message)
-    return Rows(sorted(listed), sorted(free), True in kinds, statement.declared)
+    return Rows(sorted(listed), sorted(free), True in are_maxterms, statement.inputs)
 
 
 def _numbers(text: str, found: re.Match[str], statement: Statement) -> list[int]:
+    """Read the rows of one list, which may hold ranges such as 4-7."""
     numbers: list[int] = []
     for item in re.finditer(r"([0-9]+)(?:\s*[-–]\s*([0-9]+))?|[-–]", found["rows"]):
         position = found.start("rows") + item.start()
         if not item[1] or len(item[0]) > 40 or int(item[1]) > int(item[2] or item[1]):
             raise error_at(text, position, "expected a row's number, or a range such as 4-7.")
         first, last = int(item[1]), int(item[2] or item[1])
-        if statement.declared and last >> len(statement.declared):
-            rows = f"0 to {2 ** len(statement.declared) - 1}"
+        if statement.inputs and last >> len(statement.inputs):
+            rows = f"0 to {2 ** len(statement.inputs) - 1}"
             raise error_at(text, position, f"there is no row {last}: the inputs make rows {rows}.")
         limits.FORMULA_LITERALS.check(len(numbers) + last - first, "The list has too many rows")
         numbers.extend(range(first, last + 1))

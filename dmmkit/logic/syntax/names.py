@@ -1,4 +1,15 @@
-"""Which signal a word names, and when a word such as `ab` is a product of two."""
+"""Which signal a word in a formula names.
+
+Textbooks write a product with no sign, so `AB` may be A and B, while `cin` is one name, and `u3`
+is a *tap*: the signal u, delayed by three steps. An *index* is what gives the delay, such as the
+`3` of `u3`, `_k` or `[k-3]`. The rest of the text settles each doubt:
+
+- A name that the text defines or declares is *given*, and is never split.
+- A word is a product if all its pieces are known names, or are neighbours in the alphabet.
+- If the text marks any product with a sign or a space, its other lower-case words are names.
+
+`Vocabulary.guessed` records that there was a doubt, so that answers can state the reading.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -7,23 +18,29 @@ from typing import NamedTuple
 LETTER = r"[A-Za-zΑ-ω]"
 NAME = r"[^\W\d][^\W₀-₉ₖₜₙ]*"
 MINUS = "-−–₋"
+# A time is a letter with an optional offset, as in k-3, or a number. Brackets or a subscript hold
+# it.
 _TIME = rf"\s*(?:{LETTER}\s*(?:[-−–+]\s*[0-9]+\s*)?|[-−–]?\s*[0-9]+\s*)"
 BRACKETED = rf"_\{{{_TIME}\}}|\[{_TIME}\]|\({_TIME}\)|[₀-₉]+|[ₖₜₙ](?:[₋₊][₀-₉]+)?"
 INDEX = rf"_?[0-9]+(?![0-9_])|_{LETTER}(?!{LETTER}(?![_0-9\[(]))|{BRACKETED}"
 
 _BARRED = re.compile(rf"\\(?:bar|overline)\s*\{{\s*(?P<name>{LETTER}+)\s*\}}(?P<index>{INDEX})?")
-_PIECE = re.compile(r"\w(?:_?[0-9]+)?")
+_LETTER_WITH_NUMBER = re.compile(r"\w(?:_?[0-9]+)?")
 _TAP = re.compile(rf"(?P<name>{LETTER}+)(?P<index>{INDEX})")
 _WORD = re.compile(rf"(?P<name>{NAME}?)(?:(?P<index>{BRACKETED})|(?!\w))")
 _SHIFTED = re.compile(rf"[\[({{]\s*({LETTER})\s*[-−–+]\s*[0-9]+\s*[\])}}]")
-_SPELLED_PRODUCT = re.compile(r"[&*·⋅•×∧](?!\}?\s*=)|\b(?i:and)\b|\\(?:land|wedge|cdot)")
-_SPACED_PRODUCT = re.compile(r"\b(\w++)['’′]? +(?=[~!¬]?(\w+))")
-_CLOCKS = "ktni"
+_SPELLED_PRODUCT = re.compile(
+    r"[&*·⋅•×∧](?!\}?\s*=)|\.[ \t]*[\w(~!¬]|\b(?i:and)\b|\\(?:land|wedge|cdot)"
+)
+_SPACED_PRODUCT = re.compile(r"\b(\w+)['’′]? +(?=[~!¬]?(\w+))")
+_USUAL_TIME_LETTERS = "ktni"
 _CARRIES = ("cin", "Cin", "CIN")  # The one long name that textbooks write inside a product.
-_NEAR = 2  # The variables of an exercise are neighbours in the alphabet: ABD, wxz, JK.
+_NEAR = 2  # An exercise's variables lie within so many letters of another: ABD, wxz, JK.
 
 
 class Reference(NamedTuple):
+    """One mention of a signal, which ends at the position `end` of the text."""
+
     name: str
     subscript: str
     """The delay as it was written; empty for a bare name."""
@@ -31,18 +48,21 @@ class Reference(NamedTuple):
     negated: bool = False
 
 
-def clocks_of(text: str) -> set[str]:
-    """The letters that are plainly times, as k is in `u[k-1]`."""
+def time_letters_of(text: str) -> set[str]:
+    """Find the letters that plainly stand for time, as k does in `u[k-1]`."""
     return set(_SHIFTED.findall(text))
 
 
-def is_clock(letter: str, clocks: set[str], subscript_of: str | None = None) -> bool:
-    """After a long name only k is taken for one, since `rst_n` and `data_i` are names."""
-    return letter in {"k", *clocks} or (letter in _CLOCKS and len(subscript_of or "") < 2)
+def is_time_letter(letter: str, time_letters: set[str], subscript_of: str | None = None) -> bool:
+    """Whether a letter in an index stands for time, given the text's `time_letters`."""
+    if letter == "k" or letter in time_letters:
+        return True
+    # As the subscript of a long name it is part of the name, as in `rst_n` and `data_i`.
+    return letter in _USUAL_TIME_LETTERS and len(subscript_of or "") < 2
 
 
-def unlowered(name: str) -> str:
-    """`Q_1` as `Q1`."""
+def without_underscore(name: str) -> str:
+    """Drop the underscore before a name's number, so that `Q_1` becomes `Q1`."""
     return re.sub(r"_(?=[0-9]+$)", "", name)
 
 
@@ -53,36 +73,47 @@ class Vocabulary:
         self.text, self.given = text, set(given)
         words = re.findall(r"(?<![\\\w])\w+", re.sub(BRACKETED, " ", text))
         self.known = self.given | {word for word in words if len(word) == 1 and word.isalpha()}
-        self.clocks = clocks_of(text)
+        """The certain names: the given ones, and letters that stand alone."""
+        self.time_letters = time_letters_of(text)
         self.products_are_marked = bool(_SPELLED_PRODUCT.search(text)) or any(
             left.lower() not in keywords and right.lower() not in keywords
             for left, right in _SPACED_PRODUCT.findall(text)
         )
-        # Where nothing marks a product, other words that look like one lend their letters.
-        others = {word for word in words if word.lower() not in keywords} - self.given
-        likely = (w for w in others if len(w) == 2 or ord(max(w)) - ord(min(w)) <= len(w))
-        self._lent = set() if self.products_are_marked else {*"".join(likely)}
-        self._spellings = {unlowered(name): name for name in sorted(self.given)}
-        # There too, a word that stands alone may be a factor of another, as `En` is of `EnD`.
-        unmarked = () if self.products_are_marked else sorted({*others, *_CARRIES})
-        alone = sorted((word for word in unmarked if word.isalpha() and len(word) > 1), key=len)
-        self._sizes = sorted({len(name) for name in (*self.given, *alone)} - {1}, reverse=True)
-        self._long: set[str] = set()
-        for word in alone:
-            is_english = word.islower() and len(word) > 2  # `setup` is no product of `set`.
-            if word in _CARRIES or not (is_english or self._factors(word)):
-                self._long.add(word)
-        # Between letters that are summed with `+`, or beside its neighbour, `v` is one of them.
-        self.v_is_or = bool(re.search(r"[0-9\[]|\([ktn]|_", text)) or not (
-            "+" in text or "w" in self.known - self.given
-        )
-        self._factors_left: dict[int, str] = {}
+        self._spellings = {without_underscore(name): name for name in sorted(self.given)}
+        self._likely_letters: set[str] = set()
+        """The letters of words that look like products, such as `ax` and `BCD`."""
+        self._long_names: set[str] = set()
+        """Words that stand alone and may be factors of others, as `En` is of `EnD`."""
+        self._lengths = sorted({len(name) for name in self.given} - {1}, reverse=True)
+        if not self.products_are_marked:
+            self._find_factors(
+                {word for word in words if word.lower() not in keywords} - self.given
+            )
+        # The letter v means "or", unless it is summed with `+` or has its neighbour w beside it.
+        has_indices = re.search(r"[0-9\[]|\([ktn]|_", text) is not None
+        self.v_is_or = has_indices or not ("+" in text or "w" in self.known - self.given)
+        self._factor_at: dict[int, str] = {}
+        """For the words that have been split, the factor that begins at each position."""
         self._next_tap: int | None = None
         self.guessed = False
         """Whether a word was met that could be a name, a product or a tap."""
 
+    def _find_factors(self, words: set[str]) -> None:
+        """Collect the likely factors of a text that writes its products with no sign."""
+        for word in words:
+            if len(word) == 2 or ord(max(word)) - ord(min(word)) <= len(word):
+                self._likely_letters.update(word)
+        candidates = sorted(
+            word for word in {*words, *_CARRIES} if word.isalpha() and len(word) > 1
+        )
+        self._lengths = sorted({*self._lengths, *map(len, candidates)}, reverse=True)
+        for word in sorted(candidates, key=len):
+            is_english = word.islower() and len(word) > 2  # `setup` is no product of `set`.
+            if word in _CARRIES or not (is_english or self._factors(word)):
+                self._long_names.add(word)
+
     def at(self, position: int, end: int) -> Reference | None:
-        """The signal whose name begins here."""
+        """Read the signal whose name begins at `position`, looking no further than `end`."""
         if barred := _BARRED.match(self.text, position, end):
             name, index = barred["name"], barred["index"] or ""
             if self._is_time(name, index):
@@ -90,37 +121,42 @@ class Vocabulary:
             if len(name) == 1:
                 return Reference(name, "", barred.end() - len(index), negated=True)
         tap = _TAP.match(self.text, position, end)
-        tap = tap if tap and self._is_time(tap["name"], tap["index"]) else None
-        if tap and position == self._next_tap:  # Within `in0in1in2`, which is not read anew.
+        if tap and not self._is_time(tap["name"], tap["index"]):
+            tap = None
+        # A long word, such as `in0in1in2`, is split once. Reading its rest at each factor would
+        # take quadratic time.
+        if tap and position == self._next_tap:
             return self._tap(tap)
-        after = position + len(self._factors_left.get(position, ""))
-        is_inside = after > position and after in self._factors_left  # Leave the rest unread.
-        word = _WORD.match(self.text, position, after if is_inside else end)
+        after = position + len(self._factor_at.get(position, ""))
+        more_factors_follow = after > position and after in self._factor_at
+        word = _WORD.match(self.text, position, after if more_factors_follow else end)
         if word is None:
             return None
         name, timed = word["name"], self._is_time(word["name"], word["index"])
-        if position not in self._factors_left and name not in self.given and not timed:
-            at, self.guessed = position, self.guessed or len(name) > 1
+        if position not in self._factor_at and name not in self.given and not timed:
+            self.guessed |= len(name) > 1
+            at = position
             for factor in self._factors(name):
-                self._factors_left[at] = factor
+                self._factor_at[at] = factor
                 at += len(factor)
-        name = self._factors_left.get(position, name)
-        if (name in self.known or name in self._long) and not (timed and name == word["name"]):
+        name = self._factor_at.get(position, name)
+        has_own_index = timed and name == word["name"]
+        if (name in self.known or name in self._long_names) and not has_own_index:
             return Reference(name, "", position + len(name))
-        if timed and not (tap and tap.end() < word.end("name")):
+        if timed and not (tap and tap.end() < word.end("name")):  # As in `carry[k-1]`.
             return Reference(name, word["index"], word.end())
-        if tap and tap.end("name") <= position + len(name):
+        if tap and tap.end("name") <= position + len(name):  # As in `u3`.
             return self._tap(tap)
         return Reference(name, "", position + len(name))
 
     def _tap(self, tap: re.Match[str]) -> Reference:
-        is_in_word = tap["index"][-1].isdigit() and tap.end() not in self._factors_left
+        is_in_word = tap["index"][-1].isdigit() and tap.end() not in self._factor_at
         self._next_tap = tap.end() if is_in_word else None
         return self._indexed(tap["name"], tap["index"], tap.end())
 
     def _indexed(self, name: str, index: str, end: int) -> Reference:
-        """A tap, unless it spells a given name, as `Q_1` spells `Q1`."""
-        given = self._spellings.get(unlowered(name + index))
+        """Read a name with an index as a tap, unless it spells a given name, as `Q_1` does `Q1`."""
+        given = self._spellings.get(without_underscore(name + index))
         return Reference(given, "", end) if given else Reference(name, index, end)
 
     def is_given(self, word: str) -> bool:
@@ -128,52 +164,58 @@ class Vocabulary:
         return self.given.issuperset(self._pieces(word))
 
     def _is_time(self, name: str, index: str | None) -> bool:
-        """Whether there is an index, as there is not in the product `a(b)` or the name `rst_n`."""
+        """Whether `index` is a delay. It is none in the product `a(b)` or in the name `rst_n`."""
         index = index or ""
         if letter := re.fullmatch(rf"\(\s*({LETTER})\s*\)|_({LETTER})", index):
-            return is_clock(letter[1] or letter[2], self.clocks, letter[2] and name)
-        # In `u0(1)` and `u0[1]` the delay has been given.
+            return is_time_letter(letter[1] or letter[2], self.time_letters, letter[2] and name)
+        # In `u0(1)` and `u0[1]` the 0 is the delay, so the bracket is a factor.
         numbered = name[-1].isdigit() and name not in self.given
         return bool(index) and not (numbered and not re.search(rf"{LETTER}|[-−–ₖₜₙ]", index))
 
     def _pieces(self, word: str) -> list[str]:
-        """From the left, each the longest name that fits, or else a letter with its number."""
+        """Cut a word from the left into the longest names that fit, or else numbered letters."""
         pieces, at = [], 0
         while at < len(word):
-            fitting = (word[at : at + size] for size in self._sizes)
-            names = (each for each in fitting if each in self.given or each in self._long)
-            pieces.append(next(names, None) or _PIECE.match(word, at)[0])  # type: ignore[index]
+            fitting = (word[at : at + size] for size in self._lengths)
+            names = (each for each in fitting if each in self.given or each in self._long_names)
+            pieces.append(next(names, None) or _LETTER_WITH_NUMBER.match(word, at)[0])  # type: ignore[index]
             at += len(pieces[-1])
         return pieces
 
     def _factors(self, word: str) -> list[str]:
-        """The names of which a word is the product, or none if it is one name."""
-        factors = self._pieces(word)
+        """Return the names of which a word is the product, or none if it is one name."""
+        pieces = self._pieces(word)
+        return pieces if self._is_product(word, pieces) else []
+
+    def _is_product(self, word: str, pieces: list[str]) -> bool:
         new = [
             each
-            for each in factors
-            if not (each in self.known or each in self._long or unlowered(each) in self._spellings)
+            for each in pieces
+            if not (
+                each in self.known
+                or each in self._long_names
+                or without_underscore(each) in self._spellings
+            )
         ]
         if not new:
-            return factors
-        if not all(re.fullmatch(LETTER, factor) for factor in new):
-            return []
-        if any(factor[-1].isdigit() for factor in factors):  # As in q1q0x.
-            return factors
-        if long := [factor for factor in factors if len(factor) > 1]:
-            stand_out = word.endswith(_CARRIES) or all(f[0].isupper() and len(f) == 2 for f in long)
-            is_product = not self.products_are_marked and (stand_out or self._lent.issuperset(new))
-            return factors if is_product else []
-        is_jumbled = len(word) > 2 and factors != sorted(factors)
-        if word.lower().endswith("rst"):  # Neighbours in the alphabet, but a reset.
-            return []
-        if len(set(factors)) < len(factors) or (
-            not word.isupper() and (self.products_are_marked or is_jumbled)
-        ):
-            return []
-        letters = {ord(name) for name in {*new, *self.known, *self._lent} if len(name) == 1}
-        neighbours = all(
-            any(0 < abs(ord(factor) - other) <= _NEAR for other in letters) for factor in new
-        )
-        likely = len(new) < len(factors) or self._lent.issuperset(word)
-        return factors if neighbours or (word.isupper() and likely) else []
+            return True
+        if not all(re.fullmatch(LETTER, piece) for piece in new):
+            return False
+        if any(piece[-1].isdigit() for piece in pieces):  # As in q1q0x.
+            return True
+        if long := [piece for piece in pieces if len(piece) > 1]:  # As in ACin and EnD.
+            stand_out = word.endswith(_CARRIES) or all(p[0].isupper() and len(p) == 2 for p in long)
+            is_likely = stand_out or self._likely_letters.issuperset(new)
+            return is_likely and not self.products_are_marked
+        # Only single letters are left. A product repeats none, and `rst` is a reset.
+        if len(set(pieces)) < len(pieces) or word.lower().endswith("rst"):
+            return False
+        is_out_of_order = len(word) > 2 and pieces != sorted(pieces)
+        if not word.isupper() and (self.products_are_marked or is_out_of_order):
+            return False
+        letters = {
+            ord(name) for name in {*new, *self.known, *self._likely_letters} if len(name) == 1
+        }
+        if all(any(0 < abs(ord(piece) - other) <= _NEAR for other in letters) for piece in new):
+            return True
+        return word.isupper() and (len(new) < len(pieces) or self._likely_letters.issuperset(word))

@@ -1,53 +1,61 @@
-"""Whether digits are delays, as in `a0 ^ b1`, or parts of names, as in `S1 I2 + S0 I1`."""
+"""Whether the digits in a text are delays, as in `a0 ^ b1`, or parts of names, as in `S1 I0`.
+
+The choice is made once for the whole text. Digits are delays if there is only one signal, if the
+text writes times such as `[k-1]`, or if a numbered word's stem is `u` or also appears alone.
+Otherwise they belong to the names if the text reads like a textbook's: see the end of the file.
+"""
 
 import re
 from collections.abc import Collection
 
-from dmmkit.logic.syntax.names import LETTER, unlowered
+from dmmkit.logic.syntax.names import LETTER, without_underscore
 
-_NUMBERED = re.compile(rf"(?<!{LETTER})({LETTER}++)(_?[0-9]+)(?![0-9_])")
-_TIME = re.compile(
+_NUMBERED = re.compile(rf"(?<!{LETTER})({LETTER}+)(_?[0-9]+)(?![0-9_])")
+_WRITTEN_TIME = re.compile(  # As in u[k-1], u(t), u[3], u_k and uₖ.
     rf"[\[({{]\s*(?:{LETTER}\s*[-−–]|[ktn]\s*[\])}}])|{LETTER}[\[(][-0-9]+[\])]|_[ktn]\b|_k|[ₖₜₙ]"
 )
-_BAR = re.compile(r"\\(?:bar|overline)\s*\{\s*(\w+)\s*\}(_?[0-9]+|)")
-_COMMAND = re.compile(r"\\label\{[^{}]*\}|\\[A-Za-z]+")
-_BARE = re.compile(rf"\b{LETTER}+\b")
+_LATEX_BAR = re.compile(r"\\(?:bar|overline)\s*\{\s*(\w+)\s*\}(_?[0-9]+|)")
+_LATEX_COMMAND = re.compile(r"\\label\{[^{}]*\}|\\[A-Za-z]+")
+_PLAIN_WORD = re.compile(rf"\b{LETTER}+\b")
 _NO_SIGNALS = ("v", "true", "false", "maj", "majority")
 
 
 def numbered_names(
     formulas: list[str], given: Collection[str], keywords: Collection[str], has_registers: bool
 ) -> set[str]:
-    """The numbered inputs of a text's formulas, or none if its digits are delays."""
-    text = _COMMAND.sub(" ", _BAR.sub(r" \1\2 ", " ".join(formulas)))
-    bare = set(_BARE.findall(_NUMBERED.sub(" ", text)))
-    found, named = set(_NUMBERED.findall(text)), set(map(unlowered, given))
-    letters = {*bare, *given, *(word for word, _ in found)}
-    new, reads_numbered_name = set(), False
+    """Return the inputs whose names end in digits, or none if the digits are delays.
+
+    `given` are the names that the text defines or declares, and `keywords` the operators' words.
+    """
+    text = _LATEX_COMMAND.sub(" ", _LATEX_BAR.sub(r" \1\2 ", " ".join(formulas)))
+    unnumbered = set(_PLAIN_WORD.findall(_NUMBERED.sub(" ", text)))
+    found, named = set(_NUMBERED.findall(text)), set(map(without_underscore, given))
+    words = {*unnumbered, *given, *(word for word, _ in found)}
+    new: set[tuple[str, str]] = set()  # The stem and number of each word that is not given.
+    reads_numbered_name = False
     for word, number in found:
-        if named & {unlowered(word + number), unlowered(word[-1] + number)}:
+        if named & {without_underscore(word + number), without_underscore(word[-1] + number)}:
             reads_numbered_name = True
-        elif word[-1] in letters or letters.issuperset(word[:-1]):  # A product, as SI1 is.
+        elif word[-1] in words or words.issuperset(word[:-1]):  # A product, as SI1 is of S and I1.
             new.add((word[-1], number))
-            bare.add(word[:-1])
+            unnumbered.add(word[:-1])
         else:
             new.add((word, number))
-    bare = {word for word in bare if word and word.lower() not in (*keywords, *_NO_SIGNALS)}
+    unnumbered = {word for word in unnumbered if word.lower() not in ("", *keywords, *_NO_SIGNALS)}
     stems = {stem for stem, _ in new}
-    is_window = len(formulas) == 1 and len({word.lower() for word in stems | bare}) == 1
-    if (
-        (is_window and not reads_numbered_name)
-        or _TIME.search(text)
-        or stems & {"u", "U", *bare, *given}
-    ):
+    has_one_signal = len(formulas) == 1 and len({word.lower() for word in stems | unnumbered}) == 1
+    if has_one_signal and not reads_numbered_name:
         return set()
-    from_zero = any(number.lstrip("_") == "0" for _, number in new)
+    if _WRITTEN_TIME.search(text) or stems & {"u", "U", *unnumbered, *given}:
+        return set()
+    counts_from_zero = any(number.lstrip("_") == "0" for _, number in new)
     are_names = (
         has_registers
         or reads_numbered_name
         or any(len(stem) > 1 or stem.isupper() for stem in stems)
-        # Who writes `s` for the present would not write `i0`, and an input is seldom only delayed.
-        or (bool(bare.difference(given)) and (from_zero or len(new) > 1))
-        or (len(formulas) > 1 and not from_zero)
+        # An author who writes `s` for a present value would not write `i0` for another.
+        or (bool(unnumbered.difference(given)) and (counts_from_zero or len(new) > 1))
+        # Several equations would hardly read every input only after a delay.
+        or (len(formulas) > 1 and not counts_from_zero)
     )
     return {stem + number for stem, number in new} if are_names else set()

@@ -1,21 +1,24 @@
-"""Text → a function of a window, a combinational function or a circuit."""
+"""`parse`: from text to the machine that it defines.
+
+One equation that reads one signal at several delays is a `MappingFunction`. One equation with no
+delays, or any lists of truth-table rows, is a `Combinational` function of named inputs. Everything
+else is a `Circuit`. A *tap* is a signal with a delay, such as `u3` or `y[k-3]`.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from string import ascii_uppercase
 
+from dmmkit.automata.names import unused_name
 from dmmkit.errors import FormulaError, UsageError
 from dmmkit.logic import bdd
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.signals import Signal, Signature, alphabetical
-from dmmkit.logic.syntax.expression import Expression
-from dmmkit.logic.syntax.formula import (
-    FormulaText,
-    Taps as Taps,
-    parse_expression as parse_expression,
-)
+from dmmkit.logic.syntax.expression import Expression, leaf
+from dmmkit.logic.syntax.formula import FormulaText, Taps
 from dmmkit.logic.syntax.minterms import Rows, rows_of
 from dmmkit.logic.syntax.names import LETTER
 from dmmkit.logic.syntax.statements import Statement
@@ -23,7 +26,8 @@ from dmmkit.logic.syntax.statements import Statement
 _TAPS_OF_ONE_LETTER = re.compile(
     rf"(?i:true|false)|[01]|{LETTER}|({LETTER})(?:(?:_?[0-9]+|_[ktn]|[₀-₉ₖₜₙ]+)\1?)+"
 )
-# Only constants and a pattern's signs, or a `*` beside a `|` or beside letters that need none.
+# A regular expression typed without its prefix: only constants and a pattern's signs, or else
+# letters with both `*` and `|`, or with a starred group.
 _PATTERN = re.compile(
     r"(?=.*[01].*[01]|.*[*+?])[01()|*+?.\[\] ]+"
     r"|(?:(?=.*\|)(?=.*\*)|(?=.*[a-z]{2})(?=.*\)\*))[a-z()|*+?.]+"
@@ -38,33 +42,83 @@ def parse(
     *,
     names: Iterable[str] = (),
 ) -> MappingFunction | Circuit:
-    """Read a formula such as `u2 ^ u0 u1` or `AB + A'C`, or equations such as `y = u ^ y[k-3]`.
+    """Read a Boolean formula, or the equations of a circuit.
 
-    Each of the `names` is one signal, even if it looks like a tap or a product.
+    Parameters
+    ----------
+    text : str
+        A formula such as `u2 ^ u0 u1` or `AB + A'C`, or equations such as `y = u ^ y[k-3]`.
+    depth : int, optional
+        The length of a function's window, if it is to be longer than the formula needs.
+    start : str, optional
+        The bits of the start state, oldest first. By default they are all 0.
+    taps : mapping or str, optional
+        A delay for each name, as in `"a=0,b=1"`. The names are then taps of one input.
+    names : iterable of str, optional
+        Words that are each one signal, even if they look like taps or products.
+
+    Returns
+    -------
+    MappingFunction, Combinational or Circuit
+        A function of one input's recent values; a function of named inputs; or, for several
+        equations or delayed signals, a circuit.
+
+    Raises
+    ------
+    FormulaError
+        If the text cannot be read. The message shows the place.
+    UsageError
+        If `depth` or `taps` is given for a circuit.
+
+    Examples
+    --------
+    >>> dmmkit.parse("u2 ^ u0 u1")
+    <function of depth 3: u2 ^ u0 u1>
+    >>> dmmkit.parse("AB + A'C").inputs
+    ('A', 'B', 'C')
+    >>> dmmkit.parse("y = u ^ y[k-3]").n_states
+    8
     """
     source = FormulaText(text, taps, names)
     if not taps:
         _refuse_look_alikes(source)
-    found = _circuit(source) if _is_circuit(source.statements) else _one_equation(source)
-    if isinstance(found, Expression):
-        return MappingFunction.from_expression(found, depth, start)
+    equations = source.equations
+    if len(equations) != 1 or equations[0].time or source.outputs not in ((), (equations[0].name,)):
+        circuit = _circuit(source)
+    elif rows := rows_of(source.text, equations[0]):
+        circuit = _combinational(source, {equations[0].name or "y": rows})
+    else:
+        expression = source.formula(equations[0])
+        output = source.sole_output(expression)
+        read = [name for name, _ in expression.signals]
+        if _reads_one_window(source, read, output):
+            unnamed = expression.renamed(lambda signal: Signal("", signal.delay))
+            function = MappingFunction.from_expression(unnamed, depth, start)
+            return replace(function, ports=(read[0] if read else "u", output))
+        if source.taps:
+            raise source.second_input()
+        if output in read or source.timed:
+            circuit = Circuit({output: expression}, inputs=source.inputs or None)
+        else:
+            circuit = _combinational(source, {output: expression})
     if depth is not None or taps:
         raise UsageError(
             "--depth and --taps belong to a function of one input's window, and this is a circuit. "
             "Write its delays in the equations, as in a[k-2]."
         )
-    found = found if start is None else found.starting_at(start)
-    found.was_ambiguous = source.names.guessed
-    return found
+    circuit = circuit if start is None else circuit.starting_at(start)
+    circuit.was_ambiguous = source.names.guessed
+    return circuit
 
 
 def _refuse_look_alikes(source: FormulaText) -> None:
+    """Refuse a regular expression or a mistyped name, which would parse as some formula."""
     text = source.text.strip()
     if _PATTERN.fullmatch(text):
-        raise FormulaError(
-            f"{text[:40]!r} looks like a pattern, not a formula. Write 'regex:{text[:40]}'"
-            + (", or with textbook: if + is union." if "+" in text else ".")
-        )
+        advice = f"Write 'regex:{text[:40]}'"
+        if "+" in text:
+            advice += ", or with textbook: if + is union"
+        raise FormulaError(f"{text[:40]!r} looks like a pattern, not a formula. {advice}.")
     is_word = re.fullmatch(r"\w+", text) and not _TAPS_OF_ONE_LETTER.fullmatch(text)
     if is_word and not source.names.is_given(text):
         raise FormulaError(
@@ -73,37 +127,22 @@ def _refuse_look_alikes(source: FormulaText) -> None:
         )
 
 
-def _is_circuit(statements: Sequence[Statement]) -> bool:
-    equations = [each for each in statements if not each.is_declaration]
-    return len(equations) != 1 or equations[0].time != 0
-
-
-def _one_equation(source: FormulaText) -> Expression | Circuit:
-    """An expression if it is a function of one input's window."""
-    statement = source.statements[-1]
-    if rows := rows_of(source.text, statement):
-        return _combinational(source, {statement.name or "y": rows})
-    expression = source.formula(statement)
-    read = {name for name, _ in expression.signals}
-    output = source.sole_output(expression)
-    one_input = len({name.lower() for name in read}) <= 1
-    # The argument in `f(u) = u0 ^ u1` declares nothing, unlike a statement of the inputs.
-    one_input &= not source.declared or (source.timed and len(statement.declared) == 1)
-    one_input &= not (len(source.beside) > 1 and read.intersection(source.beside))
-    if one_input and output not in read and (source.timed or not read):
-        return expression.renamed(lambda signal: Signal("", signal.delay))
-    if source.taps:
-        raise source.second_input()
-    if output not in read and not source.timed:
-        return _combinational(source, {output: expression})
-    return Circuit({output: expression}, inputs=source.declared or None)
+def _reads_one_window(source: FormulaText, read: Sequence[str], output: str) -> bool:
+    """Whether a lone equation that reads these names is a function of one input's window."""
+    if len({name.lower() for name in read}) > 1 or output in read or (read and not source.timed):
+        return False
+    if len(source.other_names) > 1 and set(read).intersection(source.other_names):
+        return False  # It reads one of the several inputs of the machine that it will meet.
+    # `inputs u` asks for a circuit, but the argument in `f(u) = u0 ^ u1` does not.
+    return not source.inputs or (source.timed and len(source.equations[0].inputs) == 1)
 
 
 def _combinational(source: FormulaText, equations: dict[str, Expression | Rows]) -> Combinational:
+    """Make the function of equations with no delays, each a formula or a list of rows."""
     lists = [each for each in equations.values() if isinstance(each, Rows)]
     formulas = {name: each for name, each in equations.items() if isinstance(each, Expression)}
-    inputs = source.declared or alphabetical(n for e in formulas.values() for n, _ in e.signals)
-    if lists and not source.declared:
+    inputs = source.inputs or alphabetical(n for e in formulas.values() for n, _ in e.signals)
+    if lists and not source.inputs:
         width = max(rows.width for rows in lists)
         letters = [letter for letter in ascii_uppercase if letter not in equations]
         if formulas or width > len(letters):
@@ -127,44 +166,59 @@ def _combinational(source: FormulaText, equations: dict[str, Expression | Rows])
 
 
 def _circuit(source: FormulaText) -> Circuit:
-    outputs: dict[str, Expression | Rows] = {}
+    """Sort the equations into present values, registers and start values, and join them."""
+    present: dict[str, Expression | Rows] = {}
     registers: dict[str, Expression] = {}
     starts: list[Statement] = []
-    for statement in source.statements:
-        name = statement.name
-        if statement.is_declaration:
-            continue
+    for equation in source.equations:
+        name = equation.name
         if not name:
             message = "beside other equations this needs a name: y = …, or for a register q+ = …."
-            raise source.error(statement.begin, message)
-        if statement.is_at_fixed_time and (statement.time or source.is_register(name)):
-            starts.append(statement)
-        elif statement.time not in (0, 1):
+            raise source.error(equation.begin, message)
+        if equation.is_at_fixed_time and (equation.time or name in source.registers):
+            starts.append(equation)
+        elif equation.time not in (0, 1):
             message = "write an output at the present, as y[k], and a register as c[k+1]."
-            raise source.error(statement.head, message)
-        elif name in outputs or name in registers:
-            raise source.error(statement.head, f"{name} is defined twice.")
-        elif statement.time:
-            registers[name] = source.formula(statement)
+            raise source.error(equation.head, message)
+        elif name in present or name in registers:
+            raise source.error(equation.head, f"{name} is defined twice.")
+        elif equation.time:
+            registers[name] = source.formula(equation)
         else:
-            outputs[name] = rows_of(source.text, statement) or source.formula(statement)
-    formulas = {name: each for name, each in outputs.items() if isinstance(each, Expression)}
-    if len(formulas) < len(outputs):
+            present[name] = rows_of(source.text, equation) or source.formula(equation)
+    for name in source.outputs:
+        if name not in present and name not in registers:
+            raise FormulaError(f"{name} is listed as an output, but no equation defines it.")
+    formulas = {name: each for name, each in present.items() if isinstance(each, Expression)}
+    if len(formulas) < len(present):
         if registers or starts:
             raise FormulaError("Lists of rows give a combinational function, with no registers.")
-        return _combinational(source, _with_dont_cares(outputs))
+        table = _combinational(source, _with_dont_cares(present, source.outputs))
+        return table.with_ports(table.inputs, source.outputs or table.output_names)
     ones = {Signal(each.name, -each.time): each for each in starts if _start_bit(source, each)}
-    circuit = Circuit(formulas, registers, source.declared or None, ones)
+    for name in [name for name in source.outputs if name in registers]:
+        # A name has one role, so a register that is listed as an output drives one of its name.
+        register = Signal(
+            unused_name(f"{name}_reg", [*source.names.given, *(n for n, _ in source.places)])
+        )
+        registers[register.name], formulas[name] = registers.pop(name), leaf(register)
+        if Signal(name) in ones:
+            ones[register] = ones.pop(Signal(name))
+    outputs = {name: formulas.pop(name) for name in source.outputs or list(formulas)}
+    circuit = Circuit(outputs, registers, source.inputs or None, ones, wires=formulas)
     for signal in ones.keys() - circuit.ones:
         raise source.error(ones[signal].head, f"the circuit does not store {signal}.")
     return circuit
 
 
-def _with_dont_cares(equations: dict[str, Expression | Rows]) -> dict[str, Expression | Rows]:
-    """In `F = Σ(1,3); d = Σ(0)` the second lists don't-cares, and is no output."""
+def _with_dont_cares(
+    equations: dict[str, Expression | Rows], outputs: Sequence[str]
+) -> dict[str, Expression | Rows]:
+    """Read the `d` of `F = Σ(1,3); d = Σ(0)` as F's don't-cares, unless it must be an output."""
     match list(equations.items()):
         case [(name, Rows() as rows), ("d" | "dc", Rows() as free)] if (
-            name not in ("a", "b", "c")
+            name not in ("a", "b", "c")  # After one of these, d is the next output.
+            and {"d", "dc"}.isdisjoint(outputs)
             and free.inputs in ((), rows.inputs)
             and set(rows.listed).isdisjoint(free.listed)
         ):

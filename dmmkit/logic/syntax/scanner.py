@@ -1,4 +1,9 @@
-"""One formula → tokens. Every spelling of an operator is settled here."""
+"""Turning one formula into tokens for the grammar, in one pass.
+
+Every spelling of an operator, in ASCII, Unicode, words or LaTeX, is settled here. A signal or a
+constant becomes a `LEAF` token. A *tap* is a signal with a delay, such as `u3` or `y[k-3]`; the
+`Vocabulary` of the text says where each name ends and what its delay is.
+"""
 
 import re
 import unicodedata
@@ -20,6 +25,8 @@ _SPELLINGS = {
     "_OR": r"+ | || ∨ \/ or \lor \vee",
     "_XOR": r"^ != ⊕ ⊻ xor \oplus \veebar",
     "_AND": r"& && * . · ⋅ • × ∧ /\ and \land \wedge \cdot \times \&",
+    "_NAND": r"nand ⊼ ↑ \uparrow \barwedge",
+    "_NOR": r"nor ⊽ ↓ \downarrow",
     "_NOT": r"~ ! ¬ not \neg \lnot \sim \bar \overline",
     "_PRIME": r"' ’ ′ ^\prime ^{\prime}",
     "_COMMA": ",",
@@ -28,30 +35,40 @@ _SPELLINGS = {
     "space": r"\left \right \big \Big \bigl \bigr \Bigl \Bigr \quad \qquad \, \; \: \!",
 }
 KINDS = {spelling: kind for kind, row in _SPELLINGS.items() for spelling in row.split()}
+"""The kind of token for each spelling. Kinds that begin with `_` are the grammar's terminals."""
 _CONSTANTS = {"0": False, "1": True, "false": False, "true": True}
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+# The spellings that are not words, longest first, so that `<->` is not read as `<` and `->`.
 _SIGNS = sorted((s for s in KINDS if s[0] == "^" or not s[-1].isalpha()), key=len, reverse=True)
 _SIGN = re.compile("|".join(map(re.escape, _SIGNS)) + r"|\\[A-Za-z]+")
 _SPACE = re.compile(r"(?:[\s\u200b\ufeff]|\\\s|\\label\{[^{}]*\})*")
 _TEXT_WORD = re.compile(r"\\(?:text|textrm|mathrm|operatorname)\s*\{\s*([A-Za-z]+)\s*\}")
 _WORD = re.compile(r"[^\W\d]\w*|[0-9]+")
-_MAJORITY = re.compile(r"(?i:maj(?:ority)?)\s*(?=\((?!\s*[ktn]\s*[-−–)]))")
+_MAJORITY = re.compile(r"(?i:maj(?:ority)?)\s*(?=\((?!\s*[ktn]\s*[-−–)]))")  # But not maj(t-1).
 _GLUED_WORD = re.compile(rf"(?i:not|and|or|xor)(?=(\w)(?:{INDEX}))")  # As in notu0.
 _OPERAND = re.compile(rf"(?!{INDEX})\s*[\w(\[{{~!¬\\]")
+# A line this long may have been wrapped in the middle of a product. A shorter one was ended on
+# purpose, and multiplying it by the next line would misread two formulas as one.
 _WRAPPED_LINE = 60
 STRAY_EQUALS = "expected an operator but found '='. For 'if and only if' write == or <->."
 
 
 class Scanner:
-    """One pass over one formula. Operands are `LEAF` tokens whose value is an `Expression`."""
+    """The tokens of the formula from `begin` to `end`. A `LEAF`'s value is an `Expression`.
+
+    `taps` holds the delays that the user gave to names, as with `--taps a=0,b=1`.
+    """
 
     def __init__(self, names: Vocabulary, taps: Mapping[str, int], begin: int, end: int) -> None:
         self.text, self.names, self.taps, self.begin, self.end = names.text, names, taps, begin, end
         self.stems = {re.sub("[_0-9]+$", "", name).lower() for name in taps}
         self.max_depth = limits.DEPTH.value
         self.unclosed: list[int] = []
+        """The positions of the brackets that are still open."""
         self.places: dict[Signal, int] = {}
+        """The position at which each signal is first read."""
         self.timed = False
+        """Whether a signal has been read with a time or a delay."""
 
     def __iter__(self) -> Iterator[Token]:
         position, operand_end = self.begin, None
@@ -77,11 +94,12 @@ class Scanner:
             raise self._error(self.unclosed[-1], message)
 
     def _ends_short_line(self, begin: int, end: int) -> bool:
-        """A long line may be wrapped inside a product. A short one is a formula by itself."""
+        """Whether a short line ends between these two positions."""
         length = begin - self.text.rfind("\n", 0, begin)
         return "\n" in self.text[begin:end] and length < _WRAPPED_LINE
 
     def _token(self, position: int, after_operand: bool) -> tuple[str, Expression | None, int]:
+        """Read one token, and return its kind, its value if it is a leaf, and where it ends."""
         word = _WORD.match(self.text, position, self.end)
         if word and word[0] not in self.names.given:
             spelling = word[0].lower()
@@ -94,7 +112,7 @@ class Scanner:
             glued = _GLUED_WORD.match(self.text, position, self.end)
             if glued and glued[1] in ("u", "U", *(name for name, _ in self.places)):
                 return KINDS[glued[0].lower()], None, glued.end()
-            if spelling in ("nand", "nor") or spelling[0].isdigit():
+            if spelling[0].isdigit():
                 raise self._error(position, _stray(word[0]))
             if (
                 spelling == "v"
@@ -116,6 +134,7 @@ class Scanner:
         raise self._error(position, _stray(self.text[position]))
 
     def _signal(self, reference: Reference, position: int) -> Signal:
+        """Work out a reference's delay, or say what is wrong with the way that it is written."""
         name, index, end, _ = reference
         self.timed |= bool(index or self.taps)
         if name in self.taps and not index and name in self.text[position:end]:
@@ -163,8 +182,6 @@ class Scanner:
 def _stray(found: str) -> str:
     if found == "=":
         return STRAY_EQUALS
-    if found.lower() in ("nand", "nor"):
-        return f"a chain of {found} has no agreed grouping. Write ~(a {found[1:]} b)."
     if found[0].isdigit():
         return f"expected a tap such as u3, or the constant 0 or 1, but found {found[:20]}."
     return f"expected a tap, an operator or a bracket, but found {found!r}."

@@ -1,4 +1,10 @@
-"""A text's equations: what each defines, and where its formula lies."""
+"""Splitting a text into statements, before any formula is parsed.
+
+A statement is an equation, such as `c[k+1] = a b`, or a declaration, such as `inputs a, b` or
+`outputs y`. An equation's *head* is its left side with the equals sign; a lone formula may have
+none. Text pasted from a paper may be wrapped in LaTeX delimiters and carry an equation number,
+which are skipped. The cost is linear in the length of the text.
+"""
 
 import re
 import unicodedata
@@ -6,58 +12,67 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dmmkit.errors import FormulaError
-from dmmkit.logic.syntax.names import BRACKETED, LETTER, MINUS, NAME, clocks_of, is_clock
+from dmmkit.logic.syntax.names import (
+    BRACKETED,
+    LETTER,
+    MINUS,
+    NAME,
+    is_time_letter,
+    time_letters_of,
+)
 
-_OPENING = r"\s*+(?:\$\$?|\\\[|\\\(|\\begin\{(?:equation|align|aligned|gather)\*?\})?\s*+"
-_ASSIGN = r"(?:assign\s+(?=\w))?"
-_LIST = rf"{NAME}(?:\s*,\s*{NAME})*"
-_NEXT = r"[+⁺*]|\^[+*]|\^\{[+*]\}|\s*\(next\)"
+# All the white space at a place. The lookahead stops backtracking, which would be quadratic.
+_SPACE = r"\s*(?!\s)"
+_LATEX_OPENING = r"\$\$?|\\\[|\\\(|\\begin\{(?:equation|align|aligned|gather)\*?\}"
+_OPENING = rf"{_SPACE}(?:(?:{_LATEX_OPENING}){_SPACE})?"
+_ASSIGN = r"(?:assign\s+(?=\w))?"  # Verilog's keyword may come before a head.
+_NAMES = rf"{NAME}(?:\s*,\s*{NAME})*"
+_NEXT = r"[+⁺*]|\^[+*]|\^\{[+*]\}|\s*\(next\)"  # The marks of a next value, as in Q+ or Q(next).
 _HEAD = re.compile(
     rf"{_OPENING}{_ASSIGN}(?:(?P<name>{NAME}?)(?:(?P<next>{_NEXT})|(?P<index>{BRACKETED})"
     rf"|\s*\((?P<arguments>[^()=]*)\))?\s*[:&]?=(?![=>])"
-    rf"|inputs?:?[ \t]+(?P<inputs>{_LIST})(?=[ \t]*[;\n]))"
+    rf"|(?P<role>input|output)s?:?[ \t]+(?P<names>{_NAMES})(?=[ \t]*[;\n]|(?<!\s)[ \t]*\Z))"
 )
 _SEPARATOR = re.compile(r"(?:(?<!\\)[;,]|\n|\\\\)\s*")
-# Matched on the last few characters only: an equation's number, closing delimiter and full stop.
+# What may follow a formula: an equation's number, a closing delimiter and a full stop.
 _TAIL = re.compile(
     r"[.,;]?\s*(?:\\q?quad\s*\([0-9]+\)|\\tag\{[^{}]*\}|(?<=\s)\((?:[2-9]|[0-9]{2,})\))?\s*"
     r"(?:\$\$?|\\\]|\\\)|\\end\{[a-z]+\*?\})?[.,;]?\s*\Z"
 )
-_TAIL_LENGTH = 60
+_TAIL_LENGTH = 60  # Only so many last characters are searched for it, to keep the cost linear.
 _PRIMED_TIME = rf"(?:_\{{|[\[(])\s*(?:[ktni]|{LETTER}\s*[-−–]\s*[0-9]+)\s*[\])}}]"
-_COMPOSED = re.compile("[\U0001d400-\U0001d7ffĀāĒēḠḡĪīŌōŪūȲȳ]")  # Fonts of PDFs; barred letters.
-_RESPELLINGS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"_\{\s*([0-9]+)\s*\}(?![0-9])", r"_\1"),
-        (rf"(?<={LETTER})[\u0304\u0305]([0-9]+|\[[0-9]+\]|\([0-9]+\)|)", r"\1'"),
-        (
-            rf"(?<=\w)(['’′]+)(_[0-9]+|_[ktni](?![a-z]{{2}})|{_PRIMED_TIME}|[₀-₉]+|[ₖₜₙ](?:₋[₀-₉]+)?)",
-            r"\2\1",
-        ),
-    )
-]
-_LOWERED = re.compile("(?<![₋₊₀-₉])[₀-₉]+(?![₀-₉0-9])")
+# The mathematical fonts of PDFs, and letters that have their bar built in.
+_COMPOSED = re.compile("[\U0001d400-\U0001d7ffĀāĒēḠḡĪīŌōŪūȲȳ]")
+_BRACED_NUMBER = re.compile(r"_\{\s*([0-9]+)\s*\}(?![0-9])")
+_OVERBAR = re.compile(rf"(?<={LETTER})[\u0304\u0305]([0-9]+|\[[0-9]+\]|\([0-9]+\)|)")
+_PRIME_BEFORE_INDEX = re.compile(
+    rf"(?<=\w)(['’′]+)(_[0-9]+|_[ktni](?![a-z]{{2}})|{_PRIMED_TIME}|[₀-₉]+|[ₖₜₙ](?:₋[₀-₉]+)?)"
+)
+_SUBSCRIPT_DIGITS = re.compile("(?<![₋₊₀-₉])[₀-₉]+(?![₀-₉0-9])")
 
 
 class Statement(NamedTuple):
-    """`name` and its `subscript` stand at `head`, and the formula from `begin` to `end`."""
+    """An equation or a declaration. `head`, `begin` and `end` are positions in the text."""
 
     name: str
+    """The name that an equation defines, or nothing."""
     subscript: str
+    """What follows that name, such as `[k+1]`."""
     head: int
     begin: int
+    """The formula is `text[begin:end]`."""
     end: int
-    declared: tuple[str, ...] = ()
-    """The inputs that it lists: `F(A,B) = …`, or with no formula `inputs a, b`."""
+    inputs: tuple[str, ...] = ()
+    """The inputs that it lists, as `inputs a, b` and `F(a,b) = …` do."""
+    outputs: tuple[str, ...] = ()
 
     @property
     def is_declaration(self) -> bool:
-        return bool(self.declared) and not self.name
+        return bool(self.inputs or self.outputs) and not self.name
 
     @property
     def time(self) -> int:
-        """1 for a register's next value, and less than 0 for a past one."""
+        """The step that it defines: 0 is the present, 1 the next, and -1 the one before."""
         digits = re.sub(r"[^0-9]", "", unicodedata.normalize("NFKC", self.subscript))[:9]
         if any(sign in self.subscript for sign in MINUS):
             return -int(digits)
@@ -65,68 +80,73 @@ class Statement(NamedTuple):
 
     @property
     def is_at_fixed_time(self) -> bool:
-        """As in `y[-1] = 1` and `c[0] = 1`."""
+        """Whether its subscript is a number, as in the start values `y[-1] = 1` and `c[0] = 1`."""
         return re.fullmatch(r"_?[\[({]\s*(?:[-−–]\s*[0-9]+|0)\s*[\])}]", self.subscript) is not None
 
 
-def plain(text: str) -> str:
-    """With fewer spellings: `x₁` as `x1`, `x_{1}` as `x_1`, `x̄1` as `x1'`, `A'(t)` as `A(t)'`."""
+def normalized(text: str) -> str:
+    """Respell the text, so that the later stages meet fewer spellings of each thing."""
 
     def decomposed(found: re.Match[str]) -> str:
         return unicodedata.normalize("NFKD", found[0])
 
     text = _COMPOSED.sub(decomposed, text)
-    for pattern, replacement in _RESPELLINGS:
-        text = pattern.sub(replacement, text)
-    return _LOWERED.sub(decomposed, text)
+    text = _BRACED_NUMBER.sub(r"_\1", text)  # x_{1} becomes x_1.
+    text = _OVERBAR.sub(r"\1'", text)  # x̄1 becomes x1'.
+    text = _PRIME_BEFORE_INDEX.sub(r"\2\1", text)  # A'(t) becomes A(t)'.
+    return _SUBSCRIPT_DIGITS.sub(decomposed, text)  # x₁ becomes x1.
 
 
 def statements(text: str) -> Iterator[Statement]:
-    """A separator parts two equations only where the second's head follows it."""
-    head, clocks = _HEAD.match(text), clocks_of(text)
+    """Split the text. A comma or a line's end separates two statements only if a head follows."""
+    head, time_letters = _HEAD.match(text), time_letters_of(text)
     begin = head.end() if head else re.match(_OPENING, text).end()  # type: ignore[union-attr]
     for separator in _SEPARATOR.finditer(text):
         if separator.start() >= begin and (following := _HEAD.match(text, separator.end())):
-            yield _statement(text, clocks, head, begin, separator.start())
+            yield _statement(text, time_letters, head, begin, separator.start())
             head, begin = following, following.end()
-    yield _statement(text, clocks, head, begin, len(text))
+    yield _statement(text, time_letters, head, begin, len(text))
 
 
 def _statement(
-    text: str, clocks: set[str], head: re.Match[str] | None, begin: int, end: int
+    text: str, time_letters: set[str], head: re.Match[str] | None, begin: int, end: int
 ) -> Statement:
     last = begin + len(text[begin:end].rstrip())
     end = _TAIL.search(text, max(begin, last - _TAIL_LENGTH), end).start()  # type: ignore[union-attr]
     if head is None:
         return Statement("", "", begin, begin, end)
+    name, listed = head["name"] or "", head["arguments"] or head["names"] or ""
     index = "+" if head["next"] else head["index"] or ""
-    listed = head["arguments"] or head["inputs"] or ""
-    name = head["name"] or ""
-    if (letter := re.fullmatch(rf"\(\s*({LETTER})\s*\)", index)) and not is_clock(
-        letter[1], clocks
-    ):
-        index, listed = "", letter[1]  # F(x) is a function of x.
-    elif (parts := re.fullmatch(rf"(.+)_({LETTER})", name)) and is_clock(
-        parts[2], clocks, parts[1]
-    ):
-        name = parts[1]
-    declared = tuple(re.split(r"\s*,\s*", listed.strip()))
+    argument = re.fullmatch(rf"\(\s*({LETTER})\s*\)", index)
+    suffixed = re.fullmatch(rf"(.+)_({LETTER})", name)
+    if argument and not is_time_letter(argument[1], time_letters):
+        index, listed = "", argument[1]  # F(x) is a function of x, whereas y(t) is y at time t.
+    elif suffixed and is_time_letter(suffixed[2], time_letters, suffixed[1]):
+        name = suffixed[1]  # y_k is y at time k.
+    names = tuple(re.split(r"\s*,\s*", listed.strip()))
+    # In `f(u0, u1) = u0 u1` the arguments are taps of one input, and declare nothing.
     are_taps = re.fullmatch(r"(?:u_?[0-9]+[\s,]*)+", listed) and "u" in text[begin:end] and name
-    if are_taps or not all(re.fullmatch(NAME, each) for each in declared):
-        declared = ()
-    elif len(set(declared)) < len(declared):
-        raise error_at(text, head.start(), "an input is listed twice.")
-    return Statement(name, index, head.start("name" if name else "inputs"), begin, end, declared)
+    if are_taps or not all(re.fullmatch(NAME, each) for each in names):
+        names = ()
+    elif len(set(names)) < len(names):
+        raise error_at(text, head.start(), f"an {head['role'] or 'input'} is listed twice.")
+    if head["role"] and text[begin:end].strip(" \t\r\n;"):
+        raise error_at(text, begin + 1, "after a declaration, an equation needs a name: y = ….")
+    position = head.start("name" if name else "names")
+    if head["role"] == "output":
+        return Statement("", "", position, begin, end, outputs=names)
+    return Statement(name, index, position, begin, end, inputs=names)
 
 
 def error_at(text: str, position: int, message: str) -> FormulaError:
-    """An error that shows the line around `position`, with a caret under it."""
+    """Make an error that shows the line around `position`, with a caret under it."""
     line_start = text.rfind("\n", 0, position) + 1
     line, column = text[line_start:].split("\n", 1)[0].replace("\t", " "), position - line_start
-    first = max(0, column - 50)
+    first, last = max(0, column - 50), column + 25  # The excerpt fits in 80 columns.
     before = ("…" if first else "") + line[first:column]
-    after = line[column : column + 25] + ("…" if len(line) > column + 25 else "")
+    after = line[column:last] + ("…" if len(line) > last else "")
     place = f"column {column + 1}"
     if "\n" in text.strip():
-        place = f"line {text.count(chr(10), 0, position) + 1}, {place}"
+        line_number = text.count("\n", 0, position) + 1
+        place = f"line {line_number}, {place}"
     return FormulaError(f"Formula, {place}: {message}\n  {before}{after}\n  {' ' * len(before)}^")

@@ -1,4 +1,8 @@
-"""To and from sympy's Boolean expressions."""
+"""Converting expressions to and from sympy's Boolean expressions.
+
+A sympy symbol is named as in a formula, so `u3` is the input of three steps ago. This file is
+apart from the others because importing sympy is slow.
+"""
 
 from functools import cache
 from itertools import pairwise
@@ -7,7 +11,6 @@ import sympy
 from sympy.logic import boolalg
 
 from dmmkit.errors import FormulaError, LimitError
-from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.syntax.expression import Expression, Operator, constant, joined
 from dmmkit.logic.syntax.formula import Taps, parse_expression
 
@@ -36,12 +39,7 @@ def to_sympy(expression: Expression) -> sympy.Basic:
         raise LimitError("The formula is nested too deeply for sympy.") from None
 
 
-def from_sympy(
-    expression: sympy.Basic,
-    depth: int | None = None,
-    start: str | None = None,
-    taps: Taps | None = None,
-) -> MappingFunction:
+def from_sympy(expression: sympy.Basic, taps: Taps | None = None) -> Expression:
     @cache
     def convert(node: sympy.Basic) -> Expression:
         if isinstance(node, bool | boolalg.BooleanAtom):
@@ -51,7 +49,7 @@ def from_sympy(
         if not isinstance(node, boolalg.BooleanFunction):
             raise FormulaError(f"Expected a sympy Boolean expression, but found {node!r}.")
         operator = _OPERATORS.get(type(node))
-        if operator is None:
+        if operator is None:  # sympy rewrites its others, such as ITE, in and, or and not.
             return convert(node.to_nnf(simplify=False))
         operands = tuple(map(convert, node.args))
         if operator == "iff":  # In sympy, all its operands are equal.
@@ -59,6 +57,6 @@ def from_sympy(
         return Expression(operator, operands)
 
     if isinstance(expression, sympy.Basic):
-        # One name for the input across all symbols, as in a formula.
+        # Parsing the product of all the symbols checks that they are taps of the same input.
         parse_expression(" ".join(["1", *sorted(map(str, expression.free_symbols))]), taps)
-    return MappingFunction.from_expression(convert(expression), depth, start)
+    return convert(expression)

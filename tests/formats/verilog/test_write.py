@@ -201,3 +201,17 @@ def test_the_command_writes_a_module_and_its_testbench(cli):
     assert ".sv file" in cli("convert", "d.json", "-o", "d.v", "--testbench", "d.json").err
     assert "for Verilog" in cli("convert", "d.json", "-o", "d.dot", "--encoding", "gray").err
     assert cli("convert", "d.json", "stray.v", "-o", "d.v").code == 2
+
+
+def test_a_testbench_replaces_only_a_named_file_or_its_own(tmp_path):
+    module, bench = tmp_path / "m.v", tmp_path / "m_tb.v"
+    for machine in ("u0 u1", "u0 ^ u2"):
+        dmmkit.convert(machine, module, testbench=True)
+    edited, before = bench.read_text().replace("#1", "#2"), module.read_text()
+    for own in (edited, "module m_tb; endmodule\n", ""):
+        bench.write_text(own)
+        with pytest.raises(dmmkit.FileError, match="To replace it, name it"):
+            dmmkit.convert("u1", module, testbench=True)
+        assert (bench.read_text(), module.read_text()) == (own, before)
+    dmmkit.convert("u1", module, testbench=bench)
+    assert "PASS" in bench.read_text()

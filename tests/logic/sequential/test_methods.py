@@ -11,16 +11,15 @@ from dmmkit.automata.minimize import minimize
 from dmmkit.logic import listing
 from dmmkit.logic.sequential import equivalence
 from dmmkit.logic.sequential.affine import Affine
-from dmmkit.logic.sequential.dense import Dense
-from dmmkit.logic.sequential.pair import CircuitPair
+from dmmkit.logic.sequential.explicit import Explicit
+from dmmkit.logic.sequential.miter import miter
 from dmmkit.logic.sequential.period import period
-from dmmkit.logic.sequential.symbolic import Symbolic
-from dmmkit.logic.sequential.system import System
+from dmmkit.logic.sequential.symbolic import Symbolic, counts_of_ones
 
 METHODS = {
-    "affine": lambda circuit: Affine.of(System.of(circuit)),
-    "symbolic": lambda circuit: Symbolic(System.of(circuit), 1 / 32),
-    "dense": Dense,
+    "affine": Affine.of,
+    "symbolic": lambda circuit: Symbolic(circuit, 1 / 32),
+    "explicit": Explicit,
 }
 
 
@@ -60,9 +59,9 @@ def test_census(method):
 
 
 def test_only_affine_circuits_are_taken_for_such():
-    assert Affine.of(System.of(dmmkit.parse("y[k] = u[k] y[k-1]' + u[k]' y[k-1]")))
+    assert Affine.of(dmmkit.parse("y[k] = u[k] y[k-1]' + u[k]' y[k-1]"))
     rare = " ".join(f"u[k-{n}]" for n in range(60))
-    assert Affine.of(System.of(dmmkit.parse(f"y[k] = y[k-1] ^ {rare}"))) is None
+    assert Affine.of(dmmkit.parse(f"y[k] = y[k-1] ^ {rare}")) is None
 
 
 @pytest.mark.parametrize("affine", [False, True])
@@ -71,8 +70,10 @@ def test_listing_one_state_of_each_class(affine):
         plain = random_circuit(random.Random(seed), affine)
         circuit, size = dmmkit.parse(plain.text), len(set(plain.classes().values()))
         if circuit.stored:
-            by_bdd = listing.by_name(METHODS["symbolic"](circuit).class_of)
-            found = listing.listed(circuit, listing.responses(circuit, size) if affine else by_bdd)
+            by_bdd = METHODS["symbolic"](circuit).classes
+            found = listing.listed(
+                circuit, listing.affine_classes(circuit, size) if affine else by_bdd
+            )
             assert found.n_states == size
             assert minimize(found) == minimize(circuit.listed())
 
@@ -84,15 +85,15 @@ def test_shortest_counterexamples(method):
         rng = random.Random(seed)
         first = random_circuit(rng, affine=method == "affine")
         second = random_circuit(rng, affine=method == "affine", like=first)
-        pair = CircuitPair(dmmkit.parse(first.text), dmmkit.parse(second.text))
-        both, length = pair.miter(outputs=True), first.first_difference(second)
+        pair = dmmkit.parse(first.text), dmmkit.parse(second.text)
+        both, length = miter(*pair, share_outputs=True), first.first_difference(second)
         if method == "unrolled" and length is None:
             continue
         word = {
             "affine": lambda: Affine.of(both).first_one(),  # noqa: B023
             "symbolic": lambda: Symbolic(both, 1 / 32).first_one(),  # noqa: B023
             "unrolled": lambda: equivalence._unrolled(both),  # noqa: B023
-            "chosen": lambda: equivalence.counterexample(pair),  # noqa: B023
+            "chosen": lambda: equivalence.counterexample(*pair),  # noqa: B023
         }[method]()
         assert (word and len(word)) == length
         assert word is None or first.run(word)[-1] != second.run(word)[-1]
@@ -105,8 +106,8 @@ def test_differing_words_are_counted():
         rng = random.Random(seed)
         first = random_circuit(rng)
         second = random_circuit(rng, like=first)
-        pair = CircuitPair(dmmkit.parse(first.text), dmmkit.parse(second.text))
-        assert list(islice(equivalence.differing_counts(pair, 1 / 32), 5)) == [
+        both = miter(dmmkit.parse(first.text), dmmkit.parse(second.text), share_outputs=False)
+        assert list(islice(counts_of_ones(both, 1 / 32), 5)) == [
             sum(first.run(w)[-1:] != second.run(w)[-1:] for w in product(first.symbols, repeat=n))
             for n in range(5)
         ]

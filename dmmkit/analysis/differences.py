@@ -1,0 +1,172 @@
+"""Finding a shortest word on which two machines differ, by the method that suits their types.
+
+Signals are paired by position here; `compare` matches their names first. Listed automata are
+searched as pairs of states. A *function* of a window of past inputs and a *circuit* may have far
+too many states to list, so they are compared on binary decision diagrams (BDDs) or as gates. A
+place where either machine has a don't-care is never a difference.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, count, islice
+from typing import TYPE_CHECKING, NamedTuple
+
+import dmmkit
+from dmmkit import automata, logic
+from dmmkit.analysis.minimize import open_windows, smallest, specification
+from dmmkit.automata.machine import Machine
+from dmmkit.data.alphabets import BINARY, Word
+from dmmkit.errors import LimitError
+
+if TYPE_CHECKING:
+    from dmmkit.automata.automaton import Automaton
+    from dmmkit.logic.bdd import Bdd
+    from dmmkit.logic.circuit import Circuit
+    from dmmkit.logic.function import MappingFunction
+
+# A function's machine is always built if it has no more states than this, which takes moments.
+_QUICKLY_BUILT = 2**16
+Counts = Callable[[float], Iterator[int]]
+
+
+class Difference(NamedTuple):
+    counterexample: Word | None
+    counts: Counts
+    """Counts the strings of length 0, 1, … whose last outputs differ, within a share of the limit
+    on work. It is a `partial` and never a closure, so that the result can be pickled."""
+
+
+def difference(first: Machine, second: Machine) -> Difference:
+    circuits = first.as_circuit(), second.as_circuit()
+    if circuits[0] is not None and circuits[1] is not None:
+        return _of_circuits(circuits[0], circuits[1])
+    if circuits[0] is not None:
+        return _beside_a_circuit(circuits[0], second)
+    if circuits[1] is not None:
+        return _beside_a_circuit(circuits[1], first)
+    one, other = first.as_function(), second.as_function()
+    if one is not None and other is not None:
+        return _of_functions(one, other)
+    if one is not None:
+        return _beside_a_function(one, second.listed())
+    if other is not None:
+        return _beside_a_function(other, first.listed())
+    return _of_automata(first.listed(), second.listed())
+
+
+def differing_windows(first: Machine, second: Machine) -> "MappingFunction | None":
+    """For two functions that have BDDs, return the function that is 1 where they differ."""
+    one, other = first.as_function(), second.as_function()
+    if one is None or other is None or one.built is None or other.built is None:
+        return None
+    one, other = (each.with_window(start="0" * each.depth) for each in (one, other))
+    return (one.filled(0) ^ other.filled(0)) & ~(open_windows(one) | open_windows(other))
+
+
+def _of_automata(first: "Automaton", second: "Automaton") -> Difference:
+    counts = partial(automata.pairs.differing_counts, first, second)
+    return Difference(automata.separate.counterexample(first, second), counts)
+
+
+def _beside_a_circuit(circuit: "Circuit", other: Machine) -> Difference:
+    """List the circuit's states or, if they are too many, turn the other machine into gates."""
+    try:
+        listed = circuit.listed() if circuit.has_dont_cares else circuit.minimal()
+    except LimitError:
+        equations, ports = (
+            logic.sequential.equations,
+            (len(circuit.inputs), len(circuit.output_names)),
+        )
+        if (
+            circuit.has_dont_cares
+            or other.has_dont_cares
+            or equations.widths(other.listed()) != ports
+        ):
+            raise
+        return _of_circuits(circuit, equations.encoded(other.listed()))
+    return difference(listed, other)
+
+
+def _of_circuits(first: "Circuit", second: "Circuit") -> Difference:
+    tables = [*first.functions.values()], [*second.functions.values()]
+    if not (all(tables) and first.inputs and all(f.built is not None for f in chain(*tables))):
+        word = logic.sequential.equivalence.counterexample(first, second)
+        return Difference(word, partial(_circuit_counts, first, second))
+    # Two truth tables with BDDs need no gates, and may have no short equations.
+    with logic.bdd.limited():
+        each_output = filter(None, map(differing_windows, *tables))
+        rows = logic.bdd.combine("or", (each.root for each in each_output))
+    width = len(first.inputs)
+    counts = partial(_table_counts, logic.bdd.count(rows, width), width)
+    if not rows.satisfiable():
+        return Difference(None, counts)
+    row = logic.bdd.least_window(rows, width)
+    return Difference((row,) if width > 1 else row, counts)
+
+
+def _table_counts(differing_rows: int, width: int, share: float) -> Iterator[int]:
+    """Without memory every length is alike, so with a small share only length 1 is counted."""
+    earlier_symbols = count() if share == 1 else [0]
+    return chain([0], (differing_rows << (width * n) for n in earlier_symbols))
+
+
+def _circuit_counts(first: "Circuit", second: "Circuit", share: float) -> Iterator[int]:
+    both = logic.sequential.miter.miter(first, second, share_outputs=False)
+    counts = logic.sequential.symbolic.counts_of_ones(both, share)
+    return counts if share == 1 or both.stored else islice(counts, 2)  # As for two tables.
+
+
+def _of_functions(first: "MappingFunction", second: "MappingFunction") -> Difference:
+    if first.built is None or second.built is None:  # A BDD would be too large, so use the gates.
+        first.require_specified()
+        second.require_specified()
+        found = _of_circuits(*map(dmmkit.Circuit.from_function, (first, second)))
+        if first.answer("") == second.answer(""):  # A circuit has no output for the empty string.
+            return found
+        return Difference("", partial(_with_empty_string, found.counts))
+    counts = partial(_symbolic_counts, first, second)
+    if first.root == second.root and first.shares_start(second):
+        return Difference(None, counts)
+    longest = max(f.depth if f.has_dont_cares else f.order for f in (first, second))
+    return Difference(logic.difference.first_difference(*_ones(first, second), longest), counts)
+
+
+def _with_empty_string(counts: Counts, share: float) -> Iterator[int]:
+    return chain([1], islice(counts(share), 1, None))
+
+
+def _beside_a_function(function: "MappingFunction", other: "Automaton") -> Difference:
+    """Build the function's machine. If that is the larger, they differ, and BDDs say where."""
+    other.require_start()
+    if function.has_dont_cares:
+        return _of_automata(specification(function), other)
+    is_binary = set(other.alphabet) == set(BINARY) >= set(other.output_alphabet)
+    if other.has_dont_cares or not is_binary:
+        return _of_automata(smallest(function)[0], other)
+    most = max(2 * other.n_states, _QUICKLY_BUILT)  # A Mealy machine may need only half the states.
+    if built := logic.build.minimal_within(function, most, most * function.order):
+        return _of_automata(built, other)
+    word = logic.difference.first_difference(*_ones(function, other), None)
+    return Difference(word, partial(_symbolic_counts, function, other))
+
+
+def _symbolic_counts(first: "MappingFunction", second: Machine, share: float) -> Iterator[int]:
+    return logic.difference.differing_counts(*_ones(first, second), share)
+
+
+def _ones(first: "MappingFunction", second: Machine) -> tuple[Iterator["Bdd"], Iterator["Bdd"]]:
+    """For each machine, yield the strings of each length that give 1 where both are specified."""
+    by_length = logic.difference.accepted_by_length
+    ours = by_length(first)
+    if (other := second.as_function()) is None:
+        listed, from_automaton = second.listed(), logic.from_automaton
+        if listed.outputs_on_transitions:  # It has no output for the empty string.
+            ours = chain([logic.bdd.constant(False)], islice(ours, 1, None))
+        return ours, from_automaton.strings_by_length(listed, from_automaton.ones_of(listed))
+
+    def where_specified(ones: Iterator["Bdd"], function: "MappingFunction") -> Iterator["Bdd"]:
+        if not function.has_dont_cares:
+            return ones
+        return map(logic.bdd.Bdd.__and__, ones, by_length(~open_windows(function)))
+
+    return where_specified(ours, other), where_specified(by_length(other), first)

@@ -1,0 +1,36 @@
+"""`Census`: the facts about a circuit's states that each method of analysis reports.
+
+A state is a value for each of the circuit's stored bits, and is named by a string of those values.
+Two states are *equivalent*, and can merge, if no input sequence makes their outputs differ.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dmmkit.logic.signals import Signal
+
+OUTPUTS_PER_CELL = 16
+"""The most output bits that a table of states keeps in one number, as it lists all their values."""
+
+
+class Census(NamedTuple):
+    reachable: int | None
+    """The number of states that can be reached. A count is None if it could not be found."""
+    minimal: int | None
+    """The number of states of the minimal machine."""
+    mergeable: tuple[str, str] | None
+    """Two reachable states that are equivalent."""
+    unreached: str | None
+    """A state that cannot be reached."""
+    spare: frozenset[Signal]
+    """Bits that can all go together: in every reachable state, the others fix all later outputs."""
+    definite_order: int | None
+    """The number of recent inputs that fix the minimal machine's state, if some number does."""
+    reason: str | None = None
+    """Why a count is None."""
+
+
+def by_preference(stored: Sequence[Signal]) -> list[Signal]:
+    """Sort stored bits in the order in which one would keep them: by signal, then newest first."""
+    rank = {name: rank for rank, name in enumerate(dict.fromkeys(name for name, _ in stored))}
+    return sorted(stored, key=lambda signal: (rank[signal.name], signal.delay))
