@@ -50,7 +50,7 @@ class Comparison(Displayable):
     Examples
     --------
     >>> print(dmmkit.compare("u0 u1", "u1"))
-    They differ. A shortest string that shows it is 10:
+    They differ. A shortest string that shows it is "10":
       u0 u1 rejects it,
       u1 accepts it.
     They differ on 1 of the 4 windows: ~u0 u1

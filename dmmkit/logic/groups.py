@@ -1,8 +1,10 @@
-"""n-groups and the 1-group theorem, answered from the BDD.
+"""Whether a function's shift-register machine is minimal, by the 1-group theorem.
 
-An n-group is the 2^n windows that agree in all but their n oldest digits. The de Bruijn automaton
-is minimal exactly when every 1-group holds one accepting and one rejecting state (Clouse, Giles,
-Horne and Cottrell 1994, theorem 1).
+The machine (a de Bruijn automaton) has a state for each *window* of its last inputs, written oldest
+first. An *n-group* is the 2^n windows that agree in all but their n oldest digits. The machine is
+minimal exactly when every 1-group holds one accepting and one rejecting state (Clouse, Giles, Horne
+and Cottrell 1994, theorem 1). A 1-group that does not is said to *fail*. Finding all the failing
+groups takes one operation on the function's binary decision diagram (BDD), whatever the depth.
 """
 
 from itertools import product
@@ -11,11 +13,34 @@ from dmmkit import limits
 from dmmkit.errors import UsageError
 from dmmkit.logic import bdd, satisfy
 from dmmkit.logic.function import MappingFunction
-from dmmkit.logic.syntax.expression import Expression
+from dmmkit.logic.syntax.expression import Expression, constant, leaf
 
 
 def n_group(window: str, n: int) -> list[str]:
-    """The names of the states in the same n-group as `window`."""
+    """List the windows that agree with one in all but their `n` oldest digits.
+
+    Parameters
+    ----------
+    window : str
+        Binary digits, oldest first.
+    n : int
+        The number of oldest digits that vary.
+
+    Returns
+    -------
+    list of str
+        The 2^n windows, in binary order. Each names a state of a function's machine.
+
+    Raises
+    ------
+    UsageError
+        If the window is not binary, or has fewer than `n` digits.
+
+    Examples
+    --------
+    >>> dmmkit.n_group("101", 1)
+    ['001', '101']
+    """
     if not isinstance(window, str) or window.strip("01") or n not in range(len(window) + 1):
         raise UsageError(f"Expected a binary window and n from 0 to its length: {window!r}, {n}.")
     limits.STRINGS.check(1 << n, "The group has {} states")
@@ -24,7 +49,7 @@ def n_group(window: str, n: int) -> list[str]:
 
 @bdd.limited()
 def failing_groups(function: MappingFunction) -> MappingFunction:
-    """The condition on the other taps under which the oldest one does not matter.
+    """Return the condition on the newer inputs under which the oldest one does not matter.
 
     Each window of the result, one digit shorter, stands for a 1-group whose two states can merge.
     A don't-care lets its state merge with the other, since both have the same successors.
@@ -32,9 +57,15 @@ def failing_groups(function: MappingFunction) -> MappingFunction:
     if function.depth == 0:
         return MappingFunction.from_bdd(bdd.constant(False))
     oldest = function.depth - 1
-    if function.built is None:
-        cofactors = tuple(function.expression.with_tap(oldest, bit) for bit in (False, True))
-        return MappingFunction(None, oldest, "0" * oldest, Expression("iff", cofactors))
+
+    def with_oldest(bit: bool) -> Expression:
+        return function.expression.substituted(
+            lambda tap: constant(bit) if tap.delay == oldest else leaf(tap)
+        )
+
+    if function.built is None:  # The BDD is too large, so the condition stays a formula too.
+        same = Expression("iff", (with_oldest(False), with_oldest(True)))
+        return MappingFunction(None, oldest, "0" * oldest, same)
     low, high = bdd.split(function.built, oldest)
     failing = low.equiv(high)
     for free in () if function.dont_care is None else bdd.split(function.dont_care, oldest):
@@ -44,18 +75,18 @@ def failing_groups(function: MappingFunction) -> MappingFunction:
 
 @bdd.limited()
 def keeps_apart(failing: MappingFunction, digits: int) -> bool:
-    """Whether this shows that windows which differ in their newest `digits` never merge.
+    """Try to prove that the minimal machine has at least 2^digits states, from the failing groups.
 
-    Inputs can push the newest difference back to the oldest tap. If some such inputs end in a
-    1-group that does not fail, whatever lies between, the machine has at least 2^digits states.
-    The function must have at least `digits` taps.
+    Take two windows that differ in their newest `digits`. Further inputs push their newest
+    difference back to the oldest place. If some such inputs end in a 1-group that does not fail,
+    whatever digits lie between, the two windows cannot merge. The depth must be at least `digits`.
     """
     between = bdd.cube("1" * (digits - 1) + "-" * (failing.depth + 1 - digits))
     return not failing.root.exists(between).valid()
 
 
 def first_group(failing: MappingFunction) -> tuple[str, str] | None:
-    """The two states of the first of the `failing_groups`, or with no BDD of any one of them."""
+    """Return the two states of a failing group, or None. With a BDD, it is the first such group."""
     if failing.built is None:
         shared = satisfy.window_of(failing.expression, failing.depth)
     elif failing.built.satisfiable():

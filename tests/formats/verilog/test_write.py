@@ -110,6 +110,16 @@ def test_a_circuit_s_ports_are_its_signals(encoding):
     assert outputs_of(module, inputs, 2, ports=ports) == circuit.run(inputs)
 
 
+def test_a_circuit_s_wires_stay_inside():
+    circuit = dmmkit.parse("outputs s, q; p = a ^ b; s = p ^ q ^ p[k-2]; q+ = a b + p q")
+    inputs, ports = (
+        RNG.choice(circuit.alphabet, 100).tolist(),
+        ".a(u[1]), .b(u[0]), .s(y[1]), .q(y[0])",
+    )
+    module = module_text(circuit, Path("m.v"))
+    assert outputs_of(module, inputs, 2, ports=ports) == circuit.run(inputs)
+
+
 def test_dont_cares_stay_open_until_equations_settle_them():
     function = dmmkit.parse("F(A,B) = m(0,2) + d(1)")
     kept, settled = (
