@@ -1,51 +1,106 @@
-"""`Score`: how well a machine or a model labels a sample."""
+"""`Score`: how well a machine or a trained model labels a sample of strings.
+
+A sample has a label for each string, or it holds traces, which have a label at each step. A score
+counts how often each label met each answer, and every rate follows from those counts. Scoring
+takes one pass over the strings.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from statistics import harmonic_mean
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import MISSING, Machine
-from dmmkit.data import alphabets, traces
+from dmmkit.data import alphabets
 from dmmkit.data.alphabets import BINARY, Alphabet, Word
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.data.symbol_sets import Cube
 from dmmkit.errors import SampleError
-from dmmkit.logic.circuit import Circuit
-from dmmkit.support.kernels import kernel
 from dmmkit.support.phrases import counted, percent_text, table, word_text
 
 Answer = Callable[[Strings], NDArray[np.int32]]
-"""Gives positions among some classes, or `MISSING`: for each string, or for each of its steps."""
+"""Gives a position in a list of outputs, or `MISSING`, for each string or for each of its steps."""
 
 _LOPSIDED = 0.75
-"""The share of one label from which always guessing it would pass for a fair accuracy."""
-_MOST_CLASSES, _MOST_CLASSES_SHOWN = 256, 12
-_NO_ANSWER = "(none)"
+"""From this share of one label, always guessing that label would pass for a fair accuracy."""
+_MOST_CLASSES = 256
+"""The confusion matrix grows with the square of the classes, so it is left out past this."""
+_MOST_CLASSES_PRINTED = 12
+"""A confusion table with more columns would not fit a terminal."""
+_SYMBOLS_PRINTED = 300
+"""A longer counterexample is abridged, since it would fill the screen."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Score:
-    """Rates are over labels, so in traces over steps. They are None if there is no label."""
+    """How well a machine or a model labels a sample.
+
+    `compare` returns one when it is given a sample, and a `Run` holds several. Rates are over
+    labels, and so in traces over steps. They are None if there is no label to score.
+
+    Attributes
+    ----------
+    name : str
+        What the sample is called.
+    sample : Sample
+        The labelled strings.
+    pairs : mapping
+        How often each (label, answer) occurred. A don't-care counts as the right answer.
+    right : array of bool
+        For each string, whether all its scored answers are right.
+    foreign : int
+        How many strings hold a symbol outside the machine's alphabet. An acceptor rejects them, and
+        any other machine gets them wrong.
+    unseen_only : bool
+        Whether the labels that a model was trained on were left out.
+
+    Examples
+    --------
+    >>> sample = dmmkit.Sample.from_strings(["a", "ab", "b", "bb"], [1, 1, 0, 0])
+    >>> score = dmmkit.compare("regex:ab+", sample)
+    >>> score.accuracy, score.baseline, score.counterexample
+    (0.75, 0.5, 'a')
+    """
 
     name: str
     sample: Sample
     pairs: Mapping[tuple[str, str], int]
-    """How often each label met each answer. A don't-care counts as the right answer."""
-    right: NDArray[np.bool_] = field(repr=False)
-    """For each string, whether all its answers are right."""
+    right: NDArray[np.bool_]
     foreign: int = 0
-    """Strings with a symbol outside the alphabet. An acceptor rejects them; others are wrong."""
+    unseen_only: bool = False
 
     @staticmethod
     def of(machine: Machine, sample: Sample, max_length: int | None = None) -> "Score":
-        """A machine's score on the strings of a sample, or on those up to a length."""
+        """Score a machine on a sample.
+
+        Parameters
+        ----------
+        machine : Machine
+            The machine whose answers are scored.
+        sample : Sample
+            The labelled strings.
+        max_length : int, optional
+            Longer strings are left out.
+
+        Returns
+        -------
+        Score
+
+        Raises
+        ------
+        SampleError
+            If no label is left to score.
+
+        Examples
+        --------
+        >>> dmmkit.Score.of(dmmkit.machine("u0"), dmmkit.sample("u0 u1")).errors
+        2
+        """
         machine.require_start()
         if max_length is not None:
             sample = sample.take(sample.strings.lengths <= max_length)
@@ -55,6 +110,7 @@ class Score:
 
     @property
     def strings(self) -> int:
+        """The number of strings in the sample, with repeats."""
         return int(self.sample.counts.sum())
 
     @cached_property
@@ -67,35 +123,44 @@ class Score:
 
     @property
     def errors(self) -> int:
+        """The number of labels that got a wrong answer."""
         return sum(count for (label, answer), count in self.pairs.items() if label != answer)
 
     @property
     def error(self) -> float | None:
+        """The share of the labels that got a wrong answer."""
         return self.errors / self.totals.total() if self.pairs else None
 
     @property
     def accuracy(self) -> float | None:
+        """The share of the labels that got the right answer."""
         total = self.totals.total()
         return (total - self.errors) / total if total else None
 
     @property
+    def baseline(self) -> float | None:
+        """The accuracy of always giving the commonest label."""
+        return max(self.totals.values()) / self.totals.total() if self.pairs else None
+
+    @property
     def balanced_rate(self) -> float | None:
-        """The harmonic mean of the recalls of the labels that occur."""
+        """The harmonic mean of the labels' recalls, which is 0 if some label is never given."""
         recalls = [self.pairs.get((label, label), 0) / n for label, n in self.totals.items()]
         return float(harmonic_mean(recalls)) if recalls else None
 
     @property
     def lopsided(self) -> bool:
-        return bool(self.pairs) and max(self.totals.values()) >= _LOPSIDED * self.totals.total()
+        """Whether three quarters of the labels or more are the same, so that accuracy flatters."""
+        return (self.baseline or 0) >= _LOPSIDED
 
     @property
     def classes(self) -> Alphabet:
-        """The labels and answers that occur."""
+        """The labels and the answers that occur."""
         return alphabets.sorted_alphabet(name for pair in self.pairs for name in pair)
 
     @property
     def confusion(self) -> list[list[int]] | None:
-        """A row for each of `classes` as the label, a column as the answer. None if too many."""
+        """The counts with a row for each label and a column for each answer, if not too many."""
         if len(classes := self.classes) > _MOST_CLASSES:
             return None
         return [[self.pairs.get((label, answer), 0) for answer in classes] for label in classes]
@@ -107,48 +172,25 @@ class Score:
 
     @property
     def counterexample(self) -> Word | None:
-        """A shortest string of the sample with a wrong answer."""
+        """A shortest string of the sample that got a wrong answer, if any did."""
         wrong = np.flatnonzero(~self.right)
         strings = self.sample.strings
         return strings[wrong[strings.lengths[wrong].argmin()]] if wrong.size else None
 
-    def label_text(self, label: str) -> str:
-        """As in "the strings are …"."""
-        if self.sample.kind == "dfa" and label in BINARY:
-            return "accepted" if label == "1" else "rejected"
-        return f"labelled {label}"
-
-    def summary(self, what: str) -> str:
-        """How it did on `what`, such as "the test strings". Accuracy leads only where it tells."""
-        if self.accuracy is None or self.balanced_rate is None:
-            return f"nothing to score in {what}"
-        what = f"the steps of {what}" if self.sample.per_step else what
-        accuracy, (commonest, count) = percent_text(self.accuracy), self.totals.most_common(1)[0]
-        if len(self.totals) == 1:
-            return f"{what} are all {self.label_text(commonest)}, and it is right on {accuracy}"
-        if not (self.lopsided and self.errors):
-            return f"right on {accuracy} of {what}"
-        return (
-            f"a balanced rate of {percent_text(self.balanced_rate)} on {what} (right on "
-            f"{accuracy}, where {percent_text(count / self.totals.total())} are "
-            f"{self.label_text(commonest)})"
-        )
-
-    def confusion_text(self) -> str:
-        """The table, or nothing if it would be too wide to read."""
-        if not 0 < len(self.classes) <= _MOST_CLASSES_SHOWN:
-            return ""
-        names = [self.label_text(each).removeprefix("labelled ") for each in self.classes]
-        rows = zip(names, self.confusion or (), strict=True)
-        body = [[name, *(f"{count:,}" for count in row)] for name, row in rows if any(row)]
-        return table([["Label \\ answer", *names], *body])
-
     def to_json(self) -> dict[str, object]:
+        """Return the score as the plain data that `compare --json` prints.
+
+        Examples
+        --------
+        >>> dmmkit.compare("u0", dmmkit.sample("u0 u1")).to_json()["confusion"]
+        [[3, 2], [0, 1]]
+        """
         word = self.counterexample
         return {
             "equivalent": self.equivalent,
             "strings": self.strings,
             "accuracy": self.accuracy,
+            "baseline": self.baseline,
             "balanced_rate": self.balanced_rate,
             "lopsided": self.lopsided,
             "counterexample": None if word is None else list(word),
@@ -157,95 +199,116 @@ class Score:
         }
 
     def __repr__(self) -> str:
-        summary = self.summary(f"the {counted(self.strings, 'string')}")
-        lines = [
-            f"{'The machine fits the sample' if self.equivalent else 'They differ'}: {summary}."
-        ]
+        verdict = "The machine fits the sample" if self.equivalent else "They differ"
+        strings = counted(self.strings, "string")
+        lines = [f"{verdict}: {summary(self, f'the {strings}')}."]
         if self.errors and not self.lopsided:
             lines.append(f"The balanced rate is {percent_text(self.balanced_rate or 0)}.")
         if (word := self.counterexample) is not None:
-            lines.append(f"A shortest string that it gets wrong is {word_text(word, 300)}.")
+            shown = word_text(word, _SYMBOLS_PRINTED)
+            lines.append(f"A shortest string that the machine gets wrong is {shown}.")
         if self.foreign:
             lines.append(f"Symbols that it lacks occur in {counted(self.foreign, 'string')}.")
-        return "\n".join(filter(None, [*lines, self.confusion_text()]))
+        return "\n".join([*lines, *confusion_lines(self)])
 
 
-def machine_score(machine: Machine, sample: Sample, name: str = "") -> Score:
-    def answer(strings: Strings) -> NDArray[np.int32]:
-        return machine_outputs(machine, strings, sample.per_step)
+def label_text(score: Score, label: str) -> str:
+    """Return the words that complete "the strings are …" for one label."""
+    if score.sample.kind == "dfa" and label in BINARY:
+        return "accepted" if label == "1" else "rejected"
+    return f"labelled {label}"
 
-    return score(answer, machine.alphabet, machine.output_alphabet, sample, name)
+
+def class_names(score: Score) -> list[str]:
+    """Return the headings of a score's confusion table."""
+    return [label_text(score, label).removeprefix("labelled ") for label in score.classes]
+
+
+def summary(score: Score, what: str) -> str:
+    """Phrase a score on `what`, such as "the test strings". Accuracy leads unless it flatters."""
+    if score.sample.per_step:
+        what = f"the {'unseen steps' if score.unseen_only else 'steps'} of {what}"
+    if score.accuracy is None or score.balanced_rate is None or score.baseline is None:
+        return f"nothing to score in {what}"
+    accuracy = percent_text(score.accuracy)
+    commonest = label_text(score, max(score.totals, key=score.totals.__getitem__))
+    if len(score.totals) == 1:
+        return f"{what} are all {commonest}, and it is right on {accuracy}"
+    if score.lopsided and score.errors:
+        return (
+            f"a balanced rate of {percent_text(score.balanced_rate)} on {what} (right on "
+            f"{accuracy}, where {percent_text(score.baseline)} are {commonest})"
+        )
+    return f"right on {accuracy} of {what}"
+
+
+def confusion_lines(score: Score) -> list[str]:
+    """Return the lines of the confusion table, or none if it would be too wide to read."""
+    if not 0 < len(score.classes) <= _MOST_CLASSES_PRINTED:
+        return []
+    names = class_names(score)
+    rows = zip(names, score.confusion or (), strict=True)
+    body = [[name, *(f"{count:,}" for count in row)] for name, row in rows if any(row)]
+    return table([["Label \\ answer", *names], *body]).splitlines()
+
+
+def machine_score(
+    machine: Machine, sample: Sample, name: str = "", scored: NDArray[np.bool_] | None = None
+) -> Score:
+    """Score a machine on a sample's labels, or on those that the mask `scored` picks."""
+    answer = machine.step_outputs if sample.per_step else machine.final_outputs
+    return score(answer, machine.alphabet, machine.output_alphabet, sample, name, scored)
 
 
 def score(
-    answer: Answer, alphabet: Alphabet, classes: Alphabet, sample: Sample, name: str
+    answer: Answer,
+    alphabet: Alphabet,
+    outputs: Alphabet,
+    sample: Sample,
+    name: str,
+    scored: NDArray[np.bool_] | None = None,
 ) -> Score:
+    """Score a function that reads strings over `alphabet` and gives positions in `outputs`."""
     strings = sample.strings
-    owners = np.repeat(np.arange(len(sample)), strings.lengths) if sample.per_step else slice(None)
+    string_of_label = np.arange(len(sample))
+    if sample.per_step:
+        string_of_label = np.repeat(string_of_label, strings.lengths)
+    # A string that cannot be read gets one more answer, placed after the real outputs.
+    unread = "0" if outputs == BINARY and sample.kind == "dfa" else "(none)"
+    answers = [None, *outputs, unread]  # None is a don't-care, whose position is MISSING.
+    positions = np.full(len(sample.codes), len(outputs), np.int64)
     readable = _readable(strings, alphabet)
-    codes = np.full(len(sample.codes), len(classes), np.int64)
-    if (asked := readable[owners]).any():
-        codes[asked] = answer(
-            (strings if readable.all() else strings.take(readable)).over(alphabet)
-        )
-    answers = [None, *classes, "0" if classes == BINARY and sample.kind == "dfa" else _NO_ANSWER]
-    keys = (codes - MISSING) * len(sample.classes) + sample.codes
-    if len(answers) * len(sample.classes) > len(keys):
-        distinct, keys = np.unique(keys, return_inverse=True)
-    else:
-        distinct = np.arange(len(answers) * len(sample.classes))
+    if (asked := readable[string_of_label]).any():
+        taken = strings if readable.all() else strings.take(readable)
+        positions[asked] = answer(taken.over(alphabet))
+
+    # Each different pair of an answer and a label is judged once.
+    keys = (positions - MISSING) * len(sample.classes) + sample.codes
+    distinct, pair_of_label = np.unique(keys, return_inverse=True)
+    weights = sample.weights if scored is None else sample.weights * scored
+    counts, is_wrong = np.bincount(pair_of_label, weights), np.zeros(len(distinct), bool)
     pairs: Counter[tuple[str, str]] = Counter()
-    counts, fits = np.bincount(keys, sample.weights), np.zeros(len(distinct), bool)
-    for key in np.flatnonzero(counts):
-        column, code = divmod(distinct[key], len(sample.classes))
-        label, said = sample.classes[code], answers[column]
-        fits[key] = said is None or _agree(sample.read_classes[code], said)
-        pairs[label, label if fits[key] else str(said)] += int(counts[key])
+    for pair in np.flatnonzero(counts):
+        position, code = divmod(distinct[pair], len(sample.classes))
+        label, said = sample.classes[code], answers[position]
+        is_wrong[pair] = said is not None and not _agree(sample.read_classes[code], said)
+        pairs[label, str(said) if is_wrong[pair] else label] += int(counts[pair])
     right = np.ones(len(sample), bool)
-    right[np.arange(len(sample))[owners][~fits[keys]]] = False
-    return Score(name, sample, dict(pairs), right, int((~readable).sum()))
+    right[string_of_label[is_wrong[pair_of_label] & (weights > 0)]] = False
+    return Score(name, sample, dict(pairs), right, int((~readable).sum()), scored is not None)
 
 
 def _agree(label: str, answer: str) -> bool:
-    """Either may leave bits open."""
+    """Whether two outputs match. A `Cube` is a vector of bits in which a dash matches either."""
     if len(label) == len(answer) and (isinstance(label, Cube) or isinstance(answer, Cube)):
-        return all(len({*signs} - {"-"}) < 2 for signs in zip(label, answer, strict=True))
+        return all(a == b or "-" in (a, b) for a, b in zip(label, answer, strict=True))
     return label == answer
 
 
 def _readable(strings: Strings, alphabet: Alphabet) -> NDArray[np.bool_]:
-    """Which strings hold only symbols of the alphabet."""
+    """Mark the strings that hold only symbols of the alphabet."""
     readable = np.ones(len(strings), bool)
     if (lacked := np.array(alphabets.positions(strings.alphabet, alphabet)) < 0).any():
         steps = np.flatnonzero(lacked[strings.symbols])
         readable[strings.offsets.searchsorted(steps, side="right") - 1] = False
     return readable
-
-
-def machine_outputs(machine: Machine, strings: Strings, per_step: bool) -> NDArray[np.int32]:
-    """Positions in the output alphabet, for each string or for each of its steps."""
-    if not per_step:
-        return machine.final_outputs(strings)
-    match machine:
-        case Automaton(kind=kind, transitions=table, outputs=outputs):
-            strings = strings.over(machine.alphabet)
-            sources = _sources(table, machine.start, strings.symbols, strings.offsets)
-            if kind == "mealy":
-                return outputs[sources, strings.symbols]
-            return outputs[table[sources, strings.symbols], 0]
-        case Circuit():
-            return machine.step_outputs(strings)
-    return traces.at_each_step(machine.final_outputs, strings)
-
-
-@kernel(interpret_small=True)
-def _sources(
-    table: NDArray[np.int32], start: int, symbols: NDArray[np.int32], offsets: NDArray[np.int64]
-) -> NDArray[np.int32]:
-    """The state in which each symbol is read."""
-    sources = np.empty(len(symbols), np.int32)
-    for string in range(len(offsets) - 1):
-        state = start
-        for step in range(offsets[string], offsets[string + 1]):
-            sources[step], state = state, table[state, symbols[step]]
-    return sources

@@ -1,4 +1,4 @@
-"""`dmmkit learn`."""
+"""`dmmkit learn`: its options, which are passed on to the function `dmmkit.learn`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
@@ -74,7 +74,9 @@ def learn(
     refine: Annotated[
         bool, typer.Option("--refine", help="Add counterexamples until the machine is the target.")
     ] = False,
-    method: Annotated[str, typer.Option(metavar="NAME", help="As in `dmmkit extract`.")] = "auto",
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="How to extract, as in `dmmkit extract`.")
+    ] = "auto",
     force: Annotated[bool, typer.Option("--force", help="Replace another run in DIR.")] = False,
     depth: Annotated[
         int | None, typer.Option(help="A function's depth; for other targets, the learner's.")
@@ -86,10 +88,13 @@ def learn(
 
     names = [name.strip() for each in learner or () for name in each.split(",")]
 
+    # One learner, or none, gives one result. Only a list gives a table.
+    learners = names if len(names) > 1 else next(iter(names), None)
+
     def call() -> Result:
-        runs = dmmkit.learn(
+        return dmmkit.learn(
             target,
-            names,
+            learners,
             seed=seed,
             max_length=max_length,
             min_length=min_length,
@@ -110,12 +115,12 @@ def learn(
             window={"depth": depth, "start": reading.get("start")},
             settings={"recipe": recipe, "prior": prior} | dict(map(_assignment, settings or ())),
         )
-        return runs if len(runs) > 1 else runs[0].saved_as(runs.saved)
 
     show(working("Learning", call), as_json)
 
 
 def _assignment(text: str) -> tuple[str, str]:
+    """Split the argument of `--set` into a name and a value."""
     name, equals, value = text.partition("=")
     if not (equals and name.strip()):
         raise UsageError(f"--set takes NAME=VALUE, such as hidden=10, not {text!r}.")

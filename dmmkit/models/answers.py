@@ -11,7 +11,6 @@ from typing import TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dmmkit.analysis.scores import machine_outputs
 from dmmkit.automata.automaton import MISSING, Kind
 from dmmkit.data import traces
 from dmmkit.data.alphabets import BINARY, Word, as_alphabet
@@ -69,7 +68,7 @@ def outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
 def step_outputs(model: Model, strings: Strings) -> NDArray[np.int32]:
     """Return the output after every symbol of every string, in one flat array."""
     if _is_symbolic(model):
-        return machine_outputs(model.automaton, strings, per_step=True)
+        return model.automaton.step_outputs(strings)
     if (step_scores := getattr(model, "step_scores", None)) is not None:
         return best_classes(step_scores(strings), len(strings.symbols), len(classes_of(model)))
     return traces.at_each_step(partial(outputs, model), strings)

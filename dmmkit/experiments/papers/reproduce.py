@@ -4,13 +4,14 @@ from pathlib import Path
 
 from dmmkit.errors import UsageError, unknown
 from dmmkit.experiments.sweeps.results import Sweep
-from dmmkit.experiments.sweeps.sweep import swept
+from dmmkit.experiments.sweeps.sweep import run_sweep
 from dmmkit.support.files import PathLike
 
 _BUNDLED = Path(__file__).parent
 
 
 def experiments() -> list[str]:
+    """Return the names of the sweep files that lie beside this module."""
     return sorted(path.stem for path in _BUNDLED.glob("*.toml"))
 
 
@@ -29,5 +30,30 @@ def reproduce(
     scheduler: str | None = None,
     force: bool = False,
 ) -> Sweep:
-    """Run one of the papers' experiments, or the leaderboard. The options are those of `sweep`."""
-    return swept(experiment_file(name), ("reproduce", name), out, trials, workers, scheduler, force)
+    """Run one of the papers' experiments, and set its claims beside the results.
+
+    Parameters
+    ----------
+    name : str
+        "clouse-2048", "clouse-systematic", "clouse-nonsystematic", "clouse-wide", "rallabandi-rnn",
+        "rallabandi-hybrid", or "leaderboard", which compares the installed learners.
+    out, trials, workers, scheduler, force : optional
+        As in `sweep`.
+
+    Returns
+    -------
+    Sweep
+        Its `claims` say which of the paper's results hold.
+
+    Raises
+    ------
+    UsageError
+        If there is no such experiment.
+
+    Examples
+    --------
+    An experiment takes from seconds to minutes, so this example is not run as a test.
+
+    >>> result = dmmkit.reproduce("clouse-2048", "results")  # doctest: +SKIP
+    """
+    return run_sweep(experiment_file(name), name, out, trials, workers, scheduler, force)

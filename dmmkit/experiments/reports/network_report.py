@@ -1,4 +1,11 @@
-"""The page of a user's own network: what it computes, against a target, and how that is known."""
+"""The page of a user's own network: what it computes, against a target, and how that is known.
+
+It shows the result of `prove`, whose machine is the target that the user gave, or of `extract`,
+whose machine was found from the network and may be compared with a target. The evidence says how
+the network stands to that machine: `proved` equal, only `tested`, or `refuted` by a string. The
+banner's tone is its colour: `good`, `unsure` or `bad`. A refuted proof costs one small extraction
+more, to show what the network computes instead.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,7 +23,6 @@ from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts, sections
 from dmmkit.experiments.reports.page import page
-from dmmkit.experiments.reports.rates import telling
 from dmmkit.experiments.reports.sections import Figure, Role
 from dmmkit.experiments.runs import measures
 from dmmkit.extraction.extract import extract
@@ -30,23 +36,30 @@ _EXTRACTED = "the extracted machine"
 _DRAWN_STATES = 32
 """A machine that is extracted only to be shown is of no use past this size."""
 _EXAMPLE_LENGTH = 8
-_FEWEST_PREFIXES, _PREFIXES = 6, 100
+"""With no counterexample, the stepper opens with a string that is short enough to follow."""
+_SHORTEST_CHARTED = 6
+"""A shorter counterexample has too few prefixes to show a trend."""
+_MOST_PREFIXES = 100
+"""The network is run on this many prefixes of a counterexample, which is enough for a curve."""
 _USUAL_LENGTH = 20
-"""Stands in for the length of the training strings, which is not known."""
+"""This stands in for the length of the training strings, which is not known."""
 
 
 def network_report(result: Extraction, target: Machine | None, name: str) -> str:
-    """For the result of `prove`, or of `extract` with perhaps a `target` to hold it against."""
+    """Return the page. Only the result of `extract` takes a `target`."""
     given = result.method == GIVEN
     machine = resolve.deterministic(result.learned)
     own, target = (_own_machine(result), machine) if given else (machine, target)
-    roles = [] if own is None else [Role(own, "Extracted", _EXTRACTED)]
-    roles += [] if target is None else [Role(target, "Target", "the target")]
+    roles = []
+    if own is not None:
+        roles.append(Role(own, "Extracted", _EXTRACTED))
+    if target is not None:
+        roles.append(Role(target, "Target", "the target"))
     comparison = None if own is None or target is None else compare(own, target)
     failure = result.model_counterexample if comparison is None else comparison.counterexample
     stepping = sections.stepping(roles, failure, result.model_counterexample or _example(result))
     verdict, tone = _verdict(result, None if given or comparison is None else comparison.equivalent)
-    charts = [] if tone == "good" else [*_drift(result), *_by_length(result, target, tone)]
+    charts = [] if tone == "good" else [*_margin_figure(result), *_by_length(result, target, tone)]
     if stepping and result.model is not None:
         charts += sections.hidden_states(result.model, stepping.first, roles[0].in_sentence)
     return page(
@@ -56,6 +69,9 @@ def network_report(result: Extraction, target: Machine | None, name: str) -> str
         name=name,
         target=target,
         comparison=comparison,
+        headlines=[],
+        has_target=True,
+        refuted=not given and result.evidence == "refuted",
         verdict=verdict,
         tone=tone,
         warnings=[],
@@ -68,17 +84,23 @@ def network_report(result: Extraction, target: Machine | None, name: str) -> str
 
 
 def _own_machine(result: Extraction) -> Machine | None:
-    """What a refuted network computes instead, if that is small and not simply the target."""
-    if result.evidence == "refuted" and result.model is not None:
-        with suppress(LimitError):
-            found = extract(
-                result.model,
-                max_states=_DRAWN_STATES,
-                max_length=result.max_length,
-                batch_size=result.batch_size,
-            )
-            if not compare(found.learned, result.learned).equivalent:
-                return found.learned
+    """Find a small machine that a refuted network computes instead of the target.
+
+    The machine is shown in the network's place, so it must not be known to differ from it.
+    """
+    if (word := result.model_counterexample) is None or result.model is None:
+        return None
+    with suppress(LimitError):
+        found = extract(
+            result.model,
+            max_states=_DRAWN_STATES,
+            max_length=result.max_length,
+            batch_size=result.batch_size,
+        )
+        [answer] = answers.outputs(result.model, Strings.of([word], result.model.alphabet))
+        repeats_it = found.learned.answer(word) == answers.classes_of(result.model)[answer]
+        if found.evidence != "refuted" and repeats_it:
+            return found.learned
     return None
 
 
@@ -89,7 +111,7 @@ def _example(result: Extraction) -> Word:
 
 
 def _verdict(result: Extraction, equivalent: bool | None) -> tuple[str, str]:
-    """The headline and its tone. `equivalent` is about an extracted machine and the target."""
+    """Return the headline and its tone. `equivalent` compares an extracted machine and target."""
     machine = "the target" if result.method == GIVEN or equivalent else _EXTRACTED
     if equivalent is False:
         subject = "The network" if result.evidence == "proved" else "The network's machine"
@@ -104,20 +126,20 @@ def _verdict(result: Extraction, equivalent: bool | None) -> tuple[str, str]:
 
 
 def _answer(result: Extraction) -> str:
+    """Say what the network does with the counterexample, as in "accepts it"."""
     assert result.model is not None and result.model_counterexample is not None
     strings = Strings.of([result.model_counterexample], result.model.alphabet)
     [code], classes = answers.outputs(result.model, strings), answers.classes_of(result.model)
-    return (
-        ("rejects it", "accepts it")[code]
-        if classes == alphabets.BINARY
-        else f"gives {classes[code]}"
-    )
+    if classes != alphabets.BINARY:
+        return f"gives {classes[code]}"
+    return "accepts it" if code else "rejects it"
 
 
-def _drift(result: Extraction) -> Iterator[Figure]:
+def _margin_figure(result: Extraction) -> Iterator[Figure]:
+    """Chart how the network's scores move along the counterexample, if it has scores."""
     model, word = result.model, result.model_counterexample
-    if isinstance(model, NetworkBase) and word is not None and len(word) >= _FEWEST_PREFIXES:
-        lengths = np.unique(np.linspace(1, len(word), _PREFIXES).astype(int))
+    if isinstance(model, NetworkBase) and word is not None and len(word) >= _SHORTEST_CHARTED:
+        lengths = np.unique(np.linspace(1, len(word), _MOST_PREFIXES).astype(int))
         scores = model.scores([word[:length] for length in lengths])
         last = scores[-1].argmax()
         margins = scores[:, last] - np.delete(scores, last, axis=1).max(axis=1)
@@ -133,12 +155,13 @@ def _by_length(result: Extraction, target: Machine | None, tone: str) -> Iterato
     if target is None or result.model is None:
         return
     queries = Queries(result.model, result.max_length, result.batch_size)
-    lengths = [n for n in measures.telling_lengths(_USUAL_LENGTH) if n <= queries.max_length]
+    lengths = [n for n in measures.lengths_to_test(_USUAL_LENGTH) if n <= queries.max_length]
 
     def scored(sample: Sample) -> Score:
         return score(queries.ask_packed, queries.alphabet, queries.classes, sample, "")
 
-    rows = telling(measures.by_length(scored, target, lengths, np.random.default_rng(0)))
+    rows = measures.accuracy_by_length(scored, target, lengths, np.random.default_rng(0))
     # A line at 100% would flatter a network that is known to fail.
     if any(row.accuracy < 1 or tone != "bad" for row in rows):
-        yield Figure("Accuracy by length", run_charts.accuracy_chart(rows), run_charts.BY_LENGTH)
+        caption = run_charts.by_length_caption(target.outputs_on_transitions)
+        yield Figure("Accuracy by length", run_charts.accuracy_chart(rows), caption)

@@ -1,4 +1,8 @@
-"""Self-contained HTML pages. Everything put into a template is escaped, but for pictures."""
+"""Fills the Jinja templates in `templates/`, to make HTML pages that need no other file.
+
+Everything that is put into a template is escaped, so users' text stays text. The two exceptions are
+pictures and formulas, whose own writers escape what they hold.
+"""
 
 from functools import cache
 from pathlib import Path
@@ -12,6 +16,7 @@ from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.support import phrases
 
 _LONGEST_WORD = 80
+"""A string of more symbols is abridged, so that it takes about one line of a card."""
 
 
 def page(template: str, **context: object) -> str:
@@ -24,6 +29,8 @@ def page(template: str, **context: object) -> str:
 
 
 def _math(formula: str) -> Markup:
+    """Typeset a formula, with its variables in italics and their delays as subscripts."""
+    # The key is whether a piece of text is italic, and its level: -1 below the line, or 0 on it.
     forms = {(True, 0): "<i>{}</i>", (False, -1): "<sub>{}</sub>", (False, 0): "{}"}
     runs = text.formula(formula)
     return Markup().join(Markup(forms[run.italic, run.level]).format(run.text) for run in runs)

@@ -24,9 +24,31 @@ def report(
     title: str = "A network",
     **reading: Unpack[Reading],
 ) -> None:
-    """Write the HTML page of what `prove`, `extract`, `learn` or `sweep` returned.
+    """Write a result as one HTML page, which needs no other file and fetches nothing.
 
-    A network's page has a `title`. An extracted machine is held against the `target`, if given.
+    Parameters
+    ----------
+    result : Extraction, Run, Runs or Sweep
+        What `prove`, `extract`, `learn` or `sweep` returned.
+    path : path
+        The file to write.
+    target : machine, optional
+        For the result of `extract`, a machine to compare the extracted one with.
+    title : str, default "A network"
+        What the page calls the network of `prove` or `extract`.
+    **reading
+        How `target` is read, as in `dmmkit.machine`.
+
+    Raises
+    ------
+    UsageError
+        If the result has no page, or has a target of its own and is given another.
+    FileError
+        If the file cannot be written, or is the target's own.
+
+    Examples
+    --------
+    >>> dmmkit.report(dmmkit.learn("tomita-4", "rpni"), "run.html")
     """
     files.refuse_overwriting(target, path)
     if target is not None and not (isinstance(result, Extraction) and result.method != GIVEN):

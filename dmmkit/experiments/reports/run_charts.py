@@ -1,4 +1,8 @@
-"""The charts of one run: its training, its accuracy by length and its hidden states."""
+"""The charts on a model's page: its training, its accuracy by length, and its hidden states.
+
+Each function returns a drawing, as a `Group` of shapes. A size is a complex number, whose real part
+is the width in points and whose imaginary part is the height.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,64 +15,82 @@ from dmmkit.drawing import text
 from dmmkit.drawing.machine_graph import MachineGraph
 from dmmkit.drawing.pictures.plots import Axis, Series, chart
 from dmmkit.drawing.shapes import Group
-from dmmkit.experiments.reports.rates import rate_at
 from dmmkit.experiments.runs.measures import LengthAccuracy
 from dmmkit.models.protocols import History
 from dmmkit.models.stateful import StatefulModel
 
-BY_LENGTH = (
-    "Against the target, on all strings of a length or a random draw. Where most of those have one "
-    "label, this is the balanced rate, and is shown only if there are errors."
-)
-_SIZE, _WIDE_SIZE = 215 + 150j, 460 + 190j
+_SIZE = 215 + 150j
+"""Three charts of this size fit across the page."""
+_WIDE_SIZE = 460 + 190j
+"""The chart that compares learners stands alone, and needs room for its legend."""
 _MOST_EPOCHS = 300
-_STRINGS, _STEPS = 128, 24
+"""A training curve keeps about one point for each pixel of its width."""
+_LOG_RANGE = 20
+"""A loss that falls by more than this factor would look flat on a linear axis."""
+_HIDDEN_STRINGS = 128
+"""Hidden states are gathered along this many strings, for some three thousand points in all."""
+_HIDDEN_STEPS = 24
+"""Each string is this long, which reaches every state of a machine that is small enough to draw."""
+_SYMBOL_CONCENTRATION = 0.6
+"""Below 1, each string favours some symbols, which reaches states that fair coins seldom do."""
 _MOST_STATES = 12
-_CELLS = 120
+"""The legend names this many of the machine's states, and the rest share one marker."""
+_GRID_CELLS = 120
 """Points that fall in one cell of a grid this fine would hide one another, so one is kept."""
+_BASELINE_COLOUR = 6
+"""The palette's black, which no learner takes until there are seven."""
 
 
-def training_charts(history: History) -> tuple[Group, Group]:
+def training_charts(history: History, per_step: bool) -> tuple[Group, Group]:
+    """Draw the loss and the error by epoch. With `per_step`, the labels are steps of traces."""
     kept = np.unique(np.linspace(0, len(history.epoch) - 1, _MOST_EPOCHS).astype(int))
     epoch, loss, error = (np.asarray(v)[kept] for v in (history.epoch, history.loss, history.error))
-    steep = bool((loss > 0).all() and loss.max() > 20 * loss.min())
+    steep = bool((loss > 0).all() and loss.max() > _LOG_RANGE * loss.min())
+    unit = "steps" if per_step else "strings"
+    wrong = Axis(f"Training {unit} wrong", percent=True, include=(0, 0.01))
     return (
         chart([Series("", epoch, loss)], Axis("Epoch"), Axis("Mean loss", log=steep), _SIZE),
-        chart(
-            [Series("", epoch, error, colour=1)],
-            Axis("Epoch"),
-            Axis("Training strings wrong", percent=True, include=(0, 0.01)),
-            _SIZE,
-        ),
+        chart([Series("", epoch, error, colour=1)], Axis("Epoch"), wrong, _SIZE),
+    )
+
+
+def by_length_caption(per_step: bool) -> str:
+    output = "output at the last step" if per_step else "answer"
+    return (
+        f"The share of the strings of each length, all or a random draw, on which the {output} is "
+        "the target's. The dashed line is the share for always giving the commonest label."
     )
 
 
 def accuracy_chart(rows: Sequence[LengthAccuracy], longest_trained: int | None = None) -> Group:
-    lengths, accuracy = _columns(rows)
+    """Draw one model's accuracy by length, with the lengths past its training set apart."""
     if longest_trained is None:
-        return _by_length([Series("", lengths, accuracy)], _SIZE)
-    trained = lengths <= longest_trained
-    series = [
-        Series("lengths trained on", lengths[trained], accuracy[trained]),
-        Series("longer", lengths[~trained], accuracy[~trained], style="dashed"),
-    ]
-    return _by_length(series, _SIZE)
+        return _by_length({"the network": rows}, rows, _SIZE)
+    trained = [row for row in rows if row.length <= longest_trained]
+    return _by_length({"lengths trained on": trained, "longer": rows[len(trained) :]}, rows, _SIZE)
 
 
 def learners_chart(rows: Mapping[str, Sequence[LengthAccuracy]]) -> Group:
-    return _by_length([Series(name, *_columns(own)) for name, own in rows.items()], _WIDE_SIZE)
+    """Draw the accuracy by length of several learners, which were tested on the same strings."""
+    return _by_length(rows, next(iter(rows.values())), _WIDE_SIZE)
 
 
-def _columns(rows: Sequence[LengthAccuracy]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    return np.array([row.length for row in rows]), np.array([*map(rate_at, rows)])
-
-
-def _by_length(series: list[Series], size: complex) -> Group:
+def _by_length(
+    lines: Mapping[str, Sequence[LengthAccuracy]], every: Sequence[LengthAccuracy], size: complex
+) -> Group:
+    lengths, baselines = [row.length for row in every], [row.baseline for row in every]
+    series = [
+        Series("commonest label", lengths, baselines, style="dashed", colour=_BASELINE_COLOUR)
+    ]
+    for colour, (name, rows) in enumerate(lines.items()):
+        accuracies = [row.accuracy for row in rows]
+        series.append(Series(name, [row.length for row in rows], accuracies, colour=colour))
     up = Axis("Accuracy", percent=True, include=(0.9, 1))
     return chart(series, Axis("Length of string", log=True), up, size)
 
 
 def difference_chart(shares: tuple[float, ...]) -> Group:
+    """Draw, for each length from 0, the share of strings on which two machines differ."""
     return chart(
         [Series("", range(len(shares)), shares, colour=1)],
         Axis("Length of string"),
@@ -78,39 +100,50 @@ def difference_chart(shares: tuple[float, ...]) -> Group:
 
 
 def margin_chart(lengths: NDArray[np.int64], margins: NDArray[np.floating]) -> Group:
+    """Draw how far one answer's score leads the others, after each prefix of a string."""
     series = Series("", lengths, margins, colour=1)
     return chart([series], Axis("Symbols read"), Axis("Lead in score", include=(0, 0)), _SIZE)
 
 
 def hidden_state_chart(model: StatefulModel, learned: MachineGraph) -> Group:
-    """Hidden states after random strings, on their two principal axes, by extracted state."""
-    rng, alphabet = np.random.default_rng(0), model.alphabet
-    # Each string favours symbols of its own, which reaches states that fair coins seldom do.
-    odds = rng.dirichlet(np.full(len(alphabet), 0.6), _STRINGS).cumsum(axis=1)[:, :-1]
-    symbols = (rng.random((_STEPS, _STRINGS, 1)) > odds).sum(axis=2)
-    steps = [np.tile(model.start(), (_STRINGS, 1))]
-    for column in symbols:
-        steps.append(model.step(steps[-1], column))
-    paths = [learned.walk(alphabets.decode(row, alphabet)) for row in symbols.T.tolist()]
-    owners = [learned.start] * _STRINGS
-    owners += [path[i].target if i < len(path) else -1 for i in range(_STEPS) for path in paths]
-    points = np.concatenate(steps).astype(float)
+    """Draw hidden states on their two principal axes, marked by the learned machine's state."""
+    points, states = _hidden_states(model, learned)
+    # A column of zeros gives a second axis to a model with only one hidden unit.
     points = np.pad(points - points.mean(axis=0), ((0, 0), (0, 1)))
     variances, axes = np.linalg.eigh(points.T @ points)
     flat, shares = points @ axes[:, [-1, -2]], variances[[-1, -2]] / (variances.sum() or 1)
-    cells = (flat / (np.ptp(flat, axis=0) + 1e-12) * _CELLS).astype(int).tolist()
-    named = sorted(state for state, _ in Counter(owners).most_common(_MOST_STATES) if state >= 0)
-    members: dict[int, dict[tuple[int, ...], int]] = {state: {} for state in (*named, -1)}
-    for row, (owner, cell) in enumerate(zip(owners, cells, strict=True)):
-        members.get(owner, members[-1])[tuple(cell)] = row
+    extent = np.ptp(flat, axis=0)
+    cells = (flat / np.where(extent > 0, extent, 1) * _GRID_CELLS).astype(int).tolist()
+    named = sorted(state for state, _ in Counter(states).most_common(_MOST_STATES) if state >= 0)
+    # For each state, one point from each grid cell. The key -1 gathers all the other states.
+    kept: dict[int, dict[tuple[int, ...], int]] = {state: {} for state in (*named, -1)}
+    for point, (state, cell) in enumerate(zip(states, cells, strict=True)):
+        kept.get(state, kept[-1])[tuple(cell)] = point
     series = []
-    for state, rows in members.items():
-        if rows:
+    for state, by_cell in kept.items():
+        if by_cell:
             name = "other" if state < 0 else text.shortened(learned.name(state), 12)
-            x, y = flat[list(rows.values())].T
+            x, y = flat[list(by_cell.values())].T
             series.append(Series(name, x, y, style="points"))
-    x_axis, y_axis = (
-        Axis(f"{which} axis ({abs(share):.0%} of variance)")
-        for which, share in zip(("First", "Second"), shares, strict=True)
-    )
-    return chart(series, x_axis, y_axis, _SIZE)
+    across = Axis(f"First axis ({abs(shares[0]):.0%} of variance)")
+    return chart(series, across, Axis(f"Second axis ({abs(shares[1]):.0%} of variance)"), _SIZE)
+
+
+def _hidden_states(
+    model: StatefulModel, learned: MachineGraph
+) -> tuple[NDArray[np.float64], list[int]]:
+    """Return the model's and the machine's states after each prefix of some random strings.
+
+    The machine's state is -1 once a string has taken a transition that it lacks.
+    """
+    rng, alphabet = np.random.default_rng(0), model.alphabet
+    odds = rng.dirichlet(np.full(len(alphabet), _SYMBOL_CONCENTRATION), _HIDDEN_STRINGS)
+    thresholds = odds.cumsum(axis=1)[:, :-1]
+    symbols = (rng.random((_HIDDEN_STEPS, _HIDDEN_STRINGS, 1)) > thresholds).sum(axis=2)
+    paths = [learned.walk(alphabets.decode(row, alphabet)) for row in symbols.T.tolist()]
+    hidden = [np.tile(model.start(), (_HIDDEN_STRINGS, 1))]
+    states = [learned.start] * _HIDDEN_STRINGS
+    for step, column in enumerate(symbols):
+        hidden.append(model.step(hidden[-1], column))
+        states += [path[step].target if step < len(path) else -1 for path in paths]
+    return np.concatenate(hidden).astype(float), states

@@ -1,4 +1,9 @@
-"""`report.html`: what one run learned and the evidence for it, or how several learners compare."""
+"""`report.html`: what one run learned and the evidence for it, or how several learners compare.
+
+A run has a trained model, the machine extracted from it, and a target unless it began from a
+sample. This file gathers what the templates `run.html.j2` and `runs.html.j2` show. Their banner has
+a tone, which is its colour: `good` is green, `unsure` is amber and `bad` is red.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -11,30 +16,35 @@ from dmmkit.drawing.pictures.overview import overview, simplified
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts, sections
 from dmmkit.experiments.reports.page import page
-from dmmkit.experiments.reports.rates import confusions, rates, telling
+from dmmkit.experiments.reports.score_tables import accuracy_rows, confusions
 from dmmkit.experiments.reports.sections import Figure, Role
+from dmmkit.experiments.runs import narrative
 from dmmkit.experiments.runs.run import Run
 from dmmkit.support import phrases
 
 _LEARNED = "the learned machine"
 _TYPICAL_LENGTH = 8
-"""Of the string that the stepper begins with: enough to interest, and few enough to follow."""
+"""The stepper opens with a training string about this long, which is short enough to follow."""
 
 
 def run_report(run: Run, up: str | None = None) -> str:
-    """`up` is the address of the page that compares this run with others."""
+    """Return a run's page. `up` is the address of the page that compares it with other runs."""
     roles = [Role(run.learned, "Learned", _LEARNED)]
-    roles += [] if run.target is None else [Role(run.target, "Target", "the target")]
+    if run.target is not None:
+        roles.append(Role(run.target, "Target", "the target"))
     stepping = sections.stepping(roles, run.counterexample, _typical(run))
     hidden = sections.hidden_states(run.model, stepping.first, _LEARNED) if stepping else ()
     return page(
         "run.html.j2",
         run=run,
         up=up,
+        headlines=[run.headline],
         verdict=run.verdict,
+        has_target=run.target is not None,
+        refuted=run.evidence == "refuted",
         tone=_tone(run),
         warnings=run.warnings,
-        rates=rates(run),
+        rows=accuracy_rows(run),
         confusions=[*confusions(run)],
         stepping=stepping,
         formulas=sections.formulas(roles),
@@ -46,7 +56,7 @@ def run_report(run: Run, up: str | None = None) -> str:
 
 
 def runs_report(runs: Sequence[Run], pages: Sequence[str] = ()) -> str:
-    """Several learners on one target. `pages` are the addresses of their own reports."""
+    """Return the page of several learners. `pages` are the addresses of their own pages."""
     winners = [run.learner for run in runs if run.learned_target]
     if runs[0].target is None:
         verdict, tone = "There is no target, so the learners' scores must decide.", "unsure"
@@ -55,34 +65,42 @@ def runs_report(runs: Sequence[Run], pages: Sequence[str] = ()) -> str:
     else:
         verdict = "No learner is proved to have learned the target."
         tone = "unsure" if any(_tone(run) == "unsure" for run in runs) else "bad"
-    found = [{rate.name: rate for rate in rates(run)} for run in runs]
-    by_length = {run.learner: rows for run in runs if (rows := telling(run.accuracy_by_length))}
+    rows = [{row.name: row for row in accuracy_rows(run)} for run in runs]
+    by_length = {run.learner: run.accuracy_by_length for run in runs if run.accuracy_by_length}
     return page(
         "runs.html.j2",
         runs=runs,
         pages=pages or [None] * len(runs),
+        headlines=narrative.headlines(runs),
         verdict=verdict,
         tone=tone,
         tones=[*map(_tone, runs)],
         warnings=[f"{run.learner}: {remark}" for run in runs for remark in run.warnings],
-        rates=found,
-        columns=[*dict.fromkeys(name for own in found for name in own)],
+        rows=rows,
+        columns=[*dict.fromkeys(name for own in rows for name in own)],
         chart=run_charts.learners_chart(by_length) if by_length else None,
-        chart_caption=run_charts.BY_LENGTH,
+        chart_caption=run_charts.by_length_caption(runs[0].training.per_step),
         machines=[*map(_learned, runs)],
         command=runs[0].command,
     )
 
 
 def _tone(run: Run) -> str:
-    """Green is for a proof about a model that is nowhere known to be wrong."""
+    """Green needs a proof, and either the target or a faultless score on held-out strings."""
     if run.equivalent is False or run.evidence == "refuted" or not run.fitted:
         return "bad"
-    faultless = all(rate.value == 1 for rate in rates(run)) and not run.warnings
-    return "good" if run.learned_target or (run.evidence == "proved" and faultless) else "unsure"
+    if run.learned_target:
+        return "good"
+    if run.held_out is None:
+        return "unsure"
+    if not run.held_out.beats_baseline:
+        return "bad" if run.held_out.score.errors else "unsure"
+    faultless = all(row.accuracy == 1 for row in accuracy_rows(run)) and not run.warnings
+    return "good" if run.evidence == "proved" and faultless else "unsure"
 
 
 def _typical(run: Run) -> Word:
+    """Pick a training string for the stepper to open with."""
     strings = run.training.strings
     miss = abs(strings.lengths - _TYPICAL_LENGTH)
     chosen = np.random.default_rng(0).choice(np.flatnonzero(miss == miss.min()))
@@ -90,6 +108,7 @@ def _typical(run: Run) -> Word:
 
 
 def _learned(run: Run) -> Figure:
+    """Draw a run's machine for the page that compares several learners."""
     try:
         return Figure(
             run.learner, overview(machine_graph(simplified([run.learned])[0])), run.verdict
@@ -102,12 +121,13 @@ def _charts(run: Run) -> Iterator[Figure]:
     if (history := run.history) is not None and len(history.epoch) > 1:
         ending = "met its stopping rule" if history.converged else "reached its cap on epochs"
         caption = f"Training {ending} after {phrases.counted(history.epochs, 'epoch')}."
-        loss, error = run_charts.training_charts(history)
+        loss, error = run_charts.training_charts(history, run.training.per_step)
         yield Figure("Training loss", loss, caption)
         yield Figure("Training error", error)
-    if rows := telling(run.accuracy_by_length):
-        picture = run_charts.accuracy_chart(rows, run.longest_trained)
-        yield Figure("Accuracy by length", picture, run_charts.BY_LENGTH)
+    if run.accuracy_by_length:
+        picture = run_charts.accuracy_chart(run.accuracy_by_length, run.longest_trained)
+        caption = run_charts.by_length_caption(run.training.per_step)
+        yield Figure("Accuracy by length", picture, caption)
     if run.equivalent is False and (shares := run.differing_share) is not None:
         caption = "The learned machine against the target, counted exactly over all strings."
         yield Figure("Disagreement by length", run_charts.difference_chart(shares), caption)

@@ -1,4 +1,9 @@
-"""The parts that a run's page and a network's page share: machines, formulas and the model."""
+"""The parts that a run's page and a network's page share: machines, formulas and the model.
+
+A page shows one machine, or a learned machine beside its target. Above their diagrams stands the
+stepper, a control that takes a typed string and marks the state of each machine, symbol by symbol.
+A machine that is too large to draw whole is drawn only along one string, or as an overview.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -17,16 +22,19 @@ from dmmkit.drawing.shapes import Group
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts
 from dmmkit.experiments.reports.stepper import stepper_data
-from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.function import MappingFunction
 from dmmkit.models.architecture import DrawableModel
 from dmmkit.models.protocols import Model
 from dmmkit.models.stateful import StatefulModel
 from dmmkit.support import phrases
 
 _FORMULA_LITERALS = 200
-_WIDE, _HALF_PAGE = 2.4, 480
-"""Diagrams that are this flat, and this many points wide, fit better one above the other."""
+"""A formula with more literals than this fills several lines, and nobody would read it."""
+_EQUATION_CHARACTERS = 1600
+"""The same bound for a circuit's equations, at about eight characters to a literal."""
+_HALF_PAGE = 480
+"""Two diagrams that are wider than this, in points, must shrink to stand side by side."""
+_FLAT = 2.4
+"""If they are also this many times as wide as tall, they fit better one above the other."""
 
 
 class Figure(NamedTuple):
@@ -52,19 +60,24 @@ class Stepping(NamedTuple):
     notes: list[str]
     more: list[Figure]
     data: dict[str, object]
+    """The machines as JSON data, for the stepper's script."""
     first: MachineGraph
     """The first machine, as it is drawn."""
 
     @property
     def wide(self) -> bool:
+        """Whether the two diagrams should stand one above the other. A size is width + height·j."""
         sizes = [figure.picture.size for figure in self.figures if figure.picture]
         return len(sizes) > 1 and all(
-            size.real > max(_WIDE * size.imag, _HALF_PAGE) for size in sizes
+            size.real > max(_FLAT * size.imag, _HALF_PAGE) for size in sizes
         )
 
 
 def stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Stepping | None:
-    """One machine or two, with the path of a string that shows a `failure`. None if too large."""
+    """Draw one machine or two, or return None if they are too large.
+
+    The stepper opens with the string `failure`, whose path is marked, or else with the `example`.
+    """
     try:
         graphs = [
             machine_graph(machine) for machine in simplified([role.machine for role in roles])
@@ -77,17 +90,20 @@ def stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Step
         figure = Figure(titles[0], _with_path(graphs[0], failure), machine=0)
         return Stepping([figure], [], [], data, graphs[0])
     if len(roles) == 1 or (failure is None and not small):
-        title = titles[0] + f", and the same as {roles[-1].in_sentence}" * (len(roles) > 1)
+        title = titles[0]
+        if len(roles) > 1:
+            title += f", and the same as {roles[1].in_sentence}"
         return Stepping([Figure(title, overview(graphs[0]), machine=0)], [], [], data, graphs[0])
     panels, legend, notes = compared(
         (graphs[0].machine, graphs[1].machine),
         (roles[0].in_sentence, roles[1].in_sentence),
         failure,
     )
-    suffix = ", along the counterexample" * (not small)
+    suffix = "" if small else ", along the counterexample"
     figures = [Figure(titles[i] + suffix, panel, machine=i) for i, panel in enumerate(panels)]
     more = [Figure("Short names", shapes.stacked(legend, 16, 0))] if legend else []
-    more += [] if small else [Figure(titles[0], overview(graphs[0]), machine=0)]
+    if not small:
+        more.append(Figure(titles[0], overview(graphs[0]), machine=0))
     return Stepping(figures, notes, more, data, graphs[0])
 
 
@@ -101,28 +117,30 @@ def _with_path(machine: MachineGraph, word: Word) -> Group:
 
 
 def formulas(roles: Sequence[Role]) -> list[tuple[str, str | None, str]]:
-    """For each machine that has one: its title, its formula if that is short, and a remark."""
+    """List each machine that has a formula: its title, the formula if short, and a remark."""
     rows: list[tuple[str, str | None, str]] = []
     for machine, title, _ in roles:
-        if isinstance(machine, MappingFunction):
-            start = f", from the start window {machine.start}" * ("1" in machine.start)
-            rows.append((title, machine.brief(_FORMULA_LITERALS), f"depth {machine.depth}{start}"))
-        elif isinstance(machine, Circuit):
-            text = "; ".join(machine.equations())
-            rows.append((title, text if len(text) <= 8 * _FORMULA_LITERALS else None, ""))
+        if (function := machine.as_function()) is not None:
+            remark = f"depth {function.depth}"
+            if "1" in function.start:
+                remark += f", from the start window {function.start}"
+            rows.append((title, function.brief(_FORMULA_LITERALS), remark))
+        elif (text := machine.formula_text()) is not None:
+            rows.append((title, text if len(text) <= _EQUATION_CHARACTERS else None, ""))
     return rows
 
 
 def logic(roles: Sequence[Role]) -> Iterator[Figure]:
-    (machine, title, name), (other, _, other_name) = roles[0], roles[-1]
-    if isinstance(machine, MappingFunction | Circuit):
-        yield Figure(f"{title}, as a sequential machine", circuit(machine, captioned=False))
-    if isinstance(machine, MappingFunction):
-        if isinstance(other, MappingFunction) and other.root != machine.root:
-            picture = karnaugh(machine, other, (name, other_name))
-            yield Figure("The windows on which they differ", picture)
-        else:
-            yield Figure("Its windows", karnaugh(machine))
+    """Draw the first machine's gates and Karnaugh map, if it is written as a formula."""
+    first, last = roles[0], roles[-1]
+    function, other = first.machine.as_function(), last.machine.as_function()
+    if (written := function or first.machine.as_circuit()) is not None:
+        yield Figure(f"{first.title}, as a sequential machine", circuit(written, captioned=False))
+    if function is not None and other is not None and other.root != function.root:
+        picture = karnaugh(function, other, (first.in_sentence, last.in_sentence))
+        yield Figure("The windows on which they differ", picture)
+    elif function is not None:
+        yield Figure("Its windows", karnaugh(function))
 
 
 def hidden_states(model: Model, machine: MachineGraph, name: str) -> Iterator[Figure]:
@@ -141,7 +159,7 @@ def layers(model: object) -> Iterator[Figure]:
 
 
 def _from_plugin(title: str, draw: Callable[[], Group], caption: str = "") -> Figure:
-    """A picture that calls a model's optional methods. A fault in them must not cost the run."""
+    """Draw with a model's optional methods. A fault in them must not cost the whole page."""
     try:
         return Figure(title, draw(), caption)
     except Exception as error:

@@ -1,23 +1,29 @@
-"""Machines as plain data, for the report's script to step through."""
+"""Machines as JSON data, for the script on a page that steps through a typed string.
+
+A Boolean function is sent as its decision diagram, which is small even where its states are too
+many to list. Any other machine is sent as a table of states. Both are capped in size, so that a
+page stays quick to open. Each transition's label becomes a pattern for typed symbols to match.
+"""
 
 from collections.abc import Sequence
 
 from dmmkit.data import alphabets
 from dmmkit.data.symbol_sets import CharacterClass, Cube
 from dmmkit.drawing.machine_graph import MachineGraph
-from dmmkit.logic.function import MappingFunction
 from dmmkit.support import phrases
 
 _MOST_NODES = 30_000
+"""A decision diagram of this size adds about half a megabyte to the page."""
 _MOST_TRANSITIONS = 12_000
+"""A table of this size adds about as much."""
 
 
 def stepper_data(
     machines: Sequence[MachineGraph], titles: Sequence[str], word: Sequence[str]
 ) -> dict[str, object]:
-    """The machines, the `word` to begin with, and what is needed to read a typed one."""
+    """Return the machines, the `word` to open with, and what is needed to read a typed one."""
     symbols = alphabets.sorted_alphabet(symbol for each in machines for symbol in each.alphabet)
-    # A typed symbol is the longest that fits.
+    # The longest labels come first, so that a typed symbol is the longest that fits.
     labels = {symbol: i for i, symbol in enumerate(sorted(symbols, key=len, reverse=True))}
     return {
         "titles": titles,
@@ -32,7 +38,7 @@ def stepper_data(
 
 
 def _pattern(label: str) -> str:
-    """A JavaScript pattern for what a label stands for."""
+    """Return a JavaScript pattern for the symbols that a label stands for."""
     if isinstance(label, CharacterClass):
         return "[" + "".join(f"{_point(low)}-{_point(high)}" for low, high in label.ranges) + "]"
     if isinstance(label, Cube):
@@ -41,20 +47,21 @@ def _pattern(label: str) -> str:
 
 
 def _point(code: int) -> str:
+    """Write a character so that it has no special meaning in a pattern."""
     return chr(code) if code < 128 and chr(code).isalnum() else f"\\u{{{code:x}}}"
 
 
 def _machine(graph: MachineGraph, labels: dict[str, int], word: Sequence[str]) -> dict[str, object]:
-    """A function's decision diagram, or a table of states.
+    """Return a function's decision diagram, or a table of states.
 
     A large table keeps only the states nearest to the start and those that the `word` visits.
     States are named by decimal strings, since a window's number may be too large for JavaScript.
     """
-    machine = graph.machine
-    if isinstance(machine, MappingFunction) and not machine.has_dont_cares:
-        table = machine.node_table
+    function = graph.machine.as_function()
+    if function is not None and not function.has_dont_cares:
+        table = function.node_table
         if len(table.rows) <= _MOST_NODES:
-            return {"start": machine.start, **table._asdict()}
+            return {"start": function.start, **table._asdict()}
     queue, seen, held = [graph.start], {graph.start}, 0
     for state in queue:
         moves = graph.moves(state)

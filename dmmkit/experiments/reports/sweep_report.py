@@ -1,4 +1,8 @@
-"""A sweep's plots, and the page that holds them with its claims, tables and statistics."""
+"""A sweep's plots, and the page that holds them with its claims, tables and statistics.
+
+A sweep runs several trials in each cell, which is one target, learner and training size. A cell's
+`Summary` is a dictionary of those three and the means of its trials. Every plot is of test error.
+"""
 
 import re
 from collections.abc import Sequence
@@ -13,12 +17,21 @@ from dmmkit.drawing.pictures.plots import Axis, Series, chart
 from dmmkit.drawing.shapes import Group
 from dmmkit.experiments.reports.page import page
 from dmmkit.experiments.sweeps.results import Summary, Sweep, summary_rows
+from dmmkit.experiments.sweeps.sharing import without_absolute_paths
 from dmmkit.support.phrases import counted
 
-_MOST_PLOTS, _MOST_ROWS = 60, 1000
-_CURVES, _BARS = 8, 48
-"""In one plot. There are as many colours as curves."""
+_MOST_PLOTS = 60
+"""Nobody would scroll through more plots than this. The summary file has all the numbers."""
+_MOST_ROWS = 1000
+"""For the same reason, the table of cells ends here."""
+_CURVES = 8
+"""One plot has at most as many curves as the palette has colours."""
+_BARS = 48
+"""One ranking has at most this many rows, which about fill a printed page."""
+_LOG_RANGE = 20
+"""Training sizes that span more than this factor would crowd one end of a linear axis."""
 _TRIALS_LINE = re.compile(r'^(\s{0,2}"?trials"?\s*[=:]\s*)[0-9_]+', re.MULTILINE)
+"""The line of a sweep file that `--trials` overrides. The page shows the number that was run."""
 
 Errors = NDArray[np.float64]
 
@@ -29,22 +42,24 @@ class Plot(NamedTuple):
 
 
 def sweep_plots(sweep: Sweep) -> list[Plot]:
-    """Learning curves where sizes vary; otherwise each target's learners, one above another."""
+    """Draw learning curves if the sizes vary, and otherwise rank each target's learners."""
+    sweep = without_absolute_paths(sweep)
     design, cells = sweep.design, sweep.cells
     targets, learners = design.levels("target"), design.levels("learner")
     bars = "Bars span one standard deviation each way" if design.trials > 1 else "One trial a point"
     curves = len(cells) > len(targets) * len(learners)
     key, legend = ("learner", "target") if len(learners) == 1 else ("target", "learner")
-    most, parts = _CURVES if curves else _BARS, []
+    draw, most = (_curves, _CURVES) if curves else (_ranking, _BARS)
+    parts = []
     for title, own in _grouped(cells, key).items():
         ranked = _ranked(_grouped(own, legend))
         for first in range(0, len(ranked), most):
-            part = dict(ranked[first : first + most])
-            which = f": {legend}s {first + 1} to {first + len(part)} of {len(ranked)}, best first"
-            parts.append((part, f"{title}{which * (len(part) < len(ranked))}. {bars}."))
-    plots = [
-        Plot((_curves if curves else _ranking)(part), note) for part, note in parts[:_MOST_PLOTS]
-    ]
+            part, caption = dict(ranked[first : first + most]), title
+            if len(part) < len(ranked):
+                last = first + len(part)
+                caption += f": {legend}s {first + 1} to {last} of {len(ranked)}, best first"
+            parts.append((part, f"{caption}. {bars}."))
+    plots = [Plot(draw(part), caption) for part, caption in parts[:_MOST_PLOTS]]
     if rest := len(parts) - len(plots):
         left_out = f" {counted(rest, 'more plot')} would follow; summary.json has their numbers."
         plots[-1] = Plot(plots[-1].picture, plots[-1].caption + left_out)
@@ -52,7 +67,7 @@ def sweep_plots(sweep: Sweep) -> list[Plot]:
 
 
 def _grouped(cells: Sequence[Summary], key: str) -> dict[str, list[Summary]]:
-    """The cells that have a test error, by their value of a key."""
+    """Group the cells that have a test error by their target or their learner."""
     groups: dict[str, list[Summary]] = {}
     for cell in cells:
         if cell["test_error"] is not None:
@@ -61,13 +76,14 @@ def _grouped(cells: Sequence[Summary], key: str) -> dict[str, list[Summary]]:
 
 
 def _ranked(groups: dict[str, list[Summary]]) -> list[tuple[str, list[Summary]]]:
-    """The least error first. If they fit one plot, they keep their order and so their colours."""
+    """Put the least error first. Groups that fit one plot keep their order, and so colours."""
     if len(groups) <= _CURVES:
         return [*groups.items()]
     return sorted(groups.items(), key=lambda item: fmean(cell["test_error"] for cell in item[1]))
 
 
 def _errors(cells: list[Summary]) -> tuple[Errors, Errors, Errors]:
+    """Return the cells' mean test errors, and the lower and upper ends of their bars."""
     mean, spread = (np.array([c[k] for c in cells], float) for k in ("test_error", "test_error_sd"))
     return mean, np.clip(mean - spread, 0, 1), np.clip(mean + spread, 0, 1)
 
@@ -82,7 +98,7 @@ def _curves(groups: dict[str, list[Summary]]) -> Group:
         series.append(Series(_short(name), [cell[key] for cell in own], *_errors(own)))
     sizes = [cell[key] for cell in cells]
     label = "Share of the strings trained on" if by_share else "Training strings"
-    across = Axis(label, log=max(sizes) > 20 * min(sizes), percent=by_share)
+    across = Axis(label, log=max(sizes) > _LOG_RANGE * min(sizes), percent=by_share)
     return chart(series, across, Axis("Test error", include=(0,)), 380 + 220j)
 
 
@@ -105,12 +121,16 @@ def _short(name: str) -> str:
 
 
 def sweep_report(sweep: Sweep, plots: list[Plot]) -> str:
-    failed = f"{counted(sweep.failed, 'trial')} failed, which no mean or test counts."
+    """Return the page of a sweep whose plots have been drawn."""
+    sweep = without_absolute_paths(sweep)
+    warnings = sweep.warnings
+    if sweep.failed:
+        warnings.append(f"{counted(sweep.failed, 'trial')} failed, which no mean or test counts.")
     several = 1 < len(sweep.learners) < len(sweep.cells)
     return page(
         "sweep.html.j2",
         sweep=sweep,
-        warnings=[*sweep.warnings, *[failed] * bool(sweep.failed)],
+        warnings=warnings,
         source=_TRIALS_LINE.sub(rf"\g<1>{sweep.design.trials}", sweep.design.source, count=1),
         plots=plots,
         learners=summary_rows(sweep.learners) if several else None,

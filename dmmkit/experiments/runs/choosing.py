@@ -1,8 +1,10 @@
 """Which learner to train when the user names none.
 
-The learners' tags say which of them take the strings and suit them. If several do, they are tried
-on part of the training strings, cheapest first, until one gives a machine that leaves nothing to
-explain on the rest.
+Each learner has `Tags` that say what it takes, what it suits and what it costs. They narrow the
+field first. If several learners remain, part of the training strings is held out, and each is
+trained on the rest, cheapest first, until one is nearly perfect. The winner is the one whose
+extracted machine has the best balanced rate (the harmonic mean of the labels' recalls) on the
+held-out strings. At worst, then, choosing costs one more training of each learner.
 """
 
 import math
@@ -10,71 +12,58 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from dmmkit.automata.machine import Machine
 from dmmkit.data.sample import Sample, first_occurrences
 from dmmkit.errors import DmmkitError, LearnerError
 from dmmkit.experiments.runs.fit import Fit
-from dmmkit.experiments.runs.run import Run
+from dmmkit.experiments.runs.held_out import HeldOut
 from dmmkit.experiments.runs.sources import RunSource, is_prior
 from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.experiments.runs.training import Settings, Trainer, installed, share_settings
 from dmmkit.experiments.sampling.draw import Split
 from dmmkit.experiments.sampling.selection import Selection
-from dmmkit.logic.function import MappingFunction
 from dmmkit.models.protocols import Tags
 from dmmkit.support.phrases import percent_text
 
-_FEWEST_HELD_OUT, _USUAL_HELD_OUT, _MOST_HELD_OUT = 10, 200, 1000
-"""A fifth of the strings, up to the usual number; past that a twentieth, since state merging
-fails abruptly as its sample thins."""
-_GOOD_ENOUGH, _FAIR = 0.99, 0.85
-"""The second is enough once a learner that suits noise has had its turn: the rest may be noise."""
-_DEAREST = 50
-"""A learner that costs more is chosen only for its settings."""
-_FEW_INPUTS, _MOST_INPUTS = 128, 1024
-"""Past the first a window takes seconds to lose, so it goes last; past the second, minutes."""
-_SHORT_SHARE, _SPARSE_DEPTH = 0.1, 8
-"""Strings are long if even their shortest tenth run so far past the depth at which they part."""
+_FEWEST_HELD_OUT = 10
+"""Fewer held-out strings would rank the learners by luck."""
+_USUAL_HELD_OUT = 200
+"""A fifth of the strings is held out, up to this many. Past that only a twentieth is, since state
+merging fails abruptly as its sample thins."""
+_MOST_HELD_OUT = 1000
+"""This many measure a rate to within two points, which is enough to rank the learners."""
+_GOOD_ENOUGH = 0.99
+"""At this balanced rate, a costlier learner has too little to gain to be worth trying."""
+_HIGHEST_COST = 50
+"""A learner whose tags give a higher cost is chosen only if the user's settings call for it."""
+_MOST_WINDOW_INPUTS = 1024
+"""A network that reads a window with more inputs than this takes minutes to train."""
+_SHORT_SHARE = 0.1
+"""A sample's short strings are its shortest tenth, so that a few stray ones do not count."""
+_EXTRA_LENGTH = 8
+"""State merging compares the labels of shared prefixes. It has almost none to compare when the
+short strings run this many symbols past the length at which their prefixes stop being shared."""
 
 
-@dataclass(eq=False)
-class _Contender:
-    """A learner in the contest. Its rates are balanced, and on the held-out strings."""
-
-    spec: RunSpec
+class Choice(NamedTuple):
     trainer: Trainer
-    fit: Fit
-
-    @property
-    def model_rate(self) -> float:
-        return self.fit.balanced_rate or 0
-
-    @property
-    def rate(self) -> float:
-        """Of its machine."""
-        return (self._run and self._run.machine_test_score.balanced_rate) or 0
-
-    @property
-    def states(self) -> float:
-        return (self._run and self._run.learned_states) or math.inf
-
-    @cached_property
-    def _run(self) -> Run | None:
-        """A machine with more states than there are strings explains nothing, so none is listed."""
-        with suppress(DmmkitError):
-            return self.spec.extracted(self.fit, max_states=len(self.fit.training))
-        return None
+    reason: str
+    """The clause that completes "Chose the learner …, since"."""
+    validation: HeldOut | None = None
+    """The learner's score on the held-out strings, if it was chosen by that."""
 
 
 def candidates(source: RunSource, settings: Settings) -> list[Trainer]:
-    """The learners that may be tried unasked and have all these settings, cheapest first."""
-    usual = [each for each in installed() if each.tags.cost is not None]
-    names = [each.name for each in sorted(usual, key=lambda each: each.tags.cost or 0)]
+    """Return the learners that may be chosen and have all these settings, cheapest first."""
+    costs = {each.name: each.tags.cost for each in installed() if each.tags.cost is not None}
+    names = sorted(costs, key=lambda name: costs[name] or 0)
     if not names:
-        raise LearnerError("No installed learner can be chosen unasked. Name one with --learner.")
-    share_settings(names, settings)
+        raise LearnerError("No installed learner is chosen by default. Name one with --learner.")
+    share_settings(names, settings)  # This refuses a setting that no learner has.
     found, refusals = [], []
     for name in names:
         try:
@@ -91,131 +80,131 @@ def candidates(source: RunSource, settings: Settings) -> list[Trainer]:
     return found
 
 
-def require_a_chance(spec: RunSpec) -> None:
-    """A table over very many symbols would keep each learner busy for minutes, to no end."""
+def require_enough_strings(spec: RunSpec) -> None:
+    """Refuse a target with more symbols than default strings. No learner could find it."""
     target, count = spec.source.target, spec.strings.count
-    unasked = spec.selection == Selection()
-    if unasked and target is not None and target.is_listed and len(target.alphabet) > count:
+    if spec.selection != Selection() or target is None or target.is_symbolic:
+        return
+    if len(target.alphabet) > count:
         raise LearnerError(
             f"The target has {len(target.alphabet):,} symbols, so the default {count:,} strings "
             "cannot show its transitions. To train on a part, give --learner and --train-size."
         )
 
 
-def chosen(spec: RunSpec, settings: Settings, training: Sample) -> tuple[Trainer, str]:
-    """One of the spec's trainers, and the sentence that explains it."""
-    trainer, reason = _choice(spec, settings, training)
-    return trainer, f"Chose the learner {trainer.name}, since {reason}."
-
-
-def _choice(spec: RunSpec, settings: Settings, training: Sample) -> tuple[Trainer, str]:
+def choose(spec: RunSpec, settings: Settings, training: Sample) -> Choice:
+    """Choose among the spec's trainers. A filter that would leave none of them is skipped."""
     left = [each for each in spec.trainers if not each.refusal(training)] or [spec.trainers[0]]
+    left = [each for each in left if not each.doubts] or left
+    for reason, suits in _deciding_facts(spec.source, settings, training):
+        if suited := [each for each in left if suits(each.tags)]:
+            return Choice(suited[0], reason)
+    if spec.strings.takes_every_transition and len(left) > 1:
+        # Each such string is needed, so holding some out would make a good learner look bad.
+        return Choice(left[0], "it is the quickest, and the strings take every transition")
 
-    def narrow(test: Callable[[Trainer], bool]) -> bool:
-        """Keep those that pass, unless none does."""
-        passing = list(filter(test, left))
-        left[:] = passing or left
-        return bool(passing)
-
-    narrow(lambda each: not each.doubts)
-    for reason, suits in _certainties(spec.source, settings, training):
-        if narrow(lambda each: suits(each.tags)):  # noqa: B023
-            return left[0], reason
-    if spec.strings.takes_every_move and len(left) > 1:
-        # A contest would hold out part of the cover, and so mislead.
-        return left[0], "it is the quickest, and the strings take every transition"
-    split = _held_out(training, spec.seed)
-    if len(left) > 1 and len(np.unique(split.testing.codes)) == 1 < len(np.unique(training.codes)):
-        return left[0], "it is the quickest, and a label is too rare for a contest"
     reason = "it has the settings given" if settings else "it suits the strings"
-    if training.conflict() and narrow(lambda each: each.tags.noise):
-        reason = "it suits labels that contradict one another"
-    if _are_long(training) and narrow(lambda each: each.tags.long_strings):
-        reason = "it suits a sample that has no short strings"
+    if _lacks_short_strings(training) and (suited := [e for e in left if e.tags.long_strings]):
+        left, reason = suited, "it suits a sample that has no short strings"
+    left = [each for each in left if (each.tags.cost or 0) <= _HIGHEST_COST] or left
     # A window may have to span the longest string, with an input for each symbol at each delay.
-    inputs = len(training.alphabet) * int(training.strings.lengths.max())
-    narrow(lambda each: (each.tags.cost or 0) <= _DEAREST)
-    narrow(lambda each: not each.tags.windows or inputs <= _MOST_INPUTS)
-    left.sort(key=lambda each: each.tags.windows and inputs > _FEW_INPUTS)
+    if len(training.alphabet) * int(training.strings.lengths.max()) > _MOST_WINDOW_INPUTS:
+        left = [each for each in left if not each.tags.windows] or left
     if len(left) == 1:
-        return left[0], reason
+        return Choice(left[0], reason)
+    split = _validation_split(training, spec.seed)
     if len(split.testing) < _FEWEST_HELD_OUT:
-        return left[0], "it is the quickest, and the strings are too few for a contest"
-    return _contest(replace(spec, tests=(), method="auto"), left, split)
+        return Choice(left[0], "it is the quickest, and the strings are too few to hold any out")
+    return _best_on_held_out(replace(spec, tests=(), method="auto"), left, split)
 
 
-def _certainties(
+def _deciding_facts(
     source: RunSource, settings: Settings, training: Sample
 ) -> list[tuple[str, Callable[[Tags], bool]]]:
-    """What is known of the target that calls for one kind of learner, and which kind."""
+    """List the facts that call for one kind of learner, each with the test of that kind's tags."""
 
-    def windows(tags: Tags) -> bool:
+    def reads_windows(tags: Tags) -> bool:
         return tags.windows and training.kind != "moore"
 
     found: list[tuple[str, Callable[[Tags], bool]]] = []
     if isinstance(source.content, Sample):
         if training.kind == "dfa" and training.codes.all():
             found.append(("every string is accepted", lambda tags: tags.positive_only))
-    elif source.content.is_formula and source.hints.depth:
-        found.append(("the target is a function of recent inputs", windows))
-    elif source.content.is_formula:
+    elif source.content.has_only_delay_lines and source.hints.depth:
+        found.append(("the target is a function of recent inputs", reads_windows))
+    elif source.content.has_only_delay_lines:
         reason = "the target is a function of recent inputs and outputs"
         found.append((reason, lambda tags: tags.feedback and training.per_step))
     if "depth" in settings:
-        found.append(("a depth was given", windows))
-    if any(is_prior(key) and isinstance(value, MappingFunction) for key, value in settings.items()):
-        found.append(("the prior is a function of recent inputs", windows))
+        found.append(("a depth was given", reads_windows))
+    for key, prior in settings.items():
+        if is_prior(key) and isinstance(prior, Machine) and prior.is_acceptor and prior.is_symbolic:
+            found.append(("the prior is a function of recent inputs", reads_windows))
     return found
 
 
-def _are_long(sample: Sample) -> bool:
-    """A trace labels its own prefixes, so it is never long."""
-    parting = math.log(len(sample), max(len(sample.alphabet), 2))
+def _lacks_short_strings(sample: Sample) -> bool:
+    """A trace labels each of its own prefixes, so a sample of traces never lacks them."""
+    shared_length = math.log(len(sample), max(len(sample.alphabet), 2))
     short = np.quantile(sample.strings.lengths, _SHORT_SHARE)
-    return not sample.per_step and bool(short > parting + _SPARSE_DEPTH)
+    return not sample.per_step and bool(short > shared_length + _EXTRA_LENGTH)
 
 
-def _held_out(sample: Sample, seed: int) -> Split:
-    """From the longer half, since the short strings are those that a learner can least spare."""
-    first, rng = first_occurrences(sample.strings), np.random.default_rng([seed, 3])
+def _validation_split(sample: Sample, seed: int) -> Split:
+    """Hold out strings from the longer half, since a learner can least spare the short ones."""
+    rng = np.random.default_rng([seed, 3])  # A stream apart from the one that drew the strings.
+    first = first_occurrences(sample.strings)
     distinct = np.unique(first)
     lengths = sample.strings.lengths[distinct]
     count = min(len(distinct) // 5, max(_USUAL_HELD_OUT, len(distinct) // 20), _MOST_HELD_OUT)
     picked = rng.choice(distinct[lengths >= np.median(lengths)], count, replace=False)
-    held = np.isin(first, picked)
-    return Split(sample.take(~held), sample.take(picked), "")
+    return Split(sample.take(~np.isin(first, picked)), sample.take(picked), "")
 
 
-def _contest(spec: RunSpec, trainers: list[Trainer], split: Split) -> tuple[Trainer, str]:
-    entries: list[_Contender] = []
-    enough = _GOOD_ENOUGH
+@dataclass(eq=False)
+class _Trial:
+    """A learner that was trained without the held-out strings, and its balanced rates on them."""
+
+    spec: RunSpec
+    trainer: Trainer
+    fit: Fit
+
+    @property
+    def model_rate(self) -> float:
+        return self.fit.balanced_rate or 0
+
+    @cached_property
+    def machine_rate(self) -> float:
+        """A machine with more states than there are strings explains nothing, so none is sought."""
+        with suppress(DmmkitError):
+            run = self.spec.extracted(self.fit, max_states=len(self.fit.training))
+            return run.machine_test_score.balanced_rate or 0
+        return 0
+
+
+def _best_on_held_out(spec: RunSpec, trainers: list[Trainer], split: Split) -> Choice:
+    trials: list[_Trial] = []
     for trainer in trainers:
         with suppress(DmmkitError):
-            entries.append(_Contender(spec, trainer, spec.fit(trainer, split)))
-            enough = _FAIR if trainer.tags.noise else enough
-        if any(each.model_rate >= enough and each.rate >= enough for each in entries):
-            break
-    if not entries:
-        return trainers[0], "no learner could be tried on part of the strings"
-
-    def is_near(rate: float, best: float) -> bool:
-        """Within a standard error."""
-        return rate >= best - math.sqrt(best * (1 - best) / len(split.testing))
-
-    # A machine is seldom better than its model, so a model that is far behind needs no extracting.
-    finalists: list[_Contender] = []
-    best = 0.0
-    for entry in sorted(entries, key=lambda each: -each.model_rate):
-        if is_near(entry.model_rate, best):
-            best, finalists = max(best, entry.rate), [*finalists, entry]
-    winner = min((each for each in finalists if is_near(each.rate, best)), key=lambda e: e.states)
-    others = ", ".join(
-        f"{each.trainer.name} {percent_text(each.rate if each in finalists else each.model_rate)}"
-        for each in entries
-        if each is not winner
+            trials.append(trial := _Trial(spec, trainer, spec.fit(trainer, split)))
+            if trial.model_rate >= _GOOD_ENOUGH and trial.machine_rate >= _GOOD_ENOUGH:
+                break
+    if not trials:
+        return Choice(trainers[0], "no learner could be tried on part of the strings")
+    rates = {trial: trial.model_rate for trial in trials}
+    winner, *others = sorted(trials, key=lambda each: -each.model_rate)
+    rates[winner] = winner.machine_rate
+    for trial in others:
+        # A machine is seldom better than its model, so a model that is behind is not extracted.
+        if trial.model_rate > winner.machine_rate:
+            rates[trial] = trial.machine_rate
+            winner = max(winner, trial, key=rates.__getitem__)
+    reason = (
+        f"its machine has a balanced rate of {percent_text(rates.pop(winner))} on "
+        f"{len(split.testing):,} held-out training strings"
     )
-    smallest = ", and is the smallest of those near the best" * (winner.rate < best)
-    return winner.trainer, (
-        f"its machine has a balanced rate of {percent_text(winner.rate)} on "
-        f"{len(split.testing):,} held-out training strings{f' ({others})' * bool(others)}{smallest}"
-    )
+    if rates:
+        listed = (f"{each.trainer.name} {percent_text(rate)}" for each, rate in rates.items())
+        reason += f" ({', '.join(listed)})"
+    validation = HeldOut.of(winner.fit.model, split.training, split.testing, "validation")
+    return Choice(winner.trainer, reason, validation)

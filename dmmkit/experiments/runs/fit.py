@@ -1,4 +1,8 @@
-"""`Fit`: one learner, trained once, and its scores, each found when it is first asked for."""
+"""`Fit`: one learner, trained once, with its model's scores.
+
+The model is the trained classifier, and the target is the machine that labelled the strings, if
+there was one. Each score runs the model over its strings, so it is computed when first asked for.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,89 +14,125 @@ from dmmkit.analysis.scores import Score
 from dmmkit.automata.machine import Machine
 from dmmkit.data.sample import Sample
 from dmmkit.experiments.runs import measures
+from dmmkit.experiments.runs.held_out import HeldOut
 from dmmkit.experiments.runs.measures import LengthAccuracy
 from dmmkit.models.protocols import History, Model
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Fit:
+    """A trained model with its strings and scores, before any machine is extracted from it."""
+
     learner: str
     settings: Mapping[str, object]
     """All of the learner's settings, with the values that were chosen, as plain JSON data."""
     seed: int
     target_name: str
-    """What the user gave: a formula, a built-in name or a file's path."""
+    """What the user gave: a formula, a built-in name or a file's name."""
     target: Machine | None
     """None when the run began from a sample."""
     training: Sample
-    """With the counterexamples that refining added, if any, at its end."""
+    """The training strings. Any counterexamples that refining added are at the end."""
     testing: Sample
-    """Strings that were not trained on. It may be empty."""
+    """Strings that were not trained on. There may be none."""
     covered: bool
-    """Whether the training strings were drawn to fix the target, so that state merging must find
-    it. The scores then say little of how a learner generalizes."""
+    """Whether the training strings were drawn to determine the target, so that state merging must
+    find it. The scores then say little of how a learner generalizes."""
     given_tests: tuple[tuple[str, Sample], ...]
     """The user's own test sets, each with its name."""
+    validation: HeldOut | None = None
+    """If the learner was chosen by trying several on part of the strings, its score on the rest."""
     model: Model
     train_seconds: float
     notes: tuple[str, ...]
     """Sentences on what was chosen for the user: the learner, the depth, the strings."""
     doubts: tuple[str, ...]
-    """Why this learner cannot learn this target, if that was known before training."""
+    """Sentences on why this learner cannot learn this target, if that was known before training."""
 
     @property
     def history(self) -> History | None:
+        """The loss and error during training, if the model kept them."""
         return getattr(self.model, "history", None)
 
     @property
     def epochs(self) -> int | None:
+        """How many epochs training took, if the model kept its history."""
         return None if self.history is None else self.history.epochs
 
     @property
     def converged(self) -> bool | None:
+        """Whether training met its stopping rule, if the model kept its history."""
         return None if self.history is None else bool(self.history.converged)
 
     @property
     def longest_trained(self) -> int:
+        """The length of the longest training string."""
         return int(self.training.strings.lengths.max())
 
     @cached_property
     def train_score(self) -> Score:
+        """The model's score on the training strings."""
         return measures.model_score(self.model, self.training, "training")
 
     @cached_property
+    def _tested(self) -> HeldOut:
+        return HeldOut.of(self.model, self.training, self.testing, "testing")
+
+    @property
     def test_score(self) -> Score:
-        return measures.model_score(self.model, self.testing, "testing")
+        """The model's score on `testing`. Traces are scored only at unseen prefixes."""
+        return self._tested.score
+
+    @cached_property
+    def _given_tested(self) -> list[HeldOut]:
+        return [HeldOut.of(self.model, self.training, s, name) for name, s in self.given_tests]
 
     @cached_property
     def tests(self) -> tuple[Score, ...]:
-        """The model on each of `given_tests`."""
-        return tuple(measures.model_score(self.model, s, name) for name, s in self.given_tests)
+        """The model's score on each of `given_tests`: on every string, or at unseen prefixes."""
+        unseen = (each.score for each in self._given_tested)
+        return tuple(
+            score if sample.per_step else measures.model_score(self.model, sample, name)
+            for score, (name, sample) in zip(unseen, self.given_tests, strict=True)
+        )
+
+    @cached_property
+    def held_out(self) -> HeldOut | None:
+        """The score that a result leads with, or None if every label was trained on.
+
+        It is from the first that has unseen labels, of `given_tests`, `testing` and `validation`.
+        """
+        scores = *self._given_tested, self._tested, self.validation
+        return next((each for each in scores if each is not None and each.distinct), None)
 
     @property
     def train_strings(self) -> int:
+        """The number of training strings, with repeats."""
         return self.train_score.strings
 
     @property
     def test_strings(self) -> int:
+        """The number of strings in `testing`, with repeats."""
         return self.test_score.strings
 
     @property
     def train_accuracy(self) -> float:
+        """The share of the training labels that the model gets right."""
         return self.train_score.accuracy or 0.0
 
     @property
     def test_accuracy(self) -> float | None:
+        """The share of the unseen labels of `testing` that the model gets right."""
         return self.test_score.accuracy
 
     @property
     def balanced_rate(self) -> float | None:
-        """On the test strings: the harmonic mean of the labels' recalls."""
+        """The harmonic mean of the labels' recalls, on the unseen labels of `testing`."""
         return self.test_score.balanced_rate
 
     @cached_property
     def unavoidable_errors(self) -> int:
-        """The training labels that any model gets wrong, since others contradict them."""
+        """How many training labels any model gets wrong, since other labels contradict them."""
         if self.training.conflict() is None:
             return 0
         outvoted = self.training.majority().codes != self.training.codes
@@ -105,20 +145,25 @@ class Fit:
 
     @cached_property
     def unseen_window_accuracy(self) -> float | None:
-        """On test strings whose last window was not trained on, if the target is a function."""
+        """For a function of the last few inputs, the accuracy where that window is a new one."""
         unseen = measures.unseen_windows(self.target, self.training.strings, self.testing.strings)
         return float(self.test_score.right[unseen].mean()) if unseen.any() else None
 
     @cached_property
     def accuracy_by_length(self) -> tuple[LengthAccuracy, ...]:
-        """Model against target, far past `longest_trained`. Empty with no target."""
+        """The model against the target, if there is one, far past the training lengths."""
         if self.target is None:
             return ()
-        rng = np.random.default_rng([self.seed, 1])
-        return measures.accuracy_by_length(self.model, self.target, self.longest_trained, rng)
+        rng = np.random.default_rng([self.seed, 1])  # Apart from the stream that drew strings.
+        return measures.accuracy_by_length(
+            lambda sample: measures.model_score(self.model, sample),
+            self.target,
+            measures.lengths_to_test(self.longest_trained),
+            rng,
+        )
 
     @property
     def far(self) -> LengthAccuracy | None:
-        """The longest row that is past the training lengths, and not lopsided."""
+        """The accuracy at the greatest untrained length at which no one label dominates."""
         rows = (row for row in reversed(self.accuracy_by_length) if not row.lopsided)
         return next((row for row in rows if row.length > self.longest_trained), None)

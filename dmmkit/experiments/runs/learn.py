@@ -1,12 +1,16 @@
-"""`learn`: train on a target or a sample, extract the model's machine, compare, and save."""
+"""`learn`: train a model, extract its machine, compare both with the target, and save the run.
+
+This file checks the arguments and turns them into a `RunSpec`, the settled description of a run.
+It then draws the strings once, chooses a learner if none was named, and runs each learner on them.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar, cast, overload
+from typing import TypeVar, cast
 
 from dmmkit.analysis.reading import MachineLike, Reading
 from dmmkit.data.sample import Sample
-from dmmkit.errors import UsageError, unknown
+from dmmkit.errors import UsageError
 from dmmkit.experiments.runs import choosing
 from dmmkit.experiments.runs.refining import refined
 from dmmkit.experiments.runs.run import Run, Runs
@@ -16,8 +20,7 @@ from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.experiments.runs.training import LearnerLike, Settings, Trainer, share_settings
 from dmmkit.experiments.sampling.draw import Distribution, Split
 from dmmkit.experiments.sampling.selection import Selection
-from dmmkit.extraction.extract import METHODS
-from dmmkit.logic.function import MappingFunction
+from dmmkit.extraction.extract import known_method
 from dmmkit.support import folders, numbers, progress
 from dmmkit.support.files import PathLike
 
@@ -25,58 +28,6 @@ SampleLike = Sample | PathLike
 T = TypeVar("T")
 
 
-@overload
-def learn(  # type: ignore[overload-overlap]  # A name is a sequence too.
-    target: MachineLike | Sample,
-    learner: LearnerLike | None = None,
-    *,
-    seed: int = 0,
-    max_length: int | None = None,
-    min_length: int | None = None,
-    train_fraction: float | None = None,
-    train_size: int | None = None,
-    distribution: Distribution | None = None,
-    test_length: int | None = None,
-    test: SampleLike | Sequence[SampleLike] | None = None,
-    refine: bool = False,
-    method: str = "auto",
-    out: PathLike | None = None,
-    force: bool = False,
-    taps: str | Mapping[str, int] | None = None,
-    format: str | None = None,
-    output: int | None = None,
-    alphabet: str | Iterable[str] | None = None,
-    fill: int | None = None,
-    window: Mapping[str, int | str | None] | None = None,
-    settings: Settings | None = None,
-    **more_settings: object,
-) -> Run: ...
-@overload
-def learn(
-    target: MachineLike | Sample,
-    learner: Sequence[LearnerLike],
-    *,
-    seed: int = 0,
-    max_length: int | None = None,
-    min_length: int | None = None,
-    train_fraction: float | None = None,
-    train_size: int | None = None,
-    distribution: Distribution | None = None,
-    test_length: int | None = None,
-    test: SampleLike | Sequence[SampleLike] | None = None,
-    refine: bool = False,
-    method: str = "auto",
-    out: PathLike | None = None,
-    force: bool = False,
-    taps: str | Mapping[str, int] | None = None,
-    format: str | None = None,
-    output: int | None = None,
-    alphabet: str | Iterable[str] | None = None,
-    fill: int | None = None,
-    window: Mapping[str, int | str | None] | None = None,
-    settings: Settings | None = None,
-    **more_settings: object,
-) -> Runs: ...
 def learn(
     target: MachineLike | Sample,
     learner: LearnerLike | Sequence[LearnerLike] | None = None,
@@ -102,14 +53,67 @@ def learn(
     settings: Settings | None = None,
     **more_settings: object,
 ) -> Run | Runs:
-    """Train a learner, extract its machine, and compare the model, the machine and the target.
+    """Train a learner, extract its model's machine, and compare both with the target.
 
-    `target` is a machine, a `Sample` or a sample's file, and so is each `test`. One learner, by
-    name or as an object, gives a `Run`, and a list gives `Runs`; with none, one is
-    chosen. Further keywords, such as `recipe`, `depth` and `prior`, are the learner's settings.
-    `taps` to `fill` are those of `dmmkit.machine`, and `window` holds its `depth` and `start`.
+    Parameters
+    ----------
+    target : machine, Sample or path
+        A machine that labels the strings, or labelled strings. A learner sees only the strings.
+    learner : str, Learner or a list of them, optional
+        A learner's name, class or instance. Several get the same strings. By default one is chosen.
+    seed : int, default 0
+        Fixes the strings, the training and the extraction.
+    max_length, min_length : int, optional
+        The range of the training strings' lengths. By default it suits the target.
+    train_fraction : float, optional
+        The share of the strings in that range to train on, rounded up.
+    train_size : int, optional
+        The number of strings to train on. With neither this nor a fraction, a sample is trained on
+        whole, and a machine gives as many strings as suit it.
+    distribution : {"uniform", "balanced", "covering", "adversarial"}, optional
+        How strings are drawn from a machine, as in `sample`.
+    test_length : int, optional
+        The greatest length of the test strings that are drawn from a machine.
+    test : Sample, path or a list of them, optional
+        Further labelled strings to score on. They are never trained on.
+    refine : bool, default False
+        Add counterexamples and train again, until the machine is the target or a limit is reached.
+    method : str, default "auto"
+        How the machine is extracted, as in `extract`.
+    out : path, optional
+        A folder for the machine, the model, the certificate, the report and the summary.
+    force : bool, default False
+        Replace another run in `out`.
+    taps, format, output, alphabet, fill : optional
+        How `target` is read, as in `machine`.
+    window : mapping, optional
+        The `depth` and `start` of `machine`. As keywords here, those two are the learner's.
+    settings : mapping, optional
+        Settings for every learner that has them. A key such as "idnn.hidden" is for one learner.
+    **more_settings
+        Further settings, such as `recipe`, `depth`, `hidden` and `prior`.
+
+    Returns
+    -------
+    Run or Runs
+        `Runs` if `learner` is a list or a tuple, and otherwise a `Run`.
+
+    Raises
+    ------
+    UsageError
+        If an option is out of range, or needs a machine where the target is a sample.
+    LearnerError
+        If a learner or a setting is unknown, or the learner refuses the strings or fails.
+    FileError
+        If a file cannot be read, or `out` holds another run and `force` is false.
+
+    Examples
+    --------
+    >>> run = dmmkit.learn("tomita-4", "rpni", train_size=200)
+    >>> run.evidence, run.equivalent, run.learned_states
+    ('proved', True, 4)
     """
-    seed = numbers.whole(seed, "The seed")
+    seed, method = numbers.whole(seed, "The seed"), known_method(method)
     selection = Selection(
         max_length, train_fraction, train_size, test_length, min_length, distribution
     )
@@ -117,8 +121,6 @@ def learn(
         raise UsageError(f"settings must map names to values, not be {settings!r}.")
     if not isinstance(window or {}, Mapping) or set(window or ()) - {"depth", "start"}:
         raise UsageError(f"window must map depth or start to a value, not be {window!r}.")
-    if str(method).lower() not in METHODS:
-        raise UsageError(unknown("method", method, METHODS))
     reading = Reading(taps=taps, format=format, output=output, alphabet=alphabet, fill=fill)
     source = RunSource.read(target, reading | cast("Reading", dict(window or {})))
     if refine and source.target is None:
@@ -126,13 +128,13 @@ def learn(
             "Refining asks the target for labels, so it needs a machine, not a sample."
         )
     given = {k: v for k, v in {**(settings or {}), **more_settings}.items() if v is not None}
-    wanted = with_priors(given, reading)
-    if source.reading.get("depth") is not None and not isinstance(source.target, MappingFunction):
-        wanted = {"depth": source.reading["depth"]} | wanted
+    resolved = source.settings | with_priors(given, reading)
     learners = cast("list[LearnerLike]", _listed(learner))
-    trainers = (
-        _trainers(learners, wanted, source) if learners else choosing.candidates(source, wanted)
-    )
+    if learners:
+        shares = zip(learners, share_settings(learners, resolved), strict=True)
+        trainers = [Trainer.of(each, share, source) for each, share in shares]
+    else:
+        trainers = choosing.candidates(source, resolved)
     spec = RunSpec(
         source,
         tuple(trainers),
@@ -146,44 +148,49 @@ def learn(
         settings=given,
         out=None if out is None else folders.usable(out),
     )
-    runs = _executed(spec, wanted, force)
-    return runs if isinstance(learner, list | tuple) else runs[0].saved_as(runs.saved)
+    runs = _executed(spec, resolved, force)
+    if isinstance(learner, list | tuple):
+        return runs
+    return runs[0]._saved_as(runs.saved)
 
 
 def _executed(spec: RunSpec, settings: Settings, force: bool) -> Runs:
+    """Run each learner. The folder is checked first, so that a refusal comes before any work."""
     asked = None if spec.learners else spec.identity(settings)
     folder = None if spec.out is None else RunFolder(spec.out, spec, asked, force)
-    if not spec.learners:
-        choosing.require_a_chance(spec)
-    split = spec.split()
-    if not spec.learners:
-        spec, split = _with_a_learner(spec, settings, split)
+    if spec.learners:
+        split = spec.split()
+    else:
+        spec, split = _with_chosen_learner(spec, settings)
     runs = []
     for trainer in spec.trainers:
         run = spec.extracted(spec.fit(trainer, split))
         runs.append(refined(spec, trainer, run) if spec.refine else run)
-    saved = ""
-    if folder is not None:
-        with progress.task("Writing the run"):
-            saved = replace(folder, spec=spec).write(runs)
-    return Runs(tuple(runs), saved)
+    if folder is None:
+        return Runs(tuple(runs))
+    with progress.task("Writing the run"):
+        return Runs(tuple(runs), replace(folder, spec=spec).write(runs))
 
 
-def _with_a_learner(spec: RunSpec, settings: Settings, split: Split) -> tuple[RunSpec, Split]:
-    """The spec as it would be had the user named the learner that is chosen."""
+def _with_chosen_learner(spec: RunSpec, settings: Settings) -> tuple[RunSpec, Split]:
+    """Choose a learner, and return the spec and the strings as if the user had named it."""
+    choosing.require_enough_strings(spec)
+    split = spec.split()
     with progress.task("Choosing a learner"):
-        trainer, reason = choosing.chosen(spec, settings, split.training)
-    named = replace(spec, trainers=(trainer,), learners=(trainer.name,), notes=(reason,))
+        trainer, reason, validation = choosing.choose(spec, settings, split.training)
+    named = replace(
+        spec,
+        trainers=(trainer,),
+        learners=(trainer.name,),
+        notes=(f"Chose the learner {trainer.name}, since {reason}.",),
+        validation=validation,
+    )
+    # The strings had to suit every candidate. This learner alone may call for other strings.
     strings = spec.selection.of(spec.source.content, [trainer.tags])
     if spec.source.target is None or strings == spec.strings:
         return named, split
     named = replace(named, strings=strings)
     return named, named.split()
-
-
-def _trainers(learners: list[LearnerLike], settings: Settings, source: RunSource) -> list[Trainer]:
-    shares = zip(learners, share_settings(learners, settings), strict=True)
-    return [Trainer.of(learner, share, source) for learner, share in shares]
 
 
 def _listed(given: T | Sequence[T] | None) -> list[T]:

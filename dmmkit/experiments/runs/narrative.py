@@ -1,34 +1,68 @@
-"""Runs in plain words."""
+"""The text that `learn` prints about a run, and about the runs of several learners.
+
+A run has up to three things to compare: the trained model, the machine that was extracted from it,
+and the target machine that labelled the strings. A run on a sample has no target. The evidence
+says how the model stands to its own machine: `proved` equal, only `tested`, or `refuted`. Every
+sentence here names the two things that it compares.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from dmmkit.analysis.scores import Score
-from dmmkit.automata.automaton import Automaton
+from dmmkit.analysis.scores import Score, confusion_lines, label_text, summary
 from dmmkit.data.alphabets import Word
+from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.limits import count_text
 from dmmkit.support.phrases import counted, percent_text, table, word_text
 
 if TYPE_CHECKING:
     from dmmkit.experiments.runs.run import Run
 
-_LONGEST_SHOWN = 300
+_SYMBOLS_IN_A_SENTENCE = 300
+"""A longer counterexample is abridged, since it would fill the screen. The JSON has all of it."""
+_SYMBOLS_IN_A_TABLE = 20
+"""In the table of several learners, a counterexample must share its line with other columns."""
+
+
+def headline(run: "Run") -> str:
+    """State the held-out score beside that of the commonest label, with any bad news first."""
+    if (held_out := run.held_out) is None:
+        text = "Nothing was held out, so no score shows how a model does on new strings."
+        if run.target is None:
+            text += " Hold some out with --train-fraction, or give others with --test."
+        return text
+    score, model = held_out.score, f"The {run.learner} model"
+    accuracy, baseline = score.accuracy or 0.0, score.baseline or 0.0
+    unit = "held-out step" if score.sample.per_step else "held-out string"
+    result = f"right on {percent_text(accuracy)} of {counted(score.totals.total(), unit)}"
+    if held_out is run.validation:
+        result += " when trained on the others"
+    elif score is not run.test_score:
+        result += f" of {score.name}"
+    guessing = "always giving the commonest label"
+    if held_out.beats_baseline or run.learned_target:
+        return f"{model} is {result}; {guessing} gets {percent_text(baseline)}."
+    standing = "not clearly better" if accuracy > baseline else "no better"
+    return (
+        f"{model} is {standing} than {guessing}, which gets {percent_text(baseline)}: "
+        f"it is {result}."
+    )
 
 
 def verdict(run: "Run") -> str:
-    """Only a proved and equal machine earns "learned the target"."""
+    """Sum up a run. It has "learned the target" only if its machine is proved and equal."""
     model = f"The {run.learner} model"
-    if run.target is None and not run.fitted and run.evidence != "refuted":
-        computes = "computes" if run.evidence == "proved" else "may compute"
-        return f"{model} {computes} this machine, but does not fit its own training strings."
     if run.target is None:
-        return {
-            "proved": f"{model} computes this machine; there is no target to compare it with.",
-            "tested": f"{model} may compute this machine, but that is tested, not proved.",
-            "refuted": f"{model} does not compute this machine, which only comes close to it.",
-        }[run.evidence]
+        if run.evidence == "refuted":
+            return f"{model} does not compute this machine, which only comes close to it."
+        if not run.fitted:
+            computes = "computes" if run.evidence == "proved" else "may compute"
+            return f"{model} {computes} this machine, but does not fit its own training strings."
+        if run.evidence == "proved":
+            return f"{model} computes this machine; there is no target to compare it with."
+        return f"{model} may compute this machine, but that is tested, not proved."
     if run.learned_target:
-        return f"{model} learned the target: it is right on every string{_where(run)}."
+        return f"{model} learned the target: the two agree on every string{_where(run)}."
     if run.equivalent and run.evidence == "tested":
         return f"The machine is the target; that the {run.learner} model computes it is not proved."
     if run.equivalent:
@@ -42,7 +76,8 @@ def verdict(run: "Run") -> str:
 
 
 def run_text(run: "Run") -> str:
-    lines = [*run.notes, *run.warnings, f"Extracted {_machine(run)}."]
+    """Describe one run: the held-out score, what was done, each comparison and the verdict."""
+    lines = [run.headline, *run.notes, *run.warnings, f"Extracted {_machine(run)}."]
     lines.append(f"Model against machine: {_evidence(run)} {run.reach}".rstrip())
     if run.target is not None:
         lines.append(f"Machine against target: {_difference(run)}")
@@ -50,21 +85,34 @@ def run_text(run: "Run") -> str:
     if not run.tests and run.target is None:
         lines += _details(run.test_score, run.machine_test_score)
     for own, machine in zip(run.tests, run.machine_tests, strict=True):
-        lines.append(f"Model against {own.name}: {own.summary(counted(own.strings, 'string'))}.")
+        lines.append(f"Model against {own.name}: {summary(own, counted(own.strings, 'string'))}.")
         lines += _details(own, machine)
-    lines.append(verdict(run))
-    if run.equivalent is False and run.fitted and run.extra_labels is None and not run.doubts:
-        lines[-1] += " More strings, or --refine, may mend that."
-        if isinstance(run.target, Automaton) and not run.target.specified.all():
-            lines[-1] += " So may --fill 0, since don't-cares keep strings from covering it."
-    return "\n".join(lines)
+    return "\n".join([*lines, run.verdict + _advice(run)])
+
+
+def _advice(run: "Run") -> str:
+    """Say what may help a model that fits its training strings and still misses the target."""
+    was_refined = run.extra_labels is not None
+    if run.target is None or run.equivalent or not run.fitted or was_refined or run.doubts:
+        return ""
+    advice = " More strings, or --refine, may mend that."
+    if Oracle(run.target).has_unlabelled_strings:
+        advice += " So may --fill 0, since strings that end in a don't-care teach nothing."
+    return advice
 
 
 def warnings(run: "Run") -> list[str]:
+    """Return the sentences that cast doubt on a run's scores or on its machine."""
     found, score = list(run.doubts), run.train_score
     if len(score.totals) == 1 and not run.equivalent:
-        label = score.label_text(*score.totals)
-        found.append(f"Every training string is {label}, so {_lacking(run)}.")
+        opening = f"Every training string is {label_text(score, *score.totals)}, so"
+        if run.target is None:
+            found.append(f"{opening} nothing shows where the language ends.")
+        else:
+            found.append(
+                f"{opening} they show nothing of the language. A balanced draw of longer strings "
+                "may show more."
+            )
     unit = "steps of the training strings" if run.training.per_step else "training strings"
     if score.errors and run.unavoidable_errors:
         found.append(
@@ -72,65 +120,69 @@ def warnings(run: "Run") -> list[str]:
             f"the {unit}."
         )
     if not run.fitted:
-        epochs = f" after {counted(run.epochs, 'epoch')}" if run.epochs and run.epochs > 1 else ""
+        epochs = f" after {run.epochs:,} epochs" if run.epochs and run.epochs > 1 else ""
         found.append(
             f"Training did not fit: {score.errors:,} of the {score.totals.total():,} {unit} are "
             f"still wrong{epochs}."
-            + " If their labels are at fault, --test with clean ones will show it."
-            * (run.target is None and not run.tests)
         )
+        if run.target is None and not run.tests:
+            found[-1] += " If their labels are at fault, --test with clean ones will show it."
     elif run.converged is False:
-        found.append("Training fits every string, but ended at its cap, not by its stopping rule.")
-    for test in (each for each in run.tests if each.foreign):
         found.append(
-            f"{counted(test.foreign, 'string')} of {test.name} hold symbols that no training "
-            f"string has, and count as {'rejected' if test.sample.kind == 'dfa' else 'wrong'}."
+            "Training fits every string, but it ended at its cap on epochs before its stopping "
+            "rule was met."
         )
+    for test in run.tests:
+        if test.foreign:
+            found.append(
+                f"{counted(test.foreign, 'string')} of {test.name} hold symbols that no training "
+                f"string has, and count as {'rejected' if test.sample.kind == 'dfa' else 'wrong'}."
+            )
     return found
 
 
 def _where(run: "Run") -> str:
-    is_open = run.target is not None and run.target.has_dont_cares
-    return ", wherever the target is specified" * is_open
-
-
-def _lacking(run: "Run") -> str:
-    if run.target is None:
-        return "nothing shows where the language ends"
-    return "they show nothing of the language. A balanced draw of longer strings may show more"
+    """Qualify a claim of agreement if the target has don't-cares."""
+    if run.target is not None and run.target.has_dont_cares:
+        return ", wherever the target is specified"
+    return ""
 
 
 def _details(model: Score, machine: Score) -> list[str]:
-    """Where a test set shows errors, the balanced rate and what was taken for what."""
+    """Give the confusion table if there are errors, and the machine's score if it differs."""
     lines = []
     if model.errors:
-        lines += [f"Balanced rate {percent_text(model.balanced_rate or 0)}."] * (not model.lopsided)
-        lines += model.confusion_text().splitlines()
+        if not model.lopsided:  # The summary of a lopsided set has given this rate already.
+            lines.append(f"The balanced rate is {percent_text(model.balanced_rate or 0)}.")
+        lines += confusion_lines(model)
     if machine.pairs != model.pairs:
-        lines.append(f"The machine: {machine.summary('them')}.")
+        lines.append(f"The machine: {summary(machine, 'them')}.")
     return [f"  {line}" for line in lines]
 
 
 def _machine(run: "Run") -> str:
-    size = run.learned_states
-    text = (
-        "a machine too large to count" if size is None else f"a machine of {counted(size, 'state')}"
-    )
+    if run.learned_states is None:
+        text = "a machine too large to count"
+    else:
+        text = f"a machine of {counted(run.learned_states, 'state')}"
     return f"{text}, {run.formula}" if run.formula else text
 
 
 def _evidence(run: "Run") -> str:
+    """Say how the model stands to its extracted machine."""
+    tested = f"{run.tested_strings:,} strings"
     if run.evidence == "proved":
         return "proved equal on every string."
     if run.evidence == "tested":
-        return f"tested; they agree on all of {run.tested_strings:,} strings, with no proof."
+        return f"tested; the model and the machine agree on all of {tested}, with no proof."
     return (
-        f"refuted; they differ on {_shown(run.model_counterexample)}, and agree on "
-        f"{percent_text(run.fidelity)} of {run.tested_strings:,} strings."
+        f"refuted; the model and the machine differ on {_shown(run.model_counterexample)}, and "
+        f"agree on {percent_text(run.fidelity)} of {tested}."
     )
 
 
 def _difference(run: "Run") -> str:
+    """Say how the extracted machine stands to the target."""
     if run.equivalent:
         return f"equal{_where(run)}."
     if run.equivalent_nonempty:
@@ -139,58 +191,66 @@ def _difference(run: "Run") -> str:
     if run.equivalent_nonempty is not None and not run.counterexample:
         text += "; they differ on non-empty strings too"
     if (shares := run.differing_share) and any(shares[1:]):
-        # The longest length at which they differ: a few short strings can make a large share.
+        # At a short length a few strings make a large share, so the greatest length is quoted.
         longest = max(length for length, share in enumerate(shares) if share)
         text += f"; at length {longest}, {percent_text(shares[longest])} of the strings differ"
     return text + "."
 
 
 def _accuracy(run: "Run") -> str:
-    parts = [run.train_score.summary("the training strings")]
+    """List the model's scores against the labels."""
+    parts = [summary(run.train_score, "the training strings")]
     if run.test_accuracy is not None:
-        tested = run.test_score.summary("the test strings")
-        parts.append(tested.removeprefix("right on ") if parts[0].startswith("right") else tested)
+        parts.append(summary(run.test_score, "the test strings"))
     if run.unseen_window_accuracy is not None:
         parts.append(f"{percent_text(run.unseen_window_accuracy)} on unseen windows")
     if run.far is not None:
         parts.append(f"{percent_text(run.far.accuracy)} at length {run.far.length:,}")
-    return ("; " if any("," in part for part in parts[:2]) else ", ").join(parts) + "."
+    return "; ".join(parts) + "."
 
 
 def _shown(word: Word | None) -> str:
     assert word is not None
-    return word_text(word, _LONGEST_SHOWN)
+    return word_text(word, _SYMBOLS_IN_A_SENTENCE)
+
+
+def headlines(runs: Sequence["Run"]) -> list[str]:
+    """Return each learner's headline. That nothing was held out is said only once."""
+    return list(dict.fromkeys(run.headline for run in runs))
 
 
 def runs_text(runs: Sequence["Run"]) -> str:
+    """Compare several learners on the same strings, with a row of a table for each."""
     first = runs[0]
-    sets = [first.train_score, first.test_score, *first.tests]
-    balanced = any(score.lopsided for score in sets)
+    balanced = any(score.lopsided for score in (first.train_score, first.test_score, *first.tests))
     headings = ["Train", "Test", *(score.name for score in first.tests), "Far"]
     rows = [["Learner", *headings, "States", "Evidence", "Machine against target", "Time"]]
-    for run in runs:
-        scores = run.train_score, run.test_score, *run.tests, run.far
-        rates = [
-            getattr(each, "balanced_rate" if balanced else "accuracy", None) for each in scores
-        ]
-        shares = ["-" if rate is None else percent_text(rate) for rate in rates]
-        states = "?" if run.learned_states is None else count_text(run.learned_states)
-        seconds = f"{run.train_seconds + run.extract_seconds:.2f} s"
-        rows.append([run.learner, *shares, states, run.evidence, _against_target(run), seconds])
+    rows += [_row(run, "balanced_rate" if balanced else "accuracy") for run in runs]
+
     remarks = {run.learner: [*run.notes, *run.warnings] for run in runs}
-    common = [note for note in remarks[first.learner] if all(note in r for r in remarks.values())]
-    own = [f"{name}: {n}" for name, notes in remarks.items() for n in notes if n not in common]
+    shared = [note for note in remarks[first.learner] if all(note in r for r in remarks.values())]
+    lines = [*headlines(runs), *shared]
+    for learner, notes in remarks.items():
+        lines += [f"{learner}: {note}" for note in notes if note not in shared]
+
     measure = "balanced rate, since most strings have one label" if balanced else "accuracy"
-    key = f"Train, Test: the model's {measure}."
+    key = f"Train and Test give the model's {measure}."
     if first.far is not None:
-        key += f" Far: the same at length {first.far.length:,}."
-    key += " Evidence: that the model computes the machine."
-    learned = [run.learner for run in runs if run.learned_target]
-    closing = [f"Proved and equal, so learned the target: {', '.join(learned)}."] * bool(learned)
-    return "\n".join([*common, *own, "", table(rows), "", key, *closing])
+        key += f" Far gives the same at length {first.far.length:,}."
+    lines += ["", table(rows), "", f"{key} Evidence says whether the model computes the machine."]
+    if learned := [run.learner for run in runs if run.learned_target]:
+        lines.append(f"These are proved to have learned the target: {', '.join(learned)}.")
+    return "\n".join(lines)
 
 
-def _against_target(run: "Run") -> str:
-    if run.counterexample is None:
-        return "-" if run.target is None else "equal"
-    return f"differs on {word_text(run.counterexample, 20)}"
+def _row(run: "Run", measure: str) -> list[str]:
+    row = [run.learner]
+    for score in (run.train_score, run.test_score, *run.tests, run.far):
+        rate = getattr(score, measure, None)
+        row.append("-" if rate is None else percent_text(rate))
+    row += ["?" if run.learned_states is None else count_text(run.learned_states), run.evidence]
+    if run.counterexample is not None:
+        row.append(f"differs on {word_text(run.counterexample, _SYMBOLS_IN_A_TABLE)}")
+    else:
+        row.append("-" if run.target is None else "equal")
+    return [*row, f"{run.train_seconds + run.extract_seconds:.2f} s"]

@@ -1,4 +1,10 @@
-"""Training again with counterexamples, until the machine is the target."""
+"""`learn --refine`: training again with counterexamples, until the machine is the target.
+
+A run has a trained model, a machine extracted from it, and the target that both should equal. Each
+round asks the target for the labels of strings that the machine or the model gets wrong, adds them
+to the training set, and trains and extracts again. A round may add twice as many strings as the
+one before, so a near miss costs few labels, and a far one few rounds.
+"""
 
 from dataclasses import replace
 
@@ -12,56 +18,67 @@ from dmmkit.experiments.runs.run import Run
 from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.experiments.runs.training import Trainer
 from dmmkit.experiments.sampling.draw import Draw, Split
-from dmmkit.experiments.sampling.population import is_fresh
-from dmmkit.support import phrases, progress
+from dmmkit.experiments.sampling.population import is_new
+from dmmkit.support import progress
+from dmmkit.support.phrases import counted
 
-_SEARCHED, _LONGER = 4000, 2
+_SEARCHED_STRINGS = 4000
+"""How many strings a round searches for the model's errors. More find rarer errors, more slowly."""
+_EXTRA_LENGTH = 2
+"""The search goes this far past the training lengths, in case all shorter strings are used up."""
 _MOST_RESTARTS = 4
-"""Rounds in a row with no string to add. More of them seldom end otherwise."""
+"""Refining gives up after this many rounds in a row that find no new string to add."""
 
 
 def refined(spec: RunSpec, trainer: Trainer, first: Run) -> Run:
-    """Each round may add twice the strings of the one before, so a near miss costs few labels and
-    a far one few rounds. A string that joins the training set leaves the test set.
-    """
+    """Refine the `first` run. A string that joins the training set leaves the test set."""
     assert isinstance(spec.strings, Draw)
-    run, rng, rounds, restarts, symbols = first, np.random.default_rng([spec.seed, 2]), 0, 0, 0
-    seconds = np.array([first.train_seconds, first.extract_seconds])
+    rng = np.random.default_rng([spec.seed, 2])  # A stream apart from the one that drew strings.
+    longest = first.longest_trained + _EXTRA_LENGTH
+    train_seconds, extract_seconds = first.train_seconds, first.extract_seconds
+    run, rounds, restarts, symbols = first, 0, 0, 0
     with progress.task("Refining") as task:
-        while not (done := bool(run.equivalent) and run.evidence != "refuted"):
-            spent = rounds >= limits.REFINEMENTS.value or symbols >= limits.REFINE_SYMBOLS.value
-            if spent or restarts == _MOST_RESTARTS:
+        while not _is_done(run) and restarts < _MOST_RESTARTS:
+            if rounds >= limits.REFINEMENTS.value or symbols >= limits.REFINE_SYMBOLS.value:
                 break
             task.note = f"(round {rounds + 1})"
-            found = _counterexamples(run, spec.strings, first.longest_trained + _LONGER, rng)
-            added = found.take(is_fresh(found.strings, run.training.strings)).take(slice(2**rounds))
-            testing = run.testing.take(is_fresh(run.testing.strings, added.strings))
-            # With nothing new to say, the fault lies in the model: train another from scratch.
-            earlier, restarts = (run.model, 0) if len(added) else (None, restarts + 1)
-            rounds, again = rounds + 1, replace(spec, seed=spec.seed + rounds + 1)
+            found = _counterexamples(run, spec.strings, longest, rng)
+            added = found.take(is_new(found.strings, run.training.strings)).take(slice(2**rounds))
+            testing = run.testing.take(is_new(run.testing.strings, added.strings))
+            # With no new string, the fault lies in the model, so another is trained from scratch.
+            earlier = run.model if len(added) else None
+            restarts = 0 if len(added) else restarts + 1
+            rounds += 1
+            again = replace(spec, seed=spec.seed + rounds)
             split = Split(run.training + added, testing, "")
             run = again.extracted(again.fit(trainer, split, earlier))
-            seconds += run.train_seconds, run.extract_seconds
+            train_seconds += run.train_seconds
+            extract_seconds += run.extract_seconds
             symbols += len(run.training.strings.symbols)
     extra = len(run.training) - len(first.training)
-    note = f"Refining added {phrases.counted(extra, 'extra label')} in "
-    note += f"{phrases.counted(rounds, 'round')}{'' if done else ', and stopped at its limit'}."
+    ending = "" if _is_done(run) else ", and stopped at its limit"
+    note = f"Refining added {counted(extra, 'extra label')} in {counted(rounds, 'round')}{ending}."
     return replace(
         run,
         seed=first.seed,
         command=first.command,
         notes=(*first.notes, note),
-        train_seconds=float(seconds[0]),
-        extract_seconds=float(seconds[1]),
+        train_seconds=train_seconds,
+        extract_seconds=extract_seconds,
         extra_labels=extra,
         refinements=rounds,
     )
 
 
+def _is_done(run: Run) -> bool:
+    """Whether the machine is the target, and the model is not known to differ from the machine."""
+    return bool(run.equivalent) and run.evidence != "refuted"
+
+
 def _counterexamples(run: Run, draw: Draw, longest: int, rng: np.random.Generator) -> Sample:
-    """The shortest one for the machine, then strings that the model itself gets wrong."""
+    """Return the run's own counterexamples, and then other strings that the model gets wrong."""
     words = [word for word in (run.counterexample, run.model_counterexample) if word is not None]
     known = draw.oracle.labelled(Strings.of(words, run.training.alphabet))
-    probes = draw.probes(_SEARCHED, rng, longest)
+    probes = draw.probes(_SEARCHED_STRINGS, rng, longest)
     wrong = np.flatnonzero(~measures.model_score(run.model, probes).right)
     return known + probes.take(rng.permutation(wrong))

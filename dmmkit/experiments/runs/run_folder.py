@@ -1,4 +1,10 @@
-"""A run's folder: its machine, model, certificate and report, and the summary that lists them."""
+"""A run's folder: its machine, model, certificate and report, and the summary that lists them.
+
+The summary holds the run's identity, a hash of all that the user asked for. A folder with the same
+identity only gets the files that it lacks, and one with another is refused unless it is forced.
+Files are written to a staging folder and then moved in, so a failure leaves the folder as it was.
+The user's own files in the folder are never touched.
+"""
 
 import json
 from contextlib import suppress
@@ -18,13 +24,13 @@ from dmmkit.support import files, folders
 FORMAT, VERSION = "dmmkit-run", 1
 SUMMARY, REPORT, MACHINE, MODEL = "summary.json", "report.html", "machine.json", f"model{SUFFIX}"
 CERTIFICATE = f"certificate{SUFFIX}"
-_OWN = (MACHINE, MODEL, CERTIFICATE, REPORT, SUMMARY)
+_RUN_FILES = (MACHINE, MODEL, CERTIFICATE, REPORT, SUMMARY)
 Summary = dict[str, object]
 
 
 @dataclass(frozen=True)
 class RunFolder:
-    """Made before any work, so that a folder which must not be written is refused at once."""
+    """It is made before any training, so that a folder in the way is refused at once."""
 
     path: Path
     spec: RunSpec
@@ -35,27 +41,28 @@ class RunFolder:
     def __post_init__(self) -> None:
         earlier = self._checked_summary()
         if self.force:
-            doomed = [self.path / name for name in (*self._names(), *_listed(earlier))]
-            folders.refuse_replacing(self.spec.inputs, doomed)
+            replaced = [self.path / name for name in (*self._names(), *_listed(earlier))]
+            folders.refuse_replacing(self.spec.inputs, replaced)
 
     @property
     def _places(self) -> list[str]:
+        """The prefix of each learner's files: a subfolder, unless there is only one learner."""
         several = len(self.spec.learners) > 1
         return [f"{trainer.name}/" for trainer in self.spec.trainers] if several else [""]
 
-    def _is_own(self, summary: Summary) -> bool:
+    def _is_this_run(self, summary: Summary) -> bool:
         if not self.spec.learners:
             return summary.get("asked") == self.asked
         return summary.get("identity") == self.spec.identity()
 
     def _checked_summary(self) -> Summary:
-        """The summary that is there, if any."""
+        """Return the folder's summary, if it has one. Refuse a folder that must not be written."""
         summary = _read_summary(self.path / SUMMARY)
         taken = folders.present(self.path, self._names())
         for name in taken:
             if (self.path / name).is_dir():
                 raise FileError(f"Cannot write {self.path / name}: it is a folder.")
-        if taken and not self.force and not self._is_own(summary):
+        if taken and not self.force and not self._is_this_run(summary):
             held = "another run" if summary else f"a {taken[0]} that is not this run's"
             raise FileError(
                 f"{self.path} holds {held}. Name another folder, or replace it with --force "
@@ -64,25 +71,15 @@ class RunFolder:
         return summary
 
     def _names(self) -> list[str]:
-        return list(dict.fromkeys(place + name for place in ("", *self._places) for name in _OWN))
+        """Return the name of every file that this run might write."""
+        return list(
+            dict.fromkeys(place + name for place in ("", *self._places) for name in _RUN_FILES)
+        )
 
     def write(self, runs: list[Run]) -> str:
-        """Returns a sentence that says what was done."""
+        """Write the runs, and return a sentence that says what was done."""
         with folders.staging(self.path) as staged:
-            names = []
-            for place, run in zip(self._places, runs, strict=True):
-                up = f"../{REPORT}" if place else None
-                names += [place + name for name in _write_files(run, staged / place, up)]
-            if len(runs) > 1:
-                pages = [place + REPORT for place in self._places]
-                files.write(staged / REPORT, reports.run_report.runs_report(runs, pages))
-                names.append(REPORT)
-            results = runs[0].to_json() if len(runs) == 1 else {"runs": [r.to_json() for r in runs]}
-            header = {"format": FORMAT, "version": VERSION, "dmmkit": __version__}
-            identities = {"identity": self.spec.identity(), "asked": self.asked}
-            summary = header | identities | {"files": names} | results
-            files.write(staged / SUMMARY, json.dumps(summary, indent=1) + "\n")
-            names.append(SUMMARY)
+            names = self._stage(runs, staged)
             earlier = self._checked_summary()  # Another run may have finished meanwhile.
             if earlier and not self.force:
                 return self._complete(staged, names, earlier)
@@ -90,14 +87,31 @@ class RunFolder:
             replaced = folders.present(self.path, dict.fromkeys(replaced))
             folders.publish(staged, self.path, names, replaced)
         for name in replaced:
-            with suppress(OSError):  # An earlier learner's subfolder, if nothing else is in it.
-                if "/" in name:
+            if "/" in name:
+                with suppress(OSError):  # An earlier learner's subfolder goes if it is now empty.
                     (self.path / name).parent.rmdir()
         shown = names if len(runs) == 1 else [*self._places, REPORT, SUMMARY]
         return f"{'Replaced the run in' if replaced else 'Wrote'} {self.path}: {', '.join(shown)}."
 
+    def _stage(self, runs: list[Run], staged: Path) -> list[str]:
+        """Write every file into the staging folder. Return their names, with the summary last."""
+        names = []
+        for place, run in zip(self._places, runs, strict=True):
+            overview = f"../{REPORT}" if place else None
+            names += [place + name for name in _write_files(run, staged / place, overview)]
+        if len(runs) > 1:
+            pages = [place + REPORT for place in self._places]
+            files.write(staged / REPORT, reports.run_report.runs_report(runs, pages))
+            names.append(REPORT)
+        results = runs[0].to_json() if len(runs) == 1 else {"runs": [r.to_json() for r in runs]}
+        header = {"format": FORMAT, "version": VERSION, "dmmkit": __version__}
+        identities = {"identity": self.spec.identity(), "asked": self.asked}
+        summary = header | identities | {"files": names} | results
+        files.write(staged / SUMMARY, json.dumps(summary, indent=1) + "\n")
+        return [*names, SUMMARY]
+
     def _complete(self, staged: Path, names: list[str], earlier: Summary) -> str:
-        """The same command again overwrites nothing, not even a file that the user has edited."""
+        """Add what the same run's folder lacks, and overwrite nothing: the user may have edits."""
         if _outcomes(earlier) != _outcomes(_read_summary(staged / SUMMARY)):
             raise FileError(
                 f"{self.path} holds this same run with another outcome, so a learner has changed "
@@ -109,17 +123,22 @@ class RunFolder:
         return f"{self.path} already holds this run; {done}."
 
 
-def _write_files(run: Run, folder: Path, up: str | None) -> list[str]:
+def _write_files(run: Run, folder: Path, overview: str | None) -> list[str]:
+    """Write one learner's files. Its report links to the `overview` of all, if there is one."""
     save(run.learned, folder / MACHINE)
-    if savable := run.learner in learner_names() and is_savable(run.model, run.learner):
+    names = [MACHINE]
+    if run.learner in learner_names() and is_savable(run.model, run.learner):
         save_model(run.model, folder / MODEL, learner=run.learner, training=run.training)
+        names.append(MODEL)
     if run.certificate is not None:
         save(run.certificate, folder / CERTIFICATE)
-    files.write(folder / REPORT, reports.run_report.run_report(run, up))
-    return [MACHINE, *[MODEL] * savable, *[CERTIFICATE] * (run.certificate is not None), REPORT]
+        names.append(CERTIFICATE)
+    files.write(folder / REPORT, reports.run_report.run_report(run, overview))
+    return [*names, REPORT]
 
 
 def _read_summary(path: Path) -> Summary:
+    """Return the summary at `path`, or an empty one if that is not a run's summary."""
     try:
         summary = json.loads(files.read_text(path)) if path.is_file() else {}
     except (FileError, ValueError, RecursionError):
@@ -128,17 +147,18 @@ def _read_summary(path: Path) -> Summary:
 
 
 def _listed(summary: Summary) -> list[str]:
-    """The files that a summary names, kept to those that a run could have written."""
+    """Return the files that a summary names, but only those that a run could have written."""
     names = summary.get("files")
     paths = [PurePosixPath(str(name)) for name in names] if isinstance(names, list) else []
     return [
         str(path)
         for path in paths
-        if path.name in _OWN and len(path.parts) <= 2 and path.parts[0] not in ("/", "..")
+        if path.name in _RUN_FILES and len(path.parts) <= 2 and path.parts[0] not in ("/", "..")
     ]
 
 
 def _outcomes(summary: Summary) -> list[list[object]]:
+    """Return the figures that must be the same whenever the same run is repeated."""
     keys = ("train_accuracy", "test_accuracy", "learned_states", "evidence", "counterexample")
     runs = several if isinstance(several := summary.get("runs"), list) else [summary]
     return [[run.get(key) for key in keys] for run in runs if isinstance(run, dict)]

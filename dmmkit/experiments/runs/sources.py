@@ -1,8 +1,12 @@
-"""`RunSource`: what a run starts from, read once: a target that labels strings, or a sample."""
+"""`RunSource`: what a run starts from, read once: a target machine, or a sample of strings.
+
+A target is wrapped in an `Oracle`, which labels any string that is drawn. A learner never sees the
+target, but one that reads a window of recent inputs may be given `Hints` on how deep that must be.
+"""
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,27 +17,27 @@ import numpy as np
 from dmmkit.analysis import resolve
 from dmmkit.analysis.memory import definiteness, finite_memory_order
 from dmmkit.analysis.reading import MachineLike, Reading
-from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
+from dmmkit.automata.names import unused_name
 from dmmkit.data.sample import Sample
 from dmmkit.errors import LimitError, UsageError
 from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.formats.values import is_a
-from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.function import MappingFunction
 from dmmkit.models.protocols import Hints
+from dmmkit.support.shared_paths import shared_path
 
 
 @dataclass(frozen=True, eq=False)
 class RunSource:
     content: Oracle | Sample
     given: MachineLike | Sample
-    """As the user named it."""
+    """The source as the user named it."""
     reading: Reading = field(default_factory=Reading)
+    """The options with which it was read."""
 
     @classmethod
     def read(cls, given: MachineLike | Sample, reading: Reading) -> "RunSource":
-        """Only a function has a depth. Elsewhere that option is left for the learner."""
+        """Read a target or a sample. Only a Boolean function takes the option `depth`."""
         window = Reading(depth=reading.get("depth"), start=reading.get("start"))
         found = machine_or_sample(given, reading | {"depth": None, "start": None})
         if isinstance(found, Sample):
@@ -41,12 +45,13 @@ class RunSource:
                 if reading.get(key) is not None:
                     raise UsageError(f"--{key} is for a machine, and the target is a sample.")
             return cls(found, given, reading)
-        if not isinstance(found, MappingFunction):
+        if found.as_function() is None:
             window["depth"] = None
         return cls(Oracle.of(resolve.deterministic(found, **window)), given, reading)
 
     @classmethod
     def read_sample(cls, given: MachineLike | Sample) -> "RunSource":
+        """Read one of the user's own test sets."""
         if not isinstance(found := machine_or_sample(given, {}), Sample):
             raise UsageError(f"--test takes a file of labelled strings, and {given} is a machine.")
         return cls(found, given)
@@ -61,11 +66,29 @@ class RunSource:
         return None if isinstance(self.content, Sample) else self.content.machine
 
     @property
-    def name(self) -> str:
-        if isinstance(self.given, str | os.PathLike):
-            return os.fspath(self.given)
-        formula = isinstance(self.target, MappingFunction) and self.target.brief()
-        return formula or repr(self.target or self.content).strip("<>")
+    def description(self) -> str:
+        """What to call a source that was given as a Python object."""
+        function = self.target and self.target.as_function()
+        return (function and function.brief()) or repr(self.target or self.content).strip("<>")
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """The option `depth`, as a setting for the learner, where the source itself has none."""
+        is_function = self.target is not None and self.target.as_function() is not None
+        depth = self.reading.get("depth")
+        return {} if depth is None or is_function else {"depth": depth}
+
+    def with_own_names(self, learned: Machine) -> Machine:
+        """Give a learned circuit the target's signal names. A learner knows only their order."""
+        circuit, target = learned.as_circuit(), self.target
+        if circuit is None or target is None or not target.output_names:
+            return learned
+        # A target with no inputs is still fed one, which needs a name of its own.
+        inputs = target.input_names or [unused_name(circuit.inputs[0], list(target.output_names))]
+        given = [*inputs, *target.output_names]
+        names = dict(zip([*circuit.inputs, *circuit.outputs], given, strict=True))
+        names |= {register: unused_name(register, given) for register in circuit.registers}
+        return circuit.renamed(names, inputs)
 
     @cached_property
     def hash(self) -> str:
@@ -73,34 +96,37 @@ class RunSource:
 
     @cached_property
     def hints(self) -> Hints:
-        """What a formula says of its own delay line, or an automaton's order if it is definite."""
-        match target := self.target:
-            case MappingFunction(depth=depth, start=start):
-                return Hints(max(depth, 1), start if "1" in start else None)
-            case Circuit() if not target.registers:
-                return Hints(None if target.has_feedback else max(target.depths.values()) + 1)
-        order = self._order(lambda machine: definiteness(machine).order)
-        is_mealy = target is not None and target.kind == "mealy"
-        return Hints(None if order is None else max(order + is_mealy, 1))
+        """How many of the last inputs determine the target's output, if some number does."""
+        if (target := self.target) is None:
+            return Hints()
+        if (function := target.as_function()) is not None:
+            return Hints(max(function.depth, 1), function.start if "1" in function.start else None)
+        if Oracle(target).has_only_delay_lines:
+            return Hints(target.window)
+        if (order := self._order(lambda machine: definiteness(machine).order)) is None:
+            return Hints()
+        # The last `order` inputs determine the state, and a Mealy machine reads one input more.
+        return Hints(order + 1 if target.outputs_on_transitions else max(order, 1))
 
     @cached_property
     def feedback_hints(self) -> Hints:
         """The same, for a learner that also reads its own last outputs."""
         if self.hints.depth is not None:
             return replace(self.hints, output_depth=0)
-        if isinstance(target := self.target, Circuit) and not target.registers:
-            inputs = max((target.depths[name] for name in target.inputs), default=0)
-            return Hints(inputs + 1, None, max(target.depths[name] for name in target.outputs))
+        circuit = self.target and self.target.as_circuit()
+        if circuit is not None and not circuit.registers:
+            inputs = max((circuit.depths[name] for name in circuit.inputs), default=0)
+            return Hints(inputs + 1, None, max(circuit.depths[name] for name in circuit.outputs))
         order = self._order(finite_memory_order)
         return Hints() if order is None else Hints(order + 1, None, order)
 
     def _order(self, find: Callable[[Machine], int | None]) -> int | None:
-        """None also where finding it would be slow."""
+        """Find how far back the target's memory goes. Return None if that would be slow."""
         oracle = self.content
         if isinstance(oracle, Sample) or oracle.machine.has_dont_cares:
             return None
         with suppress(LimitError):
-            if oracle.machine.is_listed or oracle.is_small:
+            if not oracle.machine.is_symbolic or oracle.is_small:
                 return find(oracle.machine.listed())
         return None
 
@@ -115,7 +141,10 @@ def machine_or_sample(given: MachineLike | Sample, reading: Reading) -> Machine 
 def with_priors(
     settings: Mapping[str, object], reading: Reading, home: Path | None = None
 ) -> dict[str, object]:
-    """The settings with each prior as a machine, so that a run is known by its content."""
+    """Read each prior, the machine from which a learner starts, so that its content is hashed.
+
+    `home` is the folder of the sweep file that names the priors, if there is one.
+    """
 
     def machine(given: MachineLike) -> Machine:
         given = located(given, home)
@@ -127,11 +156,12 @@ def with_priors(
 
 
 def is_prior(setting: str) -> bool:
+    """Whether a setting is `prior`, for all learners or for one, as in `idnn.prior`."""
     return setting.rpartition(".")[2] == "prior"
 
 
 def located(spec: MachineLike, home: Path | None) -> MachineLike:
-    """A file's path is taken from `home`, if that is given."""
+    """Take a file's path as relative to the folder `home`, if that is given."""
     if home is None or not isinstance(spec, str) or resolve.is_pattern(spec):
         return spec
     # Unlike Path.is_file, this takes a formula that is too long to be a file's name.
@@ -140,22 +170,34 @@ def located(spec: MachineLike, home: Path | None) -> MachineLike:
     return home / spec if is_file else spec
 
 
+def shared_name(given: object, others: Iterable[object] = ()) -> object:
+    """Name a file without its absolute path, and apart from `others`. Leave any other value."""
+    if not isinstance(given, str | os.PathLike) or not _is_path(given):
+        return given
+    return shared_path(given, [str(other) for other in others if _is_path(other)])
+
+
+def _is_path(given: object) -> bool:
+    """A formula may begin with a slash too, so that alone does not make a text a path."""
+    return resolve.is_file(given) or (isinstance(given, str) and os.path.lexists(given))
+
+
 def content_hash(value: Machine | Sample) -> str:
-    """The same for equal values, in any process."""
+    """Return a hash that is the same for equal values, in any process."""
     parts: tuple[object, ...]
-    match value:
-        case MappingFunction() if value.has_dont_cares:
-            parts = content_hash(value.filled(0)), content_hash(value.filled(1))
-        case MappingFunction():
-            parts = value.node_table, value.depth, value.start
-        case Automaton():
-            parts = value.kind, value.alphabet, value.output_alphabet, value.start
-            parts += value.transitions, value.outputs
-        case Sample(strings=strings):
-            parts = value.alphabet, value.classes, value.per_step
-            parts += strings.symbols, strings.offsets, value.codes, value.counts
-        case _:
-            parts = str(value.filled(0)), str(value.filled(1))
+    if isinstance(value, Sample):
+        parts = value.alphabet, value.classes, value.per_step
+        parts += value.strings.symbols, value.strings.offsets, value.codes, value.counts
+    elif not value.is_symbolic:
+        listed = value.listed()
+        parts = listed.kind, listed.alphabet, listed.output_alphabet, listed.start
+        parts += listed.transitions, listed.outputs
+    elif (function := value.as_function()) is None:
+        parts = str(value.filled(0)), str(value.filled(1))
+    elif function.has_dont_cares:
+        parts = content_hash(function.filled(0)), content_hash(function.filled(1))
+    else:
+        parts = function.node_table, function.depth, function.start
     digest = hashlib.sha256()
     for part in parts:
         digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())

@@ -1,46 +1,46 @@
-"""`RunSpec`: what to run. `learn`, its choice of a learner and a sweep's trial all execute one."""
+"""`RunSpec`: the settled description of a run, and the three steps that carry it out.
+
+`split` draws the training and test strings, `fit` trains one learner on them, and `extracted` finds
+the trained model's machine. `learn`, its choice of a learner and each trial of a sweep all take
+these steps, so one seed gives the same result in all three.
+"""
 
 import hashlib
 import json
-import os
-import shlex
 import time
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
-from numbers import Number
 from pathlib import Path
 
 from dmmkit import __version__
-from dmmkit.analysis import resolve
-from dmmkit.automata.names import unused_name
+from dmmkit.experiments.runs.command import repeat_command
 from dmmkit.experiments.runs.fit import Fit
+from dmmkit.experiments.runs.held_out import HeldOut
 from dmmkit.experiments.runs.run import Run
-from dmmkit.experiments.runs.sources import RunSource, is_prior
+from dmmkit.experiments.runs.sources import RunSource, is_prior, shared_name
 from dmmkit.experiments.runs.training import LearnerLike, Settings, Trainer, plain
 from dmmkit.experiments.sampling.draw import Draw, Holdout, Split
 from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.extraction.extract import extract
-from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.function import MappingFunction
 from dmmkit.models.protocols import Model
 from dmmkit.support import progress
 
 COVERED = (
-    "The training strings were chosen from the target so as to fix it, and so the scores do not "
-    "measure generalization. For that, name a size and the distribution balanced or uniform."
+    "The training strings were chosen from the target so as to determine it, and so the scores do "
+    "not measure generalization. For that, name a size and the distribution balanced or uniform."
 )
-_OPEN_BITS = "Open bits of outputs were taught as 0, and are scored as free."
-_OPTION_NAMES = {"fraction": "train_fraction", "size": "train_size"}
+_OPEN_BITS = "Output bits that the target leaves open were taught as 0, and either value is right."
 
 
 @dataclass(frozen=True)
 class RunSpec:
     source: RunSource
+    """The target machine or the sample."""
     trainers: tuple[Trainer, ...]
-    """All get the same strings."""
+    """The learners, with their settings. All get the same strings."""
     selection: Selection
+    """The strings that the user asked for."""
     strings: Draw | Holdout
-    """The selection, with its defaults settled."""
+    """The same, with every default settled."""
     seed: int = 0
     method: str = "auto"
     extract_seconds: float | None = None
@@ -48,36 +48,45 @@ class RunSpec:
     tests: tuple[RunSource, ...] = ()
     """The user's own test sets."""
     notes: tuple[str, ...] = ()
+    validation: HeldOut | None = None
+    """The held-out score by which the learner was chosen, if it was chosen by one."""
     learners: tuple[LearnerLike, ...] = ()
     settings: Settings = field(default_factory=dict)
-    """These two are as the user gave them, before they became `trainers`."""
+    """`learners` and `settings` are as the user gave them, before they became `trainers`."""
     out: Path | None = None
 
     def split(self) -> Split:
         return self.strings.split(self.seed)
 
     def fit(self, trainer: Trainer, split: Split, earlier: Model | None = None) -> Fit:
+        """Train a learner from scratch, or onward from an `earlier` model."""
         began = time.perf_counter()
         with progress.task(f"Training {trainer.name}"):
             model = trainer.fit(split.training, self.seed, earlier)
-        remarks = [_OPEN_BITS] * split.training.has_open_bits + [COVERED] * self.strings.is_complete
+        notes = [*self.notes, *trainer.notes, split.note]
+        if split.training.has_open_bits:
+            notes.append(_OPEN_BITS)
+        if self.strings.is_complete:
+            notes.append(COVERED)
         return Fit(
             learner=trainer.name,
-            settings=trainer.settings(model),
+            settings={key: self.shared(value) for key, value in trainer.settings(model).items()},
             seed=self.seed,
-            target_name=self.source.name,
+            target_name=self._name(self.source),
             target=self.source.target,
             training=split.training,
             testing=split.testing,
             covered=self.strings.is_complete,
-            given_tests=tuple((test.name, test.sample) for test in self.tests),
+            given_tests=tuple((self._name(test), test.sample) for test in self.tests),
+            validation=self.validation,
             model=model,
             train_seconds=time.perf_counter() - began,
-            notes=(*self.notes, *trainer.notes, split.note, *remarks),
+            notes=tuple(notes),
             doubts=(*trainer.doubts, *self.strings.doubts),
         )
 
     def extracted(self, fit: Fit, max_states: int | None = None) -> Run:
+        """Extract the machine of a trained model."""
         began = time.perf_counter()
         with progress.task("Extracting its machine"):
             extraction = extract(
@@ -88,17 +97,15 @@ class RunSpec:
                 seconds=self.extract_seconds,
                 max_states=max_states,
             )
-        if isinstance(learned := extraction.learned, Circuit) and isinstance(fit.target, Circuit):
-            extraction = replace(extraction, learned=_named_as(learned, fit.target))
         return Run(
             **{each.name: getattr(fit, each.name) for each in fields(Fit)},
-            extraction=extraction,
+            extraction=replace(extraction, learned=self.source.with_own_names(extraction.learned)),
             extract_seconds=time.perf_counter() - began,
-            command=self.command,
+            command=repeat_command(self),
         )
 
     def identity(self, settings: Settings | None = None) -> str:
-        """A hash of all that the outcome depends on. Until a learner is chosen, give `settings`."""
+        """Hash all that the outcome depends on. Until a learner is chosen, give `settings`."""
         own = [(trainer.name, trainer.settings()) for trainer in self.trainers]
         learners = own if settings is None else settings
         tests = [test.hash for test in self.tests]
@@ -108,67 +115,14 @@ class RunSpec:
 
     @property
     def inputs(self) -> list[object]:
-        """All that may name a file which the run reads."""
+        """Every argument that may name a file which the run reads."""
         priors = [value for key, value in self.settings.items() if is_prior(key)]
         return [self.source.given, *(test.given for test in self.tests), *priors]
 
-    @property
-    def command(self) -> str | None:
-        """It works from any folder. None if something was an object, which no command can name."""
-        try:
-            target = _path_or_text(self.source.given)
-            words = [word for option in self._options() for word in option]
-        except TypeError:
-            return None
-        words = [*words, "--", target] if target.startswith("-") else [target, *words]
-        return shlex.join(["dmmkit", "learn", *words]) if self.learners else None
+    def shared(self, given: object) -> object:
+        """Return an argument as the run's page and summary may show it: with no absolute path."""
+        return shared_name(given, self.inputs)
 
-    def _options(self) -> Iterator[tuple[str, ...]]:
-        for learner in self.learners:
-            yield "--learner", _text(learner)
-        method = None if self.method == "auto" else self.method
-        options = {"seed": self.seed, **vars(self.selection), "method": method}
-        for key, value in (options | self.source.reading).items():
-            if value is not None:
-                yield f"--{_OPTION_NAMES.get(key, key).replace('_', '-')}", _text(value)
-        if self.refine:
-            yield ("--refine",)
-        for key, value in self.settings.items():
-            text = _path_or_text(value) if is_prior(key) else _text(value)
-            yield (f"--{key}", text) if key in ("recipe", "prior") else ("--set", f"{key}={text}")
-        for test in self.tests:
-            yield "--test", _path_or_text(test.given)
-        if self.out is not None:
-            yield "-o", _path_or_text(self.out)
-
-
-def _named_as(learned: Circuit, target: Circuit) -> Circuit:
-    """A learner knows signals only by their places, and its names for them would mislead."""
-    inputs = target.inputs or [unused_name(learned.inputs[0], list(target.outputs))]
-    given = [*inputs, *target.outputs]
-    names = dict(zip([*learned.inputs, *learned.outputs], given, strict=True))
-    names |= {register: unused_name(register, given) for register in learned.registers}
-    return learned.renamed(names, inputs)
-
-
-def _path_or_text(value: object) -> str:
-    text = _text(value)
-    return str(Path(text).absolute()) if resolve.is_file(value) else text
-
-
-def _text(value: object) -> str:
-    """A value as the command line takes it, or a `TypeError`."""
-    match value:
-        case list() | tuple():
-            return ",".join(map(_text, value))
-        case Mapping():
-            return ",".join(f"{key}={_text(item)}" for key, item in value.items())
-        case MappingFunction() if value.written and value.start == "0" * value.written.depth:
-            return str(value)
-        case Circuit() if not value.has_dont_cares:
-            return str(value)
-        case os.PathLike():
-            return os.fspath(value)
-        case str() | Number():
-            return str(value)
-    raise TypeError(value)
+    def _name(self, source: RunSource) -> str:
+        name = self.shared(source.given)
+        return name if isinstance(name, str) else source.description

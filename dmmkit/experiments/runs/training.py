@@ -1,4 +1,9 @@
-"""`Trainer`: a named learner, set up for a target and guarded, since it may be anyone's."""
+"""`Trainer`: a learner with its name and settings, ready to be trained on a sample.
+
+A learner may come from anyone's plugin. Its `Tags` say what it takes, such as traces (a label at
+each step), repeated strings or contradictory labels, and the sample is reshaped to suit them. Any
+exception that it raises becomes a `LearnerError` that names it.
+"""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -28,56 +33,57 @@ class Trainer:
     name: str
     learner: Learner
     notes: tuple[str, ...] = ()
-    """What was set from the target."""
+    """Sentences on the settings that were taken from the target."""
     doubts: tuple[str, ...] = ()
-    """Why it cannot learn the target, if that is known."""
+    """Sentences on why the learner cannot learn the target, if that is known."""
 
     @classmethod
     def of(cls, given: LearnerLike, settings: Settings, source: RunSource) -> "Trainer":
-        """`given` is a learner's name, or a learner whose settings are the starting point."""
+        """Make a learner, and fill its unset window settings from what the target needs."""
         name, kind = identified(given)
         make = kind if isinstance(given, str | type) else partial(replace, given)  # type: ignore[type-var]
         learner = _guarded(name, lambda: make(**discovery.typed_settings(kind, name, settings)))
         tags = discovery.tags_of(learner)
         if source.target is None or not (tags.windows or discovery.takes_hints(learner)):
             return cls(name, learner)
-        feedback, doubts = tags.feedback and source.target.kind == "mealy", []
+        feedback = tags.feedback and source.target.outputs_on_transitions
         hints = source.feedback_hints if feedback else source.hints
-        if hints.depth is None and tags.windows:
+        doubts = []
+        if hints.depth is None and tags.windows and not source.target.has_dont_cares:
             lack = "has no finite memory" if feedback else "is not definite"
-            doubts = [f"The target {lack}, so no delay line is deep enough for it."]
+            doubts.append(f"The target {lack}, so no delay line is deep enough for it.")
         before, hinted = discovery.settings_of(learner), discovery.hinted(learner, hints)
         notes = [
             f"Set the {setting.replace('_', ' ')} to {value}, from the target."
             for setting, value in discovery.settings_of(hinted).items()
             if before[setting] is None and value
         ]
-        return cls(name, hinted, tuple(notes), tuple(doubts) * (not source.target.has_dont_cares))
+        return cls(name, hinted, tuple(notes), tuple(doubts))
 
     @property
     def tags(self) -> Tags:
         return discovery.tags_of(self.learner)
 
     def settings(self, model: Model | None = None) -> dict[str, object]:
-        """As JSON data. Those left as None have the values that the model says it was given."""
+        """Return the settings as JSON data. For one left as None, give what the model chose."""
         chosen, own = getattr(model, "chosen", None) or {}, discovery.settings_of(self.learner)
         return {key: plain(chosen.get(key) if own[key] is None else own[key]) for key in own}
 
     def refusal(self, sample: Sample) -> str | None:
-        """Why it cannot learn from such a sample, if it cannot."""
+        """Say why the learner cannot take this sample, or return None if it can."""
         if sample.classes != BINARY and not self.tags.classes:
             labels = phrases.alphabet_text(sample.classes)
             return f"learns only to accept or reject, and the labels here are {labels}"
         return None
 
     def fit(self, sample: Sample, seed: int, earlier: Model | None = None) -> Model:
-        """Train afresh or, if the learner can, on from an earlier model."""
+        """Train from scratch or, if the learner can, onward from an earlier model."""
         if refusal := self.refusal(sample):
             able = [each.name for each in installed() if not each.refusal(sample)]
             raise LearnerError(
                 f"The learner {self.name} {refusal}. Choose from: {', '.join(able)}."
             )
-        learner, sample = self.learner, self._digestible(sample)
+        learner, sample = self.learner, self._reshaped(sample)
         if earlier is not None and isinstance(learner, ResumableLearner):
             model = _guarded(self.name, partial(learner.resume, earlier, sample, seed))
         else:
@@ -89,9 +95,9 @@ class Trainer:
             )
         return model
 
-    def _digestible(self, sample: Sample) -> Sample:
-        """The sample in the form that the learner's tags ask for."""
-        sample = sample.filled()
+    def _reshaped(self, sample: Sample) -> Sample:
+        """Put the sample in the form that the learner's tags ask for."""
+        sample = sample.filled()  # Output bits that are left open are taught as 0.
         if sample.per_step and not self.tags.per_step:
             prefixes = sample.whole()
             # How many traces pass through a prefix says nothing of how much it matters.
@@ -100,24 +106,25 @@ class Trainer:
             return sample
         if sample.conflict():
             sample = sample.majority()
-        if sample.counts.max() > 1:
+        if sample.counts.max() > 1:  # This learner reads no counts, so it gets the repeats.
             check_size(int(sample.counts.sum()), int(sample.counts @ sample.strings.lengths))
             sample = _once_each(sample.take(np.repeat(np.arange(len(sample)), sample.counts)))
         return sample
 
 
 def _once_each(sample: Sample) -> Sample:
+    """Return the sample with every count set to 1."""
     return Sample.from_codes(sample.strings, sample.codes, sample.classes, per_step=sample.per_step)
 
 
 def installed() -> list[Trainer]:
-    """The learners that can be made here, with their defaults."""
+    """Return every learner whose libraries are installed, with its default settings."""
     usable = (row.name for row in discovery.learners() if row.error is None)
     return [Trainer(name, discovery.make_learner(name)) for name in usable]
 
 
 def identified(learner: LearnerLike) -> tuple[str, type[Learner]]:
-    """The name and the class of a learner that is given by name, by class or as an object."""
+    """Return the name and class of a learner that is given by name, by class or as an object."""
     if isinstance(learner, str):
         return learner.lower(), discovery.learner_class(learner)
     kind = learner if isinstance(learner, type) else type(learner)
@@ -132,11 +139,12 @@ def identified(learner: LearnerLike) -> tuple[str, type[Learner]]:
 
 
 def share_settings(learners: Sequence[LearnerLike], settings: Settings) -> list[dict[str, object]]:
-    """Each setting goes to every learner that has it; `NAME.hidden` goes to that one alone."""
+    """Give each setting to every learner that has it, and `NAME.hidden` to that one alone."""
     fields = {name: discovery.setting_names(kind) for name, kind in map(identified, learners)}
     if len(names := list(fields)) < len(learners):
         raise UsageError("A learner is given twice. To compare its settings, use a sweep.")
     shares: dict[str, dict[str, object]] = {name: {} for name in names}
+    # A setting for one learner comes last, so that it overrides one for all.
     for given in sorted(settings, key=lambda key: "." in key):
         owner, _, key = given.rpartition(".")
         key = key.replace("-", "_")
@@ -144,17 +152,18 @@ def share_settings(learners: Sequence[LearnerLike], settings: Settings) -> list[
             raise UsageError(f"The setting {given} is for {owner}, which is not being trained.")
         asked = [owner.lower()] if owner else names
         takers = [name for name in asked if key in fields[name]]
-        # A learner with no recipes to choose from has its default one.
+        # Any learner may be asked for the default recipe, even if it has no such setting.
         if not takers and (key, settings[given]) != ("recipe", "default"):
             valid = dict.fromkeys(field for name in asked for field in fields[name])
-            whose = f"{asked[0]} " * (len(asked) == 1)
-            raise LearnerError(unknown(f"{whose}setting", key, valid))
+            what = f"{asked[0]} setting" if len(asked) == 1 else "setting"
+            raise LearnerError(unknown(what, key, valid))
         for name in takers:
             shares[name][key] = settings[given]
     return list(shares.values())
 
 
 def _guarded(name: str, call: Callable[[], T]) -> T:
+    """Call a learner's own code, and blame the learner by name for any exception."""
     try:
         return call()
     except (DmmkitError, MemoryError):
@@ -166,7 +175,7 @@ def _guarded(name: str, call: Callable[[], T]) -> T:
 
 
 def plain(value: object) -> object:
-    """A setting as JSON data. A machine is named by its size and a hash of its content."""
+    """Turn a setting into JSON data. A machine is named by its size and a hash of its content."""
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

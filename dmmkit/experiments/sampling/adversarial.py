@@ -1,8 +1,10 @@
-"""Pairs of strings that are one edit apart and have different labels.
+"""Draws pairs of strings that are one edit apart and have different labels.
 
-The first of a pair is from a balanced draw. One pass from its end gives the label of each of its
-suffixes from every state, and so that of every string one edit away; the second is any of those
-that differ.
+An edit inserts, deletes or replaces one symbol. The first string of a pair comes from a balanced
+draw, which takes equally many of each label. One pass back from its end gives the label of each of
+its suffixes from every state of the target, and so the label of every string one edit away. The
+second string is a random one of those whose label differs. Each string costs its length times the
+number of states and symbols.
 """
 
 import numpy as np
@@ -10,26 +12,28 @@ from numpy.typing import NDArray
 
 from dmmkit.data.strings import Strings, offsets_of
 from dmmkit.experiments.sampling.balanced import Balanced
-from dmmkit.experiments.sampling.population import is_fresh
+from dmmkit.experiments.sampling.population import is_new
 from dmmkit.support.kernels import kernel
 
 _FEWEST_TRIED = 64
-"""In a round. If so many give no new pair, the pairs have run out or are too rare to find."""
+"""Each round tries at least this many strings. If none gives a new pair, the draw ends, since the
+pairs have run out or are too rare to find."""
 
 
 def adversarial(pool: Balanced, count: int, rng: np.random.Generator, avoid: Strings) -> Strings:
-    """Up to `count` different strings, each pair side by side, and none of `avoid`."""
-    graph, lengths = pool.graph, (pool.population.min_length, pool.population.max_length)
+    """Draw up to `count` different strings, none of them in `avoid`, with each pair adjacent."""
+    tables, lengths = pool.tables, (pool.population.min_length, pool.population.max_length)
     found = avoid[:0]
     while (missing := count - len(found)) > 0:
         firsts = pool.draw(max(missing, _FEWEST_TRIED), rng, avoid + found)
         firsts = firsts.take(rng.permutation(len(firsts)))
-        labels, packed = graph.labels(firsts), (firsts.symbols, firsts.offsets)
-        edits = _edits(graph.table, graph.after, graph.start, *packed, labels, *lengths, rng)
+        labels, packed = tables.labels(firsts), (firsts.symbols, firsts.offsets)
+        edits = _edits(tables.table, tables.after, tables.start, *packed, labels, *lengths, rng)
         firsts, edits = firsts.take(edits[:, 0] >= 0), edits[edits[:, 0] >= 0]
+        # This order puts each first string just before its edited copy.
         places = np.arange(2 * len(firsts)).reshape(2, -1).T
         both = firsts + _edited(firsts, edits)
-        new = is_fresh(both.take(places.ravel()), avoid + found).reshape(-1, 2).all(axis=1)
+        new = is_new(both.take(places.ravel()), avoid + found).reshape(-1, 2).all(axis=1)
         if not new.any():
             break
         found += both.take(places[new].ravel()[:missing])
@@ -37,6 +41,7 @@ def adversarial(pool: Balanced, count: int, rng: np.random.Generator, avoid: Str
 
 
 def _edited(strings: Strings, edits: NDArray[np.int64]) -> Strings:
+    """Apply to each string its own edit, a row (begin, end, symbol) as `_edits` gives it."""
     begins, ends = (strings.offsets[:-1] + edits[:, column] for column in (0, 1))
     adding, kept = edits[:, 2] >= 0, np.ones(len(strings.symbols), bool)
     kept[begins[ends > begins]] = False
@@ -59,9 +64,11 @@ def _edits(
     longest: int,
     rng: np.random.Generator,
 ) -> NDArray[np.int64]:
-    """For each string `(begin, end, symbol)`: what replaces `[begin:end]`, with -1 for nothing.
+    """Choose for each string a random edit that changes its label and keeps its length in range.
 
-    A `begin` of -1 means that no edit changes the label.
+    `after[state, symbol]` is the label of a string that ends with that transition. An edit is a row
+    (begin, end, symbol): the symbol, or nothing if it is -1, replaces `string[begin:end]`. A row of
+    -1 means that no edit will do.
     """
     edits = np.full((len(labels), 3), -1, np.int64)
     path = np.full(longest + 1, start, np.int32)
@@ -81,7 +88,7 @@ def _edits(
                         label = after[state, symbol] if last else rest[table[state, symbol]]
                     length = len(word) - (end - begin) + (symbol >= 0)
                     if 0 <= label != labels[string] and shortest <= length <= longest:
-                        seen += 1
+                        seen += 1  # Keeping it with odds of 1 in `seen` makes the choice uniform.
                         if rng.random() * seen < 1:
                             edits[string, 0], edits[string, 1] = begin, end
                             edits[string, 2] = symbol

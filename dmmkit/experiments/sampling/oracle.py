@@ -1,12 +1,15 @@
-"""`Oracle`: a target, as what labels strings. It keeps what draws have found out about it."""
+"""`Oracle`: a target machine in the role of labelling strings.
+
+It also caches what the draws need to know about the target, each found on first use: its table of
+transitions and labels, and its cover, the strings that take every transition and tell every two
+states apart. Both need the target's states listed, which a uniform draw avoids.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from dmmkit.analysis.minimize import minimize
-from dmmkit.analysis.scores import machine_outputs
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import MISSING, Machine
 from dmmkit.automata.recode import spelled_out
@@ -18,88 +21,89 @@ from dmmkit.experiments.sampling.covering import (
     MOST_STRINGS,
     MOST_SYMBOLS,
     CoveringSet,
-    move_symbols,
+    transition_symbols,
 )
-from dmmkit.experiments.sampling.graph import Graph
-from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.function import MappingFunction
+from dmmkit.experiments.sampling.target_tables import TargetTables
 
 _MOST_SPELLED = 1024
-"""Characters. Past this, as with `.` or `\\w`, each of the machine's classes is one symbol."""
+"""A pattern's classes of characters are spelled out as symbols, up to this many characters. Past
+that, as with `.` or `\\w`, the alphabet would swamp a learner, so each class is one symbol."""
 
 
 @dataclass(frozen=True, eq=False)
 class Oracle:
     machine: Machine
-    """Deterministic, and over the symbols that are drawn."""
+    """The target, which is deterministic and reads the symbols that are drawn."""
 
     @classmethod
     def of(cls, machine: Machine) -> "Oracle":
+        """Prepare a deterministic machine, whose transitions may read sets of symbols."""
         machine.require_start()
-        if isinstance(machine, Automaton):
-            classes = [each for each in machine.symbols if not isinstance(each, symbol_sets.Cube)]
+        if not machine.is_symbolic:
+            listed = machine.listed()
+            classes = [each for each in listed.symbols if not isinstance(each, symbol_sets.Cube)]
             if sum(map(symbol_sets.size_of, classes)) <= _MOST_SPELLED:
-                machine = spelled_out(machine)
-            if machine.kind == "mealy" and symbol_sets.has_sets(machine.output_alphabet):
-                machine = _with_open_cube(machine)
+                listed = spelled_out(listed)
+            if listed.outputs_on_transitions and symbol_sets.has_sets(listed.output_alphabet):
+                listed = _with_all_open_output(listed)
+            machine = listed
         if not machine.alphabet:
             raise MachineError("The machine has no symbols, so there are no strings to draw.")
         return cls(machine)
 
     @property
-    def is_formula(self) -> bool:
-        """Whether its state is nothing but delay lines, which uniform strings fill in every way."""
-        if isinstance(self.machine, Circuit):
-            return not self.machine.registers
-        return isinstance(self.machine, MappingFunction)
+    def has_only_delay_lines(self) -> bool:
+        """Whether the target's state is only past signals, which uniform strings vary in full."""
+        circuit = self.machine.as_circuit()
+        return self.machine.is_symbolic and not (circuit and circuit.registers)
 
     @cached_property
     def is_small(self) -> bool:
-        """Whether it is quick to list and to cover."""
+        """Whether the target is quick to list and to cover."""
         transitions = self.machine.n_states * len(self.machine.alphabet)
-        return transitions <= MOST_STRINGS and move_symbols(self.graph) <= MOST_SYMBOLS
+        return transitions <= MOST_STRINGS and transition_symbols(self.tables) <= MOST_SYMBOLS
 
     @cached_property
-    def graph(self) -> Graph:
-        found = self.machine
+    def tables(self) -> TargetTables:
         try:
-            if not (isinstance(found, Automaton) or found.has_dont_cares):
-                found = minimize(found)
-            return Graph.of(found.listed())
+            is_quicker = self.machine.is_symbolic and not self.machine.has_dont_cares
+            return TargetTables.of(self.machine.minimal() if is_quicker else self.machine.listed())
         except LimitError as error:
-            error.args = (f"{error} Only --distribution uniform need not list the target.",)
+            error.args = (f"{error} With --distribution uniform, no states need listing.",)
             raise
 
     @cached_property
     def cover(self) -> CoveringSet:
-        return CoveringSet.of(self.graph)
+        return CoveringSet.of(self.tables)
 
     @cached_property
-    def leaves_strings_open(self) -> bool:
-        """Whether some strings have no label. An output that is open in part is still one."""
-        if isinstance(self.machine, Automaton) and self.machine.has_dont_cares:
-            return not self.machine.specified.all()
+    def has_unlabelled_strings(self) -> bool:
+        """Whether some strings end in a don't-care. An output that is partly open is a label."""
+        if self.machine.has_dont_cares and not self.machine.is_symbolic:
+            return not self.machine.listed().specified.all()
         return self.machine.has_dont_cares
 
     @cached_property
     def gives_traces(self) -> bool:
-        """A trace cannot skip a step, so after a don't-care there must be nothing but more."""
-        if self.machine.kind != "mealy" or not self.leaves_strings_open:
-            return self.machine.kind == "mealy"
-        is_open = self.graph.after == MISSING
-        return bool(is_open[self.graph.table[is_open]].all())
+        """Whether strings are labelled at each step, as a Mealy machine's usually are."""
+        if not self.machine.outputs_on_transitions or not self.has_unlabelled_strings:
+            return self.machine.outputs_on_transitions
+        # A trace cannot skip a step, so every don't-care must be followed only by don't-cares.
+        is_open = self.tables.after == MISSING
+        return bool(is_open[self.tables.table[is_open]].all())
 
     def labelled(self, strings: Strings, whole: bool = False) -> Sample:
-        """Traces if it gives them, unless only the last output of each `whole` string counts.
+        """Label the strings, as traces if the target gives them and `whole` is not asked for.
 
         A string whose last output is wholly a don't-care is left out.
         """
-        if self.leaves_strings_open or (whole and self.machine.kind == "mealy"):
+        if self.has_unlabelled_strings or (whole and self.machine.outputs_on_transitions):
             strings = strings.take(self.machine.final_outputs(strings) != MISSING)
         per_step = self.gives_traces and not whole
-        codes = machine_outputs(self.machine, strings, per_step)
+        codes = (self.machine.step_outputs if per_step else self.machine.final_outputs)(strings)
         if (outputs := self.machine.output_alphabet) == alphabets.BINARY:
             return Sample.from_codes(strings, codes, per_step=per_step)
+        # The sample's classes are only the outputs that occur, since a circuit may have very many.
         used = np.unique(codes)
         names = [str(outputs[code]) for code in used]
         binary = set(outputs) <= set(alphabets.BINARY)
@@ -110,8 +114,8 @@ class Oracle:
         )
 
 
-def _with_open_cube(machine: Automaton) -> Automaton:
-    """Among outputs with open bits, one with all open is a label too, so a trace can go on."""
+def _with_all_open_output(machine: Automaton) -> Automaton:
+    """Give each written transition that has no output the label `--…`, so a trace can pass it."""
     passed = ~machine.specified & (machine.transitions < machine.written_states)
     if not passed.any():
         return machine

@@ -1,7 +1,8 @@
-"""All strings in a range of lengths, and uniform draws from them without repeats.
+"""`Population`: all strings in a range of lengths, and uniform draws from them without repeats.
 
 While the strings can be numbered in 64 bits, shortest first, a draw picks numbers and spells them
 out. Past that it picks a length by its share of the strings, then symbols, and drops any repeat.
+Either way it takes time in proportion to the symbols drawn, however large the population is.
 """
 
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from dmmkit.data.strings import Strings, check_size, offsets_of
 from dmmkit.support.kernels import kernel
 
 _MOST_NUMBERED = 2**62
+"""Up to this many strings, their numbers fit a signed 64-bit integer with room to spare."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,12 @@ class Population:
         return Population(alphabet, self.min_length, self.max_length)
 
     def __str__(self) -> str:
-        longest = f" to {self.max_length}" * (self.max_length > self.min_length)
-        return f"strings of length {self.min_length}{longest}"
+        if self.max_length == self.min_length:
+            return f"strings of length {self.min_length}"
+        return f"strings of length {self.min_length} to {self.max_length}"
 
     def draw(self, count: int, rng: np.random.Generator, avoid: Strings | None = None) -> Strings:
-        """`count` different strings, shortest first, and none of `avoid`.
+        """Draw `count` different strings, shortest first, none of them in `avoid`.
 
         `avoid` holds different strings of this population, and leaves at least `count`.
         """
@@ -52,6 +55,7 @@ class Population:
             return self._draw_symbols(count, rng, avoid)
         left = self.size - len(avoid)
         picks = np.arange(left) if count == left else np.sort(rng.choice(left, count, False))
+        # Each pick counts only the strings that are left, so it moves up past the avoided ones.
         taken = np.sort(self._numbers(avoid))
         picks += np.searchsorted(taken - np.arange(len(taken)), picks, side="right")
         return self._spelled(picks)
@@ -62,6 +66,7 @@ class Population:
         return offsets_of(len(self.alphabet) ** np.arange(self.min_length, self.max_length))
 
     def _numbers(self, strings: Strings) -> NDArray[np.int64]:
+        """Number the strings: by length, and then as numerals in the base of the alphabet."""
         lengths, ends = strings.lengths, strings.offsets[1:]
         places = np.repeat(ends - 1, lengths) - np.arange(len(strings.symbols))
         # The running sum may wrap around, which leaves its differences right.
@@ -69,6 +74,7 @@ class Population:
         return self._first_numbers[lengths - self.min_length] + np.diff(sums[strings.offsets])
 
     def _spelled(self, numbers: NDArray[np.int64]) -> Strings:
+        """Return the strings that have these numbers."""
         rows = np.searchsorted(self._first_numbers, numbers, side="right") - 1
         offsets = offsets_of(rows + self.min_length)
         check_size(len(numbers), int(offsets[-1]))
@@ -77,6 +83,7 @@ class Population:
         return Strings(symbols, offsets, self.alphabet)
 
     def _draw_symbols(self, count: int, rng: np.random.Generator, avoid: Strings) -> Strings:
+        """Draw from a population that is too large to number, where repeats are rare."""
         n_symbols, found = len(self.alphabet), avoid
         while missing := len(avoid) + count - len(found):
             # Each length holds `n_symbols` times the strings of the one before.
@@ -85,18 +92,19 @@ class Population:
             check_size(missing, int(offsets[-1]))
             symbols = rng.integers(n_symbols, size=offsets[-1], dtype=np.int32)
             found += Strings(symbols, offsets, self.alphabet)
-            found = fresh(found, avoid[:0])
+            found = only_new(found, avoid[:0])
         return found[len(avoid) :] if len(avoid) else found
 
 
-def is_fresh(strings: Strings, known: Strings) -> NDArray[np.bool_]:
-    """Which strings are neither known nor repeats of an earlier one."""
+def is_new(strings: Strings, known: Strings) -> NDArray[np.bool_]:
+    """Mark the strings that are neither known nor repeats of an earlier one."""
     both = known + strings if len(known) else strings
     return (first_occurrences(both) == np.arange(len(both)))[len(known) :]
 
 
-def fresh(strings: Strings, known: Strings) -> Strings:
-    new = is_fresh(strings, known)
+def only_new(strings: Strings, known: Strings) -> Strings:
+    """Return the strings without the known ones and without repeats."""
+    new = is_new(strings, known)
     return strings if new.all() else strings.take(new)
 
 
@@ -104,6 +112,7 @@ def fresh(strings: Strings, known: Strings) -> Strings:
 def _write_digits(
     values: NDArray[np.int64], base: int, offsets: NDArray[np.int64], digits: NDArray[np.int32]
 ) -> None:
+    """Write each value as a numeral in `base`, into its own stretch of `digits`."""
     for string in range(len(values)):
         value = values[string]
         for position in range(offsets[string + 1] - 1, offsets[string] - 1, -1):

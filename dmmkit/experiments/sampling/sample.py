@@ -1,4 +1,8 @@
-"""`sample`: strings labelled by a machine."""
+"""`sample`: strings labelled by a machine, and `write_sample`, which saves them for the command.
+
+They come from the same draw as the training strings of `learn`. The one difference is the default
+size: with none given, `sample` lists every string in the range of lengths where it can.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Unpack
@@ -7,7 +11,6 @@ import numpy as np
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
-from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.recode import over
 from dmmkit.data.alphabets import examples
 from dmmkit.data.sample import Sample
@@ -20,9 +23,10 @@ from dmmkit.formats import registry
 from dmmkit.support import files, numbers, phrases
 from dmmkit.support.files import PathLike
 
-# With no size, a uniform draw takes every string up to this many symbols, and past it so many.
-_MOST_SYMBOLS_WHOLE = 2**26
-_DRAWN = 10_000
+_MOST_SYMBOLS = 2**26
+"""With no size given, every string is listed if that makes a file of no more symbols than this."""
+_DRAWN_STRINGS = 10_000
+"""Otherwise a uniform draw takes this many, which is plenty to test on and quick to write."""
 _NO_BLANKS = "Blanks and line breaks were left out, since a file of strings cannot hold them."
 
 
@@ -38,7 +42,46 @@ def sample(
     seed: int = 0,
     **reading: Unpack[Reading],
 ) -> Sample:
-    """Strings with the machine's labels. With the same size and seed, `learn` trains on these."""
+    """Draw different strings, and label them with a machine.
+
+    With the same size and seed, `learn` trains on these same strings.
+
+    Parameters
+    ----------
+    machine : machine
+        A machine, or what names one: a formula, a pattern, a file or a built-in name.
+    max_length, min_length : int, optional
+        The range of the strings' lengths. By default it suits the machine.
+    size : int, optional
+        The number of strings. With only `max_length` given, all are listed if they are few enough.
+    fraction : float, optional
+        The share of the strings in that range, rounded up. It takes the place of `size`.
+    distribution : {"uniform", "balanced", "covering", "adversarial"}, optional
+        Every string equally likely; equally many of each label and length; strings that take every
+        transition and tell the states apart; or pairs one edit apart that differ in label. By
+        default a formula gets uniform strings, and a small state machine covering ones.
+    seed : int, default 0
+        Fixes the draw.
+    **reading
+        How `machine` is read, as in `dmmkit.machine`.
+
+    Returns
+    -------
+    Sample
+        A label for each string or, from a Mealy machine or a circuit, for each step.
+
+    Raises
+    ------
+    UsageError
+        If the options contradict one another, or ask for more strings than there are.
+    LimitError
+        If the sample would be too large.
+
+    Examples
+    --------
+    >>> list(dmmkit.sample("regex:ab*", max_length=1))
+    [('', False), ('a', True), ('b', False)]
+    """
     selection = Selection(max_length, fraction, size, None, min_length, distribution)
     return _drawn(Oracle.of(resolve.deterministic(machine, **reading)), selection, seed).sample
 
@@ -48,12 +91,12 @@ def _drawn(oracle: Oracle, selection: Selection, seed: int) -> Drawn:
     draw = selection.draw(oracle)
     population, is_uniform = draw.population, draw.distribution == "uniform"
     if selection.size is None and selection.fraction is None:
-        listable = population.size * population.max_length <= _MOST_SYMBOLS_WHOLE
+        listable = population.size * population.max_length <= _MOST_SYMBOLS
         if listable and (is_uniform or (selection.max_length and not selection.distribution)):
             draw = replace(draw, count=population.size)
         elif is_uniform:
-            most = _MOST_SYMBOLS_WHOLE // population.max_length
-            draw = replace(draw, count=min(_DRAWN, most))
+            most = _MOST_SYMBOLS // population.max_length
+            draw = replace(draw, count=min(_DRAWN_STRINGS, most))
     drawn = draw.training(rng)
     # Outside a run, a class of characters is written as one of its members.
     return drawn._replace(sample=drawn.sample.over(examples(drawn.sample.alphabet)))
@@ -61,6 +104,8 @@ def _drawn(oracle: Oracle, selection: Selection, seed: int) -> Drawn:
 
 @dataclass(frozen=True)
 class WrittenSample:
+    """What `dmmkit sample` prints after it has written its file."""
+
     drawn: Drawn
     path: PathLike
 
@@ -81,7 +126,9 @@ class WrittenSample:
             labels = f"{phrases.percent_text(drawn.codes.mean())} are accepted"
         else:
             outputs = phrases.counted(len(np.unique(drawn.codes)), "different output")
-            labels = f"they show {outputs}{', one at each step' * drawn.per_step}"
+            labels = f"they show {outputs}"
+            if drawn.per_step:
+                labels += ", one at each step"
         return f"Wrote {which} to {self.path}; {labels}.\n{how}".rstrip()
 
 
@@ -94,7 +141,7 @@ def write_sample(
     to: str | None,
     force: bool,
 ) -> WrittenSample:
-    """`sample`, saved in the format that `to` or else the extension names."""
+    """Draw as `sample` does, and save in the format that `to` or else the extension names."""
     to = to or ("csv" if files.is_standard_output(out) else None)
     registry.output_format(out, to)
     files.refuse_overwriting(machine, out, force)
@@ -108,14 +155,15 @@ def write_sample(
 
 
 def _without_blanks(oracle: Oracle) -> Oracle:
-    """The wildcard `.` sets the line break apart, so most patterns that have one need this."""
+    """Drop white space from the alphabet. The wildcard `.`, for one, brings in the line break."""
     machine = oracle.machine
-    if not isinstance(machine, Automaton):
+    if machine.is_symbolic:
         return oracle
     kept = tuple(each for each in machine.alphabet if not example_of(each).isspace())
     if kept == machine.alphabet:
         return oracle
-    if kept and len(np.unique((rest := Oracle(over(machine, kept))).graph.outputs)) > 1:
+    # The other symbols will do if the machine still gives more than one label on them.
+    if kept and len(np.unique((rest := Oracle(over(machine.listed(), kept))).tables.outputs)) > 1:
         return rest
     raise SampleError(
         "The machine needs a blank or a line break, and a file of strings cannot hold one. `learn` "

@@ -1,7 +1,9 @@
-"""Analysis of variance with one or two factors, from each cell's count, mean and spread.
+"""Analysis of variance of a sweep's results, with one or two factors.
 
-The sums of squares are of type II, so cells may differ in size, as they do when trials fail. Each
-is what a weighted fit to the cell means loses without that factor. No trial is ever a matrix row.
+A cell is one target, learner and training size, and those three are the possible factors. The sums
+of squares are of type II, so cells may differ in size, as they do when trials fail. Each is what a
+weighted fit to the cell means loses without that factor. The fit has a row for each cell and not
+for each trial, so its cost does not grow with the trials.
 """
 
 from collections.abc import Sequence
@@ -17,11 +19,13 @@ _FACTORS = ("learner", "target", "size")
 
 
 class Effect(NamedTuple):
+    """One row of an ANOVA table: a factor, or the interaction of two."""
+
     factor: str
     df: int
     mean_square: float
     f: float | None
-    """None, as is `p`, when the trials of every cell agree exactly."""
+    """The F ratio. It is None, as is `p`, when the trials of every cell agree exactly."""
     p: float | None
 
 
@@ -38,7 +42,7 @@ class Anova(NamedTuple):
 
 
 def anovas(table: TrialTable, measure: str = "test_error") -> list[Anova]:
-    """One for the whole sweep or, when learners, targets and sizes all vary, one a target."""
+    """Analyse the whole sweep or, when all three factors vary, each target by itself."""
     cells = table.design.cells
     groups = [list(range(len(cells)))]
     if len(varying_factors(table.design, groups[0])) == len(_FACTORS):
@@ -48,19 +52,20 @@ def anovas(table: TrialTable, measure: str = "test_error") -> list[Anova]:
 
 
 def varying_factors(design: Design, cells: Sequence[int]) -> list[str]:
+    """Name the factors that have more than one level among some cells."""
     chosen = [design.cells[cell] for cell in cells]
-    distinct: dict[str, set[object]] = {
-        "learner": {cell.learner for cell in chosen},
-        "target": {cell.target for cell in chosen},
-        # With no sizes in the file each target has its own, which is no factor.
-        "size": {(cell.target, cell.learner, cell.size) for cell in chosen},
+    pairs = {(cell.target, cell.learner) for cell in chosen}
+    varies = {
+        "learner": len({cell.learner for cell in chosen}) > 1,
+        "target": len({cell.target for cell in chosen}) > 1,
+        # With no sizes in the file each target has its own, which does not make size a factor.
+        "size": len({(cell.target, cell.learner, cell.size) for cell in chosen}) > len(pairs),
     }
-    pairs = len({(cell.target, cell.learner) for cell in chosen})
-    return [name for name in _FACTORS if len(distinct[name]) > (pairs if name == "size" else 1)]
+    return [name for name in _FACTORS if varies[name]]
 
 
 def anova(table: TrialTable, measure: str, cells: Sequence[int]) -> Anova | None:
-    """Over the factors that vary among the cells. None if none does, or no cell has two values."""
+    """Analyse some cells. Return None if no factor varies, or no cell has two values."""
     from scipy.special import fdtrc
 
     samples = {cell: values for cell in cells if (values := table.values(measure, [cell])).size}
@@ -70,13 +75,14 @@ def anova(table: TrialTable, measure: str, cells: Sequence[int]) -> Anova | None
     if not error_df or len(factors) not in (1, 2):
         return None
     means = np.array([values.mean() for values in samples.values()])
+    # A cell of equal values is skipped, so that rounding does not give it a spread.
     spreads = (((v - v.mean()) ** 2).sum() for v in samples.values() if v.min() < v.max())
     error = float(sum(spreads)) / error_df
     chosen = [table.design.cells[cell] for cell in samples]
     columns = {name: _indicators([getattr(cell, name) for cell in chosen]) for name in factors}
 
     def fit(names: Sequence[str]) -> tuple[float, int]:
-        """The residual sum of squares of the additive model, and its rank."""
+        """Fit an additive model of these factors. Return its residual and its rank."""
         weights = np.sqrt(counts)
         matrix = np.column_stack([np.ones(len(means)), *(columns[name] for name in names)])
         solution, _, rank, _ = np.linalg.lstsq(matrix * weights[:, None], means * weights)
@@ -102,5 +108,6 @@ def anova(table: TrialTable, measure: str, cells: Sequence[int]) -> Anova | None
 
 
 def _indicators(levels: list[str | float]) -> NDArray[np.bool_]:
+    """Return a matrix with a column for each different level, which marks the cells at it."""
     distinct, codes = np.unique(levels, return_inverse=True)
     return codes[:, None] == np.arange(len(distinct))

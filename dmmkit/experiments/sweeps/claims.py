@@ -1,4 +1,14 @@
-"""Claims: conditions on a sweep's results, written in its file before any trial is run."""
+"""Claims: conditions on a sweep's results, written in its file before any trial is run.
+
+A cell is one target, learner and training size. A claim holds when all its tests do. A test takes a
+statistic of one measure over the cells that `where` picks, subtracts the same over the cells that
+`minus` picks if there are any, and compares the result with its bounds. For example:
+
+    { statistic = "mean", of = "test_error", where = { learner = "idnn" }, below = 0.01 }
+
+The statistic `p` is that of an `effect` in the analysis of variance. In a paired sweep, whose
+learners all get the same strings, it is that of the paired t-test of `where` against `minus`.
+"""
 
 import operator
 from collections.abc import Mapping, Sequence
@@ -22,6 +32,8 @@ _BOUNDS = {
 
 
 class Claim(NamedTuple):
+    """A claim, with what the paper reported and what the sweep measured."""
+
     claim: str
     paper: str
     measured: str
@@ -29,6 +41,7 @@ class Claim(NamedTuple):
     """None if it is not tested: a cell that it is about has no trial that ended well, or one of its
     numbers cannot be computed."""
     rule: str
+    """Its tests, in words."""
     values: tuple[float | None, ...]
     """The number that each of its tests found, or None where no trial gave one."""
 
@@ -42,6 +55,7 @@ class _Test(NamedTuple):
     measure: str
     cells: list[int]
     minus: list[int] | None
+    """`cells` and `minus` are positions among the sweep's cells."""
     effect: str | None
     bounds: dict[str, float]
 
@@ -49,8 +63,8 @@ class _Test(NamedTuple):
     def name(self) -> str:
         if self.statistic == "p":
             return f"p for the {self.effect or 'paired difference'}"
-        difference = "difference in " * (self.minus is not None)
-        return f"{difference}{self.statistic} {self.measure.replace('_', ' ')}"
+        name = f"{self.statistic} {self.measure.replace('_', ' ')}"
+        return name if self.minus is None else f"difference in {name}"
 
     @property
     def rule(self) -> str:
@@ -58,12 +72,14 @@ class _Test(NamedTuple):
         return f"{self.name} {' and '.join(bounds)}"
 
     def result(self, table: TrialTable) -> tuple[float | None, str]:
+        """Return the test's number, or None if there is none, and a phrase that reports it."""
         cells = [*self.cells, *(self.minus or ())]
         if empty := int((table.finished[cells] == table.failed[cells]).sum()):
             return None, f"no {self.name}: no trial ended well in {counted(empty, 'cell')}"
         value, text = self._measured(table)
-        failed = int(table.failed[cells].sum())
-        return value, text + f" (without {counted(failed, 'failed trial')})" * bool(failed)
+        if failed := int(table.failed[cells].sum()):
+            text += f" (without {counted(failed, 'failed trial')})"
+        return value, text
 
     def passes(self, value: float | None) -> bool | None:
         if value is None:
@@ -91,6 +107,7 @@ class _Test(NamedTuple):
 
 
 def check_claims(design: Design) -> None:
+    """Refuse a malformed claim, before any trial is run."""
     for claim in design.claims:
         _parsed(claim, design)
 
@@ -101,7 +118,9 @@ def judged_claims(table: TrialTable) -> list[Claim]:
         keys, tests = _parsed(given, table.design)
         values, texts = zip(*(test.result(table) for test in tests), strict=True)
         passed = set(map(_Test.passes, tests, values))
-        holds = False if False in passed else None if None in passed else True
+        holds: bool | None = False not in passed
+        if holds and None in passed:
+            holds = None
         rule = "; ".join(test.rule for test in tests)
         paper = keys.get("paper", str, "")
         claims.append(Claim(keys.need("claim", str), paper, "; ".join(texts), holds, rule, values))
@@ -129,7 +148,7 @@ def _test(table: object, design: Design) -> _Test:
     cells, effect = _picked(design, where), keys.get("effect", str)
     others = None if minus is None else _picked(design, where | minus)
     if statistic == "p" and design.paired:
-        if effect is not None or _trials(design, cells) != _trials(design, others or ()):
+        if effect is not None or not _can_be_paired(design, cells, others or ()):
             raise UsageError(
                 'In a paired sweep "p" takes no effect. It takes a where and a minus that each '
                 "pick one learner, on the same targets and sizes."
@@ -143,18 +162,23 @@ def _test(table: object, design: Design) -> _Test:
         factors = varying_factors(design, cells)
         if len(factors) > 2:
             raise UsageError("An ANOVA has at most two factors. Pick one target with where.")
-        if effect not in (effects := factors + ["interaction"] * (len(factors) == 2)):
+        effects = [*factors, "interaction"] if len(factors) == 2 else factors
+        if effect not in effects:
             raise UsageError(unknown("effect", effect, effects))
     return _Test(statistic, measure, cells, others, effect, bounds)
 
 
-def _trials(design: Design, cells: Sequence[int]) -> object:
-    """What decides the cells' strings. It equals nothing if two of them share theirs."""
-    strings = [(design.cells[cell].target, design.cells[cell].size) for cell in cells]
-    return strings if len(set(strings)) == len(strings) else object()
+def _can_be_paired(design: Design, cells: Sequence[int], others: Sequence[int]) -> bool:
+    """Whether each cell has the same strings as its partner among the others, and as no other."""
+    first, second = (
+        [(design.cells[cell].target, design.cells[cell].size) for cell in side]
+        for side in (cells, others)
+    )
+    return first == second and len(set(first)) == len(first)
 
 
 def _picked(design: Design, where: Mapping[str, object]) -> list[int]:
+    """Return the positions of the cells that match `where`. A list in it means any of these."""
     facts = [cell.facts for cell in design.cells]
     for key, wanted in where.items():
         present = [each[key] for each in facts if key in each]

@@ -1,4 +1,8 @@
-"""`Design`: a sweep as plain data, which is all that reading its results needs."""
+"""`Design`: a sweep as plain data, which is all that reading its results needs.
+
+A sweep runs every learner on every target at every training size. Each such combination is a cell,
+and is run several times with different seeds, in trials. The design is saved as `sweep.json`.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,11 +18,11 @@ class Cell:
     train_fraction: float | None
     train_size: int
     settings: Mapping[str, object]
-    """Those that the file gives."""
+    """The learner's settings that the sweep file gives."""
 
     @property
     def facts(self) -> dict[str, object]:
-        """What a claim may pick cells by."""
+        """The keys and values by which a claim in the sweep file may pick this cell."""
         own = ("target", "learner", "train_fraction", "train_size")
         return {**self.settings, **{name: getattr(self, name) for name in own}}
 
@@ -33,14 +37,15 @@ class Design:
     title: str
     description: str
     trials: int
-    """In each cell. Trial `t` of cell `c` has the number `t * len(cells) + c`."""
+    """Trials per cell. Trial `t` of cell `c` has the number `t * len(cells) + c`."""
     cells: tuple[Cell, ...]
     claims: tuple[object, ...]
+    """The conditions that the results should meet, as the sweep file has them."""
     notes: tuple[str, ...]
     source: str
     """The sweep file's text."""
     fingerprint: str
-    """A hash of all that each trial depends on."""
+    """A hash of all that the trials depend on. A folder is resumed only if this is the same."""
     paired: bool = False
     """Whether all the learners get the same strings in each trial."""
     command: str | None = None
@@ -51,5 +56,5 @@ class Design:
         return self.trials * len(self.cells)
 
     def levels(self, factor: str) -> list[str]:
-        """The targets or the learners, in the file's order."""
+        """Return the different values of "target" or of "learner", in the file's order."""
         return list(dict.fromkeys(getattr(cell, factor) for cell in self.cells))

@@ -1,6 +1,8 @@
-"""A sweep's folder: `sweep.json`, its design, and `trials.csv`, which grows a line a trial.
+"""A sweep's folder: its design in `sweep.json`, and a row for each trial in `trials.csv`.
 
-The CSV is the only record of progress. A kill can at worst tear its last line, which is dropped.
+A cell is one target, learner and training size, and a row names its cell and which of its trials it
+is. Trial `t` of cell `c` has the number `t * cells + c`. The CSV is the only record of progress, so
+resuming reads it once. A killed process can at worst tear its last line, which is then dropped.
 """
 
 import csv
@@ -25,13 +27,14 @@ DESIGN_FILE, TRIALS_FILE = "sweep.json", "trials.csv"
 FORMAT, VERSION = "dmmkit-sweep", 2
 COLUMNS = ("target", "learner", "train_fraction", "train_size", "trial", *Outcome._fields)
 _COLUMNS_OF_VERSION_1 = 17
+"""Rows that were written in version 1 lack the last three columns."""
 _AFRESH = "A sweep starts afresh in that folder with --force."
 _truth = {"true": True, "false": False}.__getitem__
 _READERS: tuple[Callable[[str], object], ...] = (
     *(int, float, float, float, _truth, str, int, int, _truth, float, float, str),
     *(float, _truth, _truth),
 )
-"""One for each field of `Outcome`. The second row came with version 2."""
+"""How each field of `Outcome` is read from its text. The second row came with version 2."""
 
 
 def write_design(folder: Path, design: Design) -> None:
@@ -40,6 +43,7 @@ def write_design(folder: Path, design: Design) -> None:
 
 
 def read_design(folder: Path) -> Design:
+    """Read a design of any version so far, and check all of it, since a user may edit it."""
     path = folder / DESIGN_FILE
     text = files.read_text(path)
     try:
@@ -95,7 +99,11 @@ class Journal:
             for cell in design.cells
         ]
         self._offsets = np.zeros(design.total, np.int64)
-        self._end = self.trials_begun = 0
+        """For each trial, where its row begins in the file, or 0 if it has none."""
+        self._end = 0
+        """Where the last whole line ends."""
+        self.trials_begun = 0
+        """The most trials that any cell has a row for."""
         failures: dict[int, tuple[int, Outcome]] = {}
         for number, offset, outcome in self._rows() if self.path.exists() else ():
             self.trials_begun = max(self.trials_begun, number // len(self._names) + 1)
@@ -107,11 +115,13 @@ class Journal:
             self._take(number, offset, outcome)
 
     def _take(self, number: int, offset: int, outcome: Outcome) -> None:
+        """Count a trial, unless an earlier row has it already."""
         if not self._offsets[number]:
             self._offsets[number] = offset
             self.table.add(number, outcome)
 
     def _rows(self) -> Iterator[tuple[int, int, Outcome]]:
+        """Yield each row of the file as its trial's number, its offset and its outcome."""
         cells = {name: position for position, name in enumerate(self._names)}
         with self.path.open("rb") as file:
             for line_number, line in enumerate(file, 1):
@@ -122,6 +132,7 @@ class Journal:
                     row = next(csv.reader([line.decode("utf-8-sig")]))
                     if not row or tuple(row) == COLUMNS[: len(row)]:
                         continue
+                    # This raises ValueError for a trial that is out of range.
                     trial = range(self.table.design.trials).index(int(row[4]))
                     number = trial * len(cells) + cells[tuple(row[:4])]
                     if len(row) not in (_COLUMNS_OF_VERSION_1, len(COLUMNS)):
@@ -135,9 +146,11 @@ class Journal:
                 yield number, begin, outcome
 
     def missing(self) -> Iterator[int]:
+        """Yield the numbers of the trials that are still to be run."""
         return (number for number in range(len(self._offsets)) if not self._offsets[number])
 
     def append(self, finished: Finished) -> None:
+        """Add rows for some finished trials, after cutting off any torn line."""
         try:
             with self.path.open("ab") as file:
                 if file.tell() != self._end:
@@ -152,7 +165,7 @@ class Journal:
             raise FileError(f"Cannot write {self.path}: {error.strerror}.") from None
 
     def sort(self) -> None:
-        """Put a finished sweep's rows in the file's order, whatever order they came in."""
+        """Put a finished sweep's rows in the order of the cells, however they came in."""
         by_cell = self._offsets.reshape(-1, len(self._names)).T
         with (
             files.replacing(self.path) as scratch,
@@ -166,12 +179,18 @@ class Journal:
 
 
 def _value(read: Callable[[str], object], text: str) -> object:
-    return read(text if read is str else text.lower()) if text else None
+    """Read a field. A spreadsheet may have saved `true` as `TRUE`."""
+    if not text:
+        return None
+    return text if read is str else read(text.lower())
 
 
 def _field(value: object) -> str:
-    if value is None or isinstance(value, bool):
-        return "" if value is None else str(value).lower()
+    """Write a field, on one line."""
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
     if not isinstance(value, str):
         return str(value)
     text = " ".join(value.split())

@@ -16,6 +16,8 @@ _KINDS: dict[type, str] = {
 
 
 class Keys:
+    """A table whose keys must all be `valid`. Messages say that it stands in `place`."""
+
     def __init__(self, table: object, place: str, valid: Iterable[str]) -> None:
         if not isinstance(table, Mapping):
             raise UsageError(f"Each of {place} must be a table, not {table!r}.")
@@ -29,6 +31,7 @@ class Keys:
     @overload
     def get(self, key: str, kind: type[T], default: T) -> T: ...
     def get(self, key: str, kind: type[T], default: T | None = None) -> T | None:
+        """Return a value of the given type, or the default if the key is missing."""
         if (value := self.table.get(key)) is None:
             return default
         if type(value) is not kind and not (kind is float and type(value) is int):
@@ -36,17 +39,20 @@ class Keys:
         return cast("T", value)
 
     def need(self, key: str, kind: type[T]) -> T:
+        """Return a value of the given type, which must be there."""
         if (value := self.get(key, kind)) is None:
             raise UsageError(f"The key {key} is missing{self.place}.")
         return value
 
     def each(self, key: str, needed: bool = False) -> list[object]:
+        """Return a key's values as a list. A key that is there must have at least one."""
         values = listed(self.table.get(key, []))
         if not values and (needed or key in self.table):
             raise UsageError(f"The key {key}{self.place} must list at least one value.")
         return values
 
     def texts(self, key: str) -> list[str]:
+        """Return a key's values as a list of texts, which may be empty."""
         values = listed(self.table.get(key, []))
         if not all(isinstance(value, str) for value in values):
             raise UsageError(f"Each of {key}{self.place} must be {_KINDS[str]}.")

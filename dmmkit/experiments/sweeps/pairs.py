@@ -1,4 +1,8 @@
-"""Student's paired test, for sweeps whose learners get the same strings in each trial."""
+"""Student's paired t-test, for sweeps whose learners all get the same strings in each trial.
+
+A cell is one target, learner and training size. Two cells that differ only in their learner are
+compared trial by trial, which takes the luck of the draw out of the difference.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +14,7 @@ from dmmkit.experiments.sweeps.table import TrialTable
 
 class Paired(NamedTuple):
     trials: int
-    """Those in which both sides have the measure."""
+    """The number of trials in which both sides have the measure."""
     difference: float
     """The mean of the first side less the second."""
     t: float | None
@@ -31,7 +35,7 @@ class LearnerPair(NamedTuple):
 
 
 def pairs(table: TrialTable) -> list[LearnerPair]:
-    """Each learner's test error against the first's, for each target and size."""
+    """Test each learner's test error against the first learner's, for each target and size."""
     cells, found = table.design.cells, []
     firsts: dict[tuple[str, float], int] = {}
     for position, cell in enumerate(cells):
@@ -46,12 +50,13 @@ def pairs(table: TrialTable) -> list[LearnerPair]:
 def paired(
     table: TrialTable, measure: str, cells: Sequence[int], others: Sequence[int]
 ) -> Paired | None:
-    """The cells go with the others one by one. None if no trial has both."""
+    """Test each of `cells` against its partner in `others`. Return None if no trial has both."""
     from scipy.special import stdtr
 
     gaps = table.by_trial(measure, cells) - table.by_trial(measure, others)
     if not (gaps := gaps[~np.isnan(gaps)]).size:
         return None
+    # Differences that are equal but for rounding have no spread, and so no t.
     if np.allclose(gaps, gaps[0], rtol=1e-9, atol=0):
         return Paired(gaps.size, float(gaps.mean()), None, None)
     t = float(gaps.mean() / gaps.std(ddof=1) * np.sqrt(gaps.size))

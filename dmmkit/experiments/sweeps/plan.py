@@ -1,4 +1,11 @@
-"""A sweep file → its design and its jobs. Everything that can be refused is refused here."""
+"""Reads a sweep file into a plan. Whatever can be refused is refused here, before any trial.
+
+A sweep runs every learner on every target at every training size, and each combination is a cell.
+The plan has a `Job` for each cell, which a worker can run, and a `Design`, the plain data that is
+saved. Two hashes matter. A cell's identity fixes the seeds of its trials, and so must never change
+between releases. The design's fingerprint covers all that the results depend on, and a folder is
+resumed only while it stays the same.
+"""
 
 import hashlib
 import itertools
@@ -9,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from dmmkit import __version__, limits
+from dmmkit.data.sample import Sample
 from dmmkit.errors import DmmkitError, FileError, LearnerError, UsageError, unknown
 from dmmkit.experiments.runs.sources import RunSource, located, with_priors
 from dmmkit.experiments.runs.spec import COVERED, RunSpec
@@ -33,19 +41,21 @@ _KEYS = (
 class Plan(NamedTuple):
     design: Design
     jobs: tuple[Job, ...]
-    """One for each cell."""
+    """A job for each cell."""
     inputs: list[object]
-    """All that may name a file which the trials read."""
+    """Every value that may name a file which the trials read."""
 
 
 class _Entry(NamedTuple):
+    """One learner of the sweep: its label in the results, its installed name and its settings."""
+
     label: str
     name: str
     settings: dict[str, object]
 
 
 def read_plan(file: PathLike | Mapping[str, object], trials: int | None = None) -> Plan:
-    """From a TOML file, or a dictionary of the same keys. `trials` replaces the file's own."""
+    """Read a TOML file, or a dictionary of the same keys. `trials` replaces the file's own."""
     if isinstance(file, Mapping):
         return _plan(file, "", Path(), "Sweep", trials)
     if not isinstance(file, str | Path) and not hasattr(file, "__fspath__"):
@@ -63,6 +73,7 @@ def read_plan(file: PathLike | Mapping[str, object], trials: int | None = None) 
 def _plan(
     table: Mapping[str, object], text: str, home: Path, title: str, trials: int | None
 ) -> Plan:
+    """Make the plan. `text` is the sweep file's text, and `home` is its folder."""
     keys = Keys(table, "", _KEYS.split())
     trials = numbers.whole(keys.get("trials", int, 1) if trials is None else trials, "trials", 1)
     seed = numbers.whole(keys.get("seed", int, 0), "seed")
@@ -82,23 +93,27 @@ def _plan(
     limits.TRIALS.check(n_cells * trials, "The sweep has {} trials")
 
     cells, jobs = [], []
-    depends = hashlib.sha256(repr((__version__, extract, seconds)).encode())
+    fingerprint = hashlib.sha256(repr((__version__, extract, seconds)).encode())
     for target in targets:
         source = RunSource.read(located(target, home), {})
         trainers = [Trainer.of(e.name, with_priors(e.settings, {}, home), source) for e in entries]
-        depends.update(source.hash.encode())
+        fingerprint.update(source.hash.encode())
+        content = source.content
+        if content.per_step if isinstance(content, Sample) else content.gives_traces:
+            # Some folders hold trials that were scored on every step, which these must not join.
+            fingerprint.update(b"scored on unseen prefixes")
         for (label, name, settings), trainer in zip(entries, trainers, strict=True):
-            depends.update(json.dumps([label, trainer.settings()]).encode())
+            fingerprint.update(json.dumps([label, trainer.settings()]).encode())
             for selection in selections:
                 strings = selection.of(
                     source.content, (t.tags for t in trainers if paired or t is trainer)
                 )
                 own = [] if paired else [name, plain(settings)]
                 identity = json.dumps([seed, target, *own, _asked(selection)], sort_keys=True)
-                depends.update(identity.encode())
+                fingerprint.update(identity.encode())
                 if isinstance(strings, Draw) and strings.distribution != "uniform":
                     # A folder of version 1 has uniform trials, which these must not join.
-                    depends.update(f"{strings.distribution} {strings.population}".encode())
+                    fingerprint.update(f"{strings.distribution} {strings.population}".encode())
                 shown = {key: plain(value) for key, value in settings.items()}
                 cells.append(Cell(target, label, selection.fraction, strings.count, shown))
                 spec = RunSpec(source, (trainer,), selection, strings, extract_seconds=seconds)
@@ -115,7 +130,7 @@ def _plan(
         tuple(keys.each("claims")),
         tuple(notes),
         text,
-        depends.hexdigest(),
+        fingerprint.hexdigest(),
         paired,
     )
     check_claims(design)
@@ -124,12 +139,16 @@ def _plan(
 
 
 def _asked(selection: Selection) -> dict[str, object]:
-    """Options that came later count only when given, so that they change no published seed."""
+    """Return the selection's part of a cell's identity. Two options count only when given.
+
+    Published results were seeded without those two, and must keep their seeds.
+    """
     later = ("min_length", "distribution")
     return {k: v for k, v in vars(selection).items() if v is not None or k not in later}
 
 
 def _selections(keys: Keys) -> list[Selection]:
+    """Return the strings that the file asks for, at each of its training sizes."""
     fractions = [numbers.fraction(f, "A train fraction") for f in keys.each("train_fractions")]
     sizes = [numbers.whole(size, "A train size", 1) for size in keys.each("train_sizes")]
     if fractions and sizes:
@@ -142,6 +161,10 @@ def _selections(keys: Keys) -> list[Selection]:
 
 
 def _entries(keys: Keys, notes: list[str]) -> Iterator[_Entry]:
+    """Yield each learner, once for each combination of its varied settings.
+
+    An optional learner whose library is missing is left out, and a sentence added to `notes`.
+    """
     for given in keys.each("learners", needed=True):
         table = {"name": given} if isinstance(given, str) else given
         entry = Keys(table, "[[learners]]", ["name", "label", "settings", "vary", "optional"])

@@ -1,4 +1,9 @@
-"""`Sweep`: the results of a sweep, summed up by cell and by learner, with their statistics."""
+"""`Sweep`: the results of a sweep, summed up by cell and by learner, with their statistics.
+
+A cell is one target, learner and training size, and has several trials. The numbers of all trials
+are in a `TrialTable`, and each summary or statistic is computed from it when first asked for. The
+functions at the end lay those out as rows of text, for the terminal and for the page.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -30,26 +35,50 @@ _MEANS = (
     "seconds lopsided one_label"
 )
 _MOST_PRINTED = 30
+"""A printed table has at most this many rows, about one screen. The page has them all."""
+_MOST_FAILURES_PRINTED = 5
+"""Failures are usually alike, so only the first few are printed."""
 
 
 @dataclass(frozen=True, repr=False)
 class Sweep(Displayable):
+    """The results of `sweep`, `reproduce` or `load_sweep`.
+
+    A cell is one target, learner and training size. It has several trials, with different seeds.
+
+    Attributes
+    ----------
+    table : TrialTable
+        The numbers of every trial.
+    folder : Path or None
+        Where the results are saved.
+    resumed : int
+        The number of trials that the folder held already.
+
+    Examples
+    --------
+    >>> result = dmmkit.sweep({"targets": "tomita-4", "learners": "rpni"}, workers=1)
+    >>> result.trials, result.cells[0]["test_error"]
+    (1, 0.0)
+    """
+
     table: TrialTable
     folder: Path | None
     resumed: int = 0
-    """Trials that the folder held already."""
 
     @property
     def design(self) -> Design:
+        """The plan as plain data: its title, cells, claims and number of trials."""
         return self.table.design
 
     @property
     def trials(self) -> int:
-        """Those that are finished, the failed ones included."""
+        """The number of finished trials, the failed ones included."""
         return int(self.table.finished.sum())
 
     @property
     def failed(self) -> int:
+        """The number of trials that failed, which no mean or test counts."""
         return int(self.table.failed.sum())
 
     @cached_property
@@ -63,7 +92,7 @@ class Sweep(Displayable):
 
     @cached_property
     def learners(self) -> list[Summary]:
-        """The same over all of each learner's trials, the most often right first."""
+        """For each learner, the means over all its trials. The most often exact comes first."""
         cells: dict[str, list[int]] = {}
         for position, cell in enumerate(self.design.cells):
             cells.setdefault(cell.learner, []).append(position)
@@ -82,27 +111,25 @@ class Sweep(Displayable):
 
     @cached_property
     def anovas(self) -> list[Anova]:
-        """Empty in a paired sweep, whose cells are not independent."""
+        """The analyses of variance. A paired sweep has none, as its cells are not independent."""
         return [] if self.design.paired else anovas(self.table)
 
     @cached_property
     def pairs(self) -> list[LearnerPair]:
+        """In a paired sweep, the paired t-test of each learner against the first."""
         return pairs(self.table) if self.design.paired else []
 
     @property
     def statistics(self) -> list[tuple[str, Rows]]:
         """The ANOVAs or the paired tests, each as a title and a table."""
         if self.pairs:
-            return [
-                (
-                    f"Paired tests of test error, against {self.pairs[0].against}",
-                    pair_rows(self.pairs),
-                )
-            ]
+            title = f"Paired tests of test error, against {self.pairs[0].against}"
+            return [(title, pair_rows(self.pairs))]
         return [(anova_title(anova), anova_rows(anova)) for anova in self.anovas]
 
     @property
     def command(self) -> str | None:
+        """The command that repeats the sweep, or None if it was not read from a file."""
         return self.design.command
 
     @property
@@ -125,6 +152,7 @@ class Sweep(Displayable):
 
     @cached_property
     def claims(self) -> list[Claim]:
+        """The claims of the sweep file, each with whether it holds."""
         return judged_claims(self.table)
 
     @property
@@ -140,10 +168,17 @@ class Sweep(Displayable):
         return sentences
 
     def pictures(self) -> "list[Group]":
-        """What Jupyter shows."""
+        """Return the drawings that Jupyter shows: the plots of test error."""
         return reports.notebook.sweep_pictures(self)
 
     def to_json(self) -> dict[str, object]:
+        """Return the results as the plain data that `sweep --json` prints.
+
+        Examples
+        --------
+        >>> dmmkit.sweep({"targets": "u0", "learners": "rpni"}, workers=1).to_json()["failed"]
+        0
+        """
         return {
             "title": self.design.title,
             "trials": self.trials,
@@ -161,22 +196,26 @@ class Sweep(Displayable):
 
     @property
     def headline(self) -> str:
+        """A sentence that counts the trials and the cells."""
         text = f"{counted(self.trials, 'trial')} in {counted(len(self.design.cells), 'cell')}"
         if self.trials < self.design.total:
             text += f", of {self.design.total:,} planned"
         return text + (f"; {self.failed:,} failed." if self.failed else ".")
 
     def __repr__(self) -> str:
-        resumed = f" {self.resumed:,} were in the folder already." * bool(self.resumed)
+        opening = f"{self.design.title}: {self.headline}"
+        if self.resumed:
+            opening += f" {self.resumed:,} were in the folder already."
         rows = self.cells if len(self.cells) <= _MOST_PRINTED else self.learners
-        opening = f"{self.design.title}: {self.headline}{resumed}"
         parts = ["\n".join([opening, *self.design.notes, *self.warnings[:_MOST_PRINTED]])]
         parts.append(table(summary_rows(rows)))
         if sum(len(rows) for _, rows in self.statistics) <= _MOST_PRINTED:
             parts += [f"{title}\n{table(rows)}" for title, rows in self.statistics]
         parts += [_claim_text(claim) for claim in self.claims]
-        retry = ["The same command tries them again."] * bool(self.failures and self.folder)
-        parts.append("\n".join([*self.failures[:5], *retry]))
+        failures = self.failures[:_MOST_FAILURES_PRINTED]
+        if failures and self.folder is not None:
+            failures.append("The same command tries them again.")
+        parts.append("\n".join(failures))
         if self.folder is not None:
             parts.append(
                 f"Every trial is in {self.folder / TRIALS_FILE}; open report.html beside it."
@@ -185,7 +224,28 @@ class Sweep(Displayable):
 
 
 def load_sweep(folder: PathLike) -> Sweep:
-    """The results in a sweep's folder, finished or not. Nothing is run or written."""
+    """Read the results in a sweep's folder, finished or not. Nothing is run or written.
+
+    Parameters
+    ----------
+    folder : path
+        The folder that `sweep` or `reproduce` wrote, with this or an earlier release.
+
+    Returns
+    -------
+    Sweep
+
+    Raises
+    ------
+    FileError
+        If the folder holds no sweep, a damaged one, or one from a later release.
+
+    Examples
+    --------
+    >>> _ = dmmkit.sweep({"targets": "u0", "learners": "rpni", "trials": 2}, "results", workers=1)
+    >>> dmmkit.load_sweep("results").trials
+    2
+    """
     folder = Path(folder)
     return Sweep(Journal(folder, read_design(folder)).table, folder)
 
@@ -211,10 +271,11 @@ _COLUMNS: dict[str, tuple[str, Callable[..., str]]] = {
     "seconds": ("Seconds", lambda seconds: f"{seconds:.3f}" if seconds < 10 else f"{seconds:.0f}"),
     "failed": ("Failed", "{:,}".format),
 }
+"""For each key of a summary, its column's heading and how a value is written."""
 
 
 def summary_rows(summaries: Sequence[Summary]) -> Rows:
-    """A header and a row for each summary, without the columns that would be empty."""
+    """Return a header and a row for each summary, without the columns that would be empty."""
     keys = [key for key in _COLUMNS if any(row.get(key) is not None for row in summaries)]
     if not any(row["failed"] for row in summaries):
         keys.remove("failed")
@@ -225,7 +286,7 @@ def summary_rows(summaries: Sequence[Summary]) -> Rows:
 
 
 def _p_text(p: float | None) -> str:
-    """A p of 0 has only underflowed."""
+    """Write a p-value. One of 0 has only underflowed."""
     return f"{p:.2g}" if p else "<1e-300"
 
 

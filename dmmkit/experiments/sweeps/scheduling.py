@@ -1,7 +1,9 @@
-"""Running trials in this process, on all cores through joblib, or on a Dask cluster.
+"""Running a sweep's trials in this process, on all cores through joblib, or on a Dask cluster.
 
-Trials go out in batches of about a fifth of a second, and only a few batches are out at once, so
-that neither the cost of a message nor the length of the sweep matters.
+A `Job` holds what the trials of one cell (a target, learner and size) need, and trial `t` of job
+`j` has the number `t * len(jobs) + j`. Trials go out in batches, and only a few batches are out at
+once, so that neither the cost of a message nor the length of the sweep matters. When a worker dies,
+the trials that were out are run again one by one, so that only the one that killed it fails.
 """
 
 import math
@@ -21,8 +23,13 @@ from dmmkit.support import progress
 
 Client = Any  # Dask's, which is an optional library.
 _BATCH_SECONDS = 0.2
+"""A batch takes about this long: much longer than a message, and little to lose in a crash."""
 _LARGEST_BATCH = 200
+"""This bounds a batch when one very quick trial has made its cell look cheaper than it is."""
+_BATCHES_PER_THREAD = 3
+"""Each thread of a cluster has this many batches waiting, so that it is never idle."""
 _CONNECT_SECONDS = 10
+"""A scheduler that has not answered by now is taken to be at another address."""
 
 
 class Backlog:
@@ -34,7 +41,7 @@ class Backlog:
         self._seconds = [_BATCH_SECONDS] * len(jobs)
 
     def batches(self) -> Iterator[list[int]]:
-        """Each is sized by how long the last trial of each of its cells took."""
+        """Yield batches of trials, sized by how long the last trial of each cell took."""
         batch, seconds = [], 0.0
         for number in self._numbers:
             self.out.add(number)
@@ -47,19 +54,21 @@ class Backlog:
             yield batch
 
     def returned(self, finished: Finished) -> Finished:
+        """Note that these trials are back, and pass them on."""
         for number, outcome in finished:
             self.out.discard(number)
             self._seconds[number % len(self.jobs)] = outcome.seconds or _BATCH_SECONDS
         return finished
 
     def lost(self, number: int) -> Finished:
+        """Return the failure of a trial that killed its worker."""
         trial, cell = divmod(number, len(self.jobs))
         failure = "The trial ended its worker's process: it crashed, or ran out of memory."
         return self.returned([(number, Outcome(self.jobs[cell].seed(trial), failure=failure))])
 
 
 def results(backlog: Backlog, left: int, workers: int | None, client: Client) -> Iterator[Finished]:
-    """The outcomes of the `left` trials of a backlog, in whatever order they finish."""
+    """Yield the outcomes of the `left` trials of a backlog, in whatever order they finish."""
     if not left:
         return iter(())
     if client is not None:
@@ -94,7 +103,7 @@ def _on_cores(backlog: Backlog, workers: int) -> Iterator[Finished]:
             yield from outcomes(backlog.batches())
             return
         except BrokenExecutor:
-            # A worker died and took the pool with it. Run alone, the guilty trial shows itself.
+            # A worker died and took the pool with it. Running each alone shows which did it.
             for number in sorted(backlog.out):
                 try:
                     yield from outcomes([[number]])
@@ -103,6 +112,8 @@ def _on_cores(backlog: Backlog, workers: int) -> Iterator[Finished]:
 
 
 def _start_worker(parent: int) -> None:
+    """Make a worker silent, and make it end if the sweep's own process is killed."""
+
     def end_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
@@ -113,7 +124,7 @@ def _start_worker(parent: int) -> None:
 
 
 def connect(address: str) -> Client:
-    """A client of the Dask scheduler at this address. It is a context manager."""
+    """Return a client of the Dask scheduler at this address. It is a context manager."""
     try:
         import distributed
     except ImportError:
@@ -135,8 +146,9 @@ def _on_cluster(backlog: Backlog, client: Client) -> Iterator[Finished]:
     def outcomes(batches: Iterator[list[int]]) -> Iterator[Finished]:
         running, room, counted = as_completed(loop=client.loop), 0, -math.inf
         while True:
-            if time.monotonic() > counted + 1:  # Workers come and go.
-                room, counted = 3 * max(1, sum(client.nthreads().values())), time.monotonic()
+            if time.monotonic() > counted + 1:  # Workers come and go, so count them each second.
+                room = _BATCHES_PER_THREAD * max(1, sum(client.nthreads().values()))
+                counted = time.monotonic()
             for batch in islice(batches, max(0, room - running.count())):
                 running.add(client.submit(run_packed, packed, batch, pure=False))
             if running.is_empty():
@@ -147,7 +159,7 @@ def _on_cluster(backlog: Backlog, client: Client) -> Iterator[Finished]:
     try:
         packed = client.submit(bytes, pickle.dumps(backlog.jobs))
         yield from outcomes(backlog.batches())
-        # Dask blames all that a dying worker held. Run alone, the guilty trial shows itself.
+        # Dask blames all that a dying worker held. Running each alone shows which did it.
         for number in sorted(backlog.out):
             yield from list(outcomes(iter([[number]]))) or [backlog.lost(number)]
     except Exception as error:

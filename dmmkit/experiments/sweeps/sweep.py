@@ -1,4 +1,9 @@
-"""`sweep`: run the trials that a folder lacks, then write its summary, plots and report."""
+"""`sweep`: run the trials that a folder lacks, then write its summary, plots and report.
+
+The sweep file is read into a plan, whose design has a fingerprint: a hash of all that the trials
+depend on. A folder with the same fingerprint is resumed, and one with another is refused unless it
+is forced. The journal records each trial as it ends, and a lock keeps a second sweep out meanwhile.
+"""
 
 import json
 import re
@@ -25,8 +30,10 @@ from dmmkit.experiments.sweeps.journal import (
 )
 from dmmkit.experiments.sweeps.plan import Plan, read_plan
 from dmmkit.experiments.sweeps.results import Sweep
+from dmmkit.experiments.sweeps.sharing import without_absolute_paths
 from dmmkit.support import files, folders, numbers, progress
 from dmmkit.support.files import PathLike
+from dmmkit.support.shared_paths import shared_path
 
 _SUMMARY, _REPORT, _LOCK = "summary.json", "report.html", ".sweep.lock"
 _PLOT = re.compile(r"test-error-\d+\.svg")
@@ -41,26 +48,56 @@ def sweep(
     scheduler: str | None = None,
     force: bool = False,
 ) -> Sweep:
-    """Run every learner on every target at every size, as a TOML file or a dictionary says.
+    """Run every learner on every target at every training size, several times each.
 
-    In a folder that holds this same sweep, only the trials that are missing or failed are run. One
-    that holds anything else in its way is refused, unless `force` starts it afresh. Trials run on
-    all cores, on `workers`, or on the Dask cluster whose `scheduler` has that address. `trials`
-    replaces the file's count.
+    Parameters
+    ----------
+    file : path or mapping
+        A TOML file, or a dictionary of the same keys, such as `targets`, `learners`, `train_sizes`,
+        `trials` and `claims`.
+    out : path, optional
+        A folder for the trials, the summary, the plots and the report. If it holds this same sweep,
+        only the trials that are missing or failed are run. By default nothing is kept.
+    trials : int, optional
+        The number of trials for each target, learner and size, in place of the file's.
+    workers : int, optional
+        The number of processes. By default there is one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose cluster then runs the trials.
+    force : bool, default False
+        Discard the results in `out`, and start afresh.
+
+    Returns
+    -------
+    Sweep
+        The means and statistics. A trial that fails is recorded in it, and raises nothing.
+
+    Raises
+    ------
+    UsageError
+        If a key or a value of the file is wrong, or the scheduler cannot be reached.
+    FileError
+        If a file cannot be read, or `out` holds another sweep and `force` is false.
+
+    Examples
+    --------
+    >>> plan = {"targets": ["tomita-4"], "learners": ["rpni"], "train_sizes": [10, 200]}
+    >>> dmmkit.sweep(plan, trials=2, workers=1).headline
+    '4 trials in 2 cells.'
     """
-    return swept(file, ("sweep", file), out, trials, workers, scheduler, force)
+    return run_sweep(file, None, out, trials, workers, scheduler, force)
 
 
-def swept(
+def run_sweep(
     file: PathLike | Mapping[str, object],
-    invocation: tuple[str, object],
+    experiment: str | None,
     out: PathLike | None,
     trials: int | None,
     workers: int | None,
     scheduler: str | None,
     force: bool,
 ) -> Sweep:
-    """`invocation` is the command and its argument, for the page to repeat."""
+    """Do the work of `sweep`. If `reproduce` calls, `experiment` is the name that it was given."""
     if workers is not None and scheduler is not None:
         raise UsageError("A cluster brings its own workers: give workers or a scheduler, not both.")
     if workers is not None:
@@ -75,10 +112,9 @@ def swept(
     else:
         plan = plan._replace(design=_continued(folder, plan.design))
     if not isinstance(file, Mapping):
-        verb, argument = invocation
-        named = Path(file).absolute() if argument is file else argument
-        words = verb, named, "-o", folder.absolute(), "--trials", plan.design.trials
-        command = shlex.join(map(str, ("dmmkit", *words)))
+        words = ["sweep", shared_path(file)] if experiment is None else ["reproduce", experiment]
+        words += ["-o", shared_path(folder), "--trials", str(plan.design.trials)]
+        command = shlex.join(["dmmkit", *words])
         plan = plan._replace(design=replace(plan.design, command=command))
     return _run(plan, folder, workers, scheduler, force)
 
@@ -109,13 +145,13 @@ def _run(plan: Plan, folder: Path, workers: int | None, address: str | None, for
 
 
 def _own_files(folder: Path) -> list[str]:
-    """The rows come first, so that none outlives the design that says whose they are."""
+    """List a sweep's files in the order of deletion, so that no row outlives its design."""
     plots = [path.name for path in folder.glob("*.svg") if _PLOT.fullmatch(path.name)]
     return folders.present(folder, [TRIALS_FILE, _SUMMARY, _REPORT, *plots, DESIGN_FILE])
 
 
 def _continued(folder: Path, design: Design) -> Design:
-    """The design, with room for any further trials that the folder has of it."""
+    """Refuse a folder that holds something else, and keep any extra trials that it has."""
     taken = _own_files(folder)
     if DESIGN_FILE in taken and (earlier := read_design(folder)).fingerprint == design.fingerprint:
         begun = Journal(folder, earlier).trials_begun if earlier.trials > design.trials else 0
@@ -136,7 +172,7 @@ def _continued(folder: Path, design: Design) -> Design:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """The system releases the lock when its process ends, however it ends."""
+    """Keep other sweeps out. The system releases the lock however the process ends."""
     from filelock import FileLock, Timeout
 
     try:
@@ -154,5 +190,6 @@ def _write_results(result: Sweep, folder: Path) -> None:
     for number, plot in enumerate(plots, 1):
         files.write(folder / f"test-error-{number}.svg", svg_text(plot.picture))
     files.write(folder / _REPORT, reports.sweep_report.sweep_report(result, plots))
-    summary = {"format": f"{FORMAT}-summary", "version": VERSION} | result.to_json()
+    summary: dict[str, object] = {"format": f"{FORMAT}-summary", "version": VERSION}
+    summary |= without_absolute_paths(result).to_json()
     files.write(folder / _SUMMARY, json.dumps(summary, indent=1) + "\n")

@@ -1,4 +1,9 @@
-"""The numbers of a sweep's trials, in one array that is sized before the first of them."""
+"""`TrialTable`: the numbers of a sweep's trials, in one array that is sized in advance.
+
+A cell is one target, learner and training size, and trial `t` of cell `c` has the number
+`t * cells + c`. The array has an entry for each measure, cell and trial. A yes or no is stored as
+1 or 0, so that its mean is a share, and NaN stands where a trial is missing or has no such value.
+"""
 
 from collections.abc import Sequence
 
@@ -21,6 +26,7 @@ class TrialTable:
         self._values = np.full((len(_STORED), len(design.cells), design.trials), np.nan)
         self.finished = np.zeros(len(design.cells), np.int64)
         self.failed = np.zeros(len(design.cells), np.int64)
+        """`finished` and `failed` count the trials of each cell. A failed one is in both."""
         self.failures: dict[int, tuple[int, str]] = {}
         """For each cell in which trials failed, the first of them and its message."""
 
@@ -36,12 +42,12 @@ class TrialTable:
         self._values[:, cell, trial] = np.array([row[name] for name in _STORED], float)
 
     def values(self, measure: str, cells: Sequence[int]) -> NDArray[np.float64]:
-        """One of `MEASURES`, for those of the cells' trials that have it."""
+        """Return one of `MEASURES`, for those of the cells' trials that have it."""
         values = self.by_trial(measure, cells)
         return values[~np.isnan(values)]
 
     def by_trial(self, measure: str, cells: Sequence[int]) -> NDArray[np.float64]:
-        """A row for each cell and a column for each trial, with NaN where there is no value."""
+        """Return a measure with a row for each cell and a column for each trial."""
         if measure == "exact_and_proved":
             return self.by_trial("exact", cells) * self.by_trial("proved", cells)
         if measure.endswith("accuracy"):
@@ -49,7 +55,7 @@ class TrialTable:
         return self._values[_STORED.index(measure), list(cells)]
 
     def statistic(self, name: str, measure: str, cells: Sequence[int]) -> float | None:
-        """`mean`, `median`, `min`, `max` or `sd`; None where there are too few values."""
+        """Return a `mean`, `median`, `min`, `max` or `sd`, or None if the values are too few."""
         values = self.values(measure, cells)
         if name == "sd":
             return float(values.std(ddof=1)) if values.size > 1 else None

@@ -1,4 +1,8 @@
-"""One trial: what a worker is given, and the row that it sends back."""
+"""One trial of a sweep: what a worker is given, and the row that it sends back.
+
+A cell is one target, learner and training size, and has a `Job`. A trial trains and scores once, as
+`learn` would with the trial's seed. Trial `t` of job `j` has the number `t * len(jobs) + j`.
+"""
 
 import hashlib
 import pickle
@@ -10,6 +14,9 @@ from typing import NamedTuple
 from dmmkit.errors import DmmkitError
 from dmmkit.experiments.runs.spec import RunSpec
 
+_LONGEST_FAILURE = 500
+"""A failure's message is cut at this many characters, since it is a field of a CSV row."""
+
 
 class Outcome(NamedTuple):
     """The columns of a trial's row, after those that name it. None is an empty field."""
@@ -18,7 +25,9 @@ class Outcome(NamedTuple):
     train_error: float | None = None
     test_error: float | None = None
     unseen_window_error: float | None = None
+    """For a function, the error on test strings whose last window was not trained on."""
     exact: bool | None = None
+    """Whether the extracted machine is the target."""
     evidence: str | None = None
     learned_states: int | None = None
     epochs: int | None = None
@@ -28,7 +37,9 @@ class Outcome(NamedTuple):
     failure: str | None = None
     balanced_rate: float | None = None
     lopsided: bool | None = None
+    """Whether most test strings have one label."""
     one_label: bool | None = None
+    """Whether all training strings do."""
 
 
 @dataclass(frozen=True)
@@ -41,16 +52,17 @@ class Job:
     extract: bool
 
     def seed(self, trial: int) -> int:
-        """It depends on what the trial is, and not on its place in the sweep or its worker."""
+        """Derive a seed from what the trial is, and not from its place or its worker."""
         return int.from_bytes(hashlib.sha256(f"{self.identity} {trial}".encode()).digest()[:4])
 
     def run(self, trial: int) -> Outcome:
+        """Run one trial. Whatever goes wrong becomes its `failure`, so that the sweep goes on."""
         began, seed = time.perf_counter(), self.seed(trial)
         try:
             outcome = self._outcome(replace(self.spec, seed=seed))
         except (Exception, SystemExit) as error:
             kind = "" if isinstance(error, DmmkitError) else f"{type(error).__name__}: "
-            outcome = Outcome(seed, failure=f"{kind}{error}"[:500] or "Failed.")
+            outcome = Outcome(seed, failure=f"{kind}{error}"[:_LONGEST_FAILURE] or "Failed.")
         return outcome._replace(seconds=round(time.perf_counter() - began, 6))
 
     def _outcome(self, spec: RunSpec) -> Outcome:
@@ -84,7 +96,7 @@ def run_trials(jobs: tuple[Job, ...], numbers: list[int]) -> Finished:
 
 
 def run_packed(packed: bytes, numbers: list[int]) -> Finished:
-    """A worker's task. The jobs come pickled by the sweep's own process, and are unpacked once."""
+    """Run trials in a worker. The sweep's own process pickled the jobs, which are cached here."""
     return run_trials(_unpacked(packed), numbers)
 
 

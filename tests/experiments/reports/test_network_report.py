@@ -4,6 +4,9 @@ import pytest
 from automata.fa.nfa import NFA
 
 import dmmkit
+from dmmkit.drawing.shapes import Text
+from dmmkit.experiments.reports.run_charts import accuracy_chart
+from dmmkit.experiments.runs.measures import LengthAccuracy
 
 
 def page_of(tmp_path, result, **options):
@@ -86,3 +89,22 @@ def test_an_nfa_as_the_target_is_stepped_as_a_whole(opened):
     page = opened(dmmkit.prove(lambda word: word.endswith("01"), nfa))
     page.fill("#word", "0101")
     assert "accepts" in page.inner_text("#status")
+
+
+def test_a_machine_that_is_known_to_differ_never_stands_for_the_network(opened):
+    def counts_far(word):
+        return word.count("1") % 40 != 39 and no_three_zeros(word) and "0110" not in word
+
+    page = opened(dmmkit.prove(counts_far, "tomita-4"))
+    assert "Extracted" not in page.inner_text("#status") and "agree" not in page.inner_text(
+        "#status"
+    )
+    page = opened(dmmkit.extract(counts_far, "01", max_states=8))
+    assert "known to differ from the model" in page.inner_text("#caveat")
+
+
+def test_accuracy_by_length_is_plain_accuracy():
+    row = LengthAccuracy(8, 256, accuracy=0.94, balanced_rate=0.0, lopsided=True, baseline=0.94)
+    chart = accuracy_chart([row, row._replace(length=16)])
+    ticks = [shape.words for shape, _ in chart.flat() if isinstance(shape, Text)]
+    assert "Accuracy" in ticks and "100%" in ticks and "0%" not in ticks

@@ -151,7 +151,7 @@ def spoken(page):
 
 def test_a_miss_does_not_open_in_green(opened):
     page = opened(run_of("regex:(1|01)*0?", "tomita-4"))
-    assert "They disagree" in page.inner_text("#status")
+    assert "The two machines disagree" in page.inner_text("#status")
     page.click("#reset")
     assert page.locator("#status .good").count() == 0
 
@@ -171,17 +171,18 @@ def test_the_accuracy_card_shows_failure_on_longer_strings(opened):
         dmmkit.learn("u0", Fixed(dmmkit.minimize("u0 ^ u12")), max_length=8, train_size=99)
     )
     rates = page.locator("#accuracy .badge").all_inner_texts()
-    assert rates[:2] == ["100%", "100%"] and float(rates[-1].rstrip("%")) < 60
+    assert rates[0] == rates[-1] == "100%" and float(rates[-2].rstrip("%")) < 60
 
 
-def test_accuracy_on_a_lopsided_set_is_not_the_figure_shown(opened, tmp_path):
+def test_accuracy_on_a_lopsided_set_stands_beside_the_commonest_label_s(opened, tmp_path):
     words = [f"{number:b}" for number in range(64)]
     sample = dmmkit.Sample.from_strings(words, [word.endswith("1111") for word in words])
     dmmkit.save(sample, tmp_path / "held.train")
     never = Automaton([[0, 0]], [False])
     page = opened(dmmkit.learn("u0 u1 u2 u3", Fixed(never), test=[tmp_path / "held.train"]))
     row = page.locator("#accuracy tr", has_text="held.train")
-    assert row.locator(".badge").inner_text() == "0%" and "93.75%" in row.inner_text()
+    assert row.locator(".number").all_inner_texts() == ["93.75%", "93.75%"]
+    assert "balanced rate 0%" in row.inner_text()
     table = page.locator(".confusion", has_text="held.train")
     assert table.locator("td").all_inner_texts() == ["60", "0", "100%", "4", "0", "0%"]
 

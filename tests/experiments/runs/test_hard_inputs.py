@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import dmmkit
-from dmmkit.experiments.sampling import covering, oracle, uniform
+from dmmkit.experiments.sampling import covering, oracle, uniform_defaults
 from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.experiments.sampling.selection import Selection
-from dmmkit.experiments.sampling.uniform import default_length
+from dmmkit.experiments.sampling.uniform_defaults import default_length
 
 
 def test_a_window_network_too_large_to_list_still_gives_its_run(monkeypatch):
@@ -146,10 +146,10 @@ def test_a_chain_past_the_cover_is_fitted_and_gets_no_vain_advice(monkeypatch):
     assert dmmkit.learn("regex:a{30}").learned_target
 
 
-def test_no_contest_is_held_on_strings_of_one_label():
+def test_held_out_strings_of_one_label_are_no_evidence():
     words = ["0" * length for length in range(100)]
     run = dmmkit.learn(dmmkit.Sample.from_strings(words, [word == "000" for word in words]))
-    assert run.fitted and "too rare for a contest" in run.notes[0]
+    assert run.fitted and "no better than always" in run.headline
 
 
 def test_a_list_of_learners_gives_runs():
@@ -159,7 +159,7 @@ def test_a_list_of_learners_gives_runs():
 
 def test_more_symbols_than_default_strings_are_refused_with_advice_that_works(monkeypatch):
     monkeypatch.setattr(oracle, "MOST_STRINGS", 10)
-    monkeypatch.setattr(uniform, "default_size", lambda target: 20)
+    monkeypatch.setattr(uniform_defaults, "default_size", lambda target: 20)
     target = dmmkit.Automaton(np.arange(60).reshape(2, 30) % 2, [False, True])
     with pytest.raises(dmmkit.LearnerError, match="--learner and --train-size"):
         dmmkit.learn(target)

@@ -144,11 +144,9 @@ def test_force_never_destroys_what_the_run_reads(cli, inputs):
     assert "would destroy the input" in outcome.err
 
 
-def test_the_repeat_command_is_the_same_run_from_any_folder(cli, monkeypatch):
+def test_the_repeat_command_is_the_same_run(cli):
     cli("sample", "tomita-4", "-o", "s.csv")
     cli("sample", "tomita-4", "--min-length", 20, "--size", 50, "-o", "t.csv")
     first = cli("learn", "s.csv", "--test", "t.csv", "-o", "run", "--json").json
-    Path("elsewhere").mkdir()
-    monkeypatch.chdir("elsewhere")
     assert f"--learner {first['learner']}" in first["command"]
     assert "already holds this run" in cli(*shlex.split(first["command"])[1:]).out

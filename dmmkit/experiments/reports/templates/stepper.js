@@ -1,4 +1,6 @@
-// Steps a typed string through the page's machines, and marks where each one is.
+// Steps a typed string through the page's one or two machines, and marks where each one is on its
+// diagram. The machines come as JSON data: a function as its decision diagram, and any other as a
+// table of states. The tape is the row of typed symbols, and `position` counts those that are read.
 const data = JSON.parse(document.getElementById("machines").textContent);
 const byId = (id) => document.getElementById(id);
 
@@ -44,6 +46,7 @@ function typedWord(text) {
   return { symbols: found.map((each) => each[1]).filter(Boolean), foreign: found.find((each) => each[2])?.[2] };
 }
 
+// Returns the machine's place after each prefix of the word.
 function trace(machine) {
   const places = [machine.first];
   for (const symbol of word) {
@@ -55,6 +58,7 @@ function trace(machine) {
   return places;
 }
 
+// Whether the two machines answer differently after so many symbols, or undefined if one has no answer.
 function differ(step) {
   const [first, second] = traces.map((places) => places[step]?.answer);
   if (first == null || second == null) return undefined;
@@ -110,7 +114,7 @@ function show(step) {
   });
   const result = { true: "disagree", false: "agree" }[differ(position)] ?? "";
   // Agreeing on one string says nothing of the verdict, so it does not take the verdict's green.
-  if (result) parts.push(element("span", `They ${result} here.`, result === "agree" ? "note" : "badge bad"));
+  if (result) parts.push(element("span", `The two machines ${result} here.`, result === "agree" ? "note" : "badge bad"));
   say(parts, result);
 }
 

@@ -1,4 +1,9 @@
-"""A target as the two tables that the draws which look inside it need."""
+"""`TargetTables`: a target machine as two arrays, its transitions and the label after each.
+
+The draws that look inside the target (balanced, covering and adversarial) all work on this form,
+whether the target is an acceptor, a Moore machine or a Mealy machine. A string's label is its last
+output, as a number, or `MISSING` for a don't-care. Making the table costs one minimization.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,17 +19,18 @@ from dmmkit.data.strings import Strings
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
-    """A minimal machine, with its states in breadth-first order. A don't-care is an output here."""
+class TargetTables:
+    """A minimal machine, with its states in breadth-first order."""
 
     _minimal: Automaton
-    """Each of its outputs is named by a number, or by `MISSING`."""
+    """Its outputs are named by their labels, so a don't-care is minimized as one more output."""
 
     @classmethod
-    def of(cls, machine: Automaton) -> "Graph":
-        kind: Kind = "mealy" if machine.kind == "mealy" else "moore"
+    def of(cls, machine: Automaton) -> "TargetTables":
+        kind: Kind = "mealy" if machine.outputs_on_transitions else "moore"
         # Open bits count as 0, as learners are taught them.
         _, codes = np.unique(examples(machine.output_alphabet), return_inverse=True)
+        # Every output moves up by one, to leave position 0 for the don't-cares.
         outputs = np.append(codes + 1, 0).astype(np.int32)[machine.outputs]
         names = tuple(map(str, range(MISSING, outputs.max(initial=0))))
         table, start, alphabet = machine.transitions, machine.start, machine.alphabet
@@ -40,15 +46,16 @@ class Graph:
 
     @property
     def table(self) -> NDArray[np.int32]:
+        """The next state, by state and symbol."""
         return self._minimal.transitions
 
     @property
     def is_mealy(self) -> bool:
-        return self._minimal.kind == "mealy"
+        return self._minimal.outputs_on_transitions
 
     @cached_property
     def outputs(self) -> NDArray[np.int32]:
-        """As `Automaton.outputs`: one column, or in a Mealy machine one for each symbol."""
+        """The labels by state: one column, or in a Mealy machine a column for each symbol."""
         return self._codes[self._minimal.outputs]
 
     @cached_property
@@ -62,8 +69,10 @@ class Graph:
         return MISSING if self.is_mealy else int(self.outputs[self.start, 0])
 
     def labels(self, strings: Strings) -> NDArray[np.int32]:
+        """Return the label of each string."""
         return self._codes[self._minimal.final_outputs(strings)]
 
     @cached_property
     def _codes(self) -> NDArray[np.int32]:
+        """The label for each position in the minimal machine's outputs."""
         return np.array([*map(int, self._minimal.output_alphabet), MISSING], np.int32)

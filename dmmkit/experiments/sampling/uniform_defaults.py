@@ -1,0 +1,108 @@
+"""How many strings a uniform draw takes when the user does not say, and how long they are.
+
+The answer depends on how the target is written. A Boolean function reads a window of its last
+`depth` inputs, of which only its taps matter. A circuit has delay lines and registers. A state
+machine needs strings long enough to take every transition and then tell the states apart. The
+numbers below trade the chance of learning the target exactly against the time that training takes.
+"""
+
+import numpy as np
+
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import Machine
+from dmmkit.data.alphabets import Alphabet
+from dmmkit.experiments.sampling.population import Population
+
+SHORT_STRINGS = 4000
+"""Every learner trains quickly on this many strings."""
+USUAL_MOST = 40_000
+"""State merging is still quick on this many, so a state machine gets no fewer if it has them."""
+_FEWEST_STRINGS = 1024
+"""Fewer strings than this would save no time that a user could notice."""
+_MOST_STRINGS = 300_000
+"""No default draw is larger, which bounds the time and memory of training."""
+_MOST_SYMBOLS = 2**22
+"""For the same reason, a deep function gets fewer strings, of this many symbols in all."""
+_STRINGS_PER_STATE = 1500
+"""Random strings reach some states seldom, so a state machine gets many for each."""
+_STRINGS_PER_INPUT = 32
+"""With this many for each delay or symbol, one that does not matter seldom seems to by chance."""
+_STRINGS_PER_SETTING = 16
+"""With this many for each setting of a function's taps, a setting is very seldom missed."""
+_SHORTEST_TRACE = 16
+"""Even a shallow circuit gets traces this long, so that its feedback has time to show."""
+_TRACE_DEPTHS = 3
+"""A trace fills the circuit's delay lines this many times, so most steps find them full."""
+_DEEPEST_SEARCH = 64
+"""States are sought only to this depth. A uniform string is unlikely to reach any deeper one."""
+_LONGEST_LISTED = 20
+"""This bounds the length of "all short strings" over one symbol, where they never grow many."""
+
+
+def default_size(target: Machine) -> int:
+    if (function := target.as_function()) is not None:
+        depth = max(function.depth, 1)
+        for_settings = _STRINGS_PER_SETTING * 2 ** len(function.taps)
+        for_settings = min(for_settings, _MOST_STRINGS, _MOST_SYMBOLS // depth)
+        return max(_FEWEST_STRINGS, _STRINGS_PER_INPUT * depth, for_settings)
+    if target.is_symbolic:
+        return max(_FEWEST_STRINGS, min(_STRINGS_PER_INPUT * len(target.alphabet), _MOST_STRINGS))
+    return min(max(USUAL_MOST, _STRINGS_PER_STATE * target.n_states), _MOST_STRINGS)
+
+
+def default_length(target: Machine) -> int:
+    if (circuit := target.as_circuit()) is not None:
+        memory = max(len(circuit.registers), *circuit.depths.values())
+        return max(_SHORTEST_TRACE, _TRACE_DEPTHS * memory)
+    if target.window is not None:
+        return max(target.window, 1)
+    machine = target.listed()
+    reach, rounds = _depths(machine)
+    shortest, separating = longest_within(machine.alphabet, SHORT_STRINGS), reach + rounds
+    listable = longest_within(machine.alphabet, default_size(machine))
+    # All short strings teach more than a few long ones, so long as they take every transition.
+    if listable >= reach:
+        return max(shortest, min(separating + 1, listable))
+    if not machine.is_acceptor:
+        return separating + 1
+    # Most drawn strings have the greatest length, so that must show both labels. Take the longest
+    # at which the rarer label has at least a quarter of its best share.
+    rarer = _rarer_label_shares(machine, separating)
+    lengths = range(separating, max(shortest, reach - 1) - 1, -1)
+    enough = max((rarer[length] for length in lengths), default=0) / 4
+    return next((length for length in lengths if rarer[length] >= enough), shortest)
+
+
+def longest_within(alphabet: Alphabet, n_strings: int) -> int:
+    """Return the greatest length, from 1 up, to which there are at most `n_strings` strings."""
+    lengths = range(2, _LONGEST_LISTED + 1)
+    return max((n for n in lengths if Population(alphabet, 0, n).size <= n_strings), default=1)
+
+
+def _rarer_label_shares(machine: Automaton, longest: int) -> list[float]:
+    """Return, for each length, the share of its strings that have the rarer label."""
+    accepted, shares = (machine.state_outputs == 1).astype(float), []
+    for _ in range(longest + 1):
+        shares.append(min(accepted[machine.start], 1 - accepted[machine.start]))
+        accepted = accepted[machine.transitions].mean(axis=1)
+    return shares
+
+
+def _depths(machine: Automaton) -> tuple[int, int]:
+    """Return the lengths that take every transition, and that tell every two states apart."""
+    table = machine.transitions
+    seen, frontier, reach = np.zeros(len(table), bool), np.array([machine.start]), 0
+    while frontier.size and reach < _DEEPEST_SEARCH:
+        seen[frontier] = True
+        frontier, reach = np.unique(table[frontier][~seen[table[frontier]]]), reach + 1
+    # Moore's refinement splits the states by suffixes one symbol longer in each round. A state's
+    # signature is a hash of its own class and the classes that it leads to.
+    weights = np.random.default_rng(0).integers(2**62, size=table.shape[1] + 1)
+    signatures, n_classes, rounds = machine.outputs @ weights[: machine.outputs.shape[1]], 0, -1
+    while rounds < _DEEPEST_SEARCH:
+        distinct, classes = np.unique(signatures, return_inverse=True)
+        if len(distinct) == n_classes:
+            break
+        n_classes, rounds = len(distinct), rounds + 1
+        signatures = np.column_stack([classes, classes[table]]) @ weights
+    return reach, rounds
