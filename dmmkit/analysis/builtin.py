@@ -19,7 +19,8 @@ _FORMULAS = {
     "clouse-6": "u7 <-> u0 u2 ~u3 + u1 ~u4 ~u6 + ~u3 u4 ~u6",
     "clouse-7": "u6 <-> u0 u2 ~u3 + u1 u3 ~u4 + u2 u4 ~u5",
 }
-# For each state its successors on 0 and on 1; then the accepting states.
+# The first text has two digits for each state: its successors on 0 and on 1. The second text has a
+# digit for each accepting state. State 0 is the start.
 _TABLES = {
     "tomita-1": ("10 11", "0"),  # 1*
     "tomita-2": ("21 02 22", "0"),  # (10)*
@@ -41,6 +42,7 @@ def is_builtin_name(text: str) -> bool:
 
 
 def builtin(name: str) -> Machine:
+    """The machine of a built-in name, in any letter case."""
     key = name.lower()
     if key in _FORMULAS:
         return dmmkit.parse(_FORMULAS[key])
@@ -56,19 +58,19 @@ def builtin(name: str) -> Machine:
 
 def random_dfa(n_states: int, seed: int) -> "Automaton":
     """A minimal binary DFA of exactly `n_states` states, the same for a seed in every release."""
-    import numpy as np
+    import numpy as np  # Here, so that a built-in formula does not wait for it.
 
     if n_states < 1 or seed >= 2**32:
         raise MachineError("random-dfa needs at least one state, and a seed below 2^32.")
     limits.TRANSITIONS.check(2 * n_states, "The machine would have {} transitions")
     random = np.random.RandomState(seed)  # The one stream that numpy promises never to change.
     later = np.arange(1, n_states)
-    while True:
+    while True:  # Draw machines until one is minimal.
         targets = random.randint(n_states, size=2 * n_states, dtype=np.int32)
         # Each state is entered from an earlier one, so that all are reachable.
         entries = np.sort(random.permutation(2 * n_states)[: n_states - 1])
         targets[np.minimum(entries, 2 * later - 1)] = later
         drawn = automata.Automaton(targets.reshape(-1, 2), random.random_sample(n_states) < 0.5)
-        machine = automata.minimize.minimize(drawn)
+        machine = drawn.minimal()
         if machine.n_states == n_states:
             return machine

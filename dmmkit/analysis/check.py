@@ -1,4 +1,9 @@
-"""`check`: is a machine minimal, and if not, why."""
+"""`check`: whether a machine is minimal, and if not, why.
+
+A state machine is minimized, and its size compared with the result's. A function of a window is
+judged on its binary decision diagram (BDD), with no state listed: it is minimal exactly when its
+oldest input always changes the output. Circuits are judged in `circuit_verdicts.py`.
+"""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack
@@ -6,7 +11,7 @@ from typing import TYPE_CHECKING, Unpack
 from dmmkit import analysis, automata, logic
 from dmmkit.analysis import resolve
 from dmmkit.analysis.memory import Definiteness, finite_memory_order
-from dmmkit.analysis.minimize import bounds_text, is_circuit, smallest
+from dmmkit.analysis.minimize import bounds_text, smallest
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.analysis.verdict import AutomatonVerdict, FunctionVerdict, Verdict
 from dmmkit.automata.machine import Machine
@@ -17,14 +22,37 @@ if TYPE_CHECKING:
     from dmmkit.automata.nfa import NFA
     from dmmkit.logic.function import MappingFunction
 
-_NAMES_SHOWN = 8
+_NAMES_SHOWN = 8  # So many unreachable states fit on the line that reports them.
 
 
 @takes_reading
 def check(
     machine: MachineLike, *, finite_memory: bool = False, **reading: Unpack[Reading]
 ) -> Verdict:
-    """Whether a machine has the fewest states that give its outputs, wherever it gives them."""
+    """Decide whether a machine has the fewest states that give its outputs.
+
+    Don't-cares count as free: a smaller machine may give anything there.
+
+    Parameters
+    ----------
+    machine : Machine, str or path
+        Anything that `dmmkit.machine` takes.
+    finite_memory : bool, default False
+        Also find how many recent inputs and outputs fix the state.
+    **reading
+        The options of `dmmkit.machine`.
+
+    Returns
+    -------
+    Verdict
+        Its `minimal` is the answer, and its `witness` names two states that can merge.
+
+    Examples
+    --------
+    >>> print(dmmkit.check(dmmkit.Automaton([[1, 1], [0, 0]], [True, True])))
+    Not minimal: the state machine has 2 states, and 1 would do.
+    States q0 and q1 can merge: no input tells them apart.
+    """
     found = resolve.machine(machine, **reading)
     if not finite_memory:
         return _verdict(found)
@@ -33,18 +61,22 @@ def check(
 
 
 def _verdict(machine: Machine) -> Verdict:
-    if resolve.is_function(machine):
-        return _of_function(machine)
-    if is_circuit(machine):
-        return analysis.circuit_verdicts.check_circuit(machine)
-    if isinstance(machine, automata.NFA):
-        return _of_nfa(machine)
+    if (function := machine.as_function()) is not None:
+        return _of_function(function)
+    if (circuit := machine.as_circuit()) is not None:
+        return analysis.circuit_verdicts.check_circuit(circuit)
+    if (nfa := machine.as_nfa()) is not None:
+        return _of_nfa(nfa)
     return _of_automaton(machine.listed())
 
 
 def _of_function(function: "MappingFunction") -> FunctionVerdict:
+    # This is 1 on each setting of the newer inputs for which the oldest one does not matter.
     failing = logic.groups.failing_groups(function)
     witness = logic.groups.first_group(failing)
+    n_failing: int | None = 0
+    if witness is not None:  # Without a BDD, a SAT solver found the witness and cannot count.
+        n_failing = None if failing.built is None else failing.count_windows()
     size = at_least = reason = None
     try:
         if function.has_dont_cares:
@@ -68,27 +100,22 @@ def _of_function(function: "MappingFunction") -> FunctionVerdict:
         definiteness=Definiteness(function.order) if free is None else None,
         reason=reason,
         depth=function.depth,
-        failing_groups=0
-        if witness is None
-        else None
-        if failing.built is None
-        else failing.count_windows(),
+        failing_groups=n_failing,
         condition=failing,
         dont_cares=0 if free is None else logic.bdd.count(free, function.depth),
     )
 
 
 def _of_automaton(machine: "Automaton") -> AutomatonVerdict:
-    found = automata.dont_cares.fewest_states(machine)
-    size, unreachable = found.machine.n_states, found.unreachable(machine.written_states)
-    # Only an acceptor needs a state for what follows a missing transition.
-    needed = machine.n_states if machine.kind == "dfa" else machine.written_states
-    size, pair = min(size, needed), found.merging_pair(needed)
+    found, own_size = automata.dont_cares.fewest_states(machine), machine.counted_states
+    size = min(found.machine.n_states, own_size)
+    unreachable, pair = found.unreachable(machine.written_states), found.merging_pair(own_size)
+    is_decided = found.exact or size < own_size
     return AutomatonVerdict(
         machine=machine,
         kind=machine.kind,
         states=machine.written_states - machine.added_by_fill,
-        minimal=size == needed if found.exact or size < needed else None,
+        minimal=size == own_size if is_decided else None,
         minimal_states=size,
         at_least=found.at_least,
         witness=pair and (machine.names[pair[0]], machine.names[pair[1]]),
@@ -98,19 +125,20 @@ def _of_automaton(machine: "Automaton") -> AutomatonVerdict:
             None if machine.has_dont_cares else Definiteness(found.machine, machine, found.classes)
         ),
         reason=None if found.exact else bounds_text(found.at_least, size),
-        has_dead_state=machine.kind == "dfa" and len(found.machine.dead_states) > 0,
+        has_dead_state=machine.is_acceptor and len(found.machine.dead_states) > 0,
     )
 
 
 def _of_nfa(nfa: "NFA") -> AutomatonVerdict:
-    (minimal, size), unreachable = smallest(nfa), nfa.unreachable_states()
+    """An NFA is never called minimal or not. Its verdict gives the size of its minimal DFA."""
+    minimal, unreachable = nfa.minimal(), nfa.unreachable_states
     return AutomatonVerdict(
         machine=nfa,
         kind="nfa",
         states=nfa.written_states,
         minimal=None,
-        minimal_states=size,
-        at_least=size,
+        minimal_states=minimal.n_states,
+        at_least=minimal.n_states,
         witness=None,
         unreachable=len(unreachable),
         unreachable_names=tuple(nfa.names[state] for state in unreachable[:_NAMES_SHOWN]),

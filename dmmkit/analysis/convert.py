@@ -1,4 +1,4 @@
-"""`convert`: a machine or a sample, written in another format."""
+"""`convert`: read a machine or a sample, and write it in another format."""
 
 from typing import Unpack, cast
 
@@ -8,11 +8,17 @@ from dmmkit.analysis.minimize import as_kind
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import UsageError
-from dmmkit.formats.registry import ZEROS, encoded, file_path, load, names_one_format, output_format
+from dmmkit.formats.registry import ZEROS, encoded, file_path, names_one_format, output_format
 from dmmkit.formats.source import Hardware
 from dmmkit.formats.values import Value
 from dmmkit.support import files
 from dmmkit.support.files import PathLike
+
+
+class Converted(str):
+    """The text of a converted value. `read_as` says how the input file was read."""
+
+    read_as: str | None = None
 
 
 @takes_reading
@@ -28,41 +34,71 @@ def convert(
     force: bool = False,
     **reading: Unpack[Reading],
 ) -> "Value | str":
-    """Write a machine or a sample to `path`, and return it. With no `path`, return the text.
+    """Write a machine or a sample in another format.
 
-    It is unchanged unless `kind` is `mealy` or `moore`. `format` is the input file's format and
-    `to` the output's; where only the output needs one, `format` serves for it. Only with `force`
-    may `path` be the input. The options for Verilog are those of `save`.
+    Parameters
+    ----------
+    machine : Machine, Sample, str or path
+        A sample or its file, or anything that `dmmkit.machine` takes.
+    path : path, optional
+        The file to write. Its extension picks the format.
+    kind : {"mealy", "moore"}, optional
+        Make it a machine of this kind first.
+    to : str, optional
+        The format to write, whatever the extension. It is needed if there is no `path`.
+    encoding, equations, testbench
+        The options of `dmmkit.save` for Verilog.
+    force : bool, default False
+        Whether `path` may be the input file.
+    **reading
+        The options of `dmmkit.machine`. Where only the output needs a format, `format` names it.
+
+    Returns
+    -------
+    Machine, Sample or str
+        What was written or, if there is no `path`, its text.
+
+    Raises
+    ------
+    DmmkitError
+        If the input cannot be read, or the format cannot hold it.
+
+    Examples
+    --------
+    >>> dmmkit.convert("tomita-2", to="regex")
+    '(10)*'
     """
     if path is None and to is None:
         raise UsageError("Name a file with -o FILE, or a format to print with --to NAME.")
-    hardware, place = (
-        Hardware(encoding, equations, testbench),
-        file_path("-" if path is None else path),
-    )
-    file = cast(PathLike, machine) if resolve.is_file(machine) else None
-    needless = not file or (names_one_format(file) and not names_one_format(place))
-    if to is None and needless and not (file and reading.get("format") in ZEROS):
+    hardware = Hardware(encoding, equations, testbench)
+    target = file_path("-" if path is None else path)
+    source = cast(PathLike, machine) if resolve.is_file(machine) else None
+    if to is None and _format_is_the_targets(source, target, reading.get("format")):
         to = reading.pop("format", None)
-    output_format(place, to)
-    for each in (place, hardware.testbench_path(place)):
+    output_format(target, to)  # An unknown format is refused before a large file is read.
+    for each in (target, hardware.testbench_path(target)):
         files.refuse_overwriting(machine, each, force)
     value = machine
-    if file:
-        value = load(
-            file,
-            format=reading.pop("format", None),
-            output=reading.pop("output", None),
-            depth=reading.pop("depth", None),
-            start=reading.pop("start", None),
-            taps=reading.pop("taps", None),
-        )
+    if source:
+        value, reading = resolve.load(source, reading), resolve.after_loading(reading)
+    # Text and machines are ruled out first, since naming `Sample` loads numpy.
     if isinstance(value, str | Machine) or not isinstance(value, dmmkit.Sample):
-        value = as_kind(resolve.machine(value, **reading), kind)
+        found = resolve.machine(value, **reading)
+        value = resolve.keeping_read_as(found, as_kind(found, kind))
     elif kind or any(option is not None for option in reading.values()):
         raise UsageError("These options are for a machine, and these are labelled strings.")
-    data = encoded(value, place, to, hardware)
-    if path is None:
-        return data.decode().removesuffix("\n")
-    files.write(path, data)
-    return value
+    data = encoded(value, target, to, hardware)
+    if path is not None:
+        files.write(path, data)
+        return value
+    text = Converted(data.decode().removesuffix("\n"))
+    text.read_as = value.read_as
+    return text
+
+
+def _format_is_the_targets(source: PathLike | None, target: PathLike, format: str | None) -> bool:
+    """Whether `format` can only be meant for the output, because the input has no use for it."""
+    if source is None:
+        return True
+    # `ZEROS` names the dialects of AT&T text, which the extension .att does not tell apart.
+    return names_one_format(source) and not names_one_format(target) and format not in ZEROS

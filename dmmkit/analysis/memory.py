@@ -1,4 +1,9 @@
-"""How much of the past a machine remembers."""
+"""How much of the past a machine remembers.
+
+A machine is *definite* of order d if its last d inputs fix its state, whatever came before. It has
+*finite memory* of order d if its last d inputs and outputs together do. Both are asked of the
+minimal machine, so they depend only on behaviour.
+"""
 
 from contextlib import suppress
 from functools import cached_property
@@ -6,7 +11,6 @@ from typing import TYPE_CHECKING, Unpack, cast
 
 from dmmkit import automata, logic
 from dmmkit.analysis import resolve
-from dmmkit.analysis.minimize import is_circuit, minimize
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.data.alphabets import Word
 from dmmkit.errors import LimitError
@@ -16,12 +20,15 @@ if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
     from dmmkit.automata.edges import Table
 
+_SYMBOLS_SHOWN = 40  # A longer loop would not leave its sentence room on a line or two.
+
 
 class Definiteness:
-    """The minimal machine's order or, when it has none, two `states` that a `loop` keeps apart.
+    """A machine's definite `order` or, when it has none, two `states` that a `loop` keeps apart.
 
-    Each is worked out when it is first asked for. With the `written` machine, and the `classes` of
-    its states, the witness has the user's own state names.
+    Each is worked out when it is first asked for. `minimal` is the minimal machine, or just its
+    order if that is already known. If `written` is the user's machine, and `classes` gives the
+    minimal state of each of its states, then `states` has the user's own names.
     """
 
     def __init__(
@@ -30,7 +37,6 @@ class Definiteness:
         written: "Automaton | None" = None,
         classes: "Table | None" = None,
     ) -> None:
-        """In place of the `minimal` machine, its order may be given: then there is no witness."""
         self._minimal, self._written, self._classes = minimal, written, classes
 
     @cached_property
@@ -41,10 +47,12 @@ class Definiteness:
 
     @property
     def states(self) -> tuple[str, str] | None:
+        """Two different states, each of which `loop` leads back to itself."""
         return self._witness[0] if self.order is None and self._minimal is not None else None
 
     @property
     def loop(self) -> Word | None:
+        """A word that may be read for ever without bringing the two `states` together."""
         return self._witness[1] if self.states else None
 
     @cached_property
@@ -79,28 +87,67 @@ class Definiteness:
                 whose = " of the minimal DFA" if self._written is None else ""
                 return (
                     f"Not definite: states {first} and {second}{whose} stay apart however often "
-                    f"{phrases.word_text(loop, most=40)} is read."
+                    f"{phrases.word_text(loop, most=_SYMBOLS_SHOWN)} is read."
                 )
         return "Not definite: no number of recent inputs fixes the state."
 
 
 @takes_reading
 def definiteness(machine: MachineLike, **reading: Unpack[Reading]) -> Definiteness:
-    """Whether some number of recent inputs fixes the minimal machine's state."""
+    """Find how many recent inputs fix the minimal machine's state, if any number does.
+
+    Parameters
+    ----------
+    machine : Machine, str or path
+        A machine without don't-cares, as anything that `dmmkit.machine` takes.
+    **reading
+        The options of `dmmkit.machine`.
+
+    Returns
+    -------
+    Definiteness
+        Its `order` is that number. If it is None, the word `loop` keeps two `states` apart.
+
+    Examples
+    --------
+    >>> dmmkit.definiteness("regex:[01]*101").order
+    3
+    >>> print(dmmkit.definiteness("tomita-1"))
+    Not definite: states q0 and q1 stay apart however often "1" is read.
+    """
     found = resolve.machine(machine, **reading)
     found.require_specified()
-    if resolve.is_function(found):
-        return Definiteness(found.order)
-    if is_circuit(found) and not logic.sequential.spaces.is_small(found):
-        return Definiteness(logic.sequential.spaces.census(found).definite_order)
+    if (function := found.as_function()) is not None:
+        return Definiteness(function.order)
+    circuit = found.as_circuit()
+    if circuit is not None and not logic.sequential.spaces.is_small(circuit):
+        return Definiteness(logic.sequential.spaces.census(circuit).definite_order)
     listed = found.listed()
     minimal, classes = automata.minimize.minimize_with_classes(listed)
-    return Definiteness(minimal, None if found.kind == "nfa" else listed, classes)
+    return Definiteness(minimal, listed if found.is_deterministic else None, classes)
 
 
 @takes_reading
 def finite_memory_order(machine: MachineLike, **reading: Unpack[Reading]) -> int | None:
-    """The least number of recent inputs and outputs that fix the minimal machine's state."""
+    """Find how many recent inputs and outputs fix the minimal machine's state (Kohavi's order).
+
+    Parameters
+    ----------
+    machine : Machine, str or path
+        A machine without don't-cares, as anything that `dmmkit.machine` takes.
+    **reading
+        The options of `dmmkit.machine`.
+
+    Returns
+    -------
+    int or None
+        None if no number is enough.
+
+    Examples
+    --------
+    >>> dmmkit.finite_memory_order("y = u ^ y[k-3]")
+    3
+    """
     found = resolve.machine(machine, **reading)
     found.require_specified()
-    return automata.finite_memory.finite_memory_order(minimize(found))
+    return automata.finite_memory.finite_memory_order(found.minimal())

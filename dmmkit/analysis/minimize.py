@@ -1,9 +1,13 @@
-"""`minimize`, and which old states each new one holds."""
+"""`minimize` and `merged_states`, for every type of machine.
+
+A machine without don't-cares has one minimal form, which the machine itself finds. With don't-cares
+the problem is NP-complete, so the search may end at a limit with a small machine and a lower bound.
+"""
 
 import warnings
 from typing import TYPE_CHECKING, TypeGuard, Unpack
 
-from dmmkit import automata, limits, logic
+from dmmkit import automata, limits
 from dmmkit.analysis import resolve
 from dmmkit.analysis.naming import MOST_NAMED, merged_names
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
@@ -16,7 +20,8 @@ if TYPE_CHECKING:
     from dmmkit.logic.circuit import Circuit
     from dmmkit.logic.function import MappingFunction
 
-_DEEPEST_LISTED = 16  # A deeper function's windows are merged before they are listed.
+# Up to this depth a function's windows are quick to list, at most 65,536 of them.
+_DEEPEST_LISTED = 16
 
 
 @takes_reading
@@ -27,16 +32,42 @@ def minimize(
     keep_names: bool = False,
     **reading: Unpack[Reading],
 ) -> "Automaton":
-    """The minimal complete machine. Without don't-cares, equal behaviour gives an equal result.
+    """Find the complete machine with the fewest states that gives the same outputs.
 
-    States are numbered breadth first from the start, and symbols are sorted. With `keep_names` each
-    is named for the old states that it holds. `kind` makes it a `mealy` or a `moore` machine. If a
-    limit ends the search among don't-cares, a warning gives the bounds of the result's size.
+    Its states are numbered breadth first and its symbols are sorted. So, without don't-cares,
+    machines that behave alike give equal results.
+
+    Parameters
+    ----------
+    machine : Machine, str or path
+        Anything that `dmmkit.machine` takes.
+    kind : {"mealy", "moore"}, optional
+        Make the result a machine of this kind.
+    keep_names : bool, default False
+        Name each new state for the old states that it holds.
+    **reading
+        The options of `dmmkit.machine`.
+
+    Returns
+    -------
+    Automaton
+
+    Warns
+    -----
+    UserWarning
+        If a limit ends the search among don't-cares. The warning gives bounds on the least size.
+
+    Examples
+    --------
+    >>> dmmkit.minimize("u0 u1")
+    <DFA: 3 states over {0, 1}>
+    >>> dmmkit.minimize("u0 u1", kind="mealy")
+    <Mealy machine: 2 states over {0, 1}>
     """
     found = of_kind(resolve.machine(machine, **reading), kind)
     if keep_names:
-        (minimal, at_least, *_), members = reduction(found)
-        minimal = minimal.named(merged_names(members))
+        reduced, members = reduction(found)
+        minimal, at_least = reduced.machine.named(merged_names(members)), reduced.at_least
     else:
         minimal, at_least = smallest(found)
     if at_least < minimal.n_states:
@@ -44,53 +75,94 @@ def minimize(
     return minimal
 
 
+@takes_reading
+def merged_states(machine: MachineLike, **reading: Unpack[Reading]) -> list[list[str]]:
+    """List the old states that each state of the minimal machine stands for.
+
+    Parameters
+    ----------
+    machine : Machine, str or path
+        Anything that `dmmkit.machine` takes.
+    **reading
+        The options of `dmmkit.machine`.
+
+    Returns
+    -------
+    list of lists of str
+        The names of old states. A state of an NFA, or one with don't-cares, may be in several.
+
+    Examples
+    --------
+    >>> dmmkit.merged_states("u0 u1")
+    [['00', '10'], ['01'], ['11']]
+    """
+    return reduction(resolve.machine(machine, **reading))[1]
+
+
 def as_kind(machine: Machine, kind: str | None) -> Machine:
+    """The machine as a `mealy` or a `moore` machine, or unchanged if `kind` is None."""
     if kind is None:
         return machine
     if (wanted := str(kind).lower()) not in ("mealy", "moore"):
         raise UsageError(unknown("kind of machine", kind, ("mealy", "moore")))
-    recode = automata.recode
-    return (recode.as_mealy if wanted == "mealy" else recode.as_moore)(machine.listed())
+    convert = automata.recode.as_mealy if wanted == "mealy" else automata.recode.as_moore
+    return convert(machine.listed())
 
 
 def of_kind(machine: Machine, kind: str | None) -> Machine:
-    """`as_kind`, for minimizing next.
+    """Convert a machine as `as_kind` does, so that minimizing it next gives the fewest states.
 
     A Mealy machine is minimized first: the output that a Moore start takes depends on the edges
-    that enter it, and a poor choice would cost a state.
+    that enter it, and a poor choice would cost a state. So is a large machine, to save listing it.
     """
     if kind is None or machine.has_dont_cares:
         return as_kind(machine, kind)
-    if machine.kind == "mealy" or machine.written_states > MOST_NAMED:
-        machine = minimize(machine, keep_names=machine.written_states <= MOST_NAMED)
+    is_large = machine.written_states > MOST_NAMED
+    if machine.outputs_on_transitions or is_large:
+        machine = minimize(machine, keep_names=not is_large)
     return as_kind(machine, kind)
 
 
 def smallest(machine: Machine) -> tuple["Automaton", int]:
-    """The smallest machine found, and a number of states that none can do without."""
+    """The smallest machine that was found, and a lower bound on the size of any."""
     if machine.has_dont_cares:
         found = automata.dont_cares.fewest_states(specification(machine))
         return found.machine, found.at_least
-    if resolve.is_function(machine):
-        minimal = logic.build.minimal_automaton(machine)
-    elif is_circuit(machine):
-        minimal = logic.sequential.spaces.minimal_automaton(machine)
-    else:
-        minimal = automata.minimize.minimize(machine.listed())
+    minimal = machine.minimal()
     return minimal, minimal.n_states
 
 
+def reduction(machine: Machine) -> tuple["Reduction", list[list[str]]]:
+    """The smallest machine found, and the names of the old states in each of its states.
+
+    This lists the old states, which `smallest` avoids for a function or a circuit.
+    """
+    nfa = machine.as_nfa()
+    if nfa is None:
+        listed = machine.listed()
+        found = automata.dont_cares.fewest_states(listed)
+        members, names, n_named = found.cover(), listed.names, listed.counted_states
+    else:
+        listed, subsets = automata.nfa.subsets(nfa)
+        found = automata.dont_cares.fewest_states(listed)
+        members = [sorted(set().union(*(subsets[row] for row in rows))) for rows in found.cover()]
+        names, n_named = nfa.names, nfa.written_states
+    return found, [[names[state] for state in held if state < n_named] for held in members]
+
+
 def is_circuit(machine: Machine) -> "TypeGuard[Circuit]":
-    return not machine.is_listed and machine.kind == "mealy"
+    return machine.as_circuit() is not None
 
 
 def specification(machine: Machine) -> "Automaton":
     """A listed machine with the same outputs and the same don't-cares, in any number of states."""
-    if not resolve.is_function(machine) or machine.depth <= _DEEPEST_LISTED:
+    function = machine.as_function()
+    if function is None or function.depth <= _DEEPEST_LISTED:
         return machine.listed()
-    ones = logic.build.minimal_automaton(machine.filled(0))
-    free = logic.build.minimal_automaton(open_windows(machine))
-    return automata.product.product(ones, free, lambda one, is_free: one - is_free)
+    # One small machine tracks the function's value, and another whether that is a don't-care.
+    ones, free = function.filled(0).minimal(), open_windows(function).minimal()
+    # The value is 0 on a don't-care, so the difference there is -1, which marks a missing output.
+    return automata.pairs.product(ones, free, lambda value, is_free: value - is_free)
 
 
 def open_windows(function: "MappingFunction") -> "MappingFunction":
@@ -99,31 +171,9 @@ def open_windows(function: "MappingFunction") -> "MappingFunction":
 
 
 def bounds_text(at_least: int, found: int) -> str:
+    """The sentences that report a search which a limit has ended."""
     return (
         f"The fewest states are from {at_least:,} to {found:,}. A limit ended the search: "
         f"{limits.COVER_STEPS.variable} bounds its work, and {limits.PAIRS.variable} and "
         f"{limits.COVER_CELLS.variable} the machine's size."
     )
-
-
-@takes_reading
-def merged_states(machine: MachineLike, **reading: Unpack[Reading]) -> list[list[str]]:
-    """For each state of the minimal machine, the names of the old states that it stands for.
-
-    An NFA's state may be in several lists, and so may one with don't-cares.
-    """
-    return reduction(resolve.machine(machine, **reading))[1]
-
-
-def reduction(machine: Machine) -> tuple["Reduction", list[list[str]]]:
-    """`smallest` and `merged_states` at once. It lists the old states, which `smallest` may not."""
-    if not isinstance(machine, automata.NFA):
-        listed = machine.listed()
-        found, names = automata.dont_cares.fewest_states(listed), listed.names
-        # After a missing transition anything goes, and no state stands for that.
-        n_states = listed.n_states if listed.kind == "dfa" else listed.written_states
-        return found, [[names[s] for s in each if s < n_states] for each in found.cover()]
-    listed, subsets = automata.nfa.subsets(machine)
-    found = automata.dont_cares.fewest_states(listed)
-    held = (sorted({state for s in each for state in subsets[s]}) for each in found.cover())
-    return found, [[machine.names[s] for s in each if s < machine.written_states] for each in held]

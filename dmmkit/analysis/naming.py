@@ -5,18 +5,24 @@ from collections import Counter
 from collections.abc import Sequence
 
 MOST_NAMED = 4096
-"""Past so many old states, they are listed for their names only if the user asks."""
-_LONGEST = 20  # Characters. A longer name gives its first member, and counts the rest.
-_SELF_DELIMITING = re.compile(r"[^\W\d_][0-9]*")
+"""A machine with more states is listed for the sake of their names only if the user asks."""
+# A longer name would not fit in a drawn state. It becomes its first member and a count: `q0+12`.
+_LONGEST = 20
+# Names such as A and q12 can be run together and still be told apart.
+_LETTER_AND_DIGITS = re.compile(r"[^\W\d_][0-9]*")
 
 
 def merged_names(members: Sequence[Sequence[str]]) -> list[str]:
-    """`AC` for A and C, `q0q2` for q0 and q2, `idle_wait` for idle and wait. All differ."""
+    """A different name for each list of names: `AC` for A and C, `idle_wait` for idle and wait.
+
+    A state that stands for no old state can only be the dead one. A name that is taken gets a
+    number, as in `AC_2`.
+    """
     names, uses = [""] * len(members), Counter[str]()
     # States that merge with no other choose first, so that they keep their names.
     for state in sorted(range(len(members)), key=lambda state: len(members[state]) != 1):
         held = members[state]
-        joint = "" if all(map(_SELF_DELIMITING.fullmatch, held[:_LONGEST])) else "_"
+        joint = "" if all(map(_LETTER_AND_DIGITS.fullmatch, held[:_LONGEST])) else "_"
         wanted = joint.join(held[: _LONGEST + 1]) or "dead"
         if len(held) > 2 and len(wanted) > _LONGEST:
             wanted = f"{held[0]}+{len(held) - 1}"

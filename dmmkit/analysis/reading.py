@@ -1,4 +1,8 @@
-"""How a name is read as a machine: the options that every function which takes one shares."""
+"""The options that say how a formula, a file or a name is read as a machine.
+
+Every public function that takes a machine takes these options as `**reading`. `dmmkit.machine`
+documents them for users.
+"""
 
 import inspect
 import os
@@ -16,12 +20,12 @@ MachineLike: TypeAlias = Machine | str | os.PathLike[str] | Foreign
 
 
 class Reading(TypedDict, total=False):
-    """None is the same as leaving an option out."""
+    """The options for reading a machine. None is the same as leaving an option out."""
 
     depth: int | None
     """A function's depth, if more than its taps need."""
-    start: str | None
-    """A function's start window, oldest input first, or the name of a machine's start state."""
+    start: str | int | None
+    """The state to start in, by name or by position. A function's states are named by windows."""
     taps: str | Mapping[str, int] | None
     """The delay of each free name in a formula."""
     format: str | None
@@ -29,7 +33,7 @@ class Reading(TypedDict, total=False):
     output: int | None
     """The output column of a PLA or a truth table, from 0."""
     alphabet: str | Iterable[str] | None
-    """The symbols that a pattern's wildcards range over: a list, or a text parted by commas."""
+    """The symbols that a pattern's wildcards range over: a list, or a text with commas."""
     fill: int | None
     """The value, 0 or 1, of every don't-care. Without it they are free."""
 
@@ -43,7 +47,7 @@ T = TypeVar("T")
 
 
 def takes_reading(function: Callable[P, T]) -> Callable[P, T]:
-    """Refuse, in the function's own name, a keyword that is neither its own nor a `Reading`'s."""
+    """Make a function with `**reading` refuse a mistyped keyword, which Python would let in."""
     parameters = inspect.signature(function).parameters.values()
     known = [each.name for each in parameters if each.kind != each.VAR_KEYWORD]
     known += Reading.__annotations__

@@ -1,10 +1,16 @@
-"""Anything that names a machine → a machine. Public functions come here once, and only they do."""
+"""Turn whatever a user gives as a machine into a `Machine`.
+
+A *spec* is what the user gave: a formula, a file's name, a pattern (`regex:…` or `textbook:…`), a
+built-in name, a `Machine`, or another library's object. A `Reading` holds the options that say how
+to read it, such as `start` and `format`. Each public function calls this module once, and all the
+code below it takes machines. Two machines that will be compared are read together, by `pair`.
+"""
 
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeGuard, Unpack, cast
+from typing import TYPE_CHECKING, Any, TypeGuard, Unpack, cast
 
 import dmmkit
 from dmmkit import automata
@@ -13,25 +19,24 @@ from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Alphabet
-from dmmkit.errors import FileError, FormulaError, MachineError, UsageError
+from dmmkit.errors import DmmkitError, FormulaError, MachineError, UsageError
 from dmmkit.formats import registry
 from dmmkit.formats.values import is_a, native
 from dmmkit.support import files, phrases
 
 if TYPE_CHECKING:
-    from dmmkit.automata.automaton import Automaton
     from dmmkit.data.sample import Sample
     from dmmkit.logic.function import MappingFunction
 
-_PATTERN_PREFIXES = ("regex:", "textbook:")
-# No formula has a slash without a backslash, or ends in a full stop and a word.
+# A path with a folder and none of a formula's operators, or a name that ends in an extension.
 _LOOKS_LIKE_FILE = re.compile(r"[^/()&|+^\\]*/[^()&|+^\\]*|.*\.(?:[A-Za-z]{2,}[0-9]?|v)")
-_LONGEST_PATH = 4096
+_OPERATOR = re.compile(r"[=+&|^~!'(]")
+_LONGEST_PATH = 4096  # Linux allows no longer path, so a longer text is a formula.
 _LONE_WORD = re.compile(r"[^\W\d]{2}\w+")
 
 
 class HoldsSample(MachineError):
-    """Where a sample will do as well as a machine, catch this: the file is then read only once."""
+    """The spec holds labelled strings. A caller that can use them takes `sample` from the error."""
 
     def __init__(self, spec: object, sample: "Sample") -> None:
         super().__init__(spec, sample)
@@ -46,184 +51,139 @@ class HoldsSample(MachineError):
 
 @takes_reading
 def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
-    """The machine of a formula, a file, a pattern, a built-in name or another library's object."""
-    if isinstance(spec, Machine) and spec.is_deterministic and not spec.is_symbolic:
-        spec = spec.listed()
-    if not reading and isinstance(spec, Machine):
-        return spec
+    """Read a machine from a formula, a file, a pattern, a built-in name or an object.
+
+    Every function of dmmkit that takes a machine takes the same things, and the same options.
+
+    Parameters
+    ----------
+    spec : Machine, str, path or object
+        A formula or equations, a file, `regex:…` or `textbook:…`, a built-in name such as
+        `tomita-4`, a sympy expression, or a machine of automata-lib, AALpy or networkx. Your own
+        subclass of `Machine` is listed as an `Automaton`.
+    **reading
+        `start` is the state to start in, by name or by position; a function's states are named by
+        their windows, oldest input first. `depth` is a function's depth, if more than its taps
+        need, and `taps` the delay of each free name in a formula. `format` is a file's format,
+        whatever its extension, and `output` picks a column of a PLA or a truth table, from 0.
+        `alphabet` is what a pattern's wildcards range over. `fill` sets every don't-care to 0 or 1.
+
+    Returns
+    -------
+    Machine
+        An `Automaton`, an `NFA`, a `MappingFunction` or a `Circuit`.
+
+    Raises
+    ------
+    DmmkitError
+        If the spec cannot be read, or an option does not apply to it.
+
+    Examples
+    --------
+    >>> dmmkit.machine("regex:(a|b)*ab").accepts("aab")
+    True
+    >>> dmmkit.machine("u0 u1", start="01").run("10")
+    ['1', '0']
+    """
+    if isinstance(spec, Machine):
+        found = keeping_read_as(spec, spec.listed()) if _is_listable(spec) else spec
+        return _with_options(found, reading) if reading else found
     if is_pattern(spec):
-        spec, reading = _patterns([spec], reading, None)[0], reading | {"alphabet": None}
-    if not _is_opened(spec, reading):
-        return _adjusted(_found(spec, reading), reading)
-    found = dmmkit.load(
-        spec,
-        format=reading.get("format"),
-        output=reading.get("output"),
-        depth=reading.get("depth"),
-        start=reading.get("start"),
-        taps=reading.get("taps"),
-    )
-    if not isinstance(found, Machine):
-        raise HoldsSample(spec, found)
-    return _adjusted(found, Reading(alphabet=reading.get("alphabet"), fill=reading.get("fill")))
+        return machine(_patterns([spec], reading, None)[0], **reading | {"alphabet": None})
+    if not (is_file(spec) or (reading.get("format") and _exists(spec))):
+        return _with_options(_from_text_or_object(spec, reading), reading)
+    loaded = load(spec, reading)
+    if not isinstance(loaded, Machine):
+        raise HoldsSample(spec, loaded)
+    return _with_options(loaded, after_loading(reading))
 
 
 def deterministic(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
-    """`machine`, with an NFA determinized."""
+    """Read a machine as `machine` does, and determinize it if it is an NFA."""
     found = machine(spec, **reading)
-    return found.listed() if found.kind == "nfa" else found
+    return found if found.is_deterministic else keeping_read_as(found, found.listed())
 
 
-def listed(spec: MachineLike, **reading: Unpack[Reading]) -> "Automaton":
-    return machine(spec, **reading).listed()
+def load(path: Any, reading: Reading) -> "Machine | Sample":
+    """Load a file, with those of the options that its reader needs."""
+    options: dict[str, Any] = {**reading}
+    return dmmkit.load(path, **{key: options[key] for key in options.keys() - {"alphabet", "fill"}})
 
 
-def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) -> list[Machine]:
-    """Two `deterministic` machines that will meet, so that a pattern ranges over both alphabets.
-
-    An option is a pair of values, one for each, or one value for those that it fits.
-    """
-    specs = first, second
-    if not reading and not any(isinstance(spec, str) for spec in specs):
-        return [deterministic(first), deterministic(second)]
-    patterns = [str(spec) for spec in specs if is_pattern(spec)]
-    own, shared = _dealt(reading | {"alphabet": None} if patterns else reading)
-    found: dict[int, Machine] = {}
-    compiled: list[Machine] = []
-    unfit: dict[int, dict[str, Exception]] = {}
-    for side in sorted((0, 1), key=lambda side: _turn(specs[side])):
-        spec = specs[side]
-        if is_pattern(spec):
-            compiled = compiled or _patterns(patterns, reading, next(iter(found.values()), None))
-            spec = compiled.pop(0)
-        elif found and is_formula(spec) and not reading.get("taps"):
-            spec = _in_names_of(found[1 - side], spec)
-        found[side], unfit[side] = _fitted(spec, own[side], shared)
-    for side, spec in enumerate(specs):  # The one that was read first may lack the other's names.
-        is_beside_names = is_function(found[side]) and hasattr(found[1 - side], "inputs")
-        if is_beside_names and is_formula(spec) and not reading.get("taps"):
-            named = _in_names_of(found[1 - side], spec)
-            found[side], unfit[side] = _fitted(named, own[side], shared)
-    for key in unfit[0].keys() & unfit[1].keys():
-        raise unfit[0][key]
-    # A function is never let off its depth or its taps, nor its start unless that names a state.
-    binding = {"depth", "taps"} | (set() if found[0].is_listed or found[1].is_listed else {"start"})
-    for side, each in found.items():
-        for key in () if each.is_listed else binding & unfit[side].keys():
-            raise unfit[side][key]
-    return [found[0], found[1]]
-
-
-def is_formula(spec: object) -> TypeGuard[str]:
-    return isinstance(spec, str) and not (
-        is_pattern(spec) or is_file(spec) or is_builtin_name(spec)
-    )
-
-
-def _turn(spec: MachineLike) -> tuple[bool, ...]:
-    """Of two machines, the one that says more about its names and symbols is read first."""
-    if not is_formula(spec):
-        return (is_pattern(spec),)
-    return False, "=" not in spec, spec.isidentifier()
-
-
-def _in_names_of(other: Machine, text: str) -> MachineLike:
-    """Beside a table with the columns x1 and x2, `x1 x2` is no product of taps."""
-    names: tuple[str, ...] = getattr(other, "inputs", ())
-    if is_function(other) and other.columns:
-        names = other.columns[:-1]
-        if all(name.endswith(str(delay)) for delay, name in enumerate(reversed(names))):
-            names = ()
-    with suppress(FormulaError):  # Reading it alone says what is wrong.
-        return dmmkit.parse(text, names=names) if names else text
-    return text
-
-
-def beside(spec: MachineLike, sample: "Sample", reading: Reading) -> Machine:
-    """A `deterministic` machine that will meet a sample, as one of a `pair` meets the other."""
-    if is_pattern(spec):
-        spec, reading = _patterns([str(spec)], reading, sample)[0], reading | {"alphabet": None}
-    own, shared = _dealt(reading)
-    return _fitted(spec, own[0], shared)[0]
+def after_loading(reading: Reading) -> Reading:
+    """The options that `load` has not applied."""
+    return Reading(alphabet=reading.get("alphabet"), fill=reading.get("fill"))
 
 
 def is_pattern(spec: object) -> TypeGuard[str]:
-    return isinstance(spec, str) and spec.startswith(_PATTERN_PREFIXES)
+    return isinstance(spec, str) and spec.startswith(("regex:", "textbook:"))
+
+
+def is_formula(spec: object) -> TypeGuard[str]:
+    if not isinstance(spec, str):
+        return False
+    return not (is_pattern(spec) or is_file(spec) or is_builtin_name(spec))
 
 
 def is_file(spec: object) -> bool:
-    """Whether `spec` is meant as a file's name. The file may be missing."""
+    """Whether a spec is meant as a file's name. The file may be missing."""
     if not isinstance(spec, str):
         return isinstance(spec, os.PathLike)
-    if is_pattern(spec):
+    if is_pattern(spec) or len(spec) >= _LONGEST_PATH:
         return False
-    looks_like_one = len(spec) < _LONGEST_PATH and _LOOKS_LIKE_FILE.fullmatch(spec) is not None
-    return looks_like_one or (os.path.isfile(spec) and not is_builtin_name(spec))  # noqa: PTH113
+    if _exists(spec) and not is_builtin_name(spec):
+        return True
+    if not _LOOKS_LIKE_FILE.fullmatch(spec) or " = " in spec:
+        return False
+    # A full stop is also AND, so `A.B + B.Cin` is a formula. `a+b.csv` is still a file.
+    has_known_extension = spec.lower().endswith((*registry.EXTENSIONS, ".xlsx", ".md", ".tex"))
+    return has_known_extension or "/" in spec or not _OPERATOR.search(spec)
 
 
 def is_function(value: object) -> "TypeGuard[MappingFunction]":
-    """Asked of an automaton, this does not load the BDD library."""
-    return not getattr(value, "is_listed", True) and isinstance(value, dmmkit.MappingFunction)
+    return isinstance(value, Machine) and value.as_function() is not None
 
 
-def _dealt(reading: Reading) -> tuple[tuple[Reading, Reading], Reading]:
-    """The options of each machine alone, and those that they share."""
-    own: tuple[dict[str, object], ...] = {}, {}
-    shared: dict[str, object] = {}
-    for key, value in reading.items():
-        if key == "alphabet" or not isinstance(value, tuple | list):
-            shared |= {} if value is None else {key: value}
-        elif len(value) == 2:
-            own[0][key], own[1][key] = value
-        else:
-            raise UsageError("Give an option one value, or a pair with a value for each machine.")
-    return cast("tuple[Reading, Reading]", own), cast("Reading", shared)
+def _exists(spec: object) -> bool:
+    # Unlike `Path.is_file`, this does not raise on a formula that is too long to be a name.
+    return isinstance(spec, str) and os.path.isfile(spec)  # noqa: PTH113
 
 
-def _fitted(
-    spec: MachineLike, own: Reading, shared: Reading
-) -> tuple[Machine, dict[str, Exception]]:
-    """A machine read with the shared options that fit it, and why the others do not."""
-    unfit: dict[str, Exception] = {}
-    first_refusal = None
-    for dropped in ((), ("format", "output"), ("depth", "taps"), ("start",)):
-        if dropped and not shared.keys() & dropped:
-            continue
-        if first_refusal is not None:
-            unfit |= dict.fromkeys(shared.keys() & dropped, first_refusal)
-        kept = cast("Reading", {key: value for key, value in shared.items() if key not in unfit})
-        try:
-            return deterministic(spec, **own | kept), unfit
-        except HoldsSample:
-            raise
-        except (FileError, FormulaError, MachineError, UsageError) as refusal:
-            first_refusal = first_refusal or refusal
-    raise cast("Exception", first_refusal)
+def _is_listable(given: Machine) -> bool:
+    return given.is_deterministic and not given.is_symbolic
 
 
-def _is_opened(spec: object, reading: Reading) -> TypeGuard[files.PathLike]:
-    named = reading.get("format") and isinstance(spec, str)
-    return is_file(spec) or bool(named and os.path.isfile(str(spec)))  # noqa: PTH113
+def keeping_read_as(original: Machine, derived: Machine) -> Machine:
+    """Pass the sentence on how a file was read to a machine that was made from the file's."""
+    if derived is not original and original.read_as and "read_as" in vars(original):
+        vars(derived)["read_as"] = original.read_as
+    return derived
 
 
-def _adjusted(found: Machine, reading: Reading) -> Machine:
-    depth, start, fill = reading.get("depth"), reading.get("start"), reading.get("fill")
-    if is_function(found):
-        found = found.with_window(depth, start)
+def _with_options(given: Machine, reading: Reading) -> Machine:
+    """Apply the options to a machine, and refuse those that mean nothing for it."""
+    if reading.get("format"):
+        registry.output_format("", reading["format"])  # A mistyped name gets the list of formats.
+        raise UsageError("--format names the format of a file that is read, and this is no file.")
+    if reading.get("output"):
+        raise UsageError("--output picks a column of a PLA or a truth table, and this is no file.")
+    found, depth, start = given, reading.get("depth"), reading.get("start")
+    if (function := given.as_function()) is not None:
+        found = function.with_window(depth)
     elif depth is not None:
-        raise UsageError("Depths belong to a function, not to a state machine.")
-    elif found.is_listed and reading.get("taps"):
+        raise UsageError("--depth is the length of a function's window, and this is no function.")
+    elif reading.get("taps") and not given.is_symbolic:
         raise UsageError("--taps names the delays of a formula, and this is a state machine.")
-    elif start is not None:
-        found = found.starting_at(str(start))
-    if (given := _alphabet(reading)) is not None and set(given) != set(found.alphabet):
+    if start is not None:
+        found = found.starting_at(start)
+    if (alphabet := _alphabet(reading)) is not None and set(alphabet) != set(found.alphabet):
         raise UsageError(
             "--alphabet says what a pattern ranges over. This machine has its own, "
             f"{phrases.alphabet_text(found.alphabet)}."
         )
-    if fill not in (None, 0, 1):
+    if (fill := reading.get("fill")) not in (None, 0, 1):
         raise UsageError(f"Don't-cares are filled with 0 or with 1, not with {fill!r}.")
-    return found if fill is None else found.filled(int(fill))
+    return keeping_read_as(given, found if fill is None else found.filled(int(fill)))
 
 
 def _alphabet(reading: Reading) -> Alphabet | None:
@@ -234,24 +194,26 @@ def _alphabet(reading: Reading) -> Alphabet | None:
 def _patterns(
     texts: list[str], reading: Reading, beside: "Machine | Sample | None"
 ) -> list[Machine]:
+    """The DFAs of patterns, whose wildcards range over the symbols of what they will meet."""
     alphabet = _alphabet(reading)
     met = None if beside is None or alphabet else beside.alphabet or None
     return list(automata.pattern_automata(texts, alphabet, met))
 
 
-def _found(spec: MachineLike, reading: Reading) -> Machine:
-    """The machine of anything but a file or a pattern."""
-    if format := reading.get("format"):
-        registry.output_format("", format)  # A mistyped name gets the list of formats.
-        if isinstance(spec, str) and _LONE_WORD.fullmatch(spec):
-            raise files.missing_file(Path(spec))
-        raise UsageError("--format names the format of a file that is read, and this is no file.")
-    if reading.get("output"):
-        raise UsageError("--output picks a column of a PLA or a truth table, and this is no file.")
+def _from_text_or_object(spec: MachineLike, reading: Reading) -> Machine:
+    """The machine of a built-in name, a formula or another library's object."""
+    taps = reading.get("taps")
     if isinstance(spec, str):
-        return _from_text(spec, reading)
+        word = spec.strip()
+        if is_builtin_name(word):
+            return builtin(word)
+        # With --format, or beside machine2.dot, `machine2` is a mistyped file and not a formula.
+        is_word = _LONE_WORD.fullmatch(word) is not None
+        if is_word and (reading.get("format") or (not taps and any(Path().glob(f"{word}.*")))):
+            raise files.missing_file(Path(word))
+        return dmmkit.parse(spec, taps=taps)
     if is_a(spec, "sympy", "Basic"):
-        return dmmkit.MappingFunction.from_sympy(spec, taps=reading.get("taps"))
+        return dmmkit.MappingFunction.from_sympy(spec, taps=taps)
     if isinstance(spec, dmmkit.Sample):
         raise HoldsSample(spec, spec)
     found = dmmkit.from_networkx(spec) if is_a(spec, "networkx", "Graph") else native(spec)
@@ -263,12 +225,120 @@ def _found(spec: MachineLike, reading: Reading) -> Machine:
     )
 
 
-def _from_text(text: str, reading: Reading) -> Machine:
-    word = text.strip()
-    if is_builtin_name(word):
-        return builtin(word)
-    taps = reading.get("taps")
-    # Beside machine2.dot, `machine2` is most likely that file's name with its end left off.
-    if _LONE_WORD.fullmatch(word) and not taps and any(Path().glob(f"{word}.*")):
-        raise files.missing_file(Path(word))
-    return dmmkit.parse(text, taps=taps)
+def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) -> list[Machine]:
+    """Read two machines that will be compared, and determinize any NFA.
+
+    A pattern ranges over the other machine's symbols too, and a formula may use the other's input
+    names. An option is a pair of values, one for each machine, or one value for those that it fits.
+    """
+    specs = [first, second]
+    if not reading and not any(isinstance(spec, str) for spec in specs):
+        return [deterministic(first), deterministic(second)]
+    patterns = [str(spec) for spec in specs if is_pattern(spec)]
+    options = _options_of_each(specs, reading | {"alphabet": None} if patterns else reading)
+    borrows_names = [is_formula(spec) and not reading.get("taps") for spec in specs]
+    found: dict[int, Machine] = {}
+    compiled: list[Machine] = []
+    for side in sorted((0, 1), key=lambda side: _reading_order(specs[side])):
+        spec, other = specs[side], found.get(1 - side)
+        if is_pattern(spec):
+            compiled = compiled or _patterns(patterns, reading, other)
+            spec = compiled.pop(0)
+        elif other is not None and borrows_names[side]:
+            spec = _in_names_of(other, spec)
+        found[side] = deterministic(spec, **options[side])
+    for side in (0, 1):  # The formula that was read first has not yet seen the other's names.
+        other = found[1 - side]
+        if borrows_names[side] and found[side].as_function() and other.input_names:
+            found[side] = deterministic(_in_names_of(other, specs[side]), **options[side])
+    return [found[0], found[1]]
+
+
+def beside(spec: MachineLike, sample: "Sample", reading: Reading) -> Machine:
+    """Read a machine that will be scored on a sample. A `format` may be meant for the sample."""
+    if is_pattern(spec):
+        spec, reading = _patterns([spec], reading, sample)[0], reading | {"alphabet": None}
+    if isinstance(format := reading.get("format"), str) and not _has_format(spec, format):
+        reading = reading | {"format": None}
+    return deterministic(spec, **_options_of_each([spec], reading)[0])
+
+
+def _reading_order(spec: MachineLike) -> tuple[bool, ...]:
+    """A key that sorts first the spec which says more about its names and symbols."""
+    if not is_formula(spec):
+        return (is_pattern(spec),)
+    return False, "=" not in spec, spec.isidentifier()
+
+
+def _in_names_of(other: Machine, text: str) -> MachineLike:
+    """Parse a formula in another machine's input names.
+
+    Beside a table with the columns x1 and x2, `x1 x2` means those columns and not two delays.
+    """
+    names = other.input_names
+    if (function := other.as_function()) is not None and function.columns:
+        names = function.columns[:-1]
+        if all(name.endswith(str(delay)) for delay, name in enumerate(reversed(names))):
+            names = ()  # The columns are named for their delays, so both readings agree.
+    with suppress(FormulaError):  # Reading the text alone will say what is wrong with it.
+        return dmmkit.parse(text, names=names) if names else text
+    return text
+
+
+def _options_of_each(specs: list[MachineLike], reading: Reading) -> list[Reading]:
+    """Share out the options. One that fits no machine goes to all, and they refuse it."""
+    options: list[dict[str, Any]] = [{} for _ in specs]
+    # Each option can change whether the later ones fit, as a depth does the length of a start.
+    for key in ("alphabet", "fill", "format", "output", "taps", "depth", "start"):
+        value = reading.get(key)
+        if key != "alphabet" and isinstance(value, tuple | list):
+            if len(value) != 2:
+                raise UsageError("Give an option one value, or a pair with one for each machine.")
+            for own, each in zip(options, value, strict=False):
+                own[key] = each
+        elif value is not None:
+            fits = _fits(key, value, specs, cast("list[Reading]", options))
+            for own, does_fit in zip(options, fits, strict=True):
+                if does_fit or not any(fits):
+                    own[key] = value
+    return cast("list[Reading]", options)
+
+
+def _fits(key: str, value: Any, specs: list[MachineLike], options: list[Reading]) -> list[bool]:
+    """For each spec, whether an option means something for it."""
+    if key in ("alphabet", "fill"):
+        return [True] * len(specs)
+    if key == "format":
+        are_files = list(map(is_file, specs))
+        if sum(are_files) == 1:
+            return are_files
+        return [_has_format(spec, value) for spec in specs]
+    machines = list(map(_preview, specs, options))
+    if key == "output":
+        return [each is None or len(each.output_names) > 1 for each in machines]
+    # A spec that cannot be read as it stands may need the option, as a DOT file may need a start.
+    are_formulas = [each is None or each.is_symbolic for each in machines]
+    if key != "start" or all(are_formulas):
+        return are_formulas
+    return [each is None or _has_state(each, value) for each in machines]
+
+
+def _preview(spec: MachineLike, options: Reading) -> Machine | None:
+    """The machine as it reads with the options that it has so far, or None if it cannot be read."""
+    try:
+        return machine(spec, **options)
+    except HoldsSample:
+        raise
+    except DmmkitError:
+        return None
+
+
+def _has_format(spec: MachineLike, format: str) -> bool:
+    return _preview(spec, Reading(format=format)) is not None
+
+
+def _has_state(found: Machine, name: str | int) -> bool:
+    with suppress(MachineError):
+        found.state(name)
+        return True
+    return False

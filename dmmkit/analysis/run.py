@@ -1,4 +1,8 @@
-"""`run`: the states and outputs along words or, with no word, the words that are accepted."""
+"""`run`: trace words through a machine or, with no word, list the words that it accepts.
+
+A trace calls the machine's `step` once for each symbol, so it lists no states. Listing words
+minimizes the acceptor and counts its paths, one length after another.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +11,6 @@ from typing import Unpack
 
 from dmmkit import automata, limits
 from dmmkit.analysis import resolve
-from dmmkit.analysis.minimize import is_circuit, minimize
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
@@ -18,117 +21,138 @@ from dmmkit.errors import UsageError
 from dmmkit.limits import count_text
 from dmmkit.support import numbers, phrases
 
+# Unless the user asks for more, the report is as much as fits a few lines of a terminal.
 _WORDS_LISTED = 10
 _LENGTHS_COUNTED = 8
+_SYMBOLS_SHOWN = 60
 
 
 @dataclass(frozen=True)
 class WordTrace:
+    """The states and the outputs along one word. Among either, None is a don't-care."""
+
     word: Word
     states: list[str | None]
-    """From the start state on, so one more than the symbols. None is a don't-care."""
+    """The names of the states from the start on, so one more than there are symbols."""
     outputs: list[str | None]
-    """One after each symbol. None is a don't-care."""
+    """The output after each symbol."""
     answer: str | None
     """The last output."""
     machine: Machine = field(repr=False, compare=False)
 
     @property
     def accepted(self) -> bool | None:
-        """None for a don't-care, and for a machine with outputs."""
-        is_acceptor = self.machine.kind in ("dfa", "nfa")
-        return self.answer == "1" if is_acceptor and self.answer else None
+        """Whether the word is accepted. None for a don't-care, and for a machine with outputs."""
+        return self.answer == "1" if self.machine.is_acceptor and self.answer else None
 
     def to_json(self) -> dict[str, object]:
-        keys: dict[str, object] = {"word": list(self.word), "states": self.states}
-        if self.machine.kind in ("dfa", "nfa"):
-            return keys | {"accepted": self.accepted}
-        return keys | {"outputs": self.outputs}
+        values: dict[str, object] = {"word": list(self.word), "states": self.states}
+        if self.machine.is_acceptor:
+            values["accepted"] = self.accepted
+        else:
+            values["outputs"] = self.outputs
+        return _with_read_as(values, self.machine.read_as)
 
     def __str__(self) -> str:
-        word = phrases.word_text(self.word, most=60)
-        if self.machine.kind in ("dfa", "nfa"):
+        word = phrases.word_text(self.word, most=_SYMBOLS_SHOWN)
+        outputs = [output or "-" for output in self.outputs]
+        if self.machine.is_acceptor:
             verdict = {True: "is accepted", False: "is rejected", None: "is a don't-care"}
             headline = f"{word} {verdict[self.accepted]}."
         else:
-            outputs = [output or "-" for output in self.outputs]
             spelled = "".join(outputs) if alphabets.is_characters(tuple(set(outputs))) else outputs
-            headline = f"{word} gives {phrases.word_text(spelled, most=60)}."
-        return "\n".join([headline[0].upper() + headline[1:], phrases.ribbon(list(self._rows()))])
+            headline = f"{word} gives {phrases.word_text(spelled, most=_SYMBOLS_SHOWN)}."
+        table = phrases.ribbon(list(self._rows(outputs)))
+        return f"{headline[0].upper()}{headline[1:]}\n{table}"
 
-    def _rows(self) -> Iterator[list[str]]:
-        """A column for each clock cycle: the state, the input that it meets, and the output."""
-        machine, outputs = self.machine, [output or "-" for output in self.outputs]
-        states = [state or "-" for state in self.states]
-        if is_circuit(machine):
-            yield from _signal_rows(machine.inputs, self.word)
-            if any(machine.depths.values()):
-                yield ["state", *map(phrases.abridged, states)]
+    def _rows(self, outputs: list[str]) -> Iterator[list[str]]:
+        """A table with a column for each step: the input, the state that it meets, the output."""
+        machine, states = self.machine, [state or "-" for state in self.states]
+        state_row = ["state", *map(phrases.abridged, states)]
+        if (circuit := machine.as_circuit()) is not None:
+            yield from _signal_rows(circuit.inputs, self.word)
+            if any(circuit.depths.values()):  # Its state has bits of delay lines, with no names.
+                yield state_row
             else:
-                yield from _signal_rows(machine.registers, states)
-            width = len(machine.outputs)
-            yield from _signal_rows(machine.outputs, [each.ljust(width, "-") for each in outputs])
+                yield from _signal_rows(circuit.registers, states)
+            width = len(circuit.outputs)
+            yield from _signal_rows(circuit.outputs, [each.ljust(width, "-") for each in outputs])
             return
         yield ["input", *(symbol if symbol.strip() else f'"{symbol}"' for symbol in self.word)]
-        yield ["state", *map(phrases.abridged, states)]
-        if machine.kind == "mealy":
+        yield state_row
+        if machine.outputs_on_transitions:
             yield ["output", *outputs]
         else:
-            title = "output" if machine.kind == "moore" else "accepting"
+            title = "accepting" if machine.is_acceptor else "output"
             yield [title, machine.answer(()) or "-", *outputs]
 
 
 def _signal_rows(names: Iterable[str], vectors: Sequence[str]) -> Iterator[list[str]]:
+    """A row for each named bit, with its value in each of the vectors."""
     return ([name, *(bits[place] for bits in vectors)] for place, name in enumerate(names))
 
 
+def _with_read_as(values: dict[str, object], read_as: str | None) -> dict[str, object]:
+    return values | {"read_as": read_as} if read_as else values
+
+
 class WordTraces(list[WordTrace]):
+    """The traces of the words that were given, in order."""
+
     def to_json(self) -> list[dict[str, object]]:
         return [trace.to_json() for trace in self]
 
     def __str__(self) -> str:
-        return "\n\n".join(map(str, self))
+        traces, read_as = "\n\n".join(map(str, self)), self and self[0].machine.read_as
+        return f"{read_as}\n{traces}" if read_as else traces
 
 
 @dataclass(frozen=True)
 class Language:
+    """The words that an acceptor accepts."""
+
     words: list[Word]
     """The shortest accepted words, by length and then in the alphabet's order."""
     by_length: dict[int, int]
     """The number of accepted words of each length that was counted."""
     total: int | None
-    """None if there are infinitely many."""
+    """The number of accepted words, or None if there are infinitely many."""
     has_sets: bool = field(repr=False)
+    """Whether a symbol in `words` may stand for a whole class of characters."""
+    read_as: str | None = field(default=None, repr=False, compare=False)
 
     @property
     def finite(self) -> bool:
         return self.total is not None
 
     def to_json(self) -> dict[str, object]:
-        return {
+        values: dict[str, object] = {
             "finite": self.finite,
             "total": self.total,
             "words": list(map(list, self.words)),
             "by_length": [{"length": n, "accepted": count} for n, count in self.by_length.items()],
         }
+        return _with_read_as(values, self.read_as)
 
     def __str__(self) -> str:
+        return "\n".join(filter(None, [self.read_as, *self._lines()]))
+
+    def _lines(self) -> Iterator[str]:
         if self.total == 0:
-            return "The language is empty: no word is accepted."
+            yield "The language is empty: no word is accepted."
+            return
         size = f"finite, of {phrases.counted(self.total, 'word')}" if self.total else "infinite"
-        lines = [f"The language is {size}."]
+        yield f"The language is {size}."
         if self.words:
             title = "Its words" if len(self.words) == self.total else "Shortest words"
-            title += ", with one symbol standing for all that are treated alike" * self.has_sets
-            words = (phrases.word_text(word, most=60) if word else "ε" for word in self.words)
-            lines.append(f"{title}: {', '.join(words)}")
-        if counted := self.by_length:
-            rows = (
-                ["length", *map(count_text, counted)],
-                ["words", *map(count_text, counted.values())],
-            )
-            lines.append(phrases.ribbon(rows))
-        return "\n".join(lines)
+            if self.has_sets:
+                title += ", with one symbol standing for all that are treated alike"
+            words = (phrases.word_text(w, most=_SYMBOLS_SHOWN) if w else "ε" for w in self.words)
+            yield f"{title}: {', '.join(words)}"
+        if self.by_length:
+            lengths, counts = self.by_length.keys(), self.by_length.values()
+            rows = ["length", *map(count_text, lengths)], ["words", *map(count_text, counts)]
+            yield phrases.ribbon(rows)
 
 
 @takes_reading
@@ -139,14 +163,40 @@ def run(
     max_length: int | None = None,
     **reading: Unpack[Reading],
 ) -> WordTraces | Language:
-    """A trace of each word. In a word that is text, blanks or commas may part the symbols.
+    """Trace words through a machine or, with no word, list the words that it accepts.
 
-    With no word: the `count` shortest accepted words, and their number at each length up to
-    `max_length`.
+    Parameters
+    ----------
+    machine : Machine, str or path
+        Anything that `dmmkit.machine` takes.
+    *words : str, or sequence of symbols
+        In a word that is text, blanks or commas may separate the symbols.
+    count : int, default 10
+        With no word: how many of the shortest accepted words to list.
+    max_length : int, optional
+        With no word: the greatest length at which to list and count words.
+    **reading
+        The options of `dmmkit.machine`.
+
+    Returns
+    -------
+    list of WordTrace, or Language
+        A trace has `states`, `outputs` and `accepted`. A language has `words`, `by_length` and
+        `total`.
+
+    Examples
+    --------
+    >>> dmmkit.run("u0 u1", "011")[0].states
+    ['00', '00', '01', '11']
+    >>> dmmkit.run("tomita-2", count=3).words
+    ['', '10', '1010']
     """
     if words and (count is not None or max_length is not None):
         raise UsageError("--count and --max-length are for listing words, so give no WORD.")
-    found = resolve.machine(machine, **reading)
+    # A user's own machine may have too many states to list, and a trace does not need the list.
+    is_ready = isinstance(machine, Machine) and not reading
+    found = machine if is_ready else resolve.machine(machine, **reading)
+    assert isinstance(found, Machine)
     if not words:
         return _language(found, _WORDS_LISTED if count is None else count, max_length)
     if resolve.is_pattern(machine) and reading.get("alphabet") is None:
@@ -155,46 +205,43 @@ def run(
 
 
 def _widened(pattern: str, found: Machine, words: Iterable[object]) -> Machine:
-    """A pattern has an answer for any text, so it ranges over the words' symbols too."""
-    texts = (word for word in words if isinstance(word, str) and word not in EMPTY_WORD)
-    met = set("".join(texts)) - set(" " if pattern.startswith("textbook:") else "")
+    """A pattern has an answer for any text, so make it range over the words' symbols too."""
+    met = set("".join(word for word in words if isinstance(word, str) and word not in EMPTY_WORD))
+    if pattern.startswith("textbook:"):
+        met.discard(" ")  # That syntax skips blanks.
     if -1 not in alphabets.positions(met, found.alphabet):
         return found
     return automata.pattern_automata([pattern], None, alphabets.union(found.alphabet, (*met,)))[0]
 
 
 def _trace(machine: Machine, word: Word) -> WordTrace:
-    # Only in an acceptor does a missing transition lead to a real state.
-    is_open = machine.kind in ("mealy", "moore") and machine.written_states < machine.n_states
-    names = [
-        None if is_open and state == machine.written_states else machine.name(state)
-        for state in machine.path(word)
-    ]
-    outputs = machine.run(word)
+    path, outputs = machine.path(word), machine.run(word)
+    names = [None if machine.is_unspecified(state) else machine.name(state) for state in path]
     return WordTrace(word, names, outputs, outputs[-1] if outputs else machine.answer(()), machine)
 
 
 def _language(machine: Machine, count: int, max_length: int | None) -> Language:
-    if machine.kind not in ("dfa", "nfa"):
+    if not machine.is_acceptor:
         raise UsageError("Give a WORD to run: only an acceptor has words of its own to list.")
     limits.STRINGS.check(numbers.whole(count, "The count"), "That is {} words")
     if max_length is not None:
         limits.LENGTH.check(numbers.whole(max_length, "The greatest length"), "That is length {}")
     machine.require_start()
     machine.require_specified()
-    minimal = minimize(machine)
+    minimal = machine.minimal()
     counter = automata.language.WordCounter(minimal)
     words: list[Word] = []
     by_length: dict[int, int] = {}
-    for length, number in enumerate(counter.counts()):
-        if max_length is None:
-            is_counted = bool(number or by_length) and len(by_length) < _LENGTHS_COUNTED
-            if len(by_length) == _LENGTHS_COUNTED and len(words) == count:
+    for length, n_words in enumerate(counter.counts()):
+        if max_length is not None:
+            if length > max_length:
                 break
-        elif not (is_counted := length <= max_length):
+            by_length[length] = n_words
+        elif len(by_length) < _LENGTHS_COUNTED:
+            if n_words or by_length:  # The counts begin at the shortest word.
+                by_length[length] = n_words
+        elif len(words) == count:
             break
-        if is_counted:
-            by_length[length] = number
-        limits.SYMBOLS.check(length * min(count, len(words) + number), "That is {} symbols")
+        limits.SYMBOLS.check(length * min(count, len(words) + n_words), "That is {} symbols")
         words += islice(counter.words(length), count - len(words))
-    return Language(words, by_length, counter.total, has_sets(minimal.symbols))
+    return Language(words, by_length, counter.total, has_sets(minimal.symbols), machine.read_as)

@@ -1,4 +1,8 @@
-"""What `check` finds, as JSON and as an explanation."""
+"""What `check` finds, as attributes, as JSON and as sentences.
+
+`Verdict` has what all machines share. A function and a state machine each have a subclass here,
+which adds its own findings and explains them.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,28 +17,57 @@ from dmmkit.support.phrases import abridged, counted
 if TYPE_CHECKING:
     from dmmkit.logic.function import MappingFunction
 
-
-_FREE = "Its don't-cares count as free; --fill 0 or --fill 1 fixes them."
+_DONT_CARES_ARE_FREE = "Its don't-cares count as free; --fill 0 or --fill 1 fixes them."
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict(Displayable):
+    """Whether a machine is minimal, and why. `dmmkit.check` makes one, and it prints as text.
+
+    Attributes
+    ----------
+    machine : Machine
+        The machine that was checked.
+    kind : str
+        `function`, or the machine's own `kind`.
+    states : int
+        The number of states as they were written.
+    minimal : bool or None
+        None for an NFA, and where a limit ended the search.
+    minimal_states : int or None
+        The size of the smallest machine found, with any dead state.
+    at_least : int or None
+        No machine with fewer states gives the same outputs.
+    witness : tuple of two str, or None
+        The names of two states that can merge.
+    unreachable : int
+        The number of states that no word reaches.
+    definiteness : Definiteness or None
+        How many recent inputs fix the state. With don't-cares it is None.
+    reason : str or None
+        Why `minimal_states` is None or is not `exact`.
+    depth, failing_groups : int or None
+        A function's depth, and the number of pairs of its windows that can merge at once.
+    memory_tested, finite_memory_order : bool, and int or None
+        Whether `finite_memory=True` was given, and the order that was then found.
+
+    Examples
+    --------
+    >>> verdict = dmmkit.check("u3 & (u0 + u1)")
+    >>> verdict.minimal, verdict.states, verdict.minimal_states, verdict.witness
+    (False, 16, 14, ('0000', '1000'))
+    """
+
     machine: Machine = field(repr=False)
     kind: str
     states: int
     minimal: bool | None
-    """None for an NFA, and where a limit left it open."""
     minimal_states: int | None
-    """Of the smallest machine found."""
     at_least: int | None = None
-    """No machine with fewer states will do."""
     witness: tuple[str, str] | None
-    """The names of two states that can merge."""
     unreachable: int
     definiteness: Definiteness | None = field(repr=False)
-    """None with don't-cares, since it depends on how they are filled."""
     reason: str | None = None
-    """Why `minimal_states` is None or not `exact`."""
     depth: int | None = None
     failing_groups: int | None = None
     memory_tested: bool = field(default=False, repr=False)
@@ -42,21 +75,53 @@ class Verdict(Displayable):
 
     @property
     def definite_order(self) -> int | None:
+        """The number of recent inputs that fix the minimal machine's state, if any number does."""
         return None if self.definiteness is None else self.definiteness.order
 
     @property
     def exact(self) -> bool:
+        """Whether `minimal_states` is known to be the least possible."""
         return self.minimal_states is not None and self.at_least in (None, self.minimal_states)
 
+    @property
+    def read_as(self) -> str | None:
+        """The sentence that says how the machine was read from a table or a text, if it was."""
+        return self.machine.read_as
+
     def to_json(self) -> dict[str, object]:
+        """Give the findings as `dmmkit check --json` prints them.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> dmmkit.check("tomita-4").to_json()["minimal_states"]
+        4
+        """
         keys = "kind states minimal minimal_states exact witness unreachable definite_order reason"
-        keys += "" if self.exact else " at_least"
-        return self._values(keys + " finite_memory_order" * self.memory_tested)
+        values = self._values(keys)
+        if not self.exact:
+            values["at_least"] = self.at_least
+        if self.memory_tested:
+            values["finite_memory_order"] = self.finite_memory_order
+        if self.read_as:
+            values["read_as"] = self.read_as
+        return values
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, [self.read_as, *self._lines()]))
+
+    def _lines(self) -> Iterator[str]:
+        """The explanation, which each subclass gives in the terms of its own kind of machine."""
+        yield self._headline("")
 
     def _values(self, keys: str) -> dict[str, object]:
         return {key: getattr(self, key) for key in keys.split()}
 
     def _headline(self, detail: str, remark: str = "") -> str:
+        """The verdict. `detail` follows the machine's size, and `remark` the minimal size."""
         states = counted(self.states, "state") + detail
         if self.minimal:
             return f"Minimal: the state machine has {states}, and none can be spared."
@@ -79,38 +144,41 @@ class Verdict(Displayable):
 
 @dataclass(frozen=True, kw_only=True)
 class FunctionVerdict(Verdict):
+    """The verdict on a function, whose states are the windows of its last `depth` inputs.
+
+    A *group* is two windows that differ only in their oldest input. It *fails* if the function has
+    one value on both, since they can then merge. The machine is minimal when no group fails.
+    """
+
     depth: int
-    failing_groups: int | None
-    """None if they cannot be counted."""
     condition: "MappingFunction" = field(repr=False)
-    """The windows, less their oldest digit, on which the oldest input does not matter."""
+    """The function of the newer inputs that is 1 on the failing groups."""
     dont_cares: int
 
     def to_json(self) -> dict[str, object]:
-        keys = "depth failing_groups"
-        keys += " dont_cares" if self.dont_cares else ""
-        condition = self.condition.brief() if self.failing_groups else None
-        return super().to_json() | self._values(keys) | {"condition": condition}
-
-    def __str__(self) -> str:
-        return "\n".join(self._lines())
+        values = super().to_json() | self._values("depth failing_groups")
+        if self.dont_cares:
+            values["dont_cares"] = self.dont_cares
+        return values | {"condition": self.condition.brief() if self.failing_groups else None}
 
     def _lines(self) -> Iterator[str]:
         yield self._headline(f" (depth {self.depth:,})")
-        if self.reason:
-            yield "The minimal machine's size is not known. " * (not self.at_least) + self.reason
+        if self.reason and self.at_least:
+            yield self.reason
+        elif self.reason:
+            yield f"The minimal machine's size is not known. {self.reason}"
         oldest = f"The oldest input, u{self.depth - 1},"
         if self.witness:
             pair = " and ".join(map(abridged, self.witness))
-            yield f"{oldest} {self._when()}, so states such as {pair} can merge."
+            yield f"{oldest} {self._when_it_is_ignored()}, so states such as {pair} can merge."
         elif self.depth:
             yield f"{oldest} always changes the output, so no two states can merge."
         if self.dont_cares:
-            yield _FREE
+            yield _DONT_CARES_ARE_FREE
         yield from self._memory_lines(always=True)
         yield "This counts states; `formula` looks for a shorter formula."
 
-    def _when(self) -> str:
+    def _when_it_is_ignored(self) -> str:
         if self.failing_groups == self.states // 2:
             return "never matters"
         condition = self.failing_groups and self.condition.brief()
@@ -119,31 +187,21 @@ class FunctionVerdict(Verdict):
 
 @dataclass(frozen=True, kw_only=True)
 class AutomatonVerdict(Verdict):
-    unreachable_names: tuple[str, ...]
-    """The first few."""
-    has_dead_state: bool
-    """Whether one of the minimal machine's states is dead."""
+    """The verdict on a DFA, an NFA, a Moore machine or a Mealy machine."""
 
-    def __str__(self) -> str:
-        return "\n".join(self._lines())
+    unreachable_names: tuple[str, ...]
+    """The names of the first few unreachable states."""
+    has_dead_state: bool
+    """Whether the minimal machine has a state from which no word is accepted."""
 
     def _lines(self) -> Iterator[str]:
-        dead = ", one of them dead" * self.has_dead_state
-        if self.kind == "nfa":
-            yield (
-                f"An NFA of {counted(self.states, 'state')}; only a deterministic machine is "
-                f"called minimal. Its minimal DFA has {self.minimal_states:,}{dead}."
-            )
-        else:
-            has_gaps = self.machine.written_states < self.machine.n_states
-            added = " and an added dead state" * (has_gaps and self.kind == "dfa")
-            filler = " and one added for its missing transitions" * self.machine.added_by_fill
-            yield self._headline(added + filler, dead)
-        if self.machine.has_dont_cares:
-            yield _FREE
+        machine = self.machine
+        yield self._sizes()
+        if machine.has_dont_cares:
+            yield _DONT_CARES_ARE_FREE
         if self.reason:
             yield self.reason
-        if not self.machine.has_start:
+        if not machine.has_start:
             yield "It marks no start, so all its states count."
         if self.unreachable:
             names = ", ".join(self.unreachable_names)
@@ -151,7 +209,20 @@ class AutomatonVerdict(Verdict):
             yield f"{counted(self.unreachable, 'state')} cannot be reached: {names}{more}"
         if self.witness:
             yield "States {} and {} can merge: no input tells them apart.".format(*self.witness)
-        elif self.minimal and self.machine.n_states > 1 and not self.machine.has_dont_cares:
-            reached = "Every state is reachable, and some" if self.machine.has_start else "Some"
+        elif self.minimal and machine.n_states > 1 and not machine.has_dont_cares:
+            reached = "Every state is reachable, and some" if machine.has_start else "Some"
             yield f"{reached} input tells any two apart."
         yield from self._memory_lines()
+
+    def _sizes(self) -> str:
+        dead = ", one of them dead" if self.has_dead_state else ""
+        if not self.machine.is_deterministic:
+            return (
+                f"An NFA of {counted(self.states, 'state')}; only a deterministic machine is "
+                f"called minimal. Its minimal DFA has {self.minimal_states:,}{dead}."
+            )
+        if self.machine.added_by_fill:
+            return self._headline(" and one added for its missing transitions", dead)
+        if self.machine.is_partial and self.machine.is_acceptor:
+            return self._headline(" and an added dead state", dead)
+        return self._headline("", dead)

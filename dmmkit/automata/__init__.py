@@ -1,6 +1,7 @@
 """Listed machines and their algorithms.
 
-They need numpy, which a symbolic question should not wait for. Code that serves both kinds takes
+A machine is *listed* when arrays hold its states, and *symbolic* when formulas define them. These
+modules need numpy, which a symbolic question should not wait for. So code that serves both takes
 them as attributes of this package, which loads each on first use; `__init__.pyi` lists them.
 """
 

@@ -7,7 +7,6 @@ from . import (
     minimize as minimize,
     nfa as nfa,
     pairs as pairs,
-    product as product,
     recode as recode,
     separate as separate,
     sparse as sparse,

@@ -1,4 +1,9 @@
-"""`Automaton`: an immutable, complete, deterministic machine held in arrays."""
+"""`Automaton`: an immutable, complete, deterministic machine that is held in arrays.
+
+States and symbols are positions in a table, so a step is one look-up. A partial machine is
+completed with a dead state, which is added last, so that no algorithm meets a gap. This class is
+where that state is told apart from those that the user wrote.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
@@ -11,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from dmmkit.automata import tables
 from dmmkit.automata.edges import Edges, Indices, Table
-from dmmkit.automata.machine import FILL_HINT, KIND_TITLES, MISSING, Kind, Machine, Move, Words
+from dmmkit.automata.machine import FILL_HINT, MISSING, Kind, Machine, Move, Words
 from dmmkit.automata.names import Names, position_of
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import BINARY, Alphabet
@@ -26,6 +31,8 @@ Places = NDArray[np.float64]
 
 
 class Parts(TypedDict, total=False):
+    """The arguments of `Automaton.unchecked`."""
+
     transitions: Table
     outputs: Table
     start: int | None
@@ -39,16 +46,42 @@ class Parts(TypedDict, total=False):
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Automaton(Machine[int]):
-    """An acceptor, or through `moore` and `mealy` a machine with outputs.
+    """A deterministic acceptor or, through `moore` and `mealy`, a machine with outputs.
 
-    States and symbols are positions: `transitions[state, symbol]` is the next state. A column may
-    stand for a class of characters. `outputs` has a row for each state, of positions in
-    `output_alphabet`: one column for an acceptor (1 accepts) or a Moore machine, and one for each
-    symbol in a Mealy machine. `MISSING` there is a don't-care, and so is each open bit of a `Cube`.
+    Parameters
+    ----------
+    transitions : 2-D array of int
+        `transitions[state, symbol]` is the next state. States and symbols are numbered from 0.
+    accepting : sequence of bool
+        Whether each state accepts. None is a don't-care.
+    start : int, str or None, default 0
+        The start state, by position or by name. With None, every state counts.
+    alphabet : iterable, optional
+        The symbol of each column. By default they are `0`, `1` and so on.
+    names : iterable, optional
+        A different name for each state. By default they are `q0`, `q1` and so on.
+    partial : bool, default False
+        Whether -1 may stand for a missing transition. It leads to a dead state, which is added
+        last. In an acceptor that state rejects; in other machines its outputs are don't-cares.
 
-    With `partial=True` a transition of -1 is missing. It goes to a state that is added last, and
-    `added_dead` remembers that the user did not write it. In an acceptor that state rejects; in
-    other machines all its outputs are don't-cares.
+    Attributes
+    ----------
+    transitions : read-only 2-D array of int
+        The complete table. A column may stand for a class of characters.
+    outputs : read-only 2-D array of int
+        A row for each state, of positions in `output_alphabet`, where -1 is a don't-care. A Mealy
+        machine has a column for each symbol, and the others have one column.
+
+    Raises
+    ------
+    MachineError
+        If the arguments do not fit together.
+
+    Examples
+    --------
+    >>> even = dmmkit.Automaton([[0, 1], [1, 0]], [True, False], names=["even", "odd"])
+    >>> even.accepts("0110"), even.name(even.path("01")[-1])
+    (True, 'odd')
     """
 
     kind: Kind
@@ -63,32 +96,48 @@ class Automaton(Machine[int]):
 
     is_listed = True
     input_bits = 0
-    """The width of the cubes that its edges read, or 0 if they read none."""
+    """The width of the cubes, such as `1-0`, that its edges read, or 0 if they read none."""
 
     def __init__(
         self,
         transitions: ArrayLike,
         accepting: ArrayLike,
-        start: int | None = 0,
+        start: int | str | None = 0,
         alphabet: Iterable[object] | None = None,
         *,
         names: Iterable[object] | None = None,
         partial: bool = False,
     ) -> None:
-        """None in `accepting` is a don't-care. With `start=None`, every state counts."""
         self._fill(*tables.checked("dfa", transitions, accepting, start, alphabet, names, partial))
 
     @staticmethod
     def moore(
         transitions: ArrayLike,
         outputs: ArrayLike,
-        start: int | None = 0,
+        start: int | str | None = 0,
         alphabet: Iterable[object] | None = None,
         *,
         names: Iterable[object] | None = None,
         partial: bool = False,
     ) -> "Automaton":
-        """A machine with an output for each state. None is a don't-care."""
+        """Make a Moore machine, which has an output for each state.
+
+        Parameters
+        ----------
+        transitions, start, alphabet, names, partial
+            As for `Automaton`.
+        outputs : sequence
+            The output of each state. None is a don't-care.
+
+        Returns
+        -------
+        Automaton
+
+        Examples
+        --------
+        >>> dmmkit.Automaton.moore([[0, 1], [1, 0]], ["even", "odd"]).run("11")
+        ['odd', 'even']
+        """
         parts = tables.checked("moore", transitions, outputs, start, alphabet, names, partial)
         return Automaton.unchecked(*parts)
 
@@ -96,13 +145,31 @@ class Automaton(Machine[int]):
     def mealy(
         transitions: ArrayLike,
         outputs: ArrayLike,
-        start: int | None = 0,
+        start: int | str | None = 0,
         alphabet: Iterable[object] | None = None,
         *,
         names: Iterable[object] | None = None,
         partial: bool = False,
     ) -> "Automaton":
-        """A machine with an output for each transition, in a table of the same shape."""
+        """Make a Mealy machine, which has an output for each transition.
+
+        Parameters
+        ----------
+        transitions, start, alphabet, names, partial
+            As for `Automaton`.
+        outputs : 2-D array
+            The output of each transition. None is a don't-care. So is a dash among an output's
+            bits, if the inputs are bits too.
+
+        Returns
+        -------
+        Automaton
+
+        Examples
+        --------
+        >>> dmmkit.Automaton.mealy([[0, 1], [0, 1]], [[0, 1], [0, 0]]).run("0110")
+        ['0', '1', '0', '0']
+        """
         parts = tables.checked("mealy", transitions, outputs, start, alphabet, names, partial)
         return Automaton.unchecked(*parts)
 
@@ -118,7 +185,28 @@ class Automaton(Machine[int]):
         added_dead: bool = False,
         positions: Places | None = None,
     ) -> "Automaton":
-        """For dmmkit's own algorithms: adopt C-ordered arrays that are right by construction."""
+        """Adopt arrays that are right by construction. A wrong one can crash the interpreter.
+
+        Parameters
+        ----------
+        transitions, outputs : C-ordered 2-D arrays of int32
+            They become the attributes of the same names, and are not copied.
+        start, alphabet, kind, output_alphabet, names
+            The machine's attributes. `start` is a position, or None.
+        added_dead : bool, default False
+            Whether the last state is one that was added for missing transitions.
+        positions : 2-D array of float, optional
+            Where a file drew each written state: x, and y downwards.
+
+        Returns
+        -------
+        Automaton
+
+        Examples
+        --------
+        >>> dmmkit.Automaton.unchecked(np.zeros((1, 2), np.int32), np.ones((1, 1), np.int32))
+        <DFA: 1 state over {0, 1}>
+        """
         machine = object.__new__(Automaton)
         rest = start, alphabet, kind, output_alphabet, names, added_dead, positions
         machine._fill(transitions, outputs, *rest)
@@ -130,7 +218,22 @@ class Automaton(Machine[int]):
         self.__dict__.setdefault("positions", None)
 
     def changed(self, **changes: Unpack[Parts]) -> "Automaton":
-        """For dmmkit's own algorithms: a copy with some of `unchecked`'s arguments replaced."""
+        """Make a copy that is held as a table, with some parts replaced and not checked.
+
+        Parameters
+        ----------
+        **changes
+            Any of the arguments of `unchecked`. The copy has no `positions` unless they are given.
+
+        Returns
+        -------
+        Automaton
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").changed(alphabet=("a", "b"))
+        <DFA: 4 states over {a, b}>
+        """
         parts = Parts(
             transitions=self.transitions,
             outputs=self.outputs,
@@ -144,19 +247,41 @@ class Automaton(Machine[int]):
         return Automaton.unchecked(**parts | changes)
 
     def starting_at(self, name: str | int | None) -> Self:
-        """The same machine from another state, or with None from no state in particular."""
-        moved = copy(self)
+        moved = copy(self)  # A name of None takes the start away.
         moved.__dict__["given_start"] = None if name is None else self.state(name)
         return moved
 
-    def named(self, names: Sequence[str] | None) -> Self:
-        """The same machine with other names: all different, one for each of `n_states`."""
+    def named(self, names: Iterable[object] | None) -> Self:
+        """Make the same machine with other names for its states.
+
+        Parameters
+        ----------
+        names : iterable or None
+            A different name for each state. An added dead state may be left without one. None
+            gives `q0`, `q1` and so on.
+
+        Returns
+        -------
+        Automaton
+
+        Raises
+        ------
+        MachineError
+            If there are too few names or too many, or one is repeated.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-1").named(["ones", "other"]).names
+        ('ones', 'other')
+        """
         renamed = copy(self)
-        renamed.__dict__["given_names"] = names
+        checked = tables.checked_names(names, self.written_states, self.added_dead)
+        renamed.__dict__["given_names"] = checked
         return renamed
 
     @property
     def start(self) -> int:
+        """The position of the start state, or 0 if none is marked."""
         return self.given_start or 0
 
     @property
@@ -165,7 +290,7 @@ class Automaton(Machine[int]):
 
     @property
     def n_states(self) -> int:
-        """All states, an added dead one included."""
+        """The number of states, with the dead one that is added to a partial machine."""
         return len(self.transitions)
 
     @property
@@ -180,7 +305,17 @@ class Automaton(Machine[int]):
         return state >= self.counted_states
 
     def completed(self) -> "Automaton":
-        """The same machine, with its added dead state made an ordinary written state."""
+        """Make the same machine, with its added dead state as an ordinary written one.
+
+        Returns
+        -------
+        Automaton
+
+        Examples
+        --------
+        >>> dmmkit.Automaton([[0, -1]], [True], partial=True).completed()
+        <DFA: 2 states over {0, 1}>
+        """
         return self.changed(added_dead=False) if self.added_dead else self
 
     @property
@@ -191,6 +326,7 @@ class Automaton(Machine[int]):
 
     @property
     def names(self) -> Sequence[str]:
+        """The name of each state, an added dead one included."""
         return self.given_names or Names(self.n_states)
 
     @property
@@ -201,14 +337,16 @@ class Automaton(Machine[int]):
     @cached_property
     def edges(self) -> Edges:
         """The transitions that were written, by source and then in the order of `symbols`."""
-        table, outputs = self.transitions, self.outputs if self.kind == "mealy" else None
-        return tables.edges_of(table, outputs, self.alphabet, self.written_states)
+        return self._edges_in(slice(None), self.written_states)
 
     @property
     def completed_edges(self) -> Edges:
-        """With the added state's too, and those that lead to it."""
-        outputs = self.outputs if self.kind == "mealy" else None
-        return tables.edges_of(self.transitions, outputs, self.alphabet, self.n_states)
+        """`edges`, with those into and out of an added dead state too."""
+        return self._edges_in(slice(None), self.n_states)
+
+    def _edges_in(self, rows: slice, n_written: int) -> Edges:
+        outputs = self.outputs[rows] if self.outputs_on_transitions else None
+        return tables.edges_of(self.transitions[rows], outputs, self.alphabet, n_written)
 
     @property
     def specified(self) -> NDArray[np.bool_]:
@@ -222,6 +360,7 @@ class Automaton(Machine[int]):
 
     @cached_property
     def accepting(self) -> NDArray[np.bool_]:
+        """Whether each state accepts. Only an acceptor without don't-cares has this."""
         self.require_acceptor("have accepting states")
         self.require_specified()
         return frozen(self.state_outputs == 1)
@@ -229,11 +368,12 @@ class Automaton(Machine[int]):
     @cached_property
     def dead_states(self) -> NDArray[np.intp]:
         """An added dead state, and in an acceptor each rejecting state that nothing leaves."""
-        if self.kind != "dfa":
+        if not self.is_acceptor:
             return np.arange(self.written_states, self.n_states)
         return np.flatnonzero(self._trapped() & (self.state_outputs == 0))
 
     def _trapped(self) -> NDArray[np.bool_]:
+        """A mask of the states whose every transition is a loop."""
         return (self.transitions == np.arange(self.n_states)[:, None]).all(axis=1)
 
     def name(self, state: int) -> str:
@@ -246,7 +386,7 @@ class Automaton(Machine[int]):
         return self.transitions.item(state, self._column(symbol))
 
     def output(self, state: int, symbol: str | None = None) -> str | None:
-        if self.kind != "mealy":
+        if not self.outputs_on_transitions:
             return self._output_text(self.state_outputs.item(state))
         return self._output_text(self.outputs.item(state, self._column(symbol or "")))
 
@@ -267,9 +407,7 @@ class Automaton(Machine[int]):
         ]
 
     def _edges_from(self, state: int) -> Edges:
-        row = slice(state, state + 1)
-        outputs = self.outputs[row] if self.kind == "mealy" else None
-        return tables.edges_of(self.transitions[row], outputs, self.alphabet, self.written_states)
+        return self._edges_in(slice(state, state + 1), self.written_states)
 
     def path(self, word: Iterable[object]) -> list[int]:
         self.require_start()
@@ -283,17 +421,18 @@ class Automaton(Machine[int]):
             return super().accepts(word)
         return self.accepting.item(self.path(word)[-1])
 
-    def final_states(self, strings: Words) -> Table:
+    def _final_states(self, strings: Words) -> Table:
         packed = Strings.of(strings, self.alphabet)
         return self._states_after(packed, packed.offsets[1:])
 
     def _states_after(self, strings: Strings, ends: NDArray[np.int64]) -> Table:
+        """The state that each string reaches when it stops at its own offset among `ends`."""
         self.require_start()
         return _walk(self.transitions, self.start, strings.symbols, strings.offsets, ends)
 
     def final_outputs(self, strings: Words) -> Table:
-        if self.kind != "mealy":
-            return self.state_outputs[self.final_states(strings)]
+        if not self.outputs_on_transitions:
+            return self.state_outputs[self._final_states(strings)]
         packed = Strings.of(strings, self.alphabet)
         lasts, has_last = frozen(packed.offsets[1:] - 1), packed.lengths > 0
         states, codes = self._states_after(packed, lasts), np.full(len(packed), MISSING, np.int32)
@@ -309,18 +448,32 @@ class Automaton(Machine[int]):
         return self.state_outputs[self.transitions[sources, packed.symbols]]
 
     def outputs_at(self, states: Indices, columns: Table) -> Table:
-        """A Mealy machine's output from each of some states, on the symbol beside it."""
+        """Look up a Mealy machine's outputs on many transitions, without making its table.
+
+        Parameters
+        ----------
+        states, columns : arrays of int
+            The state and the position of the symbol, for each transition.
+
+        Returns
+        -------
+        numpy array of int
+            Positions in `output_alphabet`, or -1 for a don't-care.
+
+        Examples
+        --------
+        >>> dmmkit.as_mealy("u0").outputs_at(np.array([0, 0]), np.array([0, 1])).tolist()
+        [0, 1]
+        """
         return self.outputs[states, columns]
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:
-        """`accepts` for many words at once."""
-        return self.accepting[self.final_states(strings)]
+        return self.accepting[self._final_states(strings)]
 
     def listed(self) -> "Automaton":
         return self
 
     def filled(self, bit: int) -> "Automaton":
-        """A missing transition then leads to a state that gives that bit for ever."""
         if not self.has_dont_cares:
             return self
         filled = self._filled(bit)
@@ -329,15 +482,17 @@ class Automaton(Machine[int]):
 
     def _filled(self, bit: int) -> "Automaton":
         texts, recode = tables.filled_outputs(self.output_alphabet, bit)
-        real = self.added_dead and self.kind == "dfa"
-        return self.changed(outputs=recode[self.outputs], output_alphabet=texts, added_dead=real)
+        # In a machine with outputs the added state now gives real ones, so it counts as written.
+        stays_dead = self.added_dead and self.is_acceptor
+        outputs = recode[self.outputs]
+        return self.changed(outputs=outputs, output_alphabet=texts, added_dead=stays_dead)
 
     def require_specified(self) -> None:
         if self.has_dont_cares:
             given = self.edges, self.state_outputs, self.output_alphabet, self.written_states
             state, gap = tables.first_gap(*given)
             raise MachineError(
-                f"The {KIND_TITLES[self.kind]} is incompletely specified: state "
+                f"The {self.title} is incompletely specified: state "
                 f"{self.names[state]!r} has {gap}. {FILL_HINT}"
             )
 
@@ -353,7 +508,7 @@ class Automaton(Machine[int]):
         return self.kind, self.given_start, self.alphabet, self.output_alphabet, *arrays
 
     def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
+        twin = object.__new__(type(self))  # `__reduce__` would drop all that is cached.
         twin.__dict__.update(self.__dict__)
         return twin
 
@@ -362,7 +517,7 @@ class Automaton(Machine[int]):
 
     def __repr__(self) -> str:
         states = phrases.counted(self.written_states, "state")
-        return f"<{KIND_TITLES[self.kind]}: {states} over {phrases.alphabet_text(self.symbols)}>"
+        return f"<{self.title}: {states} over {phrases.alphabet_text(self.symbols)}>"
 
 
 _FIELDS = (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.automata import compatibility, witnesses
+from dmmkit.automata import compatibility, input_vectors
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import Positions
 from dmmkit.automata.minimize import UNREACHABLE, merge_alike, reachable_with_numbers
@@ -24,7 +24,7 @@ def loner(first: Automaton, second: Automaton) -> Loner | None:
     """Of a machine that has a start, only the states that it reaches count."""
     started = [each.starting_at(each.start) for each in (first, second)]
     if first.input_bits and first.input_bits == second.input_bits:
-        started = witnesses.tables(*started)
+        started = input_vectors.tables(*started)
     left, right = aligned(*started)
     both = left.changed(
         transitions=np.concatenate([left.transitions, right.transitions + left.n_states]),

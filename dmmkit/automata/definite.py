@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.automata import witnesses
+from dmmkit.automata import input_vectors
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edge_storage import is_kept_sparse
 from dmmkit.automata.edges import Table
@@ -37,7 +37,7 @@ def definite_order(minimal: Automaton) -> int | None:
     if _has_gaps(minimal):
         heights = _heights(minimal)
         return None if (heights < 0).any() else int(heights.max()) + 1
-    rounds, n_classes, _ = _contract(witnesses.tables(minimal)[0].transitions)
+    rounds, n_classes, _ = _contract(input_vectors.tables(minimal)[0].transitions)
     return rounds if n_classes == 1 else None
 
 
@@ -46,7 +46,7 @@ def endless_loop(minimal: Automaton) -> Loop:
     if _has_gaps(minimal):
         states, symbols = _loop_beside_the_dead_state(minimal)
     else:
-        (minimal,) = witnesses.tables(minimal)
+        (minimal,) = input_vectors.tables(minimal)
         states, symbols = _loop_in_table(minimal)
     return Loop(states, alphabets.decode(symbols, minimal.alphabet))
 

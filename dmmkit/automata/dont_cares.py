@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import limits
-from dmmkit.automata import compatibility, cover_search, covers, partial, witnesses
+from dmmkit.automata import compatibility, cover_search, covers, input_vectors, minimize_edges
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edge_storage import is_kept_sparse
 from dmmkit.automata.edges import Table
@@ -82,12 +82,12 @@ def fewest_states(machine: Automaton) -> Reduction:
     machine = machine if machine.input_bits else canonical_symbols(machine)
     most_cells = limits.COVER_CELLS.value
     if is_kept_sparse(machine) and machine.kind != "dfa" and _cells(machine) > most_cells:
-        small, classes = partial.merged_with_outputs(machine)
+        small, classes = minimize_edges.merged_with_outputs(machine)
         if _cells(small) > most_cells:
             return Reduction(small, 1, classes, None)
         found = fewest_states(small)
         return found._replace(classes=np.append(found.classes, np.int32(UNREACHABLE))[classes])
-    (table,) = witnesses.tables(machine)
+    (table,) = input_vectors.tables(machine)
     small, classes = merge_alike(table)
     if _cells(small) > most_cells:
         if machine.input_bits:  # Of which `small` has only the witnesses.
@@ -165,7 +165,7 @@ class _Search:
             self.best = self._reduction(cover, self.best.at_least)
         except covers.UnclosedError as unclosed:
             # Witnesses speak for pairs of cubes. Where three or more meet, one may be wanting.
-            column = witnesses.over_vectors(self._machine, (unclosed.vector,)).transitions
+            column = input_vectors.over_vectors(self._machine, (unclosed.vector,)).transitions
             self._table = np.hstack(
                 [self._table, self._number[self._classes[column[self._members]]]]
             )

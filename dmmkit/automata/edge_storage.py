@@ -1,8 +1,12 @@
-"""`SparseAutomaton`: a machine kept by its edges, because it is sparse or reads cubes.
+"""`SparseAutomaton`: an automaton that is held as a list of edges, and not as a table.
 
-A table with a column for each symbol would be nearly empty for a trie over thousands of words, and
-out of reach for 27 input bits. Such a machine still gives its table to code that asks for one,
-within the limits.
+A table with a column for each symbol would be nearly empty for a trie over thousands of words. It
+would be out of reach for a machine with 27 input bits, whose edges read *cubes* such as `1-0`,
+where a dash is either bit. Such a machine still makes its table for code that asks for one, within
+the limits.
+
+Missing edges lead to an added dead state, which is the last. So `target % n_states` turns a
+`MISSING` target, which is -1, into that state.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -25,11 +29,11 @@ from dmmkit.data.symbol_sets import Cube
 from dmmkit.errors import SampleError
 
 SMALL_TABLE = 2**18
-"""Cells of a table that costs too little to avoid: a megabyte."""
+"""A table with no more cells than this takes a megabyte, which is too little to avoid."""
 
 
 class SparseAutomaton(Automaton):
-    """An automaton that keeps its `edges`. Two that leave one state share no symbol."""
+    """Its `edges` are sorted by source and label. Two that leave one state share no symbol."""
 
     _n_written: int
     _state_outputs: Table
@@ -81,6 +85,7 @@ class SparseAutomaton(Automaton):
 
     @cached_property
     def bounds(self) -> Table:
+        """The edges of state `s` are those from `bounds[s]` to `bounds[s + 1]`."""
         return self.edges.bounds(self.n_states)
 
     @cached_property
@@ -96,11 +101,12 @@ class SparseAutomaton(Automaton):
 
     @cached_property
     def outputs(self) -> Table:
-        if self.kind != "mealy":
+        if not self.outputs_on_transitions:
             return self._state_outputs[:, None]
         return self._tabulated(lambda edges: cast("Table", edges.outputs), MISSING)
 
     def _tabulated(self, values: Callable[[Edges], Table], otherwise: int) -> Table:
+        """A table with each edge's value in its cells, and `otherwise` where there is no edge."""
         shape = self.n_states, len(self.alphabet)
         limits.TRANSITIONS.check(shape[0] * shape[1], "As a table, the machine has {} transitions")
         edges, table = self.edges, np.full(shape, otherwise, np.int32)
@@ -114,7 +120,7 @@ class SparseAutomaton(Automaton):
     def has_dont_cares(self) -> bool:
         codes = self._state_outputs if self.edges.outputs is None else self.edges.outputs
         return (
-            (self.added_dead and self.kind != "dfa")
+            (self.added_dead and self.has_outputs)
             or symbol_sets.has_sets(self.output_alphabet, Cube)
             or bool((codes == MISSING).any())
         )
@@ -129,6 +135,7 @@ class SparseAutomaton(Automaton):
         return self.edges.take(np.arange(self.bounds[state], self.bounds[state + 1]))
 
     def _edge(self, state: int, symbol: str) -> int | None:
+        """The position of the edge that a state takes on a symbol, if it has one."""
         first, labels = self.bounds.item(state), self.edges.labels
         own = labels[first : self.bounds.item(state + 1)]
         if not self.input_bits:
@@ -156,16 +163,16 @@ class SparseAutomaton(Automaton):
     def path(self, word: Iterable[object]) -> list[int]:
         return Machine.path(self, word)
 
-    def final_states(self, strings: Words) -> Table:
+    def _final_states(self, strings: Words) -> Table:
         if self.input_bits:
             return np.array([self.path(word)[-1] for word in strings], np.int32)
-        return super().final_states(strings)
+        return super()._final_states(strings)
 
     def _states_after(self, strings: Strings, ends: NDArray[np.int64]) -> Table:
         self.require_start()
         targets = np.append(self.edges.targets, MISSING) % self.n_states
         states, lengths = np.full(len(strings), self.start, np.int32), ends - strings.offsets[:-1]
-        going = np.arange(len(strings))
+        going = np.arange(len(strings))  # All the strings that have not ended step together.
         for position in range(lengths.max(initial=0)):
             going = going[lengths[going] > position]
             read = strings.symbols[strings.offsets[going] + position]
@@ -174,6 +181,7 @@ class SparseAutomaton(Automaton):
 
     @cached_property
     def _cells(self) -> NDArray[np.int64]:
+        """A sorted key for each edge. A last one, above all others, ends every search in range."""
         return np.append(self.edges.cells(), np.iinfo(np.int64).max)
 
     def _edges_at(self, states: Indices, labels: Table) -> Positions:
@@ -188,17 +196,19 @@ class SparseAutomaton(Automaton):
         return np.append(self.edges.outputs, np.int32(MISSING))[self._edges_at(states, columns)]
 
     def final_outputs(self, strings: Words) -> Table:
-        if self.kind != "mealy" or not self.input_bits:
+        if not self.outputs_on_transitions or not self.input_bits:
             return super().final_outputs(strings)
         code = {None: MISSING} | {str(text): n for n, text in enumerate(self.output_alphabet)}
         return np.array([code[self.answer(word)] for word in strings], np.int32)
 
     def _filled(self, bit: int) -> Automaton:
-        if self.kind != "dfa" and not self.input_bits:
+        if not (self.is_acceptor or self.input_bits):
             return super()._filled(bit)
         texts, recode = tables.filled_outputs(self.output_alphabet, bit)
-        edges = self.edges if self.kind == "dfa" else self.completed_edges
-        kept = self._n_written if self.kind == "dfa" else self.n_states
+        if self.is_acceptor:
+            edges, kept = self.edges, self._n_written
+        else:  # The added state now gives real outputs, so it becomes a written one.
+            edges, kept = self.completed_edges, self.n_states
         if edges.outputs is not None:
             edges = edges._replace(outputs=recode[edges.outputs])
         outputs, names = recode[self._state_outputs[:kept]], self.given_names and self.names[:kept]
@@ -210,15 +220,13 @@ class SparseAutomaton(Automaton):
     def completed_edges(self) -> Edges:
         if not self.added_dead:
             return self.edges
-        return (
-            cubes.completed(self.edges, self.n_states)
-            if self.input_bits
-            else super().completed_edges
-        )
+        if self.input_bits:
+            return cubes.completed(self.edges, self.n_states)
+        return super().completed_edges
 
     def _identity(self) -> tuple[object, ...]:
         if self.input_bits and self.n_states << self.input_bits <= SMALL_TABLE:
-            return super()._identity()  # However its cubes are cut.
+            return super()._identity()  # Its table is the same however its cubes are cut.
         edges = self.edges
         arrays = edges.sources, edges.labels, edges.targets, edges.outputs, self._state_outputs
         contents = (each.tobytes() for each in arrays if each is not None)
@@ -232,5 +240,5 @@ class SparseAutomaton(Automaton):
 
 
 def is_kept_sparse(machine: Automaton) -> TypeGuard[SparseAutomaton]:
-    """Whether it is kept by its edges because they are few, and not because they read cubes."""
+    """Whether it is held as edges because they are few, and not because they read cubes."""
     return isinstance(machine, SparseAutomaton) and not machine.input_bits

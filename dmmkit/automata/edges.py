@@ -1,4 +1,8 @@
-"""`Edges`: transitions listed one by one, as files have them and as sparse machines keep them."""
+"""`Edges`: transitions listed one by one, as files have them and as sparse machines hold them.
+
+Edges are *canonical* when their symbols are sorted, no two classes of characters overlap, and the
+edges are sorted by source and then by symbol. The algorithms on edges need that form.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,6 +15,7 @@ from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.symbol_sets import CharacterClass
 
 Table = NDArray[np.int32]
+"""An array of states, or of positions among symbols or outputs."""
 Positions = NDArray[np.intp]
 Indices = NDArray[np.integer]
 
@@ -32,6 +37,7 @@ class Edges(NamedTuple):
     outputs: Table | None = None
 
     def take(self, which: Positions | NDArray[np.bool_]) -> "Edges":
+        """The edges at some positions, or where a mask is true."""
         return self._mapped(lambda each: each[which])
 
     def _mapped(self, change: Callable[[Table], Table]) -> "Edges":
@@ -47,7 +53,10 @@ class Edges(NamedTuple):
     def relabelled(
         self, symbols: Sequence[str], parts: Sequence[Sequence[int]]
     ) -> tuple["Edges", Positions]:
-        """Each edge once for each of its label's `parts`, and for each new edge the old one."""
+        """Move to new `symbols`, where old label `i` stands for the new labels `parts[i]`.
+
+        An edge is copied once for each part. The second result is the old edge behind each new one.
+        """
         sizes = np.array([*map(len, parts), 1])  # The last entries serve `SILENT`.
         flat = np.array([part for each in parts for part in each] + [SILENT], np.int32)
         if (sizes == 1).all():
@@ -59,7 +68,7 @@ class Edges(NamedTuple):
         return self.take(origins)._replace(symbols=symbols, labels=labels), origins
 
     def canonical(self) -> tuple["Edges", Positions]:
-        """Sorted by source and symbol, with classes of characters disjoint; and the old edges."""
+        """The same edges in canonical form, and the position of the old edge behind each."""
         given, parts = self.symbols, [[label] for label in range(len(self.symbols))]
         if symbol_sets.has_sets(given, CharacterClass):
             given, parts = symbol_sets.refined_characters(given)
@@ -82,7 +91,7 @@ class Edges(NamedTuple):
         return edges.take(np.argsort(edges.cells(), kind="stable"))
 
     def cells(self) -> NDArray[np.int64]:
-        """A number for each pair of source and label, which rises with the one, then the other."""
+        """A key for each edge, by which edges sort first by source and then by label."""
         return self.sources.astype(np.int64) * (len(self.symbols) + 1) + self.labels
 
     @property

@@ -8,7 +8,7 @@ pairs on the longest path. The graph is peeled layer by layer, in O(kn²) time a
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.automata import witnesses
+from dmmkit.automata import input_vectors
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import Table
 from dmmkit.automata.recode import as_mealy
@@ -18,7 +18,7 @@ from dmmkit.support.kernels import kernel
 def finite_memory_order(machine: Automaton) -> int | None:
     n_pairs = machine.n_states * (machine.n_states - 1) // 2
     limits.PAIRS.check(n_pairs, "The finite-memory test needs {} pairs of states")
-    (machine,) = witnesses.tables(machine)
+    (machine,) = input_vectors.tables(machine)
     layers = _layers(machine.transitions, as_mealy(machine).outputs, np.zeros(n_pairs, np.int32))
     return None if layers < 0 else layers
 

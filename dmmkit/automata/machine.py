@@ -1,5 +1,13 @@
 """`Machine`: what automata, NFAs, functions and circuits have in common.
 
+Other code asks a machine these questions, and does not test its class. Each has an answer here that
+suits a machine which gives only a start, a step and an output, so a user's subclass needs no more.
+
+A *partial* machine is one whose author left transitions out. Those lead to a *dead state* that
+dmmkit adds. In an acceptor it is a real state that rejects everything. In a machine with outputs it
+only stands for "anything may follow". `written_states`, `counted_states` and `is_unspecified` say
+which is which.
+
 This file imports no numpy, so that a purely symbolic question never waits for it.
 """
 
@@ -9,6 +17,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
 from dmmkit import automata
+from dmmkit.automata.names import position_of
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.symbol_sets import example_of
@@ -21,6 +30,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from dmmkit.automata.automaton import Automaton
+    from dmmkit.automata.nfa import NFA
     from dmmkit.logic.circuit import Circuit
     from dmmkit.logic.function import MappingFunction
 
@@ -28,34 +38,71 @@ Kind = Literal["dfa", "moore", "mealy", "nfa"]
 KIND_TITLES = {"dfa": "DFA", "moore": "Moore machine", "mealy": "Mealy machine", "nfa": "NFA"}
 MISSING = -1
 """In an array of states or of outputs, one that is not given."""
+FILL_HINT = "Settle its don't-cares with --fill 0 or --fill 1, or let `minimize` choose them."
 
 State = TypeVar("State", bound=Hashable)
 Words = Iterable[Iterable[object]]
 
 
 class Move(NamedTuple):
+    """One transition. Its `symbol` may be a set of symbols."""
+
     source: Hashable
     symbol: str
-    """It may be a set of symbols."""
     target: Hashable | None
     """None where a Mealy machine gives an output, but leaves the next state open."""
     output: str | None = None
 
 
-class Machine(Displayable, Generic[State]):
-    """A start, a step and an output. Its states need never be listed.
+def output_text(output: object) -> str | None:
+    """An output as plain text, whatever type a subclass returns. True and False are 1 and 0."""
+    if output is None:
+        return None
+    is_truth_value = type(output).__name__ in ("bool", "bool_")  # Python's or numpy's.
+    return str(int(bool(output)) if is_truth_value else output)
 
-    An acceptor's outputs are `0` and `1`. An output of None is a don't-care.
+
+class Machine(Displayable, Generic[State]):
+    """A finite-state machine: a start, a step and an output.
+
+    To define your own, set `kind`, `alphabet` and `start`, and write `step` and `output`. States
+    may be any hashable values. dmmkit lists those that can be reached when it needs a table.
+
+    Attributes
+    ----------
+    kind : {"dfa", "moore", "mealy", "nfa"}
+        A subclass may be any but the last. An acceptor's outputs are `1` and `0`.
+    alphabet : tuple of str
+        The input symbols.
+    start : state
+        The state before any input.
+    read_as : str or None
+        The sentence that says how a table or a text was read, if the machine came from one.
+    is_symbolic : bool
+        Whether formulas define its states, so that they may be far too many to list.
+    added_by_fill : bool
+        Whether `filled` added its last state, which its author therefore did not write.
+
+    Examples
+    --------
+    >>> class EverySecondCoin(dmmkit.Machine):
+    ...     kind, alphabet, start = "mealy", ("coin", "wait"), 0
+    ...
+    ...     def step(self, state, symbol):
+    ...         return (state + 1) % 4 if symbol == "coin" else state
+    ...
+    ...     def output(self, state, symbol=None):
+    ...         return "ticket" if symbol == "coin" and state % 2 else "none"
+    >>> EverySecondCoin().run(["coin", "wait", "coin"])
+    ['none', 'none', 'ticket']
+    >>> dmmkit.minimize(EverySecondCoin())
+    <Mealy machine: 2 states over {coin, wait}>
     """
 
-    is_listed = False
-    """Whether it is an `Automaton` or an `NFA`. Asking loads neither numpy nor the BDD library."""
     read_as: str | None = None
-    """The sentence that says how a table or a text was read, if the machine came from one."""
+    is_listed = False
     is_symbolic = False
-    """Whether formulas define its states, so that they may be far too many to list."""
     added_by_fill = False
-    """Whether `filled` added its last state. Files hold that state, but its author wrote none."""
 
     if TYPE_CHECKING:  # Each machine has these as fields or as properties, as suits it.
 
@@ -79,35 +126,53 @@ class Machine(Displayable, Generic[State]):
 
         @cached_property
         def n_states(self) -> int:
-            """The number of states, with the one that is added for missing transitions."""
+            """The number of states, with the dead one that is added to a partial machine."""
             return self.listed().n_states
 
     @abstractmethod
-    def step(self, state: State, symbol: str) -> State: ...
+    def step(self, state: State, symbol: str) -> State:
+        """Give the state that follows another on a symbol.
+
+        Parameters
+        ----------
+        state : state
+        symbol : str
+
+        Returns
+        -------
+        state
+            Your own subclass may return None, to leave the transition out.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u1").step("01", "0")
+        '10'
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define `step`.")
 
     @abstractmethod
     def output(self, state: State, symbol: str | None = None) -> str | None:
-        """The state's output or, in a Mealy machine, that of its transition on `symbol`."""
+        """Give a state's output or, in a Mealy machine, that of its transition on a symbol.
 
-    def output_text(self, state: State, symbol: str | None = None) -> str | None:
-        """`output` as plain text, whatever type a subclass returns. True and False are 1 and 0."""
-        output: object = self.output(state, symbol)
-        if output is None:
-            return None
-        return str(int(output) if isinstance(output, bool) else output)
+        Parameters
+        ----------
+        state : state
+        symbol : str, optional
+            Only a Mealy machine needs it.
 
-    def name(self, state: State) -> str:
-        return str(state)
+        Returns
+        -------
+        str or None
+            None is a don't-care. Your own subclass may also return numbers, True and False.
 
-    def state(self, name: str | int) -> State:
-        """The state that has a name, or a position."""
-        listed, states = automata.user_machine.explore(self)
-        return states[listed.state(name)]
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u1").output("11")
+        '1'
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define `output`.")
 
-    def starting_at(self, name: str) -> "Machine":
-        return self.listed().starting_at(name)
-
-    # What it computes.
+    # What kind of machine it is.
 
     @property
     def title(self) -> str:
@@ -126,15 +191,30 @@ class Machine(Displayable, Generic[State]):
 
     @property
     def outputs_on_transitions(self) -> bool:
-        """Whether outputs belong to transitions, so that the empty word has none (Mealy)."""
+        """Whether it is a Mealy machine, which therefore has no output for the empty word."""
         return self.kind == "mealy"
 
     @property
     def is_deterministic(self) -> bool:
-        """Whether it is in one of its written states at a time. Only an NFA is not."""
+        """Whether it is in just one of its written states at a time. Only an NFA is not."""
         return self.kind != "nfa"
 
+    @property
+    def has_start(self) -> bool:
+        """Whether it marks a start. Without one every state counts, and no word can be run."""
+        return True
+
+    @property
+    def has_dont_cares(self) -> bool:
+        """Whether it leaves an output open, or a transition of a machine with outputs."""
+        return False if self.is_symbolic else self.listed().has_dont_cares
+
     # How it was written.
+
+    @property
+    def symbols(self) -> Alphabet:
+        """What its transitions read. Unlike `alphabet`, this keeps a cube such as `1-0` whole."""
+        return tuple(self.alphabet)
 
     @property
     def window(self) -> int | None:
@@ -152,26 +232,63 @@ class Machine(Displayable, Generic[State]):
         return ()
 
     def formula_text(self) -> str | None:
-        """Its formula or equations on one line, or None if it has none that can be found."""
+        """Give the formula or the equations that define it, on one line.
+
+        Returns
+        -------
+        str or None
+            None for a state machine, and for a function that has no short formula.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 & u1").formula_text()
+        'u0 u1'
+        """
         return None
 
     def as_function(self) -> "MappingFunction | None":
-        """The Boolean function of a window that it is written as, if any. Nothing is converted."""
+        """Give the function of a window that it is written as. `dmmkit.formula` looks for one.
+
+        Returns
+        -------
+        MappingFunction or None
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u2").as_function().taps
+        (0, 2)
+        """
         return None
 
     def as_circuit(self) -> "Circuit | None":
-        """The gates and registers that it is written as, if any. Nothing is converted."""
+        """Give the gates and registers that it is written as. `dmmkit.formula` looks for some.
+
+        Returns
+        -------
+        Circuit or None
+
+        Examples
+        --------
+        >>> dmmkit.machine("y = a ^ b ^ y[k-1]").as_circuit().inputs
+        ('a', 'b')
+        """
+        return None
+
+    def as_nfa(self) -> "NFA | None":
+        """Give the nondeterministic acceptor that it is written as.
+
+        Returns
+        -------
+        NFA or None
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").as_nfa() is None
+        True
+        """
         return None
 
     # Its states.
-
-    def listed(self) -> "Automaton":
-        """The same behaviour with every state listed, and nothing merged."""
-        return automata.user_machine.explore(self)[0]
-
-    def minimal(self) -> "Automaton":
-        """The minimal machine, by the quickest way. A don't-care counts as an output of its own."""
-        return automata.minimize.minimize(self.listed())
 
     @property
     def is_partial(self) -> bool:
@@ -179,90 +296,298 @@ class Machine(Displayable, Generic[State]):
         return False
 
     @property
-    def counted_states(self) -> int:
-        """The states that minimality counts: the written ones, and an acceptor's added one."""
-        return self.n_states if self.is_acceptor else self.written_states
-
-    def is_unspecified(self, state: State) -> bool:
-        """Whether a state only stands for "anything may follow", after a missing transition."""
-        return False
-
-    @property
-    def dead_states(self) -> "Sequence[int] | NDArray[np.intp]":
-        """The positions of the listed states from which no word is accepted or answered."""
-        return ()
-
-    # Running it.
-
-    def final_outputs(self, strings: Words) -> "NDArray[np.int32]":
-        """For each string, its last output's position in `output_alphabet`, or `MISSING`."""
-        return self.listed().final_outputs(strings)
-
-    def step_outputs(self, strings: Words) -> "NDArray[np.int32]":
-        """The position in `output_alphabet` of the output at each symbol, string after string."""
-        return self.listed().step_outputs(strings)
-
-    def predict(self, strings: Words) -> "NDArray[np.bool_]":
-        """`accepts` for many words at once."""
-        return self.listed().predict(strings)
-
-    @property
-    def symbols(self) -> Alphabet:
-        """What the transitions read. Unlike `alphabet`, it keeps cubes, and is never large."""
-        return self.alphabet
-
-    @property
     def written_states(self) -> int:
-        """The size as its author wrote it, without the states that reading it added."""
+        """The number of states as its author wrote it, without those that reading it added."""
         return self.n_states
 
     @property
-    def has_start(self) -> bool:
-        """Without a start every state counts, and no word can be run."""
-        return True
+    def counted_states(self) -> int:
+        """The size that minimality is about: the written states, and an acceptor's added one."""
+        return self.n_states if self.is_acceptor else self.written_states
 
     @property
-    def has_dont_cares(self) -> bool:
-        return False
+    def dead_states(self) -> "Sequence[int] | NDArray[np.intp]":
+        """The positions of an automaton's states from which no word is accepted or answered."""
+        return ()
 
-    def filled(self, bit: int) -> "Machine[State]":
-        """The machine with each don't-care set to 0 or to 1."""
-        return self
+    def is_unspecified(self, state: State) -> bool:
+        """Tell whether a state only stands for "anything may follow" a missing transition.
+
+        Parameters
+        ----------
+        state : state
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> m = dmmkit.Automaton.moore([[0, -1]], ["low"], partial=True)
+        >>> [m.is_unspecified(state) for state in m.path("01")]
+        [False, False, True]
+        """
+        return state is None and self.has_outputs
+
+    def name(self, state: State) -> str:
+        """Give the name by which reports and pictures call a state. No two states share one.
+
+        Parameters
+        ----------
+        state : state
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").name(2)
+        'q2'
+        """
+        return str(state)
+
+    def state(self, name: str | int) -> State:
+        """Find a state by its name or by its position.
+
+        Parameters
+        ----------
+        name : str or int
+            Text is a name. A number is a position among listed states, from 0.
+
+        Returns
+        -------
+        state
+
+        Raises
+        ------
+        MachineError
+            If there is no such state.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").state("q2")
+        2
+        """
+        listed, states = automata.user_machine.explore(self)
+        return states[position_of(name, listed.names[: len(states)])]
 
     def moves(self, state: State) -> list[Move]:
-        """The transitions that leave a state, as they were written."""
-        symbols = zip(self.alphabet, map(example_of, self.alphabet), strict=True)
-        mealy = self.kind == "mealy"
-        return [
-            Move(state, label, self.step(state, each), self.output(state, each) if mealy else None)
-            for label, each in symbols
-        ]
+        """List the transitions that leave a state, as they were written.
+
+        Parameters
+        ----------
+        state : state
+
+        Returns
+        -------
+        list of Move
+            Each has a `source`, a `symbol`, a `target` and, in a Mealy machine, an `output`.
+
+        Examples
+        --------
+        >>> dmmkit.Automaton([[0, -1]], [True], partial=True).moves(0)
+        [Move(source=0, symbol='0', target=0, output=None)]
+        """
+        moves = []
+        for label in self.alphabet:
+            symbol = example_of(label)
+            output = self.output(state, symbol) if self.outputs_on_transitions else None
+            moves.append(Move(state, label, self.step(state, symbol), output))
+        return moves
 
     def all_moves(self, state: State) -> list[Move]:
-        """`moves`, and in an acceptor those left out too, which mean something: they reject."""
-        return Machine.moves(self, state) if self.kind == "dfa" else self.moves(state)
+        """List `moves` and, in an acceptor, also the missing transitions, since those reject.
+
+        Parameters
+        ----------
+        state : state
+
+        Returns
+        -------
+        list of Move
+
+        Examples
+        --------
+        >>> [move.target for move in dmmkit.Automaton([[0, -1]], [True], partial=True).all_moves(0)]
+        [0, 1]
+        """
+        return Machine.moves(self, state) if self.is_acceptor else self.moves(state)
+
+    # Machines that are made from it.
+
+    def listed(self) -> "Automaton":
+        """List every state, and merge none. An NFA is determinized.
+
+        Returns
+        -------
+        Automaton
+
+        Raises
+        ------
+        LimitError
+            If the states are too many.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u2").listed()
+        <DFA: 8 states over {0, 1}>
+        """
+        return automata.user_machine.explore(self)[0]
+
+    def minimal(self) -> "Automaton":
+        """Find the minimal machine, by the quickest way for a machine of this type.
+
+        Returns
+        -------
+        Automaton
+
+        Raises
+        ------
+        MachineError
+            If it has don't-cares. `dmmkit.minimize` takes those too.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u2").minimal()
+        <DFA: 6 states over {0, 1}>
+        """
+        return automata.minimize.minimize(self.listed())
+
+    def starting_at(self, name: str | int) -> "Machine":
+        """Make the same machine with another start.
+
+        Parameters
+        ----------
+        name : str or int
+            The state, as `state` takes it.
+
+        Returns
+        -------
+        Machine
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").starting_at("q2").accepts("0")
+        False
+        """
+        return self.listed().starting_at(name)
+
+    def filled(self, bit: int) -> "Machine":
+        """Make the same machine with every don't-care set.
+
+        A missing transition of a machine with outputs leads to a state that gives the bit for ever.
+
+        Parameters
+        ----------
+        bit : {0, 1}
+
+        Returns
+        -------
+        Machine
+
+        Examples
+        --------
+        >>> dmmkit.Automaton([[0, 1], [0, 1]], [False, None]).filled(1).accepts("1")
+        True
+        """
+        return self.listed().filled(bit) if self.has_dont_cares else self
+
+    # Running it.
 
     def path(self, word: Iterable[object]) -> list[State]:
-        """The states that a word visits, from the start state on."""
+        """List the states that a word visits, from the start on.
+
+        Parameters
+        ----------
+        word : str, or sequence of symbols
+
+        Returns
+        -------
+        list of states
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").path("001")
+        [0, 1, 2, 0]
+        """
         self.require_start()
-        state = self.start
-        return [state] + [state := self.step(state, each) for each in alphabets.symbols_of(word)]
+        states = [self.start]
+        for symbol in alphabets.symbols_of(word):
+            state = states[-1]  # A subclass's state is None after a transition that it leaves out.
+            states.append(state if state is None else self.step(state, symbol))
+        return states
 
     def run(self, word: Iterable[object]) -> list[str | None]:
-        """The output after each symbol."""
+        """List the output after each symbol of a word.
+
+        Parameters
+        ----------
+        word : str, or sequence of symbols
+
+        Returns
+        -------
+        list of str or None
+            None is a don't-care.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u1").run("0110")
+        ['0', '0', '1', '0']
+        """
         symbols = alphabets.symbols_of(word)
         states = self.path(symbols)
         if self.outputs_on_transitions:
-            return list(map(self.output_text, states, symbols))
-        return list(map(self.output_text, states[1:]))
+            return list(map(self._answer_at, states, symbols))
+        return list(map(self._answer_at, states[1:]))
 
     def answer(self, word: Iterable[object]) -> str | None:
-        """The last output. A Mealy machine has none for the empty word."""
-        if self.kind == "mealy":
+        """Give the output at the end of a word.
+
+        Parameters
+        ----------
+        word : str, or sequence of symbols
+
+        Returns
+        -------
+        str or None
+            None for a don't-care, and for the empty word in a Mealy machine.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u1").answer("011")
+        '1'
+        """
+        if self.outputs_on_transitions:
             return next(reversed(self.run(word)), None)
-        return self.output_text(self.path(word)[-1])
+        return self._answer_at(self.path(word)[-1])
+
+    def _answer_at(self, state: State, symbol: str | None = None) -> str | None:
+        if state is None:
+            return "0" if self.is_acceptor else None
+        return output_text(self.output(state) if symbol is None else self.output(state, symbol))
 
     def accepts(self, word: Iterable[object]) -> bool:
+        """Tell whether an acceptor accepts a word.
+
+        Parameters
+        ----------
+        word : str, or sequence of symbols
+
+        Returns
+        -------
+        bool
+
+        Raises
+        ------
+        MachineError
+            If it is no acceptor, or the answer is a don't-care.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").accepts("1000")
+        False
+        """
         self.require_acceptor("accept words")
         symbols = alphabets.symbols_of(word)
         if (answer := self.answer(symbols)) is None:
@@ -271,18 +596,95 @@ class Machine(Displayable, Generic[State]):
             )
         return answer == "1"
 
+    def predict(self, strings: Words) -> "NDArray[np.bool_]":
+        """Tell whether an acceptor accepts each of many words, far faster than `accepts` would.
+
+        Parameters
+        ----------
+        strings : Strings, or iterable of words
+
+        Returns
+        -------
+        numpy array of bool
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").predict(["00", "000"]).tolist()
+        [True, False]
+        """
+        return self.listed().predict(strings)
+
+    def final_outputs(self, strings: Words) -> "NDArray[np.int32]":
+        """Give the last output on each of many words.
+
+        Parameters
+        ----------
+        strings : Strings, or iterable of words
+
+        Returns
+        -------
+        numpy array of int
+            Positions in `output_alphabet`, or -1 where there is no output.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u1").final_outputs(["011", "10"]).tolist()
+        [1, 0]
+        """
+        return self.listed().final_outputs(strings)
+
+    def step_outputs(self, strings: Words) -> "NDArray[np.int32]":
+        """Give the output after every symbol of many words, one word after another.
+
+        Parameters
+        ----------
+        strings : Strings, or iterable of words
+
+        Returns
+        -------
+        numpy array of int
+            Positions in `output_alphabet`, or -1 where there is no output.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u1").step_outputs(["011", "10"]).tolist()
+        [0, 0, 1, 0, 0]
+        """
+        return self.listed().step_outputs(strings)
+
+    # Refusals, for work that only some machines allow.
+
     def require_acceptor(self, to: str) -> None:
-        if self.kind in ("moore", "mealy"):
-            raise MachineError(f"Only acceptors {to}; this is a {KIND_TITLES[self.kind]}.")
+        """Raise `MachineError` unless it is an acceptor.
+
+        Parameters
+        ----------
+        to : str
+            The words that follow "Only acceptors" in the message.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").require_acceptor("have a complement")
+        """
+        if not self.is_acceptor:
+            raise MachineError(f"Only acceptors {to}; this is a {self.title}.")
 
     def require_start(self) -> None:
+        """Raise `MachineError` unless it marks a start.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").require_start()
+        """
         if not self.has_start:
             raise MachineError("The machine marks no start state. Name one with --start.")
 
     def require_specified(self) -> None:
-        """For work that has no meaning while don't-cares are left."""
+        """Raise `MachineError` if it has don't-cares.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").require_specified()
+        """
         if self.has_dont_cares:
             raise MachineError(f"The machine is incompletely specified. {FILL_HINT}")
-
-
-FILL_HINT = "Settle its don't-cares with --fill 0 or --fill 1, or let `minimize` choose them."

@@ -7,13 +7,16 @@
    therefore costs time and never correctness.
 4. Number the classes by their first members, which is the quotient's own breadth-first order.
 
-The cost is O(kn log n) for n states and k symbols. Acceptors with few edges go to `partial.py`.
+The *quotient* is the machine with one state for each class. A group is *stable* if its members have
+the same outputs and, on each symbol, successors in one group.
+
+The cost is O(kn log n) for n states and k symbols. An acceptor with few edges goes through the same
+passes in `minimize_edges.py`.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dmmkit.automata import covers, partial, sparse, witnesses
+from dmmkit.automata import covers, input_vectors, minimize_edges, sparse
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import Table
 from dmmkit.automata.hopcroft import refine
@@ -24,10 +27,14 @@ from dmmkit.support.hashing import MULTIPLIER, Keys, mixed
 from dmmkit.support.kernels import kernel
 
 UNREACHABLE = MISSING
-_PROBE = 4096  # States whose hashes show how far a large machine's have come.
-_MIDDLE_ROWS = 64  # Rows that show whether a machine is deep, and along which symbol.
-_SMALL_TABLE = 2**12  # Cells. Reading them costs less than the calls that turn them into edges.
+# A sample of so many states shows whether hashing still tells states apart. It fits in the cache.
+_SAMPLE = 4096
+# A table is turned into edges only if it has more cells and more symbols than these. Otherwise the
+# conversion costs more than skipping the gaps saves.
+_SMALL_TABLE = 2**12
 _FEW_SYMBOLS = 4
+_ROWS_FOR_GAPS = 64  # So many evenly spaced rows are enough to see whether most cells are gaps.
+_BATCH = 256  # A search fetches so many rows before it reads any, so that the cache misses overlap.
 _HALF = np.uint64(32)
 
 
@@ -49,8 +56,8 @@ def merge_alike(machine: Automaton) -> tuple[Automaton, Table]:
 
 
 def first_members(classes: Table, n_classes: int) -> Table:
-    """For each class, the first old state that it holds."""
-    first = np.full(n_classes + 1, len(classes), np.int32)  # The last takes the unreachable ones.
+    """For each class, the first old state that it holds. An extra entry is for `UNREACHABLE`."""
+    first = np.full(n_classes + 1, len(classes), np.int32)
     np.minimum.at(first, classes, np.arange(len(classes), dtype=np.int32))
     return first
 
@@ -73,34 +80,37 @@ def reachable_with_numbers(machine: Automaton) -> tuple[Automaton, Table]:
 
 
 def _reachable(machine: Automaton) -> tuple[Table, Table, Table]:
+    """The states that count, in order, with their renumbered table and outputs."""
     table, outputs = machine.transitions, machine.outputs
-    if machine.has_start and (machine.start or table.size <= _SMALL_TABLE or not _in_order(table)):
+    if machine.has_start:
         return _breadth_first(table, outputs, machine.start)
     return np.arange(len(table), dtype=np.int32), table, outputs
 
 
 def _merged(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
-    if machine.input_bits:
-        small, classes = _merged_table(witnesses.tables(machine)[0], with_classes=True)
+    """Choose the algorithm that suits how the machine is held. Classes cost a little more."""
+    if machine.input_bits:  # A few input vectors find the classes, and the cubes are then merged.
+        small, classes = _merged_table(input_vectors.tables(machine)[0], with_classes=True)
         members = first_members(classes, small.n_states)[:-1, None].tolist()
         minimal, order = covers.machine_of(machine, classes, members)
         return minimal, np.append(np.argsort(order), UNREACHABLE).astype(np.int32)[classes]
     machine = canonical_symbols(machine)
-    if machine.kind != "dfa" or not machine.has_start:
+    if not (machine.is_acceptor and machine.has_start):
         return _merged_table(machine, with_classes)
     if isinstance(machine, sparse.SparseAutomaton) or _has_many_gaps(machine):
-        return partial.minimal_acceptor(machine, with_classes)
+        return minimize_edges.minimal_acceptor(machine, with_classes)
     minimal, classes = _merged_table(machine, with_classes)
     if sparse.would_be_sparse(minimal):  # Equal behaviour must give an equal result.
-        return partial.minimal_acceptor(machine, with_classes)
+        return minimize_edges.minimal_acceptor(machine, with_classes)
     return minimal, classes
 
 
 def _has_many_gaps(machine: Automaton) -> bool:
+    """Whether a large table seems to lead mostly to its added dead state."""
     table = machine.transitions
     if not machine.added_dead or table.size <= _SMALL_TABLE or table.shape[1] <= _FEW_SYMBOLS:
         return False
-    probed = table[:: len(table) // _MIDDLE_ROWS + 1]
+    probed = table[:: len(table) // _ROWS_FOR_GAPS + 1]
     return 2 * int(np.count_nonzero(probed == machine.written_states)) > probed.size
 
 
@@ -124,29 +134,27 @@ def _merged_table(machine: Automaton, with_classes: bool) -> tuple[Automaton, Ta
 
 
 def _behaviour_hashes(table: Table, outputs: Table) -> Keys:
-    """For each state, a hash of its outputs on some strings, the same strings for all."""
+    """For each state, a hash of its outputs on all strings up to some length."""
     n_states, n_symbols = table.shape
     # Strings of about log_k(n) symbols tell apart the states of random and de Bruijn machines.
     rounds = (n_states - 1).bit_length() // max(1, n_symbols.bit_length() - 1)
     hashes, spare = _output_hashes(outputs), np.empty(n_states, np.uint64)
-    if n_states <= _PROBE or not n_symbols:
+    if n_states <= 8 * _SAMPLE:  # Looking at a sample would cost nearly as much as a round.
         return _hashed_further(table, hashes, spare, rounds)
-    middle = table[n_states // 2 :][:_MIDDLE_ROWS]
-    # In a chain or a ring they lead onward, but not far. In a shift register they lead back.
-    if 0 < middle.max() - n_states // 2 < 2 * _MIDDLE_ROWS:
-        onward = middle.argmax(axis=1)
-        if (onward == onward[0]).all():
-            return _hashed_along(table[:, onward[0]].astype(np.uint32), hashes, spare)
-    while rounds > 2 and n_states > 8 * _PROBE:
-        # Once the first few thousand states are apart, two more rounds mostly part the rest.
-        apart = hashing.numbered(hashes[:_PROBE])[1] == _PROBE
+    # Stop when two rounds have told no more of a sample apart. Either its states are all apart, or
+    # they differ only on long strings, as in a chain, and Hopcroft's algorithm will be quicker.
+    stride = n_states // _SAMPLE | 1  # An odd stride does not fall in step with a shift register.
+    distinct: list[int] = []
+    for _ in range(rounds):
+        distinct.append(hashing.numbered(hashes[::stride].copy())[1])
+        if len(distinct) > 2 and distinct[-3] == distinct[-1]:
+            break
         hashes, spare = _hashed_further(table, hashes, spare, 1), hashes
-        rounds = 1 if apart else rounds - 1
-    return _hashed_further(table, hashes, spare, rounds)
+    return hashes
 
 
 def _refined(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
-    """The stable classes, from groups that may be too coarse even for the outputs."""
+    """Split groups into stable classes, and count those. First split them by their outputs."""
     n_states, n_symbols = table.shape
     rows = outputs[:, 0]
     if outputs.shape[1] > 1:
@@ -159,20 +167,6 @@ def _refined(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
 
 
 @kernel(interpret_small=True)
-def _in_order(table: Table) -> bool:
-    """Whether a search from state 0 would change nothing. A search is slowest on such chains."""
-    last = 0
-    for state in range(len(table)):
-        if state > last:
-            return False
-        for symbol in range(table.shape[1]):
-            if table[state, symbol] > last + 1:
-                return False
-            last = max(last, table[state, symbol])
-    return True
-
-
-@kernel(interpret_small=True)
 def _breadth_first(transitions: Table, outputs: Table, start: int) -> tuple[Table, Table, Table]:
     """The reachable states in order of discovery, with their renumbered table and outputs."""
     n_states, n_symbols = transitions.shape
@@ -182,8 +176,7 @@ def _breadth_first(transitions: Table, outputs: Table, start: int) -> tuple[Tabl
     order[0], number[start] = start, 0
     done, found = 0, 1
     while done < found:
-        # A batch's rows are fetched first, so that the cache misses overlap.
-        batch_end = min(found, done + 256)
+        batch_end = min(found, done + _BATCH)
         for row in range(done, batch_end):
             for symbol in range(n_symbols):
                 table[row, symbol] = transitions[order[row], symbol]
@@ -217,7 +210,7 @@ def _output_hashes(outputs: Table) -> Keys:
 
 @kernel(interpret_small=True)
 def _hashed_further(table: Table, hashes: Keys, spare: Keys, rounds: int) -> Keys:
-    """Each round looks one symbol further."""
+    """In each round, mix each state's hash with its successors', to look one symbol further."""
     for _ in range(rounds):
         for state in range(len(table)):
             value = hashes[state] * MULTIPLIER
@@ -225,19 +218,6 @@ def _hashed_further(table: Table, hashes: Keys, spare: Keys, rounds: int) -> Key
                 value = mixed(value + hashes[np.uint32(table[state, symbol])])
             spare[state] = value
         hashes, spare = spare, hashes
-    return hashes
-
-
-@kernel(interpret_small=True)
-def _hashed_along(step: NDArray[np.uint32], hashes: Keys, spare: Keys) -> Keys:
-    """Each round looks twice as far along one symbol, until no state is farther."""
-    leap, span = np.empty_like(step), 1
-    while span < len(step):
-        for state in range(len(step)):
-            own, target = hashes[state], step[state]
-            spare[state] = (own ^ (own >> _HALF)) * MULTIPLIER + hashes[target]
-            leap[state] = step[target]
-        hashes, spare, step, leap, span = spare, hashes, leap, step, 2 * span
     return hashes
 
 
@@ -252,7 +232,7 @@ def _quotient(
     filled = 0
     for state in range(n_states):
         row = classes[state]
-        if row == filled:
+        if row == filled:  # The first member writes the class's row, and the others must match it.
             filled += 1
             for column in range(outputs.shape[1]):
                 small_outputs[row, column] = outputs[state, column]

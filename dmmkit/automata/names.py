@@ -1,4 +1,4 @@
-"""State names that are made on demand, so that a large machine stores none."""
+"""The names of states. A large machine stores none: they are made when they are asked for."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -25,7 +25,9 @@ class Names(Sequence[str]):
         state = range(self._count)[index]
         if isinstance(state, range):
             return [self[each] for each in state]
-        return f"q{state}" if self.depth is None else format(state | 1 << self.depth, "b")[1:]
+        if self.depth is None:
+            return f"q{state}"
+        return f"{state:0{self.depth}b}" if self.depth else ""
 
     def index(self, value: str, start: int = 0, stop: int | None = None) -> int:
         state = int(value[1:]) if self.depth is None else int("0" + value, 2)
@@ -39,11 +41,12 @@ def position_of(name: str | int, names: Sequence[str]) -> int:
     try:
         return names.index(name) if isinstance(name, str) else range(len(names)).index(name)
     except ValueError:
-        shown = phrases.alphabet_text(names[:13])
+        shown = phrases.alphabet_text(names[:13])  # It shows twelve, and marks that there are more.
         raise MachineError(f"There is no state {name!r} among {shown}.") from None
 
 
 def unused_name(wanted: str, taken: Sequence[str]) -> str:
+    """The wanted name, with underscores added until it is none of those that are taken."""
     used = set(taken)
     while wanted in used:
         wanted += "_"
@@ -51,7 +54,7 @@ def unused_name(wanted: str, taken: Sequence[str]) -> str:
 
 
 class WithDeadState(Sequence[str]):
-    """Some names, then one for an added state. None is read until one is asked for."""
+    """The names of written states, then one for the dead state, which is chosen on first use."""
 
     def __init__(self, written: Sequence[str]) -> None:
         self._written = written

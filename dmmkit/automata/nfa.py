@@ -1,4 +1,8 @@
-"""`NFA`, and the subset construction under a limit."""
+"""`NFA`, and the subset construction that turns one into a DFA.
+
+The construction visits each set of states that some word reaches. There may be exponentially many,
+so limits bound both their number and the work of forming them.
+"""
 
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -21,18 +25,44 @@ from dmmkit.support import phrases
 
 Subset = tuple[int, ...]
 
-_CLOSED_IN_ADVANCE = 256  # States. Closing each move once is quicker, but quadratic in them.
+# Up to so many states, the silent moves after each move are followed once, in advance. That is
+# quicker than following them for each set, but its memory is quadratic in the states.
+_CLOSED_IN_ADVANCE = 256
 
 
 class NFA(Machine[frozenset[int]]):
-    """An acceptor with choices, silent moves and any number of starts.
+    """A nondeterministic acceptor, with choices, silent moves and any number of starts.
 
-    Its own states are positions. As a `Machine` it is in a set of them at once. A file may imply
-    states that it does not list, as a label of several symbols does: `written_states` omits those.
+    `dmmkit.load` makes one from a file. Its own states are numbered from 0, and as a `Machine` it
+    is in a set of them at once.
+
+    Parameters
+    ----------
+    edges : Edges
+        The transitions. The label -1 marks a silent one.
+    accepting : sequence of bool
+        Whether each state accepts.
+    starts : iterable of int
+        The start states.
+    names : sequence of str, optional
+        The name of each state.
+    written_states : int, optional
+        How many of the first states a file listed. A label of several symbols implies others.
+    positions : 2-D array of float, optional
+        Where a file drew each written state.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("ends.csv").write_text('state,a,b\\n->p,"{p,q}",p\\n*q,,\\n')
+    >>> nfa = dmmkit.load("ends.csv")
+    >>> [nfa.name(states) for states in nfa.path("ab")]
+    ['{p}', '{p,q}', '{p}']
     """
 
     kind: Kind = "nfa"
     output_alphabet = BINARY
+    has_dont_cares = False
     is_listed = True
 
     def __init__(
@@ -69,18 +99,18 @@ class NFA(Machine[frozenset[int]]):
 
     @property
     def start(self) -> frozenset[int]:
-        return frozenset(self.closure(self.starts))
+        return frozenset(self._closure(self.starts))
 
     @cached_property
     def choices(self) -> list[dict[int, list[int]]]:
-        """For each state, its targets by label."""
+        """For each state, a mapping from the position of a symbol, or -1 for none, to targets."""
         choices: list[dict[int, list[int]]] = [{} for _ in range(self.n_states)]
         ends = self.edges.sources.tolist(), self.edges.labels.tolist(), self.edges.targets.tolist()
         for source, label, target in zip(*ends, strict=True):
             choices[source].setdefault(label, []).append(target)
         return choices
 
-    def closure(self, states: Iterable[int]) -> set[int]:
+    def _closure(self, states: Iterable[int]) -> set[int]:
         """The states, and all that silent moves reach from them."""
         reached, choices = set(states), self.choices
         stack = list(reached)
@@ -93,7 +123,7 @@ class NFA(Machine[frozenset[int]]):
 
     def step(self, state: frozenset[int], symbol: str) -> frozenset[int]:
         (label,) = alphabets.encode([symbol], self.alphabet)
-        return frozenset(self.closure(t for s in state for t in self.choices[s].get(label, ())))
+        return frozenset(self._closure(t for s in state for t in self.choices[s].get(label, ())))
 
     def output(self, state: frozenset[int], symbol: str | None = None) -> str:
         return BINARY[any(map(self.accepting.item, state))]
@@ -102,9 +132,9 @@ class NFA(Machine[frozenset[int]]):
         return "{" + ",".join(self.names[each] for each in sorted(state)) + "}" if state else "∅"
 
     def state(self, name: str | int) -> frozenset[int]:
-        return frozenset(self.closure([position_of(name, self.names)]))
+        return frozenset(self._closure([position_of(name, self.names)]))
 
-    def starting_at(self, name: str) -> "NFA":
+    def starting_at(self, name: str | int) -> "NFA":
         moved = copy(self)
         moved.__dict__.pop("_listed", None)
         moved.starts = (position_of(name, self.names),)
@@ -117,7 +147,12 @@ class NFA(Machine[frozenset[int]]):
     def _listed(self) -> Automaton:
         return determinize(self)
 
+    def as_nfa(self) -> "NFA":
+        return self
+
+    @property
     def unreachable_states(self) -> list[int]:
+        """The states that no path from a start reaches."""
         reached, stack = set(self.starts), list(self.starts)
         while stack:
             fresh = set().union(*self.choices[stack.pop()].values()) - reached
@@ -149,29 +184,31 @@ def determinize(nfa: NFA) -> Automaton:
 
 
 def subsets(nfa: NFA) -> tuple[Automaton, list[Subset]]:
-    """The construction as textbooks have it, and for each state of the DFA its whole set."""
+    """The DFA as textbooks construct it, with no state left out of a set; and each state's set."""
     machine, found = _construct(nfa, set(range(nfa.n_states)))
     return machine, found + [()] * machine.added_dead
 
 
 def _construct(nfa: NFA, kept: set[int]) -> tuple[Automaton, list[Subset]]:
+    """The subset construction, breadth first. Only the `kept` states are members of its sets."""
     moves = [
         [(label, targets) for label, targets in each.items() if label != SILENT]
         for each in nfa.choices
     ]
+    # Whether the targets in `moves` already include all that silent moves reach from them.
     closed = not (nfa.edges.labels == SILENT).any() or nfa.n_states <= _CLOSED_IN_ADVANCE
     if closed:
-        moves = [[(label, list(nfa.closure(to) & kept)) for label, to in each] for each in moves]
-    found = [tuple(sorted(nfa.closure(nfa.starts) & kept))]
+        moves = [[(label, list(nfa._closure(to) & kept)) for label, to in each] for each in moves]
+    found = [tuple(sorted(nfa._closure(nfa.starts) & kept))]
     number, labels, targets, bounds = {found[0]: 0}, [], [], [0]
     most_states, most_steps, steps = limits.SUBSETS.value, limits.SUBSET_STEPS.value, 0
-    for subset in found:
+    for subset in found:  # The list grows as the search finds sets.
         reached: dict[int, list[int]] = {}
         for state in subset:
             for label, ends in moves[state]:
                 reached.setdefault(label, []).extend(ends)
         for label in sorted(reached):
-            whole = set(reached[label]) if closed else nfa.closure(reached[label])
+            whole = set(reached[label]) if closed else nfa._closure(reached[label])
             steps += len(whole) + len(reached[label])
             if target := tuple(sorted(whole if closed else whole & kept)):
                 labels.append(label)

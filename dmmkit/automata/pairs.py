@@ -1,87 +1,97 @@
-"""The pairs of states that two machines reach together, found along their edges.
+"""The product of two machines: the pairs of states that some word reaches in both at once.
 
-The search is breadth first, and goes only as far as a question needs. It serves machines that are
-sparse or have don't-cares, and counting strings in any.
+The search is breadth first along the machines' edges, and goes only as far as a question needs. It
+finds a shortest word on which they differ, counts such words, and combines two acceptors. Its cost
+is linear in the edges between the pairs that it visits, of which there are at most k·m·n for k
+symbols and machines of m and n states.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import limits
-from dmmkit.automata import cubes
+from dmmkit.automata import cubes, sparse
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import Edges, Table, spread
 from dmmkit.automata.recode import aligned
 from dmmkit.data import alphabets, symbol_sets
-from dmmkit.data.alphabets import Word
+from dmmkit.data.alphabets import BINARY, Word
 from dmmkit.support.budget import Budget, OutOfBudget
 from dmmkit.support.hashing import Items, Keys, empty_table, number_of
 from dmmkit.support.kernels import kernel
 
-_FIRST_ROOM, _GROWTH = 1024, 8
-_HALF = np.uint64(32)
-# In a budget's units:
-_EDGE_WORK, _LARGE_COUNT_WORK, _LENGTH_WORK = 60, 200, 100_000
+# The search has arrays for so many edges at first. When they are full it starts again with larger
+# ones. A small start keeps an early difference cheap, and fast growth keeps the repeated work low.
+_FIRST_ROOM = 1024
+_GROWTH = 8
+_HALF = np.uint64(32)  # A pair's key has the left state in its high half, the right in its low.
+# Estimates of work in a budget's unit, which is about a nanosecond.
+_EDGE_WORK = 60  # Following one edge.
+_LARGE_COUNT_WORK = 200  # Adding a count that no longer fits 64 bits.
+_LENGTH_WORK = 100_000  # The calls of numpy that counting one length makes.
 
 
 class PairSearch:
-    """Of two `aligned` machines. Pair `i` is `lefts[i]` and `rights[i]`, and pair 0 their starts.
+    """The pairs that two machines reach. The machines must have been through `recode.aligned`.
 
-    `edges` holds those of the first `done` pairs, but none on which both machines lack one.
+    Pair `i` is the states `lefts[i]` and `rights[i]`, and pair 0 is the starts. `edges` holds the
+    edges of the first `done` pairs, but none on a symbol for which both machines lack one.
     """
 
     def __init__(self, left: Automaton, right: Automaton, budget: Budget | None = None) -> None:
+        # Cubes of input bits may overlap between the machines, so each vector gets a column.
         self.left, self.right = (m.changed() if m.input_bits else m for m in (left, right))
-        self._budget, self._conflict = budget or Budget(), cubes.conflicts(left.output_alphabet)
+        self._budget = budget or Budget()
         self._sides = _side(self.left), _side(self.right)
         self._room = _FIRST_ROOM + len(left.alphabet)
         self._search()
 
     def _search(self) -> None:
         self._budget.spend(self._room * _EDGE_WORK)
-        keys, (sources, labels, targets) = np.empty(self._room, np.uint64), _arrays(self._room)
+        keys, edges = np.empty(self._room, np.uint64), np.empty((3, self._room), np.int32)
+        # A hash bucket for each pair is enough, and a pair has about as many edges as a state.
+        degree = max(1, self.left.edges.size // self.left.n_states)
+        hash_table = empty_table(self._room, self._room // degree + 1)
         found, self.done, n_edges = _search(
             *self._sides[0], *self._sides[1], self.left.start, self.right.start,
-            len(self.left.alphabet), keys, *empty_table(self._room), sources, labels, targets,
+            len(self.left.alphabet), keys, *hash_table, *edges,
         )  # fmt: skip
-        self.lefts, self.rights = (
-            (keys[:found] >> _HALF).astype(int),
-            keys[:found].astype(np.uint32),
-        )
-        self.edges = Edges(
-            self.left.alphabet, sources[:n_edges], labels[:n_edges], targets[:n_edges]
-        )
+        self.lefts = (keys[:found] >> _HALF).astype(int)
+        self.rights = keys[:found].astype(np.uint32)
+        self.edges = Edges(self.left.alphabet, *edges[:, :n_edges])
 
     def _go_further(self) -> None:
-        most = limits.PAIRS.value // 2  # An edge here costs twice the bytes of a pair in a table.
-        if self._room >= most:
+        if self._room >= limits.PAIRS.value:
             raise limits.PAIRS.error("The two machines reach too many pairs of states")
-        self._room = min(most, self._room * _GROWTH)
+        self._room = min(limits.PAIRS.value, self._room * _GROWTH)
         self._search()
 
     def complete(self) -> None:
+        """Go on until every pair that can be reached has been found."""
         while self.done < len(self.lefts):
             self._go_further()
 
     def _differing(self) -> NDArray[np.bool_]:
-        """A mask of the edges of Mealy machines, and otherwise of the pairs."""
+        """Where the outputs conflict: a mask of the edges of Mealy machines, or else of pairs."""
         left, right, edges = self.left, self.right, self.edges
-        if left.kind != "mealy":
-            return self._conflict(left.state_outputs[self.lefts], right.state_outputs[self.rights])
-        return self._conflict(
+        conflict = cubes.conflicts(left.output_alphabet)
+        if not left.outputs_on_transitions:
+            return conflict(left.state_outputs[self.lefts], right.state_outputs[self.rights])
+        return conflict(
             left.outputs_at(self.lefts[edges.sources], edges.labels),
             right.outputs_at(self.rights[edges.sources], edges.labels),
         )
 
     def counterexample(self) -> Word | None:
+        """A shortest word on which the outputs conflict, or None. It stops the search there."""
         while not (differing := self._differing()).any():
             if self.done == len(self.lefts):
                 return None
             self._go_further()
         edges, pair, backwards = self.edges, int(differing.argmax()), []
-        if self.left.kind == "mealy":
+        if self.left.outputs_on_transitions:
             pair, backwards = edges.sources.item(pair), [edges.labels.item(pair)]
         # Pairs are numbered as they are found, so each was found by the first edge to pass them.
         found_by = np.searchsorted(np.maximum.accumulate(edges.targets), np.arange(pair + 1))
@@ -93,8 +103,9 @@ class PairSearch:
     def differing_counts(self) -> Iterator[int]:
         """For the lengths 0, 1, 2, …, the number of strings whose last outputs conflict."""
         sizes = np.array(list(map(symbol_sets.size_of, self.left.alphabet)), np.int64)
-        mealy, n_symbols = self.left.kind == "mealy", int(sizes.sum())
-        pairs, strings = np.zeros(1, np.int32), np.ones(1, np.int64)  # How many reach each pair.
+        mealy, n_symbols = self.left.outputs_on_transitions, int(sizes.sum())
+        # The pairs that strings of the present length reach, and how many strings reach each.
+        pairs, strings = np.zeros(1, np.int32), np.ones(1, np.int64)
         differing, bounds = self._differing(), self.edges.bounds(self.done)
         yield int(not mealy and differing[0])
         while True:
@@ -102,19 +113,33 @@ class PairSearch:
                 self._go_further()
                 differing, bounds = self._differing(), self.edges.bounds(self.done)
             if strings.dtype != object and int(strings.sum()) * n_symbols >= 2**63:
-                strings = strings.astype(object)
+                strings = strings.astype(object)  # Python's integers do not overflow.
             owners, offsets = spread(bounds[pairs + 1] - bounds[pairs])
-            each = _EDGE_WORK + _LARGE_COUNT_WORK * (strings.dtype == object)
+            each = _EDGE_WORK + (_LARGE_COUNT_WORK if strings.dtype == object else 0)
             self._budget.spend(_LENGTH_WORK + len(owners) * each)
             taken = bounds[pairs][owners] + offsets
-            arriving, targets = (
-                strings[owners] * sizes[self.edges.labels[taken]],
-                self.edges.targets[taken],
-            )
+            arriving = strings[owners] * sizes[self.edges.labels[taken]]
+            targets = self.edges.targets[taken]
             yield int(arriving[differing[taken if mealy else targets]].sum())
             pairs, merged = np.unique(targets, return_inverse=True)
             strings = np.zeros(len(pairs), strings.dtype)
             np.add.at(strings, merged, arriving)
+
+
+def product(
+    first: Automaton, second: Automaton, accept: Callable[[Table, Table], Table]
+) -> Automaton:
+    """The acceptor of the pairs. `accept` combines two arrays of bits, and keeps two 0s a 0."""
+    first.require_specified()
+    second.require_specified()
+    pairs = PairSearch(*aligned(first, second))
+    pairs.complete()
+    outputs = accept(pairs.left.state_outputs[pairs.lefts], pairs.right.state_outputs[pairs.rights])
+    alphabet = pairs.left.alphabet
+    if pairs.edges.size < len(outputs) * len(alphabet):
+        return sparse.assembled("dfa", len(outputs), pairs.edges, outputs, BINARY, 0)
+    table = pairs.edges.targets.reshape(len(outputs), len(alphabet))
+    return Automaton.unchecked(table, outputs.reshape(-1, 1), 0, alphabet)
 
 
 def differing_counts(first: Automaton, second: Automaton, share: float) -> Iterator[int]:
@@ -122,10 +147,9 @@ def differing_counts(first: Automaton, second: Automaton, share: float) -> Itera
     budget = Budget(share * limits.COUNTING_STEPS.value * _EDGE_WORK)
     try:
         for machine in (first, second):
-            budget.spend(
-                _EDGE_WORK * (machine.n_states << machine.input_bits) * bool(machine.input_bits)
-            )
-        budget.spend()
+            if machine.input_bits:  # Its table must be made, with a column for each vector.
+                budget.spend(_EDGE_WORK * (machine.n_states << machine.input_bits))
+        budget.spend()  # This raises if those tables alone are too much.
         yield from PairSearch(*aligned(first, second), budget).differing_counts()
     except OutOfBudget:
         raise limits.COUNTING_STEPS.error("Counting the strings takes too many steps") from None
@@ -137,10 +161,6 @@ def _side(machine: Automaton) -> tuple[Table, Table, Table]:
     return edges.bounds(n_states), edges.labels, edges.targets % np.int32(n_states)
 
 
-def _arrays(room: int) -> list[Table]:
-    return [np.empty(room, np.int32) for _ in range(3)]
-
-
 @kernel(interpret_small=True)
 def _search(
     left_bounds: Table, left_labels: Table, left_targets: Table,
@@ -148,7 +168,11 @@ def _search(
     left_start: int, right_start: int, n_symbols: int,
     keys: Keys, first: Items, following: Items, sources: Table, labels: Table, targets: Table,
 ) -> tuple[int, int, int]:  # fmt: skip
-    """Fill the arrays while they have room. Counts the pairs found, those done, and the edges."""
+    """Fill the last three arrays with edges while they have room.
+
+    `keys`, `first` and `following` are a hash table that numbers the pairs. The results are the
+    numbers of pairs found, of pairs whose edges are complete, and of edges.
+    """
     left_dead, right_dead = len(left_bounds) - 2, len(right_bounds) - 2
     number_of(first, following, keys, 0, np.uint64(left_start) << _HALF | np.uint64(right_start))
     found, done, n_edges = 1, 0, 0
@@ -158,6 +182,7 @@ def _search(
         theirs, their_end = right_bounds[right], right_bounds[right + 1]
         if n_edges + min(n_symbols, our_end - ours + their_end - theirs) >= len(keys):
             break
+        # Merge the two sorted runs of edges. A machine that lacks a label goes to its dead state.
         while ours < our_end or theirs < their_end:
             our_label = left_labels[ours] if ours < our_end else n_symbols
             their_label = right_labels[theirs] if theirs < their_end else n_symbols

@@ -1,4 +1,9 @@
-"""The same machine over another order or set of symbols, or with its outputs placed elsewhere."""
+"""The same behaviour in another form: other symbols, other output codes, or another kind.
+
+Comparing two machines starts here, with `aligned`. A machine may be held as a table or, if it is
+sparse or reads cubes of input bits, as edges. Each function keeps a machine of edges as edges where
+its table would be large. All take time about linear in the size of the result.
+"""
 
 import numpy as np
 
@@ -7,7 +12,7 @@ from dmmkit.automata import sparse
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edge_storage import SMALL_TABLE, is_kept_sparse
 from dmmkit.automata.edges import Edges, spread
-from dmmkit.automata.machine import KIND_TITLES, MISSING
+from dmmkit.automata.machine import MISSING
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import MachineError
@@ -18,13 +23,13 @@ def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
     """The machine over a reordered or refined alphabet, or an acceptor over a larger one."""
     if alphabet == machine.alphabet:
         return machine
-    if machine.kind == "dfa" and not machine.input_bits and _suits_edges(machine, alphabet):
+    if machine.is_acceptor and not machine.input_bits and _suits_edges(machine, alphabet):
+        # The new columns of each old symbol. The last list takes those that no old symbol has.
         parts: list[list[int]] = [[] for _ in range(len(machine.symbols) + 1)]
         for column, old in enumerate(alphabets.positions(alphabet, machine.symbols)):
             parts[old].append(column)
-        return sparse.with_edges(
-            machine, machine.edges.relabelled(alphabet, parts[:-1])[0].canonical()[0]
-        )
+        edges, _ = machine.edges.relabelled(alphabet, parts[:-1])
+        return sparse.with_edges(machine, edges.canonical()[0])
     columns = alphabets.positions(alphabet, machine.alphabet)
     limits.TRANSITIONS.check(machine.n_states * len(columns), "That is {} transitions")
     table, outputs = machine.transitions, machine.outputs
@@ -33,7 +38,7 @@ def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
         table = np.pad(table, (0, 1), constant_values=machine.n_states)
         outputs = np.pad(outputs, ((0, 1), (0, 0)))
         machine = machine.changed(names=None, added_dead=False)
-    elif machine.kind == "mealy":
+    elif machine.outputs_on_transitions:
         outputs = outputs.take(columns, axis=1)
     return machine.changed(
         transitions=table.take(columns, axis=1), outputs=outputs, alphabet=alphabet
@@ -41,6 +46,7 @@ def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
 
 
 def _suits_edges(machine: Automaton, alphabet: Alphabet) -> bool:
+    """Whether the new table would be large and have gaps. Edges also need sorted symbols."""
     widened = len(alphabet) > len(machine.alphabet)
     large = machine.n_states * len(alphabet) > SMALL_TABLE
     in_order = large and alphabet == alphabets.sorted_alphabet(alphabet)
@@ -48,6 +54,7 @@ def _suits_edges(machine: Automaton, alphabet: Alphabet) -> bool:
 
 
 def canonical_symbols(machine: Automaton) -> Automaton:
+    """The machine with its symbols in sorted order."""
     return over(machine, alphabets.sorted_alphabet(machine.alphabet))
 
 
@@ -81,9 +88,9 @@ def with_output_alphabet(machine: Automaton, output_alphabet: tuple[str, ...]) -
 
 def used_outputs(machine: Automaton) -> Automaton:
     """Drop the outputs that a Moore or Mealy machine never gives."""
-    if machine.kind == "dfa":
+    if not machine.has_outputs:
         return machine
-    used = np.flatnonzero(np.bincount(machine.outputs.ravel() + 1)[1:])
+    used = np.flatnonzero(np.bincount(machine.outputs.ravel() + 1)[1:])  # `MISSING` is skipped.
     return with_output_alphabet(machine, tuple(sorted(machine.output_alphabet[c] for c in used)))
 
 
@@ -101,7 +108,7 @@ def aligned(first: Automaton, second: Automaton) -> tuple[Automaton, Automaton]:
     if first.alphabet != second.alphabet:
         alphabet = shared_alphabet(first, second)
         first, second = over(first, alphabet), over(second, alphabet)
-    if "mealy" in (first.kind, second.kind):
+    if first.outputs_on_transitions or second.outputs_on_transitions:
         first, second = as_mealy(first), as_mealy(second)
     if first.output_alphabet != second.output_alphabet:
         outputs = tuple(sorted({*first.output_alphabet, *second.output_alphabet}))
@@ -113,11 +120,9 @@ def shared_alphabet(first: Automaton, second: Automaton) -> Alphabet:
     """The union of the alphabets, where an acceptor rejects words with symbols that it lacks."""
     union = alphabets.union(first.alphabet, second.alphabet)
     ours, theirs = (np.array(alphabets.positions(union, m.alphabet)) >= 0 for m in (first, second))
-    lacking = [
-        m for m, has in ((first, ours), (second, theirs)) if m.kind != "dfa" and not all(has)
-    ]
+    lacking = [m for m, has in ((first, ours), (second, theirs)) if m.has_outputs and not all(has)]
     if lacking:
-        cause = f"a {KIND_TITLES[lacking[0].kind]} has no output for a symbol that it lacks"
+        cause = f"a {lacking[0].title} has no output for a symbol that it lacks"
     elif ours.any() and theirs.any() and not (ours & theirs).any():
         cause = "they share no symbol"
     else:
@@ -128,14 +133,26 @@ def shared_alphabet(first: Automaton, second: Automaton) -> Alphabet:
     )
 
 
+def complement(acceptor: Automaton) -> Automaton:
+    """Swap accepting and rejecting. An added dead state then accepts, so it becomes written."""
+    if not acceptor.input_bits:
+        return acceptor.changed(outputs=1 - acceptor.outputs, added_dead=False)
+    edges, outputs = acceptor.completed_edges, 1 - acceptor.state_outputs
+    rest = acceptor.output_alphabet, acceptor.given_start, acceptor.given_names
+    return sparse.assembled("dfa", acceptor.n_states, edges, outputs, *rest)
+
+
+def _counted_edges(machine: Automaton) -> Edges:
+    """The written edges and, in an acceptor, those of the added dead state, which mean "reject"."""
+    return machine.completed_edges if machine.is_acceptor else machine.edges
+
+
 def as_mealy(machine: Automaton) -> Automaton:
     """Give each transition the output of the state that it enters."""
-    if machine.kind == "mealy":
+    if machine.outputs_on_transitions:
         return machine
-    if machine.input_bits or (is_kept_sparse(machine) and machine.kind == "moore"):
-        edges, n_states = machine.edges, machine.written_states
-        if machine.kind == "dfa":
-            edges, n_states = machine.completed_edges, machine.n_states
+    if machine.input_bits or (is_kept_sparse(machine) and machine.has_outputs):
+        edges, n_states = _counted_edges(machine), machine.counted_states
         edges = edges._replace(outputs=machine.state_outputs[edges.targets])
         names = machine.given_names and machine.names[:n_states]
         rest = machine.output_alphabet, machine.given_start, names
@@ -144,7 +161,7 @@ def as_mealy(machine: Automaton) -> Automaton:
         kind="mealy",
         outputs=machine.outputs[:, 0][machine.transitions],
         # An acceptor's added dead state gives real outputs, so it becomes a written state.
-        added_dead=machine.added_dead and machine.kind == "moore",
+        added_dead=machine.added_dead and machine.has_outputs,
     )
 
 
@@ -157,16 +174,18 @@ def as_moore(machine: Automaton) -> Automaton:
     if machine.kind == "moore":
         return machine
     texts, n_states = (*(machine.output_alphabet or ("0",)), None), machine.n_states
-    edges = machine.completed_edges if machine.kind == "dfa" else machine.edges
+    edges = _counted_edges(machine)
     if edges.outputs is None:
         rest = machine.given_start, machine.given_names
         return sparse.from_edges("moore", n_states, edges, machine.state_outputs, texts, *rest)
+    # A new state is a copy of an old one with an output, and its key is state × outputs + output.
+    # The remainders turn `MISSING` into the last state, which is dead, and the last text, None.
     entered = edges.targets.astype(np.int64) % n_states * len(texts) + edges.outputs % len(texts)
     never_entered = np.setdiff1d(np.arange(machine.written_states), edges.targets)
     unentered_output = len(texts) - 1 if machine.has_dont_cares else 0
     copies = np.union1d(entered, never_entered * len(texts) + unentered_output)
     states, outputs = np.divmod(copies, len(texts))
-    bounds = edges.bounds(n_states)
+    bounds = edges.bounds(n_states)  # Each copy gets all the edges of its old state.
     counts = np.diff(bounds)[states]
     limits.TRANSITIONS.check(int(counts.sum()), "That is {} transitions")
     sources, offsets = spread(counts)
@@ -174,9 +193,9 @@ def as_moore(machine: Automaton) -> Automaton:
     targets = np.searchsorted(copies, entered)[taken].astype(np.int32)
     names = None
     if machine.given_names is not None:
-        split = np.bincount(states) > 1
+        old, is_split = machine.names, np.bincount(states) > 1
         names = [
-            machine.names[state] + f",{texts[output] or '-'}" * bool(split[state])
+            f"{old[state]},{texts[output] or '-'}" if is_split[state] else old[state]
             for state, output in zip(states.tolist(), outputs.tolist(), strict=True)
         ]
     return sparse.from_edges(

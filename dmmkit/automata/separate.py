@@ -9,7 +9,7 @@ would one of the earlier pairs that join it.
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.automata import witnesses
+from dmmkit.automata import input_vectors
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.edges import Table
@@ -23,7 +23,7 @@ from dmmkit.support.kernels import kernel
 def counterexample(first: Automaton, second: Automaton) -> Word | None:
     """A shortest word on which the machines give outputs that conflict, or None."""
     if first.input_bits and first.input_bits == second.input_bits:
-        first, second = witnesses.tables(first, second)
+        first, second = input_vectors.tables(first, second)
     left, right = aligned(first, second)
     # Agreeing where both are specified is not transitive, so no pair may be skipped.
     if left.has_dont_cares or right.has_dont_cares or SparseAutomaton in (type(left), type(right)):

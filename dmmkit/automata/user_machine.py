@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.machine import MISSING, Machine
+from dmmkit.automata.machine import MISSING, Machine, output_text
 from dmmkit.data import alphabets
 from dmmkit.errors import MachineError
 
@@ -42,9 +42,11 @@ def explore(machine: Machine[State]) -> tuple[Automaton, list[State]]:
     if uses > 1:
         raise MachineError(f"{title}.name gives the name {commonest!r} to {uses} states.")
     if machine.outputs_on_transitions:
-        rows = [[machine.output_text(state, symbol) for symbol in symbols] for state in states]
+        rows = [
+            [output_text(machine.output(state, symbol)) for symbol in symbols] for state in states
+        ]
         return Automaton.mealy(table, rows, 0, alphabet, names=names, partial=True), states
-    outputs = [machine.output_text(state) for state in states]
+    outputs = [output_text(machine.output(state)) for state in states]
     if not machine.is_acceptor:
         return Automaton.moore(table, outputs, 0, alphabet, names=names, partial=True), states
     if not set(outputs) <= {"0", "1", None}:

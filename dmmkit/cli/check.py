@@ -30,5 +30,7 @@ def check(
     work = working("Charting", lambda: dmmkit.steps(found)) if steps else None
     verdict = working("Checking", lambda: dmmkit.check(found, finite_memory=finite_memory))
     show(verdict if work is None else teaching.steps.Worked(verdict, work), as_json)
-    undecided = verdict.minimal is None and verdict.kind != "nfa"
-    raise typer.Exit(3 if undecided else int(verdict.minimal is False))
+    if verdict.minimal is False:
+        raise typer.Exit(1)
+    if verdict.minimal is None and found.is_deterministic:  # An NFA has no verdict to give.
+        raise typer.Exit(3)

@@ -1,4 +1,8 @@
-"""The options and the output that commands share."""
+"""The options and the output that commands share.
+
+Each capitalized name here is an annotated type, from which typer makes an argument or an option
+with its help. A command uses it as the type of a parameter.
+"""
 
 import inspect
 import json
@@ -30,7 +34,7 @@ Format = Annotated[
 To = Annotated[
     str | None, typer.Option(metavar="NAME", help="The format to write, whatever the extension.")
 ]
-Column = Annotated[int | None, typer.Option("--output", help="The PLA output column, from 0.")]
+Column = Annotated[int | None, typer.Option("--output", help="The output column of a PLA or a truth table, from 0.")]
 Symbols = Annotated[
     str | None, typer.Option(metavar="a,b,c", help="The symbols that a pattern ranges over.")
 ]

@@ -1,6 +1,7 @@
 """`dmmkit convert`."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -56,10 +57,16 @@ def convert(
         ),
     )  # fmt: skip
     if path is None:
-        key = "pattern" if to in ("regex", "textbook") else "text"
-        print(json.dumps({key: result}) if as_json else result)
-        return
-    written = {"path": str(path)}
-    second = formats.source.Hardware(testbench=bench or testbench).testbench_path(path)
-    written |= {} if second in (None, path) else {"testbench": str(second)}
-    print(json.dumps(written) if as_json else f"Wrote {' and '.join(written.values())}.")
+        text = str(result)
+        values = {"pattern" if to in ("regex", "textbook") else "text": text}
+    else:
+        values = {"path": str(path)}
+        second = formats.source.Hardware(testbench=bench or testbench).testbench_path(path)
+        if second not in (None, path):
+            values["testbench"] = str(second)
+        text = f"Wrote {' and '.join(values.values())}."
+    if read_as := getattr(result, "read_as", None):
+        values["read_as"] = read_as
+        if not as_json:  # It must not become a line of the converted text.
+            print(read_as, file=sys.stderr if path is None else sys.stdout)
+    print(json.dumps(values) if as_json else text)

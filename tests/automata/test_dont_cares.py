@@ -8,7 +8,7 @@ import pytest
 
 import dmmkit
 from dmmkit import Automaton
-from dmmkit.automata import sparse, witnesses
+from dmmkit.automata import input_vectors, sparse
 from dmmkit.automata.edges import Edges
 from dmmkit.data.symbol_sets import cube
 
@@ -116,7 +116,7 @@ def test_a_machine_too_large_for_its_chart_is_still_merged(monkeypatch):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_cubes_give_what_their_table_gives(seed, monkeypatch):
-    monkeypatch.setattr(witnesses, "_LISTED_BITS", 0)
+    monkeypatch.setattr(input_vectors, "_LISTED_BITS", 0)
     rng = random.Random(seed)
     machine, other = random_cubes(rng, 7, 5), random_cubes(rng, 3, 5)
     tabulated = machine.changed()

@@ -26,10 +26,10 @@ def test_two_processes_compile_at_once_and_a_third_finds_their_cache(tmp_path):
 
 @pytest.mark.parametrize("budget", [0, 10**9], ids=["compiled", "interpreted"])
 def test_kernels_give_the_same_answers_compiled_or_not(budget, monkeypatch):
-    from dmmkit.automata import definite, finite_memory, hopcroft, minimize, product, separate
+    from dmmkit.automata import definite, finite_memory, hopcroft, minimize, pairs, separate
     from dmmkit.logic import build
 
-    for module in (build, definite, finite_memory, hopcroft, minimize, product, separate):
+    for module in (build, definite, finite_memory, hopcroft, minimize, pairs, separate):
         for kernel in vars(module).values():
             if isinstance(kernel, kernels.Kernel):
                 monkeypatch.setattr(kernel, "_budget", budget)

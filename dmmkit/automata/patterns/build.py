@@ -11,6 +11,7 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import SILENT, Edges
 from dmmkit.automata.minimize import minimize
 from dmmkit.automata.nfa import NFA, determinize
+from dmmkit.automata.pairs import product
 from dmmkit.automata.patterns.tree import (
     Alternation,
     Concatenation,
@@ -20,7 +21,6 @@ from dmmkit.automata.patterns.tree import (
     Tree,
     leaves,
 )
-from dmmkit.automata.product import product
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.ranges import EVERY_CHARACTER, LAST_CHARACTER, Ranges
