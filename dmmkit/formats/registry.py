@@ -103,7 +103,7 @@ def load(
             return value
         if not isinstance(value, Machine):
             raise UsageError(f"--start is for a machine, and {path} holds labelled strings.")
-        return value.starting_at(str(start))
+        return value.starting_at(start)
     except DmmkitError as error:
         if source.path.name not in str(error):
             error.args = (f"{path}: {error}",)

@@ -80,7 +80,7 @@ def test_compare_counts_by_length(cli):
         (["check", "random-dfa:999999999999:1"], "DMMKIT_MAX_TRANSITIONS"),
         (["check", "u0 +"], "column 5"),
         (["check", "regex:(0"], "not valid"),
-        (["check", "tomita-1", "--depth", "3"], "belong to a function"),
+        (["check", "tomita-1", "--depth", "3"], "this is no function"),
         (["minimize", "u0", "-o", "m.xyz"], "extension"),
         (["formula", "tomita-5"], "not definite"),
     ],

@@ -118,3 +118,41 @@ def test_taps_are_refused_where_no_machine_has_delays():
         assert len(dmmkit.analysis.resolve.pair("a b", spec, taps="a=0,b=1")) == 2
     with pytest.raises(dmmkit.UsageError, match="--taps"):
         dmmkit.compare("tomita-1", "tomita-2", taps="a=0")
+
+
+def test_a_full_stop_may_be_and_or_begin_an_extension():
+    is_file = dmmkit.analysis.resolve.is_file
+    for text in ("Cout = A.B + A.Cin + B.Cin", "A.B+B.Cin", "y = a.b + a.v", "s=~a.cin"):
+        assert not is_file(text)
+    for text in ("a+b.csv", "Copy (2).XLSX", "n=3.dot", "notes.unknown", "runs/k=3/m.out"):
+        assert is_file(text)
+
+
+def test_an_option_goes_to_the_machines_that_it_fits():
+    pair = dmmkit.analysis.resolve.pair
+    Path("f.pla").write_text(".i 2\n.o 2\n11 10\n01 01\n.e\n")
+    Path("bare.dot").write_text("digraph { p [shape=doublecircle]; p -> q [label=0] }")
+    dmmkit.save(dmmkit.machine("tomita-4"), "m.txt", format="att")
+    dmmkit.save(dmmkit.machine("tomita-4"), "m.json")
+    assert dmmkit.compare("m.txt", "m.json", format="att").equivalent
+    assert dmmkit.compare("f.pla", "regex:[01]*01|1", output=1).equivalent
+    assert [m.start for m in pair("u0", "m.json", depth=3, start="011")] == ["011", 0]
+    assert [m.start for m in pair("u0", "m.json", start="q2")] == ["0", 2]
+    assert [m.name(m.start) for m in pair("m.json", "bare.dot", start="q")] == ["q0", "q"]
+    with pytest.raises(dmmkit.MachineError, match="no state 'z'"):
+        pair("m.json", "tomita-1", start="z")
+    with pytest.raises(dmmkit.FormulaError, match="3 binary digits"):
+        pair("u1", "u2", start="11")
+
+
+def test_commands_say_first_how_a_table_was_read(cli):
+    Path("f.csv").write_text("a,b,y\n0,0,0\n0,1,-\n1,0,0\n1,1,1\n")
+    read_as = dmmkit.load("f.csv").read_as
+    assert read_as.startswith("Read as")
+    for command in (["check"], ["run", "01"], ["run"], ["convert", "-o", "m.json", "--as=mealy"]):
+        arguments = command[0], "f.csv", *command[1:], "--fill", "1"
+        assert cli(*arguments).out.startswith(read_as + "\n")
+        values = cli(*arguments, "--json").json
+        assert (values[0] if isinstance(values, list) else values)["read_as"] == read_as
+    printed = cli("convert", "f.csv", "--to", "pla")
+    assert read_as in printed.err and read_as not in printed.out

@@ -80,3 +80,22 @@ def test_gaps_in_a_mealy_machine_are_named():
     with pytest.raises(dmmkit.MachineError, match="don't-care output on '1'"):
         dmmkit.definiteness(Automaton.mealy([[0, 0]], [["01", "1-"]]))
     assert dmmkit.check(Automaton.mealy([[0, 0]], [["-1", "1"]])).minimal
+
+
+def test_every_state_gets_a_name_of_its_own():
+    partial = Automaton([[1, -1], [0, 0]], [True, False], partial=True)
+    assert partial.named(["dead", "b"]).names == ("dead", "b", "dead_")
+    assert partial.named("abc").names == ("a", "b", "c")
+    for names in ([], ["a"], ["a", "a"], "abcd"):
+        with pytest.raises(dmmkit.MachineError, match="2 different names"):
+            partial.named(names)
+
+
+def test_a_start_is_a_name_or_a_position_everywhere():
+    table, accepting, names = [[0, 0], [1, 1]], [True, False], ["1", "0"]
+    given = Automaton(table, accepting, names=names)
+    dmmkit.save(given, "m.json")
+    for start, position in (("0", 1), (0, 0), ("1", 0), (1, 1)):
+        assert Automaton(table, accepting, start, names=names).start == position
+        for spec in (given, "m.json"):
+            assert dmmkit.machine(spec, start=start).start == position
