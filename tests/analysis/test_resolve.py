@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import dmmkit
+from dmmkit.formats.stating import stated
 
 NO_START = "state,0,1,output\np,q,p,0\nq,p,q,1\nr,s,r,0\ns,r,s,1\nt,r,t,1\n"
 
@@ -145,7 +146,9 @@ def test_an_option_goes_to_the_machines_that_it_fits():
         pair("u1", "u2", start="11")
 
 
-def test_commands_say_first_how_a_table_was_read(cli):
+def test_commands_say_first_how_a_table_was_read(cli, monkeypatch):
+    load = dmmkit.load
+    monkeypatch.setattr(dmmkit, "load", lambda *a, **k: stated(load(*a, **k), "a truth table"))
     Path("f.csv").write_text("a,b,y\n0,0,0\n0,1,-\n1,0,0\n1,1,1\n")
     read_as = dmmkit.load("f.csv").read_as
     assert read_as.startswith("Read as")
