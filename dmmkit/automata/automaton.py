@@ -421,7 +421,22 @@ class Automaton(Machine[int]):
             return super().accepts(word)
         return self.accepting.item(self.path(word)[-1])
 
-    def _final_states(self, strings: Words) -> Table:
+    def final_states(self, strings: Words) -> Table:
+        """Give the state that each of many words reaches.
+
+        Parameters
+        ----------
+        strings : Strings, or iterable of words
+
+        Returns
+        -------
+        numpy array of int
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").final_states(["00", "01"]).tolist()
+        [2, 0]
+        """
         packed = Strings.of(strings, self.alphabet)
         return self._states_after(packed, packed.offsets[1:])
 
@@ -432,7 +447,7 @@ class Automaton(Machine[int]):
 
     def final_outputs(self, strings: Words) -> Table:
         if not self.outputs_on_transitions:
-            return self.state_outputs[self._final_states(strings)]
+            return self.state_outputs[self.final_states(strings)]
         packed = Strings.of(strings, self.alphabet)
         lasts, has_last = frozen(packed.offsets[1:] - 1), packed.lengths > 0
         states, codes = self._states_after(packed, lasts), np.full(len(packed), MISSING, np.int32)
@@ -468,7 +483,7 @@ class Automaton(Machine[int]):
         return self.outputs[states, columns]
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:
-        return self.accepting[self._final_states(strings)]
+        return self.accepting[self.final_states(strings)]
 
     def listed(self) -> "Automaton":
         return self

@@ -163,10 +163,10 @@ class SparseAutomaton(Automaton):
     def path(self, word: Iterable[object]) -> list[int]:
         return Machine.path(self, word)
 
-    def _final_states(self, strings: Words) -> Table:
+    def final_states(self, strings: Words) -> Table:
         if self.input_bits:
             return np.array([self.path(word)[-1] for word in strings], np.int32)
-        return super()._final_states(strings)
+        return super().final_states(strings)
 
     def _states_after(self, strings: Strings, ends: NDArray[np.int64]) -> Table:
         self.require_start()
