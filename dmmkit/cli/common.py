@@ -34,7 +34,10 @@ Format = Annotated[
 To = Annotated[
     str | None, typer.Option(metavar="NAME", help="The format to write, whatever the extension.")
 ]
-Column = Annotated[int | None, typer.Option("--output", help="The output column of a PLA or a truth table, from 0.")]
+Column = Annotated[
+    int | None,
+    typer.Option("--output", help="The output column of a PLA or a truth table, from 0."),
+]
 Symbols = Annotated[
     str | None, typer.Option(metavar="a,b,c", help="The symbols that a pattern ranges over.")
 ]
