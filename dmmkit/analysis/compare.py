@@ -147,7 +147,7 @@ def _without_a_start(
         first.require_start()
         second.require_start()
     both = first.listed(), second.listed()
-    unmatched = automata.counterparts.loner(*both)
+    unmatched = automata.startless.unmatched_state(*both)
     started = [each.starting_at(each.start) for each in both]
     note = "With no start marked, all states count: each must act like one of the other machine's."
     # If only one has a start, the other's mark may have been forgotten, so any doubt asks for it.

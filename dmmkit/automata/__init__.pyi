@@ -1,5 +1,4 @@
 from . import (
-    counterparts as counterparts,
     definite as definite,
     dont_cares as dont_cares,
     finite_memory as finite_memory,
@@ -10,6 +9,7 @@ from . import (
     recode as recode,
     separate as separate,
     sparse as sparse,
+    startless as startless,
     user_machine as user_machine,
 )
 from .automaton import Automaton as Automaton

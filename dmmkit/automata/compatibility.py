@@ -1,7 +1,11 @@
-"""Which states of an incompletely specified machine can share a state, and what that bounds.
+"""Which states of a machine with don't-cares can share a new state, and the bounds that follow.
 
-Two states are compatible when no word leads them to outputs that conflict. In a `table` of
-successors here, `MISSING` stands for a state from which every output is open.
+Two states are *compatible* when no word leads them to outputs that conflict, and otherwise *apart*.
+The *implication chart* is the matrix of the pairs that are apart; each pass over it takes O(kn²)
+for k symbols and n states. States that are all apart bound the minimal size from below, and greedy
+merging bounds it from above.
+
+In a `table` of successors here, `MISSING` stands for a state from which every output is open.
 """
 
 from itertools import compress
@@ -20,13 +24,19 @@ from dmmkit.support.budget import Budget, OutOfBudget
 
 Matrix = NDArray[np.bool_]
 
+# The search for states that are all apart starts from so many different states. More starts may
+# raise the bound, and each costs a pass over the states.
 _CLIQUE_STARTS = 32
-_STEPS_PER_MERGE = 20
-# In a budget's units:
-_CELL_WORK, _CALL_WORK, _PYTHON_STEP, _LIMIT_STEP = 2, 10_000, 200, 1000
+# Estimates of work in a budget's unit, which is about a nanosecond.
+_CELL_WORK = 2  # Updating one cell of the chart.
+_CALL_WORK = 10_000  # The calls of numpy in one update of the chart.
+_PYTHON_STEP = 200  # One step of a loop in Python.
+_MERGE_WORK = 20 * _PYTHON_STEP  # Merging two blocks, apart from their transitions.
+_LIMIT_STEP = 1000  # One step of the user's limit, which is about a microsecond.
 
 
 def search_budget() -> Budget:
+    """The work that one search for the fewest states may do."""
     return Budget(limits.COVER_STEPS.value * _LIMIT_STEP)
 
 
@@ -36,12 +46,14 @@ def incompatible(machine: Automaton, budget: Budget) -> Matrix:
         raise OutOfBudget
     work = _CALL_WORK + _CELL_WORK * machine.n_states**2
     apart = conflicting(machine.outputs, machine.output_alphabet, budget)
-    columns, count = distinct_columns(machine.transitions), -1
-    while count < (count := int(np.count_nonzero(apart))):
+    columns = distinct_columns(machine.transitions)
+    while True:  # Two states are apart if a symbol leads them to two that are.
+        before = np.count_nonzero(apart)
         for column in columns:
             budget.spend(work)
             apart |= apart[column].take(column, axis=1)
-    return apart
+        if np.count_nonzero(apart) == before:
+            return apart
 
 
 def conflicting(outputs: Table, texts: Alphabet, budget: Budget) -> Matrix:
@@ -54,14 +66,15 @@ def conflicting(outputs: Table, texts: Alphabet, budget: Budget) -> Matrix:
 
 
 def distinct_columns(table: Table) -> Table:
-    """As the rows of the result."""
+    """The different columns of a table, as the rows of the result."""
     distinct = {column.tobytes(): column for column in table.T}
     return np.array(list(distinct.values()), np.int32).reshape(len(distinct), len(table))
 
 
 def mutually_apart(apart: Matrix) -> list[int]:
-    """Many states of which no two are compatible. Each needs a state of its own."""
+    """Greedily find many states of which no two are compatible. Each needs a new state."""
     by_degree = np.argsort(-apart.sum(axis=1), kind="stable").tolist()
+    # Each row of the chart as the bits of an integer, so that intersecting two is one operation.
     masks = [int.from_bytes(row, "little") for row in np.packbits(apart, 1, bitorder="little")]
     best = by_degree[:1]
     for first in by_degree[:: len(by_degree) // _CLIQUE_STARTS + 1]:
@@ -77,9 +90,10 @@ def mutually_apart(apart: Matrix) -> list[int]:
 def merged_greedily(
     table: Table, outputs: list[dict[int, str]], apart: Matrix | None, budget: Budget
 ) -> list[list[int]]:
-    """A closed partition: each state in turn joins the first that it can, with all that implies.
+    """Partition the states: each joins the first block that it can, and their successors merge too.
 
-    `outputs` has each state's given ones, by column. A chart, if there is one, spares vain tries.
+    `outputs` has each state's specified outputs, by column. The chart `apart`, if there is one,
+    rules out hopeless tries. If the budget ends, the states that are left stay alone.
     """
     partition = _Partition(table, outputs, budget)
     kept: list[int] = []
@@ -100,6 +114,8 @@ def merged_greedily(
 
 
 class _Block(NamedTuple):
+    """What the members of a block specify between them, by column."""
+
     successors: dict[int, int]
     outputs: dict[int, str]
 
@@ -119,13 +135,14 @@ class _Partition:
         return state
 
     def merge(self, first: int, second: int) -> bool:
+        """Merge two states and all that this implies. On a conflict, undo it and return False."""
         implied = [(first, second)]
         for pair in implied:  # Breadth first, which meets a conflict soonest.
             low, high = sorted(map(self.root, pair))
             if low == high:
                 continue
             ours, theirs = self._blocks[low], self._blocks[high]
-            self._budget.spend(_PYTHON_STEP * (_STEPS_PER_MERGE + 2 * len(theirs.successors)))
+            self._budget.spend(_MERGE_WORK + 2 * _PYTHON_STEP * len(theirs.successors))
             outputs = dict(ours.outputs)
             for column, text in theirs.outputs.items():
                 if (both := cubes.common_output(outputs.get(column, text), text)) is None:

@@ -1,8 +1,12 @@
-"""Is there a closed cover of so many sets? Abel and Reineke's question to a SAT solver (2015).
+"""Ask a SAT solver for a closed cover of a given size (Abel and Reineke, 2015).
+
+A *closed cover* puts every state in at least one set, so that no set has two states that are
+*apart* (some word makes their outputs conflict), and so that on each input a set's successors lie
+together in some set. Its sets are the states of a smaller machine.
 
 One variable says that a state is in a set, and another that a set's successors on an input are all
-in some other. States that are mutually apart each seed a set of their own, which rules out most
-members and all but a few symmetries.
+in a certain other. The *seeds* are states that are all apart. Each is put in a set of its own,
+which rules out most members and all but a few symmetries.
 """
 
 from collections.abc import Iterator
@@ -17,11 +21,13 @@ from dmmkit.support.budget import Budget
 
 Clauses = list[list[int]]
 
-_SOLVER = "glucose4"
-# In a budget's units:
-_CLAUSE_WORK, _PROPAGATION_WORK = 1500, 300
+_SOLVER = "glucose4"  # It can stop after a counted amount of work, and go on from there.
+# Estimates of work in a budget's unit, which is about a nanosecond.
+_CLAUSE_WORK = 1500  # Handing one clause to the solver.
+_PROPAGATION_WORK = 300  # One unit propagation in the solver.
+# The work comes in portions, because Ctrl-C and the budget are heeded only between them.
 _CLAUSES_AT_ONCE = 2**16
-_PROPAGATIONS_AT_ONCE = 2**21  # Ctrl-C and the budget are heeded between calls.
+_PROPAGATIONS_AT_ONCE = 2**21
 
 
 def closed_cover(
@@ -31,10 +37,11 @@ def closed_cover(
     from pysat.solvers import Solver
 
     budget.spend(_CLAUSE_WORK * size * len(table))
-    budget.spend()
+    budget.spend()  # This raises if the variables alone have used up the budget.
     allowed = np.ones((size, len(table)), bool)
     allowed[: len(seeds)] = ~apart[seeds]
-    member = np.cumsum(allowed).reshape(allowed.shape) * allowed  # A variable, or 0 for false.
+    # `member[set, state]` is the variable that puts the state in the set, or 0 if it cannot be.
+    member = np.cumsum(allowed).reshape(allowed.shape) * allowed
     with Solver(name=_SOLVER) as solver:
         for clauses in _clauses(table, apart, seeds, member):
             budget.spend(_CLAUSE_WORK * len(clauses))
@@ -54,31 +61,36 @@ def closed_cover(
 
 
 def _clauses(table: Table, apart: Matrix, seeds: list[int], member: Table) -> Iterator[Clauses]:
+    """The clauses, in portions. A clause is a list of variables, and a minus sign negates one."""
     fresh = count(int(member.max()) + 1)
     holding = member.T.tolist()
+    # Each seed is in its own set, and each state is in some set.
     yield [[holding[seed][own]] for own, seed in enumerate(seeds)]
     yield [[each for each in variables if each] for variables in holding]
     for own, variables in enumerate(member):
         states = np.flatnonzero(variables)
         absent = -variables[states]
+        # No two states of this set are apart.
         pairs = absent[np.argwhere(np.triu(apart[np.ix_(states, states)]))]
         for begin in range(0, len(pairs), _CLAUSES_AT_ONCE):
             yield pairs[begin : begin + _CLAUSES_AT_ONCE].tolist()
+        # On each input the set `goes` to one of the `choices`, which then holds every successor.
         at_seed = np.searchsorted(states, seeds[own]) if own < len(seeds) else None
         for successors in distinct_columns(table[states]):
             given = successors != MISSING
-            if len(np.unique(successors[given])) < 2:  # Every state is in some set.
+            if len(np.unique(successors[given])) < 2:  # A lone successor is in some set anyway.
                 continue
             certain = MISSING if at_seed is None else successors[at_seed]
-            choices = (
-                np.flatnonzero(member[:, certain]) if certain != MISSING else np.arange(len(member))
-            )
+            choices = np.arange(len(member))
+            if certain != MISSING:  # Only a set that may hold the seed's successor will do.
+                choices = np.flatnonzero(member[:, certain])
             goes = np.array([next(fresh) for _ in choices])
             yield [goes.tolist()]
             then = member[np.ix_(choices, successors[given])]
             rows = np.stack(np.broadcast_arrays(-goes[:, None], absent[given], then), axis=-1)
             yield rows[then != 0].tolist() + rows[then == 0][:, :2].tolist()
-    # The sets with no seed are in the order of their least members.
+    # To break symmetry, the sets with no seed are in the order of their least members. `begun[i]`
+    # says that the earlier of two neighbouring sets has a member among the states up to `i`.
     for earlier, later in pairwise(member[len(seeds) :].tolist()):
         begun = [next(fresh) for _ in earlier]
         yield [[-begun[0], earlier[0]]]

@@ -1,6 +1,8 @@
-"""The machine of a closed cover: a state for each set of old states that can act as one.
+"""Build the machine of a closed cover, with a state for each set of old states that act as one.
 
-A cover is closed when, on each input, the successors of any set's members lie together in some set.
+A cover is *closed* when, on each input, the successors of any set's members lie together in some
+set. The members' edges may read overlapping *cubes* of input bits, such as `1-0`. They are laid
+over one another and cut into disjoint pieces, so the 2^n input vectors are never listed.
 """
 
 from collections.abc import Sequence
@@ -23,6 +25,8 @@ class UnclosedError(Exception):
 
 
 class _Demand(NamedTuple):
+    """What some members of a set require of the new transition on a cube."""
+
     targets: tuple[int, ...] | None
     """The sets that hold every successor, or None if any will do."""
     output: str | None
@@ -33,25 +37,27 @@ def machine_of(
 ) -> tuple[Automaton, list[int]]:
     """The machine, numbered breadth first, and the position in the cover of each of its states.
 
-    A member stands for all the old states of its class. A class that no set holds is free: nothing
-    is specified from there on. An output that all members leave open stays open.
+    `classes` groups the old states that are specified alike, and a member of a set stands for all
+    the old states of its class. Nothing is specified from a class that no set holds. An output that
+    all members leave open stays open.
     """
     edges, width = machine.completed_edges, machine.input_bits
     bounds, bits = edges.bounds(machine.n_states).tolist(), cubes.label_bits(edges.symbols)
     texts, class_of = [*machine.output_alphabet, None], classes.tolist()
-    holders: dict[int, list[int]] = {}
+    holders: dict[int, list[int]] = {}  # For each class, the sets that hold it.
     for position, members in enumerate(cover):
         for state in members:
             holders.setdefault(class_of[state], []).append(position)
     codes = [-1] * edges.size if edges.outputs is None else edges.outputs.tolist()
     labels, targets = edges.labels.tolist(), classes[edges.targets].tolist()
     sets_holding = {each: tuple(positions) for each, positions in holders.items()}
-    layers = [
+    layers = [  # Each old edge, as its cube and what it demands.
         (bits[label], _Demand(sets_holding.get(target), texts[code]))
         for label, target, code in zip(labels, targets, codes, strict=True)
     ]
 
     def both(old: _Demand, new: _Demand, shared: Bits) -> _Demand:
+        """The demand on the cube that two edges share."""
         common = old.targets or new.targets
         if old.targets and new.targets:
             common = tuple(each for each in old.targets if each in new.targets)
@@ -63,20 +69,19 @@ def machine_of(
     order = [start] if machine.has_start else sorted(range(len(cover)), key=lambda n: min(cover[n]))
     number, overlay = {each: state for state, each in enumerate(order)}, cubes.Overlay()
     rows: list[cubes.Row] = []
-    for state, each in enumerate(order):
+    for state, each in enumerate(order):  # The list grows as the search finds sets.
         own = (layer for s in cover[each] for layer in layers[bounds[s] : bounds[s + 1]])
         alike: dict[tuple[int, str | None], list[Bits]] = {}
         for piece, (choices, output) in sorted(overlay.pieces(own, both).items(), key=_least):
-            target = choices[0] if choices else each
+            target = choices[0] if choices else each  # Where any will do, a loop adds no state.
             if number.setdefault(target, len(order)) == len(order):
                 order.append(target)
             alike.setdefault((number[target], output), []).append(piece)
         for (target, output), pieces in alike.items():
-            rows += [
-                (state, p, target, output) for p in (cubes.joined(pieces) if width else pieces)
-            ]
+            fewest = cubes.joined(pieces) if width else pieces
+            rows += [(state, piece, target, output) for piece in fewest]
 
-    mealy = machine.kind == "mealy"
+    mealy = machine.outputs_on_transitions
     new_edges, edge_texts = cubes.edges_of(rows, edges.symbols, machine.output_alphabet, mealy)
     first = 0 if machine.has_start else None
     if mealy:
@@ -88,5 +93,5 @@ def machine_of(
 
 
 def _least(item: tuple[Bits, _Demand]) -> int:
-    """A cube's least vector, by which a table's search would meet its target."""
+    """A cube's least vector, so that states are numbered as they would be in a table."""
     return item[0][0]

@@ -1,4 +1,11 @@
-"""Edges on cubes of input bits. A cube here is a pair: its ones, and a mask of its given bits."""
+"""Cubes of bits, as they label the edges and the outputs of hardware machines.
+
+A *cube* such as `1-0` is the set of the bit vectors that match it, where a dash is either bit. Here
+it is held as `Bits`: an integer of its ones, and a mask of the bits that it cares about. Two cubes
+*meet* if they share a vector. An output with dashes is a cube too, whose dashes are don't-cares.
+
+Cutting overlapping cubes into disjoint ones can take exponential time, so a limit bounds it.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -18,8 +25,8 @@ Row = tuple[int, Bits, int, str | None]
 """A source, a cube, a target and an output."""
 Value = TypeVar("Value")
 
-_WORD = 64
-_ALL_BITS = -1
+_WORD = 64  # numpy compares so many bits of two cubes at once.
+_ALL_BITS = -1  # The mask of a plain symbol, which has no dashes.
 _COMPARISONS_PER_STEP = 8  # Asking whether two cubes meet is that much quicker than cutting one.
 
 
@@ -29,7 +36,7 @@ def width_of(symbols: Sequence[str]) -> int:
 
 
 def label_bits(symbols: Sequence[str]) -> list[Bits]:
-    """Without cubes, a symbol stands for its position's vector, which meets only itself."""
+    """The cube of each label. A plain symbol gets the bits of its position, and meets no other."""
     if width_of(symbols):
         return list(map(symbol_sets.bits_of, symbols))
     return [(position, _ALL_BITS) for position in range(len(symbols))]
@@ -50,6 +57,7 @@ def outside(whole: Bits, part: Bits) -> Iterator[Bits]:
         yield whole
         return
     ones, cares = whole
+    # Fix the bits that only `part` cares about, one by one. The other value of each is outside it.
     while undecided := part[1] & ~cares:
         bit = 1 << undecided.bit_length() - 1
         cares |= bit
@@ -58,12 +66,12 @@ def outside(whole: Bits, part: Bits) -> Iterator[Bits]:
 
 
 def joined(cubes: Sequence[Bits]) -> list[Bits]:
-    """Disjoint cubes, with any two that differ in one bit made one, while there are such."""
+    """Make disjoint cubes fewer, by joining two that differ in one bit for as long as any do."""
     kept: dict[Bits, None] = {}
     for ones, cares in cubes:
         untried = cares
         while untried:
-            bit = untried & -untried
+            bit = untried & -untried  # The lowest bit.
             untried ^= bit
             if (ones ^ bit, cares) in kept:
                 del kept[ones ^ bit, cares]
@@ -104,7 +112,9 @@ def conflict(first: str | None, second: str | None) -> bool:
 
 def both_outputs(first: str | None, second: str | None) -> str | None:
     """The output that meets two which do not conflict. None is a don't-care."""
-    return second if first is None else first if second is None else common_output(first, second)
+    if first is None:
+        return second
+    return first if second is None else common_output(first, second)
 
 
 def conflicts(texts: Alphabet) -> Callable[[Table, Table], NDArray[np.bool_]]:
@@ -112,7 +122,7 @@ def conflicts(texts: Alphabet) -> Callable[[Table, Table], NDArray[np.bool_]]:
     if not symbol_sets.has_sets(texts):
         return lambda ours, theirs: (ours != theirs) & (ours != MISSING) & (theirs != MISSING)
     limits.PAIRS.check(len(texts) ** 2, "Its outputs make {} pairs")
-    table = np.pad(~np.eye(len(texts), dtype=bool), (0, 1))
+    table = np.pad(~np.eye(len(texts), dtype=bool), (0, 1))  # The padding serves `MISSING`.
     for width in set(map(len, texts)):
         alike = [n for n, text in enumerate(texts) if len(text) == width and not text.strip("01-")]
         vectors = [texts[n] for n in alike]
@@ -129,14 +139,14 @@ class Overlay:
     def pieces(
         self, layers: Iterable[tuple[Bits, Value]], both: Callable[[Value, Value, Bits], Value]
     ) -> dict[Bits, Value]:
-        """Disjoint cubes with their values. `both` gives the value on a cube that two share."""
+        """Cut cubes with values into disjoint ones. `both` gives the value where two overlap."""
         pieces: dict[Bits, Value] = {}
         for new, value in layers:
             ones, cares = new
             if new in pieces or cares == _ALL_BITS:
                 pieces[new] = both(pieces[new], value, new) if new in pieces else value
                 continue
-            rest = [new]
+            rest = [new]  # The parts of the new cube that no old piece covers.
             self._spend(len(pieces) // _COMPARISONS_PER_STEP)
             for old in [each for each in pieces if not (each[0] ^ ones) & each[1] & cares]:
                 shared, kept = meet(old, new), pieces[old]
@@ -157,7 +167,10 @@ class Overlay:
 def edges_of(
     rows: Iterable[Row], symbols: Sequence[str], texts: Alphabet, mealy: bool
 ) -> tuple[Edges, Alphabet]:
-    """Canonical edges from rows in terms of `label_bits(symbols)`; `texts` and any new ones."""
+    """Sorted edges from rows whose cubes are as `label_bits(symbols)` gives them.
+
+    The second result is the outputs that the edges refer to: `texts`, and then any new ones.
+    """
     width = width_of(symbols)
     # The cube of all vectors is always there, to say what the alphabet is.
     label = {(0, 0): 0} if width else {bits: n for n, bits in enumerate(label_bits(symbols))}
@@ -173,28 +186,30 @@ def edges_of(
 
 
 def completed(edges: Edges, n_states: int) -> Edges:
-    """Canonical edges on cubes, with all that they leave out led to the last state."""
+    """Complete sorted edges on cubes, by leading each input that they lack to the last state."""
     bits, bounds, last = label_bits(edges.symbols), edges.bounds(n_states).tolist(), n_states - 1
     labels, overlay = edges.labels.tolist(), Overlay()
     gaps: list[tuple[int, str]] = []
     for state in range(n_states):
+        # Lay the cube of all vectors under a state's own. Where it shows through, there is a gap.
         layers = [(bits[label], False) for label in labels[bounds[state] : bounds[state + 1]]]
         pieces = overlay.pieces([*layers, ((0, 0), True)], lambda old, *_: old)
         for gap in joined([piece for piece, is_gap in pieces.items() if is_gap]):
             gaps.append((state, symbol_sets.cube_of(*gap, len(edges.symbols[0]))))
+    outputs = edges.outputs
+    if outputs is not None:
+        outputs = np.pad(outputs, (0, len(gaps)), constant_values=MISSING)
     return Edges(
         [*edges.symbols, *(label for _, label in gaps)],
         np.append(edges.sources, np.array([state for state, _ in gaps], np.int32)),
         np.append(edges.labels, np.arange(len(gaps), dtype=np.int32) + len(edges.symbols)),
         np.append(edges.targets % n_states, np.full(len(gaps), last, np.int32)),
-        None
-        if edges.outputs is None
-        else np.pad(edges.outputs, (0, len(gaps)), constant_values=-1),
+        outputs,
     ).canonical()[0]
 
 
 def common_moves(first: Sequence[Move], second: Sequence[Move]) -> Iterator[tuple[str, Move, Move]]:
-    """Each pair of moves that share an input, after one such input."""
+    """For each pair of moves that share an input: one such input, and the two moves."""
     ours, theirs = [move.symbol for move in first], [move.symbol for move in second]
     if symbol_sets.has_sets(ours + theirs, symbol_sets.Cube):
         for one, other in np.argwhere(meeting(ours, theirs)).tolist():

@@ -4,6 +4,9 @@ Merge the states whose rows are equal, and repeat (Perles, Rabin and Shamir 1963
 two states are merged exactly when every string of length r takes them to one state, so the order
 is the number of rounds that leaves a single class. A round looks only at rows that changed, and a
 merge rewrites the edges into the lighter class, so each edge is rewritten O(log n) times.
+
+A sparse machine with missing edges has no table to merge. Its added dead state is never left, so it
+is definite exactly when every long word ends there, which is when its edges have no cycle.
 """
 
 from typing import NamedTuple
@@ -22,8 +25,12 @@ from dmmkit.support.hashing import END, bucket_of, empty_table, link, unlink
 from dmmkit.support.kernels import kernel
 
 _Cycle = tuple[tuple[int, int], list[int]]
+"""Two states, and the positions of the symbols that take each back to itself."""
 
+# A state's row is in the hash table, or waits to be looked up again, or has joined another.
 _SETTLED, _CHANGED, _MERGED = 0, 1, 2
+# A pair in a Python dictionary takes far more memory than one in an array, so fewer may be kept.
+_DICTIONARY_COST = 16
 
 
 class Loop(NamedTuple):
@@ -34,6 +41,7 @@ class Loop(NamedTuple):
 
 
 def definite_order(minimal: Automaton) -> int | None:
+    """The least number of recent inputs that fix the state, or None if no number does."""
     if _has_gaps(minimal):
         heights = _heights(minimal)
         return None if (heights < 0).any() else int(heights.max()) + 1
@@ -42,7 +50,7 @@ def definite_order(minimal: Automaton) -> int | None:
 
 
 def endless_loop(minimal: Automaton) -> Loop:
-    """The witness that a machine is not definite."""
+    """Show that a machine is not definite, by two states that a word keeps apart for ever."""
     if _has_gaps(minimal):
         states, symbols = _loop_beside_the_dead_state(minimal)
     else:
@@ -52,11 +60,12 @@ def endless_loop(minimal: Automaton) -> Loop:
 
 
 def _has_gaps(machine: Automaton) -> bool:
-    """Then it is definite exactly when its edges have no cycle: every long word ends dead."""
+    """Whether it is a sparse machine with missing edges."""
     return is_kept_sparse(machine) and machine.added_dead
 
 
 def _heights(machine: Automaton) -> Table:
+    """The edges on the longest path from each written state, or -1 if it reaches a cycle."""
     edges = machine.edges
     bounds = edges.bounds(machine.written_states)
     entering, _, sources = reversed_edges(bounds, edges.labels, edges.targets)
@@ -65,7 +74,7 @@ def _heights(machine: Automaton) -> Table:
 
 @kernel(interpret_small=True)
 def _longest_paths(entering: Table, sources: Table, leaving: Table) -> Table:
-    """The edges on the longest path from each state, or -1 if it reaches a cycle."""
+    """Peel off the states whose edges are all used up. `leaving` counts the edges of each."""
     heights, queue, found = np.full(len(leaving), -1, np.int32), np.empty_like(leaving), 0
     for state in range(len(leaving)):
         if leaving[state] == 0:
@@ -82,6 +91,7 @@ def _longest_paths(entering: Table, sources: Table, leaving: Table) -> Table:
 
 
 def _loop_beside_the_dead_state(machine: Automaton) -> _Cycle:
+    """Follow edges until they close a cycle. Its word keeps its state apart from the dead one."""
     edges = machine.edges.take(_heights(machine)[machine.edges.targets] < 0)
     first_edge = edges.bounds(machine.n_states)
     state = edges.sources.item(0)
@@ -95,24 +105,23 @@ def _loop_beside_the_dead_state(machine: Automaton) -> _Cycle:
 
 
 def _loop_in_table(machine: Automaton) -> _Cycle:
+    """Prefer a loop on one symbol, which is easiest to read. Else follow a pair until it recurs."""
     for symbol in range(len(machine.alphabet)):
         if loop := _loop_on_one_symbol(machine.transitions[:, symbol], symbol):
             return loop
     # Two classes that never merge have different rows, so some symbol always keeps them apart.
-    _, _, classes = _contract(machine.transitions)
+    table = machine.transitions
+    _, _, classes = _contract(table)
     pair = 0, int(np.argmax(classes != classes[0]))
     seen: dict[tuple[int, int], int] = {}
     symbols: list[int] = []
-    most = limits.PAIRS.value // 16  # A dictionary entry is dear.
+    most = limits.PAIRS.value // _DICTIONARY_COST
     while pair not in seen:
         if len(seen) > most:
             raise limits.PAIRS.error("The loop that keeps two states apart is too long to find")
         seen[pair] = len(symbols)
         for symbol in range(len(machine.alphabet)):
-            after = (
-                machine.transitions.item(pair[0], symbol),
-                machine.transitions.item(pair[1], symbol),
-            )
+            after = table.item(pair[0], symbol), table.item(pair[1], symbol)
             if classes[after[0]] != classes[after[1]]:
                 break
         pair = after
@@ -121,10 +130,11 @@ def _loop_in_table(machine: Automaton) -> _Cycle:
 
 
 def _loop_on_one_symbol(step: Table, symbol: int) -> _Cycle | None:
+    """Two states that a symbol fixes, or two neighbours on its cycle. `step` is its column."""
     fixed = np.flatnonzero(step == np.arange(len(step)))
     if len(fixed) > 1:
         return (int(fixed[0]), int(fixed[1])), [symbol]
-    far = step
+    far = step  # By repeated squaring, where each state is after more steps than there are states.
     for _ in range(len(step).bit_length()):
         far = far[far]
     cycling = far[step[far] != far]
@@ -148,9 +158,11 @@ def _contract(transitions: Table) -> tuple[int, int, Table]:
 def _merge_in_rounds(
     rows: Table, first_row: Table, next_row: Table, next_edge: Table, columns: Table
 ) -> tuple[int, int, Table]:
-    """The entries of `rows` are labels of classes. `columns` is room for a number for each state.
+    """Do the work of `_contract`. The entries of `rows` are rewritten as labels of classes.
 
-    The settled rows are in a hash table, and the edges into each label in a linked list.
+    The settled rows are in the hash table of `first_row` and `next_row`. `first_edge` and
+    `next_edge` link the edges into each label, and `weight` counts them. `changed` and `merging`
+    are lists of states. `columns` is just the room for these arrays.
     """
     n_states, n_symbols = rows.shape
     label = columns[0]  # Of the class that a state's row stands for.
@@ -164,7 +176,7 @@ def _merge_in_rounds(
     rounds, n_changed, n_merged = 0, n_states, 0
     while True:
         earlier = n_merged
-        for each in range(n_changed):
+        for each in range(n_changed):  # Each changed row joins an equal one, or else settles.
             state = changed[each]
             bucket = bucket_of(first_row, _row_hash(rows, state))
             twin = first_row[bucket]
@@ -185,7 +197,7 @@ def _merge_in_rounds(
                     next_edge[edge], first_edge[target] = first_edge[target], edge
                     weight[target] += 1
         rounds, n_changed = rounds + 1, 0
-        for each in range(earlier, n_merged):
+        for each in range(earlier, n_merged):  # Relabel the edges into each lighter class.
             twin = merged_into[merging[each]]
             lighter, heavier = label[merging[each]], label[twin]
             if weight[lighter] > weight[heavier]:
@@ -204,7 +216,7 @@ def _merge_in_rounds(
                     rows[source, edge - np.int64(source) * n_symbols] = heavier
                     next_edge[edge], first_edge[heavier] = first_edge[heavier], edge
                 edge = following
-    for each in range(n_merged - 1, -1, -1):
+    for each in range(n_merged - 1, -1, -1):  # Point each merged state straight at its class.
         merged_into[merging[each]] = merged_into[merged_into[merging[each]]]
     return rounds, n_states - n_merged, merged_into
 
@@ -216,7 +228,7 @@ def _row_hash(rows: Table, state: int) -> np.int64:
         return np.int64(0)
     mixed = np.int64(0)
     for symbol in range(1, rows.shape[1]):
-        mixed = (mixed + rows[state, symbol] - rows[state, 0]) * 0x2545F4914F6CDD1D
+        mixed = (mixed + rows[state, symbol] - rows[state, 0]) * 0x2545F4914F6CDD1D  # Odd, to mix.
     return rows[state, 0] + (mixed >> 32)
 
 

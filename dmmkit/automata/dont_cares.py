@@ -1,8 +1,13 @@
-"""The fewest states that meet an incompletely specified machine.
+"""The fewest states that give every specified output of a machine with don't-cares.
 
-The problem is NP-complete, and merging states is not enough: one may have to stand in several new
-ones. States that are mutually apart give a lower bound, and greedy merging an upper one. A SAT
-solver closes the gap between them, as far as the limit on its work allows.
+Two states are *compatible* if no word makes their outputs conflict, and otherwise *apart*. The
+answer is a *closed cover*: sets of compatible states, one for each new state, such that on each
+input a set's successors lie together in some set. An old state may have to be in several sets, so
+merging is not enough, and the problem is NP-complete.
+
+First, states that are specified exactly alike are merged into *classes*. Then a set of states that
+are all apart gives a lower bound, and greedy merging an upper one. A SAT solver closes the gap
+between them, as far as the limit on its work allows.
 """
 
 from contextlib import suppress
@@ -22,48 +27,51 @@ from dmmkit.automata.recode import canonical_symbols
 from dmmkit.errors import LimitError
 from dmmkit.support.budget import Budget, OutOfBudget
 
-_BOUND_WITHOUT_CHART = 256  # States, and symbols, whose outputs then give the lower bound.
-# Of the work that is left at the time:
-_CHART_SHARE, _GREEDY_SHARE, _RISING_SHARE = 1 / 2, 1 / 4, 1 / 2
+# Where the chart of all pairs is too costly, the outputs of so many states on so many symbols give
+# the lower bound. That takes a bounded time, whatever the machine's size.
+_BOUND_WITHOUT_CHART = 256
+# Each stage may use only a share of the work that is left, so that the later ones get their turn.
+_CHART_SHARE = 1 / 2  # Finding the pairs that are apart.
+_GREEDY_SHARE = 1 / 4  # Merging greedily.
+_RISING_SHARE = 1 / 2  # Raising the lower bound by SAT. The rest lowers the upper one.
 
 
 class Reduction(NamedTuple):
+    """The smallest machine that was found, and how its states stand for the old ones."""
+
     machine: Automaton
     """It is complete, and gives every output that the specification gives."""
     at_least: int
     """No machine with fewer states does."""
     classes: Table
-    """For each old state, a number that it shares with those specified alike; or `UNREACHABLE`."""
+    """The class of each old state, or `UNREACHABLE`."""
     sets: list[list[int]] | None
-    """For each new state, the classes that it stands for. None if they are numbered alike."""
+    """For each new state, the classes that it stands for. None if it is just one class."""
 
     @property
     def exact(self) -> bool:
         return self.at_least == self.machine.n_states
 
     def unreachable(self, n_states: int) -> NDArray[np.intp]:
-        """Among the first old states."""
+        """Those of the first `n_states` old states that no word reaches."""
         return np.flatnonzero(self.classes[:n_states] == UNREACHABLE)
 
     def merging_pair(self, n_states: int) -> tuple[int, int] | None:
-        """Two of the first old states for which one new state stands, if that spares any."""
+        """Two of the first `n_states` old states that share a new one, if merging saves a state."""
         classes = self.classes[:n_states]
         if self.machine.n_states >= np.count_nonzero(classes != UNREACHABLE):
             return None
         if self.sets is not None:
-            shared = (
-                each for held in self.cover() if len(each := [s for s in held if s < n_states]) > 1
-            )
-            return next(((each[0], each[1]) for each in shared), None)
+            held = ([state for state in each if state < n_states] for each in self.cover())
+            return next(((each[0], each[1]) for each in held if len(each) > 1), None)
         first = first_members(classes, self.machine.n_states)[classes]
         second = int(np.argmax((first != np.arange(n_states)) & (classes != UNREACHABLE)))
         return int(first[second]), second
 
     def cover(self) -> list[list[int]]:
         """For each new state, the old ones that it stands for. One may be in several."""
-        members: list[list[int]] = [
-            [] for _ in range(max(self.machine.n_states, self.classes.max() + 1))
-        ]
+        n_classes = max(self.machine.n_states, self.classes.max() + 1)
+        members: list[list[int]] = [[] for _ in range(n_classes)]
         for state, each in enumerate(self.classes.tolist()):
             if each != UNREACHABLE:
                 members[each].append(state)
@@ -75,13 +83,14 @@ class Reduction(NamedTuple):
 
 
 def fewest_states(machine: Automaton) -> Reduction:
-    """For any machine. Without don't-cares, this is `minimize`."""
+    """Reduce any machine. Without don't-cares this is plain minimization, and always exact."""
     if not machine.has_dont_cares:
         minimal, classes = merge_alike(machine)
         return Reduction(minimal, minimal.n_states, classes, None)
     machine = machine if machine.input_bits else canonical_symbols(machine)
     most_cells = limits.COVER_CELLS.value
-    if is_kept_sparse(machine) and machine.kind != "dfa" and _cells(machine) > most_cells:
+    if is_kept_sparse(machine) and machine.has_outputs and _cells(machine) > most_cells:
+        # Its table is too large to search, but may not be once its classes are merged.
         small, classes = minimize_edges.merged_with_outputs(machine)
         if _cells(small) > most_cells:
             return Reduction(small, 1, classes, None)
@@ -90,7 +99,7 @@ def fewest_states(machine: Automaton) -> Reduction:
     (table,) = input_vectors.tables(machine)
     small, classes = merge_alike(table)
     if _cells(small) > most_cells:
-        if machine.input_bits:  # Of which `small` has only the witnesses.
+        if machine.input_bits:  # `small` reads only a few of the vectors, so it is no answer.
             small, classes = machine, np.arange(machine.n_states, dtype=np.int32)
         return _smaller_if_filled(machine, Reduction(small, 1, classes, None))
     greedy_only = small.n_states**2 > limits.PAIRS.value
@@ -117,7 +126,11 @@ def _smaller_if_filled(machine: Automaton, found: Reduction) -> Reduction:
 
 
 class _Search:
-    """Its states are those of `small`, the old ones' `classes`, less a wholly open one."""
+    """The search for a small closed cover. `best` holds the best machine and bound so far.
+
+    `small` is the machine of the old states' `classes`. The search numbers its states afresh,
+    leaving out one from which nothing is ever specified: any new state can stand for that one.
+    """
 
     def __init__(self, machine: Automaton, small: Automaton, classes: Table) -> None:
         self._machine, self._classes = machine, classes
@@ -126,6 +139,7 @@ class _Search:
         is_open = stays & ~small.specified.any(axis=1) & (small.n_states > 1)
         self._kept = kept = np.flatnonzero(~is_open)
         self._number = np.where(is_open, MISSING, np.cumsum(~is_open) - 1).astype(np.int32)
+        # For each state of the search, one old state that it stands for.
         self._members = first_members(classes, small.n_states)[kept]
         self._table, texts = self._number[small.transitions[kept]], small.output_alphabet
         self._apart: compatibility.Matrix | None = None
@@ -145,7 +159,7 @@ class _Search:
         self.best = self._reduction(merged, len(self._seeds))
 
     def close_the_gap(self) -> None:
-        """From below, where the questions are smallest; and if one is too hard, from above."""
+        """Try the smallest sizes first, as they are easiest. If one is too hard, try from above."""
         if (apart := self._apart) is None:
             return
         with suppress(OutOfBudget):
@@ -157,6 +171,7 @@ class _Search:
                 self._try(self.best.machine.n_states - 1, apart, self._budget)
 
     def _try(self, size: int, apart: compatibility.Matrix, budget: Budget) -> None:
+        """Ask for a cover of one size, and move a bound by the answer."""
         cover = cover_search.closed_cover(self._table, apart, self._seeds, size, budget)
         if cover is None:
             self.best = self.best._replace(at_least=size + 1)
@@ -164,7 +179,8 @@ class _Search:
         try:
             self.best = self._reduction(cover, self.best.at_least)
         except covers.UnclosedError as unclosed:
-            # Witnesses speak for pairs of cubes. Where three or more meet, one may be wanting.
+            # The chosen input vectors cover every pair of cubes, but may miss where three meet.
+            # Add the vector on which this cover failed, so that the next try heeds it.
             column = input_vectors.over_vectors(self._machine, (unclosed.vector,)).transitions
             self._table = np.hstack(
                 [self._table, self._number[self._classes[column[self._members]]]]

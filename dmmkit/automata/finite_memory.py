@@ -16,6 +16,7 @@ from dmmkit.support.kernels import kernel
 
 
 def finite_memory_order(machine: Automaton) -> int | None:
+    """The order of a minimal machine, or None if its memory is not finite."""
     n_pairs = machine.n_states * (machine.n_states - 1) // 2
     limits.PAIRS.check(n_pairs, "The finite-memory test needs {} pairs of states")
     (machine,) = input_vectors.tables(machine)
@@ -25,7 +26,11 @@ def finite_memory_order(machine: Automaton) -> int | None:
 
 @kernel(interpret_small=True)
 def _layers(table: Table, outputs: Table, entering: Table) -> int:
-    """The layers of the testing graph, or -1 if it has a cycle. `entering` starts as zeros."""
+    """Count the layers of the testing graph, or give -1 if it has a cycle.
+
+    `entering` starts as zeros, and counts the edges into each pair. A layer is the pairs that no
+    edge enters once the earlier layers are gone.
+    """
     n_states, n_symbols = table.shape
     for high in range(n_states):
         for low in range(high):
@@ -57,5 +62,6 @@ def _layers(table: Table, outputs: Table, entering: Table) -> int:
 
 @kernel
 def _pair(one: int, other: int) -> np.int64:
+    """The position of an unordered pair of different states in a triangular array."""
     high = np.int64(max(one, other))
     return high * (high - 1) // 2 + min(one, other)

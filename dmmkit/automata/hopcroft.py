@@ -1,9 +1,12 @@
-"""Hopcroft's algorithm on a refinable partition, for edges: a machine need not be complete.
+"""Hopcroft's algorithm: split blocks of states until no symbol tells two members of one apart.
 
-The members of a block lie side by side in `members`, its marked ones first. Every block starts in
-the queue. A split gives a new number to the smaller half and queues that half alone: either the
-larger half is queued already, or splitting by it would add nothing. A state is so queued O(log n)
-times, for O(m log n) in all with m edges.
+A block from the queue is the *splitter*. For each symbol, the states that enter it on that symbol
+are marked, and each block that has both marked and unmarked members is split in two.
+
+Every block starts in the queue. A split gives a new number to the smaller half and queues that half
+alone: either the larger half is queued already, or splitting by it would add nothing. So a state is
+queued O(log n) times, for O(m log n) in all with m edges. The machine need not be complete: the
+edges of state `s` are those from `bounds[s]` to `bounds[s + 1]` in `labels` and `targets`.
 """
 
 import numpy as np
@@ -14,7 +17,8 @@ from dmmkit.support.kernels import kernel
 
 Unsigned = NDArray[np.uint32]  # Indexing by these needs no test for a negative index.
 
-_ONE, _NO_EDGE = np.uint32(1), np.uint32(2**32 - 1)
+_ONE = np.uint32(1)  # Adding a plain 1 would make a sum signed.
+_NO_EDGE = np.uint32(2**32 - 1)  # It ends a linked list of edges.
 
 
 def refine(bounds: Table, labels: Table, targets: Table, block_of: Table, n_blocks: int) -> int:
@@ -50,7 +54,12 @@ def _refine(
     bounds: Unsigned, labels: Unsigned, sources: Unsigned,
     first_edge: Unsigned, block_of: Unsigned, n_blocks: int,
 ) -> int:  # fmt: skip
-    """The edges into a splitter are gathered in a linked list for each label."""
+    """The algorithm itself, on edges that are sorted by target.
+
+    A block's states lie in `members` from its `begin` to its `end`, with the `marked` ones first.
+    `place` is each state's position there. `first_edge` and `next_edge` link the edges that enter
+    the splitter into a list for each label.
+    """
     n_states = len(block_of)
     members, place = np.empty(n_states, np.uint32), np.empty(n_states, np.uint32)
     begin, end = np.zeros(n_states, np.uint32), np.zeros(n_states, np.uint32)
@@ -58,6 +67,7 @@ def _refine(
     waiting, touched = np.empty(n_states, np.uint32), np.empty(n_states, np.uint32)
     next_edge, met_labels = np.empty(len(labels), np.uint32), np.empty(len(first_edge), np.uint32)
 
+    # Sort the states by block.
     for state in range(n_states):
         end[block_of[state]] += _ONE
     filled = 0
@@ -73,6 +83,7 @@ def _refine(
     while n_waiting and n_blocks < n_states:
         n_waiting -= 1
         splitter, n_labels = waiting[np.uint32(n_waiting)], 0
+        # Gather the edges into the splitter, except from blocks of one state, which cannot split.
         for position in range(begin[splitter], end[splitter]):
             state = members[position]
             for edge in range(bounds[state], bounds[state + _ONE]):
@@ -85,7 +96,7 @@ def _refine(
         for met in range(n_labels):
             label, n_touched = met_labels[met], 0
             link, first_edge[label] = first_edge[label], _NO_EDGE
-            while link != _NO_EDGE:
+            while link != _NO_EDGE:  # Mark each source, by swapping it to the front of its block.
                 source, link = sources[link], next_edge[link]
                 block = block_of[source]
                 if marked[block] == 0:
@@ -96,7 +107,7 @@ def _refine(
                 members[place[source]], place[displaced] = displaced, place[source]
                 members[front], place[source] = source, front
                 marked[block] += _ONE
-            for each in range(n_touched):
+            for each in range(n_touched):  # Split each block that is only partly marked.
                 block, new = touched[each], np.uint32(n_blocks)
                 middle, marked[block] = np.uint32(begin[block] + marked[block]), 0
                 if middle == end[block]:
@@ -111,7 +122,8 @@ def _refine(
                 n_waiting += 1
                 n_blocks += 1
 
-    number, numbered = marked, 0  # All zero by now; holds each new number plus one.
+    # Renumber the blocks. `marked` is all zero by now, and is reused for each new number plus one.
+    number, numbered = marked, 0
     for state in range(n_states):
         if number[block_of[state]] == 0:
             numbered += 1

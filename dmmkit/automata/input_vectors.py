@@ -1,8 +1,9 @@
-"""A small table that stands for a machine on cubes, in every question about pairs of states.
+"""A few input vectors that stand for all 2^n, in every question about pairs of states.
 
-Whether two states differ, can merge or ever meet depends only on which of their edges can be taken
-together. So a few input vectors serve as well as all 2^n, if any two cubes that share a vector
-share one of those. Random bits where both are open make one vector serve many pairs.
+A hardware machine's edges read *cubes* such as `1-0`, where a dash is either bit. Whether two
+states differ, can merge or ever meet depends only on which of their edges can be taken together. So
+a table over a few vectors serves as well as the whole one, if any two cubes that share a vector
+share one of those. Choosing them is quadratic in the number of different cubes.
 """
 
 import random
@@ -20,12 +21,13 @@ _LISTED_BITS = 6  # With no more input bits, choosing among the vectors would sa
 
 
 def tables(*machines: Automaton) -> list[Automaton]:
-    """Machines on cubes of one width, over their witnesses alone. Others stay as they are."""
+    """The tables of machines on cubes, all over the same chosen vectors. Others are unchanged."""
     width = machines[0].input_bits
     if not width:
         return list(machines)
     if width > _LISTED_BITS:
         labels = list({label for each in machines for label in each.completed_edges.symbols})
+        # If the cubes make too many pairs, listing every vector may still be possible.
         if len(labels) ** 2 <= limits.PAIRS.value or 2**width > limits.ALPHABET.value:
             limits.PAIRS.check(len(labels) ** 2, "Its input cubes make {} pairs")
             vectors = _vectors(sorted(labels), width)
@@ -52,6 +54,12 @@ def over_vectors(machine: Automaton, vectors: Alphabet) -> Automaton:
 
 
 def _vectors(labels: list[str], width: int) -> Alphabet:
+    """Choose vectors greedily: each lies in one cube and in as many of its partners as it can.
+
+    A pair of cubes is `unserved` while they meet and no chosen vector lies in both. A vector is
+    held as its `ones` and a mask of the bits that it `cares` about. Random values for the other
+    bits make it serve further pairs by chance.
+    """
     bits, unserved = cubes.label_bits(labels), cubes.meeting(labels, labels)
     rng, vectors = random.Random(0), []
     for label, partners in enumerate(unserved):

@@ -1,4 +1,8 @@
-"""An acceptor's words: the shortest, their number by length, and whether they ever end."""
+"""An acceptor's words: the shortest, their number by length, and whether there are finitely many.
+
+Counting goes backwards from the accepting states: the words of length n + 1 from a state are the
+sum of those of length n from its successors. Each length costs one pass over the edges that matter.
+"""
 
 from collections import Counter
 from collections.abc import Container, Iterator
@@ -15,7 +19,7 @@ _BITS_PER_STEP = 1024  # Adding so many bits of a large count takes as long as a
 
 
 class WordCounter:
-    """Counts from each state at once, one length after another, and spells words by the counts."""
+    """Counts the words of a minimal acceptor, and spells those of a length that it has counted."""
 
     def __init__(self, minimal: Automaton) -> None:
         edges = minimal.edges
@@ -24,6 +28,7 @@ class WordCounter:
         self.finals = np.flatnonzero(minimal.accepting).tolist()
         self.examples = alphabets.examples(tuple(edges.symbols))
         sizes = np.array([*map(symbol_sets.size_of, edges.symbols)], object)[edges.labels]
+        # Edges between the same two states are merged, and their width is their number of symbols.
         keys = edges.targets.astype(np.int64) * minimal.n_states + edges.sources
         pairs, merged = np.unique(keys, return_inverse=True)
         widths = np.zeros(len(pairs), object)
@@ -34,10 +39,12 @@ class WordCounter:
             target, source = divmod(key, minimal.n_states)
             self.entering[target].append((source, width))
         self._able: list[Container[int]] = []
+        """For each length that was counted, the states that accept a word of that length."""
 
     @cached_property
     def total(self) -> int | None:
         """The number of words, or None if a loop makes them endless."""
+        # A state is ready once all its successors are counted. States on a loop never are.
         waiting = Counter(source for each in self.entering for source, _ in each)
         totals = Counter(self.finals)
         ready = [state for state in self.finals if not waiting[state]]
@@ -67,9 +74,13 @@ class WordCounter:
             ways = longer
 
     def words(self, length: int) -> Iterator[Word]:
-        """Those of a length that `counts` has reached, in order. One member stands for a set."""
+        """The words of a length that `counts` has reached, in order. A class gives one member."""
+        if self.start not in self._able[length]:
+            return
+        # A depth-first search that enters only states which accept a word of the length left. It
+        # begins with a dummy move into the start, whose label is left out of the word.
         labels: list[int] = []
-        stack = [iter([(0, self.start)] * (self.start in self._able[length]))]
+        stack = [iter([(0, self.start)])]
         while stack:
             move, left = next(stack[-1], None), length + 1 - len(stack)
             del labels[len(stack) - 1 :]
@@ -83,6 +94,7 @@ class WordCounter:
                 yield alphabets.decode(labels[1:], self.examples)
 
     def _moves(self, state: int, able: Container[int]) -> Iterator[tuple[int, int]]:
+        """The label and the target of each edge from a state into one of the `able` states."""
         own = slice(self.bounds[state], self.bounds[state + 1])
         moves = zip(self.edges.labels[own].tolist(), self.edges.targets[own].tolist(), strict=True)
         return (move for move in moves if move[1] in able)

@@ -1,7 +1,15 @@
-"""Minimizing a machine by its edges, in the passes of `minimize.py`.
+"""Minimize a machine that is given by its edges, in time that does not depend on the alphabet.
 
-In an acceptor a missing edge rejects, and so does any that leads where nothing is accepted. Such
-edges are dropped first, after which two states are equivalent only if they read the same symbols.
+The reachable states are numbered breadth first, and grouped by a hash of their behaviour on short
+strings. If a group is not *stable*, because two members lead to different groups, Hopcroft's
+algorithm splits on. That takes O(m log n) for m edges and n states.
+
+In an acceptor a missing edge rejects, and so does one into a state that is not *live*, from which
+nothing is accepted. Such edges are dropped first, after which two states are equivalent only if
+they read the same symbols.
+
+The edges of state `s` are those from `bounds[s]` to `bounds[s + 1]` in `labels` and `targets`.
+Kernels index by unsigned numbers, which spares numba its test for a negative index.
 """
 
 import numpy as np
@@ -22,10 +30,14 @@ Mask = NDArray[np.bool_]
 # Rounds of hashing before each look at the groups. Labels tell sparse states apart quickly, and by
 # the last round a list of ordinary words is done, where Hopcroft's algorithm would cost more.
 _ROUNDS = 3, 5, 12
+_BATCH = 256  # A search fetches so many states' edges at once, so that the cache misses overlap.
 
 
 def minimal_acceptor(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
-    """The machine needs a start, and symbols in their canonical order."""
+    """The minimal acceptor and, if `with_classes`, the new state of each old one or `MISSING`.
+
+    The machine needs a start, and sorted symbols. The result is a table unless it is sparse.
+    """
     edges, outputs = machine.edges, machine.state_outputs
     bounds = edges.bounds(machine.n_states)
     entering, _, sources = reversed_edges(bounds, edges.labels, edges.targets)
@@ -35,7 +47,7 @@ def minimal_acceptor(machine: Automaton, with_classes: bool) -> tuple[Automaton,
     owners = np.repeat(np.arange(n_classes, dtype=np.int32), np.diff(small_bounds))
     small = Edges(edges.symbols, owners, labels, targets)
     outputs = outputs[order[firsts]]
-    if not live[machine.start]:
+    if not live[machine.start]:  # Nothing is accepted, so only the dead state is left.
         nothing = np.zeros((1, len(edges.symbols)), np.int32)
         minimal, dead = Automaton.unchecked(nothing, outputs[:, None], 0, machine.alphabet), 0
     elif sparse.is_sparse(n_classes, len(edges.symbols), small.size):
@@ -45,17 +57,18 @@ def minimal_acceptor(machine: Automaton, with_classes: bool) -> tuple[Automaton,
         classes += classes >= dead
     if not with_classes:
         return minimal, classes
+    # A state that can be reached goes to the dead state, unless it is live and so has a class.
     class_of = np.full(machine.n_states, MISSING, np.int32)
     class_of[_reached(bounds, edges.targets, np.arange(machine.n_states) == machine.start)] = dead
     class_of[order] = classes
-    if machine.added_dead:
+    if machine.added_dead:  # No edge enters that state: it is reached through a missing one.
         short = np.diff(bounds)[:-1] < len(edges.symbols)
         class_of[-1] = dead if (short & (class_of[:-1] != MISSING)).any() else MISSING
     return minimal, class_of
 
 
 def merged_with_outputs(machine: Automaton) -> tuple[Automaton, Table]:
-    """A Moore or Mealy machine with the states merged that are specified alike; their classes."""
+    """Merge the states of a Moore or Mealy machine that are specified alike; give their classes."""
     edges, n_states = machine.edges, machine.n_states
     labels, outputs = edges.labels, machine.state_outputs
     if edges.outputs is not None:  # A symbol and its output make one label.
@@ -77,7 +90,7 @@ def merged_with_outputs(machine: Automaton) -> tuple[Automaton, Table]:
 
 
 def _tabulated(edges: Edges, outputs: Table) -> tuple[Automaton, int]:
-    """The complete table, and the number of its dead state: where a search would meet it."""
+    """The complete table, and its dead state, numbered as a breadth-first search would meet it."""
     n_states, n_symbols = len(outputs), len(edges.symbols)
     dead, cells = n_states, edges.sources * n_symbols + edges.labels
     if edges.size < n_states * n_symbols:
@@ -85,9 +98,9 @@ def _tabulated(edges: Edges, outputs: Table) -> tuple[Automaton, int]:
         dead = int(edges.targets[:before_a_gap].max(initial=0)) + 1
         outputs = np.concatenate([outputs[:dead], np.zeros(1, np.int32), outputs[dead:]])
     table = np.full((len(outputs), n_symbols), dead, np.int32)
-    table.ravel()[cells + (edges.sources >= dead) * n_symbols] = edges.targets + (
-        edges.targets >= dead
-    )
+    # The states from `dead` on move up by one, to make room for it.
+    targets = edges.targets + (edges.targets >= dead)
+    table.ravel()[cells + (edges.sources >= dead) * n_symbols] = targets
     return Automaton.unchecked(table, outputs[:, None], 0, tuple(edges.symbols)), dead
 
 
@@ -97,6 +110,7 @@ def _merged(
     """Each state's class, the number of classes, their first members, and their edges."""
     codes = (outputs - MISSING).astype(np.uint64)
     hashes, output_bits = codes.copy(), np.uint64(int(codes.max()).bit_length())
+    # The output is part of each key, so that no collision of hashes can join different outputs.
     for rounds in _ROUNDS:
         hashes = _behaviour_hashes(bounds, labels, targets, codes, hashes, rounds)
         classes, n_classes = hashing.numbered(hashes << output_bits | codes)
@@ -111,6 +125,7 @@ def _merged(
 
 @kernel(interpret_small=True)
 def _reached(bounds: Table, targets: Table, seeds: Mask) -> Mask:
+    """The states that some path from a seed reaches."""
     reached, queue, found = seeds.copy(), np.empty(len(seeds) + 1, np.uint32), 0
     for state in range(len(seeds)):
         queue[found] = state
@@ -137,8 +152,7 @@ def _breadth_first(
     order[0], number[start] = start, 0
     done, found, kept = 0, 1, 0
     while done < found:
-        # A batch's edges are fetched first, so that the cache misses overlap.
-        batch_end, batch_edges = min(found, done + 256), kept
+        batch_end, batch_edges = min(found, done + _BATCH), kept
         for row in range(done, batch_end):
             state = np.uint32(order[row])
             for edge in range(np.uint32(bounds[state]), np.uint32(bounds[state + 1])):
@@ -185,7 +199,7 @@ def _quotient(
     for state in range(len(classes)):
         row, begin, count = classes[state], bounds[state], bounds[state + 1] - bounds[state]
         kept = new_bounds[row]
-        if row == filled:
+        if row == filled:  # The first member writes the class's edges; the others must match them.
             filled += 1
             firsts[row], new_bounds[filled] = state, kept + count
             for each in range(count):

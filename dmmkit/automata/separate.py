@@ -3,7 +3,7 @@
 This is Hopcroft and Karp's test. Pairs of states are visited breadth first and assumed equivalent
 in a union-find forest; a pair that earlier assumptions already join is skipped. At most n pairs
 are visited, and the first conflict is at the least depth: if a skipped pair had a shorter one, so
-would one of the earlier pairs that join it.
+would one of the earlier pairs that join it. The cost is nearly O(kn) for k symbols and n states.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dmmkit.automata import input_vectors
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.edge_storage import SparseAutomaton
+from dmmkit.automata.edge_storage import is_kept_sparse
 from dmmkit.automata.edges import Table
 from dmmkit.automata.pairs import PairSearch
 from dmmkit.automata.recode import aligned
@@ -19,21 +19,24 @@ from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Word
 from dmmkit.support.kernels import kernel
 
+_BATCH = 256  # About so many transitions are fetched at once, so that the cache misses overlap.
+
 
 def counterexample(first: Automaton, second: Automaton) -> Word | None:
     """A shortest word on which the machines give outputs that conflict, or None."""
     if first.input_bits and first.input_bits == second.input_bits:
-        first, second = input_vectors.tables(first, second)
+        first, second = input_vectors.tables(first, second)  # A few vectors stand for all.
     left, right = aligned(first, second)
-    # Agreeing where both are specified is not transitive, so no pair may be skipped.
-    if left.has_dont_cares or right.has_dont_cares or SparseAutomaton in (type(left), type(right)):
+    # Agreeing where both are specified is not transitive, so with don't-cares no pair may be
+    # skipped. A sparse machine has no table for the quicker test to read.
+    if any(each.has_dont_cares or is_kept_sparse(each) for each in (left, right)):
         return PairSearch(left, right).counterexample()
     column, path = _first_conflict(
         left.transitions, left.outputs, left.start, right.transitions, right.outputs, right.start
     )
     if column < 0:
         return None
-    last_symbol = [column] if left.kind == "mealy" else []
+    last_symbol = [column] if left.outputs_on_transitions else []
     return alphabets.decode(path.tolist() + last_symbol, left.alphabet)
 
 
@@ -47,20 +50,23 @@ def _first_conflict(
     left: Table, left_outputs: Table, left_start: int,
     right: Table, right_outputs: Table, right_start: int,
 ) -> tuple[int, Table]:  # fmt: skip
-    """The column of outputs that differs, or -1, and the symbols that lead to it."""
+    """The column of outputs that differs, or -1 if none does, and the symbols that lead to it.
+
+    `lefts` and `rights` are the queue of pairs. In the forest, the right machine's states are
+    numbered after the left's.
+    """
     n_left, n_symbols = left.shape
     n_states = n_left + len(right)
     forest = np.full(n_states, -1, np.int32)  # A parent, or at a root minus the tree's size.
     lefts, rights = np.empty(n_states, np.int32), np.empty(n_states, np.int32)
-    came_by = np.empty(n_states, np.int64)  # The earlier pair times k, plus the symbol.
-    batch = max(1, 256 // max(1, n_symbols))
+    came_by = np.empty(n_states, np.int64)  # The earlier pair × n_symbols + the symbol.
+    batch = max(1, _BATCH // max(1, n_symbols))
     fetched = np.empty((batch * n_symbols, 2), np.int32)
     open_pairs = np.empty(len(fetched), np.int32)
     lefts[0], rights[0] = left_start, right_start
     forest[left_start], forest[n_left + right_start] = -2, left_start
     done, found = 0, 1
     while done < found:
-        # A batch's rows are fetched first, so that the cache misses overlap.
         batch_end, n_fetched = min(found, done + batch), 0
         for pair in range(done, batch_end):
             for column in range(left_outputs.shape[1]):
@@ -96,6 +102,7 @@ def _first_conflict(
 
 @kernel
 def _path(came_by: NDArray[np.int64], pair: int, n_symbols: int) -> Table:
+    """The symbols by which the search came from the starts to a pair."""
     length, earlier = 0, pair
     while earlier:
         length, earlier = length + 1, came_by[earlier] // n_symbols

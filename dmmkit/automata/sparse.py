@@ -1,4 +1,9 @@
-"""Machines made from edges, each in the storage that suits it."""
+"""Make an automaton from a list of edges, as file readers and other algorithms have them.
+
+The result is held as a table, unless that would be large and mostly empty, or the edges read cubes
+of input bits such as `1-0`. Then it is a `SparseAutomaton`, which keeps the edges. Edges are
+*canonical* when they are sorted by source and symbol, and no two of one state overlap.
+"""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -18,7 +23,8 @@ from dmmkit.data.alphabets import BINARY, Alphabet
 from dmmkit.data.symbol_sets import Cube
 from dmmkit.errors import MachineError
 
-# An edge takes the room of three cells, and a table's algorithms are some times faster for a cell.
+# A table is preferred until it has so many cells for each edge. An edge takes the room of three
+# cells, and the algorithms on tables do less work for a cell than the others do for an edge.
 _CELLS_PER_EDGE = 8
 
 
@@ -56,7 +62,7 @@ def from_edges(
     edges, origins = edges.canonical()
     if symbol_sets.has_sets(edges.symbols, Cube) or (np.diff(edges.cells()) == 0).any():
         edges, texts = _disjoint(kind, edges, origins, texts)
-    if kind != "dfa":
+    if kind != "dfa":  # Drop the outputs that are never given.
         codes = outputs if edges.outputs is None else edges.outputs
         used = np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()
         texts, recode = tables.recoded([t if n else None for t, n in zip(texts, used, strict=True)])
@@ -64,7 +70,7 @@ def from_edges(
             outputs = recode[outputs]
         else:
             edges = edges._replace(outputs=recode[codes])
-    given = edges.targets != MISSING
+    given = edges.targets != MISSING  # An edge with no target and no output says nothing.
     if edges.outputs is not None:
         given |= edges.outputs != MISSING
     edges = edges if given.all() else edges.take(given)
@@ -91,7 +97,7 @@ def assembled(
 
 
 def is_sparse(n_states: int, n_symbols: int, n_edges: int) -> bool:
-    """Whether an automaton is kept as edges."""
+    """Whether an automaton of this shape is held as edges, and not as a table."""
     cells, roomy = n_states * n_symbols, _CELLS_PER_EDGE * (n_edges + n_states)
     return cells > SMALL_TABLE and cells > min(roomy, limits.TRANSITIONS.value)
 
@@ -113,13 +119,16 @@ def would_be_sparse(minimal: Automaton) -> bool:
 def with_edges(machine: Automaton, edges: Edges) -> Automaton:
     """The same written states, with other canonical edges."""
     n_states = machine.written_states
-    outputs = np.empty(0, np.int32) if machine.kind == "mealy" else machine.state_outputs[:n_states]
+    is_mealy = machine.outputs_on_transitions
+    outputs = np.empty(0, np.int32) if is_mealy else machine.state_outputs[:n_states]
     names = machine.given_names and machine.given_names[:n_states]
     rest = machine.output_alphabet, machine.given_start, names, machine.positions
     return assembled(machine.kind, n_states, edges, outputs, *rest)
 
 
 class _Given(NamedTuple):
+    """What one edge specifies. Its target may be `MISSING`, and its output None."""
+
     target: int
     output: str | None
 
@@ -135,7 +144,7 @@ def _disjoint(
     given = list(map(_Given, edges.targets.tolist(), outputs))
 
     def both(old: _Given, new: _Given, shared: cubes.Bits) -> _Given:
-        if what := _difference(old, new):
+        if what := _difference(old, new):  # Find two of the given edges to blame.
             meeting = [edge for edge in own if cubes.meets(labels[edge], shared)]
             pair = next(
                 (one, other)
@@ -158,6 +167,7 @@ def _disjoint(
 
 
 def _difference(one: _Given, other: _Given) -> str:
-    if MISSING != one.target != other.target != MISSING:
+    """What two edges disagree on, as a message names it; or "" if both can hold."""
+    if MISSING not in (one.target, other.target) and one.target != other.target:
         return "next state"
     return "output" if cubes.conflict(one.output, other.output) else ""

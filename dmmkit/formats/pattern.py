@@ -1,4 +1,7 @@
-"""An acceptor as a pattern, alone on one line."""
+"""The formats `regex` and `textbook`: an acceptor's regular expression, alone on one line.
+
+They are only written. A user gives a pattern directly, as `regex:…`, and never in a file.
+"""
 
 from typing import NoReturn
 
@@ -10,8 +13,6 @@ from dmmkit.automata.machine import Machine
 from dmmkit.automata.patterns.write import pattern_of
 from dmmkit.data.alphabets import BINARY
 from dmmkit.formats.source import Source, Target
-from dmmkit.logic.build import minimal_automaton
-from dmmkit.logic.function import MappingFunction
 
 
 def read(source: Source) -> NoReturn:
@@ -19,19 +20,17 @@ def read(source: Source) -> NoReturn:
 
 
 def write(machine: Machine, target: Target) -> str:
-    if machine.kind == "moore" and set(machine.output_alphabet) <= set(BINARY):
+    is_moore = machine.has_outputs and not machine.outputs_on_transitions
+    if is_moore and set(machine.output_alphabet) <= set(BINARY):
         machine.require_specified()
         machine = _acceptor(machine.listed())
     machine.require_acceptor("have patterns")
     machine.require_specified()
-    listed = (
-        minimal_automaton(machine) if isinstance(machine, MappingFunction) else machine.listed()
-    )
-    return pattern_of(listed, target.format) + "\n"
+    return pattern_of(machine.minimal(), target.format) + "\n"
 
 
 def _acceptor(moore: Automaton) -> Automaton:
-    """A state accepts if its output is 1."""
+    """The acceptor of a Moore machine with outputs 0 and 1, in which 1 accepts."""
     accepting = np.array([*map(int, moore.output_alphabet)], np.int32)[moore.state_outputs]
     return sparse.from_edges(
         "dfa", moore.n_states, moore.edges, accepting, BINARY, moore.given_start

@@ -1,1 +1,1 @@
-"""Patterns in two syntaxes, read into automata and written from them."""
+"""Regular expressions in Python's syntax and in textbooks', read as DFAs and written from them."""

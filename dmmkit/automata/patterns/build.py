@@ -1,7 +1,8 @@
-"""A pattern's tree → its minimal DFA.
+"""Build the minimal DFA of a pattern's tree: make an NFA, determinize it, and minimize that.
 
-Symbols that no set of the pattern tells apart share a column until the very end, so `[a-z]` costs
-what `a` does. The NFA is built from right to left, each part leading on to what follows it.
+The NFA is built from right to left, each part leading on to the state that follows it. An
+intersection or a complement is made as a DFA of its own, and copied in. Symbols that no set of the
+pattern tells apart share a column until the very end, so `[a-z]` costs what `a` does.
 """
 
 import numpy as np
@@ -29,6 +30,7 @@ from dmmkit.data.ranges import EVERY_CHARACTER, LAST_CHARACTER, Ranges
 def minimal_dfa(tree: Tree, alphabet: Alphabet) -> Automaton:
     """The alphabet is sorted, and none of its classes straddles one of the pattern's sets."""
     sets = [EVERY_CHARACTER, *{leaf.members for leaf in leaves(tree) if leaf.members}]
+    # A group is characters that all the sets treat alike, and each set is a union of groups.
     groups, groups_of = symbol_sets.refined_characters(list(map(symbol_sets.characters, sets)))
     # A symbol of several characters is taken as one that no pattern names.
     members = (
@@ -48,6 +50,8 @@ def minimal_dfa(tree: Tree, alphabet: Alphabet) -> Automaton:
 
 
 class _Builder:
+    """Collects the edges of an NFA. `columns_of` has the columns of each set of characters."""
+
     def __init__(self, columns_of: dict[Ranges, list[int]], n_columns: int) -> None:
         self.columns_of, self.columns = columns_of, tuple(map(str, range(n_columns)))
         self.room = limits.REGEX_SIZE.value
@@ -56,6 +60,7 @@ class _Builder:
         self.restrictions: dict[Restriction, Automaton] = {}
 
     def dfa(self, tree: Tree) -> Automaton:
+        """The minimal DFA of a tree. An NFA that is under way is set aside meanwhile."""
         outer = self.n_states, self.edges
         self.n_states, self.edges = 1, []
         start = self._entry(tree, 0)
@@ -87,7 +92,10 @@ class _Builder:
             loop = self._state([SILENT], [after])
             again = self._entry(body, loop)
             self.edges.append((loop, SILENT, again))
-            entry, least = (again, least - 1) if least else (loop, 0)
+            if least:  # The loop's own copy of the body serves as one of those that are required.
+                entry, least = again, least - 1
+            else:
+                entry = loop
         else:
             # As x(x(x)?)? and not x?x?x?, so that each set of states stays small.
             for _ in range(most - least):
@@ -104,6 +112,7 @@ class _Builder:
         return self.restrictions[tree]
 
     def _copied(self, machine: Automaton, after: int) -> int:
+        """Copy a DFA's live part into the NFA, leading on to `after`, and give its start."""
         first = self.n_states
         self._spend(machine.transitions.size)
         self.n_states += machine.n_states
@@ -115,12 +124,14 @@ class _Builder:
         return first + machine.start
 
     def _state(self, labels: list[int], targets: list[int]) -> int:
+        """Add a state that has an edge on each of the labels to each of the targets."""
         self._spend(len(labels) * len(targets))
         state, self.n_states = self.n_states, self.n_states + 1
         self.edges += [(state, label, target) for label in labels for target in targets]
         return state
 
     def _spend(self, size: int) -> None:
+        """Count the NFA's growth against the limit, since nested repeats multiply."""
         self.room -= size
         if self.room < 0:
             raise limits.REGEX_SIZE.error("With its repeats written out, the pattern is too large")

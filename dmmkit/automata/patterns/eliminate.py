@@ -1,8 +1,12 @@
-"""An acceptor → a short pattern, by eliminating states.
+"""Find a short regular expression for a graph, by eliminating its states.
 
-A pattern's length depends on the graph and on the order of elimination. So up to three graphs for
-the language are tried: its DFA, the reverse of its reverse's DFA, and a thinned NFA. In each, the
-next state to go is the one that adds the least text (Delgado and Morais's weight).
+Edges are labelled with expressions. Removing a state joins each edge into it with each edge out of
+it, through the star of its loop. When only an added source and sink are left, the label between
+them is the answer, which may be exponentially long.
+
+Its length depends on the graph and on the order of elimination. So several graphs for the language
+are tried, and in each the next state to go is the one that adds the least text (Delgado and
+Morais's weight).
 """
 
 import heapq
@@ -15,9 +19,13 @@ from dmmkit.data import ranges
 from dmmkit.data.ranges import Ranges
 
 _SOURCE, _SINK = -1, -2
+# Simplifying may yet shrink the text, so a graph is given up only when its labels are this many
+# times the length of the best pattern so far.
+_SLACK = 4
 
 
 def shortest_term(graphs: Sequence[SymbolGraph], columns: Sequence[Ranges], syntax: Syntax) -> Term:
+    """The shortest of the graphs' patterns. `columns` has the characters behind each column."""
     best: Term | None = None
     for graph in sorted(graphs, key=lambda graph: len(graph.edges)):
         labels = {
@@ -26,8 +34,7 @@ def shortest_term(graphs: Sequence[SymbolGraph], columns: Sequence[Ranges], synt
         }
         labels |= {(_SOURCE, state): syntax.empty for state in graph.starts}
         labels |= {(state, _SINK): syntax.empty for state in graph.finals}
-        # Simplifying may yet shrink the text, so a try is given up only well behind the best.
-        most = limits.PATTERN_LENGTH.value if best is None else 4 * best.size + 4 * len(labels)
+        most = limits.PATTERN_LENGTH.value if best is None else _SLACK * (best.size + len(labels))
         found = _Elimination(labels, syntax).result(most)
         if found and (best is None or found.size < best.size):
             best = found
@@ -37,6 +44,8 @@ def shortest_term(graphs: Sequence[SymbolGraph], columns: Sequence[Ranges], synt
 
 
 class _Elimination:
+    """A graph whose edges are labelled with terms. `size` is the length of all its labels."""
+
     def __init__(self, labels: dict[tuple[int, int], Term], syntax: Syntax) -> None:
         self.syntax, self.size = syntax, 0
         self.leaving: dict[int, dict[int, Term]] = {}
@@ -50,7 +59,7 @@ class _Elimination:
         queue = sorted((rank, state) for state, rank in ranks.items())
         while queue:
             rank, state = heapq.heappop(queue)
-            if ranks.get(state) != rank:
+            if ranks.get(state) != rank:  # A later entry has replaced this one.
                 continue
             del ranks[state]
             neighbours = self.leaving[state].keys() | self.entering[state].keys()
@@ -73,6 +82,7 @@ class _Elimination:
         return added, factors
 
     def _eliminate(self, state: int, most: int) -> bool:
+        """Remove a state. Return False as soon as the labels hold more than `most` characters."""
         syntax = self.syntax
         loop = syntax.star(self._take(state, state) or syntax.empty)
         ins = [(other, self._take(other, state)) for other in list(self.entering[state])]
@@ -93,6 +103,7 @@ class _Elimination:
         self.size += label.size
 
     def _take(self, source: int, target: int) -> Term | None:
+        """Remove an edge, if there is one, and give its label."""
         label = self.leaving.get(source, {}).pop(target, None)
         if label:
             del self.entering[target][source]

@@ -1,4 +1,9 @@
-"""Graphs for one language. A DFA's back edges make long patterns, and an NFA may do without."""
+"""Several graphs for one language, from which to make a short regular expression.
+
+A DFA's back edges make long patterns, and an NFA may do without them. So there are up to three: the
+minimal DFA; the DFA of the reversed language, with its edges turned round; and an NFA on the DFA's
+states that has been *thinned* to few edges. The last two are skipped if they take too much work.
+"""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -11,8 +16,10 @@ from dmmkit.support.budget import Budget, OutOfBudget
 Table = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 
-_MOST_THINNED = 40  # States. Thinning tests the language once for each edge that it might drop.
-_WORK = 3e8  # For each of the two optional graphs.
+# Thinning tests the language once for each edge that it might drop, so it needs few states.
+_MOST_THINNED = 40
+# A budget's unit is about a nanosecond, so each optional graph may take about a third of a second.
+_WORK = 3e8
 _STEP = 300  # The work of one step in Python.
 
 
@@ -26,7 +33,7 @@ class SymbolGraph(NamedTuple):
 
 
 def graphs_of(table: Table, accepting: Mask) -> list[SymbolGraph]:
-    """From a minimal DFA that starts at 0 and accepts something."""
+    """The graphs for a minimal DFA that starts at state 0 and accepts something."""
     graphs = [_live_part(table, accepting)]
     with suppress(OutOfBudget):
         graphs += _reversed_twice(table, accepting, Budget(_WORK))
@@ -37,6 +44,7 @@ def graphs_of(table: Table, accepting: Mask) -> list[SymbolGraph]:
 
 
 def _live(table: Table, accepting: Mask) -> Mask:
+    """The states that can lead to acceptance. In a minimal DFA only a rejecting trap cannot."""
     return accepting | (table != np.arange(len(table))[:, None]).any(axis=1)
 
 
@@ -56,7 +64,8 @@ def _reversed_twice(table: Table, accepting: Mask, budget: Budget) -> list[Symbo
         for column, sources in enumerate(members[table.T]):
             if sources.any():
                 source = numbers.setdefault(sources.tobytes(), len(sets))
-                sets += [sources] * (source == len(sets))
+                if source == len(sets):
+                    sets.append(sources)
                 edges.setdefault((source, target), []).append(column)
         if len(sets) > 2 * len(table):
             return []
@@ -66,7 +75,8 @@ def _reversed_twice(table: Table, accepting: Mask, budget: Budget) -> list[Symbo
 class _Thinning:
     """Add every edge that keeps the language, then drop states and edges while it stays.
 
-    A set of states is an integer's bits. No edge is ever wrong, so only lost words are sought.
+    An edge into a state may as well lead to any state that accepts a subset of its words. No such
+    edge lets a wrong word in, so only lost words are sought. A set of states is an integer's bits.
     """
 
     def __init__(self, table: Table, accepting: Mask, budget: Budget) -> None:
@@ -101,6 +111,7 @@ class _Thinning:
         return [state for state in self.states if (states & self.kept) >> state & 1]
 
     def _whole(self) -> bool:
+        """Whether the NFA still accepts every word of the DFA. The two are run side by side."""
         pairs = [(0, self.starts & self.kept)]
         seen = set(pairs)
         for state, reached in pairs:
@@ -121,8 +132,10 @@ class _Thinning:
 
 def _inclusions(table: Table, accepting: Mask) -> Mask:
     """Whether every word that one state accepts, the row, is accepted by another, the column."""
-    within, size = accepting[:, None] <= accepting, -1
-    while size != (size := int(within.sum())):
+    within = accepting[:, None] <= accepting
+    while True:
+        before = within.sum()
         for targets in table.T:
             within &= within[np.ix_(targets, targets)]
-    return within
+        if within.sum() == before:
+            return within

@@ -1,8 +1,11 @@
-"""`regex:` patterns, which mean what they mean to `re.fullmatch`, or are refused.
+"""Parse `regex:` patterns, which mean what they mean to `re.fullmatch`, or are refused.
 
 `re`'s own parser reads them, and `re`'s own matcher says which characters `\\w` or a letter of
 either case stands for, so neither can drift. Those two modules are private, but have kept their
 shape since Python 2; the property tests would show a change.
+
+A lookahead or a `$` reads nothing, but restricts all that follows it. So each becomes an
+intersection with the rest of the pattern, and the tree is built from right to left.
 """
 
 import re
@@ -29,7 +32,8 @@ from dmmkit.data.ranges import EVERY_CHARACTER, Ranges
 Item = tuple[Any, Any]
 """A node of `re`'s parse tree: an operation and its arguments."""
 
-# Just enough to tell a bare sign from one in an escape, a class, a group's name or a comment.
+# A token is an escape, a class, a comment, the opening of a named group, `~(`, or one character.
+# That is just enough to tell a bare sign from one inside any of the others.
 _TOKEN = r"\\N\{[^}]*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?#(?:\\.|[^)\\])*\)|\(\?P<\w*>|~\(|."
 _CONSTANTS = {"ε": "(?:)", "λ": "(?:)", "∅": "(?:(?!))"}
 _AMBIGUOUS = {
@@ -54,6 +58,7 @@ _NEWLINE = ranges.of("\n")
 
 
 def parse(pattern: str) -> Tree:
+    """The tree of a pattern. Errors come from the text as it was typed, before ε is replaced."""
     items = _parsed(pattern)
     spelled = _without_signs(pattern, verbose=bool(items.state.flags & re.VERBOSE))
     if spelled != pattern:
@@ -63,7 +68,7 @@ def parse(pattern: str) -> Tree:
 
 def _parsed(pattern: str) -> Any:
     try:
-        with warnings.catch_warnings(action="ignore"):  # Of what `[[` may come to mean.
+        with warnings.catch_warnings(action="ignore"):  # It warns that `[[` may change its meaning.
             return _parser.parse(pattern)
     except (re.error, OverflowError, ValueError) as error:
         raise BadPattern(f"{error}.") from None
@@ -71,7 +76,8 @@ def _parsed(pattern: str) -> Any:
 
 def _without_signs(pattern: str, verbose: bool) -> str:
     """Put Python's spellings for ε and ∅, and refuse what a textbook would read another way."""
-    tokens = re.findall(r"#[^\n]*|" * verbose + _TOKEN, pattern, re.DOTALL)
+    line_comment = r"#[^\n]*|" if verbose else ""
+    tokens = re.findall(line_comment + _TOKEN, pattern, re.DOTALL)
     for token in tokens:
         if token.isspace() and not verbose:
             raise BadPattern(
@@ -108,6 +114,7 @@ def _is_assertion(item: Item) -> bool:
 
 
 def _looks_ahead(item: Item) -> bool:
+    """Whether an item is or holds an assertion about the text that follows it."""
     operation, value = item
     if operation is sre.SUBPATTERN:
         return any(map(_looks_ahead, value[-1]))
@@ -117,6 +124,7 @@ def _looks_ahead(item: Item) -> bool:
 
 
 def _item(item: Item, flags: int, first: bool, rest: Tree | None) -> Tree:
+    """The tree of one item. Only an item that looks ahead is given the `rest`, and includes it."""
     operation, value = item
     match operation:
         case sre.LITERAL | sre.NOT_LITERAL | sre.ANY:
@@ -134,7 +142,7 @@ def _item(item: Item, flags: int, first: bool, rest: Tree | None) -> Tree:
             return Repetition((body,), least, None if most is sre.MAXREPEAT else most)
         case sre.FAILURE:
             return NO_WORD
-        case sre.ASSERT_NOT if not value[1]:  # Before Python 3.12, the same.
+        case sre.ASSERT_NOT if not value[1]:  # This is how Python 3.11 parses `(?!)`.
             return NO_WORD
         case sre.ASSERT | sre.ASSERT_NOT if rest is not None and value[0] > 0:
             ahead = _sequence(value[1], flags, first, _ANYTHING)
@@ -152,6 +160,7 @@ def _item(item: Item, flags: int, first: bool, rest: Tree | None) -> Tree:
 
 @lru_cache(maxsize=4096)
 def _one_of(item: Item, flags: int) -> OneOf:
+    """The set of characters that a literal, a class or `.` matches."""
     operation, value = item
     if operation is sre.ANY:
         return OneOf(
@@ -167,7 +176,8 @@ def _one_of(item: Item, flags: int) -> OneOf:
     categories = [(sre.IN, (entry,)) for entry in entries if entry[0] is sre.CATEGORY]
     if flags & re.IGNORECASE and (operation is sre.IN or _has_case(chr(value))):
         members = _matched(item, flags)
-        named = named if categories else ranges.others(members) if negated else members
+        if not categories:  # A letter names both of its cases.
+            named = ranges.others(members) if negated else members
     else:
         members = ranges.joined(named + sum((_matched(each, flags) for each in categories), ()))
         members = ranges.others(members) if negated else members

@@ -1,4 +1,10 @@
-"""`regex:` and `textbook:` patterns → minimal DFAs, and the alphabet that wildcards range over."""
+"""Read `regex:` and `textbook:` patterns as minimal DFAs, and choose their alphabet.
+
+A *wildcard*, such as `.` or `[^a]`, stands for characters that the pattern does not name. So its
+meaning depends on the alphabet, which is the first of these that applies: the one that the user
+gave; 0 and 1, if nothing else is named; the symbols of a machine that the pattern will meet, with
+its own; every character. Characters that the pattern treats alike then share one column.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,14 +19,17 @@ from dmmkit.errors import MachineError
 from dmmkit.support import phrases
 
 _PARSERS = {"regex": python_syntax.parse, "textbook": textbook_syntax.parse}
-_WIDEST_LISTED = 256  # Characters of a range that get a column each. A wider range stays a class.
+# Each character of a range such as `a-z` gets its own column. A wider range than this stays one
+# class, since its columns would swell the table.
+_WIDEST_LISTED = 256
 _BITS = ranges.of(BINARY)
-_NAMELESS = ranges.others(ranges.of("01\n"))  # `.` omits the newline without naming it.
+_NON_BITS = ranges.others(ranges.of("01\n"))  # Less the newline, which `.` omits without naming it.
 
 
 def pattern_automaton(
     text: str, alphabet: Alphabet | None = None, beside: Alphabet | None = None
 ) -> Automaton:
+    """The minimal DFA of one pattern, which is given with its prefix."""
     return pattern_automata([text], alphabet, beside)[0]
 
 
@@ -47,6 +56,7 @@ def pattern_automata(
 
 @contextmanager
 def _refusing(pattern: str) -> Iterator[None]:
+    """Turn a parser's complaint into the error that the user sees."""
     try:
         yield
     except (BadPattern, RecursionError) as error:
@@ -64,18 +74,21 @@ def _require_within(sets: Iterable[OneOf], alphabet: Alphabet) -> None:
 
 
 def _implied(sets: Sequence[OneOf], beside: Alphabet | None) -> Iterable[str]:
+    """The alphabet of patterns with these sets of characters, when the user has given none."""
     spelled = {run for each in sets for run in each.named}
     named, wildcards = ranges.joined(spelled), [each for each in sets if each.wildcard]
     known = symbol_sets.characters_of(beside or ())
-    is_binary = ranges.within(named, _BITS) and all(map(_is_nameless, wildcards))
+    is_binary = ranges.within(named, _BITS) and all(map(_names_only_bits, wildcards))
     if is_binary and wildcards and set(beside or ()) <= set(BINARY):
         beside = None  # A machine that never reads 0 does not take it from the wildcards.
+    # `whole` is all the characters that the alphabet must hold.
     if beside is not None and (wildcards or ranges.within(named, known)):
         whole = ranges.joined(named + known)
     elif is_binary:
         return BINARY
     else:
-        whole, beside = EVERY_CHARACTER if wildcards else named, ()
+        whole = EVERY_CHARACTER if wildcards else named
+        beside = ()
     listed = ranges.joined(run for run in spelled if run[1] - run[0] < _WIDEST_LISTED)
     inside = (ranges.without(each.members, ranges.others(whole)) for each in sets)
     labels = [*beside, *(chr(code) for first, last in listed for code in range(first, last + 1))]
@@ -83,6 +96,6 @@ def _implied(sets: Sequence[OneOf], beside: Alphabet | None) -> Iterable[str]:
     return symbol_sets.refined_characters(labels)[0]
 
 
-def _is_nameless(wildcard: OneOf) -> bool:
+def _names_only_bits(wildcard: OneOf) -> bool:
     """Whether it treats all symbols but 0 and 1 alike, as `.` does and `\\d` does not."""
-    return ranges.without(_NAMELESS, wildcard.members) in ((), _NAMELESS)
+    return ranges.without(_NON_BITS, wildcard.members) in ((), _NON_BITS)

@@ -1,4 +1,8 @@
-"""How each syntax spells a set of characters and a power."""
+"""How Python's syntax and the textbooks' spell a set of characters, and a power.
+
+A *power* is from `least` to `most` repeats of a base. Where there are two spellings, such as `aaa`
+and `a{3}`, the shorter is taken. A `Spelled` is a text, with how tightly its operator binds.
+"""
 
 from math import inf
 
@@ -8,7 +12,8 @@ from dmmkit.data import ranges
 from dmmkit.data.ranges import Ranges
 from dmmkit.errors import MachineError
 
-_MOST_LISTED = 4096  # Characters in a textbook's union, which has no ranges.
+# A textbook has no ranges, so a set is a union of its characters. A longer one would be unreadable.
+_MOST_LISTED = 4096
 _MOST_COPIES = 4  # Past this many, a count is easier to read than copies.
 
 
@@ -24,12 +29,13 @@ class PythonSpelling(Syntax):
 
     def spell_power(self, base: Spelled, least: int, most: float) -> Spelled:
         atom, copy = base.within(Binding.ATOM), base.within(Binding.CONCATENATION)
-        bounds = str(least) if least == most else f"{least},{most if most < inf else ''}"
+        greatest = "" if most == inf else most
+        bounds = str(least) if least == most else f"{least},{greatest}"
         counted = Spelled(f"{atom}{{{bounds}}}", Binding.REPEAT)
         if most == inf:
             copies, last = max(least - 1, 0), atom + ("+" if least else "*")
         else:
-            copies, last = least, f"{atom}?" * int(most > least)
+            copies, last = least, f"{atom}?" if most > least else ""
         if copies > _MOST_COPIES or least + 1 < most < inf:
             return counted
         plain = Spelled(copy * copies + last, Binding.CONCATENATION if copies else Binding.REPEAT)

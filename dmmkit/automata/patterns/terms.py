@@ -1,6 +1,9 @@
-"""Patterns under construction, simplified as they are put together.
+"""Regular expressions under construction, which are simplified as they are put together.
 
-A term is known by its text, so every choice between two spellings is made by their real lengths.
+A *term* is an expression with its text. Two terms are equal if their texts are, and every choice
+between two spellings is made by their real lengths. `Syntax` has the three operations: `then`
+concatenates, `either` unites and `star` repeats. They gather `a a*` into a power, and factor
+`ab + ac` into `a(b + c)` where that is no longer.
 """
 
 from abc import ABC, abstractmethod
@@ -17,6 +20,8 @@ from dmmkit.data.ranges import Ranges
 
 
 class Binding(IntEnum):
+    """How tightly a text's outermost operator binds."""
+
     UNION = 0
     CONCATENATION = 1
     REPEAT = 2
@@ -28,10 +33,13 @@ class Spelled(NamedTuple):
     binding: Binding
 
     def within(self, binding: Binding) -> str:
+        """The text as an operand of an operator, with brackets if it needs them."""
         return self.text if self.binding >= binding else f"({self.text})"
 
 
 class Power(NamedTuple):
+    """From `least` to `most` repeats of `base`. `most` may be infinite."""
+
     base: "Term"
     least: int
     most: float
@@ -39,6 +47,8 @@ class Power(NamedTuple):
 
 @dataclass(frozen=True)
 class Term:
+    """It is `nullable` if it matches the empty word, and has `members` if it is one character."""
+
     spelled: Spelled
     nullable: bool = field(compare=False)
     members: Ranges = field(default=(), compare=False)
@@ -107,11 +117,12 @@ class Syntax(ABC):
         union = self._union(options)
         if union.nullable or not (first.nullable or second.nullable):
             return union
-        base, least, most = union.power
+        base, least, most = union.power  # The empty word must be added: `a+` becomes `a*`.
         power = Power(base, 0, most) if least == 1 else Power(union, 0, 1)
         return Term(self._spell(power), True, _options=(*options, self.empty), _power=power)
 
     def _add(self, new: Term, options: list[Term]) -> None:
+        """Add a term to a union's options, merged with an old one if that is no longer."""
         for at, old in enumerate(options):
             merged = self._merged(old, new)
             # A sign and two brackets are saved where the union comes to have one option.
@@ -130,6 +141,7 @@ class Syntax(ABC):
         if low.base == high.base and high.least <= low.most + 1:
             return self._raised(low._replace(most=max(low.most, high.most)))
         ours, theirs = first.factors, second.factors
+        # Factor out what both begin with, and what both end with.
         head = _shared(ours, theirs)
         tail = _shared(ours[head:][::-1], theirs[head:][::-1])
         if not head + tail:
@@ -161,7 +173,7 @@ def _powers(factors: tuple[Term, ...]) -> list[Power]:
         base, least, most = factors[at].power
         at += 1
         width, copies = len(base.factors), 0
-        if width > 1:
+        if width > 1:  # Take in the written-out copies of the base before and after the power.
             while powers[-width:] == [factor.power for factor in base.factors]:
                 del powers[-width:]
                 copies += 1
@@ -183,5 +195,6 @@ def _under_star(term: Term) -> Iterable[Term]:
 
 
 def _shared(first: Sequence[Term], second: Sequence[Term]) -> int:
+    """The length of the longest prefix that two sequences share."""
     differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differing, min(len(first), len(second)))

@@ -1,6 +1,8 @@
-"""`textbook:` patterns, in which `+` is union.
+"""Parse `textbook:` patterns, in which `+` is union.
 
-From the tightest to the loosest: `*` and other powers, `~`, concatenation, `&`, union.
+From the tightest to the loosest, the operators are `*` and other powers, `~` (complement),
+concatenation, `&` and union. One pass gathers what stands in each pair of brackets, and applies the
+powers. When a bracket closes, its parts are split at each other operator in turn, loosest first.
 """
 
 import re
@@ -35,11 +37,12 @@ _OPERATORS = {
 }  # fmt: skip
 _REPEATS = {"*": (0, None), "∗": (0, None), "+": (1, None), "?": (0, 1)}
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺"
+# This turns `²`, `^2` and `^{2}` alike into `2`.
 _LOWERED = str.maketrans(_RAISED, "0123456789+", "^{}")
 _POWER = re.compile(r"[*∗?⁺]|[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,9}|\^(?:[*+]|[0-9]+|\{(?:[*+]|[0-9]{1,9})\})")
 _TOKEN = re.compile(rf"\\.|{_POWER.pattern}|\S", re.DOTALL)
 _TYPED_UNION = re.compile(r"[^\s+|∪&∩∘(\\]\s+U\s+[^\s+|∪&∩∘)*]")  # As ∪ is often typed.
-_FOREIGN = "[]{}.^$\\"
+_FOREIGN = "[]{}.^$\\"  # These are signs of Python's syntax, so a bare one is probably a mistake.
 SIGNS = frozenset([*_CONSTANTS, *_OPERATORS, *_REPEATS, *_RAISED, *_FOREIGN, *"() "])
 """The characters that need a backslash to be symbols."""
 
@@ -68,6 +71,7 @@ def parse(pattern: str) -> Tree:
 
 
 def _bounds(token: str) -> tuple[int, int | None]:
+    """The least and the most repeats that a power allows."""
     if re.fullmatch(r"\^[0-9]{2,}", token):
         raise BadPattern(f"{token} is ambiguous. Put the power in braces: ^{{{token[1:]}}}.")
     power = token.translate(_LOWERED)
@@ -101,7 +105,7 @@ def _concatenation(parts: Parts) -> Tree:
     for run in _split(parts, "∘"):
         negated = False
         for part in run:
-            if isinstance(part, str):
+            if isinstance(part, str):  # Only `~` is left by now.
                 negated = not negated
             else:
                 everything = Repetition((_ANY_SYMBOL,))
@@ -113,6 +117,7 @@ def _concatenation(parts: Parts) -> Tree:
 
 
 def _split(parts: Parts, operator: str) -> list[Parts]:
+    """The runs of parts between the uses of an operator. None may be empty."""
     runs: list[Parts] = [[]]
     for part in parts:
         if part == operator:
@@ -120,6 +125,6 @@ def _split(parts: Parts, operator: str) -> list[Parts]:
         else:
             runs[-1].append(part)
     if not all(runs):
-        hint = ' Here it is union; "one or more" is a^+ or aa*.' * (operator == "+")
+        hint = ' Here it is union; "one or more" is a^+ or aa*.' if operator == "+" else ""
         raise BadPattern(f"{operator} lacks an operand.{hint}")
     return runs

@@ -1,4 +1,7 @@
-"""What a pattern means, whichever syntax spelled it."""
+"""The tree of a regular expression, which is the same whichever syntax spelled it.
+
+A set of characters is held as `Ranges`: sorted pairs of a first and a last code point.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,16 +27,22 @@ class OneOf:
 
 @dataclass(frozen=True, eq=False)
 class Concatenation:
+    """A word of each part, one after another."""
+
     parts: tuple["Tree", ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Alternation:
+    """A word of any one part."""
+
     parts: tuple["Tree", ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Repetition:
+    """From `least` to `most` words of its one part. If `most` is None, there is no bound."""
+
     parts: tuple["Tree"]
     least: int = 0
     most: int | None = None

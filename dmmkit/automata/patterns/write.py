@@ -1,4 +1,8 @@
-"""An acceptor → a pattern, which is read back and compared before anyone sees it."""
+"""Write an acceptor as a regular expression.
+
+The machine is minimized, and its states are eliminated one by one until a single label is left. The
+pattern is then read back and compared with the machine, so that a wrong one is never given out.
+"""
 
 import numpy as np
 
@@ -27,6 +31,7 @@ def pattern_of(machine: Automaton, syntax: str) -> str:
     minimal = minimize(machine)
     if not minimal.accepting.any():
         return SYNTAXES[syntax].no_word
+    # Symbols with equal columns always occur together, so they are written as one set.
     table, column_of = np.unique(minimal.transitions, axis=1, return_inverse=True)
     columns: list[list[str]] = [[] for _ in table.T]
     for symbol, column in zip(minimal.alphabet, column_of.ravel().tolist(), strict=True):

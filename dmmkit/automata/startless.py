@@ -1,4 +1,9 @@
-"""Machines with no start agree when each state of either acts like some state of the other."""
+"""Compare machines that mark no start state.
+
+They agree when each state of either acts like some state of the other. Both are joined into one
+machine, which is minimized: states that act alike fall into one class. With don't-cares, "acts
+like" means that no word makes their outputs conflict, which takes a chart of all pairs of states.
+"""
 
 from typing import NamedTuple
 
@@ -13,16 +18,16 @@ from dmmkit.automata.recode import aligned
 from dmmkit.support.budget import OutOfBudget
 
 
-class Loner(NamedTuple):
-    """A state whose outputs conflict, on some word, with those of each of the other machine's."""
+class Unmatched(NamedTuple):
+    """A state of the first machine (`side` 0) or the second (1) that the other cannot match."""
 
     side: int
     state: int
 
 
-def loner(first: Automaton, second: Automaton) -> Loner | None:
-    """Of a machine that has a start, only the states that it reaches count."""
-    started = [each.starting_at(each.start) for each in (first, second)]
+def unmatched_state(first: Automaton, second: Automaton) -> Unmatched | None:
+    """Find one, if there is one. In a machine that has a start, only reachable states count."""
+    started = [each.starting_at(each.start) for each in (first, second)]  # As `aligned` requires.
     if first.input_bits and first.input_bits == second.input_bits:
         started = input_vectors.tables(*started)
     left, right = aligned(*started)
@@ -44,20 +49,22 @@ def loner(first: Automaton, second: Automaton) -> Loner | None:
         alone = [~np.isin(ours, theirs), ~np.isin(theirs, ours)]
     for side, given in enumerate((first, second)):
         for state in counted[side][alone[side]]:
-            if state < given.written_states:  # An added state is reached from one that is.
-                return Loner(side, int(state))
+            if state < given.written_states:  # An added state has no name that a user knows.
+                return Unmatched(side, int(state))
     return None
 
 
 def _counted(given: Automaton, table: Automaton) -> Positions:
-    """An acceptor's added state rejects, and counts. That of other machines specifies nothing."""
-    states = np.arange(table.n_states if given.kind == "dfa" else given.written_states)
+    """The states of `given` that must be matched. `table` is the same machine, aligned."""
+    # Aligning may give an acceptor a dead state for the symbols that it lacks, and that counts.
+    states = np.arange(table.n_states if given.is_acceptor else given.written_states)
     if not given.has_start:
         return states
     return states[reachable_with_numbers(table)[1][states] != UNREACHABLE]
 
 
 def _chart(machine: Automaton) -> compatibility.Matrix:
+    """For each pair of states, whether some word makes their outputs conflict."""
     try:
         return compatibility.incompatible(machine, compatibility.search_budget())
     except OutOfBudget:
