@@ -6,7 +6,7 @@ import math
 from dmmkit.drawing import palette
 from dmmkit.drawing.backends.tex import tex
 from dmmkit.drawing.layout.arcs import LOOP_REACH
-from dmmkit.drawing.layout.graph import ENTRY_LENGTH
+from dmmkit.drawing.layout.graph import START_ARROW
 from dmmkit.drawing.pictures import states
 from dmmkit.drawing.pictures.states import DrawnState, DrawnTransition
 from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
@@ -100,7 +100,7 @@ class _Writer:
             f"every state/.style={{{outline}, inner sep=1pt, align=center, "
             f"fill={self._mark(palette.STATE)}}},\n    accepting/.style={{double, double "
             f"distance=1.4pt, outer sep=1.2pt, fill={self._mark(palette.ACCEPTING)}}},\n    "
-            f"initial text=, initial distance={self._length(ENTRY_LENGTH)}"
+            f"initial text=, initial distance={self._length(START_ARROW)}"
         ] = None
         lines = [tex(line) for line in states.state_lines(state)]
         options = ["state", *["accepting"] * bool(state.accepting), *["dashed"] * state.cut]
@@ -120,7 +120,7 @@ class _Writer:
             written.append(rf"\draw[very thin] ({name}.west) -- ({name}.east);")
         if entry and not side:
             way = f"{_degrees(entry):.0f}"
-            written.append(rf"\draw[<-] ({name}.{way}) -- ++({way}:{self._length(ENTRY_LENGTH)});")
+            written.append(rf"\draw[<-] ({name}.{way}) -- ++({way}:{self._length(START_ARROW)});")
         return written
 
     def _transition(self, drawn: DrawnTransition, offset: complex) -> list[str]:

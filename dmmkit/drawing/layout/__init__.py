@@ -1,1 +1,1 @@
-"""Positions for states, edges and labels."""
+"""Positions for the states, edges and labels of a state diagram. `choose.py` is the way in."""

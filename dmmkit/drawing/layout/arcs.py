@@ -1,6 +1,7 @@
-"""Edges, loops and start arrows for states whose places are given.
+"""Routes the edges, loops and start arrows of a diagram whose states have been placed.
 
-Each takes the cheapest of a few plain forms, where it costs to come near what is drawn already.
+Each takes the cheapest of a few plain forms, where it costs to come near a state or near the `ink`,
+which is the sampled points of all that is drawn already. That takes time quadratic in the edges.
 An arc is the curve of TikZ's `bend left`, so that TikZ draws the same picture from its angle.
 """
 
@@ -9,188 +10,176 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dmmkit.drawing.layout.graph import (
-    ENTRY_LENGTH,
-    Arrangement,
+    START_ARROW,
     Edge,
+    Floats,
+    Layout,
+    Points,
     Route,
-    Skeleton,
-    longer_side,
+    SizedGraph,
+    bezier,
+    box_gaps,
+    closeness,
+    in_reach,
     rim,
+    state_gaps,
     unit,
 )
-from dmmkit.drawing.layout.labels import ILLEGIBLE, Points, beside, bezier, gaps, labelled, trace
+from dmmkit.drawing.layout.labels import ILLEGIBLE, beside, labelled, sampled
 
-LOOP_REACH = 33
-_LOOP_SPREAD = math.radians(21)
-_BENDS = (0, 12, -12, 20, -20, 28, -28, 36, -36, 45, -45, 55, -55, 68, -68, 82, -82)
-_TWO_WAY_BEND = 16
-_LEAST_GAP = 56
-_SPREADS = ((1, 1.2), (1.15, 2), (1.35, 3), *((spread, ILLEGIBLE) for spread in (1.6, 2, 2.6, 3.4)))
+LOOP_REACH = 33  # How far a loop's control points lie from its state. It is about a state's height.
+_LOOP_SPREAD = math.radians(21)  # Half the angle between a loop's ends, which keeps them apart.
+_TIKZ_REACH = 0.3915  # TikZ puts an arc's control points this share of its length from its ends.
+_BENDS = (12, -12, 20, -20, 28, -28, 36, -36, 45, -45, 55, -55, 68, -68, 82, -82)  # In degrees.
+_TWO_WAY_BEND = 16  # An edge and its reverse each bend so far to the left, to part them.
+_LEAST_GAP = 56  # In points, between neighbours: room for an arrowhead and a short label.
+_SPREADS = {1: 1.2, 1.15: 2, 1.35: 3, 1.6: ILLEGIBLE, 2: ILLEGIBLE, 2.6: ILLEGIBLE, 3.4: ILLEGIBLE}
 """Ever wider drawings to try, each with the crowding of a label that is then put up with."""
-_SAMPLES = 25
-_BEZIER = bezier(_SAMPLES)
-_COMPASS = [cmath.rect(1, math.radians(degrees)) for degrees in range(0, 360, 15)]
+_SAMPLES = 25  # Points that stand for a curve. The number is odd, so that one is its middle.
+_MIDDLE = _SAMPLES // 2
+_COMPASS = np.exp(1j * np.radians(np.arange(0, 360, 15)))  # Directions for loops and start arrows.
+_OBLIQUE = np.tile([0, 0.9, 0.9, 0.5, 0.9, 0.9], 4)
+"""The cost of each of those directions: level and upright look best, and then the diagonals."""
+
+# Distances in points, and the costs of coming nearer than that. They were set by eye.
+_TOUCHING = 3  # An edge this near to another state would seem to end there.
+_STATE_ROOM = 16
+_NEAR_STATE = 10.0  # It outweighs a crossing or the sharpest bend, which do not mislead.
+_INK_ROOM = 12
+_NEAR_INK = 0.9  # For each sample, so that running beside a curve is worse than crossing it.
+_LABEL_ROOM = 9
+_NEAR_LABEL = 6.0  # A loop's label has few other places to go to.
+_BENDING = 0.035  # For each degree.
 
 
-def routed(
-    graph: Skeleton, places: Sequence[complex], uniform: bool = False, longest: float = math.inf
-) -> Arrangement | None:
+def routed(graph: SizedGraph, places: Sequence[complex], keep_shape: bool = False) -> Layout | None:
     """A layout from places about 1 apart, spread until it can be read. None if it never can.
 
-    The two axes are stretched as the labels need, unless the places' shape must stay `uniform`.
-    Neither side grows past the `longest`.
+    The two axes are stretched separately, as the labels need, unless the places `keep_shape`.
     """
-    links = [size for (source, target), size in graph.labels.items() if source != target]
-    width = max((size.real for size in links), default=0)
-    height = max((size.imag for size in links), default=0)
-    across = max(size.real for size in graph.sizes) + max(_LEAST_GAP, width + 32)
-    down = max(size.imag for size in graph.sizes) + max(_LEAST_GAP, height + 38, width * 1.2)
-    if uniform:
+    labels = [size for (source, target), size in graph.labels.items() if source != target]
+    width = max((size.real for size in labels), default=0)
+    height = max((size.imag for size in labels), default=0)
+    # Neighbours have room between them for a label and two arrowheads, and on a slant for more.
+    across = graph.state_size.real + max(_LEAST_GAP, width + 32)
+    down = graph.state_size.imag + max(_LEAST_GAP, height + 38, width * 1.2)
+    if keep_shape:
         across = down = max(across, down)
-    for spread, tolerated in _SPREADS:
-        centres = [spread * complex(p.real * across, p.imag * down) for p in places]
-        if longer_side(centres) > longest:
-            break
-        router = _Router(graph, centres)
+    centres = np.array([complex(place.real * across, place.imag * down) for place in places])
+    for spread, tolerated in _SPREADS.items():
+        router = _Router(graph, spread * centres)
         layout = router.layout()
-        if router.clears_states():
+        if all(router.clears(edge, layout.routes[edge].points, _TOUCHING) for edge in graph.labels):
             layout, crowding = labelled(graph, layout)
             if crowding < tolerated:
                 return layout
     return None
 
 
-def loop(centre: complex, size: complex, way: complex, label: complex) -> Route:
+def loop(centre: complex, size: complex, direction: complex, label: complex) -> Route:
     """A state's loop in a direction of length 1, with a label of the given size beyond it."""
     turn = cmath.rect(1, _LOOP_SPREAD)
-    begin, end = centre + rim(size, way / turn), centre + rim(size, way * turn)
-    points = [begin, begin + LOOP_REACH * way / turn, end + LOOP_REACH * way * turn, end]
-    return Route(
-        points, complex(beside(_BEZIER[_SAMPLES // 2] @ points, np.array(way), label)), bend=0
-    )
+    leaving, arriving = direction / turn, direction * turn
+    begin, end = centre + rim(size, leaving), centre + rim(size, arriving)
+    points = [begin, begin + LOOP_REACH * leaving, end + LOOP_REACH * arriving, end]
+    tip = bezier(_SAMPLES)[_MIDDLE] @ points
+    return Route(points, complex(beside(tip, np.array(direction), label)), bend=0)
 
 
 class _Router:
-    def __init__(self, graph: Skeleton, centres: list[complex]) -> None:
-        self.graph, self.centres = graph, np.array(centres)
-        sizes = np.array(graph.sizes)
-        self.radii, self.straights = sizes.imag / 2, (sizes.real - sizes.imag) / 2
-        self.drawn: dict[object, Points] = {}
-        self.routes: dict[Edge, Route] = {}
-        self.loop_labels: list[tuple[complex, complex]] = []
+    def __init__(self, graph: SizedGraph, centres: Points) -> None:
+        self.graph, self.centres = graph, centres
+        self.ink: dict[Edge | int, Points] = {}
+        """The samples of each edge, and of each start state's arrow."""
+        self.loop_labels: list[tuple[complex, complex]] = []  # The middle and the size of each.
 
-    def layout(self) -> Arrangement:
-        links = [edge for edge in self.graph.labels if edge[0] != edge[1]]
+    def layout(self) -> Layout:
+        links = [(source, target) for source, target in self.graph.labels if source != target]
         links.sort(key=lambda edge: round(abs(self.centres[edge[0]] - self.centres[edge[1]])))
-        loops = [edge for edge in self.graph.labels if edge[0] == edge[1]]
         for state in self.graph.starts:  # Arcs then keep clear of where the arrow looks best.
-            self._entry(state)
-        self.routes = {edge: self._arc(edge) for edge in links}
-        self.routes |= {edge: self._arc(edge) for edge in links if self.routes[edge].bend}
-        entries = {state: self._entry(state) for state in self.graph.starts}
-        self.routes |= {edge: self._loop(edge) for edge in loops}
-        return Arrangement(self.centres.tolist(), self.routes, entries)
+            self._start_arrow(state)
+        routes = {edge: self._arc(edge) for edge in links}
+        # The curved ones are routed again, now that they can see all the others.
+        routes |= {edge: self._arc(edge) for edge in links if routes[edge].bend}
+        start_arrows = {state: self._start_arrow(state) for state in self.graph.starts}
+        routes |= {edge: self._loop(edge) for edge in self.graph.labels if edge[0] == edge[1]}
+        return Layout(self.centres.tolist(), routes, start_arrows)
 
-    def clears_states(self) -> bool:
-        """Whether no edge runs through a state, where it would seem to end."""
-        return not any(
-            self._crowding(trace(self.routes[edge].points)[None], edge, 3)[0]
-            for edge in self.graph.labels
-        )
+    def clears(self, edge: Edge, curve: Sequence[complex], room: float) -> bool:
+        """Whether an edge's curve keeps `room` from every state but its own."""
+        return not self._near_states(sampled(curve)[None], edge, room)[0]
 
-    def _on_rim(self, state: int, direction: complex) -> complex:
-        return complex(self.centres[state]) + rim(self.graph.sizes[state], direction)
+    def _near_states(self, curves: Points, own: Sequence[int], room: float = _STATE_ROOM) -> Floats:
+        """What it costs each sampled curve to come near states that are not its `own`."""
+        gaps = state_gaps(curves, 0j, self.centres, self.graph.state_size).min(axis=1)
+        gaps[:, list(own)] = room
+        return _NEAR_STATE * closeness(gaps, room).sum(axis=1)
+
+    def _near_ink(self, curves: Points) -> Floats:
+        """What it costs each sampled curve to cross other curves, or to run beside them."""
+        gaps = abs(curves[..., None] - self._ink_within(curves, _INK_ROOM))
+        return _NEAR_INK * closeness(gaps.min(axis=2, initial=_INK_ROOM), _INK_ROOM).sum(axis=1)
+
+    def _ink_within(self, around: Points, reach: float) -> Points:
+        ink = np.concatenate([[], *self.ink.values()])
+        return ink[in_reach(ink, around, reach)]
 
     def _curve(self, edge: Edge, bend: float) -> list[complex]:
-        ahead = unit(complex(self.centres[edge[1]] - self.centres[edge[0]]))
-        turn = cmath.rect(1, math.radians(bend))
+        source, target = (complex(self.centres[state]) for state in edge)
+        ahead, turn = unit(target - source), cmath.rect(1, math.radians(bend))
         leaving, arriving = ahead / turn, -ahead * turn
-        begin, end = self._on_rim(edge[0], leaving), self._on_rim(edge[1], arriving)
-        reach = 0.3915 * abs(end - begin)
+        begin = source + rim(self.graph.state_size, leaving)
+        end = target + rim(self.graph.state_size, arriving)
+        reach = _TIKZ_REACH * abs(end - begin)
         return [begin, begin + reach * leaving, end + reach * arriving, end]
 
     def _arc(self, edge: Edge) -> Route:
-        self.drawn.pop(edge, None)
-        two_way = edge[::-1] in self.graph.labels
-        bends = [_TWO_WAY_BEND, *(b for b in _BENDS if abs(b) > 12)] if two_way else _BENDS
-        best = 0
-        curves = [self._curve(edge, bends[0])]
-        if self._crowding(trace(curves[0])[None], edge, 9)[0]:
-            curves = [self._curve(edge, bend) for bend in bends]
-            samples = np.array(curves) @ _BEZIER.T
-            # A long arc could pass through a state between two of its samples.
-            count = _SAMPLES + int(abs(curves[0][3] - curves[0][0]) / 12)
-            finer = np.array(curves) @ bezier(count).T
-            cost = self._crowding(finer, edge, 16) + self._tangling(samples)
-            outward = abs(samples[:, _SAMPLES // 2] - self.centres.mean())
-            best = int((cost + 0.035 * np.abs(bends) - 1e-4 * outward).argmin())
-        self.drawn[edge] = _BEZIER @ np.array(curves[best])
-        return Route(curves[best], complex(self.drawn[edge][_SAMPLES // 2]), bends[best])
+        """The straightest curve if no state is in its way, and else the cheapest."""
+        self.ink.pop(edge, None)
+        bend = _TWO_WAY_BEND if edge[::-1] in self.graph.labels else 0
+        curve = self._curve(edge, bend)
+        if not self.clears(edge, curve, _LABEL_ROOM):
+            bends = [bend, *(other for other in _BENDS if abs(other) > bend)]
+            curves = np.array([self._curve(edge, each) for each in bends])
+            samples = curves @ bezier(_SAMPLES).T
+            # A long arc could pass through a state between two of those samples.
+            finer = curves @ bezier(_SAMPLES + int(abs(curve[0] - curve[3]) / _INK_ROOM)).T
+            cost = self._near_states(finer, edge) + self._near_ink(samples)
+            outward = abs(samples[:, _MIDDLE] - self.centres.mean())  # This only breaks ties.
+            bend = bends[(cost + _BENDING * np.abs(bends) - 1e-4 * outward).argmin()]
+            curve = self._curve(edge, bend)
+        self.ink[edge] = bezier(_SAMPLES) @ curve
+        return Route(curve, complex(self.ink[edge][_MIDDLE]), bend)
 
-    def _clearance(self, points: Points) -> NDArray[np.float64]:
-        """How far each point is from each state's outline, along a new last axis."""
-        step = points[..., None] - self.centres
-        return np.hypot(np.maximum(abs(step.real) - self.straights, 0), step.imag) - self.radii
-
-    def _crowding(self, samples: Points, own: Sequence[int], room: float) -> NDArray[np.float64]:
-        clearance = self._clearance(samples).min(axis=1)
-        clearance[:, list(own)] = room
-        return (np.maximum(room - clearance, 0) ** 2).sum(axis=1) / 25
-
-    def _tangling(self, samples: Points, room: float = 12) -> NDArray[np.float64]:
-        """The cost of crossing other curves, and of running beside them."""
-        ink = self._ink_near(samples, room * (1 + 1j))
-        nearest = abs(samples[..., None] - ink).min(axis=2, initial=room)
-        return ((1 - nearest / room) ** 1.5).sum(axis=1) * 0.8
-
-    def _ink_near(self, points: Points, reach: complex) -> Points:
-        low = complex(points.real.min(), points.imag.min()) - reach
-        high = complex(points.real.max(), points.imag.max()) + reach
-        ink = np.concatenate([[], *self.drawn.values()])
-        across = (ink.real > low.real) & (ink.real < high.real)
-        return ink[across & (ink.imag > low.imag) & (ink.imag < high.imag)]
-
-    def _entry(self, state: int) -> complex:
-        self.drawn.pop(("entry", state), None)
-        lengths = np.linspace(0, ENTRY_LENGTH + 6, 12)
-        samples = np.array([self._on_rim(state, way) + way * lengths for way in _COMPASS])
-        cost = self._crowding(samples, [state], 14) + self._tangling(samples)
-        best = int((cost + [0.5 * abs(way + 1) + _oblique(way) for way in _COMPASS]).argmin())
-        self.drawn["entry", state] = samples[best]
-        return _COMPASS[best]
+    def _start_arrow(self, state: int) -> complex:
+        """The direction from which a start arrow comes: the left, unless that is taken."""
+        self.ink.pop(state, None)
+        tips = [self.centres[state] + rim(self.graph.state_size, each) for each in _COMPASS]
+        samples = np.array(tips)[:, None] + _COMPASS[:, None] * np.arange(0, START_ARROW + 7, 3)
+        cost = self._near_states(samples, [state]) + self._near_ink(samples) + _OBLIQUE
+        best = (cost + abs(_COMPASS + 1) / 2).argmin()
+        self.ink[state] = samples[best]
+        return complex(_COMPASS[best])
 
     def _loop(self, edge: Edge) -> Route:
-        state, size = edge[0], self.graph.labels[edge]
-        centre = complex(self.centres[state])
-        routes = [loop(centre, self.graph.sizes[state], way, size) for way in _COMPASS]
-        samples = np.array([route.points for route in routes]) @ _BEZIER.T
+        """A loop with room for its label. It is best above or below, and pointing outward."""
+        centre, size = complex(self.centres[edge[0]]), self.graph.labels[edge]
+        routes = [loop(centre, self.graph.state_size, each, size) for each in _COMPASS.tolist()]
+        samples = np.array([route.points for route in routes]) @ bezier(_SAMPLES).T
         labels = np.array([route.label for route in routes])
-        outward = unit(complex(self.centres[state] - self.centres.mean()) - 25j)
-        habit = [
-            _oblique(way) + 0.55 * abs(way.real) + 0.3 * abs(way - outward) for way in _COMPASS
+        other_labels, other_sizes = np.array(self.loop_labels, complex).reshape(-1, 2).T
+        label_gaps = [
+            box_gaps(labels, size, self._ink_within(labels, abs(size) + _LABEL_ROOM)),
+            box_gaps(labels, size, other_labels, other_sizes),
+            state_gaps(labels, size, self.centres, self.graph.state_size),
         ]
-        cost = self._crowding(samples, [state], 14) + self._tangling(samples, 9)
-        best = int((cost + self._covering(labels, size) + habit).argmin())
-        self.drawn[edge] = samples[best]
+        cost = _NEAR_LABEL * closeness(np.hstack(label_gaps).min(axis=1).clip(0), _LABEL_ROOM)
+        cost += self._near_states(samples, edge) + self._near_ink(samples)
+        outward = unit(complex(centre - self.centres.mean()) - 25j)  # In doubt, that is upward.
+        cost += _OBLIQUE + 0.55 * abs(_COMPASS.real) + 0.3 * abs(_COMPASS - outward)
+        best = cost.argmin()
+        self.ink[edge] = samples[best]
         self.loop_labels.append((labels[best], size))
         return routes[best]
-
-    def _covering(self, labels: Points, size: complex, room: float = 9) -> NDArray[np.float64]:
-        """The cost of each place for a loop's label, which has few others to choose from."""
-        boxes = np.array(self.loop_labels, complex).reshape(-1, 2)
-        ink = self._ink_near(labels, size + room * (1 + 1j))
-        nearest = np.minimum.reduce([
-            gaps(labels, size, ink).min(axis=1, initial=room),
-            gaps(labels, size, boxes[:, 0], boxes[:, 1]).min(axis=1, initial=room),
-            (gaps(labels, size, self.centres, 2 * self.straights + 0j) - self.radii).min(axis=1),
-        ])  # fmt: skip
-        return 6 * (1 - nearest.clip(0, room) / room) ** 2
-
-
-def _oblique(way: complex) -> float:
-    """Level and upright look best, then the diagonals."""
-    degrees = round(math.degrees(cmath.phase(way)))
-    return 0 if degrees % 90 == 0 else 0.5 if degrees % 45 == 0 else 0.9

@@ -1,4 +1,4 @@
-"""What a layout is given and what it returns.
+"""What a layout algorithm is given, what it returns, and the geometry that all of them share.
 
 A point or a size is a complex number, in typographic points, with the imaginary axis pointing down.
 A state's outline is a circle or, if it is wider than high, a box with round ends.
@@ -6,45 +6,71 @@ A state's outline is a circle or, if it is wider than high, a box with round end
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 Edge = tuple[int, int]
-ENTRY_LENGTH = 24
-"""Of the arrow that marks the start."""
+Points = NDArray[np.complex128]
+Floats = NDArray[np.float64]
+
+START_ARROW = 24  # The length of the arrow that marks a start state.
 
 
-class Skeleton(NamedTuple):
-    sizes: Sequence[complex]
-    """Of each state."""
+class SizedGraph(NamedTuple):
+    """A graph on the states 0, 1, 2, …, with the room that its states and its labels take."""
+
+    n_states: int
+    state_size: complex
     labels: dict[Edge, complex]
     """The edges, each with the size of its label."""
     starts: Sequence[int]
 
+    def neighbours(self) -> list[Edge]:
+        """Each pair of different states that an edge joins in either direction, the lower first."""
+        return sorted({(min(edge), max(edge)) for edge in self.labels if edge[0] != edge[1]})
+
+    def depths(self) -> list[float]:
+        """For each state, the fewest edges that lead to it from a start; infinite if none do."""
+        found = dict.fromkeys(self.starts, 0)
+        queue = list(found)
+        for state in queue:
+            for source, target in self.labels:
+                if source == state and target not in found:
+                    found[target] = found[state] + 1
+                    queue.append(target)
+        return [found.get(state, math.inf) for state in range(self.n_states)]
+
 
 class Route(NamedTuple):
+    """The curve of an edge, and the place of its label."""
+
     points: Sequence[complex]
-    """Cubic Bézier pieces, from rim to rim."""
+    """The control points of cubic Bézier pieces, from one state's outline to the other's."""
     label: complex
-    """The middle of the label, or until labels are placed the point that it should be near."""
+    """The middle of the label. Until labels are placed, it is the point that one should be near."""
     bend: float | None = None
     """The degrees by which an arc sets out to the left; 0 for a loop, and None for a free curve."""
     along: float = 0.5
+    """How far along the edge the label stands, from 0 to 1."""
     side: int = 1
-    """The label stands this far along, and to the left (1), to the right (-1) or on the edge."""
+    """Whether the label stands to the left of the edge (1), to its right (-1) or on it (0)."""
 
 
-class Arrangement(NamedTuple):
+class Layout(NamedTuple):
     centres: Sequence[complex]
     routes: dict[Edge, Route]
-    entries: dict[int, complex]
+    start_arrows: dict[int, complex]
     """For each start state, the direction from which its arrow comes."""
 
 
 def rim(size: complex, direction: complex) -> complex:
-    """From a state's centre to its outline, in a direction of length 1."""
+    """The vector from a state's centre to its outline, in a direction of length 1."""
     radius, straight = size.imag / 2, (size.real - size.imag) / 2
     across, down = abs(direction.real), abs(direction.imag)
-    if radius * across <= straight * down:
+    if radius * across <= straight * down:  # It meets the straight top or bottom.
         return direction * radius / down
     return direction * (straight * across + math.sqrt(radius**2 - (straight * down) ** 2))
 
@@ -53,22 +79,34 @@ def unit(vector: complex) -> complex:
     return vector / abs(vector) if vector else 1
 
 
-def longer_side(points: Sequence[complex]) -> float:
-    """Of the box round some points."""
-    xs, ys = [point.real for point in points], [point.imag for point in points]
-    return max(max(xs) - min(xs), max(ys) - min(ys))
+@lru_cache(maxsize=256)
+def bezier(count: int) -> Floats:
+    """The matrix that turns a cubic curve's four control points into `count` points on it."""
+    times = np.linspace(0, 1, count)[:, None]
+    return np.array([1, 3, 3, 1]) * times ** np.arange(4) * (1 - times) ** np.arange(3, -1, -1)
 
 
-def distances(graph: Skeleton) -> list[int]:
-    """How many edges lead from a start to each state; -1 if none do."""
-    found = dict.fromkeys(graph.starts, 0)
-    successors: list[list[int]] = [[] for _ in graph.sizes]
-    for source, target in graph.labels:
-        successors[source].append(target)
-    queue = list(found)
-    for state in queue:
-        for target in successors[state]:
-            if target not in found:
-                found[target] = found[state] + 1
-                queue.append(target)
-    return [found.get(state, -1) for state in range(len(graph.sizes))]
+def box_gaps(boxes: Points, size: complex, others: Points, sizes: Points | complex = 0j) -> Floats:
+    """The distance from each box to each of some other boxes or points, along a new last axis."""
+    half = (size + sizes) / 2
+    across = abs(boxes.real[..., None] - others.real) - half.real
+    down = abs(boxes.imag[..., None] - others.imag) - half.imag
+    return np.sqrt(np.maximum(across, 0) ** 2 + np.maximum(down, 0) ** 2)
+
+
+def state_gaps(boxes: Points, size: complex, centres: Points, state_size: complex) -> Floats:
+    """The distance from each box to each state's outline. It is negative where they overlap."""
+    straight_part = state_size.real - state_size.imag
+    return box_gaps(boxes, size, centres, straight_part) - state_size.imag / 2
+
+
+def in_reach(points: Points, around: Points, reach: float) -> NDArray[np.bool_]:
+    """Which points lie within `reach` of the box round some others, and so could matter to them."""
+    across = (points.real > around.real.min() - reach) & (points.real < around.real.max() + reach)
+    down = (points.imag > around.imag.min() - reach) & (points.imag < around.imag.max() + reach)
+    return across & down
+
+
+def closeness(distance: Floats, room: float | Floats) -> Floats:
+    """A penalty that is 1 where two things touch, and falls smoothly to 0 at `room` apart."""
+    return np.maximum(1 - distance / room, 0) ** 2

@@ -1,180 +1,125 @@
-"""Places for the states of a small machine, on a lattice, as one would draw it by hand.
+"""Places for the states of a small machine on a grid, as one would draw it by hand.
 
-The cost of a drawing counts long and slanting edges, crossings, edges that pass close to a state,
-and steps from the start that lead leftwards. Many drawings are annealed side by side: a step
-lifts one state and puts it down again, with the cost of every cell looked up in tables at once.
-The best is then polished under a finer cost, which also knows of angles and of symmetry.
+The cost of a drawing counts long and slanting edges, crossings, edges that graze a state, and steps
+away from the start that lead leftwards. Simulated annealing lowers it for many drawings side by
+side: a move lifts one state, works out what every cell would cost it, and puts it down in a cheap
+one. The geometry is looked up in tables, whose size is the cube of the number of cells.
 """
 
 import math
-from itertools import combinations
+from functools import cache
 from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.drawing.layout.graph import Skeleton, distances
-
-_QUICK_STATES = 10
-"""So few are placed nearly as well by a quick search, which begins cooler."""
-_QUICK, _THOROUGH = (20, 1.6), (40, 2.4)
-"""Drawings, and the first heat."""
-_MOST_SWEEPS, _QUICK_WORK = 26, 900
-"""A sweep's work is the square of the states."""
-_COLDEST = 0.4
-_FINE_STATES = 18
-"""With more, the lattice has no half rows and fewer drawings are tried, to keep it quick."""
-_CROSSED_SPREAD = 1.3
-"""Those also have many crossings, from which their labels need room to keep away."""
-_ROW = 0.87
-"""The height of a row: with it, half steps make equilateral triangles."""
-_CROSSING, _GRAZING, _TOUCHING = 3.4, 0.75, 1000.0
-_NARROW, _SYMMETRY = 4.0, 0.12
+from dmmkit.drawing.layout.graph import Floats, SizedGraph
 
 Cells = NDArray[np.intp]
+"""A row for each drawing, which holds the number of each state's cell."""
+
+_DRAWINGS = 20  # More drawings, like more sweeps, trade time for a better chance of a good one.
+_SWEEPS = 12  # In a sweep, each state is moved once.
+_SURVIVORS = 4  # After a sweep, copies of so many of the best drawings replace the worst.
+_HOTTEST = 1.6  # The first temperature, at which a state often takes on a crossing.
+_COLDEST = 0.4  # The last but one, at which it may still slant an edge. The last is 0.
+_ROW_HEIGHT = math.sqrt(3) / 2  # Cells are half a row or a column apart, so triangles are even.
+_CLOSEST = 0.85  # Just under a row's height. Two states must not stand closer than this.
+_GRAZING_GAP = 0.5  # An edge that passes closer than this to a state seems to touch it.
+
+# The costs. They say how much one flaw matters beside another, and were set by eye.
+_OVERLAP = 1000.0
+_CROSSING = 3.4  # For each pair of arrows. It is worth several long edges to avoid one.
+_GRAZING = 3.5
+_LENGTH = 0.55  # For each unit of an edge's length.
+_SQUARED_LENGTH = 0.12  # This makes two middling edges better than a short and a long one.
+_UPRIGHT = 0.22  # A level edge is free, an upright one costs this, and a slanting one most.
+_SLANTING = 0.33
+_LEFTWARD = 0.45  # Readers expect a machine to run from left to right.
+_START_INDENT = 5.0  # For each column to the left of a start state.
 
 
-def arranged(graph: Skeleton) -> list[complex]:
-    """A point for each state, with neighbours about 1 apart."""
-    n_states = len(graph.sizes)
-    search = _Lattice(graph)
-    quick = n_states <= _QUICK_STATES
-    drawings, hottest = _QUICK if quick else _THOROUGH
-    sweeps = min(_MOST_SWEEPS, _QUICK_WORK // n_states**2) if quick else _MOST_SWEEPS
-    drawings = min(drawings, (640 if n_states <= _FINE_STATES else 280) // n_states)
-    # numpy's generators take longer to import than a small machine takes to place.
-    random, n_cells = Random(0), len(search.points)
-    uniform = (np.frombuffer(random.randbytes(4 * drawings * n_cells), "<u2") + 0.5) / 2**16
-    gumbel, size = -np.log(-np.log(uniform)), drawings * n_cells
-    cells = (uniform[: drawings * n_states] * n_cells).astype(np.intp).reshape(drawings, -1)
-    for heat in (*np.geomspace(hottest, _COLDEST, sweeps), 0):
-        cells[-(drawings // 5) :] = cells[: drawings // 5]  # The best take the places of the worst.
-        for state in range(n_states):
-            noise = gumbel[random.randrange(size) :][:size].reshape(drawings, n_cells)
-            cells[:, state] = (search.costs(cells, state) - heat * noise).argmin(axis=1)
-        cells = cells[search.totals(cells).argsort(kind="stable")]
-    points = search.points[search.polished(cells[0])]
-    points = points * (1 if n_states <= _FINE_STATES else _CROSSED_SPREAD)
-    upside_down = any(points[start].imag > points.imag.mean() + 0.1 for start in graph.starts)
-    return (points.conj() if upside_down else points).tolist()
+def on_grid(graph: SizedGraph) -> list[complex]:
+    """A place for each state, with neighbours about 1 apart."""
+    costs, states = _Costs(graph), range(graph.n_states)
+    random = Random(0)  # numpy's generators take longer to import than the whole search takes.
+    n_cells, drawings = len(costs.grid.points), np.arange(_DRAWINGS)
+    cells = np.array([random.choices(range(n_cells), k=graph.n_states) for _ in drawings])
+    for temperature in (*np.geomspace(_HOTTEST, _COLDEST, _SWEEPS), 0, 0):
+        cells[-_SURVIVORS:] = cells[:_SURVIVORS]
+        totals = np.zeros(_DRAWINGS)
+        for state in states:
+            cost = costs.of_each_cell(cells, state)
+            # With Gumbel noise, the cheapest cell is a sample from the Boltzmann distribution.
+            uniform = (np.frombuffer(random.randbytes(2 * cost.size), "<u2") + 0.5) / 2**16
+            noise = -np.log(-np.log(uniform)).reshape(cost.shape)
+            cells[:, state] = (cost - temperature * noise).argmin(axis=1)
+            totals += cost[drawings, cells[:, state]]
+        cells = cells[totals.argsort(kind="stable")]
+    points = costs.grid.points[cells[0]]
+    if any(points[start].imag > points.imag.mean() + 0.1 for start in graph.starts):
+        points = points.conj()  # The start looks best at the top.
+    return points.tolist()
 
 
-class _Lattice:
-    def __init__(self, graph: Skeleton) -> None:
-        n_states = len(graph.sizes)
-        columns = 2 * min(n_states - 1, round(1.6 * math.sqrt(n_states))) + 1
-        rows = 2 * math.ceil(1.12 * math.sqrt(n_states - 1)) + 1
-        heights = np.arange(rows) / 2 if n_states <= _FINE_STATES else np.arange(rows // 2 + 2)
-        self.points = (np.arange(columns)[:, None] / 2 + 1j * _ROW * heights).ravel()
-        self._make_tables()
-        pairs = sorted({(min(edge), max(edge)) for edge in graph.labels if edge[0] != edge[1]})
-        self.edges = np.array(pairs, np.intp).reshape(-1, 2)
-        spokes = [*pairs, *(pair[::-1] for pair in pairs)]
-        angles = [(*p, q[1]) for p, q in combinations(spokes, 2) if p[0] == q[0]]
-        self.angles = np.array(angles, np.intp).reshape(-1, 3).T
-        self.lines = np.ones((n_states, n_states), np.int8)
-        for source, target in graph.labels:
-            self.lines[source, target] += (target, source) in graph.labels
-        depth = distances(graph)
-        onward = [(s, t) for s, t in graph.labels if 0 <= depth[s] < depth[t]]
-        # Kinds of pairs: any two states, neighbours, neighbours in either order from the start.
-        self.kinds = np.zeros((n_states, n_states), np.intp)
-        for first, second in pairs:
-            self.kinds[first, second] = self.kinds[second, first] = 1
-        for source, target in onward:
-            self.kinds[source, target], self.kinds[target, source] = 2, 3
-        self.alone = np.zeros((n_states, len(self.points)))
-        self.alone += 0.02 * self.points.real + 0.02 * abs(self.points - self.points.mean()).real
-        self.alone[list(graph.starts)] += 5 * self.points.real
-        self.views = [self._view(state) for state in range(n_states)]
+@cache
+class _Grid:
+    """The cells for a number of states, and tables of the geometry of any two or three of them."""
 
-    def _view(self, state: int) -> tuple[Cells, Cells, list[tuple[int, NDArray[np.float32]]]]:
-        """The other states, the edges among them, and what each neighbour pays to cross."""
-        rest = self.edges[(self.edges != state).all(axis=1)]
-        crossing = np.float32(_CROSSING) * self.lines[*rest.T]
-        neighbours = np.flatnonzero(self.kinds[state]).tolist()
-        return (
-            np.flatnonzero(np.arange(len(self.kinds)) != state),
-            rest,
-            [(other, self.lines[state, other] * crossing) for other in neighbours],
-        )
+    def __init__(self, n_states: int) -> None:
+        # The grid is wider than high, like a page, and has room to spare.
+        width = min(n_states - 1, round(1.6 * math.sqrt(n_states)))
+        height = math.ceil(math.sqrt(n_states - 1))
+        across, down = np.arange(2 * width + 1) / 2, np.arange(2 * height + 1) / 2
+        self.points = (across[:, None] + 1j * _ROW_HEIGHT * down).ravel()
 
-    def _make_tables(self) -> None:
+        # These are indexed [a, b], for a state in cell a and one in cell b.
         step = self.points - self.points[:, None]
         length = abs(step)
-        near = _TOUCHING * (length < 0.85) + 0.15 * (length < 0.95) * (step.real != 0)
-        slant = np.where(step.imag == 0, 0, np.where(step.real == 0, 0.22, 0.33))
-        joined = near + slant + 0.55 * length + 0.12 * length**2
-        backward = 0.45 * (step.real < 0) + 0.12 * (step.real == 0) + 0.01 * (step.imag < 0)
-        self.pair = np.array([near, joined, joined + backward, joined + backward.T])
-        # Index [a, b, c]: where c lies in the frame of the segment from a to b.
-        vectors = np.stack([step.real, step.imag], axis=1).astype(np.float32)
-        ahead = (vectors / np.maximum(length, 1e-9, dtype=np.float32)[:, None]).swapaxes(1, 2)
-        along, aside = ahead @ vectors, (ahead[..., ::-1] * np.array([-1, 1], np.float32)) @ vectors
-        self.side = (aside > 1e-3).view(np.int8) - (aside < -1e-3).view(np.int8)
-        between = (along > 0.1) & (along < (length - 0.1).astype(np.float32)[:, :, None])
-        offset = abs(aside)
-        # An edge straight through a state can arch over it; one that just misses it looks wrong.
-        self.grazing = between * (np.uint8(3) * (offset < 0.5) + np.uint8(2) * (offset < 0.4))
-        self.grazing += between * np.uint8(3) * ((offset > 1e-3) & (offset < 0.33))
-        self.grazed = np.ascontiguousarray(self.grazing.transpose(0, 2, 1))
+        self.overlap = _OVERLAP * (length < _CLOSEST)
+        slant = np.select([step.imag == 0, step.real == 0], [0, _UPRIGHT], _SLANTING)
+        self.edge = slant + _LENGTH * length + _SQUARED_LENGTH * length**2
+        self.leftward = _LEFTWARD * np.select([step.real < 0, step.real == 0], [1, 0.25])
 
-    def costs(self, cells: Cells, state: int) -> NDArray[np.float64]:
-        """For each drawing and each cell, what it costs to put the state there."""
-        others, rest, neighbours = self.views[state]
-        placed = cells[:, others]
-        cost = self.alone[state] + self.pair[self.kinds[others, state], placed].sum(axis=1)
+        # These are indexed [a, b, c], for cell c as seen from the segment that runs from a to b.
+        facing = np.exp(-1j * np.angle(step)).astype(np.complex64)
+        seen = facing[:, :, None] * step[:, None, :].astype(np.complex64)
+        self.side = (seen.imag > 1e-3).view(np.int8) - (seen.imag < -1e-3).view(np.int8)
+        between = (seen.real > 0.1) & (seen.real < length[:, :, None] - 0.1)
+        self.grazes = between & (abs(seen.imag) < _GRAZING_GAP)
+
+
+class _Costs:
+    def __init__(self, graph: SizedGraph) -> None:
+        self.graph, self.grid, self.depths = graph, _Grid(graph.n_states), graph.depths()
+        self.pairs = np.array(graph.neighbours(), np.intp).reshape(-1, 2)
+        self.arrows = np.zeros((graph.n_states, graph.n_states), np.float32)
+        """How many arrows join two states: none, one, or one each way."""
+        for source, target in graph.labels:
+            if source != target:
+                self.arrows[[source, target], [target, source]] += 1
+
+    def of_each_cell(self, cells: Cells, state: int) -> Floats:
+        """For each drawing and each cell, what it would cost to put a state there."""
+        grid, others = self.grid, np.delete(cells, state, axis=1)
+        cost = grid.overlap[others].sum(axis=1)
+        if state in self.graph.starts:
+            cost += _START_INDENT * grid.points.real
+        # The edges that do not touch the state run from the cells `a` to the cells `b`.
+        rest = self.pairs[(self.pairs != state).all(axis=1)]
         a, b = cells[:, rest[:, 0]], cells[:, rest[:, 1]]
-        grazing = self.grazing[a, b].sum(axis=1, dtype=np.int16)
-        side = self.side[a, b]
-        for neighbour, lines in neighbours:
-            fixed = cells[:, neighbour, None]
-            grazing += self.grazed[fixed, placed].sum(axis=1, dtype=np.int16)
-            parted = side * self.side[a, b, fixed][..., None] < 0
-            parting = self.side[fixed, a] * self.side[fixed, b] < 0
-            cost += lines @ (parted & parting).astype(np.float32)
-        return cost + _GRAZING * grazing
-
-    def polished(self, drawing: Cells) -> Cells:
-        """Twice over, move each state to the best of the cells that the coarse cost favours."""
-        for state in [*range(len(drawing))] * 2:
-            tries = self.costs(drawing[None], state)[0].argsort(kind="stable")[:12]
-            options = np.tile(drawing, (len(tries) + 1, 1))
-            options[1:, state] = tries
-            drawing = options[self.totals(options).argmin()]
-        return drawing
-
-    def totals(self, cells: Cells) -> NDArray[np.float64]:
-        """The whole cost of each drawing, with the finer terms."""
-        states = np.arange(cells.shape[1])
-        first, second = np.triu_indices(len(states), 1)
-        total = self.alone[states, cells].sum(axis=1)
-        total += self.pair[self.kinds[first, second], cells[:, first], cells[:, second]].sum(axis=1)
-        a, b = cells[:, self.edges[:, 0], None], cells[:, self.edges[:, 1], None]
-        total += 1.3 * _GRAZING * self.grazing[a, b, cells[:, None]].sum(axis=(1, 2))
-        parts = self.side[a, b, a.swapaxes(1, 2)] * self.side[a, b, b.swapaxes(1, 2)] < 0
-        # A crossing is worse on a pair of edges, and on a short one, whose label it crowds.
-        short = abs(self.points[a] - self.points[b])[..., 0] < 1.2
-        harm = self.lines[*self.edges.T] - 0.5 + 0.35 * short
-        total += _CROSSING * ((parts & parts.swapaxes(1, 2)).sum(axis=2) * harm).sum(axis=1)
-        places = self.points[cells]
-        corner, *ends = self.angles
-        one, other = (places[:, end] - places[:, corner] for end in ends)
-        angle = abs(np.angle(one * other.conj(), deg=True))
-        angle -= sum(14 * (self.lines[corner, end] - 1) for end in ends)  # Two-way edges bulge.
-        total += _NARROW * ((1 - angle / 42).clip(0, 1) ** 2).sum(axis=1)
-        return total - _SYMMETRY * _mirrored(places)
-
-
-def _mirrored(places: NDArray[np.complex128]) -> NDArray[np.intp]:
-    """How many states have a mirror image, about the level or the upright axis."""
-    xs, ys = (
-        part - (part.min(1) + part.max(1))[:, None] / 2 for part in (places.real, places.imag)
-    )
-    images = np.array([xs - 1j * ys, 1j * ys - xs])
-    return (
-        (abs(images[..., None] - (xs + 1j * ys)[:, None]) < 1e-6)
-        .any(axis=3)
-        .sum(axis=2)
-        .max(axis=0)
-    )
+        sides, weights = grid.side[a, b], _CROSSING * self.arrows[*rest.T]
+        grazings = grid.grazes[a, b].sum(axis=1, dtype=np.int8)
+        for neighbour in np.flatnonzero(self.arrows[state]):
+            at = cells[:, neighbour]
+            cost += grid.edge[at]
+            if self.depths[neighbour] < self.depths[state]:
+                cost += grid.leftward[at]
+            elif self.depths[neighbour] > self.depths[state]:
+                cost += grid.leftward.T[at]
+            grazings += grid.grazes[at[:, None], :, others].sum(axis=1, dtype=np.int8)
+            # Two segments cross if the ends of each lie on opposite sides of the other.
+            parts_ours = sides * grid.side[a, b, at[:, None]][..., None] < 0
+            parts_theirs = grid.side[at[:, None], a] * grid.side[at[:, None], b] < 0
+            cost += self.arrows[state, neighbour] * weights @ (parts_ours & parts_theirs)
+        return cost + _GRAZING * grazings

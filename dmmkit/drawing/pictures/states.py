@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from dmmkit.automata.names import Names
 from dmmkit.drawing import palette, shapes, text
-from dmmkit.drawing.layout.choose import MOST_EDGES, MOST_STATES, Clues, laid_out
-from dmmkit.drawing.layout.graph import ENTRY_LENGTH, Arrangement, Route, Skeleton, rim
+from dmmkit.drawing.layout.choose import MOST_EDGES, MOST_STATES, Hints, laid_out
+from dmmkit.drawing.layout.graph import START_ARROW, Layout, Route, SizedGraph, rim
 from dmmkit.drawing.pictures import wording
 from dmmkit.drawing.pictures.diagram import Link, State, StateDiagram, Transition
 from dmmkit.drawing.pictures.ring import ring
@@ -100,7 +100,7 @@ def on_one_layout(
 
 def _graph(
     parts: Sequence[tuple[StateDiagram, Places]], texts: list[Lines], sizes: list[complex]
-) -> Skeleton:
+) -> SizedGraph:
     """All the diagrams' edges, each with room for its largest label."""
     labels: dict[Link, complex] = {}
     for (diagram, places), lines in zip(parts, texts, strict=True):
@@ -109,10 +109,10 @@ def _graph(
             other = labels.get(edge := (places[source], places[target]), 0j)
             labels[edge] = complex(max(own.real, other.real), max(own.imag, other.imag))
     starts = [places[s] for diagram, places in parts for s in diagram.graph.starts if s in places]
-    return Skeleton(sizes, labels, list(dict.fromkeys(starts)))
+    return SizedGraph(len(sizes), sizes[0], labels, list(dict.fromkeys(starts)))
 
 
-def _clues(parts: Sequence[tuple[StateDiagram, Places]], n_places: int) -> Clues:
+def _clues(parts: Sequence[tuple[StateDiagram, Places]], n_places: int) -> Hints:
     path, windows, kept = [], {}, {}
     for diagram, places in parts:
         path += [places[state] for state in diagram.trail]
@@ -127,7 +127,7 @@ def _clues(parts: Sequence[tuple[StateDiagram, Places]], n_places: int) -> Clues
         raise UsageError(
             "--layout kept needs a file that gives each state a place of its own, as JFLAP's do."
         )
-    return Clues(
+    return Hints(
         asked,
         [kept[place] for place in sorted(kept)] if complete else (),
         [windows[place] for place in sorted(windows)],
@@ -136,7 +136,7 @@ def _clues(parts: Sequence[tuple[StateDiagram, Places]], n_places: int) -> Clues
 
 
 def _drawn(
-    diagram: StateDiagram, places: Places, lines: Lines, layout: Arrangement, size: complex
+    diagram: StateDiagram, places: Places, lines: Lines, layout: Layout, size: complex
 ) -> Group:
     drawn: list[Shape] = []
     # What is marked goes last, and so on top.
@@ -147,7 +147,7 @@ def _drawn(
         drawn.append(_transition(DrawnTransition(edge, transition, lines[edge], route), title))
     ends = [route.points[end] for route in layout.routes.values() for end in (0, -1)]
     for number, state in diagram.states.items():
-        entry = layout.entries[places[number]] if number in diagram.graph.starts else None
+        entry = layout.start_arrows[places[number]] if number in diagram.graph.starts else None
         centre = layout.centres[places[number]]
         marks = entry, diagram.badge(state)
         drawn.append(_state(DrawnState(number, state, centre, size, *marks), ends))
@@ -193,7 +193,7 @@ def _state(drawn: DrawnState, ends: list[complex]) -> Group:
         parts += [Text(centre - 11.5j, lines[0], FONT), Text(centre + 10j, lines[1], FONT - 1)]
     if entry is not None:
         tip = centre + rim(size, entry)
-        parts += shapes.arrow([tip + ENTRY_LENGTH * entry, tip], PENS["plain"])
+        parts += shapes.arrow([tip + START_ARROW * entry, tip], PENS["plain"])
     if badge:
         corners = [centre + rim(size, way * 0.7071) for way in (1 - 1j, -1 - 1j, 1 + 1j, -1 + 1j)]
         tag = max(corners, key=lambda corner: min([14, *(abs(corner - end) for end in ends)]))
