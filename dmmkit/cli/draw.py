@@ -1,6 +1,5 @@
-"""`dmmkit draw`."""
+"""The `dmmkit draw` command, which passes its options to the library's `draw`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 import dmmkit
 from dmmkit.analysis.reading import Reading
-from dmmkit.cli.common import Json, Overwrite, To, with_reading, working
+from dmmkit.cli.common import Json, Overwrite, To, show, with_reading, working
 
 
 @with_reading
@@ -72,7 +71,7 @@ def draw(
     as_json: Json = False,
 ) -> None:
     """Draw a machine's states, its circuit or Karnaugh map, or a model's network."""
-    working(
+    drawing = working(
         "Drawing",
         lambda: dmmkit.draw(
             machine, out, view=view, word=path, around=around, radius=radius, mark=mark,
@@ -80,4 +79,4 @@ def draw(
             caption=not no_caption, to=to, force=force, **reading,
         ),
     )  # fmt: skip
-    print(json.dumps({"file": str(out)}) if as_json else f"Wrote {out}.")
+    show(drawing, as_json)

@@ -1,4 +1,4 @@
-"""`dmmkit grade`."""
+"""The `dmmkit grade` command, which passes its options to the library's `grade`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -30,4 +30,4 @@ def grade(
     if out is None or as_json:
         show(grades, as_json)
     else:
-        print(f"{grades.summary}\nWrote {out}.")
+        print(*grades.model_lines, grades.summary, f"Wrote {out}.", sep="\n")

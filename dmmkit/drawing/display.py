@@ -1,35 +1,32 @@
-"""What Jupyter shows for machines and results."""
+"""What Jupyter shows for machines and results: their text, and pictures as SVG."""
 
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Protocol, runtime_checkable
 
-from dmmkit.analysis import resolve
-from dmmkit.analysis.compare import Comparison
+from dmmkit.analysis.comparison import Comparison
 from dmmkit.analysis.formula import Formula
 from dmmkit.analysis.verdict import Verdict
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
-from dmmkit.drawing import pictures, shapes
+from dmmkit.drawing import formulas, pictures, shapes
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.drawing.machine_graph import machine_graph
-from dmmkit.drawing.pictures import diagram as diagrams
+from dmmkit.drawing.pictures import diagram as diagrams, marks
 from dmmkit.drawing.pictures.comparison import is_small, side_by_side
-from dmmkit.drawing.pictures.overview import overview, simplified
+from dmmkit.drawing.pictures.overview import overview
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.drawing.shapes import Group
 from dmmkit.errors import LimitError
 from dmmkit.extraction.result import Extraction
-from dmmkit.logic.circuit import Circuit
 
-_FEW_STATES = 16
-"""Up to this, equations are shown with their state diagram."""
+_FEW_STATES = 16  # A diagram of more states, under a formula's gates, would fill the screen.
 _FITTED = '<svg style="max-width:100%;height:auto" '
 
 
 @runtime_checkable
 class Illustrated(Protocol):
-    """A result of a package that builds on this one, which so brings its own pictures."""
+    """A result that brings its own pictures, as those of the packages built on this one do."""
 
     def pictures(self) -> Iterable[Group]: ...
 
@@ -53,7 +50,7 @@ def _pictures(value: object) -> Iterable[Group]:
         case Machine():
             return [machine_picture(value)]
         case Verdict():
-            return _merging(value)
+            return _verdict_pictures(value)
         case Comparison():
             titles = "the first", "the second"
             return [pair_picture([value.first, value.second], titles, value.counterexample)]
@@ -67,27 +64,29 @@ def _pictures(value: object) -> Iterable[Group]:
 
 
 def machine_picture(machine: Machine) -> Group:
-    if not (resolve.is_function(machine) or isinstance(machine, Circuit)):
+    """A machine's states or, if formulas define it, its gates above its states if they are few."""
+    if not machine.is_symbolic:
         return overview(machine_graph(machine))
     gates = pictures.circuit.circuit(machine)
-    if machine.n_states > _FEW_STATES or (isinstance(machine, Circuit) and not machine.stored):
+    if machine.n_states > _FEW_STATES or formulas.is_combinational(machine):
         return gates
     return shapes.stacked([gates, overview(machine_graph(machine))], 16)
 
 
 def pair_picture(machines: Sequence[Machine], titles: tuple[str, str], word: Word | None) -> Group:
     """Two machines and the `word` on which they differ, or one of two large and equal ones."""
-    first, second = simplified(machines)
+    first, second = formulas.simplified(machines)
     if word is not None or all(is_small(machine_graph(machine)) for machine in (first, second)):
         return side_by_side((first, second), titles, word)
     return machine_picture(machines[0])
 
 
-def _merging(verdict: Verdict) -> list[Group]:
-    states = machine_graph(verdict.machine)
-    if not is_small(states):
+def _verdict_pictures(verdict: Verdict) -> list[Group]:
+    """A small machine that was checked, with the states that merge marked."""
+    machine, graph = verdict.machine, machine_graph(verdict.machine)
+    if not is_small(graph):
         return []
-    diagram = diagrams.whole(states)
-    if verdict.minimal is False and states.kind != "nfa" and not verdict.machine.has_dont_cares:
-        diagrams.mark_merges(diagram)
+    diagram = diagrams.whole(graph)
+    if verdict.minimal is False and machine.is_deterministic and not machine.has_dont_cares:
+        marks.mark_merges(diagram)
     return [state_picture(diagram)]

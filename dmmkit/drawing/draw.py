@@ -1,4 +1,4 @@
-"""`draw`: from a machine or a model, and the view asked for, to a picture in a file."""
+"""`draw` and `to_graphviz`: from a machine or a model, and the view asked for, to a picture."""
 
 import os
 from collections.abc import Iterable
@@ -11,11 +11,11 @@ from dmmkit.analysis.naming import MOST_NAMED
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data.typed import typed_word
-from dmmkit.drawing import backends, pictures, shapes
+from dmmkit.drawing import backends, formulas, pictures, shapes
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.drawing.layout.choose import LAYOUTS
 from dmmkit.drawing.machine_graph import MachineGraph, machine_graph
-from dmmkit.drawing.pictures import diagram as diagrams
+from dmmkit.drawing.pictures import diagram as diagrams, marks
 from dmmkit.drawing.pictures.diagram import StateDiagram
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.drawing.shapes import Group
@@ -28,20 +28,19 @@ if TYPE_CHECKING:
     from graphviz import Digraph
 
 FORMATS = ("svg", "png", "pdf", "dot", "gv", "tex", "tikz")
-_OPTIONS = {
+_VIEW_OPTIONS = {
     "states": {"word", "around", "radius", "mark", "hide_dead", "minimal", "against", "layout"},
     "circuit": set(),
     "karnaugh": {"against"},
     "windows": {"against"},
     "network": set(),
 }
-_MARKS = {"groups": diagrams.mark_groups, "merges": diagrams.mark_merges}
-_WHOLE_WITH_PATH = 32
-"""In a machine with more states, a path is shown with its surroundings alone."""
+_MARKS = {"groups": marks.mark_groups, "merges": marks.mark_merges}
+_WHOLE_WITH_PATH = 32  # Among more states a path is lost, so only its surroundings are shown.
 
 
-class Showing(NamedTuple):
-    """What a picture is asked to show."""
+class Options(NamedTuple):
+    """What a picture is asked to show. The names are those of `draw`'s parameters."""
 
     word: str | Iterable[object] | None = None
     around: str | int | None = None
@@ -52,16 +51,27 @@ class Showing(NamedTuple):
     against: Machine | None = None
     layout: str | None = None
 
-    def given(self) -> list[str]:
-        return [
-            n for n, value in self._asdict().items() if value is not None and value is not False
-        ]
+    def given(self) -> set[str]:
+        values = self._asdict().items()
+        return {name for name, value in values if value is not None and value is not False}
 
-    def refuse_others(self, allowed: set[str], where: str) -> None:
-        for name in self.given():
-            if name not in allowed:
-                option = "path" if name == "word" else name.replace("_", "-")
-                raise UsageError(f"--{option} does not go with {where}.")
+    def refuse_all_but(self, allowed: set[str], where: str) -> None:
+        for name in sorted(self.given() - allowed):
+            option = "path" if name == "word" else name.replace("_", "-")
+            raise UsageError(f"--{option} does not go with {where}.")
+
+
+class Drawing(NamedTuple):
+    """The file that `draw` wrote, and how it read the tables or texts that it was given."""
+
+    file: str
+    read_as: str | None
+
+    def to_json(self) -> dict[str, object]:
+        return self._asdict()
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, [self.read_as, f"Wrote {self.file}."]))
 
 
 @takes_reading
@@ -83,40 +93,95 @@ def draw(
     to: str | None = None,
     force: bool = False,
     **reading: Unpack[Reading],
-) -> None:
-    """Draw a machine or a model as .svg, .png, .pdf, .dot, .tex (a document) or .tikz (a picture).
+) -> Drawing:
+    """Draw a machine or a trained model in a file.
 
-    `view` is `states`, `circuit` or `karnaugh`, and for a model `network`. A state diagram can mark
-    a `word`'s path, show only what is within `radius` of that or of the state `around`, `mark`
-    failing `groups` or `merges`, and stand beside the machine that it is compared `against`. Its
-    `layout` may be `row`, `layered`, `circle` or `kept`. A `plain` picture is black and white.
+    Parameters
+    ----------
+    machine : Machine, model, str or path
+        What to draw. A formula, a file, a pattern or a built-in name may stand for a machine.
+    path : str or path
+        The file to write: .svg, .png, .pdf, .dot, .gv, .tex (a document) or .tikz (a picture).
+    view : {"states", "circuit", "karnaugh", "windows", "network"}, optional
+        By default a model gets its network, a function without memory its circuit, and any other
+        machine its states. "windows" is another name for "karnaugh".
+    word : str or iterable of symbols, optional
+        A word whose path is marked and numbered.
+    around : str or int, optional
+        A state, or "start". Only the states near it are drawn.
+    radius : int, optional
+        How many transitions to go from `around` (by default 2) or from the path (1).
+    mark : {"groups", "merges"}, optional
+        Mark a function's failing 1-groups, or each set of states that merge.
+    hide_dead : bool, default False
+        Leave out the states from which nothing is accepted.
+    minimal : bool, default False
+        Minimize the machine first.
+    against : Machine, str or path, optional
+        A second machine to draw beside it, with a shortest word on which they differ.
+    layout : {"row", "layered", "circle", "kept"}, optional
+        Where the states stand; "kept" is where a JFLAP file puts them. By default it is chosen.
+    plain : bool, default False
+        Draw in black and white.
+    caption : bool, default True
+        Whether to put explaining sentences under the picture.
+    to : str, optional
+        The format to write, whatever the extension of `path`.
+    force : bool, default False
+        Let `path` replace a file that was read.
+    **reading
+        How the machine is read, as in `machine`.
+
+    Returns
+    -------
+    Drawing
+        Its `file` is the path, and its `read_as` says how a table or a text was read.
+
+    Raises
+    ------
+    UsageError
+        If an option is unknown, or does not go with the view or the machine.
+    FileError
+        If the format cannot hold the picture, or the file cannot be written.
+    LimitError
+        If the machine is too large to draw whole. The message names views that would work.
+
+    Examples
+    --------
+    >>> print(dmmkit.draw("tomita-4", "path.svg", word="1000"))
+    Wrote path.svg.
     """
     format = _format(path, to)
     files.refuse_overwriting([machine, against], path, force)
     if layout not in (None, *LAYOUTS):
         raise UsageError(unknown("layout", layout, LAYOUTS))
     subject, other = _subjects(machine, against, reading)
-    showing = Showing(word, around, radius, mark, hide_dead, minimal, other, layout)
-    as_dot = format in ("dot", "gv")
-    view = view or _usual_view(subject, showing, as_dot)
-    if view not in _OPTIONS:
-        raise UsageError(unknown("view", view, _OPTIONS))
-    showing.refuse_others(_OPTIONS[view], f"the {view} view")
+    options = Options(word, around, radius, mark, hide_dead, minimal, other, layout)
+    is_dot, titles = format in ("dot", "gv"), phrases.titles(machine, against)
+    view = view or _usual_view(subject, options, is_dot)
+    if view not in _VIEW_OPTIONS:
+        raise UsageError(unknown("view", view, _VIEW_OPTIONS))
+    options.refuse_all_but(_VIEW_OPTIONS[view], f"the {view} view")
     if (view == "network") == isinstance(subject, Machine):
         raise UsageError(
             "The network view is for a trained model, and a model has no other. "
             "`dmmkit extract` gives a model's machine."
         )
-    if as_dot:
+    if is_dot:
         if view != "states" or other is not None or not isinstance(subject, Machine):
             raise FileError("DOT holds one state diagram. Use .svg, .png, .pdf or .tex for this.")
         if layout is not None:
             raise UsageError("--layout does not go with DOT, which Graphviz lays out.")
-        files.write(path, backends.dot.dot_text(state_diagram(subject, showing), plain))
-        return
-    picture = _picture(subject, view, showing, phrases.titles(machine, against))
-    shown = picture if caption else shapes.without_captions(picture)
-    files.write(path, encoded(shown, format, plain))
+        files.write(path, backends.dot.dot_text(state_diagram(subject, options), plain))
+    else:
+        picture = _picture(subject, view, options, titles)
+        if not caption:
+            picture = shapes.without_captions(picture)
+        files.write(path, _encoded(picture, format, plain))
+    readings = [getattr(each, "read_as", None) for each in (subject, other)]
+    if other is not None:
+        readings = [f"{name}: {each}" for name, each in zip(titles, readings, strict=True) if each]
+    return Drawing(str(path), "\n".join(filter(None, readings)) or None)
 
 
 @takes_reading
@@ -132,19 +197,34 @@ def to_graphviz(
     plain: bool = False,
     **reading: Unpack[Reading],
 ) -> "Digraph":
-    """A state diagram as a `graphviz.Digraph`, to be restyled. The options are those of `draw`."""
-    showing = Showing(word, around, radius, mark, hide_dead, minimal)
-    return backends.dot.digraph(state_diagram(resolve.machine(machine, **reading), showing), plain)
+    """Return a machine's state diagram as a Graphviz graph, to be restyled.
 
+    Parameters
+    ----------
+    machine : Machine, str or path
+        A machine, or a formula, a file, a pattern or a built-in name.
+    word, around, radius, mark, hide_dead, minimal, plain : optional
+        What to show and to mark, as in `draw`.
+    **reading
+        How the machine is read, as in `machine`.
 
-def encoded(picture: Group, format: str, plain: bool = False) -> str | bytes:
-    if plain:
-        picture = shapes.uncoloured(picture)
-    if format == "svg":
-        return svg_text(picture)
-    if format in ("tex", "tikz"):
-        return backends.tikz.tikz_text(picture, format == "tex", plain)
-    return backends.canvas.painted(picture, format)
+    Returns
+    -------
+    graphviz.Digraph
+        Its `graph_attr`, `node_attr` and `edge_attr` hold the style.
+
+    Raises
+    ------
+    LimitError
+        If the machine is too large to draw whole.
+
+    Examples
+    --------
+    >>> dmmkit.to_graphviz("tomita-4", hide_dead=True).graph_attr
+    {'rankdir': 'LR'}
+    """
+    options = Options(word, around, radius, mark, hide_dead, minimal)
+    return backends.dot.digraph(state_diagram(resolve.machine(machine, **reading), options), plain)
 
 
 def _format(path: PathLike, to: str | None) -> str:
@@ -159,22 +239,32 @@ def _format(path: PathLike, to: str | None) -> str:
     return format
 
 
+def _encoded(picture: Group, format: str, plain: bool) -> str | bytes:
+    if plain:
+        picture = shapes.uncoloured(picture)
+    if format == "svg":
+        return svg_text(picture)
+    if format in ("tex", "tikz"):
+        return backends.tikz.tikz_text(picture, standalone=format == "tex", plain=plain)
+    return backends.painted.painted(picture, format)
+
+
 def _subjects(
     spec: object, against: object, reading: Reading
 ) -> tuple[Machine | DrawableModel, Machine | None]:
-    first = _unwrapped(spec)
-    if against is None:
+    """What is to be drawn, and the machine that it is compared against."""
+    first, second = _drawable(spec), _drawable(against)
+    if second is None:
         alone = first if isinstance(first, DrawableModel) else resolve.machine(first, **reading)
         return alone, None
-    second = _unwrapped(against)
     if isinstance(first, DrawableModel) or isinstance(second, DrawableModel):
         raise UsageError("--against compares machines. `dmmkit extract` gives a model's.")
     machine, other = resolve.pair(first, second, **reading)
     return machine, other
 
 
-def _unwrapped(spec: object) -> MachineLike | DrawableModel:
-    """What names a machine, or a model that can describe its architecture."""
+def _drawable(spec: object) -> MachineLike | DrawableModel:
+    """A model's file becomes the model, and a result or a state merger becomes its machine."""
     if resolve.is_file(spec) and Path(str(spec)).suffix.lower() == ".safetensors":
         spec = dmmkit.load_model(str(spec))
     if isinstance(spec, Machine | DrawableModel) or not hasattr(spec, "predict"):
@@ -187,103 +277,76 @@ def _unwrapped(spec: object) -> MachineLike | DrawableModel:
     return spec.automaton
 
 
-def _usual_view(subject: Machine | DrawableModel, showing: Showing, as_dot: bool) -> str:
+def _usual_view(subject: Machine | DrawableModel, options: Options, is_dot: bool) -> str:
     if not isinstance(subject, Machine):
         return "network"
-    # The one state of a combinational function says nothing.
-    if as_dot or not _is_combinational(subject) or set(showing.given()) - {"against"}:
+    if is_dot or not formulas.is_combinational(subject) or options.given() - {"against"}:
         return "states"
-    if showing.against is None:
+    # A function without memory has one state, whose diagram would say nothing.
+    if options.against is None:
         return "circuit"
-    return "karnaugh" if _is_combinational(showing.against) else "states"
-
-
-def _is_combinational(machine: Machine) -> bool:
-    return not machine.is_listed and isinstance(machine, dmmkit.Circuit) and not machine.stored
+    return "karnaugh" if formulas.is_combinational(options.against) else "states"
 
 
 def _picture(
-    subject: Machine | DrawableModel, view: str, showing: Showing, titles: tuple[str, str]
+    subject: Machine | DrawableModel, view: str, options: Options, titles: tuple[str, str]
 ) -> Group:
     if not isinstance(subject, Machine):
         return pictures.network.network(subject.architecture())
-    other = showing.against
+    other = options.against
     if view == "circuit":
-        return pictures.circuit.circuit(_logic(subject))
+        return pictures.circuit.circuit(subject)
     if view != "states":
-        return pictures.karnaugh.karnaugh(
-            _mappable(subject), None if other is None else _mappable(other), titles
-        )
+        return pictures.karnaugh.karnaugh(subject, other, titles)
     if other is None:
-        return state_picture(state_diagram(subject, showing))
-    showing.refuse_others({"against", "hide_dead", "minimal", "layout"}, "--against")
-    pair = (_minimal(subject), _minimal(other)) if showing.minimal else (subject, other)
+        return state_picture(state_diagram(subject, options))
+    options.refuse_all_but({"against", "hide_dead", "minimal", "layout"}, "--against")
+    pair = formulas.on_same_inputs(subject, other)  # Minimizing would lose the signals' names.
+    if options.minimal:
+        pair = _minimal(pair[0]), _minimal(pair[1])
     for each in pair:
         each.require_start()
     word = dmmkit.compare(*pair).counterexample
-    return pictures.comparison.side_by_side(pair, titles, word, showing.hide_dead, showing.layout)
-
-
-def _logic(machine: Machine) -> "dmmkit.MappingFunction | dmmkit.Circuit":
-    """A machine as equations."""
-    if isinstance(machine, dmmkit.MappingFunction | dmmkit.Circuit):
-        return machine
-    machine.require_specified()
-    return dmmkit.formula(machine).function
-
-
-def _mappable(machine: Machine) -> "dmmkit.MappingFunction | dmmkit.Circuit":
-    found = _logic(machine)
-    # Most rows of past inputs and outputs never occur, and a map would give them values.
-    if found is not machine and isinstance(found, dmmkit.Circuit) and found.has_feedback:
-        raise UsageError(
-            "No window of inputs fixes this machine's output, so it has no Karnaugh map. "
-            "--view circuit draws it with its outputs fed back."
-        )
-    return found
+    return pictures.comparison.side_by_side(pair, titles, word, options.hide_dead, options.layout)
 
 
 def _minimal(machine: Machine) -> Machine:
     return dmmkit.minimize(machine, keep_names=machine.written_states <= MOST_NAMED)
 
 
-def state_diagram(machine: Machine, showing: Showing) -> StateDiagram:
-    word, around, radius, mark, hide_dead, minimal, _, layout = showing
+def state_diagram(machine: Machine, options: Options) -> StateDiagram:
+    """The part of a machine that the options ask for, with its marks."""
+    radius, hide_dead = options.radius, options.hide_dead
     if radius is not None and (not isinstance(radius, int) or radius < 0):
         raise UsageError(f"The radius must be a whole number of 0 or more, not {radius!r}.")
-    if radius is not None and word is None and around is None:
+    if radius is not None and options.word is None and options.around is None:
         raise UsageError("--radius needs --around or --path to measure from.")
-    if mark is not None and mark not in _MARKS:
-        raise UsageError(unknown("mark", mark, _MARKS))
-    states = machine_graph(_minimal(machine) if minimal else machine)
-    if word is not None:
-        states.machine.require_start()
-    symbols = () if word is None else typed_word(word, states.alphabet)
-    moves = [] if word is None else states.walk(symbols)
-    if around is not None:
-        centre = _state(states, around)
-        diagram = diagrams.around(states, centre, 2 if radius is None else radius, hide_dead)
-    elif word is not None and (radius is not None or states.size > _WHOLE_WITH_PATH):
-        diagram = diagrams.along(states, moves, 1 if radius is None else radius, hide_dead)
+    if options.mark not in (None, *_MARKS):
+        raise UsageError(unknown("mark", options.mark, _MARKS))
+    graph, word = machine_graph(_minimal(machine) if options.minimal else machine), None
+    if options.word is not None:
+        graph.machine.require_start()
+        word = typed_word(options.word, graph.alphabet)
+    if options.around is not None:
+        centre = _state(graph, options.around)
+        diagram = diagrams.around(graph, centre, 2 if radius is None else radius, hide_dead)
+    elif word is not None and (radius is not None or graph.size > _WHOLE_WITH_PATH):
+        diagram = diagrams.along(graph, word, 1 if radius is None else radius, hide_dead)
     else:
-        diagram = diagrams.whole(states, hide_dead)
-    diagram.layout = layout
-    if mark is not None:
-        _MARKS[mark](diagram)
+        diagram = diagrams.whole(graph, hide_dead)
+    diagram.layout = options.layout
+    if options.mark is not None:
+        _MARKS[options.mark](diagram)
     if word is not None:
-        diagrams.mark_path(diagram, moves)
-        outcome = diagrams.outcome(states, symbols, moves)
-        diagram.notes.insert(
-            0, f"The path of {phrases.word_text(symbols, 60)}: the machine {outcome}."
-        )
+        marks.mark_word(diagram, word)
     return diagram
 
 
-def _state(states: MachineGraph, name: str | int) -> int:
+def _state(graph: MachineGraph, name: str | int) -> int:
     """A state by its name. `start` is the start state, unless a state is called that."""
     try:
-        return states.find(name)
+        return graph.find(name)
     except MachineError:
-        if name == "start" and states.starts:
-            return states.start
+        if name == "start" and graph.starts:
+            return graph.start
         raise

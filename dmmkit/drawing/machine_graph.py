@@ -1,67 +1,78 @@
-"""A machine as the graph that is drawn: numbered states, and edges as they were written.
+"""A machine as the graph that is drawn: numbered states, and transitions as they were written.
 
-This adds to `Machine` what only a picture needs: numbers for states, edges followed backwards, and
-an NFA's own states in place of their sets. No large machine's states are listed.
+This adds to `Machine` what only a picture needs: numbers for states, transitions followed
+backwards, and an NFA's own states in place of their sets. No large machine's states are listed, so
+a small part of a huge one can be drawn.
+
+A function's state is its window: the string of its most recent inputs, oldest first.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 import dmmkit
 from dmmkit import limits
-from dmmkit.analysis import resolve
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import SILENT
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.names import position_of
 from dmmkit.automata.nfa import NFA
 from dmmkit.data.alphabets import BINARY, Alphabet
-from dmmkit.data.symbol_sets import Cube, has_sets, holds, size_of
-from dmmkit.errors import MachineError
+from dmmkit.data.symbol_sets import Cube, has_sets, holds
+from dmmkit.errors import LimitError, MachineError
 
-_NEIGHBOURHOOD = 64
-"""Of a circuit too large to list, about so many states are drawn, each with all its symbols."""
+_NEIGHBOURHOOD = 64  # About so many states of a large circuit are drawn, each with all its symbols.
+_DEEPEST_WINDOW = 13  # Every window is tried, and 2^13 is as many states as are drawn by default.
+
+Windows = tuple[int, Sequence[int]]
+"""A length of windows, and for each state the first window that leads to it, read as a number."""
 
 
 class Arrow(NamedTuple):
+    """A transition between numbered states."""
+
     source: int
     symbol: str
-    """It may be a set. It is empty when an NFA moves without reading."""
+    """It may stand for a set of symbols. It is empty for an NFA's ε-move."""
     target: int
     output: str | None = None
 
 
 class MachineGraph:
-    """States are the numbers below `size`. An added dead state is none of them."""
+    """The states are the numbers below `size`. A dead state that reading added is none of them."""
 
-    def __init__(self, machine: Machine, alphabet: Alphabet, size: int, start: int) -> None:
+    circuit: "dmmkit.Circuit | None" = None
+    """The circuit, if the states' names and the symbols are the bits of its signals."""
+    is_function = False
+    """Whether each state's number is a function's window, read in binary."""
+
+    def __init__(self, machine: Machine, alphabet: Alphabet, start: int, n_moves: int) -> None:
         self.machine, self.kind, self.alphabet = machine, machine.kind, alphabet
-        self.size, self.start = size, start
-        self.starts: Sequence[int] = [start] * machine.has_start
-        self.circuit: dmmkit.Circuit | None = None
-        """The equations, if the states' names and the symbols are the bits of their signals."""
+        self.size, self.start, self.n_moves = machine.written_states, start, n_moves
+        self.starts: Sequence[int] = [start] if machine.has_start else []
 
     def key(self, state: int) -> object:
         """The machine's own value for a state."""
         return state
 
     def number(self, key: object) -> int:
+        """The inverse of `key`."""
         return int(str(key))
 
     def name(self, state: int) -> str:
         return self.machine.name(self.key(state))
 
     def find(self, name: str | int) -> int:
+        """The state that has a name, or a position."""
         if (state := self.number(self.machine.state(name))) == self.size:
             raise MachineError("The dead state that completes a partial machine is not drawn.")
         return state
 
     def answer(self, state: int) -> str | None:
         """The state's output: 1 if it accepts. None for a don't-care, and in a Mealy machine."""
-        return None if self.kind == "mealy" else self.machine.output(self.key(state))
+        return None if self.machine.outputs_on_transitions else self.machine.output(self.key(state))
 
     def moves(self, state: int) -> list[Arrow]:
         return [
@@ -70,94 +81,67 @@ class MachineGraph:
             if move.target is not None
         ]
 
-    def move(self, state: int, symbol: str) -> Arrow | None:
-        return next((move for move in self.moves(state) if holds(move.symbol, symbol)), None)
+    def successors(self, state: int) -> Iterable[int]:
+        return (move.target for move in self.moves(state))
 
     def predecessors(self, state: int) -> Iterable[int]:
-        """Those that can be found without a search."""
-        return ()
-
-    def dead(self) -> set[int]:
-        return set()
-
-    @property
-    def n_moves(self) -> int:
-        return self.size * len(self.alphabet)
-
-    def covers(self, moves: Sequence[Arrow]) -> bool:
-        """Whether a state's moves are one for each symbol."""
-        symbols = {move.symbol for move in moves} - {""}
-        if has_sets(self.alphabet, Cube):
-            return sum(map(size_of, symbols)) == 1 << len(self.alphabet[0])
-        return len(moves) == len(symbols) == len(self.alphabet)
+        """The states that lead to one, as far as they can be found without a search."""
+        return (state // 2, (state + self.size) // 2) if self.is_function else ()
 
     def walk(self, word: Sequence[str]) -> list[Arrow]:
-        """The moves that read a word, as far as there are any."""
+        """The transitions that read a word, as far as there are any."""
         state, taken = self.start, []
         for symbol in word:
-            if (move := self.move(state, symbol)) is None:
+            move = next((each for each in self.moves(state) if holds(each.symbol, symbol)), None)
+            if move is None:
                 break
             taken.append(move)
             state = move.target
         return taken
 
-    def position(self, state: int) -> complex | None:
-        """Where the machine's file puts a state."""
-        return None
+    def visited(self, moves: Sequence[Arrow]) -> list[int]:
+        """The states on a walk. Of an NFA's starts, an empty walk takes one that accepts."""
+        if moves:
+            return [moves[0].source, *(move.target for move in moves)]
+        return [max(self.starts, key=lambda start: self.answer(start) == "1")]
+
+    def positions(self) -> dict[int, complex]:
+        """Where the machine's file puts its states."""
+        return {}
+
+    def windows(self) -> Windows | None:
+        """A window for each state, if the last few inputs always tell which state it is in."""
+        return (len(self.name(0)), range(self.size)) if self.is_function else None
 
 
 def machine_graph(machine: Machine) -> MachineGraph:
     if isinstance(machine, NFA):
-        return _Choices(machine)
-    if isinstance(machine, Automaton):
-        return _Listed(machine, machine.symbols, machine.start)
-    if resolve.is_function(machine):
-        return _Windows(machine, machine.alphabet)
-    assert isinstance(machine, dmmkit.Circuit)
-    n_symbols = 1 << len(machine.inputs)
-    if n_symbols * min(machine.n_states, _NEIGHBOURHOOD) > limits.DRAWN_TRANSITIONS.value:
-        refusal = limits.DRAWN_TRANSITIONS.error("The circuit has too many transitions to draw")
-        raise type(refusal)(f"{refusal} --view circuit shows its gates.")
-    small = n_symbols * machine.n_states <= limits.DRAWN_TRANSITIONS.value
-    found = machine_graph(machine.listed()) if small else _BitStates(machine, machine.alphabet)
-    found.circuit = machine
-    return found
+        return _NfaGraph(machine)
+    if not machine.is_symbolic:
+        listed = machine.listed()
+        return _AutomatonGraph(listed, listed.symbols, listed.start, listed.edges.size)
+    if (circuit := machine.as_circuit()) is None:
+        return _BitsGraph(machine, is_function=True)
+    n_symbols, limit = 1 << len(circuit.inputs), limits.DRAWN_TRANSITIONS
+    if n_symbols * min(circuit.n_states, _NEIGHBOURHOOD) > limit.value:
+        refusal = limit.error("The circuit has too many transitions to draw")
+        raise LimitError(f"{refusal} --view circuit shows its gates.")
+    is_small = n_symbols * circuit.n_states <= limit.value
+    graph = machine_graph(circuit.listed()) if is_small else _BitsGraph(circuit, is_function=False)
+    graph.circuit = circuit
+    return graph
 
 
-class _Listed(MachineGraph):
-    machine: Automaton | NFA
+class _BitsGraph(MachineGraph):
+    """A function or a circuit, whose states are strings of bits and are never listed."""
 
-    def __init__(self, machine: Automaton | NFA, alphabet: Alphabet, start: int) -> None:
-        size = machine.n_states if isinstance(machine, NFA) else machine.written_states
-        super().__init__(machine, alphabet, size, start)
-
-    def predecessors(self, state: int) -> Iterable[int]:
-        return self.machine.edges.sources[self.machine.edges.targets == state].tolist()
-
-    def dead(self) -> set[int]:
-        return (
-            set(self.machine.dead_states.tolist()) if isinstance(self.machine, Automaton) else set()
-        )
-
-    @cached_property
-    def n_moves(self) -> int:
-        return self.machine.edges.size
-
-    def position(self, state: int) -> complex | None:
-        places = self.machine.positions
-        given = places is not None and state < len(places) and np.isfinite(places[state]).all()
-        return complex(*places[state]) if given and places is not None else None
-
-
-class _BitStates(MachineGraph):
-    """A machine whose states are strings of bits."""
-
-    def __init__(self, machine: Machine[str], alphabet: Alphabet) -> None:
-        self._width = len(machine.start)
-        super().__init__(machine, alphabet, machine.n_states, self.number(machine.start))
+    def __init__(self, machine: Machine[str], is_function: bool) -> None:
+        self.width, self.is_function = len(machine.start), is_function
+        n_moves = machine.n_states * len(machine.alphabet)
+        super().__init__(machine, machine.alphabet, self.number(machine.start), n_moves)
 
     def key(self, state: int) -> str:
-        return f"{state:0{self._width}b}" if self._width else ""
+        return f"{state:0{self.width}b}" if self.width else ""
 
     def number(self, key: object) -> int:
         return int(f"0{key}", 2)
@@ -166,17 +150,44 @@ class _BitStates(MachineGraph):
         return name if isinstance(name, int) and 0 <= name < self.size else super().find(name)
 
 
-class _Windows(_BitStates):
+class _ListedGraph(MachineGraph):
+    machine: Automaton | NFA
+
     def predecessors(self, state: int) -> Iterable[int]:
-        return state // 2, (state + self.size) // 2
+        return self.machine.edges.sources[self.machine.edges.targets == state].tolist()
+
+    def positions(self) -> dict[int, complex]:
+        given = () if self.machine.positions is None else self.machine.positions
+        return {state: complex(*at) for state, at in enumerate(given) if np.isfinite(at).all()}
 
 
-class _Choices(_Listed):
+class _AutomatonGraph(_ListedGraph):
+    machine: Automaton
+
+    def windows(self) -> Windows | None:
+        """This recognizes the minimal machine of a function, however its states are numbered."""
+        machine = self.machine
+        if len(machine.symbols) != 2 or has_sets(machine.symbols, Cube) or machine.is_partial:
+            return None
+        after = np.array([machine.start])  # The state after each word of the present length.
+        # Longer windows would far outnumber the states, and leave most of a drawing empty.
+        for length in range(min(_DEEPEST_WINDOW, self.size.bit_length() + 1) + 1):
+            after_longer = machine.transitions[after].ravel()
+            if (
+                after_longer.reshape(2, -1) == after
+            ).all():  # The oldest input makes no difference.
+                states, first_windows = np.unique(after, return_index=True)
+                return (length, first_windows.tolist()) if len(states) == self.size else None
+            after = after_longer
+        return None
+
+
+class _NfaGraph(_ListedGraph):
     machine: NFA
 
     def __init__(self, nfa: NFA) -> None:
-        super().__init__(nfa, nfa.alphabet, min(nfa.starts, default=0))
-        self.starts = nfa.starts
+        super().__init__(nfa, nfa.alphabet, min(nfa.starts, default=0), nfa.edges.size)
+        self.size, self.starts = nfa.n_states, nfa.starts
 
     def name(self, state: int) -> str:
         return self.machine.names[state]
@@ -195,7 +206,8 @@ class _Choices(_Listed):
         ]
 
     def walk(self, word: Sequence[str]) -> list[Arrow]:
-        """A shortest accepting run, or else one that reads as much as any does."""
+        """A shortest accepting run, or else one that reads as much of the word as any does."""
+        # The search is breadth first, over pairs of a state and the number of symbols read.
         queue = [(start, 0) for start in self.starts]
         came_by: dict[tuple[int, int], Arrow | None] = dict.fromkeys(queue)
         for state, read in queue:

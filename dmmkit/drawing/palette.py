@@ -12,11 +12,14 @@ PAPER = "#ffffff"
 STATE = "#f4f6f8"
 ACCEPTING = "#dcebf7"
 BLUE = "#0072b2"
+SKY = "#56b4e9"
+GREEN = "#009e73"
+PINK = "#cc79a7"
 ORANGE = "#e69f00"
-RED = "#d55e00"
-"""What is wrong."""
+RED = "#d55e00"  # For what is wrong.
+PALE_RED = "#edbb94"
 
-SERIES = (BLUE, RED, "#009e73", "#cc79a7", ORANGE, "#56b4e9", INK, "#999933")
+SERIES = (BLUE, RED, GREEN, PINK, ORANGE, SKY, INK, "#999933")
 
 
 def mix(first: str, second: str, share: float) -> str:
@@ -28,7 +31,7 @@ def mix(first: str, second: str, share: float) -> str:
 def grey(colour: str) -> str:
     """The grey that is as light, or black for what is dark enough to be a line's colour."""
     red, green, blue = bytes.fromhex(colour[1:])
-    level = round(0.3 * red + 0.59 * green + 0.11 * blue)
+    level = round(0.3 * red + 0.59 * green + 0.11 * blue)  # The eye's weights for brightness.
     return "#" + bytes([level] * 3).hex() if level >= 128 else BLACK
 
 
@@ -37,12 +40,13 @@ def black_or_white(colour: str) -> str:
 
 
 def series(index: int) -> str:
+    """The colour for one of several lines or loops."""
     return SERIES[index % len(SERIES)]
 
 
 def tint(index: int) -> str:
     """A fill for a set of states, light enough to write on."""
-    hues = (ORANGE, "#009e73", "#cc79a7", "#f0e442", "#56b4e9", RED, BLUE, "#999999")
+    hues = (ORANGE, GREEN, PINK, "#f0e442", SKY, RED, BLUE, "#999999")
     return mix(hues[index % len(hues)], PAPER, 0.5)
 
 

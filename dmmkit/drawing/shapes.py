@@ -1,6 +1,6 @@
-"""A picture as plain shapes, which `svg`, `tikz` and `canvas` each write in their own way.
+"""A picture as plain shapes, which each backend writes in its own format, and ways to arrange them.
 
-A point is a complex number, in typographic points, with the imaginary axis pointing down.
+A point or a size is a complex number, in typographic points, with the imaginary axis pointing down.
 """
 
 import cmath
@@ -13,15 +13,16 @@ from typing import Literal, NamedTuple
 from dmmkit.drawing import palette, text
 from dmmkit.drawing.text import Words
 
-MARGIN = 8
-_HALVINGS = 12
-"""To find where an arrow's line ends, within a point even on the longest."""
-_SLACK = 0.12
-CAPTION = "caption"
-"""The role of sentences that a picture can do without."""
-BASELINE = 0.33
-"""From the middle of a line of text down to its baseline, in ems."""
-ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}
+MARGIN = 8 + 8j  # The blank border round a picture.
+FONT_SLACK = 0.25  # The share by which a viewer that lacks Times may set a text wider.
+CAPTION = "caption"  # The role of the sentences that a picture can do without.
+BASELINE = 0.33  # From the middle of a line of Times down to its baseline, in ems.
+ANCHORS = {
+    "start": 0.0,
+    "middle": 0.5,
+    "end": 1.0,
+}  # The share of a text that is left of its point.
+_HALVINGS = 12  # They find where an arrow's line ends to within a point, even on the longest.
 Anchor = Literal["start", "middle", "end"]
 
 
@@ -50,6 +51,11 @@ class Box(NamedTuple):
     size: complex
     pen: Pen = Pen()
     rounding: float = 0
+    """The radius of its corners."""
+
+    @property
+    def is_circle(self) -> bool:
+        return self.size == 2 * self.rounding * (1 + 1j)
 
 
 class Text(NamedTuple):
@@ -102,6 +108,7 @@ Shape = Line | Box | Text | Group
 
 
 def _extremes(shape: Shape) -> Sequence[complex]:
+    """Points whose bounding box is the shape's own, or for a curve nearly so."""
     match shape:
         case Group():
             return shape.bounds
@@ -116,11 +123,9 @@ def _extremes(shape: Shape) -> Sequence[complex]:
         case Line(points):
             return points
         case Text(at, words, size, anchor):
-            turn, long = (
-                cmath.rect(1, math.radians(shape.angle)),
-                text.width(words, size, shape.bold),
-            )
-            ends = (-ANCHORS[anchor] * long, (1 - ANCHORS[anchor]) * long)
+            turn = cmath.rect(1, math.radians(shape.angle))
+            width = text.width(words, size, shape.bold)
+            ends = (-ANCHORS[anchor] * width, (1 - ANCHORS[anchor]) * width)
             return [at + complex(x, y * size) * turn for x in ends for y in (-0.6, 0.6)]
 
 
@@ -128,36 +133,40 @@ def disc(centre: complex, radius: float, pen: Pen) -> Box:
     return Box(centre, 2 * radius * (1 + 1j), pen, radius)
 
 
-def head_length(pen: Pen) -> float:
-    return 5.5 + 2.2 * pen.width
+def _head_length(pen: Pen, scale: float) -> float:
+    return (5.5 + 2.2 * pen.width) * scale
 
 
-def arrowhead(tip: complex, direction: complex, pen: Pen, scale: float = 1) -> Line:
-    back = -direction / (abs(direction) or 1) * head_length(pen) * scale
+def _arrowhead(tip: complex, direction: complex, pen: Pen, scale: float) -> Line:
+    """A dart, whose third point is the notch at its back."""
+    back = -direction / (abs(direction) or 1) * _head_length(pen, scale)
     outline = [tip + back * corner for corner in (0, 1 + 0.36j, 0.76, 1 - 0.36j)]
     return Line(outline, filled(pen.stroke or palette.INK), closed=True)
 
 
 def arrow(points: Sequence[complex], pen: Pen, scale: float = 1) -> list[Shape]:
-    """Straight pieces that end in a point."""
-    head = arrowhead(points[-1], points[-1] - points[-2], pen, scale)
+    """Straight pieces that end in an arrowhead."""
+    head = _arrowhead(points[-1], points[-1] - points[-2], pen, scale)
     return [Line([*points[:-1], head.points[2]], pen), head]
 
 
 def curved_arrow(points: Sequence[complex], pen: Pen, scale: float = 1) -> list[Shape]:
-    """Bézier pieces that end in a point. The line stops inside the head, to keep the tip sharp."""
-    kept, tip, length = list(points), points[-1], 0.8 * head_length(pen) * scale
+    """Bézier pieces that end in an arrowhead. The line stops inside it, to keep the tip sharp."""
+    kept, tip, length = list(points), points[-1], 0.8 * _head_length(pen, scale)
     while len(kept) > 4 and abs(kept[-4] - tip) < length:
         del kept[-3:]
     a, b, c, d = kept[-4:]
     near, far = 1.0, 0.0
-    for _ in range(_HALVINGS):
+    for _ in range(_HALVINGS):  # Bisect for the time at which the curve is `length` from its tip.
         t = (near + far) / 2
         ab, bc, cd = a + t * (b - a), b + t * (c - b), c + t * (d - c)
         abc, bcd = ab + t * (bc - ab), bc + t * (cd - bc)
         kept[-3:] = ab, abc, abc + t * (bcd - abc)  # De Casteljau's first part of the curve.
-        near, far = (near, t) if abs(kept[-1] - tip) >= length else (t, far)
-    head = arrowhead(tip, tip - kept[-1], pen, scale)
+        if abs(kept[-1] - tip) >= length:
+            far = t
+        else:
+            near = t
+    head = _arrowhead(tip, tip - kept[-1], pen, scale)
     kept[-1] = head.points[2]
     return [Line(kept, pen, curved=True), head]
 
@@ -172,6 +181,7 @@ def beside(parts: Iterable[Group], gap: float, align: float = 0.5) -> Group:
 
 
 def stacked(parts: Iterable[Group], gap: float, align: float = 0.5) -> Group:
+    """Parts in a column. `align` runs from 0, flush left, to 1, flush right."""
     placed, y = [], 0.0
     for part in parts:
         placed.append(part.at(complex(-align * part.size.real, y)))
@@ -195,12 +205,15 @@ def heading(words: Words, size: float = 15) -> Group:
 
 def captioned(picture: Group, sentences: Iterable[str], size: float = 12) -> Group:
     """A picture above some sentences, which are broken to its width."""
-    most = min(max(picture.size.real / size / (1 + 2 * _SLACK), 30), 70)
-    lines = [line for each in sentences for line in text.wrapped(each.split(" "), " ", most)]
-    shapes = [Text(1.3j * size * i, s, size, colour=palette.MUTED) for i, s in enumerate(lines)]
-    caption = Group(shapes, role=CAPTION)
-    slack = _SLACK * caption.size.real
-    return stacked([picture, with_slack(caption, slack, slack)], size) if lines else picture
+    ems = picture.size.real / size / (1 + FONT_SLACK)
+    ems = min(max(ems, 30), 70)  # Shorter or longer lines are hard to read.
+    lines = [line for each in sentences for line in text.wrapped(each.split(" "), " ", ems)]
+    if not lines:
+        return picture
+    rows = [Text(1.3j * size * i, line, size, colour=palette.MUTED) for i, line in enumerate(lines)]
+    caption = Group(rows, role=CAPTION)
+    slack = FONT_SLACK * caption.size.real / 2
+    return stacked([picture, with_slack(caption, slack, slack)], size)
 
 
 def with_slack(words: Group, left: float, right: float) -> Group:
@@ -210,10 +223,12 @@ def with_slack(words: Group, left: float, right: float) -> Group:
 
 
 def without_captions(picture: Group) -> Group:
-    kept = [s for s in picture.shapes if not (isinstance(s, Group) and s.role == CAPTION)]
-    return replace(
-        picture, shapes=[without_captions(s) if isinstance(s, Group) else s for s in kept]
-    )
+    kept = [
+        without_captions(shape) if isinstance(shape, Group) else shape
+        for shape in picture.shapes
+        if not (isinstance(shape, Group) and shape.role == CAPTION)
+    ]
+    return replace(picture, shapes=kept)
 
 
 def uncoloured(picture: Group) -> Group:
@@ -225,7 +240,8 @@ def uncoloured(picture: Group) -> Group:
         if isinstance(shape, Text):
             return shape._replace(colour=palette.black_or_white(shape.colour))
         stroke, fill = shape.pen.stroke, shape.pen.fill
-        fill = fill and (palette.black_or_white(fill) if stroke else palette.grey(fill))
+        if fill:
+            fill = palette.black_or_white(fill) if stroke else palette.grey(fill)
         return shape._replace(pen=shape.pen._replace(stroke=stroke and palette.BLACK, fill=fill))
 
     return replace(picture, shapes=[*map(plain, picture.shapes)])

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from dmmkit.support.phrases import visible
 
-INDEX_SCALE = 0.72
+INDEX_SCALE = 0.72  # The size of a subscript or a superscript, beside that of its line.
 INDEX_DROP = {-1: 0.2, 0: 0.0, 1: -0.38}
 """How far below the baseline a subscript, plain text and a superscript stand, in ems."""
 
-_WIDTHS = {
+_WIDTHS = {  # In ems. Any other ASCII character is half an em wide.
     character: width / 1000
     for characters, width in (
         ("|", 200), (" ,.·′", 250), ("/:;\\ijlt", 278), ("!'()-I[]`fr‘’", 333), ("Js", 389),
@@ -26,14 +26,16 @@ _WIDTHS = {
     )
     for character in characters
 }  # fmt: skip
-_BOLD = 1.06
-_REMEMBERED = 1024
-"""Texts. A diagram has few different labels, and measures each many times."""
+_BOLD = 1.06  # About how much wider bold type is.
+_REMEMBERED = 1024  # Texts. A diagram has few different labels, and measures each many times.
 _SIGNS = {"<->": "↔", "->": "→", "^": "⊕", "~": "¬"}
 _TOKEN = r"(~?)([^\W\d]\w*)(?:\[(k(?:[-+]\d+)?)\])?|(<->|->|.)"
+"""A signal such as `~y[k-1]`, as its negation, its name and its time; or else one sign."""
 
 
 class Span(NamedTuple):
+    """A run of text in one style."""
+
     text: str
     italic: bool = False
     level: int = 0
@@ -52,15 +54,17 @@ def spans(words: Words) -> tuple[Span, ...]:
 
 @lru_cache(maxsize=_REMEMBERED)
 def width(words: Words, size: float, bold: bool = False) -> float:
-    return (size * _BOLD if bold else size) * sum(
+    ems = sum(
         (INDEX_SCALE if run.level else 1) * sum(map(_character_width, run.text))
         for run in spans(words)
     )
+    return ems * size * (_BOLD if bold else 1)
 
 
 def _character_width(character: str) -> float:
     if character.isascii() or character in _WIDTHS:
         return _WIDTHS.get(character, 0.5)
+    # Chinese characters and their like are square. Others are guessed to be as wide as a letter.
     return 1.0 if unicodedata.east_asian_width(character) in "WF" else 0.54
 
 
@@ -77,12 +81,13 @@ def wrapped(items: list[str], separator: str, most: float) -> list[str]:
 
 
 def shortened(text: str, most: int) -> str:
-    """Text without its middle, if it is long. More of the end stays: a window's newest digits."""
+    """Text without its middle, if it is long. Most of the end stays, which has the newest bits."""
     head = most // 4
     return text if len(text) <= most else f"{text[:head]}…{text[head + 1 - most :]}"
 
 
 def indexed(letter: str, index: object, level: int = -1) -> tuple[Span, ...]:
+    """An italic letter with a subscript, or at level 1 with a superscript."""
     return Span(letter, italic=True), Span(str(index), level=level)
 
 
@@ -112,7 +117,7 @@ def signal(name: str, time: str = "") -> tuple[Span, ...]:
 
 
 def negated(name: tuple[Span, ...]) -> tuple[Span, ...]:
-    """With the papers' bar on a tap, and with the textbooks' prime after any other name."""
+    """A signal's complement: a bar on a delayed input such as u₂, or a prime after any other."""
     if name[0] == Span("u", italic=True) and name[1:]:
         return name[0]._replace(text="ū"), *name[1:]
     return *name, Span("′")

@@ -2,5 +2,5 @@
 
 import lazy_loader
 
-# The pages need the drawing package, which plain text should not wait for.
+# The pages need much of the drawing package, which plain text should not wait for.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

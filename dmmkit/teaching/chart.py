@@ -1,6 +1,10 @@
-"""The implication chart, as a student fills it in. The partitions and compatibles follow from it.
+"""The implication chart, as a student fills it in, and what follows from it.
 
-This is the work that is shown. The minimal machine itself comes from faster algorithms.
+The chart has a cell for each pair of states. A cell lists the pairs that it implies: those to which
+one input takes its two states. It is crossed out if their outputs differ, or if it implies a pair
+that is crossed out. The pairs that are left can merge; with don't-cares they are called compatible.
+This is the work that is shown, and it is at least quadratic. The minimal machine itself comes from
+faster algorithms.
 """
 
 from dataclasses import dataclass
@@ -14,6 +18,7 @@ from dmmkit.automata.automaton import Automaton
 
 Pair = tuple[int, int]
 Block = tuple[int, ...]
+"""A set of states, in order."""
 
 
 @dataclass
@@ -28,9 +33,8 @@ class ChartCell:
 class Chart:
     def __init__(self, machine: Automaton) -> None:
         self.machine = machine
-        everyone = range(machine.n_states if machine.kind == "dfa" else machine.written_states)
-        self.moves = {state: machine.all_moves(state) for state in everyone}
-        self.states = sorted(self._reachable()) if machine.has_start else list(everyone)
+        self.moves = {state: machine.all_moves(state) for state in range(machine.counted_states)}
+        self.states = sorted(self._reachable() if machine.has_start else self.moves)
         self.unreachable = [s for s in range(machine.written_states) if s not in self.states]
         self.cells = {pair: self._cell(*pair) for pair in combinations(self.states, 2)}
         self._cross_out()
@@ -44,9 +48,8 @@ class Chart:
 
     def _cell(self, first: int, second: int) -> ChartCell:
         machine, implied = self.machine, dict[Pair, str]()
-        if machine.kind != "mealy" and cubes.conflict(
-            machine.output(first), machine.output(second)
-        ):
+        outputs = map(machine.output, (first, second))
+        if not machine.outputs_on_transitions and cubes.conflict(*outputs):
             return ChartCell({}, (), True)
         for symbol, ours, theirs in cubes.common_moves(self.moves[first], self.moves[second]):
             if cubes.conflict(ours.output, theirs.output):
@@ -58,7 +61,7 @@ class Chart:
         return ChartCell(dict(sorted(implied.items())), None, False)
 
     def _cross_out(self) -> None:
-        """Pass after pass, so that the pairs crossed in each have words one symbol longer."""
+        """Cross out in passes, so that the pairs of each pass have words one symbol longer."""
         crossed = {pair: cell.word for pair, cell in self.cells.items() if cell.word is not None}
         while crossed:
             crossed = {
@@ -78,21 +81,15 @@ class Chart:
         while len(found) < 2 or found[-1] != found[-2]:
             blocks: list[Block] = []
             for state in self.states:
-                together = (
-                    n
-                    for n, block in enumerate(blocks)
-                    if not self._parted(block[0], state, len(found))
-                )
-                if (place := next(together, None)) is None:
-                    blocks.append((state,))
+                for place, block in enumerate(blocks):
+                    word = self.cells[block[0], state].word
+                    if word is None or len(word) > len(found):
+                        blocks[place] += (state,)
+                        break
                 else:
-                    blocks[place] += (state,)
+                    blocks.append((state,))
             found.append(blocks)
         return found
-
-    def _parted(self, first: int, second: int, length: int) -> bool:
-        word = self.cells[first, second].word
-        return word is not None and len(word) <= length
 
     def compatibles(self, most: int) -> list[Block] | None:
         """The largest sets of states that are compatible in pairs, or None past the `most`."""
@@ -103,12 +100,13 @@ class Chart:
 
     def implied_by(self, block: Block) -> list[Block]:
         """The largest sets, of two or more, to which one input takes the block's states."""
-        graph = networkx.Graph()
-        for first, second in combinations(block, 2):
-            graph.add_edges_from(
-                each[1:] for each in cubes.common_moves(self.moves[first], self.moves[second])
-            )
-        # Cubes that meet in pairs have an input in common.
+        # Two moves are joined if some input fits both. An input may be a pattern of bits such as
+        # `1-0`, and patterns that overlap in pairs all have an input in common.
+        graph = networkx.Graph(
+            (ours, theirs)
+            for first, second in combinations(block, 2)
+            for _, ours, theirs in cubes.common_moves(self.moves[first], self.moves[second])
+        )
         targets = {
             frozenset(move.target for move in clique if move.target is not None)
             for clique in networkx.find_cliques(graph)

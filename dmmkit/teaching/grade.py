@@ -1,88 +1,41 @@
-"""`grade`: each of a class's files against a model answer."""
+"""`grade`: marks each of a class's files against a model answer.
+
+An answer is right if `compare` finds it equivalent to the model, so signals are matched by name.
+No file, however broken, costs the others their marks.
+"""
 
 import os
+import re
+import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
 from pathlib import Path
 from typing import Unpack
 
-from dmmkit import automata, teaching
+from dmmkit import teaching
 from dmmkit.analysis import resolve
 from dmmkit.analysis.check import check
 from dmmkit.analysis.compare import compare
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
-from dmmkit.data.alphabets import Word
 from dmmkit.data.symbol_sets import Cube, has_sets
-from dmmkit.errors import DmmkitError, FileError, MachineError
-from dmmkit.formats.text.cells import cell_text
+from dmmkit.drawing.machine_graph import machine_graph
+from dmmkit.errors import DmmkitError, FileError, MachineError, ReadingWarning
 from dmmkit.support import files, phrases
 from dmmkit.support.files import PathLike
+from dmmkit.support.shared_paths import shared_path
+from dmmkit.teaching.grades import Grade, Grades
 
-COLUMNS = ("file", "equivalent", "counterexample", "deterministic", "complete", "minimal", "error")
 _SUFFIXES = (".csv", ".tsv", ".html", ".htm")
-_SYMBOLS_SHOWN = 40
-
-
-@dataclass
-class Grade:
-    """What could not be found out is None, and `error` then says why."""
-
-    file: str
-    equivalent: bool | None = None
-    counterexample: Word | None = None
-    deterministic: bool | None = None
-    complete: bool | None = None
-    minimal: bool | None = None
-    error: str | None = None
-    machines: tuple[Machine, Machine] | None = field(default=None, repr=False, compare=False)
-    """A wrong answer, and the model."""
-
-    def to_json(self) -> dict[str, object]:
-        word = None if self.counterexample is None else list(self.counterexample)
-        return {key: getattr(self, key) for key in COLUMNS} | {"counterexample": word}
-
-    def cells(self, word: str) -> list[str]:
-        """The row as text, with the counterexample as it is given."""
-        equivalent, *shape = (
-            {True: "yes", False: "no", None: ""}[each]
-            for each in (self.equivalent, self.deterministic, self.complete, self.minimal)
-        )
-        word = "" if self.counterexample is None else word if self.counterexample else "ε"
-        return [self.file, equivalent, word, *shape, " ".join((self.error or "").split())]
-
-    def brief_cells(self) -> list[str]:
-        return self.cells(phrases.word_text(self.counterexample or "", _SYMBOLS_SHOWN))
-
-
-class Grades(list[Grade]):
-    def to_json(self) -> list[dict[str, object]]:
-        return [grade.to_json() for grade in self]
-
-    @property
-    def summary(self) -> str:
-        right, wrong, unread = map([each.equivalent for each in self].count, (True, False, None))
-        counts = f"{right:,} right, {wrong:,} wrong" + f", {unread:,} not understood" * bool(unread)
-        return f"{phrases.counted(len(self), 'file')}: {counts}."
-
-    def to_csv(self, separator: str = ",") -> str:
-        rows = [list(COLUMNS)]
-        for grade in self:
-            word = grade.counterexample or ""
-            plain = word if isinstance(word, str) else " ".join(word)
-            # A cell keeps no blanks at its ends, so such a word is quoted.
-            cells = grade.cells(plain if plain == plain.strip() else phrases.word_text(word))
-            rows.append([cell_text(phrases.visible(cell).strip()) for cell in cells])
-        return "".join(separator.join(row) + "\n" for row in rows)
-
-    def __str__(self) -> str:
-        rows = [grade.brief_cells() for grade in self]
-        errors = [
-            row[-1] if row[0] in row[-1] else f"{row[0]}: {row[-1]}" for row in rows if row[-1]
-        ]
-        table = phrases.table([COLUMNS[:-1], *([cell or "-" for cell in row[:-1]] for row in rows)])
-        return "\n".join([table, *map(phrases.visible, errors), self.summary])
+_OWN_OUTPUT = re.compile(
+    rb'^\W*file\W+equivalent\W+counterexample\W'
+    rb'|^<title>Grades against '
+    rb'|\A\[\{"file": .*"equivalent"',
+    re.MULTILINE,
+)
+"""The heading of marks that we wrote: a table, even as a spreadsheet saves it, a page, or JSON."""
+_HEADING_BYTES = 4096  # In each of those, the heading comes well before this.
 
 
 @takes_reading
@@ -93,14 +46,47 @@ def grade(
     force: bool = False,
     **reading: Unpack[Reading],
 ) -> Grades:
-    """A row for each file, and for each one in a folder. `out` is a .csv, .tsv or .html file.
+    r"""Mark files against a model answer.
 
-    The reading options are the model's. An answer must be specified wherever the model is.
+    An answer may leave unspecified only what the model does. Signals are matched by name.
+
+    Parameters
+    ----------
+    model : Machine, str or path
+        The right answer: a machine, or a formula, a file, a pattern or a built-in name.
+    *answers : str, path or iterable of those
+        Files and folders. Hidden files in a folder, and marks that `grade` wrote, are passed over.
+    out : str or path, optional
+        A .csv or .tsv file for the marks, or an .html page that also draws each wrong answer.
+    force : bool, default False
+        Let `out` replace the model or one of the answers.
+    **reading
+        How the model is read, as in `machine`. The answers are read with no options.
+
+    Returns
+    -------
+    Grades
+        A list with a row for each file. A row has `file`, `equivalent`, `counterexample`,
+        `deterministic`, `complete`, `minimal`, `error`, `warning` and `read_as`. A file that cannot
+        be read has None for `equivalent`, and its `error` says why.
+
+    Raises
+    ------
+    FileError
+        If there is no file to grade, or `out` has another extension.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("kim.csv").write_text("state,a,b\n->p,q,p\n*q,q,q\n")
+    >>> [row] = dmmkit.grade("textbook:(a+b)*a", "kim.csv")
+    >>> row.equivalent, row.counterexample
+    (False, 'ab')
     """
     suffix = ".csv" if out is None or files.is_standard_output(out) else Path(out).suffix.lower()
     if suffix not in _SUFFIXES:
         raise FileError(f"Cannot write {out}: grades go to a .csv, .tsv or .html file.")
-    paths = list(dict.fromkeys(_files(answers)))
+    paths = [path for path in dict.fromkeys(_files(answers)) if not _is_own_output(path)]
     files.refuse_overwriting([model, *paths], out, force)
     if out is not None and Path(out).exists():
         paths = [path for path in paths if not (path.exists() and path.samefile(out))]
@@ -108,8 +94,10 @@ def grade(
         raise FileError("There is no file to grade.")
     marker = _Marker(model, reading)
     grades = Grades(map(marker.grade, paths))
+    grades.read_as = marker.model.read_as
     if out is not None and suffix.startswith(".htm"):
-        files.write(out, teaching.grade_page.grade_page(grades, phrases.title(model, "the model")))
+        name = shared_path(str(model)) if resolve.is_file(model) else model
+        files.write(out, teaching.grade_page.grade_page(grades, phrases.title(name, "the model")))
     elif out is not None:
         files.write(out, grades.to_csv("\t" if suffix == ".tsv" else ","))
     return grades
@@ -128,17 +116,29 @@ def _files(answers: Iterable[PathLike | Iterable[PathLike]]) -> Iterator[Path]:
             yield Path(each)
 
 
+def _is_own_output(path: Path) -> bool:
+    if path.is_file():  # A pipe could not be read a second time.
+        with suppress(OSError), path.open("rb") as file:
+            return _OWN_OUTPUT.search(file.read(_HEADING_BYTES)) is not None
+    return False
+
+
 class _Marker:
     def __init__(self, model: MachineLike, reading: Reading) -> None:
         self.spec, self.reading = model, reading
-        self.model = resolve.deterministic(model, **reading)
+        self.model = resolve.machine(model, **reading)
         self.model.require_start()
-        self.beside: dict[alphabets.Alphabet, Machine] = {}
+        self.models: dict[alphabets.Alphabet, Machine] = {}
 
     def grade(self, path: Path) -> Grade:
         grade = Grade(str(path))
         try:
-            self._fill_in(grade, resolve.machine(path))
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", ReadingWarning)
+                answer = resolve.machine(path)
+            remarks = [str(each.message) for each in caught if each.category is ReadingWarning]
+            grade.read_as, grade.warning = answer.read_as, " ".join(remarks) or None
+            self._fill_in(grade, answer)
         except DmmkitError as error:
             grade.error = str(error)
         except Exception as error:  # Not even a fault of ours may cost the other files their rows.
@@ -147,28 +147,36 @@ class _Marker:
 
     def _fill_in(self, grade: Grade, answer: Machine) -> None:
         model = self._model_for(answer)
-        grade.deterministic = answer.kind != "nfa"
+        grade.deterministic = answer.is_deterministic
         grade.complete = _is_complete(answer, model)
         # Whatever stands in an answer's gaps, it must be right.
         fillings = [answer.filled(0), answer.filled(1)] if answer.has_dont_cares else [answer]
         try:
             answer.require_start()
-            found = [compare(filling, model).counterexample for filling in fillings]
+            comparisons = [compare(filling, model) for filling in fillings]
         except MachineError as error:  # It has other symbols, or no start.
             grade.equivalent, grade.error = False, str(error)
         else:
-            grade.counterexample = min((w for w in found if w is not None), key=len, default=None)
-            grade.equivalent = grade.counterexample is None
-            grade.machines = None if grade.equivalent else (answer, model)
-        grade.minimal = check(answer).minimal if grade.deterministic else None
+            words = [each.counterexample for each in comparisons if not each.equivalent]
+            grade.counterexample = min(words, key=lambda word: len(word or ()), default=None)
+            grade.equivalent = not words
+            grade.machines = (answer, model) if words else None
+            # The note says how signals were matched, which matters even to a right answer.
+            if _signals(answer) != _signals(model):
+                grade.warning = " ".join(filter(None, [grade.warning, comparisons[0].note])) or None
+        grade.minimal = check(answer).minimal if answer.is_deterministic else None
 
     def _model_for(self, answer: Machine) -> Machine:
-        """A pattern's wildcards range over the answer's symbols too."""
+        """The model as a deterministic machine. A pattern also ranges over the answer's symbols."""
         if not resolve.is_pattern(self.spec):
-            return self.model
-        if answer.symbols not in self.beside:
-            self.beside[answer.symbols] = resolve.pair(self.spec, answer, **self.reading)[0]
-        return self.beside[answer.symbols]
+            return resolve.deterministic(self.model)
+        if answer.symbols not in self.models:
+            self.models[answer.symbols] = resolve.pair(self.spec, answer, **self.reading)[0]
+        return self.models[answer.symbols]
+
+
+def _signals(machine: Machine) -> tuple[set[str], set[str]]:
+    return set(machine.input_names), set(machine.output_names)
 
 
 def _is_complete(answer: Machine, model: Machine) -> bool:
@@ -177,7 +185,8 @@ def _is_complete(answer: Machine, model: Machine) -> bool:
     lacks_symbols = not has_cubes and -1 in alphabets.positions(model.symbols, answer.symbols)
     if lacks_symbols or answer.has_dont_cares:
         return False
-    if isinstance(answer, automata.NFA):
-        labels = set(range(len(answer.alphabet)))
-        return all(labels <= moves.keys() for moves in answer.choices[: answer.written_states])
-    return answer.written_states == answer.n_states
+    if answer.is_deterministic:
+        return not answer.is_partial
+    graph, symbols = machine_graph(answer), set(answer.alphabet)
+    leaving = map(graph.moves, range(answer.written_states))
+    return all(symbols <= {move.symbol for move in moves} for moves in leaving)

@@ -1,4 +1,7 @@
-"""What the `minimize` command does and reports."""
+"""What the `minimize` command does and reports: the minimal machine, and on request the steps.
+
+With don't-cares the smallest machine may be out of reach. Then a lower bound is reported with it.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,29 +12,33 @@ from dmmkit.analysis.minimize import bounds_text, of_kind, reduction, smallest
 from dmmkit.analysis.naming import MOST_NAMED, merged_names
 from dmmkit.analysis.reading import MachineLike, Reading
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.machine import KIND_TITLES
+from dmmkit.data.symbol_sets import Cube, has_sets
 from dmmkit.errors import UsageError
 from dmmkit.formats.registry import output_format, save
 from dmmkit.limits import count_text
 from dmmkit.support import files, phrases
 from dmmkit.teaching.sections import row_order, state_table
 
-_MOST_CELLS_PRINTED = 512
+_MOST_CELLS_PRINTED = 512  # A larger table would scroll the verdict out of sight.
 
 
 @dataclass(frozen=True)
 class Minimization:
     states: int
+    """The number of states that the given machine was written with."""
     minimal: Automaton
     noun: str
-    """Its kind is named where that is not the given machine's."""
+    """What to call the result: `machine`, or its kind if that is not the given machine's."""
     at_least: int
+    """No machine with fewer states would do."""
     path: Path | None
     order: list[int] | None
-    """Of the rows, where that follows the given machine's."""
+    """The order of the printed rows, where that follows the given machine's."""
     classes: list[list[str]] | None
+    """For each new state, the names of the old ones that it holds."""
     steps: "teaching.steps.Steps | None"
     latex: str | None
+    read_as: str | None
 
     @property
     def exact(self) -> bool:
@@ -39,10 +46,15 @@ class Minimization:
 
     def to_json(self) -> dict[str, object]:
         keys: dict[str, object] = {"states": self.states, "minimal_states": self.minimal.n_states}
-        keys |= {"exact": self.exact} | ({} if self.exact else {"at_least": self.at_least})
-        keys |= {} if self.classes is None else {"classes": self.classes}
-        keys |= {} if self.steps is None else {"steps": self.steps.to_json()}
-        return keys if self.latex is None else keys | {"latex": self.latex}
+        optional = {
+            "exact": self.exact,
+            "at_least": None if self.exact else self.at_least,
+            "classes": self.classes,
+            "steps": self.steps and self.steps.to_json(),
+            "latex": self.latex,
+            "read_as": self.read_as,
+        }
+        return keys | {key: value for key, value in optional.items() if value is not None}
 
     def __str__(self) -> str:
         if self.latex is not None:
@@ -52,8 +64,10 @@ class Minimization:
         before, after = phrases.counted(self.states, "state"), count_text(minimal.n_states)
         which = f"the minimal {self.noun}" if self.exact else f"the smallest {self.noun} found"
         lines = [f"{before} as written; {which} has {after}{dead}."]
-        if self.steps is not None and not _is_page(self.path):
+        if self.steps is not None and not _is_tex(self.path):
             lines.insert(0, f"{self.steps}\n")
+        if self.read_as is not None:
+            lines.insert(0, self.read_as)
         if not self.exact:
             lines.append(bounds_text(self.at_least, minimal.n_states))
         if self.path is not None:
@@ -81,10 +95,10 @@ def minimization(
     force: bool,
 ) -> Minimization:
     """Minimize a machine. A `path` gets the result or, if it is a .tex file, the steps."""
-    is_page = to is None and _is_page(path)
-    if is_page and not steps:
+    writes_steps = to is None and _is_tex(path)
+    if writes_steps and not steps:
         raise UsageError("A .tex file takes --steps. For the diagram alone, use draw --minimal.")
-    if path is not None and not is_page:
+    if path is not None and not writes_steps:
         output_format(path, to)
     files.refuse_overwriting(machine, path, force)
     given = resolve.machine(machine, **reading)
@@ -99,20 +113,25 @@ def minimization(
             minimal, order = minimal.named(merged_names(members)), row_order(reduced.cover())
     else:
         minimal, at_least = smallest(found)
-    if work is not None and path is not None and is_page:
+    if work is not None and path is not None and writes_steps:
         files.write(path, work.to_latex())
     elif path is not None:
         save(minimal, path, format=to)
     shown = members if classes else None
-    page = work.to_latex() if work is not None and latex and not is_page else None
-    noun = "machine" if minimal.kind == given.kind else KIND_TITLES[minimal.kind]
+    page = work.to_latex() if work is not None and latex and not writes_steps else None
+    noun = "machine" if minimal.kind == given.kind else minimal.title
     written = given.written_states - given.added_by_fill
-    return Minimization(written, minimal, noun, at_least, path, order, shown, work, page)
+    return Minimization(
+        written, minimal, noun, at_least, path, order, shown, work, page, given.read_as
+    )
 
 
-def _is_page(path: Path | None) -> bool:
+def _is_tex(path: Path | None) -> bool:
     return path is not None and path.suffix.lower() == ".tex"
 
 
 def _cells(machine: Automaton) -> int:
-    return machine.edges.size if machine.input_bits else machine.n_states * len(machine.symbols)
+    """The size of the printed table, which has a row for each edge if inputs are bit patterns."""
+    if has_sets(machine.symbols, Cube):
+        return machine.edges.size
+    return machine.n_states * len(machine.symbols)

@@ -1,4 +1,4 @@
-"""The parts of a worked solution, which are set as text or as LaTeX."""
+"""The parts of a worked solution, which are set as text or as LaTeX, and its state tables."""
 
 import textwrap
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from dmmkit.support import phrases
 Rows = Sequence[Sequence[str]]
 
 CROSS, TICK = "×", "✓"
-_TEXT_WIDTH = 96
+_TEXT_WIDTH = 96  # Notes are wrapped to fit a terminal of 100 columns.
 
 
 class Section(NamedTuple):
@@ -20,7 +20,7 @@ class Section(NamedTuple):
     note: str = ""
     rows: Rows = ()
     form: Literal["table", "lines", "chart"] = "table"
-    """A table has a heading. A chart's cells are words parted by line ends, a cross first."""
+    """A table's first row is its heading. A chart's cell has lines, and a cross comes first."""
 
     def __str__(self) -> str:
         rows = (
@@ -31,39 +31,44 @@ class Section(NamedTuple):
 
 
 def state_table(machine: Automaton, order: Sequence[int] | None = None) -> list[list[str]]:
-    """A row for each state, or for each edge if the machine reads cubes. `*` marks acceptance."""
-    states = range(machine.written_states) if order is None else order
-    is_starred = machine.kind == "dfa" and not machine.has_dont_cares
-    marks = {
-        state: "->" * (machine.has_start and state == machine.start)
-        + "*" * (is_starred and machine.output(state) == "1")
-        for state in states
-    }
-    indent = max(map(len, marks.values()))
-    has_outputs = machine.kind != "mealy" and not is_starred
+    """A heading, and a row for each state in the given `order`. `->` marks the start.
 
-    def row(state: int, cells: list[str]) -> list[str]:
-        name = (
-            f"{marks[state]:>{indent}} {machine.names[state]}" if indent else machine.names[state]
-        )
-        return [name, *cells, *([machine.output(state) or "-"] if has_outputs else [])]
+    `*` marks an accepting state. If the inputs are patterns of bits, each transition has a row.
+    """
+    states = range(machine.written_states) if order is None else order
+    has_stars = machine.is_acceptor and not machine.has_dont_cares
+    marks = dict.fromkeys(states, "")
+    for state in states:
+        if machine.has_start and state == machine.start:
+            marks[state] += "->"
+        if has_stars and machine.output(state) == "1":
+            marks[state] += "*"
+    indent = max(map(len, marks.values()))
+
+    def marked(mark: str, name: str) -> str:
+        return f"{mark:>{indent}} {name}" if indent else name
 
     def cell(move: Move | None) -> str:
         target = machine.names[move.target] if move and isinstance(move.target, int) else "-"
-        return f"{target}/{move.output or '-'}" if move and machine.kind == "mealy" else target
+        return (
+            f"{target}/{move.output or '-'}" if move and machine.outputs_on_transitions else target
+        )
 
-    rows = []
     if symbol_sets.has_sets(machine.symbols, symbol_sets.Cube):
         heading = ["input", "next"]
-        rows = [row(s, [move.symbol, cell(move)]) for s in states for move in machine.moves(s)]
+        body = [(s, [move.symbol, cell(move)]) for s in states for move in machine.moves(s)]
     else:
-        heading = list(machine.symbols)
+        heading, body = list(machine.symbols), []
         for state in states:
             moves = {move.symbol: move for move in machine.moves(state)}
-            rows.append(row(state, [cell(moves.get(symbol)) for symbol in machine.symbols]))
-    return [[" " * (indent + bool(indent)) + "state", *heading, *["output"] * has_outputs], *rows]
+            body.append((state, [cell(moves.get(symbol)) for symbol in machine.symbols]))
+    if not has_stars and not machine.outputs_on_transitions:
+        heading.append("output")
+        body = [(state, [*cells, machine.output(state) or "-"]) for state, cells in body]
+    rows = [[marked(marks[state], machine.names[state]), *cells] for state, cells in body]
+    return [[marked("", "state"), *heading], *rows]
 
 
 def row_order(classes: Sequence[Sequence[int]]) -> list[int]:
-    """New states in the order of the old ones that they hold. One that holds none is last."""
+    """Merged states, in the order of the old states in their `classes`. An empty one is last."""
     return sorted(range(len(classes)), key=lambda state: (not classes[state], classes[state]))

@@ -1,9 +1,14 @@
-"""The work behind a minimization, as a course sets it out."""
+"""The work behind a minimization, as a course sets it out.
+
+An NFA first goes through the subset construction. Then come the partitions P0, P1, … of the states,
+and the implication chart, which has a cell for each pair of them. With don't-cares, states are only
+compatible and not equivalent, so the maximal compatibles and a closed cover replace the partitions.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from string import ascii_uppercase
-from typing import NamedTuple, Unpack
+from typing import NamedTuple, Unpack, cast
 
 from dmmkit import limits, teaching
 from dmmkit.analysis import resolve
@@ -23,32 +28,61 @@ _MOST_COMPATIBLES = 200  # There may be exponentially many.
 
 @takes_reading
 def steps(machine: MachineLike, **reading: Unpack[Reading]) -> "Steps":
-    """How a machine is minimized by hand."""
+    """Work out how a machine is minimized by hand.
+
+    Parameters
+    ----------
+    machine : Machine, str or path
+        A machine, or a formula, a file, a pattern or a built-in name.
+    **reading
+        How the machine is read, as in `machine`.
+
+    Returns
+    -------
+    Steps
+        The worked solution. Print it, or take its `to_json()` or `to_latex()`.
+
+    Raises
+    ------
+    LimitError
+        If the machine has more states than the limit `STEPS_STATES`.
+
+    Examples
+    --------
+    >>> machine = dmmkit.Automaton([[1], [2], [1]], [False, True, False], names="ABC")
+    >>> dmmkit.steps(machine).to_json()["partitions"][-1]
+    [['A', 'C'], ['B']]
+    """
     return Steps(resolve.machine(machine, **reading))
 
 
 class Steps:
-    """Print it, or take `to_json()` or `to_latex()`."""
+    """A worked minimization. Print it, or take `to_json()` or `to_latex()`."""
 
     def __init__(self, given: Machine) -> None:
-        self.given, self.sets = given, list[list[str]]()
-        if isinstance(given, NFA):
-            self.machine, self.sets = _subset_machine(given)
-        else:
+        self.given = given
+        self.sets: list[list[str]] = []  # For an NFA, its states in each state of the DFA.
+        if given.is_deterministic:
             limits.STEPS_STATES.check(given.written_states, "--steps would chart {} states")
             self.machine = given.listed()
+        else:
+            self.machine, self.sets = _subset_machine(cast(NFA, given))
         limits.STEPS_STATES.check(self.machine.written_states, "--steps would chart {} states")
         self.chart, self.names = Chart(self.machine), self.machine.names
         reduced, members = reduction(self.machine)
         self.minimal, self.exact = reduced.machine.named(merged_names(members)), reduced.exact
         self.classes = [tuple(s for s in held if s in self.chart.moves) for held in reduced.cover()]
         self.order = row_order(self.classes)
+        # The length of the shortest word that has an output.
+        self._first_output = 1 if self.machine.outputs_on_transitions else 0
 
     @cached_property
     def compatibles(self) -> list[tuple[int, ...]] | None:
+        """The largest sets of states that are compatible in pairs, or None if they are too many."""
         return self.chart.compatibles(_MOST_COMPATIBLES)
 
     def to_json(self) -> dict[str, object]:
+        """Return the steps as plain data, in which states go by their names."""
         chart, named = self.chart, self._named
         keys: dict[str, object] = {}
         if self.sets:
@@ -88,11 +122,12 @@ class Steps:
         return f"({' '.join(self._named(states))})"
 
     def sections(self) -> Iterator[Section]:
+        """Yield the parts of the solution, in order."""
         if self.sets:
             yield self._subsets()
         if unreachable := self._named(self.chart.unreachable):
             yield Section("Unreachable states", f"No input leads to {', '.join(unreachable)}.")
-        if self.machine.added_dead and self.machine.kind == "dfa" and not self.sets:
+        if self.machine.is_partial and self.machine.is_acceptor and not self.sets:
             note = f"They lead to a rejecting state, {self.names[-1]}, which counts as any other."
             yield Section("Missing transitions", note)
         if len(self.chart.states) == 1:
@@ -106,7 +141,7 @@ class Steps:
             yield from self._cover()
 
     def _subsets(self) -> Section:
-        whole = self.machine.changed(added_dead=False)  # The empty set gets its row too.
+        whole = self.machine.completed()  # The empty set gets its row too.
         sets = ["set", *("{" + ", ".join(each) + "}" if each else "∅" for each in self.sets)]
         rows = [
             [row[0], each, *row[1:]] for row, each in zip(state_table(whole), sets, strict=True)
@@ -126,10 +161,12 @@ class Steps:
 
     def _why_parted(self, length: int) -> str:
         """For each block that splits, a pair that it parts and an input that does so."""
-        if length == (self.machine.kind == "mealy"):
-            return "accepting or not" if self.machine.kind == "dfa" else "by their outputs"
+        if length < self._first_output:
+            return ""
+        if length == self._first_output:
+            return "accepting or not" if self.machine.is_acceptor else "by their outputs"
         reasons, cells = [], self.chart.cells
-        for first, *others in self.chart.partitions[length - 1] if length else ():
+        for first, *others in self.chart.partitions[length - 1]:
             for other in others:
                 if (word := cells[first, other].word) and len(word) == length:
                     pair = first, other
@@ -159,7 +196,7 @@ class Steps:
         pairs = ["–".join(self._named(pair)) for pair in cell.implied] or [TICK]
         if cell.word is None:
             return "\n".join(pairs)
-        return "\n".join([f"{CROSS}{len(cell.word) - (self.machine.kind == 'mealy')}", *pairs])
+        return "\n".join([f"{CROSS}{len(cell.word) - self._first_output}", *pairs])
 
     def _cover(self) -> Iterator[Section]:
         if self.compatibles is None:
@@ -177,7 +214,7 @@ class Steps:
         return "\n\n".join(map(str, self.sections()))
 
     def to_latex(self) -> str:
-        """A whole document, from the given table to the minimal machine's diagram."""
+        """Return a whole LaTeX document, from the given table to the minimal machine's diagram."""
         return teaching.steps_page.steps_page(self)
 
 

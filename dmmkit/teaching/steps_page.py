@@ -1,4 +1,4 @@
-"""A minimization's steps as a LaTeX document."""
+"""A minimization's steps as a LaTeX document: the machine, each step, and the minimal machine."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from dmmkit.automata.machine import Machine
 from dmmkit.drawing.backends.tex import tex
 from dmmkit.drawing.backends.tikz import LIBRARIES, tikz_text
-from dmmkit.drawing.draw import Showing, state_diagram
+from dmmkit.drawing.draw import Options, state_diagram
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.drawing.shapes import without_captions
 from dmmkit.support.phrases import counted
@@ -28,12 +28,14 @@ _PREAMBLE = rf"""\documentclass{{article}}
   {{\end{{adjustbox}}\par}}
 \begin{{document}}"""
 _MOST_DRAWN = 24  # States. More cannot be read on a page.
-_CHARACTER_EM, _LINE_EM = 0.62, 1.15  # The room for a chart's text.
+_CHARACTER_EM = 0.62  # The width allowed for a character in a chart, most of which are capitals.
+_LINE_EM = 1.15  # The height of a line there.
 
 
 def steps_page(steps: "Steps") -> str:
-    given = [_picture(steps.given)] if steps.sets else [_tabular(state_table(steps.machine))]
-    lines = [_PREAMBLE, r"\subsection*{The machine}", *_fitted(*given)]
+    # An NFA is drawn, since its DFA's table comes with the subset construction.
+    given = _picture(steps.given) if steps.sets else _tabular(state_table(steps.machine))
+    lines = [_PREAMBLE, r"\subsection*{The machine}", *_fitted(given)]
     for section in steps.sections():
         lines += _section(section)
     minimal = steps.minimal
@@ -64,7 +66,7 @@ def _fitted(*bodies: str) -> list[str]:
 def _picture(machine: Machine) -> str:
     if machine.written_states > _MOST_DRAWN:
         return ""
-    picture = without_captions(state_picture(state_diagram(machine, Showing())))
+    picture = without_captions(state_picture(state_diagram(machine, Options())))
     return tikz_text(picture, standalone=False)
 
 
@@ -83,6 +85,7 @@ def _tabular(rows: Rows) -> str:
 
 
 def _lines(rows: Rows) -> Iterator[str]:
+    """Partitions such as `P1 = (A B) (C)`, each followed by its reason."""
     yield r"\par\medskip"
     for line, reason in rows:
         name, blocks = line.split(" = ", 1)
@@ -93,6 +96,7 @@ def _lines(rows: Rows) -> Iterator[str]:
 
 
 def _chart(rows: Rows) -> list[str]:
+    """The triangle of an implication chart. Its last row names the columns."""
     *body, foot = rows
     entries = [
         [line for line in cell.split("\n") if line[0] != CROSS] for row in body for cell in row[1:]
@@ -106,7 +110,7 @@ def _chart(rows: Rows) -> list[str]:
         for x, cell in enumerate(cells):
             lines.append(rf"  \draw ({x}, {y}) rectangle +(1, 1);")
             words = cell.split("\n")
-            if words[0].startswith(CROSS):
+            if words[0].startswith(CROSS):  # The number of the pass follows the cross.
                 corner = rf"node[below, inner sep=1pt, font=\tiny, red] at ({x}.5, {y})"
                 crossing = f"({x}, {y}) -- +(1, 1) ({x + 1}, {y}) -- +(-1, 1)"
                 lines.append(rf"  \draw[red!45] {crossing} {corner} {{{words.pop(0)[1:]}}};")

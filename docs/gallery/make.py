@@ -53,7 +53,7 @@ PICTURES = {
     "session.svg": (SESSION, {"hide_dead": True}),
     "gru.svg": ("regex:(10)?", {"against": "regex:(10)*"}),
     "ring.png": ("clouse-3", {}),
-    "trail.svg": ("clouse-3", {"word": "1101001"}),
+    "long-path.svg": ("clouse-3", {"word": "1101001"}),
     "circuit.svg": ("s = a ^ b ^ c; c[k+1] = a b + c (a ^ b)", {"view": "circuit"}),
     "karnaugh.svg": ("F(A,B,C,D) = m(0,2,5,7,8,10,13) + d(1,15)", {"view": "karnaugh"}),
     "windows.svg": ("clouse-3", {"view": "karnaugh", "against": ALMOST}),

@@ -46,6 +46,26 @@ def test_moore_outputs_are_in_the_states_and_mealy_outputs_on_the_edges(drawn):
     }
 
 
+def test_a_user_s_own_subclass_is_drawn(drawn):
+    class Toggle(dmmkit.Machine):
+        kind, alphabet, start = "mealy", ("push", "wait"), "off"
+
+        def step(self, state, symbol):
+            return state if symbol == "wait" else {"off": "on", "on": "off"}[state]
+
+        def output(self, state, symbol=None):
+            return int(self.step(state, symbol) == "on")
+
+    expected = {
+        ("off", "on"): "push / 1", ("off", "off"): "wait / 0",
+        ("on", "off"): "push / 0", ("on", "on"): "wait / 1",
+    }  # fmt: skip
+    assert drawn(Toggle()).arrows() == expected
+    assert "ends with the output 1" in drawn(Toggle(), word="push wait", around="on").caption
+    assert "agree on every string" in drawn(Toggle(), against=Toggle(), minimal=True).caption
+    assert "push / 1" in Toggle()._repr_mimebundle_()["image/svg+xml"]
+
+
 def test_a_few_long_labels_stay_whole(drawn):
     outputs = [[f"a rather long answer, number {i}{j}" for j in range(2)] for i in range(3)]
     arrows = drawn(Automaton.mealy([[1, 0], [2, 1], [0, 1]], outputs)).arrows()

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import dmmkit
@@ -62,15 +64,36 @@ def test_a_neighbourhood_holds_what_leads_in_and_out(drawn):
     assert dashed == set(picture.places()) - {"00010110"}
 
 
-def test_matching_states_stand_in_matching_places_and_the_wrong_transition_is_marked(drawn):
+def test_matching_states_stand_in_matching_places(drawn):
     target = Automaton([[1, 0], [2, 0], [3, 0], [3, 3]], [1, 1, 1, 0], names="abcd")
     learned = Automaton([[0, 0], [0, 2], [1, 3], [2, 3]], [0, 1, 1, 1], 3, names="DCBA")
     picture = drawn(learned, against=target)
     places = picture.places()
     assert [places[name] for name in "ABCD"] == [places[name] for name in "abcd"]
-    heavy = [picture.name(edge) for edge in picture.edges if edge[1].get("stroke") == RED]
-    assert heavy == ["C->B", "c->a"]
+    assert not any(edge[1].get("stroke") == RED for edge in picture.edges)
     assert f'"{dmmkit.compare(learned, target).counterexample}"' in picture.caption
+
+
+def test_no_part_of_an_nfa_with_silent_moves_is_blamed(drawn, tmp_path):
+    (tmp_path / "n.csv").write_text("state,a,b,ε\n->p,p,p,q\nq,r,-,-\nr,-,s,-\n*s,s,-,-\n")
+    dmmkit.grade("textbook:(a+b)*ab(a+b)*", tmp_path / "n.csv", out=tmp_path / "g.html")
+    [picture] = re.findall("<svg.*</svg>", (tmp_path / "g.html").read_text("utf-8"), re.DOTALL)
+    assert '"abb"' in picture and RED not in picture
+
+
+def test_a_mealy_step_is_marked_only_where_the_outputs_differ(drawn):
+    # The first takes a wrong turn on its first step, but both still give 0 there.
+    model = Automaton.mealy([[1, 0], [2, 0], [2, 0]], [[0, 0], [0, 0], [0, 1]], names="abc")
+    answer = Automaton.mealy([[0, 0], [2, 0], [2, 1]], [[0, 0], [0, 0], [0, 1]], names="ABC")
+    picture = drawn(answer, against=model)
+    heavy = [picture.name(edge) for edge in picture.edges if edge[1].get("stroke") == RED]
+    assert heavy == ["A->A", "c->a"]
+    assert "The outputs differ at step 3" in picture.caption
+
+
+def test_a_missing_transition_is_named_by_its_state_and_its_symbol(drawn):
+    machine = Automaton([[1, 0], [-1, 0]], [0, 1], alphabet="ab", names="pq", partial=True)
+    assert 'state q has no transition on the symbol "a"' in drawn(machine, word="baa").caption
 
 
 def test_states_with_different_answers_are_marked(drawn):

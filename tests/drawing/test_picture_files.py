@@ -82,6 +82,15 @@ def test_the_caption_can_be_left_out(cli, drawn):
     assert cli("draw", "u1", "-o", "-", "--to", "dot").out.startswith("digraph")
 
 
+def test_draw_says_how_it_read_a_table(cli, tmp_path):
+    (tmp_path / "m.csv").write_text("state,a,b\n->p,q,p\n*q,q,p\n")
+    reading = dmmkit.load(tmp_path / "m.csv").read_as
+    assert cli("draw", "m.csv", "-o", "m.svg").out == f"{reading}\nWrote m.svg.\n"
+    both = cli("draw", "regex:[ab]*", "--against", "m.csv", "-o", "m.svg", "--json").json
+    assert both == {"file": "m.svg", "read_as": f"m.csv: {reading}"}
+    assert cli("draw", "m.csv", "-o", "-").out.startswith("<svg")
+
+
 def test_the_input_is_replaced_only_by_force(cli, tmp_path):
     dmmkit.save(dmmkit.machine("tomita-4"), tmp_path / "m.dot")
     before = (tmp_path / "m.dot").read_text()

@@ -28,7 +28,7 @@ def folder(cli):
 
 def test_each_file_gets_its_row(cli, folder):
     outcome = cli("grade", MODEL, folder, "missing.jff", "--json")
-    rows = [(Path(row.pop("file")).name, *row.values()) for row in outcome.json]
+    rows = [(Path(row.pop("file")).name, *[*row.values()][:6]) for row in outcome.json]
     assert outcome.code == 0
     assert [row[:-1] for row in rows] == [
         ("right.csv", True, None, True, True, True),
@@ -79,8 +79,46 @@ def test_circuits_are_drawn_over_the_signals_of_both(cli):
 def test_no_answer_is_overwritten(cli, folder):
     assert "--force" in cli("grade", MODEL, folder, "-o", "class/right.csv").err
     assert Path("class/right.csv").read_text() == ANSWERS["right.csv"]
-    for _ in range(2):
-        assert "7 files" in cli("grade", MODEL, folder, "-o", "class/g.csv", "--force").out
+
+
+def test_earlier_marks_in_the_folder_are_not_marked(cli, folder):
+    Path("class/printed.txt").write_text(cli("grade", "class/right.csv", folder).out, "utf-8")
+    Path("class/printed.json").write_text(cli("grade", MODEL, folder, "--json").out, "utf-8")
+    for name in ("g.csv", "g.html", "g.tsv", "g.csv"):
+        assert "7 files" in cli("grade", MODEL, folder, "-o", f"class/{name}").out
+
+
+def test_signals_are_matched_by_name(cli):
+    Path("reordered.txt").write_text("c = b a; s = b ^ a")
+    Path("swapped.txt").write_text("c = a ^ b; s = a b")
+    Path("table.csv").write_text("b,a,c,s\n0,0,0,0\n0,1,0,1\n1,0,0,1\n1,1,1,0\n")
+    Path("renamed.txt").write_text("p = x ^ y; q = x y")
+    answers = ["reordered.txt", "swapped.txt", "table.csv", "renamed.txt"]
+    grades = dmmkit.grade("s = a ^ b; c = a b", answers, out="g.html")
+    assert [grade.equivalent for grade in grades] == [True, False, True, True]
+    assert [bool(grade.warning) for grade in grades] == [False, False, False, True]
+    assert Path("g.html").read_text("utf-8").count("<svg") == 1
+
+
+def test_the_marks_say_how_files_were_read(cli, folder):
+    model, wrong = (dmmkit.load(f"class/{name}.csv").read_as for name in ("right", "s10"))
+    lines = cli("grade", "class/right.csv", "class/s10.csv").out.splitlines()
+    assert (lines[0], lines[-2]) == (f"The model: {model}", f"class/s10.csv: {wrong}")
+    [row] = cli("grade", "class/right.csv", "class/s10.csv", "--json").json
+    assert (row["model_read_as"], row["read_as"]) == (model, wrong)
+
+
+def test_a_label_that_jflap_reads_otherwise_is_in_the_marks(cli, tmp_path):
+    Path("list.jff").write_text(
+        '<structure><type>fa</type><state id="0"><initial/><final/></state>'
+        "<transition><from>0</from><to>0</to><read>a,b</read></transition></structure>"
+    )
+    answer = tmp_path / "list.jff"
+    assert "JFLAP itself" in str(dmmkit.grade("regex:[ab]*", answer))
+    for name in ("g.csv", "g.html"):
+        dmmkit.grade(answer, answer, out=name)
+        assert "JFLAP itself" in Path(name).read_text("utf-8")
+    assert str(tmp_path) not in Path("g.html").read_text("utf-8")
 
 
 def test_wildcards_range_over_the_answer_s_symbols(folder):

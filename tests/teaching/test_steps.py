@@ -73,7 +73,7 @@ def test_compatibles_and_covers_are_what_running_the_states_shows(machine):
 
 def test_names_are_kept_in_print_but_not_in_files(cli):
     Path("d.csv").write_text(DETECTOR)
-    rows = [line.split()[-3] for line in cli("minimize", "d.csv").out.splitlines()[2:]]
+    rows = [line.split()[-3] for line in cli("minimize", "d.csv").out.splitlines()[3:]]
     assert rows == ["A", "BC", "DF", "EG"]
     cli("minimize", "d.csv", "-o", "plain.json")
     cli("minimize", "d.csv", "-o", "named.json", "--keep-names")

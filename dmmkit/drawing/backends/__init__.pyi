@@ -1,1 +1,1 @@
-from . import canvas as canvas, dot as dot, tikz as tikz
+from . import dot as dot, painted as painted, tikz as tikz

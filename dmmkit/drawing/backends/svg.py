@@ -15,7 +15,7 @@ FONTS = (
 
 def svg_text(picture: Group) -> str:
     """An `<svg>` element, which is both a whole file and fit to stand in a page."""
-    corner, size = picture.bounds[0] - MARGIN * (1 + 1j), picture.size + 2 * MARGIN * (1 + 1j)
+    corner, size = picture.bounds[0] - MARGIN, picture.size + 2 * MARGIN
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{_number(size.real)}pt" '
         f'height="{_number(size.imag)}pt" viewBox="{_point(corner)} {_point(size)}" '
@@ -34,36 +34,39 @@ def _element(shape: Shape) -> str:
             return f"<g{named}{moved}>{tip}{''.join(map(_element, shapes))}</g>\n"
         case Line(points, pen, curved, closed):
             rest = " ".join(map(_point, points[1:]))
-            path = f"M{_point(points[0])}{'C' if curved else 'L'}{rest}{'Z' * closed}"
+            path = f"M{_point(points[0])}{'C' if curved else 'L'}{rest}{'Z' if closed else ''}"
             return f'<path d="{path}"{_paint(pen)}/>'
-        case Box(centre, size, pen, rounding) if size == 2 * rounding * (1 + 1j):
+        case Box(centre, size, pen, radius) if shape.is_circle:
             place = f'cx="{_number(centre.real)}" cy="{_number(centre.imag)}"'
-            return f'<circle {place} r="{_number(rounding)}"{_paint(pen)}/>'
-        case Box(centre, size, pen, rounding):
+            return f'<circle {place} r="{_number(radius)}"{_paint(pen)}/>'
+        case Box(centre, size, pen, radius):
             corner = centre - size / 2
-            style = f' rx="{_number(rounding)}"' * bool(rounding) + _paint(pen)
+            rounded = f' rx="{_number(radius)}"' if radius else ""
             return (
                 f'<rect x="{_number(corner.real)}" y="{_number(corner.imag)}" '
-                f'width="{_number(size.real)}" height="{_number(size.imag)}"{style}/>'
+                f'width="{_number(size.real)}" height="{_number(size.imag)}"'
+                f"{rounded}{_paint(pen)}/>"
             )
         case Text():
             return _text(shape)
 
 
 def _text(shape: Text) -> str:
-    content, drop = "", 0.0
-    for run in text.spans(shape.words):
-        wanted = text.INDEX_DROP[run.level] * shape.size
-        style = ' font-style="italic"' * run.italic
-        style += f' font-size="{_number(shape.size * text.INDEX_SCALE)}"' * bool(run.level)
-        style += f' dy="{_number(wanted - drop)}"' * (wanted != drop)
-        plain, drop = escape(run.text, quote=False), wanted
+    runs, content, last_drop = text.spans(shape.words), "", 0.0
+    for run in runs:
+        drop = text.INDEX_DROP[run.level] * shape.size
+        style = ' font-style="italic"' if run.italic else ""
+        if run.level:
+            style += f' font-size="{_number(shape.size * text.INDEX_SCALE)}"'
+        if drop != last_drop:
+            style += f' dy="{_number(drop - last_drop)}"'
+        plain, last_drop = escape(run.text, quote=False), drop
         content += f"<tspan{style}>{plain}</tspan>" if style else plain
-    style = ' font-weight="bold"' * shape.bold
-    if sum(len(run.text) for run in text.spans(shape.words)) > 1:
+    style = ' font-weight="bold"' if shape.bold else ""
+    if sum(len(run.text) for run in runs) > 1:  # A browser fits any font to the width laid out.
         length = _number(text.width(shape.words, shape.size, shape.bold))
         style += f' textLength="{length}" lengthAdjust="spacingAndGlyphs"'
-    if "--" in content:  # Some fonts would join a cube's dashes into one.
+    if "--" in content:  # Some fonts would join the dashes of `1--0` into one.
         style += ' letter-spacing="0.3"'
     if shape.angle:
         style += f' transform="rotate({_number(shape.angle)} {_point(shape.at)})"'

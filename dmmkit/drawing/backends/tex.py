@@ -7,7 +7,7 @@ from dmmkit.drawing import text
 
 _ESCAPES = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
-    **{character: f"{{{character}}}" for character in "-,[]*"},  # Else ligatures, or options.
+    **{character: f"{{{character}}}" for character in "-,[]*"},  # Bare, they make ligatures.
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}",
     "'": r"\textquotesingle{}", "`": r"\textasciigrave{}", "‘": "`", "’": "'", "–": "--",
@@ -23,6 +23,7 @@ _GREEK = "αβγδζηθικμνξπρστυφχψωΓΔΘΞΠΣΦΨΩ"
 
 
 def tex(words: text.Words) -> str:
+    """Italic runs, subscripts and superscripts are set as mathematics, and the rest as text."""
     parts = []
     for run in text.spans(words):
         plain = "".join(map(_character, run.text))
@@ -34,6 +35,7 @@ def tex(words: text.Words) -> str:
             parts.append(r"$\bar{u}$" if run.text == "ū" else f"${plain}$")
         else:
             parts.append(plain)
+    # An index joins the formula before it, so `$q$$_{1}$` becomes `$q_{1}$`.
     return re.sub(r"(?<!\\)\$\$(?=[_^])", "", "".join(parts))
 
 

@@ -150,7 +150,7 @@ class _Router:
             outward = abs(samples[:, _MIDDLE] - self.centres.mean())  # This only breaks ties.
             bend = bends[(cost + _BENDING * np.abs(bends) - 1e-4 * outward).argmin()]
             curve = self._curve(edge, bend)
-        self.ink[edge] = bezier(_SAMPLES) @ curve
+        self.ink[edge] = bezier(_SAMPLES) @ np.array(curve)
         return Route(curve, complex(self.ink[edge][_MIDDLE]), bend)
 
     def _start_arrow(self, state: int) -> complex:

@@ -1,115 +1,76 @@
-"""A function's or a circuit's gates, fed by a tapped delay line for each of its signals."""
+"""The gates of a function or a circuit, fed by a delay line for each of its signals.
+
+The delay lines run along the top. A tap is a signal at some delay that an equation reads, and a
+vertical wire hangs down from each. Every use of a tap gets a row of its own, and the gates of each
+equation form a tree that grows to the right. An equation's value goes back over the top to its own
+delay line. Points are complex numbers, in typographic points, and the imaginary axis points down.
+"""
 
 from collections.abc import Container, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from dmmkit.drawing import palette, shapes, text
-from dmmkit.drawing.pictures.gates import BODY, BUBBLE, GATE, WIRE, delay_box, gate_outline
+from dmmkit.automata.machine import Machine
+from dmmkit.drawing import formulas, palette, shapes, text
+from dmmkit.drawing.formulas import DelayLine
+from dmmkit.drawing.pictures.gates import BODY, BUBBLE, GATE_LENGTH, WIRE, delay_box, gate_outline
 from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
 from dmmkit.drawing.text import Span
-from dmmkit.errors import LimitError
-from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.combinational import Combinational
-from dmmkit.logic.function import MappingFunction
-from dmmkit.logic.shorten import short_expression
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression
 
+# Past any of these four, the gates would take more than about two pages, and become one block.
 _MOST_LITERALS = 128
 _MOST_TAPS = 40
 _MOST_LEVELS = 24
 _MOST_EQUATIONS = 40
-_EVERY_DELAY = 12
-"""A line this short shows each delay. In a longer one, a run without a tap is one box."""
-_LONGEST_FORMULA = 600
-_ROW = 13
-_TOP = 38
-_LEVEL = 66
-_LANE = 9
-"""Between two wires that run side by side."""
+_EVERY_DELAY = 12  # A longer line would be wider than a page, so delays with no tap share a box.
+_LONGEST_FORMULAS = 600  # In characters. More text would outweigh the picture above it.
+_ROW = 13  # Between two rows, which leaves room for an inverting bubble on each.
+_TOP = 38  # From the delay lines down to the first row, and up to the first wire back.
+_LEVEL = 66  # Between two columns of gates: a gate's length, and as much again for the wires.
+_LANE = 9  # Between two wires that run side by side.
+_JUNCTION = 2.2  # The radius of the dot where wires join.
 
 
-class _Line(NamedTuple):
-    """A delay line."""
+class _Wire(NamedTuple):
+    """Where the value of a part of a formula is ready."""
 
-    name: str
-    first: int
-    """The delay at which it is fed: -1 for a register, whose next value that is."""
-    last: int
-
-
-class _Net(NamedTuple):
-    """The output of a part of the circuit."""
-
-    y: float
+    at: complex
     level: int = 0
-    """Gates between it and the delay lines."""
-    x: float | None = None
-    """None for a tap, which can be picked up at any height."""
-    tap: Signal | None = None
+    """The number of gates between it and the delay lines."""
     inverted: bool = False
 
 
-Equations = Mapping[str, Expression | None]
-"""None stands for one that is too long to find."""
-
-
-def circuit(machine: MappingFunction | Circuit, captioned: bool = True) -> Group:
-    equations, lines, read = _parts(machine)
-    drawable = {name: each for name, each in equations.items() if each is not None}
-    if len(drawable) < len(equations) or not _fits([*drawable.values()]):
-        drawable = {}
-    taps = {s for each in drawable.values() for s in each.signals} if drawable else read
-    ordered = [s for line in lines for s in sorted(taps) if s.name == line.name]
-    notes = ["The logic has too many gates to draw."] * (not drawable)
-    if len(ordered) > _MOST_TAPS:
-        notes.append(f"Of its {len(ordered):,} taps, the first and the last are shown.")
-        ordered = ordered[: _MOST_TAPS // 2] + ordered[-_MOST_TAPS // 2 :]
-    names = [*equations][:_MOST_EQUATIONS]
-    if len(names) < len(equations):
-        notes.append(f"Of its {len(equations):,} equations, the first are shown.")
-    tapped = {signal.name for signal in ordered}
-    idle = len(lines) <= _MOST_TAPS  # An input that nothing reads is shown if there is room.
-    shown = [line for line in lines if line.name in tapped or (idle and line.name not in equations)]
-    board = _Board(shown, ordered, names)
-    ends = board.add_gates(drawable) if drawable else board.add_block(names)
-    board.add_outputs(ends, machine.outputs if isinstance(machine, Circuit) else names)
+def circuit(machine: Machine, captioned: bool = True) -> Group:
+    """A machine's gates and, if `captioned`, its equations under them."""
+    parts = formulas.schematic(machine, _MOST_LITERALS)
+    equations = {name: each for name, each in parts.equations.items() if each is not None}
+    has_gates = len(equations) == len(parts.equations) and _fits([*equations.values()])
+    read = {s for each in equations.values() for s in each.signals} if has_gates else parts.read
+    taps = [signal for line in parts.lines for signal in sorted(read) if signal.name == line.name]
+    notes = [] if has_gates else ["The logic has too many gates to draw."]
+    if len(taps) > _MOST_TAPS:
+        notes.append(f"Of its {len(taps):,} taps, the first and the last are shown.")
+        taps = taps[: _MOST_TAPS // 2] + taps[-_MOST_TAPS // 2 :]
+    names = [*parts.equations][:_MOST_EQUATIONS]
+    if len(names) < len(parts.equations):
+        notes.append(f"Of its {len(parts.equations):,} equations, the first are shown.")
+    shown = {signal.name for signal in taps}
+    if len(parts.lines) <= _MOST_TAPS:  # There is room for the inputs that nothing reads.
+        shown |= {line.name for line in parts.lines} - parts.equations.keys()
+    board = _Board([line for line in parts.lines if line.name in shown], taps, names)
+    board.add_outputs(
+        board.add_gates(equations) if has_gates else board.add_block(names), parts.outputs
+    )
     picture = Group(board.wires + board.parts)
-    if isinstance(machine, Circuit) and machine.ones:
-        notes.append(f"At the start {', '.join(map(str, sorted(machine.ones)))} = 1.")
+    if parts.start_at_one:
+        notes.append(f"At the start {', '.join(parts.start_at_one)} = 1.")
     if machine.has_dont_cares:
         notes.append("These gates give each don't-care whichever value keeps them few.")
-    if captioned and drawable:
-        written = machine.equations() if isinstance(machine, Circuit) else [f"y = {drawable['y']}"]
-        picture = _with_formulas(picture, [*written][: len(drawable)])
+    if captioned and has_gates:
+        picture = _with_formulas(picture, [*parts.written][: len(equations)])
     return shapes.captioned(picture, notes)
-
-
-def _parts(machine: MappingFunction | Circuit) -> tuple[Equations, list[_Line], set[Signal]]:
-    """The equations, the delay lines from left to right, and every signal that is read."""
-    if isinstance(machine, MappingFunction):
-        line = _Line("", 0, max(machine.depth - 1, 0))
-        return {"y": _short(machine)}, [line], {Signal("", delay) for delay in machine.taps}
-    lines = [_Line(name, 0, machine.depths[name]) for name in machine.inputs]
-    if isinstance(machine, Combinational):
-        found = {name: _short(function) for name, function in machine.functions.items()}
-        named = {name: each and machine.named(each) for name, each in found.items()}
-        return named, lines, {*map(Signal, machine.inputs)}
-    equations = machine.outputs | machine.registers
-    # The first equation feeds the last line, so that the wires back do not cross.
-    lines += [_Line(n, -(n in machine.registers), machine.depths[n]) for n in reversed(equations)]
-    return equations, lines, {signal for each in equations.values() for signal in each.signals}
-
-
-def _short(function: MappingFunction) -> Expression | None:
-    """The formula as it was written if that fits on a page, or else a short one."""
-    if function.written is not None and _fits([function.written]):
-        return function.written
-    try:
-        return short_expression(function.root, _MOST_LITERALS, dont_care=function.dont_care)
-    except LimitError:
-        return None
 
 
 def _fits(expressions: Sequence[Expression]) -> bool:
@@ -124,9 +85,10 @@ def _fits(expressions: Sequence[Expression]) -> bool:
     )
 
 
-def _with_formulas(picture: Group, equations: list[str]) -> Group:
-    if sum(map(len, equations)) > _LONGEST_FORMULA:
+def _with_formulas(picture: Group, equations: Sequence[str]) -> Group:
+    if sum(map(len, equations)) > _LONGEST_FORMULAS:
         return picture
+    # Lines are measured as plain text, which is about a third wider than it is once set.
     ems = max(picture.size.real / 15, 24) * 1.35
     lines = [line for each in equations for line in text.wrapped(each.split(" + "), " + ", ems)]
     rows = [Text(20j * row, text.formula(line), 15) for row, line in enumerate(lines)]
@@ -134,134 +96,137 @@ def _with_formulas(picture: Group, equations: list[str]) -> Group:
 
 
 class _Board:
-    """The delay lines run along the top. Each tap hangs down, and each literal has a row."""
+    """The picture as it grows. Its `parts` are drawn over its `wires`."""
 
-    def __init__(self, lines: Sequence[_Line], taps: Sequence[Signal], defined: list[str]) -> None:
+    def __init__(
+        self, lines: Sequence[DelayLine], taps: Sequence[Signal], defined: list[str]
+    ) -> None:
         self.wires: list[Shape] = []
         self.parts: list[Shape] = []
-        self.bottom, self.timed = float(_TOP), any(line.last for line in lines)
-        self.ends: dict[Signal, list[float]] = {tap: [] for tap in taps}
-        self.rails: dict[Signal, float] = {}
-        self.heads: dict[str, float] = {}
-        """Where each line that an equation feeds begins."""
-        x = 0.0
+        self.has_delays = any(line.last for line in lines)
+        self.next_row = float(_TOP)
+        self.rows: dict[Signal, list[float]] = {tap: [] for tap in taps}  # Where each is used.
+        self.columns: dict[Signal, float] = {}  # Where each signal's wire hangs down.
+        self.feeds: dict[str, float] = {}  # Where each line that an equation feeds begins.
+        self.lines_end = 0.0
         for line in lines:
-            x = self._add_line(line, x, line.name in defined)
-        self.right = max((self.rails[tap] for tap in taps), default=0.0)
-        self.edge = x
+            self._add_line(line, line.name in defined)
+        self.last_tap = max((self.columns[tap] for tap in taps), default=0.0)
 
     def _label(self, signal: Signal) -> tuple[Span, ...]:
         if not signal.name:
             return text.indexed("u", signal.delay)
-        time = f"k{-signal.delay:+}" if signal.delay else "k" * self.timed
+        now = "k" if self.has_delays else ""
+        time = f"k{-signal.delay:+}" if signal.delay else now
         return text.signal(text.shortened(signal.name, 24), time)
 
-    def _add_line(self, line: _Line, x: float, fed: bool) -> float:
-        """Returns where the next one can begin."""
-        tapped = [tap.delay for tap in self.ends if tap.name == line.name]
-        every = range(line.first, line.last + 1)
-        stops = every if line.last < _EVERY_DELAY else sorted({line.first, *tapped, line.last})
-        widest = text.width(self._label(Signal(line.name, line.last)), 14)
-        if fed:
-            self.heads[line.name] = x
-        rail = x + (widest / 2 + 6) * (line.first == 0)
+    def _add_line(self, line: DelayLine, is_fed: bool) -> None:
+        tapped = [tap.delay for tap in self.rows if tap.name == line.name]
+        stops: Sequence[int] = range(line.first, line.last + 1)
+        if line.last >= _EVERY_DELAY:
+            stops = sorted({line.first, *tapped, line.last})
+        widest, begin = text.width(self._label(Signal(line.name, line.last)), 14), self.lines_end
+        x = begin + widest / 2 + 6 if line.first == 0 else begin
+        if is_fed:
+            self.feeds[line.name] = begin
+            self.wires.append(Line([begin, x], WIRE))
         if not line.name:
-            self.parts.append(Text(x - 25, "input", 13, "end"))
-            x -= 20
-        if fed or not line.name:
-            self.wires.append(Line([x, rail], WIRE))
-        rails = {stops[0]: rail}
+            self.parts.append(Text(begin - 25, "input", 13, "end"))
+            self.wires.append(Line([begin - 20, x], WIRE))
+        columns = {stops[0]: x}
         for before, delay in pairwise(stops):
             box = Group(delay_box(0j, delay - before))
             width = max(box.size.real + 24, widest + 10)
-            left = rail + (width - box.size.real) / 2 + 2
-            self.wires += [*shapes.arrow([rail, left], WIRE, 0.7), Line([left, rail + width], WIRE)]
+            left = x + (width - box.size.real) / 2 + 2
+            self.wires += [*shapes.arrow([x, left], WIRE, 0.7), Line([left, x + width], WIRE)]
             self.parts.append(box.at(left - 11j))
-            rails[delay] = rail = rail + width
-        for delay, at in rails.items():
+            columns[delay] = x = x + width
+        for delay, at in columns.items():
             if delay >= 0:
-                self.rails[signal := Signal(line.name, delay)] = at
+                self.columns[signal := Signal(line.name, delay)] = at
                 colour = palette.INK if delay in tapped else palette.MUTED
                 self.parts.append(Text(at - 21j, self._label(signal), 14, colour=colour))
-                self.parts.append(shapes.disc(at, 2.2, shapes.filled(colour)))
-        return rail + widest / 2 + 10
+                self.parts.append(shapes.disc(at, _JUNCTION, shapes.filled(colour)))
+        self.lines_end = x + widest / 2 + 10
+
+    def _add_junction(self, at: complex) -> None:
+        self.parts.append(shapes.disc(at, _JUNCTION, shapes.filled(palette.INK)))
 
     def add_block(self, names: list[str]) -> dict[str, complex]:
-        for tap in self.ends:
-            self.wires += shapes.arrow([self.rails[tap], self.rails[tap] + _TOP * 1j], WIRE, 0.8)
-        size = complex(self.right + 40, 30 + 18 * len(names))
-        centre = complex(self.right / 2, _TOP + size.imag / 2)
+        """Draw one box in place of all gates. Return where each equation's value leaves it."""
+        for tap in self.rows:
+            self.wires += shapes.arrow(
+                [self.columns[tap], self.columns[tap] + _TOP * 1j], WIRE, 0.8
+            )
+        size = complex(self.last_tap + 40, 30 + 18 * len(names))
+        centre = complex(self.last_tap / 2, _TOP + size.imag / 2)
         self.parts += [Box(centre, size, BODY, 4), Text(centre, "logic", 15)]
-        return {n: complex(self.right + 20, _TOP + 24 + 18 * i) for i, n in enumerate(names)}
+        return {n: complex(self.last_tap + 20, _TOP + 24 + 18 * i) for i, n in enumerate(names)}
 
     def add_gates(self, equations: Mapping[str, Expression]) -> dict[str, complex]:
-        """Returns the point at which each equation's value is ready."""
+        """Draw each equation's gates. Return where its value is ready."""
         ends = {}
         for name, expression in equations.items():
-            net = expression.fold(self._net)
-            if net.inverted:
-                net = self._gate("buffer", [net])
-            if net.tap is not None:
-                self.ends[net.tap].append(net.y)
-            ends[name] = complex(self.rails[net.tap] if net.tap else net.x or 0, net.y)
-            self.bottom += 6
-        for tap, heights in self.ends.items():
-            x, dot = self.rails[tap], shapes.filled(palette.INK)
-            self.wires.append(Line([x, complex(x, max(heights))], WIRE))
-            self.parts += [shapes.disc(complex(x, y), 2.2, dot) for y in sorted(heights)[:-1]]
+            wire = expression.fold(self._add_node)
+            ends[name] = (self._add_gate("buffer", [wire]) if wire.inverted else wire).at
+            self.next_row += 6
+        for tap, rows in self.rows.items():
+            x = self.columns[tap]
+            self.wires.append(Line([x, complex(x, rows[-1])], WIRE))
+            for y in rows[:-1]:
+                self._add_junction(complex(x, y))
         return ends
 
     def add_outputs(self, ends: dict[str, complex], outputs: Container[str]) -> None:
         """Lead the outputs off to the right, and feed each line over the top from its equation."""
-        fed = [name for name in ends if name in self.heads]
-        x = max([end.real for end in ends.values()] + [self.edge] * bool(fed)) + 14
+        fed = [name for name in ends if name in self.feeds]
+        x = max(*(end.real for end in ends.values()), self.lines_end if fed else 0) + 14
         for lane, name in enumerate(fed):
-            turn, top = complex(x + _LANE * lane, ends[name].imag), (-38 - _LANE * lane) * 1j
-            back = [ends[name], turn, turn.real + top, self.heads[name] + top, self.heads[name]]
+            turn, top = complex(x + _LANE * lane, ends[name].imag), -1j * (_TOP + _LANE * lane)
+            back = [ends[name], turn, turn.real + top, self.feeds[name] + top, self.feeds[name]]
             self.wires.append(Line(back, WIRE))
             if name in outputs:
-                self.parts.append(shapes.disc(turn, 2.2, shapes.filled(palette.INK)))
+                self._add_junction(turn)
         for name in (name for name in ends if name in outputs):
             tip = complex(x + _LANE * len(fed) + 14, ends[name].imag)
             self.wires += shapes.arrow([ends[name], tip], WIRE)
             self.parts.append(Text(tip + 5, text.signal(text.shortened(name, 24)), 15, "start"))
 
-    def _net(self, node: Expression, inputs: list[_Net]) -> _Net:
-        if node.operator == "not":
-            return inputs[0]._replace(inverted=not inputs[0].inverted)
-        if node.operator == "implies":
-            return self._gate(
-                "or", [inputs[0]._replace(inverted=not inputs[0].inverted), inputs[1]]
-            )
+    def _add_node(self, node: Expression, inputs: list[_Wire]) -> _Wire:
+        """Draw one node of a formula, whose operands are drawn. A `not` becomes a bubble later."""
+        if node.operator in ("not", "implies"):
+            negated = inputs[0]._replace(inverted=not inputs[0].inverted)
+            return negated if node.operator == "not" else self._add_gate("or", [negated, inputs[1]])
         if inputs:
-            return self._gate(node.operator, inputs)
-        y, self.bottom = self.bottom, self.bottom + _ROW
+            return self._add_gate(node.operator, inputs)
+        y, self.next_row = self.next_row, self.next_row + _ROW
         if node.operator == "tap":
-            return _Net(y, tap=node.signal)
-        self.parts.append(Text(complex(self.right + 14, y), str(node.value)))
-        return _Net(y, x=self.right + 20)
+            self.rows[node.signal].append(y)
+            return _Wire(complex(self.columns[node.signal], y))
+        self.parts.append(Text(complex(self.last_tap + 14, y), str(node.value)))
+        return _Wire(complex(self.last_tap + 20, y))
 
-    def _gate(self, kind: str, inputs: list[_Net]) -> _Net:
-        level = 1 + max(net.level for net in inputs)
-        left, y = self.right + 38 + (level - 1) * _LEVEL, (inputs[0].y + inputs[-1].y) / 2
-        pins = _pins([net.y for net in inputs])
-        half = max(pins[-1] - y + 6, 9)
-        self.parts += gate_outline(kind, complex(left, y), half)
-        for position, (net, pin) in enumerate(zip(inputs, pins, strict=True)):
+    def _add_gate(self, kind: str, inputs: list[_Wire]) -> _Wire:
+        level, rows = 1 + max(wire.level for wire in inputs), [wire.at.imag for wire in inputs]
+        left, y = self.last_tap + 38 + (level - 1) * _LEVEL, (rows[0] + rows[-1]) / 2
+        pins = _pins(rows)
+        half_height = max(pins[-1] - y + 6, 9)
+        self.parts += gate_outline(kind, complex(left, y), half_height)
+        for position, (wire, pin) in enumerate(zip(inputs, pins, strict=True)):
             # The outermost wires turn last, so that none cross.
-            inner = min(position, len(inputs) - 1 - position)
-            turn = left - 14 - inner * min(5, 32 / len(inputs))
-            sag = 0 if kind in ("and", "buffer") else 7 * (1 - ((pin - y) / half) ** 2)
-            end = complex(left + sag - 5 * (kind in ("xor", "iff")), pin)
-            x = self.rails[net.tap] if net.tap is not None else net.x or 0
-            if net.tap is not None:
-                self.ends[net.tap].append(net.y)
-            corners = [complex(x, net.y), complex(turn, net.y), complex(turn, pin), end]
+            turn = left - 14 - min(position, len(inputs) - 1 - position) * min(5, 32 / len(inputs))
+            end = complex(left, pin)
+            if kind not in ("and", "buffer"):  # The gate's back is hollow.
+                end += 7 * (1 - ((pin - y) / half_height) ** 2)
+            if kind in ("xor", "iff"):  # A second curve stands behind it.
+                end -= 5
+            corners = [wire.at, complex(turn, wire.at.imag), complex(turn, pin), end]
             self.wires.append(Line(corners, WIRE))
-            if net.inverted:
+            if wire.inverted:
                 self.parts.append(shapes.disc(end - BUBBLE, BUBBLE, Pen(fill=palette.PAPER)))
-        self.bottom = max(self.bottom, inputs[-1].y + _ROW + 8)
-        return _Net(y, level, left + GATE + 2 * BUBBLE * (kind == "iff"))
+        self.next_row = max(self.next_row, rows[-1] + _ROW + 8)
+        bubble = 2 * BUBBLE if kind == "iff" else 0
+        return _Wire(complex(left + GATE_LENGTH + bubble, y), level)
 
 
 def _pins(heights: list[float]) -> list[float]:

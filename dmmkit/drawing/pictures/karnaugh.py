@@ -1,158 +1,125 @@
-"""The Karnaugh map of a function, or of the windows on which two functions differ."""
+"""The Karnaugh map of a function, or of the rows on which two functions differ.
 
-from collections.abc import Sequence
+A function reads a window of input bits, oldest first. A tap is one of them, given by its delay, so
+the newest is tap 0. The older taps pick a cell's row and the newer its column, in Gray code order.
+A small map has a loop round each term of a shortest sum. A large one is a slice: only some taps
+vary. Points are complex numbers, in typographic points, with the imaginary axis pointing down.
+"""
+
+from collections.abc import Iterator, Sequence
 from itertools import groupby, product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.automata.machine import MISSING
+from dmmkit.automata.machine import MISSING, Machine
 from dmmkit.data.strings import Strings
-from dmmkit.drawing import palette, shapes, text
+from dmmkit.drawing import formulas, palette, shapes, text
 from dmmkit.drawing.pictures.diagram import DONT_CARE
 from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
 from dmmkit.drawing.text import Span, Words
-from dmmkit.errors import UsageError
 from dmmkit.limits import count_text
 from dmmkit.logic import bdd
-from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
-from dmmkit.logic.signals import Signal, Signature
 from dmmkit.logic.two_level import shortest_cover
 from dmmkit.support.phrases import counted
 
 Values = NDArray[np.int64]
 
-_MOST_TAPS = 12
-_LOOPED_TAPS = 6
-"""Past this, a term falls into so many pieces that loops would not help the eye."""
-_MOST_OUTPUTS = 12
+_MOST_TAPS = 12  # That makes 64 by 64 cells, which is as fine as a page can show.
+_LOOPED_TAPS = 6  # Past this, a term falls into so many pieces that loops would not help the eye.
+_MOST_MAPS = 12  # About two pages of them.
 _PAGE_WIDTH = 720
-_CELL, _BAR = 34, 13
+_CELL = 34  # The side of a small map's cell: room for a digit inside three nested loops.
+_BAR_PITCH = 13  # Between the bars beside a large map: room for an input's name.
 _ZERO, _FIRST, _SECOND, _ONE, _OPEN = range(5)
 """A cell: the first function's value plus twice the second's, or a don't-care of either."""
 _FILLS = (palette.PAPER, palette.ORANGE, "#7a1f00", "#a9cbe6", palette.RULE)
-"""They differ in lightness too."""
+"""The colour of each of those. They differ in lightness too, for print."""
 
 
 def karnaugh(
-    first: MappingFunction | Circuit,
-    second: MappingFunction | Circuit | None = None,
-    titles: tuple[str, str] = ("", ""),
+    first: Machine, second: Machine | None = None, titles: tuple[str, str] = ("", "")
 ) -> Group:
     """A map for each output and each register's next value, in the signals' own names."""
-    if isinstance(first, MappingFunction) and not isinstance(second, Circuit):
-        return _map(first, second, titles, first.columns)
-    return _maps(_combinational(first), None if second is None else _combinational(second), titles)
+    parts = formulas.mapped(first, second)
+    maps = [_map(part, titles, is_alone=len(parts) == 1) for part in parts[:_MOST_MAPS]]
+    picture = shapes.stacked(shapes.flowed(maps, 36, _PAGE_WIDTH, align=0), 24)
+    if len(maps) == len(parts):
+        return picture
+    return shapes.captioned(
+        picture, [f"These are the first {len(maps)} of {len(parts):,} outputs."]
+    )
 
 
-def _combinational(machine: MappingFunction | Circuit) -> Combinational:
-    """A circuit's gates, as functions of its stored bits and its inputs."""
-    if isinstance(machine, MappingFunction):
-        return Combinational.of(machine)
-    if isinstance(machine, Combinational):
-        return machine
-    columns = [*map(str, machine.stored), *machine.inputs]
-    signature, constants = Signature.of_columns(columns), map(bdd.constant, (False, True))
-    with bdd.limited():
-        outputs, registers = machine.evaluate(
-            lambda signal: signature.variable(Signal(str(signal))), *constants
-        )
-    following = {f"{name}[k+1]": root for name, root in registers.items()}
-    return Combinational.from_columns(columns, following | outputs)
-
-
-def _maps(first: Combinational, second: Combinational | None, titles: tuple[str, str]) -> Group:
-    others: Sequence[MappingFunction | None] = [None] * len(first.functions)
-    if second is not None:
-        if (first.inputs, len(first.functions)) != (second.inputs, len(second.functions)):
-            raise UsageError(
-                "One map shows two functions only if they have the same inputs and stored bits. "
-                "--view states sets any two machines side by side."
-            )
-        others = [*second.functions.values()]
-    maps = [
-        _map(function, other, titles, (*first.inputs, name), several=len(others) > 1)
-        for (name, function), other in zip(
-            first.functions.items(), others[:_MOST_OUTPUTS], strict=False
-        )
-    ]
-    rest = [f"The first {len(maps)} of {len(others):,} outputs."] * (len(maps) < len(others))
-    return shapes.captioned(shapes.stacked(shapes.flowed(maps, 36, _PAGE_WIDTH, 0), 24), rest)
-
-
-def _map(
-    function: MappingFunction,
-    other: MappingFunction | None,
-    titles: tuple[str, str],
-    given: Sequence[str] | None,
-    several: bool = False,
-) -> Group:
-    """`given` may name the inputs, oldest first, and then the output, perhaps one of `several`."""
+def _map(part: formulas.Mapped, titles: tuple[str, str], is_alone: bool) -> Group:
+    function, other, given = part
     first, second = (f.with_window(start="0" * f.depth) for f in (function, other or function))
     depth = max(first.depth, second.depth)
-    *names, output = given if given and len(given) == depth + 1 else [*_tap_names(depth), "y"]
+    *names, output = [*(f"u{delay}" for delay in reversed(range(depth))), "y"]
+    if given and len(given) == depth + 1:
+        *names, output = given
+    dont_cares = [f.dont_care for f in (first, second) if f.dont_care is not None]
     differing = first.root ^ second.root
-    open_roots = [f.dont_care for f in (first, second) if f.dont_care is not None]
-    for root in open_roots:
-        differing &= ~root
-    # With too many taps, the map is a slice through a window that is worth seeing.
+    for dont_care in dont_cares:
+        differing &= ~dont_care
+    # A slice passes through a window that is worth seeing, and varies the taps that matter there.
     focus = differing if differing.satisfiable() else first.root
-    roots = (focus, first.root, second.root, *open_roots)
-    needed = [*dict.fromkeys(t for root in roots for t in MappingFunction.from_bdd(root).taps)]
-    if given and depth <= _LOOPED_TAPS:
-        needed = [*range(depth)]
-    taps = sorted(needed[:_MOST_TAPS], reverse=True)
     base = bdd.least_window(focus, depth) if focus.satisfiable() else "0" * depth
-    values = _values(first, second, base, taps)
-    shown = [text.formula(names[-1 - tap]) for tap in taps]
+    roots = (focus, first.root, second.root, *dont_cares)
+    needed = [*dict.fromkeys(tap for root in roots for tap in MappingFunction.from_bdd(root).taps)]
+    if given and depth <= _LOOPED_TAPS:  # A small table keeps even the inputs that it ignores.
+        needed = [*range(depth)]
+    taps, fixed = sorted(needed[:_MOST_TAPS], reverse=True), sorted(needed[_MOST_TAPS:])
+    values, is_small = _values(first, second, base, taps), len(taps) <= _LOOPED_TAPS
 
-    noun = "row" if given else "window"
-    total, count = counted(1 << depth, noun), count_text(bdd.count(focus, depth))
-    notes = [f"{output} is 1 on {count} of {total}."]
-    meanings = {_ZERO: "0", _ONE: "1"}
-    if other is not None:
+    total = counted(1 << depth, "row" if given else "window")
+    if other is None:
+        meanings = {_ZERO: "0", _ONE: "1"}
+        notes = [f"{output} is 1 on {count_text(bdd.count(first.root, depth))} of {total}."]
+    else:
         meanings = {_ZERO: "both 0", _ONE: "both 1"}
         meanings |= {_FIRST: f"1 only for {titles[0]}", _SECOND: f"1 only for {titles[1]}"}
-        they = f"In {output}, they" if several else "They"
+        they = "They" if is_alone else f"In {output}, they"
         notes = [f"{they} differ on {count_text(bdd.count(differing, depth))} of {total}."]
         if not function.shares_start(other):
             notes.append("Their start windows differ, which the map does not show.")
-    if open_roots:
+    if dont_cares:
         meanings[_OPEN] = "don't-care"
-        notes += ["A dash is a don't-care."] * (len(taps) <= _LOOPED_TAPS)
-    if fixed := sorted(needed[_MOST_TAPS:]):
+    if dont_cares and is_small:
+        notes.append("A dash is a don't-care.")
+    if fixed:
         ones = ", ".join(names[-1 - tap] for tap in fixed if base[-1 - tap] == "1")
-        notes.append(
-            f"This is a slice: {counted(len(fixed), 'more input')} stay at 0"
-            + (f", but for {text.shortened(ones, 80)} at 1." if ones else ".")
-        )
-    if len(taps) <= _LOOPED_TAPS and other is None:
+        exceptions = f", but for {text.shortened(ones, 80)} at 1" if ones else ""
+        notes.append(f"This is a slice: {counted(len(fixed), 'more input')} stay at 0{exceptions}.")
+
+    shown = [text.formula(names[-1 - tap]) for tap in taps]
+    if is_small and other is None:
         return shapes.captioned(_looped(values, shown, output), notes)
-    if len(taps) <= _LOOPED_TAPS:
+    if is_small:
         drawn = _cells(values, _CELL) + _headings(shown)
     else:
-        cell, half = max(7.5, min(30, 480 / values.shape[1])), len(taps) // 2
-        drawn = _cells(values, cell) + _bars(shown[half:], cell, 1) + _bars(shown[:half], cell, 1j)
+        cell, half = min(30, 480 / values.shape[1]), len(taps) // 2
+        drawn = [
+            *_cells(values, cell),
+            *_bars(shown[half:], cell, 1),
+            *_bars(shown[:half], cell, 1j),
+        ]
         notes.append("A bar marks where its input is 1.")
     outline = Box(0j, 11 + 11j, Pen(palette.MUTED, width=0.5))
     entries = shapes.key(
-        ([Box(0j, 11 + 11j, shapes.filled(_FILLS[value])), outline], meaning)
+        ([outline._replace(pen=shapes.filled(_FILLS[value])), outline], meaning)
         for value, meaning in meanings.items()
     )
     key = shapes.stacked([shapes.beside(entries[:2], 14), *entries[2:]], 3, align=0)
     return shapes.captioned(shapes.stacked([Group(drawn), key], 12), notes)
 
 
-def _tap_names(depth: int) -> list[str]:
-    return [f"u{delay}" for delay in reversed(range(depth))]
-
-
 def _gray(n_taps: int) -> Values:
     """A row of bits for each position, such that neighbours differ in one."""
     positions = np.arange(1 << n_taps)
-    return (positions ^ positions >> 1)[:, None] >> np.arange(n_taps)[::-1] & 1
+    codes = positions ^ (positions >> 1)
+    return (codes[:, None] >> np.arange(n_taps)[::-1]) & 1
 
 
 def _codes(n_taps: int) -> list[str]:
@@ -182,6 +149,7 @@ def _runs(values: Sequence[int]) -> list[tuple[int, int, int]]:
 
 
 def _cells(values: Values, cell: float, shaded: bool = True) -> list[Shape]:
+    """The grid, with a digit in each cell if that is large enough. Equal neighbours share a box."""
     height, width = values.shape
     drawn: list[Shape] = [
         Box(cell * complex(begin + n / 2, y + 0.5), cell * (n + 1j), shapes.filled(_FILLS[value]))
@@ -226,9 +194,11 @@ def _looped(values: Values, names: Sequence[tuple[Span, ...]], output: str) -> G
     ones, free = (MappingFunction.from_truth_table(table == v).root for v in (_ONE, _OPEN))
     drawn, terms = _cells(values, _CELL, shaded=False) + _headings(names), []
     for number, cube in enumerate(shortest_cover(ones, free, len(names)).cubes):
-        pen = Pen(palette.series(number), width=1.6, dashed=number // len(palette.SERIES) % 2 == 1)
-        pieces = product(_spans(cube[half:], columns), _spans(cube[:half], rows))
-        loops = [part for piece in pieces for part in _loop(*piece, 2.5 + number % 3 * 2.2, pen)]
+        is_dashed = (number // len(palette.SERIES)) % 2 == 1  # The colours have come round again.
+        pen = Pen(palette.series(number), width=1.6, dashed=is_dashed)
+        inset = 2.5 + (number % 3) * 2.2  # Loops that share a cell's side stay apart.
+        pieces = product(_stretches(cube[half:], columns), _stretches(cube[:half], rows))
+        loops = [line for across, down in pieces for line in _loop(across, down, inset, pen)]
         literals = [
             name if bit == "1" else text.negated(name)
             for name, bit in zip(names, cube, strict=True)
@@ -240,7 +210,9 @@ def _looped(values: Values, names: Sequence[tuple[Span, ...]], output: str) -> G
     parts = [Group([Text(0j, (*text.formula(output), Span(" =" if terms else " = 0")), 15)])]
     for position, (term, pen) in enumerate(terms):
         ring = Box(0j, text.width(term, 15) + 14 + 24j, pen, 9)
-        parts += [Group([Text(0j, "+", 15)])] * (position > 0) + [Group([ring, Text(0j, term, 15)])]
+        if position > 0:
+            parts.append(Group([Text(0j, "+", 15)]))
+        parts.append(Group([ring, Text(0j, term, 15)]))
     sum_rows = shapes.flowed(parts, 6, max(Group(drawn).size.real, 320))
     return shapes.stacked([Group(drawn), *sum_rows], 9)
 
@@ -249,7 +221,8 @@ Stretch = tuple[int, int, bool, bool]
 """Cells from one to before another, and whether the loop goes on over the border at either end."""
 
 
-def _spans(cube: str, codes: list[str]) -> list[Stretch]:
+def _stretches(cube: str, codes: list[str]) -> list[Stretch]:
+    """The runs of rows, or of columns, whose codes match a pattern such as `1-`."""
     inside = [all(sign in ("-", bit) for sign, bit in zip(cube, c, strict=True)) for c in codes]
     wraps = inside[0] and inside[-1] and not all(inside)
     return [
@@ -259,41 +232,29 @@ def _spans(cube: str, codes: list[str]) -> list[Stretch]:
     ]
 
 
-def _loop(across: Stretch, down: Stretch, inset: float, pen: Pen) -> list[Shape]:
-    """A rounded box, without the sides at which it runs over the border."""
+def _loop(across: Stretch, down: Stretch, inset: float, pen: Pen) -> Iterator[Shape]:
+    """A rounded box, without the sides at which it runs over the map's border."""
     (left, right, open_left, open_right), (top, bottom, open_top, open_bottom) = across, down
-    opens = [open_top, open_right, open_bottom, open_left]
-    t, r, b, le = (-5 if is_open else inset for is_open in opens)
-    low, high = (
-        _CELL * complex(left, top) + complex(le, t),
-        _CELL * complex(right, bottom) - r - b * 1j,
-    )
-    corners = [low, complex(high.real, low.imag), high, complex(low.real, high.imag)]
-    drawn: list[Shape] = []
-    for side, way in enumerate((1, 1j, -1, -1j)):
-        before, after = (0 if opens[(side + turn) % 4] else 9 for turn in (-1, 1))
-        begin, end = corners[side], corners[(side + 1) % 4]
-        turned = end + after * way * 1j
-        if not opens[side]:
-            bend = [end - after * way, end - 0.45 * after * way, end + 0.45 * after * way * 1j]
-            straight = [begin + before * way] * 2 + [bend[0]]
-            drawn.append(Line([*straight, *bend, turned], pen, curved=True))
-    return drawn
+    is_open = [open_top, open_right, open_bottom, open_left]
+    insets = [-5 if each else inset for each in is_open]  # An open side juts out of the map.
+    y0, y1 = _CELL * top + insets[0], _CELL * bottom - insets[2]
+    x0, x1 = _CELL * left + insets[3], _CELL * right - insets[1]
+    corners = [complex(x0, y0), complex(x1, y0), complex(x1, y1), complex(x0, y1)]
+    for side, way in enumerate((1, 1j, -1, -1j)):  # Each side is drawn with the corner after it.
+        if not is_open[side]:
+            radius_before, radius = (0 if is_open[(side + turn) % 4] else 9 for turn in (-1, 1))
+            begin, corner = corners[side] + radius_before * way, corners[(side + 1) % 4]
+            bend = [corner + radius * way * point for point in (-1, -0.45, 0.45j, 1j)]
+            yield Line([begin, begin, bend[0], *bend], pen, curved=True)
 
 
-def _bars(names: Sequence[Words], cell: float, along: complex) -> list[Shape]:
-    """Veitch's marks along one side, the newest input nearest to the map."""
-    drawn: list[Shape] = []
-    across = 1j if along == 1 else 1
+def _bars(names: Sequence[Words], cell: float, along: complex) -> Iterator[Shape]:
+    """Bars beside the cells in which each input is 1: `along` the top (1) or the left side (1j)."""
+    outward, angle = (-1j, 0) if along == 1 else (-1, 90)
     for position, (name, bits) in enumerate(zip(names, _gray(len(names)).T.tolist(), strict=True)):
-        line = -across * (_BAR * (len(names) - position) - 5)
+        line = outward * (_BAR_PITCH * (len(names) - position) - 5)
         for bit, begin, n in _runs(bits):
             if bit:
-                ends = [
-                    line + along * (cell * begin + 0.5),
-                    line + along * (cell * (begin + n) - 0.5),
-                ]
-                drawn.append(Line(ends, Pen(palette.MUTED, width=2.5)))
-        beyond = line + along * (cell * len(bits) + 5) - 1.5j * (along == 1)
-        drawn.append(Text(beyond, name, 13, "start", angle=0 if along == 1 else 90))
-    return drawn
+                ends = [line + along * x for x in (cell * begin + 0.5, cell * (begin + n) - 0.5)]
+                yield Line(ends, Pen(palette.MUTED, width=2.5))
+        yield Text(line + along * (cell * len(bits) + 5) - 1.5j, name, 13, "start", angle=angle)

@@ -1,7 +1,12 @@
-"""A network's layers, delay lines and feedback, from input up to output, and its weights."""
+"""A network's layers, from the input up to the output, beside heat maps of its weights.
+
+A layer is a row of units. If the next layer also reads their past values, each unit is followed by
+a line of delays, and each value on that line is a tap. Points are complex numbers, in typographic
+points, with the imaginary axis pointing down.
+"""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +19,14 @@ from dmmkit.errors import LearnerError
 from dmmkit.models.architecture import Architecture, Layer, WeightMap
 from dmmkit.support.phrases import counted
 
-_MOST_ITEMS = 12
-"""Units and delays in one row. The middle of a longer row is left out."""
-_PITCH = 42
-_RADIUS = 12
-_RISE = 92
-_MOST_MAPS = 4
-_MOST_UNITS, _MOST_TAPS = 48, 40
-_MAP_WIDTH, _PAGE_WIDTH = 480, 920
+_MOST_ITEMS = 12  # So many units and delays fit in a row. The middle of a longer one is left out.
+_PITCH = 42  # Between two of them: a delay's box, and an arrow.
+_RADIUS = 12  # Of a unit.
+_RISE = 92  # Between two layers, which lets the lines between them fan out.
+_MOST_MAPS = 4  # More heat maps would dwarf the network.
+_MOST_UNITS = 48  # In a heat map with more rows or columns, cells would be too small to see.
+_MOST_TAPS = 40  # Of a longer delay line, a heat map shows only the strongest taps.
+_PAGE_WIDTH = 920  # That of a report's page.
 
 
 def network(architecture: Architecture) -> Group:
@@ -35,28 +40,25 @@ def network(architecture: Architecture) -> Group:
 
 
 def _layers(layers: Sequence[Layer]) -> Group:
-    rows = [_row(layer, level) for level, layer in enumerate(layers)]
-    links: list[Shape] = [
+    rows, units, sources = zip(*map(_row, layers, range(len(layers))), strict=True)
+    drawn: list[Shape] = [
         Line([source, unit + _RADIUS * 1j], Pen(palette.MUTED, width=0.5, opacity=0.6))
-        for (_, _, sources), (_, units, _) in pairwise(rows)
-        for source in sources
-        for unit in units
+        for below, above in zip(sources, units[1:], strict=False)
+        for source, unit in product(below, above)
     ]
-    drawn: list[Shape] = [*links, *(row for row, _, _ in rows)]
-    for level, (layer, (row, units, _)) in enumerate(zip(layers, rows, strict=True)):
+    drawn += rows
+    for level, layer in enumerate(layers):
         if layer.feedback:
-            drawn += _feedback(row, units[0].imag)
-        if level == len(layers) - 1:
-            for unit in units:
-                drawn += shapes.arrow([unit - _RADIUS * 1j, unit - 36j], Pen())
-            drawn.append(Text(complex(0, units[0].imag - 47), (Span("y", italic=True),), 15))
-        if level == 0:
-            for unit in units:
-                drawn += shapes.arrow([unit + 36j, unit + _RADIUS * 1j], Pen())
+            drawn += _feedback(rows[level], -level * _RISE)
+    for unit in units[0]:
+        drawn += shapes.arrow([unit + 36j, unit + _RADIUS * 1j], Pen())
+    for unit in units[-1]:
+        drawn += shapes.arrow([unit - _RADIUS * 1j, unit - 36j], Pen())
+    drawn.append(Text(complex(0, units[-1][0].imag - 47), (Span("y", italic=True),), 15))
+    roles = {len(layers) - 1: "Output", 0: "Input"}
     right = Group(drawn).bounds[1].real + 18
     for level, layer in enumerate(layers):
-        role = "Input" if level == 0 else "Output" if level == len(layers) - 1 else "Hidden"
-        lines = [role, *_facts(layer)]
+        lines = [roles.get(level, "Hidden"), *_facts(layer)]
         for row_number, line in enumerate(lines):
             at = complex(right, -level * _RISE + 14 * (row_number - (len(lines) - 1) / 2))
             colour = palette.MUTED if row_number else palette.INK
@@ -67,7 +69,8 @@ def _layers(layers: Sequence[Layer]) -> Group:
 def _facts(layer: Layer) -> list[str]:
     facts = [counted(layer.units, f"{layer.activation} unit".strip())]
     if layer.taps > 1:
-        facts.append(counted(layer.taps - 1, "delay") + " each" * (layer.units > 1))
+        delays = counted(layer.taps - 1, "delay")
+        facts.append(f"{delays} each" if layer.units > 1 else delays)
     if layer.feedback:
         facts.append("feedback chosen by the input" if layer.second_order else "with feedback")
     return facts
@@ -81,7 +84,7 @@ def _elided(count: int, most: int) -> list[int | None]:
 def _row(layer: Layer, level: int) -> tuple[Group, list[complex], list[complex]]:
     """A layer's shapes, the centres of its units, and the points from which the next one reads."""
     shown = _elided(layer.units, 9 if layer.taps == 1 else 3)
-    taps = _elided(layer.taps, _MOST_ITEMS // len([unit for unit in shown if unit is not None]))
+    taps = _elided(layer.taps, _MOST_ITEMS // (len(shown) - shown.count(None)))
     drawn: list[Shape] = []
     units, sources, x = [], [], 0.0
     for unit in shown:
@@ -100,9 +103,11 @@ def _row(layer: Layer, level: int) -> tuple[Group, list[complex], list[complex]]
                 units.append(at)
                 sources.append(at - _RADIUS * 1j)
             if tap is not None and level == 0 and layer.taps > 1:
-                drawn.append(Text(at + 22j - 12 * (tap == 0), text.indexed("u", tap), 13))
+                below = at + 22j if tap else at + 22j - 12  # The first makes way for the arrow.
+                drawn.append(Text(below, text.indexed("u", tap), 13))
             x += _PITCH
-        x += 10 * (layer.taps > 1)
+        if layer.taps > 1:
+            x += 10
     shift = -(sources[0].real + sources[-1].real) / 2
     return Group(drawn, shift), [u + shift for u in units], [s + shift for s in sources]
 
@@ -140,11 +145,12 @@ def _columns(values: NDArray[np.float64], by_tap: bool) -> NDArray[np.intp]:
 
 
 def _heat_map(weights: WeightMap) -> Group:
+    """A matrix as coloured cells, with a row for each unit and a column for each of its sources."""
     values = _matrix(weights)
     columns = _columns(values, weights.by_tap)
     part = values[:_MOST_UNITS, columns]
     (height, width), largest = part.shape, float(abs(part).max()) or 1.0
-    across = min(24, _MAP_WIDTH / width if weights.by_tap else 220 / width)
+    across = min(24, (480 if weights.by_tap else 220) / width)  # The width of a cell.
     down = min(across, 260 / height)
     size = complex(across * width, down * height)
     drawn: list[Shape] = [Text(size.real / 2 - 13j, weights.title, 13, bold=True)]
@@ -159,38 +165,41 @@ def _heat_map(weights: WeightMap) -> Group:
             drawn.append(Text(centre, "+" if value > 0 else "−", 11, colour=colour))
     drawn.append(Box(size / 2, size, Pen(palette.MUTED, width=0.7)))
     for x in range(0, width, _stride(across, 20)):
-        name = str(columns[x] + (not weights.by_tap))
+        name = str(columns[x] if weights.by_tap else columns[x] + 1)  # Units count from 1.
         drawn.append(Text(complex(across * (x + 0.5), size.imag + 9), name, 11))
     source = "delay" if weights.by_tap else "from unit"
     drawn.append(Text(complex(size.real / 2, size.imag + 22), source, 11, colour=palette.MUTED))
-    for y in range(0, height, _stride(down, 12)) if height > 1 else ():
-        drawn.append(Text(complex(-5, down * (y + 0.5)), str(y + 1), 11, "end"))
     if height > 1:
+        for y in range(0, height, _stride(down, 12)):
+            drawn.append(Text(complex(-5, down * (y + 0.5)), str(y + 1), 11, "end"))
         drawn.append(Text(-26 + 0.5j * size.imag, "to unit", 11, colour=palette.MUTED, angle=-90))
-    drawn += _scale(complex(size.real + 12, size.imag / 2), max(40, min(size.imag, 110)), largest)
-    notes = [f"The first {height} of {len(values):,} units."] * (height < len(values))
+    drawn += _colour_bar(
+        complex(size.real + 12, size.imag / 2), max(40, min(size.imag, 110)), largest
+    )
+    notes = []
+    if height < len(values):
+        notes.append(f"These are the first {height} of {len(values):,} units.")
     if width < values.shape[1]:
         which = "strongest" if weights.by_tap else "first"
-        zero = "; the others are zero" * (not np.delete(values, columns, axis=1).any())
-        notes.append(f"The {which} {width} of {values.shape[1]:,} columns{zero}.")
+        rest = "" if np.delete(values, columns, axis=1).any() else "; the others are zero"
+        notes.append(f"These are the {which} {width} of {values.shape[1]:,} columns{rest}.")
     return shapes.captioned(Group(drawn), notes)
 
 
 def _stride(pitch: float, room: float) -> int:
+    """Every how many cells a number can stand, if it needs so much `room`."""
     return next(step for step in (1, 2, 4, 8, 16, 32, 64) if step * pitch >= room)
 
 
-def _scale(middle: complex, length: float, largest: float) -> list[Shape]:
-    steps = np.linspace(1, -1, 21)
-    band = complex(8, length / len(steps))
-    drawn: list[Shape] = [
-        Box(
-            middle - 0.5j * v * (length - band.imag),
-            band + 0.3j,
-            shapes.filled(palette.diverging(v)),
+def _colour_bar(middle: complex, length: float, largest: float) -> list[Shape]:
+    values, drawn = np.linspace(1, -1, 21), list[Shape]()
+    height = length / len(values)
+    for value in values:  # The bands overlap a little, so that no seam shows.
+        centre, pen = (
+            middle - 0.5j * value * (length - height),
+            shapes.filled(palette.diverging(value)),
         )
-        for v in steps
-    ]
+        drawn.append(Box(centre, complex(8, height + 0.3), pen))
     for value in (1, 0, -1):
         label = f"{value * largest:.2g}".replace("-", "−")
         drawn.append(Text(middle + 8 - 0.5j * value * (length - 8), label, 10, "start"))

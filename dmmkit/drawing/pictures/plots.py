@@ -1,4 +1,8 @@
-"""Small line and scatter charts, drawn as shapes: a report has no time to load matplotlib."""
+"""Small line and scatter charts, drawn as shapes: a report has no time to load a plotting library.
+
+Points are complex numbers, in typographic points. The origin is the chart's bottom left corner,
+and the imaginary axis points down.
+"""
 
 import cmath
 import math
@@ -12,7 +16,9 @@ from dmmkit.drawing import palette, shapes, text
 from dmmkit.drawing.shapes import Group, Line, Pen, Shape, Text
 
 _FONT = 12
-_MOST_MARKERS = 40
+_MOST_MARKERS = 40  # On a line of more points, the markers would hide the line.
+_POLYGONS = (None, (4, 0.125), (3, 0.75), (4, 0), (3, 0.25))
+"""The markers: a disc, and then the number of corners and the turn at which the first one lies."""
 
 
 class Series(NamedTuple):
@@ -61,9 +67,12 @@ def chart(series: Sequence[Series], x: Axis, y: Axis, size: complex = 320 + 190j
         index = position if each.colour is None else each.colour
         drawn.append(Group(_plotted(each, index, across, up), title=each.name))
         if each.name:
-            line = [] if each.style == "points" else [Line([-9, 9], _pen(each, index))]
-            marked = each.style == "points" or np.size(each.x) <= _MOST_MARKERS
-            entries.append((line + [_marker(0j, index, 3)] * marked, each.name))
+            sample: list[Shape] = (
+                [] if each.style == "points" else [Line([-9, 9], _pen(each, index))]
+            )
+            if each.style == "points" or np.size(each.x) <= _MOST_MARKERS:
+                sample.append(_marker(0j, index, 3))
+            entries.append((sample, each.name))
     legend = shapes.flowed(shapes.key(entries, _FONT), 14, size.real)
     return shapes.stacked([*legend, Group(drawn)], 5, align=1)
 
@@ -95,17 +104,19 @@ def _pen(series: Series, index: int) -> Pen:
 def _marker(centre: complex, index: int, radius: float) -> Shape:
     """Five shapes against eight colours, so that forty series differ."""
     pen = shapes.filled(palette.series(index))
-    if index % 5 == 0:
+    if (polygon := _POLYGONS[index % len(_POLYGONS)]) is None:
         return shapes.disc(centre, radius, pen)
-    corners, first = ((4, 0.125), (3, 0.75), (4, 0), (3, 0.25))[index % 5 - 1]
+    corners, first = polygon
     angles = (math.tau * (first + corner / corners) for corner in range(corners))
     return Line([centre + cmath.rect(1.35 * radius, a) for a in angles], pen, closed=True)
 
 
 class _Scale:
+    """An axis: where values stand along it, and its ticks, each a place and a label."""
+
     def __init__(self, axis: Axis, columns: list[ArrayLike], length: float) -> None:
         self.axis, self.length = axis, length
-        values = np.concatenate([self._straight(v) for v in (*columns, axis.include)])
+        values = np.concatenate([self._linear(v) for v in (*columns, axis.include)])
         values = values[np.isfinite(values)]
         low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
         if high - low < 1e-9:
@@ -115,22 +126,23 @@ class _Scale:
         marks = self._marks(whole=bool((values % 1 == 0).all()) and not axis.percent)
         self.ticks = [(float(self.place(mark)[0]), self._label(mark)) for mark in marks]
 
-    def _straight(self, values: ArrayLike) -> NDArray[np.float64]:
+    def _linear(self, values: ArrayLike) -> NDArray[np.float64]:
+        """Values, or on a logarithmic axis their logarithms. NaN stands for one with no place."""
         numbers = np.atleast_1d(np.asarray(values, float))
         numbers = np.where(np.isfinite(numbers), numbers, np.nan)
         return np.log10(np.where(numbers > 0, numbers, np.nan)) if self.axis.log else numbers
 
     def place(self, values: ArrayLike) -> NDArray[np.float64]:
-        return (self._straight(values) - self.low) / (self.high - self.low) * self.length
+        return (self._linear(values) - self.low) / (self.high - self.low) * self.length
 
     def _marks(self, whole: bool) -> list[float]:
         if self.axis.names:
             return list(range(len(self.axis.names)))
         if not self.axis.log:
             return _round_numbers(self.low, self.high, whole)
-        if self.high - self.low < 0.7:
+        if self.high - self.low < 0.7:  # Under a factor of 5, the 1s, 2s and 5s are too few.
             return _round_numbers(10**self.low, 10**self.high, False)
-        if self.high - self.low > 2.5:
+        if self.high - self.low > 2.5:  # Over a factor of 300, they are too many.
             return [10.0**power for power in _round_numbers(self.low, self.high, True)]
         powers = range(math.floor(self.low), math.ceil(self.high))
         marks = [digit * 10.0**power for power in powers for digit in (1, 2, 5)]

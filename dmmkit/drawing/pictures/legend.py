@@ -1,0 +1,64 @@
+"""The tables under a state diagram: the transitions that are not drawn, and the short names."""
+
+import math
+from collections import defaultdict
+
+from dmmkit.data.alphabets import sorted_alphabet
+from dmmkit.drawing import palette, shapes, text
+from dmmkit.drawing.pictures.diagram import StateDiagram
+from dmmkit.drawing.pictures.edge_labels import (
+    LABEL_FONT,
+    LINE_HEIGHT,
+    OTHERWISE,
+    Labels,
+    ShortNames,
+)
+from dmmkit.drawing.shapes import Group, Text
+
+_LONGEST_MEANING = 120  # In characters: about the width of a page.
+_LINE_EMS = 34  # The width of a line of transitions, which lets two columns stand on a page.
+_LEAST_ROWS = 8  # A table is not broken into columns that are shorter than this.
+_MOST_ROWS = 40  # A table that would be longer takes up to three columns, however wide that is.
+
+
+def transitions_table(diagram: StateDiagram, labels: Labels, width: float) -> Group:
+    """Transitions as text, with an entry for each state that they leave."""
+    leaving = defaultdict[str, list[str]](list)
+    for (source, target), lines in labels.items():
+        goal = "stays" if source == target else f"→ {diagram.states[target].name}"
+        moves = lines if diagram.graph.machine.outputs_on_transitions else [" ".join(lines)]
+        leaving[diagram.states[source].name] += [f"{move} {goal}" for move in moves]
+    entries = []
+    for name in sorted_alphabet(leaving):
+        items = sorted(leaving[name], key=lambda item: OTHERWISE in item)
+        first, *rest = text.wrapped(items, "; ", _LINE_EMS)
+        entries += [(name, first), *(("", line) for line in rest)]
+    title = "The transitions that are not drawn, by the state that they leave"
+    return _table(title, entries, width)
+
+
+def short_name_tables(names: ShortNames, width: float) -> list[Group]:
+    """Rows of tables that give each short name's meaning, within about the given width."""
+    tables = []
+    for title, part in (("Inputs", names.inputs), ("Outputs", names.outputs)):
+        entries = [(short, text.shortened(full, _LONGEST_MEANING)) for full, short in part.items()]
+        if entries:
+            tables.append(_table(title, entries, width))
+    return shapes.flowed(tables, 28, width, align=0)
+
+
+def _table(title: str, entries: list[tuple[str, str]], width: float) -> Group:
+    """Terms in bold, each with its meaning, in as many columns as the width allows."""
+    indent = max(text.width(term, LABEL_FONT, bold=True) for term, _ in entries)
+    widest = max(text.width(meaning, LABEL_FONT) for _, meaning in entries)
+    slack = shapes.FONT_SLACK * widest
+    pitch = indent + widest + slack + 16
+    n_columns = max(int(width // pitch), min(len(entries) // _MOST_ROWS + 1, 3))
+    n_columns = max(1, min(n_columns, len(entries) // _LEAST_ROWS))
+    drawn = [Text(-indent - 1.2j * LINE_HEIGHT, title, LABEL_FONT, "start", palette.MUTED)]
+    for position, (term, meaning) in enumerate(entries):
+        column, row = divmod(position, math.ceil(len(entries) / n_columns))
+        at = complex(column * pitch, row * LINE_HEIGHT)
+        drawn.append(Text(at, term, LABEL_FONT, "end", bold=True))
+        drawn.append(Text(at + 8, meaning, LABEL_FONT, "start"))
+    return shapes.with_slack(Group(drawn, role="legend"), 0, slack)

@@ -1,0 +1,97 @@
+"""The marks that `grade` gives, and how they are written as text, as CSV and as JSON."""
+
+from dataclasses import dataclass, field
+
+from dmmkit.automata.machine import Machine
+from dmmkit.data.alphabets import Word
+from dmmkit.formats.text.cells import cell_text
+from dmmkit.support import phrases
+
+_MARKS = ("file", "equivalent", "counterexample", "deterministic", "complete", "minimal")
+_REMARKS = ("error", "warning", "read_as")
+_SYMBOLS_SHOWN = 40  # A longer counterexample would push the other columns out of sight.
+_YES_NO = {True: "yes", False: "no", None: ""}
+
+
+@dataclass
+class Grade:
+    """The marks of one file. What could not be found out is None, and `error` then says why."""
+
+    file: str
+    equivalent: bool | None = None
+    counterexample: Word | None = None
+    deterministic: bool | None = None
+    complete: bool | None = None
+    minimal: bool | None = None
+    error: str | None = None
+    warning: str | None = None
+    """What the marks rest on that the file's author may not have meant."""
+    read_as: str | None = None
+    """How the file was read, if it is a table or a text."""
+    machines: tuple[Machine, Machine] | None = field(default=None, repr=False, compare=False)
+    """A wrong answer, and the model."""
+
+    def to_json(self) -> dict[str, object]:
+        word = None if self.counterexample is None else list(self.counterexample)
+        return {key: getattr(self, key) for key in _MARKS + _REMARKS} | {"counterexample": word}
+
+    def marks(self, whole_word: bool = False) -> list[str]:
+        """The file's name and marks as text. A long counterexample is cut, unless asked whole."""
+        word = self.counterexample
+        if not word:
+            shown = "" if word is None else "ε"
+        elif whole_word:
+            shown = word if isinstance(word, str) else " ".join(word)
+            if shown != shown.strip():  # A cell keeps no blanks at its ends, so this is quoted.
+                shown = phrases.word_text(word)
+        else:
+            shown = phrases.word_text(word, _SYMBOLS_SHOWN)
+        shape = (_YES_NO[each] for each in (self.deterministic, self.complete, self.minimal))
+        return [self.file, _YES_NO[self.equivalent], shown, *shape]
+
+    def remarks(self) -> list[str]:
+        """What a marker should read. The reading matters only where the answer is not right."""
+        remarks = [None if self.equivalent else self.read_as, self.warning, self.error]
+        return [" ".join(each.split()) for each in remarks if each]
+
+
+class Grades(list[Grade]):
+    """The marks of a class, with a row for each file."""
+
+    read_as: str | None = None
+    """How the model was read, if it is a table or a text."""
+
+    def to_json(self) -> list[dict[str, object]]:
+        return [grade.to_json() | {"model_read_as": self.read_as} for grade in self]
+
+    @property
+    def summary(self) -> str:
+        verdicts = [grade.equivalent for grade in self]
+        counts = f"{verdicts.count(True):,} right, {verdicts.count(False):,} wrong"
+        if None in verdicts:
+            counts += f", {verdicts.count(None):,} not understood"
+        return f"{phrases.counted(len(self), 'file')}: {counts}."
+
+    @property
+    def model_lines(self) -> list[str]:
+        """The line that says how the model was read, if there is one."""
+        return [f"The model: {self.read_as}"] if self.read_as else []
+
+    def to_csv(self, separator: str = ",") -> str:
+        rows = [[*_MARKS, *_REMARKS]]
+        for grade in self:
+            remarks = (" ".join((getattr(grade, key) or "").split()) for key in _REMARKS)
+            cells = [*grade.marks(whole_word=True), *remarks]
+            rows.append([cell_text(phrases.visible(cell).strip()) for cell in cells])
+        return "".join(separator.join(row) + "\n" for row in rows)
+
+    def __str__(self) -> str:
+        rows = ([cell or "-" for cell in grade.marks()] for grade in self)
+        remarks = (
+            phrases.visible(remark if grade.file in remark else f"{grade.file}: {remark}")
+            for grade in self
+            for remark in grade.remarks()
+        )
+        return "\n".join(
+            [*self.model_lines, phrases.table([_MARKS, *rows]), *remarks, self.summary]
+        )
