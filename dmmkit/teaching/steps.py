@@ -228,7 +228,8 @@ class Worked(NamedTuple):
         return self.verdict.to_json() | {"steps": self.steps.to_json()}
 
     def __str__(self) -> str:
-        return f"{self.steps}\n\n{self.verdict}"
+        reading = f"{self.verdict.read_as}\n" if self.verdict.read_as else ""  # It stays first.
+        return f"{reading}{self.steps}\n\n{str(self.verdict).removeprefix(reading)}"
 
 
 def _subset_machine(nfa: NFA) -> tuple[Automaton, list[list[str]]]:

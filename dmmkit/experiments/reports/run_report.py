@@ -11,8 +11,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dmmkit.data.alphabets import Word
+from dmmkit.drawing.formulas import simplified
 from dmmkit.drawing.machine_graph import machine_graph
-from dmmkit.drawing.pictures.overview import overview, simplified
+from dmmkit.drawing.pictures.overview import overview
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts, sections
 from dmmkit.experiments.reports.page import page

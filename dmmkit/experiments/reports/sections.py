@@ -11,12 +11,13 @@ from typing import NamedTuple
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
 from dmmkit.drawing import shapes
+from dmmkit.drawing.formulas import simplified
 from dmmkit.drawing.machine_graph import MachineGraph, machine_graph
-from dmmkit.drawing.pictures import diagram as diagrams, network
+from dmmkit.drawing.pictures import diagram as diagrams, marks, network
 from dmmkit.drawing.pictures.circuit import circuit
 from dmmkit.drawing.pictures.comparison import compared, is_small
 from dmmkit.drawing.pictures.karnaugh import karnaugh
-from dmmkit.drawing.pictures.overview import overview, simplified
+from dmmkit.drawing.pictures.overview import overview
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.drawing.shapes import Group
 from dmmkit.errors import LimitError
@@ -25,7 +26,6 @@ from dmmkit.experiments.reports.stepper import stepper_data
 from dmmkit.models.architecture import DrawableModel
 from dmmkit.models.protocols import Model
 from dmmkit.models.stateful import StatefulModel
-from dmmkit.support import phrases
 
 _FORMULA_LITERALS = 200
 """A formula with more literals than this fills several lines, and nobody would read it."""
@@ -108,11 +108,8 @@ def stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Step
 
 
 def _with_path(machine: MachineGraph, word: Word) -> Group:
-    moves = machine.walk(word)
-    diagram = diagrams.whole(machine) if is_small(machine) else diagrams.along(machine, moves, 0)
-    diagrams.mark_path(diagram, moves)
-    outcome = diagrams.outcome(machine, word, moves)
-    diagram.notes.insert(0, f"The path of {phrases.word_text(word, 60)}: the machine {outcome}.")
+    diagram = diagrams.whole(machine) if is_small(machine) else diagrams.along(machine, word, 0)
+    marks.mark_word(diagram, word)
     return state_picture(diagram)
 
 
