@@ -126,7 +126,7 @@ def schematic(machine: Machine, most_literals: int) -> Schematic:
         named = {name: each and found.named(each) for name, each in short.items()}
         written = [f"{name} = {each}" for name, each in named.items()]
         return Schematic(named, lines, set(map(Signal, found.inputs)), named, written)
-    equations = found.outputs | found.registers
+    equations = found.definitions
     # The first equation feeds the last line, so that the wires back do not cross.
     for name in reversed(equations):
         lines.append(DelayLine(name, -1 if name in found.registers else 0, found.depths[name]))

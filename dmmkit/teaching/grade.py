@@ -29,8 +29,8 @@ from dmmkit.teaching.grades import Grade, Grades
 
 _SUFFIXES = (".csv", ".tsv", ".html", ".htm")
 _OWN_OUTPUT = re.compile(
-    rb'^\W*file\W+equivalent\W+counterexample\W'
-    rb'|^<title>Grades against '
+    rb"^\W*file\W+equivalent\W+counterexample\W"
+    rb"|^<title>Grades against "
     rb'|\A\[\{"file": .*"equivalent"',
     re.MULTILINE,
 )
@@ -48,7 +48,7 @@ def grade(
 ) -> Grades:
     r"""Mark files against a model answer.
 
-    An answer may leave unspecified only what the model does. Signals are matched by name.
+    Signals are matched by name. An answer must give every output that the model specifies.
 
     Parameters
     ----------
@@ -159,11 +159,13 @@ class _Marker:
         else:
             words = [each.counterexample for each in comparisons if not each.equivalent]
             grade.counterexample = min(words, key=lambda word: len(word or ()), default=None)
-            grade.equivalent = not words
             grade.machines = (answer, model) if words else None
-            # The note says how signals were matched, which matters even to a right answer.
-            if _signals(answer) != _signals(model):
-                grade.warning = " ".join(filter(None, [grade.warning, comparisons[0].note])) or None
+            note, (_, lacking) = comparisons[0].note, comparisons[0].omitted_outputs
+            grade.equivalent = not words and not lacking
+            if lacking:
+                grade.error = f"The answer lacks outputs that the model has: {', '.join(lacking)}."
+            if "by position" in note:  # Even a right answer may then have meant something else.
+                grade.warning = " ".join(filter(None, [grade.warning, note]))
         grade.minimal = check(answer).minimal if answer.is_deterministic else None
 
     def _model_for(self, answer: Machine) -> Machine:
@@ -173,10 +175,6 @@ class _Marker:
         if answer.symbols not in self.models:
             self.models[answer.symbols] = resolve.pair(self.spec, answer, **self.reading)[0]
         return self.models[answer.symbols]
-
-
-def _signals(machine: Machine) -> tuple[set[str], set[str]]:
-    return set(machine.input_names), set(machine.output_names)
 
 
 def _is_complete(answer: Machine, model: Machine) -> bool:

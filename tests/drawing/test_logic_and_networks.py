@@ -108,6 +108,12 @@ def test_a_circuit_has_states_and_gates(drawn):
     assert gates.words.count("z−1") == 1
 
 
+def test_an_internal_wire_has_gates_and_no_port(drawn):
+    picture = drawn("outputs y; w = a b; y = w ^ c", view="circuit", caption=False)
+    assert sorted(map(picture.name, picture.groups("gate"))) == ["and", "xor"]
+    assert picture.words.count("w") == picture.words.count("y") == 1
+
+
 def test_equations_without_memory_are_drawn_as_gates_and_maps(drawn):
     adder = "s = a ^ b ^ c; carry = maj(a, b, c)"
     assert drawn(adder).groups("gate")

@@ -93,10 +93,12 @@ def test_signals_are_matched_by_name(cli):
     Path("swapped.txt").write_text("c = a ^ b; s = a b")
     Path("table.csv").write_text("b,a,c,s\n0,0,0,0\n0,1,0,1\n1,0,0,1\n1,1,1,0\n")
     Path("renamed.txt").write_text("p = x ^ y; q = x y")
-    answers = ["reordered.txt", "swapped.txt", "table.csv", "renamed.txt"]
+    Path("half.txt").write_text("s = a ^ b")
+    answers = ["reordered.txt", "swapped.txt", "table.csv", "renamed.txt", "half.txt"]
     grades = dmmkit.grade("s = a ^ b; c = a b", answers, out="g.html")
-    assert [grade.equivalent for grade in grades] == [True, False, True, True]
-    assert [bool(grade.warning) for grade in grades] == [False, False, False, True]
+    assert [grade.equivalent for grade in grades] == [True, False, True, True, False]
+    assert [bool(grade.warning) for grade in grades] == [False, False, False, True, False]
+    assert grades[-1].error.endswith("the model has: c.")
     assert Path("g.html").read_text("utf-8").count("<svg") == 1
 
 
@@ -108,6 +110,7 @@ def test_the_marks_say_how_files_were_read(cli, folder):
     assert (row["model_read_as"], row["read_as"]) == (model, wrong)
 
 
+@pytest.mark.filterwarnings("ignore::dmmkit.errors.ReadingWarning")
 def test_a_label_that_jflap_reads_otherwise_is_in_the_marks(cli, tmp_path):
     Path("list.jff").write_text(
         '<structure><type>fa</type><state id="0"><initial/><final/></state>'
