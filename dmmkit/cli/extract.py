@@ -1,4 +1,4 @@
-"""`dmmkit extract`."""
+"""The command `dmmkit extract`, and the options and helpers that `dmmkit prove` shares with it."""
 
 import sys
 from pathlib import Path
@@ -25,10 +25,10 @@ Seconds = Annotated[
 ]
 Longest = Annotated[
     int | None,
-    typer.Option("--max-length", metavar="N", help="Ask the model about no longer string."),
+    typer.Option("--max-length", metavar="N", help="The longest string that the model can read."),
 ]
 BatchSize = Annotated[
-    int | None, typer.Option(metavar="N", help="Ask the model about no more strings at once.")
+    int | None, typer.Option(metavar="N", help="The most strings that the model can take at once.")
 ]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML report here.")]
 
@@ -83,18 +83,20 @@ def extract(
 
 
 def with_layers(model: Path, layers: str | None) -> files.PathLike:
+    """Attach the `--layers` option, if it was given, to the path of a state dict."""
     return model if layers is None else dmmkit.StateDict(model, layers)
 
 
 def check_report(
     report: Path | None, model: Path, machine: str | None, force: bool, *others: Path | None
 ) -> None:
-    """It may replace no input, such as the model in a run's folder, and no other output."""
+    """Refuse a report that would replace an input, such as a run's model, or another output."""
     if report is not None:
         files.refuse_overwriting([model, machine, *model.rglob("*.safetensors")], report, force)
         files.refuse_sharing(report, *others)
 
 
 def say_if_certified(result: "dmmkit.Extraction", path: Path | None) -> None:
+    """Tell the user if a certificate was asked for and could not be written."""
     if path is not None and result.certificate is None:
         print(f"dmmkit: There is no proof, so {path} was not written.", file=sys.stderr)

@@ -1,4 +1,9 @@
-"""Any Python function of a word, as a model."""
+"""Wrap any Python function of a word as a model.
+
+The function's answers are mapped to *classes*. True and False, 1 and 0, and a regular expression's
+match or None mean accept and reject. Any other whole number, text or set is a class of its own, and
+makes the extracted machine a Moore machine. Everything else is refused with an explanation.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Set
@@ -15,42 +20,45 @@ from dmmkit.errors import LearnerError
 from dmmkit.support import phrases
 
 WordFunction = Callable[[Any], object]
-"""Of a word or, if batched, of a list of words."""
+"""A function of one word or, if it is batched, of a list of words."""
 
 
 class CallableModel:
-    """Its classes are 0 and 1, and any other whole numbers, texts or sets that it has answered."""
+    """A function as a model. Its classes begin as 0 and 1, and grow as new answers are seen."""
 
     def __init__(self, function: WordFunction, alphabet: Alphabet, batched: bool) -> None:
         self.function, self.alphabet, self.batched = function, alphabet, batched
-        self._places = {name: place for place, name in enumerate(BINARY)}
+        self._class_positions = {name: place for place, name in enumerate(BINARY)}
         self._gave_none = self._gave_match = False
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return tuple(self._places)
+        return tuple(self._class_positions)
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:
         return self.outputs(Strings.of(strings, self.alphabet)) == 1
 
     def scores(self, strings: Words) -> NDArray[np.bool_]:
-        places = self.outputs(Strings.of(strings, self.alphabet))
-        return places[:, None] == np.arange(len(self._places))
+        """Return a row for each word, which is True in the column of its class."""
+        positions = self.outputs(Strings.of(strings, self.alphabet))
+        return positions[:, None] == np.arange(len(self._class_positions))
 
     def outputs(self, strings: Strings) -> NDArray[np.int32]:
+        """Call the function, and return each answer as a position in `classes`."""
         given = self._all_at_once(list(strings)) if self.batched else self._one_by_one(strings)
         if set(map(type, given)) <= {bool, np.bool_}:
             return np.array(given, np.int32)
-        places = np.empty(len(given), np.int32)
+        positions = np.empty(len(given), np.int32)
         for index, answer in enumerate(given):
             if (name := self._class_of(answer)) is None:
-                raise _no_class(answer, strings[index])
-            places[index] = self._places.setdefault(name, len(self._places))
-        limits.CLASSES.check(len(self._places), "The model gave {} different answers")
-        return places
+                raise _invalid_answer(answer, strings[index])
+            positions[index] = self._class_positions.setdefault(name, len(self._class_positions))
+        limits.CLASSES.check(len(self._class_positions), "The model gave {} different answers")
+        return positions
 
     def _class_of(self, answer: object) -> str | None:
-        if hasattr(answer, "tolist"):  # A scalar of numpy's or PyTorch's.
+        """Return the name of the class that an answer stands for, or None if it is not valid."""
+        if hasattr(answer, "tolist"):  # It is an array or a scalar of numpy or PyTorch.
             answer = answer.tolist()
         if isinstance(answer, list) and len(answer) == 1:
             return self._class_of(answer[0])
@@ -65,7 +73,7 @@ class CallableModel:
         return answer if isinstance(answer, str) and answer else None
 
     def check_nones(self) -> None:
-        """None rejects where a regex's match accepts. Anywhere else it is a forgotten `return`."""
+        """Refuse a function that answered None but never a regex match: it forgot a `return`."""
         if self._gave_none and not self._gave_match:
             raise LearnerError(
                 "The model answered None, not True, False, 1 or 0. If it is a regular expression "
@@ -102,14 +110,13 @@ class CallableModel:
         return LearnerError(f"Given {given}, the model raised {error!r:.200}.{hint}")
 
 
-def _no_class(answer: object, word: Word) -> LearnerError:
-    # 0.3 rejects as a probability and accepts as a logit.
-    hint = (
-        "Compare a probability with 0.5, or a logit with 0, and return the result."
-        if np.ndim(answer) == 0  # type: ignore[arg-type]
-        else "It must give one answer for each word, such as the class with the largest score."
-    )
+def _invalid_answer(answer: object, word: Word) -> LearnerError:
+    if np.ndim(answer) == 0:  # type: ignore[arg-type]
+        # No threshold is assumed, since 0.3 rejects as a probability and accepts as a logit.
+        hint = "Compare a probability with 0.5, or a logit with 0, and return the result."
+    else:
+        hint = "It must give one answer for each word, such as the class with the largest score."
     return LearnerError(
-        f"The model answered {answer!r:.60} for {phrases.word_text(word, 60)}, which is no verdict "
-        f"and no class. {hint}"
+        f"The model answered {answer!r:.60} for {phrases.word_text(word, 60)}, which is neither "
+        f"True, False nor the name of a class. {hint}"
     )

@@ -1,8 +1,13 @@
-"""`prove`: does a model compute the machine that the user names?"""
+"""`prove` and `hunt`: does a model compute the machine that the user names?
 
+Both load the model, and then restate the machine over the model's own symbols. `prove` hands the
+two to the `Judge`, which looks for both a proof and a counterexample. `hunt` only runs the tests.
+"""
+
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.compare import compare
@@ -12,22 +17,38 @@ from dmmkit.automata.machine import MISSING, Machine
 from dmmkit.automata.recode import as_mealy, over
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Word
+from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError, MachineError
-from dmmkit.extraction import subject
+from dmmkit.extraction import system
 from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.extract import own_machine
-from dmmkit.extraction.judge import CLOSING_SHARE, Judge, Proposal
+from dmmkit.extraction.judge import Hypothesis, Judge
+from dmmkit.extraction.queries import Queries
+from dmmkit.extraction.refute.oracle import Hunt, OracleFactory
+from dmmkit.extraction.refute.standard_oracle import StandardOracle
 from dmmkit.extraction.result import GIVEN, Extraction
-from dmmkit.extraction.subject import ModelLike, Training
+from dmmkit.extraction.system import ModelLike, Training
 from dmmkit.formats import registry
 from dmmkit.models.answers import classes_of, kind_of
 from dmmkit.models.protocols import Model
 from dmmkit.models.stateful import StatefulModel
-from dmmkit.support import phrases
+from dmmkit.support import numbers, phrases
+from dmmkit.support.budget import Budget
 from dmmkit.support.files import PathLike
 
-_PATIENCE = 4
-"""With one machine to judge, there is time to list longer strings than `extract` does."""
+_AGREEMENT_EFFORT = 4
+"""With only one machine to judge, there is time to run all strings to a greater length."""
+
+
+class _Question(NamedTuple):
+    """A model and a machine, made ready to be compared."""
+
+    queries: Queries
+    training: Strings | None
+    given: Machine
+    """The machine as the user wrote it."""
+    fitted: Machine
+    """The same machine over the model's symbols."""
 
 
 @takes_reading
@@ -41,70 +62,184 @@ def prove(
     seconds: float | None = None,
     max_length: int | None = None,
     batch_size: int | None = None,
+    oracle: OracleFactory | None = None,
     out: PathLike | None = None,
     force: bool = False,
     **reading: Unpack[Reading],
 ) -> Extraction:
-    """Whether a model computes a machine: `proved`, `refuted`, or undecided and so `tested`.
+    """Decide whether a model computes a machine on every string.
 
-    The model and its options are as in `extract`. If it has no alphabet of its own, it reads
-    `alphabet`, or else the machine's. A proof's certificate is saved to `out`.
+    Parameters
+    ----------
+    model : Model, path, Machine or callable
+        Anything that `extract` takes. A plain function can be refuted, but never proved.
+    machine : Machine, str or path
+        The machine to compare it with. If both have named signals, they are matched by name.
+    batched, training, seed, max_length, batch_size, oracle
+        How the model is asked and tested, as in `extract`.
+    seconds : float, optional
+        The time for the proof, and again for the tests, in place of a fixed amount of work.
+    out : path, optional
+        Where to save the certificate, if there is a proof.
+    force : bool
+        Whether `out` may replace the file of the model or the machine.
+    **reading
+        How to read `machine`, as in `dmmkit.machine`. A model with no alphabet of its own reads
+        `alphabet` if that is given, and otherwise the machine's.
+
+    Returns
+    -------
+    Extraction
+        Its `evidence` is "proved", "refuted" or, if neither could be shown, "tested".
+
+    Raises
+    ------
+    MachineError
+        If the two read different symbols or share no output, or the machine has don't-cares.
+    LearnerError
+        If the model raises, gives an answer that is no class, or answers one word in two ways.
+
+    Examples
+    --------
+    >>> result = dmmkit.prove(lambda word: "0000" not in word, "tomita-4")
+    >>> result.evidence, result.model_counterexample
+    ('refuted', '000')
     """
-    subject.check_seconds(seconds)
-    subject.check_certificate_path(out, force, model, machine)
-    given = reading.pop("alphabet", None)
-    symbols = None if given is None else alphabets.listed(given)
-    named = resolve.machine(machine, **reading)
-    usual = None if symbol_sets.has_sets(named.alphabet) else named.alphabet
-    loaded, training = subject.loaded(model, symbols, training, usual)
-    symbols = symbols or (loaded.alphabet if isinstance(loaded, Model) else usual)
-    if resolve.is_pattern(machine):  # Its wildcards range over what the model reads.
-        named = resolve.machine(machine, **reading | {"alphabet": symbols})
-    hunter = subject.hunter_for(loaded, symbols, batched, training, seed, max_length, batch_size)
-    # There is no search, so the proof and the tests each get all of the seconds.
-    judge = Judge(hunter, seconds and seconds / CLOSING_SHARE, _PATIENCE)
-    fitted = _fitted(named, hunter.queries.model)
-    result = judge.rule(*_compared(judge, fitted, seconds))
+    system.check_seconds(seconds)
+    numbers.whole(seed, "The seed")
+    system.check_certificate_path(out, force, model, machine)
+    question = _question(model, machine, reading, batched, training, max_length, batch_size)
+    tester = (oracle or StandardOracle)(question.queries, question.training, seed)
+    judge = Judge(tester, seconds, _AGREEMENT_EFFORT)
+    result = judge.decide(*_beside_own_machine(question, seed, seconds))
     if isinstance(result.model, CallableModel):
         result.model.check_nones()
     if out is not None and result.certificate is not None:
         registry.save(result.certificate, out)
-    return replace(result, learned=named)
+    return replace(result, learned=question.given)
+
+
+@takes_reading
+def hunt(
+    model: ModelLike,
+    machine: MachineLike,
+    *,
+    batched: bool = False,
+    training: Training | None = None,
+    seed: int = 0,
+    hints: Iterable[Word] = (),
+    effort: float = 1.0,
+    seconds: float | None = None,
+    max_length: int | None = None,
+    batch_size: int | None = None,
+    **reading: Unpack[Reading],
+) -> Hunt:
+    """Test a model against a machine, as `prove` does, but seek no proof.
+
+    Parameters
+    ----------
+    model, machine, batched, training, seed, max_length, batch_size, **reading
+        As in `prove`.
+    hints : iterable of words
+        Words to test first.
+    effort : float
+        This multiplies the number of strings, which is about 7,000 by default.
+    seconds : float, optional
+        Stop after this long, and report on the tests done so far.
+
+    Returns
+    -------
+    Hunt
+        A named tuple of `counterexample` (None if none was found), `tested_strings`, `fidelity`,
+        `basis` and `agrees_to_length`. They mean what they do in an `Extraction`.
+
+    Raises
+    ------
+    MachineError, LearnerError
+        As in `prove`.
+
+    Examples
+    --------
+    >>> dmmkit.hunt(lambda word: "0000" not in word, "tomita-4").counterexample
+    '000'
+    """
+    system.check_seconds(seconds)
+    system.check_positive(effort, "effort")
+    numbers.whole(seed, "The seed")
+    question = _question(model, machine, reading, batched, training, max_length, batch_size)
+    queries = question.queries
+    queries.budget = Budget(seconds=seconds)
+    found = StandardOracle(queries, question.training, seed, effort).survey(question.fitted, hints)
+    if isinstance(queries.model, CallableModel):
+        queries.model.check_nones()
+    return found
+
+
+def _question(
+    model: ModelLike,
+    machine: MachineLike,
+    reading: Reading,
+    batched: bool,
+    training: Training | None,
+    max_length: int | None,
+    batch_size: int | None,
+) -> _Question:
+    """Load the model and the machine. Each may supply the alphabet that the other lacks."""
+    option = reading.pop("alphabet", None)
+    symbols = None if option is None else alphabets.listed(option)
+    given = resolve.machine(machine, **reading)
+    # A class of characters, such as a pattern's wildcard, is no symbol to ask a model about.
+    machine_symbols = None if symbol_sets.has_sets(given.alphabet) else given.alphabet
+    loaded = system.load(model, symbols or machine_symbols, training)
+    if not symbols:
+        symbols = loaded.model.alphabet if isinstance(loaded.model, Model) else machine_symbols
+    if resolve.is_pattern(machine):  # Its wildcards range over what the model reads.
+        given = resolve.machine(machine, **reading | {"alphabet": symbols})
+    queries, strings = system.connect(loaded, symbols, batched, max_length, batch_size)
+    return _Question(queries, strings, given, _fitted(given, queries.model))
 
 
 def _fitted(machine: Machine, model: Model) -> Machine:
-    """The machine over the model's own symbols, listed unless it may stay as equations."""
+    """Restate the machine over the model's symbols, as a table unless it can stay as equations."""
     machine.require_start()
     machine.require_specified()
-    ours, classes = tuple(model.alphabet), classes_of(model)
+    symbols, classes = tuple(model.alphabet), classes_of(model)
     # A function's classes are known only as it is asked.
     if not isinstance(model, CallableModel) and set(classes).isdisjoint(machine.output_alphabet):
         raise MachineError(
             f"The model gives {phrases.alphabet_text(classes)}, but the machine gives "
             f"{phrases.alphabet_text(machine.output_alphabet)}. Name the outputs alike."
         )
-    symbolic = not machine.is_listed and not isinstance(model, StatefulModel)
-    if symbolic and set(ours) == set(machine.alphabet):
+    needs_table = isinstance(model, StatefulModel)  # Its hidden states are paired with the rows.
+    if machine.is_symbolic and not needs_table and set(symbols) == set(machine.alphabet):
         return machine
     listed = minimize(machine)
-    columns = alphabets.positions(ours, listed.alphabet)
-    unread = set(listed.alphabet) - set(ours) and not symbol_sets.has_sets(listed.alphabet)
-    if unread or (MISSING in columns and listed.kind != "dfa"):
+    model_lacks_symbols = set(listed.alphabet) - set(symbols)
+    machine_lacks_symbols = MISSING in alphabets.positions(symbols, listed.alphabet)
+    # An acceptor may lack symbols, since it rejects them. A class of characters may be partly used.
+    if (machine_lacks_symbols and not listed.is_acceptor) or (
+        model_lacks_symbols and not symbol_sets.has_sets(listed.alphabet)
+    ):
         raise MachineError(
-            f"The model reads {phrases.alphabet_text(ours)}, "
+            f"The model reads {phrases.alphabet_text(symbols)}, "
             f"but the machine reads {phrases.alphabet_text(listed.alphabet)}."
         )
-    listed = over(listed, ours)
+    listed = over(listed, symbols)
     return minimize(as_mealy(listed) if kind_of(model) == "mealy" else listed)
 
 
-def _compared(
-    judge: Judge, machine: Machine, seconds: float | None
-) -> tuple[Proposal, tuple[Word, ...]]:
-    """Where the model can show its own machine, an exact comparison finds what no test would."""
+def _beside_own_machine(
+    question: _Question, seed: int, seconds: float | None
+) -> tuple[Hypothesis, tuple[Word, ...]]:
+    """Return the hypothesis to judge, and any words to test first.
+
+    If the model's own machine can be read off, the two machines are compared exactly. A difference
+    is then a likely counterexample, and if there is none, the own machine's proof serves for both.
+    """
+    machine = question.fitted
     with suppress(LimitError):
-        if own := own_machine(judge.queries, "auto", judge.hunter.seed, seconds):
+        if own := own_machine(question.queries.model, "auto", seed, seconds):
             if (word := compare(own.machine, machine).counterexample) is not None:
-                return Proposal(machine, GIVEN), (word,)
-            return Proposal(machine, GIVEN, own.attempt), ()
-    return Proposal(machine, GIVEN), ()
+                return Hypothesis(machine, GIVEN), (word,)
+            return Hypothesis(machine, GIVEN, own.attempt), ()
+    return Hypothesis(machine, GIVEN), ()

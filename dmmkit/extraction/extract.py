@@ -1,21 +1,28 @@
-"""`extract`: choose a method by what a model offers, and have the judge rule on its machine."""
+"""`extract`: find the machine that a model computes, by the method that suits the model.
+
+Some models have a machine of their own, which can be read off exactly: those that are automata, and
+those that read only a window of the last symbols. For any other model a learning loop proposes
+machines and tests them. A recurrent network gets three methods in turn, and a black box gets L*.
+Either way, the `Judge` then proves, tests or refutes the machine.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from dmmkit import limits
-from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.minimize import minimize
+from dmmkit.automata.machine import Machine
 from dmmkit.errors import LearnerError, LimitError, UsageError, unknown
-from dmmkit.extraction import subject
+from dmmkit.extraction import system
 from dmmkit.extraction.callables import CallableModel
-from dmmkit.extraction.judge import Judge, Proposal
-from dmmkit.extraction.propose.proposal import Inquiry
+from dmmkit.extraction.judge import Hypothesis, Judge
+from dmmkit.extraction.propose.task import LearningTask
 from dmmkit.extraction.prove.certify import Attempt
-from dmmkit.extraction.queries import Queries
+from dmmkit.extraction.refute.oracle import OracleFactory
+from dmmkit.extraction.refute.standard_oracle import BLACK_BOX_EFFORT, StandardOracle
 from dmmkit.extraction.result import Extraction
 from dmmkit.extraction.search import Search
-from dmmkit.extraction.subject import ModelLike, Training
+from dmmkit.extraction.system import ModelLike, Training
 from dmmkit.extraction.windows import propose_windowed
 from dmmkit.extraction.wired import propose_wired
 from dmmkit.formats import registry
@@ -37,15 +44,23 @@ _NEEDS: dict[str, type] = {
     "kmeans": StatefulModel,
     "lstar": Model,
 }
+"""The protocol that a model must follow for each method."""
 METHODS = tuple(_NEEDS)
-CONTRADICTION = "The model's predict contradicts its other methods: see dmmkit.check_learner."
-_STATEFUL_SHARES = {"quantize": 0.3, "lstar": 0.7, "kmeans": 1.0}
-"""In the order tried, each method's share of the work that is left by then."""
-_NETWORK_STATES, _BLACK_BOX_STATES = 2048, 10_000
-_NETWORK_SPARE, _BLACK_BOX_SPARE = 8, 512
-"""States to try past a machine that is nearly right. A function's rare case may well be meant."""
+
+_RECURRENT_METHODS = {"quantize": 0.3, "lstar": 0.7, "kmeans": 1.0}
+"""The methods for a recurrent network, cheapest first, each with its share of the work left."""
+_NETWORK_STATES = 2048
+"""The default cap on states for a recurrent network, each of whose queries is costly."""
+_BLACK_BOX_STATES = 10_000
+"""The default cap on states for any other model. L*'s table grows faster than the states do."""
+_NETWORK_EXTRA_STATES = 8
+"""States to try past a machine that is nearly right. A network's rare errors are mostly noise."""
+_BLACK_BOX_EXTRA_STATES = 512
+"""The same for a function, whose rare cases may well be intended and worth learning."""
 _FALLBACK_SHARE = 0.3
-"""Of a search's usual work, for L* on a model whose own machine proved too large."""
+"""L* gets only this share of its usual work after a model's own machine has proved too large."""
+_REPORT_SHARE = 1 / 4
+"""After a search of so many `seconds`, the last proof and the last tests each get this share."""
 
 
 def extract(
@@ -60,33 +75,94 @@ def extract(
     max_states: int | None = None,
     max_length: int | None = None,
     batch_size: int | None = None,
+    oracle: OracleFactory | None = None,
     out: PathLike | None = None,
     format: str | None = None,
     certificate: PathLike | None = None,
     force: bool = False,
 ) -> Extraction:
-    """The machine that a model computes, with the evidence that it does.
+    """Find the machine that a model computes, with the evidence that it does.
 
-    `model` is a trained model, the path of a saved one, or a function of a word over `alphabet`
-    (of a list of words, if `batched`). It is asked about no word past `max_length`, and no more
-    than `batch_size` at once. The `training` strings are always among those tested. `seconds` and
-    `max_states` replace the search's own caps. The machine is saved to `out`, in `format` if its
-    extension does not tell, and a proof to `certificate`.
+    Parameters
+    ----------
+    model : Model, path, Machine or callable
+        A trained model, a model file, a run's folder, a `StateDict`, or a function of a word.
+    alphabet : iterable, optional
+        The symbols that a function or a state dict reads. Other models know their own.
+    batched : bool
+        Whether a function takes a list of words and returns an answer for each.
+    method : {"auto", "automaton", "enumerate", "bound", "quantize", "kmeans", "lstar"}
+        "auto" tries those that suit the model, cheapest first. "lstar" works on every model.
+    training : Sample or iterable of words, optional
+        Strings that are always tested. By default, those that are stored in a model's file.
+    seed : int
+        The seed of the random tests.
+    seconds : float, optional
+        Search for this long, in place of a fixed amount of work. The last proof and the last tests
+        may take half as long again.
+    max_states : int, optional
+        The largest machine that the search may try.
+    max_length : int, optional
+        The longest word that the model can read. The evidence covers no longer one.
+    batch_size : int, optional
+        The most words that the model can take at once.
+    oracle : subclass of EquivalenceOracle, optional
+        What tests each hypothesis, in place of the standard tests.
+    out : path, optional
+        Where to save the machine.
+    format : str, optional
+        The format of `out`, if its extension does not tell.
+    certificate : path, optional
+        Where to save the proof, if there is one.
+    force : bool
+        Whether an output may replace the model's own file.
+
+    Returns
+    -------
+    Extraction
+        The machine is its `learned`, and its `evidence` is "proved", "tested" or "refuted".
+
+    Raises
+    ------
+    UsageError
+        If an option is not valid, or the method does not suit the model.
+    LearnerError
+        If the model raises, gives an answer that is no class, or answers one word in two ways.
+
+    See Also
+    --------
+    prove : Compare a model with a machine that you already have.
+
+    Examples
+    --------
+    >>> result = dmmkit.extract(lambda word: word.count("1") % 3 == 0, alphabet="01")
+    >>> result.learned_states, result.evidence
+    (3, 'tested')
+    >>> result.learned.accepts("10101")
+    True
     """
-    subject.check_seconds(seconds)
+    system.check_seconds(seconds)
+    numbers.whole(seed, "The seed")
     if max_states is not None:
         numbers.whole(max_states, "max_states", 1)
     if out is not None:
         registry.output_format(out, format)
-    files.refuse_overwriting(subject.model_path(model), out, force)
-    subject.check_certificate_path(certificate, force, model)
+    files.refuse_overwriting(system.model_path(model), out, force)
+    system.check_certificate_path(certificate, force, model)
     files.refuse_sharing(out, certificate)
     method = known_method(method)
-    hunter = subject.hunter_for(
-        model, alphabet, batched, training, seed, max_length, batch_size, method == "lstar"
-    )
-    _check_offered(hunter.queries.model, method)
-    result = _extracted(Judge(hunter, seconds), method, seconds, max_states)
+
+    symbols = system.read_alphabet(alphabet, model)
+    loaded = system.load(model, symbols, training)
+    queries, strings = system.connect(loaded, symbols, batched, max_length, batch_size)
+    _check_offered(queries.model, method)
+    if oracle is None:
+        # Asking for L* treats any model as a black box.
+        oracle = partial(StandardOracle, effort=BLACK_BOX_EFFORT if method == "lstar" else None)
+    report_seconds = None if seconds is None else seconds * _REPORT_SHARE
+    judge = Judge(oracle(queries, strings, seed), report_seconds)
+    result = _read_off_or_learn(judge, method, seconds, max_states)
+
     if isinstance(result.model, CallableModel):
         result.model.check_nones()
     if out is not None:
@@ -96,58 +172,75 @@ def extract(
     return result
 
 
-def own_machine(queries: Queries, method: str, seed: int, seconds: float | None) -> Proposal | None:
-    """The machine that a model is, or that its window gives, if the method is to take that."""
-    model = queries.model
+def own_machine(model: Model, method: str, seed: int, seconds: float | None) -> Hypothesis | None:
+    """Read a model's machine off directly, or return None if the model or method forbids that."""
     if isinstance(model, SymbolicModel) and method in ("auto", "automaton"):
-        if not isinstance(model.automaton, Automaton):
+        if not isinstance(model.automaton, Machine):
             raise LearnerError("The model's automaton must be a dmmkit.Automaton.")
-        return Proposal(minimize(model.automaton), "automaton")
+        return Hypothesis(model.automaton.minimal(), "automaton")
     budget = Budget(limits.PROOF_WORK.value) if seconds is None else Budget(seconds=seconds)
     if isinstance(model, WiredModel) and method == "auto":
-        return Proposal(*propose_wired(model, budget, seed))
-    windowed = isinstance(model, WindowedModel) and method in ("auto", "enumerate", "bound")
-    if windowed and (kind_of(model) == "dfa" or method != "auto"):
-        assert isinstance(model, WindowedModel)
-        return Proposal(*propose_windowed(model, budget, method=method, seed=seed))
+        return propose_wired(model, budget, seed)
+    if isinstance(model, WindowedModel) and (
+        method in ("enumerate", "bound") or (method == "auto" and kind_of(model) == "dfa")
+    ):
+        return propose_windowed(model, budget, method=method, seed=seed)
     return None
 
 
-def _extracted(judge: Judge, method: str, seconds: float | None, most: int | None) -> Extraction:
+def _read_off_or_learn(
+    judge: Judge, method: str, seconds: float | None, max_states: int | None
+) -> Extraction:
+    """Judge the model's own machine. If it has none, or one that is too large, learn one."""
+
+    def fall_back(cause: str) -> Extraction:
+        found = _learn(judge, "lstar", seconds, max_states, _FALLBACK_SHARE)
+        return replace(found, basis=f"{cause} This machine is from L*. {found.basis}")
+
     try:
-        proposal = own_machine(judge.queries, method, judge.hunter.seed, seconds)
+        own = own_machine(judge.queries.model, method, judge.oracle.seed, seconds)
     except LimitError as error:
         if method != "auto":
             raise
-        cause = str(error)
+        return fall_back(str(error))
+    if own is None:
+        return _learn(judge, method, seconds, max_states)
+    # The cap is on the states that dmmkit lists, so it spares formulas and the model's own table.
+    is_capped = own.method != "automaton" and not own.machine.is_symbolic
+    if is_capped and max_states and own.machine.n_states > max_states:
+        return fall_back(f"The model's own automaton has {own.machine.n_states:,} states.")
+    if own.attempt is not None and own.attempt.certificate is None:
+        why_refuted = own.attempt.basis
     else:
-        if proposal is None:
-            return _searched(judge, method, seconds, most)
-        machine, listed = proposal.machine, isinstance(proposal.machine, Automaton)
-        if not (most and listed and proposal.method != "automaton" and machine.n_states > most):
-            doubt = proposal.attempt and not proposal.attempt.certificate and proposal.attempt.basis
-            return judge.rule(proposal, remark=doubt or CONTRADICTION)
-        cause = f"The model's own automaton has {machine.n_states:,} states."
-    found = _searched(judge, "lstar", seconds, most, _FALLBACK_SHARE)
-    return replace(found, basis=f"{cause} This machine is from L*. {found.basis}")
+        why_refuted = "The model's predict contradicts its other methods: see dmmkit.check_learner."
+    return judge.decide(own, remark=why_refuted)
 
 
-def _searched(
+def _learn(
     judge: Judge, method: str, seconds: float | None, max_states: int | None, share: float = 1
 ) -> Extraction:
-    queries, hunter = judge.queries, judge.hunter
-    stateful = isinstance(queries.model, StatefulModel)
+    """Run the learning loop, with this share of the usual work."""
+    queries, oracle = judge.queries, judge.oracle
     if isinstance(queries.model, SymbolicModel | WindowedModel) and kind_of(queries.model) == "dfa":
-        judge.unproved = Attempt(None, "L* only asks the model.")  # Not its own machine.
-    shares = {method: 1.0} if method != "auto" else _STATEFUL_SHARES if stateful else {"lstar": 1.0}
-    usual = _NETWORK_STATES if stateful else _BLACK_BOX_STATES
-    spare = _NETWORK_SPARE if stateful or queries.bounded else _BLACK_BOX_SPARE
-    inquiry = Inquiry(queries, hunter.training, hunter.seed, max_states or usual)
-    search = Search(judge, inquiry, seconds, None if seconds or max_states else spare)
-    return search.run(shares, share * limits.SEARCH_WORK.value)
+        # A proof would need the model's own machine, which was too large or was not wanted.
+        judge.why_no_proof = Attempt(None, "There is no proof, since L* only queries the model.")
+    is_recurrent = isinstance(queries.model, StatefulModel)
+    shares = {method: 1.0}
+    if method == "auto":
+        shares = _RECURRENT_METHODS if is_recurrent else {"lstar": 1.0}
+    if seconds or max_states:
+        extra_states = None  # The user has said how far to search.
+    elif is_recurrent or queries.has_max_length:  # A function with a longest input wraps a network.
+        extra_states = _NETWORK_EXTRA_STATES
+    else:
+        extra_states = _BLACK_BOX_EXTRA_STATES
+    default_cap = _NETWORK_STATES if is_recurrent else _BLACK_BOX_STATES
+    task = LearningTask(queries, oracle.training, oracle.seed, max_states or default_cap)
+    return Search(judge, task, seconds, extra_states).run(shares, share * limits.SEARCH_WORK.value)
 
 
 def known_method(method: str) -> str:
+    """Return a method's standard name, from spellings such as `L*` and `k-means` too."""
     name = str(method).lower().replace("-", "").replace("*", "star")
     if name not in _NEEDS:
         raise UsageError(unknown("method", method, METHODS))

@@ -1,4 +1,9 @@
-"""What the methods that look at a model's hidden states share."""
+"""Helpers for the methods that look inside a recurrent model.
+
+Such a model has a hidden state, a vector that its `step` advances by one symbol and its `output`
+scores. States are handled in batches, one in each row of an array. *Work* is the unit that budgets
+count in place of time: one unit is about a nanosecond of arithmetic.
+"""
 
 from collections.abc import Iterator
 
@@ -6,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import Kind
 from dmmkit.automata.minimize import minimize
 from dmmkit.automata.recode import as_mealy
 from dmmkit.data.alphabets import BINARY
@@ -14,49 +20,52 @@ from dmmkit.models.protocols import Model
 from dmmkit.models.stateful import StatefulModel, States, Symbols
 
 CALL_WORK = 100_000
-"""The cost of a call of `step`, however few its rows, with the arrays around it."""
-_WALKS, _WALK_LENGTH = 32, 24
+"""The fixed work of one call of `step`, however few rows it has."""
+_WALK_LENGTH = 24
+"""The length of a random walk. It need only reach the usual hidden states, not the rare ones."""
 
 
 def step_work(model: StatefulModel) -> int:
-    """The cost of one row's step, as measured on gated networks."""
+    """Estimate the work of stepping one row. The coefficients were fitted on GRUs and LSTMs."""
     units = np.size(model.start())
     return 20 + 10 * units + units**2 // 4
 
 
 def successors(count: int, n_symbols: int) -> tuple[NDArray[np.intp], Symbols]:
-    """Every pair of a row and a symbol, in the order of a transition table."""
+    """Return every pair of one of `count` rows and a symbol, in a transition table's order."""
     return np.divmod(np.arange(count * n_symbols), n_symbols)
 
 
-def walks(model: StatefulModel, rng: np.random.Generator, count: int = _WALKS) -> Iterator[States]:
-    """The hidden states after each symbol of some random strings, the start state first."""
+def random_walks(model: StatefulModel, rng: np.random.Generator, count: int) -> Iterator[States]:
+    """Yield the start state, and then the states after each symbol of `count` random strings."""
     states = np.tile(model.start(), (count, 1))
     yield states[:1]
     for symbols in rng.integers(len(model.alphabet), size=(_WALK_LENGTH, count)):
-        yield (states := model.step(states, symbols))
+        states = model.step(states, symbols)
+        yield states
 
 
 def class_scores(model: StatefulModel, states: States) -> States:
-    """A column for each class. The first of the largest is the answer."""
+    """Return a column of scores for each class. An acceptor's score is set beside 0 for reject."""
     scores = np.asarray(model.output(states))
     return scores if scores.ndim == 2 else np.column_stack([np.zeros_like(scores), scores])
 
 
 def state_answers(model: StatefulModel, states: States) -> NDArray[np.intp]:
+    """Return the class that each hidden state gives. The first class wins a tie."""
     return np.nan_to_num(class_scores(model, states), nan=-np.inf).argmax(axis=1)
 
 
 def model_machine(model: Model, table: ArrayLike, outputs: ArrayLike, start: int = 0) -> Automaton:
-    """A minimal machine of the model's kind, from an answer for each state or each transition."""
+    """Build the minimal machine of the model's kind from a transition table.
+
+    `outputs` are positions in the model's classes, one for each state or for each transition.
+    """
     transitions, codes = np.array(table, np.int32), np.array(outputs, np.int32)
     classes, mealy = answers.classes_of(model), answers.kind_of(model) == "mealy"
-    machine = Automaton.unchecked(
-        transitions,
-        codes.reshape(len(transitions), -1),
-        start,
-        tuple(model.alphabet),
-        "mealy" if codes.ndim == 2 else "dfa" if classes == BINARY else "moore",
-        classes,
-    )
+    kind: Kind = "dfa" if classes == BINARY else "moore"
+    if codes.ndim == 2:
+        kind = "mealy"
+    codes = codes.reshape(len(transitions), -1)
+    machine = Automaton.unchecked(transitions, codes, start, tuple(model.alphabet), kind, classes)
     return minimize(as_mealy(machine) if mealy else machine)

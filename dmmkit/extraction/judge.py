@@ -1,8 +1,16 @@
-"""The one place where a machine gets its evidence.
+"""Decide whether a model computes a given machine, and gather the evidence.
 
-Refuters and provers take turns, the cheap before the dear: a thin hunt, a glance for a proof, the
-full hunt, and only for a machine that survives that, a thorough search for a proof. A proof rests
-on what a model says of its own insides, so the thin hunt, which asks `predict`, always comes first.
+An equivalence oracle can refute the machine by testing it, and the prover (`certify`) can prove it.
+They take turns, with the cheap steps first:
+
+1. The oracle's quick tests. A proof relies on what the model says about its own weights, so these
+   tests, which call `predict`, must come before any proof.
+2. A brief search for a proof.
+3. The oracle's full tests.
+4. A thorough search for a proof.
+5. The oracle's most costly search, and then a report on all the tests.
+
+A counterexample is passed around as a *code*: a `str` whose characters are alphabet positions.
 """
 
 from dataclasses import dataclass
@@ -11,109 +19,133 @@ from dmmkit import limits
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
 from dmmkit.extraction.prove.certify import Attempt, agreement_length, certify
-from dmmkit.extraction.refute.hunt import Hunter
+from dmmkit.extraction.refute.oracle import EquivalenceOracle
+from dmmkit.extraction.refute.product import Product
 from dmmkit.extraction.result import Extraction
 from dmmkit.models.computed import ComputedRecurrence, ComputedWindow
-from dmmkit.support import memory
 from dmmkit.support.budget import Budget
 
-CLOSING_SHARE = 1 / 4
-"""Of the seconds for a search, what the last proof and the last tests each get besides."""
-_GLANCE_WORK = 1e9
-_DIGGING_SHARE = 2 / 3
-"""Of what is left for proofs, to look again for a failure in a network that has none."""
-_DEPTH_SHARE = 1 / 32
-"""Of the work allowed for a proof, for each way to find how far agreement holds without one."""
+_BRIEF_PROOF_WORK = 1e9
+"""The work of step 2, about a second. It is spent on every hypothesis that passes step 1."""
+_LAST_SEARCH_SHARE = 2 / 3
+"""The work of step 5, as a share of what is left for proofs. More refutes more, but is slower."""
+_AGREEMENT_SHARE = 1 / 32
+"""The share of a proof's work for each way of finding the length up to which all strings agree.
+It is small because that length is only a detail of the result."""
 
 
 @dataclass(frozen=True)
-class Proposal:
+class Hypothesis:
+    """A machine that the model may compute, and the name of the method that found it."""
+
     machine: Machine
     method: str
     attempt: Attempt | None = None
-    """The proof, or the doubt, if finding the machine was already an attempt at one."""
+    """A proof, or the reason that there is none, if finding the machine already settled that."""
 
 
 class Judge:
-    def __init__(self, hunter: Hunter, seconds: float | None, patience: float = 1) -> None:
-        """`patience` multiplies the work spent on finding how far agreement holds."""
-        memory.keep_freed_memory()
-        self.hunter, self.queries = hunter, hunter.queries
-        self.unproved: Attempt | None = None
-        """If it is set, no proof is sought, for the reason that it gives."""
-        self._seconds = seconds and seconds * CLOSING_SHARE
-        self._proof_work = float(limits.PROOF_WORK.value)
-        self._depth_work = patience * _DEPTH_SHARE * self._proof_work
+    """Judges any number of hypotheses about one model, within one allowance of work for proofs.
 
-    def hear(self, proposal: Proposal, hints: tuple[Word, ...] = ()) -> Extraction | str:
-        """The result for a machine that stands, or else the code of a string that refutes it."""
-        machine, model = proposal.machine, self.queries.model
-        if (code := self.hunter.find(machine, hints, thin=True)) is not None:
+    `seconds` caps each thorough proof and each report. `agreement_effort` multiplies the work that
+    is spent on finding the length up to which all strings agree.
+    """
+
+    def __init__(
+        self, oracle: EquivalenceOracle, seconds: float | None, agreement_effort: float = 1
+    ) -> None:
+        self.oracle, self.queries = oracle, oracle.queries
+        self.why_no_proof: Attempt | None = None
+        """If this is set, no proof is sought, and results give its reason."""
+        self._seconds = seconds
+        self._proof_work = float(limits.PROOF_WORK.value)
+        self._agreement_work = agreement_effort * _AGREEMENT_SHARE * self._proof_work
+
+    def evaluate(self, hypothesis: Hypothesis, hints: tuple[Word, ...] = ()) -> Extraction | str:
+        """Return a `proved` or `tested` result, or else the code of a counterexample.
+
+        The words in `hints` are tested first.
+        """
+        machine, model = hypothesis.machine, self.queries.model
+        if (code := self.oracle.find_counterexample(machine, hints, quick=True)) is not None:
             return code
-        glance = self.queries.budget.part(most=_GLANCE_WORK)
-        known = proposal.attempt or self.unproved
-        attempt = known or certify(model, machine, glance, thorough=False)
+        brief = self.queries.budget.part(most=_BRIEF_PROOF_WORK)
+        settled = hypothesis.attempt or self.why_no_proof
+        attempt = settled or certify(model, machine, brief, thorough=False)
         if attempt.certificate is None:
-            if (code := self.hunter.find(machine, attempt.suspects)) is not None:
+            if (code := self.oracle.find_counterexample(machine, attempt.suspects)) is not None:
                 return code
-            if known is None:
+            if settled is None:
                 budget = Budget(self._proof_work, self._seconds)
                 attempt = certify(model, machine, budget, thorough=True)
-                self._proof_work = budget.work - min(budget.spent, budget.work / 2)
+                # At least half of the allowance is always kept for what comes next.
+                self._proof_work = max(budget.work - budget.spent, budget.work / 2)
         if attempt.certificate is not None:
             return Extraction(
-                machine, "proved", proposal.method, attempt.basis,
-                certificate=attempt.certificate, model=model,
-            )  # fmt: skip
-        self.hunter.dig(machine, Budget(self._proof_work, self._seconds).part(_DIGGING_SHARE))
-        result = self.report(proposal, attempt.basis, attempt.suspects)
+                machine,
+                "proved",
+                hypothesis.method,
+                attempt.basis,
+                certificate=attempt.certificate,
+                model=model,
+            )
+        budget = Budget(self._proof_work, self._seconds).part(_LAST_SEARCH_SHARE)
+        self.oracle.search_harder(machine, budget)
+        result = self.report(hypothesis, attempt.basis, attempt.suspects)
         word = result.model_counterexample
         return result if word is None else self.queries.code(word)
 
-    def rule(
-        self, proposal: Proposal, hints: tuple[Word, ...] = (), remark: str = ""
+    def decide(
+        self, hypothesis: Hypothesis, hints: tuple[Word, ...] = (), remark: str = ""
     ) -> Extraction:
-        """The result for this machine, whether it stands or not."""
+        """Return the result for the only hypothesis. `remark` explains it if it is refuted."""
         self.queries.budget = Budget()
-        heard = self.hear(proposal, hints)
-        if isinstance(heard, Extraction):
-            return heard
-        return self.report(proposal, remark, (self.queries.word(heard),))
+        outcome = self.evaluate(hypothesis, hints)
+        if isinstance(outcome, Extraction):
+            return outcome
+        return self.report(hypothesis, remark, (self.queries.word(outcome),))
 
-    def last_tests(self) -> Budget:
-        """They are a finite set. However short the clock, a result needs some evidence."""
-        return Budget(seconds=self._seconds and max(1.0, self._seconds))
+    def report_budget(self) -> Budget:
+        """The final tests get at least a second, since every result needs some evidence."""
+        return Budget(seconds=None if self._seconds is None else max(1.0, self._seconds))
 
-    def report(self, proposal: Proposal, remark: str, hints: tuple[Word, ...]) -> Extraction:
-        """`tested` or `refuted`, on every family of strings, with how far agreement holds."""
-        machine, searching = proposal.machine, self.queries.budget
-        self.queries.budget, budget = self.last_tests(), Budget(seconds=self._seconds)
-        found = self.hunter.survey(machine, hints)
-        agrees, word = found.agrees_to_length, found.counterexample
-        most = self.queries.max_length if word is None else len(word) - 1
-        if agrees < most and (steering := self.hunter.steering(machine)):
-            listed, codes = steering.list_all(budget.part(most=self._depth_work), most)
-            agrees = max(agrees, listed)
-            if codes:
-                self.queries.budget = self.last_tests()
-                found = self.hunter.survey(machine, [*hints, *map(self.queries.word, codes)])
-                most = listed
-        if agrees < most:
-            bounding = budget.part(most=self._depth_work)
-            agrees = max(agrees, agreement_length(self.queries.model, machine, bounding, most))
-        self.queries.budget = searching
-        if isinstance(model := self.queries.model, ComputedRecurrence | ComputedWindow):
-            remark = f"The model is {model.network.title}. {remark}".strip()  # How it was read.
+    def report(self, hypothesis: Hypothesis, remark: str, hints: tuple[Word, ...]) -> Extraction:
+        """Run all the tests, and return a `tested` or `refuted` result that begins with `remark`.
+
+        The tests cover all strings only up to a small length. For a recurrent network, that length
+        is raised by running every string through it, and then by bounding its hidden states.
+        """
+        machine, model, search_budget = hypothesis.machine, self.queries.model, self.queries.budget
+        self.queries.budget, budget = self.report_budget(), Budget(seconds=self._seconds)
+        found = self.oracle.survey(machine, hints)
+        # The true length of agreement lies between these two.
+        at_least, at_most = found.agrees_to_length, self.queries.max_length
+        if found.counterexample is not None:
+            at_most = len(found.counterexample) - 1
+        if at_least < at_most and (product := Product.of(self.queries, machine)):
+            length, code = product.run_all_strings(budget.part(most=self._agreement_work), at_most)
+            at_least = max(at_least, length)
+            if code is not None:
+                self.queries.budget = self.report_budget()
+                found = self.oracle.survey(machine, [*hints, self.queries.word(code)])
+                at_most = length
+        if at_least < at_most:
+            bounding = budget.part(most=self._agreement_work)
+            at_least = max(at_least, agreement_length(model, machine, bounding, at_most))
+        self.queries.budget = search_budget
+        if isinstance(model, ComputedRecurrence | ComputedWindow):
+            # The user should see how the weights were read.
+            remark = f"The model is {model.network.title}. {remark}".strip()
         return Extraction(
             machine,
             "tested" if found.counterexample is None else "refuted",
-            proposal.method,
+            hypothesis.method,
             f"{remark} {found.basis}".strip(),
             found.tested_strings,
             found.fidelity,
             found.counterexample,
-            min(agrees, most),
+            min(at_least, at_most),
             model=model,
-            max_length=self.queries.max_length if self.queries.bounded else None,
+            max_length=self.queries.max_length if self.queries.has_max_length else None,
             batch_size=self.queries.batch_size,
         )

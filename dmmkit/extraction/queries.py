@@ -1,7 +1,9 @@
-"""Asking a model about many strings: in batches, once each, and within a budget.
+"""Membership queries: ask a model about many strings, in batches, with a cache and a budget.
 
-Here a word is a *code*: a `str` whose code points are positions in the alphabet. Whatever the
-alphabet, codes join, slice and hash at the speed of Python's own strings.
+Inside extraction a word is held as a *code*: a `str` whose characters are positions in the
+alphabet, so that "\\0\\1" is the first symbol followed by the second. Whatever the alphabet, codes
+are joined, sliced and hashed at the speed of Python's own strings. Models take `Strings`, which
+pack many words into one array; `pack` and `unpack` convert between the two.
 """
 
 import sys
@@ -24,16 +26,20 @@ from dmmkit.models.stateful import StatefulModel
 from dmmkit.support.budget import Budget
 
 Answers = NDArray[np.int32]
-"""Positions in the model's classes. A Mealy model has none for the empty string: `MISSING`."""
+"""Positions in the model's classes. For the empty string, a Mealy model's answer is `MISSING`."""
 
 STRING_COST = 32
-"""A string costs about as much as this many more symbols."""
+"""The overhead of asking about a string, counted in symbols and added to its length."""
 _SYMBOL_WORK = 100
-"""What a symbol is taken to cost a model that shows nothing of its insides."""
-_FIRST_BATCH, _LARGEST_BATCH = 2**10, 2**20
-"""Symbols. Batches double, so that a slow model does not overrun a clock by much."""
-_PADDED_SYMBOLS, _ATTENDED_PAIRS = 2**16, 2**24
-"""A user's function may pad its batch to the longest word, and attend to each pair of places."""
+"""The work, in about nanoseconds, that a symbol is assumed to cost a black box."""
+_FIRST_BATCH = 2**10
+"""Symbols in the first batch. Batches then double, so a slow model cannot overrun a clock much."""
+_LARGEST_BATCH = 2**20
+"""Symbols in the largest batch, which bounds the model's use of memory."""
+_PADDED_SYMBOLS = 2**16
+"""A cap on a batched function's words × longest length, since it may pad them into one tensor."""
+_ATTENDED_PAIRS = 2**24
+"""A cap on its words × longest length², since it may be a transformer, which stores so many."""
 
 
 def pack(codes: Sequence[str], alphabet: Alphabet) -> Strings:
@@ -47,17 +53,20 @@ def unpack(symbols: NDArray[np.integer], offsets: NDArray[np.integer]) -> list[s
 
 
 class Queries:
+    """The system under learning: a model, with the answers that it has given so far."""
+
     def __init__(
         self, model: Model, max_length: int | None = None, batch_size: int | None = None
     ) -> None:
         self.model, self.alphabet = model, alphabets.as_alphabet(model.alphabet)
         self.mealy = answers.kind_of(model) == "mealy"
         self.max_length = sys.maxsize if max_length is None else max_length
-        """No caller asks about a longer string."""
-        self.bounded = max_length is not None
+        """The longest string that the model can read. Callers must not ask about a longer one."""
+        self.has_max_length = max_length is not None
         self.budget = Budget()
-        """What the present stage may spend. Past it, asking raises `OutOfBudget`."""
+        """Each stage of extraction sets its own. Once it is spent, asking raises `OutOfBudget`."""
         self.known: dict[str, int] = {}
+        """The cache: the answer for each code."""
         self.symbols_asked = 0
         self._asked_alone: set[str] = set()
         self.batch_size, self._batch_symbols = batch_size, _FIRST_BATCH
@@ -67,10 +76,11 @@ class Queries:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """A function's grow as its answers are seen."""
+        """The names of the model's outputs. For a plain function, the list grows as it is asked."""
         return answers.classes_of(self.model)
 
     def ask(self, codes: Sequence[str]) -> Answers:
+        """Return the answer for each code, asking the model only about those not in the cache."""
         if new := [code for code in dict.fromkeys(codes) if code not in self.known]:
             # Sorted, since a model that steps through a batch waits for its longest string.
             new.sort(key=len)
@@ -80,45 +90,43 @@ class Queries:
 
     def ask_packed(self, strings: Strings) -> Answers:
         """Ask without the cache, for strings that may be too many to turn into codes."""
-        order, found = strings.lengths.argsort(kind="stable"), np.empty(len(strings), np.int32)
+        order = strings.lengths.argsort(kind="stable")
+        found = np.empty(len(strings), np.int32)
         for done, given in self._batches(strings.take(order)):
             found[order[done]] = given
         return found
 
     def ask_alone(self, code: str) -> int:
-        """Ask afresh, as a user would: a network's rounding can depend on the rest of a batch."""
+        """Ask about one word by itself, since a network's rounding can depend on its batch."""
         if code not in self._asked_alone:
-            self.known[code] = int(self.answers(pack([code], self.alphabet))[0])
+            self.known[code] = int(self._call_model(pack([code], self.alphabet))[0])
             self._asked_alone.add(code)
         return self.known[code]
 
-    def answers(self, strings: Strings) -> Answers:
-        """One call of the model, whatever the budget."""
+    def _call_model(self, strings: Strings) -> Answers:
         if isinstance(self.model, CallableModel):
             return self.model.outputs(strings)
         return answers.outputs(self.model, strings)
 
     def _batches(self, strings: Strings) -> Iterator[tuple[slice, Answers]]:
-        """Answers for strings that are in order of length."""
+        """Ask about strings sorted by length. Yield each batch's range of them, and its answers."""
         costs = strings.offsets + STRING_COST * np.arange(len(strings) + 1)
         done = 0
         while done < len(strings):
             fitting = int(np.searchsorted(costs, costs[done] + self._batch_symbols, "right")) - 1
-            end = done + max(1, self._affordable(np.diff(strings.offsets[done : fitting + 1])))
+            end = done + max(1, self._batch_count(np.diff(strings.offsets[done : fitting + 1])))
             cost = int(costs[end] - costs[done])
             self.budget.spend(cost * self._symbol_work)
             self.symbols_asked += cost
             offsets = strings.offsets[done : end + 1]
             symbols = strings.symbols[offsets[0] : offsets[-1]]
-            yield (
-                slice(done, end),
-                self.answers(Strings(symbols, offsets - offsets[0], self.alphabet)),
-            )
+            batch = Strings(symbols, offsets - offsets[0], self.alphabet)
+            yield slice(done, end), self._call_model(batch)
             self._batch_symbols = min(_LARGEST_BATCH, max(self._batch_symbols, 2 * cost))
             done = end
 
-    def _affordable(self, lengths: NDArray[np.int64]) -> int:
-        """How many strings of these rising lengths go in one batch."""
+    def _batch_count(self, lengths: NDArray[np.int64]) -> int:
+        """Return how many strings of these rising lengths the model can take at once."""
         if self.batch_size is not None:
             return min(len(lengths), self.batch_size)
         if not (isinstance(self.model, CallableModel) and self.model.batched):
@@ -127,23 +135,24 @@ class Queries:
         return int(((padded <= _PADDED_SYMBOLS) & (padded * lengths <= _ATTENDED_PAIRS)).sum())
 
     def wrong(self, machine: Machine, strings: Strings, given: Answers) -> NDArray[np.bool_]:
-        """Where both have an output, and the machine's is not the model's."""
+        """Mark the strings on which the machine's output differs from the model's `given` one."""
         expected = self.as_classes(machine, machine.final_outputs(strings))
         return (expected != given) & (expected != MISSING) & (given != MISSING)
 
     def refutes(self, code: str, machine: Machine) -> bool:
+        """Return whether the model, asked about this word alone, differs from the machine."""
         given = np.array([self.ask_alone(code)], np.int32)
         return bool(self.wrong(machine, pack([code], self.alphabet), given)[0])
 
     def as_classes(self, machine: Machine, outputs: NDArray[np.int32]) -> Answers:
-        """A machine's outputs as the model's answers. One that the model lacks equals none."""
+        """Recode a machine's outputs as answers. An output that the model lacks matches none."""
         places = alphabets.symbol_codes(self.classes)
         recoded = [places.get(output, len(places)) for output in machine.output_alphabet]
         return np.array([*recoded, MISSING], np.int32)[outputs]
 
     def constant_machine(self) -> Automaton:
-        """The guess that needs no search."""
-        first = self.ask_alone("\0" * self.mealy)
+        """Return the machine of one state that always gives the model's first answer."""
+        first = self.ask_alone("\0" if self.mealy else "")
         return hidden.model_machine(self.model, np.zeros((1, len(self.alphabet))), [first])
 
     def word(self, code: str) -> Word:

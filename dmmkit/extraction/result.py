@@ -1,84 +1,113 @@
-"""An extracted machine, with the evidence that the model computes it."""
+"""`Extraction`, the result of `extract` and `prove`: a machine, its evidence, and their text."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from dmmkit import limits
 from dmmkit.analysis.check import check
-from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
-from dmmkit.automata.minimize import minimize
 from dmmkit.data.alphabets import Word
 from dmmkit.errors import LimitError
 from dmmkit.extraction.prove.certificate import Certificate
-from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.function import MappingFunction
 from dmmkit.models.protocols import Model
 from dmmkit.support import phrases
 from dmmkit.support.notebook import Displayable
 
 Evidence = Literal["proved", "tested", "refuted"]
 GIVEN = "given"
-"""The method of a machine that the user named."""
+"""The `method` of a result whose machine the user gave to `prove`."""
 _ANSWERS = {
     "proved": "Yes: the model computes this machine.",
     "refuted": "No: the model does not compute this machine.",
-    "tested": "Undecided: there is no proof, and no string is known on which they differ.",
+    "tested": "Undecided: there is no proof that the model computes this machine, and no string is "
+    "known on which they differ.",
 }
 _SHOWN_SYMBOLS = 80
+"""A longer counterexample is abridged in the text, to about a line. JSON has all of it."""
 _FORMULA_CHARACTERS = 1000
+"""Longer equations are left out, as too long to read."""
 
 
 @dataclass(frozen=True)
 class Extraction(Displayable):
+    """A machine, with the evidence on whether a model computes it.
+
+    All the evidence compares the model with this machine. It says nothing about whether the model
+    learned the target that it was trained on, unless that target was given to `prove`.
+
+    Attributes
+    ----------
+    learned : Machine
+        From `extract`, a minimal automaton, a function or a circuit. From `prove`, the one given.
+    evidence : {"proved", "tested", "refuted"}
+        Whether the model and the machine agree on every string, agreed on all the strings that
+        were tested, or differ on `model_counterexample`.
+    method : str
+        The method that found the machine, or "given" from `prove`.
+    basis : str
+        Sentences that say how it was proved, or what was tested and why there is no proof.
+    tested_strings : int
+        Without a proof, how many different strings were tested.
+    fidelity : float
+        The share of those on which the two agree. The tests are meant to be hard, so this is no
+        estimate of agreement on your data.
+    model_counterexample : word or None
+        The shortest string found on which the two differ.
+    agrees_to_length : int or None
+        Without a proof, the length up to which the two are known to agree on every string. It is
+        -1 if they differ on the empty string.
+    certificate : Certificate or None
+        With a proof, the data that `verify` checks.
+    model : Model
+        The model that was examined.
+    max_length, batch_size : int or None
+        The limits on what the model could be asked, which a report also keeps to.
+
+    Examples
+    --------
+    >>> result = dmmkit.extract(lambda word: word.endswith("ab"), "ab")
+    >>> result.learned_states, result.evidence, result.fidelity
+    (3, 'tested', 1.0)
+    """
+
     learned: Machine
-    """From `extract`, a function, a circuit or a minimal automaton. From `prove`, the one given."""
     evidence: Evidence
-    """`proved`: model and machine agree on every string. `tested`: they agreed on all the strings
-    that `basis` states. `refuted`: they differ on `model_counterexample`."""
     method: str
     basis: str
-    """A sentence that says how it was proved, or what was tested and why there is no proof."""
     tested_strings: int = 0
     fidelity: float = 1.0
-    """The share of the tested strings on which model and machine agree."""
     model_counterexample: Word | None = None
     agrees_to_length: int | None = None
-    """Without a proof, the length up to which every string is known to agree, or -1."""
     certificate: Certificate | None = field(default=None, repr=False, compare=False)
-    """With a proof, what `dmmkit.verify` checks."""
     model: Model | None = field(default=None, repr=False, compare=False)
     max_length: int | None = field(default=None, repr=False, compare=False)
     batch_size: int | None = field(default=None, repr=False, compare=False)
-    """The bounds on what the model may be asked, for those who ask it more."""
 
     @cached_property
     def learned_states(self) -> int | None:
         """The size of the minimal machine, or None if it cannot be counted within the limits."""
-        if isinstance(self.learned, Automaton):
-            return minimize(self.learned).n_states
+        if not self.learned.is_symbolic:
+            return self.learned.minimal().n_states
         with suppress(LimitError):
             return check(self.learned).minimal_states
         return None
 
     @property
     def formula(self) -> str | None:
-        """Its equations, if they are short enough to read, with any window that they need."""
-        function = self.learned
-        if isinstance(function, Circuit):
-            return text if len(text := str(function)) <= _FORMULA_CHARACTERS else None
-        if not isinstance(function, MappingFunction) or not (formula := function.brief()):
+        """The machine's equations with any start window, or None if it has none that are short."""
+        text, function = self.learned.formula_text(), self.learned.as_function()
+        if not text or len(text) > _FORMULA_CHARACTERS:
             return None
-        if "1" not in function.start:
-            return formula
-        depth = f"depth {function.depth} and " * (function.depth != function.order)
-        return f"{formula}, with {depth}the start window {function.start}"
+        if function is None or "1" not in function.start:
+            return text
+        if function.depth == function.order:
+            return f"{text}, with the start window {function.start}"
+        return f"{text}, with depth {function.depth} and the start window {function.start}"
 
     @property
     def reach(self) -> str:
-        """Without a proof, a sentence on how far the agreement holds."""
+        """A sentence on the length up to which model and machine agree. It is empty if proved."""
         word, length = self.model_counterexample, self.agrees_to_length
         if length is None or length < 0:
             return ""
@@ -90,7 +119,20 @@ class Extraction(Displayable):
         return f"{agreement}, and the shortest known difference has length {len(word):,}."
 
     def to_json(self) -> dict[str, object]:
-        word, function = self.model_counterexample, self.learned
+        """Convert the result to what `--json` prints.
+
+        Returns
+        -------
+        dict
+            The evidence and the machine's size. A function or a circuit adds its `formula`, and a
+            function its `depth` and `start`.
+
+        Examples
+        --------
+        >>> dmmkit.prove(lambda word: True, "tomita-1").to_json()["model_counterexample"]
+        ['0']
+        """
+        word = self.model_counterexample
         keys: dict[str, object] = {
             "learned_states": self.learned_states,
             "evidence": self.evidence,
@@ -101,10 +143,10 @@ class Extraction(Displayable):
             "method": self.method,
             "basis": self.basis,
         }
-        if isinstance(function, MappingFunction):
+        if (function := self.learned.as_function()) is not None:
             formula = function.brief(_FORMULA_CHARACTERS)
             keys |= {"formula": formula, "depth": function.depth, "start": function.start}
-        elif isinstance(function, Circuit):
+        elif self.learned.is_symbolic:
             keys["formula"] = self.formula
         return keys
 
@@ -130,6 +172,6 @@ class Extraction(Displayable):
         if self.method == GIVEN:
             return _ANSWERS[self.evidence]
         size = self.learned_states
-        states = "an unknown number of" if size is None else limits.count_text(size)
+        states = "an unknown number of states" if size is None else phrases.counted(size, "state")
         formula = f", {self.formula}" if self.formula else ""
-        return f"Extracted a machine of {states} state{'s' * (size != 1)}{formula}."
+        return f"Extracted a machine of {states}{formula}."

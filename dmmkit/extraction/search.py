@@ -1,9 +1,14 @@
-"""The search for the machine of a model that cannot simply show one.
+"""The learning loop, for a model whose machine cannot be read off directly.
 
-Proposers take turns, from the cheapest to the dearest, and the first machine that stands is the
-answer. Most trained networks have none: they follow a small machine, and stray from it on a few
-long strings. A larger machine would only memorize where, so the search then ends soon. If it ends
-without a machine that stands, the answer is the one that best trades errors against size.
+Each method in turn proposes hypotheses, from small to large, and the judge tests each one. The
+first hypothesis that is not refuted is the answer.
+
+Most trained networks have no exact machine. They follow a small one and *drift* from it on a few
+long strings. A larger machine would only memorize those strings, so once drift is seen, the loop
+tries a few more states and then returns the small machine as `refuted`. If the work runs out with
+every hypothesis refuted, the answer is the one with the least sum of errors and states.
+
+A counterexample is passed around as a *code*: a `str` whose characters are alphabet positions.
 """
 
 from collections.abc import Mapping
@@ -11,103 +16,123 @@ from contextlib import suppress
 
 from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
-from dmmkit.extraction.judge import Judge, Proposal
+from dmmkit.extraction.judge import Hypothesis, Judge
 from dmmkit.extraction.propose import kmeans, lstar, quantize
-from dmmkit.extraction.propose.proposal import Inquiry, Proposer, Stopped
-from dmmkit.extraction.refute.hunt import SHORT, TRAINING
+from dmmkit.extraction.propose.task import LearningTask, Proposer, Stopped
 from dmmkit.extraction.result import Extraction
 from dmmkit.support import progress
 from dmmkit.support.budget import Budget, OutOfBudget
 
 PROPOSERS: dict[str, Proposer] = {
-    "quantize": quantize.on_finer_grids,
+    "quantize": quantize.hypotheses,
     "lstar": lstar.hypotheses,
-    "kmeans": kmeans.clustered,
+    "kmeans": kmeans.hypotheses,
 }
-_RECENT = 4
-"""The last counterexamples, which are tried first: L* seldom mends one in a single round."""
-_STRAYING_LENGTH = 8
-"""A network that errs on a string as short as this has not learned the machine at all."""
-_CLOSE, _CLOSE_IF_FAR = 0.995, 0.95
-"""The fidelity of a network that only strays. Less will do if it first errs far out."""
+
+_RECENT_COUNTEREXAMPLES = 4
+"""So many are tried again before any new test, because L* seldom mends one in a single round."""
+_SHORT_ERROR = 8
+"""A network that errs on a string of at most this length has not learned the machine at all."""
+_DRIFT_FIDELITY = 0.995
+"""With agreement on a smaller share of the tests, a model differs too often to call it drift."""
+_LATE_DRIFT_FIDELITY = 0.95
+"""The same bound where even the shortest error is too long for a few more states to mend."""
 
 
 class Search:
-    def __init__(self, judge: Judge, inquiry: Inquiry, seconds: float | None, spare: int | None):
-        """`spare` is how many more states to try once the model only strays. None goes on."""
-        self.judge, self.inquiry, self.queries = judge, inquiry, inquiry.queries
-        self.seconds, self.spare = seconds, spare
-        self.methods: dict[Automaton, str] = {}
-        self.followed: Extraction | None = None
+    """One run of the loop.
+
+    `extra_states` is how many more states to try once drift is seen. With None, the loop ignores
+    drift and goes on until its work, its `seconds` or the task's cap on states is reached.
+    """
+
+    def __init__(
+        self, judge: Judge, task: LearningTask, seconds: float | None, extra_states: int | None
+    ) -> None:
+        self.judge, self.task, self.queries = judge, task, task.queries
+        self.seconds, self.extra_states = seconds, extra_states
+        self.tried: dict[Automaton, str] = {}
+        """Each hypothesis so far, with the method that proposed it."""
+        self.drifting: Extraction | None = None
+        """The result for the first hypothesis from which the model only drifts."""
 
     def run(self, shares: Mapping[str, float], work: float) -> Extraction:
-        """Each method has a share of the work that those before it have left."""
-        budget, stop = Budget(work) if self.seconds is None else Budget(seconds=self.seconds), ""
-        with progress.task("Extracting a machine") as task:
+        """Run the methods in order. Each gets its share of the work that is left by its turn."""
+        budget = Budget(work) if self.seconds is None else Budget(seconds=self.seconds)
+        why_stopped = ""
+        with progress.task("Extracting a machine") as shown:
             for method, share in shares.items():
                 self.queries.budget = budget.part(share)
                 try:
                     with suppress(OutOfBudget):
-                        self.queries.budget.spend()
-                        for machine in PROPOSERS[method](self.inquiry):
-                            task.note = f"({machine.n_states:,} states)"
+                        self.queries.budget.spend()  # This raises if nothing is left.
+                        for machine in PROPOSERS[method](self.task):
+                            shown.note = f"({machine.n_states:,} states)"
                             if result := self._consider(machine, method):
                                 return result
                 except Stopped as stopped:
-                    stop = f"{stopped} "
-                if self.followed:
-                    return self.followed
-            return self._best_fit(next(iter(shares)), stop)
+                    why_stopped = f"{stopped} "
+                if self.drifting:
+                    return self.drifting
+            return self._best_fit(next(iter(shares)), why_stopped)
 
     def _consider(self, machine: Automaton, method: str) -> Extraction | None:
-        if machine.n_states > self.inquiry.max_states or machine in self.methods:
+        """Return the result if the machine is not refuted. Otherwise record its counterexample."""
+        if machine.n_states > self.task.max_states or machine in self.tried:
             return None
-        self.methods[machine], refuted = method, self.inquiry.counterexamples
-        recent = list(dict.fromkeys(reversed(refuted.values())))[:_RECENT]
-        old = [code for code in sorted(recent, key=len) if self.queries.refutes(code, machine)]
-        heard = old[0] if old else self.judge.hear(Proposal(machine, method))
-        if isinstance(heard, Extraction):
-            return heard
-        refuted[machine] = heard
-        if self.spare is not None and not self.followed:
-            self.followed = only_strays(self.judge, Proposal(machine, method), heard)
-            if self.followed:
-                self.inquiry.max_states = min(
-                    self.inquiry.max_states, machine.n_states + self.spare
-                )
+        self.tried[machine] = method
+        hypothesis, counterexamples = Hypothesis(machine, method), self.task.counterexamples
+        recent = list(dict.fromkeys(reversed(counterexamples.values())))[:_RECENT_COUNTEREXAMPLES]
+        unmended = [code for code in recent if self.queries.refutes(code, machine)]
+        outcome = min(unmended, key=len) if unmended else self.judge.evaluate(hypothesis)
+        if isinstance(outcome, Extraction):
+            return outcome
+        counterexamples[machine] = outcome
+        if self.extra_states is not None and not self.drifting:
+            self.drifting = result_if_drifting(self.judge, hypothesis, outcome)
+            if self.drifting:
+                cap = machine.n_states + self.extra_states
+                self.task.max_states = min(self.task.max_states, cap)
         return None
 
-    def _best_fit(self, first_method: str, stop: str) -> Extraction:
-        methods = self.methods or {self.queries.constant_machine(): first_method}
-        hunter = self.judge.hunter
-        self.queries.budget = self.judge.last_tests()
+    def _best_fit(self, first_method: str, why_stopped: str) -> Extraction:
+        """Report on the best of the hypotheses, when none has passed all of its tests."""
+        candidates = self.tried or {self.queries.constant_machine(): first_method}
+        oracle = self.judge.oracle
+        self.queries.budget = self.judge.report_budget()
         with suppress(OutOfBudget):
-            hunter.survey(next(reversed(methods)))  # This asks the strings that `errors` counts.
+            oracle.survey(next(reversed(candidates)))  # This asks the strings that `errors` counts.
         # A state must mend an error to be worth its place.
-        machine = min(methods, key=lambda each: hunter.errors(each) + each.n_states)
-        effort = f"{self.seconds:.3g} seconds" if self.seconds else limits.SEARCH_WORK.variable
-        remark = (
-            f"{stop}No machine stood within the caps of {self.inquiry.max_states:,} states and "
-            f"{effort}. The model may not be regular; this machine fits it best for its size."
-        )
-        code = self.inquiry.counterexamples.get(machine)
-        if code is None and machine in self.methods:
-            remark = f"{stop}The search reached its cap of {effort} while it tested this machine."
+        machine = min(candidates, key=lambda each: oracle.errors(each) + each.n_states)
+        code = self.task.counterexamples.get(machine)
+        cap = f"{self.seconds:.3g} seconds" if self.seconds else limits.SEARCH_WORK.variable
+        if code is None and machine in self.tried:
+            remark = f"The search reached its cap of {cap} while it tested this machine."
+        else:
+            remark = (
+                f"No machine passed the tests within the caps of {self.task.max_states:,} states "
+                f"and {cap}. The model may not be regular; this machine fits it best for its size."
+            )
         hints = () if code is None else (self.queries.word(code),)
-        return self.judge.report(Proposal(machine, methods[machine]), remark, hints)
+        hypothesis = Hypothesis(machine, candidates[machine])
+        return self.judge.report(hypothesis, why_stopped + remark, hints)
 
 
-def only_strays(judge: Judge, proposal: Proposal, code: str) -> Extraction | None:
-    """The result, if the model follows this refuted machine but for rare, long strings."""
-    machine = proposal.machine
-    if machine.n_states == 1 or len(code) <= _STRAYING_LENGTH:
+def result_if_drifting(judge: Judge, hypothesis: Hypothesis, code: str) -> Extraction | None:
+    """Return the result for a machine that `code` refutes, if only rare, long strings do so."""
+    machine = hypothesis.machine
+    if machine.n_states == 1 or len(code) <= _SHORT_ERROR:
         return None
-    if judge.hunter.errors(machine, (SHORT, TRAINING)):
+    if judge.oracle.errors(machine, basic_only=True):
         return None
-    remark = "The model seldom strays. Give seconds to search on for a larger machine."
-    found = judge.report(proposal, remark, (judge.queries.word(code),))
+    remark = (
+        "The model differs from this machine only on rare, long strings. "
+        "To search on for a larger machine, give a time limit in seconds."
+    )
+    found = judge.report(hypothesis, remark, (judge.queries.word(code),))
     length = len(found.model_counterexample or "")
-    # Longer than this, a disagreement cannot be mended with as many states again.
-    far = length > max(2 * _STRAYING_LENGTH, 3 * machine.n_states)
-    close = found.fidelity >= (_CLOSE_IF_FAR if far else _CLOSE)
-    return found if close and length > _STRAYING_LENGTH else None
+    # If a machine with twice the states explained the error, a string no longer than the sum of the
+    # two sizes would show it.
+    is_late = length > max(2 * _SHORT_ERROR, 3 * machine.n_states)
+    needed = _LATE_DRIFT_FIDELITY if is_late else _DRIFT_FIDELITY
+    return found if found.fidelity >= needed and length > _SHORT_ERROR else None

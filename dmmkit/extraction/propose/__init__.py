@@ -1,1 +1,1 @@
-"""Ways to guess the machine that a model computes."""
+"""Methods that propose hypotheses: machines that a model may compute, still to be tested."""

@@ -1,7 +1,9 @@
-"""Machines from k-means clusters of the hidden states, for ever larger k (Zeng et al. 1993).
+"""Hypotheses from k-means clusters of a recurrent network's hidden states (Zeng et al. 1993).
 
-Each cluster is a state, and its members vote on its transitions and its verdict. The caller stops
-at the first k whose machine stands, and so finds the number of clusters.
+Collect the hidden states that some strings visit, and cluster them. Each cluster becomes a state of
+the machine, and its members vote on where each symbol leads. The number of clusters k grows by a
+factor of about 1.4 for each hypothesis, until the caller accepts one. Each costs
+O(k × hidden states × units).
 """
 
 import warnings
@@ -12,56 +14,73 @@ import numpy as np
 
 from dmmkit.automata.automaton import Automaton
 from dmmkit.data.strings import Strings
-from dmmkit.extraction.hidden import model_machine, state_answers, successors, walks
-from dmmkit.extraction.propose.proposal import Inquiry
+from dmmkit.extraction.hidden import model_machine, random_walks, state_answers, successors
 from dmmkit.extraction.propose.quantize import nearest
+from dmmkit.extraction.propose.task import LearningTask
 from dmmkit.models.answers import classes_of
 from dmmkit.models.stateful import StatefulModel, States
 
-_WALKS = 96
-_TRAINING_STRINGS, _TRAINING_LENGTH = 128, 64
-_POINTS_A_CLUSTER = 4
-_ROUNDS = 30
+# The hidden states come from so many random strings and training strings, the latter cut to a
+# length. More would reach rarer states, and the time grows in proportion.
+_RANDOM_STRINGS = 96
+_TRAINING_STRINGS = 128
+_TRAINING_LENGTH = 64
+
+_POINTS_PER_CLUSTER = 4
+"""k stops where clusters average so few members, since their votes then mean little."""
+_ALWAYS_TRIED = 64
+"""Up to this k is tried anyway: a saturated network visits few distinct hidden states."""
+_ITERATIONS = 10
+"""Rounds of Lloyd's algorithm. SciPy runs them all, and each hypothesis is tested anyway."""
 
 
-def clustered(inquiry: Inquiry) -> Iterator[Automaton]:
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
+def hypotheses(task: LearningTask) -> Iterator[Automaton]:
+    """Yield the minimal machine of each clustering, for ever larger k."""
+    from scipy.cluster.vq import kmeans2
 
-    model, training = cast(StatefulModel, inquiry.queries.model), inquiry.training
-    rng, n_symbols = np.random.default_rng(inquiry.seed), len(model.alphabet)
-    visited = [*walks(model, rng, _WALKS), *(_along(model, training, rng) if training else ())]
+    model = cast(StatefulModel, task.queries.model)
+    rng, n_symbols = np.random.default_rng(task.seed), len(model.alphabet)
+    visited = list(random_walks(model, rng, _RANDOM_STRINGS))
+    if task.training:
+        visited += _training_states(model, task.training, rng)
     states = np.unique(np.concatenate(visited), axis=0)
     rows, symbols = successors(len(states), n_symbols)
-    points, after, start = (
-        _with_verdicts(model, each)
-        for each in (states, model.step(states[rows], symbols), visited[0])
-    )
-    most = min(inquiry.max_states, len(points), max(64, len(points) // _POINTS_A_CLUSTER))
-    for count in np.unique(np.geomspace(1, most, 2 * most.bit_length()).round().astype(int)):
-        inquiry.queries.budget.spend(count * (_ROUNDS * points.size + after.size) // 4)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            means = KMeans(count, n_init=1, max_iter=_ROUNDS, random_state=rng.integers(2**31))
-            centres = means.fit(points).cluster_centers_
-        votes = np.zeros((count, n_symbols, count), np.int32)
-        np.add.at(votes, (nearest(centres, points)[rows], symbols, nearest(centres, after)), 1)
-        first = int(nearest(centres, start)[0])
+    start, points = _as_points(model, visited[0]), _as_points(model, states)
+    next_points = _as_points(model, model.step(states[rows], symbols))
+    distinct = np.unique(points, axis=0)
+    most = max(_ALWAYS_TRIED, len(distinct) // _POINTS_PER_CLUSTER)
+    most = min(most, task.max_states, len(distinct))
+    for k in np.unique(np.geomspace(1, most, 2 * most.bit_length()).round().astype(int)):
+        task.queries.budget.spend(k * (_ITERATIONS * points.size + next_points.size) // 4)
+        # SciPy warns of an empty cluster, which only becomes an unreachable state.
+        with warnings.catch_warnings(action="ignore"):
+            centres, _ = kmeans2(distinct, k, _ITERATIONS, minit="++", seed=rng)
+        sources, targets = nearest(centres, points)[rows], nearest(centres, next_points)
+        votes = np.zeros((k, n_symbols, k), np.int32)
+        np.add.at(votes, (sources, symbols, targets), 1)
         outputs = centres[:, states.shape[1] :].argmax(axis=1)
-        yield model_machine(model, votes.argmax(axis=2), outputs, first)
+        yield model_machine(model, votes.argmax(axis=2), outputs, int(nearest(centres, start)[0]))
 
 
-def _along(model: StatefulModel, training: Strings, rng: np.random.Generator) -> Iterator[States]:
-    """The hidden states on some training strings, which may go where random ones seldom do."""
+def _training_states(
+    model: StatefulModel, training: Strings, rng: np.random.Generator
+) -> Iterator[States]:
+    """Yield the hidden states along some training strings, which go where random ones seldom do."""
     chosen = training.take(rng.permutation(len(training))[:_TRAINING_STRINGS]).over(model.alphabet)
     starts, lengths = chosen.offsets[:-1], chosen.lengths
     states = np.tile(model.start(), (len(chosen), 1))
     for position in range(min(lengths.max(), _TRAINING_LENGTH)):
         going = lengths > position
         starts, lengths = starts[going], lengths[going]
-        yield (states := model.step(states[going], chosen.symbols[starts + position]))
+        states = model.step(states[going], chosen.symbols[starts + position])
+        yield states
 
 
-def _with_verdicts(model: StatefulModel, states: States) -> States:
-    """A coordinate for each class, which keeps states with different answers apart."""
-    apart = np.sqrt(2 * states.shape[1]) * np.eye(len(classes_of(model)))
-    return np.hstack([np.nan_to_num(states).clip(-1e6, 1e6), apart[state_answers(model, states)]])
+def _as_points(model: StatefulModel, states: States) -> States:
+    """Append each state's answer, one-hot, so that states with different answers stay apart.
+
+    The scale puts two answers as far apart as opposite corners of the cube of tanh units.
+    """
+    one_hot = np.sqrt(2 * states.shape[1]) * np.eye(len(classes_of(model)))
+    finite = np.nan_to_num(states).clip(-1e6, 1e6)
+    return np.hstack([finite, one_hot[state_answers(model, states)]])

@@ -1,8 +1,9 @@
-"""A machine from a grid over the hidden states (Giles et al. 1992; Omlin and Giles 1996).
+"""Hypotheses from a grid over a recurrent network's hidden states.
 
-Search breadth first from the start state. The first hidden state to land in a cell stands for the
-whole cell, and its successors give the cell's transitions. The machine is a guess, to be proved
-or tested.
+The method is that of Giles et al. (1992) and Omlin and Giles (1996). Divide the range of every unit
+into a few levels, and search breadth first from the start state. The first hidden state to land in
+a cell of the grid stands for the whole cell, and its successors give the cell's transitions. Each
+cell that is reached becomes a state, and costs one step of the network for each symbol.
 """
 
 from collections.abc import Iterator
@@ -13,40 +14,71 @@ from numpy.typing import NDArray
 
 from dmmkit.automata.automaton import Automaton
 from dmmkit.extraction import hidden
-from dmmkit.extraction.propose.proposal import Inquiry
+from dmmkit.extraction.propose.task import LearningTask
 from dmmkit.models.answers import classes_of
 from dmmkit.models.stateful import StatefulModel, States
 from dmmkit.support.budget import Budget
 
 _LEVELS = (2, 3, 5, 9, 17)
-"""Cells along each unit. Odd counts keep the middle of the range off a boundary."""
-_FEW_CELLS, _CELLS = 512, 4096
-"""A network that was not trained to be hard fills every grid, and the few show that soon."""
+"""The grids to try, as cells along each unit. Odd counts keep the range's middle off a boundary."""
+_FEW_CELLS = 512
+"""The first cap on cells. An unsaturated network fills any cap, and a low one shows that soon."""
+_MANY_CELLS = 4096
+"""The second cap, for networks with large machines: many cells merge into one minimal state."""
 _CELL_WORK = 1000
+"""The work, in about nanoseconds, of looking up one hidden state's cell."""
+_RANGE_WALKS = 32
+"""Random strings that are run to find the range of the units. It need not be exact."""
 
 
-def on_finer_grids(inquiry: Inquiry) -> Iterator[Automaton]:
-    model = cast(StatefulModel, inquiry.queries.model)
-    grid = Grid.around(model)
-    for cells in (_FEW_CELLS, max(_CELLS, 2 * inquiry.max_states)):
+def hypotheses(task: LearningTask) -> Iterator[Automaton]:
+    """Yield the machines of ever finer grids. If one fills the cap, start again with a higher."""
+    model = cast(StatefulModel, task.queries.model)
+    grid, budget = Grid.around(model), task.queries.budget
+    for max_cells in (_FEW_CELLS, max(_MANY_CELLS, 2 * task.max_states)):
         for levels in _LEVELS:
-            machine, full = quantized(
-                model, grid._replace(levels=levels), cells, inquiry.queries.budget
-            )
+            machine, is_full = _explore(model, grid._replace(levels=levels), max_cells, budget)
             yield machine
-            if full:
+            if is_full:
                 break
-        else:
+        if not is_full:
             return
 
 
-def grid_machine(model: StatefulModel, levels: int = 2, max_cells: int = _CELLS) -> Automaton:
-    """A quick guess at a model's minimal machine, with no evidence."""
-    return quantized(model, Grid.around(model, levels), max_cells, Budget())[0]
+def grid_machine(model: StatefulModel, levels: int = 2, max_cells: int = _MANY_CELLS) -> Automaton:
+    """Guess a recurrent model's machine from a grid over its hidden states, with no testing.
+
+    This is cheap enough to call during training. `extract` gives a machine with evidence.
+
+    Parameters
+    ----------
+    model : StatefulModel
+        A model that exposes its hidden state.
+    levels : int
+        Into how many equal parts the range of each unit is divided.
+    max_cells : int
+        The most cells to visit. Any further hidden state joins the nearest of them.
+
+    Returns
+    -------
+    Automaton
+        The minimal machine of the cells that can be reached.
+
+    Examples
+    --------
+    >>> start, step, output = dmmkit.Program(), dmmkit.Program(1), dmmkit.Program(1)
+    >>> _ = start.giving(start.add("lookup", arrays=[[[1.0]]]))
+    >>> flips = [[[1.0]], [[-1.0]]]
+    >>> _ = step.giving(step.add("affine", 0, arrays=[flips, [[0.0]]])), output.giving(0)
+    >>> even_ones = dmmkit.computed_model(dmmkit.Computation(("0", "1"), output, start, step))
+    >>> dmmkit.grid_machine(even_ones).n_states
+    2
+    """
+    return _explore(model, Grid.around(model, levels), max_cells, Budget())[0]
 
 
 class Grid(NamedTuple):
-    """Equal cells between `low` and `high` along every unit, and more of that size beyond."""
+    """Along every unit, `levels` equal cells from `low` to `high`, and more of that size beyond."""
 
     low: float
     high: float
@@ -54,31 +86,32 @@ class Grid(NamedTuple):
 
     @classmethod
     def around(cls, model: StatefulModel, levels: int = 1) -> "Grid":
-        """One range serves all units: a unit's own would magnify the drift of an idle one."""
-        states = np.concatenate(list(hidden.walks(model, np.random.default_rng(0))))
+        """Fit a grid to the hidden states that random strings reach.
+
+        All units share one range, since a range of its own would magnify an idle unit's noise.
+        """
+        states = np.concatenate(list(hidden.random_walks(model, np.random.default_rng(0), _RANGE_WALKS)))
         ends = np.array([states.min(initial=0), states.max(initial=0)], float)
         low, high = np.nan_to_num(ends, posinf=1e300, neginf=-1e300)
-        margin = 0.01 * (high - low) + 1e-9
+        margin = 0.01 * (high - low) + 1e-9  # This keeps saturated units off the boundary.
         return cls(low - margin, high + margin, levels)
 
     def cells(self, states: States) -> NDArray[np.int64]:
-        """A 32-bit hash of each state's cell. Cells that collide only make the grid coarser."""
+        """Return a 32-bit hash of each state's cell. A collision only makes the grid coarser."""
         places = np.floor((states - self.low) * (self.levels / (self.high - self.low)))
         places = np.nan_to_num(places).clip(-(2**20), 2**20).astype(np.int64)
-        return places @ _hash_factors(states.shape[1]) >> 32
+        # A polynomial hash, with the multiplier of Knuth's 64-bit congruential generator.
+        powers = np.cumprod(np.full(states.shape[1], 0x5851F42D4C957F2D, np.int64))
+        return (places @ powers) >> 32
 
 
-def _hash_factors(units: int) -> NDArray[np.int64]:
-    return np.cumprod(np.full(units, 0x5851F42D4C957F2D, np.int64))
-
-
-def quantized(
+def _explore(
     model: StatefulModel, grid: Grid, max_cells: int, budget: Budget
 ) -> tuple[Automaton, bool]:
-    """The machine of the cells reached, and whether some past `max_cells` joined their nearest."""
+    """Return the minimal machine of the reachable cells, and whether they filled `max_cells`."""
     n_symbols, n_classes = len(model.alphabet), len(classes_of(model))
-    number: dict[int, int] = {}
-    found: list[States] = []
+    number: dict[int, int] = {}  # The state for each pair of a cell and an answer.
+    found: list[States] = []  # For each depth of the search, the hidden states of its new cells.
     table, outputs = [], []
     states, row_work = np.asarray(model.start())[None], hidden.step_work(model) + _CELL_WORK
     while True:
@@ -92,11 +125,12 @@ def quantized(
             targets[row] = number.get(key, -1)
         found.append(states[fresh])
         outputs.append(verdicts[fresh])
-        if (left_out := targets < 0).any():
+        if (left_out := targets < 0).any():  # Past the cap, a state joins its nearest cell.
             budget.spend(int(left_out.sum()) * len(number) * (1 + states.shape[1] // 16))
             targets[left_out] = nearest(np.concatenate(found), states[left_out])
         table.append(targets)
         if not fresh:
+            # The first entry is only the start state's number.
             transitions = np.concatenate(table[1:]).reshape(-1, n_symbols)
             machine = hidden.model_machine(model, transitions, np.concatenate(outputs))
             return machine, len(number) == max_cells
@@ -105,6 +139,7 @@ def quantized(
 
 
 def nearest(centres: States, states: States) -> NDArray[np.intp]:
+    """Return the nearest centre to each state, computing about a million distances at a time."""
     half_norms = (centres * centres).sum(axis=1) / 2
     parts = np.array_split(states, 1 + len(states) * len(centres) // 2**20)
     return np.concatenate([(part @ centres.T - half_norms).argmax(axis=1) for part in parts])

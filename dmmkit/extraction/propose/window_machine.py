@@ -1,6 +1,12 @@
-"""From a model's verdicts on strings of each length up to its depth, to one machine.
+"""Build one machine from the verdicts of a model that reads only its last `depth` symbols.
 
-`verdicts[n]` is a BDD on the symbols of a string of length n. The last serves all longer strings.
+The input is a list of BDDs. `verdicts[n]` is true for the accepted strings of length n, and the
+last entry serves all longer strings too. A symbol's *delay* is how many steps ago it was read. Each
+symbol takes as many BDD variables (*taps*) as it has bits, numbered from the newest symbol.
+
+A *start window* is a string that can be put before every short string so that the last BDD alone
+gives all the verdicts. If there is none, the machine is built as an automaton, in time
+O(states × symbols × depth).
 """
 
 from collections.abc import Sequence
@@ -18,19 +24,24 @@ from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 
 _CHUNK_CELLS = 2**18
+"""Array entries that are handled at once: enough to keep numpy busy, in about a megabyte."""
 
 
 def padded_verdicts(full: Bdd, start: Sequence[int], n_symbols: int) -> list[Bdd]:
-    """The verdicts of a model whose short strings act as though `start` preceded them."""
+    """Return the verdicts for each length, from those on full windows and a start window."""
     bits = symbol_bits(n_symbols)
     digits = "".join(f"{symbol:0{bits}b}" for symbol in start)
     return [bdd.follow(full, digits[n * bits :], n * bits) for n in range(len(start) + 1)]
 
 
 def best_start(verdicts: list[Bdd]) -> tuple[str, str | None]:
-    """A binary start window that gives these verdicts, or else a string on which the best fails."""
+    """Find a start window of 0 and 1 that gives these verdicts, and return it with None.
+
+    If there is none, return one that fits as many of the longer lengths as possible, with a string
+    that it gets wrong.
+    """
     full, depth = verdicts[-1], len(verdicts) - 1
-    starts = bdd.constant(True)
+    starts = bdd.constant(True)  # The start windows that fit all the lengths so far.
     for length in reversed(range(depth)):
         wrong = (full ^ verdicts[length]).exists(bdd.cube("1" * length))
         # After `length` symbols, the start's tap t has moved on to delay t + length.
@@ -48,7 +59,7 @@ def _earlier_tap(steps: int, delay: int) -> Bdd:
 
 
 def window_automaton(verdicts: list[Bdd], alphabet: Alphabet) -> Automaton:
-    """The minimal automaton.
+    """Return the minimal automaton that gives these verdicts.
 
     A state lists, for each n under the depth, the verdict after n more symbols as a function of
     them. Reading a symbol fixes the oldest symbol of each function and moves it down the list.
@@ -56,13 +67,14 @@ def window_automaton(verdicts: list[Bdd], alphabet: Alphabet) -> Automaton:
     """
     roots, delays, children = _symbol_table(verdicts, len(alphabet))
     depth = max(len(verdicts) - 1, 1)
-    row = np.dtype((np.void, 4 * depth))
+    row = np.dtype((np.void, 4 * depth))  # A state's list of nodes as bytes, which can be hashed.
     states = [roots[:depth].tobytes()]
     number, table, done = {states[0]: 0}, [], 0
     while done < len(states):
         chunk = states[done : done + max(1, _CHUNK_CELLS // (depth * len(alphabet)))]
         lists = np.frombuffer(b"".join(chunk), np.int32).reshape(-1, depth)
         later = np.c_[lists[:, 1:], np.full(len(lists), roots[-1])]
+        # A node whose top variable is not the symbol being read does not depend on it.
         stepped = np.where(
             (delays[later] == np.arange(depth))[:, :, None], children[later], later[:, :, None]
         )
@@ -85,7 +97,10 @@ def window_automaton(verdicts: list[Bdd], alphabet: Alphabet) -> Automaton:
 
 
 def _symbol_table(roots: list[Bdd], n_symbols: int) -> tuple[NDArray[np.int32], ...]:
-    """Number the nodes, constants first: the roots, each node's delay, its child by symbol."""
+    """Convert BDDs to arrays that branch on whole symbols. Nodes 0 and 1 are false and true.
+
+    Return the number of each root, the delay that each node tests, and its child for each symbol.
+    """
     bits = symbol_bits(n_symbols)
     spellings = [f"{symbol:0{bits}b}" for symbol in range(n_symbols)]
     nodes = list(dict.fromkeys([bdd.constant(False), bdd.constant(True), *roots]))

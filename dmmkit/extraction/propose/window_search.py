@@ -1,9 +1,12 @@
-"""A window model's verdict on all strings of one length: as a tree of cases, and as a BDD.
+"""Settle a model's verdict on all strings of one length, where it reads only a window of symbols.
 
-Branch and bound starts with all places unknown and fixes one at a time, until the bounds settle
-the verdict. Enumeration is the full tree. The checker then goes over the cases again.
+Branch and bound starts with every position of the window unknown, and fixes one position at a time
+until the model's bounds on its score settle the verdict. The result is a tree of *cases*, which the
+proof checker goes over again. Enumerating all windows is the full tree. The cost is exponential in
+the length at worst, and small if few positions matter.
 
-A symbol is written in as many BDD variables as it needs, newest symbol and lowest bit first.
+The verdict is also returned as a BDD. A symbol's *delay* is how many steps ago it was read, and it
+takes as many BDD variables as it has bits, with the newest symbol and the lowest bit first.
 """
 
 import math
@@ -30,13 +33,21 @@ from dmmkit.support import progress
 from dmmkit.support.budget import Budget, OutOfBudget
 
 Windows = NDArray[np.int32]
+"""A window in each row, oldest symbol first, as positions in the alphabet or `UNKNOWN`."""
+
 _CHUNK_PLACES = 2**17
-_MOST_BRANCHES = 2**26  # For the sake of memory, however many seconds are given.
+"""Symbols that go to the model in one call: enough to hide its overhead, in little memory."""
+_MOST_BRANCHES = 2**26
+"""A cap on the nodes of the tree, to bound memory however many seconds the user allows."""
 _FEW_WINDOWS = 2**12
-_IDLE_SHARE = 1 / 16
-"""Before enumerating, branching is tried this far: a network with idle taps needs no more."""
-_PLACE_WORK, _ENUMERATING_SHARE = 20, 1 / 16
-"""Enumerating is sure to end, and has a limit of its own, so little of its work is counted."""
+"""So few windows are enumerated at once, since branching could save little."""
+_TRIAL_SHARE = 1 / 16
+"""Before more windows are enumerated, branching is tried with this share of their number. That is
+enough for a network that ignores most positions, and wastes little otherwise."""
+_PLACE_WORK = 20
+"""The work, in about nanoseconds, of handling one position of one window, besides the model's."""
+_ENUMERATING_SHARE = 1 / 16
+"""Only this share of enumeration's work is charged, since it is sure to end within its own limit."""
 
 
 class _Split(NamedTuple):
@@ -48,12 +59,20 @@ class _Split(NamedTuple):
 
 
 class _Branches(NamedTuple):
+    """A finished search tree. Its root is node 0."""
+
     splits: list[_Split]
     verdicts: NDArray[np.int32]
-    """For each node. Only the leaves' count."""
+    """The class at each node. It has a meaning only at the leaves."""
 
 
 class CaseSearch:
+    """The search for one model, which keeps a tree for each length that it has settled.
+
+    If the model's weights are given as `network`, bounds are computed from them. Otherwise the
+    model's own bounds are used. `method` is `enumerate`, `bound`, or `auto` to choose by size.
+    """
+
     def __init__(
         self, model: Model, network: Computation | None, budget: Budget, method: str = "auto"
     ) -> None:
@@ -63,9 +82,9 @@ class CaseSearch:
         self.window, self.start = window, checked_start(window)
         self.depth, self.n_symbols = int(window.depth), len(model.alphabet)
         self.lengths = range(self.depth, -1, -1) if self.start is None else [self.depth]
-        """Those that need cases of their own, longest first."""
+        """The lengths to settle, longest first. A start window makes all but one needless."""
         self.trees: dict[int, _Branches | None] = {}
-        """By length. None is the full tree."""
+        """The tree for each settled length, or None where all windows are enumerated."""
         self.bounded = 0
         """How many windows, whole or partly known, have been bounded."""
         self._work = _PLACE_WORK * self.depth
@@ -76,13 +95,16 @@ class CaseSearch:
 
     @property
     def method(self) -> str:
+        """The method that was really used."""
         listed = self.trees and not any(self.trees.values())
         return "enumerate" if listed or self.wanted == "enumerate" else "bound"
 
     @property
     def basis(self) -> str:
-        windows = limits.count_text(self.n_symbols**self.depth)
-        covered = f"all {windows} windows{' and all shorter strings' * (self.start is None)}"
+        """A sentence for the user on what the search covered."""
+        covered = f"all {limits.count_text(self.n_symbols**self.depth)} windows"
+        if self.start is None:
+            covered += " and all shorter strings"
         if self.method == "enumerate":
             return f"Enumerated {covered}."
         return f"Settled {covered} by {self.bounded:,} bounds."
@@ -94,16 +116,16 @@ class CaseSearch:
             tree = self._branch(length, self._branches - self.bounded)
         elif self.wanted == "auto" and windows > _FEW_WINDOWS:
             with suppress(OutOfBudget):
-                tree = self._branch(length, windows * _IDLE_SHARE)
+                tree = self._branch(length, windows * _TRIAL_SHARE)
         if tree is None:
             limits.WINDOWS.check(windows, "Enumerating needs {} windows, so use the method bound")
         self.trees[length] = tree
 
     def verdict(self, length: int) -> Bdd:
-        """For a model that accepts or rejects."""
+        """Settle one length, and return the BDD of the strings that an acceptor accepts."""
         self.settle(length)
         if tree := self.trees[length]:
-            return self._joined(tree)
+            return self._tree_bdd(tree)
         found = []
         with progress.task("Enumerating windows", self.n_symbols**length) as task:
             for windows in all_windows(self.n_symbols, length):
@@ -113,6 +135,10 @@ class CaseSearch:
         return table_bdd(np.concatenate(found), range(length), self.n_symbols)
 
     def cases(self) -> Cases:
+        """Return all the trees as the checker's arrays.
+
+        Each node has the delay that it splits on, or -1 at a leaf, and the first of its children.
+        """
         parts, roots, count = list[NDArray[np.int64]](), [], self.n_symbols
         for length, tree in sorted(self.trees.items()):
             roots.append(sum(part.shape[1] for part in parts))
@@ -129,7 +155,7 @@ class CaseSearch:
         return Cases(delays, np.where(delays < 0, 0, children), np.array(roots))
 
     def _branch(self, length: int, most: float) -> _Branches:
-        """Depth first, a chunk of nodes at a time, bounding at most `most` of them."""
+        """Branch and bound, depth first and a chunk at a time. Give up past `most` nodes."""
         stack = [(0, np.full((1, length), UNKNOWN, np.int32))]
         leaves, splits, n_nodes, step = [], [], 1, _chunk_rows(length)
         with progress.task("Bounding the model's output") as task:
@@ -155,8 +181,8 @@ class CaseSearch:
             results[first : first + len(found)] = found
         return _Branches(splits, results)
 
-    def _joined(self, tree: _Branches) -> Bdd:
-        """Fold the tree from its leaves up. `results` holds positions in a list of BDDs."""
+    def _tree_bdd(self, tree: _Branches) -> Bdd:
+        """Turn a tree into a BDD, from the leaves up. `results` are positions in `functions`."""
         functions, results = [bdd.constant(False), bdd.constant(True)], tree.verdicts.copy()
         known: dict[tuple[int, ...], int] = {}
         spelled = code_symbols(self.n_symbols).tolist()
@@ -172,7 +198,7 @@ class CaseSearch:
         return functions[results[0]]
 
     def _verdicts(self, windows: Windows) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-        """For each window a class or `UNKNOWN`, and the place at which the model would split it."""
+        """Return each window's class or `UNKNOWN`, and the position that is best fixed next."""
         self.budget.spend(self._work * len(windows))
         self.bounded += len(windows)
         low, high, loosest = checked_bounds(self.window, windows)
@@ -188,7 +214,7 @@ class CaseSearch:
 
 
 def _chosen(delay: int, options: list[Bdd]) -> Bdd:
-    """The function that is `options[c]` when the symbol at a delay has the code `c`."""
+    """Return the function that is `options[c]` when the bits of the symbol at a delay are `c`."""
     bits = len(options).bit_length() - 1
     for variable in range(delay * bits, (delay + 1) * bits):
         pairs = zip(options[::2], options[1::2], strict=True)
@@ -197,7 +223,7 @@ def _chosen(delay: int, options: list[Bdd]) -> Bdd:
 
 
 def _places_to_split(windows: Windows, wanted: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The model's choice if that place is unknown, and otherwise the newest that is."""
+    """Choose the position that the model wants if it is unknown, or else the newest unknown one."""
     last = windows.shape[1] - 1
     wanted, unknown = wanted.clip(0, last), windows == UNKNOWN
     newest = last - unknown[:, ::-1].argmax(axis=1)
@@ -213,12 +239,12 @@ def symbol_bits(n_symbols: int) -> int:
 
 
 def code_symbols(n_symbols: int) -> NDArray[np.int64]:
-    """The symbol that each pattern of bits stands for. Spare patterns repeat the last symbol."""
+    """Return the symbol for each pattern of bits. Spare patterns repeat the last symbol."""
     return np.minimum(np.arange(1 << symbol_bits(n_symbols)), n_symbols - 1)
 
 
 def all_windows(n_symbols: int, length: int) -> Iterator[Windows]:
-    """Every window in counting order, in chunks that share their oldest symbols."""
+    """Yield every window in counting order, in chunks that share their oldest symbols."""
     newer = min(length, 1)
     while newer < length and n_symbols ** (newer + 1) <= _chunk_rows(length):
         newer += 1
@@ -230,7 +256,11 @@ def all_windows(n_symbols: int, length: int) -> Iterator[Windows]:
 
 
 def table_bdd(accepted: NDArray[np.bool_], delays: Sequence[int], n_symbols: int) -> Bdd:
-    """From a verdict on each choice of symbols at some rising delays, the first varying fastest."""
+    """Turn a truth table into a BDD.
+
+    The table has a verdict for each choice of the symbols at `delays`, which are in rising order.
+    The symbol at the first delay varies fastest.
+    """
     codes: NDArray[np.integer] = accepted.view(np.int8)
     nodes, bits = [bdd.constant(False), bdd.constant(True)], symbol_bits(n_symbols)
     for delay in delays:

@@ -1,1 +1,1 @@
-"""Ways to find a string on which a model and a machine differ."""
+"""Equivalence oracles, which look for a string on which a model and a hypothesis differ."""

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 import dmmkit
+from dmmkit import hunt
 from dmmkit.extraction.callables import CallableModel
-from dmmkit.extraction.judge import Judge, Proposal
+from dmmkit.extraction.judge import Hypothesis, Judge
 from dmmkit.extraction.queries import Queries
-from dmmkit.extraction.refute.hunt import Hunter, hunt
-from dmmkit.extraction.search import only_strays
+from dmmkit.extraction.refute.standard_oracle import StandardOracle
+from dmmkit.extraction.search import result_if_drifting
 
 EVEN_ONES = dmmkit.Automaton([[0, 1], [1, 0]], [True, False])
 NO_THREE_ZEROS = dmmkit.minimize("tomita-4")
@@ -99,9 +100,9 @@ def test_a_large_alphabet_in_another_order():
 
 def test_an_answer_that_is_already_known_refutes():
     needle = "0110100110010110100101100110100110010110"
-    hunter = Hunter(Queries(flawed(EVEN_ONES, lambda word: word == needle)))
-    hunter.survey(NO_THREE_ZEROS, [needle])
-    assert hunter.survey(EVEN_ONES).counterexample == needle
+    oracle = StandardOracle(Queries(flawed(EVEN_ONES, lambda word: word == needle)))
+    oracle.survey(NO_THREE_ZEROS, [needle])
+    assert oracle.survey(EVEN_ONES).counterexample == needle
 
 
 def test_a_hunt_that_runs_out_of_time_says_so(monkeypatch):
@@ -112,9 +113,29 @@ def test_a_hunt_that_runs_out_of_time_says_so(monkeypatch):
 
 def test_drift_is_only_a_rare_disagreement_on_long_strings():
     def drift(is_flaw, word):
-        judge = Judge(Hunter(Queries(flawed(EVEN_ONES, is_flaw))), None)
-        return only_strays(judge, Proposal(EVEN_ONES, "lstar"), judge.queries.code(word))
+        judge = Judge(StandardOracle(Queries(flawed(EVEN_ONES, is_flaw)), effort=1), None)
+        return result_if_drifting(judge, Hypothesis(EVEN_ONES, "lstar"), judge.queries.code(word))
 
     assert len(drift(lambda word: len(word) > 400, "1" * 950).model_counterexample) == 401
     assert drift(lambda word: len(word) > 900 or word == "010", "1" * 950) is None
     assert drift(lambda word: len(word) > 20, "1" * 950) is None
+
+
+def test_hunt_takes_what_prove_takes(cli):
+    def lenient(word):
+        return "0000" not in word
+
+    assert hunt(lenient, "tomita-4").counterexample == "000"
+    assert hunt(lambda words: list(map(lenient, words)), "tomita-4", batched=True).fidelity < 1
+    assert hunt(NO_THREE_ZEROS, "tomita-4", training=["0101"]).counterexample is None
+    assert hunt(lambda word: "ab" in word, "regex:.*ab.*", alphabet="abc").counterexample is None
+    cli("learn", "tomita-4", "--learner", "rpni", "-o", "run")
+    assert hunt("run", "tomita-4").counterexample is None
+
+
+@pytest.mark.parametrize(
+    ("model", "options"), [(3, {}), (bool, {"effort": 0}), (bool, {"seconds": "soon"})]
+)
+def test_hunt_refuses_bad_arguments(model, options):
+    with pytest.raises(dmmkit.UsageError):
+        hunt(model, "tomita-4", **options)

@@ -1,0 +1,113 @@
+"""Test strings that depend on no hypothesis: all short ones, random ones and pumped ones.
+
+Every string is a *code*: a `str` whose characters are positions in the alphabet. A *scale*
+multiplies the number of strings. The counts below are for scale 1. They trade the time of a test
+against the rarity of the errors that it finds, so there are fewer long strings than short ones.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from dmmkit.data.strings import offsets_of
+from dmmkit.extraction.queries import unpack
+
+Lengths = NDArray[np.int64]
+
+LONG = 64
+"""Strings past this length are costly enough to be drawn separately, in small numbers."""
+_SHORT_RANDOM = 1536
+"""The number of random strings that are shorter than `_EVERY_LENGTH`."""
+_EVERY_LENGTH = range(48, 320)
+"""Each of these lengths gets one random string, which finds an error at one exact length."""
+_SHORT_PUMPED = 256
+"""The number of pumped strings up to the length `LONG`."""
+_LONG_PUMPED = 64
+"""The number of longer pumped strings."""
+_PUMPED_PIECES = {0: 0.2, 2: 0.45, 1: 0.35}
+"""How often so many pieces of a word are pumped. 0 stands for every symbol separately."""
+
+
+def scaled(count: int, scale: float) -> int:
+    return max(2, int(count * scale))
+
+
+def all_short(n_symbols: int, count: int) -> list[str]:
+    """Return all strings up to the greatest length that `count` allows, and at least length 1."""
+    symbols = [chr(symbol) for symbol in range(n_symbols)]
+    found, level = ["", *symbols], symbols
+    # The last condition matters only with one symbol, where it keeps the total length small.
+    while level and len(found) + len(level) * n_symbols <= count and len(level[0]) < count**0.5:
+        level = [word + symbol for word in level for symbol in symbols]
+        found += level
+    return found
+
+
+def spread_lengths(rng: Generator, count: int, least: int, most: int) -> Lengths:
+    """Draw lengths evenly on a logarithmic scale, so that each doubling gets the same share."""
+    return np.exp(rng.uniform(np.log(least), np.log(most + 1), count)).astype(np.int64)
+
+
+def long_lengths(rng: Generator, count: int, longest: int) -> Lengths:
+    """Draw lengths from `LONG` to `longest`, which is always among them."""
+    return np.append(spread_lengths(rng, count - 1, LONG, longest), longest)
+
+
+def random_lengths(rng: Generator, scale: float) -> Lengths:
+    """Draw the lengths for the family of random strings."""
+    short = spread_lengths(rng, scaled(_SHORT_RANDOM, scale), 2, _EVERY_LENGTH.start)
+    longer = np.resize(rng.permutation(_EVERY_LENGTH), scaled(len(_EVERY_LENGTH), scale))
+    return np.append(short, longer)
+
+
+def pumped_lengths(rng: Generator, scale: float, longest: int) -> Lengths:
+    """Draw the lengths for the family of pumped strings."""
+    short = spread_lengths(rng, scaled(_SHORT_PUMPED, scale), 4, LONG)
+    return np.append(short, long_lengths(rng, scaled(_LONG_PUMPED, scale), longest))
+
+
+def random_symbols(rng: Generator, n_symbols: int, lengths: Lengths) -> NDArray[np.int32]:
+    """Draw the symbols of strings of these lengths, in one flat array.
+
+    Half of the strings are uniform. Each of the others favours one symbol by a random amount,
+    because uniform strings seldom hold the long runs on which networks fail.
+    """
+    bias = np.maximum(0, rng.uniform(-1, 1, len(lengths))).astype(np.float32).repeat(lengths)
+    favourite = rng.integers(n_symbols, size=len(lengths), dtype=np.int32).repeat(lengths)
+    uniform = rng.integers(n_symbols, size=len(bias), dtype=np.int32)
+    return np.where(rng.random(len(bias), np.float32) < bias, favourite, uniform)
+
+
+def random_strings(rng: Generator, n_symbols: int, lengths: Lengths) -> list[str]:
+    return unpack(random_symbols(rng, n_symbols, lengths), offsets_of(lengths))
+
+
+def picks(rng: Generator, items: Sequence[str], count: int) -> list[str]:
+    """Draw `count` of the items, with replacement."""
+    return [items[index] for index in rng.integers(len(items), size=count).tolist()]
+
+
+def pumped(rng: Generator, words: Sequence[str], lengths: Lengths) -> list[str]:
+    """Stretch random ones of the words to about these lengths, by repeating pieces equally often.
+
+    One repeated piece runs round a loop of the model. Two keep a count or a nesting in balance, as
+    in aⁿbⁿ. Repeating every symbol does that for more counts, as in aⁿbⁿcⁿ.
+    """
+    found = []
+    counts = rng.choice(list(_PUMPED_PIECES), len(lengths), p=list(_PUMPED_PIECES.values()))
+    chosen = picks(rng, words, len(lengths))
+    for word, length, n_pieces in zip(chosen, lengths.tolist(), counts.tolist(), strict=True):
+        if n_pieces == 0:
+            found.append("".join(symbol * (1 + length // len(word)) for symbol in word))
+            continue
+        starts = sorted({int(rng.random() * len(word)) for _ in range(n_pieces)})
+        parts = [word[begin:end] for begin, end in pairwise([*starts, len(word)])]
+        # Each piece is the head of its part. Squaring makes short pieces the likelier.
+        pieces = [part[: 1 + int(rng.random() ** 2 * len(part))] for part in parts]
+        repeats = max(1, length // sum(map(len, pieces)))
+        stretched = (piece * repeats + part for piece, part in zip(pieces, parts, strict=True))
+        found.append(word[: starts[0]] + "".join(stretched))
+    return found

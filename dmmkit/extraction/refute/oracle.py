@@ -1,0 +1,246 @@
+"""`EquivalenceOracle`: the replaceable part of extraction that tests a hypothesis.
+
+A *hypothesis* is a machine that the model may compute. An oracle looks for a *counterexample*, a
+string on which the two differ. Finding none proves nothing, so the oracle also says what it tested.
+
+A subclass only has to choose the strings, in `tests`. This base class compares the answers,
+shortens and confirms a counterexample, and writes the report. Strings are handled as *codes*:
+`str`s whose characters are positions in the alphabet. `queries.code(word)` makes one.
+"""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit.automata.machine import Machine
+from dmmkit.data.alphabets import BINARY, Word
+from dmmkit.data.sample import first_occurrences
+from dmmkit.data.strings import Strings, offsets_of
+from dmmkit.extraction.queries import Answers, Queries, pack, unpack
+from dmmkit.extraction.refute.shrink import shrink
+from dmmkit.models.answers import inconsistent_answers
+from dmmkit.support import progress
+from dmmkit.support.budget import Budget, OutOfBudget
+
+SHORT = "short"
+"""The family that holds every string up to some length. The report relies on it being complete."""
+TRAINING = "training"
+"""The family that holds all the training strings."""
+STEERED = "steered"
+"""The family that a search of the hidden states found. It is reported even if it is empty."""
+SUSPECTED = "suspected"
+"""The family of the caller's hints, and of earlier queries that a hypothesis gets wrong."""
+
+_RECHECK_BATCH = 2**14
+"""Cached answers that are compared with a hypothesis at once, which bounds the memory used."""
+_CLOSE_CALLS = 8
+"""So many answers may change with their batch through rounding. More are a fault of the model."""
+_CONFIRMATIONS = 64
+"""The most disagreements that are asked again, one by one, in search of one that is real."""
+
+
+class Tests(NamedTuple):
+    """Some strings with the model's answers. `family` is an adjective for them in the report."""
+
+    family: str
+    strings: Strings
+    answers: Answers
+
+
+class Hunt(NamedTuple):
+    """The outcome of all of an oracle's tests on one machine."""
+
+    counterexample: Word | None
+    """The shortest string found on which the model and the machine differ."""
+    tested_strings: int
+    """How many different strings were tested."""
+    fidelity: float
+    """The share of those on which the model and the machine agree."""
+    basis: str
+    """A sentence that states the strings tested."""
+    agrees_to_length: int
+    """The model and the machine agree on all strings up to this length."""
+
+
+class EquivalenceOracle(ABC):
+    """Tests any number of hypotheses about one model.
+
+    Examples
+    --------
+    An oracle that tests only the strings which the user gave:
+
+    >>> class OwnStrings(EquivalenceOracle):
+    ...     def tests(self, hypothesis, quick):
+    ...         yield self.training_tests()
+    >>> words = ["abba", "babab", "aab"]
+    >>> dmmkit.extract(lambda word: "ab" in word, "ab", training=words, oracle=OwnStrings).basis
+    'No proof: ... Tested: the empty string; all training strings.'
+    """
+
+    def __init__(self, queries: Queries, training: Strings | None = None, seed: int = 0) -> None:
+        self.queries, self.training, self.seed = queries, training, seed
+        self._training_tests: Tests | None = None
+
+    @abstractmethod
+    def tests(self, hypothesis: Machine, quick: bool) -> Iterator[Tests]:
+        """Yield batches from `ask` or `training_tests`, the cheapest first.
+
+        The caller may stop at the first batch that holds a counterexample. With `quick`, it wants
+        only a few cheap tests, to run before it tries a proof.
+        """
+
+    def search_harder(self, hypothesis: Machine, budget: Budget) -> None:  # noqa: B027
+        """Optionally spend the budget on a hypothesis that is neither refuted nor proved.
+
+        Whatever this finds should be yielded by the next call of `tests`.
+        """
+
+    def errors(self, hypothesis: Machine, basic_only: bool = False) -> int:
+        """Count a hypothesis's errors on strings already asked, so that hypotheses can be ranked.
+
+        With `basic_only`, a subclass may leave out the strings on which it tolerates an error, such
+        as very long ones. A hypothesis with no basic error may end the search, though refuted.
+        """
+        return sum(len(tests.strings) for tests in self._known_errors(hypothesis))
+
+    def shorten(self, hypothesis: Machine, code: str) -> str:
+        """Return a shorter counterexample if there is one. This costs further queries."""
+        return shrink(self.queries, hypothesis, code)
+
+    def ask(self, family: str, codes: Iterable[str]) -> Tests:
+        """Ask the model about some strings, each cut to the length that it can read."""
+        cut = [code[: self.queries.max_length] for code in codes]
+        return Tests(family, pack(cut, self.queries.alphabet), self.queries.ask(cut))
+
+    def training_tests(self) -> Tests:
+        """Return the training strings, which are asked only once."""
+        if self._training_tests is None:
+            strings = Strings.of(self.training or (), self.queries.alphabet)
+            self._training_tests = Tests(TRAINING, strings, self.queries.ask_packed(strings))
+        return self._training_tests
+
+    def wrong(self, hypothesis: Machine, tests: Tests) -> NDArray[np.bool_]:
+        """Mark the tests on which the hypothesis and the model differ."""
+        return self.queries.wrong(hypothesis, tests.strings, tests.answers)
+
+    def find_counterexample(
+        self, hypothesis: Machine, hints: Iterable[Word] = (), quick: bool = False
+    ) -> str | None:
+        """Return the code of a counterexample from the first batch that has one, or None."""
+        earlier = () if quick else self._known_errors(hypothesis)
+        for tests in chain(self._hints_and_tests(hypothesis, hints, quick), earlier):
+            code = self._confirmed(hypothesis, tests.strings, self.wrong(hypothesis, tests))
+            if code is not None:
+                return code
+        return None
+
+    def survey(self, hypothesis: Machine, hints: Iterable[Word] = ()) -> Hunt:
+        """Run all the tests, or as many as the budget allows, and report on them together."""
+        batches, finished = [], False
+        with suppress(OutOfBudget), progress.task("Testing the machine against the model"):
+            for tests in self._hints_and_tests(hypothesis, hints, quick=False):
+                batches.append(tests)
+            finished = True
+        if not any(self.wrong(hypothesis, tests).any() for tests in batches):
+            batches += self._known_errors(hypothesis)
+        # The empty string is tested even if the budget is spent, so that no report is empty.
+        self.queries.ask_alone("")
+        batches.append(self.ask(SHORT, [""]))
+        # A string in two families counts in the first, and these two must be counted in full.
+        batches.sort(key=lambda tests: (tests.family != SHORT, tests.family != TRAINING))
+
+        lengths = np.concatenate([tests.strings.lengths for tests in batches])
+        symbols = np.concatenate([tests.strings.symbols for tests in batches])
+        answers = np.concatenate([tests.answers for tests in batches])
+        strings = Strings(symbols, offsets_of(lengths), self.queries.alphabet)
+        distinct = first_occurrences(strings) == np.arange(len(strings))
+        wrong = self.queries.wrong(hypothesis, strings, answers) & distinct
+        code = self._confirmed(hypothesis, strings, wrong)
+
+        n_tested = int(distinct.sum())
+        all_to = int(max(each.strings.lengths.max() for each in batches if each.family == SHORT))
+        basis = _what_was_tested(batches, distinct, all_to, int(lengths.max()))
+        given = np.unique(answers[lengths > 0] if self.queries.mealy else answers)
+        if not finished:
+            basis += " Time ran out before the rest."
+        elif len(given) == 1:
+            basis += f" {self._only_answer(given[0])}"
+            basis += " If it has rare exceptions, give some as training strings."
+        return Hunt(
+            counterexample=None if code is None else self.queries.word(code),
+            tested_strings=n_tested,
+            fidelity=1.0 if code is None else 1 - int(wrong.sum()) / n_tested,
+            basis=basis,
+            agrees_to_length=int((lengths[wrong] - 1).min(initial=all_to)),
+        )
+
+    def _hints_and_tests(
+        self, hypothesis: Machine, hints: Iterable[Word], quick: bool
+    ) -> Iterator[Tests]:
+        given = Strings.of(hints, self.queries.alphabet)
+        if len(given):
+            yield self.ask(SUSPECTED, unpack(given.symbols, given.offsets))
+        yield from self.tests(hypothesis, quick)
+
+    def _known_errors(self, hypothesis: Machine) -> Iterator[Tests]:
+        """Yield the cached answers that the hypothesis gets wrong. This costs no query."""
+        known = list(self.queries.known)
+        for begin in range(0, len(known), _RECHECK_BATCH):
+            tests = self.ask(SUSPECTED, known[begin : begin + _RECHECK_BATCH])
+            if (wrong := self.wrong(hypothesis, tests)).any():
+                yield Tests(SUSPECTED, tests.strings.take(wrong), tests.answers[wrong])
+
+    def _confirmed(
+        self, hypothesis: Machine, strings: Strings, wrong: NDArray[np.bool_]
+    ) -> str | None:
+        """Return the shortest disagreement that holds when the model is asked about it alone."""
+        suspects = shortest_codes(strings, wrong, _CONFIRMATIONS)
+        for code in suspects:
+            for candidate in (self.shorten(hypothesis, code), code):
+                if self.queries.refutes(candidate, hypothesis):
+                    return candidate
+        if len(suspects) > _CLOSE_CALLS:
+            raise inconsistent_answers(self.queries.word(suspects[0]))
+        return None
+
+    def _only_answer(self, answer: int) -> str:
+        if self.queries.classes == BINARY:
+            return f"The model {'accepted' if answer else 'rejected'} them all."
+        return f"The model gave {self.queries.classes[answer]!r} for them all."
+
+
+OracleFactory = Callable[[Queries, Strings | None, int], EquivalenceOracle]
+"""What extraction is given: an oracle's class, or another callable with the same arguments."""
+
+
+def shortest_codes(strings: Strings, among: NDArray[np.bool_], count: int) -> list[str]:
+    """Return the codes of the `count` shortest strings of those that are marked."""
+    which = np.flatnonzero(among)
+    chosen = strings.take(which[strings.lengths[which].argsort(kind="stable")[:count]])
+    return unpack(chosen.symbols, chosen.offsets)
+
+
+def _what_was_tested(
+    batches: list[Tests], distinct: NDArray[np.bool_], all_to: int, longest: int
+) -> str:
+    """Write the sentence that counts the distinct strings of each family."""
+    counts: Counter[str] = Counter()
+    ends = offsets_of([len(tests.strings) for tests in batches])
+    for tests, begin, end in zip(batches, ends, ends[1:], strict=False):
+        counts[tests.family] += int(distinct[begin:end].sum())
+    n_short = counts.pop(SHORT)
+    parts = [f"all {n_short:,} strings up to length {all_to}" if all_to else "the empty string"]
+    if counts.pop(TRAINING, None) is not None:
+        parts.append("all training strings")
+    if others := [f"{count:,} {family}" for family, count in counts.items() if count]:
+        listed = others[0] if len(others) == 1 else f"{', '.join(others[:-1])} and {others[-1]}"
+        parts.append(f"{listed} strings, up to length {longest:,}")
+    if STEERED in counts:
+        parts.append("and a search that steers the hidden state toward failure")
+    return f"Tested: {'; '.join(parts)}."
