@@ -78,7 +78,7 @@ def grid_machine(model: StatefulModel, levels: int = 2, max_cells: int = _MANY_C
 
 
 class Grid(NamedTuple):
-    """Along every unit, `levels` equal cells from `low` to `high`, and more of that size beyond."""
+    """Each unit has `levels` equal cells from `low` to `high`, and more of that size beyond."""
 
     low: float
     high: float
@@ -90,7 +90,9 @@ class Grid(NamedTuple):
 
         All units share one range, since a range of its own would magnify an idle unit's noise.
         """
-        states = np.concatenate(list(hidden.random_walks(model, np.random.default_rng(0), _RANGE_WALKS)))
+        states = np.concatenate(
+            list(hidden.random_walks(model, np.random.default_rng(0), _RANGE_WALKS))
+        )
         ends = np.array([states.min(initial=0), states.max(initial=0)], float)
         low, high = np.nan_to_num(ends, posinf=1e300, neginf=-1e300)
         margin = 0.01 * (high - low) + 1e-9  # This keeps saturated units off the boundary.

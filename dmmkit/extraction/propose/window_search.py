@@ -47,7 +47,7 @@ enough for a network that ignores most positions, and wastes little otherwise.""
 _PLACE_WORK = 20
 """The work, in about nanoseconds, of handling one position of one window, besides the model's."""
 _ENUMERATING_SHARE = 1 / 16
-"""Only this share of enumeration's work is charged, since it is sure to end within its own limit."""
+"""Only this share of enumeration's work is charged, since it has a limit of its own."""
 
 
 class _Split(NamedTuple):

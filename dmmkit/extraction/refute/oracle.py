@@ -79,8 +79,9 @@ class EquivalenceOracle(ABC):
     ...     def tests(self, hypothesis, quick):
     ...         yield self.training_tests()
     >>> words = ["abba", "babab", "aab"]
-    >>> dmmkit.extract(lambda word: "ab" in word, "ab", training=words, oracle=OwnStrings).basis
-    'No proof: ... Tested: the empty string; all training strings.'
+    >>> found = dmmkit.extract(lambda word: "ab" in word, "ab", training=words, oracle=OwnStrings)
+    >>> found.learned_states, found.tested_strings
+    (3, 4)
     """
 
     def __init__(self, queries: Queries, training: Strings | None = None, seed: int = 0) -> None:

@@ -157,5 +157,7 @@ class StandardOracle(EquivalenceOracle):
             if words := sorted(dict.fromkeys(words), key=len)[:_PUMPED_WORDS]:
                 # Two classes each get all the lengths. More classes share them out in pairs.
                 own_lengths = lengths[turn // 2 :: (len(classes) + 1) // 2]
-                found += families.pumped(rng, words, own_lengths)
+                # The very shortest words can be pumped in few ways, and each of those matters:
+                # without this weight, aⁿbⁿ passes for a small machine with rare errors.
+                found += families.pumped(rng, words + words[:3] * 8, own_lengths)
         return found

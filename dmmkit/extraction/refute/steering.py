@@ -4,7 +4,7 @@ A network that is right on every drawn string may still drift, so that some rare
 it over. Both searches here run the model and the machine in lockstep (a `Product`), and so test
 every prefix of what they read:
 
-- A beam search keeps, for each state of the machine, the hidden states that look closest to failing.
+- A beam search keeps, for each state of the machine, the hidden states closest to failing.
 - Pumping goes round each short cycle of the machine for as long as the hidden state keeps moving.
 
 Each costs a step of the network for each string kept, until the budget is spent. Neither uses the
@@ -26,10 +26,8 @@ from dmmkit.extraction.refute.product import Pairs, Product, Rows
 from dmmkit.models.stateful import States, Symbols
 from dmmkit.support.budget import Budget, OutOfBudget
 
-_RESTARTS = 3
-"""Short beam searches come first, because one beam soon commits itself to one family of strings."""
-_RESTART_STEPS = 80
-"""Their length. A failure that is further out is left to the long search."""
+_BEAM_SHARE = 1 / 2
+"""The beam runs first, since its failures are the shorter, with this share of the budget."""
 _LEAST_MARGINS = 20
 """For each state of the machine, the beam keeps so many hidden states with the least margin."""
 _DIRECTIONS = 24
@@ -45,8 +43,6 @@ _SELECTION_WORK = 400
 _SUSPECTS = 4
 """A beam returns several failures, in case `predict` rounds the closest call the other way."""
 
-_PUMP_SHARE = 1 / 2
-"""Pumping may spend this share of the budget. The long beam search gets the rest."""
 _LOOPS = 96
 """The most cycles that are pumped, all in one batch."""
 _LONGEST_LOOP = 6
@@ -70,16 +66,11 @@ class _BeamStep(NamedTuple):
 @np.errstate(over="ignore", invalid="ignore")  # Hidden states may grow to infinity.
 def search(product: Product, budget: Budget, width: int = 1) -> list[str]:
     """Return strings on which the two seem to differ, using beams `width` times the usual size."""
-    rng = np.random.default_rng(width)
+    steps = _beam(product, np.random.default_rng(width), budget.part(_BEAM_SHARE), width)
     with suppress(OutOfBudget):
-        for _ in range(_RESTARTS):
-            steps = min(_RESTART_STEPS, product.max_steps)
-            if found := _first_failures(islice(_beam(product, rng, budget, width), steps)):
-                return found
-        if found := _pump(product, budget.part(_PUMP_SHARE)):
+        if found := _first_failures(islice(steps, product.max_steps)):
             return found
-        return _first_failures(islice(_beam(product, rng, budget, width), product.max_steps))
-    return []
+    return _pump(product, budget)
 
 
 def _beam(

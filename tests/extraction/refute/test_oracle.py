@@ -36,7 +36,7 @@ def test_the_given_oracle_replaces_every_standard_test():
 
 def test_prove_knows_only_what_its_oracle_tests():
     def lenient(word):
-        return "0000" not in word
+        return "000" not in word or len(word) > 6
 
     def evidence(words):
         return dmmkit.prove(lenient, "tomita-4", training=words, oracle=OwnStrings).evidence
@@ -47,5 +47,7 @@ def test_prove_knows_only_what_its_oracle_tests():
 
 def test_the_best_fit_is_ranked_by_the_strings_that_were_asked():
     words = ["a" * n + "b" * n for n in range(12)]
-    found = dmmkit.extract(words.__contains__, "ab", training=words, oracle=OwnStrings, max_states=9)
+    found = dmmkit.extract(
+        words.__contains__, "ab", training=words, oracle=OwnStrings, max_states=9
+    )
     assert found.evidence == "refuted" and found.learned_states > 1
