@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import NamedTuple, Unpack
 
 from dmmkit.analysis import resolve
-from dmmkit.analysis.compare import compare
+from dmmkit.analysis.circuit_pairs import side_by_side
+from dmmkit.analysis.differences import difference
 from dmmkit.analysis.minimize import minimize
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import MISSING, Machine
@@ -29,8 +30,10 @@ from dmmkit.extraction.refute.standard_oracle import StandardOracle
 from dmmkit.extraction.result import GIVEN, Extraction
 from dmmkit.extraction.system import ModelLike, Training
 from dmmkit.formats import registry
+from dmmkit.logic.circuit import Circuit, names_text
+from dmmkit.logic.syntax.expression import constant
 from dmmkit.models.answers import classes_of, kind_of
-from dmmkit.models.protocols import Model
+from dmmkit.models.protocols import Model, SignalNames
 from dmmkit.models.stateful import StatefulModel
 from dmmkit.support import numbers, phrases
 from dmmkit.support.budget import Budget
@@ -48,7 +51,9 @@ class _Question(NamedTuple):
     given: Machine
     """The machine as the user wrote it."""
     fitted: Machine
-    """The same machine over the model's symbols."""
+    """The same machine over the model's symbols, with its signals in the model's order."""
+    note: str
+    """Sentences on how the signals were matched, if there are any."""
 
 
 @takes_reading
@@ -116,7 +121,7 @@ def prove(
         result.model.check_nones()
     if out is not None and result.certificate is not None:
         registry.save(result.certificate, out)
-    return replace(result, learned=question.given)
+    return replace(result, learned=question.given, basis=f"{question.note} {result.basis}".strip())
 
 
 @takes_reading
@@ -172,7 +177,7 @@ def hunt(
     found = StandardOracle(queries, question.training, seed, effort).survey(question.fitted, hints)
     if isinstance(queries.model, CallableModel):
         queries.model.check_nones()
-    return found
+    return found._replace(basis=f"{question.note} {found.basis}".strip())
 
 
 def _question(
@@ -187,16 +192,45 @@ def _question(
     """Load the model and the machine. Each may supply the alphabet that the other lacks."""
     option = reading.pop("alphabet", None)
     symbols = None if option is None else alphabets.listed(option)
-    given = resolve.machine(machine, **reading)
+    given = matched = resolve.machine(machine, **reading)
+    note = ""
+    if isinstance(model, Machine) and (model.is_symbolic or given.is_symbolic):
+        model, matched, note, _ = side_by_side(model, given)
     # A class of characters, such as a pattern's wildcard, is no symbol to ask a model about.
-    machine_symbols = None if symbol_sets.has_sets(given.alphabet) else given.alphabet
+    machine_symbols = None if symbol_sets.has_sets(matched.alphabet) else matched.alphabet
     loaded = system.load(model, symbols or machine_symbols, training)
     if not symbols:
         symbols = loaded.model.alphabet if isinstance(loaded.model, Model) else machine_symbols
     if resolve.is_pattern(machine):  # Its wildcards range over what the model reads.
-        given = resolve.machine(machine, **reading | {"alphabet": symbols})
+        given = matched = resolve.machine(machine, **reading | {"alphabet": symbols})
+    if not isinstance(model, Machine) and given.is_symbolic:
+        matched, note = _in_models_order(given, getattr(loaded.model, "signal_names", None))
     queries, strings = system.connect(loaded, symbols, batched, max_length, batch_size)
-    return _Question(queries, strings, given, _fitted(given, queries.model))
+    return _Question(
+        queries, strings, given, _fitted(matched, queries.model), " ".join(note.split())
+    )
+
+
+def _in_models_order(machine: Machine, signals: SignalNames | None) -> tuple[Machine, str]:
+    """Put a circuit's signals in the order of a model's, and say how they were matched."""
+    if signals is None:
+        inputs, outputs = machine.input_names, machine.output_names
+        if len(inputs) < 2 and len(outputs) < 2:
+            return machine, ""
+        return machine, (
+            "The model does not name its signals, so they are matched by position: "
+            f"{names_text('input', inputs)}; {names_text('output', outputs)}."
+        )
+    # Only the names of this circuit matter, so its outputs are constants.
+    ports = Circuit(dict.fromkeys(signals.outputs, constant(False)), inputs=signals.inputs)
+    needed, reordered, note, _ = side_by_side(ports, machine)
+    if (needed.input_names, needed.output_names) != signals:
+        raise MachineError(
+            f"The model has the {names_text('input', signals.inputs)} and the "
+            f"{names_text('output', signals.outputs)}. The machine must define all of those "
+            "outputs, and read no other input."
+        )
+    return reordered, note
 
 
 def _fitted(machine: Machine, model: Model) -> Machine:
@@ -239,7 +273,8 @@ def _beside_own_machine(
     machine = question.fitted
     with suppress(LimitError):
         if own := own_machine(question.queries.model, "auto", seed, seconds):
-            if (word := compare(own.machine, machine).counterexample) is not None:
+            # `difference` ignores names, as it must: those in a model's own circuit are made up.
+            if (word := difference(own.machine, machine).counterexample) is not None:
                 return Hypothesis(machine, GIVEN), (word,)
             return Hypothesis(machine, GIVEN, own.attempt), ()
     return Hypothesis(machine, GIVEN), ()

@@ -6,8 +6,9 @@ other protocols are optional: dmmkit recognizes each by its attributes, so nothi
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,8 @@ class Model(Protocol):
     """A classifier of strings: any object with an `alphabet` and a `predict` method.
 
     A model may also have `history`, which is a `History`, and `chosen`, a mapping from each
-    setting that was left as None to the value that training chose for it.
+    setting that was left as None to the value that training chose for it. One that was
+    trained on a circuit has `signal_names`, by which `prove` matches it with other circuits.
 
     Examples
     --------
@@ -53,6 +55,18 @@ class Model(Protocol):
         ndarray of bool
             One answer for each word. It must not depend on the other words of the batch.
         """
+
+
+class SignalNames(NamedTuple):
+    """The names of the bits of a model's symbols and of its outputs, in order."""
+
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+    def attach_to(self, model: Model) -> None:
+        """Set the model's `signal_names`, even if it is a frozen dataclass."""
+        with suppress(AttributeError):  # A model with slots stays unnamed.
+            object.__setattr__(model, "signal_names", self)
 
 
 @runtime_checkable

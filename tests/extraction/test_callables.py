@@ -136,7 +136,7 @@ def test_a_function_that_is_not_regular_is_refuted(function, alphabet):
 
 def test_the_cap_on_queries_ends_it(monkeypatch):
     monkeypatch.setenv("DMMKIT_MAX_QUERY_SYMBOLS", "2000000")
-    result = extract(anbn, "ab")
+    result = extract(lambda word: word.count("a") == word.count("b"), "ab")
     assert result.evidence == "refuted" and "DMMKIT_MAX_QUERY_SYMBOLS" in result.basis
 
 

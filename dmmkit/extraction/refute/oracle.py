@@ -45,7 +45,7 @@ _CONFIRMATIONS = 64
 """The most disagreements that are asked again, one by one, in search of one that is real."""
 
 
-class Tests(NamedTuple):
+class Batch(NamedTuple):
     """Some strings with the model's answers. `family` is an adjective for them in the report."""
 
     family: str
@@ -86,10 +86,10 @@ class EquivalenceOracle(ABC):
 
     def __init__(self, queries: Queries, training: Strings | None = None, seed: int = 0) -> None:
         self.queries, self.training, self.seed = queries, training, seed
-        self._training_tests: Tests | None = None
+        self._training_tests: Batch | None = None
 
     @abstractmethod
-    def tests(self, hypothesis: Machine, quick: bool) -> Iterator[Tests]:
+    def tests(self, hypothesis: Machine, quick: bool) -> Iterator[Batch]:
         """Yield batches from `ask` or `training_tests`, the cheapest first.
 
         The caller may stop at the first batch that holds a counterexample. With `quick`, it wants
@@ -114,19 +114,19 @@ class EquivalenceOracle(ABC):
         """Return a shorter counterexample if there is one. This costs further queries."""
         return shrink(self.queries, hypothesis, code)
 
-    def ask(self, family: str, codes: Iterable[str]) -> Tests:
+    def ask(self, family: str, codes: Iterable[str]) -> Batch:
         """Ask the model about some strings, each cut to the length that it can read."""
         cut = [code[: self.queries.max_length] for code in codes]
-        return Tests(family, pack(cut, self.queries.alphabet), self.queries.ask(cut))
+        return Batch(family, pack(cut, self.queries.alphabet), self.queries.ask(cut))
 
-    def training_tests(self) -> Tests:
+    def training_tests(self) -> Batch:
         """Return the training strings, which are asked only once."""
         if self._training_tests is None:
             strings = Strings.of(self.training or (), self.queries.alphabet)
-            self._training_tests = Tests(TRAINING, strings, self.queries.ask_packed(strings))
+            self._training_tests = Batch(TRAINING, strings, self.queries.ask_packed(strings))
         return self._training_tests
 
-    def wrong(self, hypothesis: Machine, tests: Tests) -> NDArray[np.bool_]:
+    def wrong(self, hypothesis: Machine, tests: Batch) -> NDArray[np.bool_]:
         """Mark the tests on which the hypothesis and the model differ."""
         return self.queries.wrong(hypothesis, tests.strings, tests.answers)
 
@@ -183,19 +183,19 @@ class EquivalenceOracle(ABC):
 
     def _hints_and_tests(
         self, hypothesis: Machine, hints: Iterable[Word], quick: bool
-    ) -> Iterator[Tests]:
+    ) -> Iterator[Batch]:
         given = Strings.of(hints, self.queries.alphabet)
         if len(given):
             yield self.ask(SUSPECTED, unpack(given.symbols, given.offsets))
         yield from self.tests(hypothesis, quick)
 
-    def _known_errors(self, hypothesis: Machine) -> Iterator[Tests]:
+    def _known_errors(self, hypothesis: Machine) -> Iterator[Batch]:
         """Yield the cached answers that the hypothesis gets wrong. This costs no query."""
         known = list(self.queries.known)
         for begin in range(0, len(known), _RECHECK_BATCH):
             tests = self.ask(SUSPECTED, known[begin : begin + _RECHECK_BATCH])
             if (wrong := self.wrong(hypothesis, tests)).any():
-                yield Tests(SUSPECTED, tests.strings.take(wrong), tests.answers[wrong])
+                yield Batch(SUSPECTED, tests.strings.take(wrong), tests.answers[wrong])
 
     def _confirmed(
         self, hypothesis: Machine, strings: Strings, wrong: NDArray[np.bool_]
@@ -228,7 +228,7 @@ def shortest_codes(strings: Strings, among: NDArray[np.bool_], count: int) -> li
 
 
 def _what_was_tested(
-    batches: list[Tests], distinct: NDArray[np.bool_], all_to: int, longest: int
+    batches: list[Batch], distinct: NDArray[np.bool_], all_to: int, longest: int
 ) -> str:
     """Write the sentence that counts the distinct strings of each family."""
     counts: Counter[str] = Counter()

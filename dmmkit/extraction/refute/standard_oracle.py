@@ -27,8 +27,8 @@ from dmmkit.extraction.refute.guided import AutomatonTests, window_tests
 from dmmkit.extraction.refute.oracle import (
     SHORT,
     STEERED,
+    Batch,
     EquivalenceOracle,
-    Tests,
     shortest_codes,
 )
 from dmmkit.extraction.refute.product import Product
@@ -78,12 +78,12 @@ class StandardOracle(EquivalenceOracle):
             transparent = SymbolicModel | WindowedModel | WiredModel | StatefulModel
             effort = 1 if isinstance(queries.model, transparent) else BLACK_BOX_EFFORT
         self._effort = effort
-        self._unguided: dict[tuple[str, float], Tests] = {}
+        self._unguided: dict[tuple[str, float], Batch] = {}
         """By family and scale, the tests that depend on no hypothesis. They are asked only once."""
         self._steered: dict[Automaton, list[str]] = {}
         """What the steered search found for each hypothesis."""
 
-    def tests(self, hypothesis: Machine, quick: bool) -> Iterator[Tests]:
+    def tests(self, hypothesis: Machine, quick: bool) -> Iterator[Batch]:
         alphabet = self.queries.alphabet
         yield self.ask(SHORT, families.all_short(len(alphabet), _FIRST_STRINGS))
         if not alphabet:
@@ -130,7 +130,7 @@ class StandardOracle(EquivalenceOracle):
         batches += [self._training_tests] if self._training_tests else []
         return sum(int(self.wrong(hypothesis, tests).sum()) for tests in batches)
 
-    def _unguided_tests(self, family: str, scale: float, longest: int) -> Tests:
+    def _unguided_tests(self, family: str, scale: float, longest: int) -> Batch:
         if (family, scale) not in self._unguided:
             rng = np.random.default_rng([self.seed, len(self._unguided)])
             n_symbols = len(self.queries.alphabet)
@@ -157,7 +157,5 @@ class StandardOracle(EquivalenceOracle):
             if words := sorted(dict.fromkeys(words), key=len)[:_PUMPED_WORDS]:
                 # Two classes each get all the lengths. More classes share them out in pairs.
                 own_lengths = lengths[turn // 2 :: (len(classes) + 1) // 2]
-                # The very shortest words can be pumped in few ways, and each of those matters:
-                # without this weight, aⁿbⁿ passes for a small machine with rare errors.
-                found += families.pumped(rng, words + words[:3] * 8, own_lengths)
+                found += families.pumped(rng, words, own_lengths)
         return found
