@@ -451,7 +451,7 @@ class Automaton(Machine[int]):
         packed = Strings.of(strings, self.alphabet)
         lasts, has_last = frozen(packed.offsets[1:] - 1), packed.lengths > 0
         states, codes = self._states_after(packed, lasts), np.full(len(packed), MISSING, np.int32)
-        codes[has_last] = self.outputs_at(states[has_last], packed.symbols[lasts[has_last]])
+        codes[has_last] = self._outputs_at(states[has_last], packed.symbols[lasts[has_last]])
         return codes
 
     def step_outputs(self, strings: Words) -> Table:
@@ -462,24 +462,8 @@ class Automaton(Machine[int]):
             return self.outputs[sources, packed.symbols]
         return self.state_outputs[self.transitions[sources, packed.symbols]]
 
-    def outputs_at(self, states: Indices, columns: Table) -> Table:
-        """Look up a Mealy machine's outputs on many transitions, without making its table.
-
-        Parameters
-        ----------
-        states, columns : arrays of int
-            The state and the position of the symbol, for each transition.
-
-        Returns
-        -------
-        numpy array of int
-            Positions in `output_alphabet`, or -1 for a don't-care.
-
-        Examples
-        --------
-        >>> dmmkit.as_mealy("u0").outputs_at(np.array([0, 0]), np.array([0, 1])).tolist()
-        [0, 1]
-        """
+    def _outputs_at(self, states: Indices, columns: Table) -> Table:
+        """A Mealy machine's output from each of some states, on the symbol beside it."""
         return self.outputs[states, columns]
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:

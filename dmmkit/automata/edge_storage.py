@@ -21,7 +21,7 @@ from dmmkit.automata import cubes, tables
 from dmmkit.automata.automaton import Automaton, Places
 from dmmkit.automata.edges import Edges, Indices, Positions, Table
 from dmmkit.automata.machine import MISSING, Kind, Machine, Words
-from dmmkit.automata.names import WithDeadState
+from dmmkit.automata.names import unused_name
 from dmmkit.data import symbol_sets
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.strings import Strings, frozen
@@ -63,7 +63,7 @@ class SparseAutomaton(Automaton):
             edges=edges,
             output_alphabet=output_alphabet,
             given_start=start,
-            given_names=WithDeadState(names) if names and gaps else names,
+            given_names=(*names, unused_name("dead", names)) if names and gaps else names,
             added_dead=gaps,
             positions=positions,
             input_bits=width,
@@ -190,9 +190,9 @@ class SparseAutomaton(Automaton):
         found = np.searchsorted(self._cells, wanted)
         return np.where(self._cells[found] == wanted, found, -1)
 
-    def outputs_at(self, states: Indices, columns: Table) -> Table:
+    def _outputs_at(self, states: Indices, columns: Table) -> Table:
         if self.input_bits or self.edges.outputs is None:
-            return super().outputs_at(states, columns)
+            return super()._outputs_at(states, columns)
         return np.append(self.edges.outputs, np.int32(MISSING))[self._edges_at(states, columns)]
 
     def final_outputs(self, strings: Words) -> Table:

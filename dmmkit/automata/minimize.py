@@ -10,8 +10,8 @@
 The *quotient* is the machine with one state for each class. A group is *stable* if its members have
 the same outputs and, on each symbol, successors in one group.
 
-The cost is O(kn log n) for n states and k symbols. An acceptor with few edges goes through the same
-passes in `minimize_edges.py`.
+The cost is O(kn log n) for n states and k symbols. An acceptor with few edges goes to
+`minimize_edges.py`.
 """
 
 import numpy as np

@@ -1,7 +1,6 @@
 """The names of states. A large machine stores none: they are made when they are asked for."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import overload
 
 from dmmkit.errors import MachineError
@@ -51,24 +50,3 @@ def unused_name(wanted: str, taken: Sequence[str]) -> str:
     while wanted in used:
         wanted += "_"
     return wanted
-
-
-class WithDeadState(Sequence[str]):
-    """The names of written states, then one for the dead state, which is chosen on first use."""
-
-    def __init__(self, written: Sequence[str]) -> None:
-        self._written = written
-
-    @cached_property
-    def _names(self) -> tuple[str, ...]:
-        return *self._written, unused_name("dead", self._written)
-
-    def __len__(self) -> int:
-        return len(self._written) + 1
-
-    @overload
-    def __getitem__(self, index: int) -> str: ...
-    @overload
-    def __getitem__(self, index: slice) -> Sequence[str]: ...
-    def __getitem__(self, index: int | slice) -> str | Sequence[str]:
-        return self._names[index]

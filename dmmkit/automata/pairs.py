@@ -80,8 +80,8 @@ class PairSearch:
         if not left.outputs_on_transitions:
             return conflict(left.state_outputs[self.lefts], right.state_outputs[self.rights])
         return conflict(
-            left.outputs_at(self.lefts[edges.sources], edges.labels),
-            right.outputs_at(self.rights[edges.sources], edges.labels),
+            left._outputs_at(self.lefts[edges.sources], edges.labels),
+            right._outputs_at(self.rights[edges.sources], edges.labels),
         )
 
     def counterexample(self) -> Word | None:

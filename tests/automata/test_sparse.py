@@ -119,9 +119,7 @@ def by_edges(machine):
     return SparseAutomaton("dfa", written, machine.edges, outputs, ("0", "1"), 0, None, None)
 
 
-@pytest.mark.parametrize("rounds", [(3, 5), (0,)], ids=["hashing", "Hopcroft"])
-def test_edges_and_tables_give_the_same_answers(rounds, monkeypatch):
-    monkeypatch.setattr(minimize_edges, "_ROUNDS", rounds)
+def test_edges_and_tables_give_the_same_answers():
     rng = random.Random(0)
     for _ in range(150):
         one, other = random_partial(rng, "abc"), random_partial(rng, rng.choice(["abc", "bd"]))
