@@ -21,7 +21,7 @@ from dmmkit.experiments.runs.training import LearnerLike, Settings, Trainer, pla
 from dmmkit.experiments.sampling.draw import Draw, Holdout, Split
 from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.extraction.extract import extract
-from dmmkit.models.protocols import Model
+from dmmkit.models.protocols import Model, SignalNames
 from dmmkit.support import progress
 
 COVERED = (
@@ -63,6 +63,10 @@ class RunSpec:
         began = time.perf_counter()
         with progress.task(f"Training {trainer.name}"):
             model = trainer.fit(split.training, self.seed, earlier)
+        if (target := self.source.target) is not None:
+            names = SignalNames(tuple(target.input_names), tuple(target.output_names))
+            if len(names.inputs) > 1 or len(names.outputs) > 1:  # Their order could be mistaken.
+                names.attach_to(model)
         notes = [*self.notes, *trainer.notes, split.note]
         if split.training.has_open_bits:
             notes.append(_OPEN_BITS)
