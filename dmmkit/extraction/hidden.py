@@ -21,6 +21,8 @@ from dmmkit.models.stateful import StatefulModel, States, Symbols
 
 CALL_WORK = 100_000
 """The fixed work of one call of `step`, however few rows it has."""
+_WALKS = 32
+"""Random strings that are run by default, which is enough to estimate the range of the units."""
 _WALK_LENGTH = 24
 """The length of a random walk. It need only reach the usual hidden states, not the rare ones."""
 
@@ -36,7 +38,7 @@ def successors(count: int, n_symbols: int) -> tuple[NDArray[np.intp], Symbols]:
     return np.divmod(np.arange(count * n_symbols), n_symbols)
 
 
-def random_walks(model: StatefulModel, rng: np.random.Generator, count: int) -> Iterator[States]:
+def walks(model: StatefulModel, rng: np.random.Generator, count: int = _WALKS) -> Iterator[States]:
     """Yield the start state, and then the states after each symbol of `count` random strings."""
     states = np.tile(model.start(), (count, 1))
     yield states[:1]

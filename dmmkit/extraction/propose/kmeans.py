@@ -14,7 +14,7 @@ import numpy as np
 
 from dmmkit.automata.automaton import Automaton
 from dmmkit.data.strings import Strings
-from dmmkit.extraction.hidden import model_machine, random_walks, state_answers, successors
+from dmmkit.extraction.hidden import model_machine, state_answers, successors, walks
 from dmmkit.extraction.propose.quantize import nearest
 from dmmkit.extraction.propose.task import LearningTask
 from dmmkit.models.answers import classes_of
@@ -40,7 +40,7 @@ def hypotheses(task: LearningTask) -> Iterator[Automaton]:
 
     model = cast(StatefulModel, task.queries.model)
     rng, n_symbols = np.random.default_rng(task.seed), len(model.alphabet)
-    visited = list(random_walks(model, rng, _RANDOM_STRINGS))
+    visited = list(walks(model, rng, _RANDOM_STRINGS))
     if task.training:
         visited += _training_states(model, task.training, rng)
     states = np.unique(np.concatenate(visited), axis=0)

@@ -27,8 +27,6 @@ _MANY_CELLS = 4096
 """The second cap, for networks with large machines: many cells merge into one minimal state."""
 _CELL_WORK = 1000
 """The work, in about nanoseconds, of looking up one hidden state's cell."""
-_RANGE_WALKS = 32
-"""Random strings that are run to find the range of the units. It need not be exact."""
 
 
 def hypotheses(task: LearningTask) -> Iterator[Automaton]:
@@ -90,9 +88,7 @@ class Grid(NamedTuple):
 
         All units share one range, since a range of its own would magnify an idle unit's noise.
         """
-        states = np.concatenate(
-            list(hidden.random_walks(model, np.random.default_rng(0), _RANGE_WALKS))
-        )
+        states = np.concatenate(list(hidden.walks(model, np.random.default_rng(0))))
         ends = np.array([states.min(initial=0), states.max(initial=0)], float)
         low, high = np.nan_to_num(ends, posinf=1e300, neginf=-1e300)
         margin = 0.01 * (high - low) + 1e-9  # This keeps saturated units off the boundary.
