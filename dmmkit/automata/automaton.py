@@ -101,7 +101,7 @@ class Automaton(Machine[int]):
     def __init__(
         self,
         transitions: ArrayLike,
-        accepting: ArrayLike,
+        accepting: tables.Values,
         start: int | str | None = 0,
         alphabet: Iterable[object] | None = None,
         *,
@@ -113,7 +113,7 @@ class Automaton(Machine[int]):
     @staticmethod
     def moore(
         transitions: ArrayLike,
-        outputs: ArrayLike,
+        outputs: tables.Values,
         start: int | str | None = 0,
         alphabet: Iterable[object] | None = None,
         *,
@@ -144,7 +144,7 @@ class Automaton(Machine[int]):
     @staticmethod
     def mealy(
         transitions: ArrayLike,
-        outputs: ArrayLike,
+        outputs: tables.Values,
         start: int | str | None = 0,
         alphabet: Iterable[object] | None = None,
         *,

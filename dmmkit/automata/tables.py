@@ -19,11 +19,14 @@ from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import BINARY, Alphabet
 from dmmkit.errors import MachineError
 
+Values = ArrayLike | Sequence[object]
+"""Outputs as a user gives them, among which None is a don't-care."""
+
 
 def checked(
     kind: Kind,
     transitions: ArrayLike,
-    outputs: ArrayLike,
+    outputs: Values,
     start: int | str | None,
     alphabet: Iterable[object] | None,
     names: Iterable[object] | None,
@@ -141,7 +144,7 @@ def recoded(texts: Sequence[str | None]) -> tuple[Alphabet, Table]:
     return distinct, np.array([code[text] for text in texts] + [MISSING], np.int32)
 
 
-def _accepting(values: ArrayLike) -> NDArray[np.generic]:
+def _accepting(values: Values) -> NDArray[np.generic]:
     mask = _array(values, "accepting")
     unspecified = _nones(mask)
     if mask.dtype != bool and not np.isin(mask[~unspecified], (0, 1)).all():
@@ -149,7 +152,7 @@ def _accepting(values: ArrayLike) -> NDArray[np.generic]:
     return np.where(unspecified, MISSING, mask) if unspecified.any() else mask
 
 
-def _coded(values: ArrayLike, dashes_open: bool) -> tuple[NDArray[np.generic], Alphabet]:
+def _coded(values: Values, dashes_open: bool) -> tuple[NDArray[np.generic], Alphabet]:
     """The codes and the texts of outputs. With `dashes_open`, a dash among bits is a don't-care."""
     given = _array(values, "outputs")
     unspecified = _nones(given)
@@ -169,7 +172,7 @@ def _nones(values: NDArray[np.generic]) -> NDArray[np.bool_]:
     return np.array([each is None for each in values.flat], bool).reshape(values.shape)
 
 
-def _array(values: ArrayLike, what: str) -> NDArray[np.generic]:
+def _array(values: Values, what: str) -> NDArray[np.generic]:
     try:
         return np.asarray(values)
     except ValueError:
