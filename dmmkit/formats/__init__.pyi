@@ -1,7 +1,7 @@
 # What is imported on first use, so that naming a formula waits for none of it.
 from . import (
     interchange as interchange,
-    recognize as recognize,
+    layouts as layouts,
     source as source,
     workbook as workbook,
 )

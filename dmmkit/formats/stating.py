@@ -5,9 +5,13 @@ another role than they meant.
 """
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
+from dmmkit.automata.machine import Machine
 from dmmkit.support import phrases
+
+if TYPE_CHECKING:
+    from dmmkit.data.sample import Sample
 
 T = TypeVar("T")
 # More names than this would push the sentence past a line or two of a terminal.
@@ -20,13 +24,38 @@ def stated(value: T, description: str) -> T:
     return value
 
 
-def named(noun: str, names: Sequence[str]) -> str:
+def named(noun: str, names: Sequence[str], count: int | None = None) -> str:
     """Return the noun with the names, as in "inputs a, b". A long list is counted and cut."""
+    count = count or len(names)
     listed = ", ".join(phrases.visible(phrases.abridged(name)) for name in names[:_MOST_NAMES])
     if not names:
         return f"no {noun}s"
-    if len(names) == 1:
+    if count == 1:
         return f"{noun} {listed}"
-    if len(names) > _MOST_NAMES:
-        return f"{phrases.counted(len(names), noun)} {listed}, …"
+    if count > _MOST_NAMES:
+        return f"{phrases.counted(count, noun)} {listed}, …"
     return f"{noun}s {listed}"
+
+
+def described(value: "Machine | Sample") -> str:
+    """Return a value's kind, with its states, inputs and outputs, or with its strings and labels."""
+    if not isinstance(value, Machine):
+        noun = "trace" if value.per_step else "string"
+        labels = named("output" if value.per_step else "label", value.classes)
+        return f"{phrases.counted(len(value), noun)}; {named('symbol', value.alphabet)}; {labels}"
+    if value.is_symbolic:
+        inputs = value.input_names
+        return named("input", inputs) if inputs else "a function of a window"
+    names = [value.name(state) for state in range(min(value.written_states, _MOST_NAMES))]
+    parts = [named("state", names, value.written_states), named("input", value.symbols)]
+    if value.has_outputs:
+        parts.append(named("output", value.output_alphabet))
+    if value.has_dont_cares:
+        parts.append("some don't-cares")
+    article = "a" if value.is_deterministic else "an"
+    return f"{article} {value.title} with {'; '.join(parts)}"
+
+
+def unused(titles: Sequence[str]) -> list[str]:
+    """Return the part of a reading that names the columns which were passed over, if any were."""
+    return [named("unused column", [title or "(no heading)" for title in titles])] if titles else []

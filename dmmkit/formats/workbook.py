@@ -1,57 +1,94 @@
-"""Excel workbooks, read as the text that their table would be saved as."""
+"""Excel workbooks, read as the tab-separated text that their table would be saved as.
+
+Hidden sheets are not read. Each cell of a merged range has the range's value, except in a title.
+A formula is read as the value that the spreadsheet stored for it, and is refused if it has none.
+"""
 
 import csv
 import io
+import re
 import warnings
 import zipfile
+from typing import Any
 
 import openpyxl
+from openpyxl.utils import range_boundaries
 
 from dmmkit import limits
-from dmmkit.errors import LimitError
+from dmmkit.errors import DmmkitError, LimitError
 from dmmkit.formats.source import Source, shown
 
-_CELL_BYTES = 8  # What an empty cell counts for. It takes none in the file.
+# An empty cell takes no room in the file, but openpyxl makes an object for it. It counts for about
+# as much as a filled cell's XML does.
+_CELL_BYTES = 32
+Rows = list[list[str]]
 
 
 def text_of(data: bytes, source: Source) -> str:
-    """Of the sheets that hold more than a title, the one on top."""
+    """Return the text of the sheet on top, among the visible ones that hold more than a title."""
     try:
-        sheets = _sheets(data)
+        _check_size(zipfile.ZipFile(io.BytesIO(data)))
+        with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
+            rows, remark = _table(data, source)
     except LimitError as error:
         raise LimitError(f"{source.path}: {error}") from None
+    except DmmkitError:
+        raise
     except Exception:  # openpyxl lets through the errors of every layer under it.
         raise source.error("this is not a workbook that opens. Save it as .xlsx.") from None
-    tables = [name for name in sheets if sum(len(set(row) - {""}) > 1 for row in sheets[name]) > 1]
-    name = (tables or list(sheets))[0]
-    if tables[1:]:
-        source.warn(f"the sheet {shown(name)} was read. For another, save with that one on top.")
-    out, width = io.StringIO(), max(map(len, sheets[name]), default=0)
-    writer = csv.writer(out, delimiter="\t", lineterminator="\n")
-    writer.writerows(row + [""] * (width - len(row)) if any(row) else [] for row in sheets[name])
+    if remark:
+        source.warn(remark)
+    out = io.StringIO()
+    csv.writer(out, delimiter="\t", lineterminator="\n").writerows(r if any(r) else [] for r in rows)
     return out.getvalue()
 
 
-def _sheets(data: bytes) -> dict[str, list[list[str]]]:
-    size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
+def _check_size(archive: zipfile.ZipFile) -> None:
+    """Refuse a huge workbook before openpyxl opens it and makes an object for each merged cell."""
+    size = sum(part.file_size for part in archive.infolist())
     limits.WORKBOOK_BYTES.check(size, "The workbook unpacks to {} bytes")
-    with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheets: dict[str, list[list[str]]] = {}
-        for sheet in sorted(book.worksheets, key=lambda each: each is not book.active):
-            sheet.reset_dimensions()  # Some programs give false ones.
-            rows, width, earlier = [], 1, sum(len(row) for each in sheets.values() for row in each)
-            for row in sheet.iter_rows():
-                rows.append([_text(cell.value, cell.number_format) for cell in row])
-                width = max(width, len(row))
-                n_cells = earlier + width * len(rows)
-                limits.WORKBOOK_BYTES.check(_CELL_BYTES * n_cells, "The sheets are too large")
-            sheets[sheet.title] = rows
-    return sheets
+    for part in archive.infolist():
+        for merged in re.findall(rb"""mergeCell\s+ref=["'](\w+:\w+)""", archive.read(part)):
+            left, top, right, bottom = range_boundaries(merged.decode())
+            size += _CELL_BYTES * (right - left + 1) * (bottom - top + 1)
+    limits.WORKBOOK_BYTES.check(size, "The sheets are too large")
+
+
+def _table(data: bytes, source: Source) -> tuple[Rows, str]:
+    """Return the chosen sheet's rows, and a remark if other sheets hold tables too."""
+    book = openpyxl.load_workbook(io.BytesIO(data), data_only=True)
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    visible.sort(key=lambda sheet: sheet is not book.active)
+    n_cells = sum(sheet.max_row * sheet.max_column for sheet in visible)
+    limits.WORKBOOK_BYTES.check(_CELL_BYTES * n_cells, "The sheets are too large")
+    sheets = {sheet.title: _rows(sheet) for sheet in visible}
+    tables = [name for name, rows in sheets.items() if sum(sum(map(bool, r)) > 1 for r in rows) > 1]
+    name = (tables or list(sheets))[0]
+    formulas = openpyxl.load_workbook(io.BytesIO(data), read_only=True)[name]
+    for cell in (cell for row in formulas.iter_rows() for cell in row if cell.data_type == "f"):
+        stored = book[name][cell.coordinate]
+        if stored.value is None and stored.data_type == "n":  # An empty text has another type.
+            raise source.error(
+                f"the cell {cell.coordinate} has a formula but no value. Open the workbook in a "
+                "spreadsheet and save it, which works the values out."
+            )
+    remark = f"the sheet {shown(name)} was read. For another, save with that one on top."
+    return sheets[name], remark if len(tables) > 1 else ""
+
+
+def _rows(sheet: Any) -> Rows:
+    rows = [[_text(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows()]
+    is_title = [sum(map(bool, row)) == 1 for row in rows]
+    for merged in sheet.merged_cells.ranges:
+        top, left = merged.min_row - 1, merged.min_col - 1
+        if rows[top][left] and not (is_title[top] and merged.max_col > merged.min_col):
+            for row, column in merged.cells:
+                rows[row - 1][column - 1] = rows[top][left]
+    return rows
 
 
 def _text(value: object, number_format: str | None) -> str:
-    """What the cell shows. The format `000` gives a number its leading zeros."""
+    """Return what a cell shows. The format `000` gives a number its leading zeros."""
     if type(value) is int and number_format and not number_format.strip("0"):
         return str(value).zfill(len(number_format))
     return "" if value is None else str(value).replace("\n", " ")

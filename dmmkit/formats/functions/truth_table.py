@@ -1,8 +1,13 @@
-"""Truth tables: a column for each input, or one for the whole window, and one for each output."""
+"""Truth tables: a column of bits for each input, or one for them all, and one for each output.
+
+The inputs are the columns before a bar, or those headed as inputs or as taps. (A tap is the one
+input signal at some delay, such as `u2` or `u[k-2]`.) Failing all that, they are the columns from
+the left that run through every combination. A row may be a cube, with `-` or `x` for either value.
+A table with one output is a function of a window of the input, with its oldest bit on the left.
+"""
 
 import re
 from contextlib import suppress
-from itertools import pairwise
 from string import ascii_lowercase
 
 import numpy as np
@@ -12,191 +17,264 @@ from dmmkit.errors import FormulaError
 from dmmkit.formats.functions.columns import Function, as_columns, chosen_outputs, function_of
 from dmmkit.formats.functions.cubes import EITHER, ONE, ZERO, Cubes, lines_of, matching, union
 from dmmkit.formats.functions.formula import start_note
-from dmmkit.formats.source import Source, Target, Unfit, shown
-from dmmkit.formats.text.cells import cell_text
+from dmmkit.formats.reading import Claim, Document
+from dmmkit.formats.source import Target, Unfit, shown
+from dmmkit.formats.stating import named, stated, unused
+from dmmkit.formats.text.cells import HEAD_ROWS, cell_text
 from dmmkit.formats.text.codes import coded
-from dmmkit.formats.text.labels import bit_of, bits_of, has_values, heading, roles
-from dmmkit.formats.text.sheet import Column, Sheet, Titled, is_index
+from dmmkit.formats.text.grid import Cells
+from dmmkit.formats.text.header import Column, Table, is_index, table_of
+from dmmkit.formats.text.labels import LONGEST_HEADING, bit_of, bits_of, heading, roles
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
-from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.syntax.parser import parse
+from dmmkit.logic.function import MappingFunction
 
-TAP = re.compile(r"(?i)([a-z])_?(?:([0-9₀-₉]+)|[\[({]?[ktn](?: ?[-−] ?[0-9]+)?[\])}]|_[ktn])")
+_TAP = re.compile(r"(?i)([a-z])_?(?:([0-9₀-₉]+)|[\[({]?[ktn](?: ?[-−] ?[0-9]+)?[\])}]|_[ktn])")
 _SHIFTED = re.compile(r"(?i)([a-z]+)_?[\[({][a-z] ?([-−+]) ?[1-9][0-9]*[\])}]")
-_GROUP = re.compile(r"(?i)^(?:in|out)puts? (?=\D)")
+_GROUP = re.compile(r"(?i)^(in|out)puts? (?=\D)")
+# The limit on rows is for rows of this many cells. Wider rows count for more.
+_CELLS_PER_ROW = 32
+
+
+def claim(document: Document) -> Claim | None:
+    table = _table(document)
+    columns = bit_columns(table)[0]
+    titles = [column.title for column in columns]
+    if not titles or any(map(str.isdigit, titles)):  # Digits head the columns of symbols.
+        return None
+    if "window" in roles(titles[0]):
+        return Claim.NAMED
+    if not is_mostly_bits(columns):
+        return None
+    if document.source.taps or _TAP.fullmatch(titles[0]) or titles == ["y"]:
+        return Claim.NAMED
+    if roles(*titles) & {"state", "next"} or len(columns) < 2:
+        return None
+    if len(columns) == 2:
+        return Claim.POSSIBLE if all(titles) else None
+    return Claim.HINTED if _inputs_by_sign(columns) else Claim.POSSIBLE
+
+
+def _table(document: Document) -> Table:
+    """Return the table. It has no header if its first row is values, even with one mistyped."""
+    row = document.grid.row(0)
+    is_values = all(map(bit_of, row)) or row[0].replace(" ", "").isdigit()
+    if is_values and all(map(str.isalpha, row)):  # D, X and F may be names, above 0 and 1.
+        is_values = not any(cell.isdigit() for cell in document.grid.row(-1))
+    return table_of(document.grid, 0) if is_values else document.table
+
+
+def is_mostly_bits(columns: list[Column]) -> bool:
+    """Say whether the columns are meant as bits, so that another cell in them is a mistake."""
+    heads = [column.cells[:HEAD_ROWS] for column in columns]
+    return all(2 * sum(not c or bool(bit_of(c)) for c in cells) > len(cells) for cells in heads)
 
 
 @bdd.limited()
-def read(source: Source) -> Function:
-    sheet = Sheet(source)
-    columns = sheet.take_header(has_values)
-    if not sheet.lines:
-        raise source.error("the truth table has no rows.")
-    columns = bit_columns(columns)
-    if len(columns) < 2 and [title for title, _ in columns] != ["y"]:
-        raise sheet.error("a truth table has columns for its inputs and its output.", 0)
-    names = [_GROUP.sub("", title) for title, _ in columns]
+def read(document: Document) -> Function:
+    source, table = document.source, _table(document)
+    columns, passed_over = bit_columns(table)
+    names = [_GROUP.sub("", column.title) for column in columns]
+    if not table.lines or (len(columns) < 2 and names != ["y"]):
+        raise table.error("a truth table has rows, with columns for its inputs and its output.")
     first = columns[0].cells
-    if "window" in roles(names[0]) or all(re.fullmatch("[01xX-]{2,}", cell) for cell in first[:9]):
-        cubes, inputs = _windows(sheet, first), {0: 0}
-        delays, input_names = list(range(cubes.shape[1]))[::-1], [""] * cubes.shape[1]
+    if "window" in roles(names[0]) or all(re.fullmatch("[01xX-]{2,}", c) for c in first[:HEAD_ROWS]):
+        cubes, inputs = _windows(table, first), {0: 0}
+        delays, input_names = list(reversed(range(cubes.shape[1]))), [""] * cubes.shape[1]
     else:
-        taps = _taps(sheet, names)
-        inputs = taps or _by_place(columns)
+        inputs = _taps(table, names)
+        if not inputs:
+            positions = _inputs_by_sign(columns) or _inputs_by_values(table, columns)
+            inputs = {at: delay for delay, at in enumerate(reversed(positions))}
         order = sorted(inputs, key=inputs.__getitem__, reverse=True)
-        delays, cubes = (
-            [inputs[at] for at in order],
-            cubes_of(sheet, [columns[at][1] for at in order]),
-        )
+        delays = [inputs[at] for at in order]
         depth = max(delays, default=-1) + 1
         limits.DEPTH.check(depth, "The table has {} inputs")
+        cubes = cubes_of(table, [columns[at].cells for at in order])
         input_names = [names[at] for at in order] if depth == len(order) else [""] * depth
-    outputs = [column for at, column in enumerate(columns) if at not in inputs]
+    outputs = [at for at in range(len(columns)) if at not in inputs]
     if not outputs:
         raise source.error("every column is a tap. Head the output column 'y'.")
-    output_names = [name for at, name in enumerate(names) if at not in inputs]
-    found = {}
-    for at in chosen_outputs(
-        source, output_names, bool(source.taps) or len(delays) < len(input_names)
-    ):
-        ones, free, absent = values_of(sheet, cubes, delays, outputs[at].cells)
+    output_names, found = [names[at] for at in outputs], {}
+    needs_one = bool(source.taps) or len(delays) < len(input_names)
+    for at in chosen_outputs(source, output_names, needs_one):
+        ones, free, absent = values_of(table, cubes, delays, columns[outputs[at]].cells)
         if absent.satisfiable():
-            raise sheet.error(
+            raise table.error(
                 f"the truth table has no row for the window {_example(absent, delays)}. "
                 "If its value does not matter, give it the value -."
             )
         found[at] = ones, free
-    return function_of(source, input_names, output_names, found)
+    taps = [f"{name} is u{delay}" for delay, name in enumerate(reversed(input_names))][::-1]
+    kind, shown_inputs = "a combinational function", input_names
+    if len(found) == 1:
+        kind = "a function of a window, oldest input first"
+        if all(input_names) and not any(tap.endswith(f"is {tap.split()[0]}") for tap in taps):
+            shown_inputs = [tap.replace(" is ", " as ") for tap in taps]
+    if not all(input_names):
+        shown_inputs = [f"u{delay}" for delay in delays]
+    shown_outputs = [output_names[at] or f"column {outputs[at] + 1}" for at in found]
+    parts = [named("input", shown_inputs), named("output", shown_outputs), *unused(passed_over)]
+    function = function_of(source, input_names, output_names, found)
+    return stated(function, f"a truth table of {kind}: {'; '.join(parts)}")
 
 
-def bit_columns(columns: list[Titled]) -> list[Titled]:
-    """Without an index or remarks, and with a column such as `A B` over `01` as one for each."""
-    found = []
-    for at, (title, cells) in enumerate(columns):
-        numbers = at == 0 and len(columns) > 2 and is_index(title, cells)
-        numbers |= heading(title) in ("decimal", "dec", "minterm") and len(columns) > 2
-        if numbers or ("note" in roles(title) and not all(map(bits_of, cells))):
+def bit_columns(table: Table) -> tuple[list[Column], list[str]]:
+    """Return a column for each signal, and the titles of an index and of any remarks.
+
+    A column such as `A B` over `01` holds two signals.
+    """
+    found, passed_over = [], []
+    for at, column in enumerate(table.columns):
+        title, cells, section = column
+        is_number = heading(title) in ("decimal", "dec", "minterm") or (
+            at == 0 and (len(cells) > 2 or "index" in roles(title)) and is_index(column)
+        )
+        if (is_number and len(table.columns) > 2) or (
+            "note" in roles(title) and not all(map(bits_of, cells))
+        ):
+            passed_over.append(title)
             continue
-        names = _bit_names(title)
-        if len(names) > 1 and len(bits_of(cells[-1]) or "") == len(names):
+        names = _signal_names(title)
+        if len(names) > 1 and cells and len(bits_of(cells[-1]) or "") == len(names):
+            # A spreadsheet takes the bits for a number, and drops its leading zeros.
             rows = [(bits_of(cell) or cell).rjust(len(names), "0") for cell in cells]
             if set(map(len, rows)) == {len(names)}:
-                found += [Titled(n, [row[bit] for row in rows]) for bit, n in enumerate(names)]
+                bits = map(list, zip(*rows, strict=True))
+                found += [Column(*each, section) for each in zip(names, bits, strict=True)]
                 continue
-        found.append(Titled(title, cells))
-    return found
+        found.append(column)
+    return found, passed_over
 
 
-def _bit_names(title: str) -> list[str]:
-    """The signals that a heading such as `Q1 Q0`, `ABC` or `Next state A B` lists, if it does."""
-    rest = re.sub(r"(?i)^(?:(?:present|current|next) state|(?:in|out)puts?) ", "", title[:100])
+def _signal_names(title: str) -> list[str]:
+    """Return the signals that a heading such as `Q1 Q0`, `ABC` or `Next state A B` lists."""
+    group = r"(?i)^(?:(?:present|current|next) state|(?:in|out)puts?) "
+    rest = re.sub(group, "", title[:LONGEST_HEADING])
     names = re.findall(r"[^\s,]+" if re.search("[ ,]", rest) else r"[A-Za-z]_?\d*[+*']?|.", rest)
-    signals = all(re.fullmatch(r"[A-Za-z]{1,3}_?\d*(?:[+*']|[(\[].*)?", name) for name in names)
+    are_signals = all(re.fullmatch(r"[A-Za-z]{1,4}_?\d*(?:[+*']|[(\[].*)?", n) for n in names)
     # Letters that are run together are a word, unless they follow the alphabet.
     is_word = rest.isalpha() and rest.lower() not in ascii_lowercase
-    listed = signals and not is_word and len(set(names)) == len(names) and not roles(rest)
-    return [title.removesuffix(rest) + name for name in names] if listed else []
+    if not are_signals or is_word or len(set(names)) < len(names) or roles(rest):
+        return []
+    return [title.removesuffix(rest) + name for name in names]
 
 
-def _taps(sheet: Sheet, names: list[str]) -> dict[int, int]:
-    """Each input column's delay, if the headings are taps of one input."""
-    given = sheet.source.taps
-    spelled = {at: found for at, name in enumerate(names) if (found := TAP.fullmatch(name))}
+def _taps(table: Table, names: list[str]) -> dict[int, int]:
+    """Return each input column's delay, if the headings are taps of one input."""
+    given = table.grid.source.taps
+    spelled = {at: found for at, name in enumerate(names) if (found := _TAP.fullmatch(name))}
     # The input has one name, so y0 beside u1 and u0 is an output.
     stems = [found[1].lower() for found in spelled.values()]
-    stem = next((stem for stem in stems if stem != "y"), "y" * (0 in spelled))
+    stem = next((stem for stem in stems if stem != "y"), "y" if 0 in spelled else "")
     taps = {}
     for at, name in enumerate(names):
         if given or (at in spelled and spelled[at][1].lower() == stem):
             with suppress(FormulaError):
-                tap = parse(name, taps=given)
-                if isinstance(tap, MappingFunction) and tap.expression.operator == "tap":
+                tap = parse(name, taps=given).as_function()
+                if tap is not None and tap.expression.operator == "tap":
                     taps[at] = tap.expression.value
         shift = None if given or at in taps else _SHIFTED.fullmatch(name)
         if shift and (shift[2] != "+" or shift[1].lower() == stem):
             cause = "is in the future" if shift[2] == "+" else "feeds an output back"
-            raise sheet.source.error(
+            raise table.error(
                 f"the column {shown(name)} {cause}. A truth table's inputs are past inputs alone; "
                 "give any other machine as equations, or as a table with columns Q and Q+."
             )
     if given and not taps:
-        parse(names[0], taps=given)  # Says what is wrong with them.
-    # x1, x2, x3 count the columns. Only u is known to be the name of an input in time.
-    numbered = not given and stem != "u" and all(spelled[at][2] for at in taps)
-    if numbered and sorted(taps.values()) == list(range(1, len(taps) + 1)):
-        return {}
-    if not (given or len(sheet.lines) <= 1 << len(taps) or len(taps) == len(names) - 1):
-        return {}
+        parse(names[0], taps=given)  # This says what is wrong with the given taps.
+    # Only u is known as an input in time. Other numbered names, such as x1 or S0, are taps only if
+    # they are the leading columns, count from 0, and are the table's only inputs.
+    if not given and stem != "u" and all(spelled[at][2] for at in taps):
+        if sorted(taps) != sorted(taps.values()) or len(table.lines) != 1 << len(taps):
+            return {}
     if len(set(taps.values())) < len(taps):
-        raise sheet.source.error("two columns are headed by the same tap.")
+        raise table.error("two columns are headed by the same tap.")
     return taps
 
 
-def _by_place(columns: list[Titled]) -> dict[int, int]:
-    """The inputs, oldest on the left: those not headed as outputs, or those that part the rows."""
-    titles = [title.lower() for title, _ in columns]
-    inputs = [at for at, title in enumerate(titles) if "output" not in roles(title)]
-    if titles[0] in ("f", "y") and titles[-1] not in ("f", "y", "z") and len(inputs) == len(titles):
-        del inputs[0]
-    del inputs[_key_width([columns[at].cells for at in inputs]) :]
-    if len(inputs) == len(titles):
-        del inputs[-1]
-    return {at: delay for delay, at in enumerate(reversed(inputs))}
+def _inputs_by_sign(columns: list[Column]) -> list[int]:
+    """Return the positions of the inputs, if a lone bar or the headings show them."""
+    sections = [column.section for column in columns]
+    is_output = [(_GROUP.match(c.title) or "  ")[0].lower().startswith("out") for c in columns]
+    if any(is_output):
+        return [at for at in range(len(columns)) if not is_output[at]]
+    is_one_column_parted = sections.count(sections[0]) == 1 and len(columns[0].cells) > 2
+    if len(set(sections)) == 2 and not is_one_column_parted:
+        return list(range(sections.count(sections[0])))
+    return []
 
 
-def _key_width(columns: list[Column]) -> int:
-    """How many columns, from the left, it takes to give each row windows of its own."""
-    n_rows = len(columns[0]) if columns else 0
-    shares = np.ones(n_rows)  # Of all windows, for each row.
-    for width, (column, following) in enumerate(pairwise(columns), 1):
-        positions, texts = coded(column)
-        shares *= np.array([1 if bit_of(text) == "-" else 0.5 for text in texts])[positions]
-        is_open = all(bit_of(cell) == "-" for cell in set(following))  # Then it is an input too.
-        if shares.sum() > 1 or (shares.max(initial=0) > 2.0**-width and is_open):
-            continue
-        if len(set(zip(*columns[:width], strict=True))) == n_rows:
-            return width
-    return len(columns)
+def _inputs_by_values(table: Table, columns: list[Column]) -> list[int]:
+    """Return the positions of the inputs: the leading columns that run through every combination."""
+    inputs = [at for at, column in enumerate(columns) if "output" not in roles(column.title)]
+    rows = cubes_of(table, [columns[at].cells for at in inputs])
+    most = min(len(inputs), len(columns) - 1)
+    if heading(columns[0].title) in ("f", "y", "z") and len(inputs) == len(columns) > 2:
+        if _counts_up(rows[:, 1:]) and not _counts_up(rows[:, :-1]):
+            return inputs[1:]  # The output stands first.
+    # For each number of leading columns, the share of all combinations that the rows can cover.
+    shares = (0.5 ** np.cumsum(rows[:, :most] != EITHER, axis=1, dtype=np.int32)).sum(axis=0)
+    count = max(1, np.count_nonzero(shares >= 1))
+    # If rows are missing, it takes more columns than that to tell the others apart.
+    while count < most and _count_distinct(rows[:, :count]) < _count_distinct(rows):
+        count += 1
+    if count < most and (rows[:, -1] == ONE).all():
+        count = most  # Only the rows with the value 1 are listed.
+    return inputs[:count]
 
 
-def cubes_of(sheet: Sheet, columns: list[Column]) -> Cubes:
-    bits = np.array([_bits(sheet, column) for column in columns], np.uint8)
-    return bits.reshape(len(columns), len(sheet.lines)).T
+def _count_distinct(rows: Cubes) -> int:
+    return len(np.unique(np.ascontiguousarray(rows).view(f"S{rows.shape[1]}")))
 
 
-def _bits(sheet: Sheet, column: Column) -> Cubes:
+def _counts_up(rows: Cubes) -> bool:
+    """Say whether the rows are all the combinations, in rising or in falling order."""
+    texts = np.ascontiguousarray(rows).view(f"S{rows.shape[1]}").ravel()
+    is_sorted = (texts[1:] > texts[:-1]).all() or (texts[1:] < texts[:-1]).all()
+    return bool(is_sorted) and len(rows) == 1 << rows.shape[1]
+
+
+def cubes_of(table: Table, columns: list[Cells]) -> Cubes:
+    """Return the rows of some columns of bits as cubes."""
+    bits = np.array([_bits(table, column) for column in columns], np.uint8)
+    return bits.reshape(len(columns), len(table.lines)).T
+
+
+def _bits(table: Table, column: Cells) -> Cubes:
     positions, texts = coded(column)
     for text in texts:
         if not bit_of(text):
-            raise sheet.error(f"expected 0, 1 or -, but found {shown(text)}.", column.index(text))
+            raise table.error(f"expected 0, 1 or -, but found {shown(text)}.", column.index(text))
     return np.array([ord(bit_of(text) or "") for text in texts], np.uint8)[positions]
 
 
-def _windows(sheet: Sheet, column: Column) -> Cubes:
-    if bad := re.search("(?m)^$|[^01\n-]", joined := "\n".join(column).lower().replace("x", "-")):
+def _windows(table: Table, column: Cells) -> Cubes:
+    joined = "\n".join(column).lower().replace("x", "-")
+    if bad := re.search("(?m)^$|[^01\n-]", joined):
         row = min(joined.count("\n", 0, bad.start()), len(column) - 1)
-        raise sheet.error(f"a window is binary digits, not {shown(column[row])}.", row)
+        raise table.error(f"a window is binary digits, not {shown(column[row])}.", row)
     depth = max(map(len, column))
     limits.DEPTH.check(depth, "The windows have {} digits")
-    limits.LISTED_ROWS.check(depth * len(column) // 32, "The table has too many digits")
+    limits.LISTED_ROWS.check(depth * len(column) // _CELLS_PER_ROW, "The table has too many digits")
     # A spreadsheet takes a window for a number, and drops its leading zeros.
     data = "".join([window.rjust(depth, "0") for window in joined.split("\n")]).encode()
     return np.frombuffer(data, np.uint8).reshape(-1, depth)
 
 
 def values_of(
-    sheet: Sheet, cubes: Cubes, delays: list[int], column: Column
+    table: Table, cubes: Cubes, delays: list[int], column: Cells
 ) -> tuple[Bdd, Bdd, Bdd]:
-    """Where an output is 1, where it is a don't-care, and where no row gives it."""
-    values = _bits(sheet, column)
+    """Return where an output is 1, where it is a don't-care, and where no row gives it."""
+    values = _bits(table, column)
     masks = [values == ONE, values == ZERO, values == EITHER]
     on, off, free = (union(cubes[mask], delays) for mask in masks)
     if (on & off).satisfiable():
         window = _example(on & off, delays)
         first, second = sorted((matching(cubes, window) & mask).argmax() for mask in masks[:2])
-        cause = f"the window {window} has the opposite value on line {sheet.lines[first]}."
-        raise sheet.error(cause, int(second))
+        cause = f"the window {window} has the opposite value on line {table.lines[first]}."
+        raise table.error(cause, int(second))
     return on, free & ~(on | off), ~(on | off | free)
 
 
@@ -209,10 +287,11 @@ def write(function: Function, target: Target) -> str:
     inputs, functions = as_columns(function)
     depth, names = len(inputs), [*inputs, *functions]
     limits.LISTED_ROWS.check(1 << depth, "The truth table would have {} rows")
-    limits.LISTED_ROWS.check(len(names) << depth >> 5, "The truth table has too many cells")
-    delays = [int(tap[2]) for name in inputs if (tap := TAP.fullmatch(name)) and tap[2]]
+    limits.LISTED_ROWS.check((len(names) << depth) // _CELLS_PER_ROW, "The truth table has too many cells")
+    delays = [int(tap[2]) for name in inputs if (tap := _TAP.fullmatch(name)) and tap[2]]
     if 0 in delays and len(delays) == depth and delays != sorted(delays, reverse=True):
         raise Unfit(f"would take {', '.join(inputs[:3])} for taps in another order. Use .pla.")
+    # The file is made as one array of bytes, with the separators in its odd columns.
     cells = np.full((1 << depth, 2 * len(names) - 1), ord(target.separator), np.uint8)
     windows = np.arange(1 << depth, dtype=">u4").view(np.uint8).reshape(-1, 4)
     cells[:, : 2 * depth : 2] = np.unpackbits(windows, axis=1)[:, 32 - depth :] + ZERO

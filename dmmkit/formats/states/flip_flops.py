@@ -1,99 +1,122 @@
-"""State tables with a column for each flip-flop, before and after the clock: circuits."""
+"""State tables with a column of bits for each flip-flop, before the clock and after it.
+
+A flip-flop is a heading that comes again as a next value, as `A` does in `A,x,A+,y`. The other
+columns are inputs up to the first next value, and outputs after it. A complete table is a circuit.
+A table that leaves anything open is a Mealy machine, since a circuit has no don't-cares.
+"""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
+from dmmkit.automata.machine import Machine
 from dmmkit.formats.functions import truth_table
-from dmmkit.formats.text.labels import bit_of
-from dmmkit.formats.text.sheet import Column, Sheet, Titled
+from dmmkit.formats.reading import Claim, Document
+from dmmkit.formats.states import table_transitions
+from dmmkit.formats.states.table_machine import side_by_side
+from dmmkit.formats.stating import named, stated, unused
+from dmmkit.formats.text.grid import Cells
+from dmmkit.formats.text.header import Column, Table
+from dmmkit.formats.text.labels import LONGEST_HEADING
 from dmmkit.logic import bdd
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.signals import Signature, alphabetical
 
-# "Present state A", "Q1(t)", "Q1(t+1)", "A+", "A_next" or "Input x".
+# For example "Present state A", "Q1(t)", "Q1(t+1)", "A+", "A_next" or "Input x".
 _TITLE = re.compile(
     r"(?i)(?:(?P<group>(?:present|current|next)(?: state)?|[a-z -]*inputs?|outputs?)[ _])?"
-    r"(?!state$)(?P<name>[a-z]\w*?)_?"
-    r"(?:[(\[][tkn][)\]]|(?P<next>[+⁺*'′]|[(\[{]?[tkn] ?\+ ?1[)\]}]?|next))?"
+    r"(?!state$)(?P<name>[a-z]\w*?)[_ ]?"
+    r"(?:[(\[][tkn][)\]]|(?P<next>[+⁺*'′]|[(\[{]?[tkn] ?\+ ?1[)\]}]?|\(?next\)?))?"
 )
-_SAMPLED_ROWS = 50
+# Other ways to head a next value: NQ is Q+, S'1 is S1', and PS1 and NS1 are S1 and S1+.
+_RESPELLINGS = (
+    (r"^N(Q\d*)$", r"\1+"),
+    (r"(?<=[A-Za-z])([+*'′])(_?\d+)$", r"\2\1"),
+    (r"\b[PC](S\d*)$", r"\1"),
+    (r"\bN(S\d*)$", r"\1+"),
+)
 
 
-@dataclass
-class FlipFlopTable:
-    sheet: Sheet
-    present: dict[str, Column]
-    inputs: dict[str, Column]
-    following: dict[str, Column]
-    outputs: dict[str, Column]
+class _Signals(NamedTuple):
+    """The columns of a table by their roles, each under the name of its signal."""
 
-    @bdd.limited()
-    def circuit(self) -> Circuit | None:
-        """None if the table leaves anything open, which a circuit cannot."""
-        given = self.present | self.inputs
-        cubes = truth_table.cubes_of(self.sheet, list(given.values()))
-        roots, delays = {}, list(range(len(given)))[::-1]
-        for name, column in (self.following | self.outputs).items():
-            roots[name], free, absent = truth_table.values_of(self.sheet, cubes, delays, column)
-            if (free | absent).satisfiable():
-                return None
-        outputs, registers = (
-            {n: roots[n] for n in each} for each in (self.outputs, self.following)
-        )
-        return Circuit.from_bdds(Signature.of_columns(given), outputs, registers, list(self.inputs))
+    present: dict[str, Cells]
+    inputs: dict[str, Cells]
+    following: dict[str, Cells]
+    outputs: dict[str, Cells]
+    unused: list[str]
 
-    def as_transitions(self) -> list[Titled]:
-        """The same table with one column for each of the four kinds of bits."""
-        inputs = self.inputs or {"clock": ["0"] * len(self.sheet.lines)}
-        groups = {"state": self.present, "input": inputs, "next": self.following}
-        return [
-            Titled(
-                title,
-                ["".join(bit_of(c) or c for c in row) for row in zip(*bits.values(), strict=True)],
-            )
-            for title, bits in (groups | {"output": self.outputs}).items()
-        ]
+
+def claim(document: Document) -> Claim | None:
+    return Claim.SIGNED if _signals(document.table) else None
+
+
+def _signals(table: Table) -> _Signals | None:
+    """Give each column its role, if the table is all bits and has a flip-flop."""
+    columns, passed_over = truth_table.bit_columns(table)
+    titles = [found for c in columns if (found := _TITLE.fullmatch(_respelled(c.title)))]
+    if not titles or len(titles) < len(columns) or not truth_table.is_mostly_bits(columns):
+        return None
+    if not titles[-1]["next"] and any(t["next"] and t["name"] == titles[-1]["name"] for t in titles):
+        titles, columns = titles[::-1], columns[::-1]  # The table runs from right to left.
+    signals = _Signals({}, {}, {}, {}, passed_over)
+    before = signals.inputs
+    for title, (text, cells, _) in zip(titles, columns, strict=True):
+        name, group = title["name"], (title["group"] or "").lower()
+        # Textbooks write y for a flip-flop and Y for its next value.
+        if (re.fullmatch(r"Y_?\d*", name) or group.startswith("next")) and name.lower() in before:
+            name = name.lower()
+        stems = "|".join(f"{each}|{each.lstrip('Qqy')}" for each in signals.following)
+        if name in before and name not in signals.following:
+            if title["next"] in ("'", "′") and not any(map(str.__eq__, cells, before[name])):
+                return None  # This is a truth table's column for the complement.
+            signals.following[name] = cells
+        elif title["next"] or group.startswith("next") or name in before or name in signals.outputs:
+            return None
+        elif stems and re.fullmatch(rf"[JKDTSR]_?(?:{stems})", name) and "output" not in group:
+            signals.unused.append(text)  # What drives a flip-flop follows from its next value.
+        elif group.startswith("output") or (stems and not group.startswith("input")):
+            signals.outputs[name] = cells
+        else:
+            before[name] = cells
+    signals.present.update({name: before.pop(name) for name in signals.following})
+    if not signals.outputs:  # A counter's outputs are its flip-flops.
+        signals.outputs.update({f"{name}_out": cells for name, cells in signals.present.items()})
+    inputs = {name: before[name] for name in alphabetical(before)}
+    return signals._replace(inputs=inputs) if signals.following else None
 
 
 def _respelled(title: str) -> str:
-    """`NQ` as `Q+`, `S'1` as `S1'`, and `PS1` and `NS1` as `S1` and `S1+`."""
-    title = re.sub(r"^N(Q\d*)$", r"\1+", title)
-    title = re.sub(r"(?<=[A-Za-z])([+*'′])(_?\d+)$", r"\2\1", title[:100])
-    return re.sub(r"\bN(S\d*)$", r"\1+", re.sub(r"\b[PC](S\d*)$", r"\1", title))
+    title = title[:LONGEST_HEADING]
+    for pattern, replacement in _RESPELLINGS:
+        title = re.sub(pattern, replacement, title)
+    return title
 
 
-def flip_flop_table(sheet: Sheet, columns: list[Titled]) -> FlipFlopTable | None:
-    """The table, if it is all bits and some heading comes again as a next value."""
-    columns = truth_table.bit_columns(columns)
-    titles = [found for title, _ in columns if (found := _TITLE.fullmatch(_respelled(title)))]
-    bitwise = all(bit_of(cell) for _, cells in columns for cell in cells[:_SAMPLED_ROWS])
-    if len(titles) < len(columns) or not bitwise:
-        return None
-    marked = {title["name"] for title in titles if title["next"]}
-    if titles[-1]["name"] in marked and not titles[-1]["next"]:  # Written from right to left.
-        titles, columns = titles[::-1], columns[::-1]
-    before: dict[str, Column] = {}
-    after: dict[str, Column] = {}
-    following: dict[str, Column] = {}
-    known: dict[str, str] = {}
-    for title, (_, cells) in zip(titles, columns, strict=True):
-        name, group = title["name"], (title["group"] or "").lower()
-        if register := known.get(name if title["next"] or name in before else name.swapcase()):
-            if title["next"] in ("'", "′") and not any(map(str.__eq__, cells, before[register])):
-                return None  # A truth table's column for the complement.
-            following[register] = cells
-        elif title["next"] or group.startswith("next"):
-            return None
-        elif any(re.fullmatch(rf"[JKDTSR]_?({n}|{n.lstrip('Qqy')})", name) for n in following):
-            continue  # What drives a flip-flop, such as JA, is a step in the design.
-        elif group.startswith("output") or (following and not group.startswith("input")):
-            after[name] = cells
-        else:
-            before[name], known[name] = cells, name
-    if not following:
-        return None
-    present = {name: before.pop(name) for name in following}
-    # A counter's table has no outputs but its flip-flops.
-    outputs = after or {f"{name}_out": cells for name, cells in present.items()}
-    inputs = {name: before[name] for name in alphabetical(before)}
-    return FlipFlopTable(sheet, present, inputs, following, outputs)
+@bdd.limited()
+def read(document: Document) -> Machine:
+    table = document.table
+    if (signals := _signals(table)) is None:
+        raise table.error("a table of flip-flops has columns of bits such as A, x, A+ and y.")
+    kinds = {"flip-flop": signals.present, "input": signals.inputs, "output": signals.outputs}
+    parts = [named(noun, list(names)) for noun, names in kinds.items()] + unused(signals.unused)
+    given = signals.present | signals.inputs
+    cubes = truth_table.cubes_of(table, list(given.values()))
+    roots, delays = {}, list(reversed(range(len(given))))
+    for name, cells in (signals.following | signals.outputs).items():
+        roots[name], free, absent = truth_table.values_of(table, cubes, delays, cells)
+        if (free | absent).satisfiable():
+            return _mealy_machine(table, signals, f"an incomplete table of {', '.join(parts)}")
+    outputs = {name: roots[name] for name in signals.outputs}
+    registers = {name: roots[name] for name in signals.following}
+    circuit = Circuit.from_bdds(Signature.of_columns(given), outputs, registers, list(signals.inputs))
+    return stated(circuit, f"a circuit, from a table of bits: {'; '.join(parts)}")
+
+
+def _mealy_machine(table: Table, signals: _Signals, layout: str) -> Machine:
+    inputs = signals.inputs or {"clock": ["0"] * len(table.lines)}
+    groups = {"state": signals.present, "input": inputs, "next": signals.following}
+    columns = [
+        Column(title, side_by_side([Column(name, cells) for name, cells in bits.items()]))
+        for title, bits in (groups | {"output": signals.outputs}).items()
+    ]
+    return table_transitions.machine_of(Table(table.grid, columns, table.lines), layout)

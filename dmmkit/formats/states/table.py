@@ -1,312 +1,372 @@
-"""Transition tables: a row for each state, or a row for each transition."""
+"""Transition tables with a row for each state, or with a column for each state.
+
+Every column must take a role. A column whose cells all name states is a symbol's, unless its
+heading gives it another role that no mark has filled: with `->` in use, `start` is a symbol.
+Symbols' columns may hold pairs such as `q/1`, or each have a column of outputs beside them.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, compress, filterfalse, product
+from itertools import groupby
 
-import numpy as np
-
-from dmmkit.automata.edge_storage import SparseAutomaton
-from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind, Machine
-from dmmkit.data.symbol_sets import cube
-from dmmkit.errors import FileError
-from dmmkit.formats.source import Source, Target, Unfit, shown
-from dmmkit.formats.states import flip_flops, table_layout, table_names
-from dmmkit.formats.states.diagram import (
-    EPSILON,
-    OPEN_MARKS,
-    Builder,
-    Diagram,
-    Listed,
-    distinct,
-    input_cubes,
-    plain_diagram,
+from dmmkit.formats.reading import Claim, Document
+from dmmkit.formats.source import shown
+from dmmkit.formats.states.diagram import Listed
+from dmmkit.formats.states.table_machine import (
+    StateTable,
+    Transitions,
+    are_bits,
+    is_open_state,
+    side_by_side,
+    split_pairs,
 )
-from dmmkit.formats.states.table_layout import Block, Layout
-from dmmkit.formats.states.table_names import NOWHERE, TICKS, meaning, name_in, unmarked
-from dmmkit.formats.stating import named, stated
-from dmmkit.formats.text import labels
-from dmmkit.formats.text.cells import cell_text, sheet_text
-from dmmkit.formats.text.codes import spelled
-from dmmkit.formats.text.sheet import Column, Sheet
+from dmmkit.formats.states.table_states import States, are_marks, flags_of, split_marks
+from dmmkit.formats.text.cells import HEAD_ROWS
+from dmmkit.formats.text.grid import Cells
+from dmmkit.formats.text.header import Column, Table, is_index, table_of, transposed
+from dmmkit.formats.text.labels import NOWHERE, bit_of, heading, roles
 
-_OPEN = "?"  # Under `accepting`, where a dash is a no.
-# "q/1", "q,1", "(q, 1)", "q (1)" and "q 1".
-_PAIRS = [re.compile(p) for p in (r"(.*?)/(.*)", r"\(?(.*?),(.*?)\)?", r"(\S+) \(?(\S+?)\)?")]
-_NO_STATE = ("none", "null", "nil", "n/a", "#n/a")
-_ANY_INPUT = ("x", "*", "any", "don't care", "dont care")
-_GLOSS = re.compile(r"(?<=\S)(?: \([^()]*\)| ?= ?[01]+)$")
-_STATED = (
-    r"(?i)\b(?:{})(?: states?)?(?: ?\(\w+\))?(?: ?[:=]| is| are|(?<=state) |(?<=states) )"
-    r"((?:(?!start|initial).)*)"
+# The usual names of an output function. f and g are those of textbooks on discrete mathematics.
+_OUTPUT = r"(?:out(?:puts?)?|[yzλ](?! ?=)|[gω](?= (?:input|\d)))(?![a-z])"
+_OUTPUT_TITLE = re.compile(rf"^(?:present )?{_OUTPUT}(?!.*next)| output$")
+# The words round a symbol in a heading, as in "next state on a", "input 1", "next_0" or "δ(q, a)".
+_FILLER = re.compile(
+    rf"(?i)^(?:(?:(?:next[ _]?)?states?|next|ns|inputs?|symbols?|on|when|if|for|of|with|delta|δ|"
+    rf"[fν](?= (?:input|\d))|{_OUTPUT})(?![a-z])[ _,:/]*)+"
+    r"(?:\((?:[qs] ?, ?)?|$)?|\)$| (?:next state|state|output)$"
 )
+_MATRIX_CORNER = re.compile(r"(?i)from ?[\\/] ?to")
+# A table with more symbols than this is not turned round to look for states across its top.
+_MOST_SYMBOLS_DOWN = 10_000
 
 
-def read(source: Source) -> Machine:
-    sheet = Sheet(source)
-    columns = table_names.columns_of(sheet)
-    if table := flip_flops.flip_flop_table(sheet, columns):
-        if circuit := table.circuit():
-            return circuit
-        columns = table.as_transitions()
-    layout = Layout(sheet, columns)
-    machine = _Reader(sheet, layout).machine()
-    for title in layout.left_out:
-        source.warn(f"the column {shown(title)} was left out. If it matters, head it 'output'.")
-    states = named("state", machine.names[: machine.written_states])
-    inputs = named("input", machine.symbols)
-    return stated(machine, f"a state table of a {KIND_TITLES[machine.kind]}: {states}; {inputs}")
+def claim_down(document: Document) -> Claim | None:
+    table = document.table
+    if _MATRIX_CORNER.fullmatch(table.titles[0]):
+        return None
+    column = _state_column(table.columns)
+    is_headed, refers = "state" in roles(column.title), _refers_to(column, table)
+    if is_headed and refers:
+        return Claim.NAMED
+    if is_headed or (refers and any(map(_has_marks, column.cells[:HEAD_ROWS]))):
+        return Claim.HINTED
+    return Claim.POSSIBLE if refers else None
 
 
-class _Reader:
-    def __init__(self, sheet: Sheet, layout: Layout) -> None:
-        self.sheet, self.layout = sheet, layout
-        # Columns that say what the marks would leave a name free to hold any sign.
-        given = layout.accepting or layout.output or any(block.outputs for block in layout.blocks)
-        self.exact = bool(layout.start and given)
-        cells = layout.states
-        if layout.by_edges:  # A merged cell leaves blanks below it.
-            cells = list(accumulate(cells, _or_above))
-        if not (given or layout.literal) and all("/" in cell for cell in cells):
-            cells, layout.output = ([c.split("/", 1)[n].strip() for c in cells] for n in (0, 1))
-        # "S0 (idle)" and "S0 = 00" are S0, if that tells it from the others.
-        glossed = set(map(name_in, cells)) if re.search("[(=]", "".join(cells)) else set()
-        self.glossed = len({_GLOSS.sub("", name) for name in glossed}) == len(glossed)
-        self.names = cells if self.exact else list(map(self._name, cells))
-        if "" in self.names:
-            raise sheet.error("this row names no state.", self.names.index(""))
-        self.starts = self._marked(cells, 0, layout.start, "start|initial|reset|q_?0(?= ?=)")
-        if layout.by_edges:
-            cells = cells + [cell for block in layout.blocks for cell in block.targets]
-        self.finals = self._marked(cells, 1, layout.accepting, r"final|accept(?:ing)?|(?-i:F)")
+def claim_across(document: Document) -> Claim | None:
+    if not 1 < len(document.grid.lines) + len(document.grid.short_rows) < _MOST_SYMBOLS_DOWN:
+        return None
+    table = table_of(transposed(document.grid), 1)
+    column = _state_column(table.columns)
+    if _MATRIX_CORNER.fullmatch(column.title) or not _refers_to(column, table):
+        return None
+    if "input" in roles(column.title) and len(column.title) > 1:
+        return Claim.NAMED
+    is_hinted = "state" in roles(column.title) or any(map(_has_marks, column.cells))
+    return Claim.HINTED if is_hinted else Claim.POSSIBLE
 
-    def _name(self, cell: str) -> str:
-        if self.exact or cell.isalnum():
-            return cell
-        return _GLOSS.sub("", unmarked(cell)[0]) if self.glossed else unmarked(cell)[0]
 
-    def _marked(self, cells: Column, sign: int, flags: Column, words: str) -> set[str]:
-        """The states that a sign, a column or a line beside the table marks."""
-        marked = () if self.exact else filterfalse(str.isalnum, cells)
-        found = {self._name(cell) for cell in marked if unmarked(cell)[1 + sign]}
-        rows = compress(zip(self.names, self.layout.marks, strict=True), self.layout.marks)
-        found |= {name for name, marks in rows if meaning(marks)[sign]}
-        for text in set(flags) - TICKS - {"", _OPEN}:
-            if not labels.is_label(text) and not any(meaning(text)):
-                raise self.sheet.error(f"expected 1 or 0, not {shown(text)}.", flags.index(text))
-        yes = {t for t in set(flags) if t in TICKS or labels.label_of(t) or meaning(t)[sign]}
-        found |= {name for name, text in zip(self.names, flags, strict=False) if text in yes}
-        for note in self.sheet.notes:
-            if stated := re.search(_STATED.format(words), note):
-                listed = re.split(r"(?i)\b(?:final|accept)", stated[1])[0]
-                found |= set(re.findall(r"[^\s,;{}()*.]+", listed)) & set(map(self._name, cells))
-        return found
+def claim_matrix(document: Document) -> Claim | None:
+    corner, *others = document.table.columns
+    names = {split_marks(column.title)[0] for column in others}
+    if len(corner.cells) != len(others) or names != {split_marks(c)[0] for c in corner.cells}:
+        return None
+    if _MATRIX_CORNER.fullmatch(corner.title):
+        return Claim.NAMED
+    return Claim.HINTED if all(names.isdisjoint(column.cells) for column in others) else None
+
+
+def read_down(document: Document) -> Listed:
+    return _ByState(document.table, "a table with a row for each state").machine()
+
+
+def read_across(document: Document) -> Listed:
+    table = table_of(transposed(document.grid), 1)
+    return _ByState(table, "a table with a column for each state").machine()
+
+
+def read_matrix(document: Document) -> Listed:
+    """Read a table with next states across the top, whose cells hold the inputs."""
+    table = document.table
+    states = States(table, table.columns[0].cells, set(table.titles[1:]))
+    states.read_notes()
+    parts = StateTable("a matrix of inputs from each state to each", states)
+    for title, cells, _ in table.columns[1:]:
+        inputs = ["" if cell in NOWHERE else cell for cell in cells]
+        pairs = split_pairs(inputs, bool) if "accepting" not in states.marked else 0
+        inputs, outputs = (inputs, []) if isinstance(pairs, int) else pairs
+        parts.transitions.append(Transitions(inputs, [c and title for c in inputs], outputs))
+    return parts.machine()
+
+
+def _has_marks(cell: str) -> bool:
+    return all(split_marks(cell))
+
+
+def _state_column(columns: list[Column]) -> Column:
+    """Return the column with an arrow on a name, the one headed as states, or the first other."""
+    if any(">" in cell or "→" in cell for cell in filter(_has_marks, columns[0].cells[:HEAD_ROWS])):
+        return columns[0]
+    for column in columns:
+        if "state" in roles(column.title):
+            return column
+    for column in columns:
+        title = heading(column.title)
+        has_other_role = roles(title) & {"index", "start", "accepting", "output", "note"}
+        is_output = title in ("y", "z") and not columns[-1].title == "" and not columns[1].title
+        if not (has_other_role or is_output or are_marks(column.cells)):
+            return column
+    return columns[0]
+
+
+def _refers_to(states: Column, table: Table) -> bool:
+    """Say whether a good part of the other cells begin or end with the name of a row's state."""
+    names = {word for cell in states.cells for word in _words(cell)[:1]}
+    others = [column.cells[:HEAD_ROWS] for column in table.columns if column is not states]
+    found = [_words(cell) for cells in others for cell in cells if cell not in NOWHERE]
+    naming = sum(not names.isdisjoint(words[:1] + words[-1:]) for words in found)
+    return bool(others) and naming >= min(len(found) / 4, len(others[0]) / 2)
+
+
+def _words(cell: str) -> list[str]:
+    return [cell] if cell.isalnum() else re.findall(r"[\w'′.]+", cell[:1000])
+
+
+class _ByState:
+    """The columns of a table with a row for each state, as they are given their roles."""
+
+    def __init__(self, table: Table, layout: str) -> None:
+        if not table.lines:
+            raise table.error("the table has a header but no states.")
+        self.table, columns = table, _with_bits_joined(table.columns)
+        state_column = _state_column(columns)
+        self.left = [column for column in columns if column is not state_column]
+        """The columns that have no role yet."""
+        if columns[0] is not state_column and is_index(columns[0]):
+            if not roles(columns[0].title) - {"index"}:
+                del self.left[0]
+        cells, outputs = state_column.cells, []
+        mentions = set().union(*(column.cells for column in self.left))
+        if all("/" in cell and cell not in mentions for cell in cells):  # As in "A/0".
+            cells, outputs = ([cell.split("/", 1)[at].strip() for cell in cells] for at in (0, 1))
+        self.states = States(table, cells, mentions)
+        self._refuse_repeats()
+        if _has_marks(state_column.title) and split_marks(state_column.title)[0] in mentions:
+            raise table.error("the table has no header. Name the symbols above their columns.")
+        self.states.read_notes()
+        self.parts = StateTable(layout, self.states, state_outputs=outputs)
+
+    def _refuse_repeats(self) -> None:
+        names, lines = self.states.of_rows, self.table.lines
+        first_rows: dict[str, int] = {}
+        for row, name in enumerate(names if len(self.states.names) < len(names) else ()):
+            if (first := first_rows.setdefault(name, row)) != row:
+                where = f"has a row on line {lines[first]} too" if lines[first] else "comes twice"
+                raise self.table.error(f"the state {shown(name)} {where}.", row)
 
     def machine(self) -> Listed:
-        layout, blocks = self.layout, self.layout.blocks
-        kind: Kind = "moore" if layout.output else "dfa"
-        if any(block.outputs for block in blocks):
-            kind = "mealy"
-        elif not (layout.output or layout.accepting or self.finals):
-            kind, blocks = "mealy", [self._with_outputs(block) for block in blocks]
-            if not any(any(block.outputs) for block in blocks):
-                raise self._no_accepting_states()
-        built = self._states(kind)
-        symbols = self._symbols(blocks, kind)
-        built.symbols = [each for listed in symbols.values() for each in listed if each]
-        for block in blocks:
-            self._add_edges(built, block, symbols)
-        diagram = built.diagram("- " if layout.literal else OPEN_MARKS + " ")
-        if layout.ours and None in diagram.output_texts and {*"xXd×"} & {*layout.output}:
-            self.sheet.source.warn("x or d among bits is a don't-care. Rename a true output.")
-        if kind == "dfa" and _OPEN in layout.accepting:
-            rows = zip(self.names, layout.accepting, strict=True)
-            diagram.outputs[[built.positions[name] for name, cell in rows if cell == _OPEN]] = (
-                MISSING
-            )
-        # Unmarked, the first row is the start only if every state can be reached from it.
-        if not (self.starts or layout.start) and len(diagram.reached_from(0)) == len(built.names):
-            diagram.starts = [0]
-        return built.machine(diagram)
+        self._take_marks_and_remarks()
+        self._take_start()
+        outputs = self._take_answers()
+        moves = self.left
+        if not moves:
+            raise self.table.error("no column holds next states.")
+        symbols = self._symbols(moves)
+        by_symbol = {_symbol_in(column.title) or column.title: column for column in outputs}
+        if outputs and by_symbol.keys() == set(symbols) and self._are_per_symbol(outputs, symbols):
+            outputs = [by_symbol[symbol] for symbol in symbols]
+        elif not (len(outputs) == len(moves) > 1 and len(by_symbol) == 1):  # Each is just "Output".
+            self.parts.state_outputs, outputs = self.parts.state_outputs or side_by_side(outputs), []
+        has_answers = outputs or self.parts.state_outputs or "accepting" in self.states.marked
+        for at, (symbol, column) in enumerate(zip(symbols, moves, strict=True)):
+            targets, answers = column.cells, outputs[at].cells if outputs else []
+            if not has_answers:
+                targets, answers = self._pairs(column, moves)
+            self.parts.transitions.append(Transitions([symbol] * len(targets), targets, answers))
+        return self.parts.machine()
 
-    def _symbols(self, blocks: list[Block], kind: Kind) -> dict[str, list[str]]:
-        texts = set().union(*(block.symbols for block in blocks))
-        if self.layout.literal or self.layout.ours:
-            return _symbols(texts, kind, self.layout.literal, by_hand=False)
-        wild = {text for text in texts if text.lower() in _ANY_INPUT}
-        symbols = _symbols(texts - wild, kind)
-        listed = [symbol for each in symbols.values() for symbol in each if symbol]
-        if wild and listed and not "".join(listed).strip("01-") and self._stand_alone(wild, blocks):
-            everything = [cube("-" * len(listed[0]))] if len(listed[0]) > 1 else ["0", "1"]
-            return symbols | dict.fromkeys(wild, everything)
-        if self.layout.by_edges and (condition := labels.condition_among(texts)):
-            raise self.sheet.error(
-                f"the input {shown(condition)} looks like a condition. List the symbols that it "
-                "stands for, or give each signal a column of 0, 1 and X."
-            )
-        return _symbols(texts, kind)
+    def _is_state(self, cell: str) -> bool:
+        return self.states.targets(cell) is not None or is_open_state(cell)
 
-    def _stand_alone(self, texts: set[str], blocks: list[Block]) -> bool:
-        """Whether each row with one of these inputs is the only row of its state."""
-        rows, counts = zip(self.names, blocks[0].symbols, strict=True), Counter(self.names)
-        return self.layout.by_edges and all(counts[name] == 1 for name, s in rows if s in texts)
-
-    def _add_edges(self, built: Builder, block: Block, symbols: dict[str, list[str]]) -> None:
-        states, lines = list(map(built.positions.__getitem__, self.names)), self.sheet.lines
-        ends, outputs = (
-            list(map(built.positions.get, block.targets)),
-            block.outputs or [""] * len(lines),
-        )
-        if None not in ends and all(symbols[each] == [each] for each in set(block.symbols)):
-            return built.edges(states, block.symbols, ends, outputs, lines)
-        for row, (symbol, cell) in enumerate(zip(block.symbols, block.targets, strict=True)):
-            if symbol or cell:
-                targets = self._targets(built, cell, row) or [MISSING] * (
-                    outputs[row] not in NOWHERE
-                )
-                for each, target in product(symbols[symbol], targets):
-                    built.edge(states[row], each, target, outputs[row], lines[row])
-
-    def _states(self, kind: Kind) -> Builder:
-        built, layout = Builder(kind, self.sheet.source.error), self.layout
-        if len(set(self.names)) == len(self.names):
-            accepts = ["1" if name in self.finals else "0" for name in self.names]
-            built.states(self.names, layout.output if kind == "moore" else accepts, self.starts)
-            return built
-        for row, name in enumerate(self.names):
-            output = layout.output[row] if kind == "moore" else name in self.finals
-            if name not in built.positions:
-                built.state(name, name, output, name in self.starts)
-            elif not layout.by_edges:
-                line = self.sheet.lines[self.names.index(name)]
-                raise self.sheet.error(
-                    f"the state {shown(name)} has a row on line {line} too.", row
-                )
-            elif kind == "moore" and output not in ("", built.outputs[built.positions[name]]):
-                raise self.sheet.error(f"the state {shown(name)} has another output above.", row)
-            flag = layout.accepting[row] if layout.accepting else ""
-            if kind == "dfa" and output and labels.label_of(flag) is False and layout.by_edges:
-                raise self.sheet.error(f"the state {shown(name)} accepts on another row.", row)
-        return built
-
-    def _targets(self, built: Builder, cell: str, row: int) -> list[int]:
-        """A cell names a state, or none, or an NFA's set of them."""
-        if cell in built.positions or cell in NOWHERE or cell.lower() in _NO_STATE:
-            return [built.positions[cell]] if cell in built.positions else []
-        if built.kind != "dfa" and "-" in (bits := labels.bits_of(cell) or ""):
-            if bits.strip("-"):
-                raise self.sheet.error(f"the next state {shown(cell)} is only partly given.", row)
-            return []
-        names = [self._name(cell)]
-        if names[0] not in built.positions and (not self.layout.by_edges or cell[0] in "{["):
-            names = [part.strip("'\" ") for part in re.split("[,;|]", cell.strip("{}[]()"))]
-            if not all(name in built.positions for name in names):
-                names = list(map(self._name, " ".join(names).split()))
-        for name in names:
-            if name not in built.positions and self.layout.by_edges and built.kind != "moore":
-                built.state(name, name, name in self.finals, name in self.starts)
-            elif name not in built.positions:
-                raise self.sheet.error(f"{shown(name)} is not a state: it has no row.", row)
-        return [built.positions[name] for name in names]
-
-    def _with_outputs(self, block: Block) -> Block:
-        """Part each cell in two: a next state and its output or, in a matrix, an input and one."""
-        in_symbols = any("/" in cell for cell in block.symbols) and self.layout.by_edges
-        cells, names = block.symbols if in_symbols else block.targets, set(self.names)
-        halves = []
-        for row, cell in enumerate(cells):
-            pair = next(filter(None, (pattern.fullmatch(cell) for pattern in _PAIRS)), None)
-            if cell not in NOWHERE and (not pair or cell in names or cell[0] in "{["):
-                if not any("/" in other for other in cells):
-                    raise self._no_accepting_states()
-                raise self.sheet.error(f"expected next state/output, but found {shown(cell)}.", row)
-            halves.append((pair[1].strip(), pair[2].strip()) if pair else ("", ""))
-        firsts, seconds = ([half[at] for half in halves] for at in (0, 1))
-        if in_symbols:
-            return Block(firsts, block.targets, seconds)
-        if names.isdisjoint(firsts) and not names.isdisjoint(seconds):
-            firsts, seconds = seconds, firsts
-        return Block(block.symbols, firsts, seconds)
-
-    def _no_accepting_states(self) -> FileError:
-        return self.sheet.error(
-            "the table does not say which states accept, and it has no outputs. Put a * before "
-            "each accepting state, or add a column headed 'accepting' or 'output'."
+    def _holds_states(self, column: Column) -> bool:
+        """Say whether every cell is a next state, alone or with an output."""
+        others = set(column.cells) - self.states.names
+        return all(self.states.targets(cell) is not None for cell in others) or not isinstance(
+            split_pairs(column.cells, self._is_state), int
         )
 
+    def _names_a_state(self, column: Column) -> bool:
+        return any(self.states.targets(cell) for cell in set(column.cells))
 
-def _or_above(above: str, cell: str) -> str:
-    return cell or above
+    def _take(self, columns: list[Column]) -> list[Column]:
+        self.left = [column for column in self.left if not any(column is c for c in columns)]
+        return columns
+
+    def _take_marks_and_remarks(self) -> None:
+        for column in list(self.left):
+            found, cells = roles(column.title), column.cells
+            is_derived = "clos" in column.title or cells == self.states.of_rows or not any(cells)
+            if "note" in found and (is_derived or not self._holds_states(column)):
+                self.parts.unused.append(column.title)
+            elif found & {"start", "accepting", "output"} or self._holds_states(column):
+                continue
+            elif are_marks(cells):
+                self.states.read_marks(cells)
+            elif _are_remarks(column) and not any(map(self._names_first, cells)):
+                self.parts.unused.append(column.title)
+                self.table.grid.source.warn(left_out(column))
+            else:
+                continue
+            self._take([column])
+
+    def _names_first(self, cell: str) -> bool:
+        return bool(self.states.targets(re.split("[/,]", cell)[0].strip()))
+
+    def _take_start(self) -> None:
+        for column in [column for column in self.left if "start" in roles(column.title)]:
+            flags = flags_of("start", column.cells)
+            marks_one = sum(flags.get(cell, 2) for cell in column.cells) == 1
+            if not self._holds_states(column) or (marks_one and "start" not in self.states.marked):
+                self.states.read_flags("start", self._take([column])[0].cells)
+
+    def _take_answers(self) -> list[Column]:
+        """Take the column of acceptance, or the columns of outputs, and return the latter.
+
+        A mark or a pair outranks a full word such as "output", which outranks a letter such as z.
+        A column that is outranked, and could hold next states, is a symbol's.
+        """
+        seen = Counter(column.title for column in self.left)
+        moves = [column for column in self.left if self._holds_states(column)]
+        has_pairs = any("/" in c and c not in self.states.names for m in moves for c in m.cells[:HEAD_ROWS])
+        is_settled = has_pairs or self.parts.state_outputs or "accepting" in self.states.marked
+        words, letters = [], []
+        for at, column in enumerate(self.left):
+            title, found = heading(column.title), roles(column.title)
+            may_move = any(column is move for move in moves)
+            is_flags = flags_of("accepting", column.cells).keys() == set(column.cells)
+            is_repeat = seen[column.title] > 1 and column.title in [c.title for c in self.left[:at]]
+            if is_settled and (may_move or is_repeat):
+                continue
+            if "accepting" in found:
+                words += [column] if is_flags or not may_move else []
+            elif is_repeat or ("output" in title and (_OUTPUT_TITLE.search(title) or found)):
+                words.append(column)
+            elif _OUTPUT_TITLE.search(title) or "output" in found or title in ("f", ""):
+                if are_bits(column) or is_flags or not (may_move or self._names_a_state(column)):
+                    letters.append(column)
+            elif not may_move and not title.isdigit() and not self._names_a_state(column):
+                letters += [column] if all(map(bit_of, set(column.cells) - {""})) else []
+        certain = [column for column in letters if not any(column is move for move in moves)]
+        plain = [m for m in moves if not any(m is column for column in words + letters)]
+        if is_settled:
+            letters = []
+        elif not (plain and all(_symbol_in(column.title) for column in plain)):
+            # The symbols stand bare in their headings, so a letter may be one more of them.
+            if not words and len(letters) > 1 and len(certain) < len(letters):
+                raise self._unclear(next(c for c in letters if c not in certain))
+            letters = certain if words else letters
+        return self._without_acceptance(words + letters, moves)
+
+    def _without_acceptance(self, answers: list[Column], moves: list[Column]) -> list[Column]:
+        """Take the columns of answers, read the one that says who accepts, and return the rest."""
+        flags = [column for column in answers if "accepting" in roles(column.title)]
+        if flags and len(answers) > 1:
+            certain = [column for column in answers if not any(column is m for m in moves)]
+            if not certain:
+                raise self._unclear(answers[0])
+            answers, flags = certain, [column for column in flags if column in certain]
+        elif len(answers) == 1 and heading(answers[0].title) == "f":
+            flags = answers
+        outputs = [column for column in self.left if column in answers and column not in flags]
+        for column in flags:
+            self.states.read_flags("accepting", column.cells)
+        self._take(answers)
+        return [column for column in outputs if any(column is each for each in answers)]
+
+    def _unclear(self, column: Column) -> Exception:
+        return self.table.error(
+            f"the column {shown(column.title)} could hold next states or answers. Head each "
+            "symbol's column as in 'on a', and the other one 'output' or 'accepting'."
+        )
+
+    def _symbols(self, moves: list[Column]) -> list[str]:
+        """Return each column's symbol. Words round it are dropped if all the headings have some."""
+        symbols = [_symbol_in(column.title) for column in moves]
+        signals = {tuple(re.findall(r"(\w) ?=", column.title)) for column in moves}
+        if not all(symbols) or len(set(symbols)) < len(symbols) or len(signals) > 1:
+            symbols = [column.title for column in moves]
+        for symbol, count in Counter(symbols).items():
+            name, marks = split_marks(symbol)
+            if not symbol:
+                raise self.table.error("each column needs a symbol, but one has no heading.")
+            if count > 1:
+                raise self.table.error(f"two columns are headed {shown(symbol)}.")
+            if marks and (name in self.states.names or (name and ">" in marks)):
+                raise self.table.error(f"the heading {shown(symbol)} is a state, not a symbol.")
+        return symbols
+
+    def _are_per_symbol(self, outputs: list[Column], symbols: list[str]) -> bool:
+        """Tell the outputs on the inputs 0 and 1 from two signals that are called z1 and z0."""
+        numbered = re.compile(r"(?i)[a-z]+_?[01]")
+        if not all(numbered.fullmatch(column.title) for column in outputs):
+            return True
+        if all(numbered.fullmatch(column.title) for column in self.left):
+            return True
+        if [_symbol_in(column.title) for column in outputs] != symbols:
+            return False
+        raise self.table.error(
+            f"is {shown(outputs[0].title)} the output on one input, or a signal? Head it as in "
+            "'output x=0' for the first, or as in 'output p' for the second."
+        )
+
+    def _pairs(self, column: Column, moves: list[Column]) -> tuple[Cells, Cells]:
+        """Return a column's next states and outputs. It has no outputs if no cell is a pair."""
+        pairs = split_pairs(column.cells, self._is_state)
+        if not isinstance(pairs, int):
+            is_set = any(cell in self.states.names for cell in column.cells)
+            return (column.cells, []) if is_set or not any(pairs[1]) else pairs
+        cell = column.cells[pairs]
+        if not any("/" in cell for each in moves for cell in each.cells):
+            return column.cells, []
+        swapped = split_pairs(["/".join(c.split("/")[::-1]) for c in column.cells], self._is_state)
+        if not isinstance(swapped, int) and not self._names_first(column.cells[0]):
+            return swapped
+        if "/" in cell:
+            cause = f"{shown(cell.partition('/')[0].strip())} is not a state: it has no row."
+            raise self.table.error(cause, pairs)
+        raise self.table.error(f"expected next state/output, but found {shown(cell)}.", pairs)
 
 
-def _symbols(
-    texts: set[str], kind: Kind, literal: bool = False, by_hand: bool = True
-) -> dict[str, list[str]]:
-    """What each heading or cell stands for: itself, a list, a range, a cube or the empty word."""
-    if literal:
-        return {text: [text] for text in texts}
-    if (kind == "mealy" or (kind == "moore" and by_hand)) and (cubes := input_cubes(texts - {""})):
-        return {text: [cubes.get(text, EPSILON)] for text in texts}
-    vectors = len(set(map(len, texts))) == 1 and all(re.fullmatch("[01]( [01])+", t) for t in texts)
-    if vectors and len(texts) > 1:
-        return {text: [text.replace(" ", "")] for text in texts}
-    silent = {text for text in texts if kind in ("dfa", "nfa") and labels.is_empty_word(text)}
-    found = {text: labels.listed_characters(text) or [text] for text in texts - silent}
-    whole = [text for text, listed in found.items() if listed == [text]]
-    found |= labels.ranges_among(whole) if by_hand else {}
-    return found | {text: [EPSILON] for text in silent}
+def left_out(column: Column) -> str:
+    """Return the warning about a column that has no role."""
+    return f"the column {shown(column.title)} was left out. If it matters, head it 'output'."
 
 
-def write(machine: Listed, target: Target) -> str:
-    diagram = plain_diagram(machine, cubes=True)
-    names = list(map(cell_text, distinct(name.strip() or "_" for name in diagram.names)))
-    starts = ["0"] * len(names)
-    for start in diagram.starts:
-        starts[start] = "1"
-    by_edges = machine.kind == "nfa" or isinstance(machine, SparseAutomaton)
-    texts = ["0", "1", _OPEN]
-    if diagram.kind in ("moore", "mealy"):
-        marks = "- " if diagram.kind == "mealy" and not by_edges else OPEN_MARKS + " "
-        texts = [cell_text(text) for text in diagram.spelled_outputs(marks)]
-    outputs = spelled(diagram.outputs, texts)
-    if by_edges:
-        return sheet_text(_edge_rows(diagram, names, starts, outputs), target.separator)
-    if diagram.kind == "mealy" and not diagram.edges.symbols:
-        raise Unfit("cannot hold a Mealy machine with no symbols.")
-    titles = table_layout.symbol_headings(diagram.edges.symbols, diagram.kind == "mealy")
-    ends = spelled(diagram.edges.targets, [*names, ""])
-    columns = [["state", *names], *_grid(diagram, titles, ends)]
-    if diagram.kind == "mealy":
-        columns += _grid(diagram, [f"output {title}" for title in titles], outputs)
-    else:
-        columns.append(["accepting" if diagram.kind == "dfa" else "output", *outputs])
-    return sheet_text(zip(*columns, ["start", *starts], strict=True), target.separator)
+def _are_remarks(column: Column) -> bool:
+    filled = list(filter(None, column.cells))
+    is_prose = any(re.search(r"\w .*[^\W\d]{2}", cell[:1000]) for cell in filled)
+    return is_prose and len(set(filled)) == len(filled) and len(column.title) > 2
 
 
-def _grid(diagram: Diagram, titles: Sequence[str], cells: list[str]) -> list[Column]:
-    """A column for each symbol, with each edge's cell in the row of its source."""
-    grid = np.full((len(titles), len(diagram.names)), "", object)
-    grid[diagram.edges.labels, diagram.edges.sources] = np.fromiter(cells, object, len(cells))
-    return [[cell_text(title), *column] for title, column in zip(titles, grid, strict=True)]
+def _symbol_in(title: str) -> str:
+    """Return the symbol in a heading that says more than the symbol, or else ""."""
+    if values := re.findall(r"\w ?= ?([^\s,;()]+)", title):
+        return "".join(values)
+    rest = _FILLER.sub("", title[:1000]).strip()
+    return rest if rest != title.rstrip(")") else ""
 
 
-def _edge_rows(
-    diagram: Diagram, names: Column, starts: Column, outputs: Column
-) -> Iterator[Column]:
-    symbols, mealy = diagram.edges.symbols, diagram.kind == "mealy"
-    reading = _symbols(set(map(str, symbols)), diagram.kind, by_hand=False)
-    for symbol in (symbol for symbol in symbols if reading[str(symbol)] != [symbol]):
-        raise Unfit(f"would take the symbol {shown(symbol)} for something else. Use .json or .dot.")
-    texts, ends = list(map(cell_text, symbols)), [*names, ""]
-    rows = [(s, text, ends[t], at) for at, (s, text, t) in enumerate(diagram.moves(texts, "ε"))]
-    # States with no edge out, and symbols on no edge, get rows that lead nowhere.
-    sinks = np.setdiff1d(range(len(names)), diagram.edges.sources).tolist()
-    rows += [(state, "", "", MISSING) for state in sinks]
-    rows += [(0, texts[label], "", MISSING) for label in diagram.unused_symbols()]
-    rows.sort(key=lambda row: row[0])
-    last = {"mealy": "output", "moore": "state output"}.get(diagram.kind, "accepting")
-    yield ["from", "symbol", "to", "start", last]
-    outputs = [*outputs, ""]
-    for state, symbol, end, edge in rows:
-        yield [names[state], symbol, end, starts[state], outputs[edge if mealy else state]]
+def _with_bits_joined(columns: list[Column]) -> list[Column]:
+    """Where a state is several columns of bits, join those of each present and next state."""
+    is_state = ["state" in roles(column.title) and are_bits(column) for column in columns]
+    if is_state[:2] != [True, True] or not columns[1].title.startswith(columns[0].title[:5]):
+        return columns
+
+    def group(at: int) -> object:
+        title = columns[at].title
+        if "=" in title:  # As in "Next state x=0 A".
+            return _symbol_in(title), "out" in heading(title)
+        return "state" if is_state[at] else at
+
+    groups = [[columns[at] for at in each] for _, each in groupby(range(len(columns)), group)]
+    return [Column(each[0].title, side_by_side(each)) for each in groups]

@@ -1,4 +1,9 @@
-"""Text → rows of cells, whichever way they are parted; and cells → text."""
+"""Cutting a text into rows of cells, and joining cells into CSV.
+
+A table's separator is the one that cuts the most of its first rows into the same number of cells.
+Commas, semicolons and tabs follow the rules of CSV. Bars and blanks part the cells of typed tables,
+which have no quotation marks. LaTeX and drawn boxes are first rewritten with bars.
+"""
 
 import csv
 import html
@@ -11,35 +16,32 @@ from typing import NamedTuple
 
 from dmmkit.formats.source import Unfit, shown
 
+# This many rows show how a table is laid out, even below a page of notes.
 HEAD_ROWS = 60
-"""Rows that suffice to see how a table is laid out."""
-_HEAD_CHARACTERS = 20_000
-BARS, ALIGNED, BLANKS, WHOLE = "|", "  ", " ", "\n"
+BARS, ALIGNED, BLANKS, WHOLE_LINES = "|", "  ", " ", "\n"
 TYPED = (BARS, ALIGNED, BLANKS)
-"""The separators of tables that are laid out by hand, with no quotation marks round a cell."""
 
-# What stays in one cell though it holds blanks: a state and its marks, a set, `q / 1`, `x = 0`.
-_MARKS = r"(?:(?:-+>|[→⇒⟶>*∗])\s*)*"
-_CELLS = {
+# A cell may hold blanks: after the marks of a state, in a set, and in `q / 1` or `x = 0`.
+_MARKS = r"(?:(?:-{1,3}>|[→⇒⟶>*∗])\s*){0,3}"
+_CELL = {
     ALIGNED: re.compile(rf"{_MARKS}\S+(?: \S+)*"),
     BLANKS: re.compile(
         rf"(?i){_MARKS}(?:(?:present|current|next) (?:state|output)\b"
         r"|input \d|\{[^{}]*\}| ?[=/,] ?|\S)+"
     ),
 }
-_RULE = re.compile(r"[-=_+:|~\s]*")
-_EQUATION = re.compile(
+_TRANSITION = re.compile(
     r"(?m)^ *(?:δ|delta|d) ?\(([^,()\n]+),([^()\n]+)\) *(?:=|->|→)(.*[^,;. \n])?.*$"
 )
-_PAIRS = [
-    re.compile(rf"(?m)^{form}$")
-    for form in (r"(\w*+) *+(?:: |[-=]>|→) *+([\w+-]++) *", r""" *\(['"](\w*)['"], ?(\w+)\),? *""")
-]
+_PAIRS = (
+    re.compile(r"(?m)^(\w*) {0,40}(?:: |[-=]>|→) {0,40}([\w+-]+) *$"),
+    re.compile(r"""(?m)^ *\(['"](\w*)['"], ?(\w+)\),? *$"""),
+)
 _BOXES = str.maketrans(dict.fromkeys(range(0x2500, 0x2580), "-") | dict.fromkeys("│┃║", "|"))
-_SIGNS = {"to": "→", "rightarrow": "→", "Rightarrow": "→", "emptyset": "∅", "varnothing": "∅"}
-_SIGNS |= {"ast": "*", "star": "*", "epsilon": "ε", "varepsilon": "ε", "lambda": "λ"}
-_SIGNS |= {"delta": "δ", "phi": "φ", "times": "x"}
-# Markdown, HTML and LaTeX in a cell, and what each shows.
+_TEX_SIGNS = {"to": "→", "rightarrow": "→", "Rightarrow": "→", "emptyset": "∅", "varnothing": "∅"}
+_TEX_SIGNS |= {"ast": "*", "star": "*", "epsilon": "ε", "varepsilon": "ε", "lambda": "λ"}
+_TEX_SIGNS |= {"delta": "δ", "phi": "φ", "times": "x", "checkmark": "✓", "pm": "±"}
+# Markdown, HTML and LaTeX in a cell, each with the text that a reader of the page would see.
 _MARKUP = [
     (re.compile(pattern), text)
     for pattern, text in (
@@ -52,126 +54,128 @@ _MARKUP = [
         (r"\\([{}*_#&\[\]>])", r"\1"),
     )
 ]
-# A spreadsheet would run a cell that begins with one of these signs, unless an apostrophe leads.
-_GUARDED = re.compile(r"'*[=+@-].|'+[0-9]+\Z", re.DOTALL)
-_TYPED_NUMBER = re.compile(r"""'([0-9]+)|="([^"]*)\"""")
+# A spreadsheet would run or convert such a cell, unless an apostrophe is put before it.
+_NEEDS_APOSTROPHE = re.compile(r"'*[=+@-].|'+[0-9]+\Z", re.DOTALL)
+_NUMBER_AS_TEXT = re.compile(r"""'([0-9]+)|="([^"]*)\"""")
 csv.field_size_limit(max(csv.field_size_limit(), 2**30))  # A cell may be a very long string.
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    blank_lines_above: int
 
 
-def with_bars(text: str) -> str:
-    """The same lines, with a plain bar for each drawn one and for each `&` of a LaTeX table.
+def with_separators(text: str, head: str) -> tuple[str, list[str]]:
+    """Rewrite, line for line, a table whose cells have no plain separator between them.
 
-    Lists of equations such as `δ(p, a) = q`, and of pairs such as `ab -> 1`, become tables too.
+    The second result is the header that the notation implies, as `δ(p, a) = q` does, if any.
     """
-    head = text[:_HEAD_CHARACTERS]
-    for pair in _PAIRS:
-        if all(map(pair.fullmatch, head.strip().split("\n")[:-1] or [""])):
-            return pair.sub(r"\1\t\2", text)
-    if _EQUATION.search(head):
-        return _EQUATION.sub(r"|\1|\2|\3|", text)
+    for pair in _PAIRS:  # Strings with their labels, such as `ab -> 1`.
+        if all(map(pair.fullmatch, head.strip().split("\n"))):
+            return pair.sub(r"\1\t\2", text), []
+    if _TRANSITION.search(head):
+        return _TRANSITION.sub(r"|\1|\2|\3|", text), ["from", "symbol", "to"]
     if re.search(r"\\begin\{(?:tabular|array)|\\hline", head):
-        text = re.sub(
-            r"(?m)^.*\\(?:begin|end)\{.*|\\(?:[hc]line|[a-z]+rule)(?:\{.{0,30}?\})?", "", text
-        )
-        text = re.sub(
-            r"\\multirow\{.{0,30}?\}\{.{0,30}?\}\{(.{0,200}?)\}(?= *&| *\\\\)", r"\1", text
-        )
-        spans = re.compile(r"\\multicolumn\{([1-9])\}\{.{0,30}?\}\{(.{0,200}?)\}(?= *&| *\\\\)")
+        commands = r"(?m)^.*\\(?:begin|end)\{.*|\\(?:[hc]line|[a-z]+rule)(?:\{.{0,30}?\})?"
+        content = r"\{.{0,30}?\}\{(.{0,200}?)\}(?= *&| *\\\\)"
+        text = re.sub(r"\\multirow\{.{0,30}?\}" + content, r"\1", re.sub(commands, "", text))
+        spans = re.compile(r"\\multicolumn\{([1-9])\}" + content)
         text = spans.sub(lambda span: "&".join([span[2]] * int(span[1])), text)
-        return re.sub(r"(?m)^(.*&.*?)(?:\\\\.*)?$", r"|\1|", text).replace("&", "|")
-    return text.translate(_BOXES) if re.search("[│┃║─━═]{2}|[│┃║]", head) else text
+        return re.sub(r"(?m)^(.*&.*?)(?:\\\\.*)?$", r"|\1|", text).replace("&", "|"), []
+    return (text.translate(_BOXES) if re.search("[│┃║]|[─━═]{2}", head) else text), []
+
+
+def separator_of(text: str) -> str:
+    """Return the separator that cuts the most rows into equally many cells."""
+    head = "\n".join(text.lstrip("\n").split("\n", HEAD_ROWS)[:HEAD_ROWS])
+    head = re.sub(r'"[^"]*"', "quoted", head)
+
+    def score(separator: str) -> int:
+        found = [row.cells for row in rows(head, separator) if len(row.cells) > 1]
+        if separator in ",;":  # Aligned blanks inside a cell show that these part no columns.
+            found = [row for row in found if not re.search(r"\S(?:  +|\t)\S", "\n".join(row))]
+        return max(Counter(map(len, found)).values(), default=0)
+
+    scores = {each: score(each) for each in ("\t", BARS, ";", ",", ALIGNED, BLANKS) if each in head}
+    # Prose falls into columns by chance, so blanks must part most rows, and must have no rival.
+    n_rows = sum(1 for _ in rows(head, WHOLE_LINES))
+    for blanks in scores.keys() & {ALIGNED, BLANKS}:
+        if 2 * scores[blanks] <= n_rows or scores.get(BARS, 0) > 2:
+            del scores[blanks]
+    return max(filter(scores.get, scores), key=scores.__getitem__, default=WHOLE_LINES)
 
 
 def rows(text: str, separator: str) -> Iterator[Row]:
-    """The rows that are neither blank nor a rule."""
-    for row in _typed_rows(text, separator) if separator in TYPED else _csv_rows(text, separator):
-        filled = [cell for cell in row.cells if cell]
-        drawn = separator == BARS or all(len(cell) > 2 for cell in filled)
-        if filled and not (drawn and _RULE.fullmatch("".join(filled))):
-            yield row
+    """Yield the rows that are neither blank nor a horizontal rule."""
+    blank_lines = 0
+    for line, cells in (_typed_rows if separator in TYPED else _csv_rows)(text, separator):
+        filled = [cell for cell in cells if cell]
+        is_rule = re.fullmatch(r"[-=_+:|~\s]*", "".join(filled)) and (
+            separator == BARS or all(len(cell) > 2 for cell in filled)
+        )
+        if not filled:
+            blank_lines += 1
+        elif not is_rule:
+            yield Row(line, cells, blank_lines)
+            blank_lines = 0
 
 
-def _csv_rows(text: str, separator: str) -> Iterator[Row]:
-    delimiter = "\0" if separator == WHOLE else separator
+def _csv_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    delimiter = "\0" if separator == WHOLE_LINES else separator
     reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1
     for cells in reader:
-        yield Row(line, [cell.strip() for cell in cells])
+        yield line, [cell.strip() for cell in cells]
         line = reader.line_num + 1
 
 
-def _typed_rows(text: str, separator: str) -> Iterator[Row]:
-    for number, line in enumerate(text.split("\n"), 1):
+def _typed_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if separator == BARS:
-            framed = re.fullmatch(r"(?:> ?)*\|(.*?)\|?", line := line.strip())
-            yield Row(number, list(map(_shown, (framed[1] if framed else line).split("|"))))
-        elif not re.fullmatch(r"[-=_+ ]*[-=_]{3}[-=_+ ]*", line):
-            yield Row(number, words(line, separator))
+            framed = re.fullmatch(r"(?:> ?)*\|(.*?)\|?", line)
+            yield number, list(map(_without_markup, (framed[1] if framed else line).split("|")))
+        elif line.strip("-=_+ ") or not re.search("[-=_]{3}|^$", line):
+            yield number, words(line, separator)
+        elif not line:
+            yield number, []
 
 
 def words(text: str, separator: str = BLANKS) -> list[str]:
-    return _CELLS[separator].findall(text.replace("\t", ALIGNED))
+    """Cut a line at single blanks or, with the separator `ALIGNED`, at runs of them."""
+    return _CELL[separator].findall(text.replace("\t", ALIGNED))
 
 
-def _shown(cell: str) -> str:
+def _without_markup(cell: str) -> str:
     if cell.strip().isalnum():
         return cell.strip()
-    cell = re.sub(r"\\([A-Za-z]+) ?", lambda name: _SIGNS.get(name[1], name[0]), cell)
-    for pattern, text in _MARKUP * 2:  # Twice, for mathematics in bold.
+    cell = re.sub(r"\\([A-Za-z]+) ?", lambda name: _TEX_SIGNS.get(name[1], name[0]), cell)
+    for pattern, text in _MARKUP * 2:  # The second pass is for mathematics in bold.
         cell = pattern.sub(text, cell)
     return html.unescape(cell).strip()
 
 
-def separator_of(text: str) -> str:
-    """The one that cuts the most rows into the same number of cells; in a tie, the first."""
-    head = "\n".join(text.lstrip("\n").split("\n", HEAD_ROWS)[:HEAD_ROWS])
-
-    def fit(separator: str) -> int:
-        widths = Counter(
-            len(row.cells)
-            for row in rows(head, separator)
-            # A run of blanks in a cell shows that the commas do not part the columns.
-            if separator not in ",;" or not re.search(r"\S(?:  +|\t)\S", "\n".join(row.cells))
-        )
-        return max((count for width, count in widths.items() if width > 1), default=0)
-
-    fits = {each: fit(each) for each in ("\t", BARS, ";", ",", ALIGNED, BLANKS) if each in head}
-    best = max(fits, key=fits.__getitem__, default=WHOLE)
-    if best in (ALIGNED, BLANKS):  # Prose falls into columns by chance.
-        n_rows = sum(1 for _ in rows(head, WHOLE))
-        drawn = fits.get(BARS, 0) > 2
-        return BARS if drawn else best if 2 * fits[best] > n_rows else _plainest(fits)
-    return best if fits.get(best) else WHOLE
-
-
-def _plainest(fits: dict[str, int]) -> str:
-    return next((each for each, fit in fits.items() if fit > 1 and each not in TYPED), WHOLE)
-
-
-def unguarded(cell: str) -> str:
-    if cell.startswith("'") and _GUARDED.match(cell, 1):
+def unescaped(cell: str) -> str:
+    """Remove what keeps a spreadsheet from changing a cell, as in `'007` and `="007"`."""
+    if cell.startswith("'") and _NEEDS_APOSTROPHE.match(cell, 1):
         return cell[1:]
-    typed = cell[:1] in "'=" and _TYPED_NUMBER.fullmatch(cell)
-    return typed[1] or typed[2] if typed else cell
+    number = _NUMBER_AS_TEXT.fullmatch(cell) if cell[:1] in "'=" else None
+    return (number[1] or number[2]) if number else cell
 
 
-def sheet_text(table: Iterable[Iterable[str]], separator: str) -> str:
-    """The file for rows of cells, each of which is plain or has been through `cell_text`."""
+def cell_text(text: str) -> str:
+    """Write a user's text as a cell that stays text in a spreadsheet and reads back the same."""
+    if text.isalnum():
+        return text
+    if text != text.strip() or "\r" in text or "\0" in text:
+        raise Unfit(f"cannot hold {shown(text)}: blanks at the ends of a cell are not kept.")
+    if _NEEDS_APOSTROPHE.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if re.search('[\t\n,;|"]|  ', text) else text
+
+
+def csv_text(table: Iterable[Iterable[str]], separator: str) -> str:
+    """Join rows of cells, each of which is plain or has been through `cell_text`."""
     text = "".join([separator.join(row) + "\n" for row in table])
     if not unicodedata.is_normalized("NFC", text):
         raise Unfit("would join a letter and an accent that are apart here. Use .json.")
     return text
-
-
-def cell_text(text: str) -> str:
-    """A user's text as a cell that stays text in a spreadsheet, and that reads back the same."""
-    if text.isalnum():
-        return text
-    if text[0:1].isspace() or text[-1:].isspace() or "\r" in text or "\0" in text:
-        raise Unfit(f"cannot hold {shown(text)}: blanks at the ends of a cell are not kept.")
-    text = "'" + text if _GUARDED.match(text) else text
-    return '"' + text.replace('"', '""') + '"' if re.search('[\t\n,;|"]', text) else text

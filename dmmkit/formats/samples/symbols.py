@@ -1,0 +1,96 @@
+"""How a cell spells a string: as characters, or as symbols that blanks or commas part.
+
+One rule holds for a whole column. A heading can declare it, by ending in "(space-separated)" or
+"(comma-separated)". Otherwise any list such as `[a, b]` or any blank in the column shows it.
+"""
+
+import re
+
+from dmmkit.data import alphabets
+from dmmkit.data.strings import Strings
+from dmmkit.formats.samples.packing import split_symbols
+from dmmkit.formats.source import Unfit, shown
+from dmmkit.formats.text.cells import cell_text
+from dmmkit.formats.text.grid import Cells
+from dmmkit.formats.text.header import Column, Table
+from dmmkit.formats.text.labels import heading
+
+_SEPARATORS = {"(space-separated)": None, "(comma-separated)": ","}
+_ITEM = r"""(?:[^\s,'"()[\]](?:[^,'"()[\]]*[^\s,'"()[\]])?|'[^,']+'|"[^,"]+")"""
+_ITEMS = rf"(?:{_ITEM}(?:, ?{_ITEM})*)?"
+_LIST = re.compile(rf"{_ITEMS}|\[{_ITEMS}\]|\({_ITEMS},?\)")  # As in a,b or ['a', 'b'].
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|""")
+_EMPTY_NAMES = ("ε", "λ", "<eps>", "<empty>", "(empty)", "epsilon", "eps", "lambda")
+# With this many long unspaced strings for each spaced one, the blank is more likely a slip.
+_UNSPACED_PER_SLIP = 3
+
+
+def declares_separator(title: str) -> bool:
+    return heading(title).endswith(tuple(_SEPARATORS))
+
+
+def strings_of(column: Column, table: Table | None = None) -> Strings:
+    """Return a column's strings. Given its `table`, refuse cells that look damaged."""
+    for ending, separator in _SEPARATORS.items():
+        if heading(column.title).endswith(ending):
+            return split_symbols(column.cells, separator)
+    joined = "\n".join(column.cells)
+    texts = _without_empty_names(column.cells, joined)
+    if table is not None:
+        _refuse_damaged(table, texts, joined)
+    if "," in joined and all(map(_LIST.fullmatch, texts)):
+        return split_symbols([re.sub(r"""[][()'"]|,(?=\)$)""", "", text) for text in texts], ",")
+    return split_symbols(texts) if " " in joined else Strings.of(texts)
+
+
+def _without_empty_names(texts: Cells, joined: str) -> Cells:
+    """Remove quotation marks that stand round every string, and any name of the empty string."""
+    if all(map(_QUOTED.fullmatch, texts)):
+        texts = [text[1:-1] for text in texts]
+    for name in filter(joined.__contains__, _EMPTY_NAMES):
+        # It is no name if other strings hold it or, where it is a plain word, any of its letters.
+        is_word = name.isascii() and name.isalpha()
+        is_string = is_word and not set(joined.replace(name, "")).isdisjoint(name + " ")
+        if joined.count(name) == texts.count(name) and not is_string:
+            texts = ["" if text == name else text for text in texts]
+    return texts
+
+
+def _refuse_damaged(table: Table, texts: Cells, joined: str) -> None:
+    rounded = re.search(r"(?m)^[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+$", joined) if "+" in joined else None
+    if len(texts) > 2 and all(re.fullmatch(r"(?:[01]+\.0)?", text) for text in texts):
+        rounded = re.search(".+", joined)
+    if rounded:
+        raise table.error(
+            f"a spreadsheet has rounded this string to the number {rounded[0]}. "
+            "Format the column as text, and enter the strings again.",
+            joined.count("\n", 0, rounded.start()),
+        )
+    if " " in joined and "," not in joined:
+        spaced = [text for text in texts if " " in text]
+        unspaced = {text for text in texts if len(text) > 1 and " " not in text}
+        if spaced and len(unspaced) > _UNSPACED_PER_SLIP * len(spaced):
+            raise table.error(
+                "this string has a space in it, and most have none. If spaces part its symbols, "
+                "head the column 'symbols (space-separated)'.",
+                texts.index(spaced[0]),
+            )
+
+
+def cells_of(strings: Strings, always_parted: bool = False) -> tuple[str, Cells]:
+    """Return the ending that the heading needs, if any, and a cell for each string."""
+    letters = "".join(strings.alphabet)
+    # Run together, these could spell a list, a name of the empty string or a rounded number.
+    is_unclear = bool(re.search("[ελ<,(.'\"]", letters)) or {"+", "e"} <= set(letters.lower())
+    if not is_unclear and any(set(name) <= set(letters) for name in _EMPTY_NAMES):
+        is_unclear = not set(_EMPTY_NAMES).isdisjoint(map("".join, strings))
+    ending, joint = "", ""
+    if any(map(str.isspace, letters)):
+        ending, joint = "(comma-separated)", ","
+        for symbol in strings.alphabet:
+            if "," in symbol or symbol != symbol.strip():
+                raise Unfit(f"cannot hold {shown(symbol)}: blanks or commas part the symbols.")
+    elif always_parted or is_unclear or not alphabets.is_characters(strings.alphabet):
+        ending, joint = "(space-separated)", " "
+    texts = list(map(joint.join, strings) if joint else map(str, strings))
+    return ending, texts if letters.isalnum() else list(map(cell_text, texts))

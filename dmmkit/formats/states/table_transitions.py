@@ -1,0 +1,137 @@
+"""Transition tables with a row for each transition: a state, an input and a next state.
+
+Headings give the columns their roles, in any order. Other columns of bits are inputs if they stand
+before the next state, and outputs if they stand after it. Without headings that dmmkit knows, the
+order is state, input, next state and perhaps output.
+"""
+
+from itertools import accumulate
+
+from dmmkit.formats.reading import Claim, Document
+from dmmkit.formats.states.diagram import Listed
+from dmmkit.formats.states.table import left_out
+from dmmkit.formats.states.table_machine import (
+    StateTable,
+    Transitions,
+    are_bits,
+    side_by_side,
+    split_pairs,
+)
+from dmmkit.formats.states.table_states import States, are_marks, split_marks
+from dmmkit.formats.text.header import Column, Table, is_index, table_of
+from dmmkit.formats.text.labels import heading, roles
+
+LAYOUT = "a table with a row for each transition"
+_ROLES = ("state output", "state", "next", "input", "output", "start", "accepting", "note")
+
+
+def claim(document: Document) -> Claim | None:
+    table = document.table
+    if len(table.columns) > 2 and _is_headed(table):
+        found = roles(*table.titles)
+        states = next((c for c in table.columns if "state" in roles(c.title)), table.columns[0])
+        if len(set(states.cells)) < len(states.cells):
+            return Claim.EXACT if "state" in found else Claim.HINTED
+        return Claim.NAMED if {"state", "input"} <= found else Claim.POSSIBLE
+    if len(table.columns) not in (3, 4) or (table := _by_position(document)) is None:
+        return None
+    is_marked = any(all(split_marks(cell)) for cell in table.columns[0].cells)
+    return Claim.HINTED if is_marked or "state" in roles(document.table.titles[0]) else Claim.POSSIBLE
+
+
+def read(document: Document) -> Listed:
+    table = document.table if _is_headed(document.table) else _by_position(document)
+    if table is None or not table.lines:
+        raise document.source.error("a row needs a state, an input and a next state. Head them so.")
+    return machine_of(table)
+
+
+def _is_headed(table: Table) -> bool:
+    """Say whether the columns that are headed as the next state are one state's."""
+    following = [column for column in table.columns if "next" in roles(column.title)]
+    if len(following) > 1:
+        return "input" in roles(*table.titles) and all(map(are_bits, following))
+    return bool(following) and following[0] is not table.columns[0]
+
+
+def _by_position(document: Document) -> Table | None:
+    """Return the table under the usual headings, if its first and third columns share states."""
+    grid = document.grid
+    if len(grid.columns) not in (3, 4) or grid.short_rows:
+        return None
+    sources, targets = ([split_marks(cell)[0] for cell in grid.columns[at]] for at in (0, 2))
+    is_header = all(column[0] not in column[1:] for column in grid.columns)
+    is_header = is_header and {sources[0], targets[0]}.isdisjoint(sources[1:] + targets[1:])
+    if is_header and len(set(sources)) == len(sources):
+        return None  # With one row for each state, the other headings are symbols.
+    if not is_header and sources[0] == grid.columns[0][0] and sources[0] not in sources[1:] + targets:
+        return None  # The first row could be a header as well as a transition.
+    if set(sources).isdisjoint(target.partition("/")[0] for target in targets):
+        return None
+    table = table_of(grid, int(is_header))
+    titles = ("state", "input", "next", "output")
+    table.columns = [Column(t, column.cells) for t, column in zip(titles, table.columns, strict=False)]
+    return table
+
+
+def machine_of(table: Table, layout: str = LAYOUT) -> Listed:
+    """Build the machine of a table that has a column headed as the next state."""
+    by_role = _columns_by_role(table)
+    if not (by_role["state"] and by_role["input"]):
+        raise table.error("a row needs a state, an input and a next state. Head them so.")
+    for role in ("state", "input", "next"):
+        if len(by_role[role]) > 1 and not all(map(are_bits, by_role[role])):
+            titles = " and ".join(repr(column.title[:40]) for column in by_role[role][:2])
+            raise table.error(f"the columns {titles} both look like the {role}. Keep one.")
+    given, inputs, targets, outputs, state_outputs = (
+        side_by_side(by_role[role]) for role in ("state", "input", "next", "output", "state output")
+    )
+    if "" in given and list(map(bool, outputs)) == list(map(bool, given)):
+        state_outputs, outputs = outputs, []  # The output's cell is merged as the state's is.
+    if not (outputs or state_outputs or by_role["accepting"]):
+        if all("/" in cell for cell in targets) and not set(targets) & set(given):
+            targets, outputs = _halves(targets)
+        elif all("/" in cell for cell in inputs) and not any("*" in c for c in given + targets):
+            inputs, outputs = _halves(inputs)
+    # A merged cell leaves empty cells below it.
+    cells = list(accumulate(given, lambda above, cell: cell or above))
+    states = States(table, cells, set(targets), are_listed=False)
+    for column in by_role["marks"]:
+        states.read_marks(column.cells)
+    states.read_notes()
+    for role in ("start", "accepting"):
+        for column in by_role[role]:
+            states.read_flags(role, column.cells)
+    for column in by_role["unknown"]:
+        table.grid.source.warn(left_out(column))
+    unused = [column.title for column in by_role["note"] + by_role["unknown"]]
+    transitions = [Transitions(inputs, targets, outputs)]
+    return StateTable(layout, states, transitions, state_outputs, unused).machine()
+
+
+def _halves(cells: list[str]) -> tuple[list[str], list[str]]:
+    pairs = split_pairs(cells, lambda _: True)
+    return (cells, []) if isinstance(pairs, int) else pairs
+
+
+def _columns_by_role(table: Table) -> dict[str, list[Column]]:
+    by_role: dict[str, list[Column]] = {role: [] for role in (*_ROLES, "marks", "unknown")}
+    headed = roles(*table.titles)
+    for at, column in enumerate(table.columns):
+        found, is_past_next = roles(column.title), bool(by_role["next"])
+        role = next((role for role in _ROLES if role in found), "unknown")
+        if role == "unknown":
+            if at == 0 and "state" in headed and is_index(column):
+                continue
+            if are_marks(column.cells) and not column.title:
+                role = "marks"
+            elif "state" not in headed and not by_role["state"]:
+                role = "state"
+            elif is_past_next and (are_bits(column) or heading(column.title) in ("y", "z")):
+                role = "output"
+            elif not is_past_next and (are_bits(column) or "input" not in headed):
+                role = "output" if heading(column.title) == "z" and "input" in headed else "input"
+            elif not any(column.cells):
+                role = "note"
+        by_role[role].append(column)
+    return by_role
