@@ -11,11 +11,13 @@ To add a layout, write its two functions, add it to `LAYOUTS`, and name it in `r
 """
 
 import re
+import warnings
 from collections.abc import Callable, Iterator
+from copy import copy
 from importlib import import_module
 from typing import NamedTuple
 
-from dmmkit.errors import DmmkitError, FileError, FormulaError
+from dmmkit.errors import DmmkitError, FileError, FormulaError, ReadingWarning
 from dmmkit.formats.functions import formula, truth_table
 from dmmkit.formats.reading import Claim, Document
 from dmmkit.formats.samples import abbadingo, labelled, listed
@@ -41,7 +43,8 @@ def _format(name: str, module: str, title: str, claim: Callable[[str], Claim | N
     """Make the layout of a format with its own reader, which is imported only if it has a claim."""
 
     def read(document: Document) -> Value:
-        value: Value = import_module(f"dmmkit.formats.{module}").read(document.source)
+        # A reader may rewrite the text, which other layouts must still see as it was.
+        value: Value = import_module(f"dmmkit.formats.{module}").read(copy(document.source))
         return value if value.read_as else stated(value, f"{title}: {described(value)}")
 
     return Layout(name, "txt", lambda document: claim(document.source.head), read)
@@ -128,7 +131,7 @@ def read(source: Source, format: str, bare_strings: bool = True) -> tuple[str, V
         if layout.read is listed.read_bare and not (bare_strings or is_chosen):
             raise BareStrings(str(_refusal(source, failures)))
         for warning in held:
-            source.warn(warning)
+            warnings.warn(warning, ReadingWarning, stacklevel=2)
         if layout in _GRID_LAYOUTS and document.grid.notes:
             lines = named("line", [str(line) for line in sorted(n.line for n in document.grid.notes)])
             vars(value)["read_as"] = f"{str(value.read_as).removesuffix('.')}; notes on {lines}."
@@ -136,10 +139,10 @@ def read(source: Source, format: str, bare_strings: bool = True) -> tuple[str, V
     raise _refusal(source, failures, is_chosen)
 
 
-def signed_format(source: Source) -> str:
-    """Return `txt` if a file has the header of some format, whatever its extension is, or ""."""
+def has_a_header(source: Source) -> bool:
+    """Say whether a file is claimed by a format that can be told whatever the extension is."""
     formats = [each for each in LAYOUTS if each.family == "txt" and each.name != "formula"]
-    return "txt" if any(each.claim(Document(source)) for each in formats) else ""
+    return any(each.claim(Document(source)) for each in formats)
 
 
 def _by_claim(

@@ -1,9 +1,14 @@
-"""A file that is being read, and one that is being written."""
+"""What a format's reader and its writer are given: a `Source` and a `Target`.
+
+Each holds the path and the user's options. A `Source` also decodes the file, once, and makes the
+errors and warnings that name the file and a line of it.
+"""
 
 import re
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -17,8 +22,20 @@ from dmmkit.support import files
 charset_normalizer = lazy_loader.load("charset_normalizer")
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Those in which Excel and Notepad save.
+# This much text reaches past any licence or comment at the top, and is searched in a millisecond.
 _HEAD_CHARACTERS = 50_000
-_ZIP = b"PK\3\4"
+_ZIP = b"PK\3\4"  # A workbook is a zip archive, and these are the first bytes of one.
+_LONGEST_QUOTATION = 40  # A message that quotes this much of a user's text still fits on a line.
+
+
+class Misfit(FileError):
+    """A file does not fit the format or the layout in which it is being read."""
+
+    line: int | None = None
+
+
+class BareStrings(FileError):
+    """A file fits no layout but that of a string on each line, which almost any text fits."""
 
 
 class Unfit(FileError):
@@ -27,21 +44,24 @@ class Unfit(FileError):
 
 @dataclass
 class Source:
+    """A file that is being read, with the options of `load` that its reader needs."""
+
     path: Path
     output: int | None = None
     taps: str | Mapping[str, int] | None = None
     start: str | None = None
     zero: str | None = None
     """What the label 0 of AT&T text is, where the user has said: the digit, or "" for no symbol."""
+    _held_warnings: list[str] | None = None
 
     @cached_property
     def text(self) -> str:
-        """With every line ending in `\\n`. A workbook's text is its cells, parted by tabs."""
+        """The text, with plain line ends. A workbook's text is its cells, parted by tabs."""
         data = files.read_bytes(self.path)
         if data.startswith(_ZIP):
             text = formats.workbook.text_of(data, self)
         else:
-            # The first that decodes it: a file of symbols is not to be judged as prose would be.
+            # Take the first encoding that fits. A file of symbols cannot be judged as prose is.
             found = charset_normalizer.from_bytes(
                 data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
             ).best()
@@ -52,26 +72,40 @@ class Source:
         # A file that was pasted from a page may have its code fence round it.
         return re.sub(r"(?m)^```\w*$", "", text) if text.startswith("```") else text
 
-    def head(self) -> "Source":
+    @property
+    def head(self) -> str:
         """The file's first lines, which are enough to tell its format."""
-        short = replace(self)
-        short.text = self.text[: self.text.find("\n", _HEAD_CHARACTERS) + 1 or None]
-        return short
+        return self.text[: self.text.find("\n", _HEAD_CHARACTERS) + 1 or None]
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line that holds more than a `#` comment, stripped, after its number."""
+        """Yield each line that holds more than a `#` comment, stripped, after its number."""
         for number, line in enumerate(self.text.split("\n"), 1):
             if line := line.partition("#")[0].strip():
                 yield number, line
 
     def error(self, cause: str, line: int | None = None) -> FileError:
-        return FileError(self._at(line) + cause)
+        """Make the error that names the file, the line if it is known, and the cause."""
+        error = Misfit(self._at(line) + cause)
+        error.line = line
+        return error
 
     def warn(self, remark: str, line: int | None = None) -> None:
-        warnings.warn(self._at(line) + remark, ReadingWarning, stacklevel=2)
+        if self._held_warnings is None:
+            warnings.warn(self._at(line) + remark, ReadingWarning, stacklevel=2)
+        else:
+            self._held_warnings.append(self._at(line) + remark)
+
+    @contextmanager
+    def holding_warnings(self) -> Iterator[list[str]]:
+        """Collect the warnings of a reading that may yet be given up, and show none of them."""
+        self._held_warnings = []
+        try:
+            yield self._held_warnings
+        finally:
+            self._held_warnings = None
 
     def _at(self, line: int | None) -> str:
-        return f"{self.path}{f', line {line}' if line else ''}: "
+        return f"{self.path}, line {line}: " if line else f"{self.path}: "
 
 
 class Hardware(NamedTuple):
@@ -93,6 +127,8 @@ class Hardware(NamedTuple):
 
 @dataclass(frozen=True)
 class Target:
+    """A file that is being written, with the options of `save` that its writer needs."""
+
     path: Path
     separator: str = ","
     """Between the cells of a table."""
@@ -100,7 +136,7 @@ class Target:
     hardware: Hardware = Hardware()  # noqa: RUF009
 
     def beside(self, path: Path, what: str) -> Path:
-        """The path of a second file that the format needs."""
+        """Return the path of a second file that the format needs, or refuse if it cannot be."""
         if files.is_standard_output(self.path):
             raise Unfit(f"needs {what} in a second file, so it cannot go to standard output.")
         if path == self.path:
@@ -109,6 +145,6 @@ class Target:
 
 
 def shown(text: object) -> str:
-    """A user's text as a message quotes it."""
+    """Quote a user's text for a message, and cut it short if it is long."""
     text = str(text)
-    return repr(text if len(text) <= 40 else text[:39] + "…")
+    return repr(text if len(text) <= _LONGEST_QUOTATION else text[: _LONGEST_QUOTATION - 1] + "…")

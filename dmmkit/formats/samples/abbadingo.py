@@ -12,61 +12,98 @@ from dmmkit import limits
 from dmmkit.data import alphabets
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings, check_size, offsets_of
+from dmmkit.formats.reading import Claim
+from dmmkit.formats.stating import described, stated
 from dmmkit.formats.samples.packing import labelled, one_by_one, require_words
 from dmmkit.formats.source import Source, Target, Unfit, shown
 from dmmkit.formats.text.codes import Codes, coded, ranked, spelled
 from dmmkit.formats.text.fields import Fields
 from dmmkit.formats.text.labels import is_label
 
-_HEADER = re.compile(
-    r"(?:[ \t]*(?:[^\s0-9][^\n]*)?\n)*+(?=\s*(\d{1,9})(\S*)[ \t]+(\d{1,9})(\S*) *\n)?"
-)
+# The header is the first line that begins with a digit. Any lines above it are a title.
+_FIRST_NUMBER = re.compile(r"(?m)^[ \t]*(?=[0-9])")
+_HEADER = re.compile(r"(\d+)(:\S*)?[ \t]+(\d+)(:\S*)?[ \t]*$", re.MULTILINE)
 _STEP = re.compile("([^/]+)/(.+)")
-_CHUNKS = 16  # A list of every symbol's text would take eight bytes for each.
+# The text is joined in parts, since a list of every symbol would take eight bytes for each.
+_CHUNKS = 16
+_MOST_TITLE_LINES = 5  # Further down, two numbers on a line are part of some other text.
+_MOST_DIGITS = 9  # A longer count would not fit in 32 bits.
+
+
+def _header(head: str) -> re.Match[str] | None:
+    first = _FIRST_NUMBER.search(head)
+    return _HEADER.match(head, first.end()) if first else None
+
+
+def claim(head: str) -> Claim | None:
+    """Claim a text that has the header, above strings that mostly give their own lengths."""
+    if (header := _header(head)) is None or head.count("\n", 0, header.start()) > _MOST_TITLE_LINES:
+        return None
+    rows = [line.split() for line in head[header.end() :].split("\n") if line.strip()]
+    with_label = sum(row[1:2] == [str(len(row) - 2)] for row in rows)
+    without = sum(row[0] == str(len(row) - 1) for row in rows)
+    has_symbols = any(len(row) > 2 for row in rows) or str(len(rows)) == header[1]
+    return Claim.SIGNED if has_symbols and 2 * max(with_label, without) >= len(rows) else None
 
 
 def read(source: Source) -> Sample:
-    header = _HEADER.match(source.text[:100_000].replace("\t", " ") + "\n")
-    if not header or not header[1] or any(rest[:1] not in ":" for rest in header.group(2, 4)):
+    header = _header(source.head)
+    if not header or max(len(header[1]), len(header[3])) > _MOST_DIGITS:
         raise source.error("expected Abbadingo's header: the numbers of strings and of symbols.")
-    fields = Fields(source, header.end())
-    codes, firsts, widths = fields.codes, fields.firsts[1:], fields.widths[1:]
     count, n_symbols = int(header[1]), int(header[3])
-    misfits = (widths < 2) | (codes.take(firsts + 1, mode="clip") != widths - 2)
-    lead = 1 if misfits.any() and (codes[firsts] == widths - 1).all() else 2
-    for row in np.flatnonzero(misfits)[: lead - 1]:
-        cause = "expected a label, a length and that many symbols."
-        if widths[row] > 1:
-            length = shown(fields.text(codes[firsts[row] + 1]))
-            cause = f"the length is given as {length}, but {widths[row] - 2} symbols follow."
-        raise fields.error(cause, row + 1)
+    fields = Fields(source, header.start())
+    codes, firsts, widths = fields.codes, fields.firsts[1:], fields.widths[1:]
+    n_leading = _leading_fields(fields)
     if count != len(firsts):
         raise fields.error(f"the header says {count:,} strings, but {len(firsts):,} follow.", 0)
-    check_size(count, len(codes) - lead * count - 2)
+    check_size(count, len(codes) - n_leading * count - 2)
 
     is_symbol = np.ones(len(codes), bool)
-    is_symbol[:2] = is_symbol[firsts] = is_symbol[firsts + lead - 1] = False
+    is_symbol[:2] = is_symbol[firsts] = is_symbol[firsts + n_leading - 1] = False
     symbols, used = fields.texts(codes[is_symbol])
     steps = [step for text in used if (step := _STEP.fullmatch(text))]
-    traced = len(steps) == len(used) > 0 and (lead == 1 or np.ptp(codes[firsts]) == 0)
-    inputs = [step[1] for step in steps] if traced else used
+    # Symbols such as a/1 are steps with outputs, unless the strings have different labels.
+    is_traced = len(steps) == len(used) > 0 and (n_leading == 1 or np.ptp(codes[firsts]) == 0)
+    inputs = [step[1] for step in steps] if is_traced else used
     recode, used = coded([text.partition(":")[0] for text in inputs] if header[4] else inputs)
     if len(used) > n_symbols:
         raise fields.error(f"the header says {n_symbols} symbols, but {len(used)} are used.", 0)
     limits.ALPHABET.check(n_symbols, "The header declares {} symbols")
     declared = tuple(map(str, range(n_symbols)))
     alphabet = declared if set(used) <= set(declared) else alphabets.sorted_alphabet(used)
-    strings = Strings(recode[symbols], offsets_of(widths - lead), used).over(alphabet)
-    if traced:
-        return labelled(strings, symbols, [step[2] for step in steps], as_named=True, per_step=True)
-    if lead == 1:
-        return Sample(strings, np.ones(count, bool))
-    positions, texts = fields.texts(codes[firsts])
-    texts = [text.partition(":")[0] for text in texts] if header[2] else texts
-    for withheld in (at for at, text in enumerate(texts) if text in ("-1", "?", "")):
-        cause = f"a label is 1 or 0, or a class. Here {shown(texts[withheld])} marks one withheld."
-        raise fields.error(cause, int((positions == withheld).argmax()) + 1)
-    return labelled(strings, positions, texts)
+    strings = Strings(recode[symbols], offsets_of(widths - n_leading), used).over(alphabet)
+    if is_traced:
+        sample = labelled(strings, symbols, [s[2] for s in steps], as_named=True, per_step=True)
+    elif n_leading == 1:
+        sample = Sample(strings, np.ones(count, bool))
+    else:
+        sample = labelled(strings, *_labels(fields, has_attributes=bool(header[2])))
+    return stated(sample, f"an Abbadingo file: {described(sample)}")
+
+
+def _leading_fields(fields: Fields) -> int:
+    """Return how many fields stand before each string's symbols: a length, and perhaps a label."""
+    codes, firsts, widths = fields.codes, fields.firsts[1:], fields.widths[1:]
+    misfits = np.flatnonzero((widths < 2) | (codes.take(firsts + 1, mode="clip") != widths - 2))
+    if not len(misfits):
+        return 2
+    if (codes[firsts] == widths - 1).all():
+        return 1
+    row, cause = misfits[0], "expected a label, a length and that many symbols."
+    if widths[row] > 1:
+        length = shown(fields.text(codes[firsts[row] + 1]))
+        cause = f"the length is given as {length}, but {widths[row] - 2} symbols follow."
+    raise fields.error(cause, row + 1)
+
+
+def _labels(fields: Fields, has_attributes: bool) -> tuple[Codes, list[str]]:
+    positions, texts = fields.texts(fields.codes[fields.firsts[1:]])
+    texts = [text.partition(":")[0] for text in texts] if has_attributes else texts
+    for at, text in enumerate(texts):
+        if text in ("-1", "?", ""):
+            cause = f"a label is 1 or 0, or a class. Here {shown(text)} marks one withheld."
+            raise fields.error(cause, int((positions == at).argmax()) + 1)
+    return positions, texts
 
 
 def write(sample: Sample, target: Target) -> str:
@@ -90,6 +127,7 @@ def write(sample: Sample, target: Target) -> str:
         )
         if misread or (all(map(_STEP.fullmatch, sample.alphabet)) and len(set(labels)) == 1):
             raise Unfit("would take these symbols or classes for something else. Use .csv.")
+    # A line begins with its label and length, which are coded like one more symbol.
     heads, head_codes = ranked(strings.lengths * len(classes) + labels)
     codes = np.insert(symbols, strings.offsets[:-1], len(pieces) + head_codes)
     pieces += [f"\n{classes[h % len(classes)]} {h // len(classes)}" for h in heads.tolist()]

@@ -1,10 +1,15 @@
-"""FLaRe's samples: `main.tok` has a string on each line, and `labels.txt` its label."""
+"""Samples in the format of the FLaRe benchmark, which is a pair of files.
+
+`main.tok` has a string on each line, with blanks between its symbols, and `labels.txt` has the
+label of each. For any other `NAME.tok`, dmmkit keeps the labels in `NAME.labels.txt`.
+"""
 
 from pathlib import Path
 
 from dmmkit.data.sample import Sample
-from dmmkit.formats.samples.packing import labelled, one_by_one, parted, require_words
+from dmmkit.formats.samples.packing import labelled, one_by_one, split_symbols, require_words
 from dmmkit.formats.source import Source, Target, Unfit
+from dmmkit.formats.stating import described, stated
 from dmmkit.formats.text.codes import coded, spelled
 from dmmkit.support import files
 
@@ -18,8 +23,9 @@ def read(source: Source) -> Sample:
         )
     texts, labels = source.text.removesuffix("\n").split("\n"), beside.text.split()
     if len(labels) != len(texts):
-        raise source.error(f"{len(texts):,} strings, but {beside.path} has {len(labels):,} labels.")
-    return labelled(parted(texts), *coded(labels))
+        raise source.error(f"it has {len(texts):,} strings, but {beside.path} has {len(labels):,} labels.")
+    sample = labelled(split_symbols(texts), *coded(labels))
+    return stated(sample, f"FLaRe's format: {described(sample)}")
 
 
 def write(sample: Sample, target: Target) -> str:

@@ -99,7 +99,7 @@ def _named_depth(grid: Grid) -> int:
             is_unlike = len(row[0]) > 1 or _is_unlike(row[0], below[0])
             return int("string" in found and is_unlike)
         # Above yes and no spelled as y and n, a y is one more label.
-        if any(cell in ("y", "Y") and cell.lower() in "".join(b).lower().replace("n", "y") and are_labels_alike({cell, *b}) for cell, b in zip(row, below, strict=True)):
+        if row[-1].lower() == "y" and below[-1] and are_labels_alike({"y", *below[-1]}):
             return 0
         if "string" in found and found & {"label", "count"} or _is_one_trace(row):
             is_data = index and any(map(set.__contains__, below, grid.row(0)))

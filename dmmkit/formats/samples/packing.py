@@ -1,4 +1,7 @@
-"""What the formats of samples share: from texts to packed strings and labels, and back."""
+"""What the formats of samples share: making a `Sample` from texts, and preparing one for writing.
+
+A `Sample` packs all its strings into one array of codes, and holds its labels as codes too.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -11,11 +14,12 @@ from dmmkit.formats.source import Unfit, shown
 from dmmkit.formats.text.codes import Codes, coded
 from dmmkit.formats.text.labels import is_label, label_of
 
-_BATCH = 2**16  # Strings whose symbols are Python objects at one time.
+# Strings are split in batches, since each symbol takes some 50 bytes until its batch is packed.
+_BATCH = 2**16
 
 
-def parted(texts: Sequence[str], separator: str | None = None) -> Strings:
-    """The strings whose symbols stand between separators, which by default are blanks."""
+def split_symbols(texts: Sequence[str], separator: str | None = None) -> Strings:
+    """Return the strings whose symbols stand between separators, which by default are blanks."""
     used: list[str] = []
     parts, lengths = [np.zeros(0, np.int32)], list[int]()
     for first in range(0, len(texts), _BATCH):
@@ -42,16 +46,19 @@ def labelled(
     per_step: bool = False,
     counts: Codes | None = None,
 ) -> Sample:
-    """Label `i` is `texts[positions[i]]`. Unless `as_named`, words for yes and no are 1 and 0."""
+    """Make the sample whose label number `i` is `texts[positions[i]]`.
+
+    Labels that all say yes or no become 1 and 0, unless `as_named` keeps them as classes.
+    """
     if not as_named and all(map(is_label, texts)):
-        texts = ["01"[bool(label_of(text))] for text in texts]
+        texts = ["1" if label_of(text) else "0" for text in texts]
     classes = _in_order(texts)
     codes = np.array(alphabets.encode(texts, classes), np.int32)[positions]
     return Sample.from_codes(strings, codes, classes, per_step=per_step, counts=counts)
 
 
 def one_by_one(sample: Sample) -> Sample:
-    """For formats with no counts: each string as often as it was seen."""
+    """Repeat each string as often as it was seen, for formats that have no counts."""
     if (sample.counts == 1).all():
         return sample
     check_size(int(sample.counts.sum()), int(sample.counts @ sample.strings.lengths))
@@ -60,6 +67,7 @@ def one_by_one(sample: Sample) -> Sample:
 
 
 def require_words(texts: Iterable[str]) -> None:
+    """Refuse symbols and labels with blanks in them, for formats in which blanks part them."""
     for text in texts:
         if min(text) <= " " or text.split() != [text]:
             raise Unfit(f"cannot hold {shown(text)}, which has a blank in it. Use .csv.")

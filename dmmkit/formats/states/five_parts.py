@@ -25,7 +25,7 @@ from dmmkit.formats.states.json_parts import (
     names_in,
     parts_of,
 )
-from dmmkit.formats.states.table_names import NOWHERE
+from dmmkit.formats.text.labels import NOWHERE
 
 # Courses write these for the empty word. They are read so only if the alphabet lacks them.
 _SILENT_MARKS = ("$", "e", "E", "&", "#", "_")
