@@ -26,7 +26,7 @@ from dmmkit.formats.states import flip_flops, table, table_saved, table_transiti
 from dmmkit.formats.stating import described, named, stated
 from dmmkit.formats.values import Value
 
-_OPERATOR = re.compile(r"[&^~!=∧∨¬⊕↔\\]|\(\w|[\w'] ?\+|^\s*\+ |\S \* |\|\s*$|\bu\d|^(?:in|out)puts ")
+_OPERATOR = re.compile(r"[&^~!=∧∨¬⊕↔\\]|\(\w|[\w'] ?\+|^\s*\+ |\S \* |^[^|]*\|\s*$|\bu\d|^(?:in|out)puts ")
 _EXAMPLE = "\n  state,a,b\n  ->p,q,p\n  *q,q,p\n"
 
 

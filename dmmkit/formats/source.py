@@ -49,7 +49,7 @@ class Source:
     path: Path
     output: int | None = None
     taps: str | Mapping[str, int] | None = None
-    start: str | None = None
+    start: str | int | None = None
     zero: str | None = None
     """What the label 0 of AT&T text is, where the user has said: the digit, or "" for no symbol."""
     _held_warnings: list[str] | None = None

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from dmmkit.automata.machine import Machine
+from dmmkit.formats.values import as_states
 from dmmkit.support import phrases
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def described(value: "Machine | Sample") -> str:
     if value.is_symbolic:
         inputs = value.input_names
         return named("input", inputs) if inputs else "a function of a window"
-    names = [value.name(state) for state in range(min(value.written_states, _MOST_NAMES))]
+    names = as_states(value).names[: min(value.written_states, _MOST_NAMES)]
     parts = [named("state", names, value.written_states), named("input", value.symbols)]
     if value.has_outputs:
         parts.append(named("output", value.output_alphabet))

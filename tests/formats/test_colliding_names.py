@@ -208,7 +208,7 @@ def outcomes(path, seeds):
         try:
             with warnings.catch_warnings(action="ignore"):
                 outcome = "right" if is_right(dmmkit.load(file)) else "misread"
-        except dmmkit.FileError:
+        except dmmkit.DmmkitError:
             outcome = "refused"
         yield layout, text, outcome
 

@@ -208,12 +208,14 @@ def _inputs_by_sign(columns: list[Column]) -> list[int]:
 
 def _inputs_by_values(table: Table, columns: list[Column]) -> list[int]:
     """Return the positions of the inputs: the leading columns that run through every combination."""
+    rows = cubes_of(table, [column.cells for column in columns])
+    count = len(rows).bit_length() - 1
+    if 0 < count < len(columns) and _counts_up(rows[:, :count]):
+        return list(range(count))
     inputs = [at for at, column in enumerate(columns) if "output" not in roles(column.title)]
-    rows = cubes_of(table, [columns[at].cells for at in inputs])
-    most = min(len(inputs), len(columns) - 1)
-    if heading(columns[0].title) in ("f", "y", "z") and len(inputs) == len(columns) > 2:
-        if _counts_up(rows[:, 1:]) and not _counts_up(rows[:, :-1]):
-            return inputs[1:]  # The output stands first.
+    if heading(columns[0].title) in ("f", "y", "z") and _counts_up(rows[:, 1:]):
+        return list(range(1, len(columns)))  # The output stands first.
+    most, rows = min(len(inputs), len(columns) - 1), rows[:, inputs]
     # For each number of leading columns, the share of all combinations that the rows can cover.
     shares = (0.5 ** np.cumsum(rows[:, :most] != EITHER, axis=1, dtype=np.int32)).sum(axis=0)
     count = max(1, np.count_nonzero(shares >= 1))
@@ -233,7 +235,7 @@ def _counts_up(rows: Cubes) -> bool:
     """Say whether the rows are all the combinations, in rising or in falling order."""
     texts = np.ascontiguousarray(rows).view(f"S{rows.shape[1]}").ravel()
     is_sorted = (texts[1:] > texts[:-1]).all() or (texts[1:] < texts[:-1]).all()
-    return bool(is_sorted) and len(rows) == 1 << rows.shape[1]
+    return bool(is_sorted) and len(rows) == 1 << rows.shape[1] and EITHER not in rows
 
 
 def cubes_of(table: Table, columns: list[Cells]) -> Cubes:

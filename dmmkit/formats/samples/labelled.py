@@ -26,6 +26,7 @@ from dmmkit.formats.text.header import Column, Table, is_index, table_of
 from dmmkit.formats.text.labels import (
     CHECK_MARKS,
     are_labels_alike,
+    bit_of,
     heading,
     is_label,
     label_of,
@@ -52,11 +53,11 @@ def claim(document: Document) -> Claim | None:
         is_symbol = "state" in roles(heads[0][0]) and set(heads[1][1:]) <= set(heads[0][1:])
         return None if is_symbol else Claim.NAMED
     if depth := _named_depth(grid):
-        is_state_table = roles(*grid.row(depth - 1)) & {"state", "window"}
-        is_bits = all(len(cell) == 1 for cells in heads for cell in cells[depth:])
-        if is_bits and len(heads) > 2:
-            return Claim.ANY_TEXT  # These are more likely the x and y of a truth table.
-        return None if is_state_table and len(heads) > 2 else Claim.HINTED
+        titles = grid.row(depth - 1)
+        is_bits = all(bit_of(cell) for cells in heads for cell in cells[depth:])
+        if len(heads) > 2 and (roles(*titles) & {"state", "window"} or is_bits):
+            return None if "string" not in titles else Claim.HINTED
+        return Claim.HINTED
     if len(heads) == 2 and grid.separator != BLANKS:
         return Claim.ANY_TEXT
     return Claim.ANY_TEXT if len(heads) == 2 and all(map(is_label, heads[1][1:])) else None
@@ -129,7 +130,7 @@ def _has_header(grid: Grid) -> bool:
     is_named = [bool(roles(cell) & {"string", "label"}) for cell in row]
     if any(n and (u or len(cell) > 3) for n, u, cell in zip(is_named, is_unlike, row, strict=True)):
         return True
-    if not all(is_unlike):
+    if not all(is_unlike) or any(len(cell) == 1 or cell.isdigit() for cell in row[1:]):
         return False
     if len(grid.lines) > _TELLING_ROWS or any(all(map(is_label, others)) for others in below):
         return True

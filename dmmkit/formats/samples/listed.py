@@ -13,7 +13,7 @@ from dmmkit.formats.reading import Claim, Document
 from dmmkit.formats.samples.symbols import strings_of
 from dmmkit.formats.source import shown
 from dmmkit.formats.stating import described, stated
-from dmmkit.formats.text.cells import ALIGNED, BLANKS, WHOLE_LINES, separator_of
+from dmmkit.formats.text.cells import BLANKS, WHOLE_LINES, separator_of
 from dmmkit.formats.text.grid import grid_of
 from dmmkit.formats.text.header import Column, table_of
 from dmmkit.formats.text.labels import is_label
@@ -55,7 +55,7 @@ def read(document: Document) -> Sample:
 
 
 def claim_bare(document: Document) -> Claim | None:
-    is_cut = separator_of(document.source.head) not in (WHOLE_LINES, BLANKS, ALIGNED)
+    is_cut = separator_of(document.source.head) not in (WHOLE_LINES, BLANKS)
     return None if is_cut or document.source.path.suffix in (".md", ".tex") else Claim.ANY_TEXT
 
 

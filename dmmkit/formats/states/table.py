@@ -28,7 +28,7 @@ from dmmkit.formats.text.labels import NOWHERE, bit_of, heading, roles
 
 # The usual names of an output function. f and g are those of textbooks on discrete mathematics.
 _OUTPUT = r"(?:out(?:puts?)?|[yzλ](?! ?=)|[gω](?= (?:input|\d)))(?![a-z])"
-_OUTPUT_TITLE = re.compile(rf"^(?:present )?{_OUTPUT}(?!.*next)| output$")
+_OUTPUT_TITLE = re.compile(rf"^(?:present )?{_OUTPUT}(?!.*next)|(?<!^on) output$")
 # The words round a symbol in a heading, as in "next state on a", "input 1", "next_0" or "δ(q, a)".
 _FILLER = re.compile(
     rf"(?i)^(?:(?:(?:next[ _]?)?states?|next|ns|inputs?|symbols?|on|when|if|for|of|with|delta|δ|"
@@ -50,7 +50,7 @@ def claim_down(document: Document) -> Claim | None:
         return Claim.NAMED
     if is_headed or (refers and any(map(_has_marks, column.cells[:HEAD_ROWS]))):
         return Claim.HINTED
-    return Claim.POSSIBLE if refers else None
+    return Claim.POSSIBLE if refers and len(set(column.cells)) == len(column.cells) else None
 
 
 def claim_across(document: Document) -> Claim | None:
@@ -59,6 +59,8 @@ def claim_across(document: Document) -> Claim | None:
     table = table_of(transposed(document.grid), 1)
     column = _state_column(table.columns)
     if _MATRIX_CORNER.fullmatch(column.title) or not _refers_to(column, table):
+        return None
+    if len(set(column.cells)) < len(column.cells):
         return None
     if "input" in roles(column.title) and len(column.title) > 1:
         return Claim.NAMED
@@ -125,7 +127,7 @@ def _refers_to(states: Column, table: Table) -> bool:
     others = [column.cells[:HEAD_ROWS] for column in table.columns if column is not states]
     found = [_words(cell) for cells in others for cell in cells if cell not in NOWHERE]
     naming = sum(not names.isdisjoint(words[:1] + words[-1:]) for words in found)
-    return bool(others) and naming >= min(len(found) / 4, len(others[0]) / 2)
+    return naming > 0 and naming >= min(len(found) / 4, len(others[0]) / 2)
 
 
 def _words(cell: str) -> list[str]:
@@ -261,7 +263,10 @@ class _ByState:
         if is_settled:
             letters = []
         elif not (plain and all(_symbol_in(column.title) for column in plain)):
-            # The symbols stand bare in their headings, so a letter may be one more of them.
+            # The symbols stand bare in their headings, so these may be more of them.
+            for column in words:
+                if seen[column.title] > 1 and roles(column.title) and column in moves:
+                    raise self._unclear(column)
             if not words and len(letters) > 1 and len(certain) < len(letters):
                 raise self._unclear(next(c for c in letters if c not in certain))
             letters = certain if words else letters
@@ -323,8 +328,8 @@ class _ByState:
         """Return a column's next states and outputs. It has no outputs if no cell is a pair."""
         pairs = split_pairs(column.cells, self._is_state)
         if not isinstance(pairs, int):
-            is_set = any(cell in self.states.names for cell in column.cells)
-            return (column.cells, []) if is_set or not any(pairs[1]) else pairs
+            is_empty = NOWHERE.issuperset(column.cells)
+            return (column.cells, []) if is_empty or self.states.names & {*column.cells} else pairs
         cell = column.cells[pairs]
         if not any("/" in cell for each in moves for cell in each.cells):
             return column.cells, []
@@ -350,6 +355,8 @@ def _are_remarks(column: Column) -> bool:
 
 def _symbol_in(title: str) -> str:
     """Return the symbol in a heading that says more than the symbol, or else ""."""
+    if title.startswith("on ") and "=" not in title and not title.startswith("on input "):
+        return title.removeprefix("on ")
     if values := re.findall(r"\w ?= ?([^\s,;()]+)", title):
         return "".join(values)
     rest = _FILLER.sub("", title[:1000]).strip()

@@ -19,7 +19,7 @@ from dmmkit.formats.states.table_machine import (
 )
 from dmmkit.formats.states.table_states import States, are_marks, split_marks
 from dmmkit.formats.text.header import Column, Table, is_index, table_of
-from dmmkit.formats.text.labels import heading, roles
+from dmmkit.formats.text.labels import bit_of, heading, roles
 
 LAYOUT = "a table with a row for each transition"
 _ROLES = ("state output", "state", "next", "input", "output", "start", "accepting", "note")
@@ -30,7 +30,7 @@ def claim(document: Document) -> Claim | None:
     if len(table.columns) > 2 and _is_headed(table):
         found = roles(*table.titles)
         states = next((c for c in table.columns if "state" in roles(c.title)), table.columns[0])
-        if len(set(states.cells)) < len(states.cells):
+        if len(set(states.cells) - {""}) < len(states.cells):
             return Claim.EXACT if "state" in found else Claim.HINTED
         return Claim.NAMED if {"state", "input"} <= found else Claim.POSSIBLE
     if len(table.columns) not in (3, 4) or (table := _by_position(document)) is None:
@@ -64,6 +64,8 @@ def _by_position(document: Document) -> Table | None:
     is_header = is_header and {sources[0], targets[0]}.isdisjoint(sources[1:] + targets[1:])
     if is_header and len(set(sources)) == len(sources):
         return None  # With one row for each state, the other headings are symbols.
+    if is_header and all(map(bit_of, {*grid.columns[0][1:], *grid.columns[1][1:]})):
+        return None  # Headings over single bits name the signals of a truth table.
     if not is_header and sources[0] == grid.columns[0][0] and sources[0] not in sources[1:] + targets:
         return None  # The first row could be a header as well as a transition.
     if set(sources).isdisjoint(target.partition("/")[0] for target in targets):

@@ -155,8 +155,8 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
         grid.notes.append(rows.pop())
     if width * len(rows) > _MOST_CELLS_PER_CHARACTER * len(text):
         raise error("most of this table's cells are missing.")
-    full = [row.cells for row in rows if len(row.cells) == width > 2]
-    firsts, seconds = ({row[at] for row in full} for at in (0, 1))
+    if separator in ("\t", cells.BARS) and width > 2:
+        _restore_merged_cells([row.cells for row in rows], width)
     for line, found, _ in rows:
         missing = width - len(found)
         if found[0] in ("...", "…", "⋮") or (separator == cells.BARS and len(found) == 1 < width):
@@ -164,12 +164,23 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
         if any(found[width:]) or (missing and separator in (cells.ALIGNED, cells.BLANKS)):
             advice = " Put - in an empty cell." if missing > 0 else ""
             raise error(f"this row has {len(found)} cells, but the first has {width}.{advice}", line)
-        # In pasted text, the rows beside a merged first cell lack that cell.
-        if missing == 1 and found[0] in seconds and found[0] not in firsts and separator in "\t|":
-            found.insert(0, "")
         found[:] = found[:width] + [""] * (width - len(found))
     grid.lines = [row.line for row in rows]
     return [list(column) for column in zip(*(row.cells for row in rows), strict=True)]
+
+
+def _restore_merged_cells(rows: list[Cells], width: int) -> None:
+    """Indent the rows that lack their first cell, as those beside a merged cell do when pasted.
+
+    Such a row begins with an input: a text that recurs, and that only the second column has.
+    """
+    short = [row for row in rows if len(row) == width - 1]
+    full = [row for row in rows if len(row) == width] if short else []
+    inputs = Counter([row[0] for row in short] + [row[1] for row in full])
+    others = {cell for row in full for cell in (row[0], *row[2:])}
+    for row in short:
+        if inputs[row[0]] > 1 and row[0] not in others:
+            row.insert(0, "")
 
 
 def _subcolumns(column: Cells) -> list[Cells]:
