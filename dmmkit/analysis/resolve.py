@@ -104,9 +104,12 @@ def deterministic(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
     return found if found.is_deterministic else keeping_read_as(found, found.listed())
 
 
-def load(path: Any, reading: Reading) -> "Machine | Sample":
-    """Load a file, with those of the options that its reader needs."""
-    options: dict[str, Any] = {**reading}
+def load(path: Any, reading: Reading, bare_strings: bool = False) -> "Machine | Sample":
+    """Load a file, with those of the options that its reader needs.
+
+    Almost any text is a list of `bare_strings`, so that is only for commands that want strings.
+    """
+    options: dict[str, Any] = {**reading, "bare_strings": bare_strings}
     return dmmkit.load(path, **{key: options[key] for key in options.keys() - {"alphabet", "fill"}})
 
 

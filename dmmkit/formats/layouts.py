@@ -26,7 +26,9 @@ from dmmkit.formats.states import flip_flops, table, table_saved, table_transiti
 from dmmkit.formats.stating import described, named, stated
 from dmmkit.formats.values import Value
 
-_OPERATOR = re.compile(r"[&^~!=∧∨¬⊕↔\\]|\(\w|[\w'] ?\+|^\s*\+ |\S \* |^[^|]*\|\s*$|\bu\d|^(?:in|out)puts ")
+_OPERATOR = re.compile(
+    r"[&^~!=∧∨¬⊕↔\\]|\(\w|[\w'] ?\+|^\s*\+ |\S \* |^[^|]*\|\s*$|\bu\d|^(?:in|out)puts "
+)
 _EXAMPLE = "\n  state,a,b\n  ->p,q,p\n  *q,q,p\n"
 
 
@@ -58,7 +60,9 @@ def _claim_att(head: str) -> Claim | None:
     """Claim lines that begin with numbers, among which are both arcs and final states."""
     lines = [line.split() for line in head.split("\n") if line.strip() and line[0] != "#"]
     is_arc = {len(fields) > 2 for fields in lines}
-    is_numbered = all(fields[0].isdigit() for fields in lines) and not re.search("[,|]\\s*\\d", head)
+    is_numbered = all(fields[0].isdigit() for fields in lines) and not re.search(
+        "[,|]\\s*\\d", head
+    )
     return Claim.POSSIBLE if is_numbered and len(is_arc) == 2 and head.strip("01 \n") else None
 
 
@@ -133,7 +137,9 @@ def read(source: Source, format: str, bare_strings: bool = True) -> tuple[str, V
         for warning in held:
             warnings.warn(warning, ReadingWarning, stacklevel=2)
         if layout in _GRID_LAYOUTS and document.grid.notes:
-            lines = named("line", [str(line) for line in sorted(n.line for n in document.grid.notes)])
+            lines = named(
+                "line", [str(line) for line in sorted(n.line for n in document.grid.notes)]
+            )
             vars(value)["read_as"] = f"{str(value.read_as).removesuffix('.')}; notes on {lines}."
         return layout.name, value
     raise _refusal(source, failures, is_chosen)

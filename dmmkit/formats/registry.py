@@ -1,11 +1,15 @@
-"""`load` and `save`: which format a file has, and which module reads or writes it."""
+"""`load` and `save`, and the list of file formats that they choose from.
+
+An extension or the `format` option names a format, whose module is imported only then. Extensions
+such as `.csv` and `.txt` name several: `layouts.py` chooses among them by a file's content when it
+is read, and the kind of value chooses when it is written.
+"""
 
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Protocol, cast, runtime_checkable
 
-import dmmkit
 from dmmkit import formats
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import DmmkitError, FileError, UsageError, unknown
@@ -16,7 +20,7 @@ from dmmkit.support.files import PathLike
 
 
 class Codec(Protocol):
-    """A format's module. `write` is given only the kinds of value that its format holds."""
+    """The module of a format. Its `write` is given only the kinds of value that the format holds."""
 
     def read(self, source: Source) -> Value: ...
     def write(self, value: Value, target: Target) -> str: ...
@@ -30,6 +34,8 @@ class OwnFormat(Protocol):
 
 
 class Format(NamedTuple):
+    """A file format, with its module under `dmmkit.formats` and the title that messages give it."""
+
     module: str
     title: str
     holds: tuple[Content, ...]
@@ -49,7 +55,7 @@ FORMATS = {
     "jflap": Format("states.jflap", "JFLAP", ("states",), ".jff .jflap"),
     "att": Format("states.att", "AT&T text", ("states",), ".att"),
     "kiss2": Format("states.kiss", "KISS2", ("states",), ".kiss2 .kiss"),
-    "table": Format("states.table", "A transition table", ("states",)),
+    "table": Format("states.table_saved", "A transition table", ("states",)),
     "pla": Format("functions.pla", "PLA", _COLUMNS, ".pla"),
     "formula": Format("functions.formula", "A formula file", _EQUATIONS, ".formula"),
     "truth-table": Format("functions.truth_table", "A truth table", _COLUMNS),
@@ -60,8 +66,10 @@ FORMATS = {
     "flare": Format("samples.flare", "FLaRe's format", ("sample",), ".tok"),
     "strings": Format("samples.labelled", "A table of labelled strings", ("sample",)),
 }
-# These extensions say little. In reading the content picks the format, and in writing the value.
 _TABLES = ("table", "truth-table", "strings")
+# Each of these layouts is one way to read a `table`.
+_LAYOUTS = ("states-down", "states-across", "state-matrix", "transitions", "flip-flops")
+# These extensions are written in the first of their formats that holds the value.
 _SHARED = {"csv": _TABLES, "tsv": _TABLES, "txt": ("formula", "abbadingo")}
 _ALIASES = {"espresso": "pla", "graphviz": "dot", "mlregtest": "tsv", "flexfringe": "abbadingo"}
 ZEROS = {"openfst": "", "foma": "0", "hfst": "0"}
@@ -81,50 +89,87 @@ def load(
     format: str | None = None,
     output: int | None = None,
     depth: int | None = None,
-    start: str | None = None,
+    start: str | int | None = None,
     taps: str | Mapping[str, int] | None = None,
+    bare_strings: bool = True,
 ) -> Value:
-    """Read a machine or a `Sample`.
+    """Read a machine or a sample from a file.
 
-    `output` picks a column of a PLA or a truth table. `start` names the start state. `depth` and
-    `taps` are those of `dmmkit.parse`, for a file that holds a function.
+    Parameters
+    ----------
+    path : str or path
+        The file. Its extension picks the format. A `.csv` or `.txt` file is tried in every layout.
+    format : str, optional
+        The format or the layout, such as `"dot"`, `"truth-table"` or `"states-across"`.
+    output : int, optional
+        The one output to read from a PLA or a truth table, counted from 0.
+    depth : int, optional
+        The depth of the window, for a file that holds a function of one output.
+    start : str or int, optional
+        The name or the position of the start state, or a function's first window.
+    taps : str or mapping, optional
+        The delay that each free name stands for, as in `parse`.
+    bare_strings : bool, default True
+        Whether a text that fits no other layout is read as accepted strings, one on each line.
+
+    Returns
+    -------
+    Machine or Sample
+        What the file holds. For a table or a text, its `read_as` says how the file was read.
+
+    Raises
+    ------
+    FileError
+        If the file is missing or malformed, or can be read in two ways that differ.
+    UsageError
+        If an option does not apply to what the file holds.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("ends_in_a.csv").write_text("state,a,b\\n->p,q,p\\n*q,q,p\\n")
+    >>> dmmkit.load("ends_in_a.csv").accepts("ba")
+    True
     """
     source = Source(file_path(path), output, taps, start, ZEROS.get(str(format).lower()))
-    name = _input_format(source, format)
-    if output not in (None, 0) and name not in ("pla", "truth-table"):
-        raise UsageError(f"--output picks a column of a PLA or a truth table; {path} is neither.")
     try:
-        value = FORMATS[name].codec.read(source)
-        if isinstance(value, dmmkit.MappingFunction):
-            return value.with_window(depth, start)
-        if depth is not None or taps is not None:
-            raise UsageError(f"--depth and --taps are for a function of one output, unlike {path}.")
-        if start is None:
-            return value
-        if not isinstance(value, Machine):
-            raise UsageError(f"--start is for a machine, and {path} holds labelled strings.")
-        return value.starting_at(start)
+        name, value = _read(source, format, bare_strings)
+        if output not in (None, 0) and name not in ("pla", "truth-table"):
+            raise UsageError(f"--output picks a column of a PLA or a truth table, unlike {path}.")
+        adjusted = _with_options(value, source, depth)
     except DmmkitError as error:
         if source.path.name not in str(error):
             error.args = (f"{path}: {error}",)
         raise
+    if value.read_as:
+        vars(adjusted)["read_as"] = value.read_as
+    return adjusted
 
 
-def _input_format(source: Source, format: str | None) -> str:
+def _read(source: Source, format: str | None, bare_strings: bool) -> tuple[str, Value]:
+    """Return the name of a file's format or layout, and its value."""
     suffix = source.path.suffix.lower()
     name = _named(format) if format else (_BY_EXTENSION | _ONLY_READ).get(suffix, "")
     if not source.text.strip() and name != "flare":
         raise source.error("the file is empty.")
-    if name in FORMATS:
-        return name
-    if name:
-        by_content = (
-            formats.recognize.text_format if name == "txt" else formats.recognize.table_format
-        )
-        return by_content(source)
-    if signed := formats.recognize.signed_format(source):
-        return signed
-    raise _unknown_extension(source.path, "--format", *_ONLY_READ)
+    if name in FORMATS and name not in _TABLES:
+        return name, FORMATS[name].codec.read(source)
+    if not name and not formats.layouts.has_a_header(source):
+        raise _unknown_extension(source.path, "--format", *_ONLY_READ)
+    layout = str(format).lower() if str(format).lower() in _LAYOUTS else name
+    return formats.layouts.read(source, layout or "txt", bare_strings)
+
+
+def _with_options(value: Value, source: Source, depth: int | None) -> Value:
+    if isinstance(value, Machine) and (function := value.as_function()) is not None:
+        return function.with_window(depth, source.start)
+    if depth is not None or source.taps is not None:
+        raise UsageError(f"--depth and --taps are for a function of one output, not {source.path}.")
+    if source.start is None:
+        return value
+    if not isinstance(value, Machine):
+        raise UsageError(f"--start is for a machine, and {source.path} holds labelled strings.")
+    return value.starting_at(source.start)
 
 
 def save(
@@ -136,22 +181,49 @@ def save(
     equations: bool = False,
     testbench: bool | PathLike = False,
 ) -> None:
-    """Write a machine, sample or certificate, in the format that `format` or the path names.
+    """Write a machine, a sample or a certificate to a file, whole or not at all.
 
-    The path `-` is standard output, which by default gets JSON, or CSV for a sample. For Verilog:
-    the states' `encoding` is `binary`, `gray` or `one-hot`; the logic may be next-state
-    `equations`; and a `testbench` goes beside the module, or to the path that is given.
+    Parameters
+    ----------
+    value : Machine, Sample or Certificate
+        What to write. A machine of automata-lib or AALpy will do too.
+    path : str or path
+        The file, whose extension picks the format. `-` is standard output, which by default gets
+        JSON, or CSV for a sample.
+    format : str, optional
+        The format, such as `"dot"` or `"kiss2"`, if the extension is not to pick it.
+    encoding : {"binary", "gray", "one-hot"}, optional
+        For Verilog, how the states are coded.
+    equations : bool, default False
+        For Verilog, whether to write next-state equations in place of a `case` statement.
+    testbench : bool or path, default False
+        For Verilog, whether to write a testbench beside the module, or the path to write it to.
+
+    Raises
+    ------
+    FileError
+        If the format cannot hold the value, or the file cannot be written.
+    UsageError
+        If the format is unknown, or an option does not apply to it.
+
+    Examples
+    --------
+    >>> dmmkit.save(dmmkit.parse("u1 ~u0"), "edge.pla")
+    >>> dmmkit.load("edge.pla").accepts("10")
+    True
     """
     hardware = Hardware(encoding, equations, testbench)
     files.write(path, encoded(value, file_path(path), format, hardware))
 
 
 def check_own_format(kind: type[OwnFormat], path: PathLike, format: str | None = None) -> None:
+    """Refuse to write a value such as a certificate in any format but its own."""
     if format is not None or names_one_format(path):
         raise UsageError(f"A {kind.__name__.lower()} is written only as .safetensors.")
 
 
 def encoded(value: object, path: Path, format: str | None, hardware: Hardware) -> bytes:
+    """Return the bytes that `save` would write."""
     if isinstance(value, OwnFormat):
         check_own_format(type(value), path, format)
         return value.file_bytes()
@@ -174,7 +246,7 @@ def encoded(value: object, path: Path, format: str | None, hardware: Hardware) -
 
 
 def output_format(path: PathLike, format: str | None = None) -> str:
-    """The format that `save` would use, or "" for its default. It refuses a bad path early."""
+    """Return the format that `save` would use, or "" for its default. Refuse an unknown one."""
     name = _named(format) if format else _BY_EXTENSION.get(file_path(path).suffix.lower(), "")
     if not name and not files.is_standard_output(path):
         raise _unknown_extension(Path(path), "--to (format= in Python)")
@@ -182,14 +254,17 @@ def output_format(path: PathLike, format: str | None = None) -> str:
 
 
 def names_one_format(path: PathLike) -> bool:
+    """Say whether a path's extension belongs to one format, as `.dot` does and `.csv` does not."""
     return _BY_EXTENSION.get(file_path(path).suffix.lower()) in FORMATS
 
 
 def _named(format: str) -> str:
     word = str(format).lower().lstrip(".")
+    if word in _LAYOUTS:
+        return "table"
     name = "att" if word in ZEROS else _ALIASES.get(word) or _BY_EXTENSION.get(f".{word}", word)
     if name not in FORMATS and name not in _SHARED:
-        raise UsageError(unknown("format", format, [*FORMATS, *_SHARED, *ZEROS]))
+        raise UsageError(unknown("format", format, [*FORMATS, *_LAYOUTS, *_SHARED, *ZEROS]))
     return name
 
 

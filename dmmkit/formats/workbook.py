@@ -39,7 +39,9 @@ def text_of(data: bytes, source: Source) -> str:
     if remark:
         source.warn(remark)
     out = io.StringIO()
-    csv.writer(out, delimiter="\t", lineterminator="\n").writerows(r if any(r) else [] for r in rows)
+    csv.writer(out, delimiter="\t", lineterminator="\n").writerows(
+        r if any(r) else [] for r in rows
+    )
     return out.getvalue()
 
 

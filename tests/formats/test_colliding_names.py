@@ -121,7 +121,7 @@ def text_of(rng, rows):
         lines = ["| " + " | ".join(cell.replace("*", r"\*") for cell in row) + " |" for row in rows]
         lines.insert(1, "|---" * len(rows[0]) + "|")
     elif style == "aligned":
-        lines = ["".join(cell.ljust(22) for cell in row) for row in rows]
+        lines = ["".join(cell.ljust(30) for cell in row) for row in rows]
     else:
         lines = [style.join(f'"{c}"' if "," in c else c for c in row) for row in rows]
     return rng.choice(["", "", "", "Exercise 4, second part\n\n"]) + "\n".join(lines) + "\n"
@@ -140,7 +140,10 @@ def machine_case(rng):
         for (name, symbol), (to, output) in machine.moves.items():
             state = read.state(name)
             answer = read.output(state, symbol) if output else read.output(state)
-            if (read.name(read.step(state, symbol)), answer) != (to, output or machine.answers[name]):
+            if (read.name(read.step(state, symbol)), answer) != (
+                to,
+                output or machine.answers[name],
+            ):
                 return False
         return read.has_start and read.name(read.start) == machine.start
 
@@ -154,7 +157,10 @@ def bits_case(rng):
     inputs, outputs = signals[:n_inputs], signals[3 : 3 + n_outputs]
     has_flip_flop = rng.random() < 0.3
     header = inputs + ([inputs[0] + "+"] if has_flip_flop else []) + outputs
-    rows = [[*bits, *rng.choices("01", k=len(header) - n_inputs)] for bits in product("01", repeat=n_inputs)]
+    rows = [
+        [*bits, *rng.choices("01", k=len(header) - n_inputs)]
+        for bits in product("01", repeat=n_inputs)
+    ]
 
     def is_right(read):
         if isinstance(read, dmmkit.Sample) or not read.is_symbolic:
@@ -179,7 +185,9 @@ def bits_case(rng):
 
 def sample_case(rng):
     symbols = rng.choice([["0", "1"], ["a", "b"], ["D", "X", "F", "T"], rng.sample(WORDS, 3)])
-    labels = rng.choice([["0", "1"], ["F", "T"], ["A", "B", "D"], ["start", "out"], ["0", "1", "2"]])
+    labels = rng.choice(
+        [["0", "1"], ["F", "T"], ["A", "B", "D"], ["start", "out"], ["0", "1", "2"]]
+    )
     joint = "" if all(len(symbol) == 1 for symbol in symbols) else " "
     words = {tuple(rng.choices(symbols, k=rng.randint(1, 4))) for _ in range(rng.randint(2, 8))}
     words = sorted(words | {tuple(symbols)})

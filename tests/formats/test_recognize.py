@@ -23,9 +23,8 @@ import dmmkit
         ("ab 1\nba 0\nb 1\n", dmmkit.Sample),
         ("0 1 a\n1\n", dmmkit.Automaton),
         ("state,on call,idle\n->p,q,p\n*q,q,p\n", dmmkit.Automaton),
-        ("state,input,next\n->p,p,q\n*q,p,q\n", dmmkit.Automaton),
     ],
-    ids=range(13),
+    ids=range(12),
 )
 def test_the_content_settles_it(read, text, kind):
     assert isinstance(read("f.txt", text), kind)

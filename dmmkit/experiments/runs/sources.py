@@ -22,6 +22,7 @@ from dmmkit.automata.names import unused_name
 from dmmkit.data.sample import Sample
 from dmmkit.errors import LimitError, UsageError
 from dmmkit.experiments.sampling.oracle import Oracle
+from dmmkit.formats.source import BareStrings
 from dmmkit.formats.values import is_a
 from dmmkit.models.protocols import Hints
 from dmmkit.support.shared_paths import shared_path
@@ -136,6 +137,8 @@ def machine_or_sample(given: MachineLike | Sample, reading: Reading) -> Machine 
         return resolve.machine(given, **reading)
     except resolve.HoldsSample as found:
         return found.sample
+    except BareStrings:
+        return resolve.load(given, reading, bare_strings=True)
 
 
 def with_priors(

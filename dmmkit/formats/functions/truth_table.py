@@ -27,8 +27,8 @@ from dmmkit.formats.text.header import Column, Table, is_index, table_of
 from dmmkit.formats.text.labels import LONGEST_HEADING, bit_of, bits_of, heading, roles
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
-from dmmkit.logic.syntax.parser import parse
 from dmmkit.logic.function import MappingFunction
+from dmmkit.logic.syntax.parser import parse
 
 _TAP = re.compile(r"(?i)([a-z])_?(?:([0-9₀-₉]+)|[\[({]?[ktn](?: ?[-−] ?[0-9]+)?[\])}]|_[ktn])")
 _SHIFTED = re.compile(r"(?i)([a-z]+)_?[\[({][a-z] ?([-−+]) ?[1-9][0-9]*[\])}]")
@@ -79,7 +79,9 @@ def read(document: Document) -> Function:
     if not table.lines or (len(columns) < 2 and names != ["y"]):
         raise table.error("a truth table has rows, with columns for its inputs and its output.")
     first = columns[0].cells
-    if "window" in roles(names[0]) or all(re.fullmatch("[01xX-]{2,}", c) for c in first[:HEAD_ROWS]):
+    if "window" in roles(names[0]) or all(
+        re.fullmatch("[01xX-]{2,}", c) for c in first[:HEAD_ROWS]
+    ):
         cubes, inputs = _windows(table, first), {0: 0}
         delays, input_names = list(reversed(range(cubes.shape[1]))), [""] * cubes.shape[1]
     else:
@@ -186,9 +188,10 @@ def _taps(table: Table, names: list[str]) -> dict[int, int]:
         parse(names[0], taps=given)  # This says what is wrong with the given taps.
     # Only u is known as an input in time. Other numbered names, such as x1 or S0, are taps only if
     # they are the leading columns, count from 0, and are the table's only inputs.
-    if not given and stem != "u" and all(spelled[at][2] for at in taps):
-        if sorted(taps) != sorted(taps.values()) or len(table.lines) != 1 << len(taps):
-            return {}
+    is_numbered = not given and stem != "u" and all(spelled[at][2] for at in taps)
+    are_all_inputs = len(table.lines) == 1 << len(taps) or len(taps) == len(names) - 1
+    if is_numbered and not (are_all_inputs and sorted(taps) == sorted(taps.values())):
+        return {}
     if len(set(taps.values())) < len(taps):
         raise table.error("two columns are headed by the same tap.")
     return taps
@@ -265,9 +268,7 @@ def _windows(table: Table, column: Cells) -> Cubes:
     return np.frombuffer(data, np.uint8).reshape(-1, depth)
 
 
-def values_of(
-    table: Table, cubes: Cubes, delays: list[int], column: Cells
-) -> tuple[Bdd, Bdd, Bdd]:
+def values_of(table: Table, cubes: Cubes, delays: list[int], column: Cells) -> tuple[Bdd, Bdd, Bdd]:
     """Return where an output is 1, where it is a don't-care, and where no row gives it."""
     values = _bits(table, column)
     masks = [values == ONE, values == ZERO, values == EITHER]
@@ -289,7 +290,9 @@ def write(function: Function, target: Target) -> str:
     inputs, functions = as_columns(function)
     depth, names = len(inputs), [*inputs, *functions]
     limits.LISTED_ROWS.check(1 << depth, "The truth table would have {} rows")
-    limits.LISTED_ROWS.check((len(names) << depth) // _CELLS_PER_ROW, "The truth table has too many cells")
+    limits.LISTED_ROWS.check(
+        (len(names) << depth) // _CELLS_PER_ROW, "The truth table has too many cells"
+    )
     delays = [int(tap[2]) for name in inputs if (tap := _TAP.fullmatch(name)) and tap[2]]
     if 0 in delays and len(delays) == depth and delays != sorted(delays, reverse=True):
         raise Unfit(f"would take {', '.join(inputs[:3])} for taps in another order. Use .pla.")

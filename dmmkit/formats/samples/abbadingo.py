@@ -13,9 +13,9 @@ from dmmkit.data import alphabets
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings, check_size, offsets_of
 from dmmkit.formats.reading import Claim
-from dmmkit.formats.stating import described, stated
 from dmmkit.formats.samples.packing import labelled, one_by_one, require_words
 from dmmkit.formats.source import Source, Target, Unfit, shown
+from dmmkit.formats.stating import described, stated
 from dmmkit.formats.text.codes import Codes, coded, ranked, spelled
 from dmmkit.formats.text.fields import Fields
 from dmmkit.formats.text.labels import is_label

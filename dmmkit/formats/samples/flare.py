@@ -7,7 +7,7 @@ label of each. For any other `NAME.tok`, dmmkit keeps the labels in `NAME.labels
 from pathlib import Path
 
 from dmmkit.data.sample import Sample
-from dmmkit.formats.samples.packing import labelled, one_by_one, split_symbols, require_words
+from dmmkit.formats.samples.packing import labelled, one_by_one, require_words, split_symbols
 from dmmkit.formats.source import Source, Target, Unfit
 from dmmkit.formats.stating import described, stated
 from dmmkit.formats.text.codes import coded, spelled
@@ -23,7 +23,9 @@ def read(source: Source) -> Sample:
         )
     texts, labels = source.text.removesuffix("\n").split("\n"), beside.text.split()
     if len(labels) != len(texts):
-        raise source.error(f"it has {len(texts):,} strings, but {beside.path} has {len(labels):,} labels.")
+        raise source.error(
+            f"it has {len(texts):,} strings, but {beside.path} has {len(labels):,} labels."
+        )
     sample = labelled(split_symbols(texts), *coded(labels))
     return stated(sample, f"FLaRe's format: {described(sample)}")
 

@@ -57,7 +57,7 @@ def claim(document: Document) -> Claim | None:
         is_bits = all(bit_of(cell) for cells in heads for cell in cells[depth:])
         if len(heads) > 2 and (roles(*titles) & {"state", "window"} or is_bits):
             return None if "string" not in titles else Claim.HINTED
-        return Claim.HINTED
+        return Claim.HINTED if len(heads) < 3 else Claim.POSSIBLE
     if len(heads) == 2 and grid.separator != BLANKS:
         return Claim.ANY_TEXT
     return Claim.ANY_TEXT if len(heads) == 2 and all(map(is_label, heads[1][1:])) else None
@@ -69,7 +69,9 @@ def read(document: Document) -> Sample:
     table = table_of(grid, depth)
     passed_over: list[str] = []
     if _is_two_lists(table.titles):
-        columns = [(cells, bool(re.fullmatch(ACCEPTED, title))) for title, cells, _ in table.columns]
+        columns = [
+            (cells, bool(re.fullmatch(ACCEPTED, title))) for title, cells, _ in table.columns
+        ]
         rows = [(cell, is_accepted) for cells, is_accepted in columns for cell in cells if cell]
         sample = Sample(strings_of(Column("", [row[0] for row in rows])), [row[1] for row in rows])
     elif _is_one_trace(table.titles):
@@ -102,7 +104,7 @@ def _named_depth(grid: Grid) -> int:
         # Above yes and no spelled as y and n, a y is one more label.
         if row[-1].lower() == "y" and below[-1] and are_labels_alike({"y", *below[-1]}):
             return 0
-        if "string" in found and found & {"label", "count"} or _is_one_trace(row):
+        if ("string" in found and found & {"label", "count"}) or _is_one_trace(row):
             is_data = index and any(map(set.__contains__, below, grid.row(0)))
             return 0 if is_data else index + 1
         if any(map(is_label, row)):
@@ -233,8 +235,12 @@ def _step_outputs(table: Table, strings: Strings, answers: Column) -> Strings | 
         extra = strings_of(answers._replace(cells=head)).lengths - lengths
         is_varied = len(set(lengths.tolist())) > 1
         if is_varied and (extra == 1).all() and len(set(head)) > 2:
-            raise table.error("each row has one output more than it has symbols. Drop the first.", 0)
-        is_mostly_equal = 2 * np.count_nonzero(extra[lengths > 1] == 0) > np.count_nonzero(lengths > 1)
+            raise table.error(
+                "each row has one output more than it has symbols. Drop the first.", 0
+            )
+        is_mostly_equal = 2 * np.count_nonzero(extra[lengths > 1] == 0) > np.count_nonzero(
+            lengths > 1
+        )
         is_suggested = title.startswith("output") or (is_varied and not extra.any())
         if not (is_mostly_equal and is_suggested):
             return None

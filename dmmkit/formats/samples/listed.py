@@ -66,8 +66,8 @@ def read_bare(document: Document) -> Sample:
         row = joined.count("\n", 0, found.start())
         raise table.error(f"{shown(texts[row])} is neither a row of a table nor a string.", row)
     ends = {text.rpartition(" ")[2] for text in texts}
-    if " " in joined and all(map(is_label, ends)):
-        if ends.isdisjoint(word for text in texts for word in text.split()[:-1]):
-            raise table.error("is the last word of each line its label? Put a comma before it.")
+    others = (word for text in texts for word in text.split()[:-1])
+    if " " in joined and all(map(is_label, ends)) and ends.isdisjoint(others):
+        raise table.error("is the last word of each line its label? Put a comma before it.")
     sample = Sample(strings_of(table.columns[0], table), np.ones(len(texts), bool))
     return stated(sample, f"accepted strings, one on each line: {described(sample)}")

@@ -57,7 +57,9 @@ def _without_empty_names(texts: Cells, joined: str) -> Cells:
 
 
 def _refuse_damaged(table: Table, texts: Cells, joined: str) -> None:
-    rounded = re.search(r"(?m)^[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+$", joined) if "+" in joined else None
+    rounded = (
+        re.search(r"(?m)^[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+$", joined) if "+" in joined else None
+    )
     if len(texts) > 2 and all(re.fullmatch(r"(?:[01]+\.0)?", text) for text in texts):
         rounded = re.search(".+", joined)
     if rounded:

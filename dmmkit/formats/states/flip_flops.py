@@ -56,7 +56,9 @@ def _signals(table: Table) -> _Signals | None:
     titles = [found for c in columns if (found := _TITLE.fullmatch(_respelled(c.title)))]
     if not titles or len(titles) < len(columns) or not truth_table.is_mostly_bits(columns):
         return None
-    if not titles[-1]["next"] and any(t["next"] and t["name"] == titles[-1]["name"] for t in titles):
+    if not titles[-1]["next"] and any(
+        t["next"] and t["name"] == titles[-1]["name"] for t in titles
+    ):
         titles, columns = titles[::-1], columns[::-1]  # The table runs from right to left.
     signals = _Signals({}, {}, {}, {}, passed_over)
     before = signals.inputs
@@ -65,7 +67,8 @@ def _signals(table: Table) -> _Signals | None:
         # Textbooks write y for a flip-flop and Y for its next value.
         if (re.fullmatch(r"Y_?\d*", name) or group.startswith("next")) and name.lower() in before:
             name = name.lower()
-        stems = "|".join(f"{each}|{each.lstrip('Qqy')}" for each in signals.following)
+        # The inputs of the flip-flops A, Q and Q1 are headed as JA, J and J1 are.
+        stems = "|".join(f"{n}|{re.sub('^[Qq]|^y(?=.)', '', n)}" for n in signals.following)
         if name in before and name not in signals.following:
             if title["next"] in ("'", "′") and not any(map(str.__eq__, cells, before[name])):
                 return None  # This is a truth table's column for the complement.
@@ -108,7 +111,9 @@ def read(document: Document) -> Machine:
             return _mealy_machine(table, signals, f"an incomplete table of {', '.join(parts)}")
     outputs = {name: roots[name] for name in signals.outputs}
     registers = {name: roots[name] for name in signals.following}
-    circuit = Circuit.from_bdds(Signature.of_columns(given), outputs, registers, list(signals.inputs))
+    circuit = Circuit.from_bdds(
+        Signature.of_columns(given), outputs, registers, list(signals.inputs)
+    )
     return stated(circuit, f"a circuit, from a table of bits: {'; '.join(parts)}")
 
 

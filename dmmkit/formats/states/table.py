@@ -28,7 +28,7 @@ from dmmkit.formats.text.labels import NOWHERE, bit_of, heading, roles
 
 # The usual names of an output function. f and g are those of textbooks on discrete mathematics.
 _OUTPUT = r"(?:out(?:puts?)?|[yzλ](?! ?=)|[gω](?= (?:input|\d)))(?![a-z])"
-_OUTPUT_TITLE = re.compile(rf"^(?:present )?{_OUTPUT}(?!.*next)|(?<!^on) output$")
+_OUTPUT_TITLE = re.compile(rf"^(?:present )?{_OUTPUT}(?![^=]*next)|(?<!^on) output$")
 # The words round a symbol in a heading, as in "next state on a", "input 1", "next_0" or "δ(q, a)".
 _FILLER = re.compile(
     rf"(?i)^(?:(?:(?:next[ _]?)?states?|next|ns|inputs?|symbols?|on|when|if|for|of|with|delta|δ|"
@@ -60,7 +60,8 @@ def claim_across(document: Document) -> Claim | None:
     column = _state_column(table.columns)
     if _MATRIX_CORNER.fullmatch(column.title) or not _refers_to(column, table):
         return None
-    if len(set(column.cells)) < len(column.cells):
+    is_second_row = column is not table.columns[0] and column.title.isdigit()
+    if is_second_row or not 1 < len(set(column.cells)) == len(column.cells):
         return None
     if "input" in roles(column.title) and len(column.title) > 1:
         return Claim.NAMED
@@ -115,7 +116,7 @@ def _state_column(columns: list[Column]) -> Column:
     for column in columns:
         title = heading(column.title)
         has_other_role = roles(title) & {"index", "start", "accepting", "output", "note"}
-        is_output = title in ("y", "z") and not columns[-1].title == "" and not columns[1].title
+        is_output = title in ("y", "z") and not columns[1 % len(columns)].title
         if not (has_other_role or is_output or are_marks(column.cells)):
             return column
     return columns[0]
@@ -144,9 +145,9 @@ class _ByState:
         state_column = _state_column(columns)
         self.left = [column for column in columns if column is not state_column]
         """The columns that have no role yet."""
-        if columns[0] is not state_column and is_index(columns[0]):
-            if not roles(columns[0].title) - {"index"}:
-                del self.left[0]
+        may_be_index = columns[0] is not state_column and roles(columns[0].title) <= {"index"}
+        if may_be_index and is_index(columns[0]):
+            del self.left[0]
         cells, outputs = state_column.cells, []
         mentions = set().union(*(column.cells for column in self.left))
         if all("/" in cell and cell not in mentions for cell in cells):  # As in "A/0".
@@ -178,7 +179,14 @@ class _ByState:
         if outputs and by_symbol.keys() == set(symbols) and self._are_per_symbol(outputs, symbols):
             outputs = [by_symbol[symbol] for symbol in symbols]
         elif not (len(outputs) == len(moves) > 1 and len(by_symbol) == 1):  # Each is just "Output".
-            self.parts.state_outputs, outputs = self.parts.state_outputs or side_by_side(outputs), []
+            if any(re.search("=| on ", column.title) for column in outputs):
+                raise self.table.error(
+                    "each symbol needs a column of next states and one of outputs."
+                )
+            self.parts.state_outputs, outputs = (
+                self.parts.state_outputs or side_by_side(outputs),
+                [],
+            )
         has_answers = outputs or self.parts.state_outputs or "accepting" in self.states.marked
         for at, (symbol, column) in enumerate(zip(symbols, moves, strict=True)):
             targets, answers = column.cells, outputs[at].cells if outputs else []
@@ -210,7 +218,11 @@ class _ByState:
             is_derived = "clos" in column.title or cells == self.states.of_rows or not any(cells)
             if "note" in found and (is_derived or not self._holds_states(column)):
                 self.parts.unused.append(column.title)
-            elif found & {"start", "accepting", "output"} or self._holds_states(column):
+            elif (
+                found & {"start", "accepting"}
+                or "out" in heading(column.title)
+                or self._holds_states(column)
+            ):
                 continue
             elif are_marks(cells):
                 self.states.read_marks(cells)
@@ -225,11 +237,20 @@ class _ByState:
         return bool(self.states.targets(re.split("[/,]", cell)[0].strip()))
 
     def _take_start(self) -> None:
-        for column in [column for column in self.left if "start" in roles(column.title)]:
-            flags = flags_of("start", column.cells)
-            marks_one = sum(flags.get(cell, 2) for cell in column.cells) == 1
-            if not self._holds_states(column) or (marks_one and "start" not in self.states.marked):
-                self.states.read_flags("start", self._take([column])[0].cells)
+        headed = [column for column in self.left if "start" in roles(column.title)]
+        chosen = [column for column in headed if not self._holds_states(column)]
+        if not chosen and "start" not in self.states.marked:
+            for column in headed:
+                flags = flags_of("start", column.cells)
+                if (
+                    flags.keys() == set(column.cells)
+                    and sum(map(flags.__getitem__, column.cells)) == 1
+                ):
+                    chosen.append(column)
+            if len(chosen) > 1:
+                raise self._unclear(chosen[0])
+        for column in self._take(chosen):
+            self.states.read_flags("start", column.cells)
 
     def _take_answers(self) -> list[Column]:
         """Take the column of acceptance, or the columns of outputs, and return the latter.
@@ -239,7 +260,9 @@ class _ByState:
         """
         seen = Counter(column.title for column in self.left)
         moves = [column for column in self.left if self._holds_states(column)]
-        has_pairs = any("/" in c and c not in self.states.names for m in moves for c in m.cells[:HEAD_ROWS])
+        has_pairs = any(
+            "/" in c and c not in self.states.names for m in moves for c in m.cells[:HEAD_ROWS]
+        )
         is_settled = has_pairs or self.parts.state_outputs or "accepting" in self.states.marked
         words, letters = [], []
         for at, column in enumerate(self.left):
@@ -258,6 +281,8 @@ class _ByState:
                     letters.append(column)
             elif not may_move and not title.isdigit() and not self._names_a_state(column):
                 letters += [column] if all(map(bit_of, set(column.cells) - {""})) else []
+        if any("=" in column.title for column in words):  # Each symbol has a column of outputs.
+            words = [column for column in words if "=" in column.title or column not in moves]
         certain = [column for column in letters if not any(column is move for move in moves)]
         plain = [m for m in moves if not any(m is column for column in words + letters)]
         if is_settled:
@@ -290,8 +315,8 @@ class _ByState:
 
     def _unclear(self, column: Column) -> Exception:
         return self.table.error(
-            f"the column {shown(column.title)} could hold next states or answers. Head each "
-            "symbol's column as in 'on a', and the other one 'output' or 'accepting'."
+            f"the column {shown(column.title)} could be a symbol's or have the role that it "
+            "names. Head each symbol's column as in 'on a', or mark states with -> and *."
         )
 
     def _symbols(self, moves: list[Column]) -> list[str]:

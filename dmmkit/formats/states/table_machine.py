@@ -92,7 +92,9 @@ class StateTable:
         outputs = ["1" if name in accepting else "0" for name in names]
         if built.kind == "moore":
             given: dict[str, str] = {}
-            for row, (name, cell) in enumerate(zip(states.of_rows, self.state_outputs, strict=True)):
+            for row, (name, cell) in enumerate(
+                zip(states.of_rows, self.state_outputs, strict=True)
+            ):
                 if given.setdefault(name, cell) != cell and cell:
                     cause = f"the state {shown(name)} has another output above."
                     raise states.table.error(cause, row)
@@ -101,12 +103,14 @@ class StateTable:
 
     def _symbols(self, has_outputs: bool) -> dict[str, list[str]]:
         """Return the symbols that each input cell stands for."""
-        texts = dict.fromkeys(text for each in self.transitions for text in dict.fromkeys(each.inputs))
+        texts = dict.fromkeys(
+            text for each in self.transitions for text in dict.fromkeys(each.inputs)
+        )
         texts.pop("", None)
         spelled = {text: text for text in texts}
-        if not self.declared and len(texts) > 1 and len(set(map(len, texts))) == 1:
-            if all(re.fullmatch("[01xX-](?: [01xX-])+", text) for text in texts):
-                spelled = {text: text.replace(" ", "") for text in texts}  # These are not lists.
+        are_vectors = all(re.fullmatch("[01xX-](?: [01xX-])+", text) for text in texts)
+        if are_vectors and len(texts) > 1 == len(set(map(len, texts))) and not self.declared:
+            spelled = {text: text.replace(" ", "") for text in texts}  # These are not lists.
         wildcards = {} if self.declared else self._wildcards(set(spelled.values()))
         labels = [label for label in spelled.values() if label not in wildcards]
         try:
@@ -155,7 +159,9 @@ class StateTable:
         if built.kind != "dfa" and cell not in states.names:
             if is_open_state(cell):
                 return []
-            if re.fullmatch("(?i)[01]+[x-][01x-]*|[x-]+[01][01x-]*", cell) and bits_of(built.names[0]):
+            if re.fullmatch("(?i)[01]+[x-][01x-]*|[x-]+[01][01x-]*", cell) and bits_of(
+                built.names[0]
+            ):
                 raise error(f"the next state {shown(cell)} is only partly given.", row)
         names = states.targets(cell)
         if names is None or (built.kind == "moore" and not states.names.issuperset(names)):

@@ -25,7 +25,12 @@ from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import table_of
 
 _EDGE_TITLES = ["from", "symbol", "to", "start"]
-_ANSWER_TITLES = {"dfa": "accepting", "nfa": "accepting", "moore": "state output", "mealy": "output"}
+_ANSWER_TITLES = {
+    "dfa": "accepting",
+    "nfa": "accepting",
+    "moore": "state output",
+    "mealy": "output",
+}
 # In Mealy tables with a row for each state, only a dash or an empty cell is a don't-care.
 _DASH_OR_EMPTY = "- "
 

@@ -106,7 +106,9 @@ class States:
             text = " ".join(filter(None, cells))[: 10 * LONGEST_HEADING]
             for role, words in _STATED.items():
                 link = r"(?: states?)?(?: ?\(\w+\))?(?: ?[:=]| is | are |(?<=state) |(?<=states) )"
-                other = r"(?=[;.,]? (?:and )?(?:the )?(?:start|initial|final|accept)\w* ?(?:state|:))"
+                other = (
+                    r"(?=[;.,]? (?:and )?(?:the )?(?:start|initial|final|accept)\w* ?(?:state|:))"
+                )
                 found = re.search(rf"(?i)\b(?:{words}){link}(.*?)(?:{other}|\.?$)", text)
                 before = re.search(rf"(?i)(\S+) is (?:the|an?) (?:{words}) state", text)
                 if found := before or found:

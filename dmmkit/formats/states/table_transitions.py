@@ -32,11 +32,14 @@ def claim(document: Document) -> Claim | None:
         states = next((c for c in table.columns if "state" in roles(c.title)), table.columns[0])
         if len(set(states.cells) - {""}) < len(states.cells):
             return Claim.EXACT if "state" in found else Claim.HINTED
-        return Claim.NAMED if {"state", "input"} <= found else Claim.POSSIBLE
+        is_named = {"state", "input"} <= found and all(map(roles, table.titles))
+        return Claim.NAMED if is_named else Claim.POSSIBLE
     if len(table.columns) not in (3, 4) or (table := _by_position(document)) is None:
         return None
     is_marked = any(all(split_marks(cell)) for cell in table.columns[0].cells)
-    return Claim.HINTED if is_marked or "state" in roles(document.table.titles[0]) else Claim.POSSIBLE
+    return (
+        Claim.HINTED if is_marked or "state" in roles(document.table.titles[0]) else Claim.POSSIBLE
+    )
 
 
 def read(document: Document) -> Listed:
@@ -51,7 +54,12 @@ def _is_headed(table: Table) -> bool:
     following = [column for column in table.columns if "next" in roles(column.title)]
     if len(following) > 1:
         return "input" in roles(*table.titles) and all(map(are_bits, following))
-    return bool(following) and following[0] is not table.columns[0]
+    if not following or following[0] is table.columns[0]:
+        return False
+    # Otherwise this is a first transition, to a state that happens to be called `next`.
+    name, marks = split_marks(table.titles[0])
+    is_state = marks or any(split_marks(cell)[0] == name for cell in table.columns[0].cells)
+    return not is_state or {"state", "input"} <= roles(*table.titles)
 
 
 def _by_position(document: Document) -> Table | None:
@@ -66,13 +74,19 @@ def _by_position(document: Document) -> Table | None:
         return None  # With one row for each state, the other headings are symbols.
     if is_header and all(map(bit_of, {*grid.columns[0][1:], *grid.columns[1][1:]})):
         return None  # Headings over single bits name the signals of a truth table.
-    if not is_header and sources[0] == grid.columns[0][0] and sources[0] not in sources[1:] + targets:
+    if (
+        not is_header
+        and sources[0] == grid.columns[0][0]
+        and sources[0] not in sources[1:] + targets
+    ):
         return None  # The first row could be a header as well as a transition.
     if set(sources).isdisjoint(target.partition("/")[0] for target in targets):
         return None
     table = table_of(grid, int(is_header))
     titles = ("state", "input", "next", "output")
-    table.columns = [Column(t, column.cells) for t, column in zip(titles, table.columns, strict=False)]
+    table.columns = [
+        Column(t, column.cells) for t, column in zip(titles, table.columns, strict=False)
+    ]
     return table
 
 

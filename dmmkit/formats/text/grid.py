@@ -109,7 +109,9 @@ def _is_note(row: Row, lower: Row, others: list[Row], width: int, separator: str
         return False
     if len(filled) == 1:
         if lower is row:
-            return is_apart or (" " in text and (len(row.cells) == 1 or bool(re.search("[.:]", text))))
+            return is_apart or (
+                " " in text and (len(row.cells) == 1 or bool(re.search("[.:]", text)))
+            )
         return bool(row.cells[0]) or not roles(text) & {"input", "next", "output"}
     if separator == cells.BLANKS and len(row.cells) > width:
         return not is_label(filled[-1])
@@ -163,7 +165,9 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
             raise error("the table breaks off here. Give one table, whole.", line)
         if any(found[width:]) or (missing and separator in (cells.ALIGNED, cells.BLANKS)):
             advice = " Put - in an empty cell." if missing > 0 else ""
-            raise error(f"this row has {len(found)} cells, but the first has {width}.{advice}", line)
+            raise error(
+                f"this row has {len(found)} cells, but the first has {width}.{advice}", line
+            )
         found[:] = found[:width] + [""] * (width - len(found))
     grid.lines = [row.line for row in rows]
     return [list(column) for column in zip(*(row.cells for row in rows), strict=True)]
@@ -193,7 +197,7 @@ def _subcolumns(column: Cells) -> list[Cells]:
     if top >= len(column) - 1 or not all(map(roles, column[:top])):
         return [column]
     below = {word for part in parts[top + 1 :] for word in part}
-    if top and set(parts[top]) <= below:
+    if top and not below.isdisjoint(parts[top]):
         return [column]  # That row is the first of the body, so the parts have no headings.
     if not all(map(bit_of, below)) and any(map(_WORD.fullmatch, parts[top])):
         return [column]  # This is a heading of several words over names of several words.

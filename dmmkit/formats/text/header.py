@@ -115,7 +115,9 @@ def _spread(upper: Cells, lower: Cells, is_top: bool = True) -> Cells:
                 spread[at] = spread[at - 1]
         return spread
     upper = [cell for cell in upper if cell]
-    if not any(lower):  # The lowest row has a cell for each column, but perhaps none for the states.
+    if not any(
+        lower
+    ):  # The lowest row has a cell for each column, but perhaps none for the states.
         corner = [] if _heads_states(upper) else [""]
         return [*corner, *upper, *[""] * width][:width]
     # Cells at the sides of the top row reach down to the body. The rest share the columns evenly.

@@ -15,7 +15,7 @@ ACCEPTED = [("ab", True), ("b", True), ("abb", True)]
     [
         ("s.dat", "3 2\n1 2 a/x b/y\n1 0\n1 1 b/x\n", TRACES),
         ("s.csv", "inputs,outputs\na b,x y\n,\nb,x\n", [TRACES[0], TRACES[2]]),
-        ("s.tsv", "ab\txy\nb\tx\n", [TRACES[0], TRACES[2]]),
+        ("s.tsv", "b\tx\nab\txy\n", [TRACES[2], TRACES[0]]),
         ("s.train", "3 2\n2 2 a b\n0 1 b\n1 2 a b\n", CLASSES),
         ("s.csv", "word,class\nab,2\nb,0\nab,1\n", CLASSES),
         ("s.dat", "3:1 2:2\n2:0.5 2 a:1,2 b:3,4\n0:1 1 b:0,0\n1:1 2 a:1,1 b:2,2\n", CLASSES),

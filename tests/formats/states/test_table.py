@@ -572,8 +572,7 @@ def test_other_names_for_a_flip_flops_next_value(read, header):
 def test_tables_of_the_first_release_keep_their_symbols_and_outputs(read):
     assert read("t.csv", "from,symbol,to,start,accepting\np,a-c,p,1,1\n").alphabet == ("a-c",)
     assert read("t.csv", "state,a,output,start\n*p,q,q,1\nq,*p,r,0\n").run("aa") == ["r", "q"]
-    with pytest.warns(UserWarning, match="x or d among bits"):  # This cannot be told apart.
-        read("t.csv", "state,a,output,start\np,q,0,1\nq,p,x,0\n")
+    assert "don't-cares" in read("t.csv", "state,a,output,start\np,q,0,1\nq,p,x,0\n").read_as
 
 
 def test_an_unmarked_first_row_is_the_start_only_if_it_reaches_every_state(read):
