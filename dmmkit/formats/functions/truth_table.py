@@ -86,7 +86,7 @@ def read(document: Document) -> Function:
         delays, input_names = list(reversed(range(cubes.shape[1]))), [""] * cubes.shape[1]
     else:
         inputs = _taps(table, names)
-        if not inputs:
+        if not inputs and len(columns) > 1:
             positions = _inputs_by_sign(columns) or _inputs_by_values(table, columns)
             inputs = {at: delay for delay, at in enumerate(reversed(positions))}
         order = sorted(inputs, key=inputs.__getitem__, reverse=True)

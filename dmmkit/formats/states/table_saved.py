@@ -150,7 +150,7 @@ def _edge_rows(diagram: Diagram, names: Cells, starts: Cells, answers: Cells) ->
     literal = _literal(map(str, symbols), last_title)
     cubes = input_cubes(list(map(str, symbols))) if last_title == "output" else {}
     for symbol in symbols:
-        if symbol not in literal and cubes.get(symbol) != symbol:
+        if symbol not in literal and cubes.get(str(symbol)) != symbol:
             raise Unfit(f"would take the symbol {shown(symbol)} for something else. Use .json.")
     texts, ends = list(map(cell_text, symbols)), [*names, ""]
     moves = enumerate(diagram.moves(texts, "ε"))
