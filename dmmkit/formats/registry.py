@@ -20,7 +20,7 @@ from dmmkit.support.files import PathLike
 
 
 class Codec(Protocol):
-    """The module of a format. Its `write` is given only the kinds of value that the format holds."""
+    """A format's module. Its `write` is given only the kinds of value that the format holds."""
 
     def read(self, source: Source) -> Value: ...
     def write(self, value: Value, target: Target) -> str: ...

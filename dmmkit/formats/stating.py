@@ -39,7 +39,7 @@ def named(noun: str, names: Sequence[str], count: int | None = None) -> str:
 
 
 def described(value: "Machine | Sample") -> str:
-    """Return a value's kind, with its states, inputs and outputs, or with its strings and labels."""
+    """Return a value's kind, with its states, inputs and outputs, or its strings and labels."""
     if not isinstance(value, Machine):
         noun = "trace" if value.per_step else "string"
         labels = named("output" if value.per_step else "label", value.classes)

@@ -152,7 +152,7 @@ def machine_case(rng):
 
 def bits_case(rng):
     """A truth table or a table of flip-flops."""
-    signals = rng.sample("A B C D F T X a b x y z start out".split(), 6)
+    signals = rng.sample([*"ABCDFTXabxyz", "start", "out"], 6)
     n_inputs, n_outputs = rng.randint(2, 3), rng.randint(1, 2)
     inputs, outputs = signals[:n_inputs], signals[3 : 3 + n_outputs]
     has_flip_flop = rng.random() < 0.3

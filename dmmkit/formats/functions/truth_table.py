@@ -210,7 +210,7 @@ def _inputs_by_sign(columns: list[Column]) -> list[int]:
 
 
 def _inputs_by_values(table: Table, columns: list[Column]) -> list[int]:
-    """Return the positions of the inputs: the leading columns that run through every combination."""
+    """Return the inputs' positions: the leading columns that run through every combination."""
     rows = cubes_of(table, [column.cells for column in columns])
     count = len(rows).bit_length() - 1
     if 0 < count < len(columns) and _counts_up(rows[:, :count]):

@@ -167,7 +167,7 @@ def cell_text(text: str) -> str:
     """Write a user's text as a cell that stays text in a spreadsheet and reads back the same."""
     if text.isalnum():
         return text
-    if text != text.strip() or "\r" in text or "\0" in text:
+    if len(text) != len(text.strip()) or "\r" in text or "\0" in text:
         raise Unfit(f"cannot hold {shown(text)}: blanks at the ends of a cell are not kept.")
     if _NEEDS_APOSTROPHE.match(text):
         text = "'" + text
