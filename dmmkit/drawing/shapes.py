@@ -5,7 +5,7 @@ A point or a size is a complex number, in typographic points, with the imaginary
 
 import cmath
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -94,14 +94,6 @@ class Group:
     def at(self, corner: complex) -> "Group":
         """The group, moved so that its top left is at `corner`."""
         return replace(self, offset=self.offset + corner - self.bounds[0])
-
-    def flat(self, offset: complex = 0j) -> Iterator[tuple[Line | Box | Text, complex]]:
-        """Each plain shape, and how far it is moved."""
-        for shape in self.shapes:
-            if isinstance(shape, Group):
-                yield from shape.flat(offset + self.offset)
-            else:
-                yield shape, offset + self.offset
 
 
 Shape = Line | Box | Text | Group

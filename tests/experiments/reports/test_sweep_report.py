@@ -1,7 +1,7 @@
 import pytest
 
 import dmmkit
-from dmmkit.drawing.shapes import Text
+from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.experiments.reports.sweep_report import sweep_plots
 
 A4_PRINTED = (680, 1000)
@@ -31,10 +31,8 @@ def sweep(tmp_path_factory):
 
 def test_every_learner_is_in_some_plot(sweep):
     plots = sweep_plots(sweep)
-    words = {
-        shape.words for plot in plots for shape, _ in plot.picture.flat() if isinstance(shape, Text)
-    }
-    assert words >= set(sweep.design.levels("learner"))
+    drawn = "".join(svg_text(plot.picture) for plot in plots)
+    assert all(f">{learner}</text>" in drawn for learner in sweep.design.levels("learner"))
     assert "learners 9 to 14 of 14" in plots[1].caption
 
 
