@@ -1,47 +1,45 @@
-"""`Computation`: a network as plain data, a few operations on vectors. Proofs are about these."""
+"""`Computation`: a network as plain data, made of a few kinds of operation on vectors.
 
-from collections.abc import Iterable, Mapping
+Proofs are about a computation, and never about the code of the plugin that trained the network. So
+a certificate can hold the whole network, and anyone can check it without that plugin.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import NamedTuple, Protocol, TypedDict, runtime_checkable
+from typing import Protocol, TypedDict, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dmmkit.data.alphabets import BINARY, Alphabet
+from dmmkit.models.operations import OPERATORS, Operation
 
-Numbers = NDArray[np.float64]
 Arrays = Mapping[str, NDArray[np.generic]]
+Vector = TypeVar("Vector")
 
-_CURVES = "tanh", "sigmoid", "softmax"
-OPERATORS = "lookup", "affine", "delay", "sum", "product", "blend", "relu", *_CURVES
 ACTIVATION_ERROR = 2.0**-20
 """What a library's tanh or sigmoid may be off by: 16 units in float32's last place below 1."""
-_ROLES = ("weights", "biases")
-"""The names under which an operation's arrays are stored."""
-
-
-class Operation(NamedTuple):
-    """One vector from earlier ones, `x` standing for the first of its `sources`.
-
-    lookup:  `arrays[0][symbol]`.
-    affine:  the sources side by side, times the matrix `arrays[0]`, plus the rows of `arrays[1]`,
-             summed in any order. Either array may have a first axis for the symbol.
-    delay:   `x` as it was each of `arrays[0]` steps ago, side by side. `arrays[1]`, if given, holds
-             `x` before the string began, newest first, with its last row for all that is older.
-    blend:   `x * second + (1 - x) * third`, for a gate `x` between 0 and 1.
-    The rest are what their names say; all but softmax work unit by unit.
-    """
-
-    operator: str
-    sources: tuple[int, ...]
-    arrays: tuple[Numbers, ...]
-    error: float
-    """How far the model's own result may be off, beyond the rounding of sums and products."""
+_ARRAY_NAMES = ("weights", "biases")
+"""The names under which an operation's first and second arrays are stored."""
 
 
 class Program:
-    """Operations in order. Vectors are numbered as they arise, the `inputs` first."""
+    """A list of operations, each of which computes a vector from earlier vectors.
+
+    Parameters
+    ----------
+    inputs : int, default 0
+        How many vectors the program is given. They are numbered from 0, and the result of each
+        operation takes the next number.
+
+    Examples
+    --------
+    >>> layer = dmmkit.Program(inputs=1)
+    >>> total = layer.add("affine", 0, arrays=[[[2.0]], [[-1.0]]])
+    >>> layer.giving(layer.add("tanh", total)).results
+    (2,)
+    """
 
     def __init__(self, inputs: int = 0) -> None:
         self.inputs = inputs
@@ -55,17 +53,77 @@ class Program:
         arrays: Iterable[ArrayLike] = (),
         error: float | None = None,
     ) -> int:
-        """The number of a new vector. The arrays are copied."""
+        """Append an operation.
+
+        Parameters
+        ----------
+        operator : str
+            ``lookup`` gives `arrays[0][symbol]`. ``affine`` puts its sources side by side,
+            multiplies them by the matrix `arrays[0]`, and adds all the rows of `arrays[1]`; either
+            array may have a first axis for the symbol. ``sum``, ``product``, ``tanh``, ``sigmoid``
+            and ``relu`` work unit by unit, and ``softmax`` on the whole vector. ``blend`` gives
+            `gate * first + (1 - gate) * second`, for a gate between 0 and 1.
+
+            ``delay`` is for window networks. It gives its source as it was each of `arrays[0]`
+            steps ago, side by side. `arrays[1]`, if given, holds the source's values before the
+            string began, newest first, with its last row standing for all that is older.
+        *sources : int
+            The numbers of the vectors that it reads.
+        arrays : iterable of array_like, optional
+            Its weights, which are copied.
+        error : float, optional
+            How far your model's result may be off, beyond the rounding of sums and products. For
+            tanh, sigmoid and softmax, proofs allow at least 2^-20 (in float64, 2^-46).
+
+        Returns
+        -------
+        int
+            The number of the new vector.
+
+        Raises
+        ------
+        ValueError
+            If the operator is unknown, or a source is not an earlier vector.
+
+        Examples
+        --------
+        >>> dmmkit.Program(inputs=2).add("product", 0, 1)
+        2
+        """
         number = self.inputs + len(self.operations)
-        if operator not in OPERATORS or not self._has(sources):
-            raise ValueError(f"operation {number} is not a known operator on earlier vectors")
+        if operator not in OPERATORS:
+            raise ValueError(f"the operator {operator!r:.40} is none of {', '.join(OPERATORS)}")
+        if not self._has(sources):
+            raise ValueError(f"operation {number} may read only earlier vectors")
         if error is None:
-            error = ACTIVATION_ERROR * (operator in _CURVES)
+            error = ACTIVATION_ERROR if OPERATORS[operator].from_library else 0
         copies = tuple(np.array(array, float, order="C") for array in arrays)
         self.operations.append(Operation(operator, tuple(map(int, sources)), copies, float(error)))
         return number
 
     def giving(self, *results: int) -> "Program":
+        """Set the program's results.
+
+        Parameters
+        ----------
+        *results : int
+            The numbers of the vectors that it gives.
+
+        Returns
+        -------
+        Program
+            This program.
+
+        Raises
+        ------
+        ValueError
+            If the program has no such vector.
+
+        Examples
+        --------
+        >>> dmmkit.Program(inputs=2).giving(1, 0).results
+        (1, 0)
+        """
         if not self._has(results):
             raise ValueError("a program gives a vector that it lacks")
         self.results = tuple(map(int, results))
@@ -77,13 +135,26 @@ class Program:
         return all(isinstance(each, Integral) and 0 <= int(each) < count for each in vectors)
 
 
+def interpret(
+    program: Program, inputs: Sequence[Vector], apply: Callable[[Operation, list[Vector]], Vector]
+) -> list[Vector]:
+    """Run a program on numbers, intervals or other sets, with `apply` doing each operation."""
+    vectors = list(inputs)
+    for operation in program.operations:
+        vectors.append(apply(operation, [vectors[each] for each in operation.sources]))
+    return [vectors[each] for each in program.results]
+
+
 class _StoredProgram(TypedDict):
     inputs: int
     operations: list[tuple[str, list[int], int, float]]
+    """For each: its operator, its sources, its number of arrays, and its error."""
     results: list[int]
 
 
 class StoredComputation(TypedDict):
+    """A computation without its arrays, as a file's JSON header holds it."""
+
     alphabet: list[str]
     classes: list[str]
     mealy: bool
@@ -95,11 +166,44 @@ class StoredComputation(TypedDict):
 
 @dataclass(frozen=True, eq=False)
 class Computation:
-    """A recurrent network, or without `start` and `step` one that reads a window.
+    """A network as plain data: a recurrent one, or one that reads a window of the last symbols.
 
-    A hidden state is a few vectors. `start` gives them from nothing, `step` from the last ones and
-    a symbol, and `output` turns them into scores. In a window network `output` is a chain that
-    begins with a lookup, each operation reading the one before.
+    Two computations are equal if all but their titles are.
+
+    Parameters
+    ----------
+    alphabet : tuple of str
+        The symbols that it reads.
+    output : Program
+        It turns the vectors of the hidden state into one vector of scores. In a window network it
+        is the whole network: a lookup, and then operations that each read the one before.
+    start, step : Program, optional
+        A recurrent network has both. `start` gives the vectors of the first hidden state, and
+        `step` gives the next ones from the last ones and a symbol.
+    classes : tuple of str, default ("0", "1")
+        The names of its outputs. The largest score wins, but a single score gives the second class
+        if it is positive, and else the first.
+    signs : ndarray of bool, optional
+        Another way to read the scores: class c is given when exactly the scores that are marked in
+        row c are positive. The rows must differ.
+    mealy : bool, default False
+        Whether the empty string has no output.
+    padding : tuple of int, optional
+        The symbols that a window holds before the string, newest first. Older places hold symbol 0.
+    double : bool, default False
+        Whether it runs in float64. The proof of a window network then covers no other precision.
+    title : str, default "a network"
+        What it is, for people to read.
+
+    Examples
+    --------
+    A window network that accepts the strings that end in 1:
+
+    >>> scores = dmmkit.Program()
+    >>> scores = scores.giving(scores.add("lookup", arrays=[[[-1.0], [1.0]]]))
+    >>> network = dmmkit.Computation(("0", "1"), scores)
+    >>> dmmkit.computed_model(network).predict(["01", "10"]).tolist()
+    [True, False]
     """
 
     alphabet: Alphabet
@@ -107,79 +211,94 @@ class Computation:
     start: Program | None = None
     step: Program | None = None
     classes: tuple[str, ...] = BINARY
-    """One score gives the second class if it is positive. Of several, the largest wins."""
     signs: NDArray[np.bool_] | None = None
-    """Or else a row for each class, which holds when just these scores are positive."""
     mealy: bool = False
-    """The empty string has no output."""
     padding: tuple[int, ...] = ()
-    """What a window holds before the string, newest first. Past its end it holds symbol 0."""
     double: bool = False
-    """A window network runs in float64. Every other is allowed the rounding of float32."""
     title: str = "a network"
-    """What it is, for people. It is no part of what is computed, or compared."""
 
     @property
     def depth(self) -> int:
-        """How many symbols a window network reads."""
+        """The number of symbols that a window network reads."""
         taps = (each.arrays[0] for each in self.output.operations if each.operator == "delay")
         return 1 + sum(int(each.max(initial=0)) for each in taps)
-
-    def stored(self) -> tuple[StoredComputation, dict[str, NDArray[np.generic]]]:
-        """JSON data and named arrays."""
-        arrays: dict[str, NDArray[np.generic]] = {} if self.signs is None else {"signs": self.signs}
-        programs: dict[str, _StoredProgram] = {}
-        for name, program in (("start", self.start), ("step", self.step), ("output", self.output)):
-            if program is None:
-                continue
-            rows = []
-            for place, (operator, sources, own, error) in enumerate(program.operations):
-                rows.append((operator, list(sources), len(own), error))
-                arrays |= {f"{name}.{place}.{_ROLES[at]}": array for at, array in enumerate(own)}
-            results = list(program.results)
-            programs[name] = {"inputs": program.inputs, "operations": rows, "results": results}
-        data = StoredComputation(
-            alphabet=list(self.alphabet), classes=list(self.classes), mealy=self.mealy,
-            double=self.double, padding=list(self.padding), title=self.title, programs=programs,
-        )  # fmt: skip
-        return data, arrays
-
-    @classmethod
-    def restored(cls, data: StoredComputation, arrays: Arrays) -> "Computation":
-        """Malformed contents raise `ValueError`, `TypeError` or `LookupError`."""
-        programs = {}
-        for name, stored in data["programs"].items():
-            program = Program(stored["inputs"])
-            for place, (operator, sources, count, error) in enumerate(stored["operations"]):
-                own = [arrays[f"{name}.{place}.{role}"] for role in _ROLES[:count]]
-                program.add(operator, *sources, arrays=own, error=error)
-            programs[name] = program.giving(*stored["results"])
-        return cls(
-            tuple(map(str, data["alphabet"])),
-            programs["output"],
-            programs.get("start"),
-            programs.get("step"),
-            tuple(map(str, data["classes"])),
-            np.asarray(arrays["signs"], bool) if "signs" in arrays else None,
-            data["mealy"] is True,
-            tuple(map(int, data["padding"])),
-            data["double"] is True,
-            str(data["title"]),
-        )
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Computation):
             return NotImplemented
-        (data, arrays), (other_data, others) = self.stored(), other.stored()
+        (data, arrays), (other_data, other_arrays) = stored(self), stored(other)
         other_data["title"] = self.title
-        return (data, arrays.keys()) == (other_data, others.keys()) and all(
-            np.array_equal(array, others[name]) for name, array in arrays.items()
-        )
+        return data == other_data and same_arrays(arrays, other_arrays)
+
+
+def same_arrays(one: Arrays, other: Arrays) -> bool:
+    return one.keys() == other.keys() and all(np.array_equal(one[key], other[key]) for key in one)
+
+
+def stored(network: Computation) -> tuple[StoredComputation, dict[str, NDArray[np.generic]]]:
+    """A computation as JSON data and named arrays."""
+    arrays: dict[str, NDArray[np.generic]] = {}
+    if network.signs is not None:
+        arrays["signs"] = network.signs
+    programs: dict[str, _StoredProgram] = {}
+    for name in ("start", "step", "output"):
+        if (program := getattr(network, name)) is None:
+            continue
+        rows = []
+        for place, (operator, sources, own, error) in enumerate(program.operations):
+            rows.append((operator, list(sources), len(own), error))
+            arrays |= {f"{name}.{place}.{_ARRAY_NAMES[at]}": each for at, each in enumerate(own)}
+        results = list(program.results)
+        programs[name] = {"inputs": program.inputs, "operations": rows, "results": results}
+    data = StoredComputation(
+        alphabet=list(network.alphabet), classes=list(network.classes), mealy=network.mealy,
+        double=network.double, padding=list(network.padding), title=network.title,
+        programs=programs,
+    )  # fmt: skip
+    return data, arrays
+
+
+def restored(data: StoredComputation, arrays: Arrays) -> Computation:
+    """The inverse of `stored`. Malformed contents raise ValueError, TypeError or LookupError."""
+    programs = {}
+    for name, held in data["programs"].items():
+        program = Program(int(held["inputs"]))
+        for place, (operator, sources, count, error) in enumerate(held["operations"]):
+            own = [arrays[f"{name}.{place}.{role}"] for role in _ARRAY_NAMES[:count]]
+            program.add(operator, *sources, arrays=own, error=error)
+        programs[name] = program.giving(*held["results"])
+    return Computation(
+        alphabet=tuple(map(str, data["alphabet"])),
+        output=programs["output"],
+        start=programs.get("start"),
+        step=programs.get("step"),
+        classes=tuple(map(str, data["classes"])),
+        signs=np.asarray(arrays["signs"], bool) if "signs" in arrays else None,
+        mealy=data["mealy"] is True,
+        padding=tuple(map(int, data["padding"])),
+        double=data["double"] is True,
+        title=str(data["title"]),
+    )
 
 
 @runtime_checkable
 class DescribedModel(Protocol):
-    """A network that says what it computes, so that a certificate can hold all of it."""
+    """A model that says what it computes, so that it can be proved on its weights.
+
+    Examples
+    --------
+    >>> scores = dmmkit.Program()
+    >>> scores = scores.giving(scores.add("lookup", arrays=[[[-1.0], [1.0]]]))
+    >>> model = dmmkit.computed_model(dmmkit.Computation(("0", "1"), scores))
+    >>> isinstance(model, dmmkit.DescribedModel)
+    True
+    """
 
     def computation(self) -> Computation:
-        """From the weights as they are now. A `LearnerError` says why there is none."""
+        """Return the network with its weights as they are now.
+
+        Raises
+        ------
+        LearnerError
+            If the model does something that no operation describes. The message says what.
+        """

@@ -1,6 +1,13 @@
-"""Models that run a `Computation` on numpy alone: saved PyTorch networks, and state dicts."""
+"""Models that run a `Computation` with numpy alone, such as saved PyTorch networks.
+
+A network with float32 weights runs in float32, as it did where it was trained. Rounding decides
+the answers of many a recurrent network on long strings, so a counterexample that was found in
+float64 might not be one for its owner.
+"""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,18 +16,34 @@ from dmmkit.automata.machine import Kind
 from dmmkit.data.alphabets import BINARY
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError
-from dmmkit.models.bounds import Range, Unrolled, bias_of, product, program_bounds, squashed
-from dmmkit.models.computation import Computation, Numbers, Operation, Program
+from dmmkit.models.bounds import Unrolled, program_bounds
+from dmmkit.models.computation import Computation, Program, interpret, stored
+from dmmkit.models.operations import Numbers, Range
 from dmmkit.models.protocols import Words
 from dmmkit.models.stateful import States, Symbols
 from dmmkit.models.windowed import WindowBounds
 
-_BLOCK_VALUES = 2**15
-"""Hidden values that one step computes. More would fall out of the CPU's cache."""
+_BATCH_NUMBERS = 2**15
+"""How many hidden values one step computes at once. More would fall out of the CPU's cache."""
 
 
 class NetworkBase:
-    """A base for a model that has `raw_scores`, and reads them as a `Computation` does."""
+    """A base class that gives a network `scores` and `predict` from its `raw_scores`.
+
+    Attributes
+    ----------
+    alphabet, classes, mealy, signs
+        A subclass sets `alphabet`, and may set the others. All mean what they do in `Computation`.
+
+    Examples
+    --------
+    >>> class Long(dmmkit.NetworkBase):
+    ...     alphabet = ("0", "1")
+    ...     def raw_scores(self, strings):
+    ...         return strings.lengths[:, None] - 2.5
+    >>> Long().predict(["01", "011"]).tolist()
+    [False, True]
+    """
 
     alphabet: tuple[str, ...]
     classes: tuple[str, ...] = BINARY
@@ -29,65 +52,141 @@ class NetworkBase:
 
     @property
     def kind(self) -> Kind:
-        return "mealy" if self.mealy else "dfa" if self.classes == BINARY else "moore"
+        """The kind of machine that the network computes: `dfa`, `moore` or `mealy`."""
+        if self.mealy:
+            return "mealy"
+        return "dfa" if self.classes == BINARY else "moore"
 
     def raw_scores(self, strings: Strings) -> States:
-        """A row for each string, as a computation's `output` gives it."""
+        """Run the network. A subclass must define this.
+
+        Parameters
+        ----------
+        strings : Strings
+            Strings over the network's alphabet.
+
+        Returns
+        -------
+        ndarray
+            A row for each string, as the `output` program of a `Computation` gives it.
+        """
         raise NotImplementedError
 
+    def scores(self, strings: Words) -> States:
+        """Score each class on each string.
+
+        Parameters
+        ----------
+        strings : Strings or iterable of words
+            Strings over the network's alphabet.
+
+        Returns
+        -------
+        ndarray
+            A row for each string and a column for each class. The largest in a row wins.
+        """
+        return self._by_class(self.raw_scores(Strings.of(strings, self.alphabet)))
+
+    def predict(self, strings: Words) -> NDArray[np.bool_]:
+        """Give the network's answer to each string.
+
+        Parameters
+        ----------
+        strings : Strings or iterable of words
+            Strings over the network's alphabet.
+
+        Returns
+        -------
+        ndarray
+            Whether each string is accepted. With classes other than 0 and 1, their names.
+        """
+        best = self.scores(strings).argmax(axis=1)
+        return best == 1 if self.classes == BINARY else np.array(self.classes)[best]
+
+    def as_output(self, raw: States) -> States:
+        """Convert raw scores to the form that `StatefulModel.output` returns.
+
+        Parameters
+        ----------
+        raw : ndarray
+            Rows as `raw_scores` gives them.
+
+        Returns
+        -------
+        ndarray
+            For each row, a score that is positive to accept, or else a score for each class.
+        """
+        scores = self._by_class(raw)
+        return scores[:, 1] - scores[:, 0] if self.classes == BINARY else scores
+
     def _by_class(self, raw: States) -> States:
-        """A column for each class. A set's score is the least margin by which it is the set."""
+        """With `signs`, a class scores the least margin by which the raw scores have its signs.
+
+        A class with no row of signs scores 0, and so wins when no row fits.
+        """
         if self.signs is None:
             return raw if raw.shape[1] > 1 else np.hstack([np.zeros_like(raw), raw])
         margins = [np.where(row, raw, -raw).min(axis=1) for row in self.signs]
         others = [np.zeros(len(raw))] * (len(self.classes) - len(margins))
         return np.column_stack(margins + others)
 
-    def as_output(self, raw: States) -> States:
-        """As `StatefulModel.output` gives them."""
-        scores = self._by_class(raw)
-        return scores[:, 1] - scores[:, 0] if self.classes == BINARY else scores
-
-    def scores(self, strings: Words) -> States:
-        return self._by_class(self.raw_scores(Strings.of(strings, self.alphabet)))
-
-    def predict(self, strings: Words) -> NDArray[np.bool_]:
-        best = self.scores(strings).argmax(axis=1)
-        return best == 1 if self.classes == BINARY else np.array(self.classes)[best]
-
 
 class _ComputedModel(NetworkBase):
     def __init__(self, network: Computation) -> None:
         self.network, self.alphabet = network, network.alphabet
-        self.classes, self.signs = network.classes, network.signs
-        self.mealy = network.mealy
+        self.classes, self.signs, self.mealy = network.classes, network.signs, network.mealy
+        self._precision = _precision_of(network)
+        self._output = self._rounded(network.output)
 
     def computation(self) -> Computation:
         return self.network
+
+    def _rounded(self, program: Program) -> Program:
+        """A copy whose arrays have the precision in which the network runs."""
+        rounded = copy(program)
+        rounded.operations = [
+            each._replace(arrays=tuple(a.astype(self._precision, copy=False) for a in each.arrays))
+            for each in program.operations
+        ]
+        return rounded
 
     def __repr__(self) -> str:
         return f"<{self.network.title}>"
 
 
+@np.errstate(over="ignore")
+def _precision_of(network: Computation) -> type[np.floating]:
+    """float32, unless the network says otherwise or that would alter its inputs or recurrence."""
+    operations = [each for each in network.output.operations if each.operator == "lookup"]
+    for program in filter(None, (network.start, network.step)):
+        operations += program.operations
+    exact = all((a.astype(np.float32) == a).all() for each in operations for a in each.arrays)
+    return np.float32 if exact and not network.double else np.float64
+
+
 class ComputedRecurrence(_ComputedModel):
+    """A recurrent network as a `BoundedStatefulModel`. A state is its vectors side by side."""
+
     def __init__(self, network: Computation) -> None:
         super().__init__(network)
         assert network.start is not None and network.step is not None
-        self._start, self._step = network.start, network.step
-        self._widths = [part.shape[1] for part in _run(self._start, [], np.zeros(1, np.intp))]
+        self._step = self._rounded(network.step)
+        self._start = _run(self._rounded(network.start), [], np.zeros(1, np.intp))
+        self._cuts = np.cumsum([part.shape[1] for part in self._start])[:-1]
 
     def start(self) -> States:
-        return np.hstack(_run(self._start, [], np.zeros(1, np.intp)))[0]
+        return np.hstack(self._start)[0]
 
     def step(self, states: States, symbols: Symbols) -> States:
-        return np.hstack(_run(self._step, self.parts(states), np.asarray(symbols)))
+        parts = self.parts(np.asarray(states, self._precision))
+        return np.hstack(_run(self._step, parts, np.asarray(symbols)))
 
     def output(self, states: States) -> States:
-        return self.as_output(self._read(self.parts(states)))
+        return self.as_output(self._scored(self.parts(np.asarray(states, self._precision))))
 
     def parts(self, states: States) -> list[Numbers]:
-        """The vectors of which each row is made. It may have more axes between."""
-        return np.split(states, np.cumsum(self._widths)[:-1], axis=-1)
+        """Split states into their vectors, along the last axis."""
+        return np.split(states, self._cuts, axis=-1)
 
     def step_bounds(self, low: States, high: States, symbols: Symbols) -> Range:
         return program_bounds(self._step, self._ranges(low, high), symbols)
@@ -98,94 +197,96 @@ class ComputedRecurrence(_ComputedModel):
         return (least[:, 0], most[:, 0]) if least.shape[1] == 1 else (least, most)
 
     def _ranges(self, low: States, high: States) -> list[Range]:
-        return list(zip(*(self.parts(each.astype(float)) for each in (low, high)), strict=True))
+        return list(zip(self.parts(low.astype(float)), self.parts(high.astype(float)), strict=True))
 
-    def _read(self, parts: list[Numbers]) -> Numbers:
-        return _run(self.network.output, parts, np.zeros(len(parts[0]), np.intp))[0]
+    def _scored(self, parts: list[Numbers]) -> Numbers:
+        return _run(self._output, parts, np.zeros(len(parts[0]), np.intp))[0]
 
     def raw_scores(self, strings: Strings) -> States:
-        order, size = np.argsort(-strings.lengths, kind="stable"), _BLOCK_VALUES // self._widths[0]
-        blocks = [
-            self._longest_first(strings, each)
-            for each in np.split(order, range(size + 1, len(order), size + 1))
-        ]
-        return np.concatenate(blocks)[np.argsort(order)]
+        order = np.argsort(-strings.lengths, kind="stable")
+        size = 1 + _BATCH_NUMBERS // self._start[0].size
+        batches = np.split(order, range(size, len(order), size))
+        scores = np.concatenate([self._longest_first(strings, batch) for batch in batches])
+        return scores[np.argsort(order)]
 
     def _longest_first(self, strings: Strings, which: NDArray[np.intp]) -> Numbers:
+        """Run strings of falling length, so that those still being read are the first rows."""
         lengths, starts = strings.lengths[which], strings.offsets[which]
         parts = self.parts(np.tile(self.start(), (len(which), 1)))
-        for time, count in enumerate(np.searchsorted(-lengths, -np.arange(lengths.max(initial=0)))):
+        still_reading = np.searchsorted(-lengths, -np.arange(lengths.max(initial=0)))
+        for time, count in enumerate(still_reading):
             symbols = strings.symbols[starts[:count] + time]
             after = _run(self._step, [part[:count].copy() for part in parts], symbols)
             for part, new in zip(parts, after, strict=True):
                 part[:count] = new
-        return self._read(parts)
+        return self._scored(parts)
+
+
+@np.errstate(over="ignore", invalid="ignore")  # As in PyTorch, a state may overflow in silence.
+def _run(program: Program, inputs: Sequence[Numbers], symbols: Symbols) -> list[Numbers]:
+    return interpret(program, inputs, lambda operation, given: operation.value(given, symbols))
 
 
 class ComputedWindow(_ComputedModel):
+    """A network that reads only the last `depth` symbols, as a `WindowedModel`."""
+
     def __init__(self, network: Computation) -> None:
         super().__init__(network)
         self.unrolled, self.depth = Unrolled(network), network.depth
+        self._running = Unrolled(replace(network, output=self._output))
 
     @property
     def start_window(self) -> tuple[int, ...] | None:
         operations, padding = self.network.output.operations, self.network.padding
         if any(each.operator == "delay" and each.arrays[1:] for each in operations):
-            return None
+            return None  # What precedes a string is then no symbol.
         return (*padding, *[0] * self.depth)[self.depth - 1 :: -1]
 
     def window_bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
         return self.unrolled.bounds(windows)
 
     def raw_scores(self, strings: Strings) -> States:
-        """The middle of each string's bounds."""
         lengths, blocks = np.minimum(strings.lengths, self.depth), []
-        for length in np.unique(np.append(lengths, 0)):
+        for length in np.unique(np.append(lengths, 0)):  # With 0, no strings still give a block.
             places = strings.offsets[1:][lengths == length, None] + np.arange(-length, 0)
-            low, high, _ = self.window_bounds(strings.symbols[places])
-            blocks.append((low + high) / 2 if low.ndim == 2 else (low + high)[:, None] / 2)
+            blocks.append(self._running.scores(strings.symbols[places]))
         return np.concatenate(blocks)[np.argsort(np.argsort(lengths, kind="stable"))]
 
 
 def computed_model(network: Computation) -> ComputedRecurrence | ComputedWindow:
-    """The model that a computation describes, once it has been seen to run."""
+    """Return a model that runs a computation.
+
+    Parameters
+    ----------
+    network : Computation
+        The network. It runs in float32 if its lookup tables and recurrent weights are all float32
+        numbers and `double` is not set, and otherwise in float64.
+
+    Returns
+    -------
+    Model
+        It also offers its hidden states or its window, bounds on them, and `computation()`.
+
+    Raises
+    ------
+    LearnerError
+        If the network's parts do not fit together, or a weight is not finite.
+
+    Examples
+    --------
+    >>> scores = dmmkit.Program()
+    >>> scores = scores.giving(scores.add("lookup", arrays=[[[-1.0], [1.0]]]))
+    >>> model = dmmkit.computed_model(dmmkit.Computation(("0", "1"), scores))
+    >>> dmmkit.prove(model, "regex:[01]*1").evidence
+    'proved'
+    """
     try:
-        model = ComputedWindow(network) if network.step is None else ComputedRecurrence(network)
-        if not all(np.isfinite(array).all() for array in network.stored()[1].values()):
+        if not all(np.isfinite(array).all() for array in stored(network)[1].values()):
             raise ValueError("some weights are not finite")
+        model = ComputedWindow(network) if network.step is None else ComputedRecurrence(network)
         shape = model.scores([network.alphabet[-1:] * 2]).shape
         if shape != (1, len(network.classes)):
             raise ValueError(f"it gives {shape[1]} scores for {len(network.classes)} classes")
-    except (ValueError, TypeError, LookupError, AssertionError) as error:
+    except (ValueError, TypeError, LookupError, AssertionError, NotImplementedError) as error:
         raise LearnerError(f"The network's parts do not fit together: {error}.") from error
     return model
-
-
-@np.errstate(over="ignore", invalid="ignore")  # As in PyTorch, a state may overflow in silence.
-def _run(program: Program, inputs: Sequence[Numbers], symbols: Symbols) -> list[Numbers]:
-    values = list(inputs)
-    for operation in program.operations:
-        values.append(_value(operation, [values[each] for each in operation.sources], symbols))
-    return [values[each] for each in program.results]
-
-
-def _value(operation: Operation, inputs: list[Numbers], symbols: Symbols) -> Numbers:
-    match operation.operator, inputs:
-        case "lookup", []:
-            return operation.arrays[0][symbols]
-        case "affine", [first, *others]:
-            weights, biases = operation.arrays
-            joined = np.concatenate(inputs, axis=1) if others else first
-            return product(joined, weights, symbols) + bias_of(biases, symbols)
-        case "tanh" | "sigmoid" | "relu", [values]:
-            return squashed(operation.operator, values)
-        case "softmax", [values]:
-            powers = np.exp(values - values.max(axis=1, keepdims=True))
-            return powers / powers.sum(axis=1, keepdims=True)
-        case "sum", [one, other]:
-            return one + other
-        case "product", [one, other]:
-            return one * other
-        case "blend", [gate, one, other]:
-            return other + gate * (one - other)
-    raise ValueError(f"the operation {operation.operator} is out of place")

@@ -1,8 +1,9 @@
-"""Trained models as files.
+"""Save and load trained models, as safetensors files: named arrays and a JSON header.
 
-The header names a learner. Only if it is installed is it imported, and its `restore` rebuilds the
-model. A network that no learner made is kept as its `Computation`. This module keeps the training
-history and the training strings on every learner's behalf.
+The header names the learner that made the model. That learner's `restore` rebuilds the model, so
+it must be installed. A network that no learner made is kept as its `Computation`, which is its
+operations and weights. The training history and strings are kept here, for every learner alike.
+A file that dmmkit did not write, such as a PyTorch state dict, is offered to the plugins' readers.
 """
 
 import json
@@ -21,7 +22,7 @@ from dmmkit.data import alphabets
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.errors import FileError, LearnerError, LimitError, UsageError
-from dmmkit.models.computation import Arrays, Computation, DescribedModel
+from dmmkit.models.computation import Arrays, DescribedModel, restored, stored
 from dmmkit.models.computed import computed_model
 from dmmkit.models.discovery import learner_class, points_beside
 from dmmkit.models.protocols import History, Model, RestoringLearner, SavableModel, Words
@@ -39,16 +40,37 @@ from dmmkit.support.files import PathLike
 
 VERSION = 1
 READERS = "dmmkit.networks"
-"""Entry points that read another library's weights: see docs/reference/plugins.md."""
+"""The group of entry points that read another library's weights."""
 _RUN_MODEL = f"model{SUFFIX}"
 _HISTORY = {"epoch": np.int64, "loss": np.float64, "error": np.float64}
+"""The columns of a training history, and the types in which they are stored."""
+_FILES_NAMED = 8
+"""A message lists at most this many of a folder's model files."""
 
 
 @dataclass(frozen=True)
 class StateDict:
-    """A state dict's path, with what its keys leave open. It goes wherever a model's path does.
+    """The path of a PyTorch state dict, with its layers. It goes wherever a model's path does.
 
-    `layers` names its modules and activations in the order they run: `"lstm,fc1,relu,fc2"`.
+    A state dict holds only weights, so you must say what the network does with them. If you give
+    its bare path, the error suggests the likeliest layers.
+
+    Parameters
+    ----------
+    path : str or path
+        A safetensors file, or a checkpoint that `torch.save` wrote.
+    layers : str
+        Its modules and activations in the order in which they run, with commas between them.
+
+    Raises
+    ------
+    UsageError
+        If `layers` is not one string.
+
+    Examples
+    --------
+    >>> print(dmmkit.StateDict("net.pt", "lstm,fc1,relu,fc2"))
+    net.pt
     """
 
     path: PathLike
@@ -65,12 +87,15 @@ class StateDict:
 
 
 class SavedModel(NamedTuple):
+    """A loaded model, with its learner's name and its training strings if the file has them."""
+
     model: Model
     learner: str | None
     training: Strings | None
 
 
 def is_savable(model: object, learner: str) -> bool:
+    """Whether the model can give its arrays, and this learner can rebuild a model from them."""
     return isinstance(model, SavableModel) and issubclass(learner_class(learner), RestoringLearner)
 
 
@@ -81,7 +106,32 @@ def save_model(
     learner: str | None = None,
     training: Sample | Words | None = None,
 ) -> None:
-    """Write a model. With `training`, the file holds those strings too, but not their labels."""
+    """Write a trained model to a file.
+
+    Parameters
+    ----------
+    model : Model
+        A model that offers `to_arrays` or `computation`, as those of all dmmkit's learners do.
+    path : str or path
+        The file to write, which is in the safetensors format.
+    learner : str, optional
+        The registered name of the learner that restores the model. By default it is the model's
+        `learner` attribute, or a learner from the model's own package.
+    training : Sample or iterable of words, optional
+        Strings to store beside the model, for `extract` to use. Their labels are left out.
+
+    Raises
+    ------
+    LearnerError
+        If the model cannot be written, or no learner could rebuild it.
+    FileError
+        If the file cannot be written.
+
+    Examples
+    --------
+    >>> sample = dmmkit.Sample.from_strings(["", "1", "11"], [1, 0, 1])
+    >>> dmmkit.save_model(dmmkit.make_learner("rpni").fit(sample, 0), "model.safetensors")
+    """
     if not isinstance(model, Model) or not isinstance(model, SavableModel | DescribedModel):
         raise LearnerError(
             f"A {type(model).__name__} cannot be saved as a model: it needs to_arrays and predict."
@@ -98,13 +148,14 @@ def save_model(
         header |= {"learner": _restoring_learner(model, learner, data, own), "data": data}
     else:
         try:
-            header["network"], own = model.computation().stored()
+            header["network"], own = stored(model.computation())
         except LearnerError as error:
             raise LearnerError(f"The model cannot be saved: {error}") from error
     arrays = prefixed("model.", own)
     if (history := getattr(model, "history", None)) is not None:
         header["converged"] = bool(history.converged)
-        arrays |= {f"history.{k}": np.asarray(getattr(history, k), t) for k, t in _HISTORY.items()}
+        for column, dtype in _HISTORY.items():
+            arrays[f"history.{column}"] = np.asarray(getattr(history, column), dtype)
     if training is not None:
         given = training.strings if isinstance(training, Sample) else training
         strings = Strings.of(given, model.alphabet)
@@ -149,29 +200,52 @@ def _restore(name: str) -> Callable[[Mapping, Arrays], Model]:
 
 
 def load_model(path: PathLike, alphabet: Iterable[object] | None = None) -> Model:
-    """The model in a file, with its training history if it had one.
+    """Read a model from a file. No code in the file is run.
 
-    A PyTorch state dict needs its `alphabet`: the symbols in the order of their tokens.
+    Parameters
+    ----------
+    path : str, path or StateDict
+        A file that `save_model` or `dmmkit learn` wrote, or a PyTorch state dict with its layers.
+    alphabet : str or iterable, optional
+        For a state dict, the symbols in the order of their tokens.
+
+    Returns
+    -------
+    Model
+        The model, with its training `history` if it had one.
+
+    Raises
+    ------
+    FileError
+        If the file is no model or is damaged, or the plugin that made it is not installed.
+
+    Examples
+    --------
+    >>> sample = dmmkit.Sample.from_strings(["", "1", "11"], [1, 0, 1])
+    >>> dmmkit.save_model(dmmkit.make_learner("rpni").fit(sample, 0), "model.safetensors")
+    >>> dmmkit.load_model("model.safetensors").predict(["1", "11"]).tolist()
+    [False, True]
     """
     return read_model_file(path, None if alphabet is None else alphabets.listed(alphabet)).model
 
 
 def model_path(path: PathLike) -> PathLike:
-    """A model file, or the one in a run's folder."""
+    """The path itself if it is a file, or else the one model file in that run's folder."""
     if isinstance(path, StateDict):
         return path
     if not (path := Path(path)).is_dir():
         return path
-    patterns = _RUN_MODEL, f"*{SUFFIX}", f"*/{_RUN_MODEL}"
-    inside = next(filter(None, (sorted(path.glob(pattern)) for pattern in patterns)), [])
-    if len(inside) != 1:
-        choice = f" Name one: {', '.join(map(str, inside[:8]))}." * bool(inside)
-        raise FileError(f"The folder {path} holds {len(inside) or 'no'} model files.{choice}")
-    return inside[0]
+    for pattern in (_RUN_MODEL, f"*{SUFFIX}", f"*/{_RUN_MODEL}"):
+        if len(inside := sorted(path.glob(pattern))) == 1:
+            return inside[0]
+        if inside:
+            some = ", ".join(map(str, inside[:_FILES_NAMED]))
+            raise FileError(f"The folder {path} holds {len(inside)} model files. Name one: {some}.")
+    raise FileError(f"The folder {path} holds no model files.")
 
 
 def read_model_file(path: PathLike, alphabet: alphabets.Alphabet | None = None) -> SavedModel:
-    """`alphabet` serves only weights that another library saved. Our own files have theirs."""
+    """Load a model. `alphabet` is only for another library's weights, as our files hold theirs."""
     file = TensorFile(path, files.read_bytes(path))
     if (header := file.header(MODEL, VERSION)) is None:
         return SavedModel(_foreign(file, alphabet), None, None)
@@ -180,19 +254,18 @@ def read_model_file(path: PathLike, alphabet: alphabets.Alphabet | None = None) 
     name, arrays = header.get("learner"), file.arrays()
     learner = None if "network" in header else _learner(path, name)
     try:
-        own = grouped("model.", arrays)
-        model: Model = (
-            learner.restore(header["data"], own)
-            if learner
-            else computed_model(Computation.restored(header["network"], own))
-        )
+        model: Model
+        if learner is None:
+            model = computed_model(restored(header["network"], grouped("model.", arrays)))
+        else:
+            model = learner.restore(header["data"], grouped("model.", arrays))
         if list(model.alphabet) != header["alphabet"]:
             raise ValueError("its two alphabets differ")
         if "converged" in header:
             history = _history(grouped("history.", arrays), header["converged"])
             object.__setattr__(model, "history", history)  # Models are often frozen dataclasses.
-        stored = grouped("training.", arrays)
-        training = Strings(stored["symbols"], stored["offsets"], model.alphabet) if stored else None
+        kept = grouped("training.", arrays)
+        training = Strings(kept["symbols"], kept["offsets"], model.alphabet) if kept else None
     except LimitError:
         raise
     except Exception as error:
@@ -202,6 +275,7 @@ def read_model_file(path: PathLike, alphabet: alphabets.Alphabet | None = None) 
 
 
 def _learner(path: PathLike, name: object) -> type[RestoringLearner]:
+    """The installed learner that a file's header names."""
     if not isinstance(name, str):
         raise FileError(f"{path} does not name its learner.")
     try:
@@ -214,6 +288,7 @@ def _learner(path: PathLike, name: object) -> type[RestoringLearner]:
 
 
 def _foreign(file: TensorFile, alphabet: alphabets.Alphabet | None) -> Model:
+    """The network in a file that dmmkit did not write, from the first reader that knows it."""
     if file.any_header(CERTIFICATE) is not None:
         raise FileError(f"{file.path} is a certificate, not a model. `dmmkit verify` checks it.")
     layers = file.path.layers if isinstance(file.path, StateDict) else None

@@ -1,4 +1,8 @@
-"""Safetensors files: named arrays and a JSON header, never code."""
+"""Read and write the safetensors files in which dmmkit keeps models and certificates.
+
+Such a file holds named arrays and a table of text, so opening it can run no code. Our own header is
+JSON, stored in that table under a key that says what the file is, and it carries a version.
+"""
 
 import json
 from collections.abc import Mapping
@@ -13,19 +17,22 @@ from dmmkit.support.files import PathLike
 
 SUFFIX = ".safetensors"
 MODEL, CERTIFICATE = "dmmkit-model", "dmmkit-certificate"
-"""The keys of our headers."""
+"""The keys under which a model's header and a certificate's header are stored."""
 
 
 class TensorFile(NamedTuple):
+    """The bytes of a file that may be a safetensors file, with its path for messages."""
+
     path: PathLike
     content: bytes
 
     @property
     def is_safetensors(self) -> bool:
-        return self.content[7:9] == b"\0{"  # The end of the header's length, and its first brace.
+        # It begins with its table's length in 8 bytes, the last of them 0, and then the table.
+        return self.content[7:9] == b"\0{"
 
     def any_header(self, key: str) -> dict | None:
-        """Our header of one kind, if the file has it, whatever its version."""
+        """The header under this key, whatever its version, or None if the file has none."""
         if not self.is_safetensors:
             return None
         try:
@@ -36,7 +43,7 @@ class TensorFile(NamedTuple):
         return header if isinstance(header, dict) else None
 
     def header(self, key: str, newest: int) -> dict | None:
-        """As `any_header`, but its version must be one that we read."""
+        """As `any_header`, but a version after `newest` is refused."""
         header = self.any_header(key)
         if header is not None and header.get("version") not in range(1, newest + 1):
             raise FileError(
@@ -49,7 +56,7 @@ class TensorFile(NamedTuple):
     def arrays(self) -> Arrays:
         try:
             return safetensors.numpy.load(self.content)
-        except KeyError as error:
+        except KeyError as error:  # numpy lacks the type of number, such as bfloat16.
             raise FileError(f"{self.path} holds {error} numbers. Save them as float32.") from None
         except (safetensors.SafetensorError, ValueError) as error:
             raise self._damaged(error) from None
@@ -59,15 +66,18 @@ class TensorFile(NamedTuple):
 
 
 def tensor_bytes(key: str, header: Mapping[str, object], arrays: Arrays) -> bytes:
+    """The content of a file with these arrays, and with this header under the key."""
     # safetensors writes an array's memory as it lies, whatever its strides.
     ordered = {name: np.array(array, order="C") for name, array in arrays.items()}
     return safetensors.numpy.save(ordered, {key: json.dumps(header)})
 
 
 def prefixed(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
+    """The arrays, with the prefix before each name."""
     return {prefix + name: array for name, array in arrays.items()}
 
 
 def grouped(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
-    """The arrays whose names begin so, without that beginning."""
-    return {n.removeprefix(prefix): a for n, a in sorted(arrays.items()) if n.startswith(prefix)}
+    """The arrays whose names begin with the prefix, under their names without it."""
+    names = sorted(name for name in arrays if name.startswith(prefix))
+    return {name.removeprefix(prefix): arrays[name] for name in names}

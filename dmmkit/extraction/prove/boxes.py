@@ -1,8 +1,14 @@
-"""The search for the boxes that the checker's induction needs.
+"""Search for boxes of hidden states that prove a recurrent model to compute a machine.
 
-From the start state, follow a tree of words out of each box, and grow the box of the region in
-which each word ends, until nothing grows. If an output comes into doubt first, the regions that did
-the most merging on the way there are made smaller, and the boxes are grown again from nothing.
+A box is an interval for each hidden unit, and is marked with a state of the machine. The boxes are
+closed if a tree of words leads out of each, along which the model gives the machine's outputs, and
+every word ends inside a box with the right mark. The checker takes such boxes as a proof.
+
+Each box collects the sets of states that fall in one region, which is a ball of nearby states. From
+the start state, we follow a tree of words out of each box, and grow the box of the region in which
+each word ends, until nothing grows. An output is in doubt if the bounds cannot show it to be the
+machine's. If that comes first, we shrink the regions that merged the most on the way there, and
+grow the boxes again from nothing. Nothing bounds the rounds but the budget of work.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,34 +23,47 @@ from dmmkit.extraction.prove.checker.claims import FREE, MooreTable
 from dmmkit.extraction.prove.checker.recurrent import Boxes
 from dmmkit.extraction.prove.regions import Indices, Regions
 from dmmkit.extraction.prove.zonotopes import Stepper, Zonotopes
-from dmmkit.models.computation import Numbers
+from dmmkit.models.operations import Numbers
 from dmmkit.support.budget import Budget
 
-_CHUNK_TERMS = 2**18
-MOST_TERMS = 2**23
-"""In one step's zonotopes. Every vector of the step has as many, so this keeps within 2 GB."""
+MOST_NUMBERS = 2**23
+"""The most in one step's zonotopes. Each of its vectors has as many, so this keeps within 2 GB."""
+_BATCH_NUMBERS = 2**18
+"""About how many numbers the zonotopes of one batch hold, which keeps them in the CPU's cache."""
 _ROUND_WORK = 300_000
-_OVERSHOOT, _LEAST_OVERSHOOT = 1 / 16, 2.0**-18
-"""A bound that moves goes on to a round number: by this share of its width, or of the scale."""
-_PATIENCE = 8
+"""The work that is counted for the calls of one round of growing, however few its boxes."""
+_BOUND_WORK = 100
+"""The further work for each bound that the round merges into a box."""
+
+_OVERSHOOT = 1 / 16
+"""A bound that moves goes about this share of its box's width further. More is faster but looser."""
+_LEAST_OVERSHOOT = 2.0**-18
+"""It also goes at least this share of the model's scale, which is well above float32's rounding."""
+_GROWTHS_TO_DOUBLE = 8
 """After so many growths a box overshoots twice as far, so that a slow drift comes to an end."""
 _UNBOUNDED = 32
 """A bound that keeps moving past so many times the scale is dropped: an LSTM's cell may count.
 Below it, a cell may still come to rest, and a gate then has something finite to clear."""
-_BLAMED_BOXES, _BLAMED_SHARE, _SHRINK = 6, 0.4, 0.5
-"""Of the last boxes before a doubt, those that merged near the most get smaller regions."""
+
+_BLAMED_BOXES = 6
+"""Only so many of the last boxes before a doubt may be blamed, so that regions stay few."""
+_BLAMED_SHARE = 0.4
+"""Of those, a box is blamed if it merged states at least this share as far apart as any did."""
+_SHRINK = 0.5
+"""A blamed region's new radius, as a share of the farthest that it merged. Less makes more boxes."""
 _DOUBTFUL_SHARE = 1 / 16
-"""Growing goes on past a few doubts, so that one round of it teaches more."""
+"""Growing goes on until this share of the boxes is in doubt, so that one growing teaches more."""
 _SUSPECTS = 8
+"""How many of the words that led to a doubt are handed on, to be tried on the model itself."""
 _DEEPEST = 20
-"""Following a word costs the square of its length, and the checker pays that again."""
+"""The longest word in a tree. A word costs the square of its length, here and in the checker."""
 
 
 class Finding(NamedTuple):
-    """What a search has to show when it pauses."""
+    """What a search reports each time that it pauses."""
 
     boxes: Boxes | None = None
-    """They seem closed."""
+    """Boxes that seem closed, for the checker to confirm."""
     suspects: Sequence[list[int]] = ()
     """Words along which an output came into doubt."""
 
@@ -52,22 +71,25 @@ class Finding(NamedTuple):
 def raised(
     old: Numbers, new: Numbers, widths: Numbers, growths: Numbers, model: Stepper
 ) -> Numbers:
-    """Upper bounds that have moved, moved on to a multiple of a power of two.
+    """Raise each upper bound that moved from `old` to `new` on to a multiple of a power of two.
 
-    All boxes share those multiples. A fixed overshoot would compound around each loop of boxes
-    in a unit that barely forgets. A new box gets none, so that exact states need no room.
+    This overshoot lets growing end. All boxes share the multiples, since a fixed overshoot would
+    compound around each loop of boxes in a unit that barely forgets. `growths` counts how often
+    each box has grown. A new box gets no overshoot, so that exact states need no room.
     """
     scale, growths = model.scale, growths[:, None]
-    share = _OVERSHOOT * (1 + growths / _PATIENCE)
+    share = _OVERSHOOT * (1 + growths / _GROWTHS_TO_DOUBLE)
     wanted = share * np.minimum(widths, np.maximum(scale / 2, abs(new)))
     step = 2 ** np.floor(np.log2(wanted + _LEAST_OVERSHOOT * scale))
     rounded = np.fmax(np.ceil(new / step) * step, new)
-    if model.remembers:
+    if model.has_generators:
         rounded[(rounded > _UNBOUNDED * scale) & (growths > 2)] = np.inf
     return np.where((new > old) & (growths > 0), rounded, new)
 
 
 class _Images(NamedTuple):
+    """Where some words end: a box, the machine's state, the box left, and the tree's last branch."""
+
     low: Numbers
     high: Numbers
     states: Indices
@@ -76,7 +98,7 @@ class _Images(NamedTuple):
 
 
 class _Forest:
-    """Every tree that has been followed. A branch is `node * n_symbols + symbol`."""
+    """Every tree of words that has been followed. Branch `node * n_symbols + symbol` is an edge."""
 
     def __init__(self, n_symbols: int) -> None:
         self.n_symbols, self.stems = n_symbols, list[int]()
@@ -85,6 +107,7 @@ class _Forest:
         """For each branch, the node that it leads to, or `-1 - b` if it ends in box b."""
 
     def grow(self, stems: Indices) -> Indices:
+        """Add a node at the end of each of these branches, or a root for -1, and return them."""
         nodes = len(self.stems) + np.arange(len(stems))
         self.stems += stems.tolist()
         if len(self.ends) < (size := len(self.stems) * self.n_symbols):
@@ -93,13 +116,13 @@ class _Forest:
         return nodes
 
     def symbols_to(self, branch: int) -> Iterator[int]:
-        """Last first."""
+        """The symbols from the root to the end of this branch, last first."""
         while branch >= 0:
             yield branch % self.n_symbols
             branch = self.stems[branch // self.n_symbols]
 
     def under(self, roots: Indices, box_numbers: Indices) -> Indices:
-        """These trees alone, level by level, as the checker takes them."""
+        """The trees under these roots, in the form of `Boxes.tree`, with the boxes renumbered."""
         levels, count = [], len(roots)
         while roots.size:
             ends = self.ends[roots[:, None] * self.n_symbols + np.arange(self.n_symbols)]
@@ -113,9 +136,10 @@ class _Forest:
 class Cover:
     """One growing of the boxes. Box i is region i's, and stays empty if nothing lands in it.
 
-    A box's tree goes on while it has at most `reach / 2` open branches, and the fewer the deeper. A
-    box around a zonotope loses a little, and only around a loop does that compound. So a branch
-    that has left its loops of the machine for others ends at once.
+    Putting a box around a zonotope loses a little, so longer words between boxes are tighter, and
+    dearer. A box's tree goes on while it has at most `reach / 2` open branches, and the fewer, the
+    deeper. The loss compounds only around a loop of the machine, so a branch that has left one
+    strongly connected component of the machine for another ends at once.
     """
 
     def __init__(self, model: Stepper, machine: MooreTable, regions: Regions, reach: int) -> None:
@@ -123,19 +147,22 @@ class Cover:
         self.n_symbols, units = machine.transitions.shape[1], model.start.low.shape[1]
         self.low, self.high = np.empty((2, 0, units))
         self.spread, self.growths = np.empty((2, 0))
+        """For each box, the farthest from its region's anchor that it took in, and its growths."""
         self.last_event, self.roots = np.empty((2, 0), np.intp)
+        """For each box, its last growth as a position in `events`, and the root of its tree."""
         self.forest = _Forest(self.n_symbols)
         self.events: list[list[int]] = []
-        """For each growth: the last growth of the box it came from, that box, and the branch."""
+        """What caused each growth: an earlier growth, of which box, and the branch from there."""
         self.doubts: dict[int, int] = {}
         """The boxes from which an output is in doubt, each with a branch on which it is."""
 
     def close(self, budget: Budget) -> bool:
-        if self._numbers(1) > MOST_TERMS:
+        """Grow the boxes until none grows, and return whether they are closed with no doubt."""
+        if self._numbers(1) > MOST_NUMBERS:
             return False
         first = np.zeros(1, np.intp)
         waiting = self._take_in(_Images(*self.model.start[:2], first, first - 1, first - 1))
-        size = 1 + _CHUNK_TERMS // (self.reach * self._numbers(self.reach.bit_length()))
+        size = 1 + _BATCH_NUMBERS // (self.reach * self._numbers(self.reach.bit_length()))
         while waiting.size and self.low.size <= limits.BOX_NUMBERS.value:
             found: list[_Images] = []
             for at in range(0, len(waiting), size):
@@ -143,13 +170,17 @@ class Cover:
                 if len(self.doubts) > _DOUBTFUL_SHARE * len(self.low):
                     return False
             images = _Images(*map(np.concatenate, zip(*found, strict=True)))
-            budget.spend(_ROUND_WORK + self.regions.work(len(images.low)) + 100 * images.low.size)
+            merging = self.regions.work(len(images.low)) + _BOUND_WORK * images.low.size
+            budget.spend(_ROUND_WORK + merging)
             waiting = self._take_in(images)
             waiting = waiting[~np.isin(waiting, list(self.doubts))]
         return not (waiting.size or self.doubts)
 
     def _images(self, boxes: Indices, budget: Budget) -> Iterator[_Images]:
-        """Where the boxes' trees end, but for the branches that fall into a box on the way."""
+        """Follow a new tree from each box, a level at a time, and yield where its words end.
+
+        A word that lands wholly inside a box ends there, and is not yielded, as nothing need grow.
+        """
         sets, forest = Zonotopes.of_boxes(self.low[boxes], self.high[boxes]), self.forest
         states, nodes = self.regions.marks[boxes], forest.grow(np.full(len(boxes), -1))
         self.roots[boxes] = nodes
@@ -172,9 +203,9 @@ class Cover:
                 forest.ends[branches[held]] = -1 - near[held]
                 loops = self._loops[states]
                 going = ~held & ((loops < 0) | (loops == self._loops[left]))
-                open_ = np.bincount(boxes, going)[boxes]
-                going &= (2 * open_ <= self.reach) & (open_ * depth < 2 * self.reach - 1)
-                going &= depth < _DEEPEST and going.sum() * self._numbers(depth + 1) <= MOST_TERMS
+                n_open = np.bincount(boxes, going)[boxes]
+                going &= (2 * n_open <= self.reach) & (n_open * depth < 2 * self.reach - 1)
+                going &= depth < _DEEPEST and going.sum() * self._numbers(depth + 1) <= MOST_NUMBERS
             sound = ~np.isin(boxes, boxes[doubtful])
             going, ending = going & sound, np.flatnonzero(~held & ~going & sound)
             low, high = sets.low[ending], sets.high[ending]
@@ -185,13 +216,13 @@ class Cover:
             nodes = forest.grow(branches[going])
 
     def _numbers(self, depth: int) -> int:
-        """In the zonotopes of one node's branches."""
+        """How many numbers the zonotopes of one node's branches hold, at this depth in a tree."""
         units = self.low.shape[1]
-        return self.n_symbols * units * (units * depth if self.model.remembers else 1)
+        return self.n_symbols * units * (units * depth if self.model.has_generators else 1)
 
     @cached_property
     def _loops(self) -> Indices:
-        """For each state of the machine its strong component, or -1 if it lies on no loop."""
+        """For each state of the machine its component, or -1 if it lies on no loop."""
         from scipy.sparse import coo_array, csgraph
 
         table = self.machine.transitions
@@ -211,6 +242,7 @@ class Cover:
         if not outside.size:
             return outside
         low, high, boxes = low[outside], high[outside], boxes[outside]
+        # Each growth is put down to the image that reaches farthest out of the box.
         squashed = self.regions.squashed
         excess = (squashed(self.low[boxes]) - squashed(low)).clip(0)
         excess += (squashed(high) - squashed(self.high[boxes])).clip(0)
@@ -229,12 +261,15 @@ class Cover:
         return grown
 
     def _make_room(self) -> None:
-        if more := len(self.regions) - len(self.low):
-            blanks = {"low": np.inf, "high": -np.inf, "last_event": -1, "roots": -1}
-            for name, blank in (blanks | {"spread": 0, "growths": 0}).items():
-                array = getattr(self, name)
-                added = np.full((more, *array.shape[1:]), blank, array.dtype)
-                setattr(self, name, np.concatenate([array, added]))
+        """Add an empty box for each new region."""
+
+        def extended(array: np.ndarray, blank: float) -> np.ndarray:
+            shape = len(self.regions) - len(array), *array.shape[1:]
+            return np.concatenate([array, np.full(shape, blank, array.dtype)])
+
+        self.low, self.high = extended(self.low, np.inf), extended(self.high, -np.inf)
+        self.spread, self.growths = extended(self.spread, 0), extended(self.growths, 0)
+        self.last_event, self.roots = extended(self.last_event, -1), extended(self.roots, -1)
 
     def _trail(self, box: int) -> Iterator[tuple[int, int]]:
         """The boxes and branches by which a doubt arose, last first."""
@@ -256,9 +291,11 @@ class Cover:
 
     def suspects(self) -> list[list[int]]:
         """The words along which boxes grew until their outputs came into doubt."""
-        trails = (self._trail(box) for box in list(self.doubts)[:_SUSPECTS])
-        spelled = self.forest.symbols_to
-        return [[each for _, branch in trail for each in spelled(branch)][::-1] for trail in trails]
+        words = []
+        for box in list(self.doubts)[:_SUSPECTS]:
+            branches = (branch for _, branch in self._trail(box))
+            words.append([each for b in branches for each in self.forest.symbols_to(b)][::-1])
+        return words
 
     def boxes(self) -> Boxes:
         """The closed boxes and their trees, as the checker takes them."""
@@ -275,7 +312,7 @@ class Cover:
 def box_covers(
     model: Stepper, machine: MooreTable, reach: int, budget: Budget
 ) -> Iterator[Finding]:
-    """What comes of each growing, for as long as smaller regions might help."""
+    """Grow boxes again and again, and report each time, for as long as smaller regions may help."""
     regions = Regions(model.start.low.shape[1], model.scale)
     while True:
         cover = Cover(model, machine, regions, reach)

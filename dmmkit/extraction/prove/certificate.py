@@ -1,5 +1,11 @@
-"""`Certificate`: a model, a machine, and the invariant that shows the one to compute the other."""
+"""`Certificate`: a model, a machine, and the invariant that shows the one to compute the other.
 
+This module hands a certificate to the right part of the checker, and converts it to and from a
+file's JSON header and named arrays. A file is accepted only if writing the certificate again would
+give the same header and arrays, so nothing in it is ignored or read loosely.
+"""
+
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,9 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.data.alphabets import Alphabet
+from dmmkit.data.alphabets import BINARY, Alphabet
 from dmmkit.errors import FileError
-from dmmkit.extraction.prove.checker.claims import FREE, MooreTable, Refusal, Whole, check_pairs
+from dmmkit.extraction.prove.checker.claims import (
+    FREE,
+    Integers,
+    MooreTable,
+    check_pairs,
+    require,
+)
 from dmmkit.extraction.prove.checker.recurrent import Boxes, Dynamics, check_boxes, dynamics_of
 from dmmkit.extraction.prove.checker.windows import (
     Cases,
@@ -19,6 +31,7 @@ from dmmkit.extraction.prove.checker.windows import (
     check_cases,
     window_of,
 )
+from dmmkit.models import computation
 from dmmkit.models.computation import Arrays, Computation
 from dmmkit.models.tensor_file import CERTIFICATE, TensorFile, grouped, prefixed, tensor_bytes
 from dmmkit.support import files, memory, phrases
@@ -29,116 +42,145 @@ MALFORMED = ValueError, TypeError, LookupError, AttributeError, ArithmeticError,
 
 
 class Pairs(NamedTuple):
-    states: Whole
-    """A row for each state of the model, with a state of the machine that it may be in with it."""
+    """The invariant for a model that is an automaton."""
+
+    states: Integers
+    """A row for each state of the model and state of the machine that one string reaches."""
 
 
 _MACHINES = {"table": MooreTable, "function": DecisionDiagram, "wiring": Wiring}
 _INVARIANTS = {"boxes": Boxes, "cases": Cases, "pairs": Pairs}
 _REAL_FIELDS = ("low", "high", "centres", "scales", "shapes")
+"""All other arrays of machines and invariants hold integers."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate:
-    """`dmmkit.save` writes it, and `dmmkit.verify` checks it."""
+    """A proof that a model computes a machine on every string, which holds both of them.
+
+    A `proved` result has one. `dmmkit.save` writes it, and `dmmkit.verify` checks it.
+
+    Attributes
+    ----------
+    alphabet, classes : tuple of str
+        The symbols and the outputs. The arrays below give both as positions in these.
+    model : Computation, MooreTable or None
+        The network or the automaton. None stands for a model that shows only bounds of its own,
+        on which the proof then rests, or for networks that are wired together.
+    machine : MooreTable, DecisionDiagram or Wiring
+        The machine: a table, a function of the last symbols, or the wires of a circuit.
+    invariant : Boxes, Cases, Pairs or tuple of Certificate
+        What the checker confirms. With a wiring, it is a certificate for each output bit.
+
+    Examples
+    --------
+    >>> dmmkit.prove(dmmkit.machine("regex:(10)*"), "tomita-2").certificate
+    <Certificate for an automaton of 3 states>
+    """
 
     alphabet: Alphabet
     classes: tuple[str, ...]
-    """The names of the outputs, which the model and the machine give as positions."""
     model: Computation | MooreTable | None
-    """None for a plugin that shows only bounds of its own, on which the proof then rests."""
     machine: MooreTable | DecisionDiagram | Wiring
     invariant: "Boxes | Cases | Pairs | tuple[Certificate, ...]"
-    """With a wiring, a certificate for each output, which holds its network and its function."""
 
     @property
     def parts(self) -> tuple["Certificate", ...]:
+        """The certificate of each output bit, if the networks are wired together."""
         return tuple(each for each in self.invariant if isinstance(each, Certificate))
-
-    def check(self, trusted: Dynamics | Window | None = None) -> None:
-        """Raise a `Refusal` unless the checker agrees. `trusted` stands in for a missing model."""
-        model, machine, invariant = self.model, self.machine, self.invariant
-        memory.keep_freed_memory()
-        if _leaves_open(machine):
-            raise Refusal("the machine leaves open the output of a string that is not empty")
-        if isinstance(model, Computation):
-            if (model.alphabet, model.classes) != (self.alphabet, self.classes):
-                raise Refusal("the network reads or gives other symbols than the machine")
-            trusted = window_of(model) if model.step is None else dynamics_of(model)
-        match trusted or model, machine, invariant:
-            case Dynamics() as dynamics, MooreTable() as table, Boxes() as boxes:
-                check_boxes(dynamics, table, boxes, _counter())
-            case Window() as window, MooreTable() | DecisionDiagram(), Cases() as cases:
-                check_cases(window, machine, cases, _counter())
-            case MooreTable() as own, MooreTable() as table, Pairs(states):
-                check_pairs(own, table.checked(len(self.alphabet)), states)
-            case None, Wiring() as wiring, _ if self.parts:
-                diagrams = [p.machine for p in self.parts if isinstance(p.machine, DecisionDiagram)]
-                if len(diagrams) < len(self.parts):
-                    raise Refusal("an output's machine is no function of a window")
-                depth = max(int(each.delays.max()) + 1 for each in diagrams)
-                wiring.check(len(self.alphabet[0]), len(diagrams), depth)
-                for part in self.parts:
-                    part.check()
-            case _:
-                raise Refusal("the invariant is of another kind than the model")
-
-    def stored(self) -> tuple[dict[str, object], Arrays]:
-        header: dict[str, object] = {"alphabet": self.alphabet, "classes": self.classes}
-        header["machine"] = _kind(self.machine, _MACHINES)
-        arrays = prefixed("machine.", _fields(self.machine))
-        if isinstance(self.invariant, Boxes | Cases | Pairs):
-            header["invariant"] = kind = _kind(self.invariant, _INVARIANTS)
-            arrays |= prefixed(f"{kind}.", _fields(self.invariant))
-        else:
-            parts = [part.stored() for part in self.invariant]
-            header["parts"] = [own for own, _ in parts]
-            for number, (_, held) in enumerate(parts):
-                arrays |= prefixed(f"part{number}.", held)
-        if isinstance(self.model, Computation):
-            header["network"], weights = self.model.stored()
-            arrays |= prefixed("network.", weights)
-        elif self.model is not None:
-            arrays |= prefixed("automaton.", _fields(self.model))
-        return header, arrays
-
-    @classmethod
-    def restored(cls, header: Mapping, arrays: Arrays) -> "Certificate":
-        model: Computation | MooreTable | None = None
-        if "network" in header:
-            model = Computation.restored(header["network"], grouped("network.", arrays))
-        elif own := _typed(grouped("automaton.", arrays)):
-            model = MooreTable(**own)
-        parts = enumerate(header.get("parts", ()))
-        proofs = tuple(cls.restored(part, grouped(f"part{n}.", arrays)) for n, part in parts)
-        kind = None if proofs else header["invariant"]
-        return cls(
-            tuple(map(str, header["alphabet"])),
-            tuple(map(str, header["classes"])),
-            model,
-            _MACHINES[header["machine"]](**_typed(grouped("machine.", arrays))),
-            proofs if kind is None else _INVARIANTS[kind](**_typed(grouped(f"{kind}.", arrays))),
-        )
-
-    def file_bytes(self) -> bytes:
-        header, arrays = self.stored()
-        return tensor_bytes(CERTIFICATE, {"version": VERSION, **header}, arrays)
 
     @property
     def subject(self) -> str:
-        if isinstance(self.model, Computation):
-            return self.model.title
+        """What the model is, in words that come from its arrays and not from its title."""
         if self.parts:
-            return f"{self.parts[0].subject} for each output, wired to the signals"
+            return f"{phrases.counted(len(self.parts), 'network')} wired to the signals"
         if self.model is None:
             return "a model that gives its own bounds"
-        return f"an automaton of {phrases.counted(len(self.model.outputs), 'state')}"
+        if isinstance(self.model, MooreTable):
+            return f"an automaton of {phrases.counted(len(self.model.outputs), 'state')}"
+        count = sum(array.size for array in computation.stored(self.model)[1].values())
+        size = phrases.counted(count, "stored number")
+        if self.model.step is not None:
+            return f"a recurrent network of {size}"
+        precision = " in float64" if self.model.double else ""
+        return f"a network of {size}{precision} that reads a window of {self.model.depth}"
+
+    def check(self, trusted: Dynamics | Window | None = None) -> None:
+        """Put the certificate to the checker. `dmmkit.verify` does this and reports the result.
+
+        Parameters
+        ----------
+        trusted : Dynamics or Window, optional
+            The model's own bounds, if the certificate holds no model.
+
+        Raises
+        ------
+        Refusal
+            If it does not prove its claim.
+        """
+        model, machine, invariant = self.model, self.machine, self.invariant
+        memory.keep_freed_memory()
+        for names in (self.alphabet, self.classes):
+            require(len(set(names)) == len(names), "two symbols or two outputs have one name")
+        if isinstance(machine, Wiring):
+            return self._check_wired(machine)
+        sizes = len(self.alphabet), len(self.classes)
+        machine.check(*sizes)
+        # The checker passes over a free output, which only a Mealy machine's start may have.
+        if isinstance(machine, MooreTable):
+            after_a_symbol = machine.outputs[machine.transitions]
+        else:
+            after_a_symbol = machine.children
+        require(after_a_symbol != FREE, "the machine leaves a string's output unspecified")
+        if isinstance(model, Computation):
+            same = (model.alphabet, model.classes) == (self.alphabet, self.classes)
+            require(same, "the network reads or gives other symbols than the machine")
+            trusted = window_of(model) if model.step is None else dynamics_of(model)
+        match trusted or model, machine, invariant:
+            case Dynamics() as dynamics, MooreTable() as table, Boxes() as boxes:
+                check_boxes(dynamics, table, boxes, _work_counter())
+            case Window() as window, _, Cases() as cases:
+                check_cases(window, machine, cases, _work_counter())
+            case MooreTable() as own, MooreTable() as table, Pairs(states):
+                own.check(*sizes)
+                check_pairs(own, table, states)
+            case _:
+                require(False, "the invariant is of another kind than the model")
+
+    def _check_wired(self, wiring: Wiring) -> None:
+        """Check each output bit's proof, and the wires that feed their networks."""
+        parts = self.parts
+        require(self.model is None and len(parts) > 0, "a wiring needs a proof for each output")
+        n_inputs = (len(self.alphabet) - 1).bit_length()
+        require(
+            _are_bit_strings(self.alphabet, n_inputs) and _are_bit_strings(self.classes, len(parts)),
+            "a wiring's symbols and outputs are not the strings of its bits",
+        )
+        diagrams = [part.machine for part in parts if isinstance(part.machine, DecisionDiagram)]
+        are_binary = all(part.alphabet == part.classes == BINARY for part in parts)
+        require(len(diagrams) == len(parts) and are_binary, "an output is no function of bits")
+        for part in parts:
+            part.check()
+        depth = max((int(each.delays.max()) + 1 for each in diagrams), default=0)
+        wiring.check(n_inputs, len(parts), depth)
+
+    def file_bytes(self) -> bytes:
+        """Return the content of the safetensors file that `dmmkit.save` writes."""
+        header, arrays = _stored(self)
+        return tensor_bytes(CERTIFICATE, {"version": VERSION, **header}, arrays)
 
     def __repr__(self) -> str:
         return f"<Certificate for {self.subject}>"
 
 
+def _are_bit_strings(names: tuple[str, ...], width: int) -> bool:
+    """Whether these are all the strings of so many bits, in counting order."""
+    counting = tuple(format(number, f"0{width}b") for number in range(len(names)))
+    return len(names) == 2**width and names == counting
+
+
 def read_certificate(path: files.PathLike) -> tuple[Mapping, Arrays]:
+    """The header and the arrays of a certificate's file."""
     file = TensorFile(path, files.read_bytes(path))
     if (header := file.header(CERTIFICATE, VERSION)) is None:
         raise FileError(
@@ -148,31 +190,74 @@ def read_certificate(path: files.PathLike) -> tuple[Mapping, Arrays]:
     return header, file.arrays()
 
 
+def restored(header: Mapping, arrays: Arrays) -> Certificate:
+    """The certificate that a file holds. Malformed contents raise one of `MALFORMED`."""
+    certificate = _restored(header, arrays)
+    own_header, own_arrays = _stored(certificate)
+    if json.loads(json.dumps(own_header)) | {"version": header["version"]} != header:
+        raise ValueError("its header has a field that is unknown or of the wrong type")
+    if not computation.same_arrays(own_arrays, arrays):
+        raise ValueError("it has an array that is unknown, or that holds the wrong kind of number")
+    return certificate
+
+
+def _restored(header: Mapping, arrays: Arrays) -> Certificate:
+    def fields(prefix: str) -> dict[str, np.ndarray]:
+        return {
+            name: array.astype(float if name in _REAL_FIELDS else np.int64, casting="safe")
+            for name, array in grouped(f"{prefix}.", arrays).items()
+        }
+
+    model: Computation | MooreTable | None = None
+    if "network" in header:
+        model = computation.restored(header["network"], grouped("network.", arrays))
+    elif table := fields("automaton"):
+        model = MooreTable(**table)
+    if "parts" in header:
+        parts = enumerate(header["parts"])
+        invariant = tuple(_restored(part, grouped(f"part{n}.", arrays)) for n, part in parts)
+    else:
+        invariant = _INVARIANTS[header["invariant"]](**fields(header["invariant"]))
+    alphabet, classes = (tuple(map(str, header[key])) for key in ("alphabet", "classes"))
+    machine = _MACHINES[header["machine"]](**fields("machine"))
+    return Certificate(alphabet, classes, model, machine, invariant)
+
+
+def _stored(certificate: Certificate) -> tuple[dict[str, object], Arrays]:
+    model, machine, invariant = certificate.model, certificate.machine, certificate.invariant
+    header: dict[str, object] = {"alphabet": certificate.alphabet, "classes": certificate.classes}
+    header["machine"] = _kind(machine, _MACHINES)
+    arrays = prefixed("machine.", _fields(machine))
+    if isinstance(invariant, Boxes | Cases | Pairs):
+        header["invariant"] = kind = _kind(invariant, _INVARIANTS)
+        arrays |= prefixed(f"{kind}.", _fields(invariant))
+    else:
+        parts = [_stored(part) for part in invariant]
+        header["parts"] = [own for own, _ in parts]
+        for number, (_, held) in enumerate(parts):
+            arrays |= prefixed(f"part{number}.", held)
+    if isinstance(model, Computation):
+        header["network"], weights = computation.stored(model)
+        arrays |= prefixed("network.", weights)
+    elif model is not None:
+        arrays |= prefixed("automaton.", _fields(model))
+    return header, arrays
+
+
 def _kind(part: object, kinds: Mapping[str, type]) -> str:
     return next(name for name, kind in kinds.items() if isinstance(part, kind))
 
 
-def _leaves_open(machine: MooreTable | DecisionDiagram | Wiring) -> bool:
-    """The checker passes over an open output, which only a Mealy machine's start may have."""
-    if isinstance(machine, MooreTable):
-        return FREE in machine.outputs[machine.transitions]
-    return isinstance(machine, DecisionDiagram) and FREE in machine.children
-
-
 def _fields(part: MooreTable | DecisionDiagram | Wiring | Boxes | Cases | Pairs) -> Arrays:
-    given = {name: array for name, array in part._asdict().items() if array is not None}
-    return {n: a if n in _REAL_FIELDS else a.astype(np.int32) for n, a in given.items()}
-
-
-def _typed(arrays: Arrays) -> dict[str, np.ndarray]:
     return {
-        name: array.astype(float if name in _REAL_FIELDS else np.int64, casting="safe")
-        for name, array in arrays.items()
+        name: array if name in _REAL_FIELDS else array.astype(np.int32)
+        for name, array in part._asdict().items()
+        if array is not None
     }
 
 
-def _counter() -> Callable[[float], None]:
-    """A few bytes can describe a tree of any size."""
+def _work_counter() -> Callable[[float], None]:
+    """A limit on the work of a check, since a few bytes can describe a tree of any size."""
     done, most = 0.0, limits.CHECK_WORK.value
 
     def spend(work: float) -> None:

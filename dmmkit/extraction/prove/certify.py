@@ -1,4 +1,10 @@
-"""`certify`: find an invariant that shows a model to compute a machine, and have it checked."""
+"""Find a proof that a model computes a machine on every string, and have the checker confirm it.
+
+The proof is an invariant, whose kind depends on the model. For an automaton it is the pairs of
+states that are reached together. For a network that reads a window of the last symbols, it is a
+tree of cases. For a recurrent network it is a closed set of boxes or ellipsoids of hidden states,
+for which several searches take turns until one succeeds or the budget of work ends.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,15 +21,14 @@ from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError
 from dmmkit.extraction.propose.window_search import CaseSearch
 from dmmkit.extraction.prove import forms
-from dmmkit.extraction.prove.boxes import MOST_TERMS, Finding, box_covers
+from dmmkit.extraction.prove.boxes import MOST_NUMBERS, Finding, box_covers
 from dmmkit.extraction.prove.certificate import Certificate, Pairs
-from dmmkit.extraction.prove.checker.claims import FREE, MooreTable, Reals, Refusal, Whole
+from dmmkit.extraction.prove.checker.claims import FREE, Integers, MooreTable, Reals, Refusal
 from dmmkit.extraction.prove.checker.recurrent import Boxes, agreeing_lengths, dynamics_of
 from dmmkit.extraction.prove.checker.windows import Cases, DecisionDiagram
 from dmmkit.extraction.prove.ellipsoids import ellipsoid_covers
 from dmmkit.extraction.prove.regions import Regions
 from dmmkit.extraction.prove.zonotopes import DescribedStepper, Stepper, TrustedStepper
-from dmmkit.logic.function import MappingFunction
 from dmmkit.models import answers
 from dmmkit.models.computation import Computation
 from dmmkit.models.protocols import Model
@@ -33,35 +38,55 @@ from dmmkit.support import phrases
 from dmmkit.support.budget import Budget, OutOfBudget
 
 _REACHES = (1, 4, 16)
-"""About how many words are followed out of a box before the next. More is tighter, and dearer."""
-_GLANCE_COVERS = 4
-_PUMPED_PERIODS, _PUMPS = 6, (1, 4)
+"""One search for boxes runs for each: about how many words it follows out of a box before it needs
+the next. More is tighter and dearer, so each gets work in proportion to its reach."""
+_QUICK_TRIES = 4
+"""How often boxes are grown when the search is not thorough. Easy proofs need no more."""
+_PUMPED_WORDS = 4
+"""So many of the words on which a proof failed are also handed on with their endings repeated."""
+_LONGEST_ENDING = 6
+"""The longest ending that is repeated. Each length adds long strings for the model to run."""
+_PUMPS = (1, 4)
+"""The repeats add so many times the word's own length."""
+
 _FEW_SYMBOLS = 8
-"""With no more, `agreement_length` takes two symbols between boxes."""
-_FIRST_RADIUS, _SHRINK, _LEAST_RADIUS = 0.25, 0.4, 1e-6
+"""With at most so many symbols, `agreement_length` can afford two steps between merges."""
+_FIRST_RADIUS = 0.25
+"""It first merges hidden states that are this close (of at most 2), which is cheap and loose."""
+_SHRINK = 0.4
+"""Each further try multiplies that radius by this, and so keeps more and smaller boxes."""
+_LEAST_RADIUS = 1e-6
+"""Below this radius, merging loses less than rounding does."""
 _CHECKER_WORK = 12
-"""The cost of a step that the checker counts."""
+"""One unit of the work that the checker counts is charged to the budget as this many."""
+
 _OUT_OF_WORK = f"No proof within the time or the work allowed (set {limits.PROOF_WORK.variable})."
 
 
 class Attempt(NamedTuple):
+    """The result of an attempt at a proof."""
+
     certificate: Certificate | None
-    """It has passed the checker."""
+    """The proof, which has passed the checker, or None."""
     basis: str
     """How it was proved, or why it was not."""
     suspects: tuple[Word, ...] = ()
-    """Words along which the proof failed. They may be disagreements."""
+    """Words along which the proof failed. The model and the machine may differ on them."""
 
 
 def certify(model: Model, machine: Machine, budget: Budget, *, thorough: bool) -> Attempt:
-    """Unless `thorough`, give up on a recurrent model that has no plain proof."""
+    """Try to prove that the model computes the machine.
+
+    Unless `thorough`, only the cheapest search is tried on a recurrent model, and only briefly.
+    """
     try:
         shown = forms.shown_by(model)
         if isinstance(shown, MooreTable):
             table = _table(model, machine)
             basis = "The model is an automaton, and each of its states gives the machine's output."
             return _checked(model, shown, table, Pairs(forms.reached_pairs(shown, table)), basis)
-        if isinstance(model, WindowedModel) if shown is None else shown.step is None:
+        reads_window = isinstance(model, WindowedModel) if shown is None else shown.step is None
+        if reads_window:
             search = CaseSearch(model, shown, budget)
             for length in search.lengths:
                 search.settle(length)
@@ -77,12 +102,14 @@ def certify(model: Model, machine: Machine, budget: Budget, *, thorough: bool) -
 
 def certify_cases(search: CaseSearch, machine: Machine) -> Attempt:
     """Put a finished search of a window model to the checker."""
-    model, form = search.model, None
-    if isinstance(machine, MappingFunction) and tuple(model.alphabet) == BINARY:
-        form = forms.decision_diagram(machine, (search.start or ())[::-1])
-    plain = form if answers.classes_of(model) == BINARY else None
-    cases = search.cases()
-    return _checked(model, search.network, plain or _table(model, machine), cases, search.basis)
+    model, function = search.model, machine.as_function()
+    form: MooreTable | DecisionDiagram
+    if function is not None and tuple(model.alphabet) == answers.classes_of(model) == BINARY:
+        # Its states may be too many to list.
+        form = forms.decision_diagram(function, (search.start or ())[::-1])
+    else:
+        form = _table(model, machine)
+    return _checked(model, search.network, form, search.cases(), search.basis)
 
 
 def _table(model: Model, machine: Machine) -> MooreTable:
@@ -96,7 +123,7 @@ def _checked(
     invariant: Boxes | Cases | Pairs,
     basis: str,
 ) -> Attempt:
-    """The one place where a certificate is made."""
+    """Make a certificate, and keep it only if the checker passes it."""
     alphabet = tuple(model.alphabet)
     certificate = Certificate(alphabet, answers.classes_of(model), shown, machine, invariant)
     try:
@@ -117,6 +144,7 @@ def _checked(
 def _by_boxes(
     model: Model, network: Computation | None, machine: MooreTable, budget: Budget, thorough: bool
 ) -> Attempt:
+    """Search for a proof about a recurrent model. Without its `network`, use its own bounds."""
     stepper: Stepper
     if network is None:
         assert isinstance(model, BoundedStatefulModel)
@@ -124,9 +152,8 @@ def _by_boxes(
     else:
         stepper = DescribedStepper(network)
     if machine.outputs[0] not in (FREE, stepper.verdicts(stepper.start)[0]):
-        return Attempt(
-            None, "No proof: within rounding, the empty string's output may differ.", ("",)
-        )
+        doubt = "No proof: within rounding, the empty string's output may differ."
+        return Attempt(None, doubt, ("",))
     searches = {box_covers(stepper, machine, 1, budget): 1}
     if thorough and network is not None:
         searches = {box_covers(stepper, machine, reach, budget): reach for reach in _REACHES}
@@ -139,17 +166,15 @@ def _by_boxes(
                 if attempt.certificate:
                     return attempt
             words = doubts or words
-            if _differ(model, machine, doubts) or (tries == _GLANCE_COVERS and not thorough):
+            if _differ(model, machine, doubts) or (tries == _QUICK_TRIES and not thorough):
                 break
     suspects = (alphabets.decode(word, tuple(model.alphabet)) for word in _pumped(words))
-    reason = (
-        _OUT_OF_WORK if not budget.left else "No proof: the bounds on the states stay too wide."
-    )
-    return Attempt(None, reason, tuple(suspects))
+    too_wide = "No proof: the bounds on the states stay too wide."
+    return Attempt(None, too_wide if budget.left else _OUT_OF_WORK, tuple(suspects))
 
 
 def _in_turns(shares: dict[Iterator[Finding], int], budget: Budget) -> Iterator[Finding]:
-    """What the searches find, each getting work in proportion to its share."""
+    """Run the searches in turns, each getting work in proportion to its share."""
     spent = dict.fromkeys(shares, 0.0)
     while spent:
         search, before = min(spent, key=spent.__getitem__), budget.spent
@@ -163,33 +188,35 @@ def _in_turns(shares: dict[Iterator[Finding], int], budget: Budget) -> Iterator[
 
 
 def _returning_to(boxes: Boxes) -> str:
-    nouns = ("box", "boxes") if boxes.shapes is None else ("ellipsoid", "ellipsoids")
+    """A proof by boxes, as a sentence for the user."""
+    one, several = ("box", "boxes") if boxes.shapes is None else ("ellipsoid", "ellipsoids")
     return (
         f"Whatever it reads, the model's hidden state keeps returning to {len(boxes.marks):,} "
-        f"{nouns[len(boxes.marks) > 1]}, and gives the machine's outputs on the way."
+        f"{one if len(boxes.marks) == 1 else several}, and gives the machine's outputs on the way."
     )
 
 
 def _differ(model: Model, machine: MooreTable, words: Sequence[list[int]]) -> bool:
-    """Whether the doubt about one of the words is more than a doubt."""
+    """Whether the model itself differs from the machine on one of the words."""
     if not words:
         return False
     finals = []
     for word in words:
-        finals.append(0)
+        state = 0
         for symbol in word:
-            finals[-1] = machine.transitions[finals[-1], symbol]
+            state = machine.transitions[state, symbol]
+        finals.append(state)
     offsets = np.cumsum([0, *map(len, words)])
     strings = Strings([symbol for word in words for symbol in word], offsets, model.alphabet)
     return bool((answers.outputs(model, strings) != machine.outputs[finals]).any())
 
 
 def _pumped(words: Sequence[list[int]]) -> list[list[int]]:
-    """Also with their endings repeated, since boxes fail sooner than the states in them."""
+    """The words, and some with their endings repeated: boxes fail sooner than their states do."""
     return list(words) + [
         word + word[-period:] * (times * len(word) // period)
-        for word in words[:4]
-        for period in range(1, min(len(word), _PUMPED_PERIODS) + 1)
+        for word in words[:_PUMPED_WORDS]
+        for period in range(1, min(len(word), _LONGEST_ENDING) + 1)
         for times in _PUMPS
     ]
 
@@ -197,7 +224,8 @@ def _pumped(words: Sequence[list[int]]) -> list[list[int]]:
 def agreement_length(model: Model, machine: Machine, budget: Budget, most: float = np.inf) -> int:
     """A length up to which the checker's bounds show that every string agrees, or else -1.
 
-    Hidden states are merged ever more finely, until `most` is reached or the budget ends.
+    This is for a recurrent network with no proof. All strings are followed at once, with nearby
+    hidden states merged into boxes, ever more finely, until `most` is reached or the budget ends.
     """
     best = -1
     with suppress(forms.Unprovable, LimitError, OutOfBudget, Refusal):
@@ -207,7 +235,7 @@ def agreement_length(model: Model, machine: Machine, budget: Budget, most: float
         dynamics, table = dynamics_of(network), _table(model, machine)
         stepper, radius = DescribedStepper(network), _FIRST_RADIUS
 
-        def group(low: Reals, high: Reals, states: Whole) -> Whole:
+        def group(low: Reals, high: Reals, states: Integers) -> Integers:
             regions = Regions(stepper.units, stepper.scale, radius)
             labels, _ = regions.assign(regions.places(low, high), states)
             budget.spend(regions.work(len(low)) * stepper.units + stepper.work(stepper.start))
@@ -216,8 +244,8 @@ def agreement_length(model: Model, machine: Machine, budget: Budget, most: float
         def spend(work: float) -> None:
             budget.spend(_CHECKER_WORK * work + stepper.work(stepper.start))
 
-        stride = 1 + (len(model.alphabet) <= _FEW_SYMBOLS)
-        if stride * len(model.alphabet) * stepper.units**2 > MOST_TERMS:
+        stride = 2 if len(model.alphabet) <= _FEW_SYMBOLS else 1
+        if stride * len(model.alphabet) * stepper.units**2 > MOST_NUMBERS:
             return best
         while best < most and radius > _LEAST_RADIUS:
             ends = takewhile(lambda length: length < most, count(0, stride))

@@ -1,10 +1,14 @@
-"""The search for boxes that each hold an ellipsoid, for networks whose units move together.
+"""Search for ellipsoids of hidden states that prove a recurrent network to compute a machine.
 
-A box around such states is mostly corners, and every step stretches it further. A step takes an
-ellipsoid to nearly an ellipsoid, so what is lost is mainly in joining several. Each round steps all
-ellipsoids, and joins the images that lie near each other. After some rounds the joins are fixed,
-and the rounds go on until nothing grows. If an output comes into doubt first, the regions that led
-to the largest ellipsoids are made smaller, and all starts again.
+Each ellipsoid lies within a box, and is marked with a state of the machine. They are a proof if
+every symbol takes each of them into one with the right mark, and with the machine's output. They
+suit networks whose units move together: a box around such states is mostly corners, and every step
+stretches it further, whereas a step takes an ellipsoid to nearly an ellipsoid.
+
+Each round steps all ellipsoids on all symbols, and joins the images that fall in one region, which
+is a ball of nearby states. After some rounds the joins are fixed, and the rounds go on until
+nothing grows. If the bounds leave an output in doubt first, the regions that led to the largest
+ellipsoids are made smaller, and all starts again. Each image costs the cube of the number of units.
 """
 
 from collections.abc import Iterator
@@ -15,43 +19,65 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.extraction.hidden import successors
-from dmmkit.extraction.prove.boxes import MOST_TERMS, Finding, raised
+from dmmkit.extraction.prove.boxes import MOST_NUMBERS, Finding, raised
 from dmmkit.extraction.prove.checker.claims import FREE, MooreTable
 from dmmkit.extraction.prove.checker.recurrent import Boxes
 from dmmkit.extraction.prove.regions import Indices, Regions
-from dmmkit.extraction.prove.zonotopes import DescribedStepper, Terms, Zonotopes
-from dmmkit.models.computation import Computation, Numbers
+from dmmkit.extraction.prove.zonotopes import DescribedStepper, Floats, Zonotopes
+from dmmkit.models.computation import Computation
+from dmmkit.models.operations import Numbers
 from dmmkit.support.budget import Budget
 
 _FIRST_RADIUS = 0.4
-_BLAMED_SHARE, _BLAMED_SHRINK, _SHRINK = 1 / 32, 0.5, 0.93
-"""Regions on the way to this share of the ellipsoids shrink fast, and all others slowly."""
+"""The first radius of a region, as a Euclidean distance. Less makes more and tighter ellipsoids."""
+_BLAMED_SHARE = 1 / 32
+"""After a doubt, the regions on the way to this share of the ellipsoids, the largest, are blamed."""
+_BLAMED_SHRINK, _SHRINK = 0.5, 0.93
+"""A blamed region's radius is then multiplied by the first. In case the blame was misplaced, all
+others are multiplied by the second."""
 _PATIENCE = 4
-"""If so many shrinkings in a row make no more ellipsoids, joining was not to blame."""
-_LOOSE_ROUNDS, _FIXED_ROUNDS = 20, 256
-_ROUNDS_A_TRY, _FEWEST_ROUNDS = 8, 64
-"""How often the checker is asked, and the least that closing takes."""
+"""If so many shrinkings in a row make no more ellipsoids, joining was not to blame, and we stop."""
+
+_LOOSE_ROUNDS = 20
+"""Rounds in which the joins may change, besides one for each state of the machine to be reached."""
+_FIXED_ROUNDS = 256
+"""Ellipsoids that still grow after so many more rounds are given up."""
+_ROUNDS_PER_CHECK = 8
+"""The checker costs several rounds, so it is asked at most once in so many."""
+_FEWEST_ROUNDS = 64
+"""Closing takes about so many rounds, so the search stops if the budget cannot pay for them."""
+
 _ROOM = 0.004
 """The share by which an ellipsoid exceeds its images. It compounds in all that forgets slowly."""
 _THICKNESS, _LEAST_THICKNESS = 0.003, 1e-4
 """What it gains in every direction, as a share of its size and outright, to absorb rounding."""
 _FREEING = 1.2
 """A unit is left to its box once it adds this many times more to the ellipsoid than to a box."""
-_CHUNK_TERMS = 2**17
-_ROUND_WORK, _JOIN_WORK = 500_000, 30
-"""As measured: for a round's calls, and for each entry of each image's matrix."""
+_FREEING_SLACK = 1e-3
+"""In that test a box's radius counts as this much more, so that a constant unit is not freed."""
+
+_BATCH_NUMBERS = 2**17
+"""About how many numbers the matrices of one batch hold, which keeps them in the CPU's cache."""
+_ROUND_WORK = 500_000
+"""The work that is counted for the calls of one round, however few its ellipsoids."""
+_JOIN_WORK = 30
+"""The further work for each entry of each image's matrix."""
 
 
 class _Ellipsoids(NamedTuple):
-    """As `Boxes` describes them."""
+    """Row i holds the x from low to high for which `(x - centre) * scale` is `s @ shape`.
+
+    Here s is any vector of length at most 1. A unit with a scale of 0 is free within its box.
+    """
 
     low: Numbers
     high: Numbers
     centres: Numbers
     scales: Numbers
-    shapes: Terms
+    shapes: Floats
 
     def sets(self, rows: Indices) -> Zonotopes:
+        """These rows, in the form that the network is stepped on."""
         box, scales = Zonotopes.of_boxes(self.low[rows], self.high[rows]), self.scales[rows]
         terms = self.shapes[rows] / np.where(scales, scales, np.inf).astype(np.float32)[:, None]
         centre = np.where(scales, self.centres[rows], box.centre)
@@ -63,11 +89,11 @@ class _Round(NamedTuple):
 
     regions: Indices
     sources: Indices
-    sizes: Terms
+    sizes: Floats
 
 
 class _Doubt(Exception):
-    """An output may differ."""
+    """The bounds cannot show that an output is the machine's."""
 
 
 class _TooMany(Exception):
@@ -77,8 +103,9 @@ class _TooMany(Exception):
 def ellipsoid_covers(
     network: Computation, machine: MooreTable, budget: Budget
 ) -> Iterator[Finding]:
-    model = DescribedStepper(network, round_=True)
-    if len(network.alphabet) * model.units**2 > MOST_TERMS:
+    """Search, and pause after each round, with the ellipsoids if they seem closed."""
+    model = DescribedStepper(network, ellipsoids=True)
+    if len(network.alphabet) * model.units**2 > MOST_NUMBERS:
         return
     search, counts = _Search(model, machine, budget), list[int]()
     with suppress(_TooMany):
@@ -93,21 +120,24 @@ class _Search:
 
     def __init__(self, model: DescribedStepper, machine: MooreTable, budget: Budget) -> None:
         self.model, self.machine, self.budget = model, machine, budget
-        self.start = model.start._replace(terms=np.zeros((1, model.units, model.units), np.float32))
+        no_axes = np.zeros((1, model.units, model.units), np.float32)
+        self.start = model.start._replace(generators=no_axes)
         self.regions = Regions(model.units, model.scale, _FIRST_RADIUS / np.sqrt(model.units))
         self.rounds: list[_Round] = []
 
     def close(self) -> Iterator[Finding]:
+        """Run the rounds in which the joins may change, then fix the joins and run the rest."""
         regions, images, states = self.regions, self.start, np.zeros(1, np.intp)
         for _ in range(_LOOSE_ROUNDS + len(self.machine.outputs)):
             places = regions.places(images.low, images.high)
             self.budget.spend(regions.work(len(places)))
             near = np.append(-1, regions.assign(places[1:], states[1:])[0])
             used, firsts, targets = np.unique(near, return_index=True, return_inverse=True)
-            regions.anchors[used[1:]] = np.mean(_ends(places, places, targets), axis=0)[1:]
+            regions.anchors[used[1:]] = np.mean(_enclosing(places, places, targets), axis=0)[1:]
             marks, sets = states[firsts], self._joined(images, targets, used, True)
             images, states = self._images(sets, marks)
             yield Finding()
+        # From now on each image goes to its nearest ellipsoid. Those that none reaches are dropped.
         left = Regions(self.model.units, self.model.scale)
         left.anchors, left.marks = regions.anchors[used[1:]], marks[1:]
         near, _ = left.nearest(left.places(images.low, images.high)[1:], states[1:])
@@ -132,7 +162,10 @@ class _Search:
         return len(sizes)
 
     def _grow(self, sets: _Ellipsoids, marks: Indices, tree: Indices) -> Iterator[Finding]:
-        """Boxes only grow and free units stay free, or else the rounds would never come to rest."""
+        """Run rounds in which `tree[ellipsoid, symbol]` is the ellipsoid that takes in the image.
+
+        Boxes only grow and free units stay free, or else the rounds would never come to rest.
+        """
         growths, regions = np.zeros(len(marks)), self.rounds[-1].regions
         for count in range(1, _FIXED_ROUNDS):
             images, _ = self._images(sets, marks)
@@ -145,7 +178,7 @@ class _Search:
                 low=-raised(-old.low, -low, *sizes), high=raised(old.high, high, *sizes)
             )
             before, after = (np.linalg.norm(each.shapes, axis=(1, 2)) for each in (old, sets))
-            if count % _ROUNDS_A_TRY or grown.any() or (after > (1 + _ROOM) * before).any():
+            if count % _ROUNDS_PER_CHECK or grown.any() or (after > (1 + _ROOM) * before).any():
                 yield Finding()
             else:
                 low, high, centres, scales, shapes = (each.astype(float) for each in sets)
@@ -156,9 +189,9 @@ class _Search:
         rows, symbols = successors(len(marks), self.machine.transitions.shape[1])
         states = self.machine.transitions[marks[rows], symbols]
         entries, parts = len(rows) * self.model.units**2, [self.start]
-        if entries > MOST_TERMS:
+        if entries > MOST_NUMBERS:
             raise _TooMany
-        for piece in np.array_split(np.arange(len(rows)), 1 + entries // _CHUNK_TERMS):
+        for piece in np.array_split(np.arange(len(rows)), 1 + entries // _BATCH_NUMBERS):
             parts.append(self.model.step(sets.sets(rows[piece]), symbols[piece]))
             self.budget.spend(self.model.work(parts[-1]))
             wanted = self.machine.outputs[states[piece]]
@@ -167,57 +200,69 @@ class _Search:
         self.budget.spend(joining := _ROUND_WORK + _JOIN_WORK * entries)
         if _FEWEST_ROUNDS * (joining + sum(map(self.model.work, parts))) > self.budget.work:
             raise _TooMany
-        *plain, terms = zip(*parts, strict=True)
-        most = max(each.shape[1] for each in terms)
-        padded = [np.pad(each, [(0, 0), (0, most - each.shape[1]), (0, 0)]) for each in terms]
+        *plain, generators = zip(*parts, strict=True)
+        most = max(each.shape[1] for each in generators)
+        padded = [np.pad(each, [(0, 0), (0, most - each.shape[1]), (0, 0)]) for each in generators]
         return Zonotopes._make(map(np.concatenate, (*plain, padded))), np.append(0, states)
 
     def _joined(
         self, images: Zonotopes, targets: Indices, regions: Indices, bound: NDArray[np.bool_] | bool
     ) -> _Ellipsoids:
-        """For each target, an ellipsoid that holds its images, in some of the `bound` units."""
-        low, high = _ends(images.low, images.high, targets)
+        """Join the images that have the same number in `targets` into one ellipsoid.
+
+        Only units that are marked in `bound` take part in it. The others are left to its box.
+        """
+        low, high = _enclosing(images.low, images.high, targets)
         radii, scale = (images.high - images.low) / 2, self.model.scale
-        centres = np.mean(_ends(images.centre - radii, images.centre + radii, targets), axis=0)
+        centres = np.mean(_enclosing(images.centre - radii, images.centre + radii, targets), axis=0)
         # An LSTM's cell counts for less the deeper it is saturated, and for nothing if it is wide.
+        # Its weight is 1 up to half the scale, and falls as tanh's slope does up to twice the scale.
         scales = np.exp(2 - 4 * abs(np.clip(0, low, high) / scale).clip(0.5, 2))
         scales *= bound & (high - low < 4 * scale)
         centres[scales == 0] = 0
-        hulls = _hulls(images, centres[targets], scales[targets])
-        traces = hulls.trace(axis1=1, axis2=2)
+        outer = _outer_matrices(images, centres[targets], scales[targets])
+        traces = outer.trace(axis1=1, axis2=2)
         order = np.lexsort((-traces, targets))
         largest = order[np.unique(targets[order], return_index=True)[1]]
         sources = (largest - 1) // self.machine.transitions.shape[1]
         self.rounds.append(_Round(regions, sources, traces[largest]))
         if not np.isfinite(traces).all():
             raise _Doubt
-        matrices = _covering(hulls, targets)
+        matrices = _covering(outer, targets)
         spans = matrices.diagonal(axis1=1, axis2=2)
         sizes = np.sqrt(spans.sum(axis=1, keepdims=True))
-        kept = (spans <= sizes * scales * (_FREEING * (high - low) / 2 + 1e-3)) & (scales > 0)
+        kept = (spans <= sizes * scales * (_FREEING * (high - low) / 2 + _FREEING_SLACK))
+        kept &= scales > 0
         matrices = (1 + _ROOM) ** 2 * matrices * (kept[:, None] & kept[:, :, None])
         thickness = (_THICKNESS * sizes + _LEAST_THICKNESS)[:, None] ** 2 * np.eye(low.shape[1])
         shapes = np.linalg.cholesky(matrices + thickness).mT.astype(np.float32)
         return _Ellipsoids(low, high, centres, scales * kept, shapes)
 
 
-def _hulls(images: Zonotopes, centres: Numbers, scales: Numbers) -> Terms:
-    """For each image, the matrix of an ellipsoid about the centre, weighted as the checker's is."""
-    assert images.terms is not None
+def _outer_matrices(images: Zonotopes, centres: Numbers, scales: Numbers) -> Floats:
+    """For each image, the matrix of an ellipsoid about the given centre that holds it.
+
+    It is the sum of each term's outer product over its length, times the sum of the lengths, as in
+    the checker. The first generators, one for each unit, are an ellipsoid, and count as one term.
+    """
+    assert images.generators is not None
     units = scales.shape[1]
     errors = np.where(scales, images.error * scales, 0).astype(np.float32)
     offsets = (images.centre - centres).astype(np.float32)
-    terms = np.hstack([images.terms, offsets[:, None]]) * scales.astype(np.float32)[:, None]
+    terms = np.hstack([images.generators, offsets[:, None]]) * scales.astype(np.float32)[:, None]
     squares = np.einsum("rtu,rtu->rt", terms, terms)
     squares[:, :units] = squares[:, :units].sum(axis=1, keepdims=True)
     weights = np.sqrt(squares) + np.finfo(np.float32).tiny
-    hulls = terms.mT @ (terms / weights[:, :, None])
-    hulls[:, np.arange(units), np.arange(units)] += errors
-    return hulls * (weights[:, units - 1 :].sum(axis=1) + errors.sum(axis=1))[:, None, None]
+    outer = terms.mT @ (terms / weights[:, :, None])
+    outer[:, np.arange(units), np.arange(units)] += errors
+    return outer * (weights[:, units - 1 :].sum(axis=1) + errors.sum(axis=1))[:, None, None]
 
 
-def _covering(matrices: Terms, targets: Indices) -> Terms:
-    """For each target a matrix above all of its own. Of two, it is the one of least trace."""
+def _covering(matrices: Floats, targets: Indices) -> Floats:
+    """For each target, the matrix of an ellipsoid that holds all those with that target.
+
+    They are taken in one by one, each time by adding the positive part of the difference.
+    """
     order = np.argsort(targets, kind="stable")
     ranks = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
     covering = matrices[order[ranks == 0]]
@@ -228,8 +273,8 @@ def _covering(matrices: Terms, targets: Indices) -> Terms:
     return covering
 
 
-def _ends(low: Numbers, high: Numbers, targets: Indices) -> tuple[Numbers, Numbers]:
-    """For each target, the box around its rows."""
+def _enclosing(low: Numbers, high: Numbers, targets: Indices) -> tuple[Numbers, Numbers]:
+    """For each target, the box around all the rows that have it."""
     order = np.argsort(targets, kind="stable")
     firsts = np.unique(targets[order], return_index=True)[1]
     return np.minimum.reduceat(low[order], firsts), np.maximum.reduceat(high[order], firsts)

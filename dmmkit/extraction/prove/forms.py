@@ -1,16 +1,21 @@
-"""Models and machines in the forms that the checker takes."""
+"""Convert models and machines to the plain arrays that the checker takes.
+
+A model shows the checker its `Computation` (its operations and weights), or its table if it is an
+automaton, or else only bounds of its own, on which a proof must then rest. A machine becomes a
+`MooreTable`, which starts in state 0 and has an output for each state, or a `DecisionDiagram`,
+which is a function of the last few symbols. Each conversion is linear in what it is given.
+"""
 
 from collections.abc import Sequence
 from string import ascii_lowercase
 
 import numpy as np
 
-from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.recode import over
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import LearnerError
-from dmmkit.extraction.prove.checker.claims import FREE, Bounds, MooreTable, Whole
+from dmmkit.extraction.prove.checker.claims import FOREIGN, FREE, Bounds, Integers, MooreTable
 from dmmkit.extraction.prove.checker.recurrent import Dynamics, trusted_dynamics
 from dmmkit.extraction.prove.checker.windows import DecisionDiagram, Window, Wiring
 from dmmkit.extraction.prove.zonotopes import TrustedStepper
@@ -24,16 +29,13 @@ from dmmkit.models.protocols import Model, SymbolicModel
 from dmmkit.models.stateful import BoundedStatefulModel
 from dmmkit.models.windowed import WindowedModel, checked_bounds, checked_start
 
-_FOREIGN = -2
-"""An output of the machine that the model never gives."""
-
 
 class Unprovable(Exception):
     """The model shows too little for any proof. The argument says why."""
 
 
 def shown_by(model: Model) -> Computation | MooreTable | None:
-    """What a certificate holds of a model: None if it gives only bounds of its own."""
+    """The model's network or table, or None if it gives only bounds of its own."""
     if isinstance(model, SymbolicModel):
         return moore_table(model.automaton, tuple(model.alphabet), classes_of(model))
     if isinstance(model, DescribedModel):
@@ -53,12 +55,12 @@ def shown_by(model: Model) -> Computation | MooreTable | None:
 
 
 def trusted(model: Model) -> Dynamics | Window:
-    """A model's own bounds."""
+    """A model's own bounds, in the form in which the checker takes a network's."""
     count = len(model.alphabet)
     if isinstance(model, WindowedModel):
         start, depth = checked_start(model), int(model.depth)
 
-        def scores(windows: Whole, length: int) -> Bounds:
+        def scores(windows: Integers, length: int) -> Bounds:
             shown = windows[:, : min(depth, length) if start is None else depth]
             low, high, _ = checked_bounds(model, np.array(shown[:, ::-1], np.int32))
             return low, high
@@ -71,32 +73,37 @@ def trusted(model: Model) -> Dynamics | Window:
 
 
 def moore_table(machine: Machine, alphabet: Alphabet, classes: tuple[str, ...]) -> MooreTable:
-    """The start comes first. A Mealy machine's states are split by the outputs that enter them."""
-    listed: Automaton = over(machine.listed(), alphabet)
+    """The machine's table, with symbols and outputs as positions in a model's own lists.
+
+    A Mealy machine gets a state for each pair of a state and an output that enters it, and a new
+    start state, whose output is `FREE`.
+    """
+    listed = over(machine.listed(), alphabet)
     known = {name: code for code, name in enumerate(classes)}
-    codes = np.array([*(known.get(name, _FOREIGN) for name in listed.output_alphabet), FREE])
+    codes = np.array([*(known.get(name, FOREIGN) for name in listed.output_alphabet), FREE])
     table, outputs = listed.transitions.astype(np.int64), codes[listed.outputs]
-    if listed.kind == "mealy":
-        width = len(classes) - _FOREIGN
-        entered, copies = np.unique(table * width + outputs - _FOREIGN, return_inverse=True)
+    if listed.outputs_on_transitions:
+        width = len(classes) - FOREIGN
+        entered, copies = np.unique(table * width + outputs - FOREIGN, return_inverse=True)
         states, last = np.divmod(entered, width)
         moves = 1 + copies.reshape(table.shape)
-        return MooreTable(moves[np.append(listed.start, states)], np.append(FREE, last + _FOREIGN))
-    order = np.arange(len(table))
+        return MooreTable(moves[np.append(listed.start, states)], np.append(FREE, last + FOREIGN))
+    order = np.arange(len(table))  # The start changes places with state 0.
     order[[0, listed.start]] = listed.start, 0
     return MooreTable(order[table[order]], outputs[order, 0])
 
 
 def decision_diagram(function: MappingFunction, padding: tuple[int, ...]) -> DecisionDiagram:
-    """Older than its start window, the function takes the model's `padding`, unseen."""
+    """The function's BDD. Before its own start window, where it never looks, it gets the model's
+    `padding` (newest first), so that the checker can see that both treat short strings alike."""
     rows, root = function.node_table
     nodes = np.array(rows, np.int64)
     start = [*map(int, reversed(function.start)), *padding[function.depth :]]
     return DecisionDiagram(nodes[:, 0], nodes[:, 1:], np.array([root]), np.array(start, np.int64))
 
 
-def reached_pairs(one: MooreTable, other: MooreTable) -> Whole:
-    """The pairs of states that some word reaches."""
+def reached_pairs(one: MooreTable, other: MooreTable) -> Integers:
+    """The pairs of states that some word reaches, found breadth first until two outputs differ."""
     count, fresh, seen = len(other.outputs), np.zeros(1, np.int64), {0}
     while fresh.size:
         reached = one.transitions[fresh // count] * count + other.transitions[fresh % count]
@@ -109,16 +116,22 @@ def reached_pairs(one: MooreTable, other: MooreTable) -> Whole:
 
 
 def wired_circuit(n_inputs: int, wiring: Wiring, functions: Sequence[MappingFunction]) -> Circuit:
-    """Each function gives an output. The register `on` is 0 at the first step and 1 ever after."""
-    inputs = list(ascii_lowercase.replace("k", "")[:n_inputs]) if n_inputs > 1 else ["u"]
-    letters = ascii_lowercase[: len(functions)]
-    outputs = ["y", "z"][: len(letters)] if len(letters) <= 2 else [f"y_{each}" for each in letters]
+    """The circuit in which each function gives one output, from the signals that `wiring` names.
+
+    A wire that carries the constant 1 is 0 before the string begins. It becomes a register `on`,
+    which is 0 at the first step and 1 ever after.
+    """
+    letters = ascii_lowercase.replace("k", "")  # In equations, k is the time.
+    inputs = list(letters[:n_inputs]) if n_inputs > 1 else ["u"]
+    outputs = ["y", "z"][: len(functions)]
+    if len(functions) > len(outputs):
+        outputs = [f"y_{each}" for each in ascii_lowercase[: len(functions)]]
     names = [*inputs, *outputs]
     signals = [
         Signal(names[signal], delay) if signal < len(names) else Signal("on", delay - 1)
         for signal, delay in np.transpose(wiring)[::-1].tolist()
     ]
     equations = [each.expression.renamed(lambda tap: signals[tap.delay]) for each in functions]
-    marked = any(name == "on" for each in equations for name, _ in each.signals)
-    registers = {"on": Expression("constant", value=1)} if marked else {}
+    uses_on = any(name == "on" for each in equations for name, _ in each.signals)
+    registers = {"on": Expression("constant", value=1)} if uses_on else {}
     return Circuit(dict(zip(outputs, equations, strict=True)), registers, inputs)

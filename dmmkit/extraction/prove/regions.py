@@ -1,22 +1,34 @@
-"""Which box takes in a set of hidden states. It bears on whether a proof is found, and no more."""
+"""Group sets of hidden states that lie near each other, so that a search can merge them.
+
+A region is a ball around an anchor, and belongs to one state of the machine, its mark. A set joins
+the nearest region with its mark, or founds a new one if it lies outside that. Distances are taken
+between places: hidden values squashed by tanh, so that saturated units count as alike. Finding the
+nearest costs one distance for each region. Regions bear on whether a proof is found, but never on
+whether it is right.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.models.computation import Numbers
+from dmmkit.models.operations import Numbers
 
 Indices = NDArray[np.intp]
 
-_DISTANCES = 2**20
-"""How many are held at once."""
+_DISTANCES_HELD = 2**20
+"""How many distances are computed at once, which bounds the memory at 8 MB."""
 _DISTANCE_WORK = 3
+"""The work that is counted for one distance, whatever the number of units."""
+_UNITS_PER_WORK = 16
+"""A distance is a matrix product, which is so fast that this many units add only 1 to its work."""
 
 
 class Regions:
-    """Balls of hidden states, each for one state of the machine. New ones are made as needed."""
+    """A growing list of regions. `scale` is the size of the hidden values worth telling apart.
+
+    A distance is a root mean square of differences of at most 2, so the default radius holds all.
+    """
 
     def __init__(self, units: int, scale: float, radius: float = 2.0) -> None:
-        """Places lie within ±1 in every unit, and distances are root mean squares: 2 holds all."""
         self.scale, self.first_radius = scale, radius
         self.anchors, self.radii = np.empty((0, units)), np.empty(0)
         self.marks = np.empty(0, np.intp)
@@ -25,22 +37,24 @@ class Regions:
         return len(self.marks)
 
     def work(self, rows: int) -> float:
-        return rows * len(self) * (_DISTANCE_WORK + self.anchors.shape[1] / 16)
+        """The work of finding the nearest region for so many places."""
+        return rows * len(self) * (_DISTANCE_WORK + self.anchors.shape[1] / _UNITS_PER_WORK)
 
     def squashed(self, values: Numbers) -> Numbers:
         return np.tanh(values / self.scale)
 
     def places(self, low: Numbers, high: Numbers) -> Numbers:
+        """The middle of each squashed box, scaled so that distances are root mean squares."""
         return (self.squashed(low) + self.squashed(high)) / (2 * np.sqrt(low.shape[1]))
 
     def nearest(self, places: Numbers, marks: Indices) -> tuple[Indices, Numbers]:
-        """The nearest region with each mark, and its distance: infinite if there is none."""
+        """Each place's nearest region with its mark, and the distance: infinite if it has none."""
         found, distances = np.zeros(len(marks), np.intp), np.full(len(marks), np.inf)
         if len(self):
-            norms, size = (self.anchors**2).sum(axis=1), 1 + _DISTANCES // len(self)
+            norms, size = (self.anchors**2).sum(axis=1), 1 + _DISTANCES_HELD // len(self)
             for at in range(0, len(marks), size):
                 rows = slice(at, at + size)
-                squares = norms - 2 * places[rows] @ self.anchors.T
+                squares = norms - 2 * places[rows] @ self.anchors.T  # Less the place's own norm.
                 squares[marks[rows, None] != self.marks] = np.inf
                 found[rows] = squares.argmin(axis=1)
             same = self.marks[found] == marks
@@ -48,22 +62,22 @@ class Regions:
         return found, distances
 
     def assign(self, places: Numbers, marks: Indices) -> tuple[Indices, Numbers]:
-        """As `nearest`, once every place that lay in no region has been given one."""
+        """As `nearest`, but first found new regions for the places that lie in none."""
         found, distances = self.nearest(places, marks)
-        known = distances < np.inf
-        radii = np.where(known, self.radii[found] if len(self) else 0, self.first_radius)
-        far = np.flatnonzero(distances > radii)
-        # Far from a small region, there is no reason to be as small.
+        radii, known = np.full(len(marks), self.first_radius), distances < np.inf
+        radii[known] = self.radii[found[known]]
+        outside = np.flatnonzero(distances > radii)
+        # A new region is as small as its neighbour only if it is close to it.
         radii = np.clip(distances / 2, radii, self.first_radius)
-        count = len(self)
-        while far.size:  # Each round founds one region for every mark that still needs some.
-            _, firsts, own = np.unique(marks[far], return_index=True, return_inverse=True)
-            founders = far[firsts]
-            gaps = np.linalg.norm(places[far] - places[founders[own]], axis=1)
+        while outside.size:  # Each round founds one region for every mark that still needs some.
+            _, firsts, own = np.unique(marks[outside], return_index=True, return_inverse=True)
+            founders = outside[firsts]
+            gaps = np.linalg.norm(places[outside] - places[founders[own]], axis=1)
             inside = ~(gaps > radii[founders[own]])
-            found[far[inside]], distances[far[inside]] = count + own[inside], gaps[inside]
+            found[outside[inside]] = len(self) + own[inside]
+            distances[outside[inside]] = gaps[inside]
             self.anchors = np.vstack([self.anchors, places[founders]])
             self.radii = np.append(self.radii, radii[founders])
             self.marks = np.append(self.marks, marks[founders])
-            far, count = far[~inside], len(self)
+            outside = outside[~inside]
         return found, distances

@@ -1,7 +1,12 @@
-"""`verify`: check a certificate, and that it is about a given model and machine."""
+"""`verify`: check a certificate, and that it is about a given model and a given machine.
+
+A certificate holds a model, a machine and a proof that they agree, so the checker needs nothing
+else. What remains is to tie it to the user's own things: their model must have the very same
+weights, and their machine must behave as the certificate's does. No search is run.
+"""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack, cast
 
@@ -15,13 +20,13 @@ from dmmkit.automata.recode import as_mealy, over
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import MachineError, UsageError
 from dmmkit.extraction.prove import forms
-from dmmkit.extraction.prove.certificate import MALFORMED, Certificate, read_certificate
+from dmmkit.extraction.prove.certificate import MALFORMED, Certificate, read_certificate, restored
 from dmmkit.extraction.prove.checker.claims import MooreTable, Refusal, check_pairs
 from dmmkit.extraction.prove.checker.windows import DecisionDiagram, Wiring
 from dmmkit.logic.bdd import NodeTable
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.answers import classes_of
-from dmmkit.models.computation import Computation
+from dmmkit.models.computation import Computation, DescribedModel
 from dmmkit.models.model_file import model_path, read_model_file
 from dmmkit.models.protocols import Model
 from dmmkit.models.wired import WiredModel
@@ -32,6 +37,22 @@ RUN_CERTIFICATE = "certificate.safetensors"
 
 @dataclass(frozen=True)
 class Verification:
+    """The result of `verify`. It is true if the certificate is valid.
+
+    Attributes
+    ----------
+    valid : bool
+        Whether the certificate proves its claim, about the model and the machine if they are given.
+    reason : str
+        What it proves, or why it is not valid.
+
+    Examples
+    --------
+    >>> proof = dmmkit.prove(dmmkit.machine("regex:(10)*"), "tomita-2").certificate
+    >>> print(dmmkit.verify(proof, machine="tomita-1"))
+    Not valid. The certificate is about another machine.
+    """
+
     valid: bool
     reason: str
 
@@ -39,6 +60,7 @@ class Verification:
         return self.valid
 
     def to_json(self) -> dict[str, object]:
+        """Return `valid` and `reason` as plain data, as `--json` prints them."""
         return {"valid": self.valid, "reason": self.reason}
 
     def __str__(self) -> str:
@@ -53,18 +75,44 @@ def verify(
     machine: MachineLike | None = None,
     **reading: Unpack[Reading],
 ) -> Verification:
-    """Whether a certificate proves that the model in it computes the machine in it.
+    """Check that a certificate proves the model in it to compute the machine in it.
 
-    With `model` or `machine`, it must also hold that model's very weights, and a machine that
-    behaves as that one does. A folder stands for the certificate of the run in it.
+    Parameters
+    ----------
+    certificate : Certificate, str or path
+        A certificate, its file, or the folder of a run that has one.
+    model : Model, str, path or StateDict, optional
+        If it is given, the certificate must hold this model's very weights.
+    machine : Machine, str or path, optional
+        If it is given, the certificate's machine must behave as this one does.
+    **reading
+        How to read `machine`, as in `dmmkit.machine`. `alphabet` also names a state dict's tokens.
+
+    Returns
+    -------
+    Verification
+        Whether it is valid, and why. Contents that do not fit together are not valid.
+
+    Raises
+    ------
+    FileError
+        If the file is no certificate, is damaged, or has a later version.
+    LimitError
+        If checking it takes more work than the limit `CHECK_WORK`.
+
+    Examples
+    --------
+    >>> proof = dmmkit.prove(dmmkit.machine("regex:(10)*"), "tomita-2").certificate
+    >>> dmmkit.verify(proof, machine="tomita-2").valid
+    True
     """
     if isinstance(certificate, str | os.PathLike):
         path = Path(certificate)
-        stored = read_certificate(path / RUN_CERTIFICATE if path.is_dir() else path)
+        contents = read_certificate(path / RUN_CERTIFICATE if path.is_dir() else path)
         try:
-            certificate = Certificate.restored(*stored)
+            certificate = restored(*contents)
         except MALFORMED as error:
-            return Verification(False, f"The certificate is malformed: {error!r}.")
+            return _malformed(error)
     if not isinstance(certificate, Certificate):
         raise UsageError(
             f"Expected a certificate or its path, not {type(certificate).__name__}. Only a result "
@@ -77,33 +125,43 @@ def verify(
     if machine is not None and resolve.is_pattern(machine):
         reading["alphabet"] = symbols
     named = None if machine is None else resolve.deterministic(machine, **reading)
-    trusting = certificate.model is None and not certificate.parts
-    if model is None and trusting:
-        return Verification(
-            False, "It rests on a model's own bounds. Give that model with --model."
-        )
+    needs_model = certificate.model is None and not certificate.parts
+    if model is None and needs_model:
+        reason = "The proof rests on a model's own bounds. Give that model with --model."
+        return Verification(False, reason)
     if model is not None and not _is_about(certificate, model):
         return Verification(False, "The certificate is about another model.")
     try:
-        certificate.check(forms.trusted(model) if model and trusting else None)
+        certificate.check(forms.trusted(model) if model and needs_model else None)
     except Refusal as refusal:
         return Verification(False, f"The proof does not hold: {refusal}.")
     except MALFORMED as error:
-        return Verification(False, f"The certificate is malformed: {error!r}.")
+        return _malformed(error)
     if named is not None and not _behaves_as(certificate, named):
         return Verification(False, "The certificate is about another machine.")
-    whose = "The model, " if model is not None else "The model in it, "
+    # A title in the certificate is anyone's text. That of the user's own model may be repeated.
+    subject = certificate.subject
+    if isinstance(model, DescribedModel) and isinstance(certificate.model, Computation):
+        subject = model.computation().title
+    whose = "The model in it" if model is None else "The model"
     which = "the machine in it" if named is None else "the machine given"
-    return Verification(True, f"{whose}{certificate.subject}, computes {which} on every string.")
+    return Verification(True, f"{whose}, {subject}, computes {which} on every string.")
+
+
+def _malformed(error: Exception) -> Verification:
+    cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+    return Verification(False, f"The certificate is malformed: {cause}.")
 
 
 def _is_about(certificate: Certificate, model: Model) -> bool:
+    """Whether the certificate holds this model's symbols, outputs and weights."""
     if not isinstance(model, Model):
         raise UsageError(f"Expected a model or its path, not {type(model).__name__}.")
+    if (tuple(model.alphabet), classes_of(model)) != (certificate.alphabet, certificate.classes):
+        return False
     if isinstance(model, WiredModel):
         return (
             0 < len(certificate.parts) == len(model.networks)
-            and tuple(model.alphabet) == certificate.alphabet
             and np.array_equal(np.transpose(model.wires), certificate.machine)
             and all(map(_is_about, certificate.parts, model.networks))
         )
@@ -113,15 +171,16 @@ def _is_about(certificate: Certificate, model: Model) -> bool:
         shown, held = forms.shown_by(model), certificate.model
     except forms.Unprovable:
         return False
-    if (tuple(model.alphabet), classes_of(model)) != (certificate.alphabet, certificate.classes):
-        return False
     if isinstance(shown, MooreTable) and isinstance(held, MooreTable):
         return all(map(np.array_equal, shown, held))
-    return type(shown) is type(held) and shown == held
+    if isinstance(shown, Computation) and isinstance(held, Computation):
+        # A proof that allows for the rounding of float32 also covers that of float64.
+        return held in (shown, replace(shown, double=False))
+    return shown is None and held is None
 
 
 def _behaves_as(certificate: Certificate, machine: Machine) -> bool:
-    """Whether the certificate's machine gives every output that this one asks for."""
+    """Whether the certificate's machine gives every output that this one specifies."""
     held, alphabet = certificate.machine, certificate.alphabet
     if isinstance(held, DecisionDiagram):
         return _is_function(certificate, held) and _same(_function(held), machine)
@@ -134,7 +193,8 @@ def _behaves_as(certificate: Certificate, machine: Machine) -> bool:
     listed = machine.listed()
     if set(listed.alphabet) - set(alphabet) and not symbol_sets.has_sets(listed.alphabet):
         return False
-    if listed.kind != "dfa" and min(alphabets.positions(alphabet, listed.alphabet)) < 0:
+    # An acceptor rejects a symbol that it does not know. Other machines have no answer to it.
+    if not listed.is_acceptor and min(alphabets.positions(alphabet, listed.alphabet)) < 0:
         return False
     if isinstance(certificate.model, Computation) and certificate.model.mealy:
         listed = as_mealy(over(listed, alphabet))  # A tagger has no output to ask for at the start.
@@ -154,6 +214,7 @@ def _is_function(certificate: Certificate, diagram: DecisionDiagram) -> bool:
 
 
 def _function(diagram: DecisionDiagram) -> MappingFunction:
+    """The logic function that such a BDD stands for, with its padding as its start window."""
     rows = [tuple(row) for row in np.column_stack([diagram.delays, diagram.children]).tolist()]
     depth = max(len(diagram.padding), int(diagram.delays.max()) + 1)
     start = "".join(map(str, diagram.padding[:depth][::-1])).zfill(depth)

@@ -1,6 +1,8 @@
-"""The checker: the only code whose word makes a machine `proved`.
+"""The checker: the only code that can make a result `proved`.
 
-It imports numpy and nothing else, and trusts nothing that a search found. Each `check_` function
-returns if the model gives the machine's output on every string, and raises `Refusal` otherwise.
-Read `claims`, then `intervals`, then either `zones` and `recurrent`, or `windows`.
+It imports numpy and nothing else, and trusts nothing that a search found or a file says. Each
+function whose name begins with `check_` returns if its claim holds, and raises `Refusal` if not.
+
+Read `claims`, `operations` and `networks` first. Then `zonotopes` and `recurrent` deal with
+recurrent networks, and `windows` with networks that read only the last few symbols.
 """

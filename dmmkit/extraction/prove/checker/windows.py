@@ -1,82 +1,111 @@
-"""A window network: a tree of cases that covers every string, each settled by intervals."""
+"""Check that a window network agrees with a machine, by cases that cover every string.
 
-from collections.abc import Callable
+A window network reads only the last few symbols. The symbol at delay d is the one read d steps
+ago, and a window lists them newest first. The certificate gives a tree that splits on the symbol at
+one delay after another. At each leaf some symbols are known and the others are `FREE`, and
+intervals on the network's scores must give the machine's output whatever the free ones are. Strings
+shorter than the window are checked length by length. The cost is one pass on intervals per leaf.
+"""
+
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .claims import FREE, Bounds, MooreTable, Refusal, Spend, Whole, require, settled
-from .intervals import DOUBLE, SINGLE, interval
+from .claims import (
+    FOREIGN,
+    FREE,
+    Bounds,
+    Flags,
+    Integers,
+    MooreTable,
+    Spend,
+    in_range,
+    require,
+    surely_gives,
+)
+from .networks import check_network
+from .operations import DOUBLE, SINGLE, prepared
 
 if TYPE_CHECKING:
     from dmmkit.models.computation import Computation
 
-_CHUNK, _DEEPEST = 2**17, 2**20
+_BATCH_NUMBERS = 2**17
+"""About how many numbers one batch of windows takes, which keeps them in the CPU's cache."""
+_DEEPEST = 2**20
+"""A bound on delays, so that a small file cannot ask for a window that fills the memory."""
+_MOST_READS = 2**26
+"""For the same reason, a bound on how many delayed vectors one operation reads."""
 
 
 class DecisionDiagram(NamedTuple):
-    """A machine as a function of its last symbols, one node asking for the symbol at one delay."""
+    """A machine as a function of its last symbols. Each node asks for the symbol at one delay."""
 
-    delays: Whole
-    """For a leaf, -1."""
-    children: Whole
-    """For each symbol an earlier node. A leaf holds its output here."""
-    roots: Whole
-    """For each length of string. The last serves all greater lengths."""
-    padding: Whole
-    """The symbols before the string, newest first. Past its end they are 0."""
+    delays: Integers
+    """The delay that each node asks about, or -1 for a leaf."""
+    children: Integers
+    """For each node and symbol, an earlier node. A leaf's row holds its output instead."""
+    roots: Integers
+    """The first node, for each length of string. The last serves all greater lengths."""
+    padding: Integers
+    """The symbols that stand before the string, newest first. Past its end they are 0."""
 
-
-class Wiring(NamedTuple):
-    """What each place of a window holds, oldest first: the inputs, then the outputs, then 1.
-
-    If each output's network equals its function on every window, then by induction on time the
-    networks and the functions, wired alike, feed back the same values and give the same outputs.
-    """
-
-    signals: Whole
-    delays: Whole
-
-    def check(self, n_inputs: int, n_outputs: int, depth: int) -> None:
+    def check(self, n_symbols: int, n_classes: int) -> None:
+        """Check that the arrays are well formed."""
+        delays, children, roots, padding = self
+        count = delays.size
+        require(in_range(delays, (count,), -1, _DEEPEST), "the machine's delays are malformed")
+        require(in_range(roots, (roots.size or 1,), 0, count), "the machine's roots are malformed")
         require(
-            self.signals.shape == self.delays.shape == (len(self.delays),), "wires are malformed"
+            in_range(padding, (padding.size,), 0, n_symbols), "the machine's padding is malformed"
         )
-        require(depth <= len(self.delays), "a function reads a place that has no wire")
-        require((self.signals >= 0) & (self.signals <= n_inputs + n_outputs), "no such signal")
-        require(self.delays >= (self.signals >= n_inputs), "a signal is fed back with no delay")
+        require(children.shape == (count, n_symbols), "the machine's nodes do not fit the symbols")
+        earlier = (children >= 0) & (children < np.arange(count)[:, None])
+        require(earlier[delays >= 0], "a node of the machine leads to no earlier node")
+        is_output = (children == children[:, :1]) & (children >= FOREIGN) & (children < n_classes)
+        require(is_output[delays < 0], "a leaf of the machine does not hold one output")
 
 
 class Cases(NamedTuple):
-    """Trees that split on the symbol at a delay. A node's children are later, and consecutive."""
+    """Trees that split windows on the symbol at a delay."""
 
-    delays: Whole
-    """For a leaf, -1."""
-    children: Whole
-    roots: Whole
-    """For each length of string. The last serves all greater lengths."""
+    delays: Integers
+    """The delay that each node splits on, or -1 for a leaf."""
+    children: Integers
+    """Each node's child for symbol 0, which is a later node. Those for other symbols follow it."""
+    roots: Integers
+    """The first node, for each length of string. The last serves all greater lengths."""
 
-
-def _diagram(machine: MooreTable, depth: int) -> DecisionDiagram:
-    """Level n has a node for each state, which gives the output n symbols on. Equals are merged."""
-    table, count = machine.transitions, machine.transitions.shape[1]
-    outputs, nodes = np.unique(machine.outputs, return_inverse=True)
-    delays, children, roots = [-1] * len(outputs), [outputs[:, None].repeat(count, 1)], [nodes[0]]
-    for delay in range(depth):
-        asks = (nodes[table] != nodes[table[:, :1]]).any(axis=1)
-        rows, places = np.unique(nodes[table[asks]], axis=0, return_inverse=True)
-        nodes = nodes[table[:, 0]]
-        nodes[asks] = len(delays) + places.ravel()
-        delays += [delay] * len(rows)
-        children.append(rows)
-        roots.append(nodes[0])
-    require(nodes == nodes[0], "the machine remembers more than the network's window holds")
-    return DecisionDiagram(np.array(delays), np.vstack(children), np.array(roots), nodes[:0])
+    def check(self, n_symbols: int) -> None:
+        """Check that the arrays are well formed."""
+        delays, children, roots = self
+        count = delays.size
+        require(in_range(delays, (count,), -1, _DEEPEST), "the cases' delays are malformed")
+        require(in_range(roots, (roots.size or 1,), 0, count), "the cases' roots are malformed")
+        require(children.shape == delays.shape, "the cases' children are malformed")
+        later = (children > np.arange(count)) & (children + n_symbols <= count)
+        require(later[delays >= 0], "a case does not split into later cases")
 
 
-def _filled(padding: Whole, width: int, length: int) -> Whole:
-    """The window, newest first, of any string of this length."""
-    return np.concatenate([np.full(length, FREE), padding, np.zeros(width, np.int64)])[:width]
+class Wiring(NamedTuple):
+    """For a model that feeds its outputs back: the signal and the delay at each place of a window.
+
+    Places are listed oldest first. The signals are the input bits, then the output bits, then the
+    constant 1. If each output's network equals its function on every window, then by induction on
+    time the networks and the functions, wired alike, feed back the same values and agree.
+    """
+
+    signals: Integers
+    delays: Integers
+
+    def check(self, n_inputs: int, n_outputs: int, depth: int) -> None:
+        """Check that the wires fill a window of this depth, with no loop within one step."""
+        signals, delays = self
+        known = in_range(signals, (signals.size,), 0, n_inputs + n_outputs + 1)
+        require(known, "a wire carries a signal that does not exist")
+        require(in_range(delays, signals.shape, 0, np.inf), "the wires' delays are malformed")
+        require(depth <= len(delays), "a function reads a place that has no wire")
+        require((signals < n_inputs) | (delays > 0), "a signal is fed back with no delay")
 
 
 class Window(NamedTuple):
@@ -84,43 +113,62 @@ class Window(NamedTuple):
 
     depth: int
     n_symbols: int
-    padding: Whole
+    padding: Integers
     padded: bool
     """Whether a short string acts as though the padding were part of it."""
-    scores: Callable[[Whole, int], Bounds]
-    """Bounds for strings of a length, from their windows: newest first, and partly `FREE`."""
-    signs: NDArray[np.bool_] | None = None
+    scores: Callable[[Integers, int], Bounds]
+    """Bounds on the scores of the strings of a length, from their partly known windows."""
+    signs: Flags | None = None
     width: int = 1
     """About how many numbers one window takes, which bears only on memory and the work counted."""
 
 
-def _needed(network: "Computation") -> list[Whole]:
-    """For each operation, the delays at which its result bears on the scores."""
+def window_of(network: "Computation") -> Window:
+    """A window network as `check_cases` takes it, from its weights."""
+    check_network(network)
+    operations, needed = network.output.operations, _needed_delays(network)
+    layers = zip(operations, needed, strict=True)
+    return Window(
+        1 + int(needed[0].max()),
+        len(network.alphabet),
+        np.array(network.padding, np.int64),
+        not any(each.operator == "delay" and len(each.arrays) > 1 for each in operations),
+        lambda windows, length: _scores(network, needed, windows, length),
+        network.signs,
+        max(len(delays) * max(array.shape) for each, delays in layers for array in each.arrays),
+    )
+
+
+def _needed_delays(network: "Computation") -> list[Integers]:
+    """For each operation, the delays at which its result bears on the present scores."""
     needed = [np.zeros(1, np.int64)]
-    for place, operation in reversed(list(enumerate(network.output.operations))[1:]):
-        require(operation.sources == (place - 1,), "a window network must be a chain")
+    for operation in network.output.operations[:0:-1]:
         taps = operation.arrays[0] if operation.operator == "delay" else np.zeros(1)
-        require((taps >= 0) & (taps < _DEEPEST), "a delay is out of range")
-        require(len(needed[0]) * taps.size < _DEEPEST * 64, "the network is too large")
+        require(needed[0].max() + taps < _DEEPEST, "the network's window is too deep")
+        require(len(needed[0]) * taps.size < _MOST_READS, "the network is too large")
         needed.insert(0, np.unique(needed[0][:, None] + taps.astype(np.int64)))
     return needed
 
 
-def _scores(network: "Computation", needed: list[Whole], windows: Whole, length: int) -> Bounds:
+def _scores(
+    network: "Computation", needed: list[Integers], windows: Integers, length: int
+) -> Bounds:
+    """Bound the scores. On the way, bounds have an axis for the window, the delay and the unit."""
     lookup, *operations = network.output.operations
-    unit, every = DOUBLE if network.double else SINGLE, np.arange(len(network.alphabet))
-    low, high, _ = interval(lookup, [], every, unit)
-    symbols = windows[:, needed[0]]  # FREE picks the row that is added.
+    rounding = DOUBLE if network.double else SINGLE
+    rule, given = prepared(lookup, [], np.arange(len(network.alphabet)), rounding)
+    low, high, _ = rule.interval(given)
+    symbols = windows[:, needed[0]]  # FREE is -1, and so picks the added row, which holds them all.
     low, high = np.vstack([low, low.min(0)])[symbols], np.vstack([high, high.max(0)])[symbols]
     for operation, before, after in zip(operations, needed, needed[1:], strict=False):
         if operation.operator != "delay":
-            require(all(array.ndim == 2 for array in operation.arrays), "weights must be matrices")
-            low, high, _ = interval(operation, [(low, high)], symbols, unit)
+            rule, given = prepared(operation, [(low, high)], symbols, rounding)
+            low, high, _ = rule.interval(given)
             continue
-        taps, *line = operation.arrays
-        if line:
+        taps, *past = operation.arrays
+        if past:  # The operation has its own values for the time before the string.
             early = before >= length
-            low[:, early] = high[:, early] = line[0].take(before[early] - length, 0, mode="clip")
+            low[:, early] = high[:, early] = past[0].take(before[early] - length, 0, mode="clip")
         length = max(length, 1)  # Above the inputs, even the empty string gives a present value.
         reads = np.searchsorted(before, after[:, None] + taps.astype(np.int64))
         shape = len(windows), len(after), len(taps) * low.shape[2]
@@ -128,24 +176,60 @@ def _scores(network: "Computation", needed: list[Whole], windows: Whole, length:
     return low[:, 0], high[:, 0]
 
 
-def window_of(network: "Computation") -> Window:
-    program, needed = network.output, _needed(network)
-    chain = (program.inputs, program.results) == (0, (len(needed) - 1,))
-    require(network.step is None and chain, "a window network must be a chain")
-    steps = list(zip(program.operations, needed, strict=True))
-    return Window(
-        1 + int(needed[0].max()),
-        len(network.alphabet),
-        np.array(network.padding, np.int64),
-        not any(each.operator == "delay" and len(each.arrays) > 1 for each, _ in steps),
-        lambda windows, length: _scores(network, needed, windows, length),
-        network.signs,
-        max(len(delays) * max(a.shape) for each, delays in steps for a in each.arrays),
-    )
+@np.errstate(all="ignore")
+def check_cases(
+    model: Window, machine: MooreTable | DecisionDiagram, cases: Cases, spend: Spend
+) -> None:
+    """The check that this module's header describes. The machine's arrays have been checked."""
+    cases.check(model.n_symbols)
+    if isinstance(machine, MooreTable):
+        machine = _as_diagram(machine, model.depth)
+    deepest_asked = 1 + max(machine.delays.max(), cases.delays.max())
+    depth = int(max(model.depth, deepest_asked, len(machine.roots) - 1))
+    ours, theirs = (_any_window(each.padding, depth, 0) for each in (model, machine))
+    # If both pad short strings alike, those strings are among the full windows.
+    alike = model.padded and len(machine.roots) == 1 and (ours == theirs).all()
+    for length in [depth] if alike else range(depth, -1, -1):
+        root = int(machine.roots.take(length, mode="clip"))
+        for windows in _leaves(model, cases, _any_window(ours, depth, length), length, spend):
+            spend(len(windows) * model.width)
+            low, high = model.scores(windows, length)
+            windows[:, length:] = theirs[: depth - length]
+            rows, wanted = _outputs(machine, root, windows, spend)
+            agrees = surely_gives((low[rows], high[rows]), wanted, model.signs)
+            first_doubt = np.maximum(windows[rows[agrees.argmin()], :length], 0)[::-1].tolist()
+            require(agrees, "in one case the output may differ from the machine's", first_doubt)
 
 
-def _outputs(diagram: DecisionDiagram, root: int, windows: Whole, spend: Spend) -> list[Whole]:
-    """Each row, as often as there are outputs that its windows reach, and those outputs."""
+def _any_window(padding: Integers, depth: int, length: int) -> Integers:
+    """The window that stands for every string of this length."""
+    return np.concatenate([np.full(length, FREE), padding, np.zeros(depth, np.int64)])[:depth]
+
+
+def _leaves(
+    model: Window, cases: Cases, window: Integers, length: int, spend: Spend
+) -> Iterator[Integers]:
+    """Split the window as the tree for this length says, and yield its leaves in batches."""
+    size = 1 + _BATCH_NUMBERS // max(model.width, len(window))
+    stack = [(window[None], cases.roots.take([length], mode="clip"))]
+    while stack:
+        windows, nodes = stack.pop()
+        spend(windows.size)
+        if (leaves := cases.delays[nodes] < 0).any():
+            yield windows[leaves]
+        windows, nodes = windows[~leaves], nodes[~leaves]
+        known = windows[np.arange(len(nodes)), cases.delays[nodes]][:, None]
+        rows, symbols = np.nonzero((known == FREE) | (known == np.arange(model.n_symbols)))
+        windows, nodes = windows[rows], nodes[rows]
+        windows[np.arange(len(rows)), cases.delays[nodes]] = symbols
+        nodes = cases.children[nodes] + symbols
+        stack += [(windows[at:][:size], nodes[at:][:size]) for at in range(0, len(rows), size)]
+
+
+def _outputs(
+    diagram: DecisionDiagram, root: int, windows: Integers, spend: Spend
+) -> list[Integers]:
+    """Every output that the machine gives to some string of a window, and that window's row."""
     count, n_symbols = diagram.children.shape
     rows, nodes, found = np.arange(len(windows)), np.full(len(windows), root), []
     while len(rows):
@@ -163,51 +247,23 @@ def _outputs(diagram: DecisionDiagram, root: int, windows: Whole, spend: Spend) 
     return [np.concatenate(column) for column in zip(*found, strict=True)]
 
 
-@np.errstate(all="ignore")
-def check_cases(
-    model: Window, machine: MooreTable | DecisionDiagram, cases: Cases, spend: Spend
-) -> None:
-    count = model.n_symbols
-    if isinstance(machine, MooreTable):
-        machine = _diagram(machine.checked(count), model.depth)
-    lists = *cases, machine.delays, machine.roots, machine.padding
-    require(all(each.ndim == 1 for each in lists), "the cases or the machine are malformed")
-    asks, below = machine.delays >= 0, machine.children
-    earlier = (below >= 0) & (below < np.arange(len(asks))[:, None])
-    require(below.shape[1] == count and earlier[asks], "the machine's diagram is malformed")
-    later = cases.children > np.arange(len(cases.delays))
-    require(later[cases.delays >= 0], "a tree of cases is endless")
-    deepest = 1 + max(machine.delays.max(), cases.delays.max())
-    depth = int(max(model.depth, deepest, len(machine.roots) - 1))
-    require(depth < _DEEPEST, "the window is too deep")
-    own, other = (_filled(each.padding, depth, 0) for each in (model, machine))
-    require(
-        (np.minimum(own, other) >= 0) & (np.maximum(own, other) < count), "a padding is malformed"
-    )
-    alike = model.padded and len(machine.roots) == 1 and (own == other).all()
-    size = 1 + _CHUNK // max(model.width, depth)
-    for length in [depth] if alike else range(depth, -1, -1):
-        root = cases.roots.take([length], mode="clip")
-        stack = [(_filled(own, depth, length)[None], root)]
-        while stack:
-            windows, nodes = stack.pop()
-            spend(len(nodes) * depth)
-            leaves = cases.delays[nodes] < 0
-            if leaves.any():
-                spend(leaves.sum() * model.width)
-                ended = windows[leaves]
-                low, high = model.scores(ended, length)
-                ended[:, length:] = other[: depth - length]
-                rows, wanted = _outputs(
-                    machine, int(machine.roots.take(length, mode="clip")), ended, spend
-                )
-                for row in rows[~settled((low[rows], high[rows]), wanted, model.signs)][:1]:
-                    word = np.maximum(ended[row, :length], 0)[::-1].tolist()
-                    raise Refusal("an output may differ from the machine's", word)
-            windows, nodes = windows[~leaves], nodes[~leaves]
-            held = windows[np.arange(len(nodes)), cases.delays[nodes]][:, None]
-            rows, symbols = np.nonzero((held == FREE) | (held == np.arange(count)))
-            windows, nodes = windows[rows], nodes[rows]
-            windows[np.arange(len(rows)), cases.delays[nodes]] = symbols
-            nodes = cases.children[nodes] + symbols
-            stack += [(windows[at:][:size], nodes[at:][:size]) for at in range(0, len(rows), size)]
+def _as_diagram(machine: MooreTable, depth: int) -> DecisionDiagram:
+    """The machine as a function of its last `depth` symbols, which must fix its output.
+
+    After n rounds, `nodes[state]` gives the output that n more symbols lead to from that state.
+    Equal nodes are merged, so at the end all states share one node if the past does not matter.
+    """
+    table, n_symbols = machine.transitions, machine.transitions.shape[1]
+    outputs, nodes = np.unique(machine.outputs, return_inverse=True)
+    delays, roots = [-1] * len(outputs), [nodes[0]]
+    children = [outputs[:, None].repeat(n_symbols, axis=1)]
+    for delay in range(depth):
+        symbol_matters = (nodes[table] != nodes[table[:, :1]]).any(axis=1)
+        rows, places = np.unique(nodes[table[symbol_matters]], axis=0, return_inverse=True)
+        nodes = nodes[table[:, 0]]
+        nodes[symbol_matters] = len(delays) + places.ravel()
+        delays += [delay] * len(rows)
+        children.append(rows)
+        roots.append(nodes[0])
+    require(nodes == nodes[0], "the machine remembers more than the network's window holds")
+    return DecisionDiagram(np.array(delays), np.vstack(children), np.array(roots), nodes[:0])

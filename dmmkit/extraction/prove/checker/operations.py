@@ -1,0 +1,278 @@
+"""The checker's own rule for each operation of a network. To add one, add it to `RULES`.
+
+A rule bounds the operation's result by an interval, given intervals for its inputs, and may also
+give a linear function that stays close to it. A bound may be infinite, but the number that it
+holds never is. Arrays have a row for each case that is followed, and units along the last axis.
+
+Every bound holds the exact real result, and also any result in the network's floating point, with
+sums taken in any order. The checker's own float64 errs far less than the margins that it adds.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from .claims import Bounds, Integers, Reals, require
+
+if TYPE_CHECKING:
+    from dmmkit.models.operations import Operation
+
+SINGLE = 2.0**-23
+"""The relative error that is allowed for one rounding in float32: twice the most there can be."""
+DOUBLE = 2.0**-49
+"""The same in float64. It is 16 times the most, since here the checker's own roundings count."""
+OWN_ROUNDING = 2.0**-32
+"""More than float64 loses in a sum of 2^20 terms, as a share of the sum of their sizes."""
+TINY = 2.0**-70
+"""More than underflow can lose, even after it is multiplied by a weight below `_HUGE`."""
+_HUGE = 2.0**50
+"""Two numbers below this can be multiplied in float32 with no overflow."""
+_LIBRARY_ROUNDINGS = 8
+"""A library's tanh or exp is allowed so many roundings (2^-20 in float32), or more if it asks."""
+
+
+class Given(NamedTuple):
+    """What a rule is given: bounds on each input, and the operation's own arrays."""
+
+    inputs: Sequence[Bounds]
+    arrays: Sequence[Reals]
+    symbols: Integers
+    """The symbol that each row is reading."""
+    error: float
+    """How far the network's result may be off, beyond the rounding of sums and products."""
+    rounding: float
+    """`SINGLE` or `DOUBLE`."""
+
+
+Interval = tuple[Reals, Reals, Reals | float]
+"""Bounds on a result, and on how far the network's result can be from the exact one."""
+Linear = tuple[Sequence[Reals], Reals, Reals | float]
+"""A slope for each input, an offset, and the most by which they miss the exact result."""
+
+
+def magnitude(bounds: Bounds) -> Reals:
+    return np.maximum(-bounds[0], bounds[1])
+
+
+class Rule:
+    """The defaults suit an operation that has no arrays and works on each unit separately."""
+
+    n_inputs = 1
+    from_library = False
+    """Whether it calls a function such as tanh, which no library computes exactly."""
+
+    def width(self, widths: list[int], arrays: Sequence[Reals], n_symbols: int) -> int:
+        """The number of units in the result, or 0 if the inputs and the arrays do not fit."""
+        fits = len(widths) == self.n_inputs and not arrays and len({*widths} - {1}) <= 1
+        return max(widths) if fits else 0
+
+    def interval(self, given: Given) -> Interval:
+        raise NotImplementedError
+
+    def linear(self, given: Given) -> Linear | None:
+        """A linear approximation. Without one, only the interval is known of the result."""
+        return None
+
+    def apply(self, slope: Reals, rows: Reals) -> Reals:
+        """Multiply by one of the slopes of `linear`. Each row is a vector, or a stack of them."""
+        return rows * (slope if rows.ndim == 2 else slope[:, None])
+
+
+class _Lookup(Rule):
+    def width(self, widths: list[int], arrays: Sequence[Reals], n_symbols: int) -> int:
+        fits = not widths and [each.ndim for each in arrays] == [2] and len(arrays[0]) >= n_symbols
+        return arrays[0].shape[1] if fits else 0
+
+    def interval(self, given: Given) -> Interval:
+        values = given.arrays[0][given.symbols]
+        return values - given.error, values + given.error, given.error
+
+
+class _Delay(Rule):
+    """It only moves values in time, which the check of a window network does itself."""
+
+    def width(self, widths: list[int], arrays: Sequence[Reals], n_symbols: int) -> int:
+        if len(widths) != 1 or [each.ndim for each in arrays] not in ([1], [1, 2]):
+            return 0
+        taps, *past = arrays
+        whole = ((taps >= 0) & (taps % 1 == 0)).all()
+        fits = all(len(each) and each.shape[1] in (1, widths[0]) for each in past)
+        return len(taps) * widths[0] if whole and fits else 0
+
+
+class _Affine(Rule):
+    def width(self, widths: list[int], arrays: Sequence[Reals], n_symbols: int) -> int:
+        shaped = [a.ndim == 2 or (a.ndim == 3 and len(a) >= n_symbols) for a in arrays]
+        if not widths or shaped != [True, True]:
+            return 0
+        reads, gives = arrays[0].shape[-2:]
+        return gives if reads == sum(widths) and arrays[1].shape[-1] in (1, gives) else 0
+
+    def interval(self, given: Given) -> Interval:
+        low, high = (np.concatenate(ends, axis=-1) for ends in zip(*given.inputs, strict=True))
+        weights, biases = self._for_symbols(given)
+        sizes = self.apply(np.abs(weights), magnitude((low, high))) + np.abs(biases).sum(axis=-2)
+        require(sizes < _HUGE, "a weighted sum might overflow")
+        require(np.abs(weights) < _HUGE, "a weight is too large")
+        # A sum of n terms is off by less than n roundings of the sum of their sizes. Eight more
+        # allow for weights that were rounded, or that stand for a few steps, as a batch norm's do.
+        count = weights.shape[-2] + biases.shape[-2] + 8
+        margin = count * given.rounding * sizes + TINY * (sizes > 0) + given.error
+        middle = self.apply(weights, (low + high) / 2) + biases.sum(axis=-2)
+        radius = self.apply(np.abs(weights), (high - low) / 2) + margin
+        return middle - radius, middle + radius, margin
+
+    def linear(self, given: Given) -> Linear:
+        weights, biases = self._for_symbols(given)
+        cuts = np.cumsum([low.shape[1] for low, _ in given.inputs])[:-1]
+        return np.split(weights, cuts, axis=-2), biases.sum(axis=-2), 0
+
+    def apply(self, slope: Reals, rows: Reals) -> Reals:
+        """Here a slope is a matrix, or a matrix for each row."""
+        if slope.ndim == 3:
+            return rows @ slope if rows.ndim == 3 else (rows[:, None] @ slope)[:, 0]
+        flat = rows.reshape(-1, len(slope)) @ slope
+        return flat.reshape(*rows.shape[:-1], slope.shape[1])
+
+    def _for_symbols(self, given: Given) -> list[Reals]:
+        return [array[given.symbols] if array.ndim == 3 else array for array in given.arrays]
+
+
+class _Curve(Rule):
+    """A rising function of slope at most 1, whose values lie between `least` and `most`.
+
+    `bend` gives the x ≥ 0 at which the function has a given slope. It has that slope at -x too.
+    """
+
+    def __init__(
+        self, function: Callable[[Reals], Reals], least: float, most: float,
+        bend: Callable[[Reals], Reals], from_library: bool = True,
+    ) -> None:  # fmt: skip
+        self.function, self.least, self.most, self.bend = function, least, most, bend
+        self.from_library = from_library
+
+    def interval(self, given: Given) -> Interval:
+        [(low, high)] = given.inputs
+        error = given.error + (DOUBLE if self.from_library else 0)  # Our own tanh errs too.
+        low, high = self.function(low) - error, self.function(high) + error
+        return np.maximum(low, self.least), np.minimum(high, self.most), error
+
+    def linear(self, given: Given) -> Linear:
+        # A curve less its chord is extreme at an end, or where it runs parallel to the chord.
+        [(low, high)] = given.inputs
+        rise = self.function(high) - self.function(low)
+        slope = np.nan_to_num(rise / (high - low)).clip(TINY, 1)
+        bend = self.bend(slope)
+        extremes = low, high, bend.clip(low, high), (-bend).clip(low, high)
+        gaps = [self.function(x) - slope * x for x in extremes]
+        least, most = np.min(gaps, axis=0), np.max(gaps, axis=0)
+        miss = (most - least) / 2 + OWN_ROUNDING * magnitude((low, high))
+        return [slope], (least + most) / 2, miss
+
+
+def _tanh_bend(slope: Reals) -> Reals:
+    return np.arccosh(np.maximum(1, slope**-0.5))
+
+
+class _Softmax(Rule):
+    from_library = True
+
+    def interval(self, given: Given) -> Interval:
+        [(low, high)] = given.inputs
+        others = 1 - np.eye(low.shape[-1])
+
+        def share(own: Reals, rivals: Reals) -> Reals:
+            ratios = np.exp(rivals[..., None, :] - own[..., None])
+            return 1 / (1 + np.nansum(ratios * others, axis=-1))
+
+        error = given.error + len(others) * given.rounding
+        return share(low, high) - error, share(high, low) + error, error
+
+
+class _Blend(Rule):
+    """`gate * first + (1 - gate) * second`, as in a GRU."""
+
+    n_inputs = 3
+
+    def interval(self, given: Given) -> Interval:
+        (shut, wide), first, second = given.inputs
+        require((shut >= 0) & (wide <= 1), "a gate may lie outside 0 to 1")
+        sizes = np.maximum(magnitude(first), magnitude(second))
+        require(sizes < _HUGE, "a blend might overflow")
+        low_gap, high_gap = first[0] - second[0], first[1] - second[1]
+        low = second[0] + np.minimum(shut * low_gap, wide * low_gap)
+        high = second[1] + np.maximum(shut * high_gap, wide * high_gap)
+        margin = 4 * given.rounding * sizes + TINY + given.error
+        # Within ±1, both usual formulas overshoot by so little that they round back.
+        limit = np.where(sizes <= 1, 1 + given.error, np.inf)
+        return np.maximum(low - margin, -limit), np.minimum(high + margin, limit), margin
+
+    def linear(self, given: Given) -> Linear:
+        (gate, first, second), radii = _middles_and_radii(given)
+        gap = first - second
+        return [gap, gate, 1 - gate], -gate * gap, radii[0] * (radii[1] + radii[2])
+
+
+class _Sum(Rule):
+    n_inputs = 2
+
+    def interval(self, given: Given) -> Interval:
+        first, second = given.inputs
+        # Something unbounded may only grow by bounded steps, which rounding stops in time.
+        require(np.minimum(magnitude(first), magnitude(second)) < _HUGE, "a sum might overflow")
+        return _rounded(first[0] + second[0], first[1] + second[1], given)
+
+    def linear(self, given: Given) -> Linear:
+        return [np.ones_like(given.inputs[0][0])] * 2, np.zeros(()), 0
+
+
+class _Product(Rule):
+    n_inputs = 2
+
+    def interval(self, given: Given) -> Interval:
+        first, second = given.inputs
+        shrinks = np.minimum(magnitude(first), magnitude(second)) <= 1
+        small = magnitude(first) * magnitude(second) < _HUGE
+        require(shrinks | small, "a product might overflow")
+        corners = np.array([one * other for one in first for other in second])
+        corners[np.isnan(corners)] = 0  # 0 times an infinite bound, which holds a finite number.
+        return _rounded(corners.min(axis=0), corners.max(axis=0), given)
+
+    def linear(self, given: Given) -> Linear:
+        (first, second), radii = _middles_and_radii(given)
+        return [second, first], -first * second, radii[0] * radii[1]
+
+
+def _middles_and_radii(given: Given) -> tuple[list[Reals], list[Reals]]:
+    middles = [(low + high) / 2 for low, high in given.inputs]
+    return middles, [(high - low) / 2 for low, high in given.inputs]
+
+
+def _rounded(low: Reals, high: Reals, given: Given) -> Interval:
+    """Widen exact bounds by one rounding."""
+    below, above = (given.rounding * np.abs(end) + TINY + given.error for end in (low, high))
+    return low - below, high + above, np.maximum(below, above)
+
+
+RULES: dict[str, Rule] = {
+    "lookup": _Lookup(),
+    "delay": _Delay(),
+    "affine": _Affine(),
+    "sum": _Sum(),
+    "product": _Product(),
+    "blend": _Blend(),
+    "softmax": _Softmax(),
+    "tanh": _Curve(np.tanh, -1, 1, _tanh_bend),
+    "sigmoid": _Curve(lambda x: 0.5 + 0.5 * np.tanh(0.5 * x), 0, 1, lambda s: 2 * _tanh_bend(4 * s)),
+    "relu": _Curve(lambda x: np.maximum(x, 0), 0, np.inf, np.zeros_like, from_library=False),
+}
+
+
+def prepared(
+    operation: "Operation", inputs: Sequence[Bounds], symbols: Integers, rounding: float
+) -> tuple[Rule, Given]:
+    """An operation's rule and its arguments. The error that it declares can only widen bounds."""
+    rule = RULES[operation.operator]
+    least = _LIBRARY_ROUNDINGS * rounding if rule.from_library else 0.0
+    return rule, Given(inputs, operation.arrays, symbols, max(operation.error, least), rounding)
