@@ -1,5 +1,6 @@
-"""`dmmkit prove`."""
+"""`dmmkit prove`: call `dmmkit.prove`, print its result, and turn that into an exit code."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,7 @@ from dmmkit.cli.extract import (
     say_if_certified,
     with_layers,
 )
+from dmmkit.support.shared_paths import shared_path
 
 _EXIT_CODES = {"proved": 0, "refuted": 1, "tested": 3}
 
@@ -54,7 +56,8 @@ def prove(
         ),
     )  # fmt: skip
     if report is not None:
-        title = f"{model} against {machine}"
+        named = shared_path(machine) if os.path.exists(machine) else machine  # noqa: PTH110
+        title = f"{shared_path(model)} against {named}"
         working("Reporting", lambda: dmmkit.report(result, report, title=title))
     show(result, as_json)
     say_if_certified(result, out)

@@ -1,4 +1,4 @@
-"""`dmmkit verify`."""
+"""`dmmkit verify`: call `dmmkit.verify`, print its result, and turn that into an exit code."""
 
 from pathlib import Path
 from typing import Annotated
@@ -16,10 +16,11 @@ def verify(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A certificate, or a run's folder.")],
     reading: Reading,
     model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="It must be about this saved model.")
+        Path | None, typer.Option(metavar="FILE", help="Check that the proof is about this model.")
     ] = None,
     machine: Annotated[
-        str | None, typer.Option("--machine", metavar="MACHINE", help="And about this machine.")
+        str | None,
+        typer.Option("--machine", metavar="MACHINE", help="Check that it is about this machine."),
     ] = None,
     layers: Layers = None,
     as_json: Json = False,
@@ -28,7 +29,7 @@ def verify(
 
     Exits with 0 if it is valid, and 1 if not.
     """
-    saved = model and with_layers(model, layers)
+    saved = None if model is None else with_layers(model, layers)
     result = dmmkit.verify(file, model=saved, machine=machine, **reading)
     show(result, as_json)
     raise typer.Exit(not result.valid)

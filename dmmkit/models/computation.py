@@ -274,9 +274,9 @@ def restored(data: StoredComputation, arrays: Arrays) -> Computation:
         step=programs.get("step"),
         classes=tuple(map(str, data["classes"])),
         signs=np.asarray(arrays["signs"], bool) if "signs" in arrays else None,
-        mealy=data["mealy"] is True,
+        mealy=bool(data["mealy"]),
         padding=tuple(map(int, data["padding"])),
-        double=data["double"] is True,
+        double=bool(data["double"]),
         title=str(data["title"]),
     )
 

@@ -27,7 +27,7 @@ Linear = tuple[Sequence[Numbers], Numbers, Numbers | float]
 SINGLE_MARGIN, DOUBLE_MARGIN = 2.0**-22, 2.0**-48
 """The relative error allowed for one rounding in float32 and in float64: twice the checker's."""
 _LIBRARY_MARGINS = 4
-"""A library's tanh or exp is allowed at least so many of those, which is what the checker allows."""
+"""A library's tanh or exp is allowed at least so many of those, as it is in the checker."""
 _UNDERFLOW = 2.0**-69
 """What underflow is allowed to lose: twice the checker's allowance."""
 _ERROR_FACTOR = 1.25
@@ -270,6 +270,8 @@ OPERATORS: dict[str, Operator] = {
     "blend": _Blend(),
     "softmax": _Softmax(),
     "tanh": _Curve(np.tanh, -1, 1, _tanh_bend),
-    "sigmoid": _Curve(lambda x: 0.5 + 0.5 * np.tanh(0.5 * x), 0, 1, lambda s: 2 * _tanh_bend(4 * s)),
+    "sigmoid": _Curve(
+        lambda x: 0.5 + 0.5 * np.tanh(0.5 * x), 0, 1, lambda s: 2 * _tanh_bend(4 * s)
+    ),
     "relu": _Curve(lambda x: np.maximum(x, 0), 0, np.inf, np.zeros_like, from_library=False),
 }

@@ -1,4 +1,9 @@
-"""The named weights in a safetensors file, or in one that `torch.save` wrote."""
+"""Read the named weights in a safetensors file, or in a checkpoint that `torch.save` wrote.
+
+A checkpoint is a pickle, which could run code, so it is opened only with PyTorch's `weights_only`.
+It may hold a state dict at any depth, beside an optimizer, scores and settings, which are left out.
+PyTorch is imported only for a checkpoint, or for a type of number that numpy lacks.
+"""
 
 import io
 import pickle
@@ -22,10 +27,11 @@ _NO_WEIGHTS = (
     "numpy.dtype", "numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar",
     "argparse.Namespace", "pathlib.PosixPath", "pathlib._local.PosixPath",
 )  # fmt: skip
+"""Classes that checkpoints often use for scores and settings, and that `weights_only` refuses."""
 
 
 class _Skipped:
-    """What is built in place of a checkpoint's scores and settings."""
+    """What is built in place of those classes. It takes any arguments, and keeps nothing."""
 
     def __init__(self, *_: object) -> None:
         pass
@@ -73,7 +79,10 @@ def _unpickled(content: bytes) -> object:
 
 
 def _tensors(table: object, prefix: str = "") -> Iterator[tuple[str, "Tensor"]]:
-    """All that may be part of a network: no lone score, and no optimizer, whose keys are ints."""
+    """Each tensor that may be part of a network, under its keys joined by dots.
+
+    A lone number is a score and not a weight, and a table with integer keys is an optimizer's.
+    """
     import torch
 
     if isinstance(table, list | tuple):

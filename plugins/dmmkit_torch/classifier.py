@@ -1,4 +1,10 @@
-"""What PyTorch's recurrent and convolutional classifiers share: their inputs and their heads."""
+"""The base of `TorchModel` and `TorchConvModel`: how symbols enter, and how scores become outputs.
+
+Each symbol has a token number, and enters through an embedding, or else one-hot. The head is the
+module or function that turns the network's last hidden vector into scores. One score accepts above
+a threshold, which the head's last layer usually tells. Of several scores the largest wins. For a
+language model, the output is the set of next tokens whose probability is above the threshold.
+"""
 
 import math
 from collections import Counter
@@ -12,36 +18,47 @@ from torch import Tensor, nn
 from dmmkit import LearnerError, NetworkBase, Program, Strings
 from dmmkit_torch import describe, tracing
 from dmmkit_torch.describe import Stage
+from dmmkit_torch.evaluation import evaluating
 
 Function = Callable[[Tensor], Tensor]
 Floats = NDArray[np.floating]
 
-MISFITS = RuntimeError, IndexError, TypeError, ValueError
+MISFITS = RuntimeError, IndexError, TypeError, ValueError, AttributeError
+"""What modules raise when they are given something that they cannot take."""
+AS_A_FUNCTION = "Give dmmkit.extract a function that calls the network, with batched=True."
 _THRESHOLDS = {
     "sigmoid": 0.5,
     "softmax": 0.5,
     "log_sigmoid": math.log(0.5),
     "log_softmax": math.log(0.5),
+    **dict.fromkeys(("linear", "matmul", "tanh", "sub"), 0.0),
 }
-_LOGITS = ("linear", "matmul", "tanh", "sub")
-"""Last layers whose sign is their verdict."""
+"""For each last layer of a head that tells it, the score above which the head accepts."""
 _UNLIKELY = 0.1
 """By default a token is allowed with this share of the chance that a uniform guess gives it."""
-_WALKS, _WALK_LENGTH, _MOST_SETS = 256, 32, 63
+_WALKS, _WALK_LENGTH = 256, 32
+"""A language model's sets of tokens are collected on so many random strings, of this length. More
+would find rarer sets, and slow down every wrapping."""
+_MOST_SETS = 63
+"""Only so many of the commonest sets become classes, since each class is a column of scores."""
 _OTHER_SET = "other"
 _TRACED_ROWS = 3
-"""The size of the batch on which the head is watched."""
+"""The size of the batch on which the head is recorded. With 1, a squeeze would hide that axis."""
 
 
 class Classifier(NetworkBase):
-    """The settings are those of `TorchModel`. A subclass gives `raw_scores` and `computation`."""
+    """A subclass gives `raw_scores` and `computation`, and calls `_read_head` once it is set up.
+
+    `like` is a tensor with the network's precision and device, and `reads` is the number of inputs
+    of its first layer. The other arguments are those of `TorchModel`.
+    """
 
     def __init__(
         self, like: Tensor, head: Function, alphabet: Iterable[object],
         embedding: Function | None, tokens: Sequence[int] | None, reads: int,
     ) -> None:  # fmt: skip
         self.alphabet = Strings.of([], alphabet).alphabet
-        self.head, self.embedding = tracing.evaluating(head), tracing.evaluating(embedding)
+        self.head, self.embedding = evaluating(head), evaluating(embedding)
         self._like, self._reads, count = like.new_zeros(()), reads, len(self.alphabet)
         if tokens is None:
             tokens = range(count)
@@ -65,12 +82,13 @@ class Classifier(NetworkBase):
         self, width: int, threshold: float | None, classes: Iterable[object] | None,
         next_tokens: Iterable[object] | None,
     ) -> None:  # fmt: skip
-        """Settle how scores become outputs."""
+        """Set the threshold and the classes, for a head that reads vectors of this width."""
         self._width, self._softmax, self.threshold = width, None, threshold
         self._check_embedding()
         trace = self._head_trace()
         self._count = count = trace.result.numel() // _TRACED_ROWS
         names = [call.name for call in trace.path() if call.name not in tracing.RESHAPES]
+        # Neither adding a bias nor picking a column changes what kind of score it is.
         if names[-2:] == ["matmul", "add"] or names[-1:] == ["getitem"]:
             names.pop()
         last = names[-1] if names else ""
@@ -87,12 +105,12 @@ class Classifier(NetworkBase):
                 "or give a head of one score, such as lambda h: head(h).softmax(-1)[:, 1]."
             )
         if count == 1 and threshold is None:
-            if last not in (*_THRESHOLDS, *_LOGITS):
+            if last not in _THRESHOLDS:
                 raise LearnerError(
                     f"The head ends in {last or 'no layer'}, which does not tell where it begins "
                     "to accept. Pass threshold=0 for a logit, or threshold=0.5 for a probability."
                 )
-            self.threshold = _THRESHOLDS.get(last, 0.0)
+            self.threshold = _THRESHOLDS[last]
 
     def _check_embedding(self) -> None:
         """It is asked about all tokens at once, so it must treat each on its own."""
@@ -100,8 +118,8 @@ class Classifier(NetworkBase):
             twice = self.embedding(self._tokens.repeat(2)).reshape(2, -1).to(self._like)
             if not torch.allclose(twice, self._inputs().reshape(1, -1), atol=1e-6):
                 raise LearnerError(
-                    "The embedding depends on more than the token, such as its position. Give "
-                    "dmmkit.extract a function that calls the network, with batched=True."
+                    "The embedding depends on more than the token, such as its position. "
+                    + AS_A_FUNCTION
                 )
 
     def _head_trace(self) -> tracing.Recording:
@@ -117,14 +135,16 @@ class Classifier(NetworkBase):
                 f"The head gives {self._count} scores for {len(tokens)} next tokens."
             )
         rng, seen = np.random.default_rng(0), Counter[tuple[bool, ...]]()
-        own = np.array([[token == symbol for symbol in self.alphabet] for token in tokens], int)
-        words, led = np.zeros((_WALKS, 0), np.int32), np.arange(_WALKS) % 2
+        spells = np.equal.outer(np.array(tokens, object), self.alphabet).astype(int)
+        words, led = np.zeros((_WALKS, 0), np.int32), np.arange(_WALKS) % 2  # 1 if it follows.
         for _ in range(_WALK_LENGTH):
             allowed = self.raw_scores(Strings.from_rows(words, self.alphabet)) > 0
             for row, weight in zip(allowed.tolist(), (1 + _WALKS * led).tolist(), strict=True):
                 seen[tuple(row)] += weight
-            wish = (allowed @ own) * led[:, None] + rng.random((_WALKS, len(self.alphabet)))
-            words = np.column_stack([words, wish.argmax(axis=1)])
+            preference = (allowed @ spells) * led[:, None] + rng.random(
+                (_WALKS, len(self.alphabet))
+            )
+            words = np.column_stack([words, preference.argmax(axis=1)])
         self.signs = np.array(sorted(row for row, _ in seen.most_common(_MOST_SETS)))
         names = ("{" + ", ".join(np.array(tokens)[row]) + "}" for row in self.signs)
         self.classes = (*names, _OTHER_SET)
@@ -136,6 +156,7 @@ class Classifier(NetworkBase):
         return as_array(scores if self.threshold is None else scores - self.threshold)
 
     def _with_head(self, program: Program, source: int, before: Sequence[Stage] = ()) -> Program:
+        """The program, ended by the stages `before` and then by the head, on vector `source`."""
         stages = [*before, *tracing.head_stages(self._head_trace())]
         if self._softmax:
             logarithm = stages and stages[-1].operator == "log_softmax"
@@ -144,5 +165,5 @@ class Classifier(NetworkBase):
 
 
 def as_array(tensor: Tensor) -> Floats:
-    """numpy lacks bfloat16, and every half-precision number is also a float32."""
+    """A tensor as an array. Half precision becomes float32, since numpy lacks bfloat16."""
     return tensor.to("cpu", torch.promote_types(tensor.dtype, torch.float32)).numpy()

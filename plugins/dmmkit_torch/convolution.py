@@ -1,11 +1,16 @@
-"""`TorchConvModel`: a stack of causal convolutions, which is an NNFIR and is proved as one."""
+"""`TorchConvModel`: a stack of causal convolutions, as a model that reads a window of symbols.
+
+A causal convolution sees only the present and the past, so the answer depends on the last `depth`
+symbols alone. We record the functions that the stack calls to find that depth and its stages, and
+test the result against the stack itself, run on whole strings.
+"""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 
 from dmmkit import (
     Computation,
@@ -18,22 +23,47 @@ from dmmkit import (
     limits,
 )
 from dmmkit_torch import tracing
-from dmmkit_torch.classifier import MISFITS, Classifier, Floats, Function
+from dmmkit_torch.agreement import LENGTHS, first_differing_length
+from dmmkit_torch.classifier import AS_A_FUNCTION, MISFITS, Classifier, Floats, Function
 from dmmkit_torch.describe import Stage, convolution
+from dmmkit_torch.evaluation import evaluating
 from dmmkit_torch.tracing import Call
 
 _BLOCK_VALUES = 2**18
+"""Values that one layer computes in one call. More would fall out of the CPU's cache."""
 _STEPS = 5
-"""The length of the string on which the stack is watched."""
+"""The stack is recorded on strings of this length and of one more. Any two lengths would do."""
 _STACK = "the stack"
 
 
 class TorchConvModel(Classifier):
-    """The classifier that applies `head` to what `stack` gives at the last symbol.
+    """A convolutional classifier: `head` applied to what `stack` gives at the last symbol.
 
-    `stack`, a module or a module's method, takes and gives (strings, channels, time), with as many
-    steps out as in. It is a chain of `nn.Conv1d` and activations that is made causal by zeros on
-    the left. The empty string is one step of zeros. The other arguments are those of `TorchModel`.
+    Parameters
+    ----------
+    stack : nn.Module, or a module's method
+        A chain of `nn.Conv1d` and activations, made causal by zeros on the left. It takes and gives
+        (strings, channels, time), with as many steps out as in. The empty string is one step of
+        zeros.
+    head, alphabet, embedding, tokens, threshold, classes, per_step, next_tokens
+        As for `TorchModel`.
+
+    Attributes
+    ----------
+    depth : int
+        How many of the last symbols the answer depends on.
+
+    Raises
+    ------
+    LearnerError
+        If the parts do not fit together, or the stack is anything but such a chain.
+
+    Examples
+    --------
+    >>> from torch import nn
+    >>> stack = nn.Sequential(nn.ConstantPad1d((2, 0), 0), nn.Conv1d(2, 4, 3), nn.ReLU())
+    >>> TorchConvModel(stack, nn.Linear(4, 1), alphabet="01").depth
+    3
     """
 
     def __init__(
@@ -53,42 +83,75 @@ class TorchConvModel(Classifier):
         parts = owner.modules() if isinstance(owner, nn.Module) else ()
         if not (layers := [part for part in parts if isinstance(part, nn.Conv1d)]):
             raise LearnerError(f"Give a module that holds nn.Conv1d, not a {type(stack).__name__}.")
-        self.stack, self.mealy = tracing.evaluating(stack), per_step
+        self.stack, self.mealy = evaluating(stack), per_step
         super().__init__(layers[0].weight, head, alphabet, embedding, tokens, layers[0].in_channels)
         self._widest = max(max(each.in_channels, each.out_channels) for each in layers)
         try:
-            trace = self._trace()
-            self.depth = 1 + sum(
-                int(s.arrays[0][-1]) for s in _stages(trace) if s.operator == "delay"
-            )
+            taps = [each.arrays[0] for each in self._stages() if each.operator == "delay"]
+            self.depth = 1 + sum(int(each[-1]) for each in taps)
+            limits.DEPTH.check(self.depth, "The network has depth {}")
             with torch.no_grad():
-                self._read_head(trace.result.shape[1], threshold, classes, next_tokens)
+                self._check_against_forward()
+                self._read_head(self._trace().result.shape[1], threshold, classes, next_tokens)
         except MISFITS as error:
             raise LearnerError(f"The network's parts do not fit together: {error}") from error
-        limits.DEPTH.check(self.depth, "The network has depth {}")
 
     start_window = None
+    """No symbols stand before a short string, since the padding is zeros."""
 
-    def _trace(self) -> tracing.Recording:
-        return tracing.Recording(self.stack, self._like.new_zeros(1, self._reads, _STEPS))
+    def _trace(self, steps: int = _STEPS) -> tracing.Recording:
+        return tracing.Recording(self.stack, self._like.new_zeros(1, self._reads, steps))
+
+    def _stages(self) -> list[Stage]:
+        trace, longer = self._trace(), self._trace(_STEPS + 1)
+        try:
+            stages = _chain(trace)
+            if _cuts(trace, _STEPS) != _cuts(longer, _STEPS + 1):
+                raise LearnerError("it cuts its input at a fixed length.")
+        except LearnerError as error:
+            message = f"This is no plain chain of causal convolutions: {error} {AS_A_FUNCTION}"
+            raise LearnerError(message) from None
+        return stages
+
+    def _check_against_forward(self) -> None:
+        """Refuse a stack whose last output depends on more than its last `depth` inputs."""
+        inputs = self._inputs()
+        length = first_differing_length(
+            self._last_output,
+            lambda symbols: self._last_output(inputs[symbols[:, -self.depth :]]),
+            inputs,
+            (*LENGTHS, self.depth + 1),
+        )
+        if length is not None:
+            raise LearnerError(
+                f"On strings of length {length}, the stack's last output does not follow from the "
+                f"last {self.depth} symbols, as its convolutions would have it. {AS_A_FUNCTION}"
+            )
+
+    def _last_output(self, fed: Tensor) -> Tensor:
+        """What the stack gives at the last step, for inputs by string, time and channel."""
+        return self.stack(fed.transpose(1, 2))[:, :, -1]
 
     @torch.no_grad()
     def computation(self) -> Computation:
+        """Return the network as plain data, or raise as `TorchModel.computation` does."""
         program = Program()
         codes = program.add("lookup", arrays=[tracing.weights_of(self._inputs())])
         return Computation(
-            self.alphabet, self._with_head(program, codes, _stages(self._trace())), None, None,
-            self.classes, self.signs, self.mealy,
+            self.alphabet, self._with_head(program, codes, self._stages()), None, None,
+            self.classes, self.signs, self.mealy, double=self._like.dtype == torch.float64,
             title=f"causal convolutions of depth {self.depth}",
         )  # fmt: skip
 
     def window_bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
+        """Bound the scores on partly known windows. See `WindowedModel`."""
         model = computed_model(self.computation())
         assert isinstance(model, WindowedModel)
         return model.window_bounds(windows)
 
     @torch.no_grad()
     def raw_scores(self, strings: Strings) -> Floats:
+        """Return the head's scores on each string, less the threshold. See `NetworkBase`."""
         inputs, lengths = self._inputs(), np.minimum(strings.lengths, self.depth)
         scores = np.empty((len(strings), self._count))
         size = 1 + _BLOCK_VALUES // (self._widest * self.depth)
@@ -96,24 +159,24 @@ class TorchConvModel(Classifier):
             alike = np.flatnonzero(lengths == length)
             for which in np.split(alike, range(size, len(alike), size)):
                 symbols = strings.symbols[strings.offsets[1:][which, None] + np.arange(-length, 0)]
-                fed = inputs[torch.tensor(symbols, device=inputs.device).long()].transpose(1, 2)
-                fed = fed if length else inputs.new_zeros(len(which), self._reads, 1)
-                scores[which] = self._scored(self.stack(fed)[:, :, -1])
+                fed = inputs[torch.tensor(symbols, device=inputs.device).long()]
+                fed = fed if length else inputs.new_zeros(len(which), 1, self._reads)
+                scores[which] = self._scored(self._last_output(fed))
         return scores
 
 
-def _stages(trace: tracing.Recording) -> list[Stage]:
-    try:
-        return _chain(trace)
-    except LearnerError as error:
-        raise LearnerError(
-            f"This is no plain chain of causal convolutions: {error} Give dmmkit.extract a "
-            "function that calls it, with batched=True."
-        ) from None
+def _cuts(trace: tracing.Recording, steps: int) -> list[int]:
+    """Where each `x[..., :n]` cuts, counted from an end that moves with the string's length."""
+    stops = [call.args[1][-1].stop for call in trace.calls if _cuts_the_end(call)]
+    return [stop if stop < 0 else stop - steps for stop in stops if stop is not None]
 
 
 def _chain(trace: tracing.Recording) -> list[Stage]:
-    """`lead` counts the steps before time 0. Padding adds them, and convolutions use them up."""
+    """The stages that a stack's calls amount to.
+
+    `lead` counts the steps before time 0. Padding adds them, and convolutions use them up. `zeros`
+    says whether they still hold the padding's zeros.
+    """
     stages: list[Stage] = []
     lead, zeros = 0, True
     for call in trace.chain(_STACK):
@@ -148,6 +211,7 @@ def _first(setting: int | Sequence[int]) -> int:
 
 
 def _left_padding(call: Call) -> int:
+    """How many steps of zeros a call puts before the string."""
     if call.name == "conv1d":
         padding = call.given(4, "padding", 0)
         if padding == "same" and call.args[1].shape[2] > 1:

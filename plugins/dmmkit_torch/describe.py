@@ -1,4 +1,9 @@
-"""What PyTorch's layers compute, from their weights. PyTorch itself is not needed for that."""
+"""Write PyTorch's layers as the operations of a `dmmkit.Program`, from their weights alone.
+
+Both a wrapped module and a state dict end up here, so they give the same program. PyTorch itself
+is not imported. A function that adds operations to a program takes the numbers of the vectors that
+it reads, and returns the number of its result.
+"""
 
 import math
 from collections.abc import Sequence
@@ -24,13 +29,13 @@ class Stage(NamedTuple):
 
 
 def linear(weight: Weights, *biases: Weights | None) -> Stage:
-    """From a weight as PyTorch keeps it, with a row for each output."""
+    """An `nn.Linear`, from its weight as PyTorch keeps it, with a row for each output."""
     rows = [bias for bias in biases if bias is not None] or [np.zeros(len(weight))]
     return Stage("affine", (weight.T, np.array(rows)))
 
 
 def leaky_relu(slope: float, width: int) -> list[Stage]:
-    """It is relu(x) - slope * relu(-x)."""
+    """A leaky ReLU, written as relu(x) - slope * relu(-x)."""
     same = np.eye(width)
     sides, joined = np.vstack([same, -same]), np.hstack([same, -slope * same])
     return [linear(sides), Stage("relu"), linear(joined)]
@@ -40,6 +45,7 @@ def batch_norm(
     eps: float, running_mean: Weights, running_var: Weights,
     weight: Weights | None = None, bias: Weights | None = None,
 ) -> Stage:  # fmt: skip
+    """An `nn.BatchNorm1d` in evaluation mode, where it is linear."""
     scale = (1 if weight is None else weight) / np.sqrt(running_var + eps)
     return linear(np.diag(scale), -running_mean * scale, bias)
 
@@ -48,10 +54,10 @@ def convolution(
     dilation: int, padded: bool, weight: Weights, bias: Weights | None = None
 ) -> list[Stage]:
     """A causal `nn.Conv1d`. If `padded`, it reads zeros before the string."""
-    line = [np.zeros((1, weight.shape[1]))] * padded
+    past = [np.zeros((1, weight.shape[1]))] if padded else []
     newest_first = weight[:, :, ::-1].transpose(0, 2, 1).reshape(len(weight), -1)
     taps = np.arange(float(weight.shape[2])) * dilation
-    return [Stage("delay", (taps, *line)), linear(newest_first, bias)]
+    return [Stage("delay", (taps, *past)), linear(newest_first, bias)]
 
 
 class Gates(NamedTuple):
@@ -87,12 +93,13 @@ def recurrence(
 
 
 def _gate(layer: Gates, gate: int, of: int) -> Gates:
+    """The weights of one gate. PyTorch stacks those of all `of` gates in each array."""
     given = {name: each for name, each in layer._asdict().items() if name != "weight_hr"}
     return Gates(**{name: np.split(e, of)[gate] for name, e in given.items() if e is not None})
 
 
 def _net(step: Program, gate: Gates, below: int, hidden: int) -> int:
-    """One sum, since libraries add its terms in any order."""
+    """A gate's weighted input. It is one sum, since libraries add its terms in any order."""
     weight = np.hstack([gate.weight_ih, gate.weight_hh])
     return step.add(
         "affine", below, hidden, arrays=linear(weight, gate.bias_ih, gate.bias_hh).arrays
@@ -111,22 +118,24 @@ def _gru(step: Program, layer: Gates, below: int, hidden: int) -> int:
 
 
 def _lstm(step: Program, layer: Gates, below: int, hidden: int, cell: int) -> tuple[int, int]:
-    admit, keep, new, show = (
+    input_gate, forget_gate, new, output_gate = (
         step.add("tanh" if n == 2 else "sigmoid", _net(step, _gate(layer, n, 4), below, hidden))
         for n in range(4)
     )
-    cell = step.add("sum", step.add("product", keep, cell), step.add("product", admit, new))
-    hidden = step.add("product", show, step.add("tanh", cell))
+    kept, added = step.add("product", forget_gate, cell), step.add("product", input_gate, new)
+    cell = step.add("sum", kept, added)
+    hidden = step.add("product", output_gate, step.add("tanh", cell))
     if layer.weight_hr is not None:
         hidden = step.add("affine", hidden, arrays=linear(layer.weight_hr).arrays)
     return hidden, cell
 
 
 def title(cell: Cell, layers: Sequence[Gates]) -> str:
+    """A name such as "a GRU of 2 × 8 units"."""
     units = [len(each.weight_ih) // {"GRU": 3, "LSTM": 4}.get(cell, 1) for each in layers]
-    size = (
-        f"{len(units)} × {units[0]}" if {*units[1:]} == {units[0]} else " + ".join(map(str, units))
-    )
+    size = " + ".join(map(str, units))
+    if len(units) > 1 and len(set(units)) == 1:
+        size = f"{len(units)} × {units[0]}"
     name = {"GRU": "a GRU", "LSTM": "an LSTM", "RNN_TANH": "a tanh RNN"}.get(cell, "a ReLU RNN")
     return f"{name} of {size} units"
 
@@ -136,8 +145,9 @@ def scored(
 ) -> Program:
     """The program, ended by stages that give `width` scores and by the `threshold`, if one applies.
 
-    A last squashing is left off where the scores before it give the same verdicts, so a head is
-    one computation with its sigmoid and without.
+    A last sigmoid or softmax is left off where the scores before it give the same verdicts, so a
+    head is one computation with it and without. Its error is then charged to those scores: divided
+    by a sigmoid's slope at the threshold, which is 1/4 at a probability of one half.
     """
     stages, error = list(stages), 4 * _SQUASHING_ERROR
     last = stages[-1].operator if stages else ""

@@ -1,4 +1,9 @@
-"""The networks that `gru` and `lstm` train: one-hot symbols, gated layers and a linear head."""
+"""The networks that the `gru` and `lstm` learners train, and how they are saved and drawn.
+
+Each reads one-hot symbols through gated layers, and has a linear head. It is a `TorchModel`, which
+runs it and describes it for proofs. Its weights come from numpy's random numbers, so that a seed
+gives one network, and the user's PyTorch generator is left alone.
+"""
 
 from collections.abc import Mapping
 
@@ -16,6 +21,23 @@ _CELLS = {"gru": nn.GRU, "lstm": nn.LSTM}
 
 
 class GatedModel(TorchModel):
+    """A trained GRU or LSTM, as the learners `gru` and `lstm` return it. It is a `TorchModel`.
+
+    Attributes
+    ----------
+    learner : str
+        ``gru`` or ``lstm``.
+    history : History or None
+        The loss and the error after each epoch.
+
+    Examples
+    --------
+    >>> sample = dmmkit.Sample.from_strings(["0", "1"], [0, 1])
+    >>> model = GatedModel.untrained("gru", sample, hidden=4, layers=1, seed=0)
+    >>> model.network.rnn
+    GRU(2, 4)
+    """
+
     def __init__(
         self, learner: str, network: nn.ModuleDict, alphabet: tuple[str, ...],
         classes: tuple[str, ...], per_step: bool, history: History | None = None,
@@ -23,13 +45,18 @@ class GatedModel(TorchModel):
         super().__init__(network.rnn, network.head, alphabet, classes=classes, per_step=per_step)
         self.learner, self.history = learner, history
 
+    def _check_against_forward(self, start_is_given: bool) -> None:
+        """Its modules are stock ones that we made, and training wraps them after every epoch."""
+
     def with_weights(self, network: nn.ModuleDict, history: History | None = None) -> "GatedModel":
+        """Return a model like this one, with a copy of another `network`, and this `history`."""
         return GatedModel(self.learner, network, self.alphabet, self.classes, self.mealy, history)
 
     @classmethod
     def untrained(
         cls, learner: str, sample: Sample, hidden: int, layers: int, seed: int
     ) -> "GatedModel":
+        """Return a network for a sample's symbols and classes, with random weights."""
         if len(sample.classes) < 2:
             raise LearnerError("A network needs at least two classes to tell apart.")
         sizes = len(sample.alphabet), hidden, layers, len(sample.classes)
@@ -43,6 +70,7 @@ class GatedModel(TorchModel):
     def from_arrays(
         cls, learner: str, data: Mapping, arrays: Mapping[str, NDArray[np.float32]]
     ) -> "GatedModel":
+        """Rebuild a model from what `to_arrays` gave, or raise a `LearnerError` if it cannot."""
         classes = tuple(data.get("classes", "01"))
         network = _blank(
             learner, len(data["alphabet"]), data["hidden"], data["layers"], len(classes)
@@ -57,34 +85,29 @@ class GatedModel(TorchModel):
 
     @property
     def network(self) -> nn.ModuleDict:
+        """The model's own modules, under the names `rnn` and `head`."""
         return nn.ModuleDict({"rnn": self.rnn, "head": self.head})
 
     def to_arrays(self) -> tuple[dict[str, object], dict[str, NDArray[np.float32]]]:
+        """Return the model as JSON data and named arrays, which is what a model file holds."""
         sizes = {"hidden": self.rnn.hidden_size, "layers": self.rnn.num_layers}
         arrays = {name: w.numpy().copy() for name, w in self.network.state_dict().items()}
         outputs = {} if self.kind == "dfa" else {"classes": self.classes, "per_step": self.mealy}
         return {"alphabet": list(self.alphabet), **sizes, **outputs}, arrays
 
     def architecture(self) -> Architecture:
+        """Return the layers, and the two matrices of weights that a picture of them shows."""
         title, arrays = self.learner.upper(), self.to_arrays()[1]
         hidden = [Layer(self.rnn.hidden_size, title, feedback=True)] * self.rnn.num_layers
         count = len(arrays["head.weight"])
-        return Architecture(
-            title,
-            (
-                Layer(len(self.alphabet)),
-                *hidden,
-                Layer(count, "sigmoid" if count == 1 else "softmax"),
-            ),
-            (
-                WeightMap("Feedback to the first layer's gates", arrays["rnn.weight_hh_l0"]),
-                WeightMap("Output", arrays["head.weight"]),
-            ),
-        )
+        output = Layer(count, "sigmoid" if count == 1 else "softmax")
+        feedback = WeightMap("Feedback to the first layer's gates", arrays["rnn.weight_hh_l0"])
+        maps = feedback, WeightMap("Output", arrays["head.weight"])
+        return Architecture(title, (Layer(len(self.alphabet)), *hidden, output), maps)
 
 
 def _blank(learner: str, n_symbols: int, hidden: int, layers: int, classes: int) -> nn.ModuleDict:
-    """A network with no memory behind it, which draws nothing from PyTorch's random numbers."""
+    """A network whose weights have shapes but no storage yet, so no random numbers are drawn."""
     if not n_symbols:
         raise LearnerError("A network needs an alphabet of at least one symbol.")
     LAYERS.check(layers, "The network has {} layers")

@@ -1,4 +1,7 @@
-"""The `gru` and `lstm` learners' settings."""
+"""The `gru` and `lstm` learners and their settings.
+
+Listing the learners imports this module, so it leaves PyTorch unimported until one is trained.
+"""
 
 import math
 from collections.abc import Mapping
@@ -14,20 +17,21 @@ from dmmkit import LearnerError, Sample, Tags
 
 
 def require_torch() -> None:
+    """Say how to install PyTorch, if it is missing."""
     if find_spec("torch") is None:
         raise LearnerError('This needs PyTorch. In a clone of dmmkit: pip install ".[torch]"')
 
 
 @dataclass(frozen=True)
 class Gated:
+    """What `GRU` and `LSTM` share. `GRU` documents the settings."""
+
     hidden: int = 64
     layers: int = 1
     learning_rate: float = 0.005
     batch_size: int = 64
     noise: float = 0.3
-    """The spread of the noise that is added to the hidden state once the sample fits."""
     max_epochs: int = 300
-    """An epoch is 20 batches."""
 
     name: ClassVar[str]
     tags: ClassVar[Tags] = Tags(classes=True, per_step=True)
@@ -39,30 +43,83 @@ class Gated:
                 raise LearnerError(f"The {self.name} setting {setting} must be more than 0.")
 
     def fit(self, sample: Sample, seed: int = 0) -> "dmmkit_torch.GatedModel":
+        """Train a new network.
+
+        Parameters
+        ----------
+        sample : Sample
+            Labelled strings or traces, with at least two classes.
+        seed : int, default 0
+            It fixes the first weights and the order of the batches.
+
+        Returns
+        -------
+        GatedModel
+            The weights of the last epoch with the fewest errors, and the training history.
+        """
         model = dmmkit_torch.GatedModel.untrained(self.name, sample, self.hidden, self.layers, seed)
         return self.resume(model, sample, seed)
 
     def resume(
         self, model: "dmmkit_torch.GatedModel", sample: Sample, seed: int = 0
     ) -> "dmmkit_torch.GatedModel":
+        """Train a copy of `model` further. The other arguments and the result are as for `fit`."""
         return dmmkit_torch.training.train(model, self, sample, seed)
 
     @classmethod
     def restore(
         cls, data: Mapping, arrays: Mapping[str, NDArray[np.float32]]
     ) -> "dmmkit_torch.GatedModel":
+        """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
         return dmmkit_torch.GatedModel.from_arrays(cls.name, data, arrays)
 
 
 @dataclass(frozen=True)
 class GRU(Gated):
-    """A gated recurrent unit network, trained with PyTorch."""
+    """A gated recurrent unit network, trained with PyTorch.
+
+    Parameters
+    ----------
+    hidden : int, default 64
+        The units in each layer.
+    layers : int, default 1
+        The recurrent layers.
+    learning_rate : float, default 0.005
+        Adam's step size.
+    batch_size : int, default 64
+        The strings in each update.
+    noise : float, default 0.3
+        The standard deviation of the noise that is added to the hidden state once the sample fits.
+    max_epochs : int, default 300
+        The most epochs, of 20 batches each.
+
+    Raises
+    ------
+    LearnerError
+        If PyTorch is not installed, or a setting is not positive. Only `noise` may be 0.
+
+    Examples
+    --------
+    >>> GRU(hidden=8) == dmmkit.make_learner("gru", hidden=8)
+    True
+    """
 
     name = "gru"
 
 
 @dataclass(frozen=True)
 class LSTM(Gated):
-    """A long short-term memory network, trained with PyTorch."""
+    """A long short-term memory network, trained with PyTorch.
+
+    Parameters
+    ----------
+    hidden, layers, learning_rate, batch_size, noise, max_epochs
+        As for `GRU`.
+
+    Examples
+    --------
+    >>> LSTM(layers=2) == dmmkit.make_learner("lstm", layers=2)
+    True
+    """
 
     name = "lstm"

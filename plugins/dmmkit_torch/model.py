@@ -1,6 +1,13 @@
-"""`TorchModel`: a PyTorch recurrent classifier, with its hidden states on show."""
+"""`TorchModel`: a PyTorch recurrent classifier, as a model that shows its hidden states.
 
-from collections.abc import Iterable, Sequence
+dmmkit sees a hidden state as one flat vector: each layer's h, and then for an LSTM each layer's c.
+It calls the recurrent module with an explicit state, on packed batches of strings, and gives the
+head the last layer's final h. That is not how users call it, so wrapping first tests that the two
+ways agree. For a proof, `computation` records what the modules call, and returns it as plain data.
+"""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
@@ -10,7 +17,9 @@ from torch.nn.utils.rnn import PackedSequence
 
 from dmmkit import Computation, LearnerError, Program, Strings
 from dmmkit_torch import describe, tracing
-from dmmkit_torch.classifier import MISFITS, Classifier, Floats, Function, as_array
+from dmmkit_torch.agreement import first_differing_length
+from dmmkit_torch.classifier import AS_A_FUNCTION, MISFITS, Classifier, Floats, Function, as_array
+from dmmkit_torch.evaluation import evaluating
 
 Places = NDArray[np.integer]
 
@@ -19,18 +28,47 @@ _BLOCK_VALUES = 2**18
 
 
 class TorchModel(Classifier):
-    """The classifier that applies `head` to the last layer's hidden state after the last symbol.
+    """A recurrent classifier: `head` applied to what `rnn` outputs at the last symbol.
 
-    `rnn` is a one-way `nn.RNN`, `nn.GRU` or `nn.LSTM`, or one of their cells. Symbol `i` of the
-    alphabet enters as token `tokens[i]`, by default `i`: through `embedding`, or else one-hot.
-    `initial` is the hidden state that `rnn` starts from, if not zeros.
+    Modules are copied and put in evaluation mode, so wrap them again after more training. Yours
+    stay as they are, as do any that a plain function calls.
 
-    `head` gives a score for each of the `classes`, by default 0, 1, …, or one score, which accepts
-    above `threshold`. Its last layer tells the usual threshold. With `per_step` the network is a
-    tagger, which has no output before the first symbol. With `next_tokens`, the names of the head's
-    scores, it is a language model, whose output is the set of tokens likelier than `threshold`.
+    Parameters
+    ----------
+    rnn : nn.Module
+        A one-way `nn.RNN`, `nn.GRU` or `nn.LSTM`, or one of their cells.
+    head : nn.Module or callable
+        From a batch of hidden vectors to one score, or to a score for each class.
+    alphabet : str or iterable
+        The symbols.
+    embedding : nn.Module or callable, optional
+        From tokens to the inputs of `rnn`. By default, tokens enter one-hot.
+    tokens : sequence of int, optional
+        Each symbol's token. By default they are 0, 1, and so on.
+    initial : Tensor, or a pair (h, c) for an LSTM, optional
+        The hidden state that `rnn` starts from, if it is not zeros.
+    threshold : float, optional
+        A single score accepts above it. The head's last layer usually tells it.
+    classes : iterable, optional
+        A name for each score. By default they are 0, 1, and so on.
+    per_step : bool, default False
+        Whether the network is a tagger, which has no output before the first symbol.
+    next_tokens : iterable, optional
+        For a language model, the token that each score stands for. Its output is then the set of
+        tokens that are likelier than `threshold`.
 
-    Modules are copied and put in evaluation mode. Yours stay as they are.
+    Raises
+    ------
+    LearnerError
+        If the parts do not fit together, or `rnn` does something that a step at a time would miss,
+        such as starting from a state of its own.
+
+    Examples
+    --------
+    >>> from torch import nn
+    >>> model = TorchModel(nn.GRU(2, 4), nn.Linear(4, 1), alphabet="01")
+    >>> model.predict(["", "0110"]).shape
+    (2,)
     """
 
     def __init__(
@@ -48,7 +86,7 @@ class TorchModel(Classifier):
         next_tokens: Iterable[object] | None = None,
     ) -> None:
         _check_recurrent(rnn)
-        self.rnn, self.mealy = tracing.evaluating(rnn), per_step
+        self.rnn, self.mealy = evaluating(rnn), per_step
         self._layers = getattr(rnn, "num_layers", 1)
         self._widths = [getattr(rnn, "proj_size", 0) or rnn.hidden_size]
         if isinstance(rnn, nn.LSTM | nn.LSTMCell):
@@ -58,6 +96,7 @@ class TorchModel(Classifier):
         try:
             with torch.no_grad():
                 self._start = self._flat_start(initial)
+                self._check_against_forward(initial is not None)
                 self._read_head(self._widths[0], threshold, classes, next_tokens)
             self.output(self.step(self.start()[None], np.zeros(1, int)))
         except MISFITS as error:
@@ -72,43 +111,78 @@ class TorchModel(Classifier):
         return torch.cat(flat).to(self._like)
 
     def start(self) -> Floats:
+        """Return the hidden state before any symbol, as one flat vector."""
         return as_array(self._start).copy()
 
     @torch.no_grad()
     def step(self, states: Floats, symbols: Places) -> Floats:
+        """Read one symbol from each of some hidden states.
+
+        Parameters
+        ----------
+        states : ndarray
+            A flat hidden state in each row.
+        symbols : ndarray of int
+            For each row, a position in the alphabet.
+
+        Returns
+        -------
+        ndarray
+            The next states.
+        """
         flat, inputs = self._tensor(states), self._inputs()
         for at in range(0, len(flat), self._rows):
-            block = flat[at : at + self._rows]
-            block[:] = self._run(
-                block, inputs, symbols[at : at + self._rows], np.array([len(block)])
-            )
+            block, fed = flat[at : at + self._rows], symbols[at : at + self._rows]
+            block[:] = self._run(block, inputs, fed, np.array([len(block)]))
         return as_array(flat)
 
     @torch.no_grad()
     def output(self, states: Floats) -> Floats:
+        """Score hidden states.
+
+        Parameters
+        ----------
+        states : ndarray
+            A flat hidden state in each row.
+
+        Returns
+        -------
+        ndarray
+            For each row, a score that is positive to accept, or else a score for each class.
+        """
         return self.as_output(self._scored(self._top(self._tensor(states))))
 
     @torch.no_grad()
     def raw_scores(self, strings: Strings) -> Floats:
+        """Return the head's scores on each string, less the threshold. See `NetworkBase`."""
         inputs = self._inputs()
+        # The strings share their short prefixes, so each of those is run only once.
         depth, table = self._short_states(inputs, min(self._rows, len(strings)) // 2)
-        skipped, heads = np.minimum(strings.lengths, depth), np.zeros(len(strings), np.int64)
+        skipped, prefixes = np.minimum(strings.lengths, depth), np.zeros(len(strings), np.int64)
         for time in range(depth):
             reading = np.flatnonzero(skipped > time)
             symbols = strings.symbols[strings.offsets[reading] + time]
-            heads[reading] = heads[reading] * len(self.alphabet) + 1 + symbols
+            prefixes[reading] = prefixes[reading] * len(self.alphabet) + 1 + symbols
         starts, lengths = strings.offsets[:-1] + skipped, strings.lengths - skipped
         order = np.argsort(-lengths, kind="stable")
         scores = np.empty((len(strings), self._count))
         for begin in range(0, len(order), self._rows):
             which = order[begin : begin + self._rows]
-            states = table[heads[which]]
+            states = table[prefixes[which]]
             self._advance(states, inputs, strings.symbols, starts[which], lengths[which])
             scores[which] = self._scored(self._top(states))
         return scores
 
     @torch.no_grad()
     def computation(self) -> Computation:
+        """Return the network as plain data, which is what a proof is about.
+
+        Raises
+        ------
+        LearnerError
+            If the modules call a function that has no bounds, draw random numbers, or run in half
+            precision or under autocast.
+        """
         states = self._start.repeat(2, 1)  # Two strings of two steps suit either `batch_first`.
         shape = (2, 2) if isinstance(self.rnn, nn.RNNBase) else (2,)
         inputs = self._like.new_zeros(*shape, self.rnn.input_size)
@@ -119,11 +193,49 @@ class TorchModel(Classifier):
         output = self._with_head(Program(len(initial)), self._layers - 1)
         return Computation(
             self.alphabet, output, start, step, self.classes, self.signs, self.mealy,
-            title=describe.title(cell, layers),
+            double=self._like.dtype == torch.float64, title=describe.title(cell, layers),
         )  # fmt: skip
 
+    def _check_against_forward(self, start_is_given: bool) -> None:
+        """Refuse a module that answers its user otherwise than it answers us."""
+        inputs = self._inputs()
+        passes_state = start_is_given or not _takes_one_argument(self.rnn.forward)
+        each_symbol = inputs[:, None]
+        as_user, as_we = self._forward(each_symbol, passes_state), self._forward(each_symbol, True)
+        if not torch.equal(as_user, as_we):
+            raise LearnerError(
+                "The recurrent module does not give one answer from its starting state. If it has "
+                "an initial state of its own, pass that as initial=."
+            )
+
+        def stepped(symbols: Places) -> Tensor:
+            states = self._start.repeat(len(symbols), 1)
+            for column in symbols.T:
+                states = self._run(states, inputs, column, np.array([len(states)]))
+            return self._top(states)
+
+        length = first_differing_length(lambda x: self._forward(x, passes_state), stepped, inputs)
+        if length is not None:
+            raise LearnerError(
+                f"On strings of length {length}, the recurrent module's output is not the state "
+                "that it reaches a step at a time. A hook or a subclass may be changing its input, "
+                f"its state or its output. {AS_A_FUNCTION}"
+            )
+
+    def _forward(self, fed: Tensor, passes_state: bool) -> Tensor:
+        """The module's last output, called as users call it, on inputs by string, time, channel."""
+        start = self._hidden(self._start.repeat(len(fed), 1))
+        state = [start] if passes_state else []
+        if not isinstance(self.rnn, nn.RNNBase):
+            for column in fed.unbind(1):
+                state = [self.rnn(column, *state)]
+            return next(tracing.tensors(state))
+        if self.rnn.batch_first:
+            return self.rnn(fed, *state)[0][:, -1]
+        return self.rnn(fed.transpose(0, 1), *state)[0][-1]
+
     def _short_states(self, inputs: Tensor, most: int) -> tuple[int, Tensor]:
-        """The states after all strings up to some length, in order. A batch shares these heads."""
+        """A length that has at most `most` strings, and the states after all strings up to it."""
         levels, symbols = [self._start[None]], np.arange(len(self.alphabet))
         while len(symbols) > 1 and len(levels[-1]) * len(symbols) <= most:
             states = levels[-1].repeat_interleave(len(symbols), 0)
@@ -134,7 +246,7 @@ class TorchModel(Classifier):
     def _advance(
         self, states: Tensor, inputs: Tensor, symbols: Places, starts: Places, lengths: Places
     ) -> None:
-        """Run strings, longest first, in blocks of time."""
+        """Take the states, in place, through strings of falling length that begin at `starts`."""
         running = np.searchsorted(-lengths, -np.arange(lengths[0]))
         time = 0
         while time < len(running):
@@ -147,7 +259,7 @@ class TorchModel(Classifier):
             time += len(sizes)
 
     def _run(self, states: Tensor, inputs: Tensor, symbols: Places, sizes: Places) -> Tensor:
-        """Feed symbols packed by time, a form on which `batch_first` has no bearing."""
+        """The states after symbols that are packed by time, with `sizes` strings at each step."""
         fed = inputs.index_select(0, torch.tensor(symbols, device=states.device).long())
         if not isinstance(self.rnn, nn.RNNBase):
             return torch.cat(list(tracing.tensors(self.rnn(fed, self._hidden(states)))), 1)
@@ -163,6 +275,7 @@ class TorchModel(Classifier):
         return hidden if len(hidden) == 2 else hidden[0]
 
     def _top(self, states: Tensor) -> Tensor:
+        """The last layer's h, which the head reads."""
         end = self._layers * self._widths[0]
         return states[:, end - self._widths[0] : end].clone()  # A head may work in place.
 
@@ -170,17 +283,19 @@ class TorchModel(Classifier):
         return torch.tensor(np.ascontiguousarray(states)).to(self._like)
 
 
+def _takes_one_argument(function: Callable[..., object]) -> bool:
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        return False
+    return True
+
+
 def _check_recurrent(rnn: object) -> None:
     if not isinstance(rnn, nn.RNNBase | nn.RNNCellBase):
-        parts = rnn.modules() if isinstance(rnn, nn.Module) else ()
-        hint = " For convolutions use TorchConvModel." * any(
-            isinstance(p, nn.Conv1d) for p in parts
-        )
-        raise LearnerError(
-            f"Give an nn.RNN, nn.GRU or nn.LSTM and its head, not a {type(rnn).__name__}.{hint}"
-        )
+        message = f"Give an nn.RNN, nn.GRU or nn.LSTM and its head, not a {type(rnn).__name__}."
+        if isinstance(rnn, nn.Module) and any(isinstance(e, nn.Conv1d) for e in rnn.modules()):
+            message += " For convolutions use TorchConvModel."
+        raise LearnerError(message)
     if getattr(rnn, "bidirectional", False):
-        raise LearnerError(
-            "A bidirectional network has no state after a prefix. Give dmmkit.extract a function "
-            "that calls it, with batched=True."
-        )
+        raise LearnerError(f"A bidirectional network has no state after a prefix. {AS_A_FUNCTION}")

@@ -1,11 +1,16 @@
-"""A classifier from its state dict. Keys and shapes give the layers, and the user the rest.
+"""Read a classifier from a PyTorch state dict, with the user's word on what it computes.
 
-Every weight must find its place, and the title says all that was assumed.
+A state dict holds weights by name. Their names and shapes tell what kind of module each belongs to,
+but not the order of the modules, the activations between them, or anything else that `forward`
+does. So the user names the layers in `--layers`. If they have not, the refusal suggests the
+likeliest line. Every weight must find its place, and the network's title says all that is assumed.
 """
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise, permutations, takewhile
+import shlex
+import textwrap
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +21,19 @@ from dmmkit_torch.checkpoint import read_weights
 from dmmkit_torch.describe import Cell, Gates, Stage, Weights
 
 _KEY = re.compile(r"(?:(.*)\.)?((?:weight|bias)(?:_(?:ih|hh|hr)(?:_l\d+)?)?|running_(?:mean|var))")
+"""A stock module's key, such as `rnn.weight_ih_l0`: the module's name, and then the field's."""
 _CELLS: dict[float, Cell] = {1: "RNN_TANH", 3: "GRU", 4: "LSTM"}
+"""The kind of a recurrent module, by the rows that its weights have for each unit."""
 _ACTIVATIONS = "relu", "tanh", "sigmoid", "leaky_relu", "softmax", "log_softmax"
 _WITH_SETTING = "recurrent", "conv", "norm", "leaky_relu"
+"""The kinds of layer that may be written as NAME:SETTING."""
 _IN_PYTHON = "wrap the network in dmmkit_torch.TorchModel, and write that with dmmkit.save_model."
+_SYMBOLS_SHOWN = 4
+"""Messages list at most so many symbols."""
 
 
 class Layer(NamedTuple):
-    """A module, or an activation, which has no weights."""
+    """A module with its weights by field, or an activation, which has none."""
 
     name: str
     weights: dict[str, Weights]
@@ -31,23 +41,39 @@ class Layer(NamedTuple):
 
     @property
     def kind(self) -> str:
+        """`recurrent`, `norm`, `matrix`, `conv` or `other`, or the name of an activation."""
+        if not self.weights:
+            return self.name
         if any(field.startswith("weight_hh") for field in self.weights):
             return "recurrent"
         if "running_var" in self.weights:
             return "norm"
-        axes = np.ndim(self.weights.get("weight", 0))
-        return {2: "matrix", 3: "conv"}.get(axes, "other") if self.weights else self.name
+        return {2: "matrix", 3: "conv"}.get(np.ndim(self.weights.get("weight", 0)), "other")
 
     @property
     def may_embed(self) -> bool:
+        """An `nn.Embedding` has the same keys as an `nn.Linear` with no bias."""
         return self.kind == "matrix" and "bias" not in self.weights
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """How many values the module reads and gives, if it is not an embedding."""
+        if self.kind == "recurrent":
+            layers = _gates(self)[1]
+            return layers[0].weight_ih.shape[1], layers[-1].weight_hh.shape[1]
+        if self.kind == "norm":
+            return len(self.weights["running_var"]), len(self.weights["running_var"])
+        return self.weights["weight"].shape[1], len(self.weights["weight"])
 
-@np.errstate(all="ignore")  # A computation refuses weights that are not finite.
+    def __str__(self) -> str:
+        return f"{self.name}:{self.setting}" if self.setting else self.name
+
+
+@np.errstate(all="ignore")  # Weights that are not finite are refused later, with a message.
 def read(
     content: bytes, alphabet: tuple[str, ...] | None, layers: str | None
 ) -> Computation | None:
-    """None if it is no recurrent or convolutional network's state dict."""
+    """The network in a file, or None if it holds no recurrent or convolutional weights."""
     weights, types = read_weights(content)
     modules = _modules(weights)
     if not any(each.kind in ("recurrent", "conv") for each in modules.values()):
@@ -56,90 +82,138 @@ def read(
         raise LearnerError(
             "It reads both ways. Give dmmkit.extract a function that calls it, with batched=True."
         )
-    assumed = "float32 arithmetic"
+    double = "float64" in types
+    arithmetic = "float64 arithmetic" if double else "float32 arithmetic"
     if narrow := " and ".join(sorted(each for each in types if re.search("float(16|8)", each))):
-        assumed += f" on its {narrow} weights"
+        arithmetic += f" on its {narrow} weights"
     items = (layers or "").replace(",", " ").split()
-    for unused in (item[1:] for item in items if item[0] == "-"):
-        used = {name: e for name, e in modules.items() if not f"{name}.".startswith(f"{unused}.")}
-        if len(used) == len(modules):
-            known = ", ".join(modules)[:200]
-            raise LearnerError(f"--layers leaves out {unused}, which is none of {known}.")
-        modules, assumed = used, f"{assumed}, no use of {unused}"
+    unused = [item for item in items if item.startswith("-")]
+    for name in (item[1:] for item in unused):
+        modules = _without(modules, name)
+    assumed = [arithmetic, *(f"no use of {item[1:]}" for item in unused)]
     try:
-        chain = _chain(modules, [item for item in items if item[0] != "-"])
-        return _network(chain or _evident([*modules.values()], alphabet), alphabet, assumed)
+        if len(unused) == len(items):
+            raise LearnerError(_asking_for_layers(list(modules.values()), alphabet, unused))
+        chain = _chain(modules, [item for item in items if item not in unused])
+        return _network(chain, alphabet, assumed, double)
     except (ValueError, LookupError, TypeError, ZeroDivisionError) as error:
         raise LearnerError(f"Its weights and layers do not fit together: {error}.") from error
 
 
 def _modules(weights: dict[str, Weights]) -> dict[str, Layer]:
-    """By name, less what all names begin with, such as the `module.` of `nn.DataParallel`."""
-    for name in [name[:-5] for name in weights if name.endswith("_mask")]:
+    """The modules by name, less what all names begin with, such as `module.` from DataParallel."""
+    for name in [name.removesuffix("_mask") for name in weights if name.endswith("_mask")]:
         if f"{name}_orig" in weights:  # It was pruned.
             weights[name] = weights.pop(f"{name}_orig") * weights.pop(f"{name}_mask")
-    columns = map(set, zip(*(key.split(".")[:-1] for key in weights), strict=False))
-    shared = sum(len(each.pop()) + 1 for each in takewhile(lambda each: len(each) == 1, columns))
+    levels = map(set, zip(*(key.split(".")[:-1] for key in weights), strict=False))
+    prefix = "".join(f"{name}." for [name] in takewhile(lambda names: len(names) == 1, levels))
     modules: dict[str, Layer] = {}
     for key, array in weights.items():
         if not key.endswith("num_batches_tracked"):
-            match = _KEY.fullmatch(key := key[shared:])
+            match = _KEY.fullmatch(key := key.removeprefix(prefix))
             name, field = match.groups("self") if match else (key, key)
             modules.setdefault(name, Layer(name, {})).weights[field] = array
     return modules
 
 
+def _without(modules: dict[str, Layer], unused: str) -> dict[str, Layer]:
+    """The modules but for this one and those within it."""
+    used = {name: each for name, each in modules.items() if not f"{name}.".startswith(f"{unused}.")}
+    if len(used) == len(modules):
+        raise LearnerError(f"--layers leaves out {unused}, which is none of {_listed(modules)}.")
+    return used
+
+
+def _listed(names: Iterable[str]) -> str:
+    return textwrap.shorten(", ".join(names), 300, placeholder=" …")  # A few lines of a terminal.
+
+
 def _chain(modules: dict[str, Layer], items: list[str]) -> list[Layer]:
-    """The layers that the user names, if any."""
+    """The layers that the user names, which must include every module."""
     chain = []
     for name, _, setting in (item.partition(":") for item in items):
         if name not in modules and name.lower() not in _ACTIVATIONS:
-            known = ", ".join([*modules, *_ACTIVATIONS])
+            known = _listed([*_ACTIVATIONS, *modules])
             raise LearnerError(f"--layers names {name}, which is none of {known}.")
         chain.append(modules.get(name, Layer(name.lower(), {}))._replace(setting=setting))
         if setting and chain[-1].kind not in _WITH_SETTING:
             raise LearnerError(f"In --layers, {name} takes no setting.")
-    placed = chain or [each for each in modules.values() if each.kind != "other"]
-    if left := sorted(modules.keys() - {each.name for each in placed}):
+    if left := sorted(modules.keys() - {each.name for each in chain}):
         raise LearnerError(
-            f"No place is known for {', '.join(left)[:200]}. In --layers, name each module that "
+            f"No place is known for {_listed(left)}. In --layers, name each module that "
             f"runs, and put a minus before what has no part in the answer. Or {_IN_PYTHON}"
         )
     return chain
 
 
-def _evident(modules: list[Layer], alphabet: tuple[str, ...] | None) -> list[Layer]:
-    """One recurrent module, one linear head and perhaps an embedding, if they fit just one way."""
-    fitting = []
-    for *tables, body, head in permutations(modules) if len(modules) in (2, 3) else ():
-        follows = re.search(r"(^|\.)[1-9]\d*$", head.name)  # Something, in an `nn.Sequential`.
-        if (body.kind, head.kind) == ("recurrent", "matrix") and not follows:
-            reads = _gates(body)[1][0].weight_ih.shape[1]
-            if all(each.may_embed and each.weights["weight"].shape[1] == reads for each in tables):
-                fitting.append([*tables, body, head])
-    if len(fitting) > 1 and alphabet is not None:  # Either matrix could be the embedding.
-        fitting = [each for each in fitting if _rows(each[0].weights["weight"], alphabet).size]
-    if len(fitting) == 1:
-        return fitting[0]
-    windowed = any(each.kind == "conv" for each in modules)
-    early = ("conv", "norm") if windowed else ("recurrent",)
-    likely = sorted(modules, key=lambda each: (not each.may_embed, each.kind not in early))
-    example = ""
-    for one, after in pairwise(likely):
-        bare = one.kind == "recurrent" or one.may_embed or after.kind == "norm"
-        example += f"{one.name}," + "ACTIVATION," * (not bare)
-    convolutions = (
-        " A convolution is taken to be causal, padded with zeros on the left, with no stride, "
-        "pooling or skip connection. Write a dilation of 2 as NAME:2."
-    ) * windowed
-    raise LearnerError(
-        "Its keys do not show the order of its layers, or what lies between them. Name them as "
-        f"they run, with any activations (relu, tanh, …) and no dropout, such as --layers "
-        f"{example[:400]}{likely[-1].name}.{convolutions} Or {_IN_PYTHON}"
+def _asking_for_layers(
+    modules: list[Layer], alphabet: tuple[str, ...] | None, unused: list[str]
+) -> str:
+    """The refusal of a state dict with no layers: the likeliest line, and what it would assume."""
+    chain = _likeliest([each for each in modules if each.kind != "other"], alphabet)
+    line = shlex.quote(",".join([*map(str, chain), *unused]))
+    assumed = _assumptions(chain)
+    if any(each.setting for each in chain):
+        assumed.insert(0, "tanh in an nn.RNN (write NAME:relu if it is ReLU)")
+    if any(each.kind == "relu" for each in chain):
+        assumed.insert(0, f"relu between layers (the others are {', '.join(_ACTIVATIONS[1:])})")
+    message = (
+        "A state dict does not say what the network computes, so name its layers as they run. "
+        f"The likeliest are:\n  --layers {line}\nCheck that against your forward. It assumes "
+        f"{', '.join(assumed)}, and no step but those named. Leave dropout out."
     )
+    if others := [each.name for each in modules if each.kind == "other"]:
+        message += (
+            f" It has no place for {_listed(others)}. If a weight has no part in the answer, add "
+            "its name with a minus before it."
+        )
+    return f"{message} For any other network, {_IN_PYTHON}"
+
+
+def _likeliest(modules: list[Layer], alphabet: tuple[str, ...] | None) -> list[Layer]:
+    """The modules in an order in which their sizes fit, with the commonest activations."""
+    bodies = [each for each in modules if each.kind in ("recurrent", "conv")]
+    given = {each.sizes[1] for each in bodies}
+    first = min(bodies, key=lambda each: each.sizes[0] in given - {each.sizes[1]})
+    width, left = first.sizes[0], {each.name: each for each in modules}
+    # The last matrix is needed as the head. Of the others, an embedding has a row for each symbol.
+    matrices = [each for each in modules if each.kind == "matrix"]
+    tables = [each for each in matrices if each.may_embed and each.sizes[0] == width]
+    tables.sort(key=lambda each: not _symbol_rows(each.weights["weight"], alphabet or ()).size)
+    chain = [left.pop(tables[0].name)] if tables and len(matrices) > 1 else []
+    previous = ""
+
+    def misfit(module: Layer) -> tuple[bool, ...]:
+        """Of those that fit, a norm follows its layer, and a matrix that narrows comes last."""
+        reads, gives = module.sizes
+        wants_norm = previous in ("matrix", "conv")
+        is_matrix = module.kind == "matrix"
+        return reads != width, (module.kind == "norm") != wants_norm, is_matrix, gives != width
+
+    while left:
+        module = left.pop(min(left.values(), key=misfit).name)
+        if previous not in ("", "recurrent") and module.kind != "norm":
+            chain.append(Layer("relu", {}))
+        is_plain_rnn = module.kind == "recurrent" and _gates(module)[0] == "RNN_TANH"
+        chain.append(module._replace(setting="tanh") if is_plain_rnn else module)
+        previous, width = module.kind, module.sizes[1]
+    return chain
+
+
+def _assumptions(chain: list[Layer]) -> list[str]:
+    """What is taken for granted about a network with these layers, as phrases for a list."""
+    assumed = ["one-hot inputs"]
+    if chain[0].may_embed:
+        assumed = [f"{chain[0].name} as an nn.Embedding with no max_norm"]
+    if any(each.kind == "recurrent" for each in chain):
+        assumed.append("a start at zero")
+    else:
+        assumed.append("no stride, no dilation but as named (NAME:2), zeros on the left of each")
+    return [*assumed, "an answer from the last step with no pooling"]
 
 
 def _gates(module: Layer) -> tuple[Cell, list[Gates]]:
+    """The kind of a recurrent module, and the weights of each of its layers."""
     by_depth: dict[int, dict[str, Weights]] = {}
     for key, array in module.weights.items():
         field, _, depth = key.partition("_l")
@@ -153,9 +227,12 @@ def _gates(module: Layer) -> tuple[Cell, list[Gates]]:
     return "RNN_RELU" if module.setting == "relu" else cell, layers
 
 
-def _network(chain: list[Layer], alphabet: tuple[str, ...] | None, assumed: str) -> Computation:
-    names = " → ".join(each.name + f":{each.setting}" * bool(each.setting) for each in chain)
-    assumed += f", {chain[0].name} as an nn.Embedding" if chain[0].may_embed else ", one-hot inputs"
+def _network(
+    chain: list[Layer], alphabet: tuple[str, ...] | None, assumed: list[str], double: bool
+) -> Computation:
+    """Build the network: any embedding, then recurrent modules or convolutions, then the head."""
+    names, assumed = " → ".join(map(str, chain)), assumed + _assumptions(chain)
+    ends_in_sigmoid = chain[-1].kind == "sigmoid"
     table = chain.pop(0).weights["weight"] if chain[0].may_embed else None
     recurrent = []
     while chain and chain[0].kind == "recurrent":
@@ -166,42 +243,42 @@ def _network(chain: list[Layer], alphabet: tuple[str, ...] | None, assumed: str)
             f"For another network, {_IN_PYTHON}"
         )
     layers = [layer for _, own in recurrent for layer in own]
-    reads = (layers[0].weight_ih if layers else chain[0].weights["weight"]).shape[1]
+    reads = layers[0].weight_ih.shape[1] if layers else chain[0].sizes[0]
     inputs = np.eye(reads) if table is None else table
     alphabet, rows = _symbols(inputs, alphabet)
     if layers:
         cell = recurrent[0][0]
         sizes = [each.weight_hh.shape[1] for each in layers]
         width = sizes[-1]
-        sizes += [len(each.weight_hh) // 4 for each in layers if cell == "LSTM"]
+        if cell == "LSTM":
+            sizes += [len(each.weight_hh) // 4 for each in layers]  # Each layer's cell.
         start, step = describe.recurrence(cell, layers, rows, [np.zeros(size) for size in sizes])
-        program, source = Program(len(sizes)), len(layers) - 1
-        title, begins = describe.title(cell, layers), "a start at zero"
+        program, source, title = Program(len(sizes)), len(layers) - 1, describe.title(cell, layers)
     else:
         start, step, program, width = None, None, Program(), reads
-        source = program.add("lookup", arrays=[rows])
-        title = "causal convolutions"
-        begins = "no stride, no dilation but as named, zeros on the left of each"
+        source, title = program.add("lookup", arrays=[rows]), "causal convolutions"
     stages: list[Stage] = []
     for layer in chain:
         stages += _stages(layer, width, windowed=not layers)
-        width = len(layer.weights["weight"]) if layer.kind in ("matrix", "conv") else width
-    threshold = None if width > 1 else 0.5 * names.endswith("→ sigmoid")
-    answer = "its largest score" if threshold is None else f"a score above {threshold:g}"
-    order = ", ".join(alphabet[:4]) + ", …" * (len(alphabet) > 4)
-    title += (
-        f" (read from a state dict as {names}: {assumed}, {begins}, {answer} at the last step, "
-        f"and tokens in the order {order}{' beside the padding' * (len(rows) < len(inputs))})"
-    )
+        if layer.kind in ("matrix", "conv"):
+            width = layer.sizes[1]
+    threshold = None
+    if width == 1:
+        threshold = 0.5 if ends_in_sigmoid else 0.0
+    assumed.append("the largest score" if threshold is None else f"a score above {threshold:g}")
+    assumed.append(f"and tokens in the order {_first_few(alphabet, ', ')}")
+    if len(rows) < len(inputs):
+        assumed[-1] += " beside the padding"
+    title += f" (read from a state dict as {names}: {', '.join(assumed)})"
     output = describe.scored(program, source, stages, width, threshold)
     classes = tuple(map(str, range(max(width, 2))))
-    network = Computation(alphabet, output, start, step, classes, title=title)
+    network = Computation(alphabet, output, start, step, classes, double=double, title=title)
     limits.DEPTH.check(network.depth, "The network has depth {}")
     return network
 
 
 def _stages(layer: Layer, width: int, windowed: bool) -> Sequence[Stage]:
-    """Settings default to PyTorch's."""
+    """The operations of a layer that is given `width` values. Settings default to PyTorch's."""
     weights = layer.weights
     if layer.kind in ("matrix", "conv") and (reads := weights["weight"].shape[1]) != width:
         raise ValueError(f"{layer.name} reads {reads} values, but is given {width}")
@@ -219,19 +296,26 @@ def _stages(layer: Layer, width: int, windowed: bool) -> Sequence[Stage]:
     raise LearnerError(f"{layer.name} cannot stand there. For such a network, {_IN_PYTHON}")
 
 
-def _rows(inputs: Weights, alphabet: tuple[str, ...]) -> Weights:
-    """The row that each symbol enters as, or none if the counts differ."""
+def _symbol_rows(inputs: Weights, alphabet: tuple[str, ...]) -> Weights:
+    """The row that each symbol enters as, or no rows if the counts differ."""
+    if len(inputs) == len(alphabet):
+        return inputs
     unpadded = inputs[inputs.any(axis=1)]  # `padding_idx` keeps a row at zero.
-    return next((each for each in (inputs, unpadded) if len(each) == len(alphabet)), inputs[:0])
+    return unpadded if len(unpadded) == len(alphabet) else inputs[:0]
 
 
 def _symbols(inputs: Weights, alphabet: tuple[str, ...] | None) -> tuple[tuple[str, ...], Weights]:
-    if alphabet is not None and (rows := _rows(inputs, alphabet)).size:
+    """The alphabet and each symbol's input, or a refusal if the alphabet is missing or misfits."""
+    if alphabet is not None and (rows := _symbol_rows(inputs, alphabet)).size:
         return alphabet, rows
-    used = inputs.any(axis=1)
-    example = ",".join(map(str, range(min(used.sum(), 4)))) + ",…" * int(used.sum() > 4)
+    count = int(inputs.any(axis=1).sum())
+    reads = f"{count} tokens" if count == len(inputs) else f"{count} tokens and padding"
     raise LearnerError(
-        f"The network reads {used.sum()} tokens{' and padding' * (not used.all())}. Name the "
-        f"symbol of each, in order, such as --alphabet {example}. If some are no symbols, "
-        f"{_IN_PYTHON}"
+        f"The network reads {reads}. Name the symbol of each, in order, such as --alphabet "
+        f"{_first_few(range(count), ',')}. If some are no symbols, {_IN_PYTHON}"
     )
+
+
+def _first_few(symbols: Sequence[object], separator: str) -> str:
+    shown = [str(each) for each in symbols[:_SYMBOLS_SHOWN]]
+    return separator.join(shown if len(shown) == len(symbols) else [*shown, "…"])

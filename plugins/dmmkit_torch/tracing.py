@@ -1,15 +1,14 @@
-"""What a module really does to its input, from watching the PyTorch functions that it calls.
+"""Find what a module does to its input, by recording the PyTorch functions that it calls.
 
 Its class, its `forward`, its hooks and its parametrizations all come down to those calls, so a
-proof is about what runs. A call that is not known here means that there is no proof.
+proof is about what runs. A call that is not known here means that there is no proof. The
+calls become `Stage`s (the steps of a head or convolution) or `Gates` (a recurrent layer's weights).
 """
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from copy import deepcopy
-from types import MethodType
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,8 +17,6 @@ from torch.overrides import TorchFunctionMode
 
 from dmmkit import LearnerError
 from dmmkit_torch.describe import Cell, Gates, Stage, Weights, batch_norm, leaky_relu, linear
-
-Part = TypeVar("Part")
 
 _ABOUT_SHAPE = {"size", "dim", "numel", "__len__", "is_contiguous", "is_floating_point", "__get__"}
 """These tell a module nothing about the values. `__get__` is `.shape`, `.dtype` and so on."""
@@ -35,6 +32,8 @@ _CELLS: dict[str, Cell] = {
 
 
 class Call(NamedTuple):
+    """One recorded call of a PyTorch function."""
+
     name: str
     function: Callable[..., Tensor]
     args: tuple
@@ -44,6 +43,7 @@ class Call(NamedTuple):
     """The calls that made those of its arguments that depend on the input. None is the input."""
 
     def given(self, place: int, name: str, usual: object = None) -> Any:
+        """An argument, whether it was passed by its place or by its name."""
         return self.args[place] if place < len(self.args) else self.options.get(name, usual)
 
     def on(self, other: Tensor) -> Tensor:
@@ -58,6 +58,7 @@ class Recording(TorchFunctionMode):
     def __init__(self, module: Callable[..., Tensor], *inputs: Tensor | tuple[Tensor, ...]) -> None:
         super().__init__()
         self.calls: list[Call] = []
+        self._autocast = False
         self._makers: dict[int, Call | None] = {id(each): None for each in tensors(inputs)}
         before = torch.get_rng_state()
         compiling = "torch._dynamo" in sys.modules  # Else nothing is compiled, and it loads slowly.
@@ -66,18 +67,31 @@ class Recording(TorchFunctionMode):
             self.result = module(*inputs)
         self._drew = not torch.equal(before, torch.get_rng_state())
 
-    def refuse_chance(self, what: str) -> None:
-        """A rare draw, such as a dropped weight, may show in no number of readings."""
-        if self._drew:
+    def refuse_hidden_effects(self, what: str) -> None:
+        """Refuse what changes the results, but need not show in the calls or their types."""
+        if self._autocast:
+            raise LearnerError(
+                f"{what} runs under autocast, and the bounds allow for float32 only."
+            )
+        if self._drew:  # A rare draw, such as a dropped weight, may show in no number of tests.
             raise LearnerError(f"{what} draws random numbers, and so may change from call to call.")
 
     def __torch_function__(
         self, func: Callable, types: object, args: tuple = (), kwargs: dict | None = None
     ) -> object:
-        result, name = func(*args, **kwargs or {}), getattr(func, "__name__", "?")
+        name = getattr(func, "__name__", "?")
+        if name == "batch_norm" and (kwargs or {}).get("training"):
+            raise LearnerError("A batch norm is in training mode. Call .eval() on your network.")
+        result = func(*args, **kwargs or {})
         known = [id(each) for each in tensors([args, kwargs]) if id(each) in self._makers]
         if known and (name not in _ABOUT_SHAPE or any(True for _ in tensors(result))):
             sources = [self._makers[each] for each in known]
+            devices = {each.device.type for each in tensors([args, kwargs])} & {
+                "cpu",
+                "cuda",
+                "mps",
+            }
+            self._autocast |= any(map(torch.is_autocast_enabled, devices))
             # It keeps the tensors alive, so no other can take their identity.
             self.calls.append(Call(name.strip("_"), func, args, kwargs or {}, result, sources))
             self._makers |= {id(each): self.calls[-1] for each in tensors(result)}
@@ -93,7 +107,7 @@ class Recording(TorchFunctionMode):
 
     def chain(self, what: str) -> list[Call]:
         """The path, if it is all that the module did."""
-        self.refuse_chance(what)
+        self.refuse_hidden_effects(what)
         path = self.path()
         on_path = set(map(id, path))
         for call in self.calls:
@@ -112,6 +126,7 @@ class Recording(TorchFunctionMode):
 
 
 def tensors(value: object) -> Iterator[Tensor]:
+    """Every tensor in a value, which may be nested tuples, lists and dicts."""
     if isinstance(value, Tensor):
         yield value
     elif isinstance(value, tuple | list | dict):
@@ -128,6 +143,7 @@ def unknown_call(what: str, call: Call) -> LearnerError:
 
 
 def weights_of(tensor: Tensor) -> Weights:
+    """A copy of a tensor as an array. Half precision is refused."""
     if tensor.dtype not in (torch.float32, torch.float64):
         raise LearnerError(f"the bounds allow for float32, but not for {tensor.dtype}.")
     return tensor.detach().to("cpu", torch.float64).numpy().copy()
@@ -135,17 +151,6 @@ def weights_of(tensor: Tensor) -> Weights:
 
 def _optional(tensor: Tensor | None) -> Weights | None:
     return None if tensor is None else weights_of(tensor)
-
-
-def evaluating(part: Part) -> Part:
-    """A module's copy, in evaluation mode, or that copy's method."""
-    if isinstance(part, MethodType):
-        return cast(Part, MethodType(part.__func__, evaluating(part.__self__)))
-    if not isinstance(part, nn.Module):
-        return part
-    # Pruning and weight norm leave results of arithmetic on a module, which refuse to be copied.
-    held = (each for module in part.modules() for each in tensors(vars(module)))
-    return deepcopy(part, {id(e): e.detach().clone() for e in held if not e.is_leaf}).eval()
 
 
 def unitwise(call: Call, what: str) -> list[Stage]:
@@ -167,6 +172,7 @@ def unitwise(call: Call, what: str) -> list[Stage]:
 
 
 def head_stages(trace: Recording) -> list[Stage]:
+    """The stages of a head, which turns a batch of hidden vectors into scores."""
     stages = []
     for call in trace.chain("the head"):
         before, after = call.args[0], call.result
@@ -187,6 +193,7 @@ def head_stages(trace: Recording) -> list[Stage]:
                 raise unknown_call("the head", call)
             stages.append(Stage(call.name))
         elif before.ndim <= 2 and _is_affine(call):
+            # Its matrix is read off from what it does to each unit vector, and to zero.
             basis = torch.eye(width + 1, width, dtype=torch.float64, device=before.device)
             images = call.on(basis.reshape(width + 1, *before.shape[1:]))
             *columns, offset = weights_of(images).reshape(width + 1, -1)
@@ -215,7 +222,7 @@ def recurrent_layers(
 ) -> tuple[Cell, list[Gates]]:
     """The module must hand its input and its state to PyTorch's own recurrence, and return that."""
     trace, what = Recording(rnn, inputs, hidden), "the recurrent module"
-    trace.refuse_chance(what)
+    trace.refuse_hidden_effects(what)
     calls = [call for call in trace.calls if call.name not in _COPIES | {"cpu"}]
     for call in calls:
         if call.name.removesuffix("_cell") not in _CELLS or len(calls) > 1:
@@ -240,4 +247,5 @@ def recurrent_layers(
 
 
 def _same(one: object, other: Sequence[object] | Tensor) -> bool:
+    """Whether both hold the very same tensor objects."""
     return list(map(id, tensors(one))) == list(map(id, tensors(other)))

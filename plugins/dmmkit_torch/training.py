@@ -1,4 +1,10 @@
-"""How `gru` and `lstm` train."""
+"""Train the `gru` and `lstm` learners' networks: Adam on the cross-entropy, short strings first.
+
+Batches come from a working set. It begins as the shortest strings, from which a count or a parity
+can be picked up, and doubles once it is learned. When all strings are right, noise on the hidden
+state is turned up for some epochs more. That teaches the network to return to a few states, as a
+DFA does. An epoch costs a fixed number of batches, and one pass over the sample to score it.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,22 +20,25 @@ from dmmkit_torch.gated import GatedModel
 from dmmkit_torch.learners import Gated
 
 _UPDATES = 20
+"""The batches in an epoch. Fewer would spend more of the time on scoring the sample."""
 _FIRST_STRINGS = 16
+"""The size of the first working set. Over two symbols that is about the strings up to length 3."""
 _PATIENCE = 4
-"""Epochs after which the working set doubles, learned or not."""
+"""Epochs after which the working set doubles, learned or not, so that no hard set stalls it."""
+_WRONG_SHARE = 1 / 4
+"""The wrong strings together get this share of the working set's weight beside their own."""
+_FEWEST_WRONG = 8
+"""That is split as though at least so many were wrong, so that no one string fills a batch."""
 _FITTED_EPOCHS = 30
+"""Training ends after so many epochs with no error. The noise rises over the first half of them."""
 _NOISY_STEPS = 12
 """A batch gets noise at no more steps than this, as each one splits a call of the network."""
 _SCORED_VALUES = 2**21
+"""How many hidden values are held at once while traces are scored, which bounds the memory."""
 
 
 def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> GatedModel:
-    """Adam on the cross-entropy, from a copy of a model. The last best epoch's weights are kept.
-
-    An epoch is `_UPDATES` batches from a working set. That begins as the shortest strings, from
-    which a count or a parity can be picked up, and doubles once it is learned. Once all strings
-    are right, noise on the hidden state is turned up for some epochs more.
-    """
+    """Train a copy of a model, and return it as it was after the last epoch with fewest errors."""
     if not len(sample):
         raise SampleError("There are no strings to learn from.")
     if (sample.classes, sample.per_step) != (start.classes, start.mealy):
@@ -45,7 +54,8 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
     with _one_thread(), progress.task(f"Training the {start.learner}", settings.max_epochs) as task:
         while fitted < _FITTED_EPOCHS and len(rows) < settings.max_epochs:
             mean_loss, noise = 0.0, settings.noise * min(1, 2 * fitted / _FITTED_EPOCHS)
-            chances = 1 + wrong[:working] * (working / 4 / max(8, wrong[:working].sum()))
+            extra = working * _WRONG_SHARE / max(_FEWEST_WRONG, wrong[:working].sum())
+            chances = 1 + wrong[:working] * extra
             shape = _UPDATES, settings.batch_size
             for batch in rng.choice(working, shape, p=chances / chances.sum()):
                 loss = _loss(network, sample.take(batch), noise, rng)
@@ -102,13 +112,13 @@ def _wrong(model: GatedModel, sample: Sample, rng: np.random.Generator) -> NDArr
 def _logits(
     network: nn.ModuleDict, strings: Strings, per_step: bool, noise: float, rng: np.random.Generator
 ) -> Tensor:
-    """Noise on the hidden state teaches the network to return to a few states, as a DFA has."""
+    """The head's scores after each string, or after each symbol, with noise on the hidden state."""
     rnn, lengths = network.rnn, strings.lengths
     padded = np.zeros((len(strings), lengths.max()), np.int64)
     padded[inside := np.arange(padded.shape[1]) < lengths[:, None]] = strings.symbols
     inputs = nn.functional.one_hot(torch.from_numpy(padded.T), rnn.input_size).float()
-    shape = 1 + isinstance(rnn, nn.LSTM), rnn.num_layers, len(strings), rnn.hidden_size
-    hidden = inputs.new_zeros(shape)
+    shape = 2 if isinstance(rnn, nn.LSTM) else 1, rnn.num_layers, len(strings), rnn.hidden_size
+    hidden = inputs.new_zeros(shape)  # The first axis holds h, and for an LSTM also c.
     outputs = [hidden[0, -1:]]  # The empty string ends where the network starts.
     stride = 1 + len(inputs) // (_NOISY_STEPS if noise else 1)
     for piece in inputs.split(stride) if len(inputs) else ():
@@ -122,7 +132,7 @@ def _logits(
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """Small matrices gain nothing from more, and sums then have one order on any machine."""
+    """Train on one thread: small matrices gain nothing from more, and sums keep one order."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

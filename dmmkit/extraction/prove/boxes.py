@@ -36,7 +36,7 @@ _BOUND_WORK = 100
 """The further work for each bound that the round merges into a box."""
 
 _OVERSHOOT = 1 / 16
-"""A bound that moves goes about this share of its box's width further. More is faster but looser."""
+"""A bound that moves goes this share of its box's width further. More is faster and looser."""
 _LEAST_OVERSHOOT = 2.0**-18
 """It also goes at least this share of the model's scale, which is well above float32's rounding."""
 _GROWTHS_TO_DOUBLE = 8
@@ -50,7 +50,7 @@ _BLAMED_BOXES = 6
 _BLAMED_SHARE = 0.4
 """Of those, a box is blamed if it merged states at least this share as far apart as any did."""
 _SHRINK = 0.5
-"""A blamed region's new radius, as a share of the farthest that it merged. Less makes more boxes."""
+"""A blamed region's new radius, as a share of the farthest that it merged. Less adds boxes."""
 _DOUBTFUL_SHARE = 1 / 16
 """Growing goes on until this share of the boxes is in doubt, so that one growing teaches more."""
 _SUSPECTS = 8
@@ -88,7 +88,7 @@ def raised(
 
 
 class _Images(NamedTuple):
-    """Where some words end: a box, the machine's state, the box left, and the tree's last branch."""
+    """For some words: the bounds and the state reached, the box left, and the last branch."""
 
     low: Numbers
     high: Numbers

@@ -153,7 +153,8 @@ class Certificate:
         require(self.model is None and len(parts) > 0, "a wiring needs a proof for each output")
         n_inputs = (len(self.alphabet) - 1).bit_length()
         require(
-            _are_bit_strings(self.alphabet, n_inputs) and _are_bit_strings(self.classes, len(parts)),
+            _are_bit_strings(self.alphabet, n_inputs)
+            and _are_bit_strings(self.classes, len(parts)),
             "a wiring's symbols and outputs are not the strings of its bits",
         )
         diagrams = [part.machine for part in parts if isinstance(part.machine, DecisionDiagram)]

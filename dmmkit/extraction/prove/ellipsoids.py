@@ -31,7 +31,7 @@ from dmmkit.support.budget import Budget
 _FIRST_RADIUS = 0.4
 """The first radius of a region, as a Euclidean distance. Less makes more and tighter ellipsoids."""
 _BLAMED_SHARE = 1 / 32
-"""After a doubt, the regions on the way to this share of the ellipsoids, the largest, are blamed."""
+"""A doubt is blamed on the regions that led to this share of the ellipsoids, the largest."""
 _BLAMED_SHRINK, _SHRINK = 0.5, 0.93
 """A blamed region's radius is then multiplied by the first. In case the blame was misplaced, all
 others are multiplied by the second."""
@@ -216,7 +216,7 @@ class _Search:
         radii, scale = (images.high - images.low) / 2, self.model.scale
         centres = np.mean(_enclosing(images.centre - radii, images.centre + radii, targets), axis=0)
         # An LSTM's cell counts for less the deeper it is saturated, and for nothing if it is wide.
-        # Its weight is 1 up to half the scale, and falls as tanh's slope does up to twice the scale.
+        # Its weight is 1 up to half the scale, and then falls exponentially up to twice the scale.
         scales = np.exp(2 - 4 * abs(np.clip(0, low, high) / scale).clip(0.5, 2))
         scales *= bound & (high - low < 4 * scale)
         centres[scales == 0] = 0
@@ -231,7 +231,7 @@ class _Search:
         matrices = _covering(outer, targets)
         spans = matrices.diagonal(axis1=1, axis2=2)
         sizes = np.sqrt(spans.sum(axis=1, keepdims=True))
-        kept = (spans <= sizes * scales * (_FREEING * (high - low) / 2 + _FREEING_SLACK))
+        kept = spans <= sizes * scales * (_FREEING * (high - low) / 2 + _FREEING_SLACK)
         kept &= scales > 0
         matrices = (1 + _ROOM) ** 2 * matrices * (kept[:, None] & kept[:, :, None])
         thickness = (_THICKNESS * sizes + _LEAST_THICKNESS)[:, None] ** 2 * np.eye(low.shape[1])

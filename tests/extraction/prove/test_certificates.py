@@ -13,7 +13,7 @@ import safetensors.numpy
 
 import dmmkit
 from dmmkit import LearnerError, Strings
-from dmmkit.extraction.prove.certificate import Certificate, read_certificate
+from dmmkit.extraction.prove.certificate import read_certificate, restored
 from dmmkit.extraction.prove.checker.claims import MooreTable
 from dmmkit.models.tensor_file import CERTIFICATE, tensor_bytes
 from oracles import words_up_to
@@ -94,7 +94,7 @@ def test_a_change_to_any_array_is_refused_or_leaves_it_true(name, cli):
             changed.flat[place] += rng.choice([-30, -1, 1, 30] if real else [-2, -1, 1, 2])
             path = rewritten(header, arrays | {key: changed})
             if dmmkit.verify(path).valid:
-                assert is_true(Certificate.restored(*read_certificate(path))), key
+                assert is_true(restored(*read_certificate(path))), key
             else:
                 refused.add(key.partition(".")[0] if key.startswith("network") else key)
     assert refused >= {key for key in arrays if key.startswith(("boxes", "cases", "pairs", "auto"))}
@@ -136,7 +136,7 @@ def test_malformed_contents_are_not_valid(name, cli):
         ]
     for lie in lies:
         if dmmkit.verify(path := rewritten(*lie)).valid:
-            assert is_true(Certificate.restored(*read_certificate(path)))
+            assert is_true(restored(*read_certificate(path)))
 
 
 def test_other_files_get_no_verdict(cli):
@@ -177,7 +177,8 @@ def test_a_small_file_cannot_ask_for_endless_work(cli, monkeypatch):
 def test_checking_a_pytorch_network_needs_neither_pytorch_nor_numba():
     weights = SAVED / "gru-state-dict.safetensors"
     code = (
-        f"import sys, dmmkit; assert dmmkit.verify({str(saved('gru'))!r}, model={str(weights)!r});"
+        f"import sys, dmmkit; weights = dmmkit.StateDict({str(weights)!r}, 'rnn,head');"
+        f"assert dmmkit.verify({str(saved('gru'))!r}, model=weights);"
         "assert not {'torch', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -12,8 +12,9 @@ from dmmkit import Computation, Program
 from dmmkit.extraction.prove import checker
 from dmmkit.extraction.prove.certify import agreement_length, certify
 from dmmkit.extraction.prove.checker.claims import Refusal
-from dmmkit.extraction.prove.checker.intervals import SINGLE, interval
+from dmmkit.extraction.prove.checker.operations import RULES, SINGLE, prepared
 from dmmkit.extraction.prove.checker.recurrent import Boxes, dynamics_of
+from dmmkit.models.operations import OPERATORS
 from dmmkit.support.budget import Budget
 from dmmkit_torch import describe
 
@@ -33,6 +34,17 @@ def random_network(cell, rng, units=4, layers=2):
     return Computation(("0", "1"), output, start, step)
 
 
+def interval(operation, inputs, symbols, rounding):
+    rule, given = prepared(operation, inputs, symbols, rounding)
+    return rule.interval(given)
+
+
+def test_the_checker_has_a_rule_for_each_operator():
+    assert RULES.keys() == OPERATORS.keys()
+    with pytest.raises(ValueError, match="'gelu' is none of"):
+        Program(1).add("gelu", 0)
+
+
 def test_it_imports_nothing_but_numpy():
     for path in Path(checker.__file__).parent.glob("*.py"):
         body = [node for node in ast.parse(path.read_text()).body if not isinstance(node, ast.If)]
@@ -43,7 +55,7 @@ def test_it_imports_nothing_but_numpy():
 
 
 @pytest.mark.parametrize("cell", GATES)
-def test_zones_hold_every_run_from_their_box(cell):
+def test_zonotopes_hold_every_run_from_their_box(cell):
     rng, tightened = np.random.default_rng(0), 0
     for _ in range(25):
         network = random_network(cell, rng)
@@ -56,7 +68,7 @@ def test_zones_hold_every_run_from_their_box(cell):
             high[-1], states[::2, -1] = np.inf, 10 ** rng.uniform(1, 7, 100)
         plain = low[None], high[None]
         with np.errstate(all="ignore"):
-            zone = dynamics.start.box(*plain)
+            zone = dynamics.start.of_boxes(*plain)
             for symbol in rng.integers(2, size=(5, 1)):
                 zone, states = dynamics.step(zone, symbol), model.step(states, symbol.repeat(200))
                 assert ((zone.low <= states) & (states <= zone.high)).all()
@@ -66,7 +78,7 @@ def test_zones_hold_every_run_from_their_box(cell):
 
 
 @pytest.mark.parametrize("cell", GATES)
-def test_zones_hold_every_run_from_their_ellipsoid(cell):
+def test_zonotopes_hold_every_run_from_their_ellipsoid(cell):
     rng, first = np.random.default_rng(0), np.zeros(1, int)
     for _ in range(25):
         network = random_network(cell, rng)
@@ -79,13 +91,15 @@ def test_zones_hold_every_run_from_their_ellipsoid(cell):
         states = centre + np.where(scales, offsets, rng.permuted(offsets, axis=0))
         low, high = states.min(axis=0, keepdims=True), states.max(axis=0, keepdims=True)
         with np.errstate(all="ignore"):
-            zone = Boxes(low, high, first, first, centre[None], scales[None], shape[None]).zones()
+            zone = Boxes(
+                low, high, first, first, centre[None], scales[None], shape[None]
+            ).as_zonotopes()
             for symbol in rng.integers(2, size=(4, 1)):
                 zone, states = dynamics.step(zone, symbol), model.step(states, symbol.repeat(400))
                 assert ((zone.low <= states) & (states <= zone.high)).all()
                 way = rng.normal(size=units)
-                reach = np.linalg.norm(zone.ball @ way) + abs(zone.rays @ way).sum()
-                assert abs((states - zone.centre) @ way).max() <= reach + zone.blur @ abs(way)
+                reach = np.linalg.norm(zone.ball @ way) + abs(zone.generators @ way).sum()
+                assert abs((states - zone.centre) @ way).max() <= reach + zone.error @ abs(way)
 
 
 def test_a_sum_holds_its_exact_value_and_float32s_in_any_order():

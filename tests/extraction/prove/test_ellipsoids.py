@@ -88,8 +88,8 @@ def test_a_zone_is_held_only_if_all_its_points_are():
         size = rng.uniform(0.02, 0.2)
         ball, rays = size * rng.normal(size=(2, units, units))
         centre, blur = size * rng.normal(size=units), size * rng.random(units)
-        zone = boxes.zones()._replace(
-            centre=centre[None], blur=blur[None], ball=ball[None], rays=rays[None]
+        zone = boxes.as_zonotopes()._replace(
+            centre=centre[None], error=blur[None], ball=ball[None], generators=rays[None]
         )
         # The zone's farthest reach in each of many directions, where the ellipsoid is a unit ball.
         ways = rng.normal(size=(3000, units))
@@ -101,13 +101,13 @@ def test_a_zone_is_held_only_if_all_its_points_are():
     assert 100 < sum(verdicts) < 300
 
 
-@pytest.mark.parametrize("field", ["centre", "blur", "ball", "rays"])
+@pytest.mark.parametrize("field", ["centre", "error", "ball", "generators"])
 @pytest.mark.parametrize("value", [np.nan, np.inf, 1e200])
 def test_what_is_no_small_number_is_not_held(field, value):
     ones, first = np.ones((1, 2)), np.zeros(1, int)
     boxes = Boxes(-ones, ones, first, first, 0 * ones, ones, np.eye(2)[None])
     with np.errstate(all="ignore"):
-        zone = boxes.zones().box(0 * ones, 0 * ones)
+        zone = boxes.as_zonotopes().of_boxes(0 * ones, 0 * ones)
         assert boxes.hold(zone, first)
         getattr(zone, field).flat[0] = value
         assert not boxes.hold(zone, first)

@@ -1,5 +1,6 @@
 """What is proved of a PyTorch network is what its modules compute."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -139,7 +140,8 @@ def test_subclasses_and_hooks_are_seen_for_what_they_do():
     assert tried(watched).certificate and seen
     hooked.register_forward_hook(lambda _, __, result: (result[0], result[1].clamp(-9, 9)))
     assert "calls clamp" in tried(hooked).basis
-    assert "calls neg" in tried(Negated(2, 8)).basis
+    with pytest.raises(LearnerError, match="a step at a time"):
+        tried(Negated(2, 8))
     # No test finds where this head turns, and no proof may pass over it.
     branching = tried(head=lambda h: network.head(h) if (h < 0.99999).any() else -network.head(h))
     assert "the head calls" in branching.basis
@@ -277,17 +279,20 @@ def test_a_state_dict_gives_the_same_computation(kind, embedded, classes):
     prune.l1_unstructured(parts["fc"], "weight", 0.3)
     torch.save({"epoch": 3, "model": nn.ModuleDict(parts | embedding).state_dict()}, "saved.pt")
     model = TorchModel(parts["body"], parts["fc"], "abc", **embedding)
-    assert dmmkit.load_model("saved.pt", "a,b,c").computation() == model.computation()
+    with pytest.raises(FileError, match="name its layers") as refusal:
+        dmmkit.load_model("saved.pt", "a,b,c")
+    saved = dmmkit.StateDict("saved.pt", re.search("--layers (.*)", str(refusal.value))[1])
+    assert dmmkit.load_model(saved, "a,b,c").computation() == model.computation()
 
 
 def test_a_state_dict_is_proved_from_the_command_line(cli):
     torch.save(trained().state_dict(), "gru.pt")
-    assert cli("prove", "gru.pt", "tomita-5", "-o", "proof.safetensors").code == 0
-    assert (
-        cli("verify", "proof.safetensors", "--model", SAVED / "gru-state-dict.safetensors").code
-        == 0
-    )
-    assert "--alphabet 0,1" in cli("extract", "gru.pt").err
+    refused, layers = cli("prove", "gru.pt", "tomita-5"), ("--layers", "rnn,head")
+    assert refused.code == 2 and "\n  --layers rnn,head\n" in refused.err
+    assert cli("prove", "gru.pt", "tomita-5", *layers, "-o", "proof.safetensors").code == 0
+    weights = SAVED / "gru-state-dict.safetensors"
+    assert cli("verify", "proof.safetensors", "--model", weights, *layers).code == 0
+    assert "--alphabet 0,1" in cli("extract", "gru.pt", *layers).err
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ nn, TorchModel = torch.nn, dmmkit_torch.TorchModel
 safetensors = pytest.importorskip("safetensors.torch")
 load_file, save_file = safetensors.load_file, safetensors.save_file
 TOMITA_5 = Path(__file__).parents[2] / "extraction/prove/version-1/gru-state-dict.safetensors"
+TOMITA_5_LAYERS = dmmkit.StateDict(TOMITA_5, "rnn,head")
 
 
 @pytest.fixture(autouse=True)
@@ -31,11 +32,12 @@ def test_a_checkpoint_with_padding_and_a_score_is_its_network(apart):
     weights = {name: part.state_dict() for name, part in saved.items()}
     torch.save(weights | {"accuracy": np.mean([0.9, 1]), "epoch": np.int64(3)}, "saved.pt")
     model = TorchModel(whole.rnn, whole.fc, "abc", embedding=whole.emb, tokens=[1, 2, 3])
-    assert dmmkit.load_model("saved.pt", "abc").computation() == model.computation()
+    saved = dmmkit.StateDict("saved.pt", "emb,rnn,fc")
+    assert dmmkit.load_model(saved, "abc").computation() == model.computation()
 
 
 def test_a_refutation_says_how_a_state_dict_was_read():
-    found = dmmkit.prove(TOMITA_5, "regex:a*b*", alphabet="b,a", seconds=0.1)
+    found = dmmkit.prove(TOMITA_5_LAYERS, "regex:a*b*", alphabet="b,a", seconds=0.1)
     assert found.evidence == "refuted" and "tokens in the order b, a" in found.basis
 
 
@@ -123,9 +125,9 @@ def assert_scores_as(model, network):
 @pytest.mark.parametrize(
     ("make", "layers", "hint"),
     [
-        (Stacked, "emb,lstm,fc.0,fc.1,leaky_relu:0.2,fc.4", "emb,lstm,fc.0,fc.1,ACTIVATION,fc.4"),
-        (Cells, "low:relu, high:relu, Tanh, out", "low,high,out"),
-        (Causal, "emb,conv1,relu,conv2:2,tanh,out", "emb,conv1,ACTIVATION,conv2,ACTIVATION,out"),
+        (Stacked, "emb,lstm,fc.0,fc.1,leaky_relu:0.2,fc.4", "emb,lstm,fc.0,fc.1,relu,fc.4"),
+        (Cells, "low:relu, high:relu, Tanh, out", "low:tanh,high:tanh,out"),
+        (Causal, "emb,conv1,relu,conv2:2,tanh,out", "emb,conv1,relu,conv2,relu,out"),
     ],
 )
 def test_named_layers_give_the_networks_own_scores(make, layers, hint):
@@ -165,13 +167,12 @@ def test_layers_that_do_not_fit_are_refused(layers, message):
             "out": nn.Linear(4, 1).state_dict(),
         },
         lambda: {"h0": torch.ones(4), "out": nn.Linear(4, 1).state_dict()},
-        lambda: {"out": nn.Sequential(nn.ReLU(), nn.Linear(4, 1)).state_dict()},
     ],
 )
 def test_no_part_of_a_checkpoint_is_passed_over(others):
     torch.save({"rnn": nn.GRU(2, 4).state_dict()} | others(), "net.pt")
-    with pytest.raises(dmmkit.FileError, match="--layers"):
-        dmmkit.load_model("net.pt", "01")
+    with pytest.raises(dmmkit.FileError, match="No place is known"):
+        dmmkit.load_model(dmmkit.StateDict("net.pt", "rnn,out"), "01")
 
 
 def test_layers_in_a_list_are_refused():
@@ -182,7 +183,7 @@ def test_layers_in_a_list_are_refused():
 def test_a_padded_embedding_is_not_taken_for_the_head():
     parts = {"emb": nn.Embedding(3, 4, 0), "rnn": nn.GRU(4, 4), "out": nn.Linear(4, 2, bias=False)}
     torch.save(nn.ModuleDict(parts).state_dict(), "net.pt")
-    with pytest.raises(dmmkit.FileError, match="--layers"):
+    with pytest.raises(dmmkit.FileError, match="--layers emb,rnn,out"):
         dmmkit.load_model("net.pt", "01")
 
 
@@ -190,8 +191,10 @@ def test_the_title_says_what_keys_cannot_show():
     """A square `nn.Linear` without a bias has an embedding's keys, but is its transpose."""
     parts = {"first": nn.Linear(2, 2, bias=False), "rnn": nn.GRU(2, 4), "out": nn.Linear(4, 1)}
     torch.save(nn.ModuleDict(parts).state_dict(), "net.pt")
-    assert "first as an nn.Embedding" in repr(dmmkit.load_model("net.pt", "01"))
-    assert "one-hot inputs" in repr(dmmkit.load_model(TOMITA_5, "01"))
+    assert "first as an nn.Embedding" in repr(
+        dmmkit.load_model(dmmkit.StateDict("net.pt", "first,rnn,out"), "01")
+    )
+    assert "one-hot inputs" in repr(dmmkit.load_model(TOMITA_5_LAYERS, "01"))
     torch.save(Causal().state_dict(), "net.pt")
     windowed = dmmkit.load_model(dmmkit.StateDict("net.pt", "emb,conv1,conv2,out"), "01")
     assert "no stride, no dilation but as named" in repr(windowed)
@@ -207,12 +210,14 @@ def test_a_trainers_checkpoint_is_proved_once_its_loss_is_left_out(cli):
     }
     torch.save(saved, "net.ckpt")
     assert "loss.pos_weight" in cli("prove", "net.ckpt", "tomita-5").err
-    proof = cli("prove", "net.ckpt", "tomita-5", "--layers", "-loss", "-o", "p.safetensors")
+    layers = "model.rnn,model.head,-loss"
+    assert f"--layers {layers}" in cli("prove", "net.ckpt", "tomita-5", "--layers", "-loss").err
+    proof = cli("prove", "net.ckpt", "tomita-5", "--layers", layers, "-o", "p.safetensors")
     assert proof.code == 0 and "no use of loss" in proof.out
     checking = "verify", "p.safetensors", "--model", "net.ckpt", "--layers"
-    assert cli(*checking, "-loss").code == 0
+    assert cli(*checking, layers).code == 0
     assert cli(*checking, "model.rnn,relu,model.head,-loss").code == 1
-    extracting = "extract", "net.ckpt", "--alphabet", "0,1", "--layers", "-loss"
+    extracting = "extract", "net.ckpt", "--alphabet", "0,1", "--layers", layers
     assert "would destroy" in cli(*extracting, "-o", "net.ckpt", "--to", "json").err
     assert "4 states" in cli(*extracting).out
 
@@ -222,7 +227,7 @@ def test_a_trainers_checkpoint_is_proved_once_its_loss_is_left_out(cli):
 def test_half_precision_weights_run_in_float32_and_say_so(save, precision):
     network = nn.ModuleDict({"rnn": nn.GRU(2, 4), "out": nn.Linear(4, 1)})
     save(network.to(getattr(torch, precision)).state_dict(), "net.safetensors")
-    loaded = dmmkit.load_model("net.safetensors", "01").computation()
+    loaded = dmmkit.load_model(dmmkit.StateDict("net.safetensors", "rnn,out"), "01").computation()
     assert loaded == TorchModel(network.float().rnn, network.out, "01").computation()
     assert f"float32 arithmetic on its {precision} weights" in loaded.title
 

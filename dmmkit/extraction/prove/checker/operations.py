@@ -264,7 +264,9 @@ RULES: dict[str, Rule] = {
     "blend": _Blend(),
     "softmax": _Softmax(),
     "tanh": _Curve(np.tanh, -1, 1, _tanh_bend),
-    "sigmoid": _Curve(lambda x: 0.5 + 0.5 * np.tanh(0.5 * x), 0, 1, lambda s: 2 * _tanh_bend(4 * s)),
+    "sigmoid": _Curve(
+        lambda x: 0.5 + 0.5 * np.tanh(0.5 * x), 0, 1, lambda s: 2 * _tanh_bend(4 * s)
+    ),
     "relu": _Curve(lambda x: np.maximum(x, 0), 0, np.inf, np.zeros_like, from_library=False),
 }
 
