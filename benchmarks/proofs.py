@@ -170,7 +170,7 @@ def rows() -> Iterator[Row]:
             tally, slowest = Counter(), 0.0
             for path, network, target in networks(folder, *group):
                 began = time.process_time()
-                result = dmmkit.prove(path, target, out=proof)
+                result = dmmkit.prove(dmmkit.StateDict(path, "rnn,head"), target, out=proof)
                 slowest = max(slowest, seconds := time.process_time() - began)
                 tally[result.evidence if seconds <= ALLOWED_SECONDS else "tested"] += 1
                 if result.evidence == "proved":

@@ -14,6 +14,7 @@ import numpy as np
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.compare import compare
+from dmmkit.analysis.differences import difference
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.recode import as_mealy, over
@@ -222,7 +223,11 @@ def _function(diagram: DecisionDiagram) -> MappingFunction:
 
 
 def _same(held: Machine, machine: Machine) -> bool:
+    """The certificate's signals have no names of their own, so they are matched by position."""
     try:
+        if held.output_names and machine.output_names:
+            sizes = {(len(each.input_names), len(each.output_names)) for each in (held, machine)}
+            return len(sizes) == 1 and difference(held, machine).counterexample is None
         return compare(held, machine).equivalent
     except MachineError:  # They read different symbols.
         return False

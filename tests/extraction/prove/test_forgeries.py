@@ -405,3 +405,13 @@ def test_nothing_in_a_file_is_passed_over_or_read_loosely(tmp_path):
         assert "malformed" in rewritten(path, *lie).reason
     for signs in (np.ones((2, 0), bool), np.ones((0, 1), bool), np.ones((2, 1), bool)):
         assert "signs" in rewritten(path, header, arrays | {"network.signs": signs}).reason
+
+
+def test_wired_outputs_are_matched_by_position_whatever_they_are_called():
+    negated = window(
+        ("affine", [0], [[-1]], [[0]]),
+        machine=DIAGRAM._replace(children=np.array([[0, 0], [1, 1], [1, 0]])),
+    )
+    both = wired(classes=("00", "01", "10", "11"), invariant=(window(), negated))
+    assert dmmkit.verify(both, machine="z = u; y = ~u")
+    assert not dmmkit.verify(both, machine="z = ~u; y = u")
