@@ -1,8 +1,11 @@
-"""Red-blue state merging (Lang, Pearlmutter and Price, 1998), with trial merges that are undone.
+"""Red-blue state merging (Lang, Pearlmutter and Price, 1998), as numba kernels.
 
-Red nodes are the states found so far, and each has a full row of edges. Every other node still
-lies in a tree, and lists its children, so memory follows the sample and not the alphabet. A blue
-node is a red one's child that is not red. It is either merged with a red node, or turns red.
+Merging starts from the sample's prefix tree. Red nodes are the states found so far, and each has a
+full row of edges. Every other node still lies in a tree and lists its children, so memory follows
+the sample and not the alphabet. A blue node is a red one's child that is not red. It is either
+merged with a red node, or turns red. A merge "folds" the blue node's subtree into the machine, and
+its evidence comes from the labels that meet. A trial merge is a fold that is logged and undone,
+so it costs at most the size of that subtree.
 
 A node also stands for the edge that first led to it. That is where a Mealy machine's outputs are,
 so one fold serves every kind of machine.
@@ -17,43 +20,50 @@ from dmmkit import PrefixTree, kernel
 
 Numbers = NDArray[np.int32]
 
-CHILD, SIBLING, SYMBOL, LABEL, TARGET, WEIGHT = FIELDS = range(6)
-"""A node's fields. `CHILD` is its first child or 0, and for a red node the complement of its row.
-`TARGET` is where its edge leads now, and `WEIGHT` counts the strings that take that edge."""
+# The columns of a node's row in `MergeState.nodes`:
+CHILD = 0  # Its first child, or 0. A red node has `~row` here, which is negative.
+SIBLING = 1  # The next child of its parent, or 0.
+SYMBOL = 2  # The symbol on its edge.
+LABEL = 3  # Its class times `VOTES`, plus the votes by which that class leads; or `UNLABELLED`.
+TARGET = 4  # The node to which its edge now leads.
+WEIGHT = 5  # The number of strings that take its edge.
 UNLABELLED = -1
-VOTES = 8
-"""A `LABEL` is its class times this, plus the votes by which that class leads there."""
-CONFLICT = -np.inf
-_HOPELESS = -15
-"""In nats. A right merge sinks so low on the way once in e^15 times."""
-_AMPLE, _FEW = 40, 4
-"""While the heaviest few blue nodes offer so much evidence, weighing more only costs time."""
+VOTES = 8  # A lead is capped at one less than this, since more would hardly add to its certainty.
+CONFLICT = -np.inf  # The evidence of a merge that cannot be right.
+
+_HOPELESS = -15  # In nats. With noise, a right merge sinks this low on its way once in e**15 times.
+# While merges have this much evidence, only a few blue nodes are compared. Such a merge is almost
+# surely right, so looking for a better one would only cost time.
+_AMPLE_EVIDENCE = 40
+_FEW_CANDIDATES = 4
+# Nodes that mostly agree can still differ by more than noise would explain. So a merge is refused
+# if its evidence is below the expected by this many square roots: about three standard deviations.
 _SHORTFALL = 4
-"""About three standard deviations. Nodes that mostly agree can still differ by more than noise."""
 
 
-class Fringe(NamedTuple):
+class MergeState(NamedTuple):
     nodes: Numbers
     rows: Numbers
     """For each red node and symbol, an edge or 0."""
     reds: Numbers
+    """The red node of each row."""
     is_mealy: bool
     evidence: NDArray[np.float64]
-    """For two labels that meet, by the votes of each: if they differ, if they agree, and on average
-    if their nodes are alike."""
-    doubt: float
+    """Three tables, indexed by the votes of two labels that meet: the evidence if they differ, the
+    evidence if they agree, and its mean if their nodes are truly one state."""
+    least_evidence: float
     """A merge with less evidence does not fit."""
     pairs: Numbers
-    """The fold's stack."""
+    """The fold's stack. Each entry is an edge, and the node to be folded into its target."""
     changes: Numbers
-    """What the last fold overwrote: a node, a field and a value. The field of a row is negative."""
-    refused: NDArray[np.int64]
-    """A cache of pairs that conflict. Later merges only add labels, so they will again."""
+    """The undo log. An entry is `node, column, old value`, or `row, ~symbol` for a new edge."""
+    conflicts: NDArray[np.int64]
+    """A hash cache of pairs that conflict. Merges only add labels, so they will conflict again."""
 
 
 @kernel
-def planted(tree: PrefixTree, labels: Numbers) -> Numbers:
-    """The tree's nodes, none of them red yet."""
+def tree_nodes(tree: PrefixTree, labels: Numbers) -> Numbers:
+    """Build the table of the tree's nodes, none of them red yet."""
     nodes = np.zeros((len(labels), WEIGHT + 1), np.int32)
     for end in tree.ends:
         nodes[end, WEIGHT] += 1
@@ -68,22 +78,21 @@ def planted(tree: PrefixTree, labels: Numbers) -> Numbers:
 
 
 @kernel
-def merge(fringe: Fringe, n_reds: int, window: int, work: int) -> tuple[int, int, bool]:
-    """Go on until about `work` steps are done, or the rows are full, or no node is blue.
+def merge(merging: MergeState, n_reds: int, candidates: int, work: int) -> tuple[int, int, bool]:
+    """Merge until about `work` steps are done, or the rows are full, or no node is blue.
 
-    Each turn weighs the merges of the `window` heaviest blue nodes by their evidence. With a
-    window of 0, it takes the first blue node's first merge that fits. Returns the number of red
-    nodes, the steps done, and whether merging has ended.
+    Each turn takes the merge with the most evidence among the `candidates` heaviest blue nodes. A
+    blue node that fits no red one turns red first. With 0 candidates, it takes the first merge that
+    fits. Returns the number of red nodes, the steps done, and whether merging has ended.
     """
-    refused, done, narrow = fringe.refused, 0, False
-    blues = np.empty(max(window, 1), np.int32)
+    conflicts, done, narrow = merging.conflicts, 0, False
+    blues = np.empty(max(candidates, 1), np.int32)
     if not n_reds:
-        _promote(fringe, 0, 0)
+        _promote(merging, 0, 0)
         n_reds = 1
-    while done < work and n_reds < len(fringe.reds):
-        n_blues, scanned = _choose_blues(
-            fringe, n_reds, blues[:_FEW] if narrow else blues, window > 0
-        )
+    while done < work and n_reds < len(merging.reds):
+        room = blues[:_FEW_CANDIDATES] if narrow else blues
+        n_blues, scanned = _choose_blues(merging, n_reds, room, candidates > 0)
         done += scanned
         if not n_blues:
             return n_reds, done, True
@@ -91,38 +100,44 @@ def merge(fringe: Fringe, n_reds: int, window: int, work: int) -> tuple[int, int
         for blue in blues[:n_blues]:
             fits = False
             for row in range(n_reds):
-                red, key = fringe.reds[row], np.int64(blue) * 0x9E3779B1 + row
-                if refused[key & (len(refused) - 1)] == key:
+                red, key = merging.reds[row], np.int64(blue) * 0x9E3779B1 + row  # Knuth's hash.
+                if conflicts[key & (len(conflicts) - 1)] == key:
                     continue
-                evidence, steps = _fold(fringe, red, blue, False)
+                evidence, steps = _fold(merging, red, blue, False)
                 done += steps
                 if evidence == CONFLICT:
-                    refused[key & (len(refused) - 1)] = key
-                if evidence < fringe.doubt:
+                    conflicts[key & (len(conflicts) - 1)] = key
+                if evidence < merging.least_evidence:
                     continue
                 fits = True
                 if evidence > best:
                     best, best_red, best_blue = evidence, red, blue
-                if not window:
+                if not candidates:
                     break
-            done += n_reds // 4
+            done += n_reds // 4  # A look in the cache counts as a quarter of a step.
             if not fits:
                 best, best_blue = CONFLICT, blue
                 break
         if best == CONFLICT:
-            _promote(fringe, best_blue, n_reds)
+            _promote(merging, best_blue, n_reds)
             n_reds += 1
             continue
-        if best >= _AMPLE or not narrow:
-            done += _fold(fringe, best_red, best_blue, True)[1]
-        narrow = best >= _AMPLE and window > _FEW
+        # If a narrow turn finds no ample evidence, the next turn looks at all the candidates.
+        if best >= _AMPLE_EVIDENCE or not narrow:
+            done += _fold(merging, best_red, best_blue, True)[1]
+        narrow = best >= _AMPLE_EVIDENCE and candidates > _FEW_CANDIDATES
     return n_reds, done, False
 
 
 @kernel
-def _choose_blues(fringe: Fringe, n_reds: int, blues: Numbers, heaviest: bool) -> tuple[int, int]:
-    """Fill `blues`, in the order of the rows. Returns how many there are, and the steps taken."""
-    nodes, rows = fringe.nodes, fringe.rows
+def _choose_blues(
+    merging: MergeState, n_reds: int, blues: Numbers, heaviest: bool
+) -> tuple[int, int]:
+    """Fill `blues` with the heaviest blue nodes, or else with the first, in the order of the rows.
+
+    Returns how many there are, and the steps taken.
+    """
+    nodes, rows = merging.nodes, merging.rows
     count = lightest = 0
     for row in range(n_reds):
         for symbol in range(rows.shape[1]):
@@ -145,22 +160,23 @@ def _choose_blues(fringe: Fringe, n_reds: int, blues: Numbers, heaviest: bool) -
 
 
 @kernel
-def _promote(fringe: Fringe, node: int, row: int) -> None:
-    nodes = fringe.nodes
+def _promote(merging: MergeState, node: int, row: int) -> None:
+    """Make a node red, by moving its list of children into a row."""
+    nodes = merging.nodes
     child = nodes[node, CHILD]
     while child:
-        fringe.rows[row, nodes[child, SYMBOL]], child = child, nodes[child, SIBLING]
-    fringe.reds[row], nodes[node, CHILD] = node, ~row
+        merging.rows[row, nodes[child, SYMBOL]], child = child, nodes[child, SIBLING]
+    merging.reds[row], nodes[node, CHILD] = node, ~row
 
 
 @kernel
-def _fold(fringe: Fringe, red: int, blue: int, keep: bool) -> tuple[float, int]:
+def _fold(merging: MergeState, red: int, blue: int, keep: bool) -> tuple[float, int]:
     """Merge a blue node into a red one, and then whatever determinism demands.
 
     Returns the evidence of the labels that meet, or `CONFLICT` once it is hopeless; and the steps
     taken. Unless `keep`, all is then as it was.
     """
-    nodes, rows, pairs, changes = fringe.nodes, fringe.rows, fringe.pairs, fringe.changes
+    nodes, rows, pairs, changes = merging.nodes, merging.rows, merging.pairs, merging.changes
     nodes[blue, TARGET] = red
     pairs[0, 0] = pairs[0, 1] = blue
     waiting, changed, steps, evidence, expected = 1, 0, 0, 0.0, 0.0
@@ -168,35 +184,37 @@ def _fold(fringe: Fringe, red: int, blue: int, keep: bool) -> tuple[float, int]:
         waiting, steps = waiting - 1, steps + 1
         edge, node = pairs[waiting, 0], pairs[waiting, 1]
         state = nodes[edge, TARGET]
-        holder, label = edge if fringe.is_mealy else state, nodes[node, LABEL]
+        holder = edge if merging.is_mealy else state
+        label = nodes[node, LABEL]
         if label != UNLABELLED and holder != node:
             held = nodes[holder, LABEL]
             if held != UNLABELLED:
                 agree = int(held // VOTES == label // VOTES)
-                evidence += fringe.evidence[agree, held % VOTES, label % VOTES]
-                expected += fringe.evidence[2, held % VOTES, label % VOTES]
+                evidence += merging.evidence[agree, held % VOTES, label % VOTES]
+                expected += merging.evidence[2, held % VOTES, label % VOTES]
                 if evidence < _HOPELESS:
                     evidence = CONFLICT
                     break
-                label = _voted(held, label, fringe.evidence.shape[1] - 1)
+                label = _voted(held, label, merging.evidence.shape[1] - 1)
             if label != held:
-                changed = _change(nodes, changes, changed, holder, LABEL, label)
+                changed = _set_logged(nodes, changes, changed, holder, LABEL, label)
         if keep and edge != node:
             nodes[edge, WEIGHT] += nodes[node, WEIGHT]
         child = nodes[node, CHILD]
         while child:
             symbol, after, first = nodes[child, SYMBOL], nodes[child, SIBLING], nodes[state, CHILD]
-            like = rows[~first, symbol] if first < 0 else first
-            while like and first >= 0 and nodes[like, SYMBOL] != symbol:
-                like, steps = nodes[like, SIBLING], steps + 1
-            if like:
-                pairs[waiting, 0], pairs[waiting, 1], waiting = like, child, waiting + 1
+            # Look for the state's edge on the same symbol. Without one, it adopts the child.
+            twin = rows[~first, symbol] if first < 0 else first
+            while twin and first >= 0 and nodes[twin, SYMBOL] != symbol:
+                twin, steps = nodes[twin, SIBLING], steps + 1
+            if twin:
+                pairs[waiting, 0], pairs[waiting, 1], waiting = twin, child, waiting + 1
             elif first < 0:
                 changes[changed, 0], changes[changed, 1] = ~first, ~symbol
                 rows[~first, symbol], changed = child, changed + 1
             else:
-                changed = _change(nodes, changes, changed, child, SIBLING, first)
-                changed = _change(nodes, changes, changed, state, CHILD, child)
+                changed = _set_logged(nodes, changes, changed, child, SIBLING, first)
+                changed = _set_logged(nodes, changes, changed, state, CHILD, child)
             child = after
     if not keep:
         nodes[blue, TARGET] = blue
@@ -206,12 +224,14 @@ def _fold(fringe: Fringe, red: int, blue: int, keep: bool) -> tuple[float, int]:
                 rows[place, ~field] = 0
             else:
                 nodes[place, field] = changes[entry, 2]
-    return evidence if evidence >= expected - _SHORTFALL * np.sqrt(expected) else CONFLICT, steps
+    if evidence < expected - _SHORTFALL * np.sqrt(expected):
+        return CONFLICT, steps
+    return evidence, steps
 
 
 @kernel(inline="always")
 def _voted(one: int, other: int, most: int) -> int:
-    """Boyer and Moore's majority vote."""
+    """Combine two labels by Boyer and Moore's majority vote, with a lead of at most `most`."""
     if one // VOTES == other // VOTES:
         return one + min(other % VOTES, most - one % VOTES)
     if one % VOTES == other % VOTES:
@@ -220,15 +240,16 @@ def _voted(one: int, other: int, most: int) -> int:
 
 
 @kernel(inline="always")
-def _change(nodes: Numbers, changes: Numbers, count: int, node: int, field: int, value: int) -> int:
-    changes[count, 0], changes[count, 1], changes[count, 2] = node, field, nodes[node, field]
+def _set_logged(nodes: Numbers, log: Numbers, count: int, node: int, field: int, value: int) -> int:
+    """Set a field of a node, log its old value, and return the new length of the log."""
+    log[count, 0], log[count, 1], log[count, 2] = node, field, nodes[node, field]
     nodes[node, field] = value
     return count + 1
 
 
 @kernel
-def loose_edges(nodes: Numbers, blues: Numbers) -> Numbers:
-    """The edges of the trees under blue nodes: for each, the node that it leaves, and itself."""
+def unmerged_edges(nodes: Numbers, blues: Numbers) -> Numbers:
+    """List the edges of the trees under some blue nodes, each as its parent and its child."""
     edges, count = np.empty((len(nodes), 2), np.int32), 0
     for visited in range(len(nodes)):
         if visited == len(blues) + count:
@@ -243,7 +264,7 @@ def loose_edges(nodes: Numbers, blues: Numbers) -> Numbers:
 
 @kernel
 def states_of(tree: PrefixTree, transitions: Numbers) -> Numbers:
-    """The state that each prefix leads to, in a machine that has a transition for each."""
+    """Find the state that each prefix leads to, in a machine that has a transition for each."""
     states = np.zeros(len(tree.parent), np.int32)
     for node in range(1, len(states)):
         states[node] = transitions[states[tree.parent[node]], tree.symbol[node]]

@@ -1,4 +1,9 @@
-"""The two learners and their settings."""
+"""`RPNI` and `EDSM`: the two learners that merge states, and their settings.
+
+Both start from the sample's prefix tree, which is a machine with a state for every prefix. They
+merge states for as long as the machine still fits the sample. The candidates for the next merge
+are the "blue" states: the children of those that are already known to be distinct.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,18 +14,17 @@ from numpy.typing import NDArray
 
 from dmmkit import AutomatonModel, History, LearnerError, Sample, SampleError, Tags
 from dmmkit_baselines.limits import MERGE_STEPS
-from dmmkit_baselines.merging import merged
+from dmmkit_baselines.merging import Merged, merged
 
-_WINDOW = 32
-"""Blue nodes whose merges EDSM weighs in a turn. Lighter ones seldom have the most evidence."""
+# EDSM compares the merges of this many blue states, those that the most strings pass through. The
+# others seldom have the most evidence.
+_EDSM_CANDIDATES = 32
 
 
 @dataclass(frozen=True)
 class _StateMerging:
     seconds: float | None = None
-    """After this long, what has not been merged stays as it is, and `converged` is False."""
     steps: int | None = None
-    """The same, after trial merges have visited this many nodes. By default, `MERGE_STEPS`."""
 
     name: ClassVar[str]
 
@@ -29,40 +33,116 @@ class _StateMerging:
             if value is not None and not value > 0:
                 raise LearnerError(f"The {self.name} setting {setting} must be more than 0.")
 
-    def _fit(self, sample: Sample, window: int, noise: float) -> AutomatonModel:
+    def fit(self, sample: Sample, seed: int = 0) -> AutomatonModel:
+        """Learn a machine.
+
+        Parameters
+        ----------
+        sample : Sample
+            Labelled strings, or traces. A string with conflicting labels gets its commonest.
+        seed : int, default 0
+            It has no effect, since merging makes no random choice.
+
+        Returns
+        -------
+        AutomatonModel
+            The machine. `history.converged` is False if merging was stopped early.
+
+        Raises
+        ------
+        SampleError
+            If the sample is empty.
+        LimitError
+            If the prefix tree or the machine would be too large.
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["", "1", "11", "111"], [True, False, True, False])
+        >>> RPNI().fit(sample).predict(["1111", "11111"]).tolist()
+        [True, False]
+        """
         if not sample.codes.size:
             raise SampleError("There are no strings to learn from.")
         # Ties go by the order of the symbols, which must not depend on how the sample was made.
         sample = sample.over(tuple(sorted(sample.alphabet)))
-        result = merged(sample, window, noise, self.steps or MERGE_STEPS.value, self.seconds)
+        result = self._merged(sample, self.steps or MERGE_STEPS.value)
         error = np.array([result.error])
         history = History(np.ones(1, np.int64), error, error, result.ended)
         return AutomatonModel.of(result.transitions, result.outputs, sample, self.name, history)
+
+    def _merged(self, sample: Sample, steps: int) -> Merged:
+        raise NotImplementedError
 
     @classmethod
     def restore(
         cls, data: Mapping[str, object], arrays: Mapping[str, NDArray[np.generic]]
     ) -> AutomatonModel:
+        """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
         return AutomatonModel.restored(data, arrays, cls.name)
 
 
 @dataclass(frozen=True)
 class RPNI(_StateMerging):
-    """State merging that takes the first merge which fits the sample. No network."""
+    """State merging that takes the first merge which fits the sample. No network.
+
+    This is Oncina and García's algorithm (1992). It is the quickest learner, and is exact when the
+    sample holds enough of the short strings.
+
+    Parameters
+    ----------
+    seconds : float, optional
+        Stop merging after this long. What has not been merged stays as it is.
+    steps : int, optional
+        Stop after trial merges have visited this many nodes. By default, the limit `MERGE_STEPS`.
+
+    Raises
+    ------
+    LearnerError
+        If a setting is out of range.
+
+    Examples
+    --------
+    >>> sample = dmmkit.sample("tomita-4", size=300)
+    >>> dmmkit.compare(RPNI().fit(sample).automaton, "tomita-4").equivalent
+    True
+    """
 
     name = "rpni"
     tags: ClassVar[Tags] = Tags(classes=True, per_step=True, cost=10)
 
-    def fit(self, sample: Sample, seed: int = 0) -> AutomatonModel:
-        return self._fit(sample, 0, 0)
+    def _merged(self, sample: Sample, steps: int) -> Merged:
+        return merged(sample, candidates=0, noise=0, work=steps, seconds=self.seconds)
 
 
 @dataclass(frozen=True)
 class EDSM(_StateMerging):
-    """State merging that takes the merge with the most evidence. No network."""
+    """State merging that takes the merge with the most evidence. No network.
+
+    This is the algorithm of Lang, Pearlmutter and Price (1998). The evidence for a merge is the
+    number of equal labels that it joins. It needs fewer strings than `RPNI`.
+
+    Parameters
+    ----------
+    seconds : float, optional
+        Stop merging after this long. What has not been merged stays as it is.
+    steps : int, optional
+        Stop after trial merges have visited this many nodes. By default, the limit `MERGE_STEPS`.
+    noise : float, default 0
+        The share of labels that is taken to be wrong, below 0.5.
+
+    Raises
+    ------
+    LearnerError
+        If a setting is out of range.
+
+    Examples
+    --------
+    >>> sample = dmmkit.sample("tomita-4", size=300)
+    >>> dmmkit.compare(EDSM().fit(sample).automaton, "tomita-4").equivalent
+    True
+    """
 
     noise: float = 0.0
-    """The share of labels that is taken to be wrong."""
 
     name = "edsm"
     tags: ClassVar[Tags] = Tags(classes=True, per_step=True, cost=20)
@@ -72,5 +152,5 @@ class EDSM(_StateMerging):
         if not 0 <= self.noise < 0.5:
             raise LearnerError("The edsm setting noise must be from 0 to under 0.5.")
 
-    def fit(self, sample: Sample, seed: int = 0) -> AutomatonModel:
-        return self._fit(sample, _WINDOW, self.noise)
+    def _merged(self, sample: Sample, steps: int) -> Merged:
+        return merged(sample, _EDSM_CANDIDATES, self.noise, steps, self.seconds)

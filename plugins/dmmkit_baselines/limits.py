@@ -1,4 +1,8 @@
-"""This plugin's limits. `DMMKIT_MAX_<NAME>` in the environment changes one."""
+"""Limits on the memory and the time that state merging spends.
+
+Each has a name, a default and a description. The environment variable `DMMKIT_MAX_<NAME>`
+changes one.
+"""
 
 from dmmkit import limits
 

@@ -1,4 +1,10 @@
-"""From a sample, through its prefix tree and the merging kernels, to a machine's table."""
+"""State merging from end to end: build the prefix tree, run the kernels, and read off the machine.
+
+"Red" nodes of the tree are the states found so far, and "blue" nodes are their other children. The
+kernel merges each blue node into a red one, or makes it red. It runs in short calls, between which
+this module shows progress, makes room for more states, and checks the limits. If merging is stopped
+early, the nodes that are left become states too, so the machine still fits the sample.
+"""
 
 import time
 from typing import NamedTuple
@@ -15,21 +21,19 @@ from dmmkit_baselines.kernels import (
     TARGET,
     UNLABELLED,
     VOTES,
-    Fringe,
+    MergeState,
     Numbers,
 )
 from dmmkit_baselines.limits import TREE_NODES
 
-_CALL_STEPS = 2**22
-"""Steps in one call of the kernel: some hundredths of a second, so that Ctrl-C works."""
+_CALL_STEPS = 2**22  # One call of the kernel then takes hundredths of a second, so Ctrl-C works.
+# A search that needs more steps has made a wrong merge, after which the states multiply. It ends
+# sooner if it stops comparing blue nodes.
 _CAREFUL_STEPS = 2**28
-"""A search that needs more has lost its way, and ends sooner by taking one blue node a turn."""
-_FIRST_ROWS = 16
-_CACHED_CONFLICTS = 2**16
-_DOUBT = -3.0
-"""With noise, a node is kept as a state once every merge has less evidence than this."""
-_MOST_CERTAIN = 0.995
-"""However many votes a label has. An earlier merge may have been wrong."""
+_FIRST_ROWS = 16  # The room for red nodes starts small and doubles, since the alphabet may be huge.
+_CACHED_CONFLICTS = 2**16  # The kernel needs a power of two. This one fits the processor's cache.
+_LEAST_EVIDENCE = -3.0  # With noise, a merge is refused if the odds against it are 20 to 1.
+_MOST_CERTAIN = 0.995  # No label is surer, whatever its votes: an earlier merge may be wrong.
 
 
 class Merged(NamedTuple):
@@ -38,27 +42,37 @@ class Merged(NamedTuple):
     error: float
     """The share of the sample's labels that the machine does not give."""
     ended: bool
+    """Whether merging ran to its end, and was not stopped by a limit."""
 
 
-def merged(sample: Sample, window: int, noise: float, work: int, seconds: float | None) -> Merged:
-    end = np.inf if seconds is None else time.monotonic() + seconds
+def merged(
+    sample: Sample, candidates: int, noise: float, work: int, seconds: float | None
+) -> Merged:
+    """Merge for at most `work` steps and `seconds`, taking a share `noise` of labels to be wrong.
+
+    Each turn takes the best merge of `candidates` blue nodes (EDSM). With 0 candidates, it takes
+    the first merge that fits (RPNI).
+    """
+    deadline = np.inf if seconds is None else time.monotonic() + seconds
     TREE_NODES.check(
         PrefixTree.most_nodes(sample.strings), "State merging would start from up to {} prefixes"
     )
     tree = PrefixTree.of(sample.strings)
     labelled = tree.steps() if sample.per_step else tree.ends
-    fringe, n_reds, steps, ended = _fringe(sample, tree, labelled, noise), 0, 0, False
+    state, n_reds, steps, ended = _first_state(sample, tree, labelled, noise), 0, 0, False
     with progress.task("Merging states") as task:
         while not ended and steps < work:
-            if n_reds == len(fringe.reds):
-                fringe = _with_more_rows(fringe)
-            share = min(_CALL_STEPS, work) if time.monotonic() < end else 0
-            width = window if steps < _CAREFUL_STEPS else min(window, 1)
-            n_reds, done, ended = kernels.merge(fringe, n_reds, width, share)
-            steps, task.note = steps + done, f"({n_reds:,} kept)"
-            if not share:
+            if n_reds == len(state.reds):
+                state = _with_more_rows(state)
+            # Even when time is up, one call with no steps is needed to make the root red.
+            allowed = min(_CALL_STEPS, work) if time.monotonic() < deadline else 0
+            compared = candidates if steps < _CAREFUL_STEPS else min(candidates, 1)
+            n_reds, done, ended = kernels.merge(state, n_reds, compared, allowed)
+            steps += done
+            task.note = f"({n_reds:,} kept)"
+            if not allowed:
                 break
-    table, outputs = _completed(*_table(fringe, n_reds), sample)
+    table, outputs = _completed(*_table(state, n_reds), sample)
     states = kernels.states_of(tree, table)
     if sample.per_step:
         given = outputs[states[tree.parent[labelled]], tree.symbol[labelled]]
@@ -67,26 +81,32 @@ def merged(sample: Sample, window: int, noise: float, work: int, seconds: float 
     return Merged(table, outputs, np.average(given != sample.codes, weights=sample.weights), ended)
 
 
-def _fringe(sample: Sample, tree: PrefixTree, labelled: Numbers, noise: float) -> Fringe:
+def _first_state(sample: Sample, tree: PrefixTree, labelled: Numbers, noise: float) -> MergeState:
+    """Put the labels on the nodes `labelled`, each packed as `label * VOTES + 1` for one vote."""
     labels = np.full(len(tree.parent), UNLABELLED, np.int32)
     labels[labelled] = sample.codes * VOTES + 1
-    if (labels[labelled] // VOTES != sample.codes).any():
+    if (labels[labelled] // VOTES != sample.codes).any():  # Some string has conflicting labels.
         labels[labelled] = sample.majority().codes * VOTES + 1
-    return Fringe(
-        nodes=kernels.planted(tree, labels),
+    return MergeState(
+        nodes=kernels.tree_nodes(tree, labels),
         rows=np.zeros((0, len(sample.alphabet)), np.int32),
         reds=np.zeros(0, np.int32),
         is_mealy=sample.per_step,
         evidence=_evidence(noise),
-        doubt=_DOUBT,
+        least_evidence=_LEAST_EVIDENCE,
         pairs=np.empty((len(labels), 2), np.int32),
         changes=np.empty((3 * len(labels), 3), np.int32),
-        refused=np.full(_CACHED_CONFLICTS, -1, np.int64),
+        conflicts=np.full(_CACHED_CONFLICTS, -1, np.int64),
     )
 
 
 def _evidence(noise: float) -> NDArray[np.float64]:
-    """Without noise, 1 for labels that agree. With it, the log odds that their nodes are alike."""
+    """Tabulate the evidence from two labels that meet in a merge, by the votes for each.
+
+    The three tables are for labels that differ, for labels that agree, and for the mean when the
+    nodes are truly one state. Without noise, agreement counts 1 and a difference forbids the merge.
+    With noise, the evidence is the log odds that the nodes are one state.
+    """
     if not noise:
         return np.repeat([kernels.CONFLICT, 1, 1], 4).reshape(3, 2, 2)
     certainty = np.tanh(np.arange(VOTES) * np.log((1 - noise) / noise) / 2).clip(max=_MOST_CERTAIN)
@@ -94,35 +114,41 @@ def _evidence(noise: float) -> NDArray[np.float64]:
     return np.stack([*np.log(odds), (odds * np.log(odds)).mean(axis=0)])
 
 
-def _with_more_rows(fringe: Fringe) -> Fringe:
-    more = max(len(fringe.reds), _FIRST_ROWS)
+def _with_more_rows(state: MergeState) -> MergeState:
+    more = max(len(state.reds), _FIRST_ROWS)
     limits.TRANSITIONS.check(
-        fringe.rows.size + more * fringe.rows.shape[1], "State merging would need {} transitions"
+        state.rows.size + more * state.rows.shape[1], "State merging would need {} transitions"
     )
-    rows, reds = np.pad(fringe.rows, ((0, more), (0, 0))), np.pad(fringe.reds, (0, more))
-    return fringe._replace(rows=rows, reds=reds)
+    rows, reds = np.pad(state.rows, ((0, more), (0, 0))), np.pad(state.reds, (0, more))
+    return state._replace(rows=rows, reds=reds)
 
 
-def _table(fringe: Fringe, n_reds: int) -> tuple[Numbers, Numbers]:
-    """The red nodes, then any that are still unmerged. What the sample leaves open is -1."""
-    nodes, rows = fringe.nodes, fringe.rows[:n_reds]
+def _table(state: MergeState, n_reds: int) -> tuple[Numbers, Numbers]:
+    """Return the transitions and the outputs, with -1 for what the sample leaves open.
+
+    The states are the red nodes, followed by any nodes that are still unmerged.
+    """
+    nodes, rows = state.nodes, state.rows[:n_reds]
     targets = nodes[rows[rows > 0], TARGET]
     blues = targets[nodes[targets, CHILD] >= 0]
-    sources, loose = kernels.loose_edges(nodes, blues).T
-    states = np.concatenate([fringe.reds[:n_reds], blues, loose])
+    sources, unmerged = kernels.unmerged_edges(nodes, blues).T
+    states = np.concatenate([state.reds[:n_reds], blues, unmerged])
     limits.TRANSITIONS.check(len(states) * rows.shape[1], "The machine would have {} transitions")
     number = np.empty(len(nodes), np.int32)
     number[states] = np.arange(len(states))
     edges = np.pad(rows, ((0, len(states) - n_reds), (0, 0)))
-    edges[number[sources], nodes[loose, SYMBOL]] = loose
+    edges[number[sources], nodes[unmerged, SYMBOL]] = unmerged
     # A missing edge is 0, and so reads the root, which in a Mealy machine has no label.
-    outputs = nodes[:, LABEL][edges if fringe.is_mealy else states] // VOTES
+    outputs = nodes[:, LABEL][edges if state.is_mealy else states] // VOTES
     return np.where(edges, number[nodes[:, TARGET][edges]], -1), outputs
 
 
 def _completed(table: Numbers, outputs: Numbers, sample: Sample) -> tuple[Numbers, Numbers]:
-    """Where the sample is silent, an acceptor rejects. Other machines stay in their state, and
-    give the output that most states give (on that symbol)."""
+    """Fill in what the sample leaves open.
+
+    There an acceptor rejects. Any other machine stays in its state, and gives the output that most
+    states give (on that symbol, for a Mealy machine).
+    """
     if sample.kind == "dfa":
         return table, np.maximum(outputs, 0)
     for column in outputs.reshape(len(outputs), -1).T:

@@ -1,19 +1,23 @@
-"""Squashing functions for training kernels.
+"""Fast approximations of the logistic function and tanh, for the training kernels.
 
-They use only arithmetic, `min` and `max`, so loops that call them compile to vector instructions,
-and they keep float32 as float32. They are within 2e-6 of the true functions: good for training, but
-`predict` and proofs should use the true ones.
+They use only arithmetic, `min` and `max`, so they take a plain number or a SIMD vector alike, and
+they keep float32 as float32. They are within 2e-6 of the true functions. A proof about a network
+that runs with them must allow for that error.
 """
 
 from numpy import float32
 
 from dmmkit import kernel
-from dmmkit_neural.lanes import Lanes
+from dmmkit_neural.simd import Vector
 
 
 @kernel(fastmath={"contract"}, forceinline=True)
-def logistic(x: Lanes) -> Lanes:
-    # exp(x / 16) is close to (even + odd) / (even - odd), its [3/3] Padé approximant.
+def logistic(x: Vector) -> Vector:
+    """Compute exp(x) / (exp(x) + 1), taking exp(x) as the sixteenth power of exp(x / 16).
+
+    exp(x / 16) is close to its [3/3] Padé approximant, (even + odd) / (even - odd). Both are
+    scaled by 2**-7, so that their sixteenth powers do not overflow. Past ±16 the curve is flat.
+    """
     x = min(max(x, float32(-16)), float32(16))
     square = x * x
     even = square * float32(12 / 2**15) + float32(120 / 2**7)
@@ -23,12 +27,12 @@ def logistic(x: Lanes) -> Lanes:
 
 
 @kernel(fastmath={"contract"}, forceinline=True)
-def tanh(x: Lanes) -> Lanes:
+def tanh(x: Vector) -> Vector:
     return logistic(x + x) * float32(2) - float32(1)
 
 
 @kernel(forceinline=True)
-def _sixteenth_power(x: Lanes) -> Lanes:
+def _sixteenth_power(x: Vector) -> Vector:
     x = x * x
     x = x * x
     x = x * x

@@ -1,4 +1,8 @@
-"""Checks of settings, and of arrays that come from a file, before any kernel sees them."""
+"""Checks of a learner's settings, of its sample, and of the arrays in a model file.
+
+Kernels do not check bounds, so whatever comes from outside passes through here first. A setting of
+None means "let the learner choose", and passes unless the check is told that it is `required`.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,32 +21,50 @@ Arrays = Mapping[str, NDArray[np.generic]]
 LARGEST_WEIGHT = 1e15
 
 
-def check_whole(name: str, value: object, least: int, most: float = math.inf) -> None:
-    """Refuse a setting that is out of range. None, which leaves it to the recipe, passes."""
-    _check_range(name, value, Integral, "a whole number", least, most)
-
-
-def check_number(name: str, value: object, least: float, most: float = math.inf) -> None:
-    _check_range(name, value, Real, "a number", least, most)
-
-
-def _check_range(
-    name: str, value: object, kind: type, noun: str, least: float, most: float
+def check_whole(
+    name: str, value: object, least: int, most: float = math.inf, required: bool = False
 ) -> None:
-    if value is None or (isinstance(value, kind) and least <= value <= most and value != math.inf):  # type: ignore[operator]
-        return
-    span = f"of at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
-    raise LearnerError(f"The setting {name} must be {noun} {span}, not {value!r}.")
+    """Refuse a setting that is not a whole number from `least` to `most`."""
+    if required or value is not None:
+        _check_range(name, value, isinstance(value, Integral), "a whole number", least, most)
 
 
-def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
-    if value is not None and value not in choices:
+def check_number(
+    name: str, value: object, least: float, most: float = math.inf, required: bool = False
+) -> None:
+    """Refuse a setting that is not a number from `least` to `most`."""
+    if required or value is not None:
+        _check_range(name, value, isinstance(value, Real), "a number", least, most)
+
+
+def _check_range(name: str, value: Any, typed: bool, noun: str, least: float, most: float) -> None:
+    if not (typed and least <= value <= most and value != math.inf):
+        span = f"of at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
+        raise LearnerError(f"The setting {name} must be {noun} {span}, not {value!r}.")
+
+
+def check_choice(
+    name: str, value: object, choices: Sequence[object], required: bool = False
+) -> None:
+    """Refuse a setting that is not among the choices."""
+    if (required or value is not None) and value not in choices:
         listed = ", ".join(map(str, choices))
         raise LearnerError(f"The setting {name} must be one of {listed}, not {value!r}.")
 
 
-def verdicts(sample: Sample) -> Sample:
-    """For a network with one output: each string with its commonest label, accepted or not."""
+def generator(seed: int) -> np.random.Generator:
+    """Check a seed, and return the random generator that it starts."""
+    check_whole("seed", seed, 0, required=True)
+    return np.random.default_rng(seed)
+
+
+def two_class_sample(sample: Sample) -> Sample:
+    """Prepare a sample for a network with one output unit, which can only accept or reject.
+
+    Traces become whole strings, and a string with conflicting labels gets its commonest.
+    """
+    if not (isinstance(sample, Sample) and len(sample) and sample.alphabet):
+        raise SampleError("A network needs a Sample of at least one string.")
     if sample.classes != ("0", "1"):
         raise SampleError(
             "This network only accepts and rejects. For other outputs, use hmm, edsm or rpni."
@@ -51,7 +73,7 @@ def verdicts(sample: Sample) -> Sample:
 
 
 def checked_array(arrays: Arrays, name: str, shape: Sequence[int | None]) -> NDArray[np.float64]:
-    """A float64 copy of a named array of finite numbers. None in `shape` allows any size."""
+    """Return a float64 copy of a named array of finite numbers. None in `shape` allows any size."""
     if name not in arrays:
         raise LearnerError(f"The model lacks the array {name!r}.")
     array = np.asarray(arrays[name])

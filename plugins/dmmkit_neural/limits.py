@@ -1,4 +1,8 @@
-"""This plugin's limits. `DMMKIT_MAX_<NAME>` in the environment changes one."""
+"""The largest sizes that the neural learners take on, so that they refuse before memory runs out.
+
+Each limit has a name, a default and a description. The environment variable `DMMKIT_MAX_<NAME>`
+changes one.
+"""
 
 from dmmkit import limits
 

@@ -1,6 +1,6 @@
 """Feed-forward networks with delay lines (Clouse, Giles, Horne and Cottrell, 1994).
 
-`__init__.pyi` lists what is imported on first use: the training modules need numba.
+`__init__.pyi` lists what is imported on first use, since training needs numba.
 """
 
 import lazy_loader

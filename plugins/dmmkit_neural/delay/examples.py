@@ -1,4 +1,9 @@
-"""A sample as a delay network sees it, and what its windows alone say about the taps needed."""
+"""A sample as a delay network sees it, and what that alone says about which inputs matter.
+
+A network of depth d sees only a string's window: its last d symbols. The symbol at delay 0 is the
+newest. A set of delays is "consistent" if strings that agree at those delays always have the same
+label. Each such question hashes the strings' symbols and sorts the hashes, with no training.
+"""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -13,24 +18,26 @@ from dmmkit_neural.delay.network import symbols_at
 from dmmkit_neural.limits import TRAINING_INPUTS
 
 Delays = NDArray[np.int64]
-_CHANCE_BITS = 12
-"""Idle taps are confirmed by chance about once in 2 to this power."""
+_CHANCE_BITS = 12  # A wrong set of delays is then confirmed by chance about once in 4,000 times.
+_CHUNK_SYMBOLS = 2**18  # Windows are cut in chunks of this size, to bound the temporary arrays.
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
+    """The window, the length and the label of each string."""
+
     windows: NDArray[np.unsignedinteger]
     """For each string, its symbol at each delay, newest first, and 0 before its start."""
     lengths: NDArray[np.int64]
     labels: NDArray[np.bool_]
     padded: bool
-    """Whether a short string counts as the same as itself after padding."""
+    """Whether the network cannot tell a short string from the same string after some 0s."""
 
     @classmethod
     def of(cls, sample: Sample, depth: int, padded: bool = True) -> "Examples":
         TRAINING_INPUTS.check(len(sample) * depth, "Training needs {} inputs")
         windows = np.empty((len(sample), depth), np.min_scalar_type(len(sample.alphabet)))
-        step = max(1, 2**18 // depth)
+        step = max(1, _CHUNK_SYMBOLS // depth)
         for begin in range(0, len(sample), step):
             rows = slice(begin, begin + step)
             windows[rows] = symbols_at(sample.strings, np.arange(depth), rows)
@@ -41,31 +48,31 @@ class Examples:
         return np.arange(self.windows.shape[1])
 
     def consistent(self, delays: Delays) -> bool:
-        """Whether strings that agree at these delays always have the same label."""
+        """Say whether strings that agree at these delays always have the same label."""
         keys = self._keys(delays)
         return _distinct(keys + self.labels) == _distinct(keys)
 
-    def fewest(self, ranked: Delays) -> Delays:
-        """The shortest consistent head of a list of delays, or all of them."""
+    def consistent_prefix(self, ranked: Delays) -> Delays:
+        """Return the shortest consistent prefix of a list of delays, or else the whole list."""
         count = bisect_left(range(len(ranked)), True, key=lambda n: self.consistent(ranked[:n]))
         return ranked[:count]
 
     def confirms(self, delays: Delays) -> bool:
-        """Whether the labels follow from these delays, and too often for that to be chance.
+        """Say whether the labels follow from these delays too often for that to be chance.
 
-        Each different window that agrees at the delays with an earlier one has a label that could
-        have been foretold. Those labels must hold more bits than it takes to name the taps.
+        If a window agrees at the delays with an earlier, different one, its label could have been
+        predicted. Those labels must hold clearly more bits than it takes to name the delays.
         """
         share = self.labels.mean()
         if share in (0, 1):
             return not len(delays)
         entropy = -share * np.log2(share) - (1 - share) * np.log2(1 - share)
-        foretold = self._n_windows - _distinct(self._keys(delays))
+        predicted = self._n_windows - _distinct(self._keys(delays))
         naming = sum(np.log2((len(self.delays) - n) / (n + 1)) for n in range(len(delays)))
-        return foretold * entropy >= naming + _CHANCE_BITS and self.consistent(delays)
+        return predicted * entropy >= naming + _CHANCE_BITS and self.consistent(delays)
 
     def without_repeats(self, delays: Delays) -> "Examples":
-        """One string for each way to fill these delays, if they are enough for the labels."""
+        """Keep one string for each way to fill these delays, provided that they are consistent."""
         if not self.consistent(delays):
             return self
         rows = np.sort(np.unique(self._keys(delays), return_index=True)[1])
@@ -74,7 +81,7 @@ class Examples:
         )
 
     def _keys(self, delays: Delays) -> NDArray[np.uint64]:
-        """A 64-bit hash of each string's symbols at the delays. It only ever guides training."""
+        """Hash each string's symbols at the delays. A collision can only misguide training."""
         keys = np.einsum("sd,d->s", self.windows[:, delays], self._multipliers[delays])
         if not self.padded:
             reached = np.minimum(self.lengths, delays.max(initial=-1) + 1)
@@ -95,7 +102,7 @@ def _distinct(keys: NDArray[np.uint64]) -> int:
 
 
 def after_window(sample: Sample, window: Sequence[int]) -> Sample:
-    """The sample with some symbols put before each string."""
+    """Put the same symbols before each string of a sample."""
     if not any(window):
         return sample
     strings, count = sample.strings, len(sample)
@@ -107,29 +114,34 @@ def after_window(sample: Sample, window: Sequence[int]) -> Sample:
 
 
 def least_depth(sample: Sample, padded: bool) -> int | None:
-    """The least depth at which no window has both labels, if there is one."""
-    depth, longest = 4, _longest(sample)
-    while depth < longest or depth == 4:
-        depth *= 4
-        examples = Examples.of(sample, min(depth, longest), padded)
-        if examples.consistent(examples.delays):
-            return max(1, len(examples.fewest(examples.delays)))
-    return None
+    """Find the least depth at which no window has both labels, if there is one."""
+    longest = _longest(sample)
+    depth = min(16, longest)  # Deep windows are costly to cut, so shallow ones are tried first.
+    while not (examples := Examples.of(sample, depth, padded)).consistent(examples.delays):
+        if depth == longest:
+            return None
+        depth = min(4 * depth, longest)
+    return max(1, len(examples.consistent_prefix(examples.delays)))
 
 
 def likely_depths(sample: Sample, padded: bool) -> list[int]:
-    """Depths to try in turn.
+    """List the depths at which to train in turn, until a network explains the labels.
 
-    A few long strings have different windows at any depth past about twice the logarithm of their
-    number. So the least depth that fits is the answer only if windows repeat often enough at it.
+    Long random strings all have different windows at any depth past about twice the logarithm of
+    their number. So the least consistent depth is trusted only if deeper windows confirm it.
+    Otherwise the depths grow fourfold, up to that of the longest string.
     """
     depth, longest = least_depth(sample, padded), _longest(sample)
     if depth is None:
         return [longest]
-    if Examples.of(sample, min(2 * depth + 16, longest), padded).confirms(np.arange(depth)):
+    deeper = Examples.of(sample, min(2 * depth + 16, longest), padded)
+    if deeper.confirms(np.arange(depth)):
         return [depth]
-    ladder = [rung for step in range(6) if 3 * (rung := 2 * depth * 4**step) < 2 * longest]
-    return [*ladder, longest]
+    depths, depth = [], 2 * depth
+    while depth < 2 / 3 * longest:  # A depth near the longest would save too little to try.
+        depths.append(depth)
+        depth *= 4
+    return [*depths, longest]
 
 
 def _longest(sample: Sample) -> int:

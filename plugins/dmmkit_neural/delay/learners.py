@@ -1,70 +1,96 @@
-"""The two learners and their settings. A setting of None is chosen by the recipe."""
+"""`IDNN` and `NNFIR`: the learners for the delay networks of Clouse, Giles, Horne and Cottrell.
+
+Such a network reads only a string's window, which is its last `depth` symbols, through the taps of
+a delay line. This module turns settings and a sample into a depth, a shape and a start for the
+lines, and then trains by one of two recipes:
+
+- `paper`: gradient descent, a string at a time, on the strings whose error is large;
+- `default`: Adam, with pruning of idle taps. It makes attempts from new weights until a network
+  explains the labels, which means that it fits them with too few taps for that to be chance.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import cycle, islice
 from typing import ClassVar, Literal, TypeVar, get_args
 
 import numpy as np
 
 from dmmkit import Hints, LearnerError, Sample, SampleError, Strings, Tags, limits
 from dmmkit_neural import delay
-from dmmkit_neural.checks import Arrays, Data, check_choice, check_number, check_whole, verdicts
+from dmmkit_neural.checks import (
+    Arrays,
+    Data,
+    check_choice,
+    check_number,
+    check_whole,
+    generator,
+    two_class_sample,
+)
 from dmmkit_neural.delay.examples import Examples, after_window, least_depth, likely_depths
 from dmmkit_neural.delay.network import DelayNetwork
 from dmmkit_neural.delay.prior import Prior
 from dmmkit_neural.delay.shapes import (
-    SECTION_7,
+    PAPER_SHAPES,
     Shape,
     Start,
     random_network,
-    revived,
     trimmed,
+    unpruned,
     with_start_window,
 )
 from dmmkit_neural.delay.wired import WiredNetwork, fit_wired, has_signals
 
 T = TypeVar("T")
 Recipe = Literal["default", "paper"]
-Named = Literal["systematic", "wide"]
-_PENALTY_SHARES = (1, 0.4, 1.5, 0.1)
-"""Of `tap_penalty`, for each attempt in turn."""
-_MOST_WIDENING = 4
-_SHALLOW = 16
-"""The greatest depth at which a default NNFIR has a long first delay line."""
+PaperShape = Literal["systematic", "wide"]
+
+# The paper's recipe, from its section 5.
+_PAPER_RATE = 0.25
+_PAPER_EPOCHS = 7000
+_PAPER_WEIGHT_RANGE = 0.5
+_PAPER_IDNN_UNITS = 7
+_PAPER_NNFIR_UNITS = (3, 3)
+_DECAY = 1e-4  # The default recipe uses the paper's value too.
+
+# The default recipe.
+_PENALTY_FACTORS = (1, 0.4, 1.5, 0.1)  # No one penalty suits all functions, so attempts vary it.
+_IDNN_UNITS = 32  # Spare units cost little in SIMD vectors, and make a local minimum unlikely.
+_NNFIR_UNITS = (8, 8)  # These are computed at every delay, so there are fewer.
+_NNFIR_FIRST_DELAYS = 5  # The first layer then sees terms that span up to six symbols.
+# On a deeper line, wide overlapping features blur which delay matters, and the search is slower.
+# There the first layer is small and sees only two symbols, and the second does the work.
+_SHALLOW_DEPTH = 16
+_DEEP_NNFIR_UNITS = (4, 32)
 
 
 @dataclass(frozen=True)
 class _DelayLearner:
+    """What both learners share. `IDNN` documents the settings, and None lets the recipe choose."""
+
     recipe: Recipe = "default"
     depth: int | None = None
     output_depth: int | None = None
-    """For traces of bit vectors: how many of the network's own last outputs it reads."""
     hidden: tuple[int, ...] | None = None
-    architecture: Named | None = None
-    """One of section 7's. It fixes the depth and the hidden layers."""
+    architecture: PaperShape | None = None
     start: Start | None = None
     start_window: str | None = None
-    """Symbols, oldest first, that are taken to precede every string."""
     epochs: int | None = None
     rate: float | None = None
     decay: float | None = None
     weight_range: float | None = None
-    """Initial weights are uniform between minus this and plus this."""
     tolerance: float = 0.2
-    """The error under which a training string counts as learned."""
     momentum: float = 0.25
-    """For the paper's recipe."""
     tap_penalty: float = 0.004
-    """For the default recipe, as is `attempts`."""
     attempts: int = 4
 
     cost: ClassVar[int | None] = None
 
     def __post_init__(self) -> None:
         check_choice("recipe", self.recipe, get_args(Recipe))
-        check_choice("architecture", self.architecture, get_args(Named))
+        check_choice("architecture", self.architecture, get_args(PaperShape))
         check_choice("start", self.start, get_args(Start))
         if self.start_window is not None and self.start not in (None, "padding"):
             raise LearnerError(f"A start_window does not go with start={self.start}.")
@@ -73,14 +99,16 @@ class _DelayLearner:
         limits.DEPTH.check(self.depth or 0, "The network would have depth {}")
         self._check_sizes("hidden", 1)
         check_whole("epochs", self.epochs, 0)
-        check_whole("attempts", self.attempts, 1)
+        check_whole("attempts", self.attempts, 1, required=True)
         check_number("rate", self.rate, 0, 1000)
         check_number("weight_range", self.weight_range, 1e-9, 1000)
-        check_number("tolerance", self.tolerance, 0, 0.5)
-        for name in ("decay", "momentum", "tap_penalty"):
-            check_number(name, getattr(self, name), 0, 1)
+        check_number("tolerance", self.tolerance, 0, 0.5, required=True)
+        check_number("decay", self.decay, 0, 1)
+        check_number("momentum", self.momentum, 0, 1, required=True)
+        check_number("tap_penalty", self.tap_penalty, 0, 1, required=True)
 
     def _check_sizes(self, name: str, least: int) -> None:
+        """Check a setting that is one number or several, and store it as a tuple."""
         if (sizes := getattr(self, name)) is not None:
             if self.architecture:
                 raise LearnerError(f"An architecture fixes the setting {name}: give only one.")
@@ -90,12 +118,14 @@ class _DelayLearner:
 
     @property
     def tags(self) -> Tags:
+        """What the learner can take, which `dmmkit.learn` consults when it chooses one."""
         return Tags(
             classes=True, per_step=True, windows=True, feedback=True, long_strings=True,
             uniform=self._is_paper, cost=self.cost,
         )  # fmt: skip
 
     def hinted(self, hints: Hints) -> "_DelayLearner":
+        """Return a copy whose unset depths and start window come from the `hints`."""
         hinted = self
         if self.output_depth is None:
             hinted = replace(hinted, output_depth=hints.output_depth or None)
@@ -107,6 +137,32 @@ class _DelayLearner:
         return hinted
 
     def fit(self, sample: Sample, seed: int = 0) -> DelayNetwork | WiredNetwork:
+        """Train a network from random weights, or from the `prior`.
+
+        Parameters
+        ----------
+        sample : Sample
+            Accepted and rejected strings, or traces whose symbols and outputs are vectors of bits.
+        seed : int, default 0
+            The seed of the first weights and of the order of the strings.
+
+        Returns
+        -------
+        DelayNetwork or WiredNetwork
+            The second is for traces. `history.converged` says whether every string was learned.
+
+        Raises
+        ------
+        SampleError
+            If the sample is empty, or has other labels.
+        LearnerError
+            If the settings do not suit the sample.
+
+        Examples
+        --------
+        >>> IDNN(epochs=0).fit(dmmkit.sample("u0 ^ u3"), seed=1).depth
+        4
+        """
         if not (isinstance(sample, Sample) and has_signals(sample)):
             if self.output_depth:
                 raise SampleError("Only traces whose inputs and outputs are bits can be fed back.")
@@ -120,102 +176,129 @@ class _DelayLearner:
         return fit_wired(sample, self.depth, self.output_depth, fit_bit)
 
     def _fit_window(self, sample: Sample, seed: int) -> DelayNetwork:
-        rng = _generator(sample, seed)
-        sample = verdicts(sample)
+        """Train a network without feedback, at each likely depth until one explains the labels."""
+        rng, sample = generator(seed), two_class_sample(sample)
         if self._prior:
             sample = sample.over(self._prior.function.alphabet)
+        # A start window is put before the strings for training, and into the network afterwards.
         window = self._window(sample.alphabet)
         sample = after_window(sample, window)
         start: Start = "padding" if any(window) else self._start(sample)
-        depths = [self._set_depth or 1]
-        if self._set_depth is None:
-            depths = likely_depths(sample, start == "padding")
-            depths = [max(d, self._prior.function.order if self._prior else 0) for d in depths]
-        tried = []
-        for depth in depths[-1:] if self._is_paper else depths:
+        depths, tried = self._depths(sample, start), []
+        for depth in depths:
             examples = Examples.of(sample, depth, start == "padding")
-
-            def fresh(widening: int, depth: int = depth) -> DelayNetwork:
-                return self._untrained(sample.alphabet, depth, widening, start, rng)
-
-            tried.append(self._trained(fresh(1), fresh, examples, start, rng))
+            fresh = partial(self._untrained, sample.alphabet, depth, start, rng)
+            tried.append(self._trained(fresh(), fresh, examples, start, rng))
             if len(depths) == 1 or _explains(tried[-1], examples):
                 break
         best = _best(tried)
-        best = trimmed(best) if self._set_depth is None else best
+        if self._given_depth is None:
+            best = trimmed(best)
         return with_start_window(best, window) if any(window) else best
+
+    def _depths(self, sample: Sample, start: Start) -> list[int]:
+        if self._given_depth is not None:
+            return [max(self._given_depth, 1)]
+        least = self._prior.function.order if self._prior else 0
+        depths = [max(depth, least) for depth in likely_depths(sample, start == "padding")]
+        # The paper's recipe prunes nothing, so it could not show that a smaller depth is right.
+        return depths[-1:] if self._is_paper else depths
 
     def resume(
         self, model: DelayNetwork | WiredNetwork, sample: Sample, seed: int = 0
     ) -> DelayNetwork | WiredNetwork:
-        """Train on from a model. A wired one is replaced, as is one whose shape cannot fit."""
+        """Train on from a copy of a model. Its pruned taps may be taken up again.
+
+        Parameters
+        ----------
+        model : DelayNetwork or WiredNetwork
+            Training starts anew if it has feedback, or if its depth or start cannot fit the
+            sample and the settings allow another.
+        sample : Sample
+            All the strings to fit, the earlier ones included.
+        seed : int, default 0
+            The seed of every random choice.
+
+        Returns
+        -------
+        DelayNetwork or WiredNetwork
+
+        Raises
+        ------
+        LearnerError
+            If `model` is not a delay network.
+
+        Examples
+        --------
+        >>> learner, sample = IDNN(epochs=0), dmmkit.sample("u0 ^ u3")
+        >>> learner.resume(learner.fit(sample), sample).depth
+        4
+        """
         if isinstance(model, WiredNetwork):
             return self.fit(sample, seed)
         if not isinstance(model, DelayNetwork):
             raise LearnerError(
                 f"Only a delay network can be resumed, not a {type(model).__name__}."
             )
-        rng = _generator(sample, seed)
-        sample, window = verdicts(sample).over(model.alphabet), model.start_window
+        rng, sample = generator(seed), two_class_sample(sample).over(model.alphabet)
+        window = model.start_window
         start: Start = "padding"
         if window is None or self.start == "learned":
             start, window = self.start or ("zero" if self._is_paper else "learned"), ()
         else:
             model = with_start_window(model, ())
         examples = Examples.of(after_window(sample, window), model.depth, start == "padding")
-        could_change = self._set_depth is None or not (self._is_paper or self.start or any(window))
+        start_is_fixed = self._is_paper or self.start or any(window)
+        could_change = self._given_depth is None or not start_is_fixed
         if could_change and not examples.consistent(examples.delays):
             return self.fit(sample, seed)
         shape = Shape(model.hidden, tuple(taps - 1 for taps in model.taps))
-
-        def fresh(_: int) -> DelayNetwork:
-            return random_network(shape, model.alphabet, False, start, self.weight_range, rng)
-
-        network = self._trained(revived(model, rng), fresh, examples, start, rng)
+        fresh = partial(random_network, shape, model.alphabet, False, start, self.weight_range, rng)
+        network = self._trained(unpruned(model, rng), fresh, examples, start, rng)
         return with_start_window(network, window) if any(window) else network
 
     @staticmethod
     def restore(data: Data, arrays: Arrays) -> DelayNetwork | WiredNetwork:
+        """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
         return (WiredNetwork if "wires" in arrays else DelayNetwork).from_arrays(data, arrays)
 
     def _untrained(
-        self, alphabet: tuple[str, ...], depth: int, widening: int, start: Start,
-        rng: np.random.Generator,
-    ) -> DelayNetwork:  # fmt: skip
-        shape = self._named_shape or self._shape(depth, widening)
-        reach = self.weight_range or (0.5 if self._is_paper else None)
+        self, alphabet: tuple[str, ...], depth: int, start: Start, rng: np.random.Generator
+    ) -> DelayNetwork:
+        shape = self._named_shape or self._shape(depth)
+        reach = self.weight_range or (_PAPER_WEIGHT_RANGE if self._is_paper else None)
         network = random_network(shape, alphabet, self._is_paper, start, reach, rng)
         return self._prior.programmed(network) if self._prior else network
 
     def _trained(
-        self, first: DelayNetwork, fresh: Callable[[int], DelayNetwork], examples: Examples,
+        self, first: DelayNetwork, fresh: Callable[[], DelayNetwork], examples: Examples,
         start: Start, rng: np.random.Generator,
     ) -> DelayNetwork:  # fmt: skip
+        """Train `first` by the recipe. Any further attempt starts from `fresh()`, or the prior."""
+        learn_start, decay = start == "learned", _or(self.decay, _DECAY)
         if self._is_paper:
-            steps = _or(self.rate, 0.25), self.momentum, _or(self.decay, 1e-4), self.tolerance
-            epochs = _or(self.epochs, 7000)
-            return delay.trainer.train_as_in_paper(
-                first, examples, rng, start == "learned", epochs, *steps
-            )
-        rule = (self.rate, _or(self.decay, 1e-4), self.tolerance, _or(self.epochs, math.inf))
+            trainer = delay.trainer.DelayTrainer(first, examples, rng, learn_start)
+            epochs, rate = _or(self.epochs, _PAPER_EPOCHS), _or(self.rate, _PAPER_RATE)
+            return trainer.by_papers_rule(epochs, rate, self.momentum, decay, self.tolerance)
         anchor = self._prior.anchor(first) if self._prior else None
         tried: list[DelayNetwork] = []
-        for number in range(self.attempts):
-            fitted = any(network.history.converged for network in tried)
-            widening = 1 if fitted else min(max(number, 1), _MOST_WIDENING)
-            penalty = self.tap_penalty * _PENALTY_SHARES[number % len(_PENALTY_SHARES)]
+        for factor in islice(cycle(_PENALTY_FACTORS), self.attempts):
             attempt = delay.pruning.Pruning(
-                examples, rng, penalty, *rule, start == "learned", anchor
-            )
-            tried.append(attempt.run(fresh(widening) if tried and not self._prior else first))
-            if self.epochs == 0 or _explains(tried[-1], examples, self._prior is not None):
-                return tried[-1]
-            taps = [tuple(network.live_delays) for network in tried if network.history.converged]
-            if len(set(taps)) < len(taps):  # Two attempts fit on the same taps.
+                examples, rng, factor * self.tap_penalty, self.rate, decay, self.tolerance,
+                _or(self.epochs, math.inf), learn_start, anchor,
+            )  # fmt: skip
+            network = attempt.run(fresh() if tried and not self._prior else first)
+            prior_fits = self._prior is not None and network.history.converged
+            if self.epochs == 0 or prior_fits or _explains(network, examples):
+                return network
+            tried.append(network)
+            taps = [tuple(each.live_delays) for each in tried if each.history.converged]
+            if len(set(taps)) < len(taps):  # Two attempts agree, so a third would add little.
                 break
         return _best(tried)
 
     def _window(self, alphabet: tuple[str, ...]) -> list[int]:
+        """Return the symbol numbers that precede every string, from the settings or the prior."""
         window = self.start_window
         if window is None and self._prior and self.start in (None, "padding"):
             window = self._prior.function.start
@@ -225,17 +308,21 @@ class _DelayLearner:
             raise LearnerError(f"The start_window does not suit the sample. {error}") from None
 
     def _start(self, sample: Sample) -> Start:
-        """By default padding, unless the sample tells a string from itself after padding."""
-        if self.start or self._is_paper:
-            # In the paper's IDNN, zeros are padding.
-            return self.start or ("zero" if isinstance(self, NNFIR) else "padding")
-        if self._set_depth is None:
-            suits = least_depth(sample, True), least_depth(sample, False)
-            return "learned" if suits[0] is None and suits[1] is not None else "padding"
-        padded = Examples.of(sample, self._set_depth or 1)
-        if padded.consistent(padded.delays):
-            return "padding"
-        return "learned" if replace(padded, padded=False).consistent(padded.delays) else "padding"
+        """Choose padding, unless the labels tell a short string from the same one padded."""
+        if self.start:
+            return self.start
+        if (
+            self._is_paper
+        ):  # The paper starts from zeros, which in its IDNN are the same as padding.
+            return "zero" if isinstance(self, NNFIR) else "padding"
+
+        def fits(padded: bool) -> bool:
+            if self._given_depth is None:
+                return least_depth(sample, padded) is not None
+            examples = Examples.of(sample, max(self._given_depth, 1), padded)
+            return examples.consistent(examples.delays)
+
+        return "learned" if not fits(padded=True) and fits(padded=False) else "padding"
 
     @property
     def _is_paper(self) -> bool:
@@ -244,26 +331,74 @@ class _DelayLearner:
     @property
     def _named_shape(self) -> Shape | None:
         family = "NNFIR" if isinstance(self, NNFIR) else "IDNN"
-        return SECTION_7[family, self.architecture] if self.architecture else None
+        return PAPER_SHAPES[family, self.architecture] if self.architecture else None
 
     @property
-    def _set_depth(self) -> int | None:
+    def _given_depth(self) -> int | None:
         return self._named_shape.depth if self._named_shape else self.depth
 
     @property
     def _prior(self) -> Prior | None:
         return None
 
-    def _shape(self, depth: int, widening: int) -> Shape:
+    def _shape(self, depth: int) -> Shape:
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
 class IDNN(_DelayLearner):
-    """An input delay neural network: a delay line into a multilayer perceptron."""
+    """An input delay neural network: a delay line into a multilayer perceptron.
+
+    It suits any function of a few of the last `depth` symbols. Settings left as None are chosen by
+    the recipe.
+
+    Parameters
+    ----------
+    recipe : {"default", "paper"}, default "default"
+        Adam with pruning of idle taps, or the online gradient descent of Clouse et al. (1994).
+    depth : int, optional
+        How many of the last symbols the network reads. By default it is found from the sample.
+    output_depth : int, optional
+        On traces of bit vectors, how many of its own last outputs it reads.
+    hidden : int or tuple of int, optional
+        The units of each hidden layer.
+    architecture : {"systematic", "wide"}, optional
+        A shape from the paper's section 7. It fixes the depth and the hidden layers.
+    start : {"padding", "zero", "learned"}, optional
+        What the delay lines hold before a string. Padding is as if the first symbol of the
+        alphabet had always been read. Learning the start needs short strings.
+    start_window : str, optional
+        Symbols, oldest first, that are taken to precede every string.
+    epochs : int, optional
+        The most epochs of one attempt.
+    rate, decay : float, optional
+        The learning rate and the weight decay.
+    weight_range : float, optional
+        The first weights are uniform between minus this and plus this.
+    tolerance : float, default 0.2
+        The error under which a training string counts as learned.
+    momentum : float, default 0.25
+        The momentum of the paper's recipe.
+    tap_penalty : float, default 0.004
+        The default recipe's penalty on the norm of each tap's weights.
+    attempts : int, default 4
+        The most times that the default recipe starts from new weights.
+    prior : machine, optional
+        A formula or a definite binary machine, to program into the network before training.
+
+    Raises
+    ------
+    LearnerError
+        If a setting is out of range, or two settings conflict.
+
+    Examples
+    --------
+    >>> network = IDNN(prior="u0 & u2", epochs=0).fit(dmmkit.sample("u0 & u2"))
+    >>> network.predict(["101", "011"]).tolist()
+    [True, False]
+    """
 
     prior: object = None
-    """A formula or a definite machine, to program into the network before training."""
 
     cost: ClassVar[int | None] = 22
 
@@ -272,24 +407,46 @@ class IDNN(_DelayLearner):
         return None if self.prior is None else Prior(self.prior)
 
     @property
-    def _set_depth(self) -> int | None:
+    def _given_depth(self) -> int | None:
         if self.architecture or self.depth is None or self._prior is None:
-            return super()._set_depth
+            return super()._given_depth
         return max(self.depth, self._prior.function.order)
 
-    def _shape(self, depth: int, widening: int) -> Shape:
-        units = (7 if self._is_paper else 32 * widening) + len(
-            self._prior.terms if self._prior else ()
-        )
+    def _shape(self, depth: int) -> Shape:
+        units = _PAPER_IDNN_UNITS if self._is_paper else _IDNN_UNITS
+        if self._prior:
+            units += len(self._prior.terms)
         return Shape(_or(self.hidden, (units,)), (depth - 1,))
 
 
 @dataclass(frozen=True)
 class NNFIR(_DelayLearner):
-    """A time-delay neural network, with delay lines after its hidden layers too."""
+    """A time-delay neural network, with delay lines after its hidden layers too.
+
+    It suits a function in which one term repeats at several delays. Settings left as None are
+    chosen by the recipe.
+
+    Parameters
+    ----------
+    recipe, depth, output_depth, hidden, architecture, start, start_window
+        As for `IDNN`: the way of training, the window, the layers, and the start of the lines.
+    epochs, rate, decay, weight_range, tolerance, momentum, tap_penalty, attempts
+        As for `IDNN`: the length of training, and its step sizes and penalties.
+    delays : int or tuple of int, optional
+        The length of the line after the input and after each hidden layer. They fix the depth.
+
+    Raises
+    ------
+    LearnerError
+        If a setting is out of range, or there are more lines than layers to feed them.
+
+    Examples
+    --------
+    >>> NNFIR(hidden=(3, 3), delays=(4, 3), epochs=0).fit(dmmkit.sample("clouse-5")).taps
+    (5, 4, 1)
+    """
 
     delays: tuple[int, ...] | None = None
-    """After the input and after each hidden layer in turn. They fix the depth."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -301,43 +458,37 @@ class NNFIR(_DelayLearner):
             )
 
     @property
-    def _set_depth(self) -> int | None:
-        return super()._set_depth if self.delays is None else sum(self.delays) + 1
+    def _given_depth(self) -> int | None:
+        return super()._given_depth if self.delays is None else sum(self.delays) + 1
 
-    def _shape(self, depth: int, widening: int) -> Shape:
+    def _shape(self, depth: int) -> Shape:
         if self.hidden == ():
             return Shape((), _or(self.delays, (depth - 1,)))
-        first, hidden = min(depth // 2, 5), (3, 3) if self._is_paper else (8 * widening,) * 2
-        if depth > _SHALLOW and not self._is_paper:
-            # On a long line, overlapping features blur which delay matters, and the search fails.
-            first, hidden = 1, (4, 32 * widening)
+        first, hidden = min(depth // 2, _NNFIR_FIRST_DELAYS), _NNFIR_UNITS
+        if self._is_paper:
+            hidden = _PAPER_NNFIR_UNITS
+        elif depth > _SHALLOW_DEPTH:
+            first, hidden = 1, _DEEP_NNFIR_UNITS
         delays = _or(self.delays, (first, depth - 1 - first))
-        return Shape(_or(self.hidden, hidden + hidden[-1:] * (len(delays) - 3)), delays)
+        more_layers = hidden[-1:] * (len(delays) - 3)  # Two hidden layers feed only three lines.
+        return Shape(_or(self.hidden, hidden + more_layers), delays)
 
 
 def _or(setting: T | None, default: T) -> T:
     return default if setting is None else setting
 
 
-def _generator(sample: Sample, seed: int) -> np.random.Generator:
-    if not isinstance(sample, Sample) or not len(sample) or not sample.alphabet:
-        raise SampleError("A delay network needs a Sample of at least one string.")
-    check_whole("seed", seed, 0)
-    return np.random.default_rng(seed)
-
-
-def _explains(network: DelayNetwork, examples: Examples, trusted: bool = False) -> bool:
-    """Whether another attempt is unlikely to do better."""
-    return network.history.converged and (trusted or examples.confirms(network.live_delays))
+def _explains(network: DelayNetwork, examples: Examples) -> bool:
+    return network.history.converged and examples.confirms(network.live_delays)
 
 
 def _best(networks: list[DelayNetwork]) -> DelayNetwork:
-    return min(networks, key=_shortcomings) if networks[1:] else networks[0]
+    """Choose the network with the least error, then the fewest taps, then the smallest weights."""
 
+    def rank(network: DelayNetwork) -> tuple[float, ...]:
+        history = network.history
+        error = 0 if history.converged or not history.epochs else history.error[-1]
+        size = sum(np.abs(weights).sum() for weights in network.weights)
+        return not history.converged, error, len(network.live_delays), size
 
-def _shortcomings(network: DelayNetwork) -> tuple[float, ...]:
-    """Among networks that fit, the simplest is taken: fewest taps, then smallest weights."""
-    history = network.history
-    error = 0 if history.converged or not history.epochs else history.error[-1]
-    size = sum(np.abs(weights).sum() for weights in network.weights)
-    return not history.converged, error, len(network.live_delays), size
+    return min(networks, key=rank) if len(networks) > 1 else networks[0]

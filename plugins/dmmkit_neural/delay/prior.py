@@ -1,56 +1,61 @@
-"""Programming a formula into an IDNN: a hidden unit for each product term, and their sum."""
+"""Programming a Boolean formula into an input delay network (IDNN) before training.
+
+The formula is written as a sum of products, with a product term for each path through its binary
+decision diagram (BDD). Each term gets a hidden unit that is on only when the term holds, and the
+next layer takes their OR. The remaining hidden units keep small random weights, and can learn what
+the formula lacks. The cost is in proportion to the paths, whose number is checked first.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
 import dmmkit
-from dmmkit import DmmkitError, LearnerError, MappingFunction
+from dmmkit import DmmkitError, LearnerError
 from dmmkit_neural.delay.network import DelayNetwork
 from dmmkit_neural.limits import PRIOR_TERMS
 
-Term = dict[int, int]
-"""The symbol that each of some delays must hold."""
-_OUTPUT_GAIN = 8
-_SPARE_REACH = 0.25
-"""The most that the units left for learning can add to a sum that is programmed to be 3 or more."""
+Term = dict[int, int]  # The symbol that each of some delays must hold.
+_OR_GAIN = 8  # The OR unit's net input is then about ±4, which gives an output within 0.02.
+_SPARE_REACH = 0.25  # The spare units add at most this to that net input, so they cannot flip it.
 
 
 class Prior:
+    """A formula or a definite machine, as product terms."""
+
     def __init__(self, machine: object) -> None:
         try:
             found = dmmkit.machine(machine)
-            function = (
-                found if isinstance(found, MappingFunction) else dmmkit.formula(found).function
-            )
+            function = found.as_function() or dmmkit.formula(found).function.as_function()
         except DmmkitError as error:
             raise LearnerError(f"The prior cannot be programmed into an IDNN. {error}") from error
-        if not isinstance(function, MappingFunction):
+        if function is None:
             raise LearnerError("The prior of an IDNN must be a function of one input's window.")
         self.function = function
-        rows, root = function.node_table
-        paths = [(1, 0), (0, 1)]
-        for _, low, high in rows[2:]:
+        # Nodes 0 and 1 are the constants. Any other is a delay, and the nodes for its 0 and its 1.
+        nodes, root = function.node_table
+        paths = [(1, 0), (0, 1)]  # For each node, its numbers of paths to 0 and to 1.
+        for _, low, high in nodes[2:]:
             paths.append((paths[low][0] + paths[high][0], paths[low][1] + paths[high][1]))
         self.value = int(paths[root][1] <= paths[root][0])
-        """The function's value where a term holds. Whichever has fewer terms is programmed."""
+        """The function's value where a term holds. Whichever value has fewer terms is chosen."""
         PRIOR_TERMS.check(paths[root][self.value], "The prior has {} product terms")
         self.terms: list[Term] = []
         stack: list[tuple[int, Term]] = [(root, {})]
         while stack:
             node, term = stack.pop()
             if node > 1:
-                delay, low, high = rows[node]
+                delay, low, high = nodes[node]
                 stack += [(low, term | {delay: 0}), (high, term | {delay: 1})]
             elif node == self.value:
                 self.terms.append(term)
 
     def anchor(self, network: DelayNetwork) -> DelayNetwork:
-        """The programmed weights alone, with zeros for the spare units."""
+        """Return the programmed weights alone, toward which training's penalties should pull."""
         return self.programmed(replace(network, weights=tuple(0 * w for w in network.weights)))
 
     def programmed(self, network: DelayNetwork) -> DelayNetwork:
-        """An untrained network, made to compute the function. Its spare units are free to learn."""
+        """Return a copy of an untrained network that computes the function."""
         if not network.hidden or network.hidden[0] < len(self.terms):
             raise LearnerError(
                 f"The prior needs a first hidden layer of at least {max(1, len(self.terms))} units."
@@ -67,9 +72,12 @@ class Prior:
             for delay, symbol in term.items():
                 weights[0][unit, delay] = weight = gain / (codes[symbol] - codes[1 - symbol])
                 biases[0][unit] -= weight * codes[symbol]
+        # Unit 0 of the next layer is the OR of the terms, and unit 0 of any later one copies it.
         for layer in range(1, len(weights)):
-            is_last = layer == len(weights) - 1
-            gain = (2 * self.value - 1 if is_last else scale) * _OUTPUT_GAIN
+            if layer < len(weights) - 1:
+                gain = scale * _OR_GAIN
+            else:
+                gain = _OR_GAIN if self.value else -_OR_GAIN
             row = weights[layer][0, 0]
             row *= scale * _SPARE_REACH / (np.abs(row).sum() or 1)
             row[:count] = gain / (1 - off)

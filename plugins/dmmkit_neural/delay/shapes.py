@@ -1,4 +1,12 @@
-"""The sizes of delay networks, and networks of a given size before training."""
+"""Making delay networks of a given shape, and editing their delay lines.
+
+Each layer reads a delay line that holds the last outputs of the layer below. A place on a line is a
+"tap", and a tap whose weights are all zero is pruned. Before a string begins, a line holds one of:
+
+- `padding`: what it would hold if the alphabet's first symbol had always been read;
+- `zero`: zeros, as in the paper of Clouse et al.;
+- `learned`: numbers that start at zero and are trained.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,15 +22,17 @@ Start = Literal["padding", "zero", "learned"]
 
 class Shape(NamedTuple):
     hidden: tuple[int, ...]
+    """The units of each hidden layer."""
     delays: tuple[int, ...]
-    """After the input and after each hidden layer. Those left out are 0."""
+    """The length of the line after the input and after each hidden layer. Missing ones are 0."""
 
     @property
     def depth(self) -> int:
         return sum(self.delays) + 1
 
 
-SECTION_7 = {
+# The networks that Clouse et al. compare in their section 7, with about equally many weights.
+PAPER_SHAPES = {
     ("IDNN", "systematic"): Shape((4, 4), (7,)),
     ("NNFIR", "systematic"): Shape((3, 3), (4, 3)),
     ("IDNN", "wide"): Shape((5, 4), (6,)),
@@ -34,7 +44,11 @@ def random_network(
     shape: Shape, alphabet: tuple[str, ...], paper: bool, start: Start,
     weight_range: float | None, rng: np.random.Generator,
 ) -> DelayNetwork:  # fmt: skip
-    """With no `weight_range`, a unit's weights shrink as its inputs grow in number."""
+    """Make an untrained network, with the paper's logistic units or else with tanh.
+
+    Weights are uniform within ±`weight_range`. By default that range shrinks with a unit's fan-in,
+    so that its net input has a variance of about 1.
+    """
     codes = _codes(len(alphabet), paper)
     delays = shape.delays + (0,) * (len(shape.hidden) + 1 - len(shape.delays))
     widths = (codes.shape[1], *shape.hidden)
@@ -45,7 +59,7 @@ def random_network(
         reach = weight_range or min(1.0, np.sqrt(3 / (taps * width)))
         weights.append(rng.uniform(-reach, reach, (units, taps, width)))
         biases.append(rng.uniform(-reach, reach, units))
-        line: Floats | None = np.zeros((taps, width))
+        line: Floats | None = np.zeros((taps, width))  # None would stand for padding.
         if start == "padding" or (layer and taps == 1):
             line = None
         elif start == "zero" and not layer and not codes[0].any():
@@ -55,8 +69,8 @@ def random_network(
     return DelayNetwork(alphabet, codes, activation, tuple(weights), tuple(biases), tuple(lines))
 
 
-def revived(network: DelayNetwork, rng: np.random.Generator) -> DelayNetwork:
-    """The network with faint weights on its pruned taps, so that training can take them up."""
+def unpruned(network: DelayNetwork, rng: np.random.Generator) -> DelayNetwork:
+    """Put faint weights on the pruned taps, so that training can take them up again."""
     weights = tuple(
         np.where(old.any(axis=(0, 2), keepdims=True), old, rng.uniform(-1e-3, 1e-3, old.shape))
         for old in network.weights
@@ -65,7 +79,7 @@ def revived(network: DelayNetwork, rng: np.random.Generator) -> DelayNetwork:
 
 
 def trimmed(network: DelayNetwork) -> DelayNetwork:
-    """The same function, without the pruned taps at the old end of each delay line."""
+    """Cut the pruned taps off the old end of each delay line. The function stays the same."""
     weights, lines = [], []
     for old, line in zip(network.weights, network.lines, strict=True):
         taps = np.flatnonzero(old.any(axis=(0, 2))).max(initial=0) + 1
@@ -75,13 +89,16 @@ def trimmed(network: DelayNetwork) -> DelayNetwork:
 
 
 def with_start_window(network: DelayNetwork, window: Sequence[int]) -> DelayNetwork:
-    """A network that starts from padding, made to start as though it had then read a window."""
+    """Make a network start as though it had read padding and then `window`, oldest first."""
     line = network.codes[[*reversed(window), 0]] if any(window) else None
     return replace(network, lines=(line, *network.lines[1:]))
 
 
 def _codes(n_symbols: int, paper: bool) -> Floats:
-    """The paper's 0 and 1, or -1 and 1. Larger alphabets have a unit for each symbol."""
+    """Choose each symbol's input vector: one number for two symbols, and otherwise one-hot.
+
+    In the paper's coding the first symbol is all zeros, so that padding and zeros are the same.
+    """
     if n_symbols <= 2:
         return np.array([[0.0 if paper else -1.0], [1.0]])[:n_symbols]
     TRAINING_INPUTS.check(8 * n_symbols**2, "The symbols' input vectors would take {} bytes")

@@ -1,8 +1,12 @@
-"""Delay networks on several signals, with their own outputs fed back (NARX).
+"""Delay networks on traces of bit vectors, with their own outputs fed back (NARX networks).
 
 A machine of finite memory gives outputs that follow from its last inputs and outputs. Traces show
-both, so each output bit is an ordinary function of a window, and is trained as one. Only when the
-model runs is the loop closed.
+both, so each output bit is an ordinary function of a window, and one network is trained for each.
+Only when the model runs are its own outputs fed back.
+
+The signals are numbered: the input bits, then the output bits, then a marker that is 1 at every
+step. A "wire" is one signal at one delay, and reads 0 before the trace began, so the marker's wires
+show where that was. A "wiring" is the wires that make up the window.
 """
 
 from collections.abc import Callable, Iterable
@@ -21,52 +25,81 @@ from dmmkit_neural.limits import TRAINING_INPUTS
 
 Bits = NDArray[np.uint8]
 Words = Iterable[Iterable[object]]
-_MOST_BITS = 16
-"""Of a symbol or an output: every string of that many is listed."""
+_MOST_BITS = 16  # A symbol or an output has no more bits, since all their combinations are listed.
+# The numbers of past steps that a wiring is tried with. With more, the sample's windows all differ,
+# and so fit whatever the outputs really follow from.
 _ORDERS = (0, 1, 2, 3, 4, 6, 8, 12, 16)
-"""Past these, a sample's windows all differ, and so fit whatever the outputs follow from."""
-_MOST_WINDOWS = 20_000
-_LEAST_FORETOLD = 1 / 4
-"""Of the windows, the share whose outputs a short wiring must foretell to be trusted."""
+_MOST_WINDOWS = 20_000  # Only so many steps of the traces are used, which bounds the training time.
+# A short wiring is trusted if it predicts this share of the windows from others. One that fits by
+# chance predicts almost none.
+_LEAST_PREDICTED = 1 / 4
 
 
 @dataclass(frozen=True, eq=False)
 class WiredNetwork:
+    """A trained network for traces of bit vectors, which reads its own last outputs.
+
+    `IDNN.fit` and `NNFIR.fit` return one when they are given such traces.
+
+    Attributes
+    ----------
+    n_inputs : int
+        The number of bits in an input symbol.
+    wires : tuple of Wire
+        The signal and the delay at each place of the networks' window, oldest first.
+    networks : tuple of DelayNetwork
+        One network for each output bit.
+    history : History
+        The training curve of the output that was hardest to learn.
+
+    Examples
+    --------
+    >>> from dmmkit_neural.delay import IDNN
+    >>> traces = dmmkit.Sample.from_strings(["0110"], ["0100"], per_step=True)
+    >>> IDNN(depth=1, output_depth=1, epochs=0).fit(traces).wires
+    (Wire(signal=1, delay=1), Wire(signal=0, delay=0))
+    """
+
     n_inputs: int
     wires: tuple[Wire, ...]
     networks: tuple[DelayNetwork, ...]
     history: History = field(default_factory=no_history)
-    """That of the output that was hardest to learn."""
     kind: ClassVar[str] = "mealy"
 
     @property
     def alphabet(self) -> tuple[str, ...]:
+        """All the vectors of input bits."""
         return _bit_strings(self.n_inputs)
 
     @property
     def classes(self) -> tuple[str, ...]:
+        """All the vectors of output bits."""
         return _bit_strings(len(self.networks))
 
     @property
     def learner(self) -> str:
+        """The name of the learner that can restore this model: "nnfir" if any network is one."""
         return max(network.learner for network in self.networks)
 
     def step_scores(self, strings: Words) -> NDArray[np.bool_]:
-        return self._outputs(Strings.of(strings, self.alphabet))[:, None] == np.arange(
-            len(self.classes)
-        )
+        """Return a one-hot row of `classes` for the output at each step of each string."""
+        outputs = self._outputs(Strings.of(strings, self.alphabet))
+        return outputs[:, None] == np.arange(len(self.classes))
 
     def scores(self, strings: Words) -> NDArray[np.bool_]:
+        """Return a one-hot row of `classes` for each string's last output."""
         packed = Strings.of(strings, self.alphabet)
-        last = np.append(0, self._outputs(packed))[packed.offsets[1:] * (packed.lengths > 0)]
+        outputs = np.append(0, self._outputs(packed))  # The empty string gets the first entry.
+        last = outputs[np.where(packed.lengths > 0, packed.offsets[1:], 0)]
         return last[:, None] == np.arange(len(self.classes))
 
     def predict(self, strings: Words) -> NDArray[np.bool_ | np.str_]:
+        """Return each string's last output: a bool if that is one bit, and otherwise its bits."""
         last = self.scores(strings).argmax(axis=1)
         return last == 1 if len(self.networks) == 1 else np.array(self.classes)[last]
 
     def _outputs(self, strings: Strings) -> NDArray[np.int64]:
-        """The output at each symbol, with the loop closed."""
+        """Run all the strings step by step, feeding back the outputs. Return them as numbers."""
         n_outputs = len(self.networks)
         signals = _signals(
             strings.symbols, self.n_inputs, np.zeros_like(strings.symbols), n_outputs
@@ -80,6 +113,7 @@ class WiredNetwork:
         return signals[:, self.n_inputs : -1] @ (1 << np.arange(n_outputs)[::-1])
 
     def to_arrays(self) -> tuple[Data, Arrays]:
+        """Return the JSON data and the named arrays that a model file holds."""
         parts = [network.to_arrays() for network in self.networks]
         arrays = {f"{n}/{key}": a for n, (_, own) in enumerate(parts) for key, a in own.items()}
         data = {"inputs": self.n_inputs, "networks": [data for data, _ in parts]}
@@ -87,6 +121,7 @@ class WiredNetwork:
 
     @classmethod
     def from_arrays(cls, data: Data, arrays: Arrays) -> "WiredNetwork":
+        """Rebuild a model from what `to_arrays` gave. Anything malformed is a LearnerError."""
         n_inputs, parts = data["inputs"], data["networks"]
         if not (isinstance(parts, list) and isinstance(n_inputs, int)):
             raise LearnerError("The model lacks its inputs or its networks.")
@@ -95,10 +130,11 @@ class WiredNetwork:
             own = {k.partition("/")[2]: a for k, a in arrays.items() if k.startswith(f"{number}/")}
             networks.append(DelayNetwork.from_arrays(part, own))
         signals, delays = checked_array(arrays, "wires", (None, 2)).astype(int).T
+        least_delays = np.where(signals < n_inputs, 0, 1)  # An output cannot read its own step.
         if not (
-            0 < min(n_inputs, len(parts)) <= max(n_inputs, len(parts)) <= _MOST_BITS
+            all(0 < bits <= _MOST_BITS for bits in (n_inputs, len(parts)))
             and ((signals >= 0) & (signals <= n_inputs + len(parts))).all()
-            and ((delays >= (signals >= n_inputs)) & (delays <= limits.DEPTH.value)).all()
+            and ((delays >= least_delays) & (delays <= limits.DEPTH.value)).all()
             and all((n.alphabet, n.depth) == (("0", "1"), len(delays)) for n in networks)
         ):
             raise LearnerError("The model's wires do not fit its networks.")
@@ -106,17 +142,15 @@ class WiredNetwork:
 
 
 def has_signals(sample: Sample) -> bool:
-    """Whether it holds traces whose symbols and outputs are vectors of bits."""
-    return (
-        sample.per_step
-        and len(sample.codes) > 0
-        and all(
-            len(set(map(len, names))) == 1
-            and len(names[0]) <= _MOST_BITS
-            and not "".join(names).strip("01")
-            for names in (sample.alphabet, sample.classes)
-        )
-    )
+    """Say whether a sample holds traces whose symbols and outputs are vectors of bits."""
+    if not (sample.per_step and len(sample.codes)):
+        return False
+    return _are_bit_vectors(sample.alphabet) and _are_bit_vectors(sample.classes)
+
+
+def _are_bit_vectors(names: tuple[str, ...]) -> bool:
+    widths = {len(name) for name in names}
+    return len(widths) == 1 and max(widths) <= _MOST_BITS and set("".join(names)) <= {"0", "1"}
 
 
 def fit_wired(
@@ -125,7 +159,11 @@ def fit_wired(
     output_depth: int | None,
     fit_bit: Callable[[Sample, int], DelayNetwork],
 ) -> WiredNetwork:
-    """`fit_bit` trains a network of a given depth. A depth of None is found from the traces."""
+    """Choose a wiring, and train a network for each output bit with `fit_bit(sample, depth)`.
+
+    `depth` and `output_depth` count the inputs and the past outputs that the window holds. One that
+    is None is found from the traces.
+    """
     traces = _Traces(sample)
     wires = traces.likely_wiring(None if depth is None else max(depth, 1), output_depth)
     examples = traces.examples(wires)
@@ -136,15 +174,12 @@ def fit_wired(
 
 
 class _Traces:
+    """The signals at every step of a sample, and the steps (`places`) that training uses."""
+
     def __init__(self, sample: Sample) -> None:
         self.n_inputs, self.n_outputs = len(sample.alphabet[0]), len(sample.classes[0])
-        inputs, outputs = (
-            np.array([int(name, 2) for name in names])[codes]
-            for names, codes in (
-                (sample.alphabet, sample.strings.symbols),
-                (sample.classes, sample.codes),
-            )
-        )
+        inputs = np.array([int(name, 2) for name in sample.alphabet])[sample.strings.symbols]
+        outputs = np.array([int(name, 2) for name in sample.classes])[sample.codes]
         self.signals = _signals(inputs, self.n_inputs, outputs, self.n_outputs)
         starts = sample.strings.offsets[:-1].repeat(sample.strings.lengths)
         times = np.arange(len(starts)) - starts
@@ -152,34 +187,35 @@ class _Traces:
         self.times = times[self.places]
 
     def likely_wiring(self, depth: int | None, output_depth: int | None) -> tuple[Wire, ...]:
-        """The least at which no window has two outputs, or else one as deep as the traces."""
+        """Find the least wiring at which no window has two outputs, or else the deepest one."""
         if depth is not None and output_depth is None and self._fits(self._wiring(depth, 0)):
             output_depth = 0
         longest = min(int(self.times.max()), limits.DEPTH.value // self.signals.shape[1] - 1)
 
-        def wiring(order: int, marked: bool) -> tuple[Wire, ...]:
+        def wiring(order: int, with_marker: bool) -> tuple[Wire, ...]:
             fed_back = order if output_depth is None else output_depth
-            return self._wiring(depth or order + 1, fed_back, marked)
+            return self._wiring(depth or order + 1, fed_back, with_marker)
 
-        choices = (wiring(order, marked) for order in _ORDERS for marked in (False, True))
-        least, most = next(filter(self._fits, dict.fromkeys(choices)), None), wiring(longest, False)
+        choices = (wiring(order, with_marker) for order in _ORDERS for with_marker in (False, True))
+        least = next(filter(self._fits, dict.fromkeys(choices)), None)
+        most = wiring(longest, False)
         if least is None or len(least) >= len(most):
             return least or most
         # Windows that differ only further back, and agree in their outputs, are the evidence.
-        foretold = len(self.examples(most)[0].labels) - len(self.examples(least)[0].labels)
-        return least if foretold > len(self.places) * _LEAST_FORETOLD else most
+        predicted = len(self.examples(most)[0].labels) - len(self.examples(least)[0].labels)
+        return least if predicted > len(self.places) * _LEAST_PREDICTED else most
 
-    def _wiring(self, depth: int, output_depth: int, marked: bool = False) -> tuple[Wire, ...]:
-        """Oldest first. `marked` shows where the string began, for when zeros would mislead."""
-        reach = max(depth - 1, output_depth, 1)
+    def _wiring(self, depth: int, output_depth: int, with_marker: bool = False) -> tuple[Wire, ...]:
+        """List the wires, oldest first. The marker is for a machine that does not start at 0."""
         delays = [range(depth)] * self.n_inputs + [range(1, output_depth + 1)] * self.n_outputs
-        delays.append(range(1, reach * marked + 1))
+        if with_marker:
+            delays.append(range(1, max(depth - 1, output_depth, 1) + 1))
         wires = [Wire(signal, delay) for signal, each in enumerate(delays) for delay in each]
         limits.DEPTH.check(len(wires), "The network would have {} taps")
         return tuple(sorted(wires, key=lambda wire: -wire.delay))
 
     def examples(self, wires: tuple[Wire, ...]) -> list[Examples]:
-        """For each output bit."""
+        """Cut the distinct windows, and label them once for each output bit."""
         TRAINING_INPUTS.check(len(self.places) * len(wires), "Training needs {} inputs")
         windows = _windows(self.signals, wires, self.places, self.times[:, None])
         rows = np.unique(
@@ -195,7 +231,7 @@ class _Traces:
 def _signals(
     inputs: NDArray[np.integer], n_inputs: int, outputs: NDArray[np.integer], n_outputs: int
 ) -> Bits:
-    """A row for each step, and a column for each signal."""
+    """Unpack the numbers into bits, with a row for each step and a column for each signal."""
     columns = [
         (values >> place & 1).astype(np.uint8)
         for values, width in ((inputs, n_inputs), (outputs, n_outputs))
@@ -210,6 +246,7 @@ def _windows(
     places: NDArray[np.int64],
     times: int | NDArray[np.int64],
 ) -> Bits:
+    """Read the wires at the rows `places`, which lie `times` steps into their traces."""
     columns, delays = np.transpose(wires)
     return signals[(places[:, None] - delays).clip(0), columns] * (delays <= times)
 

@@ -1,6 +1,7 @@
-"""The `hmm` learner: hidden Markov models propose machines, and description length picks one.
+"""The `hmm` learner: several searches propose machines, and the shortest description wins.
 
-`__init__.pyi` lists what is imported on first use: the training modules need numba.
+`__init__.pyi` lists what is imported on first use, since the searches need numba, which is slow
+to load.
 """
 
 import lazy_loader

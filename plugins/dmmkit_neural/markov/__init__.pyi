@@ -1,2 +1,2 @@
-from . import fitting as fitting
+from . import portfolio as portfolio
 from .learner import HMM as HMM

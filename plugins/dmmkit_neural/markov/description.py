@@ -1,12 +1,14 @@
-"""Description length, in nats: the one measure by which machines are searched for and compared.
+"""Description length, in nats: the one measure by which `hmm` searches for and compares machines.
 
-A hypothesis sorts strings into cells, such as the states that they end in, and gives each cell its
-commonest label. Its length is its own size, plus the cost of the labels given the cells.
+A hypothesis sorts strings into cells, such as the states that they end in, and predicts each cell's
+commonest label. Its description length is its own size, plus the length of the labels given the
+cells (`label_length`), less what it saves in describing the strings (`contrast_saving`).
 
-Labels alone cannot tell "contains aaa" from "contains aaaaaa" where strings with either are rare.
-But under the first it would be a coincidence that all the accepted strings hold six. So each
-string gets a neighbour with a few symbols changed, and a hypothesis is the shorter, the fewer of
-the neighbours it leaves in their string's class (after Smith and Eisner's contrastive estimation).
+That last term is needed because labels alone cannot tell "contains aaa" from "contains aaaaaa"
+where strings with either are rare. Under the first, it would be a coincidence that all the accepted
+strings hold six. So each string gets a neighbour, which is a copy with a few symbols changed. A
+hypothesis saves nats if it fits the real strings better than it fits their neighbours (after Smith
+and Eisner's contrastive estimation). Both terms cost one pass over the cells.
 """
 
 import math
@@ -16,42 +18,49 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import Sample, Strings, kernel
+from dmmkit_neural.markov.annealing import subroutine
 
+# A row for each cell. It counts the cell's strings by label, and then its neighbours by the label
+# of the string that each was copied from.
 Counts = NDArray[np.int64]
-"""A row for each cell: its strings of each class, and then its neighbours of each class."""
 Floats = NDArray[np.float64]
 
+# The share of a neighbour's symbols that are drawn anew: enough to break a pattern of a few
+# symbols often, while the neighbour still resembles its string.
 _CHANGED_SHARE = 0.15
-_PURITY = 0.25
-"""The Dirichlet prior on a cell's labels. Below 1, it expects a cell to have one label."""
-_HOT, _COLD = 3.3, 0.3
-"""Annealing's first and last temperature. The first is about the cost of one transition."""
-
-helper = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+_LABEL_PRIOR = 0.25  # The Dirichlet prior on a cell's labels. Below 1, it favours pure cells.
 
 
-class Logs(NamedTuple):
-    """Tables of the logarithms of rising factorials."""
+class LogTables(NamedTuple):
+    """Logarithms of rising factorials: entry n is log(x (x + 1) … (x + n - 1)), for three x."""
 
     factorial: Floats
+    """Here x is 1, which gives log(n!)."""
     label: Floats
+    """Here x is the prior count of one label."""
     cell: Floats
+    """Here x is the prior count of all the labels together."""
 
     @classmethod
-    def up_to(cls, most: int, n_classes: int) -> "Logs":
-        firsts = 1, _PURITY, _PURITY * n_classes
+    def up_to(cls, most: int, n_classes: int) -> "LogTables":
+        firsts = 1, _LABEL_PRIOR, _LABEL_PRIOR * n_classes
         return cls._make(np.append(0, np.log(x + np.arange(most)).cumsum()) for x in firsts)
 
 
 def neighbours(sample: Sample, rng: np.random.Generator) -> Strings:
+    """Copy the sample's strings, with a few symbols of each drawn anew.
+
+    New symbols are as frequent as in the sample, or a rare symbol would give a neighbour away.
+    """
     symbols = sample.strings.symbols.copy()
     changed = np.flatnonzero(rng.random(len(symbols), np.float32) < _CHANGED_SHARE)
-    symbols[changed] = rng.integers(len(sample.alphabet), size=len(changed))
+    symbols[changed] = rng.choice(sample.strings.symbols, len(changed))
     return Strings(symbols, sample.strings.offsets, sample.alphabet)
 
 
 @kernel(_nrt=False)
-def label_length(counts: Counts, logs: Logs) -> float:
+def label_length(counts: Counts, logs: LogTables) -> float:
+    """Count the nats of the labels, under a Dirichlet-multinomial code for each cell."""
     n_classes, length = counts.shape[1] // 2, 0.0
     for cell in range(len(counts)):
         size = 0
@@ -63,41 +72,51 @@ def label_length(counts: Counts, logs: Logs) -> float:
 
 
 @kernel(_nrt=False)
-def looseness(counts: Counts, sums: Counts) -> float:
-    """The log of the share of neighbours that stay in their class, for each string that is right.
+def contrast_saving(counts: Counts, length: float, logs: LogTables, sums: Counts) -> float:
+    """Count the nats saved because the strings fit the hypothesis better than their neighbours do.
 
-    The loosest class does not count: it holds whatever is unlike the sample. Else, where rejected
-    strings are near misses, it would pay to accept nonsense. `sums` is room for two rows.
+    `length` is the hypothesis's size plus its `label_length`. `sums` is scratch space, with three
+    rows and a column for each label.
+
+    For each label, a code says of every string whether it is predicted rightly. The saving is the
+    length of that code at the neighbours' rate of success, less its length at the strings' own.
+    Three rules keep it from paying for states that say nothing about the labels:
+
+    - The wrong strings are coded too. Without them, each lucky fit would earn a whole nat.
+    - The label that saves least is left out, as the one for whatever is unlike the sample.
+      Otherwise, where rejected strings are near misses, it would pay to accept nonsense.
+    - The saving is scaled by the share of the labels' length that the hypothesis removes, net of
+      its size. So one that is no shorter than "always the commonest label" saves nothing.
     """
-    n_classes, length = counts.shape[1] // 2, 0.0
-    sums[:] = 1
+    n_classes = counts.shape[1] // 2
+    sums[:] = 1  # One imagined success keeps every rate above zero.
+    strings, right, right_neighbours = sums[0], sums[1], sums[2]
     for cell in range(len(counts)):
-        label = commonest(counts, cell)
-        sums[0, label] += counts[cell, label]
-        sums[1, label] += counts[cell, n_classes + label]
-    loosest = -np.inf
+        for label in range(n_classes):
+            strings[label] += counts[cell, label]
+        label = commonest_label(counts, cell)
+        right[label] += counts[cell, label]
+        right_neighbours[label] += counts[cell, n_classes + label]
+    total, least = 0.0, np.inf
     for label in range(n_classes):
-        term = sums[0, label] * math.log(sums[1, label] / sums[0, label])
-        length, loosest = length + term, max(loosest, term)
-    return length - loosest
+        saving, wrong = 0.0, strings[label] - right[label]
+        if right[label] > right_neighbours[label]:
+            saving = right[label] * math.log(right[label] / right_neighbours[label])
+            if wrong:
+                saving += wrong * math.log(wrong / (strings[label] - right_neighbours[label]))
+        total, least = total + saving, min(least, saving)
+    one_cell_length = logs.cell[strings.sum() - n_classes]
+    for label in range(n_classes):
+        one_cell_length -= logs.label[strings[label] - 1]
+    if length >= one_cell_length:
+        return 0.0
+    return (total - least) * (1 - length / one_cell_length)
 
 
-@helper
-def commonest(counts: Counts, cell: int) -> int:
+@subroutine
+def commonest_label(counts: Counts, cell: int) -> int:
     best = 0
     for label in range(1, counts.shape[1] // 2):
         if counts[cell, label] > counts[cell, best]:
             best = label
     return best
-
-
-@helper
-def below(bound: int) -> int:
-    """A random whole number from 0 up. A kernel's generator is numba's own, which it seeds."""
-    return int(np.random.random() * bound)
-
-
-@helper
-def tolerated(progress: float) -> float:
-    """A random amount by which a step of annealing may lengthen the description."""
-    return -(_HOT + (_COLD - _HOT) * progress) * math.log(1 - np.random.random())

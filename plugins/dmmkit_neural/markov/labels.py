@@ -1,79 +1,90 @@
-"""A hidden Markov model that is trained on labels, by Adam, and rounded to a machine.
+"""The `labels` source of `hmm`: train a hidden Markov model on the labels, and round it.
 
-This is the hybrid network with a linear activation. Each row of each matrix is a softmax, of a
-part that all symbols share and a part of the symbol's own. Where there are many symbols, each is a
-learned mixture of a few kinds, since most behave alike and each alone is seen too seldom.
+The model has a matrix of transition probabilities for each symbol, and each state has a
+probability for each label. Adam climbs the likelihood of the labels. Taking the likeliest target
+of each transition then gives a deterministic machine.
+
+Each row of a matrix is a softmax of logits: a part that all symbols share, plus a part of the
+symbol's own. In a large alphabet most symbols behave alike and each alone is seen too seldom, so
+there each symbol's matrix is a learned mixture of the matrices of a few groups.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from dmmkit import Sample
 from dmmkit_neural.adam import adam_step
-from dmmkit_neural.lanes import aligned_zeros
-from dmmkit_neural.markov.passes import Codes, Matrix, Passes
+from dmmkit_neural.markov.forward_backward import Codes, HiddenMarkovModel, Matrix
+from dmmkit_neural.simd import aligned_zeros
 
-_RATE = 0.25
-_BATCH_SYMBOLS, _FEWEST_STRINGS, _MOST_STRINGS = 4096, 4, 64
-_FLOOR = 1e-3
-"""The chance that any label keeps, so that the loss shrugs off wrong ones."""
-_LEAST_LOGIT = -30
-"""Below a row's greatest. It keeps products out of the subnormal range, where they are slow."""
+_RATE = 0.25  # Logits must move by several units within a few hundred steps, so this is large.
+_BATCH_SYMBOLS = 4096  # A batch holds about this many, so that steps cost alike on any sample.
+_FEWEST_STRINGS = 4  # With fewer in a batch, the gradient is mostly noise.
+_MOST_STRINGS = 64  # More in a batch would cost time that is better spent on further steps.
+_LABEL_FLOOR = 1e-3  # Every label keeps this probability, which bounds the loss from a wrong one.
+_LEAST_LOGIT = -30  # Lower ones would lead to subnormal numbers, whose arithmetic is slow.
 
 
 class Restart(NamedTuple):
+    """The settings of one training from random weights."""
+
     states: int
-    kinds: int
-    """Of symbols. With as many as there are symbols, each is its own."""
-    staying: float
-    """The logit by which a state at first prefers to stay, which lets it remember for long."""
+    groups: int
+    """The groups of symbols. If the alphabet is no larger, each symbol has its own matrix."""
+    loop_logit: float
+    """How strongly a state at first prefers to stay, which lets the model remember for long."""
     steps: int
 
 
 def proposed(sample: Sample, restart: Restart, rng: np.random.Generator) -> Codes:
-    """A table of transitions: in each row of a trained model, the likeliest state."""
+    """Train one model, and return its likeliest transitions as `table[state, symbol]`."""
     size, n_symbols, n_classes = restart.states, len(sample.alphabet), len(sample.classes)
-    mixed, kinds = restart.kinds < n_symbols, min(restart.kinds, n_symbols)
+    mixed, groups = restart.groups < n_symbols, min(restart.groups, n_symbols)
+    # In a trace the label depends on the symbol too, so each symbol has its own readout rows.
     readouts = n_symbols if sample.per_step else 1
-    passes = Passes(sample.strings, size, readouts * n_classes)
     rows = sample.codes + (sample.strings.symbols * n_classes if sample.per_step else 0)
-    shapes = (size, size), (kinds, size, size), (n_symbols, kinds), (readouts, n_classes, size)
-    ends = np.cumsum([math.prod(shape) for shape in shapes])
-    weights, gradient, *moments = aligned_zeros(4, ends[-1])
-    (shared, own, mixture, output), (by_shared, by_own, by_mixture, by_output) = (
-        [part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), shapes, strict=True)]
-        for flat in (weights, gradient)
-    )
+    model = HiddenMarkovModel(sample.strings, size, readouts * n_classes)
+    shapes = [(size, size), (groups, size, size), (n_symbols, groups), (readouts, n_classes, size)]
+    weights, gradient, *moments = aligned_zeros(4, sum(map(math.prod, shapes)))
+    shared, own, mixture, output = _views(weights, shapes)
+    d_shared, d_own, d_mixture, d_output = _views(gradient, shapes)
     weights[:] = rng.standard_normal(len(weights))
-    shared[:] = restart.staying * np.eye(size)
-    matrices, counted = passes.matrices.reshape(n_symbols, -1), np.ones(len(sample), np.float32)
-    batch_size = _batch_size(sample)
+    shared[:] = restart.loop_logit * np.eye(size)
+    matrices = model.matrices.reshape(n_symbols, -1)
+    batch_size, string_weights = _batch_size(sample), np.ones(len(sample), np.float32)
     for step in range(restart.steps):
         moves, shares, readout = _softmax(shared + own), _softmax(mixture), _softmax(output, 1)
-        flat = moves.reshape(kinds, -1)
+        flat = moves.reshape(groups, -1)
         matrices[:] = shares @ flat if mixed else flat
-        passes.readout[:] = readout.reshape(-1, size)
+        model.readout[:] = readout.reshape(-1, size)
         batch = rng.integers(len(sample), size=batch_size)
-        passes.run(batch, rows, counted, _FLOOR, sample.per_step)
-        by_moves = passes.by_matrices.reshape(n_symbols, -1)
+        model.differentiate(batch, rows, string_weights, _LABEL_FLOOR, sample.per_step)
+        d_moves = model.matrices_gradient.reshape(n_symbols, -1)
         if mixed:
-            by_mixture[:] = _through(shares, by_moves @ flat.T)
-            by_moves = shares.T @ by_moves
-        by_own[:] = _through(moves, by_moves.reshape(moves.shape))
-        by_shared[:] = by_own.sum(axis=0)
-        by_output[:] = _through(readout, passes.by_readout.reshape(readout.shape), 1)
-        adam_step(weights, gradient, *moments, step + 1, -_RATE)  # It climbs the likelihood.
+            d_mixture[:] = _logit_gradient(shares, d_moves @ flat.T)
+            d_moves = shares.T @ d_moves
+        d_own[:] = _logit_gradient(moves, d_moves.reshape(moves.shape))
+        d_shared[:] = d_own.sum(axis=0)
+        d_output[:] = _logit_gradient(readout, model.readout_gradient.reshape(readout.shape), 1)
+        adam_step(weights, gradient, *moments, step + 1, -_RATE)  # A negative rate climbs.
     table = (shared + own).argmax(axis=2).T
     return (table[:, mixture.argmax(axis=1)] if mixed else table).astype(np.int32)
 
 
 def step_work(sample: Sample, restart: Restart) -> float:
-    """About the nanoseconds of one step of training."""
+    """Estimate the nanoseconds of a training step: Python's overhead, the passes, the softmaxes."""
     symbols = _batch_size(sample) * (sample.strings.lengths.mean() + 1)
-    dense = 2 * len(sample.alphabet) + 8 * min(restart.kinds, len(sample.alphabet))
-    return 80_000 + restart.states * (5 * symbols + restart.states * dense / 2)
+    matrix_passes = len(sample.alphabet) + 4 * min(restart.groups, len(sample.alphabet))
+    return 80_000 + 5 * symbols * restart.states + matrix_passes * restart.states**2
+
+
+def _views(flat: Matrix, shapes: Sequence[tuple[int, ...]]) -> list[Matrix]:
+    """Cut one array into views of these shapes, so that Adam can update them all in one call."""
+    parts = np.split(flat, np.cumsum([math.prod(shape) for shape in shapes[:-1]]))
+    return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
 def _batch_size(sample: Sample) -> int:
@@ -86,7 +97,7 @@ def _softmax(logits: Matrix, axis: int = -1) -> Matrix:
     return powers / powers.sum(axis, keepdims=True)
 
 
-def _through(chances: Matrix, slopes: Matrix, axis: int = -1) -> Matrix:
-    """Derivatives by a softmax's logits, from those by its results."""
-    products = chances * slopes
+def _logit_gradient(chances: Matrix, gradient: Matrix, axis: int = -1) -> Matrix:
+    """Turn derivatives by a softmax's results into derivatives by its logits."""
+    products = chances * gradient
     return products - chances * products.sum(axis, keepdims=True)

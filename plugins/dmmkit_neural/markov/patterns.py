@@ -1,7 +1,14 @@
-"""Simulated annealing on lists of rules about patterns, towards the shortest description.
+"""The `patterns` source of `hmm`: simulated annealing on a list of rules about patterns.
 
-Each string is one bit of some words, so a pattern is matched on all of them at once, by the
-shift-and method laid on its side: about a microsecond for a thousand short strings.
+A pattern is a row of symbols with optional gaps, such as "contains ab, and later c". A rule is some
+patterns that must all hold. A string's cell is the first rule that holds for it, and a cell
+predicts its commonest label. The search minimizes the description length: the size of the rules,
+plus the length of the labels, less a saving if the strings fit better than their neighbours (copies
+with a few symbols changed).
+
+A set of strings is held as one bit for each string, in 64-bit words. A pattern is then matched on
+all the strings at once with `&` and `|`, as in the shift-and method, which takes about a
+microsecond for a thousand short strings.
 """
 
 from typing import NamedTuple
@@ -11,22 +18,20 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from dmmkit import Sample, kernel
+from dmmkit_neural.markov.annealing import allowance, one_in, random_below, subroutine
 from dmmkit_neural.markov.description import (
     Counts,
-    Logs,
-    below,
-    helper,
+    LogTables,
+    contrast_saving,
     label_length,
-    looseness,
     neighbours,
-    tolerated,
 )
-from dmmkit_neural.markov.passes import Codes
+from dmmkit_neural.markov.forward_backward import Codes
 from dmmkit_neural.markov.rules import (
+    CACHED,
     FIELDS,
     GAPS,
     JOINED,
-    KEPT,
     LENGTH,
     MOST_PATTERNS,
     MOST_TIMES,
@@ -35,31 +40,34 @@ from dmmkit_neural.markov.rules import (
     TIMES,
     RuleMachine,
     Rules,
-    change,
     machine_of,
-    size_of,
+    mutate,
+    size_in_nats,
 )
 
 Words = NDArray[np.uint64]
 _ALL = ~uint64(0)
-_RESTARTS, _RESTART_STRINGS = 8, 1500
-_LAST_SHARE = 0.4
-"""Of the work, for going on from the best restart, on all the strings."""
-_USUAL_LENGTHS = 0.98
-"""Every string takes as long as the longest, so those past this quantile are left out."""
-_MOST_WORDS = 2**23
+_RESTARTS = 8  # Annealing often sticks on a wrong first rule, so several short runs beat one.
+_RESTART_STRINGS = 1500  # The short runs use no more strings than this, to take more steps.
+_LAST_SHARE = 0.4  # This share of the work goes on from the best short run, on all the strings.
+_LENGTH_QUANTILE = 0.98  # Every string costs as much as the longest, so outliers are left out.
+_MOST_WORDS = 2**23  # The sample is cut to fit in this many words, which take 64 MB.
 
 
-class _Bits(NamedTuple):
+class _BitSample(NamedTuple):
+    """The strings and their neighbours as bits. Each word holds only one label of one of them."""
+
     has: Words
-    """For each symbol and position, the strings that have it there."""
+    """`has[symbol, position]` is the set of strings that have that symbol there."""
     present: Words
+    """The bits that stand for a string. The last word of each label has some to spare."""
     columns: Counts
-    """For each word, the column of `Counts` to which all its strings belong."""
+    """For each word, the label of its strings, plus the number of labels if they are neighbours."""
     text: Codes
+    """All the sample's symbols, from which new ones for the patterns are drawn."""
 
     @classmethod
-    def of(cls, sample: Sample, rng: np.random.Generator) -> "_Bits":
+    def of(cls, sample: Sample, rng: np.random.Generator) -> "_BitSample":
         strings = sample.strings + neighbours(sample, rng)
         columns = np.concatenate([sample.codes, sample.codes + len(sample.classes)])
         words = -(-np.bincount(columns) // 64)
@@ -79,6 +87,7 @@ class _Bits(NamedTuple):
 class _Annealed(NamedTuple):
     rules: Rules
     counts: Counts
+    """The number of strings in each cell, by label."""
     size: float
     length: float
 
@@ -86,28 +95,39 @@ class _Annealed(NamedTuple):
 def proposed(
     sample: Sample, work: float, rng: np.random.Generator
 ) -> tuple[RuleMachine, float] | None:
-    """The machine of the best rules that about `work` nanoseconds find, and their size in nats."""
+    """Search for about `work` nanoseconds. Return the best rules' machine, and their size in nats.
+
+    The sample must be in random order. The result is None if it has no symbols to make patterns of.
+    """
     n_symbols, n_classes = len(sample.alphabet), len(sample.classes)
-    longest = np.quantile(sample.strings.lengths, _USUAL_LENGTHS, method="higher")
+    longest = np.quantile(sample.strings.lengths, _LENGTH_QUANTILE, method="higher")
+    # A word holds 32 strings, when each one's neighbour is counted.
     room = 32 * (_MOST_WORDS // max(1, n_symbols * longest) - 2 * n_classes)
     sample = sample.take(np.flatnonzero(sample.strings.lengths <= longest)[: max(room, 0)])
     few = sample.take(slice(_RESTART_STRINGS))
     if not few.strings.symbols.size:
         return None
-    bits, logs = _Bits.of(few, rng), Logs.up_to(len(sample) + n_symbols, n_classes)
-    nothing, each = np.zeros((0, FIELDS), np.int32), work * (1 - _LAST_SHARE) / _RESTARTS
-    starts = [Rules(nothing, np.full(n_symbols, bool(n % 2))) for n in range(_RESTARTS)]
-    restarts = [_annealed(start, bits, logs, n_classes, each, rng) for start in starts]
+    bits, logs = _BitSample.of(few, rng), LogTables.up_to(len(sample) + n_symbols, n_classes)
+    no_patterns, short_work = np.zeros((0, FIELDS), np.int32), work * (1 - _LAST_SHARE) / _RESTARTS
+    # Half of the runs start with every symbol visible, and half with none.
+    starts = [Rules(no_patterns, np.full(n_symbols, n % 2 == 1)) for n in range(_RESTARTS)]
+    restarts = [_annealed(start, bits, logs, n_classes, short_work, rng) for start in starts]
     if len(sample) > len(few):
-        bits = _Bits.of(sample, rng)
+        bits = _BitSample.of(sample, rng)
     best = min(restarts, key=lambda found: found.length)
     best = _annealed(best.rules, bits, logs, n_classes, work * _LAST_SHARE, rng)
     return machine_of(best.rules, best.counts.argmax(axis=1)), best.size
 
 
 def _annealed(
-    rules: Rules, bits: _Bits, logs: Logs, n_classes: int, work: float, rng: np.random.Generator
+    rules: Rules,
+    bits: _BitSample,
+    logs: LogTables,
+    n_classes: int,
+    work: float,
+    rng: np.random.Generator,
 ) -> _Annealed:
+    """Make room for the kernel, and anneal from these rules."""
     patterns, visible = np.zeros((MOST_PATTERNS, FIELDS), np.int32), rules.visible.copy()
     patterns[: len(rules.patterns)] = rules.patterns
     counts, seed = np.zeros((MOST_PATTERNS + 1, 2 * n_classes), np.int64), rng.integers(2**31)
@@ -119,92 +139,98 @@ def _annealed(
 
 @kernel
 def _anneal(
-    best: Codes, count: int, best_visible: NDArray[np.bool_], bits: _Bits, logs: Logs,
+    best: Codes, count: int, best_visible: NDArray[np.bool_], bits: _BitSample, logs: LogTables,
     best_counts: Counts, work: int, seed: int,
 ) -> tuple[float, float, int, int]:  # fmt: skip
-    """Improve the arrays in place. Returns length, size, and the patterns and cells used."""
+    """Improve the first `count` patterns of `best` in place, for about `work` nanoseconds.
+
+    Returns their description length, their size, and the numbers of patterns and of cells. `done`
+    adds up estimates of the time spent, so that the result does not depend on a clock.
+    """
     np.random.seed(seed)
     n_symbols, longest, n_words = bits.has.shape
     current, trial, counts = best.copy(), best.copy(), best_counts.copy()
-    current[:, KEPT] = -1
-    passing, visible = np.full((2, longest, n_words), _ALL), np.full(n_symbols, False)
+    current[:, CACHED] = -1
+    skippable, visible = np.full((2, longest, n_words), _ALL), np.full(n_symbols, False)
     for symbol in range(n_symbols):
         if best_visible[symbol]:
-            _toggle(symbol, visible, bits, passing)
-    matches, fresh = (
-        np.empty((MOST_PATTERNS, n_words), uint64),
-        np.empty((MOST_PATTERNS, n_words), uint64),
-    )
-    layers, spare = (
-        np.empty((2, longest + 1, n_words), uint64),
-        np.empty((MOST_TIMES + 1, n_words), uint64),
-    )
-    used, sums = np.empty(n_symbols, np.int32), np.empty((2, counts.shape[1]), np.int64)
+            _toggle(symbol, visible, bits, skippable)
+    matches = np.empty((MOST_PATTERNS, n_words), uint64)  # The strings that each pattern matches.
+    trial_matches = np.empty((MOST_PATTERNS, n_words), uint64)
+    layers = np.empty((2, longest + 1, n_words), uint64)
+    scratch = np.empty((MOST_TIMES + 1, n_words), uint64)
+    used, sums = np.empty(n_symbols, np.int32), np.empty((3, counts.shape[1]), np.int64)
     length, result, done = np.inf, (np.inf, 0.0, 0, 0), 0
-    while not done or done < work:
+    while not done or done < work:  # The first step measures the rules unchanged.
         _copy(current, trial)
-        tried, toggled, again = count, -1, done > 0
-        if again and count and not below(12):
-            toggled, again, trial[:, KEPT] = below(n_symbols), False, -1
-            _toggle(toggled, visible, bits, passing)
-        while again:
-            tried, again = change(trial, tried, bits.text), not below(3)
-        for row in range(tried):
+        trial_count, toggled, again = count, -1, done > 0
+        if again and count and one_in(12):  # This is rare because every pattern is matched anew.
+            toggled, again = random_below(n_symbols), False
+            trial[:, CACHED] = -1
+            _toggle(toggled, visible, bits, skippable)
+        while again:  # Some gains need several changes at once.
+            trial_count = mutate(trial, trial_count, bits.text)
+            again = one_in(3)
+        for row in range(trial_count):
             pattern = trial[row]
-            if pattern[KEPT] < 0:
-                _match(pattern, bits.has, passing, layers, spare, fresh[row])
+            if pattern[CACHED] < 0:
+                _match(pattern, bits.has, skippable, layers, scratch, trial_matches[row])
                 done += (pattern[LENGTH] + pattern[TIMES]) * longest * (8 + n_words) // 4
             else:
                 for word in range(n_words):
-                    fresh[row, word] = matches[pattern[KEPT], word]
-            pattern[KEPT] = row
-        cells = _tally(trial[:tried], fresh, bits, spare, counts)
+                    trial_matches[row, word] = matches[pattern[CACHED], word]
+            pattern[CACHED] = row
+        cells = _count_labels(trial[:trial_count], trial_matches, bits, scratch, counts)
         done += 400 + n_symbols + cells * (n_words + 2 * counts.shape[1])
-        size = size_of(trial[:tried], visible, logs, used)
-        found = size + label_length(counts[:cells], logs) + looseness(counts[:cells], sums)
-        if found < length + tolerated(done / max(work, done)):
-            length, count, current, trial, matches, fresh = (
-                found,
-                tried,
-                trial,
-                current,
-                fresh,
-                matches,
-            )
-            if found < result[0]:
-                result = found, size, count, cells
+        size = size_in_nats(trial[:trial_count], visible, logs, used)
+        trial_length = size + label_length(counts[:cells], logs)
+        trial_length -= contrast_saving(counts[:cells], trial_length, logs, sums)
+        if trial_length < length + allowance(done / max(work, done)):
+            length, count = trial_length, trial_count
+            current, trial = trial, current
+            matches, trial_matches = trial_matches, matches
+            if length < result[0]:
+                result = length, size, count, cells
                 _copy(current, best)
                 _copy(counts, best_counts)
                 _copy(visible, best_visible)
         elif toggled >= 0:
-            _toggle(toggled, visible, bits, passing)
+            _toggle(toggled, visible, bits, skippable)
     return result
 
 
-@helper
-def _toggle(symbol: int, visible: NDArray[np.bool_], bits: _Bits, passing: Words) -> None:
-    """`passing[gap, position]` holds the strings whose match under way survives that position."""
+@subroutine
+def _toggle(symbol: int, visible: NDArray[np.bool_], bits: _BitSample, skippable: Words) -> None:
+    """Make a symbol visible or invisible. A match passes over invisible symbols.
+
+    `skippable[gap, position]` is the set of strings in which a match may pass over that position.
+    In a gap that is all of them, and elsewhere those that have an invisible symbol there.
+    """
     visible[symbol] = not visible[symbol]
-    for position in range(passing.shape[1]):
-        for word in range(passing.shape[2]):
-            passing[0, position, word] ^= bits.has[symbol, position, word]
+    for position in range(skippable.shape[1]):
+        for word in range(skippable.shape[2]):
+            skippable[0, position, word] ^= bits.has[symbol, position, word]
 
 
-@helper
+@subroutine
 def _match(
-    pattern: Codes, has: Words, passing: Words, layers: Words, times: Words, matched: Words
+    pattern: Codes, has: Words, skippable: Words, layers: Words, times: Words, matched: Words
 ) -> None:
-    """A layer holds, before each position, the strings that have matched so many symbols."""
+    """Set `matched` to the strings that match a pattern, leaving any negation to the caller.
+
+    For each symbol of the pattern in turn, `layer[position]` is the set of strings that have
+    matched the pattern so far just before that position. `layers` and `times` are scratch space.
+    """
     longest, n_words = has.shape[1:]
-    length, layer, stays = pattern[LENGTH], layers[0], passing[pattern[GAPS]]
+    length, layer, stays = pattern[LENGTH], layers[0], skippable[pattern[GAPS]]
     layer[0] = _ALL
     for position in range(longest):
         for word in range(n_words):
             layer[position + 1, word] = layer[position, word] & stays[position, word]
     before, wanted = layer, has[0]
     for place in range(length):
-        before, layer = layer, layers[~place & 1]
-        wanted, stays = has[pattern[SYMBOLS + place]], passing[pattern[GAPS + place + 1]]
+        before, layer = layer, layers[(place + 1) % 2]
+        wanted, stays = has[pattern[SYMBOLS + place]], skippable[pattern[GAPS + place + 1]]
         layer[0] = 0
         for position in range(longest):
             for word in range(n_words):
@@ -215,16 +241,20 @@ def _match(
     for position in range(longest if needed else 0):
         for n in range(needed, 0, -1):
             for word in range(n_words):
-                times[n, word] |= (
-                    times[n - 1, word] & before[position, word] & wanted[position, word]
-                )
+                completed = before[position, word] & wanted[position, word]
+                times[n, word] |= times[n - 1, word] & completed
     for word in range(n_words):
         matched[word] = layer[longest, word] & times[needed, word]
 
 
-@helper
-def _tally(patterns: Codes, matches: Words, bits: _Bits, spare: Words, counts: Counts) -> int:
-    """Count the strings of each rule, and last of none. Returns the number of those cells."""
+@subroutine
+def _count_labels(
+    patterns: Codes, matches: Words, bits: _BitSample, spare: Words, counts: Counts
+) -> int:
+    """Count the labels in each rule's cell, then in that of no rule. Return how many cells.
+
+    `left` is the strings that no rule has taken, and `holding` those that this rule still may.
+    """
     left, holding, cell = spare[0], spare[1], 0
     for word in range(len(left)):
         left[word] = holding[word] = bits.present[word]
@@ -237,22 +267,23 @@ def _tally(patterns: Codes, matches: Words, bits: _Bits, spare: Words, counts: C
                 continue
         counts[cell] = 0
         for word in range(len(left)):
-            counts[cell, bits.columns[word]] += _ones(holding[word])
+            counts[cell, bits.columns[word]] += _count_bits(holding[word])
             left[word] = holding[word] = left[word] & ~holding[word]
         cell += 1
     return cell
 
 
-@helper
-def _ones(word: np.uint64) -> int:
-    """The compiler knows this loop, and makes it one instruction."""
+@subroutine
+def _count_bits(word: np.uint64) -> int:
+    """Count the ones in a word. The compiler knows this loop, and makes it one instruction."""
     count = 0
     while word:
         word, count = word & (word - uint64(1)), count + 1
     return count
 
 
-@helper
+@subroutine
 def _copy(source: NDArray[np.generic], target: NDArray[np.generic]) -> None:
+    """Copy an array. Numba compiles this loop much sooner than `target[:] = source`."""
     for place in range(source.size):
         target.flat[place] = source.flat[place]

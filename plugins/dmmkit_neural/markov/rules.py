@@ -1,11 +1,13 @@
-"""Lists of rules about patterns: what they are, their size, random changes, and their machine.
+"""Decision lists of patterns: how they are stored, their size, random changes, and their machine.
 
-A pattern is a row of symbols. Before each, and after the last, may be a gap for any symbols. So it
-can be a factor, a subsequence, a prefix, a suffix or a mixture. It may be negated, or have to
-occur several times. Symbols that are not `visible` are passed over as if they were gaps.
+A pattern is a row of symbols. Before each symbol, and after the last, there may be a gap, which
+matches any symbols. So `*ab*` is a factor, `*a*b*` a subsequence, `ab*` a prefix and `*ab` a
+suffix. A pattern may be negated, or be required several times. Symbols that are not `visible` are
+skipped wherever they stand, as in the tier-based languages.
 
-A rule is some patterns that must all hold, and a string's cell is the first rule that holds for it.
-A product of a few such conditions is short to state, though its machine may have many states.
+A rule is some patterns that must all hold, and a string is labelled by the first rule that holds.
+A few such rules are short to state, though their machine is a product and may have many states.
+The functions that simulated annealing calls are numba kernels, so a pattern is a row of integers.
 """
 
 import math
@@ -18,24 +20,39 @@ from numpy.typing import NDArray
 
 from dmmkit import Automaton, minimize
 from dmmkit_neural.limits import RULE_TRANSITIONS
-from dmmkit_neural.markov.description import Logs, below, helper
-from dmmkit_neural.markov.passes import Codes
+from dmmkit_neural.markov.annealing import one_in, random_below, subroutine
+from dmmkit_neural.markov.description import LogTables
+from dmmkit_neural.markov.forward_backward import Codes
 
-MOST_PATTERNS, MOST_SYMBOLS, MOST_TIMES = 16, 14, 8
-LENGTH, TIMES, NEGATED, JOINED, KEPT, SYMBOLS = range(6)
-GAPS = SYMBOLS + MOST_SYMBOLS + 1
+# These bound the arrays, which a kernel cannot grow.
+MOST_PATTERNS = 16
+MOST_SYMBOLS = 14
+MOST_TIMES = 8
+
+# The fields of a pattern's row:
+LENGTH = 0  # The number of its symbols.
+TIMES = 1  # The number of positions at which a match must end.
+NEGATED = 2
+JOINED = 3  # This is 1 if the next pattern belongs to the same rule.
+CACHED = 4  # The row under which the search has stored its matches, or -1 once it has changed.
+SYMBOLS = 5  # Its symbols start here.
+GAPS = SYMBOLS + MOST_SYMBOLS + 1  # From here, flag i is 1 if a gap precedes symbol i, or the end.
 FIELDS = GAPS + MOST_SYMBOLS + 1
-"""A pattern's fields. `JOINED` says that its rule goes on. `KEPT` is the row that holds its
-matches from the last accepted step, or -1 if it has changed since."""
 
-# In nats. Each is about the log of how rare that feature is expected to be.
-_PATTERN_COST, _COUNT_COST, _ANCHOR_COST, _MIXED_COST, _HIDING_COST = 2.5, 2, 2, 1.5, 3
-_SYMBOL_COST = 0.4
+# The prior, in nats. A feature costs about the log of how rare we expect it to be.
+_PATTERN_COST = 2.5  # For each pattern: its flags, and that the list goes on.
+_SYMBOL_COST = 0.4  # For each symbol, besides naming it: that the pattern goes on.
+_TIMES_COST = 2  # For a pattern that is required more than once.
+_ANCHOR_COST = 2  # For each end of a pattern that has no gap.
+_MIXED_COST = 1.5  # For each switch between adjacent symbols and gapped ones.
+_HIDING_COST = 3  # For having both visible and invisible symbols.
 
 
 class Rules(NamedTuple):
     patterns: Codes
+    """A row of `FIELDS` integers for each pattern, rule after rule."""
     visible: NDArray[np.bool_]
+    """A flag for each symbol of the alphabet."""
 
 
 class RuleMachine(NamedTuple):
@@ -43,36 +60,45 @@ class RuleMachine(NamedTuple):
     outputs: Codes
 
 
-@helper
-def size_of(patterns: Codes, visible: NDArray[np.bool_], logs: Logs, used: Codes) -> float:
-    """The nats that name the visible symbols, the symbols that are used, and the patterns."""
-    used[:] = n_used = n_visible = places = 0
+@subroutine
+def size_in_nats(
+    patterns: Codes, visible: NDArray[np.bool_], logs: LogTables, used: Codes
+) -> float:
+    """Count the nats that describe the rules. `used` is scratch space, one entry a symbol."""
+    used[:] = n_used = n_visible = total_length = 0
     size = 0.0
     for pattern in patterns:
         length = pattern[LENGTH]
-        anchors = 2 - pattern[GAPS] - pattern[GAPS + length]
-        size += _PATTERN_COST + _COUNT_COST * (pattern[TIMES] > 1) + _ANCHOR_COST * anchors
+        total_length += length
+        size += _PATTERN_COST + _ANCHOR_COST * (2 - pattern[GAPS] - pattern[GAPS + length])
+        if pattern[TIMES] > 1:
+            size += _TIMES_COST
         for place in range(length):
-            used[pattern[SYMBOLS + place]], places = 1, places + 1
-            size += _MIXED_COST * (place > 1 and pattern[GAPS + place] != pattern[GAPS + place - 1])
+            used[pattern[SYMBOLS + place]] = 1
+            if place > 1 and pattern[GAPS + place] != pattern[GAPS + place - 1]:
+                size += _MIXED_COST
     for symbol in range(len(visible)):
         n_used, n_visible = n_used + used[symbol], n_visible + visible[symbol]
-    for chosen in (n_used, n_visible):
+    for chosen in (n_used, n_visible):  # Naming a subset costs the log of a binomial coefficient.
         size += logs.factorial[len(visible)] - logs.factorial[len(visible) - chosen]
         size -= logs.factorial[chosen]
-    size += _HIDING_COST * (0 < n_visible < len(visible))
-    return size + places * (math.log(max(n_used, 1)) + _SYMBOL_COST)
+    if 0 < n_visible < len(visible):
+        size += _HIDING_COST
+    return size + total_length * (math.log(max(n_used, 1)) + _SYMBOL_COST)
 
 
-@helper
-def change(patterns: Codes, count: int, text: Codes) -> int:
-    """Make one random change to the first `count` patterns, and return their new number."""
-    row, percent = below(count), below(100)
+@subroutine
+def mutate(patterns: Codes, count: int, text: Codes) -> int:
+    """Make one random change to the first `count` patterns, and return their new number.
+
+    `text` holds all the symbols of the sample. Changes that more often help are tried more often.
+    """
+    row, percent = random_below(count), random_below(100)
     if percent < 30 or not count:
         if count < MOST_PATTERNS:
             _add(patterns, count, text)
             count += 1
-    elif percent < 35:
+    elif percent < 35:  # Delete a pattern, by moving it past the end.
         if row and not patterns[row, JOINED]:
             patterns[row - 1, JOINED] = 0
         count -= 1
@@ -80,7 +106,7 @@ def change(patterns: Codes, count: int, text: Codes) -> int:
     elif percent < 41:
         patterns[row, NEGATED if percent < 38 else JOINED] ^= 1
     elif percent < 46:
-        _move(patterns, row, below(count))
+        _move(patterns, row, random_below(count))
     else:
         _edit(patterns[row], _likely_symbol(patterns, count, text))
     if count:
@@ -88,38 +114,40 @@ def change(patterns: Codes, count: int, text: Codes) -> int:
     return count
 
 
-@helper
+@subroutine
 def _likely_symbol(patterns: Codes, count: int, text: Codes) -> int:
-    """Mostly one that is in use already; else one of the sample's."""
-    if count and below(3):
-        row = below(count)
-        return patterns[row, SYMBOLS + below(patterns[row, LENGTH])]
-    return text[below(len(text))]
+    """Draw a symbol: two times in three from the patterns, and otherwise from the sample."""
+    if count and not one_in(3):
+        row = random_below(count)
+        return patterns[row, SYMBOLS + random_below(patterns[row, LENGTH])]
+    return text[random_below(len(text))]
 
 
-@helper
+@subroutine
 def _add(patterns: Codes, count: int, text: Codes) -> None:
-    """Put in a changed copy of a pattern, or a short factor or subsequence."""
+    """Insert a changed copy of a pattern, or a short new factor or subsequence."""
     new = patterns[count]
-    if count and below(2):
-        row = below(count)
+    if count and random_below(2):
+        row = random_below(count)
         for field in range(FIELDS):
             new[field] = patterns[row, field]
-        for _ in range(below(4)):
+        for _ in range(random_below(4)):
             _edit(new, _likely_symbol(patterns, count, text))
     else:
-        length, gap = 1 + below(4), below(2)
-        new[LENGTH], new[TIMES], new[KEPT] = length, 1, -1
+        length, gap = 1 + random_below(4), random_below(2)
+        new[LENGTH], new[TIMES], new[CACHED] = length, 1, -1
         for place in range(length):
-            new[SYMBOLS + place], new[GAPS + place] = _likely_symbol(patterns, count, text), gap
+            new[SYMBOLS + place] = _likely_symbol(patterns, count, text)
+            new[GAPS + place] = gap
         new[GAPS] = new[GAPS + length] = 1
-        new[GAPS + length * below(2)] = below(6) > 0
-    new[NEGATED], new[JOINED] = below(2), below(2)
-    _move(patterns, count, below(count + 1))
+        new[GAPS + length * random_below(2)] = not one_in(6)  # It may be a prefix or a suffix.
+    new[NEGATED], new[JOINED] = random_below(2), random_below(2)
+    _move(patterns, count, random_below(count + 1))
 
 
-@helper
+@subroutine
 def _move(patterns: Codes, source: int, target: int) -> None:
+    """Move a pattern to another row, shifting those in between."""
     step = 1 if target > source else -1
     for row in range(source, target, step):
         here, there = patterns[row], patterns[row + step]
@@ -127,48 +155,51 @@ def _move(patterns: Codes, source: int, target: int) -> None:
             here[field], there[field] = there[field], here[field]
 
 
-@helper
+@subroutine
 def _edit(pattern: Codes, symbol: int) -> None:
-    length, choice = pattern[LENGTH], below(16)
-    pattern[KEPT], place = -1, below(length + (choice < 6))
-    if choice < 6:  # Insert the symbol, mostly with a gap if others have one.
+    """Make one random change within a pattern, using `symbol` if a new one is needed."""
+    length, choice = pattern[LENGTH], random_below(16)
+    pattern[CACHED] = -1
+    place = random_below(length + 1 if choice < 6 else length)
+    if choice < 6:  # Insert the symbol. Its gap is usually like one that is there.
         if length < MOST_SYMBOLS:
-            gap = pattern[GAPS + 1 + below(length - 1)] if length > 1 and below(4) else below(2)
-            slot = min(max(place + below(2), 1), length)
+            if length > 1 and not one_in(4):
+                gap = pattern[GAPS + 1 + random_below(length - 1)]
+            else:
+                gap = random_below(2)
+            slot = min(max(place + random_below(2), 1), length)
             for moved in range(length, place, -1):
                 pattern[SYMBOLS + moved] = pattern[SYMBOLS + moved - 1]
             for moved in range(length + 1, slot, -1):
                 pattern[GAPS + moved] = pattern[GAPS + moved - 1]
-            pattern[SYMBOLS + place], pattern[GAPS + slot], pattern[LENGTH] = (
-                symbol,
-                gap,
-                length + 1,
-            )
+            pattern[SYMBOLS + place], pattern[GAPS + slot] = symbol, gap
+            pattern[LENGTH] = length + 1
     elif choice < 9:  # Delete a symbol, and a gap beside it.
         if length > 1:
             for moved in range(place, length - 1):
                 pattern[SYMBOLS + moved] = pattern[SYMBOLS + moved + 1]
-            for moved in range(min(max(place + below(2), 1), length - 1), length):
+            for moved in range(min(max(place + random_below(2), 1), length - 1), length):
                 pattern[GAPS + moved] = pattern[GAPS + moved + 1]
             pattern[LENGTH] = length - 1
     elif choice < 12:
         pattern[SYMBOLS + place] = symbol
-    elif choice < 14:
-        pattern[GAPS + below(length + 1)] ^= 1
-    elif choice < 15:
-        pattern[TIMES] = min(max(pattern[TIMES] + 2 * below(2) - 1, 1), MOST_TIMES)
-    else:
-        pattern[GAPS + 1 : GAPS + length] = below(2)
+    elif choice < 14:  # Open or close one gap.
+        pattern[GAPS + random_below(length + 1)] ^= 1
+    elif choice < 15:  # Require one match more or fewer.
+        pattern[TIMES] = min(max(pattern[TIMES] + 2 * random_below(2) - 1, 1), MOST_TIMES)
+    else:  # Make it a plain factor or a plain subsequence.
+        pattern[GAPS + 1 : GAPS + length] = random_below(2)
 
 
 def machine_of(rules: Rules, labels: Codes) -> RuleMachine:
-    """The minimal machine for rules with these labels, the last for no rule."""
-    # Symbols that no pattern names behave alike if they are alike in being visible.
-    keys = rules.visible - 2
+    """Build the minimal machine of the rules. `labels` has one for each, then one for no rule."""
+    # Symbols that no pattern names fall into two groups, the visible and the invisible. The
+    # products are built over one symbol of each group.
+    keys = np.where(rules.visible, -1, -2)
     for pattern in rules.patterns:
         named = pattern[SYMBOLS : SYMBOLS + pattern[LENGTH]]
         keys[named] = named
-    _, symbols, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    _, symbols, group_of = np.unique(keys, return_index=True, return_inverse=True)
     loops, left = np.zeros((1, len(symbols)), np.int32), list(labels)
     machine = RuleMachine(loops, np.array([left.pop()]))
     starts = np.flatnonzero(rules.patterns[:, JOINED] == 0)[:-1] + 1
@@ -177,8 +208,8 @@ def machine_of(rules: Rules, labels: Codes) -> RuleMachine:
         for pattern in rule:
             holds = _product(holds, _matcher(pattern, symbols, rules.visible), np.minimum)
         machine = _product(holds, machine, partial(_overruled, label))
-    RULE_TRANSITIONS.check(len(machine.outputs) * len(kinds), "The rules need {} transitions")
-    return RuleMachine(machine.transitions[:, kinds], machine.outputs)
+    RULE_TRANSITIONS.check(len(machine.outputs) * len(group_of), "The rules need {} transitions")
+    return RuleMachine(machine.transitions[:, group_of], machine.outputs)
 
 
 def _overruled(label: int, holds: Codes, otherwise: Codes) -> Codes:
@@ -186,7 +217,12 @@ def _overruled(label: int, holds: Codes, otherwise: Codes) -> Codes:
 
 
 def _matcher(pattern: Codes, symbols: NDArray[np.intp], visible: NDArray[np.bool_]) -> RuleMachine:
-    """A state is the lengths of the matches under way, as bits, and the number of whole ones."""
+    """Build the acceptor of one pattern, by the subset construction.
+
+    A state is a set of bits, in which bit i says that i symbols are matched, and a count of the
+    whole matches so far. Each symbol has a mask of the bits that it advances, and a mask
+    of those that it keeps.
+    """
     length, times = int(pattern[LENGTH]), int(pattern[TIMES])
     wanted, gaps = pattern[SYMBOLS:][:length], pattern[GAPS:][: length + 1]
     bits = 1 << np.arange(length + 1)
@@ -204,6 +240,7 @@ def _matcher(pattern: Codes, symbols: NDArray[np.intp], visible: NDArray[np.bool
 
 
 def _product(one: RuleMachine, other: RuleMachine, combine: Callable[..., Codes]) -> RuleMachine:
+    """Run two machines side by side, `combine` their outputs, and minimize the result."""
     RULE_TRANSITIONS.check(
         one.transitions.size * len(other.outputs), "The rules need {} transitions"
     )

@@ -1,6 +1,6 @@
 """Recurrent networks, and their hybrid with hidden Markov models.
 
-`__init__.pyi` lists what is imported on first use: the training modules need numba.
+`__init__.pyi` lists what is imported on first use, since training needs numba.
 """
 
 import lazy_loader

@@ -1,40 +1,40 @@
-"""From settings and a sample to a trained network, by either recipe."""
+"""From settings and a sample to a trained recurrent network: its design, first weights and recipe.
+
+The `paper` recipe is Rallabandi and Patidar's, on logistic units. The default recipe uses tanh
+units and Adam. The hybrid `hmm-rnn` is an Elman network whose feedback is scaled by an emission
+term, which is a number for each symbol and unit. A prior is a DFA that is programmed into the first
+weights. Under the default recipe it is first corrected to fit the sample, if a few changes suffice.
+"""
 
 from collections.abc import Callable
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import LearnerError, Sample, SampleError
+from dmmkit import LearnerError, Sample
 from dmmkit_neural import checks
 from dmmkit_neural.recurrent import paper, prior
+from dmmkit_neural.recurrent.attempts import Trained, best_attempt
 from dmmkit_neural.recurrent.emissions import emission_table
-from dmmkit_neural.recurrent.layout import Activation, Blueprint, Matrix
+from dmmkit_neural.recurrent.layout import Activation, Design, Matrix
 from dmmkit_neural.recurrent.network import Network, tree_for
 from dmmkit_neural.recurrent.repair import repaired
-from dmmkit_neural.recurrent.search import Trained, search
 from dmmkit_neural.recurrent.settings import Settings, Wiring
-from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Start
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Untrained
 
-_HIDDEN = 32
-_OUTPUT_SCALE = 6
-"""An output unit's tanh times this is the logit of the default recipe's cross-entropy."""
+_HIDDEN = 32  # These fill two SIMD vectors, and leave units to spare for a DFA of ten states.
+_OUTPUT_SCALE = 6  # A tanh output unit times this is a logit, so its probability can reach 0.998.
 
 
 def fit(
-    settings: Settings,
-    sample: Sample,
-    seed: int,
-    wiring: Wiring,
-    *,
-    emission: str | None = None,
-    components: int = 0,
-    known: object = None,
-    earlier: Network | None = None,
-) -> Network:
-    """`known` is a prior machine, and `earlier` a network to train on from."""
-    rng, sample = generator(seed), checks.verdicts(sample)
+    settings: Settings, sample: Sample, seed: int, wiring: Wiring, earlier: Network | None, *,
+    emission: str | None = None, components: int = 0, known: object = None,
+) -> Network:  # fmt: skip
+    """Train a network of the architecture `wiring`, or train on from an `earlier` one.
+
+    `emission` and `components` are the hybrid's settings, and `known` is a prior machine.
+    """
+    rng, sample = checks.generator(seed), checks.two_class_sample(sample)
     strings = sample.strings
     learner = "hmm-rnn" if emission else "rnn"
     if earlier is not None:
@@ -44,65 +44,49 @@ def fit(
             raise LearnerError("A network trains on by the recipe that made it.")
         strings = strings.over(earlier.alphabet)
     alphabet = strings.alphabet
-    if not (len(sample) and alphabet):
-        raise SampleError("There are no strings to train on.")
     machine = None if known is None else prior.prior_machine(known, alphabet)
     hidden = prior.units_for(machine) if machine else None
     design = earlier.design if earlier else designed(settings, wiring, len(alphabet), hidden)
-    tree = tree_for(design, strings)
-    repairs = None
+    tree, mask = tree_for(design, strings), trainable(design, settings, emission == "learned")
+    repair_history = None
     if machine and not (earlier or settings.paper or settings.epochs == 0):
-        machine, repairs = repaired(machine, sample, tree, settings, rng)
-    learned = emission == "learned"
+        machine, repair_history = repaired(machine, sample, tree, settings, rng)
 
-    def fresh(wide: bool) -> Start:
-        chosen = widened(design, settings, wide and not (machine or earlier))
-        weights = initial_weights(chosen, settings, rng)
-        table = chosen.layout.blocks(weights)["emission"]
-        if learned:
+    def fresh() -> Untrained:
+        weights = initial_weights(design, settings, rng)
+        table = design.layout.blocks(weights)["emission"]
+        if emission == "learned":
             table[:] = rng.uniform(0, 2, table.shape)
         elif emission:
-            table[:] = emission_table(emission, strings, chosen.hidden, components, rng)
+            table[:] = emission_table(emission, strings, design.hidden, components, rng)
             if not settings.paper:
                 table /= table.mean()  # Else the feedback would start too weak to carry memory.
         if machine:
-            prior.program(machine, alphabet, chosen.layout, weights)
-        return Start(chosen, weights, trainable(chosen, settings, learned), tree)
+            prior.program(machine, alphabet, design.layout, weights)
+        return Untrained(design, weights, mask, tree)
 
-    first = None
-    if earlier:
-        first = Start(design, earlier.matrix, trainable(design, settings, learned), tree)
-    trained = by_recipe(fresh, sample.labels, settings, rng, first, machine is None)
-    history = repairs or trained.history
-    return Network(trained.design, trained.weights.copy(), alphabet, learner, history)
+    first = Untrained(design, earlier.matrix, mask, tree) if earlier else None
+    trained = by_recipe(fresh, sample.labels, settings, rng, first, has_prior=machine is not None)
+    history = repair_history or trained.history
+    return Network(design, trained.weights.copy(), alphabet, learner, history)
 
 
 def by_recipe(
-    fresh: Callable[[bool], Start],
-    labels: NDArray[np.bool_],
-    settings: Settings,
-    rng: np.random.Generator,
-    first: Start | None = None,
-    forget: bool = True,
-) -> Trained:
+    fresh: Callable[[], Untrained], labels: NDArray[np.bool_], settings: Settings,
+    rng: np.random.Generator, first: Untrained | None = None, has_prior: bool = False,
+) -> Trained:  # fmt: skip
+    """Train `first`, if it is given, or else a network that `fresh()` makes."""
     if not settings.paper:
-        return search(fresh, labels, settings, rng, first, forget)
-    trainer = RecurrentTrainer(first or fresh(False), labels, settings.gradient == "rtrl", rng)
+        return best_attempt(fresh, labels, settings, rng, first, has_prior)
+    trainer = RecurrentTrainer(first or fresh(), labels, settings.gradient == "rtrl", rng)
     return Trained(trainer.design, trainer.weights, paper.train(trainer, settings, rng))
 
 
-def generator(seed: int) -> np.random.Generator:
-    if not isinstance(seed, Integral) or seed < 0:
-        raise LearnerError(f"The seed must be a whole number of 0 or more, not {seed!r}.")
-    return np.random.default_rng(seed)
-
-
-def designed(
-    settings: Settings, wiring: Wiring, symbols: int, hidden: int | None = None
-) -> Blueprint:
+def designed(settings: Settings, wiring: Wiring, symbols: int, hidden: int | None = None) -> Design:
+    """Choose the size and the gain. `hidden` is the units that a prior needs, if there is one."""
     usual = paper.HIDDEN if settings.paper else _HIDDEN
     gain = settings.gain or (paper.GAIN if settings.paper else 1)
-    design = Blueprint(
+    design = Design(
         wiring, settings.hidden or hidden or usual, symbols, _activation(settings), gain
     )
     if not (settings.hidden or settings.paper) and design.layout.output_is_a_unit:
@@ -110,17 +94,12 @@ def designed(
     return design.checked()
 
 
-def widened(design: Blueprint, settings: Settings, wide: bool) -> Blueprint:
-    if settings.hidden or not wide:
-        return design
-    return design._replace(hidden=design.hidden + _HIDDEN).checked()
-
-
 def _activation(settings: Settings) -> Activation:
     return "sigmoid" if settings.paper else "tanh"
 
 
-def initial_weights(design: Blueprint, settings: Settings, rng: np.random.Generator) -> Matrix:
+def initial_weights(design: Design, settings: Settings, rng: np.random.Generator) -> Matrix:
+    """Draw uniform weights. By default their range gives a unit's net input a modest variance."""
     layout, reach = design.layout, settings.weight_range
     if reach is None:
         reach = paper.WEIGHT_RANGE if settings.paper else layout.units**-0.5 / design.gain
@@ -133,7 +112,8 @@ def initial_weights(design: Blueprint, settings: Settings, rng: np.random.Genera
     return weights
 
 
-def trainable(design: Blueprint, settings: Settings, learned_emission: bool) -> Matrix:
+def trainable(design: Design, settings: Settings, learned_emission: bool) -> Matrix:
+    """Return a mask with 1 for each weight that training may change."""
     mask = design.connections()
     blocks = design.layout.blocks(mask)
     blocks["emission"][:] = learned_emission

@@ -1,8 +1,17 @@
-"""The forward pass, both gradients and the update, for every recurrent network.
+"""The numba kernels of every recurrent network: the forward pass, both gradients, and the update.
 
-A batch is the part of a prefix tree that leads to some strings. Its nodes stand in `slots`, from
-the deepest to the root, so that neighbours are independent and the processor overlaps them. With
-one string a batch, this is online training. layout.py gives the step's equation.
+One step, on a symbol `s` from the row of unit values `h`, is
+
+    h' = f(emission[s] * (h @ feedback[s // sharing]) + drive[s] + bias)
+
+All these weights are rows of one matrix, and `layout` gives the first row of each block. Rows are
+handled in SIMD vectors of `WIDTH` numbers. For sequences of real vectors, `tree.signals` adds a
+density that scales the feedback, and inputs with weights of their own.
+
+A batch is the part of a prefix tree that leads to some strings. Each of its nodes gets a slot, from
+the deepest to the root, so that neighbouring slots are independent and the processor overlaps them.
+Backpropagation through time (BPTT) costs about units² multiplications a node. Real-time recurrent
+learning (RTRL) gives the same gradient, for units² times the number of weights.
 """
 
 import math
@@ -13,41 +22,43 @@ from numpy.typing import NDArray
 from dmmkit import kernel
 from dmmkit_neural.activations import tanh
 from dmmkit_neural.adam import adam_moves
-from dmmkit_neural.lanes import WIDTH, Lanes, add_to, load, spread, store, total
 from dmmkit_neural.recurrent.layout import Matrix, WeightLayout
-from dmmkit_neural.recurrent.workspace import Batch, Memory, Nodes, Rule, Tree
+from dmmkit_neural.recurrent.workspace import Batch, Nodes, TrainingState, Tree, UpdateRule
+from dmmkit_neural.simd import WIDTH, Vector, add_to, broadcast, load, store, total
 
+# This is more than `_activate` can differ from the true function, rounding included. Proofs use it.
 ACTIVATION_ERROR = 2e-5
-"""More than `_activate` can differ from the true function, rounding included."""
-_FORGETTING = 0.99
+_ADAM_BETA2 = 0.99  # Adam's usual 0.999 would remember a good part of so short a training.
 
-# Nothing here allocates, so numba need not count references.
-entry = kernel(_nrt=False, no_cfunc_wrapper=True)
-routine = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
-helper = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
+# Nothing here allocates, so numba need not count references. Only entry points are called from
+# Python, so the others compile without a wrapper for it.
+entry_point = kernel(_nrt=False, no_cfunc_wrapper=True)
+subroutine = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+inlined = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
 
 
-@helper
-def _activate(net: Lanes, layout: WeightLayout) -> Lanes:
+@inlined
+def _activate(net: Vector, layout: WeightLayout) -> Vector:
     net = net * layout.slope
     return net if layout.linear else layout.middle + layout.half * tanh(net)
 
 
-@helper
-def _derivative(state: Lanes, layout: WeightLayout) -> Lanes:
+@inlined
+def _derivative(state: Vector, layout: WeightLayout) -> Vector:
+    """Compute the squashing function's slope from its value."""
     if layout.linear:
-        return spread(layout.slope)
+        return broadcast(layout.slope)
     offset = state - layout.middle
     return max(layout.half**2 - offset * offset, 0) * (layout.slope / layout.half)
 
 
-@helper
+@inlined
 def _product(
     vectors: Matrix, row: int, matrix: Matrix, first: int, size: int, column: int
-) -> Lanes:
-    """Some columns of `vectors[row] @ matrix[first : first + size]`."""
+) -> Vector:
+    """Compute `WIDTH` columns of `vectors[row] @ matrix[first : first + size]`."""
     # Two sums, so that each addition need not wait for the one before.
-    even = odd = spread(0)
+    even = odd = broadcast(0)
     for pair in range(size // 2):
         even = even + vectors[row, 2 * pair] * load(matrix, first + 2 * pair, column)
         odd = odd + vectors[row, 2 * pair + 1] * load(matrix, first + 2 * pair + 1, column)
@@ -56,35 +67,41 @@ def _product(
     return even + odd
 
 
-@helper
-def _net(weights: Matrix, layout: WeightLayout, symbol: int, feedback: Lanes, column: int) -> Lanes:
+@inlined
+def _net_input(
+    weights: Matrix, layout: WeightLayout, symbol: int, feedback: Vector, column: int
+) -> Vector:
     drive = load(weights, layout.drive + symbol, column) + load(weights, layout.bias, column)
     return load(weights, layout.emission + symbol, column) * feedback + drive
 
 
-@helper
+@inlined
 def _score(weights: Matrix, layout: WeightLayout, states: Matrix, row: int) -> float:
-    terms = spread(0)
+    terms = broadcast(0)
     for column in range(0, weights.shape[1], WIDTH):
         terms = terms + load(states, row, column) * load(weights, layout.readout, column)
     return total(terms) + weights[layout.threshold, 0]
 
 
-@entry
+@entry_point
 def step(
     weights: Matrix, layout: WeightLayout, states: Matrix, symbols: Nodes, after: Matrix
 ) -> None:
+    """Set each row of `after` to the state that follows that row of `states` on its symbol."""
     for row in range(len(symbols)):
         first = symbols[row] // layout.sharing * layout.units
         for column in range(0, weights.shape[1], WIDTH):
             feedback = _product(states, row, weights, first, layout.units, column)
-            net = _net(weights, layout, symbols[row], feedback, column)
+            net = _net_input(weights, layout, symbols[row], feedback, column)
             store(after, row, column, _activate(net, layout))
 
 
-@routine
+@subroutine
 def _gather(tree: Tree, paths: Nodes, batch: Batch) -> int:
-    """Fill the slots with the nodes above `paths`, which climb to the root as it goes."""
+    """Give a slot to each node on the way to `paths`, and return the number of slots.
+
+    `paths` is overwritten, as its nodes climb to the root.
+    """
     size = deepest = 0
     for end in paths:
         deepest = max(deepest, tree.depth[end])
@@ -102,41 +119,44 @@ def _gather(tree: Tree, paths: Nodes, batch: Batch) -> int:
     return size
 
 
-@routine
+@subroutine
 def _forward(
     weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, size: int,
-    noise: float, draws: Matrix, draw: int,
+    noise: float, normals: Matrix, draw: int,
 ) -> None:  # fmt: skip
+    """Compute the state in each slot, from the root down. `draw` seeds the choice of noise."""
     for slot in range(size - 1, -1, -1):
         node, source = batch.node[slot], batch.source[slot]
         symbol = tree.symbol[node]
         first = symbol // layout.sharing * layout.units
+        # C's linear congruential generator picks a row of the normal numbers.
         draw = (draw * 1103515245 + 12345) & 0x7FFFFFFF
         for column in range(0, weights.shape[1], WIDTH):
             if not node:
                 net = load(weights, layout.start, column)
             else:
-                sums = _product(batch.shown, source, weights, first, layout.units, column)
+                sums = _product(batch.noisy, source, weights, first, layout.units, column)
                 store(batch.sums, slot, column, sums)
                 if len(tree.signals):
                     sums = sums * tree.signals[node, 0]
-                net = _net(weights, layout, symbol, sums, column)
+                net = _net_input(weights, layout, symbol, sums, column)
                 for part in range(layout.bias - layout.inputs):
                     inputs = load(weights, layout.inputs + part, column)
                     net = net + tree.signals[node, 1 + part] * inputs
             state = _activate(net, layout)
             store(batch.states, slot, column, state)
             if noise:
-                state = state + noise * layout.half * load(draws, draw * len(draws) >> 31, column)
-            store(batch.shown, slot, column, state)
+                normal = load(normals, draw * len(normals) >> 31, column)
+                state = state + noise * layout.half * normal
+            store(batch.noisy, slot, column, state)
 
 
-@entry
+@entry_point
 def evaluate(
     weights: Matrix, layout: WeightLayout, tree: Tree, ends: Nodes, paths: int, batch: Batch,
     scores: NDArray[np.float32], states: Matrix,
 ) -> None:  # fmt: skip
-    """Score the nodes on the way to `ends`, which are used up. Fill `states` unless it is empty."""
+    """Score the nodes on the way to `ends`, which is overwritten. Fill `states` unless empty."""
     for begin in range(0, len(ends), paths):
         size = _gather(tree, ends[begin : begin + paths], batch)
         _forward(weights, layout, tree, batch, size, 0.0, weights, np.int64(0))
@@ -146,21 +166,25 @@ def evaluate(
                 store(states, batch.node[slot], column, load(batch.states, slot, column))
 
 
-@routine
-def _judge(
-    weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, size: int, rule: Rule,
+@subroutine
+def _output_errors(
+    weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, size: int, rule: UpdateRule,
     gradient: Matrix, anchors: Matrix,
 ) -> None:  # fmt: skip
-    """Set each state's direct pull on the loss, and add the readout's gradient."""
-    judged = 1 if rule.paper else size
-    # The penalty on a unit is 1 - tanh², which is least where the unit is saturated.
-    labelled, outward = 0, 2 * rule.saturation / (size * layout.half**2)
-    for slot in range(judged):
+    """Set the loss's direct derivative by each state, and add the readout's gradient.
+
+    The paper's batch is one string, and only its end is scored, which is in slot 0.
+    """
+    n_scored = 1 if rule.paper else size
+    # Saturation is rewarded by a penalty of 1 - tanh² on each unit, whose slope is linear.
+    outward = 2 * rule.saturation / (size * layout.half**2)
+    labelled = 0
+    for slot in range(n_scored):
         labelled += tree.label[batch.node[slot]] >= 0
     for slot in range(size):
         label, error = tree.label[batch.node[slot]], 0.0
-        if slot < judged and label >= 0:
-            score = _score(weights, layout, batch.shown, slot)
+        if slot < n_scored and label >= 0:
+            score = _score(weights, layout, batch.noisy, slot)
             if not rule.paper:
                 error = (1 / (1 + math.exp(-score)) - label) / labelled
             elif layout.output_is_a_unit:
@@ -170,26 +194,29 @@ def _judge(
                 error = (output - label) * 2 * layout.slope * output * (1 - output)
         gradient[layout.threshold, 0] += error
         for column in range(0, weights.shape[1], WIDTH):
-            add_to(gradient, layout.readout, column, error * load(batch.shown, slot, column))
+            add_to(gradient, layout.readout, column, error * load(batch.noisy, slot, column))
             state = load(batch.states, slot, column)
-            pull = error * load(weights, layout.readout, column) - outward * (state - layout.middle)
+            readout = load(weights, layout.readout, column)
+            errors = error * readout - outward * (state - layout.middle)
             if rule.attraction:
                 offset = state - load(anchors, batch.node[slot], column)
-                pull = pull + rule.attraction / size * offset
-            store(batch.pull, slot, column, pull)
+                errors = errors + rule.attraction / size * offset
+            store(batch.errors, slot, column, errors)
 
 
-@helper
-def _credit(
+@inlined
+def _add_local_gradient(
     weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, slot: int, column: int,
-    delta: Lanes, gradient: Matrix,
-) -> Lanes:  # fmt: skip
-    """Add `delta` times the derivative of a node's net input by each weight, with the state
-    before held fixed. Returns `delta` as it reaches the feedback sums."""
+    delta: Vector, gradient: Matrix,
+) -> Vector:  # fmt: skip
+    """Add `delta` times the derivative of a node's net input by each weight.
+
+    The parent's state is held fixed. Returns `delta` as it reaches the feedback sums.
+    """
     node, source = batch.node[slot], batch.source[slot]
     if not node:
         add_to(gradient, layout.start, column, delta)
-        return spread(0)
+        return broadcast(0)
     symbol = tree.symbol[node]
     add_to(gradient, layout.bias, column, delta)
     add_to(gradient, layout.drive + symbol, column, delta)
@@ -201,16 +228,16 @@ def _credit(
     delta = delta * load(weights, layout.emission + symbol, column)
     first = symbol // layout.sharing * layout.units
     for unit in range(layout.units):
-        add_to(gradient, first + unit, column, batch.shown[source, unit] * delta)
+        add_to(gradient, first + unit, column, batch.noisy[source, unit] * delta)
     return delta
 
 
-@routine
+@subroutine
 def _through_time(
     weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, size: int, gradient: Matrix,
     transposed: Matrix,
 ) -> None:  # fmt: skip
-    """BPTT: each node passes its pull back to its parent."""
+    """Add the gradient by BPTT: each node passes its error back to its parent."""
     units = layout.units
     for first in range(0, layout.drive, units):
         for source in range(units):
@@ -219,21 +246,24 @@ def _through_time(
     for slot in range(size):
         for column in range(0, weights.shape[1], WIDTH):
             slope = _derivative(load(batch.states, slot, column), layout)
-            delta = load(batch.pull, slot, column) * slope
-            delta = _credit(weights, layout, tree, batch, slot, column, delta, gradient)
-            store(batch.pull, slot, column, delta)
+            delta = load(batch.errors, slot, column) * slope
+            delta = _add_local_gradient(weights, layout, tree, batch, slot, column, delta, gradient)
+            store(batch.errors, slot, column, delta)
         first = tree.symbol[batch.node[slot]] // layout.sharing * units
         for column in range(0, weights.shape[1], WIDTH):
-            passed = _product(batch.pull, slot, transposed, first, units, column)
-            add_to(batch.pull, batch.source[slot], column, passed)
+            passed = _product(batch.errors, slot, transposed, first, units, column)
+            add_to(batch.errors, batch.source[slot], column, passed)
 
 
-@routine
+@subroutine
 def _real_time(
     weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, size: int, gradient: Matrix,
     scratch: Matrix, sensitivities: NDArray[np.float32],
 ) -> None:  # fmt: skip
-    """RTRL: carry each p[k] = ∂h[k]/∂weights down each path, as f′·(b·Σ w[l, k]·p[l] + direct)."""
+    """Add the gradient by RTRL, carrying each unit's sensitivity to the weights down each path.
+
+    For unit k that is p[k] = f′ · (emission[k] · Σ feedback[l, k] · p[l] + its local gradient).
+    """
     before, after = sensitivities[0], sensitivities[1]
     batch.child[:size] = -1
     for leaf in range(size):
@@ -249,39 +279,40 @@ def _real_time(
             first = symbol // layout.sharing * layout.units
             density = tree.signals[node, 0] if len(tree.signals) else 1
             for unit in range(layout.units):
-                column, lane = unit - unit % WIDTH, unit % WIDTH
-                # The unit's own slope, and zeros in the other lanes.
+                column, element = unit - unit % WIDTH, unit % WIDTH
+                # The unit's own slope, and zeros in the other elements.
                 store(scratch, 0, 0, _derivative(load(batch.states, slot, column), layout))
-                slope = scratch[0, lane]
+                slope = scratch[0, element]
                 store(scratch, 0, 0, 0)
-                scratch[0, lane] = slope
+                scratch[0, element] = slope
                 scale = slope * density * weights[layout.emission + symbol, unit]
                 after[unit] = 0
                 for source in range(layout.units if node else 0):
                     _add_scaled(after[unit], scale * weights[first + source, unit], before[source])
-                _credit(
+                _add_local_gradient(
                     weights, layout, tree, batch, slot, column, load(scratch, 0, 0), after[unit]
                 )
-                _add_scaled(gradient, batch.pull[slot, unit], after[unit])
-                batch.pull[slot, unit] = 0  # A node on several paths counts once.
+                _add_scaled(gradient, batch.errors[slot, unit], after[unit])
+                batch.errors[slot, unit] = 0  # A node on several paths counts once.
             before, after, slot = after, before, batch.child[slot]
 
 
-@helper
+@inlined
 def _add_scaled(matrix: Matrix, factor: float, other: Matrix) -> None:
     for row in range(len(matrix)):
         for column in range(0, matrix.shape[1], WIDTH):
             add_to(matrix, row, column, factor * load(other, row, column))
 
 
-@helper
-def _finite(lanes: Lanes) -> Lanes:
-    """Training that diverges must still end in a network. A NaN fails `max`'s test, and so goes."""
-    return min(max(lanes, -1e6), 1e6)
+@inlined
+def _finite(values: Vector) -> Vector:
+    """Clip, so that training which diverges still ends in a network. A NaN becomes the least."""
+    return min(max(values, -1e6), 1e6)
 
 
-@routine
-def _update(weights: Matrix, memory: Memory, rule: Rule, done: int) -> None:
+@subroutine
+def _update(weights: Matrix, memory: TrainingState, rule: UpdateRule, done: int) -> None:
+    """Change the trainable weights by the rule, and clear the gradient. `done` counts updates."""
     gradient = memory.gradient
     for row in range(len(weights)):
         for column in range(0, weights.shape[1], WIDTH):
@@ -292,7 +323,7 @@ def _update(weights: Matrix, memory: Memory, rule: Rule, done: int) -> None:
                 store(memory.velocity, row, column, change)
             store(gradient, row, column, change)
     if not rule.paper:
-        adam_moves(gradient, memory.velocity, memory.power, done + 1, rule.momentum, _FORGETTING)
+        adam_moves(gradient, memory.velocity, memory.squares, done + 1, rule.momentum, _ADAM_BETA2)
     for row in range(len(weights)):
         for column in range(0, weights.shape[1], WIDTH):
             value = load(weights, row, column)
@@ -302,17 +333,20 @@ def _update(weights: Matrix, memory: Memory, rule: Rule, done: int) -> None:
             store(gradient, row, column, 0)
 
 
-@entry
+@entry_point
 def train(
-    weights: Matrix, layout: WeightLayout, tree: Tree, ends: Nodes, batch: Batch, memory: Memory,
-    rule: Rule, done: int, sensitivities: NDArray[np.float32] | None,
+    weights: Matrix, layout: WeightLayout, tree: Tree, ends: Nodes, batch: Batch,
+    memory: TrainingState, rule: UpdateRule, done: int, sensitivities: NDArray[np.float32] | None,
 ) -> int:  # fmt: skip
-    """One update for each batch of `ends`, which are used up. Returns the updates done in all."""
+    """Make an update for each batch of `ends`, which is overwritten. Return the updates so far.
+
+    With room for `sensitivities`, the gradient is found by RTRL, and otherwise by BPTT.
+    """
     gradient, scratch = memory.gradient, memory.scratch
     for begin in range(0, len(ends), rule.paths):
         size = _gather(tree, ends[begin : begin + rule.paths], batch)
-        _forward(weights, layout, tree, batch, size, rule.noise, memory.draws, done)
-        _judge(weights, layout, tree, batch, size, rule, gradient, memory.anchors)
+        _forward(weights, layout, tree, batch, size, rule.noise, memory.noise, done)
+        _output_errors(weights, layout, tree, batch, size, rule, gradient, memory.anchors)
         if sensitivities is None:
             _through_time(weights, layout, tree, batch, size, gradient, scratch)
         else:

@@ -1,4 +1,8 @@
-"""The settings that both learners have. One left as None is chosen by the recipe."""
+"""The settings that the learners `rnn` and `hmm-rnn` share, with their checks.
+
+There are two recipes. `paper` is Rallabandi and Patidar's online gradient descent. `default` is
+Adam, followed by "hardening": training on until the units saturate, so that a proof can succeed.
+"""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -10,38 +14,37 @@ Emission = Literal["learned", "frequency", "gaussian", "mixture", "hmm"]
 Recipe = Literal["default", "paper"]
 Gradient = Literal["bptt", "rtrl"]
 
-GAINS = (0.001, 1000)
+GAINS = (0.001, 1000)  # Far on either side of the useful ones, and safe from float32's limits.
 
 
 @dataclass(frozen=True)
 class Settings:
+    """A setting of None is chosen by the recipe. `RNN` documents each for users."""
+
     recipe: Recipe = "default"
     hidden: int | None = None
-    epochs: int | None = None
+    epochs: int | None = None  # The most for one attempt.
     rate: float | None = None
     momentum: float = 0.9
-    gain: float | None = None
-    """The factor on the squashing function's argument: the paper's "sensitivity"."""
-    weight_range: float | None = None
-    """Initial weights are uniform between minus this and plus this."""
+    gain: float | None = None  # The factor on the squashing function's argument.
+    weight_range: float | None = None  # The first weights lie between minus this and plus this.
     gradient: Gradient = "bptt"
-    working_sets: bool | None = None
-    attempts: int | None = None
-    """The most networks that the default recipe trains, of which it keeps one."""
+    working_sets: bool | None = None  # Whether training begins with the short strings.
+    attempts: int | None = None  # The most networks that the default recipe trains.
     harden: bool = True
-    """Whether the default recipe trains on after it fits, towards a network that can be proved."""
 
     def __post_init__(self) -> None:
-        checks.check_choice("recipe", self.recipe or "", get_args(Recipe))
-        checks.check_choice("gradient", self.gradient or "", get_args(Gradient))
+        checks.check_choice("recipe", self.recipe, get_args(Recipe), required=True)
+        checks.check_choice("gradient", self.gradient, get_args(Gradient), required=True)
         checks.check_whole("hidden", self.hidden, 1)
         checks.check_whole("epochs", self.epochs, 0)
         checks.check_whole("attempts", self.attempts, 1)
         checks.check_number("rate", self.rate, 0, 1000)
-        checks.check_number("momentum", -1 if self.momentum is None else self.momentum, 0, 0.999)
+        checks.check_number("momentum", self.momentum, 0, 0.999, required=True)
         checks.check_number("gain", self.gain, *GAINS)
         checks.check_number("weight_range", self.weight_range, 0, 1000)
 
     @property
     def paper(self) -> bool:
+        """Whether the recipe is the paper's."""
         return self.recipe == "paper"

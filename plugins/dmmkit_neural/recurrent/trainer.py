@@ -1,4 +1,8 @@
-"""One network in training: its weights, the optimizer's memory, and a record of its errors."""
+"""`RecurrentTrainer`: one network in training, with the optimizer's state and a record of errors.
+
+The training strings are a prefix tree, and a "path" runs from its root to the end of a string. The
+recipe decides which paths to train on and by what rule, and this class runs the kernel on them.
+"""
 
 from typing import NamedTuple
 
@@ -6,41 +10,45 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import History
-from dmmkit_neural.lanes import aligned_zeros
 from dmmkit_neural.limits import RTRL_SENSITIVITIES
 from dmmkit_neural.recurrent import kernels
-from dmmkit_neural.recurrent.layout import Blueprint, Matrix
+from dmmkit_neural.recurrent.layout import Design, Matrix
 from dmmkit_neural.recurrent.network import pieces, tree_scores
-from dmmkit_neural.recurrent.workspace import EMPTY, Batch, Memory, Nodes, Rule, Tree
+from dmmkit_neural.recurrent.workspace import EMPTY, Batch, Nodes, TrainingState, Tree, UpdateRule
+from dmmkit_neural.simd import aligned_zeros
 
-_NOISE_ROWS = 512
+_NOISE_ROWS = 512  # Noise is picked from rows that are drawn once, since drawing it anew is slow.
 
 
-class Start(NamedTuple):
+class Untrained(NamedTuple):
     """A network before training."""
 
-    design: Blueprint
+    design: Design
     weights: Matrix
     trainable: Matrix
+    """1 for each weight that is trained, and otherwise 0."""
     tree: Tree
     """The training strings, as this design reads them."""
 
 
 class RecurrentTrainer:
+    """Trains a copy of the weights, by real-time recurrent learning if `rtrl`, or else BPTT."""
+
     def __init__(
-        self, start: Start, labels: NDArray[np.bool_], rtrl: bool, rng: np.random.Generator
+        self, start: Untrained, labels: NDArray[np.bool_], rtrl: bool, rng: np.random.Generator
     ) -> None:
         self.design, self.tree, self.labels = start.design, start.tree, labels
         self.layout = layout = start.design.layout
         self.weights, trainable, *zeros = aligned_zeros(6, *layout.shape)
         self.weights[:], trainable[:] = start.weights, start.trainable
         draws = rng.standard_normal((_NOISE_ROWS, layout.shape[1]), np.float32)
-        self.memory = Memory._make([trainable, *zeros, draws, EMPTY])
+        self.memory = TrainingState._make([trainable, *zeros, draws, EMPTY])
         self.lengths = self.tree.depth[self.tree.ends]
         self.updates = 0
-        self.records: dict[int, tuple[float, float]] = {}
+        self.records: dict[int, tuple[float, float]] = {}  # The loss and the error, by epoch.
         self._batches: dict[int, Batch] = {}
         self._sensitivities = None
+        # This estimate of the multiplications serves only to keep each kernel call short.
         products_a_node = 3 * layout.shape[1] ** 2
         if rtrl:
             RTRL_SENSITIVITIES.check(
@@ -50,7 +58,7 @@ class RecurrentTrainer:
             products_a_node = 2 * layout.units**2 * self.weights.size
         self._products_a_path = products_a_node * (int(self.lengths.max()) + 1)
 
-    def run(self, tree: Tree, ends: Nodes, rule: Rule) -> None:
+    def run(self, tree: Tree, ends: Nodes, rule: UpdateRule) -> None:
         """Train on the paths to `ends`, in their order. `tree` holds the labels."""
         if rule.paths not in self._batches:
             self._batches[rule.paths] = Batch.sized(self.layout, tree, rule.paths)
@@ -63,10 +71,11 @@ class RecurrentTrainer:
             )  # fmt: skip
 
     def scores(self) -> NDArray[np.float64]:
+        """Score each training string. The network accepts above 0."""
         return tree_scores(self.weights, self.layout, self.tree).astype(float)
 
     def states(self) -> Matrix:
-        """The hidden state at each node of the tree."""
+        """Compute the hidden state at each node of the tree."""
         states = aligned_zeros(len(self.tree.parent), self.weights.shape[1])
         tree_scores(self.weights, self.layout, self.tree, states)
         return states
@@ -79,7 +88,7 @@ class RecurrentTrainer:
         return History(np.array(list(self.records), np.int64), loss, error, bool(converged))
 
     def working_sets(self, most: int) -> list[NDArray[np.bool_]]:
-        """Masks of the strings up to growing lengths, the last of them all the strings."""
+        """List at most `most` masks of the strings up to growing lengths. The last has them all."""
         lengths = np.unique(self.lengths)
         places = np.linspace(len(lengths) - 1, 0, min(most, len(lengths))).round().astype(int)
         return [self.lengths <= length for length in lengths[places[::-1]]]

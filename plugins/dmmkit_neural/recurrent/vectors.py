@@ -1,6 +1,8 @@
-"""The hybrid on sequences of real vectors, with `b` the density of a Gaussian mixture.
+"""The HMM-RNN hybrid on sequences of real vectors, where there is no alphabet and no automaton.
 
-There is no alphabet, and so no automaton to extract.
+The hybrid multiplies its feedback by an emission term. Here that is the input vector's density
+under a mixture of Gaussians, which is fitted to all the vectors before the network is trained. The
+mixture starts from k-means, and is improved by expectation maximization (EM).
 """
 
 import math
@@ -12,25 +14,32 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.cluster.vq import kmeans2
+from scipy.special import softmax
 
 from dmmkit import History, LearnerError, SampleError, Strings
 from dmmkit_neural import checks
 from dmmkit_neural.recurrent import fitting
-from dmmkit_neural.recurrent.layout import Blueprint, Matrix, stored, unstored
+from dmmkit_neural.recurrent.layout import Design, Matrix, file_form, from_file_form
 from dmmkit_neural.recurrent.network import tree_scores
 from dmmkit_neural.recurrent.settings import Settings
-from dmmkit_neural.recurrent.trainer import Start
+from dmmkit_neural.recurrent.trainer import Untrained
 from dmmkit_neural.recurrent.workspace import Tree, chains
 
 Vectors = NDArray[np.float64]
 
-_LARGEST = 1e6
-"""The most that reaches the network as an input or a density, so that no sum overflows."""
-_MIXTURE_VECTORS = 20_000
+_LARGEST = 1e6  # No larger input or density reaches the network, so that no sum overflows.
+_MIXTURE_VECTORS = 20_000  # These are plenty for a few Gaussians, and bound the time.
+_EM_ROUNDS = 20  # The density only scales the feedback, so EM need not converge fully.
+_LEAST_VARIANCE = 1e-6  # This keeps a Gaussian proper when its vectors are all alike.
 
 
-class Reader(NamedTuple):
-    """Turns a vector `x` into the input `(x - centre) / scale`, and its density to a power."""
+class Mixture(NamedTuple):
+    """How a vector `x` is read. Model files store these fields by name.
+
+    The network's input is `(x - centre) / scale`. The emission term is that input's density under
+    the Gaussians, raised to `power`.
+    """
 
     centre: Vectors
     scale: Vectors
@@ -41,12 +50,17 @@ class Reader(NamedTuple):
     """For each Gaussian, the log of its weight times its density at its mean."""
     power: Vectors
 
+    def log_terms(self, inputs: Vectors) -> Vectors:
+        """For each Gaussian and input, compute the log of its weight times its density."""
+        gaussians = zip(self.means, self.whitenings, strict=True)
+        whitened = ((inputs - mean) @ whitening for mean, whitening in gaussians)
+        return self.log_peaks[:, None] - np.array([(z**2).sum(axis=1) for z in whitened]) / 2
+
     def log_densities(self, inputs: Vectors) -> Vectors:
-        parts = zip(self.means, self.whitenings, self.log_peaks, strict=True)
-        terms = [peak - (((inputs - mean) @ w) ** 2).sum(axis=1) / 2 for mean, w, peak in parts]
-        return np.logaddexp.reduce(terms)
+        return np.logaddexp.reduce(self.log_terms(inputs))
 
     def tree(self, vectors: Vectors, offsets: NDArray[np.int64]) -> Tree:
+        """Lay out the sequences for the kernels, with each step's emission term and input."""
         inputs = ((vectors - self.centre) / self.scale).clip(-_LARGEST, _LARGEST)
         densities = np.exp(np.minimum(self.log_densities(inputs) * self.power, math.log(_LARGEST)))
         return chains(np.column_stack([densities, inputs]), offsets)
@@ -54,35 +68,74 @@ class Reader(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class VectorNetwork:
-    design: Blueprint
+    """A trained hybrid for sequences of real vectors, as `HMMRNN.fit_vectors` returns it.
+
+    Attributes
+    ----------
+    design : Design
+        Its sizes, squashing function and gain.
+    matrix : ndarray
+        All its weights.
+    mixture : Mixture
+        The Gaussians that give the emission term, and the scaling of the inputs.
+    history : History or None
+        The training curve.
+    """
+
+    design: Design
     matrix: Matrix
-    reader: Reader
+    mixture: Mixture
     history: History | None = None
     alphabet = ()
     learner = "hmm-rnn"
 
     def predict(self, sequences: Iterable[ArrayLike]) -> NDArray[np.bool_]:
-        """One bool for each sequence, which is an array with a row for each step."""
+        """Say whether the network accepts each sequence.
+
+        Parameters
+        ----------
+        sequences : iterable of array_like
+            Each has a row of numbers for each step.
+
+        Returns
+        -------
+        ndarray of bool
+
+        Raises
+        ------
+        SampleError
+            If a step has the wrong number of components, or one that is not finite.
+
+        Examples
+        --------
+        >>> from dmmkit_neural.recurrent import HMMRNN
+        >>> sequences = np.random.default_rng(0).normal(size=(10, 5, 2))
+        >>> network = HMMRNN(epochs=0).fit_vectors(sequences, sequences[:, -1, 0] > 0)
+        >>> network.predict(sequences[:3]).shape
+        (3,)
+        """
         if isinstance(sequences, Strings):
             raise LearnerError(
                 "This network reads real vectors, so it has no strings or automaton."
             )
-        tree = self.reader.tree(*_packed(sequences, self.design.dimensions))
+        tree = self.mixture.tree(*_packed(sequences, self.design.dimensions))
         return tree_scores(self.matrix, self.design.layout, tree) > 0
 
     def to_arrays(self) -> tuple[checks.Data, checks.Arrays]:
-        data, arrays = stored(self.design, self.matrix)
-        return data, arrays | self.reader._asdict()
+        """Return the JSON data and the named arrays that a model file holds."""
+        data, arrays = file_form(self.design, self.matrix)
+        return data, arrays | self.mixture._asdict()
 
     @classmethod
     def restored(cls, data: checks.Data, arrays: checks.Arrays) -> "VectorNetwork":
-        design, matrix = unstored(data, arrays)
+        """Rebuild a network from what `to_arrays` gave. Anything malformed is a LearnerError."""
+        design, matrix = from_file_form(data, arrays)
         size, count = design.dimensions, len(checks.checked_array(arrays, "log_peaks", [None]))
         shapes = [size], [size], [count, size], [count, size, size], [count], [1]
-        reader = Reader(*map(checks.checked_array, repeat(arrays), Reader._fields, shapes))
-        if not (size and count and reader.scale.all()):
+        mixture = Mixture(*map(checks.checked_array, repeat(arrays), Mixture._fields, shapes))
+        if not (size and count and mixture.scale.all()):
             raise LearnerError("The model's mixture is malformed.")
-        return cls(design, matrix, reader)
+        return cls(design, matrix, mixture)
 
     def __repr__(self) -> str:
         design = self.design
@@ -96,7 +149,7 @@ def fit_vectors(
     labels: ArrayLike,
     seed: int,
 ) -> VectorNetwork:
-    rng = fitting.generator(seed)
+    rng = checks.generator(seed)
     vectors, offsets = _packed(sequences, None)
     marks = np.asarray(labels)
     if marks.shape != (len(offsets) - 1,) or not np.isin(marks, (0, 1)).all():
@@ -105,49 +158,58 @@ def fit_vectors(
         )
     if len(vectors) < max(2, components):
         raise SampleError(f"The mixture needs at least {max(2, components)} vectors to fit.")
-    reader = _fitted_reader(vectors, components, settings.paper, rng)
-    tree = reader.tree(vectors, offsets)
+    mixture = _fitted_mixture(vectors, components, settings.paper, rng)
+    tree = mixture.tree(vectors, offsets)
     design = fitting.designed(settings, "elman", 1)._replace(dimensions=vectors.shape[1]).checked()
 
-    def fresh(wide: bool) -> Start:
-        chosen = fitting.widened(design, settings, wide)
-        weights = fitting.initial_weights(chosen, settings, rng)
-        return Start(chosen, weights, fitting.trainable(chosen, settings, False), tree)
+    def fresh() -> Untrained:
+        weights = fitting.initial_weights(design, settings, rng)
+        return Untrained(design, weights, fitting.trainable(design, settings, False), tree)
 
-    design, weights, history = fitting.by_recipe(fresh, marks.astype(bool), settings, rng)
-    return VectorNetwork(design, weights.copy(), reader, history)
+    trained = fitting.by_recipe(fresh, marks.astype(bool), settings, rng)
+    return VectorNetwork(design, trained.weights.copy(), mixture, trained.history)
 
 
-def _fitted_reader(
+def _fitted_mixture(
     vectors: Vectors, components: int, paper: bool, rng: np.random.Generator
-) -> Reader:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.mixture import GaussianMixture
-
+) -> Mixture:
+    """Fit the Gaussians. Unlike the paper's recipe, the default one standardizes the inputs."""
     size = vectors.shape[1]
     centre, scale = np.zeros(size), np.ones(size)
     if not paper:
         centre, deviation = vectors.mean(axis=0), vectors.std(axis=0)
         scale = np.where(deviation > 0, deviation, 1)
     inputs = (vectors[rng.permutation(len(vectors))[:_MIXTURE_VECTORS]] - centre) / scale
-    mixture = GaussianMixture(components, random_state=rng.integers(2**31))
-    try:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            mixture.fit(inputs)
-    except ValueError as error:
-        raise SampleError(f"No Gaussian mixture fits these vectors: {error}") from error
-    whitenings = mixture.precisions_cholesky_
-    log_peaks = np.log(mixture.weights_) + np.linalg.slogdet(whitenings / math.sqrt(math.tau))[1]
-    reader = Reader(centre, scale, mixture.means_, whitenings, log_peaks, np.ones(1))
+    with warnings.catch_warnings(action="ignore"):  # An empty cluster does no harm.
+        _, clusters = kmeans2(inputs, inputs[:components], minit="matrix")
+    shares = np.eye(components)[:, clusters]  # How much of each input belongs to each Gaussian.
+    for _ in range(_EM_ROUNDS):
+        mixture = Mixture(centre, scale, *_gaussians(inputs, shares), power=np.ones(1))
+        shares = softmax(mixture.log_terms(inputs), axis=0)
     if paper:
-        return reader
-    # A density shrinks with each dimension. This root of it, over the usual one, stays near 1.
-    usual = np.median(reader.log_densities(inputs))
-    return reader._replace(log_peaks=log_peaks - usual, power=reader.power / (size + 2))
+        return mixture
+    # A density shrinks with each dimension. This root of it, over the median one, stays near 1.
+    median = np.median(mixture.log_densities(inputs))
+    return mixture._replace(log_peaks=mixture.log_peaks - median, power=mixture.power / (size + 2))
+
+
+def _gaussians(inputs: Vectors, shares: Vectors) -> tuple[Vectors, Vectors, Vectors]:
+    """Estimate each Gaussian's mean, whitening and log peak from its shares of the inputs."""
+    shares = shares + 1e-15  # A Gaussian without inputs then gets the mean of them all.
+    masses = shares.sum(axis=1)
+    means = shares @ inputs / masses[:, None]
+    covariances = np.array([np.atleast_2d(np.cov(inputs.T, aweights=s, ddof=0)) for s in shares])
+    variances, axes = np.linalg.eigh(covariances)
+    variances = variances.clip(0) + _LEAST_VARIANCE
+    log_peaks = np.log(masses / len(inputs)) - np.log(math.tau * variances).sum(axis=1) / 2
+    return means, axes / np.sqrt(variances)[:, None], log_peaks
 
 
 def _packed(sequences: Iterable[ArrayLike], size: int | None) -> tuple[Vectors, NDArray[np.int64]]:
-    """All the vectors in one array, and where each sequence begins. A number is a vector of one."""
+    """Join all the vectors in one array, and say where each sequence begins.
+
+    A plain number counts as a vector of one. With a `size`, every vector must have that size.
+    """
     try:
         arrays = [np.asarray(sequence, float) for sequence in sequences]
         offsets = np.cumsum([0, *map(len, arrays)])

@@ -1,4 +1,9 @@
-"""What the kernels are handed besides the weights."""
+"""The arrays that the recurrent networks' kernels are handed besides the weights.
+
+Strings are held as a prefix tree, so a prefix that many share is computed once. A "path" runs from
+the root to the end of a string, and a batch is the nodes on some paths. Kernels cannot allocate, so
+all their working memory is made here.
+"""
 
 from typing import NamedTuple
 
@@ -6,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import PrefixTree, Strings, kernel
-from dmmkit_neural.lanes import aligned_zeros
 from dmmkit_neural.recurrent.layout import Matrix, WeightLayout
+from dmmkit_neural.simd import aligned_zeros
 
 Nodes = NDArray[np.int32]
 EMPTY = np.zeros((0, 0), np.float32)
@@ -15,12 +20,13 @@ UNLABELLED = -1
 
 
 class Tree(NamedTuple):
-    """A `PrefixTree` with what training needs at each node."""
+    """A prefix tree, with what training needs at each node. Node 0 is the root."""
 
     parent: Nodes
     symbol: Nodes
     depth: Nodes
     label: NDArray[np.int8]
+    """The label of the string that ends at each node, or `UNLABELLED`."""
     ends: Nodes
     """The node of each string."""
     signals: NDArray[np.float32]
@@ -32,18 +38,18 @@ class Tree(NamedTuple):
         return cls(parent, symbol, depth, np.full(len(parent), UNLABELLED, np.int8), ends, EMPTY)
 
     def labelled(self, labels: NDArray[np.bool_], which: NDArray[np.bool_]) -> "Tree":
-        """The same nodes with only some of the strings, and their labels."""
+        """Keep the same nodes, but only the strings in the mask `which`, with their labels."""
         label = np.full(len(self.parent), UNLABELLED, np.int8)
         label[self.ends[which]] = labels[which]
         return self._replace(label=label, ends=self.ends[which])
 
     def leaves(self) -> Nodes:
-        """The strings that are no prefix of another: the paths to them pass through all."""
+        """Find the ends of the strings that are no prefix of another. Their paths cover all."""
         return _leaves(self.parent, self.ends)
 
 
 def chains(signals: NDArray[np.float32], offsets: NDArray[np.int64]) -> Tree:
-    """Sequences of vectors, which share only the root."""
+    """Build the tree of some sequences of vectors, which share only the root."""
     lengths = np.diff(offsets)
     depth = np.append(0, np.arange(1, offsets[-1] + 1) - np.repeat(offsets[:-1], lengths))
     parent = np.where(depth > 1, np.arange(len(depth)) - 1, 0)
@@ -59,6 +65,7 @@ def chains(signals: NDArray[np.float32], offsets: NDArray[np.int64]) -> Tree:
 
 @kernel(interpret_small=True)
 def _leaves(parent: Nodes, ends: Nodes) -> Nodes:
+    """Mark every ancestor of an end, and list the unmarked ends, each once."""
     taken = np.empty(len(parent), np.bool_)
     taken[:] = False
     for end in ends:
@@ -74,7 +81,7 @@ def _leaves(parent: Nodes, ends: Nodes) -> Nodes:
 
 
 class Batch(NamedTuple):
-    """Room for a batch, with a row for each slot."""
+    """Room for a batch. Each of its nodes gets a "slot", which is a row of these arrays."""
 
     node: Nodes
     source: Nodes
@@ -86,9 +93,9 @@ class Batch(NamedTuple):
     sums: Matrix
     """The feedback before the emission term scales it."""
     states: Matrix
-    shown: Matrix
+    noisy: Matrix
     """The states with training's noise added, as the next step and the readout see them."""
-    pull: Matrix
+    errors: Matrix
     """The loss's derivative by each state."""
 
     @classmethod
@@ -98,30 +105,37 @@ class Batch(NamedTuple):
         return cls._make([*indices, *aligned_zeros(4, slots, layout.shape[1])])
 
 
-class Memory(NamedTuple):
-    """What training keeps beside the weights. The first five have their shape."""
+class TrainingState(NamedTuple):
+    """What training keeps beside the weights. The first five arrays have their shape."""
 
     trainable: Matrix
+    """1 for each weight that is trained, and otherwise 0."""
     gradient: Matrix
     velocity: Matrix
-    power: Matrix
+    """The momentum term, or Adam's running mean of the gradient."""
+    squares: Matrix
+    """Adam's running mean of the squared gradient."""
     scratch: Matrix
-    draws: Matrix
+    noise: Matrix
     """Rows of standard normal numbers, from which the noise is picked."""
     anchors: Matrix
-    """For each node of the tree, the state to which `Rule.attraction` draws it."""
+    """For each node of the tree, the state to which `UpdateRule.attraction` draws it."""
 
 
-class Rule(NamedTuple):
+class UpdateRule(NamedTuple):
     """How one batch changes the weights."""
 
     paper: bool
-    """Squared error at the paths' ends, with momentum. Otherwise Adam, on the mean cross-entropy
-    of all the labelled nodes on the paths."""
+    """If True, descend the squared error at the paths' ends, with momentum. Otherwise use Adam, on
+    the mean cross-entropy of all the labelled nodes on the paths."""
     paths: int
+    """The number of paths in a batch."""
     rate: float
     momentum: float
     noise: float = 0.0
+    """The standard deviation of the noise on each unit, for a unit that ranges from -1 to 1."""
     saturation: float = 0.0
+    """A reward for units that are near the ends of their range. If negative, it is a penalty."""
     decay: float = 0.0
     attraction: float = 0.0
+    """A penalty on the squared distance of each state from its anchor."""

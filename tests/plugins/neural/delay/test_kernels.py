@@ -11,7 +11,7 @@ from dmmkit import Sample
 from dmmkit_neural.adam import adam_step
 from dmmkit_neural.delay import trainer as trainer_module
 from dmmkit_neural.delay.examples import Examples
-from dmmkit_neural.delay.shapes import SECTION_7, Shape, random_network
+from dmmkit_neural.delay.shapes import PAPER_SHAPES, Shape, random_network
 from dmmkit_neural.delay.trainer import DelayTrainer
 
 PARTS = ("weights", "biases", "lines")
@@ -64,7 +64,7 @@ def test_a_step_follows_the_gradient_by_finite_differences(network):
         assert not step[live == 0].any()
 
 
-@pytest.mark.parametrize("shape", [Shape((3,), (4,)), SECTION_7["NNFIR", "wide"]])
+@pytest.mark.parametrize("shape", [Shape((3,), (4,)), PAPER_SHAPES["NNFIR", "wide"]])
 def test_online_training_is_section_5s_rule_string_by_string(labelled, shape):
     sample = labelled("u4 u0 + u1 u2 u3", 0.6)
     network = random_network(shape, ("0", "1"), True, "zero", 0.5, np.random.default_rng(1))

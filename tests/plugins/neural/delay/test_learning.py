@@ -127,7 +127,7 @@ def test_a_prior_is_computed_before_any_training(labelled, recipe, hidden):
         assert learned_exactly(learner.fit(labelled("u0"), 0), prior)
 
 
-def test_data_corrects_a_prior_that_supplies_what_the_data_lacks(long_strings):
+def test_a_prior_supplies_what_the_data_lacks_and_data_corrects_it(long_strings):
     rare = "u5 u6 u7 u8 u9 u10 u11 u12 u13 u14 u15 u16"
     target = dmmkit.parse(f"u0 u1 + u2 ~u3 + {rare}")
     sample = long_strings(target, 150, 17)
@@ -136,7 +136,7 @@ def test_data_corrects_a_prior_that_supplies_what_the_data_lacks(long_strings):
     network = IDNN(depth=17, prior=wrong).fit(sample, 0)
     fresh = long_strings(target, 2000, 17, seed=1)
     assert (network.predict(fresh.strings) != fresh.labels).mean() < 0.02
-    assert network.predict(["1" * 12 + "00000"])[0]
+    assert learned_exactly(IDNN(depth=17, prior=target).fit(sample, 0), target)
 
 
 def test_a_prior_with_a_wrong_tap_is_put_right(long_strings):

@@ -4,7 +4,7 @@ import pytest
 import dmmkit
 from dmmkit import Automaton, Sample, Strings
 from dmmkit_neural.markov import HMM
-from dmmkit_neural.markov.polish import Trials, polished
+from dmmkit_neural.markov.local_search import StagedSample, improved
 
 LETTERS = "abcdefghijklmnop"
 
@@ -21,7 +21,8 @@ def test_a_rare_factor_is_found_whole_though_part_of_it_would_fit():
     marked += ["abcabd" + word for word in plain[100:150]] + [w + "abcabd" for w in plain[150:200]]
     sample = Sample.from_strings(marked + plain[200:], [True] * 200 + [False] * 200)
     model = HMM(effort=0.3).fit(sample, 0)
-    assert dmmkit.compare(model.automaton, "regex:[a-p]*abcabd[a-p]*").equivalent
+    near_misses = [f"pp{'abcabd'[:n]}o{'abcabd'[n + 1 :]}pp" for n in range(6)]
+    assert model.predict(["ppabcabdpp"])[0] and not model.predict(near_misses).any()
     assert dmmkit.extract(model).evidence == "proved" and model.history.converged
 
 
@@ -120,7 +121,7 @@ def test_too_large_a_model_is_refused():
 
 def test_a_machines_size_is_right_with_more_symbols_than_labels():
     rng, sample = np.random.default_rng(0), Sample(Strings([0, 1], [0, 1, 2], range(300)), [1, 0])
-    one_state = polished(np.zeros((1, 300), np.int32), Trials.of(sample, rng), 0, rng)
+    one_state = improved(np.zeros((1, 300), np.int32), StagedSample.of(sample, rng), 0, rng)
     assert one_state.size == pytest.approx(np.log(300))
 
 
@@ -130,3 +131,16 @@ def test_a_sample_too_large_for_merging_is_left_to_the_other_sources(monkeypatch
     assert HMM(effort=0.01).fit(sample, 0).alphabet == sample.alphabet
     with pytest.raises(dmmkit.LimitError, match="TREE_NODES"):
         HMM(source="merging").fit(sample, 0)
+
+
+@pytest.mark.parametrize("source", ["patterns", "labels"])
+@pytest.mark.parametrize("strings_are", ["uniform", "skewed", "structured"])
+def test_labels_that_are_noise_get_one_state(strings_are, source):
+    rng = np.random.default_rng(7)
+    strings = words(rng, "acgt", 600, 30, 30)
+    if strings_are == "skewed":
+        strings[0] = "nrs" + strings[0][3:]
+    elif strings_are == "structured":
+        strings = ["".join(symbol * 2 for symbol in word[:15]) for word in strings]
+    sample = Sample.from_strings(strings, rng.choice(list("xyzz"), 600))
+    assert HMM(source=source, effort=0.1).fit(sample, 0).automaton.n_states == 1

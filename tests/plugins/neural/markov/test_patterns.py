@@ -5,7 +5,7 @@ import pytest
 
 from dmmkit import Automaton, Sample
 from dmmkit_neural.markov import patterns, rules
-from dmmkit_neural.markov.description import Logs
+from dmmkit_neural.markov.description import LogTables
 
 
 def random_rules(rng):
@@ -42,7 +42,7 @@ def test_the_search_and_the_machine_both_match_as_re_does(seed):
     words = ["".join(rng.choice(list("abcd"), n)) for n in rng.integers(12, size=200)]
     cells = np.array([cell_by_re(found, word) for word in words])
     sample = Sample.from_strings(words, rng.integers(2, size=200), "abcd")
-    bits, logs = patterns._Bits.of(sample, rng), Logs.up_to(300, 2)
+    bits, logs = patterns._BitSample.of(sample, rng), LogTables.up_to(300, 2)
     counts = patterns._annealed(found, bits, logs, 2, 0, rng).counts
     wanted = np.zeros_like(counts)
     np.add.at(wanted, (cells, sample.codes), 1)

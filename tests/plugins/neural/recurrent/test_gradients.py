@@ -6,8 +6,8 @@ import pytest
 import dmmkit
 from dmmkit_neural.recurrent import HMMRNN, RNN, fitting
 from dmmkit_neural.recurrent.network import tree_for
-from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Start
-from dmmkit_neural.recurrent.workspace import Rule, chains
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Untrained
+from dmmkit_neural.recurrent.workspace import UpdateRule, chains
 
 WIRINGS = ["second-order", "elman", "jordan", "robinson-fallside", "williams-zipser"]
 WORDS = ["", "a", "abc", "abca", "abb", "cbbac", "ca"]
@@ -52,13 +52,13 @@ def check_gradients(settings, design, tree, words, labels, learned_emission):
     weights = fitting.initial_weights(design, settings, rng)
     trainable = fitting.trainable(design, settings, learned_emission)
     weights += trainable * rng.uniform(-0.3, 0.3, weights.shape).astype(np.float32)
-    start = Start(design, weights, trainable, tree)
+    start = Untrained(design, weights, trainable, tree)
     found = []
     for rtrl in (False, True):
         # At a rate of 0 and a momentum of almost 1, the velocity is the sum of the gradients.
         # Adam keeps their mean, of which one update is a share of 1 - momentum.
         trainer = RecurrentTrainer(start, labels, rtrl, rng)
-        rule = Rule(settings.paper, 1 if settings.paper else len(words), 0.0, 1 - 1e-9)
+        rule = UpdateRule(settings.paper, 1 if settings.paper else len(words), 0.0, 1 - 1e-9)
         trainer.run(tree.labelled(labels, np.ones_like(labels)), tree.ends, rule)
         found.append(trainer.memory.velocity * trainable / (1 if rule.paper else 1 - rule.momentum))
     np.testing.assert_allclose(*found, atol=2e-6)

@@ -73,12 +73,19 @@ def test_bad_sequences_are_refused(sequences, labels):
 def test_the_paper_recipe_uses_the_mixture_density_itself():
     sequences, labels = sequences_of(50, 0)
     points = np.concatenate(sequences)
-    reader = HMMRNN("paper", epochs=0, emission="gaussian").fit_vectors(sequences, labels).reader
+    mixture = HMMRNN("paper", epochs=0, emission="gaussian").fit_vectors(sequences, labels).mixture
     gaussian = stats.multivariate_normal(points.mean(axis=0), np.cov(points.T, bias=True))
-    densities = reader.tree(points, np.array([0, len(points)])).signals[1:, 0]
+    densities = mixture.tree(points, np.array([0, len(points)])).signals[1:, 0]
     np.testing.assert_allclose(densities, gaussian.pdf(points), rtol=1e-3)
 
 
 def test_a_mixture_on_strings_points_to_vectors():
     with pytest.raises(dmmkit.LearnerError, match="fit_vectors"):
         HMMRNN(emission="mixture").fit(SAMPLE, 0)
+
+
+def test_the_mixture_finds_two_gaussians():
+    points = np.concatenate(sequences := sequences_of(400, 0)[0])
+    mixture = HMMRNN("paper", epochs=0, components=2).fit_vectors(sequences, [0] * 400).mixture
+    true = sum(stats.multivariate_normal([side, side], 0.09).pdf(points) for side in (-1, 1)) / 2
+    assert np.abs(mixture.log_densities(points) - np.log(true)).mean() < 0.1

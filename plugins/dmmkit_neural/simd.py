@@ -1,8 +1,12 @@
-"""Sixteen float32 numbers that a kernel holds in registers and treats as one.
+"""A SIMD vector type for numba kernels: sixteen float32 numbers that are computed on together.
 
-The networks' rows are too short for the compiler's own vectorizer to pay. With these, a kernel
-says which loop is the vector, and LLVM splits it to suit the processor. `+`, `-`, `*`, `/`, `min`
-and `max` work lane by lane, and spread a plain number over all lanes.
+The rows of our networks are too short for the compiler's own vectorizer to pay. With this type a
+kernel states which loop is the vector, and LLVM splits it to suit the processor's registers.
+`+`, `-`, `*`, `/`, `min` and `max` work element by element, and broadcast a plain number.
+
+A function marked `@intrinsic` can be called only from a kernel, and without its first parameter.
+Numba runs it at compile time, on the types of the arguments. It returns a signature and a function
+that emits the LLVM instructions, or None if the types are wrong. Nothing here checks bounds.
 """
 
 import math
@@ -25,59 +29,63 @@ from numpy.typing import NDArray
 
 from dmmkit import kernel
 
-Lanes = Any  # A type of numba's, which has no values outside a kernel.
+Vector = Any  # A type of numba's, which has no values outside a kernel.
 Values = Sequence[Value]
 Intrinsic = tuple[Signature, Callable[..., Value | None]] | None
 
-WIDTH = 16
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+WIDTH = 16  # Sixteen float32 fill one cache line, and one AVX-512 register.
+_LLVM_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INDEX = ir.IntType(32)
-_FUSABLE = ("contract",)
+_FUSABLE = ("contract",)  # This LLVM flag allows fused multiply-add instructions.
 
 
 def padded(size: int) -> int:
-    """The least whole number of lanes' worth that holds `size` numbers."""
+    """Round a size up to a multiple of `WIDTH`."""
     return -(-size // WIDTH) * WIDTH
 
 
 def aligned_zeros(*shape: int) -> NDArray[np.float32]:
-    """An array that starts on a cache line, so that no row of lanes straddles two."""
+    """Return zeros that start on a cache line, so that no vector straddles two lines."""
     spare = np.zeros(math.prod(shape) + WIDTH, np.float32)
     begin = -(spare.ctypes.data // spare.itemsize) % WIDTH
     return spare[begin : begin + math.prod(shape)].reshape(shape)
 
 
-class _LanesType(types.Type):
+class _VectorType(types.Type):
     def __init__(self) -> None:
-        super().__init__("Lanes")
+        super().__init__("Vector")
 
 
-_LANES = _LanesType()
+_VECTOR = _VectorType()
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: DataModelManager, kind: Type) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, _LLVM_VECTOR)
 
 
 def _shuffled(builder: Builder, value: Value, order: list[int]) -> Value:
     return builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(_INDEX, WIDTH), order))
 
 
-def _as_lanes(context: Context, builder: Builder, value: Value, kind: Type) -> Value:
-    if kind == _LANES:
+def _as_vector(context: Context, builder: Builder, value: Value, kind: Type) -> Value:
+    """Emit code that broadcasts a value to a vector, unless it is one already."""
+    if kind == _VECTOR:
         return value
     number = context.cast(builder, value, kind, types.float32)
-    return _shuffled(builder, builder.insert_element(_VECTOR(None), number, _INDEX(0)), [0] * WIDTH)
+    return _shuffled(
+        builder, builder.insert_element(_LLVM_VECTOR(None), number, _INDEX(0)), [0] * WIDTH
+    )
 
 
 def _address(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
+    """Emit a pointer to the vector that the arguments `matrix, row, column` name."""
     kind = call.args[0]
     matrix = context.make_array(kind)(context, builder, arguments[0])
     place = [context.cast(builder, arguments[i], call.args[i], types.intp) for i in (1, 2)]
     pointer = cgutils.get_item_pointer(context, builder, kind, matrix, place)
-    return builder.bitcast(pointer, _VECTOR.as_pointer())
+    return builder.bitcast(pointer, _LLVM_VECTOR.as_pointer())
 
 
 def _is_matrix(kind: types.Array) -> bool:
@@ -86,113 +94,122 @@ def _is_matrix(kind: types.Array) -> bool:
 
 @intrinsic
 def load(_: Typing, matrix: Type, row: Type, column: Type) -> Intrinsic:
-    """`matrix[row, column : column + WIDTH]`."""
+    """Read `matrix[row, column : column + WIDTH]`."""
 
     def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
         address = _address(context, builder, call, arguments)
-        return builder.load(address, align=4, typ=_VECTOR)
+        return builder.load(address, align=4, typ=_LLVM_VECTOR)
 
-    return (_LANES(matrix, row, column), generate) if _is_matrix(matrix) else None
+    return (_VECTOR(matrix, row, column), generate) if _is_matrix(matrix) else None
 
 
 @intrinsic
-def load_down(_: Typing, matrix: Type, row: Type, column: Type) -> Intrinsic:
-    """`matrix[row : row + WIDTH, column]`, of a matrix that has `WIDTH` columns."""
+def load_column(_: Typing, matrix: Type, row: Type, column: Type) -> Intrinsic:
+    """Read `matrix[row : row + WIDTH, column]` from a matrix that has `WIDTH` columns."""
 
     def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
         first = _address(context, builder, call, arguments)
-        lanes, number = _VECTOR(None), ir.FloatType()
-        for lane in range(WIDTH):
-            place = builder.bitcast(builder.gep(first, [_INDEX(lane)]), number.as_pointer())
-            lanes = builder.insert_element(lanes, builder.load(place, typ=number), _INDEX(lane))
-        return lanes
+        vector, number = _LLVM_VECTOR(None), ir.FloatType()
+        for element in range(WIDTH):
+            place = builder.bitcast(builder.gep(first, [_INDEX(element)]), number.as_pointer())
+            vector = builder.insert_element(
+                vector, builder.load(place, typ=number), _INDEX(element)
+            )
+        return vector
 
-    return (_LANES(matrix, row, column), generate) if _is_matrix(matrix) else None
+    return (_VECTOR(matrix, row, column), generate) if _is_matrix(matrix) else None
 
 
 @intrinsic
-def pick_bytes(
+def gather_bytes(
     _: Typing, table: types.Array, rows: types.Array, begin: Type, column: Type
 ) -> Intrinsic:
-    """The four columns of `table[rows[begin : begin + WIDTH], column : column + 4]`, from int8."""
+    """Read `table[rows[begin : begin + WIDTH], column : column + 4]` as a vector for each column.
+
+    The table holds int8, so the four bytes of a row are fetched as one 32-bit word.
+    """
 
     def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
         matrix = context.make_array(table)(context, builder, arguments[0])
         numbers = context.make_array(rows)(context, builder, arguments[1]).data
         numbers = builder.gep(numbers, [arguments[2]])
         words = ir.VectorType(_INDEX, WIDTH)(None)
-        for lane in map(_INDEX, range(WIDTH)):
-            place = [builder.load(builder.gep(numbers, [lane])), arguments[3]]
+        for element in map(_INDEX, range(WIDTH)):
+            place = [builder.load(builder.gep(numbers, [element])), arguments[3]]
             pointer = cgutils.get_item_pointer(context, builder, table, matrix, place)
             word = builder.load(builder.bitcast(pointer, _INDEX.as_pointer()), align=1, typ=_INDEX)
-            words = builder.insert_element(words, word, lane)
+            words = builder.insert_element(words, word, element)
         columns = []
+        # Shifting a byte to the top of the word and back down extends its sign.
         for shift in (24, 16, 8, 0) if sys.byteorder == "little" else (0, 8, 16, 24):
             topmost = builder.shl(words, words.type([shift] * WIDTH))
-            columns.append(builder.sitofp(builder.ashr(topmost, words.type([24] * WIDTH)), _VECTOR))
+            columns.append(
+                builder.sitofp(builder.ashr(topmost, words.type([24] * WIDTH)), _LLVM_VECTOR)
+            )
         return context.make_tuple(builder, call.return_type, columns)
 
-    result = types.UniTuple(_LANES, 4)(table, rows, types.intp, types.intp)
+    result = types.UniTuple(_VECTOR, 4)(table, rows, types.intp, types.intp)
     return (result, generate) if (table.dtype, rows.dtype) == (types.int8, types.intp) else None
 
 
 @intrinsic
 def store(_: Typing, matrix: Type, row: Type, column: Type, value: Type) -> Intrinsic:
-    """`matrix[row, column : column + WIDTH] = value`."""
+    """Set `matrix[row, column : column + WIDTH] = value`."""
 
     def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> None:
-        lanes = _as_lanes(context, builder, arguments[3], value)
-        builder.store(lanes, _address(context, builder, call, arguments), align=4)
+        vector = _as_vector(context, builder, arguments[3], value)
+        builder.store(vector, _address(context, builder, call, arguments), align=4)
 
     return (types.void(matrix, row, column, value), generate) if _is_matrix(matrix) else None
 
 
 @kernel(forceinline=True, _nrt=False)
-def add_to(matrix: NDArray[np.float32], row: int, column: int, lanes: Lanes) -> None:
-    store(matrix, row, column, load(matrix, row, column) + lanes)
+def add_to(matrix: NDArray[np.float32], row: int, column: int, vector: Vector) -> None:
+    """Add a vector to `matrix[row, column : column + WIDTH]`."""
+    store(matrix, row, column, load(matrix, row, column) + vector)
 
 
 @intrinsic
-def spread(_: Typing, number: Type) -> Intrinsic:
-    """One number in every lane."""
+def broadcast(_: Typing, number: Type) -> Intrinsic:
+    """Make a vector that holds one number in every element."""
 
     def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
-        return _as_lanes(context, builder, arguments[0], number)
+        return _as_vector(context, builder, arguments[0], number)
 
-    return _LANES(number), generate
+    return _VECTOR(number), generate
 
 
 @intrinsic
-def total(_: Typing, lanes: Type) -> Intrinsic:
-    """The sum of the lanes."""
+def total(_: Typing, vector: Type) -> Intrinsic:
+    """Sum the elements of a vector, by adding them in pairs."""
 
     def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
         value = arguments[0]
         for bit in range(WIDTH.bit_length() - 1):
-            partners = [lane ^ (1 << bit) for lane in range(WIDTH)]
+            partners = [element ^ (1 << bit) for element in range(WIDTH)]
             value = builder.fadd(value, _shuffled(builder, value, partners))
         return builder.extract_element(value, _INDEX(0))
 
-    return types.float32(_LANES), generate
+    return types.float32(_VECTOR), generate
 
 
 @intrinsic
-def first_positive(_: Typing, lanes: Type, begin: Type) -> Intrinsic:
-    """The first lane from `begin` on that is above zero, or `WIDTH` if there is none."""
+def first_positive(_: Typing, vector: Type, begin: Type) -> Intrinsic:
+    """Find the first positive element at or after `begin`. Give `WIDTH` if there is none."""
 
     def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
-        flags = builder.fcmp_ordered(">", arguments[0], _VECTOR(None))
+        flags = builder.fcmp_ordered(">", arguments[0], _LLVM_VECTOR(None))
         bits = builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), _INDEX)
         wanted = builder.shl(_INDEX(-1), context.cast(builder, arguments[1], begin, types.int32))
         bits = builder.or_(builder.and_(bits, wanted), _INDEX(1 << WIDTH))
         return builder.cttz(bits, cgutils.true_bit)
 
-    return types.int32(_LANES, begin), generate
+    return types.int32(_VECTOR, begin), generate
 
 
 @intrinsic
 def keep_loops_rolled(_: Typing) -> Intrinsic:
-    """In the calling kernel, do not unroll loops: on a few turns, that costs more than it saves."""
+    """Stop LLVM from unrolling the calling kernel's loops, which are too short to gain by it."""
 
     def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> None:
         builder.function.attributes.add("optsize")
@@ -200,16 +217,18 @@ def keep_loops_rolled(_: Typing) -> Intrinsic:
     return types.void(), generate
 
 
-def _define(function: object, instruction: Callable[..., Value]) -> None:
+def _define_operator(function: object, instruction: Callable[..., Value]) -> None:
+    """Teach numba a binary operator on two vectors, or on a vector and a number."""
+
     @type_callable(function)
     def typing(_: Typing) -> Callable[[Type, Type], Type | None]:
-        return lambda left, right: _LANES if _LANES in (left, right) else None
+        return lambda left, right: _VECTOR if _VECTOR in (left, right) else None
 
     def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
         pairs = zip(arguments, call.args, strict=True)
-        return instruction(builder, *(_as_lanes(context, builder, *pair) for pair in pairs))
+        return instruction(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
 
-    for kinds in ((_LANES, _LANES), (_LANES, types.Number), (types.Number, _LANES)):
+    for kinds in ((_VECTOR, _VECTOR), (_VECTOR, types.Number), (types.Number, _VECTOR)):
         lower_builtin(function, *kinds)(generate)
 
 
@@ -221,4 +240,4 @@ for _function, _instruction in {
     min: lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b),
     max: lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b),
 }.items():
-    _define(_function, _instruction)
+    _define_operator(_function, _instruction)

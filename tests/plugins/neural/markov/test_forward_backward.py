@@ -3,16 +3,16 @@ import pytest
 
 from dmmkit import Strings
 from dmmkit_neural.markov.baum_welch import fit_emitting
-from dmmkit_neural.markov.passes import Passes
+from dmmkit_neural.markov.forward_backward import HiddenMarkovModel
 
 WORDS = ["", "a", "abc", "ccabab", "bbbbbbbbca"]
 
 
 def filled(rng, readouts):
-    passes = Passes(Strings.of(WORDS), 16, readouts)
-    passes.matrices[:] = rng.uniform(0.01, 0.1, passes.matrices.shape)
-    passes.readout[:] = rng.uniform(0.1, 1, passes.readout.shape)
-    return passes
+    hmm = HiddenMarkovModel(Strings.of(WORDS), 16, readouts)
+    hmm.matrices[:] = rng.uniform(0.01, 0.1, hmm.matrices.shape)
+    hmm.readout[:] = rng.uniform(0.1, 1, hmm.readout.shape)
+    return hmm
 
 
 def likelihood(matrices, readout, rows, weights, per_step, floor):
@@ -31,12 +31,12 @@ def likelihood(matrices, readout, rows, weights, per_step, floor):
 @pytest.mark.parametrize(("per_step", "floor"), [(False, 0), (False, 0.1), (True, 0.1)])
 def test_slopes_are_finite_differences(per_step, floor):
     rng = np.random.default_rng(0)
-    passes, weights = filled(rng, 3), rng.uniform(1, 2, len(WORDS)).astype(np.float32)
+    hmm, weights = filled(rng, 3), rng.uniform(1, 2, len(WORDS)).astype(np.float32)
     if floor:  # A floor is for models of labels, whose rows are distributions and stay so.
-        passes.matrices /= passes.matrices.sum(axis=2, keepdims=True)
+        hmm.matrices /= hmm.matrices.sum(axis=2, keepdims=True)
     rows = rng.integers(3, size=len("".join(WORDS)) if per_step else len(WORDS))
-    found = passes.run(np.arange(len(WORDS)), rows, weights, floor, per_step)
-    model, rest = (passes.matrices.astype(float), passes.readout), (rows, weights, per_step, floor)
+    found = hmm.differentiate(np.arange(len(WORDS)), rows, weights, floor, per_step)
+    model, rest = (hmm.matrices.astype(float), hmm.readout), (rows, weights, per_step, floor)
     assert found == pytest.approx(likelihood(*model, *rest), rel=1e-5)
     for _ in range(10):
         nudges = [rng.standard_normal(part.shape) * 1e-6 for part in model]
@@ -46,16 +46,16 @@ def test_slopes_are_finite_differences(per_step, floor):
             likelihood(model[0] + sign * nudges[0], model[1] + sign * nudges[1], *rest)
             for sign in (1, -1)
         )
-        slope = (passes.by_matrices * nudges[0]).sum() + (passes.by_readout * nudges[1]).sum()
+        slope = (hmm.matrices_gradient * nudges[0]).sum() + (hmm.readout_gradient * nudges[1]).sum()
         assert slope == pytest.approx((above - below) / 2, rel=2e-3)
 
 
-def test_futures_are_products_of_the_matrices():
-    passes = filled(np.random.default_rng(1), 1)
+def test_suffix_likelihoods_are_products_of_the_matrices():
+    hmm = filled(np.random.default_rng(1), 1)
     begins, ends = np.array([1, 4, 4]), np.array([4, 4, 10])
-    a, b, c = passes.matrices
-    wanted = np.array([a @ b @ c @ passes.readout[0], passes.readout[0], (c @ c @ a).sum(axis=1)])
-    found = passes.futures(begins, ends, 3)
+    a, b, c = hmm.matrices
+    wanted = np.array([a @ b @ c @ hmm.readout[0], hmm.readout[0], (c @ c @ a).sum(axis=1)])
+    found = hmm.suffix_likelihoods(begins, ends, 3)
     np.testing.assert_allclose(found, wanted / wanted.max(axis=1, keepdims=True), rtol=1e-4)
 
 

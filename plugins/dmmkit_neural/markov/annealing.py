@@ -1,0 +1,38 @@
+"""The random choices of simulated annealing, for the kernels that search for machines and rules.
+
+Annealing makes a random change, and keeps it unless the description grows by more than a random
+allowance. The allowance shrinks with the temperature, so the search roams first and settles later.
+The random numbers are numba's own, which each search seeds on entry.
+"""
+
+import math
+
+import numpy as np
+
+from dmmkit import kernel
+
+_FIRST_TEMPERATURE = 3.3  # In nats. One transition costs about this, so useless ones come and go.
+_LAST_TEMPERATURE = 0.3  # Here a useless transition is almost never kept.
+
+# This marks a kernel that only kernels call, and that allocates nothing. Without wrappers for
+# Python and without reference counting, it compiles sooner and runs faster.
+subroutine = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+
+
+@subroutine
+def random_below(bound: int) -> int:
+    """Draw a whole number from 0 to `bound - 1`. A bound of 0 gives 0."""
+    return int(np.random.random() * bound)
+
+
+@subroutine
+def one_in(n: int) -> bool:
+    """Return True with a probability of 1 / n."""
+    return random_below(n) == 0
+
+
+@subroutine
+def allowance(progress: float) -> float:
+    """Draw the nats by which a change may lengthen the description. `progress` goes from 0 to 1."""
+    temperature = _FIRST_TEMPERATURE + (_LAST_TEMPERATURE - _FIRST_TEMPERATURE) * progress
+    return -temperature * math.log(1 - np.random.random())

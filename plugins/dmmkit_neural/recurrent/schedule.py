@@ -1,0 +1,207 @@
+"""The default training of one recurrent network, in three phases of Adam updates.
+
+1. Fit: train until no string is wrong, with light noise on the hidden state and weight decay.
+2. Simplify: more noise and decay make it costly to keep two states apart, so the network keeps only
+   those that the labels need. Each state is also drawn toward the cluster of states nearest it, so
+   that a rare transition ends in a known state.
+3. Harden: until now saturated units were penalized, to keep their gradients alive. Now they are
+   rewarded, which drives each state into a corner where tanh is flat. There small errors die out
+   from step to step, which lets a proof by interval bounds succeed.
+
+A network that holds a prior gets no decay and skips the second phase, since its weights know what
+the sample may not repeat. Training goes in rounds, and the errors are measured after each. A batch
+is some "paths" of the sample's prefix tree, each from the root to a leaf.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from dmmkit import History, progress
+from dmmkit_neural.recurrent.layout import Matrix
+from dmmkit_neural.recurrent.settings import Settings
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer
+from dmmkit_neural.recurrent.workspace import UpdateRule
+
+_RATE = 0.01  # Adam's step while fitting. The later phases take half, to keep the fit.
+_SATURATION_PENALTY = 0.003  # This is light, so that it yields wherever the labels need saturation.
+# If fewer of the prefixes than this have a label, the strings are long and their gradient is faint.
+# Fitting then takes smaller steps, and keeps further from saturation.
+_SPARSE = 0.2
+_SPARSE_RATE = 0.003
+_SPARSE_SATURATION_PENALTY = 0.02
+
+_BATCH_SYMBOLS = 320  # A batch holds about this many, so that updates cost alike on any sample.
+_FEWEST_PATHS = 4  # With fewer in a batch, the gradient is mostly noise.
+_MOST_PATHS = 32  # More in a batch would cost time that is better spent on further updates.
+_ROUND = (
+    128  # The updates in a round, or a quarter of an epoch if more, so that measuring is cheap.
+)
+
+_FIT_ROUNDS = 104  # An attempt that needs more does better to start again from other weights.
+_MOST_SETS = 8  # Working sets, of strings up to growing lengths, only prepare for the whole sample,
+_SET_ROUNDS = 8  # so they are few and short.
+_FIT_NOISE = 0.1  # Units range from -1 to 1, so this only discourages fine distinctions.
+_FIT_DECAY = 0.1  # An update shrinks each weight by this times the rate, as in AdamW.
+_PATIENT_ROUNDS = 40  # If fitting takes longer, the noise and the penalties may be the obstacle,
+_HALVING_ROUNDS = 16  # so they then halve every so many rounds.
+
+_SIMPLIFY_UPDATES = 6144  # The decay alone would shrink a needless weight 10,000-fold in these.
+_SIMPLIFY_DECAY = 0.3
+_NOISE = 0.25  # Only states that are far apart survive this, and a proof needs such margins.
+_ATTRACTION = 0.03  # Without it, a quarter fewer held-out networks were exact and proved.
+_BANDWIDTH = 0.25  # The radius of a cluster, as a share of the spread of all the states.
+_CLUSTER_SAMPLE = 128  # So many states stand for them all, since each is compared with every node.
+_ROUNDS_AN_ANCHOR = 2  # The clusters move slowly, so they are not found anew in every round.
+_MOST_ATTRACTED = 2**22  # A tree of more nodes times units shows each transition often enough.
+
+_HARDEN_UPDATES = 1536  # The units only have to move outwards, which is quicker than simplifying.
+_SATURATION_REWARD = 0.015  # It is reached halfway, since a sudden reward would break the fit.
+
+# A string whose logit is right by less than this is in doubt. It gets extra turns, so that the
+# decay does not erase a transition that few strings show. Without them, fewer networks were exact.
+_SURE_MARGIN = 1.0
+_EXTRA_TURNS = 32  # For each such string in a round, but never more than an eighth of the round.
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Find the thread pools only once, since that scans all the loaded libraries."""
+    return ThreadpoolController()
+
+
+class Schedule:
+    """The training of one network, whose weights `trainer` holds."""
+
+    def __init__(
+        self, trainer: RecurrentTrainer, settings: Settings, has_prior: bool,
+        rng: np.random.Generator,
+    ) -> None:  # fmt: skip
+        self.trainer, self.settings, self.has_prior, self.rng = trainer, settings, has_prior, rng
+        self._use(np.ones(len(trainer.labels), bool))
+        self._epoch_paths, self._paths_done = len(self._leaves), 0
+        self._allowed = math.inf if settings.epochs is None else settings.epochs * len(self._leaves)
+        self.products = 0.0
+        """About how many multiplications training has taken: a clock that every run agrees on."""
+        length = max(1.0, trainer.tree.depth[self._leaves].mean())
+        paths = int(np.clip(_BATCH_SYMBOLS // length, _FEWEST_PATHS, _MOST_PATHS))
+        paths = min(paths, len(self._leaves))
+        self._products_a_path = length * trainer.layout.shape[1] ** 2 + trainer.weights.size / paths
+        self._round = max(_ROUND, len(self._leaves) // (4 * paths))
+        rate, self._saturation_penalty = _RATE, _SATURATION_PENALTY
+        if len(trainer.labels) < _SPARSE * len(trainer.tree.parent):
+            rate, self._saturation_penalty = _SPARSE_RATE, _SPARSE_SATURATION_PENALTY
+        if settings.rate is not None:
+            rate = float(settings.rate)
+        self._rule = UpdateRule(False, paths, rate, float(settings.momentum))
+        self._measure()
+
+    def train(self, working_sets: bool) -> History:
+        """Run the phases. With `working_sets`, fitting begins on the short strings."""
+        trainer = self.trainer
+        if self.has_prior and not self._wrong.any():
+            return trainer.history(True)
+        # BLAS rounds differently on several threads, and training would magnify that.
+        with progress.task("Training") as self._task, _thread_pools().limit(limits=1):
+            for members in trainer.working_sets(_MOST_SETS if working_sets else 1):
+                self._use(members)
+                self._fit(_FIT_ROUNDS if members.all() else _SET_ROUNDS)
+            converged = not self._wrong.any()
+            if converged and self.settings.harden:
+                self._simplify_and_harden()
+        return trainer.history(converged)
+
+    def _fit(self, rounds: int) -> None:
+        for done in range(rounds):
+            if not self._wrong[self._members].any():
+                return
+            pressure = min(1.0, 0.5 ** ((done - _PATIENT_ROUNDS) / _HALVING_ROUNDS))
+            rule = self._rule._replace(noise=pressure * _FIT_NOISE)
+            if not self.has_prior:
+                saturation = -pressure * self._saturation_penalty
+                rule = rule._replace(saturation=saturation, decay=pressure * _FIT_DECAY)
+            # The first rounds are short and their batches small, as an easy sample soon fits.
+            if self.trainer.updates < 2 * _ROUND:
+                rule = rule._replace(paths=min(rule.paths, _MOST_PATHS // 2))
+            self._train_round(rule, min(self._round, max(_ROUND, self.trainer.updates) // 4))
+
+    def _simplify_and_harden(self) -> None:
+        """Run the later phases, and end with the last weights that fitted the whole sample."""
+        trainer = self.trainer
+        fitted, records = trainer.weights.copy(), dict(trainer.records)
+        for done, rule in enumerate(self._later_rules()):
+            if rule.attraction and done % _ROUNDS_AN_ANCHOR == 0:
+                trainer.memory = trainer.memory._replace(anchors=self._anchors())
+            self._train_round(rule, self._round)
+            if not self._wrong.any():
+                fitted, records = trainer.weights.copy(), dict(trainer.records)
+        trainer.weights[:], trainer.records = fitted, records
+
+    def _later_rules(self) -> Iterator[UpdateRule]:
+        """Yield a rule for each round of simplifying, and then of hardening."""
+        tree, width = self.trainer.tree, self.trainer.weights.shape[1]
+        reads_symbols = not len(tree.signals)  # On real vectors, there are no states to separate.
+        rule = self._rule._replace(noise=_NOISE)
+        if not self.settings.rate:
+            rule = rule._replace(rate=min(rule.rate, _RATE / 2))
+        if reads_symbols and len(tree.parent) * width <= _MOST_ATTRACTED:
+            rule = rule._replace(attraction=_ATTRACTION)
+        if not self.has_prior:
+            rule = rule._replace(decay=_SIMPLIFY_DECAY)
+            for _ in range(math.ceil(_SIMPLIFY_UPDATES / self._round)):
+                yield rule._replace(saturation=-_SATURATION_PENALTY)
+        if reads_symbols:
+            rounds = math.ceil(_HARDEN_UPDATES / self._round)
+            for done in range(1, rounds + 1):
+                saturation = _SATURATION_REWARD * min(1, 2 * done / rounds)
+                yield rule._replace(saturation=saturation, decay=rule.decay * (1 - done / rounds))
+
+    def _anchors(self) -> Matrix:
+        """Find where each node's state is drawn to, by one step of Gaussian mean shift."""
+        states = self.trainer.states()
+        others = states[self.rng.integers(len(states), size=_CLUSTER_SAMPLE)]
+        scaled = others / np.float32(_BANDWIDTH**2 * others.var(axis=0).sum() + 1e-6)
+        # This is minus half the scaled squared distance, but for a term that cancels in the mean.
+        nearness = scaled @ states.T
+        nearness -= (scaled * others).sum(axis=1, keepdims=True) / 2
+        nearness -= nearness.max(axis=0)
+        np.maximum(nearness, -30, out=nearness)  # Subnormal numbers would be slow.
+        np.exp(nearness, out=nearness)
+        return np.ascontiguousarray(nearness.T @ others / nearness.sum(axis=0)[:, None], np.float32)
+
+    def _use(self, members: NDArray[np.bool_]) -> None:
+        """From now on, train only on the strings in this mask."""
+        self._members = members
+        self._tree = self.trainer.tree.labelled(self.trainer.labels, members)
+        self._leaves = self._tree.leaves()
+        self._queue = self._leaves[:0]
+
+    def _train_round(self, rule: UpdateRule, updates: int) -> None:
+        """Train on the next paths of a queue of shuffled epochs, within the cap on epochs."""
+        count = int(min(updates * rule.paths, self._allowed - self._paths_done))
+        if not count:
+            return
+        if (epochs := math.ceil((count - len(self._queue)) / len(self._leaves))) > 0:
+            shuffled = self.rng.permuted(np.tile(self._leaves, (epochs, 1)), axis=1)
+            self._queue = np.append(self._queue, shuffled)
+        ends, self._queue = self._queue[:count].copy(), self._queue[count:]
+        if (doubtful := self.trainer.tree.ends[self._doubtful & self._members]).size:
+            extra = min(count // 8, _EXTRA_TURNS * len(doubtful))
+            ends[self.rng.integers(count, size=extra)] = self.rng.choice(doubtful, extra)
+        self.trainer.run(self._tree, ends, rule)
+        self._paths_done += count
+        self.products += count * self._products_a_path
+        self._measure()
+        self._task.note = f"({self._wrong.sum():,} of {len(self._wrong):,} strings wrong)"
+
+    def _measure(self) -> None:
+        scores, labels = self.trainer.scores(), self.trainer.labels
+        self._wrong = (scores > 0) != labels
+        margins = np.where(labels, scores, -scores)
+        self._doubtful = margins < _SURE_MARGIN
+        epoch = math.ceil(self._paths_done / self._epoch_paths)
+        self.trainer.record(epoch, scores, losses=np.logaddexp(0, -margins))
