@@ -2,7 +2,9 @@
 
 The header names the learner that made the model. That learner's `restore` rebuilds the model, so
 it must be installed. A network that no learner made is kept as its `Computation`, which is its
-operations and weights. The training history and strings are kept here, for every learner alike.
+operations and weights. The training history, the training strings and the names of a circuit's
+signals are kept here, for every learner alike.
+
 A file that dmmkit did not write, such as a PyTorch state dict, is offered to the plugins' readers.
 """
 
@@ -25,7 +27,14 @@ from dmmkit.errors import FileError, LearnerError, LimitError, UsageError
 from dmmkit.models.computation import Arrays, DescribedModel, restored, stored
 from dmmkit.models.computed import computed_model
 from dmmkit.models.discovery import learner_class, points_beside
-from dmmkit.models.protocols import History, Model, RestoringLearner, SavableModel, Words
+from dmmkit.models.protocols import (
+    History,
+    Model,
+    RestoringLearner,
+    SavableModel,
+    SignalNames,
+    Words,
+)
 from dmmkit.models.tensor_file import (
     CERTIFICATE,
     MODEL,
@@ -152,6 +161,8 @@ def save_model(
         except LearnerError as error:
             raise LearnerError(f"The model cannot be saved: {error}") from error
     arrays = prefixed("model.", own)
+    if isinstance(names := getattr(model, "signal_names", None), SignalNames):
+        header["signals"] = names._asdict()
     if (history := getattr(model, "history", None)) is not None:
         header["converged"] = bool(history.converged)
         for column, dtype in _HISTORY.items():
@@ -264,6 +275,9 @@ def read_model_file(path: PathLike, alphabet: alphabets.Alphabet | None = None) 
         if "converged" in header:
             history = _history(grouped("history.", arrays), header["converged"])
             object.__setattr__(model, "history", history)  # Models are often frozen dataclasses.
+        if names := header.get("signals"):
+            inputs, outputs = (tuple(map(str, names[side])) for side in SignalNames._fields)
+            SignalNames(inputs, outputs).attach_to(model)
         kept = grouped("training.", arrays)
         training = Strings(kept["symbols"], kept["offsets"], model.alphabet) if kept else None
     except LimitError:

@@ -151,7 +151,6 @@ class TorchConvModel(Classifier):
 
     @torch.no_grad()
     def raw_scores(self, strings: Strings) -> Floats:
-        """Return the head's scores on each string, less the threshold. See `NetworkBase`."""
         inputs, lengths = self._inputs(), np.minimum(strings.lengths, self.depth)
         scores = np.empty((len(strings), self._count))
         size = 1 + _BLOCK_VALUES // (self._widest * self.depth)

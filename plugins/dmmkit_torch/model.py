@@ -116,20 +116,7 @@ class TorchModel(Classifier):
 
     @torch.no_grad()
     def step(self, states: Floats, symbols: Places) -> Floats:
-        """Read one symbol from each of some hidden states.
-
-        Parameters
-        ----------
-        states : ndarray
-            A flat hidden state in each row.
-        symbols : ndarray of int
-            For each row, a position in the alphabet.
-
-        Returns
-        -------
-        ndarray
-            The next states.
-        """
+        """Return each row's state after that row's symbol, as `StatefulModel.step` does."""
         flat, inputs = self._tensor(states), self._inputs()
         for at in range(0, len(flat), self._rows):
             block, fed = flat[at : at + self._rows], symbols[at : at + self._rows]
@@ -138,39 +125,17 @@ class TorchModel(Classifier):
 
     @torch.no_grad()
     def output(self, states: Floats) -> Floats:
-        """Score hidden states.
-
-        Parameters
-        ----------
-        states : ndarray
-            A flat hidden state in each row.
-
-        Returns
-        -------
-        ndarray
-            For each row, a score that is positive to accept, or else a score for each class.
-        """
+        """Return the scores of hidden states, as `StatefulModel.output` does."""
         return self.as_output(self._scored(self._top(self._tensor(states))))
 
     @torch.no_grad()
     def raw_scores(self, strings: Strings) -> Floats:
-        """Return the head's scores on each string, less the threshold. See `NetworkBase`."""
         inputs = self._inputs()
-        # The strings share their short prefixes, so each of those is run only once.
-        depth, table = self._short_states(inputs, min(self._rows, len(strings)) // 2)
-        skipped, prefixes = np.minimum(strings.lengths, depth), np.zeros(len(strings), np.int64)
-        for time in range(depth):
-            reading = np.flatnonzero(skipped > time)
-            symbols = strings.symbols[strings.offsets[reading] + time]
-            prefixes[reading] = prefixes[reading] * len(self.alphabet) + 1 + symbols
-        starts, lengths = strings.offsets[:-1] + skipped, strings.lengths - skipped
-        order = np.argsort(-lengths, kind="stable")
+        order = np.argsort(-strings.lengths, kind="stable")
         scores = np.empty((len(strings), self._count))
         for begin in range(0, len(order), self._rows):
             which = order[begin : begin + self._rows]
-            states = table[prefixes[which]]
-            self._advance(states, inputs, strings.symbols, starts[which], lengths[which])
-            scores[which] = self._scored(self._top(states))
+            scores[which] = self._scored(self._top(self._final_states(strings, which, inputs)))
         return scores
 
     @torch.no_grad()
@@ -234,29 +199,21 @@ class TorchModel(Classifier):
             return self.rnn(fed, *state)[0][:, -1]
         return self.rnn(fed.transpose(0, 1), *state)[0][-1]
 
-    def _short_states(self, inputs: Tensor, most: int) -> tuple[int, Tensor]:
-        """A length that has at most `most` strings, and the states after all strings up to it."""
-        levels, symbols = [self._start[None]], np.arange(len(self.alphabet))
-        while len(symbols) > 1 and len(levels[-1]) * len(symbols) <= most:
-            states = levels[-1].repeat_interleave(len(symbols), 0)
-            fed = np.tile(symbols, len(levels[-1]))
-            levels.append(self._run(states, inputs, fed, np.array([len(states)])))
-        return len(levels) - 1, torch.cat(levels)
-
-    def _advance(
-        self, states: Tensor, inputs: Tensor, symbols: Places, starts: Places, lengths: Places
-    ) -> None:
-        """Take the states, in place, through strings of falling length that begin at `starts`."""
+    def _final_states(self, strings: Strings, which: Places, inputs: Tensor) -> Tensor:
+        """The states after these strings, which have falling lengths, run in blocks of time."""
+        starts, lengths = strings.offsets[which], strings.lengths[which]
+        states = self._start.repeat(len(which), 1)
         running = np.searchsorted(-lengths, -np.arange(lengths[0]))
         time = 0
         while time < len(running):
             width = int(running[time])
             steps = self._rows // width if isinstance(self.rnn, nn.RNNBase) else 1
             sizes = running[time : time + steps]
-            times, strings = np.nonzero(np.arange(width) < sizes[:, None])
-            block = symbols[starts[strings] + time + times]
+            times, rows = np.nonzero(np.arange(width) < sizes[:, None])
+            block = strings.symbols[starts[rows] + time + times]
             states[:width] = self._run(states[:width], inputs, block, sizes)
             time += len(sizes)
+        return states
 
     def _run(self, states: Tensor, inputs: Tensor, symbols: Places, sizes: Places) -> Tensor:
         """The states after symbols that are packed by time, with `sizes` strings at each step."""

@@ -34,7 +34,7 @@ from dmmkit.models.computation import Computation
 from dmmkit.models.protocols import Model
 from dmmkit.models.stateful import BoundedStatefulModel
 from dmmkit.models.windowed import WindowedModel
-from dmmkit.support import phrases
+from dmmkit.support import memory, phrases
 from dmmkit.support.budget import Budget, OutOfBudget
 
 _REACHES = (1, 4, 16)
@@ -145,6 +145,7 @@ def _by_boxes(
     model: Model, network: Computation | None, machine: MooreTable, budget: Budget, thorough: bool
 ) -> Attempt:
     """Search for a proof about a recurrent model. Without its `network`, use its own bounds."""
+    memory.keep_freed_memory()
     stepper: Stepper
     if network is None:
         assert isinstance(model, BoundedStatefulModel)

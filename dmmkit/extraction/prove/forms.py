@@ -11,7 +11,9 @@ from string import ascii_lowercase
 
 import numpy as np
 
+from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
+from dmmkit.automata.pairs import PairSearch
 from dmmkit.automata.recode import over
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import LearnerError
@@ -25,7 +27,7 @@ from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression
 from dmmkit.models.answers import classes_of, kind_of
 from dmmkit.models.computation import Computation, DescribedModel
-from dmmkit.models.protocols import Model, SymbolicModel
+from dmmkit.models.protocols import Model, SignalNames, SymbolicModel
 from dmmkit.models.stateful import BoundedStatefulModel
 from dmmkit.models.windowed import WindowedModel, checked_bounds, checked_start
 
@@ -103,35 +105,42 @@ def decision_diagram(function: MappingFunction, padding: tuple[int, ...]) -> Dec
 
 
 def reached_pairs(one: MooreTable, other: MooreTable) -> Integers:
-    """The pairs of states that some word reaches, found breadth first until two outputs differ."""
-    count, fresh, seen = len(other.outputs), np.zeros(1, np.int64), {0}
-    while fresh.size:
-        reached = one.transitions[fresh // count] * count + other.transitions[fresh % count]
-        fresh = np.fromiter(set(reached.ravel().tolist()) - seen, np.int64)
-        seen.update(fresh.tolist())
-        wanted = other.outputs[fresh % count]
-        if ((one.outputs[fresh // count] != wanted) & (wanted != FREE)).any():
-            break  # The checker will refuse these, and the rest may be many.
-    return np.column_stack(np.divmod(np.array(sorted(seen)), count))
+    """The pairs of states that some word reaches, or only some of them if two outputs differ."""
+    symbols, automata = tuple(map(str, range(one.transitions.shape[1]))), []
+    for table in (one, other):
+        transitions, outputs = (np.array(each, np.int32, order="C") for each in table)
+        automata.append(Automaton.unchecked(transitions, outputs[:, None], 0, symbols, "moore"))
+    search = PairSearch(automata[0], automata[1])
+    search.counterexample()  # It stops at outputs that differ, which the checker will refuse.
+    return np.column_stack([search.lefts, search.rights])
 
 
-def wired_circuit(n_inputs: int, wiring: Wiring, functions: Sequence[MappingFunction]) -> Circuit:
+def wired_circuit(
+    n_inputs: int,
+    wiring: Wiring,
+    functions: Sequence[MappingFunction],
+    named: SignalNames | None = None,
+) -> Circuit:
     """The circuit in which each function gives one output, from the signals that `wiring` names.
 
     A wire that carries the constant 1 is 0 before the string begins. It becomes a register `on`,
-    which is 0 at the first step and 1 ever after.
+    which is 0 at the first step and 1 ever after. Signals get letters unless they are `named`.
     """
     letters = ascii_lowercase.replace("k", "")  # In equations, k is the time.
     inputs = list(letters[:n_inputs]) if n_inputs > 1 else ["u"]
     outputs = ["y", "z"][: len(functions)]
     if len(functions) > len(outputs):
         outputs = [f"y_{each}" for each in ascii_lowercase[: len(functions)]]
-    names = [*inputs, *outputs]
+    if named is not None:
+        inputs, outputs = map(list, named)
+    names, on = [*inputs, *outputs], "on"
+    while on in names:
+        on += "_"
     signals = [
-        Signal(names[signal], delay) if signal < len(names) else Signal("on", delay - 1)
+        Signal(names[signal], delay) if signal < len(names) else Signal(on, delay - 1)
         for signal, delay in np.transpose(wiring)[::-1].tolist()
     ]
     equations = [each.expression.renamed(lambda tap: signals[tap.delay]) for each in functions]
-    uses_on = any(name == "on" for each in equations for name, _ in each.signals)
-    registers = {"on": Expression("constant", value=1)} if uses_on else {}
+    uses_on = any(name == on for each in equations for name, _ in each.signals)
+    registers = {on: Expression("constant", value=1)} if uses_on else {}
     return Circuit(dict(zip(outputs, equations, strict=True)), registers, inputs)

@@ -29,7 +29,7 @@ from dmmkit.logic.function import MappingFunction
 from dmmkit.models.answers import classes_of
 from dmmkit.models.computation import Computation, DescribedModel
 from dmmkit.models.model_file import model_path, read_model_file
-from dmmkit.models.protocols import Model
+from dmmkit.models.protocols import Model, SignalNames
 from dmmkit.models.wired import WiredModel
 from dmmkit.support.files import PathLike
 
@@ -138,7 +138,8 @@ def verify(
         return Verification(False, f"The proof does not hold: {refusal}.")
     except MALFORMED as error:
         return _malformed(error)
-    if named is not None and not _behaves_as(certificate, named):
+    signals = getattr(model, "signal_names", None)
+    if named is not None and not _behaves_as(certificate, named, signals):
         return Verification(False, "The certificate is about another machine.")
     # A title in the certificate is anyone's text. That of the user's own model may be repeated.
     subject = certificate.subject
@@ -146,7 +147,10 @@ def verify(
         subject = model.computation().title
     whose = "The model in it" if model is None else "The model"
     which = "the machine in it" if named is None else "the machine given"
-    return Verification(True, f"{whose}, {subject}, computes {which} on every string.")
+    reason = f"{whose}, {subject}, computes {which} on every string."
+    if named is not None and certificate.parts and signals is None:
+        reason += " A certificate names no signals, so they were matched by position."
+    return Verification(True, reason)
 
 
 def _malformed(error: Exception) -> Verification:
@@ -180,8 +184,11 @@ def _is_about(certificate: Certificate, model: Model) -> bool:
     return shown is None and held is None
 
 
-def _behaves_as(certificate: Certificate, machine: Machine) -> bool:
-    """Whether the certificate's machine gives every output that this one specifies."""
+def _behaves_as(certificate: Certificate, machine: Machine, signals: SignalNames | None) -> bool:
+    """Whether the certificate's machine gives every output that this one specifies.
+
+    Signals are matched by name if the model gave names to its `signals`, and else by position.
+    """
     held, alphabet = certificate.machine, certificate.alphabet
     if isinstance(held, DecisionDiagram):
         return _is_function(certificate, held) and _same(_function(held), machine)
@@ -190,7 +197,8 @@ def _behaves_as(certificate: Certificate, machine: Machine) -> bool:
         if not all(_is_function(*pair) for pair in pairs):
             return False
         functions = [_function(diagram) for _, diagram in pairs]
-        return _same(forms.wired_circuit(len(alphabet[0]), held, functions), machine)
+        circuit = forms.wired_circuit(len(alphabet[0]), held, functions, signals)
+        return _same(circuit, machine, by_position=signals is None)
     listed = machine.listed()
     if set(listed.alphabet) - set(alphabet) and not symbol_sets.has_sets(listed.alphabet):
         return False
@@ -222,10 +230,9 @@ def _function(diagram: DecisionDiagram) -> MappingFunction:
     return MappingFunction.from_node_table(NodeTable(rows, int(diagram.roots[0])), depth, start)
 
 
-def _same(held: Machine, machine: Machine) -> bool:
-    """The certificate's signals have no names of their own, so they are matched by position."""
+def _same(held: Machine, machine: Machine, by_position: bool = False) -> bool:
     try:
-        if held.output_names and machine.output_names:
+        if by_position and machine.output_names:
             sizes = {(len(each.input_names), len(each.output_names)) for each in (held, machine)}
             return len(sizes) == 1 and difference(held, machine).counterexample is None
         return compare(held, machine).equivalent

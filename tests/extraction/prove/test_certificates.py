@@ -248,3 +248,12 @@ def test_bounds_that_are_inside_out_or_not_numbers_prove_nothing():
     with pytest.raises(LearnerError, match="step_bounds gave a low bound above"):
         dmmkit.extract(Parity(-0.1))
     assert dmmkit.extract(Parity(np.nan)).evidence == "tested"
+
+
+def test_a_models_file_keeps_the_names_by_which_its_signals_are_matched(cli):
+    adder, swapped = "s = a ^ b; c = a b", "c = a ^ b; s = a b"
+    assert cli("learn", adder, "--learner", "idnn", "-o", "run").code == 0
+    assert dmmkit.load_model("run/model.safetensors").signal_names == (("a", "b"), ("s", "c"))
+    assert dmmkit.verify("run", model="run", machine="c = a b; s = a ^ b")
+    assert not dmmkit.verify("run", model="run", machine=swapped)
+    assert "matched by position" in dmmkit.verify("run", machine=swapped).reason
