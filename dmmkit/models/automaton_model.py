@@ -107,7 +107,7 @@ class AutomatonModel:
         >>> dmmkit.AutomatonModel(dmmkit.minimize("tomita-4"), "mine").predict(["001", "000"])
         array([ True, False])
         """
-        if self.automaton.kind == "dfa":
+        if self.automaton.is_acceptor:
             return self.automaton.predict(strings)
         # A Mealy machine gives -1 for the empty string, which selects the last name.
         names = np.array([*self.automaton.output_alphabet, ""])
@@ -130,7 +130,7 @@ class AutomatonModel:
         """
         machine = self.automaton
         data: dict[str, object] = {"alphabet": list(machine.alphabet), "start": machine.start}
-        if machine.kind == "dfa":
+        if machine.is_acceptor:
             return data, {"transitions": machine.transitions, "accepting": machine.accepting}
         data |= {"kind": machine.kind, "classes": list(machine.output_alphabet)}
         return data, {"transitions": machine.transitions, "outputs": machine.outputs}
