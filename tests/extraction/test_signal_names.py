@@ -1,0 +1,32 @@
+"""`prove` matches a model's signals with a circuit's by their names."""
+
+import pytest
+
+import dmmkit
+
+ADDER = "s = a ^ b; c = a b"
+
+
+def test_a_circuit_as_a_model_is_matched_by_name():
+    model = dmmkit.machine(ADDER)
+    assert dmmkit.prove(model, "c = a b; s = a ^ b").evidence == "proved"
+    assert dmmkit.prove(model, "c = a ^ b; s = a b").evidence == "refuted"
+    assert dmmkit.prove(model, "outputs c; c = a b").evidence == "proved"
+
+
+@pytest.mark.parametrize("learner", ["rpni", "idnn"])
+def test_a_runs_model_keeps_the_names_of_its_target(cli, learner):
+    cli("learn", "z = a ^ b; y = a ~b", "--learner", learner, "-o", "run")
+    reordered = dmmkit.prove("run", "y = a ~b; z = a ^ b")
+    assert reordered.evidence == "proved" and "matched by name" in reordered.basis
+    assert dmmkit.prove("run", "y = a ^ b; z = a ~b").evidence == "refuted"
+    assert dmmkit.prove("run", "inputs b, a; z = a ^ b; y = a ~b; w = a").evidence == "proved"
+    with pytest.raises(dmmkit.MachineError, match="must define all of those outputs"):
+        dmmkit.prove("run", "outputs z; z = a ^ b")
+
+    # In a model with no names, those that its own circuit is given must not count.
+    bare = dmmkit.load_model("run/model.safetensors")
+    object.__delattr__(bare, "signal_names")
+    positional = dmmkit.prove(bare, "z = a ^ b; y = a ~b")
+    assert positional.evidence == "proved" and "by position" in positional.basis
+    assert dmmkit.prove(bare, "z = a ~b; y = a ^ b").evidence == "refuted"
