@@ -56,8 +56,8 @@ class Score:
     foreign : int
         How many strings hold a symbol outside the machine's alphabet. An acceptor rejects them, and
         any other machine gets them wrong.
-    unseen_only : bool
-        Whether the labels that a model was trained on were left out.
+    scored : array of bool or None
+        Which labels count, if those that a model was trained on were left out.
 
     Examples
     --------
@@ -72,7 +72,7 @@ class Score:
     pairs: Mapping[tuple[str, str], int]
     right: NDArray[np.bool_]
     foreign: int = 0
-    unseen_only: bool = False
+    scored: NDArray[np.bool_] | None = None
 
     @staticmethod
     def of(machine: Machine, sample: Sample, max_length: int | None = None) -> "Score":
@@ -227,7 +227,7 @@ def class_names(score: Score) -> list[str]:
 def summary(score: Score, what: str) -> str:
     """Phrase a score on `what`, such as "the test strings". Accuracy leads unless it flatters."""
     if score.sample.per_step:
-        what = f"the {'unseen steps' if score.unseen_only else 'steps'} of {what}"
+        what = f"the {'steps' if score.scored is None else 'unseen steps'} of {what}"
     if score.accuracy is None or score.balanced_rate is None or score.baseline is None:
         return f"nothing to score in {what}"
     accuracy = percent_text(score.accuracy)
@@ -295,7 +295,7 @@ def score(
         pairs[label, str(said) if is_wrong[pair] else label] += int(counts[pair])
     right = np.ones(len(sample), bool)
     right[string_of_label[is_wrong[pair_of_label] & (weights > 0)]] = False
-    return Score(name, sample, dict(pairs), right, int((~readable).sum()), scored is not None)
+    return Score(name, sample, dict(pairs), right, int((~readable).sum()), scored)
 
 
 def _agree(label: str, answer: str) -> bool:

@@ -112,7 +112,8 @@ def learn(
             output=reading.get("output"),
             alphabet=reading.get("alphabet"),
             fill=reading.get("fill"),
-            window={"depth": depth, "start": reading.get("start")},
+            start=reading.get("start"),
+            window={"depth": depth},
             settings={"recipe": recipe, "prior": prior} | dict(map(_assignment, settings or ())),
         )
 

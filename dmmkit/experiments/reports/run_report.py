@@ -60,7 +60,7 @@ def runs_report(runs: Sequence[Run], pages: Sequence[str] = ()) -> str:
     """Return the page of several learners. `pages` are the addresses of their own pages."""
     winners = [run.learner for run in runs if run.learned_target]
     if runs[0].target is None:
-        verdict, tone = "There is no target, so the learners' scores must decide.", "unsure"
+        verdict, tone = "There is no target to compare the machines with.", "unsure"
     elif winners:
         verdict, tone = f"Proved to have learned the target: {', '.join(winners)}.", "good"
     else:

@@ -71,7 +71,7 @@ def _scored_text(score: Score) -> str:
     """Say what a score counted: strings, or the steps of traces."""
     if not score.sample.per_step:
         return counted(score.strings, "string")
-    steps = counted(score.totals.total(), "unseen step" if score.unseen_only else "step")
+    steps = counted(score.totals.total(), "step" if score.scored is None else "unseen step")
     return f"{steps} of {counted(score.strings, 'trace')}"
 
 

@@ -2,16 +2,15 @@
 
 Each learner has `Tags` that say what it takes, what it suits and what it costs. They narrow the
 field first. If several learners remain, part of the training strings is held out, and each is
-trained on the rest, cheapest first, until one is nearly perfect. The winner is the one whose
-extracted machine has the best balanced rate (the harmonic mean of the labels' recalls) on the
-held-out strings. At worst, then, choosing costs one more training of each learner.
+trained on the rest, cheapest first, until one is nearly perfect. The winner is the one with the
+best balanced rate (the harmonic mean of the labels' recalls) on the held-out strings. At worst,
+then, choosing costs one more training of each learner.
 """
 
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -115,7 +114,7 @@ def choose(spec: RunSpec, settings: Settings, training: Sample) -> Choice:
     split = _validation_split(training, spec.seed)
     if len(split.testing) < _FEWEST_HELD_OUT:
         return Choice(left[0], "it is the quickest, and the strings are too few to hold any out")
-    return _best_on_held_out(replace(spec, tests=(), method="auto"), left, split)
+    return _best_on_held_out(replace(spec, tests=()), left, split)
 
 
 def _deciding_facts(
@@ -161,50 +160,24 @@ def _validation_split(sample: Sample, seed: int) -> Split:
     return Split(sample.take(~np.isin(first, picked)), sample.take(picked), "")
 
 
-@dataclass(eq=False)
-class _Trial:
-    """A learner that was trained without the held-out strings, and its balanced rates on them."""
-
-    spec: RunSpec
-    trainer: Trainer
-    fit: Fit
-
-    @property
-    def model_rate(self) -> float:
-        return self.fit.balanced_rate or 0
-
-    @cached_property
-    def machine_rate(self) -> float:
-        """A machine with more states than there are strings explains nothing, so none is sought."""
-        with suppress(DmmkitError):
-            run = self.spec.extracted(self.fit, max_states=len(self.fit.training))
-            return run.machine_test_score.balanced_rate or 0
-        return 0
-
-
 def _best_on_held_out(spec: RunSpec, trainers: list[Trainer], split: Split) -> Choice:
-    trials: list[_Trial] = []
+    """Train each learner in turn, and pass over one that fails. Of equals, the cheapest wins."""
+    fits: dict[str, Fit] = {}
     for trainer in trainers:
         with suppress(DmmkitError):
-            trials.append(trial := _Trial(spec, trainer, spec.fit(trainer, split)))
-            if trial.model_rate >= _GOOD_ENOUGH and trial.machine_rate >= _GOOD_ENOUGH:
+            fits[trainer.name] = spec.fit(trainer, split)
+            if (fits[trainer.name].balanced_rate or 0) >= _GOOD_ENOUGH:
                 break
-    if not trials:
-        return Choice(trainers[0], "no learner could be tried on part of the strings")
-    rates = {trial: trial.model_rate for trial in trials}
-    winner, *others = sorted(trials, key=lambda each: -each.model_rate)
-    rates[winner] = winner.machine_rate
-    for trial in others:
-        # A machine is seldom better than its model, so a model that is behind is not extracted.
-        if trial.model_rate > winner.machine_rate:
-            rates[trial] = trial.machine_rate
-            winner = max(winner, trial, key=rates.__getitem__)
+    rates = {name: fit.balanced_rate or 0 for name, fit in fits.items()}
+    winner = max(trainers, key=lambda each: rates.get(each.name, -1))
+    if winner.name not in fits:
+        return Choice(winner, "no learner could be tried on part of the strings")
     reason = (
-        f"its machine has a balanced rate of {percent_text(rates.pop(winner))} on "
+        f"it has a balanced rate of {percent_text(rates.pop(winner.name))} on "
         f"{len(split.testing):,} held-out training strings"
     )
     if rates:
-        listed = (f"{each.trainer.name} {percent_text(rate)}" for each, rate in rates.items())
-        reason += f" ({', '.join(listed)})"
-    validation = HeldOut.of(winner.fit.model, split.training, split.testing, "validation")
-    return Choice(winner.trainer, reason, validation)
+        others = ", ".join(f"{name} {percent_text(rate)}" for name, rate in rates.items())
+        reason += f" ({others})"
+    score = replace(fits[winner.name].test_score, name="validation")
+    return Choice(winner, reason, HeldOut.of(fits[winner.name].model, split.training, score))

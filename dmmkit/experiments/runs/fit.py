@@ -14,7 +14,7 @@ from dmmkit.analysis.scores import Score
 from dmmkit.automata.machine import Machine
 from dmmkit.data.sample import Sample
 from dmmkit.experiments.runs import measures
-from dmmkit.experiments.runs.held_out import HeldOut
+from dmmkit.experiments.runs.held_out import HeldOut, score_on_tests
 from dmmkit.experiments.runs.measures import LengthAccuracy
 from dmmkit.models.protocols import History, Model
 
@@ -75,25 +75,16 @@ class Fit:
         return measures.model_score(self.model, self.training, "training")
 
     @cached_property
-    def _tested(self) -> HeldOut:
-        return HeldOut.of(self.model, self.training, self.testing, "testing")
-
-    @property
     def test_score(self) -> Score:
         """The model's score on `testing`. Traces are scored only at unseen prefixes."""
-        return self._tested.score
-
-    @cached_property
-    def _given_tested(self) -> list[HeldOut]:
-        return [HeldOut.of(self.model, self.training, s, name) for name, s in self.given_tests]
+        return score_on_tests(self.model, self.training, self.testing, "testing")
 
     @cached_property
     def tests(self) -> tuple[Score, ...]:
-        """The model's score on each of `given_tests`: on every string, or at unseen prefixes."""
-        unseen = (each.score for each in self._given_tested)
+        """The same for each of `given_tests`."""
         return tuple(
-            score if sample.per_step else measures.model_score(self.model, sample, name)
-            for score, (name, sample) in zip(unseen, self.given_tests, strict=True)
+            score_on_tests(self.model, self.training, sample, name)
+            for name, sample in self.given_tests
         )
 
     @cached_property
@@ -102,8 +93,10 @@ class Fit:
 
         It is from the first that has unseen labels, of `given_tests`, `testing` and `validation`.
         """
-        scores = *self._given_tested, self._tested, self.validation
-        return next((each for each in scores if each is not None and each.distinct), None)
+        for score in (*self.tests, self.test_score):
+            if score.pairs and (found := HeldOut.of(self.model, self.training, score)).distinct:
+                return found
+        return self.validation if self.validation and self.validation.distinct else None
 
     @property
     def train_strings(self) -> int:

@@ -29,18 +29,17 @@ class HeldOut:
     """A model's score on the labels of one sample that it was not trained on."""
 
     score: Score
-    unseen: NDArray[np.bool_]
-    """For each label of the sample, whether it was scored."""
     distinct: int
     """How many different strings or prefixes were scored. A repeat adds no evidence."""
 
     @classmethod
-    def of(cls, model: Model, training: Sample, sample: Sample, name: str) -> "HeldOut":
-        """Score the model on the part of `sample` that is not in `training`."""
-        trained, numbers = _string_numbers(training, sample)
+    def of(cls, model: Model, training: Sample, score: Score) -> "HeldOut":
+        """Narrow a model's score to the labels that are not in `training`."""
+        trained, numbers = _string_numbers(training, score.sample)
         unseen = ~np.isin(numbers, trained)
-        score = model_score(model, sample, name, unseen)
-        return cls(score, unseen, len(np.unique(numbers[unseen])))
+        if score.scored is None and not unseen.all():
+            score = model_score(model, score.sample, score.name, unseen)
+        return cls(score, len(np.unique(numbers[unseen])))
 
     @property
     def beats_baseline(self) -> bool:
@@ -60,6 +59,14 @@ class HeldOut:
             "baseline": self.score.baseline,
             "beats_baseline": self.beats_baseline,
         }
+
+
+def score_on_tests(model: Model, training: Sample, tests: Sample, name: str) -> Score:
+    """Score a model on every string of a test set or, if it holds traces, at unseen prefixes."""
+    if not tests.per_step:
+        return model_score(model, tests, name)
+    trained, numbers = _string_numbers(training, tests)
+    return model_score(model, tests, name, ~np.isin(numbers, trained))
 
 
 def _string_numbers(first: Sample, second: Sample) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

@@ -49,6 +49,7 @@ def learn(
     output: int | None = None,
     alphabet: str | Iterable[str] | None = None,
     fill: int | None = None,
+    start: str | int | None = None,
     window: Mapping[str, int | str | None] | None = None,
     settings: Settings | None = None,
     **more_settings: object,
@@ -84,10 +85,10 @@ def learn(
         A folder for the machine, the model, the certificate, the report and the summary.
     force : bool, default False
         Replace another run in `out`.
-    taps, format, output, alphabet, fill : optional
-        How `target` is read, as in `machine`.
+    taps, format, output, alphabet, fill, start : optional
+        How `target` is read, as in `machine`. A learner's own `start` goes in `settings`.
     window : mapping, optional
-        The `depth` and `start` of `machine`. As keywords here, those two are the learner's.
+        The `depth` and `start` of `machine`. As a keyword here, `depth` is the learner's.
     settings : mapping, optional
         Settings for every learner that has them. A key such as "idnn.hidden" is for one learner.
     **more_settings
@@ -122,7 +123,8 @@ def learn(
     if not isinstance(window or {}, Mapping) or set(window or ()) - {"depth", "start"}:
         raise UsageError(f"window must map depth or start to a value, not be {window!r}.")
     reading = Reading(taps=taps, format=format, output=output, alphabet=alphabet, fill=fill)
-    source = RunSource.read(target, reading | cast("Reading", dict(window or {})))
+    placing = dict(window or {}) if start is None else {**(window or {}), "start": start}
+    source = RunSource.read(target, reading | cast("Reading", placing))
     if refine and source.target is None:
         raise UsageError(
             "Refining asks the target for labels, so it needs a machine, not a sample."

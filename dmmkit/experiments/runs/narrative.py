@@ -105,7 +105,8 @@ def warnings(run: "Run") -> list[str]:
     """Return the sentences that cast doubt on a run's scores or on its machine."""
     found, score = list(run.doubts), run.train_score
     if len(score.totals) == 1 and not run.equivalent:
-        opening = f"Every training string is {label_text(score, *score.totals)}, so"
+        unit = "step" if run.training.per_step else "string"
+        opening = f"Every training {unit} is {label_text(score, *score.totals)}, so"
         if run.target is None:
             found.append(f"{opening} nothing shows where the language ends.")
         else:

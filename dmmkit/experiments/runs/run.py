@@ -145,15 +145,12 @@ class Run(Fit, Displayable):
     @cached_property
     def machine_test_score(self) -> Score:
         """The extracted machine's score on the same labels as `test_score`."""
-        return machine_score(self.learned, self.testing, "testing", self._tested.unseen)
+        return machine_score(self.learned, self.testing, "testing", self.test_score.scored)
 
     @cached_property
     def machine_tests(self) -> tuple[Score, ...]:
         """The extracted machine's scores on the same labels as `tests`."""
-        return tuple(
-            machine_score(self.learned, sample, name, tested.unseen if sample.per_step else None)
-            for (name, sample), tested in zip(self.given_tests, self._given_tested, strict=True)
-        )
+        return tuple(machine_score(self.learned, s.sample, s.name, s.scored) for s in self.tests)
 
     @cached_property
     def comparison(self) -> Comparison | None:

@@ -114,7 +114,7 @@ class RunSource:
         """The same, for a learner that also reads its own last outputs."""
         if self.hints.depth is not None:
             return replace(self.hints, output_depth=0)
-        circuit = self.target and self.target.as_circuit()
+        circuit = None if self.target is None else self.target.as_circuit()
         if circuit is not None and not circuit.registers:
             inputs = max((circuit.depths[name] for name in circuit.inputs), default=0)
             return Hints(inputs + 1, None, max(circuit.depths[name] for name in circuit.outputs))

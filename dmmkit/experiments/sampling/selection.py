@@ -18,11 +18,17 @@ import numpy as np
 from dmmkit import limits
 from dmmkit.data.sample import Sample
 from dmmkit.errors import SampleError, UsageError, unknown
-from dmmkit.experiments.sampling import uniform_defaults
 from dmmkit.experiments.sampling.balanced import Balanced
 from dmmkit.experiments.sampling.draw import LONGER_TESTS, Distribution, Draw, Holdout
 from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.experiments.sampling.population import Population, is_new
+from dmmkit.experiments.sampling.uniform_defaults import (
+    SHORT_STRINGS,
+    USUAL_MOST,
+    default_length,
+    default_size,
+    longest_within,
+)
 from dmmkit.limits import count_text
 from dmmkit.models.protocols import Tags
 from dmmkit.support import numbers
@@ -128,10 +134,10 @@ class Selection:
         return replace(draw, test_length=self.test_length)
 
     def _uniform(self, oracle: Oracle, shortest: int) -> Draw:
-        longest = self._longest(shortest, uniform_defaults.default_length(oracle.machine))
+        longest = self._longest(shortest, default_length(oracle.machine))
         population = Population(oracle.machine.alphabet, shortest, longest)
         affordable = limits.SYMBOLS.value // (_LIMIT_DIVISOR * max(longest, 1))
-        usual = min(uniform_defaults.default_size(oracle.machine), affordable)
+        usual = min(default_size(oracle.machine), affordable)
         return Draw(oracle, "uniform", population, self.count(population.size, usual, population))
 
     def _longest(self, shortest: int, default: int) -> int:
@@ -145,33 +151,26 @@ class Selection:
         """Plan a draw that looks inside the target, or none if it is slow and was not asked for."""
         tables, chosen = oracle.tables, self.distribution
         cover = oracle.cover if chosen == "covering" or oracle.is_small else None
-        separating = (
-            cover.separating_length if cover else uniform_defaults.default_length(oracle.machine)
-        )
+        # Strings up to this length can tell every two states apart.
+        separating = cover.separating_length if cover else default_length(oracle.machine)
         longest = max(separating + 1, min(_USUAL_LENGTH, self.test_length or _USUAL_LENGTH))
         population = Population(tables.alphabet, shortest, self._longest(shortest, longest))
         tested = self.test_length or population.max_length + LONGER_TESTS
         if not (chosen or Balanced(tables, replace(population, max_length=tested)).is_affordable):
             return None
+        # The default size is that of the cover, plus the usual number of balanced strings.
         covering = cover.within(population) if cover and chosen in (None, "covering") else 0
-        usual = uniform_defaults.SHORT_STRINGS
+        usual = SHORT_STRINGS
         if not (cover and cover.separates):
             # Many strings may do what the cover cannot, unless the states lie deep.
-            usual = (
-                _FEWEST_STRINGS
-                if separating > _DEEP
-                else uniform_defaults.default_size(oracle.machine)
-            )
+            usual = _FEWEST_STRINGS if separating > _DEEP else default_size(oracle.machine)
         affordable = max(_FEWEST_STRINGS, _MOST_SYMBOLS // max(population.max_length, 1))
         count = self.count(population.size, covering + min(usual, affordable), population)
         if chosen is None and self.size is None:
-            short = max(
-                separating,
-                uniform_defaults.longest_within(tables.alphabet, uniform_defaults.SHORT_STRINGS),
-            )
+            short = max(separating, longest_within(tables.alphabet, SHORT_STRINGS))
             whole = replace(population, max_length=self._longest(shortest, short))
             # All short strings teach most, unless longer ones would show a rare label better.
-            if whole.size <= uniform_defaults.USUAL_MOST and (
+            if whole.size <= USUAL_MOST and (
                 self.max_length
                 or _rarest_label_count(oracle, whole) >= _RARE_SHARE * whole.size
                 or _rarest_label_count(oracle, population) < _RARE_SHARE * count

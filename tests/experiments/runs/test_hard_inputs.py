@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dmmkit
-from dmmkit.experiments.sampling import covering, oracle, uniform_defaults
+from dmmkit.experiments.sampling import covering, oracle, selection
 from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.experiments.sampling.uniform_defaults import default_length
@@ -159,7 +159,7 @@ def test_a_list_of_learners_gives_runs():
 
 def test_more_symbols_than_default_strings_are_refused_with_advice_that_works(monkeypatch):
     monkeypatch.setattr(oracle, "MOST_STRINGS", 10)
-    monkeypatch.setattr(uniform_defaults, "default_size", lambda target: 20)
+    monkeypatch.setattr(selection, "default_size", lambda target: 20)
     target = dmmkit.Automaton(np.arange(60).reshape(2, 30) % 2, [False, True])
     with pytest.raises(dmmkit.LearnerError, match="--learner and --train-size"):
         dmmkit.learn(target)

@@ -62,6 +62,11 @@ def test_a_start_window_is_learned_exactly():
     assert dmmkit.learn(dmmkit.parse("u4 ^ u0 u1", start="10110")).learned_target
 
 
+def test_start_is_the_target_s_and_a_learner_s_own_goes_in_settings():
+    run = dmmkit.learn("u2 ^ u0", "idnn", start="101", settings={"start": "learned"})
+    assert (run.target.start, run.settings["start"]) == ("101", "learned")
+
+
 def test_the_three_comparisons_of_a_failed_run_agree_with_brute_force():
     target = dmmkit.machine("clouse-5")
     run = dmmkit.learn(target, "idnn", train_size=20)
