@@ -5,7 +5,7 @@ the problem is NP-complete, so the search may end at a limit with a small machin
 """
 
 import warnings
-from typing import TYPE_CHECKING, TypeGuard, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from dmmkit import automata, limits
 from dmmkit.analysis import resolve
@@ -17,7 +17,6 @@ from dmmkit.errors import UsageError, unknown
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
     from dmmkit.automata.dont_cares import Reduction
-    from dmmkit.logic.circuit import Circuit
     from dmmkit.logic.function import MappingFunction
 
 # Up to this depth a function's windows are quick to list, at most 65,536 of them.
@@ -148,10 +147,6 @@ def reduction(machine: Machine) -> tuple["Reduction", list[list[str]]]:
         members = [sorted(set().union(*(subsets[row] for row in rows))) for rows in found.cover()]
         names, n_named = nfa.names, nfa.written_states
     return found, [[names[state] for state in held if state < n_named] for held in members]
-
-
-def is_circuit(machine: Machine) -> "TypeGuard[Circuit]":
-    return machine.as_circuit() is not None
 
 
 def specification(machine: Machine) -> "Automaton":

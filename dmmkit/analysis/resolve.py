@@ -26,7 +26,6 @@ from dmmkit.support import files, phrases
 
 if TYPE_CHECKING:
     from dmmkit.data.sample import Sample
-    from dmmkit.logic.function import MappingFunction
 
 # A path with a folder and none of a formula's operators, or a name that ends in an extension.
 _LOOKS_LIKE_FILE = re.compile(r"[^/()&|+^\\]*/[^()&|+^\\]*|.*\.(?:[A-Za-z]{2,}[0-9]?|v)")
@@ -143,10 +142,6 @@ def is_file(spec: object) -> bool:
     return has_known_extension or "/" in spec or not _OPERATOR.search(spec)
 
 
-def is_function(value: object) -> "TypeGuard[MappingFunction]":
-    return isinstance(value, Machine) and value.as_function() is not None
-
-
 def _exists(spec: object) -> bool:
     # Unlike `Path.is_file`, this does not raise on a formula that is too long to be a name.
     return isinstance(spec, str) and os.path.isfile(spec)  # noqa: PTH113
@@ -248,12 +243,12 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
             compiled = compiled or _patterns(patterns, reading, other)
             spec = compiled.pop(0)
         elif other is not None and borrows_names[side]:
-            spec = _in_names_of(other, spec)
+            spec = _in_names_of(other, str(spec))
         found[side] = deterministic(spec, **options[side])
     for side in (0, 1):  # The formula that was read first has not yet seen the other's names.
         other = found[1 - side]
         if borrows_names[side] and found[side].as_function() and other.input_names:
-            found[side] = deterministic(_in_names_of(other, specs[side]), **options[side])
+            found[side] = deterministic(_in_names_of(other, str(specs[side])), **options[side])
     return [found[0], found[1]]
 
 

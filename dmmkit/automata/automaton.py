@@ -94,7 +94,8 @@ class Automaton(Machine[int]):
     added_dead: bool
     positions: Places | None
 
-    is_listed = True
+    is_sparse = False
+    """Whether it is held as edges because they are few, so that its table may be out of reach."""
     input_bits = 0
     """The width of the cubes, such as `1-0`, that its edges read, or 0 if they read none."""
 

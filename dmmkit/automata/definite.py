@@ -16,7 +16,6 @@ import numpy as np
 from dmmkit import limits
 from dmmkit.automata import input_vectors
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.edge_storage import is_kept_sparse
 from dmmkit.automata.edges import Table
 from dmmkit.automata.hopcroft import reversed_edges
 from dmmkit.data import alphabets
@@ -61,7 +60,7 @@ def endless_loop(minimal: Automaton) -> Loop:
 
 def _has_gaps(machine: Automaton) -> bool:
     """Whether it is a sparse machine with missing edges."""
-    return is_kept_sparse(machine) and machine.added_dead
+    return machine.is_sparse and machine.added_dead
 
 
 def _heights(machine: Automaton) -> Table:

@@ -19,7 +19,6 @@ from numpy.typing import NDArray
 from dmmkit import limits
 from dmmkit.automata import compatibility, cover_search, covers, input_vectors, minimize_edges
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.edge_storage import is_kept_sparse
 from dmmkit.automata.edges import Table
 from dmmkit.automata.machine import MISSING
 from dmmkit.automata.minimize import UNREACHABLE, first_members, merge_alike, reachable_with_numbers
@@ -89,7 +88,7 @@ def fewest_states(machine: Automaton) -> Reduction:
         return Reduction(minimal, minimal.n_states, classes, None)
     machine = machine if machine.input_bits else canonical_symbols(machine)
     most_cells = limits.COVER_CELLS.value
-    if is_kept_sparse(machine) and machine.has_outputs and _cells(machine) > most_cells:
+    if machine.is_sparse and machine.has_outputs and _cells(machine) > most_cells:
         # Its table is too large to search, but may not be once its classes are merged.
         small, classes = minimize_edges.merged_with_outputs(machine)
         if _cells(small) > most_cells:

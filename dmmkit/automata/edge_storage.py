@@ -11,7 +11,7 @@ Missing edges lead to an added dead state, which is the last. So `target % n_sta
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TypeGuard, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +67,7 @@ class SparseAutomaton(Automaton):
             added_dead=gaps,
             positions=positions,
             input_bits=width,
+            is_sparse=not width,
             _n_written=n_states,
             _state_outputs=frozen(state_outputs),
         )
@@ -237,8 +238,3 @@ class SparseAutomaton(Automaton):
         outputs, names = self._state_outputs[written], self.given_names and self.names[written]
         rest = self.output_alphabet, self.given_start, names, self.positions
         return SparseAutomaton, (self.kind, self._n_written, self.edges, outputs, *rest)
-
-
-def is_kept_sparse(machine: Automaton) -> TypeGuard[SparseAutomaton]:
-    """Whether it is held as edges because they are few, and not because they read cubes."""
-    return isinstance(machine, SparseAutomaton) and not machine.input_bits

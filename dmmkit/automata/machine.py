@@ -100,7 +100,6 @@ class Machine(Displayable, Generic[State]):
     """
 
     read_as: str | None = None
-    is_listed = False
     is_symbolic = False
     added_by_fill = False
 
@@ -173,6 +172,11 @@ class Machine(Displayable, Generic[State]):
         raise NotImplementedError(f"{type(self).__name__} must define `output`.")
 
     # What kind of machine it is.
+
+    @property
+    def is_listed(self) -> bool:
+        """The opposite of `is_symbolic`."""
+        return not self.is_symbolic
 
     @property
     def title(self) -> str:

@@ -97,7 +97,7 @@ def _merged(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
     machine = canonical_symbols(machine)
     if not (machine.is_acceptor and machine.has_start):
         return _merged_table(machine, with_classes)
-    if isinstance(machine, sparse.SparseAutomaton) or _has_many_gaps(machine):
+    if machine.is_sparse or _has_many_gaps(machine):
         return minimize_edges.minimal_acceptor(machine, with_classes)
     minimal, classes = _merged_table(machine, with_classes)
     if sparse.would_be_sparse(minimal):  # Equal behaviour must give an equal result.

@@ -63,7 +63,6 @@ class NFA(Machine[frozenset[int]]):
     kind: Kind = "nfa"
     output_alphabet = BINARY
     has_dont_cares = False
-    is_listed = True
 
     def __init__(
         self,

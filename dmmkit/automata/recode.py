@@ -10,7 +10,7 @@ import numpy as np
 from dmmkit import limits
 from dmmkit.automata import sparse
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.edge_storage import SMALL_TABLE, is_kept_sparse
+from dmmkit.automata.edge_storage import SMALL_TABLE
 from dmmkit.automata.edges import Edges, spread
 from dmmkit.automata.machine import MISSING
 from dmmkit.data import alphabets, symbol_sets
@@ -50,7 +50,7 @@ def _suits_edges(machine: Automaton, alphabet: Alphabet) -> bool:
     widened = len(alphabet) > len(machine.alphabet)
     large = machine.n_states * len(alphabet) > SMALL_TABLE
     in_order = large and alphabet == alphabets.sorted_alphabet(alphabet)
-    return in_order and (widened or is_kept_sparse(machine))
+    return in_order and (widened or machine.is_sparse)
 
 
 def canonical_symbols(machine: Automaton) -> Automaton:
@@ -75,7 +75,7 @@ def with_output_alphabet(machine: Automaton, output_alphabet: tuple[str, ...]) -
     recode = np.array(
         [*(codes.get(o, MISSING) for o in machine.output_alphabet), MISSING], np.int32
     )
-    if not is_kept_sparse(machine):
+    if not machine.is_sparse:
         return machine.changed(outputs=recode[machine.outputs], output_alphabet=output_alphabet)
     edges, n_states = machine.edges, machine.written_states
     if edges.outputs is not None:
@@ -151,7 +151,7 @@ def as_mealy(machine: Automaton) -> Automaton:
     """Give each transition the output of the state that it enters."""
     if machine.outputs_on_transitions:
         return machine
-    if machine.input_bits or (is_kept_sparse(machine) and machine.has_outputs):
+    if machine.input_bits or (machine.is_sparse and machine.has_outputs):
         edges, n_states = _counted_edges(machine), machine.counted_states
         edges = edges._replace(outputs=machine.state_outputs[edges.targets])
         names = machine.given_names and machine.names[:n_states]

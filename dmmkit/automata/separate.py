@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from dmmkit.automata import input_vectors
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.edge_storage import is_kept_sparse
 from dmmkit.automata.edges import Table
 from dmmkit.automata.pairs import PairSearch
 from dmmkit.automata.recode import aligned
@@ -29,7 +28,7 @@ def counterexample(first: Automaton, second: Automaton) -> Word | None:
     left, right = aligned(first, second)
     # Agreeing where both are specified is not transitive, so with don't-cares no pair may be
     # skipped. A sparse machine has no table for the quicker test to read.
-    if any(each.has_dont_cares or is_kept_sparse(each) for each in (left, right)):
+    if any(each.has_dont_cares or each.is_sparse for each in (left, right)):
         return PairSearch(left, right).counterexample()
     column, path = _first_conflict(
         left.transitions, left.outputs, left.start, right.transitions, right.outputs, right.start

@@ -38,7 +38,7 @@ def content_of(value: object) -> Content:
         if isinstance(value, dmmkit.Sample):
             return "sample"
         raise UsageError(f"Expected a machine or a sample, not {type(value).__name__}.")
-    if value.is_listed:
+    if not value.is_symbolic:
         return "states"
     if isinstance(value, dmmkit.MappingFunction):
         return "function"

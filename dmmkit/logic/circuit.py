@@ -290,7 +290,7 @@ class Circuit(Machine[str]):
             )
         return name
 
-    def starting_at(self, name: str) -> "Circuit":
+    def starting_at(self, name: str | int) -> "Circuit":
         bits = zip(self.stored, self.state(name), strict=True)
         ones = [signal for signal, bit in bits if bit == "1"]
         return Circuit(self.outputs, self.registers, self.inputs, ones, self.wires)

@@ -145,7 +145,7 @@ class Combinational(Circuit):
             inputs, {new_names.get(name, name): function(self.functions[name]) for name in outputs}
         )
 
-    def starting_at(self, name: str) -> "Combinational":
+    def starting_at(self, name: str | int) -> "Combinational":
         self.state(name)
         return self
 
