@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Numbers = NDArray[np.float64]
+Floats = NDArray[np.floating]
 Symbols = NDArray[np.integer]
 Range = tuple[Numbers, Numbers]
 """A lower and an upper bound on each number."""
@@ -86,7 +87,7 @@ class Operator:
         """A linear approximation. Without one, only the interval is known of the result."""
         return None
 
-    def apply(self, slope: Numbers, rows: Numbers, at: Symbols) -> Numbers:
+    def apply(self, slope: Floats, rows: Floats, at: Symbols) -> Numbers:
         """Multiply by one of the slopes of `linear`. Each row is a vector, or a stack of them."""
         return rows * (slope if rows.ndim == 2 else slope[:, None])
 
@@ -125,7 +126,7 @@ class _Affine(Operator):
             first += low.shape[1]
         return blocks, self._bias(biases, given.symbols), 0
 
-    def apply(self, slope: Numbers, rows: Numbers, at: Symbols) -> Numbers:
+    def apply(self, slope: Floats, rows: Floats, at: Symbols) -> Numbers:
         """Here a slope is a matrix, or a matrix for each symbol."""
         if slope.ndim == 2:
             flat = rows.reshape(-1, rows.shape[-1]) @ slope

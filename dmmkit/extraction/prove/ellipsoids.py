@@ -23,9 +23,9 @@ from dmmkit.extraction.prove.boxes import MOST_NUMBERS, Finding, raised
 from dmmkit.extraction.prove.checker.claims import FREE, MooreTable
 from dmmkit.extraction.prove.checker.recurrent import Boxes
 from dmmkit.extraction.prove.regions import Indices, Regions
-from dmmkit.extraction.prove.zonotopes import DescribedStepper, Floats, Zonotopes
+from dmmkit.extraction.prove.zonotopes import DescribedStepper, Zonotopes
 from dmmkit.models.computation import Computation
-from dmmkit.models.operations import Numbers
+from dmmkit.models.operations import Floats, Numbers
 from dmmkit.support.budget import Budget
 
 _FIRST_RADIUS = 0.4

@@ -141,15 +141,14 @@ def verify(
     signals = getattr(model, "signal_names", None)
     if named is not None and not _behaves_as(certificate, named, signals):
         return Verification(False, "The certificate is about another machine.")
-    # A title in the certificate is anyone's text. That of the user's own model may be repeated.
-    subject = certificate.subject
-    if isinstance(model, DescribedModel) and isinstance(certificate.model, Computation):
-        subject = model.computation().title
     whose = "The model in it" if model is None else "The model"
     which = "the machine in it" if named is None else "the machine given"
-    reason = f"{whose}, {subject}, computes {which} on every string."
+    reason = f"{whose}, {certificate.subject}, computes {which} on every string."
     if named is not None and certificate.parts and signals is None:
         reason += " A certificate names no signals, so they were matched by position."
+    # A title in the certificate is anyone's text. That of the model given says how it was read.
+    if isinstance(model, DescribedModel) and isinstance(certificate.model, Computation):
+        reason += f' The model given describes itself as "{model.computation().title}".'
     return Verification(True, reason)
 
 

@@ -20,10 +20,8 @@ from dmmkit.extraction import hidden
 from dmmkit.models import bounds
 from dmmkit.models.computation import Computation, Program, interpret
 from dmmkit.models.computed import ComputedRecurrence
-from dmmkit.models.operations import OPERATORS, SINGLE_MARGIN, Numbers, Operation, Range
+from dmmkit.models.operations import OPERATORS, SINGLE_MARGIN, Floats, Numbers, Operation, Range
 from dmmkit.models.stateful import BoundedStatefulModel, Symbols
-
-Floats = NDArray[np.floating]
 
 _SATURATION = 2.0
 """The size past which the hidden values of a network with tanh all act much alike."""
