@@ -1,7 +1,7 @@
-"""Boolean functions and circuits, held as formulas and BDDs.
+"""Boolean functions and circuits, held as formulas, netlists and binary decision diagrams.
 
-The modules of `__init__.pyi` load when they are first used, so that a purely symbolic question
-never waits for numpy.
+The modules that `__init__.pyi` names are loaded when they are first used, so that a purely symbolic
+question never waits for numpy.
 """
 
 import lazy_loader

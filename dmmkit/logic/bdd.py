@@ -1,7 +1,12 @@
-"""The BDD managers, and BDDs in terms of taps.
+"""Binary decision diagrams (BDDs), from the library OxiDD, and the limits on their cost.
 
-Combining BDDs of two managers aborts the interpreter, so every function lives in one manager,
-with the oldest possible tap on top. Nodes of a `scratch_manager` never leave the module that asked.
+Variables are called *taps*, and are numbered by their *delay*: tap 0 is a machine's newest input,
+and the oldest is at the top of the diagram. A *window* gives each tap a value, as a string of
+digits with the oldest first.
+
+A *manager* holds the nodes. Combining BDDs of two managers aborts the interpreter, so all functions
+live in one. A computation with variables of its own takes a `scratch_manager`, and must not let its
+nodes out. `Work` counts the nodes that a computation makes, and stops it at a limit.
 """
 
 import os
@@ -18,14 +23,17 @@ from dmmkit import limits
 
 Bdd = BDDFunction
 TERMINAL = -1
-"""The delay of a constant."""
+"""What `top_delay` gives for a constant."""
 
 STEP = 32
-"""The work of one step in Python, in nodes: the library makes as many in that time."""
-_WORK_BETWEEN_SWEEPS = 2**14
-_UNCOUNTED = 2**18  # A margin for the quick count of nodes. The exact one visits every level.
+"""The work that one step in Python counts as. The library makes this many nodes in that time."""
+# After this much work, garbage collection is considered. That is rare enough to cost little, and
+# far less than fills a manager.
+_WORK_BETWEEN_COLLECTIONS = 2**14
+# The library's quick count of nodes may fall short, so this is added. The exact count is slow.
+_COUNT_MARGIN = 2**18
 
-_managers: dict[int, BDDManager] = {}  # The one manager, under the process that made it.
+_managers: dict[int, BDDManager] = {}  # The one manager, by the id of the process that made it.
 _creating = threading.Lock()
 
 
@@ -46,41 +54,43 @@ def manager() -> BDDManager:
 
 
 def scratch_manager(nodes: int, n_variables: int) -> BDDManager:
-    """A manager with at least these variables and, as a rule, a limit of its own.
+    """Return a new manager with these variables and room for this many nodes.
 
     A fork loses the threads of the manager that it inherits, and the threads of a new one can then
-    crash the process. So a forked child does all its work in the inherited manager.
+    crash the process. So a forked child gets the inherited manager, with enough variables added.
     """
     if not _managers or os.getpid() in _managers:
         return _new_manager(nodes, n_variables)
-    _oldest_delay()  # Taps keep their variables when more are added.
+    _oldest_delay()  # This caches the numbering of the taps, before more variables are added.
     manager().add_vars(max(0, n_variables - manager().num_vars()))
     return manager()
 
 
-class _Sweeper:
-    """Frees dead nodes in good time. The library's thread for that does not survive a fork."""
+class _Collector:
+    """Frees unused nodes in good time. The library's thread for that does not survive a fork."""
 
-    def __init__(self, swept: BDDManager, capacity: int) -> None:
-        self.swept, self.capacity, self.crowded = swept, capacity, capacity // 4
+    def __init__(self, owner: BDDManager, capacity: int) -> None:
+        self.owner, self.capacity, self.threshold = owner, capacity, capacity // 4
 
-    def sweep(self) -> None:
-        may_be = self.swept.approx_num_inner_nodes() + _UNCOUNTED > self.crowded
-        if may_be and self.swept.num_inner_nodes() > self.crowded:
-            self.swept.gc()
-            live = self.swept.num_inner_nodes()
-            self.crowded = live + (self.capacity - live) // 4
+    def collect(self) -> None:
+        """Collect garbage each time that a quarter of the free room has been used up."""
+        may_be_due = self.owner.approx_num_inner_nodes() + _COUNT_MARGIN > self.threshold
+        if may_be_due and self.owner.num_inner_nodes() > self.threshold:
+            self.owner.gc()
+            live = self.owner.num_inner_nodes()
+            self.threshold = live + (self.capacity - live) // 4
 
 
 @cache
-def _sweeper() -> _Sweeper:
-    return _Sweeper(manager(), limits.BDD_NODES.value)
+def _collector() -> _Collector:
+    return _Collector(manager(), limits.BDD_NODES.value)
 
 
 class Work:
-    """The allowance of one computation, or a `share` of it, counted in nodes made.
+    """Counts the nodes that one computation makes, and raises `LimitError` past its allowance.
 
-    Its `scratch` manager, if it has one, holds the same share of `PAIR_NODES`.
+    The allowance is a `share` of the limit `BDD_WORK`, and `what` names the computation in the
+    error. A `scratch` manager, if it has one, has room for the same share of `PAIR_NODES`.
     """
 
     def __init__(
@@ -90,19 +100,22 @@ class Work:
         scratch: BDDManager | None = None,
     ) -> None:
         self.what, self.left = what, int(share * limits.BDD_WORK.value)
-        self._next_sweep = self.left - _WORK_BETWEEN_SWEEPS
+        self._next_collection = self.left - _WORK_BETWEEN_COLLECTIONS
         room = int(share * limits.PAIR_NODES.value)
-        self._sweeper = _sweeper() if scratch in (None, manager()) else _Sweeper(scratch, room)
+        self._collector = (
+            _collector() if scratch in (None, manager()) else _Collector(scratch, room)
+        )
 
     def spend(self, nodes: int = STEP) -> None:
         self.left -= nodes
         if self.left < 0:
             raise limits.BDD_WORK.error(f"{self.what} takes too much work")
-        if self.left < self._next_sweep:
-            self._next_sweep = self.left - _WORK_BETWEEN_SWEEPS
-            self._sweeper.sweep()
+        if self.left < self._next_collection:
+            self._next_collection = self.left - _WORK_BETWEEN_COLLECTIONS
+            self._collector.collect()
 
     def made(self, node: Bdd) -> Bdd:
+        """Charge for a diagram that was just made, and return it."""
         self.spend(STEP + node.node_count())
         return node
 
@@ -114,12 +127,12 @@ def _oldest_delay() -> int:
 
 @contextmanager
 def limited(limit: limits.Limit = limits.BDD_NODES) -> Iterator[None]:
-    """Turn a full manager into a `LimitError`. Works as a decorator too."""
-    _sweeper().sweep()
+    """Turn the error of a full manager into a `LimitError`. It works as a decorator too."""
+    _collector().collect()
     try:
         yield
     except DDMemoryError:
-        _sweeper.cache_clear()
+        _collector.cache_clear()
         manager().gc()
         raise limit.error("The decision diagram (BDD) needs too many nodes") from None
 
@@ -140,26 +153,26 @@ def without(node: Bdd, removed: Bdd) -> Bdd:
 
 
 def top_delay(node: Bdd) -> int:
-    """The oldest tap on which the function depends, or `TERMINAL`."""
+    """Return the delay of the oldest tap on which the function depends, or `TERMINAL`."""
     variable = node.node_var()
     return TERMINAL if variable is None else _oldest_delay() - variable
 
 
 def split(node: Bdd, delay: int) -> tuple[Bdd, Bdd]:
-    """The function with a tap set to 0 and to 1. It must depend on no older tap."""
+    """Return the function with a tap set to 0, and to 1. It must depend on no older tap."""
     children = node.cofactors() if top_delay(node) == delay else None
     return (node, node) if children is None else (children[1], children[0])
 
 
-def follow(node: Bdd, digits: Sequence[str], below: int = 0) -> Bdd:
-    """Fix the taps from delay `below` up by `digits`, oldest first, which must cover them all."""
-    while (delay := top_delay(node)) >= below:
-        node = split(node, delay)[digits[below - 1 - delay] == "1"]
+def follow(node: Bdd, window: Sequence[str]) -> Bdd:
+    """Return the function's value on a window, as a constant."""
+    while (delay := top_delay(node)) != TERMINAL:
+        node = split(node, delay)[window[-1 - delay] == "1"]
     return node
 
 
 def cube(digits: str) -> Bdd:
-    """The windows that match a pattern of `0`, `1` and `-`, oldest first."""
+    """Return the function that is 1 on the windows that match a pattern of `0`, `1` and `-`."""
     node = constant(True)
     for delay, digit in enumerate(reversed(digits)):
         if digit != "-":
@@ -168,18 +181,18 @@ def cube(digits: str) -> Bdd:
 
 
 def count(node: Bdd, depth: int) -> int:
-    """The windows of `depth` taps on which the function is 1."""
+    """Count the windows of `depth` taps on which the function is 1."""
     n_variables = _oldest_delay() + 1
     return node.sat_count(n_variables) << depth >> n_variables
 
 
 def least_window(node: Bdd, depth: int) -> str:
-    """The first window, in binary order, on which a satisfiable function is 1."""
+    """Find the first window, in binary order, on which a function is 1. There must be one."""
     return first_disagreement(node, constant(False), depth)
 
 
 def first_disagreement(one: Bdd, other: Bdd, depth: int) -> str:
-    """The first window on which two different functions differ. Their xor may be far larger."""
+    """Find the first window on which two functions differ, without building their larger xor."""
     digits = ["0"] * depth
     while (delay := max(top_delay(one), top_delay(other))) != TERMINAL:
         (one, one_high), (other, other_high) = split(one, delay), split(other, delay)
@@ -216,11 +229,12 @@ class NodeTable(NamedTuple):
 
     @property
     def delays(self) -> set[int]:
-        """Those of the taps on which it depends."""
+        """The delays of the taps on which it depends."""
         return {delay for delay, _, _ in self.rows[2:]}
 
 
 def node_table(root: Bdd) -> NodeTable:
+    """Write a BDD out as plain data."""
     limits.LISTED_NODES.check(root.node_count(), "The decision diagram (BDD) has {} nodes")
     number = {constant(False): 0, constant(True): 1}
     rows = [(TERMINAL, 0, 0), (TERMINAL, 1, 1)]
@@ -250,6 +264,7 @@ def from_node_table(
 def all_nodes(
     table: NodeTable, variable: Callable[[int], Bdd] = tap, leaves: tuple[Bdd, Bdd] | None = None
 ) -> list[Bdd]:
+    """As `from_node_table`, but return the function of every row."""
     nodes = list(leaves or (constant(False), constant(True)))
     variable = cache(variable)
     for delay, low, high in table.rows[2:]:

@@ -1,12 +1,15 @@
-"""Function → minimal automaton, without the de Bruijn graph.
+"""Building a function's minimal automaton directly, without listing its 2^depth windows.
 
-Two suffixes of length k are alike when they give the same outputs on every continuation long enough
-to push out all that came before them. A class of level k is a pair: the BDD node that the suffix
-reaches from the root, and its parent, the class of the suffix less its oldest symbol. The classes
-of the last level are the minimal machine's states. No level is larger than the next, so the cost is
-at most depth × states, and a level that is too large ends the work at once.
+The function reads a window of its last `depth` inputs, and is held as a binary decision diagram
+(BDD) with the oldest input on top. Call two words of length k *alike* if they give the same output
+whenever they, or any suffix of theirs, become the oldest part of the window. The classes of alike
+words of length k form *level* k. A class is fixed by two things: the BDD node that its words reach
+from the root, and its *parent*, the class of the same words without their oldest symbol.
 
-Classes are numbered by their least members, which from an all-zero start is breadth-first order.
+Each level is built from the one before, and the classes of the last are the minimal machine's
+states. No level is larger than the next, so the cost is at most depth × states, and a level that is
+too large ends the work at once. Classes are numbered by their least words, which from a start of
+all zeros is breadth-first order.
 """
 
 import numpy as np
@@ -36,19 +39,25 @@ def minimal_automaton(function: MappingFunction) -> Automaton:
 
 
 def minimal_within(function: MappingFunction, max_states: int, max_steps: int) -> Automaton | None:
-    """The minimal machine, or None if it takes more states or more classes in all than given."""
+    """Build the minimal machine, or return None if it would pass one of the two bounds.
+
+    `max_steps` bounds the classes of all the levels together. Don't-cares are taken as 0.
+    """
     function = function.filled(0).with_window(function.order)
     failing = failing_groups(function)
     if function.n_states > max_states and keeps_apart(failing, max_states.bit_length()):
         return None
     if failing.root.satisfiable():
         machine = _by_levels(function, max_states, max_steps)
-    else:  # By the 1-group theorem nothing merges.
+    else:  # The oldest input always matters, so no windows merge (the 1-group theorem).
         machine = de_bruijn(function).changed(names=None)
     return machine if machine is None or machine.start == 0 else reachable_part(machine)
 
 
 def _by_levels(function: MappingFunction, max_states: int, max_steps: int) -> Automaton | None:
+    """Build each level. `node` and `parent` describe its classes, and `appended[c, s]` is the class
+    in it of a word of class `c` of the level before, followed by the symbol `s`.
+    """
     nodes = node_array(function.node_table)
     node, parent = np.array([function.node_table.root], np.int32), np.zeros(1, np.int32)
     appended = np.zeros((1, 2), np.int32)
@@ -69,8 +78,9 @@ def _by_levels(function: MappingFunction, max_states: int, max_steps: int) -> Au
 def _next_level(
     nodes: Table, delay: int, node: Table, parent: Table, appended: Table, room: int
 ) -> tuple[Table, Table, Table] | None:
-    """Append each symbol to each class: the new classes, and the table that leads to them."""
-    # Allocated here because numpy asks for huge pages and numba does not: twice as fast at 2^26.
+    """Append each symbol to each class, and return the next `node`, `parent` and `appended`."""
+    # The arrays are made outside the kernel, because numpy asks for huge pages and numba does not.
+    # That doubles the speed at 2^26 states.
     new_node, new_parent = np.empty(room, np.int32), np.empty(room, np.int32)
     first, following = empty_table(room, len(node))
     table = np.empty((len(node), 2), np.int32)
@@ -85,7 +95,10 @@ def _intern(
     nodes: Table, delay: int, node: Table, parent: Table, appended: Table,
     new_node: Table, new_parent: Table, table: Table, first: Table, following: Table,
 ) -> int:  # fmt: skip
-    """Count the new classes, or return 0 when they have no room."""
+    """Fill in the new level, and return its size, or 0 if it does not fit.
+
+    `first` and `following` are a chained hash table, which finds a class by its node and parent.
+    """
     found = 0
     for old in range(len(node)):
         for symbol in range(2):
@@ -108,5 +121,6 @@ def _intern(
 
 
 def _successors(parent: Table, appended: Table) -> Table:
-    # One 8-byte fetch for each row, and no widened copy of the indices as `take` would make.
+    """Return the transitions: a window drops its oldest symbol, and then gains a new one."""
+    # This is `appended[parent]`, with each row of two numbers fetched as one, which is faster.
     return appended.view(np.int64).ravel()[parent].view(np.int32).reshape(-1, 2)

@@ -1,7 +1,9 @@
-"""The size of a function's minimal machine, built or not.
+"""Counting the states of a function's minimal machine, with or without building it.
 
-Building costs depth × states, whatever the function. Counting on BDDs does not mind the number of
-states, but blows up on some functions whose machines are small. Each covers for the other.
+The function's own machine has a state for each *window* of its last `depth` inputs. Building the
+minimal one costs depth × states, whatever the function. Counting on binary decision diagrams (BDDs)
+does not mind the number of states, but blows up on some functions whose machines are small. So a
+short attempt to build comes first, then counting, and then building up to the limits.
 """
 
 from oxidd.util import BooleanOperator
@@ -13,13 +15,16 @@ from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.groups import failing_groups, first_group
 
-_QUICK_STATES, _QUICK_STEPS = 2**22, 2**24  # A fraction of a second of building.
+# The first attempt at building stops at this many states, or at this much work (depth × states),
+# so that it wastes only a fraction of a second.
+_QUICK_STATES = 2**22
+_QUICK_STEPS = 2**24
 
 
 def minimal_size(function: MappingFunction) -> int:
-    """The exact count, or a `LimitError` that says why neither method gives it."""
+    """Return the exact count, or raise a `LimitError` that says why neither method gives it."""
     function = function.with_window(function.order)
-    if first_group(failing_groups(function)) is None:
+    if first_group(failing_groups(function)) is None:  # The oldest input always matters.
         return function.n_states
     if function.built is None:
         raise LimitError("Counting them needs a decision diagram (BDD), and this one is too large.")
@@ -41,10 +46,10 @@ def minimal_size(function: MappingFunction) -> int:
 
 @bdd.limited(limits.PAIR_NODES)
 def count_classes(function: MappingFunction) -> int:
-    """Form "these two windows are equivalent" and count the windows least in their classes.
+    """Build the relation "these two windows are equivalent", and count each class's least window.
 
-    Windows agree on all strings shorter than 2m when they agree on those shorter than m, now and
-    after any m inputs. So log(depth) doublings reach every string that matters.
+    Two windows agree on all strings shorter than 2m if they agree on those shorter than m, both now
+    and after any m inputs. So log(depth) doublings reach every string that matters.
     """
     depth = function.depth
     pairs = bdd.scratch_manager(limits.PAIR_NODES.value, 2 * depth)
@@ -52,6 +57,7 @@ def count_classes(function: MappingFunction) -> int:
     leaves = pairs.false(), pairs.true()
 
     def number(delay: int, side: int) -> int:
+        """Number the variables of the two windows alternately, with the oldest on top."""
         return 2 * (depth - 1 - delay) + side
 
     ours, theirs = ([pairs.var(number(delay, side)) for delay in range(depth)] for side in (0, 1))
@@ -64,6 +70,7 @@ def count_classes(function: MappingFunction) -> int:
         for delay in range(span // 2, span):
             same_inputs = ours[delay].equiv(theirs[delay]) & same_inputs
             inputs = ours[delay] & theirs[delay] & inputs
+        # After `span` common inputs, each window's bits have moved `span` places further back.
         step_back = Bdd.make_substitution(
             (number(delay, side), taps[delay - span])
             for delay in range(span, depth)

@@ -1,7 +1,13 @@
-"""The fewest columns that cover every row of a chart, and of those the cheapest.
+"""The covering problem of two-level minimization: choose the fewest columns that cover every row.
 
-Essential and dominated lines settle most charts that people make. What is left goes to HiGHS,
-whose linear bound is nearly tight here: a MaxSAT solver took ten times as long, and often more.
+In the *chart*, a column is a candidate term, and a row is a case that some chosen term must cover.
+A row is held as an integer with a bit for each column that covers it. Of the covers with the fewest
+columns, the cheapest is wanted.
+
+Removing essential columns and dominated rows and columns settles most charts that people make. What
+is left gets a greedy cover, which the integer programming solver HiGHS then improves or proves
+least, within a limit. Its linear bound is nearly tight here; a MaxSAT solver took ten times as
+long.
 """
 
 from collections.abc import Sequence
@@ -12,7 +18,8 @@ from operator import and_, or_
 from dmmkit import limits
 from dmmkit.logic.primes import members
 
-_FEWEST_BRANCHES = 200  # The first branch costs as much as this many of the others.
+# The solver's first branch costs as much as this many later ones, so it is not started for fewer.
+_FEWEST_BRANCHES = 200
 _OPTIONS = {
     "output_flag": False,
     "mip_rel_gap": 0.0,
@@ -27,21 +34,21 @@ _OPTIONS = {
 
 
 def least_cover(rows: list[int], costs: Sequence[int]) -> tuple[list[int], bool]:
-    """The chosen columns, and whether they are proved least. A row is a mask of its columns."""
+    """Return the chosen columns, and whether they are proved to be a least cover."""
     chosen, rows = _reduced(rows, costs)
     if not rows:
         return chosen, True
     rest, exact = _greedy(rows, costs), False
-    # A branch goes over the entries, and over the simplex basis, which fills in as rows grow.
-    branches = limits.CHART_STEPS.value // (
-        sum(row.bit_count() for row in rows) + len(rows) ** 2 // 64
-    )
+    # Each branch goes over the chart's entries, and over a simplex basis that grows with rows².
+    branch_cost = sum(row.bit_count() for row in rows) + len(rows) ** 2 // 64
+    branches = limits.CHART_STEPS.value // branch_cost
     if branches >= _FEWEST_BRANCHES:
         rest, exact = _branched(rows, costs, rest, branches)
     return chosen + rest, exact
 
 
 def _transposed(rows: Sequence[int]) -> dict[int, int]:
+    """Return each column as an integer with a bit for each row that it covers."""
     columns: dict[int, int] = {}
     for position, row in enumerate(rows):
         for column in members(row):
@@ -50,20 +57,24 @@ def _transposed(rows: Sequence[int]) -> dict[int, int]:
 
 
 def _reduced(rows: list[int], costs: Sequence[int]) -> tuple[list[int], list[int]]:
-    """Columns that some least cover has, and the chart that is left to cover."""
+    """Return columns that some least cover has, and the chart that is left to cover."""
     chosen: list[int] = []
     before = None
     while rows != before:
-        before, alone = rows, reduce(or_, (row for row in rows if row.bit_count() == 1), 0)
-        chosen += members(alone)
-        rows = sorted({row for row in rows if not row & alone})
+        before = rows
+        # A column is essential if it alone covers some row.
+        essential = reduce(or_, (row for row in rows if row.bit_count() == 1), 0)
+        chosen += members(essential)
+        rows = sorted({row for row in rows if not row & essential})
+        # A row can go if it has all the columns of another, since covering that covers it too.
         columns, implied = _transposed(rows), 0
         for position, row in enumerate(rows):
-            implied |= reduce(and_, map(columns.__getitem__, members(row))) ^ 1 << position
+            implied |= reduce(and_, map(columns.__getitem__, members(row))) ^ (1 << position)
         rows = [row for position, row in enumerate(rows) if not implied >> position & 1]
-        kept = -1
+        # A column can go if another covers all its rows at no greater cost.
+        kept = ~0
         for column, covered in _transposed(rows).items():
-            rivals = reduce(and_, map(rows.__getitem__, members(covered)), kept) ^ 1 << column
+            rivals = reduce(and_, map(rows.__getitem__, members(covered)), kept) ^ (1 << column)
             if any(costs[rival] <= costs[column] for rival in members(rivals)):
                 kept ^= 1 << column
         rows = [row & kept for row in rows]
@@ -71,7 +82,7 @@ def _reduced(rows: list[int], costs: Sequence[int]) -> tuple[list[int], list[int
 
 
 def _greedy(rows: Sequence[int], costs: Sequence[int]) -> list[int]:
-    """Take the column whose open rows have the fewest other chances, then drop the needless."""
+    """Keep taking the column whose uncovered rows have the fewest others, then drop the needless."""
     columns, left = _transposed(rows), (1 << len(rows)) - 1
     need = [1 / row.bit_count() for row in rows]
 
@@ -81,7 +92,7 @@ def _greedy(rows: Sequence[int], costs: Sequence[int]) -> list[int]:
     queue, chosen = list(map(rank, columns)), 0
     heapify(queue)
     while left:
-        stale = heappop(queue)
+        stale = heappop(queue)  # Ranks only get worse, so one that is still true is the best.
         if (fresh := rank(stale[-1])) == stale:
             chosen, left = chosen | 1 << stale[-1], left & ~columns[stale[-1]]
         else:
@@ -95,6 +106,7 @@ def _greedy(rows: Sequence[int], costs: Sequence[int]) -> list[int]:
 def _branched(
     rows: Sequence[int], costs: Sequence[int], known: list[int], branches: int
 ) -> tuple[list[int], bool]:
+    """Improve on a `known` cover by branch and bound, and say if the result is proved least."""
     import highspy
 
     columns = _transposed(rows)

@@ -1,4 +1,8 @@
-"""The de Bruijn automaton of a function: one state for each window."""
+"""Listing a function's de Bruijn automaton, which is the machine of a shift register.
+
+It has one state for each window of the last `depth` inputs, and a state's output is the function's
+value on its window. Time and memory are linear in the 2^depth states.
+"""
 
 import numpy as np
 
@@ -9,11 +13,12 @@ from dmmkit.logic.function import MappingFunction
 
 
 def de_bruijn(function: MappingFunction) -> Automaton:
-    """The shift register's machine. State `i` is the window that spells `i` in binary."""
+    """List the machine. State `i` is the window that spells `i` in binary, oldest input first."""
     outputs = function.filled(0).truth_table().astype(np.int32)
     if function.has_dont_cares:
         outputs[function.filled(1).truth_table() != outputs] = MISSING
     n_states = len(outputs)
+    # On symbol s, state i shifts to 2i + s, and its oldest bit falls off.
     successors = np.arange(2 * n_states, dtype=np.int32)
     successors &= n_states - 1
     return Automaton.unchecked(

@@ -1,4 +1,10 @@
-"""The strings of each length that a function accepts, as BDDs: what comparing functions needs."""
+"""Comparing functions of a window, one length of string at a time, on decision diagrams.
+
+The strings of length n that a machine accepts are a Boolean function of n variables, held as a
+binary decision diagram (BDD) whose variable 0 is the newest symbol. A machine is given here as the
+sequence of those functions for n = 0, 1, 2, …. Equal functions are the same BDD, so comparing two
+machines at one length takes constant time.
+"""
 
 from collections.abc import Iterator
 from itertools import repeat
@@ -9,16 +15,14 @@ from dmmkit.logic.function import MappingFunction
 
 
 def accepted_by_length(function: MappingFunction) -> Iterator[Bdd]:
-    """For the lengths 0, 1, 2, …: a string fills the newest taps, and the start the others."""
+    """Yield the accepted strings of each length. The start window fills the older places."""
     rows, root = function.node_table
     nodes = bdd.all_nodes(function.node_table)
-    start = [
-        1 + int(digit) for digit in reversed(function.start)
-    ]  # Columns of `rows`, newest first.
     for length in range(function.order):
         row = root
-        while (delay := rows[row][0]) >= length:
-            row = rows[row][start[delay - length]]
+        while rows[row][0] >= length:
+            delay, low, high = rows[row]
+            row = high if function.start[length - 1 - delay] == "1" else low
         yield nodes[row]
     yield from repeat(function.root)
 
@@ -27,7 +31,7 @@ def accepted_by_length(function: MappingFunction) -> Iterator[Bdd]:
 def first_difference(
     first: Iterator[Bdd], second: Iterator[Bdd], longest: int | None
 ) -> str | None:
-    """The first string in one of two such sequences and not the other, up to a length."""
+    """Find the first string that only one machine accepts, of at most the `longest` length."""
     work = bdd.Work("Finding the shortest counterexample")
     for length, (ours, theirs) in enumerate(zip(first, second, strict=True)):
         if ours != theirs:
@@ -41,6 +45,7 @@ def first_difference(
 def differing_counts(
     first: Iterator[Bdd], second: Iterator[Bdd], share: float = 1
 ) -> Iterator[int]:
+    """Count the strings of each length that only one accepts, within a `share` of the limit."""
     work = bdd.Work("Counting the strings", share)
     for length, (ours, theirs) in enumerate(zip(first, second, strict=True)):
         with bdd.limited():

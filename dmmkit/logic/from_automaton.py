@@ -1,4 +1,10 @@
-"""From a binary automaton back to logic."""
+"""Turning an automaton on 0 and 1 into a Boolean function of its last few inputs.
+
+That is possible if the machine is *definite*: some number of recent inputs, its order, fixes its
+state. The function's binary decision diagram (BDD) is built from the newest input back. At each
+length, every state has the BDD of the strings that lead from it to an output of 1, and the BDDs of
+one length are made from those of the length before. The cost is order × states.
+"""
 
 from collections.abc import Iterator
 from itertools import count, islice
@@ -21,7 +27,7 @@ from dmmkit.support import phrases
 
 @bdd.limited()
 def function_of(machine: Automaton) -> MappingFunction:
-    """The mapping function, of least depth, that gives the machine's output on every string."""
+    """Find the function of least depth that gives the machine's output on every string."""
     if set(machine.alphabet) != set(BINARY) or not set(machine.output_alphabet) <= set(BINARY):
         raise MachineError(
             "A mapping function needs the inputs and outputs 0 and 1, but this machine reads "
@@ -38,7 +44,8 @@ def function_of(machine: Automaton) -> MappingFunction:
         )
     limits.DEPTH.check(order, "The machine depends on its last {} inputs")
     # A Mealy machine's output depends on its state and on one more input.
-    values = strings_of_length(minimal, ones_of(minimal), order + (minimal.kind == "mealy"))
+    values = strings_of_length(minimal, ones_of(minimal), order + minimal.outputs_on_transitions)
+    # The start window must be a word that leads to the start state.
     starts = strings_of_length(minimal, np.arange(minimal.n_states) == minimal.start, order)
     function = MappingFunction.from_bdd(values)
     if not starts.satisfiable():
@@ -52,13 +59,11 @@ def function_of(machine: Automaton) -> MappingFunction:
 
 
 def ones_of(machine: Automaton) -> NDArray[np.bool_]:
-    """Whether each state's output is 1, or in a Mealy machine each transition's, on 0 and on 1."""
+    """Mark the states whose output is 1 or, in a Mealy machine, the transitions on 0 and on 1."""
     ones = np.array([output == "1" for output in machine.output_alphabet])[machine.outputs]
-    return (
-        ones[:, list(map(machine.alphabet.index, BINARY))]
-        if machine.kind == "mealy"
-        else ones[:, 0]
-    )
+    if machine.outputs_on_transitions:
+        return ones[:, list(map(machine.alphabet.index, BINARY))]
+    return ones[:, 0]
 
 
 def strings_of_length(machine: Automaton, marked: NDArray[np.bool_], length: int) -> Bdd:
@@ -66,14 +71,15 @@ def strings_of_length(machine: Automaton, marked: NDArray[np.bool_], length: int
 
 
 def strings_by_length(machine: Automaton, marked: NDArray[np.bool_]) -> Iterator[Bdd]:
-    """For the lengths 0, 1, 2, …, the strings that end in a marked state, as windows.
+    """For the lengths 0, 1, 2, …, yield the BDD of the strings that end in a marked state.
 
-    With a mark for each transition in place of each state, those that end on a marked transition.
+    If `marked` has a column for each symbol, yield the strings that end on a marked transition.
     """
     low, high = (machine.transitions[:, machine.alphabet.index(symbol)] for symbol in BINARY)
+    # State s has the BDD nodes[codes[s]].
     codes, nodes = marked.astype(np.int64), [bdd.constant(False), bdd.constant(True)]
     first_delay = marked.ndim - 1
-    if first_delay:
+    if first_delay:  # The empty string takes no transition.
         yield nodes[0]
         codes, nodes = branch_on(0, codes[:, 0], codes[:, 1], nodes)
     for delay in count(first_delay):

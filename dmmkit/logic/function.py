@@ -13,6 +13,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, ClassVar
 
+import dmmkit
 from dmmkit import limits, logic
 from dmmkit.automata.machine import MISSING, Kind, Machine, Words
 from dmmkit.data import alphabets
@@ -411,8 +412,13 @@ class MappingFunction(Machine[str]):
         return replace(self, built=root, written=None, dont_care=None)
 
     def final_outputs(self, strings: Words) -> "NDArray[np.int32]":
-        open_windows = None if self.dont_care is None else bdd.node_table(self.dont_care)
-        return logic.tables.final_outputs(self.node_table, open_windows, self.start, strings)
+        packed = dmmkit.Strings.of(strings, BINARY)
+        codes = logic.tables.evaluate(self.node_table, self.start, packed).astype("int32")
+        if self.dont_care is not None:
+            codes[logic.tables.evaluate(bdd.node_table(self.dont_care), self.start, packed)] = (
+                MISSING
+            )
+        return codes
 
     def step_outputs(self, strings: Words) -> "NDArray[np.int32]":
         from dmmkit.data import strings as packing, traces  # These load numpy.

@@ -1,18 +1,24 @@
-"""The prime implicants of a function, and the chart of which of them cover which rows."""
+"""The prime implicants of a function, and the chart of which of them cover which of its ones.
+
+An *implicant* is a product of literals that is 1 only where the function is, and it is *prime* if
+no literal can be dropped. Functions are binary decision diagrams (BDDs) whose variables, called
+taps, are numbered by their delay. No truth table is listed, but the primes can be exponentially
+many, so their number and the work are limited.
+"""
 
 from collections.abc import Iterator, Sequence
 
 from dmmkit import limits
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
-from dmmkit.logic.shorten import Steps, recursion
+from dmmkit.logic.recursion import Steps, recursion
 
 Product = int
 """Bit `2 * delay + value` is set where the product needs that tap to have that value."""
 
 
 def members(mask: int) -> Iterator[int]:
-    """The positions of the set bits, lowest first."""
+    """Yield the positions of the set bits, lowest first."""
     while mask:
         lowest = mask & -mask
         yield lowest.bit_length() - 1
@@ -27,7 +33,11 @@ def product_bdd(product: Product) -> Bdd:
 
 
 def prime_implicants(root: Bdd, work: bdd.Work) -> list[Product]:
-    """A prime lacks the top tap, or else is a prime of one cofactor and not of their product."""
+    """List the primes, by splitting the function on its top variable into two cofactors.
+
+    The primes without that variable are those of the cofactors' conjunction. Each other prime of a
+    cofactor becomes one of the function once the variable's literal is added.
+    """
     known = {bdd.constant(False): frozenset[Product](), bdd.constant(True): frozenset([0])}
     most = limits.PRIMES.value
 
@@ -39,10 +49,10 @@ def prime_implicants(root: Bdd, work: bdd.Work) -> list[Product]:
             found = set(shared)
             for value, cofactor in enumerate(cofactors):
                 own = (yield primes(cofactor)) - shared
-                found.update(product | 1 << 2 * delay + value for product in own)
+                found.update(product | 1 << (2 * delay + value) for product in own)
             if len(found) > most:
                 raise limits.PRIMES.error("The function has too many prime implicants")
-            work.spend(4 * bdd.STEP + 2 * len(found))
+            work.spend(4 * bdd.STEP + 2 * len(found))  # Three calls, a conjunction and the sets.
             known[node] = frozenset(found)
         return known[node]
 
@@ -50,7 +60,7 @@ def prime_implicants(root: Bdd, work: bdd.Work) -> list[Product]:
 
 
 def essential(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> tuple[list[Product], Bdd]:
-    """The primes that alone cover one of the `ones`, and the ones that they leave."""
+    """Return the primes that alone cover one of the `ones`, and the ones that they leave over."""
     nodes = [product_bdd(prime) for prime in primes]
     work.spend(bdd.STEP * sum(prime.bit_count() for prime in primes))
     # For each group of primes, the rows that they cover, and those that they cover twice.
@@ -61,19 +71,22 @@ def essential(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> tuple[lis
             for (once, twice), (other, other_twice) in zip(groups[::2], groups[1::2], strict=False)
         ]
         groups = joined + groups[2 * len(joined) :]
-    lonely = ones & ~groups[0][1]
+    covered_once = ones & ~groups[0][1]
     found = {
-        p: node for p, node in zip(primes, nodes, strict=True) if (node & lonely).satisfiable()
+        p: node
+        for p, node in zip(primes, nodes, strict=True)
+        if (node & covered_once).satisfiable()
     }
     return list(found), ones & ~bdd.combine("or", found.values(), work)
 
 
 def chart(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> list[int]:
-    """The distinct sets of primes, as masks, that cover some one of the `ones`.
+    """Return the chart's distinct rows. Each has a bit for every prime that covers one of the `ones`.
 
-    The rows are split tap by tap, and those that are alike from there on are followed once.
+    The truth table is split on one variable at a time. A part of it is described by its BDD node
+    and the primes that still fit it, and parts with the same description are followed only once.
     """
-    needing: dict[int, int] = {}
+    needing: dict[int, int] = {}  # For each literal, the primes that have it.
     for column, prime in enumerate(primes):
         for bit in members(prime):
             needing[bit] = needing.get(bit, 0) | 1 << column
@@ -83,10 +96,10 @@ def chart(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> list[int]:
     for delay in sorted(delays, reverse=True):
         work.spend(len(reached) * (bdd.STEP + len(primes) // 64))
         kept = [~needing.get(2 * delay + 1 - value, 0) for value in (0, 1)]
-        reached = {
-            (child, alive & kept[value])
-            for row, alive in reached
-            for value in (0, 1)
-            if (child := table.rows[row][1 + value] if table.rows[row][0] == delay else row)
-        }
-    return sorted(alive for _, alive in reached)
+        parts, reached = reached, set()
+        for row, fitting in parts:
+            children = table.rows[row][1:] if table.rows[row][0] == delay else (row, row)
+            for child, mask in zip(children, kept, strict=True):
+                if child:  # Row 0 is the constant 0, which needs no cover.
+                    reached.add((child, fitting & mask))
+    return sorted(fitting for _, fitting in reached)

@@ -1,14 +1,15 @@
-"""The terms and literals of a formula that can be dropped.
+"""Finding the terms and literals that can be dropped from a formula without changing its value.
 
-An operand of an or matters only where the others are 0, and one of an and where they are 1.
-Passing those places down the tree finds every operand that is never felt, in one sweep.
+An operand of an `or` matters only where the other operands are 0, and one of an `and` only where
+they are 1. Passing that *care set* down the tree, as a binary decision diagram (BDD), finds every
+operand that never changes the result. Each pass takes a few BDD operations for each node.
 """
 
 from typing import NamedTuple
 
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
-from dmmkit.logic.shorten import Steps, recursion
+from dmmkit.logic.recursion import Steps, recursion
 from dmmkit.logic.syntax.expression import Expression
 
 
@@ -21,7 +22,7 @@ class Redundant(NamedTuple):
 
 @bdd.limited()
 def redundant_parts(expression: Expression, dont_care: Bdd | None) -> list[Redundant]:
-    """They can all go together. Whole terms are tried before their literals."""
+    """List parts that can all be dropped together. Whole terms are tried before their literals."""
     care = bdd.constant(True) if dont_care is None else ~dont_care
     pruner = _Pruner(expression)
     recursion(pruner.pruned(expression, care, descend=False))
@@ -45,7 +46,9 @@ class _Pruner:
     def __init__(self, expression: Expression) -> None:
         self.work = bdd.Work("Looking for redundant terms")
         self.dropped: set[tuple[Expression, int]] = set()
+        """Each dropped operand, as its parent and its position there."""
         self.value: dict[Expression, Bdd] = {}
+        """Each node's function, without its dropped operands."""
         for node in expression.nodes():
             self._update(node)
 
@@ -58,26 +61,27 @@ class _Pruner:
         )
 
     def pruned(self, node: Expression, care: Bdd, descend: bool) -> Steps[None]:
-        """Drop what is not felt on the `care` rows, from the last operand to the first."""
+        """Drop the operands that never matter where `care` is 1, and with `descend` theirs too."""
         operands = self.kept(node)
         if node.operator in ("and", "or"):
 
-            def idle(operand: Expression) -> Bdd:
+            def neutral(operand: Expression) -> Bdd:
+                """Return the rows on which an operand leaves the result to the others."""
                 return self.value[operand] if node.operator == "and" else ~self.value[operand]
 
-            earlier_idle = [care]
+            earlier_neutral = [care]
             for operand in operands.values():
-                earlier_idle.append(self.work.made(earlier_idle[-1] & idle(operand)))
-            later_idle = bdd.constant(True)
+                earlier_neutral.append(self.work.made(earlier_neutral[-1] & neutral(operand)))
+            later_neutral = bdd.constant(True)
             for place, operand in reversed(operands.items()):
-                earlier_idle.pop()
-                felt = earlier_idle[-1] & later_idle
-                if felt.imp(idle(operand)).valid():
+                earlier_neutral.pop()
+                matters = earlier_neutral[-1] & later_neutral
+                if matters.imp(neutral(operand)).valid():
                     self.dropped.add((node, place))
                     continue
                 if descend:
-                    yield self.pruned(operand, felt, descend)
-                later_idle = self.work.made(later_idle & idle(operand))
+                    yield self.pruned(operand, matters, descend)
+                later_neutral = self.work.made(later_neutral & neutral(operand))
         elif descend:
             for operand in operands.values():
                 yield self.pruned(operand, care, descend)

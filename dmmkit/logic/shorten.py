@@ -1,35 +1,41 @@
-"""BDD → a short formula.
+"""Finding a short formula for a function that is held as a binary decision diagram (BDD).
 
-A function is first taken apart into pieces on disjoint taps, joined by and, or or xor. Each piece
-that remains becomes an irredundant sum of products (Minato and Morreale), of itself or of its
-complement, whichever has fewer literals. The result is short, not provably shortest.
+The function is first taken apart into pieces with no variable in common, joined by and, or or xor.
+Each piece that cannot be split becomes an irredundant sum of products (Minato and Morreale), of
+itself or of its complement, whichever has fewer literals. The result is short, but not provably
+shortest. The search gives up as soon as it passes the number of literals that is allowed.
 
-The recursion is as deep as the window, so it runs on generators and not on Python's stack.
+Variables are called *taps*, and are numbered by their delay; the oldest is at the top of the BDD.
+Recursive methods are generators that `recursion` runs, since a BDD may be thousands deep.
 """
 
-from collections.abc import Generator
 from itertools import combinations
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from dmmkit import limits
 from dmmkit.errors import LimitError
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd, NodeTable
+from dmmkit.logic.recursion import Steps, recursion
 from dmmkit.logic.syntax.expression import Expression, constant, joined, literal
 
-_Result = TypeVar("_Result")
-Steps = Generator[Any, Any, _Result]
 _Product = tuple[tuple[int, bool], ...]  # Each factor's delay and sign, newest tap first.
-_Parts = tuple[Literal["and", "or", "xor"], list[Bdd]]
-_NODES_PER_LITERAL = 200  # A larger BDD is taken, without a search, to have no formula so short.
-_COVER_STEP = 4 * bdd.STEP
-_MOST_TAPS_TO_PAIR = 40  # The search for interleaved xor pieces tries every pair of taps.
+_Operator = Literal["and", "or", "xor"]
+_Parts = tuple[_Operator, list[Bdd]]
+_OPERATOR_OF_CONSTANT: dict[int, _Operator] = {0: "and", 1: "or"}
+# A BDD with more nodes than this for each allowed literal is taken to have no formula so short.
+# That may miss one, but it saves a long search on the many functions that have none.
+_NODES_PER_LITERAL = 200
+_COVER_STEP = 4 * bdd.STEP  # The work of one step of `cover`, which takes several BDD operations.
+# The search for interleaved xor pieces tries every pair of taps, so it is skipped past this many.
+_MOST_TAPS_TO_PAIR = 40
 
 
 @bdd.limited()
 def short_expression(
     root: Bdd, max_literals: int | None = None, dont_care: Bdd | None = None
 ) -> Expression:
+    """Find a formula of at most `max_literals`, or raise `LimitError`."""
     most = limits.FORMULA_LITERALS.value if max_literals is None else max_literals
     found = []
     for filling in [root] if dont_care is None else _fillings(root & ~dont_care, root | dont_care):
@@ -44,7 +50,11 @@ def short_expression(
 
 
 def _fillings(lower: Bdd, upper: Bdd) -> list[Bdd]:
-    """Promising functions between two: on as few taps as will do, and from covers of each sign."""
+    """List promising ways to fill the don't-cares: functions between `lower` and `upper`.
+
+    Taps that the don't-cares make needless are removed. Then the candidates are a cover of the
+    ones, the complement of a cover of the zeros, and the two bounds themselves.
+    """
     taps = bdd.node_table(lower).delays | bdd.node_table(upper).delays
     for tap in map(bdd.tap, sorted(taps, reverse=True)):
         if (raised := lower.exists(tap)).imp(lowered := upper.forall(tap)).valid():
@@ -62,30 +72,17 @@ def _fillings(lower: Bdd, upper: Bdd) -> list[Bdd]:
 def sum_of_products(
     root: Bdd, max_literals: int, upper: Bdd | None = None
 ) -> list[_Product] | None:
-    """An irredundant two-level cover, or None if it has more than `max_literals`.
+    """Find an irredundant sum of products, or return None if it has more than `max_literals`.
 
-    It covers `root`, and may cover whatever `upper` does.
+    It is 1 wherever `root` is, and may be 1 wherever `upper` is.
     """
     upper = root if upper is None else upper
     cover = recursion(_Shortener(max_literals).cover(root, upper, max_literals))
     return None if cover is None else _products(cover)
 
 
-def recursion(steps: Steps[_Result]) -> _Result:
-    """Run a generator that yields its recursive calls and is sent their results."""
-    stack, result = [steps], None
-    while stack:
-        try:
-            stack.append(stack[-1].send(result))
-            result = None
-        except StopIteration as returned:
-            stack.pop()
-            result = returned.value
-    return result  # type: ignore[return-value]
-
-
 class _Cover(NamedTuple):
-    """A sum of products: those with `delay` negated, those with it plain, and those without it."""
+    """A sum of products. Its `parts` hold those with tap `delay` negated, plain and absent."""
 
     function: Bdd
     products: int
@@ -101,11 +98,11 @@ class _Shortener:
         self.covers: dict[tuple[Bdd, Bdd], _Cover] = {}
 
     def formula(self, node: Bdd, may_negate: bool) -> Steps[tuple[Expression, bool]]:
-        """An expression, and whether it is that of the complement."""
+        """Return an expression and whether it is of the complement, which `may_negate` allows."""
         self.work.spend(bdd.STEP * node.node_count())
         if bdd.top_delay(node) == bdd.TERMINAL:
             return constant(node.valid()), False
-        # Under an xor either sign will do, and the one that is 0 on zeros has fewer bars.
+        # Under an xor either sign will do, and the one that is 0 on all zeros has fewer negations.
         negated = may_negate and _on_zeros(node)
         node = ~node if negated else node
         if node.node_count() > _NODES_PER_LITERAL * (self.literals_left + 2):
@@ -122,12 +119,13 @@ class _Shortener:
             operands.append(expression)
             odd ^= flipped
         whole = joined(operator, operands)
-        if odd and not may_negate:
+        if odd and not may_negate:  # The complement of a ^ b is written a <-> b.
             first, *rest = whole.operands
             return Expression("iff", (first, joined("xor", rest))), False
         return whole, odd != negated
 
     def _two_level(self, node: Bdd, may_negate: bool) -> tuple[Expression, bool]:
+        """As `formula`, by the shorter of the covers of the function and of its complement."""
         best, of_complement = None, False
         for complemented, target in ((False, node), (True, ~node)):
             most = self.literals_left if best is None else best.literals - 1
@@ -145,7 +143,7 @@ class _Shortener:
         return joined("or", terms), of_complement
 
     def cover(self, lower: Bdd, upper: Bdd, most: int) -> Steps[_Cover | None]:
-        """An irredundant cover between two functions, or None past `most` literals."""
+        """Find an irredundant cover between two functions, or return None past `most` literals."""
         if not lower.satisfiable():
             return _Cover(lower, 0, 0)
         if upper.valid():
@@ -154,16 +152,14 @@ class _Shortener:
         if cover is None:
             self.work.spend(_COVER_STEP)
             delay = max(bdd.top_delay(lower), bdd.top_delay(upper))
-            (lower_0, lower_1), (upper_0, upper_1) = (
-                bdd.split(lower, delay),
-                bdd.split(upper, delay),
-            )
-            # imp_strict(a, b) is b and not a.
-            low = yield self.cover(upper_1.imp_strict(lower_0), upper_0, most)
-            high = low and (yield self.cover(upper_0.imp_strict(lower_1), upper_1, most))
+            lower_0, lower_1 = bdd.split(lower, delay)
+            upper_0, upper_1 = bdd.split(upper, delay)
+            # Cover what needs the tap to be 0, then what needs it to be 1, and then the rest.
+            low = yield self.cover(bdd.without(lower_0, upper_1), upper_0, most)
+            high = low and (yield self.cover(bdd.without(lower_1, upper_0), upper_1, most))
             if high is None:
                 return None
-            left = low.function.imp_strict(lower_0) | high.function.imp_strict(lower_1)
+            left = bdd.without(lower_0, low.function) | bdd.without(lower_1, high.function)
             either = yield self.cover(left, upper_0 & upper_1, most)
             if either is None:
                 return None
@@ -201,7 +197,11 @@ def _on_zeros(node: Bdd) -> bool:
 
 
 def _contiguous_parts(node: Bdd, table: NodeTable) -> _Parts | None:
-    """Split into older and newer taps, where only two nodes lie across the cut between them."""
+    """Split the function into one of its older taps and one of its newer taps, if possible.
+
+    That needs a level of the BDD below which only two nodes are entered. If one of them is the
+    constant 0 the parts are joined by and; if it is 1, by or; and if they are complements, by xor.
+    """
     rows = table.rows
     by_delay: dict[int, list[int]] = {}
     for row in range(2, len(rows)):
@@ -215,9 +215,7 @@ def _contiguous_parts(node: Bdd, table: NodeTable) -> _Parts | None:
             cuts.append((abs(2 * position - len(delays)), delay, *sorted(crossing)))
     for _, delay, first, second in sorted(cuts):  # The most even split first.
         newer = bdd.from_node_table(NodeTable(rows[: second + 1], second))
-        operator: Literal["and", "or", "xor"] = (
-            "and" if first == 0 else "or" if first == 1 else "xor"
-        )
+        operator = _OPERATOR_OF_CONSTANT.get(first, "xor")
         if operator == "xor" and bdd.from_node_table(NodeTable(rows[: first + 1], first)) != ~newer:
             continue
         # Above the cut, `second` becomes the operator's neutral value and `first` the other.
@@ -231,11 +229,12 @@ def _contiguous_parts(node: Bdd, table: NodeTable) -> _Parts | None:
 
 
 def _interleaved_xor_parts(node: Bdd, table: NodeTable) -> _Parts | None:
-    """Split off a group of taps whose effect on the function no other tap changes."""
+    """Split off, by xor, a group of taps whose effect on the function no other tap changes."""
     delays = sorted(table.delays)
     if not 2 < len(delays) <= _MOST_TAPS_TO_PAIR:
         return None
     group_of = {delay: {delay} for delay in delays}
+    # `f.unique(x)` is the Boolean derivative: it is 1 where flipping x flips f.
     effect = {delay: node.unique(bdd.tap(delay)) for delay in delays}
     for one, other in combinations(delays, 2):
         if other not in group_of[one] and effect[one].unique(bdd.tap(other)).satisfiable():

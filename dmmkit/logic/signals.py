@@ -1,4 +1,8 @@
-"""Named, delayed signals, and the BDD variables that stand for them."""
+"""Named signals with delays, and the decision-diagram variables that stand for them.
+
+The code for decision diagrams knows only numbered variables, called *taps*. A `Signature` gives
+each of some named signals a tap, so that a circuit's equations can use that code.
+"""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,7 +27,7 @@ class Signal(NamedTuple):
 
 
 class Signature:
-    """Signals as BDD variables: the one at position `i` is `bdd.tap(i)`, so the last is on top."""
+    """An order of signals. The one at position `i` is `bdd.tap(i)`, so the last is on top."""
 
     def __init__(self, signals: Iterable[tuple[str, int]]) -> None:
         self.signals = tuple(Signal(*signal) for signal in signals)
@@ -32,7 +36,7 @@ class Signature:
 
     @classmethod
     def of_columns(cls, names: Iterable[str]) -> "Signature":
-        """For a table's columns, which are as a window's digits: the first is the highest tap."""
+        """Order a table's columns as the digits of a binary number: the first is the highest tap."""
         return cls(reversed([Signal(name) for name in names]))
 
     def variable(self, signal: Signal) -> Bdd:
@@ -46,7 +50,7 @@ class Signature:
 
 
 def alphabetical(names: Iterable[str]) -> tuple[str, ...]:
-    """The distinct names in order, whatever their case, with `x2` before `x10`."""
+    """Sort the distinct names, whatever their case, with `x2` before `x10`."""
     distinct = sorted(set(names))
     rank = alphabets.symbol_codes(alphabets.sorted_alphabet(name.lower() for name in distinct))
     return tuple(sorted(distinct, key=lambda name: rank[name.lower()]))

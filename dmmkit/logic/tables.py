@@ -1,4 +1,10 @@
-"""Functions on arrays: truth tables in and out, and many strings at once."""
+"""Binary decision diagrams (BDDs) and numpy arrays: truth tables in and out, and batches of strings.
+
+A BDD comes here as a `NodeTable`, with a row for each node: its variable and its two children. Rows
+0 and 1 are the constants. A variable is numbered by its *delay*, the steps since that input was
+read, and the oldest is on top. A truth table lists the windows of inputs in binary order, oldest
+input highest. Each function is linear in the size of the table or of the strings.
+"""
 
 from collections.abc import Sequence
 
@@ -6,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dmmkit import limits
-from dmmkit.automata.machine import MISSING, Words
+from dmmkit.automata.machine import Words
 from dmmkit.data.alphabets import BINARY
 from dmmkit.data.strings import Strings
 from dmmkit.errors import FormulaError
@@ -16,7 +22,7 @@ from dmmkit.support.kernels import kernel
 
 
 def node_array(table: NodeTable) -> NDArray[np.int32]:
-    """A row for each node: its delay, then its children for 0 and for 1."""
+    """Return a row for each node: its delay, and then its children for 0 and for 1."""
     return np.array(table.rows, np.int32)
 
 
@@ -26,12 +32,13 @@ def truth_table(table: NodeTable, depth: int) -> NDArray[np.bool_]:
     stay = np.arange(len(nodes))[:, None]
 
     def descend(reached: NDArray[np.integer], delays: range) -> NDArray[np.integer]:
+        """Replace each node by those that it reaches on every value of these variables."""
         for delay in reversed(delays):
             step = np.where(nodes[:, :1] == delay, nodes[:, 1:], stay)
             reached = step.take(reached, axis=0).ravel()
         return reached
 
-    # The nodes halfway down each get one row of values, which is then only copied.
+    # Each distinct node halfway down is evaluated once, and its part of the table is then copied.
     half = depth // 2
     middle, row = np.unique(
         descend(np.array([table.root]), range(half, depth)), return_inverse=True
@@ -41,7 +48,7 @@ def truth_table(table: NodeTable, depth: int) -> NDArray[np.bool_]:
 
 @bdd.limited()
 def truth_table_bdd(values: ArrayLike) -> tuple[Bdd, int]:
-    """The function and its depth."""
+    """Build the BDD of a truth table, from the bottom up, and return it with its depth."""
     table = np.asarray(values)
     depth = table.size.bit_length() - 1
     if table.ndim != 1 or table.size != 1 << max(depth, 0) or not np.isin(table, (0, 1)).all():
@@ -55,9 +62,12 @@ def truth_table_bdd(values: ArrayLike) -> tuple[Bdd, int]:
 def branch_on(
     delay: int, low: NDArray[np.integer], high: NDArray[np.integer], nodes: Sequence[Bdd]
 ) -> tuple[NDArray[np.int64], list[Bdd]]:
-    """Put a tap above many pairs of `nodes`: the distinct results, and each pair's position."""
+    """Make a node on a new top variable for each pair of children, given as positions in `nodes`.
+
+    Return each pair's position among the distinct new nodes, and those nodes.
+    """
     keys = low.astype(np.int64, copy=False) * len(nodes) + high
-    if len(nodes) ** 2 <= len(keys):  # Few possible pairs: no need to sort.
+    if len(nodes) ** 2 <= len(keys):  # With so few possible pairs, counting beats sorting.
         present = np.bincount(keys) > 0
         distinct, codes = np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
     else:
@@ -69,19 +79,10 @@ def branch_on(
 
 
 def evaluate(table: NodeTable, start: str, strings: Words) -> NDArray[np.bool_]:
+    """Evaluate a function on the end of each string, with the window `start` before the string."""
     packed = Strings.of(strings, BINARY)
     padding = np.array([digit == "1" for digit in start], np.int32)
     return _evaluate(node_array(table), table.root, padding, packed.symbols, packed.offsets)
-
-
-def final_outputs(
-    table: NodeTable, dont_care: NodeTable | None, start: str, strings: Words
-) -> NDArray[np.int32]:
-    packed = Strings.of(strings, BINARY)
-    codes = evaluate(table, start, packed).astype(np.int32)
-    if dont_care is not None:
-        codes[evaluate(dont_care, start, packed)] = MISSING
-    return codes
 
 
 @kernel(interpret_small=True)

@@ -1,4 +1,11 @@
-"""Shortest sums of products and products of sums: the fewest terms, then the fewest literals."""
+"""Shortest sums of products and products of sums: the fewest terms, and then the fewest literals.
+
+This is the Quine–McCluskey method on binary decision diagrams: list the prime implicants, take the
+essential ones, and choose a least cover of what they leave. A product of sums is found by covering
+the function's zeros. The problem is NP-hard, so at a limit the result is a cover from which no term
+can be dropped, and it is marked as not exact. A term is written as a *cube*, such as `1-0`: the
+value that it needs of each variable, or a dash for either.
+"""
 
 from typing import Literal, NamedTuple
 
@@ -14,15 +21,17 @@ from dmmkit.logic.syntax.expression import Expression, joined, literal
 
 Form = Literal["sop", "pos"]
 FORM_TITLES: dict[Form, str] = {"sop": "sum of products", "pos": "product of sums"}
-_CHART_SHARE = 1 / 4  # Of the work allowed. There is an inexact cover to fall back on.
-_READING_ORDER = str.maketrans("10-", "abc")  # A tap sorts before its complement, and then neither.
+# The exact method gets only this share of the limit on work, as there is a cover to fall back on.
+_CHART_SHARE = 1 / 4
+# Terms are sorted as people write them: those with A, then those with ~A, then those with neither.
+_READING_ORDER = str.maketrans("10-", "abc")
 
 
 class TwoLevel(NamedTuple):
     cubes: tuple[str, ...]
-    """Patterns of `0`, `1` and `-`, oldest tap first: of the ones, or for `pos` of the zeros."""
+    """The cubes that cover the function's ones or, for `pos`, its zeros. Variable 0 comes last."""
     exact: bool
-    """Whether no other is shorter. Otherwise no term can be dropped, but a limit was met."""
+    """Whether it is proved that no other is shorter."""
     form: Form = "sop"
 
     @property
@@ -48,15 +57,16 @@ class TwoLevel(NamedTuple):
 
 
 def terms_in(expression: Expression, form: Form) -> int | None:
-    """None if the expression is not of this form."""
+    """Count the terms of an expression, or return None if it is not of this form."""
     outer, inner = ("or", "and") if form == "sop" else ("and", "or")
     if expression.operator == "constant":
         return int(expression.value == (form == "sop"))
     terms = expression.operands if expression.operator == outer else (expression,)
-    leaves = (
-        each for term in terms for each in (term.operands if term.operator == inner else [term])
-    )
-    return len(terms) if all(each.is_literal for each in leaves) else None
+    for term in terms:
+        factors = term.operands if term.operator == inner else [term]
+        if not all(factor.is_literal for factor in factors):
+            return None
+    return len(terms)
 
 
 @bdd.limited()
@@ -67,7 +77,7 @@ def shortest_form(function: MappingFunction, form: Form = "sop") -> TwoLevel:
 
 @bdd.limited()
 def shortest_cover(ones: Bdd, free: Bdd | None, width: int) -> TwoLevel:
-    """Products of `width` taps that cover the `ones`, and at will the `free` rows."""
+    """Find cubes of `width` variables that cover the `ones`, and may cover the `free` rows."""
     lower, upper = (ones, ones) if free is None else (ones & ~free, ones | free)
     if not lower.satisfiable():
         return TwoLevel((), True)
@@ -80,7 +90,7 @@ def shortest_cover(ones: Bdd, free: Bdd | None, width: int) -> TwoLevel:
 
 
 def _from_primes(lower: Bdd, upper: Bdd) -> tuple[list[Product], bool]:
-    """Some shortest cover is made of primes (Quine)."""
+    """Choose among the primes of `upper` to cover `lower`. Some shortest cover has only primes."""
     work = bdd.Work("Listing prime implicants", _CHART_SHARE)
     candidates = primes.prime_implicants(upper, work)
     needed, left = primes.essential(lower, candidates, work)
@@ -98,6 +108,7 @@ def _irredundant(lower: Bdd, upper: Bdd) -> list[Product]:
 
 
 def _cube(product: Product, width: int) -> str:
+    """Write a product, whose bit `2 * variable + value` is set for each literal, as a cube."""
     digits = ["-"] * width
     for bit in primes.members(product):
         digits[-1 - bit // 2] = "01"[bit % 2]

@@ -1,4 +1,8 @@
-"""A formula or a circuit's equations in a text file, and the notes that keep a window."""
+"""Reading and writing a text file that holds a formula, or a circuit's equations.
+
+A formula does not say everything about its window of past inputs, so three kinds of comment are
+*notes* that are read too: `# depth: 5`, `# start window: 00101` and `# taps: a=0,b=1`.
+"""
 
 import re
 
@@ -38,7 +42,7 @@ def write(function: MappingFunction | Circuit, target: Target) -> str:
 
 
 def equations_text(circuit: Circuit, separator: str) -> str:
-    """Text that is read back as the circuit. Names such as `in[0]` or `u1` may not allow it."""
+    """Write equations, and refuse them if names such as `in[0]` would not be read back rightly."""
     text = str(circuit).replace("; ", separator)
     try:
         read_back = parse(text)
@@ -46,6 +50,7 @@ def equations_text(circuit: Circuit, separator: str) -> str:
         read_back = None
     if isinstance(read_back, Circuit) and read_back.inputs == circuit.inputs:
         return text
+    # One input and one output, with no feedback, come back as the same function of a window.
     if isinstance(read_back, MappingFunction) and len(circuit.inputs) == len(circuit.outputs) == 1:
         return text
     raise Unfit("would misread the names of these signals in equations. Use .pla or .csv.")

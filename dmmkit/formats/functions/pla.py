@@ -1,4 +1,10 @@
-"""Espresso's PLA files. The input columns are the window, oldest on the left."""
+"""Reading and writing PLA files, the two-level format of the minimizer Espresso.
+
+After keywords such as `.i 3` and `.o 2`, each row is a *cube* of inputs, such as `1-0`, and a sign
+for each output. `.type` says which sets the signs list: `f` the ones, `d` the don't-cares and `r`
+the zeros. A file with one output is a function of a window of past inputs, with the oldest on the
+left.
+"""
 
 import re
 
@@ -15,6 +21,7 @@ from dmmkit.formats.text.keywords import Keywords
 from dmmkit.logic import bdd
 
 _TYPES = ("f", "fd", "fr", "fdr", "r", "dr")
+# These letters are other spellings of a dash, and spaces and bars within a row mean nothing.
 _SYNONYMS = str.maketrans("2xXd", "----", " \t|\xa0")
 # The signs of the ones, the don't-cares and the zeros. Espresso's reader takes 4 for 1 and 3 for 0.
 _SIGNS = {"f": (ONE, ord("4")), "d": (EITHER,), "r": (ZERO, ord("3"))}
@@ -57,29 +64,34 @@ def read(source: Source) -> Function:
             raise source.error(f"the point {point} has the opposite value on line {line}.", last)
         if "f" not in sets:
             on = ~off
-        elif "r" in sets:
+        elif "r" in sets:  # With both the ones and the zeros listed, the rest are don't-cares.
             free |= ~(on | off)
         found[output] = (on if phases[output] == "1" else ~on) & ~free, free
     return function_of(source, inputs, outputs, found)
 
 
 def _names(keywords: Keywords, word: str, count: int) -> list[str]:
+    """Return the names after a keyword, or blanks if there is not one for each column."""
     names = keywords.values.get(word, "").split()
     return names if len(names) == count else [""] * count
 
 
 def _rows(keywords: Keywords, depth: int, n_outputs: int) -> tuple[Cubes, list[int]]:
-    """Each cube with its outputs, and the line on which it begins. A long one may run on."""
+    """Return each cube with its outputs, as bytes, and the line on which it begins.
+
+    A long cube may run on over several lines.
+    """
     source, width = keywords.source, depth + n_outputs
     texts = "\n".join(keywords.rows).translate(_SYNONYMS).split("\n") if keywords.rows else []
-    lines, length = [], 0
+    lines, length = [], 0  # `length` counts the signs of the cube that is being read.
     for text, line, written in zip(texts, keywords.row_lines, keywords.rows, strict=True):
         if text and not length:
             lines.append(line)
-        length = (length + len(text)) % width if length + len(text) <= width else -1
-        # A line that goes on is all inputs, or has the full number of them.
-        if length < 0 or (0 < length == len(text) <= depth and len(written.split()) == 2):
-            length = -1
+        length += len(text)
+        if length == width:
+            length = 0
+        # A first line of two fields that ends before the outputs is short, and does not run on.
+        elif length > width or (length == len(text) <= depth and len(written.split()) == 2):
             break
     if length:
         cause = f"this cube does not have the {depth} inputs and {n_outputs} outputs of .i and .o."
@@ -105,8 +117,10 @@ def write(function: Function, target: Target) -> str:
             if root is not None:
                 cubes = cube_lists.cover(root, len(inputs))
                 n_rows += len(cubes)
+                # A row with many outputs is longer, and counts as several.
                 limits.LISTED_ROWS.check(n_rows * (1 + len(functions) // 16), "The PLA is too long")
-                rows.append(cube_lists.lines_of(cubes, f" {'0' * at + sign:0<{len(functions)}}"))
+                signs = ("0" * at + sign).ljust(len(functions), "0")
+                rows.append(cube_lists.lines_of(cubes, f" {signs}"))
     ilb, ob = (
         "".join(" " + re.sub(r"[\s#]", "_", n) for n in each) for each in (inputs, functions)
     )

@@ -1,5 +1,7 @@
-"""A listed machine's next-state and output equations, as sums of products.
+"""A listed machine's next-state and output logic, as Verilog assignments of sums of products.
 
+For each wire, the transitions give a table of *cubes* (patterns such as `1-0` over the flip-flops
+and inputs), each with the wire's value there. A two-level minimizer then covers its ones.
 Unspecified entries, and codes that are no state's or no symbol's, are don't-cares.
 """
 
@@ -9,9 +11,10 @@ from dmmkit.formats.verilog.ports import bit_names
 from dmmkit.formats.verilog.states import StateModule
 from dmmkit.logic import bdd, two_level
 
-_ONE_LINE = 60  # Characters of the products that stand on one line.
+_ONE_LINE = 60  # Products with more characters than this in all get a line each, to stay readable.
 
 Term = tuple[str, ...]
+"""The literals of one product, as Verilog."""
 Table = list[tuple[str, str]]
 """For one wire: cubes of the signals that drive it, each with its value there."""
 
@@ -20,7 +23,7 @@ def lines(module: StateModule) -> Iterator[str]:
     flip_flops, inputs = bit_names(module.state, module.width), module.inputs.wires
     nexts = bit_names(module.next, module.width)
     terms: dict[str, list[Term]] = {wire: [] for wire in (*nexts, *module.outputs.wires)}
-    if module.encoding == "one-hot":  # One flip-flop names the state, so each is on its own.
+    if module.encoding == "one-hot":  # One flip-flop tells the state, so each is minimized alone.
         for state, flip_flop in enumerate(reversed(flip_flops)):
             for wire, table in _tables(module, state, nexts).items():
                 terms[wire] += [(flip_flop, *term) for term in _terms(table, inputs)]
@@ -38,15 +41,15 @@ def lines(module: StateModule) -> Iterator[str]:
 
 
 def _tables(module: StateModule, state: int, nexts: Sequence[str]) -> dict[str, Table]:
-    """What one state does, by its inputs. Of one-hot wires, only those that it ever sets."""
+    """Tabulate each wire over the inputs, in one state. One-hot wires that stay 0 are left out."""
     machine, inputs, outputs = module.machine, module.inputs, module.outputs
     targets, answers = [], []
     for _, symbol, target, output in machine.all_moves(state):
         if isinstance(target, int):
             targets.append((inputs.bits(symbol), target))
-            output = machine.output(target) if machine.kind == "dfa" else output
+            output = machine.output(target) if machine.is_acceptor else output
         answers.append((inputs.bits(symbol), outputs.bits(output)))
-    if machine.kind == "moore":
+    if machine.has_outputs and not machine.outputs_on_transitions:  # A Moore machine.
         answers = [("-" * inputs.width, outputs.bits(machine.output(state)))]
     tables = _by_wire(outputs.wires, answers)
     if module.encoding != "one-hot":
@@ -67,7 +70,8 @@ def _terms(table: Table, wires: Sequence[str]) -> list[Term]:
     with bdd.limited():
         ones = rows_of("1")
         cover = two_level.shortest_cover(ones, ~(ones | rows_of("0")), len(wires))
+    prefix = {"0": "~", "1": ""}
     return [
-        tuple("~" * (sign == "0") + w for sign, w in zip(cube, wires, strict=True) if sign != "-")
+        tuple(prefix[sign] + wire for sign, wire in zip(cube, wires, strict=True) if sign != "-")
         for cube in cover.cubes
     ]

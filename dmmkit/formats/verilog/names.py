@@ -1,9 +1,9 @@
-"""Users' names as Verilog identifiers."""
+"""Turning users' names into Verilog identifiers that are legal, distinct and no keywords."""
 
 import re
 from collections.abc import Iterable
 
-# IEEE 1800-2017's, so that a module is also SystemVerilog; the last three are Icarus's own.
+# The keywords of IEEE 1800-2017, so that a module is SystemVerilog too, and three of Icarus's own.
 _KEYWORDS = """accept_on alias always always_comb always_ff always_latch and assert assign assume
 automatic before begin bind bins binsof bit break buf bufif0 bufif1 byte case casex casez cell
 chandle checker class clocking cmos config const constraint context continue cover covergroup
@@ -38,7 +38,7 @@ class Scope:
         self._clashes: dict[str, int] = {}
 
     def new(self, wanted: str, prefix: str = "") -> str:
-        """`wanted` or the nearest free identifier. The `prefix` mends what could not be one."""
+        """Take `wanted`, or the nearest free identifier. An illegal name gets the `prefix`."""
         name = re.sub(r"\W+", "_", wanted[:_LONGEST], flags=re.ASCII)
         if name in KEYWORDS or not name[:1].isalpha():
             name = prefix + name

@@ -1,4 +1,8 @@
-"""A module's ports, and the bits that stand for each symbol on them."""
+"""A Verilog module's ports, and the bits that stand for each of a machine's symbols on them.
+
+A module has a clock, a reset, and a `Port` each for the machine's inputs and for its outputs. Bits
+are strings of `0`, `1` and `-`, highest first, where a dash is a don't-care.
+"""
 
 import re
 from collections.abc import Sequence
@@ -17,14 +21,16 @@ class Port:
         self.names, self.width = names, width
         given = names or ["1'b0"]  # The one symbol of a circuit with no inputs.
         self.text = given[0] if len(given) == 1 else "{" + ", ".join(given) + "}"
+        """The Verilog that stands for all its bits together."""
         self.wires = bit_names(given[0], width) if len(given) == 1 else given
         self.codes: dict[str, str] = {}
         """The bits of each symbol, unless the symbols are bits."""
         self.constants: dict[str, str] = {}
+        """The name of the `localparam` for each of those codes."""
 
     @classmethod
     def of_symbols(cls, name: str, symbols: Sequence[str], scope: Scope, prefix: str) -> "Port":
-        """Bits stand for themselves, and numbers for their values. Other symbols are counted."""
+        """Encode symbols: bits as themselves, numbers by their values, and others in sorted order."""
         if symbol_sets.has_sets(symbols, symbol_sets.CharacterClass):
             raise Unfit("needs a list of input symbols. Give the pattern an --alphabet.")
         examples = alphabets.examples(tuple(symbols)) or ("0",)
@@ -40,10 +46,11 @@ class Port:
         return port
 
     def bits(self, symbol: str | None) -> str:
-        """With a dash for each open bit."""
+        """Return a symbol's bits. None, an unspecified output, is all dashes."""
         return "-" * self.width if symbol is None else self.codes.get(symbol, str(symbol))
 
     def value(self, symbol: str | None, open_bit: str = "x") -> str:
+        """Write a symbol as its constant's name or as a number, with `open_bit` for each dash."""
         return self.constants.get(symbol or "") or number(self.bits(symbol), open_bit)
 
     def declarations(self, kind: str) -> list[str]:
@@ -72,13 +79,13 @@ class Interface:
 
 
 def constant(name: str, width: int, value: str, given: str) -> str:
-    """A comment gives the user's own name, if the identifier does not show it."""
+    """Declare a constant. A comment keeps the user's `given` name, if the identifier hides it."""
     note = "" if name.endswith(given) else f" // {given!a}"
     return f"  localparam {span(width)}{name} = {value};{note}"
 
 
 def bit_names(name: str, width: int) -> Sequence[str]:
-    """From the leftmost, which is the highest."""
+    """Name each bit of a vector, from the highest."""
     return [f"{name}[{bit}]" for bit in reversed(range(width))] if width > 1 else [name]
 
 

@@ -1,10 +1,15 @@
-"""A listed machine as a module: a register of named states, and the logic that drives it."""
+"""Writing a listed machine as a Verilog module: a register of named states, and its logic.
+
+By default the logic is a `case` over the states, with a `case` over the inputs in each, so the text
+is linear in the transitions. A missing transition leads an acceptor to its dead state, and is a
+don't-care (x) in any other machine.
+"""
 
 from collections.abc import Callable, Iterator
 
 from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.machine import KIND_TITLES, Move
+from dmmkit.automata.machine import Move
 from dmmkit.data import symbol_sets
 from dmmkit.formats.verilog.ports import Interface, constant, number, span
 from dmmkit.support.phrases import counted
@@ -14,7 +19,9 @@ ENCODINGS: dict[str, Callable[[int], int]] = {
     "gray": lambda state: state ^ state >> 1,
     "one-hot": lambda state: 1 << state,
 }
-_WIDEST_SPELLED = 32  # Bits of a one-hot code. A wider one is written as a shift.
+"""The code of each state, from its position in the table."""
+# A one-hot code of more bits is written as a shift, or the text would be quadratic in the states.
+_WIDEST_SPELLED = 32
 _TIMING = {
     "mealy": "{y} follows {u} within the cycle: read it before the rising edge.",
     "moore": "{y} depends on the state alone, and changes after the rising edge.",
@@ -27,8 +34,7 @@ class StateModule:
         self.machine, self.interface, self.encoding = machine, interface, encoding
         self.inputs, self.outputs, scope = interface.inputs, interface.outputs, interface.scope
         limits.LISTED_ROWS.check(machine.edges.size, "The module would list {} transitions")
-        # The state that completes an acceptor is real. In other machines it stands for "any".
-        self.size = machine.n_states if machine.kind == "dfa" else machine.written_states
+        self.size = machine.counted_states
         self.width = self.size if encoding == "one-hot" else max((self.size - 1).bit_length(), 1)
         self.state, self.next = scope.new("state"), scope.new("next")
         self.names = [scope.new(machine.names[state], "S_") for state in range(self.size)]
@@ -37,11 +43,11 @@ class StateModule:
         return f"{ENCODINGS[self.encoding](state):0{self.width}b}"
 
     def lines(self, equations: Iterator[str] | None = None) -> Iterator[str]:
-        """With `equations`, those drive the register and the outputs in place of `case`."""
+        """Yield the module. Lines of `equations`, if given, take the place of the `case` blocks."""
         machine, interface = self.machine, self.interface
         start, kind = self.names[machine.start], "reg" if equations is None else "wire"
         states = counted(self.size, "state")
-        yield f"// {KIND_TITLES[machine.kind]} of {states}, in {self.encoding} encoding."
+        yield f"// {machine.title} of {states}, in {self.encoding} encoding."
         yield "// " + _TIMING[machine.kind].format(u=self.inputs.text, y=self.outputs.text)
         yield f"// {interface.reset} is synchronous and active high."
         if machine.has_dont_cares and equations is None:
@@ -66,30 +72,32 @@ class StateModule:
 
     def _cases(self) -> Iterator[str]:
         machine = self.machine
-        if machine.added_dead:
-            fallback = self.names[-1] if machine.kind == "dfa" else f"{self.width}'bx"
+        # The fallback is the next state wherever the `case` gives none.
+        if machine.is_partial:
+            fallback = self.names[-1] if machine.is_acceptor else f"{self.width}'bx"
         else:  # Only a code that is no state's, or no symbol's, comes here.
             fallback = self.names[machine.start]
         blank = "x" if machine.has_dont_cares else "0"
         no_output = f"{self.outputs.text} = {self.outputs.width}'b{blank};"
         yield "  always @* begin"
         yield f"    {self.next} = {fallback};"
-        if machine.kind == "mealy":
+        if machine.outputs_on_transitions:
             yield f"    {no_output}"
         yield f"    case ({self.state})"
         for state in range(machine.written_states):
             yield from self._transitions(state)
         yield from ("      default: ;", "    endcase", "  end")
-        if machine.kind != "mealy":
+        if not machine.outputs_on_transitions:
             yield ""
             yield "  always @*"
-            yield f"    case ({self.next if machine.kind == 'dfa' else self.state})"
+            yield f"    case ({self.next if machine.is_acceptor else self.state})"
             for state, name in enumerate(self.names):
                 if (output := machine.output(state)) is not None:
                     yield f"      {name}: {self.outputs.text} = {self.outputs.value(output)};"
             yield from (f"      default: {no_output}", "    endcase")
 
     def _transitions(self, state: int) -> Iterator[str]:
+        """Yield one state's branch. Inputs that have the same action share a line."""
         labels: dict[str, list[str]] = {}
         for move in self.machine.moves(state):
             labels.setdefault(self._action(move), []).append(move.symbol)
@@ -99,7 +107,8 @@ class StateModule:
             yield f"      {self.names[state]}: {next(iter(labels))}"
         elif labels:
             has_cubes = any(map(symbol_sets.has_sets, labels.values()))
-            yield f"      {self.names[state]}: case{'z' * has_cubes} ({self.inputs.text})"
+            keyword = "casez" if has_cubes else "case"  # In a casez, ? matches either bit.
+            yield f"      {self.names[state]}: {keyword} ({self.inputs.text})"
             for action, each in labels.items():
                 yield f"        {', '.join(self.inputs.value(s, '?') for s in each)}: {action}"
             if not is_full:
@@ -107,9 +116,9 @@ class StateModule:
             yield "      endcase"
 
     def _action(self, move: Move) -> str:
-        parts = (
-            [f"{self.next} = {self.names[move.target]};"] if isinstance(move.target, int) else []
-        )
+        parts = []
+        if isinstance(move.target, int):
+            parts.append(f"{self.next} = {self.names[move.target]};")
         if move.output is not None:
             parts.append(f"{self.outputs.text} = {self.outputs.value(move.output)};")
         return parts[0] if len(parts) == 1 else f"begin {' '.join(parts)} end"

@@ -1,8 +1,10 @@
-"""A self-checking testbench, which sees only the ports and so suits any design of the machine.
+"""Writing a self-checking testbench, which sees only the ports and so suits any design of a machine.
 
-For each transition it resets, goes to the transition's state by a shortest word, takes it, and goes
-on with words that tell the state entered from every other (the Wp method's second phase). So a
-wrong next state is caught as surely as a wrong output.
+For each transition it resets, goes to the transition's state by a shortest word, takes the
+transition, and goes on with words that tell the state entered from every other (the second phase of
+the Wp method). So a wrong next state is caught as surely as a wrong output. Finding those words
+takes a search for each pair of states, so it is cut short on large machines, and the testbench's
+first line says what it does check.
 """
 
 import random
@@ -20,21 +22,25 @@ from dmmkit.support.phrases import counted
 
 Inputs = tuple[str, ...]
 
-_STEP = 3000  # The work of one step of a machine, through its protocol.
+# Work is counted in steps of arithmetic, and one step of a machine in Python takes about this many.
+_STEP = 3000
+# The search for words that tell states apart stops at this much work, which is a few seconds.
 _SEPARATING_WORK = 2e9
-# A function or a circuit with more transitions is given random words. A listed machine never is.
+# A function or a circuit with more transitions than this gets random words, as taking every
+# transition would make the testbench far larger than the design.
 _MOST_EXPLORED = 2**14
-_RANDOM_WORDS, _RANDOM_LENGTH = 4, 1000
-_LONGEST_NUMBER = 1024  # Bits. Scanners limit the length of a token.
+_RANDOM_WORDS = 4  # Several words, so that the reset is tested from several states.
+_RANDOM_LENGTH = 1000  # Long enough to fill most delay lines, and still quick to simulate.
+_LONGEST_NUMBER = 1024  # Longer strings of bits are split, as simulators limit a token's length.
 
 
 def lines(machine: Machine, interface: Interface) -> Iterator[str]:
     inputs, outputs, scope = interface.inputs, interface.outputs, interface.scope
-    if machine.is_listed or machine.n_states << inputs.width <= _MOST_EXPLORED:
+    if not machine.is_symbolic or machine.n_states << inputs.width <= _MOST_EXPLORED:
         words, claim = _TestWords(machine).words()
     else:
         words, claim = _random_words(inputs), "random inputs, as the transitions are too many"
-    if machine.kind == "moore":  # One more cycle shows the last state's output.
+    if _is_moore(machine):  # One more cycle shows the last state's output.
         words = [(*word, word[-1]) for word in words]
     longest = max(map(len, words), default=1)
     check, dut, length, given, wanted, cycle, bit = map(
@@ -84,30 +90,33 @@ input [{longest * outputs.width - 1}:0] {wanted});
     yield from (f'    $display("PASS: {claim}");', "    $finish;", "  end", "endmodule")
 
 
+def _is_moore(machine: Machine) -> bool:
+    """Whether its module shows the present state's output. An acceptor's shows the next one's."""
+    return machine.has_outputs and not machine.outputs_on_transitions
+
+
 def _answers(machine: Machine, word: Inputs) -> list[str | None]:
-    """What the module shows in each cycle, before the rising edge."""
+    """Return what the module shows in each cycle, before the rising edge."""
     states = machine.path(word)
-    if machine.kind == "mealy":
+    if machine.outputs_on_transitions:
         return list(map(machine.output, states, word))
-    return list(map(machine.output, states[:-1] if machine.kind == "moore" else states[1:]))
+    return list(map(machine.output, states[:-1] if _is_moore(machine) else states[1:]))
 
 
 def _packed(port: Port, symbols: Sequence[str | None]) -> str:
+    """Write a sequence of symbols as one long Verilog number."""
     bits = list(map(port.bits, symbols))
     per_number = max(1, _LONGEST_NUMBER // port.width)
     pieces = (bits[at : at + per_number] for at in range(0, len(bits), per_number))
-    gap = "_" * (port.width > 1)
+    gap = "_" if port.width > 1 else ""
     numbers = [f"{len(each) * port.width}'b{gap.join(each).replace('-', 'x')}" for each in pieces]
     return numbers[0] if len(numbers) == 1 else "{" + ",\n      ".join(numbers) + "}"
 
 
 def _random_words(inputs: Port) -> list[Inputs]:
-    draw = random.Random(0).getrandbits
+    rng, n_bits = random.Random(0), inputs.width if inputs.names else 0
     return [
-        tuple(
-            f"{draw(inputs.width * bool(inputs.names)):0{inputs.width}b}"
-            for _ in range(_RANDOM_LENGTH)
-        )
+        tuple(f"{rng.getrandbits(n_bits):0{inputs.width}b}" for _ in range(_RANDOM_LENGTH))
         for _ in range(_RANDOM_WORDS)
     ]
 
@@ -116,6 +125,7 @@ class _TestWords:
     def __init__(self, machine: Machine) -> None:
         self.machine, self.budget = machine, Budget(_SEPARATING_WORK)
         self.access: dict[Hashable, Inputs] = {machine.start: ()}
+        """A shortest word that leads to each reachable state."""
         self.moves: dict[Hashable, list[Move]] = {}
         self.alike: set[tuple[Hashable, Hashable]] = set()
         """Pairs of states that no input tells apart."""
@@ -128,7 +138,7 @@ class _TestWords:
                     queue.append(target)
 
     def words(self) -> tuple[list[Inputs], str]:
-        """The words to try, none a prefix of another, and what they show."""
+        """Return the words to try, none a prefix of another, and a phrase for what they check."""
         separating: dict[Hashable, list[Inputs]] = {}
         with suppress(OutOfBudget):
             for state in self.access:
@@ -142,9 +152,9 @@ class _TestWords:
         )
         kept = [word for word, later in pairwise([*words, ()]) if later[: len(word)] != word]
         claim = f"all {counted(len(moves), 'reachable transition')}"
-        return kept, claim + ", and the state that each enters" * (
-            len(separating) == len(self.access)
-        )
+        if len(separating) == len(self.access):
+            claim += ", and the state that each enters"
+        return kept, claim
 
     def _counted(self, word: Inputs) -> Inputs:
         self.cycles += len(word)
@@ -152,14 +162,15 @@ class _TestWords:
         return word
 
     def _separating(self, state: Hashable) -> list[Inputs]:
-        """Words on which each other state, if it can, gives another output than this one."""
+        """Find words that tell this state from each state that is not equivalent to it."""
         words: list[Inputs] = []
         for other in self.access:
-            if other != state and not any(self._parts(state, other, word) for word in words):
-                words += self._shortest_parting(state, other)
+            if other != state and not any(self._tells_apart(state, other, word) for word in words):
+                words += self._shortest_separating(state, other)
         return words
 
-    def _shortest_parting(self, state: Hashable, other: Hashable) -> list[Inputs]:
+    def _shortest_separating(self, state: Hashable, other: Hashable) -> list[Inputs]:
+        """Search breadth first for a word that tells two states apart. Return it alone, or nothing."""
         queue: list[tuple[Hashable, Hashable, Inputs]] = [(state, other, ())]
         seen = {(state, other)}
         for ours, theirs, word in queue:
@@ -167,7 +178,7 @@ class _TestWords:
                 continue
             self.budget.spend(_STEP)
             for symbol, one, another in cubes.common_moves(self.moves[ours], self.moves[theirs]):
-                if self._parts(ours, theirs, (symbol,)):
+                if self._tells_apart(ours, theirs, (symbol,)):
                     return [(*word, symbol)]
                 pair = one.target, another.target
                 if None not in pair and pair[0] != pair[1] and pair not in seen:
@@ -176,19 +187,23 @@ class _TestWords:
         self.alike |= seen
         return []
 
-    def _parts(self, state: Hashable, other: Hashable, word: Inputs) -> bool:
+    def _tells_apart(self, state: Hashable, other: Hashable, word: Inputs) -> bool:
         machine, states = self.machine, (state, other)
         for symbol in word:
-            self.budget.spend(4 * _STEP)
+            self.budget.spend(4 * _STEP)  # Two steps and two outputs.
             entered = machine.step(states[0], symbol), machine.step(states[1], symbol)
-            shown = [*states] * (machine.kind != "dfa") + [*entered] * (machine.kind != "mealy")
-            outputs = [machine.output(each, symbol) for each in shown]
-            if any(map(cubes.conflict, outputs[::2], outputs[1::2])):
-                return True
+            shown = []  # The pairs of states whose outputs the module shows, in this cycle or the next.
+            if not machine.is_acceptor:
+                shown.append(states)
+            if not machine.outputs_on_transitions:
+                shown.append(entered)
+            for ours, theirs in shown:
+                if cubes.conflict(machine.output(ours, symbol), machine.output(theirs, symbol)):
+                    return True
             states = entered
         return False
 
 
 def _trials(label: str) -> list[str]:
-    """The inputs that try a transition: for a cube, its open bits all 0 and all 1."""
+    """Return the inputs that try a transition. For a cube such as `1--`, they are 100 and 111."""
     return [label.replace("-", bit) for bit in "01"] if isinstance(label, Cube) else [label]

@@ -1,4 +1,11 @@
-"""From a listed machine of bits back to a circuit."""
+"""Turning a listed machine whose symbols and outputs are bits back into a circuit.
+
+`encoded` works for any such machine, with registers that hold the state's number. `with_feedback`
+gives more readable equations with no registers, but needs *finite memory*: some number of recent
+inputs and outputs, the machine's order, must fix its state. It works on sets of those histories, as
+binary decision diagrams, at a cost of a few operations for each transition and each step of
+history.
+"""
 
 from collections.abc import Iterator
 from itertools import islice, product
@@ -19,11 +26,13 @@ from dmmkit.logic.signals import Signal, Signature
 from dmmkit.logic.tables import truth_table_bdd
 from dmmkit.support.phrases import alphabet_text
 
-_STARTS_TRIED = 64  # At each depth, of the histories that no run of the machine can have.
+# If no real history leads to the start state, made-up ones are tried, this many at each depth.
+# Each costs a whole search, and there are exponentially many.
+_STARTS_TRIED = 64
 
 
 def widths(machine: Automaton) -> tuple[int, int] | None:
-    """The bits in and out, if it reads every string of so many bits and gives such strings."""
+    """Return the numbers of input and output bits, or None if it is no machine on whole bit vectors."""
     inputs, outputs = machine.alphabet, machine.output_alphabet
     sizes = {len(symbol) for symbol in inputs}, {len(symbol) for symbol in outputs}
     if "".join((*inputs, *outputs)).strip("01") or any(len(each) != 1 for each in sizes):
@@ -32,6 +41,7 @@ def widths(machine: Automaton) -> tuple[int, int] | None:
 
 
 def _ports(machine: Automaton) -> tuple[list[str], list[str]]:
+    """Make up names for the machine's inputs and outputs."""
     if (found := widths(machine)) is None:
         raise MachineError(
             "Equations need the inputs and outputs 0 and 1, or strings of them, but this machine "
@@ -43,20 +53,19 @@ def _ports(machine: Automaton) -> tuple[list[str], list[str]]:
 
 
 def encoded(machine: Automaton) -> Circuit:
-    """With registers that hold the state's number."""
+    """Build a circuit whose registers hold the number of the minimal machine's state."""
     inputs, outputs = _ports(machine)
     mealy = minimize(as_mealy(machine))
     registers = [f"q{n}" for n in reversed(range((mealy.n_states - 1).bit_length()))]
-    rows = np.arange(1 << len(registers)) % mealy.n_states
+    rows = np.arange(1 << len(registers)) % mealy.n_states  # Unused codes copy some state.
     columns = np.argsort([int(symbol, 2) for symbol in mealy.alphabet])
     values = np.array([int(output, 2) for output in mealy.output_alphabet], object)
 
     def bits(names: list[str], table: NDArray[np.integer]) -> dict[str, Bdd]:
+        """Turn a number for each transition into a function for each of its binary digits."""
         numbers = table[rows][:, columns].ravel()
-        return {
-            name: truth_table_bdd((numbers >> len(names) - 1 - place & 1).astype(bool))[0]
-            for place, name in enumerate(names)
-        }
+        shifts = zip(names, reversed(range(len(names))), strict=True)
+        return {name: truth_table_bdd((numbers >> n & 1).astype(bool))[0] for name, n in shifts}
 
     signature = Signature.of_columns(registers + inputs)
     now, following = bits(outputs, values[mealy.outputs]), bits(registers, mealy.transitions)
@@ -65,9 +74,10 @@ def encoded(machine: Automaton) -> Circuit:
 
 @bdd.limited()
 def with_feedback(machine: Automaton) -> Circuit:
-    """Each output as a function of the present inputs, and of recent inputs and outputs.
+    """Write each output as a function of the present inputs, and of recent inputs and outputs.
 
-    In a machine of finite memory those fix the state. Histories that no run has are don't-cares.
+    Histories that no run has are don't-cares. The equations also need a history to start from, and
+    if none works at the machine's order, longer histories are tried.
     """
     inputs, outputs = _ports(machine)
     mealy = minimize(as_mealy(machine))
@@ -90,7 +100,7 @@ def with_feedback(machine: Automaton) -> Circuit:
 
 
 class _Histories:
-    """A history is a string of bits: for each step from the oldest, its outputs and its inputs."""
+    """The histories of `depth` steps, as bits: each step's outputs and inputs, oldest step first."""
 
     def __init__(
         self, mealy: Automaton, inputs: list[str], outputs: list[str], depth: int, work: bdd.Work
@@ -108,10 +118,14 @@ class _Histories:
         ]
 
     def _cube(self, bits: str, place: int) -> Bdd:
+        """Return the histories that have these bits at this place."""
         return bdd.cube(bits + "-" * (len(self.signature.signals) - place - len(bits)))
 
     def _ending_in(self, start: str | None) -> list[Bdd]:
-        """For each state the histories that end in it, with those that begin inside `start`."""
+        """For each state, find the histories that end in it.
+
+        With a `start`, that includes the histories of a run's first steps, which begin inside it.
+        """
         ending = [bdd.constant(True)] * self.mealy.n_states
         for place in range(0, len(self.past), self.step):
             before, ending = ending, [bdd.constant(False)] * len(ending)
@@ -124,7 +138,7 @@ class _Histories:
         return ending
 
     def starts(self) -> Iterator[str]:
-        """All zeros; a history that leads to the start state, which cannot fail; then others."""
+        """Yield histories to start from: zeros, then one that leads to the start state, then others."""
         size = len(self.past)
         yield "0" * size
         if (leading := self._ending_in(None)[self.mealy.start]).satisfiable():
@@ -132,7 +146,7 @@ class _Histories:
         yield from map("".join, islice(product("01", repeat=size), 1, _STARTS_TRIED))
 
     def circuit(self, start: str) -> Circuit | None:
-        """None if after this start one history would need two different outputs."""
+        """Build the equations, or return None if with this start some history needs two outputs."""
         ending = self._ending_in(start)
         symbols = {symbol: self._cube(symbol, len(self.past)) for symbol in self.mealy.alphabet}
 
