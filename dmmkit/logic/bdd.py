@@ -164,10 +164,10 @@ def split(node: Bdd, delay: int) -> tuple[Bdd, Bdd]:
     return (node, node) if children is None else (children[1], children[0])
 
 
-def follow(node: Bdd, window: Sequence[str]) -> Bdd:
-    """Return the function's value on a window, as a constant."""
-    while (delay := top_delay(node)) != TERMINAL:
-        node = split(node, delay)[window[-1 - delay] == "1"]
+def follow(node: Bdd, digits: Sequence[str], below: int = 0) -> Bdd:
+    """Set every tap of delay `below` or more, from `digits`, whose last is for the tap `below`."""
+    while (delay := top_delay(node)) >= below:
+        node = split(node, delay)[digits[below - 1 - delay] == "1"]
     return node
 
 

@@ -82,7 +82,7 @@ def _reduced(rows: list[int], costs: Sequence[int]) -> tuple[list[int], list[int
 
 
 def _greedy(rows: Sequence[int], costs: Sequence[int]) -> list[int]:
-    """Keep taking the column whose uncovered rows have the fewest others, then drop the needless."""
+    """Keep taking the column whose uncovered rows have the fewest others, then drop any spare."""
     columns, left = _transposed(rows), (1 << len(rows)) - 1
     need = [1 / row.bit_count() for row in rows]
 

@@ -81,7 +81,7 @@ def essential(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> tuple[lis
 
 
 def chart(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> list[int]:
-    """Return the chart's distinct rows. Each has a bit for every prime that covers one of the `ones`.
+    """Return the chart's distinct rows. A row marks the primes that cover one of the `ones`.
 
     The truth table is split on one variable at a time. A part of it is described by its BDD node
     and the primes that still fit it, and parts with the same description are followed only once.

@@ -36,7 +36,7 @@ class Signature:
 
     @classmethod
     def of_columns(cls, names: Iterable[str]) -> "Signature":
-        """Order a table's columns as the digits of a binary number: the first is the highest tap."""
+        """Order a table's columns as a binary number's digits: the first is the highest tap."""
         return cls(reversed([Signal(name) for name in names]))
 
     def variable(self, signal: Signal) -> Bdd:

@@ -1,4 +1,4 @@
-"""Binary decision diagrams (BDDs) and numpy arrays: truth tables in and out, and batches of strings.
+"""Binary decision diagrams (BDDs) on arrays: truth tables in and out, and batches of strings.
 
 A BDD comes here as a `NodeTable`, with a row for each node: its variable and its two children. Rows
 0 and 1 are the constants. A variable is numbered by its *delay*, the steps since that input was

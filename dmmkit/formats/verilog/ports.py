@@ -30,7 +30,7 @@ class Port:
 
     @classmethod
     def of_symbols(cls, name: str, symbols: Sequence[str], scope: Scope, prefix: str) -> "Port":
-        """Encode symbols: bits as themselves, numbers by their values, and others in sorted order."""
+        """Encode bits as themselves, numbers by their values, and others in sorted order."""
         if symbol_sets.has_sets(symbols, symbol_sets.CharacterClass):
             raise Unfit("needs a list of input symbols. Give the pattern an --alphabet.")
         examples = alphabets.examples(tuple(symbols)) or ("0",)

@@ -1,4 +1,4 @@
-"""Writing a self-checking testbench, which sees only the ports and so suits any design of a machine.
+"""Writing a self-checking testbench, which sees only the ports and so suits any design.
 
 For each transition it resets, goes to the transition's state by a shortest word, takes the
 transition, and goes on with words that tell the state entered from every other (the second phase of
@@ -170,7 +170,7 @@ class _TestWords:
         return words
 
     def _shortest_separating(self, state: Hashable, other: Hashable) -> list[Inputs]:
-        """Search breadth first for a word that tells two states apart. Return it alone, or nothing."""
+        """Return a list of one shortest word that tells two states apart, or of none."""
         queue: list[tuple[Hashable, Hashable, Inputs]] = [(state, other, ())]
         seen = {(state, other)}
         for ours, theirs, word in queue:
@@ -192,7 +192,7 @@ class _TestWords:
         for symbol in word:
             self.budget.spend(4 * _STEP)  # Two steps and two outputs.
             entered = machine.step(states[0], symbol), machine.step(states[1], symbol)
-            shown = []  # The pairs of states whose outputs the module shows, in this cycle or the next.
+            shown = []  # The pairs of states whose outputs are shown in this cycle or the next.
             if not machine.is_acceptor:
                 shown.append(states)
             if not machine.outputs_on_transitions:

@@ -32,7 +32,7 @@ _STARTS_TRIED = 64
 
 
 def widths(machine: Automaton) -> tuple[int, int] | None:
-    """Return the numbers of input and output bits, or None if it is no machine on whole bit vectors."""
+    """Count the input and output bits, or return None unless it reads and gives bit vectors."""
     inputs, outputs = machine.alphabet, machine.output_alphabet
     sizes = {len(symbol) for symbol in inputs}, {len(symbol) for symbol in outputs}
     if "".join((*inputs, *outputs)).strip("01") or any(len(each) != 1 for each in sizes):
@@ -100,7 +100,7 @@ def with_feedback(machine: Automaton) -> Circuit:
 
 
 class _Histories:
-    """The histories of `depth` steps, as bits: each step's outputs and inputs, oldest step first."""
+    """Histories of `depth` steps, as bits: each step's outputs and inputs, oldest step first."""
 
     def __init__(
         self, mealy: Automaton, inputs: list[str], outputs: list[str], depth: int, work: bdd.Work
@@ -138,7 +138,7 @@ class _Histories:
         return ending
 
     def starts(self) -> Iterator[str]:
-        """Yield histories to start from: zeros, then one that leads to the start state, then others."""
+        """Yield histories to start from: zeros, one that leads to the start state, then others."""
         size = len(self.past)
         yield "0" * size
         if (leading := self._ending_in(None)[self.mealy.start]).satisfiable():
