@@ -68,7 +68,6 @@ class CircuitVerdict(Verdict):
 
     def to_json(self) -> dict[str, object]:
         return super().to_json() | {
-            "read_as": self.machine.read_as or self.machine.reading,
             "registers": self.registers,
             "minimal_registers": self.minimal_registers,
             "spare_registers": self.spare_registers,
@@ -76,11 +75,11 @@ class CircuitVerdict(Verdict):
             "unreachable_example": self.census.unreached,
         }
 
-    def __str__(self) -> str:
-        return "\n".join(self._lines())
+    @property
+    def read_as(self) -> str:
+        return self.machine.read_as or self.machine.reading
 
     def _lines(self) -> Iterator[str]:
-        yield self.machine.read_as or self.machine.reading
         yield self._headline(f" ({counted(self.registers, 'register')})")
         if not self.registers:
             yield "It has no memory: a flip-flop Q is written by its next value, as Q+ = …."

@@ -111,7 +111,7 @@ class ExpressionVerdict(Verdict):
     def to_json(self) -> dict[str, object]:
         outputs = [{"name": name} | self._facts(each) for name, each in self.lengths.items()]
         own = outputs[0] if len(outputs) == 1 else {"outputs": outputs}
-        return {**super().to_json(), "read_as": self.machine.read_as or self.machine.reading, **own}
+        return {**super().to_json(), **own}
 
     def _facts(self, length: Length) -> dict[str, object]:
         form, written, shortest, redundant, exact = length
@@ -132,12 +132,15 @@ class ExpressionVerdict(Verdict):
             ],
         }
 
-    def __str__(self) -> str:
-        lines = [self.machine.read_as or self.machine.reading]
+    @property
+    def read_as(self) -> str:
+        return self.machine.read_as or self.machine.reading
+
+    def _lines(self) -> Iterator[str]:
         for name, length in self.lengths.items():
             first, *rest = self._output_lines(length)
-            lines += [f"{name}: {first}" if len(self.lengths) > 1 else first, *rest]
-        return "\n".join(lines)
+            yield f"{name}: {first}" if len(self.lengths) > 1 else first
+            yield from rest
 
     def _output_lines(self, length: Length) -> Iterator[str]:
         title = FORM_TITLES[length.form] if length.form else "formula"

@@ -381,8 +381,8 @@ class MappingFunction(Machine[str]):
             )
         return name
 
-    def starting_at(self, name: str) -> "MappingFunction":
-        return self.with_window(start=name)
+    def starting_at(self, name: str | int) -> "MappingFunction":
+        return self.with_window(start=str(name))
 
     def listed(self) -> "Automaton":
         return logic.debruijn.de_bruijn(self)
