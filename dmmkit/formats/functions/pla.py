@@ -70,7 +70,11 @@ def read(source: Source) -> Function:
         found[output] = (on if phases[output] == "1" else ~on) & ~free, free
     function = function_of(source, inputs, outputs, found)
     names, functions = as_columns(function)
-    kind = "a function of a window, oldest input first" if len(found) == 1 else "several functions"
+    kind = "several functions"
+    if len(found) == 1:
+        kind = "a function of a window, oldest input first"
+        pairs = zip(names, reversed(taps), strict=True)
+        names = tuple(name if name == tap else f"{name} as {tap}" for name, tap in pairs)
     return stated(
         function, f"a PLA of {kind}: {named('input', names)}; {named('output', [*functions])}"
     )
