@@ -135,7 +135,7 @@ def separating_word(
     found = resolve.machine(machine, **reading)
     for name in (first, second):
         found.state(name)
-    one, other = (resolve.deterministic(found.starting_at(name)) for name in (first, second))  # type: ignore[arg-type]
+    one, other = (resolve.deterministic(found.starting_at(name)) for name in (first, second))
     return difference(one, other).counterexample
 
 

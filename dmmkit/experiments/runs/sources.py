@@ -115,7 +115,7 @@ class RunSource:
         if self.hints.depth is not None:
             return replace(self.hints, output_depth=0)
         circuit = None if self.target is None else self.target.as_circuit()
-        if circuit is not None and not circuit.registers:
+        if circuit is not None and not (circuit.registers or circuit.wires):
             inputs = max((circuit.depths[name] for name in circuit.inputs), default=0)
             return Hints(inputs + 1, None, max(circuit.depths[name] for name in circuit.outputs))
         order = self._order(finite_memory_order)

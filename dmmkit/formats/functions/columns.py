@@ -1,5 +1,7 @@
 """What PLAs and truth tables share: columns of inputs and outputs, in the user's own names."""
 
+from collections.abc import Mapping
+
 from dmmkit.errors import UsageError
 from dmmkit.formats.functions.formula import noted_start
 from dmmkit.formats.source import Source
@@ -44,7 +46,7 @@ def function_of(
     return Combinational.from_columns(inputs, *parts)
 
 
-def as_columns(function: Function) -> tuple[tuple[str, ...], dict[str, MappingFunction]]:
+def as_columns(function: Function) -> tuple[tuple[str, ...], Mapping[str, MappingFunction]]:
     """The inputs' names, and each output's function under its own."""
     table = function if isinstance(function, Combinational) else Combinational.of(function)
     return table.inputs, table.functions
