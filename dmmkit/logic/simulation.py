@@ -80,14 +80,9 @@ def binary_digits(numbers: Codes, width: int) -> Bits:
 def numbers_of(bits: Bits) -> Codes:
     """Read each column as a binary number, highest digit first."""
     numbers = np.zeros(bits.shape[1], np.int32)
-    # Eight rows at a time are gathered in bytes, which is a quarter of the memory to go through.
-    for end in range(len(bits) % 8 or 8, len(bits) + 1, 8):
-        byte = np.zeros(bits.shape[1], np.uint8)
-        for row in bits[max(0, end - 8) : end]:
-            byte += byte
-            byte += row
-        numbers <<= 8
-        numbers += byte
+    for row in bits:
+        numbers <<= 1
+        numbers += row
     return numbers
 
 

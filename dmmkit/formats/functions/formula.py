@@ -5,8 +5,10 @@ A formula does not say everything about its window of past inputs, so three kind
 """
 
 import re
+from contextlib import suppress
+from typing import cast
 
-from dmmkit.automata.machine import FILL_HINT
+from dmmkit.automata.machine import FILL_HINT, Machine
 from dmmkit.errors import FormulaError
 from dmmkit.formats.source import Source, Target, Unfit
 from dmmkit.logic.circuit import Circuit
@@ -34,25 +36,23 @@ def read(source: Source) -> MappingFunction | Circuit:
 def write(function: MappingFunction | Circuit, target: Target) -> str:
     if function.has_dont_cares:
         raise Unfit(f"has no don't-cares. Use .pla, .csv or .json. {FILL_HINT}")
-    if isinstance(function, Circuit):
+    if function.output_names:
         return equations_text(function, "\n") + "\n"
-    expression = function.expression
-    depth = f"# depth: {function.depth}\n" if function.depth > expression.depth else ""
+    expression = cast(MappingFunction, function).expression
+    depth = f"# depth: {function.window}\n" if function.window != expression.depth else ""
     return f"{depth}{start_note(function)}{expression}\n"
 
 
-def equations_text(circuit: Circuit, separator: str) -> str:
+def equations_text(circuit: Machine, separator: str) -> str:
     """Write equations, and refuse them if names such as `in[0]` would not be read back rightly."""
     text = str(circuit).replace("; ", separator)
-    try:
+    with suppress(FormulaError):
         read_back = parse(text)
-    except FormulaError:
-        read_back = None
-    if isinstance(read_back, Circuit) and read_back.inputs == circuit.inputs:
-        return text
-    # One input and one output, with no feedback, come back as the same function of a window.
-    if isinstance(read_back, MappingFunction) and len(circuit.inputs) == len(circuit.outputs) == 1:
-        return text
+        if read_back.output_names and read_back.input_names == circuit.input_names:
+            return text
+        # One input and one output, with no feedback, come back as a function of a window.
+        if read_back.is_acceptor and len(circuit.input_names) == len(circuit.output_names) == 1:
+            return text
     raise Unfit("would misread the names of these signals in equations. Use .pla or .csv.")
 
 
