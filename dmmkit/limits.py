@@ -139,7 +139,7 @@ COVER_CELLS = Limit(
 COUNTING_STEPS = Limit(
     "COUNTING_STEPS", 2**28, "Edges followed in counting the strings that differ."
 )
-PAIRS = Limit("PAIRS", 2**26, "Pairs of states that a product or a memory test may visit.")
+PAIRS = Limit("PAIRS", 2**26, "Pairs of states in a memory test, or transitions of a product.")
 FILE_BYTES = Limit("FILE_BYTES", 2**30, "Size of a file that is read into memory.")
 STRINGS = Limit("STRINGS", 2**24, "Strings in a sample.")
 SYMBOLS = Limit("SYMBOLS", 2**28, "Total length of a sample's strings, 4 bytes a symbol.")

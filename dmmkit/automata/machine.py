@@ -174,11 +174,6 @@ class Machine(Displayable, Generic[State]):
     # What kind of machine it is.
 
     @property
-    def is_listed(self) -> bool:
-        """The opposite of `is_symbolic`."""
-        return not self.is_symbolic
-
-    @property
     def title(self) -> str:
         """What messages call this kind of machine, such as `Mealy machine`."""
         return KIND_TITLES[self.kind]
