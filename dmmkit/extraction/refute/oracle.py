@@ -87,6 +87,8 @@ class EquivalenceOracle(ABC):
     def __init__(self, queries: Queries, training: Strings | None = None, seed: int = 0) -> None:
         self.queries, self.training, self.seed = queries, training, seed
         self._training_tests: Batch | None = None
+        self._suspects: list[str] = []
+        """The errors of the last hypothesis. The next one often shares some, so they go first."""
 
     @abstractmethod
     def tests(self, hypothesis: Machine, quick: bool) -> Iterator[Batch]:
@@ -153,8 +155,9 @@ class EquivalenceOracle(ABC):
         # The empty string is tested even if the budget is spent, so that no report is empty.
         self.queries.ask_alone("")
         batches.append(self.ask(SHORT, [""]))
-        # A string in two families counts in the first, and these two must be counted in full.
-        batches.sort(key=lambda tests: (tests.family != SHORT, tests.family != TRAINING))
+        # A string in two families counts in the first. The short ones must be counted in full.
+        rank = {SHORT: -2, TRAINING: -1, SUSPECTED: 1}
+        batches.sort(key=lambda tests: rank.get(tests.family, 0))
 
         lengths = np.concatenate([tests.strings.lengths for tests in batches])
         symbols = np.concatenate([tests.strings.symbols for tests in batches])
@@ -185,15 +188,17 @@ class EquivalenceOracle(ABC):
         self, hypothesis: Machine, hints: Iterable[Word], quick: bool
     ) -> Iterator[Batch]:
         given = Strings.of(hints, self.queries.alphabet)
-        if len(given):
-            yield self.ask(SUSPECTED, unpack(given.symbols, given.offsets))
+        if suspects := unpack(given.symbols, given.offsets) + self._suspects:
+            yield self.ask(SUSPECTED, suspects)
         yield from self.tests(hypothesis, quick)
 
     def _known_errors(self, hypothesis: Machine) -> Iterator[Batch]:
         """Yield the cached answers that the hypothesis gets wrong. This costs no query."""
-        known = list(self.queries.known)
-        for begin in range(0, len(known), _RECHECK_BATCH):
-            tests = self.ask(SUSPECTED, known[begin : begin + _RECHECK_BATCH])
+        codes = list(self.queries.known)
+        answers = np.fromiter(self.queries.known.values(), np.int32, len(codes))
+        for begin in range(0, len(codes), _RECHECK_BATCH):
+            part = slice(begin, begin + _RECHECK_BATCH)
+            tests = Batch(SUSPECTED, pack(codes[part], self.queries.alphabet), answers[part])
             if (wrong := self.wrong(hypothesis, tests)).any():
                 yield Batch(SUSPECTED, tests.strings.take(wrong), tests.answers[wrong])
 
@@ -201,7 +206,9 @@ class EquivalenceOracle(ABC):
         self, hypothesis: Machine, strings: Strings, wrong: NDArray[np.bool_]
     ) -> str | None:
         """Return the shortest disagreement that holds when the model is asked about it alone."""
-        suspects = shortest_codes(strings, wrong, _CONFIRMATIONS)
+        if not wrong.any():
+            return None
+        self._suspects = suspects = shortest_codes(strings, wrong, _CONFIRMATIONS)
         for code in suspects:
             for candidate in (self.shorten(hypothesis, code), code):
                 if self.queries.refutes(candidate, hypothesis):
