@@ -160,7 +160,7 @@ def _by_claim(
     yield Claim.SIGNED, signed  # If one of these fits, a large file is never cut into cells.
     claims = {each: claim for each, claim in claims.items() if each not in signed}
     try:
-        claims |= {each: each.claim(document) for each in layouts if each in _GRID_LAYOUTS}
+        claims |= {each: each.claim(document.head) for each in layouts if each in _GRID_LAYOUTS}
     except FileError as error:
         failures.append((Claim.ANY_TEXT, error))
     else:

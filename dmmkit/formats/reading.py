@@ -4,12 +4,16 @@ A layout is one way in which a table or a text holds a machine or a sample. `lay
 and chooses among their readings.
 """
 
+from dataclasses import replace
 from enum import IntEnum
 from functools import cached_property
 
 from dmmkit.formats.source import Source
 from dmmkit.formats.text.grid import Grid, grid_of
 from dmmkit.formats.text.header import Table, table_of
+
+# These are enough rows to show what a column holds, and few enough to look at in milliseconds.
+CLAIM_ROWS = 1000
 
 
 class Claim(IntEnum):
@@ -26,7 +30,7 @@ class Claim(IntEnum):
     NAMED = 4
     """The header names the layout."""
     EXACT = 5
-    """The header names the layout, and the rows rule out others that it names."""
+    """The header names the layout more closely than any other, as `A,x,A+` does flip-flops."""
     SIGNED = 6
     """The file has the header or the keyword of a format."""
 
@@ -44,3 +48,12 @@ class Document:
     @cached_property
     def table(self) -> Table:
         return table_of(self.grid)
+
+    @cached_property
+    def head(self) -> "Document":
+        """The first rows alone. Claims look at these, so that they cost little on a large file."""
+        if len(self.grid.lines) <= CLAIM_ROWS:
+            return self
+        head, columns = Document(self.source), [c[:CLAIM_ROWS] for c in self.grid.columns]
+        head.grid = replace(self.grid, columns=columns, lines=self.grid.lines[:CLAIM_ROWS])
+        return head

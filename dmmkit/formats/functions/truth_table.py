@@ -49,7 +49,7 @@ def claim(document: Document) -> Claim | None:
         return None
     if document.source.taps or _TAP.fullmatch(titles[0]) or titles == ["y"]:
         return Claim.NAMED
-    if roles(*titles) & {"state", "next"} or len(columns) < 2:
+    if roles(*titles) & {"state", "next"} or len(columns) < 2 or (any(titles) and not titles[0]):
         return None
     if len(columns) == 2:
         return Claim.POSSIBLE if all(titles) else None
@@ -203,17 +203,19 @@ def _inputs_by_sign(columns: list[Column]) -> list[int]:
     is_output = [(_GROUP.match(c.title) or "  ")[0].lower().startswith("out") for c in columns]
     if any(is_output):
         return [at for at in range(len(columns)) if not is_output[at]]
-    is_one_column_parted = sections.count(sections[0]) == 1 and len(columns[0].cells) > 2
-    if len(set(sections)) == 2 and not is_one_column_parted:
-        return list(range(sections.count(sections[0])))
-    return []
+    if len(set(sections)) != 2:
+        return []
+    n_left = sections.count(sections[0])
+    # One input makes two rows, so a lone column beside more of them is the output.
+    is_output_first = n_left == 1 and len(columns[0].cells) > 2
+    return list(range(1, len(columns)) if is_output_first else range(n_left))
 
 
 def _inputs_by_values(table: Table, columns: list[Column]) -> list[int]:
     """Return the inputs' positions: the leading columns that run through every combination."""
     rows = cubes_of(table, [column.cells for column in columns])
     count = len(rows).bit_length() - 1
-    if 0 < count < len(columns) and _counts_up(rows[:, :count]):
+    if 0 < count < len(columns) and _counts_up(rows[:, :count]) and set(rows[:, count]) != {EITHER}:
         return list(range(count))
     inputs = [at for at, column in enumerate(columns) if "output" not in roles(column.title)]
     if heading(columns[0].title) in ("f", "y", "z") and _counts_up(rows[:, 1:]):
@@ -248,6 +250,9 @@ def cubes_of(table: Table, columns: list[Cells]) -> Cubes:
 
 
 def _bits(table: Table, column: Cells) -> Cubes:
+    joined = "".join(column)
+    if len(joined) == len(column) == joined.count("0") + joined.count("1") and all(column):
+        return np.frombuffer(joined.encode(), np.uint8)
     positions, texts = coded(column)
     for text in texts:
         if not bit_of(text):

@@ -42,7 +42,9 @@ def claim(head: str) -> Claim | None:
     rows = [line.split() for line in head[header.end() :].split("\n") if line.strip()]
     with_label = sum(row[1:2] == [str(len(row) - 2)] for row in rows)
     without = sum(row[0] == str(len(row) - 1) for row in rows)
-    has_symbols = any(len(row) > 2 for row in rows) or str(len(rows)) == header[1]
+    has_symbols = any(len(row) > 2 for row in rows) or (
+        str(len(rows)) == header[1] and header[3] > "1"
+    )
     return Claim.SIGNED if has_symbols and 2 * max(with_label, without) >= len(rows) else None
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
-from dmmkit.formats.reading import Claim, Document
+from dmmkit.formats.reading import CLAIM_ROWS, Claim, Document
 from dmmkit.formats.samples.listed import ACCEPTED, REJECTED
 from dmmkit.formats.samples.packing import labelled, split_symbols
 from dmmkit.formats.samples.symbols import cells_of, declares_separator, strings_of
@@ -36,15 +36,13 @@ from dmmkit.formats.text.labels import (
 _AS_NAMED = "class (as named)"
 _TIMES = ("t", "time", "step", "cycle", "clock")
 _ABSENT = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
-# The first row is compared with this many others, which is quick however long the file is.
-_COMPARED_ROWS = 1000
 # Among fewer rows, a string with symbols and a class of its own is no surprise.
 _TELLING_ROWS = 20
 
 
 def claim(document: Document) -> Claim | None:
     grid = document.grid
-    heads = [column[:_COMPARED_ROWS] for column in grid.columns]
+    heads = grid.columns
     if grid.short_rows or document.source.taps:
         return None
     if _is_two_lists(grid.row(0)) or _is_one_trace(grid.row(0)):
@@ -96,7 +94,7 @@ def _is_one_trace(titles: Cells) -> bool:
 def _named_depth(grid: Grid) -> int:
     """Return the number of rows down to the one that names the strings, or 0 if none does."""
     for index, row in enumerate(map(grid.row, range(min(2, len(grid.lines))))):
-        below = [set(column[index + 1 : _COMPARED_ROWS]) for column in grid.columns]
+        below = [set(column[index + 1 : CLAIM_ROWS]) for column in grid.columns]
         found = roles(*row)
         if len(row) == 1:
             is_unlike = len(row[0]) > 1 or _is_unlike(row[0], below[0])
@@ -122,7 +120,7 @@ def _is_unlike(cell: str, others: set[str]) -> bool:
 
 def _has_header(grid: Grid) -> bool:
     """Tell a header from a first string, which may have a mistyped label or a class of its own."""
-    row, below = grid.row(0), [set(column[1:_COMPARED_ROWS]) for column in grid.columns]
+    row, below = grid.row(0), [set(column[1:CLAIM_ROWS]) for column in grid.columns]
     pairs = list(zip(row, below, strict=True))
     if len(row) != 2:
         return len(row) > 2
@@ -190,12 +188,14 @@ def _strings_and_answers(table: Table, columns: list[Column]) -> tuple[Column, C
     for first, second in orders:
         if first is strings or second is answers:
             return first, second
-    misfits = [sum(not is_label(c) for c in each.cells[:_COMPARED_ROWS]) for each in columns]
-    if 2 * min(misfits) < len(table.lines[:_COMPARED_ROWS]):  # One column says yes and no.
-        return orders[misfits[0] < misfits[1]]
+    misfits = [sum(not is_label(c) for c in each.cells[:CLAIM_ROWS]) for each in columns]
+    if misfits[0] == 0 < misfits[1]:  # The first column says yes and no.
+        return orders[1]
+    if 2 * misfits[1] < len(table.lines[:CLAIM_ROWS]):
+        return orders[0]
     # Most strings have one class. In a log, each case and each event meets several of the other.
     for first, second in orders:
-        rows = set(zip(first.cells[:_COMPARED_ROWS], second.cells, strict=False))
+        rows = set(zip(first.cells[:CLAIM_ROWS], second.cells, strict=False))
         if 2 * len({text for text, _ in rows}) > len(rows):
             return first, second
     raise table.error("neither column gives the other its labels. Head them 'string' and 'label'.")
@@ -211,10 +211,11 @@ def _mistake(label: str, labels: list[str]) -> str:
     )
     if is_mistyped or is_stray or label.lower() in _ABSENT:
         return f"a label is 1 or 0, true or false, or + or -; not {shown(label)}."
-    if label_of(label) is False and label[0] == "-":
-        for other in labels:
-            if label_of(other) is False and other[0].isalnum():
-                return f"the label {shown(label)} is ambiguous beside {shown(other)}."
+    for other in labels:
+        is_second_no = label[0] == "-" and label_of(label) is label_of(other) is False
+        is_respelled = len(label) > 2 and label != other and label.lower() == other.lower()
+        if (is_second_no and other[0].isalnum()) or (is_respelled and not is_label(label)):
+            return f"the label {shown(label)} is ambiguous beside {shown(other)}."
     return ""
 
 
@@ -227,12 +228,14 @@ def _counts(table: Table, cells: Cells) -> Codes:
 
 def _step_outputs(table: Table, strings: Strings, answers: Column) -> Strings | None:
     """Return the answers as an output for each step, if they are as long as their strings."""
-    title, head = heading(answers.title), answers.cells[:_COMPARED_ROWS]
+    title, head = heading(answers.title), answers.cells[:CLAIM_ROWS]
     if not declares_separator(title):
         if title == _AS_NAMED or all(map(is_label, head)):
             return None
-        lengths = strings.lengths[: len(head)]
-        extra = strings_of(answers._replace(cells=head)).lengths - lengths
+        lengths, is_named = strings.lengths[: len(head)], title.startswith("output")
+        extra = (
+            strings_of(answers._replace(cells=head), table if is_named else None).lengths - lengths
+        )
         is_varied = len(set(lengths.tolist())) > 1
         if is_varied and (extra == 1).all() and len(set(head)) > 2:
             raise table.error(
@@ -241,7 +244,7 @@ def _step_outputs(table: Table, strings: Strings, answers: Column) -> Strings | 
         is_mostly_equal = 2 * np.count_nonzero(extra[lengths > 1] == 0) > np.count_nonzero(
             lengths > 1
         )
-        is_suggested = title.startswith("output") or (is_varied and not extra.any())
+        is_suggested = is_named or (is_varied and not extra.any())
         if not (is_mostly_equal and is_suggested):
             return None
     outputs = strings_of(answers, table)

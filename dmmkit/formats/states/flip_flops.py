@@ -30,7 +30,7 @@ _TITLE = re.compile(
 # Other ways to head a next value: NQ is Q+, S'1 is S1', and PS1 and NS1 are S1 and S1+.
 _RESPELLINGS = (
     (r"^N(Q\d*)$", r"\1+"),
-    (r"(?<=[A-Za-z])([+*'′])(_?\d+)$", r"\2\1"),
+    (r"(?<=[A-Z])([+*'′])(_?\d+)$", r"\2\1"),
     (r"\b[PC](S\d*)$", r"\1"),
     (r"\bN(S\d*)$", r"\1+"),
 )
@@ -47,7 +47,7 @@ class _Signals(NamedTuple):
 
 
 def claim(document: Document) -> Claim | None:
-    return Claim.SIGNED if _signals(document.table) else None
+    return Claim.EXACT if _signals(document.table) else None
 
 
 def _signals(table: Table) -> _Signals | None:
@@ -67,6 +67,8 @@ def _signals(table: Table) -> _Signals | None:
         # Textbooks write y for a flip-flop and Y for its next value.
         if (re.fullmatch(r"Y_?\d*", name) or group.startswith("next")) and name.lower() in before:
             name = name.lower()
+        if title["next"] and name not in before and f"{name}n" in before:  # As in Qn and Qn+1.
+            name += "n"
         # The inputs of the flip-flops A, Q and Q1 are headed as JA, J and J1 are.
         stems = "|".join(f"{n}|{re.sub('^[Qq]|^y(?=.)', '', n)}" for n in signals.following)
         if name in before and name not in signals.following:
@@ -75,7 +77,7 @@ def _signals(table: Table) -> _Signals | None:
             signals.following[name] = cells
         elif title["next"] or group.startswith("next") or name in before or name in signals.outputs:
             return None
-        elif stems and re.fullmatch(rf"[JKDTSR]_?(?:{stems})", name) and "output" not in group:
+        elif stems and re.fullmatch(rf"(?i)[JKDTSR]_?(?:{stems})", name) and "output" not in group:
             signals.unused.append(text)  # What drives a flip-flop follows from its next value.
         elif group.startswith("output") or (stems and not group.startswith("input")):
             signals.outputs[name] = cells

@@ -11,14 +11,15 @@ from dmmkit.data.symbol_sets import cube
 from dmmkit.formats.source import shown
 from dmmkit.formats.states.diagram import Builder, Listed
 from dmmkit.formats.states.edge_labels import OPEN_MARKS, UnclearLabel, symbols_of_labels
-from dmmkit.formats.states.table_states import States
+from dmmkit.formats.states.table_states import OPEN_STATE, States
 from dmmkit.formats.stating import described, named, stated, unused
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column
 from dmmkit.formats.text.labels import NOWHERE, bits_of
 
-# A next state and its output in one cell: "q/1", "q,1", "(q, 1)", "q (1)" or "q 1".
-_PAIRS = [re.compile(p) for p in (r"(.*?)/(.*)", r"\(?([^{[]*?),(.*?)\)?", r"(\S+) \(?(\S+?)\)?")]
+# Besides "q/1", a next state and its output may be "q,1" or "(q, 1)", and "q (1)" or "q 1".
+_COMMA_PAIR = re.compile(r"\(?([^{[]*?),(.*?)\)?")
+_BLANK_PAIR = re.compile(r"(\S+) \(?(\S+?)\)?")
 _ANY_INPUT = ("x", "*", "-", "any", "don't care", "dont care")
 
 
@@ -46,9 +47,22 @@ class StateTable:
     open_marks: str = OPEN_MARKS + " "
     """The signs of a don't-care among output bits. A blank stands for an empty cell."""
 
+    def read_other_columns(self, by_role: dict[str, list[Column]]) -> None:
+        """Read the columns that mark the start and acceptance, and note those that are unused."""
+        for role in ("start", "accepting"):
+            for column in by_role[role]:
+                self.states.read_flags(role, column.cells)
+        self.unused = [column.title for column in by_role["note"] + by_role["unknown"]]
+        for column in by_role["unknown"]:
+            remark = (
+                f"the column {shown(column.title)} was left out. If it matters, head it 'output'."
+            )
+            self.states.table.grid.source.warn(remark)
+
     def machine(self) -> Listed:
         """Build the machine, and state how it was read."""
         states, kind = self.states, self._kind()
+        self._refuse_stray_arrows()
         built = Builder(kind, states.table.grid.source.error)
         self._add_states(built)
         symbols = self._symbols(has_outputs=kind != "dfa")
@@ -61,13 +75,21 @@ class StateTable:
             diagram.starts = [0]
         machine = built.machine(diagram)
         starts = [built.names[start] for start in diagram.starts]
-        parts = [described(machine), named("start", starts)]
+        parts = [described(machine), named("start state", starts)]
         if kind == "dfa":
             accepting = states.marked["accepting"]
             parts.append(named("accepting state", [n for n in built.names if n in accepting]))
         if rowless := built.names[len(states.names) :]:
             parts.append(f"no row for the {named('state', rowless)}")
         return stated(machine, f"{self.layout}: {'; '.join(parts + unused(self.unused))}")
+
+    def _refuse_stray_arrows(self) -> None:
+        """An arrow marks the start state, so one in a heading or an input shows a wrong layout."""
+        titles = set(self.states.table.titles) - self.states.mentions
+        texts = titles.union(*(each.inputs for each in self.transitions))
+        for text in sorted(texts) if not self.declared else ():
+            if re.match(r"(?:->|→) ?[*\w]", text):
+                raise self.states.table.error(f"{shown(text)} is marked as a state, but is none.")
 
     def _kind(self) -> Kind:
         error, accepting = self.states.table.error, self.states.marked.get("accepting")
@@ -157,7 +179,7 @@ class StateTable:
     def _targets(self, built: Builder, cell: str, row: int) -> list[int]:
         states, error = self.states, self.states.table.error
         if built.kind != "dfa" and cell not in states.names:
-            if is_open_state(cell):
+            if OPEN_STATE.fullmatch(cell):
                 return []
             if re.fullmatch("(?i)[01]+[x-][01x-]*|[x-]+[01][01x-]*", cell) and bits_of(
                 built.names[0]
@@ -173,23 +195,18 @@ class StateTable:
         return [built.positions[name] for name in names]
 
 
-def is_open_state(cell: str) -> bool:
-    """Say whether a cell that names no state leaves the next state open, as `X` and `dd` do."""
-    return bool(re.fullmatch("[xX×]+|d{2,}|-+", cell))
-
-
-def split_pairs(cells: Cells, is_first: Callable[[str], bool]) -> tuple[Cells, Cells] | int:
-    """Cut each cell such as `q/1` in two, or return the first row in which that fails."""
-    halves = {}
-    for cell in dict.fromkeys(cells):
-        pair = next(filter(None, (pattern.fullmatch(cell) for pattern in _PAIRS)), None)
-        if cell in NOWHERE:
-            halves[cell] = "", ""
-        elif pair and is_first(pair[1].strip()):
-            halves[cell] = pair[1].strip(), pair[2].strip()
-        else:
-            return cells.index(cell)
-    return [halves[cell][0] for cell in cells], [halves[cell][1] for cell in cells]
+def split_pairs(cells: Cells, is_first: Callable[[str], bool]) -> tuple[Cells, Cells] | None:
+    """Cut each cell such as `q/1` in two. Return None unless `is_first` takes each first half."""
+    firsts, seconds = [], []
+    for cell in cells:
+        first, slash, second = ("", "/", "") if cell in NOWHERE else cell.partition("/")
+        if not slash and (pair := _COMMA_PAIR.fullmatch(cell) or _BLANK_PAIR.fullmatch(cell)):
+            first, second = pair.groups()
+        elif not slash:
+            return None
+        firsts.append(first.strip())
+        seconds.append(second.strip())
+    return (firsts, seconds) if all(map(is_first, set(firsts) - {""})) else None
 
 
 def side_by_side(columns: list[Column]) -> Cells:

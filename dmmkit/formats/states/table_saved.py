@@ -12,7 +12,7 @@ import numpy as np
 
 from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.machine import MISSING
-from dmmkit.formats.reading import Claim, Document
+from dmmkit.formats.reading import CLAIM_ROWS, Claim, Document
 from dmmkit.formats.source import Target, Unfit, shown
 from dmmkit.formats.states.diagram import Diagram, Listed, distinct, plain_diagram
 from dmmkit.formats.states.edge_labels import OPEN_MARKS, input_cubes, is_empty_word
@@ -47,7 +47,8 @@ def claim(document: Document) -> Claim | None:
     else:
         return None
     has_flags = set(grid.columns[titles.index("start")][1:]) <= {"0", "1"}
-    return Claim.SIGNED if has_flags and targets <= {"", *grid.columns[0][1:]} else None
+    has_rows = len(grid.lines) == CLAIM_ROWS or targets <= {"", *grid.columns[0][1:]}
+    return Claim.SIGNED if has_flags and has_rows else None
 
 
 def _symbols_in(titles: list[str]) -> list[str] | None:

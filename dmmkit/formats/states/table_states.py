@@ -6,7 +6,7 @@ column, or by a note such as "Accepting: q1, q2". Where it uses several of them,
 
 import re
 from collections.abc import Iterable
-from itertools import filterfalse
+from itertools import compress, filterfalse
 
 from dmmkit.formats.source import shown
 from dmmkit.formats.text.grid import Cells
@@ -17,9 +17,13 @@ from dmmkit.formats.text.labels import LONGEST_HEADING, NOWHERE, label_of
 UNDECIDED = "?"
 _SIGN = r"(?:-{1,3}>|=>|[→⇒⟶➔➜>*∗✱⋆★←↔±])"
 _WORDS = r"(?:(?:start|initial|reset|final|accept(?:ing)?)(?: state)?(?:[,/&+ ]|and ){0,3}){1,3}"
-_MARKED = re.compile(rf"(?is)((?:{_SIGN}\s*)*)(.*?)((?:\s*[*∗✱⋆★±]|\s*\({_WORDS}\))*)")
+_MARKED = re.compile(
+    rf"(?is)((?:{_SIGN}\s*|\({_WORDS}\)\s*)*)(.*?)((?:\s*[*∗✱⋆★±]|\s*\({_WORDS}\))*)"
+)
 _SIGNED = re.compile(r"(?s)([-−+]{0,2})\s*(.*?)\s*([-−+]{0,2})")
-_MARKS_ALONE = re.compile(rf"(?i)(?:{_SIGN}\s*)*|{_WORDS}|[-–—+]|normal|non-?(?:final|accepting)")
+_MARKS_ALONE = re.compile(
+    rf"(?i)(?:{_SIGN}\s*)*|{_WORDS}|[-–—+]|normal|reject(?:ing)?|non-?(?:final|accepting)"
+)
 _MEANINGS = {
     "start": re.compile(r"(?i)[>→⇒⟶➔➜↔±]|[-−](?![->\w])|start|init|reset"),
     "accepting": re.compile(r"(?i)^(?!non).*(?:[*∗✱⋆★←↔+±]|final|accept)"),
@@ -30,12 +34,14 @@ _STATED = {
     "start": r"start(?:ing)?|initial|reset|q_?0(?= ?=)",
     "accepting": r"final|accept(?:ing)?|(?-i:F)(?= ?=)",
 }
+# In a machine with outputs, these leave the next state open.
+OPEN_STATE = re.compile("[xX×]+|d{2,}|-+")
 _NO_STATE = ("none", "null", "nil", "n/a", "#n/a")
 
 
 def split_marks(cell: str) -> tuple[str, str]:
     """Return the name in a cell, and the arrows, stars and words that mark it."""
-    if cell.isalnum() or len(cell) > 10 * LONGEST_HEADING:
+    if (cell[:1] + cell[-1:]).isalnum() or len(cell) > 10 * LONGEST_HEADING:
         return cell, ""
     parts = _MARKED.fullmatch(cell)
     return (parts[2], parts[1] + parts[3]) if parts else (cell, "")
@@ -57,7 +63,7 @@ class States:
     def __init__(
         self, table: Table, cells: Cells, mentions: set[str] | None, are_listed: bool = True
     ) -> None:
-        self.table, self.are_listed = table, are_listed
+        self.table, self.mentions, self.are_listed = table, mentions or set(), are_listed
         self.marked: dict[str, set[str]] = {}
         self.undecided: set[str] = set()
         self.of_rows, self.names = cells, set(cells)
@@ -77,10 +83,21 @@ class States:
             self.names = set(self.of_rows)
         if "" in self.names:
             raise table.error("this row names no state.", self.of_rows.index(""))
-        for name, marks in map(self._parsed, unusual.union(filterfalse(str.isalnum, mentions))):
+        marked = (cell for cell in mentions if not (cell[:1] + cell[-1:]).isalnum())
+        for name, marks in map(self._parsed, unusual.union(marked)):
             if marks and name and (name in self.names or not are_listed):
                 self._mark(name, marks)
-        self._mentions = mentions
+        self._read_notes()
+
+    def refuse_repeats(self) -> None:
+        """Refuse a table in which a state has two rows."""
+        names, lines = self.of_rows, self.table.lines
+        if len(self.names) < len(names):
+            first_rows: dict[str, int] = {}
+            row = next(at for at, name in enumerate(names) if first_rows.setdefault(name, at) != at)
+            line = lines[first_rows[names[row]]]
+            where = f"has a row on line {line} too" if line else "comes twice"
+            raise self.table.error(f"the state {shown(names[row])} {where}.", row)
 
     def _parsed(self, cell: str) -> tuple[str, str]:
         name, marks = split_marks(cell)
@@ -100,7 +117,7 @@ class States:
             if marks not in NOWHERE or uses_minus:
                 self._mark(name, marks)
 
-    def read_notes(self) -> None:
+    def _read_notes(self) -> None:
         """Take in the notes that list the start or the accepting states."""
         for line, cells, _ in self.table.grid.notes:
             text = " ".join(filter(None, cells))[: 10 * LONGEST_HEADING]
@@ -115,7 +132,7 @@ class States:
                     self._declare(role, self._names_in(found[1].strip(), line), line)
 
     def _names_in(self, text: str, line: int) -> set[str]:
-        known = self.names if self.are_listed else self.names | self._mentions
+        known = self.names if self.are_listed else self.names | self.mentions
         if text in known or text in NOWHERE or text.lower() in _NO_STATE:
             return {text} & known
         names = set(re.findall(r"[^\s,;{}()*]+", text)) - ({"and"} - known)
@@ -129,19 +146,24 @@ class States:
         flags = flags_of(role, cells)
         for text in set(cells) - flags.keys():
             raise self.table.error(f"expected 1 or 0, not {shown(text)}.", cells.index(text))
-        rows = list(zip(self.of_rows, cells, strict=True))
-        chosen = {name for name, cell in rows if flags[cell]}
+        chosen = set(compress(self.of_rows, map(flags.__getitem__, cells)))
         if UNDECIDED in flags:
-            self.undecided = {name for name, cell in rows if cell == UNDECIDED}
-        for row, (name, cell) in enumerate(rows if role == "accepting" else ()):
-            if cell and not flags[cell] and name in chosen:
-                raise self.table.error(f"the state {shown(name)} accepts on another row.", row)
+            self.undecided = set(compress(self.of_rows, map(UNDECIDED.__eq__, cells)))
+        if role == "accepting" and len(self.names) < len(cells):
+            for row, (name, cell) in enumerate(zip(self.of_rows, cells, strict=True)):
+                if cell and not flags[cell] and name in chosen:
+                    raise self.table.error(f"the state {shown(name)} accepts on another row.", row)
         self._declare(role, chosen, None)
 
     def _declare(self, role: str, names: set[str], line: int | None) -> None:
         for name in sorted(names ^ self.marked.setdefault(role, names)):
             cause = f"the table says both that {shown(name)} is {role} and that it is not."
             raise self.table.grid.source.error(cause.replace("is start", "is the start"), line)
+
+    def is_target(self, cell: str) -> bool:
+        return (
+            cell in self.names or self.targets(cell) is not None or bool(OPEN_STATE.fullmatch(cell))
+        )
 
     def targets(self, cell: str) -> list[str] | None:
         """Return the states that a cell names: one, none, or an NFA's set. None is a misfit."""

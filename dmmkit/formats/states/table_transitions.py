@@ -5,11 +5,12 @@ before the next state, and outputs if they stand after it. Without headings that
 order is state, input, next state and perhaps output.
 """
 
+from collections import Counter
 from itertools import accumulate
 
 from dmmkit.formats.reading import Claim, Document
+from dmmkit.formats.source import shown
 from dmmkit.formats.states.diagram import Listed
-from dmmkit.formats.states.table import left_out
 from dmmkit.formats.states.table_machine import (
     StateTable,
     Transitions,
@@ -22,6 +23,8 @@ from dmmkit.formats.text.header import Column, Table, is_index, table_of
 from dmmkit.formats.text.labels import bit_of, heading, roles
 
 LAYOUT = "a table with a row for each transition"
+# After the next state, a heading this short names an output signal, as z and LA do.
+_SIGNAL_LETTERS = 2
 _ROLES = ("state output", "state", "next", "input", "output", "start", "accepting", "note")
 
 
@@ -30,10 +33,12 @@ def claim(document: Document) -> Claim | None:
     if len(table.columns) > 2 and _is_headed(table):
         found = roles(*table.titles)
         states = next((c for c in table.columns if "state" in roles(c.title)), table.columns[0])
-        if len(set(states.cells) - {""}) < len(states.cells):
-            return Claim.EXACT if "state" in found else Claim.HINTED
-        is_named = {"state", "input"} <= found and all(map(roles, table.titles))
-        return Claim.NAMED if is_named else Claim.POSSIBLE
+        has_repeats = len(set(states.cells) - {""}) < len(states.cells)
+        if {"state", "input"} <= found and (has_repeats or all(map(roles, table.titles))):
+            return Claim.NAMED
+        if has_repeats:
+            return Claim.HINTED
+        return Claim.POSSIBLE if "state" in found else None
     if len(table.columns) not in (3, 4) or (table := _by_position(document)) is None:
         return None
     is_marked = any(all(split_marks(cell)) for cell in table.columns[0].cells)
@@ -106,28 +111,32 @@ def machine_of(table: Table, layout: str = LAYOUT) -> Listed:
         state_outputs, outputs = outputs, []  # The output's cell is merged as the state's is.
     if not (outputs or state_outputs or by_role["accepting"]):
         if all("/" in cell for cell in targets) and not set(targets) & set(given):
-            targets, outputs = _halves(targets)
+            targets, outputs = split_pairs(targets, bool) or (targets, [])
         elif all("/" in cell for cell in inputs) and not any("*" in c for c in given + targets):
-            inputs, outputs = _halves(inputs)
+            inputs, outputs = split_pairs(inputs, bool) or (inputs, [])
     # A merged cell leaves empty cells below it.
     cells = list(accumulate(given, lambda above, cell: cell or above))
     states = States(table, cells, set(targets), are_listed=False)
+    _refuse_two_spellings(table, states.of_rows + targets)
     for column in by_role["marks"]:
         states.read_marks(column.cells)
-    states.read_notes()
-    for role in ("start", "accepting"):
-        for column in by_role[role]:
-            states.read_flags(role, column.cells)
-    for column in by_role["unknown"]:
-        table.grid.source.warn(left_out(column))
-    unused = [column.title for column in by_role["note"] + by_role["unknown"]]
-    transitions = [Transitions(inputs, targets, outputs)]
-    return StateTable(layout, states, transitions, state_outputs, unused).machine()
+    parts = StateTable(layout, states, [Transitions(inputs, targets, outputs)], state_outputs)
+    parts.read_other_columns(by_role)
+    return parts.machine()
 
 
-def _halves(cells: list[str]) -> tuple[list[str], list[str]]:
-    pairs = split_pairs(cells, lambda _: True)
-    return (cells, []) if isinstance(pairs, int) else pairs
+def _refuse_two_spellings(table: Table, names: list[str]) -> None:
+    """A state needs no row here, so `IDLE` typed for `idle` would silently be one more state."""
+    distinct = {name for name in set(names) if len(name) > 1}
+    if len(set(map(str.casefold, distinct))) < len(distinct):
+        counts = Counter(map(str.casefold, distinct))
+        first, second, *_ = sorted(
+            (n for n in distinct if counts[n.casefold()] > 1), key=str.casefold
+        )
+        cause = (
+            f"are {shown(first)} and {shown(second)} one state? Spell them alike, or rename one."
+        )
+        raise table.error(cause, max(map(names.index, (first, second))) % len(table.lines))
 
 
 def _columns_by_role(table: Table) -> dict[str, list[Column]]:
@@ -143,9 +152,9 @@ def _columns_by_role(table: Table) -> dict[str, list[Column]]:
                 role = "marks"
             elif "state" not in headed and not by_role["state"]:
                 role = "state"
-            elif is_past_next and (are_bits(column) or heading(column.title) in ("y", "z")):
+            elif is_past_next and (are_bits(column) or 0 < len(column.title) <= _SIGNAL_LETTERS):
                 role = "output"
-            elif not is_past_next and (are_bits(column) or "input" not in headed):
+            elif not is_past_next and column.title and (are_bits(column) or "input" not in headed):
                 role = "output" if heading(column.title) == "z" and "input" in headed else "input"
             elif not any(column.cells):
                 role = "note"

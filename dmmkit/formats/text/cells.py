@@ -100,8 +100,9 @@ def separator_of(text: str) -> str:
     scores = {each: score(each) for each in ("\t", BARS, ";", ",", ALIGNED, BLANKS) if each in head}
     # Prose falls into columns by chance, so blanks must part most rows, and must have no rival.
     n_rows = sum(1 for _ in rows(head, WHOLE_LINES))
-    for blanks in scores.keys() & {ALIGNED, BLANKS}:
-        has_rival = scores.get(BARS, 0) > 2 or scores.get("\t", 0) >= max(2, scores[blanks] - 1)
+    for blanks in [each for each in (ALIGNED, BLANKS) if each in scores]:
+        wider = max(scores.get("\t", 0), scores.get(ALIGNED, 0) if blanks == BLANKS else 0)
+        has_rival = scores.get(BARS, 0) > 2 or wider >= max(2, scores[blanks] - 1)
         if 2 * scores[blanks] <= n_rows or has_rival:
             del scores[blanks]
     return max(filter(scores.get, scores), key=scores.__getitem__, default=WHOLE_LINES)

@@ -23,7 +23,8 @@ _MOST_CELLS_PER_CHARACTER = 20
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _STATEMENT = re.compile(
     r"(?i)[-*#\s]*(?:the )?(?:(?:start(?:ing)?|initial|reset|final|accept(?:ing)?)(?: states?)?"
-    r"(?: ?\(\w+\))? ?(?::|=|is |are )|(?-i:[QFΣ]) ?= ?\{|q_?0 ?= ?[^\W\d])"
+    r"(?: ?\(\w+\))? ?(?::|=|is |are )"
+    r"|(?:states|alphabet) ?[:=]|(?-i:[QFΣ]) ?= ?\{|q_?0 ?= ?[^\W\d])"
 )
 
 
@@ -87,41 +88,40 @@ def _is_note(row: Row, lower: Row, others: list[Row], width: int, separator: str
     `lower` is the lower of this row and its neighbour, and so counts the blank lines between them.
     """
     filled = [cell for cell in row.cells if cell]
-    text = " ".join(filled)
+    text, is_last = " ".join(filled), lower is row
     has_shape = len(row.cells) == width and len(filled) > 1
     if text.startswith(("#", "//", "sep=")) and (not has_shape or "start window:" in text):
         return len(row.cells) != width - 1 or filled[0] != "#"  # A lone `#` may head an index.
-    if width == 1 or (len(row.cells) == 2 and is_label(row.cells[1])):
+    most_filled = max(sum(map(bool, other.cells)) for other in others)
+    if width == 1 or (len(filled) == 2 == most_filled and is_label(filled[1])):
         return False
     # A spreadsheet has a statement's words in one cell, and its states in the next.
-    is_statement = re.fullmatch(r"(?i)\w+ states?", filled[0]) and not row.cells[-1]
-    if _STATEMENT.match(f"{filled[0]}:" if is_statement and not roles(*filled[1:]) else text):
+    is_in_cells = re.fullmatch(r"(?i)\w+ states?", filled[0]) and len(filled) < most_filled
+    if _STATEMENT.match(f"{filled[0]}:" if is_in_cells and not roles(*filled[1:]) else text):
         return True
     if separator == cells.BARS and len(row.cells) == 1:
         return True
-    usual_gap = min((other.blank_lines_above for other in others[1:]), default=0)
-    is_apart = lower.blank_lines_above > usual_gap
-    body = " ".join(cell for other in others for cell in other.cells)
     # A word that the other rows could spell may be a state, or a string that lacks its label.
-    words = _WORD.findall(text)
-    is_prose = not set(words) <= set(_WORD.findall(body)) and not set(text) <= set(body)
-    if not is_prose:
+    body = " ".join(cell for other in others for cell in other.cells)
+    if set(_WORD.findall(text)) <= set(_WORD.findall(body)) or set(text) <= set(body):
         return False
+    is_apart = lower.blank_lines_above > min((r.blank_lines_above for r in others[1:]), default=0)
+    if len(filled) == 1 and is_last:
+        return is_apart or bool(re.search("[.:=] | .* " if row.cells[1:] else " ", text))
     if len(filled) == 1:
-        if lower is row:
-            return is_apart or (
-                " " in text and (len(row.cells) == 1 or bool(re.search("[.:]", text)))
-            )
         return bool(row.cells[0]) or not roles(text) & {"input", "next", "output"}
-    if separator == cells.BLANKS and len(row.cells) > width:
-        return not is_label(filled[-1])
+    if separator == cells.BLANKS:  # A sentence falls into any number of cells at its blanks.
+        is_above_header = not is_last and "state" in roles(lower.cells[0]) and not roles(*filled)
+        if is_above_header or (len(row.cells) > width and not is_label(filled[-1])):
+            return True
     if roles(*filled) or re.search(r"(?i)=|\bnext\b", text):
         return False
     if has_shape:
-        return is_apart and (" " in filled[0] or (separator == cells.BLANKS and len(words) > 1))
-    if lower is row:
+        return is_apart and (" " in filled[0] or separator == cells.BLANKS)
+    if is_last:
         return is_apart or (separator == cells.BLANKS and len(row.cells) < width - 1)
-    return is_apart or len(row.cells) != width - 1 or " " in filled[0]
+    # Only a typed or pasted header can lack its corner cell.
+    return is_apart or len(row.cells) != width - 1 or (separator in ",;" and " " in filled[0])
 
 
 def _split_plainly(grid: Grid, text: str, first: Row) -> list[Cells] | None:
@@ -199,7 +199,8 @@ def _subcolumns(column: Cells) -> list[Cells]:
     below = {word for part in parts[top + 1 :] for word in part}
     if top and not below.isdisjoint(parts[top]):
         return [column]  # That row is the first of the body, so the parts have no headings.
-    if not all(map(bit_of, below)) and any(map(_WORD.fullmatch, parts[top])):
-        return [column]  # This is a heading of several words over names of several words.
+    is_phrase = any(_WORD.fullmatch(w) or (w.isalpha() and w in below) for w in parts[top])
+    if is_phrase and not all(map(bit_of, below)):
+        return [column]  # The cells are names of several words.
     parts[:top] = [[cell] * count for cell in column[:top]]
     return [list(each) for each in zip(*parts, strict=True)]

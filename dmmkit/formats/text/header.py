@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dmmkit.errors import FileError
-from dmmkit.formats.text.cells import HEAD_ROWS
+from dmmkit.formats.text.cells import BLANKS, HEAD_ROWS
 from dmmkit.formats.text.grid import Cells, Grid
 from dmmkit.formats.text.labels import bit_of, roles
 
@@ -97,7 +97,7 @@ def _continues(grid: Grid, upper: Cells, index: int) -> bool:
             return True
         if not upper[0] and "input" in roles(*upper[1:2]):
             return True
-    if not (spans or is_short or len(groups) == len(upper) > 2):
+    if not (spans or is_short or len(groups) == len(upper) > 2 or grid.separator == BLANKS):
         return False
     # The row names signals if it has no value in it, and all below it are bits.
     below = {cell for column in grid.columns for cell in column[index + 1 : HEAD_ROWS]}
@@ -118,7 +118,7 @@ def _spread(upper: Cells, lower: Cells, is_top: bool = True) -> Cells:
     if not any(
         lower
     ):  # The lowest row has a cell for each column, but perhaps none for the states.
-        corner = [] if _heads_states(upper) else [""]
+        corner = [] if _heads_states(upper) and not (is_top and len(upper) == width - 1) else [""]
         return [*corner, *upper, *[""] * width][:width]
     # Cells at the sides of the top row reach down to the body. The rest share the columns evenly.
     under = [at for at, cell in enumerate(lower) if cell and (at or not _heads_states(lower))]

@@ -22,8 +22,8 @@ _SPELLINGS = (
 _LABELS = {word: True for yes, _ in _SPELLINGS for word in yes.split()}
 _LABELS |= {word: False for _, no in _SPELLINGS for word in no.split()}
 _SPELLING_OF = {word: pair for pair in _SPELLINGS for word in " ".join(pair).split()}
-_BITS = dict.fromkeys(f"0 f false no falsch faux falso {_CROSSES}".split(), "0")
-_BITS |= dict.fromkeys(f"1 t true yes wahr vrai verdadero {CHECK_MARKS}".split(), "1")
+_BITS = dict.fromkeys(f"0 f l low false no falsch faux falso {_CROSSES}".split(), "0")
+_BITS |= dict.fromkeys(f"1 t h high true yes wahr vrai verdadero {CHECK_MARKS}".split(), "1")
 _BITS |= dict.fromkeys(["-", "–", "—", "x", "×", "d", "?", "dc"], "-")
 # A spreadsheet may add decimals to 0 and 1, and a keyboard may make a check mark an emoji.
 _DECORATION = re.compile(r"(?<=[01])(?:[.,]0+)?(?:e\+0+)?\Z|\ufe0f")
@@ -36,7 +36,7 @@ _ROLES = {
     "next": rf"(?:next|to|new|target|destination)(?: ?states?)?(?:\(s\))?{_SIGNALS}|dest|dst|ns"
     r"|next(?: state)? ?[/,] ?out(?:put)?|[qs](?:[+*'′]|\([tk] ?\+ ?1\))",
     "input": rf"(?:inputs?|symb(?:ols?)?|input symbol|event|trigger|condition){_SIGNALS}"
-    r"|label|on|in|read|letter|char(?:acter)?|x|input ?[\\/] ?\w+",
+    r"|label|on|in|read|letter|char(?:acter)?|x",
     "output": rf"(?:present )?out(?:puts?)?{_SIGNALS}|outputs?[a-z]|actions?|response",
     "state output": r"(?:state|moore) output",
     "start": r"(?:is ?)?(?:start(?:ing)?|initial)(?: state)?",
