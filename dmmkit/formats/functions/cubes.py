@@ -1,4 +1,9 @@
-"""Functions as lists of cubes, the patterns of `0`, `1` and `-` in PLAs and truth tables."""
+"""Turning the rows of PLAs and truth tables into binary decision diagrams (BDDs), and back.
+
+A row is a cube: a pattern of `0`, `1` and `-`, which matches every input that agrees with its
+digits. A function is the union of its cubes. Column by column from the left, a cube gives the bits
+of a window of the input from the oldest to the newest; the BDD's variable for each is its "tap".
+"""
 
 from collections.abc import Sequence
 
@@ -15,21 +20,29 @@ Cubes = NDArray[np.uint8]
 """A row for each cube and a column for each tap, oldest first, of `ZERO`, `ONE` and `EITHER`."""
 
 ZERO, ONE, EITHER = b"01-"
+_TAPS_PER_ROW = 16  # The limit on rows is for rows this wide. Wider ones count for more.
 _IRREDUNDANT_NODES = 3000  # Finding an irredundant cover takes a second for a BDD of this size.
 
 
 @bdd.limited()
 def union(cubes: Cubes, delays: Sequence[int]) -> Bdd:
-    """The windows that some cube matches, built on the cubes' prefix tree from its leaves up."""
+    """Return the BDD of the windows that some cube matches. `delays` gives each column's tap.
+
+    Sorted cubes form a prefix tree, which is folded from its leaves up, a column at a time. Equal
+    subtrees are found with numpy, so the BDD library is called once for each distinct one.
+    """
     if not cubes.size:
         return bdd.constant(len(cubes) > 0)
     rows = np.unique(np.ascontiguousarray(cubes).view(f"S{len(delays)}"))
     cubes = rows.view(np.uint8).reshape(len(rows), -1)
+    # Each cube shares this many leading signs with the one before it.
     shared = np.append(-1, (cubes[1:] != cubes[:-1]).argmax(axis=1))
+    # Each subtree is known by its first cube, and by its BDD's position in `nodes`.
     leaders = np.arange(len(cubes))
     codes: Codes = np.ones(len(cubes), np.int64)
     nodes, work = [bdd.constant(False), bdd.constant(True)], bdd.Work()
     for column in reversed(range(len(delays))):
+        # A subtree opens a new parent if its first cube differs before this column.
         opens = shared[leaders] < column
         children = np.zeros((3, np.count_nonzero(opens)), np.int64)
         signs = cubes[leaders, column]
@@ -47,15 +60,14 @@ def union(cubes: Cubes, delays: Sequence[int]) -> Bdd:
 
 
 def cover(root: Bdd, depth: int) -> Cubes:
-    """Cubes whose union is the function: an irredundant set where that is quick to find."""
+    """Return cubes whose union is the function. None of them is needless, unless that is slow."""
     table = bdd.node_table(root)
     paths = [0, 1]
     for _, low, high in table.rows[2:]:
         paths.append(paths[low] + paths[high])
-    # The limit is on rows of 16 taps; wider ones count for more.
-    size = paths[table.root] * max(16, depth) // 16
+    size = paths[table.root] * max(_TAPS_PER_ROW, depth) // _TAPS_PER_ROW
     if len(table.rows) < _IRREDUNDANT_NODES or size > limits.LISTED_ROWS.value:
-        products = sum_of_products(root, limits.LISTED_ROWS.value // max(16, depth))
+        products = sum_of_products(root, limits.LISTED_ROWS.value // max(_TAPS_PER_ROW, depth))
         if products is not None:
             cubes = np.full((len(products), depth), EITHER, np.uint8)
             for row, product in enumerate(products):
@@ -67,7 +79,7 @@ def cover(root: Bdd, depth: int) -> Cubes:
 
 
 def _paths(table: NodeTable, depth: int) -> Cubes:
-    """A cube for each path from the root to 1."""
+    """Return a cube for each path from the root of a BDD to the constant 1."""
     nodes, reached = np.array(table.rows), np.array([table.root])
     cubes = np.full((1, depth), EITHER, np.uint8)
     for delay in reversed(range(depth)):
@@ -82,11 +94,12 @@ def _paths(table: NodeTable, depth: int) -> Cubes:
 
 
 def matching(cubes: Cubes, window: str) -> NDArray[np.bool_]:
+    """Say for each cube whether it matches the window."""
     return ((cubes == np.frombuffer(window.encode(), np.uint8)) | (cubes == EITHER)).all(axis=1)
 
 
 def lines_of(*parts: Cubes | str) -> str:
-    """A line for each row of the arrays, with the same text between them in every line."""
+    """Return a line for each row of the arrays, with the same text between them in every line."""
     n_rows = next(len(part) for part in parts if not isinstance(part, str))
     blocks = [
         np.tile(np.frombuffer(part.encode(), np.uint8), (n_rows, 1))

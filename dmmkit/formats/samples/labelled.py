@@ -130,7 +130,7 @@ def _has_header(grid: Grid) -> bool:
     is_named = [bool(roles(cell) & {"string", "label"}) for cell in row]
     if any(n and (u or len(cell) > 3) for n, u, cell in zip(is_named, is_unlike, row, strict=True)):
         return True
-    if not all(is_unlike) or any(len(cell) == 1 or cell.isdigit() for cell in row[1:]):
+    if not all(is_unlike) or len(row[1]) == 1 or any(map(str.isdigit, row)):
         return False
     if len(grid.lines) > _TELLING_ROWS or any(all(map(is_label, others)) for others in below):
         return True

@@ -26,6 +26,7 @@ from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table, is_index, table_of, transposed
 from dmmkit.formats.text.labels import NOWHERE, heading, roles
 
+_INPUT_CORNER = re.compile("(?i)input|symbol|event")
 _MATRIX_CORNER = re.compile(r"(?i)from ?(?:[\\/] ?to|→)")
 
 
@@ -51,7 +52,7 @@ def claim_across(document: Document) -> Claim | None:
     is_second_row = column is not table.columns[0] and column.title.isdigit()
     if is_second_row or not 1 < len(set(column.cells)) == len(column.cells):
         return None
-    if re.match("(?i)input|symbol|event", column.title):
+    if _INPUT_CORNER.match(column.title):
         return Claim.NAMED
     is_hinted = "state" in roles(column.title) or any(map(_has_marks, column.cells))
     return Claim.HINTED if is_hinted else Claim.POSSIBLE
@@ -97,8 +98,10 @@ def _state_column(columns: list[Column]) -> Column:
     first = columns[0]
     headed = [column for column in columns if "state" in roles(column.title)]
     has_arrow = any(re.search("[>→]", c) for c in filter(_has_marks, first.cells[:CLAIM_ROWS]))
-    is_corner = "\\" in first.title or not (
-        first.title or are_marks(first.cells) or is_index(first)
+    is_corner = (
+        "\\" in first.title
+        or _INPUT_CORNER.match(first.title)
+        or not (first.title or are_marks(first.cells) or is_index(first))
     )
     if has_arrow or is_corner:
         return first

@@ -125,7 +125,7 @@ def _suggested_role(
         return "symbol", _Rank.LETTER
     # A column of distinct phrases describes the states. Any other has a next state with no row.
     is_prose = len(values) == sum(map(bool, cells)) and any(" " in cell for cell in values)
-    return ("unknown" if is_prose and len(title) > 2 else "stray"), _Rank.LETTER
+    return ("unknown" if is_prose and len(title) > 2 and not found else "stray"), _Rank.LETTER
 
 
 def _settle(rivals: list[_Candidate], is_marked: bool, states: States) -> None:

@@ -103,7 +103,8 @@ def separator_of(text: str) -> str:
     for blanks in [each for each in (ALIGNED, BLANKS) if each in scores]:
         wider = max(scores.get("\t", 0), scores.get(ALIGNED, 0) if blanks == BLANKS else 0)
         has_rival = scores.get(BARS, 0) > 2 or wider >= max(2, scores[blanks] - 1)
-        if 2 * scores[blanks] <= n_rows or has_rival:
+        is_rare = 2 * scores[blanks] < (n_rows + 1 if blanks == BLANKS else max(n_rows, 3))
+        if is_rare or has_rival:
             del scores[blanks]
     return max(filter(scores.get, scores), key=scores.__getitem__, default=WHOLE_LINES)
 

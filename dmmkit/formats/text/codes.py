@@ -1,4 +1,7 @@
-"""Texts as numbers, and back."""
+"""Turning texts into codes and back, so that numpy can work on the columns of large files.
+
+A text's code is its position in a list of the distinct texts. Each function takes linear time.
+"""
 
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar
@@ -9,23 +12,30 @@ from numpy.typing import NDArray
 Codes = NDArray[np.integer]
 Key = TypeVar("Key", bound=Hashable)
 T = TypeVar("T")
+# The marks take memory for every number in the range, so they are used only if it is this dense.
+_MOST_SPREAD = 4
 
 
 def coded(texts: Sequence[Key], first: Iterable[Key] = ()) -> tuple[NDArray[np.int32], list[Key]]:
-    """Each text's position in the list of distinct ones, and that list."""
+    """Return each text's code, and the list of distinct texts, which begins with `first`."""
     position = dict.fromkeys(first, 0) | dict.fromkeys(texts, 0)
     position.update(zip(position, range(len(position)), strict=True))
     return np.fromiter(map(position.__getitem__, texts), np.int32, len(texts)), list(position)
 
 
 def spelled(codes: Codes, texts: Sequence[T]) -> list[T]:
+    """Return the text of each code. The code -1 gives the last text."""
     return np.fromiter(texts, object, len(texts))[codes].tolist()
 
 
 def ranked(codes: Codes) -> tuple[Codes, Codes]:
-    """`np.unique` with its inverse, but without sorting where the values lie close together."""
+    """Return the distinct numbers in order, and each number's position among them.
+
+    This is `np.unique` with its inverse. Numbers that lie close together are marked in an array
+    in place of being sorted.
+    """
     least = int(codes.min(initial=0))
-    if int(codes.max(initial=0)) - least > 4 * len(codes) + 1000:
+    if int(codes.max(initial=0)) - least > _MOST_SPREAD * len(codes):
         return np.unique(codes, return_inverse=True)
     shifted = codes - least if least else codes
     present = np.zeros(int(shifted.max(initial=0)) + 1, bool)

@@ -1,4 +1,8 @@
-"""Lines of fields with blanks between them, as arrays: a million lines are read in a second."""
+"""Reading large files of blank-separated fields, such as AT&T text and Abbadingo samples.
+
+A compiled loop scans the bytes once and gives each field an integer code, so that no Python object
+is made for a field. The time is linear in the size of the file.
+"""
 
 import sys
 from collections.abc import Callable
@@ -11,16 +15,19 @@ from dmmkit.formats.text.codes import Codes, ranked
 from dmmkit.support import progress
 from dmmkit.support.kernels import kernel
 
+# The scan needs scratch arrays ten times the size of its input, so a file is scanned in chunks.
 _CHUNK_BYTES = 2**22
 _SMALL_FILE = 100_000  # Plain Python scans this many bytes in less time than importing numba takes.
 _NEWLINE, _SPACE, _ZERO, _NINE = b"\n 09"
-_DIGITS, _PACKED = 9, 7  # What fits in 32 bits as a number, and in 64 as bytes.
+_DIGITS = 9  # A number of this many digits fits in 32 bits.
+_PACKED = 7  # A word of this many bytes fits in a positive number of 64 bits.
 
 
 class Fields:
-    """Row `i`, the i-th line that is not blank, has the fields `codes[firsts[i]:][:widths[i]]`.
+    """The fields of a file from the position `begin` on. Each line that is not blank is a row.
 
-    A plain whole number is its own code. Any other field's code is `~n`, for `words[n]`.
+    Row `i` has `widths[i]` fields, whose codes begin at `codes[firsts[i]]`. A plain whole number is
+    its own code. Any other field has a negative code: that of `words[n]` is `~n`.
     """
 
     def __init__(self, source: Source, begin: int = 0) -> None:
@@ -50,7 +57,7 @@ class Fields:
         return str(code) if code >= 0 else self.words[~code]
 
     def texts(self, codes: Codes) -> tuple[Codes, list[str]]:
-        """The distinct fields among `codes`, and each one's position in that list."""
+        """Return each code's position among the distinct fields, and the texts of those."""
         values, positions = ranked(codes)
         return positions, [self.text(code) for code in values.tolist()]
 
@@ -67,6 +74,7 @@ class Fields:
 
 
 def _word(data: bytes, key: int) -> bytes:
+    """Return the word that `_scan` gave this key."""
     if key < 0:
         return data[~key >> 32 : ~key & 0xFFFFFFFF]
     return key.to_bytes(_PACKED).lstrip(b"\0")
@@ -74,9 +82,10 @@ def _word(data: bytes, key: int) -> bytes:
 
 @kernel
 def _scan(data: bytes) -> tuple[Codes, Codes, Codes]:
-    """Each field's number or -1; each line's count of fields; and a key for each -1.
+    """Return each field's number (-1 for a word), each line's count of fields, and the words' keys.
 
-    A short word's key is its bytes, and a long one's is its span. The data ends in a newline.
+    A short word's key is its bytes. A long word's key is negative, and holds the positions at which
+    the word begins and ends. The data must end in a newline.
     """
     codes, widths = np.empty(len(data) // 2, np.int32), np.empty(len(data), np.int32)
     keys = np.empty(len(data) // 2, np.int64)

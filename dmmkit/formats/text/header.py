@@ -93,7 +93,7 @@ def _continues(grid: Grid, upper: Cells, index: int) -> bool:
         return True
     if spans or (is_short and groups):
         heads_states = "state" in roles(lower[0]) and upper[0] != lower[0]
-        if not lower[0] or heads_states or lower[0] == upper[0] or "=" in lower[-1]:
+        if not lower[0] or heads_states or lower[0] == upper[0] in groups or "=" in lower[-1]:
             return True
         if not upper[0] and "input" in roles(*upper[1:2]):
             return True

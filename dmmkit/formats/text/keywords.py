@@ -1,4 +1,7 @@
-"""The frame that PLA and KISS2 files share: `.keyword` lines among rows of data."""
+"""The form that PLA and KISS2 files share: lines such as `.i 4` among rows of data.
+
+A line that begins with a full stop gives a keyword its value. `.e` or `.end` ends the file.
+"""
 
 import re
 
@@ -8,6 +11,8 @@ _ENDS = ("e", "end", "end_kiss")
 
 
 class Keywords:
+    """A file's keywords, with their `values` and `lines`, and its other `rows` with theirs."""
+
     def __init__(self, source: Source) -> None:
         self.source, self.ended = source, False
         self.values: dict[str, str] = {}
@@ -31,6 +36,7 @@ class Keywords:
         self.values[word], self.lines[word], self.ended = value, number, word in _ENDS
 
     def number(self, word: str, what: str, least: int = 0) -> int:
+        """Return the value of a keyword that the file must have. `what` says what it counts."""
         if word not in self.values:
             raise self.source.error(f"the line .{word}, with the number of {what}, is missing.")
         value = self.values[word]

@@ -13,6 +13,7 @@ LOOPS = {
     "m.dot": 'digraph {{ start -> p; p [shape=doublecircle]; p -> p [label="{}"] }}'.format,
     "m.json": lambda label: json.dumps({"start": "p", "final": "p", "edges": [["p", label, "p"]]}),
     "m.jff": JFLAP.format,
+    "m.csv": 'from,symbol,to\n->*p,"{}",p\n'.format,
 }
 MEANINGS = {
     "a,b": "ab",
