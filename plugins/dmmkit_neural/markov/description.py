@@ -28,6 +28,9 @@ Floats = NDArray[np.float64]
 # The share of a neighbour's symbols that are drawn anew: enough to break a pattern of a few
 # symbols often, while the neighbour still resembles its string.
 _CHANGED_SHARE = 0.15
+# The most that the neighbours may save for each nat that is gained on the labels. It is meant to
+# leave a hypothesis that explains the labels alone, and to hold back one that hardly does.
+_MOST_SAVING = 2
 _LABEL_PRIOR = 0.25  # The Dirichlet prior on a cell's labels. Below 1, it favours pure cells.
 
 
@@ -85,8 +88,8 @@ def contrast_saving(counts: Counts, length: float, logs: LogTables, sums: Counts
     - The wrong strings are coded too. Without them, each lucky fit would earn a whole nat.
     - The label that saves least is left out, as the one for whatever is unlike the sample.
       Otherwise, where rejected strings are near misses, it would pay to accept nonsense.
-    - The saving is scaled by the share of the labels' length that the hypothesis removes, net of
-      its size. So one that is no shorter than "always the commonest label" saves nothing.
+    - The saving is at most a multiple of what the hypothesis gains on the labels, net of its
+      size. So one that is no shorter than "always the commonest label" saves nothing.
     """
     n_classes = counts.shape[1] // 2
     sums[:] = 1  # One imagined success keeps every rate above zero.
@@ -108,9 +111,7 @@ def contrast_saving(counts: Counts, length: float, logs: LogTables, sums: Counts
     one_cell_length = logs.cell[strings.sum() - n_classes]
     for label in range(n_classes):
         one_cell_length -= logs.label[strings[label] - 1]
-    if length >= one_cell_length:
-        return 0.0
-    return (total - least) * (1 - length / one_cell_length)
+    return min(total - least, _MOST_SAVING * max(one_cell_length - length, 0.0))
 
 
 @subroutine
