@@ -5,8 +5,9 @@ name the layout. `read` is a strict grammar: it returns a value that accounts fo
 raises the line and the reason at which the file does not fit.
 
 The layouts with the strongest claim are read first. If those that fit agree, that is the answer.
-If they differ, the file is refused with each reading. If none fits, the next claim is tried. When
-nothing fits, the error is that of the strongest claim, and among those the one that got furthest.
+If they differ, the file is refused with each reading. If none fits, weaker claims are tried, but a
+table that its header or its marks name has a mistake in it, and is not read as another table. When
+nothing fits, the error is that of the strongest claim that got furthest.
 To add a layout, write its two functions, add it to `LAYOUTS`, and name it in `registry.py`.
 """
 
@@ -25,6 +26,7 @@ from dmmkit.formats.source import BareStrings, Source
 from dmmkit.formats.states import flip_flops, table, table_saved, table_transitions
 from dmmkit.formats.stating import described, named, stated
 from dmmkit.formats.values import Value
+from dmmkit.logic import bdd
 
 _OPERATOR = re.compile(
     r"[&^~!=∧∨¬⊕↔\\]|\(\w|[\w'] ?\+|^\s*\+ |\S \* |^[^|]*\|\s*$|\bu\d|^(?:in|out)puts "
@@ -125,7 +127,7 @@ def read(source: Source, format: str, bare_strings: bool = True) -> tuple[str, V
         readings = []
         for layout in claimants:
             try:
-                with source.holding_warnings() as held:
+                with source.holding_warnings() as held, bdd.limited():
                     readings.append(_Reading(layout, layout.read(document), held))
             except (FileError, FormulaError) as error:
                 failures.append((claim, error))
@@ -172,9 +174,9 @@ def _by_claim(
 
 def _rules_out(failed: Claim, claim: Claim) -> bool:
     """Say whether a file that failed one claim has a mistake in it, and not a weaker layout."""
-    if claim is Claim.ANY_TEXT:
-        return failed not in (Claim.ANY_TEXT, Claim.POSSIBLE)
-    return claim is Claim.POSSIBLE and claim < failed < Claim.SIGNED
+    if claim is Claim.OPERATORS or failed is Claim.POSSIBLE:
+        return False
+    return claim < failed and (failed is not Claim.SIGNED or claim is Claim.ANY_TEXT)
 
 
 def _agreed(source: Source, readings: list[_Reading]) -> _Reading:

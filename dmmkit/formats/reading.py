@@ -20,11 +20,11 @@ class Claim(IntEnum):
     """What a file shows of being in a layout, before its cells are read. Stronger claims win."""
 
     ANY_TEXT = 0
-    """Nothing shows it, and almost any text would fit. A failed name rules this one out."""
+    """Nothing shows it, and almost any text would fit."""
     OPERATORS = 1
     """The text has the signs of a formula."""
     POSSIBLE = 2
-    """The cells have the layout's shape, but nothing names it. A hint or a name rules this out."""
+    """The cells have the layout's shape, but nothing names it."""
     HINTED = 3
     """A mark or a part of the header suggests the layout."""
     NAMED = 4

@@ -162,7 +162,7 @@ def _read(source: Source, format: str | None, bare_strings: bool) -> tuple[str, 
 
 def _with_options(value: Value, source: Source, depth: int | None) -> Value:
     if isinstance(value, Machine) and (function := value.as_function()) is not None:
-        return function.with_window(depth, source.start)
+        return function.with_window(depth, None if source.start is None else str(source.start))
     if depth is not None or source.taps is not None:
         raise UsageError(f"--depth and --taps are for a function of one output, not {source.path}.")
     if source.start is None:

@@ -71,7 +71,6 @@ def is_mostly_bits(columns: list[Column]) -> bool:
     return all(2 * sum(not c or bool(bit_of(c)) for c in cells) > len(cells) for cells in heads)
 
 
-@bdd.limited()
 def read(document: Document) -> Function:
     source, table = document.source, _table(document)
     columns, passed_over = bit_columns(table)
@@ -223,7 +222,7 @@ def _inputs_by_values(table: Table, columns: list[Column]) -> list[int]:
     most, rows = min(len(inputs), len(columns) - 1), rows[:, inputs]
     # For each number of leading columns, the share of all combinations that the rows can cover.
     shares = (0.5 ** np.cumsum(rows[:, :most] != EITHER, axis=1, dtype=np.int32)).sum(axis=0)
-    count = max(1, np.count_nonzero(shares >= 1))
+    count = max(1, int((shares >= 1).sum()))
     # If rows are missing, it takes more columns than that to tell the others apart.
     while count < most and _count_distinct(rows[:, :count]) < _count_distinct(rows):
         count += 1

@@ -128,9 +128,11 @@ def _has_header(grid: Grid) -> bool:
         return False
     is_unlike = [_is_unlike(cell, others) for cell, others in pairs]
     is_named = [bool(roles(cell) & {"string", "label"}) for cell in row]
-    if any(n and (u or len(cell) > 3) for n, u, cell in zip(is_named, is_unlike, row, strict=True)):
+    if any(map(min, is_named, is_unlike)):
         return True
-    if not all(is_unlike) or len(row[1]) == 1 or any(map(str.isdigit, row)):
+    is_word = any(named and len(cell) > 1 for named, cell in zip(is_named, row, strict=True))
+    is_value = not all(is_unlike) or len(row[1]) == 1 or any(map(str.isdigit, row))
+    if is_value and not is_word:
         return False
     if len(grid.lines) > _TELLING_ROWS or any(all(map(is_label, others)) for others in below):
         return True

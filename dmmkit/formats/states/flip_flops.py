@@ -16,8 +16,7 @@ from dmmkit.formats.states.table_machine import side_by_side
 from dmmkit.formats.stating import named, stated, unused
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
-from dmmkit.formats.text.labels import LONGEST_HEADING
-from dmmkit.logic import bdd
+from dmmkit.formats.text.labels import LONGEST_HEADING, roles
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.signals import Signature, alphabetical
 
@@ -71,7 +70,8 @@ def _signals(table: Table) -> _Signals | None:
             name += "n"
         # The inputs of the flip-flops A, Q and Q1 are headed as JA, J and J1 are.
         stems = "|".join(f"{n}|{re.sub('^[Qq]|^y(?=.)', '', n)}" for n in signals.following)
-        if name in before and name not in signals.following:
+        is_register = name in before and name not in signals.following
+        if is_register and (title["next"] or "output" not in roles(name)):
             if title["next"] in ("'", "′") and not any(map(str.__eq__, cells, before[name])):
                 return None  # This is a truth table's column for the complement.
             signals.following[name] = cells
@@ -97,7 +97,6 @@ def _respelled(title: str) -> str:
     return title
 
 
-@bdd.limited()
 def read(document: Document) -> Machine:
     table = document.table
     if (signals := _signals(table)) is None:

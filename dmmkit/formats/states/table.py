@@ -36,8 +36,9 @@ def claim_down(document: Document) -> Claim | None:
         return None
     column = _state_column(table.columns)
     is_headed, refers = "state" in roles(column.title), _refers_to(column, table)
-    are_distinct = len(set(column.cells)) == len(column.cells)
-    if is_headed and refers and are_distinct:
+    are_distinct = len(set(column.cells) - {""}) == len(column.cells)
+    is_named = is_headed or (column.title == "Q" and len(table.columns) > 2)
+    if is_named and refers and are_distinct:
         return Claim.NAMED
     if is_headed or (refers and any(map(_has_marks, column.cells[:HEAD_ROWS]))):
         return Claim.HINTED
@@ -98,12 +99,8 @@ def _state_column(columns: list[Column]) -> Column:
     first = columns[0]
     headed = [column for column in columns if "state" in roles(column.title)]
     has_arrow = any(re.search("[>→]", c) for c in filter(_has_marks, first.cells[:CLAIM_ROWS]))
-    is_corner = (
-        "\\" in first.title
-        or _INPUT_CORNER.match(first.title)
-        or not (first.title or are_marks(first.cells) or is_index(first))
-    )
-    if has_arrow or is_corner:
+    is_corner = first.title == "Q" or "\\" in first.title or _INPUT_CORNER.match(first.title)
+    if has_arrow or is_corner or not (first.title or are_marks(first.cells) or is_index(first)):
         return first
     if headed and (first.title or len(set(headed[0].cells)) == len(first.cells)):
         return headed[0]
@@ -138,6 +135,8 @@ def _machine(table: Table, layout: str) -> Listed:
     if not (table.lines and others):
         raise table.error("the table has a header but no states, or no symbols.")
     if others[0] is columns[0] and roles(others[0].title) <= {"index"} and is_index(others[0]):
+        if others[0].cells != state_column.cells and {*others[0].cells} == {*state_column.cells}:
+            raise table.error("does the first column number the rows, or name the states? Head it.")
         del others[0]
     cells, outputs = state_column.cells, []
     mentions = set().union(*(column.cells for column in others))
@@ -154,13 +153,13 @@ def _machine(table: Table, layout: str) -> Listed:
     per_symbol = _outputs_per_symbol(by_role["output"], moves, symbols, table)
     if by_role["output"] and not per_symbol:
         parts.state_outputs = side_by_side(by_role["output"])
-    has_answers = per_symbol or parts.state_outputs or "accepting" in states.marked
-    has_slashes = any("/" in cell for cell in mentions - states.names)
-    for at, (symbol, column) in enumerate(zip(symbols, moves, strict=True)):
-        targets, outputs = column.cells, per_symbol[at].cells if per_symbol else []
-        if not has_answers:
-            targets, outputs = _pairs(column.cells, states, has_slashes)
-        parts.transitions.append(Transitions([symbol] * len(targets), targets, outputs))
+    targets, n_rows = [cell for column in moves for cell in column.cells], len(table.lines)
+    outputs = [cell for column in per_symbol for cell in column.cells]
+    if not (outputs or parts.state_outputs or "accepting" in states.marked):
+        targets, outputs = _pairs(targets, states)
+    for at, symbol in enumerate(symbols):
+        rows = slice(at * n_rows, (at + 1) * n_rows)
+        parts.transitions.append(Transitions([symbol] * n_rows, targets[rows], outputs[rows]))
     return parts.machine()
 
 
@@ -202,19 +201,16 @@ def _outputs_per_symbol(
     return [by_symbol[symbol] for symbol in symbols]
 
 
-def _pairs(cells: Cells, states: States, has_slashes: bool) -> tuple[Cells, Cells]:
-    """Return a column's next states and its outputs, which are none if its cells are not pairs."""
+def _pairs(cells: Cells, states: States) -> tuple[Cells, Cells]:
+    """Return the next states and the outputs in the cells. Without pairs there are no outputs."""
     pairs = split_pairs(cells, states.is_target)
     if pairs and states.names.isdisjoint(cells) and not NOWHERE.issuperset(cells):
         return pairs
-    if pairs or not has_slashes:
+    if pairs or not any("/" in cell for cell in set(cells) - states.names):
         return cells, []
-    misfits = [not split_pairs([cell], states.is_target) for cell in cells]
-    swapped = split_pairs(["/".join(cell.split("/")[::-1]) for cell in cells], states.is_target)
-    if swapped and misfits[0]:  # Some books put the output first.
-        return swapped
-    row = misfits.index(True)
-    raise states.table.error(f"expected next state/output, but found {shown(cells[row])}.", row)
+    misfit = next(cell for cell in cells if not split_pairs([cell], states.is_target))
+    row = cells.index(misfit) % len(states.of_rows)
+    raise states.table.error(f"expected next state/output, but found {shown(misfit)}.", row)
 
 
 def _with_bits_joined(columns: list[Column]) -> list[Column]:

@@ -39,7 +39,7 @@ class _Rank(IntEnum):
     MARK = 3  # An arrow, a star, a note, or an output in the cell of a state.
 
 
-@dataclass
+@dataclass(eq=False)
 class _Candidate:
     column: Column
     role: str
@@ -55,9 +55,10 @@ def columns_by_role(
     This also reads the columns of marks into `states`. `has_outputs` is for outputs given already.
     """
     candidates: list[_Candidate] = []
+    first_with_title = {column.title: column for column in reversed(columns)}
     for column in columns:
         holds_states = _holds_states(column, states)
-        is_repeat = any(column.title == other.column.title for other in candidates)
+        is_repeat = first_with_title[column.title] is not column
         role, rank = _suggested_role(column, states, holds_states, is_repeat)
         candidates.append(_Candidate(column, role, rank, holds_states))
         if role == "marks":
@@ -69,7 +70,7 @@ def columns_by_role(
     are_phrases = bool(moves) and all(symbol_in(column.title) for column in moves)
     are_short = all(len(column.title) == 1 or column.title.isdigit() for column in moves)
     for each in candidates:
-        if each.role == "stray":
+        if each.role == "stray":  # It holds outputs only if its heading is unlike the symbols'.
             title, is_varied = each.column.title, len(set(each.column.cells)) > 1
             is_unlike = not symbol_in(title) if are_phrases else are_short and len(title) > 2
             each.role = "output" if is_unlike and is_varied and not is_answered else "symbol"
@@ -94,26 +95,28 @@ def _holds_states(column: Column, states: States) -> bool:
 def _suggested_role(
     column: Column, states: States, holds_states: bool, is_repeat: bool
 ) -> tuple[str, _Rank]:
+    """Return the role that a column would have by itself. A `stray` one names no state at all."""
     title, found, cells = heading(column.title), roles(column.title), column.cells
     if "start" in found and not any(cells):
         return "note", _Rank.WORD
-    for role in found & {"start", "accepting"} or ({"accepting"} if title == "f" else ()):
-        flags = flags_of(role, cells)
-        fits = flags.keys() == set(cells) and (
-            role != "start" or sum(map(flags.__getitem__, cells)) == 1
-        )
-        if fits or (found and not holds_states):
-            return role, _Rank.WORD if found else _Rank.LETTER
+    if "start" in found:
+        flags = flags_of("start", cells)
+        marks_one = flags.keys() == set(cells) and sum(map(flags.__getitem__, cells)) == 1
+        if marks_one or not holds_states:
+            return "start", _Rank.WORD
+    if "accepting" in found or title == "f":
+        are_flags = flags_of("accepting", cells).keys() == set(cells)
+        if are_flags or (found and not holds_states):
+            return "accepting", _Rank.WORD if found else _Rank.LETTER
     is_output = _OUTPUT_TITLE.search(title) or "output" in found
     if is_repeat or (is_output and "output" in title):
         return "output", _Rank.PHRASE if "=" in title else _Rank.WORD
-    if "note" in found and (
-        "clos" in title or not holds_states or cells == states.of_rows or not any(cells)
-    ):
+    # An ε-closure or a state's code may name states, and still holds no transitions.
+    is_derived = title.endswith("*") or "clos" in title or cells == states.of_rows or not any(cells)
+    if "note" in found and (is_derived or not holds_states):
         return "note", _Rank.WORD
-    names_a_state = holds_states or any(
-        states.targets(re.split("[/,]", c)[0].strip()) for c in set(cells)
-    )
+    first_parts = (re.split("[/,]", cell)[0].strip() for cell in cells)
+    names_a_state = holds_states or any(map(states.targets, first_parts))
     if not names_a_state and not is_output and are_marks(cells):
         return "marks", _Rank.MARK
     if (is_output or not title) and (are_bits(column) or not names_a_state):
@@ -145,10 +148,8 @@ def _settle(rivals: list[_Candidate], is_marked: bool, states: States) -> None:
         winners = certain
     for each in rivals:
         # Beside marks, a column that only looks like outputs is a symbol's with a mistake in it.
-        is_mistaken = (
-            is_marked and each.role == "output" and "out" not in heading(each.column.title)
-        )
-        if each not in winners and (each.holds_states or is_mistaken):
+        is_unnamed = each.role == "output" and "out" not in heading(each.column.title)
+        if each not in winners and (each.holds_states or (is_marked and is_unnamed)):
             each.role = "symbol"
 
 

@@ -6,7 +6,6 @@ order is state, input, next state and perhaps output.
 """
 
 from collections import Counter
-from itertools import accumulate
 
 from dmmkit.formats.reading import Claim, Document
 from dmmkit.formats.source import shown
@@ -39,12 +38,10 @@ def claim(document: Document) -> Claim | None:
         if has_repeats:
             return Claim.HINTED
         return Claim.POSSIBLE if "state" in found else None
-    if len(table.columns) not in (3, 4) or (table := _by_position(document)) is None:
+    if (unheaded := _by_position(document)) is None:
         return None
-    is_marked = any(all(split_marks(cell)) for cell in table.columns[0].cells)
-    return (
-        Claim.HINTED if is_marked or "state" in roles(document.table.titles[0]) else Claim.POSSIBLE
-    )
+    is_marked = any(all(split_marks(cell)) for cell in unheaded.columns[0].cells)
+    return Claim.HINTED if is_marked or "state" in roles(table.titles[0]) else Claim.POSSIBLE
 
 
 def read(document: Document) -> Listed:
@@ -61,10 +58,10 @@ def _is_headed(table: Table) -> bool:
         return "input" in roles(*table.titles) and all(map(are_bits, following))
     if not following or following[0] is table.columns[0]:
         return False
-    # Otherwise this is a first transition, to a state that happens to be called `next`.
+    # A first transition is no header, even if it leads to a state that is called `next`.
+    names = {split_marks(cell)[0] for cell in {*table.columns[0].cells, *following[0].cells}}
     name, marks = split_marks(table.titles[0])
-    is_state = marks or any(split_marks(cell)[0] == name for cell in table.columns[0].cells)
-    return not is_state or {"state", "input"} <= roles(*table.titles)
+    return not marks and not (name in names and (following[0].title in names or not roles(name)))
 
 
 def _by_position(document: Document) -> Table | None:
@@ -72,26 +69,22 @@ def _by_position(document: Document) -> Table | None:
     grid = document.grid
     if len(grid.columns) not in (3, 4) or grid.short_rows:
         return None
-    sources, targets = ([split_marks(cell)[0] for cell in grid.columns[at]] for at in (0, 2))
-    is_header = all(column[0] not in column[1:] for column in grid.columns)
-    is_header = is_header and {sources[0], targets[0]}.isdisjoint(sources[1:] + targets[1:])
-    if is_header and len(set(sources)) == len(sources):
-        return None  # With one row for each state, the other headings are symbols.
-    if is_header and all(map(bit_of, {*grid.columns[0][1:], *grid.columns[1][1:]})):
-        return None  # Headings over single bits name the signals of a truth table.
-    if (
-        not is_header
-        and sources[0] == grid.columns[0][0]
-        and sources[0] not in sources[1:] + targets
-    ):
+    sources, inputs, targets = ([split_marks(c)[0] for c in cells] for cells in grid.columns[:3])
+    states, corner = {*sources[1:], *targets[1:]}, grid.columns[0][0]
+    recurs = any(column[0] in column[1:] for column in grid.columns)
+    is_header = not recurs and states.isdisjoint((sources[0], targets[0]))
+    if is_header:
+        # Under headings that dmmkit does not know, these are other layouts or have a mistake.
+        are_symbols = len(set(sources)) == len(sources) or states.issuperset(inputs[1:])
+        if are_symbols or all(map(bit_of, {*sources[1:], *inputs[1:]})):
+            return None
+    elif "state" in roles(corner) or (corner == sources[0] and corner not in {*states, targets[0]}):
         return None  # The first row could be a header as well as a transition.
     if set(sources).isdisjoint(target.partition("/")[0] for target in targets):
         return None
     table = table_of(grid, int(is_header))
-    titles = ("state", "input", "next", "output")
-    table.columns = [
-        Column(t, column.cells) for t, column in zip(titles, table.columns, strict=False)
-    ]
+    columns = zip(("state", "input", "next", "output"), table.columns, strict=False)
+    table.columns = [Column(title, column.cells) for title, column in columns]
     return table
 
 
@@ -102,7 +95,7 @@ def machine_of(table: Table, layout: str = LAYOUT) -> Listed:
         raise table.error("a row needs a state, an input and a next state. Head them so.")
     for role in ("state", "input", "next"):
         if len(by_role[role]) > 1 and not all(map(are_bits, by_role[role])):
-            titles = " and ".join(repr(column.title[:40]) for column in by_role[role][:2])
+            titles = " and ".join(shown(column.title) for column in by_role[role][:2])
             raise table.error(f"the columns {titles} both look like the {role}. Keep one.")
     given, inputs, targets, outputs, state_outputs = (
         side_by_side(by_role[role]) for role in ("state", "input", "next", "output", "state output")
@@ -115,7 +108,9 @@ def machine_of(table: Table, layout: str = LAYOUT) -> Listed:
         elif all("/" in cell for cell in inputs) and not any("*" in c for c in given + targets):
             inputs, outputs = split_pairs(inputs, bool) or (inputs, [])
     # A merged cell leaves empty cells below it.
-    cells = list(accumulate(given, lambda above, cell: cell or above))
+    cells = given[:1]
+    for cell in given[1:]:
+        cells.append(cell or cells[-1])
     states = States(table, cells, set(targets), are_listed=False)
     _refuse_two_spellings(table, states.of_rows + targets)
     for column in by_role["marks"]:
@@ -127,16 +122,12 @@ def machine_of(table: Table, layout: str = LAYOUT) -> Listed:
 
 def _refuse_two_spellings(table: Table, names: list[str]) -> None:
     """A state needs no row here, so `IDLE` typed for `idle` would silently be one more state."""
-    distinct = {name for name in set(names) if len(name) > 1}
-    if len(set(map(str.casefold, distinct))) < len(distinct):
-        counts = Counter(map(str.casefold, distinct))
-        first, second, *_ = sorted(
-            (n for n in distinct if counts[n.casefold()] > 1), key=str.casefold
-        )
-        cause = (
-            f"are {shown(first)} and {shown(second)} one state? Spell them alike, or rename one."
-        )
-        raise table.error(cause, max(map(names.index, (first, second))) % len(table.lines))
+    spellings = {name: name.casefold() for name in set(names) if len(name) > 1}
+    if len(set(spellings.values())) < len(spellings):
+        folded = Counter(spellings.values()).most_common(1)[0][0]
+        alike = sorted((name for name in spellings if spellings[name] == folded), key=names.index)
+        cause = f"are {shown(alike[0])} and {shown(alike[1])} one state? If not, rename one."
+        raise table.error(cause, names.index(alike[1]) % len(table.lines))
 
 
 def _columns_by_role(table: Table) -> dict[str, list[Column]]:
@@ -158,5 +149,7 @@ def _columns_by_role(table: Table) -> dict[str, list[Column]]:
                 role = "output" if heading(column.title) == "z" and "input" in headed else "input"
             elif not any(column.cells):
                 role = "note"
+            elif at == 0 and not column.title:
+                raise table.error("the first column has no heading. Head it, or delete it.")
         by_role[role].append(column)
     return by_role

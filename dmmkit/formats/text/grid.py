@@ -72,7 +72,7 @@ def grid_of(source: Source, separator: str | None = None) -> Grid:
     is_filled = list(map(any, columns))
     if sum(is_filled) == 1 and len(columns) > 1 and not is_filled[0]:
         is_filled[0] = True  # The first column holds empty strings.
-    sections = list(compress(accumulate(not filled for filled in is_filled), is_filled))
+    sections = list(compress(accumulate(int(not filled) for filled in is_filled), is_filled))
     if grid.separator == cells.BARS and len(set(sections)) == 1:
         sections = list(range(len(sections)))
     for section, column in zip(sections, compress(columns, is_filled), strict=True):
