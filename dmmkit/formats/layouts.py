@@ -26,7 +26,6 @@ from dmmkit.formats.source import BareStrings, Source
 from dmmkit.formats.states import flip_flops, table, table_saved, table_transitions
 from dmmkit.formats.stating import described, named, stated
 from dmmkit.formats.values import Value
-from dmmkit.logic import bdd
 
 _OPERATOR = re.compile(
     r"[&^~!=∧∨¬⊕↔\\]|\(\w|[\w'] ?\+|^\s*\+ |\S \* |^[^|]*\|\s*$|\bu\d|^(?:in|out)puts "
@@ -127,7 +126,7 @@ def read(source: Source, format: str, bare_strings: bool = True) -> tuple[str, V
         readings = []
         for layout in claimants:
             try:
-                with source.holding_warnings() as held, bdd.limited():
+                with source.holding_warnings() as held:
                     readings.append(_Reading(layout, layout.read(document), held))
             except (FileError, FormulaError) as error:
                 failures.append((claim, error))

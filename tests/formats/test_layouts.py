@@ -113,9 +113,11 @@ def test_only_a_command_that_wants_strings_takes_a_bare_list(tmp_path):
         ("Truth table NAND\nA B Y\nL L H\nL H H\nH L H\nH H L\n", "B as u0; output Y."),
         ("T,Qn,Qn+1\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n", "flip-flop Qn; input T;"),
         ("string,label,\nopen,A,\nstart state,B,\n", "2 strings"),
+        (",FALSE\na,TRUE\n", "2 strings; symbol a; labels 0, 1."),
+        (",idle\nab,busy\nb,idle\n", "3 strings"),
         ("string,accepted\nab,✓\nb,\n", "2 strings; symbols a, b; labels 0, 1."),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_marks_notes_and_other_columns(read, text, reading):
     assert reading in read("t.csv", text).read_as
@@ -130,9 +132,12 @@ def test_marks_notes_and_other_columns(read, text, reading):
         ("state,a,b,reset\n*p,q,p,dead\nq,p,q,dead\n", "line 2: 'dead' is not a state"),
         ("state,x=0,x=1,z x=0\np,q,p,0\nq,p,q,1\n", "one column of next states and one of outputs"),
         ("state,0,1,z0,z1\np,q,p,0,1\nq,p,q,1,1\n", "the output on one input, or a signal?"),
+        ("state,0,1\nA,B/0,D/0\nB,A/1,D/0\n", "line 2: expected next state/output"),
+        ("state,a,b\n->p,q,p\n*q,q,p\nq,p,p\n", "line 4: the state 'q' has a row on line 3"),
+        ('state,0,1\n0,"0,1",1\n1,"1,0",0\n', "which states accept"),
         ("from,symbol,to\n*idle,a,busy\nbusy,a,IDLE\n", "line 3: are .* one state?"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_table_that_contradicts_itself_is_refused(read, text, cause):
     with pytest.raises(dmmkit.FileError, match=cause):

@@ -272,6 +272,7 @@ def _windows(table: Table, column: Cells) -> Cubes:
     return np.frombuffer(data, np.uint8).reshape(-1, depth)
 
 
+@bdd.limited()
 def values_of(table: Table, cubes: Cubes, delays: list[int], column: Cells) -> tuple[Bdd, Bdd, Bdd]:
     """Return where an output is 1, where it is a don't-care, and where no row gives it."""
     values = _bits(table, column)

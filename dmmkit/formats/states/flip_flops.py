@@ -17,6 +17,7 @@ from dmmkit.formats.stating import named, stated, unused
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import LONGEST_HEADING, roles
+from dmmkit.logic import bdd
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.signals import Signature, alphabetical
 
@@ -112,9 +113,9 @@ def read(document: Document) -> Machine:
             return _mealy_machine(table, signals, f"an incomplete table of {', '.join(parts)}")
     outputs = {name: roots[name] for name in signals.outputs}
     registers = {name: roots[name] for name in signals.following}
-    circuit = Circuit.from_bdds(
-        Signature.of_columns(given), outputs, registers, list(signals.inputs)
-    )
+    with bdd.limited():
+        signature = Signature.of_columns(given)
+        circuit = Circuit.from_bdds(signature, outputs, registers, list(signals.inputs))
     return stated(circuit, f"a circuit, from a table of bits: {'; '.join(parts)}")
 
 

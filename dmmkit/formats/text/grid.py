@@ -93,7 +93,9 @@ def _is_note(row: Row, lower: Row, others: list[Row], width: int, separator: str
     if text.startswith(("#", "//", "sep=")) and (not has_shape or "start window:" in text):
         return len(row.cells) != width - 1 or filled[0] != "#"  # A lone `#` may head an index.
     most_filled = max(sum(map(bool, other.cells)) for other in others)
-    if width == 1 or (len(filled) == 2 == most_filled and is_label(filled[1])):
+    # In two columns, a string with its label is no note, even if the string is empty.
+    second = row.cells[1] if len(row.cells) > 1 and most_filled <= 2 else ""
+    if width == 1 or is_label(second) or (second and others[0].cells[0] and not row.cells[0]):
         return False
     # A spreadsheet has a statement's words in one cell, and its states in the next.
     is_in_cells = re.fullmatch(r"(?i)\w+ states?", filled[0]) and len(filled) < most_filled
