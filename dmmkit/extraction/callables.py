@@ -104,10 +104,10 @@ class CallableModel:
         return given
 
     def _failure(self, given: str, error: Exception) -> LearnerError:
-        hint = " If it reads only so many symbols, give max_length."
-        if hasattr(self.function, "state_dict"):
-            hint = " A callable gets words, not tensors: see dmmkit_torch.TorchModel."
-        return LearnerError(f"Given {given}, the model raised {error!r:.200}.{hint}")
+        return LearnerError(
+            f"Given {given}, the model raised {error!r:.200}. "
+            "If it reads only so many symbols, give max_length."
+        )
 
 
 def _invalid_answer(answer: object, word: Word) -> LearnerError:

@@ -20,7 +20,7 @@ from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Word
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError, MachineError
-from dmmkit.extraction import system
+from dmmkit.extraction import modules, system
 from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.extract import own_machine
 from dmmkit.extraction.judge import Hypothesis, Judge
@@ -117,6 +117,7 @@ def prove(
     tester = (oracle or StandardOracle)(question.queries, question.training, seed)
     judge = Judge(tester, seconds, _AGREEMENT_EFFORT)
     result = judge.decide(*_beside_own_machine(question, seed, seconds))
+    result = modules.with_remarks(result, question.queries)
     if isinstance(result.model, CallableModel):
         result.model.check_nones()
     if out is not None and result.certificate is not None:

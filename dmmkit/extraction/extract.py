@@ -13,7 +13,7 @@ from functools import partial
 from dmmkit import limits
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import LearnerError, LimitError, UsageError, unknown
-from dmmkit.extraction import system
+from dmmkit.extraction import modules, system
 from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.judge import Hypothesis, Judge
 from dmmkit.extraction.propose.task import LearningTask
@@ -86,9 +86,10 @@ def extract(
     Parameters
     ----------
     model : Model, path, Machine or callable
-        A trained model, a model file, a run's folder, a `StateDict`, or a function of a word.
+        A trained model, a PyTorch module, a model file, a run's folder, a `StateDict`, or a
+        function of a word. A module is called as `dmmkit_torch.wrap` describes.
     alphabet : iterable, optional
-        The symbols that a function or a state dict reads. Other models know their own.
+        The symbols that a module, a function or a state dict reads. Other models know their own.
     batched : bool
         Whether a function takes a list of words and returns an answer for each.
     method : {"auto", "automaton", "enumerate", "bound", "quantize", "kmeans", "lstar"}
@@ -161,7 +162,7 @@ def extract(
         oracle = partial(StandardOracle, effort=BLACK_BOX_EFFORT if method == "lstar" else None)
     report_seconds = None if seconds is None else seconds * _REPORT_SHARE
     judge = Judge(oracle(queries, strings, seed), report_seconds)
-    result = _read_off_or_learn(judge, method, seconds, max_states)
+    result = modules.with_remarks(_read_off_or_learn(judge, method, seconds, max_states), queries)
 
     if isinstance(result.model, CallableModel):
         result.model.check_nones()

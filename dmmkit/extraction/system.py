@@ -9,7 +9,7 @@ import math
 import os
 from collections.abc import Iterable
 from numbers import Real
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from dmmkit.analysis.minimize import minimize
 from dmmkit.automata.machine import Machine
@@ -18,6 +18,7 @@ from dmmkit.data.alphabets import Alphabet, Word
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.errors import UsageError
+from dmmkit.extraction import modules
 from dmmkit.extraction.callables import CallableModel, WordFunction
 from dmmkit.extraction.prove.certificate import Certificate
 from dmmkit.extraction.queries import Queries, pack
@@ -50,16 +51,16 @@ def model_path(model: ModelLike) -> PathLike | None:
 
 
 def load(model: ModelLike, alphabet: Alphabet | None, training: Training | None) -> Loaded:
-    """Read a model from its file, or wrap a machine. Anything else is returned as it is.
+    """Read a model from its file, or wrap a machine or a module. All else is left as it is.
 
-    Only a PyTorch state dict needs the alphabet. If no training strings are given, those that are
-    stored in the model's file are used.
+    Only a module or a state dict needs the alphabet. If no training strings are given, those that
+    are stored in the model's file are used.
     """
     if isinstance(model, Machine):
         # Unwrapped, its `start`, `step` and `output` would make it pass for a recurrent network.
         return Loaded(AutomatonModel(minimize(model), learner=""), training)
     if not isinstance(model, str | os.PathLike):
-        return Loaded(model, training)
+        return Loaded(cast(Model | WordFunction, modules.wrapped(model, alphabet)), training)
     saved = model_file.read_model_file(model_file.model_path(model), alphabet)
     return Loaded(saved.model, saved.training if training is None else training)
 

@@ -3,12 +3,13 @@
 In training mode, dropout is random, and a batch norm changes its statistics at every call.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from types import MethodType
 from typing import TypeVar, cast
 
-from torch import Tensor, nn
+from torch import nn
 from torch.nn.modules.module import register_module_forward_pre_hook
 
 from dmmkit_torch.tracing import tensors
@@ -25,35 +26,25 @@ def evaluating(part: Part) -> Part:
         return deepcopy(part, copies).eval()
     if isinstance(part, MethodType) and isinstance(part.__self__, nn.Module):
         return cast(Part, MethodType(part.__func__, evaluating(part.__self__)))
-    return cast(Part, _EvaluatingFunction(part)) if callable(part) else part
+    return cast(Part, in_evaluation_mode()(part)) if callable(part) else part
 
 
-class _EvaluatingFunction:
-    """A plain function, such as a lambda, which may call modules that we cannot copy.
+@contextmanager
+def in_evaluation_mode(*modules: nn.Module) -> Iterator[None]:
+    """Hold these modules in evaluation mode, and any other that is called meanwhile."""
+    modes: dict[nn.Module, bool] = {}
 
-    The first call finds those modules. They are in evaluation mode during each call, and no longer.
-    """
+    def evaluate(module: nn.Module, _: object = None) -> None:
+        if module not in modes:
+            for each in module.modules():
+                modes.setdefault(each, each.training)
+                each.training = False
 
-    def __init__(self, function: Callable[..., Tensor]) -> None:
-        self._function = function
-        self._modules: set[nn.Module] | None = None
-
-    def __call__(self, inputs: Tensor) -> Tensor:
-        modes: dict[nn.Module, bool] = {}
-
-        def evaluate(module: nn.Module, _: object = None) -> None:
-            modes.setdefault(module, module.training)
-            module.training = False
-
-        try:
-            if self._modules is not None:
-                for module in self._modules:
-                    evaluate(module)
-                return self._function(inputs)
-            with register_module_forward_pre_hook(evaluate):
-                result = self._function(inputs)
-            self._modules = set(modes)
-            return result
-        finally:
-            for module, mode in modes.items():
-                module.training = mode
+    try:
+        for module in modules:
+            evaluate(module)
+        with register_module_forward_pre_hook(evaluate):
+            yield
+    finally:
+        for module, mode in modes.items():
+            module.training = mode

@@ -106,7 +106,7 @@ def test_parts_that_do_not_fit_are_refused(rnn, head, message):
 
 
 def test_a_bare_module_is_pointed_to_the_wrapper():
-    with pytest.raises(LearnerError, match="TorchModel"):
+    with pytest.raises(LearnerError, match="wrap with call="):
         dmmkit.extract(nn.GRU(2, 4), alphabet="01")
 
 

@@ -1,0 +1,62 @@
+"""Take a network of another library, such as a PyTorch module, and say what it could not be asked.
+
+The core imports no such library. A plugin registers `wrap(network, alphabet)` under the library's
+name, in the entry point group `dmmkit.modules`, and is given any object of that library's classes.
+"""
+
+from dataclasses import replace
+from importlib.metadata import entry_points
+
+import numpy as np
+
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import Machine
+from dmmkit.data.alphabets import BINARY, Alphabet
+from dmmkit.errors import UsageError
+from dmmkit.extraction.prove import forms
+from dmmkit.extraction.queries import Queries
+from dmmkit.extraction.result import GIVEN, Extraction
+from dmmkit.models.protocols import Model
+
+WRAPPERS = "dmmkit.modules"
+
+
+def wrapped(given: object, alphabet: Alphabet | None) -> object:
+    """Wrap a library's network as a model. Anything else is returned as it is.
+
+    A model with an `examined` method is replaced by its result. That lets a wrapper look into its
+    network when it is needed, with the weights that it then has.
+    """
+    if not isinstance(given, Model):
+        libraries = {kind.__module__.partition(".")[0] for kind in type(given).__mro__}
+        if points := [each for each in entry_points(group=WRAPPERS) if each.name in libraries]:
+            if not alphabet:
+                raise UsageError('A module needs the symbols of its tokens, such as alphabet="01".')
+            given = points[0].load()(given, alphabet)
+    return given.examined() if hasattr(given, "examined") else given
+
+
+def with_remarks(result: Extraction, queries: Queries) -> Extraction:
+    """Add to the result what the model says of itself, and which strings were left out."""
+    model, remarks = queries.model, [result.basis]
+    if getattr(model, "max_length", None) is not None:
+        remarks.append(f"The model reads at most {queries.max_length:,} symbols.")
+    if getattr(model, "skips_empty_string", False):
+        remarks.append("The model cannot read the empty string, which is left out.")
+        if result.method != GIVEN:
+            result = replace(result, learned=_with_first_output(result.learned, queries))
+    return replace(result, basis=" ".join([*remarks, *getattr(model, "remarks", ())]))
+
+
+def _with_first_output(mealy: Machine, queries: Queries) -> Automaton:
+    """The smallest DFA or Moore machine that agrees with this one on all but the empty string."""
+    alphabet, classes = queries.alphabet, queries.classes
+    transitions, outputs = forms.moore_table(mealy, alphabet, classes)
+    table, machines = transitions.astype(np.int32), []
+    for first in np.unique(outputs[1:]):
+        column = np.append(first, outputs[1:]).astype(np.int32)[:, None]
+        moore = Automaton.unchecked(
+            table, column, 0, alphabet, "dfa" if classes == BINARY else "moore", classes
+        )
+        machines.append(moore.minimal())
+    return min(machines, key=lambda each: each.n_states)

@@ -1,0 +1,167 @@
+"""`wrap`: any PyTorch module as a model, called just as its user calls it.
+
+Strings of one length go to the module together, so none is ever padded. Begin and end tokens,
+packing and pooling are all left to the module's own code.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from dmmkit import LearnerError, NetworkBase, Strings
+from dmmkit_torch.evaluation import in_evaluation_mode
+
+Call = Callable[[nn.Module, Tensor], Tensor]
+Floats = NDArray[np.floating]
+
+_LONGEST_TRIED = 2100
+"""A module that reads so many symbols is taken to have no longest input. It is past the longest of
+the usual tests, and still cheap for a transformer."""
+_BATCH_SYMBOLS, _BATCH_PAIRS = 2**16, 2**22
+"""Caps on a batch's strings × length, and on its strings × length², which attention stores."""
+
+
+class WrappedModule(NetworkBase):
+    """A module as a model, as `wrap` returns it.
+
+    Attributes
+    ----------
+    module : nn.Module
+        The user's own module, and not a copy.
+    max_length : int or None
+        The longest string that it reads, if there is one.
+    skips_empty_string : bool
+        Whether it raises on the empty string, or gives no number for it.
+    """
+
+    def __init__(
+        self, module: nn.Module, alphabet: Iterable[object], call: Call | None = None,
+        classes: Iterable[object] | None = None,
+    ) -> None:  # fmt: skip
+        if not isinstance(module, nn.Module):
+            raise LearnerError(f"Give an nn.Module, not a {type(module).__name__}.")
+        self.module, self.call = module, call or (lambda module, tokens: module(tokens))
+        self.alphabet = Strings.of([], alphabet).alphabet
+        every_symbol = np.arange(len(self.alphabet))[:, None]
+        self.n_scores = self.forward(np.vstack([every_symbol] * 2)).shape[1]
+        if self.forward(np.zeros((1, 2), int)).shape[1] != self.n_scores:
+            raise LearnerError(
+                "The module gives scores at each position, and not for each string. Pick those "
+                "that count, as in call=lambda module, tokens: module(tokens)[:, -1]."
+            )
+        count = max(self.n_scores, 2)
+        self.classes = tuple(map(str, range(count) if classes is None else classes))
+        if not len(self.classes) == len(set(self.classes)) == count:
+            raise LearnerError(f"The module gives {self.n_scores} scores: name {count} classes.")
+        # A Mealy model is one that has no output before the first symbol.
+        self.mealy = self.skips_empty_string = not self._reads(0)
+        self.max_length = None
+        if not self._reads(_LONGEST_TRIED):
+            too_long = bisect_left(range(_LONGEST_TRIED), True, 1, key=lambda n: not self._reads(n))
+            self.max_length = too_long - 1
+
+    def _reads(self, length: int) -> bool:
+        try:
+            scores = self.forward(np.zeros((1, length), int))
+        except LearnerError:
+            return False
+        return length > 0 or (scores.shape[1] == self.n_scores and bool(np.isfinite(scores).all()))
+
+    def run(self, tokens: Tensor) -> Tensor:
+        """Call the module in evaluation mode, and return a row of scores for each string."""
+        try:
+            with torch.no_grad(), in_evaluation_mode(self.module):
+                scores = self.call(self.module, tokens)
+        except Exception as error:
+            raise LearnerError(
+                f"Given a LongTensor of the shape {tuple(tokens.shape)}, with a row for each "
+                f"string, the module raised {error!r:.200}. If it takes something else, use "
+                "dmmkit_torch.wrap with call=. If it reads only so many symbols, give max_length."
+            ) from error
+        if not isinstance(scores, Tensor) or not scores.is_floating_point():
+            given = scores.dtype if isinstance(scores, Tensor) else f"a {type(scores).__name__}"
+            raise LearnerError(
+                f"The module must give a tensor of logits, but gave {given}. Use dmmkit_torch.wrap "
+                "to pick them, as in call=lambda module, tokens: module(tokens)[0]."
+            )
+        axes = [size for size in scores.shape if size != 1] or [1]
+        if not scores.numel() or len(tokens) not in (1, axes[0]):
+            raise LearnerError(
+                f"For {len(tokens)} strings, the module gave the shape {tuple(scores.shape)}. If "
+                "it wants time first, wrap it with call=lambda module, tokens: module(tokens.T)."
+            )
+        return scores.reshape(len(tokens), -1)
+
+    def tokens(self, symbols: NDArray[np.integer]) -> Tensor:
+        """Return positions in the alphabet as a new LongTensor on the module's device."""
+        device = next((each.device for each in self.module.parameters()), None)
+        return torch.tensor(symbols, dtype=torch.long, device=device)
+
+    def forward(self, symbols: NDArray[np.integer]) -> Floats:
+        """Return the module's own scores for strings of one length, which are rows of positions."""
+        return as_array(self.run(self.tokens(symbols)))
+
+    def raw_scores(self, strings: Strings) -> Floats:
+        scores = np.zeros((len(strings), self.n_scores))
+        for length in np.unique(strings.lengths).tolist():
+            if length == 0 and self.skips_empty_string:
+                continue
+            alike = np.flatnonzero(strings.lengths == length)
+            size = 1 + min(_BATCH_SYMBOLS // (length + 1), _BATCH_PAIRS // (length + 1) ** 2)
+            for which in np.split(alike, range(size, len(alike), size)):
+                places = strings.offsets[which, None] + np.arange(length)
+                scores[which] = self.forward(strings.symbols[places])
+        return scores
+
+
+def as_array(tensor: Tensor) -> Floats:
+    """A tensor as an array. Half precision becomes float32, since numpy lacks bfloat16."""
+    return tensor.detach().to("cpu", torch.promote_types(tensor.dtype, torch.float32)).numpy()
+
+
+def wrap(
+    module: nn.Module,
+    alphabet: Iterable[object],
+    call: Call | None = None,
+    *,
+    classes: Iterable[object] | None = None,
+) -> WrappedModule:
+    """Make a PyTorch module into a model for `dmmkit.extract` and `dmmkit.prove`.
+
+    The module is neither copied nor changed. It is in evaluation mode only while dmmkit calls it.
+
+    Parameters
+    ----------
+    module : nn.Module
+        The whole network.
+    alphabet : str or iterable
+        The symbols, in the order of their tokens 0, 1 and so on.
+    call : callable, optional
+        `call(module, tokens)` gets a LongTensor of the shape (strings, length). It returns a logit
+        for each string, or a score for each class. By default it is `module(tokens)`.
+    classes : iterable, optional
+        A name for each score. By default they are 0, 1, and so on.
+
+    Returns
+    -------
+    WrappedModule
+        The model.
+
+    Raises
+    ------
+    LearnerError
+        If the module cannot read strings of one and two symbols, or gives anything but scores.
+
+    Examples
+    --------
+    >>> from torch import nn
+    >>> bag = nn.EmbeddingBag(3, 1)
+    >>> model = wrap(bag, "ab", call=lambda module, tokens: module(tokens + 1))
+    >>> model.predict(["ab", "bba"]).shape
+    (2,)
+    """
+    return WrappedModule(module, alphabet, call, classes)
