@@ -113,6 +113,9 @@ PAIR_NODES = Limit("PAIR_NODES", 2**22, "BDD nodes for counting states that are 
 BDD_WORK = Limit("BDD_WORK", 2**27, "Nodes made in one computation on BDDs.")
 CONFLICTS = Limit("CONFLICTS", 2**18, "Conflicts of the SAT solver on one formula or circuit.")
 REGISTERS = Limit("REGISTERS", 2**14, "Bits that a circuit stores, its delay lines included.")
+HDL_SECONDS = Limit("HDL_SECONDS", 30, "CPU seconds of one run of Yosys or ABC.")
+HDL_MEMORY = Limit("HDL_MEMORY", 2**31, "Bytes of memory for one run of Yosys or ABC.")
+NETLIST_BYTES = Limit("NETLIST_BYTES", 2**28, "Size of what Yosys writes, about 1 kB for a gate.")
 PRIMES = Limit("PRIMES", 2**16, "Prime implicants from which a shortest form is chosen.")
 CHART_STEPS = Limit(
     "CHART_STEPS", 2**24, "Branches times the chart's size, in choosing a shortest form."

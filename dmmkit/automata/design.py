@@ -1,0 +1,98 @@
+"""`Design`: what a hardware file says about a machine besides its behaviour.
+
+A machine's signals are single bits, such as `count[3]`. A design groups them into *words*, such as
+`count`, names the values of its state registers, and remembers the ports that are not signals: the
+clock, the resets and the inputs that are held at a constant.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+_INDEXED = re.compile(r"(.+)\[-?[0-9]+\]")
+
+
+class Word(NamedTuple):
+    """A port or a register, with the names of its bits from the most significant."""
+
+    name: str
+    bits: tuple[str, ...]
+    values: Mapping[int, str] = {}
+    """The names that parameters or an enum give to a state register's values."""
+
+    def text(self, digits: str) -> str:
+        """Return the name of the value with these binary digits, or else its number."""
+        return self.values.get(int(digits, 2)) or str(int(digits, 2))
+
+
+class Reset(NamedTuple):
+    name: str
+    level: int
+    """The value at which it is active."""
+    is_asynchronous: bool
+
+    def __str__(self) -> str:
+        timing = "asynchronous" if self.is_asynchronous else "synchronous"
+        return f"{self.name} ({timing}, active {'high' if self.level else 'low'})"
+
+
+class Design(NamedTuple):
+    module: str
+    ports: tuple[Word, ...]
+    """All the module's ports, in their order. There are none if only a part of it was read."""
+    registers: tuple[Word, ...]
+    """Their bits, one word after another, are the bits of a state."""
+    clock: str | None = None
+    on_rising_edge: bool = True
+    resets: tuple[Reset, ...] = ()
+    conditions: Mapping[str, str] = {}
+    """For each wire that the source names or writes as a comparison, its text: `count == 9`."""
+
+    def state_name(self, state: str) -> str:
+        """Name a string of stored bits by its registers' values, as in `IDLE count=3`.
+
+        The states of a netlist, whose registers are unrelated bits, are best named by their bits.
+        """
+        if all(len(word.bits) == 1 and not word.values for word in self.registers):
+            return state
+        is_alone = sum(bool(word.values) for word in self.registers) == 1
+        parts, at = [], 0
+        for word in self.registers:
+            digits, at = state[at : at + len(word.bits)], at + len(word.bits)
+            is_bare = is_alone and int(digits, 2) in word.values
+            parts.append(word.text(digits) if is_bare else f"{word.name}={word.text(digits)}")
+        return " ".join(parts)
+
+    def state_bits(self, name: str, start: str) -> str | None:
+        """The inverse of `state_name`. Registers that are left out keep their bits in `start`."""
+        for part in name.replace(",", " ").split() or [""]:
+            register, _, value = part.rpartition("=")
+            at = 0
+            for word in self.registers:
+                numbers = {text: number for number, text in word.values.items()}
+                if register == word.name and value.isdecimal():
+                    numbers[value] = int(value)
+                width = len(word.bits)
+                if register in ("", word.name) and numbers.get(value, 1 << width) >> width == 0:
+                    start = f"{start[:at]}{numbers[value]:0{width}b}{start[at + width :]}"
+                    break
+                at += width
+            else:
+                return None
+        return start
+
+
+def words_of(bits: Iterable[str]) -> list[Word]:
+    """Group names such as `a[1]` and `a[0]` into words, and keep the order of each word's bits."""
+    groups: dict[str, list[str]] = {}
+    for bit in bits:
+        groups.setdefault(found[1] if (found := _INDEXED.fullmatch(bit)) else bit, []).append(bit)
+    return [Word(name, tuple(members)) for name, members in groups.items()]
+
+
+def word_names(bits: Sequence[str]) -> list[str]:
+    """List signals for a reader, with a word's bits as one name: `data[7:0]`."""
+    return [
+        f"{word.bits[0][:-1]}:{word.bits[-1].rpartition('[')[2]}" if word.bits[1:] else word.bits[0]
+        for word in words_of(bits)
+    ]

@@ -1,0 +1,222 @@
+"""Making a `Graph` from the JSON in which Yosys lists a module's ports, cells and named wires.
+
+Yosys numbers the nets from 2, and lists a word's bits from the least significant. An `x`, which
+leaves a value to the synthesizer, is read as 0.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import cast
+
+from dmmkit.automata.design import Word, words_of
+from dmmkit.formats.hdl import source_text
+from dmmkit.formats.hdl.graph import ONE, ZERO, FlipFlop, Graph, Net, Operator
+from dmmkit.formats.hdl.yosys import COMPARISONS, REGISTER, Elaborated, Json, located
+
+_TRI_STATE = "{} is a tri-state signal, which dmmkit cannot model"
+_LATCH = (
+    "{} is a latch, which dmmkit cannot model. If it is meant as logic, give it a value on every "
+    "path, as with a `default` or an `else`"
+)
+_ARITHMETIC = {"$add": "+", "$sub": "-"}
+
+
+class Cells:
+    def __init__(self, elaborated: Elaborated) -> None:
+        self.elaborated, self.graph = elaborated, Graph(elaborated.module)
+        graph, self.wires = self.graph, elaborated.gates["netnames"]
+        self.constants = {"0": ZERO, "1": ONE, "x": ZERO, "z": graph.new_net()}
+        graph.faults[self.constants["z"]] = _TRI_STATE
+        self.initial: dict[Net, int] = {}
+        self.driven: set[Net] = set()
+        self.held: dict[Net, Net] = {}
+        """For the output of each flip-flop or latch, the net of the bit that it stores."""
+        for name, wire in _by_preference(elaborated.gates):
+            digits = reversed(wire["attributes"].get("init", ""))
+            self.initial |= {n: int(d) for n, d in zip(wire["bits"], digits, strict=False) if d in "01"}
+            if not wire["hide_name"]:
+                for bit, net in self._bits(name, wire).items():
+                    graph.names.setdefault(net, bit)
+        self._add_ports()
+        for cell in elaborated.gates["cells"].values():
+            self._add_cell(cell)
+        self._add_registers()
+        if elaborated.words:
+            self._add_conditions()
+
+    def _nets(self, bits: Iterable[int | str]) -> list[Net]:
+        return [bit if isinstance(bit, int) else self.constants[bit] for bit in bits]
+
+    def _bits(self, name: str, wire: Json) -> dict[str, Net]:
+        """The name and the net of each bit of a wire, from the most significant."""
+        nets, first = self._nets(reversed(wire["bits"])), wire.get("offset", 0)
+        if len(nets) == 1:
+            return {name: nets[0]}
+        indices = range(first, first + len(nets))[:: 1 if wire.get("upto") else -1]
+        return {f"{name}[{index}]": net for index, net in zip(indices, nets, strict=True)}
+
+    def _add_ports(self) -> None:
+        graph, ports = self.graph, list(self.elaborated.gates["ports"].items())
+        if not self.elaborated.words or self.elaborated.port_order:
+            rank = {n: at for at, n in reversed(list(enumerate(self.elaborated.port_order)))}
+            # A port of AIGER with no name has one such as `$i12`, by its position.
+            ports.sort(key=lambda port: (rank.get(port[0], len(rank)), len(port[0]), port[0]))
+        for name, port in ports:
+            direction = port["direction"]
+            if name.startswith("$") and not self.elaborated.words:
+                name = f"i{len(graph.inputs)}" if direction == "input" else f"o{len(graph.outputs)}"
+            bits = self._bits(name, self.wires.get(name, port))
+            if direction != "output":
+                for net in bits.values():
+                    self._claim(net)
+                graph.inputs |= bits
+            if direction != "input":
+                graph.outputs |= bits
+            if direction == "inout" and self.elaborated.words:  # BLIF may list an input as both.
+                graph.faults |= dict.fromkeys(bits.values(), _TRI_STATE)
+        graph.ports = [Word(name, tuple(self._bits(name, self.wires[name]))) for name, _ in ports]
+        if not self.elaborated.words:
+            graph.ports = words_of(graph.inputs | graph.outputs)
+
+    def _claim(self, net: Net) -> None:
+        """Note that a net has a driver. A second one is a fault."""
+        if net in self.driven:
+            self.graph.faults.setdefault(net, "{} has more than one driver")
+        self.driven.add(net)
+
+    def _add_cell(self, cell: Json) -> None:
+        graph, kind = self.graph, cell["type"].strip("$_").upper()
+        pins = {pin: self._nets(bits) for pin, bits in cell["connections"].items()}
+        if kind in ("AND", "OR", "XOR", "NOT", "XNOR", "BUF"):
+            operator = {"XNOR": "xor", "BUF": "and"}.get(kind, kind.lower())
+            value = graph.gate(cast(Operator, operator), *pins["A"], *pins.get("B", ()))
+            value = graph.gate("not", value) if kind == "XNOR" else value
+        elif kind == "MUX":
+            value = graph.choice(*pins["S"], *pins["A"], *pins["B"])
+        elif kind == "SOP":
+            value = self._sum_of_products(cell["parameters"], pins["A"])
+        elif re.fullmatch("FF|(DFF|DFFSR|ALDFF)_[NP01]+", kind):
+            value = self._flip_flop(kind, {pin: net for pin, [net] in pins.items()})
+        else:
+            fault = f"{{}} comes from a cell of the type {cell['type']}, which dmmkit cannot model"
+            fault = _LATCH if "LATCH" in kind else _TRI_STATE if "BUF" in kind else fault
+            if place := cell["attributes"].get("src"):
+                fault += f" ({located(place.split('|')[-1], self.elaborated.paths)})"
+            for pin, direction in cell.get("port_directions", {}).items():
+                if direction != "input":
+                    graph.faults |= dict.fromkeys(pins[pin], fault)
+            return
+        [output] = pins.get("Y") or pins["Q"]
+        if output not in (ZERO, ONE):
+            self._claim(output)
+            graph.gates[output] = graph.gates.pop(value, None) or ("and", (value,))
+
+    def _sum_of_products(self, parameters: Json, inputs: list[Net]) -> Net:
+        """The table has two bits for each input of each product: is it needed low, and high?"""
+        graph, bits = self.graph, iter(reversed(parameters["TABLE"]))
+        products = []
+        for _ in range(int(parameters["DEPTH"], 2)):
+            needs = [(net, next(bits), next(bits)) for net in inputs]
+            factors = [
+                net if high == "1" else graph.gate("not", net)
+                for net, low, high in needs
+                if "1" in (low, high)
+            ]
+            products.append(graph.gate("and", *factors))
+        return graph.gate("or", *products)
+
+    def _flip_flop(self, kind: str, pins: dict[str, Net]) -> Net:
+        """Add a flip-flop, and return its output. An asynchronous pin acts at once, and is kept."""
+        graph, (kind, _, signs) = self.graph, kind.partition("_")
+        forced = {"S": ONE, "R": ONE if signs.endswith("1") else ZERO, "L": pins.get("AD", ZERO)}
+        stored = self.held[pins["Q"]] = graph.new_net()
+        output, following, overrides = stored, pins["D"], []
+        for pin, sign in zip([pin for pin in forced if pin in pins], signs[1:], strict=False):
+            overrides.append(active := pins[pin] if sign == "P" else graph.gate("not", pins[pin]))
+            output, following = (graph.choice(active, n, forced[pin]) for n in (output, following))
+        initial = self.initial.get(pins["Q"])
+        graph.flip_flops[stored] = FlipFlop(
+            following, pins.get("C"), not signs.startswith("N"), initial, tuple(overrides)
+        )
+        return output
+
+    def _add_registers(self) -> None:
+        graph, text, left = self.graph, self.elaborated.text, dict(self.held)
+        constants = source_text.literal_constants(text)
+        # Yosys gives each parameter a wire, which has its value in each instance of its module.
+        parameters: dict[str, dict[str, int]] = {}
+        for name, wire in self.wires.items():
+            if {"parameter", "localparam"} & wire["attributes"].keys():
+                instance, _, own = name.rpartition(".")
+                value = sum((bit == "1") << at for at, bit in enumerate(wire["bits"]))
+                parameters.setdefault(instance, {})[own] = value
+        marked = [pair for pair in self.wires.items() if REGISTER in pair[1]["attributes"]]
+        for name, wire in [*marked, *_by_preference(self.elaborated.gates)]:
+            if wire["hide_name"] or left.keys().isdisjoint(wire["bits"]):
+                continue
+            bits = {bit: left.pop(net) for bit, net in self._bits(name, wire).items() if net in left}
+            instance, _, own = name.rpartition(".")
+            values = {
+                int(key.rpartition("_")[2], 2): member.lstrip("\\")
+                for key, member in wire["attributes"].items()
+                if re.fullmatch("enum_value_[01]+", key)
+            }
+            if text and not values:
+                values = source_text.state_names(own, text, constants | parameters.get(instance, {}))
+            if text and source_text.is_temporary(own.partition("[")[0], text):
+                graph.temporaries.add(name)
+            values = {n: each for n, each in sorted(values.items()) if n >> len(bits) == 0}
+            is_whole = len(bits) == len(wire["bits"])
+            graph.registers.append(Word(name, tuple(bits), values if is_whole else {}))
+            graph.stored |= bits
+        for position, net in enumerate(left.values()):
+            graph.registers.append(Word(name := f"latch{position}", (name,)))
+            graph.stored[name] = net
+            if text:
+                graph.temporaries.add(name)
+
+    def _add_conditions(self) -> None:
+        """Word each comparison of named signals and constants, and each named wire of one bit."""
+        module, texts = self.elaborated.words, {}
+        gate_nets = {}  # The two listings number the nets differently, and share the wires' names.
+        for name, wire in reversed(_by_preference(module)):
+            if name in self.wires:
+                gate_nets |= dict(zip(wire["bits"], self.wires[name]["bits"], strict=False))
+            if not wire["hide_name"]:
+                texts[_significant(wire["bits"])] = name
+
+        def operands(cell: Json) -> list[str] | None:
+            found = []
+            for bits in (_significant(cell["connections"].get(pin, ())) for pin in "AB"):
+                if all(bit in ("0", "1") for bit in bits):
+                    found.append(str(sum(int(bit) << at for at, bit in enumerate(bits))))
+                elif bits in texts:
+                    found.append(texts[bits])
+            is_signed = "1" in cell["parameters"]["A_SIGNED"]
+            return found if len(found) == 2 and not is_signed else None
+
+        for table in (_ARITHMETIC, COMPARISONS):
+            for cell in module["cells"].values():
+                if cell["type"] in table and (pair := operands(cell)):
+                    text, result = f" {table[cell['type']]} ".join(pair), cell["connections"]["Y"]
+                    if table is _ARITHMETIC:
+                        texts.setdefault(tuple(result), text)
+                    elif max(len(_significant(cell["connections"].get(p, ()))) for p in "AB") > 1:
+                        self.graph.conditions[gate_nets.get(result[0], ZERO)] = text
+        for name, wire in reversed(_by_preference(self.elaborated.gates)):
+            if len(wire["bits"]) == 1 and not wire["hide_name"]:
+                self.graph.conditions[self._nets(wire["bits"])[0]] = name
+
+
+def _by_preference(module: Json) -> list[tuple[str, Json]]:
+    """A module's wires, with the best names first: the ports', and then the least nested."""
+    wires, ports = module["netnames"].items(), module["ports"]
+    return sorted(wires, key=lambda pair: (pair[0] not in ports, pair[0].count(".")))
+
+
+def _significant(bits: Iterable[int | str]) -> tuple[int | str, ...]:
+    """A word's bits without the zeros that extend it."""
+    kept = list(bits)
+    while kept and kept[-1] == "0":
+        kept.pop()
+    return tuple(kept)

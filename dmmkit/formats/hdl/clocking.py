@@ -1,0 +1,120 @@
+"""Finding a design's clock and its resets, and the state in which reset leaves it.
+
+Reset is simulated with three values: every register and every other input begins unknown, and the
+clock runs until no more registers become known. What is known then holds whatever the inputs do.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from dmmkit.automata.design import Reset
+from dmmkit.errors import UsageError, unknown
+from dmmkit.formats.hdl.graph import Graph, Net
+from dmmkit.formats.source import Source
+
+_CLOCK = re.compile(r"(?:\w+_)?[aihp]?(?:clk|clock|ck)(?:_i|_in)?", re.IGNORECASE)
+# rst, resetn, i_rst_n, aresetn, PRESETn and wb_rst_i are resets. first, burst and preset are not.
+_RESET = re.compile(
+    r"(?:(?P<owner>\w+?)_)??(?:i_|in_|io_|n_|sys_?|a?sync_|[ahinst]{1,2}|p(?=resetn))?"
+    r"(?:rst|reset)(?:_?[nbli]|_in|_pad|_a?sync|_low|_[aps]n?)*",
+    re.IGNORECASE,
+)
+
+
+def clock_of(
+    graph: Graph, stored: Mapping[str, Net], known: Mapping[Net, int], source: Source
+) -> tuple[str | None, bool]:
+    """Return the input that clocks these bits, and whether on its rising edge, or refuse them."""
+    inputs, asked = {net: name for name, net in graph.inputs.items()}, source.design.clock
+    if asked is not None and asked not in graph.inputs:
+        raise UsageError(unknown("input", asked, graph.inputs))
+    edges: dict[tuple[str, bool], str] = {}
+    for bit, net in stored.items():
+        flip_flop = graph.flip_flops[net]
+        if flip_flop.clock is not None and flip_flop.clock not in known:
+            clock, is_upright = graph.origin(flip_flop.clock, known)
+            if clock not in inputs:
+                name = graph.names.get(flip_flop.clock, "a gate")
+                raise source.error(
+                    f"{bit} is clocked by {name}, which is no input. dmmkit models one clock, "
+                    "neither gated nor divided. --tie can hold a gate open."
+                )
+            edges.setdefault((inputs[clock], is_upright == flip_flop.on_rising_edge), bit)
+    if len(edges) > 1:
+        listed = ", ".join(
+            f"{'posedge' if rising else 'negedge'} {name} for {bit}"
+            for (name, rising), bit in edges.items()
+        )
+        raise source.error(
+            f"the design has several clocks ({listed}), and dmmkit models one edge of one clock. "
+            "--state REGISTER reads one register alone."
+        )
+    for name, rising in edges:
+        if asked not in (None, name):
+            raise source.error(f"the registers are clocked by {name}, not by {asked}.")
+        return name, rising
+    # A netlist that names no clock may still have a port for it, which nothing reads.
+    read = {net for _, operands in graph.gates.values() for net in operands}
+    read |= {*graph.outputs.values(), *(each.following for each in graph.flip_flops.values())}
+    unread = (name for name, net in graph.inputs.items() if net not in read)
+    return asked or next(filter(_CLOCK.fullmatch, unread), None), True
+
+
+def resets_of(graph: Graph, known: Mapping[Net, int], source: Source) -> list[Reset]:
+    """The resets: those that the user names, or those with a usual name, or the asynchronous one.
+
+    An input that is not taken for a reset stays an input, and all that it does is modelled.
+    """
+    levels = {}  # The level at which each input acts without the clock.
+    for flip_flop in graph.flip_flops.values():
+        for net in flip_flop.overrides:
+            for each in graph.cone([net], known):
+                for level in (0, 1) if each in graph.inputs.values() else ():
+                    if each not in levels and _constants(graph, {each: level}, [net]).get(net):
+                        levels[each] = level
+    if source.design.resets:
+        return [_asked_for(graph, text, levels) for text in source.design.resets if text != "none"]
+    free = {name: net for name, net in graph.inputs.items() if net not in known}
+    usual = [found for name in free if (found := _RESET.fullmatch(name))]
+    # Beside `rst`, an input such as `count_rst` is a part of the design's work.
+    names = [each[0] for each in usual if not each["owner"] or free[each[0]] in levels]
+    if not names and len(usual) == 1:
+        names = [usual[0][0]]
+    names = names or [each[0] for each in usual] or [n for n, net in free.items() if net in levels]
+    if len(names) > 1 and not any(each[0] in names and not each["owner"] for each in usual):
+        raise source.error(
+            f"the reset could be {' or '.join(names)}. Name it with --reset NAME, with ~NAME if it "
+            "is active low, or keep them all as inputs with --reset none."
+        )
+    resets = []
+    for name in names:
+        net = free[name]
+        low, high = (len(settled(graph, {**known, net: level})) for level in (0, 1))
+        if net in levels or low != high:
+            resets.append(Reset(name, levels.get(net, int(high > low)), net in levels))
+    return resets
+
+
+def _asked_for(graph: Graph, text: str, asynchronous: Mapping[Net, int]) -> Reset:
+    name, level = text.lstrip("~!"), int(text[:1] not in ("~", "!"))
+    if name not in graph.inputs:
+        raise UsageError(unknown("input", name, graph.inputs))
+    if asynchronous.get(graph.inputs[name], level) != level:
+        raise UsageError(f"{name} is active {'low: write ~' if level else 'high: write '}{name}.")
+    return Reset(name, level, graph.inputs[name] in asynchronous)
+
+
+def _constants(graph: Graph, given: Mapping[Net, int], roots: Sequence[Net]) -> dict[Net, int]:
+    return graph.constants(given, graph.cone(roots, given))
+
+
+def settled(graph: Graph, held: Mapping[Net, int]) -> dict[Net, int]:
+    """The value of each flip-flop that comes to be known while some inputs are held."""
+    state: dict[Net, int] = {}
+    known = dict(held)
+    while True:
+        waiting = {net: f.following for net, f in graph.flip_flops.items() if net not in state}
+        known = _constants(graph, known | state, list(waiting.values()))
+        if not (found := {net: known[d] for net, d in waiting.items() if d in known}):
+            return state
+        state |= found

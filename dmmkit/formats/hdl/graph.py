@@ -1,0 +1,108 @@
+"""`Graph`: the gates and flip-flops of a design, before its clock and its reset are taken out.
+
+A *net* is a wire of one bit, known by a number. What dmmkit cannot model, such as a latch, is kept
+as a *fault* on the net that it drives, and is refused only if the machine turns out to read that
+net. Every method takes time linear in the number of gates.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Literal, NamedTuple
+
+from dmmkit.automata.design import Word
+
+Net = int
+ZERO, ONE = 0, 1
+"""The nets of the constants."""
+Operator = Literal["and", "or", "xor", "not"]
+
+
+class FlipFlop(NamedTuple):
+    following: Net
+    """Its value after the clock's edge."""
+    clock: Net | None = None
+    """None in a netlist that has one clock and does not name it."""
+    on_rising_edge: bool = True
+    initial: int | None = None
+    overrides: tuple[Net, ...] = ()
+    """The nets that set or clear it at once, without waiting for the clock."""
+
+
+@dataclass
+class Graph:
+    module: str
+    ports: list[Word] = field(default_factory=list)
+    inputs: dict[str, Net] = field(default_factory=dict)
+    outputs: dict[str, Net] = field(default_factory=dict)
+    gates: dict[Net, tuple[Operator, tuple[Net, ...]]] = field(default_factory=dict)
+    flip_flops: dict[Net, FlipFlop] = field(default_factory=dict)
+    registers: list[Word] = field(default_factory=list)
+    stored: dict[str, Net] = field(default_factory=dict)
+    """The net of each of the registers' bits."""
+    temporaries: set[str] = field(default_factory=set)
+    """The variables that are registers only if an output depends on their old values."""
+    names: dict[Net, str] = field(default_factory=dict)
+    conditions: dict[Net, str] = field(default_factory=dict)
+    """The text by which a diagram may show a net, in place of its gates."""
+    faults: dict[Net, str] = field(default_factory=dict)
+    """The sentence that refuses a net. `{}` stands for its name."""
+
+    def __post_init__(self) -> None:
+        self._unused = count(-1, -1)  # A file's own nets are positive.
+
+    def new_net(self) -> Net:
+        return next(self._unused)
+
+    def gate(self, operator: Operator, *operands: Net) -> Net:
+        self.gates[net := self.new_net()] = operator, operands
+        return net
+
+    def choice(self, select: Net, low: Net, high: Net) -> Net:
+        """Add a multiplexer."""
+        unselected = self.gate("and", self.gate("not", select), low)
+        return self.gate("or", self.gate("and", select, high), unselected)
+
+    def cone(self, roots: Iterable[Net], known: Mapping[Net, int]) -> list[Net]:
+        """List the nets that some depend on, each after those that it reads unless they loop.
+
+        The `known` nets are constants, so they are left out, and so is what only they read.
+        """
+        seen, order = set(known), []
+        stack = [(net, False) for net in roots]
+        while stack:
+            net, is_ready = stack.pop()
+            if is_ready:
+                order.append(net)
+            elif net not in seen:
+                seen.add(net)
+                stack.append((net, True))
+                if net in self.gates:
+                    stack += [(operand, False) for operand in self.gates[net][1]]
+        return order
+
+    def constants(self, given: Mapping[Net, int], order: Iterable[Net]) -> dict[Net, int]:
+        """Find the nets whose values follow from the `given` ones, whatever the others are."""
+        known = {ZERO: 0, ONE: 1, **given}
+        for net in order:
+            if net in self.gates:
+                operator, operands = self.gates[net]
+                values = [known[operand] for operand in operands if operand in known]
+                if operator in ("and", "or") and (operator == "or") in values:
+                    known[net] = int(operator == "or")
+                elif len(values) == len(operands):
+                    parity = (sum(values) + (operator == "not")) % 2
+                    known[net] = parity if operator in ("xor", "not") else int(operator == "and")
+        return known
+
+    def origin(self, net: Net, known: Mapping[Net, int]) -> tuple[Net, bool]:
+        """Follow a net back through buffers and inverters. Say too whether it is left upright."""
+        is_upright, seen = True, set()
+        while net in self.gates and net not in known and net not in seen:
+            seen.add(net)
+            operator, operands = self.gates[net]
+            unknown = [operand for operand in operands if operand not in known]
+            if len(unknown) != 1 or (operator == "xor" and len(operands) > 1):
+                break
+            net, is_upright = unknown[0], is_upright != (operator == "not")
+        return net, is_upright

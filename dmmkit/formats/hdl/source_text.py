@@ -1,0 +1,99 @@
+"""What Yosys does not report, and a search of a design's Verilog text can tell.
+
+That is which module is the top, and which constants are the names of a register's states. This is
+no parser, and no behaviour depends on it: a miss costs a question to the user, or a state's name.
+"""
+
+import re
+from collections.abc import Mapping
+
+_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_MODULE = re.compile(r"\bmodule\s+(?:automatic\s+)?([A-Za-z_][\w$]*)(.*?)(?:\bendmodule|\Z)", re.S)
+_NUMBER = re.compile(r"(?:[0-9]*\s*'[sS]?([bodhBODH])\s*)?([0-9a-fA-F_]+)")
+_BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
+_NAME = r"`?[A-Za-z_]\w*"
+
+
+def without_comments(text: str) -> str:
+    return _COMMENT.sub(" ", text)
+
+
+def modules(text: str) -> dict[str, str]:
+    """The text of each module, after its name."""
+    return dict(_MODULE.findall(text))
+
+
+def top_modules(text: str) -> list[str]:
+    """The modules that have ports, as a testbench does not, and that no other such one uses."""
+    bodies = {n: body for n, body in modules(text).items() if re.search(r"\boutput\b", body)}
+    used = {word for n, body in bodies.items() for word in re.findall(r"[\w$]+", body) if word != n}
+    return [name for name in bodies if name not in used] or list(modules(text))
+
+
+def number(text: str) -> int | None:
+    """The value of a literal such as `12` or `4'hC`."""
+    try:
+        found = _NUMBER.fullmatch(text.strip())
+        return int(found[2].replace("_", ""), _BASES[(found[1] or "d").lower()]) if found else None
+    except ValueError:
+        return None
+
+
+def literal_constants(text: str) -> dict[str, int]:
+    """The macros, parameters and members of enums whose values are plain numbers."""
+    pairs = [(f"`{name}", value) for name, value in re.findall(r"`define\s+(\w+)(.*)", text)]
+    for declaration in re.findall(r"\b(?:localparam|parameter)\b[^;]*", text):
+        pairs += re.findall(r"\b(\w+)\s*=([^,)]*)", declaration)
+    found = {name: value for name, given in pairs if (value := number(given)) is not None}
+    for members in re.findall(r"\benum\b[^{};]*\{([^{}]*)\}", text):
+        value = -1
+        for name, _, given in (member.partition("=") for member in members.split(",")):
+            if (value := number(given) if given else value + 1) is None:
+                break
+            found[name.strip()] = value
+    return found
+
+
+def state_names(register: str, text: str, constants: Mapping[str, int]) -> dict[int, str]:
+    """Name the values of a register that is both given named constants and tested for them.
+
+    A constant that is the index of a bit, as in `state[IDLE]`, names a one-hot value.
+    """
+    own = re.escape(register)
+    # A signal such as `next_state`, which is copied to the register, is given the same constants.
+    copied = [name for name in _assigned(own, text) if name not in constants]
+    either = "|".join([own, *copied])
+    given = _assigned(either, text)
+    tested = re.findall(rf"\b{own}\s*[=!]==?\s*(?:\w+::)?({_NAME})", text)
+    for case in re.split(rf"\bcase[xz]?\s*\(\s*{own}\s*\)", text)[1:]:
+        tested += _labels(case)
+    names = [name for name in dict.fromkeys([*given, *tested]) if name in constants]
+    if len(names) > 1 and constants.keys() & set(given) & set(tested):
+        return {constants[name]: name.lstrip("`") for name in reversed(names)}
+    hot = re.findall(rf"\b(?:{either})\s*\[\s*({_NAME})\s*\]\s*<?=\s*(?:1'[bdh])?1\s*;", text)
+    return {1 << constants[n]: n.lstrip("`") for n in hot if constants.get(n, -1) in range(1024)}
+
+
+def _assigned(target: str, text: str) -> list[str]:
+    """The names that are assigned to a target, alone or as a branch of `? :`."""
+    values = re.findall(rf"\b(?:{target})\s*<?=(?!=)\s*(?:#\s*[\w.`]+)?([^;]*);", text)
+    branch = rf"(?:^|[?:])[\s(]*({_NAME})[\s)]*(?=:(?!:)|$)"
+    return [name for value in values for name in re.findall(branch, value)]
+
+
+def _labels(case: str) -> list[str]:
+    """The labels of the case statement whose items begin a text, without those of inner ones."""
+    depth, labels = 0, []
+    for token in re.findall(rf"\b(?:case[xz]?|endcase)\b|(?<![\w`]){_NAME}(?=\s*[:,])", case):
+        depth += (token in ("case", "casex", "casez")) - (token == "endcase")
+        if depth < 0:
+            break
+        if depth == 0:
+            labels.append(token)
+    return labels
+
+
+def is_temporary(variable: str, text: str) -> bool:
+    """Whether a variable is never assigned with `<=`, as a loop's counter or a partial sum."""
+    assignment = rf"\b{re.escape(variable)}\s*(?:\[[^;]*?\]\s*)?[,}}]?\s*<=[^;]*;(?![^;(]*\))"
+    return re.search(assignment, text) is None

@@ -1,0 +1,199 @@
+"""Having Yosys turn Verilog, BLIF or AIGER into flat simple gates, which it writes as JSON.
+
+A Yosys script can start a shell, so no text of the user's goes into one. Files are copied under
+numbers, and folders are linked under numbers. A module's or a parameter's name must be a plain
+identifier, and a parameter's value is rewritten as a number.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dmmkit.errors import FileError, UsageError, unknown
+from dmmkit.formats.hdl import source_text
+from dmmkit.formats.source import Source, shown
+from dmmkit.support import files, hdl_tools
+
+Json = dict[str, Any]
+COMPARISONS = {"$eq": "==", "$ne": "!=", "$lt": "<", "$le": "<=", "$gt": ">", "$ge": ">="}
+COMPARISONS |= {"$logic_not": "==", "$reduce_bool": "!=", "$reduce_or": "!="}  # With 0.
+REGISTER = "dmmkit_register"
+"""The attribute that tells a register's own name from those of the wires that it drives."""
+_IDENTIFIER = re.compile(r"[A-Za-z_][\w$]*", re.ASCII)
+_MARK_REGISTERS = f"setattr -set {REGISTER} 1 c:* %co:+[Q] w:* %i"
+# Nothing is optimized, so that the registers stay as their author wrote them.
+_TO_GATES = (
+    "proc -noopt",
+    "tribuf",
+    "flatten",
+    "opt_expr -keepdc",
+    "memory_collect",
+    "memory_map",
+    _MARK_REGISTERS,
+    "setattr -set keep 1 t:*dff*",
+    "opt_clean",
+    f"select -set comparisons {' '.join(f't:{kind}' for kind in COMPARISONS)}",
+    "setattr -set keep 1 @comparisons %co:+[Y] w:* %i",
+    "write_json words.json",
+    "techmap",
+    "dffunmap",
+    "opt_clean",
+)
+
+
+class Elaborated(NamedTuple):
+    module: str
+    gates: Json
+    words: Json
+    """The same module before its arithmetic and its comparisons became gates, if it is Verilog."""
+    text: str
+    """The Verilog without its comments."""
+    port_order: list[str]
+    """Names in the order of the file, where Yosys does not keep its ports so."""
+    paths: Mapping[str, str]
+    """For each name under which Yosys knows a file, the user's name for it."""
+
+
+def verilog(source: Source) -> Elaborated:
+    """Elaborate the top module, with the wheel's fuller SystemVerilog reader as a second try."""
+    options = source.design
+    sources = [source, *(Source(Path(path)) for path in options.sources)]
+    folders = [*(each.path.parent for each in sources), *map(Path, options.includes)]
+    if missing := [folder for folder in folders if not folder.is_dir()]:
+        raise FileError(f"There is no folder {missing[0]} to include files from.")
+    given: dict[str, bytes | Path] = {f"folder{n}": path for n, path in enumerate(folders)}
+    paths, names = {}, []
+    for n, each in enumerate(sources):
+        # The directive makes Yosys look beside the real file for what $readmemh loads.
+        names.append(name := f"{n}.sv" if each.path.suffix.lower() == ".sv" else f"{n}.v")
+        given[name] = f'`line 1 "folder{n}/{name}" 0\n{each.text}\n'.encode()
+        paths[f"folder{n}/{name}"] = str(each.path)
+    paths |= {f"folder{n}/": str(folder / "_")[:-1] for n, folder in enumerate(folders)}
+    text = source_text.without_comments("\n".join(_with_includes(sources, folders)))
+    top, values = _top(source, text), _parameters(options.parameters)
+    listed = " ".join([*(f"-Ifolder{n}" for n in range(len(folders))), *names])
+    hierarchy = f"hierarchy -check -top {top}" + "".join(f" -chparam {n} {v}" for n, v in values)
+    # Without -nodpi, a design could have Yosys call any function of the C library.
+    read = f"read_verilog -nodpi -noblackbox -defer -pwires {listed}"
+    attempts = [[read, hierarchy], [read.replace(" ", " -sv ", 1), hierarchy]]
+    if any(name.endswith(".sv") for name in names):
+        del attempts[0]
+    attempts.append([
+        f"read_slang -j 1 --single-unit --compat vcs --ignore-timing --ignore-assertions --top {top}"
+        + "".join(f" -G {name}={value}" for name, value in values) + f" {listed}"
+    ])  # fmt: skip
+    errors = []
+    for commands in attempts:
+        outcome = hdl_tools.run("Yosys", [*commands, *_TO_GATES, "write_json gates.json"], given)
+        if outcome.succeeded:
+            if conflict := re.search(r"Driver-driver conflict for \\?(\S+)", outcome.log):
+                raise source.error(f"{conflict[1]} has more than one driver.")
+            gates, words = (_module(outcome.files[f"{each}.json"], top) for each in ("gates", "words"))
+            is_slang = commands is attempts[-1]
+            order = re.findall(r"[\w$]+", source_text.modules(text)[top]) if is_slang else []
+            return Elaborated(top, gates, words, text, order, paths)
+        if "No such command: read_slang" not in outcome.log:
+            errors.append(_error(source, outcome.log, paths))
+        if "is not part of the design" in outcome.log or "object for defparam" in outcome.log:
+            break
+    raise errors[-1]
+
+
+def netlist(source: Source, format: str) -> Elaborated:
+    """Read a BLIF or an AIGER file."""
+    if format == "blif":
+        data, text = source.text.encode() + b"\n", re.sub("#.*", "", source.text)
+        read = ["read_blif -sop netlist", f"hierarchy -check {_blif_top(source, text)}", "flatten"]
+        order = text.split()
+    else:
+        data, read = files.read_bytes(source.path), ["read_aiger -module_name netlist netlist"]
+        if not data.startswith(b"aig "):
+            data = source.text.encode() + b"\n"
+        symbols = re.findall(r"[io]([0-9]+) (\S+)", data.decode(errors="replace"))
+        order = [name for _, name in sorted(symbols, key=lambda symbol: int(symbol[0]))]
+    commands = [*read, _MARK_REGISTERS, "simplemap t:$dff t:$ff", "write_json gates.json"]
+    outcome = hdl_tools.run("Yosys", commands, {"netlist": data})
+    if not outcome.succeeded:
+        raise _error(source, outcome.log, {})
+    [(name, gates), *_] = json.loads(outcome.files["gates.json"])["modules"].items()
+    return Elaborated(name if format == "blif" else source.path.stem, gates, {}, "", order, {})
+
+
+def _blif_top(source: Source, text: str) -> str:
+    """The option that picks the top model, which in BLIF is the first."""
+    models = re.findall(r"(?m)^\s*\.model[ \t]+(\S+)", text)
+    if not models:
+        raise source.error("a BLIF file needs a line such as `.model name`.")
+    if not _IDENTIFIER.fullmatch(top := source.design.top or models[0]):
+        return "-auto-top"
+    return f"-top {top}"
+
+
+def _module(data: bytes, top: str) -> Json:
+    modules = json.loads(data)["modules"]
+    return modules.get(top) or next(m for m in modules.values() if "top" in m["attributes"])
+
+
+def _with_includes(sources: list[Source], folders: list[Path]) -> list[str]:
+    """The text of each source, and of each file that it includes."""
+    texts = [each.text for each in sources]
+    for name in dict.fromkeys(re.findall(r'`include\s*"([^"\n]+)"', "\n".join(texts))):
+        found = [folder / name for folder in folders if (folder / name).is_file()]
+        texts += [files.read_bytes(path).decode(errors="replace") for path in found[:1]]
+    return texts
+
+
+def _top(source: Source, text: str) -> str:
+    if (top := source.design.top) is not None:
+        if top not in (known := source_text.modules(text)):
+            raise UsageError(unknown("module", top, known))
+    else:
+        own = source_text.without_comments(source.text)
+        tops = [n for n in source_text.top_modules(own) if n in source_text.top_modules(text)]
+        tops = tops or source_text.top_modules(own)
+        if len(tops) != 1 and source.path.stem not in tops:
+            choice = f"could be {' or '.join(tops)}. Pick one with --top"
+            raise source.error(f"the top module {choice}." if tops else "the file has no module.")
+        top = tops[0] if len(tops) == 1 else source.path.stem
+    return top  # It was matched as an identifier in the text.
+
+
+def _parameters(given: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Each parameter's name, and its value as a Verilog number. A string is its bytes."""
+    values = []
+    for name, text in given.items():
+        if not _IDENTIFIER.fullmatch(name):
+            raise UsageError(f"{shown(name)} cannot be the name of a parameter.")
+        if (value := source_text.number(text)) is not None:
+            size = re.match(r"\s*([0-9]+)\s*'", text)
+            width = int(size[1]) if size else max(32, value.bit_length())
+            values.append((name, f"{width}'{'' if size else 's'}h{value:x}"))
+        elif word := re.fullmatch(r'"(.+)"|([A-Za-z_]\w*)', text):
+            data = (word[1] or word[2]).encode()
+            values.append((name, f"{8 * len(data)}'h{data.hex()}"))
+        else:
+            raise UsageError(f"--param {name} takes a number such as 4'hC, or a string.")
+    return values
+
+
+def located(text: str, paths: Mapping[str, str]) -> str:
+    """Rewrite Yosys's `folder0/0.v:12` as the user's file and line."""
+    if paths:
+        text = re.sub("|".join(map(re.escape, paths)), lambda found: paths[found[0]], text)
+    return re.sub(r":([0-9]+)(?:[.:][0-9]+(?:-[0-9]+\.[0-9]+)?)?(?=:|$)", r", line \1", text, count=1)
+
+
+def _error(source: Source, log: str, paths: Mapping[str, str]) -> FileError:
+    if missing := re.search(r"Module `\\?(.+?)' referenced .* not part of the design", log):
+        return source.error(f"the module {missing[1]} is missing. Add its file with --source.")
+    if parameter := re.search(r"object for defparam `\\?(.+?)[`']", log):
+        return source.error(f"there is no parameter {parameter[1]} to set.")
+    found = re.search(r"(?m)^(.*?)ERROR: (.*)", log)
+    place, cause = found.groups() if found else ("", "it stopped without a message.")
+    cause = cause.replace("`\\", "`").rstrip(".!") + "."
+    if "include file" in cause or "No such file" in cause:
+        cause += " Add its folder with --include."
+    message = f"Yosys cannot read this: {located(cause, paths)}"
+    return FileError(located(place, paths) + message) if place else source.error(message)
