@@ -8,10 +8,11 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
-from typing import Any, ParamSpec, TypeAlias, TypedDict, TypeVar
+from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import UsageError, unknown
+from dmmkit.formats.design_options import DesignReading
 
 Foreign: TypeAlias = Any
 """An expression of sympy, a graph of networkx, or a machine of automata-lib or AALpy."""
@@ -19,7 +20,7 @@ MachineLike: TypeAlias = Machine | str | os.PathLike[str] | Foreign
 """A machine, or what names one: a formula, a file, a pattern or a built-in name."""
 
 
-class Reading(TypedDict, total=False):
+class Reading(DesignReading, total=False):
     """The options for reading a machine. None is the same as leaving an option out."""
 
     depth: int | None

@@ -21,6 +21,7 @@ from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import DmmkitError, FormulaError, MachineError, UsageError
 from dmmkit.formats import registry
+from dmmkit.formats.design_options import DesignReading, NotInDesign, texts
 from dmmkit.formats.values import is_a, native
 from dmmkit.support import files, phrases
 
@@ -66,6 +67,8 @@ def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
         need, and `taps` the delay of each free name in a formula. `format` is a file's format,
         whatever its extension, and `output` picks a column of a PLA or a truth table, from 0.
         `alphabet` is what a pattern's wildcards range over. `fill` sets every don't-care to 0 or 1.
+        `top`, `source`, `include`, `param`, `clock`, `reset`, `tie` and `state` are for a hardware
+        design, as in `load`.
 
     Returns
     -------
@@ -160,6 +163,7 @@ def keeping_read_as(original: Machine, derived: Machine) -> Machine:
 
 def _with_options(given: Machine, reading: Reading) -> Machine:
     """Apply the options to a machine, and refuse those that mean nothing for it."""
+    registry.refuse_design_options(reading)
     if reading.get("format"):
         registry.output_format("", reading["format"])  # A mistyped name gets the list of formats.
         raise UsageError("--format names the format of a file that is read, and this is no file.")
@@ -237,6 +241,7 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
     borrows_names = [is_formula(spec) and not reading.get("taps") for spec in specs]
     found: dict[int, Machine] = {}
     compiled: list[Machine] = []
+    lacking: set[tuple[str, str]] = set()
     for side in sorted((0, 1), key=lambda side: _reading_order(specs[side])):
         spec, other = specs[side], found.get(1 - side)
         if is_pattern(spec):
@@ -244,12 +249,33 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
             spec = compiled.pop(0)
         elif other is not None and borrows_names[side]:
             spec = _in_names_of(other, str(spec))
-        found[side] = deterministic(spec, **options[side])
+        is_design = all(map(_is_design, specs, options))
+        found[side] = _one_of_two(spec, options[side], lacking if is_design else None)
     for side in (0, 1):  # The formula that was read first has not yet seen the other's names.
         other = found[1 - side]
         if borrows_names[side] and found[side].as_function() and other.input_names:
             found[side] = deterministic(_in_names_of(other, str(specs[side])), **options[side])
     return [found[0], found[1]]
+
+
+def _one_of_two(
+    spec: MachineLike, options: Reading, lacking: set[tuple[str, str]] | None
+) -> Machine:
+    """Read a machine. Of two designs, one may be `lacking` what an option names, but not both."""
+    while True:
+        try:
+            return deterministic(spec, **options)
+        except NotInDesign as error:
+            if lacking is None or (error.option, error.name) in lacking:
+                raise
+            lacking.add((error.option, error.name))
+            values = texts(options.get(error.option)) if error.name else ()
+            kept = [text for text in values if text.lstrip("~!").split("=")[0] != error.name]
+            options = cast(Reading, {**options, error.option: kept or None})
+
+
+def _is_design(spec: Any, options: Reading) -> bool:
+    return is_file(spec) and registry.is_design(spec, options.get("format"))
 
 
 def beside(spec: MachineLike, sample: "Sample", reading: Reading) -> Machine:
@@ -287,9 +313,11 @@ def _options_of_each(specs: list[MachineLike], reading: Reading) -> list[Reading
     """Share out the options. One that fits no machine goes to all, and they refuse it."""
     options: list[dict[str, Any]] = [{} for _ in specs]
     # Each option can change whether the later ones fit, as a depth does the length of a start.
-    for key in ("alphabet", "fill", "format", "output", "taps", "depth", "start"):
+    design = DesignReading.__annotations__
+    for key in ("alphabet", "fill", "format", *design, "output", "taps", "depth", "start"):
         value = reading.get(key)
-        if key != "alphabet" and isinstance(value, tuple | list):
+        takes_a_list = key == "alphabet" or (key in design and key not in ("top", "clock"))
+        if not takes_a_list and isinstance(value, tuple | list):
             if len(value) != 2:
                 raise UsageError("Give an option one value, or a pair with one for each machine.")
             for own, each in zip(options, value, strict=False):
@@ -306,6 +334,8 @@ def _fits(key: str, value: Any, specs: list[MachineLike], options: list[Reading]
     """For each spec, whether an option means something for it."""
     if key in ("alphabet", "fill"):
         return [True] * len(specs)
+    if key in DesignReading.__annotations__:
+        return list(map(_is_design, specs, options))
     if key == "format":
         are_files = list(map(is_file, specs))
         if sum(are_files) == 1:

@@ -98,6 +98,7 @@ class Automaton(Machine[int]):
     """Whether it is held as edges because they are few, so that its table may be out of reach."""
     input_bits = 0
     """The width of the cubes, such as `1-0`, that its edges read, or 0 if they read none."""
+    _signals = ((), ())  # The names of the input bits, and of the output bits.
 
     def __init__(
         self,
@@ -279,6 +280,36 @@ class Automaton(Machine[int]):
         checked = tables.checked_names(names, self.written_states, self.added_dead)
         renamed.__dict__["given_names"] = checked
         return renamed
+
+    def with_signals_of(self, other: Machine) -> Self:
+        """Make the same machine, with another's names for the bits of its inputs and outputs.
+
+        Parameters
+        ----------
+        other : Machine
+            It has the same symbols and outputs. Its `design` is kept too.
+
+        Returns
+        -------
+        Automaton
+
+        Examples
+        --------
+        >>> toggle = dmmkit.parse("y = q; q+ = q ^ en")
+        >>> toggle.listed().changed().with_signals_of(toggle).input_names
+        ('en',)
+        """
+        named = copy(self)
+        vars(named).update(_signals=(other.input_names, other.output_names), design=other.design)
+        return named
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return self._signals[0]
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return self._signals[1]
 
     @property
     def start(self) -> int:

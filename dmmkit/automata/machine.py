@@ -17,6 +17,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
 from dmmkit import automata
+from dmmkit.automata.design import Design
 from dmmkit.automata.names import position_of
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Alphabet
@@ -78,6 +79,8 @@ class Machine(Displayable, Generic[State]):
         The state before any input.
     read_as : str or None
         The sentence that says how a table or a text was read, if the machine came from one.
+    design : Design or None
+        The module's name, ports, clock, resets and registers, if the machine came from hardware.
     is_symbolic : bool
         Whether formulas define its states, so that they may be far too many to list.
     added_by_fill : bool
@@ -100,6 +103,7 @@ class Machine(Displayable, Generic[State]):
     """
 
     read_as: str | None = None
+    design: Design | None = None
     is_symbolic = False
     added_by_fill = False
 

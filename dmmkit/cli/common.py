@@ -44,6 +44,14 @@ Symbols = Annotated[
 Fill = Annotated[
     int | None, typer.Option(metavar="0|1", help="Fill the don't-cares, which are otherwise free.")
 ]
+
+
+def _of_design(kind: object, metavar: str, help: str) -> object:
+    panel = "Verilog and netlists"
+    return Annotated[kind, typer.Option(metavar=metavar, help=help, rich_help_panel=panel)]
+
+
+_ONE, _MANY = str | None, list[str] | None
 _READING = {
     "depth": Depth,
     "start": Start,
@@ -52,6 +60,14 @@ _READING = {
     "output": Column,
     "alphabet": Symbols,
     "fill": Fill,
+    "top": _of_design(_ONE, "MODULE", "The top module."),
+    "source": _of_design(_MANY, "FILE", "Another Verilog file of the design."),
+    "include": _of_design(_MANY, "DIR", "A folder of included files."),
+    "param": _of_design(_MANY, "NAME=VALUE", "Set a parameter of the top module."),
+    "clock": _of_design(_ONE, "PORT", "The clock."),
+    "reset": _of_design(_MANY, "PORT", "The reset: ~PORT if it is active low, or none."),
+    "tie": _of_design(_MANY, "PORT=VALUE", "Hold an input at a value."),
+    "state": _of_design(_MANY, "SIGNAL", "Read this register alone, with the others as inputs."),
 }
 MaxLength = Annotated[
     int | None, typer.Option(metavar="N", help="The longest string; for a function, its depth.")

@@ -23,6 +23,9 @@ def compare(
     start_b: Annotated[
         str | None, typer.Option(metavar="STATE", help="B's start, if it is not A's.")
     ] = None,
+    top_b: Annotated[
+        str | None, typer.Option(metavar="MODULE", help="B's top module, if it is not A's.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Say whether two machines behave the same, and if not, where they differ.
@@ -31,6 +34,8 @@ def compare(
     """
     if start_b is not None:
         reading["start"] = reading.get("start"), start_b  # type: ignore[typeddict-item]
+    if top_b is not None:
+        reading["top"] = reading.get("top"), top_b  # type: ignore[typeddict-item]
     comparison = working(
         "Comparing", lambda: dmmkit.compare(first, second, max_length=max_length, **reading)
     )

@@ -1,7 +1,9 @@
 # What is imported on first use, so that naming a formula waits for none of it.
 from . import (
+    hdl as hdl,
     interchange as interchange,
     layouts as layouts,
     source as source,
+    stating as stating,
     workbook as workbook,
 )

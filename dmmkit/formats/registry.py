@@ -8,11 +8,12 @@ is read, and the kind of value chooses when it is written.
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple, Protocol, cast, runtime_checkable
+from typing import NamedTuple, Protocol, Unpack, cast, runtime_checkable
 
 from dmmkit import formats
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import DmmkitError, FileError, UsageError, unknown
+from dmmkit.formats.design_options import DesignOptions, DesignReading
 from dmmkit.formats.source import Hardware, Source, Target, Unfit
 from dmmkit.formats.values import Content, Value, as_content, content_of, native
 from dmmkit.support import files
@@ -23,7 +24,7 @@ class Codec(Protocol):
     """A format's module. Its `write` is given only the kinds of value that the format holds."""
 
     def read(self, source: Source) -> Value: ...
-    def write(self, value: Value, target: Target) -> str: ...
+    def write(self, value: Value, target: Target) -> str | bytes: ...
 
 
 @runtime_checkable
@@ -60,12 +61,16 @@ FORMATS = {
     "formula": Format("functions.formula", "A formula file", _EQUATIONS, ".formula"),
     "truth-table": Format("functions.truth_table", "A truth table", _COLUMNS),
     "verilog": Format("verilog.write", "Verilog", _MACHINES, ".v .sv"),
+    "blif": Format("hdl.blif", "BLIF", _MACHINES, ".blif"),
+    "aiger": Format("hdl.aiger", "AIGER", _MACHINES, ".aig .aag"),
+    "bench": Format("hdl.bench", "The bench format", _MACHINES, ".bench"),
     "regex": Format("pattern", "A pattern", _MACHINES),
     "textbook": Format("pattern", "A pattern", _MACHINES),
     "abbadingo": Format("samples.abbadingo", "Abbadingo", ("sample",), ".abbadingo .abd"),
     "flare": Format("samples.flare", "FLaRe's format", ("sample",), ".tok"),
     "strings": Format("samples.labelled", "A table of labelled strings", ("sample",)),
 }
+_DESIGNS = ("verilog", "blif", "aiger", "bench")
 _TABLES = ("table", "truth-table", "strings")
 # Each of these layouts is one way to read a `table`.
 _LAYOUTS = ("states-down", "states-across", "state-matrix", "transitions", "flip-flops")
@@ -92,6 +97,7 @@ def load(
     start: str | int | None = None,
     taps: str | Mapping[str, int] | None = None,
     bare_strings: bool = True,
+    **design: Unpack[DesignReading],
 ) -> Value:
     """Read a machine or a sample from a file.
 
@@ -111,6 +117,11 @@ def load(
         The delay that each free name stands for, as in `parse`.
     bare_strings : bool, default True
         Whether a text that fits no other layout is read as accepted strings, one on each line.
+    **design
+        For Verilog, BLIF, AIGER and `.bench`. `top` is the top module, `source` lists more files,
+        `include` lists folders of included files, and `param` maps parameters to values. `clock`
+        names the clock, and `reset` the reset: `"~rst_n"` if it is active low, or `"none"`. `tie`
+        maps inputs to the values that they are held at. `state` names a register to read alone.
 
     Returns
     -------
@@ -131,7 +142,10 @@ def load(
     >>> dmmkit.load("ends_in_a.csv").accepts("ba")
     True
     """
-    source = Source(file_path(path), output, taps, start, ZEROS.get(str(format).lower()))
+    zero, options = ZEROS.get(str(format).lower()), DesignOptions.of(design)
+    source = Source(file_path(path), output, taps, start, zero, options)
+    if not is_design(path, format):
+        refuse_design_options(design)
     try:
         name, value = _read(source, format, bare_strings)
         if output not in (None, 0) and name not in ("pla", "truth-table"):
@@ -150,7 +164,7 @@ def _read(source: Source, format: str | None, bare_strings: bool) -> tuple[str, 
     """Return the name of a file's format or layout, and its value."""
     suffix = source.path.suffix.lower()
     name = _named(format) if format else (_BY_EXTENSION | _ONLY_READ).get(suffix, "")
-    if not source.text.strip() and name != "flare":
+    if name not in ("flare", "aiger") and not source.text.strip():
         raise source.error("the file is empty.")
     if name in FORMATS and name not in _TABLES:
         return name, FORMATS[name].codec.read(source)
@@ -158,6 +172,18 @@ def _read(source: Source, format: str | None, bare_strings: bool) -> tuple[str, 
         raise _unknown_extension(source.path, "--format", *_ONLY_READ)
     layout = str(format).lower() if str(format).lower() in _LAYOUTS else name
     return formats.layouts.read(source, layout or "txt", bare_strings)
+
+
+def is_design(path: PathLike, format: str | None = None) -> bool:
+    """Say whether a file is read as hardware."""
+    name = _named(format) if format else _BY_EXTENSION.get(file_path(path).suffix.lower())
+    return name in _DESIGNS
+
+
+def refuse_design_options(given: DesignReading) -> None:
+    for option in DesignReading.__annotations__:
+        if given.get(option):
+            raise UsageError(f"--{option} is for a file of Verilog, BLIF, AIGER or bench gates.")
 
 
 def _with_options(value: Value, source: Source, depth: int | None) -> Value:
@@ -238,7 +264,8 @@ def encoded(value: object, path: Path, format: str | None, hardware: Hardware) -
     target = Target(path, "\t" if tabs else ",", asked, hardware)
     refusal = "" if files.is_standard_output(path) else f"Cannot write {path}. "
     try:
-        return chosen.codec.write(as_content(own, chosen.holds), target).encode()
+        written = chosen.codec.write(as_content(own, chosen.holds), target)
+        return written.encode() if isinstance(written, str) else written
     except Unfit as error:
         raise FileError(f"{refusal}{chosen.title} {error}") from None
     except UnicodeEncodeError:

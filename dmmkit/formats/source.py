@@ -17,6 +17,7 @@ import lazy_loader
 
 from dmmkit import formats
 from dmmkit.errors import FileError, ReadingWarning, UsageError
+from dmmkit.formats.design_options import DesignOptions
 from dmmkit.support import files
 
 charset_normalizer = lazy_loader.load("charset_normalizer")
@@ -52,6 +53,7 @@ class Source:
     start: str | int | None = None
     zero: str | None = None
     """What the label 0 of AT&T text is, where the user has said: the digit, or "" for no symbol."""
+    design: DesignOptions = DesignOptions()  # noqa: RUF009
     _held_warnings: list[str] | None = None
 
     @cached_property

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import dmmkit
 from dmmkit import automata, formats, logic
-from dmmkit.automata.machine import Machine
+from dmmkit.automata.machine import FILL_HINT, Machine
 from dmmkit.errors import MachineError, UsageError
 from dmmkit.formats.source import Unfit
 
 if TYPE_CHECKING:
     from dmmkit.data.sample import Sample
     from dmmkit.formats.states.diagram import Listed
+    from dmmkit.logic.circuit import Circuit
 
 Value: TypeAlias = "Machine | Sample"
 Content = Literal["states", "function", "combinational", "circuit", "sample"]
@@ -47,6 +48,17 @@ def content_of(value: object) -> Content:
 
 def as_states(machine: Machine) -> "Listed":
     return machine if isinstance(machine, automata.NFA) else machine.listed()
+
+
+def as_gates(machine: Machine) -> "Circuit":
+    """A circuit or a function as the gates that a netlist's format lists."""
+    if machine.has_dont_cares:
+        raise Unfit(f"has no don't-cares. {FILL_HINT}")
+    if (function := machine.as_function()) is not None:
+        return dmmkit.Circuit.from_function(function)
+    if (circuit := machine.as_circuit()) is None:
+        raise Unfit("holds gates, and this machine lists its states. Write it as .v first.")
+    return circuit
 
 
 def as_content(value: Value, wanted: tuple[Content, ...]) -> Value:

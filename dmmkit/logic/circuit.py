@@ -17,6 +17,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from dmmkit import limits, logic
+from dmmkit.automata.design import Design
 from dmmkit.automata.machine import Machine, Words
 from dmmkit.automata.names import unused_name
 from dmmkit.data.alphabets import Alphabet
@@ -58,6 +59,8 @@ class Circuit(Machine[str]):
         The stored bits that start at 1. The others start at 0.
     wires : mapping from str to Expression, optional
         The present value of each internal signal.
+    design : Design, optional
+        What a hardware file said of the module's ports and of the names of its states.
 
     Raises
     ------
@@ -87,7 +90,9 @@ class Circuit(Machine[str]):
         inputs: Sequence[str] | None = None,
         ones: Iterable[Signal] = (),
         wires: Mapping[str, Expression] | None = None,
+        design: Design | None = None,
     ) -> None:
+        self.design = design
         self.outputs, self.registers, self.wires = (
             dict(outputs),
             dict(registers or {}),
@@ -278,22 +283,25 @@ class Circuit(Machine[str]):
         return "".join(map(str, outputs)), "".join(map(str, following))
 
     def name(self, state: str) -> str:
-        return state or "start"
+        return (self.design.state_name(state) if self.design else state) or "start"
 
     def state(self, name: str | int) -> str:
         if not self.stored and name == self.name(""):
             return ""
+        if self.design and (bits := self.design.state_bits(str(name), self.start)):
+            return bits
         if not isinstance(name, str) or name.strip("01") or len(name) != len(self.stored):
             raise MachineError(
                 f"There is no state {name!r}: the circuit's states have "
-                f"{counted(len(self.stored), 'binary digit')}."
+                f"{counted(len(self.stored), 'binary digit')}"
+                + (f", and the start is called {self.name(self.start)}." if self.design else ".")
             )
         return name
 
     def starting_at(self, name: str | int) -> "Circuit":
         bits = zip(self.stored, self.state(name), strict=True)
         ones = [signal for signal, bit in bits if bit == "1"]
-        return Circuit(self.outputs, self.registers, self.inputs, ones, self.wires)
+        return Circuit(self.outputs, self.registers, self.inputs, ones, self.wires, self.design)
 
     def with_ports(self, inputs: Sequence[str], outputs: Sequence[str]) -> "Circuit":
         """Return the same circuit with its ports in another order.
@@ -318,7 +326,7 @@ class Circuit(Machine[str]):
             return self
         kept = {name: self.outputs[name] for name in outputs}
         wires = self.wires | {name: each for name, each in self.outputs.items() if name not in kept}
-        narrowed = Circuit(kept, self.registers, self.inputs, self.ones, wires)
+        narrowed = Circuit(kept, self.registers, self.inputs, self.ones, wires, self.design)
         return narrowed.renamed(self._names_beside(inputs), inputs)
 
     def renamed(self, new: Mapping[str, str], inputs: Sequence[str]) -> "Circuit":
@@ -334,7 +342,7 @@ class Circuit(Machine[str]):
             }
             for part in (self.outputs, self.registers, self.wires)
         )
-        return Circuit(outputs, registers, inputs, map(moved, self.ones), wires)
+        return Circuit(outputs, registers, inputs, map(moved, self.ones), wires, self.design)
 
     def _names_beside(self, inputs: Sequence[str]) -> dict[str, str]:
         """Find new names for the defined signals whose names these inputs would take."""
@@ -376,6 +384,8 @@ class Circuit(Machine[str]):
     @property
     def reading(self) -> str:
         """The sentence that says which role each name was given."""
+        if self.read_as:
+            return self.read_as
         roles = {
             "input": self.inputs,
             "output": self.outputs,
@@ -465,7 +475,8 @@ class Circuit(Machine[str]):
         return hash(str(self))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Circuit, (self.outputs, self.registers, self.inputs, self.ones, self.wires)
+        parts = self.outputs, self.registers, self.inputs, self.ones, self.wires, self.design
+        return Circuit, parts
 
 
 def names_text(noun: str, names: Sequence[object], most: int = 12) -> str:

@@ -45,13 +45,19 @@ def aiger_bytes(circuit: Circuit, binary: bool = True) -> bytes:
     lines = [" ".join(["aig" if binary else "aag", *map(str, sizes)])]
     if not binary:
         lines += map(str, sources[:n_inputs])
-    for own, following, bit in zip(sources[n_inputs:], results[n_outputs:], circuit.start, strict=True):
+    for own, following, bit in zip(
+        sources[n_inputs:], results[n_outputs:], circuit.start, strict=True
+    ):
         latch = f"{following} 1" if bit == "1" else f"{following}"
         lines.append(latch if binary else f"{own} {latch}")
     lines += map(str, results[:n_outputs])
     data = bytearray("\n".join([*lines, ""]).encode())
     for (high, low), own in gates.items():
-        data += _varint(own - high) + _varint(high - low) if binary else b"%d %d %d\n" % (own, high, low)
+        data += (
+            _varint(own - high) + _varint(high - low)
+            if binary
+            else b"%d %d %d\n" % (own, high, low)
+        )
     for letter, names in zip("ilo", (circuit.inputs, circuit.stored, circuit.outputs), strict=True):
         for position, name in enumerate(names):
             data += f"{letter}{position} {'_'.join(str(name).split())}\n".encode()

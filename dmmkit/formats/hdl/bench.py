@@ -6,10 +6,13 @@ that nothing drives. Flip-flops share one clock and start at 0.
 
 import re
 from collections import defaultdict
+from typing import NoReturn
 
 from dmmkit.automata.design import Word
+from dmmkit.automata.machine import Machine
+from dmmkit.formats import hdl
 from dmmkit.formats.hdl.graph import FlipFlop, Graph, Net, Operator
-from dmmkit.formats.source import Source, shown
+from dmmkit.formats.source import Source, Target, Unfit, shown
 
 _LINE = re.compile(r"(?:([^\s=(),]+)\s*=\s*)?(\w+)\s*(?:\(([^()]*)\))?")
 # Each gate's operator, and whether its result is inverted. With no inputs they are constants.
@@ -23,6 +26,14 @@ _GATES: dict[str, tuple[Operator, bool]] = {
 }
 _ARITIES = dict.fromkeys(("INPUT", "OUTPUT", "DFF", "BUF", "BUFF", "NOT", "INV"), 1)
 _ARITIES |= {"VDD": 0, "GND": 0}
+
+
+def read(source: Source) -> Machine:
+    return hdl.read.read(source, "bench")
+
+
+def write(machine: Machine, target: Target) -> NoReturn:
+    raise Unfit("has no start values, so dmmkit only reads it. Use .blif or .aig.")
 
 
 def graph_of(source: Source) -> Graph:

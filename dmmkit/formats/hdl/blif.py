@@ -1,4 +1,4 @@
-"""BLIF, the Berkeley format of netlists: a `.latch` for each stored bit, and a table for each gate."""
+"""BLIF, the Berkeley format of netlists: a `.latch` for each stored bit, a table for each gate."""
 
 import re
 
@@ -38,5 +38,7 @@ def write(machine: Machine, target: Target) -> str:
             lines.append(f".names {nodes[left]} {nodes[node]}\n{'- 0' if gate == 'xor' else '1 1'}")
         else:
             lines.append(f".names {nodes[left]} {nodes[right]} {nodes[node]}\n{_TABLES[gate]}")
-    lines += [f".names {net} {name}\n1 1" for name, net in zip(circuit.outputs, results, strict=False)]
+    lines += [
+        f".names {net} {name}\n1 1" for name, net in zip(circuit.outputs, results, strict=False)
+    ]
     return "\n".join([*lines, ".end", ""])

@@ -33,7 +33,9 @@ class Cells:
         """For the output of each flip-flop or latch, the net of the bit that it stores."""
         for name, wire in _by_preference(elaborated.gates):
             digits = reversed(wire["attributes"].get("init", ""))
-            self.initial |= {n: int(d) for n, d in zip(wire["bits"], digits, strict=False) if d in "01"}
+            self.initial |= {
+                n: int(d) for n, d in zip(wire["bits"], digits, strict=False) if d in "01"
+            }
             if not wire["hide_name"]:
                 for bit, net in self._bits(name, wire).items():
                     graph.names.setdefault(net, bit)
@@ -154,7 +156,9 @@ class Cells:
         for name, wire in [*marked, *_by_preference(self.elaborated.gates)]:
             if wire["hide_name"] or left.keys().isdisjoint(wire["bits"]):
                 continue
-            bits = {bit: left.pop(net) for bit, net in self._bits(name, wire).items() if net in left}
+            bits = {
+                bit: left.pop(net) for bit, net in self._bits(name, wire).items() if net in left
+            }
             instance, _, own = name.rpartition(".")
             values = {
                 int(key.rpartition("_")[2], 2): member.lstrip("\\")
@@ -162,7 +166,9 @@ class Cells:
                 if re.fullmatch("enum_value_[01]+", key)
             }
             if text and not values:
-                values = source_text.state_names(own, text, constants | parameters.get(instance, {}))
+                values = source_text.state_names(
+                    own, text, constants | parameters.get(instance, {})
+                )
             if text and source_text.is_temporary(own.partition("[")[0], text):
                 graph.temporaries.add(name)
             values = {n: each for n, each in sorted(values.items()) if n >> len(bits) == 0}

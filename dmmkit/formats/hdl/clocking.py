@@ -8,7 +8,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from dmmkit.automata.design import Reset
-from dmmkit.errors import UsageError, unknown
+from dmmkit.errors import UsageError
+from dmmkit.formats.design_options import NotInDesign
 from dmmkit.formats.hdl.graph import Graph, Net
 from dmmkit.formats.source import Source
 
@@ -27,7 +28,7 @@ def clock_of(
     """Return the input that clocks these bits, and whether on its rising edge, or refuse them."""
     inputs, asked = {net: name for name, net in graph.inputs.items()}, source.design.clock
     if asked is not None and asked not in graph.inputs:
-        raise UsageError(unknown("input", asked, graph.inputs))
+        raise NotInDesign("clock", asked, "input", graph.inputs)
     edges: dict[tuple[str, bool], str] = {}
     for bit, net in stored.items():
         flip_flop = graph.flip_flops[net]
@@ -98,7 +99,7 @@ def resets_of(graph: Graph, known: Mapping[Net, int], source: Source) -> list[Re
 def _asked_for(graph: Graph, text: str, asynchronous: Mapping[Net, int]) -> Reset:
     name, level = text.lstrip("~!"), int(text[:1] not in ("~", "!"))
     if name not in graph.inputs:
-        raise UsageError(unknown("input", name, graph.inputs))
+        raise NotInDesign("reset", name, "input", graph.inputs)
     if asynchronous.get(graph.inputs[name], level) != level:
         raise UsageError(f"{name} is active {'low: write ~' if level else 'high: write '}{name}.")
     return Reset(name, level, graph.inputs[name] in asynchronous)

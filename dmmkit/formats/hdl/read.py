@@ -12,6 +12,7 @@ from graphlib import CycleError, TopologicalSorter
 from dmmkit import formats, limits
 from dmmkit.automata.design import Design, Word, word_names
 from dmmkit.errors import UsageError, unknown
+from dmmkit.formats.design_options import NotInDesign
 from dmmkit.formats.hdl import bench, clocking, source_text, yosys
 from dmmkit.formats.hdl.cells import Cells
 from dmmkit.formats.hdl.graph import Graph, Net
@@ -26,8 +27,10 @@ Known = Mapping[Net, int]
 
 def read(source: Source, format: str) -> Circuit:
     options = source.design
-    if format != "verilog" and (options.sources or options.includes or options.parameters):
-        raise UsageError("--source, --include and --param are for Verilog.")
+    only_verilog = options.top, options.sources, options.includes, options.parameters
+    for option, value in zip(("top", "source", "include", "param"), only_verilog, strict=True):
+        if value and format != "verilog":
+            raise NotInDesign(option, "")
     if format == "bench":
         graph = bench.graph_of(source)
     else:
@@ -79,7 +82,9 @@ def read(source: Source, format: str) -> Circuit:
         design,
     )
     unset = [bit for bit, net in stored.items() if net not in start]
-    return formats.stating.stated(circuit, _description(circuit, design, source, list(stored), unset))
+    return formats.stating.stated(
+        circuit, _description(circuit, design, source, list(stored), unset)
+    )
 
 
 def _tied(graph: Graph, ties: Mapping[str, str]) -> dict[Net, int]:
@@ -88,7 +93,7 @@ def _tied(graph: Graph, ties: Mapping[str, str]) -> dict[Net, int]:
     tied = {}
     for name, text in ties.items():
         if name not in words:
-            raise UsageError(unknown("input", name, words))
+            raise NotInDesign("tie", name, "input", words)
         value, bits = source_text.number(re.sub("^0x", "'h", text)), words[name]
         if value is None or value >> len(bits):
             raise UsageError(f"--tie {name} takes a number from 0 to {2 ** len(bits) - 1}.")
@@ -145,7 +150,12 @@ def _surroundings(
             outputs |= nets
     read = set(graph.cone([*following, *outputs.values()], known)) - own
     offered = {**inputs, **graph.stored}
-    whole = {bit for word in (*graph.ports, *graph.registers) for bit in word.bits if not read.isdisjoint(map(offered.get, word.bits))}
+    whole = {
+        bit
+        for word in (*graph.ports, *graph.registers)
+        for bit in word.bits
+        if not read.isdisjoint(map(offered.get, word.bits))
+    }
     return {name: net for name, net in offered.items() if name in whole and net not in own}, outputs
 
 
@@ -169,7 +179,9 @@ def _refuse_faults(
         if net in graph.gates:
             if any(each in graph.gates and each not in done for each in graph.gates[net][1]):
                 try:
-                    TopologicalSorter({n: graph.gates[n][1] for n in cone if n in graph.gates}).prepare()
+                    TopologicalSorter(
+                        {n: graph.gates[n][1] for n in cone if n in graph.gates}
+                    ).prepare()
                 except CycleError as error:
                     loop = dict.fromkeys(graph.names[n] for n in error.args[1] if n in graph.names)
                     raise source.error(
@@ -178,7 +190,9 @@ def _refuse_faults(
                     ) from None
             done.add(net)
         elif net == graph.inputs.get(clock or ""):
-            raise source.error(f"the clock {clock} is also used as data, which dmmkit cannot model.")
+            raise source.error(
+                f"the clock {clock} is also used as data, which dmmkit cannot model."
+            )
         elif net not in sources:
             raise source.error(f"nothing drives {name(net)}.")
 
@@ -219,7 +233,9 @@ class _Equations:
             operands = [values[each] for each in nets if each not in known]
             value = operands[0] if operator == "not" else joined(operator, operands)
             if operator == "not" or (operator == "xor" and sum(known.get(n, 0) for n in nets) % 2):
-                value = value.operands[0] if value.operator == "not" else Expression("not", (value,))
+                value = (
+                    value.operands[0] if value.operator == "not" else Expression("not", (value,))
+                )
             if not value.is_literal and (readers[net] > 1 or net in graph.conditions):
                 name = self._unused(graph.names.get(net) or f"n{len(self.wires)}", "_net")
                 self.wires[name], value = value, leaf(Signal(name))
@@ -244,7 +260,9 @@ def _description(
     parts += [f"reset {reset}" for reset in design.resets] or ["no reset"]
     parts += [f"{name} held at {value}" for name, value in source.design.ties.items()]
     if unset:
-        parts.append(f"no reset or initial value, and so a start at 0, for {named('register', unset)}")
+        parts.append(
+            f"no reset or initial value, and so a start at 0, for {named('register', unset)}"
+        )
     subject = f"the module {design.module}"
     if not design.ports:
         subject = f"one part of {subject}, with the other registers as free inputs"

@@ -1,8 +1,8 @@
 """Having Yosys turn Verilog, BLIF or AIGER into flat simple gates, which it writes as JSON.
 
 A Yosys script can start a shell, so no text of the user's goes into one. Files are copied under
-numbers, and folders are linked under numbers. A module's or a parameter's name must be a plain
-identifier, and a parameter's value is rewritten as a number.
+numbers, and folders are linked under numbers. A module's or a parameter's name must be an
+identifier in the design, and a parameter's value is rewritten as a number.
 """
 
 import json
@@ -11,9 +11,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dmmkit.errors import FileError, UsageError, unknown
+from dmmkit.errors import FileError, UsageError
+from dmmkit.formats.design_options import NotInDesign
 from dmmkit.formats.hdl import source_text
-from dmmkit.formats.source import Source, shown
+from dmmkit.formats.source import Source
 from dmmkit.support import files, hdl_tools
 
 Json = dict[str, Any]
@@ -22,6 +23,7 @@ COMPARISONS |= {"$logic_not": "==", "$reduce_bool": "!=", "$reduce_or": "!="}  #
 REGISTER = "dmmkit_register"
 """The attribute that tells a register's own name from those of the wires that it drives."""
 _IDENTIFIER = re.compile(r"[A-Za-z_][\w$]*", re.ASCII)
+_READ_SLANG = "read_slang -j 1 --single-unit --compat vcs --ignore-timing --ignore-assertions"
 _MARK_REGISTERS = f"setattr -set {REGISTER} 1 c:* %co:+[Q] w:* %i"
 # Nothing is optimized, so that the registers stay as their author wrote them.
 _TO_GATES = (
@@ -73,6 +75,10 @@ def verilog(source: Source) -> Elaborated:
     paths |= {f"folder{n}/": str(folder / "_")[:-1] for n, folder in enumerate(folders)}
     text = source_text.without_comments("\n".join(_with_includes(sources, folders)))
     top, values = _top(source, text), _parameters(options.parameters)
+    declarations = re.findall(r"\bparameter\b[^;]*", source_text.modules(text)[top])
+    known = re.findall(r"([\w$]+)\s*=", " ".join(declarations))
+    for name in options.parameters.keys() - known:
+        raise NotInDesign("param", name, "parameter", known)
     listed = " ".join([*(f"-Ifolder{n}" for n in range(len(folders))), *names])
     hierarchy = f"hierarchy -check -top {top}" + "".join(f" -chparam {n} {v}" for n, v in values)
     # Without -nodpi, a design could have Yosys call any function of the C library.
@@ -80,23 +86,23 @@ def verilog(source: Source) -> Elaborated:
     attempts = [[read, hierarchy], [read.replace(" ", " -sv ", 1), hierarchy]]
     if any(name.endswith(".sv") for name in names):
         del attempts[0]
-    attempts.append([
-        f"read_slang -j 1 --single-unit --compat vcs --ignore-timing --ignore-assertions --top {top}"
-        + "".join(f" -G {name}={value}" for name, value in values) + f" {listed}"
-    ])  # fmt: skip
+    settings = "".join(f" -G {name}={value}" for name, value in values)
+    attempts.append([f"{_READ_SLANG} --top {top}{settings} {listed}"])
     errors = []
     for commands in attempts:
         outcome = hdl_tools.run("Yosys", [*commands, *_TO_GATES, "write_json gates.json"], given)
         if outcome.succeeded:
             if conflict := re.search(r"Driver-driver conflict for \\?(\S+)", outcome.log):
                 raise source.error(f"{conflict[1]} has more than one driver.")
-            gates, words = (_module(outcome.files[f"{each}.json"], top) for each in ("gates", "words"))
+            gates, words = (
+                _module(outcome.files[f"{each}.json"], top) for each in ("gates", "words")
+            )
             is_slang = commands is attempts[-1]
             order = re.findall(r"[\w$]+", source_text.modules(text)[top]) if is_slang else []
             return Elaborated(top, gates, words, text, order, paths)
         if "No such command: read_slang" not in outcome.log:
             errors.append(_error(source, outcome.log, paths))
-        if "is not part of the design" in outcome.log or "object for defparam" in outcome.log:
+        if "is not part of the design" in outcome.log:
             break
     raise errors[-1]
 
@@ -126,7 +132,7 @@ def _blif_top(source: Source, text: str) -> str:
     models = re.findall(r"(?m)^\s*\.model[ \t]+(\S+)", text)
     if not models:
         raise source.error("a BLIF file needs a line such as `.model name`.")
-    if not _IDENTIFIER.fullmatch(top := source.design.top or models[0]):
+    if not _IDENTIFIER.fullmatch(top := models[0]):
         return "-auto-top"
     return f"-top {top}"
 
@@ -148,7 +154,7 @@ def _with_includes(sources: list[Source], folders: list[Path]) -> list[str]:
 def _top(source: Source, text: str) -> str:
     if (top := source.design.top) is not None:
         if top not in (known := source_text.modules(text)):
-            raise UsageError(unknown("module", top, known))
+            raise NotInDesign("top", top, "module", known)
     else:
         own = source_text.without_comments(source.text)
         tops = [n for n in source_text.top_modules(own) if n in source_text.top_modules(text)]
@@ -164,8 +170,6 @@ def _parameters(given: Mapping[str, str]) -> list[tuple[str, str]]:
     """Each parameter's name, and its value as a Verilog number. A string is its bytes."""
     values = []
     for name, text in given.items():
-        if not _IDENTIFIER.fullmatch(name):
-            raise UsageError(f"{shown(name)} cannot be the name of a parameter.")
         if (value := source_text.number(text)) is not None:
             size = re.match(r"\s*([0-9]+)\s*'", text)
             width = int(size[1]) if size else max(32, value.bit_length())
@@ -182,14 +186,14 @@ def located(text: str, paths: Mapping[str, str]) -> str:
     """Rewrite Yosys's `folder0/0.v:12` as the user's file and line."""
     if paths:
         text = re.sub("|".join(map(re.escape, paths)), lambda found: paths[found[0]], text)
-    return re.sub(r":([0-9]+)(?:[.:][0-9]+(?:-[0-9]+\.[0-9]+)?)?(?=:|$)", r", line \1", text, count=1)
+    return re.sub(
+        r":([0-9]+)(?:[.:][0-9]+(?:-[0-9]+\.[0-9]+)?)?(?=:|$)", r", line \1", text, count=1
+    )
 
 
 def _error(source: Source, log: str, paths: Mapping[str, str]) -> FileError:
     if missing := re.search(r"Module `\\?(.+?)' referenced .* not part of the design", log):
         return source.error(f"the module {missing[1]} is missing. Add its file with --source.")
-    if parameter := re.search(r"object for defparam `\\?(.+?)[`']", log):
-        return source.error(f"there is no parameter {parameter[1]} to set.")
     found = re.search(r"(?m)^(.*?)ERROR: (.*)", log)
     place, cause = found.groups() if found else ("", "it stopped without a message.")
     cause = cause.replace("`\\", "`").rstrip(".!") + "."

@@ -8,8 +8,8 @@ import os
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NoReturn
 
+from dmmkit import formats
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import FileError, UsageError, unknown
@@ -22,8 +22,8 @@ from dmmkit.formats.verilog.states import ENCODINGS, StateModule
 from dmmkit.support import files
 
 
-def read(source: Source) -> NoReturn:
-    raise source.error("dmmkit writes Verilog but does not read it. Give the machine as KISS2.")
+def read(source: Source) -> Machine:
+    return formats.hdl.read.read(source, "verilog")
 
 
 def write(machine: Machine, target: Target) -> str:

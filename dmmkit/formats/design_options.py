@@ -1,0 +1,75 @@
+"""The options that say how a hardware design is read. `dmmkit.load` documents them for users."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypedDict
+
+from dmmkit.errors import UsageError, unknown
+from dmmkit.support.files import PathLike
+
+Settings = Mapping[str, int | str] | Iterable[str] | str
+"""Values by name: a mapping, or one or more texts such as `WIDTH=8`."""
+
+
+class DesignReading(TypedDict, total=False):
+    """The options as users give them. None is the same as leaving one out."""
+
+    top: str | None
+    source: PathLike | Iterable[PathLike] | None
+    include: PathLike | Iterable[PathLike] | None
+    param: Settings | None
+    clock: str | None
+    reset: str | Iterable[str] | None
+    tie: Settings | None
+    state: str | Iterable[str] | None
+
+
+class NotInDesign(UsageError):
+    """An `option` names something that a design lacks. Of two designs, the other may have it."""
+
+    def __init__(self, option: str, name: str, noun: str = "", known: Iterable[str] = ()) -> None:
+        super().__init__(unknown(noun, name, known) if noun else f"--{option} is for Verilog.")
+        self.option, self.name = option, name
+
+
+class DesignOptions(NamedTuple):
+    """The options, each in one form."""
+
+    top: str | None = None
+    sources: tuple[str, ...] = ()
+    includes: tuple[str, ...] = ()
+    parameters: Mapping[str, str] = {}
+    clock: str | None = None
+    resets: tuple[str, ...] = ()
+    ties: Mapping[str, str] = {}
+    state: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, given: DesignReading) -> "DesignOptions":
+        for key in given.keys() - DesignReading.__annotations__.keys():
+            raise UsageError(unknown("option", key, DesignReading.__annotations__))
+        return cls(
+            given.get("top"),
+            texts(given.get("source")),
+            texts(given.get("include")),
+            _settings("param", given.get("param")),
+            given.get("clock"),
+            texts(given.get("reset")),
+            _settings("tie", given.get("tie")),
+            texts(given.get("state")),
+        )
+
+
+def texts(value: object) -> tuple[str, ...]:
+    """An option's values, of which there may be none, one or several."""
+    if isinstance(value, Mapping):
+        return tuple(f"{name}={int(v) if isinstance(v, bool) else v}" for name, v in value.items())
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return tuple(map(str, value))
+    return () if value is None else (str(value),)
+
+
+def _settings(option: str, value: Settings | None) -> dict[str, str]:
+    parts = [text.partition("=") for text in texts(value)]
+    if not all(map(all, parts)):
+        raise UsageError(f"--{option} takes a name and a value, as in --{option} NAME=1.")
+    return {name.strip(): text.strip() for name, _, text in parts}
