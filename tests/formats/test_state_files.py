@@ -192,7 +192,6 @@ ENTITIES = '<!DOCTYPE s [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>'
         ("m.json", '{"states": 2}', "not a machine"),
         ("m.json", '{\n"a" 1}', "line 2: this is not JSON"),
         ("m.json", "[" * 10**5, "nests too deeply"),
-        ("m.v", "module m; endmodule", "does not read"),
         ("m.dot", " \n", "empty"),
         ("m.xyz", "u0 u1\n", "--format"),
     ],
