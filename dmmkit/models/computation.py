@@ -4,7 +4,7 @@ Proofs are about a computation, and never about the code of the plugin that trai
 a certificate can hold the whole network, and anyone can check it without that plugin.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Protocol, TypedDict, TypeVar, runtime_checkable
@@ -60,9 +60,11 @@ class Program:
         operator : str
             ``lookup`` gives `arrays[0][symbol]`. ``affine`` puts its sources side by side,
             multiplies them by the matrix `arrays[0]`, and adds all the rows of `arrays[1]`; either
-            array may have a first axis for the symbol. ``sum``, ``product``, ``tanh``, ``sigmoid``
-            and ``relu`` work unit by unit, and ``softmax`` on the whole vector. ``blend`` gives
-            `gate * first + (1 - gate) * second`, for a gate between 0 and 1.
+            array may have a first axis for the symbol. ``pick`` puts its sources side by side, and
+            takes the units that `arrays[0]` numbers. ``sum``, ``product``, ``maximum``, ``tanh``,
+            ``sigmoid``, ``relu``, ``gelu``, ``silu``, ``softplus``, ``exp``, ``square``, ``sqrt``
+            and ``reciprocal`` work unit by unit, and ``softmax`` on the whole vector. ``blend``
+            gives `gate * first + (1 - gate) * second`, for a gate between 0 and 1.
 
             ``delay`` is for window networks. It gives its source as it was each of `arrays[0]`
             steps ago, side by side. `arrays[1]`, if given, holds the source's values before the
@@ -73,7 +75,9 @@ class Program:
             Its weights, which are copied.
         error : float, optional
             How far your model's result may be off, beyond the rounding of sums and products. For
-            tanh, sigmoid and softmax, proofs allow at least 2^-20 (in float64, 2^-46).
+            tanh, sigmoid and softmax, proofs allow at least 2^-20 (in float64, 2^-46). For exp,
+            square, sqrt and reciprocal that is a share of the result, and for gelu, silu and
+            softplus, of 1 plus the size of the input.
 
         Returns
         -------
@@ -168,7 +172,8 @@ class StoredComputation(TypedDict):
 class Computation:
     """A network as plain data: a recurrent one, or one that reads a window of the last symbols.
 
-    Two computations are equal if all but their titles are.
+    Two computations are equal if all but their titles are, whatever the order in which they list
+    their operations, or the two sources of a sum or a product.
 
     Parameters
     ----------
@@ -226,9 +231,26 @@ class Computation:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Computation):
             return NotImplemented
-        (data, arrays), (other_data, other_arrays) = stored(self), stored(other)
-        other_data["title"] = self.title
-        return data == other_data and same_arrays(arrays, other_arrays)
+        numbers: dict[Hashable, int] = {}
+        return self._meaning(numbers) == other._meaning(numbers)
+
+    def _meaning(self, numbers: dict[Hashable, int]) -> tuple[object, ...]:
+        """All but the title. Vectors that are computed alike get the same one of the `numbers`."""
+
+        def number(operation: Operation, sources: list[int]) -> int:
+            if operation.operator in ("sum", "product"):
+                sources = sorted(sources)
+            # Adding 0 makes -0.0 into 0.0.
+            arrays = tuple((each.shape, (each + 0.0).tobytes()) for each in operation.arrays)
+            key = operation.operator, tuple(sources), arrays, operation.error
+            return numbers.setdefault(key, -1 - len(numbers))
+
+        programs = [
+            each and (each.inputs, interpret(each, range(each.inputs), number))
+            for each in (self.start, self.step, self.output)
+        ]
+        signs = None if self.signs is None else self.signs.tolist()
+        return self.alphabet, self.classes, self.mealy, self.padding, self.double, signs, programs
 
 
 def same_arrays(one: Arrays, other: Arrays) -> bool:

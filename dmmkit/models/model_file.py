@@ -47,7 +47,8 @@ from dmmkit.models.tensor_file import (
 from dmmkit.support import files
 from dmmkit.support.files import PathLike
 
-VERSION = 1
+VERSION = 2
+"""Version 2 added kinds of operation. A file of version 1 is read in the same way."""
 READERS = "dmmkit.networks"
 """The group of entry points that read another library's weights."""
 _RUN_MODEL = f"model{SUFFIX}"

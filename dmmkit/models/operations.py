@@ -31,6 +31,8 @@ _LIBRARY_MARGINS = 4
 """A library's tanh or exp is allowed at least so many of those, as it is in the checker."""
 _UNDERFLOW = 2.0**-69
 """What underflow is allowed to lose: twice the checker's allowance."""
+_SMOOTH_MARGIN = 2.0**-31
+"""Twice what the checker allows for its own error in a function such as GELU."""
 _ERROR_FACTOR = 1.25
 """An operation's own error is taken to be this much larger, to stay clear of the checker's."""
 
@@ -100,6 +102,28 @@ class _Lookup(Operator):
     def interval(self, given: Given) -> Interval:
         values = self.value([], given.arrays, given.symbols)
         return values - given.error, values + given.error, given.error
+
+
+class _Pick(Operator):
+    def value(self, inputs: Sequence[Numbers], arrays: Sequence[Numbers], at: Symbols) -> Numbers:
+        [units] = arrays
+        return _side_by_side(inputs)[..., units.astype(int)]
+
+    def interval(self, given: Given) -> Interval:
+        ends = zip(*given.inputs, strict=True)
+        low, high = (self.value(each, given.arrays, given.symbols) for each in ends)
+        return low - given.error, high + given.error, given.error
+
+    def linear(self, given: Given) -> Linear:
+        slopes, units = [], given.arrays[0]
+        for low, _ in given.inputs:
+            slopes.append(np.where((units >= 0) & (units < low.shape[1]), units + 1, 0))
+            units = units - low.shape[1]
+        return slopes, np.zeros(()), 0
+
+    def apply(self, slope: Floats, rows: Floats, at: Symbols) -> Numbers:
+        """Here a slope numbers the units to take from 1, and has 0 for those of another input."""
+        return np.where(slope > 0, rows[..., slope.astype(int) - 1], 0)
 
 
 class _Affine(Operator):
@@ -182,6 +206,62 @@ def _tanh_bend(slope: Numbers) -> Numbers:
     return np.arccosh(np.maximum(1 / np.sqrt(slope), 1))
 
 
+class _Smooth(Operator):
+    """A smooth function that falls up to `lowest_at` and then rises, or else does only one of them.
+
+    `bends` bounds its second derivative on an interval. A library's result may be off by a share of
+    its size or, if `cancels`, of 1 plus the size of the input.
+    """
+
+    from_library = True
+
+    def __init__(
+        self, function: Callable[[Numbers], Numbers],
+        bends: Callable[[Numbers, Numbers], tuple[Numbers | float, Numbers | float]],
+        lowest_at: float = -np.inf, least: float = 0, cancels: bool = False,
+    ) -> None:  # fmt: skip
+        self.function, self.bends, self.lowest_at = function, bends, lowest_at
+        self.least, self.cancels = least, cancels
+
+    def value(self, inputs: Sequence[Numbers], arrays: Sequence[Numbers], at: Symbols) -> Numbers:
+        [values] = inputs
+        return self.function(values)
+
+    def _range(self, low: Numbers, high: Numbers) -> Range:
+        values = [self.function(x) for x in (low, high, np.clip(self.lowest_at, low, high))]
+        return np.min(values, axis=0), np.max(values, axis=0)
+
+    def interval(self, given: Given) -> Interval:
+        [(first, last)] = given.inputs
+        low, high = self._range(first, last)
+        scales = [1 + np.maximum(-first, last) if self.cancels else abs(end) for end in (low, high)]
+        below, above = ((given.error + _SMOOTH_MARGIN) * each + _UNDERFLOW for each in scales)
+        return np.maximum(low - below, self.least), high + above, np.maximum(below, above)
+
+    def linear(self, given: Given) -> Linear:
+        """The chord, from which it strays by at most its second derivative times width² / 8."""
+        [(low, high)] = given.inputs
+        first, width, (least, most) = self.function(low), high - low, self._range(low, high)
+        concave, convex = self.bends(low, high)
+        over, under = (np.maximum(bend, 0) * width**2 / 8 for bend in (-concave, convex))
+        is_close = over + under < most - least  # Elsewhere a level line misses by less.
+        slope = np.where(is_close, (self.function(high) - first) / width, 0)
+        offset = np.where(is_close, first - slope * low + (over - under) / 2, (least + most) / 2)
+        return [slope], offset, np.where(is_close, over + under, most - least) / 2
+
+
+def _gelu(x: Numbers) -> Numbers:
+    from scipy.special import ndtr
+
+    return x * ndtr(x)
+
+
+class _Reciprocal(_Smooth):
+    def _range(self, low: Numbers, high: Numbers) -> Range:
+        has_no_zero = (low > 0) | (high < 0)
+        return np.where(has_no_zero, 1 / high, np.nan), np.where(has_no_zero, 1 / low, np.nan)
+
+
 class _Softmax(Operator):
     from_library = True
 
@@ -252,6 +332,23 @@ class _Product(Operator):
         return [second, first], -first * second, first_radius * second_radius
 
 
+class _Maximum(Operator):
+    def value(self, inputs: Sequence[Numbers], arrays: Sequence[Numbers], at: Symbols) -> Numbers:
+        first, second = inputs
+        return np.maximum(first, second)
+
+    def interval(self, given: Given) -> Interval:
+        low, high = map(np.maximum, *given.inputs)
+        return low - given.error, high + given.error, given.error
+
+    def linear(self, given: Given) -> Linear:
+        """It is the second input, plus the ReLU of the difference."""
+        first, second = given.inputs
+        gap = given._replace(inputs=[(first[0] - second[1], first[1] - second[0])])
+        [slope], offset, miss = _RELU.linear(gap)
+        return [slope, 1 - slope], offset, miss
+
+
 def _middle_and_radius(low: Numbers, high: Numbers) -> Range:
     return (low + high) / 2, (high - low) / 2
 
@@ -262,17 +359,35 @@ def _rounded(low: Numbers, high: Numbers, given: Given) -> Interval:
     return low - below, high + above, np.maximum(below, above)
 
 
+_RELU = _Curve(lambda x: np.maximum(x, 0), 0, np.inf, np.zeros_like, from_library=False)
 OPERATORS: dict[str, Operator] = {
     "lookup": _Lookup(),
     "delay": Operator(),  # It only moves values in time, which `bounds.Unrolled` does itself.
+    "pick": _Pick(),
     "affine": _Affine(),
     "sum": _Sum(),
     "product": _Product(),
+    "maximum": _Maximum(),
     "blend": _Blend(),
     "softmax": _Softmax(),
     "tanh": _Curve(np.tanh, -1, 1, _tanh_bend),
     "sigmoid": _Curve(
         lambda x: 0.5 + 0.5 * np.tanh(0.5 * x), 0, 1, lambda s: 2 * _tanh_bend(4 * s)
     ),
-    "relu": _Curve(lambda x: np.maximum(x, 0), 0, np.inf, np.zeros_like, from_library=False),
-}
+    "relu": _RELU,
+    "exp": _Smooth(np.exp, lambda low, high: (0, np.exp(high))),
+    "square": _Smooth(np.square, lambda low, high: (0, 2), lowest_at=0),
+    "sqrt": _Smooth(np.sqrt, lambda low, high: (-(low**-1.5) / 4, 0)),
+    "reciprocal": _Reciprocal(
+        np.reciprocal, lambda low, high: (2 / high**3, 2 / low**3), least=-np.inf
+    ),
+    "softplus": _Smooth(lambda x: np.logaddexp(x, 0), lambda low, high: (0, 0.25), cancels=True),
+    "silu": _Smooth(
+        lambda x: x * (0.5 + 0.5 * np.tanh(0.5 * x)), lambda low, high: (-0.04, 0.5),
+        lowest_at=-1.278464542761074, least=-np.inf, cancels=True,
+    ),
+    "gelu": _Smooth(
+        _gelu, lambda low, high: (-0.11, 0.8),
+        lowest_at=-0.7517915246935645, least=-np.inf, cancels=True,
+    ),
+}  # fmt: skip

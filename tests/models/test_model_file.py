@@ -91,7 +91,7 @@ def test_a_lying_file_is_refused_or_harmless(name, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
         ({"learner": None}, "does not name its learner"),
         ({"learner": "this:s"}, "needs the plugin that made it"),
         ({"learner": "idnn"}, "Cannot load the idnn model"),

@@ -36,7 +36,8 @@ from dmmkit.models.computation import Arrays, Computation
 from dmmkit.models.tensor_file import CERTIFICATE, TensorFile, grouped, prefixed, tensor_bytes
 from dmmkit.support import files, memory, phrases
 
-VERSION = 1
+VERSION = 2
+"""Version 2 added kinds of operation. A file of version 1 is read in the same way."""
 MALFORMED = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, MemoryError
 """What arrays and headers that do not fit together raise."""
 

@@ -41,8 +41,8 @@ def interval(operation, inputs, symbols, rounding):
 
 def test_the_checker_has_a_rule_for_each_operator():
     assert RULES.keys() == OPERATORS.keys()
-    with pytest.raises(ValueError, match="'gelu' is none of"):
-        Program(1).add("gelu", 0)
+    with pytest.raises(ValueError, match="'sine' is none of"):
+        Program(1).add("sine", 0)
 
 
 def test_it_imports_nothing_but_numpy():

@@ -176,7 +176,7 @@ FORGERIES = {
     "two classes have the same signs": [recurrence(signs=np.ones((2, 1), bool))],
     "a program has the wrong number of inputs": [recurrence(output=program(2, results=[0]))],
     "an operation is unknown to the checker": [
-        recurrence(output=changed(program(1, ("relu", [0])), operator="gelu"))
+        recurrence(output=changed(program(1, ("relu", [0])), operator="sine"))
     ],
     "a weight is not finite": [recurrence(start=program(0, ("lookup", [], [[1], [np.nan]])))],
     "an operation's error is negative or not finite": [
@@ -202,6 +202,10 @@ FORGERIES = {
         computing(constant(-1), ("blend", [1, 0, 0])),
     ],
     "a blend might overflow": [computing(constant(1), constant(HUGE), ("blend", [1, 2, 2]))],
+    "a function might overflow, or be undefined": [
+        computing(constant(40), ("exp", [1])),
+        computing(constant(1), ("affine", [1], [[1]], [[-1]]), ("reciprocal", [2])),
+    ],
     "a sum might overflow": [computing(constant(HUGE), ("sum", [1, 1]))],
     "a product might overflow": [computing(constant(2**26), ("product", [1, 1]))],
     # The ellipsoid of the second box lies wholly outside that box.

@@ -101,6 +101,34 @@ class _Delay(Rule):
         return len(taps) * widths[0] if whole and fits else 0
 
 
+class _Pick(Rule):
+    """Some units of its inputs, which are numbered side by side. Nothing is rounded."""
+
+    def width(self, widths: list[int], arrays: Sequence[Reals], n_symbols: int) -> int:
+        fits = [each.ndim for each in arrays] == [1] and np.isin(
+            arrays[0], range(sum(widths))
+        ).all()
+        return len(arrays[0]) if fits else 0
+
+    def interval(self, given: Given) -> Interval:
+        units = given.arrays[0].astype(int)
+        low, high = (
+            np.concatenate(ends, -1)[..., units] for ends in zip(*given.inputs, strict=True)
+        )
+        return low - given.error, high + given.error, given.error
+
+    def linear(self, given: Given) -> Linear:
+        slopes, units = [], given.arrays[0]
+        for low, _ in given.inputs:
+            slopes.append(np.where((units >= 0) & (units < low.shape[1]), units + 1, 0))
+            units = units - low.shape[1]
+        return slopes, np.zeros(()), 0
+
+    def apply(self, slope: Reals, rows: Reals) -> Reals:
+        """Here a slope numbers the units to take from 1, and has 0 for those of another input."""
+        return np.where(slope > 0, rows[..., slope.astype(int) - 1], 0)
+
+
 class _Affine(Rule):
     def width(self, widths: list[int], arrays: Sequence[Reals], n_symbols: int) -> int:
         shaped = [a.ndim == 2 or (a.ndim == 3 and len(a) >= n_symbols) for a in arrays]
@@ -175,6 +203,65 @@ def _tanh_bend(slope: Reals) -> Reals:
     return np.arccosh(np.maximum(1, slope**-0.5))
 
 
+class _Smooth(Rule):
+    """A smooth function that falls up to `lowest_at` and then rises, or else does only one of them.
+
+    `bends` bounds its second derivative on an interval. A library's result may be off by a share of
+    its size or, if `cancels`, of 1 plus the size of the input, since it adds or multiplies those.
+    """
+
+    from_library = True
+
+    def __init__(
+        self, function: Callable[[Reals], Reals],
+        bends: Callable[[Reals, Reals], tuple[Reals | float, Reals | float]],
+        lowest_at: float = -np.inf, least: float = 0, cancels: bool = False,
+    ) -> None:  # fmt: skip
+        self.function, self.bends, self.lowest_at = function, bends, lowest_at
+        self.least, self.cancels = least, cancels
+
+    def _range(self, low: Reals, high: Reals) -> Bounds:
+        values = [self.function(x) for x in (low, high, np.clip(self.lowest_at, low, high))]
+        return np.min(values, axis=0), np.max(values, axis=0)
+
+    def interval(self, given: Given) -> Interval:
+        [bounds] = given.inputs
+        low, high = self._range(*bounds)
+        sizes = np.maximum(magnitude(bounds), magnitude((low, high)))
+        require(sizes < _HUGE, "a function might overflow, or be undefined")
+        scales = [1 + magnitude(bounds) if self.cancels else np.abs(end) for end in (low, high)]
+        below, above = ((given.error + OWN_ROUNDING) * scale + TINY for scale in scales)
+        return np.maximum(low - below, self.least), high + above, np.maximum(below, above)
+
+    def linear(self, given: Given) -> Linear:
+        # A function strays from its chord by at most its second derivative times width² / 8.
+        [(low, high)] = given.inputs
+        first, width, (least, most) = self.function(low), high - low, self._range(low, high)
+        slope = np.nan_to_num((self.function(high) - first) / width)
+        concave, convex = self.bends(low, high)
+        over, under = (np.maximum(bend, 0) * width**2 / 8 for bend in (-concave, convex))
+        is_close = over + under < most - least  # Elsewhere a level line misses by less.
+        slope = np.where(is_close, slope, 0)
+        offset = np.where(is_close, first - slope * low + (over - under) / 2, (least + most) / 2)
+        miss = np.where(is_close, over + under, most - least) / 2
+        sizes = magnitude((least, most)) + np.abs(slope) * magnitude((low, high))
+        return [slope], offset, miss + OWN_ROUNDING * sizes
+
+
+def _gelu(x: Reals) -> Reals:
+    """x times the normal distribution function, which numpy lacks. Its series has no cancelling."""
+    near = x.clip(-9, 9)  # Beyond this, that function is within 2^-62 of 0 or 1.
+    series = np.zeros_like(near)
+    for odd in range(301, 0, -2):  # At 9, the terms that are left out add less than 2^-100.
+        series = (1 + series * near**2) / odd
+    return x * (0.5 + near * series * np.exp(-(near**2) / 2) / np.sqrt(2 * np.pi))
+
+
+class _Reciprocal(_Smooth):
+    def _range(self, low: Reals, high: Reals) -> Bounds:
+        return 1 / high, np.where((low > 0) | (high < 0), 1 / low, np.inf)
+
+
 class _Softmax(Rule):
     from_library = True
 
@@ -244,6 +331,25 @@ class _Product(Rule):
         return [second, first], -first * second, radii[0] * radii[1]
 
 
+class _Maximum(Rule):
+    n_inputs = 2
+
+    def interval(self, given: Given) -> Interval:
+        low, high = map(np.maximum, *given.inputs)
+        return low - given.error, high + given.error, given.error
+
+    def linear(self, given: Given) -> Linear:
+        # It is the second input, plus the ReLU of the difference.
+        first, second = given.inputs
+        gap = given._replace(inputs=[(first[0] - second[1], first[1] - second[0])])
+        [slope], offset, miss = _RELU.linear(gap)
+        return (
+            [slope, 1 - slope],
+            offset,
+            miss + OWN_ROUNDING * (magnitude(first) + magnitude(second)),
+        )
+
+
 def _middles_and_radii(given: Given) -> tuple[list[Reals], list[Reals]]:
     middles = [(low + high) / 2 for low, high in given.inputs]
     return middles, [(high - low) / 2 for low, high in given.inputs]
@@ -255,20 +361,38 @@ def _rounded(low: Reals, high: Reals, given: Given) -> Interval:
     return low - below, high + above, np.maximum(below, above)
 
 
+_RELU = _Curve(lambda x: np.maximum(x, 0), 0, np.inf, np.zeros_like, from_library=False)
 RULES: dict[str, Rule] = {
     "lookup": _Lookup(),
     "delay": _Delay(),
+    "pick": _Pick(),
     "affine": _Affine(),
     "sum": _Sum(),
     "product": _Product(),
+    "maximum": _Maximum(),
     "blend": _Blend(),
     "softmax": _Softmax(),
     "tanh": _Curve(np.tanh, -1, 1, _tanh_bend),
     "sigmoid": _Curve(
         lambda x: 0.5 + 0.5 * np.tanh(0.5 * x), 0, 1, lambda s: 2 * _tanh_bend(4 * s)
     ),
-    "relu": _Curve(lambda x: np.maximum(x, 0), 0, np.inf, np.zeros_like, from_library=False),
-}
+    "relu": _RELU,
+    "exp": _Smooth(np.exp, lambda low, high: (0, np.exp(high))),
+    "square": _Smooth(np.square, lambda low, high: (0, 2), lowest_at=0),
+    "sqrt": _Smooth(np.sqrt, lambda low, high: (-(low**-1.5) / 4, 0)),
+    "reciprocal": _Reciprocal(
+        np.reciprocal, lambda low, high: (2 / high**3, 2 / low**3), least=-np.inf
+    ),
+    "softplus": _Smooth(lambda x: np.logaddexp(x, 0), lambda low, high: (0, 0.25), cancels=True),
+    "silu": _Smooth(
+        lambda x: x / (1 + np.exp(-x)), lambda low, high: (-0.04, 0.5),
+        lowest_at=-1.278464542761074, least=-np.inf, cancels=True,
+    ),
+    "gelu": _Smooth(
+        _gelu, lambda low, high: (-0.11, 0.8),
+        lowest_at=-0.7517915246935645, least=-np.inf, cancels=True,
+    ),
+}  # fmt: skip
 
 
 def prepared(
