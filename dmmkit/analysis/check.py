@@ -13,7 +13,7 @@ from dmmkit.analysis import resolve
 from dmmkit.analysis.memory import Definiteness, finite_memory_order
 from dmmkit.analysis.minimize import bounds_text, smallest
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
-from dmmkit.analysis.verdict import AutomatonVerdict, FunctionVerdict, Verdict
+from dmmkit.analysis.verdict import NAMES_SHOWN, AutomatonVerdict, EventVerdict, FunctionVerdict, Verdict
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import LimitError
 
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
     from dmmkit.automata.nfa import NFA
     from dmmkit.logic.function import MappingFunction
-
-_NAMES_SHOWN = 8  # So many unreachable states fit on the line that reports them.
 
 
 @takes_reading
@@ -45,7 +43,8 @@ def check(
     Returns
     -------
     Verdict
-        Its `minimal` is the answer, and its `witness` names two states that can merge.
+        Its `minimal` is the answer, and its `witness` names two states that can merge. For an
+        event machine it has `unreachable_names`, and `stuck`: the states with no way out.
 
     Examples
     --------
@@ -61,6 +60,8 @@ def check(
 
 
 def _verdict(machine: Machine) -> Verdict:
+    if machine.is_event_machine:
+        return _of_event_machine(machine)
     if (function := machine.as_function()) is not None:
         return _of_function(function)
     if (circuit := machine.as_circuit()) is not None:
@@ -120,12 +121,28 @@ def _of_automaton(machine: "Automaton") -> AutomatonVerdict:
         at_least=found.at_least,
         witness=pair and (machine.names[pair[0]], machine.names[pair[1]]),
         unreachable=len(unreachable),
-        unreachable_names=tuple(machine.names[state] for state in unreachable[:_NAMES_SHOWN]),
+        unreachable_names=tuple(machine.names[state] for state in unreachable[:NAMES_SHOWN]),
         definiteness=(
             None if machine.has_dont_cares else Definiteness(found.machine, machine, found.classes)
         ),
         reason=None if found.exact else bounds_text(found.at_least, size),
         has_dead_state=machine.is_acceptor and len(found.machine.dead_states) > 0,
+    )
+
+
+def _of_event_machine(machine: Machine) -> EventVerdict:
+    unreachable, stuck = automata.events.unreachable_and_stuck(machine)
+    return EventVerdict(
+        machine=machine,
+        kind=machine.kind,
+        states=machine.written_states,
+        minimal=None,
+        minimal_states=None,
+        witness=None,
+        unreachable=len(unreachable),
+        unreachable_names=unreachable,
+        stuck=stuck,
+        definiteness=None,
     )
 
 
@@ -141,7 +158,7 @@ def _of_nfa(nfa: "NFA") -> AutomatonVerdict:
         at_least=minimal.n_states,
         witness=None,
         unreachable=len(unreachable),
-        unreachable_names=tuple(nfa.names[state] for state in unreachable[:_NAMES_SHOWN]),
+        unreachable_names=tuple(nfa.names[state] for state in unreachable[:NAMES_SHOWN]),
         definiteness=Definiteness(minimal),
         has_dead_state=len(minimal.dead_states) > 0,
     )

@@ -16,6 +16,7 @@ from dmmkit.analysis.differences import difference
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
+from dmmkit.errors import MachineError
 from dmmkit.support import phrases
 
 if TYPE_CHECKING:
@@ -50,7 +51,8 @@ def compare(
     """Decide whether two machines give the same outputs on every string, where both are specified.
 
     Signals are matched by name, and by position only if no name is shared. If one machine's outputs
-    are among the other's, those are compared.
+    are among the other's, those are compared. Two event machines are compared by the sequences of
+    events that they allow, and two counters with no input by their sequences of states.
 
     Parameters
     ----------
@@ -71,7 +73,7 @@ def compare(
     Raises
     ------
     MachineError
-        If the machines' symbols or signals cannot be matched.
+        If the machines' symbols or signals cannot be matched, or only one is an event machine.
     LimitError
         If every exact method meets a limit.
 
@@ -94,6 +96,8 @@ def compare(
         f"{title}: {m.read_as}" for title, m in zip(titles, (one, other), strict=True) if m.read_as
     )
     report = partial(Comparison, max_length=max_length, titles=titles, read_as="\n".join(readings))
+    if one.is_event_machine or other.is_event_machine:
+        return _of_event_machines(one, other, titles, report)
     if not (one.has_start and other.has_start):
         return _without_a_start(one, other, titles, report)
     if not (one.is_symbolic or other.is_symbolic):  # Only formulas and tables name their signals.
@@ -137,6 +141,22 @@ def separating_word(
         found.state(name)
     one, other = (resolve.deterministic(found.starting_at(name)) for name in (first, second))
     return difference(one, other).counterexample
+
+
+def _of_event_machines(
+    first: Machine, second: Machine, titles: tuple[str, str], report: Callable[..., Comparison]
+) -> Comparison:
+    if first.is_event_machine != second.is_event_machine:
+        raise MachineError(
+            f"An event machine is compared only with another: {titles[second.is_event_machine]} "
+            f"marks no accepting state and has no outputs, unlike {titles[first.is_event_machine]}."
+        )
+    events = automata.events
+    if events.is_counter(first) and events.is_counter(second):  # Each allows every sequence.
+        first, second = events.counting(first), events.counting(second)
+        note = "Neither has an input, so their sequences of states are compared, by name."
+        return report(*difference(first, second), first, second, note=note)
+    return report(*difference(events.allowed(first), events.allowed(second)), first, second)
 
 
 def _without_a_start(

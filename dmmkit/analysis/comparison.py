@@ -11,9 +11,10 @@ from functools import cached_property
 from itertools import islice, repeat
 from typing import TYPE_CHECKING
 
-from dmmkit import limits
+from dmmkit import automata, limits
 from dmmkit.analysis import resolve
 from dmmkit.analysis.differences import Counts, differing_windows
+from dmmkit.analysis.relation import Relation, relation
 from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Alphabet, Word
@@ -32,6 +33,12 @@ _SYMBOLS_SHOWN = 60  # A longer counterexample would not fit on a line, and is c
 _UNASKED_SHARE = 1 / 16
 # The alphabet of more input bits than this is too long to list, and is reported as dashes.
 _WIDEST_LISTED = 8
+_RELATIONS = {
+    "subset": "Every string that {first} {verb}, {second} {verb} too.",
+    "superset": "Every string that {second} {verb}, {first} {verb} too.",
+    "disjoint": "No string that one {verb} is one that the other {verb}.",
+    "overlap": "They have strings in common, and each {verb} some that the other does not.",
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,7 @@ class Comparison(Displayable):
     They differ. A shortest string that shows it is "10":
       u0 u1 rejects it,
       u1 accepts it.
+    Every string that u0 u1 accepts, u1 accepts too.
     They differ on 1 of the 4 windows: ~u0 u1
     """
 
@@ -73,6 +81,20 @@ class Comparison(Displayable):
     def equivalent(self) -> bool:
         """Whether the machines agree on every string on which both are specified."""
         return self.counterexample is None
+
+    @cached_property
+    def relation(self) -> Relation | None:
+        """How the first language lies to the second, for two acceptors or two event machines.
+
+        It is `equal`, `subset`, `superset`, `disjoint` or `overlap`. It is None for other machines,
+        with don't-cares or with no start, and where it would take far longer than the verdict.
+        """
+        both = self.first, self.second
+        if any(each.has_outputs or each.has_dont_cares or not each.has_start for each in both):
+            return None
+        if self.equivalent:
+            return "equal"
+        return relation(*(map(automata.events.allowed, both) if both[0].is_event_machine else both))
 
     @cached_property
     def alphabet(self) -> Alphabet:
@@ -152,6 +174,7 @@ class Comparison(Displayable):
         values: dict[str, object] = {
             "equivalent": self.equivalent,
             "counterexample": None if word is None else list(word),
+            "relation": self.relation,
             "alphabet": list(self.alphabet),
             "by_length": self.by_length,
         }
@@ -187,6 +210,11 @@ class Comparison(Displayable):
             yield f"They differ. A shortest string that shows it is {shown}:"
             yield f"  {one} {_answer(self.first, word)},"
             yield f"  {other} {_answer(self.second, word)}."
+            if self.relation is not None:
+                verb = "allows" if self.first.is_event_machine else "accepts"
+                yield _RELATIONS[self.relation].format(first=one, second=other, verb=verb)
+        elif self.first.is_event_machine:
+            yield f"Equivalent: {one} and {other} allow the same sequences of events."
         elif self.first.has_dont_cares or self.second.has_dont_cares:
             yield f"No conflict: {one} and {other} agree wherever both are specified."
         else:
@@ -213,12 +241,15 @@ def _reported_alphabet(machine: Machine) -> Alphabet:
 
 
 def _answer(machine: Machine, word: Word) -> str:
-    if not machine.is_acceptor:
+    if machine.has_outputs:
         return f"gives {machine.answer(word)!r}"
+    yes, no = ("accepts it", "rejects it")
+    if machine.is_event_machine:
+        yes, no = ("allows it", "does not allow it")
     try:
-        return "accepts it" if machine.accepts(word) else "rejects it"
+        return yes if machine.answer(word) == "1" else no
     except SampleError:  # The word has a symbol that the machine lacks.
-        return "rejects it"
+        return no
 
 
 def _windows_line(windows: "MappingFunction") -> str:

@@ -101,7 +101,13 @@ def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
 
 
 def deterministic(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
-    """Read a machine as `machine` does, and determinize it if it is an NFA."""
+    """Read a machine that is to answer strings: determinize an NFA, and refuse an event machine."""
+    found = _determinized(spec, **reading)
+    found.require_answers()
+    return found
+
+
+def _determinized(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
     found = machine(spec, **reading)
     return found if found.is_deterministic else keeping_read_as(found, found.listed())
 
@@ -235,7 +241,7 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
     """
     specs = [first, second]
     if not reading and not any(isinstance(spec, str) for spec in specs):
-        return [deterministic(first), deterministic(second)]
+        return [_determinized(first), _determinized(second)]
     patterns = [str(spec) for spec in specs if is_pattern(spec)]
     options = _options_of_each(specs, reading | {"alphabet": None} if patterns else reading)
     borrows_names = [is_formula(spec) and not reading.get("taps") for spec in specs]
@@ -264,7 +270,7 @@ def _one_of_two(
     """Read a machine. Of two designs, one may be `lacking` what an option names, but not both."""
     while True:
         try:
-            return deterministic(spec, **options)
+            return _determinized(spec, **options)
         except NotInDesign as error:
             if lacking is None or (error.option, error.name) in lacking:
                 raise

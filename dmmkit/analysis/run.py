@@ -45,9 +45,16 @@ class WordTrace:
         """Whether the word is accepted. None for a don't-care, and for a machine with outputs."""
         return self.answer == "1" if self.machine.is_acceptor and self.answer else None
 
+    @property
+    def allowed(self) -> bool | None:
+        """Whether an event machine has a transition for each event. None for other machines."""
+        return self.answer == "1" if self.machine.is_event_machine else None
+
     def to_json(self) -> dict[str, object]:
         values: dict[str, object] = {"word": list(self.word), "states": self.states}
-        if self.machine.is_acceptor:
+        if self.machine.is_event_machine:
+            values["allowed"] = self.allowed
+        elif self.machine.is_acceptor:
             values["accepted"] = self.accepted
         else:
             values["outputs"] = self.outputs
@@ -56,7 +63,13 @@ class WordTrace:
     def __str__(self) -> str:
         word = phrases.word_text(self.word, most=_SYMBOLS_SHOWN)
         outputs = [output or "-" for output in self.outputs]
-        if self.machine.is_acceptor:
+        if self.allowed:
+            headline = f"{word} is allowed, and ends in {self.states[-1]}."
+        elif self.machine.is_event_machine:
+            step = self.outputs.index("0")
+            event = phrases.word_text([self.word[step]])
+            headline = f"{word} is not allowed: {self.states[step]} has no transition on {event}."
+        elif self.machine.is_acceptor:
             verdict = {True: "is accepted", False: "is rejected", None: "is a don't-care"}
             headline = f"{word} {verdict[self.accepted]}."
         else:
@@ -82,7 +95,7 @@ class WordTrace:
         yield state_row
         if machine.outputs_on_transitions:
             yield ["output", *outputs]
-        else:
+        elif not machine.is_event_machine:
             title = "accepting" if machine.is_acceptor else "output"
             yield [title, machine.answer(()) or "-", *outputs]
 
@@ -181,8 +194,8 @@ def run(
     Returns
     -------
     list of WordTrace, or Language
-        A trace has `states`, `outputs` and `accepted`. A language has `words`, `by_length` and
-        `total`.
+        A trace has `states`, `outputs`, and `accepted` or an event machine's `allowed`. A language
+        has `words`, `by_length` and `total`.
 
     Examples
     --------
@@ -221,6 +234,9 @@ def _trace(machine: Machine, word: Word) -> WordTrace:
 
 
 def _language(machine: Machine, count: int, max_length: int | None) -> Language:
+    read_as = machine.read_as
+    if machine.is_event_machine:
+        machine = automata.events.allowed(machine)
     if not machine.is_acceptor:
         raise UsageError("Give a WORD to run: only an acceptor has words of its own to list.")
     limits.STRINGS.check(numbers.whole(count, "The count"), "That is {} words")
@@ -244,4 +260,4 @@ def _language(machine: Machine, count: int, max_length: int | None) -> Language:
             break
         limits.SYMBOLS.check(length * min(count, len(words) + n_words), "That is {} symbols")
         words += islice(counter.words(length), count - len(words))
-    return Language(words, by_length, counter.total, has_sets(minimal.symbols), machine.read_as)
+    return Language(words, by_length, counter.total, has_sets(minimal.symbols), read_as)

@@ -12,12 +12,13 @@ from dmmkit.analysis.memory import Definiteness
 from dmmkit.automata.machine import Machine
 from dmmkit.limits import count_text
 from dmmkit.support.notebook import Displayable
-from dmmkit.support.phrases import abridged, counted
+from dmmkit.support.phrases import abridged, counted, visible
 
 if TYPE_CHECKING:
     from dmmkit.logic.function import MappingFunction
 
 _DONT_CARES_ARE_FREE = "Its don't-cares count as free; --fill 0 or --fill 1 fixes them."
+NAMES_SHOWN = 8  # So many states fit on the line that reports them.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,7 @@ class Verdict(Displayable):
     states : int
         The number of states as they were written.
     minimal : bool or None
-        None for an NFA, and where a limit ended the search.
+        None for an NFA or an event machine, and where a limit ended the search.
     minimal_states : int or None
         The size of the smallest machine found, with any dead state.
     at_least : int or None
@@ -226,3 +227,37 @@ class AutomatonVerdict(Verdict):
         if self.machine.is_partial and self.machine.is_acceptor:
             return self._headline(" and an added dead state", dead)
         return self._headline("", dead)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventVerdict(Verdict):
+    """The findings on an event machine, which is never called minimal or not."""
+
+    unreachable_names: list[str]
+    stuck: list[str]
+    """The names of the states that no transition leaves, unless to come straight back."""
+
+    def to_json(self) -> dict[str, object]:
+        return super().to_json() | self._values("unreachable_names stuck")
+
+    def _lines(self) -> Iterator[str]:
+        yield (
+            f"An event machine of {counted(self.states, 'state')}. It marks no accepting state and "
+            "has no outputs, so it is not called minimal or not."
+        )
+        if not self.machine.has_start:
+            yield "It marks no start. Name one with --start, to find the states it cannot reach."
+        elif self.unreachable:
+            yield f"{counted(self.unreachable, 'state')} cannot be reached: {_listed(self.unreachable_names)}"
+        else:
+            yield "Every state can be reached."
+        if self.stuck:
+            yield f"There is no way out of {counted(len(self.stuck), 'state')}: {_listed(self.stuck)}"
+        else:
+            yield "Every state has a way out."
+        if not self.machine.is_deterministic:
+            yield "It is nondeterministic: the events do not always fix which state it is in."
+
+
+def _listed(names: list[str]) -> str:
+    return visible(", ".join(names[:NAMES_SHOWN])) + (", …" if len(names) > NAMES_SHOWN else ".")

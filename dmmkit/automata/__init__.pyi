@@ -1,6 +1,7 @@
 from . import (
     definite as definite,
     dont_cares as dont_cares,
+    events as events,
     finite_memory as finite_memory,
     language as language,
     minimize as minimize,

@@ -35,8 +35,14 @@ if TYPE_CHECKING:
     from dmmkit.logic.circuit import Circuit
     from dmmkit.logic.function import MappingFunction
 
-Kind = Literal["dfa", "moore", "mealy", "nfa"]
-KIND_TITLES = {"dfa": "DFA", "moore": "Moore machine", "mealy": "Mealy machine", "nfa": "NFA"}
+Kind = Literal["dfa", "moore", "mealy", "nfa", "events"]
+KIND_TITLES = {
+    "dfa": "DFA",
+    "moore": "Moore machine",
+    "mealy": "Mealy machine",
+    "nfa": "NFA",
+    "events": "event machine",
+}
 MISSING = -1
 """In an array of states or of outputs, one that is not given."""
 FILL_HINT = "Settle its don't-cares with --fill 0 or --fill 1, or let `minimize` choose them."
@@ -71,8 +77,8 @@ class Machine(Displayable, Generic[State]):
 
     Attributes
     ----------
-    kind : {"dfa", "moore", "mealy", "nfa"}
-        A subclass may be any but the last. An acceptor's outputs are `1` and `0`.
+    kind : {"dfa", "moore", "mealy", "nfa", "events"}
+        A subclass may be one of the first three. An acceptor's outputs are `1` and `0`.
     alphabet : tuple of str
         The input symbols.
     start : state
@@ -191,6 +197,11 @@ class Machine(Displayable, Generic[State]):
     def has_outputs(self) -> bool:
         """Whether it gives outputs of its own, as Moore and Mealy machines and circuits do."""
         return self.kind in ("moore", "mealy")
+
+    @property
+    def is_event_machine(self) -> bool:
+        """Whether it has no accepting state and no output. It gives 1 on a sequence it allows."""
+        return self.kind == "events"
 
     @property
     def outputs_on_transitions(self) -> bool:
@@ -669,8 +680,23 @@ class Machine(Displayable, Generic[State]):
         --------
         >>> dmmkit.machine("tomita-4").require_acceptor("have a complement")
         """
+        self.require_answers()
         if not self.is_acceptor:
             raise MachineError(f"Only acceptors {to}; this is a {self.title}.")
+
+    def require_answers(self) -> None:
+        """Raise `MachineError` if it is an event machine.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").require_answers()
+        """
+        if self.is_event_machine:
+            raise MachineError(
+                "The machine marks no accepting state and has no outputs, so it is an event "
+                "machine, and this needs one or the other. In a table, put * before each "
+                "accepting state; in DOT, give it shape=doublecircle."
+            )
 
     def require_start(self) -> None:
         """Raise `MachineError` unless it marks a start.

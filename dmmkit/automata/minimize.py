@@ -89,6 +89,7 @@ def _reachable(machine: Automaton) -> tuple[Table, Table, Table]:
 
 def _merged(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
     """Choose the algorithm that suits how the machine is held. Classes cost a little more."""
+    machine.require_answers()
     if machine.input_bits:  # A few input vectors find the classes, and the cubes are then merged.
         small, classes = _merged_table(input_vectors.tables(machine)[0], with_classes=True)
         members = first_members(classes, small.n_states)[:-1, None].tolist()

@@ -50,6 +50,8 @@ class NFA(Machine[frozenset[int]]):
         How many of the first states a file listed. A label of several symbols implies others.
     positions : 2-D array of float, optional
         Where a file drew each written state.
+    kind : {"nfa", "events"}, default "nfa"
+        An event machine may have choices too. All its states are then given as accepting.
 
     Examples
     --------
@@ -61,6 +63,7 @@ class NFA(Machine[frozenset[int]]):
     """
 
     kind: Kind = "nfa"
+    is_deterministic = False
     output_alphabet = BINARY
     has_dont_cares = False
 
@@ -72,7 +75,9 @@ class NFA(Machine[frozenset[int]]):
         names: Sequence[str] | None = None,
         written_states: int | None = None,
         positions: Places | None = None,
+        kind: Kind = "nfa",
     ) -> None:
+        self.kind = kind
         self.accepting: NDArray[np.bool_] = frozen(np.array(accepting, bool))
         self.edges = edges.canonical()[0]
         if symbol_sets.has_sets(edges.symbols, symbol_sets.Cube):
@@ -168,11 +173,11 @@ class NFA(Machine[frozenset[int]]):
 
     def _identity(self) -> tuple[object, ...]:
         edges = np.unique(np.stack([self.edges.cells(), self.edges.targets]), axis=1)
-        return self.alphabet, self.starts, self.accepting.tobytes(), edges.tobytes()
+        return self.kind, self.alphabet, self.starts, self.accepting.tobytes(), edges.tobytes()
 
     def __repr__(self) -> str:
         states = phrases.counted(self.written_states, "state")
-        return f"<NFA: {states} over {phrases.alphabet_text(self.alphabet)}>"
+        return f"<{self.title}: {states} over {phrases.alphabet_text(self.alphabet)}>"
 
 
 def determinize(nfa: NFA) -> Automaton:
@@ -223,4 +228,5 @@ def _construct(nfa: NFA, kept: set[int]) -> tuple[Automaton, list[Subset]]:
     accepting = np.array([not finals.isdisjoint(subset) for subset in found], np.int32)
     sources = np.repeat(np.arange(len(found), dtype=np.int32), np.diff(bounds))
     edges = Edges(nfa.alphabet, sources, np.array(labels, np.int32), np.array(targets, np.int32))
-    return sparse.assembled("dfa", len(found), edges, accepting, BINARY, 0), found
+    kind: Kind = "events" if nfa.is_event_machine else "dfa"
+    return sparse.assembled(kind, len(found), edges, accepting, BINARY, 0), found

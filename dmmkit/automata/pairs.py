@@ -62,7 +62,8 @@ class PairSearch:
         self.rights = keys[:found].astype(np.uint32)
         self.edges = Edges(self.left.alphabet, *edges[:, :n_edges])
 
-    def _go_further(self) -> None:
+    def go_further(self) -> None:
+        """Search again with room for more pairs."""
         if self._room >= limits.PAIRS.value:
             raise limits.PAIRS.error("The two machines reach too many pairs of states")
         self._room = min(limits.PAIRS.value, self._room * _GROWTH)
@@ -71,7 +72,7 @@ class PairSearch:
     def complete(self) -> None:
         """Go on until every pair that can be reached has been found."""
         while self.done < len(self.lefts):
-            self._go_further()
+            self.go_further()
 
     def _differing(self) -> NDArray[np.bool_]:
         """Where the outputs conflict: a mask of the edges of Mealy machines, or else of pairs."""
@@ -89,7 +90,7 @@ class PairSearch:
         while not (differing := self._differing()).any():
             if self.done == len(self.lefts):
                 return None
-            self._go_further()
+            self.go_further()
         edges, pair, backwards = self.edges, int(differing.argmax()), []
         if self.left.outputs_on_transitions:
             pair, backwards = edges.sources.item(pair), [edges.labels.item(pair)]
@@ -110,7 +111,7 @@ class PairSearch:
         yield int(not mealy and differing[0])
         while True:
             while pairs.max(initial=0) >= self.done:
-                self._go_further()
+                self.go_further()
                 differing, bounds = self._differing(), self.edges.bounds(self.done)
             if strings.dtype != object and int(strings.sum()) * n_symbols >= 2**63:
                 strings = strings.astype(object)  # Python's integers do not overflow.

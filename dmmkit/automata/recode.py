@@ -99,8 +99,9 @@ def aligned(first: Automaton, second: Automaton) -> tuple[Automaton, Automaton]:
 
     Where they have don't-cares, `cubes.conflicts` says which outputs differ.
     """
-    first.require_start()
-    second.require_start()
+    for machine in (first, second):
+        machine.require_answers()
+        machine.require_start()
     if first.input_bits and second.input_bits and first.input_bits != second.input_bits:
         raise MachineError(
             f"One machine reads {first.input_bits} bits at a time, the other {second.input_bits}."
@@ -149,6 +150,7 @@ def _counted_edges(machine: Automaton) -> Edges:
 
 def as_mealy(machine: Automaton) -> Automaton:
     """Give each transition the output of the state that it enters."""
+    machine.require_answers()
     if machine.outputs_on_transitions:
         return machine
     if machine.input_bits or (machine.is_sparse and machine.has_outputs):
@@ -171,6 +173,7 @@ def as_moore(machine: Automaton) -> Automaton:
     A Mealy machine gives no output before its first input. The start state takes the first output
     with which it is entered, or failing that the machine's first, or among don't-cares none.
     """
+    machine.require_answers()
     if machine.kind == "moore":
         return machine
     texts, n_states = (*(machine.output_alphabet or ("0",)), None), machine.n_states

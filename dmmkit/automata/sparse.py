@@ -62,7 +62,7 @@ def from_edges(
     edges, origins = edges.canonical()
     if symbol_sets.has_sets(edges.symbols, Cube) or (np.diff(edges.cells()) == 0).any():
         edges, texts = _disjoint(kind, edges, origins, texts)
-    if kind != "dfa":  # Drop the outputs that are never given.
+    if kind in ("moore", "mealy"):  # Drop the outputs that are never given.
         codes = outputs if edges.outputs is None else edges.outputs
         used = np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()
         texts, recode = tables.recoded([t if n else None for t, n in zip(texts, used, strict=True)])

@@ -81,8 +81,8 @@ def checked_names(
 
 
 def dead_output(kind: Kind) -> np.int32:
-    """An acceptor rejects after a missing transition. Other machines may then give anything."""
-    return np.int32(0 if kind == "dfa" else MISSING)
+    """After a missing transition, a machine with outputs may give anything, and others give 0."""
+    return np.int32(MISSING if kind in ("moore", "mealy") else 0)
 
 
 def edges_of(table: Table, outputs: Table | None, alphabet: Alphabet, n_written: int) -> Edges:

@@ -24,7 +24,8 @@ def check(
 ) -> None:
     """Say whether a machine is minimal, and if not, why.
 
-    Exits with 1 if it is not, and with 3 if a limit leaves that open.
+    Exits with 1 if it is not, and with 3 if a limit leaves that open. For an event machine, it
+    lists the states that cannot be reached or left, and exits with 0.
     """
     found = working("Reading", lambda: dmmkit.machine(machine, **reading))
     work = working("Charting", lambda: dmmkit.steps(found)) if steps else None
@@ -32,5 +33,6 @@ def check(
     show(verdict if work is None else teaching.steps.Worked(verdict, work), as_json)
     if verdict.minimal is False:
         raise typer.Exit(1)
-    if verdict.minimal is None and found.is_deterministic:  # An NFA has no verdict to give.
+    # An NFA and an event machine have no verdict to give.
+    if verdict.minimal is None and found.is_deterministic and not found.is_event_machine:
         raise typer.Exit(3)

@@ -27,7 +27,7 @@ from dmmkit.support.files import PathLike
 if TYPE_CHECKING:
     from graphviz import Digraph
 
-FORMATS = ("svg", "png", "pdf", "dot", "gv", "tex", "tikz")
+FORMATS = ("svg", "png", "pdf", "dot", "gv", "tex", "tikz", "mmd", "mermaid")
 _VIEW_OPTIONS = {
     "states": {"word", "around", "radius", "mark", "hide_dead", "minimal", "against", "layout"},
     "circuit": set(),
@@ -101,7 +101,8 @@ def draw(
     machine : Machine, model, str or path
         What to draw. A formula, a file, a pattern or a built-in name may stand for a machine.
     path : str or path
-        The file to write: .svg, .png, .pdf, .dot, .gv, .tex (a document) or .tikz (a picture).
+        The file to write: .svg, .png, .pdf, .dot, .gv, .tex (a document), .tikz (a picture) or
+        .mmd (Mermaid).
     view : {"states", "circuit", "karnaugh", "windows", "network"}, optional
         By default a model gets its network, a function without memory its circuit, and any other
         machine its states. "windows" is another name for "karnaugh".
@@ -157,8 +158,9 @@ def draw(
         raise UsageError(unknown("layout", layout, LAYOUTS))
     subject, other = _subjects(machine, against, reading)
     options = Options(word, around, radius, mark, hide_dead, minimal, other, layout)
-    is_dot, titles = format in ("dot", "gv"), phrases.titles(machine, against)
-    view = view or _usual_view(subject, options, is_dot)
+    is_dot, is_mermaid = format in ("dot", "gv"), format in ("mmd", "mermaid")
+    titles = phrases.titles(machine, against)
+    view = view or _usual_view(subject, options, is_dot or is_mermaid)
     if view not in _VIEW_OPTIONS:
         raise UsageError(unknown("view", view, _VIEW_OPTIONS))
     options.refuse_all_but(_VIEW_OPTIONS[view], f"the {view} view")
@@ -167,9 +169,13 @@ def draw(
             "The network view is for a trained model, and a model has no other. "
             "`dmmkit extract` gives a model's machine."
         )
-    if is_dot:
-        if view != "states" or other is not None or not isinstance(subject, Machine):
-            raise FileError("DOT holds one state diagram. Use .svg, .png, .pdf or .tex for this.")
+    if (is_dot or is_mermaid) and (view != "states" or other is not None):
+        name = "DOT" if is_dot else "Mermaid"
+        raise FileError(f"{name} holds one state diagram. Use .svg, .png, .pdf or .tex for this.")
+    if is_mermaid and isinstance(subject, Machine):
+        options.refuse_all_but({"minimal"}, "Mermaid")
+        dmmkit.save(_minimal(subject) if minimal else subject, path, format="mermaid")
+    elif is_dot and isinstance(subject, Machine):
         if layout is not None:
             raise UsageError("--layout does not go with DOT, which Graphviz lays out.")
         files.write(path, backends.dot.dot_text(state_diagram(subject, options), plain))
@@ -277,10 +283,10 @@ def _drawable(spec: object) -> MachineLike | DrawableModel:
     return spec.automaton
 
 
-def _usual_view(subject: Machine | DrawableModel, options: Options, is_dot: bool) -> str:
+def _usual_view(subject: Machine | DrawableModel, options: Options, only_states: bool) -> str:
     if not isinstance(subject, Machine):
         return "network"
-    if is_dot or not formulas.is_combinational(subject) or options.given() - {"against"}:
+    if only_states or not formulas.is_combinational(subject) or options.given() - {"against"}:
         return "states"
     # A function without memory has one state, whose diagram would say nothing.
     if options.against is None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.machine import MISSING, Kind, Machine
+from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind, Machine
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import MachineError, UsageError
 from dmmkit.formats.source import Unfit
@@ -86,6 +86,7 @@ def to_automata_lib(machine: object) -> Any:
     from automata.fa import dfa, nfa
 
     diagram = _diagram(listed := _listed(machine))
+    listed.require_answers()
     if not listed.is_acceptor:
         raise MachineError(f"automata-lib has acceptors, but no {listed.title}s.")
     names, symbols = list(diagram.names), diagram.edges.symbols
@@ -201,7 +202,7 @@ def to_networkx(machine: object) -> "networkx.MultiDiGraph":
     key = "output" if diagram.has_outputs else "accepting"
     texts: Sequence[object] = diagram.output_texts if key == "output" else (False, True)
     outputs = [{key: output} for output in spelled(diagram.outputs, texts)]
-    graph.add_nodes_from(names if kind == "mealy" else zip(names, outputs, strict=True))
+    graph.add_nodes_from(names if kind in ("mealy", "events") else zip(names, outputs, strict=True))
     for edge, (source, symbol, target) in enumerate(_moves(diagram)):
         output = outputs[edge] if kind == "mealy" else {}
         graph.add_edge(names[source], names[target], symbol=symbol, **output)
@@ -245,7 +246,7 @@ def from_networkx(graph: "networkx.DiGraph", start: object = None) -> Listed:
     if start not in graph:
         raise MachineError("The start must be a node, given as start= or graph.graph['start'].")
     kind = graph.graph.get("kind")
-    if kind not in ("dfa", "nfa", "moore", "mealy"):
+    if kind not in KIND_TITLES:
         if any("output" in data for _, _, data in graph.edges(data=True)):
             kind = "mealy"
         else:
@@ -297,6 +298,7 @@ def to_aalpy(machine: object) -> Any:
         raise UsageError("to_aalpy needs AALpy, which is optional: pip install aalpy") from None
 
     listed = _listed(machine).listed()
+    listed.require_answers()
     diagram = _diagram(listed.completed() if listed.is_acceptor else listed)
     texts: Sequence[object] = (False, True) if diagram.kind == "dfa" else diagram.output_texts
     outputs = spelled(diagram.outputs, texts)

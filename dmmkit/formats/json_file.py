@@ -1,7 +1,8 @@
 """dmmkit's own file: one JSON object, with a version. Equal machines give equal bytes.
 
 Version 1 holds a transition table with one start and plain symbols, an NFA, or a Boolean function.
-Version 2 lists edges, or holds a circuit, and is written only for a machine that needs it. A
+Version 2 lists edges, or holds a circuit, and is written only for a machine that needs it.
+Version 3 adds kinds: an event machine lists its edges as in version 2, and has no outputs. A
 function with no formula is stored as a binary decision diagram (BDD). Reading checks every field's
 type and range, because compiled kernels trust the arrays. JSON that is not ours goes to
 `five_parts`.
@@ -41,7 +42,7 @@ from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.syntax.parser import parse
 
-FORMAT, VERSIONS = "dmmkit-machine", (1, 2)
+FORMAT, VERSIONS = "dmmkit-machine", (1, 2, 3)
 _KINDS = (*KIND_TITLES, "function", "circuit", "combinational")
 _TYPE_NAMES = {int: "whole number", str: "string", list: "list", dict: "object"}
 Fields = dict[str, Any]
@@ -94,6 +95,8 @@ def _listed_fields(machine: Listed) -> Fields:
         return fields | {"edges": moves, "accepting": np.flatnonzero(diagram.outputs)}
     fields["starts"] = list(diagram.starts)
     fields["edges"] = {"from": edges.sources, "symbol": edges.labels, "to": edges.targets}
+    if machine.is_event_machine:
+        return fields | {"version": 3}
     fields["output_alphabet"] = list(map(_label, machine.output_alphabet))
     return fields | {"outputs": diagram.outputs}
 
@@ -105,6 +108,7 @@ def _fits_a_table(machine: Automaton) -> bool:
         isinstance(machine, SparseAutomaton)
         or symbol_sets.has_sets(labels)
         or not machine.has_start
+        or machine.is_event_machine
     ):
         return False
     unspecified = machine.outputs[: machine.written_states] == MISSING
@@ -179,13 +183,13 @@ def read(source: Source) -> Machine:
             outputs = _field(fields, "outputs", dict)
             functions = {name: _function(_field(outputs, name, dict)) for name in outputs}
             return Combinational(_list(fields, "inputs", str), functions)
-        case "dfa" | "nfa" | "moore" | "mealy":
+        case "dfa" | "nfa" | "moore" | "mealy" | "events":
             return _listed(fields, kind, source)
     raise MachineError(f'"kind" must be one of {", ".join(_KINDS)}, not {shown(kind)}.')
 
 
 def _listed(fields: Fields, kind: Kind, source: Source) -> Listed:
-    """A machine with listed states, from a file of either version."""
+    """A machine with listed states, from a file of any version."""
     n_states = _field(fields, "states", int)
     # A machine with no symbols has no list that a false count would contradict, so bound it here.
     if not 0 < n_states <= max(len(source.text), 2**20):
@@ -195,7 +199,9 @@ def _listed(fields: Fields, kind: Kind, source: Source) -> Listed:
         names = _list(fields, "names", str, n_states)
         if len(set(names)) < n_states:
             raise MachineError('"names" repeats a name.')
-    if fields["version"] == 2:
+    if kind == "events":  # It is held as the acceptor of all that it allows.
+        fields = fields | {"output_alphabet": ["0", "1"], "outputs": [1] * n_states}
+    if fields["version"] > 1 or kind == "events":
         diagram = _diagram(fields, kind, names or [""] * n_states)
     else:
         alphabet = alphabets.sorted_alphabet(alphabets.as_alphabet(_list(fields, "alphabet", str)))

@@ -49,14 +49,16 @@ class Format(NamedTuple):
 
 _COLUMNS: tuple[Content, ...] = ("function", "combinational")
 _EQUATIONS: tuple[Content, ...] = (*_COLUMNS, "circuit")
+_DIAGRAMS: tuple[Content, ...] = ("states", "events")
 _MACHINES: tuple[Content, ...] = ("states", *_EQUATIONS)
 FORMATS = {
-    "json": Format("json_file", "dmmkit's JSON", _MACHINES, ".json"),
-    "dot": Format("states.dot", "DOT", ("states",), ".dot .gv"),
+    "json": Format("json_file", "dmmkit's JSON", (*_MACHINES, "events"), ".json"),
+    "dot": Format("states.dot", "DOT", _DIAGRAMS, ".dot .gv"),
+    "mermaid": Format("states.mermaid", "Mermaid", _DIAGRAMS, ".mmd .mermaid"),
     "jflap": Format("states.jflap", "JFLAP", ("states",), ".jff .jflap"),
     "att": Format("states.att", "AT&T text", ("states",), ".att"),
     "kiss2": Format("states.kiss", "KISS2", ("states",), ".kiss2 .kiss"),
-    "table": Format("states.table_saved", "A transition table", ("states",)),
+    "table": Format("states.table_saved", "A transition table", _DIAGRAMS),
     "pla": Format("functions.pla", "PLA", _COLUMNS, ".pla"),
     "formula": Format("functions.formula", "A formula file", _EQUATIONS, ".formula"),
     "truth-table": Format("functions.truth_table", "A truth table", _COLUMNS),

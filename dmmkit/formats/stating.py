@@ -5,8 +5,10 @@ another role than they meant.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, TypeVar
 
+from dmmkit import automata
 from dmmkit.automata.machine import Machine
 from dmmkit.formats.values import as_states
 from dmmkit.support import phrases
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from dmmkit.data.sample import Sample
 
 T = TypeVar("T")
+M = TypeVar("M", bound=Machine)
 # More names than this would push the sentence past a line or two of a terminal.
 _MOST_NAMES = 8
 
@@ -23,6 +26,16 @@ def stated(value: T, description: str) -> T:
     """Give a value that was just read its `read_as`: "Read as", and then the description."""
     vars(value)["read_as"] = f"Read as {description}."
     return value
+
+
+def stated_machine(machine: M, format: str) -> M:
+    """State the reading of a machine with listed states, with its start and its accepting states."""
+    listed = as_states(machine)
+    starts = listed.starts if isinstance(listed, automata.NFA) else [listed.start]
+    parts = [described(machine), named("start state", [listed.names[s] for s in starts if machine.has_start])]
+    if machine.is_acceptor:
+        parts.append(named("accepting state", list(compress(listed.names, listed.accepting))))
+    return stated(machine, f"{format}: {'; '.join(parts)}")
 
 
 def named(noun: str, names: Sequence[str], count: int | None = None) -> str:
@@ -48,12 +61,12 @@ def described(value: "Machine | Sample") -> str:
         inputs = value.input_names
         return named("input", inputs) if inputs else "a function of a window"
     names = as_states(value).names[: min(value.written_states, _MOST_NAMES)]
-    parts = [named("state", names, value.written_states), named("input", value.symbols)]
+    parts = [named("state", names, value.written_states), named("event" if value.is_event_machine else "input", value.symbols)]
     if value.has_outputs:
         parts.append(named("output", value.output_alphabet))
     if value.has_dont_cares:
         parts.append("some don't-cares")
-    article = "a" if value.is_deterministic else "an"
+    article = "a" if value.is_deterministic and not value.is_event_machine else "an"
     return f"{article} {value.title} with {'; '.join(parts)}"
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from dmmkit.logic.circuit import Circuit
 
 Value: TypeAlias = "Machine | Sample"
-Content = Literal["states", "function", "combinational", "circuit", "sample"]
+Content = Literal["states", "events", "function", "combinational", "circuit", "sample"]
 
 
 def is_a(value: object, module: str, name: str) -> bool:
@@ -40,7 +40,7 @@ def content_of(value: object) -> Content:
             return "sample"
         raise UsageError(f"Expected a machine or a sample, not {type(value).__name__}.")
     if not value.is_symbolic:
-        return "states"
+        return "events" if value.is_event_machine else "states"
     if isinstance(value, dmmkit.MappingFunction):
         return "function"
     return "combinational" if isinstance(value, logic.combinational.Combinational) else "circuit"
@@ -69,6 +69,8 @@ def as_content(value: Value, wanted: tuple[Content, ...]) -> Value:
         raise Unfit("holds a machine, not labelled strings. Use .csv, .tsv or .txt.")
     if "sample" in wanted:
         raise Unfit("holds labelled strings, not a machine. `dmmkit sample` makes them from one.")
+    if value.is_event_machine:
+        raise Unfit("needs accepting states or outputs. For an event machine, use .json, .dot, .mmd or .csv.")
     if "states" in wanted:
         return as_states(value)
     try:

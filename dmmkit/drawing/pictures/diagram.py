@@ -77,6 +77,19 @@ class StateDiagram:
             badge += "≠"
         return badge
 
+    def leave_out_dead_states(self) -> bool:
+        """Remove the dead states that bear no mark, and say whether there were any."""
+        dead = [s for s in sorted(_hidden(self.graph, True)) if s in self.states]
+        dead = [s for s in dead if self.states[s].tone == "plain" and self.states[s].group is None]
+        if not dead or self.is_de_bruijn:
+            return False
+        names = phrases.alphabet_text([self.states.pop(state).name for state in dead])[1:-1]
+        self.transitions = {link: each for link, each in self.transitions.items() if link[1] in self.states}
+        vars(self).pop("windows", None)
+        which = f"state {names} is" if len(dead) == 1 else f"states {names} are"
+        self.notes.append(f"The dead {which} left out: a transition that is missing rejects.")
+        return True
+
     @cached_property
     def _letters(self) -> list[str]:
         """The letters for sets, without those that could be taken for a state's name."""

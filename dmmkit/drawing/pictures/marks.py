@@ -39,9 +39,13 @@ def mark_path(diagram: StateDiagram, word: Sequence[str]) -> str:
     if read < len(word):
         name, symbol = phrases.abridged(graph.name(visited[-1])), phrases.word_text([word[read]])
         stuck = f"state {name} has no transition on the symbol {symbol}"
+        if machine.is_event_machine:
+            return f"does not allow it, as {stuck}"
         if not machine.is_deterministic:
             return f"rejects it, as no run gets farther than this one, where {stuck}"
         return f"rejects it, as {stuck}" if machine.is_acceptor else f"stops, as {stuck}"
+    if machine.is_event_machine:
+        return f"allows it, and ends in {phrases.abridged(graph.name(visited[-1]))}"
     if machine.outputs_on_transitions and not moves:
         return "gives no output"
     answer = moves[-1].output if machine.outputs_on_transitions else graph.answer(visited[-1])

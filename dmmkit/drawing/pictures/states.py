@@ -64,14 +64,16 @@ class DrawnTransition(NamedTuple):
 def state_picture(diagram: StateDiagram) -> Group:
     """A diagram with its notes.
 
-    If there is no room for every edge, a spanning tree is drawn and the other edges are listed.
-    If that fails too, the states stand on a ring, with no labels on the edges.
+    If there is no room for every edge, an acceptor's dead states are left out. Next, a spanning
+    tree is drawn and the other edges are listed. At last the states stand on a ring, with no labels.
     """
     parts = [(diagram, {state: place for place, state in enumerate(diagram.states)})]
     n_edges = sum(source != target for source, target in diagram.transitions)
     found = None
     if diagram.layout or n_edges <= max(_FOLLOWED_EDGES, _FOLLOWED_DEGREE * len(diagram.states)):
         found = on_one_layout(parts)
+    if found is None and diagram.leave_out_dead_states():
+        return state_picture(diagram)
     if found is None and len(diagram.transitions) <= MOST_EDGES and not diagram.is_de_bruijn:
         found = on_one_layout(parts, _spanning_tree(diagram))
     if found is None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dmmkit import limits
-from dmmkit.automata import recode, sparse
+from dmmkit.automata import events, recode, sparse
 from dmmkit.automata.automaton import Automaton, Places
 from dmmkit.automata.edges import SILENT, Edges
 from dmmkit.automata.machine import FILL_HINT, KIND_TITLES, MISSING, Kind
@@ -39,7 +39,7 @@ class Diagram:
     """A machine's states and edges as its author wrote them, with nothing added or checked."""
 
     kind: Kind
-    """A `dfa` becomes an NFA if its edges are nondeterministic."""
+    """A `dfa` or an event machine becomes an NFA if its edges are nondeterministic."""
     names: Sequence[str]
     starts: Sequence[int]
     edges: Edges
@@ -79,7 +79,8 @@ class Diagram:
             raise fail("each state of an NFA must either accept or reject.", None)
         accepting = [answer == "1" for answer in answers]
         starts = self.starts or [0]
-        return NFA(edges, accepting, starts, self.names, self.written_states, self.positions)
+        kind: Kind = "events" if self.kind == "events" else "nfa"
+        return NFA(edges, accepting, starts, self.names, self.written_states, self.positions, kind)
 
     def _with_silent_edges(self) -> Edges:
         """The edges, with the empty word taken out of the alphabet and its edges made `SILENT`."""
@@ -232,13 +233,24 @@ class Builder:
         """Add many edges, with a column for each argument of `edge`."""
         self._edges += chain.from_iterable(zip(*columns, strict=True))
 
+    def unlabelled_edges(self, links: Sequence[tuple[int, int]]) -> None:
+        """Add all the edges of an event machine whose file names no event.
+
+        A counter's event is the clock. Where a state has a choice, each edge is named for its end.
+        """
+        is_counter = len(dict(links)) == len(set(links))
+        for source, target in links:
+            self.edge(source, events.CLOCK if is_counter else self.names[target], target)
+
     def diagram(self, marks: str = "") -> Diagram:
         """What has been added. Among outputs that are bits, each of the `marks` is a don't-care."""
         sources, symbols, targets, outputs = (self._edges[at::_EDGE_FIELDS] for at in range(4))
         labels, alphabet = coded(symbols, self.symbols)
         edges = edges_of(alphabet, sources, labels, targets)
-        known = alphabets.BINARY if self.kind in ("dfa", "nfa") else ()
-        codes, texts = coded(outputs if self.kind == "mealy" else self.outputs, known)
+        known = () if self.kind in ("moore", "mealy") else alphabets.BINARY
+        if self.kind != "mealy":  # An event machine allows whatever leads to one of its states.
+            outputs = ["1"] * len(self.names) if self.kind == "events" else self.outputs
+        codes, texts = coded(outputs, known)
         names = distinct(self.names)
         return Diagram(self.kind, names, self.starts, edges, codes, open_outputs(texts, marks))
 
@@ -265,7 +277,7 @@ def diagram_of(machine: Listed) -> Diagram:
     limits.LISTED_ROWS.check(edges.size, "The file would list {} transitions")
     if isinstance(machine, NFA):
         accepting = machine.accepting.astype(np.int32)
-        diagram = Diagram("nfa", machine.names, machine.starts, edges, accepting)
+        diagram = Diagram(machine.kind, machine.names, machine.starts, edges, accepting)
         return replace(diagram, positions=machine.positions, written_states=written)
     if tuple(edges.symbols) != alphabets.sorted_alphabet(edges.symbols):
         edges = edges.canonical()[0]

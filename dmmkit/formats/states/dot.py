@@ -2,8 +2,9 @@
 
 A drawing is read as it would be seen. The start is the state at which an arrow from an invisible
 node points, a state with two rings accepts, `input/output` on the edges makes a Mealy machine, and
-`name|output` in the states a Moore machine. The graph attributes `kind`, `alphabet`, `classes` and
-`has_start` say what a picture cannot, and dmmkit writes them so that its own files read back equal.
+`name|output` in the states a Moore machine. With none of the last three it is an event machine. The
+graph attributes `kind`, `alphabet`, `classes` and `has_start` say what a picture cannot, and dmmkit
+writes them so that its own files read back equal.
 """
 
 import re
@@ -37,6 +38,7 @@ from dmmkit.formats.states.edge_labels import (
     is_empty_word,
     symbols_of_labels,
 )
+from dmmkit.formats.stating import stated_machine
 from dmmkit.formats.text.codes import spelled
 
 _BARE_SHAPES = ("none", "plain", "plaintext", "point")
@@ -52,11 +54,15 @@ def read(source: Source) -> Listed:
     source.text = unicodedata.normalize("NFC", source.text)
     graph = graph_of(source)
     nodes, edges, start_arrows = _visible(graph)
-    if not nodes or not (start_arrows or source.start is not None or graph.has_start == "false"):
-        raise source.error(
-            "the drawing does not say where the start is. Name it with --start, or point at it "
-            "from an invisible node, as in: start [shape=point]; start -> q0;"
-        )
+    machine = machine_of(source, graph._replace(nodes=nodes, edges=edges), start_arrows)
+    return stated_machine(machine, "DOT") if machine.is_event_machine else machine
+
+
+def machine_of(source: Source, graph: DotGraph, start_arrows: list[DotEdge]) -> Listed:
+    """The machine of a graph whose nodes are all states, and whose edges are all transitions."""
+    nodes, edges = graph.nodes, graph.edges
+    if not nodes:
+        raise source.error("the drawing has no states.")
     accepting = [_rings(node, source) >= 2 for node in nodes]
     if graph.kind.lower() in KIND_TITLES:
         kind = cast(Kind, graph.kind.lower())
@@ -65,6 +71,12 @@ def read(source: Source) -> Listed:
         if not any(accepting):
             edges = _with_slashes(edges)
         kind = _kind(source, nodes, [*{edge.label for edge in edges}], any(accepting))
+    may_lack_start = kind == "events" or source.start is not None or graph.has_start == "false"
+    if not (start_arrows or may_lack_start):
+        raise source.error(
+            "the drawing does not say where the start is. Name it with --start, or point at it "
+            "from an invisible node, as in: start [shape=point]; start -> q0;"
+        )
 
     built = Builder(kind, source.error)
     built.symbols = [unescape(symbol.strip()) for symbol in graph.alphabet.split(",") if symbol]
@@ -157,10 +169,7 @@ def _kind(source: Source, nodes: list[DotNode], labels: list[str], some_accept: 
         return "dfa"
     if all(re.fullmatch(r".+(?:\\n|\n)(?:\w+ ?= ?)?[01]+", node.text) for node in nodes):
         return "moore"  # Each state has its bits on a line below its name.
-    raise source.error(
-        "the drawing does not say which states accept, and it has no outputs. Give accepting "
-        "states shape=doublecircle or, if there are none, add the line: kind=dfa;"
-    )
+    return "events"
 
 
 def _add_states(
@@ -180,6 +189,11 @@ def _add_states(
 
 
 def _add_edges(built: Builder, edges: list[DotEdge], generated: bool) -> None:
+    if built.kind == "events":
+        if not any(edge.label.strip() for edge in edges):
+            built.unlabelled_edges([(built.positions[a], built.positions[b]) for a, b, *_ in edges])
+            return
+        edges = [edge._replace(label=edge.label.strip() or "ε") for edge in edges]
     try:
         transitions = _transitions(built, [*dict.fromkeys(e.label for e in edges)], generated)
     except UnclearLabel as error:
@@ -210,7 +224,7 @@ def _transitions(built: Builder, labels: list[str], generated: bool) -> _Transit
         inputs,
         declared,
         has_outputs=built.kind in ("moore", "mealy"),
-        unescape=_unescape_in_nfa if built.kind == "nfa" else unescape,
+        unescape=_unescape_in_nfa if built.kind in ("nfa", "events") else unescape,
     )
     return {
         label: [(symbol, entry.output) for entry in found for symbol in symbols[entry.inputs]]
@@ -284,7 +298,7 @@ def _node_lines(diagram: Diagram, outputs: list[str], escaped_signs: str) -> lis
         look = f"shape={shape}, style=rounded"
         texts = [f'|{_node_text(output, escaped_signs)}", {look}' for output in outputs]
         endings = spelled(diagram.outputs, texts)
-    elif diagram.kind == "mealy":
+    elif diagram.kind in ("mealy", "events"):
         endings = ['"'] * len(names)
     else:
         endings = spelled(diagram.outputs, ['"', '", shape=doublecircle'])
@@ -293,7 +307,7 @@ def _node_lines(diagram: Diagram, outputs: list[str], escaped_signs: str) -> lis
 
 def _edge_lines(diagram: Diagram, outputs: list[str], escaped_signs: str) -> list[str]:
     symbols, endings = diagram.edges.symbols, [""] * diagram.edges.size
-    if diagram.kind == "nfa":
+    if diagram.kind in ("nfa", "events"):
         labels = [edge_label([(symbol, None)]) for symbol in symbols]
     elif diagram.kind == "mealy":
         labels = [escape(symbol, "/") for symbol in symbols]

@@ -4,6 +4,7 @@
 - `a,b`, `a|b`, `a;b`, `a or b`, `{a, b}` and `0 1` are lists. A sign inside brackets, as in
   `SYN(0,1)`, parts nothing.
 - `a-f`, `0..9` and `[0-9a-f]` are ranges of characters.
+- An event with a guard, as in `go [a && b]`, is one symbol.
 - `ε`, `λ` and their spelled-out names are the empty word.
 - Where every label gives a value to the same signal, as `x=0` does, the values are the symbols.
 - In a machine with outputs, bit vectors with open bits, such as `1-0`, are cubes.
@@ -39,6 +40,7 @@ _CONDITION = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_GUARD = re.compile(r"(?<=\w) ?\[.+\]")
 # Beside more letters than this, a word that they happen to spell is just a word, such as `end`.
 _FEW_LETTERS = 3
 _LONGEST_RANGE = 100  # Characters of a range as it is written. This bounds the time to match one.
@@ -177,7 +179,7 @@ def _refuse_unclear(undeclared: list[str], symbols: Collection[str]) -> None:
     for text in undeclared:
         negated = re.fullmatch(r"(?:[~!]|not )\s*(.+)|(\w+)'", text)
         if (
-            _CONDITION.search(text)
+            _CONDITION.search(_GUARD.sub("", text))
             or (len(text) > 1 and text.startswith("¬"))
             or (negated and (negated[1] or negated[2]) in symbols)
             or (text.lower() == "true" and not has_false)

@@ -2,7 +2,7 @@
 
 `json_parts` knows how those parts are spelled. This file decides what kind of machine they make,
 and checks that they agree with each other. In place of accepting states there may be outputs: one
-for each state (Moore), or one for each transition (Mealy).
+for each state (Moore), or one for each transition (Mealy). With neither, it is an event machine.
 """
 
 import re
@@ -18,6 +18,7 @@ from dmmkit.formats.states.edge_labels import (
     is_empty_word,
     symbols_of_labels,
 )
+from dmmkit.formats.states.json_events import plain_parts
 from dmmkit.formats.states.json_parts import (
     HAS_STORAGE,
     Transition,
@@ -25,6 +26,7 @@ from dmmkit.formats.states.json_parts import (
     names_in,
     parts_of,
 )
+from dmmkit.formats.stating import stated_machine
 from dmmkit.formats.text.labels import NOWHERE
 
 # Courses write these for the empty word. They are read so only if the alphabet lacks them.
@@ -34,7 +36,7 @@ _Parts = dict[str, object]
 
 def machine(fields: object, source: Source) -> Listed:
     """The machine in a JSON value that is not in dmmkit's own format."""
-    parts = _with_state_flags(parts_of(_unwrapped(fields)))
+    parts = _with_state_flags(plain_parts(_unwrapped(fields), source))
     if "storage" in parts:
         raise source.error(HAS_STORAGE)
     alphabet = parts.get("alphabet", [])
@@ -45,7 +47,10 @@ def machine(fields: object, source: Source) -> Listed:
     reader = TransitionReader(symbols, declared, starts, source)
     moves = list(reader.read(parts.get("transitions", [])))
     kind, moves, outputs = _with_outputs(parts, moves, reader)
-    needed = {"transitions": True, "accepting": kind == "dfa", "start": source.start is None}
+    if kind == "dfa" and "accepting" not in parts:
+        kind = "events"
+    needs_start = kind != "events" and source.start is None
+    needed = {"transitions": True, "start": needs_start}
     if lacking := [f'"{part}"' for part in needed if needed[part] and part not in parts]:
         raise source.error(f"this JSON is not a machine: it lacks {', '.join(lacking)}.")
     if kind != "dfa" and finals:
@@ -63,17 +68,19 @@ def machine(fields: object, source: Source) -> Listed:
         built.state(name, name, outputs.get(name, name in final_set), name in start_set)
     if strangers := [name for name in used if name not in built.positions]:
         raise source.error(f"{shown(strangers[0])} is not among the states.")
-    if not built.names or not (starts or source.start is not None):
+    if not built.names or (needs_start and not starts):
         raise source.error("no state is marked as the start. Name one with --start.")
     _add_edges(built, moves, set(symbols))
-    return built.machine(built.diagram(OPEN_MARKS + " "))
+    found = built.machine(built.diagram(OPEN_MARKS + " "))
+    return stated_machine(found, "JSON") if found.is_event_machine else found
 
 
 def _add_edges(built: Builder, moves: list[Transition], alphabet: set[str]) -> None:
     silent = {mark: [EPSILON] for mark in _SILENT_MARKS if alphabet and mark not in alphabet}
     labels = (move.label for move in moves if move.label not in silent)
     try:
-        symbols = silent | symbols_of_labels(labels, alphabet, has_outputs=built.kind != "dfa")
+        has_outputs = built.kind in ("moore", "mealy")
+        symbols = silent | symbols_of_labels(labels, alphabet, has_outputs=has_outputs)
     except UnclearLabel as error:
         raise built.fail(f'{error} If it is one symbol, list it under "alphabet".', None) from None
     for state, label, ends, output in moves:
@@ -95,8 +102,6 @@ def _unwrapped(fields: object) -> object:
 def _with_state_flags(parts: _Parts) -> _Parts:
     """The parts, with those that states such as `{"name": "p", "final": true}` give themselves."""
     states = parts.get("states")
-    if isinstance(states, list) and all(isinstance(state, dict) for state in states):
-        states = {str(state.get("id", state.get("name"))): state for state in states}
     if not isinstance(states, dict):
         return parts
     flags = {name: parts_of(state) for name, state in states.items()}

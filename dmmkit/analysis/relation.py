@@ -1,0 +1,82 @@
+"""How the language of one acceptor lies to that of another, when the two differ.
+
+Three facts settle it: whether some word is accepted by the first alone, by the second alone, and by
+both. Automata are searched as pairs of states, and functions are compared on their binary decision
+diagrams (BDDs), one length at a time. Either search stops as soon as it has seen all three.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Literal
+
+from dmmkit import automata, logic
+from dmmkit.automata.machine import Machine
+from dmmkit.errors import LimitError
+from dmmkit.support.budget import Budget, OutOfBudget
+
+if TYPE_CHECKING:
+    from dmmkit.automata.automaton import Automaton
+    from dmmkit.logic.function import MappingFunction
+
+Relation = Literal["equal", "subset", "superset", "disjoint", "overlap"]
+Answers = tuple[int, int]
+"""What the first and the second acceptor give on one word."""
+_FIRST_ALONE, _SECOND_ALONE, _BOTH = (1, 0), (0, 1), (1, 1)
+# Nobody asks for the relation, so it must not hold up a verdict. These trade that delay, of about a
+# second at most, against leaving the relation of large machines unknown.
+_SEARCH_WORK = 10**9
+_BUILT_STATES = 2**16
+
+
+def relation(first: Machine, second: Machine) -> Relation | None:
+    """The relation of two acceptors that differ, or None if finding it would take too long."""
+    seen = set[Answers]()
+    try:
+        for answers in _answers(first, second):
+            seen.add(answers)
+            if seen >= {_FIRST_ALONE, _SECOND_ALONE, _BOTH}:
+                return "overlap"
+    except (LimitError, OutOfBudget):
+        return None
+    if _FIRST_ALONE not in seen:
+        return "subset"
+    return "disjoint" if _SECOND_ALONE in seen else "superset"
+
+
+def _answers(first: Machine, second: Machine) -> Iterator[Answers]:
+    """Yield every pair of answers that some word gets, perhaps with repeats."""
+    one, other = first.as_function(), second.as_function()
+    if one is not None and other is not None:
+        yield from _answers_of_functions(one, other)
+        return
+    aligned = automata.recode.aligned(_listed(first), _listed(second))
+    search = automata.pairs.PairSearch(*aligned, Budget(_SEARCH_WORK))
+    while True:
+        ours = search.left.state_outputs[search.lefts]
+        theirs = search.right.state_outputs[search.rights]
+        for answers in (_FIRST_ALONE, _SECOND_ALONE, _BOTH):
+            if ((ours == answers[0]) & (theirs == answers[1])).any():
+                yield answers
+        if search.done == len(search.lefts):
+            return
+        search.go_further()
+
+
+def _listed(machine: Machine) -> "Automaton":
+    if (function := machine.as_function()) is None:
+        return machine.listed()
+    if function.built is not None:
+        steps = _BUILT_STATES * max(1, function.order)
+        if built := logic.build.minimal_within(function, _BUILT_STATES, steps):
+            return built
+    raise OutOfBudget
+
+
+def _answers_of_functions(first: "MappingFunction", second: "MappingFunction") -> Iterator[Answers]:
+    if first.built is None or second.built is None:  # Their BDDs would be too large.
+        raise OutOfBudget
+    by_length = map(logic.difference.accepted_by_length, (first, second))
+    with logic.bdd.limited():  # No word that is longer than both windows gives anything new.
+        for ours, theirs in islice(zip(*by_length, strict=True), max(first.order, second.order) + 1):
+            words = {_FIRST_ALONE: ours & ~theirs, _SECOND_ALONE: theirs & ~ours, _BOTH: ours & theirs}
+            yield from (answers for answers, each in words.items() if each.satisfiable())

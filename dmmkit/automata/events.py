@@ -1,0 +1,48 @@
+"""Event machines, which have states and events, but no accepting state and no output.
+
+An event machine *allows* a sequence of events if it has a transition for each in turn. It is stored
+as the acceptor of those sequences is: every written state gives 1, and the added dead state gives
+0. Only its `kind` differs, so that no picture or file shows that acceptance. A *counter* is an
+event machine with no input, whose one event is the tick of a clock.
+"""
+
+import numpy as np
+
+from dmmkit.automata import sparse
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import Machine
+from dmmkit.automata.nfa import NFA
+from dmmkit.data.alphabets import BINARY
+
+CLOCK = "clock"
+
+
+def is_counter(machine: Machine) -> bool:
+    return machine.is_event_machine and machine.is_deterministic and machine.symbols == (CLOCK,)
+
+
+def allowed(machine: Machine) -> Automaton:
+    """The acceptor of the sequences that an event machine allows."""
+    listed = machine.listed()
+    n_states, start = listed.written_states, listed.given_start
+    names = listed.given_names and listed.names[:n_states]
+    outputs = np.ones(n_states, np.int32)
+    return sparse.assembled("dfa", n_states, listed.edges, outputs, BINARY, start, names)
+
+
+def counting(counter: Machine) -> Automaton:
+    """The Moore machine that gives the name of each state of a counter, or `none` if it stops."""
+    listed = counter.listed()
+    names = listed.names[: listed.written_states]
+    outputs = [*names, "none"] if listed.is_partial else names
+    return Automaton.moore(listed.transitions, outputs, listed.given_start, [CLOCK], names=listed.names)
+
+
+def unreachable_and_stuck(machine: Machine) -> tuple[list[str], list[str]]:
+    """The names of the states that no sequence reaches, and of those that no transition leaves."""
+    own = machine.as_nfa() or machine.listed()
+    edges, names = own.edges, own.names[: own.written_states]
+    starts = own.starts if isinstance(own, NFA) else [own.start]
+    unreachable = NFA(edges, np.ones(len(names)), starts).unreachable_states if own.has_start else []
+    stuck = np.setdiff1d(np.arange(len(names)), edges.sources[edges.sources != edges.targets])
+    return [names[state] for state in unreachable], [names[state] for state in stuck.tolist()]
