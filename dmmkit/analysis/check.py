@@ -13,7 +13,13 @@ from dmmkit.analysis import resolve
 from dmmkit.analysis.memory import Definiteness, finite_memory_order
 from dmmkit.analysis.minimize import bounds_text, smallest
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
-from dmmkit.analysis.verdict import NAMES_SHOWN, AutomatonVerdict, EventVerdict, FunctionVerdict, Verdict
+from dmmkit.analysis.verdict import (
+    NAMES_SHOWN,
+    AutomatonVerdict,
+    EventVerdict,
+    FunctionVerdict,
+    Verdict,
+)
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import LimitError
 

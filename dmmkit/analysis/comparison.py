@@ -36,7 +36,7 @@ _WIDEST_LISTED = 8
 _RELATIONS = {
     "subset": "Every string that {first} {verb}, {second} {verb} too.",
     "superset": "Every string that {second} {verb}, {first} {verb} too.",
-    "disjoint": "No string that one {verb} is one that the other {verb}.",
+    "disjoint": "They have no string in common: neither {verb} one that the other does.",
     "overlap": "They have strings in common, and each {verb} some that the other does not.",
 }
 

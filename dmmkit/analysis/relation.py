@@ -77,6 +77,12 @@ def _answers_of_functions(first: "MappingFunction", second: "MappingFunction") -
         raise OutOfBudget
     by_length = map(logic.difference.accepted_by_length, (first, second))
     with logic.bdd.limited():  # No word that is longer than both windows gives anything new.
-        for ours, theirs in islice(zip(*by_length, strict=True), max(first.order, second.order) + 1):
-            words = {_FIRST_ALONE: ours & ~theirs, _SECOND_ALONE: theirs & ~ours, _BOTH: ours & theirs}
+        for ours, theirs in islice(
+            zip(*by_length, strict=True), max(first.order, second.order) + 1
+        ):
+            words = {
+                _FIRST_ALONE: ours & ~theirs,
+                _SECOND_ALONE: theirs & ~ours,
+                _BOTH: ours & theirs,
+            }
             yield from (answers for answers, each in words.items() if each.satisfiable())

@@ -248,16 +248,18 @@ class EventVerdict(Verdict):
         if not self.machine.has_start:
             yield "It marks no start. Name one with --start, to find the states it cannot reach."
         elif self.unreachable:
-            yield f"{counted(self.unreachable, 'state')} cannot be reached: {_listed(self.unreachable_names)}"
+            yield _naming("{} cannot be reached", self.unreachable_names)
         else:
             yield "Every state can be reached."
         if self.stuck:
-            yield f"There is no way out of {counted(len(self.stuck), 'state')}: {_listed(self.stuck)}"
+            yield _naming("There is no way out of {}", self.stuck)
         else:
             yield "Every state has a way out."
         if not self.machine.is_deterministic:
             yield "It is nondeterministic: the events do not always fix which state it is in."
 
 
-def _listed(names: list[str]) -> str:
-    return visible(", ".join(names[:NAMES_SHOWN])) + (", …" if len(names) > NAMES_SHOWN else ".")
+def _naming(finding: str, names: list[str]) -> str:
+    """A finding with the number of its states in place of `{}`, and then the first few names."""
+    listed, end = ", ".join(names[:NAMES_SHOWN]), ", …" if len(names) > NAMES_SHOWN else "."
+    return f"{finding.format(counted(len(names), 'state'))}: {visible(listed)}{end}"

@@ -35,7 +35,9 @@ def counting(counter: Machine) -> Automaton:
     listed = counter.listed()
     names = listed.names[: listed.written_states]
     outputs = [*names, "none"] if listed.is_partial else names
-    return Automaton.moore(listed.transitions, outputs, listed.given_start, [CLOCK], names=listed.names)
+    return Automaton.moore(
+        listed.transitions, outputs, listed.given_start, [CLOCK], names=listed.names
+    )
 
 
 def unreachable_and_stuck(machine: Machine) -> tuple[list[str], list[str]]:
@@ -43,6 +45,8 @@ def unreachable_and_stuck(machine: Machine) -> tuple[list[str], list[str]]:
     own = machine.as_nfa() or machine.listed()
     edges, names = own.edges, own.names[: own.written_states]
     starts = own.starts if isinstance(own, NFA) else [own.start]
-    unreachable = NFA(edges, np.ones(len(names)), starts).unreachable_states if own.has_start else []
+    unreachable = (
+        NFA(edges, np.ones(len(names)), starts).unreachable_states if own.has_start else []
+    )
     stuck = np.setdiff1d(np.arange(len(names)), edges.sources[edges.sources != edges.targets])
     return [names[state] for state in unreachable], [names[state] for state in stuck.tolist()]

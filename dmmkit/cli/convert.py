@@ -44,8 +44,8 @@ def convert(
 ) -> None:
     """Write a machine, or labelled strings, in another format.
 
-    The extension picks it: .json .dot .jff .att .kiss2 .pla .v .txt .csv .tsv. For a pattern, use
-    --to regex or --to textbook.
+    The extension picks it: .json .dot .mmd .jff .att .kiss2 .pla .v .txt .csv .tsv. For a pattern,
+    use --to regex or --to textbook.
     """
     if bench is not None and not testbench:
         raise UsageError(f"To write {bench}, put -o before it.")

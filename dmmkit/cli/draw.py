@@ -20,7 +20,8 @@ def draw(
     ],
     *,
     out: Annotated[
-        Path, typer.Option("-o", "--out", metavar="FILE", help=".svg .png .pdf .dot .tex or .tikz")
+        Path,
+        typer.Option("-o", "--out", metavar="FILE", help=".svg .png .pdf .dot .mmd .tex or .tikz"),
     ],
     view: Annotated[
         str | None,

@@ -41,6 +41,8 @@ def _pieces(text: str, alphabet: Alphabet) -> list[str]:
 
 def _cut(piece: str, alphabet: Alphabet) -> list[str]:
     """Symbols that are all of one length need nothing between them."""
+    if piece not in alphabet and " " in piece and set(piece.split(" ")) <= set(alphabet):
+        return piece.split(" ")  # Some other symbol holds a blank, but these are parted by one.
     widths = set(map(len, alphabets.examples(alphabet))) or {1}
     width = widths.pop()
     if widths or len(piece) % width:

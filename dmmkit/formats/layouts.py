@@ -30,6 +30,7 @@ from dmmkit.formats.values import Value
 _OPERATOR = re.compile(
     r"[&^~!=∧∨¬⊕↔\\]|\(\w|[\w'] ?\+|^\s*\+ |\S \* |^[^|]*\|\s*$|\bu\d|^(?:in|out)puts "
 )
+_MERMAID = r"(?m)^[ \t]*stateDiagram(?:-v2)?[ \t]*$"
 _EXAMPLE = "\n  state,a,b\n  ->p,q,p\n  *q,q,p\n"
 
 
@@ -80,6 +81,8 @@ _TEXT_LAYOUTS = (
     _format("json", "json_file", "JSON", _keyword(r'\A\s*\{\s*"')),
     _format("jflap", "states.jflap", "a JFLAP file", _keyword("<structure")),
     _format("dot", "states.dot", "DOT", _keyword(r"(?i)\bdigraph\b[^{,;]{0,200}\{")),
+    # Markdown is read as tables are, so this one is not in the family of plain texts.
+    _format("mermaid", "states.mermaid", "Mermaid", _keyword(_MERMAID))._replace(family="mermaid"),
     _format("pla", "functions.pla", "a PLA", _keyword(r"(?im)^[ \t]*\.i\b")),
     _format("kiss2", "states.kiss", "KISS2", _keyword(r"(?im)^[ \t]*\.i\b")),
     _format("abbadingo", "samples.abbadingo", "an Abbadingo file", abbadingo.claim),

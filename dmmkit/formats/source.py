@@ -72,7 +72,8 @@ class Source:
             raise self.error("this is not text that dmmkit can read. Save it as UTF-8.")
         text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
         # A file that was pasted from a page may have its code fence round it.
-        return re.sub(r"(?m)^```\w*$", "", text) if text.startswith("```") else text
+        is_pasted = text.startswith("```") and not text.startswith("```mermaid")
+        return re.sub(r"(?m)^```\w*$", "", text) if is_pasted else text
 
     @property
     def head(self) -> str:

@@ -29,10 +29,13 @@ def stated(value: T, description: str) -> T:
 
 
 def stated_machine(machine: M, format: str) -> M:
-    """State the reading of a machine with listed states, with its start and its accepting states."""
+    """State the reading of a machine with listed states, naming its start and accepting ones."""
     listed = as_states(machine)
     starts = listed.starts if isinstance(listed, automata.NFA) else [listed.start]
-    parts = [described(machine), named("start state", [listed.names[s] for s in starts if machine.has_start])]
+    parts = [
+        described(machine),
+        named("start state", [listed.names[s] for s in starts if machine.has_start]),
+    ]
     if machine.is_acceptor:
         parts.append(named("accepting state", list(compress(listed.names, listed.accepting))))
     return stated(machine, f"{format}: {'; '.join(parts)}")
@@ -61,7 +64,10 @@ def described(value: "Machine | Sample") -> str:
         inputs = value.input_names
         return named("input", inputs) if inputs else "a function of a window"
     names = as_states(value).names[: min(value.written_states, _MOST_NAMES)]
-    parts = [named("state", names, value.written_states), named("event" if value.is_event_machine else "input", value.symbols)]
+    parts = [
+        named("state", names, value.written_states),
+        named("event" if value.is_event_machine else "input", value.symbols),
+    ]
     if value.has_outputs:
         parts.append(named("output", value.output_alphabet))
     if value.has_dont_cares:

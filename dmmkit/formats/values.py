@@ -70,7 +70,10 @@ def as_content(value: Value, wanted: tuple[Content, ...]) -> Value:
     if "sample" in wanted:
         raise Unfit("holds labelled strings, not a machine. `dmmkit sample` makes them from one.")
     if value.is_event_machine:
-        raise Unfit("needs accepting states or outputs. For an event machine, use .json, .dot, .mmd or .csv.")
+        raise Unfit(
+            "needs accepting states or outputs. Write an event machine as "
+            ".json, .dot, .mmd or .csv."
+        )
     if "states" in wanted:
         return as_states(value)
     try:

@@ -39,6 +39,8 @@ class Minimization:
     steps: "teaching.steps.Steps | None"
     latex: str | None
     read_as: str | None
+    is_boolean: bool
+    """Whether it was given as a Boolean function, of a window or without memory."""
 
     @property
     def exact(self) -> bool:
@@ -78,6 +80,8 @@ class Minimization:
             lines.append("It is too large to print: write it with -o FILE.")
         for name, members in zip(minimal.names, self.classes or (), strict=False):
             lines.append(phrases.visible(f"{name} holds {', '.join(members) or 'no state'}"))
+        if self.is_boolean:
+            lines.append("This counts states. For a shorter formula, use `dmmkit formula`.")
         return "\n".join(lines)
 
 
@@ -121,8 +125,10 @@ def minimization(
     page = work.to_latex() if work is not None and latex and not writes_steps else None
     noun = "machine" if minimal.kind == given.kind else minimal.title
     written = given.written_states - given.added_by_fill
+    circuit, function = given.as_circuit(), given.as_function()
+    is_boolean = function is not None or (circuit is not None and not circuit.stored)
     return Minimization(
-        written, minimal, noun, at_least, path, order, shown, work, page, given.read_as
+        written, minimal, noun, at_least, path, order, shown, work, page, given.read_as, is_boolean
     )
 
 

@@ -84,7 +84,9 @@ class StateDiagram:
         if not dead or self.is_de_bruijn:
             return False
         names = phrases.alphabet_text([self.states.pop(state).name for state in dead])[1:-1]
-        self.transitions = {link: each for link, each in self.transitions.items() if link[1] in self.states}
+        self.transitions = {
+            link: each for link, each in self.transitions.items() if link[1] in self.states
+        }
         vars(self).pop("windows", None)
         which = f"state {names} is" if len(dead) == 1 else f"states {names} are"
         self.notes.append(f"The dead {which} left out: a transition that is missing rejects.")

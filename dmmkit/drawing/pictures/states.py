@@ -65,7 +65,7 @@ def state_picture(diagram: StateDiagram) -> Group:
     """A diagram with its notes.
 
     If there is no room for every edge, an acceptor's dead states are left out. Next, a spanning
-    tree is drawn and the other edges are listed. At last the states stand on a ring, with no labels.
+    tree is drawn and the other edges are listed. At last the states stand on an unlabelled ring.
     """
     parts = [(diagram, {state: place for place, state in enumerate(diagram.states)})]
     n_edges = sum(source != target for source, target in diagram.transitions)

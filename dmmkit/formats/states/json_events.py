@@ -36,7 +36,7 @@ def plain_parts(fields: object, source: Source) -> dict[str, object]:
 
 
 def _under_on(name: str, state: dict[str, Any], machine: dict[str, Any]) -> list[object]:
-    """XState's transitions from one state. Those of the whole machine hold unless it has its own."""
+    """XState's transitions from one state. The whole machine's hold unless it has its own."""
     events: dict[str, Any] = {}
     for owner in (machine, state):
         events |= owner["on"] if isinstance(owner.get("on"), dict) else {}
@@ -58,7 +58,10 @@ def _trigger_first(entries: list[Any], known: set[str]) -> list[Any]:
     ):
         return entries
     keys = ("trigger", "source", "dest")
-    return [dict(zip(keys, e, strict=True)) if isinstance(e, list) and len(e) == 3 else e for e in entries]
+    return [
+        dict(zip(keys, e, strict=True)) if isinstance(e, list) and len(e) == 3 else e
+        for e in entries
+    ]
 
 
 def _expanded(entries: list[Any], declared: list[str]) -> list[object]:
@@ -78,5 +81,7 @@ def _expanded(entries: list[Any], declared: list[str]) -> list[object]:
         stays = parts.get("to") == "=" or ("trigger" in entry and parts.get("to") is None)
         is_any = parts["from"] == "*" and "*" not in states
         for state in states if is_any else names_in(parts["from"]):
-            expanded.append(parts | {"from": state, "symbol": events} | ({"to": state} if stays else {}))
+            expanded.append(
+                parts | {"from": state, "symbol": events} | ({"to": state} if stays else {})
+            )
     return expanded

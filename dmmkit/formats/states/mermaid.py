@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dmmkit.automata.machine import MISSING
+from dmmkit.data.symbol_sets import Cube, has_sets
 from dmmkit.formats.source import Source, Target, Unfit, shown
 from dmmkit.formats.states import dot
 from dmmkit.formats.states.diagram import Diagram, Listed, plain_diagram
@@ -119,13 +120,15 @@ def write(machine: Listed, target: Target) -> str:
     diagram.require_targets()
     if MISSING in diagram.outputs or None in diagram.output_texts:
         raise Unfit("cannot hold don't-cares. Use .json, or settle them with --fill.")
-    outputs = spelled(diagram.outputs, [_escaped(str(text)) for text in diagram.output_texts])
+    outputs = spelled(diagram.outputs, [_escaped(text or "") for text in diagram.output_texts])
     ids, declarations = _declared(diagram, outputs)
     symbols = list(map(_escaped, diagram.edges.symbols))
     is_mealy, arrows = machine.outputs_on_transitions, defaultdict[str, list[str]](list)
     for edge, (start, label, end) in enumerate(diagram.moves(symbols, "ε")):
-        arrows[f"{ids[start]} --> {ids[end]}"].append(f"{label} / {outputs[edge]}" if is_mealy else label)
-    alphabet = "" if machine.listed().input_bits else f' alphabet="{",".join(symbols)}"'
+        arrows[f"{ids[start]} --> {ids[end]}"].append(
+            f"{label} / {outputs[edge]}" if is_mealy else label
+        )
+    alphabet = "" if has_sets(machine.symbols, Cube) else f' alphabet="{",".join(symbols)}"'
     lines = [f"%% dmmkit kind={diagram.kind}{alphabet}", "direction LR", *declarations]
     lines += [f"[*] --> {ids[start]}" for start in diagram.starts]
     lines += [f"{ends}: {('<br>' if is_mealy else ', ').join(on)}" for ends, on in arrows.items()]
@@ -136,20 +139,26 @@ def write(machine: Listed, target: Target) -> str:
 
 
 def _declared(diagram: Diagram, outputs: list[str]) -> tuple[list[str], list[str]]:
-    """Each state's identifier, and the lines that declare the states in their order."""
+    """Each state's identifier, and any lines that it takes to declare the states in order."""
     texts = list(map(_escaped, diagram.names))
     if diagram.kind == "moore":
         texts = [f"{name} / {output}" for name, output in zip(texts, outputs, strict=True)]
     elif all(re.fullmatch(r"\w+", text) and not _KEYWORDS.fullmatch(text) for text in texts):
-        return texts, texts
+        ends = (end for a, _, b in diagram.moves(diagram.edges.symbols, "") for end in (a, b))
+        is_in_order = [*dict.fromkeys([*diagram.starts, *ends])] == [*range(len(texts))]
+        return texts, [] if is_in_order else texts
     ids = [f"s{state}" for state in range(len(texts))]
     return ids, [f'state "{text}" as {key}' for key, text in zip(ids, texts, strict=True)]
 
 
 def _escaped(text: str) -> str:
     """Text that neither Mermaid, nor the Markdown in its labels, nor our reader takes for more."""
+    if isinstance(text, Cube):
+        return text
     # Mermaid finds `direction LR` anywhere on a line, and a line may end in that first word.
-    special = r"[^\w .-]|^[ _]|[ _]$|(?<= )_|(?<=directio)n|-(?=-)"
+    special = r"[^\w .+=!?'()\[\]-]|(?<=\])\(|(?<=\[)\[|^[ _+-]|[ _]$|(?<= )_|(?<=directio)n|-(?=-)"
     if is_empty_word(text):
         special = "^."
+    elif not text.strip("01-"):  # These dashes are no don't-cares.
+        special = "-"
     return re.sub(special, lambda found: f"#{ord(found[0])};", text, flags=re.IGNORECASE)

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from itertools import groupby
 
+from dmmkit.automata.events import CLOCK
 from dmmkit.formats.reading import CLAIM_ROWS, Claim, Document
 from dmmkit.formats.source import shown
 from dmmkit.formats.states.diagram import Listed
@@ -82,9 +83,12 @@ def read_matrix(document: Document) -> Listed:
     table = document.table
     states = States(table, table.columns[0].cells, set(table.titles[1:]))
     parts = StateTable("a matrix of inputs from each state to each", states)
+    filled = [cell for column in table.columns[1:] for cell in column.cells if cell not in NOWHERE]
+    # `a,b` is a list of inputs, unless every cell could be an input with its output.
+    is_mealy = any("/" in cell for cell in filled) or split_pairs(filled, bool)
     for title, cells, _ in table.columns[1:]:
         inputs = ["" if cell in NOWHERE else cell for cell in cells]
-        pairs = "accepting" not in states.marked and split_pairs(inputs, bool)
+        pairs = is_mealy and "accepting" not in states.marked and split_pairs(inputs, bool)
         inputs, outputs = pairs or (inputs, [])
         parts.transitions.append(Transitions(inputs, [c and title for c in inputs], outputs))
     return parts.machine()
@@ -165,6 +169,8 @@ def _machine(table: Table, layout: str) -> Listed:
 
 def _symbols(moves: list[Column], states: States) -> list[str]:
     """Return each column's symbol. Words round it are dropped if all the headings have some."""
+    if len(moves) == 1 and heading(moves[0].title) in ("next", "next state", "to", "ns"):
+        return [CLOCK]  # This is a counter, which has no input.
     symbols = [symbol_in(column.title) for column in moves]
     signals = {tuple(re.findall(r"(\w) ?=", column.title)) for column in moves}
     if not all(symbols) or len(set(symbols)) < len(symbols) or len(signals) > 1:

@@ -20,6 +20,7 @@ from dmmkit.formats.text.labels import NOWHERE, bits_of
 # Besides "q/1", a next state and its output may be "q,1" or "(q, 1)", and "q (1)" or "q 1".
 _COMMA_PAIR = re.compile(r"\(?([^{[]*?),(.*?)\)?")
 _BLANK_PAIR = re.compile(r"(\S+) \(?(\S+?)\)?")
+_HEADS_STATES = re.compile("(?i)state|from|source|src|current|present")
 _ANY_INPUT = ("x", "*", "-", "any", "don't care", "dont care")
 
 
@@ -65,13 +66,16 @@ class StateTable:
         self._refuse_stray_arrows()
         built = Builder(kind, states.table.grid.source.error)
         self._add_states(built)
-        symbols = self._symbols(has_outputs=kind != "dfa")
+        symbols = self._symbols(has_outputs=kind in ("moore", "mealy"))
         built.symbols = [each for listed in symbols.values() for each in listed if each]
         for transitions in self.transitions:
             self._add_transitions(built, transitions, symbols)
         diagram = built.diagram(self.open_marks)
         diagram.outputs[[built.positions[name] for name in states.undecided]] = MISSING
-        if "start" not in states.marked and len(diagram.reached_from(0)) == len(built.names):
+        # An unreachable state suggests another start, but in an event machine it is a finding.
+        if "start" not in states.marked and (
+            kind == "events" or len(diagram.reached_from(0)) == len(built.names)
+        ):
             diagram.starts = [0]
         machine = built.machine(diagram)
         starts = [built.names[start] for start in diagram.starts]
@@ -95,12 +99,17 @@ class StateTable:
         error, accepting = self.states.table.error, self.states.marked.get("accepting")
         is_mealy = any(transitions.outputs for transitions in self.transitions)
         if not (is_mealy or self.state_outputs):
-            if accepting is None:
+            if accepting is not None:
+                return "dfa"
+            # Almost any grid could be an event machine, so a heading or a mark must show states.
+            titles = self.states.table.grid.row(0)
+            if "start" not in self.states.marked and not any(map(_HEADS_STATES.search, titles)):
                 raise error(
                     "the table does not say which states accept, and it has no outputs. Put a * "
-                    "before each accepting state, or add a column headed 'accepting' or 'output'."
+                    "before each accepting state, or add a column headed 'accepting' or 'output'. "
+                    "For an event machine, put -> before the start state."
                 )
-            return "dfa"
+            return "events"
         rows = zip(self.states.of_rows, self.state_outputs, strict=False)
         if accepting not in (None, {name for name, output in rows if output == "1"}):
             raise error("the table has both accepting states and outputs. Keep one of the two.")

@@ -2,7 +2,8 @@
 
 A dense machine has a row for each state, under `state`, the symbols, the answers and `start`. The
 symbols are headed as in `on a` unless they are plain letters. An NFA or a sparse machine has a row
-for each transition, under `from`, `symbol`, `to`, `start` and the answers.
+for each transition, under `from`, `symbol`, `to`, `start` and the answers. So has an event
+machine, under `from`, `event`, `to` and `start`.
 """
 
 import re
@@ -25,6 +26,7 @@ from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import table_of
 
 _EDGE_TITLES = ["from", "symbol", "to", "start"]
+_EVENT_TITLES = ["from", "event", "to", "start"]
 _ANSWER_TITLES = {
     "dfa": "accepting",
     "nfa": "accepting",
@@ -38,7 +40,8 @@ _DASH_OR_EMPTY = "- "
 def claim(document: Document) -> Claim | None:
     grid = document.grid
     titles = grid.row(0)
-    if titles[:-1] == _EDGE_TITLES and titles[-1] in _ANSWER_TITLES.values():
+    has_answers = titles[:-1] == _EDGE_TITLES and titles[-1] in _ANSWER_TITLES.values()
+    if has_answers or titles == _EVENT_TITLES:
         targets = set(grid.columns[2][1:])
     elif (symbols := _symbols_in(titles)) is not None:
         targets = set().union(*(column[1:] for column in grid.columns[1 : 1 + len(symbols)]))
@@ -79,9 +82,9 @@ def read(document: Document) -> Listed:
         parts.states.read_flags("accepting", cells["accepting"])
     symbols = _symbols_in(titles)
     if symbols is None:
-        parts.transitions = [Transitions(cells["symbol"], cells["to"], cells.get("output", []))]
+        parts.transitions = [Transitions(columns[1], cells["to"], cells.get("output", []))]
         parts.state_outputs = cells.get("state output", [])
-        parts.declared = _literal(cells["symbol"], titles[-1])
+        parts.declared = _literal(columns[1], titles[-1])
         return parts.machine()
     if len(parts.states.names) < len(table.lines) or len(cells) < len(titles):
         raise table.error("each state needs one row, and each symbol one column.")
@@ -100,7 +103,7 @@ def _literal(inputs: Iterable[str], answers: str) -> frozenset[str]:
     texts = set(inputs) - {""}
     if answers == "output" and input_cubes(texts):
         return frozenset()
-    if answers == "accepting":
+    if "output" not in answers:
         texts = {text for text in texts if not is_empty_word(text)}
     letters = re.compile(r"\{?\w(?:(?: ?[,;|] ?| or | )\w)+\}?")
     return frozenset(text for text in texts if not letters.fullmatch(text))
@@ -116,7 +119,8 @@ def write(machine: Listed, target: Target) -> str:
     starts = ["0"] * len(names)
     for start in diagram.starts:
         starts[start] = "1"
-    by_edges = not machine.is_deterministic or isinstance(machine, SparseAutomaton)
+    is_sparse = isinstance(machine, SparseAutomaton)
+    by_edges = is_sparse or machine.is_event_machine or not machine.is_deterministic
     is_mealy, symbols = machine.outputs_on_transitions, diagram.edges.symbols
     texts = ["0", "1", UNDECIDED]
     if machine.has_outputs:
@@ -147,9 +151,11 @@ def _by_symbol(diagram: Diagram, titles: Sequence[str], cells: Cells) -> list[Ce
 
 
 def _edge_rows(diagram: Diagram, names: Cells, starts: Cells, answers: Cells) -> Iterator[Cells]:
-    symbols, last_title = diagram.edges.symbols, _ANSWER_TITLES[diagram.kind]
-    literal = _literal(map(str, symbols), last_title)
-    cubes = input_cubes(list(map(str, symbols))) if last_title == "output" else {}
+    symbols, titles = diagram.edges.symbols, _EVENT_TITLES
+    if diagram.kind != "events":
+        titles = [*_EDGE_TITLES, _ANSWER_TITLES[diagram.kind]]
+    literal = _literal(map(str, symbols), titles[-1])
+    cubes = input_cubes(list(map(str, symbols))) if titles[-1] == "output" else {}
     for symbol in symbols:
         if symbol not in literal and cubes.get(str(symbol)) != symbol:
             raise Unfit(f"would take the symbol {shown(symbol)} for something else. Use .json.")
@@ -161,8 +167,8 @@ def _edge_rows(diagram: Diagram, names: Cells, starts: Cells, answers: Cells) ->
     rows += [(state, "", "", MISSING) for state in sinks]
     rows += [(0, texts[label], "", MISSING) for label in diagram.unused_symbols()]
     rows.sort(key=lambda row: row[0])
-    yield [*_EDGE_TITLES, last_title]
+    yield titles
     answers = [*answers, ""]
     for state, symbol, end, edge in rows:
         answer = answers[edge if diagram.kind == "mealy" else state]
-        yield [names[state], symbol, end, starts[state], answer]
+        yield [names[state], symbol, end, starts[state], answer][: len(titles)]
