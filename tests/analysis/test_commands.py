@@ -132,6 +132,7 @@ def test_the_text_gives_the_verdict_and_its_reason_and_more_on_request(cli):
         'They differ. A shortest string that shows it is "0":',
         "  tomita-1 rejects it,",
         "  tomita-4 accepts it.",
+        "Every string that tomita-1 accepts, tomita-4 accepts too.",
     ]
     assert "over {0, 1}" in cli("compare", "regex:.*1", "u0").out
     pair = "regex:0{5000}", "regex:∅"

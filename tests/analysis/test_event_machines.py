@@ -35,6 +35,7 @@ def test_check_names_the_states_that_cannot_be_reached_or_left():
     assert (found["kind"], found["minimal"], found["unreachable"]) == ("events", None, 1)
     assert (found["unreachable_names"], found["stuck"]) == (["lost"], ["stuck"])
     assert dmmkit.check(CASES / "events_pytransitions.json").stuck == []
+    assert "nondeterministic" in str(dmmkit.check(CASES / "nfa_no_accepting.csv"))
 
 
 def test_run_says_where_a_sequence_ends_or_stops():

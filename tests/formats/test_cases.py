@@ -54,7 +54,6 @@ def test_behaviour(name, options, same):
         ("dot_boolean_guards.dot", "looks like a condition"),
         ("dot_no_start_arrow.dot", "--start"),
         ("foma_012.att", "--format foma"),
-        ("nfa_no_accepting.csv", "which states accept"),
     ],
 )
 def test_refusals(name, cause):

@@ -52,6 +52,7 @@ def test_prose_is_refused_with_a_layout_that_works(read, refusal):
         ("seven_segment.csv", "inputs A, B, C, D; outputs a, b, c, d, e, f, g."),
         ("truth_bar_and_cubes.txt", "inputs A as u2, B as u1, C as u0; output F."),
         ("flip_flops_with_J_and_K.csv", "flip-flop A; input x; output y; unused columns JA, KA."),
+        ("mermaid_in_markdown.md", "start state Shut; accepting state Shut."),
         ("classes_no_header.csv", "with no header: 4 strings;"),
         ("classes_last_row_like_a_remark.csv", "4 strings;"),
     ],
@@ -63,10 +64,9 @@ def test_the_reading_is_stated(name, reading):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("events_state_without_a_row.csv", "which states accept"),
+        ("events_state_without_a_row.csv", "'broken' is not a state: it has no row"),
         ("log_case_and_activity.csv", "string,label"),
         ("dfa_in_sections.txt", "line 1: '% States'"),
-        ("mermaid_in_markdown.md", "fits no layout"),
         ("formulas_without_values.xlsx", "the cell B3 has a formula but no value"),
     ],
 )
@@ -134,7 +134,7 @@ def test_marks_notes_and_other_columns(read, text, reading):
         ("state,0,1,z0,z1\np,q,p,0,1\nq,p,q,1,1\n", "the output on one input, or a signal?"),
         ("state,0,1\nA,B/0,D/0\nB,A/1,D/0\n", "line 2: expected next state/output"),
         ("state,a,b\n->p,q,p\n*q,q,p\nq,p,p\n", "line 4: the state 'q' has a row on line 3"),
-        ('state,0,1\n0,"0,1",1\n1,"1,0",0\n', "which states accept"),
+        (',0,1\n0,"0,1",1\n1,"1,0",0\n', "which states accept"),
         ("from,symbol,to\n*idle,a,busy\nbusy,a,IDLE\n", "line 3: are .* one state?"),
     ],
     ids=range(10),

@@ -184,7 +184,7 @@ ENTITIES = '<!DOCTYPE s [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>'
         ("m.kiss2", ".i 1\n.o 1\n.p 4\n- a a 0\n", "promises 4 rows"),
         ("m.kiss2", ".i 1\n.o 1\n.r b\n- a a 0\n", "line 3: the reset state"),
         ("m.kiss2", ".i 999999999999\n.o 1\n", "the limit is"),
-        ("m.json", edited("dfa", version=3), "newer dmmkit"),
+        ("m.json", edited("dfa", version=99), "newer dmmkit"),
         ("m.json", edited("dfa", states=10**12), "do not fit"),
         ("m.json", edited("dfa", accepting=[2]), "not between 0 and 1"),
         ("m.json", edited("dfa", transitions={"a": [0, 0.5], "b": [0, 0]}), "whole number"),

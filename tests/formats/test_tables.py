@@ -212,7 +212,6 @@ def test_cells_that_a_spreadsheet_would_run_are_guarded(tmp_path):
         ("s.txt", "1 999999999\n1 1 0\n", "declares 999,999,999 symbols"),
         ("s.txt", "1 2\n-1 1 0\n", "line 2: a label is 1 or 0"),
         ("t.csv", "state,a\n->p,q\n*q,r\n", "line 3: 'r' is not a state"),
-        ("t.csv", "state,a\n->p,q\nq,p\n", "which states accept"),
         ("t.csv", "state,a\np,p\n*p,p\n", "line 3: the state 'p' has a row on line 2"),
         ("t.csv", "state,a,a\n*p,p,p\n", "two columns are headed 'a'"),
         ("t.csv", "u1,u0,y\n0,0,0\n0,1,0\n1,1,0\n", "no row for the window 10"),

@@ -81,6 +81,8 @@ def read_across(document: Document) -> Listed:
 def read_matrix(document: Document) -> Listed:
     """Read a table with next states across the top, whose cells hold the inputs."""
     table = document.table
+    if not table.lines:
+        raise table.error("the table has a header but no states.")
     states = States(table, table.columns[0].cells, set(table.titles[1:]))
     parts = StateTable("a matrix of inputs from each state to each", states)
     filled = [cell for column in table.columns[1:] for cell in column.cells if cell not in NOWHERE]

@@ -180,7 +180,6 @@ def test_colons_are_not_ports_and_a_backslash_ends_no_string(tmp_path):
     [
         (looping("a", start=""), "where the start is"),
         (looping("a", node="shape=DoubleCircle"), "Graphviz knows no shape 'DoubleCircle'"),
-        (looping("a", node=""), "which states accept"),
         (looping("a", ""), "expected a symbol (ε for the empty word) on the edge from 'p' to 'p'"),
         (looping("a/0", "b", node=""), "expected input/output"),
         (looping("a/0", "a/1", node=""), "this Mealy machine is nondeterministic"),

@@ -85,9 +85,9 @@ def test_moore_machines(read, fields):
     assert (machine.kind, machine.run("ab")) == ("moore", ["yes", "no"])
 
 
-def test_sets_of_two_states_are_not_taken_for_outputs(refusal):
+def test_sets_of_two_states_are_not_taken_for_outputs(read):
     fields = {"start": "p", "transitions": {"p": {"a": ["p", "q"]}, "q": {"a": ["p", "q"]}}}
-    assert 'lacks "accepting"' in refusal("m.json", json.dumps(fields))
+    assert read("m.json", json.dumps(fields)).is_event_machine
 
 
 @pytest.mark.parametrize(

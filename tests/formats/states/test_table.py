@@ -607,7 +607,7 @@ def test_a_column_for_a_complement_is_no_flip_flop(read):
         ("state,0,1\nA,B/0,A\nB,A/1,B/0\n", "line 2: expected next state/output"),
         ("A,B,x,A+,B+,y\n0,0,0,1,X,0\n0,0,1,0,0,1\n", "only partly given"),
         ("state,a,b\n", "no states"),
-        ("state,0,1\nA,A,b\nB,A,b\n", "which states accept"),
+        ("state,0,1\nA,A,b\nB,A,b\n", "'b' is not a state"),
         ("state,input,next,output\nA,go,A,0\nA,!go,A,1\n", "'!go' looks like a condition"),
         (
             "state|input|next|output\nA|0|A|0\nA|1|A|1\n...|...|...|...\n",
