@@ -58,17 +58,10 @@ def generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
-def two_class_sample(sample: Sample) -> Sample:
-    """Prepare a sample for a network with one output unit, which can only accept or reject.
-
-    Traces become whole strings, and a string with conflicting labels gets its commonest.
-    """
+def whole_strings(sample: Sample) -> Sample:
+    """Turn traces into whole strings, and give a string with conflicting labels its commonest."""
     if not (isinstance(sample, Sample) and len(sample) and sample.alphabet):
         raise SampleError("A network needs a Sample of at least one string.")
-    if sample.classes != ("0", "1"):
-        raise SampleError(
-            "This network only accepts and rejects. For other outputs, use hmm, edsm or rpni."
-        )
     return sample.whole().majority()
 
 

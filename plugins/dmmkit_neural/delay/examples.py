@@ -115,7 +115,7 @@ def after_window(sample: Sample, window: Sequence[int]) -> Sample:
 
 def least_depth(sample: Sample, padded: bool) -> int | None:
     """Find the least depth at which no window has both labels, if there is one."""
-    longest = _longest(sample)
+    longest = greatest_depth(sample)
     depth = min(16, longest)  # Deep windows are costly to cut, so shallow ones are tried first.
     while not (examples := Examples.of(sample, depth, padded)).consistent(examples.delays):
         if depth == longest:
@@ -131,7 +131,7 @@ def likely_depths(sample: Sample, padded: bool) -> list[int]:
     their number. So the least consistent depth is trusted only if deeper windows confirm it.
     Otherwise the depths grow fourfold, up to that of the longest string.
     """
-    depth, longest = least_depth(sample, padded), _longest(sample)
+    depth, longest = least_depth(sample, padded), greatest_depth(sample)
     if depth is None:
         return [longest]
     deeper = Examples.of(sample, min(2 * depth + 16, longest), padded)
@@ -144,5 +144,6 @@ def likely_depths(sample: Sample, padded: bool) -> list[int]:
     return [*depths, longest]
 
 
-def _longest(sample: Sample) -> int:
+def greatest_depth(sample: Sample) -> int:
+    """Return the depth that spans the longest string, within the limit."""
     return min(max(1, int(sample.strings.lengths.max())), limits.DEPTH.value)

@@ -27,9 +27,17 @@ from dmmkit_neural.checks import (
     check_number,
     check_whole,
     generator,
-    two_class_sample,
+    whole_strings,
 )
-from dmmkit_neural.delay.examples import Examples, after_window, least_depth, likely_depths
+from dmmkit_neural.classes import has_classes
+from dmmkit_neural.delay.classes import DelayClassifier
+from dmmkit_neural.delay.examples import (
+    Examples,
+    after_window,
+    greatest_depth,
+    least_depth,
+    likely_depths,
+)
 from dmmkit_neural.delay.network import DelayNetwork
 from dmmkit_neural.delay.prior import Prior
 from dmmkit_neural.delay.shapes import (
@@ -44,6 +52,7 @@ from dmmkit_neural.delay.shapes import (
 from dmmkit_neural.delay.wired import WiredNetwork, fit_wired, has_signals
 
 T = TypeVar("T")
+DelayModel = DelayNetwork | DelayClassifier | WiredNetwork
 Recipe = Literal["default", "paper"]
 PaperShape = Literal["systematic", "wide"]
 
@@ -64,6 +73,7 @@ _NNFIR_FIRST_DELAYS = 5  # The first layer then sees terms that span up to six s
 # There the first layer is small and sees only two symbols, and the second does the work.
 _SHALLOW_DEPTH = 16
 _DEEP_NNFIR_UNITS = (4, 32)
+_HELD_OUT_SHARE = 0.2  # More would rank depths more surely, but by networks less like the last.
 
 
 @dataclass(frozen=True)
@@ -136,25 +146,26 @@ class _DelayLearner:
             hinted = replace(hinted, start_window=hints.start_window.zfill(depth)[-depth:])
         return hinted
 
-    def fit(self, sample: Sample, seed: int = 0) -> DelayNetwork | WiredNetwork:
+    def fit(self, sample: Sample, seed: int = 0) -> DelayModel:
         """Train a network from random weights, or from the `prior`.
 
         Parameters
         ----------
         sample : Sample
-            Accepted and rejected strings, or traces whose symbols and outputs are vectors of bits.
+            Labelled strings, or traces.
         seed : int, default 0
             The seed of the first weights and of the order of the strings.
 
         Returns
         -------
-        DelayNetwork or WiredNetwork
-            The second is for traces. `history.converged` says whether every string was learned.
+        DelayNetwork, DelayClassifier or WiredNetwork
+            The second is for other labels than accept and reject, and the third for traces of bit
+            vectors. `history.converged` says whether every string was learned.
 
         Raises
         ------
         SampleError
-            If the sample is empty, or has other labels.
+            If the sample is empty.
         LearnerError
             If the settings do not suit the sample.
 
@@ -166,6 +177,8 @@ class _DelayLearner:
         if not (isinstance(sample, Sample) and has_signals(sample)):
             if self.output_depth:
                 raise SampleError("Only traces whose inputs and outputs are bits can be fed back.")
+            if has_classes(sample):
+                return DelayClassifier.trained(self, self._fit_class, sample, seed)
             return self._fit_window(sample, seed)
         if self._named_shape or self._prior or self.start_window or getattr(self, "delays", None):
             raise LearnerError("On traces of signals, only depth and output_depth set the taps.")
@@ -177,7 +190,7 @@ class _DelayLearner:
 
     def _fit_window(self, sample: Sample, seed: int) -> DelayNetwork:
         """Train a network without feedback, at each likely depth until one explains the labels."""
-        rng, sample = generator(seed), two_class_sample(sample)
+        rng, sample = generator(seed), whole_strings(sample)
         if self._prior:
             sample = sample.over(self._prior.function.alphabet)
         # A start window is put before the strings for training, and into the network afterwards.
@@ -196,6 +209,27 @@ class _DelayLearner:
             best = trimmed(best)
         return with_start_window(best, window) if any(window) else best
 
+    def _fit_class(self, sample: Sample, seed: int) -> DelayNetwork:
+        """Train one class's network, at the least depth that held-out strings bear out.
+
+        Classes mostly label real data, in which near copies of a string share their label, and so
+        seem to confirm a depth that is too small.
+        """
+        depths = sorted({*self._depths(sample, self._start(sample)), greatest_depth(sample)})
+        held = generator(seed).random(len(sample)) < _HELD_OUT_SHARE
+        if self._is_paper or self._given_depth is not None or len(depths) == 1 or held.all():
+            return self._fit_window(sample, seed)
+        chosen, fewest = depths[0], len(sample) + 1
+        for depth in depths:
+            network = replace(self, depth=depth)._fit_window(sample.take(~held), seed)
+            errors = np.sum(network.predict(sample.strings.take(held)) != sample.labels[held])
+            if errors < fewest:
+                # A deeper network must save more than twice the count's standard deviation.
+                chosen, fewest = depth, errors - 2 * math.sqrt(errors)
+            if fewest <= 0:
+                break
+        return trimmed(replace(self, depth=chosen)._fit_window(sample, seed))
+
     def _depths(self, sample: Sample, start: Start) -> list[int]:
         if self._given_depth is not None:
             return [max(self._given_depth, 1)]
@@ -204,14 +238,12 @@ class _DelayLearner:
         # The paper's recipe prunes nothing, so it could not show that a smaller depth is right.
         return depths[-1:] if self._is_paper else depths
 
-    def resume(
-        self, model: DelayNetwork | WiredNetwork, sample: Sample, seed: int = 0
-    ) -> DelayNetwork | WiredNetwork:
+    def resume(self, model: DelayModel, sample: Sample, seed: int = 0) -> DelayModel:
         """Train on from a copy of a model. Its pruned taps may be taken up again.
 
         Parameters
         ----------
-        model : DelayNetwork or WiredNetwork
+        model : DelayNetwork, DelayClassifier or WiredNetwork
             Training starts anew if it has feedback, or if its depth or start cannot fit the
             sample and the settings allow another.
         sample : Sample
@@ -221,7 +253,7 @@ class _DelayLearner:
 
         Returns
         -------
-        DelayNetwork or WiredNetwork
+        DelayNetwork, DelayClassifier or WiredNetwork
 
         Raises
         ------
@@ -236,11 +268,13 @@ class _DelayLearner:
         """
         if isinstance(model, WiredNetwork):
             return self.fit(sample, seed)
+        if has_classes(sample):
+            return DelayClassifier.trained(self, self._fit_class, sample, seed, model)
         if not isinstance(model, DelayNetwork):
             raise LearnerError(
                 f"Only a delay network can be resumed, not a {type(model).__name__}."
             )
-        rng, sample = generator(seed), two_class_sample(sample).over(model.alphabet)
+        rng, sample = generator(seed), whole_strings(sample).over(model.alphabet)
         window = model.start_window
         start: Start = "padding"
         if window is None or self.start == "learned":
@@ -258,8 +292,10 @@ class _DelayLearner:
         return with_start_window(network, window) if any(window) else network
 
     @staticmethod
-    def restore(data: Data, arrays: Arrays) -> DelayNetwork | WiredNetwork:
+    def restore(data: Data, arrays: Arrays) -> DelayModel:
         """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
+        if "classes" in data:
+            return DelayClassifier.from_arrays(data, arrays, DelayNetwork.from_arrays)
         return (WiredNetwork if "wires" in arrays else DelayNetwork).from_arrays(data, arrays)
 
     def _untrained(

@@ -176,6 +176,15 @@ class DelayNetwork:
             return None
         return tuple(matches.argmax(axis=1).take(range(self.depth), mode="clip")[::-1].tolist())
 
+    def line_contents(self, layer: int) -> Floats:
+        """Return `lines[layer]`, or if that is None, the one row that endless padding leaves."""
+        if (line := self.lines[layer]) is not None:
+            return line
+        values = self.codes[0]
+        for weights, biases in zip(self.weights[:layer], self.biases, strict=False):
+            values = self._squashed(weights.sum(axis=1) @ values + biases)
+        return values[None]
+
     @property
     def live_delays(self) -> NDArray[np.int64]:
         """The delays of the inputs that some path of nonzero weights joins to the output."""

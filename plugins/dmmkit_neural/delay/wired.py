@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from dmmkit import History, LearnerError, Sample, Strings, Wire, limits
 from dmmkit_neural.checks import Arrays, Data, checked_array
+from dmmkit_neural.classes import hardest_history, stored_apart, stored_together
 from dmmkit_neural.delay.examples import Examples
 from dmmkit_neural.delay.network import DelayNetwork, no_history
 from dmmkit_neural.limits import TRAINING_INPUTS
@@ -114,10 +115,10 @@ class WiredNetwork:
 
     def to_arrays(self) -> tuple[Data, Arrays]:
         """Return the JSON data and the named arrays that a model file holds."""
-        parts = [network.to_arrays() for network in self.networks]
-        arrays = {f"{n}/{key}": a for n, (_, own) in enumerate(parts) for key, a in own.items()}
-        data = {"inputs": self.n_inputs, "networks": [data for data, _ in parts]}
-        return data, arrays | {"wires": np.array(self.wires)}
+        parts, arrays = stored_together(self.networks)
+        return {"inputs": self.n_inputs, "networks": parts}, arrays | {
+            "wires": np.array(self.wires)
+        }
 
     @classmethod
     def from_arrays(cls, data: Data, arrays: Arrays) -> "WiredNetwork":
@@ -125,10 +126,7 @@ class WiredNetwork:
         n_inputs, parts = data["inputs"], data["networks"]
         if not (isinstance(parts, list) and isinstance(n_inputs, int)):
             raise LearnerError("The model lacks its inputs or its networks.")
-        networks = []
-        for number, part in enumerate(parts):
-            own = {k.partition("/")[2]: a for k, a in arrays.items() if k.startswith(f"{number}/")}
-            networks.append(DelayNetwork.from_arrays(part, own))
+        networks = [DelayNetwork.from_arrays(*part) for part in stored_apart(parts, arrays)]
         signals, delays = checked_array(arrays, "wires", (None, 2)).astype(int).T
         least_delays = np.where(signals < n_inputs, 0, 1)  # An output cannot read its own step.
         if not (
@@ -169,8 +167,7 @@ def fit_wired(
     examples = traces.examples(wires)
     strings = Strings.from_rows(examples[0].windows[:, ::-1], "01")
     networks = tuple(fit_bit(Sample(strings, each.labels), len(wires)) for each in examples)
-    history = max((each.history for each in networks), key=lambda h: (not h.converged, h.epochs))
-    return WiredNetwork(traces.n_inputs, wires, networks, history)
+    return WiredNetwork(traces.n_inputs, wires, networks, hardest_history(networks))
 
 
 class _Traces:

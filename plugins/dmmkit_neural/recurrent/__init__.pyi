@@ -1,2 +1,2 @@
-from . import fitting as fitting, network as network, vectors as vectors
+from . import classes as classes, fitting as fitting, network as network, vectors as vectors
 from .learners import HMMRNN as HMMRNN, RNN as RNN

@@ -27,14 +27,14 @@ _OUTPUT_SCALE = 6  # A tanh output unit times this is a logit, so its probabilit
 
 
 def fit(
-    settings: Settings, sample: Sample, seed: int, wiring: Wiring, earlier: Network | None, *,
+    settings: Settings, sample: Sample, seed: int, wiring: Wiring, earlier: object, *,
     emission: str | None = None, components: int = 0, known: object = None,
 ) -> Network:  # fmt: skip
     """Train a network of the architecture `wiring`, or train on from an `earlier` one.
 
     `emission` and `components` are the hybrid's settings, and `known` is a prior machine.
     """
-    rng, sample = checks.generator(seed), checks.two_class_sample(sample)
+    rng, sample = checks.generator(seed), checks.whole_strings(sample)
     strings = sample.strings
     learner = "hmm-rnn" if emission else "rnn"
     if earlier is not None:

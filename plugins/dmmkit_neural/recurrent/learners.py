@@ -12,33 +12,38 @@ from numpy.typing import ArrayLike
 
 from dmmkit import LearnerError, Sample, Tags
 from dmmkit_neural import checks, recurrent
+from dmmkit_neural.classes import has_classes
 from dmmkit_neural.recurrent.settings import Emission, Settings, Wiring
 
 if TYPE_CHECKING:
+    from dmmkit_neural.recurrent.classes import RecurrentClassifier
     from dmmkit_neural.recurrent.network import Network
     from dmmkit_neural.recurrent.vectors import VectorNetwork
 
+    RecurrentModel = Network | RecurrentClassifier
+
 
 class _RecurrentLearner(Settings):
-    def fit(self, sample: Sample, seed: int = 0) -> "Network":
+    def fit(self, sample: Sample, seed: int = 0) -> "RecurrentModel":
         """Train a network from random weights, or from the `prior`.
 
         Parameters
         ----------
         sample : Sample
-            Accepted and rejected strings. One with conflicting labels gets its commonest.
+            Labelled strings. One with conflicting labels gets its commonest.
         seed : int, default 0
             The seed of every random choice.
 
         Returns
         -------
-        Network
-            Its `history.converged` says whether it fits the whole sample.
+        Network or RecurrentClassifier
+            The second is for other labels than accept and reject. `history.converged` says whether
+            the model fits the whole sample.
 
         Raises
         ------
         SampleError
-            If the sample is empty, or has other labels.
+            If the sample is empty.
         LearnerError
             If the settings do not suit the sample.
 
@@ -47,14 +52,16 @@ class _RecurrentLearner(Settings):
         >>> RNN(hidden=4, epochs=0).fit(dmmkit.sample("tomita-4", size=20), seed=1)
         <Second-order RNN: 4 hidden units>
         """
+        if has_classes(sample):
+            return recurrent.classes.RecurrentClassifier.trained(self, self.fit, sample, seed)
         return self._trained(None, sample, seed)
 
-    def resume(self, model: "Network", sample: Sample, seed: int = 0) -> "Network":
+    def resume(self, model: "RecurrentModel", sample: Sample, seed: int = 0) -> "RecurrentModel":
         """Train on from a copy of a network.
 
         Parameters
         ----------
-        model : Network
+        model : Network or RecurrentClassifier
             A network that this learner made, by the same recipe.
         sample : Sample
             All the strings to fit, the earlier ones included.
@@ -63,7 +70,7 @@ class _RecurrentLearner(Settings):
 
         Returns
         -------
-        Network
+        Network or RecurrentClassifier
 
         Raises
         ------
@@ -76,9 +83,13 @@ class _RecurrentLearner(Settings):
         >>> learner.resume(learner.fit(sample), sample)
         <Second-order RNN: 4 hidden units>
         """
+        if has_classes(sample):
+            return recurrent.classes.RecurrentClassifier.trained(
+                self, self.fit, sample, seed, model
+            )
         return self._trained(model, sample, seed)
 
-    def _trained(self, model: "Network | None", sample: Sample, seed: int) -> "Network":
+    def _trained(self, model: "RecurrentModel | None", sample: Sample, seed: int) -> "Network":
         raise NotImplementedError
 
 
@@ -146,18 +157,18 @@ class RNN(_RecurrentLearner):
     @property
     def tags(self) -> Tags:
         """What the learner can take, which `dmmkit.learn` consults when it chooses one."""
-        return Tags(uniform=self.paper, cost=60)
+        return Tags(classes=True, uniform=self.paper, cost=60)
 
-    def _trained(self, model: "Network | None", sample: Sample, seed: int) -> "Network":
+    def _trained(self, model: "RecurrentModel | None", sample: Sample, seed: int) -> "Network":
         usual: Wiring = "elman" if self.paper and self.prior is None else "second-order"
         return recurrent.fitting.fit(
             self, sample, seed, self.architecture or usual, model, known=self.prior
         )
 
     @staticmethod
-    def restore(data: checks.Data, arrays: checks.Arrays) -> "Network":
+    def restore(data: checks.Data, arrays: checks.Arrays) -> "RecurrentModel":
         """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
-        return recurrent.network.Network.restored(data, arrays, "rnn")
+        return recurrent.classes.restored(data, arrays, "rnn")
 
 
 @dataclass(frozen=True)
@@ -202,9 +213,9 @@ class HMMRNN(_RecurrentLearner):
     @property
     def tags(self) -> Tags:
         """What the learner can take, which `dmmkit.learn` consults when it chooses one."""
-        return Tags(uniform=self.paper)
+        return Tags(classes=True, uniform=self.paper)
 
-    def _trained(self, model: "Network | None", sample: Sample, seed: int) -> "Network":
+    def _trained(self, model: "RecurrentModel | None", sample: Sample, seed: int) -> "Network":
         if self.emission == "mixture":
             raise LearnerError(
                 "A mixture is for sequences of real vectors: see HMMRNN.fit_vectors. "
@@ -255,8 +266,8 @@ class HMMRNN(_RecurrentLearner):
         return recurrent.vectors.fit_vectors(self, components, sequences, labels, seed)
 
     @staticmethod
-    def restore(data: checks.Data, arrays: checks.Arrays) -> "Network | VectorNetwork":
+    def restore(data: checks.Data, arrays: checks.Arrays) -> "RecurrentModel | VectorNetwork":
         """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
         if "means" in arrays:
             return recurrent.vectors.VectorNetwork.restored(data, arrays)
-        return recurrent.network.Network.restored(data, arrays, "hmm-rnn")
+        return recurrent.classes.restored(data, arrays, "hmm-rnn")

@@ -1,0 +1,112 @@
+"""The neural learners on other labels than accept and reject."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+
+import dmmkit
+from dmmkit_neural.delay import IDNN, NNFIR
+from dmmkit_neural.delay.classes import DelayClassifier
+from dmmkit_neural.recurrent import RNN
+
+WORDS = ["".join(word) for length in range(8) for word in product("01", repeat=length)]
+LONG = ["".join(row) for row in np.random.default_rng(0).choice(["0", "1"], (50, 40))]
+
+
+def recent_ones(word):
+    return "xyz"[word[-2:].count("1")]
+
+
+def all_ones(word):
+    return "xyz"[word.count("1") % 3]
+
+
+def named_parity(word):
+    return ("even", "odd")[word.count("1") % 2]
+
+
+def labelled(rule, words=WORDS):
+    return dmmkit.Sample.from_strings(words, list(map(rule, words)))
+
+
+@pytest.mark.parametrize(
+    ("learner", "rule"),
+    [
+        ("idnn", recent_ones),
+        ("nnfir", recent_ones),
+        ("rnn", all_ones),
+        ("rnn", named_parity),
+    ],
+)
+def test_classes_are_learned_saved_and_proved(tmp_path, learner, rule):
+    run = dmmkit.learn(labelled(rule), learner, out=tmp_path / "run")
+    model, expected = dmmkit.load_model(tmp_path / "run/model.safetensors"), list(map(rule, LONG))
+    assert model.predict(LONG).tolist() == expected
+    assert [run.learned.answer(word) for word in LONG] == expected
+    assert run.evidence == "proved" and model.history.converged
+    assert dmmkit.verify(tmp_path / "run", model=model, machine=run.learned).valid
+
+
+@pytest.mark.parametrize("learner", ["idnn", "hmm-rnn"])
+def test_traces_with_named_outputs_give_their_mealy_machine(learner):
+    words = WORDS[-128:]
+    outputs = [[recent_ones(word[:end]) for end in range(1, 8)] for word in words]
+    run = dmmkit.learn(dmmkit.Sample.from_strings(words, outputs, per_step=True), learner)
+    assert run.evidence == "proved"
+    assert run.learned.run("0111001") == list("xyzzyxy")
+
+
+def test_networks_of_unlike_depths_and_starts_are_described_as_they_run():
+    rng, binary = np.random.default_rng(1), dmmkit.sample("u0 ^ u2")
+    networks = []
+    for depth, start in [(3, "padding"), (6, "learned"), (4, "zero")]:
+        network = NNFIR(depth=depth, start=start, epochs=0).fit(binary, depth)
+        lines = [each if each is None else rng.normal(size=each.shape) for each in network.lines]
+        networks.append(replace(network, lines=tuple(lines)))
+    model = DelayClassifier(tuple(networks), ("x", "y", "z"))
+    described = dmmkit.computed_model(model.computation())
+    assert np.allclose(described.scores(WORDS), model.scores(WORDS))
+
+
+@pytest.mark.parametrize("architecture", ["elman", "jordan", "williams-zipser"])
+def test_recurrent_networks_are_described_and_stepped_as_they_run(architecture):
+    model = RNN(architecture=architecture, hidden=5, epochs=0).fit(labelled(all_ones))
+    described = dmmkit.computed_model(model.computation())
+    assert np.allclose(described.scores(WORDS), model.scores(WORDS), atol=1e-3)
+    state = model.step(model.step(model.start()[None], np.array([1])), np.array([0]))
+    assert np.allclose(model.output(state), model.scores(["10"]), atol=1e-5)
+
+
+def test_near_copies_do_not_pass_for_evidence_of_a_small_depth():
+    rng = np.random.default_rng(0)
+    rows = rng.integers(4, size=(600, 40))
+    copies = rows[:150].copy()
+    copies[:, 15] = (copies[:, 15] + 1) % 4
+
+    def sample(rows):
+        words = ["".join(map(str, row)) for row in rows]
+        return labelled(lambda word: "xyzz"[int(word[5])], words)
+
+    fresh = sample(rng.integers(4, size=(200, 40)))
+    model = IDNN().fit(sample(np.vstack([rows, copies])))
+    assert (model.predict(fresh.strings) == fresh.labels).all()
+
+
+def test_resuming_starts_from_the_earlier_networks():
+    earlier = RNN(hidden=4, epochs=0).fit(labelled(all_ones), seed=1)
+    resumed = RNN(hidden=4, epochs=0, attempts=1).resume(earlier, labelled(all_ones), seed=2)
+    assert np.array_equal(resumed.scores(WORDS), earlier.scores(WORDS))
+
+
+def test_what_cannot_be_learned_or_restored_is_refused():
+    with pytest.raises(dmmkit.LearnerError, match="A prior only accepts"):
+        IDNN(prior="u0").fit(labelled(all_ones))
+    with pytest.raises(dmmkit.SampleError, match="two classes"):
+        RNN().fit(labelled(lambda word: "x"))
+    with pytest.raises(dmmkit.LimitError, match="255 classes"):
+        RNN().fit(labelled(lambda word: f"x{word}"))
+    data, arrays = IDNN(epochs=0).fit(labelled(all_ones)).to_arrays()
+    with pytest.raises(dmmkit.LearnerError, match="do not fit its classes"):
+        IDNN.restore(data | {"classes": ["x", "y"]}, arrays)
