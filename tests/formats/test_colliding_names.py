@@ -190,7 +190,8 @@ def sample_case(rng):
     )
     joint = "" if all(len(symbol) == 1 for symbol in symbols) else " "
     words = {tuple(rng.choices(symbols, k=rng.randint(1, 4))) for _ in range(rng.randint(2, 8))}
-    words = sorted(words | {tuple(symbols)})
+    # There are two rows at least, since a text of one line is a formula.
+    words = sorted(words | {tuple(symbols), tuple(symbols[:1])})
     rng.shuffle(words)
     answers = [rng.choice(labels) for _ in words]
     rows = [[joint.join(word), answer] for word, answer in zip(words, answers, strict=True)]

@@ -53,7 +53,9 @@ def claim(document: Document) -> Claim | None:
         return None
     if len(columns) == 2:
         return Claim.POSSIBLE if all(titles) else None
-    return Claim.HINTED if _inputs_by_sign(columns) else Claim.POSSIBLE
+    # A first column with repeats in it cannot be a column of states.
+    is_headed = all(titles) and len(set(columns[0].cells)) < len(table.lines)
+    return Claim.HINTED if is_headed or _inputs_by_sign(columns) else Claim.POSSIBLE
 
 
 def _table(document: Document) -> Table:

@@ -41,54 +41,52 @@ _TELLING_ROWS = 20
 
 
 def claim(document: Document) -> Claim | None:
-    grid = document.grid
-    heads = grid.columns
+    grid, columns = document.grid, document.grid.columns
     if grid.short_rows or document.source.taps:
         return None
-    if _is_two_lists(grid.row(0)) or _is_one_trace(grid.row(0)):
+    if _is_two_lists(grid) or _is_one_trace(grid):
         return Claim.NAMED
-    if len(heads) == 2 and any(are_labels_alike(set(cells)) for cells in heads):
-        is_symbol = "state" in roles(heads[0][0]) and set(heads[1][1:]) <= set(heads[0][1:])
+    if len(columns) == 2 and any(are_labels_alike(set(cells)) for cells in columns):
+        is_symbol = "state" in roles(columns[0][0]) and set(columns[1][1:]) <= set(columns[0][1:])
         return None if is_symbol else Claim.NAMED
     if depth := _named_depth(grid):
         titles = grid.row(depth - 1)
-        is_bits = all(bit_of(cell) for cells in heads for cell in cells[depth:])
-        if len(heads) > 2 and (roles(*titles) & {"state", "window"} or is_bits):
-            return None if "string" not in titles else Claim.HINTED
-        return Claim.HINTED if len(heads) < 3 else Claim.POSSIBLE
-    if len(heads) == 2 and grid.separator != BLANKS:
+        if len(columns) < 3 or "string" in titles:
+            return Claim.HINTED
+        # State tables and truth tables have columns headed x and y, or input and output, too.
+        is_bits = all(bit_of(cell) for cells in columns for cell in cells[depth:])
+        return None if is_bits or roles(*titles) & {"state", "window"} else Claim.POSSIBLE
+    if len(columns) == 2 and (grid.separator != BLANKS or all(map(is_label, columns[1][1:]))):
         return Claim.ANY_TEXT
-    return Claim.ANY_TEXT if len(heads) == 2 and all(map(is_label, heads[1][1:])) else None
+    return None
 
 
 def read(document: Document) -> Sample:
-    grid = document.grid
-    depth = _named_depth(grid) or int(_is_two_lists(grid.row(0)) or _has_header(grid))
-    table = table_of(grid, depth)
-    passed_over: list[str] = []
-    if _is_two_lists(table.titles):
-        columns = [
-            (cells, bool(re.fullmatch(ACCEPTED, title))) for title, cells, _ in table.columns
-        ]
-        rows = [(cell, is_accepted) for cells, is_accepted in columns for cell in cells if cell]
-        sample = Sample(strings_of(Column("", [row[0] for row in rows])), [row[1] for row in rows])
-    elif _is_one_trace(table.titles):
-        inputs, outputs = (split_symbols(["\0".join(c.cells)], "\0") for c in table.columns[1:])
+    grid, layout, passed_over = document.grid, "a table of strings", list[str]()
+    if _is_two_lists(grid):
+        rows = [(cell, title) for title, *cells in grid.columns for cell in cells if cell]
+        labels = [bool(re.fullmatch(ACCEPTED, title)) for _, title in rows]
+        sample = Sample(strings_of(Column("", [cell for cell, _ in rows])), labels)
+    elif _is_one_trace(grid):
+        inputs, outputs = (split_symbols(["\0".join(c[1:])], "\0") for c in grid.columns[1:])
         sample = labelled(inputs, outputs.symbols, outputs.alphabet, as_named=True, per_step=True)
     else:
-        sample = _from_rows(table, passed_over)
-    parts = [described(sample), *unused(passed_over)]
-    header = "" if depth else " with no header"
-    return stated(sample, f"a table of strings{header}: {'; '.join(parts)}")
+        depth = _named_depth(grid) or int(_has_header(grid))
+        sample = _from_rows(table_of(grid, depth), passed_over)
+        layout = layout if depth else f"{layout} with no header"
+    return stated(sample, f"{layout}: {'; '.join([described(sample), *unused(passed_over)])}")
 
 
-def _is_two_lists(titles: Cells) -> bool:
-    return bool(re.fullmatch(f"{ACCEPTED}\n{REJECTED}|{REJECTED}\n{ACCEPTED}", "\n".join(titles)))
+def _is_two_lists(grid: Grid) -> bool:
+    titles = "\n".join(grid.row(0))
+    return bool(re.fullmatch(f"{ACCEPTED}\n{REJECTED}|{REJECTED}\n{ACCEPTED}", titles))
 
 
-def _is_one_trace(titles: Cells) -> bool:
-    is_timed = len(titles) == 3 and heading(titles[0]) in _TIMES
-    return is_timed and "input" in roles(titles[1]) and "label" in roles(titles[2])
+def _is_one_trace(grid: Grid) -> bool:
+    titles, times = grid.row(0), grid.columns[0]
+    if len(titles) != 3 or heading(titles[0]) not in _TIMES or len(set(times)) < len(times):
+        return False
+    return "input" in roles(titles[1]) and "label" in roles(titles[2])
 
 
 def _named_depth(grid: Grid) -> int:
@@ -102,7 +100,7 @@ def _named_depth(grid: Grid) -> int:
         # Above yes and no spelled as y and n, a y is one more label.
         if row[-1].lower() == "y" and below[-1] and are_labels_alike({"y", *below[-1]}):
             return 0
-        if ("string" in found and found & {"label", "count"}) or _is_one_trace(row):
+        if "string" in found and found & {"label", "count"}:
             is_data = index and any(map(set.__contains__, below, grid.row(0)))
             return 0 if is_data else index + 1
         if any(map(is_label, row)):
@@ -124,14 +122,15 @@ def _has_header(grid: Grid) -> bool:
     pairs = list(zip(row, below, strict=True))
     if len(row) != 2:
         return len(row) > 2
-    if any(cell in others or are_labels_alike({cell, *others}) for cell, others in pairs):
+    recurs = any(cell in others or are_labels_alike({cell, *others}) for cell, others in pairs)
+    if recurs or any(map(str.isdigit, row)):
         return False
     is_unlike = [_is_unlike(cell, others) for cell, others in pairs]
     is_named = [bool(roles(cell) & {"string", "label"}) for cell in row]
     if any(map(min, is_named, is_unlike)):
         return True
     is_word = any(named and len(cell) > 1 for named, cell in zip(is_named, row, strict=True))
-    is_value = not all(is_unlike) or len(row[1]) == 1 or any(map(str.isdigit, row))
+    is_value = not all(is_unlike) or len(row[1]) == 1
     if is_value and not is_word:
         return False
     if len(grid.lines) > _TELLING_ROWS or any(all(map(is_label, others)) for others in below):

@@ -90,6 +90,9 @@ def _by_position(document: Document) -> Table | None:
 
 def machine_of(table: Table, layout: str = LAYOUT) -> Listed:
     """Build the machine of a table that has a column headed as the next state."""
+    for title, count in Counter(filter(None, table.titles)).items():
+        if count > 1:
+            raise table.error(f"two columns are headed {shown(title)}.")
     by_role = _columns_by_role(table)
     if not (by_role["state"] and by_role["input"]):
         raise table.error("a row needs a state, an input and a next state. Head them so.")

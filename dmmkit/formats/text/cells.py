@@ -101,7 +101,7 @@ def separator_of(text: str) -> str:
     # Prose falls into columns by chance, so blanks must part most rows, and must have no rival.
     n_rows = sum(1 for _ in rows(head, WHOLE_LINES))
     for blanks in [each for each in (ALIGNED, BLANKS) if each in scores]:
-        wider = max(scores.get("\t", 0), scores.get(ALIGNED, 0) if blanks == BLANKS else 0)
+        wider = max(scores.get(each, 0) for each in ("\t", ";", ALIGNED) if each != blanks)
         has_rival = scores.get(BARS, 0) > 2 or wider >= max(2, scores[blanks] - 1)
         is_rare = 2 * scores[blanks] < (n_rows + 1 if blanks == BLANKS else max(n_rows, 3))
         if is_rare or has_rival:

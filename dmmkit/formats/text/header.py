@@ -92,10 +92,10 @@ def _continues(grid: Grid, upper: Cells, index: int) -> bool:
     if lower[0].lower() == "state" and upper[0].lower() in ("present", "current"):
         return True
     if spans or (is_short and groups):
-        heads_states = "state" in roles(lower[0]) and upper[0] != lower[0]
+        heads_states = "state" in roles(lower[0]) and "state" not in roles(upper[0])
         if not lower[0] or heads_states or lower[0] == upper[0] in groups or "=" in lower[-1]:
             return True
-        if not upper[0] and "input" in roles(*upper[1:2]):
+        if not upper[0] and "input" in roles(*upper[1:2]) and {*upper[2:3]} <= {"", upper[1]}:
             return True
     if not (spans or is_short or len(groups) == len(upper) > 2 or grid.separator == BLANKS):
         return False
