@@ -93,7 +93,10 @@ def _continues(grid: Grid, upper: Cells, index: int) -> bool:
         return True
     if spans or (is_short and groups):
         heads_states = "state" in roles(lower[0]) and "state" not in roles(upper[0])
-        if not lower[0] or heads_states or lower[0] == upper[0] in groups or "=" in lower[-1]:
+        # In a workbook, a heading that spans no columns is merged downwards, and so is repeated.
+        pairs = zip(upper, lower, strict=False)
+        is_merged = lower[0] in groups and all(a == b or upper.count(a) > 1 for a, b in pairs)
+        if not lower[0] or heads_states or is_merged or "=" in lower[-1]:
             return True
         if not upper[0] and "input" in roles(*upper[1:2]) and {*upper[2:3]} <= {"", upper[1]}:
             return True
