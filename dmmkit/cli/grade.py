@@ -1,6 +1,5 @@
 """The `dmmkit grade` command, which passes its options to the library's `grade`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,8 +15,13 @@ def grade(
     answers: Annotated[list[str], typer.Argument(metavar="FILE_OR_FOLDER...")],
     *,
     out: Annotated[
-        Path | None,
-        typer.Option("-o", "--out", metavar="FILE", help="A .csv file, or .html with pictures."),
+        str | None,  # A `Path` would lose the slash that marks a folder.
+        typer.Option(
+            "-o",
+            "--out",
+            metavar="FILE",
+            help="A .csv file, .html with pictures, or FOLDER/ for a page for each file.",
+        ),
     ] = None,
     force: Overwrite = False,
     reading: Reading,

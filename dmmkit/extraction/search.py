@@ -105,14 +105,16 @@ class Search:
         # A state must mend an error to be worth its place.
         machine = min(candidates, key=lambda each: oracle.errors(each) + each.n_states)
         code = self.task.counterexamples.get(machine)
-        cap = f"{self.seconds:.3g} seconds" if self.seconds else limits.SEARCH_WORK.variable
+        cap = f"{self.seconds:.3g} seconds" if self.seconds else "the work allowed"
         if code is None and machine in self.tried:
-            remark = f"The search reached its cap of {cap} while it tested this machine."
+            remark = f"The search used up {cap} while it tested this machine."
         else:
             remark = (
-                f"No machine passed the tests within the caps of {self.task.max_states:,} states "
+                f"No machine passed the tests within {self.task.max_states:,} states "
                 f"and {cap}. The model may not be regular; this machine fits it best for its size."
             )
+        if not self.seconds:
+            remark += f" To allow more work, raise {limits.SEARCH_WORK.variable}."
         hints = () if code is None else (self.queries.word(code),)
         hypothesis = Hypothesis(machine, candidates[machine])
         return self.judge.report(hypothesis, why_stopped + remark, hints)

@@ -34,6 +34,10 @@ _MERMAID = r"(?m)^[ \t]*stateDiagram(?:-v2)?[ \t]*$"
 _EXAMPLE = "\n  state,a,b\n  ->p,q,p\n  *q,q,p\n"
 
 
+class NoLayout(FileError):
+    """A file fits no layout, and nothing in it suggests one."""
+
+
 class Layout(NamedTuple):
     name: str
     """What `--format` calls the layout."""
@@ -201,7 +205,7 @@ def _refusal(source: Source, failures: list[Failure], is_chosen: bool = False) -
     if error is not None and (is_chosen or claim not in (Claim.ANY_TEXT, Claim.POSSIBLE)):
         return error
     error = error or source.error("what does this table hold? It fits no layout that dmmkit knows.")
-    return FileError(
+    return NoLayout(
         f"{error}\nA state table can be written like this:{_EXAMPLE}For another layout, add "
         "--format truth-table or --format formula, or --format strings for a string on each line."
     )

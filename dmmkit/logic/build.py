@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.minimize import reachable_part
+from dmmkit.errors import LimitError
 from dmmkit.logic.debruijn import de_bruijn
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.groups import failing_groups, keeps_apart
@@ -31,9 +32,10 @@ Table = NDArray[np.int32]
 def minimal_automaton(function: MappingFunction) -> Automaton:
     machine = minimal_within(function, limits.TRANSITIONS.value // 2, limits.BUILD_STEPS.value)
     if machine is None:
-        raise limits.TRANSITIONS.error(
-            "The minimal machine has too many transitions to list, or is too deep for its size "
-            f"({limits.BUILD_STEPS.variable}); `check` can still count its states"
+        raise LimitError(
+            "The minimal machine has too many transitions to list, or is too deep for its size. "
+            "`check` can still count its states. To build it, raise "
+            f"{limits.TRANSITIONS.variable} or {limits.BUILD_STEPS.variable}."
         )
     return machine
 

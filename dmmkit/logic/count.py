@@ -38,8 +38,9 @@ def minimal_size(function: MappingFunction) -> int:
             )
             if machine is None:
                 raise LimitError(
-                    f"It is too big to build ({limits.TRANSITIONS.variable}, "
-                    f"{limits.BUILD_STEPS.variable}), and counting failed too. {error}"
+                    f"It is too big to build, and counting its states failed too. {error} To "
+                    f"build it, raise {limits.TRANSITIONS.variable} or "
+                    f"{limits.BUILD_STEPS.variable}."
                 ) from None
     return machine.n_states
 

@@ -80,6 +80,15 @@ def abridged(name: str) -> str:
     return name if len(name) <= 64 else f"{name[:12]}…{name[-24:]}"
 
 
+def short_names(names: Sequence[str]) -> list[str]:
+    """Names for a table's column. Long paths lose their shared folder, and then their middle."""
+    if max(map(len, names), default=0) > _TITLE_WIDTH:
+        folder = os.path.commonprefix(names).rfind(os.sep) + 1  # noqa: RUF071
+        names = [name[folder:] for name in names]
+    cut = [title(name, "") for name in names]
+    return cut if len(set(cut)) == len(set(names)) else list(names)
+
+
 def table(rows: Iterable[Sequence[str]]) -> str:
     """Cells in aligned columns. Rows may differ in length."""
     cells = [list(map(visible, row)) for row in rows]

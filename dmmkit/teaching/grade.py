@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Unpack
 
-from dmmkit import teaching
+from dmmkit import formats, teaching
 from dmmkit.analysis import resolve
 from dmmkit.analysis.check import check
 from dmmkit.analysis.compare import compare
@@ -21,7 +21,9 @@ from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
 from dmmkit.data.symbol_sets import Cube, has_sets
 from dmmkit.drawing.machine_graph import machine_graph
-from dmmkit.errors import DmmkitError, FileError, MachineError, ReadingWarning
+from dmmkit.errors import DmmkitError, FileError, FormulaError, MachineError, ReadingWarning
+from dmmkit.formats import registry
+from dmmkit.formats.source import BareStrings
 from dmmkit.support import files, phrases
 from dmmkit.support.files import PathLike
 from dmmkit.support.shared_paths import shared_path
@@ -30,12 +32,17 @@ from dmmkit.teaching.grades import Grade, Grades
 _SUFFIXES = (".csv", ".tsv", ".html", ".htm")
 _OWN_OUTPUT = re.compile(
     rb"^\W*file\W+equivalent\W+counterexample\W"
-    rb"|^<title>Grades against "
+    rb"|^<title>(?:Grades against|Feedback on) "
     rb'|\A\[\{"file": .*"equivalent"',
     re.MULTILINE,
 )
 """The heading of marks that we wrote: a table, even as a spreadsheet saves it, a page, or JSON."""
 _HEADING_BYTES = 4096  # In each of those, the heading comes well before this.
+_NOT_A_MACHINE = "This file is not a machine that dmmkit can read."
+_PROSE = re.compile(r"(?=.*[a-z]{3})[\w\s,.;:!?'’-]+", re.DOTALL)
+"""Words and punctuation. Any such line is also a formula, in which the words are signals."""
+_ADVICE = re.compile(r"(?<=[.?]) [^.?]*\s--[a-z].*", re.DOTALL)
+"""The sentences of a message that recommend options, which `grade` has not for its answers."""
 
 
 @takes_reading
@@ -58,6 +65,7 @@ def grade(
         Files and folders. Hidden files in a folder, and marks that `grade` wrote, are passed over.
     out : str or path, optional
         A .csv or .tsv file for the marks, or an .html page that also draws each wrong answer.
+        A folder, such as `feedback/`, gets a page for each file alone, and `grades.csv`.
     force : bool, default False
         Let `out` replace the model or one of the answers.
     **reading
@@ -84,23 +92,40 @@ def grade(
     (False, 'ab')
     """
     suffix = ".csv" if out is None or files.is_standard_output(out) else Path(out).suffix.lower()
-    if suffix not in _SUFFIXES:
-        raise FileError(f"Cannot write {out}: grades go to a .csv, .tsv or .html file.")
+    is_folder = out is not None and (not suffix or str(out)[-1] in "/\\" or Path(out).is_dir())
+    if suffix not in _SUFFIXES and not is_folder:
+        raise FileError(f"Cannot write {out}: grades go to a .csv, .tsv or .html file, or FOLDER/.")
     paths = [path for path in dict.fromkeys(_files(answers)) if not _is_own_output(path)]
-    files.refuse_overwriting([model, *paths], out, force)
-    if out is not None and Path(out).exists():
+    files.refuse_overwriting([model, *paths], None if is_folder else out, force)
+    if out is not None and Path(out).is_file():
         paths = [path for path in paths if not (path.exists() and path.samefile(out))]
     if not paths:
         raise FileError("There is no file to grade.")
     marker = _Marker(model, reading)
     grades = Grades(map(marker.grade, paths))
     grades.read_as = marker.model.read_as
-    if out is not None and suffix.startswith(".htm"):
-        name = shared_path(str(model)) if resolve.is_file(model) else model
-        files.write(out, teaching.grade_page.grade_page(grades, phrases.title(name, "the model")))
+    title = phrases.title(shared_path(str(model)) if resolve.is_file(model) else model, "the model")
+    if out is not None and is_folder:
+        shared = grades.to_hand_on()
+        texts = teaching.grade_page.feedback_pages(shared) | {"grades.csv": shared.to_csv()}
+        _write_folder(Path(out), texts, [model, *paths], force)
+    elif out is not None and suffix.startswith(".htm"):
+        files.write(out, teaching.grade_page.grade_page(grades.to_hand_on(), title))
     elif out is not None:
         files.write(out, grades.to_csv("\t" if suffix == ".tsv" else ","))
     return grades
+
+
+def _write_folder(folder: Path, texts: dict[str, str], inputs: list[object], force: bool) -> None:
+    for name in texts:
+        if (folder / name).exists() and not _is_own_output(folder / name):
+            files.refuse_overwriting(inputs, folder / name, force)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    for name, text in texts.items():
+        files.write(folder / name, text)
 
 
 def _files(answers: Iterable[PathLike | Iterable[PathLike]]) -> Iterator[Path]:
@@ -123,6 +148,24 @@ def _is_own_output(path: Path) -> bool:
     return False
 
 
+def _is_prose(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_file() and bool(_PROSE.fullmatch(path.read_text("utf-8-sig", "replace")))
+    return False
+
+
+def _why_unread(path: Path, error: DmmkitError) -> str:
+    """What is wrong with a file, in words that are meant for whoever handed it in."""
+    if not path.exists():  # The usual message would suggest a classmate's file.
+        return "There is no such file."
+    is_stray = (
+        path.suffix.lower() not in (*registry.EXTENSIONS, ".xlsx", ".xlsm", ".md", ".tex")
+        or isinstance(error, formats.layouts.NoLayout | BareStrings | resolve.HoldsSample)
+        or (isinstance(error, FormulaError) and _is_prose(path))
+    )
+    return _NOT_A_MACHINE if is_stray else _ADVICE.sub("", str(error))
+
+
 class _Marker:
     def __init__(self, model: MachineLike, reading: Reading) -> None:
         self.spec, self.reading = model, reading
@@ -131,16 +174,19 @@ class _Marker:
         self.models: dict[alphabets.Alphabet, Machine] = {}
 
     def grade(self, path: Path) -> Grade:
-        grade = Grade(str(path))
+        grade, answer = Grade(str(path)), None
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", ReadingWarning)
                 answer = resolve.machine(path)
+            is_unrelated = set(answer.input_names).isdisjoint(self.model.input_names)
+            if answer.is_symbolic and answer.input_names and is_unrelated and _is_prose(path):
+                return Grade(str(path), error=_NOT_A_MACHINE)
             remarks = [str(each.message) for each in caught if each.category is ReadingWarning]
             grade.read_as, grade.warning = answer.read_as, " ".join(remarks) or None
             self._fill_in(grade, answer)
         except DmmkitError as error:
-            grade.error = str(error)
+            grade.error = _why_unread(path, error) if answer is None else str(error)
         except Exception as error:  # Not even a fault of ours may cost the other files their rows.
             grade.error = f"dmmkit failed on this file: {error!r}"
         return grade
@@ -149,13 +195,20 @@ class _Marker:
         model = self._model_for(answer)
         grade.deterministic = answer.is_deterministic
         grade.complete = _is_complete(answer, model)
+        if answer.is_event_machine != model.is_event_machine:
+            which, other = ("answer", "model") if answer.is_event_machine else ("model", "answer")
+            grade.equivalent = False
+            grade.error = (
+                f"The {which} marks no accepting state and has no outputs, unlike the {other}."
+            )
+            return
         # Whatever stands in an answer's gaps, it must be right.
         fillings = [answer.filled(0), answer.filled(1)] if answer.has_dont_cares else [answer]
         try:
             answer.require_start()
             comparisons = [compare(filling, model) for filling in fillings]
         except MachineError as error:  # It has other symbols, or no start.
-            grade.equivalent, grade.error = False, str(error)
+            grade.equivalent, grade.error = False, _ADVICE.sub("", str(error))
         else:
             words = [each.counterexample for each in comparisons if not each.equivalent]
             grade.counterexample = min(words, key=lambda word: len(word or ()), default=None)
@@ -171,7 +224,7 @@ class _Marker:
     def _model_for(self, answer: Machine) -> Machine:
         """The model as a deterministic machine. A pattern also ranges over the answer's symbols."""
         if not resolve.is_pattern(self.spec):
-            return resolve.deterministic(self.model)
+            return self.model if self.model.is_deterministic else self.model.listed()
         if answer.symbols not in self.models:
             self.models[answer.symbols] = resolve.pair(self.spec, answer, **self.reading)[0]
         return self.models[answer.symbols]

@@ -1,32 +1,78 @@
-"""A class's grades as one HTML page, with each wrong answer drawn beside the model."""
+"""Grades as HTML: one page for the class, or a page for each file with nothing about the others.
 
+Feedback is ordinary text, with the picture of a wrong answer above that of the model, so that it
+can be read on a phone.
+"""
+
+import os
+from collections import Counter
 from collections.abc import Hashable
+from pathlib import Path
+from typing import NamedTuple
 
 from joblib import Parallel, cpu_count, delayed
-from markupsafe import Markup
 
 from dmmkit.drawing.backends.svg import svg_text
-from dmmkit.drawing.pictures.comparison import side_by_side
+from dmmkit.drawing.pictures.comparison import compared
 from dmmkit.experiments.reports.page import page
-from dmmkit.support.shared_paths import shared_path
+from dmmkit.formats.states.diagram import distinct
 from dmmkit.teaching.grades import Grade, Grades
 
 _PICTURES_PER_WORKER = 50  # Starting a process costs as much as drawing half of these.
+_LONGEST_PAGE_NAME = 60  # At four bytes a character, this still fits a file system's 255.
+
+
+class _Picture(NamedTuple):
+    title: str
+    svg: str
+    width: float
+
+
+class _Feedback(NamedTuple):
+    file: str
+    equivalent: bool | None
+    marks: list[str]
+    sentences: list[str]
+    pictures: list[_Picture]
 
 
 def grade_page(grades: Grades, model: str) -> str:
+    notes = [*grades.model_lines, grades.summary]
+    return page("grades.html.j2", model=model, notes=notes, rows=_feedback(grades))
+
+
+def feedback_pages(grades: Grades) -> dict[str, str]:
+    """Each file's page, under its name. None names the model, which may be a classmate's file."""
+    pages = (page("feedback.html.j2", row=row) for row in _feedback(grades))
+    return dict(zip(_page_names([grade.file for grade in grades]), pages, strict=True))
+
+
+def _page_names(files: list[str]) -> list[str]:
+    """Name each page for its file or, if another has that name, for its path among the class's."""
+    paths = [Path(file).absolute() for file in files]
+    folder = os.path.commonpath([path.parent for path in paths])
+    counts = Counter(path.stem.lower() for path in paths)  # Some file systems ignore case.
+    names = [
+        path.stem if counts[path.stem.lower()] == 1 else "_".join(path.relative_to(folder).parts)
+        for path in paths
+    ]
+    names = [
+        name if len(name) <= _LONGEST_PAGE_NAME else f"{name[:30]}_{name[-29:]}" for name in names
+    ]
+    numbered = distinct(name.lower() for name in names)
+    return [f"{name}{new[len(name) :]}.html" for name, new in zip(names, numbered, strict=True)]
+
+
+def _feedback(grades: Grades) -> list[_Feedback]:
     wrong = {_mistake(grade): grade for grade in grades if grade.machines}
     workers = max(1, min(cpu_count(), len(wrong) // _PICTURES_PER_WORKER))
-    drawn = Parallel(workers)(map(delayed(_figure), wrong.values()))
-    figures = dict(zip(wrong, drawn, strict=True))
-    rows, paths = [], [grade.file for grade in grades]
-    for grade in grades:  # The page may be handed on, so it shows no absolute path.
-        name = shared_path(grade.file, paths)
-        remarks = [remark.replace(grade.file, name) for remark in grade.remarks()]
-        figure = figures.get(_mistake(grade))
-        rows.append((name, grade.equivalent, grade.marks()[2:], remarks, figure))
-    notes = [*grades.model_lines, grades.summary]
-    return page("grades.html.j2", model=model, notes=notes, rows=rows)
+    drawn = dict(zip(wrong, Parallel(workers)(map(delayed(_drawn), wrong.values())), strict=True))
+    rows = []
+    for grade in grades:
+        notes, pictures = drawn.get(_mistake(grade), ([], []))
+        sentences = notes + grade.remarks()
+        rows.append(_Feedback(grade.file, grade.equivalent, grade.marks()[2:], sentences, pictures))
+    return rows
 
 
 def _mistake(grade: Grade) -> Hashable:
@@ -34,10 +80,13 @@ def _mistake(grade: Grade) -> Hashable:
     return grade.machines and (*grade.machines, *getattr(grade.machines[0], "names", ()))
 
 
-def _figure(grade: Grade) -> Markup:
+def _drawn(grade: Grade) -> tuple[list[str], list[_Picture]]:
+    """The sentences on where a wrong answer and the model part, and their pictures."""
     assert grade.machines is not None
+    titles = "the answer", "the model"
     try:
-        picture = side_by_side(grade.machines, ("the answer", "the model"), grade.counterexample)
+        panels, tables, notes = compared(grade.machines, titles, grade.counterexample)
     except Exception as error:  # One picture must not cost the class its page.
-        return Markup('<p class="note">It could not be drawn: {}</p>').format(error)
-    return Markup("<figure>{}</figure>").format(Markup(svg_text(picture)))
+        return [f"It could not be drawn: {error}"], []
+    titled = zip([*titles, *[""] * len(tables)], [*panels, *tables], strict=True)
+    return notes, [_Picture(title, svg_text(each), each.size.real) for title, each in titled]

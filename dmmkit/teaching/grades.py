@@ -1,11 +1,14 @@
 """The marks that `grade` gives, and how they are written as text, as CSV and as JSON."""
 
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
 from dmmkit.formats.text.cells import cell_text
 from dmmkit.support import phrases
+from dmmkit.support.shared_paths import shared_path
 
 _MARKS = ("file", "equivalent", "counterexample", "deterministic", "complete", "minimal")
 _REMARKS = ("error", "warning", "read_as")
@@ -77,6 +80,19 @@ class Grades(list[Grade]):
         """The line that says how the model was read, if there is one."""
         return [f"The model: {self.read_as}"] if self.read_as else []
 
+    def to_hand_on(self) -> "Grades":
+        """The same marks with no absolute path, which would give away the marker's folders."""
+        shared, paths = Grades(), [grade.file for grade in self]
+        shared.read_as = self.read_as
+        for grade in self:
+            name, folder = shared_path(grade.file, paths), Path(grade.file).absolute().parent
+            error, warning = (
+                text and text.replace(grade.file, name).replace(f"{folder}{os.sep}", "")
+                for text in (grade.error, grade.warning)
+            )
+            shared.append(replace(grade, file=name, error=error, warning=warning))
+        return shared
+
     def to_csv(self, separator: str = ",") -> str:
         rows = [[*_MARKS, *_REMARKS]]
         for grade in self:
@@ -86,10 +102,13 @@ class Grades(list[Grade]):
         return "".join(separator.join(row) + "\n" for row in rows)
 
     def __str__(self) -> str:
-        rows = ([cell or "-" for cell in grade.marks()] for grade in self)
+        named = list(zip(phrases.short_names([grade.file for grade in self]), self, strict=True))
+        rows = ([name, *(cell or "-" for cell in grade.marks()[1:])] for name, grade in named)
         remarks = (
-            phrases.visible(remark if grade.file in remark else f"{grade.file}: {remark}")
-            for grade in self
+            phrases.visible(
+                remark.replace(grade.file, name) if grade.file in remark else f"{name}: {remark}"
+            )
+            for name, grade in named
             for remark in grade.remarks()
         )
         return "\n".join(

@@ -296,3 +296,13 @@ def test_states_that_are_all_neighbours_stand_on_a_circle(drawn):
     places = [*drawn(machine).places().values()]
     radii = [abs(place - sum(places) / 7) for place in places]
     assert max(radii) - min(radii) < 1
+
+
+def test_a_large_acceptor_loses_its_dead_state_before_any_other_edge(tmp_path):
+    live = 63
+    table = [[(state + 1) % live, state // 2, live] for state in range(live)] + [[live] * 3]
+    machine = dmmkit.Automaton(table, [state == 0 for state in range(live + 1)])
+    dmmkit.draw(machine, tmp_path / "m.svg")
+    svg = (tmp_path / "m.svg").read_text("utf-8")
+    assert "The dead state q63 is left out" in svg and "not drawn" not in svg
+    assert svg.count('class="edge') == 2 * live

@@ -1,4 +1,5 @@
 import csv
+import re
 from pathlib import Path
 
 import pytest
@@ -53,7 +54,7 @@ def test_the_table_and_the_page(cli, folder, monkeypatch):
     assert "'=1+1.csv" in rows and rows["s10.csv"]["counterexample"] == "ε"
     cli("grade", MODEL, ".", "-o", "../g.html")
     page = Path("../g.html").read_text("utf-8")
-    assert page.count("<svg") == 2 and "<b>partial" not in page and "&lt;b&gt;partial" in page
+    assert page.count("<svg") == 4 and "<b>partial" not in page and "&lt;b&gt;partial" in page
 
 
 def test_several_processes_draw_the_same_page(folder, monkeypatch):
@@ -64,7 +65,7 @@ def test_several_processes_draw_the_same_page(folder, monkeypatch):
     monkeypatch.setattr(dmmkit.teaching.grade_page, "_PICTURES_PER_WORKER", 2)
     dmmkit.grade("u0", folder, out="shared.html")
     assert Path("shared.html").read_text("utf-8") == Path("alone.html").read_text("utf-8")
-    assert Path("alone.html").read_text("utf-8").count("<svg") == 4
+    assert Path("alone.html").read_text("utf-8").count("<svg") == 8
 
 
 def test_circuits_are_drawn_over_the_signals_of_both(cli):
@@ -73,7 +74,68 @@ def test_circuits_are_drawn_over_the_signals_of_both(cli):
     grades = dmmkit.grade("AB + A'C", "fewer.txt", "table.csv", out="g.html")
     assert [grade.counterexample for grade in grades] == [("001",)] * 2
     page = Path("g.html").read_text("utf-8")
-    assert page.count("<svg") == 2 and "no transition" not in page
+    assert page.count("<svg") == 4 and "no transition" not in page
+
+
+def test_a_folder_gets_a_page_for_each_file_with_nothing_about_the_others(cli, folder):
+    Path("class/sub/s2.csv").write_text(ANSWERS["s10.csv"])
+    for _ in range(2):  # The first run's pages are not marked in the second.
+        outcome = cli(
+            "grade",
+            Path("class/right.csv").absolute(),
+            Path(folder).absolute(),
+            "-o",
+            "class/v1.0/",
+        )
+        assert "8 files" in outcome.out
+    pages = {path.name: path.read_text("utf-8") for path in Path("class/v1.0").iterdir()}
+    assert pages.keys() >= {
+        "grades.csv",
+        "right.html",
+        "s10.html",
+        "s2.csv.html",
+        "sub_s2.csv.html",
+    }
+    assert len(pages) == 9 and not any(str(Path.cwd()) in text for text in pages.values())
+    assert "The answer is wrong." in pages["s10.html"]
+    assert "<p>The path of the empty string: the answer accepts it" in pages["s10.html"]
+    assert set(re.findall(r"\w+\.csv", pages["s10.html"])) == {"s10.csv"}
+
+
+def test_a_stray_file_is_not_a_machine_and_gets_no_advice(cli):
+    strays = {
+        "scan.pdf": "%PDF-1.4\0",
+        "note.txt": "Sorry I was late",
+        "letter.txt": "Dear all,\n\nsee the other file!\n",
+        "README.md": "# Notes\n\nSome text.\n",
+        "strings.csv": "string,label\nab,1\n",
+    }
+    for name, text in (strays | {"no_start.csv": "state,a,b\np,p,p\n*q,q,p\n"}).items():
+        Path(name).write_text(text)
+    *rows, last = dmmkit.grade(MODEL, strays, "no_start.csv")
+    assert {(row.equivalent, row.error) for row in rows} == {
+        (None, "This file is not a machine that dmmkit can read.")
+    }
+    assert last.error == "The machine marks no start state."
+
+
+def test_event_machines(cli):
+    Path("model.csv").write_text("state,a,b\n->p,q,p\nq,q,-\n")
+    Path("other.csv").write_text("state,a,b\n->p,q,p\nq,q,p\n")
+    [row] = dmmkit.grade(MODEL, "other.csv")
+    assert row.equivalent is False and "answer marks no accepting state" in row.error
+    grades = dmmkit.grade("model.csv", "model.csv", "other.csv", out="g.html")
+    assert [row.counterexample for row in grades] == [None, "ab"]
+    assert "the model does not allow it" in Path("g.html").read_text("utf-8")
+
+
+def test_a_long_path_keeps_its_ends_in_the_table(cli):
+    paths = [Path("export", f"{name}_{'submission_' * 9}", "answer.csv") for name in ("kim", "lee")]
+    for path in paths:
+        path.parent.mkdir(parents=True)
+        path.write_text(ANSWERS["right.csv"])
+    line = str(dmmkit.grade(MODEL, paths)).splitlines()[1]
+    assert re.match(r"kim_.{16}….{17}answer.csv +yes", line)
 
 
 def test_no_answer_is_overwritten(cli, folder):
@@ -99,7 +161,7 @@ def test_signals_are_matched_by_name(cli):
     assert [grade.equivalent for grade in grades] == [True, False, True, True, False]
     assert [bool(grade.warning) for grade in grades] == [False, False, False, True, False]
     assert grades[-1].error.endswith("the model has: c.")
-    assert Path("g.html").read_text("utf-8").count("<svg") == 1
+    assert Path("g.html").read_text("utf-8").count("<svg") == 2
 
 
 def test_the_marks_say_how_files_were_read(cli, folder):

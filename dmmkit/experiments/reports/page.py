@@ -22,8 +22,8 @@ _LONGEST_WORD = 80
 def page(template: str, **context: object) -> str:
     """Fill a template, which extends `page.html.j2` with the blocks `title` and `content`.
 
-    Filters: `svg` places a picture, `math` sets a formula, `count` and `percent` write numbers
-    and `word` quotes a string.
+    Filters: `svg` places a picture, `math` sets a formula, `count` and `percent` write numbers,
+    `word` quotes a string, and `shortened` takes the middle out of a long name.
     """
     return _environment().get_template(template).render(version=__version__, **context)
 
@@ -50,6 +50,7 @@ def _environment() -> Environment:
         "math": _math,
         "count": limits.count_text,
         "word": lambda word: phrases.word_text(word, _LONGEST_WORD),
+        "shortened": text.shortened,
         "percent": phrases.percent_text,
     }
     return environment

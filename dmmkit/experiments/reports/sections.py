@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
 from dmmkit.drawing import shapes
-from dmmkit.drawing.formulas import simplified
+from dmmkit.drawing.formulas import on_same_inputs, simplified
 from dmmkit.drawing.machine_graph import MachineGraph, machine_graph
 from dmmkit.drawing.pictures import diagram as diagrams, marks, network
 from dmmkit.drawing.pictures.circuit import circuit
@@ -79,9 +79,9 @@ def stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Step
     The stepper opens with the string `failure`, whose path is marked, or else with the `example`.
     """
     try:
-        graphs = [
-            machine_graph(machine) for machine in simplified([role.machine for role in roles])
-        ]
+        machines = simplified([role.machine for role in roles])
+        machines = [*on_same_inputs(*machines)] if len(machines) > 1 else machines
+        graphs = list(map(machine_graph, machines))
     except LimitError:
         return None
     titles, small = [role.title for role in roles], all(map(is_small, graphs))
@@ -95,7 +95,7 @@ def stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Step
             title += f", and the same as {roles[1].in_sentence}"
         return Stepping([Figure(title, overview(graphs[0]), machine=0)], [], [], data, graphs[0])
     panels, legend, notes = compared(
-        (graphs[0].machine, graphs[1].machine),
+        (machines[0], machines[1]),  # A circuit's listed machine would lack the key to its bits.
         (roles[0].in_sentence, roles[1].in_sentence),
         failure,
     )

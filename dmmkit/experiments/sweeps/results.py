@@ -22,7 +22,7 @@ from dmmkit.experiments.sweeps.pairs import LearnerPair, pairs
 from dmmkit.experiments.sweeps.table import TrialTable
 from dmmkit.support.files import PathLike
 from dmmkit.support.notebook import Displayable
-from dmmkit.support.phrases import counted, percent_text, table
+from dmmkit.support.phrases import counted, percent_text, short_names, table
 
 if TYPE_CHECKING:
     from dmmkit.drawing.shapes import Group
@@ -208,9 +208,9 @@ class Sweep(Displayable):
             opening += f" {self.resumed:,} were in the folder already."
         rows = self.cells if len(self.cells) <= _MOST_PRINTED else self.learners
         parts = ["\n".join([opening, *self.design.notes, *self.warnings[:_MOST_PRINTED]])]
-        parts.append(table(summary_rows(rows)))
+        parts.append(_table(summary_rows(rows)))
         if sum(len(rows) for _, rows in self.statistics) <= _MOST_PRINTED:
-            parts += [f"{title}\n{table(rows)}" for title, rows in self.statistics]
+            parts += [f"{title}\n{_table(rows)}" for title, rows in self.statistics]
         parts += [_claim_text(claim) for claim in self.claims]
         failures = self.failures[:_MOST_FAILURES_PRINTED]
         if failures and self.folder is not None:
@@ -248,6 +248,12 @@ def load_sweep(folder: PathLike) -> Sweep:
     """
     folder = Path(folder)
     return Sweep(Journal(folder, read_design(folder)).table, folder)
+
+
+def _table(rows: Rows) -> str:
+    """A table for the terminal, in which a long first column does not push the numbers away."""
+    names = short_names([row[0] for row in rows[1:]])
+    return table([rows[0], *([name, *row[1:]] for name, row in zip(names, rows[1:], strict=True))])
 
 
 def _claim_text(claim: Claim) -> str:

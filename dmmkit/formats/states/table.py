@@ -63,7 +63,8 @@ def claim_across(document: Document) -> Claim | None:
 def claim_matrix(document: Document) -> Claim | None:
     corner, *others = document.table.columns
     names = {split_marks(column.title)[0] for column in others}
-    if len(corner.cells) != len(others) or names != {split_marks(c)[0] for c in corner.cells}:
+    is_square = 0 < len(others) == len(corner.cells)
+    if not is_square or names != {split_marks(c)[0] for c in corner.cells}:
         return None
     if _MATRIX_CORNER.fullmatch(corner.title):
         return Claim.NAMED

@@ -69,7 +69,8 @@ def _on_bdds(circuit: Circuit, as_trial: bool) -> tuple[Symbolic, Census] | None
             return None
         raise LimitError(
             f"The circuit is not linear, and its {limits.count_text(transitions(circuit))} "
-            f"transitions are too many to list ({limits.TRANSITIONS.variable}). {error}"
+            f"transitions are too many to list. {error} To list them, raise "
+            f"{limits.TRANSITIONS.variable}."
         ) from None
 
 

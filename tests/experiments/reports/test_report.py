@@ -196,8 +196,21 @@ def test_machines_with_outputs_give_them_as_they_step(opened, make):
     page = opened(dmmkit.learn(target, "rpni"))
     for word in ("b", "abba", "bbbab"):
         page.fill("#word", word)
-        assert all(part.endswith(f"gives {target.answer(word)}.") for part in spoken(page))
+        [trace] = dmmkit.run(target, word)
+        *_, before, last = trace.states
+        said = f"is in {last} and gives {trace.answer}"
+        if make is Automaton.mealy:
+            said = f"gives {trace.answer} in {before}, and goes to {last}"
+        assert spoken(page)[1] == f"Target {said}."
+        assert page.locator("#tape .cell small:last-child").all_inner_texts() == trace.outputs
+    page.fill("#word", "ε")
+    assert page.inner_text("#status").startswith("After 0 of 0")
     assert "could not be drawn" not in page.content()
+
+
+def test_a_small_circuit_keeps_the_key_to_its_bits():
+    page = run_report(dmmkit.learn("s = a ^ b ^ c; c[k+1] = a b + c (a ^ b)", "rpni"))
+    assert "A state is named by c. An edge gives a b / s." in page
 
 
 def test_many_classes_show_their_commonest_mistakes():

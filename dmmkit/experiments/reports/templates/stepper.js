@@ -34,12 +34,14 @@ function tableMachine({ kind, start, states }) {
 
 const labels = data.patterns.map((pattern) => new RegExp(`^(?:${pattern})$`, "u"));
 const machines = data.machines.map((each) => (each.rows ? functionMachine : tableMachine)(each));
+const hasOutputs = machines.some((machine) => machine.kind !== "dfa"); // The tape then shows them.
 let word = [];
 let traces = [];
 let position = 0;
 
 // As on the command line, spaces and commas part symbols wherever they are not part of one.
 function typedWord(text) {
+  if (["ε", "λ"].includes(text.trim()) && !labels.some((label) => label.test(text.trim()))) return { symbols: [] };
   const ending = data.characters ? "" : "(?=[\\s,]|$)";
   const token = new RegExp(`((?:${data.patterns.join("|")})${ending})|[\\s,]|(${data.characters ? "[^]" : "[^\\s,]+"})`, "gu");
   const found = [...text.matchAll(token)];
@@ -66,13 +68,15 @@ function differ(step) {
   return first !== second && !(data.open_bits && first.length === second.length && [...first].every(open));
 }
 
-function sentence(kind, place, drawn) {
+function sentence(kind, before, place, drawn) {
   if (!place) return "has left the part of it that this page holds";
   const where = place.name + (drawn ? "" : " (not drawn)");
   if (place.stuck) return `has no transition from ${where} on “${place.stuck}”${kind === "dfa" ? ", and rejects" : ""}`;
   if (kind === "dfa" && place.answer !== null) return `is in ${where} and ${place.answer === "1" ? "accepts" : "rejects"}`;
+  // As in `dmmkit run`, a Mealy machine's output goes with the state in which the symbol is read.
+  if (kind === "mealy" && before) return `gives ${place.answer ?? "a don't-care"} in ${before.name}, and goes to ${where}`;
   if (place.answer !== null) return `is in ${where} and gives ${place.answer}`;
-  return `is in ${where}` + (kind === "mealy" && position === 0 ? "" : " and leaves its answer open");
+  return `is in ${where}` + (kind === "mealy" ? "" : " and leaves its answer open");
 }
 
 // Returns whether any of the machine's pictures has the state.
@@ -102,15 +106,16 @@ function show(step) {
   if (!traces.length) return;
   position = Math.min(Math.max(step, 0), word.length);
   const tape = byId("tape");
-  [...tape.children].forEach((cell, index) => {
+  const cells = tape.querySelectorAll(".cell");
+  cells.forEach((cell, index) => {
     cell.classList.toggle("read", index < position);
     cell.classList.toggle("now", index === position - 1);
   });
-  tape.scrollLeft = (tape.children[position - 1]?.offsetLeft ?? 0) - tape.clientWidth / 2;
+  tape.scrollLeft = (cells[position - 1]?.offsetLeft ?? 0) - tape.clientWidth / 2;
   const parts = [element("span", `After ${position} of ${word.length}:`, "note")];
   traces.forEach((places, index) => {
     const drawn = highlight(index, places[position - 1], places[position]);
-    parts.push(element("span", `${data.titles[index]} ${sentence(machines[index].kind, places[position], drawn)}.`));
+    parts.push(element("span", `${data.titles[index]} ${sentence(machines[index].kind, places[position - 1], places[position], drawn)}.`));
   });
   const result = { true: "disagree", false: "agree" }[differ(position)] ?? "";
   // Agreeing on one string says nothing of the verdict, so it does not take the verdict's green.
@@ -122,8 +127,15 @@ function load({ symbols, foreign }) {
   word = foreign === undefined ? symbols : [];
   traces = foreign === undefined ? machines.map(trace) : [];
   position = 0;
-  const cells = word.map((symbol, index) =>
-    Object.assign(element("span", symbol, differ(index + 1) ? "differ" : ""), { onclick: () => show(index + 1) }));
+  const cells = word.map((symbol, index) => {
+    const cell = element("span", symbol, differ(index + 1) ? "cell differ" : "cell");
+    if (hasOutputs) cell.append(...traces.map((places) => element("small", places[index + 1]?.answer ?? "-")));
+    return Object.assign(cell, { onclick: () => show(index + 1) });
+  });
+  if (hasOutputs && word.length) {
+    cells.unshift(element("span", "Input", "titles"));
+    cells[0].append(...data.titles.map((title) => element("small", title)));
+  }
   byId("tape").replaceChildren(...cells);
   if (foreign === undefined) return show(word.length);
   machines.forEach((_, index) => highlight(index));

@@ -75,6 +75,17 @@ function makeZoomable(frame) {
     keys[event.key]();
   };
 
+  // Paper gets the whole picture, and the screen then gets its view back.
+  let onScreen = null;
+  function print(begins) {
+    if (begins) onScreen ??= { x: view.x, y: view.y, width: view.width, height: view.height };
+    Object.assign(view, begins ? whole : onScreen);
+    if (!begins) onScreen = null;
+  }
+  addEventListener("beforeprint", () => print(true));
+  addEventListener("afterprint", () => print(false));
+  matchMedia("print").addEventListener("change", (media) => print(media.matches));
+
   frame.reveal = (part) => {
     const [box, seen] = [part, frame].map((each) => each.getBoundingClientRect());
     if (box.left >= seen.left && box.right <= seen.right && box.top >= seen.top && box.bottom <= seen.bottom) return;
