@@ -7,7 +7,7 @@ two to the `Judge`, which looks for both a proof and a counterexample. `hunt` on
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.circuit_pairs import side_by_side
@@ -22,12 +22,13 @@ from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError, MachineError
 from dmmkit.extraction import modules, system
 from dmmkit.extraction.callables import CallableModel
-from dmmkit.extraction.extract import own_machine
+from dmmkit.extraction.extract import extract, own_machine
 from dmmkit.extraction.judge import Hypothesis, Judge
 from dmmkit.extraction.queries import Queries
 from dmmkit.extraction.refute.oracle import Hunt, OracleFactory
 from dmmkit.extraction.refute.standard_oracle import StandardOracle
 from dmmkit.extraction.result import GIVEN, Extraction
+from dmmkit.extraction.shared_outputs import SharedOutputs
 from dmmkit.extraction.system import ModelLike, Training
 from dmmkit.formats import registry
 from dmmkit.logic.circuit import Circuit, names_text
@@ -205,33 +206,40 @@ def _question(
     if resolve.is_pattern(machine):  # Its wildcards range over what the model reads.
         given = matched = resolve.machine(machine, **reading | {"alphabet": symbols})
     if not isinstance(model, Machine) and given.is_symbolic:
-        matched, note = _in_models_order(given, getattr(loaded.model, "signal_names", None))
+        matched, note, model_compared = _in_models_order(given, loaded.model)
+        loaded = loaded._replace(model=model_compared)
     queries, strings = system.connect(loaded, symbols, batched, max_length, batch_size)
     return _Question(
         queries, strings, given, _fitted(matched, queries.model), " ".join(note.split())
     )
 
 
-def _in_models_order(machine: Machine, signals: SignalNames | None) -> tuple[Machine, str]:
-    """Put a circuit's signals in the order of a model's, and say how they were matched."""
+def _in_models_order(machine: Machine, model: Any) -> tuple[Machine, str, Any]:
+    """Put a circuit's signals in the order of a model's, and say how they were matched.
+
+    The model is returned too, without any outputs that the circuit lacks.
+    """
+    signals: SignalNames | None = getattr(model, "signal_names", None)
     if signals is None:
         inputs, outputs = machine.input_names, machine.output_names
         if len(inputs) < 2 and len(outputs) < 2:
-            return machine, ""
-        return machine, (
+            return machine, "", model
+        note = (
             "The model does not name its signals, so they are matched by position: "
             f"{names_text('input', inputs)}; {names_text('output', outputs)}."
         )
+        return machine, note, model
     # Only the names of this circuit matter, so its outputs are constants.
     ports = Circuit(dict.fromkeys(signals.outputs, constant(False)), inputs=signals.inputs)
     needed, reordered, note, _ = side_by_side(ports, machine)
-    if (needed.input_names, needed.output_names) != signals:
+    if needed.input_names != signals.inputs:
         raise MachineError(
-            f"The model has the {names_text('input', signals.inputs)} and the "
-            f"{names_text('output', signals.outputs)}. The machine must define all of those "
-            "outputs, and read no other input."
+            f"The model has the {names_text('input', signals.inputs)}. "
+            "The machine must read no other."
         )
-    return reordered, note
+    if needed.output_names != signals.outputs:
+        model = SharedOutputs(model, [signals.outputs.index(name) for name in needed.output_names])
+    return reordered, note, model
 
 
 def _fitted(machine: Machine, model: Model) -> Machine:
@@ -271,9 +279,12 @@ def _beside_own_machine(
     If the model's own machine can be read off, the two machines are compared exactly. A difference
     is then a likely counterexample, and if there is none, the own machine's proof serves for both.
     """
-    machine = question.fitted
+    machine, model = question.fitted, question.queries.model
+    if isinstance(model, SharedOutputs):
+        whole = extract(model.whole, training=question.training, seed=seed, seconds=seconds)
+        return model.hypothesis(machine, whole)
     with suppress(LimitError):
-        if own := own_machine(question.queries.model, "auto", seed, seconds):
+        if own := own_machine(model, "auto", seed, seconds):
             # `difference` ignores names, as it must: those in a model's own circuit are made up.
             if (word := difference(own.machine, machine).counterexample) is not None:
                 return Hypothesis(machine, GIVEN), (word,)

@@ -21,8 +21,8 @@ def test_a_runs_model_keeps_the_names_of_its_target(cli, learner):
     assert reordered.evidence == "proved" and "matched by name" in reordered.basis
     assert dmmkit.prove("run", "y = a ^ b; z = a ~b").evidence == "refuted"
     assert dmmkit.prove("run", "inputs b, a; z = a ^ b; y = a ~b; w = a").evidence == "proved"
-    with pytest.raises(dmmkit.MachineError, match="must define all of those outputs"):
-        dmmkit.prove("run", "outputs z; z = a ^ b")
+    with pytest.raises(dmmkit.MachineError, match="must read no other"):
+        dmmkit.prove("run", "z = a ^ b; y = a ~c")
 
     # In a model with no names, those that its own circuit is given must not count.
     bare = dmmkit.load_model("run/model.safetensors")
@@ -30,3 +30,14 @@ def test_a_runs_model_keeps_the_names_of_its_target(cli, learner):
     positional = dmmkit.prove(bare, "z = a ^ b; y = a ~b")
     assert positional.evidence == "proved" and "by position" in positional.basis
     assert dmmkit.prove(bare, "z = a ~b; y = a ^ b").evidence == "refuted"
+
+
+@pytest.mark.parametrize("learner", ["rpni", "idnn"])
+def test_outputs_that_the_machine_lacks_are_left_out(cli, learner):
+    cli("learn", "z = a ^ b; y = a ~b[k-1]", "--learner", learner, "--train-size", 100, "-o", "run")
+    shared = dmmkit.prove("run", "outputs y; y = a ~b[k-1]", out="proof.safetensors")
+    assert shared.evidence == "proved" and "Only the first has z" in shared.basis
+    assert dmmkit.verify("proof.safetensors", model="run").valid
+    assert dmmkit.prove("run", "outputs z; z = a ^ b").evidence == "proved"
+    wrong = dmmkit.prove("run", "outputs z; z = a + b")
+    assert (wrong.evidence, wrong.model_counterexample) == ("refuted", ("11",))

@@ -1,0 +1,66 @@
+"""Compare a model with a machine that has only some of its output signals.
+
+Tests simply ignore the other output bits. A proof is about a whole model, though. So the model's
+whole machine is extracted and proved, and its shared outputs are then compared exactly.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit.analysis.differences import difference
+from dmmkit.automata.automaton import MISSING
+from dmmkit.automata.machine import Machine, Words
+from dmmkit.data.alphabets import Word
+from dmmkit.data.strings import Strings
+from dmmkit.extraction import hidden
+from dmmkit.extraction.judge import Hypothesis
+from dmmkit.extraction.prove.certify import Attempt
+from dmmkit.extraction.result import GIVEN, Extraction
+from dmmkit.models import answers
+from dmmkit.models.computed import NetworkBase
+from dmmkit.models.protocols import Model
+
+
+class SharedOutputs(NetworkBase):
+    """A model whose outputs are vectors of bits, with only the bits at `places` kept."""
+
+    def __init__(self, whole: Model, places: Sequence[int]) -> None:
+        self.whole, self.places = whole, places
+        self.alphabet, self.mealy = tuple(whole.alphabet), answers.kind_of(whole) == "mealy"
+        self.classes = tuple(sorted(set(map(self._kept, answers.classes_of(whole)))))
+
+    def _kept(self, output: str) -> str:
+        return "".join(output[place] for place in self.places)
+
+    def _recoded(self, outputs: Sequence[str]) -> NDArray[np.int32]:
+        """For each whole output, the position of its kept bits in `classes`; and last, MISSING."""
+        return np.array([*(self.classes.index(self._kept(each)) for each in outputs), MISSING])
+
+    def scores(self, strings: Words) -> NDArray[np.floating]:
+        given = answers.outputs(self.whole, Strings.of(strings, self.alphabet))
+        kept = self._recoded(answers.classes_of(self.whole))[given]
+        return (kept[:, None] == np.arange(len(self.classes))).astype(float)
+
+    def hypothesis(
+        self, machine: Machine, found: Extraction
+    ) -> tuple[Hypothesis, tuple[Word, ...]]:
+        """Return the hypothesis to judge and any word to test first, from the whole machine."""
+        own: Machine
+        if (circuit := found.learned.as_circuit()) is not None:
+            names = [circuit.output_names[place] for place in self.places]
+            own = circuit.with_ports(circuit.inputs, names)
+        else:
+            listed = found.learned.listed()
+            outputs = self._recoded(listed.output_alphabet)[listed.outputs]
+            outputs = outputs if listed.outputs_on_transitions else outputs[:, 0]
+            own = hidden.model_machine(self, listed.transitions, outputs, listed.start or 0)
+        words = difference(own, machine).counterexample, found.model_counterexample
+        attempt = Attempt(None, "There is no proof of the machine of all the model's outputs.")
+        if words[0] is not None:
+            attempt = Attempt(None, "The machine of all the model's outputs differs from this one.")
+        elif found.certificate is not None:
+            basis = "The certificate is for the machine of all the model's outputs."
+            attempt = Attempt(found.certificate, f"{basis} {found.basis}")
+        return Hypothesis(machine, GIVEN, attempt), tuple(w for w in words if w is not None)
