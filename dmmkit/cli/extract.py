@@ -8,17 +8,13 @@ import typer
 
 import dmmkit
 from dmmkit.cli.common import Json, Overwrite, Seed, To, show, working
+from dmmkit.cli.models import Layers, NamedModel, Weights, model_file, named_model
 from dmmkit.data import alphabets
 from dmmkit.support import files
 from dmmkit.support.shared_paths import shared_path
 
-SavedModel = Annotated[
-    Path,
-    typer.Argument(metavar="MODEL", help="A model file, a run's folder or a PyTorch state dict."),
-]
-Layers = Annotated[
-    str | None,
-    typer.Option(metavar="a,relu,b", help="A state dict's modules and activations, as they run."),
+Training = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your own strings, which are always tested.")
 ]
 Seconds = Annotated[
     float | None, typer.Option(help="Search for this long, and not for a fixed amount of work.")
@@ -34,7 +30,7 @@ Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML
 
 
 def extract(
-    model: SavedModel,
+    model: NamedModel,
     out: Annotated[
         Path | None, typer.Option("-o", "--out", metavar="FILE", help="Write the machine here.")
     ] = None,
@@ -44,9 +40,11 @@ def extract(
     ] = None,
     report: Report = None,
     alphabet: Annotated[
-        str | None, typer.Option(metavar="a,b,c", help="A state dict's symbols, in token order.")
+        str | None, typer.Option(metavar="a,b,c", help="A network's symbols, in token order.")
     ] = None,
     layers: Layers = None,
+    weights: Weights = None,
+    training: Training = None,
     method: Annotated[
         str,
         typer.Option(
@@ -67,11 +65,12 @@ def extract(
 ) -> None:
     """Find the machine that a saved model computes, with the evidence."""
     symbols = None if alphabet is None else alphabets.listed(alphabet)
-    check_report(report, model, None, force, out, certificate)
+    check_outputs(model, [weights, training], force, report, out, certificate)
+    named = named_model(model, layers, weights)
     result = working(
         "Extracting",
         lambda: dmmkit.extract(
-            with_layers(model, layers), symbols, method=method, seed=seed,
+            named, symbols, method=method, training=training, seed=seed,
             seconds=seconds, max_states=max_states, max_length=max_length, batch_size=batch_size,
             out=out, format=to, certificate=certificate, force=force,
         ),
@@ -82,17 +81,14 @@ def extract(
     say_if_certified(result, certificate)
 
 
-def with_layers(model: Path, layers: str | None) -> files.PathLike:
-    """Attach the `--layers` option, if it was given, to the path of a state dict."""
-    return model if layers is None else dmmkit.StateDict(model, layers)
-
-
-def check_report(
-    report: Path | None, model: Path, machine: str | None, force: bool, *others: Path | None
+def check_outputs(
+    model: Path, inputs: list[object], force: bool, report: Path | None, *others: Path | None
 ) -> None:
-    """Refuse a report that would replace an input, such as a run's model, or another output."""
+    """Refuse an output that would replace an input, and a report that would replace an output."""
+    for path in (report, *others):
+        files.refuse_overwriting([model_file(model), *inputs], path, force)
     if report is not None:
-        files.refuse_overwriting([model, machine, *model.rglob("*.safetensors")], report, force)
+        files.refuse_overwriting(list(model.rglob("*.safetensors")), report, force)
         files.refuse_sharing(report, *others)
 
 

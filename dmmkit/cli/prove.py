@@ -11,15 +11,14 @@ from dmmkit.analysis.reading import Reading
 from dmmkit.cli.common import Json, Machine, Overwrite, Seed, show, with_reading, working
 from dmmkit.cli.extract import (
     BatchSize,
-    Layers,
     Longest,
     Report,
-    SavedModel,
     Seconds,
-    check_report,
+    Training,
+    check_outputs,
     say_if_certified,
-    with_layers,
 )
+from dmmkit.cli.models import Layers, NamedModel, Weights, named_model
 from dmmkit.support.shared_paths import shared_path
 
 _EXIT_CODES = {"proved": 0, "refuted": 1, "tested": 3}
@@ -27,7 +26,7 @@ _EXIT_CODES = {"proved": 0, "refuted": 1, "tested": 3}
 
 @with_reading
 def prove(
-    model: SavedModel,
+    model: NamedModel,
     machine: Machine,
     reading: Reading,
     out: Annotated[
@@ -36,6 +35,8 @@ def prove(
     ] = None,
     report: Report = None,
     layers: Layers = None,
+    weights: Weights = None,
+    training: Training = None,
     seed: Seed = 0,
     seconds: Seconds = None,
     max_length: Longest = None,
@@ -47,11 +48,12 @@ def prove(
 
     Exits with 0 if that is proved, 1 if it is refuted, and 3 if it is undecided.
     """
-    check_report(report, model, machine, force, out)
+    check_outputs(model, [machine, weights, training], force, report, out)
+    network = named_model(model, layers, weights)
     result = working(
         "Proving",
         lambda: dmmkit.prove(
-            with_layers(model, layers), machine, seed=seed, seconds=seconds,
+            network, machine, training=training, seed=seed, seconds=seconds,
             max_length=max_length, batch_size=batch_size, out=out, force=force, **reading,
         ),
     )  # fmt: skip

@@ -8,7 +8,7 @@ import typer
 import dmmkit
 from dmmkit.analysis.reading import Reading
 from dmmkit.cli.common import Json, show, with_reading
-from dmmkit.cli.extract import Layers, with_layers
+from dmmkit.cli.models import Layers, Weights, named_model
 
 
 @with_reading
@@ -16,20 +16,22 @@ def verify(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A certificate, or a run's folder.")],
     reading: Reading,
     model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Check that the proof is about this model.")
+        Path | None,
+        typer.Option("--model", metavar="MODEL", help="Check that the proof is about this model."),
     ] = None,
     machine: Annotated[
         str | None,
         typer.Option("--machine", metavar="MACHINE", help="Check that it is about this machine."),
     ] = None,
     layers: Layers = None,
+    weights: Weights = None,
     as_json: Json = False,
 ) -> None:
     """Check a certificate: a proof that a model computes a machine.
 
     Exits with 0 if it is valid, and 1 if not.
     """
-    saved = None if model is None else with_layers(model, layers)
+    saved = None if model is None else named_model(model, layers, weights)
     result = dmmkit.verify(file, model=saved, machine=machine, **reading)
     show(result, as_json)
     raise typer.Exit(not result.valid)

@@ -52,6 +52,10 @@ class Extraction(Displayable):
     fidelity : float
         The share of those on which the two agree. The tests are meant to be hard, so this is no
         estimate of agreement on your data.
+    held_out_strings : int
+        How many of the `training` strings `extract` kept out of its search.
+    held_out_agreement : float or None
+        The share of those on which the two agree, or None if there were too few to hold any out.
     model_counterexample : word or None
         The shortest string found on which the two differ.
     agrees_to_length : int or None
@@ -83,6 +87,8 @@ class Extraction(Displayable):
     model: Model | None = field(default=None, repr=False, compare=False)
     max_length: int | None = field(default=None, repr=False, compare=False)
     batch_size: int | None = field(default=None, repr=False, compare=False)
+    held_out_strings: int = 0
+    held_out_agreement: float | None = None
 
     @cached_property
     def learned_states(self) -> int | None:
@@ -118,6 +124,16 @@ class Extraction(Displayable):
             return f"{agreement}, and first differ at length {len(word):,}."
         return f"{agreement}, and the shortest known difference has length {len(word):,}."
 
+    @property
+    def on_held_out(self) -> str:
+        """A sentence on agreement on held-out strings. It is empty if proved, or with none."""
+        if self.held_out_agreement is None or self.evidence == "proved":
+            return ""
+        return (
+            f"The model and the machine agree on {phrases.percent_text(self.held_out_agreement)} "
+            f"of {self.held_out_strings:,} training strings that were held out from the search."
+        )
+
     def to_json(self) -> dict[str, object]:
         """Convert the result to what `--json` prints.
 
@@ -135,6 +151,8 @@ class Extraction(Displayable):
         word = self.model_counterexample
         keys: dict[str, object] = {
             "learned_states": self.learned_states,
+            "held_out_strings": self.held_out_strings,
+            "held_out_agreement": self.held_out_agreement,
             "evidence": self.evidence,
             "tested_strings": self.tested_strings,
             "fidelity": self.fidelity,
@@ -163,6 +181,7 @@ class Extraction(Displayable):
             verdict = f"the model and the machine agreed on {self.tested_strings:,} strings"
         lines = (
             self._machine_line(),
+            self.on_held_out,
             f"Evidence: {self.evidence}; {verdict}. {self.basis}",
             self.reach,
         )

@@ -32,7 +32,7 @@ from dmmkit.support import files, numbers, phrases
 from dmmkit.support.files import PathLike
 
 ModelLike = Model | WordFunction | Machine | PathLike
-Training = Sample | Iterable[Word]
+Training = Sample | Iterable[Word] | PathLike
 
 _REPEATED_WORDS = 16
 """Short words that are asked twice at the outset, to catch a random model before any real work."""
@@ -42,7 +42,7 @@ class Loaded(NamedTuple):
     """A model or a function, with what is known about its training."""
 
     model: Model | WordFunction
-    training: Training | None
+    training: Sample | Iterable[Word] | None
 
 
 def model_path(model: ModelLike) -> PathLike | None:
@@ -56,6 +56,11 @@ def load(model: ModelLike, alphabet: Alphabet | None, training: Training | None)
     Only a module or a state dict needs the alphabet. If no training strings are given, those that
     are stored in the model's file are used.
     """
+    if isinstance(training, str | os.PathLike):
+        path, content = training, registry.load(training)
+        if not isinstance(content, Sample):
+            raise UsageError(f"Training needs strings, but {path} holds a machine.")
+        training = content
     if isinstance(model, Machine):
         # Unwrapped, its `start`, `step` and `output` would make it pass for a recurrent network.
         return Loaded(AutomatonModel(minimize(model), learner=""), training)

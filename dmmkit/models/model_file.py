@@ -24,6 +24,7 @@ from dmmkit.data import alphabets
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.errors import FileError, LearnerError, LimitError, UsageError
+from dmmkit.models import onnx_model
 from dmmkit.models.computation import Arrays, DescribedModel, restored, stored
 from dmmkit.models.computed import computed_model
 from dmmkit.models.discovery import learner_class, points_beside
@@ -217,9 +218,10 @@ def load_model(path: PathLike, alphabet: Iterable[object] | None = None) -> Mode
     Parameters
     ----------
     path : str, path or StateDict
-        A file that `save_model` or `dmmkit learn` wrote, or a PyTorch state dict with its layers.
+        A file that `save_model` or `dmmkit learn` wrote, a PyTorch state dict with its layers, or
+        an ONNX file.
     alphabet : str or iterable, optional
-        For a state dict, the symbols in the order of their tokens.
+        For a state dict or an ONNX file, the symbols in the order of their tokens.
 
     Returns
     -------
@@ -259,6 +261,8 @@ def model_path(path: PathLike) -> PathLike:
 def read_model_file(path: PathLike, alphabet: alphabets.Alphabet | None = None) -> SavedModel:
     """Load a model. `alphabet` is only for another library's weights, as our files hold theirs."""
     file = TensorFile(path, files.read_bytes(path))
+    if not isinstance(path, StateDict) and Path(path).suffix.lower() == onnx_model.SUFFIX:
+        return SavedModel(onnx_model.OnnxModel(path, alphabet), None, None)
     if (header := file.header(MODEL, VERSION)) is None:
         return SavedModel(_foreign(file, alphabet), None, None)
     if isinstance(path, StateDict):

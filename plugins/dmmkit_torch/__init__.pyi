@@ -1,4 +1,5 @@
 from . import training as training
+from .checkpoint import load_weights as load_weights
 from .convolution import TorchConvModel as TorchConvModel
 from .gated import GatedModel as GatedModel
 from .learners import GRU as GRU, LSTM as LSTM

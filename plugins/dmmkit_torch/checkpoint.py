@@ -9,7 +9,7 @@ import io
 import pickle
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import safetensors.numpy
@@ -19,7 +19,7 @@ from dmmkit_torch.describe import Weights
 from dmmkit_torch.learners import require_torch
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Tensor, nn
 
 _SAFE_TORCH = "2.6"
 """Before this release, `weights_only` could be made to run code (CVE-2025-32434)."""
@@ -42,24 +42,84 @@ class _Skipped:
 
 def read_weights(content: bytes) -> tuple[dict[str, Weights], set[str]]:
     """The weights, and the names of their number types. Another kind of file has none."""
-    if content[7:9] == b"\0{":  # The end of a safetensors header's length, and its first brace.
-        try:
-            with suppress(KeyError):  # numpy lacks bfloat16.
-                arrays = dict(sorted(safetensors.numpy.load(content).items()))
-                types = {array.dtype.name for array in arrays.values()}
-                return {name: array.astype(float) for name, array in arrays.items()}, types
-        except (safetensors.SafetensorError, ValueError) as error:
-            raise LearnerError(f"It is cut short or damaged: {error}.") from None
-        require_torch()
-        from safetensors.torch import load
-
-        tensors = dict(sorted(load(content).items()))
-    elif zipfile.is_zipfile(io.BytesIO(content)):
-        tensors = dict(_tensors(_unpickled(content)))
-    else:
-        tensors = {}
+    if _is_safetensors(content):
+        with _refusing_damage(), suppress(KeyError):  # numpy lacks bfloat16.
+            arrays = dict(sorted(safetensors.numpy.load(content).items()))
+            types = {array.dtype.name for array in arrays.values()}
+            return {name: array.astype(float) for name, array in arrays.items()}, types
+    tensors = _read_tensors(content)
     types = {str(tensor.dtype).removeprefix("torch.") for tensor in tensors.values()}
     return {name: tensor.detach().double().numpy() for name, tensor in tensors.items()}, types
+
+
+def load_weights(module: "nn.Module", content: bytes) -> None:
+    """Load a file's weights into a module, as `--weights` does. No code in the file is run.
+
+    Parameters
+    ----------
+    module : nn.Module
+        The network, which is changed.
+    content : bytes
+        A safetensors file or a checkpoint. The module's state dict may lie at any depth in it,
+        and its keys may have a prefix, such as the `module.` of `DataParallel`.
+
+    Raises
+    ------
+    LearnerError
+        If the file does not hold exactly one state dict that fits the module.
+
+    Examples
+    --------
+    >>> import safetensors.torch, torch
+    >>> layer = torch.nn.Linear(1, 1, bias=False)
+    >>> load_weights(layer, safetensors.torch.save({"module.weight": torch.ones(1, 1)}))
+    >>> layer.weight.item()
+    1.0
+    """
+    tensors, wanted = _read_tensors(content), list(module.state_dict())
+    if not tensors:
+        raise LearnerError(
+            "It holds no weights. Save them: torch.save(network.state_dict(), FILE)."
+        )
+    prefixes = {key[: end + 1] for key in tensors for end, c in enumerate(key) if c == "."} | {""}
+    found = {prefix: sum(prefix + key in tensors for key in wanted) for prefix in sorted(prefixes)}
+    if len(whole := [prefix for prefix, count in found.items() if count == len(wanted)]) > 1:
+        raise LearnerError(
+            f"It holds the module's weights more than once, under {', '.join(map(repr, whole))}. "
+            "Save the one that you mean alone."
+        )
+    prefix = max(found, key=found.__getitem__)
+    own = {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
+    try:
+        module.load_state_dict(own)
+    except RuntimeError as error:
+        raise LearnerError(
+            f"It does not fit the module. {' '.join(str(error).split()):.600}"
+        ) from None
+
+
+def _is_safetensors(content: bytes) -> bool:
+    return content[7:9] == b"\0{"  # The end of its header's length, and the header's first brace.
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (safetensors.SafetensorError, ValueError) as error:
+        raise LearnerError(f"It is cut short or damaged: {error}.") from None
+
+
+def _read_tensors(content: bytes) -> dict[str, "Tensor"]:
+    if not _is_safetensors(content):
+        return (
+            dict(_tensors(_unpickled(content))) if zipfile.is_zipfile(io.BytesIO(content)) else {}
+        )
+    require_torch()
+    from safetensors.torch import load
+
+    with _refusing_damage():
+        return dict(sorted(load(content).items()))
 
 
 def _unpickled(content: bytes) -> object:

@@ -54,7 +54,7 @@ def verdict(run: "Run") -> str:
     model = f"The {run.learner} model"
     if run.target is None:
         if run.evidence == "refuted":
-            return f"{model} does not compute this machine, which only comes close to it."
+            return f"{model} does not compute this machine."
         if not run.fitted:
             computes = "computes" if run.evidence == "proved" else "may compute"
             return f"{model} {computes} this machine, but does not fit its own training strings."
@@ -176,9 +176,13 @@ def _evidence(run: "Run") -> str:
         return "proved equal on every string."
     if run.evidence == "tested":
         return f"tested; the model and the machine agree on all of {tested}, with no proof."
+    agreement = f"{percent_text(run.fidelity)} of {tested}"
+    if (share := run.extraction.held_out_agreement) is not None:
+        own = f"{run.extraction.held_out_strings:,} training strings held out from the search"
+        agreement = f"{percent_text(share)} of {own}, and on {agreement} tested"
     return (
         f"refuted; the model and the machine differ on {_shown(run.model_counterexample)}, and "
-        f"agree on {percent_text(run.fidelity)} of {tested}."
+        f"agree on {agreement}."
     )
 
 

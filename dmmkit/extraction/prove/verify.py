@@ -20,6 +20,7 @@ from dmmkit.automata.machine import Machine
 from dmmkit.automata.recode import as_mealy, over
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import MachineError, UsageError
+from dmmkit.extraction import modules
 from dmmkit.extraction.prove import forms
 from dmmkit.extraction.prove.certificate import MALFORMED, Certificate, read_certificate, restored
 from dmmkit.extraction.prove.checker.claims import MooreTable, Refusal, check_pairs
@@ -82,7 +83,7 @@ def verify(
     ----------
     certificate : Certificate, str or path
         A certificate, its file, or the folder of a run that has one.
-    model : Model, str, path or StateDict, optional
+    model : Model, PyTorch module, str, path or StateDict, optional
         If it is given, the certificate must hold this model's very weights.
     machine : Machine, str or path, optional
         If it is given, the certificate's machine must behave as this one does.
@@ -123,6 +124,7 @@ def verify(
     symbols = certificate.alphabet if given is None else alphabets.listed(given)
     if isinstance(model, str | os.PathLike):
         model = read_model_file(model_path(model), symbols).model
+    model = cast(Model | None, modules.wrapped(model, symbols))
     if machine is not None and resolve.is_pattern(machine):
         reading["alphabet"] = symbols
     named = None if machine is None else resolve.deterministic(machine, **reading)
