@@ -4,6 +4,9 @@ The graph has one input, with a row for each string, and one output. Strings of 
 together, so none is ever padded. A graph holds no code, and no custom operator is ever loaded.
 """
 
+import json
+import subprocess
+import sys
 from bisect import bisect_left
 
 import numpy as np
@@ -26,6 +29,11 @@ _BATCH_SYMBOLS, _BATCH_PAIRS = 2**16, 2**22
 """Caps on a batch's strings × length, and on its strings × length², which attention stores."""
 _FATAL_ONLY = 4
 """onnxruntime's level of logging. At any other it prints the errors that it also raises."""
+_RUN_ON_ZEROS = """
+import json, sys, numpy, onnxruntime
+path, name, shape, number_type = json.load(sys.stdin)
+onnxruntime.InferenceSession(path).run(None, {name: numpy.zeros(shape, number_type)})
+"""
 
 
 class OnnxModel(NetworkBase):
@@ -51,7 +59,7 @@ class OnnxModel(NetworkBase):
         given = "tokens" if self._codes.size == len(alphabet) else "one-hot vectors"
         self.remarks = (f"The ONNX model was given {given}, and {reading}.",)
         # A Mealy model is one that has no output before the first symbol.
-        self.mealy = self.skips_empty_string = not self._reads(0)
+        self.mealy = self.skips_empty_string = not (self._survives_empty() and self._reads(0))
         self.max_length = None
         if not self._reads(_LONGEST_TRIED):
             too_long = bisect_left(range(_LONGEST_TRIED), True, 1, key=lambda n: not self._reads(n))
@@ -87,6 +95,13 @@ class OnnxModel(NetworkBase):
         codes = np.eye(count) if shape[2:] == [count] else np.arange(count).reshape(-1, *shape[2:])
         self._codes, kind = codes, inputs[0].type
         self._type = _NUMPY_TYPES.get(kind, kind.removeprefix("tensor(").removesuffix(")"))
+
+    def _survives_empty(self) -> bool:
+        """Try the empty string in another process, since on it onnxruntime's GRU aborts its own."""
+        shape = self._fixed_batch or 1, 0, *self._codes.shape[1:]
+        given = json.dumps([str(self.path), self._input, shape, self._type]).encode()
+        command = [sys.executable, "-P", "-c", _RUN_ON_ZEROS]  # -P imports no file of this folder.
+        return subprocess.run(command, input=given, capture_output=True).returncode == 0
 
     def _reads(self, length: int) -> bool:
         try:

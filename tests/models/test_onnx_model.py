@@ -58,3 +58,15 @@ def test_the_highest_of_several_scores_gives_the_class(tmp_path):
 def test_other_graphs_are_refused_with_the_cause(cli, tmp_path, signature, body, cause):
     refusal = cli("extract", saved(tmp_path, signature, body), "--alphabet", "0,1")
     assert refusal.code == 2 and cause in refusal.err
+
+
+def test_the_empty_string_is_left_out_for_a_gru(tmp_path):
+    gru = """
+        w = Constant <value = float[1, 3, 1] {0, 0, 1}> ()
+        steps = Transpose <perm = [1, 0, 2]> (x)
+        states, y = GRU <hidden_size = 1> (steps, w, w)
+    """
+    model = dmmkit.load_model(
+        saved(tmp_path, "(float[n, t, 1] x) => (float[1, n, 1] y)", gru), "01"
+    )
+    assert model.skips_empty_string and model.predict(["00", "1111111"]).tolist() == [False, True]
