@@ -321,3 +321,13 @@ def test_a_trace_with_a_row_for_each_step(read):
 
 def test_strings_that_became_floats_are_refused(refusal):
     assert "as text" in refusal("s.csv", "string,label\n1.0,1\n10.0,0\n11.0,1\n")
+
+
+def test_a_row_of_totals_is_no_state(refusal):
+    text = "state,a,b,accepting,start\np,q,p,0,1\nq,q,p,1,0\nTotal,,,1,1\n"
+    assert "line 4: this row is a total" in refusal("t.csv", text)
+
+
+def test_a_matrix_may_have_its_states_in_any_column(read):
+    moved = read("t.csv", "q,from\\to,p\na,->p,b\na,*q,b\n")
+    assert moved == read("t.csv", "from\\to,p,q\n->p,b,a\n*q,b,a\n")

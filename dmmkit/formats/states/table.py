@@ -33,7 +33,7 @@ _MATRIX_CORNER = re.compile(r"(?i)from ?(?:[\\/] ?to|→)")
 
 def claim_down(document: Document) -> Claim | None:
     table = document.table
-    if _MATRIX_CORNER.fullmatch(table.titles[0]):
+    if any(map(_MATRIX_CORNER.fullmatch, table.titles)):
         return None
     column = _state_column(table.columns)
     is_headed, refers = "state" in roles(column.title), _refers_to(column, table)
@@ -61,7 +61,7 @@ def claim_across(document: Document) -> Claim | None:
 
 
 def claim_matrix(document: Document) -> Claim | None:
-    corner, *others = document.table.columns
+    corner, *others = _corner_first(document.table)
     names = {split_marks(column.title)[0] for column in others}
     is_square = 0 < len(others) == len(corner.cells)
     if not is_square or names != {split_marks(c)[0] for c in corner.cells}:
@@ -84,17 +84,23 @@ def read_matrix(document: Document) -> Listed:
     table = document.table
     if not table.lines:
         raise table.error("the table has a header but no states.")
-    states = States(table, table.columns[0].cells, set(table.titles[1:]))
+    corner, *others = _corner_first(table)
+    states = States(table, corner.cells, {column.title for column in others})
     parts = StateTable("a matrix of inputs from each state to each", states)
-    filled = [cell for column in table.columns[1:] for cell in column.cells if cell not in NOWHERE]
+    filled = [cell for column in others for cell in column.cells if cell not in NOWHERE]
     # `a,b` is a list of inputs, unless every cell could be an input with its output.
     is_mealy = any("/" in cell for cell in filled) or split_pairs(filled, bool)
-    for title, cells, _ in table.columns[1:]:
+    for title, cells, _ in others:
         inputs = ["" if cell in NOWHERE else cell for cell in cells]
         pairs = is_mealy and "accepting" not in states.marked and split_pairs(inputs, bool)
         inputs, outputs = pairs or (inputs, [])
         parts.transitions.append(Transitions(inputs, [c and title for c in inputs], outputs))
     return parts.machine()
+
+
+def _corner_first(table: Table) -> list[Column]:
+    """Return a matrix's columns, beginning with that of the present states."""
+    return sorted(table.columns, key=lambda column: not _MATRIX_CORNER.fullmatch(column.title))
 
 
 def _has_marks(cell: str) -> bool:
@@ -151,6 +157,8 @@ def _machine(table: Table, layout: str) -> Listed:
         raise table.error("the table has no header. Name the symbols above their columns.")
     if all("/" in cell and cell not in mentions for cell in cells):  # As in "A/0".
         cells, outputs = ([cell.split("/", 1)[at].strip() for cell in cells] for at in (0, 1))
+    if cells[-1] not in mentions:
+        table.refuse_total(cells)
     states = States(table, cells, mentions)
     states.refuse_repeats()
     by_role = columns_by_role(others, states, bool(outputs))

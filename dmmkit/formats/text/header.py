@@ -43,6 +43,12 @@ class Table:
         """Make the error for a row of the body, or for the table as a whole."""
         return self.grid.source.error(cause, None if row is None else self.lines[row])
 
+    def refuse_total(self, names: Cells) -> None:
+        """Refuse a last row in which a spreadsheet has summed the numbers above it."""
+        has_sum = any(cell.isdigit() for column in self.columns for cell in column.cells[-1:])
+        if names[-1:] in (["Total"], ["Sum"]) and has_sum:
+            raise self.error("this row is a total of the rows above it. Delete it.", -1)
+
 
 def table_of(grid: Grid, n_header_rows: int | None = None) -> Table:
     """Take the header off a grid. Unless `n_header_rows` says how deep it is, its form does."""
