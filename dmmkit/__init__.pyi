@@ -27,6 +27,7 @@ from .analysis.verdict import Verdict as Verdict
 from .automata.automaton import Automaton as Automaton
 from .automata.machine import Machine as Machine
 from .automata.nfa import NFA as NFA
+from .automata.probabilistic import ProbabilisticAutomaton as ProbabilisticAutomaton
 from .data.prefix_tree import PrefixTree as PrefixTree
 from .data.sample import Sample as Sample
 from .data.strings import Strings as Strings
@@ -83,6 +84,7 @@ from .models.computation import (
 from .models.computed import NetworkBase as NetworkBase, computed_model as computed_model
 from .models.conformance import check_learner as check_learner
 from .models.discovery import learners as learners, make_learner as make_learner
+from .models.likelihood import likelihood as likelihood
 from .models.model_file import (
     StateDict as StateDict,
     load_model as load_model,

@@ -1,1 +1,5 @@
-from . import circuit_pairs as circuit_pairs, circuit_verdicts as circuit_verdicts
+from . import (
+    circuit_pairs as circuit_pairs,
+    circuit_verdicts as circuit_verdicts,
+    divergence as divergence,
+)

@@ -89,6 +89,8 @@ class Machine(Displayable, Generic[State]):
         The module's name, ports, clock, resets and registers, if the machine came from hardware.
     is_symbolic : bool
         Whether formulas define its states, so that they may be far too many to list.
+    has_probabilities : bool
+        Whether it is a `ProbabilisticAutomaton`.
     added_by_fill : bool
         Whether `filled` added its last state, which its author therefore did not write.
 
@@ -112,6 +114,7 @@ class Machine(Displayable, Generic[State]):
     design: Design | None = None
     is_symbolic = False
     added_by_fill = False
+    has_probabilities = False
 
     if TYPE_CHECKING:  # Each machine has these as fields or as properties, as suits it.
 

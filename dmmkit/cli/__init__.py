@@ -26,6 +26,7 @@ from dmmkit.cli import (
     grade,
     learn,
     learners,
+    likelihood,
     minimize,
     prove,
     reproduce,
@@ -46,7 +47,8 @@ _JOBS: dict[str, tuple[Callable[..., None], ...]] = {
     "Verify a machine": (check.check, minimize.minimize, compare.compare, formula.formula),
     "Show it, and hand it on": (draw.draw, run.run, convert.convert, grade.grade),
     "Learn it from strings": (
-        sample.sample, learn.learn, learners.learners, sweep.sweep, reproduce.reproduce,
+        sample.sample, learn.learn, learners.learners, likelihood.likelihood, sweep.sweep,
+        reproduce.reproduce,
     ),
     "Find what a network computes": (extract.extract, prove.prove, verify.verify),
 }  # fmt: skip
@@ -56,7 +58,7 @@ class _ByJob(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         """List the commands under their jobs. Typer's own panels would import rich."""
         for job, commands in _JOBS.items():
-            rows = [(f"{each.__name__:9}", str(each.__doc__).split("\n")[0]) for each in commands]
+            rows = [(f"{each.__name__:10}", str(each.__doc__).split("\n")[0]) for each in commands]
             with formatter.section(job):
                 formatter.write_dl(rows)
 

@@ -65,6 +65,8 @@ class Sample:
     """How often each string was seen with its label."""
     read_as: str | None = None
     """The sentence that says how the file was read, if the sample came from one."""
+    has_labels = True
+    """False for a log, whose strings only count as accepted."""
 
     def __init__(
         self,

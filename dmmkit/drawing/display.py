@@ -65,6 +65,8 @@ def _pictures(value: object) -> Iterable[Group]:
 
 def machine_picture(machine: Machine) -> Group:
     """A machine's states or, if formulas define it, its gates above its states if they are few."""
+    if machine.has_probabilities:
+        return pictures.traffic.picture(machine)
     if not machine.is_symbolic:
         return overview(machine_graph(machine))
     gates = pictures.circuit.circuit(machine)

@@ -13,7 +13,7 @@ from functools import partial
 from dmmkit import limits
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import LearnerError, LimitError, UsageError, unknown
-from dmmkit.extraction import modules, system
+from dmmkit.extraction import language, modules, system
 from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.judge import Hypothesis, Judge
 from dmmkit.extraction.propose.task import LearningTask
@@ -80,7 +80,7 @@ def extract(
     format: str | None = None,
     certificate: PathLike | None = None,
     force: bool = False,
-) -> Extraction:
+) -> Extraction | language.LanguageExtraction:
     """Find the machine that a model computes, with the evidence that it does.
 
     Parameters
@@ -122,6 +122,7 @@ def extract(
     -------
     Extraction
         The machine is its `learned`, and its `evidence` is "proved", "tested" or "refuted".
+        A language model gives a `LanguageExtraction`, whose machine has probabilities.
 
     Raises
     ------
@@ -155,6 +156,13 @@ def extract(
 
     symbols = system.read_alphabet(alphabet, model)
     loaded = system.load(model, symbols, training)
+    if language.predicts_next_symbol(loaded.model):
+        if (method, oracle, seconds) != ("auto", None, None):
+            raise UsageError("A language model has one method, which takes no oracle or seconds.")
+        found = language.extract_language(loaded, seed, max_states, max_length)
+        if out is not None:
+            registry.save(found.learned, out, format=format)
+        return found
     queries, strings = system.connect(loaded, symbols, batched, max_length, batch_size)
     _check_offered(queries.model, method)
     if oracle is None:

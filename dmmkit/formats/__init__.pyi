@@ -3,6 +3,7 @@ from . import (
     hdl as hdl,
     interchange as interchange,
     layouts as layouts,
+    log_stream as log_stream,
     source as source,
     stating as stating,
     workbook as workbook,

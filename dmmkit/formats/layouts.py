@@ -21,7 +21,7 @@ from typing import NamedTuple
 from dmmkit.errors import DmmkitError, FileError, FormulaError, ReadingWarning
 from dmmkit.formats.functions import formula, truth_table
 from dmmkit.formats.reading import Claim, Document
-from dmmkit.formats.samples import abbadingo, labelled, listed
+from dmmkit.formats.samples import abbadingo, event_rows, labelled, listed, sessions
 from dmmkit.formats.source import BareStrings, Source
 from dmmkit.formats.states import flip_flops, table, table_saved, table_transitions
 from dmmkit.formats.stating import described, named, stated
@@ -93,7 +93,7 @@ _TEXT_LAYOUTS = (
     _format("att", "states.att", "AT&T text", _claim_att),
     _format("formula", "functions.formula", "a formula", _claim_formula),
     Layout("strings", "strings", listed.claim, listed.read),
-    Layout("strings", "strings", listed.claim_bare, listed.read_bare),
+    Layout("log-lines", "strings", sessions.claim, sessions.read),
 )
 # If `--format` names a family in which no layout has a claim, the last of that family is read.
 _GRID_LAYOUTS = (
@@ -103,6 +103,7 @@ _GRID_LAYOUTS = (
     Layout("state-matrix", "table", table.claim_matrix, table.read_matrix),
     Layout("states-across", "table", table.claim_across, table.read_across),
     Layout("states-down", "table", table.claim_down, table.read_down),
+    Layout("log-rows", "log-rows", event_rows.claim, event_rows.read),
     Layout("truth-table", "truth-table", truth_table.claim, truth_table.read),
     Layout("strings", "strings", labelled.claim, labelled.read),
 )
@@ -140,7 +141,7 @@ def read(source: Source, format: str, bare_strings: bool = True) -> tuple[str, V
         if not readings:
             continue
         layout, value, held = _agreed(source, readings)
-        if layout.read is listed.read_bare and not (bare_strings or is_chosen):
+        if layout.read is sessions.read and not (bare_strings or is_chosen):
             raise BareStrings(str(_refusal(source, failures)))
         for warning in held:
             warnings.warn(warning, ReadingWarning, stacklevel=2)

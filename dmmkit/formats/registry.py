@@ -14,7 +14,7 @@ from dmmkit import formats
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import DmmkitError, FileError, UsageError, unknown
 from dmmkit.formats.design_options import DesignOptions, DesignReading
-from dmmkit.formats.source import Hardware, Source, Target, Unfit
+from dmmkit.formats.source import BareStrings, Hardware, Source, Target, Unfit, log_columns
 from dmmkit.formats.values import Content, Value, as_content, content_of, native
 from dmmkit.support import files
 from dmmkit.support.files import PathLike
@@ -73,9 +73,18 @@ FORMATS = {
     "strings": Format("samples.labelled", "A table of labelled strings", ("sample",)),
 }
 _DESIGNS = ("verilog", "blif", "aiger", "bench")
+_WEIGHTED = (FORMATS["dot"], FORMATS["att"])  # Like JSON, these can hold probabilities.
 _TABLES = ("table", "truth-table", "strings")
-# Each of these layouts is one way to read a `table`.
-_LAYOUTS = ("states-down", "states-across", "state-matrix", "transitions", "flip-flops")
+# Each of these layouts is one way to read a `table` or a log.
+_LAYOUTS: tuple[str, ...] = (
+    "states-down",
+    "states-across",
+    "state-matrix",
+    "transitions",
+    "flip-flops",
+)
+_LAYOUTS += ("log-lines", "log-rows")
+_LOG_EXTENSIONS = ("", ".log")  # Only a command that wants strings reads these as a plain text.
 # These extensions are written in the first of their formats that holds the value.
 _SHARED = {"csv": _TABLES, "tsv": _TABLES, "txt": ("formula", "abbadingo")}
 _ALIASES = {"espresso": "pla", "graphviz": "dot", "mlregtest": "tsv", "flexfringe": "abbadingo"}
@@ -98,6 +107,9 @@ def load(
     depth: int | None = None,
     start: str | int | None = None,
     taps: str | Mapping[str, int] | None = None,
+    case: str | int | None = None,
+    event: str | int | None = None,
+    time: str | int | None = None,
     bare_strings: bool = True,
     **design: Unpack[DesignReading],
 ) -> Value:
@@ -117,8 +129,11 @@ def load(
         The name or the position of the start state, or a function's first window.
     taps : str or mapping, optional
         The delay that each free name stands for, as in `parse`.
+    case, event, time : str or int, optional
+        The columns of a log with an event in each row, by heading or by position from 0. The usual
+        headings need no option. `time="none"` keeps the order of the rows.
     bare_strings : bool, default True
-        Whether a text that fits no other layout is read as accepted strings, one on each line.
+        Whether a text that fits no other layout is read as a log, with a string on each line.
     **design
         For Verilog, BLIF, AIGER and `.bench`. `top` is the top module, `source` lists more files,
         `include` lists folders of included files, and `param` maps parameters to values. `clock`
@@ -146,6 +161,7 @@ def load(
     """
     zero, options = ZEROS.get(str(format).lower()), DesignOptions.of(design)
     source = Source(file_path(path), output, taps, start, zero, options)
+    source.log_columns, source.is_log = log_columns(case, event, time), format == "log-lines"
     if not is_design(path, format):
         refuse_design_options(design)
     try:
@@ -166,13 +182,23 @@ def _read(source: Source, format: str | None, bare_strings: bool) -> tuple[str, 
     """Return the name of a file's format or layout, and its value."""
     suffix = source.path.suffix.lower()
     name = _named(format) if format else (_BY_EXTENSION | _ONLY_READ).get(suffix, "")
+    layout = str(format).lower() if str(format).lower() in _LAYOUTS else name
+    if source.log_columns:
+        layout = name = "log-rows"
+    elif not name and suffix in _LOG_EXTENSIONS and bare_strings:
+        layout = name = "txt"
+    is_plain = layout in ("txt", "csv", "tsv", "log-lines", "log-rows")
+    if is_plain and source.is_large:
+        log = formats.log_stream.large_log(source, layout, bare_strings)
+        if log is not None:
+            return layout, log
     if name not in ("flare", "aiger") and not source.text.strip():
         raise source.error("the file is empty.")
     if name in FORMATS and name not in _TABLES:
         return name, FORMATS[name].codec.read(source)
     if not name and not formats.layouts.has_a_header(source):
-        raise _unknown_extension(source.path, "--format", *_ONLY_READ)
-    layout = str(format).lower() if str(format).lower() in _LAYOUTS else name
+        error = _unknown_extension(source.path, "--format", *_ONLY_READ)
+        raise BareStrings(str(error)) if suffix in _LOG_EXTENSIONS else error
     return formats.layouts.read(source, layout or "txt", bare_strings)
 
 

@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +25,7 @@ charset_normalizer = lazy_loader.load("charset_normalizer")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Those in which Excel and Notepad save.
 # This much text reaches past any licence or comment at the top, and is searched in a millisecond.
 _HEAD_CHARACTERS = 50_000
+BLOCK_BYTES = 2**22  # A block's words take some 60 MB as Python's objects.
 _ZIP = b"PK\3\4"  # A workbook is a zip archive, and these are the first bytes of one.
 _LONGEST_QUOTATION = 40  # A message that quotes this much of a user's text still fits on a line.
 
@@ -54,12 +55,32 @@ class Source:
     zero: str | None = None
     """What the label 0 of AT&T text is, where the user has said: the digit, or "" for no symbol."""
     design: DesignOptions = DesignOptions()  # noqa: RUF009
+    log_columns: Mapping[str, str] = field(default_factory=dict)
+    """The columns that the user has named as a log's `case`, `event` and `time`."""
+    is_log: bool = False
+    """Whether the user has said that each line is a session, whatever else it may look like."""
     _held_warnings: list[str] | None = None
 
     @cached_property
     def text(self) -> str:
         """The text, with plain line ends. A workbook's text is its cells, parted by tabs."""
-        data = files.read_bytes(self.path)
+        return self._decoded(files.read_bytes(self.path))
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the file is a plain text of more than one block, and so worth reading in parts."""
+        if not self.path.is_file() or self.path.stat().st_size <= BLOCK_BYTES:
+            return False
+        with self.path.open("rb") as file:
+            return b"\0" not in file.read(_HEAD_CHARACTERS)  # A workbook has zeros, as UTF-16 does.
+
+    def holding(self, data: bytes) -> "Source":
+        """Make a source whose text is only these bytes, which are a part of the file."""
+        part = replace(self)
+        part.text = self._decoded(data)
+        return part
+
+    def _decoded(self, data: bytes) -> str:
         if data.startswith(_ZIP):
             text = formats.workbook.text_of(data, self)
         else:
@@ -145,6 +166,12 @@ class Target:
         if path == self.path:
             raise Unfit(f"has {what} in a file of that name. Choose another.")
         return path
+
+
+def log_columns(case: object, event: object, time: object) -> dict[str, str]:
+    """Gather those of the three options that were given."""
+    given = {"case": case, "event": event, "time": time}
+    return {role: str(name) for role, name in given.items() if name is not None}
 
 
 def shown(text: object) -> str:

@@ -38,6 +38,7 @@ from dmmkit.models.protocols import (
 )
 from dmmkit.models.tensor_file import (
     CERTIFICATE,
+    LOG_MODEL,
     MODEL,
     SUFFIX as SUFFIX,
     TensorFile,
@@ -310,6 +311,11 @@ def _foreign(file: TensorFile, alphabet: alphabets.Alphabet | None) -> Model:
     """The network in a file that dmmkit did not write, from the first reader that knows it."""
     if file.any_header(CERTIFICATE) is not None:
         raise FileError(f"{file.path} is a certificate, not a model. `dmmkit verify` checks it.")
+    if file.any_header(LOG_MODEL) is not None:
+        raise FileError(
+            f"{file.path} is the model of a log, which `dmmkit likelihood` takes. Its machine is "
+            "machine.json, in the same folder."
+        )
     layers = file.path.layers if isinstance(file.path, StateDict) else None
     for point in sorted(entry_points(group=READERS), key=lambda point: point.name):
         try:

@@ -16,8 +16,8 @@ from dmmkit.models.computation import Arrays
 from dmmkit.support.files import PathLike
 
 SUFFIX = ".safetensors"
-MODEL, CERTIFICATE = "dmmkit-model", "dmmkit-certificate"
-"""The keys under which a model's header and a certificate's header are stored."""
+MODEL, LOG_MODEL, CERTIFICATE = "dmmkit-model", "dmmkit-log-model", "dmmkit-certificate"
+"""The keys under which the header of each kind of file is stored."""
 
 
 class TensorFile(NamedTuple):

@@ -1,1 +1,6 @@
-from . import notebook as notebook, run_report as run_report, sweep_report as sweep_report
+from . import (
+    notebook as notebook,
+    page as page,
+    run_report as run_report,
+    sweep_report as sweep_report,
+)

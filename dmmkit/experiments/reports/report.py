@@ -6,8 +6,10 @@ from dmmkit.analysis import resolve
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.errors import UsageError
 from dmmkit.experiments.reports.network_report import network_report
+from dmmkit.experiments.reports.page import page
 from dmmkit.experiments.reports.run_report import run_report, runs_report
 from dmmkit.experiments.reports.sweep_report import sweep_plots, sweep_report
+from dmmkit.experiments.runs.log_run import LogRun
 from dmmkit.experiments.runs.run import Run, Runs
 from dmmkit.experiments.sweeps.results import Sweep
 from dmmkit.extraction.result import GIVEN, Extraction
@@ -17,7 +19,7 @@ from dmmkit.support.files import PathLike
 
 @takes_reading
 def report(
-    result: Extraction | Run | Runs | Sweep,
+    result: Extraction | Run | Runs | LogRun | Sweep,
     path: PathLike,
     *,
     target: MachineLike | None = None,
@@ -28,7 +30,7 @@ def report(
 
     Parameters
     ----------
-    result : Extraction, Run, Runs or Sweep
+    result : Extraction, Run, Runs, LogRun or Sweep
         What `prove`, `extract`, `learn` or `sweep` returned.
     path : path
         The file to write.
@@ -59,6 +61,8 @@ def report(
             text = network_report(result, against, title)
         case Run():
             text = run_report(result)
+        case LogRun():
+            text = page("log.html.j2", run=result)
         case Runs():
             text = runs_report(result)
         case Sweep():

@@ -6,12 +6,16 @@ It then draws the strings once, chooses a learner if none was named, and runs ea
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar, cast
 
 from dmmkit.analysis.reading import MachineLike, Reading
+from dmmkit.data.log import Log
 from dmmkit.data.sample import Sample
+from dmmkit.data.strings import Strings
 from dmmkit.errors import UsageError
 from dmmkit.experiments.runs import choosing
+from dmmkit.experiments.runs.log_run import LogRun, learn_log, log_learner
 from dmmkit.experiments.runs.refining import refined
 from dmmkit.experiments.runs.run import Run, Runs
 from dmmkit.experiments.runs.run_folder import RunFolder
@@ -21,6 +25,8 @@ from dmmkit.experiments.runs.training import LearnerLike, Settings, Trainer, sha
 from dmmkit.experiments.sampling.draw import Distribution, Split
 from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.extraction.extract import known_method
+from dmmkit.formats.registry import load
+from dmmkit.formats.source import log_columns
 from dmmkit.support import folders, numbers, progress
 from dmmkit.support.files import PathLike
 
@@ -29,7 +35,7 @@ T = TypeVar("T")
 
 
 def learn(
-    target: MachineLike | Sample,
+    target: MachineLike | Sample | Strings | Sequence[Iterable[object]],
     learner: LearnerLike | Sequence[LearnerLike] | None = None,
     *,
     seed: int = 0,
@@ -50,16 +56,22 @@ def learn(
     alphabet: str | Iterable[str] | None = None,
     fill: int | None = None,
     start: str | int | None = None,
+    case: str | int | None = None,
+    event: str | int | None = None,
+    time: str | int | None = None,
     window: Mapping[str, int | str | None] | None = None,
     settings: Settings | None = None,
     **more_settings: object,
-) -> Run | Runs:
+) -> Run | Runs | LogRun:
     """Train a learner, extract its model's machine, and compare both with the target.
+
+    Strings with no labels are a log, and give a probabilistic machine. They count as accepted
+    strings only if you name a learner that fits no logs, or give an option for labelled strings.
 
     Parameters
     ----------
-    target : machine, Sample or path
-        A machine that labels the strings, or labelled strings. A learner sees only the strings.
+    target : machine, Sample, list of words or path
+        A machine that labels the strings, labelled strings, or a log. A learner sees only strings.
     learner : str, Learner or a list of them, optional
         A learner's name, class or instance. Several get the same strings. By default one is chosen.
     seed : int, default 0
@@ -87,6 +99,8 @@ def learn(
         Replace another run in `out`.
     taps, format, output, alphabet, fill, start : optional
         How `target` is read, as in `machine`. A learner's own `start` goes in `settings`.
+    case, event, time : str or int, optional
+        The columns of a log with an event in each row, as in `load`.
     window : mapping, optional
         The `depth` and `start` of `machine`. As a keyword here, `depth` is the learner's.
     settings : mapping, optional
@@ -96,8 +110,8 @@ def learn(
 
     Returns
     -------
-    Run or Runs
-        `Runs` if `learner` is a list or a tuple, and otherwise a `Run`.
+    Run, Runs or LogRun
+        A `LogRun` for a log. Otherwise `Runs` if `learner` is a list or a tuple, or else a `Run`.
 
     Raises
     ------
@@ -124,7 +138,13 @@ def learn(
         raise UsageError(f"window must map depth or start to a value, not be {window!r}.")
     reading = Reading(taps=taps, format=format, output=output, alphabet=alphabet, fill=fill)
     placing = dict(window or {}) if start is None else {**(window or {}), "start": start}
-    source = RunSource.read(target, reading | cast("Reading", placing))
+    if isinstance(target, list | tuple | Strings):
+        target = Log(Strings.of(target))
+    if log_columns(case, event, time):
+        log = load(cast("PathLike", target), format=format, case=case, event=event, time=time)
+        source = RunSource(cast("Log", log), target, reading)
+    else:
+        source = RunSource.read(target, reading | cast("Reading", placing))
     if refine and source.target is None:
         raise UsageError(
             "Refining asks the target for labels, so it needs a machine, not a sample."
@@ -132,6 +152,12 @@ def learn(
     given = {k: v for k, v in {**(settings or {}), **more_settings}.items() if v is not None}
     resolved = source.settings | with_priors(given, reading)
     learners = cast("list[LearnerLike]", _listed(learner))
+    wants_labels = test or method != "auto" or selection != Selection()
+    if isinstance(source.content, Log) and not (wants_labels or isinstance(learner, list | tuple)):
+        fitter = log_learner(learners, resolved)
+        if fitter is not None or not (learners or resolved):
+            folder = None if out is None else folders.usable(out)
+            return learn_log(source, fitter, seed, folder, force)
     if learners:
         shares = zip(learners, share_settings(learners, resolved), strict=True)
         trainers = [Trainer.of(each, share, source) for each, share in shares]
@@ -159,7 +185,10 @@ def learn(
 def _executed(spec: RunSpec, settings: Settings, force: bool) -> Runs:
     """Run each learner. The folder is checked first, so that a refusal comes before any work."""
     asked = None if spec.learners else spec.identity(settings)
-    folder = None if spec.out is None else RunFolder(spec.out, spec, asked, force)
+    places = [f"{each.name}/" for each in spec.trainers] if len(spec.learners) > 1 else [""]
+    folder = spec.out and RunFolder(
+        spec.out, asked or spec.identity(), spec.inputs, force, places, asked
+    )
     if spec.learners:
         split = spec.split()
     else:
@@ -171,7 +200,8 @@ def _executed(spec: RunSpec, settings: Settings, force: bool) -> Runs:
     if folder is None:
         return Runs(tuple(runs))
     with progress.task("Writing the run"):
-        return Runs(tuple(runs), replace(folder, spec=spec).write(runs))
+        folder = replace(folder, identity=spec.identity())
+        return Runs(tuple(runs), folder.write(partial(folder.stage_runs, runs)))
 
 
 def _with_chosen_learner(spec: RunSpec, settings: Settings) -> tuple[RunSpec, Split]:

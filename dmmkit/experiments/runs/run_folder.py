@@ -7,6 +7,7 @@ The user's own files in the folder are never touched.
 """
 
 import json
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -15,7 +16,6 @@ from dmmkit import __version__
 from dmmkit.errors import FileError
 from dmmkit.experiments import reports
 from dmmkit.experiments.runs.run import Run
-from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.formats.registry import save
 from dmmkit.models.discovery import learner_names
 from dmmkit.models.model_file import SUFFIX, is_savable, save_model
@@ -33,27 +33,24 @@ class RunFolder:
     """It is made before any training, so that a folder in the way is refused at once."""
 
     path: Path
-    spec: RunSpec
-    asked: str | None
-    """If the user named no learner, the spec's identity before one was chosen."""
+    identity: str
+    inputs: Sequence[object]
     force: bool
+    places: Sequence[str] = ("",)
+    """The prefix of each learner's files: a subfolder, unless there is only one learner."""
+    asked: str | None = None
+    """If the user named no learner, the identity before one was chosen."""
 
     def __post_init__(self) -> None:
         earlier = self._checked_summary()
         if self.force:
             replaced = [self.path / name for name in (*self._names(), *_listed(earlier))]
-            folders.refuse_replacing(self.spec.inputs, replaced)
-
-    @property
-    def _places(self) -> list[str]:
-        """The prefix of each learner's files: a subfolder, unless there is only one learner."""
-        several = len(self.spec.learners) > 1
-        return [f"{trainer.name}/" for trainer in self.spec.trainers] if several else [""]
+            folders.refuse_replacing(self.inputs, replaced)
 
     def _is_this_run(self, summary: Summary) -> bool:
-        if not self.spec.learners:
+        if self.asked is not None:
             return summary.get("asked") == self.asked
-        return summary.get("identity") == self.spec.identity()
+        return summary.get("identity") == self.identity
 
     def _checked_summary(self) -> Summary:
         """Return the folder's summary, if it has one. Refuse a folder that must not be written."""
@@ -73,13 +70,20 @@ class RunFolder:
     def _names(self) -> list[str]:
         """Return the name of every file that this run might write."""
         return list(
-            dict.fromkeys(place + name for place in ("", *self._places) for name in _RUN_FILES)
+            dict.fromkeys(place + name for place in ("", *self.places) for name in _RUN_FILES)
         )
 
-    def write(self, runs: list[Run]) -> str:
-        """Write the runs, and return a sentence that says what was done."""
+    def write(self, stage: Callable[[Path], tuple[list[str], Summary]]) -> str:
+        """Write the run, and return a sentence that says what was done.
+
+        `stage` writes its files into a folder, and returns their names and the run's results.
+        """
         with folders.staging(self.path) as staged:
-            names = self._stage(runs, staged)
+            names, results = stage(staged)
+            header = {"format": FORMAT, "version": VERSION, "dmmkit": __version__}
+            summary = header | {"identity": self.identity, "asked": self.asked, "files": names}
+            files.write(staged / SUMMARY, json.dumps(summary | results, indent=1) + "\n")
+            names = [*names, SUMMARY]
             earlier = self._checked_summary()  # Another run may have finished meanwhile.
             if earlier and not self.force:
                 return self._complete(staged, names, earlier)
@@ -90,25 +94,20 @@ class RunFolder:
             if "/" in name:
                 with suppress(OSError):  # An earlier learner's subfolder goes if it is now empty.
                     (self.path / name).parent.rmdir()
-        shown = names if len(runs) == 1 else [*self._places, REPORT, SUMMARY]
+        shown = names if len(self.places) == 1 else [*self.places, REPORT, SUMMARY]
         return f"{'Replaced the run in' if replaced else 'Wrote'} {self.path}: {', '.join(shown)}."
 
-    def _stage(self, runs: list[Run], staged: Path) -> list[str]:
-        """Write every file into the staging folder. Return their names, with the summary last."""
+    def stage_runs(self, runs: list[Run], staged: Path) -> tuple[list[str], Summary]:
+        """Write each learner's files, and a page that compares them if there are several."""
         names = []
-        for place, run in zip(self._places, runs, strict=True):
+        for place, run in zip(self.places, runs, strict=True):
             overview = f"../{REPORT}" if place else None
             names += [place + name for name in _write_files(run, staged / place, overview)]
-        if len(runs) > 1:
-            pages = [place + REPORT for place in self._places]
-            files.write(staged / REPORT, reports.run_report.runs_report(runs, pages))
-            names.append(REPORT)
-        results = runs[0].to_json() if len(runs) == 1 else {"runs": [r.to_json() for r in runs]}
-        header = {"format": FORMAT, "version": VERSION, "dmmkit": __version__}
-        identities = {"identity": self.spec.identity(), "asked": self.asked}
-        summary = header | identities | {"files": names} | results
-        files.write(staged / SUMMARY, json.dumps(summary, indent=1) + "\n")
-        return [*names, SUMMARY]
+        if len(runs) == 1:
+            return names, runs[0].to_json()
+        pages = [place + REPORT for place in self.places]
+        files.write(staged / REPORT, reports.run_report.runs_report(runs, pages))
+        return [*names, REPORT], {"runs": [run.to_json() for run in runs]}
 
     def _complete(self, staged: Path, names: list[str], earlier: Summary) -> str:
         """Add what the same run's folder lacks, and overwrite nothing: the user may have edits."""

@@ -11,11 +11,15 @@ import numpy as np
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
+from dmmkit.automata import probabilistic
+from dmmkit.automata.machine import Machine
+from dmmkit.automata.probabilistic import ProbabilisticAutomaton
 from dmmkit.automata.recode import over
 from dmmkit.data.alphabets import examples
+from dmmkit.data.log import Log
 from dmmkit.data.sample import Sample
 from dmmkit.data.symbol_sets import example_of
-from dmmkit.errors import SampleError
+from dmmkit.errors import SampleError, UsageError
 from dmmkit.experiments.sampling.draw import Distribution, Drawn
 from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.experiments.sampling.selection import Selection
@@ -44,7 +48,8 @@ def sample(
 ) -> Sample:
     """Draw different strings, and label them with a machine.
 
-    With the same size and seed, `learn` trains on these same strings.
+    With the same size and seed, `learn` trains on these same strings. A probabilistic automaton
+    gives a log: strings with no labels, drawn independently by its probabilities.
 
     Parameters
     ----------
@@ -83,7 +88,23 @@ def sample(
     [('', False), ('a', True), ('b', False)]
     """
     selection = Selection(max_length, fraction, size, None, min_length, distribution)
-    return _drawn(Oracle.of(resolve.deterministic(machine, **reading)), selection, seed).sample
+    found = resolve.deterministic(machine, **reading)
+    return (_by_chance(found, selection, seed) or _drawn(Oracle.of(found), selection, seed)).sample
+
+
+def _by_chance(machine: Machine, selection: Selection, seed: int) -> Drawn | None:
+    """Draw a log from a machine's own probabilities, if it has some and no option overrules them."""
+    is_overruled = selection.distribution or selection.fraction or selection.min_length
+    if is_overruled or not isinstance(machine, ProbabilisticAutomaton):
+        return None
+    size, longest = selection.size or _DRAWN_STRINGS, selection.max_length
+    if longest is None and not machine.stops:
+        raise UsageError("This machine's strings never end. Give their length with --max-length.")
+    strings = probabilistic.drawn(machine, size, longest, numbers.whole(seed, "The seed"))
+    how = "They follow the machine's probabilities, and may repeat."
+    if longest is not None:
+        how += f" Any that went on was cut after {phrases.counted(longest, 'symbol')}."
+    return Drawn(Log(strings), phrases.counted(size, "string"), how)
 
 
 def _drawn(oracle: Oracle, selection: Selection, seed: int) -> Drawn:
@@ -122,7 +143,9 @@ class WrittenSample:
 
     def __str__(self) -> str:
         drawn, which, how = self.drawn
-        if drawn.kind == "dfa":
+        if isinstance(drawn, Log):
+            labels = "they have no labels"
+        elif drawn.kind == "dfa":
             labels = f"{phrases.percent_text(drawn.codes.mean())} are accepted"
         else:
             outputs = phrases.counted(len(np.unique(drawn.codes)), "different output")
@@ -145,7 +168,11 @@ def write_sample(
     to = to or ("csv" if files.is_standard_output(out) else None)
     registry.output_format(out, to)
     files.refuse_overwriting(machine, out, force)
-    oracle = Oracle.of(resolve.deterministic(machine, **reading))
+    found = resolve.deterministic(machine, **reading)
+    if drawn := _by_chance(found, selection, seed):
+        registry.save(drawn.sample, out, format=to)
+        return WrittenSample(drawn, out)
+    oracle = Oracle.of(found)
     writable = _without_blanks(oracle)
     drawn = _drawn(writable, selection, seed)
     if writable is not oracle:

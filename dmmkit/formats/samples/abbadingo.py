@@ -1,7 +1,7 @@
 """Abbadingo samples: `count alphabet-size`, then `label length symbols…` for each string.
 
 FlexFringe adds attributes after a colon, which are left out, and a step's output after a slash.
-PAutomaC has no labels: each of its strings is accepted.
+PAutomaC has no labels: its strings are a log.
 """
 
 import re
@@ -10,6 +10,7 @@ import numpy as np
 
 from dmmkit import limits
 from dmmkit.data import alphabets
+from dmmkit.data.log import Log
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings, check_size, offsets_of
 from dmmkit.formats.reading import Claim
@@ -77,7 +78,7 @@ def read(source: Source) -> Sample:
     if is_traced:
         sample = labelled(strings, symbols, [s[2] for s in steps], as_named=True, per_step=True)
     elif n_leading == 1:
-        sample = Sample(strings, np.ones(count, bool))
+        sample = Log(strings)
     else:
         sample = labelled(strings, *_labels(fields, has_attributes=bool(header[2])))
     return stated(sample, f"an Abbadingo file: {described(sample)}")
@@ -109,7 +110,8 @@ def _labels(fields: Fields, has_attributes: bool) -> tuple[Codes, list[str]]:
 
 
 def write(sample: Sample, target: Target) -> str:
-    sample = one_by_one(sample)
+    # A log stays one in a text. Where this format is named, its usual readers expect labels.
+    is_bare, sample = isinstance(sample, Log) and target.format == "txt", one_by_one(sample)
     require_words([*sample.alphabet, *sample.classes])
     strings, classes = sample.strings, sample.classes
     symbols: Codes = strings.symbols
@@ -132,6 +134,7 @@ def write(sample: Sample, target: Target) -> str:
     # A line begins with its label and length, which are coded like one more symbol.
     heads, head_codes = ranked(strings.lengths * len(classes) + labels)
     codes = np.insert(symbols, strings.offsets[:-1], len(pieces) + head_codes)
-    pieces += [f"\n{classes[h % len(classes)]} {h // len(classes)}" for h in heads.tolist()]
+    marks = ["" if is_bare else f"{name} " for name in classes]
+    pieces += [f"\n{marks[h % len(classes)]}{h // len(classes)}" for h in heads.tolist()]
     parts = ("".join(spelled(part, pieces)) for part in np.array_split(codes, _CHUNKS))
     return "".join([f"{len(sample)} {len(sample.alphabet)}", *parts, "\n"])

@@ -11,6 +11,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
+from dmmkit.data.log import Log
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.formats.reading import CLAIM_ROWS, Claim, Document
@@ -149,7 +150,7 @@ def _from_rows(table: Table, passed_over: list[str]) -> Sample:
         columns.remove(counted)
         counts = _counts(table, counted.cells)
     if len(columns) == 1:
-        return Sample(strings_of(columns[0], table), np.ones(len(table.lines), bool), counts=counts)
+        return Log(strings_of(columns[0], table), counts=counts)
     texts, answers = _strings_and_answers(table, columns)
     passed_over += [each.title for each in columns if each is not texts and each is not answers]
     if texts.cells[-1:] in (["Total"], ["Sum"]) and answers.cells[-1].isdigit():
@@ -264,12 +265,14 @@ def write(sample: Sample, target: Target) -> str:
         outputs = Strings(sample.codes, sample.strings.offsets, sample.classes)
         ending, output_texts = cells_of(outputs, always_parted=True)
         columns[f"outputs {ending}"] = output_texts
+    elif isinstance(sample, Log):
+        pass  # It has no labels.
     elif sample.kind == "dfa":
         columns["label"] = spelled(sample.codes, ["FALSE", "TRUE"] if has_tabs else ["0", "1"])
     else:
         columns[_AS_NAMED] = spelled(sample.codes, list(map(cell_text, sample.classes)))
-    # Without its count, the row of an empty trace would be blank.
-    if (sample.counts != 1).any() or (sample.per_step and "" in texts):
+    # Without its count, the row of an empty trace or session would be blank.
+    if (sample.counts != 1).any() or ((sample.per_step or isinstance(sample, Log)) and "" in texts):
         columns["count"] = list(map(str, sample.counts.tolist()))
     is_plain = list(columns) == ["string", "label"] and "".join(sample.alphabet).isalnum()
     header = [] if has_tabs and is_plain and texts else [columns]

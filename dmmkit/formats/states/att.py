@@ -214,10 +214,7 @@ def write(machine: Listed, target: Target) -> str:
         raise Unfit(f"holds acceptors, not a {machine.title}. Use .dot or .json.")
     diagram.spelled_outputs()  # This refuses a state that neither accepts nor rejects.
     diagram = diagram.with_one_start().with_every_symbol()
-    table_path = target.beside(_table_path(target.path), "its symbol table")
-    # Other machines may share a table that is there, so it is only ever added to.
-    old = _read_table(table_path) if table_path.is_file() else {}
-    labels, table = _labelled(diagram, old)
+    labels = written_labels(diagram.edges.symbols, target)
 
     *tails, silent = (f"{label}\t{label}\n" for label in labels)
     arcs = [f"{s}\t{t}\t{tail}" for s, tail, t in diagram.moves(tails, silent)]
@@ -230,21 +227,22 @@ def write(machine: Listed, target: Target) -> str:
     else:
         arcs.insert(0, f"{start}\n" if diagram.outputs[start] else f"{start}\tInfinity\n")
         finals = [line for line in finals if line != arcs[0]]
-    if table != old:
-        files.write(table_path, "".join(f"{name}\t{number}\n" for name, number in table.items()))
     return "".join(arcs + finals)
 
 
-def _labelled(diagram: Diagram, old: SymbolTable) -> tuple[list[str], SymbolTable]:
-    """Each symbol's label and then the empty word's, and the table with all of them in it."""
+def written_labels(symbols: Sequence[str], target: Target) -> list[str]:
+    """Each symbol's label and then the empty word's, once the symbol table has them all."""
+    table_path = target.beside(_table_path(target.path), "its symbol table")
+    # Other machines may share a table that is there, so it is only ever added to.
+    old = _read_table(table_path) if table_path.is_file() else {}
     table, labels = dict(old), []
     epsilon = next((name for name in old if old[name] == 0), None)
     if epsilon is None:
         spellings = ("<eps>" + "_" * n for n in count())
-        epsilon = next(s for s in spellings if s not in old and s not in diagram.edges.symbols)
+        epsilon = next(s for s in spellings if s not in old and s not in symbols)
         table[epsilon] = 0
     numbers = count(max(table.values()) + 1)
-    for symbol in (*diagram.edges.symbols, EPSILON):
+    for symbol in (*symbols, EPSILON):
         label = symbol.replace(" ", "@_SPACE_@").replace("\t", "@_TAB_@") or epsilon
         is_reserved = label == epsilon or any(name in symbol for name in _BLANKS)
         if symbol and (is_reserved or min(label) < " "):  # The latter are control characters.
@@ -252,4 +250,6 @@ def _labelled(diagram: Diagram, old: SymbolTable) -> tuple[list[str], SymbolTabl
         if label not in table:
             table[label] = next(numbers)
         labels.append(label)
-    return labels, table
+    if table != old:
+        files.write(table_path, "".join(f"{name}\t{number}\n" for name, number in table.items()))
+    return labels

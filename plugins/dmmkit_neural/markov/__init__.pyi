@@ -1,2 +1,2 @@
-from . import portfolio as portfolio
+from . import logs as logs, portfolio as portfolio
 from .learner import HMM as HMM

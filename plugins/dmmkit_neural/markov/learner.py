@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
-from dmmkit import AutomatonModel, Sample, SampleError, Tags
+import numpy as np
+
+from dmmkit import AutomatonModel, Sample, SampleError, Strings, Tags
 from dmmkit_neural import checks, markov
 
 Source = Literal["labels", "walks", "patterns", "merging"]
@@ -83,6 +85,28 @@ class HMM:
         if not (sample.codes.size and sample.alphabet):
             raise SampleError("There are no strings to learn from.")
         return markov.portfolio.fit(self, sample, rng)
+
+    def fit_log(self, strings: Strings, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Fit a hidden Markov model to strings with no labels. `dmmkit.learn` calls this on a log.
+
+        Parameters
+        ----------
+        strings : Strings
+            The sessions, repeats included.
+        seed : int, default 0
+            The seed of every random choice.
+
+        Returns
+        -------
+        moves, stops : arrays
+            The probabilities `moves[symbol, state, next]` and `stops[state]`. State 0 is the start.
+
+        Examples
+        --------
+        >>> HMM().fit_log(dmmkit.Strings.of(["ab", "abab"]))[0].shape
+        (2, 16, 16)
+        """
+        return markov.logs.fit(strings, self.states, self.effort, checks.generator(seed))
 
     @staticmethod
     def restore(data: checks.Data, arrays: checks.Arrays) -> AutomatonModel:

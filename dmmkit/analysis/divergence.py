@@ -1,0 +1,69 @@
+"""`Divergence`: what `compare` says of two probabilistic automata."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+from dmmkit.analysis.comparison import Comparison
+from dmmkit.automata.probabilistic import ProbabilisticAutomaton
+from dmmkit.automata.visits import divergence
+
+_ROUNDING = 1e-12  # A smaller divergence comes from rounding the probabilities.
+
+
+@dataclass(frozen=True)
+class Divergence(Comparison):
+    """The distance between two probabilistic automata, and the `Comparison` of their plain ones.
+
+    Examples
+    --------
+    >>> short, long = (dmmkit.ProbabilisticAutomaton([[0]], [[p, 1 - p]]) for p in (0.5, 0.75))
+    >>> round(dmmkit.compare(short, long).kl_divergence, 4)
+    0.2877
+    """
+
+    @cached_property
+    def kl_divergence(self) -> float:
+        """The mean of log(first(s) / second(s)) over the first's strings s, in nats."""
+        return divergence(*self._machines)
+
+    @cached_property
+    def reverse_kl_divergence(self) -> float:
+        """The same with the two machines swapped."""
+        return divergence(*self._machines[::-1])
+
+    @property
+    def _machines(self) -> list[ProbabilisticAutomaton]:
+        return cast("list[ProbabilisticAutomaton]", [self.first, self.second])
+
+    @property
+    def equivalent(self) -> bool:
+        """Whether they give every string the same probability, and allow the same strings."""
+        is_near = self.counterexample is None and self.kl_divergence < _ROUNDING
+        return is_near and self.reverse_kl_divergence < _ROUNDING
+
+    def _plain(self) -> Comparison:
+        return Comparison(
+            self.counterexample, self._count, self.first, self.second, self.max_length
+        )
+
+    def to_json(self) -> dict[str, object]:
+        both = {key: getattr(self, key) for key in ("kl_divergence", "reverse_kl_divergence")}
+        finite = {key: value if math.isfinite(value) else "Infinity" for key, value in both.items()}
+        own = {"equivalent": self.equivalent, "read_as": self.read_as or None}
+        return self._plain().to_json() | own | finite
+
+    def __str__(self) -> str:
+        lines = [self.read_as] if self.read_as else []
+        if self.equivalent:
+            return "\n".join([*lines, "They give every string the same probability."])
+        lines.append("They differ. The Kullback–Leibler divergence is:")
+        values, ways = (self.kl_divergence, self.reverse_kl_divergence), (1, -1)
+        for value, machine, way in zip(values, self._machines, ways, strict=True):
+            source, other = self.titles[::way]
+            size = f"{value:.4g} nats for each {'string' if machine.stops else 'symbol'}"
+            if math.isinf(value):
+                size = f"infinite, since {other} rules some out,"
+            lines.append(f"  {size} on the strings of {source}.")
+        return "\n".join(lines)

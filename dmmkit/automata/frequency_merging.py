@@ -1,0 +1,216 @@
+"""Learning a probabilistic automaton by merging the nodes of a prefix tree, as ALERGIA does.
+
+Each node counts the steps that follow its prefix: those of a log, or those that a language model
+expects. *Red* nodes are the states found so far, and their other children are *blue*. The busiest
+blue node is folded into the red one that best predicts its subtree, or turns red if none does.
+
+The evidence is a log Bayes factor: how much likelier a node's counts are after the red side's have
+been seen than under a prior alone, which knows only the last symbol. It needs no least count, since
+few strings give little evidence either way. Each transition costs a scan of the table, and a
+test of at most `_COMPARED` nodes against each state.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dmmkit import limits
+from dmmkit.automata.edges import Table
+from dmmkit.automata.probabilistic import Floats, ProbabilisticAutomaton, step_cells
+from dmmkit.data.alphabets import Alphabet
+from dmmkit.data.prefix_tree import PrefixTree
+from dmmkit.data.strings import Strings
+from dmmkit.support.kernels import kernel
+
+TREE_CELLS = 2**25
+"""The most nodes × symbols that callers should bring. A cell takes 12 bytes during a merge."""
+_COMPARED = 100  # The nodes of a subtree that are tested. Deeper ones add time and little evidence.
+_PRIOR_STEPS = 2.0  # The prior weighs as much as this many steps.
+_UNIFORM_SHARE = 0.02  # This part of the prior is for pairs of symbols that never occur together.
+_NEGLIGIBLE = 1e-3  # A language model expects a trace of every symbol, which is not worth testing.
+
+
+class CountedTree(NamedTuple):
+    tree: PrefixTree
+    counts: Floats
+    """For each node, how often each symbol follows it, and last how often the stop does."""
+    alphabet: Alphabet
+
+    @classmethod
+    def of(cls, strings: Strings) -> "CountedTree":
+        tree, width = PrefixTree.of(strings), len(strings.alphabet) + 1
+        counts = np.zeros((len(tree.parent), width), np.float32)
+        visits = np.bincount(tree.steps(), minlength=len(counts))
+        counts[tree.parent[1:], tree.symbol[1:]] = visits[1:]
+        counts[:, -1] = np.bincount(tree.ends, minlength=len(counts))
+        return cls(tree, counts, strings.alphabet)
+
+    def merged(self, cost: float, most_states: int, same_last: bool) -> tuple[Table, Floats]:
+        """Return a machine's targets, with -1 for steps that no string takes, and its counts.
+
+        A new state needs `cost` nats of evidence against every old one. With `same_last`, only
+        prefixes that end in the same symbol share a state, which suits most logs.
+        """
+        tree, n_symbols = self.tree, len(self.alphabet)
+        children = np.full((len(tree.parent), n_symbols), -1, np.int32)
+        used = np.flatnonzero(self.counts.any(axis=1))[1:]  # Held-out prefixes have no counts.
+        children[tree.parent[used], tree.symbol[used]] = used
+        last = np.append(np.int32(n_symbols), tree.symbol[1:])
+        counts, prior = self.counts.copy(), _prior(summed(self.counts, last, n_symbols + 1))
+        reds = _merge(children, counts, last, prior, float(cost), most_states, same_last)
+        number = np.full(len(children) + 1, -1, np.int32)  # The extra entry keeps -1 as it is.
+        number[reds] = np.arange(len(reds))
+        return number[children[reds]], counts[reds].astype(float)
+
+
+def _prior(pairs: Floats) -> Floats:
+    """Pseudocounts for the step after each symbol, and last for the first step, from its counts."""
+    shares = pairs / np.maximum(pairs.sum(axis=1, keepdims=True), _NEGLIGIBLE)
+    return _PRIOR_STEPS * (shares + _UNIFORM_SHARE / pairs.shape[1])
+
+
+def bigram_targets(n_symbols: int) -> Table:
+    """The machine that remembers only the last symbol. State 0 is its start."""
+    limits.TRANSITIONS.check(4 * (n_symbols + 1) ** 2, "The log's pairs of events need {} cells")
+    return np.tile(np.arange(1, n_symbols + 1, dtype=np.int32), (n_symbols + 1, 1))
+
+
+def completed(targets: Table, counts: Floats) -> Table:
+    """Send each missing transition to the state to which its symbol most often leads."""
+    state, symbol = np.nonzero(targets >= 0)
+    arrivals = np.zeros(targets.shape)
+    np.add.at(arrivals, (targets[state, symbol], symbol), counts[state, symbol])
+    return np.where(targets < 0, arrivals.argmax(axis=0).astype(np.int32), targets)
+
+
+def fitted(targets: Table, strings: Strings) -> ProbabilisticAutomaton:
+    """Give a complete table the frequencies of some strings, smoothed towards the prior."""
+    n_states, n_symbols = targets.shape
+    cells = step_cells(targets, 0, strings.symbols, strings.offsets)
+    counts = np.bincount(cells, minlength=n_states * (n_symbols + 1)).reshape(n_states, -1)
+    entering = np.zeros(counts.shape)  # How often each state is entered by each symbol, or begins.
+    np.add.at(entering, (targets, np.arange(n_symbols)), counts[:, :-1])
+    entering[0, -1] = len(strings)
+    entering /= np.maximum(entering.sum(axis=1, keepdims=True), 1)
+    rows = counts + entering @ _prior(entering.T @ counts) + _NEGLIGIBLE / (n_symbols + 1)
+    rows /= rows.sum(axis=1, keepdims=True)
+    return ProbabilisticAutomaton(targets, rows, 0, strings.alphabet, seen=counts > 0)
+
+
+@kernel
+def summed(counts: Floats, groups: Table, n_groups: int) -> Floats:
+    """Add up the rows that are in each group."""
+    sums = np.zeros((n_groups, counts.shape[1]))
+    for node in range(len(counts)):
+        for column in range(counts.shape[1]):
+            sums[groups[node], column] += counts[node, column]
+    return sums
+
+
+@kernel
+def _merge(
+    children: Table, counts: Floats, last: Table, prior: Floats,
+    cost: float, most_states: int, same_last: bool,
+) -> Table:  # fmt: skip
+    """Merge in place, and return the red nodes."""
+    totals, n_symbols = counts.sum(axis=1), children.shape[1]
+    reds, n_reds = np.zeros(most_states, np.int32), 1
+    is_red = np.zeros(len(counts), np.bool_)
+    is_red[0] = True
+    while True:
+        parent, blue, most = 0, 0, 0.0
+        for red in reds[:n_reds]:
+            for symbol in range(n_symbols):
+                child = children[red, symbol]
+                if child >= 0 and not is_red[child] and totals[child] > most:
+                    parent, blue, most = red, child, totals[child]
+        if not blue:
+            return reds[:n_reds]
+        rivals, is_full = reds[:n_reds], n_reds == most_states
+        alike = rivals[last[rivals] == last[blue]]
+        if same_last and (len(alike) or not is_full):
+            rivals = alike
+        allowed = np.inf if is_full else cost
+        best = _best_red(children, counts, totals, last, prior, blue, rivals, allowed)
+        if best < 0:
+            reds[n_reds], is_red[blue], n_reds = blue, True, n_reds + 1
+        else:
+            children[parent, last[blue]] = best
+            _fold(children, counts, totals, best, blue)
+
+
+@kernel
+def _fold(children: Table, counts: Floats, totals: Floats, red: int, blue: int) -> None:
+    """Add a subtree's counts to the nodes that its prefixes now reach, which adopt the rest."""
+    pairs = [(np.int32(red), np.int32(blue))]
+    while pairs:
+        state, node = pairs.pop()
+        totals[state] += totals[node]
+        for column in range(counts.shape[1]):
+            counts[state, column] += counts[node, column]
+        for symbol in range(children.shape[1]):
+            if children[state, symbol] < 0:
+                children[state, symbol] = children[node, symbol]
+            elif children[node, symbol] >= 0:
+                pairs.append((children[state, symbol], children[node, symbol]))
+
+
+@kernel
+def _best_red(
+    children: Table, counts: Floats, totals: Floats, last: Table, prior: Floats,
+    blue: int, rivals: Table, cost: float,
+) -> int:  # fmt: skip
+    """The red node with the most evidence, or -1 if each has `cost` nats against it somewhere."""
+    # List the subtree's first nodes breadth first, and the columns in which each has a count.
+    nodes, parents = np.full(_COMPARED, blue, np.int32), np.zeros(_COMPARED, np.int32)
+    columns, bounds = (
+        np.empty(_COMPARED * counts.shape[1], np.int32),
+        np.zeros(_COMPARED + 1, np.int64),
+    )
+    alone, size, end = np.empty(_COMPARED), 1, 0
+    for place in range(_COMPARED):
+        if place == size:
+            break
+        node = nodes[place]
+        for column in range(counts.shape[1]):
+            if counts[node, column] > _NEGLIGIBLE:
+                columns[end], end = column, end + 1
+            child = children[node, column] if column < children.shape[1] else -1
+            if child >= 0 and size < _COMPARED and totals[child] * _COMPARED >= totals[blue]:
+                nodes[size], parents[size], size = child, place, size + 1
+        bounds[place + 1] = end
+        alone[place] = _chance(counts, totals, prior, last, node, -1, columns, bounds[place], end)
+    twins, best, most = np.empty(size, np.int32), -1, -np.inf
+    for red in rivals:
+        evidence = 0.0
+        for place in range(size):
+            node, twin = nodes[place], twins[parents[place]] if place else red
+            if place and twin >= 0:
+                twin = children[twin, last[node]]
+            twins[place] = twin = red if twin == blue else twin
+            if twin >= 0:
+                begin, end = bounds[place], bounds[place + 1]
+                gain = _chance(counts, totals, prior, last, node, twin, columns, begin, end)
+                evidence += gain - alone[place]
+                if min(evidence, gain - alone[place]) < -cost:
+                    evidence = -np.inf
+                    break
+        if evidence > most:
+            best, most = red, evidence
+    return best
+
+
+@kernel(forceinline=True, _nrt=False)
+def _chance(
+    counts: Floats, totals: Floats, prior: Floats, last: Table, node: int, twin: int,
+    columns: Table, begin: int, end: int,
+) -> float:  # fmt: skip
+    """The log likelihood of a node's counts, under the prior and any twin's (Dirichlet's rule)."""
+    known = _PRIOR_STEPS * (1 + _UNIFORM_SHARE) + (totals[twin] if twin >= 0 else 0.0)
+    chance = math.lgamma(known) - math.lgamma(known + totals[node])
+    for entry in range(begin, end):
+        column = columns[entry]
+        known = prior[last[node], column] + (counts[twin, column] if twin >= 0 else 0.0)
+        chance += math.lgamma(known + counts[node, column]) - math.lgamma(known)
+    return chance

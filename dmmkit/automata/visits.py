@@ -1,0 +1,58 @@
+"""How often probabilistic automata are in each state, and so the divergence between two of them.
+
+The Kullback–Leibler (KL) divergence of Q from P is the mean of log(P(s) / Q(s)) over P's strings s.
+It is the sum, over pairs of states, of the expected visits to the pair times the divergence of its
+two rows (Carrasco, 1997). The visits solve one sparse linear system, so no string is sampled.
+"""
+
+import numpy as np
+from scipy import sparse, special
+from scipy.sparse import linalg
+
+from dmmkit import limits
+from dmmkit.automata.edges import Table
+from dmmkit.automata.probabilistic import Floats, ProbabilisticAutomaton
+from dmmkit.data import alphabets
+from dmmkit.errors import LimitError
+
+_LEAK = 1e-11  # Each step loses this share, so that endless strings have a finite number of visits.
+_FACTORED_STATES = 3000  # A larger system is solved by iteration, since its factors would fill up.
+
+
+def visits(targets: Table, rows: Floats, start: int) -> Floats:
+    """A string's expected visits to each state or, if strings never stop, each state's share."""
+    state, symbol = np.nonzero(rows[:, :-1])
+    size, stops = len(rows), rows[:, -1].any()
+    chances = (1 - _LEAK) * rows[state, symbol] / rows.sum(axis=1)[state]
+    flow = sparse.csc_array((chances, (targets[state, symbol], state)), (size, size))
+    system, first = sparse.eye_array(size, format="csc") - flow, np.arange(size) == start
+    if size <= _FACTORED_STATES:
+        found = linalg.spsolve(system, first.astype(float))
+    else:  # Rounding allows less accuracy where the visits are as many as 1 / _LEAK.
+        found, failed = linalg.lgmres(system, first.astype(float), rtol=1e-10 if stops else 1e-4)
+        if failed:
+            raise LimitError(f"The expected visits to {size:,} states could not be computed.")
+    return found.clip(0) if stops else found.clip(0) / found.sum()
+
+
+def divergence(first: ProbabilisticAutomaton, second: ProbabilisticAutomaton) -> float:
+    """The divergence of `second` from `first`: nats for each string, or else for each symbol."""
+    columns, n = alphabets.positions(first.alphabet, second.alphabet), second.written_states
+    # A symbol that `second` lacks is at position -1, where a column of zeros is put for it.
+    other_rows = np.pad(second.probabilities, ((0, 0), (0, 1)))[:, [*columns, -2]]
+    other_targets = second.targets[:, columns]
+    levels = [np.array([first.start * n + second.start])]  # A pair of states is one number.
+    known, following = set(levels[0].tolist()), []
+    for level in levels:
+        following.append(first.targets[level // n].astype(np.int64) * n + other_targets[level % n])
+        if new := set(following[-1][first.probabilities[level // n, :-1] > 0].tolist()) - known:
+            known |= new
+            levels.append(np.array(sorted(new)))
+            limits.PAIRS.check(len(known) * len(columns), "The product has over {} transitions")
+    pairs = np.concatenate(levels)
+    rows, order = first.probabilities[pairs // n], np.argsort(pairs)
+    gaps = special.rel_entr(rows, other_rows[pairs % n]).sum(axis=1)
+    if np.isinf(gaps).any():
+        return np.inf
+    targets = order.take(np.searchsorted(pairs[order], np.concatenate(following)), mode="clip")
+    return max(0.0, float(visits(targets, rows, 0) @ gaps))

@@ -1,0 +1,25 @@
+"""`Log`: strings that have no labels, such as the sessions of a log."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dmmkit.data.sample import Sample
+from dmmkit.data.strings import Strings
+
+
+class Log(Sample):
+    """Strings with no labels. Wherever labels are needed, every string counts as accepted."""
+
+    has_labels = False
+    cases: Sequence[str] | None
+    """The name of each session, if its file gave one."""
+
+    def __init__(
+        self,
+        strings: Strings,
+        cases: Sequence[str] | None = None,
+        counts: np.ndarray | None = None,
+    ) -> None:
+        super().__init__(strings, np.ones(len(strings), bool), counts=counts)
+        vars(self)["cases"] = cases

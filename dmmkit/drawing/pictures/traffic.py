@@ -1,0 +1,87 @@
+"""The diagram of a probabilistic automaton: common paths are heavy, and rare ones are left out.
+
+A transition's *traffic* is the number of times that a string is expected to take it. The picture
+grows from the start, always by the transition with the most traffic, so it stays connected.
+"""
+
+import heapq
+
+from dmmkit.automata.probabilistic import Floats, ProbabilisticAutomaton
+from dmmkit.automata.visits import visits
+from dmmkit.drawing.machine_graph import Arrow, machine_graph
+from dmmkit.drawing.pictures.diagram import State, StateDiagram, Transition
+from dmmkit.drawing.pictures.states import state_picture
+from dmmkit.drawing.shapes import Group
+from dmmkit.support.phrases import counted, percent_text
+
+_MOST_TRANSITIONS = 40  # With a probability on each, more would not be readable on a page.
+_RARE = 0.005  # A transition with less than this share of the busiest one's traffic is rare,
+_ALL_SHOWN = 16  # but a machine with no more transitions than this is drawn whole.
+_THINNEST, _THICKEST = 0.5, 3.2  # In points.
+
+
+def _traffic(machine: ProbabilisticAutomaton) -> Floats:
+    rows = machine.probabilities
+    return visits(machine.targets, rows, machine.start)[:, None] * rows[:, :-1]
+
+
+def picture(machine: ProbabilisticAutomaton) -> Group:
+    diagram = common_paths(machine)
+    add_probabilities(diagram, machine)
+    return state_picture(diagram)
+
+
+def common_paths(machine: ProbabilisticAutomaton) -> StateDiagram:
+    traffic, seen = _traffic(machine), machine.seen[:, :-1]
+    diagram, least = StateDiagram(machine_graph(machine), {}, {}), _RARE * traffic.max(initial=0)
+    waiting: list[tuple[float, int, int]] = []  # A heap of transitions, the busiest first.
+    left_out = seen.copy()
+
+    def show(state: int) -> None:
+        diagram.states[state] = State(
+            machine.name(state), bool(machine.seen[state, -1]), None, False
+        )
+        for code in seen[state].nonzero()[0].tolist():
+            if traffic[state, code] >= least or seen.sum() <= _ALL_SHOWN:
+                heapq.heappush(waiting, (-traffic[state, code], state, code))
+
+    show(machine.start)
+    for _ in range(_MOST_TRANSITIONS):
+        if not waiting:
+            break
+        _, state, code = heapq.heappop(waiting)
+        target, left_out[state, code] = machine.targets.item(state, code), False
+        edge = diagram.transitions.setdefault((state, target), Transition())
+        edge.moves.append(Arrow(state, machine.alphabet[code], target))
+        if target not in diagram.states:
+            show(target)
+    if left_out.any():
+        rare = counted(int(left_out.sum()), "rare transition")
+        if n_hidden := machine.written_states - len(diagram.states):
+            rare += f" and {counted(n_hidden, 'state')}"
+        share = percent_text(traffic[left_out].sum() / traffic.sum())
+        diagram.notes.append(f"The picture leaves out {rare}, which carry {share} of the events.")
+    return diagram
+
+
+def add_probabilities(diagram: StateDiagram, machine: ProbabilisticAutomaton) -> None:
+    """Label a diagram's edges and stops with their probabilities, and widen the busy edges."""
+    traffic, rows, loads = _traffic(machine), machine.probabilities, {}
+    for (state, target), edge in diagram.transitions.items():
+        codes = [machine.alphabet.index(move.symbol) for move in edge.moves]
+        edge.chances = {machine.alphabet[code]: _text(rows[state, code]) for code in codes}
+        loads[state, target] = traffic[state, codes].sum()
+    for link, load in loads.items():
+        share = load / (max(loads.values()) or 1)
+        diagram.transitions[link].width = _THINNEST + (_THICKEST - _THINNEST) * share
+    for number, state in diagram.states.items():
+        state.stop = _text(rows[number, -1]) if machine.seen[number, -1] else ""
+    diagram.notes.append(
+        "An edge gives an event and its probability. Heavier edges are taken more."
+    )
+    if machine.stops:
+        diagram.notes.append("The tag on a double ring is the probability of stopping there.")
+
+
+def _text(chance: float) -> str:
+    return f"{chance:.0%}" if chance >= 0.01 else f"{chance:.1%}" if chance >= 0.001 else "<0.1%"

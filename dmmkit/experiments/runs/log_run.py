@@ -1,0 +1,201 @@
+"""`LogRun`: what `learn` gives for a log, with the sessions that its model finds least likely."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from dmmkit.automata.probabilistic import ProbabilisticAutomaton
+from dmmkit.data.alphabets import Word
+from dmmkit.data.log import Log
+from dmmkit.data.strings import Strings
+from dmmkit.drawing import pictures
+from dmmkit.drawing.shapes import Group
+from dmmkit.experiments import reports
+from dmmkit.experiments.runs import run_folder
+from dmmkit.experiments.runs.log_fit import fit_log
+from dmmkit.experiments.runs.sources import RunSource, shared_name
+from dmmkit.experiments.runs.training import (
+    LearnerLike,
+    Settings,
+    identified,
+    installed,
+    share_settings,
+)
+from dmmkit.formats.registry import save
+from dmmkit.formats.samples.packing import one_by_one
+from dmmkit.models import discovery
+from dmmkit.models.log_model import HiddenModel, LogModel, Matrix, Scores
+from dmmkit.support import files, phrases
+from dmmkit.support.notebook import Displayable
+
+_LISTED, _PRINTED = 20, 3  # The least likely sessions on the page, and in the terminal.
+_BATCH_SYMBOLS = 2**20  # A large log is scored in parts, of some tens of megabytes each.
+
+
+@runtime_checkable
+class LogLearner(Protocol):
+    """A learner that can also fit a hidden Markov model to strings with no labels."""
+
+    def fit_log(self, strings: Strings, seed: int) -> tuple[Matrix, Matrix]:
+        """Return the probabilities `moves[symbol, state, next]` and `stops[state]`."""
+
+
+class Oddity(NamedTuple):
+    """A session, its least likely step, and what was expected there. None stands for the stop."""
+
+    case: str
+    word: Word
+    log_probability: float
+    position: int
+    event: str | None
+    probability: float
+    expected: str | None
+
+
+@dataclass(frozen=True)
+class LogRun(Displayable):
+    """The result of `learn` on a log. `likelihood` takes it, and printing it gives a summary.
+
+    Attributes
+    ----------
+    learned : ProbabilisticAutomaton
+        A small machine to read.
+    model : LogModel
+        The best model. Its `machine` is the finest automaton, which it may mix with others.
+    perplexities : dict
+        For `model`, `machine` and `bigram`: among how many equally likely events a held-out step
+        might as well be chosen. Lower is better.
+    least_likely : list of Oddity
+        The different sessions that have the least likely steps.
+    """
+
+    learned: ProbabilisticAutomaton
+    model: LogModel
+    perplexities: dict[str, float]
+    held_out_sessions: int
+    log: Log
+    target_name: str
+    seed: int
+    saved: str = ""
+
+    @property
+    def learned_states(self) -> int:
+        """The number of the small machine's states."""
+        return self.learned.written_states
+
+    @cached_property
+    def least_likely(self) -> list[Oddity]:
+        strings, machine = self.log.strings, self.model.machine
+        cuts = np.flatnonzero(np.diff(strings.offsets[1:] // _BATCH_SYMBOLS)) + 1
+        batches = map(strings.take, np.split(np.arange(len(strings)), cuts))
+        parts = [self.model.scores(batch) for batch in batches]
+        scores, found = Scores(*map(np.concatenate, zip(*parts, strict=True))), dict[Word, Oddity]()
+        # Repeats have equal scores, so one session for each pair of scores is enough.
+        firsts = np.unique(-scores.surprise + 1j * scores.log_probability, return_index=True)[1]
+        for number in firsts[:_LISTED].tolist():
+            word, (total, surprise, at) = strings[number], (c.item(number) for c in scores)
+            chances: dict[str | None, float] = {**machine.next_probabilities(word[:at])}
+            chances[None] = 1 - sum(chances.values())
+            case = self.log.cases[number] if self.log.cases else f"no. {number + 1:,}"
+            event, expected = [*word, None][at], max(chances, key=chances.__getitem__)
+            found[word] = Oddity(case, word, total, at, event, float(np.exp(-surprise)), expected)
+        return list(found.values())
+
+    @property
+    def table(self) -> list[tuple[str, str, str]]:
+        """Each model with its make-up and its perplexity, under a row of headings."""
+        best = phrases.counted(self.model.machine.written_states, "state")
+        if self.model.hidden:
+            best += f", mixed with {phrases.counted(len(self.model.hidden), 'hidden Markov model')}"
+        rows = {
+            "model": ("Best model", best),
+            "machine": ("Small machine", phrases.counted(self.learned_states, "state")),
+            "bigram": ("Bigram", "the last event alone"),
+        }
+        body = [(*row, f"{self.perplexities[key]:.3f}") for key, row in rows.items()]
+        return [("Model", "Made of", "Perplexity"), *body]
+
+    def to_json(self) -> dict[str, object]:
+        """Return the result as plain data, as `--json` prints it."""
+        return {
+            "target": self.target_name,
+            "read_as": self.log.read_as,
+            "seed": self.seed,
+            "sessions": int(self.log.counts.sum()),
+            "events": int(self.log.counts @ self.log.strings.lengths),
+            "alphabet": list(self.log.alphabet),
+            "held_out_sessions": self.held_out_sessions,
+            "perplexity": self.perplexities,
+            "learned_states": self.learned_states,
+            "model_states": self.model.machine.written_states,
+            "hidden_models": len(self.model.hidden),
+            "least_likely": [odd._asdict() | {"word": list(odd.word)} for odd in self.least_likely],
+        }
+
+    def pictures(self) -> list[Group]:
+        return [pictures.traffic.picture(self.learned)]
+
+    def __str__(self) -> str:
+        held_out = phrases.counted(self.held_out_sessions, "held-out session")
+        lines = [
+            self.log.read_as,
+            f"The perplexity for each event, on {held_out} (lower is better):",
+            phrases.table([f"  {name}", *rest] for name, *rest in self.table[1:]),
+            "The least likely sessions:",
+        ]
+        for odd in self.least_likely[:_PRINTED]:
+            step = "its end" if odd.event is None else phrases.visible(odd.event)
+            lines.append(
+                f"  {phrases.visible(odd.case)}, {phrases.word_text(odd.word, 12)}: {step} at "
+                f"position {odd.position} has probability {odd.probability:.2g}."
+            )
+        return "\n".join(filter(None, [*lines, self.saved]))
+
+
+def log_learner(named: Sequence[LearnerLike], settings: Settings) -> LogLearner | None:
+    """The named learner if it fits logs, or else the first installed one that fits them."""
+    for learner in named or [each.name for each in installed()]:
+        name, kind = identified(learner)
+        has_settings = {key.rpartition(".")[2] for key in settings} <= {
+            *discovery.setting_names(kind)
+        }
+        if issubclass(kind, LogLearner) and has_settings:
+            given = discovery.typed_settings(kind, name, share_settings([learner], settings)[0])
+            return replace(learner, **given) if isinstance(learner, kind) else kind(**given)
+    return None
+
+
+def learn_log(
+    source: RunSource, learner: LogLearner | None, seed: int, out: Path | None, force: bool
+) -> LogRun:
+    """Fit the models, and write the folder, which is checked before any work."""
+    log = source.sample
+    assert isinstance(log, Log)
+    asked = source.hash, seed, learner and discovery.settings_of(learner)  # type: ignore[arg-type]
+    identity = hashlib.sha256(repr(asked).encode()).hexdigest()
+    folder = out and run_folder.RunFolder(out, identity, [source.given], force)
+
+    def fit_hidden(strings: Strings, seed: int) -> HiddenModel:
+        assert learner is not None
+        return HiddenModel.checked(*learner.fit_log(strings, seed), len(strings.alphabet))
+
+    fit = fit_log(one_by_one(log).strings, fit_hidden if learner else None, seed)
+    name = str(shared_name(source.given)) if isinstance(source.given, str | Path) else "a log"
+    run = LogRun(fit.small, fit.model, fit.perplexities, fit.n_held_out, log, name, seed)
+    if not folder:
+        return run
+
+    def stage(staged: Path) -> tuple[list[str], dict[str, object]]:
+        save(run.learned, staged / run_folder.MACHINE)
+        save(run.model, staged / run_folder.MODEL)
+        files.write(staged / run_folder.REPORT, reports.page.page("log.html.j2", run=run))
+        return [run_folder.MACHINE, run_folder.MODEL, run_folder.REPORT], run.to_json()
+
+    saved = replace(run, saved=folder.write(stage))
+    vars(saved)["least_likely"] = run.least_likely
+    return saved

@@ -1,0 +1,177 @@
+"""A log with an event in each row. A case column says to which session the event belongs.
+
+The sessions are in the order in which their cases first appear. A session's events are in the order
+of the time column, or else of the rows. Rows are taken in blocks and kept only as numbers, so a
+large file needs some 30 bytes for each event.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from dmmkit.data import alphabets
+from dmmkit.data.log import Log
+from dmmkit.data.strings import Strings, offsets_of
+from dmmkit.errors import UsageError, unknown
+from dmmkit.formats.reading import Claim, Document
+from dmmkit.formats.samples.sessions import described
+from dmmkit.formats.source import Source, shown
+from dmmkit.formats.stating import stated, unused
+from dmmkit.formats.text.codes import coded
+from dmmkit.formats.text.grid import Cells
+from dmmkit.formats.text.labels import heading, roles
+
+# The usual headings of each column, the surest first. `concept:name` is that of XES logs.
+_HEADINGS = {
+    "case": (r"case( ?(id|name|number|concept name))?", r"(session|trace|block)( ?(id|name))?"),
+    "event": (r"activity( ?name)?|concept name", r"event( ?(name|type))?|action|task", "event ?id"),
+    "time": (r"(time )?time ?stamp|date ?time|(start|event) ?time(stamp)?", "time|ts|.*timestamp",
+             "date|end ?time"),
+}  # fmt: skip
+_DATES = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %Y", "%b %d %Y", "")
+_CLOCKS = ("%H %M %S", "%H %M %S %f", "%H %M %S %z", "%H %M", "%I %M %S %p", "%I %M %p", "")
+_EPOCH = datetime(1970, 1, 1)
+Block = tuple[Sequence[Cells], Sequence[int]]
+"""Some rows, as their columns and their line numbers."""
+
+
+class Columns(NamedTuple):
+    """The position of the column that has each role."""
+
+    case: int
+    event: int
+    time: int | None
+    titles: Cells
+    has_header: bool
+
+    @classmethod
+    def of(cls, document: Document) -> "Columns | None":
+        """Find the columns that the user names, or else those with the usual headings."""
+        titles, given = document.grid.row(0), document.source.log_columns
+        headings, found, has_header = list(map(heading, titles)), {}, not given
+        for role, patterns in _HEADINGS.items():
+            if (name := given.get(role)) is None:
+                fits = (i for p in patterns for i, h in enumerate(headings) if re.fullmatch(p, h))
+                found[role] = next(fits, None)
+            elif name.isdecimal() and int(name) < len(titles):
+                found[role] = int(name)
+            elif heading(name) in headings:
+                found[role], has_header = headings.index(heading(name)), True
+            elif (role, name) == ("time", "none"):
+                found[role] = None
+            else:
+                raise UsageError(unknown("column", name, titles))
+        case, event, time = found.values()
+        if case is None or event is None or case == event:
+            return None
+        has_header = has_header or titles[event] not in document.grid.columns[event][1:]
+        return cls(case, event, time, titles, has_header)
+
+
+def claim(document: Document) -> Claim | None:
+    if document.source.log_columns:
+        return Claim.EXACT
+    is_machine = {"state", "next"} <= roles(*document.grid.row(0))
+    return Claim.EXACT if Columns.of(document) and not is_machine else None
+
+
+def columns_of(document: Document) -> Columns:
+    if (columns := Columns.of(document)) is None:
+        raise document.source.error("name the log's two columns with --case and --event.")
+    return columns
+
+
+def read(document: Document) -> Log:
+    grid, columns = document.grid, columns_of(document)
+    body = slice(columns.has_header, None)
+    block = [cells[body] for cells in grid.columns], grid.lines[body]
+    return log_of(document.source, columns, [block])
+
+
+def log_of(source: Source, columns: Columns, blocks: Iterable[Block]) -> Log:
+    """Gather the rows into sessions."""
+    numbers: list[dict[str, int]] = [{}, {}]  # Of the cases and of the events.
+    codes: list[list[np.ndarray]] = [[np.zeros(0, np.int32)], [np.zeros(0, np.int32)]]
+    clock = _Clock(source)
+    for cells, lines in blocks:
+        for at, role in enumerate(("case", "event")):
+            places, texts = coded(cells[columns[at]])
+            for text in (text for text in texts if not text.strip()):
+                line = lines[cells[columns[at]].index(text)]
+                raise source.error(f"this row has no {role}.", line)
+            known = [numbers[at].setdefault(text.strip(), len(numbers[at])) for text in texts]
+            codes[at].append(np.array(known, np.int32)[places])
+        if columns.time is not None:
+            clock.add(cells[columns.time], lines)
+    cases, events = map(np.concatenate, codes)
+    if not len(events):
+        raise source.error("the log has no events.")
+    order = np.argsort(cases, kind="stable") if columns.time is None else clock.order(cases, events)
+    strings = Strings(events[order], offsets_of(np.bincount(cases)), numbers[1])
+    log = Log(strings.over(alphabets.sorted_alphabet(numbers[1])), list(numbers[0]))
+    names = columns.titles
+    if not columns.has_header:
+        names = [f"column {at}" for at in range(len(names))]
+    by = "their rows" if columns.time is None else names[columns.time]
+    parts = [
+        f"a log of {names[columns.event]} for each {names[columns.case]}, in the order of {by}"
+    ]
+    others = unused([name for at, name in enumerate(names) if at not in columns[:3]])
+    return stated(log, f"{parts[0]}: {'; '.join([described(log), *others])}")
+
+
+class _Clock:
+    """Reads a time column in every notation that fits all its cells, so that none is guessed."""
+
+    def __init__(self, source: Source) -> None:
+        notations = (f"{date} {clock}".strip() for date, clock in product(_DATES, _CLOCKS))
+        readers = [float, _iso_seconds, *(partial(_seconds, each) for each in notations)]
+        self.source = source
+        self.readings: dict[Callable[[str], float], list[np.ndarray]] = {r: [] for r in readers}
+
+    def add(self, cells: Cells, lines: Sequence[int]) -> None:
+        (places, texts), furthest = coded(cells), 0
+        for reader in list(self.readings):
+            times: list[float] = []
+            with suppress(ValueError):
+                times.extend(map(reader, map(str.strip, texts)))  # It keeps those before a failure.
+            n_read = int(np.isfinite([*times, np.nan]).argmin())
+            if n_read == len(texts):
+                self.readings[reader].append(np.array(times)[places])
+            else:
+                furthest = max(furthest, n_read)
+                del self.readings[reader]
+        if not self.readings:
+            raise self.source.error(
+                f"{shown(texts[furthest])} is not a time like the others, such as 2024-03-31 "
+                "14:05:00 or a number. To keep the order of the rows, add --time none.",
+                lines[cells.index(texts[furthest])],
+            )
+
+    def order(self, cases: np.ndarray, events: np.ndarray) -> np.ndarray:
+        """Sort the rows by case and then by time. Rows with equal times keep their order."""
+        first, *others = (np.lexsort((np.concatenate(t), cases)) for t in self.readings.values())
+        if any((events[first] != events[other]).any() for other in others):
+            raise self.source.error(
+                "the order of the events depends on whether the dates give the day or the month "
+                "first. Write them as 2024-03-31, or add --time none to keep the order of the rows."
+            )
+        return first
+
+
+def _iso_seconds(text: str) -> float:
+    return _since_epoch(datetime.fromisoformat(text))
+
+
+def _seconds(notation: str, text: str) -> float:
+    return _since_epoch(datetime.strptime(re.sub(r"(?<=\S)[-/.:,] *", " ", text), notation))
+
+
+def _since_epoch(time: datetime) -> float:
+    return (time - (_EPOCH.replace(tzinfo=UTC) if time.tzinfo else _EPOCH)).total_seconds()

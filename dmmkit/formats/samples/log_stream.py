@@ -1,0 +1,116 @@
+"""Reading a log in parts, so that a file of any length never lies in memory as text.
+
+The file's first block decides its layout, as a whole small file would. Sessions on lines are then
+handed on block by block. Events in rows give one part, since any case may go on in the last row.
+"""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from dmmkit.data import alphabets
+from dmmkit.data.log import Log
+from dmmkit.data.sample import Sample
+from dmmkit.errors import DmmkitError, FileError
+from dmmkit.formats import layouts, registry
+from dmmkit.formats.reading import Claim, Document
+from dmmkit.formats.samples import abbadingo, event_rows, labelled, listed, sessions
+from dmmkit.formats.source import BareStrings, Source
+from dmmkit.formats.stating import stated
+
+BLOCK_BYTES = 2**22  # A block's words take some 60 MB as Python's objects.
+_BLOCK_ROWS = 2**14  # Few enough that the garbage collector stays cheap.
+_HEAD_BYTES = 2**17  # This holds the rows that the layouts' claims look at.
+
+
+def is_large(source: Source) -> bool:
+    """Whether a file is a plain text of more than one block."""
+    if not source.path.is_file() or source.path.stat().st_size <= BLOCK_BYTES:
+        return False
+    with source.path.open("rb") as file:
+        return b"\0" not in file.read(_HEAD_BYTES)  # A workbook has zeros, and so does UTF-16.
+
+
+def parts(source: Source, format: str | None, alphabet: alphabets.Alphabet) -> Iterator[Sample]:
+    """Read a file that is known to hold strings, most of whose symbols are in `alphabet`."""
+    head = _head(source) if is_large(source) else source
+    document, text = Document(head), head.head
+    is_rows, is_sample = format == "log-rows", format not in (None, "log-rows", "log-lines")
+    if format is None:
+        is_sample = bool(abbadingo.claim(text) or listed.claim(document))
+        with suppress(FileError):  # Lines of many lengths may form no grid.
+            is_rows = event_rows.claim(document.head) is not None
+            is_table = (labelled.claim(document.head) or Claim.ANY_TEXT) >= Claim.POSSIBLE
+            is_sample |= is_table and not set(document.grid.row(0)) <= set(alphabet)
+    if is_rows:
+        yield event_rows.read(document) if head is source else _rows(source, document)
+    elif is_sample:
+        if not isinstance(found := registry.load(source.path, format=format), Sample):
+            raise source.error("this is a machine, and not a log.")
+        yield found
+    else:
+        yield from _lines(source, sessions.SessionLines.of(text, alphabet))
+
+
+def large_log(source: Source, format: str, bare_strings: bool) -> Log | None:
+    """Read a large file whole, or return None if its first block is no log."""
+    head = _head(source)
+    try:
+        name = layouts.read(head, format, bare_strings)[0]
+    except BareStrings:
+        raise
+    except DmmkitError:
+        return None
+    if name == "log-rows":
+        return _rows(source, Document(head))
+    if name != "log-lines":
+        return None
+    lines = sessions.SessionLines.of(head.head)
+    blocks = [part.strings for part in _lines(source, lines)]
+    alphabet = alphabets.sorted_alphabet(symbol for part in blocks for symbol in part.alphabet)
+    while len(blocks) > 1:  # Joining them in pairs copies each symbol only a few times.
+        odd = blocks[-1:] if len(blocks) % 2 else []
+        blocks = [
+            a.over(alphabet) + b for a, b in zip(blocks[::2], blocks[1::2], strict=False)
+        ] + odd
+    return stated(log := Log(blocks[0]), f"{lines.description}: {sessions.described(log)}")
+
+
+def _blocks(source: Source, size: int) -> Iterator[Source]:
+    """Yield a file's runs of whole lines, each as a source of its own."""
+    with source.path.open("rb") as file:
+        while data := file.read(size) + file.readline():
+            yield source.holding(data)
+
+
+def _head(source: Source) -> Source:
+    return next(_blocks(source, _HEAD_BYTES))
+
+
+def _lines(source: Source, lines: sessions.SessionLines) -> Iterator[Log]:
+    for block in _blocks(source, BLOCK_BYTES) if is_large(source) else [source]:
+        yield stated(lines.read(block.text), lines.description)
+
+
+def _rows(source: Source, head: Document) -> Log:
+    columns, grid = event_rows.columns_of(head), head.grid
+    if grid.separator not in ",;\t":
+        return event_rows.read(Document(source))
+    texts = (line for block in _blocks(source, BLOCK_BYTES) for line in io.StringIO(block.text))
+    skipped = grid.lines[columns.has_header] - 1
+    rows = csv.reader(islice(texts, skipped, None), delimiter=grid.separator, skipinitialspace=True)
+    numbered = ((skipped + rows.line_num, row) for row in rows if any(row))
+    return event_rows.log_of(source, columns, _row_blocks(source, numbered, len(grid.columns)))
+
+
+def _row_blocks(
+    source: Source, numbered: Iterable[tuple[int, list[str]]], width: int
+) -> Iterator[event_rows.Block]:
+    while block := list(islice(numbered, _BLOCK_ROWS)):
+        lines, rows = zip(*block, strict=True)
+        for line, row in block if set(map(len, rows)) != {width} else ():
+            if len(row) < width or any(row[width:]):
+                raise source.error(f"this row has {len(row)} cells, and the first {width}.", line)
+        yield list(zip(*rows, strict=False)), lines

@@ -1,0 +1,122 @@
+"""A log with a session on each line, whose events are parted by blanks or by any usual separator.
+
+A line may begin with its session's name, which is told from an event by never occurring again.
+Almost any text fits this layout, so it has the weakest claim, and it refuses what looks like prose
+or like a table whose columns hold different things.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from dmmkit.data import alphabets
+from dmmkit.data.log import Log
+from dmmkit.formats.reading import CLAIM_ROWS, Claim, Document
+from dmmkit.formats.samples.packing import split_symbols
+from dmmkit.formats.samples.symbols import strings_of
+from dmmkit.formats.source import Source, shown
+from dmmkit.formats.stating import named, stated
+from dmmkit.formats.text.grid import Grid
+from dmmkit.formats.text.header import Column, Table
+from dmmkit.formats.text.labels import is_label
+from dmmkit.support import phrases
+
+_SEPARATORS = ("->", "→", "\t", ";", "|", ",", ">")  # Of two that are as common, the first wins.
+_NAME = re.compile(r'"?([^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)')
+_BRACKETS = re.compile(r"""(?m)^[ \t]*[\[(<⟨]|[\])>⟩][ \t]*$|"|(?<!\w)'|'(?!\w)""")
+# A heading, a code fence, a sentence or a leading arrow shows that a text is no list of strings.
+_DOCUMENT = re.compile(
+    r"(?m)^(?:[%#]+ \w|```|-+> ?\w|→ ?\w)|\w \w+[.:]$|^(?i:state)\b.*[ ,;].*[ ,;]"
+)
+_TABLE_SHARE = 0.7  # A table with a few broken rows still has this share of them at one length.
+_TELLING_LINES = 8  # Among fewer lines, each may well begin with an event that occurs only there.
+
+
+@dataclass(frozen=True)
+class SessionLines:
+    """How the lines of one file are cut. Its first lines decide that for all the rest."""
+
+    separator: str | None
+    """None stands for blanks, and "" for one event in each character."""
+    has_names: bool
+
+    @classmethod
+    def of(cls, head: str, alphabet: alphabets.Alphabet | None = None) -> "SessionLines":
+        """`alphabet` holds the events that a model knows, which settle what a lone word is."""
+        lines = [line.strip() for line in head.split("\n") if line.strip()]
+        words = Counter(re.findall(r"""[^\s,;|"]+?(?=:?(?:[\s,;|"]|$))""", head))
+        found = list(map(_NAME.fullmatch, lines))
+        has_names = len(lines) >= (_TELLING_LINES if alphabet is None else 2) and all(
+            each and words[each[1]] == 1 and each[1] not in (alphabet or ()) for each in found
+        )
+        lines = [each[2] for each in found if each] if has_names else lines
+        lines = _BRACKETS.sub("", "\n".join(lines)).split("\n")
+        uses = {each: sum(each in line for line in lines) for each in _SEPARATORS}
+        if uses[best := max(uses, key=uses.__getitem__)]:
+            return cls(best, has_names)
+        is_spaced = any(" " in line for line in lines)
+        if alphabet is not None and not is_spaced:
+            return cls("" if alphabets.is_characters(alphabet) else "\t", has_names)
+        return cls(None if is_spaced else "", has_names)
+
+    def read(self, text: str, table: Table | None = None) -> Log:
+        """Cut lines into sessions. Given their `table`, refuse words that look damaged."""
+        lines, cases = [line for line in map(str.strip, text.split("\n")) if line], None
+        if self.has_names:
+            found = [_NAME.match(line + " ") or ("", line, "") for line in lines]
+            cases, lines = [each[1] for each in found], [each[2].strip() for each in found]
+        if self.separator == "":
+            return Log(strings_of(Column("", lines), table), cases)
+        if lines and any(sign in text for sign in "[(<⟨\"'"):
+            lines = _BRACKETS.sub("", "\n".join(lines)).split("\n")
+        if self.separator is not None:  # A spreadsheet pads the shorter rows with empty cells.
+            sign = re.escape(self.separator)
+            empty = re.compile(rf"^(?:\s*{sign})+|{sign}\s*(?={sign}|$)")
+            lines = [empty.sub("", line).strip() for line in lines]
+        return Log(split_symbols(lines, self.separator), cases)
+
+    @property
+    def description(self) -> str:
+        return f"a log with a session on each line{', after its name' if self.has_names else ''}"
+
+
+def claim(document: Document) -> Claim | None:
+    return None if document.source.path.suffix in (".md", ".tex") else Claim.ANY_TEXT
+
+
+def read(document: Document) -> Log:
+    source, lines = document.source, SessionLines.of(document.source.head)
+    if not source.is_log and (found := _DOCUMENT.search(source.head)):
+        line = source.head.count("\n", 0, found.start())
+        text = shown(source.head.split("\n")[line])
+        raise source.error(f"{text} is neither a row of a table nor a string.", line + 1)
+    numbers = [number for number, line in enumerate(source.text.split("\n"), 1) if line.strip()]
+    log = lines.read(source.text, Table(Grid(source, [], numbers), [], numbers))
+    if lines.separator != "" and not source.is_log:
+        _refuse_table(source, list(log.strings[:CLAIM_ROWS]), lines)
+    return stated(log, f"{lines.description}: {described(log)}")
+
+
+def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLines) -> None:
+    """Refuse strings with labels, and rows of one length whose columns or header stand apart."""
+    ends, others = {word[-1] for word in words if word}, {s for word in words for s in word[:-1]}
+    if all(map(is_label, ends)) and ends.isdisjoint(others):
+        raise source.error("is the last word of each line its label? Put a comma before it.")
+    [(width, times)] = Counter(map(len, words)).most_common(1)
+    if width < 2 or times < max(2, _TABLE_SHARE * len(words)):
+        return
+    rows = [word for word in words if len(word) == width]
+    columns = list(map(set, zip(*rows, strict=True)))
+    has_header = set(words[0]).isdisjoint(symbol for word in words[1:] for symbol in word)
+    is_apart = sum(map(len, columns)) == len(set().union(*columns)) > width and times == len(words)
+    if has_header or (lines.separator is not None and (is_apart or width == 2)):
+        raise source.error(
+            "this is a table whose columns hold different things. If each row is an event of a "
+            "log, name its columns with --case and --event; with no header, by numbers from 0. "
+            "If each line is a session, add --format log-lines."
+        )
+
+
+def described(log: Log) -> str:
+    sessions = phrases.counted(len(log), "session")
+    return f"{sessions}; {named('event', log.alphabet)}"

@@ -1,0 +1,226 @@
+"""`likelihood`: how likely a model finds each string of a log, and which strings are anomalous.
+
+A file is read, scored and written one block at a time, so with `out` the memory does not grow.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from copy import copy
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dmmkit.analysis import resolve
+from dmmkit.automata import probabilistic
+from dmmkit.automata.probabilistic import ProbabilisticAutomaton
+from dmmkit.data import alphabets
+from dmmkit.data.alphabets import Alphabet, Word
+from dmmkit.data.sample import Sample
+from dmmkit.data.strings import Strings
+from dmmkit.errors import MachineError, UsageError
+from dmmkit.formats import log_stream
+from dmmkit.formats.samples.packing import one_by_one
+from dmmkit.formats.source import Source, log_columns
+from dmmkit.formats.text.cells import cell_text, csv_text
+from dmmkit.models.log_model import LogModel, Scores, histogram
+from dmmkit.models.model_file import model_path
+from dmmkit.models.tensor_file import SUFFIX, TensorFile
+from dmmkit.support import files, phrases
+from dmmkit.support.files import PathLike
+
+FALSE_ALARMS = 0.003  # The share of a normal distribution beyond three standard deviations.
+_OWN_SAMPLES, _SAMPLE_LENGTH = 10_000, 200  # These stand in for a machine's held-out strings.
+
+
+class Row(NamedTuple):
+    """One string's scores. The step of its stop is at the position that equals its length."""
+
+    word: Word
+    log_probability: float
+    anomalous: bool
+    position: int
+    surprise: float
+    case: str | None
+
+
+class _Part(NamedTuple):
+    strings: Strings
+    scores: Scores
+    anomalous: np.ndarray
+    cases: Sequence[str] | None
+
+    def rows(self) -> Iterator[Row]:
+        total, surprise, position = (column.tolist() for column in self.scores)
+        cases = self.cases or [None] * len(total)
+        return map(Row, self.strings, total, self.anomalous.tolist(), position, surprise, cases)
+
+    def csv(self, with_header: bool) -> str:
+        """A word's events have blanks between them, or commas if an event has a blank in it."""
+        width, alphabet = len(Row._fields) - (self.cases is None), self.strings.alphabet
+        joint = (
+            "" if alphabets.is_characters(alphabet) else "," if " " in "".join(alphabet) else " "
+        )
+        rows = (
+            (cell_text(joint.join(word).strip()), f"{total:.10g}", str(odd).lower(), str(position),
+             f"{surprise:.4f}", cell_text(case or ""))[:width]
+            for word, total, odd, position, surprise, case in self.rows()
+        )  # fmt: skip
+        return csv_text([Row._fields[:width]] if with_header else [], ",") + csv_text(rows, ",")
+
+
+@dataclass
+class Likelihoods:
+    """The result of `likelihood`. It is a sequence of rows, unless those went to a file.
+
+    Each row has a `word`, its natural `log_probability`, whether it is `anomalous`, the `position`
+    from 0 of its least expected event, that event's `surprise` in nats, and its `case` if any.
+
+    Examples
+    --------
+    >>> loop = dmmkit.ProbabilisticAutomaton([[0]], [[0.5, 0.5]], alphabet="a")
+    >>> print(dmmkit.likelihood(loop, ["a", "ab"]))
+    1 of 2 strings is anomalous (50.00%).
+    """
+
+    read_as: str | None = None
+    n_strings: int = 0
+    n_anomalous: int = 0
+    file: str | None = None
+    _parts: list[_Part] = field(default_factory=list, repr=False)
+
+    @property
+    def log_probability(self) -> np.ndarray:
+        """That column of all the rows, as an array."""
+        return np.concatenate([[], *(part.scores.log_probability for part in self._parts)])
+
+    @property
+    def anomalous(self) -> np.ndarray:
+        """That column of all the rows, as an array."""
+        return np.concatenate([[], *(part.anomalous for part in self._parts)]).astype(bool)
+
+    def __len__(self) -> int:
+        return sum(len(part.strings) for part in self._parts)
+
+    def __iter__(self) -> Iterator[Row]:
+        return (row for part in self._parts for row in part.rows())
+
+    def __getitem__(self, index: int) -> Row:
+        if "_rows" not in vars(self):
+            self._rows = list(iter(self))
+        return self._rows[index]
+
+    def to_json(self) -> list[dict[str, object]] | dict[str, object]:
+        """Return the rows as plain data or, if they went to a file, their counts."""
+        if self.file is None:
+            return [row._asdict() | {"word": list(row.word)} for row in self]
+        counts = {"strings": self.n_strings, "anomalous": self.n_anomalous}
+        return {"read_as": self.read_as, "file": self.file} | counts
+
+    def __str__(self) -> str:
+        share = phrases.percent_text(self.n_anomalous / max(self.n_strings, 1))
+        total, verb = phrases.counted(self.n_strings, "string"), self.n_anomalous == 1
+        lines = [f"{self.n_anomalous:,} of {total} {'is' if verb else 'are'} anomalous ({share})."]
+        if self.file not in (None, "-"):
+            lines.append(f"Wrote {self.file}.")
+        return "\n".join(filter(None, [self.read_as, *lines]))
+
+
+def likelihood(
+    model: ProbabilisticAutomaton | LogModel | PathLike | Any,
+    log: PathLike | Sample | Iterable[Iterable[object]],
+    *,
+    false_alarms: float = FALSE_ALARMS,
+    out: PathLike | None = None,
+    force: bool = False,
+    format: str | None = None,
+    case: str | int | None = None,
+    event: str | int | None = None,
+    time: str | int | None = None,
+) -> Likelihoods:
+    """Score each string of a log, in order, and mark the anomalous ones.
+
+    Parameters
+    ----------
+    model : result of `learn` or `extract`, ProbabilisticAutomaton or path
+        A run or its folder gives its best model. A path may also be a machine's file.
+    log : path, Sample or iterable of words
+        The strings. They may repeat, and may hold symbols that the model has never seen.
+    false_alarms : float, default 0.003
+        The share of normal strings that may be marked, as measured on the held-out ones. A string
+        with an unknown symbol or an impossible step is always marked.
+    out : path, optional
+        A CSV file for the rows, which are then not kept. `-` is standard output.
+    force : bool, default False
+        Let `out` replace an input.
+    format, case, event, time : optional
+        How a file is read, as in `load`.
+
+    Returns
+    -------
+    Likelihoods
+
+    Raises
+    ------
+    MachineError
+        If the model is a machine with no probabilities.
+    FileError
+        If a file cannot be read or written. A bad row is named by its line.
+
+    Examples
+    --------
+    >>> loop = dmmkit.ProbabilisticAutomaton([[0]], [[0.5, 0.5]], alphabet="a")
+    >>> [(row.anomalous, row.position) for row in dmmkit.likelihood(loop, ["aa", "aba"])]
+    [(False, 0), (True, 1)]
+    """
+    if not (isinstance(false_alarms, int | float) and 0 <= false_alarms < 1):
+        raise UsageError(f"--false-alarms is a share, such as 0.01, not {false_alarms!r}.")
+    is_folder = isinstance(model, str | os.PathLike) and Path(model).is_dir()
+    files.refuse_overwriting(
+        [log, model, *(Path(model).iterdir() if is_folder else ())], out, force
+    )
+    scorer, result = _model(model), Likelihoods(file=None if out is None else os.fspath(out))
+    known = scorer.machine.alphabet
+    with ExitStack() as stack:
+        if out is not None:
+            written = stack.enter_context(stack.enter_context(files.replacing(out)).open("wb"))
+        for given in _read(log, known, format, log_columns(case, event, time)):
+            strings = one_by_one(given).strings if isinstance(given, Sample) else given
+            strings = strings.over(tuple(dict.fromkeys(known + strings.alphabet)))
+            scores, cases = scorer.scores(strings), getattr(given, "cases", None)
+            part = _Part(strings, scores, scorer.anomalous(strings, scores, false_alarms), cases)
+            if out is None:
+                result._parts.append(part)
+            else:
+                written.write(part.csv(with_header=not written.tell()).encode())
+            result.read_as = getattr(given, "read_as", None)
+            result.n_strings += len(strings)
+            result.n_anomalous += int(part.anomalous.sum())
+    return result
+
+
+def _read(
+    log: Any, known: Alphabet, format: str | None, columns: dict[str, str]
+) -> Iterable[Sample | Strings]:
+    if isinstance(log, str | os.PathLike):
+        return log_stream.parts(Source(Path(log), log_columns=columns), format, known)
+    return [log if isinstance(log, Sample) else Strings.of(log)]
+
+
+def _model(given: Any) -> LogModel:
+    """The model of a run, a file or a machine."""
+    if isinstance(found := getattr(given, "model", given), LogModel):
+        return found
+    if isinstance(given, str | os.PathLike) and Path(path := model_path(given)).suffix == SUFFIX:
+        return LogModel.read(TensorFile(path, files.read_bytes(path)))
+    machine = resolve.machine(getattr(given, "learned", given))
+    if not isinstance(machine, ProbabilisticAutomaton):
+        raise MachineError(f"This {machine.title} has no probabilities. `learn LOG` finds some.")
+    if not machine.held_out:
+        own = probabilistic.drawn(machine, _OWN_SAMPLES, _SAMPLE_LENGTH, seed=0)
+        own = own.take(own.lengths < _SAMPLE_LENGTH) if machine.stops else own
+        scores, machine = LogModel(machine).scores(own), copy(machine)
+        vars(machine)["held_out"] = histogram(scores.surprise)
+    return LogModel(machine)
