@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 import dmmkit
-from dmmkit.cli.common import Case, Event, Format, Json, Overwrite, Time, show, working
+from dmmkit.cli.common import Format, Json, Overwrite, show, working
+
+Case = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="In a log, the column that names the session.")
+]
+Event = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="In a log, the column that names the event.")
+]
+Time = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="In a log, the column of times, or none.")
+]
 
 
 def likelihood(

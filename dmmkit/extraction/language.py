@@ -7,7 +7,7 @@ main cost is one call of the model for each distinct prefix.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -17,12 +17,14 @@ from dmmkit.automata.probabilistic import Floats, ProbabilisticAutomaton, step_c
 from dmmkit.data import traces
 from dmmkit.data.alphabets import Alphabet, Word
 from dmmkit.data.prefix_tree import PrefixTree
+from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError, SampleError
+from dmmkit.extraction.system import Loaded
 from dmmkit.support import phrases, progress
 from dmmkit.support.notebook import Displayable
 
-MOST_STATES = 100  # By default. A larger machine is hardly easier to understand than its model.
+_MOST_STATES = 100  # By default. A larger machine is hardly easier to understand than its model.
 _SAMPLES, _SAMPLE_LENGTH = 1000, 40  # The model's own strings, which cost a call for each symbol.
 _LONGEST = 200  # The model reads each prefix anew, so a string costs the square of its length.
 _MOST_SYMBOLS = 2**18  # More strings would add time, and change the common prefixes little.
@@ -120,15 +122,25 @@ class LanguageExtraction(Displayable):
         return "\n".join([*lines, phrases.table([header, *rows])] if rows else lines)
 
 
+def predicts_next_symbol(model: object) -> bool:
+    return getattr(model, "next_token", False) is True
+
+
 def extract_language(
-    model: LanguageModel, strings: Strings | None, seed: int, max_states: int, longest: int | None
+    loaded: Loaded, seed: int, max_states: int | None, longest: int | None
 ) -> LanguageExtraction:
     """Merge from coarse to fine, until the machine is close to the model on its own prefixes."""
-    rng = np.random.default_rng(seed)
+    model, given, rng = (
+        cast(LanguageModel, loaded.model),
+        loaded.training,
+        np.random.default_rng(seed),
+    )
     longest = min(longest or _LONGEST, model.max_length or _LONGEST)
-    origin = "the model's own samples" if strings is None else "the given strings"
-    if strings is None:
+    origin = "the model's own samples" if given is None else "the given strings"
+    if given is None:
         strings = _samples(model, min(longest, _SAMPLE_LENGTH), rng)
+    else:
+        strings = Strings.of(given.strings if isinstance(given, Sample) else given, model.alphabet)
     order = rng.permutation(np.flatnonzero(strings.lengths))
     lengths = np.minimum(strings.lengths[order], longest)
     room = min(_MOST_SYMBOLS, merging.TREE_CELLS // len(model.alphabet))
@@ -143,7 +155,9 @@ def extract_language(
     found = []
     for cost in _COSTS:
         for same_last in (False, True):
-            table = merging.completed(*tree.merged(cost * counts.sum(), max_states, same_last))
+            table = merging.completed(
+                *tree.merged(cost * counts.sum(), max_states or _MOST_STATES, same_last)
+            )
             machine = asked.machine(table, own)
             found.append((*asked.fidelity(machine, own), machine))
         agreement, distance, machine = max(found, key=lambda each: each[0] - each[1])

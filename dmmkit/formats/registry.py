@@ -288,6 +288,8 @@ def encoded(value: object, path: Path, format: str | None, hardware: Hardware) -
         raise UsageError("--encoding, --equations and --testbench are for Verilog: a .v file.")
     names = _SHARED.get(asked, (asked,))
     chosen = next((FORMATS[n] for n in names if content in FORMATS[n].holds), FORMATS[names[0]])
+    if chosen in _WEIGHTED and isinstance(own, Machine) and own.has_probabilities:
+        chosen = chosen._replace(module="states.weighted")
     tabs = asked == "tsv" or (asked != "csv" and path.suffix.lower() in (".tsv", ".txt"))
     target = Target(path, "\t" if tabs else ",", asked, hardware)
     refusal = "" if files.is_standard_output(path) else f"Cannot write {path}. "

@@ -68,7 +68,7 @@ class Source:
 
     @property
     def is_large(self) -> bool:
-        """Whether the file is a plain text of more than one block, and so worth reading in parts."""
+        """Whether the file is a plain text of more than one block, and so is read in parts."""
         if not self.path.is_file() or self.path.stat().st_size <= BLOCK_BYTES:
             return False
         with self.path.open("rb") as file:

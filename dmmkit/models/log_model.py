@@ -158,7 +158,7 @@ def threshold(held_out: Histogram, share: float) -> float:
 
 
 def profiles_of(strings: Strings) -> Matrix:
-    """The commonest counts of events in a session, each as log(1 + count), so that ratios matter."""
+    """The commonest counts of events in a session, as log(1 + count), so that ratios matter."""
     width = len(strings.alphabet)
     cells = np.repeat(np.arange(len(strings)) * width, strings.lengths) + strings.symbols
     counts = Strings.from_rows(

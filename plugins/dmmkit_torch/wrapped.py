@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from dmmkit import LearnerError, NetworkBase, Strings
 from dmmkit_torch.evaluation import in_evaluation_mode
+from dmmkit_torch.language import LanguageModel
 
 Call = Callable[[nn.Module, Tensor], Tensor]
 Floats = NDArray[np.floating]
@@ -129,7 +130,8 @@ def wrap(
     call: Call | None = None,
     *,
     classes: Iterable[object] | None = None,
-) -> WrappedModule:
+    next_token: bool = False,
+) -> WrappedModule | LanguageModel:
     """Make a PyTorch module into a model for `dmmkit.extract` and `dmmkit.prove`.
 
     The module is neither copied nor changed. It is in evaluation mode only while dmmkit calls it.
@@ -145,10 +147,13 @@ def wrap(
         for each string, or a score for each class. By default it is `module(tokens)`.
     classes : iterable, optional
         A name for each score. By default they are 0, 1, and so on.
+    next_token : bool, default False
+        Whether the module is a language model. Its scores are then a logit for each next symbol,
+        and perhaps a last one for the end. If it gives them at each position, the last counts.
 
     Returns
     -------
-    WrappedModule
+    WrappedModule or LanguageModel
         The model.
 
     Raises
@@ -164,4 +169,12 @@ def wrap(
     >>> model.predict(["ab", "bba"]).shape
     (2,)
     """
-    return WrappedModule(module, alphabet, call, classes)
+    if not next_token:
+        return WrappedModule(module, alphabet, call, classes)
+
+    def last_logits(module: nn.Module, tokens: Tensor) -> Tensor:
+        logits = module(tokens) if call is None else call(module, tokens)
+        is_per_position = isinstance(logits, Tensor) and logits.dim() == 3
+        return logits[:, -1] if is_per_position and len(logits) == len(tokens) else logits
+
+    return LanguageModel(WrappedModule(module, alphabet, last_logits))

@@ -134,7 +134,7 @@ def _plans(tree: merging.CountedTree, own: Strings, held_out: Strings) -> dict[s
 
 
 def _mixed(machine: Floats, hidden: Floats | None, n_sessions: int) -> tuple[float, Floats]:
-    """The machine's weight under which the held-out steps are likeliest, and their probabilities."""
+    """The machine's weight that makes the held-out steps likeliest, and their probabilities."""
     if hidden is None:
         return 1.0, machine
     totals = np.array([np.log(w * machine + (1 - w) * hidden).sum() for w in _WEIGHTS])

@@ -93,7 +93,7 @@ def sample(
 
 
 def _by_chance(machine: Machine, selection: Selection, seed: int) -> Drawn | None:
-    """Draw a log from a machine's own probabilities, if it has some and no option overrules them."""
+    """Draw a log by a machine's probabilities, if it has some and no option overrules them."""
     is_overruled = selection.distribution or selection.fraction or selection.min_length
     if is_overruled or not isinstance(machine, ProbabilisticAutomaton):
         return None

@@ -28,7 +28,7 @@ _BRACKETS = re.compile(r"""(?m)^[ \t]*[\[(<⟨]|[\])>⟩][ \t]*$|"|(?<!\w)'|'(?!
 _DOCUMENT = re.compile(
     r"(?m)^(?:[%#]+ \w|```|-+> ?\w|→ ?\w)|\w \w+[.:]$|^(?i:state)\b.*[ ,;].*[ ,;]"
 )
-_TABLE_SHARE = 0.7  # A table with a few broken rows still has this share of them at one length.
+_TABLE_SHARE = 0.6  # A table with a few broken rows still has this share of them at one length.
 _TELLING_LINES = 8  # Among fewer lines, each may well begin with an event that occurs only there.
 
 
@@ -81,7 +81,11 @@ class SessionLines:
 
 
 def claim(document: Document) -> Claim | None:
-    return None if document.source.path.suffix in (".md", ".tex") else Claim.ANY_TEXT
+    """Claim any text but a typed page, or one in two columns, which are strings and labels."""
+    lines = [line for line in document.source.head.split("\n") if line.strip()]
+    pairs = max(sum(line.count(sign) == 1 for line in lines) for sign in ",;\t")
+    is_other = pairs > _TABLE_SHARE * len(lines) or document.source.path.suffix in (".md", ".tex")
+    return None if is_other else Claim.ANY_TEXT
 
 
 def read(document: Document) -> Log:
@@ -109,7 +113,7 @@ def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLin
     columns = list(map(set, zip(*rows, strict=True)))
     has_header = set(words[0]).isdisjoint(symbol for word in words[1:] for symbol in word)
     is_apart = sum(map(len, columns)) == len(set().union(*columns)) > width and times == len(words)
-    if has_header or (lines.separator is not None and (is_apart or width == 2)):
+    if has_header or (lines.separator is not None and is_apart):
         raise source.error(
             "this is a table whose columns hold different things. If each row is an event of a "
             "log, name its columns with --case and --event; with no header, by numbers from 0. "
