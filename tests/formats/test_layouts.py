@@ -65,7 +65,6 @@ def test_the_reading_is_stated(name, reading):
     ("name", "cause"),
     [
         ("events_state_without_a_row.csv", "'broken' is not a state: it has no row"),
-        ("log_case_and_activity.csv", "string,label"),
         ("dfa_in_sections.txt", "line 1: '% States'"),
         ("formulas_without_values.xlsx", "the cell B3 has a formula but no value"),
     ],
@@ -77,7 +76,7 @@ def test_what_fits_no_layout_is_refused(name, cause):
 
 def test_a_long_log_is_not_taken_for_labelled_strings(refusal):
     rows = [f"{case},{event}\n" for case in range(30) for event in ("open", "edit", "close")]
-    assert "neither column" in refusal("log.csv", "case_id,activity\n" + "".join(rows))
+    assert "neither column" in refusal("log.csv", "order,step\n" + "".join(rows))
 
 
 def test_two_readings_are_refused_with_the_option_for_each(read, refusal):

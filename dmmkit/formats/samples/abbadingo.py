@@ -41,6 +41,8 @@ def claim(head: str) -> Claim | None:
     if (header := _header(head)) is None or head.count("\n", 0, header.start()) > _MOST_TITLE_LINES:
         return None
     rows = [line.split() for line in head[header.end() :].split("\n") if line.strip()]
+    if not rows and header.start():
+        return None  # This is the last row of a table.
     with_label = sum(row[1:2] == [str(len(row) - 2)] for row in rows)
     without = sum(row[0] == str(len(row) - 1) for row in rows)
     has_symbols = any(len(row) > 2 for row in rows) or (

@@ -200,7 +200,10 @@ def _strings_and_answers(table: Table, columns: list[Column]) -> tuple[Column, C
         rows = set(zip(first.cells[:CLAIM_ROWS], second.cells, strict=False))
         if 2 * len({text for text, _ in rows}) > len(rows):
             return first, second
-    raise table.error("neither column gives the other its labels. Head them 'string' and 'label'.")
+    raise table.error(
+        "neither column gives the other its labels. Head them 'string' and 'label' or, if this is "
+        "a log, name them with --case and --event."
+    )
 
 
 def _mistake(label: str, labels: list[str]) -> str:

@@ -24,9 +24,10 @@ from dmmkit.support import phrases
 _SEPARATORS = ("->", "→", "\t", ";", "|", ",", ">")  # Of two that are as common, the first wins.
 _NAME = re.compile(r'"?([^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)')
 _BRACKETS = re.compile(r"""(?m)^[ \t]*[\[(<⟨]|[\])>⟩][ \t]*$|"|(?<!\w)'|'(?!\w)""")
-# A heading, a code fence, a sentence or a leading arrow shows that a text is no list of strings.
+# These show that a text is no list of strings: a heading, a code fence, a leading arrow or a
+# sentence; and a table's corner, which is empty or says "state".
 _DOCUMENT = re.compile(
-    r"(?m)^(?:[%#]+ \w|```|-+> ?\w|→ ?\w)|\w \w+[.:]$|^(?i:state)\b.*[ ,;].*[ ,;]"
+    r"(?m)^(?:[%#]+ \w|```|-+> ?\w|→ ?\w)|\w \w+[.:]$|\A[,;]|^(?i:state)\b.*[ ,;].*[ ,;]"
 )
 _TABLE_SHARE = 0.6  # A table with a few broken rows still has this share of them at one length.
 _TELLING_LINES = 8  # Among fewer lines, each may well begin with an event that occurs only there.
