@@ -15,6 +15,7 @@ from dmmkit.automata.machine import Machine
 from dmmkit.errors import LearnerError, LimitError, UsageError, unknown
 from dmmkit.extraction import language, modules, system
 from dmmkit.extraction.callables import CallableModel
+from dmmkit.extraction.held_out import HeldOutStrings
 from dmmkit.extraction.judge import Hypothesis, Judge
 from dmmkit.extraction.propose.task import LearningTask
 from dmmkit.extraction.prove.certify import Attempt
@@ -86,16 +87,17 @@ def extract(
     Parameters
     ----------
     model : Model, path, Machine or callable
-        A trained model, a PyTorch module, a model file, a run's folder, a `StateDict`, or a
-        function of a word. A module is called as `dmmkit_torch.wrap` describes.
+        A trained model, a PyTorch module, a model file, a run's folder, a `StateDict`, an ONNX
+        file, or a function of a word. A module is called as `dmmkit_torch.wrap` describes.
     alphabet : iterable, optional
-        The symbols that a module, a function or a state dict reads. Other models know their own.
+        The symbols that a module, a function, a state dict or an ONNX file reads, in token order.
     batched : bool
         Whether a function takes a list of words and returns an answer for each.
     method : {"auto", "automaton", "enumerate", "bound", "quantize", "kmeans", "lstar"}
         "auto" tries those that suit the model, cheapest first. "lstar" works on every model.
-    training : Sample or iterable of words, optional
-        Strings that are always tested. By default, those that are stored in a model's file.
+    training : Sample, iterable of words or path, optional
+        Strings like those that the model meets in use; by default, those in a model's file. All
+        are tested. Of 50 or more, a fifth is held out from the search, to choose and score by.
     seed : int
         The seed of the random tests.
     seconds : float, optional
@@ -169,8 +171,10 @@ def extract(
         # Asking for L* treats any model as a black box.
         oracle = partial(StandardOracle, effort=BLACK_BOX_EFFORT if method == "lstar" else None)
     report_seconds = None if seconds is None else seconds * _REPORT_SHARE
-    judge = Judge(oracle(queries, strings, seed), report_seconds)
-    result = modules.with_remarks(_read_off_or_learn(judge, method, seconds, max_states), queries)
+    held_out = HeldOutStrings(queries, strings, seed)
+    judge = Judge(oracle(queries, held_out.kept, seed), report_seconds)
+    result = _read_off_or_learn(judge, held_out, method, seconds, max_states)
+    result = modules.with_remarks(held_out.scored(result), queries)
 
     if isinstance(result.model, CallableModel):
         result.model.check_nones()
@@ -198,12 +202,13 @@ def own_machine(model: Model, method: str, seed: int, seconds: float | None) -> 
 
 
 def _read_off_or_learn(
-    judge: Judge, method: str, seconds: float | None, max_states: int | None
-) -> Extraction:
+    judge: Judge, held_out: HeldOutStrings, method: str, seconds: float | None,
+    max_states: int | None,
+) -> Extraction:  # fmt: skip
     """Judge the model's own machine. If it has none, or one that is too large, learn one."""
 
     def fall_back(cause: str) -> Extraction:
-        found = _learn(judge, "lstar", seconds, max_states, _FALLBACK_SHARE)
+        found = _learn(judge, held_out, "lstar", seconds, max_states, _FALLBACK_SHARE)
         return replace(found, basis=f"{cause} This machine is from L*. {found.basis}")
 
     try:
@@ -213,7 +218,7 @@ def _read_off_or_learn(
             raise
         return fall_back(str(error))
     if own is None:
-        return _learn(judge, method, seconds, max_states)
+        return _learn(judge, held_out, method, seconds, max_states)
     # The cap is on the states that dmmkit lists, so it spares formulas and the model's own table.
     is_capped = own.method != "automaton" and not own.machine.is_symbolic
     if is_capped and max_states and own.machine.n_states > max_states:
@@ -222,12 +227,13 @@ def _read_off_or_learn(
         why_refuted = own.attempt.basis
     else:
         why_refuted = "The model's predict contradicts its other methods: see dmmkit.check_learner."
-    return judge.decide(own, remark=why_refuted)
+    return judge.decide(own, held_out.missed(own.machine), why_refuted)
 
 
 def _learn(
-    judge: Judge, method: str, seconds: float | None, max_states: int | None, share: float = 1
-) -> Extraction:
+    judge: Judge, held_out: HeldOutStrings, method: str, seconds: float | None,
+    max_states: int | None, share: float = 1,
+) -> Extraction:  # fmt: skip
     """Run the learning loop, with this share of the usual work."""
     queries, oracle = judge.queries, judge.oracle
     if isinstance(queries.model, SymbolicModel | WindowedModel) and kind_of(queries.model) == "dfa":
@@ -245,7 +251,8 @@ def _learn(
         extra_states = _BLACK_BOX_EXTRA_STATES
     default_cap = _NETWORK_STATES if is_recurrent else _BLACK_BOX_STATES
     task = LearningTask(queries, oracle.training, oracle.seed, max_states or default_cap)
-    return Search(judge, task, seconds, extra_states).run(shares, share * limits.SEARCH_WORK.value)
+    search = Search(judge, task, held_out, seconds, extra_states)
+    return search.run(shares, share * limits.SEARCH_WORK.value)
 
 
 def known_method(method: str) -> str:

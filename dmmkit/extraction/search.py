@@ -6,7 +6,8 @@ first hypothesis that is not refuted is the answer.
 Most trained networks have no exact machine. They follow a small one and *drift* from it on a few
 long strings. A larger machine would only memorize those strings, so once drift is seen, the loop
 tries a few more states and then returns the small machine as `refuted`. If the work runs out with
-every hypothesis refuted, the answer is the one with the least sum of errors and states.
+every hypothesis refuted, a table of the last two symbols joins them. The answer is then the one
+that does best on the user's held-out strings and, of equals, has the fewest errors and states.
 
 A counterexample is passed around as a *code*: a `str` whose characters are alphabet positions.
 """
@@ -16,9 +17,11 @@ from contextlib import suppress
 
 from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
+from dmmkit.extraction.held_out import HeldOutStrings, last_two_symbols
 from dmmkit.extraction.judge import Hypothesis, Judge
 from dmmkit.extraction.propose import kmeans, lstar, quantize
 from dmmkit.extraction.propose.task import LearningTask, Proposer, Stopped
+from dmmkit.extraction.queries import pack
 from dmmkit.extraction.result import Extraction
 from dmmkit.support import progress
 from dmmkit.support.budget import Budget, OutOfBudget
@@ -47,10 +50,11 @@ class Search:
     """
 
     def __init__(
-        self, judge: Judge, task: LearningTask, seconds: float | None, extra_states: int | None
-    ) -> None:
+        self, judge: Judge, task: LearningTask, held_out: HeldOutStrings, seconds: float | None,
+        extra_states: int | None,
+    ) -> None:  # fmt: skip
         self.judge, self.task, self.queries = judge, task, task.queries
-        self.seconds, self.extra_states = seconds, extra_states
+        self.held_out, self.seconds, self.extra_states = held_out, seconds, extra_states
         self.tried: dict[Automaton, str] = {}
         """Each hypothesis so far, with the method that proposed it."""
         self.drifting: Extraction | None = None
@@ -85,10 +89,13 @@ class Search:
         recent = list(dict.fromkeys(reversed(counterexamples.values())))[:_RECENT_COUNTEREXAMPLES]
         unmended = [code for code in recent if self.queries.refutes(code, machine)]
         outcome = min(unmended, key=len) if unmended else self.judge.evaluate(hypothesis)
+        missed = self.held_out.missed(machine)
+        if isinstance(outcome, Extraction) and missed:  # Held-out strings are the last test.
+            outcome = self.judge.evaluate(hypothesis, missed)
         if isinstance(outcome, Extraction):
             return outcome
         counterexamples[machine] = outcome
-        if self.extra_states is not None and not self.drifting:
+        if self.extra_states is not None and not self.drifting and not missed:
             self.drifting = result_if_drifting(self.judge, hypothesis, outcome)
             if self.drifting:
                 cap = machine.n_states + self.extra_states
@@ -97,13 +104,26 @@ class Search:
 
     def _best_fit(self, first_method: str, why_stopped: str) -> Extraction:
         """Report on the best of the hypotheses, when none has passed all of its tests."""
-        candidates = self.tried or {self.queries.constant_machine(): first_method}
-        oracle = self.judge.oracle
+        oracle, held_out = self.judge.oracle, self.held_out
         self.queries.budget = self.judge.report_budget()
+        candidates = dict(self.tried) or {self.queries.constant_machine(): first_method}
         with suppress(OutOfBudget):
             oracle.survey(next(reversed(candidates)))  # This asks the strings that `errors` counts.
-        # A state must mend an error to be worth its place.
-        machine = min(candidates, key=lambda each: oracle.errors(each) + each.n_states)
+
+        def rank(machine: Automaton) -> tuple[int, int]:
+            # A state must mend an error to be worth its place.
+            return int(held_out.wrong(machine).sum()), oracle.errors(machine) + machine.n_states
+
+        machine, table = min(candidates, key=rank), self._table()
+        measure = "on the held-out strings" if len(held_out.strings) else "for its size"
+        choice = f"this machine fits it best {measure}."
+        if table is not None and rank(table) < rank(machine):
+            if table.n_states <= self.task.max_states:
+                machine, candidates[table] = table, "table"
+                choice = f"this table of the last two symbols fits it best {measure}."
+            else:
+                size = f"{table.n_states:,} states"
+                choice = f"a table of the last two symbols fits better, but has {size}."
         code = self.task.counterexamples.get(machine)
         cap = f"{self.seconds:.3g} seconds" if self.seconds else "the work allowed"
         if code is None and machine in self.tried:
@@ -111,13 +131,24 @@ class Search:
         else:
             remark = (
                 f"No machine passed the tests within {self.task.max_states:,} states "
-                f"and {cap}. The model may not be regular; this machine fits it best for its size."
+                f"and {cap}. The model may not be regular; {choice}"
             )
         if not self.seconds:
             remark += f" To allow more work, raise {limits.SEARCH_WORK.variable}."
         hints = () if code is None else (self.queries.word(code),)
         hypothesis = Hypothesis(machine, candidates[machine])
-        return self.judge.report(hypothesis, why_stopped + remark, hints)
+        return self.judge.report(hypothesis, why_stopped + remark, hints + held_out.missed(machine))
+
+    def _table(self) -> Automaton | None:
+        """Tabulate the answers to the training strings or, with none, to every string asked."""
+        queries = self.queries
+        queries.budget = Budget()  # The table is owed even if the time is up.
+        if self.task.training:
+            _, strings, answers = self.judge.oracle.training_tests()
+        else:
+            codes = list(queries.known)
+            strings, answers = pack(codes, queries.alphabet), queries.ask(codes)
+        return last_two_symbols(queries, strings, answers)
 
 
 def result_if_drifting(judge: Judge, hypothesis: Hypothesis, code: str) -> Extraction | None:

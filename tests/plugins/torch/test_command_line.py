@@ -49,7 +49,7 @@ def test_named_code_is_run_and_given_its_weights(cli, code):
     assert dmmkit.compare("found.json", "regex:[ab]*b").equivalent
     Path("words.txt").write_text("\n".join(f"{number:b}" for number in range(100)))
     found = cli("extract", f"{code}:function", "--training", "words.txt", "--json").json
-    assert found["learned_states"] == 2 and "all training strings" in found["basis"]
+    assert (found["learned_states"], found["held_out_strings"]) == (2, 20)
 
 
 def test_a_checkpoint_may_hold_the_weights_at_any_depth_but_only_once(cli, code):
