@@ -19,6 +19,8 @@ from typing import NamedTuple
 
 from dmmkit import logic
 from dmmkit.automata.machine import Machine
+from dmmkit.automata.sparse import from_edges
+from dmmkit.data.symbol_sets import Cube, cube
 from dmmkit.errors import MachineError
 from dmmkit.logic.circuit import Circuit, names_text
 from dmmkit.logic.function import MappingFunction
@@ -41,6 +43,8 @@ def side_by_side(first: Machine, second: Machine) -> Matched:
     one, other = _as_circuit(first, second), _as_circuit(second, first)
     if one is not None and other is not None:
         return _circuits(one, other)
+    if _spellings(first.input_names, second.input_names):
+        return _with_a_listed_machine(first, second)
     if (circuit := one or other) is None:
         return Matched(first, second, _windows_note(first, second))
     notes = [circuit.reading] if circuit.was_ambiguous else []
@@ -52,6 +56,41 @@ def side_by_side(first: Machine, second: Machine) -> Matched:
             f"Only one of them names its signals, so they are matched by position: {ports}."
         )
     return Matched(one or first, other or second, "\n".join(notes))
+
+
+def _with_a_listed_machine(first: Machine, second: Machine) -> Matched:
+    """Match two machines that both name their inputs, of which one or both list their states."""
+    inputs = _matched_inputs(first, second)
+    outputs: tuple[Names, Names] = first.output_names, second.output_names
+    if all(outputs):
+        outputs = _matched_outputs(*outputs)
+    one, other = map(_with_ports, (first, second), inputs, outputs)
+    omitted = _lacking(first.output_names, outputs[0]), _lacking(second.output_names, outputs[1])
+    return Matched(one, other, f"A symbol gives the {names_text('input', inputs[0])}.", omitted)
+
+
+def _with_ports(machine: Machine, inputs: Names, outputs: Names) -> Machine:
+    """As `Circuit.with_ports`, for a listed machine too."""
+    if (circuit := machine.as_circuit()) is not None:
+        return circuit.with_ports(inputs, outputs)
+    if (tuple(inputs), tuple(outputs)) == (machine.input_names, machine.output_names):
+        return machine
+
+    def moved(digits: str, old: Names, new: Names) -> str:
+        digit_of = dict(zip(old, digits, strict=True))
+        return "".join(digit_of.get(name, "-") for name in new)
+
+    listed = machine.listed()
+    symbols = [Cube(moved(each, machine.input_names, inputs)) for each in listed.edges.symbols]
+    texts = listed.output_alphabet
+    if outputs:
+        texts = tuple(cube(moved(each, machine.output_names, outputs)) for each in texts)
+    size = listed.written_states
+    state_outputs = None if listed.outputs_on_transitions else listed.state_outputs[:size]
+    edges = listed.edges._replace(symbols=symbols)
+    return from_edges(
+        listed.kind, size, edges, state_outputs, texts, listed.start, listed.names[:size]
+    )
 
 
 def _headings(machine: Machine) -> Names:
@@ -127,9 +166,9 @@ def _circuits(first: Circuit, second: Circuit) -> Matched:
     )
 
 
-def _matched_inputs(first: Circuit, second: Circuit) -> tuple[Names, Names]:
+def _matched_inputs(first: Machine, second: Machine) -> tuple[Names, Names]:
     """Return the inputs of both in one order, as the first and as the second spells them."""
-    ours, theirs = first.inputs, second.inputs
+    ours, theirs = first.input_names, second.input_names
     spelling = _spellings(ours, theirs)
     if not spelling and len(ours) == len(theirs):
         return ours, theirs
@@ -176,9 +215,9 @@ def _spellings(ours: Names, theirs: Names) -> dict[str, str]:
     return {name: their_name[key(name)] for name in ours if key(name) in their_name}
 
 
-def _is_expression(circuit: Circuit) -> bool:
+def _is_expression(machine: Machine) -> bool:
     """Whether it was typed as an expression, which names only the inputs that it reads."""
-    functions = circuit.functions.values()
+    functions = circuit.functions.values() if (circuit := machine.as_circuit()) else ()
     return bool(functions) and all(each.written is not None for each in functions)
 
 

@@ -100,7 +100,7 @@ def compare(
         return _of_event_machines(one, other, titles, report)
     if not (one.has_start and other.has_start):
         return _without_a_start(one, other, titles, report)
-    if not (one.is_symbolic or other.is_symbolic):  # Only formulas and tables name their signals.
+    if not (one.is_symbolic or other.is_symbolic or (one.input_names and other.input_names)):
         return report(*difference(one, other), one, other)
     one, other, note, omitted = analysis.circuit_pairs.side_by_side(one, other)
     return report(*difference(one, other), one, other, note=note, omitted_outputs=omitted)

@@ -12,6 +12,7 @@ from dmmkit.analysis import resolve
 from dmmkit.analysis.naming import MOST_NAMED, merged_names
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
+from dmmkit.data.symbol_sets import example_of
 from dmmkit.errors import UsageError, unknown
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def minimize(
     >>> dmmkit.minimize("u0 u1", kind="mealy")
     <Mealy machine: 2 states over {0, 1}>
     """
-    found = of_kind(resolve.machine(machine, **reading), kind)
+    found = of_kind(given := resolve.machine(machine, **reading), kind)
     if keep_names:
         reduced, members = reduction(found)
         minimal, at_least = reduced.machine.named(merged_names(members)), reduced.at_least
@@ -71,7 +72,7 @@ def minimize(
         minimal, at_least = smallest(found)
     if at_least < minimal.n_states:
         warnings.warn(bounds_text(at_least, minimal.n_states), stacklevel=3)
-    return minimal
+    return with_signals_of(given, minimal)
 
 
 @takes_reading
@@ -147,6 +148,27 @@ def reduction(machine: Machine) -> tuple["Reduction", list[list[str]]]:
         members = [sorted(set().union(*(subsets[row] for row in rows))) for rows in found.cover()]
         names, n_named = nfa.names, nfa.written_states
     return found, [[names[state] for state in held if state < n_named] for held in members]
+
+
+def with_signals_of(given: Machine, minimal: "Automaton") -> "Automaton":
+    """Keep a machine's signals and ports, unless a change of kind has changed the timing."""
+    if minimal.kind != given.kind or not (given.input_names or given.design):
+        return minimal
+    return minimal.with_signals(given.input_names, given.output_names, given.design)
+
+
+def named_as_in(minimal: "Automaton", design: Machine) -> "Automaton":
+    """Name each state of a design's minimal machine for the first of its states that is reached.
+
+    This lists none of the design's other states, which may be far more.
+    """
+    queue, reached = [minimal.start], {minimal.start: design.start}
+    for state in queue:
+        for move in minimal.moves(state):
+            if isinstance(move.target, int) and move.target not in reached:
+                reached[move.target] = design.step(reached[state], example_of(move.symbol))
+                queue.append(move.target)
+    return minimal.named(design.name(reached[state]) for state in range(minimal.n_states))
 
 
 def specification(machine: Machine) -> "Automaton":

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dmmkit.automata import tables
+from dmmkit.automata.design import Design
 from dmmkit.automata.edges import Edges, Indices, Table
 from dmmkit.automata.machine import FILL_HINT, MISSING, Kind, Machine, Move, Words
 from dmmkit.automata.names import Names, position_of
@@ -281,13 +282,17 @@ class Automaton(Machine[int]):
         renamed.__dict__["given_names"] = checked
         return renamed
 
-    def with_signals_of(self, other: Machine) -> Self:
-        """Make the same machine, with another's names for the bits of its inputs and outputs.
+    def with_signals(
+        self, inputs: Iterable[str], outputs: Iterable[str] = (), design: Design | None = None
+    ) -> Self:
+        """Make the same machine, with names for the bits of its symbols and its outputs.
 
         Parameters
         ----------
-        other : Machine
-            It has the same symbols and outputs. Its `design` is kept too.
+        inputs, outputs : iterable of str
+            The names, from the leftmost bit. `compare` matches signals by them.
+        design : Design, optional
+            The module whose ports, clock and reset its Verilog is to have.
 
         Returns
         -------
@@ -295,12 +300,11 @@ class Automaton(Machine[int]):
 
         Examples
         --------
-        >>> toggle = dmmkit.parse("y = q; q+ = q ^ en")
-        >>> toggle.listed().changed().with_signals_of(toggle).input_names
+        >>> dmmkit.Automaton.mealy([[0, 1], [1, 0]], ["00", "11"]).with_signals(["en"]).input_names
         ('en',)
         """
         named = copy(self)
-        vars(named).update(_signals=(other.input_names, other.output_names), design=other.design)
+        vars(named).update(_signals=(tuple(inputs), tuple(outputs)), design=design)
         return named
 
     @property

@@ -47,6 +47,15 @@ class Design(NamedTuple):
     resets: tuple[Reset, ...] = ()
     conditions: Mapping[str, str] = {}
     """For each wire that the source names or writes as a comparison, its text: `count == 9`."""
+    ties: Mapping[str, int] = {}
+    """The value of each input bit that is held."""
+    parameters: Mapping[str, str] = {}
+    """The value of each of the module's parameters, as a Verilog number."""
+
+    def words(self, bits: Iterable[str]) -> list[Word]:
+        """Group some signals into words, with a port's bits in the port's own order."""
+        ports = {frozenset(word.bits): word for word in self.ports}
+        return [ports.get(frozenset(word.bits), word) for word in words_of(bits)]
 
     def state_name(self, state: str) -> str:
         """Name a string of stored bits by its registers' values, as in `IDLE count=3`.

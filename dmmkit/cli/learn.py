@@ -19,6 +19,7 @@ from dmmkit.cli.common import (
     working,
 )
 from dmmkit.errors import UsageError
+from dmmkit.formats.design_options import DesignReading
 
 if TYPE_CHECKING:
     from dmmkit.experiments.sampling.draw import Distribution
@@ -92,6 +93,8 @@ def learn(
     learners = names if len(names) > 1 else next(iter(names), None)
 
     def call() -> Result:
+        for option in reading.keys() & DesignReading.__annotations__.keys():
+            raise UsageError(f"learn takes no --{option}. `convert` the design to .json with it.")
         return dmmkit.learn(
             target,
             learners,

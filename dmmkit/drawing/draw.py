@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import dmmkit
 from dmmkit.analysis import resolve
+from dmmkit.analysis.minimize import named_as_in
 from dmmkit.analysis.naming import MOST_NAMED
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
@@ -36,6 +37,7 @@ _VIEW_OPTIONS = {
     "network": set(),
 }
 _MARKS = {"groups": marks.mark_groups, "merges": marks.mark_merges}
+_LISTED_INPUTS = 2  # Textbooks label edges with the bits of so few inputs, as in `01 / 1`.
 _WHOLE_WITH_PATH = 32  # Among more states a path is lost, so only its surroundings are shown.
 
 
@@ -172,21 +174,25 @@ def draw(
     if (is_dot or is_mermaid) and (view != "states" or other is not None):
         name = "DOT" if is_dot else "Mermaid"
         raise FileError(f"{name} holds one state diagram. Use .svg, .png, .pdf or .tex for this.")
+    diagram = None
+    if isinstance(subject, Machine) and view == "states" and other is None and not is_mermaid:
+        diagram = state_diagram(subject, options, is_dot)
     if is_mermaid and isinstance(subject, Machine):
         options.refuse_all_but({"minimal"}, "Mermaid")
         dmmkit.save(_minimal(subject) if minimal else subject, path, format="mermaid")
-    elif is_dot and isinstance(subject, Machine):
+    elif is_dot and diagram is not None:
         if layout is not None:
             raise UsageError("--layout does not go with DOT, which Graphviz lays out.")
-        files.write(path, backends.dot.dot_text(state_diagram(subject, options), plain))
+        files.write(path, backends.dot.dot_text(diagram, plain))
     else:
-        picture = _picture(subject, view, options, titles)
+        picture = state_picture(diagram) if diagram else _picture(subject, view, options, titles)
         if not caption:
             picture = shapes.without_captions(picture)
         files.write(path, _encoded(picture, format, plain))
     readings = [getattr(each, "read_as", None) for each in (subject, other)]
     if other is not None:
         readings = [f"{name}: {each}" for name, each in zip(titles, readings, strict=True) if each]
+    readings.append(diagram and diagram.graph.caveat)
     return Drawing(str(path), "\n".join(filter(None, readings)) or None)
 
 
@@ -230,7 +236,8 @@ def to_graphviz(
     {'rankdir': 'LR'}
     """
     options = Options(word, around, radius, mark, hide_dead, minimal)
-    return backends.dot.digraph(state_diagram(resolve.machine(machine, **reading), options), plain)
+    diagram = state_diagram(resolve.machine(machine, **reading), options, is_dot=True)
+    return backends.dot.digraph(diagram, plain)
 
 
 def _format(path: PathLike, to: str | None) -> str:
@@ -302,10 +309,8 @@ def _picture(
     other = options.against
     if view == "circuit":
         return pictures.circuit.circuit(subject)
-    if view != "states":
+    if view != "states" or other is None:
         return pictures.karnaugh.karnaugh(subject, other, titles)
-    if other is None:
-        return state_picture(state_diagram(subject, options))
     options.refuse_all_but({"against", "hide_dead", "minimal", "layout"}, "--against")
     pair = formulas.on_same_inputs(subject, other)  # Minimizing would lose the signals' names.
     if options.minimal:
@@ -317,10 +322,27 @@ def _picture(
 
 
 def _minimal(machine: Machine) -> Machine:
+    if machine.design is not None and machine.written_states > MOST_NAMED:
+        minimal = dmmkit.minimize(machine)
+        return named_as_in(minimal, machine) if minimal.n_states <= MOST_NAMED else minimal
     return dmmkit.minimize(machine, keep_names=machine.written_states <= MOST_NAMED)
 
 
-def state_diagram(machine: Machine, options: Options) -> StateDiagram:
+def _graph(machine: Machine, options: Options, is_dot: bool) -> MachineGraph:
+    """Label the edges with conditions if the machine is a design, or has too many inputs for bits.
+
+    Other machines' DOT keeps its bits, which `load` reads back exactly.
+    """
+    has_many_inputs = len(machine.input_names) > _LISTED_INPUTS and not is_dot
+    is_plain = machine.output_names and not machine.has_dont_cares and options.mark is None
+    if is_plain and (machine.design or has_many_inputs):
+        from dmmkit.drawing.condition_graph import condition_graph  # It loads the BDD library.
+
+        return condition_graph(machine) or machine_graph(machine)
+    return machine_graph(machine)
+
+
+def state_diagram(machine: Machine, options: Options, is_dot: bool = False) -> StateDiagram:
     """The part of a machine that the options ask for, with its marks."""
     radius, hide_dead = options.radius, options.hide_dead
     if radius is not None and (not isinstance(radius, int) or radius < 0):
@@ -329,7 +351,7 @@ def state_diagram(machine: Machine, options: Options) -> StateDiagram:
         raise UsageError("--radius needs --around or --path to measure from.")
     if options.mark not in (None, *_MARKS):
         raise UsageError(unknown("mark", options.mark, _MARKS))
-    graph, word = machine_graph(_minimal(machine) if options.minimal else machine), None
+    graph, word = _graph(_minimal(machine) if options.minimal else machine, options, is_dot), None
     if options.word is not None:
         graph.machine.require_start()
         word = typed_word(options.word, graph.alphabet)

@@ -115,7 +115,12 @@ def schematic(machine: Machine, most_literals: int) -> Schematic:
     from dmmkit.logic.combinational import Combinational
     from dmmkit.logic.signals import Signal
 
-    found = _as_formulas(machine)
+    found: MappingFunction | Circuit
+    if machine.has_outputs and not machine.outputs_on_transitions:
+        machine.require_specified()  # A formula would give each state's output a cycle early.
+        found = logic.sequential.equations.encoded(machine.listed(), is_moore=True)
+    else:
+        found = _as_formulas(machine)
     if isinstance(found, dmmkit.MappingFunction):
         formula, line = _short(found, most_literals), DelayLine("", 0, max(found.depth - 1, 0))
         taps = {Signal("", delay) for delay in found.taps}

@@ -47,6 +47,11 @@ class MachineGraph:
     """The circuit, if the states' names and the symbols are the bits of its signals."""
     is_function = False
     """Whether each state's number is a function's window, read in binary."""
+    has_conditions = False
+    """Whether its arrows and answers are finished texts, such as `go & ~ack`, and not symbols."""
+    notes: Sequence[str] = ()
+    caveat: str | None = None
+    """The sentence that says so, if it is only a part of the machine and nobody asked for that."""
 
     def __init__(self, machine: Machine, alphabet: Alphabet, start: int, n_moves: int) -> None:
         self.machine, self.kind, self.alphabet = machine, machine.kind, alphabet
@@ -125,7 +130,8 @@ def machine_graph(machine: Machine) -> MachineGraph:
     n_symbols, limit = 1 << len(circuit.inputs), limits.DRAWN_TRANSITIONS
     if n_symbols * min(circuit.n_states, _NEIGHBOURHOOD) > limit.value:
         refusal = limit.error("The circuit has too many transitions to draw")
-        raise LimitError(f"{refusal} --view circuit shows its gates.")
+        hint = " --state REGISTER shows one register alone." if circuit.design else ""
+        raise LimitError(f"{refusal} --view circuit shows its gates.{hint}")
     is_small = n_symbols * circuit.n_states <= limit.value
     graph = machine_graph(circuit.listed()) if is_small else _BitsGraph(circuit, is_function=False)
     graph.circuit = circuit

@@ -9,6 +9,7 @@ type and range, because compiled kernels trust the arrays. JSON that is not ours
 """
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -23,8 +24,9 @@ from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.ranges import LAST_CHARACTER
 from dmmkit.data.symbol_sets import CharacterClass, Cube
 from dmmkit.errors import MachineError
+from dmmkit.formats import json_netlist
 from dmmkit.formats.functions.formula import equations_text
-from dmmkit.formats.source import Source, Target, shown
+from dmmkit.formats.source import Source, Target, Unfit, shown
 from dmmkit.formats.states import five_parts
 from dmmkit.formats.states.diagram import (
     Builder,
@@ -43,7 +45,7 @@ from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.syntax.parser import parse
 
 FORMAT, VERSIONS = "dmmkit-machine", (1, 2, 3)
-_KINDS = (*KIND_TITLES, "function", "circuit", "combinational")
+_KINDS = (*KIND_TITLES, "function", "circuit", "netlist", "combinational")
 _TYPE_NAMES = {int: "whole number", str: "string", list: "list", dict: "object"}
 Fields = dict[str, Any]
 T = TypeVar("T")
@@ -61,10 +63,17 @@ def write(machine: Machine, target: Target) -> str:
             "outputs": outputs,
         }
     elif isinstance(machine, Circuit):
-        fields = {"version": 2, "kind": "circuit", "equations": equations_text(machine, "; ")}
+        fields = _circuit_fields(machine)
     else:
         fields = _listed_fields(as_states(machine))
     return _text({"format": FORMAT, **fields}) + "\n"
+
+
+def _circuit_fields(circuit: Circuit) -> Fields:
+    if circuit.design is None:
+        with suppress(Unfit):
+            return {"version": 2, "kind": "circuit", "equations": equations_text(circuit, "; ")}
+    return {"version": 3, "kind": "netlist", **json_netlist.fields_of(circuit)}
 
 
 def _text(value: object, indent: str = "") -> str:
@@ -179,6 +188,8 @@ def read(source: Source) -> Machine:
             return _function(fields)
         case "circuit":
             return parse(_field(fields, "equations", str))
+        case "netlist":
+            return json_netlist.circuit_of(fields)
         case "combinational":
             outputs = _field(fields, "outputs", dict)
             functions = {name: _function(_field(outputs, name, dict)) for name in outputs}

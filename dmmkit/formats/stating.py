@@ -66,7 +66,9 @@ def described(value: "Machine | Sample") -> str:
     names = as_states(value).names[: min(value.written_states, _MOST_NAMES)]
     parts = [
         named("state", names, value.written_states),
-        named("event" if value.is_event_machine else "input", value.symbols),
+        named("input signal", value.input_names)
+        if value.input_names
+        else named("event" if value.is_event_machine else "input", value.symbols),
     ]
     if value.has_outputs:
         parts.append(named("output", value.output_alphabet))

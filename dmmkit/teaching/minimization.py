@@ -8,7 +8,14 @@ from pathlib import Path
 
 from dmmkit import teaching
 from dmmkit.analysis import resolve
-from dmmkit.analysis.minimize import bounds_text, of_kind, reduction, smallest
+from dmmkit.analysis.minimize import (
+    bounds_text,
+    named_as_in,
+    of_kind,
+    reduction,
+    smallest,
+    with_signals_of,
+)
 from dmmkit.analysis.naming import MOST_NAMED, merged_names
 from dmmkit.analysis.reading import MachineLike, Reading
 from dmmkit.automata.automaton import Automaton
@@ -117,6 +124,9 @@ def minimization(
             minimal, order = minimal.named(merged_names(members)), row_order(reduced.cover())
     else:
         minimal, at_least = smallest(found)
+        if found.design is not None and minimal.n_states <= MOST_NAMED:
+            minimal = named_as_in(minimal, found)
+    minimal = with_signals_of(given, minimal)
     if work is not None and path is not None and writes_steps:
         files.write(path, work.to_latex())
     elif path is not None:

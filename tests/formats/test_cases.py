@@ -16,7 +16,7 @@ SIZES = {
     3: "flip_flop_table.csv jflap_regular_expression.jff",
     2: "dot_range_label.dot mealy_x_output.csv mealy_partial_chain.dot dot_html_mealy.dot "
     "mealy_states_across_the_top.csv mealy_aligned_with_commas.txt notes_first_state_last.csv "
-    "table.xlsx table_utf16.csv table_windows_1252.csv",
+    "mealy_with_conditions.csv table.xlsx table_utf16.csv table_windows_1252.csv",
     1: "dot_epsilon_in_angle_brackets.dot dont_cares.pla json_five_tuple.json",
 }
 

@@ -6,8 +6,8 @@ import random
 import pytest
 
 import dmmkit
+from aig import circuit_of_aig
 from circuits import random_circuit
-from dmmkit.logic.aig import circuit_of_aig
 
 
 def random_aig(rng, n_inputs, n_registers, n_gates):
@@ -47,15 +47,6 @@ def test_a_graph_runs_as_its_gates_say(seeds, registers, gates):
         assert circuit.run(word) == expected
         assert circuit.step_outputs([word]).tolist() == [int(each, 2) for each in expected]
         assert len(circuit.netlist.gates) <= 2 * gates + registers + 4
-
-
-@pytest.mark.parametrize(
-    ("gates", "message"),
-    [({4: (2, 6)}, "nothing defines"), ({4: (2, 5)}, "own present"), ({2: (0, 1)}, "same number")],
-)
-def test_a_broken_graph_is_refused(gates, message):
-    with pytest.raises(dmmkit.FormulaError, match=message):
-        circuit_of_aig({"a": 2}, {}, {"y": 4}, gates)
 
 
 def test_shared_gates_are_never_written_out_as_a_tree(tmp_path):

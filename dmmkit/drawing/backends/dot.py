@@ -59,7 +59,8 @@ def _statements(diagram: StateDiagram, paint: Paint) -> Iterator[str]:
     graph = diagram.graph
     ids = {state: f"s{position}" for position, state in enumerate(diagram.states)}
     no_output = "-" if graph.machine.outputs_on_transitions else None
-    yield machine_attributes(graph.kind, graph.alphabet)
+    if not graph.has_conditions:
+        yield machine_attributes(graph.kind, graph.alphabet)
     if not graph.starts:
         yield "has_start=false;"
     for number, state in diagram.states.items():
@@ -69,6 +70,9 @@ def _statements(diagram: StateDiagram, paint: Paint) -> Iterator[str]:
             (move.symbol, no_output if move.output is None else move.output)
             for move in transition.moves
         )
+        if graph.has_conditions:
+            [move] = transition.moves
+            label = escape(" / ".join(filter(None, (move.symbol, move.output))))
         attributes = [f'label="{label}"', *_pen(transition.tone, paint)]
         yield f"{ids[source]} -> {ids[target]} [{', '.join(attributes)}];"
     for position, start in enumerate(start for start in graph.starts if start in ids):

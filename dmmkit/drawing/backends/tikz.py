@@ -122,8 +122,9 @@ class _Writer:
             options.append(rf"label={{[font=\scriptsize]45:{{{tex(badge)}}}}}")
         content, *output = map(tex, states.state_lines(state))
         if output:  # A Moore machine's output stands under a rule.
-            content = rf"\strut {content}\\[2pt]\strut {output[0]}"
-            extras.append(rf"\draw[very thin] ({name}.west) -- ({name}.east);")
+            content = rf"\strut {content}\\[2pt]\strut " + r"\\".join(output)
+            if len(output) == 1:  # The rule goes through the middle, which more rows would cross.
+                extras.append(rf"\draw[very thin] ({name}.west) -- ({name}.east);")
         place = self._point(centre + offset)
         return [rf"\node{_options(options)} ({name}) at {place} {{{content}}};", *extras]
 

@@ -82,7 +82,9 @@ def _candidates(graph: SizedGraph, hints: Hints) -> Iterator[Layout | None]:
     if max((d for d in depths if d < math.inf), default=0) >= max(_ROW_STATES, n_states / 2):
         yield routed(graph, places.winding(graph, places.by_depth(graph)))
 
-    has_wide_label = any(size.real > _WIDE_LABEL for size in graph.labels.values())
+    has_wide_label = any(
+        size.real > _WIDE_LABEL for size in (graph.state_size, *graph.labels.values())
+    )
     if has_wide_label:
         yield by_graphviz.layered(graph)
     # Layers suit a machine that mostly runs one way, and springs one that often turns back.

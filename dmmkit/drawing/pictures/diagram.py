@@ -122,6 +122,8 @@ def whole(graph: MachineGraph, hide_dead: bool = False) -> StateDiagram:
 
 
 def _views(graph: MachineGraph) -> Iterator[str]:
+    if graph.machine.design:
+        yield "--state REGISTER (one register alone)"
     yield "--around start (a state's neighbourhood)"
     yield "--path STRING (the states that a string visits)"
     if graph.circuit or graph.is_function:
@@ -196,7 +198,9 @@ def _diagram(graph: MachineGraph, kept: Iterable[int], hidden: set[int]) -> Stat
     for number in shown:
         state = diagram.states[number] = State(graph.name(number), False, None, False)
         answer = graph.answer(number)
-        if machine.is_acceptor:
+        if graph.has_conditions:
+            state.output = answer
+        elif machine.is_acceptor:
             state.accepting = None if answer is None else answer == "1"
         elif machine.has_outputs and not machine.outputs_on_transitions:
             state.output = DONT_CARE if answer is None else answer
@@ -206,7 +210,7 @@ def _diagram(graph: MachineGraph, kept: Iterable[int], hidden: set[int]) -> Stat
                 edge.moves.append(move)
             elif move.target not in hidden:
                 state.is_cut = True
-    diagram.notes += [*_signal_notes(graph), *_unspecified_notes(diagram)]
+    diagram.notes += [*graph.notes, *_signal_notes(graph), *_unspecified_notes(diagram)]
     return diagram
 
 

@@ -28,6 +28,7 @@ _MOST_LINES = 10  # A taller label would dwarf the states. An acceptor's gets ha
 _LEAST_RUN = 5  # Fewer letters or numbers in a row are clearer listed than given by their ends.
 _PAGE_OF_LABELS = 3000  # In points: the length of all the text that a diagram can hold on a page.
 _SHORT_ENOUGH = 3.5  # In ems. Symbols that are no wider on average gain too little from a legend.
+_CONDITION_EMS = 11  # A condition has lines of about this width, which holds two or three names.
 _MOST_IN_LEGEND = 120  # Nobody would look symbols up in a longer one.
 
 Labels = dict[Link, list[str]]
@@ -43,12 +44,18 @@ class ShortNames(NamedTuple):
 
 def edge_labels(diagrams: Sequence[StateDiagram]) -> tuple[list[Labels], ShortNames]:
     """Each diagram's labels, with one set of short names if the full ones would not fit."""
+    if diagrams[0].graph.has_conditions:
+        return list(map(_condition_labels, diagrams)), ShortNames()
     full = [_labels(diagram, ShortNames()) for diagram in diagrams]
     edges = [edge for diagram in diagrams for edge in diagram.transitions.values()]
     inputs = {move.symbol for edge in edges for move in edge.moves if move.symbol}
     outputs = {move.output for edge in edges for move in edge.moves if move.output}
     for graph in (diagram.graph for diagram in diagrams):
-        if graph.circuit or symbol_sets.has_sets(graph.alphabet, CharacterClass):
+        if (
+            graph.machine.input_names
+            or graph.circuit
+            or symbol_sets.has_sets(graph.alphabet, CharacterClass)
+        ):
             inputs = set()  # Such symbols are joined into larger sets, and cannot be renamed.
     length = sum(
         len(lines) * max(text.width(line, LABEL_FONT) for line in lines)
@@ -61,6 +68,22 @@ def edge_labels(diagrams: Sequence[StateDiagram]) -> tuple[list[Labels], ShortNa
     letters = ("".join(word) for n in count(1) for word in product(ascii_lowercase, repeat=n))
     names = ShortNames(_renamed(inputs, letters), _renamed(outputs, map(str, count(1))))
     return [_labels(diagram, names) for diagram in diagrams], names
+
+
+def _condition_labels(diagram: StateDiagram) -> Labels:
+    """Each condition, broken after its operators, and then the outputs after a slash."""
+    labels = Labels()
+    for link, transition in diagram.transitions.items():
+        [move] = transition.moves
+        terms = text.wrapped(move.symbol.split(" | "), " | ", _CONDITION_EMS)
+        lines = [
+            row for term in terms for row in text.wrapped(term.split(" & "), " & ", _CONDITION_EMS)
+        ]
+        if move.output:
+            first, *rest = text.wrapped(f"/ {move.output}".split(", "), ", ", _CONDITION_EMS)
+            lines[-1:] = [*text.wrapped([lines[-1], first], " ", _CONDITION_EMS), *rest]
+        labels[link] = lines
+    return labels
 
 
 def _renamed(symbols: set[str], names: Iterable[str]) -> dict[str, str]:
@@ -135,6 +158,10 @@ def alphabet_note(graph: MachineGraph, labels: Labels, names: ShortNames) -> lis
 
 def _listed(graph: MachineGraph, symbols: list[str], names: ShortNames) -> list[str]:
     """Symbols as they are shown. A run of letters or numbers is given by its ends."""
+    if not graph.circuit and graph.machine.input_names:
+        from dmmkit.drawing.condition_graph import cubes_text  # It loads the BDD library.
+
+        return [cubes_text(symbols, graph.machine.input_names)]
     if names.inputs:
         symbols = sorted((names.inputs.get(s, s) for s in symbols), key=lambda s: (len(s), s))
     elif graph.circuit and len(symbols) > 2:  # Many strings of bits become a few cubes, as `1-0`.

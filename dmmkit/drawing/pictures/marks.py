@@ -44,6 +44,8 @@ def mark_path(diagram: StateDiagram, word: Sequence[str]) -> str:
         if not machine.is_deterministic:
             return f"rejects it, as no run gets farther than this one, where {stuck}"
         return f"rejects it, as {stuck}" if machine.is_acceptor else f"stops, as {stuck}"
+    if graph.has_conditions:
+        return f"ends in {phrases.abridged(graph.name(visited[-1]))}"
     if machine.is_event_machine:
         return f"allows it, and ends in {phrases.abridged(graph.name(visited[-1]))}"
     if machine.outputs_on_transitions and not moves:

@@ -5,6 +5,7 @@ drawn. Two diagrams can share one layout, so that matching states stand in match
 and sizes are complex numbers, in typographic points, with the imaginary axis pointing down.
 """
 
+import math
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ PENS = {
 }
 _NAME_FONT = 14
 _LONGEST_NAME = 24  # In characters. All states have one size, so one long name would swell all.
+_OUTPUT_EMS = 10  # A list of outputs in a state has rows of about this width.
 _MOST_STEPS = 3  # The numbers of more steps would outgrow the label that they stand beside.
 _LEADING = 3  # So much of a label's height is blank, above and below its letters.
 _LEGEND_WIDTH = 520  # A legend may take a page's width, even under a narrow diagram.
@@ -189,8 +191,12 @@ def _drawn(
 
 def state_lines(state: State) -> list[text.Words]:
     """A state's name and, in a Moore machine, its output."""
-    name = text.state_name(text.shortened(state.name or "ε", _LONGEST_NAME))
-    return [name] if state.output is None else [name, text.shortened(state.output, _LONGEST_NAME)]
+    longest = _LONGEST_NAME * (3 if "=" in state.name else 1)  # It gives the values of registers.
+    name = text.state_name(text.shortened(state.name or "ε", longest))
+    if state.output is None:
+        return [name]
+    rows = text.wrapped(state.output.split(", "), ", ", _OUTPUT_EMS)
+    return [name, *(text.shortened(row, 2 * _LONGEST_NAME) for row in rows)]
 
 
 def _state_size(states: list[State]) -> complex:
@@ -198,7 +204,10 @@ def _state_size(states: list[State]) -> complex:
     widest = max(text.width(line, _NAME_FONT) for state in states for line in state_lines(state))
     if states[0].output is None:
         return max(36, widest + 15) * (1 + 1j) if widest <= 38 else complex(widest + 22, 31)
-    return max(46, widest + 24) * (1 + 1j) if widest <= 30 else complex(widest + 30, 44)
+    more_rows = max(len(state_lines(state)) for state in states) - 2
+    if widest <= 30 and not more_rows:
+        return max(46, widest + 24) * (1 + 1j)
+    return complex(widest + 30 + 8 * more_rows, 44 + LINE_HEIGHT * more_rows)
 
 
 def state_fill(state: State) -> str:
@@ -219,9 +228,14 @@ def _state(drawn: DrawnState, ends: list[complex]) -> Group:
         parts.append(Box(centre, size - 6 - 6j, Pen(pen.stroke), size.imag / 2 - 3))
     name, *output = state_lines(state)
     if output:
-        parts.append(Line([centre - size.real / 2, centre + size.real / 2], Pen(width=0.6)))
-        parts.append(Text(centre - 11.5j, name, _NAME_FONT))
-        parts.append(Text(centre + 10j, output[0], _NAME_FONT - 1))
+        # The rule is above the middle if the box is tall enough for several rows of outputs.
+        rise = 0 if size.real == size.imag else size.imag / 2 - 22
+        half = (size.real - size.imag) / 2 + math.sqrt((size.imag / 2) ** 2 - rise**2)
+        rule = centre - 1j * rise
+        parts.append(Line([rule - half, rule + half], Pen(width=0.6)))
+        parts.append(Text(rule - 11.5j, name, _NAME_FONT))
+        for row, line in enumerate(output):
+            parts.append(Text(rule + 10j + 1j * LINE_HEIGHT * row, line, _NAME_FONT - 1))
     else:
         parts.append(Text(centre - 0.5j, name, _NAME_FONT))
     if start_arrow is not None:

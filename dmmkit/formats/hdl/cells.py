@@ -45,6 +45,7 @@ class Cells:
         self._add_registers()
         if elaborated.words:
             self._add_conditions()
+            self._add_parameters()
 
     def _nets(self, bits: Iterable[int | str]) -> list[Net]:
         return [bit if isinstance(bit, int) else self.constants[bit] for bit in bits]
@@ -78,7 +79,10 @@ class Cells:
                 graph.faults |= dict.fromkeys(bits.values(), _TRI_STATE)
         graph.ports = [Word(name, tuple(self._bits(name, self.wires[name]))) for name, _ in ports]
         if not self.elaborated.words:
-            graph.ports = words_of(graph.inputs | graph.outputs)
+            graph.ports = [
+                word._replace(bits=tuple(sorted(word.bits, key=lambda bit: (len(bit), bit)))[::-1])
+                for word in words_of(graph.inputs | graph.outputs)
+            ]
 
     def _claim(self, net: Net) -> None:
         """Note that a net has a driver. A second one is a fault."""
@@ -180,6 +184,16 @@ class Cells:
             graph.stored[name] = net
             if text:
                 graph.temporaries.add(name)
+
+    def _add_parameters(self) -> None:
+        """Keep the parameters that an instance may set, unless they are only the states' codes."""
+        codes = {name for word in self.graph.registers for name in word.values.values()}
+        for name in source_text.parameters(self.elaborated.text, self.graph.module):
+            if name in self.wires and name not in codes:
+                bits = self.wires[name]["bits"]
+                value = sum((bit == "1") << at for at, bit in enumerate(bits))
+                is_plain = value.bit_length() < 32
+                self.graph.parameters[name] = f"{value}" if is_plain else f"{len(bits)}'h{value:x}"
 
     def _add_conditions(self) -> None:
         """Word each comparison of named signals and constants, and each named wire of one bit."""

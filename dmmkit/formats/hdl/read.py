@@ -72,6 +72,8 @@ def read(source: Source, format: str) -> Circuit:
         on_rising_edge,
         tuple(resets),
         equations.conditions,
+        {bit: tied[net] for bit, net in graph.inputs.items() if net in tied},
+        graph.parameters,
     )
     circuit = Circuit(
         equations.outputs(),

@@ -30,6 +30,12 @@ def top_modules(text: str) -> list[str]:
     return [name for name in bodies if name not in used] or list(modules(text))
 
 
+def parameters(text: str, module: str) -> list[str]:
+    """The names of a module's parameters, in their order."""
+    declarations = re.findall(r"\bparameter\b(?:(?!\blocalparam\b)[^;])*", modules(text)[module])
+    return re.findall(r"([\w$]+)\s*=(?!=)", " ".join(declarations))
+
+
 def number(text: str) -> int | None:
     """The value of a literal such as `12` or `4'hC`."""
     try:

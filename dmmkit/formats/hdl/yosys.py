@@ -75,8 +75,7 @@ def verilog(source: Source) -> Elaborated:
     paths |= {f"folder{n}/": str(folder / "_")[:-1] for n, folder in enumerate(folders)}
     text = source_text.without_comments("\n".join(_with_includes(sources, folders)))
     top, values = _top(source, text), _parameters(options.parameters)
-    declarations = re.findall(r"\bparameter\b[^;]*", source_text.modules(text)[top])
-    known = re.findall(r"([\w$]+)\s*=", " ".join(declarations))
+    known = source_text.parameters(text, top)
     for name in options.parameters.keys() - known:
         raise NotInDesign("param", name, "parameter", known)
     listed = " ".join([*(f"-Ifolder{n}" for n in range(len(folders))), *names])

@@ -23,7 +23,8 @@ from dmmkit.automata.nfa import NFA
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import DmmkitError, LimitError
 from dmmkit.formats.source import Unfit, shown
-from dmmkit.formats.states.edge_labels import EPSILON, OPEN_MARKS, input_cubes
+from dmmkit.formats.states import conditions
+from dmmkit.formats.states.edge_labels import EPSILON, OPEN_MARKS, UnclearLabel, input_cubes
 from dmmkit.formats.text.codes import Codes, coded, spelled
 
 Listed = Automaton | NFA
@@ -205,6 +206,8 @@ class Builder:
     symbols: list[str] = field(default_factory=list)
     """Any that the alphabet has whether or not an edge reads them."""
     outputs: list[str] = field(default_factory=list)
+    signals: Sequence[str] = ()
+    """The names of the input bits, if the symbols that are added are conditions on them."""
     _edges: list[Any] = field(default_factory=list)
     """Each edge's fields, one after another. A flat list is the quickest to fill and to slice."""
 
@@ -244,6 +247,8 @@ class Builder:
 
     def diagram(self, marks: str = "") -> Diagram:
         """What has been added. Among outputs that are bits, each of the `marks` is a don't-care."""
+        if self.signals:
+            self._replace_conditions()
         sources, symbols, targets, outputs = (self._edges[at::_EDGE_FIELDS] for at in range(4))
         labels, alphabet = coded(symbols, self.symbols)
         edges = edges_of(alphabet, sources, labels, targets)
@@ -256,8 +261,28 @@ class Builder:
 
     def machine(self, diagram: Diagram | None = None) -> Listed:
         """The machine of what has been added, or of a `diagram` of it that the caller changed."""
+        diagram = diagram or self.diagram()
         lines = self._edges[_EDGE_FIELDS - 1 :: _EDGE_FIELDS]
-        return (diagram or self.diagram()).machine(self.fail, lines.__getitem__)
+        machine = diagram.machine(self.fail, lines.__getitem__)
+        if self.signals and isinstance(machine, Automaton):
+            return machine.with_signals(self.signals)
+        return machine
+
+    def _replace_conditions(self) -> None:
+        """Put an edge for each cube of a condition in the place of the condition's edge."""
+        leaving: dict[int, list[list[Any]]] = {}
+        for at in range(0, len(self._edges), _EDGE_FIELDS):
+            leaving.setdefault(self._edges[at], []).append(self._edges[at : at + _EDGE_FIELDS])
+        self._edges, self.symbols = [], []
+        for edges in leaving.values():
+            labels = [edge[1] for edge in edges]
+            try:
+                cubes = conditions.cubes_of(labels, self.signals)
+            except UnclearLabel as error:
+                raise self.fail(str(error), edges[labels.index(error.label)][-1]) from None
+            for (source, _, *rest), own in zip(edges, cubes, strict=True):
+                for cube in own:
+                    self.edge(source, cube, *rest)
 
 
 def edges_of(symbols: Sequence[str], *parts: ArrayLike) -> Edges:

@@ -20,7 +20,7 @@ from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind
 from dmmkit.automata.patterns import python_syntax, tree
 from dmmkit.data import symbol_sets
 from dmmkit.formats.source import Source, Target, shown
-from dmmkit.formats.states import dot_labels
+from dmmkit.formats.states import conditions, dot_labels
 from dmmkit.formats.states.diagram import (
     Builder,
     Diagram,
@@ -55,7 +55,11 @@ def read(source: Source) -> Listed:
     graph = graph_of(source)
     nodes, edges, start_arrows = _visible(graph)
     machine = machine_of(source, graph._replace(nodes=nodes, edges=edges), start_arrows)
-    return stated_machine(machine, "DOT") if machine.is_event_machine else machine
+    return (
+        stated_machine(machine, "DOT")
+        if machine.is_event_machine or machine.input_names
+        else machine
+    )
 
 
 def machine_of(source: Source, graph: DotGraph, start_arrows: list[DotEdge]) -> Listed:
@@ -199,7 +203,7 @@ def _add_edges(built: Builder, edges: list[DotEdge], generated: bool) -> None:
     except UnclearLabel as error:
         advice = 'If it is one symbol, declare all the symbols in a line such as: alphabet="a,b";'
         raise built.fail(f"{error} {advice}", None) from None
-    if not built.symbols:
+    if not (built.symbols or built.signals):
         transitions |= _either_bit(edges, transitions)
     for edge in edges:
         if not transitions[edge.label]:
@@ -218,6 +222,14 @@ def _transitions(built: Builder, labels: list[str], generated: bool) -> _Transit
     else:
         entries = {label: dot_labels.symbol_entries(label) for label in labels}
     inputs = dict.fromkeys(entry.inputs for found in entries.values() for entry in found)
+    plain = list(map(unescape, inputs))
+    if built.kind in ("moore", "mealy") and not declared and conditions.are_conditions(plain):
+        built.signals = conditions.signals_of(plain)
+        always = [("1", "")] if built.kind == "moore" else []  # This is an edge with no label.
+        return {
+            label: [(unescape(entry.inputs), entry.output) for entry in found] or always
+            for label, found in entries.items()
+        }
     if generated and not declared:
         dot_labels.refuse_doubtful_lists(inputs)
     symbols = symbols_of_labels(

@@ -9,7 +9,8 @@
 - Where every label gives a value to the same signal, as `x=0` does, the values are the symbols.
 - In a machine with outputs, bit vectors with open bits, such as `1-0`, are cubes.
 
-A label that stands for symbols in some other way, such as `else`, `~a` or `a*`, is refused.
+A label that stands for symbols in some other way, such as `else`, `~a` or `a*`, is refused, unless
+the machine has outputs and its labels are `conditions` on signals.
 """
 
 import re

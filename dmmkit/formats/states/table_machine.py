@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from dmmkit.automata.machine import MISSING, Kind
 from dmmkit.data.symbol_sets import cube
 from dmmkit.formats.source import shown
+from dmmkit.formats.states import conditions
 from dmmkit.formats.states.diagram import Builder, Listed
 from dmmkit.formats.states.edge_labels import OPEN_MARKS, UnclearLabel, symbols_of_labels
 from dmmkit.formats.states.table_states import OPEN_STATE, States
@@ -66,7 +68,16 @@ class StateTable:
         self._refuse_stray_arrows()
         built = Builder(kind, states.table.grid.source.error)
         self._add_states(built)
-        symbols = self._symbols(has_outputs=kind in ("moore", "mealy"))
+        labels = dict.fromkeys(chain.from_iterable(each.inputs for each in self.transitions))
+        labels.pop("", None)
+        has_outputs = kind in ("moore", "mealy")
+        if has_outputs and not self.declared and conditions.are_conditions(labels):
+            built.signals = conditions.signals_of(labels)
+        symbols = (
+            {text: [text] for text in labels}
+            if built.signals
+            else self._symbols(labels, has_outputs)
+        )
         built.symbols = [each for listed in symbols.values() for each in listed if each]
         for transitions in self.transitions:
             self._add_transitions(built, transitions, symbols)
@@ -132,12 +143,8 @@ class StateTable:
             outputs = list(given.values())
         built.states(names, outputs, states.marked.get("start", ()))
 
-    def _symbols(self, has_outputs: bool) -> dict[str, list[str]]:
+    def _symbols(self, texts: Collection[str], has_outputs: bool) -> dict[str, list[str]]:
         """Return the symbols that each input cell stands for."""
-        texts = dict.fromkeys(
-            text for each in self.transitions for text in dict.fromkeys(each.inputs)
-        )
-        texts.pop("", None)
         spelled = {text: text for text in texts}
         are_vectors = all(re.fullmatch("[01xX-](?: [01xX-])+", text) for text in texts)
         if are_vectors and len(texts) > 1 == len(set(map(len, texts))) and not self.declared:

@@ -37,7 +37,8 @@ class GateModule:
         yield from self._opening("past[i] is the input i clock cycles ago.")
         if start:
             yield from (_delay_line(past, start), "")
-            yield from self._clocked([(past, number(start), _shifted(past, len(start), "u"))])
+            update = past, number(start), _shifted(past, len(start), "u")
+            yield from (*self.interface.clocked([update]), "")
         yield from self._function("y", function, lambda s: f"{past}[{s.delay}]" if s.delay else "u")
         yield "endmodule"
 
@@ -63,14 +64,14 @@ class GateModule:
         for name, expression in circuit.registers.items():
             value = number(start(name, range(1)))
             yield f"  reg {now[name]} = {value};"
-            updates.append((now[name], value, f"({gates(expression, wire)})"))
+            updates.append((now[name], value, gates(expression, wire)))
         for name, line in past.items():
             bits = start(name, range(circuit.depths[name], 0, -1))
             yield _delay_line(line, bits)
             updates.append((line, number(bits), _shifted(line, len(bits), now[name])))
         if updates:
             yield ""
-            yield from self._clocked(updates)
+            yield from (*self.interface.clocked(updates), "")
         for name, function in circuit.functions.items():  # The last input is a table's newest tap.
             yield from self._function(now[name], function, lambda s: ports[0][-1 - s.delay])
         if not circuit.functions:
@@ -79,15 +80,11 @@ class GateModule:
         yield "endmodule"
 
     def _opening(self, legend: str) -> Iterator[str]:
-        yield "// Outputs follow the inputs within the cycle: read them before the rising edge."
-        yield f"// {self.interface.reset} is synchronous and active high. {legend}".rstrip()
+        yield "// Outputs follow the inputs within the cycle: read them before the clock's edge."
+        yield from self.interface.reset_notes()
+        if legend:
+            yield f"// {legend}"
         yield from self.interface.heading("wire")
-
-    def _clocked(self, updates: list[tuple[str, str, str]]) -> Iterator[str]:
-        yield f"  always @(posedge {self.interface.clock}) begin"
-        for register, start, value in updates:
-            yield f"    {register} <= {self.interface.reset} ? {start} : {value};"
-        yield from ("  end", "")
 
     def _function(self, output: str, function: MappingFunction, wire: Wire) -> Iterator[str]:
         value = yield from self._logic(function, wire)

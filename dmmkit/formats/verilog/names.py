@@ -30,6 +30,13 @@ KEYWORDS = frozenset(_KEYWORDS.split())
 _LONGEST = 200  # Tools need only take identifiers of 1,024 characters.
 
 
+def identifier(name: str) -> str:
+    """A name that must be kept, as it is or escaped. White space would end an escaped one."""
+    if re.fullmatch(r"[A-Za-z_][\w$]*", name, re.ASCII) and name not in KEYWORDS:
+        return name
+    return f"\\{re.sub('[^!-~]', '_', name)} "
+
+
 class Scope:
     """The identifiers of one module."""
 

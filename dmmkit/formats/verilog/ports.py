@@ -5,8 +5,9 @@ are strings of `0`, `1` and `-`, highest first, where a dash is a don't-care.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from dmmkit.automata.design import Reset
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.formats.source import Unfit
 from dmmkit.formats.verilog.names import Scope
@@ -70,6 +71,33 @@ class Interface:
     def __init__(self, module: str, inputs: Port, outputs: Port, scope: Scope) -> None:
         self.module, self.inputs, self.outputs, self.scope = module, inputs, outputs, scope
         self.clock, self.reset = scope.new("clk"), scope.new("rst")
+        self.on_rising_edge = True
+        self.resets: Sequence[Reset] = [Reset(self.reset, 1, False)]
+
+    def reset_notes(self) -> list[str]:
+        return [f"// The reset is {each}." for each in self.resets]
+
+    def clocked(self, updates: Sequence[tuple[str, str, str]]) -> Iterator[str]:
+        """The block that updates registers, each given with its start and its next value."""
+        edges = [(self.on_rising_edge, self.clock)]
+        edges += [(bool(each.level), each.name) for each in self.resets if each.is_asynchronous]
+        events = " or ".join(f"{'pos' if rises else 'neg'}edge {name}" for rises, name in edges)
+        yield f"  always @({events})"
+        # Synthesis expects the asynchronous resets first, each in a branch of its own.
+        resets = sorted(self.resets, key=lambda each: not each.is_asynchronous)
+        tests = [f"if ({'!' * (1 - each.level)}{each.name}) " for each in resets]
+        for branch, test in enumerate([*tests, ""]):
+            head = f"    {'else ' if branch else ''}{test}"
+            lines = [f"{name} <= {start if test else value};" for name, start, value in updates]
+            if len(lines) == 1:
+                yield head + lines[0]
+            else:
+                yield from (f"{head}begin", *(f"      {line}" for line in lines), "    end")
+
+    def instance(self, bench: "Interface") -> tuple[str, list[str]]:
+        """The module's name, and its ports' connections to a testbench's signals."""
+        ports = [self.clock, self.reset, *self.inputs.names, *self.outputs.names]
+        return self.module, [f".{port}({port})" for port in ports]
 
     def heading(self, output_kind: str) -> list[str]:
         ports = [f"input wire {self.clock}", f"input wire {self.reset}"]

@@ -23,8 +23,8 @@ ENCODINGS: dict[str, Callable[[int], int]] = {
 # A one-hot code of more bits is written as a shift, or the text would be quadratic in the states.
 _WIDEST_SPELLED = 32
 _TIMING = {
-    "mealy": "{y} follows {u} within the cycle: read it before the rising edge.",
-    "moore": "{y} depends on the state alone, and changes after the rising edge.",
+    "mealy": "{y} follows {u} within the cycle: read it before the clock's edge.",
+    "moore": "{y} depends on the state alone, and changes after the clock's edge.",
     "dfa": "{y} says whether the inputs so far, the present {u} included, are accepted.",
 }
 
@@ -49,7 +49,7 @@ class StateModule:
         states = counted(self.size, "state")
         yield f"// {machine.title} of {states}, in {self.encoding} encoding."
         yield "// " + _TIMING[machine.kind].format(u=self.inputs.text, y=self.outputs.text)
-        yield f"// {interface.reset} is synchronous and active high."
+        yield from interface.reset_notes()
         if machine.has_dont_cares and equations is None:
             yield "// An x is a don't-care, which synthesis is free to choose."
         yield from interface.heading(kind)
@@ -64,8 +64,7 @@ class StateModule:
         yield ""
         # In SystemVerilog, a value in the declaration would not wake the `always @*` blocks.
         yield f"  initial {self.state} = {start};"
-        yield f"  always @(posedge {interface.clock})"
-        yield f"    {self.state} <= {interface.reset} ? {start} : {self.next};"
+        yield from interface.clocked([(self.state, start, self.next)])
         yield ""
         yield from self._cases() if equations is None else equations
         yield "endmodule"
@@ -111,9 +110,7 @@ class StateModule:
             yield f"      {self.names[state]}: {keyword} ({self.inputs.text})"
             for action, each in labels.items():
                 yield f"        {', '.join(self.inputs.value(s, '?') for s in each)}: {action}"
-            if not is_full:
-                yield "        default: ;"
-            yield "      endcase"
+            yield from ("        default: ;", "      endcase")
 
     def _action(self, move: Move) -> str:
         parts = []

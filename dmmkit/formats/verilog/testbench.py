@@ -34,7 +34,8 @@ _RANDOM_LENGTH = 1000  # Long enough to fill most delay lines, and still quick t
 _LONGEST_NUMBER = 1024  # Longer strings of bits are split, as simulators limit a token's length.
 
 
-def lines(machine: Machine, interface: Interface) -> Iterator[str]:
+def lines(machine: Machine, interface: Interface, tested: Interface) -> Iterator[str]:
+    """Write a testbench whose own signals are the `interface`, for the `tested` module."""
     inputs, outputs, scope = interface.inputs, interface.outputs, interface.scope
     if not machine.is_symbolic or machine.n_states << inputs.width <= _MOST_EXPLORED:
         words, claim = _TestWords(machine).words()
@@ -49,13 +50,13 @@ def lines(machine: Machine, interface: Interface) -> Iterator[str]:
     seen, expected = scope.new("seen"), scope.new("expected")
     clock, reset, u, y = interface.clock, interface.reset, inputs.text, outputs.text
     driven = u if inputs.names else seen  # With no inputs there is nothing to drive.
-    ports = [clock, reset, *inputs.names, *outputs.names]
+    module, connections = tested.instance(interface)
     yield f"// Prints PASS, or stops at the first FAIL. It checks {claim}."
     yield f"module {interface.module}_tb;"
     yield f"  reg {clock} = 0, {reset} = 0;"
     yield from (f"  {each} = 0;" for each in inputs.declarations("reg"))
     yield from (f"  {each};" for each in outputs.declarations("wire"))
-    yield f"  {interface.module} {dut} ({', '.join(f'.{port}({port})' for port in ports)});"
+    yield f"  {module} {dut} ({', '.join(connections)});"
     yield f"""
   // Reset, then give the inputs from left to right. An x among the outputs is not checked.
   task {check}(input integer {length}, input [{longest * inputs.width - 1}:0] {given}, \

@@ -15,6 +15,7 @@ from dmmkit.automata.machine import Machine
 from dmmkit.errors import FileError, UsageError, unknown
 from dmmkit.formats.source import Source, Target
 from dmmkit.formats.verilog import equations as state_equations, testbench
+from dmmkit.formats.verilog.design_ports import DesignInterface
 from dmmkit.formats.verilog.gates import GateModule
 from dmmkit.formats.verilog.names import Scope
 from dmmkit.formats.verilog.ports import Interface, Port
@@ -62,7 +63,8 @@ def module_text(
     machine: Machine, path: Path, encoding: str | None = None, equations: bool = False
 ) -> str:
     """Write the module. With an `encoding`, even a function's or a circuit's states are listed."""
-    interface = _interface(machine, path)
+    design = machine.design
+    interface = DesignInterface(machine, design) if design else _interface(machine, path)
     if encoding is None and (function := machine.as_function()) is not None:
         return _text(GateModule(interface, equations).of_function(function))
     if encoding is None and (circuit := machine.as_circuit()) is not None:
@@ -78,7 +80,9 @@ def module_text(
 def testbench_text(machine: Machine, path: Path) -> str:
     """Write a testbench for the module that `module_text` gives for the same `path`."""
     tested = machine if machine.is_symbolic else _listed(machine)
-    return _text(testbench.lines(tested, _interface(machine, path)))
+    bench = _interface(machine, path)
+    module = DesignInterface(machine, machine.design) if machine.design else bench
+    return _text(testbench.lines(tested, bench, module))
 
 
 def _listed(machine: Machine) -> Automaton:

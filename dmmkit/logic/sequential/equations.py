@@ -52,14 +52,17 @@ def _ports(machine: Automaton) -> tuple[list[str], list[str]]:
     return inputs, ["y"] if found[1] == 1 else [f"y{n + 1}" for n in range(found[1])]
 
 
-def encoded(machine: Automaton) -> Circuit:
-    """Build a circuit whose registers hold the number of the minimal machine's state."""
+def encoded(machine: Automaton, is_moore: bool = False) -> Circuit:
+    """Build a circuit whose registers hold the number of the minimal machine's state.
+
+    If it `is_moore`, its outputs are the present state's, as in its Verilog.
+    """
     inputs, outputs = _ports(machine)
-    mealy = minimize(as_mealy(machine))
-    registers = [f"q{n}" for n in reversed(range((mealy.n_states - 1).bit_length()))]
-    rows = np.arange(1 << len(registers)) % mealy.n_states  # Unused codes copy some state.
-    columns = np.argsort([int(symbol, 2) for symbol in mealy.alphabet])
-    values = np.array([int(output, 2) for output in mealy.output_alphabet], object)
+    minimal = minimize(machine if is_moore else as_mealy(machine))
+    registers = [f"q{n}" for n in reversed(range((minimal.n_states - 1).bit_length()))]
+    rows = np.arange(1 << len(registers)) % minimal.n_states  # Unused codes copy some state.
+    columns = np.argsort([int(symbol, 2) for symbol in minimal.alphabet])
+    values = np.array([int(output, 2) for output in minimal.output_alphabet], object)
 
     def bits(names: list[str], table: NDArray[np.integer]) -> dict[str, Bdd]:
         """Turn a number for each transition into a function for each of its binary digits."""
@@ -68,7 +71,8 @@ def encoded(machine: Automaton) -> Circuit:
         return {name: truth_table_bdd((numbers >> n & 1).astype(bool))[0] for name, n in shifts}
 
     signature = Signature.of_columns(registers + inputs)
-    now, following = bits(outputs, values[mealy.outputs]), bits(registers, mealy.transitions)
+    now = bits(outputs, np.broadcast_to(values[minimal.outputs], minimal.transitions.shape))
+    following = bits(registers, minimal.transitions)
     return Circuit.from_bdds(signature, now, following, inputs)
 
 

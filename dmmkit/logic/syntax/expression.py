@@ -96,10 +96,12 @@ class Expression:
     def to_latex(self, timed: bool = False) -> str:
         return _written(self, _LATEX, timed)
 
+    def rows(self) -> list[tuple[Operator, int, int, str]]:
+        """List the nodes as plain data, from which `from_rows` makes the tree again."""
+        return [(node.operator, len(node.operands), node.value, node.name) for node in self.nodes()]
+
     def __reduce__(self) -> tuple[object, ...]:
-        # A flat list, since pickle would recurse into a tree.
-        rows = [(node.operator, len(node.operands), node.value, node.name) for node in self.nodes()]
-        return _unflattened, (rows,)
+        return from_rows, (self.rows(),)  # Pickle would recurse into a tree.
 
     @bdd.limited()
     def to_bdd(self) -> Bdd:
@@ -124,7 +126,7 @@ class Expression:
                 return bdd.combine(operator, operands, work)
 
 
-def _unflattened(rows: list[tuple[Operator, int, int, str]]) -> Expression:
+def from_rows(rows: list[tuple[Operator, int, int, str]]) -> Expression:
     stack: list[Expression] = []
     for operator, n_operands, value, name in rows:
         first = len(stack) - n_operands

@@ -1,0 +1,236 @@
+"""A hardware machine as an engineer draws it: named states, and conditions on named signals.
+
+An edge says when it is taken, as in `go & ~ack`. An output that the state alone decides stands in
+the state, and any other follows a slash on the edge. Outputs that are 0 are left out. A design that
+is too large to show is drawn by its state register alone, if it has one.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+from dmmkit.automata.design import Design, Word, words_of
+from dmmkit.automata.machine import Machine
+from dmmkit.drawing.machine_graph import Arrow, MachineGraph
+from dmmkit.errors import LimitError, MachineError, unknown
+from dmmkit.logic import bdd
+from dmmkit.logic.bdd import Bdd
+from dmmkit.logic.circuit import Circuit, names_text
+from dmmkit.logic.controller import Behaviour, Controller
+from dmmkit.logic.shorten import short_expression
+from dmmkit.logic.signals import Signal
+from dmmkit.logic.syntax.expression import Expression
+
+_WHOLE_STATES = 24  # With more, a design's state register says more than all its registers do.
+_MOST_STATES = 256  # No layout has room for the labels of more.
+_MOST_LITERALS = 40  # A longer condition could not be read on an edge.
+_LONG_CONDITION = 30  # In characters. Past this, a state's loop or longest condition is `else`.
+_SIGNS = {"and": " & ", "or": " | ", "xor": " ^ ", "iff": " == "}
+_OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+_USUAL_NAME = re.compile(r"(?i)(?:^|[._])(?:\w*(?:stat[eo]|fsm)\w*|[cp]s)$")
+
+
+def condition_graph(machine: Machine) -> "ConditionGraph | None":
+    """The graph of a machine that names its signals, or None if it is better drawn by its bits."""
+    if (circuit := machine.as_circuit()) is None:
+        return _of_listed(machine) if machine.n_states <= _MOST_STATES else None
+    design = circuit.design
+    main = _state_register(design) if design else None
+    has_more = main is not None and len(main.bits) < len(circuit.stored)
+    with suppress(LimitError):
+        return _of_circuit(circuit, None, _WHOLE_STATES if has_more else _MOST_STATES)
+    if main is not None and has_more:
+        with suppress(LimitError):
+            return _of_circuit(circuit, main, _MOST_STATES)
+    return None
+
+
+def _state_register(design: Design) -> Word | None:
+    """The one register that has named values or a name such as `state`, or both."""
+    named = [word for word in design.registers if word.values]
+    usual = [word for word in named or design.registers if _USUAL_NAME.search(word.name)]
+    return next((found[0] for found in (named, usual) if len(found) == 1), None)
+
+
+def _of_circuit(circuit: Circuit, alone: Word | None, most: int) -> "ConditionGraph":
+    design, notes = circuit.design, []
+    controller = Controller(circuit, list(map(Signal, alone.bits)) if alone else circuit.stored)
+    states = controller.search(most)
+    if design is None or not any(word.values or word.bits[1:] for word in design.registers):
+        names = {state: circuit.name(state) for state in states}
+        notes.append(f"A state is named by {' '.join(map(str, circuit.stored))}.")
+        return ConditionGraph(
+            circuit, states, names, controller.variables, controller.outputs, notes
+        )
+    # A register that drives a port of its own name is known by that name, and not as `q_reg`.
+    own = {
+        b: word.name + b[len(words_of([b])[0].name) :]
+        for word in design.registers
+        for b in word.bits
+    }
+    variables = [own.get(text, text) for text in controller.variables]
+    if alone:
+        design = design._replace(registers=(alone,))
+        notes.append(
+            f"The whole design is too large to show. This is the register {alone.name} alone, with "
+            "what it reads from other registers as free inputs."
+        )
+    names = {state: design.state_name(state) for state in states}
+    # A register that is also a port needs showing only once: as a state's name, or as its output.
+    named = {word.name for word in design.registers if word.values or len(design.registers) == 1}
+    outputs = [word for word in controller.outputs if word.name not in named]
+    if named:
+        repeated = "|".join(re.escape(word.name) for word in outputs)
+        names = {
+            s: re.sub(rf"(?<!\S)(?:{repeated})=\S+ ?", "", n).strip() for s, n in names.items()
+        }
+    at = 0
+    for word in design.registers:
+        reached, at = {int(s[at : at + len(word.bits)], 2) for s in states}, at + len(word.bits)
+        if missing := [name for value, name in word.values.items() if value not in reached]:
+            notes.append(f"The start does not reach the {names_text('state', missing)}.")
+    graph = ConditionGraph(circuit, states, names, variables, outputs, notes)
+    graph.caveat = notes[0] if alone else None
+    graph.held = [circuit.stored.index(Signal(bit)) for bit in alone.bits] if alone else ()
+    return graph
+
+
+def _of_listed(machine: Machine) -> "ConditionGraph":
+    """The graph of a Mealy machine with no don't-cares, whose symbols and outputs are bits."""
+    listed, states = machine.listed(), {}
+    for state in sorted(range(listed.n_states), key=lambda state: state != listed.start):
+        targets: dict[str, Bdd] = {}
+        outputs = dict.fromkeys(machine.output_names, never := bdd.constant(False))
+        for _, symbol, target, output in listed.moves(state):
+            inputs = bdd.cube(symbol[::-1]) if machine.input_names else ~never
+            targets[str(target)] = targets.get(str(target), never) | inputs
+            for bit, digit in zip(machine.output_names, output or "", strict=False):
+                outputs[bit] |= inputs if digit == "1" else never
+        states[str(state)] = Behaviour(targets, outputs, ~never)
+    names = {state: listed.name(int(state)) for state in states}
+    words = (machine.design.words if machine.design else words_of)(machine.output_names)
+    return ConditionGraph(machine, states, names, machine.input_names, words, [])
+
+
+class ConditionGraph(MachineGraph):
+    """The first of its states is the start. An arrow's symbol is the text of its condition."""
+
+    has_conditions = True
+    held: Sequence[int] = ()
+    """The positions of the drawn bits among a circuit's, if it has others."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        states: Mapping[str, Behaviour],
+        names: Mapping[str, str],
+        variables: Sequence[str],
+        outputs: Sequence[Word],
+        notes: list[str],
+    ) -> None:
+        super().__init__(machine, machine.symbols, 0, sum(len(b.targets) for b in states.values()))
+        self.size, self.notes, self._variables = len(states), notes, variables
+        self._keys, self._names = list(states), list(names.values())
+        self._states = list(states.values())
+        self._moore = [
+            word
+            for word in outputs
+            if all(_value(word, each, each.possible) is not None for each in self._states)
+        ]
+        self._mealy = [word for word in outputs if word not in self._moore]
+        if outputs:
+            notes.append("Outputs that are not shown are 0.")
+
+    def name(self, state: int) -> str:
+        return self._names[state]
+
+    def find(self, name: str | int) -> int:
+        for names in (self._names, self._keys):
+            if name in names:
+                return names.index(str(name))
+        raise MachineError(unknown("state", name, self._names))
+
+    def answer(self, state: int) -> str | None:
+        behaviour = self._states[state]
+        return self._outputs(self._moore, behaviour, behaviour.possible) if self._moore else None
+
+    def moves(self, state: int) -> list[Arrow]:
+        behaviour = self._states[state]
+        texts = {t: self._text(when, behaviour.possible) for t, when in behaviour.targets.items()}
+        longest = max(texts, key=lambda target: (texts[target] == "…", len(texts[target])))
+        if len(texts) == 1:
+            texts[longest] = "always"
+        elif texts[longest] == "…":
+            texts[longest] = "else"
+        elif len(texts[longest]) > _LONG_CONDITION:
+            texts[self._keys[state] if self._keys[state] in texts else longest] = "else"
+        return [
+            Arrow(state, texts[t], self._keys.index(t), self._outputs(self._mealy, behaviour, when))
+            for t, when in behaviour.targets.items()
+        ]
+
+    def walk(self, word: Sequence[str]) -> list[Arrow]:
+        keys = [str(state) for state in self.machine.path(word)]
+        if self.held:
+            keys = ["".join(key[at] for at in self.held) for key in keys]
+        return [
+            next(move for move in self.moves(source) if move.target == target)
+            for source, target in pairwise(map(self._keys.index, keys))
+        ]
+
+    def successors(self, state: int) -> Iterable[int]:
+        return map(self._keys.index, self._states[state].targets)
+
+    def predecessors(self, state: int) -> Iterable[int]:
+        return [other for other in range(self.size) if state in self.successors(other)]
+
+    def _outputs(self, words: Sequence[Word], behaviour: Behaviour, when: Bdd) -> str:
+        """Some outputs under a condition: `busy` if that is 1, `sel=2`, or `ready=~full`."""
+        parts = []
+        for word in words:
+            value = _value(word, behaviour, when)
+            if value is None:
+                bits = [self._text(behaviour.outputs[bit], when) for bit in word.bits]
+                is_copy = len(words_of(bits)) == 1 and len(set(bits)) == len(bits)
+                shown = bits[0] if len(bits) == 1 else words_of(bits)[0].name if is_copy else "…"
+                parts.append(f"{word.name}={f'({shown})' if ' ' in shown else shown}")
+            elif value:
+                parts.append(f"{word.name}={value}" if word.bits[1:] else word.bits[0])
+        return ", ".join(parts)
+
+    def _text(self, function: Bdd, cared_for: Bdd) -> str:
+        return condition_text(function, self._variables, ~cared_for)
+
+
+def _value(word: Word, behaviour: Behaviour, when: Bdd) -> int | None:
+    """The one value that a word has under a condition, or None if it has several."""
+    value = 0
+    for bit in map(behaviour.outputs.__getitem__, word.bits):
+        if (is_one := (bit & when).satisfiable()) and bdd.without(when, bit).satisfiable():
+            return None
+        value = 2 * value + is_one
+    return value
+
+
+def cubes_text(cubes: Iterable[str], signals: Sequence[str]) -> str:
+    """Write the condition under which named input bits match one of some cubes."""
+    function = bdd.combine("or", (bdd.cube(cube[::-1]) for cube in cubes))
+    return "always" if function.valid() else condition_text(function, signals)
+
+
+def condition_text(function: Bdd, variables: Sequence[str], free: Bdd | None = None) -> str:
+    """Write a function in Verilog's signs, with any value where `free` is 1. A long one is `…`."""
+
+    def write(node: Expression, parts: list[str]) -> str:
+        if not parts:
+            return variables[node.value] if node.operator == "tap" else str(node.value)
+        if node.is_literal and " " in parts[0]:
+            return " ".join(_OPPOSITES.get(word, word) for word in parts[0].split())
+        parts = [f"({part})" if " " in part else part for part in parts]
+        return f"~{parts[0]}" if node.operator == "not" else _SIGNS[node.operator].join(parts)
+
+    try:
+        return short_expression(function, _MOST_LITERALS, free).fold(write)
+    except LimitError:
+        return "…"

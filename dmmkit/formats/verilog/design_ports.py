@@ -1,0 +1,82 @@
+"""The ports of a module that takes a design's place: its names, its clock and its resets."""
+
+from collections.abc import Sequence
+
+from dmmkit.automata.design import Design, Word, words_of
+from dmmkit.automata.machine import Machine
+from dmmkit.formats.source import Unfit
+from dmmkit.formats.verilog.names import Scope, identifier
+from dmmkit.formats.verilog.ports import Interface, Port
+
+
+class DesignInterface(Interface):
+    def __init__(self, machine: Machine, design: Design) -> None:
+        self.design, self.signals = design, (machine.input_names, machine.output_names)
+        self.module = identifier(design.module)
+        self.on_rising_edge = design.on_rising_edge
+        self.driven = set(machine.output_names)
+        has_memory = machine.n_states > 1
+        controls = [*filter(None, [design.clock]), *(reset.name for reset in design.resets)]
+        bits = [*controls, *machine.input_names, *design.ties, *machine.output_names]
+        self.ports = [word for word in design.ports if set(bits).issuperset(word.bits)]
+        listed = {bit for word in self.ports for bit in word.bits}
+        self.ports += words_of(bit for bit in bits if bit not in listed)
+        self.scope = Scope([*(word.name for word in self.ports), *design.parameters])
+        self.clock = self._bit(design.clock) if design.clock else self.scope.new("clk")
+        # A netlist names no clock, and logic with no registers needs none.
+        self.has_idle_clock = not design.clock and not has_memory
+        if not design.clock and has_memory:
+            self.ports.insert(0, Word(self.clock, (self.clock,)))
+        self.inputs, self.outputs = (
+            Port(list(map(self._bit, names)), max(len(names), 1)) for names in self.signals
+        )
+        self.inputs.text = self._joined(machine.input_names) or self.inputs.text
+        self.outputs.text = self._joined(machine.output_names)
+        self.resets = tuple(each._replace(name=self._bit(each.name)) for each in design.resets)
+
+    @staticmethod
+    def _bit(name: str) -> str:
+        [word] = words_of([name])
+        return identifier(word.name) + name.removeprefix(word.name)
+
+    def _joined(self, bits: Sequence[str]) -> str:
+        """Some bits side by side, with whole ports in place of theirs if that keeps the order."""
+        words = words_of(bits)
+        is_whole = all(word in self.ports for word in words)
+        if is_whole and [bit for word in words for bit in word.bits] == list(bits):
+            parts = [identifier(word.name) for word in words]
+        else:
+            parts = list(map(self._bit, bits))
+        return f"{{{', '.join(parts)}}}" if parts[1:] else "".join(parts)
+
+    def heading(self, output_kind: str) -> list[str]:
+        ports = []
+        for word in self.ports:
+            first, last = (bit.removeprefix(word.name) for bit in (word.bits[0], word.bits[-1]))
+            kind = f"output {output_kind}" if word.bits[0] in self.driven else "input wire"
+            size = f"{first[:-1]}:{last[1:]} " if first else ""
+            ports.append(f"  {kind} {size}{identifier(word.name)}")
+        lines = [f"module {self.module} (", ",\n".join(ports), ");"]
+        if ties := [f"{name} is {value}" for name, value in self.design.ties.items()]:
+            lines.append(f"  // This module is right only while {', '.join(ties)}.")
+        if parameters := self.design.parameters.items():
+            lines += [f"  parameter {identifier(name)} = {value};" for name, value in parameters]
+            changed = " || ".join(f"{identifier(name)} != {value}" for name, value in parameters)
+            lines.append("  // The logic is for those values. Any others stop the compilation.")
+            unknown = f"parameters_must_not_change {self.scope.new('stop')} ();"
+            lines.append(f"  generate if ({changed}) {unknown} endgenerate")
+        return lines + [f"  wire {self.clock} = 1'b0;"] * self.has_idle_clock
+
+    def instance(self, bench: Interface) -> tuple[str, list[str]]:
+        """The module's name, and its ports' connections to a testbench's signals."""
+        if not (self.design.resets or self.has_idle_clock):
+            raise Unfit("needs a reset for a testbench, and this design has none.")
+        wires = {bit: f"1'b{value}" for bit, value in self.design.ties.items()}
+        for names, port in zip(self.signals, (bench.inputs, bench.outputs), strict=True):
+            wires |= zip(names, port.names, strict=True)
+        wires |= {each.name: "~" * (1 - each.level) + bench.reset for each in self.design.resets}
+        wires[self.design.clock or self.clock] = "~" * (not self.on_rising_edge) + bench.clock
+        return self.module, [
+            f".{identifier(word.name)}({{{', '.join(map(wires.__getitem__, word.bits))}}})"
+            for word in self.ports
+        ]

@@ -1,0 +1,72 @@
+"""The diagrams of hardware: named states, conditions on edges, and outputs in states."""
+
+import random
+from itertools import product
+from pathlib import Path
+
+import pytest
+
+import dmmkit
+from dmmkit.drawing import formulas
+from dmmkit.drawing.condition_graph import condition_graph
+from dmmkit.support import hdl_tools
+
+DESIGNS = Path(__file__).parents[1] / "formats" / "hdl" / "designs"
+needs_yosys = pytest.mark.skipif(not hdl_tools.located("Yosys"), reason="needs Yosys")
+
+
+def edges(graph):
+    moves = [move for state in range(graph.size) for move in graph.moves(state)]
+    return {(graph.name(m.source), graph.name(m.target)): (m.symbol, m.output) for m in moves}
+
+
+@needs_yosys
+def test_a_small_design_is_drawn_whole(tmp_path):
+    design = dmmkit.load(DESIGNS / "handshake.v")
+    graph = condition_graph(design)
+    assert edges(graph)["IDLE", "REQUEST"] == ("go & ~ack", "")
+    assert edges(graph)["FINISH", "IDLE"] == ("always", "done=~err")
+    assert graph.answer(graph.find("RETRY")) == "req, busy"
+    for name, options in (
+        ("a.svg", {"word": "100 010"}),
+        ("a.dot", {}),
+        ("b.svg", {"minimal": True}),
+    ):
+        dmmkit.draw(design, tmp_path / name, **options)
+        assert "~ack" in (tmp_path / name).read_text()
+    assert "does not reach the state DEBUG" in (tmp_path / "a.svg").read_text()
+
+
+@needs_yosys
+def test_a_large_design_is_drawn_by_its_state_register(tmp_path):
+    assert "the register state alone" in str(dmmkit.draw(DESIGNS / "timer.sv", tmp_path / "t.svg"))
+    for state in (None, "state"):
+        found = edges(condition_graph(dmmkit.load(DESIGNS / "timer.sv", state=state)))
+        assert found["COUNTING", "RINGING"][0] == "count == limit"
+        assert found["PAUSED", "STOPPED"][0] == "command == 3"
+        assert len(found) == 10
+
+
+def test_each_condition_holds_exactly_where_its_edge_is_taken():
+    rng, names = random.Random(0), ("a", "b", "c", "p", "q")
+
+    def formula():
+        return " + ".join(
+            " ".join(rng.choice(("", "~")) + n for n in rng.sample(names, 2)) for _ in "12"
+        )
+
+    for _ in range(10):
+        circuit = dmmkit.parse(
+            f"inputs a, b, c; y = {formula()}; p+ = {formula()}; q+ = {formula()}"
+        )
+        for (source, target), (text, _) in edges(condition_graph(circuit)).items():
+            if text != "else":
+                when = dmmkit.parse(f"inputs a, b, c; y = {text.replace('always', '1')}")
+                for symbol in map("".join, product("01", repeat=3)):
+                    assert (when.run([symbol]) == ["1"]) == (circuit.step(source, symbol) == target)
+
+
+def test_a_moore_machines_gates_show_the_present_states_output():
+    machine = dmmkit.Automaton.moore([[0, 1], [0, 2], [0, 2]], [0, 0, 1])
+    drawn = dmmkit.parse("; ".join(formulas.schematic(machine, 100).written))
+    assert drawn.run("11101") == ["0", *machine.run("1110")]

@@ -1,0 +1,210 @@
+"""Designs are read as Icarus simulates them, and what cannot be modelled is refused by name."""
+
+import json
+import pickle
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import dmmkit
+from dmmkit.support import hdl_tools
+
+DESIGNS = Path(__file__).with_name("designs")
+pytestmark = pytest.mark.skipif(not hdl_tools.located("Yosys"), reason="needs Yosys")
+needs_icarus = pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def load(body, ports="input clk, rst, a, b, output y", name="m.v", **options):
+        (tmp_path / name).write_text(f"module m({ports});\n{body}\nendmodule\n")
+        return dmmkit.load(tmp_path / name, **options)
+
+    return load
+
+
+def icarus(folder, *files):
+    subprocess.run(["iverilog", "-g2012", "-o", folder / "sim", *files], check=True)
+    return subprocess.run(["vvp", "-n", folder / "sim"], capture_output=True, text=True).stdout
+
+
+@needs_icarus
+@pytest.mark.parametrize(("name", "param"), [("handshake.v", None), ("timer.sv", {"WIDTH": 2})])
+def test_the_minimal_module_drops_in_and_both_pass_in_icarus(tmp_path, name, param):
+    original = tmp_path / name
+    original.write_text((DESIGNS / name).read_text().replace("WIDTH = 8", "WIDTH = 2"))
+    design = dmmkit.load(DESIGNS / name, param=param)
+    dmmkit.save(dmmkit.minimize(design), tmp_path / "small.v", testbench=True)
+    for module in (tmp_path / "small.v", original):
+        assert icarus(tmp_path, module, tmp_path / "small_tb.v").startswith("PASS")
+    small = dmmkit.load(tmp_path / "small.v")
+    for field in ("module", "ports", "clock", "resets", "parameters"):
+        assert getattr(small.design, field) == getattr(design.design, field)
+    text = (tmp_path / "small.v").read_text()
+    assert text.count("default:") == text.count("endcase")
+
+
+@pytest.mark.parametrize("from_path", [False, True])
+def test_states_have_the_names_of_parameters_and_enums(monkeypatch, from_path):
+    if from_path:
+        if not shutil.which("yosys"):
+            pytest.skip("needs a yosys on the path")
+        monkeypatch.setattr(hdl_tools, "find_spec", lambda _: None)
+    bus = dmmkit.load(DESIGNS / "handshake.v")
+    assert set(bus.listed().names) == {"IDLE", "REQUEST", "SEND", "RETRY", "FINISH"}
+    assert "clock clk; reset rst_n (asynchronous, active low)" in bus.read_as
+    timer = dmmkit.load(DESIGNS / "timer.sv", start="PAUSED count=3")
+    assert timer.name(timer.start) == "count=3 PAUSED"
+
+
+@pytest.mark.parametrize(
+    ("body", "names"),
+    [
+        ("`define A 0\n`define B 2\nalways @(posedge clk) s <= s == `A ? `B : `A;", {0: "A", 2: "B"}),
+        ("localparam A=0, B=1; always @(posedge clk) if (a) s[A] <= 1; else s[B] <= 1;", {1: "A", 2: "B"}),
+        ("localparam LO=0, HI=3; always @(posedge clk) if (s == HI) s <= LO; else s <= s + 1;", {}),
+    ],
+)  # fmt: skip
+def test_macros_and_one_hot_indices_name_states_and_a_counter_has_none(read, body, names):
+    assert read(f"reg [1:0] s; assign y = s[1];\n{body}").design.registers[0].values == names
+
+
+@pytest.mark.parametrize(
+    ("ports", "update", "options", "same"),
+    [
+        ("clk, rst", "(posedge clk) q <= rst ? 1 : q ^ a", {}, "q+ = q ^ a; q[0] = 1"),
+        ("clk, reset", "(negedge clk) q <= !reset ? 1 : q ^ a", {}, "q+ = q ^ a; q[0] = 1"),
+        ("c, z", "(posedge c or negedge z) if (!z) q <= 1; else q <= a", {}, "q+ = a; q[0] = 1"),
+        ("clk, first", "(posedge clk) q <= first ? 0 : a", {}, "q+ = ~first a"),
+        ("clk, rst", "(posedge clk) q <= rst ? 0 : a", {"reset": "none"}, "q+ = ~rst a"),
+        ("clk, go", "(posedge clk) q <= go ? a : 1", {"reset": "~go"}, "q+ = a; q[0] = 1"),
+        ("clk, en", "(posedge clk) if (en) q <= a", {"tie": {"en": 1}}, "q+ = a"),
+        ("clk, rst, n_rst", "(posedge clk) q <= n_rst & a", {}, "q+ = a"),
+    ],
+)
+def test_the_clock_and_the_reset(read, ports, update, options, same):
+    circuit = read(f"always @{update};", f"input {ports}, a, output reg q", **options)
+    assert dmmkit.compare(circuit, f"{same}; outputs q").equivalent
+
+
+def test_the_start_is_what_reset_leaves_and_other_registers_are_named(read):
+    circuit = read(
+        "reg late, q, held = 1, free; integer i; assign y = q & held & free;"
+        "always @(posedge clk) begin late <= rst; q <= late | a; free <= b;"
+        "for (i = 0; i < 2; i = i + 1) held <= held ^ a; end"
+    )
+    assert [word.name for word in circuit.design.registers] == ["free", "held", "late", "q"]
+    assert circuit.start == "0111"
+    assert circuit.read_as.endswith("a start at 0, for register free.")
+
+
+def test_an_asynchronous_input_that_is_not_the_reset_acts_at_once(read):
+    circuit = read(
+        "reg q; assign y = q; always @(posedge clk or posedge rst or posedge b)"
+        "if (rst) q <= 0; else if (b) q <= 1; else q <= a;"
+    )
+    assert dmmkit.compare(circuit, "y = q + b; q+ = a + b").equivalent
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("reg p, q; always @(posedge clk) p <= a; always @(posedge b) q <= p; assign y = q;", "several clocks.*posedge b for q"),
+        ("reg q; wire g = clk & a; always @(posedge g) q <= b; assign y = q;", "q is clocked by g"),
+        ("reg q; always @* if (a) q = b; assign y = ~q;", r"q is a latch.*m\.v, line 2"),
+        ("wire w = ~(a & y); assign y = ~(b & w);", "loop of gates.*w"),
+        ("assign y = a ? b : 1'bz;", "y is a tri-state"),
+        ("sub u(a, y);", "module sub is missing.*--source"),
+        ("assign y = a & b; assign y = a ^ b;", "y has more than one driver"),
+        ("wire w; assign y = a & w;", "nothing drives w"),
+        ("reg q; always @(posedge clk) q <= a; assign y = q & clk;", "clk is also used as data"),
+        ("\nassign y = a +;", r"m\.v, line 3: Yosys cannot read this"),
+    ],
+)  # fmt: skip
+def test_refusals(read, body, cause):
+    with pytest.raises(dmmkit.FileError, match=cause):
+        read(body)
+
+
+def test_names_of_files_are_data_and_options_are_never_commands(tmp_path):
+    folder = tmp_path / "my designs; v2"
+    (folder / "inc").mkdir(parents=True)
+    (folder / "inc" / "d.vh").write_text("`define OP ^\n")
+    (folder / "rom.hex").write_text("1\n0\n")
+    (sub := folder / "-sub #1.v").write_text(
+        '`include "d.vh"\nmodule sub(input a, b, output y); reg rom [0:1];'
+        'initial $readmemh("rom.hex", rom); assign y = rom[a] `OP b; endmodule'
+    )
+    (top := folder / 'top "new".v').write_text(
+        'module top #(parameter K = "ON") (input \\a;b , c, output y);'
+        'sub u(\\a;b , K == "ON" ? c : 1\'b0, y); endmodule',
+        encoding="utf-8-sig",
+    )
+    options = {"source": sub, "include": folder / "inc"}
+    assert dmmkit.load(top, **options).run(["00", "01", "10"]) == ["1", "0", "0"]
+    assert dmmkit.load(top, param="K=NO", **options).run(["01"]) == ["1"]
+    for wrong in ({"top": "top; help"}, {"param": "K=1; help"}, {"param": "K;help=1"}):
+        with pytest.raises(dmmkit.UsageError):
+            dmmkit.load(top, **options, **wrong)
+
+
+def test_a_runaway_design_meets_a_limit(read, monkeypatch):
+    monkeypatch.setenv("DMMKIT_MAX_HDL_SECONDS", "1")
+    with pytest.raises(dmmkit.LimitError, match="DMMKIT_MAX_HDL"):
+        read("integer i; reg q; always @* for (i = 0; i >= 0; i = i) q = a; assign y = q;")
+
+
+def test_without_yosys_the_message_says_how_to_get_it(monkeypatch):
+    monkeypatch.setattr(hdl_tools, "located", lambda _: None)
+    with pytest.raises(dmmkit.UsageError, match=r"\[hdl\]"):
+        dmmkit.load(DESIGNS / "handshake.v")
+
+
+@pytest.mark.parametrize("suffix", ["aig", "aag", "blif", "v"])
+def test_netlists_are_written_and_read_back(tmp_path, suffix):
+    circuit = dmmkit.parse(
+        "inputs s, b, a; z = a ^ q ^ b[k-2]; y = s -> z; k = 1; w = a; q+ = z + ~s q; q[0] = 1"
+    )
+    dmmkit.save(circuit, tmp_path / f"c.{suffix}")
+    back = dmmkit.load(tmp_path / f"c.{suffix}")
+    assert (back.inputs, back.output_names) == (circuit.inputs, circuit.output_names)
+    assert dmmkit.compare(circuit, back).equivalent
+
+
+def test_bench(tmp_path):
+    text = "# A parity.\nINPUT(a)\nINPUT(b)\nOUTPUT(q)\nq = DFF(n)\nn = xor(a, b, q)\n"
+    (tmp_path / "c.bench").write_text(text)
+    assert dmmkit.compare(tmp_path / "c.bench", "q+ = a ^ b ^ q; outputs q").equivalent
+    (tmp_path / "c.bench").write_text(text.replace("xor", "mux"))
+    with pytest.raises(dmmkit.FileError, match="line 6"):
+        dmmkit.load(tmp_path / "c.bench")
+
+
+def test_one_register_alone():
+    part = dmmkit.load(DESIGNS / "timer.sv", state="state")
+    assert {"count[7]", "limit[0]", "command[1]"} <= set(part.inputs)
+    assert [word.name for word in part.design.registers] == ["state"]
+
+
+def test_an_option_may_fit_only_one_of_two_designs(tmp_path):
+    options = {"top": "timer", "param": ["WIDTH=2"], "tie": "limit=3"}
+    dmmkit.convert(DESIGNS / "timer.sv", tmp_path / "t.aig", **options)
+    assert dmmkit.compare(DESIGNS / "timer.sv", tmp_path / "t.aig", **options).equivalent
+    with pytest.raises(dmmkit.UsageError, match="Unknown input 'limits'"):
+        dmmkit.compare(DESIGNS / "timer.sv", tmp_path / "t.aig", tie="limits=3")
+
+
+def test_a_design_is_saved_whole(tmp_path):
+    design = dmmkit.load(DESIGNS / "handshake.v")
+    dmmkit.save(design, tmp_path / "d.json")
+    saved = DESIGNS.parents[1] / "version_3" / "netlist.json"
+    for other in (dmmkit.load(tmp_path / "d.json"), pickle.loads(pickle.dumps(design))):
+        assert (other, other.design) == (design, design.design)
+    assert dmmkit.compare(design, saved).equivalent
+    assert dmmkit.load(saved).design.registers == design.design.registers
+    broken = json.loads(saved.read_text()) | {"outputs": {"y": [["and", 2, 0, ""]]}}
+    (tmp_path / "d.json").write_text(json.dumps(broken))
+    with pytest.raises(dmmkit.DmmkitError, match="wrong form"):
+        dmmkit.load(tmp_path / "d.json")
