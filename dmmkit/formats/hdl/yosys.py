@@ -25,7 +25,7 @@ REGISTER = "dmmkit_register"
 _IDENTIFIER = re.compile(r"[A-Za-z_][\w$]*", re.ASCII)
 _READ_SLANG = "read_slang -j 1 --single-unit --compat vcs --ignore-timing --ignore-assertions"
 _MARK_REGISTERS = f"setattr -set {REGISTER} 1 c:* %co:+[Q] w:* %i"
-# Nothing is optimized, so that the registers stay as their author wrote them.
+# Only logic is simplified, so that the registers stay as their author wrote them.
 _TO_GATES = (
     "proc -noopt",
     "tribuf",
@@ -36,11 +36,16 @@ _TO_GATES = (
     _MARK_REGISTERS,
     "setattr -set keep 1 t:*dff*",
     "opt_clean",
+    "select -set logic c:* t:*dff* %d",
+    "opt_merge @logic",
+    "wreduce -keepdc @logic",
+    "opt_clean",
     f"select -set comparisons {' '.join(f't:{kind}' for kind in COMPARISONS)}",
     "setattr -set keep 1 @comparisons %co:+[Y] w:* %i",
     "write_json words.json",
     "techmap",
     "dffunmap",
+    "opt_expr -keepdc t:$_AND_ t:$_OR_ t:$_XOR_ t:$_MUX_",  # Inverters stay: they may be conditions.
     "opt_clean",
 )
 
@@ -115,7 +120,7 @@ def netlist(source: Source, format: str) -> Elaborated:
     else:
         data, read = files.read_bytes(source.path), ["read_aiger -module_name netlist netlist"]
         if not data.startswith(b"aig "):
-            data = source.text.encode() + b"\n"
+            data = source.text.strip().encode() + b"\n"
         symbols = re.findall(r"[io]([0-9]+) (\S+)", data.decode(errors="replace"))
         order = [name for _, name in sorted(symbols, key=lambda symbol: int(symbol[0]))]
     commands = [*read, _MARK_REGISTERS, "simplemap t:$dff t:$ff", "write_json gates.json"]

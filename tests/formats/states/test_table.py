@@ -608,7 +608,7 @@ def test_a_column_for_a_complement_is_no_flip_flop(read):
         ("A,B,x,A+,B+,y\n0,0,0,1,X,0\n0,0,1,0,0,1\n", "only partly given"),
         ("state,a,b\n", "no states"),
         ("state,0,1\nA,A,b\nB,A,b\n", "'b' is not a state"),
-        ("state,input,next,output\nA,go,A,0\nA,!go,A,1\n", "'!go' looks like a condition"),
+        ("state,input,next,output\nA,go,A,0\nA,go & n > 2,A,1\n", "is no condition on signals"),
         (
             "state|input|next|output\nA|0|A|0\nA|1|A|1\n...|...|...|...\n",
             "line 4: the table breaks",
