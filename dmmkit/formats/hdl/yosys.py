@@ -45,7 +45,7 @@ _TO_GATES = (
     "write_json words.json",
     "techmap",
     "dffunmap",
-    "opt_expr -keepdc t:$_AND_ t:$_OR_ t:$_XOR_ t:$_MUX_",  # Inverters stay: they may be conditions.
+    "opt_expr -keepdc t:$_AND_ t:$_OR_ t:$_XOR_ t:$_MUX_",  # An inverter may be a condition.
     "opt_clean",
 )
 

@@ -140,7 +140,7 @@ def character_range(text: str) -> list[str]:
     bracketed = re.fullmatch(rf"\[(?:{_SPAN}|\w)+\]", text) and re.search(_SPAN, text)
     if not (bracketed or re.fullmatch(_SPAN, text)):
         return []
-    characters = []
+    characters: list[str] = []
     for first, last in re.findall(r"(\w)(?:(?:-|–|\.\.)(\w))?", text):
         span = "".join(map(chr, range(ord(first), ord(last or first) + 1)))
         if not re.fullmatch(r"\w+", span):  # It runs backwards, or from digits into letters.
