@@ -82,6 +82,15 @@ def test_the_ways_to_write_one(tmp_path, name, content):
     assert "an event machine" in machine.read_as
 
 
+def test_an_event_may_have_a_guard_an_action_or_any_name(tmp_path):
+    table = loaded(
+        tmp_path, "m.csv", "state,event,guard,next\nA,go,x>0,B\nA,go,x<=0,A\nB,else,,A\n"
+    )
+    assert set(table.symbols) == {"go [x>0]", "go [x<=0]", "else"}
+    drawn = loaded(tmp_path, "m.dot", 'digraph{a->b[label="go / log"]; b->a[label="p && q"]}')
+    assert set(drawn.symbols) == {"go / log", "p && q"}
+
+
 def test_several_sources_wildcards_and_guards(tmp_path):
     transitions = [
         {"trigger": "go", "source": ["a", "b"], "dest": "c", "conditions": "ready"},

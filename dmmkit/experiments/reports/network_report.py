@@ -130,7 +130,7 @@ def _answer(result: Extraction) -> str:
     assert result.model is not None and result.model_counterexample is not None
     strings = Strings.of([result.model_counterexample], result.model.alphabet)
     [code], classes = answers.outputs(result.model, strings), answers.classes_of(result.model)
-    if classes != alphabets.BINARY:
+    if answers.kind_of(result.model) != "dfa":
         return f"gives {classes[code]}"
     return "accepts it" if code else "rejects it"
 

@@ -79,8 +79,10 @@ def _add_edges(built: Builder, moves: list[Transition], alphabet: set[str]) -> N
     silent = {mark: [EPSILON] for mark in _SILENT_MARKS if alphabet and mark not in alphabet}
     labels = (move.label for move in moves if move.label not in silent)
     try:
-        has_outputs = built.kind in ("moore", "mealy")
-        symbols = silent | symbols_of_labels(labels, alphabet, has_outputs=has_outputs)
+        has_outputs, are_events = built.kind in ("moore", "mealy"), built.kind == "events"
+        symbols = silent | symbols_of_labels(
+            labels, alphabet, has_outputs=has_outputs, are_events=are_events
+        )
     except UnclearLabel as error:
         raise built.fail(f'{error} If it is one symbol, list it under "alphabet".', None) from None
     for state, label, ends, output in moves:

@@ -75,7 +75,7 @@ def _expanded(entries: list[Any], declared: list[str]) -> list[object]:
             expanded.append(entry)
             continue
         guards = [f"{word}{g}" for key, word in _GUARDS.items() for g in names_in(entry.get(key))]
-        events = names_in(parts["symbol"] if "symbol" in parts else entry["name"])
+        events = names_in(entry.get("trigger", parts.get("symbol", entry.get("name"))))
         if guards:
             events = [f"{event} [{' and '.join(guards)}]" for event in events]
         stays = parts.get("to") == "=" or ("trigger" in entry and parts.get("to") is None)

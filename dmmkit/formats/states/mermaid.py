@@ -76,11 +76,9 @@ def read(source: Source) -> Listed:
     ]
     moves = [edge for edge in edges if edge.source != _PSEUDO_STATE]
     start_arrows = [edge for edge in edges if edge.source == _PSEUDO_STATE]
-    # Programmers write `event / action` on just those transitions that have an action.
-    if not (kind or accepting or descriptions) and len({"/" in e.label for e in moves}) > 1:
-        kind = "events"
     graph = DotGraph(kind, alphabet, "", "false", nodes, moves)
-    return stated_machine(dot.machine_of(source, graph, start_arrows), "a Mermaid state diagram")
+    machine = dot.machine_of(source, graph, start_arrows, needs_labels=False)
+    return stated_machine(machine, "a Mermaid state diagram")
 
 
 def _statements(source: Source) -> Iterator[tuple[int, str]]:

@@ -19,7 +19,7 @@ from dmmkit.formats.states.table_machine import (
 )
 from dmmkit.formats.states.table_states import States, are_marks, split_marks
 from dmmkit.formats.text.header import Column, Table, is_index, table_of
-from dmmkit.formats.text.labels import bit_of, heading, roles
+from dmmkit.formats.text.labels import NOWHERE, bit_of, heading, roles
 
 LAYOUT = "a table with a row for each transition"
 # After the next state, a heading this short names an output signal, as z and LA do.
@@ -110,6 +110,11 @@ def machine_of(table: Table, layout: str = LAYOUT) -> Listed:
             targets, outputs = split_pairs(targets, bool) or (targets, [])
         elif all("/" in cell for cell in inputs) and not any("*" in c for c in given + targets):
             inputs, outputs = split_pairs(inputs, bool) or (inputs, [])
+    for guards in by_role["guard"]:  # A guard is a part of its event's name.
+        inputs = [
+            on if guard in NOWHERE else f"{on} [{guard.strip('[]')}]"
+            for on, guard in zip(inputs, guards.cells, strict=True)
+        ]
     # A merged cell leaves empty cells below it.
     cells = given[:1]
     for cell in given[1:]:
@@ -134,7 +139,7 @@ def _refuse_two_spellings(table: Table, names: list[str]) -> None:
 
 
 def _columns_by_role(table: Table) -> dict[str, list[Column]]:
-    by_role: dict[str, list[Column]] = {role: [] for role in (*_ROLES, "marks", "unknown")}
+    by_role: dict[str, list[Column]] = {role: [] for role in (*_ROLES, "marks", "guard", "unknown")}
     headed = roles(*table.titles)
     for at, column in enumerate(table.columns):
         found, is_past_next = roles(column.title), bool(by_role["next"])
@@ -144,6 +149,8 @@ def _columns_by_role(table: Table) -> dict[str, list[Column]]:
                 continue
             if are_marks(column.cells) and not column.title:
                 role = "marks"
+            elif heading(column.title) in ("guard", "guards"):
+                role = "guard"
             elif "state" not in headed and not by_role["state"]:
                 role = "state"
             elif is_past_next and (are_bits(column) or 0 < len(column.title) <= _SIGNAL_LETTERS):

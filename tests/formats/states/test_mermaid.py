@@ -65,6 +65,8 @@ def test_a_diagram_in_a_readme(tmp_path):
         ("[*] --> p\np --> p: 0/1<br/>1/0", "mealy", "1", "0"),
         ("[*] --> p\np: z=0\nq: z=1\np --> q: a", "moore", "a", "1"),
         ("[*] --> p\np --> q\nq --> p\nq --> r", "events", "qr", "1"),
+        ("[*] --> p\np --> q\nq --> p\nq --> r\nr --> [*]", "dfa", "qr", "1"),
+        ("[*] --> p\np --> q: go / log\nq --> r\nr --> [*]", "nfa", ["go / log"], "1"),
     ],
 )
 def test_the_kind_follows_from_the_marks(tmp_path, body, kind, word, answer):
