@@ -5,11 +5,12 @@ The report's screenshot needs playwright, and Chromium on the PATH.
 
 import io
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageOps
 
 import dmmkit
 
@@ -78,6 +79,26 @@ def photograph(report: Path, path: Path) -> None:
         shrink(Image.open(io.BytesIO(page.screenshot(clip=clip, full_page=True))), path, 1620)
 
 
+def worked_solutions(scratch: Path, path: Path) -> None:
+    """Typeset the teaching guide's two exercises side by side. This needs pdflatex and pdftoppm."""
+    guide = (Path(__file__).parents[1] / "guide" / "teaching.md").read_text("utf-8")
+    pages = []
+    for name in ("groups", "contains"):
+        table = scratch / f"{name}.csv"
+        table.write_text(guide.split(f"# {name}.csv\n")[1].split("```")[0], "utf-8")
+        (scratch / f"{name}.tex").write_text(dmmkit.steps(table).to_latex(), "utf-8")
+        for command in (f"pdflatex {name}.tex", f"pdftoppm -png -singlefile {name}.pdf {name}"):
+            subprocess.run(command.split(), cwd=scratch, check=True, capture_output=True, input=b"")
+        page = Image.open(scratch / f"{name}.png").convert("RGB")
+        pages.append(ImageOps.expand(page.crop(ImageOps.invert(page).getbbox()), 30, "white"))
+    size = sum(page.width for page in pages) + 4, max(page.height for page in pages)
+    both = Image.new("RGB", size, "white")
+    both.paste("silver", (pages[0].width, 0, pages[0].width + 4, both.height))
+    both.paste(pages[0])
+    both.paste(pages[1], (pages[0].width + 4, 0))
+    shrink(both, path, 1500)
+
+
 def main(folder: Path) -> None:
     for name, (machine, options) in PICTURES.items():
         dmmkit.draw(machine, folder / name, **options)
@@ -87,6 +108,8 @@ def main(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         dmmkit.learn("tomita-3", learner="rnn", train_size=25, out=scratch)
         photograph(Path(scratch, "report.html"), folder / "report.png")
+        if folder == Path(__file__).parent:  # The guide's picture is made only in place.
+            worked_solutions(Path(scratch), folder.with_name("guide") / "steps.png")
 
 
 if __name__ == "__main__":

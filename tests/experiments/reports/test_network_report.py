@@ -4,7 +4,7 @@ import pytest
 from automata.fa.nfa import NFA
 
 import dmmkit
-from dmmkit.drawing.shapes import Text
+from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.experiments.reports.run_charts import accuracy_chart
 from dmmkit.experiments.runs.measures import LengthAccuracy
 
@@ -106,5 +106,5 @@ def test_a_machine_that_is_known_to_differ_never_stands_for_the_network(opened):
 def test_accuracy_by_length_is_plain_accuracy():
     row = LengthAccuracy(8, 256, accuracy=0.94, balanced_rate=0.0, lopsided=True, baseline=0.94)
     chart = accuracy_chart([row, row._replace(length=16)])
-    ticks = [shape.words for shape, _ in chart.flat() if isinstance(shape, Text)]
-    assert "Accuracy" in ticks and "100%" in ticks and "0%" not in ticks
+    svg = svg_text(chart)
+    assert ">Accuracy<" in svg and ">100%<" in svg and ">0%<" not in svg
