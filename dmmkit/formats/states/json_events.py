@@ -17,7 +17,7 @@ _UNREAD = ("states", "children", "parallel", "transitions", "after", "always", "
 
 def plain_parts(fields: object, source: Source) -> dict[str, object]:
     """The parts of a machine, with a plain entry for each transition that a library's implies."""
-    parts = {"transitions": fields} if isinstance(fields, list) else parts_of(fields)
+    parts = parts_of({"transitions": fields} if isinstance(fields, list) else fields)
     states, entries = parts.get("states"), parts.get("transitions")
     if isinstance(states, list) and any(isinstance(state, dict) for state in states):
         listed = [state if isinstance(state, dict) else {"name": state} for state in states]
