@@ -190,7 +190,8 @@ def open_windows(function: "MappingFunction") -> "MappingFunction":
 def bounds_text(at_least: int, found: int) -> str:
     """The sentences that report a search which a limit has ended."""
     return (
-        f"The fewest states are from {at_least:,} to {found:,}. A limit ended the search: "
+        f"The fewest states are from {at_least:,} to {found:,}. A limit ended the search, "
+        "which would take too long or too much memory. "
         f"{limits.COVER_STEPS.variable} bounds its work, and {limits.PAIRS.variable} and "
         f"{limits.COVER_CELLS.variable} the machine's size."
     )

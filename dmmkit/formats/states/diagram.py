@@ -237,7 +237,7 @@ class Builder:
         self._edges += chain.from_iterable(zip(*columns, strict=True))
 
     def unlabelled_edges(self, links: Sequence[tuple[int, int]]) -> None:
-        """Add all the edges of an event machine whose file names no event.
+        """Add all the edges of a machine whose file labels none of them.
 
         A counter's event is the clock. Where a state has a choice, each edge is named for its end.
         """

@@ -62,8 +62,13 @@ def read(source: Source) -> Listed:
     )
 
 
-def machine_of(source: Source, graph: DotGraph, start_arrows: list[DotEdge]) -> Listed:
-    """The machine of a graph whose nodes are all states, and whose edges are all transitions."""
+def machine_of(
+    source: Source, graph: DotGraph, start_arrows: list[DotEdge], needs_labels: bool = True
+) -> Listed:
+    """The machine of a graph whose nodes are all states, and whose edges are all transitions.
+
+    With `needs_labels`, an acceptor's edge that has no label is a mistake, and not a silent move.
+    """
     nodes, edges = graph.nodes, graph.edges
     if not nodes:
         raise source.error("the drawing has no states.")
@@ -86,7 +91,12 @@ def machine_of(source: Source, graph: DotGraph, start_arrows: list[DotEdge]) -> 
     built.symbols = [unescape(symbol.strip()) for symbol in graph.alphabet.split(",") if symbol]
     _add_states(built, nodes, accepting, {arrow.target for arrow in start_arrows})
     generated = any(arrow.source.startswith(_GENERATED_START) for arrow in start_arrows)
-    _add_edges(built, edges, generated)
+    if kind in ("moore", "mealy") or (needs_labels and kind != "events"):
+        _add_edges(built, edges, generated)
+    elif any(edge.label.strip() for edge in edges):
+        _add_edges(built, [e._replace(label=e.label.strip() or "ε") for e in edges], generated)
+    else:
+        built.unlabelled_edges([(built.positions[a], built.positions[b]) for a, b, *_ in edges])
     # Outputs are unescaped last, since one that is written with an escape is never a don't-care.
     diagram = built.diagram("-" if graph.kind else OPEN_MARKS)
     diagram.output_texts = [text and unescape(text) for text in diagram.output_texts]
@@ -167,7 +177,9 @@ def _kind(source: Source, nodes: list[DotNode], labels: list[str], some_accept: 
     may_be_moore = has_fields or not (all_slashed or some_accept)
     if may_be_moore and all(dot_labels.name_and_output(node.text, "|/") for node in nodes):
         return "moore"
-    if all_slashed or (n_slashed and not some_accept):
+    # Programmers write `event / action` on only some edges. Among bits, that is a mistake.
+    gives_bits = any(re.search(r"/ *[01-]+ *$", label) for label in labels)
+    if all_slashed or (gives_bits and not some_accept):
         return "mealy"
     if some_accept or "doublecircle" in source.text:  # A template may set the shape for no state.
         return "dfa"
@@ -193,11 +205,6 @@ def _add_states(
 
 
 def _add_edges(built: Builder, edges: list[DotEdge], generated: bool) -> None:
-    if built.kind == "events":
-        if not any(edge.label.strip() for edge in edges):
-            built.unlabelled_edges([(built.positions[a], built.positions[b]) for a, b, *_ in edges])
-            return
-        edges = [edge._replace(label=edge.label.strip() or "ε") for edge in edges]
     try:
         transitions = _transitions(built, [*dict.fromkeys(e.label for e in edges)], generated)
     except UnclearLabel as error:
@@ -236,6 +243,7 @@ def _transitions(built: Builder, labels: list[str], generated: bool) -> _Transit
         inputs,
         declared,
         has_outputs=built.kind in ("moore", "mealy"),
+        are_events=built.kind == "events",
         unescape=_unescape_in_nfa if built.kind in ("nfa", "events") else unescape,
     )
     return {

@@ -10,7 +10,8 @@
 - In a machine with outputs, bit vectors with open bits, such as `1-0`, are cubes.
 
 A label that stands for symbols in some other way, such as `else`, `~a` or `a*`, is refused, unless
-the machine has outputs and its labels are `conditions` on signals.
+the machine has outputs and its labels are `conditions` on signals. In an event machine, whose
+events a programmer may call anything, it is one event.
 """
 
 import re
@@ -60,6 +61,7 @@ def symbols_of_labels(
     declared: Collection[str] = (),
     *,
     has_outputs: bool = False,
+    are_events: bool = False,
     unescape: Callable[[str], str] = str,
 ) -> dict[str, list[str]]:
     """The symbols that each of a machine's labels stands for.
@@ -90,7 +92,8 @@ def symbols_of_labels(
 
     meanings = {text: symbols(text) for text in texts}
     found = dict.fromkeys(symbol for each in meanings.values() for symbol in each)
-    _refuse_unclear([symbol for symbol in found if symbol not in declared], found)
+    if not are_events:
+        _refuse_unclear([symbol for symbol in found if symbol not in declared], found)
     return {
         label: [symbol for text in listing for symbol in meanings[text]]
         for label, listing in parts.items()

@@ -22,7 +22,7 @@ from dmmkit.formats.text.labels import NOWHERE, bits_of
 # Besides "q/1", a next state and its output may be "q,1" or "(q, 1)", and "q (1)" or "q 1".
 _COMMA_PAIR = re.compile(r"\(?([^{[]*?),(.*?)\)?")
 _BLANK_PAIR = re.compile(r"(\S+) \(?(\S+?)\)?")
-_HEADS_STATES = re.compile("(?i)state|from|source|src|current|present")
+_HEADS_STATES = re.compile("(?i)state|from|source|src|current|present|event")
 _ANY_INPUT = ("x", "*", "-", "any", "don't care", "dont care")
 
 
@@ -74,9 +74,7 @@ class StateTable:
         if has_outputs and not self.declared and conditions.are_conditions(labels):
             built.signals = conditions.signals_of(labels)
         symbols = (
-            {text: [text] for text in labels}
-            if built.signals
-            else self._symbols(labels, has_outputs)
+            {text: [text] for text in labels} if built.signals else self._symbols(labels, kind)
         )
         built.symbols = [each for listed in symbols.values() for each in listed if each]
         for transitions in self.transitions:
@@ -143,7 +141,7 @@ class StateTable:
             outputs = list(given.values())
         built.states(names, outputs, states.marked.get("start", ()))
 
-    def _symbols(self, texts: Collection[str], has_outputs: bool) -> dict[str, list[str]]:
+    def _symbols(self, texts: Collection[str], kind: Kind) -> dict[str, list[str]]:
         """Return the symbols that each input cell stands for."""
         spelled = {text: text for text in texts}
         are_vectors = all(re.fullmatch("[01xX-](?: [01xX-])+", text) for text in texts)
@@ -152,12 +150,18 @@ class StateTable:
         wildcards = {} if self.declared else self._wildcards(set(spelled.values()))
         labels = [label for label in spelled.values() if label not in wildcards]
         try:
-            symbols = symbols_of_labels(labels, self.declared, has_outputs=has_outputs) | wildcards
+            symbols = symbols_of_labels(
+                labels,
+                self.declared,
+                has_outputs=kind in ("moore", "mealy"),
+                are_events=kind == "events",
+            )
         except UnclearLabel as error:
             inputs = self.transitions[0].inputs
             is_in_row = len(self.transitions) == 1 and error.label in inputs
             row = inputs.index(error.label) if is_in_row else None
             raise self.states.table.error(str(error), row) from None
+        symbols |= wildcards
         return {text: symbols[label] for text, label in spelled.items()}
 
     def _wildcards(self, texts: set[str]) -> dict[str, list[str]]:
