@@ -51,7 +51,7 @@ class ClassNetworks(NetworkBase, Generic[N]):
 
     @classmethod
     def trained(
-        cls, learner: Any, fit: Callable[[Sample, int], N], sample: Sample, seed: int,
+        cls, learner: Any, fit: Callable[[Sample, int], Any], sample: Sample, seed: int,
         earlier: object = None,
     ) -> Self:  # fmt: skip
         """Train each network by `fit`, or resume those of an `earlier` model of these classes."""

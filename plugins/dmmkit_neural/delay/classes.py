@@ -33,7 +33,8 @@ class DelayClassifier(ClassNetworks[DelayNetwork]):
 
     def _joined(self) -> DelayNetwork:
         """Put the networks' layers side by side, with weights of zero between different ones."""
-        networks, weights, biases, lines = self.networks, [], [], []
+        networks, weights, biases = self.networks, [], []
+        lines: list[Floats | None] = []
         for layer in range(len(networks[0].weights)):
             weights.append(_block_diagonal([each.weights[layer] for each in networks]))
             biases.append(np.concatenate([each.biases[layer] for each in networks]))
