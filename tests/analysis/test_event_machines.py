@@ -50,6 +50,7 @@ def test_run_says_where_a_sequence_ends_or_stops():
     [
         ("down.csv", "State,go,run,stop\nidle,busy,busy,-\nbusy,,,idle\n"),
         ("order.csv", "trigger;source;dest\ngo;idle;busy\nrun;idle;busy\nstop;busy;idle\n"),
+        ("back.csv", "to,on,from\nbusy,go,idle\nbusy,run,idle\nidle,stop,busy\n"),
         ("matrix.csv", 'from\\to,idle,busy\nidle,,"go,run"\nbusy,stop,\n'),
         ("m.dot", 'digraph{idle->busy[label="go, run"]; busy->idle[label=stop]}'),
         ("m.mmd", "stateDiagram\nidle-->busy:go\nidle --> busy : run\nbusy --> idle: stop"),

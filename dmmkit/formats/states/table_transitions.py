@@ -57,7 +57,7 @@ def _is_headed(table: Table) -> bool:
     if len(following) > 1:
         return "input" in roles(*table.titles) and all(map(are_bits, following))
     if not following or following[0] is table.columns[0]:
-        return False
+        return bool(following) and {"state", "input"} <= roles(*table.titles)
     # A first transition is no header, even if it leads to a state that is called `next`.
     names = {split_marks(cell)[0] for cell in {*table.columns[0].cells, *following[0].cells}}
     name, marks = split_marks(table.titles[0])
