@@ -69,6 +69,7 @@ def compare(
     -------
     Comparison or Score
         The verdict, with a shortest counterexample. With a sample, the machine's `Score` on it.
+        For two probabilistic automata it also has `kl_divergence` and `reverse_kl_divergence`.
 
     Raises
     ------
@@ -95,7 +96,9 @@ def compare(
     readings = (
         f"{title}: {m.read_as}" for title, m in zip(titles, (one, other), strict=True) if m.read_as
     )
-    report = partial(Comparison, max_length=max_length, titles=titles, read_as="\n".join(readings))
+    has_distance = one.has_probabilities and other.has_probabilities
+    result = analysis.divergence.Divergence if has_distance else Comparison
+    report = partial(result, max_length=max_length, titles=titles, read_as="\n".join(readings))
     if one.is_event_machine or other.is_event_machine:
         return _of_event_machines(one, other, titles, report)
     if not (one.has_start and other.has_start):

@@ -18,6 +18,7 @@ from dmmkit.cli.common import (
     with_reading,
     working,
 )
+from dmmkit.cli.likelihood import Case, Event, Time
 from dmmkit.errors import UsageError
 from dmmkit.formats.design_options import DesignReading
 
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 @with_reading
 def learn(
     target: Annotated[
-        str, typer.Argument(metavar="TARGET", help="A MACHINE, or a file of labelled strings.")
+        str, typer.Argument(metavar="TARGET", help="A MACHINE, labelled strings, or a log.")
     ],
     *,
     out: Annotated[
@@ -82,10 +83,16 @@ def learn(
     depth: Annotated[
         int | None, typer.Option(help="A function's depth; for other targets, the learner's.")
     ] = None,
+    case: Case = None,
+    event: Event = None,
+    time: Time = None,
     reading: Reading,
     as_json: Json = False,
 ) -> None:
-    """Train a learner, extract its machine, and compare that with the target."""
+    """Train a learner, extract its machine, and compare that with the target.
+
+    A log, whose strings have no labels, gives a machine with probabilities.
+    """
 
     names = [name.strip() for each in learner or () for name in each.split(",")]
 
@@ -110,6 +117,9 @@ def learn(
             method=method,
             out=out,
             force=force,
+            case=case,
+            event=event,
+            time=time,
             taps=reading.get("taps"),
             format=reading.get("format"),
             output=reading.get("output"),

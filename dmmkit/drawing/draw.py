@@ -360,8 +360,12 @@ def state_diagram(machine: Machine, options: Options, is_dot: bool = False) -> S
         diagram = diagrams.around(graph, centre, 2 if radius is None else radius, hide_dead)
     elif word is not None and (radius is not None or graph.size > _WHOLE_WITH_PATH):
         diagram = diagrams.along(graph, word, 1 if radius is None else radius, hide_dead)
+    elif graph.machine.has_probabilities and word is None and options.mark is None:
+        diagram = pictures.traffic.common_paths(graph.machine)
     else:
         diagram = diagrams.whole(graph, hide_dead)
+    if graph.machine.has_probabilities:
+        pictures.traffic.add_probabilities(diagram, graph.machine)
     diagram.layout = options.layout
     if options.mark is not None:
         _MARKS[options.mark](diagram)

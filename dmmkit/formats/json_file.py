@@ -19,6 +19,7 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.edges import SILENT
 from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind, Machine
+from dmmkit.automata.probabilistic import ProbabilisticAutomaton
 from dmmkit.automata.recode import canonical_symbols
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.ranges import LAST_CHARACTER
@@ -45,7 +46,7 @@ from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.syntax.parser import parse
 
 FORMAT, VERSIONS = "dmmkit-machine", (1, 2, 3)
-_KINDS = (*KIND_TITLES, "function", "circuit", "netlist", "combinational")
+_KINDS = (*KIND_TITLES, "function", "circuit", "netlist", "combinational", "probabilistic")
 _TYPE_NAMES = {int: "whole number", str: "string", list: "list", dict: "object"}
 Fields = dict[str, Any]
 T = TypeVar("T")
@@ -64,6 +65,8 @@ def write(machine: Machine, target: Target) -> str:
         }
     elif isinstance(machine, Circuit):
         fields = _circuit_fields(machine)
+    elif isinstance(machine, ProbabilisticAutomaton):
+        fields = _probabilistic_fields(machine)
     else:
         fields = _listed_fields(as_states(machine))
     return _text({"format": FORMAT, **fields}) + "\n"
@@ -155,6 +158,28 @@ def _table_fields(machine: Automaton) -> Fields:
     return fields | {"outputs": dict(zip(alphabet, texts, strict=True))}
 
 
+def _probabilistic_fields(machine: ProbabilisticAutomaton) -> Fields:
+    """A row for each state, with a column for each symbol and then, except in `next`, the stop."""
+    fields: Fields = {"version": 3, "kind": "probabilistic", "alphabet": machine.alphabet}
+    if machine.given_names is not None:
+        fields["names"] = machine.names[: machine.written_states]
+    fields |= {"start": machine.start, "next": machine.targets}
+    fields |= {"probabilities": machine.probabilities, "seen": machine.seen.astype(int)}
+    return fields | {"held_out": sorted(machine.held_out.items())}
+
+
+def _probabilistic(fields: Fields) -> ProbabilisticAutomaton:
+    return ProbabilisticAutomaton(
+        _list(fields, "next", list),
+        _list(fields, "probabilities", list),
+        _field(fields, "start", int),
+        _list(fields, "alphabet", str),
+        names=_list(fields, "names", str) if "names" in fields else None,
+        seen=fields.get("seen"),
+        held_out=fields.get("held_out", ()),
+    )
+
+
 def _function_fields(function: MappingFunction) -> Fields:
     fields: Fields = {"depth": function.depth, "start": function.start}
     if function.columns:
@@ -190,6 +215,8 @@ def read(source: Source) -> Machine:
             return parse(_field(fields, "equations", str))
         case "netlist":
             return json_netlist.circuit_of(fields)
+        case "probabilistic":
+            return _probabilistic(fields)
         case "combinational":
             outputs = _field(fields, "outputs", dict)
             functions = {name: _function(_field(outputs, name, dict)) for name in outputs}

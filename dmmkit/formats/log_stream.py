@@ -6,7 +6,7 @@ handed on block by block. Events in rows give one part, since any case may go on
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -19,9 +19,10 @@ from dmmkit.formats.reading import Claim, Document
 from dmmkit.formats.samples import abbadingo, event_rows, labelled, listed, sessions
 from dmmkit.formats.source import BareStrings, Source
 from dmmkit.formats.stating import stated
+from dmmkit.formats.text.grid import Grid
 
 BLOCK_BYTES = 2**22  # A block's words take some 60 MB as Python's objects.
-_BLOCK_ROWS = 2**14  # Few enough that the garbage collector stays cheap.
+_BLOCK_ROWS = 2**15  # These take a few megabytes as Python's objects.
 _HEAD_BYTES = 2**17  # This holds the rows that the layouts' claims look at.
 
 
@@ -98,19 +99,21 @@ def _rows(source: Source, head: Document) -> Log:
     columns, grid = event_rows.columns_of(head), head.grid
     if grid.separator not in ",;\t":
         return event_rows.read(Document(source))
+    return event_rows.log_of(source, columns, _row_blocks(source, grid, columns.has_header))
+
+
+def _row_blocks(source: Source, head: Grid, has_header: bool) -> Iterator[event_rows.Block]:
+    """Cells are gathered in one flat list, since a list for each row would busy the collector."""
     texts = (line for block in _blocks(source, BLOCK_BYTES) for line in io.StringIO(block.text))
-    skipped = grid.lines[columns.has_header] - 1
-    rows = csv.reader(islice(texts, skipped, None), delimiter=grid.separator, skipinitialspace=True)
-    numbered = ((skipped + rows.line_num, row) for row in rows if any(row))
-    return event_rows.log_of(source, columns, _row_blocks(source, numbered, len(grid.columns)))
-
-
-def _row_blocks(
-    source: Source, numbered: Iterable[tuple[int, list[str]]], width: int
-) -> Iterator[event_rows.Block]:
-    while block := list(islice(numbered, _BLOCK_ROWS)):
-        lines, rows = zip(*block, strict=True)
-        for line, row in block if set(map(len, rows)) != {width} else ():
-            if len(row) < width or any(row[width:]):
-                raise source.error(f"this row has {len(row)} cells, and the first {width}.", line)
-        yield list(zip(*rows, strict=False)), lines
+    skipped, width = head.lines[has_header] - 1, len(head.columns)
+    rows = csv.reader(islice(texts, skipped, None), delimiter=head.separator, skipinitialspace=True)
+    cells, lines = list[str](), list[int]()
+    for row in filter(any, rows):
+        lines.append(skipped + rows.line_num)
+        if len(row) != width and (len(row) < width or any(row[width:])):
+            raise source.error(f"this row has {len(row)} cells, and the first {width}.", lines[-1])
+        cells += row[:width]
+        if len(lines) == _BLOCK_ROWS:
+            yield [cells[at::width] for at in range(width)], lines
+            cells, lines = [], []
+    yield [cells[at::width] for at in range(width)], lines

@@ -59,6 +59,7 @@ def described(value: "Machine | Sample") -> str:
     if not isinstance(value, Machine):
         noun = "trace" if value.per_step else "string"
         labels = named("output" if value.per_step else "label", value.classes)
+        labels = labels if value.has_labels else "no labels"
         return f"{phrases.counted(len(value), noun)}; {named('symbol', value.alphabet)}; {labels}"
     if value.is_symbolic:
         inputs = value.input_names

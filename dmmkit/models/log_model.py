@@ -27,6 +27,7 @@ from dmmkit.data.sample import first_occurrences
 from dmmkit.data.strings import Strings
 from dmmkit.errors import DmmkitError, FileError, LearnerError
 from dmmkit.models.tensor_file import LOG_MODEL, TensorFile, grouped, tensor_bytes
+from dmmkit.support import hashing
 from dmmkit.support.kernels import kernel
 
 VERSION = 1
@@ -94,6 +95,8 @@ class LogModel:
         """Score some strings. Logs repeat themselves, so each distinct one is scored only once."""
         firsts = first_occurrences(strings)
         is_first = firsts == np.arange(len(strings))
+        if 2 * strings.lengths[is_first].sum() > len(strings.symbols):  # Too few repeat to gain.
+            return Scores.of(self.steps(strings), strings)
         distinct, which = strings.take(is_first), (is_first.cumsum() - 1)[firsts]
         return Scores(*(column[which] for column in Scores.of(self.steps(distinct), distinct)))
 
@@ -158,16 +161,13 @@ def threshold(held_out: Histogram, share: float) -> float:
 
 
 def profiles_of(strings: Strings) -> Matrix:
-    """The commonest counts of events in a session, as log(1 + count), so that ratios matter."""
+    """The first different counts of events, each as log(1 + count), so that ratios matter."""
     width = len(strings.alphabet)
     cells = np.repeat(np.arange(len(strings)) * width, strings.lengths) + strings.symbols
-    counts = Strings.from_rows(
-        table := np.bincount(cells, minlength=len(strings) * width).reshape(-1, width),
-        range(table.max() + 1),
-    )
-    times = np.bincount(first_occurrences(counts))
-    commonest = np.argsort(-times, kind="stable")[: min(_MOST_PROFILES, np.count_nonzero(times))]
-    return np.log1p(table[commonest]).astype(np.float32)
+    counts = np.bincount(cells, minlength=len(strings) * width).astype(np.int32)
+    firsts = hashing.first_equal_runs(counts, np.arange(len(strings) + 1) * width)
+    kept = np.unique(firsts)[:_MOST_PROFILES]
+    return np.log1p(counts.reshape(-1, width)[kept]).astype(np.float32)
 
 
 def distances(profiles: Matrix, strings: Strings, enough: float = 0.0) -> Floats:

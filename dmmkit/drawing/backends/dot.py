@@ -74,6 +74,9 @@ def _statements(diagram: StateDiagram, paint: Paint) -> Iterator[str]:
             [move] = transition.moves
             label = escape(" / ".join(filter(None, (move.symbol, move.output))))
         attributes = [f'label="{label}"', *_pen(transition.tone, paint)]
+        if transition.width:  # An outer label leaves the symbols for `load` to read back.
+            chances = ", ".join(transition.chances.values())
+            attributes += [f'xlabel="{chances}"', f"penwidth={transition.width:.2f}"]
         yield f"{ids[source]} -> {ids[target]} [{', '.join(attributes)}];"
     for position, start in enumerate(start for start in graph.starts if start in ids):
         yield f'__start{position} [label="", shape=none, style="", width=0, height=0];'

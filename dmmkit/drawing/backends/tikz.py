@@ -134,6 +134,8 @@ class _Writer:
         if transition.tone != "plain":
             pen = states.PENS[transition.tone]
             style += f", draw={self._mark(pen.stroke)}, line width={self._length(0.8 * pen.width)}"
+        if transition.width:
+            style += f", line width={self._length(0.8 * transition.width)}"
         if transition.steps:
             steps = tex(states.step_numbers(transition))
             label += rf"\,\textcolor{{{self._mark(palette.BLUE)}}}{{\scriptsize({steps})}}"

@@ -42,6 +42,8 @@ class State:
     tone: Tone = "plain"
     group: int | None = None
     """Which of the marked sets of states it belongs to."""
+    stop: str = ""
+    """In a probabilistic automaton, the probability of stopping here."""
 
 
 @dataclass
@@ -52,6 +54,10 @@ class Transition:
     tone: Tone = "plain"
     steps: list[int] = field(default_factory=list)
     """The positions in the marked word, from 1, at which it is taken."""
+    chances: dict[str, str] = field(default_factory=dict)
+    """In a probabilistic automaton, each symbol's probability."""
+    width: float | None = None
+    """The width of its line, if that shows how often it is taken."""
 
 
 @dataclass
@@ -67,7 +73,7 @@ class StateDiagram:
 
     def badge(self, state: State) -> str:
         """The small tag on a state: its set's letter, ? for a don't-care, ≠ for a difference."""
-        badge = ""
+        badge = state.stop
         if state.group is not None:
             rounds, letter = divmod(state.group, len(self._letters))
             badge += f"{self._letters[letter]}{rounds or ''}"

@@ -116,6 +116,9 @@ def _labels(diagram: StateDiagram, names: ShortNames) -> Labels:
                 lines += [f"{row.removesuffix(',')} / {shown}" for row in rows]
             else:  # A long list gets wider lines, to keep its label about square.
                 lines += text.wrapped(items, ", ", 6 if len(items) < 20 else 9)
+        if transition.chances:
+            pairs = transition.chances.items()
+            lines = [f"{names.inputs.get(s, _shown(s))} ({chance})" for s, chance in pairs]
         if len(lines) > most_lines:
             lines[most_lines - 1 :] = [f"… ({len(transition.moves):,} in all)"]
         labels[source, target] = lines

@@ -271,7 +271,9 @@ def _label(transition: Transition, lines: list[str]) -> Group:
 
 def _edge(drawn: DrawnTransition, title: str) -> Group:
     route, label = drawn.route, _label(drawn.transition, drawn.lines)
-    parts = shapes.curved_arrow(route.points, PENS[drawn.transition.tone])
+    pen = PENS[drawn.transition.tone]
+    pen = Pen(pen.stroke, width=drawn.transition.width or pen.width)
+    parts = shapes.curved_arrow(route.points, pen)
     if route.side == 0:  # A label on its edge hides the line behind it.
         parts.append(Box(route.label, label.size + 3 - 1j, shapes.filled(palette.PAPER), 3))
     parts.append(label.at(route.label - label.size / 2))

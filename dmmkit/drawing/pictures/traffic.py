@@ -75,12 +75,15 @@ def add_probabilities(diagram: StateDiagram, machine: ProbabilisticAutomaton) ->
         share = load / (max(loads.values()) or 1)
         diagram.transitions[link].width = _THINNEST + (_THICKEST - _THINNEST) * share
     for number, state in diagram.states.items():
-        state.stop = _text(rows[number, -1]) if machine.seen[number, -1] else ""
+        is_tagged = machine.seen[number, -1] and rows[number, -1] >= 0.01
+        state.stop = _text(rows[number, -1]) if is_tagged else ""
     diagram.notes.append(
         "An edge gives an event and its probability. Heavier edges are taken more."
     )
     if machine.stops:
-        diagram.notes.append("The tag on a double ring is the probability of stopping there.")
+        diagram.notes.append(
+            "A double ring may stop. Its tag is the probability of that, if 1% or more."
+        )
 
 
 def _text(chance: float) -> str:

@@ -27,7 +27,7 @@ _MOST_STEPS = 2**21  # States are found from a random part of a larger log, to b
 _STATE_COST = 5.0  # In nats. On PAutomaC's odd problems, a cost of 1 made states out of noise.
 _MOST_STATES = 400  # The time of merging grows with the square of this.
 _READABLE_STATES = 40  # The small machine's cost for a state rises until it has no more.
-_HIDDEN_MODELS = 4  # Each ends in its own local optimum, and their mean is better than most.
+_HIDDEN_MODELS = 5  # At full weight. Each ends in its own local optimum, so a mean is better.
 _LEAST_GAIN = 0.002  # In nats for each session. HMMs that gain less are not worth their time.
 _WEIGHTS = (1, 0.9, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01)  # The machine always stays, for its smoothing.
 
@@ -73,8 +73,10 @@ def fit_log(
                 break
         held_out = sum((fold.strings for fold in folds[1:]), folds[0].strings)
         steps = {name: np.concatenate([fold.steps[name] for fold in folds]) for name in steps}
-        weight, steps["model"] = _mixed(steps["fine"], steps.get("hidden"), len(held_out))
-        while fit_hidden and weight < 1 and len(hidden) < _HIDDEN_MODELS:
+        # Only the machine will gain from the rest of a large log, so the HMMs must then do more.
+        least_gain = _LEAST_GAIN * len(held_out) * len(log) / len(part)
+        weight, steps["model"] = _mixed(steps["fine"], steps.get("hidden"), least_gain)
+        while fit_hidden and len(hidden) < _HIDDEN_MODELS * (1 - weight):
             hidden.append(fit_hidden(part, int(rng.integers(2**31))))
         tree = merging.CountedTree.of(part)
         assert plans is not None
@@ -133,12 +135,12 @@ def _plans(tree: merging.CountedTree, own: Strings, held_out: Strings) -> dict[s
     return {"fine": ranked[0], "machine": small}
 
 
-def _mixed(machine: Floats, hidden: Floats | None, n_sessions: int) -> tuple[float, Floats]:
+def _mixed(machine: Floats, hidden: Floats | None, least_gain: float) -> tuple[float, Floats]:
     """The machine's weight that makes the held-out steps likeliest, and their probabilities."""
     if hidden is None:
         return 1.0, machine
     totals = np.array([np.log(w * machine + (1 - w) * hidden).sum() for w in _WEIGHTS])
-    totals[0] += _LEAST_GAIN * n_sessions
+    totals[0] += least_gain
     weight = float(_WEIGHTS[totals.argmax()])
     return weight, weight * machine + (1 - weight) * hidden
 

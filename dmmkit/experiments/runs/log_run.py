@@ -101,7 +101,7 @@ class LogRun(Displayable):
             word, (total, surprise, at) = strings[number], (c.item(number) for c in scores)
             chances: dict[str | None, float] = {**machine.next_probabilities(word[:at])}
             chances[None] = 1 - sum(chances.values())
-            case = self.log.cases[number] if self.log.cases else f"no. {number + 1:,}"
+            case = self.log.cases[number] if self.log.cases else f"#{number + 1}"
             event, expected = [*word, None][at], max(chances, key=chances.__getitem__)
             found[word] = Oddity(case, word, total, at, event, float(np.exp(-surprise)), expected)
         return list(found.values())

@@ -144,6 +144,9 @@ class _Clock:
             n_read = int(np.isfinite([*times, np.nan]).argmin())
             if n_read == len(texts):
                 self.readings[reader].append(np.array(times)[places])
+                if reader in (float, _iso_seconds):  # These have only one meaning.
+                    self.readings = {reader: self.readings[reader]}
+                    break
             else:
                 furthest = max(furthest, n_read)
                 del self.readings[reader]

@@ -153,8 +153,7 @@ def _from_rows(table: Table, passed_over: list[str]) -> Sample:
         return Log(strings_of(columns[0], table), counts=counts)
     texts, answers = _strings_and_answers(table, columns)
     passed_over += [each.title for each in columns if each is not texts and each is not answers]
-    if texts.cells[-1:] in (["Total"], ["Sum"]) and answers.cells[-1].isdigit():
-        raise table.error("this row is a total, not a string. Delete it.", -1)
+    table.refuse_total(texts.cells)
     strings = strings_of(texts, table)
     if (outputs := _step_outputs(table, strings, answers)) is not None:
         steps = outputs.symbols, outputs.alphabet
