@@ -116,9 +116,8 @@ def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLin
     is_apart = sum(map(len, columns)) == len(set().union(*columns)) > width and times == len(words)
     if has_header or (lines.separator is not None and is_apart):
         raise source.error(
-            "this is a table whose columns hold different things. If each row is an event of a "
-            "log, name its columns with --case and --event; with no header, by numbers from 0. "
-            "If each line is a session, add --format log-lines."
+            "what does this table hold? If each row is an event of a log, name its columns with "
+            "--case and --event. If each line is a session, add --format log-lines."
         )
 
 
