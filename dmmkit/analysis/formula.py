@@ -2,24 +2,31 @@
 
 A machine whose output depends only on its last few inputs (a *definite* one) becomes a function of
 those inputs, its *window*. Another becomes equations that feed its outputs back. A two-level form
-is a sum of products (`sop`) or a product of sums (`pos`); its terms are called a *cover*.
+is a sum of products (`sop`) or a product of sums (`pos`); its terms are called a *cover*. With
+flip-flops, any machine becomes an equation for each of their inputs: see `excitation.py`.
 """
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Unpack
 
 from dmmkit import automata, logic
 from dmmkit.analysis import resolve
+from dmmkit.analysis.excitation import excitation
 from dmmkit.analysis.minimize import minimize
+from dmmkit.analysis.prime_chart import PrimeChart, prime_chart
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
-from dmmkit.errors import UsageError, unknown
+from dmmkit.errors import FormulaError, UsageError, unknown
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
-from dmmkit.logic.signals import Signature, alphabetical
+from dmmkit.logic.signals import Signal, Signature, alphabetical
+from dmmkit.logic.state_codes import Encoding
 from dmmkit.logic.syntax.expression import Expression
-from dmmkit.logic.two_level import FORM_TITLES, Form, TwoLevel, shortest_form
+from dmmkit.logic.syntax.parser import parse
+from dmmkit.logic.two_level import BASIC_FORMS, FORM_TITLES, Form, TwoLevel, shortest_form
 from dmmkit.support.notebook import Displayable
 from dmmkit.support.phrases import counted
 
@@ -42,6 +49,14 @@ class Formula(Displayable):
     """The right side of each equation."""
     covers: dict[str, TwoLevel] = field(default_factory=dict, compare=False)
     """The terms of each equation, if a two-level form was asked for."""
+    sources: Mapping[str, tuple[MappingFunction, Signature]] = field(
+        default_factory=dict, compare=False
+    )
+    """The function that each of the `covers` was found for, and the names of its variables."""
+    steps: tuple[PrimeChart, ...] = field(default=(), compare=False)
+    """The prime implicants of each equation and their chart, if those were asked for."""
+    codes: dict[str, dict[str, str]] | None = field(default=None, compare=False)
+    """With flip-flops: the bits of the `states`, and of `inputs` and `outputs` that have names."""
     note: str = field(default="", compare=False)
     read_as: str | None = field(default=None, compare=False)
     """How the table or the text that it came from was read."""
@@ -55,7 +70,19 @@ class Formula(Displayable):
     @property
     def formula(self) -> str:
         """The text, which `dmmkit.parse(formula, depth=depth, start=start)` reads back."""
-        return str(*self.expressions.values()) if self._is_bare else str(self.function)
+        if self._is_bare:
+            return str(*self.expressions.values())
+        whole = str(self.function)
+        if self.codes is None:
+            return whole
+        # The names of the flip-flops' inputs usually say the rest.
+        brief = [f"{name} = {each}" for name, each in self.expressions.items()]
+        brief += [line for line in whole.split("; ") if line.endswith("[0] = 1")]
+        for lines in (brief, [f"inputs {', '.join(self.function.input_names)}", *brief]):
+            with suppress(FormulaError):
+                if _outline(parse("; ".join(lines))) == _outline(self.function):
+                    return "; ".join(lines)
+        return whole
 
     @property
     def latex(self) -> str:
@@ -101,7 +128,11 @@ class Formula(Displayable):
             keys += ["terms", "literals", "exact"]
         if self.read_as:
             keys.append("read_as")
+        if self.codes is not None:
+            keys.append("codes")
         values = {key: getattr(self, key) for key in keys}
+        if self.steps:
+            values["steps"] = [chart.to_json() for chart in self.steps]
         if self.covers and not self._is_bare:
             values["outputs"] = [
                 {"name": name, "formula": str(self.expressions[name])}
@@ -111,12 +142,13 @@ class Formula(Displayable):
         return values
 
     def __str__(self) -> str:
-        lines = [*filter(None, (self.read_as, self.note)), *self.formula.split("; ")]
+        lines = [*filter(None, (self.read_as, self.note)), *(f"{each}\n" for each in self.steps)]
+        lines += self.formula.split("; ")
         if (start := self.start) is not None:
             shown = start if "1" in start or 0 < len(start) <= _LONGEST_START else "all zeros"
             lines.append(f"Depth {len(start):,}; start window {shown}.")
         if self.covers:
-            title = FORM_TITLES[next(iter(self.covers.values())).form]
+            title = next(iter(self.covers.values())).title
             size = f"{counted(self.terms or 0, 'term')}, {counted(self.literals, 'literal')}"
             each = "" if len(self.covers) == 1 else " for each"
             lines.append(
@@ -130,18 +162,37 @@ class Formula(Displayable):
         return f"Formula({self.formula!r})"
 
 
+def _outline(machine: MappingFunction | Circuit) -> tuple[object, ...]:
+    """Return the role of each name, and the start, which equations must keep when read back."""
+    circuit = machine.as_circuit()
+    return machine.input_names, machine.output_names, machine.start, circuit and circuit.stored
+
+
 @takes_reading
 def formula(
-    machine: MachineLike, *, form: Form | None = None, **reading: Unpack[Reading]
+    machine: MachineLike,
+    *,
+    form: Form | None = None,
+    flip_flops: str | None = None,
+    encoding: Encoding | None = None,
+    steps: bool = False,
+    **reading: Unpack[Reading],
 ) -> Formula:
     """Find a short formula of least depth or, for a machine that needs them, equations.
 
     Parameters
     ----------
     machine : machine, str or path
-        Anything that `machine` takes, whose inputs and outputs are bits or strings of bits.
-    form : {"sop", "pos"}, optional
-        Ask for a shortest sum of products, or a shortest product of sums.
+        Anything that `machine` takes. Without `flip_flops`, its inputs and outputs must be bits or
+        strings of bits.
+    form : {"sop", "pos", "nand", "nor"}, optional
+        Ask for a shortest sum of products or product of sums, or for those in NAND or NOR gates.
+    flip_flops : {"d", "t", "jk", "sr"}, optional
+        Ask for the equations of these flip-flops' inputs, and of the outputs.
+    encoding : {"binary", "gray", "one-hot"}, str or mapping, optional
+        The states' codes, by a rule or as in `"A=00,B=01"`. Alone, it asks for D flip-flops.
+    steps : bool, default False
+        Also list the prime implicants of each equation, and their chart.
     **reading
         The options of `machine`.
 
@@ -154,7 +205,9 @@ def formula(
     Raises
     ------
     MachineError
-        If no number of recent inputs and outputs fixes the machine's state.
+        If, without flip-flops, no number of recent inputs and outputs fixes the machine's state.
+    UsageError
+        If an option is unknown, or the encoding does not give each state a code of its own.
 
     Examples
     --------
@@ -162,10 +215,35 @@ def formula(
     '~u0 u1'
     >>> dmmkit.formula("AB + A'C + BC", form="sop").formula
     'A B + ~A C'
+    >>> dmmkit.formula("y = A; A+ = A ^ x", flip_flops="jk").formula
+    'JA = x; KA = x; y = A'
     """
-    if form not in (None, *FORM_TITLES):
-        raise UsageError(unknown("form", form, FORM_TITLES))
-    given = resolve.deterministic(machine, **reading)
+    if form not in (None, *BASIC_FORMS):
+        raise UsageError(unknown("form", form, BASIC_FORMS))
+    if flip_flops is not None or encoding is not None:
+        result = _of_flip_flops(resolve.machine(machine, **reading), flip_flops, encoding, form)
+    else:
+        result = _of_machine(
+            resolve.deterministic(machine, **reading), "sop" if steps and not form else form
+        )
+    if not steps:
+        return result
+    charts = (
+        prime_chart(name, *result.sources[name], each) for name, each in result.covers.items()
+    )
+    return replace(result, steps=tuple(charts))
+
+
+def _of_flip_flops(
+    given: Machine, kind: str | None, encoding: Encoding | None, form: Form | None
+) -> Formula:
+    needed = excitation(given, kind or "d", encoding)
+    gates = _of_combinational(needed.table, form)
+    circuit, note = needed.circuit(gates.expressions), "\n".join(needed.notes)
+    return replace(gates, function=circuit, codes=needed.codes, note=note, read_as=given.read_as)
+
+
+def _of_machine(given: Machine, form: Form | None) -> Formula:
     found = given.as_function() or given.as_circuit() or _logic_of(given)
     note, read_as = "", given.read_as
     if isinstance(found, MappingFunction):
@@ -196,12 +274,14 @@ def _logic_of(machine: Machine) -> MappingFunction | Circuit:
 def _of_function(function: MappingFunction, form: Form | None) -> Formula:
     covers = {"y": shortest_form(function, form)} if form else {}
     expression = covers["y"].expression() if form else _short(function)
+    taps = Signature(Signal("", delay) for delay in range(function.depth))
+    sources = {"y": (function, taps)}
     if function.has_dont_cares:
         function = MappingFunction.from_expression(expression, function.depth, function.start)
     function = function.with_window(function.order)
     if function.built is None:
-        return Formula(function, {"y": function.expression}, covers)
-    return Formula(replace(function, written=expression), {"y": expression}, covers)
+        return Formula(function, {"y": function.expression}, covers, sources)
+    return Formula(replace(function, written=expression), {"y": expression}, covers, sources)
 
 
 def _short(function: MappingFunction) -> Expression:
@@ -223,12 +303,14 @@ def _of_combinational(table: Circuit, form: Form | None) -> Formula:
             for name, cover in covers.items()
         },
     )
-    return Formula(shortest, shortest.outputs, covers)
+    signature = Signature.of_columns(table.inputs)
+    sources = {name: (each, signature) for name, each in table.functions.items()}
+    return Formula(shortest, shortest.outputs, covers, sources)
 
 
 def _of_circuit(circuit: Circuit, form: Form | None) -> Formula:
     """Shorten each equation by itself, as a function of the signals that it reads."""
-    expressions, covers = {}, {}
+    expressions, covers, sources = {}, {}, {}
     rank = {name: rank for rank, name in enumerate(alphabetical(circuit.depths))}
     for name, expression in circuit.definitions.items():
         signals = sorted(expression.signals, key=lambda signal: (rank[signal.name], signal.delay))
@@ -236,11 +318,11 @@ def _of_circuit(circuit: Circuit, form: Form | None) -> Formula:
         signature = Signature(signals[::-1] if form else signals)
         function = MappingFunction.from_expression(signature.as_taps(expression))
         if form:
-            covers[name] = shortest_form(function, form)
+            covers[name], sources[name] = shortest_form(function, form), (function, signature)
         expressions[name] = signature.named(covers[name].expression() if form else _short(function))
     outputs, registers, wires = (
         {name: expressions[name] for name in part}
         for part in (circuit.outputs, circuit.registers, circuit.wires)
     )
     shorter = Circuit(outputs, registers, circuit.inputs, circuit.ones, wires)
-    return Formula(shorter, expressions, covers)
+    return Formula(shorter, expressions, covers, sources)

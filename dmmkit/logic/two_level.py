@@ -4,9 +4,11 @@ This is the Quine–McCluskey method on binary decision diagrams: list the prime
 essential ones, and choose a least cover of what they leave. A product of sums is found by covering
 the function's zeros. The problem is NP-hard, so at a limit the result is a cover from which no term
 can be dropped, and it is marked as not exact. A term is written as a *cube*, such as `1-0`: the
-value that it needs of each variable, or a dash for either.
+value that it needs of each variable, or a dash for either. By De Morgan's laws, a sum of products
+is also two levels of NAND gates, and a product of sums two levels of NOR gates.
 """
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from dmmkit import limits
@@ -19,7 +21,9 @@ from dmmkit.logic.primes import Product
 from dmmkit.logic.shorten import sum_of_products
 from dmmkit.logic.syntax.expression import Expression, joined, literal
 
-Form = Literal["sop", "pos"]
+Form = Literal["sop", "pos", "nand", "nor"]
+BASIC_FORMS: dict[Form, Form] = {"sop": "sop", "pos": "pos", "nand": "sop", "nor": "pos"}
+"""For each form, the one that has the same terms."""
 FORM_TITLES: dict[Form, str] = {"sop": "sum of products", "pos": "product of sums"}
 # The exact method gets only this share of the limit on work, as there is a cover to fall back on.
 _CHART_SHARE = 1 / 4
@@ -29,7 +33,7 @@ _READING_ORDER = str.maketrans("10-", "abc")
 
 class TwoLevel(NamedTuple):
     cubes: tuple[str, ...]
-    """The cubes that cover the function's ones or, for `pos`, its zeros. Variable 0 comes last."""
+    """The cubes that cover the function's ones or, for sums, its zeros. Variable 0 comes last."""
     exact: bool
     """Whether it is proved that no other is shorter."""
     form: Form = "sop"
@@ -42,8 +46,13 @@ class TwoLevel(NamedTuple):
     def literals(self) -> int:
         return sum(len(cube) - cube.count("-") for cube in self.cubes)
 
+    @property
+    def title(self) -> str:
+        return FORM_TITLES.get(self.form, f"two-level {self.form.upper()} form")
+
     def expression(self) -> Expression:
-        is_sum = self.form == "sop"
+        is_sum = BASIC_FORMS[self.form] == "sop"
+        inner: Literal["and", "or"] = "and" if is_sum else "or"
 
         def term(cube: str) -> Expression:
             factors = (
@@ -51,9 +60,15 @@ class TwoLevel(NamedTuple):
                 for place, digit in enumerate(cube)
                 if digit != "-"
             )
-            return joined("and" if is_sum else "or", factors)
+            return joined(inner, factors)
 
-        return joined("or" if is_sum else "and", map(term, self.cubes))
+        def negated(each: Expression) -> Expression:
+            return each.operands[0] if each.operator == "not" else Expression("not", (each,))
+
+        terms = list(map(term, self.cubes))
+        if self.form in FORM_TITLES or self.literals < 2:
+            return joined("or" if is_sum else "and", terms)
+        return Expression("not", (joined(inner, map(negated, terms)),))
 
 
 def terms_in(expression: Expression, form: Form) -> int | None:
@@ -71,7 +86,7 @@ def terms_in(expression: Expression, form: Form) -> int | None:
 
 @bdd.limited()
 def shortest_form(function: MappingFunction, form: Form = "sop") -> TwoLevel:
-    ones = function.root if form == "sop" else ~function.root
+    ones = function.root if BASIC_FORMS[form] == "sop" else ~function.root
     return shortest_cover(ones, function.dont_care, function.depth)._replace(form=form)
 
 
@@ -85,8 +100,18 @@ def shortest_cover(ones: Bdd, free: Bdd | None, width: int) -> TwoLevel:
         products, exact = _from_primes(lower, upper)
     except LimitError:
         products, exact = _irredundant(lower, upper), False
+    return TwoLevel(_cubes(products, width), exact)
+
+
+@bdd.limited()
+def prime_cubes(ones: Bdd, width: int) -> tuple[str, ...]:
+    """List all the prime implicants of a function of `width` variables."""
+    return _cubes(primes.prime_implicants(ones, bdd.Work("Listing prime implicants")), width)
+
+
+def _cubes(products: Iterable[Product], width: int) -> tuple[str, ...]:
     cubes = (_cube(product, width) for product in products)
-    return TwoLevel(tuple(sorted(cubes, key=lambda cube: cube.translate(_READING_ORDER))), exact)
+    return tuple(sorted(cubes, key=lambda cube: cube.translate(_READING_ORDER)))
 
 
 def _from_primes(lower: Bdd, upper: Bdd) -> tuple[list[Product], bool]:

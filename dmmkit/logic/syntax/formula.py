@@ -7,7 +7,7 @@ such as `u3`.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import combinations
 from math import comb
@@ -46,9 +46,16 @@ class FormulaText:
     """A text's statements, and the names that they share.
 
     `names` are further words that are each one signal, such as the inputs of another machine.
+    `flip_flops` are registers that have no equation of their own.
     """
 
-    def __init__(self, text: str, taps: Taps | None = None, names: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        text: str,
+        taps: Taps | None = None,
+        names: Iterable[str] = (),
+        flip_flops: Collection[str] = (),
+    ) -> None:
         if not isinstance(text, str):
             raise FormulaError(f"A formula is text, not {type(text).__name__}.")
         self.text, self.taps = normalized(text), _delays(taps or {})
@@ -58,13 +65,13 @@ class FormulaText:
         self.inputs = tuple(dict.fromkeys(name for each in found for name in each.inputs))
         """The inputs that the text declares, if it declares any; and likewise the `outputs`."""
         self.outputs = tuple(dict.fromkeys(name for each in found for name in each.outputs))
-        self.registers = {each.name for each in self.equations if each.time == 1}
+        self.registers = {each.name for each in self.equations if each.time == 1} | {*flip_flops}
         defined = [each.name for each in self.equations if each.name]
-        if len(defined) == 1 and not self.equations[-1].time:
+        if len(defined) == 1 and not (self.equations[-1].time or flip_flops):
             # In a lone equation the head y0 is the present y, so that it can read y3.
             defined = [re.sub(r"(?<=\D)_?0$", "", defined[0])]
         self._first_defined = defined[0] if defined else ""
-        given = {*defined, *self.inputs, *self.taps, *self.other_names}
+        given = {*defined, *self.inputs, *self.taps, *self.other_names, *flip_flops}
         numbered = self._numbered_names(given if defined else {*given, "y"})
         self.names = Vocabulary(self.text, given | numbered, KINDS)
         self.names.guessed = bool(numbered)

@@ -7,14 +7,16 @@ else is a `Circuit`. A *tap* is a signal with a delay, such as `u3` or `y[k-3]`.
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from string import ascii_uppercase
 
 from dmmkit.automata.names import unused_name
 from dmmkit.errors import FormulaError, UsageError
 from dmmkit.logic import bdd
-from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.circuit import Circuit, names_text
 from dmmkit.logic.combinational import Combinational
+from dmmkit.logic.flip_flops import FlipFlop, named_by, shown_as_outputs
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.signals import Signal, Signature, alphabetical
 from dmmkit.logic.syntax.expression import Expression, leaf
@@ -83,7 +85,12 @@ def parse(
     if not taps:
         _refuse_look_alikes(source)
     equations = source.equations
-    if len(equations) != 1 or equations[0].time or source.outputs not in ((), (equations[0].name,)):
+    if flip_flops := _flip_flops(source):
+        source = FormulaText(text, taps, source.other_names, [each.name for each in flip_flops])
+        circuit = _circuit(source, flip_flops)
+    elif (
+        len(equations) != 1 or equations[0].time or source.outputs not in ((), (equations[0].name,))
+    ):
         circuit = _circuit(source)
     elif rows := rows_of(source.text, equations[0]):
         circuit = _combinational(source, {equations[0].name or "y": rows})
@@ -107,8 +114,34 @@ def parse(
             "Write its delays in the equations, as in a[k-2]."
         )
     circuit = circuit if start is None else circuit.starting_at(start)
-    circuit.was_ambiguous = source.names.guessed
+    circuit.was_ambiguous = source.names.guessed or bool(flip_flops)
+    if flip_flops:
+        driven = (f"{each.name} ({' and '.join(each.pins)})" for each in flip_flops)
+        said = f"with {names_text('flip-flop', list(driven))}"
+        circuit.read_as = circuit.reading.replace("a circuit", f"a circuit {said}", 1)
     return circuit
+
+
+def _flip_flops(source: FormulaText) -> list[FlipFlop]:
+    """Find the flip-flops that equations such as `JA = …; KA = …` drive.
+
+    A name that is defined, or is listed as an input, is no flip-flop. Nor are there any of one kind
+    unless the text reads one of them, or lists it as an output.
+    """
+    equations = [each for each in source.equations if each.name and not each.is_at_fixed_time]
+    taken = {*(each.name for each in equations), *source.inputs, *source.taps, *source.other_names}
+    pins = [each for each in equations if not (each.time or rows_of(source.text, each))]
+    found = named_by(dict.fromkeys(each.name for each in pins))
+    if not (found := [each for each in found if each.name not in taken]):
+        return []
+    names = [each.name for each in found]
+    trial = FormulaText(source.text, source.taps, source.other_names, names)
+    for equation in equations:
+        with suppress(FormulaError):  # It is reported when the equation is read in earnest.
+            trial.formula(equation)
+    used = {*source.outputs, *(name for name, _ in trial.places)}
+    kinds = {each.kind for each in found if each.name in used}
+    return [each for each in found if each.kind in kinds]
 
 
 def _refuse_look_alikes(source: FormulaText) -> None:
@@ -165,10 +198,10 @@ def _combinational(source: FormulaText, equations: dict[str, Expression | Rows])
     return Combinational(inputs, {name: function(each) for name, each in equations.items()})
 
 
-def _circuit(source: FormulaText) -> Circuit:
+def _circuit(source: FormulaText, flip_flops: Sequence[FlipFlop] = ()) -> Circuit:
     """Sort the equations into present values, registers and start values, and join them."""
     present: dict[str, Expression | Rows] = {}
-    registers: dict[str, Expression] = {}
+    registers = {each.name: each.next_value() for each in flip_flops}
     starts: list[Statement] = []
     for equation in source.equations:
         name = equation.name
@@ -204,7 +237,10 @@ def _circuit(source: FormulaText) -> Circuit:
         registers[register.name], formulas[name] = registers.pop(name), leaf(register)
         if Signal(name) in ones:
             ones[register] = ones.pop(Signal(name))
-    outputs = {name: formulas.pop(name) for name in source.outputs or list(formulas)}
+    pins = {pin for each in flip_flops for pin in each.pins}
+    seen = source.outputs or [name for name in formulas if name not in pins]
+    outputs = {name: formulas.pop(name) for name in seen}
+    outputs = outputs or shown_as_outputs(each.name for each in flip_flops)
     circuit = Circuit(outputs, registers, source.inputs or None, ones, wires=formulas)
     for signal in ones.keys() - circuit.ones:
         raise source.error(ones[signal].head, f"the circuit does not store {signal}.")

@@ -44,6 +44,8 @@ _PRIMED_TIME = rf"(?:_\{{|[\[(])\s*(?:[ktni]|{LETTER}\s*[-−–]\s*[0-9]+)\s*[\
 # The mathematical fonts of PDFs, and letters that have their bar built in.
 _COMPOSED = re.compile("[\U0001d400-\U0001d7ffĀāĒēḠḡĪīŌōŪūȲȳ]")
 _BRACED_NUMBER = re.compile(r"_\{\s*([0-9]+)\s*\}(?![0-9])")
+_BRACED_PIN = re.compile(r"\b([DTJKSR])_\{\s*([A-Z])_?([0-9]*)\s*\}")
+_DECLARED_BUS = re.compile(rf"({NAME})\[([0-9]{{1,3}}) ?(?:\.\.|:) ?([0-9]{{1,3}})\]")
 _OVERBAR = re.compile(rf"(?<={LETTER})[\u0304\u0305]([0-9]+|\[[0-9]+\]|\([0-9]+\)|)")
 _PRIME_BEFORE_INDEX = re.compile(
     rf"(?<=\w)(['’′]+)(_[0-9]+|_[ktni](?![a-z]{{2}})|{_PRIMED_TIME}|[₀-₉]+|[ₖₜₙ](?:₋[₀-₉]+)?)"
@@ -92,9 +94,22 @@ def normalized(text: str) -> str:
 
     text = _COMPOSED.sub(decomposed, text)
     text = _BRACED_NUMBER.sub(r"_\1", text)  # x_{1} becomes x_1.
+    text = _BRACED_PIN.sub(r"\1_\2\3", text)  # J_{A}, an input of the flip-flop A, becomes J_A.
+    for name in {bus[1] for bus in _DECLARED_BUS.finditer(text)}:  # Then S[1] is S1, and no delay.
+        text = re.sub(rf"(?<!\w){name}\[([0-9]+)\]", rf"{name}\1", text)
+    text = _DECLARED_BUS.sub(lambda bus: ", ".join(bus_bits(bus[0])), text)
     text = _OVERBAR.sub(r"\1'", text)  # x̄1 becomes x1'.
     text = _PRIME_BEFORE_INDEX.sub(r"\2\1", text)  # A'(t) becomes A(t)'.
     return _SUBSCRIPT_DIGITS.sub(decomposed, text)  # x₁ becomes x1.
+
+
+def bus_bits(text: str) -> list[str]:
+    """Name the bits of a bus: `S[1..0]` and `S[1:0]` are S1 and S0. Any other text has none."""
+    if (bus := _DECLARED_BUS.fullmatch(text)) is None:
+        return []
+    first, last = int(bus[2]), int(bus[3])
+    step = 1 if first < last else -1
+    return [f"{bus[1]}{bit}" for bit in range(first, last + step, step)]
 
 
 def statements(text: str) -> Iterator[Statement]:

@@ -1,0 +1,169 @@
+"""What the gates of a machine must compute if it is built of D, T, JK or SR flip-flops.
+
+Each state has a code, which the flip-flops hold. The result is a truth table over the flip-flops
+and the inputs, with a column for each flip-flop's pins (its inputs, such as J and K) and for each
+output. Unused codes and whatever the machine leaves open are don't-cares. A circuit keeps its own
+registers, and its states are not listed, unless the user asks for other codes.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from dmmkit import limits
+from dmmkit.automata.machine import Machine
+from dmmkit.errors import UsageError, unknown
+from dmmkit.formats.source import Unfit
+from dmmkit.formats.verilog.names import Scope
+from dmmkit.formats.verilog.ports import Port
+from dmmkit.logic import bdd
+from dmmkit.logic.bdd import Bdd
+from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.combinational import Combinational
+from dmmkit.logic.flip_flops import EXCITATION, FlipFlop, named_by, shown_as_outputs
+from dmmkit.logic.signals import Signal, Signature
+from dmmkit.logic.state_codes import Encoding, StateCodes
+from dmmkit.logic.syntax.expression import Expression
+
+Column = tuple[Bdd, Bdd]
+"""The rows in which a signal must be 0, and those in which it must be 1."""
+
+
+class Excitation(NamedTuple):
+    flip_flops: list[FlipFlop]
+    table: Combinational
+    """The pins and the outputs, as functions of the flip-flops and then the inputs."""
+    start: str
+    codes: dict[str, dict[str, str]]
+    """The bits of the `states`, and of any `inputs` and `outputs` that are not bits themselves."""
+    notes: list[str]
+
+    def circuit(self, equations: Mapping[str, Expression]) -> Circuit:
+        """Join the flip-flops to an equation for each column of the table."""
+        registers = {each.name: each.next_value() for each in self.flip_flops}
+        wires = {pin: equations[pin] for each in self.flip_flops for pin in each.pins}
+        outputs = {name: each for name, each in equations.items() if name not in wires}
+        ones = [Signal(name) for name, bit in zip(registers, self.start, strict=True) if bit == "1"]
+        inputs = self.table.inputs[len(registers) :]
+        return Circuit(outputs or shown_as_outputs(registers), registers, inputs, ones, wires)
+
+
+@bdd.limited()
+def excitation(machine: Machine, kind: str, encoding: Encoding | None = None) -> Excitation:
+    letters = re.sub("[- ]", "", str(kind).upper()).replace("RS", "SR")
+    if letters not in EXCITATION:
+        raise UsageError(unknown("kind of flip-flop", kind, [each.lower() for each in EXCITATION]))
+    if (function := machine.as_function()) is not None and not function.columns:
+        machine = machine if function.has_dont_cares else Circuit.from_function(function)
+    circuit = machine.as_circuit()
+    if (function and function.columns) or (circuit is not None and not circuit.stored):
+        raise UsageError("This function stores nothing, so it needs no flip-flops.")
+    if circuit is not None and encoding is None:
+        return _of_circuit(circuit, letters)
+    return _of_states(machine, letters, encoding)
+
+
+def _of_circuit(circuit: Circuit, kind: str) -> Excitation:
+    signature = Signature(reversed([*circuit.stored, *map(Signal, circuit.inputs)]))
+    values = list(map(signature.variable, reversed(signature.signals)))
+    width, constants = len(circuit.stored), map(bdd.constant, (False, True))
+    now, following = circuit.advance(values[:width], values[width:], *constants)
+    own = [str(signal).removesuffix("_reg") for signal in circuit.stored]
+    outputs = {
+        f"{name}_out" if name in own else name: (~root, root)
+        for name, root in zip(circuit.outputs, now, strict=True)
+    }
+    flip_flops = _flip_flops(kind, own, [*circuit.inputs, *outputs])
+    shown = shown_as_outputs(each.name for each in flip_flops)
+    if [*outputs] == [*shown] and now == values[:width]:
+        outputs = {}  # It is a counter, whose outputs need no equations.
+    table = _table(flip_flops, circuit.inputs, [(~root, root) for root in following], outputs)
+    held = [f"{new.name} holds {old}" for new, old in zip(flip_flops, own, strict=True)]
+    notes = [] if flip_flops[0].name == own[0] else [f"{', '.join(held)}."]
+    return Excitation(flip_flops, table, circuit.start, {}, notes)
+
+
+def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitation:
+    machine = given.listed()
+    limits.LISTED_ROWS.check(machine.edges.size, "The excitation table would have {} rows")
+    names = machine.names[: machine.counted_states]
+    if encoding is None:  # States that are named by bits keep those as their codes.
+        are_codes = len(set(map(len, names))) == 1 and not "".join(names).strip("01")
+        encoding = dict(zip(names, names, strict=True)) if are_codes else "binary"
+    codes = StateCodes(names, encoding)
+    try:
+        reads = Port.of_symbols("x", machine.symbols, Scope(), "")
+    except Unfit as error:
+        raise UsageError(f"A circuit {error}") from None
+    gives = Port.of_symbols("y", machine.output_alphabet, Scope(), "")
+    # A machine with one symbol only counts clock ticks.
+    n_inputs = 0 if len(machine.alphabet) == 1 and not given.input_names else reads.width
+    inputs = given.input_names or _numbered("x", n_inputs)
+    outputs = given.output_names or _numbered("y", 0 if machine.is_event_machine else gives.width)
+    limits.DEPTH.check(codes.width + n_inputs, "The excitation table would have {} inputs")
+    next_rows, output_rows = [], []
+    for state in range(len(names)):
+        for _, symbol, target, output in machine.all_moves(state):
+            rows = bdd.cube(codes[state] + reads.bits(symbol)[:n_inputs])
+            if isinstance(target, int) and target < len(names):
+                next_rows.append((rows, codes[target]))
+            if machine.outputs_on_transitions:
+                output_rows.append((rows, gives.bits(output)))
+        if outputs and not machine.outputs_on_transitions:
+            rows = bdd.cube(codes[state] + "-" * n_inputs)
+            output_rows.append((rows, gives.bits(machine.output(state))))
+    flip_flops = _flip_flops(kind, _numbered("Q", codes.width), [*inputs, *outputs])
+    columns = dict(zip(outputs, _columns(output_rows, len(outputs)), strict=True))
+    table = _table(flip_flops, inputs, _columns(next_rows, codes.width), columns)
+    coded = {
+        "states": ([each.name for each in flip_flops], {n: codes[s] for s, n in enumerate(names)}),
+        "inputs": (inputs, reads.codes),
+        "outputs": (outputs, gives.codes),
+    }
+    coded = {role: (wires, bits) for role, (wires, bits) in coded.items() if wires and bits}
+    notes = [
+        f"Codes of the {role}, as {' '.join(wires)}: {', '.join(map('='.join, bits.items()))}."
+        for role, (wires, bits) in coded.items()
+    ]
+    if outputs and not machine.outputs_on_transitions:
+        notes.append("The output is that of the present state, so it follows the clock's edge.")
+    listed = {role: bits for role, (_, bits) in coded.items()}
+    return Excitation(flip_flops, table, codes[machine.start], listed, notes)
+
+
+def _numbered(letter: str, count: int) -> list[str]:
+    return [letter] if count == 1 else [f"{letter}{bit}" for bit in reversed(range(count))]
+
+
+def _columns(table: Sequence[tuple[Bdd, str]], width: int) -> list[Column]:
+    """Turn sets of rows, each with its bits, into a column for each bit."""
+
+    def where(place: int, bit: str) -> Bdd:
+        return bdd.combine("or", (rows for rows, bits in table if bits[place] == bit))
+
+    return [(where(place, "0"), where(place, "1")) for place in range(width)]
+
+
+def _flip_flops(kind: str, wanted: Sequence[str], taken: Sequence[str]) -> list[FlipFlop]:
+    """Name the flip-flops so that their pins read back as theirs, and clash with no signal."""
+    for names in (wanted, *(_numbered(letter, len(wanted)) for letter in "QYZWV")):
+        pins = [letter + re.sub("^Q(?=[0-9])", "", name) for name in names for letter in kind]
+        found, used = named_by(dict.fromkeys(pins)), [*names, *pins, *taken]
+        if [each.name for each in found] == list(names) and len(set(used)) == len(used):
+            return found
+    raise UsageError("The machine's signals have taken all the usual names of flip-flops.")
+
+
+def _table(
+    flip_flops: Sequence[FlipFlop],
+    inputs: Sequence[str],
+    following: Sequence[Column],
+    outputs: Mapping[str, Column],
+) -> Combinational:
+    signals = [*(each.name for each in flip_flops), *inputs]
+    signature, columns = Signature.of_columns(signals), dict[str, Column]()
+    for each, next_value in zip(flip_flops, following, strict=True):
+        columns |= each.needs(signature.variable(Signal(each.name)), *next_value)
+    columns |= outputs
+    free = {name: ~(zeros | ones) for name, (zeros, ones) in columns.items()}
+    return Combinational.from_columns(signals, {n: ones for n, (_, ones) in columns.items()}, free)

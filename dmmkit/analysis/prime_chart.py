@@ -1,0 +1,107 @@
+"""The work behind a shortest two-level form: the prime implicants, and their chart.
+
+A *prime implicant* is a term that covers only rows which may be 1, and from which no literal can be
+dropped. The chart marks the rows that each covers. A prime is *essential* if it alone covers some
+row. For a product of sums, the same is done with the rows that are 0.
+"""
+
+from collections import Counter
+from itertools import product
+from typing import NamedTuple
+
+from dmmkit.errors import UsageError
+from dmmkit.logic import bdd
+from dmmkit.logic.function import MappingFunction
+from dmmkit.logic.signals import Signature
+from dmmkit.logic.two_level import BASIC_FORMS, TwoLevel, prime_cubes
+from dmmkit.support import phrases
+
+_MOST_INPUTS = 10  # The steps list rows one by one, and nobody follows more than a thousand.
+_MOST_COLUMNS = 32  # A wider chart would not fit a terminal, so each prime's rows are listed.
+
+
+class Prime(NamedTuple):
+    term: str
+    cube: str
+    rows: list[int]
+    """The rows that it covers, without the don't-cares."""
+    essential: bool
+    chosen: bool
+
+
+class PrimeChart(NamedTuple):
+    name: str
+    inputs: list[str]
+    value: int
+    """The value of the function on the rows to be covered."""
+    rows: list[int]
+    dont_cares: list[int]
+    primes: list[Prime]
+
+    def to_json(self) -> dict[str, object]:
+        return self._asdict() | {"primes": [each._asdict() for each in self.primes]}
+
+    def __str__(self) -> str:
+        if not self.rows:
+            return f"{self.name} need never be {self.value}, so there is nothing to cover."
+        noun = "implicant" if self.value else "implicate"
+        free = f" + d({','.join(map(str, self.dont_cares))})" if self.dont_cares else ""
+        listed = f"{'m' if self.value else 'M'}({','.join(map(str, self.rows))}){free}"
+        is_charted = len(self.rows) <= _MOST_COLUMNS
+        table = [["  prime", "cube", "", *(map(str, self.rows) if is_charted else ["rows"])]]
+        for each in self.primes:
+            role = "chosen" if each.chosen else ""
+            marks = ["×" if row in each.rows else "·" for row in self.rows]
+            marks = marks if is_charted else [",".join(map(str, each.rows))]
+            table.append([f"  {each.term}", each.cube, "essential" if each.essential else role])
+            table[-1] += marks
+        covered = {row for each in self.primes if each.essential for row in each.rows}
+        left = ", ".join(str(row) for row in self.rows if row not in covered)
+        return "\n".join([
+            f"{self.name}({', '.join(self.inputs)}) = {listed}",
+            f"It has {phrases.counted(len(self.primes), f'prime {noun}')}. One that alone covers a "
+            "row is essential.",
+            phrases.table(table),
+            f"The chosen primes cover the rows that no essential one does: {left}."
+            if left
+            else "The essential primes cover every row.",
+        ])  # fmt: skip
+
+
+def prime_chart(
+    name: str, function: MappingFunction, signature: Signature, cover: TwoLevel
+) -> PrimeChart:
+    """Chart a function whose variables the `signature` names, and mark its `cover`'s primes."""
+    width, form = function.depth, BASIC_FORMS[cover.form]
+    if width > _MOST_INPUTS:
+        raise UsageError(f"--steps charts up to {_MOST_INPUTS} inputs, and {name} has {width}.")
+
+    def rows_of(cube: str) -> list[int]:
+        digits = product(*(sign.replace("-", "01") for sign in cube))
+        return [int("0" + "".join(each), 2) for each in digits]
+
+    def listed(root: bdd.Bdd) -> list[int]:
+        table = MappingFunction.from_bdd(root, width).truth_table()
+        return [row for row, is_one in enumerate(table) if is_one]
+
+    free = function.dont_care or bdd.constant(False)
+    wanted = (function.root if form == "sop" else ~function.root) & ~free
+    rows = listed(wanted)
+    needed = set(rows)
+    covers = {
+        cube: [row for row in rows_of(cube) if row in needed]
+        for cube in prime_cubes(wanted | free, width)
+    }
+    times = Counter(row for each in covers.values() for row in each)
+    primes = [
+        Prime(
+            str(signature.named(TwoLevel((cube,), True, form).expression())),
+            cube,
+            covered,
+            essential=any(times[row] == 1 for row in covered),
+            chosen=cube in cover.cubes,
+        )
+        for cube, covered in covers.items()
+    ]
+    inputs = [str(each) if each.name else f"u{each.delay}" for each in reversed(signature.signals)]
+    return PrimeChart(name, inputs, int(form == "sop"), rows, listed(free), primes)

@@ -1,0 +1,80 @@
+"""D, T, JK and SR flip-flops: what each does, what it needs, and how equations name one.
+
+A flip-flop's *pins* are its inputs. The pins of the JK flip-flop A are called JA and KA, or J_A and
+K_A, and those of Q1 may also be called J1 and K1. A circuit holds a flip-flop as a wire for each
+pin, and a register whose equation is the *characteristic equation*, such as `JA ~A + ~KA A`.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from dmmkit.logic.bdd import Bdd
+from dmmkit.logic.signals import Signal
+from dmmkit.logic.syntax.expression import Expression, joined, leaf
+
+if TYPE_CHECKING:
+    from dmmkit.logic.circuit import Circuit
+
+# The excitation tables. For each pin, the value that it needs when the flip-flop goes from 0 to 0,
+# from 0 to 1, from 1 to 0, and from 1 to 1. A dash means that either value will do.
+EXCITATION = {"D": ("0101",), "T": ("0110",), "JK": ("01--", "--10"), "SR": ("010-", "-010")}
+_PIN = re.compile(r"([DTJS])(_?(?:[A-Za-z][0-9]*|[0-9]+)|)")
+
+
+class FlipFlop(NamedTuple):
+    kind: str
+    """`D`, `T`, `JK` or `SR`: a letter for each pin."""
+    name: str
+    pins: tuple[str, ...]
+
+    def next_value(self) -> Expression:
+        """Return the right side of its characteristic equation."""
+        held, first, last = Signal(self.name), leaf(Signal(self.pins[0])), Signal(self.pins[-1])
+        if self.kind == "D":
+            return first
+        if self.kind == "T":
+            return joined("xor", [first, leaf(held)])
+        becomes_one = joined("and", [first, leaf(held, False)]) if self.kind == "JK" else first
+        return joined("or", [becomes_one, joined("and", [leaf(last, False), leaf(held)])])
+
+    def needs(self, now: Bdd, to_zero: Bdd, to_one: Bdd) -> dict[str, tuple[Bdd, Bdd]]:
+        """Find where each pin must be 0, and where 1, from the flip-flop's value and its next."""
+        changes = [~now & to_zero, ~now & to_one, now & to_zero, now & to_one]
+
+        def where(column: str, bit: str) -> Bdd:
+            found = now & ~now
+            for change, needed in zip(changes, column, strict=True):
+                found = found | change if needed == bit else found
+            return found
+
+        columns = zip(self.pins, EXCITATION[self.kind], strict=True)
+        return {pin: (where(column, "0"), where(column, "1")) for pin, column in columns}
+
+
+def named_by(defined: Collection[str]) -> list[FlipFlop]:
+    """List the flip-flops whose pins are all among these names. No name is given two."""
+    found: dict[str, FlipFlop] = {}
+    for match in filter(None, map(_PIN.fullmatch, defined)):
+        kind, suffix = next(each for each in EXCITATION if each[0] == match[1]), match[2]
+        name, pins = suffix.lstrip("_"), tuple(letter + suffix for letter in kind)
+        # A lone D or T is too common as the name of an output to stand for a pin of Q.
+        if all(pin in defined for pin in pins) and (name or len(pins) > 1):
+            name = name if name[:1].isalpha() else f"Q{name}"
+            found.setdefault(name, FlipFlop(kind, name, pins))
+    return list(found.values())
+
+
+def of_circuit(circuit: "Circuit") -> dict[str, FlipFlop]:
+    """Find the registers that are flip-flops driven by wires, each under the register's name."""
+    found = {}
+    for each in named_by([wire for wire in circuit.wires if not circuit.depths[wire]]):
+        for register in (each.name, f"{each.name}_reg"):  # The second drives an output of its name.
+            if str(circuit.registers.get(register)) == str(each.next_value()):
+                found[register] = each
+    return found
+
+
+def shown_as_outputs(names: Iterable[str]) -> dict[str, Expression]:
+    """Make the outputs of a counter, which has none but its flip-flops."""
+    return {f"{name}_out": leaf(Signal(name)) for name in names}
