@@ -128,6 +128,16 @@ class Run(Fit, Displayable):
         return self.extraction.fidelity
 
     @property
+    def held_out_strings(self) -> int:
+        """How many training strings were held out from extraction, though not from training."""
+        return self.extraction.held_out_strings
+
+    @property
+    def held_out_agreement(self) -> float | None:
+        """The share of those strings on which the model and its machine agree."""
+        return self.extraction.held_out_agreement
+
+    @property
     def model_counterexample(self) -> Word | None:
         """A string on which the model and its machine differ, if one is known."""
         return self.extraction.model_counterexample

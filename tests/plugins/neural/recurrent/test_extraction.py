@@ -196,7 +196,7 @@ class Counter:
 def test_a_model_that_is_not_regular_ends_at_the_caps(method, is_honest):
     found = dmmkit.extract(Counter(), method=method, max_states=20, seconds=2)
     assert is_honest(Counter(), found) == "refuted"
-    assert found.learned_states <= 20 and "caps of 20 states and 2 seconds" in found.basis
+    assert found.learned_states <= 20 and "within 20 states and 2 seconds" in found.basis
 
 
 def test_bounds_that_are_not_numbers_prove_nothing():
