@@ -208,5 +208,6 @@ def _refusal(source: Source, failures: list[Failure], is_chosen: bool = False) -
     error = error or source.error("what does this table hold? It fits no layout that dmmkit knows.")
     return NoLayout(
         f"{error}\nA state table can be written like this:{_EXAMPLE}For another layout, add "
-        "--format truth-table or --format formula, or --format strings for a string on each line."
+        "--format truth-table or --format formula, or --format strings for a string on each line. "
+        "For a log, add --format log-lines, or name its columns with --case and --event."
     )
