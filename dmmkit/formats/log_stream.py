@@ -92,7 +92,7 @@ def _head(source: Source) -> Source:
 
 def _lines(source: Source, lines: sessions.SessionLines) -> Iterator[Log]:
     for block in _blocks(source, BLOCK_BYTES) if is_large(source) else [source]:
-        yield stated(lines.read(block.text), lines.description)
+        yield stated(lines.read(block), lines.description)
 
 
 def _rows(source: Source, head: Document) -> Log:

@@ -10,7 +10,7 @@ from dmmkit.formats import log_stream, source
 
 CASES = Path(__file__).parent / "cases"
 SESSIONS = [("open", "edit", "close"), ("open", "close"), ("open", "edit", "edit", "close")]
-EVENTS = "0 1 00 2 7 30 D X F T a b start out stop state input next output final no open".split()
+EVENTS = "0 1 00 2 7 30 D X F T a b start out stop state input next output final no open"
 
 
 def sessions(log):
@@ -37,7 +37,8 @@ def test_any_separator(read, name, sign):
 
 def test_padding_brackets_and_names(read):
     padded = "".join(",".join([*word, "", ""][:4]) + "\n" for word in SESSIONS)
-    assert sessions(read("a.csv", padded)) == SESSIONS
+    for title in ("", "sep=,\n", "Our sessions,,,\n,,,\n"):
+        assert sessions(read("a.csv", title + padded + ",,,\n")) == SESSIONS
     assert sessions(read("a.txt", "".join(f"{list(word)}\n" for word in SESSIONS))) == SESSIONS
     log = read("a.txt", "".join(f"blk_{n}: {' '.join(w)}\n" for n, w in enumerate(SESSIONS * 3)))
     assert sessions(log) == SESSIONS * 3 and log.cases[1] == "blk_1"
@@ -81,7 +82,7 @@ def test_a_bad_row_is_named(refusal, rows, cause):
 
 
 def random_log(rng, size):
-    events = rng.sample(EVENTS, 4)
+    events = rng.sample(EVENTS.split(), 4)
     return [tuple(rng.choices(events, k=rng.randint(1, 7))) for _ in range(size)]
 
 
@@ -110,7 +111,8 @@ def test_a_file_in_blocks_is_read_as_it_is_whole(read, refusal, monkeypatch):
     monkeypatch.setattr(log_stream, "_BLOCK_ROWS", 50)
     words = [*random_log(random.Random(1), 100), ("late", "late")]
     assert sessions(read("a.txt", "\n".join(map(" ".join, words)))) == words
-    assert sessions(read("a.csv", text := as_rows(words))) == words
+    text = as_rows(words)
+    assert sessions(read("a.csv", text)) == words
     line = text.count("\n") + 1
     assert f"line {line}: this row has 2 cells" in refusal("a.csv", text + "c1,open\nc1,a,3\n")
 

@@ -6,6 +6,7 @@ large file needs some 30 bytes for each event.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -105,7 +106,8 @@ def log_of(source: Source, columns: Columns, blocks: Iterable[Block]) -> Log:
             for text in (text for text in texts if not text.strip()):
                 line = lines[cells[columns[at]].index(text)]
                 raise source.error(f"this row has no {role}.", line)
-            known = [numbers[at].setdefault(text.strip(), len(numbers[at])) for text in texts]
+            names = (unicodedata.normalize("NFC", text.strip()) for text in texts)
+            known = [numbers[at].setdefault(name, len(numbers[at])) for name in names]
             codes[at].append(np.array(known, np.int32)[places])
         if columns.time is not None:
             clock.add(cells[columns.time], lines)
@@ -115,14 +117,14 @@ def log_of(source: Source, columns: Columns, blocks: Iterable[Block]) -> Log:
     order = np.argsort(cases, kind="stable") if columns.time is None else clock.order(cases, events)
     strings = Strings(events[order], offsets_of(np.bincount(cases)), numbers[1])
     log = Log(strings.over(alphabets.sorted_alphabet(numbers[1])), list(numbers[0]))
-    names = columns.titles
+    titles = columns.titles
     if not columns.has_header:
-        names = [f"column {at}" for at in range(len(names))]
-    by = "their rows" if columns.time is None else names[columns.time]
+        titles = [f"column {at}" for at in range(len(titles))]
+    by = "their rows" if columns.time is None else titles[columns.time]
     parts = [
-        f"a log of {names[columns.event]} for each {names[columns.case]}, in the order of {by}"
+        f"a log of {titles[columns.event]} for each {titles[columns.case]}, in the order of {by}"
     ]
-    others = unused([name for at, name in enumerate(names) if at not in columns[:3]])
+    others = unused([name for at, name in enumerate(titles) if at not in columns[:3]])
     return stated(log, f"{parts[0]}: {'; '.join([described(log), *others])}")
 
 

@@ -6,6 +6,7 @@ or like a table whose columns hold different things.
 """
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
@@ -29,6 +30,7 @@ _BRACKETS = re.compile(r"""(?m)^[ \t]*[\[(<⟨]|[\])>⟩][ \t]*$|"|(?<!\w)'|'(?!
 _DOCUMENT = re.compile(
     r"(?m)^(?:[%#]+ \w|```|-+> ?\w|→ ?\w)|\w \w+[.:]$|\A[,;]|^(?i:state)\b.*[ ,;].*[ ,;]"
 )
+_TITLE = re.compile(r"\s*(?:sep=.\n|.+\n[ \t,;]*\n)")
 _TABLE_SHARE = 0.6  # A table with a few broken rows still has this share of them at one length.
 _TELLING_LINES = 8  # Among fewer lines, each may well begin with an event that occurs only there.
 
@@ -40,10 +42,14 @@ class SessionLines:
     separator: str | None
     """None stands for blanks, and "" for one event in each character."""
     has_names: bool
+    title: str
+    """What stands above the first session."""
 
     @classmethod
     def of(cls, head: str, alphabet: alphabets.Alphabet | None = None) -> "SessionLines":
         """`alphabet` holds the events that a model knows, which settle what a lone word is."""
+        title = _title(head)
+        head = head.removeprefix(title)
         lines = [line.strip() for line in head.split("\n") if line.strip()]
         words = Counter(re.findall(r"""[^\s,;|"]+?(?=:?(?:[\s,;|"]|$))""", head))
         found = list(map(_NAME.fullmatch, lines))
@@ -54,19 +60,23 @@ class SessionLines:
         lines = _BRACKETS.sub("", "\n".join(lines)).split("\n")
         uses = {each: sum(each in line for line in lines) for each in _SEPARATORS}
         if uses[best := max(uses, key=uses.__getitem__)]:
-            return cls(best, has_names)
+            return cls(best, has_names, title)
         is_spaced = any(" " in line for line in lines)
         if alphabet is not None and not is_spaced:
-            return cls("" if alphabets.is_characters(alphabet) else "\t", has_names)
-        return cls(None if is_spaced else "", has_names)
+            return cls("" if alphabets.is_characters(alphabet) else "\t", has_names, title)
+        return cls(None if is_spaced else "", has_names, title)
 
-    def read(self, text: str, table: Table | None = None) -> Log:
-        """Cut lines into sessions. Given their `table`, refuse words that look damaged."""
-        lines, cases = [line for line in map(str.strip, text.split("\n")) if line], None
+    def read(self, source: Source) -> Log:
+        text = unicodedata.normalize("NFC", source.text.removeprefix(self.title))
+        blank = " \t" + (self.separator or "")  # A spreadsheet's blank row has its separators.
+        numbered = enumerate(text.split("\n"), 1 + self.title.count("\n"))
+        filled = {number: line.strip() for number, line in numbered if line.strip().strip(blank)}
+        lines, numbers, cases = list(filled.values()), list(filled), None
         if self.has_names:
             found = [_NAME.match(line + " ") or ("", line, "") for line in lines]
             cases, lines = [each[1] for each in found], [each[2].strip() for each in found]
         if self.separator == "":
+            table = Table(Grid(source, [], numbers), [], numbers)  # It names a damaged line.
             return Log(strings_of(Column("", lines), table), cases)
         if lines and any(sign in text for sign in "[(<⟨\"'"):
             lines = _BRACKETS.sub("", "\n".join(lines)).split("\n")
@@ -78,7 +88,19 @@ class SessionLines:
 
     @property
     def description(self) -> str:
-        return f"a log with a session on each line{', after its name' if self.has_names else ''}"
+        names = ", after its name" if self.has_names else ""
+        return f"a log with a session on each line{names}{', under a title' if self.title else ''}"
+
+
+def _title(head: str) -> str:
+    """Excel's line `sep=,`, or a first line that stands apart and shares no word with the rest."""
+    if not (found := _TITLE.match(head)):
+        return ""
+    rest = head[found.end() :].strip()
+    is_apart = "\n\n" not in rest and set(re.findall(r"\w+", found[0])).isdisjoint(
+        re.findall(r"\w+", rest)
+    )
+    return found[0] if is_apart and not set(found[0].strip()) <= set(rest) and "\n" in rest else ""
 
 
 def claim(document: Document) -> Claim | None:
@@ -91,12 +113,11 @@ def claim(document: Document) -> Claim | None:
 
 def read(document: Document) -> Log:
     source, lines = document.source, SessionLines.of(document.source.head)
-    if not source.is_log and (found := _DOCUMENT.search(source.head)):
+    if not source.is_log and (found := _DOCUMENT.search(source.head, len(lines.title))):
         line = source.head.count("\n", 0, found.start())
         text = shown(source.head.split("\n")[line])
         raise source.error(f"{text} is neither a row of a table nor a string.", line + 1)
-    numbers = [number for number, line in enumerate(source.text.split("\n"), 1) if line.strip()]
-    log = lines.read(source.text, Table(Grid(source, [], numbers), [], numbers))
+    log = lines.read(source)
     if lines.separator != "" and not source.is_log:
         _refuse_table(source, list(log.strings[:CLAIM_ROWS]), lines)
     return stated(log, f"{lines.description}: {described(log)}")
