@@ -10,34 +10,50 @@ from dataclasses import dataclass, field
 from dmmkit.analysis.expression_verdicts import check_expressions
 from dmmkit.analysis.memory import Definiteness
 from dmmkit.analysis.verdict import Verdict
+from dmmkit.automata.design import word_names
+from dmmkit.errors import LimitError
+from dmmkit.limits import count_text
+from dmmkit.logic import sequential
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.sequential import spaces
-from dmmkit.logic.sequential.census import Census, by_preference
+from dmmkit.logic.sequential.census import GROUPS_NAMED, Census, by_preference
 from dmmkit.logic.signals import Signal
 from dmmkit.support.phrases import counted
 
 _NAMES_SHOWN = 16  # A longer list of registers would run past a line or two, and is cut.
+_GROUPS_SHOWN = 4  # More lines of merging states would bury the rest. JSON has more.
 _BITS_SHOWN = 64  # A longer state would not fit on a line, and is given by its ones.
 
 
 def check_circuit(circuit: Circuit) -> Verdict:
     if circuit.functions:  # An expression has one state, so the question is about its length.
         return check_expressions(circuit)
-    census = spaces.census(circuit)
+    try:
+        census = spaces.census(circuit)
+    except LimitError as error:
+        census = sequential.invariants.partial_census(circuit, str(error))
     unreachable = None if census.reachable is None else circuit.n_states - census.reachable
+    group = census.groups[0] if census.groups else None
     return CircuitVerdict(
         machine=circuit,
         kind="circuit",
         states=circuit.n_states,
-        # A count is only ever missing for a circuit that is known to have unreachable states.
-        minimal=census.minimal == circuit.n_states,
+        minimal=_is_minimal(circuit, census),
         minimal_states=census.minimal,
-        witness=census.mergeable,
+        at_least=census.at_least,
+        witness=(circuit.name(group[0]), circuit.name(group[1])) if group else None,
         unreachable=unreachable,
-        definiteness=Definiteness(census.definite_order),
+        definiteness=None if census.at_least else Definiteness(census.definite_order),
         reason=census.reason,
         census=census,
     )
+
+
+def _is_minimal(circuit: Circuit, census: Census) -> bool | None:
+    """Without a count, a redundant bit or an unreachable state still shows that it is not."""
+    if census.at_least and not (census.spare or census.unreached_names):
+        return None
+    return census.minimal == circuit.n_states
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,13 +82,24 @@ class CircuitVerdict(Verdict):
     def _spare(self) -> list[Signal]:
         return [each for each in by_preference(self.machine.stored) if each in self.census.spare]
 
+    @property
+    def unreachable_names(self) -> dict[str, list[str]]:
+        """For each state register of a design, the named values that it is proved never to take."""
+        names: dict[str, list[str]] = {}
+        for register, value in self.census.unreached_names:
+            names.setdefault(register, []).append(value)
+        return names
+
     def to_json(self) -> dict[str, object]:
         return super().to_json() | {
             "registers": self.registers,
             "minimal_registers": self.minimal_registers,
             "spare_registers": self.spare_registers,
             "state_bits": [str(signal) for signal in self.machine.stored],
+            "reachable": self.census.reachable,
             "unreachable_example": self.census.unreached,
+            "unreachable_names": self.unreachable_names,
+            "merging": [list(map(self.machine.name, group)) for group in self.census.groups],
         }
 
     @property
@@ -86,18 +113,43 @@ class CircuitVerdict(Verdict):
             yield "`formula --form sop` gives its shortest equations."
             return
         yield from self._register_lines()
-        reachable, unreached = self.census.reachable, self.census.unreached
-        if reachable is None:
-            yield f"Some states cannot be reached. {self.reason}"
-        elif self.unreachable:
-            example = f" State {self._state(unreached)} is not among them." if unreached else ""
-            yield f"Only {counted(reachable, 'state')} can be reached.{example}"
-        if self.witness:
-            one, other = map(self._state, self.witness)
-            yield f"States {one} and {other} can merge: no input tells them apart."
-        if (self.witness or unreached) and self.registers <= _BITS_SHOWN:
+        yield from self._reach_lines()
+        for group in self.census.groups[:_GROUPS_SHOWN]:
+            *others, last = map(self._state, group[:GROUPS_NAMED])
+            if len(group) > GROUPS_NAMED:
+                others, last = [*others, last], "others"
+            yield f"States {', '.join(others)} and {last} can merge: no input tells them apart."
+        if len(self.census.groups) > _GROUPS_SHOWN:
+            yield "Other states can merge too."
+        shows_bits = self.witness or (self.unreachable and self.census.unreached)
+        if shows_bits and not self._has_names and self.registers <= _BITS_SHOWN:
             yield f"A state's bits are {_names(self.machine.stored)}."
         yield from self._memory_lines()
+
+    def _headline(self, detail: str, remark: str = "") -> str:
+        if self.minimal is None:
+            return f"Undecided: the state machine has {counted(self.states, 'state')}{detail}."
+        return super()._headline(detail, remark)
+
+    @property
+    def _has_names(self) -> bool:
+        """Whether its states are named by their registers' values, and not just by their bits."""
+        return self.machine.name(self.machine.start) != self.machine.start
+
+    def _reach_lines(self) -> Iterator[str]:
+        reachable, unreached = self.census.reachable, self.census.unreached
+        if self.at_least:
+            yield f"At least {count_text(self.at_least)} of its states are needed."
+            yield f"They could not be counted. {self.reason}"
+        elif reachable is None:
+            yield f"Some states cannot be reached. {self.reason}"
+        elif self.unreachable:
+            example = ""
+            if unreached and not self.unreachable_names:
+                example = f" State {self._state(unreached)} is not among them."
+            yield f"Only {counted(reachable, 'state')} can be reached.{example}"
+        for register, values in self.unreachable_names.items():
+            yield f"Register {register} never reaches {', '.join(values)}."
 
     def _register_lines(self) -> Iterator[str]:
         spare, fewest = self._spare, self.minimal_registers
@@ -114,6 +166,9 @@ class CircuitVerdict(Verdict):
             yield "No register can be spared, however the states are encoded."
 
     def _state(self, bits: str) -> str:
+        if self._has_names:
+            name = self.machine.name(bits)
+            return f"({name})" if " " in name else name
         if len(bits) <= _BITS_SHOWN:
             return bits
         ones = [signal for signal, bit in zip(self.machine.stored, bits, strict=True) if bit == "1"]
@@ -129,6 +184,7 @@ def _names(signals: Sequence[Signal]) -> str:
         else:
             runs.append([signal])
     parts = [f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs]
+    parts = word_names(parts)
     if len(parts) > _NAMES_SHOWN:
-        parts[_NAMES_SHOWN:] = ["…"]
+        parts[_NAMES_SHOWN:] = [f"… ({len(signals):,} in all)"]
     return ", ".join(parts)

@@ -11,20 +11,21 @@ from functools import cached_property
 from itertools import islice, repeat
 from typing import TYPE_CHECKING
 
-from dmmkit import automata, limits
+from dmmkit import automata, formats, limits
 from dmmkit.analysis import resolve
-from dmmkit.analysis.differences import Counts, differing_windows
+from dmmkit.analysis.differences import Counts, Unshortened, differing_windows
 from dmmkit.analysis.relation import Relation, relation
 from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Alphabet, Word
 from dmmkit.data.symbol_sets import Cube
-from dmmkit.errors import LimitError, SampleError
+from dmmkit.errors import LimitError, SampleError, UsageError
 from dmmkit.limits import count_text
-from dmmkit.support import numbers, phrases
+from dmmkit.support import files, numbers, phrases
 from dmmkit.support.notebook import Displayable
 
 if TYPE_CHECKING:
+    from dmmkit.formats.trace import Trace
     from dmmkit.logic.function import MappingFunction
 
 _LENGTHS_REPORTED = 8  # JSON gives this many lengths unasked, which is enough to show a trend.
@@ -48,7 +49,7 @@ class Comparison(Displayable):
     Attributes
     ----------
     counterexample : str, tuple of str or None
-        A shortest word on which both machines are specified, and differ.
+        A shortest word on which both machines are specified, and differ. See `is_shortest`.
     first, second : Machine
         The machines as they were compared, with their signals in one order.
     omitted_outputs : pair of sequences of str
@@ -81,6 +82,47 @@ class Comparison(Displayable):
     def equivalent(self) -> bool:
         """Whether the machines agree on every string on which both are specified."""
         return self.counterexample is None
+
+    @property
+    def is_shortest(self) -> bool:
+        """Whether no shorter word shows a difference. On large circuits that may not be known."""
+        return not isinstance(self.counterexample, Unshortened)
+
+    @cached_property
+    def _trace(self) -> "Trace | None":
+        first, second = self.first.as_circuit(), self.second.as_circuit()
+        if first is None or second is None or self.counterexample is None:
+            return None
+        if first.has_dont_cares or second.has_dont_cares:
+            return None
+        return formats.trace.Trace(first, second, self.counterexample)
+
+    @property
+    def _design_trace(self) -> "Trace | None":
+        """The trace, if a circuit came from a hardware file. Typed ones are shown a plain word."""
+        return self._trace if self.first.design or self.second.design else None
+
+    def save_trace(self, path: files.PathLike) -> None:
+        """Write the run on which two circuits differ, as a waveform or as a testbench.
+
+        Parameters
+        ----------
+        path : str or path
+            A `.vcd` file gets the inputs and both circuits' outputs. A `.v` or `.sv` file gets a
+            testbench for the first circuit's module, which the first passes and the second fails.
+
+        Raises
+        ------
+        UsageError
+            Unless the machines are circuits that differ and have no don't-cares.
+
+        Examples
+        --------
+        >>> dmmkit.compare("y = q; q+ = a", "y = q; q+ = a ^ q").save_trace("difference.vcd")
+        """
+        if self._trace is None:
+            raise UsageError("A trace needs two circuits that differ, without don't-cares.")
+        self._trace.save(path)
 
     @cached_property
     def relation(self) -> Relation | None:
@@ -178,6 +220,9 @@ class Comparison(Displayable):
             "alphabet": list(self.alphabet),
             "by_length": self.by_length,
         }
+        if trace := self._design_trace:
+            values |= {"is_shortest": self.is_shortest, "differing_outputs": trace.differing}
+            values["trace"] = trace.to_json()
         if self.differing_windows is not None:
             values["differing_windows"] = self.differing_windows.brief(max_literals=1000)
         remarks = {"read_as": self.read_as, "note": self.note}
@@ -203,11 +248,16 @@ class Comparison(Displayable):
 
     def _verdict(self) -> Iterator[str]:
         word, (one, other) = self.counterexample, self.titles
-        if word is not None:
+        if trace := self._design_trace:
+            known = "and in no earlier one" if self.is_shortest else "and perhaps in an earlier one"
+            yield f"They can differ in cycle {len(trace.word):,}, {known}:"
+            yield from trace.lines(self.titles)
+        elif word is not None:
             shown = phrases.word_text(word, _SYMBOLS_SHOWN)
             if len(word) > _SYMBOLS_SHOWN:
                 shown += ", which --json gives whole"
-            yield f"They differ. A shortest string that shows it is {shown}:"
+            string = "shortest string" if self.is_shortest else "string"
+            yield f"They differ. A {string} that shows it is {shown}:"
             yield f"  {one} {_answer(self.first, word)},"
             yield f"  {other} {_answer(self.second, word)}."
             if self.relation is not None:

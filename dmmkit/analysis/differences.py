@@ -12,7 +12,7 @@ from itertools import chain, count, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import dmmkit
-from dmmkit import automata, logic
+from dmmkit import analysis, automata, logic
 from dmmkit.analysis.minimize import open_windows, smallest, specification
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import BINARY, Word
@@ -27,6 +27,12 @@ if TYPE_CHECKING:
 # A function's machine is always built if it has no more states than this, which takes moments.
 _QUICKLY_BUILT = 2**16
 Counts = Callable[[float], Iterator[int]]
+
+
+class Unshortened(tuple[str, ...]):
+    """A word that shows a difference, where a limit ended the search for a shorter one."""
+
+    __slots__ = ()
 
 
 class Difference(NamedTuple):
@@ -90,8 +96,7 @@ def _beside_a_circuit(circuit: "Circuit", other: Machine) -> Difference:
 def _of_circuits(first: "Circuit", second: "Circuit") -> Difference:
     tables = [*first.functions.values()], [*second.functions.values()]
     if not (all(tables) and first.inputs and all(f.built is not None for f in chain(*tables))):
-        word = logic.sequential.equivalence.counterexample(first, second)
-        return Difference(word, partial(_circuit_counts, first, second))
+        return Difference(_word_of_gates(first, second), partial(_circuit_counts, first, second))
     # Two truth tables with BDDs need no gates, and may have no short equations.
     with logic.bdd.limited():
         each_output = filter(None, map(differing_windows, *tables))
@@ -104,6 +109,19 @@ def _of_circuits(first: "Circuit", second: "Circuit") -> Difference:
     return Difference((row,) if width > 1 else row, counts)
 
 
+def _word_of_gates(first: "Circuit", second: "Circuit") -> Word | None:
+    checker = analysis.model_checker
+    symbols, is_shortest = logic.sequential.equivalence.counterexample(
+        first, second, checker.compare if checker.can_compare(first, second) else None
+    )
+    if symbols is None:
+        return None
+    word = tuple(symbols) if first.inputs else first.alphabet * len(symbols)
+    if not is_shortest:
+        return Unshortened(word)
+    return word if len(first.inputs) > 1 else "".join(word)
+
+
 def _table_counts(differing_rows: int, width: int, share: float) -> Iterator[int]:
     """Without memory every length is alike, so with a small share only length 1 is counted."""
     earlier_symbols = count() if share == 1 else [0]
@@ -111,6 +129,10 @@ def _table_counts(differing_rows: int, width: int, share: float) -> Iterator[int
 
 
 def _circuit_counts(first: "Circuit", second: "Circuit", share: float) -> Iterator[int]:
+    if share < 1 and (
+        first.design or second.design
+    ):  # Counting could take longer than the verdict.
+        return iter(())
     both = logic.sequential.miter.miter(first, second, share_outputs=False)
     counts = logic.sequential.symbolic.counts_of_ones(both, share)
     return counts if share == 1 or both.stored else islice(counts, 2)  # As for two tables.

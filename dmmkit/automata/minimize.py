@@ -117,13 +117,7 @@ def _has_many_gaps(machine: Automaton) -> bool:
 
 def _merged_table(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
     order, table, outputs = _reachable(machine)
-    classes, n_classes = hashing.numbered(_behaviour_hashes(table, outputs))
-    if n_classes < len(table):
-        stable, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)
-        if not stable:
-            classes, n_classes = _refined(table, outputs, classes)
-            _, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)
-        table, outputs = small_table, small_outputs
+    classes, table, outputs = _merged_rows(table, outputs)
     start = 0 if machine.has_start else None
     minimal = Automaton.unchecked(
         table, outputs, start, machine.alphabet, machine.kind, machine.output_alphabet
@@ -132,6 +126,24 @@ def _merged_table(machine: Automaton, with_classes: bool) -> tuple[Automaton, Ta
         classes, reachable = np.full(machine.n_states, UNREACHABLE, np.int32), classes
         classes[order] = reachable
     return used_outputs(minimal), classes
+
+
+def equivalence_classes(table: Table, outputs: Table) -> tuple[Table, int]:
+    """The class of each state of a table, reachable or not, and the number of classes."""
+    classes, merged, _ = _merged_rows(table, outputs)
+    return classes, len(merged)
+
+
+def _merged_rows(table: Table, outputs: Table) -> tuple[Table, Table, Table]:
+    """Each state's class, and the quotient's table and outputs."""
+    classes, n_classes = hashing.numbered(_behaviour_hashes(table, outputs))
+    if n_classes == len(table):
+        return classes, table, outputs
+    stable, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)
+    if not stable:
+        classes, n_classes = _refined(table, outputs, classes)
+        _, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)
+    return classes, small_table, small_outputs
 
 
 def _behaviour_hashes(table: Table, outputs: Table) -> Keys:

@@ -6,5 +6,6 @@ from . import (
     log_stream as log_stream,
     source as source,
     stating as stating,
+    trace as trace,
     workbook as workbook,
 )

@@ -219,10 +219,19 @@ class Circuit(Machine[str]):
 
     @cached_property
     def read_order(self) -> tuple[Signal, ...]:
-        """The inputs and stored bits in the order that gates read them, and then the unread."""
-        definitions, sources = self.definitions, (*self.stored, *map(Signal, self.inputs))
-        read = (s for name in (*self._order, *self.registers) for s in definitions[name].signals)
-        return tuple(dict.fromkeys([*filter(set(sources).__contains__, read), *sources]))
+        """The inputs and stored bits as a depth-first walk from the results meets them.
+
+        Signals that feed one gate are then neighbours, which keeps decision diagrams small.
+        """
+        netlist, sources = self.netlist, (*self.stored, *map(Signal, self.inputs))
+        reads = {node: (right, left) for (_, left, right), node in netlist.gates.items()}
+        met: dict[int, int] = {}
+        waiting = [*sorted(map(netlist.node_of.__getitem__, sources)), *netlist.results[::-1]]
+        while waiting:
+            if (node := waiting.pop()) not in met:
+                met[node] = len(met)
+                waiting += reads.get(node, ())
+        return tuple(sorted(sources, key=lambda signal: met[netlist.node_of[signal]]))
 
     def advance(
         self, state: Iterable[Value], inputs: Iterable[Value], zero: Value, one: Value

@@ -1,27 +1,31 @@
-"""Listing a circuit's states one by one, as a Mealy machine's table.
+"""Listing a circuit's states one by one, breadth first from the start, as a Mealy machine.
 
-`listed` searches breadth first from the start, and `every_state` tabulates all 2^bits states,
-reachable or not, with no search. Both simulate thousands of transitions at once: each is a *case*,
-which takes one bit of a long integer. `Bits` are arrays with a row for each signal and a column for
-each case. The cost is linear in the transitions listed.
+With few inputs the machine is a table. Thousands of transitions are simulated at once: each is a
+*case*, which takes one bit of a long integer. `Bits` are arrays with a row for each signal and a
+column for each case. With many inputs, the gates are evaluated in each state on binary decision
+diagrams (BDDs), whose paths are the *cubes*, such as `1-0`, that the edges read.
 """
 
-from collections.abc import Callable, Hashable, Sequence
-from itertools import product
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from dmmkit import limits
+from dmmkit.automata import cubes, sparse
 from dmmkit.automata.automaton import Automaton
-from dmmkit.data.symbol_sets import cube
-from dmmkit.logic.circuit import Circuit, bit_strings
-from dmmkit.logic.sequential.census import OUTPUTS_PER_CELL
+from dmmkit.automata.recode import with_output_alphabet
+from dmmkit.data.symbol_sets import Cube, cube
+from dmmkit.errors import LimitError
+from dmmkit.logic import bdd
+from dmmkit.logic.bdd import Bdd
+from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.signals import Signal
 from dmmkit.logic.simulation import (
     CASES_AT_ONCE,
     Bits,
     binary_digits,
     from_integers,
-    numbers_of,
     row_digits,
     to_integers,
 )
@@ -33,15 +37,89 @@ TRANSITION_COST = 4
 # Each round of the search counts as so many rows, or a long counter, which finds one state in
 # each round, would run far longer than the limit means to allow.
 _ROUND_COST = 128
+_WIDEST_TABLE = 8  # A machine of more inputs has cubes on its edges, unless they are too many.
+_CUBES_SHARE = 1 / 8  # Of the work allowed on BDDs, if a table can take over: a second or two.
 
 
 def listed(circuit: Circuit, classes: Classes | None = None) -> Automaton:
-    """List the reachable states, named by their bits. With `classes`, list one of each class."""
+    """List the reachable states by their names. With `classes`, list one of each class."""
+    classes = classes or column_keys
+    return as_cubes_or_table(circuit, classes, partial(_as_table, circuit, classes))
+
+
+def as_cubes_or_table(
+    circuit: Circuit, classes: Classes, as_table: Callable[[], Automaton]
+) -> Automaton:
+    if len(circuit.inputs) <= _WIDEST_TABLE:
+        return as_table()
+    table_may_fit = 1 << len(circuit.inputs) <= limits.ALPHABET.value
+    try:
+        return _as_cubes(circuit, classes, _CUBES_SHARE if table_may_fit else 1)
+    except LimitError:
+        if not table_may_fit:
+            raise
+    return as_table()
+
+
+@bdd.limited()
+def _as_cubes(circuit: Circuit, classes: Classes, share: float) -> Automaton:
+    work, width = bdd.Work("Listing the circuit's transitions", share), len(circuit.inputs)
+    zero, one = bdd.constant(False), bdd.constant(True)
+    inputs, n_outputs = list(map(bdd.tap, reversed(range(width)))), len(circuit.outputs)
+    states, number_of = [circuit.start], {classes(_columns([circuit.start]))[0]: 0}
+    rows: list[cubes.Row] = []
+    for source, state in enumerate(states):  # The list grows as the search finds states.
+        now, then = circuit.advance((one if b == "1" else zero for b in state), inputs, zero, one)
+        work.spend(len(circuit.netlist.gates))
+        regions = _regions(now + then, work)
+        targets = [bits[n_outputs:] for bits in regions]
+        merged: dict[tuple[int, str], Bdd] = {}
+        for bits, target, key in zip(regions, targets, classes(_columns(targets)), strict=True):
+            if number_of.setdefault(key, len(states)) == len(states):
+                states.append(target)
+            move = number_of[key], bits[:n_outputs]
+            merged[move] = merged.get(move, zero) | regions[bits]
+        rows += [(source, c, *move) for move, node in merged.items() for c in _paths(node, work)]
+    outputs = tuple(sorted({output for *_, output in rows if output}))
+    edges, _ = cubes.edges_of(rows, [Cube("-" * width)], outputs, mealy=True)
+    names = tuple(map(circuit.name, states))
+    return sparse.assembled("mealy", len(states), edges, np.empty(0, np.int32), outputs, 0, names)
+
+
+def _regions(functions: Sequence[Bdd], work: bdd.Work) -> dict[str, Bdd]:
+    """Part the inputs by the values of some functions, in the order of each part's least vector."""
+    regions = {"": bdd.constant(True)}
+    for function in functions:
+        work.spend(bdd.STEP * len(regions) // 4)
+        regions = {
+            values + digit: part
+            for values, region in regions.items()
+            for digit, part in (("0", bdd.without(region, function)), ("1", region & function))
+            if part.satisfiable()
+        }
+    width = 1 + max(map(bdd.top_delay, regions.values()))
+    return dict(sorted(regions.items(), key=lambda item: bdd.least_window(item[1], width)))
+
+
+def _paths(root: Bdd, work: bdd.Work) -> Iterator[cubes.Bits]:
+    """Yield the disjoint cubes on which a function is 1, each as its ones and the bits it reads."""
+    waiting = [(root, 0, 0)]
+    while waiting:
+        node, ones, cares = waiting.pop()
+        work.spend()
+        if (delay := bdd.top_delay(node)) != bdd.TERMINAL:
+            (low, high), bit = bdd.split(node, delay), 1 << delay
+            waiting += [(low, ones, cares | bit), (high, ones | bit, cares | bit)]
+        elif node.satisfiable():
+            yield ones, cares
+
+
+def _as_table(circuit: Circuit, classes: Classes) -> Automaton:
     n_symbols, width = len(circuit.alphabet), len(circuit.stored)
-    output_alphabet, classes = circuit.output_alphabet, classes or _as_bytes
+    code_of: dict[bytes, int] = {}
     symbols = binary_digits(np.arange(n_symbols, dtype=np.int32), len(circuit.inputs))
-    start = np.array(list(map(int, circuit.start)), np.uint8).reshape(width, 1)
-    states, number_of = _as_bytes(start), {classes(start)[0]: 0}
+    start = _columns([circuit.start])
+    states, number_of = column_keys(start), {classes(start)[0]: 0}
     table, outputs, done = [], [], 0
     while done < len(states):
         batch = states[done : done + max(1, CASES_AT_ONCE // n_symbols)]
@@ -51,14 +129,16 @@ def listed(circuit: Circuit, classes: Classes | None = None) -> Automaton:
         now, following = circuit.advance(present, inputs, 0, (1 << n_cases) - 1)
         targets = from_integers(following, n_cases)
         keys = classes(targets)
-        for key, state in zip(keys, _as_bytes(targets), strict=True):
+        for key, state in zip(keys, column_keys(targets), strict=True):
             if number_of.setdefault(key, len(states)) == len(states):
                 states.append(state)
         table.append(np.array([number_of[key] for key in keys], np.int32))
-        outputs.append(numbers_of(from_integers(now, n_cases)))
+        shown = column_keys(from_integers(now, n_cases))
+        outputs.append(np.array([code_of.setdefault(key, len(code_of)) for key in shown], np.int32))
         work = len(states) * n_symbols * (TRANSITION_COST + width // 64) + len(table) * _ROUND_COST
         limits.LISTED_ROWS.check(work, "The circuit has too many states to list")
-    return Automaton.unchecked(
+    output_alphabet = tuple(state_names(_from_bytes(list(code_of), len(circuit.outputs))))
+    found = Automaton.unchecked(
         np.concatenate(table).reshape(-1, n_symbols),
         np.concatenate(outputs).reshape(-1, n_symbols),
         alphabet=circuit.alphabet,
@@ -66,49 +146,17 @@ def listed(circuit: Circuit, classes: Classes | None = None) -> Automaton:
         output_alphabet=output_alphabet,
         names=tuple(map(circuit.name, state_names(_from_bytes(states, width)))),
     )
+    return with_output_alphabet(found, tuple(sorted(output_alphabet)))
 
 
-def every_state(circuit: Circuit) -> Automaton:
-    """Tabulate all the states. State `i` is the one whose bits spell `i` in binary.
-
-    If there are more than `OUTPUTS_PER_CELL` outputs, each symbol has several columns of them.
-    Such a table is good only for finding which states merge.
-    """
-    width, n_stored = min(len(circuit.outputs), OUTPUTS_PER_CELL), len(circuit.stored)
-    firsts = range(0, len(circuit.outputs), width)
-    table = np.empty(circuit.n_states * len(circuit.alphabet), np.int32)
-    outputs, n_cases = np.empty((len(table), len(firsts)), np.int32), min(len(table), CASES_AT_ONCE)
-    # A transition's number spells its state and symbol. In each block of cases, the high bits are
-    # constant and the low ones run through all their values.
-    one, n_low = (1 << n_cases) - 1, n_cases.bit_length() - 1
-    low = to_integers(binary_digits(np.arange(n_cases, dtype=np.int32), n_low))
-    for block, high in enumerate(product((0, one), repeat=n_stored + len(circuit.inputs) - n_low)):
-        values, rows = [*high, *low], slice(block * n_cases, (block + 1) * n_cases)
-        now, following = circuit.advance(values[:n_stored], values[n_stored:], 0, one)
-        table[rows] = numbers_of(from_integers(following, n_cases))
-        for column, first in enumerate(firsts):
-            outputs[rows, column] = numbers_of(from_integers(now[first : first + width], n_cases))
-    return Automaton.unchecked(
-        table.reshape(circuit.n_states, -1),
-        outputs.reshape(circuit.n_states, -1),
-        int("0" + circuit.start, 2),
-        circuit.alphabet,
-        "mealy",
-        bit_strings(width, "outputs"),
-    )
-
-
-def affine_classes(circuit: Circuit, n_classes: int) -> Classes:
-    """Key the states of a circuit of xors and nots by their outputs while the inputs stay 0."""
-    # Each step tells more classes apart until all are, so this many steps are enough.
-    steps = min(n_classes, len(circuit.stored))
+def linear_classes(circuit: Circuit, sums: Sequence[Sequence[Signal]]) -> Classes:
+    """Key states by the values of some sums of their bits."""
+    place = {bit: place for place, bit in enumerate(circuit.stored)}
+    rows = [[place[bit] for bit in each] for each in sums]
 
     def classes(states: Bits) -> list[bytes]:
-        state, n_cases, outputs = to_integers(states), states.shape[1], []
-        for _ in range(steps):
-            now, state = circuit.advance(state, [0] * len(circuit.inputs), 0, (1 << n_cases) - 1)
-            outputs += now
-        return _as_bytes(from_integers(outputs, n_cases))
+        values = [np.bitwise_xor.reduce(states[row]) for row in rows]
+        return column_keys(np.array(values, np.uint8).reshape(len(rows), states.shape[1]))
 
     return classes
 
@@ -136,7 +184,13 @@ def state_names(states: Bits) -> list[str]:
     return [digits[n * width : (n + 1) * width] for n in range(states.shape[1])]
 
 
-def _as_bytes(bits: Bits) -> list[bytes]:
+def _columns(names: Sequence[str]) -> Bits:
+    """The inverse of `state_names`."""
+    digits = np.frombuffer("".join(names).encode(), np.uint8)
+    return (digits.reshape(len(names), len(names[0])) - np.uint8(ord("0"))).T
+
+
+def column_keys(bits: Bits) -> list[bytes]:
     """Pack each column into bytes, which can be a dictionary's key."""
     if not len(bits):
         return [b""] * bits.shape[1]

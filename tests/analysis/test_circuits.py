@@ -60,12 +60,13 @@ def test_more_outputs_than_one_number_holds(monkeypatch):
     assert dmmkit.check(f"p+ = e; q+ = p e; r+ = q; {copies}").minimal_states == 3
 
 
-def test_what_cannot_be_listed_or_counted_is_refused(monkeypatch):
+def test_what_cannot_be_listed_is_refused_and_what_cannot_be_counted_is_undecided(monkeypatch):
     with pytest.raises(dmmkit.LimitError, match=r"2\^58 states"):
         dmmkit.minimize(SCRAMBLER)
     monkeypatch.setenv("DMMKIT_MAX_PAIR_NODES", "20000")
-    with pytest.raises(dmmkit.LimitError, match="PAIR_NODES"):
-        dmmkit.check("y[k] = u[k] ^ y[k-39] y[k-58]")
+    monkeypatch.setenv("DMMKIT_MAX_TRANSITIONS", "20000")
+    verdict = dmmkit.check("y[k] = u[k] ^ y[k-39] y[k-58]")
+    assert (verdict.minimal, verdict.exact) == (None, False) and "PAIR_NODES" in verdict.reason
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,9 @@ from . import (
     equations as equations,
     equivalence as equivalence,
     explicit as explicit,
+    invariants as invariants,
     miter as miter,
+    search as search,
     spaces as spaces,
     symbolic as symbolic,
 )

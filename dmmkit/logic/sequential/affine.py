@@ -15,7 +15,7 @@ The number of states is then 2^rank times the drift's period. A vector is a Pyth
 cost is about n² operations on vectors.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from math import ceil
 from operator import xor
@@ -27,9 +27,11 @@ from dmmkit import limits
 from dmmkit.errors import LimitError
 from dmmkit.logic import bdd
 from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.netlist import Value
 from dmmkit.logic.primes import members
 from dmmkit.logic.sequential.census import Census, by_preference
 from dmmkit.logic.sequential.period import period
+from dmmkit.logic.signals import Signal
 
 # The decision diagram of a parity has two nodes for each bit. A circuit whose diagrams need more
 # than this many in all is taken not to be affine.
@@ -45,7 +47,7 @@ class _Difference(NamedTuple):
     response: int
 
 
-class _Span:
+class Span:
     """A basis in echelon form, in which no two vectors have the same highest bit.
 
     Each vector has a tag of `tag_bits` low bits, which is added along with it but never reduced.
@@ -66,6 +68,31 @@ class _Span:
             vector ^= self.basis[top]
         return vector
 
+    @classmethod
+    def of(cls, vectors: Iterable[int]) -> "Span":
+        span = cls()
+        for vector in vectors:
+            span.add(vector)
+        return span
+
+    def holds(self, other: "Span") -> bool:
+        """Whether it holds all of another span. Neither has tags."""
+        if not other.basis.keys() <= self.basis.keys():
+            return False
+        for vector in reversed(other.basis.values()):
+            while (top := vector.bit_length()) in self.basis:
+                vector ^= self.basis[top]
+            if vector:
+                return False
+        return True
+
+    def meet(self, other: "Span") -> "Span":
+        """Return the vectors that two spans share, by Zassenhaus's method. Neither has tags."""
+        both = Span(max(self.basis))
+        for vector in self.basis.values():
+            both.add(vector, tag=vector)
+        return Span.of(filter(None, map(both.add, other.basis.values())))
+
 
 class Affine:
     """A circuit as matrices. A row has a bit for each of `bits`, then each input, then for 1."""
@@ -79,61 +106,85 @@ class Affine:
         shifts = [place + 1 < self.size and row == 2 << place for place, row in enumerate(rows)]
         self._shifted = sum(shift << place for place, shift in enumerate(shifts))
         self._rows = [(place, row) for place, row in enumerate(rows) if not shifts[place]]
+        self.output_rows, self.following, self._all_rows = outputs, following, rows
         self._outputs = list(enumerate(outputs))
         self.start = sum((bit in circuit.ones) << place for place, bit in enumerate(self.bits))
         self._inputs = [1 << (self.size + place) for place in range(self.n_inputs)]
-        self._constant = 1 << (self.size + self.n_inputs)
+        self.constant = 1 << (self.size + self.n_inputs)
 
     @classmethod
-    def of(cls, circuit: Circuit) -> "Affine | None":
-        """Find the matrices of a circuit, or return None if it is not affine."""
+    def of(cls, circuit: Circuit, fixed: Mapping[str, int]) -> "Affine | None":
+        """Find a circuit's matrices while some inputs are `fixed`, or None if it is not affine."""
         size = len(circuit.stored)
         n_columns = size + len(circuit.inputs)
         limits.REGISTERS.check(n_columns // 2, "The circuit has too many inputs and stored bits")
         column_of = {bit: column for column, bit in enumerate(by_preference(circuit.stored)[::-1])}
-        state, inputs = [column_of[bit] for bit in circuit.stored], range(size, n_columns)
+        state = [column_of[bit] for bit in circuit.stored]
+
+        def results(terms: Sequence[Value], zero: Value, one: Value) -> list[Value]:
+            given = zip(circuit.inputs, terms[size:n_columns], strict=True)
+            inputs = [(zero, one)[fixed[name]] if name in fixed else term for name, term in given]
+            outputs, following = circuit.advance([terms[c] for c in state], inputs, zero, one)
+            return outputs + following
+
         # One bit-parallel run tries every unit vector and, in the top bit, the zero vector.
         constant = 1 << n_columns
-        outputs, following = circuit.advance(
-            (1 << column for column in state),
-            (1 << column for column in inputs),
-            0,
-            2 * constant - 1,
-        )
-        rows = [row ^ (constant - 1) if row & constant else row for row in outputs + following]
+        values = results([1 << column for column in range(n_columns)], 0, 2 * constant - 1)
+        rows = [row ^ (constant - 1) if row & constant else row for row in values]
         # Decision diagrams say whether the rows hold for every other vector too.
         trial = bdd.scratch_manager(_TRIAL_NODES, n_columns)
         zero, one = trial.false(), trial.true()
         try:
             terms = [*map(trial.var, range(n_columns)), one]
-            now, then = circuit.advance([terms[c] for c in state], terms[size:-1], zero, one)
-            for node, row in zip(now + then, rows, strict=True):
-                if node != reduce(
-                    xor, (terms[c] for c in sorted(members(row), reverse=True)), zero
-                ):
+            for node, row in zip(results(terms, zero, one), rows, strict=True):
+                columns = sorted(members(row), reverse=True)
+                if node != reduce(xor, (terms[column] for column in columns), zero):
                     return None
         except DDMemoryError:
             return None
-        return cls(circuit, rows[: len(outputs)], rows[len(outputs) :])
+        return cls(circuit, rows[: len(circuit.outputs)], rows[len(circuit.outputs) :])
 
-    def _next(self, vector: int) -> int:
-        return (vector >> 1 & self._shifted) | _product(self._rows, vector)
+    def observers(self, maps: Sequence["Affine"]) -> list[int]:
+        """Find rows that span all that later outputs see of a state, under any of these maps."""
+        span, stored = Span(), (1 << self.size) - 1
+        waiting = [row & stored for each in maps for row in each.output_rows]
+        for row in waiting:  # The list grows as rows turn out to be new.
+            if span.add(row) is None:
+                read = list(members(row))
+                waiting += [reduce(xor, (m._all_rows[p] for p in read)) & stored for m in maps]
+        return list(span.basis.values())
 
-    def _name(self, state: int) -> str:
+    def observed_sums(self, maps: Sequence["Affine"] = ()) -> list[list[Signal]]:
+        """List the sums of stored bits that decide whether two states are equivalent."""
+        return [[self.bits[p] for p in members(row)] for row in self.observers(maps or [self])]
+
+    @property
+    def holds_its_state(self) -> bool:
+        return all(row == 1 << place for place, row in enumerate(self._all_rows))
+
+    @cached_property
+    def input_effects(self) -> list[int]:
+        """For each input, the difference that it makes to the next state."""
+        return list(map(self.next, self._inputs))
+
+    def next(self, vector: int) -> int:
+        return (vector >> 1 & self._shifted) | times(self._rows, vector)
+
+    def name(self, state: int) -> str:
         value_of = {bit: state >> place & 1 for place, bit in enumerate(self.bits)}
         return "".join(str(value_of[bit]) for bit in self.circuit.stored)
 
     @cached_property
     def _orbits(self) -> list[tuple[list[int], int]]:
         """For each input and then for the drift, n + 1 states of its orbit and 2n + 1 outputs."""
-        drift = self._next(self.start | self._constant) ^ self.start
+        drift = self.next(self.start | self.constant) ^ self.start
         orbits = []
-        for state in (*map(self._next, self._inputs), drift):
+        for state in (*self.input_effects, drift):
             states, response = [], 0
             for time in range(2 * self.size + 1):
                 states.append(state)
-                response |= _product(self._outputs, state) << (time * self.n_outputs)
-                if not (state := self._next(state)):
+                response |= times(self._outputs, state) << (time * self.n_outputs)
+                if not (state := self.next(state)):
                     break
             orbits.append(([*states, 0][: self.size + 1], response))
         return orbits
@@ -145,9 +196,9 @@ class Affine:
         for time, state in enumerate(states):
             yield _Difference(state, response >> (time * self.n_outputs) & mask)
 
-    def _controlled(self, part: _Part) -> tuple[_Span, list[int], list[_Difference]]:
+    def _controlled(self, part: _Part) -> tuple[Span, list[int], list[_Difference]]:
         """Return the span that inputs give this part, its rank after each step, and a basis."""
-        span, ranks, basis = _Span(self.size + 1), [0], []
+        span, ranks, basis = Span(self.size + 1), [0], []
         orbits = [self._along(place) for place in range(self.n_inputs)]
         while orbits:
             # Once a vector adds nothing to the span, no later one of its orbit does.
@@ -189,47 +240,52 @@ class Affine:
         except LimitError as error:
             reason = str(error)
         controlled = self._controlled("state")[2]
-        responses = self._responses_of_free_bits(controlled)
-        # The other bits follow from the free ones, so a state with one flipped cannot be reached.
-        fixed = next((place for place in range(self.size) if place not in responses), None)
+        unreached, spare = self.unneeded([*controlled, *self._along(_DRIFT)])
         memory = max(ceil(response.bit_length() / self.n_outputs) for _, response in self._orbits)
         return Census(
             reachable=reachable,
             minimal=minimal,
-            mergeable=self._mergeable(controlled),
-            unreached=None if fixed is None else self._name(self.start ^ 1 << fixed),
-            spare=frozenset(bit for place, bit in enumerate(self.bits) if not responses.get(place)),
+            groups=self._mergeable(controlled),
+            unreached=unreached,
+            spare=spare,
             definite_order=memory if memory <= self.size else None,
             reason=reason,
         )
 
-    def _mergeable(self, controlled: Sequence[_Difference]) -> tuple[str, str] | None:
+    def _mergeable(self, controlled: Sequence[_Difference]) -> tuple[tuple[str, str], ...]:
         """Find two reachable states whose difference is made by inputs and has no response."""
-        span = _Span(self.size)
+        span = Span(self.size)
         silent = next(filter(None, (span.add(d.response, tag=d.state) for d in controlled)), None)
         if silent is None:
-            return None
+            return ()
         state = self.start
         for _ in range(self.size):  # After this many steps the inputs can have made any difference.
-            state = self._next(state | self._constant)
-        return self._name(state), self._name(state ^ silent)
+            state = self.next(state | self.constant)
+        return ((self.name(state), self.name(state ^ silent)),)
 
-    def _responses_of_free_bits(self, controlled: Sequence[_Difference]) -> dict[int, int]:
-        """Choose bits that fix the others in every reachable state, and find each one's response.
+    def unneeded(
+        self, differences: Iterable[tuple[int, int]]
+    ) -> tuple[str | None, frozenset[Signal]]:
+        """Find an unreachable state and the spare bits, from reachable differences and responses.
 
-        They are the leading bits of the reachable differences, in reduced echelon form.
+        The leading bits of the differences, in reduced echelon form, are *free*: they fix the other
+        bits in every reachable state. Only a free bit that has a response is needed.
         """
         width = self.size * self.n_outputs
-        span = _Span(width)
-        for each in (*controlled, *self._along(_DRIFT)):
-            span.add(each.state, tag=each.response)
+        span = Span(width)
+        for state, response in differences:
+            span.add(state, tag=response)
         leading, reduced = 0, dict[int, int]()
         for top, vector in sorted(span.basis.items()):
             for place in members(vector >> width & leading):
                 vector ^= reduced[place]
             reduced[top - 1 - width] = vector
             leading |= 1 << (top - 1 - width)
-        return {place: vector & ((1 << width) - 1) for place, vector in reduced.items()}
+        needed = {self.bits[place] for place, vector in reduced.items() if vector % (1 << width)}
+        # A state with one of the fixed bits flipped cannot be reached.
+        fixed = next((place for place in range(self.size) if place not in reduced), None)
+        unreached = None if fixed is None else self.name(self.start ^ 1 << fixed)
+        return unreached, frozenset(self.bits) - needed
 
     def first_one(self) -> list[str] | None:
         """Find a shortest word on which some output is 1, or return None if there is none.
@@ -237,8 +293,8 @@ class Affine:
         By linearity it is enough to try all zeros, and a single 1 on each input followed by zeros.
         """
         found = []
-        for orbit, vector in enumerate([*self._inputs, self.start | self._constant]):
-            response = self._orbits[orbit][1] << self.n_outputs | _product(self._outputs, vector)
+        for orbit, vector in enumerate([*self._inputs, self.start | self.constant]):
+            response = self._orbits[orbit][1] << self.n_outputs | times(self._outputs, vector)
             if response:
                 symbol = "".join("01"[place == orbit] for place in range(self.n_inputs))
                 found.append((next(members(response)) // self.n_outputs, symbol))
@@ -248,6 +304,6 @@ class Affine:
         return [symbol, *["0" * self.n_inputs] * time]
 
 
-def _product(rows: Sequence[tuple[int, int]], vector: int) -> int:
+def times(rows: Sequence[tuple[int, int]], vector: int) -> int:
     """Multiply a vector by some rows of a matrix, each given with its position."""
     return sum(((row & vector).bit_count() & 1) << place for place, row in rows)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from dmmkit.logic.signals import Signal
 
-OUTPUTS_PER_CELL = 16
-"""The most output bits that a table of states keeps in one number, as it lists all their values."""
+GROUPS_NAMED = 8
+"""So many groups of equivalent states are named, and so many members of each."""
 
 
 class Census(NamedTuple):
@@ -18,8 +18,8 @@ class Census(NamedTuple):
     """The number of states that can be reached. A count is None if it could not be found."""
     minimal: int | None
     """The number of states of the minimal machine."""
-    mergeable: tuple[str, str] | None
-    """Two reachable states that are equivalent."""
+    groups: tuple[tuple[str, ...], ...]
+    """Some groups of reachable states that are equivalent, each perhaps only in part."""
     unreached: str | None
     """A state that cannot be reached."""
     spare: frozenset[Signal]
@@ -28,6 +28,10 @@ class Census(NamedTuple):
     """The number of recent inputs that fix the minimal machine's state, if some number does."""
     reason: str | None = None
     """Why a count is None."""
+    at_least: int | None = None
+    """If the states could not be counted, a number that the minimal machine is proved to need."""
+    unreached_names: tuple[tuple[str, str], ...] = ()
+    """Each state register of a design, with each named value that it is proved never to take."""
 
 
 def by_preference(stored: Sequence[Signal]) -> list[Signal]:

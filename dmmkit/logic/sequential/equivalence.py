@@ -5,59 +5,73 @@ theirs differ. These methods are tried in turn, the cheapest first:
 
 1. linear algebra, if the miter has only xors and nots;
 2. induction by a SAT solver, if the outputs and the registers of the same name agree in any state;
-3. a search of the reachable states on binary decision diagrams (BDDs);
-4. tables of every state, if both circuits are small enough;
-5. bounded model checking, which can find a difference but cannot prove that there is none.
+3. a short search of the reachable states on binary decision diagrams (BDDs);
+4. a model checker, if the caller has one. Circuits of many gates go to it before all else;
+5. a short search that lists the reachable states, a whole one on BDDs, and a whole listing;
+6. bounded model checking, which can find a difference but cannot prove that there is none.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
 from operator import or_
+from typing import NamedTuple
 
-from dmmkit import automata, limits, logic
-from dmmkit.data.alphabets import Word
+from dmmkit import limits
 from dmmkit.errors import LimitError
-from dmmkit.logic import bdd, satisfy
-from dmmkit.logic.circuit import TICK, Circuit
+from dmmkit.logic import bdd, satisfy, sequential
+from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.sequential.affine import Affine
 from dmmkit.logic.sequential.miter import miter
-from dmmkit.logic.sequential.spaces import TRIAL_SHARE, can_list
+from dmmkit.logic.sequential.spaces import TRIAL_SHARE
+from dmmkit.logic.sequential.switched import enables_of
 from dmmkit.logic.sequential.symbolic import Symbolic
 
 # Bounded model checking stops at this many gates, whose clauses take a few seconds to write.
 _UNROLLED_GATES = 2**19
+# On more gates than this, the first three methods tend to take longer than a model checker does.
+_FEW_GATES = 200
 
 
-def counterexample(first: Circuit, second: Circuit) -> Word | None:
-    """Find a shortest word that tells two circuits apart. Their ports are paired by position."""
-    symbols = _shortest(first, second)
-    if symbols is None:
-        return None
-    if len(first.inputs) > 1:
-        return tuple(symbols)
-    return "".join(symbol or TICK for symbol in symbols)
+class Finding(NamedTuple):
+    symbols: list[str] | None
+    """Each step's input bits in a word that shows a difference, or None if there is none."""
+    is_shortest: bool = True
 
 
-def _shortest(first: Circuit, second: Circuit) -> list[str] | None:
+def counterexample(
+    first: Circuit, second: Circuit, checker: Callable[[Circuit, Circuit], Finding] | None = None
+) -> Finding:
+    """Compare circuits whose ports are paired by position. A `checker` may raise `LimitError`."""
+    is_large = max(len(each.netlist.gates) for each in (first, second)) > _FEW_GATES
+    if checker and is_large and not enables_of(first) == enables_of(second) == []:
+        with suppress(LimitError):
+            return checker(first, second)
+        checker = None
     both = miter(first, second, share_outputs=True)
-    if affine := Affine.of(both):
-        return affine.first_one()
+    if enables_of(both) == [] and (affine := Affine.of(both, {})):
+        return Finding(affine.first_one())
     if _is_never_one(miter(first, second, share_outputs=True, share_registers=True)):
-        return None
-    listable = all(each.stored and can_list(each) for each in (first, second))
+        return Finding(None)
+    with suppress(LimitError), bdd.limited(limits.PAIR_NODES):
+        return Finding(Symbolic(both, TRIAL_SHARE).first_one())
+    if checker:
+        with suppress(LimitError):
+            return checker(first, second)
+    with suppress(LimitError):
+        return Finding(sequential.search.Search(both).first_one(TRIAL_SHARE))
     try:
         with bdd.limited(limits.PAIR_NODES):
-            return Symbolic(both, TRIAL_SHARE if listable else 1).first_one()
+            return Finding(Symbolic(both).first_one())
     except LimitError as error:
         refusal = error
-    if listable:
-        word = automata.separate.counterexample(*map(logic.listing.every_state, (first, second)))
-        return None if word is None else list(word)
+    with suppress(LimitError):
+        return Finding(sequential.search.Search(both).first_one())
     if (symbols := _unrolled(both)) is None:
         raise LimitError(
             f"No short word tells the circuits apart, but nothing is proved. {refusal}"
         )
-    return symbols
+    return Finding(symbols)
 
 
 def _is_never_one(circuit: Circuit) -> bool:

@@ -1,80 +1,217 @@
-"""Analysing a circuit by a table of all its states, when it has too little structure for more.
+"""Analysing the states that a search from the start has listed (see `search.py`).
 
-State `i` is the one whose stored bits spell `i` in binary. The table is minimized like any other
-machine's, which gives each state its *class*: its state in the minimal machine, or `UNREACHABLE`.
-Time and memory grow with 2^(stored bits + inputs).
+Each state has an edge for each *vector*, or setting, of its own *live* inputs. A table over all
+vectors could be far larger than those edges, so the states are grouped into *classes* by a table
+over a few. The classes are then tested on every edge. A vector that tells two members apart joins
+the table, and the states are grouped again. Each round costs one minimization.
 """
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 
+from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.definite import definite_order
-from dmmkit.automata.minimize import UNREACHABLE, first_members, minimize_with_classes
+from dmmkit.automata.edges import Table
+from dmmkit.automata.minimize import equivalence_classes, first_members
+from dmmkit.automata.recode import with_output_alphabet
 from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.listing import every_state
-from dmmkit.logic.sequential.census import Census, by_preference
+from dmmkit.logic.listing import state_names
+from dmmkit.logic.sequential.census import GROUPS_NAMED, Census, by_preference
+from dmmkit.logic.sequential.search import Search, Words, row_of, subsets
 from dmmkit.logic.signals import Signal
-from dmmkit.logic.simulation import Codes
+from dmmkit.logic.simulation import Bits
+from dmmkit.support import hashing
+from dmmkit.support.kernels import kernel
+
+# The first table has as many vectors as fit in this many cells. More cells take longer to minimize,
+# and leave fewer rounds to follow.
+_FIRST_CELLS = 2**19
+_FEWEST_VECTORS = 4
+_SAMPLE_GROWTH = 16  # Whether a bit is needed is asked of ever more states, so many times as many.
 
 
 class Explicit:
-    def __init__(self, circuit: Circuit) -> None:
-        self.circuit = circuit
+    def __init__(self, circuit: Circuit, search: Search) -> None:
+        self.circuit, self.search, self.size = circuit, search, len(search.states)
+
+    def _tables(self, vectors: Words, states: Table | None = None) -> tuple[Table, Table]:
+        """Tabulate targets and outputs' numbers on sorted vectors, for some states or for all."""
+        search, n_rows = self.search, self.size if states is None else len(states)
+        targets, codes, n_cells = search.targets, search.codes, n_rows * len(vectors)
+        if n_cells == search.bounds[self.size] == self.size << len(self.circuit.inputs):
+            return targets[:n_cells].reshape(n_rows, -1), codes[:n_cells].reshape(n_rows, -1)
+        limits.TRANSITIONS.check(n_cells, "The table of the circuit's states has {} transitions")
+        edges = np.empty((n_rows, len(vectors)), np.int32)
+        rows = slice(None) if states is None else states
+        _find_edges(search.live[rows], search.bounds[rows], vectors, edges)
+        return targets[edges], codes[edges]
 
     @cached_property
-    def _minimized(self) -> tuple[Automaton, Codes]:
-        return minimize_with_classes(every_state(self.circuit))
+    def _grouping(self) -> tuple[Table, Table, Words]:
+        """Each state's class, the first member of each class, and the vectors that found them."""
+        search, n_vectors = self.search, 1 << len(self.circuit.inputs)
+        n_chosen = min(n_vectors, max(_FEWEST_VECTORS, _FIRST_CELLS // self.size))
+        vectors = np.arange(n_chosen)
+        if n_chosen < n_vectors:
+            drawn = np.random.default_rng(0).integers(n_vectors, size=n_chosen - 2)
+            vectors = np.union1d(drawn, [0, n_vectors - 1])
+        while True:
+            classes, n_classes = equivalence_classes(*self._tables(vectors))
+            members = first_members(classes, n_classes)[:-1]
+            if len(vectors) == n_vectors:
+                return classes, members, vectors
+            edges = search.live, search.bounds, search.targets, search.codes
+            telling = _telling_vectors(*edges, classes, members)
+            found, counts = np.unique(telling[telling >= 0], return_counts=True)
+            if not len(found):
+                return classes, members, vectors
+            vectors = np.union1d(vectors, found[np.argsort(-counts)[: len(vectors)]])
 
-    @property
+    def minimal_size(self) -> int:
+        return len(self._grouping[1])
+
+    @cached_property
+    def _class_of(self) -> dict[str, int]:
+        bits = self.search.state_bits(range(self.size))
+        return dict(zip(bits, self._grouping[0].tolist(), strict=True))
+
+    def classes(self, states: Bits) -> list[int]:
+        return [self._class_of[name] for name in state_names(states)]
+
     def minimal(self) -> Automaton:
-        return self._minimized[0]
+        """Return the minimal machine as a table over all vectors."""
+        (classes, members, _), alphabet = self._grouping, self.circuit.alphabet
+        targets, codes = self._tables(np.arange(len(alphabet)), members)
+        outputs = tuple(self.search.output_bits())
+        # Every output occurs, and classes are numbered breadth first, so only outputs need sorting.
+        found = Automaton.unchecked(classes[targets], codes, 0, alphabet, "mealy", outputs)
+        return with_output_alphabet(found, tuple(sorted(outputs)))
+
+    def reaches(self, values: Mapping[Signal, str]) -> bool:
+        """Whether some reachable state gives these stored bits these values."""
+        mask = row_of("".join("01"[bit in values] for bit in self.circuit.stored))
+        wanted = row_of("".join(values.get(bit, "0") for bit in self.circuit.stored))
+        return bool((self.search.states & mask == wanted).all(axis=1).any())
 
     def census(self) -> Census:
-        minimal, classes = self._minimized
-        reached, mergeable = classes != UNREACHABLE, None
-        if (reachable := int(np.count_nonzero(reached))) > minimal.n_states:
-            # The witness is a state that is not the first of its class, with the one that is.
-            first = first_members(classes, minimal.n_states)[classes]
-            second = np.argmax(reached & (first != np.arange(len(classes), dtype=np.int32)))
-            mergeable = self._name(first[second]), self._name(second)
+        classes, members, _ = self._grouping
+        merged = np.flatnonzero(np.bincount(classes) > 1)[:GROUPS_NAMED]
+        groups = (np.flatnonzero(classes == each)[: GROUPS_NAMED + 1] for each in merged)
         return Census(
-            reachable=reachable,
-            minimal=minimal.n_states,
-            mergeable=mergeable,
-            unreached=None if reached.all() else self._name(reached.argmin()),
-            spare=self._spare(classes, minimal.n_states),
-            definite_order=definite_order(minimal) if _may_be_definite(minimal) else None,
+            reachable=self.size,
+            minimal=len(members),
+            groups=tuple(tuple(self.search.state_bits(group.tolist())) for group in groups),
+            unreached=self._unreached(),
+            spare=self._spare(),
+            definite_order=self._definite_order(),
         )
 
-    def _name(self, state: np.integer) -> str:
-        return f"{state:0{len(self.circuit.stored)}b}"
+    def _unreached(self) -> str | None:
+        """Find the least code that is not reached. With n states it is at most n."""
+        if self.size == self.circuit.n_states:
+            return None
+        states, is_reached = self.search.states, np.zeros(self.size + 1, bool)
+        low = states[:, 0]
+        is_reached[low[(low >= 0) & (low <= self.size) & ~states[:, 1:].any(axis=1)]] = True
+        return f"{is_reached.argmin():0{len(self.circuit.stored)}b}"
 
-    def _spare(self, classes: Codes, n_classes: int) -> frozenset[Signal]:
-        """Drop bits greedily. A bit can go if states that differ only in it share a class."""
-        kept = list(self.circuit.stored)
-        for signal in reversed(by_preference(self.circuit.stored)):
-            if len(classes) < 2 * n_classes:  # Fewer bits could not tell all the classes apart.
+    def _spare(self) -> frozenset[Signal]:
+        """Drop bits greedily, as long as the others fix each state's class."""
+        kept = set(self.circuit.stored)
+        for bit in reversed(by_preference(self.circuit.stored)):
+            if 1 << len(kept) < 2 * self.minimal_size():  # Fewer bits have too few values.
                 break
-            low, high = classes.reshape(1 << kept.index(signal), 2, -1).swapaxes(0, 1)
-            if ((low == high) | (low == UNREACHABLE) | (high == UNREACHABLE)).all():
-                classes = np.maximum(low, high).ravel()  # UNREACHABLE is below every class.
-                kept.remove(signal)
-        return frozenset(self.circuit.stored).difference(kept)
+            if self._fix_the_class(kept - {bit}):
+                kept.remove(bit)
+        return frozenset(self.circuit.stored) - kept
+
+    def _fix_the_class(self, bits: set[Signal]) -> bool:
+        """Whether states that agree on these bits share a class. The first few often say no."""
+        mask = row_of("".join("01"[bit in bits] for bit in self.circuit.stored))
+        classes, size = self._grouping[0], _SAMPLE_GROWTH
+        while True:
+            size = min(size * _SAMPLE_GROWTH, self.size)
+            rows = (self.search.states[:size] & mask).view(np.int32)
+            twins = hashing.first_equal_runs(rows.ravel(), np.arange(size + 1) * rows.shape[1])
+            if (classes[twins] != classes[:size]).any():
+                return False
+            if size == self.size:
+                return True
+
+    def _definite_order(self) -> int | None:
+        """A machine that is not definite on some vectors is not on all, so a few come first."""
+        classes, members, vectors = self._grouping
+
+        def order_on(vectors: Words) -> int | None:
+            table = classes[self._tables(vectors, members)[0]]
+            if not _may_be_definite(table):
+                return None
+            symbols = tuple(map(str, vectors))
+            return definite_order(Automaton.unchecked(table, members[:, None], alphabet=symbols))
+
+        order = order_on(vectors)
+        if order is None or len(members) == 1 or len(vectors) == 1 << len(self.circuit.inputs):
+            return order
+        # Two states act alike on every vector if they do on the vectors of their own edges.
+        masks = np.unique(self.search.live[members]).tolist()
+        return order_on(np.unique(np.concatenate(list(map(subsets, masks)))))
 
 
-def _may_be_definite(machine: Automaton) -> bool:
+def _may_be_definite(table: Table) -> bool:
     """Rule out, cheaply, most machines whose state is not fixed by their last few inputs.
 
     In a definite machine, each word leaves exactly one state where it is. Four words are tried.
     """
-    states = np.arange(machine.n_states, dtype=np.int32)
-    low, high = machine.transitions[:, 0], machine.transitions[:, -1]
+    states, low, high = np.arange(len(table), dtype=np.int32), table[:, 0], table[:, -1]
 
-    def fixes_one_state(targets: Codes) -> bool:
+    def fixes_one_state(targets: Table) -> bool:
         return np.count_nonzero(targets == states) == 1
 
     if not (fixes_one_state(low) and fixes_one_state(high)):
         return False
     return fixes_one_state(low[low]) and fixes_one_state(high[low])
+
+
+@kernel(forceinline=True, _nrt=False)
+def _edge(live: Words, bounds: Words, state: int, vector: int) -> int:
+    """The edge that a state takes on a vector. The live inputs' values spell its position."""
+    edge, weight, mask = bounds[state], 1, live[state]
+    while mask:
+        edge += weight * (vector & mask & -mask != 0)
+        weight, mask = 2 * weight, mask & (mask - 1)
+    return edge
+
+
+@kernel(interpret_small=True)
+def _find_edges(live: Words, bounds: Words, vectors: Words, edges: Table) -> None:
+    for state in range(len(edges)):
+        for column in range(len(vectors)):
+            edges[state, column] = _edge(live, bounds, state, vectors[column])
+
+
+@kernel(interpret_small=True)
+def _telling_vectors(
+    live: Words, bounds: Words, targets: Table, codes: Table, classes: Table, members: Table
+) -> Words:
+    """For each state, a vector on which it differs from its class's first member, or else -1.
+
+    It is enough to try the vectors of the edges of each of the two.
+    """
+    telling = np.full(len(classes), -1, np.int64)
+    for state in range(len(classes)):
+        first = np.int64(members[classes[state]])
+        for one, other in ((first, np.int64(state)), (np.int64(state), first)):
+            if first == state or telling[state] >= 0:
+                break
+            vector, shift = 0, bounds[other] - bounds[one]
+            for edge in range(bounds[one], bounds[one + 1]):
+                is_aligned = live[one] == live[other]
+                twin = edge + shift if is_aligned else _edge(live, bounds, other, vector)
+                if codes[edge] != codes[twin] or classes[targets[edge]] != classes[targets[twin]]:
+                    telling[state] = vector
+                    break
+                vector = (vector - live[one]) & live[one]
+    return telling

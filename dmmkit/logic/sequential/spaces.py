@@ -1,103 +1,122 @@
 """Choosing the cheapest exact method for a circuit's state space.
 
-A circuit of xors and nots goes to linear algebra, at any size. A small one gets a table of every
-state. Any other is tried on binary decision diagrams (BDDs), and if those grow too large it gets a
-table after all, provided that one fits. The result is a `Census`, which holds the counts of the
-reachable and the needed states, or else the minimal machine itself.
+A circuit that is affine, once a few enables are fixed, goes to linear algebra at any size. For any
+other, nothing tells beforehand whether it reaches few states, which suits a search from the start,
+or has small binary decision diagrams (BDDs). So each method gets a short trial, and then each gets
+its whole limit. The result is a `Census` of the states, or else the minimal machine itself.
 """
 
-from math import ceil
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import TYPE_CHECKING, TypeVar
 
 from dmmkit import automata, limits, logic
 from dmmkit.errors import LimitError
 from dmmkit.logic import bdd, sequential
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.sequential.affine import Affine
-from dmmkit.logic.sequential.census import OUTPUTS_PER_CELL, Census
+from dmmkit.logic.sequential.census import Census
+from dmmkit.logic.sequential.switched import Switched, linear_model
 from dmmkit.logic.sequential.symbolic import Symbolic
+from dmmkit.logic.signals import Signal
 
 if TYPE_CHECKING:
+    from typing import TypeAlias
+
     from dmmkit.automata.automaton import Automaton
-    from dmmkit.logic.listing import Classes
+    from dmmkit.logic.sequential.explicit import Explicit
+
+Method: "TypeAlias" = "Affine | Switched | Symbolic | Explicit"
+Answer = TypeVar("Answer")
 
 # A table of this many transitions is listed and minimized in a fraction of a second.
 _QUICK_TRANSITIONS = 2**21
-# About this many transitions of a table are handled in the time that finds one state's class.
-_TABLE_SPEED = 1024
 TRIAL_SHARE = 1 / 32
 """The share of its limits that a method gets if another can take over: about half a second."""
-
-
-def transitions(circuit: Circuit) -> int:
-    return circuit.n_states << len(circuit.inputs)
-
-
-def table_fits(circuit: Circuit) -> bool:
-    """Whether a table of every state is within the limits."""
-    cells_per_transition = 1 + ceil(len(circuit.outputs) / OUTPUTS_PER_CELL)  # 1 is the target.
-    cells = transitions(circuit) * cells_per_transition
-    return cells <= limits.TRANSITIONS.value and 1 << len(circuit.inputs) <= limits.ALPHABET.value
-
-
-def can_list(circuit: Circuit) -> bool:
-    """Whether that table fits and has one output for each transition, as a machine's must."""
-    return table_fits(circuit) and len(circuit.outputs) <= OUTPUTS_PER_CELL
+# In the search's trial, edges get a larger share than states. An edge to a known state is cheap,
+# and BDDs are seldom better at a few states with many edges.
+_TRIAL_EDGE_SHARE = 1 / 2
 
 
 def is_small(circuit: Circuit) -> bool:
-    return can_list(circuit) and transitions(circuit) <= _QUICK_TRANSITIONS
+    return circuit.n_states << len(circuit.inputs) <= _QUICK_TRANSITIONS
+
+
+def _methods(circuit: Circuit, try_linear: bool = True) -> Iterator[Callable[[], Method]]:
+    """Yield the ways to begin an analysis, in the order in which they should be tried."""
+    if try_linear and (model := linear_model(circuit)):
+        yield lambda: model
+    search = cache(lambda: sequential.search.Search(circuit))  # The trial's work is kept.
+
+    def searched(state_share: float = 1, edge_share: float = 1) -> "Explicit":
+        search().run(state_share, edge_share)
+        return sequential.explicit.Explicit(circuit, search())
+
+    trials: list[Callable[[], Method]] = [
+        partial(searched, TRIAL_SHARE, _TRIAL_EDGE_SHARE),
+        partial(Symbolic, circuit, TRIAL_SHARE),
+    ]
+    # Delay lines tend to reach all their codes, and to have small BDDs.
+    suits_bdds = any(circuit.depths.values()) and not is_small(circuit)
+    yield from reversed(trials) if suits_bdds else trials
+    yield searched
+    yield partial(Symbolic, circuit)
+
+
+def _answered(
+    methods: Iterator[Callable[[], Method]], question: Callable[[Method], Answer]
+) -> Answer:
+    """Put a question to each method until one answers it within its limits."""
+    reasons = []
+    for begin in methods:
+        try:
+            with bdd.limited(limits.PAIR_NODES):
+                return question(begin())
+        except LimitError as error:
+            reasons.append(str(error))
+    raise LimitError(" ".join(reasons[-2:]))
 
 
 def census(circuit: Circuit) -> Census:
+    """Count a circuit's states, or raise `LimitError` if no method can."""
+
+    def taken(method: Method) -> Census:
+        if isinstance(method, Affine | Switched):
+            return method.census()
+        unreached = (name for name, bits in named_values(circuit) if not method.reaches(bits))
+        return method.census()._replace(unreached_names=tuple(unreached))
+
     if not circuit.stored:
-        return Census(1, 1, None, None, frozenset(), 0)
-    if affine := Affine.of(circuit):
-        return affine.census()
-    found = None if is_small(circuit) else _on_bdds(circuit, table_fits(circuit))
-    return found[1] if found else sequential.explicit.Explicit(circuit).census()
+        return Census(1, 1, (), None, frozenset(), 0)
+    return _answered(_methods(circuit), taken)
 
 
-def _on_bdds(circuit: Circuit, as_trial: bool) -> tuple[Symbolic, Census] | None:
-    """Analyse a circuit on BDDs. A trial gets a share of the limits, and gives None on failure."""
-    try:
-        with bdd.limited(limits.PAIR_NODES):
-            symbolic = Symbolic(circuit, TRIAL_SHARE if as_trial else 1)
-            return symbolic, symbolic.census()
-    except LimitError as error:
-        if as_trial:
-            return None
-        raise LimitError(
-            f"The circuit is not linear, and its {limits.count_text(transitions(circuit))} "
-            f"transitions are too many to list. {error} To list them, raise "
-            f"{limits.TRANSITIONS.variable}."
-        ) from None
+def named_values(circuit: Circuit) -> Iterator[tuple[tuple[str, str], dict[Signal, str]]]:
+    """For each named value of a state register, yield the two names and the register's bits."""
+    for word in circuit.design.registers if circuit.design else ():
+        for code, name in word.values.items():
+            digits = f"{code:0{len(word.bits)}b}"
+            yield (word.name, name), dict(zip(map(Signal, word.bits), digits, strict=True))
 
 
 def minimal_automaton(circuit: Circuit) -> "Automaton":
-    """List the minimal machine, by way of one state of each class where that is quicker."""
+    """List the minimal machine, by way of one state of each class."""
+    listing = logic.listing
     if not circuit.stored:
         return automata.minimize.minimize(circuit.listed())
-    if is_small(circuit) or (classes := _classes(circuit)) is None:
-        return sequential.explicit.Explicit(circuit).minimal
-    with bdd.limited(limits.PAIR_NODES):
-        return automata.minimize.minimize(logic.listing.listed(circuit, classes))
-
-
-def _classes(circuit: Circuit) -> "Classes | None":
-    """Return a way to tell each state's class, or None if a table of every state is quicker."""
-    if affine := Affine.of(circuit):
-        size = affine.minimal_size()
-        classes = logic.listing.affine_classes(circuit, size)
-    elif found := _on_bdds(circuit, can_list(circuit)):
-        size, classes = found[0].minimal_size(), found[0].classes
-    else:
-        return None
-    edges = size << len(circuit.inputs)
-    if can_list(circuit):
-        return classes if edges * _TABLE_SPEED < transitions(circuit) else None
+    # For a small circuit, the search is quicker at listing than linear algebra is.
+    methods = _methods(circuit, try_linear=not is_small(circuit))
+    method, size = _answered(methods, lambda method: (method, method.minimal_size()))
+    if isinstance(method, sequential.explicit.Explicit):
+        return listing.as_cubes_or_table(circuit, method.classes, method.minimal).named(None)
     limits.LISTED_ROWS.check(
-        edges * logic.listing.TRANSITION_COST,
+        size * listing.TRANSITION_COST,
         f"The minimal machine has {limits.count_text(size)} states, too many to list",
     )
-    return classes
+    classes = (
+        method.classes
+        if isinstance(method, Symbolic)
+        else listing.linear_classes(circuit, method.observed_sums())
+    )
+    with bdd.limited(limits.PAIR_NODES):
+        return listing.listed(circuit, classes).named(None)

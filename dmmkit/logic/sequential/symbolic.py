@@ -11,7 +11,7 @@ pair.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import count
 from operator import and_, or_
@@ -117,6 +117,13 @@ class Symbolic:
     def _reached(self) -> Bdd:
         return deque(self._layers(), maxlen=1)[0][1]
 
+    def reaches(self, values: Mapping[Signal, str]) -> bool:
+        """Whether some reachable state gives these stored bits these values."""
+        bits = (
+            self.first[bit] if each == "1" else ~self.first[bit] for bit, each in values.items()
+        )
+        return (self._reached & self._all(bits)).satisfiable()
+
     @cached_property
     def _pairs(self) -> Bdd:
         """All the pairs of reachable states."""
@@ -165,16 +172,13 @@ class Symbolic:
         return self._count(self._reached) - self._count(self._merging.exists(self.second_variables))
 
     def census(self) -> Census:
-        merging, mergeable = self._merging, None
+        merging, groups = self._merging, []
         if merging.satisfiable():
-            mergeable = (
-                self._example(merging, self.stored, True),
-                self._example(merging, self.stored),
-            )
+            groups.append(tuple(self._example(merging, self.stored, s) for s in (True, False)))
         return Census(
             reachable=self._count(self._reached),
             minimal=self.minimal_size(),
-            mergeable=mergeable,
+            groups=tuple(groups),
             unreached=None if self._reached.valid() else self._example(~self._reached, self.stored),
             spare=self._spare(),
             definite_order=self._definite_order(),

@@ -14,12 +14,20 @@ from dmmkit.logic.sequential.affine import Affine
 from dmmkit.logic.sequential.explicit import Explicit
 from dmmkit.logic.sequential.miter import miter
 from dmmkit.logic.sequential.period import period
+from dmmkit.logic.sequential.search import Search
 from dmmkit.logic.sequential.symbolic import Symbolic, counts_of_ones
 
+
+def searched(circuit):
+    search = Search(circuit)
+    search.run()
+    return Explicit(circuit, search)
+
+
 METHODS = {
-    "affine": Affine.of,
+    "affine": lambda circuit: Affine.of(circuit, {}),
     "symbolic": lambda circuit: Symbolic(circuit, 1 / 32),
-    "explicit": Explicit,
+    "explicit": searched,
 }
 
 
@@ -38,12 +46,11 @@ def test_census(method):
         census = METHODS[method](circuit).census()
         assert (census.reachable, census.minimal) == (len(classes), len(set(classes.values())))
         assert census.definite_order == plain.definite_order()
-        if census.mergeable:
-            first, second = map(state, census.mergeable)
-            assert first != second and classes[first] == classes[second]
+        for group in census.groups:
+            assert len(set(group)) > 1 == len({classes[state(name)] for name in group})
         assert census.unreached is None or state(census.unreached) not in classes
         if method != "affine":  # Which may have no example where a part runs by itself.
-            assert bool(census.mergeable) == (census.minimal < census.reachable)
+            assert bool(census.groups) == (census.minimal < census.reachable)
             assert bool(census.unreached) == (census.reachable < circuit.n_states)
 
         def suffice(bits, classes=classes, plain=plain):
@@ -59,9 +66,9 @@ def test_census(method):
 
 
 def test_only_affine_circuits_are_taken_for_such():
-    assert Affine.of(dmmkit.parse("y[k] = u[k] y[k-1]' + u[k]' y[k-1]"))
+    assert Affine.of(dmmkit.parse("y[k] = u[k] y[k-1]' + u[k]' y[k-1]"), {})
     rare = " ".join(f"u[k-{n}]" for n in range(60))
-    assert Affine.of(dmmkit.parse(f"y[k] = y[k-1] ^ {rare}")) is None
+    assert Affine.of(dmmkit.parse(f"y[k] = y[k-1] ^ {rare}"), {}) is None
 
 
 @pytest.mark.parametrize("affine", [False, True])
@@ -70,15 +77,16 @@ def test_listing_one_state_of_each_class(affine):
         plain = random_circuit(random.Random(seed), affine)
         circuit, size = dmmkit.parse(plain.text), len(set(plain.classes().values()))
         if circuit.stored:
-            by_bdd = METHODS["symbolic"](circuit).classes
-            found = listing.listed(
-                circuit, listing.affine_classes(circuit, size) if affine else by_bdd
-            )
+            if affine:
+                classes = listing.linear_classes(circuit, Affine.of(circuit, {}).observed_sums())
+            else:
+                classes = METHODS["symbolic"](circuit).classes
+            found = listing.listed(circuit, classes)
             assert found.n_states == size
             assert minimize(found) == minimize(circuit.listed())
 
 
-@pytest.mark.parametrize("method", ["affine", "symbolic", "unrolled", "chosen"])
+@pytest.mark.parametrize("method", ["affine", "symbolic", "search", "unrolled", "chosen"])
 def test_shortest_counterexamples(method):
     outcomes = set()
     for seed in range(200):
@@ -90,10 +98,11 @@ def test_shortest_counterexamples(method):
         if method == "unrolled" and length is None:
             continue
         word = {
-            "affine": lambda: Affine.of(both).first_one(),  # noqa: B023
+            "affine": lambda: Affine.of(both, {}).first_one(),  # noqa: B023
+            "search": lambda: Search(both).first_one(),  # noqa: B023
             "symbolic": lambda: Symbolic(both, 1 / 32).first_one(),  # noqa: B023
             "unrolled": lambda: equivalence._unrolled(both),  # noqa: B023
-            "chosen": lambda: equivalence.counterexample(*pair),  # noqa: B023
+            "chosen": lambda: equivalence.counterexample(*pair).symbols,  # noqa: B023
         }[method]()
         assert (word and len(word)) == length
         assert word is None or first.run(word)[-1] != second.run(word)[-1]

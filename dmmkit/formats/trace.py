@@ -1,0 +1,98 @@
+"""A difference between two circuits, cycle by cycle in the names of their ports.
+
+It is written as a table, as a value change dump (VCD, IEEE 1364) for a waveform viewer, or as a
+Verilog testbench. The bits of a port such as `data[7:0]` are shown together, as one number.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from dmmkit.automata.design import words_of
+from dmmkit.errors import UsageError
+from dmmkit.formats.verilog.write import testbench_text
+from dmmkit.logic.circuit import Circuit
+from dmmkit.support import files, phrases
+
+Ports = dict[str, list[str]]
+"""For each port, its bits in each cycle."""
+_CYCLES_SHOWN = 16  # The table shows only the last cycles of a longer trace.
+_PERIOD = 10  # Of the clock in a VCD, in nanoseconds.
+
+
+class Trace:
+    """The run of two circuits, whose ports are in the same order, on one word."""
+
+    def __init__(self, first: Circuit, second: Circuit, word: Sequence[str]) -> None:
+        self.circuit, self.word = first, tuple(word)
+        self.inputs = self._ports(first.inputs, self.word)
+        self.first, self.second = (
+            self._ports(first.output_names, [str(output) for output in each.run(word)])
+            for each in (first, second)
+        )
+        self.differing = [name for name in self.first if self.first[name] != self.second[name]]
+
+    def _ports(self, bits: Sequence[str], symbols: Sequence[str]) -> Ports:
+        place, design = {bit: place for place, bit in enumerate(bits)}, self.circuit.design
+        return {
+            word.name: ["".join(symbol[place[bit]] for bit in word.bits) for symbol in symbols]
+            for word in (design.words if design else words_of)(bits)
+        }
+
+    def to_json(self) -> list[dict[str, dict[str, int]]]:
+        parts = {"inputs": self.inputs, "first": self.first, "second": self.second}
+        return [
+            {
+                key: {name: int(ports[name][cycle], 2) for name in ports}
+                for key, ports in parts.items()
+            }
+            for cycle in range(len(self.word))
+        ]
+
+    def lines(self, titles: tuple[str, str]) -> Iterator[str]:
+        """Yield a table with a column for each cycle, and a row for each port that matters."""
+        driven = {name: bits for name, bits in self.inputs.items() if "1" in "".join(bits)}
+        for name in self.differing:
+            driven[f"{name} of {titles[0]}"] = self.first[name]
+            driven[f"{name} of {titles[1]} "] = self.second[name]  # The titles may be the same.
+        cycles = range(len(self.word))[-_CYCLES_SHOWN:]
+        rows = [["", "cycle", *(str(cycle + 1) for cycle in cycles)]]
+        rows += [
+            ["", name, *(str(int(bits[c], 2)) for c in cycles)] for name, bits in driven.items()
+        ]
+        yield phrases.table(rows)
+        if self.inputs.keys() - driven.keys():
+            yield "The inputs that are not shown stay at 0."
+        if cycles.start:
+            yield "--json gives the earlier cycles."
+
+    def save(self, path: files.PathLike) -> None:
+        path = Path(path)
+        if path.suffix.lower() == ".vcd":
+            files.write(path, "\n".join([*self._dump(), ""]))
+        elif path.suffix.lower() in (".v", ".sv"):
+            files.write(path, testbench_text(self.circuit, path, self.word))
+        else:
+            raise UsageError(f"A trace goes to a .vcd, .v or .sv file, not to {path}.")
+
+    def _dump(self) -> Iterator[str]:
+        """Yield the lines of a VCD. The clock's active edge ends each cycle."""
+        design, signals = self.circuit.design, list[list[str]]()
+        clock = design.clock if design and design.clock else "clock"
+        active, idle = "10" if not design or design.on_rising_edge else "01"
+        yield "$timescale 1ns $end"
+        for scope, ports in ("inputs", self.inputs), ("first", self.first), ("second", self.second):
+            yield f"$scope module {scope} $end"
+            if ports is self.inputs:
+                yield f"$var wire 1 c {clock} $end"
+            for name, values in ports.items():
+                yield f"$var wire {len(values[0])} s{len(signals)} {'_'.join(name.split())} $end"
+                signals.append(values)
+            yield "$upscope $end"
+        yield "$enddefinitions $end"
+        for cycle in range(len(self.word)):
+            yield from (f"#{cycle * _PERIOD}", f"{active if cycle else idle}c")
+            for number, values in enumerate(signals):
+                if not cycle or values[cycle] != values[cycle - 1]:
+                    yield f"b{values[cycle]} s{number}"
+            yield from (f"#{cycle * _PERIOD + _PERIOD // 2}", f"{idle}c")
+        yield f"#{len(self.word) * _PERIOD}"

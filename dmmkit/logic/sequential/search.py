@@ -1,0 +1,319 @@
+"""A compiled breadth-first search of a circuit's states, from its start.
+
+Real controllers reach few of their codes, and in each state they read few of their inputs. So the
+search first finds each state's *live* inputs: those that still reach an output or a register once
+the state's bits are fixed. The state then gets an *edge* for each setting of its live inputs. A
+setting is a *vector*, a number with a bit for each input, in which the other inputs are 0.
+
+The gates are simulated on 64 *cases* at once, one in each bit of a word. Outside the gates, a state
+or an output is a *row* of words, which spells its bits as one binary number from the lowest word.
+The cost for each edge is one look-up in a hash table, and a 64th of a pass over the gates.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit import limits
+from dmmkit.errors import LimitError
+from dmmkit.logic.circuit import Circuit
+from dmmkit.support.hashing import END, Items, bucket_of, empty_table, link, mixed
+from dmmkit.support.kernels import kernel
+
+Words = NDArray[np.int64]
+Store = tuple[Words, Items, Items]
+"""Distinct rows in the order in which they were found, and the two arrays of their hash table."""
+
+_CASES = 64
+_MOST_INPUTS = 62  # A vector must fit in one word.
+_ALWAYS_LIVE = 2  # With so few inputs, trying every vector is cheaper than finding the live ones.
+_FIRST_ROOM = 2**16  # A circuit with far fewer transitions is searched without loading numba.
+# An edge counts once more against the limit for each so many gates, as the limit also bounds time.
+_GATES_PER_EDGE = 2048
+_WORD_COST = 4  # With its hash table, a word of a state takes the memory of so many edges.
+_AND, _OR, _XOR = range(3)
+# What the kernel keeps between its calls: how many states and outputs it has found, how many states
+# have their live inputs, how many edges are done, and the state and the vector of the next edge.
+_STATES, _OUTPUTS, _PREPARED, _EDGES, _SOURCE, _VECTOR = range(6)
+
+
+class Search:
+    """The states and edges found so far. State 0 is the start.
+
+    The edges of state `s` are those from `bounds[s]` to `bounds[s + 1]`, in the order of their
+    vectors. For each, `targets` has the number of a state, and `codes` the number of an output.
+    """
+
+    def __init__(self, circuit: Circuit) -> None:
+        if len(circuit.inputs) > _MOST_INPUTS:
+            raise LimitError(f"The search from the start takes at most {_MOST_INPUTS} inputs.")
+        netlist, width, n_outputs = circuit.netlist, len(circuit.stored), len(circuit.outputs)
+        kinds = {"and": _AND, "or": _OR, "xor": _XOR}
+        gates = [(kinds[gate], left, right) for gate, left, right in netlist.gates]
+        self._gates = np.array(gates, np.uint32).reshape(-1, 3)
+        sources, results = range(2, 2 + width + len(circuit.inputs)), netlist.results
+        ends = sources[:width], sources[width:], results[:n_outputs], results[n_outputs:]
+        self._ends = tuple(np.array(nodes[::-1], np.uint32) for nodes in ends)
+        self._width, self._n_outputs = width, n_outputs
+        room = min(circuit.n_states << len(circuit.inputs), _FIRST_ROOM) + _CASES
+        self._counts = np.array([1, 0, 0, 0, 0, 0])
+        self._states = _store(row_of(circuit.start)[None], room)
+        self._outputs = _store(row_of("0" * n_outputs)[None][:0], room)
+        self.live, self.bounds = np.empty(room, np.int64), np.zeros(room + 1, np.int64)
+        self.targets, self.codes = np.empty(room, np.int32), np.empty(room, np.int32)
+
+    @property
+    def states(self) -> Words:
+        return self._states[0][: self._counts[_STATES]]
+
+    def state_bits(self, states: Sequence[int]) -> list[str]:
+        return [bits_of(self.states[state], self._width) for state in states]
+
+    def output_bits(self) -> list[str]:
+        return [bits_of(row, self._n_outputs) for row in self._outputs[0][: self._counts[_OUTPUTS]]]
+
+    def run(self, state_share: float = 1, edge_share: float = 1) -> None:
+        """Search to the end, or raise `LimitError` at a share of the limits. It can be resumed."""
+        counts, edge_cost = self._counts, 1 + len(self._gates) // _GATES_PER_EDGE
+        while not _explore(
+            self._gates, self._ends, self._states, self._outputs,
+            self.live, self.bounds, self.targets, self.codes, counts,
+        ):  # fmt: skip
+            n_states, n_edges = len(self.states), int(self.bounds[counts[_PREPARED]])
+            outputs = self._outputs[0][: counts[_OUTPUTS]]
+            n_words = max(self.states.size, outputs.size)
+            if n_words * _WORD_COST > state_share * limits.TRANSITIONS.value:
+                raise limits.TRANSITIONS.error("The search from the start finds too many states")
+            if n_edges * edge_cost > edge_share * limits.TRANSITIONS.value:
+                raise limits.TRANSITIONS.error("The search from the start has too many transitions")
+            if n_states + _CASES > len(self.live):
+                self._states = _store(self.states, 2 * len(self.live))
+                self.live = _grown(self.live, 2 * len(self.live))
+                self.bounds = _grown(self.bounds, len(self.live) + 1)
+            if len(outputs) + _CASES > len(self._outputs[0]):
+                self._outputs = _store(outputs, 2 * len(self._outputs[0]))
+            if n_edges > len(self.targets):
+                self.targets = _grown(self.targets[: counts[_EDGES]], 2 * n_edges)
+                self.codes = _grown(self.codes[: counts[_EDGES]], 2 * n_edges)
+
+    def first_one(self, share: float = 1) -> list[str] | None:
+        """Find a shortest word on which some output is 1, or return None if there is none."""
+        try:
+            self.run(share, share)
+        except LimitError:
+            if not self._outputs[0][: self._counts[_OUTPUTS]].any():
+                raise
+        is_one = self._outputs[0][: self._counts[_OUTPUTS]].any(axis=1)
+        if not is_one.any():
+            return None
+        edge = int(is_one[self.codes[: self._counts[_EDGES]]].argmax())
+        # States are numbered as they are found, so the edge that finds one has a record target.
+        highest, word = np.maximum.accumulate(self.targets[:edge]), []
+        while True:
+            state = int(np.searchsorted(self.bounds[: self._counts[_PREPARED]], edge, "right")) - 1
+            vector = subsets(int(self.live[state]))[edge - self.bounds[state]]
+            word.append(bits_of(vector[None], len(self._ends[1])))
+            if not state:
+                return word[::-1]
+            edge = int(np.searchsorted(highest, np.int32(state)))
+
+
+def subsets(mask: int) -> Words:
+    """List in order the vectors whose ones are among those of a mask."""
+    vectors = np.zeros(1, np.int64)
+    while mask:
+        vectors, mask = np.append(vectors, vectors | mask & -mask), mask & (mask - 1)
+    return vectors
+
+
+def row_of(bits: str) -> Words:
+    n_words = max(1, -(-len(bits) // _CASES))
+    return np.frombuffer(int("0" + bits, 2).to_bytes(8 * n_words, "little"), "<i8")
+
+
+def bits_of(row: Words, width: int) -> str:
+    return f"{int.from_bytes(row.astype('<i8').tobytes(), 'little'):0{width}b}"[:width]
+
+
+def _grown(array: NDArray[np.integer], room: int) -> NDArray[np.integer]:
+    """Copy an array into a longer one. The rest of it takes no memory until it is written."""
+    longer = np.empty((room, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+def _store(rows: Words, room: int) -> Store:
+    first, following = empty_table(room)
+    _link_all(rows.copy(), first, following)
+    return _grown(rows, room), first, following
+
+
+@kernel(interpret_small=True)
+def _link_all(rows: Words, first: Items, following: Items) -> None:
+    columns = rows.T
+    for row in range(len(rows)):
+        link(first, following, _bucket(first, columns, row), row)
+
+
+@kernel(interpret_small=True)
+def _explore(
+    gates: Items, ends: tuple[Items, ...], states: Store, outputs: Store,
+    live: Words, bounds: Words, targets: Items, codes: Items, counts: Words,
+) -> bool:  # fmt: skip
+    """Go on with the search. Return True at its end, or False when an array needs more room.
+
+    `ends` has the nodes of the state, the inputs, the outputs and the next state, lowest bit first.
+    """
+    state_nodes, input_nodes, output_nodes, next_nodes = ends
+    n_nodes, rows = 2 + len(state_nodes) + len(input_nodes) + len(gates), states[0]
+    values, marks = np.zeros(n_nodes, np.int64), np.zeros((2, n_nodes), np.int64)
+    values[1] = -1
+    # These hold a row in each column, so that one word of all the cases lies together.
+    cases = np.zeros((rows.shape[1], _CASES), np.int64)
+    shown = np.zeros((outputs[0].shape[1], _CASES), np.int64)
+    vectors, buckets = np.zeros((1, _CASES), np.int64), np.zeros((2, _CASES), np.uint64)
+    n_states, n_outputs, prepared, edge, source, vector = counts
+    while True:
+        # Live inputs are found early, so that `bounds` soon shows if there are too many edges.
+        while n_states - prepared >= (1 if bounds[prepared] - edge < _CASES else _CASES):
+            n_cases = min(_CASES, n_states - prepared)
+            if len(input_nodes) > _ALWAYS_LIVE:
+                for case in range(n_cases):
+                    _copy_row(rows, prepared + case, cases, case)
+                _spread(cases, n_cases, state_nodes, values)
+                _find_live(gates, ends, values, marks[0], marks[1])
+                _gather(marks[1], input_nodes, n_cases, vectors)
+            for case in range(n_cases):
+                every_input = (1 << len(input_nodes)) - 1
+                mask = vectors[0, case] if len(input_nodes) > _ALWAYS_LIVE else every_input
+                live[prepared], n_edges = mask, 1
+                while mask and n_edges < 2**36:  # More would overflow, and are past any limit.
+                    mask, n_edges = mask & (mask - 1), 2 * n_edges
+                bounds[prepared + 1] = bounds[prepared] + n_edges
+                prepared += 1
+        n_cases = min(_CASES, bounds[prepared] - edge)
+        is_full = n_states + _CASES > len(rows) or n_outputs + _CASES > len(outputs[0])
+        if not n_cases or is_full or bounds[prepared] > len(targets):
+            counts[:] = n_states, n_outputs, prepared, edge, source, vector
+            return n_cases == 0
+        for case in range(n_cases):
+            _copy_row(rows, source, cases, case)
+            vectors[0, case] = vector
+            vector = (vector - live[source]) & live[source]  # The next subset, or 0 after the last.
+            source += int(vector == 0)
+        _spread(cases, n_cases, state_nodes, values)
+        _spread(vectors, n_cases, input_nodes, values)
+        _evaluate(gates, values)
+        _gather(values, next_nodes, n_cases, cases)
+        _gather(values, output_nodes, n_cases, shown)
+        n_states = _number(states, n_states, cases, n_cases, buckets, targets, edge)
+        n_outputs = _number(outputs, n_outputs, shown, n_cases, buckets, codes, edge)
+        edge += n_cases
+
+
+@kernel(forceinline=True, _nrt=False)
+def _copy_row(rows: Words, row: int, cases: Words, case: int) -> None:
+    for word in range(len(cases)):
+        cases[word, case] = rows[np.uint64(row), word]
+
+
+@kernel(forceinline=True, _nrt=False)
+def _spread(cases: Words, n_cases: int, nodes: Items, values: Words) -> None:
+    """Give each node its own bit of every case."""
+    for bit in range(len(nodes)):
+        value = np.int64(0)
+        for case in range(n_cases):
+            value |= (cases[bit >> 6, case] >> (bit & 63) & 1) << case
+        values[nodes[bit]] = value
+
+
+@kernel(forceinline=True, _nrt=False)
+def _gather(values: Words, nodes: Items, n_cases: int, cases: Words) -> None:
+    """The inverse of `_spread`."""
+    for word in range(len(cases)):
+        for case in range(n_cases):
+            cases[word, case] = 0
+    for bit in range(len(nodes)):
+        value = values[nodes[bit]]
+        for case in range(n_cases):
+            cases[bit >> 6, case] |= (value >> case & 1) << (bit & 63)
+
+
+@kernel(forceinline=True, _nrt=False)
+def _evaluate(gates: Items, values: Words) -> None:
+    first_gate = len(values) - len(gates)
+    for gate in range(len(gates)):
+        kind, left, right = np.int64(gates[gate, 0]), values[gates[gate, 1]], values[gates[gate, 2]]
+        # An or is the and joined with the xor. Masks choose, as a branch could not be predicted.
+        with_and, with_xor = (kind >> 1) - 1, -((kind + 1) >> 1)
+        values[np.uint64(first_gate + gate)] = left & right & with_and | (left ^ right) & with_xor
+
+
+@kernel(_nrt=False)
+def _find_live(
+    gates: Items, ends: tuple[Items, ...], values: Words, unknown: Words, is_read: Words
+) -> None:
+    """Mark in `is_read` the nodes that reach a result through gates that the state leaves open.
+
+    A gate is `unknown` if an operand is, unless the other operand is known and decides it alone.
+    """
+    _, input_nodes, output_nodes, next_nodes = ends
+    first_gate = len(values) - len(gates)
+    _evaluate(gates, values)
+    for node in input_nodes:
+        unknown[node] = -1
+    for gate in range(len(gates)):
+        kind, left, right = gates[gate, 0], gates[gate, 1], gates[gate, 2]
+        is_open = unknown[left] | unknown[right]
+        if kind != _XOR:
+            deciding = -1 if kind == _OR else 0
+            is_open &= unknown[left] | values[left] ^ deciding
+            is_open &= unknown[right] | values[right] ^ deciding
+        unknown[first_gate + gate] = is_open
+    for node in range(len(is_read)):
+        is_read[node] = 0
+    for nodes in (output_nodes, next_nodes):
+        for node in nodes:
+            is_read[node] = -1
+    for gate in range(len(gates) - 1, -1, -1):
+        passed = is_read[first_gate + gate] & unknown[first_gate + gate]
+        is_read[gates[gate, 1]] |= passed
+        is_read[gates[gate, 2]] |= passed
+
+
+@kernel(forceinline=True, _nrt=False)
+def _bucket(first: Items, cases: Words, case: int) -> np.uint64:
+    hashed = np.uint64(0)
+    for word in range(len(cases)):
+        hashed = mixed(hashed + np.uint64(cases[word, case]))
+    return bucket_of(first, mixed(hashed) >> np.uint64(1))
+
+
+@kernel(forceinline=True, _nrt=False)
+def _number(
+    store: Store, count: int, cases: Words, n_cases: int,
+    buckets: NDArray[np.uint64], numbers: Items, offset: int,
+) -> int:  # fmt: skip
+    """Write the cases' numbers from `offset` on, store the new rows, and return the new count."""
+    rows, first, following = store
+    # The second line only fetches a row. With no branch between them, the cache misses overlap.
+    for case in range(n_cases):
+        buckets[0, case] = _bucket(first, cases, case)
+        buckets[1, case] = np.uint64(rows[np.uint32(max(first[buckets[0, case]], 0)), 0])
+    for case in range(n_cases):
+        item = first[buckets[0, case]]
+        while item != END:
+            difference = 0
+            for word in range(len(cases)):
+                difference |= rows[np.uint32(item), word] ^ cases[word, case]
+            if not difference:
+                break
+            item = following[np.uint32(item)]
+        if item == END:
+            item, count = count, count + 1
+            for word in range(len(cases)):
+                rows[item, word] = cases[word, case]
+            link(first, following, buckets[0, case], item)
+        numbers[offset + case] = item
+    return count
