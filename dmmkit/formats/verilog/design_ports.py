@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from dmmkit.automata.design import Design, Word, words_of
 from dmmkit.automata.machine import Machine
-from dmmkit.formats.source import Unfit
 from dmmkit.formats.verilog.names import Scope, identifier
 from dmmkit.formats.verilog.ports import Interface, Port
 
@@ -69,8 +68,6 @@ class DesignInterface(Interface):
 
     def instance(self, bench: Interface) -> tuple[str, list[str]]:
         """The module's name, and its ports' connections to a testbench's signals."""
-        if not (self.design.resets or self.has_idle_clock):
-            raise Unfit("needs a reset for a testbench, and this design has none.")
         wires = {bit: f"1'b{value}" for bit, value in self.design.ties.items()}
         for names, port in zip(self.signals, (bench.inputs, bench.outputs), strict=True):
             wires |= zip(names, port.names, strict=True)

@@ -68,6 +68,9 @@ class Port:
 class Interface:
     """All that a module shows to the outside."""
 
+    has_idle_clock = False
+    """Whether the module has no registers, and so no port for a clock."""
+
     def __init__(self, module: str, inputs: Port, outputs: Port, scope: Scope) -> None:
         self.module, self.inputs, self.outputs, self.scope = module, inputs, outputs, scope
         self.clock, self.reset = scope.new("clk"), scope.new("rst")

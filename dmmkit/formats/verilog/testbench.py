@@ -16,6 +16,7 @@ from dmmkit import limits
 from dmmkit.automata import cubes
 from dmmkit.automata.machine import Machine, Move
 from dmmkit.data.symbol_sets import Cube
+from dmmkit.formats.source import Unfit
 from dmmkit.formats.verilog.ports import Interface, Port
 from dmmkit.support.budget import Budget, OutOfBudget
 from dmmkit.support.phrases import counted
@@ -34,10 +35,19 @@ _RANDOM_LENGTH = 1000  # Long enough to fill most delay lines, and still quick t
 _LONGEST_NUMBER = 1024  # Longer strings of bits are split, as simulators limit a token's length.
 
 
-def lines(machine: Machine, interface: Interface, tested: Interface) -> Iterator[str]:
-    """Write a testbench whose own signals are the `interface`, for the `tested` module."""
+def lines(
+    machine: Machine, interface: Interface, tested: Interface, trace: Inputs | None = None
+) -> Iterator[str]:
+    """Write a testbench whose own signals are the `interface`, for the `tested` module.
+
+    With a `trace`, it tries only that word.
+    """
     inputs, outputs, scope = interface.inputs, interface.outputs, interface.scope
-    if not machine.is_symbolic or machine.n_states << inputs.width <= _MOST_EXPLORED:
+    if trace:
+        words, claim = [trace], f"one run of {counted(len(trace), 'cycle')}"
+    elif not (tested.resets or tested.has_idle_clock):  # Each word needs a new start.
+        raise Unfit("needs a reset for a testbench, and this design has none.")
+    elif not machine.is_symbolic or machine.n_states << inputs.width <= _MOST_EXPLORED:
         words, claim = _TestWords(machine).words()
     else:
         words, claim = _random_words(inputs), "random inputs, as the transitions are too many"
@@ -51,6 +61,9 @@ def lines(machine: Machine, interface: Interface, tested: Interface) -> Iterator
     clock, reset, u, y = interface.clock, interface.reset, inputs.text, outputs.text
     driven = u if inputs.names else seen  # With no inputs there is nothing to drive.
     module, connections = tested.instance(interface)
+    restart = "// The design has no reset, and starts from its initial values."
+    if tested.resets:
+        restart = f"{reset} = 1;\n      #1 {clock} = 1;\n      #1 {clock} = 0;\n      {reset} = 0;"
     yield f"// Prints PASS, or stops at the first FAIL. It checks {claim}."
     yield f"module {interface.module}_tb;"
     yield f"  reg {clock} = 0, {reset} = 0;"
@@ -64,10 +77,7 @@ input [{longest * outputs.width - 1}:0] {wanted});
     integer {cycle}, {bit};
     reg [{outputs.width - 1}:0] {seen}, {expected};
     begin
-      {reset} = 1;
-      #1 {clock} = 1;
-      #1 {clock} = 0;
-      {reset} = 0;
+      {restart}
       for ({cycle} = 1; {cycle} <= {length}; {cycle} = {cycle} + 1) begin
         {driven} = {given}[({length} - {cycle}) * {inputs.width} +: {inputs.width}];
         {expected} = {wanted}[({length} - {cycle}) * {outputs.width} +: {outputs.width}];

@@ -77,12 +77,12 @@ def module_text(
     return _text(module.lines(state_equations.lines(module) if equations else None))
 
 
-def testbench_text(machine: Machine, path: Path) -> str:
+def testbench_text(machine: Machine, path: Path, trace: testbench.Inputs | None = None) -> str:
     """Write a testbench for the module that `module_text` gives for the same `path`."""
     tested = machine if machine.is_symbolic else _listed(machine)
     bench = _interface(machine, path)
     module = DesignInterface(machine, machine.design) if machine.design else bench
-    return _text(testbench.lines(tested, bench, module))
+    return _text(testbench.lines(tested, bench, module, trace))
 
 
 def _listed(machine: Machine) -> Automaton:

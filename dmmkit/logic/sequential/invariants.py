@@ -4,17 +4,20 @@
 - So is one that is constant, or always equal or opposite to another. That is proved by induction
   (van Eijk, 2000): group the bits, suppose that each group's members agree, and split the groups
   until they are sure to agree at the next step too.
+- A named state is unreachable if its register misses it whatever the other registers hold.
 - States that give different outputs on one word cannot merge, so random runs give a lower bound.
 """
 
 import random
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 from operator import or_
 
 from dmmkit.errors import LimitError
 from dmmkit.logic import satisfy
 from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.controller import Controller
 from dmmkit.logic.listing import column_keys
 from dmmkit.logic.netlist import Value
 from dmmkit.logic.sequential.census import Census
@@ -25,6 +28,7 @@ from dmmkit.logic.simulation import from_integers
 _RUNS, _STEPS = 2**14, 32
 _ALL_RUNS = (1 << _RUNS) - 1
 _CONSTANT = -1  # It stands for the leader of the bits that keep their start values.
+_MOST_VALUES = 1024  # A register that takes more values than this is hardly a state register.
 _SOLVER_SHARE = 1 / 8  # Of the limit on conflicts, as the counting has taken long already.
 
 
@@ -35,7 +39,18 @@ def partial_census(circuit: Circuit, reason: str) -> Census:
     except LimitError:
         leaders = list(range(len(circuit.stored)))
     spare = frozenset(circuit.stored) - _seen_bits(circuit, leaders)
-    return Census(None, None, (), None, spare, None, reason, _lower_bound(circuit))
+    at_least, unreached = _lower_bound(circuit), tuple(_unreached_names(circuit))
+    return Census(None, None, (), None, spare, None, reason, at_least, unreached)
+
+
+def _unreached_names(circuit: Circuit) -> Iterator[tuple[str, str]]:
+    """Yield each named value that a state register misses even while all the others are free."""
+    for word in circuit.design.registers if circuit.design else ():
+        if word.values:
+            with suppress(LimitError):
+                found = Controller(circuit, list(map(Signal, word.bits))).search(_MOST_VALUES)
+                codes = {int(digits, 2) for digits in found}
+                yield from ((word.name, name) for c, name in word.values.items() if c not in codes)
 
 
 def _seen_bits(circuit: Circuit, leaders: Sequence[int]) -> set[Signal]:
