@@ -59,10 +59,14 @@ def _of_circuit(circuit: Circuit, alone: Word | None, most: int) -> "ConditionGr
     states = controller.search(most)
     if design is None or not any(word.values or word.bits[1:] for word in design.registers):
         names = {state: circuit.name(state) for state in states}
-        notes.append(f"A state is named by {' '.join(map(str, circuit.stored))}.")
-        return ConditionGraph(
-            circuit, states, names, controller.variables, controller.outputs, notes
-        )
+        outputs = controller.outputs
+        if design and len(states) > 2 and all(state.count("1") == 1 for state in states):
+            names = {state: design.registers[state.index("1")].name for state in states}
+            outputs = [word for word in outputs if word.name not in names.values()]
+            notes.append("A state is named by the one register that is 1.")
+        else:
+            notes.append(f"A state is named by {' '.join(map(str, circuit.stored))}.")
+        return ConditionGraph(circuit, states, names, controller.variables, outputs, notes)
     # A register that drives a port of its own name is known by that name, and not as `q_reg`.
     own = {
         b: word.name + b[len(words_of([b])[0].name) :]

@@ -55,7 +55,7 @@ class DesignOptions(NamedTuple):
             given.get("clock"),
             texts(given.get("reset")),
             _settings("tie", given.get("tie")),
-            texts(given.get("state")),
+            tuple(",".join(texts(given.get("state"))).replace(",", " ").split()),
         )
 
 

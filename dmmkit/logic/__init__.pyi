@@ -2,6 +2,7 @@ from . import (
     bdd as bdd,
     build as build,
     combinational as combinational,
+    controller as controller,
     count as count,
     debruijn as debruijn,
     difference as difference,

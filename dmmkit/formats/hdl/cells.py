@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import cast
 
-from dmmkit.automata.design import Word, words_of
+from dmmkit.automata.design import Word, word_names, words_of
 from dmmkit.formats.hdl import source_text
 from dmmkit.formats.hdl.graph import ONE, ZERO, FlipFlop, Graph, Net, Operator
 from dmmkit.formats.hdl.yosys import COMPARISONS, REGISTER, Elaborated, Json, located
@@ -28,6 +28,7 @@ class Cells:
         self.constants = {"0": ZERO, "1": ONE, "x": ZERO, "z": graph.new_net()}
         graph.faults[self.constants["z"]] = _TRI_STATE
         self.initial: dict[Net, int] = {}
+        self.inverses: dict[Net, Net] = {}
         self.driven: set[Net] = set()
         self.held: dict[Net, Net] = {}
         """For the output of each flip-flop or latch, the net of the bit that it stores."""
@@ -111,11 +112,19 @@ class Cells:
             for pin, direction in cell.get("port_directions", {}).items():
                 if direction != "input":
                     graph.faults |= dict.fromkeys(pins[pin], fault)
-            return
+            if not re.fullmatch("DLATCH(SR)?_[NP01]+", kind):
+                return
+            value = self._latch(kind, {pin: net for pin, [net] in pins.items()})
         [output] = pins.get("Y") or pins["Q"]
         if output not in (ZERO, ONE):
             self._claim(output)
             graph.gates[output] = graph.gates.pop(value, None) or ("and", (value,))
+
+    def _inverse(self, net: Net) -> Net:
+        """The one inverter of a net, which all that need it share."""
+        if net not in self.inverses:
+            self.inverses[net] = self.graph.gate("not", net)
+        return self.inverses[net]
 
     def _sum_of_products(self, parameters: Json, inputs: list[Net]) -> Net:
         """The table has two bits for each input of each product: is it needed low, and high?"""
@@ -124,27 +133,44 @@ class Cells:
         for _ in range(int(parameters["DEPTH"], 2)):
             needs = [(net, next(bits), next(bits)) for net in inputs]
             factors = [
-                net if high == "1" else graph.gate("not", net)
+                net if high == "1" else self._inverse(net)
                 for net, low, high in needs
                 if "1" in (low, high)
             ]
             products.append(graph.gate("and", *factors))
         return graph.gate("or", *products)
 
+    def _overrides(self, kind: str, pins: dict[str, Net]) -> dict[Net, Net]:
+        """For each asynchronous pin, the net that is 1 while it acts, and the value that it gives.
+
+        A cell's type ends in the polarity of each pin, and then in the value that reset gives.
+        """
+        forced = {"S": ONE, "R": ONE if kind.endswith("1") else ZERO, "L": pins.get("AD", ZERO)}
+        signs = zip(filter(pins.__contains__, forced), kind.partition("_")[2][1:], strict=False)
+        return {pins[p] if sign == "P" else self._inverse(pins[p]): forced[p] for p, sign in signs}
+
+    def _overridden(self, value: Net, overrides: dict[Net, Net]) -> Net:
+        for active, forced in overrides.items():
+            value = self.graph.choice(active, value, forced)
+        return value
+
     def _flip_flop(self, kind: str, pins: dict[str, Net]) -> Net:
         """Add a flip-flop, and return its output. An asynchronous pin acts at once, and is kept."""
-        graph, (kind, _, signs) = self.graph, kind.partition("_")
-        forced = {"S": ONE, "R": ONE if signs.endswith("1") else ZERO, "L": pins.get("AD", ZERO)}
-        stored = self.held[pins["Q"]] = graph.new_net()
-        output, following, overrides = stored, pins["D"], []
-        for pin, sign in zip([pin for pin in forced if pin in pins], signs[1:], strict=False):
-            overrides.append(active := pins[pin] if sign == "P" else graph.gate("not", pins[pin]))
-            output, following = (graph.choice(active, n, forced[pin]) for n in (output, following))
-        initial = self.initial.get(pins["Q"])
-        graph.flip_flops[stored] = FlipFlop(
-            following, pins.get("C"), not signs.startswith("N"), initial, tuple(overrides)
+        overrides, initial = self._overrides(kind, pins), self.initial.get(pins["Q"])
+        stored = self.held[pins["Q"]] = self.graph.new_net()
+        following = self._overridden(pins["D"], overrides)
+        self.graph.flip_flops[stored] = FlipFlop(
+            following, pins.get("C"), "_N" not in kind, initial, tuple(overrides)
         )
-        return output
+        return self._overridden(stored, overrides)
+
+    def _latch(self, kind: str, pins: dict[str, Net]) -> Net:
+        """Note when a latch is open, and return its output then."""
+        overrides = self._overrides(kind, pins)
+        enable = self._inverse(pins["E"]) if "_N" in kind else pins["E"]
+        is_open = self.graph.gate("or", enable, *overrides) if overrides else enable
+        self.graph.latches[pins["Q"]] = is_open
+        return self.graph.gate("and", self._overridden(pins["D"], overrides))
 
     def _add_registers(self) -> None:
         graph, text, left = self.graph, self.elaborated.text, dict(self.held)
@@ -152,7 +178,7 @@ class Cells:
         # Yosys gives each parameter a wire, which has its value in each instance of its module.
         parameters: dict[str, dict[str, int]] = {}
         for name, wire in self.wires.items():
-            if {"parameter", "localparam"} & wire["attributes"].keys():
+            if _is_parameter(wire):
                 instance, _, own = name.rpartition(".")
                 value = sum((bit == "1") << at for at, bit in enumerate(wire["bits"]))
                 parameters.setdefault(instance, {})[own] = value
@@ -202,27 +228,31 @@ class Cells:
         for name, wire in reversed(_by_preference(module)):
             if name in self.wires:
                 gate_nets |= dict(zip(wire["bits"], self.wires[name]["bits"], strict=False))
-            if not wire["hide_name"]:
+            if not wire["hide_name"] and not _is_parameter(wire):
                 texts[_significant(wire["bits"])] = name
 
-        def operands(cell: Json) -> list[str] | None:
-            found = []
-            for bits in (_significant(cell["connections"].get(pin, ())) for pin in "AB"):
-                if all(bit in ("0", "1") for bit in bits):
-                    found.append(str(sum(int(bit) << at for at, bit in enumerate(bits))))
-                elif bits in texts:
-                    found.append(texts[bits])
-            is_signed = "1" in cell["parameters"]["A_SIGNED"]
-            return found if len(found) == 2 and not is_signed else None
+        def operand(cell: Json, pin: str) -> str:
+            """A number, a word or a slice of one; or "" if it has no short name."""
+            given = cell["connections"].get(pin, ["0"])
+            if all(bit in ("0", "1") for bit in given):
+                is_negative = given[-1] == "1" and "1" in cell["parameters"][f"{pin}_SIGNED"]
+                return str(int("".join(given[::-1]), 2) - (is_negative << len(given)))
+            if (bits := _significant(given)) in texts:
+                return texts[bits]
+            names = [self.graph.names.get(gate_nets.get(bit, ZERO), "") for bit in reversed(bits)]
+            word = words_of(names)[0].name
+            whole = " ".join(self._bits(word, self.wires[word])) if word in self.wires else ""
+            return word_names(names)[0] if all(names) and " ".join(names) in whole else ""
 
         for table in (_ARITHMETIC, COMPARISONS):
-            for cell in module["cells"].values():
-                if cell["type"] in table and (pair := operands(cell)):
-                    text, result = f" {table[cell['type']]} ".join(pair), cell["connections"]["Y"]
+            for cell in (cell for cell in module["cells"].values() if cell["type"] in table):
+                pins, pair = cell["connections"], [operand(cell, pin) for pin in "AB"]
+                if all(pair) and max(len(_significant(pins.get(pin, ()))) for pin in "AB") > 1:
+                    text = f" {table[cell['type']]} ".join(pair)
                     if table is _ARITHMETIC:
-                        texts.setdefault(tuple(result), text)
-                    elif max(len(_significant(cell["connections"].get(p, ()))) for p in "AB") > 1:
-                        self.graph.conditions[gate_nets.get(result[0], ZERO)] = text
+                        texts.setdefault(tuple(pins["Y"]), text)
+                    else:
+                        self.graph.conditions[gate_nets.get(pins["Y"][0], ZERO)] = text
         for name, wire in reversed(_by_preference(self.elaborated.gates)):
             if len(wire["bits"]) == 1 and not wire["hide_name"]:
                 self.graph.conditions[self._nets(wire["bits"])[0]] = name
@@ -232,6 +262,10 @@ def _by_preference(module: Json) -> list[tuple[str, Json]]:
     """A module's wires, with the best names first: the ports', and then the least nested."""
     wires, ports = module["netnames"].items(), module["ports"]
     return sorted(wires, key=lambda pair: (pair[0] not in ports, pair[0].count(".")))
+
+
+def _is_parameter(wire: Json) -> bool:
+    return "parameter" in wire["attributes"] or "localparam" in wire["attributes"]
 
 
 def _significant(bits: Iterable[int | str]) -> tuple[int | str, ...]:

@@ -45,6 +45,8 @@ class Graph:
     names: dict[Net, str] = field(default_factory=dict)
     conditions: dict[Net, str] = field(default_factory=dict)
     """The text by which a diagram may show a net, in place of its gates."""
+    latches: dict[Net, Net] = field(default_factory=dict)
+    """For each latch, the net that opens it. Its gate is that of the open latch."""
     parameters: dict[str, str] = field(default_factory=dict)
     faults: dict[Net, str] = field(default_factory=dict)
     """The sentence that refuses a net. `{}` stands for its name."""

@@ -27,6 +27,7 @@ _READ_SLANG = "read_slang -j 1 --single-unit --compat vcs --ignore-timing --igno
 _MARK_REGISTERS = f"setattr -set {REGISTER} 1 c:* %co:+[Q] w:* %i"
 # Only logic is simplified, so that the registers stay as their author wrote them.
 _TO_GATES = (
+    "setattr -unset always_comb p:*",  # Yosys would stop at a latch there, even a harmless one.
     "proc -noopt",
     "tribuf",
     "flatten",

@@ -97,7 +97,7 @@ def test_the_start_is_what_reset_leaves_and_other_registers_are_named(read):
     )
     assert [word.name for word in circuit.design.registers] == ["free", "held", "late", "q"]
     assert circuit.start == "0111"
-    assert circuit.read_as.endswith("a start at 0, for register free.")
+    assert circuit.read_as.endswith("initial value, in register free.")
 
 
 def test_an_asynchronous_input_that_is_not_the_reset_acts_at_once(read):
@@ -126,6 +126,16 @@ def test_an_asynchronous_input_that_is_not_the_reset_acts_at_once(read):
 def test_refusals(read, body, cause):
     with pytest.raises(dmmkit.FileError, match=cause):
         read(body)
+
+
+def test_a_latch_that_is_open_in_every_reached_state_is_logic(read):
+    body = """logic [1:0] s, n; assign y = s[1]; always_ff @(posedge clk) s <= rst ? 0 : n;
+    always_comb case (s) 0: n = a; 1: n = 2; 2: n = LAST; endcase"""
+    circuit = read(body.replace("LAST", "0"), name="m.sv")
+    assert "open in every state that is reached, on signal n" in circuit.read_as
+    assert circuit.run(["10", "00", "00", "00"]) == ["0", "0", "1", "0"]
+    with pytest.raises(dmmkit.FileError, match=r"n\[.\] is a latch"):
+        read(body.replace("LAST", "3"), name="m.sv")
 
 
 def test_names_of_files_are_data_and_options_are_never_commands(tmp_path):

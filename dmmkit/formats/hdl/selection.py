@@ -1,0 +1,155 @@
+"""`Selection`: the part of a design's graph that is the machine, and its `Circuit`.
+
+The resets and the tied inputs are constants by now. The gates that still matter are checked for
+what dmmkit cannot model, and become the equations, in time linear in their number.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
+
+from dmmkit import logic
+from dmmkit.automata.design import Design
+from dmmkit.errors import FileError, LimitError
+from dmmkit.formats.hdl.graph import Graph, Net
+from dmmkit.formats.source import Source
+from dmmkit.logic.circuit import Circuit, names_text
+from dmmkit.logic.signals import Signal
+from dmmkit.logic.syntax.expression import Expression, constant, joined, leaf
+
+# A latch is refused if the registers that open it have more states. A state register has far fewer.
+_MOST_LATCH_STATES = 1024
+
+
+@dataclass
+class Selection:
+    source: Source
+    graph: Graph
+    design: Design
+    known: Mapping[Net, int]
+    """The values of the nets that are constant."""
+    inputs: Mapping[str, Net]
+    outputs: Mapping[str, Net]
+    stored: Mapping[str, Net]
+    following: Sequence[Net]
+    """The next value of each stored bit."""
+    start: Mapping[Net, int]
+
+    def open_latches(self) -> list[Net]:
+        """List the latches that the machine reads, and refuse any that is ever closed.
+
+        A `case` with no `default` makes a latch that is open in every state that is reached, and so
+        is plain logic.
+        """
+        graph, latches, roots = self.graph, [], [*self.outputs.values(), *self.following]
+        while graph.latches and latches != (found := self._latches_under(roots)):
+            latches, roots = found, [*roots, *map(graph.latches.__getitem__, found)]
+        for latch in {graph.latches[latch]: latch for latch in latches}.values():
+            if not self._is_always_1(graph.latches[latch]):
+                raise self._fault(latch, graph.cone(roots, self.known))
+        return latches
+
+    def _latches_under(self, roots: Sequence[Net]) -> list[Net]:
+        return sorted(self.graph.latches.keys() & self.graph.cone(roots, self.known))
+
+    def _is_always_1(self, net: Net) -> bool:
+        """Try a net in every state of the registers that it reads, with the others free."""
+        read = set(self.graph.cone([net], self.known))
+        try:
+            probe = replace(self, outputs={"probe": net}).circuit()
+            held = [
+                s for s, own in zip(probe.stored, self.stored.values(), strict=True) if own in read
+            ]
+            states = logic.controller.Controller(probe, held).search(_MOST_LATCH_STATES)
+        except (FileError, LimitError):
+            return False
+        return all(
+            each.outputs and all(each.possible.imp(bit).valid() for bit in each.outputs.values())
+            for each in states.values()
+        )
+
+    def circuit(self) -> Circuit:
+        """Make the circuit. A gate becomes a wire only if it is shared, or is a condition."""
+        graph, known, roots = self.graph, self.known, [*self.outputs.values(), *self.following]
+        self._refuse_faults(cone := graph.cone(roots, known))
+        taken = set(self.inputs)
+
+        def unused(name: str, suffix: str) -> str:
+            while name in taken:
+                name = re.sub(r"(\[-?[0-9]+\])?$", rf"{suffix}\1", name, count=1)
+            taken.add(name)
+            return name
+
+        # A netlist may list an input as an output too, and a register is often an output.
+        outputs = {unused(name, "_out"): net for name, net in self.outputs.items()}
+        register = {name: unused(name, "_reg") for name in self.stored}
+        constants = constant(False), constant(True)
+        values = {net: constants[value] for net, value in known.items()}
+        values |= {net: leaf(Signal(name)) for name, net in self.inputs.items()}
+        values |= {net: leaf(Signal(register[name])) for name, net in self.stored.items()}
+        gates = [(net, *graph.gates[net]) for net in cone if net in graph.gates]
+        readers = Counter([*roots, *(net for _, _, operands in gates for net in operands)])
+        wires: dict[str, Expression] = {}
+        conditions = {}
+        for net, operator, nets in gates:
+            operands = [values[each] for each in nets if each not in known]
+            value = operands[0] if operator == "not" else joined(operator, operands)
+            if operator == "not" or (operator == "xor" and sum(known.get(n, 0) for n in nets) % 2):
+                value = (
+                    value.operands[0] if value.operator == "not" else Expression("not", (value,))
+                )
+            if not value.is_literal and (readers[net] > 1 or net in graph.conditions):
+                name = unused(graph.names.get(net) or f"n{len(wires)}", "_net")
+                wires[name], value = value, leaf(Signal(name))
+                if net in graph.conditions:
+                    conditions[name] = graph.conditions[net]
+            values[net] = value
+        words = (
+            w._replace(bits=tuple(map(register.__getitem__, w.bits))) for w in self.design.registers
+        )
+        return Circuit(
+            {name: values[net] for name, net in outputs.items()},
+            dict(zip(register.values(), map(values.__getitem__, self.following), strict=True)),
+            list(self.inputs),
+            [Signal(register[name]) for name, net in self.stored.items() if self.start.get(net)],
+            wires,
+            self.design._replace(registers=tuple(words), conditions=conditions),
+        )
+
+    def _refuse_faults(self, cone: list[Net]) -> None:
+        graph, error, clock = self.graph, self.source.error, self.design.clock
+        sources, waiting = {*self.inputs.values(), *self.stored.values()}, set(cone)
+        for net in cone:
+            if net in graph.faults and net not in graph.latches:
+                raise self._fault(net, cone)
+            if net in graph.gates:
+                if not waiting.isdisjoint(graph.gates[net][1]):
+                    raise error(f"there is a loop of gates through the {self._loop(cone)}.")
+            elif net == graph.inputs.get(clock or ""):
+                raise error(f"the clock {clock} is also used as data, which dmmkit cannot model.")
+            elif net not in sources:
+                raise self._fault(net, cone)
+            waiting.remove(net)
+
+    def _fault(self, net: Net, cone: list[Net]) -> FileError:
+        """Refuse a net by its name, or by that of the first named net that depends on it."""
+        graph, reached = self.graph, [net]
+        for each in cone[cone.index(net) :] if net not in graph.names else ():
+            if each in graph.gates and any(operand in reached for operand in graph.gates[each][1]):
+                reached.append(each)
+                if each in graph.names:
+                    break
+        name = graph.names.get(reached[-1], "a signal")
+        return self.source.error(
+            graph.faults.get(net, "nothing drives {}").replace("{}", name, 1) + "."
+        )
+
+    def _loop(self, cone: list[Net]) -> str:
+        gates, names, loop = self.graph.gates, self.graph.names, []
+        try:
+            TopologicalSorter({net: gates[net][1] for net in cone if net in gates}).prepare()
+        except CycleError as error:
+            loop = error.args[1]
+        return names_text("signal", list(dict.fromkeys(names[net] for net in loop if net in names)))
