@@ -23,7 +23,10 @@ COMPARISONS |= {"$logic_not": "==", "$reduce_bool": "!=", "$reduce_or": "!="}  #
 REGISTER = "dmmkit_register"
 """The attribute that tells a register's own name from those of the wires that it drives."""
 _IDENTIFIER = re.compile(r"[A-Za-z_][\w$]*", re.ASCII)
-_READ_SLANG = "read_slang -j 1 --single-unit --compat vcs --ignore-timing --ignore-assertions"
+_READ_SLANG = (
+    "read_slang -j 1 --single-unit --compat vcs --ignore-timing --ignore-assertions "
+    "--unroll-limit 100000000 --max-constexpr-steps 100000000"  # The limit on time bounds these.
+)
 _MARK_REGISTERS = f"setattr -set {REGISTER} 1 c:* %co:+[Q] w:* %i"
 # Only logic is simplified, so that the registers stay as their author wrote them.
 _TO_GATES = (
@@ -65,7 +68,7 @@ class Elaborated(NamedTuple):
 
 
 def verilog(source: Source) -> Elaborated:
-    """Elaborate the top module, with the wheel's fuller SystemVerilog reader as a second try."""
+    """Elaborate the top module, by Yosys's own reader or by slang, the wheel's fuller one."""
     options = source.design
     sources = [source, *(Source(Path(path)) for path in options.sources)]
     folders = [*(each.path.parent for each in sources), *map(Path, options.includes)]
@@ -92,7 +95,10 @@ def verilog(source: Source) -> Elaborated:
     if any(name.endswith(".sv") for name in names):
         del attempts[0]
     settings = "".join(f" -G {name}={value}" for name, value in values)
-    attempts.append([f"{_READ_SLANG} --top {top}{settings} {listed}"])
+    slang = [f"{_READ_SLANG} --top {top}{settings} {listed}"]
+    # Yosys's own reader can take minutes over a function's loops, such as those that set up a CRC.
+    has_loop = re.search(r"\bfunction\b(?:(?!\bendfunction\b).)*?\bfor\b", text, re.DOTALL)
+    attempts.insert(0 if has_loop else len(attempts), slang)
     errors = []
     for commands in attempts:
         outcome = hdl_tools.run("Yosys", [*commands, *_TO_GATES, "write_json gates.json"], given)
@@ -102,7 +108,7 @@ def verilog(source: Source) -> Elaborated:
             gates, words = (
                 _module(outcome.files[f"{each}.json"], top) for each in ("gates", "words")
             )
-            is_slang = commands is attempts[-1]
+            is_slang = commands is slang
             order = re.findall(r"[\w$]+", source_text.modules(text)[top]) if is_slang else []
             return Elaborated(top, gates, words, text, order, paths)
         if "No such command: read_slang" not in outcome.log:
