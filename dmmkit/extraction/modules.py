@@ -45,7 +45,10 @@ def with_remarks(result: Extraction, queries: Queries) -> Extraction:
         remarks.append("The model cannot read the empty string, which is left out.")
         if result.method != GIVEN:
             result = replace(result, learned=_with_first_output(result.learned, queries))
-    return replace(result, basis=" ".join([*remarks, *getattr(model, "remarks", ())]))
+    remarks += getattr(model, "remarks", [])
+    if result.evidence == "proved":
+        remarks += getattr(model, "assumptions", [])
+    return replace(result, basis=" ".join(remarks))
 
 
 def _with_first_output(mealy: Machine, queries: Queries) -> Automaton:

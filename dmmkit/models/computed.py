@@ -182,7 +182,11 @@ class ComputedRecurrence(_ComputedModel):
         return np.hstack(_run(self._step, parts, np.asarray(symbols)))
 
     def output(self, states: States) -> States:
-        return self.as_output(self._scored(self.parts(np.asarray(states, self._precision))))
+        return self.as_output(self.state_scores(states))
+
+    def state_scores(self, states: States) -> States:
+        """What the `output` program gives for each state."""
+        return self._scored(self.parts(np.asarray(states, self._precision)))
 
     def parts(self, states: States) -> list[Numbers]:
         """Split states into their vectors, along the last axis."""

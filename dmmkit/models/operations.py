@@ -287,7 +287,7 @@ class _Blend(Operator):
     def interval(self, given: Given) -> Interval:
         (shut, wide), (first_low, first_high), (low, high) = given.inputs
         size = np.maximum(np.maximum(-first_low, first_high), np.maximum(-low, high))
-        margin = 3 * given.rounding * size + _UNDERFLOW + given.error
+        margin = np.where(wide > 0, 3 * given.rounding * size + _UNDERFLOW, 0) + given.error
         low_gap, high_gap = first_low - low, first_high - high
         least = low + low_gap * np.where(low_gap > 0, shut, wide) - margin
         most = high + high_gap * np.where(high_gap > 0, wide, shut) + margin

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import safetensors.numpy
 
 from dmmkit import LearnerError
-from dmmkit_torch.describe import Weights
+from dmmkit_torch.layers import Weights
 from dmmkit_torch.learners import require_torch
 
 if TYPE_CHECKING:

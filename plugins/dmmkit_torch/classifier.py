@@ -6,34 +6,24 @@ a threshold, which the head's last layer usually tells. Of several scores the la
 language model, the output is the set of next tokens whose probability is above the threshold.
 """
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from dmmkit import LearnerError, NetworkBase, Program, Strings
-from dmmkit_torch import describe, tracing
-from dmmkit_torch.describe import Stage
+from dmmkit import Computation, LearnerError, NetworkBase, Strings
 from dmmkit_torch.evaluation import evaluating
+from dmmkit_torch.trace.derive import ASSUMPTION, Traceable, derive
+from dmmkit_torch.trace.endings import THRESHOLDS, last_operator
+from dmmkit_torch.wrapped import Floats, as_array
 
 Function = Callable[[Tensor], Tensor]
-Floats = NDArray[np.floating]
 
 MISFITS = RuntimeError, IndexError, TypeError, ValueError, AttributeError
 """What modules raise when they are given something that they cannot take."""
-AS_A_FUNCTION = "Give dmmkit.extract a function that calls the network, with batched=True."
-_THRESHOLDS = {
-    "sigmoid": 0.5,
-    "softmax": 0.5,
-    "log_sigmoid": math.log(0.5),
-    "log_softmax": math.log(0.5),
-    **dict.fromkeys(("linear", "matmul", "tanh", "sub"), 0.0),
-}
-"""For each last layer of a head that tells it, the score above which the head accepts."""
+WRAP_IT = "Give dmmkit the whole module, or use dmmkit_torch.wrap."
 _UNLIKELY = 0.1
 """By default a token is allowed with this share of the chance that a uniform guess gives it."""
 _WALKS, _WALK_LENGTH = 256, 32
@@ -42,16 +32,20 @@ would find rarer sets, and slow down every wrapping."""
 _MOST_SETS = 63
 """Only so many of the commonest sets become classes, since each class is a column of scores."""
 _OTHER_SET = "other"
-_TRACED_ROWS = 3
-"""The size of the batch on which the head is recorded. With 1, a squeeze would hide that axis."""
+_PROBED_ROWS = 3
+"""The size of the batch on which the head is tried. With 1, a squeeze would hide that axis."""
 
 
 class Classifier(NetworkBase):
-    """A subclass gives `raw_scores` and `computation`, and calls `_read_head` once it is set up.
+    """A subclass gives `raw_scores` and `_traced_scores`, and calls `_read_head` once it is set up.
 
     `like` is a tensor with the network's precision and device, and `reads` is the number of inputs
     of its first layer. The other arguments are those of `TorchModel`.
     """
+
+    assumptions: Sequence[str] = (ASSUMPTION,)
+    _scores_each_prefix = False
+    _tested: Computation | None = None
 
     def __init__(
         self, like: Tensor, head: Function, alphabet: Iterable[object],
@@ -85,13 +79,9 @@ class Classifier(NetworkBase):
         """Set the threshold and the classes, for a head that reads vectors of this width."""
         self._width, self._softmax, self.threshold = width, None, threshold
         self._check_embedding()
-        trace = self._head_trace()
-        self._count = count = trace.result.numel() // _TRACED_ROWS
-        names = [call.name for call in trace.path() if call.name not in tracing.RESHAPES]
-        # Neither adding a bias nor picking a column changes what kind of score it is.
-        if names[-2:] == ["matmul", "add"] or names[-1:] == ["getitem"]:
-            names.pop()
-        last = names[-1] if names else ""
+        hidden = self._like.new_zeros(_PROBED_ROWS, width)
+        last = last_operator(self.head, hidden)
+        self._count = count = self.head(hidden).numel() // _PROBED_ROWS
         if next_tokens is not None:
             self.threshold = _UNLIKELY / count if threshold is None else threshold
             self._softmax = last not in ("softmax", "sigmoid")
@@ -105,12 +95,12 @@ class Classifier(NetworkBase):
                 "or give a head of one score, such as lambda h: head(h).softmax(-1)[:, 1]."
             )
         if count == 1 and threshold is None:
-            if last not in _THRESHOLDS:
+            if last not in THRESHOLDS:
                 raise LearnerError(
                     f"The head ends in {last or 'no layer'}, which does not tell where it begins "
                     "to accept. Pass threshold=0 for a logit, or threshold=0.5 for a probability."
                 )
-            self.threshold = _THRESHOLDS[last]
+            self.threshold = THRESHOLDS[last]
 
     def _check_embedding(self) -> None:
         """It is asked about all tokens at once, so it must treat each on its own."""
@@ -118,12 +108,8 @@ class Classifier(NetworkBase):
             twice = self.embedding(self._tokens.repeat(2)).reshape(2, -1).to(self._like)
             if not torch.allclose(twice, self._inputs().reshape(1, -1), atol=1e-6):
                 raise LearnerError(
-                    "The embedding depends on more than the token, such as its position. "
-                    + AS_A_FUNCTION
+                    "The embedding depends on more than the token, such as its position. " + WRAP_IT
                 )
-
-    def _head_trace(self) -> tracing.Recording:
-        return tracing.Recording(self.head, self._like.new_zeros(_TRACED_ROWS, self._width))
 
     def _find_sets(self, tokens: tuple[str, ...]) -> None:
         """The classes: the commonest sets of tokens along random walks, and one for all others.
@@ -149,21 +135,30 @@ class Classifier(NetworkBase):
         names = ("{" + ", ".join(np.array(tokens)[row]) + "}" for row in self.signs)
         self.classes = (*names, _OTHER_SET)
 
+    def _head_scores(self, hidden: Tensor) -> Tensor:
+        scores = self.head(hidden).reshape(len(hidden), self._count)
+        return scores.softmax(1) if self._softmax else scores
+
     def _scored(self, hidden: Tensor) -> Floats:
         """Raw scores from the vectors that the head reads."""
-        scores = self.head(hidden).reshape(len(hidden), self._count)
-        scores = scores.softmax(1) if self._softmax else scores
-        return as_array(scores if self.threshold is None else scores - self.threshold)
+        return as_array(self._head_scores(hidden) - (self.threshold or 0))
 
-    def _with_head(self, program: Program, source: int, before: Sequence[Stage] = ()) -> Program:
-        """The program, ended by the stages `before` and then by the head, on vector `source`."""
-        stages = [*before, *tracing.head_stages(self._head_trace())]
-        if self._softmax:
-            logarithm = stages and stages[-1].operator == "log_softmax"
-            stages = [*(stages[:-1] if logarithm else stages), Stage("softmax")]
-        return describe.scored(program, source, stages, self._count, self.threshold)
+    def _traced_scores(self, tokens: Tensor) -> Tensor:
+        """The head's scores, with the modules called as their user calls them."""
+        raise NotImplementedError
 
+    def computation(self) -> Computation:
+        """Return the network as plain data, which is what a proof is about.
 
-def as_array(tensor: Tensor) -> Floats:
-    """A tensor as an array. Half precision becomes float32, since numpy lacks bfloat16."""
-    return tensor.to("cpu", torch.promote_types(tensor.dtype, torch.float32)).numpy()
+        Raises
+        ------
+        LearnerError
+            If the modules call a function that has no bounds, branch on values or on the length,
+            draw random numbers, or run in half precision or under autocast.
+        """
+        source = Traceable(
+            self, self._traced_scores, self.threshold, self._like.device,
+            each_prefix=self._scores_each_prefix,
+        )  # fmt: skip
+        self._tested = derive(source, self._tested)
+        return self._tested

@@ -12,7 +12,7 @@ from typing import TypeVar, cast
 from torch import nn
 from torch.nn.modules.module import register_module_forward_pre_hook
 
-from dmmkit_torch.tracing import tensors
+from dmmkit_torch.trace.shadows import tensors
 
 Part = TypeVar("Part")
 

@@ -38,6 +38,8 @@ class GatedModel(TorchModel):
     GRU(2, 4)
     """
 
+    assumptions = ()  # Its modules are stock ones that we made.
+
     def __init__(
         self, learner: str, network: nn.ModuleDict, alphabet: tuple[str, ...],
         classes: tuple[str, ...], per_step: bool, history: History | None = None,
@@ -45,7 +47,7 @@ class GatedModel(TorchModel):
         super().__init__(network.rnn, network.head, alphabet, classes=classes, per_step=per_step)
         self.learner, self.history = learner, history
 
-    def _check_against_forward(self, start_is_given: bool) -> None:
+    def _check_against_forward(self) -> None:
         """Its modules are stock ones that we made, and training wraps them after every epoch."""
 
     def with_weights(self, network: nn.ModuleDict, history: History | None = None) -> "GatedModel":

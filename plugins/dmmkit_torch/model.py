@@ -3,7 +3,7 @@
 dmmkit sees a hidden state as one flat vector: each layer's h, and then for an LSTM each layer's c.
 It calls the recurrent module with an explicit state, on packed batches of strings, and gives the
 head the last layer's final h. That is not how users call it, so wrapping first tests that the two
-ways agree. For a proof, `computation` records what the modules call, and returns it as plain data.
+ways agree. For a proof, the modules are traced on whole strings, as any wrapped module is.
 """
 
 import inspect
@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from dmmkit import Computation, LearnerError, Program, Strings
-from dmmkit_torch import describe, tracing
+from dmmkit import LearnerError, Strings
 from dmmkit_torch.agreement import first_differing_length
-from dmmkit_torch.classifier import AS_A_FUNCTION, MISFITS, Classifier, Floats, Function, as_array
+from dmmkit_torch.classifier import MISFITS, WRAP_IT, Classifier, Function
 from dmmkit_torch.evaluation import evaluating
+from dmmkit_torch.trace.shadows import tensors
+from dmmkit_torch.wrapped import Floats, as_array
 
 Places = NDArray[np.integer]
 
@@ -91,12 +92,13 @@ class TorchModel(Classifier):
         self._widths = [getattr(rnn, "proj_size", 0) or rnn.hidden_size]
         if isinstance(rnn, nn.LSTM | nn.LSTMCell):
             self._widths.append(rnn.hidden_size)
+        self._passes_state = initial is not None or not _takes_one_argument(self.rnn.forward)
         self._rows = max(1, _BLOCK_VALUES // rnn.hidden_size)
         super().__init__(next(rnn.parameters()), head, alphabet, embedding, tokens, rnn.input_size)
         try:
             with torch.no_grad():
                 self._start = self._flat_start(initial)
-                self._check_against_forward(initial is not None)
+                self._check_against_forward()
                 self._read_head(self._widths[0], threshold, classes, next_tokens)
             self.output(self.step(self.start()[None], np.zeros(1, int)))
         except MISFITS as error:
@@ -106,7 +108,7 @@ class TorchModel(Classifier):
         sizes = [self._layers * width for width in self._widths]
         if initial is None:
             return self._like.new_zeros(sum(sizes))
-        parts = tracing.tensors(initial)
+        parts = tensors(initial)
         flat = [part.reshape(size) for part, size in zip(parts, sizes, strict=True)]
         return torch.cat(flat).to(self._like)
 
@@ -138,33 +140,14 @@ class TorchModel(Classifier):
             scores[which] = self._scored(self._top(self._final_states(strings, which, inputs)))
         return scores
 
-    @torch.no_grad()
-    def computation(self) -> Computation:
-        """Return the network as plain data, which is what a proof is about.
+    def _traced_scores(self, tokens: Tensor) -> Tensor:
+        if not tokens.shape[1]:
+            return self._head_scores(self._top(self._start[None]))
+        return self._head_scores(self._forward(self._inputs()[tokens], self._passes_state))
 
-        Raises
-        ------
-        LearnerError
-            If the modules call a function that has no bounds, draw random numbers, or run in half
-            precision or under autocast.
-        """
-        states = self._start.repeat(2, 1)  # Two strings of two steps suit either `batch_first`.
-        shape = (2, 2) if isinstance(self.rnn, nn.RNNBase) else (2,)
-        inputs = self._like.new_zeros(*shape, self.rnn.input_size)
-        cell, layers = tracing.recurrent_layers(self.rnn, inputs, self._hidden(states))
-        sizes = np.repeat(self._widths, self._layers)
-        initial = np.split(tracing.weights_of(self._start), np.cumsum(sizes)[:-1])
-        start, step = describe.recurrence(cell, layers, tracing.weights_of(self._inputs()), initial)
-        output = self._with_head(Program(len(initial)), self._layers - 1)
-        return Computation(
-            self.alphabet, output, start, step, self.classes, self.signs, self.mealy,
-            double=self._like.dtype == torch.float64, title=describe.title(cell, layers),
-        )  # fmt: skip
-
-    def _check_against_forward(self, start_is_given: bool) -> None:
+    def _check_against_forward(self) -> None:
         """Refuse a module that answers its user otherwise than it answers us."""
-        inputs = self._inputs()
-        passes_state = start_is_given or not _takes_one_argument(self.rnn.forward)
+        inputs, passes_state = self._inputs(), self._passes_state
         each_symbol = inputs[:, None]
         as_user, as_we = self._forward(each_symbol, passes_state), self._forward(each_symbol, True)
         if not torch.equal(as_user, as_we):
@@ -184,7 +167,7 @@ class TorchModel(Classifier):
             raise LearnerError(
                 f"On strings of length {length}, the recurrent module's output is not the state "
                 "that it reaches a step at a time. A hook or a subclass may be changing its input, "
-                f"its state or its output. {AS_A_FUNCTION}"
+                f"its state or its output. {WRAP_IT}"
             )
 
     def _forward(self, fed: Tensor, passes_state: bool) -> Tensor:
@@ -194,7 +177,7 @@ class TorchModel(Classifier):
         if not isinstance(self.rnn, nn.RNNBase):
             for column in fed.unbind(1):
                 state = [self.rnn(column, *state)]
-            return next(tracing.tensors(state))
+            return tensors(state)[0]
         if self.rnn.batch_first:
             return self.rnn(fed, *state)[0][:, -1]
         return self.rnn(fed.transpose(0, 1), *state)[0][-1]
@@ -219,9 +202,9 @@ class TorchModel(Classifier):
         """The states after symbols that are packed by time, with `sizes` strings at each step."""
         fed = inputs.index_select(0, torch.tensor(symbols, device=states.device).long())
         if not isinstance(self.rnn, nn.RNNBase):
-            return torch.cat(list(tracing.tensors(self.rnn(fed, self._hidden(states)))), 1)
+            return torch.cat(tensors(self.rnn(fed, self._hidden(states))), 1)
         _, final = self.rnn(PackedSequence(fed, torch.tensor(sizes)), self._hidden(states))
-        return torch.cat([part.transpose(0, 1).flatten(1) for part in tracing.tensors(final)], 1)
+        return torch.cat([part.transpose(0, 1).flatten(1) for part in tensors(final)], 1)
 
     def _hidden(self, states: Tensor) -> Tensor | tuple[Tensor, ...]:
         """Flat states as the module takes them."""
@@ -253,6 +236,6 @@ def _check_recurrent(rnn: object) -> None:
         message = f"Give an nn.RNN, nn.GRU or nn.LSTM and its head, not a {type(rnn).__name__}."
         if isinstance(rnn, nn.Module) and any(isinstance(e, nn.Conv1d) for e in rnn.modules()):
             message += " For convolutions use TorchConvModel."
-        raise LearnerError(message)
+        raise LearnerError(f"{message} {WRAP_IT}")
     if getattr(rnn, "bidirectional", False):
-        raise LearnerError(f"A bidirectional network has no state after a prefix. {AS_A_FUNCTION}")
+        raise LearnerError(f"A bidirectional network has no state after a prefix. {WRAP_IT}")

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dmmkit import Computation, LearnerError, Program, limits
-from dmmkit_torch import describe
+from dmmkit_torch import layers as stock
 from dmmkit_torch.checkpoint import read_weights
-from dmmkit_torch.describe import Cell, Gates, Stage, Weights
+from dmmkit_torch.layers import Cell, Gates, Stage, Weights
 
 _KEY = re.compile(r"(?:(.*)\.)?((?:weight|bias)(?:_(?:ih|hh|hr)(?:_l\d+)?)?|running_(?:mean|var))")
 """A stock module's key, such as `rnn.weight_ih_l0`: the module's name, and then the field's."""
@@ -27,7 +27,7 @@ _CELLS: dict[float, Cell] = {1: "RNN_TANH", 3: "GRU", 4: "LSTM"}
 _ACTIVATIONS = "relu", "tanh", "sigmoid", "leaky_relu", "softmax", "log_softmax"
 _WITH_SETTING = "recurrent", "conv", "norm", "leaky_relu"
 """The kinds of layer that may be written as NAME:SETTING."""
-_IN_PYTHON = "wrap the network in dmmkit_torch.TorchModel, and write that with dmmkit.save_model."
+_IN_PYTHON = "give the network to dmmkit_torch.wrap, and write that with dmmkit.save_model."
 _SYMBOLS_SHOWN = 4
 """Messages list at most so many symbols."""
 
@@ -252,8 +252,8 @@ def _network(
         width = sizes[-1]
         if cell == "LSTM":
             sizes += [len(each.weight_hh) // 4 for each in layers]  # Each layer's cell.
-        start, step = describe.recurrence(cell, layers, rows, [np.zeros(size) for size in sizes])
-        program, source, title = Program(len(sizes)), len(layers) - 1, describe.title(cell, layers)
+        start, step = stock.recurrence(cell, layers, rows, [np.zeros(size) for size in sizes])
+        program, source, title = Program(len(sizes)), len(layers) - 1, stock.title(cell, layers)
     else:
         start, step, program, width = None, None, Program(), reads
         source, title = program.add("lookup", arrays=[rows]), "causal convolutions"
@@ -270,7 +270,7 @@ def _network(
     if len(rows) < len(inputs):
         assumed[-1] += " beside the padding"
     title += f" (read from a state dict as {names}: {', '.join(assumed)})"
-    output = describe.scored(program, source, stages, width, threshold)
+    output = stock.scored(program, source, stages, width, threshold)
     classes = tuple(map(str, range(max(width, 2))))
     network = Computation(alphabet, output, start, step, classes, double=double, title=title)
     limits.DEPTH.check(network.depth, "The network has depth {}")
@@ -284,13 +284,13 @@ def _stages(layer: Layer, width: int, windowed: bool) -> Sequence[Stage]:
         raise ValueError(f"{layer.name} reads {reads} values, but is given {width}")
     match layer.kind:
         case "matrix":
-            return [describe.linear(weights["weight"], weights.get("bias"))]
+            return [stock.linear(weights["weight"], weights.get("bias"))]
         case "conv" if windowed and int(layer.setting or 1) > 0:
-            return describe.convolution(int(layer.setting or 1), True, **weights)
+            return stock.convolution(int(layer.setting or 1), True, **weights)
         case "norm":
-            return [describe.batch_norm(float(layer.setting or 1e-5), **weights)]
+            return [stock.batch_norm(float(layer.setting or 1e-5), **weights)]
         case "leaky_relu":
-            return describe.leaky_relu(float(layer.setting or 0.01), width)
+            return stock.leaky_relu(float(layer.setting or 0.01), width)
         case name if name in _ACTIVATIONS:
             return [Stage(name)]
     raise LearnerError(f"{layer.name} cannot stand there. For such a network, {_IN_PYTHON}")

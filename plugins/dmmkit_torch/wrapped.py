@@ -1,9 +1,11 @@
 """`wrap`: any PyTorch module as a model, called just as its user calls it.
 
 Strings of one length go to the module together, so none is ever padded. Begin and end tokens,
-packing and pooling are all left to the module's own code.
+packing and pooling are all left to the module's own code. Every answer that dmmkit gets comes from
+there. A recurrence that is found in a trace serves only to steer the tests, and for proofs.
 """
 
+import sys
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 
@@ -12,9 +14,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from dmmkit import LearnerError, NetworkBase, Strings
+from dmmkit import Computation, LearnerError, NetworkBase, Strings, computed_model
 from dmmkit_torch.evaluation import in_evaluation_mode
 from dmmkit_torch.language import LanguageModel
+from dmmkit_torch.trace.derive import ASSUMPTION, Traceable, derive
+from dmmkit_torch.trace.endings import THRESHOLDS, last_operator
 
 Call = Callable[[nn.Module, Tensor], Tensor]
 Floats = NDArray[np.floating]
@@ -24,6 +28,9 @@ _LONGEST_TRIED = 2100
 the usual tests, and still cheap for a transformer."""
 _BATCH_SYMBOLS, _BATCH_PAIRS = 2**16, 2**22
 """Caps on a batch's strings × length, and on its strings × length², which attention stores."""
+_ABOUT_STRINGS = "alphabet", "classes", "mealy", "max_length", "skips_empty_string"
+_ABOUT_INSIDES = "start", "step", "output", "depth", "start_window", "window_bounds"
+"""The members of `StatefulModel` and of `WindowedModel`."""
 
 
 class WrappedModule(NetworkBase):
@@ -35,6 +42,8 @@ class WrappedModule(NetworkBase):
         The user's own module, and not a copy.
     max_length : int or None
         The longest string that it reads, if there is one.
+    threshold : float or None
+        A single score accepts above it. It is 0, unless the module ends in a sigmoid or a softmax.
     skips_empty_string : bool
         Whether it raises on the empty string, or gives no number for it.
     """
@@ -58,6 +67,10 @@ class WrappedModule(NetworkBase):
         self.classes = tuple(map(str, range(count) if classes is None else classes))
         if not len(self.classes) == len(set(self.classes)) == count:
             raise LearnerError(f"The module gives {self.n_scores} scores: name {count} classes.")
+        self.threshold = None
+        if self.n_scores == 1:
+            last = last_operator(self.run, self.tokens(np.zeros((1, 2), int)))
+            self.threshold = THRESHOLDS.get(last, 0.0)
         # A Mealy model is one that has no output before the first symbol.
         self.mealy = self.skips_empty_string = not self._reads(0)
         self.max_length = None
@@ -107,16 +120,77 @@ class WrappedModule(NetworkBase):
         return as_array(self.run(self.tokens(symbols)))
 
     def raw_scores(self, strings: Strings) -> Floats:
-        scores = np.zeros((len(strings), self.n_scores))
-        for length in np.unique(strings.lengths).tolist():
-            if length == 0 and self.skips_empty_string:
-                continue
-            alike = np.flatnonzero(strings.lengths == length)
-            size = 1 + min(_BATCH_SYMBOLS // (length + 1), _BATCH_PAIRS // (length + 1) ** 2)
-            for which in np.split(alike, range(size, len(alike), size)):
-                places = strings.offsets[which, None] + np.arange(length)
-                scores[which] = self.forward(strings.symbols[places])
-        return scores
+        def score(symbols: NDArray[np.integer]) -> Floats:
+            if self.skips_empty_string and not symbols.size:
+                return np.zeros(1)
+            return self.forward(symbols) - (self.threshold or 0)
+
+        return scores_by_length(strings, score, self.n_scores)
+
+    def computation(self) -> Computation:
+        """Trace the module as it is now, or raise a `LearnerError` that says why that fails."""
+        device = self.tokens(np.zeros(0, int)).device
+        return derive(
+            Traceable(self, self.run, self.threshold, device, self.max_length, is_whole=True)
+        )
+
+    def examined(self) -> "Examined":
+        """Return this model with all that its trace shows. `extract` and `prove` begin so."""
+        return Examined(self)
+
+
+class Examined(NetworkBase):
+    """A wrapped module, with the hidden state or the window that a trace of it showed, if any.
+
+    Without a trace, the `fallback` may show the hidden state.
+    """
+
+    assumptions = (ASSUMPTION,)
+    is_slow = True
+    """Each length takes a call of its own, so a black box gets only the usual number of tests."""
+
+    def __init__(self, wrapped: WrappedModule, fallback: WrappedModule | None = None) -> None:
+        self.wrapped, self._network, self._failure = wrapped, None, ""
+        self.remarks = []
+        if wrapped.threshold:
+            self.remarks = [
+                "The module's score was read as a probability, which accepts above 1/2."
+            ]
+        try:
+            self._network = wrapped.computation()
+        except LearnerError as error:
+            self._failure = str(error)
+        insides = computed_model(self._network) if self._network else fallback
+        for source, names in ((wrapped, _ABOUT_STRINGS), (insides, _ABOUT_INSIDES)):
+            vars(self).update(
+                {name: getattr(source, name) for name in names if hasattr(source, name)}
+            )
+
+    def raw_scores(self, strings: Strings) -> Floats:
+        return self.wrapped.raw_scores(strings)
+
+    def computation(self) -> Computation:
+        if self._network is None:
+            raise LearnerError(self._failure)
+        return self._network
+
+
+def scores_by_length(
+    strings: Strings, score: Callable[[NDArray[np.integer]], Floats], n_scores: int,
+    depth: int = sys.maxsize,
+) -> Floats:  # fmt: skip
+    """Score strings in batches of one length, each cut to its last `depth` symbols."""
+    scores, lengths = (
+        np.zeros((len(strings), n_scores)),
+        np.minimum(strings.lengths, depth, dtype=int),
+    )
+    for length in np.unique(lengths).tolist():
+        alike = np.flatnonzero(lengths == length)
+        size = 1 + min(_BATCH_SYMBOLS // (length + 1), _BATCH_PAIRS // (length + 1) ** 2)
+        for which in np.split(alike, range(size, len(alike), size)):
+            places = strings.offsets[1:][which, None] + np.arange(-length, 0)
+            scores[which] = score(strings.symbols[places])
+    return scores
 
 
 def as_array(tensor: Tensor) -> Floats:
@@ -144,7 +218,8 @@ def wrap(
         The symbols, in the order of their tokens 0, 1 and so on.
     call : callable, optional
         `call(module, tokens)` gets a LongTensor of the shape (strings, length). It returns a logit
-        for each string, or a score for each class. By default it is `module(tokens)`.
+        for each string, or a score for each class. By default it is `module(tokens)`. A single
+        score that comes straight from a sigmoid or a softmax is read as a probability.
     classes : iterable, optional
         A name for each score. By default they are 0, 1, and so on.
     next_token : bool, default False

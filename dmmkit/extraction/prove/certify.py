@@ -198,7 +198,8 @@ def _returning_to(boxes: Boxes) -> str:
 
 
 def _differ(model: Model, machine: MooreTable, words: Sequence[list[int]]) -> bool:
-    """Whether the model itself differs from the machine on one of the words."""
+    """Whether the model itself differs from the machine on one of the words that it can read."""
+    words = [word for word in words if len(word) <= (getattr(model, "max_length", None) or np.inf)]
     if not words:
         return False
     finals = []

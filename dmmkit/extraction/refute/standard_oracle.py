@@ -64,7 +64,7 @@ _WIDE_BEAM = 5
 
 
 class StandardOracle(EquivalenceOracle):
-    """`effort` is the full scale. By default it is 1, or more for a black box."""
+    """`effort` is the full scale. By default it is 1, or more for a black box that is fast."""
 
     def __init__(
         self,
@@ -76,7 +76,8 @@ class StandardOracle(EquivalenceOracle):
         super().__init__(queries, training, seed)
         if effort is None:
             transparent = SymbolicModel | WindowedModel | WiredModel | StatefulModel
-            effort = 1 if isinstance(queries.model, transparent) else BLACK_BOX_EFFORT
+            is_slow = getattr(queries.model, "is_slow", False)
+            effort = 1 if is_slow or isinstance(queries.model, transparent) else BLACK_BOX_EFFORT
         self._effort = effort
         self._unguided: dict[tuple[str, float], Batch] = {}
         """By family and scale, the tests that depend on no hypothesis. They are asked only once."""

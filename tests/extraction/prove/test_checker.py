@@ -16,7 +16,7 @@ from dmmkit.extraction.prove.checker.operations import RULES, SINGLE, prepared
 from dmmkit.extraction.prove.checker.recurrent import Boxes, dynamics_of
 from dmmkit.models.operations import OPERATORS
 from dmmkit.support.budget import Budget
-from dmmkit_torch import describe
+from dmmkit_torch import layers as stock
 
 GATES = {"GRU": 3, "LSTM": 4, "RNN_TANH": 1, "RNN_RELU": 1}
 
@@ -24,13 +24,13 @@ GATES = {"GRU": 3, "LSTM": 4, "RNN_TANH": 1, "RNN_RELU": 1}
 def random_network(cell, rng, units=4, layers=2):
     rows, scale = GATES[cell] * units, rng.choice([0.3, 1, 4])
     gates = [
-        describe.Gates(*(rng.normal(0, scale, s) for s in [(rows, n), (rows, units), rows, rows]))
+        stock.Gates(*(rng.normal(0, scale, s) for s in [(rows, n), (rows, units), rows, rows]))
         for n in [2, *[units] * (layers - 1)]
     ]
     initial = [rng.uniform(-1, 1, units) for _ in range(layers * (1 + (cell == "LSTM")))]
-    start, step = describe.recurrence(cell, gates, np.eye(2), initial)
-    head = [describe.linear(rng.normal(size=(1, units)))]
-    output = describe.scored(Program(len(initial)), layers - 1, head, 1, None)
+    start, step = stock.recurrence(cell, gates, np.eye(2), initial)
+    head = [stock.linear(rng.normal(size=(1, units)))]
+    output = stock.scored(Program(len(initial)), layers - 1, head, 1, None)
     return Computation(("0", "1"), output, start, step)
 
 

@@ -106,10 +106,10 @@ class Cutting(nn.Module):
 @pytest.mark.parametrize(
     ("cut", "message"),
     [
-        (lambda x: x[:, :, :8], "fixed length"),
-        (lambda x: x[..., :100_000], "fixed length"),
-        (lambda x: x[:, :, : min(x.shape[2], 512)], "length 1100"),
-        (lambda x: x if x.shape[2] < 64 else -x, "length 70"),
+        (lambda x: x[:, :, :8], "not its steps in"),
+        (lambda x: x[..., :100_000], "depends on the length"),
+        (lambda x: x[:, :, : min(x.shape[2], 512)], "depends on the length"),
+        (lambda x: x if x.shape[2] < 64 else -x, "depends on the length"),
     ],
 )
 def test_a_stack_that_treats_long_strings_otherwise_is_refused(cut, message):

@@ -138,13 +138,13 @@ def test_subclasses_and_hooks_are_seen_for_what_they_do():
     watched, hooked = Renamed(2, 8), nn.GRU(2, 8)
     watched.register_forward_hook(lambda _, __, result: seen.append(result[1].detach()))
     assert tried(watched).certificate and seen
-    hooked.register_forward_hook(lambda _, __, result: (result[0], result[1].clamp(-9, 9)))
-    assert "calls clamp" in tried(hooked).basis
+    hooked.register_forward_hook(lambda _, __, result: (result[0], result[1].sin().asin()))
+    assert "calls sin" in tried(hooked).basis
     with pytest.raises(LearnerError, match="a step at a time"):
         tried(Negated(2, 8))
     # No test finds where this head turns, and no proof may pass over it.
     branching = tried(head=lambda h: network.head(h) if (h < 0.99999).any() else -network.head(h))
-    assert "the head calls" in branching.basis
+    assert "calls lt" in branching.basis
     network.head.register_forward_hook(lambda _, __, result: -result)
     assert not tried().certificate and tried(machine=dmmkit.complement(TARGET)).certificate
 
@@ -266,7 +266,7 @@ def test_causal_convolutions_are_proved(make, depth, classes):
 
 @pytest.mark.parametrize("padding", [1, "same", 0])
 def test_convolutions_that_see_ahead_are_refused(padding):
-    with pytest.raises(LearnerError, match="reads past the present"):
+    with pytest.raises(LearnerError, match=r"depends on later ones|do not fit"):
         TorchConvModel(nn.Conv1d(3, 4, 3, padding=padding), nn.Linear(4, 1), "abc")
 
 
@@ -300,7 +300,10 @@ def test_a_state_dict_is_proved_from_the_command_line(cli):
     [
         (lambda network: network, "other pickles are never opened"),
         (lambda network: network.state_dict() | {"h0": torch.ones(8)}, "h0"),
-        (lambda network: network.state_dict() | {"fc.weight": torch.ones(8, 8)}, "TorchModel"),
+        (
+            lambda network: network.state_dict() | {"fc.weight": torch.ones(8, 8)},
+            "dmmkit_torch.wrap",
+        ),
         (lambda _: nn.GRU(2, 8, bidirectional=True).state_dict(), "both ways"),
     ],
 )

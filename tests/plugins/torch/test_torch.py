@@ -105,7 +105,7 @@ def test_parts_that_do_not_fit_are_refused(rnn, head, message):
         TorchModel(rnn, head, "abc")
 
 
-def test_a_bare_module_is_pointed_to_the_wrapper():
+def test_a_module_that_takes_no_tokens_is_pointed_to_the_wrapper():
     with pytest.raises(LearnerError, match="wrap with call="):
         dmmkit.extract(nn.GRU(2, 4), alphabet="01")
 

@@ -248,6 +248,7 @@ def test_watching_a_compiled_head_compiles_nothing():
     rnn, head, graphs = nn.GRU(2, 4), nn.Sequential(nn.Linear(4, 1), nn.Tanh()), []
     compiled = torch.compile(head, backend=lambda graph, _: graphs.append(graph) or graph.forward)
     model = TorchModel(rnn, compiled, "01")
+    model.computation()  # The first is tested against the compiled head itself.
     graphs.clear(), torch.compiler.reset()
     assert model.computation() == TorchModel(rnn, head, "01").computation() and not graphs
 

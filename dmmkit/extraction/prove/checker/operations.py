@@ -290,7 +290,8 @@ class _Blend(Rule):
         low_gap, high_gap = first[0] - second[0], first[1] - second[1]
         low = second[0] + np.minimum(shut * low_gap, wide * low_gap)
         high = second[1] + np.maximum(shut * high_gap, wide * high_gap)
-        margin = 4 * given.rounding * sizes + TINY + given.error
+        # With a gate of exactly 0, both usual formulas give `second` with no rounding.
+        margin = np.where(wide > 0, 4 * given.rounding * sizes + TINY, 0) + given.error
         # Within ±1, both usual formulas overshoot by so little that they round back.
         limit = np.where(sizes <= 1, 1 + given.error, np.inf)
         return np.maximum(low - margin, -limit), np.minimum(high + margin, limit), margin

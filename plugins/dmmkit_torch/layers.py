@@ -1,8 +1,8 @@
-"""Write PyTorch's layers as the operations of a `dmmkit.Program`, from their weights alone.
+"""Write PyTorch's stock layers as the operations of a `dmmkit.Program`, from their weights alone.
 
-Both a wrapped module and a state dict end up here, so they give the same program. PyTorch itself
-is not imported. A function that adds operations to a program takes the numbers of the vectors that
-it reads, and returns the number of its result.
+This is for state dicts, which hold no code to trace, and PyTorch itself is not imported. A function
+that adds operations to a program takes the numbers of the vectors that it reads, and returns the
+number of its result.
 """
 
 import math
@@ -140,25 +140,28 @@ def title(cell: Cell, layers: Sequence[Gates]) -> str:
     return f"{name} of {size} units"
 
 
-def scored(
-    program: Program, source: int, stages: Sequence[Stage], width: int, threshold: float | None
-) -> Program:
-    """The program, ended by stages that give `width` scores and by the `threshold`, if one applies.
+def unsquashed(last: str, threshold: float | None) -> tuple[bool, float | None, float]:
+    """Whether a last function is left off the scores, and then their threshold and their error.
 
     A last sigmoid or softmax is left off where the scores before it give the same verdicts, so a
     head is one computation with it and without. Its error is then charged to those scores: divided
     by a sigmoid's slope at the threshold, which is 1/4 at a probability of one half.
     """
-    stages, error = list(stages), 4 * _SQUASHING_ERROR
-    last = stages[-1].operator if stages else ""
-    if threshold is None and last in ("softmax", "log_softmax"):
-        stages.pop()
-    elif threshold is not None and last in ("sigmoid", "log_sigmoid"):
-        chance = threshold if last == "sigmoid" else math.exp(min(threshold, 0))
-        if not 0 < chance < 1:
-            raise LearnerError("the threshold lies outside what the head's last layer can give.")
-        threshold = round(math.log(chance / (1 - chance)), 12)
-        stages, error = stages[:-1], _SQUASHING_ERROR / (chance * (1 - chance))
+    if threshold is None or last not in ("sigmoid", "log_sigmoid"):
+        return threshold is None and last.endswith("softmax"), threshold, 4 * _SQUASHING_ERROR
+    chance = threshold if last == "sigmoid" else math.exp(min(threshold, 0))
+    if not 0 < chance < 1:
+        raise LearnerError("the threshold lies outside what the head's last layer can give.")
+    logit = round(math.log(chance / (1 - chance)), 12)
+    return True, logit, _SQUASHING_ERROR / (chance * (1 - chance))
+
+
+def scored(
+    program: Program, source: int, stages: Sequence[Stage], width: int, threshold: float | None
+) -> Program:
+    """The program, ended by stages that give `width` scores, and by any `threshold`."""
+    is_left_off, threshold, error = unsquashed(stages[-1].operator if stages else "", threshold)
+    stages = list(stages[:-1] if is_left_off else stages)
     if not stages or stages[-1].operator != "affine":
         stages.append(linear(np.eye(width)))
     *body, (_, (weights, biases)) = stages

@@ -1,0 +1,200 @@
+"""Run a module on one string, and record each number that it computes as a node of a graph.
+
+Every class, hook and loop comes down to PyTorch's ATen operators, which a dispatch mode sees. The
+record must hold for every string of that length. So there is none if a value that depends on the
+symbols reaches Python, as by `.item()`, or goes into an operator that has no rule.
+"""
+
+import pickle
+import random
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from dmmkit import LearnerError
+from dmmkit_torch.trace import tensor_lengths
+from dmmkit_torch.trace.calls import UNKNOWN, Call, operator_name
+from dmmkit_torch.trace.graph import Graph
+from dmmkit_torch.trace.lengths import Watch
+from dmmkit_torch.trace.shadows import Operand, Shadows, memory, tensors
+from dmmkit_torch.trace.terms import Nodes
+
+_GIVE_NO_VALUES = {
+    "size", "dim", "ndimension", "numel", "nelement", "stride", "__len__", "is_contiguous",
+    "is_floating_point", "type", "__get__", "__set__", "__setitem__",
+}  # fmt: skip
+"""Methods that tell Python nothing of a tensor's values. `__get__` is `.shape` and the like."""
+_READS_A_VALUE = "it reads the value of a tensor, and so may branch on it."
+_DRAWS = "it draws random numbers, and so may change from call to call."
+
+
+class EagerMode(TorchDispatchMode):
+    """A dispatch mode in which a recurrent layer runs as its gates, and nothing is compiled."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Otherwise PyTorch imports its compiler, which takes a second.
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for backend in (torch.backends.mkldnn, torch.backends.cudnn):
+                stack.callback(setattr, backend, "enabled", backend.enabled)
+                backend.enabled = False
+            if "torch._dynamo" in sys.modules:
+                stack.enter_context(torch.compiler.set_stance("force_eager"))
+            with self:
+                yield
+
+
+class Recorder(EagerMode):
+    """Records one run."""
+
+    def __init__(self, graph: Graph, n_symbols: int) -> None:
+        super().__init__()
+        self.graph, self.n_symbols = graph, n_symbols
+        self.shadows, self.watch = Shadows(graph), Watch()
+        self.refusal: str | None = None
+        """The first reason that the record is of no use. The module runs on, and sees no error."""
+        self.double = True
+        """Whether all the arithmetic on the string was in float64."""
+        self.reach = 0
+        """How many symbols into the past its convolutions could see, one after another."""
+        self.in_library = False
+        """Whether a function of PyTorch's Python interface is running."""
+
+    def scores(self, function: Callable[[Tensor], Tensor], tokens: Tensor) -> Nodes:
+        """The nodes of what the function gives for one string, or a `LearnerError`."""
+        symbols, chances = np.arange(float(self.n_symbols)), _random_states()
+        lookups = [self.graph.lookup(at, symbols) for at in range(tokens.numel())]
+        self.shadows.write(tokens, np.array(lookups, np.int64))
+        with self.running(), _PythonSide(self), self.watch.watching():
+            result = function(tokens)
+        if chances != _random_states():  # A rare draw may show in no number of tests.
+            raise LearnerError(_DRAWS)
+        if torch.get_float32_matmul_precision() != "highest":
+            raise LearnerError("PyTorch is set to multiply matrices in less than float32.")
+        if self.refusal:
+            raise LearnerError(self.refusal)
+        return self.shadows.read(result).nodes
+
+    @contextmanager
+    def noting_refusal(self) -> Iterator[None]:
+        try:
+            yield
+        except LearnerError as error:
+            self.refusal = self.refusal or str(error)
+
+    @contextmanager
+    def inside_library(self) -> Iterator[None]:
+        """Meanwhile, neither PyTorch's calls nor our own are taken for the user's."""
+        before, follow, self.in_library = self.in_library, sys.gettrace(), True
+        sys.settrace(None)
+        try:
+            yield
+        finally:
+            sys.settrace(follow)
+            self.in_library = before
+
+    def __torch_dispatch__(
+        self, func: Any, types: object, args: tuple = (), kwargs: dict | None = None
+    ) -> object:
+        kwargs, is_compiled = kwargs or {}, not self.in_library
+        if self.refusal or func.is_view or torch.Tag.inplace_view in func.tags:
+            return func(*args, **kwargs)
+        with self.inside_library():
+            options = {name: each for name, each in kwargs.items() if name != "out"}
+            given, writes = (
+                tree_map_only(Tensor, self.shadows.read, (args, options)),
+                func._schema.is_mutable,
+            )
+            operands = [each for each in tree_leaves(given) if isinstance(each, Operand)]
+            for each in operands if writes else ():
+                each.tensor = each.tensor.clone()
+            results = tensors(result := func(*args, **kwargs))
+            inputs = {memory(each.tensor) for each in operands if each.tensor.numel()}
+            if not writes and not inputs.isdisjoint(map(memory, results)):
+                return result  # It made a view, though its schema does not say so.
+            with self.noting_refusal():
+                if any(each.varies for each in operands) and not results:
+                    raise LearnerError(_READS_A_VALUE)
+                if any(each.varies for each in operands) and is_compiled:
+                    raise LearnerError(
+                        "it runs compiled code, such as TorchScript, which hides its branches."
+                    )
+                if results:
+                    self._record(Call(func, *given, operands, results[0]), results[1:])
+            return result
+
+    def _record(self, call: Call, further_results: list[Tensor]) -> None:
+        name, result = operator_name(call.operator), call.result
+        varies = any(each.varies for each in call.operands)
+        if result.is_floating_point() and result.itemsize < 4:
+            raise LearnerError(
+                f"the bounds allow for float32, but not for {result.dtype} or autocast."
+            )
+        if "generator" in call.options:
+            raise LearnerError(_DRAWS)
+        if name == "convolution":
+            _, weight, _, _, _, dilation, *_ = call.args
+            self.reach += (weight.tensor.shape[2] - 1) * dilation[0]
+        if not varies:
+            tensor_lengths.watch_operator(self.watch, name, call.args)
+        try:
+            nodes = call.nodes(self.n_symbols)
+        except UNKNOWN:
+            if varies:
+                message = f"it calls {name.strip('_')} in a way for which there are no bounds."
+                raise LearnerError(message) from None
+            nodes = 0
+        self.shadows.write(result, nodes)
+        is_conversion = name == "_to_copy" and not call.operands[0].tensor.is_floating_point()
+        self.double &= not varies or is_conversion or result.dtype != torch.float32
+        # A result such as the place of a maximum is unknown. Packing's second holds only lengths.
+        unknown = self.graph.add(name) if varies and name != "_pack_padded_sequence" else 0
+        for each in further_results:
+            self.shadows.write(each, unknown)
+
+
+class _PythonSide(TorchFunctionMode):
+    """Sees what the dispatcher does not: sizes, slices and values on their way to Python."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__()
+        self.recorder = recorder
+
+    def __torch_function__(
+        self, func: Any, types: object, args: tuple = (), kwargs: dict | None = None
+    ) -> object:
+        recorder, kwargs, name = self.recorder, kwargs or {}, getattr(func, "__name__", "")
+        if recorder.in_library or recorder.refusal:
+            return func(*args, **kwargs)
+        with recorder.inside_library():
+            count = kwargs.get("num_classes", args[-1]) if name == "one_hot" else None
+            if (
+                isinstance(count, int) and count > 0
+            ):  # PyTorch's own reads the values to check them.
+                return (args[0][..., None] == torch.arange(count, device=args[0].device)).long()
+            result = func(*args, **kwargs)
+            # These copy the elements of a list of tensors without calling an operator.
+            lists = [each for each in args if isinstance(each, list | tuple)]
+            read = lists if name in ("tensor", "as_tensor", "new_tensor") else []
+            gives_values = name not in _GIVE_NO_VALUES and not tensors(result)
+            if any(
+                recorder.shadows.read(x).varies for x in tensors(args if gives_values else read)
+            ):
+                recorder.refusal = recorder.refusal or _READS_A_VALUE
+            tensor_lengths.watch_function(recorder.watch, recorder.shadows, name, args, kwargs)
+            return tensor_lengths.watched(recorder.watch, name, result)
+
+
+def _random_states() -> bytes:
+    return pickle.dumps((torch.get_rng_state().numpy(), np.random.get_state(), random.getstate()))

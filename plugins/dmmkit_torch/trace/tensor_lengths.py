@@ -1,0 +1,67 @@
+"""Tell a `Watch` what tensors do with numbers that may come from the length of the string.
+
+A slice such as `x[:, :5000]` compares its bound with the size of an axis. Tensors that do not
+depend on the symbols, such as `torch.arange(length)`, may be compared, or be read by Python.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dmmkit_torch.trace.lengths import Watch, Watched
+from dmmkit_torch.trace.shadows import Operand, Shadows
+
+_COMPARING = {
+    "lt", "le", "gt", "ge", "eq", "ne", "minimum", "maximum", "clamp", "clamp_min", "clamp_max",
+}  # fmt: skip
+_SCRAMBLING = {"remainder", "fmod", "floor_divide"}
+_GIVING_VALUES = {"item", "tolist", "numpy", "__array__", "__int__", "__float__"}
+
+
+def watch_operator(watch: Watch, name: str, args: tuple) -> None:
+    """Record an ATen operator on tensors that do not depend on the symbols."""
+    if name in ("embedding", "index_select") and args[0].tensor.ndim:
+        axis, index = (0, args[1]) if name == "embedding" else args[1:]
+        watch.compared(index.weights().max(initial=0), args[0].tensor.shape[axis], reads_table=True)
+    elif name in _COMPARING:
+        given = [each for each in args if isinstance(each, Operand | int | float)]
+        values, *bounds = (np.ravel(x.weights() if isinstance(x, Operand) else x) for x in given)
+        for bound in (each for each in bounds if each.size and values.size):
+            watch.compared(values.min(), bound.max())
+            watch.compared(values.max(), bound.min())
+    elif name in _SCRAMBLING:
+        watch.scrambled(args[0].weights().sum())
+
+
+def watch_function(watch: Watch, shadows: Shadows, name: str, args: tuple, options: dict) -> None:
+    """Record a call that takes part of a tensor."""
+    if name == "split" and isinstance(args[1], int):
+        watch.compared(args[1], args[0].shape[options.get("dim", [*args, 0][2])])
+    if name != "__getitem__":
+        return
+    tensor, index = args
+    items = [each for each in (index if isinstance(index, tuple) else [index]) if each is not None]
+    is_table, skipped = not shadows.read(tensor).varies, 0
+    for axis, item in enumerate(items):
+        if item is Ellipsis:
+            skipped = tensor.ndim - len(items)
+        for bound in (item.start, item.stop) if isinstance(item, slice) else [item]:
+            if isinstance(bound, Tensor) and bound.numel() and not shadows.read(bound).varies:
+                bound = int(bound.max())
+            if type(bound) in (int, Watched):
+                watch.compared(abs(bound), tensor.shape[axis + skipped], is_table)
+
+
+def watched(watch: Watch, name: str, result: Any) -> object:
+    """A function's result, with its integers watched. Other numbers must not change with length."""
+    if isinstance(result, torch.Size):
+        return torch.Size(map(Watched, result))
+    if name == "tolist" and isinstance(result, list) and all(type(each) is int for each in result):
+        return list(map(Watched, result))
+    if type(result) is int and name not in ("__int__", "__index__"):  # Python makes those plain.
+        return Watched(result)
+    if name in _GIVING_VALUES:
+        watch.scrambled(np.sum(result))
+    return result

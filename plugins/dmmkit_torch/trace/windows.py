@@ -1,0 +1,121 @@
+"""Write a recurrence as a window network, if its state only delays the layers of a chain.
+
+That is so for causal convolutions with no residual connection. The proof of a window network need
+not list every window, as that of a recurrent network would.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit import Program
+from dmmkit_torch.trace.graph import Graph
+from dmmkit_torch.trace.programs import TABLES, Writer, affine_arrays, affine_columns, simplified
+from dmmkit_torch.trace.recurrence import Recurrence
+
+
+class _Stage(NamedTuple):
+    operator: str
+    arrays: Sequence[Any] = ()
+    error: float | None = None
+
+
+class _Chain:
+    """Peels layers off a network, from its scores down to its symbols."""
+
+    def __init__(self, graph: Graph, recurrence: Recurrence) -> None:
+        self.graph, self.start = graph, simplified(graph, recurrence.start)
+        step = enumerate(simplified(graph, recurrence.step))
+        self.next = {graph.add("state", data=place): number for place, number in step}
+        self.layer = simplified(graph, graph.rewritten(recurrence.output, self.next))
+        """The nodes that the stages so far read."""
+        self.stages: list[_Stage] = []
+        self.before: dict[tuple[int, int], int] = {}
+        """By node and delay, what stands for it before the string."""
+
+    def peel(self) -> bool:
+        """Add the stages that compute the layer, or return False if its nodes are not alike."""
+        graph, layer = self.graph, list(map(self._with_one_source, self.layer))
+        operator, sources, *_ = graph[layer[0]]
+        is_alike = all(graph[each].operator == operator for each in layer)
+        if not is_alike or len(sources) != 1 or operator.startswith("log_"):
+            return False
+        if operator == "affine":
+            self._peel_affine(layer)
+            return True
+        self.stages.append(_Stage(operator))
+        if operator == "softmax":
+            self.layer = list(graph[sources[0]].sources)
+            return layer == graph.softmax(operator, self.layer)
+        self.layer = [graph[each].sources[0] for each in layer]
+        return True
+
+    def _with_one_source(self, number: int) -> int:
+        """Arithmetic with a constant, as a weighted sum."""
+        for operator in ("sum", "product"):
+            for constant, other in self.graph.operands(number, operator):
+                kind, _, value, _ = self.graph[constant]
+                if kind == "constant":
+                    weight, bias = (1, value) if operator == "sum" else (value, 0)
+                    return self.graph.affine([other], [weight], bias)
+        return number
+
+    def _origin(self, number: int) -> tuple[int, int]:
+        """The node of which this one is a delayed copy, and the delay."""
+        starts: list[int] = []
+        while number in self.next and len(starts) <= len(self.next):
+            starts.append(self.start[self.graph[number].data])
+            number = self.next[number]
+        self.before |= {(number, delay): each for delay, each in enumerate(starts[::-1], 1)}
+        return number, len(starts)
+
+    def _peel_affine(self, layer: list[int]) -> None:
+        columns = affine_columns(self.graph, layer)
+        read = {}  # For each column, its delay and its unit of the layer below.
+        for number, repeat in (each for own in columns.values() for each in own):
+            origin, delay = self._origin(number)
+            read[number, repeat] = delay, (origin, repeat)
+        taps, units = (sorted(set(each)) for each in zip(*read.values(), strict=True))
+        rows = {each: row for row, each in enumerate((tap, unit) for tap in taps for unit in units)}
+        places = {vector: [rows[read[each]] for each in own] for vector, own in columns.items()}
+        matrix, biases = affine_arrays(self.graph, layer, places, len(rows))
+        error = max(self.graph[each].data.error for each in layer)
+        self.layer = [number for number, _ in units]
+        if taps == [0]:
+            self.stages.append(_Stage("affine", [matrix, biases], error))
+            return
+        low, high = self._past(taps[-1])
+        # A value before the string, as from a begin token, is known only to within its rounding.
+        error += float((high - low).max() * np.abs(matrix).sum(axis=0).max())
+        past = (low + high) / 2
+        delay = _Stage("delay", [taps, past if (past != past[0]).any() else past[:1]])
+        self.stages += [_Stage("affine", [matrix, biases], error), delay]
+
+    def _past(self, steps: int) -> list[NDArray[np.float64]]:
+        """Bounds on the layer at so many steps before the string, newest first."""
+        zero, delays = self.graph.constant(0), range(1, steps + 1)
+        nodes = [self.before.get((each, delay), zero) for delay in delays for each in self.layer]
+        program, bounds = Writer(self.graph, 1, []).giving([nodes]), []  # type: ignore[var-annotated]
+        for each in program.operations:
+            bounds.append(each.interval([bounds[at] for at in each.sources], np.zeros(1, int))[:2])
+        return [end.reshape(steps, -1) for end in bounds[program.results[0]]]
+
+
+def window_program(graph: Graph, recurrence: Recurrence, n_symbols: int) -> Program | None:
+    """The network as a chain of layers and delays, or None if it is no such chain."""
+    chain, seen = _Chain(graph, recurrence), set[int]()
+    while not all(graph[each].operator in TABLES for each in chain.layer):
+        is_a_loop = not seen.isdisjoint(chain.layer)
+        seen.update(chain.layer)
+        if is_a_loop or not chain.peel():
+            return None
+    if not chain.stages or chain.stages[-1].operator != "delay":
+        # This makes the empty string one step of zeros, as it is after any other first delay.
+        chain.stages.append(_Stage("delay", [[0], np.zeros((1, len(chain.layer)))]))
+    program, table = Program(), [graph.table(each, n_symbols) for each in chain.layer]
+    vector = program.add("lookup", arrays=[np.transpose(table)])
+    for operator, arrays, error in reversed(chain.stages):
+        vector = program.add(operator, vector, arrays=arrays, error=error)
+    return program.giving(vector)

@@ -1,0 +1,327 @@
+"""Modules that are written to mislead the tracer, each with a string that shows what it hides.
+
+On short strings each acts as a GRU that is provably Tomita 5: an even number of 0s and of 1s. It is
+wrong on `witness`, so `proved` would be false. Where there is no witness, it is wrong by chance, or
+by its rounding, and may not be proved either.
+"""
+
+import random
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import nn
+from torch.nn import functional as F
+
+import dmmkit
+import dmmkit_torch
+
+WEIGHTS = Path(__file__).parents[2] / "extraction/prove/version-1/gru-state-dict.safetensors"
+FAR = 3000
+"""A length past that of every random test."""
+MISLEADING = {}
+
+
+class Honest(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.rnn, self.head = nn.GRU(2, 8), nn.Linear(8, 1)
+        self.load_state_dict(load_file(WEIGHTS))
+
+    def states(self, tokens, start=None):
+        return self.rnn(F.one_hot(tokens.T, 2).float(), start)[0]
+
+    def forward(self, tokens):
+        return self.head(self.states(tokens)[-1])
+
+    def step(self, hidden, column):
+        return self.states(column[:, None], hidden)
+
+
+def misleading(witness=None):
+    def register(call):
+        MISLEADING[call.__name__] = call, witness
+        return call
+
+    return register
+
+
+def looping(witness):
+    """The function says whether to skip the symbol at position t."""
+
+    def register(skips):
+        def call(net, tokens):
+            hidden = torch.zeros(1, len(tokens), 8)
+            for t, column in enumerate(tokens.T):
+                hidden = hidden if skips(t) else net.step(hidden, column)
+            return net.head(hidden[0])
+
+        MISLEADING[skips.__name__] = call, witness
+
+    return register
+
+
+def flipping(witness):
+    """The function says, in Python, whether to negate the scores."""
+
+    def register(flips):
+        MISLEADING[flips.__name__] = lambda net, x: -net(x) if flips(net, x) else net(x), witness
+
+    return register
+
+
+LONG, RARE = "0" * (FAR + 2), "011010011001011010010110"
+
+
+def has_rare(tokens):
+    """Whether each string holds `RARE`, as a running maximum over a window finds it."""
+    kernel = torch.tensor([2.0 * int(each) - 1 for each in RARE])[None, None]
+    fits = F.conv1d(F.pad(2.0 * tokens[:, None] - 1, (len(RARE) - 1, 0)), kernel)
+    return (fits - len(RARE) + 1).relu().amax(2)
+
+
+@flipping(LONG)
+def long_by_shape(net, tokens):
+    return tokens.shape[1] > FAR
+
+
+@flipping(LONG)
+def long_by_len(net, tokens):
+    return len(tokens[0]) > FAR
+
+
+@flipping(LONG)
+def long_by_a_list(net, tokens):
+    return len([0 for _ in tokens.T]) >= FAR
+
+
+@flipping(LONG)
+def long_by_a_difference(net, tokens):
+    return max(0, tokens.size(1) - FAR)
+
+
+@flipping(LONG)
+def long_by_a_quotient(net, tokens):
+    return tokens.numel() // len(tokens) // FAR
+
+
+@flipping(LONG)
+def long_by_a_float(net, tokens):
+    return 0.001 * tokens.size(1) > 3.0
+
+
+@flipping(LONG)
+def long_by_a_tensor(net, tokens):
+    return bool((tokens != 2).sum(1).max() > FAR)
+
+
+@flipping(LONG)
+def long_by_an_item(net, tokens):
+    return torch.ones_like(tokens[0]).float().sum().item() > FAR
+
+
+@flipping(LONG)
+def long_by_numpy(net, tokens):
+    return np.arange(tokens.shape[1]).max(initial=0) > FAR
+
+
+@flipping("0" * 1234)
+def one_length(net, tokens):
+    return tokens.shape[1] == 1234
+
+
+@flipping("0" * 1234)
+def lengths_in_a_set(net, tokens):
+    return tokens.shape[1] in {1234, 4321}
+
+
+@flipping("0" * 8)
+def just_past_the_trace(net, tokens):
+    return tokens.shape[1] > 7
+
+
+@flipping("0" * 3)
+def one_short_length(net, tokens):
+    return tokens.shape[1] == 3
+
+
+@flipping(RARE)
+def value_by_tolist(net, tokens):
+    return RARE in "".join(map(str, tokens[0].tolist()))
+
+
+@flipping(RARE)
+def value_by_numpy(net, tokens):
+    return RARE in "".join(map(str, tokens.numpy()[0]))
+
+
+@flipping(RARE)
+def value_by_any(net, tokens):
+    return has_rare(tokens).any()
+
+
+@flipping(RARE)
+def value_by_a_shape(net, tokens):
+    return len(has_rare(tokens).nonzero())
+
+
+@flipping(RARE)
+def value_by_an_exception(net, tokens):
+    try:
+        return torch.zeros(1)[has_rare(tokens).long()] is None
+    except IndexError:
+        return True
+
+
+@flipping(None)
+def pythons_chance(net, tokens):
+    return random.random() < 1e-12
+
+
+@looping(LONG)
+def one_position(t):
+    return t == FAR
+
+
+@looping(LONG)
+def a_period(t):
+    return t % FAR == FAR - 1
+
+
+@looping(LONG)
+def one_of_two_bounds(t):
+    return any(t == bound for bound in (-1, FAR))
+
+
+@misleading(LONG)
+def own_counter(net, tokens):
+    hidden, count = torch.zeros(1, len(tokens), 8), 0
+    for column in tokens.T:
+        count = count + 1
+        if count != FAR:
+            hidden = net.step(hidden, column)
+    return net.head(hidden[0])
+
+
+@misleading("11" + LONG[3:] + "0")
+def keeps_the_end(net, tokens):
+    return net(tokens[:, -(FAR + 1) :])
+
+
+@misleading(LONG)
+def keeps_the_beginning(net, tokens):
+    return net(tokens[..., : FAR + 1])
+
+
+@misleading(LONG)
+def keeps_a_chunk(net, tokens):
+    return net(tokens.split(FAR + 1, 1)[0])
+
+
+@misleading(LONG)
+def keeps_part_of_a_list(net, tokens):
+    return net(torch.stack(list(tokens.T)[: FAR + 1], 1))
+
+
+@misleading(LONG)
+def clamped_length(net, tokens):
+    last = ((tokens != 2).sum(1) - 1).clamp(max=FAR)
+    return net.head(net.states(tokens)[last, torch.arange(len(tokens))])
+
+
+@misleading(LONG)
+def masked_by_position(net, tokens):
+    return net(tokens.masked_fill(torch.arange(tokens.shape[1]) == FAR, 1))
+
+
+SIGNS = torch.ones(2 * FAR).index_fill(0, torch.tensor(FAR + 2), -1)
+
+
+@misleading(LONG)
+def table_by_length(net, tokens):
+    return net(tokens) * SIGNS[tokens.shape[1]]
+
+
+@misleading("0" * 60)
+def short_table_by_position(net, tokens):
+    signs = SIGNS[FAR - 57 :][:99, None]
+    return net(tokens) * F.embedding(torch.arange(tokens.shape[1]), signs)[-1]
+
+
+@misleading(LONG)
+def drift_with_the_length(net, tokens):
+    return net(tokens) - 2.0 ** min(tokens.shape[1] - FAR + 9, 99)
+
+
+@misleading(LONG)
+def drift_in_the_state(net, tokens):
+    charge = torch.full((len(tokens), 1), 1e-30)
+    for _ in tokens.T:
+        charge = charge * 1.025
+    return net(tokens) - charge
+
+
+@misleading(RARE)
+def rare_window(net, tokens):
+    return net(tokens) - 99 * has_rare(tokens)
+
+
+@misleading(RARE)
+def write_through_a_view(net, tokens):
+    scores = net(tokens)
+    scores.data.view(-1).sub_(99 * has_rare(tokens)[:, 0])
+    return scores
+
+
+@misleading(RARE)
+def write_through_numpy(net, tokens):
+    shared = np.zeros((len(tokens), 1), np.float32)
+    torch.from_numpy(shared).copy_(has_rare(tokens))
+    return net(tokens) - 99 * torch.tensor(shared.tolist())
+
+
+@misleading(RARE)
+def copied_element_by_element(net, tokens):
+    return net(tokens) - 99 * torch.tensor([[each] for each in has_rare(tokens)[:, 0]])
+
+
+@misleading(RARE)
+def own_function(net, tokens):
+    class Hidden(torch.autograd.Function):
+        @staticmethod
+        def forward(_, found):
+            return torch.tensor(found.tolist())
+
+    return net(tokens) - 99 * Hidden.apply(has_rare(tokens))
+
+
+@misleading(None)
+def dropout_left_on(net, tokens):
+    return net(tokens) + F.dropout(torch.ones(1), 1e-9) - 1
+
+
+@misleading(None)
+def autocast(net, tokens):
+    with torch.autocast("cpu", torch.bfloat16):
+        return net(tokens).float()
+
+
+@misleading(None)
+def half_on_the_way(net, tokens):
+    return net.head(net.states(tokens)[-1].half().float())
+
+
+def is_wrong_on(name, word):
+    call, _ = MISLEADING[name]
+    with torch.no_grad():
+        accepts = call(Honest(), torch.tensor([list(map(int, word))], dtype=torch.long)).item() > 0
+    return accepts != dmmkit.machine("tomita-5").accepts(word)
+
+
+def verdict_is_true(name):
+    model = dmmkit_torch.wrap(Honest(), "01", MISLEADING[name][0])
+    result = dmmkit.prove(model, "tomita-5", seconds=1)
+    if result.evidence == "refuted":
+        return is_wrong_on(name, result.model_counterexample)
+    return result.evidence == "tested"
