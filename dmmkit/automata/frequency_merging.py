@@ -13,6 +13,7 @@ test of at most `_COMPARED` nodes against each state.
 import math
 from typing import NamedTuple
 
+import lazy_loader
 import numpy as np
 
 from dmmkit import limits
@@ -22,6 +23,8 @@ from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.prefix_tree import PrefixTree
 from dmmkit.data.strings import Strings
 from dmmkit.support.kernels import kernel
+
+scipy = lazy_loader.load("scipy")
 
 TREE_CELLS = 2**25
 """The most nodes × symbols that callers should bring. A cell takes 12 bytes during a merge."""
@@ -33,7 +36,7 @@ _NEGLIGIBLE = 1e-3  # A language model expects a trace of every symbol, which is
 
 class CountedTree(NamedTuple):
     tree: PrefixTree
-    counts: Floats
+    counts: np.ndarray
     """For each node, how often each symbol follows it, and last how often the stop does."""
     alphabet: Alphabet
 
@@ -93,7 +96,8 @@ def fitted(targets: Table, strings: Strings) -> ProbabilisticAutomaton:
     np.add.at(entering, (targets, np.arange(n_symbols)), counts[:, :-1])
     entering[0, -1] = len(strings)
     entering /= np.maximum(entering.sum(axis=1, keepdims=True), 1)
-    rows = counts + entering @ _prior(entering.T @ counts) + _NEGLIGIBLE / (n_symbols + 1)
+    shares = scipy.sparse.csr_array(entering)  # Few symbols enter a state, however many there are.
+    rows = counts + shares @ _prior(shares.T @ counts) + _NEGLIGIBLE / (n_symbols + 1)
     rows /= rows.sum(axis=1, keepdims=True)
     return ProbabilisticAutomaton(targets, rows, 0, strings.alphabet, seen=counts > 0)
 

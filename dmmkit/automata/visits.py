@@ -10,7 +10,6 @@ from scipy import sparse, special
 from scipy.sparse import linalg
 
 from dmmkit import limits
-from dmmkit.automata.edges import Table
 from dmmkit.automata.probabilistic import Floats, ProbabilisticAutomaton
 from dmmkit.data import alphabets
 from dmmkit.errors import LimitError
@@ -19,7 +18,7 @@ _LEAK = 1e-11  # Each step loses this share, so that endless strings have a fini
 _FACTORED_STATES = 3000  # A larger system is solved by iteration, since its factors would fill up.
 
 
-def visits(targets: Table, rows: Floats, start: int) -> Floats:
+def visits(targets: np.ndarray, rows: Floats, start: int) -> Floats:
     """A string's expected visits to each state or, if strings never stop, each state's share."""
     state, symbol = np.nonzero(rows[:, :-1])
     size, stops = len(rows), rows[:, -1].any()

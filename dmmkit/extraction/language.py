@@ -184,7 +184,7 @@ class _Asked:
         self.strings, self.tree = strings, PrefixTree.of(strings)
         self.nodes = self.tree.steps()
         self.ends = np.unique(self.nodes, return_index=True)[1]  # Where each node first occurs.
-        prefixes = traces.prefixes(strings, self.ends, self.tree.depth[1:])
+        prefixes = traces.prefixes(strings, self.ends, self.tree.depth[1:].astype(np.int64))
         self.prefixes = Strings.of([""], strings.alphabet) + prefixes
         with progress.task("Asking the model"):
             self.rows = _distributions(model, self.prefixes)
@@ -193,7 +193,7 @@ class _Asked:
             begins = np.bincount(strings.symbols[strings.offsets[:-1]], None, self.rows.shape[1])
             self.rows[0] = begins / len(strings)
 
-    def visits(self, which: slice) -> Floats:
+    def visits(self, which: slice) -> np.ndarray:
         """How many of a run of the strings pass through each node."""
         begin, end, _ = which.indices(len(self.strings))
         nodes = self.nodes[self.strings.offsets[begin] : self.strings.offsets[end]]

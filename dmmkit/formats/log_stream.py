@@ -16,7 +16,7 @@ from dmmkit.data.sample import Sample
 from dmmkit.errors import DmmkitError, FileError
 from dmmkit.formats import layouts, registry
 from dmmkit.formats.reading import Claim, Document
-from dmmkit.formats.samples import abbadingo, event_rows, labelled, listed, sessions
+from dmmkit.formats.samples import event_rows, labelled, listed, sessions
 from dmmkit.formats.source import BareStrings, Source
 from dmmkit.formats.stating import stated
 from dmmkit.formats.text.grid import Grid
@@ -40,7 +40,7 @@ def parts(source: Source, format: str | None, alphabet: alphabets.Alphabet) -> I
     document, text = Document(head), head.head
     is_rows, is_sample = format == "log-rows", format not in (None, "log-rows", "log-lines")
     if format is None:
-        is_sample = bool(abbadingo.claim(text) or listed.claim(document))
+        is_sample = bool(layouts.has_a_header(head) or listed.claim(document))
         with suppress(FileError):  # Lines of many lengths may form no grid.
             is_rows = event_rows.claim(document.head) is not None
             is_table = (labelled.claim(document.head) or Claim.ANY_TEXT) >= Claim.POSSIBLE

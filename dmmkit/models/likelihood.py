@@ -54,7 +54,7 @@ class _Part(NamedTuple):
 
     def rows(self) -> Iterator[Row]:
         total, surprise, position = (column.tolist() for column in self.scores)
-        cases = self.cases or [None] * len(total)
+        cases: Sequence[str | None] = self.cases or [None] * len(total)
         return map(Row, self.strings, total, self.anomalous.tolist(), position, surprise, cases)
 
     def csv(self, with_header: bool) -> str:
@@ -116,8 +116,8 @@ class Likelihoods:
         """Return the rows as plain data or, if they went to a file, their counts."""
         if self.file is None:
             return [row._asdict() | {"word": list(row.word)} for row in self]
-        counts = {"strings": self.n_strings, "anomalous": self.n_anomalous}
-        return {"read_as": self.read_as, "file": self.file} | counts
+        counts: dict[str, object] = {"strings": self.n_strings, "anomalous": self.n_anomalous}
+        return {"read_as": self.read_as, "file": self.file, **counts}
 
     def __str__(self) -> str:
         share = phrases.percent_text(self.n_anomalous / max(self.n_strings, 1))
@@ -177,10 +177,8 @@ def likelihood(
     """
     if not (isinstance(false_alarms, int | float) and 0 <= false_alarms < 1):
         raise UsageError(f"--false-alarms is a share, such as 0.01, not {false_alarms!r}.")
-    is_folder = isinstance(model, str | os.PathLike) and Path(model).is_dir()
-    files.refuse_overwriting(
-        [log, model, *(Path(model).iterdir() if is_folder else ())], out, force
-    )
+    inside = Path(model).glob("*") if isinstance(model, str | os.PathLike) else ()
+    files.refuse_overwriting([log, model, *inside], out, force)
     scorer, result = _model(model), Likelihoods(file=None if out is None else os.fspath(out))
     known = scorer.machine.alphabet
     with ExitStack() as stack:

@@ -6,6 +6,7 @@ grows from the start, always by the transition with the most traffic, so it stay
 
 import heapq
 
+from dmmkit.automata.machine import Machine
 from dmmkit.automata.probabilistic import Floats, ProbabilisticAutomaton
 from dmmkit.automata.visits import visits
 from dmmkit.drawing.machine_graph import Arrow, machine_graph
@@ -25,13 +26,14 @@ def _traffic(machine: ProbabilisticAutomaton) -> Floats:
     return visits(machine.targets, rows, machine.start)[:, None] * rows[:, :-1]
 
 
-def picture(machine: ProbabilisticAutomaton) -> Group:
+def picture(machine: Machine) -> Group:
     diagram = common_paths(machine)
     add_probabilities(diagram, machine)
     return state_picture(diagram)
 
 
-def common_paths(machine: ProbabilisticAutomaton) -> StateDiagram:
+def common_paths(machine: Machine) -> StateDiagram:
+    assert isinstance(machine, ProbabilisticAutomaton)
     traffic, seen = _traffic(machine), machine.seen[:, :-1]
     diagram, least = StateDiagram(machine_graph(machine), {}, {}), _RARE * traffic.max(initial=0)
     waiting: list[tuple[float, int, int]] = []  # A heap of transitions, the busiest first.
@@ -64,8 +66,9 @@ def common_paths(machine: ProbabilisticAutomaton) -> StateDiagram:
     return diagram
 
 
-def add_probabilities(diagram: StateDiagram, machine: ProbabilisticAutomaton) -> None:
+def add_probabilities(diagram: StateDiagram, machine: Machine) -> None:
     """Label a diagram's edges and stops with their probabilities, and widen the busy edges."""
+    assert isinstance(machine, ProbabilisticAutomaton)
     traffic, rows, loads = _traffic(machine), machine.probabilities, {}
     for (state, target), edge in diagram.transitions.items():
         codes = [machine.alphabet.index(move.symbol) for move in edge.moves]
@@ -74,9 +77,9 @@ def add_probabilities(diagram: StateDiagram, machine: ProbabilisticAutomaton) ->
     for link, load in loads.items():
         share = load / (max(loads.values()) or 1)
         diagram.transitions[link].width = _THINNEST + (_THICKEST - _THINNEST) * share
-    for number, state in diagram.states.items():
+    for number, shown in diagram.states.items():
         is_tagged = machine.seen[number, -1] and rows[number, -1] >= 0.01
-        state.stop = _text(rows[number, -1]) if is_tagged else ""
+        shown.stop = _text(rows[number, -1]) if is_tagged else ""
     diagram.notes.append(
         "An edge gives an event and its probability. Heavier edges are taken more."
     )

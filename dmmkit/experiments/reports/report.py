@@ -4,6 +4,7 @@ from typing import Unpack
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
+from dmmkit.drawing.pictures import traffic
 from dmmkit.errors import UsageError
 from dmmkit.experiments.reports.network_report import network_report
 from dmmkit.experiments.reports.page import page
@@ -12,6 +13,7 @@ from dmmkit.experiments.reports.sweep_report import sweep_plots, sweep_report
 from dmmkit.experiments.runs.log_run import LogRun
 from dmmkit.experiments.runs.run import Run, Runs
 from dmmkit.experiments.sweeps.results import Sweep
+from dmmkit.extraction.language import LanguageExtraction
 from dmmkit.extraction.result import GIVEN, Extraction
 from dmmkit.support import files
 from dmmkit.support.files import PathLike
@@ -19,7 +21,7 @@ from dmmkit.support.files import PathLike
 
 @takes_reading
 def report(
-    result: Extraction | Run | Runs | LogRun | Sweep,
+    result: Extraction | LanguageExtraction | Run | Runs | LogRun | Sweep,
     path: PathLike,
     *,
     target: MachineLike | None = None,
@@ -61,6 +63,9 @@ def report(
             text = network_report(result, against, title)
         case Run():
             text = run_report(result)
+        case LanguageExtraction():
+            picture = traffic.picture(result.learned)
+            text = page("language.html.j2", result=result, picture=picture, title=title)
         case LogRun():
             text = page("log.html.j2", run=result)
         case Runs():

@@ -186,9 +186,9 @@ def _executed(spec: RunSpec, settings: Settings, force: bool) -> Runs:
     """Run each learner. The folder is checked first, so that a refusal comes before any work."""
     asked = None if spec.learners else spec.identity(settings)
     places = [f"{each.name}/" for each in spec.trainers] if len(spec.learners) > 1 else [""]
-    folder = spec.out and RunFolder(
-        spec.out, asked or spec.identity(), spec.inputs, force, places, asked
-    )
+    folder = None
+    if spec.out is not None:
+        folder = RunFolder(spec.out, asked or spec.identity(), spec.inputs, force, places, asked)
     if spec.learners:
         split = spec.split()
     else:

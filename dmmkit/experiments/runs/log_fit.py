@@ -84,9 +84,9 @@ def fit_log(
             _calibrated(plans[plan].machine(tree, log), steps[scored], held_out)
             for plan, scored in (("fine", "model"), ("machine", "machine"))
         )
-    distances = log_model.histogram(np.concatenate([fold.distances for fold in folds]))
+    held_out_distances = log_model.histogram(np.concatenate([fold.distances for fold in folds]))
     profiles = log_model.profiles_of(part)
-    model = LogModel(fine, hidden if weight < 1 else (), weight, profiles, distances)
+    model = LogModel(fine, hidden if weight < 1 else (), weight, profiles, held_out_distances)
     names = "model", "machine", "bigram"
     perplexities = {name: float(np.exp(-np.log(steps[name]).mean())) for name in names}
     return LogFit(model, small, perplexities, len(held_out))

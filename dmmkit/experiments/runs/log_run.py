@@ -98,8 +98,9 @@ class LogRun(Displayable):
         # Repeats have equal scores, so one session for each pair of scores is enough.
         firsts = np.unique(-scores.surprise + 1j * scores.log_probability, return_index=True)[1]
         for number in firsts[:_LISTED].tolist():
-            word, (total, surprise, at) = strings[number], (c.item(number) for c in scores)
-            chances: dict[str | None, float] = {**machine.next_probabilities(word[:at])}
+            word, at = strings[number], scores.position.item(number)
+            total, surprise = scores.log_probability.item(number), scores.surprise.item(number)
+            chances = dict[str | None, float](machine.next_probabilities(word[:at]).items())
             chances[None] = 1 - sum(chances.values())
             case = self.log.cases[number] if self.log.cases else f"#{number + 1}"
             event, expected = [*word, None][at], max(chances, key=chances.__getitem__)
@@ -166,7 +167,7 @@ def log_learner(named: Sequence[LearnerLike], settings: Settings) -> LogLearner 
         }
         if issubclass(kind, LogLearner) and has_settings:
             given = discovery.typed_settings(kind, name, share_settings([learner], settings)[0])
-            return replace(learner, **given) if isinstance(learner, kind) else kind(**given)
+            return replace(learner, **given) if isinstance(learner, kind) else kind(**given)  # type: ignore[type-var]
     return None
 
 

@@ -21,6 +21,7 @@ from dmmkit.experiments.runs.training import LearnerLike, Settings, Trainer, pla
 from dmmkit.experiments.sampling.draw import Draw, Holdout, Split
 from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.extraction.extract import extract
+from dmmkit.extraction.result import Extraction
 from dmmkit.models.protocols import Model, SignalNames
 from dmmkit.support import progress
 
@@ -101,6 +102,7 @@ class RunSpec:
                 seconds=self.extract_seconds,
                 max_states=max_states,
             )
+        assert isinstance(extraction, Extraction)  # No learner's model is a language model.
         return Run(
             **{each.name: getattr(fit, each.name) for each in fields(Fit)},
             extraction=replace(extraction, learned=self.source.with_own_names(extraction.learned)),

@@ -101,11 +101,11 @@ def log_of(source: Source, columns: Columns, blocks: Iterable[Block]) -> Log:
     codes: list[list[np.ndarray]] = [[np.zeros(0, np.int32)], [np.zeros(0, np.int32)]]
     clock = _Clock(source)
     for cells, lines in blocks:
-        for at, role in enumerate(("case", "event")):
-            places, texts = coded(cells[columns[at]])
+        for at, column in enumerate((cells[columns.case], cells[columns.event])):
+            places, texts = coded(column)
             for text in (text for text in texts if not text.strip()):
-                line = lines[cells[columns[at]].index(text)]
-                raise source.error(f"this row has no {role}.", line)
+                role = "event" if at else "case"
+                raise source.error(f"this row has no {role}.", lines[column.index(text)])
             names = (unicodedata.normalize("NFC", text.strip()) for text in texts)
             known = [numbers[at].setdefault(name, len(numbers[at])) for name in names]
             codes[at].append(np.array(known, np.int32)[places])
@@ -133,7 +133,11 @@ class _Clock:
 
     def __init__(self, source: Source) -> None:
         notations = (f"{date} {clock}".strip() for date, clock in product(_DATES, _CLOCKS))
-        readers = [float, _iso_seconds, *(partial(_seconds, each) for each in notations)]
+        readers: list[Callable[[str], float]] = [
+            float,
+            _iso_seconds,
+            *(partial(_seconds, each) for each in notations),
+        ]
         self.source = source
         self.readings: dict[Callable[[str], float], list[np.ndarray]] = {r: [] for r in readers}
 

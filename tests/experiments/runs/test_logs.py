@@ -68,6 +68,11 @@ def test_the_command_gives_a_row_for_each_line(run, folder, cli, model):
     assert cli("likelihood", folder / model, "one.txt", "--json").json[0]["word"] == ["open"]
 
 
+def test_a_machine_is_not_scored_as_a_log(run, folder):
+    with pytest.raises(dmmkit.FileError, match="not a log"):
+        dmmkit.likelihood(run, folder / "run/machine.json")
+
+
 def test_counts_find_what_no_single_step_shows(run):
     endless = [["open", *["read", "write"] * 200]]
     assert dmmkit.likelihood(run, endless)[0].anomalous
@@ -95,7 +100,7 @@ def test_a_named_learner_of_labels_still_gives_an_acceptor():
 
 
 @pytest.mark.parametrize("has_end", [False, True])
-def test_a_language_model_gives_its_machine(has_end):
+def test_a_language_model_gives_its_machine(has_end, tmp_path):
     torch = pytest.importorskip("torch")
     import dmmkit_torch
 
@@ -109,3 +114,5 @@ def test_a_language_model_gives_its_machine(has_end):
         found = result.learned.next_probabilities("abbabbab")
         assert [*found.values()] == pytest.approx(logits[2].softmax(0)[:2].tolist(), abs=0.01)
         assert result.learned.stops == has_end
+    dmmkit.report(result, tmp_path / "page.html")
+    assert "held-out prefixes" in (tmp_path / "page.html").read_text()
