@@ -209,8 +209,12 @@ def _matched_outputs(ours: Names, theirs: Names) -> tuple[Names, Names]:
 
 def _spellings(ours: Names, theirs: Names) -> dict[str, str]:
     """For each of our names that they have too, in our order, return their spelling of it."""
-    case_matters = any(len({name.lower() for name in side}) < len(side) for side in (ours, theirs))
-    key = str if case_matters else str.lower
+
+    def loosely(name: str) -> str:
+        return name.lower().replace("[", "").replace("]", "")  # The bit S[1] of a bus is also S1.
+
+    spelling_matters = any(len(set(map(loosely, side))) < len(side) for side in (ours, theirs))
+    key = str if spelling_matters else loosely
     their_name = {key(name): name for name in theirs}
     return {name: their_name[key(name)] for name in ours if key(name) in their_name}
 

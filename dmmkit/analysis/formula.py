@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from dmmkit import automata, logic
 from dmmkit.analysis import resolve
-from dmmkit.analysis.excitation import excitation
+from dmmkit.analysis.excitation import Excitation, excitation
 from dmmkit.analysis.minimize import minimize
 from dmmkit.analysis.prime_chart import PrimeChart, prime_chart
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
@@ -55,8 +55,8 @@ class Formula(Displayable):
     """The function that each of the `covers` was found for, and the names of its variables."""
     steps: tuple[PrimeChart, ...] = field(default=(), compare=False)
     """The prime implicants of each equation and their chart, if those were asked for."""
-    codes: dict[str, dict[str, str]] | None = field(default=None, compare=False)
-    """With flip-flops: the bits of the `states`, and of `inputs` and `outputs` that have names."""
+    excitation: Excitation | None = field(default=None, compare=False)
+    """With flip-flops: the `table` of what their inputs must be, with its don't-cares."""
     note: str = field(default="", compare=False)
     read_as: str | None = field(default=None, compare=False)
     """How the table or the text that it came from was read."""
@@ -83,6 +83,11 @@ class Formula(Displayable):
                 if _outline(parse("; ".join(lines))) == _outline(self.function):
                     return "; ".join(lines)
         return whole
+
+    @property
+    def codes(self) -> dict[str, dict[str, str]] | None:
+        """With flip-flops: the bits of the `states`, and of named `inputs` and `outputs`."""
+        return None if self.excitation is None else self.excitation.codes
 
     @property
     def latex(self) -> str:
@@ -240,7 +245,7 @@ def _of_flip_flops(
     needed = excitation(given, kind or "d", encoding)
     gates = _of_combinational(needed.table, form)
     circuit, note = needed.circuit(gates.expressions), "\n".join(needed.notes)
-    return replace(gates, function=circuit, codes=needed.codes, note=note, read_as=given.read_as)
+    return replace(gates, function=circuit, excitation=needed, note=note, read_as=given.read_as)
 
 
 def _of_machine(given: Machine, form: Form | None) -> Formula:

@@ -3,6 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from string import ascii_uppercase
+from typing import TYPE_CHECKING
+
+from dmmkit import automata
+
+if TYPE_CHECKING:
+    from dmmkit.automata.automaton import Automaton
+    from dmmkit.automata.nfa import NFA
 
 MOST_NAMED = 4096
 """A machine with more states is listed for the sake of their names only if the user asks."""
@@ -32,3 +40,12 @@ def merged_names(members: Sequence[Sequence[str]]) -> list[str]:
             name = f"{wanted}_{uses[wanted]}"
         names[state], uses[name] = name, 1
     return names
+
+
+def lettered_subsets(nfa: "NFA") -> tuple["Automaton", list[list[str]]]:
+    """The DFA, whose states are lettered, or numbered where letters would confuse; and its sets."""
+    machine, sets = automata.nfa.subsets(nfa)
+    names = list(ascii_uppercase[: len(sets)])
+    if len(names) < len(sets) or not set(names).isdisjoint(nfa.names):
+        names = [f"D{number}" for number in range(len(sets))]
+    return machine.named(names), [[nfa.names[state] for state in each] for each in sets]

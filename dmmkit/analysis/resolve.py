@@ -118,11 +118,11 @@ def load(path: Any, reading: Reading, bare_strings: bool = False) -> "Machine | 
     Almost any text is a list of `bare_strings`, so that is only for commands that want strings.
     """
     options: dict[str, Any] = {**reading, "bare_strings": bare_strings}
-    return dmmkit.load(path, **{key: options[key] for key in options.keys() - {"alphabet", "fill"}})
+    return dmmkit.load(path, **{key: options[key] for key in options.keys() - {"alphabet"}})
 
 
 def after_loading(reading: Reading) -> Reading:
-    """The options that `load` has not applied."""
+    """The options that `load` has not applied. It fills only the rows that a table lacks."""
     return Reading(alphabet=reading.get("alphabet"), fill=reading.get("fill"))
 
 

@@ -75,12 +75,13 @@ class WordTrace:
         else:
             spelled = "".join(outputs) if alphabets.is_characters(tuple(set(outputs))) else outputs
             headline = f"{word} gives {phrases.word_text(spelled, most=_SYMBOLS_SHOWN)}."
-        table = phrases.ribbon(list(self._rows(outputs)))
+        table = phrases.ribbon(list(self.rows()))
         return f"{headline[0].upper()}{headline[1:]}\n{table}"
 
-    def _rows(self, outputs: list[str]) -> Iterator[list[str]]:
-        """A table with a column for each step: the input, the state that it meets, the output."""
+    def rows(self) -> Iterator[list[str]]:
+        """Yield a table with a column for each step: its input, its state and its output."""
         machine, states = self.machine, [state or "-" for state in self.states]
+        outputs = [output or "-" for output in self.outputs]
         state_row = ["state", *map(phrases.abridged, states)]
         if (circuit := machine.as_circuit()) is not None:
             yield from _signal_rows(circuit.inputs, self.word)

@@ -1,13 +1,17 @@
 """The `dmmkit draw` command, which passes its options to the library's `draw`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 import dmmkit
 from dmmkit.analysis.reading import Reading
 from dmmkit.cli.common import Json, Overwrite, To, show, with_reading, working
+from dmmkit.cli.formula import Codes, FlipFlops, TwoLevelForm
+
+if TYPE_CHECKING:
+    from dmmkit.logic.two_level import Form
 
 
 @with_reading
@@ -27,7 +31,7 @@ def draw(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="states, circuit (delay lines and gates) or karnaugh (a truth map).",
+            help="states, circuit (gates), karnaugh (a truth map) or timing (of a --path).",
         ),
     ] = None,
     path: Annotated[
@@ -62,6 +66,9 @@ def draw(
         str | None,
         typer.Option(metavar="NAME", help="row, layered, circle, or kept (the file's own places)."),
     ] = None,
+    form: TwoLevelForm = None,
+    flip_flops: FlipFlops = None,
+    encoding: Codes = None,
     plain: Annotated[bool, typer.Option("--plain", help="Black and white.")] = False,
     no_caption: Annotated[
         bool, typer.Option("--no-caption", help="Leave out the sentences under the picture.")
@@ -77,6 +84,7 @@ def draw(
         lambda: dmmkit.draw(
             machine, out, view=view, word=path, around=around, radius=radius, mark=mark,
             hide_dead=hide_dead, minimal=minimal, against=against, layout=layout, plain=plain,
+            form=cast("Form", form), flip_flops=flip_flops, encoding=encoding,
             caption=not no_caption, to=to, force=force, **reading,
         ),
     )  # fmt: skip

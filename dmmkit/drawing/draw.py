@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Unpack
+from typing import TYPE_CHECKING, NamedTuple, Unpack, cast
 
 import dmmkit
 from dmmkit.analysis import resolve
 from dmmkit.analysis.minimize import named_as_in
-from dmmkit.analysis.naming import MOST_NAMED
+from dmmkit.analysis.naming import MOST_NAMED, lettered_subsets
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data.typed import typed_word
@@ -28,12 +28,18 @@ from dmmkit.support.files import PathLike
 if TYPE_CHECKING:
     from graphviz import Digraph
 
+    from dmmkit.analysis.run import WordTraces
+    from dmmkit.logic.state_codes import Encoding
+    from dmmkit.logic.two_level import Form
+
 FORMATS = ("svg", "png", "pdf", "dot", "gv", "tex", "tikz", "mmd", "mermaid")
+_DESIGN_OPTIONS = {"form", "flip_flops", "encoding"}
 _VIEW_OPTIONS = {
     "states": {"word", "around", "radius", "mark", "hide_dead", "minimal", "against", "layout"},
-    "circuit": set(),
-    "karnaugh": {"against"},
-    "windows": {"against"},
+    "circuit": _DESIGN_OPTIONS,
+    "karnaugh": {"against", *_DESIGN_OPTIONS},
+    "windows": {"against", *_DESIGN_OPTIONS},
+    "timing": {"word"},
     "network": set(),
 }
 _MARKS = {"groups": marks.mark_groups, "merges": marks.mark_merges}
@@ -52,6 +58,9 @@ class Options(NamedTuple):
     minimal: bool = False
     against: Machine | None = None
     layout: str | None = None
+    form: "Form | None" = None
+    flip_flops: str | None = None
+    encoding: "Encoding | None" = None
 
     def given(self) -> set[str]:
         values = self._asdict().items()
@@ -90,6 +99,9 @@ def draw(
     minimal: bool = False,
     against: MachineLike | None = None,
     layout: str | None = None,
+    form: "Form | None" = None,
+    flip_flops: str | None = None,
+    encoding: "Encoding | None" = None,
     plain: bool = False,
     caption: bool = True,
     to: str | None = None,
@@ -105,11 +117,11 @@ def draw(
     path : str or path
         The file to write: .svg, .png, .pdf, .dot, .gv, .tex (a document), .tikz (a picture) or
         .mmd (Mermaid).
-    view : {"states", "circuit", "karnaugh", "windows", "network"}, optional
+    view : {"states", "circuit", "karnaugh", "windows", "timing", "network"}, optional
         By default a model gets its network, a function without memory its circuit, and any other
         machine its states. "windows" is another name for "karnaugh".
     word : str or iterable of symbols, optional
-        A word whose path is marked and numbered.
+        A word whose path is marked and numbered, or whose timing diagram is drawn.
     around : str or int, optional
         A state, or "start". Only the states near it are drawn.
     radius : int, optional
@@ -124,6 +136,10 @@ def draw(
         A second machine to draw beside it, with a shortest word on which they differ.
     layout : {"row", "layered", "circle", "kept"}, optional
         Where the states stand; "kept" is where a JFLAP file puts them. By default it is chosen.
+    form : {"sop", "pos", "nand", "nor"}, optional
+        The form of a circuit's gates. With "pos" or "nor", a map has its loops round the zeros.
+    flip_flops, encoding : optional
+        The kind of flip-flop and the states' codes, as in `formula`, for a circuit or its maps.
     plain : bool, default False
         Draw in black and white.
     caption : bool, default True
@@ -159,7 +175,9 @@ def draw(
     if layout not in (None, *LAYOUTS):
         raise UsageError(unknown("layout", layout, LAYOUTS))
     subject, other = _subjects(machine, against, reading)
-    options = Options(word, around, radius, mark, hide_dead, minimal, other, layout)
+    options = Options(
+        word, around, radius, mark, hide_dead, minimal, other, layout, form, flip_flops, encoding
+    )
     is_dot, is_mermaid = format in ("dot", "gv"), format in ("mmd", "mermaid")
     titles = phrases.titles(machine, against)
     view = view or _usual_view(subject, options, is_dot or is_mermaid)
@@ -293,6 +311,8 @@ def _drawable(spec: object) -> MachineLike | DrawableModel:
 def _usual_view(subject: Machine | DrawableModel, options: Options, only_states: bool) -> str:
     if not isinstance(subject, Machine):
         return "network"
+    if options.given() & _DESIGN_OPTIONS:
+        return "circuit"
     if only_states or not formulas.is_combinational(subject) or options.given() - {"against"}:
         return "states"
     # A function without memory has one state, whose diagram would say nothing.
@@ -307,6 +327,14 @@ def _picture(
     if not isinstance(subject, Machine):
         return pictures.network.network(subject.architecture())
     other = options.against
+    if view == "timing":
+        if options.word is None:
+            raise UsageError("A timing diagram needs a word to read. Give one with --path.")
+        (trace,) = cast("WordTraces", dmmkit.run(subject, options.word))
+        return pictures.timing.timing(trace)
+    if options.given() & _DESIGN_OPTIONS:
+        options.refuse_all_but(_DESIGN_OPTIONS, "--form, --flip-flops or --encoding")
+        return _designed(subject, view, options)
     if view == "circuit":
         return pictures.circuit.circuit(subject)
     if view != "states" or other is None:
@@ -321,7 +349,24 @@ def _picture(
     return pictures.comparison.side_by_side(pair, titles, word, options.hide_dead, options.layout)
 
 
+def _designed(machine: Machine, view: str, options: Options) -> Group:
+    """The circuit or the maps of the equations that `formula` finds with the same options."""
+    form, kind, encoding = options.form, options.flip_flops, options.encoding
+    if view == "circuit" and not machine.is_symbolic:
+        kind = kind or "d"
+    found = dmmkit.formula(machine, form=form, flip_flops=kind, encoding=encoding)
+    if view == "circuit":
+        picture = pictures.circuit.circuit(found.function)
+    else:
+        mapped = machine if found.excitation is None else found.excitation.table
+        picture = pictures.karnaugh.karnaugh(mapped, round_zeros=form in ("pos", "nor"))
+    return shapes.captioned(picture, found.note.splitlines())
+
+
 def _minimal(machine: Machine) -> Machine:
+    """The minimal machine, with its states named as the steps of `minimize` name them."""
+    if (nfa := machine.as_nfa()) is not None and nfa.written_states <= MOST_NAMED:
+        machine = lettered_subsets(nfa)[0]
     if machine.design is not None and machine.written_states > MOST_NAMED:
         minimal = dmmkit.minimize(machine)
         return named_as_in(minimal, machine) if minimal.n_states <= MOST_NAMED else minimal

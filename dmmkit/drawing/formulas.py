@@ -18,10 +18,12 @@ from dmmkit.errors import LimitError, UsageError
 if TYPE_CHECKING:
     from dmmkit.logic.circuit import Circuit
     from dmmkit.logic.combinational import Combinational
+    from dmmkit.logic.flip_flops import FlipFlop
     from dmmkit.logic.function import MappingFunction
     from dmmkit.logic.signals import Signal
     from dmmkit.logic.syntax.expression import Expression
 
+_MOST_FLIP_FLOPS = 12  # A column of more would be over two pages tall, so they become plain delays.
 _FEW_STATES = 32  # A minimal machine this small makes a better picture than a deep function's ring.
 
 
@@ -46,6 +48,8 @@ class Schematic(NamedTuple):
     written: Iterable[str]
     """The equations as text, in the same order."""
     start_at_one: Sequence[str] = ()
+    flip_flops: "Sequence[FlipFlop]" = ()
+    """Each is named for the line that it feeds, and has an equation for each of its inputs."""
 
 
 class Mapped(NamedTuple):
@@ -131,13 +135,36 @@ def schematic(machine: Machine, most_literals: int) -> Schematic:
         named = {name: each and found.named(each) for name, each in short.items()}
         written = [f"{name} = {each}" for name, each in named.items()]
         return Schematic(named, lines, set(map(Signal, found.inputs)), named, written)
-    equations = found.definitions
+    return _with_registers(found, lines)
+
+
+def _with_registers(circuit: "Circuit", input_lines: list[DelayLine]) -> Schematic:
+    """A circuit's schematic, in which a flip-flop's symbol stands for its register's equation."""
+    from dmmkit.logic.flip_flops import of_circuit
+    from dmmkit.logic.syntax.expression import leaf
+
+    definitions = circuit.definitions
+    flip_flops = of_circuit(circuit) if len(circuit.registers) <= _MOST_FLIP_FLOPS else {}
+    pins = [pin for each in flip_flops.values() for pin in each.pins]
+    others = [name for name in definitions if name not in flip_flops and name not in pins]
+
+    def gates(name: str) -> "Expression":
+        """A wire into a flip-flop feeds nothing else, so its other readers get their own gates."""
+        return definitions[name].substituted(lambda s: gates(s.name) if s.name in pins else leaf(s))
+
+    equations = {name: gates(name) if pins else definitions[name] for name in (*pins, *others)}
     # The first equation feeds the last line, so that the wires back do not cross.
-    for name in reversed(equations):
-        lines.append(DelayLine(name, -1 if name in found.registers else 0, found.depths[name]))
+    lines = input_lines + [
+        DelayLine(
+            name, -(name in circuit.registers and name not in flip_flops), circuit.depths[name]
+        )
+        for name in reversed([*flip_flops, *others])
+    ]
     read = {signal for each in equations.values() for signal in each.signals}
-    ones = [*map(str, sorted(found.ones))]
-    return Schematic(equations, lines, read, found.outputs, found.equations(), ones)
+    texts = dict(zip(definitions, circuit.equations(), strict=False))
+    written, ones = [texts[name] for name in equations], [*map(str, sorted(circuit.ones))]
+    symbols = [each._replace(name=register) for register, each in flip_flops.items()]
+    return Schematic(equations, lines, read, circuit.outputs, written, ones, symbols)
 
 
 def _short(function: "MappingFunction", most_literals: int) -> "Expression | None":

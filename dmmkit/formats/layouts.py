@@ -19,7 +19,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from dmmkit.errors import DmmkitError, FileError, FormulaError, ReadingWarning
-from dmmkit.formats.functions import formula, truth_table
+from dmmkit.formats.functions import formula, karnaugh_map, truth_table
 from dmmkit.formats.reading import Claim, Document
 from dmmkit.formats.samples import abbadingo, event_rows, labelled, listed, sessions
 from dmmkit.formats.source import BareStrings, Source
@@ -104,6 +104,7 @@ _GRID_LAYOUTS = (
     Layout("states-across", "table", table.claim_across, table.read_across),
     Layout("states-down", "table", table.claim_down, table.read_down),
     Layout("log-rows", "log-rows", event_rows.claim, event_rows.read),
+    Layout("karnaugh-map", "karnaugh-map", karnaugh_map.claim, karnaugh_map.read),
     Layout("truth-table", "truth-table", truth_table.claim, truth_table.read),
     Layout("strings", "strings", labelled.claim, labelled.read),
 )

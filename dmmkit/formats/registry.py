@@ -83,7 +83,7 @@ _LAYOUTS: tuple[str, ...] = (
     "transitions",
     "flip-flops",
 )
-_LAYOUTS += ("log-lines", "log-rows")
+_LAYOUTS += ("karnaugh-map", "log-lines", "log-rows")
 _LOG_EXTENSIONS = ("", ".log")  # Only a command that wants strings reads these as a plain text.
 # These extensions are written in the first of their formats that holds the value.
 _SHARED = {"csv": _TABLES, "tsv": _TABLES, "txt": ("formula", "abbadingo")}
@@ -107,6 +107,7 @@ def load(
     depth: int | None = None,
     start: str | int | None = None,
     taps: str | Mapping[str, int] | None = None,
+    fill: int | None = None,
     case: str | int | None = None,
     event: str | int | None = None,
     time: str | int | None = None,
@@ -129,6 +130,8 @@ def load(
         The name or the position of the start state, or a function's first window.
     taps : str or mapping, optional
         The delay that each free name stands for, as in `parse`.
+    fill : {0, 1}, optional
+        The value on the rows that a truth table leaves out. Without it, such a table is refused.
     case, event, time : str or int, optional
         The columns of a log with an event in each row, by heading or by position from 0. The usual
         headings need no option. `time="none"` keeps the order of the rows.
@@ -161,6 +164,7 @@ def load(
     """
     zero, options = ZEROS.get(str(format).lower()), DesignOptions.of(design)
     source = Source(file_path(path), output, taps, start, zero, options)
+    source.fill = fill
     source.log_columns, source.is_log = log_columns(case, event, time), format == "log-lines"
     if not is_design(path, format):
         refuse_design_options(design)

@@ -59,6 +59,8 @@ class Source:
     """The columns that the user has named as a log's `case`, `event` and `time`."""
     is_log: bool = False
     """Whether the user has said that each line is a session, whatever else it may look like."""
+    fill: int | None = None
+    """The value on the rows that a truth table leaves out."""
     _held_warnings: list[str] | None = None
 
     @cached_property

@@ -7,18 +7,16 @@ compatible and not equivalent, so the maximal compatibles and a closed cover rep
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from string import ascii_uppercase
 from typing import NamedTuple, Unpack, cast
 
 from dmmkit import limits, teaching
 from dmmkit.analysis import resolve
 from dmmkit.analysis.minimize import reduction
-from dmmkit.analysis.naming import merged_names
+from dmmkit.analysis.naming import lettered_subsets, merged_names
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.analysis.verdict import Verdict
-from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
-from dmmkit.automata.nfa import NFA, subsets
+from dmmkit.automata.nfa import NFA
 from dmmkit.teaching.chart import Chart, ChartCell, Pair
 from dmmkit.teaching.sections import CROSS, TICK, Section, row_order, state_table
 
@@ -66,7 +64,7 @@ class Steps:
             limits.STEPS_STATES.check(given.written_states, "--steps would chart {} states")
             self.machine = given.listed()
         else:
-            self.machine, self.sets = _subset_machine(cast(NFA, given))
+            self.machine, self.sets = lettered_subsets(cast(NFA, given))
         limits.STEPS_STATES.check(self.machine.written_states, "--steps would chart {} states")
         self.chart, self.names = Chart(self.machine), self.machine.names
         reduced, members = reduction(self.machine)
@@ -230,12 +228,3 @@ class Worked(NamedTuple):
     def __str__(self) -> str:
         reading = f"{self.verdict.read_as}\n" if self.verdict.read_as else ""  # It stays first.
         return f"{reading}{self.steps}\n\n{str(self.verdict).removeprefix(reading)}"
-
-
-def _subset_machine(nfa: NFA) -> tuple[Automaton, list[list[str]]]:
-    """The DFA, whose states are lettered, or numbered where letters would confuse; and its sets."""
-    machine, sets = subsets(nfa)
-    names = list(ascii_uppercase[: len(sets)])
-    if len(names) < len(sets) or not set(names).isdisjoint(nfa.names):
-        names = [f"D{number}" for number in range(len(sets))]
-    return machine.named(names), [[nfa.names[state] for state in each] for each in sets]

@@ -41,6 +41,8 @@ SESSION = dmmkit.Automaton(
     [True, False, False],
     alphabet=["close", "open", "read", "write"],
 )
+SEQUENCE = dmmkit.Automaton.mealy([[0, 1], [2, 1], [0, 1]], [[0, 0], [0, 0], [0, 1]], names="ABC")
+JK = {"flip_flops": "jk", "encoding": "A=00,B=01,C=10"}
 ALMOST = "u10 <-> ~u0 ~u1 ~u2 + ~u2 u3 u5 + u1 u2"
 PICTURES = {
     "de-bruijn.svg": ("u2 ^ u0 u1", {}),
@@ -57,6 +59,9 @@ PICTURES = {
     "long-path.svg": ("clouse-3", {"word": "1101001"}),
     "circuit.svg": ("s = a ^ b ^ c; c[k+1] = a b + c (a ^ b)", {"view": "circuit"}),
     "karnaugh.svg": ("F(A,B,C,D) = m(0,2,5,7,8,10,13) + d(1,15)", {"view": "karnaugh"}),
+    "flip-flops.svg": (SEQUENCE, JK),
+    "excitation.svg": (SEQUENCE, JK | {"view": "karnaugh"}),
+    "timing.svg": (SEQUENCE, {"view": "timing", "word": "0101101"}),
     "windows.svg": ("clouse-3", {"view": "karnaugh", "against": ALMOST}),
 }
 

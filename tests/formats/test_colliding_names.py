@@ -183,6 +183,25 @@ def bits_case(rng):
     return "flip_flops" if has_flip_flop else "truth_table", [header, *rows], is_right
 
 
+def map_case(rng):
+    """A Karnaugh map."""
+    signals = rng.sample([*"ABCDFTXabxyz", "Q1", "x0"], rng.randint(2, 5))
+    sides = signals[: len(signals) // 2], signals[len(signals) // 2 :]
+    down, across = ([f"{n ^ n >> 1:0{len(s)}b}" for n in range(1 << len(s))] for s in sides)
+    values = {row + column: rng.choice("0011X") for row in down for column in across}
+    rows = [["\\".join(map("".join, sides)), *across]]
+    rows += [[row, *(values[row + column] for column in across)] for row in down]
+
+    def is_right(read):
+        if set(getattr(read, "input_names", ())) != set(signals):
+            return False
+        order = [signals.index(name) for name in read.input_names]
+        found = (read.answer(["".join(bits[at] for at in order)]) or "X" for bits in values)
+        return list(found) == list(values.values())
+
+    return "karnaugh_map", rows, is_right
+
+
 def sample_case(rng):
     symbols = rng.choice([["0", "1"], ["a", "b"], ["D", "X", "F", "T"], rng.sample(WORDS, 3)])
     labels = rng.choice(
@@ -211,7 +230,8 @@ def outcomes(path, seeds):
     """Yield each case's layout, its text, and `right`, `refused` or `misread`."""
     for seed in seeds:
         rng = random.Random(seed)
-        layout, rows, is_right = rng.choice([machine_case] * 4 + [bits_case, sample_case])(rng)
+        cases = [machine_case] * 4 + [bits_case, map_case, sample_case]
+        layout, rows, is_right = rng.choice(cases)(rng)
         file = path.with_suffix(rng.choice([".csv", ".txt"]))
         file.write_text(text := text_of(rng, rows), encoding="utf-8")
         try:

@@ -214,7 +214,7 @@ def test_cells_that_a_spreadsheet_would_run_are_guarded(tmp_path):
         ("t.csv", "state,a\n->p,q\n*q,r\n", "line 3: 'r' is not a state"),
         ("t.csv", "state,a\np,p\n*p,p\n", "line 3: the state 'p' has a row on line 2"),
         ("t.csv", "state,a,a\n*p,p,p\n", "two columns are headed 'a'"),
-        ("t.csv", "u1,u0,y\n0,0,0\n0,1,0\n1,1,0\n", "no row for the window 10"),
+        ("t.csv", "u1,u0,y\n0,0,0\n0,1,0\n1,1,0\n", "leaves out 1 row of 4; the first is 10"),
         ("t.csv", "u0,y\n0,0\n-,1\n", "line 3: the window 0 has the opposite value on line 2"),
         ("t.csv", "u1,u0,y\n0,0,0\n0,1,0\n1,0,2\n1,1,0\n", "line 4: expected 0, 1 or -"),
         ("f.pla", ".i 3\n.o 1\n11 1\n101 1\n", "line 3: this cube does not have the 3 inputs"),
@@ -281,7 +281,7 @@ def test_rows_with_open_inputs_may_have_several_outputs(read):
 
 
 def test_a_missing_row_is_named_by_the_inputs_alone(refusal):
-    assert "window 11." in refusal("t.csv", "A,B,p,q,r\n0,0,0,1,1\n0,1,1,0,0\n1,0,1,0,1\n")
+    assert "the first is 11." in refusal("t.csv", "A,B,p,q,r\n0,0,0,1,1\n0,1,1,0,0\n1,0,1,0,1\n")
 
 
 @pytest.mark.parametrize(

@@ -3,5 +3,6 @@ from . import (
     comparison as comparison,
     karnaugh as karnaugh,
     network as network,
+    timing as timing,
     traffic as traffic,
 )

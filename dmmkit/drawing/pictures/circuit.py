@@ -3,7 +3,8 @@
 The delay lines run along the top. A tap is a signal at some delay that an equation reads, and a
 vertical wire hangs down from each. Every use of a tap gets a row of its own, and the gates of each
 equation form a tree that grows to the right. An equation's value goes back over the top to its own
-delay line. Points are complex numbers, in typographic points, and the imaginary axis points down.
+delay line, or into a flip-flop whose output does. Points are complex numbers, in typographic
+points, and the imaginary axis points down.
 """
 
 from collections.abc import Container, Mapping, Sequence
@@ -13,9 +14,20 @@ from typing import NamedTuple
 from dmmkit.automata.machine import Machine
 from dmmkit.drawing import formulas, palette, shapes, text
 from dmmkit.drawing.formulas import DelayLine
-from dmmkit.drawing.pictures.gates import BODY, BUBBLE, GATE_LENGTH, WIRE, delay_box, gate_outline
+from dmmkit.drawing.pictures.gates import (
+    BODY,
+    BUBBLE,
+    FLIP_FLOP_WIDTH,
+    GATE_LENGTH,
+    PIN_PITCH,
+    WIRE,
+    delay_box,
+    flip_flop_box,
+    gate_outline,
+)
 from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
 from dmmkit.drawing.text import Span
+from dmmkit.logic.flip_flops import FlipFlop
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression
 
@@ -30,6 +42,7 @@ _ROW = 13  # Between two rows, which leaves room for an inverting bubble on each
 _TOP = 38  # From the delay lines down to the first row, and up to the first wire back.
 _LEVEL = 66  # Between two columns of gates: a gate's length, and as much again for the wires.
 _LANE = 9  # Between two wires that run side by side.
+_AFTER_PIN = PIN_PITCH + 28  # Below a flip-flop's input: room for the clock and the box's edges.
 _JUNCTION = 2.2  # The radius of the dot where wires join.
 
 
@@ -59,10 +72,11 @@ def circuit(machine: Machine, captioned: bool = True) -> Group:
     shown = {signal.name for signal in taps}
     if len(parts.lines) <= _MOST_TAPS:  # There is room for the inputs that nothing reads.
         shown |= {line.name for line in parts.lines} - parts.equations.keys()
-    board = _Board([line for line in parts.lines if line.name in shown], taps, names)
-    board.add_outputs(
-        board.add_gates(equations) if has_gates else board.add_block(names), parts.outputs
-    )
+    pins = {pin for each in parts.flip_flops for pin in each.pins}
+    fed = [*names, *(each.name for each in parts.flip_flops)]
+    board = _Board([line for line in parts.lines if line.name in shown], taps, fed)
+    ends = board.add_gates(equations, pins) if has_gates else board.add_block(names, bool(pins))
+    board.add_outputs(board.add_flip_flops(parts.flip_flops, ends), parts.outputs)
     picture = Group(board.wires + board.parts)
     if parts.start_at_one:
         notes.append(f"At the start {', '.join(parts.start_at_one)} = 1.")
@@ -92,7 +106,9 @@ def _with_formulas(picture: Group, equations: Sequence[str]) -> Group:
     ems = max(picture.size.real / 15, 24) * 1.35
     lines = [line for each in equations for line in text.wrapped(each.split(" + "), " + ", ems)]
     rows = [Text(20j * row, text.formula(line), 15) for row, line in enumerate(lines)]
-    return shapes.stacked([picture, Group(rows, role=shapes.CAPTION)], 16)
+    caption = Group(rows, role=shapes.CAPTION)
+    slack = shapes.FONT_SLACK * caption.size.real / 2
+    return shapes.stacked([picture, shapes.with_slack(caption, slack, slack)], 16)
 
 
 class _Board:
@@ -152,30 +168,51 @@ class _Board:
     def _add_junction(self, at: complex) -> None:
         self.parts.append(shapes.disc(at, _JUNCTION, shapes.filled(palette.INK)))
 
-    def add_block(self, names: list[str]) -> dict[str, complex]:
+    def add_block(self, names: list[str], has_pins: bool) -> dict[str, complex]:
         """Draw one box in place of all gates. Return where each equation's value leaves it."""
         for tap in self.rows:
             self.wires += shapes.arrow(
                 [self.columns[tap], self.columns[tap] + _TOP * 1j], WIRE, 0.8
             )
-        size = complex(self.last_tap + 40, 30 + 18 * len(names))
+        pitch = _AFTER_PIN if has_pins else 18
+        size = complex(self.last_tap + 40, 30 + pitch * len(names))
         centre = complex(self.last_tap / 2, _TOP + size.imag / 2)
         self.parts += [Box(centre, size, BODY, 4), Text(centre, "logic", 15)]
-        return {n: complex(self.last_tap + 20, _TOP + 24 + 18 * i) for i, n in enumerate(names)}
+        return {n: complex(self.last_tap + 20, _TOP + 24 + pitch * i) for i, n in enumerate(names)}
 
-    def add_gates(self, equations: Mapping[str, Expression]) -> dict[str, complex]:
-        """Draw each equation's gates. Return where its value is ready."""
+    def add_gates(
+        self, equations: Mapping[str, Expression], pins: Container[str]
+    ) -> dict[str, complex]:
+        """Draw each equation's gates, with room below those of flip-flops' `pins`.
+
+        Return where each one's value is ready.
+        """
         ends = {}
         for name, expression in equations.items():
             wire = expression.fold(self._add_node)
             ends[name] = (self._add_gate("buffer", [wire]) if wire.inverted else wire).at
-            self.next_row += 6
+            self.next_row = max(self.next_row + 6, ends[name].imag + _AFTER_PIN * (name in pins))
         for tap, rows in self.rows.items():
             x = self.columns[tap]
             self.wires.append(Line([x, complex(x, rows[-1])], WIRE))
             for y in rows[:-1]:
                 self._add_junction(complex(x, y))
         return ends
+
+    def add_flip_flops(
+        self, flip_flops: Sequence[FlipFlop], ends: dict[str, complex]
+    ) -> dict[str, complex]:
+        """Draw a column of flip-flops. Return the ends, with their outputs in place of pins."""
+        left, held = max(end.real for end in ends.values()) + 36, {}
+        for each in flip_flops:
+            feeds = [ends.pop(pin) for pin in each.pins]
+            self.wires += [Line([end, complex(left, end.imag)], WIRE) for end in feeds]
+            self.parts.append(flip_flop_box(each.kind, left, [end.imag for end in feeds]))
+            held[each.name] = at = complex(left + FLIP_FLOP_WIDTH, feeds[0].imag)
+            label = Group([Text(at + 4 - 9j, self._label(Signal(each.name)), 13, "start")])
+            self.lines_end = max(self.lines_end, label.bounds[1].real - 10)  # Wires turn past it.
+            self.parts.append(label)
+        return held | ends
 
     def add_outputs(self, ends: dict[str, complex], outputs: Container[str]) -> None:
         """Lead the outputs off to the right, and feed each line over the top from its equation."""
@@ -193,7 +230,10 @@ class _Board:
             self.parts.append(Text(tip + 5, text.signal(text.shortened(name, 24)), 15, "start"))
 
     def _add_node(self, node: Expression, inputs: list[_Wire]) -> _Wire:
-        """Draw one node of a formula, whose operands are drawn. A `not` becomes a bubble later."""
+        """Draw one node of a formula, whose operands are drawn. A `not` becomes a bubble."""
+        if node.operator == "not" and node.operands[0].operator in ("and", "or", "xor"):
+            self.parts.append(shapes.disc(inputs[0].at + BUBBLE, BUBBLE, Pen(fill=palette.PAPER)))
+            return inputs[0]._replace(at=inputs[0].at + 2 * BUBBLE)
         if node.operator in ("not", "implies"):
             negated = inputs[0]._replace(inverted=not inputs[0].inverted)
             return negated if node.operator == "not" else self._add_gate("or", [negated, inputs[1]])

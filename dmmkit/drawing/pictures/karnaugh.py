@@ -2,8 +2,9 @@
 
 A function reads a window of input bits, oldest first. A tap is one of them, given by its delay, so
 the newest is tap 0. The older taps pick a cell's row and the newer its column, in Gray code order.
-A small map has a loop round each term of a shortest sum. A large one is a slice: only some taps
-vary. Points are complex numbers, in typographic points, with the imaginary axis pointing down.
+A small map has a loop round each term of a shortest two-level form. A large one is a slice: only
+some taps vary. Points are complex numbers, in typographic points, with the imaginary axis pointing
+down.
 """
 
 from collections.abc import Iterator, Sequence
@@ -39,11 +40,14 @@ _FILLS = (palette.PAPER, palette.ORANGE, "#7a1f00", "#a9cbe6", palette.RULE)
 
 
 def karnaugh(
-    first: Machine, second: Machine | None = None, titles: tuple[str, str] = ("", "")
+    first: Machine,
+    second: Machine | None = None,
+    titles: tuple[str, str] = ("", ""),
+    round_zeros: bool = False,
 ) -> Group:
     """A map for each output and each register's next value, in the signals' own names."""
     parts = formulas.mapped(first, second)
-    maps = [_map(part, titles, is_alone=len(parts) == 1) for part in parts[:_MOST_MAPS]]
+    maps = [_map(part, titles, len(parts) == 1, round_zeros) for part in parts[:_MOST_MAPS]]
     picture = shapes.stacked(shapes.flowed(maps, 36, _PAGE_WIDTH, align=0), 24)
     if len(maps) == len(parts):
         return picture
@@ -52,7 +56,9 @@ def karnaugh(
     )
 
 
-def _map(part: formulas.Mapped, titles: tuple[str, str], is_alone: bool) -> Group:
+def _map(
+    part: formulas.Mapped, titles: tuple[str, str], is_alone: bool, round_zeros: bool
+) -> Group:
     function, other, given = part
     first, second = (f.with_window(start="0" * f.depth) for f in (function, other or function))
     depth = max(first.depth, second.depth)
@@ -95,7 +101,7 @@ def _map(part: formulas.Mapped, titles: tuple[str, str], is_alone: bool) -> Grou
 
     shown = [text.formula(names[-1 - tap]) for tap in taps]
     if is_small and other is None:
-        return shapes.captioned(_looped(values, shown, output), notes)
+        return shapes.captioned(_looped(values, shown, output, round_zeros), notes)
     if is_small:
         drawn = _cells(values, _CELL) + _headings(shown)
     else:
@@ -185,33 +191,42 @@ def _headings(names: Sequence[tuple[Span, ...]]) -> list[Shape]:
     ]
 
 
-def _looped(values: Values, names: Sequence[tuple[Span, ...]], output: str) -> Group:
-    """The map with a loop round each term of a shortest sum of products, and that sum."""
+def _looped(
+    values: Values, names: Sequence[tuple[Span, ...]], output: str, round_zeros: bool
+) -> Group:
+    """The map with a loop round each term of a shortest sum of products, and that sum.
+
+    Loops round the zeros give a product of sums, in which each literal is complemented.
+    """
     half = len(names) // 2
     rows, columns = _codes(half), _codes(len(names) - half)
     table = np.zeros(values.size, np.int64)
     table[[int(f"0{row}{column}", 2) for row, column in product(rows, columns)]] = values.ravel()
-    ones, free = (MappingFunction.from_truth_table(table == v).root for v in (_ONE, _OPEN))
+    wanted, plain_bit = (_ZERO, "0") if round_zeros else (_ONE, "1")
+    looped, free = (MappingFunction.from_truth_table(table == v).root for v in (wanted, _OPEN))
     drawn, terms = _cells(values, _CELL, shaded=False) + _headings(names), []
-    for number, cube in enumerate(shortest_cover(ones, free, len(names)).cubes):
+    for number, cube in enumerate(shortest_cover(looped, free, len(names)).cubes):
         is_dashed = (number // len(palette.SERIES)) % 2 == 1  # The colours have come round again.
         pen = Pen(palette.series(number), width=1.6, dashed=is_dashed)
         inset = 2.5 + (number % 3) * 2.2  # Loops that share a cell's side stay apart.
         pieces = product(_stretches(cube[half:], columns), _stretches(cube[:half], rows))
         loops = [line for across, down in pieces for line in _loop(across, down, inset, pen)]
         literals = [
-            name if bit == "1" else text.negated(name)
+            name if bit == plain_bit else text.negated(name)
             for name, bit in zip(names, cube, strict=True)
             if bit != "-"
         ]
-        term = text.joined(literals, " ") or (Span("1"),)
+        term = text.joined(literals, " + " if round_zeros else " ") or (Span(plain_bit),)
+        if round_zeros and len(literals) > 1:
+            term = Span("("), *term, Span(")")
         drawn.append(Group(loops, role="loop", title="".join(run.text for run in term)))
         terms.append((term, pen))
-    parts = [Group([Text(0j, (*text.formula(output), Span(" =" if terms else " = 0")), 15)])]
+    equals = " =" if terms else f" = {int(round_zeros)}"
+    parts = [Group([Text(0j, (*text.formula(output), Span(equals)), 15)])]
     for position, (term, pen) in enumerate(terms):
         ring = Box(0j, text.width(term, 15) + 14 + 24j, pen, 9)
         if position > 0:
-            parts.append(Group([Text(0j, "+", 15)]))
+            parts.append(Group([Text(0j, "·" if round_zeros else "+", 15)]))
         parts.append(Group([ring, Text(0j, term, 15)]))
     sum_rows = shapes.flowed(parts, 6, max(Group(drawn).size.real, 320))
     return shapes.stacked([Group(drawn), *sum_rows], 9)

@@ -25,10 +25,13 @@ from dmmkit.formats.text.codes import coded
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table, is_index, table_of
 from dmmkit.formats.text.labels import LONGEST_HEADING, bit_of, bits_of, heading, roles
+from dmmkit.limits import count_text
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.syntax.parser import parse
+from dmmkit.logic.syntax.statements import bus_bits
+from dmmkit.support.phrases import counted
 
 _TAP = re.compile(r"(?i)([a-z])_?(?:([0-9₀-₉]+)|[\[({]?[ktn](?: ?[-−] ?[0-9]+)?[\])}]|_[ktn])")
 _SHIFTED = re.compile(r"(?i)([a-z]+)_?[\[({][a-z] ?([-−+]) ?[1-9][0-9]*[\])}]")
@@ -100,15 +103,21 @@ def read(document: Document) -> Function:
     if not outputs:
         raise source.error("every column is a tap. Head the output column 'y'.")
     output_names, found = [names[at] for at in outputs], {}
+    filled: list[str] = []
     needs_one = bool(source.taps) or len(delays) < len(input_names)
     for at in chosen_outputs(source, output_names, needs_one):
         ones, free, absent = values_of(table, cubes, delays, columns[outputs[at]].cells)
         if absent.satisfiable():
-            raise table.error(
-                f"the truth table has no row for the window {_example(absent, delays)}. "
-                "If its value does not matter, give it the value -."
-            )
-        found[at] = ones, free
+            depth = max(delays, default=-1) + 1
+            missing = counted(bdd.count(absent, depth) >> depth - len(delays), "row")
+            if source.fill not in (0, 1):
+                raise table.error(
+                    f"the truth table leaves out {missing} of {count_text(1 << len(delays))}; the "
+                    f"first is {_example(absent, delays)}. To make all that are left out 0, add "
+                    "--fill 0. To make them don't-cares, add a last row with - in every column."
+                )
+            filled = [f"{missing} left out, and taken as {int(source.fill)}"]
+        found[at] = ones | absent if source.fill else ones, free
     taps = [f"{name} is u{delay}" for delay, name in enumerate(reversed(input_names))][::-1]
     kind, shown_inputs = "a combinational function", input_names
     if len(found) == 1:
@@ -120,7 +129,7 @@ def read(document: Document) -> Function:
     shown_outputs = [output_names[at] or f"column {outputs[at] + 1}" for at in found]
     parts = [named("input", shown_inputs), named("output", shown_outputs), *unused(passed_over)]
     function = function_of(source, input_names, output_names, found)
-    return stated(function, f"a truth table of {kind}: {'; '.join(parts)}")
+    return stated(function, f"a truth table of {kind}: {'; '.join(parts + filled)}")
 
 
 def bit_columns(table: Table) -> tuple[list[Column], list[str]]:
@@ -152,9 +161,11 @@ def bit_columns(table: Table) -> tuple[list[Column], list[str]]:
 
 
 def _signal_names(title: str) -> list[str]:
-    """Return the signals that a heading such as `Q1 Q0`, `ABC` or `Next state A B` lists."""
+    """Return the signals that a heading such as `Q1 Q0`, `ABC`, `S[1..0]` or `Input A B` lists."""
     group = r"(?i)^(?:(?:present|current|next) state|(?:in|out)puts?) "
     rest = re.sub(group, "", title[:LONGEST_HEADING])
+    if bits := bus_bits(rest):
+        return [title.removesuffix(rest) + name for name in bits]
     names = re.findall(r"[^\s,]+" if re.search("[ ,]", rest) else r"[A-Za-z]_?\d*[+*']?|.", rest)
     are_signals = all(re.fullmatch(r"[A-Za-z]{1,4}_?\d*(?:[+*']|[(\[].*)?", n) for n in names)
     # Letters that are run together are a word, unless they follow the alphabet.

@@ -1,0 +1,127 @@
+r"""Karnaugh maps: a function's values in a grid, whose rows and columns are headed by input bits.
+
+The corner names the inputs of the rows and then those of the columns, as `AB\CD` does. The headings
+may name them instead, as `CD=01` and `C'D` do. Each cell is placed by its headings, so they may
+stand in any order. A blank cell is 0, as in a map that is drawn by hand.
+"""
+
+import re
+from itertools import product
+from string import ascii_uppercase
+from typing import NamedTuple
+
+from dmmkit.automata.names import unused_name
+from dmmkit.formats.reading import Claim, Document
+from dmmkit.formats.source import shown
+from dmmkit.formats.stating import named, stated
+from dmmkit.formats.text.header import Column, Table
+from dmmkit.formats.text.labels import LONGEST_HEADING, bit_of, roles
+from dmmkit.logic import bdd
+from dmmkit.logic.combinational import Combinational
+from dmmkit.logic.syntax.statements import bus_bits
+
+_NAME = r"[A-Za-z](?:_?[0-9]+)?"
+_CODE = re.compile(r"(?:(.*\S) ?[ =] ?)??([01]+)")
+_LITERAL = re.compile(rf" ?([~!¬]?)({_NAME})(['’′]?)")
+
+
+class _Side(NamedTuple):
+    """The rows or the columns."""
+
+    names: list[str]
+    codes: list[str]
+
+
+def claim(document: Document) -> Claim | None:
+    table = _table(document)
+    cells = [cell for column in table.columns[1:] for cell in column.cells]
+    sides, values = _sides(table), [cell for cell in cells if cell]
+    if sides is None or 2 * sum(bit_of(cell) is None for cell in values) > len(values):
+        return None
+    rows, columns = sides
+    if not (rows.names and columns.names):
+        # Only a map has this shape. Reading it will ask for the names of its inputs.
+        is_map = all(len(side.codes) == 1 << len(side.codes[0]) > 2 for side in sides)
+        return Claim.EXACT if is_map else None
+    if len(rows.codes) > 2:
+        return Claim.EXACT
+    # The cells could also be the next states of the states 0 and 1, as they are under `q\x`.
+    is_state = rows.names[0].lower() in ("q", "s") and len(columns.codes) == 2
+    are_signals = all(re.fullmatch(_NAME, name) for name in (*rows.names, *columns.names))
+    return Claim.EXACT if are_signals and not is_state else None
+
+
+def _table(document: Document) -> Table:
+    """Return the table. The columns' inputs may be named in a row of their own, above the bits."""
+    grid = document.grid
+    above = {*grid.row(0)} - {""}
+    if len(grid.lines) < 3 or grid.row(0)[0] or len(above) != 1:
+        return document.table
+    columns = [Column(cells[1], cells[2:]) for cells in grid.columns]
+    columns[0] = columns[0]._replace(title=f"{columns[0].title}\\{above.pop()}")
+    return Table(grid, columns, grid.lines[2:])
+
+
+def _sides(table: Table) -> tuple[_Side, _Side] | None:
+    corner = re.split(r" ?[\\/]+ ?", table.titles[0][:LONGEST_HEADING], maxsplit=1)
+    rows = _side(table.columns[0].cells, corner[0])
+    columns = rows and _side(table.titles[1:], "".join(corner[1:]))
+    return (rows, columns) if rows and columns else None
+
+
+def _side(headings: list[str], title: str) -> _Side | None:
+    """Read headings of bits. The side has no names if neither they nor the `title` give them."""
+    titles, codes = set(), []
+    for heading in (each[:LONGEST_HEADING] for each in headings):
+        if coded := _CODE.fullmatch(heading):
+            titles.add(coded[1] or title)
+            codes.append(coded[2])
+        elif heading and not _LITERAL.sub("", heading):
+            literals = _LITERAL.findall(heading)
+            titles.add(" ".join(name for _, name, _ in literals))
+            codes.append("".join("0" if before or after else "1" for before, _, after in literals))
+        else:
+            return None
+    if len(titles) != 1 or len(codes) < 2:
+        return None
+    title, width = titles.pop(), max(map(len, codes))
+    names = bus_bits(title) or re.findall(r"\w+", title)
+    if len(names) != width and re.fullmatch(f"(?:{_NAME})+", title) and not roles(title):
+        names = re.findall(_NAME, title)
+    if len(title) > 1 and roles(title) & {"state", "input"}:
+        names = []
+    # A spreadsheet takes the bits for a number, and drops its leading zeros.
+    return _Side(names if len(names) == width else [], [code.zfill(width) for code in codes])
+
+
+def read(document: Document) -> Combinational:
+    table = _table(document)
+    rows, columns = _sides(table) or (_Side([], []),) * 2
+    inputs = [*rows.names, *columns.names]
+    if not (rows.names and columns.names) or len(set(inputs)) < len(inputs):
+        raise table.error(
+            "a Karnaugh map has bits at the head of each row and column, and a corner such as "
+            "AB\\CD that names the inputs of the rows and then those of the columns."
+        )
+    for noun, (names, codes) in (("row", rows), ("column", columns)):
+        if len(set(codes)) != len(codes) or len(codes) != 1 << len(names):
+            raise table.error(
+                f"the map needs one {noun} for each value of {' '.join(names)}, but it has "
+                f"{shown(', '.join(codes))}."
+            )
+    is_turned = "".join(columns.names + rows.names).upper() in ascii_uppercase  # As CD\AB is.
+    places: dict[str, list[str]] = {"0": [], "1": [], "-": []}
+    for (y, row), (x, column) in product(enumerate(rows.codes), enumerate(columns.codes, 1)):
+        cell = table.columns[x].cells[y]
+        if (bit := bit_of(cell) if cell else "0") is None:
+            raise table.error(f"expected 0, 1 or -, but found {shown(cell)}.", y)
+        places[bit].append(column + row if is_turned else row + column)
+    inputs = [*columns.names, *rows.names] if is_turned else inputs
+    output = unused_name("F", inputs)
+    with bdd.limited():
+        ones, free = ({output: bdd.combine("or", map(bdd.cube, places[bit]))} for bit in "1-")
+    parts = [f"{named('input', rows.names)} down the side", f"{', '.join(columns.names)} across"]
+    if not all(all(column.cells) for column in table.columns):
+        parts.append("blank cells as 0")
+    function = Combinational.from_columns(inputs, ones, free)
+    return stated(function, f"a Karnaugh map: {'; '.join(parts)}")
