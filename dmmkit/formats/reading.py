@@ -8,6 +8,7 @@ from dataclasses import replace
 from enum import IntEnum
 from functools import cached_property
 
+from dmmkit.errors import FileError
 from dmmkit.formats.source import Source
 from dmmkit.formats.text.grid import Grid, grid_of
 from dmmkit.formats.text.header import Table, table_of
@@ -33,6 +34,10 @@ class Claim(IntEnum):
     """The header names the layout more closely than any other, as `A,x,A+` does flip-flops."""
     SIGNED = 6
     """The file has the header or the keyword of a format."""
+
+
+class Ambiguous(FileError):
+    """A file fits one layout in two ways. Another layout that fits it too settles nothing."""
 
 
 class Document:

@@ -7,8 +7,11 @@ import os
 import random
 import warnings
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
+
+import pytest
 
 import dmmkit
 
@@ -240,6 +243,14 @@ def outcomes(path, seeds):
         except dmmkit.DmmkitError:
             outcome = "refused"
         yield layout, text, outcome
+
+
+@pytest.mark.parametrize(
+    "text", ["0 y q0,start\n0,out\n", "F2F  2\n2  2\n2zF  0\n2FF  0\n"], ids=["header", "abbadingo"]
+)
+def test_a_first_row_that_looks_like_a_header_is_kept_or_asked_about(read, text):
+    with suppress(dmmkit.FileError):
+        assert len(read("t.txt", text)) == text.count("\n")
 
 
 def test_a_table_is_read_as_it_was_written_or_is_refused(tmp_path):

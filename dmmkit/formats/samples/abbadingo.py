@@ -41,14 +41,15 @@ def claim(head: str) -> Claim | None:
     if (header := _header(head)) is None or head.count("\n", 0, header.start()) > _MOST_TITLE_LINES:
         return None
     rows = [line.split() for line in head[header.end() :].split("\n") if line.strip()]
-    if not rows and header.start():
-        return None  # This is the last row of a table.
     with_label = sum(row[1:2] == [str(len(row) - 2)] for row in rows)
     without = sum(row[0] == str(len(row) - 1) for row in rows)
-    has_symbols = any(len(row) > 2 for row in rows) or (
-        str(len(rows)) == header[1] and header[3] > "1"
-    )
-    return Claim.SIGNED if has_symbols and 2 * max(with_label, without) >= len(rows) else None
+    if not any(len(row) > 2 for row in rows):
+        # Two columns are a table, unless the header's counts are true and no line is left over.
+        has_title = bool(head[: header.start()].strip())
+        are_labelled = all(row[0].isdigit() or is_label(row[0]) for row in rows)
+        if has_title or not are_labelled or str(len(rows)) != header[1] or header[3] <= "1":
+            return None
+    return Claim.SIGNED if 2 * max(with_label, without) >= len(rows) else None
 
 
 def read(source: Source) -> Sample:

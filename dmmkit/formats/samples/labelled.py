@@ -134,7 +134,7 @@ def _has_header(grid: Grid) -> bool:
     is_value = not all(is_unlike) or len(row[1]) == 1
     if is_value and not is_word:
         return False
-    if len(grid.lines) > _TELLING_ROWS or any(all(map(is_label, others)) for others in below):
+    if len(grid.lines) > _TELLING_ROWS or all(map(is_label, below[-1])):
         return True
     raise grid.source.error(
         "is this row a header or a string? Put the header 'string,label' above the strings.",

@@ -11,7 +11,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
 
-from dmmkit.formats.reading import CLAIM_ROWS
+from dmmkit.formats.reading import CLAIM_ROWS, Ambiguous
 from dmmkit.formats.source import shown
 from dmmkit.formats.states.table_machine import are_bits, split_pairs
 from dmmkit.formats.states.table_states import States, are_marks, flags_of
@@ -141,7 +141,7 @@ def _settle(rivals: list[_Candidate], is_marked: bool, states: States) -> None:
     if len(winners) > 1 and not (are_together and titles.count("output") < 2):
         certain = [each for each in winners if not each.holds_states]
         if not certain or (winners[0].role == winners[1].role == "output" and certain != winners):
-            raise states.table.error(
+            raise Ambiguous(
                 f"the column {shown(titles[0])} could be a symbol's, or have the role that it "
                 "names. Head each symbol's column as in 'on a', or mark states with -> and *."
             )
