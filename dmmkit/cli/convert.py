@@ -29,7 +29,8 @@ def convert(
     to: To = None,
     kind: Kind = None,
     encoding: Annotated[
-        str | None, typer.Option(metavar="binary|gray|one-hot", help="Verilog: the states' codes.")
+        str | None,
+        typer.Option(metavar="CODES", help="Verilog: binary, gray, one-hot, or A=00,B=01."),
     ] = None,
     equations: Annotated[
         bool, typer.Option("--equations", help="Verilog: next-state equations, in place of case.")

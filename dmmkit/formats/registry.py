@@ -250,8 +250,8 @@ def save(
         JSON, or CSV for a sample.
     format : str, optional
         The format, such as `"dot"` or `"kiss2"`, if the extension is not to pick it.
-    encoding : {"binary", "gray", "one-hot"}, optional
-        For Verilog, how the states are coded.
+    encoding : str, optional
+        For Verilog, the states' codes: `"binary"`, `"gray"`, `"one-hot"`, or as in `"A=00,B=01"`.
     equations : bool, default False
         For Verilog, whether to write next-state equations in place of a `case` statement.
     testbench : bool or path, default False

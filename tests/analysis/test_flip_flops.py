@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from itertools import product
 
 import pytest
@@ -173,3 +174,11 @@ def test_forms_and_charts_against_brute_force(form):
         for each in chart["primes"]:
             others = {n for cube, held in primes.items() if cube != each["cube"] for n in held}
             assert each["essential"] == (not others.issuperset(each["rows"]))
+
+
+def test_verilog_takes_the_same_codes(tmp_path):
+    machine = dmmkit.Automaton([[1, 0], [2, 0], [2, 2]], [False, False, True], names="ABC")
+    dmmkit.save(machine, path := tmp_path / "m.v", encoding="C=001, A=110, B=011")
+    assert re.findall(r"([ABC]) = 3'b(...);", path.read_text()) == [
+        ("A", "110"), ("B", "011"), ("C", "001"),
+    ]  # fmt: skip

@@ -5,21 +5,16 @@ is linear in the transitions. A missing transition leads an acceptor to its dead
 don't-care (x) in any other machine.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Move
 from dmmkit.data import symbol_sets
 from dmmkit.formats.verilog.ports import Interface, constant, number, span
+from dmmkit.logic.state_codes import StateCodes
 from dmmkit.support.phrases import counted
 
-ENCODINGS: dict[str, Callable[[int], int]] = {
-    "binary": lambda state: state,
-    "gray": lambda state: state ^ state >> 1,
-    "one-hot": lambda state: 1 << state,
-}
-"""The code of each state, from its position in the table."""
 # A one-hot code of more bits is written as a shift, or the text would be quadratic in the states.
 _WIDEST_SPELLED = 32
 _TIMING = {
@@ -31,16 +26,17 @@ _TIMING = {
 
 class StateModule:
     def __init__(self, machine: Automaton, interface: Interface, encoding: str) -> None:
-        self.machine, self.interface, self.encoding = machine, interface, encoding
+        self.machine, self.interface = machine, interface
         self.inputs, self.outputs, scope = interface.inputs, interface.outputs, interface.scope
         limits.LISTED_ROWS.check(machine.edges.size, "The module would list {} transitions")
         self.size = machine.counted_states
-        self.width = self.size if encoding == "one-hot" else max((self.size - 1).bit_length(), 1)
+        self.codes = StateCodes(machine.names[: self.size], encoding)
+        self.encoding, self.width = self.codes.title, self.codes.width
         self.state, self.next = scope.new("state"), scope.new("next")
         self.names = [scope.new(machine.names[state], "S_") for state in range(self.size)]
 
     def code(self, state: int) -> str:
-        return f"{ENCODINGS[self.encoding](state):0{self.width}b}"
+        return self.codes[state]
 
     def lines(self, equations: Iterator[str] | None = None) -> Iterator[str]:
         """Yield the module. Lines of `equations`, if given, take the place of the `case` blocks."""
@@ -55,7 +51,7 @@ class StateModule:
         yield from interface.heading(kind)
         yield from self.inputs.definitions() + self.outputs.definitions()
         for state, name in enumerate(self.names):
-            is_wide = self.width > _WIDEST_SPELLED
+            is_wide = self.encoding == "one-hot" and self.width > _WIDEST_SPELLED
             code = f"{self.width}'d1 << {state}" if is_wide else number(self.code(state))
             yield constant(name, self.width, code, machine.names[state])
         yield ""

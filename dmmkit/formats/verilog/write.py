@@ -12,14 +12,14 @@ from pathlib import Path
 from dmmkit import formats
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
-from dmmkit.errors import FileError, UsageError, unknown
+from dmmkit.errors import FileError
 from dmmkit.formats.source import Source, Target
 from dmmkit.formats.verilog import equations as state_equations, testbench
 from dmmkit.formats.verilog.design_ports import DesignInterface
 from dmmkit.formats.verilog.gates import GateModule
 from dmmkit.formats.verilog.names import Scope
 from dmmkit.formats.verilog.ports import Interface, Port
-from dmmkit.formats.verilog.states import ENCODINGS, StateModule
+from dmmkit.formats.verilog.states import StateModule
 from dmmkit.support import files
 
 
@@ -69,11 +69,7 @@ def module_text(
         return _text(GateModule(interface, equations).of_function(function))
     if encoding is None and (circuit := machine.as_circuit()) is not None:
         return _text(GateModule(interface, equations).of_circuit(circuit))
-    known = {name.replace("-", ""): name for name in ENCODINGS}
-    chosen = known.get(str(encoding or "binary").lower().replace("-", "").replace("_", ""))
-    if chosen is None:
-        raise UsageError(unknown("encoding", encoding, ENCODINGS))
-    module = StateModule(_listed(machine), interface, chosen)
+    module = StateModule(_listed(machine), interface, encoding or "binary")
     return _text(module.lines(state_equations.lines(module) if equations else None))
 
 
