@@ -12,6 +12,8 @@ to steer the hidden state toward failure and to search for a proof, which takes 
 The transformer has two layers and 64 positions, and is trained on Tomita 2, which has 3 states. The
 black boxes are 100 of MLRegTest's automata of up to 60 states, drawn from the odd indices, on which
 no default was chosen. That row needs the folder that `DMMKIT_PEERS` names.
+
+Each time is the processor time of one run, on a loaded machine.
 """
 
 import random
@@ -24,7 +26,7 @@ import numpy as np
 import torch
 
 import dmmkit
-from benchmarks.harness import Row, against, best_of, duration
+from benchmarks.harness import Row, Timing, against, duration
 from benchmarks.problems import LANGUAGES
 
 TARGETS = ("u6 u1 + ~u6 ~u0 + u3 u5", "random-dfa:10:1", "tomita-4")
@@ -32,15 +34,21 @@ PATIENCE = 20
 """Seconds. On a network that it finds not to be regular, AALpy would never end."""
 
 
+def timed(call) -> Timing:
+    began = time.process_time()
+    result = call()
+    return Timing(time.process_time() - began, result)
+
+
 class Stepped(aalpy.SUL):
     def __init__(self, model) -> None:
         super().__init__()
-        self.end = time.perf_counter() + PATIENCE
+        self.end = time.process_time() + PATIENCE
         self.rnn, self.head = model.rnn, model.head
         self.inputs = dict(zip(model.alphabet, torch.eye(2)[:, None, None], strict=True))
 
     def pre(self) -> None:
-        if time.perf_counter() > self.end:
+        if time.process_time() > self.end:
             raise TimeoutError
         self.hidden = torch.zeros(1, 1, self.rnn.hidden_size)
 
@@ -111,9 +119,7 @@ def transformer_row() -> Row:
         optimizer.step()
     with torch.inference_mode():
         accepts = lambda words: network(words) > 0  # noqa: E731
-        timing = best_of(
-            lambda: dmmkit.extract(accepts, "01", batched=True, max_length=64), 1, False
-        )
+        timing = timed(lambda: dmmkit.extract(accepts, "01", batched=True, max_length=64))
     found = timing.result
     measured = f"{found.learned_states} states, `{found.evidence}`, in {duration(timing.seconds)}"
     met = dmmkit.compare(found.learned, target).equivalent
@@ -128,9 +134,9 @@ def black_box_row() -> Row:
     small = (machine for machine in map(dmmkit.minimize, paths) if machine.n_states <= 60)
     exact, times = 0, []
     for machine in islice(small, 100):
-        began = time.perf_counter()
+        began = time.process_time()
         found = dmmkit.extract(machine.predict, machine.alphabet, batched=True)
-        times.append(time.perf_counter() - began)
+        times.append(time.process_time() - began)
         exact += dmmkit.compare(found.learned, machine).equivalent
     measured = (
         f"{exact} of 100 exact; median {duration(np.median(times))}, worst {duration(max(times))}"
@@ -146,12 +152,12 @@ def rows() -> Iterator[Row]:
     for target in TARGETS:
         model = trained(target)
         answers = model.predict(fresh)
-        ours = best_of(lambda model=model: dmmkit.extract(model), repeats=3)
+        ours = timed(lambda model=model: dmmkit.extract(model))
         found = ours.result
         fidelity = np.mean(found.learned.predict(fresh) == answers)
         matched = found.tested_strings // found.learned_states
         for oracle, walks in (("default oracle", 25), ("as many tests", matched)):
-            theirs = best_of(lambda m=model, w=walks: by_aalpy(m, w), repeats=1, warm_up=False)
+            theirs = timed(lambda m=model, w=walks: by_aalpy(m, w))
             if theirs.result is None:
                 ended = f"{duration(ours.seconds)}; AALpy had not ended after {PATIENCE} s"
                 yield Row(f"`{target}`, {oracle}", f"{ended}; fidelity {fidelity:.2%}")

@@ -51,9 +51,11 @@ from .experiments.sweeps.results import Sweep as Sweep, load_sweep as load_sweep
 from .experiments.sweeps.sweep import sweep as sweep
 from .extraction.decide import hunt as hunt, prove as prove
 from .extraction.extract import extract as extract
+from .extraction.live.command import Command as Command
 from .extraction.propose.quantize import grid_machine as grid_machine
 from .extraction.prove.certificate import Certificate as Certificate
 from .extraction.prove.verify import Verification as Verification, verify as verify
+from .extraction.refute.oracle import EquivalenceOracle as EquivalenceOracle
 from .extraction.result import Extraction as Extraction
 from .formats.interchange import (
     from_aalpy as from_aalpy,

@@ -170,8 +170,9 @@ PROOF_WORK = Limit("PROOF_WORK", 15 * 10**9, "Steps of arithmetic in the search 
 CHECK_WORK = Limit("CHECK_WORK", 2**32, "Numbers that checking one certificate may go through.")
 CLASSES = Limit("CLASSES", 4096, "Different answers of a function whose machine is extracted.")
 QUERY_SYMBOLS = Limit(
-    "QUERY_SYMBOLS", 2**26, "Length of all the strings that L* asks and keeps, plus 32 for each."
+    "QUERY_SYMBOLS", 2**26, "Length of all the strings that extraction keeps, plus 32 for each."
 )
+LIVE_STEPS = Limit("LIVE_STEPS", 2**23, "Steps and resets of a live system, without `max_steps`.")
 WINDOW_STATES = Limit(
     "WINDOW_STATES", 2**26, "States times depth of a window model's automaton, 4 bytes each."
 )

@@ -1,7 +1,7 @@
-"""What MODEL means on the command line: a file of weights, or `net.py:make`, the user's own code.
+"""What MODEL means on the command line: a file of weights, or the user's own code.
 
-This is the one place where dmmkit runs a file, and it does so only for a name that was typed in
-that form. The library never does: in Python, users call their own function.
+This is the one place where dmmkit imports a file, and it does so only for a name that was typed as
+`net.py:make`. The library never does: in Python, users call their own function.
 """
 
 import inspect
@@ -22,7 +22,7 @@ from dmmkit.errors import FileError, LearnerError, UsageError
 from dmmkit.support import files
 
 NamedModel = Annotated[
-    Path,
+    Path | None,
     typer.Argument(
         metavar="MODEL",
         help="A model file, a run's folder, a PyTorch state dict, an ONNX file, or net.py:make, "
@@ -36,6 +36,13 @@ Layers = Annotated[
 Weights = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A state dict to load into net.py:make.")
 ]
+Command = Annotated[
+    str | None,
+    typer.Option(
+        metavar='"PROGRAM ARGS"', help="In place of MODEL, a program that answers line by line."
+    ),
+]
+Timeout = Annotated[float, typer.Option(help="The seconds that the program has for an answer.")]
 _CODE = re.compile(r"(.+\.py):(\w+)")
 
 
@@ -44,8 +51,18 @@ def model_file(model: Path) -> Path:
     return Path(code[1]) if (code := _CODE.fullmatch(str(model))) else model
 
 
-def named_model(model: Path, layers: str | None, weights: Path | None) -> Any:
+def named_model(
+    model: Path | None,
+    layers: str | None,
+    weights: Path | None,
+    command: str | None,
+    timeout: float,
+) -> Any:
     """Return what the library takes for a MODEL and its options: a path, or the user's object."""
+    if command is not None and (model, layers, weights) == (None, None, None):
+        return dmmkit.Command(command, timeout)
+    if model is None or command is not None:
+        raise UsageError("Give either a MODEL with its options, or a program with --command.")
     if (code := _CODE.fullmatch(str(model))) is None:
         if model.suffix == ".py":
             raise UsageError(f"Name the function that makes the model, as in {model}:make.")

@@ -19,11 +19,14 @@ from dmmkit.automata.recode import as_mealy, over
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Word
 from dmmkit.data.strings import Strings
-from dmmkit.errors import LimitError, MachineError
+from dmmkit.errors import LimitError, MachineError, UsageError
 from dmmkit.extraction import modules, system
 from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.extract import extract, own_machine
 from dmmkit.extraction.judge import Hypothesis, Judge
+from dmmkit.extraction.live.connect import observe
+from dmmkit.extraction.live.observations import Observations
+from dmmkit.extraction.live.session import Session, is_live
 from dmmkit.extraction.queries import Queries
 from dmmkit.extraction.refute.oracle import Hunt, OracleFactory
 from dmmkit.extraction.refute.standard_oracle import StandardOracle
@@ -66,6 +69,7 @@ def prove(
     training: Training | None = None,
     seed: int = 0,
     seconds: float | None = None,
+    max_steps: int | None = None,
     max_length: int | None = None,
     batch_size: int | None = None,
     oracle: OracleFactory | None = None,
@@ -77,11 +81,11 @@ def prove(
 
     Parameters
     ----------
-    model : Model, path, Machine or callable
-        Anything that `extract` takes. A plain function can be refuted, but never proved.
+    model : Model, path, Machine, callable or live system
+        Anything that `extract` takes. A function or a live system can be refuted, but never proved.
     machine : Machine, str or path
         The machine to compare it with. If both have named signals, they are matched by name.
-    batched, training, seed, max_length, batch_size, oracle
+    batched, training, seed, max_steps, max_length, batch_size, oracle
         How the model is asked and tested, as in `extract`.
     seconds : float, optional
         The time for the proof, and again for the tests, in place of a fixed amount of work.
@@ -115,6 +119,10 @@ def prove(
     numbers.whole(seed, "The seed")
     system.check_certificate_path(out, force, model, machine)
     question = _question(model, machine, reading, batched, training, max_length, batch_size)
+    if is_live(question.queries, max_steps):
+        session = Session(question.queries, question.training, oracle, seed, seconds, max_steps)
+        with session.running():
+            return replace(session.prove(question.fitted), learned=question.given)
     tester = (oracle or StandardOracle)(question.queries, question.training, seed)
     judge = Judge(tester, seconds, _AGREEMENT_EFFORT)
     result = judge.decide(*_beside_own_machine(question, seed, seconds))
@@ -174,7 +182,8 @@ def hunt(
     system.check_positive(effort, "effort")
     numbers.whole(seed, "The seed")
     question = _question(model, machine, reading, batched, training, max_length, batch_size)
-    queries = question.queries
+    if is_live(queries := question.queries):
+        raise UsageError("A live system is tested by prove.")
     queries.budget = Budget(seconds=seconds)
     found = StandardOracle(queries, question.training, seed, effort).survey(question.fitted, hints)
     if isinstance(queries.model, CallableModel):
@@ -208,6 +217,7 @@ def _question(
     if not isinstance(model, Machine) and given.is_symbolic:
         matched, note, model_compared = _in_models_order(given, loaded.model)
         loaded = loaded._replace(model=model_compared)
+    loaded = observe(loaded, symbols, option, batched, max_length)
     queries, strings = system.connect(loaded, symbols, batched, max_length, batch_size)
     return _Question(
         queries, strings, given, _fitted(matched, queries.model), " ".join(note.split())
@@ -253,7 +263,8 @@ def _fitted(machine: Machine, model: Model) -> Machine:
             f"The model gives {phrases.alphabet_text(classes)}, but the machine gives "
             f"{phrases.alphabet_text(machine.output_alphabet)}. Name the outputs alike."
         )
-    needs_table = isinstance(model, StatefulModel)  # Its hidden states are paired with the rows.
+    # Hidden states are paired with the rows of a table, and a live system's tests walk through one.
+    needs_table = isinstance(model, StatefulModel | Observations)
     if machine.is_symbolic and not needs_table and set(symbols) == set(machine.alphabet):
         return machine
     listed = minimize(machine)
@@ -282,6 +293,7 @@ def _beside_own_machine(
     machine, model = question.fitted, question.queries.model
     if isinstance(model, SharedOutputs):
         whole = extract(model.whole, training=question.training, seed=seed, seconds=seconds)
+        assert isinstance(whole, Extraction)
         return model.hypothesis(machine, whole)
     with suppress(LimitError):
         if own := own_machine(model, "auto", seed, seconds):

@@ -2,8 +2,9 @@
 
 Some models have a machine of their own, which can be read off exactly: those that are automata, and
 those that read only a window of the last symbols. For any other model a learning loop proposes
-machines and tests them. A recurrent network gets three methods in turn, and a black box gets L*.
-Either way, the `Judge` then proves, tests or refutes the machine.
+machines and tests them. A recurrent network gets three methods in turn, and a black box gets L#.
+Either way, the `Judge` then proves, tests or refutes the machine. A live system has a loop of its
+own, in `live/session.py`. The method that runs L# is named `lstar`, after its ancestor L*.
 """
 
 from collections.abc import Iterable
@@ -17,6 +18,8 @@ from dmmkit.extraction import language, modules, system
 from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.held_out import HeldOutStrings
 from dmmkit.extraction.judge import Hypothesis, Judge
+from dmmkit.extraction.live.connect import observe
+from dmmkit.extraction.live.session import Session, is_live
 from dmmkit.extraction.propose.task import LearningTask
 from dmmkit.extraction.prove.certify import Attempt
 from dmmkit.extraction.refute.oracle import OracleFactory
@@ -53,13 +56,13 @@ _RECURRENT_METHODS = {"quantize": 0.3, "lstar": 0.7, "kmeans": 1.0}
 _NETWORK_STATES = 2048
 """The default cap on states for a recurrent network, each of whose queries is costly."""
 _BLACK_BOX_STATES = 10_000
-"""The default cap on states for any other model. L*'s table grows faster than the states do."""
+"""The default cap on states for any other model. L#'s table grows faster than the states do."""
 _NETWORK_EXTRA_STATES = 8
 """States to try past a machine that is nearly right. A network's rare errors are mostly noise."""
 _BLACK_BOX_EXTRA_STATES = 512
 """The same for a function, whose rare cases may well be intended and worth learning."""
 _FALLBACK_SHARE = 0.3
-"""L* gets only this share of its usual work after a model's own machine has proved too large."""
+"""L# gets only this share of its usual work after a model's own machine has proved too large."""
 _REPORT_SHARE = 1 / 4
 """After a search of so many `seconds`, the last proof and the last tests each get this share."""
 
@@ -74,6 +77,7 @@ def extract(
     seed: int = 0,
     seconds: float | None = None,
     max_states: int | None = None,
+    max_steps: int | None = None,
     max_length: int | None = None,
     batch_size: int | None = None,
     oracle: OracleFactory | None = None,
@@ -86,11 +90,13 @@ def extract(
 
     Parameters
     ----------
-    model : Model, path, Machine or callable
+    model : Model, path, Machine, callable or live system
         A trained model, a PyTorch module, a model file, a run's folder, a `StateDict`, an ONNX
-        file, or a function of a word. A module is called as `dmmkit_torch.wrap` describes.
+        file, or a function of a word. A module is called as `dmmkit_torch.wrap` describes. A live
+        system has `reset()` and `step(symbol)`, or is a `Command` or one of AALpy's.
     alphabet : iterable, optional
-        The symbols that a module, a function, a state dict or an ONNX file reads, in token order.
+        The symbols that a function or a live system reads. For a module, a state dict or an ONNX
+        file, they are in token order.
     batched : bool
         Whether a function takes a list of words and returns an answer for each.
     method : {"auto", "automaton", "enumerate", "bound", "quantize", "kmeans", "lstar"}
@@ -105,6 +111,8 @@ def extract(
         may take half as long again.
     max_states : int, optional
         The largest machine that the search may try.
+    max_steps : int, optional
+        For a live system, a cap on its steps and resets together.
     max_length : int, optional
         The longest word that the model can read. The evidence covers no longer one.
     batch_size : int, optional
@@ -112,7 +120,7 @@ def extract(
     oracle : subclass of EquivalenceOracle, optional
         What tests each hypothesis, in place of the standard tests.
     out : path, optional
-        Where to save the machine.
+        Where to save the machine. Until then, a live system's answers are kept beside it.
     format : str, optional
         The format of `out`, if its extension does not tell.
     certificate : path, optional
@@ -165,10 +173,17 @@ def extract(
         if out is not None:
             registry.save(found.learned, out, format=format)
         return found
+    loaded = observe(loaded, symbols, alphabet, batched, max_length)
     queries, strings = system.connect(loaded, symbols, batched, max_length, batch_size)
     _check_offered(queries.model, method)
+    if is_live(queries, max_steps):
+        with Session(queries, strings, oracle, seed, seconds, max_steps).running(out) as session:
+            learned = session.extract(max_states or _BLACK_BOX_STATES)
+            if out is not None:
+                registry.save(learned.learned, out, format=format)
+        return learned
     if oracle is None:
-        # Asking for L* treats any model as a black box.
+        # Asking for lstar treats any model as a black box.
         oracle = partial(StandardOracle, effort=BLACK_BOX_EFFORT if method == "lstar" else None)
     report_seconds = None if seconds is None else seconds * _REPORT_SHARE
     held_out = HeldOutStrings(queries, strings, seed)
@@ -209,7 +224,7 @@ def _read_off_or_learn(
 
     def fall_back(cause: str) -> Extraction:
         found = _learn(judge, held_out, "lstar", seconds, max_states, _FALLBACK_SHARE)
-        return replace(found, basis=f"{cause} This machine is from L*. {found.basis}")
+        return replace(found, basis=f"{cause} This machine is learned from queries. {found.basis}")
 
     try:
         own = own_machine(judge.queries.model, method, judge.oracle.seed, seconds)
@@ -238,7 +253,7 @@ def _learn(
     queries, oracle = judge.queries, judge.oracle
     if isinstance(queries.model, SymbolicModel | WindowedModel) and kind_of(queries.model) == "dfa":
         # A proof would need the model's own machine, which was too large or was not wanted.
-        judge.why_no_proof = Attempt(None, "There is no proof, since L* only queries the model.")
+        judge.why_no_proof = Attempt(None, "There is no proof, since lstar only queries the model.")
     is_recurrent = isinstance(queries.model, StatefulModel)
     shares = {method: 1.0}
     if method == "auto":

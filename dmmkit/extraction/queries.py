@@ -8,7 +8,7 @@ pack many words into one array; `pack` and `unpack` convert between the two.
 
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,8 @@ _PADDED_SYMBOLS = 2**16
 """A cap on a batched function's words × longest length, since it may pad them into one tensor."""
 _ATTENDED_PAIRS = 2**24
 """A cap on its words × longest length², since it may be a transformer, which stores so many."""
+_RECHECK_BATCH = 2**14
+"""Cached answers that are compared with a hypothesis at once, which bounds the memory used."""
 
 
 def pack(codes: Sequence[str], alphabet: Alphabet) -> Strings:
@@ -138,6 +140,15 @@ class Queries:
         """Mark the strings on which the machine's output differs from the model's `given` one."""
         expected = self.as_classes(machine, machine.final_outputs(strings))
         return (expected != given) & (expected != MISSING) & (given != MISSING)
+
+    def known_errors(self, machine: Machine, longest: int = sys.maxsize) -> list[str]:
+        """Return the cached codes, up to a length, that the machine gets wrong."""
+        known, found = [code for code in self.known if len(code) <= longest], []
+        for begin in range(0, len(known), _RECHECK_BATCH):
+            codes = known[begin : begin + _RECHECK_BATCH]
+            given = np.fromiter(map(self.known.__getitem__, codes), np.int32, len(codes))
+            found += compress(codes, self.wrong(machine, pack(codes, self.alphabet), given))
+        return found
 
     def refutes(self, code: str, machine: Machine) -> bool:
         """Return whether the model, asked about this word alone, differs from the machine."""

@@ -19,7 +19,7 @@ from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.extraction.held_out import HeldOutStrings, last_two_symbols
 from dmmkit.extraction.judge import Hypothesis, Judge
-from dmmkit.extraction.propose import kmeans, lstar, quantize
+from dmmkit.extraction.propose import kmeans, lsharp, quantize
 from dmmkit.extraction.propose.task import LearningTask, Proposer, Stopped
 from dmmkit.extraction.queries import pack
 from dmmkit.extraction.result import Extraction
@@ -28,12 +28,12 @@ from dmmkit.support.budget import Budget, OutOfBudget
 
 PROPOSERS: dict[str, Proposer] = {
     "quantize": quantize.hypotheses,
-    "lstar": lstar.hypotheses,
+    "lstar": lsharp.hypotheses,
     "kmeans": kmeans.hypotheses,
 }
 
 _RECENT_COUNTEREXAMPLES = 4
-"""So many are tried again before any new test, because L* seldom mends one in a single round."""
+"""So many are tried again before any new test, since a finer grid or clustering may repeat one."""
 _SHORT_ERROR = 8
 """A network that errs on a string of at most this length has not learned the machine at all."""
 _DRIFT_FIDELITY = 0.995

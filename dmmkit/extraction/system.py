@@ -20,6 +20,7 @@ from dmmkit.data.strings import Strings
 from dmmkit.errors import UsageError
 from dmmkit.extraction import modules
 from dmmkit.extraction.callables import CallableModel, WordFunction
+from dmmkit.extraction.live.observations import LiveSystem, Observations
 from dmmkit.extraction.prove.certificate import Certificate
 from dmmkit.extraction.queries import Queries, pack
 from dmmkit.extraction.refute import families
@@ -31,7 +32,7 @@ from dmmkit.models.protocols import Model
 from dmmkit.support import files, numbers, phrases
 from dmmkit.support.files import PathLike
 
-ModelLike = Model | WordFunction | Machine | PathLike
+ModelLike = Model | LiveSystem | WordFunction | Machine | PathLike
 Training = Sample | Iterable[Word] | PathLike
 
 _REPEATED_WORDS = 16
@@ -101,7 +102,8 @@ def connect(
         if value is not None:
             numbers.whole(value, name, 1)
     queries = Queries(_as_model(given, alphabet, batched), max_length, batch_size)
-    _check_deterministic(queries)
+    if not isinstance(given, Observations):  # That checks each answer which it sees again.
+        _check_deterministic(queries)
     if strings is not None and max_length is not None:
         strings = strings.take(strings.lengths <= max_length)
     return queries, strings
@@ -116,7 +118,7 @@ def _as_model(given: object, alphabet: Alphabet | None, batched: bool) -> Model:
     if not callable(given):
         raise UsageError(
             f"A {type(given).__name__} is not a model. Give a trained model, a model file's "
-            "path, or a function of a word."
+            "path, a function of a word, or a system with the methods reset and step."
         )
     if not alphabet:
         raise UsageError('A function needs the symbols that it reads, such as alphabet="01".')

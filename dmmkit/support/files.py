@@ -67,7 +67,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     A stream, such as standard output or a pipe, is written to and never replaced.
     """
     try:
-        writing = _appended if _is_stream(path) else _renamed
+        writing = _appended if is_stream(path) else _renamed
         with unwinding_if_killed(), writing(path) as scratch:
             yield scratch
     except BrokenPipeError:
@@ -76,7 +76,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise FileError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
-def _is_stream(path: PathLike) -> bool:
+def is_stream(path: PathLike) -> bool:
     name = Path(path)
     # A descriptor's name leads to a regular file when the shell has opened one for it.
     descriptor = name.is_symlink() and name.absolute().parts[1] in ("dev", "proc")
@@ -164,7 +164,7 @@ def refuse_protected(path: PathLike) -> None:
 
 def refuse_sharing(*outs: PathLike | None) -> None:
     """Refuse two outputs that are one file, since only the later would be left."""
-    paths = [os.path.realpath(out) for out in outs if out is not None and not _is_stream(out)]
+    paths = [os.path.realpath(out) for out in outs if out is not None and not is_stream(out)]
     if shared := [path for path in paths if paths.count(path) > 1]:
         raise FileError(f"Two outputs would be written to {shared[0]}. Give each its own file.")
 

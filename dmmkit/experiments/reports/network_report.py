@@ -26,6 +26,7 @@ from dmmkit.experiments.reports.page import page
 from dmmkit.experiments.reports.sections import Figure, Role
 from dmmkit.experiments.runs import measures
 from dmmkit.extraction.extract import extract
+from dmmkit.extraction.live.session import LiveExtraction
 from dmmkit.extraction.queries import Queries
 from dmmkit.extraction.result import GIVEN, Extraction
 from dmmkit.models import answers
@@ -66,6 +67,7 @@ def network_report(result: Extraction, target: Machine | None, name: str) -> str
         "network.html.j2",
         result=result,
         given=given,
+        subject=_subject(result),
         name=name,
         target=target,
         comparison=comparison,
@@ -88,6 +90,8 @@ def _own_machine(result: Extraction) -> Machine | None:
 
     The machine is shown in the network's place, so it must not be known to differ from it.
     """
+    if isinstance(result, LiveExtraction):
+        return result.system_machine
     if (word := result.model_counterexample) is None or result.model is None:
         return None
     with suppress(LimitError):
@@ -104,6 +108,10 @@ def _own_machine(result: Extraction) -> Machine | None:
     return None
 
 
+def _subject(result: Extraction) -> str:
+    return "system" if isinstance(result, LiveExtraction) else "network"
+
+
 def _example(result: Extraction) -> Word:
     alphabet = alphabets.examples(result.learned.symbols)
     codes = np.random.default_rng(0).integers(len(alphabet), size=_EXAMPLE_LENGTH)
@@ -113,16 +121,17 @@ def _example(result: Extraction) -> Word:
 def _verdict(result: Extraction, equivalent: bool | None) -> tuple[str, str]:
     """Return the headline and its tone. `equivalent` compares an extracted machine and target."""
     machine = "the target" if result.method == GIVEN or equivalent else _EXTRACTED
+    subject = f"The {_subject(result)}"
     if equivalent is False:
-        subject = "The network" if result.evidence == "proved" else "The network's machine"
-        return f"{subject} is not the target.", "bad"
+        culprit = subject if result.evidence == "proved" else f"{subject}'s machine"
+        return f"{culprit} is not the target.", "bad"
     if result.model_counterexample is not None:
         word = phrases.word_text(result.model_counterexample, 60)
         answer = f" The network {_answer(result)}." if result.model is not None else ""
-        return f"The network does not compute {machine}: they differ on {word}.{answer}", "bad"
+        return f"{subject} does not compute {machine}: they differ on {word}.{answer}", "bad"
     if result.evidence == "proved":
         return f"The network computes {machine}: that is proved for every string.", "good"
-    return f"The network may compute {machine}, but that is tested, not proved.", "unsure"
+    return f"{subject} may compute {machine}, but that is tested, not proved.", "unsure"
 
 
 def _answer(result: Extraction) -> str:

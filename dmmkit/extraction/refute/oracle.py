@@ -37,8 +37,6 @@ STEERED = "steered"
 SUSPECTED = "suspected"
 """The family of the caller's hints, and of earlier queries that a hypothesis gets wrong."""
 
-_RECHECK_BATCH = 2**14
-"""Cached answers that are compared with a hypothesis at once, which bounds the memory used."""
 _CLOSE_CALLS = 8
 """So many answers may change with their batch through rounding. More are a fault of the model."""
 _CONFIRMATIONS = 64
@@ -69,13 +67,24 @@ class Hunt(NamedTuple):
 
 
 class EquivalenceOracle(ABC):
-    """Tests any number of hypotheses about one model.
+    """The part of extraction that tests each hypothesis. Subclass it, and write `tests`.
+
+    Pass the class to `extract` or `prove` as `oracle`, which then create it.
+
+    Parameters
+    ----------
+    queries : Queries
+        The model. Its `alphabet` holds the symbols, and its `code(word)` prepares a word for `ask`.
+    training : Strings, optional
+        The user's own strings.
+    seed : int
+        The seed for any random choices.
 
     Examples
     --------
     An oracle that tests only the strings which the user gave:
 
-    >>> class OwnStrings(EquivalenceOracle):
+    >>> class OwnStrings(dmmkit.EquivalenceOracle):
     ...     def tests(self, hypothesis, quick):
     ...         yield self.training_tests()
     >>> words = ["abba", "babab", "aab"]
@@ -194,13 +203,8 @@ class EquivalenceOracle(ABC):
 
     def _known_errors(self, hypothesis: Machine) -> Iterator[Batch]:
         """Yield the cached answers that the hypothesis gets wrong. This costs no query."""
-        codes = list(self.queries.known)
-        answers = np.fromiter(self.queries.known.values(), np.int32, len(codes))
-        for begin in range(0, len(codes), _RECHECK_BATCH):
-            part = slice(begin, begin + _RECHECK_BATCH)
-            tests = Batch(SUSPECTED, pack(codes[part], self.queries.alphabet), answers[part])
-            if (wrong := self.wrong(hypothesis, tests)).any():
-                yield Batch(SUSPECTED, tests.strings.take(wrong), tests.answers[wrong])
+        if codes := self.queries.known_errors(hypothesis):
+            yield self.ask(SUSPECTED, codes)
 
     def _confirmed(
         self, hypothesis: Machine, strings: Strings, wrong: NDArray[np.bool_]

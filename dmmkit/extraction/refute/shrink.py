@@ -1,4 +1,4 @@
-"""Shorten a counterexample, so that a person can read it and L* can process it cheaply.
+"""Shorten a counterexample, so that a person can read it and the learner can use it cheaply.
 
 Each round cuts pieces of many sizes out of the string, asks the model about all the results in one
 batch, and keeps the shortest on which the model and the machine still differ. The result is short,

@@ -1,0 +1,215 @@
+"""`Observations`: a live system behind a tree of all that it has answered.
+
+A word that is in the tree is never sent again. A word that extends the one that the system has just
+read is sent without a reset. Any other needs a reset, and its known beginning is sent again, which
+also checks that the system still answers as it did. Words are *codes*: `str`s whose characters are
+positions in the alphabet. A *trace* is the list of a word's answers, as positions in `classes`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from itertools import chain
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit import limits
+from dmmkit.automata.machine import MISSING, Machine
+from dmmkit.data import alphabets
+from dmmkit.data.strings import Strings
+from dmmkit.errors import DmmkitError, LearnerError
+from dmmkit.extraction.callables import CallableModel
+from dmmkit.extraction.queries import pack, unpack
+from dmmkit.support import phrases, progress
+from dmmkit.support.budget import Budget, OutOfBudget
+
+
+class LiveSystem(Protocol):
+    """What a user's system must offer."""
+
+    def reset(self) -> object: ...
+    def step(self, symbol: Any, /) -> object: ...
+
+
+class Nondeterminism(LearnerError):
+    """The system answered one word in two ways."""
+
+
+class Observations(CallableModel):
+    """`symbols` are given to the system as they are. The alphabet holds their names."""
+
+    kind = "mealy"
+    can_go_on = True
+    """Whether one more symbol after the last word costs only one step."""
+
+    def __init__(self, system: Any, symbols: Sequence[object]) -> None:
+        super().__init__(system, alphabets.as_alphabet(symbols), batched=False)
+        self._class_positions = {}
+        self.system, self.symbols = system, symbols
+        self.steps = self.resets = 0
+        self.budget = Budget()
+        """A step and a reset each cost one unit."""
+        self.shown = progress.Task("", None)
+        self.on_answer: Callable[[int, int, str], object] | None = None
+        """This is called with the arguments of `add` for each new answer."""
+        self._children: dict[int, int] = {}
+        """The tree. The key is a node times the alphabet's size, plus a symbol. The root is 0."""
+        self._answers = [MISSING]
+        self._word: str | None = None
+        """What the system has read since its last reset."""
+        self.runs: dict[str, list[int]] = {}
+        """The traces of the words that were asked, without those that a later word went on from."""
+
+    @property
+    def size(self) -> int:
+        """The number of answers in the tree."""
+        return len(self._children)
+
+    def complete_length(self) -> int:
+        """Return the length up to which every word is in the tree."""
+        level, length, size = [0], 0, len(self.alphabet)
+        while True:
+            level = [self._children.get(node * size + a, 0) for node in level for a in range(size)]
+            if not all(level):
+                return length
+            length += 1
+
+    def add(self, node: int, symbol: int, answer: str) -> int:
+        """Record the answer to a symbol after a node of the tree, and return the new node."""
+        child = self._children[node * len(self.alphabet) + symbol] = len(self._answers)
+        self._answers.append(self.position(answer))
+        if self.on_answer:
+            self.on_answer(node, symbol, answer)
+        return child
+
+    def restore(self, entries: Iterable[tuple[int, int, str]]) -> None:
+        """Fill an empty tree from the arguments of earlier calls of `add`."""
+        words: list[str] = [""]
+        traces: list[list[int]] = [[]]
+        for node, symbol, answer in entries:
+            child = self.add(node, symbol, answer)
+            words.append(words[node] + chr(symbol))
+            traces.append([*traces[node], self._answers[child]])
+            self.runs.pop(words[node], None)
+            self.runs[words[child]] = traces[child]
+
+    def position(self, answer: str) -> int:
+        """Return an answer's position in `classes`, which grows to hold it."""
+        if answer not in self._class_positions:
+            count = len(self._class_positions)
+            limits.CLASSES.check(count + 1, "The system gave {} different answers")
+            self._class_positions[answer] = count
+        return self._class_positions[answer]
+
+    def trace(self, word: str, expected: Sequence[int] | None = None) -> list[int]:
+        """Return a word's trace. It ends early at the first answer that is not as `expected`."""
+        node, trace, size = 0, [], len(self.alphabet)
+        children, answers = self._children, self._answers
+        for symbol in word:
+            if (child := children.get(node * size + ord(symbol))) is None:
+                break
+            trace.append(answers[node := child])
+        if len(trace) == len(word) or (expected and trace != expected[: len(trace)]):
+            return trace
+        self.runs.pop(word[: len(trace)], None)
+        try:
+            for place, answer in self._send(word):
+                if place < len(trace):
+                    if self.position(answer) != trace[place]:
+                        raise self._conflict(word, trace[: place + 1], answer)
+                    continue
+                node = self.add(node, ord(word[place]), answer)
+                trace.append(answers[node])
+                if expected and trace[-1] != expected[place]:
+                    break
+        finally:
+            self._word = word[: len(trace)]
+            self.runs[self._word] = trace
+            self.shown.note = f"({self.steps:,} steps, {self.resets:,} resets)"
+        return trace
+
+    def _send(self, word: str) -> Iterator[tuple[int, str]]:
+        """Make the system read a word. Yield the place and the answer of each symbol sent."""
+        goes_on = self._word is not None and word.startswith(self._word)
+        begin, place = len(self._word or "") if goes_on else 0, -1
+        try:
+            if not goes_on:
+                self.budget.spend(1)
+                self.resets += 1
+                self.system.reset()
+            for place in range(begin, len(word)):
+                self.budget.spend(1)
+                self.steps += 1
+                yield place, answer_name(self.system.step(self.symbols[ord(word[place])]))
+        except OutOfBudget:
+            raise
+        except Exception as error:
+            raise self._failure_at(word[: place + 1], error) from error
+
+    def _failure_at(self, word: str, error: Exception) -> LearnerError:
+        when = f"While it read {self.text(word)}" if word else "At a reset"
+        what = error if isinstance(error, DmmkitError) else f"It raised {error!r:.200}."
+        return LearnerError(f"{when}, the system failed. {what}")
+
+    def _conflict(self, word: str, earlier: list[int], answer: str) -> Nondeterminism:
+        first = [self.classes[each] for each in earlier]
+        word = word[: len(first)]
+        rows = [["input", *(self.alphabet[ord(symbol)] for symbol in word)]]
+        rows += [["first", *first], ["then", *first[:-1], answer]]
+        return Nondeterminism(
+            f"The system gave two different answers for {self.text(word)}, so no machine computes "
+            f"it. Does a reset clear all of its state?\n{phrases.ribbon(rows)}"
+        )
+
+    def text(self, word: str) -> str:
+        return phrases.word_text(alphabets.decode(map(ord, word), self.alphabet), 60)
+
+    def outputs(self, strings: Strings) -> NDArray[np.int32]:
+        words = unpack(strings.symbols, strings.offsets)
+        # The longest go first, since they also answer the words that begin them.
+        traces = {word: self.trace(word) for word in sorted(words, key=len, reverse=True)}
+        return np.array([traces[word][-1] if word else MISSING for word in words], np.int32)
+
+    def errors(self, machine: Machine) -> list[str]:
+        """Return each run on which a machine is wrong, cut after its first wrong answer."""
+        words = list(self.runs)
+        strings = pack(words, self.alphabet)
+        given = np.fromiter(chain.from_iterable(self.runs.values()), np.int32)
+        recoded = np.array([*map(self.position, machine.output_alphabet), MISSING])
+        places = np.flatnonzero(recoded[machine.step_outputs(strings)] != given)
+        runs, first = np.unique(strings.offsets.searchsorted(places, "right") - 1, True)
+        lengths = places[first] - strings.offsets[runs] + 1
+        return [words[run][:length] for run, length in zip(runs, lengths, strict=True)]
+
+
+class FunctionObservations(Observations):
+    """The same for a function that returns an output for each symbol. A call counts as a reset."""
+
+    can_go_on = False
+
+    def _send(self, word: str) -> Iterator[tuple[int, str]]:
+        if self.budget.left <= len(word):
+            raise OutOfBudget
+        self.budget.spend(1 + len(word))
+        self.resets, self.steps = self.resets + 1, self.steps + len(word)
+        try:
+            given = list(self.system(alphabets.decode(map(ord, word), self.alphabet)))
+        except Exception as error:
+            raise self._failure_at(word, error) from error
+        if len(given) != len(word):
+            raise LearnerError(
+                f"The function must give one output for each symbol. For {self.text(word)} it "
+                f"gave {given!r:.60}."
+            )
+        return enumerate(map(answer_name, given))
+
+
+def answer_name(answer: object) -> str:
+    """Name any answer as an output. True and False are 1 and 0, and empty text is ε."""
+    if type(answer) is str:
+        return answer or "ε"
+    if hasattr(answer, "tolist"):  # It is an array or a scalar of numpy or PyTorch.
+        answer = answer.tolist()
+    if isinstance(answer, Set):
+        return "{" + ",".join(alphabets.sorted_alphabet(map(str, answer))) + "}"
+    return str(int(answer) if isinstance(answer, bool) else answer) or "ε"

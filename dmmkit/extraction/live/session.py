@@ -1,0 +1,178 @@
+"""`extract` and `prove` for a live system: the learning loop within a cap on steps, and its result.
+
+A live system shows nothing but its answers, so there is no proof to seek and no drift to allow for.
+The loop ends when a hypothesis passes its tests, or at a cap.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dmmkit import limits
+from dmmkit.analysis.differences import difference
+from dmmkit.automata.machine import Machine
+from dmmkit.data.strings import Strings
+from dmmkit.errors import LearnerError, LimitError, UsageError
+from dmmkit.extraction.live import connect
+from dmmkit.extraction.live.frugal_oracle import FrugalOracle
+from dmmkit.extraction.live.journal import journal
+from dmmkit.extraction.live.observations import Observations
+from dmmkit.extraction.propose.lsharp import Learner
+from dmmkit.extraction.propose.task import LearningTask, Stopped
+from dmmkit.extraction.queries import Queries
+from dmmkit.extraction.refute.oracle import OracleFactory
+from dmmkit.extraction.result import GIVEN, Extraction
+from dmmkit.support import files, numbers, phrases, progress
+from dmmkit.support.budget import Budget, OutOfBudget
+
+_FAULTY_EXTRA_STATES = 64
+"""A system that fails is learned up to twice its specification's states and so many more. That
+holds most faults, and ends the learning of a system that is no finite machine."""
+
+
+@dataclass(frozen=True)
+class LiveExtraction(Extraction):
+    """The result for a live system."""
+
+    steps: int = 0
+    resets: int = 0
+    system_outputs: tuple[str, ...] | None = None
+    """What the system answered to each symbol of `model_counterexample`."""
+    system_machine: Machine | None = field(default=None, repr=False)
+    """From `prove`, the machine that was learned from a system that failed."""
+
+    def to_json(self) -> dict[str, object]:
+        keys = super().to_json() | {"steps": self.steps, "resets": self.resets}
+        if (word := self.model_counterexample) is not None:
+            keys["system_outputs"] = list(self.system_outputs or ())
+            keys["machine_outputs"] = self.learned.run(word)[-len(word) :]
+        return keys
+
+    def __str__(self) -> str:
+        cost = f"{phrases.counted(self.steps, 'step')} and {phrases.counted(self.resets, 'reset')}"
+        text = f"{super().__str__()}\nThat took {cost}."
+        if (word := self.model_counterexample) is None:
+            return text
+        expected = map(str, self.learned.run(word)[-len(word) :])
+        rows = [["input", *word], ["system", *(self.system_outputs or ())], ["machine", *expected]]
+        return f"{text}\n{phrases.ribbon(rows)}"
+
+
+def is_live(queries: Queries, max_steps: int | None = None) -> bool:
+    """Return whether the model is a live system. If it is not, refuse a cap on its steps."""
+    if max_steps is not None and not isinstance(queries.model, Observations):
+        raise UsageError("max_steps needs a live system. For other models, give seconds.")
+    return isinstance(queries.model, Observations)
+
+
+class Session:
+    """The questions of one call of `extract` or `prove`, whose options these are."""
+
+    def __init__(
+        self,
+        queries: Queries,
+        training: Strings | None,
+        oracle: OracleFactory | None,
+        seed: int,
+        seconds: float | None,
+        max_steps: int | None,
+    ) -> None:
+        assert isinstance(queries.model, Observations)
+        steps = limits.LIVE_STEPS.value if max_steps is None else max_steps
+        numbers.whole(steps, "max_steps", 2)  # The first answer takes a reset and a step.
+        self.observed, self.queries = queries.model, queries
+        self.oracle = (oracle or FrugalOracle)(queries, training, seed)
+        self.observed.budget = Budget(steps, seconds)
+        cap = f"{steps:,} steps and resets" + (f" or {seconds:.3g} seconds" if seconds else "")
+        self._capped = f"The questions stopped at the cap of {cap}."
+
+    @contextmanager
+    def running(self, out: files.PathLike | None = None) -> Iterator["Session"]:
+        """Show progress, keep the answers beside `out`, and close the system whatever happens."""
+        with files.unwinding_if_killed(), ExitStack() as stack:
+            stack.callback(connect.close, self.observed)
+            if out is not None and not files.is_stream(out):
+                path = Path(f"{out}.answers")
+                stack.enter_context(
+                    journal(path, self.observed, connect.identity(self.observed.system))
+                )
+            self.observed.shown = stack.enter_context(progress.task("Asking the system"))
+            yield self
+
+    def extract(self, max_states: int) -> LiveExtraction:
+        restored = self.observed.size
+        machine, remark = self._learn(max_states)
+        if restored:
+            remark += f" It went on from {phrases.counted(restored, 'answer')} of an earlier run."
+        return self._result(machine, "lstar", remark)
+
+    def prove(self, specification: Machine) -> LiveExtraction:
+        """Test the system. If it fails, learn its machine, which shows a shortest failing word."""
+        try:
+            if self._counterexample(specification) is None:
+                return self._result(specification, GIVEN, "")
+        except OutOfBudget:
+            return self._result(specification, GIVEN, self._capped)
+        own, remark = None, "A shorter trace may fail too."
+        try:
+            cap = 2 * specification.n_states + _FAULTY_EXTRA_STATES
+            machine, why_stopped = self._learn(cap, specification)
+        except (LearnerError, LimitError) as error:  # The failure that was found still stands.
+            why_stopped = str(error)
+            self.observed.budget = Budget(0)
+        if not why_stopped:
+            own, size = machine, phrases.counted(machine.n_states, "state")
+            remark = (
+                f"The system was learned as a machine of {size}, on which no shorter trace fails."
+            )
+        return self._result(specification, GIVEN, f"{why_stopped} {remark}", own)
+
+    def _counterexample(self, machine: Machine, other: Machine | None = None) -> str | None:
+        """Test a machine, first on a shortest word on which it differs from the `other`."""
+        word = None if other is None else difference(machine, other).counterexample
+        code = self.oracle.find_counterexample(machine, [word] if word else [])
+        # An oracle may look only at the last answer to each of its words.
+        return code or min(self.observed.errors(machine), key=len, default=None)
+
+    def _learn(self, max_states: int, specification: Machine | None = None) -> tuple[Machine, str]:
+        """Return the best machine, and the reason if learning stopped before one passed."""
+        learner = Learner(LearningTask(self.queries, None, self.oracle.seed, max_states))
+        tried = []
+        try:
+            tried.append(learner.refine(None))
+            while (code := self._counterexample(tried[-1], specification)) is not None:
+                tried.append(learner.refine(code))
+            return tried[-1], ""
+        except (OutOfBudget, Stopped) as stop:
+            self.observed.budget = Budget(0)
+            if not self.observed.size:
+                raise LimitError(f"{self._capped} The system had not answered by then.") from None
+            last = [learner.machine(), *tried[-1:]]
+            best = min(last, key=lambda each: len(self.observed.errors(each)))
+            return best, str(stop) or self._capped
+
+    def _result(
+        self, machine: Machine, method: str, remark: str, own: Machine | None = None
+    ) -> LiveExtraction:
+        found, outputs = self.oracle.survey(machine), None
+        if (word := found.counterexample) is None:
+            with suppress(ValueError):
+                word = self.queries.word(min(self.observed.errors(machine), key=len))
+        if word is not None:
+            trace = self.observed.trace(self.queries.code(word))
+            outputs = tuple(self.observed.classes[answer] for answer in trace)
+        return LiveExtraction(
+            machine,
+            "tested" if word is None else "refuted",
+            method,
+            f"{remark} {found.basis}".strip(),
+            found.tested_strings,
+            found.fidelity,
+            word,
+            found.agrees_to_length,
+            steps=self.observed.steps,
+            resets=self.observed.resets,
+            system_outputs=outputs,
+            system_machine=own,
+        )

@@ -1,0 +1,262 @@
+"""The learner for every model that can only be asked: a variant of L#, on a sparse table.
+
+The *states* are prefixes that are pairwise apart (see `answer_table`). A *transition* is a state's
+prefix followed by a symbol, and its *candidates* are the states from which it is not apart. It is
+asked only suffixes that rule candidates out. With one left, that is its target; with none, it
+becomes a state. A counterexample gives a suffix that sets a transition apart from its target.
+
+A live system answers every step and can go on without a reset, so its suffixes are chosen a symbol
+at a time. Any other model is asked one suffix for every open transition, in one batch. For n states
+and k symbols that takes O(k n²) queries at worst, and about k n log n for a random machine.
+
+See Vaandrager, Garhewal, Rot and Wißmann, "A New Approach for Active Automata Learning Based on
+Apartness". Words are *codes*: `str`s whose characters are positions in the alphabet.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import accumulate, islice
+
+import numpy as np
+
+from dmmkit import limits
+from dmmkit.automata.automaton import Automaton
+from dmmkit.extraction.hidden import CALL_WORK, model_machine
+from dmmkit.extraction.live.observations import Observations
+from dmmkit.extraction.propose.answer_table import AnswerTable, members
+from dmmkit.extraction.propose.task import LearningTask, Stopped
+from dmmkit.extraction.queries import STRING_COST
+
+_ROWS_PER_TRACE = 2
+"""A trace fills the row that asked for it and the row before. Earlier rows would cost memory."""
+_STATES_PER_SYMBOL = 4
+"""For so many states, known errors are mended that are one symbol longer than the counterexample.
+A long chain of states then grows by a share of its length for each hypothesis, and not by one."""
+_RECHECK_WORK = 10
+"""The work, in about nanoseconds, of running a hypothesis on one symbol of a known word."""
+
+
+def hypotheses(task: LearningTask) -> Iterator[Automaton]:
+    """Yield hypotheses, for as long as the caller records a counterexample to each."""
+    learner = Learner(task)
+    machine = None
+    while machine is None or machine in task.counterexamples:
+        try:
+            machine = learner.refine(None if machine is None else task.counterexamples[machine])
+        except Stopped:
+            yield learner.machine()  # It has all the states that were found before the stop.
+            raise
+        yield machine
+
+
+class Learner:
+    """Each state and each transition is a row of the table. Row 0 is the empty prefix."""
+
+    def __init__(self, task: LearningTask) -> None:
+        self.task, self.queries, self.table = task, task.queries, AnswerTable()
+        self.live = task.queries.model if isinstance(task.queries.model, Observations) else None
+        self.symbols = [chr(symbol) for symbol in range(len(self.queries.alphabet))]
+        self.prefixes, self.parents, self.targets = [""], [0], [0]
+        self.first_transition: dict[int, int] = {}
+        """For each state, the row of its transition on the first symbol. The others follow it."""
+        self.states = self.open = 0
+        """The set of the states, and the set of the transitions whose target is in doubt."""
+        self.sources: defaultdict[int, int] = defaultdict(int)
+        """For each state, the set of the transitions that lead to it."""
+        self.outputs: dict[int, int] = {}
+        """The answer to each row's own prefix."""
+        self._add_state(0)
+
+    def refine(self, counterexample: str | None) -> Automaton:
+        """Return the next hypothesis, which is right on the counterexample to the last one."""
+        self._settle()
+        if counterexample is not None and not self._mend([counterexample]):
+            raise Stopped("The learner stopped at a string that no further state would explain.")
+        # Answers that are already known cost nothing. Those to much longer strings are left to the
+        # caller, since a network's errors on long strings are often not worth a state.
+        longest = len(counterexample or "") + len(self.first_transition) // _STATES_PER_SYMBOL
+        while True:
+            machine = self.machine()
+            if self.live:
+                errors = self.live.errors(machine)
+            else:
+                self.queries.budget.spend(self.queries.symbols_asked * _RECHECK_WORK)
+                errors = self.queries.known_errors(machine, longest)
+            if not self._mend(sorted(errors, key=len)[: len(self.prefixes)]):
+                return machine
+
+    def machine(self) -> Automaton:
+        """Build the hypothesis. If learning was cut short, the open transitions are guesses."""
+        targets = self.targets.copy()
+        for row in members(self.open):
+            if (candidates := self._candidates(row)) and not candidates >> targets[row] & 1:
+                targets[row] = max(members(candidates), key=lambda s: self.sources[s].bit_count())
+        states, number = list(self.first_transition), np.zeros(len(targets), np.intp)
+        number[states] = np.arange(len(states))
+        shape = len(states), len(self.symbols)
+        outputs = np.array([self.outputs.get(row, 0) for row in range(len(targets))])
+        own = outputs[1:].reshape(shape) if self.queries.mealy else outputs[states]
+        return model_machine(self.queries.model, number[targets[1:]].reshape(shape), own)
+
+    def _add_state(self, row: int) -> None:
+        if len(self.first_transition) >= self.task.max_states:
+            raise Stopped(f"The learner stopped at its cap of {self.task.max_states:,} states.")
+        self._point(row, row)
+        self.states |= 1 << row
+        self.first_transition[row] = first = len(self.prefixes)
+        self.prefixes += [self.prefixes[row] + symbol for symbol in self.symbols]
+        self.parents += [row] * len(self.symbols)
+        self.targets += [row] * len(self.symbols)
+        for suffix, answer in self.table.cells[row].items():
+            if self.live and len(suffix) > 1:
+                self.table.fill(first + ord(suffix[0]), suffix[1:], answer)
+        # Any transition that is not apart from the new state may lead to it.
+        self.open |= (1 << len(self.prefixes)) - 1 & ~self.table.apart(row) & ~self.states
+        self.open |= (1 << len(self.prefixes)) - (1 << first)
+
+    def _point(self, row: int, target: int) -> None:
+        self.sources[self.targets[row]] &= ~(1 << row)
+        self.sources[target] |= 1 << row
+        self.targets[row] = target
+        self.open &= ~(1 << row)
+
+    def _candidates(self, row: int) -> int:
+        return self.states & ~self.table.apart(row)
+
+    def _settle(self) -> None:
+        """Ask until every transition has a target."""
+        if not self.queries.mealy and 0 not in self.outputs:
+            self._ask([(0, "")])
+        while self.open:
+            rows = [next(members(self.open))] if self.live else list(members(self.open))
+            self._identify(rows)
+            self._ask([(row, "") for row in rows if row not in self.outputs])
+            for row in sorted(rows, key=lambda each: len(self.prefixes[each])):
+                if not (candidates := self._candidates(row)):
+                    self._add_state(row)
+                elif self._suffix(row, candidates) is None:
+                    self._point(row, next(members(candidates)))
+
+    def _identify(self, rows: list[int]) -> None:
+        """Rule out candidates, until each row has at most one or can be asked no more."""
+        left = {row: self._candidates(row) for row in rows}
+        while True:
+            if self.live and self.live.can_go_on:
+                left = {row: self._ask_adaptively(row, left[row]) for row in left}
+            asked = {row: self._suffix(row, candidates) for row, candidates in left.items()}
+            cells = [(row, suffix) for row, suffix in asked.items() if suffix is not None]
+            if not cells:
+                return
+            self._ask(cells)
+            left = {
+                row: left[row] & ~self.table.differing(suffix, self.table.cells[row][suffix])
+                for row, suffix in cells
+            }
+
+    def _suffix(self, row: int, candidates: int) -> str | None:
+        """Return a suffix that tells the two oldest candidates apart, if one can be asked."""
+        if candidates.bit_count() < 2:
+            return None
+        suffix = self.table.witness(*islice(members(candidates), 2))
+        return suffix if len(self.prefixes[row] + suffix) <= self.queries.max_length else None
+
+    def _ask_adaptively(self, row: int, candidates: int) -> int:
+        """Run adaptive distinguishing sequences after a row, and return the candidates left."""
+        assert self.live
+        prefix = self.prefixes[row]
+        while self.table.plan("", candidates)[1]:
+            suffix = ""
+            while symbol := self.table.plan(suffix, candidates)[1]:
+                if len(prefix + suffix) >= self.queries.max_length:
+                    return self._candidates(row)
+                suffix += symbol
+                candidates &= ~self.table.differing(suffix, self.live.trace(prefix + suffix)[-1])
+            self._ask([(row, suffix)])
+        return candidates
+
+    def _ask(self, cells: list[tuple[int, str]]) -> None:
+        """Fill these cells, apart from any whose word is longer than the model can read."""
+        words = {cell: self.prefixes[cell[0]] + cell[1] for cell in cells}
+        words = {cell: word for cell, word in words.items() if len(word) <= self.queries.max_length}
+        if not self.live:
+            for (row, suffix), answer in zip(words, self._answers([*words.values()]), strict=True):
+                if not suffix:
+                    self.outputs[row] = answer
+                if suffix or not self.queries.mealy:
+                    self._fill(row, suffix, answer)
+            return
+        for (row, _), word in words.items():
+            trace = self.live.trace(word)
+            if row:
+                self.outputs[row] = trace[len(self.prefixes[row]) - 1]
+            for _ in range(_ROWS_PER_TRACE):
+                begin = len(self.prefixes[row])
+                for end in range(begin, len(word)):
+                    self._fill(row, word[begin : end + 1], trace[end])
+                if row in self.first_transition:
+                    self.table.forget_plans(word[begin:])
+                row = self.parents[row]
+
+    def _answers(self, words: list[str]) -> list[int]:
+        if self.live:
+            return [self.live.trace(word)[-1] for word in words]
+        if new := [word for word in words if word not in self.queries.known]:
+            cost, cap = sum(map(len, new)) + STRING_COST * len(new), limits.QUERY_SYMBOLS
+            if self.queries.symbols_asked + cost > cap.value:
+                raise Stopped(f"The learner stopped at its cap on queries ({cap.variable}).")
+            self.queries.budget.spend(CALL_WORK)
+            self.queries.ask(new)
+        return [self.queries.known[word] for word in words]
+
+    def _fill(self, row: int, suffix: str, answer: int) -> None:
+        """Fill a cell, and reopen the transitions that it sets apart from their targets."""
+        if suffix not in self.table.cells[row]:
+            self.table.fill(row, suffix, answer)
+            differing = self.table.differing(suffix, answer)
+            self.open |= differing & self.sources.get(row, 0)
+            if differing >> self.targets[row] & 1:
+                self.open |= 1 << row
+
+    def _mend(self, words: list[str]) -> bool:
+        """Refine the hypothesis until it is right on some words. Return whether it changed."""
+        changed = False
+        while True:
+            words = [word for word in words if self._reopen(word)]
+            if not self.open:
+                return changed
+            self._settle()
+            changed = True
+
+    def _reopen(self, word: str) -> bool:
+        """Open a wrong transition on a word's path. Return False if there is none to be found.
+
+        Cut the word in two, and replace its head with the prefix of the state that the head
+        reaches. The answer is the hypothesis's for a cut at the end, and not for a cut at the
+        start, so it changes between two neighbouring cuts (Rivest and Schapire). The search begins
+        at the end, where the words to ask and the suffix found are short.
+        """
+
+        def transition(state: int, symbol: str) -> int:
+            return self.first_transition[state] + ord(symbol)
+
+        path = list(accumulate(word, lambda *step: self.targets[transition(*step)], initial=0))
+        taken = list(map(transition, path, word))
+        # A word waits until the transitions on its path are settled; for a live system, all.
+        if self.open and (self.live or any(self.open >> row & 1 for row in set(taken))):
+            return True
+        last = taken[-1] if self.queries.mealy else path[-1]
+
+        def is_wrong(cut: int) -> bool:
+            probe = self.prefixes[path[cut]] + word[cut:]
+            is_readable = len(probe) <= self.queries.max_length
+            return is_readable and self._answers([probe]) != [self.outputs.get(last, 0)]
+
+        wrong, right, stride = 0, len(word) - self.queries.mealy, 1
+        if not right or not is_wrong(0):
+            return False
+        while right - wrong > 1:
+            cut = max(right - stride, (wrong + right) // 2)
+            wrong, right = (cut, right) if is_wrong(cut) else (wrong, cut)
+            stride *= 2
+        self._ask([(taken[wrong], word[right:]), (path[right], word[right:])])
+        return bool(self.open)
