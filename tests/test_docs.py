@@ -11,6 +11,7 @@ import dmmkit
 import dmmkit_baselines.limits
 import dmmkit_neural.limits
 from dmmkit import limits
+from dmmkit.support import hdl_tools
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -41,7 +42,9 @@ def test_examples(page, cli):
             if "import torch" in block or "dmmkit_torch" in block:
                 pytest.importorskip("torch")
             exec(compile(block, page.name, "exec"), namespace)
-        elif named := re.match(r"# ([\w-]+\.\w+)\n", block):
+        elif named := re.match(r"(?:#|//) ([\w-]+\.\w+)\n", block):
+            if language == "verilog" and not hdl_tools.located("Yosys"):
+                pytest.skip("needs Yosys")
             Path(named[1]).write_text(block[named.end() :], encoding="utf-8")
 
 

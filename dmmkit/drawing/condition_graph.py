@@ -24,6 +24,7 @@ from dmmkit.logic.syntax.expression import Expression
 
 _WHOLE_STATES = 24  # With more, a design's state register says more than all its registers do.
 _MOST_STATES = 256  # No layout has room for the labels of more.
+_LEAST_FOR_COMMON = 7  # With fewer states, an edge from each is clearer than a sentence.
 _MOST_LITERALS = 40  # A longer condition could not be read on an edge.
 _LONG_CONDITION = 30  # In characters. Past this, a state's loop or longest condition is `else`.
 _SIGNS = {"and": " & ", "or": " | ", "xor": " ^ ", "iff": " == "}
@@ -145,6 +146,32 @@ class ConditionGraph(MachineGraph):
         self._mealy = [word for word in outputs if word not in self._moore]
         if outputs:
             notes.append("Outputs that are not shown are 0.")
+
+    def note_common_edges(self) -> None:
+        """Put a sentence in place of an edge that every state has, as on an abort."""
+        if self.size < _LEAST_FOR_COMMON or self._mealy:
+            return
+        possible = bdd.combine("and", (each.possible for each in self._states))
+        for target, name in zip(self._keys, self._names, strict=True):
+            conditions = (each.targets.get(target, ~each.possible) for each in self._states)
+            common = bdd.combine("and", [possible, *conditions])
+            if (
+                common.satisfiable()
+                and common != possible
+                and "…" not in self._text(common, possible)
+            ):
+                self.notes = [
+                    f"From every state, {self._text(common, possible)} leads to {name}. The edges "
+                    "are for when that does not hold.",
+                    *self.notes,
+                ]
+                rest = bdd.without(possible, common)
+                for at, (targets, outputs, _) in enumerate(self._states):
+                    left = {
+                        t: when & rest for t, when in targets.items() if (when & rest).satisfiable()
+                    }
+                    self._states[at] = Behaviour(left, outputs, rest)
+                return
 
     def name(self, state: int) -> str:
         return self._names[state]

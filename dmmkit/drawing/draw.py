@@ -383,7 +383,10 @@ def _graph(machine: Machine, options: Options, is_dot: bool) -> MachineGraph:
     if is_plain and (machine.design or has_many_inputs):
         from dmmkit.drawing.condition_graph import condition_graph  # It loads the BDD library.
 
-        return condition_graph(machine) or machine_graph(machine)
+        if (graph := condition_graph(machine)) is not None:
+            if not is_dot and options.word is None:  # DOT has no sentences, and a path needs edges.
+                graph.note_common_edges()
+            return graph
     return machine_graph(machine)
 
 

@@ -130,7 +130,9 @@ def machine_graph(machine: Machine) -> MachineGraph:
     n_symbols, limit = 1 << len(circuit.inputs), limits.DRAWN_TRANSITIONS
     if n_symbols * min(circuit.n_states, _NEIGHBOURHOOD) > limit.value:
         refusal = limit.error("The circuit has too many transitions to draw")
-        hint = " --state REGISTER shows one register alone." if circuit.design else ""
+        named = [w.name for w in circuit.design.registers if w.values] if circuit.design else []
+        hint = f" --state {' or '.join(named) or 'REGISTER'} shows one register alone."
+        hint = hint if circuit.design else ""
         raise LimitError(f"{refusal} --view circuit shows its gates.{hint}")
     is_small = n_symbols * circuit.n_states <= limit.value
     graph = machine_graph(circuit.listed()) if is_small else _BitsGraph(circuit, is_function=False)

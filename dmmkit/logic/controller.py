@@ -21,8 +21,6 @@ from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.signals import Signal
 
-# A named wire of no more single bits than this is clearer spelled out than by its name.
-_FEW_SIGNALS = 3
 # An atom whose gates need a larger BDD, as a product's do, is taken to be free of the others.
 _LARGEST_ATOM = 5000
 _WORK_SHARE = 1 / 16  # Of the work allowed on BDDs. A diagram should not take more than seconds.
@@ -71,8 +69,7 @@ class Controller:
         atoms = {}
         for wire, text in design.conditions.items() if design else ():
             node = netlist.node_of[Signal(wire)]
-            is_long = " " in text or support[node].bit_count() > _FEW_SIGNALS
-            if is_long and node in self._gates and not support[node] & own:
+            if node in self._gates and not support[node] & own:
                 atoms[node] = text
         roots = [*self._following, *self._outputs.values()]
         self._cone = self._gates_under(roots, atoms)

@@ -66,6 +66,14 @@ def test_each_condition_holds_exactly_where_its_edge_is_taken():
                     assert (when.run([symbol]) == ["1"]) == (circuit.step(source, symbol) == target)
 
 
+def test_an_edge_that_every_state_has_becomes_a_sentence():
+    counter = "inputs stop, en, x; y = p; r+ = ~stop (r ^ en); q+ = ~stop (q ^ en r)"
+    graph = condition_graph(dmmkit.parse(f"{counter}; p+ = ~stop (p ^ en r q)"))
+    graph.note_common_edges()
+    assert graph.notes[0].startswith("From every state, stop leads to 000.")
+    assert sorted(text for text, _ in edges(graph).values()) == ["en"] * 8 + ["~en"] * 8
+
+
 def test_a_moore_machines_gates_show_the_present_states_output():
     machine = dmmkit.Automaton.moore([[0, 1], [0, 2], [0, 2]], [0, 0, 1])
     drawn = dmmkit.parse("; ".join(formulas.schematic(machine, 100).written))

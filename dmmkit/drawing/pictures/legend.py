@@ -26,7 +26,10 @@ def transitions_table(diagram: StateDiagram, labels: Labels, width: float) -> Gr
     leaving = defaultdict[str, list[str]](list)
     for (source, target), lines in labels.items():
         goal = "stays" if source == target else f"→ {diagram.states[target].name}"
-        moves = lines if diagram.graph.machine.outputs_on_transitions else [" ".join(lines)]
+        is_listed = (
+            diagram.graph.machine.outputs_on_transitions and not diagram.graph.has_conditions
+        )
+        moves = lines if is_listed else [" ".join(lines)]
         leaving[diagram.states[source].name] += [f"{move} {goal}" for move in moves]
     entries = []
     for name in sorted_alphabet(leaving):

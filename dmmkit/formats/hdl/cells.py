@@ -45,6 +45,10 @@ class Cells:
             self._add_cell(cell)
         self._add_registers()
         if elaborated.words:
+            # A net of Yosys's own has no driver if it is a word past a memory's end, which is x.
+            own = {net for wire in self.wires.values() for net in self._nets(wire["bits"])}
+            for net in own - self.driven - graph.names.keys() - {ZERO, ONE}:
+                graph.gates[net] = "or", ()
             self._add_conditions()
             self._add_parameters()
 

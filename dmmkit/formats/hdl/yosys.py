@@ -27,6 +27,10 @@ _READ_SLANG = (
     "read_slang -j 1 --single-unit --compat vcs --ignore-timing --ignore-assertions "
     "--unroll-limit 100000000 --max-constexpr-steps 100000000"  # The limit on time bounds these.
 )
+# These let synthesis differ from simulation where they are not true, so they are taken out.
+_PROMISES = re.compile(
+    r"\b(?:(full|parallel)_case|(?:unique0?|priority)(?=\s+(?:case[xz]?|if)\b))\b"
+)
 _MARK_REGISTERS = f"setattr -set {REGISTER} 1 c:* %co:+[Q] w:* %i"
 # Only logic is simplified, so that the registers stay as their author wrote them.
 _TO_GATES = (
@@ -79,7 +83,7 @@ def verilog(source: Source) -> Elaborated:
     for n, each in enumerate(sources):
         # The directive makes Yosys look beside the real file for what $readmemh loads.
         names.append(name := f"{n}.sv" if each.path.suffix.lower() == ".sv" else f"{n}.v")
-        given[name] = f'`line 1 "folder{n}/{name}" 0\n{each.text}\n'.encode()
+        given[name] = f'`line 1 "folder{n}/{name}" 0\n{_PROMISES.sub(_plain, each.text)}\n'.encode()
         paths[f"folder{n}/{name}"] = str(each.path)
     paths |= {f"folder{n}/": str(folder / "_")[:-1] for n, folder in enumerate(folders)}
     text = source_text.without_comments("\n".join(_with_includes(sources, folders)))
@@ -116,6 +120,10 @@ def verilog(source: Source) -> Elaborated:
         if "is not part of the design" in outcome.log:
             break
     raise errors[-1]
+
+
+def _plain(promise: re.Match[str]) -> str:
+    return f"was_{promise[1]}" if promise[1] else ""
 
 
 def netlist(source: Source, format: str) -> Elaborated:

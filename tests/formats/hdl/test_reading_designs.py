@@ -128,6 +128,12 @@ def test_refusals(read, body, cause):
         read(body)
 
 
+@pytest.mark.parametrize("case", ["case (a) // synopsys full_case", "unique case (a)"])
+def test_a_promise_to_the_synthesizer_does_not_change_the_behaviour(read, case):
+    body = f"reg q; assign y = q; always @(posedge clk) {case}\n1: q <= b; endcase"
+    assert read(body, name="m.sv").run(["011", "000", "000"]) == ["0", "1", "1"]
+
+
 def test_a_latch_that_is_open_in_every_reached_state_is_logic(read):
     body = """logic [1:0] s, n; assign y = s[1]; always_ff @(posedge clk) s <= rst ? 0 : n;
     always_comb case (s) 0: n = a; 1: n = 2; 2: n = LAST; endcase"""
