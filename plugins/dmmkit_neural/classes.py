@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dmmkit import Architecture, History, LearnerError, NetworkBase, Sample, SampleError, Strings
 from dmmkit_neural.checks import Arrays, Data, whole_strings
-from dmmkit_neural.limits import CLASSES
+from dmmkit_neural.limits import CLASS_NETWORKS
 
 N = TypeVar("N", bound=Any)
 """The type of the networks: a delay network or a recurrent one."""
@@ -60,7 +60,7 @@ class ClassNetworks(NetworkBase, Generic[N]):
         classes, whole = sample.classes, whole_strings(sample)
         if len(classes) < 2:
             raise SampleError("A network needs at least two classes to tell apart.")
-        CLASSES.check(len(classes), "The sample has {} classes, and each needs a network")
+        CLASS_NETWORKS.check(len(classes), "The sample has {} classes, and each needs a network")
         parts = [Sample(whole.strings, whole.codes == code) for code in _scored(classes)]
         if isinstance(earlier, cls) and earlier.classes == classes:
             pairs = zip(earlier.networks, parts, strict=True)
