@@ -23,6 +23,7 @@ from dmmkit.automata.sparse import from_edges
 from dmmkit.data.symbol_sets import Cube, cube
 from dmmkit.errors import MachineError
 from dmmkit.logic.circuit import Circuit, names_text
+from dmmkit.logic.flip_flops import of_circuit
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.signals import alphabetical
 
@@ -40,6 +41,11 @@ class Matched(NamedTuple):
 
 def side_by_side(first: Machine, second: Machine) -> Matched:
     """Return the two machines with the same signal at each position of a symbol and an output."""
+    timed = _as_moore(first, second) or first, _as_moore(second, first) or second
+    if timed[0] is not first or timed[1] is not second:
+        matched = side_by_side(*timed)
+        note = "The circuit's outputs depend on its state alone, so it is read as a Moore machine."
+        return matched._replace(note=f"{note}\n{matched.note}".strip())
     one, other = _as_circuit(first, second), _as_circuit(second, first)
     if one is not None and other is not None:
         return _circuits(one, other)
@@ -56,6 +62,22 @@ def side_by_side(first: Machine, second: Machine) -> Matched:
             f"Only one of them names its signals, so they are matched by position: {ports}."
         )
     return Matched(one or first, other or second, "\n".join(notes))
+
+
+def _as_moore(machine: Machine, beside: Machine) -> Machine | None:
+    """Return the Moore machine that a circuit of flip-flops is, if it meets one or an acceptor.
+
+    As a Mealy machine, it would give each state's output one symbol later than the other does.
+    """
+    circuit = machine.as_circuit()
+    if circuit is None or beside.outputs_on_transitions or beside.is_symbolic:
+        return None
+    if not of_circuit(circuit) or (listed := circuit.listed()).is_sparse:
+        return None
+    if (listed.outputs != listed.outputs[:, :1]).any():
+        return None
+    moore = listed.changed(kind="moore", outputs=listed.outputs[:, :1].copy())
+    return moore.with_signals(circuit.inputs, circuit.outputs)
 
 
 def _with_a_listed_machine(first: Machine, second: Machine) -> Matched:

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dmmkit import limits
+from dmmkit.analysis.naming import lettered_subsets
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import UsageError, unknown
 from dmmkit.formats.source import Unfit
@@ -84,13 +85,15 @@ def _of_circuit(circuit: Circuit, kind: str) -> Excitation:
 
 
 def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitation:
-    machine = given.listed()
+    machine = lettered_subsets(nfa)[0] if (nfa := given.as_nfa()) else given.listed()
     limits.LISTED_ROWS.check(machine.edges.size, "The excitation table would have {} rows")
     names = machine.names[: machine.counted_states]
-    if encoding is None:  # States that are named by bits keep those as their codes.
-        are_codes = len(set(map(len, names))) == 1 and not "".join(names).strip("01")
-        encoding = dict(zip(names, names, strict=True)) if are_codes else "binary"
+    keeps_codes = not (encoding or "".join(names).strip("01")) and len({*map(len, names)}) == 1
+    encoding = dict(zip(names, names, strict=True)) if keeps_codes else encoding or "binary"
     codes = StateCodes(names, encoding)
+    registers, inputs, outputs = machine.headings
+    if not keeps_codes or len(registers) != codes.width:
+        registers = _numbered("Q", codes.width)
     try:
         reads = Port.of_symbols("x", machine.symbols, Scope(), "")
     except Unfit as error:
@@ -98,8 +101,10 @@ def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitati
     gives = Port.of_symbols("y", machine.output_alphabet, Scope(), "")
     # A machine with one symbol only counts clock ticks.
     n_inputs = 0 if len(machine.alphabet) == 1 and not given.input_names else reads.width
-    inputs = given.input_names or _numbered("x", n_inputs)
-    outputs = given.output_names or _numbered("y", 0 if machine.is_event_machine else gives.width)
+    inputs = given.input_names or inputs or _numbered("x", n_inputs)
+    outputs = given.output_names or outputs or _numbered("y", gives.width)
+    if machine.is_event_machine or (keeps_codes and outputs == (*shown_as_outputs(registers),)):
+        outputs = ()  # It is a counter, whose outputs need no equations.
     limits.DEPTH.check(codes.width + n_inputs, "The excitation table would have {} inputs")
     next_rows, output_rows = [], []
     for state in range(len(names)):
@@ -112,7 +117,7 @@ def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitati
         if outputs and not machine.outputs_on_transitions:
             rows = bdd.cube(codes[state] + "-" * n_inputs)
             output_rows.append((rows, gives.bits(machine.output(state))))
-    flip_flops = _flip_flops(kind, _numbered("Q", codes.width), [*inputs, *outputs])
+    flip_flops = _flip_flops(kind, registers, [*inputs, *outputs])
     columns = dict(zip(outputs, _columns(output_rows, len(outputs)), strict=True))
     table = _table(flip_flops, inputs, _columns(next_rows, codes.width), columns)
     coded = {
@@ -125,14 +130,16 @@ def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitati
         f"Codes of the {role}, as {' '.join(wires)}: {', '.join(map('='.join, bits.items()))}."
         for role, (wires, bits) in coded.items()
     ]
+    if keeps_codes:
+        notes[0] = f"Each state's name is its code, as {' '.join(coded['states'][0])}."
     if outputs and not machine.outputs_on_transitions:
         notes.append("The output is that of the present state, so it follows the clock's edge.")
     listed = {role: bits for role, (_, bits) in coded.items()}
     return Excitation(flip_flops, table, codes[machine.start], listed, notes)
 
 
-def _numbered(letter: str, count: int) -> list[str]:
-    return [letter] if count == 1 else [f"{letter}{bit}" for bit in reversed(range(count))]
+def _numbered(letter: str, count: int) -> tuple[str, ...]:
+    return (letter,) if count == 1 else tuple(f"{letter}{bit}" for bit in reversed(range(count)))
 
 
 def _columns(table: Sequence[tuple[Bdd, str]], width: int) -> list[Column]:

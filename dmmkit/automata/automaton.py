@@ -99,6 +99,8 @@ class Automaton(Machine[int]):
     """Whether it is held as edges because they are few, so that its table may be out of reach."""
     input_bits = 0
     """The width of the cubes, such as `1-0`, that its edges read, or 0 if they read none."""
+    headings: tuple[tuple[str, ...], ...] = ((), (), ())
+    """If it was read from a table of bits: the names of its flip-flops, inputs and outputs."""
     _signals = ((), ())  # The names of the input bits, and of the output bits.
 
     def __init__(

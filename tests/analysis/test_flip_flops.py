@@ -53,6 +53,8 @@ def test_clocked_flip_flops_follow_the_machine(kind, tmp_path):
         codes, circuit = found.codes, found.function
         assert encoding is not chosen or codes["states"] == chosen
         assert dmmkit.compare(found.formula, circuit).equivalent
+        if codes.keys() == {"states"}:
+            assert dmmkit.compare(machine, found.formula).equivalent
         assert circuit.start == codes["states"]["B"]
         for name, symbol in product(machine.names, machine.alphabet):
             state, bits = machine.state(name), codes.get("inputs", {}).get(symbol, symbol)
@@ -133,6 +135,26 @@ def test_the_inputs_of_flip_flops_define_them(text, same):
 )
 def test_other_equations_define_no_flip_flop(text):
     assert not dmmkit.parse(text).registers
+
+
+def test_a_missing_input_of_a_flip_flop_is_named():
+    with pytest.raises(dmmkit.FormulaError, match="JA needs an equation for KA"):
+        dmmkit.parse("JA = Bx; JB = x; KB = A; y = AB")
+
+
+def test_a_moore_design_is_compared_as_one():
+    design = dmmkit.formula("tomita-4", flip_flops="jk").formula
+    assert dmmkit.compare(design, "tomita-4").equivalent
+    assert dmmkit.compare("regex:(0|1)*1", "DA = x; y = A").equivalent
+    assert dmmkit.compare("regex:(0|1)*1", "DA = x; y = A'").counterexample == ""
+    assert dmmkit.compare("regex:(0|1)*11", "DA = x; y = A x").equivalent
+
+
+def test_a_table_with_unused_states_keeps_its_names(tmp_path):
+    rows = "000000", "001010", "010100", "011010", "100000", "101011"
+    (path := tmp_path / "t.csv").write_text("\n".join(["A,B,w,A+,B+,z", *map(",".join, rows)]))
+    found = dmmkit.formula(path, flip_flops="jk")
+    assert found.formula == "JA = B ~w; KA = 1; JB = w; KB = ~w; z = A w"
 
 
 def test_a_declared_bus_is_its_bits():

@@ -35,6 +35,7 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 )
 @pytest.mark.parametrize("name", ["t.csv", "t.txt"])
 def test_a_map_as_people_write_it(text, name):
+    assert dmmkit.check(read(text, name)).minimal is False
     assert dmmkit.formula(read(text, name)).formula == "A ~C ~D + ~A D"
 
 
@@ -70,6 +71,13 @@ def test_a_bus_is_its_bits(bus, style):
     table = read("\n".join(rows), "t.txt")
     assert (table.inputs, table.output_names) == (("A1", "A0", "c"), ("S1", "S0"))
     assert dmmkit.compare(table, "S0 = A0 ^ c; S1 = A1 ^ A0 c").equivalent
+
+
+def test_buses_of_numbers_and_of_flip_flops():
+    rows = "".join(f"{a},{b},{a + b}\n" for a in range(4) for b in range(4))
+    assert read("A[1..0],B[1..0],S[2..0]\n" + rows).run(["1110", "0101"]) == ["101", "010"]
+    rows = "".join(f"{q:02b},{x},{(q + x) % 4:02b}\n" for q in range(4) for x in (0, 1))
+    assert read("Q[1..0],x,Q+[1..0]\n" + rows).run("1101") == ["00", "01", "10", "10"]
 
 
 def test_rows_that_are_left_out():

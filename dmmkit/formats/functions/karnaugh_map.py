@@ -2,7 +2,8 @@ r"""Karnaugh maps: a function's values in a grid, whose rows and columns are hea
 
 The corner names the inputs of the rows and then those of the columns, as `AB\CD` does. The headings
 may name them instead, as `CD=01` and `C'D` do. Each cell is placed by its headings, so they may
-stand in any order. A blank cell is 0, as in a map that is drawn by hand.
+stand in any order. A blank cell is 0, as in a map that is drawn by hand. The result is the function
+that the list of its minterms would give.
 """
 
 import re
@@ -10,14 +11,14 @@ from itertools import product
 from string import ascii_uppercase
 from typing import NamedTuple
 
+from dmmkit.automata.machine import Machine
 from dmmkit.automata.names import unused_name
 from dmmkit.formats.reading import Claim, Document
 from dmmkit.formats.source import shown
 from dmmkit.formats.stating import named, stated
 from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import LONGEST_HEADING, bit_of, roles
-from dmmkit.logic import bdd
-from dmmkit.logic.combinational import Combinational
+from dmmkit.logic.syntax.parser import parse
 from dmmkit.logic.syntax.statements import bus_bits
 
 _NAME = r"[A-Za-z](?:_?[0-9]+)?"
@@ -85,7 +86,7 @@ def _side(headings: list[str], title: str) -> _Side | None:
     if len(titles) != 1 or len(codes) < 2:
         return None
     title, width = titles.pop(), max(map(len, codes))
-    names = bus_bits(title) or re.findall(r"\w+", title)
+    names = bus_bits(title) or re.findall(r"[A-Za-z]\w*", title)
     if len(names) != width and re.fullmatch(f"(?:{_NAME})+", title) and not roles(title):
         names = re.findall(_NAME, title)
     if len(title) > 1 and roles(title) & {"state", "input"}:
@@ -94,7 +95,7 @@ def _side(headings: list[str], title: str) -> _Side | None:
     return _Side(names if len(names) == width else [], [code.zfill(width) for code in codes])
 
 
-def read(document: Document) -> Combinational:
+def read(document: Document) -> Machine:
     table = _table(document)
     rows, columns = _sides(table) or (_Side([], []),) * 2
     inputs = [*rows.names, *columns.names]
@@ -118,10 +119,9 @@ def read(document: Document) -> Combinational:
         places[bit].append(column + row if is_turned else row + column)
     inputs = [*columns.names, *rows.names] if is_turned else inputs
     output = unused_name("F", inputs)
-    with bdd.limited():
-        ones, free = ({output: bdd.combine("or", map(bdd.cube, places[bit]))} for bit in "1-")
+    ones, free = (",".join(str(int(bits, 2)) for bits in places[bit]) for bit in "1-")
     parts = [f"{named('input', rows.names)} down the side", f"{', '.join(columns.names)} across"]
     if not all(all(column.cells) for column in table.columns):
         parts.append("blank cells as 0")
-    function = Combinational.from_columns(inputs, ones, free)
+    function = parse(f"{output}({','.join(inputs)}) = m({ones}) + d({free})")
     return stated(function, f"a Karnaugh map: {'; '.join(parts)}")

@@ -135,7 +135,8 @@ def read(document: Document) -> Function:
 def bit_columns(table: Table) -> tuple[list[Column], list[str]]:
     """Return a column for each signal, and the titles of an index and of any remarks.
 
-    A column such as `A B` over `01` holds two signals.
+    A column such as `A B` over `01` holds two signals. So does the bus `S[1..0]`, whose values are
+    decimal numbers if any has a digit above 1.
     """
     found, passed_over = [], []
     for at, column in enumerate(table.columns):
@@ -149,6 +150,10 @@ def bit_columns(table: Table) -> tuple[list[Column], list[str]]:
             passed_over.append(title)
             continue
         names = _signal_names(title)
+        if bus_bits(title) and any(re.fullmatch("[0-9]*[2-9][0-9]*", cell) for cell in set(cells)):
+            cells = [
+                f"{int(c):0{len(names)}b}" if re.fullmatch("[0-9]{1,20}", c) else c for c in cells
+            ]
         if len(names) > 1 and cells and len(bits_of(cells[-1]) or "") == len(names):
             # A spreadsheet takes the bits for a number, and drops its leading zeros.
             rows = [(bits_of(cell) or cell).rjust(len(names), "0") for cell in cells]
@@ -164,8 +169,9 @@ def _signal_names(title: str) -> list[str]:
     """Return the signals that a heading such as `Q1 Q0`, `ABC`, `S[1..0]` or `Input A B` lists."""
     group = r"(?i)^(?:(?:present|current|next) state|(?:in|out)puts?) "
     rest = re.sub(group, "", title[:LONGEST_HEADING])
-    if bits := bus_bits(rest):
-        return [title.removesuffix(rest) + name for name in bits]
+    next_mark = "+" if "+" in rest else ""  # As in Q+[1..0] and Q[1..0]+.
+    if bits := bus_bits(rest.replace("+", "", 1)):
+        return [title.removesuffix(rest) + name + next_mark for name in bits]
     names = re.findall(r"[^\s,]+" if re.search("[ ,]", rest) else r"[A-Za-z]_?\d*[+*']?|.", rest)
     are_signals = all(re.fullmatch(r"[A-Za-z]{1,4}_?\d*(?:[+*']|[(\[].*)?", n) for n in names)
     # Letters that are run together are a word, unless they follow the alphabet.

@@ -126,4 +126,8 @@ def _mealy_machine(table: Table, signals: _Signals, layout: str) -> Machine:
         Column(title, side_by_side([Column(name, cells) for name, cells in bits.items()]))
         for title, bits in (groups | {"output": signals.outputs}).items()
     ]
-    return table_transitions.machine_of(Table(table.grid, columns, table.lines), layout)
+    machine = table_transitions.machine_of(Table(table.grid, columns, table.lines), layout)
+    vars(machine)["headings"] = tuple(
+        map(tuple, (signals.present, signals.inputs, signals.outputs))
+    )
+    return machine

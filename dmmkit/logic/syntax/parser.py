@@ -114,8 +114,8 @@ def parse(
             "Write its delays in the equations, as in a[k-2]."
         )
     circuit = circuit if start is None else circuit.starting_at(start)
-    circuit.was_ambiguous = source.names.guessed or bool(flip_flops)
-    if flip_flops:
+    circuit.was_ambiguous = source.names.guessed and not flip_flops
+    if flip_flops:  # Every command states a reading that is in `read_as`.
         driven = (f"{each.name} ({' and '.join(each.pins)})" for each in flip_flops)
         said = f"with {names_text('flip-flop', list(driven))}"
         circuit.read_as = circuit.reading.replace("a circuit", f"a circuit {said}", 1)
@@ -141,7 +141,15 @@ def _flip_flops(source: FormulaText) -> list[FlipFlop]:
             trial.formula(equation)
     used = {*source.outputs, *(name for name, _ in trial.places)}
     kinds = {each.kind for each in found if each.name in used}
-    return [each for each in found if each.kind in kinds]
+    found = [each for each in found if each.kind in kinds]
+    driving = {pin for each in found for pin in each.pins}
+    for equation in (each for each in pins if each.name not in driving):
+        letter, suffix = equation.name[0], equation.name[1:]
+        for kind in (kind for kind in kinds if len(kind) > 1 and letter in kind):
+            other = kind.replace(letter, "") + suffix
+            if any(each.name in used - taken for each in named_by([equation.name, other])):
+                raise source.error(equation.head, f"{equation.name} needs an equation for {other}.")
+    return found
 
 
 def _refuse_look_alikes(source: FormulaText) -> None:
