@@ -1,9 +1,9 @@
 """Judge machines on the user's own strings, of which some are held out from the search.
 
-The standard tests are made to be hard, and may look nothing like the strings that a model meets in
-use. So a machine can agree with the model on nearly all of them, and yet be useless on real data.
-Agreement on held-out strings shows that. So does a baseline that needs no search at all: a table
-that gives the model's commonest answer after each pair of last symbols.
+Extraction tests a machine on strings that it makes up to be hard, which may look nothing like those
+that a model meets in use. So a machine can agree with the model on nearly all of them, and yet
+be useless on real data. Agreement on held-out strings shows that. So does a baseline that needs no
+search at all: a table that gives the model's commonest answer after each pair of last symbols.
 """
 
 from dataclasses import replace
@@ -22,9 +22,11 @@ from dmmkit.extraction.queries import Answers, Queries
 from dmmkit.extraction.result import Extraction
 from dmmkit.support.budget import Budget
 
-_FEWEST_HELD_OUT, _MOST_HELD_OUT = 10, 2000
-"""A fifth of the different strings is held out, within these bounds. Fewer would rank machines by
-luck, and the most already measure agreement to about two points."""
+_FEWEST_HELD_OUT = 10
+"""A fifth of the different strings is held out, or none if a fifth is fewer than this, since so few
+would rank machines by luck."""
+_MOST_HELD_OUT = 2000
+"""This many already measure agreement to about two points."""
 _MOST_VOTES = 2**24
 """The table has a count for each two symbols and each class. With more it would take gigabytes."""
 
@@ -44,11 +46,12 @@ class HeldOutStrings:
 
     @cached_property
     def _answers(self) -> Answers:
-        """These are asked past the cache, where the search would find them, and past its budget."""
+        """The model's answers. They bypass the cache and the budget, so no search sees them."""
         budget, self.queries.budget = self.queries.budget, Budget()
-        answers = self.queries.ask_packed(self.strings)
-        self.queries.budget = budget
-        return answers
+        try:
+            return self.queries.ask_packed(self.strings)
+        finally:
+            self.queries.budget = budget
 
     def wrong(self, machine: Machine) -> NDArray[np.bool_]:
         """Mark the held-out strings on which the machine differs from the model."""
@@ -83,7 +86,7 @@ def last_two_symbols(queries: Queries, strings: Strings, answers: Answers) -> Au
     np.add.at(votes, (before, strings.symbols[ends - 1], answers[usable]), 1)
     small = 1 / (len(ends) + 1)  # Any count times this is less than one vote.
     best = (votes + small * votes.sum(axis=0) + small**2 * votes.sum(axis=(0, 1))).argmax(axis=2)
-    # After the start, a state is the last symbol together with the answer that is due.
+    # State 0 is the start. Any other is 1 + last symbol × n_classes + the answer that is due.
     last, due = np.divmod(np.arange(n_symbols * n_classes), n_classes)
     table = 1 + n_classes * np.arange(n_symbols) + best[np.append(nothing, last)]
     first = 0 if queries.mealy else queries.ask_alone("")

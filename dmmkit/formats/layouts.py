@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from dmmkit.errors import DmmkitError, FileError, FormulaError, ReadingWarning
 from dmmkit.formats.functions import formula, karnaugh_map, truth_table
-from dmmkit.formats.reading import Claim, Document
+from dmmkit.formats.reading import Ambiguous, Claim, Document
 from dmmkit.formats.samples import abbadingo, event_rows, labelled, listed, sessions
 from dmmkit.formats.source import BareStrings, Source
 from dmmkit.formats.states import flip_flops, table, table_saved, table_transitions
@@ -137,6 +137,8 @@ def read(source: Source, format: str, bare_strings: bool = True) -> tuple[str, V
             try:
                 with source.holding_warnings() as held:
                     readings.append(_Reading(layout, layout.read(document), held))
+            except Ambiguous:
+                raise
             except (FileError, FormulaError) as error:
                 failures.append((claim, error))
         if not readings:

@@ -4,6 +4,9 @@ That is possible if the machine is *definite*: some number of recent inputs, its
 state. The function's binary decision diagram (BDD) is built from the newest input back. At each
 length, every state has the BDD of the strings that lead from it to an output of 1, and the BDDs of
 one length are made from those of the length before. The cost is order × states.
+
+A *tap* is the input at one fixed delay. The function's *start window* is the inputs that it assumes
+before a string begins, and must be chosen so that short strings get the automaton's answers too.
 """
 
 from collections.abc import Iterator

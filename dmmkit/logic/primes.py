@@ -42,6 +42,7 @@ def prime_implicants(root: Bdd, work: bdd.Work) -> list[Product]:
     most = limits.PRIMES.value
 
     def primes(node: Bdd) -> Steps[frozenset[Product]]:
+        """Each `yield` is a recursive call, which `recursion` runs without Python's stack."""
         if node not in known:
             delay = bdd.top_delay(node)
             cofactors = bdd.split(node, delay)
@@ -60,10 +61,13 @@ def prime_implicants(root: Bdd, work: bdd.Work) -> list[Product]:
 
 
 def essential(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> tuple[list[Product], Bdd]:
-    """Return the primes that alone cover one of the `ones`, and the ones that they leave over."""
+    """Return the primes that alone cover one of the `ones`, and the ones that they leave over.
+
+    There must be at least one prime.
+    """
     nodes = [product_bdd(prime) for prime in primes]
     work.spend(bdd.STEP * sum(prime.bit_count() for prime in primes))
-    # For each group of primes, the rows that they cover, and those that they cover twice.
+    # For each group of primes, the inputs that they cover, and those that they cover twice.
     groups = [(node, bdd.constant(False)) for node in nodes]
     while len(groups) > 1:
         joined = [
@@ -94,12 +98,13 @@ def chart(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> list[int]:
     delays = {bit // 2 for bit in needing} | table.delays
     reached = {(table.root, (1 << len(primes)) - 1)} if table.root else set()
     for delay in sorted(delays, reverse=True):
-        work.spend(len(reached) * (bdd.STEP + len(primes) // 64))
+        work.spend(len(reached) * (bdd.STEP + len(primes) // 64))  # A mask has this many words.
         kept = [~needing.get(2 * delay + 1 - value, 0) for value in (0, 1)]
         parts, reached = reached, set()
-        for row, fitting in parts:
-            children = table.rows[row][1:] if table.rows[row][0] == delay else (row, row)
+        for node, fitting in parts:
+            node_delay, low, high = table.rows[node]
+            children = (low, high) if node_delay == delay else (node, node)
             for child, mask in zip(children, kept, strict=True):
-                if child:  # Row 0 is the constant 0, which needs no cover.
+                if child:  # Node 0 is the constant 0, which needs no cover.
                     reached.add((child, fitting & mask))
     return sorted(fitting for _, fitting in reached)

@@ -27,6 +27,10 @@ def node_array(table: NodeTable) -> NDArray[np.int32]:
 
 
 def truth_table(table: NodeTable, depth: int) -> NDArray[np.bool_]:
+    """List a function's value on each of the 2^depth windows, in binary order.
+
+    The size is limited as that of the function's machine is, which has two transitions a window.
+    """
     limits.TRANSITIONS.check(2 << depth, "Listing every window takes {} transitions")
     nodes = node_array(table)
     stay = np.arange(len(nodes))[:, None]

@@ -111,7 +111,7 @@ def _checked_settings(learner: Any) -> Learner:
     require(callable(getattr(learner, "fit", None)), "it has no fit method")
     kind = learner if isinstance(learner, type) else type(learner)
     for field in dataclasses.fields(kind):
-        unset = field.default is field.default_factory is dataclasses.MISSING
+        unset = all(each is dataclasses.MISSING for each in (field.default, field.default_factory))
         require(not (field.init and unset), f"the setting {field.name} has no default")
     typing.get_type_hints(kind)  # This raises if an annotation cannot be resolved.
     return kind() if learner is kind else learner
@@ -135,10 +135,10 @@ def _samples_for_tags(tags: Tags) -> Iterator[tuple[str, Sample]]:
     """Yield traces and several classes, if the tags allow. An output is the last two symbols."""
     words = ["".join(word) for word in product("01", repeat=5)]
     outputs = [[f"0{word}"[step : step + 2] for step in range(5)] for word in words]
-    if tags.per_step:
+    if tags.per_step:  # A trace has an output after each symbol.
         labels = outputs if tags.classes else [[out[0] for out in row] for row in outputs]
         yield "traces", Sample.from_strings(words, labels, per_step=True)
-    if tags.classes and not tags.windows:
+    if tags.classes:
         yield "classes", Sample.from_strings(words, [row[-1] for row in outputs])
 
 
@@ -161,6 +161,7 @@ def _check_on(learner: Learner, sample: Sample, outcomes: _Outcomes, may_refuse:
     with outcomes.recording("fit", where):
         settings = repr(settings_of(learner))
         try:
+            # A sample is read-only, but a faulty plugin could force its arrays open.
             fitted = learner.fit(deepcopy(sample), _SEED)
         except DmmkitError:
             if may_refuse:

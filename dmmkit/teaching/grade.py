@@ -106,11 +106,11 @@ def grade(
     grades.read_as = marker.model.read_as
     title = phrases.title(shared_path(str(model)) if resolve.is_file(model) else model, "the model")
     if out is not None and is_folder:
-        shared = grades.to_hand_on()
+        shared = grades.without_absolute_paths()
         texts = teaching.grade_page.feedback_pages(shared) | {"grades.csv": shared.to_csv()}
         _write_folder(Path(out), texts, [model, *paths], force)
     elif out is not None and suffix.startswith(".htm"):
-        files.write(out, teaching.grade_page.grade_page(grades.to_hand_on(), title))
+        files.write(out, teaching.grade_page.grade_page(grades.without_absolute_paths(), title))
     elif out is not None:
         files.write(out, grades.to_csv("\t" if suffix == ".tsv" else ","))
     return grades

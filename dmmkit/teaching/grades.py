@@ -1,4 +1,7 @@
-"""The marks that `grade` gives, and how they are written as text, as CSV and as JSON."""
+"""The marks that `grade` gives, and how they are written as text, as CSV and as JSON.
+
+Here, the *model* is the teacher's own solution, with which each student's answer is compared.
+"""
 
 import os
 from dataclasses import dataclass, field, replace
@@ -80,7 +83,7 @@ class Grades(list[Grade]):
         """The line that says how the model was read, if there is one."""
         return [f"The model: {self.read_as}"] if self.read_as else []
 
-    def to_hand_on(self) -> "Grades":
+    def without_absolute_paths(self) -> "Grades":
         """The same marks with no absolute path, which would give away the marker's folders."""
         shared, paths = Grades(), [grade.file for grade in self]
         shared.read_as = self.read_as

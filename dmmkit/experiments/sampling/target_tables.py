@@ -28,9 +28,10 @@ class TargetTables:
     @classmethod
     def of(cls, machine: Automaton) -> "TargetTables":
         kind: Kind = "mealy" if machine.outputs_on_transitions else "moore"
-        # Open bits count as 0, as learners are taught them.
+        # An output with open bits, such as `1-0`, counts as `100`, as learners are taught it.
         _, codes = np.unique(examples(machine.output_alphabet), return_inverse=True)
-        # Every output moves up by one, to leave position 0 for the don't-cares.
+        # Every output moves up by one, to leave position 0 for the don't-cares. Those are
+        # `MISSING`, which is -1, and so index the entry that is appended.
         outputs = np.append(codes + 1, 0).astype(np.int32)[machine.outputs]
         names = tuple(map(str, range(MISSING, outputs.max(initial=0))))
         table, start, alphabet = machine.transitions, machine.start, machine.alphabet
@@ -74,5 +75,5 @@ class TargetTables:
 
     @cached_property
     def _codes(self) -> NDArray[np.int32]:
-        """The label for each position in the minimal machine's outputs."""
+        """The label for each of the minimal machine's outputs, and last that for `MISSING` (-1)."""
         return np.array([*map(int, self._minimal.output_alphabet), MISSING], np.int32)

@@ -43,6 +43,7 @@ def best_start(verdicts: list[Bdd]) -> tuple[str, str | None]:
     full, depth = verdicts[-1], len(verdicts) - 1
     starts = bdd.constant(True)  # The start windows that fit all the lengths so far.
     for length in reversed(range(depth)):
+        # The start windows for which some string of this length gets the wrong answer.
         wrong = (full ^ verdicts[length]).exists(bdd.cube("1" * length))
         # After `length` symbols, the start's tap t has moved on to delay t + length.
         moved = bdd.from_node_table(bdd.node_table(wrong), partial(_earlier_tap, length))
@@ -86,6 +87,7 @@ def window_automaton(verdicts: list[Bdd], alphabet: Alphabet) -> Automaton:
                 states.append(state)
         table.append(np.array(targets, np.int32))
         done += len(chunk)
+        # However shallow a state is, Python's own bookkeeping costs about what 16 numbers do.
         if len(states) * max(depth, 16) > limits.WINDOW_STATES.value:
             raise limits.WINDOW_STATES.error(
                 "The model's machine is not a mapping function of 0 and 1, and as an automaton it "

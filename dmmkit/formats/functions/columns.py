@@ -1,4 +1,9 @@
-"""What PLAs and truth tables share: columns of inputs and outputs, in the user's own names."""
+"""What PLAs and truth tables share: columns of inputs and outputs, in the user's own names.
+
+A table with one output column is a `MappingFunction`: its inputs are taken as the last few values
+of one signal, oldest first. A table with several is a `Combinational` function of named inputs.
+Each output is held as two binary decision diagrams (BDDs): of its ones, and of its don't-cares.
+"""
 
 from collections.abc import Mapping
 
@@ -8,19 +13,23 @@ from dmmkit.formats.source import Source
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
+from dmmkit.support.phrases import counted
 
 Function = MappingFunction | Combinational
 
 
 def chosen_outputs(source: Source, names: list[str], one: bool = False) -> list[int]:
-    """The positions of all the outputs, or of the one that the user asked for."""
+    """Return the positions of all the outputs, or of the one that `--output` picks.
+
+    With `one`, the caller can take only one output, so the user must pick among several.
+    """
     output, count = source.output, len(names)
     if output is None and not (one and count > 1):
         return list(range(count))
     if not isinstance(output, int) or not 0 <= output < count:
         listed = f" ({', '.join(names[:12])})" if all(names) else ""
         raise UsageError(
-            f"{source.path} has {count} output{'s' * (count > 1)}{listed}. Pick one with "
+            f"{source.path} has {counted(count, 'output')}{listed}. Pick one with "
             f"--output N (output= in Python), from 0 to {count - 1}."
         )
     return [output]
@@ -29,11 +38,15 @@ def chosen_outputs(source: Source, names: list[str], one: bool = False) -> list[
 def function_of(
     source: Source, inputs: list[str], outputs: list[str], found: dict[int, tuple[Bdd, Bdd]]
 ) -> Function:
-    """From some outputs' ones and don't-cares. One alone is a function of a window."""
+    """Build a table's function. `found` maps an output's position to its ones and don't-cares."""
     taps = [f"u{delay}" for delay in reversed(range(len(inputs)))]
     named = all(inputs) and len(set(inputs)) == len(inputs) and inputs != taps
     if not all(outputs) or len({*inputs, *outputs}) < len(set(inputs)) + len(outputs):
-        outputs = [f"out{at}" for at in range(len(outputs))]
+        # An output's name is missing, repeated or also an input's, so the outputs are numbered.
+        stem = "out"
+        while any(name.startswith(stem) and name[len(stem) :].isdigit() for name in inputs):
+            stem += "_"
+        outputs = [f"{stem}{at}" for at in range(len(outputs))]
     if len(found) == 1:
         ((output, (ones, free)),) = found.items()
         columns = (*inputs, outputs[output]) if named else None
@@ -47,6 +60,6 @@ def function_of(
 
 
 def as_columns(function: Function) -> tuple[tuple[str, ...], Mapping[str, MappingFunction]]:
-    """The inputs' names, and each output's function under its own."""
+    """Return the names of a function's inputs, and the function of each output by its name."""
     table = function if isinstance(function, Combinational) else Combinational.of(function)
     return table.inputs, table.functions

@@ -28,18 +28,23 @@ _OPENING = rf"{_SPACE}(?:(?:{_LATEX_OPENING}){_SPACE})?"
 _ASSIGN = r"(?:assign\s+(?=\w))?"  # Verilog's keyword may come before a head.
 _NAMES = rf"{NAME}(?:\s*,\s*{NAME})*"
 _NEXT = r"[+⁺*]|\^[+*]|\^\{[+*]\}|\s*\(next\)"  # The marks of a next value, as in Q+ or Q(next).
+_SHORTEST_NAME = NAME + "?"  # NAME ends in a repeat, which this makes lazy, to leave an index over.
+# This matches `y =`, `Q+ =`, `c[k+1] =`, `F(a, b) =`, and whole declarations such as `inputs a, b`.
 _HEAD = re.compile(
-    rf"{_OPENING}{_ASSIGN}(?:(?P<name>{NAME}?)(?:(?P<next>{_NEXT})|(?P<index>{BRACKETED})"
+    rf"{_OPENING}{_ASSIGN}(?:(?P<name>{_SHORTEST_NAME})"
+    rf"(?:(?P<next>{_NEXT})|(?P<index>{BRACKETED})"
     rf"|\s*\((?P<arguments>[^()=]*)\))?\s*[:&]?=(?![=>])"
     rf"|(?P<role>input|output)s?:?[ \t]+(?P<names>{_NAMES})(?=[ \t]*[;\n]|(?<!\s)[ \t]*\Z))"
 )
 _SEPARATOR = re.compile(r"(?:(?<!\\)[;,]|\n|\\\\)\s*")
-# What may follow a formula: an equation's number, a closing delimiter and a full stop.
+# What may follow a formula: an equation's number, a closing delimiter and a full stop. A bare `(1)`
+# is left in the formula, where it may be the constant 1.
 _TAIL = re.compile(
     r"[.,;]?\s*(?:\\q?quad\s*\([0-9]+\)|\\tag\{[^{}]*\}|(?<=\s)\((?:[2-9]|[0-9]{2,})\))?\s*"
     r"(?:\$\$?|\\\]|\\\)|\\end\{[a-z]+\*?\})?[.,;]?\s*\Z"
 )
 _TAIL_LENGTH = 60  # Only so many last characters are searched for it, to keep the cost linear.
+# The time after a prime, as in `A'(t)` or `x'[k-1]`. The letters k, t, n and i usually mean time.
 _PRIMED_TIME = rf"(?:_\{{|[\[(])\s*(?:[ktni]|{LETTER}\s*[-−–]\s*[0-9]+)\s*[\])}}]"
 # The mathematical fonts of PDFs, and letters that have their bar built in.
 _COMPOSED = re.compile("[\U0001d400-\U0001d7ffĀāĒēḠḡĪīŌōŪūȲȳ]")
@@ -75,6 +80,7 @@ class Statement(NamedTuple):
     @property
     def time(self) -> int:
         """The step that it defines: 0 is the present, 1 the next, and -1 the one before."""
+        # Nine digits are past every limit already, and more could be too many to convert.
         digits = re.sub(r"[^0-9]", "", unicodedata.normalize("NFKC", self.subscript))[:9]
         if any(sign in self.subscript for sign in MINUS):
             return -int(digits)
@@ -82,7 +88,7 @@ class Statement(NamedTuple):
 
     @property
     def is_at_fixed_time(self) -> bool:
-        """Whether its subscript is a number, as in the start values `y[-1] = 1` and `c[0] = 1`."""
+        """Whether its subscript is 0 or below, as in the start values `y[-1]` and `c[0]`."""
         return re.fullmatch(r"_?[\[({]\s*(?:[-−–]\s*[0-9]+|0)\s*[\])}]", self.subscript) is not None
 
 
