@@ -17,26 +17,17 @@ from dmmkit.errors import DmmkitError, FileError
 from dmmkit.formats import layouts, registry
 from dmmkit.formats.reading import Claim, Document
 from dmmkit.formats.samples import event_rows, labelled, listed, sessions
-from dmmkit.formats.source import BareStrings, Source
+from dmmkit.formats.source import BLOCK_BYTES, BareStrings, Source
 from dmmkit.formats.stating import stated
 from dmmkit.formats.text.grid import Grid
 
-BLOCK_BYTES = 2**22  # A block's words take some 60 MB as Python's objects.
 _BLOCK_ROWS = 2**15  # These take a few megabytes as Python's objects.
 _HEAD_BYTES = 2**17  # This holds the rows that the layouts' claims look at.
 
 
-def is_large(source: Source) -> bool:
-    """Whether a file is a plain text of more than one block."""
-    if not source.path.is_file() or source.path.stat().st_size <= BLOCK_BYTES:
-        return False
-    with source.path.open("rb") as file:
-        return b"\0" not in file.read(_HEAD_BYTES)  # A workbook has zeros, and so does UTF-16.
-
-
 def parts(source: Source, format: str | None, alphabet: alphabets.Alphabet) -> Iterator[Sample]:
     """Read a file that is known to hold strings, most of whose symbols are in `alphabet`."""
-    head = _head(source) if is_large(source) else source
+    head = _head(source) if source.is_large else source
     document, text = Document(head), head.head
     is_rows, is_sample = format == "log-rows", format not in (None, "log-rows", "log-lines")
     if format is None:
@@ -91,7 +82,7 @@ def _head(source: Source) -> Source:
 
 
 def _lines(source: Source, lines: sessions.SessionLines) -> Iterator[Log]:
-    for block in _blocks(source, BLOCK_BYTES) if is_large(source) else [source]:
+    for block in _blocks(source, BLOCK_BYTES) if source.is_large else [source]:
         yield stated(lines.read(block), lines.description)
 
 

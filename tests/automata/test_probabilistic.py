@@ -156,3 +156,10 @@ def test_the_picture_leaves_out_rare_paths_and_counts_them(tmp_path):
     dmmkit.draw(machine, tmp_path / "m.svg")
     text = (tmp_path / "m.svg").read_text()
     assert "20 rare transitions and 20 states" in text and "0 (90%)" in text
+
+
+@pytest.mark.parametrize("stop", [0, 1e-4])
+def test_the_picture_of_long_strings_goes_past_the_start(tmp_path, stop):
+    machine = ProbabilisticAutomaton([[1] * 9] * 2, [[(1 - stop) / 9] * 9 + [stop]] * 2)
+    dmmkit.draw(machine, tmp_path / "m.svg")
+    assert "leaves out" not in (tmp_path / "m.svg").read_text()

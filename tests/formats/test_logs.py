@@ -35,6 +35,19 @@ def test_any_separator(read, name, sign):
     assert sessions(read(name, text)) == SESSIONS * 2
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["open() read() close()", "open() close()"],
+        ["<s> a b </s>", "<s> b </s>"],
+        ["a b c a", "a f(1,2) c", "c a", "b b"],
+    ],
+)
+def test_signs_inside_events_are_kept(read, lines):
+    log = read("a.log", "\n".join(lines), format="log-lines")
+    assert sessions(log) == [tuple(line.split()) for line in lines]
+
+
 def test_padding_brackets_and_names(read):
     padded = "".join(",".join([*word, "", ""][:4]) + "\n" for word in SESSIONS)
     for title in ("", "sep=,\n", "Our sessions,,,\n,,,\n"):

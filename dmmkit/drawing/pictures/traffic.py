@@ -16,13 +16,16 @@ from dmmkit.drawing.shapes import Group
 from dmmkit.support.phrases import counted, percent_text
 
 _MOST_TRANSITIONS = 40  # With a probability on each, more would not be readable on a page.
-_RARE = 0.005  # A transition with less than this share of the busiest one's traffic is rare,
+_RARE = 0.005  # A transition with less traffic than this is rare,
 _ALL_SHOWN = 16  # but a machine with no more transitions than this is drawn whole.
+_ENDLESS_LENGTH = 20  # Strings that never stop count as this long, so that their start still shows.
 _THINNEST, _THICKEST = 0.5, 3.2  # In points.
 
 
 def _traffic(machine: ProbabilisticAutomaton) -> Floats:
-    rows = machine.probabilities
+    rows = machine.probabilities.copy()
+    if not machine.stops:
+        rows[:, -1] = 1 / _ENDLESS_LENGTH
     return visits(machine.targets, rows, machine.start)[:, None] * rows[:, :-1]
 
 
@@ -35,7 +38,7 @@ def picture(machine: Machine) -> Group:
 def common_paths(machine: Machine) -> StateDiagram:
     assert isinstance(machine, ProbabilisticAutomaton)
     traffic, seen = _traffic(machine), machine.seen[:, :-1]
-    diagram, least = StateDiagram(machine_graph(machine), {}, {}), _RARE * traffic.max(initial=0)
+    diagram = StateDiagram(machine_graph(machine), {}, {})
     waiting: list[tuple[float, int, int]] = []  # A heap of transitions, the busiest first.
     left_out = seen.copy()
 
@@ -44,7 +47,7 @@ def common_paths(machine: Machine) -> StateDiagram:
             machine.name(state), bool(machine.seen[state, -1]), None, False
         )
         for code in seen[state].nonzero()[0].tolist():
-            if traffic[state, code] >= least or seen.sum() <= _ALL_SHOWN:
+            if traffic[state, code] >= _RARE or seen.sum() <= _ALL_SHOWN:
                 heapq.heappush(waiting, (-traffic[state, code], state, code))
 
     show(machine.start)

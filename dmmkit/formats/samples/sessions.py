@@ -24,7 +24,8 @@ from dmmkit.support import phrases
 
 _SEPARATORS = ("->", "→", "\t", ";", "|", ",", ">")  # Of two that are as common, the first wins.
 _NAME = re.compile(r'"?([^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)')
-_BRACKETS = re.compile(r"""(?m)^[ \t]*[\[(<⟨]|[\])>⟩][ \t]*$|"|(?<!\w)'|'(?!\w)""")
+_LIST = re.compile(r"[\[(<⟨]([^][()<>⟨⟩]*)[])>⟩]")  # As in ['a', 'b'] or <a, b>.
+_NAMED = re.compile(r"\S+:\s")
 # These show that a text is no list of strings: a heading, a code fence, a leading arrow or a
 # sentence; and a table's corner, which is empty or says "state".
 _DOCUMENT = re.compile(
@@ -42,6 +43,7 @@ class SessionLines:
     separator: str | None
     """None stands for blanks, and "" for one event in each character."""
     has_names: bool
+    are_lists: bool
     title: str
     """What stands above the first session."""
 
@@ -53,18 +55,13 @@ class SessionLines:
         lines = [line.strip() for line in head.split("\n") if line.strip()]
         words = Counter(re.findall(r"""[^\s,;|"]+?(?=:?(?:[\s,;|"]|$))""", head))
         found = list(map(_NAME.fullmatch, lines))
-        has_names = len(lines) >= (_TELLING_LINES if alphabet is None else 2) and all(
+        is_telling = len(lines) >= _TELLING_LINES or all(map(_NAMED.match, lines))
+        has_names = is_telling and all(
             each and words[each[1]] == 1 and each[1] not in (alphabet or ()) for each in found
         )
         lines = [each[2] for each in found if each] if has_names else lines
-        lines = _BRACKETS.sub("", "\n".join(lines)).split("\n")
-        uses = {each: sum(each in line for line in lines) for each in _SEPARATORS}
-        if uses[best := max(uses, key=uses.__getitem__)]:
-            return cls(best, has_names, title)
-        is_spaced = any(" " in line for line in lines)
-        if alphabet is not None and not is_spaced:
-            return cls("" if alphabets.is_characters(alphabet) else "\t", has_names, title)
-        return cls(None if is_spaced else "", has_names, title)
+        are_lists = all(map(_LIST.fullmatch, lines)) and any("," in line for line in lines)
+        return cls("," if are_lists else _separator(lines, alphabet), has_names, are_lists, title)
 
     def read(self, source: Source) -> Log:
         text = unicodedata.normalize("NFC", source.text.removeprefix(self.title))
@@ -78,8 +75,10 @@ class SessionLines:
         if self.separator == "":
             table = Table(Grid(source, [], numbers), [], numbers)  # It names a damaged line.
             return Log(strings_of(Column("", lines), table), cases)
-        if lines and any(sign in text for sign in "[(<⟨\"'"):
-            lines = _BRACKETS.sub("", "\n".join(lines)).split("\n")
+        if self.are_lists:
+            lines = [re.sub("'", "", line.strip("[]()<>⟨⟩")) for line in lines]
+        if '"' in text:
+            lines = [line.replace('"', "") for line in lines]
         if self.separator is not None:  # A spreadsheet pads the shorter rows with empty cells.
             sign = re.escape(self.separator)
             empty = re.compile(rf"^(?:\s*{sign})+|{sign}\s*(?={sign}|$)")
@@ -92,15 +91,28 @@ class SessionLines:
         return f"a log with a session on each line{names}{', under a title' if self.title else ''}"
 
 
+def _separator(lines: list[str], alphabet: alphabets.Alphabet | None) -> str | None:
+    """The sign that the most lines have, unless far more have blanks: it is then in an event."""
+    n_spaced, has_tags = sum(" " in line for line in lines), any("<" in line for line in lines)
+    signs = [sign for sign in _SEPARATORS if not (sign == ">" and has_tags)]
+    uses = {sign: sum(sign in line for line in lines) for sign in signs}
+    if 2 * uses[best := max(uses, key=uses.__getitem__)] > n_spaced:
+        return best
+    if alphabet is not None and " " in "".join(alphabet):
+        return "\t"  # Events have blanks in them, so each line is one event.
+    are_words = alphabet is not None and not alphabets.is_characters(alphabet)
+    return None if n_spaced or are_words else ""
+
+
 def _title(head: str) -> str:
     """Excel's line `sep=,`, or a first line that stands apart and shares no word with the rest."""
     if not (found := _TITLE.match(head)):
         return ""
-    rest = head[found.end() :].strip()
-    is_apart = "\n\n" not in rest and set(re.findall(r"\w+", found[0])).isdisjoint(
-        re.findall(r"\w+", rest)
-    )
-    return found[0] if is_apart and not set(found[0].strip()) <= set(rest) and "\n" in rest else ""
+    title, rest = found[0], head[found.end() :].strip()
+    is_apart = "\n" in rest and "\n\n" not in rest
+    own_words, other_words = (set(re.findall(r"\w+", text)) for text in (title, rest))
+    is_unlike = own_words.isdisjoint(other_words) and not set(title.strip()) <= set(rest)
+    return title if is_apart and is_unlike else ""
 
 
 def claim(document: Document) -> Claim | None:

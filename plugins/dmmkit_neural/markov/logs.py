@@ -27,13 +27,16 @@ def fit(
     model, weights = HiddenMarkovModel(strings, size), np.ones(len(strings), np.float32)
     moves = rng.standard_exponential((n_symbols, size, size), np.float32)
     stops = np.full(size, n_symbols * size * len(strings) / n_steps, np.float32)
-    moves, stops, known = moves / moves[:, 0].sum(), stops / moves[:, 0].sum(), 1
+    total, last_batch = moves[:, 0].sum(), 1
+    moves, stops = moves / total, stops / total  # Each state begins with about one count of noise.
     for steps, symbols in _STAGES:
         batch = min(len(strings), 1 + symbols * len(strings) // n_steps)
-        passes = min(effort * steps * symbols / n_steps, _MOST_PASSES * effort)
+        passes = effort * min(steps * symbols / n_steps, _MOST_PASSES)
+        # Strings that are longer than a batch was meant to be take fewer rounds.
         rounds = max(1, int(min(effort * steps, passes * len(strings) / batch)))
         order = np.resize(rng.permutation(len(strings)), (rounds, batch))
         # The counts so far are scaled to the size of the new batches, which are mixed into them.
-        moves, stops, known = moves * (batch / known), stops * (batch / known), batch
+        moves, stops = moves * (batch / last_batch), stops * (batch / last_batch)
         fit_stepwise(model, moves, stops, weights, order)
+        last_batch = batch
     return model.matrices, model.readout[0]
