@@ -5,14 +5,12 @@ This is the one place where dmmkit imports a file, and it does so only for a nam
 """
 
 import inspect
+import math
 import re
 import sys
 from contextlib import redirect_stdout
-from importlib import import_module
-from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
 from typing import Annotated, Any
 
 import typer
@@ -55,8 +53,8 @@ def named_model(
     model: Path | None,
     layers: str | None,
     weights: Path | None,
-    command: str | None,
-    timeout: float,
+    command: str | None = None,
+    timeout: float = math.inf,
 ) -> Any:
     """Return what the library takes for a MODEL and its options: a path, or the user's object."""
     if command is not None and (model, layers, weights) == (None, None, None):
@@ -71,10 +69,12 @@ def named_model(
         return model if layers is None else dmmkit.StateDict(model, layers)
     if layers is not None:
         raise UsageError(f"{model} has its own layers. Leave --layers out.")
+    from dmmkit.extraction.modules import plugin_of  # Other commands start sooner without it.
+
     content = None if weights is None else files.read_bytes(weights)
     made = _made(Path(code[1]), code[2])
     network = getattr(made, "module", made) if isinstance(made, dmmkit.Model) else made
-    plugin = _plugin_of(network)
+    plugin = plugin_of(network)
     if content is not None:
         if plugin is None:
             raise UsageError(f"--weights needs a PyTorch module, not a {type(made).__name__}.")
@@ -85,13 +85,6 @@ def named_model(
     elif plugin is not None:
         print(f"dmmkit: With no --weights, those that {model} sets are used.", file=sys.stderr)
     return made
-
-
-def _plugin_of(network: object) -> ModuleType | None:
-    """Return the plugin that wraps this kind of network. It also offers `load_weights`."""
-    libraries = {kind.__module__.partition(".")[0] for kind in type(network).__mro__}
-    points = [each for each in entry_points(group="dmmkit.modules") if each.name in libraries]
-    return import_module(points[0].module) if points else None
 
 
 def _made(path: Path, name: str) -> object:

@@ -1,11 +1,14 @@
 """Take a network of another library, such as a PyTorch module, and say what it could not be asked.
 
-The core imports no such library. A plugin registers `wrap(network, alphabet)` under the library's
-name, in the entry point group `dmmkit.modules`, and is given any object of that library's classes.
+The core imports no such library. A plugin registers under the library's name, in the entry point
+group `dmmkit.modules`. Its `wrap(network, alphabet)` is given any object of that library's classes,
+and its `load_weights(network, content)` the bytes of the file that `--weights` names.
 """
 
 from dataclasses import replace
+from importlib import import_module
 from importlib.metadata import entry_points
+from types import ModuleType
 
 import numpy as np
 
@@ -21,18 +24,25 @@ from dmmkit.models.protocols import Model
 WRAPPERS = "dmmkit.modules"
 
 
+def plugin_of(network: object) -> ModuleType | None:
+    """Return the plugin for the library from whose classes this object comes, if there is one."""
+    libraries = {kind.__module__.partition(".")[0] for kind in type(network).__mro__}
+    points = [each for each in entry_points(group=WRAPPERS) if each.name in libraries]
+    return import_module(points[0].module) if points else None
+
+
 def wrapped(given: object, alphabet: Alphabet | None) -> object:
     """Wrap a library's network as a model. Anything else is returned as it is.
 
     A model with an `examined` method is replaced by its result. That lets a wrapper look into its
     network when it is needed, with the weights that it then has.
     """
-    if not isinstance(given, Model):
-        libraries = {kind.__module__.partition(".")[0] for kind in type(given).__mro__}
-        if points := [each for each in entry_points(group=WRAPPERS) if each.name in libraries]:
-            if not alphabet:
-                raise UsageError('A module needs the symbols of its tokens, such as alphabet="01".')
-            given = points[0].load()(given, alphabet)
+    if not isinstance(given, Model) and (plugin := plugin_of(given)) is not None:
+        if not alphabet:
+            raise UsageError(
+                'A module needs the symbols of its tokens: alphabet="01", or --alphabet 0,1.'
+            )
+        given = plugin.wrap(given, alphabet)
     return given.examined() if hasattr(given, "examined") else given
 
 

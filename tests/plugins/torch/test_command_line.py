@@ -80,3 +80,10 @@ def test_no_other_file_is_run_and_no_input_is_replaced(cli, code):
     for path in (code, "weights.pt"):
         replacing = cli("extract", f"{code}:Net", "--weights", "weights.pt", "-o", path)
         assert "destroy the input" in replacing.err
+
+
+def test_a_certificate_is_checked_against_named_code_and_weights(cli, code):
+    torch.save({"score.weight": torch.tensor([[-2.0], [1.0]])}, "other.pt")
+    cli("prove", f"{code}:Net", "regex:[01]*1", "--weights", "weights.pt", "-o", "p.safetensors")
+    asked = ("verify", "p.safetensors", "--model", f"{code}:Net", "--weights")
+    assert (cli(*asked, "weights.pt").code, cli(*asked, "other.pt").code) == (0, 1)
