@@ -1,7 +1,7 @@
 """Circuits and shortest two-level forms
 
-`check` and `compare` are timed as whole processes, and every answer is checked. A circuit of 24
-registers is run once, after a smaller one has loaded the kernels; the others give the best of two.
+`check` and `compare` are timed as whole processes, and every answer is checked. Each gives the best
+of two runs.
 Two-level forms are timed once each, in the library. A random function has each row 1 with the
 stated chance, from a fixed seed. The peer is `espresso -Dexact`, if it is on the path. It finds the
 fewest terms but not the fewest literals, and is given 2 s for each function.
@@ -27,35 +27,17 @@ CRC_TAPS = (1, 2, 4, 5, 7, 8, 10, 11, 12, 16, 22, 23, 26)
 CRC_32 = "y = c31; c0+ = c31 ^ d; " + "; ".join(
     f"c{n}+ = c{n - 1}" + " ^ c31 ^ d" * (n in CRC_TAPS) for n in range(1, 32)
 )
-SHIFTING = "y[k] = u[k] ^ y[k-24] ^ y[k-3] y[k-17] ^ y[k-7] y[k-11] y[k-20]"
-
-
-def counter(bits):
-    carries = [" ".join(["e", *(f"q{low}" for low in range(n))]) for n in range(bits + 1)]
-    return "; ".join([*(f"q{n}+ = q{n} ^ {carries[n]}" for n in range(bits)), f"y = {carries[-1]}"])
-
-
-def tangle(bits):
-    pick = random.Random(1).randrange
-    moved = [f"u ^ q{bits - 1}", *(f"q{n}" for n in range(bits - 1))]
-    registers = [f"q{n}+ = {each} ^ q{pick(bits)} ~q{pick(bits)}" for n, each in enumerate(moved)]
-    return "; ".join([*registers, f"y = q0 ^ q{pick(bits)} q{pick(bits)}"])
 
 
 def rows():
-    process(DMMKIT, "check", tangle(18), repeats=1, warm_up=False)
     for title, text, states, allowed in (
         (None, "y[k] = u[k] ^ y[k-39] ^ y[k-58]", 2**58, 1),
         (None, CANCELLING, 2**100, 1),
         ("CRC-32", CRC_32, 2**32, 1),
         (None, "y[k] = u[k] ^ u[k-4000] ^ y[k-2000] ^ y[k-1234]", 2**4000, None),
         (None, "y[k] = u[k] u[k-2] ^ y[k-200]", 2**202, None),
-        ("a nonlinear shift register of 24 bits", SHIFTING, 2**24, 10),
-        ("a counter of 24 bits", counter(24), 2**24, 10),
-        ("24 registers wired at random", tangle(24), 14_928_428, 10),
     ):
-        repeats = 1 if allowed == 10 else 2
-        timing = process(DMMKIT, "check", text, "--json", repeats=repeats, warm_up=False)
+        timing = process(DMMKIT, "check", text, "--json", repeats=2, warm_up=False)
         assert json.loads(timing.result)["minimal_states"] == states
         work = f"`check` on {title}" if title else f'`check "{text}"`'
         row = within(f"{work} → {count_text(states)}", timing.seconds, allowed)

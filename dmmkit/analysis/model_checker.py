@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from dmmkit.errors import LimitError
 from dmmkit.formats.hdl.aiger import aiger_bytes
+from dmmkit.formats.trace import replay
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.sequential.equivalence import Finding
 from dmmkit.support import hdl_tools
@@ -26,38 +27,34 @@ def compare(first: Circuit, second: Circuit) -> Finding:
     """Compare circuits whose ports are paired by position. Raise `LimitError` if ABC cannot."""
     files = {"first.aig": aiger_bytes(first), "second.aig": aiger_bytes(second)}
 
-    def status(command: str) -> tuple[list[str], list[str] | None]:
-        """Return the words of ABC's verdict and, if it found a difference, the word that shows it.
+    def status(command: str) -> tuple[str, list[str]]:
+        """Return ABC's verdict and, if it found a difference, the word that shows it.
 
-        Its report has a line for the verdict, one for the start state, and one of input bits.
+        Its report has a line for the verdict and the last step, one for the start state, and one of
+        input bits.
         """
         commands = ["miter -n first.aig second.aig", command, "write_status status"]
         report = hdl_tools.run("ABC", commands, files).files.get("status", b"").decode()
-        verdict, _, bits = (report + "\n\n").split("\n")[:3]
-        words, width = verdict.split() or [""], len(first.inputs)
-        if words[0] != "snl_SAT":
-            return words, None
-        length = len(bits) // width if width else int(words[-1]) + 1
-        symbols = [bits[step * width : (step + 1) * width] for step in range(length)]
-        return words, _replayed(first, second, symbols)
+        heading, _, bits = (report + "\n\n").split("\n")[:3]
+        verdict, width = heading.partition(" ")[0], len(first.inputs)
+        if verdict != "snl_SAT":
+            return verdict, []
+        length = len(bits) // width if width else int(heading.split()[-1]) + 1
+        return verdict, [bits[step * width : (step + 1) * width] for step in range(length)]
 
-    verdict, word = status("dprove")
-    if verdict[0] == "snl_UNSAT":
+    verdict, found = status("dprove")
+    if verdict == "snl_UNSAT":
         return Finding(None)
-    if word is None:
+    shortest = status(f"bmc3 -F {len(found)} {_SHORTENING}")[1] if len(found) > 1 else found
+    if (word := _replayed(first, second, shortest or found)) is None:
         raise LimitError("ABC could not decide whether the circuits are equivalent.")
-    if len(word) == 1:
-        return Finding(word)
-    verdict, shorter = status(f"bmc3 -F {len(word)} {_SHORTENING}")
-    return Finding(shorter or word, is_shortest=shorter is not None)
+    return Finding(word, is_shortest=bool(shortest))
 
 
 def _replayed(first: Circuit, second: Circuit, symbols: Sequence[str]) -> list[str] | None:
     """Return the symbols up to the first on which the outputs differ, or None if they never do."""
-    ours, theirs = (list(map(int, each.start)) for each in (first, second))
-    for length, symbol in enumerate(symbols, start=1):
-        our_outputs, ours = first.advance(ours, map(int, symbol), 0, 1)
-        their_outputs, theirs = second.advance(theirs, map(int, symbol), 0, 1)
-        if our_outputs != their_outputs:
+    outputs = zip(replay(first, symbols), replay(second, symbols), strict=True)
+    for length, (ours, theirs) in enumerate(outputs, start=1):
+        if ours != theirs:
             return list(symbols[:length])
     return None

@@ -35,7 +35,6 @@ _SMALL_TABLE = 2**12
 _FEW_SYMBOLS = 4
 _ROWS_FOR_GAPS = 64  # So many evenly spaced rows are enough to see whether most cells are gaps.
 _BATCH = 256  # A search fetches so many rows before it reads any, so that the cache misses overlap.
-_HALF = np.uint64(32)
 
 
 def minimize(machine: Automaton) -> Automaton:
@@ -167,16 +166,34 @@ def _behaviour_hashes(table: Table, outputs: Table) -> Keys:
 
 
 def _refined(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
-    """Split groups into stable classes, and count those. First split them by their outputs."""
-    n_states, n_symbols = table.shape
-    rows = outputs[:, 0]
-    if outputs.shape[1] > 1:
-        rows = hashing.first_equal_runs(outputs.ravel(), np.arange(n_states + 1) * n_symbols)
-    keys = classes.astype(np.uint64) << _HALF | rows.astype(np.uint32)
-    classes, n_classes = hashing.numbered(keys)
-    bounds = np.arange(n_states + 1, dtype=np.int32) * np.int32(n_symbols)
-    labels = np.tile(np.arange(n_symbols, dtype=np.int32), n_states)
-    return classes, refine(bounds, labels, table.ravel(), classes, n_classes)
+    """Split groups into stable classes, and count those.
+
+    A state that is alone in its group is settled, and most often nearly all are. So only the others
+    go to Hopcroft's algorithm. They are first split by their outputs and their settled successors.
+    """
+    is_open = (np.bincount(classes) > 1)[classes]
+    states = np.flatnonzero(is_open)
+    successors = table[states]
+    stays_open = is_open[successors]
+    rows = np.column_stack([classes[states], outputs[states], np.where(stays_open, -1, successors)])
+    twins = hashing.first_equal_runs(rows.ravel(), np.arange(len(rows) + 1) * rows.shape[1])
+    del rows
+    blocks, n_blocks = _numbered_by_first(twins)
+    bounds = np.zeros(len(states) + 1, np.int32)
+    np.cumsum(stays_open.sum(axis=1, dtype=np.int32), out=bounds[1:])
+    labels = np.broadcast_to(np.arange(table.shape[1], dtype=np.int32), successors.shape)
+    targets = (np.cumsum(is_open, dtype=np.int32) - 1)[successors[stays_open]]
+    del successors
+    n_blocks = refine(bounds, labels[stays_open], targets, blocks, n_blocks)
+    first = np.arange(len(table), dtype=np.int32)
+    first[states] = states[first_members(blocks, n_blocks)[blocks]]
+    return _numbered_by_first(first)
+
+
+def _numbered_by_first(first: Table) -> tuple[Table, int]:
+    """Given the first member of each state's group, number the groups in order, and count them."""
+    counts = np.cumsum(first == np.arange(len(first), dtype=np.int32), dtype=np.int32)
+    return counts[first] - 1, int(counts[-1])
 
 
 @kernel(interpret_small=True)

@@ -19,6 +19,14 @@ _CYCLES_SHOWN = 16  # The table shows only the last cycles of a longer trace.
 _PERIOD = 10  # Of the clock in a VCD, in nanoseconds.
 
 
+def replay(circuit: Circuit, word: Sequence[str]) -> Iterator[str]:
+    """Yield the outputs in each cycle, with one pass over the gates for each."""
+    state = list(map(int, circuit.start))
+    for symbol in word:
+        outputs, state = circuit.advance(state, map(int, symbol[: len(circuit.inputs)]), 0, 1)
+        yield "".join(map(str, outputs))
+
+
 class Trace:
     """The run of two circuits, whose ports are in the same order, on one word."""
 
@@ -26,8 +34,7 @@ class Trace:
         self.circuit, self.word = first, tuple(word)
         self.inputs = self._ports(first.inputs, self.word)
         self.first, self.second = (
-            self._ports(first.output_names, [str(output) for output in each.run(word)])
-            for each in (first, second)
+            self._ports(first.output_names, list(replay(each, word))) for each in (first, second)
         )
         self.differing = [name for name in self.first if self.first[name] != self.second[name]]
 

@@ -24,7 +24,7 @@ from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.sequential.affine import Affine
 from dmmkit.logic.sequential.miter import miter
 from dmmkit.logic.sequential.spaces import TRIAL_SHARE
-from dmmkit.logic.sequential.switched import enables_of
+from dmmkit.logic.sequential.switched import seems_affine
 from dmmkit.logic.sequential.symbolic import Symbolic
 
 # Bounded model checking stops at this many gates, whose clauses take a few seconds to write.
@@ -44,12 +44,12 @@ def counterexample(
 ) -> Finding:
     """Compare circuits whose ports are paired by position. A `checker` may raise `LimitError`."""
     is_large = max(len(each.netlist.gates) for each in (first, second)) > _FEW_GATES
-    if checker and is_large and not enables_of(first) == enables_of(second) == []:
+    if checker and is_large and not (seems_affine(first) and seems_affine(second)):
         with suppress(LimitError):
             return checker(first, second)
         checker = None
     both = miter(first, second, share_outputs=True)
-    if enables_of(both) == [] and (affine := Affine.of(both, {})):
+    if seems_affine(both) and (affine := Affine.of(both, {})):
         return Finding(affine.first_one())
     if _is_never_one(miter(first, second, share_outputs=True, share_registers=True)):
         return Finding(None)

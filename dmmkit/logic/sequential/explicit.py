@@ -39,13 +39,15 @@ class Explicit:
 
     def _tables(self, vectors: Words, states: Table | None = None) -> tuple[Table, Table]:
         """Tabulate targets and outputs' numbers on sorted vectors, for some states or for all."""
-        search, n_rows = self.search, self.size if states is None else len(states)
-        targets, codes, n_cells = search.targets, search.codes, n_rows * len(vectors)
-        if n_cells == search.bounds[self.size] == self.size << len(self.circuit.inputs):
-            return targets[:n_cells].reshape(n_rows, -1), codes[:n_cells].reshape(n_rows, -1)
+        search, rows = self.search, slice(None) if states is None else states
+        targets, codes, n_edges = search.targets, search.codes, search.bounds[self.size]
+        if n_edges == self.size * len(vectors) == self.size << len(self.circuit.inputs):
+            shape = self.size, len(vectors)  # The edges are the table already.
+            return targets[:n_edges].reshape(shape)[rows], codes[:n_edges].reshape(shape)[rows]
+        n_rows = self.size if states is None else len(states)
+        n_cells = n_rows * len(vectors)
         limits.TRANSITIONS.check(n_cells, "The table of the circuit's states has {} transitions")
         edges = np.empty((n_rows, len(vectors)), np.int32)
-        rows = slice(None) if states is None else states
         _find_edges(search.live[rows], search.bounds[rows], vectors, edges)
         return targets[edges], codes[edges]
 

@@ -26,11 +26,13 @@ Store = tuple[Words, Items, Items]
 """Distinct rows in the order in which they were found, and the two arrays of their hash table."""
 
 _CASES = 64
-_MOST_INPUTS = 62  # A vector must fit in one word.
+MOST_INPUTS = 62
+"""A vector must fit in one word."""
 _ALWAYS_LIVE = 2  # With so few inputs, trying every vector is cheaper than finding the live ones.
 _FIRST_ROOM = 2**16  # A circuit with far fewer transitions is searched without loading numba.
 # An edge counts once more against the limit for each so many gates, as the limit also bounds time.
 _GATES_PER_EDGE = 2048
+_MANY_EDGES = 2**18  # At this many for each state, the limit would allow only 512 states.
 _WORD_COST = 4  # With its hash table, a word of a state takes the memory of so many edges.
 _AND, _OR, _XOR = range(3)
 # What the kernel keeps between its calls: how many states and outputs it has found, how many states
@@ -46,8 +48,8 @@ class Search:
     """
 
     def __init__(self, circuit: Circuit) -> None:
-        if len(circuit.inputs) > _MOST_INPUTS:
-            raise LimitError(f"The search from the start takes at most {_MOST_INPUTS} inputs.")
+        if len(circuit.inputs) > MOST_INPUTS:
+            raise LimitError(f"The search from the start takes at most {MOST_INPUTS} inputs.")
         netlist, width, n_outputs = circuit.netlist, len(circuit.stored), len(circuit.outputs)
         kinds = {"and": _AND, "or": _OR, "xor": _XOR}
         gates = [(kinds[gate], left, right) for gate, left, right in netlist.gates]
@@ -67,6 +69,12 @@ class Search:
     def states(self) -> Words:
         return self._states[0][: self._counts[_STATES]]
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether the states so far have so many edges each that few of them could be listed."""
+        prepared = self._counts[_PREPARED]
+        return bool(self.bounds[prepared] > prepared * _MANY_EDGES)
+
     def state_bits(self, states: Sequence[int]) -> list[str]:
         return [bits_of(self.states[state], self._width) for state in states]
 
@@ -74,7 +82,10 @@ class Search:
         return [bits_of(row, self._n_outputs) for row in self._outputs[0][: self._counts[_OUTPUTS]]]
 
     def run(self, state_share: float = 1, edge_share: float = 1) -> None:
-        """Search to the end, or raise `LimitError` at a share of the limits. It can be resumed."""
+        """Search to the end, or raise `LimitError` at a share of the limits.
+
+        A search with less than the whole share also stops if it `is_wide`. It can be resumed.
+        """
         counts, edge_cost = self._counts, 1 + len(self._gates) // _GATES_PER_EDGE
         while not _explore(
             self._gates, self._ends, self._states, self._outputs,
@@ -85,7 +96,8 @@ class Search:
             n_words = max(self.states.size, outputs.size)
             if n_words * _WORD_COST > state_share * limits.TRANSITIONS.value:
                 raise limits.TRANSITIONS.error("The search from the start finds too many states")
-            if n_edges * edge_cost > edge_share * limits.TRANSITIONS.value:
+            is_futile = edge_share < 1 and self.is_wide
+            if is_futile or n_edges * edge_cost > edge_share * limits.TRANSITIONS.value:
                 raise limits.TRANSITIONS.error("The search from the start has too many transitions")
             if n_states + _CASES > len(self.live):
                 self._states = _store(self.states, 2 * len(self.live))

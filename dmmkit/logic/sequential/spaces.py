@@ -59,8 +59,9 @@ def _methods(circuit: Circuit, try_linear: bool = True) -> Iterator[Callable[[],
     # Delay lines tend to reach all their codes, and to have small BDDs.
     suits_bdds = any(circuit.depths.values()) and not is_small(circuit)
     yield from reversed(trials) if suits_bdds else trials
-    yield searched
-    yield partial(Symbolic, circuit)
+    whole: list[Callable[[], Method]] = [searched, partial(Symbolic, circuit)]
+    is_wide = len(circuit.inputs) > sequential.search.MOST_INPUTS or search().is_wide
+    yield from reversed(whole) if is_wide else whole
 
 
 def _answered(

@@ -30,7 +30,7 @@ _SPARE_SUBSPACES = 64  # So many more are allowed, which take no time even if th
 
 def linear_model(circuit: Circuit) -> "Affine | Switched | None":
     """Return the circuit's affine maps, or None if it has none."""
-    enables = enables_of(circuit)
+    enables = _enables(circuit)
     if enables is None:
         return None
     maps = []
@@ -44,11 +44,10 @@ def linear_model(circuit: Circuit) -> "Affine | Switched | None":
     return moving[0] if not enables else Paused(circuit, maps, moving[0])
 
 
-def enables_of(circuit: Circuit) -> list[str] | None:
-    """Find by simulation a few inputs whose fixing seems to leave the circuit affine.
+def seems_affine(circuit: Circuit, fixed: Sequence[str] = ()) -> bool:
+    """Test on random cases whether a circuit is affine while some inputs are `fixed`.
 
-    The values of an affine map on a, b, c and a ^ b ^ c sum to 0. Inputs are set free one at a time
-    while that holds on random cases. `Affine.of` has the last word.
+    The values of an affine map on a, b, c and a ^ b ^ c sum to 0. `Affine.of` has the last word.
     """
     rng, part = random.Random(0), (1 << _CASES) - 1
 
@@ -57,20 +56,22 @@ def enables_of(circuit: Circuit) -> list[str] | None:
         quarters = [a] * 4 if is_fixed else [a, b, c, a ^ b ^ c]
         return sum(each << place * _CASES for place, each in enumerate(quarters))
 
-    def is_affine(fixed: Sequence[str]) -> bool:
-        state = [cases(False) for _ in circuit.stored]
-        inputs = [cases(name in fixed) for name in circuit.inputs]
-        outputs, following = circuit.advance(state, inputs, 0, (1 << 4 * _CASES) - 1)
-        halves = (value ^ value >> 2 * _CASES for value in outputs + following)
-        return not any((value ^ value >> _CASES) & part for value in halves)
+    state = [cases(False) for _ in circuit.stored]
+    inputs = [cases(name in fixed) for name in circuit.inputs]
+    outputs, following = circuit.advance(state, inputs, 0, (1 << 4 * _CASES) - 1)
+    halves = (value ^ value >> 2 * _CASES for value in outputs + following)
+    return not any((value ^ value >> _CASES) & part for value in halves)
 
-    if is_affine([]):
+
+def _enables(circuit: Circuit) -> list[str] | None:
+    """Fix all the inputs, and then set free each one that leaves the circuit affine."""
+    if seems_affine(circuit):
         return []
-    if not is_affine(circuit.inputs):
+    if not seems_affine(circuit, circuit.inputs):
         return None
     enables: list[str] = []
     for place, name in enumerate(circuit.inputs):
-        if not is_affine([*enables, *circuit.inputs[place + 1 :]]):
+        if not seems_affine(circuit, [*enables, *circuit.inputs[place + 1 :]]):
             enables.append(name)
         if len(enables) > _MOST_ENABLES:
             return None

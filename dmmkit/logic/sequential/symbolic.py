@@ -134,14 +134,22 @@ class Symbolic:
     def _second_step(self) -> tuple[list[Bdd], list[Bdd]]:
         return self._advance(self.second)
 
-    def _leading_to(self, pairs: Bdd) -> Bdd:
-        """Return the pairs of reachable states that some input takes to one of these pairs."""
+    def _leading_to(self, pairs: Bdd, inputs: Bdd | None = None) -> Bdd:
+        """Return the pairs of reachable states that some input takes to one of these pairs.
+
+        With `inputs`, which is one setting of them, only that is tried.
+        """
         steps = zip(self.stored, self.following, self._second_step[1], strict=True)
         step = Bdd.make_substitution(
-            (self.number[bit] + side, values[side]) for bit, *values in steps for side in (0, 1)
+            (self.number[bit] + side, self._given(inputs, values[side]))
+            for bit, *values in steps
+            for side in (0, 1)
         )
         moved = self.work.made(pairs.substitute(step))
         return self.work.made(self._pairs.apply_exists(_AND, moved, self.input_variables))
+
+    def _given(self, inputs: Bdd | None, node: Bdd) -> Bdd:
+        return node if inputs is None else node.apply_exists(_AND, inputs, self.input_variables)
 
     @cached_property
     def _apart(self) -> Bdd:
@@ -197,10 +205,15 @@ class Symbolic:
 
     def _definite_order(self) -> int | None:
         """Count the steps after which no pair can still be apart, or return None if some can."""
-        apart, before, order = self._apart, self.zero, 0
-        while apart.satisfiable() and apart != before:
-            apart, before, order = self._leading_to(apart), apart, order + 1
-        return None if apart.satisfiable() else order
+        # A pair that stays apart on a constant input is common, and far cheaper to find.
+        variables = [self.first[signal] for signal in self.inputs]
+        for inputs in self._all(~each for each in variables), self._all(variables), None:
+            apart, before, order = self._apart, self.zero, 0
+            while apart.satisfiable() and apart != before:
+                apart, before, order = self._leading_to(apart, inputs), apart, order + 1
+            if apart.satisfiable():
+                return None
+        return order
 
 
 def counts_of_ones(circuit: Circuit, share: float = 1) -> Iterator[int]:
