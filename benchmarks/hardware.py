@@ -11,9 +11,9 @@ The designs that are counted are those known to reach at most a million states.
 
 Each ISCAS89 circuit is compared with the form that ABC's `scorr; dc2; dretime; dc2` gives it, and
 with a mutant in which one gate, drawn with a fixed seed, has another type. ABC's `dsec` gets the
-same two files, and 10 s. To save time, the second versions of the four largest circuits that have
-one (such as s9234.1) are left out, and so is s208.1, whose file is in another format. The other
-designs are written in `benchmarks/hardware.py`.
+same two files, and 10 s. The circuit s208.1 is left out, as its file is in another format. The
+other designs are written in `benchmarks/hardware.py`. With `DMMKIT_QUICK=1` the slowest rows are
+not run, and the table names them.
 """
 
 import json
@@ -23,6 +23,7 @@ import re
 import resource
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import dmmkit
@@ -35,7 +36,7 @@ PEERS = Path(os.environ.get("DMMKIT_PEERS", ""))
 ISCAS, ITC = PEERS / "hdl-benchmarks/iscas89/bench", PEERS / "ITC99-RTL-Verilog"
 COUNTED = """s27 s298 s344 s349 s382 s386 s400 s420.1 s444 s510 s526 s641 s713 s820 s832 s953 s1196
 s1238 s1488 s1494 b01 b02 b03 b05 b06 b07 b08 b09 b10 b11"""
-LEFT_OUT = ("s208.1", "s9234.1", "s13207.1", "s15850.1", "s38584.1")
+SLOW = r"s1238|b11|s9234\.1|s\d{5}.*" if os.environ.get("DMMKIT_QUICK") else ""
 PEER_SECONDS = 10
 CRC = """module crc(input clk, input rst, input valid, input clear, input [7:0] data,
     output [31:0] sum);
@@ -99,12 +100,18 @@ def timed(*arguments):
 def rows():
     with tempfile.TemporaryDirectory() as name:
         if ISCAS.is_dir() and ITC.is_dir():
-            for design in "s382", "s953", "s1196":  # These compile the kernels.
+            for design in "s382", "s953":  # These compile the kernels.
                 timed("check", ISCAS / f"{design}.bench")
-            yield from map(counted, COUNTED.split())
-            for path in sorted(ISCAS.glob("*.bench"), key=lambda path: path.stat().st_size):
-                if path.stem not in LEFT_OUT:
-                    yield compared(path, Path(name))
+            paths = sorted(ISCAS.glob("*.bench"), key=lambda path: path.stat().st_size)
+            pairs = [path.stem for path in paths if path.stem != "s208.1"]
+            for command, designs, measure in (
+                ("check", COUNTED.split(), counted),
+                ("compare", pairs, partial(compared, folder=Path(name))),
+            ):
+                left_out = [each for each in designs if re.fullmatch(SLOW, each)]
+                yield from (measure(each) for each in designs if each not in left_out)
+                if left_out:
+                    yield Row(f"`{command}` {', '.join(left_out)}", "not run")
         else:
             yield Row("ISCAS89 and ITC99", "absent: DMMKIT_PEERS lacks their folders")
         for title, text, states, allowed in (
@@ -157,7 +164,8 @@ def abc(commands):
     return done.stdout, children_seconds() - before
 
 
-def compared(path, folder):
+def compared(design, folder):
+    path = ISCAS / f"{design}.bench"
     text = path.read_text()
     gate = random.Random(0).choice(list(re.finditer(r"= *(N?AND|N?OR)\(", text)))
     other = {"AND": "OR", "OR": "AND", "NAND": "NOR", "NOR": "NAND"}[gate[1]]

@@ -35,6 +35,7 @@ _SMALL_TABLE = 2**12
 _FEW_SYMBOLS = 4
 _ROWS_FOR_GAPS = 64  # So many evenly spaced rows are enough to see whether most cells are gaps.
 _BATCH = 256  # A search fetches so many rows before it reads any, so that the cache misses overlap.
+_HALF = np.uint64(32)
 
 
 def minimize(machine: Automaton) -> Automaton:
@@ -140,7 +141,7 @@ def _merged_rows(table: Table, outputs: Table) -> tuple[Table, Table, Table]:
         return classes, table, outputs
     stable, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)
     if not stable:
-        classes, n_classes = _refined(table, outputs, classes)
+        classes, n_classes = _refined_where_open(table, outputs, classes)
         _, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)
     return classes, small_table, small_outputs
 
@@ -165,35 +166,37 @@ def _behaviour_hashes(table: Table, outputs: Table) -> Keys:
     return hashes
 
 
-def _refined(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
-    """Split groups into stable classes, and count those.
+def _refined_where_open(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
+    """`_refined`, without the states that are alone in their groups, if those are the most.
 
-    A state that is alone in its group is settled, and most often nearly all are. So only the others
-    go to Hopcroft's algorithm. They are first split by their outputs and their settled successors.
+    Such a state is settled. An edge into it is as good as an output, and may then lead anywhere.
     """
     is_open = (np.bincount(classes) > 1)[classes]
+    if 2 * np.count_nonzero(is_open) > len(table):
+        return _refined(table, outputs, classes)
     states = np.flatnonzero(is_open)
     successors = table[states]
-    stays_open = is_open[successors]
-    rows = np.column_stack([classes[states], outputs[states], np.where(stays_open, -1, successors)])
-    twins = hashing.first_equal_runs(rows.ravel(), np.arange(len(rows) + 1) * rows.shape[1])
-    del rows
-    blocks, n_blocks = _numbered_by_first(twins)
-    bounds = np.zeros(len(states) + 1, np.int32)
-    np.cumsum(stays_open.sum(axis=1, dtype=np.int32), out=bounds[1:])
-    labels = np.broadcast_to(np.arange(table.shape[1], dtype=np.int32), successors.shape)
-    targets = (np.cumsum(is_open, dtype=np.int32) - 1)[successors[stays_open]]
-    del successors
-    n_blocks = refine(bounds, labels[stays_open], targets, blocks, n_blocks)
-    first = np.arange(len(table), dtype=np.int32)
+    stays_open, place = is_open[successors], np.cumsum(is_open, dtype=np.int32) - 1
+    shown = np.column_stack([outputs[states], np.where(stays_open, -1, successors)])
+    blocks, n_blocks = _refined(np.where(stays_open, place[successors], 0), shown, classes[states])
+    first = np.arange(len(table), dtype=np.int32)  # The first member of each state's class.
     first[states] = states[first_members(blocks, n_blocks)[blocks]]
-    return _numbered_by_first(first)
-
-
-def _numbered_by_first(first: Table) -> tuple[Table, int]:
-    """Given the first member of each state's group, number the groups in order, and count them."""
-    counts = np.cumsum(first == np.arange(len(first), dtype=np.int32), dtype=np.int32)
+    counts = np.cumsum(first == np.arange(len(table), dtype=np.int32), dtype=np.int32)
     return counts[first] - 1, int(counts[-1])
+
+
+def _refined(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
+    """Split groups into stable classes, and count those. First split them by their outputs."""
+    n_states, n_symbols = table.shape
+    rows = outputs[:, 0]
+    if outputs.shape[1] > 1:
+        rows = hashing.first_equal_runs(outputs.ravel(), np.arange(n_states + 1) * n_symbols)
+    keys = classes.astype(np.uint64) << _HALF | rows.astype(np.uint32)
+    classes, n_classes = hashing.numbered(keys)
+    del rows, keys  # Hopcroft's algorithm needs the room.
+    bounds = np.arange(n_states + 1, dtype=np.int32) * np.int32(n_symbols)
+    labels = np.tile(np.arange(n_symbols, dtype=np.int32), n_states)
+    return classes, refine(bounds, labels, table.ravel(), classes, n_classes)
 
 
 @kernel(interpret_small=True)
