@@ -101,7 +101,7 @@ class Explicit:
     def census(self) -> Census:
         classes, members, _ = self._grouping
         merged = np.flatnonzero(np.bincount(classes) > 1)[:GROUPS_NAMED]
-        groups = (np.flatnonzero(classes == each)[: GROUPS_NAMED] for each in merged)
+        groups = (np.flatnonzero(classes == each)[:GROUPS_NAMED] for each in merged)
         return Census(
             reachable=self.size,
             minimal=len(members),
