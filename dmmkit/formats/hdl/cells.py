@@ -18,7 +18,7 @@ _LATCH = (
     "{} is a latch, which dmmkit cannot model. If it is meant as logic, give it a value on every "
     "path, as with a `default` or an `else`"
 )
-_ARITHMETIC = {"$add": "+", "$sub": "-"}
+_ARITHMETIC = {"$add": "+", "$sub": "-", "$and": "&", "$or": "|", "$xor": "^"}
 
 
 class Cells:
@@ -122,7 +122,7 @@ class Cells:
         [output] = pins.get("Y") or pins["Q"]
         if output not in (ZERO, ONE):
             self._claim(output)
-            graph.gates[output] = graph.gates.pop(value, None) or ("and", (value,))
+            graph.gates[output] = graph.gates.pop(value, ("and", (value,)))
 
     def _inverse(self, net: Net) -> Net:
         """The one inverter of a net, which all that need it share."""
@@ -219,7 +219,7 @@ class Cells:
         """Keep the parameters that an instance may set, unless they are only the states' codes."""
         codes = {name for word in self.graph.registers for name in word.values.values()}
         for name in source_text.parameters(self.elaborated.text, self.graph.module):
-            if name in self.wires and name not in codes:
+            if name in self.wires and _is_parameter(self.wires[name]) and name not in codes:
                 bits = self.wires[name]["bits"]
                 value = sum((bit == "1") << at for at, bit in enumerate(bits))
                 is_plain = value.bit_length() < 32
@@ -228,7 +228,8 @@ class Cells:
     def _add_conditions(self) -> None:
         """Word each comparison of named signals and constants, and each named wire of one bit."""
         module, texts = self.elaborated.words, {}
-        gate_nets = {}  # The two listings number the nets differently, and share the wires' names.
+        # The two listings number the nets differently, and share the wires' names.
+        gate_nets: dict[int | str, Net] = {}
         for name, wire in reversed(_by_preference(module)):
             if name in self.wires:
                 gate_nets |= dict(zip(wire["bits"], self.wires[name]["bits"], strict=False))
@@ -254,7 +255,7 @@ class Cells:
                 if all(pair) and max(len(_significant(pins.get(pin, ()))) for pin in "AB") > 1:
                     text = f" {table[cell['type']]} ".join(pair)
                     if table is _ARITHMETIC:
-                        texts.setdefault(tuple(pins["Y"]), text)
+                        texts.setdefault(tuple(pins["Y"]), f"({text})")
                     else:
                         self.graph.conditions[gate_nets.get(pins["Y"][0], ZERO)] = text
         for name, wire in reversed(_by_preference(self.elaborated.gates)):

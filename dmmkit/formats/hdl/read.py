@@ -75,9 +75,9 @@ def _graph(source: Source, format: str) -> Graph:
 
 
 def _tied(graph: Graph, ties: Mapping[str, str]) -> dict[Net, int]:
-    words = {bit: (bit,) for bit in graph.inputs}
+    words: dict[str, tuple[str, ...]] = {bit: (bit,) for bit in graph.inputs}
     words |= {word.name: word.bits for word in graph.ports if word.bits[0] in graph.inputs}
-    tied = {}
+    tied: dict[Net, int] = {}
     for name, text in ties.items():
         if name not in words:
             raise NotInDesign("tie", name, "input", words)

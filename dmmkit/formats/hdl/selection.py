@@ -43,7 +43,8 @@ class Selection:
         A `case` with no `default` makes a latch that is open in every state that is reached, and so
         is plain logic.
         """
-        graph, latches, roots = self.graph, [], [*self.outputs.values(), *self.following]
+        latches: list[Net] = []
+        graph, roots = self.graph, [*self.outputs.values(), *self.following]
         while graph.latches and latches != (found := self._latches_under(roots)):
             latches, roots = found, [*roots, *map(graph.latches.__getitem__, found)]
         for latch in {graph.latches[latch]: latch for latch in latches}.values():

@@ -33,7 +33,9 @@ def top_modules(text: str) -> list[str]:
 def parameters(text: str, module: str) -> list[str]:
     """The names of a module's parameters, in their order."""
     declarations = re.findall(r"\bparameter\b(?:(?!\blocalparam\b)[^;])*", modules(text)[module])
-    return re.findall(r"([\w$]+)\s*=(?!=)", " ".join(declarations))
+    without_ports = (re.split(r"\b(?:input|output|inout)\b", each)[0] for each in declarations)
+    named = r"([\w$]+)\s*=(?!=)|\bparameter\b[^=,()]*?([\w$]+)\s*[,)]"  # With a value, or none.
+    return ["".join(names) for names in re.findall(named, " ".join(without_ports))]
 
 
 def number(text: str) -> int | None:

@@ -213,6 +213,8 @@ def located(text: str, paths: Mapping[str, str]) -> str:
 def _error(source: Source, log: str, paths: Mapping[str, str]) -> FileError:
     if missing := re.search(r"Module `\\?(.+?)' referenced .* not part of the design", log):
         return source.error(f"the module {missing[1]} is missing. Add its file with --source.")
+    if "is not a valid top-level module" in log:
+        return source.error("a parameter of the top module has no value. Give it one with --param.")
     found = re.search(r"(?m)^(.*?)ERROR: (.*)", log)
     place, cause = found.groups() if found else ("", "it stopped without a message.")
     cause = cause.replace("`\\", "`").rstrip(".!") + "."

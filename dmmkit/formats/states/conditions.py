@@ -14,7 +14,9 @@ from dmmkit.formats.states.edge_labels import UnclearLabel
 _SIGNAL = r"[^\W\d]\w*(?:\[[0-9]+\])?"
 _TEST = rf"({_SIGNAL})\s*(==?|!=)\s*(?:1'b)?([01])\b"
 _TESTS = re.compile(rf"{_TEST}(?:\s*,?\s*{_TEST})*")  # A comma or a space between them is "and".
-_OPERATOR = re.compile(r"[\w)]\s*(?:&&|\|\||\s&\s|&\s*[~!]|[∧∨]|\sand\s)\s*[\w~!¬(]", re.IGNORECASE)
+_OPERATOR = re.compile(
+    r"[\w)]\s*(?:&&|\|\||\s&\s|&\s*[~!]|[∧∨]|\sand\snot\s)\s*[\w~!¬(]", re.IGNORECASE
+)
 _ALWAYS = ("1", "-", "*", "always", "any", "true")
 _REST = ("else", "otherwise", "default")
 _WORDS = ("and", "or", "not", "xor")
