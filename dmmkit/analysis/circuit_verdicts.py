@@ -16,12 +16,12 @@ from dmmkit.limits import count_text
 from dmmkit.logic import sequential
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.sequential import spaces
-from dmmkit.logic.sequential.census import GROUPS_NAMED, Census, by_preference
+from dmmkit.logic.sequential.census import Census, by_preference
 from dmmkit.logic.signals import Signal
 from dmmkit.support.phrases import counted
 
 _NAMES_SHOWN = 16  # A longer list of registers would run past a line or two, and is cut.
-_GROUPS_SHOWN = 4  # More lines of merging states would bury the rest. JSON has more.
+_GROUPS_SHOWN = 4  # More groups of merging states, or more members, would bury the rest.
 _BITS_SHOWN = 64  # A longer state would not fit on a line, and is given by its ones.
 
 
@@ -115,10 +115,7 @@ class CircuitVerdict(Verdict):
         yield from self._register_lines()
         yield from self._reach_lines()
         for group in self.census.groups[:_GROUPS_SHOWN]:
-            *others, last = map(self._state, group[:GROUPS_NAMED])
-            if len(group) > GROUPS_NAMED:
-                others, last = [*others, last], "others"
-            yield f"States {', '.join(others)} and {last} can merge: no input tells them apart."
+            yield f"States {self._group(group)} can merge: no input tells them apart."
         if len(self.census.groups) > _GROUPS_SHOWN:
             yield "Other states can merge too."
         shows_bits = self.witness or (self.unreachable and self.census.unreached)
@@ -165,14 +162,30 @@ class CircuitVerdict(Verdict):
         elif not (self.minimal or spare):
             yield "No register can be spared, however the states are encoded."
 
+    def _group(self, group: Sequence[str]) -> str:
+        """List states, with the registers' values that they share said once."""
+        names, shared = list(map(self._state, group[:_GROUPS_SHOWN])), []
+        if self._has_names:
+            parts = [self.machine.name(bits).split() for bits in group[:_GROUPS_SHOWN]]
+            shared = [part for part in parts[0] if all(part in each for each in parts)]
+            names = [_bracketed([part for part in each if part not in shared]) for each in parts]
+        *others, last = [*names, "others"] if len(group) > _GROUPS_SHOWN else names
+        condition = f", with {' '.join(shared)}," if shared else ""
+        if len(condition) > _BITS_SHOWN:
+            condition = ", with the other registers equal as --json gives them,"
+        return f"{', '.join(others)} and {last}{condition}"
+
     def _state(self, bits: str) -> str:
         if self._has_names:
-            name = self.machine.name(bits)
-            return f"({name})" if " " in name else name
+            return _bracketed(self.machine.name(bits).split())
         if len(bits) <= _BITS_SHOWN:
             return bits
         ones = [signal for signal, bit in zip(self.machine.stored, bits, strict=True) if bit == "1"]
         return f"(1 only in {_names(ones)})" if ones else "(all zeros)"
+
+
+def _bracketed(values: Sequence[str]) -> str:
+    return values[0] if len(values) == 1 else f"({' '.join(values)})"
 
 
 def _names(signals: Sequence[Signal]) -> str:

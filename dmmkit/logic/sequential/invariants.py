@@ -39,11 +39,11 @@ def partial_census(circuit: Circuit, reason: str) -> Census:
     except LimitError:
         leaders = list(range(len(circuit.stored)))
     spare = frozenset(circuit.stored) - _seen_bits(circuit, leaders)
-    at_least, unreached = _lower_bound(circuit), tuple(_unreached_names(circuit))
+    at_least, unreached = _lower_bound(circuit), tuple(unreached_names(circuit))
     return Census(None, None, (), None, spare, None, reason, at_least, unreached)
 
 
-def _unreached_names(circuit: Circuit) -> Iterator[tuple[str, str]]:
+def unreached_names(circuit: Circuit) -> Iterator[tuple[str, str]]:
     """Yield each named value that a state register misses even while all the others are free."""
     for word in circuit.design.registers if circuit.design else ():
         if word.values:

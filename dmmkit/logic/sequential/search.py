@@ -11,6 +11,7 @@ The cost for each edge is one look-up in a hash table, and a 64th of a pass over
 """
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,7 @@ from dmmkit.support.hashing import END, Items, bucket_of, empty_table, link, mix
 from dmmkit.support.kernels import kernel
 
 Words = NDArray[np.int64]
+Number = TypeVar("Number", bound=np.integer)
 Store = tuple[Words, Items, Items]
 """Distinct rows in the order in which they were found, and the two arrays of their hash table."""
 
@@ -62,8 +64,10 @@ class Search:
         self._counts = np.array([1, 0, 0, 0, 0, 0])
         self._states = _store(row_of(circuit.start)[None], room)
         self._outputs = _store(row_of("0" * n_outputs)[None][:0], room)
-        self.live, self.bounds = np.empty(room, np.int64), np.zeros(room + 1, np.int64)
-        self.targets, self.codes = np.empty(room, np.int32), np.empty(room, np.int32)
+        self.live: Words = np.empty(room, np.int64)
+        self.bounds: Words = np.zeros(room + 1, np.int64)
+        self.targets: Items = np.empty(room, np.int32)
+        self.codes: Items = np.empty(room, np.int32)
 
     @property
     def states(self) -> Words:
@@ -116,7 +120,7 @@ class Search:
         except LimitError:
             if not self._outputs[0][: self._counts[_OUTPUTS]].any():
                 raise
-        is_one = self._outputs[0][: self._counts[_OUTPUTS]].any(axis=1)
+        is_one = np.asarray(self._outputs[0][: self._counts[_OUTPUTS]].any(axis=1))
         if not is_one.any():
             return None
         edge = int(is_one[self.codes[: self._counts[_EDGES]]].argmax())
@@ -148,7 +152,7 @@ def bits_of(row: Words, width: int) -> str:
     return f"{int.from_bytes(row.astype('<i8').tobytes(), 'little'):0{width}b}"[:width]
 
 
-def _grown(array: NDArray[np.integer], room: int) -> NDArray[np.integer]:
+def _grown(array: NDArray[Number], room: int) -> NDArray[Number]:
     """Copy an array into a longer one. The rest of it takes no memory until it is written."""
     longer = np.empty((room, *array.shape[1:]), array.dtype)
     longer[: len(array)] = array

@@ -6,7 +6,7 @@ or has small binary decision diagrams (BDDs). So each method gets a short trial,
 its whole limit. The result is a `Census` of the states, or else the minimal machine itself.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -82,9 +82,11 @@ def census(circuit: Circuit) -> Census:
     """Count a circuit's states, or raise `LimitError` if no method can."""
 
     def taken(method: Method) -> Census:
-        if isinstance(method, Affine | Switched):
-            return method.census()
-        unreached = (name for name, bits in named_values(circuit) if not method.reaches(bits))
+        unreached: Iterable[tuple[str, str]] = ()
+        if not isinstance(method, Affine | Switched):
+            unreached = (name for name, bits in _named_values(circuit) if not method.reaches(bits))
+        elif circuit.design:
+            unreached = sequential.invariants.unreached_names(circuit)
         return method.census()._replace(unreached_names=tuple(unreached))
 
     if not circuit.stored:
@@ -92,7 +94,7 @@ def census(circuit: Circuit) -> Census:
     return _answered(_methods(circuit), taken)
 
 
-def named_values(circuit: Circuit) -> Iterator[tuple[tuple[str, str], dict[Signal, str]]]:
+def _named_values(circuit: Circuit) -> Iterator[tuple[tuple[str, str], dict[Signal, str]]]:
     """For each named value of a state register, yield the two names and the register's bits."""
     for word in circuit.design.registers if circuit.design else ():
         for code, name in word.values.items():
