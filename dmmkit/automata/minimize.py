@@ -190,7 +190,8 @@ def _refined(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
     n_states, n_symbols = table.shape
     rows = outputs[:, 0]
     if outputs.shape[1] > 1:
-        rows = hashing.first_equal_runs(outputs.ravel(), np.arange(n_states + 1) * n_symbols)
+        offsets = np.arange(n_states + 1) * outputs.shape[1]
+        rows = hashing.first_equal_runs(outputs.ravel(), offsets)
     keys = classes.astype(np.uint64) << _HALF | rows.astype(np.uint32)
     classes, n_classes = hashing.numbered(keys)
     del rows, keys  # Hopcroft's algorithm needs the room.

@@ -6,6 +6,7 @@ from hypothesis import given, strategies as st
 import dmmkit
 from dmmkit import Automaton
 from dmmkit.automata import minimize as algorithm
+from dmmkit.automata.minimize import _refined_where_open
 from oracles import automata, behaviours, last_output, words_up_to
 
 ALL_KINDS = ("dfa", "moore", "mealy")
@@ -87,3 +88,20 @@ def test_useless_states_merge_with_the_added_dead_state():
 def test_an_empty_alphabet_leaves_one_state():
     verdict = dmmkit.check(Automaton(np.zeros((2, 0), int), [False, True]))
     assert (verdict.minimal_states, verdict.unreachable, verdict.definite_order) == (1, 1, 0)
+
+
+@pytest.mark.parametrize("n_output_columns", [1, 3])
+def test_refining_only_the_open_states_agrees_with_moores_algorithm(n_output_columns):
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        table = rng.choice(np.array([0, 1, 2, 3, 8, 9], np.int32), (20, 3))
+        outputs = (rng.random((20, n_output_columns)) < 0.1).astype(np.int32)
+        groups = np.maximum(np.arange(20, dtype=np.int32) - 7, 0)  # Only the first 8 share one.
+        table[:8, 1:] = rng.integers(2, size=(8, 1)) * 8
+        expected = groups
+        for _ in range(8):
+            rows = map(tuple, np.column_stack([expected, outputs, expected[table]]).tolist())
+            numbers = {}
+            expected = np.array([numbers.setdefault(row, len(numbers)) for row in rows])
+        classes, n_classes = _refined_where_open(table, outputs, groups)
+        assert (classes.tolist(), n_classes) == (expected.tolist(), len(numbers))
