@@ -4,12 +4,28 @@ import torch
 from torch import nn
 
 import dmmkit
-from dmmkit_torch import TorchModel
+
+
+class Recognizer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gru, self.head = nn.GRU(2, 8, batch_first=True), nn.Linear(8, 1)
+
+    def each_prefix(self, tokens):
+        states = torch.zeros(len(tokens), 1, 8)
+        if tokens.shape[1] > 0:
+            inputs = nn.functional.one_hot(tokens, 2).float()
+            states = torch.cat([states, self.gru(inputs)[0]], 1)
+        return self.head(states)[..., 0]
+
+    def forward(self, tokens):
+        return self.each_prefix(tokens)[:, -1]
+
 
 target = dmmkit.machine("regex:(10)*")
 torch.manual_seed(0)
-gru, head = nn.GRU(2, 8, batch_first=True), nn.Linear(8, 1)
-optimizer = torch.optim.Adam([*gru.parameters(), *head.parameters()], lr=0.02)
+network = Recognizer()
+optimizer = torch.optim.Adam(network.parameters(), lr=0.02)
 
 
 def train(words, steps):
@@ -18,9 +34,8 @@ def train(words, steps):
     labels = torch.tensor(target.accepting[[target.path(word) for word in words]]).float()
     for _ in range(steps):
         batch = torch.randint(len(words), (64,))
-        states, _ = gru(nn.functional.one_hot(bits[batch], 2).float())
-        logits = head(nn.functional.pad(states, (0, 0, 1, 0)))  # The start comes first.
-        loss = nn.functional.binary_cross_entropy_with_logits(logits[..., 0], labels[batch])
+        logits = network.each_prefix(bits[batch])
+        loss = nn.functional.binary_cross_entropy_with_logits(logits, labels[batch])
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -33,7 +48,7 @@ def filled(word, length):
 
 train([filled("", 12) for _ in range(1024)], steps=200)
 failures = []
-while (result := dmmkit.prove(TorchModel(gru, head, "01"), target)).evidence != "proved":
+while (result := dmmkit.prove(network, target)).evidence != "proved":
     if result.evidence == "refuted":
         failures.append(word := result.model_counterexample)
         print(f"Network and target agree up to length {result.agrees_to_length}; not on {word}")

@@ -54,7 +54,7 @@ PICTURES = {
     "beside.svg": ("regex:(1|01)*0?", {"against": "tomita-4"}),
     "vending.svg": (VENDING, {}),
     "session.svg": (SESSION, {"hide_dead": True}),
-    "gru.svg": ("regex:(10)?", {"against": "regex:(10)*"}),
+    "gru.svg": ("regex:(10){0,6}", {"against": "regex:(10)*"}),
     "ring.png": ("clouse-3", {}),
     "long-path.svg": ("clouse-3", {"word": "1101001"}),
     "circuit.svg": ("s = a ^ b ^ c; c[k+1] = a b + c (a ^ b)", {"view": "circuit"}),

@@ -56,7 +56,7 @@ def _leaky_relu(x: Terms, slope: float = 0.01) -> Terms:
 
     def unit(node: int) -> int:
         sides = [graph.add("relu", graph.affine([node], [sign])) for sign in (1, -1)]
-        return graph.affine(sides, [1, -x.precision(slope)])
+        return graph.affine(sides, [1, -float(x.precision(slope))])
 
     return x.each(unit)
 
@@ -80,7 +80,7 @@ def _sum(x: Terms, dim: Axes = None, keepdim: bool = False) -> Terms:
 
 def _mean(x: Terms, dim: Axes = None, keepdim: bool = False) -> Terms:
     def mean(row: list[int]) -> int:
-        return x.graph.affine(row, [x.precision(1 / len(row))] * len(row))
+        return x.graph.affine(row, [float(x.precision(1 / len(row)))] * len(row))
 
     return x.along(dim, keepdim, mean)
 
@@ -141,6 +141,8 @@ def _product(left: Terms, right: Terms) -> Terms:
     """A product of vectors, of matrices or of batches of them."""
     factors = sorted([right, left], key=lambda each: each.weight_rank())
     weights = None if factors[0].weight_rank()[0] else factors[0]
+    rows: np.ndarray
+    columns: np.ndarray
     rows, columns = (each.weights() if each is weights else each.nodes for each in (left, right))
     rows, columns = np.atleast_2d(rows), columns[None] if columns.ndim == 1 else columns.mT
     if weights is None:

@@ -131,7 +131,8 @@ class Recorder(EagerMode):
                         "it runs compiled code, such as TorchScript, which hides its branches."
                     )
                 if results:
-                    self._record(Call(func, *given, operands, results[0]), results[1:])
+                    call = Call(func, given[0], given[1], operands, results[0])
+                    self._record(call, results[1:])
             return result
 
     def _record(self, call: Call, further_results: list[Tensor]) -> None:

@@ -86,7 +86,7 @@ def _before_weights(graph: Graph, nodes: Iterable[int]) -> set[int]:
 
 def _needed(graph: Graph, nodes: set[int]) -> list[int]:
     """Those of the nodes that cannot be computed from the others."""
-    known, needed = set(), []
+    known, needed = set[int](), []
     for number in graph.cone(nodes):
         _, sources, _, last = graph[number]
         if last < 0 or (sources and known.issuperset(sources)):

@@ -90,8 +90,8 @@ class _Chain:
         # A value before the string, as from a begin token, is known only to within its rounding.
         error += float((high - low).max() * np.abs(matrix).sum(axis=0).max())
         past = (low + high) / 2
-        delay = _Stage("delay", [taps, past if (past != past[0]).any() else past[:1]])
-        self.stages += [_Stage("affine", [matrix, biases], error), delay]
+        delaying = _Stage("delay", [taps, past if (past != past[0]).any() else past[:1]])
+        self.stages += [_Stage("affine", [matrix, biases], error), delaying]
 
     def _past(self, steps: int) -> list[NDArray[np.float64]]:
         """Bounds on the layer at so many steps before the string, newest first."""
