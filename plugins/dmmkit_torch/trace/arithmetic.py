@@ -198,6 +198,7 @@ RULES: dict[str, Callable[..., Terms]] = {
     "mul": lambda x, other: x * other,
     "div": lambda x, other: x * (_power(other, -1) if isinstance(other, Terms) else 1 / other),
     "addcmul": lambda x, first, second, value=1: x + _scaled(first, value) * second,
+    "lerp": lambda x, end, weight: (end - x) * weight + x,
     "pow": _power,
     "reciprocal": _curve("reciprocal"),
     "rsqrt": lambda x: _power(x, -0.5),

@@ -108,6 +108,10 @@ class Recorder(EagerMode):
         self, func: Any, types: object, args: tuple = (), kwargs: dict | None = None
     ) -> object:
         kwargs, is_compiled = kwargs or {}, not self.in_library
+        if torch.is_inference_mode_enabled():  # PyTorch then leaves operators such as gru whole.
+            with self:
+                if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
+                    return result
         if self.refusal or func.is_view or torch.Tag.inplace_view in func.tags:
             return func(*args, **kwargs)
         with self.inside_library():

@@ -86,6 +86,13 @@ def test_the_recurrence_of_each_shape_gives_its_answers(shape, short_tests):
     np.testing.assert_allclose(given[:, 1] - given[:, 0], wanted, atol=1e-5)
 
 
+def test_inference_mode_changes_nothing(short_tests):
+    model = dmmkit_torch.wrap(CASES["Honest"](), "01")
+    usual = model.computation()
+    with torch.inference_mode():
+        assert model.computation() == usual
+
+
 TRACED_TRULY = ("rare_window", "write_through_a_view")
 
 
