@@ -52,6 +52,7 @@ PICTURES = {
     "path.svg": ("tomita-3", {"word": "11011", "hide_dead": True}),
     "groups.svg": ("u3 (u0 + u1)", {"mark": "groups"}),
     "beside.svg": ("regex:(1|01)*0?", {"against": "tomita-4"}),
+    "handshake.svg": (Path(__file__).parents[2] / "tests/formats/hdl/designs/handshake.v", {}),
     "vending.svg": (VENDING, {}),
     "session.svg": (SESSION, {"hide_dead": True}),
     "gru.svg": ("regex:(10){0,6}", {"against": "regex:(10)*"}),
