@@ -12,7 +12,7 @@ from dmmkit.analysis.naming import MOST_NAMED, lettered_subsets
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data.typed import typed_word
-from dmmkit.drawing import backends, formulas, pictures, shapes
+from dmmkit.drawing import backends, formulas, pictures, shapes, text
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.drawing.layout.choose import LAYOUTS
 from dmmkit.drawing.machine_graph import MachineGraph, machine_graph
@@ -44,6 +44,7 @@ _VIEW_OPTIONS = {
 }
 _MARKS = {"groups": marks.mark_groups, "merges": marks.mark_merges}
 _LISTED_INPUTS = 2  # Textbooks label edges with the bits of so few inputs, as in `01 / 1`.
+_LONGEST_NOTE = 400  # In characters. The codes of more states would outweigh the picture.
 _WHOLE_WITH_PATH = 32  # Among more states a path is lost, so only its surroundings are shown.
 
 
@@ -360,7 +361,9 @@ def _designed(machine: Machine, view: str, options: Options) -> Group:
     else:
         mapped = machine if found.excitation is None else found.excitation.table
         picture = pictures.karnaugh.karnaugh(mapped, round_zeros=form in ("pos", "nor"))
-    return shapes.captioned(picture, found.note.splitlines())
+    return shapes.captioned(
+        picture, [text.shortened(line, _LONGEST_NOTE) for line in found.note.splitlines()]
+    )
 
 
 def _minimal(machine: Machine) -> Machine:

@@ -52,6 +52,7 @@ def test_small_maps_and_dont_cares():
     ("text", "cause"),
     [
         (",00,01,11,10\n" + ROWS, "a corner such as AB"),
+        ("AB\\CD,00,01,11,10\n" + ROWS.replace("01,0", "0I,0"), "one row for each.*0I"),
         ("AB\\CD,00,01,11,11\n" + ROWS, "one column for each value of C D"),
         ("AB\\CD,00,01,11,10\n" + ROWS[:-11], "one row for each value of A B"),
         ("AB\\CD,00,01,11,10\n" + ROWS.replace("11,1", "11,2"), "line 4.*found '2'"),

@@ -29,7 +29,7 @@ def timing(trace: WordTrace) -> Group:
     ]
     notes = ["The state changes at each rising edge of the clock."]
     if any("-" in row[1:] for row in rows):
-        notes.append("A grey stretch is a don't-care.")
+        notes.append("In a grey stretch, the machine gives no value.")
     if len(trace.word) > _MOST_CYCLES:
         notes.append(f"These are the first {_MOST_CYCLES} of {len(trace.word):,} cycles.")
     if len(rows) < len(every_row):

@@ -22,7 +22,8 @@ from dmmkit.logic.syntax.parser import parse
 from dmmkit.logic.syntax.statements import bus_bits
 
 _NAME = r"[A-Za-z](?:_?[0-9]+)?"
-_CODE = re.compile(r"(?:(.*\S) ?[ =] ?)??([01]+)")
+_BITS = re.compile("[01]+")
+_CODE = re.compile(r"(?:(.*\S) ?[ =] ?)??([01]+)(?:\.0+)?")
 _LITERAL = re.compile(rf" ?([~!¬]?)({_NAME})(['’′]?)")
 
 
@@ -72,7 +73,7 @@ def _sides(table: Table) -> tuple[_Side, _Side] | None:
 
 def _side(headings: list[str], title: str) -> _Side | None:
     """Read headings of bits. The side has no names if neither they nor the `title` give them."""
-    titles, codes = set(), []
+    titles, codes, mistyped = set(), [], []
     for heading in (each[:LONGEST_HEADING] for each in headings):
         if coded := _CODE.fullmatch(heading):
             titles.add(coded[1] or title)
@@ -82,8 +83,8 @@ def _side(headings: list[str], title: str) -> _Side | None:
             titles.add(" ".join(name for _, name, _ in literals))
             codes.append("".join("0" if before or after else "1" for before, _, after in literals))
         else:
-            return None
-    if len(titles) != 1 or len(codes) < 2:
+            mistyped.append(heading)
+    if len(titles) != 1 or len(codes) < 2 + len(mistyped):
         return None
     title, width = titles.pop(), max(map(len, codes))
     names = bus_bits(title) or re.findall(r"[A-Za-z]\w*", title)
@@ -92,7 +93,8 @@ def _side(headings: list[str], title: str) -> _Side | None:
     if len(title) > 1 and roles(title) & {"state", "input"}:
         names = []
     # A spreadsheet takes the bits for a number, and drops its leading zeros.
-    return _Side(names if len(names) == width else [], [code.zfill(width) for code in codes])
+    codes = [code.zfill(width) for code in codes] + mistyped
+    return _Side(names if len(names) == width else [], codes)
 
 
 def read(document: Document) -> Machine:
@@ -105,7 +107,7 @@ def read(document: Document) -> Machine:
             "AB\\CD that names the inputs of the rows and then those of the columns."
         )
     for noun, (names, codes) in (("row", rows), ("column", columns)):
-        if len(set(codes)) != len(codes) or len(codes) != 1 << len(names):
+        if not len(codes) == len({*filter(_BITS.fullmatch, codes)}) == 1 << len(names):
             raise table.error(
                 f"the map needs one {noun} for each value of {' '.join(names)}, but it has "
                 f"{shown(', '.join(codes))}."
