@@ -1,5 +1,6 @@
 """Recognize a live system among the things that a user may give as a model."""
 
+import os
 import shutil
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
@@ -82,13 +83,12 @@ def close(observed: Observations) -> None:
 
 
 def identity(model: object) -> list[object]:
-    """Name a system as JSON data. A program's name changes when one of its files is edited."""
+    """Name a system as JSON data. A program's name changes when it or its script is edited."""
     if isinstance(model, _AalpySystem):
         return identity(model.system)
     if not isinstance(model, Command):
         return [getattr(model, "__qualname__", type(model).__qualname__)]
-    times: list[object] = []
-    for argument in [shutil.which(model.arguments[0]) or "", *model.arguments[1:]]:
-        with suppress(OSError):
-            times += [Path(argument).stat().st_mtime_ns] if Path(argument).is_file() else []
-    return [*model.arguments, *times]
+    # Later files are left out, since the program may write to them, as to a log.
+    script = next(filter(os.path.isfile, model.arguments[1:]), None)
+    code = filter(None, [shutil.which(model.arguments[0]), script])
+    return [*model.arguments, *(Path(each).stat().st_mtime_ns for each in code)]

@@ -31,6 +31,8 @@ from dmmkit.support.budget import OutOfBudget
 _STEPS_PER_TRANSITION = 30
 """Each round of walks takes this many steps for each transition, or as many as there are answers
 already, if that is more: a system that was hard to learn is likely to hide more."""
+_LAST_WALKS = 3
+"""The last round counts those answers so many times, since it seeks the best hidden states."""
 _LEAST_STEPS = 1000
 """The least steps in a round of walks, so that a tiny hypothesis is not accepted too soon."""
 _CHECKS_PER_WALK = 4
@@ -72,8 +74,8 @@ class FrugalOracle(EquivalenceOracle):
         if self.training is not None:
             yield from unpack(self.training.symbols, self.training.offsets)
         transitions = len(guide.targets) * len(guide.symbols)
-        steps = max(_LEAST_STEPS, _STEPS_PER_TRANSITION * transitions, self.observed.size)
-        yield from guide.walks(steps)
+        steps, answers = max(_LEAST_STEPS, _STEPS_PER_TRANSITION * transitions), self.observed.size
+        yield from guide.walks(max(steps, answers))
         longest = 0
         for length in range(3):
             for word in guide.complete_tests(length):
@@ -82,7 +84,7 @@ class FrugalOracle(EquivalenceOracle):
             if length and longest <= self.queries.max_length:
                 self._extra_states[hypothesis] = length - 1
         yield from guide.repeats()
-        yield from guide.walks(steps)
+        yield from guide.walks(max(steps, _LAST_WALKS * answers))
 
     def shorten(self, hypothesis: Machine, code: str) -> str:
         """Leave a counterexample as it is. The learner finds its useful end with fewer steps."""

@@ -17,7 +17,7 @@ from dmmkit.errors import LearnerError, LimitError, UsageError
 from dmmkit.extraction.live import connect
 from dmmkit.extraction.live.frugal_oracle import FrugalOracle
 from dmmkit.extraction.live.journal import journal
-from dmmkit.extraction.live.observations import Observations
+from dmmkit.extraction.live.observations import Nondeterminism, Observations
 from dmmkit.extraction.propose.lsharp import Learner
 from dmmkit.extraction.propose.task import LearningTask, Stopped
 from dmmkit.extraction.queries import Queries
@@ -118,6 +118,8 @@ class Session:
         try:
             cap = 2 * specification.n_states + _FAULTY_EXTRA_STATES
             machine, why_stopped = self._learn(cap, specification)
+        except Nondeterminism:
+            raise
         except (LearnerError, LimitError) as error:  # The failure that was found still stands.
             why_stopped = str(error)
             self.observed.budget = Budget(0)

@@ -34,6 +34,8 @@ _STATES_PER_SYMBOL = 4
 A long chain of states then grows by a share of its length for each hypothesis, and not by one."""
 _RECHECK_WORK = 10
 """The work, in about nanoseconds, of running a hypothesis on one symbol of a known word."""
+_CELL_WORK, _READ_WORK = 10_000, 1000
+"""Estimates of the same for choosing and filling a cell, and for going over a filled one again."""
 
 
 def hypotheses(task: LearningTask) -> Iterator[Automaton]:
@@ -140,7 +142,9 @@ class Learner:
     def _identify(self, rows: list[int]) -> None:
         """Rule out candidates, until each row has at most one or can be asked no more."""
         left = {row: self._candidates(row) for row in rows}
+        self.queries.budget.spend(_READ_WORK * sum(len(self.table.cells[row]) for row in rows))
         while True:
+            self.queries.budget.spend(_CELL_WORK * len(left))
             if self.live and self.live.can_go_on:
                 left = {row: self._ask_adaptively(row, left[row]) for row in left}
             asked = {row: self._suffix(row, candidates) for row, candidates in left.items()}
