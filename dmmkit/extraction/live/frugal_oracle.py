@@ -38,7 +38,7 @@ _LEAST_STEPS = 1000
 _CHECKS_PER_WALK = 4
 """More checks save resets, but lengthen counterexamples and stay in the states easiest to reach."""
 _MOST_EXITS = 3
-"""The most changes of state between two checks."""
+"""The most changes of state between two checks. More reach further, but check less often."""
 _LOOP_SHARES = (0, 0.3, 0.6)
 """A walk takes one of these shares of each state's self-loops, which may be unseen changes of
 state. It never takes all, since one of them may undo another."""
@@ -130,6 +130,7 @@ class _Guide:
         self.exits = [[chr(a) for a, to in enumerate(row) if to != state] for state, row in rows]
         # Many transitions of a protocol lead to a few states, such as "closed", where a walk learns
         # little. So an exit is the less likely, the more exits share its target.
+        # The square root tempers this, so that common exits are still taken.
         entries = Counter(to for state, row in rows for to in row if to != state)
         self.exit_weights = [
             list(accumulate((entries[to] * row.count(to)) ** -0.5 for to in row if to != state))

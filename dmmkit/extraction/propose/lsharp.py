@@ -109,14 +109,17 @@ class Learner:
         self.prefixes += [self.prefixes[row] + symbol for symbol in self.symbols]
         self.parents += [row] * len(self.symbols)
         self.targets += [row] * len(self.symbols)
+        # A trace that filled the state's row has also passed through one of its transitions.
         for suffix, answer in self.table.cells[row].items():
             if self.live and len(suffix) > 1:
                 self.table.fill(first + ord(suffix[0]), suffix[1:], answer)
         # Any transition that is not apart from the new state may lead to it.
-        self.open |= (1 << len(self.prefixes)) - 1 & ~self.table.apart(row) & ~self.states
-        self.open |= (1 << len(self.prefixes)) - (1 << first)
+        all_rows, older_rows = (1 << len(self.prefixes)) - 1, (1 << first) - 1
+        self.open |= all_rows & ~self.states & ~self.table.apart(row)
+        self.open |= all_rows & ~older_rows
 
     def _point(self, row: int, target: int) -> None:
+        """Settle a transition on its target."""
         self.sources[self.targets[row]] &= ~(1 << row)
         self.sources[target] |= 1 << row
         self.targets[row] = target
