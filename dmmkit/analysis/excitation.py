@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from dmmkit import limits
 from dmmkit.analysis.naming import lettered_subsets
+from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import UsageError, unknown
 from dmmkit.formats.source import Unfit
@@ -26,6 +27,8 @@ from dmmkit.logic.signals import Signal, Signature
 from dmmkit.logic.state_codes import Encoding, StateCodes
 from dmmkit.logic.syntax.expression import Expression
 
+Rows = tuple[Bdd, str]
+"""Some rows of the table, with the bits that some signals have in them."""
 Column = tuple[Bdd, Bdd]
 """The rows in which a signal must be 0, and those in which it must be 1."""
 
@@ -65,6 +68,7 @@ def excitation(machine: Machine, kind: str, encoding: Encoding | None = None) ->
 
 
 def _of_circuit(circuit: Circuit, kind: str) -> Excitation:
+    """Make a flip-flop of each stored bit, by evaluating the gates on decision diagrams."""
     signature = Signature(reversed([*circuit.stored, *map(Signal, circuit.inputs)]))
     values = list(map(signature.variable, reversed(signature.signals)))
     width, constants = len(circuit.stored), map(bdd.constant, (False, True))
@@ -85,16 +89,19 @@ def _of_circuit(circuit: Circuit, kind: str) -> Excitation:
 
 
 def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitation:
+    """List a machine's states, give them codes, and tabulate its transitions."""
     machine = lettered_subsets(nfa)[0] if (nfa := given.as_nfa()) else given.listed()
     limits.LISTED_ROWS.check(machine.edges.size, "The excitation table would have {} rows")
     names = machine.names[: machine.counted_states]
-    keeps_codes = not (encoding or "".join(names).strip("01")) and len({*map(len, names)}) == 1
-    encoding = dict(zip(names, names, strict=True)) if keeps_codes else encoding or "binary"
-    codes = StateCodes(names, encoding)
+    names_are_bits = set("".join(names)) <= {"0", "1"} and len(set(map(len, names))) == 1
+    keeps_codes = names_are_bits and not encoding
+    if keeps_codes:
+        encoding = {name: name for name in names}
+    codes = StateCodes(names, encoding or "binary")
     registers, inputs, outputs = machine.headings
     if not keeps_codes or len(registers) != codes.width:
         registers = _numbered("Q", codes.width)
-    try:
+    try:  # Symbols and outputs get the bits that they have in Verilog.
         reads = Port.of_symbols("x", machine.symbols, Scope(), "")
     except Unfit as error:
         raise UsageError(f"A circuit {error}") from None
@@ -106,17 +113,7 @@ def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitati
     if machine.is_event_machine or (keeps_codes and outputs == (*shown_as_outputs(registers),)):
         outputs = ()  # It is a counter, whose outputs need no equations.
     limits.DEPTH.check(codes.width + n_inputs, "The excitation table would have {} inputs")
-    next_rows, output_rows = [], []
-    for state in range(len(names)):
-        for _, symbol, target, output in machine.all_moves(state):
-            rows = bdd.cube(codes[state] + reads.bits(symbol)[:n_inputs])
-            if isinstance(target, int) and target < len(names):
-                next_rows.append((rows, codes[target]))
-            if machine.outputs_on_transitions:
-                output_rows.append((rows, gives.bits(output)))
-        if outputs and not machine.outputs_on_transitions:
-            rows = bdd.cube(codes[state] + "-" * n_inputs)
-            output_rows.append((rows, gives.bits(machine.output(state))))
+    next_rows, output_rows = _rows(machine, codes, reads, gives, n_inputs)
     flip_flops = _flip_flops(kind, registers, [*inputs, *outputs])
     columns = dict(zip(outputs, _columns(output_rows, len(outputs)), strict=True))
     table = _table(flip_flops, inputs, _columns(next_rows, codes.width), columns)
@@ -138,11 +135,29 @@ def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitati
     return Excitation(flip_flops, table, codes[machine.start], listed, notes)
 
 
+def _rows(
+    machine: Automaton, codes: StateCodes, reads: Port, gives: Port, n_inputs: int
+) -> tuple[list[Rows], list[Rows]]:
+    """List the table's rows with the next state's code, and with the output's bits."""
+    next_rows, output_rows = [], []
+    for state in range(machine.counted_states):
+        for _, symbol, target, output in machine.all_moves(state):
+            rows = bdd.cube(codes[state] + reads.bits(symbol)[:n_inputs])
+            if isinstance(target, int) and target < machine.counted_states:
+                next_rows.append((rows, codes[target]))
+            if machine.outputs_on_transitions:
+                output_rows.append((rows, gives.bits(output)))
+        if not (machine.outputs_on_transitions or machine.is_event_machine):
+            rows = bdd.cube(codes[state] + "-" * n_inputs)
+            output_rows.append((rows, gives.bits(machine.output(state))))
+    return next_rows, output_rows
+
+
 def _numbered(letter: str, count: int) -> tuple[str, ...]:
     return (letter,) if count == 1 else tuple(f"{letter}{bit}" for bit in reversed(range(count)))
 
 
-def _columns(table: Sequence[tuple[Bdd, str]], width: int) -> list[Column]:
+def _columns(table: Sequence[Rows], width: int) -> list[Column]:
     """Turn sets of rows, each with its bits, into a column for each bit."""
 
     def where(place: int, bit: str) -> Bdd:

@@ -154,10 +154,9 @@ def _with_registers(circuit: "Circuit", input_lines: list[DelayLine]) -> Schemat
 
     equations = {name: gates(name) if pins else definitions[name] for name in (*pins, *others)}
     # The first equation feeds the last line, so that the wires back do not cross.
+    delayed = circuit.registers.keys() - flip_flops.keys()
     lines = input_lines + [
-        DelayLine(
-            name, -(name in circuit.registers and name not in flip_flops), circuit.depths[name]
-        )
+        DelayLine(name, -1 if name in delayed else 0, circuit.depths[name])
         for name in reversed([*flip_flops, *others])
     ]
     read = {signal for each in equations.values() for signal in each.signals}

@@ -14,7 +14,8 @@ from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
 
 _MOST_CYCLES = 200  # About two pages of strips.
 _MOST_SIGNALS = 64  # Likewise, of rows.
-_PAGE_WIDTH = 720
+_PAGE_WIDTH = 720  # Ten inches, which is a page on its side.
+_NARROWEST_CYCLE = 34  # Half of it, one pulse of the clock, is then about as wide as it is high.
 _HEIGHT = 18  # From a wave's 1 down to its 0.
 _PITCH = 30  # From one signal down to the next.
 _SLANT = 3  # The width of the point at each end of a band.
@@ -34,7 +35,8 @@ def timing(trace: WordTrace) -> Group:
         notes.append(f"These are the first {_MOST_CYCLES} of {len(trace.word):,} cycles.")
     if len(rows) < len(every_row):
         notes.append(f"These are the first {len(rows)} of {len(every_row):,} signals.")
-    cycle = max(34, 16 + max((text.width(cell, 12) for row in rows for cell in row[1:]), default=0))
+    widest = max((text.width(cell, 12) for row in rows for cell in row[1:]), default=0)
+    cycle = max(_NARROWEST_CYCLE, widest + 4 * _SLANT)
     n_cycles, step = max(map(len, rows)) - 1, max(1, int(_PAGE_WIDTH // cycle))
     strips = (
         _strip(rows, range(n_cycles)[first : first + step], cycle)

@@ -23,6 +23,7 @@ from dmmkit.logic.syntax.statements import bus_bits
 
 _NAME = r"[A-Za-z](?:_?[0-9]+)?"
 _BITS = re.compile("[01]+")
+# A heading is bits, as in `01` and `CD=01`, or a product of literals, as in `C'D`.
 _CODE = re.compile(r"(?:(.*\S) ?[ =] ?)??([01]+)(?:\.0+)?")
 _LITERAL = re.compile(rf" ?([~!¬]?)({_NAME})(['’′]?)")
 
@@ -37,8 +38,8 @@ class _Side(NamedTuple):
 def claim(document: Document) -> Claim | None:
     table = _table(document)
     cells = [cell for column in table.columns[1:] for cell in column.cells]
-    sides, values = _sides(table), [cell for cell in cells if cell]
-    if sides is None or 2 * sum(bit_of(cell) is None for cell in values) > len(values):
+    are_bits = [bit_of(cell) is not None for cell in cells if cell]
+    if (sides := _sides(table)) is None or are_bits.count(False) > are_bits.count(True):
         return None
     rows, columns = sides
     if not (rows.names and columns.names):
@@ -99,7 +100,7 @@ def _side(headings: list[str], title: str) -> _Side | None:
 
 def read(document: Document) -> Machine:
     table = _table(document)
-    rows, columns = _sides(table) or (_Side([], []),) * 2
+    rows, columns = _sides(table) or (_Side([], []), _Side([], []))
     inputs = [*rows.names, *columns.names]
     if not (rows.names and columns.names) or len(set(inputs)) < len(inputs):
         raise table.error(
@@ -112,7 +113,8 @@ def read(document: Document) -> Machine:
                 f"the map needs one {noun} for each value of {' '.join(names)}, but it has "
                 f"{shown(', '.join(codes))}."
             )
-    is_turned = "".join(columns.names + rows.names).upper() in ascii_uppercase  # As CD\AB is.
+    # Under the corner CD\AB, the columns' inputs are the higher bits of a minterm's number.
+    is_turned = "".join(columns.names + rows.names).upper() in ascii_uppercase
     places: dict[str, list[str]] = {"0": [], "1": [], "-": []}
     for (y, row), (x, column) in product(enumerate(rows.codes), enumerate(columns.codes, 1)):
         cell = table.columns[x].cells[y]

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from string import ascii_uppercase
 
 from dmmkit.automata.names import unused_name
@@ -142,12 +143,11 @@ def _flip_flops(source: FormulaText) -> list[FlipFlop]:
     used = {*source.outputs, *(name for name, _ in trial.places)}
     kinds = {each.kind for each in found if each.name in used}
     found = [each for each in found if each.kind in kinds]
-    driving = {pin for each in found for pin in each.pins}
-    for equation in (each for each in pins if each.name not in driving):
-        letter, suffix = equation.name[0], equation.name[1:]
-        for kind in (kind for kind in kinds if len(kind) > 1 and letter in kind):
-            other = kind.replace(letter, "") + suffix
-            if any(each.name in used - taken for each in named_by([equation.name, other])):
+    # Beside whole JK or SR flip-flops, one that has only half of its equations is a mistake.
+    for equation, kind in product(pins, kinds & {"JK", "SR"}):
+        other = kind.replace(equation.name[0], "") + equation.name[1:]
+        for halved in named_by([equation.name, other]):
+            if halved.kind == kind and other not in taken and halved.name in used - taken:
                 raise source.error(equation.head, f"{equation.name} needs an equation for {other}.")
     return found
 
