@@ -1,6 +1,6 @@
 """Classes, and fidelity on a user's strings
 
-`dmmkit.learn` with default settings on the primate splice junctions of Towell, Noordewier and
+`idnn` with default settings on the primate splice junctions of Towell, Noordewier and
 Shavlik (UCI): 3,190 DNA strings of length 60 in three classes, from
 `$DMMKIT_PEERS/splice-junction-gene-sequences`. Each seed trains on three quarters of the different
 strings, and is scored on the rest. The way in which `idnn` chooses a class's depth was settled on
@@ -27,6 +27,13 @@ def splice_junctions() -> dmmkit.Sample:
     return dmmkit.Sample.from_strings([row[2] for row in rows], [row[0] for row in rows])
 
 
+def split(sample: dmmkit.Sample, seed: int) -> tuple[dmmkit.Sample, dmmkit.Sample]:
+    """Hold out a quarter of the different strings, each with all of its repeats."""
+    _, which = np.unique(list(sample.strings), return_inverse=True)
+    held = np.random.default_rng(seed).permutation(which.max() + 1)[which] % 4 == 0
+    return sample.take(~held), sample.take(held)
+
+
 def logistic_regression(training: dmmkit.Sample, testing: dmmkit.Sample) -> float:
     from sklearn.linear_model import LogisticRegression
 
@@ -45,24 +52,26 @@ def rows() -> Iterator[Row]:
     if not SPLICE.exists():
         yield Row("Splice junctions", "not run: $DMMKIT_PEERS lacks them")
         return
-    sample, runs, seconds = splice_junctions(), [], []
-    dmmkit.learn("u0 ^ u1", "idnn")
+    sample, ours, theirs = splice_junctions(), [], []
     for seed in SEEDS:
-        began = time.process_time()
-        runs.append(dmmkit.learn(sample, "idnn", train_fraction=0.75, seed=seed))
-        seconds.append(time.process_time() - began)
-    ours = [run.test_accuracy for run in runs]
-    theirs = [logistic_regression(run.training, run.testing) for run in runs]
+        training, testing = split(sample, seed)
+        model = dmmkit.make_learner("idnn").fit(training, seed)
+        ours.append(np.mean(model.predict(testing.strings) == testing.labels))
+        theirs.append(logistic_regression(training, testing))
     yield Row(
-        f"Splice junctions by `idnn`, {len(runs)} seeds: accuracy on held-out strings",
+        f"Splice junctions by `idnn`, {len(ours)} seeds: accuracy on held-out strings",
         f"{spread(ours)}; logistic regression {spread(theirs)}",
         "93%",
         min(ours) >= 0.93,
     )
-    yield Row("The whole of `learn`, extraction included: median", duration(np.median(seconds)))
-    held_out = [run.extraction.held_out_agreement for run in runs]
+    began = time.process_time()
+    run = dmmkit.learn(sample, "idnn", train_fraction=0.75, seed=SEEDS[0])
     yield Row(
-        "The extracted machine against the network, which no small machine follows",
-        f"{spread(held_out)} on held-out training strings; "
-        f"{spread([run.fidelity for run in runs])} on the standard tests",
+        "The whole of `learn`, extraction included, on one seed",
+        duration(time.process_time() - began),
+    )
+    yield Row(
+        f"Its extracted machine, of {run.learned_states:,} states, against the network",
+        f"{run.held_out_agreement:.1%} on held-out training strings; "
+        f"{run.fidelity:.1%} on the standard tests",
     )
