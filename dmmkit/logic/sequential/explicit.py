@@ -29,11 +29,13 @@ from dmmkit.support.kernels import kernel
 # The first table has as many vectors as fit in this many cells. More cells take longer to minimize,
 # and leave fewer rounds to follow.
 _FIRST_CELLS = 2**19
-_FEWEST_VECTORS = 4
+_FEWEST_VECTORS = 4  # All zeros, all ones and two at random, however many states there are.
 _SAMPLE_GROWTH = 16  # Whether a bit is needed is asked of ever more states, so many times as many.
 
 
 class Explicit:
+    """The analysis of a circuit whose `search` has run to its end."""
+
     def __init__(self, circuit: Circuit, search: Search) -> None:
         self.circuit, self.search, self.size = circuit, search, len(search.states)
 
@@ -70,7 +72,9 @@ class Explicit:
             found, counts = np.unique(telling[telling >= 0], return_counts=True)
             if not len(found):
                 return classes, members, vectors
-            vectors = np.union1d(vectors, found[np.argsort(-counts)[: len(vectors)]])
+            # The vectors that tell the most states apart join the table, which at most doubles.
+            best_first = found[np.argsort(-counts)]
+            vectors = np.union1d(vectors, best_first[: len(vectors)])
 
     def minimal_size(self) -> int:
         return len(self._grouping[1])
@@ -81,6 +85,7 @@ class Explicit:
         return dict(zip(bits, self._grouping[0].tolist(), strict=True))
 
     def classes(self, states: Bits) -> list[int]:
+        """Return the class of each of some reachable states."""
         return [self._class_of[name] for name in state_names(states)]
 
     def minimal(self) -> Automaton:

@@ -11,6 +11,7 @@ The cost for each edge is one look-up in a hash table, and a 64th of a pass over
 """
 
 from collections.abc import Sequence
+from math import ceil
 from typing import TypeVar
 
 import numpy as np
@@ -27,7 +28,7 @@ Number = TypeVar("Number", bound=np.integer)
 Store = tuple[Words, Items, Items]
 """Distinct rows in the order in which they were found, and the two arrays of their hash table."""
 
-_CASES = 64
+_CASES = 64  # The bits of a word.
 MOST_INPUTS = 62
 """A vector must fit in one word."""
 _ALWAYS_LIVE = 2  # With so few inputs, trying every vector is cheaper than finding the live ones.
@@ -57,13 +58,15 @@ class Search:
         gates = [(kinds[gate], left, right) for gate, left, right in netlist.gates]
         self._gates = np.array(gates, np.uint32).reshape(-1, 3)
         sources, results = range(2, 2 + width + len(circuit.inputs)), netlist.results
+        # The nodes of the state, the inputs, the outputs and the next state.
         ends = sources[:width], sources[width:], results[:n_outputs], results[n_outputs:]
         self._ends = tuple(np.array(nodes[::-1], np.uint32) for nodes in ends)
         self._width, self._n_outputs = width, n_outputs
         room = min(circuit.n_states << len(circuit.inputs), _FIRST_ROOM) + _CASES
-        self._counts = np.array([1, 0, 0, 0, 0, 0])
-        self._states = _store(row_of(circuit.start)[None], room)
-        self._outputs = _store(row_of("0" * n_outputs)[None][:0], room)
+        self._counts = np.zeros(_VECTOR + 1, np.int64)
+        self._counts[_STATES] = 1
+        self._states = _store(np.array([row_of(circuit.start)]), room)
+        self._outputs = _store(np.empty((0, _n_words(n_outputs)), np.int64), room)
         self.live: Words = np.empty(room, np.int64)
         self.bounds: Words = np.zeros(room + 1, np.int64)
         self.targets: Items = np.empty(room, np.int32)
@@ -79,11 +82,15 @@ class Search:
         prepared = self._counts[_PREPARED]
         return bool(self.bounds[prepared] > prepared * _MANY_EDGES)
 
+    @property
+    def _output_rows(self) -> Words:
+        return self._outputs[0][: self._counts[_OUTPUTS]]
+
     def state_bits(self, states: Sequence[int]) -> list[str]:
         return [bits_of(self.states[state], self._width) for state in states]
 
     def output_bits(self) -> list[str]:
-        return [bits_of(row, self._n_outputs) for row in self._outputs[0][: self._counts[_OUTPUTS]]]
+        return [bits_of(row, self._n_outputs) for row in self._output_rows]
 
     def run(self, state_share: float = 1, edge_share: float = 1) -> None:
         """Search to the end, or raise `LimitError` at a share of the limits.
@@ -96,13 +103,14 @@ class Search:
             self.live, self.bounds, self.targets, self.codes, counts,
         ):  # fmt: skip
             n_states, n_edges = len(self.states), int(self.bounds[counts[_PREPARED]])
-            outputs = self._outputs[0][: counts[_OUTPUTS]]
+            outputs = self._output_rows
             n_words = max(self.states.size, outputs.size)
             if n_words * _WORD_COST > state_share * limits.TRANSITIONS.value:
                 raise limits.TRANSITIONS.error("The search from the start finds too many states")
             is_futile = edge_share < 1 and self.is_wide
             if is_futile or n_edges * edge_cost > edge_share * limits.TRANSITIONS.value:
                 raise limits.TRANSITIONS.error("The search from the start has too many transitions")
+            # Whichever arrays are full get twice the room.
             if n_states + _CASES > len(self.live):
                 self._states = _store(self.states, 2 * len(self.live))
                 self.live = _grown(self.live, 2 * len(self.live))
@@ -118,9 +126,9 @@ class Search:
         try:
             self.run(share, share)
         except LimitError:
-            if not self._outputs[0][: self._counts[_OUTPUTS]].any():
+            if not self._output_rows.any():
                 raise
-        is_one = np.asarray(self._outputs[0][: self._counts[_OUTPUTS]].any(axis=1))
+        is_one = np.asarray(self._output_rows.any(axis=1))
         if not is_one.any():
             return None
         edge = int(is_one[self.codes[: self._counts[_EDGES]]].argmax())
@@ -143,13 +151,19 @@ def subsets(mask: int) -> Words:
     return vectors
 
 
+def _n_words(n_bits: int) -> int:
+    return max(1, ceil(n_bits / _CASES))
+
+
 def row_of(bits: str) -> Words:
-    n_words = max(1, -(-len(bits) // _CASES))
-    return np.frombuffer(int("0" + bits, 2).to_bytes(8 * n_words, "little"), "<i8")
+    """Pack a string of 0s and 1s into a row."""
+    return np.frombuffer(int("0" + bits, 2).to_bytes(8 * _n_words(len(bits)), "little"), "<i8")
 
 
 def bits_of(row: Words, width: int) -> str:
-    return f"{int.from_bytes(row.astype('<i8').tobytes(), 'little'):0{width}b}"[:width]
+    """The inverse of `row_of`."""
+    number = int.from_bytes(row.astype("<i8").tobytes(), "little")
+    return f"{number:0{width}b}" if width else ""
 
 
 def _grown(array: NDArray[Number], room: int) -> NDArray[Number]:
@@ -160,6 +174,7 @@ def _grown(array: NDArray[Number], room: int) -> NDArray[Number]:
 
 
 def _store(rows: Words, room: int) -> Store:
+    """Make a store that holds these distinct rows, and has `room` for so many in all."""
     first, following = empty_table(room)
     _link_all(rows.copy(), first, following)
     return _grown(rows, room), first, following

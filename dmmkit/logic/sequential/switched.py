@@ -20,7 +20,7 @@ from dmmkit.logic.sequential.affine import Affine, Span, times
 from dmmkit.logic.sequential.census import Census
 from dmmkit.logic.signals import Signal
 
-_MOST_ENABLES = 6  # Each setting of them is analysed by itself.
+_MOST_ENABLES = 6  # Each setting is analysed by itself, so one more enable doubles the time.
 _CASES = 1024  # So many random cases all but surely try each setting several times.
 # The search gives up at so many subspaces for each stored bit. A circuit whose inputs fill its
 # registers needs one or two, and one that runs freely has a subspace for each state.
@@ -87,6 +87,7 @@ class Switched:
         self._start = maps[0].start | self._one
 
     def _next(self, affine: Affine, vector: int) -> int:
+        """Move a state or a difference by one step, with the inputs other than enables at 0."""
         is_state = vector >> self.size
         moved = affine.next(vector & (self._one - 1) | is_state * affine.constant)
         return moved | is_state << self.size
@@ -116,13 +117,16 @@ class Switched:
         return self.maps[0].observed_sums(self.maps)
 
     def _response(self, vector: int) -> int:
+        """Keep of a vector only what later outputs see, and whether it is a state."""
         return times(self._observers, vector) | vector & self._one
 
     def _count(self, spaces: Iterable[Span]) -> int:
         """Count the states in a union of subspaces, by inclusion and exclusion."""
-        kept, total = _largest(each for each in spaces if self.size + 1 in each.basis), 0
+        has_a_state = (each for each in spaces if self._one.bit_length() in each.basis)
+        kept, total = _largest(has_a_state), 0
         for place, space in enumerate(kept):
-            total += (1 << len(space.basis) - 1) - self._count(map(space.meet, kept[:place]))
+            n_states = 2 ** (len(space.basis) - 1)  # The other half of its vectors are differences.
+            total += n_states - self._count(map(space.meet, kept[:place]))
         return total
 
     def minimal_size(self) -> int:
@@ -148,7 +152,7 @@ class Switched:
     def _mergeable(self) -> tuple[tuple[str, str], ...]:
         """Find two states of one subspace whose difference has no response."""
         for space in self._reached:
-            responses, state = Span(self.size), space.basis[self.size + 1]
+            responses, state = Span(self.size), space.basis[self._one.bit_length()]
             for difference in self._differences([space]):
                 if silent := responses.add(self._response(difference), tag=difference):
                     return ((self.maps[0].name(state), self.maps[0].name(state ^ silent)),)
