@@ -29,6 +29,7 @@ the usual tests, and still cheap for a transformer."""
 _BATCH_SYMBOLS, _BATCH_PAIRS = 2**16, 2**22
 """Caps on a batch's strings × length, and on its strings × length², which attention stores."""
 _ABOUT_STRINGS = "alphabet", "classes", "mealy", "max_length", "skips_empty_string"
+"""What extraction reads from a model about the strings that it takes, and its answers."""
 _ABOUT_INSIDES = "start", "step", "output", "depth", "start_window", "window_bounds"
 """The members of `StatefulModel` and of `WindowedModel`."""
 
@@ -162,9 +163,9 @@ class Examined(NetworkBase):
             self._failure = str(error)
         insides = computed_model(self._network) if self._network else fallback
         for source, names in ((wrapped, _ABOUT_STRINGS), (insides, _ABOUT_INSIDES)):
-            vars(self).update(
-                {name: getattr(source, name) for name in names if hasattr(source, name)}
-            )
+            for name in names:
+                if hasattr(source, name):
+                    setattr(self, name, getattr(source, name))
 
     def raw_scores(self, strings: Strings) -> Floats:
         return self.wrapped.raw_scores(strings)

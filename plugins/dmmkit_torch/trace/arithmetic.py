@@ -12,7 +12,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from dmmkit_torch.trace.terms import Axes, Terms
+from dmmkit_torch.trace.graph import Graph
+from dmmkit_torch.trace.terms import Axes, Nodes, Terms
 
 _SOFTPLUS_THRESHOLD = 20
 """Above its threshold, PyTorch's softplus is the identity. From 20 on, that is within rounding."""
@@ -64,6 +65,7 @@ def _leaky_relu(x: Terms, slope: float = 0.01) -> Terms:
 def _gelu(x: Terms, approximate: str = "none") -> Terms:
     if approximate == "none":
         return x.apply("gelu")
+    # This formula and its constant are those of PyTorch's documentation.
     inner = (x + _power(x, 3) * 0.044715) * math.sqrt(2 / math.pi)
     return x * 0.5 * (inner.apply("tanh") + 1)
 
@@ -91,6 +93,12 @@ def _variance(x: Terms, dim: Axes = None, correction: int = 1, keepdim: bool = F
     return variance * (count / (count - correction))
 
 
+def _norm(x: Terms, order: float = 2, dim: Axes = None, keepdim: bool = False) -> Terms:
+    if order != 2:
+        raise NotImplementedError
+    return _sum(x.apply("square"), dim, keepdim).apply("sqrt")
+
+
 def _largest(x: Terms, dim: Axes = None, keepdim: bool = False) -> Terms:
     """The maximum is taken from left to right, which makes a running maximum of one over time."""
     return x.along(dim, keepdim, lambda row: reduce(x.graph.maximum, row))
@@ -99,6 +107,12 @@ def _largest(x: Terms, dim: Axes = None, keepdim: bool = False) -> Terms:
 def _max_pool(x: Terms, size: Sequence[int], stride: object = (), *settings: object) -> Terms:
     """Only pooling over the whole of an axis is known."""
     if list(size) != list(x.nodes.shape[-2:]) or settings:
+        raise NotImplementedError
+    return _largest(x, (-2, -1), True)
+
+
+def _adaptive_max_pool(x: Terms, size: Sequence[int]) -> Terms:
+    if list(size) != [1, 1]:
         raise NotImplementedError
     return _largest(x, (-2, -1), True)
 
@@ -139,23 +153,31 @@ def _softmax(operator: str) -> Callable[[Terms, int, bool], Terms]:
 
 def _product(left: Terms, right: Terms) -> Terms:
     """A product of vectors, of matrices or of batches of them."""
-    factors = sorted([right, left], key=lambda each: each.weight_rank())
-    weights = None if factors[0].weight_rank()[0] else factors[0]
-    rows: np.ndarray
-    columns: np.ndarray
-    rows, columns = (each.weights() if each is weights else each.nodes for each in (left, right))
-    rows, columns = np.atleast_2d(rows), columns[None] if columns.ndim == 1 else columns.mT
-    if weights is None:
-        products = left.like(rows[..., None, :]) * left.like(columns[..., None, :, :])
-        return _sum(products, -1)
-    data, matrices = (columns, rows) if weights is left else (rows, columns)
-    found = [
-        left.graph.affines(row.tolist(), matrices[batch])
-        for batch in np.ndindex(data.shape[:-2])
-        for row in data[batch]
+
+    def as_rows(array: np.ndarray) -> np.ndarray:
+        """The columns of the right factor, as rows."""
+        return array[None] if array.ndim == 1 else array.mT
+
+    if left.varies and right.varies:
+        rows, columns = np.atleast_2d(left.nodes), as_rows(right.nodes)
+        return _sum(left.like(rows[..., None, :]) * left.like(columns[..., None, :, :]), -1)
+    # If neither varies, as when a step reads the first state, the larger one holds the weights.
+    if right.varies or (not left.varies and left.size > right.size):
+        sums = _weighted_sums(left.graph, as_rows(right.nodes), np.atleast_2d(left.weights()))
+        return left.like(sums.mT)
+    return left.like(
+        _weighted_sums(left.graph, np.atleast_2d(left.nodes), as_rows(right.weights()))
+    )
+
+
+def _weighted_sums(graph: Graph, nodes: Nodes, weights: np.ndarray) -> Nodes:
+    """Each row of nodes times each row of weights. Any earlier axes are those of a batch."""
+    sums = [
+        graph.affines(row.tolist(), weights[batch])
+        for batch in np.ndindex(nodes.shape[:-2])
+        for row in nodes[batch]
     ]
-    nodes = np.reshape(found, (*data.shape[:-1], -1))
-    return left.like(nodes.mT if weights is left else nodes)
+    return np.reshape(sums, (*nodes.shape[:-1], -1))
 
 
 def _biased_product(bias: Terms, left: Terms, right: Terms) -> Terms:
@@ -219,14 +241,12 @@ RULES: dict[str, Callable[..., Terms]] = {
     "mean": _mean,
     "var": _variance,
     "std": lambda *args, **options: _variance(*args, **options).apply("sqrt"),
-    "linalg_vector_norm": lambda x, order=2, *args: _power(
-        _sum(x.apply({2: "square"}[order]), *args), 0.5
-    ),
+    "linalg_vector_norm": _norm,
     "max": _largest,
     "amax": _largest,
     "cummax": lambda x, dim: x.map_rows(dim, lambda row: list(accumulate(row, x.graph.maximum))),
     "max_pool2d_with_indices": _max_pool,
-    "adaptive_max_pool2d": lambda x, size: _largest(x, {(1, 1): (-2, -1)}[tuple(size)], True),
+    "adaptive_max_pool2d": _adaptive_max_pool,
     "native_layer_norm": _layer_norm,
     "native_batch_norm": _batch_norm,
     "_softmax": _softmax("softmax"),

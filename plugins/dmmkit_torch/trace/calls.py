@@ -30,7 +30,8 @@ _READ_ONLY_A_SHAPE = {
     "new_empty", "zero",
 }  # fmt: skip
 _MOST_CONSTANTS = 2**12
-"""Arithmetic on more constants than this is taken to make weights, and only its result is kept."""
+"""Arithmetic on more constants than this is taken to make weights, and only its result is kept.
+A first state or a begin token seldom has so many, and a larger bound would slow every trace."""
 
 
 def operator_name(operator: Any) -> str:

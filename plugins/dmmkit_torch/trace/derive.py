@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dmmkit import Computation, LearnerError, NetworkBase, StatefulModel, Strings, computed_model
+from dmmkit import Computation, LearnerError, NetworkBase, Strings, computed_model
+from dmmkit_torch.agreement import TESTED_LENGTHS, check_scores
 from dmmkit_torch.layers import unsquashed
 from dmmkit_torch.trace.graph import Graph
 from dmmkit_torch.trace.programs import recurrent_programs
@@ -22,24 +23,11 @@ ASSUMPTION = (
     "and in every call."
 )
 _FAR = 10_000
-"""One more length on which a recurrence is tested, for a limit that no comparison gave away."""
+"""One more length on which a recurrence is tested, for a limit that no comparison gave away. A
+longer one would catch more, at the price of a step in Python for each further symbol."""
 _TRACED = 7
 """The longest string that is traced, if there are no convolutions. It leaves room on each side of
 the cut for a module that looks two symbols back by slicing."""
-TESTED_LENGTHS = (1, 2, 3, 9, 70, 1100)
-"""The last is past the usual limits of 256, 512 and 1,024 symbols."""
-TESTED_STRINGS = 4
-"""The strings of each length. Differences of structure show on almost any string."""
-ROUNDINGS = 8
-"""To see how much rounding matters, a network's values are disturbed by about so many roundings."""
-SLACK = 100
-"""Scores may differ by this many times what that disturbance does, and a rounding besides."""
-_SQUASHES: dict[str, Callable[[Tensor], Tensor]] = {
-    "sigmoid": torch.sigmoid,
-    "log_sigmoid": torch.nn.functional.logsigmoid,
-    "softmax": lambda scores: scores.softmax(1),
-    "log_softmax": lambda scores: scores.log_softmax(1),
-}
 
 
 class Traceable(NamedTuple):
@@ -68,7 +56,9 @@ def derive(source: Traceable, tested: Computation | None = None) -> Computation:
     try:
         network, ending = _traced(source)
         if network != tested:
-            _test(source, network, ending)
+            lengths = [*TESTED_LENGTHS, _FAR] if source.is_whole else TESTED_LENGTHS
+            readable = sorted({min(each, source.longest or each) for each in lengths})
+            check_scores(source.model, network, ending, source.threshold, readable)
     except LearnerError as error:
         raise LearnerError(f"dmmkit cannot follow the network, since {error}") from error
     except Exception as error:  # The user's code may meet something that it does not expect.
@@ -93,7 +83,7 @@ def _traced(source: Traceable) -> tuple[Computation, str]:
             if results.setdefault(prefix, row) != row:
                 raise LearnerError("its result at one position depends on later ones.")
 
-    trace(1)
+    trace(1)  # This shows how far back any convolutions reach, which each side of the cut needs.
     longest = source.longest or math.inf
     last = int(min(_TRACED + 2 * recorders[1].reach, longest))
     for length in range(last, 1, -1):
@@ -104,10 +94,10 @@ def _traced(source: Traceable) -> tuple[Computation, str]:
     if place := recorders[last - 1].watch.turning_place(recorders[last].watch, longest - last):
         raise LearnerError(f"{place} depends on the length of the string, or on a position in it.")
 
-    scores = {
-        length: _as_scores(graph, row, source.threshold)[0] for length, row in results.items()
-    }
-    ending = _as_scores(graph, results[last], source.threshold)[1]
+    scores = {}
+    for length, row in results.items():
+        scores[length], _ = _as_scores(graph, row, source.threshold)
+    _, ending = _as_scores(graph, results[last], source.threshold)
     empty = model.raw_scores(Strings.of([""], model.alphabet))[0].tolist()
     recurrence = find_recurrence(graph, scores, list(map(graph.constant, empty)))
     is_double = all(each.double for each in recorders.values())
@@ -140,38 +130,6 @@ def _as_scores(
         if nodes != graph.softmax(last, inputs):
             last = ""
     is_left_off, threshold, error = unsquashed(last if len(inputs) == len(nodes) else "", threshold)
-    scores = [
-        graph.add("score", n, data=(threshold, error)) for n in (inputs if is_left_off else nodes)
-    ]
-    return scores, last if is_left_off else ""
-
-
-def _test(source: Traceable, network: Computation, ending: str) -> None:
-    """Refuse a network whose scores differ from the model's by more than rounding explains."""
-    derived, rng = computed_model(network), np.random.default_rng(0)
-    rounding = np.finfo(np.float64 if network.double else np.float32).eps
-    offset = unsquashed(ending, source.threshold)[1] or 0
-
-    def as_the_model(scores: np.ndarray) -> np.ndarray:
-        squashed = _SQUASHES.get(ending, torch.clone)(torch.tensor(scores + offset))
-        return squashed.numpy() - (source.threshold or 0)
-
-    lengths = [*TESTED_LENGTHS, _FAR] if source.is_whole else TESTED_LENGTHS
-    for length in sorted({min(each, source.longest or each) for each in lengths}):
-        symbols = rng.integers(len(network.alphabet), size=(TESTED_STRINGS, length))
-        strings = Strings.from_rows(symbols, network.alphabet)
-        wanted, given = source.model.raw_scores(strings), as_the_model(derived.raw_scores(strings))
-        sizes = np.abs(wanted[np.isfinite(wanted)])
-        allowed = SLACK * rounding * (1 + sizes.max(initial=0))
-        if isinstance(derived, StatefulModel) and not np.allclose(given, wanted, 0, allowed):
-            # A chaotic network magnifies rounding, and then no difference proves anything.
-            states = np.tile(derived.start(), (len(symbols), 1))
-            for column in symbols.T:
-                noise = ROUNDINGS * rounding * rng.standard_normal(states.shape)
-                states = derived.step(states, column) * (1 + noise)
-            disturbed = as_the_model(derived.state_scores(states))
-            allowed += SLACK * np.nan_to_num(np.abs(disturbed - given), nan=np.inf).max()
-        if not np.allclose(given, wanted, 0, allowed, equal_nan=True):
-            raise LearnerError(
-                f"on strings of length {length:,} its scores are not those that its trace implies."
-            )
+    if not is_left_off:
+        inputs, last = list(nodes), ""
+    return [graph.add("score", each, data=(threshold, error)) for each in inputs], last

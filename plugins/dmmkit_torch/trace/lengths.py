@@ -10,35 +10,58 @@ alone. Arithmetic that this cannot see is left to the tests on long strings.
 """
 
 import sys
+import sysconfig
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
-_LIBRARIES = {"torch", "numpy", "einops", "dmmkit", "dmmkit_torch", *sys.stdlib_module_names}
+_LIBRARIES = {"torch", "numpy", "einops", "dmmkit", "dmmkit_torch"}
+_STANDARD_FILES = sysconfig.get_path("stdlib"), "<frozen"
+"""How the standard library's file names begin. A user's module may have one of its names."""
 _watch: ContextVar["Watch | None"] = ContextVar("watch", default=None)
 
 
 def _is_users(frame: FrameType) -> bool:
-    return frame.f_globals.get("__name__", "").partition(".")[0] not in _LIBRARIES
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    if package in sys.stdlib_module_names:
+        return not frame.f_code.co_filename.startswith(_STANDARD_FILES)
+    return package not in _LIBRARIES
+
+
+class _Place(NamedTuple):
+    """An instruction in the user's code."""
+
+    description: str
+    offset: int
+
+
+class _Comparison(NamedTuple):
+    """The comparisons at one place whose left side is the larger (sign 1) or the smaller (-1)."""
+
+    place: _Place
+    reads_table: bool
+    sign: int
+    operand: tuple[str, float] | None
+    """If given, only those with this number on this side."""
 
 
 class Watch:
     """What one run did with whole numbers, at each place in the user's code."""
 
     def __init__(self) -> None:
-        self.gaps: dict[tuple[Hashable, ...], float] = {}
-        """The least gap between the sides of a comparison, by place, kind, sign and operand."""
-        self.operands: dict[Hashable, set[float]] = defaultdict(set)
+        self.gaps: dict[_Comparison, float] = {}
+        """The least gap between the two sides of each kind of comparison."""
+        self.operands: dict[_Place, set[float]] = defaultdict(set)
         """The numbers that went into operations such as %, after which a gap would tell nothing."""
 
-    def _place(self) -> tuple[str, int]:
+    def _place(self) -> _Place:
         frame = sys._getframe()
         while frame.f_back and not _is_users(frame):
             frame = frame.f_back
-        return f"line {frame.f_lineno} of {frame.f_code.co_qualname}", frame.f_lasti
+        return _Place(f"line {frame.f_lineno} of {frame.f_code.co_qualname}", frame.f_lasti)
 
     def compared(self, left: float, right: float, reads_table: bool = False) -> None:
         """Record a comparison, or with `reads_table`, an index into constants and their number."""
@@ -47,10 +70,11 @@ class Watch:
         for operand in (None, ("left", float(left)), ("right", float(right))):
             for sign in (1, -1):
                 if sign * gap >= 0:
-                    key = place, reads_table, sign, operand
+                    key = _Comparison(place, reads_table, sign, operand)
                     self.gaps[key] = min(abs(gap), self.gaps.get(key, abs(gap)))
 
     def scrambled(self, number: float) -> None:
+        """Record a number that must not change with the length, since it cannot be followed."""
         self.operands[self._place()].add(float(number))
 
     def turning_place(self, longer: "Watch", room: float) -> str | None:
@@ -60,13 +84,12 @@ class Watch:
         """
         for place, numbers in longer.operands.items():
             if numbers != self.operands[place]:
-                return place[0]  # type: ignore[index]
-        for key, gap in longer.gaps.items():
-            place, reads_table, *_ = key
-            if (closing := self.gaps.get(key, 0) - gap) > 0 and (
-                reads_table or gap < room * closing
-            ):
-                return place[0]  # type: ignore[index]
+                return place.description
+        for comparison, gap in longer.gaps.items():
+            closing = self.gaps.get(comparison, 0) - gap
+            # A table's later rows may hold anything, even if its end is where the input must end.
+            if closing > 0 and (comparison.reads_table or gap < room * closing):
+                return comparison.place.description
         return None
 
     @contextmanager
@@ -105,6 +128,8 @@ class Watched(int):
 
 
 def _method(name: str, kind: str) -> Callable[..., object]:
+    """The method of int with this name, made to report its operands."""
+
     def method(self: Watched, *others: Any) -> object:
         result, watch = getattr(int, name)(self, *others), _watch.get()
         other = others[0] if others else 0
@@ -118,6 +143,7 @@ def _method(name: str, kind: str) -> Callable[..., object]:
     return method
 
 
+# After a steady operation, the gap to a bound still closes steadily as the length grows.
 _METHODS = {
     "comparison": "lt le gt ge eq ne bool",
     "steady": "add radd sub rsub mul rmul neg",

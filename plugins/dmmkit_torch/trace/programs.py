@@ -18,6 +18,7 @@ from dmmkit_torch.trace.graph import Graph, Weights
 from dmmkit_torch.trace.recurrence import Recurrence
 
 TABLES = ("constant", "lookup")
+"""The operators whose nodes are columns of a `lookup` operation."""
 
 
 def _joined(graph: Graph, operator: str, *sources: int, data: Any) -> int:

@@ -31,7 +31,7 @@ class Operand(Terms):
     """A tensor as an operator is given it. Its constants become nodes only if a rule needs that."""
 
     def __init__(self, graph: Graph, tensor: Tensor, shadow: Nodes | None) -> None:
-        self.graph, self.tensor = graph, tensor
+        self.graph, self.tensor, self.size = graph, tensor, tensor.numel()
         self.precision = np.float64 if tensor.dtype == torch.float64 else np.float32
         self.shadow = shadow.copy() if shadow is not None and shadow.any() else None
         self.varies = shadow is not None and not graph.varying.isdisjoint(shadow.ravel().tolist())
@@ -51,9 +51,6 @@ class Operand(Terms):
         if self.varies:
             raise NotImplementedError
         return self._values()
-
-    def weight_rank(self) -> tuple[bool, int]:
-        return self.varies, -self.tensor.numel()
 
     def tables(self, n_symbols: int) -> Tensor:
         """For each symbol, the tensor as it would be if the string held no other."""

@@ -15,6 +15,11 @@ Axes = int | Sequence[int] | None
 class Terms:
     """An array of nodes, with arithmetic. A plain number beside it is rounded to `precision`."""
 
+    varies: bool
+    """For an operator's own argument, whether it depends on the symbols."""
+    size: int
+    """For an operator's own argument, its number of elements."""
+
     def __init__(self, graph: Graph, nodes: Nodes, precision: type[np.floating]) -> None:
         self.graph, self.nodes, self.precision = graph, nodes, precision
 
@@ -49,10 +54,6 @@ class Terms:
 
     def weights(self) -> NDArray[np.float64]:
         """The values of a tensor that does not depend on the string."""
-        raise NotImplementedError
-
-    def weight_rank(self) -> tuple[bool, int]:
-        """Of two factors, the lesser is taken as the weights. The first item says if it varies."""
         raise NotImplementedError
 
     def __add__(self, other: "Terms | float") -> "Terms":
