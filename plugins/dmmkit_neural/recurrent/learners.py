@@ -117,7 +117,7 @@ class RNN(_RecurrentLearner):
         The first weights are uniform between minus this and plus this.
     gradient : {"bptt", "rtrl"}, default "bptt"
         Backpropagation through time, or real-time recurrent learning, which gives the same
-        gradient at about `hidden`² times the cost.
+        gradient. Its cost is greater by a factor of about the square of `hidden`.
     working_sets : bool, optional
         Whether to train on strings of growing length.
     attempts : int, optional
