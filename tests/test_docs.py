@@ -3,6 +3,7 @@
 import doctest
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,10 @@ def run_console(cli, block):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, cli):
     namespace = {"__name__": "__main__"}
+    if page.name == "README.md":  # It leaves the text of this design to the guide.
+        if not hdl_tools.located("Yosys"):
+            pytest.skip("needs Yosys")
+        shutil.copy(ROOT / "tests/formats/hdl/designs/handshake.v", ".")
     for language, block in BLOCK.findall(page.read_text("utf-8")):
         if language == "console":
             run_console(cli, block)

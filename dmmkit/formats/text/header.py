@@ -98,7 +98,9 @@ def _continues(grid: Grid, upper: Cells, index: int) -> bool:
     if lower[0].lower() == "state" and upper[0].lower() in ("present", "current"):
         return True
     if spans or (is_short and groups):
-        heads_states = "state" in roles(lower[0]) and "state" not in roles(upper[0])
+        # A state may be called `state`, and then transitions lead to it.
+        is_name = any(lower[0] in column[index + 1 : HEAD_ROWS] for column in grid.columns)
+        heads_states = "state" in roles(lower[0]) - roles(upper[0]) and not is_name
         # In a workbook, a heading that spans no columns is merged downwards, and so is repeated.
         pairs = zip(upper, lower, strict=False)
         is_merged = lower[0] in groups and all(a == b or upper.count(a) > 1 for a, b in pairs)
