@@ -137,7 +137,7 @@ def title(cell: Cell, layers: Sequence[Gates]) -> str:
     if len(units) > 1 and len(set(units)) == 1:
         size = f"{len(units)} × {units[0]}"
     name = {"GRU": "a GRU", "LSTM": "an LSTM", "RNN_TANH": "a tanh RNN"}.get(cell, "a ReLU RNN")
-    return f"{name} of {size} units"
+    return f"{name} of 1 unit" if size == 1 else f"{name} of {size} units"
 
 
 def unsquashed(last: str, threshold: float | None) -> tuple[bool, float | None, float]:
