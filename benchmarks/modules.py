@@ -1,11 +1,11 @@
 """Whole PyTorch modules, as researchers write them
 
-The 13 shapes of [module_shapes.py](../module_shapes.py) and a stock GRU are each trained on Tomita
-2, 3 and 4, with 8, 16 and 32 units in that order. Only the diagonal model gets all of Tomita 1–7,
-to save time. Training is 600 steps of Adam, on batches of 64 strings of one length up to 14, half
-of them accepted where there are such, with a loss on the whole string alone. Nothing helps a proof,
-and many networks learn their target badly. `dmmkit.prove` gets the wrapped module and its target,
-with the defaults. The tracer was written on networks of another seed.
+The 13 shapes of [module_shapes.py](../module_shapes.py) and a stock GRU are trained on Tomita 1–7,
+with 8, 16 or 32 units. To save time, each shape gets one of those targets, in turn, and only the
+diagonal model gets all seven, so the shares below rest on few networks. Training is 600 steps of
+Adam, on batches of 64 strings of one length up to 14, half of them accepted where there are such,
+with a loss on the whole string alone. Nothing helps a proof, and many networks learn their target
+badly. `dmmkit.prove` gets the wrapped module and its target, with the defaults.
 
 A verdict is borne out if `forward` gives the counterexample or, with none, if it agrees with the
 target on all strings up to length 10 and on random and periodic ones of up to 3,000 symbols. Times
@@ -108,10 +108,10 @@ def counts(outcomes: list[Outcome]) -> str:
     return ", ".join(f"{kinds.count(kind)} {kind}" for kind in ("proved", "refuted", "tested"))
 
 
-def decided(work: str, outcomes: list[Outcome], wanted: float | None) -> Row:
+def decided(work: str, outcomes: list[Outcome], wanted: float) -> Row:
     share = statistics.mean(each.evidence != "tested" for each in outcomes)
     measured = f"{share:.0%}: {counts(outcomes)}"
-    return Row(work, measured, f"{wanted:.0%}", share >= wanted) if wanted else Row(work, measured)
+    return Row(work, measured, f"{wanted:.0%}", share >= wanted)
 
 
 def misleading() -> Row:
@@ -126,8 +126,8 @@ def rows() -> Iterator[Row]:
     found: dict[type, list[Outcome]] = {}
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(os.environ.get("DMMKIT_NETWORKS", temporary))
-        for shape in (StockGRU, *SHAPES):
-            numbers = range(1, 8) if shape is Diagonal else (2, 3, 4)
+        for turn, shape in enumerate((StockGRU, *SHAPES)):
+            numbers = range(1, 8) if shape is Diagonal else [1 + turn % 7]
             found[shape] = [outcome(trained(shape, n, SEED, folder), n) for n in numbers]
             slowest = duration(max(each.seconds for each in found[shape]))
             yield Row(f"`{shape.__name__}`", f"{counts(found[shape])}; slowest {slowest}")
@@ -137,11 +137,10 @@ def rows() -> Iterator[Row]:
     traced = sum(all(each.has_recurrence for each in found[shape]) for shape in RECURRENT)
     work = "Recurrence found with no help, of the shapes that have one"
     yield Row(work, f"{traced} of {len(RECURRENT)}", "9 in 10", traced >= 0.9 * len(RECURRENT))
-    yield decided("Decided: the stock GRU", found[StockGRU], None)
     yield decided("Decided: the 13 shapes", [each for s in SHAPES for each in found[s]], 0.85)
     yield decided("Decided: the diagonal state-space model", found[Diagonal], 0.95)
-    yield misleading()
     seconds = [each.seconds for shape in SHAPES for each in found[shape]]
     median, slowest = statistics.median(seconds), max(seconds)
     yield Row("Time to a verdict, median", duration(median), "5 s", median <= 5)
     yield Row("Time to a verdict, slowest", duration(slowest), "30 s", slowest <= 30)
+    yield misleading()

@@ -36,7 +36,7 @@ _GENERATOR_WORK = 0.75
 _PRODUCTS_PER_WORK = 40
 """Multiplications within a matrix product are so fast that this many count as 1."""
 _OVERHEAD_OPERATIONS = 3
-"""Preparing a step and reading its outputs cost about as much as so many operations."""
+"""Preparing a step and reading a linear output cost about as much as so many operations."""
 _CACHED_STEPS = 24
 """After about so many steps, the generators have outgrown the cache, and cost twice as much."""
 
@@ -101,7 +101,8 @@ class DescribedStepper:
         self._products = sum(each.shape[-2] * each.shape[-1] for each in weights)
 
     def work(self, sets: Zonotopes) -> float:
-        operations = len(self.program.operations) + _OVERHEAD_OPERATIONS
+        further_outputs = len(self.network.output.operations[1:])
+        operations = len(self.program.operations) + further_outputs + _OVERHEAD_OPERATIONS
         generators = 0 if sets.generators is None else sets.generators.shape[1]
         generators += generators**2 // (_CACHED_STEPS * self.units)
         per_row = operations * self._width * (_UNIT_WORK + _GENERATOR_WORK * generators)
