@@ -6,8 +6,10 @@ identifier in the design, and a parameter's value is rewritten as a number.
 """
 
 import json
+import os
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +33,8 @@ _READ_SLANG = (
 _PROMISES = re.compile(
     r"\b(?:(full|parallel)_case|(?:unique0?|priority)(?=\s+(?:case[xz]?|if)\b))\b"
 )
+# A file's name after `include, or in a macro that may stand there.
+_INCLUDE = re.compile(r'(`include\s*|`define\s+\w+\s+(?="[^"\n]+\.s?vh?"))"([^"\n]+)"')
 _MARK_REGISTERS = f"setattr -set {REGISTER} 1 c:* %co:+[Q] w:* %i"
 # Only logic is simplified, so that the registers stay as their author wrote them.
 _TO_GATES = (
@@ -78,15 +82,8 @@ def verilog(source: Source) -> Elaborated:
     folders = [*(each.path.parent for each in sources), *map(Path, options.includes)]
     if missing := [folder for folder in folders if not folder.is_dir()]:
         raise FileError(f"There is no folder {missing[0]} to include files from.")
-    given: dict[str, bytes | Path] = {f"folder{n}": path for n, path in enumerate(folders)}
-    paths, names = {}, []
-    for n, each in enumerate(sources):
-        # The directive makes Yosys look beside the real file for what $readmemh loads.
-        names.append(name := f"{n}.sv" if each.path.suffix.lower() == ".sv" else f"{n}.v")
-        given[name] = f'`line 1 "folder{n}/{name}" 0\n{_PROMISES.sub(_plain, each.text)}\n'.encode()
-        paths[f"folder{n}/{name}"] = str(each.path)
-    paths |= {f"folder{n}/": str(folder / "_")[:-1] for n, folder in enumerate(folders)}
-    text = source_text.without_comments("\n".join(_with_includes(sources, folders)))
+    given, paths, text = _copies(sources, folders)
+    names = list(given)[: len(sources)]
     top, values = _top(source, text), _parameters(options.parameters)
     known = source_text.parameters(text, top)
     for name in options.parameters.keys() - known:
@@ -161,13 +158,36 @@ def _module(data: bytes, top: str) -> Json:
     return modules.get(top) or next(m for m in modules.values() if "top" in m["attributes"])
 
 
-def _with_includes(sources: list[Source], folders: list[Path]) -> list[str]:
-    """The text of each source, and of each file that it includes."""
-    texts = [each.text for each in sources]
-    for name in dict.fromkeys(re.findall(r'`include\s*"([^"\n]+)"', "\n".join(texts))):
-        found = [folder / name for folder in folders if (folder / name).is_file()]
-        texts += [files.read_bytes(path).decode(errors="replace") for path in found[:1]]
-    return texts
+def _copies(
+    sources: list[Source], folders: list[Path]
+) -> tuple[dict[str, bytes | Path], dict[str, str], str]:
+    """Copy the sources, and then all that they include, without their promises to a synthesizer.
+
+    Return Yosys's files, the user's names for them, and their text without comments.
+    """
+    found, texts = [each.path for each in sources], [each.text for each in sources]
+    given: dict[str, bytes | Path] = {}
+    links = {f"folder{n}": folder for n, folder in enumerate(folders)}
+    paths = {}
+
+    def name_of(n: int) -> str:
+        return f"{n}.sv" if found[n].suffix.lower() == ".sv" else f"{n}.v"
+
+    def redirected(beside: Path, include: re.Match[str]) -> str:
+        for path in filter(os.path.isfile, (each / include[2] for each in (beside, *folders))):
+            if not any(map(path.samefile, found)):
+                found.append(path)
+                texts.append(files.read_bytes(path).decode("utf-8-sig", errors="replace"))
+            return f'{include[1]}"{name_of(list(map(path.samefile, found)).index(True))}"'
+        return include[0]
+
+    for n, path in enumerate(found):  # The list grows as included files are found.
+        text = _INCLUDE.sub(partial(redirected, path.parent), _PROMISES.sub(_plain, texts[n]))
+        # The directive makes Yosys look beside the real file for what $readmemh loads.
+        given[name_of(n)] = f'`line 1 "beside{n}/{name_of(n)}" 0\n{text}\n'.encode()
+        links[f"beside{n}"], paths[f"beside{n}/{name_of(n)}"] = path.parent, str(path)
+    paths |= {f"{link}/": str(folder / "_")[:-1] for link, folder in links.items()}
+    return given | links, paths, source_text.without_comments("\n".join(texts))
 
 
 def _top(source: Source, text: str) -> str:
@@ -202,7 +222,7 @@ def _parameters(given: Mapping[str, str]) -> list[tuple[str, str]]:
 
 
 def located(text: str, paths: Mapping[str, str]) -> str:
-    """Rewrite Yosys's `folder0/0.v:12` as the user's file and line."""
+    """Rewrite Yosys's `beside0/0.v:12` as the user's file and line."""
     if paths:
         text = re.sub("|".join(map(re.escape, paths)), lambda found: paths[found[0]], text)
     return re.sub(
