@@ -99,9 +99,9 @@ def learn(
     # One learner, or none, gives one result. Only a list gives a table.
     learners = names if len(names) > 1 else next(iter(names), None)
 
+    design = {key: value for key, value in reading.items() if key in DesignReading.__annotations__}
+
     def call() -> Result:
-        for option in reading.keys() & DesignReading.__annotations__.keys():
-            raise UsageError(f"learn takes no --{option}. `convert` the design to .json with it.")
         return dmmkit.learn(
             target,
             learners,
@@ -126,6 +126,7 @@ def learn(
             alphabet=reading.get("alphabet"),
             fill=reading.get("fill"),
             start=reading.get("start"),
+            design=cast("DesignReading", design),
             window={"depth": depth},
             settings={"recipe": recipe, "prior": prior} | dict(map(_assignment, settings or ())),
         )

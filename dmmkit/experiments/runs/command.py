@@ -11,6 +11,7 @@ from numbers import Number
 from typing import TYPE_CHECKING
 
 from dmmkit.automata.machine import Machine
+from dmmkit.formats.design_options import DesignReading, texts
 
 if TYPE_CHECKING:
     from dmmkit.experiments.runs.spec import RunSpec
@@ -36,7 +37,9 @@ def _options(spec: "RunSpec") -> Iterator[tuple[str, ...]]:
     method = None if spec.method == "auto" else spec.method
     options = {"seed": spec.seed, **vars(spec.selection), "method": method}
     for key, value in (options | spec.source.reading).items():
-        if value is not None:
+        if key in DesignReading.__annotations__:
+            yield from ((f"--{key}", _text(spec.shared(each))) for each in texts(value))
+        elif value is not None:
             yield f"--{_OPTION_NAMES.get(key, key).replace('_', '-')}", _text(value)
     if spec.refine:
         yield ("--refine",)

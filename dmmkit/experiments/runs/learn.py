@@ -25,6 +25,7 @@ from dmmkit.experiments.runs.training import LearnerLike, Settings, Trainer, sha
 from dmmkit.experiments.sampling.draw import Distribution, Split
 from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.extraction.extract import known_method
+from dmmkit.formats.design_options import DesignReading
 from dmmkit.formats.registry import load
 from dmmkit.formats.source import log_columns
 from dmmkit.support import folders, numbers, progress
@@ -60,6 +61,7 @@ def learn(
     event: str | int | None = None,
     time: str | int | None = None,
     window: Mapping[str, int | str | None] | None = None,
+    design: DesignReading | None = None,
     settings: Settings | None = None,
     **more_settings: object,
 ) -> Run | Runs | LogRun:
@@ -103,6 +105,8 @@ def learn(
         The columns of a log with an event in each row, as in `load`.
     window : mapping, optional
         The `depth` and `start` of `machine`. As a keyword here, `depth` is the learner's.
+    design : mapping, optional
+        The options of `load` for a hardware design, such as `top`, `source` and `param`.
     settings : mapping, optional
         Settings for every learner that has them. A key such as "idnn.hidden" is for one learner.
     **more_settings
@@ -137,6 +141,7 @@ def learn(
     if not isinstance(window or {}, Mapping) or set(window or ()) - {"depth", "start"}:
         raise UsageError(f"window must map depth or start to a value, not be {window!r}.")
     reading = Reading(taps=taps, format=format, output=output, alphabet=alphabet, fill=fill)
+    reading |= cast("Reading", design or {})
     placing = dict(window or {}) if start is None else {**(window or {}), "start": start}
     if isinstance(target, list | tuple | Strings):
         target = Log(Strings.of(target))
