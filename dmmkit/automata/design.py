@@ -7,6 +7,7 @@ clock, the resets and the inputs that are held at a constant.
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 _INDEXED = re.compile(r"(.+)\[-?[0-9]+\]")
@@ -64,11 +65,11 @@ class Design(NamedTuple):
         """
         if all(len(word.bits) == 1 and not word.values for word in self.registers):
             return state
-        is_alone = sum(bool(word.values) for word in self.registers) == 1
+        names = [name for word in self.registers for name in word.values.values()]
         parts, at = [], 0
         for word in self.registers:
             digits, at = state[at : at + len(word.bits)], at + len(word.bits)
-            is_bare = is_alone and int(digits, 2) in word.values
+            is_bare = names.count(word.text(digits)) == 1  # No other register has this name.
             parts.append(word.text(digits) if is_bare else f"{word.name}={word.text(digits)}")
         return " ".join(parts)
 
@@ -100,8 +101,15 @@ def words_of(bits: Iterable[str]) -> list[Word]:
 
 
 def word_names(bits: Sequence[str]) -> list[str]:
-    """List signals for a reader, with a word's bits as one name: `data[7:0]`."""
-    return [
-        f"{word.bits[0][:-1]}:{word.bits[-1].rpartition('[')[2]}" if word.bits[1:] else word.bits[0]
-        for word in words_of(bits)
-    ]
+    """List signals for a reader, with each run of a word's bits as one name: `data[7:0]`."""
+    names = []
+    for word in words_of(bits):
+        if not word.bits[1:] or word.name in word.bits:
+            names += word.bits
+            continue
+        indices = [int(bit[len(word.name) + 1 : -1]) for bit in word.bits]
+        step = 1 if indices[0] < indices[-1] else -1
+        for _, run in groupby(enumerate(indices), key=lambda each: each[1] - step * each[0]):
+            first, *rest = (index for _, index in run)
+            names.append(f"{word.name}[{first}:{rest[-1]}]" if rest else f"{word.name}[{first}]")
+    return names

@@ -2,7 +2,7 @@
 
 An edge says when it is taken, as in `go & ~ack`. An output that the state alone decides stands in
 the state, and any other follows a slash on the edge. Outputs that are 0 are left out. A design that
-is too large to show is drawn by its state register alone, if it has one.
+is too large to show is drawn by its state registers alone, if it has any.
 """
 
 import re
@@ -37,28 +37,28 @@ def condition_graph(machine: Machine) -> "ConditionGraph | None":
     if (circuit := machine.as_circuit()) is None:
         return _of_listed(machine) if machine.n_states <= _MOST_STATES else None
     design = circuit.design
-    main = _state_register(design) if design else None
-    has_more = main is not None and len(main.bits) < len(circuit.stored)
+    main = _state_registers(design) if design else []
+    has_more = 0 < sum(len(word.bits) for word in main) < len(circuit.stored)
     with suppress(LimitError):
-        return _of_circuit(circuit, None, _WHOLE_STATES if has_more else _MOST_STATES)
-    if main is not None and has_more:
+        return _of_circuit(circuit, [], _WHOLE_STATES if has_more else _MOST_STATES)
+    if has_more:
         with suppress(LimitError):
             return _of_circuit(circuit, main, _MOST_STATES)
     return None
 
 
-def _state_register(design: Design) -> Word | None:
-    """The one register that has named values or a name such as `state`, or both."""
+def _state_registers(design: Design) -> list[Word]:
+    """The registers that have named values and a name such as `state`, or else one of the two."""
     named = [word for word in design.registers if word.values]
-    usual = [word for word in named or design.registers if _USUAL_NAME.search(word.name)]
-    return next((found[0] for found in (named, usual) if len(found) == 1), None)
+    return [word for word in named or design.registers if _USUAL_NAME.search(word.name)] or named
 
 
-def _of_circuit(circuit: Circuit, alone: Word | None, most: int) -> "ConditionGraph":
+def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGraph":
     design, notes = circuit.design, []
-    controller = Controller(circuit, list(map(Signal, alone.bits)) if alone else circuit.stored)
+    held = [Signal(bit) for word in alone for bit in word.bits]
+    controller = Controller(circuit, held or circuit.stored)
     states = controller.search(most)
-    if design is None or not any(word.values or word.bits[1:] for word in design.registers):
+    if design is None or not (alone or any(w.values or w.bits[1:] for w in design.registers)):
         names = {state: circuit.name(state) for state in states}
         outputs = controller.outputs
         if design and len(states) > 2 and all(state.count("1") == 1 for state in states):
@@ -76,10 +76,11 @@ def _of_circuit(circuit: Circuit, alone: Word | None, most: int) -> "ConditionGr
     }
     variables = [own.get(text, text) for text in controller.variables]
     if alone:
-        design = design._replace(registers=(alone,))
+        design = design._replace(registers=tuple(alone))
+        shown = names_text("register", [word.name for word in alone])
         notes.append(
-            f"The whole design is too large to show. This is the register {alone.name} alone, with "
-            "what it reads from other registers as free inputs."
+            f"The whole design is too large to show. This is the machine of the {shown} alone, "
+            "with what it reads from other registers as free inputs."
         )
     names = {state: design.state_name(state) for state in states}
     # A register that is also a port needs showing only once: as a state's name, or as its output.
@@ -97,7 +98,7 @@ def _of_circuit(circuit: Circuit, alone: Word | None, most: int) -> "ConditionGr
             notes.append(f"The start does not reach the {names_text('state', missing)}.")
     graph = ConditionGraph(circuit, states, names, variables, outputs, notes)
     graph.caveat = notes[0] if alone else None
-    graph.held = [circuit.stored.index(Signal(bit)) for bit in alone.bits] if alone else ()
+    graph.held = list(map(circuit.stored.index, held))
     return graph
 
 

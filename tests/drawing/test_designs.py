@@ -47,6 +47,20 @@ def test_a_large_design_is_drawn_by_its_state_register(tmp_path):
         assert len(found) == 10
 
 
+@needs_yosys
+def test_two_state_registers_of_a_large_design_are_drawn_together(tmp_path):
+    (tmp_path / "m.v").write_text("""module m(input clk, a, output y);
+    localparam A = 0, B = 1, C = 0, D = 1; reg p, q; reg [15:0] n; assign y = q;
+    always @(posedge clk) begin n <= n + 1;
+      case (p) A: if (a) p <= B; B: p <= A; endcase
+      case (q) C: if (n == 9) q <= D; D: q <= C; endcase
+    end endmodule""")
+    graph = condition_graph(dmmkit.load(tmp_path / "m.v"))
+    assert graph.size == 4
+    assert "registers p, q alone" in graph.caveat
+    assert "n == 9" in edges(graph)["A C", "B D"][0]
+
+
 def test_each_condition_holds_exactly_where_its_edge_is_taken():
     rng, names = random.Random(0), ("a", "b", "c", "p", "q")
 

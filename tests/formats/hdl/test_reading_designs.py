@@ -134,6 +134,18 @@ def test_a_promise_to_the_synthesizer_does_not_change_the_behaviour(read, case):
     assert read(body, name="m.sv").run(["011", "000", "000"]) == ["0", "1", "1"]
 
 
+@pytest.mark.parametrize("include", ['`include "in/a.vh"', '`define F "in/a.vh"\n`include `F'])
+def test_nor_does_a_promise_in_an_included_file(read, tmp_path, include):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.vh").write_text('// `include "a.vh"\n`include "b.vh"')
+    (tmp_path / "in/b.vh").write_text("case (a) // synopsys full_case\n1: q <= b; endcase")
+    body = f"reg q; assign y = q; always @(posedge clk)\n{include}"
+    assert read(body).run(["011", "000", "000"]) == ["0", "1", "1"]
+    (tmp_path / "in/b.vh").write_text("\nq <= <= b;")
+    with pytest.raises(dmmkit.FileError, match=r"b\.vh, line 2"):
+        read(body)
+
+
 def test_a_latch_that_is_open_in_every_reached_state_is_logic(read):
     body = """logic [1:0] s, n; assign y = s[1]; always_ff @(posedge clk) s <= rst ? 0 : n;
     always_comb case (s) 0: n = a; 1: n = 2; 2: n = LAST; endcase"""
@@ -224,3 +236,16 @@ def test_a_design_is_saved_whole(tmp_path):
     (tmp_path / "d.json").write_text(json.dumps(broken))
     with pytest.raises(dmmkit.DmmkitError, match="wrong form"):
         dmmkit.load(tmp_path / "d.json")
+
+
+def test_a_range_of_redundant_bits_leaves_out_a_bit_that_is_needed(read):
+    body = "reg [4:0] s; assign y = s[2]; always @(posedge clk) s <= {b, b, a, b, b};"
+    assert "Registers s[4:3], s[1:0] are redundant" in str(dmmkit.check(read(body)))
+
+
+def test_learn_takes_the_options_of_a_design(cli):
+    Path("m.v").write_text("module m(input a, b, c, output y); assign y = a ^ b ^ c; endmodule")
+    ties = ["--tie", "b=1", "--tie", "c=0"]
+    cli("learn", "m.v", "--learner", "rpni", "--max-length", "4", *ties, "-o", "r")
+    assert dmmkit.load("r/machine.json").run(["0", "1"]) == ["1", "0"]
+    assert " ".join(ties) in Path("r/summary.json").read_text()
