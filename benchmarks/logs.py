@@ -1,11 +1,13 @@
 """Logs and language models
 
-Every figure is with default settings, and every time is CPU time, children included.
+Every figure is with default settings, and every time is CPU time, children included, on a machine
+that was heavily loaded.
 
 **PAutomaC** (Verwer, Eyraud and de la Higuera) comes from `$DMMKIT_PEERS/FlexFringe`, in which the
 program must be built. Defaults were chosen on odd problems, and these are the even ones that are
 present. The score is the competition's perplexity over that of the true model. FlexFringe runs its
-`alergia.ini`, and a step that it cannot follow counts as one in a million.
+`alergia.ini`, and a step that it cannot follow counts as one in a million. It is stopped
+after 20 s, and the two are compared on the problems that it finishes.
 
 **HDFS** (Xu and others) comes from `$DMMKIT_PEERS/DeepLog`. Both tools learn from the first 3,000
 normal sessions, and the other normal ones measure false alarms. The anomaly tests were chosen with
@@ -22,6 +24,7 @@ source that is not deterministic gets hidden Markov models too, whose speed the 
 
 import os
 import resource
+import signal
 import subprocess
 import tempfile
 import time
@@ -46,8 +49,12 @@ def timed(call):
     return now() - began, result
 
 
+def limit_time():
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+
 def flexfringe(ini, training, test):
-    """For each test string, FlexFringe's log probability of each step."""
+    """For each test string, FlexFringe's log probability of each step; None if it is stopped."""
     with tempfile.TemporaryDirectory() as folder:
         alphabet = tuple(dict.fromkeys(training.alphabet + test.alphabet))
         for name, strings in (("train.dat", training), ("test.dat", test)):
@@ -62,7 +69,12 @@ def flexfringe(ini, training, test):
         ]
         predict = ["--mode=predict", "--aptafile=train.dat.ff.final.json", "test.dat"]
         for arguments in (["train.dat"], predict):
-            subprocess.run(program + arguments, cwd=folder, capture_output=True, check=True)
+            finished = subprocess.run(
+                program + arguments, cwd=folder, capture_output=True, preexec_fn=limit_time
+            )
+            if finished.returncode in (-signal.SIGXCPU, -signal.SIGKILL):
+                return None
+            finished.check_returncode()
         lines = Path(folder, "train.dat.ff.final.json.result").read_text().splitlines()[1:]
     steps = [[float(x) for x in line.split(";")[3].strip(" []").split(",") if x] for line in lines]
     pairs = zip(steps, test.lengths, strict=True)
@@ -74,27 +86,32 @@ def excess(truth, log_probabilities):
     return np.expm1(truth @ (np.log(truth) - scaled))
 
 
-def pautomac(first=2):
-    results = []
-    for number in range(first, 49, 2):
-        if not (path := PAUTOMAC / f"{number}.pautomac.train").exists():
-            continue
-        log, test = dmmkit.load(path), dmmkit.load(path.with_suffix(".test")).strings
-        truth = np.loadtxt(PAUTOMAC / f"{number}.pautomac_solution.txt")[1:]
-        truth /= truth.sum()
-        seconds, ours = timed(lambda: dmmkit.likelihood(dmmkit.learn(log), test))  # noqa: B023
-        their_seconds, steps = timed(lambda: flexfringe("alergia.ini", log.strings, test))  # noqa: B023
-        theirs = np.array([np.where(np.isfinite(each), each, np.log(1e-6)).sum() for each in steps])
-        scores = excess(truth, ours.log_probability), excess(truth, theirs)
-        results.append((*scores, seconds, their_seconds))
-        print(number, results[-1], flush=True)
-    ours, theirs, seconds, their_seconds = np.transpose(results)
-    work = f"PAutomaC, {len(results)} problems"
-    measured = (
-        f"{ours.mean():.2%} (worst {ours.max():.2%}); FlexFringe {theirs.mean():.2%} "
-        f"(median {np.median(theirs):.2%}), and better on {(theirs < ours).sum()}"
-    )
+def problem(number):
+    """The excess perplexities of dmmkit and of FlexFringe, and then their times."""
+    path = PAUTOMAC / f"{number}.pautomac.train"
+    log, test = dmmkit.load(path), dmmkit.load(path.with_suffix(".test")).strings
+    truth = np.loadtxt(PAUTOMAC / f"{number}.pautomac_solution.txt")[1:]
+    truth /= truth.sum()
+    seconds, ours = timed(lambda: dmmkit.likelihood(dmmkit.learn(log), test))
+    their_seconds, steps = timed(lambda: flexfringe("alergia.ini", log.strings, test))
+    theirs = np.nan
+    if steps is not None:
+        totals = [np.where(np.isfinite(each), each, np.log(1e-6)).sum() for each in steps]
+        theirs = excess(truth, np.array(totals))
+    return excess(truth, ours.log_probability), theirs, seconds, their_seconds
+
+
+def pautomac():
+    numbers = [n for n in range(2, 49, 2) if (PAUTOMAC / f"{n}.pautomac.train").exists()]
+    ours, theirs, seconds, their_seconds = np.transpose([problem(n) for n in numbers])
+    work, both = f"PAutomaC, {len(numbers)} problems", np.isfinite(theirs)
+    measured = f"{ours.mean():.2%}; the worst is {ours.max():.2%}"
     yield Row(f"{work}: mean excess perplexity", measured, "0.4%", ours.mean() <= 0.004)
+    yield Row(
+        f"The same on the {both.sum()} that FlexFringe finishes",
+        f"{ours[both].mean():.2%}; FlexFringe {theirs[both].mean():.2%}, "
+        f"and better on {(theirs < ours).sum()}",
+    )
     middle = np.median(seconds)
     measured = f"{duration(middle)}; FlexFringe {duration(np.median(their_seconds))}"
     yield Row(f"{work}: median time", measured, "15 s", middle <= 15)
