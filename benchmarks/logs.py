@@ -224,8 +224,10 @@ def large_logs():
         )
         yield Row("`likelihood` on those lines, to CSV", f"{duration(seconds)}, {size(peak)}")
         yield scoring("Scoring them in the library", run, strings)
-    log = dmmkit.load(PAUTOMAC / "2.pautomac.train").strings
-    yield scoring("Scoring PAutomaC's problem 2, with hidden Markov models", dmmkit.learn(log), log)
+    log = dmmkit.load(PAUTOMAC / "8.pautomac.train").strings
+    run = dmmkit.learn(log)
+    work = f"Scoring PAutomaC's problem 8, with {len(run.model.hidden)} hidden Markov models"
+    yield scoring(work, run, log)
 
 
 def scoring(work, model, strings):

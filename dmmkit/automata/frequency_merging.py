@@ -29,7 +29,7 @@ scipy = lazy_loader.load("scipy")
 TREE_CELLS = 2**25
 """The most nodes × symbols that callers should bring. A cell takes 12 bytes during a merge."""
 _COMPARED = 100  # The nodes of a subtree that are tested. Deeper ones add time and little evidence.
-_PRIOR_STEPS = 2.0  # The prior weighs as much as this many steps.
+_PRIOR_STEPS = 2.0  # The prior weighs as many steps as this, so a few real ones outweigh it.
 _UNIFORM_SHARE = 0.02  # This part of the prior is for pairs of symbols that never occur together.
 _NEGLIGIBLE = 1e-3  # A language model expects a trace of every symbol, which is not worth testing.
 
@@ -96,6 +96,7 @@ def fitted(targets: Table, strings: Strings) -> ProbabilisticAutomaton:
     np.add.at(entering, (targets, np.arange(n_symbols)), counts[:, :-1])
     entering[0, -1] = len(strings)
     entering /= np.maximum(entering.sum(axis=1, keepdims=True), 1)
+    # A state's prior is that of the symbols which enter it, in their proportions.
     shares = scipy.sparse.csr_array(entering)  # Few symbols enter a state, however many there are.
     rows = counts + shares @ _prior(shares.T @ counts) + _NEGLIGIBLE / (n_symbols + 1)
     rows /= rows.sum(axis=1, keepdims=True)
@@ -166,7 +167,8 @@ def _best_red(
     blue: int, rivals: Table, cost: float,
 ) -> int:  # fmt: skip
     """The red node with the most evidence, or -1 if each has `cost` nats against it somewhere."""
-    # List the subtree's first nodes breadth first, and the columns in which each has a count.
+    # List the subtree's first nodes breadth first. `columns[bounds[i]:bounds[i + 1]]` are those in
+    # which node i has a count, and `alone[i]` is the likelihood of its counts under the prior.
     nodes, parents = np.full(_COMPARED, blue, np.int32), np.zeros(_COMPARED, np.int32)
     columns, bounds = (
         np.empty(_COMPARED * counts.shape[1], np.int32),
@@ -185,6 +187,7 @@ def _best_red(
                 nodes[size], parents[size], size = child, place, size + 1
         bounds[place + 1] = end
         alone[place] = _chance(counts, totals, prior, last, node, -1, columns, bounds[place], end)
+    # A node's twin is the node that the same symbols reach from the red one, or -1.
     twins, best, most = np.empty(size, np.int32), -1, -np.inf
     for red in rivals:
         evidence = 0.0

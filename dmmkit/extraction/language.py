@@ -32,7 +32,9 @@ _SHARPNESS = 30  # A distribution is exact, so one visit tells as much as many d
 # The share of all the evidence that a new state must gain, from a coarse machine to a fine one.
 _COSTS = (3e-3, 3e-4, 3e-5, 3e-6, 3e-7)
 _CLOSE_DISTANCE, _CLOSE_AGREEMENT = 0.01, 0.99  # A machine this faithful needs no more states.
-_SHOWN = 5  # So many of the worst prefixes are reported.
+_STATE_PENALTY = 1e-6  # This only keeps rounding from favouring the larger of two equal machines.
+_HELD_OUT_PARTS = 5  # One part in so many is held out, which leaves most to build from.
+_SHOWN = 5  # A few of the worst prefixes show what kind of context the machine misses.
 
 
 class LanguageModel(Protocol):
@@ -129,12 +131,9 @@ def predicts_next_symbol(model: object) -> bool:
 def extract_language(
     loaded: Loaded, seed: int, max_states: int | None, longest: int | None
 ) -> LanguageExtraction:
-    """Merge from coarse to fine, until the machine is close to the model on its own prefixes."""
-    model, given, rng = (
-        cast(LanguageModel, loaded.model),
-        loaded.training,
-        np.random.default_rng(seed),
-    )
+    """Ask the model about the strings' prefixes, merge them, and measure the result."""
+    model, given = cast(LanguageModel, loaded.model), loaded.training
+    rng = np.random.default_rng(seed)
     longest = min(longest or _LONGEST, model.max_length or _LONGEST)
     origin = "the model's own samples" if given is None else "the given strings"
     if given is None:
@@ -144,25 +143,16 @@ def extract_language(
     order = rng.permutation(np.flatnonzero(strings.lengths))
     lengths = np.minimum(strings.lengths[order], longest)
     room = min(_MOST_SYMBOLS, merging.TREE_CELLS // len(model.alphabet))
-    order, lengths = order[lengths.cumsum() <= room], lengths[lengths.cumsum() <= room]
+    fits = lengths.cumsum() <= room
+    order, lengths = order[fits], lengths[fits]
     if len(order) < 2:
         raise SampleError("A language model's machine needs two strings at least, to hold one out.")
     strings = traces.prefixes(strings, strings.offsets[order] + lengths - 1, lengths)
-    asked, n_held_out = _Asked(model, strings), max(1, len(strings) // 5)
+    asked, n_held_out = _Asked(model, strings), max(1, len(strings) // _HELD_OUT_PARTS)
     own, held_out = asked.visits(slice(n_held_out, None)), asked.visits(slice(n_held_out))
     counts = (_SHARPNESS * own[:, None] * asked.rows).astype(np.float32)
     tree = merging.CountedTree(asked.tree, counts, model.alphabet)
-    found = []
-    for cost in _COSTS:
-        for same_last in (False, True):
-            table = merging.completed(
-                *tree.merged(cost * counts.sum(), max_states or _MOST_STATES, same_last)
-            )
-            machine = asked.machine(table, own)
-            found.append((*asked.fidelity(machine, own), machine))
-        agreement, distance, machine = max(found, key=lambda each: each[0] - each[1])
-        if distance <= _CLOSE_DISTANCE and agreement >= _CLOSE_AGREEMENT:
-            break
+    machine = _closest_machine(asked, tree, own, max_states or _MOST_STATES)
     basis = f"It was built from {len(strings) - n_held_out:,} of {origin}, and is only tested."
     if machine.stops:
         basis += " The model's last logit is taken for the end of a string."
@@ -175,6 +165,25 @@ def extract_language(
         asked.differences(machine, held_out),
         basis,
     )
+
+
+def _closest_machine(
+    asked: "_Asked", tree: merging.CountedTree, visits: Floats, max_states: int
+) -> ProbabilisticAutomaton:
+    """Merge from coarse to fine, until a machine is close to the model on the visited prefixes."""
+    candidates = []
+    for share in _COSTS:
+        for same_last in (False, True):
+            merged = tree.merged(share * tree.counts.sum(), max_states, same_last)
+            machine = asked.machine(merging.completed(*merged), visits)
+            agreement, distance = asked.fidelity(machine, visits)
+            merit = agreement - distance - _STATE_PENALTY * machine.written_states
+            is_close = distance <= _CLOSE_DISTANCE and agreement >= _CLOSE_AGREEMENT
+            candidates.append((merit, is_close, machine))
+        _, is_close, best = max(candidates, key=lambda candidate: candidate[0])
+        if is_close:
+            break
+    return best
 
 
 class _Asked:
@@ -212,7 +221,7 @@ class _Asked:
         seen, taken = np.zeros(rows.shape, bool), np.flatnonzero(visits)[1:]
         seen[states[self.tree.parent[taken]], self.tree.symbol[taken]] = True
         rows /= rows.sum(axis=1, keepdims=True)
-        seen |= rows >= 0.5 / rows.shape[1]  # The plain automaton also allows any likely step.
+        seen |= rows >= 0.5 / rows.shape[1]  # So is any step with half of an even share.
         return ProbabilisticAutomaton(table, rows, 0, self.strings.alphabet, seen=seen)
 
     def _compared(self, machine: ProbabilisticAutomaton) -> tuple[Table, Floats]:

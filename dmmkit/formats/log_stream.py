@@ -10,9 +10,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
+import numpy as np
+
 from dmmkit.data import alphabets
 from dmmkit.data.log import Log
 from dmmkit.data.sample import Sample
+from dmmkit.data.strings import Strings, offsets_of
 from dmmkit.errors import DmmkitError, FileError
 from dmmkit.formats import layouts, registry
 from dmmkit.formats.reading import Claim, Document
@@ -62,12 +65,10 @@ def large_log(source: Source, format: str, bare_strings: bool) -> Log | None:
     lines = sessions.SessionLines.of(head.head)
     blocks = [part.strings for part in _lines(source, lines)]
     alphabet = alphabets.sorted_alphabet(symbol for part in blocks for symbol in part.alphabet)
-    while len(blocks) > 1:  # Joining them in pairs copies each symbol only a few times.
-        odd = blocks[-1:] if len(blocks) % 2 else []
-        blocks = [
-            a.over(alphabet) + b for a, b in zip(blocks[::2], blocks[1::2], strict=False)
-        ] + odd
-    return stated(log := Log(blocks[0]), f"{lines.description}: {sessions.described(log)}")
+    symbols = np.concatenate([block.over(alphabet).symbols for block in blocks])
+    lengths = np.concatenate([block.lengths for block in blocks])
+    log = Log(Strings(symbols, offsets_of(lengths), alphabet))
+    return stated(log, f"{lines.description}: {sessions.described(log)}")
 
 
 def _blocks(source: Source, size: int) -> Iterator[Source]:

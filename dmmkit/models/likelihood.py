@@ -32,7 +32,9 @@ from dmmkit.support import files, phrases
 from dmmkit.support.files import PathLike
 
 FALSE_ALARMS = 0.003  # The share of a normal distribution beyond three standard deviations.
-_OWN_SAMPLES, _SAMPLE_LENGTH = 10_000, 200  # These stand in for a machine's held-out strings.
+# A machine with no held-out strings is judged by its own samples. The default share of false alarms
+# is then 30 of them, and the cap on their length keeps drawing them instant.
+_OWN_SAMPLES, _SAMPLE_LENGTH = 10_000, 200
 
 
 class Row(NamedTuple):
@@ -59,16 +61,19 @@ class _Part(NamedTuple):
 
     def csv(self, with_header: bool) -> str:
         """A word's events have blanks between them, or commas if an event has a blank in it."""
-        width, alphabet = len(Row._fields) - (self.cases is None), self.strings.alphabet
-        joint = (
-            "" if alphabets.is_characters(alphabet) else "," if " " in "".join(alphabet) else " "
-        )
-        rows = (
-            (cell_text(joint.join(word).strip()), f"{total:.10g}", str(odd).lower(), str(position),
-             f"{surprise:.4f}", cell_text(case or ""))[:width]
-            for word, total, odd, position, surprise, case in self.rows()
-        )  # fmt: skip
-        return csv_text([Row._fields[:width]] if with_header else [], ",") + csv_text(rows, ",")
+        joint = ""
+        if not alphabets.is_characters(self.strings.alphabet):
+            joint = "," if " " in "".join(self.strings.alphabet) else " "
+        has_cases = self.cases is not None
+        header = Row._fields if has_cases else Row._fields[:-1]
+        table: list[Sequence[str]] = [header] if with_header else []
+        for word, total, is_anomalous, position, surprise, case in self.rows():
+            cells = [cell_text(joint.join(word).strip()), f"{total:.10g}"]
+            cells += [str(is_anomalous).lower(), str(position), f"{surprise:.4f}"]
+            if has_cases:
+                cells.append(cell_text(case or ""))
+            table.append(cells)
+        return csv_text(table, ",")
 
 
 @dataclass
@@ -121,8 +126,9 @@ class Likelihoods:
 
     def __str__(self) -> str:
         share = phrases.percent_text(self.n_anomalous / max(self.n_strings, 1))
-        total, verb = phrases.counted(self.n_strings, "string"), self.n_anomalous == 1
-        lines = [f"{self.n_anomalous:,} of {total} {'is' if verb else 'are'} anomalous ({share})."]
+        total = phrases.counted(self.n_strings, "string")
+        verb = "is" if self.n_anomalous == 1 else "are"
+        lines = [f"{self.n_anomalous:,} of {total} {verb} anomalous ({share})."]
         if self.file not in (None, "-"):
             lines.append(f"Wrote {self.file}.")
         return "\n".join(filter(None, [self.read_as, *lines]))

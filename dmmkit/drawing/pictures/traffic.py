@@ -19,7 +19,8 @@ _MOST_TRANSITIONS = 40  # With a probability on each, more would not be readable
 _RARE = 0.005  # A transition with less traffic than this is rare,
 _ALL_SHOWN = 16  # but a machine with no more transitions than this is drawn whole.
 _ENDLESS_LENGTH = 20  # Strings that never stop count as this long, so that their start still shows.
-_THINNEST, _THICKEST = 0.5, 3.2  # In points.
+_LEAST_TAGGED = 0.01  # Tags for rarer stops would crowd the states, and say little.
+_THINNEST, _THICKEST = 0.5, 3.2  # In points: still visible, and no wider than an arrowhead.
 
 
 def _traffic(machine: ProbabilisticAutomaton) -> Floats:
@@ -81,7 +82,7 @@ def add_probabilities(diagram: StateDiagram, machine: Machine) -> None:
         share = load / (max(loads.values()) or 1)
         diagram.transitions[link].width = _THINNEST + (_THICKEST - _THINNEST) * share
     for number, shown in diagram.states.items():
-        is_tagged = machine.seen[number, -1] and rows[number, -1] >= 0.01
+        is_tagged = machine.seen[number, -1] and rows[number, -1] >= _LEAST_TAGGED
         shown.stop = _text(rows[number, -1]) if is_tagged else ""
     diagram.notes.append(
         "An edge gives an event and its probability. Heavier edges are taken more."
@@ -93,4 +94,6 @@ def add_probabilities(diagram: StateDiagram, machine: Machine) -> None:
 
 
 def _text(chance: float) -> str:
-    return f"{chance:.0%}" if chance >= 0.01 else f"{chance:.1%}" if chance >= 0.001 else "<0.1%"
+    if chance >= 0.01:
+        return f"{chance:.0%}"
+    return f"{chance:.1%}" if chance >= 0.001 else "<0.1%"

@@ -21,12 +21,13 @@ from dmmkit.models import log_model
 from dmmkit.models.log_model import HiddenModel, LogModel, Scores
 from dmmkit.support import progress
 
-_FOLDS = 5
+_FOLDS = 5  # More folds would each train on more of the log, and take longer.
 _ENOUGH_HELD_OUT = 4000  # The default share of false alarms is then a dozen sessions.
 _MOST_STEPS = 2**21  # States are found from a random part of a larger log, to bound the time.
 _STATE_COST = 5.0  # In nats. On PAutomaC's odd problems, a cost of 1 made states out of noise.
 _MOST_STATES = 400  # The time of merging grows with the square of this.
 _READABLE_STATES = 40  # The small machine's cost for a state rises until it has no more.
+_COST_FACTOR = 3  # A smaller factor would try more sizes, at the price of a merge for each.
 _HIDDEN_MODELS = 5  # At full weight. Each ends in its own local optimum, so a mean is better.
 _LEAST_GAIN = 0.002  # In nats for each session. HMMs that gain less are not worth their time.
 _WEIGHTS = (1, 0.9, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01)  # The machine always stays, for its smoothing.
@@ -54,7 +55,10 @@ def fit_log(
     if len(log) < 2 or not len(log.symbols):
         raise SampleError("A log needs events, and two sessions at least, so that one is held out.")
     rng, bigram = np.random.default_rng(seed), merging.bigram_targets(len(log.alphabet))
-    part, folds, hidden, plans = _part(log, rng), list[_Fold](), list[HiddenModel](), None
+    part = _part(log, rng)
+    folds: list[_Fold] = []
+    hidden: list[HiddenModel] = []
+    plans = None  # The first fold chooses them.
     with progress.task("Fitting models to the log"):
         for number in range(min(_FOLDS, len(part))):
             is_held_out = np.arange(len(part)) % _FOLDS == number
@@ -80,10 +84,8 @@ def fit_log(
             hidden.append(fit_hidden(part, int(rng.integers(2**31))))
         tree = merging.CountedTree.of(part)
         assert plans is not None
-        fine, small = (
-            _calibrated(plans[plan].machine(tree, log), steps[scored], held_out)
-            for plan, scored in (("fine", "model"), ("machine", "machine"))
-        )
+        fine = _calibrated(plans["fine"].machine(tree, log), steps["model"], held_out)
+        small = _calibrated(plans["machine"].machine(tree, log), steps["machine"], held_out)
     held_out_distances = log_model.histogram(np.concatenate([fold.distances for fold in folds]))
     profiles = log_model.profiles_of(part)
     model = LogModel(fine, hidden if weight < 1 else (), weight, profiles, held_out_distances)
@@ -125,11 +127,13 @@ def _plans(tree: merging.CountedTree, own: Strings, held_out: Strings) -> dict[s
         losses[plan] = sizes[plan] - np.log(step_probabilities(machine, held_out)).sum()
         return sizes[plan]
 
-    attempt(_Plan(0, 0, True))
+    attempt(_Plan(cost=0, most_states=0, same_last=True))  # The bigram.
     for same_last in (False, True):
-        cost, size = _STATE_COST, attempt(_Plan(_STATE_COST, _MOST_STATES, same_last))
+        cost = _STATE_COST
+        size = attempt(_Plan(cost, _MOST_STATES, same_last))
         while size >= _READABLE_STATES and cost < len(own.symbols):
-            size = attempt(_Plan(cost := 3 * cost, _READABLE_STATES, same_last))
+            cost *= _COST_FACTOR
+            size = attempt(_Plan(cost, _READABLE_STATES, same_last))
     ranked = sorted(losses, key=losses.__getitem__)
     small = next(plan for plan in ranked if sizes[plan] <= _READABLE_STATES)
     return {"fine": ranked[0], "machine": small}
@@ -148,6 +152,7 @@ def _mixed(machine: Floats, hidden: Floats | None, least_gain: float) -> tuple[f
 def _calibrated(
     machine: ProbabilisticAutomaton, steps: Floats, held_out: Strings
 ) -> ProbabilisticAutomaton:
+    """A copy of the machine that knows the held-out sessions' surprises."""
     machine = copy(machine)
     vars(machine)["held_out"] = log_model.histogram(Scores.of(steps, held_out).surprise)
     return machine

@@ -14,7 +14,7 @@ from dmmkit_neural.simd import padded
 _STATES = 64  # More states fit larger sources, at a cost that grows with their square.
 _STAGES = ((500, 1500), (60, 12_000), (8, 150_000))  # Steps, and the symbols in each step's batch.
 _MOST_WEIGHTS = 2**20  # With a large alphabet the states are fewer, so that renewing stays cheap.
-_MOST_PASSES = 100  # A small log is not read more often than this in a stage.
+_MOST_PASSES = 100  # In a stage. Reading a small log more often would only cost time.
 
 
 def fit(
