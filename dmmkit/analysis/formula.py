@@ -1,9 +1,9 @@
 """`formula`: a machine as a short formula, as equations, or in a shortest two-level form.
 
 A machine whose output depends only on its last few inputs (a *definite* one) becomes a function of
-those inputs, its *window*. Another becomes equations that feed its outputs back. A two-level form
-is a sum of products (`sop`) or a product of sums (`pos`); its terms are called a *cover*. With
-flip-flops, any machine becomes an equation for each of their inputs: see `excitation.py`.
+those inputs, its *window*, each of which is a *tap*. Another becomes equations that feed its
+outputs back. A two-level form is a sum of products (`sop`) or a product of sums (`pos`); its terms
+are called a *cover*. With flip-flops, any machine becomes an equation for each of their inputs.
 """
 
 from collections.abc import Mapping
@@ -259,6 +259,7 @@ def _of_machine(given: Machine, form: Form | None) -> Formula:
             else _of_function(found, form)
         )
     else:
+        # Only a circuit with no memory has a function for each output.
         result = _of_combinational(found, form) if found.functions else _of_circuit(found, form)
         if found.was_ambiguous:
             read_as = read_as or found.reading
@@ -284,7 +285,7 @@ def _of_function(function: MappingFunction, form: Form | None) -> Formula:
     if function.has_dont_cares:
         function = MappingFunction.from_expression(expression, function.depth, function.start)
     function = function.with_window(function.order)
-    if function.built is None:
+    if function.built is None:  # Its BDD is too large to build, so the formula stays as written.
         return Formula(function, {"y": function.expression}, covers, sources)
     return Formula(replace(function, written=expression), {"y": expression}, covers, sources)
 

@@ -27,7 +27,7 @@ def minimize(
     path: Annotated[
         Path | None,
         typer.Option(
-            "-o", "--out", metavar="FILE", help="Where to write it; .tex takes the steps."
+            "-o", "--out", metavar="FILE", help="Where to write it. A .tex file gets the steps."
         ),
     ] = None,
     to: To = None,
@@ -35,7 +35,7 @@ def minimize(
     steps: ShowSteps = False,
     latex: Annotated[bool, typer.Option("--latex", help="Print the steps as LaTeX.")] = False,
     keep_names: Annotated[
-        bool, typer.Option("--keep-names", help="In the file too, name states for their members.")
+        bool, typer.Option("--keep-names", help="Name each state after those merged into it.")
     ] = False,
     classes: Annotated[
         bool, typer.Option("--classes", help="Show which old states each new one holds.")

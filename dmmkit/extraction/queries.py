@@ -143,7 +143,7 @@ class Queries:
 
     def known_errors(self, machine: Machine, longest: int = sys.maxsize) -> list[str]:
         """Return the cached codes, up to a length, that the machine gets wrong."""
-        known, found = [code for code in self.known if len(code) <= longest], []
+        known, found = [code for code in self.known if len(code) <= longest], list[str]()
         for begin in range(0, len(known), _RECHECK_BATCH):
             codes = known[begin : begin + _RECHECK_BATCH]
             given = np.fromiter(map(self.known.__getitem__, codes), np.int32, len(codes))

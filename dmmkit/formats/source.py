@@ -50,8 +50,11 @@ class Source:
 
     path: Path
     output: int | None = None
+    """The one output to read from a PLA or a truth table, counted from 0."""
     taps: str | Mapping[str, int] | None = None
+    """The delay of each named input of a function."""
     start: str | int | None = None
+    """The start state that the user has named, so that the file need not mark one."""
     zero: str | None = None
     """What the label 0 of AT&T text is, where the user has said: the digit, or "" for no symbol."""
     design: DesignOptions = DesignOptions()  # noqa: RUF009

@@ -134,7 +134,7 @@ class Program:
         return self
 
     def _has(self, vectors: Iterable[object]) -> bool:
-        # A file may give any count, and `in range` goes through it all for what is not an int.
+        # The bounds are compared, since a file may give any count, and `range` could be slow.
         count = self.inputs + len(self.operations)
         return all(isinstance(each, Integral) and 0 <= int(each) < count for each in vectors)
 
@@ -243,7 +243,7 @@ class Computation:
             # Adding 0 makes -0.0 into 0.0.
             arrays = tuple((each.shape, (each + 0.0).tobytes()) for each in operation.arrays)
             key = operation.operator, tuple(sources), arrays, operation.error
-            return numbers.setdefault(key, -1 - len(numbers))
+            return numbers.setdefault(key, -1 - len(numbers))  # The inputs' numbers are from 0 up.
 
         programs = [
             each and (each.inputs, interpret(each, range(each.inputs), number))

@@ -1,7 +1,8 @@
 """Running Yosys or ABC in a child process, in a folder of its own, with limits on time and memory.
 
-Both come from the pyosys wheel, or else from the path. Both have commands that start a shell, so a
-script must hold no text of the user's. Files are handed over under names that the caller chooses.
+Yosys turns Verilog into gates, and Berkeley's ABC compares circuits. Both come from the pyosys
+wheel, or else from the path. Both have commands that start a shell, so a script must hold no text
+of the user's. Files are handed over under names that the caller chooses.
 """
 
 import shutil
@@ -58,6 +59,7 @@ def run(
     seconds = seconds or limits.HDL_SECONDS.value
     child = [sys.executable, "-I", "-S", str(Path(__file__).with_name("hdl_child.py"))]
     child += [str(seconds), str(limits.HDL_MEMORY.value), str(program.absolute())]
+    # Yosys's -s names the script. ABC's skips its start-up file, and its -f names the script.
     child += ["-s", "script"] if tool == "Yosys" else ["-s", "-f", "script"]
     too_slow = limits.HDL_SECONDS.error(f"{tool} takes too many seconds on this design")
     with tempfile.TemporaryDirectory(prefix="dmmkit-") as name:

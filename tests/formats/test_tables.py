@@ -331,3 +331,15 @@ def test_a_row_of_totals_is_no_state(refusal):
 def test_a_matrix_may_have_its_states_in_any_column(read):
     moved = read("t.csv", "q,from\\to,p\na,->p,b\na,*q,b\n")
     assert moved == read("t.csv", "from\\to,p,q\n->p,b,a\n*q,b,a\n")
+
+
+def test_a_prime_is_a_next_value_unless_every_primed_column_is_a_complement(read):
+    counter = read("t.csv", "A,B,A',B'\n0,0,0,1\n0,1,1,0\n1,0,1,1\n1,1,0,0\n")
+    assert "flip-flops A, B" in counter.read_as
+    complements = read("t.csv", "A,B,A',B'\n0,0,1,1\n0,1,1,0\n1,0,0,1\n1,1,0,0\n")
+    assert "truth table" in complements.read_as
+
+
+def test_aligned_strings_and_classes_are_no_log(read):
+    sample = read("t.txt", "go go  fast\ngo stop  slow\nstop  slow\ngo  fast\n")
+    assert sample.classes == ("fast", "slow")

@@ -1,4 +1,8 @@
-"""A picture as SVG. Text stays text, so that it can be searched, copied and edited."""
+"""A picture as SVG. Text stays text, so that it can be searched, copied and edited.
+
+Points and sizes are complex numbers, x + yj. A run of text has the level -1 if it is a subscript,
+1 if it is a superscript, and otherwise 0.
+"""
 
 from html import escape
 

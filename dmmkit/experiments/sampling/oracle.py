@@ -39,7 +39,7 @@ class Oracle:
     def of(cls, machine: Machine) -> "Oracle":
         """Prepare a deterministic machine, whose transitions may read sets of symbols."""
         machine.require_start()
-        if not machine.is_symbolic:
+        if not machine.is_symbolic:  # A symbolic one is defined by formulas, and stays unlisted.
             listed = machine.listed()
             classes = [each for each in listed.symbols if not isinstance(each, symbol_sets.Cube)]
             if sum(map(symbol_sets.size_of, classes)) <= _MOST_SPELLED:
@@ -88,7 +88,7 @@ class Oracle:
         """Whether strings are labelled at each step, as a Mealy machine's usually are."""
         if not self.machine.outputs_on_transitions or not self.has_unlabelled_strings:
             return self.machine.outputs_on_transitions
-        # A trace cannot skip a step, so every don't-care must be followed only by don't-cares.
+        # A trace cannot skip a step. So where a don't-care leads, all outputs must be don't-cares.
         is_open = self.tables.after == MISSING
         return bool(is_open[self.tables.table[is_open]].all())
 

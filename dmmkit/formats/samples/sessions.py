@@ -118,7 +118,8 @@ def _title(head: str) -> str:
 def claim(document: Document) -> Claim | None:
     """Claim any text but a typed page, or one in two columns, which are strings and labels."""
     lines = [line for line in document.source.head.split("\n") if line.strip()]
-    pairs = max(sum(line.count(sign) == 1 for line in lines) for sign in ",;\t")
+    separators = (",", ";", "\t", " {2,}")  # The last is the gap between aligned columns.
+    pairs = max(sum(len(re.findall(s, line.strip(" "))) == 1 for line in lines) for s in separators)
     is_other = pairs > _TABLE_SHARE * len(lines) or document.source.path.suffix in (".md", ".tex")
     return None if is_other else Claim.ANY_TEXT
 

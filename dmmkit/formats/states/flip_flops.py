@@ -61,7 +61,9 @@ def _signals(table: Table) -> _Signals | None:
     ):
         titles, columns = titles[::-1], columns[::-1]  # The table runs from right to left.
     signals = _Signals({}, {}, {}, {}, passed_over)
+    # These columns stand before the next values. The flip-flops are moved out of them at the end.
     before = signals.inputs
+    has_primes = any(title["next"] in ("'", "′") for title in titles)
     for title, (text, cells, _) in zip(titles, columns, strict=True):
         name, group = title["name"], (title["group"] or "").lower()
         # Textbooks write y for a flip-flop and Y for its next value.
@@ -73,17 +75,18 @@ def _signals(table: Table) -> _Signals | None:
         stems = "|".join(f"{n}|{re.sub('^[Qq]|^y(?=.)', '', n)}" for n in signals.following)
         is_register = name in before and name not in signals.following
         if is_register and (title["next"] or "output" not in roles(name)):
-            if title["next"] in ("'", "′") and not any(map(str.__eq__, cells, before[name])):
-                return None  # This is a truth table's column for the complement.
             signals.following[name] = cells
         elif title["next"] or group.startswith("next") or name in before or name in signals.outputs:
             return None
         elif stems and re.fullmatch(rf"(?i)[JKDTSR]_?(?:{stems})", name) and "output" not in group:
             signals.unused.append(text)  # What drives a flip-flop follows from its next value.
-        elif group.startswith("output") or (stems and not group.startswith("input")):
+        elif group.startswith("output") or (signals.following and not group.startswith("input")):
             signals.outputs[name] = cells
         else:
             before[name] = cells
+    ever_kept = any(any(map(str.__eq__, new, before[n])) for n, new in signals.following.items())
+    if has_primes and not ever_kept:
+        return None  # Every primed column is a complement, as in a truth table.
     signals.present.update({name: before.pop(name) for name in signals.following})
     if not signals.outputs:  # A counter's outputs are its flip-flops.
         signals.outputs.update({f"{name}_out": cells for name, cells in signals.present.items()})
@@ -108,8 +111,8 @@ def read(document: Document) -> Machine:
     cubes = truth_table.cubes_of(table, list(given.values()))
     roots, delays = {}, list(reversed(range(len(given))))
     for name, cells in (signals.following | signals.outputs).items():
-        roots[name], free, absent = truth_table.values_of(table, cubes, delays, cells)
-        if (free | absent).satisfiable():
+        roots[name], dont_care, no_row = truth_table.values_of(table, cubes, delays, cells)
+        if (dont_care | no_row).satisfiable():
             return _mealy_machine(table, signals, f"an incomplete table of {', '.join(parts)}")
     outputs = {name: roots[name] for name in signals.outputs}
     registers = {name: roots[name] for name in signals.following}
@@ -120,13 +123,14 @@ def read(document: Document) -> Machine:
 
 
 def _mealy_machine(table: Table, signals: _Signals, layout: str) -> Machine:
-    inputs = signals.inputs or {"clock": ["0"] * len(table.lines)}
+    inputs = signals.inputs or {"clock": ["0"] * len(table.lines)}  # A counter gets one symbol.
     groups = {"state": signals.present, "input": inputs, "next": signals.following}
     columns = [
         Column(title, side_by_side([Column(name, cells) for name, cells in bits.items()]))
         for title, bits in (groups | {"output": signals.outputs}).items()
     ]
     machine = table_transitions.machine_of(Table(table.grid, columns, table.lines), layout)
+    # The frozen machine keeps the signals' names, so that its equations can use them.
     vars(machine)["headings"] = tuple(
         map(tuple, (signals.present, signals.inputs, signals.outputs))
     )

@@ -1,4 +1,8 @@
-"""The ports of a module that takes a design's place: its names, its clock and its resets."""
+"""The ports of a module that takes a design's place: its names, its clock and its resets.
+
+A *design* is what a hardware file said besides its behaviour. A *word* is the bits of one port, and
+a *tie* is an input that the user holds constant.
+"""
 
 from collections.abc import Sequence
 
@@ -9,6 +13,8 @@ from dmmkit.formats.verilog.ports import Interface, Port
 
 
 class DesignInterface(Interface):
+    """An `Interface` with a design's own names. They replace all that the base class makes up."""
+
     def __init__(self, machine: Machine, design: Design) -> None:
         self.design, self.signals = design, (machine.input_names, machine.output_names)
         self.module = identifier(design.module)
@@ -53,7 +59,7 @@ class DesignInterface(Interface):
         for word in self.ports:
             first, last = (bit.removeprefix(word.name) for bit in (word.bits[0], word.bits[-1]))
             kind = f"output {output_kind}" if word.bits[0] in self.driven else "input wire"
-            size = f"{first[:-1]}:{last[1:]} " if first else ""
+            size = f"{first[:-1]}:{last[1:]} " if first else ""  # [3] and [0] become [3:0].
             ports.append(f"  {kind} {size}{identifier(word.name)}")
         lines = [f"module {self.module} (", ",\n".join(ports), ");"]
         if ties := [f"{name} is {value}" for name, value in self.design.ties.items()]:
@@ -62,17 +68,22 @@ class DesignInterface(Interface):
             lines += [f"  parameter {identifier(name)} = {value};" for name, value in parameters]
             changed = " || ".join(f"{identifier(name)} != {value}" for name, value in parameters)
             lines.append("  // The logic is for those values. Any others stop the compilation.")
+            # An instance of a module that does not exist is an error in every tool.
             unknown = f"parameters_must_not_change {self.scope.new('stop')} ();"
             lines.append(f"  generate if ({changed}) {unknown} endgenerate")
-        return lines + [f"  wire {self.clock} = 1'b0;"] * self.has_idle_clock
+        if self.has_idle_clock:
+            lines.append(f"  wire {self.clock} = 1'b0;")
+        return lines
 
     def instance(self, bench: Interface) -> tuple[str, list[str]]:
         """The module's name, and its ports' connections to a testbench's signals."""
         wires = {bit: f"1'b{value}" for bit, value in self.design.ties.items()}
         for names, port in zip(self.signals, (bench.inputs, bench.outputs), strict=True):
             wires |= zip(names, port.names, strict=True)
-        wires |= {each.name: "~" * (1 - each.level) + bench.reset for each in self.design.resets}
-        wires[self.design.clock or self.clock] = "~" * (not self.on_rising_edge) + bench.clock
+        for reset in self.design.resets:
+            wires[reset.name] = bench.reset if reset.level else f"~{bench.reset}"
+        clock = bench.clock if self.on_rising_edge else f"~{bench.clock}"
+        wires[self.design.clock or self.clock] = clock
         return self.module, [
             f".{identifier(word.name)}({{{', '.join(map(wires.__getitem__, word.bits))}}})"
             for word in self.ports

@@ -1,4 +1,4 @@
-"""The `labels` source of `hmm`: train a hidden Markov model on the labels, and round it.
+"""One way in which `hmm` finds a machine: train a hidden Markov model on labels, and round it.
 
 The model has a matrix of transition probabilities for each symbol, and each state has a
 probability for each label. Adam climbs the likelihood of the labels. Taking the likeliest target
@@ -24,7 +24,7 @@ _RATE = 0.25  # Logits must move by several units within a few hundred steps, so
 _BATCH_SYMBOLS = 4096  # A batch holds about this many, so that steps cost alike on any sample.
 _FEWEST_STRINGS = 4  # With fewer in a batch, the gradient is mostly noise.
 _MOST_STRINGS = 64  # More in a batch would cost time that is better spent on further steps.
-_LABEL_FLOOR = 1e-3  # Every label keeps this probability, which bounds the loss from a wrong one.
+_LABEL_FLOOR = 1e-3  # It is added to a label's probability, to bound the loss from a wrong one.
 _LEAST_LOGIT = -30  # Lower ones would lead to subnormal numbers, whose arithmetic is slow.
 
 
