@@ -87,6 +87,11 @@ class WordTrace:
             yield from _signal_rows(circuit.inputs, self.word)
             if any(circuit.depths.values()):  # Its state has bits of delay lines, with no names.
                 yield state_row
+            elif circuit.design:  # Each register has a row, with its values by name.
+                path = list(map(iter, circuit.path(self.word)))
+                for word in circuit.design.registers:
+                    digits = ("".join(islice(state, len(word.bits))) for state in path)
+                    yield [word.name, *map(word.text, digits)]
             else:
                 yield from _signal_rows(circuit.registers, states)
             width = len(circuit.outputs)
