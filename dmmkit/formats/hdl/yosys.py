@@ -79,6 +79,10 @@ def verilog(source: Source) -> Elaborated:
     """Elaborate the top module, by Yosys's own reader or by slang, the wheel's fuller one."""
     options = source.design
     sources = [source, *(Source(Path(path)) for path in options.sources)]
+    # A file with no module holds macros or packages, which must come before their uses.
+    sources.sort(
+        key=lambda each: bool(source_text.modules(source_text.without_comments(each.text)))
+    )
     folders = [*(each.path.parent for each in sources), *map(Path, options.includes)]
     if missing := [folder for folder in folders if not folder.is_dir()]:
         raise FileError(f"There is no folder {missing[0]} to include files from.")
@@ -240,5 +244,7 @@ def _error(source: Source, log: str, paths: Mapping[str, str]) -> FileError:
     cause = cause.replace("`\\", "`").rstrip(".!") + "."
     if "include file" in cause or "No such file" in cause:
         cause += " Add its folder with --include."
+    elif cause.startswith(("unknown package", "unknown macro")):
+        cause += " Add the file that defines it with --source."
     message = f"Yosys cannot read this: {located(cause, paths)}"
     return FileError(located(place, paths) + message) if place else source.error(message)
