@@ -18,10 +18,11 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from dmmkit import logic
+from dmmkit.analysis.differences import difference
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.sparse import from_edges
 from dmmkit.data.symbol_sets import Cube, cube
-from dmmkit.errors import MachineError
+from dmmkit.errors import LimitError, MachineError
 from dmmkit.logic.circuit import Circuit, names_text
 from dmmkit.logic.flip_flops import of_circuit
 from dmmkit.logic.function import MappingFunction
@@ -65,16 +66,23 @@ def side_by_side(first: Machine, second: Machine) -> Matched:
 
 
 def _as_moore(machine: Machine, beside: Machine) -> Machine | None:
-    """Return the Moore machine that a circuit of flip-flops is, if it meets one or an acceptor.
+    """Return the Moore machine that a design or its flip-flops are, beside one or an acceptor.
 
     As a Mealy machine, it would give each state's output one symbol later than the other does.
     """
     circuit = machine.as_circuit()
     if circuit is None or beside.outputs_on_transitions or beside.is_symbolic:
         return None
-    if not of_circuit(circuit) or (listed := circuit.listed()).is_sparse:
+    if not (circuit.design or of_circuit(circuit)):
         return None
-    if (listed.outputs != listed.outputs[:, :1]).any():
+    try:
+        listed = circuit.listed()
+    except LimitError:
+        return None
+    if listed.is_sparse or (listed.outputs != listed.outputs[:, :1]).any():
+        return None
+    # An acceptor's own Verilog answers in the same cycle, though it may read its state alone.
+    if circuit.design and beside.is_acceptor and difference(listed, beside).counterexample is None:
         return None
     moore = listed.changed(kind="moore", outputs=listed.outputs[:, :1].copy())
     return moore.with_signals(circuit.inputs, circuit.outputs)

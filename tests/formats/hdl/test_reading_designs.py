@@ -243,6 +243,31 @@ def test_a_range_of_redundant_bits_leaves_out_a_bit_that_is_needed(read):
     assert "Registers s[4:3], s[1:0] are redundant" in str(dmmkit.check(read(body)))
 
 
+def test_a_moore_machine_and_an_acceptor_equal_their_designs(read, tmp_path):
+    (table := tmp_path / "t.csv").write_text("state,0,1,output\nA,A,B,0\nB,A,C,0\nC,A,C,1\n")
+    for machine in (table, "regex:(0|1)*1(0|1)"):
+        dmmkit.convert(machine, tmp_path / "own.v")
+        assert dmmkit.compare(machine, tmp_path / "own.v").equivalent
+    body = "integer s; assign y = s == 2; always @(posedge clk) s <= rst || !a ? 0 : s ? 2 : 1;"
+    design = read(body, "input clk, rst, a, output y")
+    assert dmmkit.compare(design, table).equivalent
+    assert dmmkit.compare(design, "regex:(0|1)*11").equivalent
+    assert dmmkit.compare(design, "regex:(0|1)*111").counterexample == "11"
+
+
+def test_a_trace_gives_each_register_its_value(read):
+    body = """enum logic [1:0] {OFF, ON} s; logic [3:0] n; assign y = s == ON && n[0];
+    always @(posedge clk) begin s <= a && s == OFF ? ON : OFF; n <= n + 5; end"""
+    rows = list(dmmkit.run(read(body, "input clk, a, output y", "m.sv"), "11")[0].rows())
+    assert rows[1:3] == [["n", "0", "5", "10"], ["s", "OFF", "ON", "OFF"]]
+
+
+def test_a_source_of_macros_is_read_first(read, tmp_path):
+    (tmp_path / "defs.v").write_text("`define INVERT")
+    body = "assign y =\n`ifdef INVERT\n~\n`endif\na;"
+    assert read(body, "input a, output y", source=tmp_path / "defs.v").run("01") == ["1", "0"]
+
+
 def test_learn_takes_the_options_of_a_design(cli):
     Path("m.v").write_text("module m(input a, b, c, output y); assign y = a ^ b ^ c; endmodule")
     ties = ["--tie", "b=1", "--tie", "c=0"]
