@@ -96,7 +96,11 @@ def _with_a_listed_machine(first: Machine, second: Machine) -> Matched:
         outputs = _matched_outputs(*outputs)
     one, other = map(_with_ports, (first, second), inputs, outputs)
     omitted = _lacking(first.output_names, outputs[0]), _lacking(second.output_names, outputs[1])
-    return Matched(one, other, f"A symbol gives the {names_text('input', inputs[0])}.", omitted)
+    note = f"A symbol gives the {names_text('input', inputs[0])}."
+    if (names := outputs[0] or outputs[1])[1:]:
+        how = "name" if _spellings(*outputs) else "position"
+        note += f" The {names_text('output', names)} are matched by {how}."
+    return Matched(one, other, note, omitted)
 
 
 def _with_ports(machine: Machine, inputs: Names, outputs: Names) -> Machine:

@@ -35,7 +35,8 @@ _USUAL_NAME = re.compile(r"(?i)(?:^|[._])(?:\w*(?:stat[eo]|fsm)\w*|[cp]s)$")
 def condition_graph(machine: Machine) -> "ConditionGraph | None":
     """The graph of a machine that names its signals, or None if it is better drawn by its bits."""
     if (circuit := machine.as_circuit()) is None:
-        return _of_listed(machine) if machine.n_states <= _MOST_STATES else None
+        is_fit = machine.outputs_on_transitions and machine.n_states <= _MOST_STATES
+        return _of_listed(machine) if is_fit else None
     design = circuit.design
     main = _state_registers(design) if design else []
     has_more = 0 < sum(len(word.bits) for word in main) < len(circuit.stored)

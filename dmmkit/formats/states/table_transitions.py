@@ -125,7 +125,13 @@ def machine_of(table: Table, layout: str = LAYOUT) -> Listed:
         states.read_marks(column.cells)
     parts = StateTable(layout, states, [Transitions(inputs, targets, outputs)], state_outputs)
     parts.read_other_columns(by_role)
-    return parts.machine()
+    machine, names = parts.machine(), [column.title for column in by_role["output"]]
+    # Where conditions name the input signals, several columns of one bit name the outputs.
+    if machine.input_names and names[1:] and set(names).isdisjoint(machine.input_names):
+        are_signals = all(c.title.isidentifier() and are_bits(c) for c in by_role["output"])
+        if are_signals and max(map(len, outputs or state_outputs)) == len(names):
+            return machine.listed().with_signals(machine.input_names, names)
+    return machine
 
 
 def _refuse_two_spellings(table: Table, names: list[str]) -> None:

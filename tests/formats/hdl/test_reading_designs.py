@@ -268,6 +268,16 @@ def test_a_source_of_macros_is_read_first(read, tmp_path):
     assert read(body, "input a, output y", source=tmp_path / "defs.v").run("01") == ["1", "0"]
 
 
+def test_a_table_of_conditions_names_its_outputs(read, tmp_path):
+    rows = "s,a & ~b,s,1,0\ns,else,s,0,0\n"
+    design = read("assign y = a & ~b; assign z = 0;", "input a, b, output z, y")
+    for outputs, is_same in (("y,z", True), ("z,y", False)):
+        (tmp_path / "t.csv").write_text(f"state,input,next state,{outputs}\n{rows}")
+        found = dmmkit.compare(tmp_path / "t.csv", design)
+        assert found.equivalent == is_same
+        assert "matched by name" in found.note
+
+
 def test_learn_takes_the_options_of_a_design(cli):
     Path("m.v").write_text("module m(input a, b, c, output y); assign y = a ^ b ^ c; endmodule")
     ties = ["--tie", "b=1", "--tie", "c=0"]
