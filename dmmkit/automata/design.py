@@ -102,7 +102,7 @@ def words_of(bits: Iterable[str]) -> list[Word]:
 
 def word_names(bits: Sequence[str]) -> list[str]:
     """List signals for a reader, with each run of a word's bits as one name: `data[7:0]`."""
-    names = []
+    names: list[str] = []
     for word in words_of(bits):
         if not word.bits[1:] or word.name in word.bits:
             names += word.bits
