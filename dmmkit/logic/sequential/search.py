@@ -120,6 +120,8 @@ class Search:
             if n_edges > len(self.targets):
                 self.targets = _grown(self.targets[: counts[_EDGES]], 2 * n_edges)
                 self.codes = _grown(self.codes[: counts[_EDGES]], 2 * n_edges)
+        # Nothing more will be looked up, and minimizing needs the hash table's memory.
+        self._states = self._states[0], *empty_table(1)
 
     def first_one(self, share: float = 1) -> list[str] | None:
         """Find a shortest word on which some output is 1, or return None if there is none."""
