@@ -91,7 +91,8 @@ def inconsistent_answers(word: Word) -> LearnerError:
     """Return the error for a model that answered one word in two ways."""
     return LearnerError(
         f"The model gave two different answers for {phrases.word_text(word, 60)}, so no machine "
-        "computes it. Is dropout left on, or does a batch's padding reach the answer?"
+        "computes it. Is dropout left on, or a state kept between calls? Or does the rest of a "
+        "batch reach the answer, as through padding or a missing batch_first=True?"
     )
 
 

@@ -5,7 +5,7 @@ limit on the length can make that differ from the module's `forward`, and a verd
 about a network that the user does not have. So both are run on random strings, long ones too.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
@@ -18,6 +18,8 @@ TESTED_LENGTHS = (1, 2, 3, 9, 70, 1100)
 """The last is past the usual limits of 256, 512 and 1,024 symbols."""
 _TESTED_STRINGS = 4
 """The strings of each length. Differences of structure show on almost any string."""
+_RANDOM_END = 64
+"""The random symbols beside a long run. More hold rarer patterns, but make the run shorter."""
 _ROUNDINGS = 8
 """To see how much rounding matters, a network's values are disturbed by about so many roundings."""
 _SLACK = 100
@@ -57,13 +59,31 @@ def first_differing_length(
     return None
 
 
+def _test_strings(n_symbols: int, longest: int | None, far: int | None) -> Iterator[np.ndarray]:
+    """Batches of random strings, and one of the length `far` whose strings are mostly one symbol.
+
+    Every part of a long random string holds every short pattern. So only a long run shows that a
+    module which looks for a pattern leaves out the beginning or the end.
+    """
+    rng = np.random.default_rng(0)
+    for length in sorted({min(each, longest or each) for each in TESTED_LENGTHS}):
+        yield rng.integers(n_symbols, size=(_TESTED_STRINGS, length))
+    if far:
+        length = min(far, longest or far)
+        symbols = rng.integers(n_symbols, size=(_TESTED_STRINGS // 2, length))
+        repeated = np.resize(rng.permutation(n_symbols), (len(symbols), 1))
+        symbols[:, min(_RANDOM_END, length // 2) :] = repeated
+        yield np.vstack([symbols, symbols[:, ::-1]])
+
+
 def check_scores(
     model: NetworkBase, network: Computation, ending: str, threshold: float | None,
-    lengths: Iterable[int],
+    longest: int | None, far: int | None,
 ) -> None:  # fmt: skip
     """Refuse a network whose scores differ from the model's by more than rounding explains.
 
-    `ending` names the model's last function, if the network leaves that off.
+    `ending` names the model's last function, if the network leaves that off. No string is longer
+    than `longest`, and `far` is a further length to test.
     """
     derived, rng = computed_model(network), np.random.default_rng(0)
     rounding = np.finfo(np.float64 if network.double else np.float32).eps
@@ -73,9 +93,8 @@ def check_scores(
         squashed = _SQUASHES.get(ending, torch.clone)(torch.tensor(scores + (own_threshold or 0)))
         return squashed.numpy() - (threshold or 0)
 
-    for length in lengths:
-        symbols = rng.integers(len(network.alphabet), size=(_TESTED_STRINGS, length))
-        strings = Strings.from_rows(symbols, network.alphabet)
+    for symbols in _test_strings(len(network.alphabet), longest, far):
+        strings, length = Strings.from_rows(symbols, network.alphabet), symbols.shape[1]
         wanted, given = model.raw_scores(strings), as_the_model(derived.raw_scores(strings))
         sizes = np.abs(wanted[np.isfinite(wanted)])
         allowed = _SLACK * rounding * (1 + sizes.max(initial=0))

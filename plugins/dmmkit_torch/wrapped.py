@@ -49,17 +49,32 @@ class WrappedModule(NetworkBase):
         Whether it raises on the empty string, or gives no number for it.
     """
 
+    _takes_batches = True
+    """A module that is written for one string at a time gets a call for each."""
+
     def __init__(
         self, module: nn.Module, alphabet: Iterable[object], call: Call | None = None,
         classes: Iterable[object] | None = None,
     ) -> None:  # fmt: skip
         if not isinstance(module, nn.Module):
             raise LearnerError(f"Give an nn.Module, not a {type(module).__name__}.")
+        # Only the flags are switched, since a module's own `train` may change its weights.
+        if any(x.training and type(x).train is not nn.Module.train for x in module.modules()):
+            raise LearnerError("The module has a train() of its own. Call .eval() on it first.")
         self.module, self.call = module, call or (lambda module, tokens: module(tokens))
         self.alphabet = Strings.of([], alphabet).alphabet
         every_symbol = np.arange(len(self.alphabet))[:, None]
-        self.n_scores = self.forward(np.vstack([every_symbol] * 2)).shape[1]
-        if self.forward(np.zeros((1, 2), int)).shape[1] != self.n_scores:
+        self.n_scores = self.forward(every_symbol[:1]).shape[1]
+        is_per_string = self.forward(np.zeros((1, 2), int)).shape[1] == self.n_scores
+        try:
+            batch = self.forward(np.vstack([every_symbol] * 2))
+            self._takes_batches = batch.shape[1] == self.n_scores
+        except LearnerError:
+            if not is_per_string:
+                raise
+            self._takes_batches = False
+            self.forward(every_symbol)  # This raises if the fault lay with a token.
+        if not is_per_string:
             raise LearnerError(
                 "The module gives scores at each position, and not for each string. Pick those "
                 "that count, as in call=lambda module, tokens: module(tokens)[:, -1]."
@@ -95,7 +110,8 @@ class WrappedModule(NetworkBase):
             raise LearnerError(
                 f"Given a LongTensor of the shape {tuple(tokens.shape)}, with a row for each "
                 f"string, the module raised {error!r:.200}. If it takes something else, use "
-                "dmmkit_torch.wrap with call=. If it reads only so many symbols, give max_length."
+                "dmmkit_torch.wrap with call=, which can also pad a string that is too short. "
+                "If it reads only so many symbols, give max_length."
             ) from error
         if not isinstance(scores, Tensor) or not scores.is_floating_point():
             given = scores.dtype if isinstance(scores, Tensor) else f"a {type(scores).__name__}"
@@ -103,6 +119,7 @@ class WrappedModule(NetworkBase):
                 f"The module must give a tensor of logits, but gave {given}. Use dmmkit_torch.wrap "
                 "to pick them, as in call=lambda module, tokens: module(tokens)[0]."
             )
+        # The axis for strings must come first, but for any of size 1, such as a GRU's layers.
         axes = [size for size in scores.shape if size != 1] or [1]
         if not scores.numel() or len(tokens) not in (1, axes[0]):
             raise LearnerError(
@@ -118,7 +135,8 @@ class WrappedModule(NetworkBase):
 
     def forward(self, symbols: NDArray[np.integer]) -> Floats:
         """Return the module's own scores for strings of one length, which are rows of positions."""
-        return as_array(self.run(self.tokens(symbols)))
+        batches = [symbols] if self._takes_batches else symbols[:, None]
+        return np.vstack([as_array(self.run(self.tokens(each))) for each in batches])
 
     def raw_scores(self, strings: Strings) -> Floats:
         def score(symbols: NDArray[np.integer]) -> Floats:
@@ -220,7 +238,7 @@ def wrap(
     call : callable, optional
         `call(module, tokens)` gets a LongTensor of the shape (strings, length). It returns a logit
         for each string, or a score for each class. By default it is `module(tokens)`. A single
-        score that comes straight from a sigmoid or a softmax is read as a probability.
+        score from a sigmoid or a softmax, even if pooled or clamped, is read as a probability.
     classes : iterable, optional
         A name for each score. By default they are 0, 1, and so on.
     next_token : bool, default False

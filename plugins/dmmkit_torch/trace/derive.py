@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from dmmkit import Computation, LearnerError, NetworkBase, Strings, computed_model
-from dmmkit_torch.agreement import TESTED_LENGTHS, check_scores
+from dmmkit_torch.agreement import check_scores
 from dmmkit_torch.layers import unsquashed
 from dmmkit_torch.trace.graph import Graph
 from dmmkit_torch.trace.programs import recurrent_programs
@@ -56,9 +56,8 @@ def derive(source: Traceable, tested: Computation | None = None) -> Computation:
     try:
         network, ending = _traced(source)
         if network != tested:
-            lengths = [*TESTED_LENGTHS, _FAR] if source.is_whole else TESTED_LENGTHS
-            readable = sorted({min(each, source.longest or each) for each in lengths})
-            check_scores(source.model, network, ending, source.threshold, readable)
+            far = _FAR if source.is_whole else None
+            check_scores(source.model, network, ending, source.threshold, source.longest, far)
     except LearnerError as error:
         raise LearnerError(f"dmmkit cannot follow the network, since {error}") from error
     except Exception as error:  # The user's code may meet something that it does not expect.
@@ -94,10 +93,10 @@ def _traced(source: Traceable) -> tuple[Computation, str]:
     if place := recorders[last - 1].watch.turning_place(recorders[last].watch, longest - last):
         raise LearnerError(f"{place} depends on the length of the string, or on a position in it.")
 
-    scores = {}
+    scores, (_, ending) = {}, _as_scores(graph, results[last], source.threshold)
     for length, row in results.items():
-        scores[length], _ = _as_scores(graph, row, source.threshold)
-    _, ending = _as_scores(graph, results[last], source.threshold)
+        # A maximum of sigmoids ends in a sigmoid if there is only one, which must then stay on.
+        scores[length], _ = _as_scores(graph, row, source.threshold, keeps_last=not ending)
     empty = model.raw_scores(Strings.of([""], model.alphabet))[0].tolist()
     recurrence = find_recurrence(graph, scores, list(map(graph.constant, empty)))
     is_double = all(each.double for each in recorders.values())
@@ -120,16 +119,19 @@ def _written(model: NetworkBase, graph: Graph, recurrence: Recurrence, double: b
 
 
 def _as_scores(
-    graph: Graph, nodes: Sequence[int], threshold: float | None
+    graph: Graph, nodes: Sequence[int], threshold: float | None, keeps_last: bool = False
 ) -> tuple[list[int], str]:
     """`score` nodes for these results, and the name of any last function that they leave off."""
+    # The last function counts only if it makes every score, and a softmax only if it is whole.
     last, sources, *_ = graph[nodes[0]]
     inputs = [graph[each].sources[0] for each in nodes if graph[each].operator == last and sources]
     if last.endswith("softmax"):
         inputs = list(graph[sources[0]].sources)
         if nodes != graph.softmax(last, inputs):
             last = ""
-    is_left_off, threshold, error = unsquashed(last if len(inputs) == len(nodes) else "", threshold)
+    if keeps_last or len(inputs) != len(nodes):
+        last = ""
+    is_left_off, threshold, error = unsquashed(last, threshold)
     if not is_left_off:
         inputs, last = list(nodes), ""
     return [graph.add("score", each, data=(threshold, error)) for each in inputs], last

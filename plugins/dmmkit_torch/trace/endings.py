@@ -23,6 +23,8 @@ THRESHOLDS = {
 }
 """For each last operator that tells it, the single score above which a network accepts."""
 _LINEAR = ("mm", "addmm", "mv", "addmv", "bmm")
+_KEEP_A_PROBABILITY = {"max", "amax", "min", "amin", "mean", "clamp", "clamp_min", "clamp_max"}
+"""What these make of probabilities is never below 0, and so would be of no use as a logit."""
 
 
 class _Endings(EagerMode):
@@ -41,17 +43,20 @@ class _Endings(EagerMode):
         if name == "native_batch_norm" and args[5]:
             raise LearnerError("A batch norm is in training mode. Call .eval() on your network.")
         before = next(filter(None, map(self.maker, tensors(args))), "")
+        is_move = func.is_view or operator_name(func) in MOVES | {"_unsafe_view"}
         if name in _LINEAR or (name, before) == ("add", "linear"):
             name = "linear"
-        elif func.is_view or operator_name(func) in MOVES | {"_unsafe_view"}:
+        elif is_move or (name in _KEEP_A_PROBABILITY and THRESHOLDS.get(before)):
             name = before
+        elif name == "exp" and before in ("log_sigmoid", "log_softmax"):
+            name = before.removeprefix("log_")
         result = func(*args, **kwargs or {})
         self.makers |= {memory(each): (name, each) for each in tensors(result)}
         return result
 
 
 def last_operator(function: Callable[[Tensor], Tensor], given: Tensor) -> str:
-    """The name of the last operator that does more than move the function's result, or ""."""
+    """The name of the last operator that does more than move or pool the result, or ""."""
     endings = _Endings()
     with endings.running():
         result = function(given)

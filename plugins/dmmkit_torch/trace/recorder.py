@@ -107,6 +107,7 @@ class Recorder(EagerMode):
     def __torch_dispatch__(
         self, func: Any, types: object, args: tuple = (), kwargs: dict | None = None
     ) -> object:
+        # An operator that no function of PyTorch's Python interface called came from compiled code.
         kwargs, is_compiled = kwargs or {}, not self.in_library
         if torch.is_inference_mode_enabled():  # PyTorch then leaves operators such as gru whole.
             with self:
@@ -121,7 +122,7 @@ class Recorder(EagerMode):
                 func._schema.is_mutable,
             )
             operands = [each for each in tree_leaves(given) if isinstance(each, Operand)]
-            for each in operands if writes else ():
+            for each in operands if writes else ():  # A rule needs the values before the write.
                 each.tensor = each.tensor.clone()
             results = tensors(result := func(*args, **kwargs))
             inputs = {memory(each.tensor) for each in operands if each.tensor.numel()}
@@ -159,6 +160,7 @@ class Recorder(EagerMode):
             if varies:
                 message = f"it calls {name.strip('_')} in a way for which there are no bounds."
                 raise LearnerError(message) from None
+            tensor_lengths.watch_unknown(self.watch, name, call.operands, result)
             nodes = 0
         self.shadows.write(result, nodes)
         is_conversion = name == "_to_copy" and not call.operands[0].tensor.is_floating_point()

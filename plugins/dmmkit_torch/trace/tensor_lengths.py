@@ -16,7 +16,8 @@ from dmmkit_torch.trace.shadows import Operand, Shadows
 _COMPARING = {
     "lt", "le", "gt", "ge", "eq", "ne", "minimum", "maximum", "clamp", "clamp_min", "clamp_max",
 }  # fmt: skip
-_SCRAMBLING = {"remainder", "fmod", "floor_divide"}
+_STEADY = {"add", "sub", "rsub", "mul", "neg", "where", "sum", "cumsum", "max", "min", "sort"}
+"""Operators that hide no bound of their own, so that a later comparison still shows its gap."""
 _GIVING_VALUES = {"item", "tolist", "numpy", "__array__", "__int__", "__float__"}
 
 
@@ -31,19 +32,35 @@ def watch_operator(watch: Watch, name: str, args: tuple) -> None:
         for bound in (each for each in bounds if each.size and values.size):
             watch.compared(values.min(), bound.max())
             watch.compared(values.max(), bound.min())
-    elif name in _SCRAMBLING:
-        watch.scrambled(args[0].weights().sum())
+
+
+def watch_unknown(watch: Watch, name: str, operands: list[Operand], result: Tensor) -> None:
+    """Record such an operator of which the graph keeps only the result.
+
+    That may be the same at every traced position and then jump, as `positions // 5000` does.
+    """
+    is_exact_copy = name == "_to_copy" and (operands[0].tensor == result).all()
+    if name not in _STEADY | _COMPARING and not is_exact_copy:
+        for values in (each.weights() for each in operands if each.size):
+            watch.scrambled(values.min())
+            watch.scrambled(values.max())
 
 
 def watch_function(watch: Watch, shadows: Shadows, name: str, args: tuple, options: dict) -> None:
-    """Record a call that takes part of a tensor."""
+    """Record a call that takes, writes, masks or crops part of a tensor."""
     if name == "split" and isinstance(args[1], int):
         watch.compared(args[1], args[0].shape[options.get("dim", [*args, 0][2])])
-    if name != "__getitem__":
+    elif name.removesuffix("_") in ("tril", "triu"):
+        watch.compared(abs(options.get("diagonal", [*args, 0][1])), max(args[0].shape[-2:]))
+    elif name == "pad":
+        # An amount below 0 crops. Adding its side's number keeps the gaps of the sides apart.
+        for side, amount in enumerate(args[1] if args[1:] else options["pad"]):
+            watch.compared(amount + side, side)
+    if name not in ("__getitem__", "__setitem__"):
         return
-    tensor, index = args
+    tensor, index, *_ = args
     items = [each for each in (index if isinstance(index, tuple) else [index]) if each is not None]
-    is_table, skipped = not shadows.read(tensor).varies, 0
+    is_table, skipped = name == "__getitem__" and not shadows.read(tensor).varies, 0
     for axis, item in enumerate(items):
         if item is Ellipsis:
             skipped = tensor.ndim - len(items)

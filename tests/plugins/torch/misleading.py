@@ -235,6 +235,34 @@ def masked_by_position(net, tokens):
     return net(tokens.masked_fill(torch.arange(tokens.shape[1]) == FAR, 1))
 
 
+@misleading(LONG)
+def chunk_of_a_position(net, tokens):
+    chunks = torch.div(torch.arange(tokens.shape[1]), FAR, rounding_mode="floor")
+    return net(tokens) - 99.0 * chunks[-1]
+
+
+@misleading(LONG)
+def rounded_position(net, tokens):
+    return net(tokens) - 99.0 * (torch.arange(tokens.shape[1]) / FAR).long()[-1]
+
+
+@misleading(LONG)
+def overwrites_the_end(net, tokens):
+    tokens[:, FAR + 1 :] = 1
+    return net(tokens)
+
+
+@misleading(LONG)
+def masked_by_a_band(net, tokens):
+    return net(tokens + torch.ones_like(tokens).triu(FAR + 1))
+
+
+@misleading(LONG)
+def cropped_by_padding(net, tokens):
+    marks = F.pad(torch.ones_like(tokens).float(), (FAR - tokens.shape[1], 0))
+    return net(tokens) - 99 * marks[:, 0]
+
+
 SIGNS = torch.ones(2 * FAR).index_fill(0, torch.tensor(FAR + 2), -1)
 
 

@@ -26,7 +26,7 @@ def seeded():
 @pytest.fixture
 def short_tests(monkeypatch):
     monkeypatch.setattr("dmmkit_torch.trace.derive._FAR", 9)
-    monkeypatch.setattr("dmmkit_torch.trace.derive.TESTED_LENGTHS", (1, 2, 30))
+    monkeypatch.setattr("dmmkit_torch.agreement.TESTED_LENGTHS", (1, 2, 30))
     monkeypatch.setattr("dmmkit_torch.wrapped._LONGEST_TRIED", 120)
 
 
@@ -104,6 +104,54 @@ def test_a_misleading_module_gets_no_proof(name, request):
     assert witness is None or CASES["is_wrong_on"](name, witness)
     with pytest.raises(LearnerError, match="cannot follow"):
         dmmkit_torch.wrap(CASES["Honest"](), "01", call).computation()
+
+
+@pytest.mark.parametrize("part", [slice(-3000, None), slice(3000)])
+def test_a_search_of_part_of_the_string_gets_no_proof(part):
+    def call(_, tokens):
+        return torch.stack(list(tokens.T - 0.5)[part]).amax(0)
+
+    with pytest.raises(LearnerError, match="not those that its trace implies"):
+        dmmkit_torch.wrap(nn.Identity(), "01", call).computation()
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        lambda logits: logits.sigmoid().amax(1),
+        lambda logits: logits.amax(1).sigmoid().clamp(1e-6, 1 - 1e-6),
+        lambda logits: F.logsigmoid(logits.amax(1)).exp(),
+    ],
+)
+def test_a_probability_may_be_pooled_or_clamped(ending):
+    model = dmmkit_torch.wrap(nn.Identity(), "01", lambda _, tokens: ending(tokens - 0.5))
+    assert model.predict(["00", "10"]).tolist() == [False, True]
+
+
+def test_a_maximum_of_probabilities_is_proved(short_tests):
+    model = dmmkit_torch.wrap(nn.Identity(), "01", lambda _, x: (x - 0.5).sigmoid().amax(1))
+    assert dmmkit.prove(model, "regex:[01]*1[01]*").evidence == "proved"
+
+
+def test_a_module_may_take_one_string_at_a_time(short_tests):
+    model = dmmkit_torch.wrap(nn.Identity(), "01", lambda _, tokens: (tokens[0] - 0.5).max())
+    assert dmmkit.prove(model, "regex:[01]*1[01]*").evidence == "proved"
+
+
+def test_a_module_with_its_own_switch_of_mode_must_be_switched_first():
+    class Switched(EndsInOne):
+        sign = -1
+
+        def train(self, mode=True):
+            self.sign = -1 if mode else 1
+            return super().train(mode)
+
+        def forward(self, tokens):
+            return self.sign * super().forward(tokens)
+
+    with pytest.raises(LearnerError, match="eval"):
+        dmmkit_torch.wrap(Switched(), "01")
+    assert dmmkit_torch.wrap(Switched().eval(), "01").predict(["01"])
 
 
 def test_a_write_through_a_view_is_seen(short_tests):
