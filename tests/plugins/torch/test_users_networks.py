@@ -249,7 +249,9 @@ def test_watching_a_compiled_head_compiles_nothing():
     compiled = torch.compile(head, backend=lambda graph, _: graphs.append(graph) or graph.forward)
     model = TorchModel(rnn, compiled, "01")
     model.computation()  # The first is tested against the compiled head itself.
-    graphs.clear(), torch.compiler.reset()
+    torch.compiler.reset()
+    model.predict([""])  # Each derivation makes this ordinary call, which may compile.
+    graphs.clear()
     assert model.computation() == TorchModel(rnn, head, "01").computation() and not graphs
 
 
