@@ -11,6 +11,9 @@ A verdict is borne out if `forward` gives the counterexample or, with none, if i
 target on all strings up to length 10 and on random and periodic ones of up to 3,000 symbols. Times
 are CPU time on one thread of a loaded machine, and include wrapping and tracing. The misleading
 modules are those of [the tests](../../tests/plugins/torch/misleading.py), each with `seconds=1`.
+Two more were written, and did mislead the tracer: one branches on the size of its batch, and one
+draws from a private random generator. They are not in the count, since they break
+[what a proof assumes](../../docs/reference/modules.md#what-a-proof-assumes).
 
 Trained networks are kept in the folder that `DMMKIT_NETWORKS` names, if it is set.
 """
