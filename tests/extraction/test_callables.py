@@ -177,3 +177,14 @@ def test_a_search_cut_short_does_not_blame_a_machine_that_passed(monkeypatch):
     found = dmmkit.extract(lambda word: word.count("1") % 2 == 0, alphabet="01")
     assert (found.evidence, found.learned_states) == ("tested", 2)
     assert "while it tested this machine" in found.basis and "regular" not in found.basis
+
+
+def test_a_chain_of_states_is_learned_in_few_batches():
+    sizes = []
+
+    def balanced(words):
+        sizes.append(len(words))
+        return list(map(anbn, words))
+
+    extract(balanced, "ab", batched=True, max_states=200)
+    assert len(sizes) < 6000  # One suffix for each batch would take about 15,000.

@@ -8,6 +8,7 @@ Words are *codes*: `str`s whose characters are positions in the alphabet.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 _LOOKAHEAD = 24
 """The longest adaptive suffix. It bounds the recursion, and `witness` serves past it."""
@@ -65,9 +66,23 @@ class AnswerTable:
 
     def apart(self, row: int) -> int:
         """Return the rows that are apart from this one."""
-        found = 0
+        found, columns = 0, self._columns
         for suffix, answer in self.cells[row].items():
-            found |= self.differing(suffix, answer)
+            column = columns[suffix]  # A call of `differing` would slow the learner's hottest loop.
+            found |= column.filled ^ column.by_answer[answer]
+        return found
+
+    def separating(self, rows: int, count: int) -> list[str]:
+        """Return up to so many suffixes that rule out some of these rows, which are all apart.
+
+        Each tells apart the two oldest rows that are left if the answers before it rule out least.
+        """
+        found: list[str] = []
+        while rows.bit_count() > 1 and len(found) < count:
+            found.append(suffix := self.witness(*islice(members(rows), 2)))
+            column = self._columns[suffix]
+            alike = max((rows & each for each in column.by_answer.values()), key=int.bit_count)
+            rows = rows & ~column.filled | alike
         return found
 
     def witness(self, first: int, second: int) -> str:

@@ -6,7 +6,7 @@ asked only suffixes that rule candidates out. With one left, that is its target;
 becomes a state. A counterexample gives a suffix that sets a transition apart from its target.
 
 A live system answers every step and can go on without a reset, so its suffixes are chosen a symbol
-at a time. Any other model is asked one suffix for every open transition, in one batch. For n states
+at a time. Any other model is asked suffixes for every open transition, in one batch. For n states
 and k symbols that takes O(k n²) queries at worst, and about k n log n for a random machine.
 
 See Vaandrager, Garhewal, Rot and Wißmann, "A New Approach for Active Automata Learning Based on
@@ -15,7 +15,7 @@ Apartness". Words are *codes*: `str`s whose characters are positions in the alph
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import accumulate, islice
+from itertools import accumulate
 
 import numpy as np
 
@@ -139,33 +139,38 @@ class Learner:
             for row in sorted(rows, key=lambda each: len(self.prefixes[each])):
                 if not (candidates := self._candidates(row)):
                     self._add_state(row)
-                elif self._suffix(row, candidates) is None:
+                elif not self._questions({row: candidates}, 1):
                     self._point(row, next(members(candidates)))
 
     def _identify(self, rows: list[int]) -> None:
         """Rule out candidates, until each row has at most one or can be asked no more."""
         left = {row: self._candidates(row) for row in rows}
         self.queries.budget.spend(_READ_WORK * sum(len(self.table.cells[row]) for row in rows))
+        # Halving would find a target in log n suffixes. Past that, as in a chain of states, each
+        # rules out little, so they are asked in growing batches, which saves calls of the model.
+        overdue = -len(self.first_transition).bit_length()
         while True:
-            self.queries.budget.spend(_CELL_WORK * len(left))
             if self.live and self.live.can_go_on:
                 left = {row: self._ask_adaptively(row, left[row]) for row in left}
-            asked = {row: self._suffix(row, candidates) for row, candidates in left.items()}
-            cells = [(row, suffix) for row, suffix in asked.items() if suffix is not None]
+            count = 1 if self.live else max(1, overdue // 2)
+            cells = self._questions(left, count)
+            self.queries.budget.spend(_CELL_WORK * max(len(cells), len(left)))
             if not cells:
                 return
             self._ask(cells)
-            left = {
-                row: left[row] & ~self.table.differing(suffix, self.table.cells[row][suffix])
-                for row, suffix in cells
-            }
+            left, overdue = {row: left[row] for row, _ in cells}, overdue + count
+            for row, suffix in cells:
+                left[row] &= ~self.table.differing(suffix, self.table.cells[row][suffix])
 
-    def _suffix(self, row: int, candidates: int) -> str | None:
-        """Return a suffix that tells the two oldest candidates apart, if one can be asked."""
-        if candidates.bit_count() < 2:
-            return None
-        suffix = self.table.witness(*islice(members(candidates), 2))
-        return suffix if len(self.prefixes[row] + suffix) <= self.queries.max_length else None
+    def _questions(self, left: dict[int, int], count: int) -> list[tuple[int, str]]:
+        """Return up to so many readable cells of each row that rule out some of its candidates."""
+        suffixes = {each: self.table.separating(each, count) for each in set(left.values())}
+        return [
+            (row, suffix)
+            for row, candidates in left.items()
+            for suffix in suffixes[candidates]
+            if len(self.prefixes[row]) + len(suffix) <= self.queries.max_length
+        ]
 
     def _ask_adaptively(self, row: int, candidates: int) -> int:
         """Run adaptive distinguishing sequences after a row, and return the candidates left."""
