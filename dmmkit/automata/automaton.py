@@ -302,7 +302,8 @@ class Automaton(Machine[int]):
 
         Examples
         --------
-        >>> dmmkit.Automaton.mealy([[0, 1], [1, 0]], ["00", "11"]).with_signals(["en"]).input_names
+        >>> toggle = dmmkit.Automaton.mealy([[0, 1], [1, 0]], [[0, 0], [1, 1]])
+        >>> toggle.with_signals(["en"]).input_names
         ('en',)
         """
         named = copy(self)

@@ -77,8 +77,9 @@ def test_matching_states_stand_in_matching_places(drawn):
 def test_no_part_of_an_nfa_with_silent_moves_is_blamed(drawn, tmp_path):
     (tmp_path / "n.csv").write_text("state,a,b,ε\n->p,p,p,q\nq,r,-,-\nr,-,s,-\n*s,s,-,-\n")
     dmmkit.grade("textbook:(a+b)*ab(a+b)*", tmp_path / "n.csv", out=tmp_path / "g.html")
-    [picture] = re.findall("<svg.*</svg>", (tmp_path / "g.html").read_text("utf-8"), re.DOTALL)
-    assert '"abb"' in picture and RED not in picture
+    page = (tmp_path / "g.html").read_text("utf-8")
+    pictures = re.findall("<svg.*?</svg>", page, re.DOTALL)
+    assert "abb" in page and len(pictures) == 2 and RED not in "".join(pictures)
 
 
 def test_a_mealy_step_is_marked_only_where_the_outputs_differ(drawn):

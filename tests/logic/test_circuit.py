@@ -83,7 +83,7 @@ def test_how_names_are_read(text, kind, inputs):
         ("Y = S'I0 + SI1", "inputs I0, I1, S; Y = ~S I0 + S I1"),
         ("y = s' i0 + s i1", "inputs i0, i1, s; y = ~s i0 + s i1"),
         ("G1 = B1; G0 = B1 ^ B0", "inputs B0, B1; G1 = B1; G0 = B1 ^ B0"),
-        ("D1 = Q1 ^ Q0; D0 = Q0'", "inputs Q0, Q1; D1 = Q1 ^ Q0; D0 = ~Q0"),
+        ("F1 = Q1 ^ Q0; F0 = Q0'", "inputs Q0, Q1; F1 = Q1 ^ Q0; F0 = ~Q0"),
         ("c1 = a0b0; s1 = a1 ^ c1", "inputs a0, a1, b0; c1 = a0 b0; s1 = a1 ^ c1"),
         ("z = x1 ^ c; c+ = x1 x2", "inputs x1, x2; z = x1 ^ c; c[k+1] = x1 x2"),
         ("y = data0 & sel1", "inputs data0, sel1; y = data0 sel1"),
