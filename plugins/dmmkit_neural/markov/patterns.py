@@ -159,7 +159,7 @@ def _anneal(
     trial_matches = np.empty((MOST_PATTERNS, n_words), uint64)
     layers = np.empty((2, longest + 1, n_words), uint64)
     scratch = np.empty((MOST_TIMES + 1, n_words), uint64)
-    used, sums = np.empty(n_symbols, np.int32), np.empty((3, counts.shape[1]), np.int64)
+    used, sums = np.empty(n_symbols, np.int32), np.empty((3, counts.shape[1] // 2), np.int64)
     length, result, done = np.inf, (np.inf, 0.0, 0, 0), 0
     while not done or done < work:  # The first step measures the rules unchanged.
         _copy(current, trial)
