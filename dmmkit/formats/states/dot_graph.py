@@ -9,7 +9,6 @@ import re
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -18,9 +17,6 @@ from dmmkit import limits
 from dmmkit.errors import FileError
 from dmmkit.formats.source import Source
 from dmmkit.formats.states.dot_text import in_pieces
-
-if sys.platform == "linux":
-    import resource
 
 # The program below prints the graph with control characters, which no input may hold.
 _FIELD = "\x1f"  # It ends a field.
@@ -31,6 +27,8 @@ _GRAPH = "\x1c"  # It begins a graph.
 _BYTES_PER_EDGE = 1400
 _EDGES_PER_SECOND = 40_000
 _BYTES_TO_START = 2**28
+# A shell sets the limits, since some builds of Python lack `prlimit`. Tighter ones stay in force.
+_LIMITED = 'ulimit -t {seconds} 2>/dev/null; ulimit -v {kilobytes} 2>/dev/null; exec "$@"'
 _PROGRAM = r"""
 BEGIN {
   node_t n; edge_t e;
@@ -117,13 +115,12 @@ def _listing(source: Source, text: str) -> str:
     if not (gvpr := shutil.which("gvpr", path=path)):
         raise FileError("Reading DOT needs gvpr, which comes with pygraphviz. Reinstall that.")
     command, env = [gvpr, "-q", "-a", str(most), _PROGRAM], os.environ | {"PATH": path}
+    if sys.platform == "linux":
+        seconds = 1 + most // _EDGES_PER_SECOND
+        kilobytes = (_BYTES_TO_START + most * _BYTES_PER_EDGE) // 1024
+        script = _LIMITED.format(seconds=seconds, kilobytes=kilobytes)
+        command = ["/bin/sh", "-c", script, "sh", *command]
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env) as child:
-        if sys.platform == "linux":
-            seconds = 1 + most // _EDGES_PER_SECOND
-            size = _BYTES_TO_START + most * _BYTES_PER_EDGE
-            with suppress(OSError, ValueError):  # A tighter limit is in force already.
-                resource.prlimit(child.pid, resource.RLIMIT_CPU, (seconds, seconds))
-                resource.prlimit(child.pid, resource.RLIMIT_AS, (size, size))
         try:
             out, err = (part.decode(errors="replace") for part in child.communicate(text.encode()))
         finally:
