@@ -7,7 +7,7 @@ import pytest
 
 import dmmkit
 
-collect_ignore = [] if find_spec("torch") else ["plugins/dmmkit_torch"]
+collect_ignore = [] if find_spec("torch") else ["plugins/dmmkit_torch", "tests/plugins/torch"]
 
 
 @pytest.fixture(autouse=True)
