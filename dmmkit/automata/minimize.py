@@ -82,7 +82,8 @@ def reachable_with_numbers(machine: Automaton) -> tuple[Automaton, Table]:
 def _reachable(machine: Automaton) -> tuple[Table, Table, Table]:
     """The states that count, in order, with their renumbered table and outputs."""
     table, outputs = machine.transitions, machine.outputs
-    if machine.has_start:
+    may_be_ordered = machine.has_start and machine.start == 0 and table.size > _SMALL_TABLE
+    if machine.has_start and not (may_be_ordered and _in_order(table)):
         return _breadth_first(table, outputs, machine.start)
     return np.arange(len(table), dtype=np.int32), table, outputs
 
@@ -198,6 +199,20 @@ def _refined(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
     bounds = np.arange(n_states + 1, dtype=np.int32) * np.int32(n_symbols)
     labels = np.tile(np.arange(n_symbols, dtype=np.int32), n_states)
     return classes, refine(bounds, labels, table.ravel(), classes, n_classes)
+
+
+@kernel(interpret_small=True)
+def _in_order(table: Table) -> bool:
+    """Whether the states are in breadth-first order already, as those that dmmkit lists are."""
+    last = 0
+    for state in range(len(table)):
+        if state > last:
+            return False
+        for symbol in range(table.shape[1]):
+            if table[state, symbol] > last + 1:
+                return False
+            last = max(last, table[state, symbol])
+    return True
 
 
 @kernel(interpret_small=True)
