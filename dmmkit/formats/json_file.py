@@ -212,7 +212,8 @@ def read(source: Source) -> Machine:
         case "function":
             return _function(fields)
         case "circuit":
-            return parse(_field(fields, "equations", str))
+            # A saved register has an equation of its own, so any other name is an input.
+            return parse(_field(fields, "equations", str), infer_flip_flops=False)
         case "netlist":
             return json_netlist.circuit_of(fields)
         case "probabilistic":

@@ -250,3 +250,12 @@ def test_a_deep_function(tmp_path, extension):
 def test_a_pla_of_a_function_with_no_short_cover(tmp_path):
     function = MappingFunction.from_truth_table(np.random.default_rng(0).random(2**15) < 0.5)
     assert rewritten(function, tmp_path / "f.pla") == function
+
+
+def test_a_saved_circuit_gains_no_flip_flop_and_loses_none(read, tmp_path):
+    equations = "JA = B x; KA = ~B; y = A"
+    head = '"format": "dmmkit-machine", "version": 2, "kind": "circuit"'
+    saved = read("m.json", f'{{{head}, "equations": "{equations}"}}')
+    assert (saved.inputs, saved.n_states) == (("A", "B", "x"), 1)
+    dmmkit.save(dmmkit.parse(equations), tmp_path / "new.json")
+    assert dmmkit.load(tmp_path / "new.json") == dmmkit.parse(equations)

@@ -44,6 +44,7 @@ def parse(
     taps: Taps | None = None,
     *,
     names: Iterable[str] = (),
+    infer_flip_flops: bool = True,
 ) -> MappingFunction | Circuit:
     """Read a Boolean formula, or the equations of a circuit.
 
@@ -59,6 +60,8 @@ def parse(
         A delay for each name, as in `"a=0,b=1"`. The names are then taps of one input.
     names : iterable of str, optional
         Words that are each one signal, even if they look like taps or products.
+    infer_flip_flops : bool
+        Whether equations for `JA` and `KA`, or the like, define a flip-flop `A`.
 
     Returns
     -------
@@ -86,7 +89,8 @@ def parse(
     if not taps:
         _refuse_look_alikes(source)
     equations = source.equations
-    if flip_flops := _flip_flops(source):
+    flip_flops = _flip_flops(source) if infer_flip_flops else []
+    if flip_flops:
         source = FormulaText(text, taps, source.other_names, [each.name for each in flip_flops])
         circuit = _circuit(source, flip_flops)
     elif (
