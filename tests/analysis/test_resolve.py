@@ -129,7 +129,8 @@ def test_a_full_stop_may_be_and_or_begin_an_extension():
         assert is_file(text)
 
 
-def test_an_option_goes_to_the_machines_that_it_fits():
+def test_an_option_goes_to_the_machines_that_it_fits(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     pair = dmmkit.analysis.resolve.pair
     Path("f.pla").write_text(".i 2\n.o 2\n11 10\n01 01\n.e\n")
     Path("bare.dot").write_text("digraph { p [shape=doublecircle]; p -> q [label=0] }")

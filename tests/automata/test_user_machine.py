@@ -29,7 +29,8 @@ def expected_run(kind, word):
 
 
 @pytest.mark.parametrize("kind", ["dfa", "moore", "mealy"])
-def test_a_subclass_works_wherever_a_machine_goes(kind):
+def test_a_subclass_works_wherever_a_machine_goes(kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     own = Counter(kind)
     verdict, minimal = dmmkit.check(own, finite_memory=True), dmmkit.minimize(own)
     assert (verdict.states, verdict.minimal_states, own.n_states) == (6, 3, 6)
