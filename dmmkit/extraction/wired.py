@@ -7,13 +7,13 @@ function is proved, then so is the circuit, since the two feed back the same val
 
 import numpy as np
 
+from dmmkit.checker.claims import Refusal
+from dmmkit.checker.windows import Wiring
 from dmmkit.errors import LearnerError
 from dmmkit.extraction.judge import Hypothesis
 from dmmkit.extraction.prove import forms
 from dmmkit.extraction.prove.certificate import Certificate
 from dmmkit.extraction.prove.certify import Attempt
-from dmmkit.extraction.prove.checker.claims import Refusal
-from dmmkit.extraction.prove.checker.windows import Wiring
 from dmmkit.extraction.windows import propose_windowed
 from dmmkit.models.answers import classes_of
 from dmmkit.models.wired import WiredModel

@@ -3,7 +3,7 @@
 Each is defined here once, for running a network and for searching for a proof about it: its value,
 an interval around its value given intervals around its inputs, and a linear function that stays
 close to it there. Nothing that is found with these bounds counts until the checker has confirmed it
-with its own rule for the operation, in `extraction/prove/checker/operations.py`. The margins for
+with its own rule for the operation, in `checker/operations.py`. The margins for
 rounding here are wider than the checker's, so that it nearly always does.
 
 Arrays have a row for each string that is followed, and a vector's units along the last axis.

@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import limits
+from dmmkit.checker.windows import Cases
 from dmmkit.data.strings import Strings
-from dmmkit.extraction.prove.checker.windows import Cases
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.tables import branch_on

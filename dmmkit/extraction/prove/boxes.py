@@ -18,9 +18,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dmmkit import limits
+from dmmkit.checker.claims import FREE, MooreTable
+from dmmkit.checker.recurrent import Boxes
 from dmmkit.extraction.hidden import successors
-from dmmkit.extraction.prove.checker.claims import FREE, MooreTable
-from dmmkit.extraction.prove.checker.recurrent import Boxes
 from dmmkit.extraction.prove.regions import Indices, Regions
 from dmmkit.extraction.prove.zonotopes import Stepper, Zonotopes
 from dmmkit.models.operations import Numbers

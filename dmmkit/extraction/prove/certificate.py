@@ -13,17 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.data.alphabets import BINARY, Alphabet
-from dmmkit.errors import FileError
-from dmmkit.extraction.prove.checker.claims import (
+from dmmkit.checker.claims import (
     FREE,
     Integers,
     MooreTable,
     check_pairs,
     require,
 )
-from dmmkit.extraction.prove.checker.recurrent import Boxes, Dynamics, check_boxes, dynamics_of
-from dmmkit.extraction.prove.checker.windows import (
+from dmmkit.checker.recurrent import Boxes, Dynamics, check_boxes, dynamics_of
+from dmmkit.checker.windows import (
     Cases,
     DecisionDiagram,
     Window,
@@ -31,6 +29,8 @@ from dmmkit.extraction.prove.checker.windows import (
     check_cases,
     window_of,
 )
+from dmmkit.data.alphabets import BINARY, Alphabet
+from dmmkit.errors import FileError
 from dmmkit.models import computation
 from dmmkit.models.computation import Arrays, Computation
 from dmmkit.models.tensor_file import CERTIFICATE, TensorFile, grouped, prefixed, tensor_bytes

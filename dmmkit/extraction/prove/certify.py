@@ -15,6 +15,9 @@ import numpy as np
 
 from dmmkit import limits
 from dmmkit.automata.machine import Machine
+from dmmkit.checker.claims import FREE, Integers, MooreTable, Reals, Refusal
+from dmmkit.checker.recurrent import Boxes, agreeing_lengths, dynamics_of
+from dmmkit.checker.windows import Cases, DecisionDiagram
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import BINARY, Word
 from dmmkit.data.strings import Strings
@@ -23,9 +26,6 @@ from dmmkit.extraction.propose.window_search import CaseSearch
 from dmmkit.extraction.prove import forms
 from dmmkit.extraction.prove.boxes import MOST_NUMBERS, Finding, box_covers
 from dmmkit.extraction.prove.certificate import Certificate, Pairs
-from dmmkit.extraction.prove.checker.claims import FREE, Integers, MooreTable, Reals, Refusal
-from dmmkit.extraction.prove.checker.recurrent import Boxes, agreeing_lengths, dynamics_of
-from dmmkit.extraction.prove.checker.windows import Cases, DecisionDiagram
 from dmmkit.extraction.prove.ellipsoids import ellipsoid_covers
 from dmmkit.extraction.prove.regions import Regions
 from dmmkit.extraction.prove.zonotopes import DescribedStepper, Stepper, TrustedStepper

@@ -18,10 +18,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dmmkit.checker.claims import FREE, MooreTable
+from dmmkit.checker.recurrent import Boxes
 from dmmkit.extraction.hidden import successors
 from dmmkit.extraction.prove.boxes import MOST_NUMBERS, Finding, raised
-from dmmkit.extraction.prove.checker.claims import FREE, MooreTable
-from dmmkit.extraction.prove.checker.recurrent import Boxes
 from dmmkit.extraction.prove.regions import Indices, Regions
 from dmmkit.extraction.prove.zonotopes import DescribedStepper, Zonotopes
 from dmmkit.models.computation import Computation

@@ -15,11 +15,11 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.pairs import PairSearch
 from dmmkit.automata.recode import over
+from dmmkit.checker.claims import FOREIGN, FREE, Bounds, Integers, MooreTable
+from dmmkit.checker.recurrent import Dynamics, trusted_dynamics
+from dmmkit.checker.windows import DecisionDiagram, Window, Wiring
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import LearnerError
-from dmmkit.extraction.prove.checker.claims import FOREIGN, FREE, Bounds, Integers, MooreTable
-from dmmkit.extraction.prove.checker.recurrent import Dynamics, trusted_dynamics
-from dmmkit.extraction.prove.checker.windows import DecisionDiagram, Window, Wiring
 from dmmkit.extraction.prove.zonotopes import TrustedStepper
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.function import MappingFunction

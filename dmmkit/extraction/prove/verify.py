@@ -18,13 +18,13 @@ from dmmkit.analysis.differences import difference
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.recode import as_mealy, over
+from dmmkit.checker.claims import MooreTable, Refusal, check_pairs
+from dmmkit.checker.windows import DecisionDiagram, Wiring
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import MachineError, UsageError
 from dmmkit.extraction import modules
 from dmmkit.extraction.prove import forms
 from dmmkit.extraction.prove.certificate import MALFORMED, Certificate, read_certificate, restored
-from dmmkit.extraction.prove.checker.claims import MooreTable, Refusal, check_pairs
-from dmmkit.extraction.prove.checker.windows import DecisionDiagram, Wiring
 from dmmkit.logic.bdd import NodeTable
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.answers import classes_of

@@ -13,8 +13,8 @@ import safetensors.numpy
 
 import dmmkit
 from dmmkit import LearnerError, Strings
+from dmmkit.checker.claims import MooreTable
 from dmmkit.extraction.prove.certificate import read_certificate, restored
-from dmmkit.extraction.prove.checker.claims import MooreTable
 from dmmkit.models.tensor_file import CERTIFICATE, tensor_bytes
 from oracles import words_up_to
 

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 import dmmkit
-from dmmkit import Computation, Program
-from dmmkit.extraction.prove import checker
+from dmmkit import Computation, Program, checker
+from dmmkit.checker.claims import Refusal
+from dmmkit.checker.operations import RULES, SINGLE, prepared
+from dmmkit.checker.recurrent import Boxes, dynamics_of
 from dmmkit.extraction.prove.certify import agreement_length, certify
-from dmmkit.extraction.prove.checker.claims import Refusal
-from dmmkit.extraction.prove.checker.operations import RULES, SINGLE, prepared
-from dmmkit.extraction.prove.checker.recurrent import Boxes, dynamics_of
 from dmmkit.models.operations import OPERATORS
 from dmmkit.support.budget import Budget
 from dmmkit_torch import layers as stock

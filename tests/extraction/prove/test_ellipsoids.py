@@ -7,10 +7,10 @@ import pytest
 
 import dmmkit
 from dmmkit import Computation, Program
+from dmmkit.checker.claims import MooreTable
+from dmmkit.checker.recurrent import Boxes
 from dmmkit.extraction.prove.boxes import box_covers
 from dmmkit.extraction.prove.certify import certify
-from dmmkit.extraction.prove.checker.claims import MooreTable
-from dmmkit.extraction.prove.checker.recurrent import Boxes
 from dmmkit.extraction.prove.ellipsoids import ellipsoid_covers
 from dmmkit.extraction.prove.zonotopes import DescribedStepper
 from dmmkit.support.budget import Budget, OutOfBudget

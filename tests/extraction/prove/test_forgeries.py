@@ -17,9 +17,7 @@ import safetensors.numpy
 
 import dmmkit
 from dmmkit import Computation, Program
-from dmmkit.extraction.prove import certificate as certificate_module
-from dmmkit.extraction.prove.certificate import MALFORMED, Certificate, Pairs, read_certificate
-from dmmkit.extraction.prove.checker import (
+from dmmkit.checker import (
     claims,
     networks,
     operations,
@@ -27,9 +25,11 @@ from dmmkit.extraction.prove.checker import (
     windows,
     zonotopes,
 )
-from dmmkit.extraction.prove.checker.claims import FOREIGN, FREE, MooreTable, Refusal
-from dmmkit.extraction.prove.checker.recurrent import Boxes, trusted_dynamics
-from dmmkit.extraction.prove.checker.windows import Cases, DecisionDiagram, Wiring
+from dmmkit.checker.claims import FOREIGN, FREE, MooreTable, Refusal
+from dmmkit.checker.recurrent import Boxes, trusted_dynamics
+from dmmkit.checker.windows import Cases, DecisionDiagram, Wiring
+from dmmkit.extraction.prove import certificate as certificate_module
+from dmmkit.extraction.prove.certificate import MALFORMED, Certificate, Pairs, read_certificate
 
 GUARDED = claims, networks, operations, recurrent, windows, zonotopes, certificate_module
 SAVED = Path(__file__).parent / "version-1"

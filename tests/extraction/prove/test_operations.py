@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from dmmkit import Program
-from dmmkit.extraction.prove.checker import zonotopes
-from dmmkit.extraction.prove.checker.operations import SINGLE, prepared
+from dmmkit.checker import zonotopes
+from dmmkit.checker.operations import SINGLE, prepared
 
 EXACT = {
     "exp": mpmath.exp,
