@@ -3,4 +3,5 @@ from . import (
     circuit_verdicts as circuit_verdicts,
     divergence as divergence,
     model_checker as model_checker,
+    scores as scores,
 )

@@ -3,6 +3,9 @@
 A state machine is minimized, and its size compared with the result's. A function of a window is
 judged on its binary decision diagram (BDD), with no state listed: it is minimal exactly when its
 oldest input always changes the output. Circuits are judged in `circuit_verdicts.py`.
+
+A *window* is the last few inputs, and a function has a state for each. A *group* is two windows
+that differ only in the oldest input. It *fails*, and they can merge, if they give the same value.
 """
 
 from dataclasses import replace
@@ -103,7 +106,6 @@ def _of_function(function: "MappingFunction") -> FunctionVerdict:
         minimal_states=size,
         at_least=at_least,
         witness=witness,
-        unreachable=0,
         definiteness=Definiteness(function.order) if free is None else None,
         reason=reason,
         depth=function.depth,
@@ -142,13 +144,9 @@ def _of_event_machine(machine: Machine) -> EventVerdict:
         machine=machine,
         kind=machine.kind,
         states=machine.written_states,
-        minimal=None,
-        minimal_states=None,
-        witness=None,
         unreachable=len(unreachable),
         unreachable_names=unreachable,
         stuck=stuck,
-        definiteness=None,
     )
 
 
@@ -159,10 +157,8 @@ def _of_nfa(nfa: "NFA") -> AutomatonVerdict:
         machine=nfa,
         kind="nfa",
         states=nfa.written_states,
-        minimal=None,
         minimal_states=minimal.n_states,
         at_least=minimal.n_states,
-        witness=None,
         unreachable=len(unreachable),
         unreachable_names=tuple(nfa.names[state] for state in unreachable[:NAMES_SHOWN]),
         definiteness=Definiteness(minimal),

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Unpack, overload
 
-import dmmkit
 from dmmkit import analysis, automata
 from dmmkit.analysis import resolve
 from dmmkit.analysis.comparison import Comparison, check_length
@@ -16,7 +15,7 @@ from dmmkit.analysis.differences import difference
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
-from dmmkit.errors import MachineError
+from dmmkit.errors import MachineError, SampleError
 from dmmkit.support import phrases
 
 if TYPE_CHECKING:
@@ -91,7 +90,7 @@ def compare(
         one, other = resolve.pair(first, second, **reading)
     except resolve.HoldsSample as held:
         machine = resolve.beside(second if held.spec is first else first, held.sample, reading)
-        return dmmkit.Score.of(machine, held.sample, max_length)
+        return _on_sample(machine, held.sample, max_length)
     titles = phrases.titles(first, second)
     readings = (
         f"{title}: {m.read_as}" for title, m in zip(titles, (one, other), strict=True) if m.read_as
@@ -144,6 +143,15 @@ def separating_word(
         found.state(name)
     one, other = (resolve.deterministic(found.starting_at(name)) for name in (first, second))
     return difference(one, other).counterexample
+
+
+def _on_sample(machine: Machine, sample: "Sample", max_length: int | None) -> "Score":
+    machine.require_start()
+    if max_length is not None:
+        sample = sample.take(sample.strings.lengths <= max_length)
+    if not sample.codes.size:
+        raise SampleError("There is no labelled string to compare the machine with.")
+    return analysis.scores.machine_score(machine, sample)
 
 
 def _of_event_machines(

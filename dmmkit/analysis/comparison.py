@@ -2,6 +2,7 @@
 
 The verdict and the counterexample are known at once. Counting the differing strings of each length
 can cost far more, so it is done only when it is asked for, or within a small share of the limits.
+A *window* is the last few inputs, from which a function computes its output.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,7 +23,7 @@ from dmmkit.data.symbol_sets import Cube
 from dmmkit.errors import LimitError, SampleError, UsageError
 from dmmkit.limits import count_text
 from dmmkit.support import files, numbers, phrases
-from dmmkit.support.notebook import Displayable
+from dmmkit.support.results import Result
 
 if TYPE_CHECKING:
     from dmmkit.formats.trace import Trace
@@ -43,7 +44,7 @@ _RELATIONS = {
 
 
 @dataclass(frozen=True)
-class Comparison(Displayable):
+class Comparison(Result):
     """The result of `compare` on two machines. Printing it gives an explanation.
 
     Attributes
@@ -201,50 +202,32 @@ class Comparison(Displayable):
         return rows
 
     def to_json(self) -> dict[str, object]:
-        """Return the result as plain data, as `--json` prints it.
-
-        Returns
-        -------
-        dict
-
-        Examples
-        --------
-        >>> dmmkit.compare("u0", "u1").to_json()["counterexample"]
-        ['1']
-        """
         word = self.counterexample
-        values: dict[str, object] = {
-            "equivalent": self.equivalent,
-            "counterexample": None if word is None else list(word),
-            "relation": self.relation,
-            "alphabet": list(self.alphabet),
-            "by_length": self.by_length,
-        }
+        values = self._values("equivalent relation by_length", if_any="read_as note")
+        values["counterexample"] = None if word is None else list(word)
+        values["alphabet"] = list(self.alphabet)
         if trace := self._design_trace:
             values |= {"is_shortest": self.is_shortest, "differing_outputs": trace.differing}
             values["trace"] = trace.to_json()
         if self.differing_windows is not None:
             values["differing_windows"] = self.differing_windows.brief(max_literals=1000)
-        remarks = {"read_as": self.read_as, "note": self.note}
-        return values | {key: text for key, text in remarks.items() if text}
+        return values
 
-    def __str__(self) -> str:
-        lines = [self.read_as, self.note, *self._verdict()]
+    def _lines(self) -> Iterator[str]:
+        yield from (self.read_as, self.note, *self._verdict())
         sizes = (map(symbol_sets.size_of, _reported_alphabet(m)) for m in (self.first, self.second))
         if min(map(sum, sizes)) < self._n_symbols:
-            lines.append(
+            yield (
                 "Their alphabets differ, so they were compared over the union, "
                 f"{phrases.alphabet_text(self.alphabet)}; each rejects the symbols that it lacks."
             )
         if not self.equivalent and self.differing_windows is not None:
-            lines.append(_windows_line(self.differing_windows))
+            yield _windows_line(self.differing_windows)
         if self.max_length is not None and self.by_length:
-            lines.append(f"{'Length':>8}  {'Share':>9}  Differing strings")
+            yield f"{'Length':>8}  {'Share':>9}  Differing strings"
             for length, differing, strings in (row.values() for row in self.by_length):
                 share = phrases.percent_text(Fraction(differing, strings or 1))
-                counts = f"{count_text(differing)} of {count_text(strings)}"
-                lines.append(f"{length:>8,}  {share:>9}  {counts}")
-        return "\n".join(filter(None, lines))
+                yield f"{length:>8,}  {share:>9}  {count_text(differing)} of {count_text(strings)}"
 
     def _verdict(self) -> Iterator[str]:
         word, (one, other) = self.counterexample, self.titles
@@ -268,12 +251,10 @@ class Comparison(Displayable):
         elif self.first.has_dont_cares or self.second.has_dont_cares:
             yield f"No conflict: {one} and {other} agree wherever both are specified."
         else:
-            scope = ""
             # A pattern's alphabet is implied, so the user may have meant another.
-            if any(map(resolve.is_pattern, self.titles)) and not symbol_sets.has_sets(
-                self.alphabet
-            ):
-                scope = f" over {phrases.alphabet_text(self.alphabet)}"
+            is_implied = any(map(resolve.is_pattern, self.titles))
+            is_shown = is_implied and not symbol_sets.has_sets(self.alphabet)
+            scope = f" over {phrases.alphabet_text(self.alphabet)}" if is_shown else ""
             yield f"Equivalent: {one} and {other} agree on every string{scope}."
 
 

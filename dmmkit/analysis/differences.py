@@ -129,10 +129,8 @@ def _table_counts(differing_rows: int, width: int, share: float) -> Iterator[int
 
 
 def _circuit_counts(first: "Circuit", second: "Circuit", share: float) -> Iterator[int]:
-    if share < 1 and (
-        first.design or second.design
-    ):  # Counting could take longer than the verdict.
-        return iter(())
+    if share < 1 and (first.design or second.design):
+        return iter(())  # Counting could take longer than the verdict.
     both = logic.sequential.miter.miter(first, second, share_outputs=False)
     counts = logic.sequential.symbolic.counts_of_ones(both, share)
     return counts if share == 1 or both.stored else islice(counts, 2)  # As for two tables.

@@ -1,6 +1,7 @@
 """`Divergence`: what `compare` says of two probabilistic automata."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -54,16 +55,16 @@ class Divergence(Comparison):
         own = {"equivalent": self.equivalent, "read_as": self.read_as or None}
         return self._plain().to_json() | own | finite
 
-    def __str__(self) -> str:
-        lines = [self.read_as] if self.read_as else []
+    def _lines(self) -> Iterator[str]:
+        yield self.read_as
         if self.equivalent:
-            return "\n".join([*lines, "They give every string the same probability."])
-        lines.append("They differ. The Kullback–Leibler divergence is:")
+            yield "They give every string the same probability."
+            return
+        yield "They differ. The Kullback–Leibler divergence is:"
         values, ways = (self.kl_divergence, self.reverse_kl_divergence), (1, -1)
         for value, machine, way in zip(values, self._machines, ways, strict=True):
             source, other = self.titles[::way]
             size = f"{value:.4g} nats for each {'string' if machine.stops else 'symbol'}"
             if math.isinf(value):
                 size = f"infinite, since {other} rules some out,"
-            lines.append(f"  {size} on the strings of {source}.")
-        return "\n".join(lines)
+            yield f"  {size} on the strings of {source}."

@@ -88,8 +88,6 @@ def check_expressions(table: Circuit) -> "ExpressionVerdict":
         states=1,
         minimal=None if is_undecided else all(answers),
         minimal_states=1,
-        witness=None,
-        unreachable=0,
         definiteness=Definiteness(0),
         lengths=lengths,
     )

@@ -1,12 +1,14 @@
 """`formula`: a machine as a short formula, as equations, or in a shortest two-level form.
 
 A machine whose output depends only on its last few inputs (a *definite* one) becomes a function of
-those inputs, its *window*, each of which is a *tap*. Another becomes equations that feed its
-outputs back. A two-level form is a sum of products (`sop`) or a product of sums (`pos`); its terms
-are called a *cover*. With flip-flops, any machine becomes an equation for each of their inputs.
+those inputs, its *window*, each of which is a *tap*. The *start window* stands for the inputs
+before the first. Any other machine becomes equations that feed its outputs back.
+
+A two-level form is a sum of products (`sop`) or a product of sums (`pos`); its terms are called a
+*cover*. With flip-flops, any machine becomes an equation for each of their inputs.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Unpack
@@ -27,8 +29,8 @@ from dmmkit.logic.state_codes import Encoding
 from dmmkit.logic.syntax.expression import Expression
 from dmmkit.logic.syntax.parser import parse
 from dmmkit.logic.two_level import BASIC_FORMS, FORM_TITLES, Form, TwoLevel, shortest_form
-from dmmkit.support.notebook import Displayable
 from dmmkit.support.phrases import counted
+from dmmkit.support.results import Result
 
 if TYPE_CHECKING:
     from sympy import Basic
@@ -40,7 +42,7 @@ _LONGEST_START = 64  # A longer start window of zeros would not fit on a line, a
 
 
 @dataclass(frozen=True, repr=False)
-class Formula(Displayable):
+class Formula(Result):
     """The result of `formula`. Printing it gives the formula and what is known of its length."""
 
     function: MappingFunction | Circuit
@@ -128,14 +130,11 @@ class Formula(Displayable):
         return bool(self.covers) and all(cover.exact for cover in self.covers.values())
 
     def to_json(self) -> dict[str, object]:
-        keys = ["formula", "depth", "start", "latex"]
+        values = self._values("formula depth start latex", if_any="read_as")
         if self.covers:
-            keys += ["terms", "literals", "exact"]
-        if self.read_as:
-            keys.append("read_as")
+            values |= self._values("terms literals exact")
         if self.codes is not None:
-            keys.append("codes")
-        values = {key: getattr(self, key) for key in keys}
+            values["codes"] = self.codes
         if self.steps:
             values["steps"] = [chart.to_json() for chart in self.steps]
         if self.covers and not self._is_bare:
@@ -146,22 +145,20 @@ class Formula(Displayable):
             ]
         return values
 
-    def __str__(self) -> str:
-        lines = [*filter(None, (self.read_as, self.note)), *(f"{each}\n" for each in self.steps)]
-        lines += self.formula.split("; ")
+    def _lines(self) -> Iterator[str | None]:
+        yield from (self.read_as, self.note, *(f"{chart}\n" for chart in self.steps))
+        yield from self.formula.split("; ")
         if (start := self.start) is not None:
             shown = start if "1" in start or 0 < len(start) <= _LONGEST_START else "all zeros"
-            lines.append(f"Depth {len(start):,}; start window {shown}.")
+            yield f"Depth {len(start):,}; start window {shown}."
         if self.covers:
             title = next(iter(self.covers.values())).title
             size = f"{counted(self.terms or 0, 'term')}, {counted(self.literals, 'literal')}"
             each = "" if len(self.covers) == 1 else " for each"
-            lines.append(
-                f"A shortest {title}{each}: {size}."
-                if self.exact
-                else f"A short {title}{each}: {size}. A limit was met, so there may be a shorter."
-            )
-        return "\n".join(lines)
+            if self.exact:
+                yield f"A shortest {title}{each}: {size}."
+            else:
+                yield f"A short {title}{each}: {size}. A limit was met, so there may be a shorter."
 
     def __repr__(self) -> str:
         return f"Formula({self.formula!r})"

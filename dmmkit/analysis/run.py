@@ -20,6 +20,7 @@ from dmmkit.data.typed import EMPTY_WORD, typed_word
 from dmmkit.errors import UsageError
 from dmmkit.limits import count_text
 from dmmkit.support import numbers, phrases
+from dmmkit.support.results import Result
 
 # Unless the user asks for more, the report is as much as fits a few lines of a terminal.
 _WORDS_LISTED = 10
@@ -58,7 +59,7 @@ class WordTrace:
             values["accepted"] = self.accepted
         else:
             values["outputs"] = self.outputs
-        return _with_read_as(values, self.machine.read_as)
+        return values | {"read_as": self.machine.read_as} if self.machine.read_as else values
 
     def __str__(self) -> str:
         word = phrases.word_text(self.word, most=_SYMBOLS_SHOWN)
@@ -111,10 +112,6 @@ def _signal_rows(names: Iterable[str], vectors: Sequence[str]) -> Iterator[list[
     return ([name, *(bits[place] for bits in vectors)] for place, name in enumerate(names))
 
 
-def _with_read_as(values: dict[str, object], read_as: str | None) -> dict[str, object]:
-    return values | {"read_as": read_as} if read_as else values
-
-
 class WordTraces(list[WordTrace]):
     """The traces of the words that were given, in order."""
 
@@ -127,7 +124,7 @@ class WordTraces(list[WordTrace]):
 
 
 @dataclass(frozen=True)
-class Language:
+class Language(Result):
     """The words that an acceptor accepts."""
 
     words: list[Word]
@@ -145,18 +142,13 @@ class Language:
         return self.total is not None
 
     def to_json(self) -> dict[str, object]:
-        values: dict[str, object] = {
-            "finite": self.finite,
-            "total": self.total,
+        return self._values("finite total", if_any="read_as") | {
             "words": list(map(list, self.words)),
             "by_length": [{"length": n, "accepted": count} for n, count in self.by_length.items()],
         }
-        return _with_read_as(values, self.read_as)
 
-    def __str__(self) -> str:
-        return "\n".join(filter(None, [self.read_as, *self._lines()]))
-
-    def _lines(self) -> Iterator[str]:
+    def _lines(self) -> Iterator[str | None]:
+        yield self.read_as
         if self.total == 0:
             yield "The language is empty: no word is accepted."
             return

@@ -6,7 +6,7 @@ takes one pass over the strings.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import harmonic_mean
@@ -20,8 +20,8 @@ from dmmkit.data.alphabets import BINARY, Alphabet, Word
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.data.symbol_sets import Cube
-from dmmkit.errors import SampleError
 from dmmkit.support.phrases import counted, percent_text, table, word_text
+from dmmkit.support.results import Result
 
 Answer = Callable[[Strings], NDArray[np.int32]]
 """Gives a position in a list of outputs, or `MISSING`, for each string or for each of its steps."""
@@ -37,7 +37,7 @@ _SYMBOLS_PRINTED = 300
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Score:
+class Score(Result):
     """How well a machine or a model labels a sample.
 
     `compare` returns one when it is given a sample, and a `Run` holds several. Rates are over
@@ -73,40 +73,6 @@ class Score:
     right: NDArray[np.bool_]
     foreign: int = 0
     scored: NDArray[np.bool_] | None = None
-
-    @staticmethod
-    def of(machine: Machine, sample: Sample, max_length: int | None = None) -> "Score":
-        """Score a machine on a sample.
-
-        Parameters
-        ----------
-        machine : Machine
-            The machine whose answers are scored.
-        sample : Sample
-            The labelled strings.
-        max_length : int, optional
-            Longer strings are left out.
-
-        Returns
-        -------
-        Score
-
-        Raises
-        ------
-        SampleError
-            If no label is left to score.
-
-        Examples
-        --------
-        >>> dmmkit.Score.of(dmmkit.machine("u0"), dmmkit.sample("u0 u1")).errors
-        2
-        """
-        machine.require_start()
-        if max_length is not None:
-            sample = sample.take(sample.strings.lengths <= max_length)
-        if not sample.codes.size:
-            raise SampleError("There is no labelled string to compare the machine with.")
-        return machine_score(machine, sample)
 
     @property
     def strings(self) -> int:
@@ -178,38 +144,28 @@ class Score:
         return strings[wrong[strings.lengths[wrong].argmin()]] if wrong.size else None
 
     def to_json(self) -> dict[str, object]:
-        """Return the score as the plain data that `compare --json` prints.
-
-        Examples
-        --------
-        >>> dmmkit.compare("u0", dmmkit.sample("u0 u1")).to_json()["confusion"]
-        [[3, 2], [0, 1]]
-        """
         word = self.counterexample
-        return {
-            "equivalent": self.equivalent,
-            "strings": self.strings,
-            "accuracy": self.accuracy,
-            "baseline": self.baseline,
-            "balanced_rate": self.balanced_rate,
-            "lopsided": self.lopsided,
+        keys = "equivalent strings accuracy baseline balanced_rate lopsided confusion"
+        listed = {
             "counterexample": None if word is None else list(word),
-            "classes": list(self.classes),
-            "confusion": self.confusion,
+            "classes": [*self.classes],
         }
+        return self._values(keys) | listed
 
-    def __repr__(self) -> str:
+    def _lines(self) -> Iterator[str]:
         verdict = "The machine fits the sample" if self.equivalent else "They differ"
         strings = counted(self.strings, "string")
-        lines = [f"{verdict}: {summary(self, f'the {strings}')}."]
+        yield f"{verdict}: {summary(self, f'the {strings}')}."
         if self.errors and not self.lopsided:
-            lines.append(f"The balanced rate is {percent_text(self.balanced_rate or 0)}.")
+            yield f"The balanced rate is {percent_text(self.balanced_rate or 0)}."
         if (word := self.counterexample) is not None:
             shown = word_text(word, _SYMBOLS_PRINTED)
-            lines.append(f"A shortest string that the machine gets wrong is {shown}.")
+            yield f"A shortest string that the machine gets wrong is {shown}."
         if self.foreign:
-            lines.append(f"Symbols that it lacks occur in {counted(self.foreign, 'string')}.")
-        return "\n".join([*lines, *confusion_lines(self)])
+            yield f"Symbols that it lacks occur in {counted(self.foreign, 'string')}."
+        yield from confusion_lines(self)
+
+    __repr__ = Result.__str__
 
 
 def label_text(score: Score, label: str) -> str:

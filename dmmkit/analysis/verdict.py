@@ -4,15 +4,15 @@
 which adds its own findings and explains them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from dmmkit.analysis.memory import Definiteness
 from dmmkit.automata.machine import Machine
 from dmmkit.limits import count_text
-from dmmkit.support.notebook import Displayable
 from dmmkit.support.phrases import abridged, counted, visible
+from dmmkit.support.results import Result
 
 if TYPE_CHECKING:
     from dmmkit.logic.function import MappingFunction
@@ -22,7 +22,7 @@ NAMES_SHOWN = 8  # So many states fit on the line that reports them.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verdict(Displayable):
+class Verdict(Result):
     """Whether a machine is minimal, and why. `dmmkit.check` makes one, and it prints as text.
 
     Attributes
@@ -62,12 +62,12 @@ class Verdict(Displayable):
     machine: Machine = field(repr=False)
     kind: str
     states: int
-    minimal: bool | None
-    minimal_states: int | None
+    minimal: bool | None = None
+    minimal_states: int | None = None
     at_least: int | None = None
-    witness: tuple[str, str] | None
-    unreachable: int
-    definiteness: Definiteness | None = field(repr=False)
+    witness: tuple[str, str] | None = None
+    unreachable: int = 0
+    definiteness: Definiteness | None = field(default=None, repr=False)
     reason: str | None = None
     depth: int | None = None
     failing_groups: int | None = None
@@ -90,36 +90,16 @@ class Verdict(Displayable):
         return self.machine.read_as
 
     def to_json(self) -> dict[str, object]:
-        """Give the findings as `dmmkit check --json` prints them.
-
-        Returns
-        -------
-        dict
-
-        Examples
-        --------
-        >>> dmmkit.check("tomita-4").to_json()["minimal_states"]
-        4
-        """
         keys = "kind states minimal minimal_states exact witness unreachable definite_order reason"
-        values = self._values(keys)
+        values = self._values(keys, if_any="read_as")
         if not self.exact:
             values["at_least"] = self.at_least
         if self.memory_tested:
             values["finite_memory_order"] = self.finite_memory_order
-        if self.read_as:
-            values["read_as"] = self.read_as
         return values
 
     def __str__(self) -> str:
         return "\n".join(filter(None, [self.read_as, *self._lines()]))
-
-    def _lines(self) -> Iterator[str]:
-        """The explanation, which each subclass gives in the terms of its own kind of machine."""
-        yield self._headline("")
-
-    def _values(self, keys: str) -> dict[str, object]:
-        return {key: getattr(self, key) for key in keys.split()}
 
     def _headline(self, detail: str, remark: str = "") -> str:
         """The verdict. `detail` follows the machine's size, and `remark` the minimal size."""
@@ -157,9 +137,7 @@ class FunctionVerdict(Verdict):
     dont_cares: int
 
     def to_json(self) -> dict[str, object]:
-        values = super().to_json() | self._values("depth failing_groups")
-        if self.dont_cares:
-            values["dont_cares"] = self.dont_cares
+        values = super().to_json() | self._values("depth failing_groups", if_any="dont_cares")
         return values | {"condition": self.condition.brief() if self.failing_groups else None}
 
     def _lines(self) -> Iterator[str]:
@@ -205,9 +183,7 @@ class AutomatonVerdict(Verdict):
         if not machine.has_start:
             yield "It marks no start, so all its states count."
         if self.unreachable:
-            names = ", ".join(self.unreachable_names)
-            more = ", …" if self.unreachable > len(self.unreachable_names) else "."
-            yield f"{counted(self.unreachable, 'state')} cannot be reached: {names}{more}"
+            yield _naming("{} cannot be reached", self.unreachable_names, self.unreachable)
         if self.witness:
             yield "States {} and {} can merge: no input tells them apart.".format(*self.witness)
         elif self.minimal and machine.n_states > 1 and not machine.has_dont_cares:
@@ -248,18 +224,18 @@ class EventVerdict(Verdict):
         if not self.machine.has_start:
             yield "It marks no start. Name one with --start, to find the states it cannot reach."
         elif self.unreachable:
-            yield _naming("{} cannot be reached", self.unreachable_names)
+            yield _naming("{} cannot be reached", self.unreachable_names, self.unreachable)
         else:
             yield "Every state can be reached."
         if self.stuck:
-            yield _naming("There is no way out of {}", self.stuck)
+            yield _naming("There is no way out of {}", self.stuck, len(self.stuck))
         else:
             yield "Every state has a way out."
         if not self.machine.is_deterministic:
             yield "It is nondeterministic: the events do not always fix which state it is in."
 
 
-def _naming(finding: str, names: list[str]) -> str:
-    """A finding with the number of its states in place of `{}`, and then the first few names."""
-    listed, end = ", ".join(names[:NAMES_SHOWN]), ", …" if len(names) > NAMES_SHOWN else "."
-    return f"{finding.format(counted(len(names), 'state'))}: {visible(listed)}{end}"
+def _naming(finding: str, names: Sequence[str], count: int) -> str:
+    """A finding with the `count` of its states in place of `{}`, and then the first few names."""
+    listed, end = ", ".join(names[:NAMES_SHOWN]), ", …" if count > NAMES_SHOWN else "."
+    return f"{finding.format(counted(count, 'state'))}: {visible(listed)}{end}"

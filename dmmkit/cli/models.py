@@ -5,86 +5,88 @@ This is the one place where dmmkit imports a file, and it does so only for a nam
 """
 
 import inspect
-import math
+import os
 import re
 import sys
 from contextlib import redirect_stdout
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any, NamedTuple
 
 import dmmkit
 from dmmkit.errors import FileError, LearnerError, UsageError
 from dmmkit.support import files
+from dmmkit.support.shared_paths import shared_path
 
-NamedModel = Annotated[
-    Path | None,
-    typer.Argument(
-        metavar="MODEL",
-        help="A model file, a run's folder, a PyTorch state dict, an ONNX file, or net.py:make, "
-        "which runs net.py and calls its function make.",
-    ),
-]
-Layers = Annotated[
-    str | None,
-    typer.Option(metavar="a,relu,b", help="A state dict's modules and activations, as they run."),
-]
-Weights = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A state dict to load into net.py:make.")
-]
-Command = Annotated[
-    str | None,
-    typer.Option(
-        metavar='"PROGRAM ARGS"', help="In place of MODEL, a program that answers line by line."
-    ),
-]
-Timeout = Annotated[float, typer.Option(help="The seconds that the program has for an answer.")]
 _CODE = re.compile(r"(.+\.py):(\w+)")
 
 
-def model_file(model: Path) -> Path:
-    """Return the path in a MODEL, without the name of any function."""
-    return Path(code[1]) if (code := _CODE.fullmatch(str(model))) else model
+class NamedModel(NamedTuple):
+    """A MODEL with its options, or else a program that was named with --command."""
 
+    path: Path | None
+    layers: str | None = None
+    weights: Path | None = None
+    command: str | None = None
+    timeout: float = 10
 
-def named_model(
-    model: Path | None,
-    layers: str | None,
-    weights: Path | None,
-    command: str | None = None,
-    timeout: float = math.inf,
-) -> Any:
-    """Return what the library takes for a MODEL and its options: a path, or the user's object."""
-    if command is not None and (model, layers, weights) == (None, None, None):
-        return dmmkit.Command(command, timeout)
-    if model is None or command is not None:
-        raise UsageError("Give either a MODEL with its options, or a program with --command.")
-    if (code := _CODE.fullmatch(str(model))) is None:
-        if model.suffix == ".py":
-            raise UsageError(f"Name the function that makes the model, as in {model}:make.")
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> "NamedModel":
+        """Remove the model's own options from those of a command."""
+        own = {key: options.pop(key) for key in cls._fields if key in options}
+        return cls(options.pop("model", None), **own)
+
+    def inputs(self) -> list[object]:
+        """Whatever may name one of its files, which no output may replace."""
+        if self.path is None:
+            return list(self._program().arguments) if self.command else []
+        code = _CODE.fullmatch(str(self.path))
+        return [code[1] if code else self.path, self.weights, *self.path.rglob("*.safetensors")]
+
+    def title(self) -> str:
+        """Its name in a report. Of a command, which may hold a password, only files are named."""
+        if self.path is not None:
+            return shared_path(self.path)
+        program, *arguments = self._program().arguments
+        return " ".join(Path(each).name for each in [program, *filter(os.path.isfile, arguments)])
+
+    def _program(self) -> "dmmkit.Command":
+        return dmmkit.Command(self.command or "", self.timeout)
+
+    def loaded(self) -> Any:
+        """What the library takes for it: a path, a program, or the user's own object."""
+        path, layers, weights, command, _ = self
+        if command is not None and (path, layers, weights) == (None, None, None):
+            return self._program()
+        if path is None or command is not None:
+            raise UsageError("Give either a MODEL with its options, or a program with --command.")
+        if code := _CODE.fullmatch(str(path)):
+            if layers is not None:
+                raise UsageError(f"{path} has its own layers. Leave --layers out.")
+            return self._with_weights(_made(Path(code[1]), code[2]))
+        if path.suffix == ".py":
+            raise UsageError(f"Name the function that makes the model, as in {path}:make.")
         if weights is not None:
-            raise UsageError(f"--weights goes only with code, such as net.py:make, not {model}.")
-        return model if layers is None else dmmkit.StateDict(model, layers)
-    if layers is not None:
-        raise UsageError(f"{model} has its own layers. Leave --layers out.")
-    from dmmkit.extraction.modules import plugin_of  # Other commands start sooner without it.
+            raise UsageError(f"--weights goes only with code, such as net.py:make, not {path}.")
+        return path if layers is None else dmmkit.StateDict(path, layers)
 
-    content = None if weights is None else files.read_bytes(weights)
-    made = _made(Path(code[1]), code[2])
-    network = getattr(made, "module", made) if isinstance(made, dmmkit.Model) else made
-    plugin = plugin_of(network)
-    if content is not None:
+    def _with_weights(self, made: object) -> object:
+        from dmmkit.extraction.modules import plugin_of  # Other commands start sooner without it.
+
+        network = getattr(made, "module", made) if isinstance(made, dmmkit.Model) else made
+        plugin = plugin_of(network)
+        if self.weights is None:
+            if plugin is not None:
+                note = f"dmmkit: With no --weights, those that {self.path} sets are used."
+                print(note, file=sys.stderr)
+            return made
         if plugin is None:
             raise UsageError(f"--weights needs a PyTorch module, not a {type(made).__name__}.")
         try:
-            plugin.load_weights(network, content)
+            plugin.load_weights(network, files.read_bytes(self.weights))
         except LearnerError as error:
-            raise FileError(f"{weights}: {error}") from error
-    elif plugin is not None:
-        print(f"dmmkit: With no --weights, those that {model} sets are used.", file=sys.stderr)
-    return made
+            raise FileError(f"{self.weights}: {error}") from error
+        return made
 
 
 def _made(path: Path, name: str) -> object:

@@ -154,6 +154,12 @@ def write(path: PathLike, content: str | bytes) -> None:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def wrote(*paths: PathLike) -> str:
+    """The sentence that tells the user which files were written."""
+    names = ("to standard output" if os.fspath(path) == "-" else str(path) for path in paths)
+    return f"Wrote {' and '.join(names)}."
+
+
 def refuse_protected(path: PathLike) -> None:
     """Refuse to write a read-only file. Neither a rename nor the superuser would be stopped."""
     file = Path(path)

@@ -110,7 +110,7 @@ def run(*arguments, **environment):
 def test_a_command_imports_only_what_it_needs(arguments, unneeded):
     finished = run(*arguments)
     imported = {line.split("|")[-1].strip() for line in finished.stderr.splitlines()}
-    assert finished.stdout and "typer" in imported
+    assert finished.stdout and "click" in imported
     assert not imported.intersection(unneeded)
 
 

@@ -1,0 +1,117 @@
+"""How a command is declared and run, and the options that commands of several jobs share.
+
+An option has the name of the library's keyword. A command receives only the options that were
+given, and passes them on, so each default is written once, in the library.
+"""
+
+import inspect
+import json
+import os
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from dmmkit.support import files, progress
+
+
+class Reply(NamedTuple):
+    """What a command prints, and how it ends."""
+
+    result: Any
+    """Its `to_json()` is printed for --json, and otherwise its text. A dict is its own JSON."""
+    exit_code: int = 0
+    text: str | None = None
+    """What to print in place of the result's own text."""
+    is_aside: bool = False
+    """Whether to print to standard error, because the command has filled standard output."""
+
+    def printed(self, as_json: bool) -> str:
+        if as_json:
+            is_plain = isinstance(self.result, dict)
+            return json.dumps(self.result if is_plain else self.result.to_json())
+        return str(self.result) if self.text is None else self.text
+
+
+def command(
+    doing: str, *parameters: click.Parameter
+) -> Callable[[Callable[..., Reply]], click.Command]:
+    """Make a command of a function. `doing` labels the progress bar, if the work proves slow."""
+
+    def declare(function: Callable[..., Reply]) -> click.Command:
+        def run(as_json: bool, **values: object) -> int:
+            given = {
+                name: list(value) if isinstance(value, tuple) else value
+                for name, value in values.items()
+                if value not in (None, ())
+            }
+            # When a file goes to standard output, the command's own words go to standard error.
+            paths = (value for value in given.values() if isinstance(value, os.PathLike))
+            is_taken = any(map(files.is_standard_output, paths))
+            with redirect_stdout(sys.stderr) if is_taken else nullcontext():
+                with progress.task(doing):
+                    reply = function(**given)
+                    text = reply.printed(as_json)
+                print(text, file=sys.stderr if reply.is_aside else sys.stdout, flush=True)
+            return reply.exit_code
+
+        description = inspect.getdoc(function) or ""
+        if MACHINE in parameters:
+            description += "\n\nMACHINE is a formula, a file, a pattern or a built-in name."
+        as_json = flag("--json as_json", "Print one JSON value and nothing else.")
+        every = [*parameters, as_json]
+        return click.Command(function.__name__, params=every, callback=run, help=description)
+
+    return declare
+
+
+def wants_json() -> bool:
+    """Whether the running command was given --json."""
+    return bool(click.get_current_context().params["as_json"])
+
+
+def option(names: str, metavar: str, help: str, type: type = str, **more: Any) -> click.Option:
+    """An option that takes a value. A last name with no dash is the keyword for that value."""
+    return click.Option(names.split(), metavar=metavar, help=help, type=type, **more)
+
+
+def flag(names: str, help: str) -> click.Option:
+    return click.Option(names.split(), is_flag=True, help=help)
+
+
+def argument(name: str, metavar: str, type: type = str, **more: Any) -> click.Argument:
+    return click.Argument([name], metavar=metavar, type=type, **more)
+
+
+MACHINE = argument("machine", "MACHINE")
+FORMAT = option("--format", "NAME", "The input file's format, whatever its extension.")
+# These say how a MACHINE is read. They are the keywords of `dmmkit.machine`.
+READING = (
+    option("--depth", "N", "A function's depth, if more than its taps need.", int),
+    option("--start", "STATE", "The start state; of a function, a window, oldest first."),
+    option("--taps", "a=0,b=1", "The delay of each free name."),
+    FORMAT,
+    option("--output", "N", "The output column of a PLA or a truth table, from 0.", int),
+    option("--alphabet", "a,b,c", "The symbols that a pattern ranges over."),
+    option("--fill", "0|1", "Fill the don't-cares, which are otherwise free.", int),
+    option("--top", "MODULE", "A design's top module."),
+    option("--source", "FILE", "Another Verilog file of the design.", multiple=True),
+    option("--include", "DIR", "A folder of included files.", multiple=True),
+    option("--param", "NAME=VALUE", "Set a parameter of the top module.", multiple=True),
+    option("--clock", "PORT", "The design's clock."),
+    option("--reset", "PORT", "The reset: ~PORT if it is active low, or none.", multiple=True),
+    option("--tie", "PORT=VALUE", "Hold an input at a value.", multiple=True),
+    option("--state", "SIGNAL", "Read this register, with the others as inputs.", multiple=True),
+)
+TO = option("--to", "NAME", "The format to write, whatever the extension.")
+FORCE = flag("--force", "Let -o replace an input.")
+KIND = option("--as kind", "mealy|moore", "Make it a machine with outputs.")
+SEED = option("--seed", "N", "The same seed gives the same result. It is 0 by default.", int)
+
+
+def out(help: str, keyword: str = "out", metavar: str = "FILE", **more: Any) -> click.Option:
+    """The option -o, which names the file or the folder that a command writes."""
+    return option(f"-o --out {keyword}", metavar, help, Path, **more)
