@@ -1,4 +1,4 @@
-"""The setting in which the examples in docstrings run. The tests' own is in tests/conftest.py."""
+"""The setting in which tests and the examples in docstrings run. See also tests/conftest.py."""
 
 from importlib.util import find_spec
 
@@ -11,8 +11,7 @@ collect_ignore = [] if find_spec("torch") else ["plugins/dmmkit_torch", "tests/p
 
 
 @pytest.fixture(autouse=True)
-def _example_setting(request, doctest_namespace):
-    """An example runs in an empty folder, with `dmmkit` and `np` already imported."""
-    if isinstance(request.node, pytest.DoctestItem):
-        doctest_namespace.update(dmmkit=dmmkit, np=np)
-        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+def _setting(doctest_namespace, monkeypatch, tmp_path):
+    """Each runs in an empty folder, and an example has `dmmkit` and `np` already imported."""
+    doctest_namespace.update(dmmkit=dmmkit, np=np)
+    monkeypatch.chdir(tmp_path)

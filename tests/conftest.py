@@ -34,9 +34,8 @@ class Outcome(NamedTuple):
 
 
 @pytest.fixture
-def cli(capfd, tmp_path, monkeypatch):
-    """Run `dmmkit ARGUMENTS` in this process, in an empty folder."""
-    monkeypatch.chdir(tmp_path)
+def cli(capfd):
+    """Run `dmmkit ARGUMENTS` in this process."""
 
     def run(*arguments):
         capfd.readouterr()
