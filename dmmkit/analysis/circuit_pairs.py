@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from dmmkit import logic
 from dmmkit.analysis.differences import difference
+from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.sparse import from_edges
 from dmmkit.data.symbol_sets import Cube, cube
@@ -41,12 +42,19 @@ class Matched(NamedTuple):
 
 
 def side_by_side(first: Machine, second: Machine) -> Matched:
-    """Return the two machines with the same signal at each position of a symbol and an output."""
-    timed = _as_moore(first, second) or first, _as_moore(second, first) or second
-    if timed[0] is not first or timed[1] is not second:
-        matched = side_by_side(*timed)
-        note = "The circuit's outputs depend on its state alone, so it is read as a Moore machine."
-        return matched._replace(note=f"{note}\n{matched.note}".strip())
+    """Return the two machines with the same signal at each position, and with the same timing."""
+    matched = _by_name(first, second)
+    if timed := _as_moore(matched.first, matched.second):
+        first, second = timed
+    elif timed := _as_moore(matched.second, matched.first):
+        second, first = timed
+    else:
+        return matched
+    note = "The circuit's outputs depend on its state alone, so it is read as a Moore machine."
+    return Matched(first, second, f"{note}\n{matched.note}".strip(), matched.omitted)
+
+
+def _by_name(first: Machine, second: Machine) -> Matched:
     one, other = _as_circuit(first, second), _as_circuit(second, first)
     if one is not None and other is not None:
         return _circuits(one, other)
@@ -65,10 +73,11 @@ def side_by_side(first: Machine, second: Machine) -> Matched:
     return Matched(one or first, other or second, "\n".join(notes))
 
 
-def _as_moore(machine: Machine, beside: Machine) -> Machine | None:
-    """Return the Moore machine that a design or its flip-flops are, beside one or an acceptor.
+def _as_moore(machine: Machine, beside: Machine) -> tuple[Machine, Machine] | None:
+    """Give one timing to a Moore design or its flip-flops, and a Moore table or an acceptor.
 
-    As a Mealy machine, it would give each state's output one symbol later than the other does.
+    As a Mealy machine, the circuit would give each state's output one symbol later than the other
+    does. So it is listed as a Moore machine or, if it is too large, the other becomes gates.
     """
     circuit = machine.as_circuit()
     if circuit is None or beside.outputs_on_transitions or beside.is_symbolic:
@@ -76,16 +85,34 @@ def _as_moore(machine: Machine, beside: Machine) -> Machine | None:
     if not (circuit.design or of_circuit(circuit)):
         return None
     try:
-        listed = circuit.listed()
+        moore = _with_outputs_in_states(circuit.minimal())
+        timed = moore and (moore.with_signals(circuit.inputs, circuit.outputs), beside)
     except LimitError:
-        return None
-    if listed.is_sparse or (listed.outputs != listed.outputs[:, :1]).any():
-        return None
+        gates = logic.sequential.equations.encoded_like(circuit, beside, is_moore=True)
+        if gates is None:
+            raise
+        # An output's gates may read an input that has no effect in any state that is reached.
+        is_moore = not circuit.outputs_read_inputs or _agree(circuit, gates)
+        timed = (circuit, gates) if is_moore else None
     # An acceptor's own Verilog answers in the same cycle, though it may read its state alone.
-    if circuit.design and beside.is_acceptor and difference(listed, beside).counterexample is None:
+    if timed and circuit.design and beside.is_acceptor and _agree(circuit, beside):
         return None
-    moore = listed.changed(kind="moore", outputs=listed.outputs[:, :1].copy())
-    return moore.with_signals(circuit.inputs, circuit.outputs)
+    return timed
+
+
+def _agree(first: Machine, second: Machine) -> bool:
+    return difference(first, second).counterexample is None
+
+
+def _with_outputs_in_states(mealy: Automaton) -> Automaton | None:
+    """Move the outputs from the edges into their sources, if each state's edges all agree."""
+    edges = mealy.edges
+    assert edges.outputs is not None
+    outputs = edges.outputs[edges.bounds(mealy.n_states)[:-1]]
+    if (edges.outputs != outputs[edges.sources]).any():
+        return None
+    edges = edges._replace(outputs=None)
+    return from_edges("moore", mealy.n_states, edges, outputs, mealy.output_alphabet)
 
 
 def _with_a_listed_machine(first: Machine, second: Machine) -> Matched:

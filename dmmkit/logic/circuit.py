@@ -204,6 +204,12 @@ class Circuit(Machine[str]):
         """Whether it stores anything but past inputs."""
         return len(self.stored) > sum(self.depths[name] for name in self.inputs)
 
+    @property
+    def outputs_read_inputs(self) -> bool:
+        """Whether a chain of gates leads from an input to an output within one step."""
+        read = self.netlist.cone(self.netlist.results[: len(self.outputs)])
+        return any(self.netlist.node_of[Signal(name)] in read for name in self.inputs)
+
     @cached_property
     def netlist(self) -> Netlist:
         """The gates, from the `stored` bits and the inputs to the outputs and the next state."""

@@ -9,7 +9,7 @@ them all, with one operation for each gate. The values may be of any type that h
 """
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Literal, Protocol, Self, TypeVar
 
 from dmmkit.logic.signals import Signal
@@ -57,6 +57,14 @@ class Netlist:
         for gate, left, right in self.gates:
             values.append(_APPLY[gate](values[left], values[right]))
         return list(map(values.__getitem__, self.results))
+
+    def cone(self, roots: Iterable[int], stops: Container[int] = ()) -> set[int]:
+        """Find the nodes that some depend on, themselves included, without passing the `stops`."""
+        found = set(roots)
+        for (_, left, right), node in reversed(self.gates.items()):
+            if node in found and node not in stops:
+                found |= {left, right}
+        return found
 
     def _node(self, expression: Expression, operands: list[int]) -> int:
         match expression.operator:

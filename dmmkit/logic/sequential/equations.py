@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.finite_memory import finite_memory_order
+from dmmkit.automata.machine import Machine
 from dmmkit.automata.minimize import minimize
 from dmmkit.automata.recode import as_mealy
 from dmmkit.errors import MachineError
@@ -74,6 +75,18 @@ def encoded(machine: Automaton, is_moore: bool = False) -> Circuit:
     now = bits(outputs, np.broadcast_to(values[minimal.outputs], minimal.transitions.shape))
     following = bits(registers, minimal.transitions)
     return Circuit.from_bdds(signature, now, following, inputs)
+
+
+def encoded_like(circuit: Circuit, machine: Machine, is_moore: bool = False) -> Circuit | None:
+    """As `encoded`, with a circuit's ports. Return None for other widths, or with don't-cares."""
+    ports = len(circuit.inputs), len(circuit.output_names)
+    if circuit.has_dont_cares or machine.has_dont_cares or widths(machine.listed()) != ports:
+        return None
+    gates = encoded(machine.listed(), is_moore)
+    names = {name: f"state {name}" for name in gates.registers}  # No port's name has a space.
+    names |= zip(gates.inputs, circuit.inputs, strict=True)
+    names |= zip(gates.outputs, circuit.outputs, strict=True)
+    return gates.renamed(names, circuit.inputs)
 
 
 @bdd.limited()

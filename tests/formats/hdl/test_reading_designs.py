@@ -255,6 +255,29 @@ def test_a_moore_machine_and_an_acceptor_equal_their_designs(read, tmp_path):
     assert dmmkit.compare(design, "regex:(0|1)*111").counterexample == "11"
 
 
+@pytest.mark.parametrize("is_countable", [True, False])
+def test_a_wide_moore_design_is_not_compared_a_cycle_late(read, monkeypatch, is_countable):
+    moore = dmmkit.Automaton.moore(
+        [[0, 0, 1, 0], [1, 0, 1, 0]], [0, 1], alphabet=["00", "01", "10", "11"]
+    )
+    table = moore.with_signals(["go", "stop"], ["y"])
+    ports = "input clk, rst, go, stop, input [7:0] d, output y, output [7:0] z"
+    body = """reg on; reg [7:0] p; assign y = on, z = p ^ d;
+    always @(posedge clk) begin on <= !rst && NEXT; p <= p * d + 1; end"""
+    right = read(body.replace("NEXT", "(go || on) && !stop"), ports)
+    wrong = read(body.replace("NEXT", "(go || on) && !stop && d != 7"), ports)
+    if not is_countable:
+        monkeypatch.setattr(dmmkit.Circuit, "minimal", too_many_states)
+    for pair in (right, table), (table, right):
+        found = dmmkit.compare(*pair)
+        assert found.equivalent and "read as a Moore machine" in found.note
+    assert dmmkit.compare(wrong, table).counterexample[0] == "1000000111"
+
+
+def too_many_states(circuit):
+    raise dmmkit.LimitError("It has too many states.")
+
+
 def test_a_trace_gives_each_register_its_value(read):
     body = """enum logic [1:0] {OFF, ON} s; logic [3:0] n; assign y = s == ON && n[0];
     always @(posedge clk) begin s <= a && s == OFF ? ON : OFF; n <= n + 5; end"""
