@@ -5,18 +5,18 @@ completed with a dead state, which is added last, so that no algorithm meets a g
 where that state is told apart from those that the user wrote.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypedDict, Unpack
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dmmkit.automata import tables
 from dmmkit.automata.design import Design
-from dmmkit.automata.edges import Edges, Indices, Table
+from dmmkit.automata.edges import Edges, Table
 from dmmkit.automata.machine import FILL_HINT, MISSING, Kind, Machine, Move, Words
 from dmmkit.automata.names import Names, position_of
 from dmmkit.data import alphabets, symbol_sets
@@ -29,20 +29,6 @@ from dmmkit.support.kernels import kernel
 
 Places = NDArray[np.float64]
 """Where a file drew each written state: x, and y downwards."""
-
-
-class Parts(TypedDict, total=False):
-    """The arguments of `Automaton.unchecked`."""
-
-    transitions: Table
-    outputs: Table
-    start: int | None
-    alphabet: Alphabet
-    kind: Kind
-    output_alphabet: Alphabet
-    names: Sequence[str] | None
-    added_dead: bool
-    positions: Places | None
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -88,20 +74,19 @@ class Automaton(Machine[int]):
     kind: Kind
     transitions: Table
     outputs: Table
-    given_start: int | None
+    start: int  # It is 0 in a machine that marks none.
     alphabet: Alphabet
     output_alphabet: Alphabet
     given_names: Sequence[str] | None
-    added_dead: bool
-    positions: Places | None
-
+    positions: Places | None = None
+    input_names: tuple[str, ...] = ()
+    output_names: tuple[str, ...] = ()
+    headings: tuple[tuple[str, ...], ...] = ((), (), ())
+    """If it was read from a table of bits: the names of its flip-flops, inputs and outputs."""
     is_sparse = False
     """Whether it is held as edges because they are few, so that its table may be out of reach."""
     input_bits = 0
     """The width of the cubes, such as `1-0`, that its edges read, or 0 if they read none."""
-    headings: tuple[tuple[str, ...], ...] = ((), (), ())
-    """If it was read from a table of bits: the names of its flip-flops, inputs and outputs."""
-    _signals = ((), ())  # The names of the input bits, and of the output bits.
 
     def __init__(
         self,
@@ -113,7 +98,8 @@ class Automaton(Machine[int]):
         names: Iterable[object] | None = None,
         partial: bool = False,
     ) -> None:
-        self._fill(*tables.checked("dfa", transitions, accepting, start, alphabet, names, partial))
+        parts = tables.checked("dfa", transitions, accepting, start, alphabet, names, partial)
+        vars(self).update(vars(Automaton.unchecked(*parts)))
 
     @staticmethod
     def moore(
@@ -178,224 +164,14 @@ class Automaton(Machine[int]):
         parts = tables.checked("mealy", transitions, outputs, start, alphabet, names, partial)
         return Automaton.unchecked(*parts)
 
-    @staticmethod
-    def unchecked(
-        transitions: Table,
-        outputs: Table,
-        start: int | None = 0,
-        alphabet: Alphabet = BINARY,
-        kind: Kind = "dfa",
-        output_alphabet: Alphabet = BINARY,
-        names: Sequence[str] | None = None,
-        added_dead: bool = False,
-        positions: Places | None = None,
-    ) -> "Automaton":
-        """Adopt arrays that are right by construction. A wrong one can crash the interpreter.
-
-        Parameters
-        ----------
-        transitions, outputs : C-ordered 2-D arrays of int32
-            They become the attributes of the same names, and are not copied.
-        start, alphabet, kind, output_alphabet, names
-            The machine's attributes. `start` is a position, or None.
-        added_dead : bool, default False
-            Whether the last state is one that was added for missing transitions.
-        positions : 2-D array of float, optional
-            Where a file drew each written state: x, and y downwards.
-
-        Returns
-        -------
-        Automaton
-
-        Examples
-        --------
-        >>> dmmkit.Automaton.unchecked(np.zeros((1, 2), np.int32), np.ones((1, 1), np.int32))
-        <DFA: 1 state over {0, 1}>
-        """
-        machine = object.__new__(Automaton)
-        rest = start, alphabet, kind, output_alphabet, names, added_dead, positions
-        machine._fill(transitions, outputs, *rest)
-        return machine
-
-    def _fill(self, transitions: Table, outputs: Table, *rest: object) -> None:
-        fields = (frozen(transitions), frozen(outputs), *rest)
-        self.__dict__.update(zip(_FIELDS, fields, strict=False))
-        self.__dict__.setdefault("positions", None)
-
-    def changed(self, **changes: Unpack[Parts]) -> "Automaton":
-        """Make a copy that is held as a table, with some parts replaced and not checked.
-
-        Parameters
-        ----------
-        **changes
-            Any of the arguments of `unchecked`. The copy has no `positions` unless they are given.
-
-        Returns
-        -------
-        Automaton
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").changed(alphabet=("a", "b"))
-        <DFA: 4 states over {a, b}>
-        """
-        parts = Parts(
-            transitions=self.transitions,
-            outputs=self.outputs,
-            start=self.given_start,
-            alphabet=self.alphabet,
-            kind=self.kind,
-            output_alphabet=self.output_alphabet,
-            names=self.given_names,
-            added_dead=self.added_dead,
-        )
-        return Automaton.unchecked(**parts | changes)
-
-    def starting_at(self, name: str | int | None) -> Self:
-        moved = copy(self)  # A name of None takes the start away.
-        moved.__dict__["given_start"] = None if name is None else self.state(name)
-        return moved
-
-    def named(self, names: Iterable[object] | None) -> Self:
-        """Make the same machine with other names for its states.
-
-        Parameters
-        ----------
-        names : iterable or None
-            A different name for each state. An added dead state may be left without one. None
-            gives `q0`, `q1` and so on.
-
-        Returns
-        -------
-        Automaton
-
-        Raises
-        ------
-        MachineError
-            If there are too few names or too many, or one is repeated.
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-1").named(["ones", "other"]).names
-        ('ones', 'other')
-        """
-        renamed = copy(self)
-        checked = tables.checked_names(names, self.written_states, self.added_dead)
-        renamed.__dict__["given_names"] = checked
-        return renamed
-
-    def with_signals(
-        self, inputs: Iterable[str], outputs: Iterable[str] = (), design: Design | None = None
-    ) -> Self:
-        """Make the same machine, with names for the bits of its symbols and its outputs.
-
-        Parameters
-        ----------
-        inputs, outputs : iterable of str
-            The names, from the leftmost bit. `compare` matches signals by them.
-        design : Design, optional
-            The module whose ports, clock and reset its Verilog is to have.
-
-        Returns
-        -------
-        Automaton
-
-        Examples
-        --------
-        >>> toggle = dmmkit.Automaton.mealy([[0, 1], [1, 0]], [[0, 0], [1, 1]])
-        >>> toggle.with_signals(["en"]).input_names
-        ('en',)
-        """
-        named = copy(self)
-        vars(named).update(_signals=(tuple(inputs), tuple(outputs)), design=design)
-        return named
-
-    @property
-    def input_names(self) -> tuple[str, ...]:
-        return self._signals[0]
-
-    @property
-    def output_names(self) -> tuple[str, ...]:
-        return self._signals[1]
-
-    @property
-    def start(self) -> int:
-        """The position of the start state, or 0 if none is marked."""
-        return self.given_start or 0
-
-    @property
-    def has_start(self) -> bool:
-        return self.given_start is not None
-
     @property
     def n_states(self) -> int:
-        """The number of states, with the dead one that is added to a partial machine."""
         return len(self.transitions)
-
-    @property
-    def written_states(self) -> int:
-        return self.n_states - self.added_dead
-
-    @property
-    def is_partial(self) -> bool:
-        return self.added_dead
-
-    def is_unspecified(self, state: int) -> bool:
-        return state >= self.counted_states
-
-    def completed(self) -> "Automaton":
-        """Make the same machine, with its added dead state as an ordinary written one.
-
-        Returns
-        -------
-        Automaton
-
-        Examples
-        --------
-        >>> dmmkit.Automaton([[0, -1]], [True], partial=True).completed()
-        <DFA: 2 states over {0, 1}>
-        """
-        return self.changed(added_dead=False) if self.added_dead else self
-
-    @property
-    def written_transitions(self) -> Table:
-        """The rows of the written states, with `MISSING` where a transition was left out."""
-        table = self.transitions[: self.written_states]
-        return np.where(table < self.written_states, table, np.int32(MISSING))
 
     @property
     def names(self) -> Sequence[str]:
         """The name of each state, an added dead one included."""
         return self.given_names or Names(self.n_states)
-
-    @property
-    def state_outputs(self) -> Table:
-        """The output of each state of an acceptor or a Moore machine."""
-        return self.outputs[:, 0]
-
-    @cached_property
-    def edges(self) -> Edges:
-        """The transitions that were written, by source and then in the order of `symbols`."""
-        return self._edges_in(slice(None), self.written_states)
-
-    @property
-    def completed_edges(self) -> Edges:
-        """`edges`, with those into and out of an added dead state too."""
-        return self._edges_in(slice(None), self.n_states)
-
-    def _edges_in(self, rows: slice, n_written: int) -> Edges:
-        outputs = self.outputs[rows] if self.outputs_on_transitions else None
-        return tables.edges_of(self.transitions[rows], outputs, self.alphabet, n_written)
-
-    @property
-    def specified(self) -> NDArray[np.bool_]:
-        """A mask of the `outputs` that are given, at least in part."""
-        return self.outputs != MISSING
-
-    @cached_property
-    def has_dont_cares(self) -> bool:
-        open_bits = symbol_sets.has_sets(self.output_alphabet, Cube)
-        return open_bits or bool(self.outputs.min(initial=0) == MISSING)
 
     @cached_property
     def accepting(self) -> NDArray[np.bool_]:
@@ -405,15 +181,130 @@ class Automaton(Machine[int]):
         return frozen(self.state_outputs == 1)
 
     @cached_property
+    def edges(self) -> Edges:
+        """The transitions that were written, by source and then in the order of `symbols`."""
+        return self._edges_of_rows(slice(self.written_states))
+
+    # The methods from here on serve dmmkit's own code. First, those that make other automata.
+
+    @staticmethod
+    def unchecked(
+        transitions: Table,
+        outputs: Table,
+        start: int | None = 0,
+        alphabet: Alphabet = BINARY,
+        kind: Kind = "dfa",
+        output_alphabet: Alphabet = BINARY,
+        names: Sequence[str] | None = None,
+        is_partial: bool = False,
+    ) -> "Automaton":
+        """Adopt C-ordered arrays of int32, uncopied. A wrong entry can crash the interpreter."""
+        machine = object.__new__(Automaton)
+        vars(machine).update(
+            transitions=frozen(transitions),
+            outputs=frozen(outputs),
+            start=start or 0,
+            has_start=start is not None,
+            alphabet=alphabet,
+            kind=kind,
+            output_alphabet=output_alphabet,
+            given_names=names,
+            is_partial=is_partial,
+        )
+        return machine
+
+    def changed(self, **changes: object) -> "Automaton":
+        """A plain copy that is held as a table, with some arguments of `unchecked` replaced."""
+        kept = ("transitions", "outputs", "alphabet", "kind", "output_alphabet", "is_partial")
+        parts = {name: getattr(self, name) for name in kept}
+        parts |= {"start": self.given_start, "names": self.given_names}
+        return Automaton.unchecked(**parts | changes)  # type: ignore[arg-type]
+
+    def _with(self, **attributes: object) -> Self:
+        """A copy with other values for attributes that nothing cached depends on."""
+        twin = copy(self)
+        vars(twin).update(attributes)
+        return twin
+
+    def starting_at(self, name: str | int) -> Self:
+        return self._with(start=self.state(name), has_start=True)
+
+    def named(self, names: Iterable[object] | None) -> Self:
+        """The same machine with other names for its states. An added dead one needs none."""
+        checked = tables.checked_names(names, self.written_states, self.is_partial)
+        return self._with(given_names=checked)
+
+    def with_signals(
+        self, inputs: Iterable[str], outputs: Iterable[str] = (), design: Design | None = None
+    ) -> Self:
+        """The same machine, with a name for each bit of its symbols and of its outputs."""
+        return self._with(input_names=tuple(inputs), output_names=tuple(outputs), design=design)
+
+    def completed(self) -> "Automaton":
+        """The same machine, with its added dead state as an ordinary written one."""
+        return self.changed(is_partial=False) if self.is_partial else self
+
+    def recoded(self, codes: Table, texts: Alphabet) -> "Automaton":
+        """The machine that gives `texts[codes[c]]` for output c. `codes[-1]` is for `MISSING`."""
+        return self.changed(outputs=codes[self.outputs], output_alphabet=texts)
+
+    def filled(self, bit: int) -> "Automaton":
+        if not self.has_dont_cares:
+            return self
+        # In a machine with outputs the added state now gives real ones, so it counts as written.
+        whole = self if self.is_acceptor else self.completed()
+        filled = whole.recoded(*tables.filled_outputs(self.output_alphabet, bit))
+        return filled._with(added_by_fill=filled.written_states > self.written_states)
+
+    def listed(self) -> "Automaton":
+        return self
+
+    # Its parts.
+
+    @property
+    def given_start(self) -> int | None:
+        """The start state, or None if it marks none."""
+        return self.start if self.has_start else None
+
+    @property
+    def written_transitions(self) -> Table:
+        """The rows of the written states, with `MISSING` where a transition was left out."""
+        table = self.transitions[: self.written_states]
+        return np.where(table < self.written_states, table, np.int32(MISSING))
+
+    @property
+    def state_outputs(self) -> Table:
+        """The output of each state of an acceptor or a Moore machine."""
+        return self.outputs[:, 0]
+
+    @property
+    def output_codes(self) -> Table:
+        """Every output that it gives, with repeats, and `MISSING` if it leaves one open."""
+        return self.outputs.ravel()
+
+    @property
+    def specified(self) -> NDArray[np.bool_]:
+        """A mask of the `outputs` that are given, at least in part."""
+        return self.outputs != MISSING
+
+    @cached_property
+    def has_dont_cares(self) -> bool:
+        has_open_bits = symbol_sets.has_sets(self.output_alphabet, Cube)
+        return has_open_bits or bool(self.output_codes.min(initial=0) == MISSING)
+
+    @cached_property
     def dead_states(self) -> NDArray[np.intp]:
         """An added dead state, and in an acceptor each rejecting state that nothing leaves."""
         if not self.is_acceptor:
             return np.arange(self.written_states, self.n_states)
-        return np.flatnonzero(self._trapped() & (self.state_outputs == 0))
+        return np.flatnonzero(self.trapped() & (self.state_outputs == 0))
 
-    def _trapped(self) -> NDArray[np.bool_]:
+    def trapped(self) -> NDArray[np.bool_]:
         """A mask of the states whose every transition is a loop."""
         return (self.transitions == np.arange(self.n_states)[:, None]).all(axis=1)
+
+    def is_unspecified(self, state: int) -> bool:
+        return state >= self.counted_states
 
     def name(self, state: int) -> str:
         return self.names[state]
@@ -421,109 +312,19 @@ class Automaton(Machine[int]):
     def state(self, name: str | int) -> int:
         return position_of(name, self.names)
 
-    def step(self, state: int, symbol: str) -> int:
-        return self.transitions.item(state, self._column(symbol))
-
-    def output(self, state: int, symbol: str | None = None) -> str | None:
-        if not self.outputs_on_transitions:
-            return self._output_text(self.state_outputs.item(state))
-        return self._output_text(self.outputs.item(state, self._column(symbol or "")))
-
-    def _column(self, symbol: str) -> int:
-        return alphabets.encode([symbol], self.alphabet)[0]
-
-    def _output_text(self, code: int) -> str | None:
-        return None if code == MISSING else self.output_alphabet[code]
-
     def moves(self, state: int) -> list[Move]:
-        edges = self._edges_from(state)
-        codes = [MISSING] * edges.size if edges.outputs is None else edges.outputs.tolist()
+        rows = self._edges_from(state).rows(self.output_alphabet)
         return [
-            Move(state, edges.symbols[label], None if to < 0 else to, self._output_text(code))
-            for label, to, code in zip(
-                edges.labels.tolist(), edges.targets.tolist(), codes, strict=True
-            )
+            Move(state, self.symbols[label], None if target == MISSING else target, output)
+            for _, label, target, output in rows
         ]
 
     def _edges_from(self, state: int) -> Edges:
-        return self._edges_in(slice(state, state + 1), self.written_states)
+        return self._edges_of_rows(slice(state, state + 1))
 
-    def path(self, word: Iterable[object]) -> list[int]:
-        self.require_start()
-        table, state = self.transitions.data, self.start  # A memoryview is indexed faster.
-        return [state] + [
-            state := table[state, code] for code in alphabets.encode(word, self.alphabet)
-        ]
-
-    def accepts(self, word: Iterable[object]) -> bool:
-        if self.has_dont_cares:
-            return super().accepts(word)
-        return self.accepting.item(self.path(word)[-1])
-
-    def final_states(self, strings: Words) -> Table:
-        """Give the state that each of many words reaches.
-
-        Parameters
-        ----------
-        strings : Strings, or iterable of words
-
-        Returns
-        -------
-        numpy array of int
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").final_states(["00", "01"]).tolist()
-        [2, 0]
-        """
-        packed = Strings.of(strings, self.alphabet)
-        return self._states_after(packed, packed.offsets[1:])
-
-    def _states_after(self, strings: Strings, ends: NDArray[np.int64]) -> Table:
-        """The state that each string reaches when it stops at its own offset among `ends`."""
-        self.require_start()
-        return _walk(self.transitions, self.start, strings.symbols, strings.offsets, ends)
-
-    def final_outputs(self, strings: Words) -> Table:
-        if not self.outputs_on_transitions:
-            return self.state_outputs[self.final_states(strings)]
-        packed = Strings.of(strings, self.alphabet)
-        lasts, has_last = frozen(packed.offsets[1:] - 1), packed.lengths > 0
-        states, codes = self._states_after(packed, lasts), np.full(len(packed), MISSING, np.int32)
-        codes[has_last] = self._outputs_at(states[has_last], packed.symbols[lasts[has_last]])
-        return codes
-
-    def step_outputs(self, strings: Words) -> Table:
-        self.require_start()
-        packed = Strings.of(strings, self.alphabet)
-        sources = _sources(self.transitions, self.start, packed.symbols, packed.offsets)
-        if self.outputs_on_transitions:
-            return self.outputs[sources, packed.symbols]
-        return self.state_outputs[self.transitions[sources, packed.symbols]]
-
-    def _outputs_at(self, states: Indices, columns: Table) -> Table:
-        """A Mealy machine's output from each of some states, on the symbol beside it."""
-        return self.outputs[states, columns]
-
-    def predict(self, strings: Words) -> NDArray[np.bool_]:
-        return self.accepting[self.final_states(strings)]
-
-    def listed(self) -> "Automaton":
-        return self
-
-    def filled(self, bit: int) -> "Automaton":
-        if not self.has_dont_cares:
-            return self
-        filled = self._filled(bit)
-        filled.__dict__["added_by_fill"] = filled.written_states > self.written_states
-        return filled
-
-    def _filled(self, bit: int) -> "Automaton":
-        texts, recode = tables.filled_outputs(self.output_alphabet, bit)
-        # In a machine with outputs the added state now gives real ones, so it counts as written.
-        stays_dead = self.added_dead and self.is_acceptor
-        outputs = recode[self.outputs]
-        return self.changed(outputs=outputs, output_alphabet=texts, added_dead=stays_dead)
+    def _edges_of_rows(self, rows: slice) -> Edges:
+        outputs = self.outputs[rows] if self.outputs_on_transitions else None
+        return tables.edges_of(self.transitions[rows], outputs, self.alphabet, self.written_states)
 
     def require_specified(self) -> None:
         if self.has_dont_cares:
@@ -533,6 +334,39 @@ class Automaton(Machine[int]):
                 f"The {self.title} is incompletely specified: state "
                 f"{self.names[state]!r} has {gap}. {FILL_HINT}"
             )
+
+    # Running it.
+
+    def step(self, state: int, symbol: str) -> int:
+        return self.transitions.item(state, self._column(symbol))
+
+    def output(self, state: int, symbol: str | None = None) -> str | None:
+        column = self._column(symbol or "") if self.outputs_on_transitions else 0
+        return self._output_text(self.outputs.item(state, column))
+
+    def _column(self, symbol: str) -> int:
+        return alphabets.encode([symbol], self.alphabet)[0]
+
+    def _output_text(self, code: int) -> str | None:
+        return None if code == MISSING else self.output_alphabet[code]
+
+    def path(self, word: Iterable[object]) -> list[int]:
+        self.require_start()
+        table, state = self.transitions.data, self.start  # A memoryview is indexed faster.
+        codes = alphabets.encode(word, self.alphabet)
+        return [state] + [state := table[state, code] for code in codes]
+
+    def final_outputs(self, strings: Words) -> Table:
+        return self._outputs_on(strings, every_step=False)
+
+    def step_outputs(self, strings: Words) -> Table:
+        return self._outputs_on(strings, every_step=True)
+
+    def _outputs_on(self, strings: Words, every_step: bool) -> Table:
+        self.require_start()
+        packed = Strings.of(strings, self.alphabet)
+        machine = self.transitions, self.outputs, self.outputs_on_transitions, self.start
+        return _run(*machine, packed.symbols, packed.offsets, every_step)
 
     def __eq__(self, other: object) -> bool:
         """The same table, start and outputs, whatever the names. `compare` is about behaviour."""
@@ -545,45 +379,30 @@ class Automaton(Machine[int]):
         arrays = self.transitions.tobytes(), self.outputs.tobytes()
         return self.kind, self.given_start, self.alphabet, self.output_alphabet, *arrays
 
-    def __copy__(self) -> Self:
-        twin = object.__new__(type(self))  # `__reduce__` would drop all that is cached.
-        twin.__dict__.update(self.__dict__)
-        return twin
-
-    def __reduce__(self) -> tuple[Callable[..., "Automaton"], tuple[object, ...]]:
-        return Automaton.unchecked, tuple(getattr(self, field) for field in _FIELDS)
+    def __setstate__(self, attributes: dict[str, object]) -> None:
+        """Unpickled arrays are writable, so make them read-only again."""
+        for name, value in attributes.items():
+            vars(self)[name] = frozen(value) if isinstance(value, np.ndarray) else value
 
     def __repr__(self) -> str:
         states = phrases.counted(self.written_states, "state")
         return f"<{self.title}: {states} over {phrases.alphabet_text(self.symbols)}>"
 
 
-_FIELDS = (
-    *("transitions", "outputs", "given_start", "alphabet", "kind", "output_alphabet"),
-    *("given_names", "added_dead", "positions"),
-)  # In the order of `unchecked`'s arguments.
-
-
 @kernel(interpret_small=True)
-def _walk(
-    table: Table, start: int, symbols: Table, begins: NDArray[np.int64], ends: NDArray[np.int64]
-) -> Table:
-    finals = np.empty(len(ends), np.int32)
-    for string in range(len(finals)):
-        state = start
-        for position in range(begins[string], ends[string]):
-            state = table[state, symbols[position]]
-        finals[string] = state
-    return finals
-
-
-@kernel(interpret_small=True)
-def _sources(table: Table, start: int, symbols: Table, offsets: NDArray[np.int64]) -> Table:
-    """The state in which each symbol is read."""
-    sources = np.empty(len(symbols), np.int32)
+def _run(
+    table: Table, outputs: Table, is_mealy: bool, start: int,
+    symbols: Table, offsets: NDArray[np.int64], every_step: bool,
+) -> Table:  # fmt: skip
+    """The output after each symbol of some packed strings, or only the last output of each."""
+    found = np.empty(len(symbols) if every_step else len(offsets) - 1, np.int32)
     for string in range(len(offsets) - 1):
-        state = start
+        state, output = start, MISSING if is_mealy else outputs[start, 0]
         for position in range(offsets[string], offsets[string + 1]):
-            sources[position] = state
-            state = table[state, symbols[position]]
-    return sources
+            source, state = state, table[state, symbols[position]]
+            output = outputs[source, symbols[position]] if is_mealy else outputs[state, 0]
+            if every_step:
+                found[position] = output
+        if not every_step:
+            found[string] = output
+    return found

@@ -27,7 +27,7 @@ class UnclosedError(Exception):
 class _Demand(NamedTuple):
     """What some members of a set require of the new transition on a cube."""
 
-    targets: tuple[int, ...] | None
+    targets: list[int] | None
     """The sets that hold every successor, or None if any will do."""
     output: str | None
 
@@ -41,26 +41,21 @@ def machine_of(
     the old states of its class. Nothing is specified from a class that no set holds. An output that
     all members leave open stays open.
     """
-    edges, width = machine.completed_edges, machine.input_bits
-    bounds, bits = edges.bounds(machine.n_states).tolist(), cubes.label_bits(edges.symbols)
-    texts, class_of = [*machine.output_alphabet, None], classes.tolist()
+    edges, width, class_of = machine.completed().edges, machine.input_bits, classes.tolist()
     holders: dict[int, list[int]] = {}  # For each class, the sets that hold it.
     for position, members in enumerate(cover):
         for state in members:
             holders.setdefault(class_of[state], []).append(position)
-    codes = [-1] * edges.size if edges.outputs is None else edges.outputs.tolist()
-    labels, targets = edges.labels.tolist(), classes[edges.targets].tolist()
-    sets_holding = {each: tuple(positions) for each, positions in holders.items()}
-    layers = [  # Each old edge, as its cube and what it demands.
-        (bits[label], _Demand(sets_holding.get(target), texts[code]))
-        for label, target, code in zip(labels, targets, codes, strict=True)
+    layers = [  # Each old state's edges, as their cubes and what they demand.
+        [(cube, _Demand(holders.get(class_of[target]), output)) for _, cube, target, output in own]
+        for own in cubes.rows_by_state(edges, machine.output_alphabet, machine.n_states)
     ]
 
     def both(old: _Demand, new: _Demand, shared: Bits) -> _Demand:
         """The demand on the cube that two edges share."""
         common = old.targets or new.targets
         if old.targets and new.targets:
-            common = tuple(each for each in old.targets if each in new.targets)
+            common = [each for each in old.targets if each in new.targets]
             if not common:
                 raise UnclosedError(f"{shared[0]:0{width}b}")
         return _Demand(common, cubes.both_outputs(old.output, new.output))
@@ -70,7 +65,7 @@ def machine_of(
     number, overlay = {each: state for state, each in enumerate(order)}, cubes.Overlay()
     rows: list[cubes.Row] = []
     for state, each in enumerate(order):  # The list grows as the search finds sets.
-        own = (layer for s in cover[each] for layer in layers[bounds[s] : bounds[s + 1]])
+        own = (layer for member in cover[each] for layer in layers[member])
         alike: dict[tuple[int, str | None], list[Bits]] = {}
         for piece, (choices, output) in sorted(overlay.pieces(own, both).items(), key=_least):
             target = choices[0] if choices else each  # Where any will do, a loop adds no state.
@@ -86,8 +81,7 @@ def machine_of(
     first = 0 if machine.has_start else None
     if mealy:
         return sparse.from_edges("mealy", len(order), new_edges, None, edge_texts, first), order
-    given = [texts[code] for code in machine.state_outputs.tolist()]
-    outputs = [reduce(cubes.both_outputs, (given[s] for s in cover[each])) for each in order]
+    outputs = [reduce(cubes.both_outputs, map(machine.output, cover[each])) for each in order]
     positions, outputs = np.arange(len(order)), [*outputs, *machine.output_alphabet]
     return sparse.from_edges(machine.kind, len(order), new_edges, positions, outputs, first), order
 

@@ -20,11 +20,11 @@ from dmmkit.data import symbol_sets
 from dmmkit.data.alphabets import Alphabet
 
 Bits = tuple[int, int]
-
 Row = tuple[int, Bits, int, str | None]
 """A source, a cube, a target and an output."""
 Value = TypeVar("Value")
 
+EVERY_VECTOR: Bits = 0, 0
 _WORD = 64  # numpy compares so many bits of two cubes at once.
 _ALL_BITS = -1  # The mask of a plain symbol, which has no dashes.
 _COMPARISONS_PER_STEP = 8  # Asking whether two cubes meet is that much quicker than cutting one.
@@ -173,7 +173,7 @@ def edges_of(
     """
     width = width_of(symbols)
     # The cube of all vectors is always there, to say what the alphabet is.
-    label = {(0, 0): 0} if width else {bits: n for n, bits in enumerate(label_bits(symbols))}
+    label = {EVERY_VECTOR: 0} if width else {bits: n for n, bits in enumerate(label_bits(symbols))}
     code: dict[str | None, int] = {None: MISSING} | {text: n for n, text in enumerate(texts)}
     coded = [
         (source, label.setdefault(bits, len(label)), target, code.setdefault(text, len(code) - 1))
@@ -185,27 +185,25 @@ def edges_of(
     return edges.canonical()[0], tuple(text for text in code if text is not None)
 
 
-def completed(edges: Edges, n_states: int) -> Edges:
-    """Complete sorted edges on cubes, by leading each input that they lack to the last state."""
-    bits, bounds, last = label_bits(edges.symbols), edges.bounds(n_states).tolist(), n_states - 1
-    labels, overlay = edges.labels.tolist(), Overlay()
-    gaps: list[tuple[int, str]] = []
-    for state in range(n_states):
+def rows_by_state(edges: Edges, texts: Alphabet, n_states: int) -> list[list[Row]]:
+    """Each state's edges as rows. This is the inverse of `edges_of`."""
+    bits, rows = label_bits(edges.symbols), [list[Row]() for _ in range(n_states)]
+    for source, label, target, output in edges.rows(texts):
+        rows[source].append((source, bits[label], target, output))
+    return rows
+
+
+def completed(edges: Edges, texts: Alphabet, n_states: int) -> Edges:
+    """Complete edges on cubes, by leading each input that they lack to the last state."""
+    rows, overlay, last = list[Row](), Overlay(), n_states - 1
+    for state, own in enumerate(rows_by_state(edges, texts, n_states)):
+        rows += [(state, cube, target % n_states, output) for _, cube, target, output in own]
         # Lay the cube of all vectors under a state's own. Where it shows through, there is a gap.
-        layers = [(bits[label], False) for label in labels[bounds[state] : bounds[state + 1]]]
-        pieces = overlay.pieces([*layers, ((0, 0), True)], lambda old, *_: old)
-        for gap in joined([piece for piece, is_gap in pieces.items() if is_gap]):
-            gaps.append((state, symbol_sets.cube_of(*gap, len(edges.symbols[0]))))
-    outputs = edges.outputs
-    if outputs is not None:
-        outputs = np.pad(outputs, (0, len(gaps)), constant_values=MISSING)
-    return Edges(
-        [*edges.symbols, *(label for _, label in gaps)],
-        np.append(edges.sources, np.array([state for state, _ in gaps], np.int32)),
-        np.append(edges.labels, np.arange(len(gaps), dtype=np.int32) + len(edges.symbols)),
-        np.append(edges.targets % n_states, np.full(len(gaps), last, np.int32)),
-        outputs,
-    ).canonical()[0]
+        layers = [*((cube, False) for _, cube, _, _ in own), (EVERY_VECTOR, True)]
+        pieces = overlay.pieces(layers, lambda old, *_: old)
+        gaps = joined([piece for piece, is_gap in pieces.items() if is_gap])
+        rows += [(state, gap, last, None) for gap in gaps]
+    return edges_of(rows, edges.symbols, texts, mealy=edges.outputs is not None)[0]
 
 
 def common_moves(first: Sequence[Move], second: Sequence[Move]) -> Iterator[tuple[str, Move, Move]]:

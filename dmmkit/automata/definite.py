@@ -9,22 +9,20 @@ A sparse machine with missing edges has no table to merge. Its added dead state 
 is definite exactly when every long word ends there, which is when its edges have no cycle.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.automata import input_vectors
+from dmmkit.automata import input_vectors, paths
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import Table
-from dmmkit.automata.hopcroft import reversed_edges
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Word
 from dmmkit.support.hashing import END, bucket_of, empty_table, link, unlink
 from dmmkit.support.kernels import kernel
 
-_Cycle = tuple[tuple[int, int], list[int]]
-"""Two states, and the positions of the symbols that take each back to itself."""
+Pair = tuple[int, int]
 
 # A state's row is in the hash table, or waits to be looked up again, or has joined another.
 _SETTLED, _CHANGED, _MERGED = 0, 1, 2
@@ -32,118 +30,59 @@ _SETTLED, _CHANGED, _MERGED = 0, 1, 2
 _DICTIONARY_COST = 16
 
 
-class Loop(NamedTuple):
-    """Two different states, and a word that takes each back to itself."""
-
-    states: tuple[int, int]
-    word: Word
-
-
 def definite_order(minimal: Automaton) -> int | None:
     """The least number of recent inputs that fix the state, or None if no number does."""
-    if _has_gaps(minimal):
-        heights = _heights(minimal)
-        return None if (heights < 0).any() else int(heights.max()) + 1
+    if minimal.is_sparse and minimal.is_partial:
+        acyclic, longest = paths.bottom_up(minimal.edges, minimal.written_states)
+        return longest if len(acyclic) == minimal.written_states else None
     rounds, n_classes, _ = _contract(input_vectors.tables(minimal)[0].transitions)
     return rounds if n_classes == 1 else None
 
 
-def endless_loop(minimal: Automaton) -> Loop:
-    """Show that a machine is not definite, by two states that a word keeps apart for ever."""
-    if _has_gaps(minimal):
-        states, symbols = _loop_beside_the_dead_state(minimal)
+def endless_loop(minimal: Automaton) -> tuple[Pair, Word]:
+    """Show that a machine is not definite, by two states that a word takes back to themselves."""
+    if minimal.is_sparse and minimal.is_partial:
+        pair, advance = _beside_the_dead_state(minimal)
     else:
         (minimal,) = input_vectors.tables(minimal)
-        states, symbols = _loop_in_table(minimal)
-    return Loop(states, alphabets.decode(symbols, minimal.alphabet))
-
-
-def _has_gaps(machine: Automaton) -> bool:
-    """Whether it is a sparse machine with missing edges."""
-    return machine.is_sparse and machine.added_dead
-
-
-def _heights(machine: Automaton) -> Table:
-    """The edges on the longest path from each written state, or -1 if it reaches a cycle."""
-    edges = machine.edges
-    bounds = edges.bounds(machine.written_states)
-    entering, _, sources = reversed_edges(bounds, edges.labels, edges.targets)
-    return _longest_paths(entering, sources, np.diff(bounds))
-
-
-@kernel(interpret_small=True)
-def _longest_paths(entering: Table, sources: Table, leaving: Table) -> Table:
-    """Peel off the states whose edges are all used up. `leaving` counts the edges of each."""
-    heights, queue, found = np.full(len(leaving), -1, np.int32), np.empty_like(leaving), 0
-    for state in range(len(leaving)):
-        if leaving[state] == 0:
-            heights[state], queue[found], found = 0, state, found + 1
-    done = 0
-    while done < found:
-        state, done = queue[done], done + 1
-        for edge in range(entering[state], entering[state + 1]):
-            source = sources[edge]
-            leaving[source] -= 1
-            if leaving[source] == 0:
-                heights[source], queue[found], found = heights[state] + 1, source, found + 1
-    return heights
-
-
-def _loop_beside_the_dead_state(machine: Automaton) -> _Cycle:
-    """Follow edges until they close a cycle. Its word keeps its state apart from the dead one."""
-    edges = machine.edges.take(_heights(machine)[machine.edges.targets] < 0)
-    first_edge = edges.bounds(machine.n_states)
-    state = edges.sources.item(0)
-    seen: dict[int, int] = {}
-    symbols: list[int] = []
-    while state not in seen:
-        seen[state] = len(symbols)
-        symbols.append(edges.labels.item(first_edge[state]))
-        state = edges.targets.item(first_edge[state])
-    return (state, machine.written_states), symbols[seen[state] :]
-
-
-def _loop_in_table(machine: Automaton) -> _Cycle:
-    """Prefer a loop on one symbol, which is easiest to read. Else follow a pair until it recurs."""
-    for symbol in range(len(machine.alphabet)):
-        if loop := _loop_on_one_symbol(machine.transitions[:, symbol], symbol):
-            return loop
-    # Two classes that never merge have different rows, so some symbol always keeps them apart.
-    table = machine.transitions
-    _, _, classes = _contract(table)
-    pair = 0, int(np.argmax(classes != classes[0]))
-    seen: dict[tuple[int, int], int] = {}
-    symbols: list[int] = []
-    most = limits.PAIRS.value // _DICTIONARY_COST
+        pair, advance = _never_merged(minimal.transitions)
+    seen: dict[Pair, int] = {}
+    symbols, most = list[int](), limits.PAIRS.value // _DICTIONARY_COST
     while pair not in seen:
         if len(seen) > most:
             raise limits.PAIRS.error("The loop that keeps two states apart is too long to find")
         seen[pair] = len(symbols)
-        for symbol in range(len(machine.alphabet)):
-            after = table.item(pair[0], symbol), table.item(pair[1], symbol)
-            if classes[after[0]] != classes[after[1]]:
-                break
-        pair = after
+        symbol, pair = advance(pair)
         symbols.append(symbol)
-    return pair, symbols[seen[pair] :]
+    return pair, alphabets.decode(symbols[seen[pair] :], minimal.alphabet)
 
 
-def _loop_on_one_symbol(step: Table, symbol: int) -> _Cycle | None:
-    """Two states that a symbol fixes, or two neighbours on its cycle. `step` is its column."""
-    fixed = np.flatnonzero(step == np.arange(len(step)))
-    if len(fixed) > 1:
-        return (int(fixed[0]), int(fixed[1])), [symbol]
-    far = step  # By repeated squaring, where each state is after more steps than there are states.
-    for _ in range(len(step).bit_length()):
-        far = far[far]
-    cycling = far[step[far] != far]
-    if not len(cycling):
-        return None
-    first = int(cycling[0])
-    state, length = step.item(first), 1
-    while state != first:
-        state, length = step.item(state), length + 1
-    return (first, step.item(first)), [symbol] * length
+_Walk = tuple[Pair, Callable[[Pair], tuple[int, Pair]]]
+"""Two states, and a function that gives a symbol which keeps such a pair apart, and the next."""
+
+
+def _beside_the_dead_state(machine: Automaton) -> _Walk:
+    """Pair the added dead state with states from which the edges go on for ever."""
+    edges, dead = machine.edges, machine.written_states
+    edges = edges.take(~np.isin(edges.targets, paths.bottom_up(edges, dead)[0]))
+    first_edge = edges.bounds(dead)
+
+    def advance(pair: Pair) -> tuple[int, Pair]:
+        edge = first_edge[pair[0]]
+        return edges.labels.item(edge), (edges.targets.item(edge), dead)
+
+    return (edges.sources.item(0), dead), advance
+
+
+def _never_merged(table: Table) -> _Walk:
+    """Two classes that never merge have different rows, so some symbol always keeps them apart."""
+    classes = _contract(table)[2]
+
+    def advance(pair: Pair) -> tuple[int, Pair]:
+        steps = ((table.item(pair[0], n), table.item(pair[1], n)) for n in range(table.shape[1]))
+        return next((n, to) for n, to in enumerate(steps) if classes[to[0]] != classes[to[1]])
+
+    return (0, int(np.argmax(classes != classes[0]))), advance
 
 
 def _contract(transitions: Table) -> tuple[int, int, Table]:

@@ -21,7 +21,7 @@ from dmmkit.automata import compatibility, cover_search, covers, input_vectors, 
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import Table
 from dmmkit.automata.machine import MISSING
-from dmmkit.automata.minimize import UNREACHABLE, first_members, merge_alike, reachable_with_numbers
+from dmmkit.automata.minimize import UNREACHABLE, first_members, merge_alike, reachable_part
 from dmmkit.automata.recode import canonical_symbols
 from dmmkit.errors import LimitError
 from dmmkit.support.budget import Budget, OutOfBudget
@@ -90,7 +90,7 @@ def fewest_states(machine: Automaton) -> Reduction:
     most_cells = limits.COVER_CELLS.value
     if machine.is_sparse and machine.has_outputs and _cells(machine) > most_cells:
         # Its table is too large to search, but may not be once its classes are merged.
-        small, classes = minimize_edges.merged_with_outputs(machine)
+        small, classes = minimize_edges.merged(machine)
         if _cells(small) > most_cells:
             return Reduction(small, 1, classes, None)
         found = fewest_states(small)
@@ -104,7 +104,7 @@ def fewest_states(machine: Automaton) -> Reduction:
     greedy_only = small.n_states**2 > limits.PAIRS.value
     if greedy_only and _cells(table) <= most_cells:
         # States that are specified alike, as a tree's leaves are, may belong in different blocks.
-        small, classes = reachable_with_numbers(table)
+        small, classes = reachable_part(table)
     search = _Search(machine, small, classes)
     search.close_the_gap()
     return search.best if search.best.exact else _smaller_if_filled(machine, search.best)
@@ -134,8 +134,7 @@ class _Search:
     def __init__(self, machine: Automaton, small: Automaton, classes: Table) -> None:
         self._machine, self._classes = machine, classes
         self._budget = budget = compatibility.search_budget()
-        stays = (small.transitions == np.arange(small.n_states)[:, None]).all(axis=1)
-        is_open = stays & ~small.specified.any(axis=1) & (small.n_states > 1)
+        is_open = small.trapped() & ~small.specified.any(axis=1) & (small.n_states > 1)
         self._kept = kept = np.flatnonzero(~is_open)
         self._number = np.where(is_open, MISSING, np.cumsum(~is_open) - 1).astype(np.int32)
         # For each state of the search, one old state that it stands for.

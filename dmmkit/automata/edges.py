@@ -4,7 +4,7 @@ Edges are *canonical* when their symbols are sorted, no two classes of character
 edges are sorted by source and then by symbol. The algorithms on edges need that form.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,7 @@ from dmmkit.data.symbol_sets import CharacterClass
 
 Table = NDArray[np.int32]
 """An array of states, or of positions among symbols or outputs."""
-Positions = NDArray[np.intp]
-Indices = NDArray[np.integer]
+Positions = NDArray[np.integer]
 
 SILENT = -1
 """The label of an NFA's edge that reads nothing."""
@@ -36,13 +35,17 @@ class Edges(NamedTuple):
     targets: Table
     outputs: Table | None = None
 
-    def take(self, which: Positions | NDArray[np.bool_]) -> "Edges":
+    def take(self, which: Positions | NDArray[np.bool_] | slice) -> "Edges":
         """The edges at some positions, or where a mask is true."""
-        return self._mapped(lambda each: each[which])
+        ends = self.sources[which], self.labels[which], self.targets[which]
+        return Edges(self.symbols, *ends, None if self.outputs is None else self.outputs[which])
 
-    def _mapped(self, change: Callable[[Table], Table]) -> "Edges":
-        ends = change(self.sources), change(self.labels), change(self.targets)
-        return Edges(self.symbols, *ends, None if self.outputs is None else change(self.outputs))
+    def rows(self, texts: Sequence[str | None] = ()) -> Iterator[tuple[int, int, int, str | None]]:
+        """Each edge's source, label and target, and the text of its output if it gives one."""
+        codes = [-1] * self.size if self.outputs is None else self.outputs.tolist()
+        outputs = (None if code < 0 else texts[code] for code in codes)
+        ends = self.sources.tolist(), self.labels.tolist(), self.targets.tolist()
+        return zip(*ends, outputs, strict=True)
 
     def bounds(self, n_states: int) -> Table:
         """Of edges sorted by source: those of state `s` are from `bounds[s]` to `bounds[s + 1]`."""
@@ -63,9 +66,8 @@ class Edges(NamedTuple):
             return self._replace(symbols=symbols, labels=flat[self.labels]), np.arange(self.size)
         copies = sizes[self.labels]
         limits.LISTED_ROWS.check(int(copies.sum()), "Its sets of symbols stand for {} edges")
-        origins, offsets = spread(copies)
-        labels = flat[(sizes.cumsum() - sizes)[self.labels[origins]] + offsets]
-        return self.take(origins)._replace(symbols=symbols, labels=labels), origins
+        origins, places = spread((sizes.cumsum() - sizes)[self.labels], copies)
+        return self.take(origins)._replace(symbols=symbols, labels=flat[places]), origins
 
     def canonical(self) -> tuple["Edges", Positions]:
         """The same edges in canonical form, and the position of the old edge behind each."""
@@ -74,21 +76,20 @@ class Edges(NamedTuple):
             given, parts = symbol_sets.refined_characters(given)
         symbols = alphabets.sorted_alphabet(given)
         code = alphabets.symbol_codes(symbols)
-        edges, origins = self._mapped(lambda each: np.asarray(each, np.int32)).relabelled(
+        arrays = (np.asarray(each, np.int32) for each in self[1:] if each is not None)
+        edges, origins = Edges(self.symbols, *arrays).relabelled(
             symbols, [[code[given[part]] for part in each] for each in parts]
         )
         order = np.argsort(edges.cells(), kind="stable")
         return edges.take(order), origins[order]
 
     def spelled_out(self) -> "Edges":
-        """The same edges, with each set listed symbol by symbol."""
-        total = sum(map(symbol_sets.size_of, self.symbols))
-        limits.LISTED_ROWS.check(total, "Its sets stand for {} symbols")
-        members = [list(symbol_sets.members_of(label)) for label in self.symbols]
-        symbols = alphabets.sorted_alphabet(symbol for each in members for symbol in each)
-        code = alphabets.symbol_codes(symbols)
-        edges, _ = self.relabelled(symbols, [[code[symbol] for symbol in each] for each in members])
-        return edges.take(np.argsort(edges.cells(), kind="stable"))
+        """The same edges in canonical form, with each set listed symbol by symbol."""
+        sizes = np.array([*map(symbol_sets.size_of, self.symbols)], object)
+        limits.LISTED_ROWS.check(sizes.sum(), "Its sets stand for {} symbols")
+        members = [symbol for label in self.symbols for symbol in symbol_sets.members_of(label)]
+        parts = [range(end - size, end) for size, end in zip(sizes, sizes.cumsum(), strict=True)]
+        return self.relabelled(members, parts)[0].canonical()[0]
 
     def cells(self) -> NDArray[np.int64]:
         """A key for each edge, by which edges sort first by source and then by label."""
@@ -99,7 +100,7 @@ class Edges(NamedTuple):
         return len(self.sources)
 
 
-def spread(counts: Indices) -> tuple[Positions, Positions]:
-    """For each `i`, the pairs from `(i, 0)` to `(i, counts[i] - 1)`, as two arrays."""
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+def spread(begins: NDArray[np.integer], counts: NDArray[np.integer]) -> tuple[Table, Positions]:
+    """Join the ranges of `counts[i]` numbers from `begins[i]`. Give each one's `i`, and them."""
+    owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    return owners, np.arange(len(owners)) + np.repeat(begins - counts.cumsum() + counts, counts)

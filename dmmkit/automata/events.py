@@ -8,11 +8,11 @@ event machine with no input, whose one event is the tick of a clock.
 
 import numpy as np
 
-from dmmkit.automata import sparse
+from dmmkit.automata import paths
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.nfa import NFA
-from dmmkit.data.alphabets import BINARY
+from dmmkit.automata.sparse import EdgeList
 
 CLOCK = "clock"
 
@@ -23,11 +23,7 @@ def is_counter(machine: Machine) -> bool:
 
 def allowed(machine: Machine) -> Automaton:
     """The acceptor of the sequences that an event machine allows."""
-    listed = machine.listed()
-    n_states, start = listed.written_states, listed.given_start
-    names = listed.given_names and listed.names[:n_states]
-    outputs = np.ones(n_states, np.int32)
-    return sparse.assembled("dfa", n_states, listed.edges, outputs, BINARY, start, names)
+    return EdgeList.of(machine.listed())._replace(kind="dfa").machine()
 
 
 def counting(counter: Machine) -> Automaton:
@@ -45,8 +41,6 @@ def unreachable_and_stuck(machine: Machine) -> tuple[list[str], list[str]]:
     own = machine.as_nfa() or machine.listed()
     edges, names = own.edges, own.names[: own.written_states]
     starts = own.starts if isinstance(own, NFA) else [own.start]
-    unreachable = (
-        NFA(edges, np.ones(len(names)), starts).unreachable_states if own.has_start else []
-    )
+    unreachable = paths.unreached(edges, len(names), starts) if own.has_start else []
     stuck = np.setdiff1d(np.arange(len(names)), edges.sources[edges.sources != edges.targets])
     return [names[state] for state in unreachable], [names[state] for state in stuck.tolist()]

@@ -20,7 +20,8 @@ def finite_memory_order(machine: Automaton) -> int | None:
     n_pairs = machine.n_states * (machine.n_states - 1) // 2
     limits.PAIRS.check(n_pairs, "The finite-memory test needs {} pairs of states")
     (machine,) = input_vectors.tables(machine)
-    layers = _layers(machine.transitions, as_mealy(machine).outputs, np.zeros(n_pairs, np.int32))
+    entering = np.zeros((machine.n_states, machine.n_states), np.int32)
+    layers = _layers(machine.transitions, as_mealy(machine).outputs, entering)
     return None if layers < 0 else layers
 
 
@@ -28,40 +29,31 @@ def finite_memory_order(machine: Automaton) -> int | None:
 def _layers(table: Table, outputs: Table, entering: Table) -> int:
     """Count the layers of the testing graph, or give -1 if it has a cycle.
 
-    `entering` starts as zeros, and counts the edges into each pair. A layer is the pairs that no
-    edge enters once the earlier layers are gone.
+    `entering[high, low]` starts as zero, and counts the edges into a pair. A layer is the pairs
+    that no edge enters once the earlier layers are gone.
     """
     n_states, n_symbols = table.shape
     for high in range(n_states):
         for low in range(high):
             for symbol in range(n_symbols):
-                one, other = table[high, symbol], table[low, symbol]
-                if one != other and outputs[high, symbol] == outputs[low, symbol]:
-                    entering[_pair(one, other)] += 1
-    queue, queued = np.empty((len(entering), 2), np.int32), 0
-    for high in range(n_states):
-        for low in range(high):
-            if entering[_pair(high, low)] == 0:
-                queue[queued, 0], queue[queued, 1] = high, low
-                queued += 1
-    layers = done = 0
-    while done < queued:
-        layers, layer_end = layers + 1, queued
-        for each in range(done, layer_end):
-            first, second = queue[each, 0], queue[each, 1]
+                if outputs[high, symbol] == outputs[low, symbol]:
+                    one, other = table[high, symbol], table[low, symbol]
+                    entering[max(one, other), min(one, other)] += 1
+    layer = [
+        (np.int32(high), np.int32(low))
+        for high in range(n_states)
+        for low in range(high)
+        if not entering[high, low]
+    ]
+    layers, pairs_left = 0, n_states * (n_states - 1) // 2
+    while layer:
+        layers, pairs_left, earlier, layer = layers + 1, pairs_left - len(layer), layer, layer[:0]
+        for first, second in earlier:
             for symbol in range(n_symbols):
                 one, other = table[first, symbol], table[second, symbol]
                 if one != other and outputs[first, symbol] == outputs[second, symbol]:
-                    entering[_pair(one, other)] -= 1
-                    if entering[_pair(one, other)] == 0:
-                        queue[queued, 0], queue[queued, 1] = one, other
-                        queued += 1
-        done = layer_end
-    return layers if done == len(entering) else -1
-
-
-@kernel
-def _pair(one: int, other: int) -> np.int64:
-    """The position of an unordered pair of different states in a triangular array."""
-    high = np.int64(max(one, other))
-    return high * (high - 1) // 2 + min(one, other)
+                    pair = max(one, other), min(one, other)
+                    entering[pair] -= 1
+                    if entering[pair] == 0:
+                        layer.append(pair)
+    return -1 if pairs_left else layers

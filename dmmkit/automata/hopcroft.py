@@ -5,9 +5,10 @@ are marked, and each block that has both marked and unmarked members is split in
 
 Every block starts in the queue. A split gives a new number to the smaller half and queues that half
 alone: either the larger half is queued already, or splitting by it would add nothing. So a state is
-queued O(log n) times, for O(m log n) in all with m edges. The machine need not be complete: the
-edges of state `s` are those from `bounds[s]` to `bounds[s + 1]` in `labels` and `targets`.
+queued O(log n) times, for O(m log n) in all with m edges. The machine need not be complete.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,40 +22,30 @@ _ONE = np.uint32(1)  # Adding a plain 1 would make a sum signed.
 _NO_EDGE = np.uint32(2**32 - 1)  # It ends a linked list of edges.
 
 
-def refine(bounds: Table, labels: Table, targets: Table, block_of: Table, n_blocks: int) -> int:
+def first_members(classes: Table, n_classes: int) -> Table:
+    """For each class, the first old state that it holds. An extra entry is for the class -1."""
+    first = np.full(n_classes + 1, len(classes), np.int32)
+    np.minimum.at(first, classes, np.arange(len(classes), dtype=np.int32))
+    return first
+
+
+def refine(entering: Sequence[Table], block_of: Table, n_blocks: int, dead: int = -1) -> int:
     """Split the blocks until they are stable, and count them.
 
-    `block_of` is rewritten in place, with the blocks numbered by their first members.
+    `entering` is the edges as `reversed_edges` gives them. Those into the block `dead` count as
+    missing. `block_of` is rewritten in place, with the blocks numbered by their first members.
     """
-    entering = (each.view(np.uint32) for each in reversed_edges(bounds, labels, targets))
-    first_edge = np.full(labels.max(initial=0) + 1, _NO_EDGE)
-    return _refine(*entering, first_edge, block_of.view(np.uint32), n_blocks)
-
-
-@kernel(interpret_small=True)
-def reversed_edges(bounds: Table, labels: Table, targets: Table) -> tuple[Table, Table, Table]:
-    """The bounds, labels and sources of the same edges, sorted by target."""
-    entering = np.zeros(len(bounds), np.int32)
-    their_labels, sources = np.empty(len(targets), np.int32), np.empty(len(targets), np.int32)
-    for target in targets:
-        entering[np.uint32(target)] += 1
-    for state in range(1, len(bounds)):
-        entering[state] += entering[state - 1]
-    for state in range(len(bounds) - 1):
-        for edge in range(np.uint32(bounds[state]), np.uint32(bounds[state + 1])):
-            target = np.uint32(targets[edge])
-            entering[target] -= 1
-            place = np.uint32(entering[target])
-            their_labels[place], sources[place] = labels[edge], state
-    return entering, their_labels, sources
+    first_edge = np.full(entering[1].max(initial=0) + 1, _NO_EDGE)
+    arrays = (each.view(np.uint32) for each in (*entering, first_edge, block_of))
+    return _refine(*arrays, n_blocks, dead)
 
 
 @kernel(interpret_small=True)
 def _refine(
     bounds: Unsigned, labels: Unsigned, sources: Unsigned,
-    first_edge: Unsigned, block_of: Unsigned, n_blocks: int,
+    first_edge: Unsigned, block_of: Unsigned, n_blocks: int, dead: int,
 ) -> int:  # fmt: skip
-    """The algorithm itself, on edges that are sorted by target.
+    """The algorithm itself, on the edges into each state `s`, from `bounds[s]` to `bounds[s + 1]`.
 
     A block's states lie in `members` from its `begin` to its `end`, with the `marked` ones first.
     `place` is each state's position there. `first_edge` and `next_edge` link the edges that enter
@@ -83,6 +74,8 @@ def _refine(
     while n_waiting and n_blocks < n_states:
         n_waiting -= 1
         splitter, n_labels = waiting[np.uint32(n_waiting)], 0
+        if splitter == dead:
+            continue
         # Gather the edges into the splitter, except from blocks of one state, which cannot split.
         for position in range(begin[splitter], end[splitter]):
             state = members[position]

@@ -11,9 +11,8 @@ import random
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.automata import cubes
+from dmmkit.automata import cubes, sparse
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.machine import MISSING
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Alphabet
 
@@ -26,7 +25,7 @@ def tables(*machines: Automaton) -> list[Automaton]:
     if not width:
         return list(machines)
     if width > _LISTED_BITS:
-        labels = list({label for each in machines for label in each.completed_edges.symbols})
+        labels = list({label for each in machines for label in each.completed().symbols})
         # If the cubes make too many pairs, listing every vector may still be possible.
         if len(labels) ** 2 <= limits.PAIRS.value or 2**width > limits.ALPHABET.value:
             limits.PAIRS.check(len(labels) ** 2, "Its input cubes make {} pairs")
@@ -37,20 +36,8 @@ def tables(*machines: Automaton) -> list[Automaton]:
 
 def over_vectors(machine: Automaton, vectors: Alphabet) -> Automaton:
     """The table of a machine on cubes, with a column for each of some vectors."""
-    shape = machine.n_states, len(vectors)
-    limits.TRANSITIONS.check(shape[0] * shape[1], "Its inputs must be parted into {} transitions")
-    edges = machine.edges
-    held = [np.flatnonzero(row).tolist() for row in cubes.meeting(edges.symbols, vectors)]
-    edges, _ = edges.relabelled(vectors, held)
-    table = np.full(shape, machine.n_states - 1, np.int32)
-    table[edges.sources, edges.labels] = edges.targets % machine.n_states
-    if edges.outputs is None:
-        outputs = machine.outputs
-    else:
-        outputs = np.full(shape, MISSING, np.int32)
-        outputs[edges.sources, edges.labels] = edges.outputs
-    rest = machine.kind, machine.output_alphabet, machine.given_names, machine.added_dead
-    return Automaton.unchecked(table, outputs, machine.given_start, vectors, *rest)
+    held = [np.flatnonzero(row).tolist() for row in cubes.meeting(machine.symbols, vectors)]
+    return sparse.tabulated(machine, vectors, held)
 
 
 def _vectors(labels: list[str], width: int) -> Alphabet:

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from dmmkit import limits
+from dmmkit.automata import paths
 from dmmkit.automata.automaton import Automaton
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Word
@@ -26,7 +27,6 @@ class WordCounter:
         self.edges = edges = edges.take(~np.isin(edges.targets, minimal.dead_states))
         self.start, self.bounds = minimal.start, edges.bounds(minimal.n_states).tolist()
         self.finals = np.flatnonzero(minimal.accepting).tolist()
-        self.examples = alphabets.examples(tuple(edges.symbols))
         sizes = np.array([*map(symbol_sets.size_of, edges.symbols)], object)[edges.labels]
         # Edges between the same two states are merged, and their width is their number of symbols.
         keys = edges.targets.astype(np.int64) * minimal.n_states + edges.sources
@@ -44,19 +44,16 @@ class WordCounter:
     @cached_property
     def total(self) -> int | None:
         """The number of words, or None if a loop makes them endless."""
-        # A state is ready once all its successors are counted. States on a loop never are.
-        waiting = Counter(source for each in self.entering for source, _ in each)
+        order = paths.bottom_up(self.edges, len(self.entering))[0].tolist()
+        if len(order) < len(self.entering):
+            return None
         totals = Counter(self.finals)
-        ready = [state for state in self.finals if not waiting[state]]
-        for state in ready:
+        for state in order:
             # A count is dropped once it is used: in a long chain they would fill the memory.
-            words = totals[state] if state == self.start else totals.pop(state)
+            words = totals[state] if state == self.start else totals.pop(state, 0)
             for source, width in self.entering[state]:
                 totals[source] += width * words
-                waiting[source] -= 1
-                if not waiting[source]:
-                    ready.append(source)
-        return None if waiting.total() else totals[self.start]
+        return totals[self.start]
 
     def counts(self) -> Iterator[int]:
         """The number of words of each length, up to the longest."""
@@ -75,26 +72,16 @@ class WordCounter:
 
     def words(self, length: int) -> Iterator[Word]:
         """The words of a length that `counts` has reached, in order. A class gives one member."""
-        if self.start not in self._able[length]:
-            return
-        # A depth-first search that enters only states which accept a word of the length left. It
-        # begins with a dummy move into the start, whose label is left out of the word.
-        labels: list[int] = []
-        stack = [iter([(0, self.start)])]
+        # A depth-first search, which enters only states that accept a word of the length left. Each
+        # entry is a depth, the label by which it came there, and a state. The start's is a dummy.
+        stack = [(0, 0, self.start)] if self.start in self._able[length] else []
+        labels = [0] * (length + 1)
         while stack:
-            move, left = next(stack[-1], None), length + 1 - len(stack)
-            del labels[len(stack) - 1 :]
-            if move is None:
-                stack.pop()
+            depth, label, state = stack.pop()
+            labels[depth] = label
+            if depth == length:
+                yield alphabets.decode(labels[1:], tuple(self.edges.symbols))
                 continue
-            labels.append(move[0])
-            if left:
-                stack.append(self._moves(move[1], self._able[left - 1]))
-            else:
-                yield alphabets.decode(labels[1:], self.examples)
-
-    def _moves(self, state: int, able: Container[int]) -> Iterator[tuple[int, int]]:
-        """The label and the target of each edge from a state into one of the `able` states."""
-        own = slice(self.bounds[state], self.bounds[state + 1])
-        moves = zip(self.edges.labels[own].tolist(), self.edges.targets[own].tolist(), strict=True)
-        return (move for move in moves if move[1] in able)
+            own = self.edges.take(slice(self.bounds[state], self.bounds[state + 1]))
+            able = self._able[length - depth - 1]
+            stack += [(depth + 1, by, to) for _, by, to, _ in own.rows() if to in able][::-1]

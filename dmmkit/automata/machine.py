@@ -5,8 +5,7 @@ suits a machine which gives only a start, a step and an output, so a user's subc
 
 A *partial* machine is one whose author left transitions out. Those lead to a *dead state* that
 dmmkit adds. In an acceptor it is a real state that rejects everything. In a machine with outputs it
-only stands for "anything may follow". `written_states`, `counted_states` and `is_unspecified` say
-which is which.
+only stands for "anything may follow". A *don't-care* is an output that the author left open.
 
 This file imports no numpy, so that a purely symbolic question never waits for it.
 """
@@ -79,20 +78,16 @@ class Machine(Displayable, Generic[State]):
     ----------
     kind : {"dfa", "moore", "mealy", "nfa", "events"}
         A subclass may be one of the first three. An acceptor's outputs are `1` and `0`.
-    alphabet : tuple of str
-        The input symbols.
+    alphabet, output_alphabet : tuple of str
+        The input symbols, and the different outputs.
     start : state
         The state before any input.
+    n_states : int
+        The number of states, with the dead one that is added to a partial machine.
     read_as : str or None
         The sentence that says how a table or a text was read, if the machine came from one.
     design : Design or None
         The module's name, ports, clock, resets and registers, if the machine came from hardware.
-    is_symbolic : bool
-        Whether formulas define its states, so that they may be far too many to list.
-    has_probabilities : bool
-        Whether it is a `ProbabilisticAutomaton`.
-    added_by_fill : bool
-        Whether `filled` added its last state, which its author therefore did not write.
 
     Examples
     --------
@@ -104,17 +99,22 @@ class Machine(Displayable, Generic[State]):
     ...
     ...     def output(self, state, symbol=None):
     ...         return "ticket" if symbol == "coin" and state % 2 else "none"
-    >>> EverySecondCoin().run(["coin", "wait", "coin"])
-    ['none', 'none', 'ticket']
     >>> dmmkit.minimize(EverySecondCoin())
     <Mealy machine: 2 states over {coin, wait}>
     """
 
     read_as: str | None = None
     design: Design | None = None
+    has_start = True
+    """Whether it marks a start. Without one every state counts, and no word can be run."""
+    is_partial = False
+    """Whether its author left out a transition, for which a dead state has been added."""
     is_symbolic = False
-    added_by_fill = False
+    """Whether formulas define its states, so that they may be far too many to list."""
     has_probabilities = False
+    """Whether it is a `ProbabilisticAutomaton`."""
+    added_by_fill = False
+    """Whether `filled` added its last state, which its author therefore did not write."""
 
     if TYPE_CHECKING:  # Each machine has these as fields or as properties, as suits it.
 
@@ -130,16 +130,8 @@ class Machine(Displayable, Generic[State]):
         def n_states(self) -> int: ...
 
     else:  # Unlike a property, a cached one lets a subclass assign an attribute of the same name.
-
-        @cached_property
-        def output_alphabet(self) -> Alphabet:
-            """The different outputs, as text."""
-            return self.listed().output_alphabet
-
-        @cached_property
-        def n_states(self) -> int:
-            """The number of states, with the dead one that is added to a partial machine."""
-            return self.listed().n_states
+        output_alphabet = cached_property(lambda self: self.listed().output_alphabet)
+        n_states = cached_property(lambda self: self.listed().n_states)
 
     @abstractmethod
     def step(self, state: State, symbol: str) -> State:
@@ -184,168 +176,6 @@ class Machine(Displayable, Generic[State]):
         """
         raise NotImplementedError(f"{type(self).__name__} must define `output`.")
 
-    # What kind of machine it is.
-
-    @property
-    def title(self) -> str:
-        """What messages call this kind of machine, such as `Mealy machine`."""
-        return KIND_TITLES[self.kind]
-
-    @property
-    def is_acceptor(self) -> bool:
-        """Whether it accepts or rejects each word, as a DFA, an NFA and a function do."""
-        return self.kind in ("dfa", "nfa")
-
-    @property
-    def has_outputs(self) -> bool:
-        """Whether it gives outputs of its own, as Moore and Mealy machines and circuits do."""
-        return self.kind in ("moore", "mealy")
-
-    @property
-    def is_event_machine(self) -> bool:
-        """Whether it has no accepting state and no output. It gives 1 on a sequence it allows."""
-        return self.kind == "events"
-
-    @property
-    def outputs_on_transitions(self) -> bool:
-        """Whether it is a Mealy machine, which therefore has no output for the empty word."""
-        return self.kind == "mealy"
-
-    @property
-    def is_deterministic(self) -> bool:
-        """Whether it is in just one of its written states at a time. Only an NFA is not."""
-        return self.kind != "nfa"
-
-    @property
-    def has_start(self) -> bool:
-        """Whether it marks a start. Without one every state counts, and no word can be run."""
-        return True
-
-    @property
-    def has_dont_cares(self) -> bool:
-        """Whether it leaves an output open, or a transition of a machine with outputs."""
-        return False if self.is_symbolic else self.listed().has_dont_cares
-
-    # How it was written.
-
-    @property
-    def symbols(self) -> Alphabet:
-        """What its transitions read. Unlike `alphabet`, this keeps a cube such as `1-0` whole."""
-        return tuple(self.alphabet)
-
-    @property
-    def window(self) -> int | None:
-        """The number of recent inputs that its formulas read, or None if it remembers more."""
-        return None
-
-    @property
-    def input_names(self) -> tuple[str, ...]:
-        """The signal behind each bit of a symbol, or () if its symbols are not named bits."""
-        return ()
-
-    @property
-    def output_names(self) -> tuple[str, ...]:
-        """The signal behind each bit of an output, or () if its outputs are not named bits."""
-        return ()
-
-    def formula_text(self) -> str | None:
-        """Give the formula or the equations that define it, on one line.
-
-        Returns
-        -------
-        str or None
-            None for a state machine, and for a function that has no short formula.
-
-        Examples
-        --------
-        >>> dmmkit.machine("u0 & u1").formula_text()
-        'u0 u1'
-        """
-        return None
-
-    def as_function(self) -> "MappingFunction | None":
-        """Give the function of a window that it is written as. `dmmkit.formula` looks for one.
-
-        Returns
-        -------
-        MappingFunction or None
-
-        Examples
-        --------
-        >>> dmmkit.machine("u0 u2").as_function().taps
-        (0, 2)
-        """
-        return None
-
-    def as_circuit(self) -> "Circuit | None":
-        """Give the gates and registers that it is written as. `dmmkit.formula` looks for some.
-
-        Returns
-        -------
-        Circuit or None
-
-        Examples
-        --------
-        >>> dmmkit.machine("y = a ^ b ^ y[k-1]").as_circuit().inputs
-        ('a', 'b')
-        """
-        return None
-
-    def as_nfa(self) -> "NFA | None":
-        """Give the nondeterministic acceptor that it is written as.
-
-        Returns
-        -------
-        NFA or None
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").as_nfa() is None
-        True
-        """
-        return None
-
-    # Its states.
-
-    @property
-    def is_partial(self) -> bool:
-        """Whether its author left out a transition, for which a dead state has been added."""
-        return False
-
-    @property
-    def written_states(self) -> int:
-        """The number of states as its author wrote it, without those that reading it added."""
-        return self.n_states
-
-    @property
-    def counted_states(self) -> int:
-        """The size that minimality is about: the written states, and an acceptor's added one."""
-        return self.n_states if self.is_acceptor else self.written_states
-
-    @property
-    def dead_states(self) -> "Sequence[int] | NDArray[np.intp]":
-        """The positions of an automaton's states from which no word is accepted or answered."""
-        return ()
-
-    def is_unspecified(self, state: State) -> bool:
-        """Tell whether a state only stands for "anything may follow" a missing transition.
-
-        Parameters
-        ----------
-        state : state
-
-        Returns
-        -------
-        bool
-
-        Examples
-        --------
-        >>> m = dmmkit.Automaton.moore([[0, -1]], ["low"], partial=True)
-        >>> [m.is_unspecified(state) for state in m.path("01")]
-        [False, False, True]
-        """
-        return state is None and self.has_outputs
-
     def name(self, state: State) -> str:
         """Give the name by which reports and pictures call a state. No two states share one.
 
@@ -363,154 +193,6 @@ class Machine(Displayable, Generic[State]):
         'q2'
         """
         return str(state)
-
-    def state(self, name: str | int) -> State:
-        """Find a state by its name or by its position.
-
-        Parameters
-        ----------
-        name : str or int
-            Text is a name. A number is a position among listed states, from 0.
-
-        Returns
-        -------
-        state
-
-        Raises
-        ------
-        MachineError
-            If there is no such state.
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").state("q2")
-        2
-        """
-        listed, states = automata.user_machine.explore(self)
-        return states[position_of(name, listed.names[: len(states)])]
-
-    def moves(self, state: State) -> list[Move]:
-        """List the transitions that leave a state, as they were written.
-
-        Parameters
-        ----------
-        state : state
-
-        Returns
-        -------
-        list of Move
-            Each has a `source`, a `symbol`, a `target` and, in a Mealy machine, an `output`.
-
-        Examples
-        --------
-        >>> dmmkit.Automaton([[0, -1]], [True], partial=True).moves(0)
-        [Move(source=0, symbol='0', target=0, output=None)]
-        """
-        moves = []
-        for label in self.alphabet:
-            symbol = example_of(label)
-            output = self.output(state, symbol) if self.outputs_on_transitions else None
-            moves.append(Move(state, label, self.step(state, symbol), output))
-        return moves
-
-    def all_moves(self, state: State) -> list[Move]:
-        """List `moves` and, in an acceptor, also the missing transitions, since those reject.
-
-        Parameters
-        ----------
-        state : state
-
-        Returns
-        -------
-        list of Move
-
-        Examples
-        --------
-        >>> [move.target for move in dmmkit.Automaton([[0, -1]], [True], partial=True).all_moves(0)]
-        [0, 1]
-        """
-        return Machine.moves(self, state) if self.is_acceptor else self.moves(state)
-
-    # Machines that are made from it.
-
-    def listed(self) -> "Automaton":
-        """List every state, and merge none. An NFA is determinized.
-
-        Returns
-        -------
-        Automaton
-
-        Raises
-        ------
-        LimitError
-            If the states are too many.
-
-        Examples
-        --------
-        >>> dmmkit.machine("u0 u2").listed()
-        <DFA: 8 states over {0, 1}>
-        """
-        return automata.user_machine.explore(self)[0]
-
-    def minimal(self) -> "Automaton":
-        """Find the minimal machine, by the quickest way for a machine of this type.
-
-        Returns
-        -------
-        Automaton
-
-        Raises
-        ------
-        MachineError
-            If it has don't-cares. `dmmkit.minimize` takes those too.
-
-        Examples
-        --------
-        >>> dmmkit.machine("u0 u2").minimal()
-        <DFA: 6 states over {0, 1}>
-        """
-        return automata.minimize.minimize(self.listed())
-
-    def starting_at(self, name: str | int) -> "Machine":
-        """Make the same machine with another start.
-
-        Parameters
-        ----------
-        name : str or int
-            The state, as `state` takes it.
-
-        Returns
-        -------
-        Machine
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").starting_at("q2").accepts("0")
-        False
-        """
-        return self.listed().starting_at(name)
-
-    def filled(self, bit: int) -> "Machine":
-        """Make the same machine with every don't-care set.
-
-        A missing transition of a machine with outputs leads to a state that gives the bit for ever.
-
-        Parameters
-        ----------
-        bit : {0, 1}
-
-        Returns
-        -------
-        Machine
-
-        Examples
-        --------
-        >>> dmmkit.Automaton([[0, 1], [0, 1]], [False, None]).filled(1).accepts("1")
-        True
-        """
-        return self.listed().filled(bit) if self.has_dont_cares else self
-
-    # Running it.
 
     def path(self, word: Iterable[object]) -> list[State]:
         """List the states that a word visits, from the start on.
@@ -558,32 +240,6 @@ class Machine(Displayable, Generic[State]):
             return list(map(self._answer_at, states, symbols))
         return list(map(self._answer_at, states[1:]))
 
-    def answer(self, word: Iterable[object]) -> str | None:
-        """Give the output at the end of a word.
-
-        Parameters
-        ----------
-        word : str, or sequence of symbols
-
-        Returns
-        -------
-        str or None
-            None for a don't-care, and for the empty word in a Mealy machine.
-
-        Examples
-        --------
-        >>> dmmkit.machine("u0 u1").answer("011")
-        '1'
-        """
-        if self.outputs_on_transitions:
-            return next(reversed(self.run(word)), None)
-        return self._answer_at(self.path(word)[-1])
-
-    def _answer_at(self, state: State, symbol: str | None = None) -> str | None:
-        if state is None:
-            return "0" if self.is_acceptor else None
-        return output_text(self.output(state) if symbol is None else self.output(state, symbol))
-
     def accepts(self, word: Iterable[object]) -> bool:
         """Tell whether an acceptor accepts a word.
 
@@ -608,9 +264,8 @@ class Machine(Displayable, Generic[State]):
         self.require_acceptor("accept words")
         symbols = alphabets.symbols_of(word)
         if (answer := self.answer(symbols)) is None:
-            raise MachineError(
-                f"The answer to {phrases.word_text(symbols, most=40)} is a don't-care. {FILL_HINT}"
-            )
+            text = phrases.word_text(symbols, most=40)
+            raise MachineError(f"The answer to {text} is a don't-care. {FILL_HINT}")
         return answer == "1"
 
     def predict(self, strings: Words) -> "NDArray[np.bool_]":
@@ -624,76 +279,214 @@ class Machine(Displayable, Generic[State]):
         -------
         numpy array of bool
 
+        Raises
+        ------
+        MachineError
+            If it is no acceptor, or an answer is a don't-care.
+
         Examples
         --------
         >>> dmmkit.machine("tomita-4").predict(["00", "000"]).tolist()
         [True, False]
         """
-        return self.listed().predict(strings)
+        self.require_acceptor("accept words")
+        codes = self.final_outputs(strings)
+        if MISSING in codes:
+            self.require_specified()
+        return codes == 1
 
-    def final_outputs(self, strings: Words) -> "NDArray[np.int32]":
-        """Give the last output on each of many words.
-
-        Parameters
-        ----------
-        strings : Strings, or iterable of words
+    def listed(self) -> "Automaton":
+        """List every state, and merge none. An NFA is determinized.
 
         Returns
         -------
-        numpy array of int
-            Positions in `output_alphabet`, or -1 where there is no output.
+        Automaton
+
+        Raises
+        ------
+        LimitError
+            If the states are too many.
 
         Examples
         --------
-        >>> dmmkit.machine("u0 u1").final_outputs(["011", "10"]).tolist()
-        [1, 0]
+        >>> dmmkit.machine("u0 u2").listed()
+        <DFA: 8 states over {0, 1}>
         """
+        return automata.user_machine.explore(self)[0]
+
+    def filled(self, bit: int) -> "Machine":
+        """Make the same machine with every don't-care set.
+
+        A missing transition of a machine with outputs leads to a state that gives the bit for ever.
+
+        Parameters
+        ----------
+        bit : {0, 1}
+
+        Returns
+        -------
+        Machine
+
+        Examples
+        --------
+        >>> dmmkit.Automaton([[0, 1], [0, 1]], [False, None]).filled(1).accepts("1")
+        True
+        """
+        return self.listed().filled(bit) if self.has_dont_cares else self
+
+    # The methods from here on serve dmmkit's own code. First, what kind of machine it is.
+
+    @property
+    def title(self) -> str:
+        """What messages call this kind of machine, such as `Mealy machine`."""
+        return KIND_TITLES[self.kind]
+
+    @property
+    def is_acceptor(self) -> bool:
+        """Whether it accepts or rejects each word, as a DFA, an NFA and a function do."""
+        return self.kind in ("dfa", "nfa")
+
+    @property
+    def has_outputs(self) -> bool:
+        """Whether it gives outputs of its own, as Moore and Mealy machines and circuits do."""
+        return self.kind in ("moore", "mealy")
+
+    @property
+    def is_event_machine(self) -> bool:
+        """Whether it has no accepting state and no output. It gives 1 on a sequence it allows."""
+        return self.kind == "events"
+
+    @property
+    def outputs_on_transitions(self) -> bool:
+        """Whether it is a Mealy machine, which therefore has no output for the empty word."""
+        return self.kind == "mealy"
+
+    @property
+    def is_deterministic(self) -> bool:
+        """Whether it is in just one of its written states at a time. Only an NFA is not."""
+        return self.as_nfa() is None
+
+    @property
+    def has_dont_cares(self) -> bool:
+        """Whether it leaves an output open, or a transition of a machine with outputs."""
+        return False if self.is_symbolic else self.listed().has_dont_cares
+
+    # How it was written.
+
+    @property
+    def symbols(self) -> Alphabet:
+        """What its transitions read. Unlike `alphabet`, this keeps a cube such as `1-0` whole."""
+        return tuple(self.alphabet)
+
+    @property
+    def window(self) -> int | None:
+        """The number of recent inputs that its formulas read, or None if it remembers more."""
+        return None
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """The signal behind each bit of a symbol, or () if its symbols are not named bits."""
+        return ()
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        """The signal behind each bit of an output, or () if its outputs are not named bits."""
+        return ()
+
+    def formula_text(self) -> str | None:
+        """The formula or the equations that define it, on one line, if they are short enough."""
+        return None
+
+    def as_function(self) -> "MappingFunction | None":
+        """Itself, if it is written as a function of its last few inputs."""
+        return None
+
+    def as_circuit(self) -> "Circuit | None":
+        """Itself, if it is written as gates and registers."""
+        return None
+
+    def as_nfa(self) -> "NFA | None":
+        """Itself, if it is written as a nondeterministic acceptor."""
+        return None
+
+    # Its states and transitions.
+
+    @property
+    def written_states(self) -> int:
+        """The number of states as its author wrote it, without those that reading it added."""
+        return self.n_states - self.is_partial
+
+    @property
+    def counted_states(self) -> int:
+        """The size that minimality is about: the written states, and an acceptor's added one."""
+        return self.n_states if self.is_acceptor else self.written_states
+
+    @property
+    def dead_states(self) -> "Sequence[int] | NDArray[np.intp]":
+        """The positions of an automaton's states from which no word is accepted or answered."""
+        return ()
+
+    def is_unspecified(self, state: State) -> bool:
+        """Whether a state only stands for "anything may follow" a missing transition."""
+        return state is None and self.has_outputs
+
+    def state(self, name: str | int) -> State:
+        """Find a state by its name, or by its position among listed states."""
+        listed, states = automata.user_machine.explore(self)
+        return states[position_of(name, listed.names[: len(states)])]
+
+    def moves(self, state: State) -> list[Move]:
+        """The transitions that leave a state, as they were written."""
+        moves = []
+        for label in self.alphabet:
+            symbol = example_of(label)
+            output = self.output(state, symbol) if self.outputs_on_transitions else None
+            moves.append(Move(state, label, self.step(state, symbol), output))
+        return moves
+
+    def all_moves(self, state: State) -> list[Move]:
+        """`moves` and, in an acceptor, also the missing transitions, since those reject."""
+        return Machine.moves(self, state) if self.is_acceptor else self.moves(state)
+
+    def minimal(self) -> "Automaton":
+        """The minimal machine, by the quickest way for this type. It must have no don't-cares."""
+        return automata.minimize.minimize(self.listed())
+
+    def starting_at(self, name: str | int) -> "Machine":
+        """The same machine, starting in the state that has this name or position."""
+        return self.listed().starting_at(name)
+
+    # Running it.
+
+    def answer(self, word: Iterable[object]) -> str | None:
+        """The last output on a word. None is a don't-care, or a Mealy machine's empty word."""
+        if self.outputs_on_transitions:
+            return next(reversed(self.run(word)), None)
+        return self._answer_at(self.path(word)[-1])
+
+    def _answer_at(self, state: State, symbol: str | None = None) -> str | None:
+        if state is None:
+            return "0" if self.is_acceptor else None
+        return output_text(self.output(state) if symbol is None else self.output(state, symbol))
+
+    def final_outputs(self, strings: Words) -> "NDArray[np.int32]":
+        """The last output on each word, as its position in `output_alphabet` or `MISSING`."""
         return self.listed().final_outputs(strings)
 
     def step_outputs(self, strings: Words) -> "NDArray[np.int32]":
-        """Give the output after every symbol of many words, one word after another.
-
-        Parameters
-        ----------
-        strings : Strings, or iterable of words
-
-        Returns
-        -------
-        numpy array of int
-            Positions in `output_alphabet`, or -1 where there is no output.
-
-        Examples
-        --------
-        >>> dmmkit.machine("u0 u1").step_outputs(["011", "10"]).tolist()
-        [0, 0, 1, 0, 0]
-        """
+        """As `final_outputs`, but after every symbol of each word, one word after another."""
         return self.listed().step_outputs(strings)
 
     # Refusals, for work that only some machines allow.
 
     def require_acceptor(self, to: str) -> None:
-        """Raise `MachineError` unless it is an acceptor.
-
-        Parameters
-        ----------
-        to : str
-            The words that follow "Only acceptors" in the message.
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").require_acceptor("have a complement")
-        """
+        """Refuse all but acceptors. `to` is the words that follow "Only acceptors"."""
         self.require_answers()
         if not self.is_acceptor:
             raise MachineError(f"Only acceptors {to}; this is a {self.title}.")
 
     def require_answers(self) -> None:
-        """Raise `MachineError` if it is an event machine.
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").require_answers()
-        """
+        """Refuse an event machine."""
         if self.is_event_machine:
             raise MachineError(
                 "The machine marks no accepting state and has no outputs, so it is an event "
@@ -702,21 +495,11 @@ class Machine(Displayable, Generic[State]):
             )
 
     def require_start(self) -> None:
-        """Raise `MachineError` unless it marks a start.
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").require_start()
-        """
+        """Refuse a machine that marks no start."""
         if not self.has_start:
             raise MachineError("The machine marks no start state. Name one with --start.")
 
     def require_specified(self) -> None:
-        """Raise `MachineError` if it has don't-cares.
-
-        Examples
-        --------
-        >>> dmmkit.machine("tomita-4").require_specified()
-        """
+        """Refuse a machine that has don't-cares."""
         if self.has_dont_cares:
             raise MachineError(f"The machine is incompletely specified. {FILL_HINT}")

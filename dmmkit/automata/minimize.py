@@ -16,12 +16,15 @@ The cost is O(kn log n) for n states and k symbols. An acceptor with few edges g
 
 import numpy as np
 
-from dmmkit.automata import covers, input_vectors, minimize_edges, sparse
+from dmmkit.automata import covers, input_vectors, minimize_edges
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import Table
-from dmmkit.automata.hopcroft import refine
+from dmmkit.automata.hopcroft import first_members, refine
 from dmmkit.automata.machine import MISSING
-from dmmkit.automata.recode import canonical_symbols, used_outputs
+from dmmkit.automata.paths import reversed_edges
+from dmmkit.automata.recode import canonical_symbols
+from dmmkit.automata.sparse import is_sparse
+from dmmkit.automata.tables import used_outputs
 from dmmkit.support import hashing
 from dmmkit.support.hashing import MULTIPLIER, Keys, mixed
 from dmmkit.support.kernels import kernel
@@ -29,6 +32,7 @@ from dmmkit.support.kernels import kernel
 UNREACHABLE = MISSING
 # A sample of so many states shows whether hashing still tells states apart. It fits in the cache.
 _SAMPLE = 4096
+_LEAST_STRIDE = 16  # In a small machine the sample is smaller, so that it costs less than a round.
 # A table is turned into edges only if it has more cells and more symbols than these. Otherwise the
 # conversion costs more than skipping the gaps saves.
 _SMALL_TABLE = 2**12
@@ -40,8 +44,7 @@ _HALF = np.uint64(32)
 
 def minimize(machine: Automaton) -> Automaton:
     """The minimal machine, in a form that all machines of the same behaviour share."""
-    machine.require_specified()
-    return _merged(machine, with_classes=False)[0]
+    return minimize_with_classes(machine)[0]
 
 
 def minimize_with_classes(machine: Automaton) -> tuple[Automaton, Table]:
@@ -52,81 +55,61 @@ def minimize_with_classes(machine: Automaton) -> tuple[Automaton, Table]:
 
 def merge_alike(machine: Automaton) -> tuple[Automaton, Table]:
     """`minimize_with_classes`, with a don't-care taken as one more output."""
-    return _merged(machine, with_classes=True)
-
-
-def first_members(classes: Table, n_classes: int) -> Table:
-    """For each class, the first old state that it holds. An extra entry is for `UNREACHABLE`."""
-    first = np.full(n_classes + 1, len(classes), np.int32)
-    np.minimum.at(first, classes, np.arange(len(classes), dtype=np.int32))
-    return first
-
-
-def reachable_part(machine: Automaton) -> Automaton:
-    """The reachable states, unnamed, in breadth-first order."""
-    return reachable_with_numbers(machine)[0]
-
-
-def reachable_with_numbers(machine: Automaton) -> tuple[Automaton, Table]:
-    """`reachable_part`, and for each old state its number there or `UNREACHABLE`."""
-    order, table, outputs = _reachable(machine)
-    numbers = np.full(machine.n_states, UNREACHABLE, np.int32)
-    numbers[order] = np.arange(len(order))
-    start = 0 if machine.has_start else None
-    part = machine.changed(
-        transitions=table, outputs=outputs, start=start, names=None, added_dead=False
-    )
-    return part, numbers
-
-
-def _reachable(machine: Automaton) -> tuple[Table, Table, Table]:
-    """The states that count, in order, with their renumbered table and outputs."""
-    table, outputs = machine.transitions, machine.outputs
-    may_be_ordered = machine.has_start and machine.start == 0 and table.size > _SMALL_TABLE
-    if machine.has_start and not (may_be_ordered and _in_order(table)):
-        return _breadth_first(table, outputs, machine.start)
-    return np.arange(len(table), dtype=np.int32), table, outputs
-
-
-def _merged(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
-    """Choose the algorithm that suits how the machine is held. Classes cost a little more."""
     machine.require_answers()
     if machine.input_bits:  # A few input vectors find the classes, and the cubes are then merged.
-        small, classes = _merged_table(input_vectors.tables(machine)[0], with_classes=True)
+        small, classes = _merged_table(input_vectors.tables(machine)[0])
         members = first_members(classes, small.n_states)[:-1, None].tolist()
         minimal, order = covers.machine_of(machine, classes, members)
         return minimal, np.append(np.argsort(order), UNREACHABLE).astype(np.int32)[classes]
     machine = canonical_symbols(machine)
     if not (machine.is_acceptor and machine.has_start):
-        return _merged_table(machine, with_classes)
+        return _merged_table(machine)
     if machine.is_sparse or _has_many_gaps(machine):
-        return minimize_edges.minimal_acceptor(machine, with_classes)
-    minimal, classes = _merged_table(machine, with_classes)
-    if sparse.would_be_sparse(minimal):  # Equal behaviour must give an equal result.
-        return minimize_edges.minimal_acceptor(machine, with_classes)
-    return minimal, classes
+        return minimize_edges.merged(machine)
+    minimal, classes = _merged_table(machine)
+    # Equal behaviour must give an equal result, which is held as edges if they are few.
+    return minimize_edges.merged(machine) if _would_be_sparse(minimal) else (minimal, classes)
 
 
 def _has_many_gaps(machine: Automaton) -> bool:
     """Whether a large table seems to lead mostly to its added dead state."""
     table = machine.transitions
-    if not machine.added_dead or table.size <= _SMALL_TABLE or table.shape[1] <= _FEW_SYMBOLS:
+    if not machine.is_partial or table.size <= _SMALL_TABLE or table.shape[1] <= _FEW_SYMBOLS:
         return False
     probed = table[:: len(table) // _ROWS_FOR_GAPS + 1]
     return 2 * int(np.count_nonzero(probed == machine.written_states)) > probed.size
 
 
-def _merged_table(machine: Automaton, with_classes: bool) -> tuple[Automaton, Table]:
-    order, table, outputs = _reachable(machine)
-    classes, table, outputs = _merged_rows(table, outputs)
-    start = 0 if machine.has_start else None
-    minimal = Automaton.unchecked(
-        table, outputs, start, machine.alphabet, machine.kind, machine.output_alphabet
+def _would_be_sparse(minimal: Automaton) -> bool:
+    """Whether a minimal acceptor's table would be kept as edges, were its dead state left out."""
+    table, n_live, n_symbols = minimal.transitions, minimal.n_states - 1, len(minimal.alphabet)
+    return is_sparse(n_live, n_symbols, 0) and any(
+        is_sparse(n_live, n_symbols, int(np.count_nonzero(table != dead)))
+        for dead in minimal.dead_states
     )
-    if with_classes:
-        classes, reachable = np.full(machine.n_states, UNREACHABLE, np.int32), classes
-        classes[order] = reachable
-    return used_outputs(minimal), classes
+
+
+def reachable_part(machine: Automaton) -> tuple[Automaton, Table]:
+    """The reachable states, breadth first, and each old state's number there or `UNREACHABLE`."""
+    table, outputs, start = machine.transitions, machine.outputs, None
+    numbers = np.arange(len(table), dtype=np.int32)
+    if machine.has_start:
+        start = 0
+        if machine.start or not _in_order(table):
+            numbers, table, outputs = _breadth_first(table, outputs, machine.start)
+    rest = machine.alphabet, machine.kind, machine.output_alphabet
+    return Automaton.unchecked(table, outputs, start, *rest), numbers
+
+
+def _merged_table(machine: Automaton) -> tuple[Automaton, Table]:
+    minimal, numbers = reachable_part(machine)
+    classes, table, outputs = _merged_rows(minimal.transitions, minimal.outputs)
+    if len(table) < minimal.n_states:
+        minimal = minimal.changed(transitions=table, outputs=outputs)
+        numbers = np.append(classes, np.int32(UNREACHABLE)).take(numbers)
+    if minimal.has_outputs:
+        minimal = minimal.recoded(*used_outputs(minimal.output_codes, minimal.output_alphabet))
+    return minimal, numbers
 
 
 def equivalence_classes(table: Table, outputs: Table) -> tuple[Table, int]:
@@ -153,17 +136,17 @@ def _behaviour_hashes(table: Table, outputs: Table) -> Keys:
     # Strings of about log_k(n) symbols tell apart the states of random and de Bruijn machines.
     rounds = (n_states - 1).bit_length() // max(1, n_symbols.bit_length() - 1)
     hashes, spare = _output_hashes(outputs), np.empty(n_states, np.uint64)
-    if n_states <= 8 * _SAMPLE:  # Looking at a sample would cost nearly as much as a round.
-        return _hashed_further(table, hashes, spare, rounds)
     # Stop when two rounds have told no more of a sample apart. Either its states are all apart, or
     # they differ only on long strings, as in a chain, and Hopcroft's algorithm will be quicker.
-    stride = n_states // _SAMPLE | 1  # An odd stride does not fall in step with a shift register.
+    # An odd stride does not fall in step with a shift register.
+    stride = max(n_states // _SAMPLE, _LEAST_STRIDE) | 1
     distinct: list[int] = []
     for _ in range(rounds):
         distinct.append(hashing.numbered(hashes[::stride].copy())[1])
         if len(distinct) > 2 and distinct[-3] == distinct[-1]:
             break
-        hashes, spare = _hashed_further(table, hashes, spare, 1), hashes
+        _hash_further(table, hashes, spare)
+        hashes, spare = spare, hashes
     return hashes
 
 
@@ -198,7 +181,7 @@ def _refined(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
     del rows, keys  # Hopcroft's algorithm needs the room.
     bounds = np.arange(n_states + 1, dtype=np.int32) * np.int32(n_symbols)
     labels = np.tile(np.arange(n_symbols, dtype=np.int32), n_states)
-    return classes, refine(bounds, labels, table.ravel(), classes, n_classes)
+    return classes, refine(reversed_edges(bounds, labels, table.ravel()), classes, n_classes)
 
 
 @kernel(interpret_small=True)
@@ -217,7 +200,7 @@ def _in_order(table: Table) -> bool:
 
 @kernel(interpret_small=True)
 def _breadth_first(transitions: Table, outputs: Table, start: int) -> tuple[Table, Table, Table]:
-    """The reachable states in order of discovery, with their renumbered table and outputs."""
+    """Each state's number in the order of discovery, and the renumbered table and outputs."""
     n_states, n_symbols = transitions.shape
     number = np.full(n_states, -1, np.int32)
     order = np.empty(n_states + 1, np.int32)
@@ -243,7 +226,7 @@ def _breadth_first(transitions: Table, outputs: Table, start: int) -> tuple[Tabl
     for row in range(found):
         for column in range(outputs.shape[1]):
             kept[row, column] = outputs[order[row], column]
-    return order[:found], table[:found], kept
+    return number, table[:found], kept
 
 
 @kernel(interpret_small=True)
@@ -258,16 +241,13 @@ def _output_hashes(outputs: Table) -> Keys:
 
 
 @kernel(interpret_small=True)
-def _hashed_further(table: Table, hashes: Keys, spare: Keys, rounds: int) -> Keys:
-    """In each round, mix each state's hash with its successors', to look one symbol further."""
-    for _ in range(rounds):
-        for state in range(len(table)):
-            value = hashes[state] * MULTIPLIER
-            for symbol in range(table.shape[1]):
-                value = mixed(value + hashes[np.uint32(table[state, symbol])])
-            spare[state] = value
-        hashes, spare = spare, hashes
-    return hashes
+def _hash_further(table: Table, hashes: Keys, further: Keys) -> None:
+    """Mix each state's hash with its successors', to look one symbol further."""
+    for state in range(len(table)):
+        value = hashes[state] * MULTIPLIER
+        for symbol in range(table.shape[1]):
+            value = mixed(value + hashes[np.uint32(table[state, symbol])])
+        further[state] = value
 
 
 @kernel(interpret_small=True)

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dmmkit import limits
-from dmmkit.automata import sparse
+from dmmkit.automata import paths
 from dmmkit.automata.automaton import Automaton, Places
 from dmmkit.automata.edges import SILENT, Edges
 from dmmkit.automata.machine import Kind, Machine
 from dmmkit.automata.names import Names, position_of
+from dmmkit.automata.sparse import EdgeList
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import BINARY, Alphabet
 from dmmkit.data.strings import frozen
@@ -63,9 +64,11 @@ class NFA(Machine[frozenset[int]]):
     """
 
     kind: Kind = "nfa"
-    is_deterministic = False
     output_alphabet = BINARY
     has_dont_cares = False
+    alphabet: Alphabet = ()
+    n_states: int = 0
+    written_states: int = 0
 
     def __init__(
         self,
@@ -82,24 +85,13 @@ class NFA(Machine[frozenset[int]]):
         self.edges = edges.canonical()[0]
         if symbol_sets.has_sets(edges.symbols, symbol_sets.Cube):
             self.edges = self.edges.spelled_out()
+        self.alphabet, self.n_states = tuple(self.edges.symbols), len(self.accepting)
         self.starts = tuple(sorted(set(map(int, starts))))
         self.names = names or Names(self.n_states)
-        self.positions, self._written = positions, written_states or self.n_states
+        self.positions, self.written_states = positions, written_states or self.n_states
         ends = np.concatenate([self.edges.sources, self.edges.targets, self.starts])
         if ends.size and not 0 <= ends.min() <= ends.max() < self.n_states:
             raise MachineError(f"The NFA's states are 0 to {self.n_states - 1}.")
-
-    @property
-    def alphabet(self) -> Alphabet:
-        return tuple(self.edges.symbols)
-
-    @property
-    def n_states(self) -> int:
-        return len(self.accepting)
-
-    @property
-    def written_states(self) -> int:
-        return self._written
 
     @property
     def start(self) -> frozenset[int]:
@@ -109,8 +101,7 @@ class NFA(Machine[frozenset[int]]):
     def choices(self) -> list[dict[int, list[int]]]:
         """For each state, a mapping from the position of a symbol, or -1 for none, to targets."""
         choices: list[dict[int, list[int]]] = [{} for _ in range(self.n_states)]
-        ends = self.edges.sources.tolist(), self.edges.labels.tolist(), self.edges.targets.tolist()
-        for source, label, target in zip(*ends, strict=True):
+        for source, label, target, _ in self.edges.rows():
             choices[source].setdefault(label, []).append(target)
         return choices
 
@@ -157,12 +148,7 @@ class NFA(Machine[frozenset[int]]):
     @property
     def unreachable_states(self) -> list[int]:
         """The states that no path from a start reaches."""
-        reached, stack = set(self.starts), list(self.starts)
-        while stack:
-            fresh = set().union(*self.choices[stack.pop()].values()) - reached
-            reached |= fresh
-            stack += fresh
-        return [state for state in range(self.n_states) if state not in reached]
+        return paths.unreached(self.edges, self.n_states, self.starts)
 
     def __eq__(self, other: object) -> bool:
         """The same edges, starts and accepting states, whatever the names."""
@@ -190,7 +176,7 @@ def determinize(nfa: NFA) -> Automaton:
 def subsets(nfa: NFA) -> tuple[Automaton, list[Subset]]:
     """The DFA as textbooks construct it, with no state left out of a set; and each state's set."""
     machine, found = _construct(nfa, set(range(nfa.n_states)))
-    return machine, found + [()] * machine.added_dead
+    return machine, found + [()] * machine.is_partial
 
 
 def _construct(nfa: NFA, kept: set[int]) -> tuple[Automaton, list[Subset]]:
@@ -229,4 +215,4 @@ def _construct(nfa: NFA, kept: set[int]) -> tuple[Automaton, list[Subset]]:
     sources = np.repeat(np.arange(len(found), dtype=np.int32), np.diff(bounds))
     edges = Edges(nfa.alphabet, sources, np.array(labels, np.int32), np.array(targets, np.int32))
     kind: Kind = "events" if nfa.is_event_machine else "dfa"
-    return sparse.assembled(kind, len(found), edges, accepting, BINARY, 0), found
+    return EdgeList(kind, len(found), edges, accepting).machine(), found

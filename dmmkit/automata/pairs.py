@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import limits
-from dmmkit.automata import cubes, sparse
+from dmmkit.automata import cubes
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import Edges, Table, spread
+from dmmkit.automata.machine import MISSING
 from dmmkit.automata.recode import aligned
+from dmmkit.automata.sparse import EdgeList
 from dmmkit.data import alphabets, symbol_sets
-from dmmkit.data.alphabets import BINARY, Word
+from dmmkit.data.alphabets import Word
 from dmmkit.support.budget import Budget, OutOfBudget
 from dmmkit.support.hashing import Items, Keys, empty_table, number_of
 from dmmkit.support.kernels import kernel
@@ -69,11 +71,6 @@ class PairSearch:
         self._room = min(limits.PAIRS.value, self._room * _GROWTH)
         self._search()
 
-    def complete(self) -> None:
-        """Go on until every pair that can be reached has been found."""
-        while self.done < len(self.lefts):
-            self.go_further()
-
     def _differing(self) -> NDArray[np.bool_]:
         """Where the outputs conflict: a mask of the edges of Mealy machines, or else of pairs."""
         left, right, edges = self.left, self.right, self.edges
@@ -81,8 +78,8 @@ class PairSearch:
         if not left.outputs_on_transitions:
             return conflict(left.state_outputs[self.lefts], right.state_outputs[self.rights])
         return conflict(
-            left._outputs_at(self.lefts[edges.sources], edges.labels),
-            right._outputs_at(self.rights[edges.sources], edges.labels),
+            _outputs_at(left.edges, self.lefts[edges.sources], edges.labels),
+            _outputs_at(right.edges, self.rights[edges.sources], edges.labels),
         )
 
     def counterexample(self) -> Word | None:
@@ -115,10 +112,9 @@ class PairSearch:
                 differing, bounds = self._differing(), self.edges.bounds(self.done)
             if strings.dtype != object and int(strings.sum()) * n_symbols >= 2**63:
                 strings = strings.astype(object)  # Python's integers do not overflow.
-            owners, offsets = spread(bounds[pairs + 1] - bounds[pairs])
+            owners, taken = spread(bounds[pairs], bounds[pairs + 1] - bounds[pairs])
             each = _EDGE_WORK + (_LARGE_COUNT_WORK if strings.dtype == object else 0)
             self._budget.spend(_LENGTH_WORK + len(owners) * each)
-            taken = bounds[pairs][owners] + offsets
             arriving = strings[owners] * sizes[self.edges.labels[taken]]
             targets = self.edges.targets[taken]
             yield int(arriving[differing[taken if mealy else targets]].sum())
@@ -134,13 +130,10 @@ def product(
     first.require_specified()
     second.require_specified()
     pairs = PairSearch(*aligned(first, second))
-    pairs.complete()
+    while pairs.done < len(pairs.lefts):
+        pairs.go_further()
     outputs = accept(pairs.left.state_outputs[pairs.lefts], pairs.right.state_outputs[pairs.rights])
-    alphabet = pairs.left.alphabet
-    if pairs.edges.size < len(outputs) * len(alphabet):
-        return sparse.assembled("dfa", len(outputs), pairs.edges, outputs, BINARY, 0)
-    table = pairs.edges.targets.reshape(len(outputs), len(alphabet))
-    return Automaton.unchecked(table, outputs.reshape(-1, 1), 0, alphabet)
+    return EdgeList("dfa", len(outputs), pairs.edges, outputs).machine()
 
 
 def differing_counts(first: Automaton, second: Automaton, share: float) -> Iterator[int]:
@@ -154,6 +147,15 @@ def differing_counts(first: Automaton, second: Automaton, share: float) -> Itera
         yield from PairSearch(*aligned(first, second), budget).differing_counts()
     except OutOfBudget:
         raise limits.COUNTING_STEPS.error("Counting the strings takes too many steps") from None
+
+
+def _outputs_at(edges: Edges, states: NDArray[np.integer], labels: Table) -> Table:
+    """A Mealy machine's output from each of some states, on the label beside it."""
+    assert edges.outputs is not None
+    cells, wanted = edges.cells(), edges._replace(sources=states, labels=labels).cells()  # type: ignore[arg-type]
+    found = np.searchsorted(cells, wanted)  # It may be one past the last edge.
+    is_there = np.append(cells, -1)[found] == wanted
+    return np.where(is_there, np.append(edges.outputs, MISSING)[found], MISSING)
 
 
 def _side(machine: Automaton) -> tuple[Table, Table, Table]:

@@ -5,7 +5,7 @@ is the product of theirs, and each is one look-up in a table. The class extends 
 that knows nothing of probabilities sees its plain automaton, the DFA of the steps that it allows.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -135,15 +135,6 @@ class ProbabilisticAutomaton(Automaton):
 
     def _identity(self) -> tuple[object, ...]:
         return *super()._identity(), self.targets.tobytes(), self.probabilities.tobytes()
-
-    def __reduce__(self) -> tuple[Callable[..., Automaton], tuple[object, ...]]:
-        return _restored, (vars(self),)
-
-
-def _restored(fields: dict[str, object]) -> ProbabilisticAutomaton:
-    machine = object.__new__(ProbabilisticAutomaton)
-    vars(machine).update(fields)
-    return machine
 
 
 def step_probabilities(machine: ProbabilisticAutomaton, strings: Strings) -> Floats:

@@ -10,9 +10,9 @@ import numpy as np
 from dmmkit import limits
 from dmmkit.automata import sparse
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.edge_storage import SMALL_TABLE
 from dmmkit.automata.edges import Edges, spread
 from dmmkit.automata.machine import MISSING
+from dmmkit.automata.sparse import SMALL_TABLE, EdgeList
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import MachineError
@@ -29,7 +29,7 @@ def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
         for column, old in enumerate(alphabets.positions(alphabet, machine.symbols)):
             parts[old].append(column)
         edges, _ = machine.edges.relabelled(alphabet, parts[:-1])
-        return sparse.with_edges(machine, edges.canonical()[0])
+        return EdgeList.of(machine)._replace(edges=edges.canonical()[0]).machine()
     columns = alphabets.positions(alphabet, machine.alphabet)
     limits.TRANSITIONS.check(machine.n_states * len(columns), "That is {} transitions")
     table, outputs = machine.transitions, machine.outputs
@@ -37,7 +37,7 @@ def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
         # A last column and a last row: new symbols lead to a new dead state.
         table = np.pad(table, (0, 1), constant_values=machine.n_states)
         outputs = np.pad(outputs, ((0, 1), (0, 0)))
-        machine = machine.changed(names=None, added_dead=False)
+        machine = machine.changed(names=None, is_partial=False)
     elif machine.outputs_on_transitions:
         outputs = outputs.take(columns, axis=1)
     return machine.changed(
@@ -64,34 +64,16 @@ def spelled_out(machine: Automaton) -> Automaton:
         return machine
     sizes = max(map(symbol_sets.size_of, machine.symbols))
     limits.ALPHABET.check(sizes, "One of its sets stands for {} symbols")
-    return sparse.with_edges(machine, machine.edges.spelled_out())
+    return EdgeList.of(machine)._replace(edges=machine.edges.spelled_out()).machine()
 
 
-def with_output_alphabet(machine: Automaton, output_alphabet: tuple[str, ...]) -> Automaton:
+def with_output_alphabet(machine: Automaton, texts: Alphabet) -> Automaton:
     """The machine with its outputs coded by a list that holds all those that it gives."""
-    if output_alphabet == machine.output_alphabet:
+    if texts == machine.output_alphabet:
         return machine
-    codes = alphabets.symbol_codes(output_alphabet)
-    recode = np.array(
-        [*(codes.get(o, MISSING) for o in machine.output_alphabet), MISSING], np.int32
-    )
-    if not machine.is_sparse:
-        return machine.changed(outputs=recode[machine.outputs], output_alphabet=output_alphabet)
-    edges, n_states = machine.edges, machine.written_states
-    if edges.outputs is not None:
-        edges = edges._replace(outputs=recode[edges.outputs])
-    outputs = recode[machine.state_outputs[:n_states]]
-    return sparse.assembled(
-        machine.kind, n_states, edges, outputs, output_alphabet, machine.given_start
-    )
-
-
-def used_outputs(machine: Automaton) -> Automaton:
-    """Drop the outputs that a Moore or Mealy machine never gives."""
-    if not machine.has_outputs:
-        return machine
-    used = np.flatnonzero(np.bincount(machine.outputs.ravel() + 1)[1:])  # `MISSING` is skipped.
-    return with_output_alphabet(machine, tuple(sorted(machine.output_alphabet[c] for c in used)))
+    code = alphabets.symbol_codes(texts)
+    codes = [code.get(text, MISSING) for text in machine.output_alphabet]
+    return machine.recoded(np.array([*codes, MISSING], np.int32), texts)
 
 
 def aligned(first: Automaton, second: Automaton) -> tuple[Automaton, Automaton]:
@@ -136,16 +118,7 @@ def shared_alphabet(first: Automaton, second: Automaton) -> Alphabet:
 
 def complement(acceptor: Automaton) -> Automaton:
     """Swap accepting and rejecting. An added dead state then accepts, so it becomes written."""
-    if not acceptor.input_bits:
-        return acceptor.changed(outputs=1 - acceptor.outputs, added_dead=False)
-    edges, outputs = acceptor.completed_edges, 1 - acceptor.state_outputs
-    rest = acceptor.output_alphabet, acceptor.given_start, acceptor.given_names
-    return sparse.assembled("dfa", acceptor.n_states, edges, outputs, *rest)
-
-
-def _counted_edges(machine: Automaton) -> Edges:
-    """The written edges and, in an acceptor, those of the added dead state, which mean "reject"."""
-    return machine.completed_edges if machine.is_acceptor else machine.edges
+    return acceptor.completed().recoded(np.array([1, 0, MISSING], np.int32), alphabets.BINARY)
 
 
 def as_mealy(machine: Automaton) -> Automaton:
@@ -153,18 +126,13 @@ def as_mealy(machine: Automaton) -> Automaton:
     machine.require_answers()
     if machine.outputs_on_transitions:
         return machine
-    if machine.input_bits or (machine.is_sparse and machine.has_outputs):
-        edges, n_states = _counted_edges(machine), machine.counted_states
-        edges = edges._replace(outputs=machine.state_outputs[edges.targets])
-        names = machine.given_names and machine.names[:n_states]
-        rest = machine.output_alphabet, machine.given_start, names
-        return sparse.from_edges("mealy", n_states, edges, None, *rest)
-    return machine.changed(
-        kind="mealy",
-        outputs=machine.outputs[:, 0][machine.transitions],
-        # An acceptor's added dead state gives real outputs, so it becomes a written state.
-        added_dead=machine.added_dead and machine.has_outputs,
-    )
+    if machine.is_acceptor:  # Its added dead state gives real outputs, so it becomes written.
+        machine = machine.completed()
+    if not (machine.input_bits or machine.is_sparse):
+        return machine.changed(kind="mealy", outputs=machine.state_outputs[machine.transitions])
+    _, n_states, edges, outputs, *rest = EdgeList.of(machine)
+    edges = edges._replace(outputs=outputs[edges.targets])
+    return sparse.from_edges("mealy", n_states, edges, None, *rest)
 
 
 def as_moore(machine: Automaton) -> Automaton:
@@ -176,11 +144,11 @@ def as_moore(machine: Automaton) -> Automaton:
     machine.require_answers()
     if machine.kind == "moore":
         return machine
+    if machine.is_acceptor:
+        return sparse.from_edges("moore", *EdgeList.of(machine.completed())[1:])
     texts, n_states = (*(machine.output_alphabet or ("0",)), None), machine.n_states
-    edges = _counted_edges(machine)
-    if edges.outputs is None:
-        rest = machine.given_start, machine.given_names
-        return sparse.from_edges("moore", n_states, edges, machine.state_outputs, texts, *rest)
+    edges = machine.edges
+    assert edges.outputs is not None
     # A new state is a copy of an old one with an output, and its key is state × outputs + output.
     # The remainders turn `MISSING` into the last state, which is dead, and the last text, None.
     entered = edges.targets.astype(np.int64) % n_states * len(texts) + edges.outputs % len(texts)
@@ -191,9 +159,8 @@ def as_moore(machine: Automaton) -> Automaton:
     bounds = edges.bounds(n_states)  # Each copy gets all the edges of its old state.
     counts = np.diff(bounds)[states]
     limits.TRANSITIONS.check(int(counts.sum()), "That is {} transitions")
-    sources, offsets = spread(counts)
-    taken = bounds[states[sources]] + offsets
-    targets = np.searchsorted(copies, entered)[taken].astype(np.int32)
+    sources, taken = spread(bounds[states], counts)
+    targets = np.searchsorted(copies, entered).astype(np.int32)[taken]
     names = None
     if machine.given_names is not None:
         old, is_split = machine.names, np.bincount(states) > 1
@@ -201,12 +168,7 @@ def as_moore(machine: Automaton) -> Automaton:
             f"{old[state]},{texts[output] or '-'}" if is_split[state] else old[state]
             for state, output in zip(states.tolist(), outputs.tolist(), strict=True)
         ]
-    return sparse.from_edges(
-        "moore",
-        len(copies),
-        Edges(edges.symbols, sources.astype(np.int32), edges.labels[taken], targets),
-        outputs,
-        texts,
-        int(np.searchsorted(states, machine.start)) if machine.has_start else None,
-        names if names and len(set(names)) == len(names) else None,
-    )
+    names = names if names and len(set(names)) == len(names) else None
+    start = int(np.searchsorted(states, machine.start)) if machine.has_start else None
+    copied = Edges(edges.symbols, sources, edges.labels[taken], targets)
+    return sparse.from_edges("moore", len(copies), copied, outputs, texts, start, names)

@@ -30,13 +30,16 @@ def counterexample(first: Automaton, second: Automaton) -> Word | None:
     # skipped. A sparse machine has no table for the quicker test to read.
     if any(each.has_dont_cares or each.is_sparse for each in (left, right)):
         return PairSearch(left, right).counterexample()
-    column, path = _first_conflict(
+    column, pair, came_by = _first_conflict(
         left.transitions, left.outputs, left.start, right.transitions, right.outputs, right.start
     )
     if column < 0:
         return None
-    last_symbol = [column] if left.outputs_on_transitions else []
-    return alphabets.decode(path.tolist() + last_symbol, left.alphabet)
+    backwards = [column] if left.outputs_on_transitions else []
+    while pair:
+        pair, symbol = divmod(came_by.item(pair), len(left.alphabet))
+        backwards.append(symbol)
+    return alphabets.decode(reversed(backwards), left.alphabet)
 
 
 def separating_word(machine: Automaton, first: str | int, second: str | int) -> Word | None:
@@ -48,8 +51,8 @@ def separating_word(machine: Automaton, first: str | int, second: str | int) -> 
 def _first_conflict(
     left: Table, left_outputs: Table, left_start: int,
     right: Table, right_outputs: Table, right_start: int,
-) -> tuple[int, Table]:  # fmt: skip
-    """The column of outputs that differs, or -1 if none does, and the symbols that lead to it.
+) -> tuple[int, int, NDArray[np.int64]]:  # fmt: skip
+    """The column of outputs that differs or -1, the pair where it does, and `came_by`.
 
     `lefts` and `rights` are the queue of pairs. In the forest, the right machine's states are
     numbered after the left's.
@@ -70,7 +73,7 @@ def _first_conflict(
         for pair in range(done, batch_end):
             for column in range(left_outputs.shape[1]):
                 if left_outputs[lefts[pair], column] != right_outputs[rights[pair], column]:
-                    return column, _path(came_by, pair, n_symbols)
+                    return column, pair, came_by
             for symbol in range(n_symbols):
                 fetched[n_fetched, 0] = left[lefts[pair], symbol]
                 fetched[n_fetched, 1] = right[rights[pair], symbol]
@@ -96,16 +99,4 @@ def _first_conflict(
                 came_by[found] = done * n_symbols + each
                 found += 1
         done = batch_end
-    return -1, np.empty(0, np.int32)
-
-
-@kernel
-def _path(came_by: NDArray[np.int64], pair: int, n_symbols: int) -> Table:
-    """The symbols by which the search came from the starts to a pair."""
-    length, earlier = 0, pair
-    while earlier:
-        length, earlier = length + 1, came_by[earlier] // n_symbols
-    path = np.empty(length, np.int32)
-    for position in range(length - 1, -1, -1):
-        path[position], pair = came_by[pair] % n_symbols, came_by[pair] // n_symbols
-    return path
+    return -1, 0, came_by

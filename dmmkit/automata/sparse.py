@@ -1,12 +1,18 @@
-"""Make an automaton from a list of edges, as file readers and other algorithms have them.
+"""Automata that are given as a list of edges, and the choice of how to hold one.
 
-The result is held as a table, unless that would be large and mostly empty, or the edges read cubes
-of input bits such as `1-0`. Then it is a `SparseAutomaton`, which keeps the edges. Edges are
-*canonical* when they are sorted by source and symbol, and no two of one state overlap.
+A table with a column for each symbol would be nearly empty for a trie over thousands of words. It
+would be out of reach for a machine with 27 input bits, whose edges read *cubes* such as `1-0`,
+where a dash is either bit. Such a machine is a `SparseAutomaton`, which keeps its edges, and makes
+its table only for code that asks for one, within the limits. Any other is held as a table.
+
+Missing edges lead to an added dead state, which is the last. So `target % n_states` turns a
+`MISSING` target, which is -1, into that state.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +21,198 @@ from numpy.typing import NDArray
 from dmmkit import limits
 from dmmkit.automata import cubes, tables
 from dmmkit.automata.automaton import Automaton, Places
-from dmmkit.automata.edge_storage import SMALL_TABLE, SparseAutomaton
 from dmmkit.automata.edges import Edges, Positions, Table
-from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind
+from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind, Machine, Words
+from dmmkit.automata.names import unused_name
 from dmmkit.data import symbol_sets
 from dmmkit.data.alphabets import BINARY, Alphabet
-from dmmkit.data.symbol_sets import Cube
-from dmmkit.errors import MachineError
+from dmmkit.data.strings import frozen
+from dmmkit.errors import MachineError, SampleError
 
+SMALL_TABLE = 2**18
+"""A table with no more cells than this takes a megabyte, which is too little to avoid."""
 # A table is preferred until it has so many cells for each edge. An edge takes the room of three
 # cells, and the algorithms on tables do less work for a cell than the others do for an edge.
 _CELLS_PER_EDGE = 8
+_NO_OUTPUTS = np.empty(0, np.int32)
+
+
+class EdgeList(NamedTuple):
+    """A machine's written states. Its `edges` are canonical, and none of one state overlap."""
+
+    kind: Kind
+    n_states: int
+    edges: Edges
+    state_outputs: Table = _NO_OUTPUTS
+    output_alphabet: Alphabet = BINARY
+    start: int | None = 0
+    names: Sequence[str] | None = None
+
+    @staticmethod
+    def of(machine: Automaton) -> "EdgeList":
+        written = slice(machine.written_states)
+        outputs, names = machine.state_outputs[written], machine.given_names
+        rest = machine.output_alphabet, machine.given_start, names and names[written]
+        return EdgeList(machine.kind, machine.written_states, machine.edges, outputs, *rest)
+
+    def recoded(self, codes: Table, texts: Alphabet) -> "EdgeList":
+        """As `Automaton.recoded`."""
+        if self.edges.outputs is None:
+            return self._replace(state_outputs=codes[self.state_outputs], output_alphabet=texts)
+        edges = self.edges._replace(outputs=codes[self.edges.outputs])
+        return self._replace(edges=edges, output_alphabet=texts)
+
+    def machine(self) -> Automaton:
+        """The automaton, in the storage that suits it."""
+        machine = SparseAutomaton(self)
+        if machine.input_bits or is_sparse(self.n_states, len(self.edges.symbols), self.edges.size):
+            return machine
+        return machine.table
+
+
+def is_sparse(n_states: int, n_symbols: int, n_edges: int) -> bool:
+    """Whether an automaton of this shape is held as edges, and not as a table."""
+    cells, roomy = n_states * n_symbols, _CELLS_PER_EDGE * (n_edges + n_states)
+    return cells > SMALL_TABLE and cells > min(roomy, limits.TRANSITIONS.value)
+
+
+class SparseAutomaton(Automaton):
+    """The edges of state `s` are those from `bounds[s]` to `bounds[s + 1]`."""
+
+    bounds: Table
+    state_outputs: Table = _NO_OUTPUTS
+    n_states: int = 0
+    symbols: Alphabet = ()
+
+    def __init__(self, parts: EdgeList) -> None:
+        kind, n_written, edges, outputs, texts, start, names = parts
+        width = cubes.width_of(edges.symbols)
+        if width:
+            sizes = np.array([*map(symbol_sets.size_of, edges.symbols)], object)
+            is_partial = sizes[edges.labels].sum() < n_written << width
+        else:
+            is_partial = edges.size < n_written * len(edges.symbols)
+        if is_partial := bool(is_partial or MISSING in edges.targets):
+            outputs = np.append(outputs, tables.dead_output(kind, texts))
+            names = names and (*names, unused_name("dead", names))
+        vars(self).update(
+            kind=kind,
+            n_states=n_written + is_partial,
+            edges=edges,
+            bounds=edges.bounds(n_written + is_partial),
+            symbols=tuple(edges.symbols),
+            state_outputs=frozen(_NO_OUTPUTS if kind == "mealy" else outputs),
+            output_alphabet=texts,
+            start=start or 0,
+            has_start=start is not None,
+            given_names=names,
+            is_partial=is_partial,
+            input_bits=width,
+            is_sparse=not width,
+        )
+
+    @cached_property
+    def alphabet(self) -> Alphabet:
+        if not self.input_bits:
+            return self.symbols
+        limits.ALPHABET.check(1 << self.input_bits, "Listed one by one, its inputs are {} symbols")
+        return tuple(symbol_sets.Cube("-" * self.input_bits).members())
+
+    @cached_property
+    def table(self) -> Automaton:
+        """The same machine, held as a table."""
+        if not self.input_bits:
+            return tabulated(self, self.alphabet, None)
+        vectors = map(symbol_sets.members_of, self.symbols)
+        return tabulated(self, self.alphabet, ([int(v, 2) for v in each] for each in vectors))
+
+    @cached_property
+    def transitions(self) -> Table:
+        return self.table.transitions
+
+    @cached_property
+    def outputs(self) -> Table:
+        return self.table.outputs if self.outputs_on_transitions else self.state_outputs[:, None]
+
+    @property
+    def output_codes(self) -> Table:
+        if self.edges.outputs is None:
+            return self.state_outputs
+        return np.pad(self.edges.outputs, (0, int(self.is_partial)), constant_values=MISSING)
+
+    def completed(self) -> Automaton:
+        if not (self.is_partial and self.input_bits):
+            return super().completed()
+        edges = cubes.completed(self.edges, self.output_alphabet, self.n_states)
+        rest = self.state_outputs, self.output_alphabet, self.given_start, self.given_names
+        return SparseAutomaton(EdgeList(self.kind, self.n_states, edges, *rest))
+
+    def recoded(self, codes: Table, texts: Alphabet) -> Automaton:
+        return SparseAutomaton(EdgeList.of(self).recoded(codes, texts))
+
+    def trapped(self) -> NDArray[np.bool_]:
+        edges = self.completed().edges if self.input_bits else self.edges
+        loops = np.bincount(edges.sources[edges.sources == edges.targets], minlength=self.n_states)
+        needed = np.diff(edges.bounds(self.n_states)) if self.input_bits else len(edges.symbols)
+        return (loops == needed) | (np.arange(self.n_states) == self.written_states)
+
+    def _edges_from(self, state: int) -> Edges:
+        return self.edges.take(slice(self.bounds[state], self.bounds[state + 1]))
+
+    def _edge(self, state: int, symbol: str) -> int | None:
+        """The position of the edge that a state takes on a symbol, if it has one."""
+        labels, begin, end = self.edges.labels, self.bounds.item(state), self.bounds.item(state + 1)
+        if not self.input_bits:
+            edge = bisect_left(labels.data, column := self._column(symbol), begin, end)
+            return edge if edge < end and labels.item(edge) == column else None
+        if len(symbol) != self.input_bits or symbol.strip("01"):
+            raise SampleError(
+                f"{symbol!r} is not a vector of {self.input_bits} bits. "
+                "Give each word as a list of symbols."
+            )
+        own = range(begin, end)
+        return next((e for e in own if symbol_sets.holds(self.symbols[labels[e]], symbol)), None)
+
+    def step(self, state: int, symbol: str) -> int:
+        edge = self._edge(state, symbol)
+        return (MISSING if edge is None else self.edges.targets.item(edge)) % self.n_states
+
+    def output(self, state: int, symbol: str | None = None) -> str | None:
+        if self.edges.outputs is None:
+            return super().output(state)
+        edge = self._edge(state, symbol or "")
+        return None if edge is None else self._output_text(self.edges.outputs.item(edge))
+
+    def path(self, word: Iterable[object]) -> list[int]:
+        return Machine.path(self, word)
+
+    def final_outputs(self, strings: Words) -> Table:
+        code = {None: MISSING} | {str(text): n for n, text in enumerate(self.output_alphabet)}
+        return np.array([code[self.answer(word)] for word in strings], np.int32)
+
+    def _identity(self) -> tuple[object, ...]:
+        if self.input_bits and self.n_states << self.input_bits <= SMALL_TABLE:
+            return super()._identity()  # Its table is the same however its cubes are cut.
+        edges = self.edges
+        arrays = edges.sources, edges.labels, edges.targets, self.output_codes
+        contents = (each.tobytes() for each in arrays)
+        return self.kind, self.given_start, self.symbols, self.output_alphabet, *contents
+
+
+def tabulated(
+    machine: Automaton, alphabet: Alphabet, columns: Iterable[Sequence[int]] | None
+) -> Automaton:
+    """The table of a machine's edges. `columns` has those of each label, if it is not its own."""
+    shape = machine.n_states, len(alphabet)
+    limits.TRANSITIONS.check(shape[0] * shape[1], "As a table, the machine has {} transitions")
+    edges = machine.edges if columns is None else machine.edges.relabelled(alphabet, [*columns])[0]
+    table, outputs = np.full(shape, machine.n_states - 1, np.int32), machine.state_outputs[:, None]
+    table[edges.sources, edges.labels] = edges.targets % machine.n_states
+    if edges.outputs is not None:
+        outputs = np.full(shape, MISSING, np.int32)
+        outputs[edges.sources, edges.labels] = edges.outputs
+    rest = machine.kind, machine.output_alphabet, machine.given_names, machine.is_partial
+    return Automaton.unchecked(table, outputs, machine.given_start, alphabet, *rest)
 
 
 class Clash(MachineError):
@@ -49,125 +236,62 @@ def from_edges(
     names: Sequence[str] | None = None,
     positions: Places | None = None,
 ) -> Automaton:
-    """The machine of some edges between `n_states` states, in the storage that suits it.
+    """The machine of some edges between `n_states` states, as file readers have them.
 
     Edges may come in any order, and may repeat or overlap where they agree; otherwise `Clash` is
     raised. Outputs are positions in `output_alphabet`, where None is a don't-care, or `MISSING`.
     If any symbol is a `Cube`, the alphabet is every vector of its width.
     """
-    texts, recode = tables.recoded(output_alphabet)
-    outputs = np.empty(0, np.int32) if state_outputs is None else recode[state_outputs.astype(int)]
-    if edges.outputs is not None:
-        edges = edges._replace(outputs=recode[edges.outputs])
     edges, origins = edges.canonical()
-    if symbol_sets.has_sets(edges.symbols, Cube) or (np.diff(edges.cells()) == 0).any():
-        edges, texts = _disjoint(kind, edges, origins, texts)
-    if kind in ("moore", "mealy"):  # Drop the outputs that are never given.
-        codes = outputs if edges.outputs is None else edges.outputs
-        used = np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()
-        texts, recode = tables.recoded([t if n else None for t, n in zip(texts, used, strict=True)])
-        if edges.outputs is None:
-            outputs = recode[outputs]
-        else:
-            edges = edges._replace(outputs=recode[codes])
+    outputs = _NO_OUTPUTS if state_outputs is None else state_outputs.astype(np.int32)
+    parts = EdgeList(kind, n_states, edges, outputs, (), start, names)
+    parts = parts.recoded(*tables.recoded(output_alphabet))
+    if cubes.width_of(edges.symbols) or (np.diff(edges.cells()) == 0).any():
+        parts = _disjoint(parts, origins)
+    if kind in ("moore", "mealy"):
+        codes = parts.state_outputs if parts.edges.outputs is None else parts.edges.outputs
+        parts = parts.recoded(*tables.used_outputs(codes, parts.output_alphabet))
+    edges = parts.edges
     given = edges.targets != MISSING  # An edge with no target and no output says nothing.
     if edges.outputs is not None:
         given |= edges.outputs != MISSING
-    edges = edges if given.all() else edges.take(given)
-    return assembled(kind, n_states, edges, outputs, texts, start, names, positions)
+    machine = parts._replace(edges=edges if given.all() else edges.take(given)).machine()
+    vars(machine)["positions"] = positions
+    return machine
 
 
-def assembled(
-    kind: Kind,
-    n_states: int,
-    edges: Edges,
-    state_outputs: Table,
-    output_alphabet: Alphabet,
-    start: int | None,
-    names: Sequence[str] | None = None,
-    positions: Places | None = None,
-) -> Automaton:
-    """`from_edges` for dmmkit's own algorithms, whose edges are canonical and deterministic."""
-    machine = SparseAutomaton(
-        kind, n_states, edges, state_outputs, output_alphabet, start, names, positions
-    )
-    if machine.input_bits or is_sparse(n_states, len(edges.symbols), edges.size):
-        return machine
-    return machine.changed(positions=positions)
+_Given = tuple[int, str | None]
+"""What one edge specifies: a target or `MISSING`, and an output or None."""
 
 
-def is_sparse(n_states: int, n_symbols: int, n_edges: int) -> bool:
-    """Whether an automaton of this shape is held as edges, and not as a table."""
-    cells, roomy = n_states * n_symbols, _CELLS_PER_EDGE * (n_edges + n_states)
-    return cells > SMALL_TABLE and cells > min(roomy, limits.TRANSITIONS.value)
-
-
-def would_be_sparse(minimal: Automaton) -> bool:
-    """Whether a minimal acceptor's table would be kept as edges, were its dead state left out."""
-    n_states, n_symbols = minimal.transitions.shape
-    if not is_sparse(n_states - 1, n_symbols, 0):
-        return False
-    # Only a state with a loop on the first symbol can be dead, and few have one.
-    looping = np.flatnonzero(minimal.transitions[:, 0] == np.arange(n_states))
-    trapped = looping[(minimal.transitions[looping] == looping[:, None]).all(axis=1)]
-    return any(
-        is_sparse(n_states - 1, n_symbols, int(np.count_nonzero(minimal.transitions != dead)))
-        for dead in trapped[minimal.state_outputs[trapped] == 0]
-    )
-
-
-def with_edges(machine: Automaton, edges: Edges) -> Automaton:
-    """The same written states, with other canonical edges."""
-    n_states = machine.written_states
-    is_mealy = machine.outputs_on_transitions
-    outputs = np.empty(0, np.int32) if is_mealy else machine.state_outputs[:n_states]
-    names = machine.given_names and machine.given_names[:n_states]
-    rest = machine.output_alphabet, machine.given_start, names, machine.positions
-    return assembled(machine.kind, n_states, edges, outputs, *rest)
-
-
-class _Given(NamedTuple):
-    """What one edge specifies. Its target may be `MISSING`, and its output None."""
-
-    target: int
-    output: str | None
-
-
-def _disjoint(
-    kind: Kind, edges: Edges, origins: Positions, texts: Alphabet
-) -> tuple[Edges, Alphabet]:
+def _disjoint(parts: EdgeList, origins: Positions) -> EdgeList:
     """Merge the edges of each state where they overlap: one may give what another leaves open."""
-    width, bits = cubes.width_of(edges.symbols), cubes.label_bits(edges.symbols)
-    labels = [bits[label] for label in edges.labels.tolist()]
-    codes = [MISSING] * edges.size if edges.outputs is None else edges.outputs.tolist()
-    outputs = map([*texts, None].__getitem__, codes)
-    given = list(map(_Given, edges.targets.tolist(), outputs))
+    symbols, texts = parts.edges.symbols, parts.output_alphabet
+    rows, overlay, first_edge = list[cubes.Row](), cubes.Overlay(), 0
 
     def both(old: _Given, new: _Given, shared: cubes.Bits) -> _Given:
-        if what := _difference(old, new):  # Find two of the given edges to blame.
-            meeting = [edge for edge in own if cubes.meets(labels[edge], shared)]
-            pair = next(
-                (one, other)
-                for other in meeting
-                for one in meeting
-                if _difference(given[one], given[other]) == what
-                and cubes.meets(labels[one], labels[other])
-            )
-            ones, _ = cubes.meet(*(labels[edge] for edge in pair))
-            symbol = f"{ones:0{width}b}" if width else edges.symbols[ones]
-            raise Clash(kind, origins[list(pair)], symbol, what)
-        return _Given(max(old.target, new.target), cubes.both_outputs(old.output, new.output))
+        if not _difference(old, new):
+            return max(old[0], new[0]), cubes.both_outputs(old[1], new[1])
+        # Two of the state's edges that meet here are to blame.
+        meeting = [n for n, (cube, _) in enumerate(layers) if cubes.meets(cube, shared)]
+        for pair in combinations(meeting, 2):
+            (one, ours), (other, theirs) = (layers[n] for n in pair)
+            if (what := _difference(ours, theirs)) and cubes.meets(one, other):
+                break
+        ones, width = cubes.meet(one, other)[0], cubes.width_of(symbols)
+        symbol = f"{ones:0{width}b}" if width else symbols[ones]
+        raise Clash(parts.kind, origins[first_edge:][list(pair)], symbol, what)
 
-    rows, overlay = [], cubes.Overlay()
-    for state, ends in enumerate(pairwise(edges.bounds(edges.sources.max(initial=0) + 1).tolist())):
-        own = range(*ends)
-        pieces = overlay.pieces(((labels[edge], given[edge]) for edge in own), both)
-        rows += [(state, piece, *value) for piece, value in pieces.items()]
-    return cubes.edges_of(rows, edges.symbols, texts, kind == "mealy")
+    for state, own in enumerate(cubes.rows_by_state(parts.edges, texts, parts.n_states)):
+        layers = [(cube, (target, output)) for _, cube, target, output in own]
+        rows += [(state, cube, *given) for cube, given in overlay.pieces(layers, both).items()]
+        first_edge += len(own)
+    edges, texts = cubes.edges_of(rows, symbols, texts, parts.kind == "mealy")
+    return parts._replace(edges=edges, output_alphabet=texts)
 
 
 def _difference(one: _Given, other: _Given) -> str:
     """What two edges disagree on, as a message names it; or "" if both can hold."""
-    if MISSING not in (one.target, other.target) and one.target != other.target:
+    if MISSING not in (one[0], other[0]) and one[0] != other[0]:
         return "next state"
-    return "output" if cubes.conflict(one.output, other.output) else ""
+    return "output" if cubes.conflict(one[1], other[1]) else ""

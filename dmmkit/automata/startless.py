@@ -13,7 +13,7 @@ from dmmkit import limits
 from dmmkit.automata import compatibility, input_vectors
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import Positions
-from dmmkit.automata.minimize import UNREACHABLE, merge_alike, reachable_with_numbers
+from dmmkit.automata.minimize import UNREACHABLE, merge_alike, reachable_part
 from dmmkit.automata.recode import aligned
 from dmmkit.support.budget import OutOfBudget
 
@@ -36,7 +36,7 @@ def unmatched_state(first: Automaton, second: Automaton) -> Unmatched | None:
         outputs=np.concatenate([left.outputs, right.outputs]),
         start=None,
         names=None,
-        added_dead=False,
+        is_partial=False,
     )
     merged, classes = merge_alike(both)
     counted = _counted(first, left), _counted(second, right)
@@ -60,7 +60,7 @@ def _counted(given: Automaton, table: Automaton) -> Positions:
     states = np.arange(table.n_states if given.is_acceptor else given.written_states)
     if not given.has_start:
         return states
-    return states[reachable_with_numbers(table)[1][states] != UNREACHABLE]
+    return states[reachable_part(table)[1][states] != UNREACHABLE]
 
 
 def _chart(machine: Automaton) -> compatibility.Matrix:

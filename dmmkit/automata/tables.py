@@ -17,6 +17,7 @@ from dmmkit.automata.machine import MISSING, Kind
 from dmmkit.automata.names import Names, position_of, unused_name
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.alphabets import BINARY, Alphabet
+from dmmkit.data.symbol_sets import Cube
 from dmmkit.errors import MachineError
 
 Values = ArrayLike | Sequence[object]
@@ -39,24 +40,21 @@ def checked(
     if len(symbols) != n_symbols:
         raise MachineError(f"The table has {n_symbols} columns for {len(symbols)} symbols.")
     is_mealy = kind == "mealy"
-    if kind == "dfa":
-        codes, texts = _accepting(outputs), BINARY
-    else:
-        codes, texts = _coded(outputs, dashes_open=is_mealy and not "".join(symbols).strip("01"))
+    codes, texts = _coded(kind, outputs, reads_bits=not "".join(symbols).strip("01"))
     if codes.shape != (table.shape if is_mealy else (n_states,)):
         raise MachineError(
             f"{'accepting' if kind == 'dfa' else 'outputs'} needs one entry for each "
             f"{'transition' if is_mealy else 'state'} of the {n_states} × {n_symbols} "
             f"table, but has the shape {codes.shape}."
         )
-    rows = np.array(codes if is_mealy else codes[:, None], np.int32, order="C")
+    rows = codes if is_mealy else codes[:, None]
     has_gaps = partial and bool((table == MISSING).any())
     if has_gaps:  # Add the dead state, and lead every missing transition to it.
         if is_mealy:
             rows[table == MISSING] = MISSING
         table = np.vstack([table, np.full((1, n_symbols), MISSING, np.int32)])
         table[table == MISSING] = n_states
-        rows = np.vstack([rows, np.full((1, rows.shape[1]), dead_output(kind))])
+        rows = np.vstack([rows, np.full((1, rows.shape[1]), dead_output(kind, texts))])
     labels = checked_names(names, n_states, has_gaps)
     if isinstance(start, str):
         start = position_of(start, (labels or Names(n_states)))
@@ -80,27 +78,23 @@ def checked_names(
     return texts
 
 
-def dead_output(kind: Kind) -> np.int32:
+def dead_output(kind: Kind, texts: Alphabet) -> np.int32:
     """After a missing transition, a machine with outputs may give anything, and others give 0."""
-    return np.int32(MISSING if kind in ("moore", "mealy") else 0)
+    return np.int32(MISSING if kind in ("moore", "mealy") else texts.index("0"))
 
 
-def edges_of(table: Table, outputs: Table | None, alphabet: Alphabet, n_written: int) -> Edges:
-    """The transitions among a table's first `n_written` states. `outputs` are a Mealy machine's.
+def edges_of(rows: Table, outputs: Table | None, alphabet: Alphabet, dead: int) -> Edges:
+    """The transitions of some rows, except those to the added state `dead`.
 
-    A transition to a later state is left out, unless it has an output: its target is then missing.
+    If a Mealy machine's `outputs` give one of those an output, it stays, with a `MISSING` target.
     """
-    table = table[:n_written]
-    given = table < n_written
-    if outputs is not None:
-        outputs = outputs[:n_written]
-        given |= outputs != MISSING
-    cells, n_symbols = np.flatnonzero(given), max(1, table.shape[1])
-    sources, targets = cells.astype(np.int32) // np.int32(n_symbols), table.take(cells)
-    labels = cells.astype(np.int32) - sources * np.int32(n_symbols)
+    given = rows != dead if outputs is None else (rows != dead) | (outputs != MISSING)
+    cells, n_symbols = np.flatnonzero(given), np.int32(max(1, len(alphabet)))
+    sources, targets = cells.astype(np.int32) // n_symbols, rows.take(cells)
+    labels = cells.astype(np.int32) - sources * n_symbols
     if outputs is None:
         return Edges(alphabet, sources, labels, targets)
-    targets[targets == n_written] = MISSING
+    targets[targets == dead] = MISSING
     return Edges(alphabet, sources, labels, targets, outputs.take(cells))
 
 
@@ -108,7 +102,7 @@ def first_gap(
     edges: Edges, state_outputs: Table, texts: Alphabet, n_written: int
 ) -> tuple[int, str]:
     """A state of an incompletely specified machine, and what it lacks, as words for a message."""
-    is_open = np.array([isinstance(text, symbol_sets.Cube) for text in texts] + [True])
+    is_open = np.array([isinstance(text, Cube) for text in texts] + [True])
     if edges.outputs is None:
         if (open_states := is_open[state_outputs[:n_written]]).any():
             return int(open_states.argmax()), "a don't-care output"
@@ -119,57 +113,55 @@ def first_gap(
     # All that is written is specified, so the state that reads the fewest symbols lacks one.
     sizes = np.array(list(map(symbol_sets.size_of, edges.symbols)), float)
     state = np.bincount(edges.sources, sizes[edges.labels], n_written).argmin()
-    if symbol_sets.has_sets(edges.symbols, symbol_sets.Cube):
+    if symbol_sets.has_sets(edges.symbols, Cube):
         return int(state), "no transition on some inputs"
     lacked = np.setdiff1d(np.arange(len(sizes)), edges.labels[edges.sources == state])
     return int(state), f"no transition on {edges.symbols[lacked[0]]!r}"
 
 
-def filled_outputs(texts: Alphabet, bit: int) -> tuple[Alphabet, Table]:
-    """The outputs with every open bit set, and the new code of each old one and of `MISSING`."""
+def filled_outputs(texts: Alphabet, bit: int) -> tuple[Table, Alphabet]:
+    """The new code of each old output and of `MISSING`, and the texts, with every open bit set."""
     widths = {len(text) if not text.strip("01-") else 1 for text in texts}
-    filled = [
-        text.replace("-", str(bit)) if isinstance(text, symbol_sets.Cube) else text
-        for text in texts
-    ]
+    filled = [text.replace("-", str(bit)) if isinstance(text, Cube) else text for text in texts]
     # An output that is wholly open becomes as many bits as the others have, if they agree.
-    texts, recode = recoded([*filled, str(bit) * (widths.pop() if len(widths) == 1 else 1)])
-    return texts, recode[:-1]
+    codes, texts = recoded([*filled, str(bit) * (widths.pop() if len(widths) == 1 else 1)])
+    return codes[:-1], texts
 
 
-def recoded(texts: Sequence[str | None]) -> tuple[Alphabet, Table]:
-    """The distinct outputs in order, and each one's code. A last entry serves `MISSING`."""
+def used_outputs(codes: Table, texts: Alphabet) -> tuple[Table, Alphabet]:
+    """`recoded`, for dropping the texts that none of some codes stands for."""
+    uses = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+    return recoded([text if count else None for text, count in zip(texts, uses, strict=True)])
+
+
+def recoded(texts: Sequence[str | None]) -> tuple[Table, Alphabet]:
+    """The code of each text and then of `MISSING`, and the distinct texts. None is `MISSING`."""
     distinct = tuple(sorted({text for text in texts if text is not None}))
     code = {None: MISSING} | {text: position for position, text in enumerate(distinct)}
-    return distinct, np.array([code[text] for text in texts] + [MISSING], np.int32)
+    return np.array([code[text] for text in texts] + [MISSING], np.int32), distinct
 
 
-def _accepting(values: Values) -> NDArray[np.generic]:
-    mask = _array(values, "accepting")
-    unspecified = _nones(mask)
-    if mask.dtype != bool and not np.isin(mask[~unspecified], (0, 1)).all():
-        raise MachineError("accepting must be a mask: True or False for each state.")
-    return np.where(unspecified, MISSING, mask) if unspecified.any() else mask
-
-
-def _coded(values: Values, dashes_open: bool) -> tuple[NDArray[np.generic], Alphabet]:
-    """The codes and the texts of outputs. With `dashes_open`, a dash among bits is a don't-care."""
-    given = _array(values, "outputs")
-    unspecified = _nones(given)
-    rest = np.array(given[~unspecified].tolist()) if unspecified.any() else given.ravel()
-    rest = rest.astype(int) if rest.dtype == bool else rest  # As an acceptor's: 1 and 0.
-    spelled, positions = np.unique(rest.astype(str), return_inverse=True)
-    written = spelled.tolist()
-    texts, recode = recoded(symbol_sets.open_outputs(written) if dashes_open else written)
-    codes = np.full(given.shape, MISSING, np.int32)
-    codes[~unspecified] = recode[positions]
+def _coded(kind: Kind, outputs: Values, reads_bits: bool) -> tuple[Table, Alphabet]:
+    """The codes and the texts of a user's outputs."""
+    given = _array(outputs, "accepting" if kind == "dfa" else "outputs")
+    codes, is_given = np.full(given.shape, MISSING, np.int32), np.full(given.shape, True)
+    if given.dtype == object:  # Without its Nones, it may have a plainer type.
+        is_given = np.vectorize(lambda each: each is not None, [bool])(given)
+        given = np.array(given[is_given].tolist())
+    values = given.ravel()
+    if kind == "dfa":
+        if values.dtype != bool and not np.isin(values, (0, 1)).all():
+            raise MachineError("accepting must be a mask: True or False for each state.")
+        codes[is_given] = values
+        return codes, BINARY
+    values = values.astype(int) if values.dtype == bool else values  # As an acceptor's: 1 and 0.
+    distinct, positions = np.unique(values.astype(str), return_inverse=True)
+    texts = distinct.tolist()
+    if kind == "mealy" and reads_bits:  # Then a dash among an output's bits is a don't-care.
+        texts = symbol_sets.open_outputs(texts)
+    recode, texts = recoded(texts)
+    codes[is_given] = recode[positions]
     return codes, texts
-
-
-def _nones(values: NDArray[np.generic]) -> NDArray[np.bool_]:
-    if values.dtype != object:
-        return np.zeros(values.shape, bool)
-    return np.array([each is None for each in values.flat], bool).reshape(values.shape)
 
 
 def _array(values: Values, what: str) -> NDArray[np.generic]:

@@ -53,7 +53,7 @@ def minimal_within(function: MappingFunction, max_states: int, max_steps: int) -
         machine = _by_levels(function, max_states, max_steps)
     else:  # The oldest input always matters, so no windows merge (the 1-group theorem).
         machine = de_bruijn(function).changed(names=None)
-    return machine if machine is None or machine.start == 0 else reachable_part(machine)
+    return machine if machine is None or machine.start == 0 else reachable_part(machine)[0]
 
 
 def _by_levels(function: MappingFunction, max_states: int, max_steps: int) -> Automaton | None:

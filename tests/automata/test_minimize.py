@@ -77,7 +77,7 @@ def test_missing_edges_keep_a_finite_language_finite():
     assert "dead" in str(verdict)
 
 
-def test_useless_states_merge_with_the_added_dead_state():
+def test_useless_states_merge_with_the_is_partial_state():
     machine = Automaton(
         [[1, 2], [-1, -1], [3, -1], [-1, 2]], [0, 1, 0, 0], 0, "xy", names="abcd", partial=True
     )

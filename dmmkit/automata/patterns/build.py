@@ -46,7 +46,7 @@ def minimal_dfa(tree: Tree, alphabet: Alphabet) -> Automaton:
     narrow = _Builder(columns_of | {(): []}, len(column)).dfa(tree)
     limits.TRANSITIONS.check(narrow.n_states * len(alphabet), "The pattern has {} transitions")
     table = narrow.transitions.take([column[group] for group in group_of], axis=1)
-    return narrow.changed(transitions=table, alphabet=alphabet, added_dead=False)
+    return narrow.changed(transitions=table, alphabet=alphabet, is_partial=False)
 
 
 class _Builder:
