@@ -103,7 +103,7 @@ def in_automata_lib(machine):
         },
         initial_state=machine.start,
         final_states=set(np.flatnonzero(machine.accepting).tolist()),
-        allow_partial=machine.added_dead,
+        allow_partial=machine.is_partial,
     )
 
 

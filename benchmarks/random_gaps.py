@@ -6,8 +6,7 @@ from itertools import product
 import dmmkit
 from benchmarks import machines
 from benchmarks.dont_cares import meets
-from dmmkit.automata.edge_storage import SparseAutomaton
-from dmmkit.data.alphabets import BINARY
+from dmmkit.automata.sparse import EdgeList, SparseAutomaton
 
 BATCH = 50
 MOST_TRIED = 3  # States of the machines that are all tried: 3^6 tables.
@@ -62,10 +61,7 @@ def any_of_size(size, table, outputs):
 def sparse_checks(rng):
     tables = [gappy_table(rng, 4) for _ in range(2)]
     whole = [dmmkit.Automaton(t, [rng.random() < 0.4 for _ in t], partial=True) for t in tables]
-    one, other = (
-        SparseAutomaton("dfa", len(t), m.edges, m.state_outputs[: len(t)], BINARY, 0, None, None)
-        for t, m in zip(tables, whole, strict=True)
-    )
+    one, other = (SparseAutomaton(EdgeList.of(machine)) for machine in whole)
     minimal, peers = (
         dmmkit.minimize(one),
         [machines.in_automata_lib(m).to_complete() for m in whole],

@@ -90,7 +90,7 @@ def peer_times(machine, twin, small):
         return best_of(call, 5 if small else 1, warm_up=False).seconds
 
     # Both sides of a comparison are complete, so that the peers see equal languages.
-    whole = machine.changed(added_dead=False)
+    whole = machine.changed(is_partial=False)
     left, right = machines.in_automaton_lib(whole), machines.in_automaton_lib(twin)
     fst = machines.in_openfst(machine)
     assert left.same_language(right)

@@ -3,7 +3,9 @@
 From the repository's root, with the extra `docs`: `sphinx-build -c docs . build/site`.
 """
 
+import inspect
 import shutil
+from functools import cached_property
 from pathlib import Path
 
 import dmmkit
@@ -46,6 +48,18 @@ def finish_site(app, error):
         shutil.copytree(app.srcdir / gallery, app.outdir / gallery, dirs_exist_ok=True)
 
 
+def is_internal(app, what, name, member, skip, options):
+    """Leave out the methods that serve only dmmkit's own code. They are those with no example."""
+    is_method = what == "class" and inspect.isroutine(member)
+    is_machines = str(getattr(member, "__module__", "")).startswith(
+        ("dmmkit.automata", "dmmkit.logic")
+    )
+    if is_method and not isinstance(member, cached_property) and is_machines:
+        return skip or ">>>" not in (inspect.getdoc(member) or "")
+    return None
+
+
 def setup(app):
+    app.connect("autodoc-skip-member", is_internal)
     app.connect("source-read", add_contents)
     app.connect("build-finished", finish_site)

@@ -16,11 +16,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.edges import SILENT
 from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind, Machine
 from dmmkit.automata.probabilistic import ProbabilisticAutomaton
 from dmmkit.automata.recode import canonical_symbols
+from dmmkit.automata.sparse import SparseAutomaton
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.ranges import LAST_CHARACTER
 from dmmkit.data.symbol_sets import CharacterClass, Cube

@@ -83,7 +83,9 @@ def _as_cubes(circuit: Circuit, classes: Classes, share: float) -> Automaton:
     outputs = tuple(sorted({output for *_, output in rows if output}))
     edges, _ = cubes.edges_of(rows, [Cube("-" * width)], outputs, mealy=True)
     names = tuple(map(circuit.name, states))
-    return sparse.assembled("mealy", len(states), edges, np.empty(0, np.int32), outputs, 0, names)
+    return sparse.EdgeList(
+        "mealy", len(states), edges, output_alphabet=outputs, names=names
+    ).machine()
 
 
 def _regions(functions: Sequence[Bdd], work: bdd.Work) -> dict[str, Bdd]:

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import dmmkit
-from dmmkit.automata import hopcroft, minimize_edges, pairs, recode, sparse
-from dmmkit.automata.edge_storage import SparseAutomaton
+from dmmkit.automata import hopcroft, pairs, paths, recode, sparse
 from dmmkit.automata.edges import Edges
 from dmmkit.automata.machine import MISSING
+from dmmkit.automata.sparse import EdgeList, SparseAutomaton
 from dmmkit.data.symbol_sets import characters, cube, holds, refined_characters
 from dmmkit.support import hashing
 from dmmkit.support.kernels import Kernel
@@ -114,9 +114,7 @@ def random_partial(rng, symbols):
 
 
 def by_edges(machine):
-    written = machine.written_states
-    outputs = machine.state_outputs[:written]
-    return SparseAutomaton("dfa", written, machine.edges, outputs, ("0", "1"), 0, None, None)
+    return SparseAutomaton(EdgeList.of(machine))
 
 
 def test_edges_and_tables_give_the_same_answers():
@@ -201,7 +199,7 @@ def test_a_start_that_is_never_entered_needs_no_output_among_dont_cares():
 
 @pytest.mark.parametrize("budget", [0, 10**9], ids=["compiled", "interpreted"])
 def test_the_kernels_on_edges_agree_compiled_or_not(budget, monkeypatch):
-    for module in (hashing, hopcroft, pairs, minimize_edges):
+    for module in (hashing, hopcroft, pairs, paths):
         for kernel in vars(module).values():
             if isinstance(kernel, Kernel):
                 monkeypatch.setattr(kernel, "_budget", budget)

@@ -38,7 +38,7 @@ def test_machines(corpus, row):
         assert len(machine.alphabet) == int(row["alphabet"])
     else:
         assert len(machine.alphabet) == int(row["alphabet"])
-        assert machine.added_dead == (row["complete"] == "no")
+        assert machine.is_partial == (row["complete"] == "no")
     if row["min_states"]:
         verdict = check_sizes(machine, row)
         assert (verdict.kind, verdict.states) == (row["kind"], int(row["states_in_file"]))

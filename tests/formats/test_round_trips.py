@@ -220,7 +220,7 @@ def test_other_libraries_objects(machine):
         assert written(dmmkit.from_automata_lib(dmmkit.to_automata_lib(machine))) == written(
             machine
         )
-        machine = machine.changed(added_dead=False)
+        machine = machine.changed(is_partial=False)
     if reads_every_symbol(machine):
         assert written(dmmkit.from_aalpy(dmmkit.to_aalpy(machine))) == written(machine)
 

@@ -122,7 +122,7 @@ def test_a_dont_care_output_is_not_minimized_as_if_it_were_a_value(read):
         ("dfa", lambda m: (m.written_states, m.names[1], m.accepts("ab")), (2, "odd", True)),
         ("nfa", lambda m: [m.accepts(w) for w in ("", "a", "b")], [True, True, False]),
         ("moore", lambda m: m.run("aa"), ["high", "low"]),
-        ("mealy", lambda m: (m.run("01"), m.added_dead), (["x", "y"], True)),
+        ("mealy", lambda m: (m.run("01"), m.is_partial), (["x", "y"], True)),
         ("formula", lambda f: f == dmmkit.parse("u2 ^ u0", 4, "0110"), True),
         (
             "function",

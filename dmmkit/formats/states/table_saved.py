@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from dmmkit.automata.edge_storage import SparseAutomaton
 from dmmkit.automata.machine import MISSING
+from dmmkit.automata.sparse import SparseAutomaton
 from dmmkit.formats.reading import CLAIM_ROWS, Claim, Document
 from dmmkit.formats.source import Target, Unfit, shown
 from dmmkit.formats.states.diagram import Diagram, Listed, distinct, plain_diagram

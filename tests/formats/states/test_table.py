@@ -481,7 +481,7 @@ def test_ways_to_lay_out_a_table(read, text, machine, suffix):
 def test_excels_encodings(tmp_path, encoding):
     (tmp_path / "t.csv").write_bytes("état;é\r\n->début;–\r\n*fin;fin\r\n".encode(encoding))
     machine = dmmkit.load(tmp_path / "t.csv")
-    assert (machine.names[0], machine.alphabet, machine.added_dead) == ("début", ("é",), True)
+    assert (machine.names[0], machine.alphabet, machine.is_partial) == ("début", ("é",), True)
 
 
 def test_a_workbook_with_a_title_merged_cells_and_a_margin(tmp_path):

@@ -48,7 +48,5 @@ def test_the_search_and_the_machine_both_match_as_re_does(seed):
     np.add.at(wanted, (cells, sample.codes), 1)
     assert counts.tolist() == wanted.tolist()
     table, outputs = rules.machine_of(found, np.arange(len(counts)))
-    assert (
-        outputs[Automaton.moore(table, outputs, 0, "abcd").final_states(words)].tolist()
-        == cells.tolist()
-    )
+    machine = Automaton.moore(table, outputs, 0, "abcd")
+    assert [int(machine.answer(word)) for word in words] == cells.tolist()
