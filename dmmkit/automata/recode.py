@@ -130,9 +130,9 @@ def as_mealy(machine: Automaton) -> Automaton:
         machine = machine.completed()
     if not (machine.input_bits or machine.is_sparse):
         return machine.changed(kind="mealy", outputs=machine.state_outputs[machine.transitions])
-    _, n_states, edges, outputs, *rest = EdgeList.of(machine)
+    _, n_states, edges, outputs, texts, start, names = EdgeList.of(machine)
     edges = edges._replace(outputs=outputs[edges.targets])
-    return sparse.from_edges("mealy", n_states, edges, None, *rest)
+    return sparse.from_edges("mealy", n_states, edges, None, texts, start, names)
 
 
 def as_moore(machine: Automaton) -> Automaton:

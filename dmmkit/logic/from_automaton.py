@@ -40,7 +40,7 @@ def function_of(machine: Automaton) -> MappingFunction:
     minimal = minimize(machine)
     order = definite_order(minimal)
     if order is None:
-        loop = phrases.word_text(endless_loop(minimal).word)
+        loop = phrases.word_text(endless_loop(minimal)[1])
         raise MachineError(
             "The machine is not definite, so no function of its recent inputs gives it: two of "
             f"its states stay apart however often {loop} is read."
