@@ -96,7 +96,7 @@ def cases(folder):
             "MAX_STRINGS",
         ),
         "A truncated certificate": (
-            ["verify", file("proof.safetensors", run.extraction.certificate.file_bytes()[:-8])],
+            ["verify", file("proof.safetensors", run.certificate.file_bytes()[:-8])],
             "proof.safetensors",
         ),
         "A truncated model file": (

@@ -56,10 +56,10 @@ def _pictures(value: object) -> Iterable[Group]:
             return [pair_picture([value.first, value.second], titles, value.counterexample)]
         case Formula():
             return [machine_picture(value.function)]
-        case Extraction():
-            return [machine_picture(value.learned)]
         case Illustrated():
             return value.pictures()
+        case Extraction():
+            return [machine_picture(value.learned)]
     return ()
 
 

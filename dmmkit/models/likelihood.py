@@ -6,7 +6,6 @@ A file is read, scored and written one block at a time, so with `out` the memory
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +24,7 @@ from dmmkit.formats import log_stream
 from dmmkit.formats.samples.packing import one_by_one
 from dmmkit.formats.source import Source, log_columns
 from dmmkit.formats.text.cells import cell_text, csv_text
-from dmmkit.models.log_model import LogModel, Scores, histogram
+from dmmkit.models.log_model import LogModel, Scores, calibrated
 from dmmkit.models.model_file import model_path
 from dmmkit.models.tensor_file import SUFFIX, TensorFile
 from dmmkit.support import files, phrases
@@ -225,6 +224,5 @@ def _model(given: Any) -> LogModel:
     if not machine.held_out:
         own = probabilistic.drawn(machine, _OWN_SAMPLES, _SAMPLE_LENGTH, seed=0)
         own = own.take(own.lengths < _SAMPLE_LENGTH) if machine.stops else own
-        scores, machine = LogModel(machine).scores(own), copy(machine)
-        vars(machine)["held_out"] = histogram(scores.surprise)
+        machine = calibrated(machine, LogModel(machine).steps(own), own)
     return LogModel(machine)

@@ -10,6 +10,7 @@ extra. Each threshold is a quantile of the scores of sessions that were held out
 """
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -103,10 +104,10 @@ class LogModel:
     def anomalous(self, strings: Strings, scores: Scores, false_alarms: float) -> NDArray[np.bool_]:
         """Apply the tests. If there are two, each may raise half of the false alarms."""
         share = false_alarms if self.profiles is None else false_alarms / 2
-        most = min(threshold(self.machine.held_out, share), -np.log(2 * IMPOSSIBLE))
+        most = min(_threshold(self.machine.held_out, share), -np.log(2 * IMPOSSIBLE))
         is_odd = scores.surprise > most
         if self.profiles is not None:
-            most = threshold(self.distances, share)
+            most = _threshold(self.distances, share)
             is_odd |= distances(self.profiles, strings, most) > most
         return is_odd
 
@@ -146,12 +147,21 @@ class LogModel:
             raise FileError(f"{file.path} is damaged: {error!r}.") from None
 
 
+def calibrated(
+    machine: ProbabilisticAutomaton, steps: Floats, strings: Strings
+) -> ProbabilisticAutomaton:
+    """Copy a machine, with the surprises of normal strings whose steps have these probabilities."""
+    machine = copy(machine)
+    vars(machine)["held_out"] = histogram(Scores.of(steps, strings).surprise)
+    return machine
+
+
 def histogram(scores: Floats) -> dict[float, int]:
     values, counts = np.unique(scores.round(4), return_counts=True)
     return dict(zip(values.tolist(), counts.tolist(), strict=True))
 
 
-def threshold(held_out: Histogram, share: float) -> float:
+def _threshold(held_out: Histogram, share: float) -> float:
     """The lowest score that no more than a share of the held-out sessions exceed."""
     allowed = share * sum(held_out.values())
     for score in sorted(held_out, reverse=True):

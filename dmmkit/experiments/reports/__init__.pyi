@@ -1,5 +1,4 @@
 from . import (
-    notebook as notebook,
     page as page,
     run_report as run_report,
     sweep_report as sweep_report,

@@ -24,7 +24,7 @@ from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts, sections
 from dmmkit.experiments.reports.page import page
 from dmmkit.experiments.reports.sections import Figure, Role
-from dmmkit.experiments.runs import measures
+from dmmkit.experiments.runs.scores import accuracy_by_length, lengths_to_test
 from dmmkit.extraction.extract import extract
 from dmmkit.extraction.live.session import LiveExtraction
 from dmmkit.extraction.queries import Queries
@@ -164,12 +164,12 @@ def _by_length(result: Extraction, target: Machine | None, tone: str) -> Iterato
     if target is None or result.model is None:
         return
     queries = Queries(result.model, result.max_length, result.batch_size)
-    lengths = [n for n in measures.lengths_to_test(_USUAL_LENGTH) if n <= queries.max_length]
+    lengths = [n for n in lengths_to_test(_USUAL_LENGTH) if n <= queries.max_length]
 
     def scored(sample: Sample) -> Score:
         return score(queries.ask_packed, queries.alphabet, queries.classes, sample, "")
 
-    rows = measures.accuracy_by_length(scored, target, lengths, np.random.default_rng(0))
+    rows = accuracy_by_length(scored, target, lengths, seed=0)
     # A line at 100% would flatter a network that is known to fail.
     if any(row.accuracy < 1 or tone != "bad" for row in rows):
         caption = run_charts.by_length_caption(target.outputs_on_transitions)

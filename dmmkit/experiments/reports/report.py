@@ -55,14 +55,15 @@ def report(
     >>> dmmkit.report(dmmkit.learn("tomita-4", "rpni"), "run.html")
     """
     files.refuse_overwriting(target, path)
-    if target is not None and not (isinstance(result, Extraction) and result.method != GIVEN):
+    is_extracted = isinstance(result, Extraction) and result.method != GIVEN
+    if target is not None and (isinstance(result, Run) or not is_extracted):
         raise UsageError("Only the result of extract takes a target: the others have their own.")
     match result:
+        case Run():
+            text = run_report(result)
         case Extraction():
             against = None if target is None else resolve.pair(result.learned, target, **reading)[1]
             text = network_report(result, against, title)
-        case Run():
-            text = run_report(result)
         case LanguageExtraction():
             picture = traffic.picture(result.learned)
             text = page("language.html.j2", result=result, picture=picture, title=title)

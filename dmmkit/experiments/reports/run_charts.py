@@ -15,7 +15,7 @@ from dmmkit.drawing import text
 from dmmkit.drawing.machine_graph import MachineGraph
 from dmmkit.drawing.pictures.plots import Axis, Series, chart
 from dmmkit.drawing.shapes import Group
-from dmmkit.experiments.runs.measures import LengthAccuracy
+from dmmkit.experiments.runs.scores import LengthAccuracy
 from dmmkit.models.protocols import History
 from dmmkit.models.stateful import StatefulModel
 

@@ -19,7 +19,6 @@ from dmmkit.experiments.reports import run_charts, sections
 from dmmkit.experiments.reports.page import page
 from dmmkit.experiments.reports.score_tables import accuracy_rows, confusions
 from dmmkit.experiments.reports.sections import Figure, Role
-from dmmkit.experiments.runs import narrative
 from dmmkit.experiments.runs.run import Run
 from dmmkit.support import phrases
 
@@ -72,7 +71,7 @@ def runs_report(runs: Sequence[Run], pages: Sequence[str] = ()) -> str:
         "runs.html.j2",
         runs=runs,
         pages=pages or [None] * len(runs),
-        headlines=narrative.headlines(runs),
+        headlines=[*dict.fromkeys(run.headline for run in runs)],
         verdict=verdict,
         tone=tone,
         tones=[*map(_tone, runs)],

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dmmkit.analysis.scores import Score, class_names
-from dmmkit.experiments.runs.measures import LengthAccuracy
 from dmmkit.experiments.runs.run import Run
+from dmmkit.experiments.runs.scores import LengthAccuracy
 from dmmkit.support.phrases import counted, percent_text
 
 _MOST_CLASSES = 16
@@ -48,8 +48,8 @@ class Confusion(NamedTuple):
 def accuracy_rows(run: Run) -> list[AccuracyRow]:
     """List the model's accuracy on each set of strings, with the training set last."""
     scores = [(score.name, score) for score in run.tests] + [("Test", run.test_score)]
-    if run.validation is not None and run.held_out is run.validation:
-        scores.append(("Held out, to choose the learner", run.validation.score))
+    if run.held_out is not None and run.held_out is run.trainer.validation:
+        scores.append(("Held out, to choose the learner", run.held_out.score))
     rows = [_row(name, _scored_text(score), score) for name, score in scores if score.pairs]
     if run.unseen_window_accuracy is not None and not run.test_score.lopsided:
         rows.append(AccuracyRow("Unseen windows", "of the test set", run.unseen_window_accuracy))

@@ -8,24 +8,18 @@ then, choosing costs one more training of each learner.
 """
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from dmmkit.automata.machine import Machine
 from dmmkit.data.sample import Sample, first_occurrences
 from dmmkit.errors import DmmkitError, LearnerError
-from dmmkit.experiments.runs.fit import Fit
-from dmmkit.experiments.runs.held_out import HeldOut
-from dmmkit.experiments.runs.sources import RunSource, is_prior
 from dmmkit.experiments.runs.spec import RunSpec
-from dmmkit.experiments.runs.training import Settings, Trainer, installed, share_settings
+from dmmkit.experiments.runs.training import Trainer
 from dmmkit.experiments.sampling.draw import Split
 from dmmkit.experiments.sampling.selection import Selection
-from dmmkit.models.protocols import Tags
+from dmmkit.support import progress
 from dmmkit.support.phrases import percent_text
 
 _FEWEST_HELD_OUT = 10
@@ -48,136 +42,86 @@ _EXTRA_LENGTH = 8
 short strings run this many symbols past the length at which their prefixes stop being shared."""
 
 
-class Choice(NamedTuple):
-    trainer: Trainer
-    reason: str
-    """The clause that completes "Chose the learner …, since"."""
-    validation: HeldOut | None = None
-    """The learner's score on the held-out strings, if it was chosen by that."""
-
-
-def candidates(source: RunSource, settings: Settings) -> list[Trainer]:
-    """Return the learners that may be chosen and have all these settings, cheapest first."""
-    costs = {each.name: each.tags.cost for each in installed() if each.tags.cost is not None}
-    names = sorted(costs, key=lambda name: costs[name] or 0)
-    if not names:
-        raise LearnerError("No installed learner is chosen by default. Name one with --learner.")
-    share_settings(names, settings)  # This refuses a setting that no learner has.
-    found, refusals = [], []
-    for name in names:
-        try:
-            (own,) = share_settings([name], settings)
-        except DmmkitError:
-            continue
-        try:
-            found.append(Trainer.of(name, own, source))
-        except LearnerError as refusal:
-            refusals.append(refusal)
-    if not found:
-        lack = LearnerError("No one learner has all these settings. Name one with --learner.")
-        raise refusals[0] if refusals else lack
-    return found
-
-
-def require_enough_strings(spec: RunSpec) -> None:
-    """Refuse a target with more symbols than default strings. No learner could find it."""
-    target, count = spec.source.target, spec.strings.count
-    if spec.selection != Selection() or target is None or target.is_symbolic:
-        return
-    if len(target.alphabet) > count:
+def with_chosen_learner(spec: RunSpec) -> tuple[RunSpec, Split]:
+    """Choose among the spec's learners. Return the spec and strings as if that one were named."""
+    offered = [each for each in spec.trainers if each.tags.cost is not None]
+    if not offered:
+        raise LearnerError("No default learner takes all these settings. Name one with --learner.")
+    spec = replace(spec, trainers=tuple(sorted(offered, key=lambda each: each.tags.cost or 0)))
+    target, count = spec.source.machine, spec.strings.count
+    n_symbols = 0 if target is None or target.is_symbolic else len(target.alphabet)
+    if spec.selection == Selection() and n_symbols > count:
         raise LearnerError(
-            f"The target has {len(target.alphabet):,} symbols, so the default {count:,} strings "
+            f"The target has {n_symbols:,} symbols, so the default {count:,} strings "
             "cannot show its transitions. To train on a part, give --learner and --train-size."
         )
+    split = spec.strings.split(spec.seed)
+    with progress.task("Choosing a learner"):
+        trainer, reason = _choice(spec, split.training)
+    notes = f"Chose the learner {trainer.name}, since {reason}.", *trainer.notes
+    chosen = replace(spec, trainers=(replace(trainer, notes=notes),))
+    if chosen.follows_paper != spec.follows_paper:  # The strings were drawn to suit another.
+        split = chosen.strings.split(spec.seed)
+    return chosen, split
 
 
-def choose(spec: RunSpec, settings: Settings, training: Sample) -> Choice:
-    """Choose among the spec's trainers. A filter that would leave none of them is skipped."""
-    left = [each for each in spec.trainers if not each.refusal(training)] or [spec.trainers[0]]
+def _choice(spec: RunSpec, training: Sample) -> tuple[Trainer, str]:
+    """Return a learner and the reason for it. A filter that would leave none is skipped."""
+    left = [each for each in spec.trainers if each.takes(training)] or [spec.trainers[0]]
     left = [each for each in left if not each.doubts] or left
-    for reason, suits in _deciding_facts(spec.source, settings, training):
-        if suited := [each for each in left if suits(each.tags)]:
-            return Choice(suited[0], reason)
+    source, lengths = spec.source.content, training.strings.lengths
+    if windowed := [each for each in left if each.tags.windows]:
+        if not isinstance(source, Sample) and source.has_only_delay_lines:
+            return windowed[0], "the target is a function of recent signals"
+        if "depth" in {**spec.settings, **spec.source.settings}:
+            return windowed[0], "a depth was given"
+    is_positive = isinstance(source, Sample) and training.kind == "dfa" and training.codes.all()
+    if is_positive and (suited := [each for each in left if each.tags.positive_only]):
+        return suited[0], "every string is accepted"
     if spec.strings.takes_every_transition and len(left) > 1:
         # Each such string is needed, so holding some out would make a good learner look bad.
-        return Choice(left[0], "it is the quickest, and the strings take every transition")
+        return left[0], "it is the quickest, and the strings take every transition"
 
-    reason = "it has the settings given" if settings else "it suits the strings"
-    if _lacks_short_strings(training) and (suited := [e for e in left if e.tags.long_strings]):
+    reason = "it has the settings given" if spec.settings else "it suits the strings"
+    # A trace labels each of its own prefixes, so a sample of traces never lacks short strings.
+    shared_length = math.log(len(training), max(len(training.alphabet), 2))
+    is_long = np.quantile(lengths, _SHORT_SHARE) > shared_length + _EXTRA_LENGTH
+    if is_long and not training.per_step and (suited := [e for e in left if e.tags.long_strings]):
         left, reason = suited, "it suits a sample that has no short strings"
     left = [each for each in left if (each.tags.cost or 0) <= _HIGHEST_COST] or left
     # A window may have to span the longest string, with an input for each symbol at each delay.
-    if len(training.alphabet) * int(training.strings.lengths.max()) > _MOST_WINDOW_INPUTS:
+    if len(training.alphabet) * int(lengths.max()) > _MOST_WINDOW_INPUTS:
         left = [each for each in left if not each.tags.windows] or left
     if len(left) == 1:
-        return Choice(left[0], reason)
-    split = _validation_split(training, spec.seed)
-    if len(split.testing) < _FEWEST_HELD_OUT:
-        return Choice(left[0], "it is the quickest, and the strings are too few to hold any out")
-    return _best_on_held_out(replace(spec, tests=()), left, split)
+        return left[0], reason
+    return _best_held_out(replace(spec, tests=()), left, training)
 
 
-def _deciding_facts(
-    source: RunSource, settings: Settings, training: Sample
-) -> list[tuple[str, Callable[[Tags], bool]]]:
-    """List the facts that call for one kind of learner, each with the test of that kind's tags."""
-
-    def reads_windows(tags: Tags) -> bool:
-        return tags.windows and training.kind != "moore"
-
-    found: list[tuple[str, Callable[[Tags], bool]]] = []
-    if isinstance(source.content, Sample):
-        if training.kind == "dfa" and training.codes.all():
-            found.append(("every string is accepted", lambda tags: tags.positive_only))
-    elif source.content.has_only_delay_lines and source.hints.depth:
-        found.append(("the target is a function of recent inputs", reads_windows))
-    elif source.content.has_only_delay_lines:
-        reason = "the target is a function of recent inputs and outputs"
-        found.append((reason, lambda tags: tags.feedback and training.per_step))
-    if "depth" in settings:
-        found.append(("a depth was given", reads_windows))
-    for key, prior in settings.items():
-        if is_prior(key) and isinstance(prior, Machine) and prior.is_acceptor and prior.is_symbolic:
-            found.append(("the prior is a function of recent inputs", reads_windows))
-    return found
-
-
-def _lacks_short_strings(sample: Sample) -> bool:
-    """A trace labels each of its own prefixes, so a sample of traces never lacks them."""
-    shared_length = math.log(len(sample), max(len(sample.alphabet), 2))
-    short = np.quantile(sample.strings.lengths, _SHORT_SHARE)
-    return not sample.per_step and bool(short > shared_length + _EXTRA_LENGTH)
-
-
-def _validation_split(sample: Sample, seed: int) -> Split:
-    """Hold out strings from the longer half, since a learner can least spare the short ones."""
-    rng = np.random.default_rng([seed, 3])  # A stream apart from the one that drew the strings.
+def _best_held_out(spec: RunSpec, trainers: list[Trainer], sample: Sample) -> tuple[Trainer, str]:
+    """Train each learner in turn, and pass over one that fails. Of equals, the cheapest wins."""
     first = first_occurrences(sample.strings)
     distinct = np.unique(first)
-    lengths = sample.strings.lengths[distinct]
     count = min(len(distinct) // 5, max(_USUAL_HELD_OUT, len(distinct) // 20), _MOST_HELD_OUT)
+    if count < _FEWEST_HELD_OUT:
+        return trainers[0], "it is the quickest, and the strings are too few to hold any out"
+    # They come from the longer half, since a learner can least spare the short ones.
+    lengths = sample.strings.lengths[distinct]
+    rng = np.random.default_rng([spec.seed, 3])  # A stream apart from the one that drew strings.
     picked = rng.choice(distinct[lengths >= np.median(lengths)], count, replace=False)
-    return Split(sample.take(~np.isin(first, picked)), sample.take(picked), "")
-
-
-def _best_on_held_out(spec: RunSpec, trainers: list[Trainer], split: Split) -> Choice:
-    """Train each learner in turn, and pass over one that fails. Of equals, the cheapest wins."""
-    fits: dict[str, Fit] = {}
+    split, fits = Split(sample.take(~np.isin(first, picked)), sample.take(picked)), []
     for trainer in trainers:
         with suppress(DmmkitError):
-            fits[trainer.name] = spec.fit(trainer, split)
-            if (fits[trainer.name].balanced_rate or 0) >= _GOOD_ENOUGH:
+            fit = spec.fit(trainer, split, spec.seed)
+            fits.append((fit.balanced_rate or 0, fit))
+            if fits[-1][0] >= _GOOD_ENOUGH:
                 break
-    rates = {name: fit.balanced_rate or 0 for name, fit in fits.items()}
-    winner = max(trainers, key=lambda each: rates.get(each.name, -1))
-    if winner.name not in fits:
-        return Choice(winner, "no learner could be tried on part of the strings")
-    reason = (
-        f"it has a balanced rate of {percent_text(rates.pop(winner.name))} on "
-        f"{len(split.testing):,} held-out training strings"
-    )
-    if rates:
-        others = ", ".join(f"{name} {percent_text(rate)}" for name, rate in rates.items())
-        reason += f" ({others})"
-    score = replace(fits[winner.name].test_score, name="validation")
-    return Choice(winner, reason, HeldOut.of(fits[winner.name].model, split.training, score))
+    if not fits:
+        return trainers[0], "no learner could be tried on part of the strings"
+    (rate, best), *others = sorted(fits, key=lambda pair: -pair[0])
+    reason = f"it has a balanced rate of {percent_text(rate)}"
+    reason += f" on {count:,} held-out training strings"
+    if others:
+        reason += f" ({', '.join(f'{fit.learner} {percent_text(rate)}' for rate, fit in others)})"
+    if found := best.held_out:
+        found = found._replace(score=replace(found.score, name="validation"))
+    return replace(best.trainer, validation=found), reason

@@ -11,6 +11,7 @@ from numbers import Number
 from typing import TYPE_CHECKING
 
 from dmmkit.automata.machine import Machine
+from dmmkit.experiments.runs.sources import shared_name
 from dmmkit.formats.design_options import DesignReading, texts
 
 if TYPE_CHECKING:
@@ -22,34 +23,37 @@ _OPTION_NAMES = {"fraction": "train_fraction", "size": "train_size"}
 def repeat_command(spec: "RunSpec") -> str | None:
     """Return the command, or None if the run took a Python object that no command can name."""
     try:
-        target = _text(spec.shared(spec.source.given))
+        target = _text(shared_name(spec.source.given, spec.inputs))
         words = [word for option in _options(spec) for word in option]
     except TypeError:
         return None
     # After "--", a formula that begins with a dash is not taken for an option.
     words = [*words, "--", target] if target.startswith("-") else [target, *words]
-    return shlex.join(["dmmkit", "learn", *words]) if spec.learners else None
+    return shlex.join(["dmmkit", "learn", *words])
 
 
 def _options(spec: "RunSpec") -> Iterator[tuple[str, ...]]:
-    for learner in spec.learners:
-        yield "--learner", _text(learner)
+    def text(value: object) -> str:
+        return _text(shared_name(value, spec.inputs))
+
+    for trainer in spec.trainers:
+        yield "--learner", _text(trainer.given)
     method = None if spec.method == "auto" else spec.method
     options = {"seed": spec.seed, **vars(spec.selection), "method": method}
     for key, value in (options | spec.source.reading).items():
         if key in DesignReading.__annotations__:
-            yield from ((f"--{key}", _text(spec.shared(each))) for each in texts(value))
+            yield from ((f"--{key}", text(each)) for each in texts(value))
         elif value is not None:
             yield f"--{_OPTION_NAMES.get(key, key).replace('_', '-')}", _text(value)
     if spec.refine:
         yield ("--refine",)
     for key, value in spec.settings.items():
-        text = _text(spec.shared(value))
-        yield (f"--{key}", text) if key in ("recipe", "prior") else ("--set", f"{key}={text}")
+        has_option = key in ("recipe", "prior")
+        yield (f"--{key}", text(value)) if has_option else ("--set", f"{key}={text(value)}")
     for test in spec.tests:
-        yield "--test", _text(spec.shared(test.given))
+        yield "--test", text(test.given)
     if spec.out is not None:
-        yield "-o", _text(spec.shared(spec.out))
+        yield "-o", text(spec.out)
 
 
 def _text(value: object) -> str:

@@ -4,50 +4,45 @@ The model is the trained classifier, and the target is the machine that labelled
 there was one. Each score runs the model over its strings, so it is computed when first asked for.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-
-import numpy as np
+from functools import cached_property, partial
 
 from dmmkit.analysis.scores import Score
 from dmmkit.automata.machine import Machine
 from dmmkit.data.sample import Sample
-from dmmkit.experiments.runs import measures
-from dmmkit.experiments.runs.held_out import HeldOut, score_on_tests
-from dmmkit.experiments.runs.measures import LengthAccuracy
+from dmmkit.experiments.runs import scores
+from dmmkit.experiments.runs.scores import HeldOut, LengthAccuracy, model_score
+from dmmkit.experiments.runs.sources import shared_name
+from dmmkit.experiments.runs.training import Trainer
 from dmmkit.models.protocols import History, Model
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Fit:
-    """A trained model with its strings and scores, before any machine is extracted from it."""
+    """A trained model with its strings and scores. `Run` describes the fields."""
 
-    learner: str
-    settings: Mapping[str, object]
-    """All of the learner's settings, with the values that were chosen, as plain JSON data."""
+    trainer: Trainer
     seed: int
     target_name: str
-    """What the user gave: a formula, a built-in name or a file's name."""
     target: Machine | None
-    """None when the run began from a sample."""
     training: Sample
-    """The training strings. Any counterexamples that refining added are at the end."""
     testing: Sample
-    """Strings that were not trained on. There may be none."""
+    given_tests: list[tuple[str, Sample]]
     covered: bool
-    """Whether the training strings were drawn to determine the target, so that state merging must
-    find it. The scores then say little of how a learner generalizes."""
-    given_tests: tuple[tuple[str, Sample], ...]
-    """The user's own test sets, each with its name."""
-    validation: HeldOut | None = None
-    """If the learner was chosen by trying several on part of the strings, its score on the rest."""
     model: Model
     train_seconds: float
     notes: tuple[str, ...]
-    """Sentences on what was chosen for the user: the learner, the depth, the strings."""
     doubts: tuple[str, ...]
-    """Sentences on why this learner cannot learn this target, if that was known before training."""
+
+    @property
+    def learner(self) -> str:
+        """The learner's name."""
+        return self.trainer.name
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """All of the learner's settings as plain data, with the values that the model chose."""
+        return {key: shared_name(value) for key, value in self.trainer.settings(self.model).items()}
 
     @property
     def history(self) -> History | None:
@@ -72,31 +67,32 @@ class Fit:
     @cached_property
     def train_score(self) -> Score:
         """The model's score on the training strings."""
-        return measures.model_score(self.model, self.training, "training")
+        return model_score(self.model, self.training, "training")
 
     @cached_property
     def test_score(self) -> Score:
         """The model's score on `testing`. Traces are scored only at unseen prefixes."""
-        return score_on_tests(self.model, self.training, self.testing, "testing")
+        return self._score_on("testing", self.testing)
 
     @cached_property
     def tests(self) -> tuple[Score, ...]:
-        """The same for each of `given_tests`."""
-        return tuple(
-            score_on_tests(self.model, self.training, sample, name)
-            for name, sample in self.given_tests
-        )
+        """The same for each of the user's own test sets."""
+        return tuple(self._score_on(name, sample) for name, sample in self.given_tests)
+
+    def _score_on(self, name: str, tests: Sample) -> Score:
+        unseen = scores.unseen_labels(self.training, tests)[0] if tests.per_step else None
+        return model_score(self.model, tests, name, unseen)
 
     @cached_property
     def held_out(self) -> HeldOut | None:
-        """The score that a result leads with, or None if every label was trained on.
-
-        It is from the first that has unseen labels, of `given_tests`, `testing` and `validation`.
-        """
-        for score in (*self.tests, self.test_score):
-            if score.pairs and (found := HeldOut.of(self.model, self.training, score)).distinct:
-                return found
-        return self.validation if self.validation and self.validation.distinct else None
+        """The score on the first test set that has unseen labels, or else the validation score."""
+        for score in (each for each in (*self.tests, self.test_score) if each.pairs):
+            unseen, distinct = scores.unseen_labels(self.training, score.sample)
+            if score.scored is not None or unseen.all():  # Only unseen labels were scored.
+                return HeldOut(score, distinct)
+            if distinct:
+                return HeldOut(model_score(self.model, score.sample, score.name, unseen), distinct)
+        return self.trainer.validation
 
     @property
     def train_strings(self) -> int:
@@ -139,7 +135,7 @@ class Fit:
     @cached_property
     def unseen_window_accuracy(self) -> float | None:
         """For a function of the last few inputs, the accuracy where that window is a new one."""
-        unseen = measures.unseen_windows(self.target, self.training.strings, self.testing.strings)
+        unseen = scores.unseen_windows(self.target, self.training.strings, self.testing.strings)
         return float(self.test_score.right[unseen].mean()) if unseen.any() else None
 
     @cached_property
@@ -147,13 +143,9 @@ class Fit:
         """The model against the target, if there is one, far past the training lengths."""
         if self.target is None:
             return ()
-        rng = np.random.default_rng([self.seed, 1])  # Apart from the stream that drew strings.
-        return measures.accuracy_by_length(
-            lambda sample: measures.model_score(self.model, sample),
-            self.target,
-            measures.lengths_to_test(self.longest_trained),
-            rng,
-        )
+        score_on = partial(model_score, self.model)
+        lengths = scores.lengths_to_test(self.longest_trained)
+        return scores.accuracy_by_length(score_on, self.target, lengths, self.seed)
 
     @property
     def far(self) -> LengthAccuracy | None:

@@ -6,7 +6,6 @@ It then draws the strings once, chooses a learner if none was named, and runs ea
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TypeVar, cast
 
 from dmmkit.analysis.reading import MachineLike, Reading
@@ -14,21 +13,22 @@ from dmmkit.data.log import Log
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.errors import UsageError
-from dmmkit.experiments.runs import choosing
-from dmmkit.experiments.runs.log_run import LogRun, learn_log, log_learner
+from dmmkit.experiments.runs import choosing, training
+from dmmkit.experiments.runs.log_fit import LogLearner, fit_log
+from dmmkit.experiments.runs.log_run import LogRun
 from dmmkit.experiments.runs.refining import refined
 from dmmkit.experiments.runs.run import Run, Runs
 from dmmkit.experiments.runs.run_folder import RunFolder
 from dmmkit.experiments.runs.sources import RunSource, with_priors
 from dmmkit.experiments.runs.spec import RunSpec
-from dmmkit.experiments.runs.training import LearnerLike, Settings, Trainer, share_settings
-from dmmkit.experiments.sampling.draw import Distribution, Split
+from dmmkit.experiments.runs.training import LearnerLike, Settings
+from dmmkit.experiments.sampling.draw import Distribution
 from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.extraction.extract import known_method
 from dmmkit.formats.design_options import DesignReading
 from dmmkit.formats.registry import load
 from dmmkit.formats.source import log_columns
-from dmmkit.support import folders, numbers, progress
+from dmmkit.support import folders, numbers
 from dmmkit.support.files import PathLike
 
 SampleLike = Sample | PathLike
@@ -141,93 +141,45 @@ def learn(
     if not isinstance(window or {}, Mapping) or set(window or ()) - {"depth", "start"}:
         raise UsageError(f"window must map depth or start to a value, not be {window!r}.")
     reading = Reading(taps=taps, format=format, output=output, alphabet=alphabet, fill=fill)
-    reading |= cast("Reading", design or {})
-    placing = dict(window or {}) if start is None else {**(window or {}), "start": start}
+    reading |= cast("Reading", {**(design or {}), **(window or {})})
+    if start is not None:
+        reading["start"] = start
     if isinstance(target, list | tuple | Strings):
         target = Log(Strings.of(target))
     if log_columns(case, event, time):
         log = load(cast("PathLike", target), format=format, case=case, event=event, time=time)
         source = RunSource(cast("Log", log), target, reading)
     else:
-        source = RunSource.read(target, reading | cast("Reading", placing))
-    if refine and source.target is None:
-        raise UsageError(
-            "Refining asks the target for labels, so it needs a machine, not a sample."
-        )
+        source = RunSource.read(target, reading)
+    if refine and source.machine is None:
+        raise UsageError("Refining asks for more labels, so it needs a machine, not a sample.")
     given = {k: v for k, v in {**(settings or {}), **more_settings}.items() if v is not None}
-    resolved = source.settings | with_priors(given, reading)
-    learners = cast("list[LearnerLike]", _listed(learner))
-    wants_labels = test or method != "auto" or selection != Selection()
-    if isinstance(source.content, Log) and not (wants_labels or isinstance(learner, list | tuple)):
-        fitter = log_learner(learners, resolved)
-        if fitter is not None or not (learners or resolved):
-            folder = None if out is None else folders.usable(out)
-            return learn_log(source, fitter, seed, folder, force)
-    if learners:
-        shares = zip(learners, share_settings(learners, resolved), strict=True)
-        trainers = [Trainer.of(each, share, source) for each, share in shares]
+    settings = source.settings | with_priors(given, reading)
+    named = cast("list[LearnerLike]", _listed(learner))
+    trainers = training.trainers(named, settings, source)
+    tests = tuple(map(RunSource.read_sample, _listed(test)))
+    out = None if out is None else folders.usable(out)
+    spec = RunSpec(source, trainers, selection, seed, method, refine, tests, given, out)
+
+    wants_table = isinstance(learner, list | tuple)
+    wants_labels = tests or method != "auto" or selection != Selection() or wants_table
+    if isinstance(source.content, Log) and not wants_labels:
+        fitters = tuple(each for each in trainers if isinstance(each.learner, LogLearner))
+        if fitters or not (named or settings):
+            spec = replace(spec, trainers=fitters[:1])
+            folder = RunFolder([spec], force)
+            fitter = cast("LogLearner", fitters[0].learner) if fitters else None
+            return folder.write(spec, fit_log(source.content, fitter, seed, spec.target_name))
+
+    if named:
+        folder, split = RunFolder([spec], force), spec.strings.split(seed)
     else:
-        trainers = choosing.candidates(source, resolved)
-    spec = RunSpec(
-        source,
-        tuple(trainers),
-        selection,
-        selection.of(source.content, (each.tags for each in trainers)),
-        seed,
-        method,
-        refine=refine,
-        tests=tuple(map(RunSource.read_sample, _listed(test))),
-        learners=tuple(learners),
-        settings=given,
-        out=None if out is None else folders.usable(out),
-    )
-    runs = _executed(spec, resolved, force)
-    if isinstance(learner, list | tuple):
-        return runs
-    return runs[0]._saved_as(runs.saved)
-
-
-def _executed(spec: RunSpec, settings: Settings, force: bool) -> Runs:
-    """Run each learner. The folder is checked first, so that a refusal comes before any work."""
-    asked = None if spec.learners else spec.identity(settings)
-    places = [f"{each.name}/" for each in spec.trainers] if len(spec.learners) > 1 else [""]
-    folder = None
-    if spec.out is not None:
-        folder = RunFolder(spec.out, asked or spec.identity(), spec.inputs, force, places, asked)
-    if spec.learners:
-        split = spec.split()
-    else:
-        spec, split = _with_chosen_learner(spec, settings)
-    runs = []
-    for trainer in spec.trainers:
-        run = spec.extracted(spec.fit(trainer, split))
-        runs.append(refined(spec, trainer, run) if spec.refine else run)
-    if folder is None:
-        return Runs(tuple(runs))
-    with progress.task("Writing the run"):
-        folder = replace(folder, identity=spec.identity())
-        return Runs(tuple(runs), folder.write(partial(folder.stage_runs, runs)))
-
-
-def _with_chosen_learner(spec: RunSpec, settings: Settings) -> tuple[RunSpec, Split]:
-    """Choose a learner, and return the spec and the strings as if the user had named it."""
-    choosing.require_enough_strings(spec)
-    split = spec.split()
-    with progress.task("Choosing a learner"):
-        trainer, reason, validation = choosing.choose(spec, settings, split.training)
-    named = replace(
-        spec,
-        trainers=(trainer,),
-        learners=(trainer.name,),
-        notes=(f"Chose the learner {trainer.name}, since {reason}.",),
-        validation=validation,
-    )
-    # The strings had to suit every candidate. This learner alone may call for other strings.
-    strings = spec.selection.of(spec.source.content, [trainer.tags])
-    if spec.source.target is None or strings == spec.strings:
-        return named, split
-    named = replace(named, strings=strings)
-    return named, named.split()
+        folder = RunFolder([replace(spec, trainers=(each,)) for each in trainers], force)
+        spec, split = choosing.with_chosen_learner(spec)
+    runs = Runs(spec.extracted(spec.fit(each, split, seed)) for each in spec.trainers)
+    if refine:
+        runs = Runs(refined(spec, run) for run in runs)
+    return folder.write(spec, runs) if wants_table else folder.write(spec, runs[0])
 
 
 def _listed(given: T | Sequence[T] | None) -> list[T]:

@@ -4,21 +4,23 @@ The sessions are dealt into five folds. Each fold in turn is held out while the 
 the rest, until enough sessions have a held-out score. Those scores choose how states are merged and
 how much weight the hidden Markov models get, and they set the thresholds for anomalies. The chosen
 machines are then fitted to the whole log. Only their counting takes time for all of a large one.
+A session's steps are its events and then its stop. A bigram predicts from the last event alone.
 """
 
-from collections.abc import Callable
-from copy import copy
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from dmmkit.automata import frequency_merging as merging
-from dmmkit.automata.probabilistic import Floats, ProbabilisticAutomaton, step_probabilities
+from dmmkit.automata.probabilistic import ProbabilisticAutomaton, step_probabilities
 from dmmkit.data import traces
+from dmmkit.data.log import Log
 from dmmkit.data.strings import Strings
 from dmmkit.errors import SampleError
+from dmmkit.experiments.runs.log_run import LogRun
+from dmmkit.formats.samples.packing import one_by_one
 from dmmkit.models import log_model
-from dmmkit.models.log_model import HiddenModel, LogModel, Scores
+from dmmkit.models.log_model import HiddenModel, LogModel, Matrix
 from dmmkit.support import progress
 
 _FOLDS = 5  # More folds would each train on more of the log, and take longer.
@@ -30,68 +32,58 @@ _READABLE_STATES = 40  # The small machine's cost for a state rises until it has
 _COST_FACTOR = 3  # A smaller factor would try more sizes, at the price of a merge for each.
 _HIDDEN_MODELS = 5  # At full weight. Each ends in its own local optimum, so a mean is better.
 _LEAST_GAIN = 0.002  # In nats for each session. HMMs that gain less are not worth their time.
-_WEIGHTS = (1, 0.9, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01)  # The machine always stays, for its smoothing.
+_WEIGHTS = (1.0, 0.9, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01)  # The machine stays, for its smoothing.
 
 
-class LogFit(NamedTuple):
-    model: LogModel
-    small: ProbabilisticAutomaton
-    perplexities: dict[str, float]
-    """Those of the `model`, the small `machine` and a `bigram`, for a held-out step."""
-    n_held_out: int
+@runtime_checkable
+class LogLearner(Protocol):
+    """A learner that can also fit a hidden Markov model (HMM) to strings with no labels."""
+
+    def fit_log(self, strings: Strings, seed: int) -> tuple[Matrix, Matrix]:
+        """Return the probabilities `moves[symbol, state, next]` and `stops[state]`."""
 
 
-class _Fold(NamedTuple):
-    """A fold's sessions, and the probability of their steps under each model of the others."""
-
-    strings: Strings
-    steps: dict[str, Floats]
-    distances: Floats
-
-
-def fit_log(
-    log: Strings, fit_hidden: Callable[[Strings, int], HiddenModel] | None, seed: int
-) -> LogFit:
-    if len(log) < 2 or not len(log.symbols):
+def fit_log(log: Log, learner: LogLearner | None, seed: int, name: str) -> LogRun:
+    sessions = one_by_one(log).strings
+    if len(sessions) < 2 or not len(sessions.symbols):
         raise SampleError("A log needs events, and two sessions at least, so that one is held out.")
-    rng, bigram = np.random.default_rng(seed), merging.bigram_targets(len(log.alphabet))
-    part = _part(log, rng)
-    folds: list[_Fold] = []
-    hidden: list[HiddenModel] = []
-    plans = None  # The first fold chooses them.
+    rng, hidden = np.random.default_rng(seed), list[HiddenModel]()
+
+    def add_hidden(learner: LogLearner, strings: Strings) -> HiddenModel:
+        arrays = learner.fit_log(strings, int(rng.integers(2**31)))
+        hidden.append(HiddenModel.checked(*arrays, len(log.alphabet)))
+        return hidden[-1]
+
+    part = _part(sessions, rng)
+    held_out, plans, folds = part[:0], dict[str, _Plan](), []
     with progress.task("Fitting models to the log"):
-        for number in range(min(_FOLDS, len(part))):
-            is_held_out = np.arange(len(part)) % _FOLDS == number
-            own, held_out = part.take(~is_held_out), part.take(is_held_out)
-            tree = merging.CountedTree.of(own)
-            plans = plans or _plans(tree, own, held_out)
-            machines = {name: plan.machine(tree, own) for name, plan in plans.items()}
-            machines["bigram"] = merging.fitted(bigram, own)
-            steps = {name: step_probabilities(each, held_out) for name, each in machines.items()}
-            if fit_hidden is not None:
-                hidden.append(fit_hidden(own, int(rng.integers(2**31))))
-                steps["hidden"] = hidden[-1].steps(held_out)
-            distances = log_model.distances(log_model.profiles_of(own), held_out)
-            folds.append(_Fold(held_out, steps, distances))
-            if sum(len(fold.strings) for fold in folds) >= _ENOUGH_HELD_OUT:
-                break
-        held_out = sum((fold.strings for fold in folds[1:]), folds[0].strings)
-        steps = {name: np.concatenate([fold.steps[name] for fold in folds]) for name in steps}
+        while len(folds) < min(_FOLDS, len(part)) and len(held_out) < _ENOUGH_HELD_OUT:
+            in_fold = np.arange(len(part)) % _FOLDS == len(folds)
+            own, fold = part.take(~in_fold), part.take(in_fold)
+            tree, held_out = merging.CountedTree.of(own), held_out + fold
+            plans = plans or _plans(tree, own, fold)
+            # Each model gives the probability of each step, and the counts give a distance.
+            found = {k: step_probabilities(p.machine(tree, own), fold) for k, p in plans.items()}
+            found["hidden"] = add_hidden(learner, own).steps(fold) if learner else found["fine"]
+            found["distances"] = log_model.distances(log_model.profiles_of(own), fold)
+            folds.append(found)
+        found = {key: np.concatenate([each[key] for each in folds]) for key in folds[0]}
         # Only the machine will gain from the rest of a large log, so the HMMs must then do more.
-        least_gain = _LEAST_GAIN * len(held_out) * len(log) / len(part)
-        weight, steps["model"] = _mixed(steps["fine"], steps.get("hidden"), least_gain)
-        while fit_hidden and len(hidden) < _HIDDEN_MODELS * (1 - weight):
-            hidden.append(fit_hidden(part, int(rng.integers(2**31))))
+        least_gain = _LEAST_GAIN * len(held_out) * len(sessions) / len(part)
+        totals = [np.log(w * found["fine"] + (1 - w) * found["hidden"]).sum() for w in _WEIGHTS]
+        weight = _WEIGHTS[np.argmax([totals[0] + least_gain, *totals[1:]])]
+        found["model"] = weight * found["fine"] + (1 - weight) * found["hidden"]
+        while learner and len(hidden) < _HIDDEN_MODELS * (1 - weight):
+            add_hidden(learner, part)
         tree = merging.CountedTree.of(part)
-        assert plans is not None
-        fine = _calibrated(plans["fine"].machine(tree, log), steps["model"], held_out)
-        small = _calibrated(plans["machine"].machine(tree, log), steps["machine"], held_out)
-    held_out_distances = log_model.histogram(np.concatenate([fold.distances for fold in folds]))
-    profiles = log_model.profiles_of(part)
-    model = LogModel(fine, hidden if weight < 1 else (), weight, profiles, held_out_distances)
+        fine, small = (plans[key].machine(tree, sessions) for key in ("fine", "machine"))
+    fine = log_model.calibrated(fine, found["model"], held_out)
+    small = log_model.calibrated(small, found["machine"], held_out)
+    profiles, distances = log_model.profiles_of(part), log_model.histogram(found["distances"])
+    model = LogModel(fine, hidden if weight < 1 else (), weight, profiles, distances)
     names = "model", "machine", "bigram"
-    perplexities = {name: float(np.exp(-np.log(steps[name]).mean())) for name in names}
-    return LogFit(model, small, perplexities, len(held_out))
+    perplexities = {key: float(np.exp(-np.log(found[key]).mean())) for key in names}
+    return LogRun(small, model, perplexities, len(held_out), log, name, seed)
 
 
 def _part(log: Strings, rng: np.random.Generator) -> Strings:
@@ -127,7 +119,7 @@ def _plans(tree: merging.CountedTree, own: Strings, held_out: Strings) -> dict[s
         losses[plan] = sizes[plan] - np.log(step_probabilities(machine, held_out)).sum()
         return sizes[plan]
 
-    attempt(_Plan(cost=0, most_states=0, same_last=True))  # The bigram.
+    attempt(bigram := _Plan(cost=0, most_states=0, same_last=True))
     for same_last in (False, True):
         cost = _STATE_COST
         size = attempt(_Plan(cost, _MOST_STATES, same_last))
@@ -136,23 +128,4 @@ def _plans(tree: merging.CountedTree, own: Strings, held_out: Strings) -> dict[s
             size = attempt(_Plan(cost, _READABLE_STATES, same_last))
     ranked = sorted(losses, key=losses.__getitem__)
     small = next(plan for plan in ranked if sizes[plan] <= _READABLE_STATES)
-    return {"fine": ranked[0], "machine": small}
-
-
-def _mixed(machine: Floats, hidden: Floats | None, least_gain: float) -> tuple[float, Floats]:
-    """The machine's weight that makes the held-out steps likeliest, and their probabilities."""
-    if hidden is None:
-        return 1.0, machine
-    totals = np.array([np.log(w * machine + (1 - w) * hidden).sum() for w in _WEIGHTS])
-    totals[0] += least_gain
-    weight = float(_WEIGHTS[totals.argmax()])
-    return weight, weight * machine + (1 - weight) * hidden
-
-
-def _calibrated(
-    machine: ProbabilisticAutomaton, steps: Floats, held_out: Strings
-) -> ProbabilisticAutomaton:
-    """A copy of the machine that knows the held-out sessions' surprises."""
-    machine = copy(machine)
-    vars(machine)["held_out"] = log_model.histogram(Scores.of(steps, held_out).surprise)
-    return machine
+    return {"fine": ranked[0], "machine": small, "bigram": bigram}

@@ -1,48 +1,23 @@
 """`LogRun`: what `learn` gives for a log, with the sessions that its model finds least likely."""
 
-import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from dmmkit.automata.probabilistic import ProbabilisticAutomaton
 from dmmkit.data.alphabets import Word
 from dmmkit.data.log import Log
-from dmmkit.data.strings import Strings
-from dmmkit.drawing import pictures
-from dmmkit.drawing.shapes import Group
-from dmmkit.experiments import reports
-from dmmkit.experiments.runs import run_folder
-from dmmkit.experiments.runs.log_fit import fit_log
-from dmmkit.experiments.runs.sources import RunSource, shared_name
-from dmmkit.experiments.runs.training import (
-    LearnerLike,
-    Settings,
-    identified,
-    installed,
-    share_settings,
-)
-from dmmkit.formats.registry import save
-from dmmkit.formats.samples.packing import one_by_one
-from dmmkit.models import discovery
-from dmmkit.models.log_model import HiddenModel, LogModel, Matrix, Scores
-from dmmkit.support import files, phrases
+from dmmkit.models.log_model import LogModel, Scores
+from dmmkit.support import phrases
 from dmmkit.support.notebook import Displayable
+
+if TYPE_CHECKING:
+    from dmmkit.drawing.shapes import Group
 
 _LISTED, _PRINTED = 20, 3  # The least likely sessions on the page, and in the terminal.
 _BATCH_SYMBOLS = 2**20  # A large log is scored in parts, of some tens of megabytes each.
-
-
-@runtime_checkable
-class LogLearner(Protocol):
-    """A learner that can also fit a hidden Markov model to strings with no labels."""
-
-    def fit_log(self, strings: Strings, seed: int) -> tuple[Matrix, Matrix]:
-        """Return the probabilities `moves[symbol, state, next]` and `stops[state]`."""
 
 
 class Oddity(NamedTuple):
@@ -70,8 +45,6 @@ class LogRun(Displayable):
     perplexities : dict
         For `model`, `machine` and `bigram`: among how many equally likely events a held-out step
         might as well be chosen. Lower is better.
-    least_likely : list of Oddity
-        The different sessions that have the least likely steps.
     """
 
     learned: ProbabilisticAutomaton
@@ -90,6 +63,7 @@ class LogRun(Displayable):
 
     @cached_property
     def least_likely(self) -> list[Oddity]:
+        """The different sessions that have the least likely steps."""
         strings, machine = self.log.strings, self.model.machine
         cuts = np.flatnonzero(np.diff(strings.offsets[1:] // _BATCH_SYMBOLS)) + 1
         batches = map(strings.take, np.split(np.arange(len(strings)), cuts))
@@ -138,8 +112,10 @@ class LogRun(Displayable):
             "least_likely": [odd._asdict() | {"word": list(odd.word)} for odd in self.least_likely],
         }
 
-    def pictures(self) -> list[Group]:
-        return [pictures.traffic.picture(self.learned)]
+    def pictures(self) -> "list[Group]":
+        from dmmkit.drawing.display import machine_picture
+
+        return [machine_picture(self.learned)]
 
     def __str__(self) -> str:
         held_out = phrases.counted(self.held_out_sessions, "held-out session")
@@ -156,47 +132,3 @@ class LogRun(Displayable):
                 f"position {odd.position} has probability {odd.probability:.2g}."
             )
         return "\n".join(filter(None, [*lines, self.saved]))
-
-
-def log_learner(named: Sequence[LearnerLike], settings: Settings) -> LogLearner | None:
-    """The named learner if it fits logs, or else the first installed one that fits them."""
-    for learner in named or [each.name for each in installed()]:
-        name, kind = identified(learner)
-        has_settings = {key.rpartition(".")[2] for key in settings} <= {
-            *discovery.setting_names(kind)
-        }
-        if issubclass(kind, LogLearner) and has_settings:
-            given = discovery.typed_settings(kind, name, share_settings([learner], settings)[0])
-            return replace(learner, **given) if isinstance(learner, kind) else kind(**given)  # type: ignore[type-var]
-    return None
-
-
-def learn_log(
-    source: RunSource, learner: LogLearner | None, seed: int, out: Path | None, force: bool
-) -> LogRun:
-    """Fit the models, and write the folder, which is checked before any work."""
-    log = source.sample
-    assert isinstance(log, Log)
-    asked = source.hash, seed, learner and discovery.settings_of(learner)  # type: ignore[arg-type]
-    identity = hashlib.sha256(repr(asked).encode()).hexdigest()
-    folder = out and run_folder.RunFolder(out, identity, [source.given], force)
-
-    def fit_hidden(strings: Strings, seed: int) -> HiddenModel:
-        assert learner is not None
-        return HiddenModel.checked(*learner.fit_log(strings, seed), len(strings.alphabet))
-
-    fit = fit_log(one_by_one(log).strings, fit_hidden if learner else None, seed)
-    name = str(shared_name(source.given)) if isinstance(source.given, str | Path) else "a log"
-    run = LogRun(fit.small, fit.model, fit.perplexities, fit.n_held_out, log, name, seed)
-    if not folder:
-        return run
-
-    def stage(staged: Path) -> tuple[list[str], dict[str, object]]:
-        save(run.learned, staged / run_folder.MACHINE)
-        save(run.model, staged / run_folder.MODEL)
-        files.write(staged / run_folder.REPORT, reports.page.page("log.html.j2", run=run))
-        return [run_folder.MACHINE, run_folder.MODEL, run_folder.REPORT], run.to_json()
-
-    saved = replace(run, saved=folder.write(stage))
-    vars(saved)["least_likely"] = run.least_likely
-    return saved

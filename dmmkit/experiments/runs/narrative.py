@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from dmmkit.analysis.scores import Score, confusion_lines, label_text, summary
 from dmmkit.data.alphabets import Word
-from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.limits import count_text
 from dmmkit.support.phrases import counted, percent_text, table, word_text
 
@@ -25,7 +24,7 @@ _SYMBOLS_IN_A_TABLE = 20
 
 
 def headline(run: "Run") -> str:
-    """State the held-out score beside that of the commonest label, with any bad news first."""
+    """The held-out score beside that of the commonest label, as a sentence, bad news first."""
     if (held_out := run.held_out) is None:
         text = "Nothing was held out, so no score shows how a model does on new strings."
         if run.target is None:
@@ -35,7 +34,7 @@ def headline(run: "Run") -> str:
     accuracy, baseline = score.accuracy or 0.0, score.baseline or 0.0
     unit = "held-out step" if score.sample.per_step else "held-out string"
     result = f"right on {percent_text(accuracy)} of {counted(score.totals.total(), unit)}"
-    if held_out is run.validation:
+    if held_out is run.trainer.validation:
         result += " when trained on the others"
     elif score is not run.test_score:
         result += f" of {score.name}"
@@ -50,7 +49,7 @@ def headline(run: "Run") -> str:
 
 
 def verdict(run: "Run") -> str:
-    """Sum up a run. It has "learned the target" only if its machine is proved and equal."""
+    """The outcome in a sentence. A run has "learned the target" only if that is proved."""
     model = f"The {run.learner} model"
     if run.target is None:
         if run.evidence == "refuted":
@@ -77,7 +76,11 @@ def verdict(run: "Run") -> str:
 
 def run_text(run: "Run") -> str:
     """Describe one run: the held-out score, what was done, each comparison and the verdict."""
-    lines = [run.headline, *run.notes, *run.warnings, f"Extracted {_machine(run)}."]
+    size = "too large to count"
+    if run.learned_states is not None:
+        size = f"of {counted(run.learned_states, 'state')}"
+    formula = f", {run.formula}" if run.formula else ""
+    lines = [run.headline, *run.notes, *run.warnings, f"Extracted a machine {size}{formula}."]
     lines.append(f"Model against machine: {_evidence(run)} {run.reach}".rstrip())
     if run.target is not None:
         lines.append(f"Machine against target: {_difference(run)}")
@@ -87,33 +90,23 @@ def run_text(run: "Run") -> str:
     for own, machine in zip(run.tests, run.machine_tests, strict=True):
         lines.append(f"Model against {own.name}: {summary(own, counted(own.strings, 'string'))}.")
         lines += _details(own, machine)
-    return "\n".join([*lines, run.verdict + _advice(run)])
-
-
-def _advice(run: "Run") -> str:
-    """Say what may help a model that fits its training strings and still misses the target."""
-    was_refined = run.extra_labels is not None
-    if run.target is None or run.equivalent or not run.fitted or was_refined or run.doubts:
-        return ""
-    advice = " More strings, or --refine, may mend that."
-    if Oracle(run.target).has_unlabelled_strings:
-        advice += " So may --fill 0, since strings that end in a don't-care teach nothing."
-    return advice
+    lines.append(run.verdict)
+    if run.equivalent is False and run.fitted and run.extra_labels is None and not run.doubts:
+        lines[-1] += " More strings, or --refine, may mend that."
+        if _where(run):
+            lines[-1] += " So may --fill 0, since strings that end in a don't-care teach nothing."
+    return "\n".join(lines)
 
 
 def warnings(run: "Run") -> list[str]:
-    """Return the sentences that cast doubt on a run's scores or on its machine."""
+    """The sentences that cast doubt on a run's scores or on its machine."""
     found, score = list(run.doubts), run.train_score
     if len(score.totals) == 1 and not run.equivalent:
         unit = "step" if run.training.per_step else "string"
-        opening = f"Every training {unit} is {label_text(score, *score.totals)}, so"
-        if run.target is None:
-            found.append(f"{opening} nothing shows where the language ends.")
-        else:
-            found.append(
-                f"{opening} they show nothing of the language. A balanced draw of longer strings "
-                "may show more."
-            )
+        label = label_text(score, *score.totals)
+        found.append(f"Every training {unit} is {label}, so nothing shows where the language ends.")
+        if run.target is not None:
+            found[-1] += " A balanced draw of longer strings may show more."
     unit = "steps of the training strings" if run.training.per_step else "training strings"
     if score.errors and run.unavoidable_errors:
         found.append(
@@ -144,9 +137,8 @@ def warnings(run: "Run") -> list[str]:
 
 def _where(run: "Run") -> str:
     """Qualify a claim of agreement if the target has don't-cares."""
-    if run.target is not None and run.target.has_dont_cares:
-        return ", wherever the target is specified"
-    return ""
+    is_partial = run.target is not None and run.target.has_dont_cares
+    return ", wherever the target is specified" if is_partial else ""
 
 
 def _details(model: Score, machine: Score) -> list[str]:
@@ -161,14 +153,6 @@ def _details(model: Score, machine: Score) -> list[str]:
     return [f"  {line}" for line in lines]
 
 
-def _machine(run: "Run") -> str:
-    if run.learned_states is None:
-        text = "a machine too large to count"
-    else:
-        text = f"a machine of {counted(run.learned_states, 'state')}"
-    return f"{text}, {run.formula}" if run.formula else text
-
-
 def _evidence(run: "Run") -> str:
     """Say how the model stands to its extracted machine."""
     tested = f"{run.tested_strings:,} strings"
@@ -176,14 +160,10 @@ def _evidence(run: "Run") -> str:
         return "proved equal on every string."
     if run.evidence == "tested":
         return f"tested; the model and the machine agree on all of {tested}, with no proof."
-    agreement = f"{percent_text(run.fidelity)} of {tested}"
-    if (share := run.extraction.held_out_agreement) is not None:
-        own = f"{run.extraction.held_out_strings:,} training strings held out from the search"
-        agreement = f"{percent_text(share)} of {own}, and on {agreement} tested"
     return (
         f"refuted; the model and the machine differ on {_shown(run.model_counterexample)}, and "
-        f"agree on {agreement}."
-    )
+        f"agree on {percent_text(run.fidelity)} of {tested} tested. {run.on_held_out}"
+    ).rstrip()
 
 
 def _difference(run: "Run") -> str:
@@ -219,11 +199,6 @@ def _shown(word: Word | None) -> str:
     return word_text(word, _SYMBOLS_IN_A_SENTENCE)
 
 
-def headlines(runs: Sequence["Run"]) -> list[str]:
-    """Return each learner's headline. That nothing was held out is said only once."""
-    return list(dict.fromkeys(run.headline for run in runs))
-
-
 def runs_text(runs: Sequence["Run"]) -> str:
     """Compare several learners on the same strings, with a row of a table for each."""
     first = runs[0]
@@ -234,7 +209,7 @@ def runs_text(runs: Sequence["Run"]) -> str:
 
     remarks = {run.learner: [*run.notes, *run.warnings] for run in runs}
     shared = [note for note in remarks[first.learner] if all(note in r for r in remarks.values())]
-    lines = [*headlines(runs), *shared]
+    lines = [*dict.fromkeys(run.headline for run in runs), *shared]
     for learner, notes in remarks.items():
         lines += [f"{learner}: {note}" for note in notes if note not in shared]
 

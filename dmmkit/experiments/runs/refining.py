@@ -11,14 +11,14 @@ from dataclasses import replace
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
-from dmmkit.experiments.runs import measures
 from dmmkit.experiments.runs.run import Run
+from dmmkit.experiments.runs.scores import model_score
 from dmmkit.experiments.runs.spec import RunSpec
-from dmmkit.experiments.runs.training import Trainer
+from dmmkit.experiments.sampling.balanced import Balanced
 from dmmkit.experiments.sampling.draw import Draw, Split
-from dmmkit.experiments.sampling.population import is_new
+from dmmkit.experiments.sampling.population import Population, is_new
+from dmmkit.experiments.sampling.target import Target
 from dmmkit.support import progress
 from dmmkit.support.phrases import counted
 
@@ -30,11 +30,12 @@ _MOST_RESTARTS = 4
 """Refining gives up after this many rounds in a row that find no new string to add."""
 
 
-def refined(spec: RunSpec, trainer: Trainer, first: Run) -> Run:
+def refined(spec: RunSpec, first: Run) -> Run:
     """Refine the `first` run. A string that joins the training set leaves the test set."""
     assert isinstance(spec.strings, Draw)
+    target, longest = spec.strings.target, first.longest_trained + _EXTRA_LENGTH
+    population = replace(spec.strings.population, max_length=longest)
     rng = np.random.default_rng([spec.seed, 2])  # A stream apart from the one that drew strings.
-    longest = first.longest_trained + _EXTRA_LENGTH
     train_seconds, extract_seconds = first.train_seconds, first.extract_seconds
     run, rounds, restarts, symbols = first, 0, 0, 0
     with progress.task("Refining") as task:
@@ -42,16 +43,19 @@ def refined(spec: RunSpec, trainer: Trainer, first: Run) -> Run:
             if rounds >= limits.REFINEMENTS.value or symbols >= limits.REFINE_SYMBOLS.value:
                 break
             task.note = f"(round {rounds + 1})"
-            found = _counterexamples(run, spec.strings, longest, rng)
+            words = [w for w in (run.counterexample, run.model_counterexample) if w is not None]
+            found = target.labelled(Strings.of(words, run.training.alphabet))
+            searched = target.labelled(_searched(target, population, rng))
+            wrong = np.flatnonzero(~model_score(run.model, searched).right)
+            found += searched.take(rng.permutation(wrong))
             added = found.take(is_new(found.strings, run.training.strings)).take(slice(2**rounds))
             testing = run.testing.take(is_new(run.testing.strings, added.strings))
             # With no new string, the fault lies in the model, so another is trained from scratch.
             earlier = run.model if len(added) else None
             restarts = 0 if len(added) else restarts + 1
             rounds += 1
-            again = replace(spec, seed=spec.seed + rounds)
-            split = Split(run.training + added, testing, "")
-            run = again.extracted(again.fit(trainer, split, earlier))
+            split = Split(run.training + added, testing)
+            run = spec.extracted(spec.fit(first.trainer, split, spec.seed + rounds, earlier))
             train_seconds += run.train_seconds
             extract_seconds += run.extract_seconds
             symbols += len(run.training.strings.symbols)
@@ -61,7 +65,6 @@ def refined(spec: RunSpec, trainer: Trainer, first: Run) -> Run:
     return replace(
         run,
         seed=first.seed,
-        command=first.command,
         notes=(*first.notes, note),
         train_seconds=train_seconds,
         extract_seconds=extract_seconds,
@@ -70,15 +73,17 @@ def refined(spec: RunSpec, trainer: Trainer, first: Run) -> Run:
     )
 
 
+def _searched(target: Target, population: Population, rng: np.random.Generator) -> Strings:
+    """Draw strings on which to try the model. If it is quick, they take every transition."""
+    count = min(_SEARCHED_STRINGS, population.size)
+    if not target.has_only_delay_lines and target.is_small:
+        pool = Balanced(target.minimal, population)
+        if pool.is_quick:
+            taken = target.cover.draw(population, rng)
+            return taken + pool.draw(count, rng, taken)
+    return population.draw(count, rng)
+
+
 def _is_done(run: Run) -> bool:
     """Whether the machine is the target, and the model is not known to differ from the machine."""
     return bool(run.equivalent) and run.evidence != "refuted"
-
-
-def _counterexamples(run: Run, draw: Draw, longest: int, rng: np.random.Generator) -> Sample:
-    """Return the run's own counterexamples, and then other strings that the model gets wrong."""
-    words = [word for word in (run.counterexample, run.model_counterexample) if word is not None]
-    known = draw.oracle.labelled(Strings.of(words, run.training.alphabet))
-    probes = draw.probes(_SEARCHED_STRINGS, rng, longest)
-    wrong = np.flatnonzero(~measures.model_score(run.model, probes).right)
-    return known + probes.take(rng.permutation(wrong))

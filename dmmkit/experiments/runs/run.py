@@ -1,29 +1,24 @@
 """`Run`: a trained model, the machine extracted from it, and three comparisons.
 
-The comparisons are kept apart. The model against its machine is the `extraction`, with its
-evidence. The machine against the target is the `comparison`, which is exact. The model against the
-labels is in the scores, which a `Run` inherits from `Fit`. Each is computed when first asked for.
+The comparisons are kept apart. The model against its machine is the evidence, which a run has as an
+`Extraction`. The model against the labels is in the scores, which it has as a `Fit`. The machine
+against the target is the `comparison`, which is exact. Each is computed when first asked for.
 """
 
-from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, SupportsIndex, overload
 
 import numpy as np
 
 from dmmkit.analysis.compare import Comparison, compare
 from dmmkit.analysis.scores import Score, machine_score
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
 from dmmkit.errors import LimitError
-from dmmkit.experiments import reports
 from dmmkit.experiments.runs import narrative
 from dmmkit.experiments.runs.fit import Fit
-from dmmkit.extraction.result import Certificate, Evidence, Extraction
-from dmmkit.support.notebook import Displayable
+from dmmkit.extraction.result import Extraction
 
 if TYPE_CHECKING:
     from dmmkit.drawing.shapes import Group
@@ -40,25 +35,21 @@ _MOST_LENGTHS = 1000
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Run(Fit, Displayable):
-    """The result of `learn` for one learner.
+class Run(Fit, Extraction):
+    """The result of `learn` for one learner. It has the attributes of an `Extraction` too.
 
     Attributes
     ----------
-    learner, settings, seed
-        The learner's name, all its settings as plain data, and the seed.
     target : Machine or None
         The machine that labelled the strings. It is None if the run began from a sample.
     training, testing : Sample
         The strings that were trained on, and those that were not.
     model : Model
-        The trained model.
-    extraction : Extraction
-        The model's machine, with the evidence that the model computes it.
+        The trained model. `learned` is the machine that was extracted from it.
     covered : bool
         Whether the training strings were chosen so as to determine the target.
-    notes : tuple of str
-        Sentences on what was chosen for the user.
+    notes, doubts : tuple of str
+        Sentences on what was chosen for the user, and on why the target may be out of reach.
     extra_labels, refinements : int
         The labels that `refine` added (None without it), and the rounds that it took.
     command : str or None
@@ -75,82 +66,15 @@ class Run(Fit, Displayable):
     (False, 1.0)
     """
 
-    extraction: Extraction
     extract_seconds: float
     extra_labels: int | None = None
     refinements: int = 0
     command: str | None = None
     saved: str = ""
 
-    @property
-    def learned(self) -> Machine:
-        """The machine that was extracted from the model."""
-        return self.extraction.learned
-
-    @property
-    def learned_states(self) -> int | None:
-        """The size of that machine when minimized, or None if it is too large to count."""
-        return self.extraction.learned_states
-
-    @property
-    def formula(self) -> str | None:
-        """That machine's formula or equations, if they are short enough to read."""
-        return self.extraction.formula
-
-    @property
-    def evidence(self) -> Evidence:
-        """Whether it is `proved`, only `tested` or `refuted` that the model computes it."""
-        return self.extraction.evidence
-
-    @property
-    def method(self) -> str:
-        """The method by which the machine was extracted."""
-        return self.extraction.method
-
-    @property
-    def basis(self) -> str:
-        """A sentence on how the evidence was obtained."""
-        return self.extraction.basis
-
-    @property
-    def certificate(self) -> Certificate | None:
-        """With a proof, the certificate that `verify` checks."""
-        return self.extraction.certificate
-
-    @property
-    def tested_strings(self) -> int:
-        """The number of strings on which the model was tested against its machine."""
-        return self.extraction.tested_strings
-
-    @property
-    def fidelity(self) -> float:
-        """The share of those strings on which the model and its machine agree."""
-        return self.extraction.fidelity
-
-    @property
-    def held_out_strings(self) -> int:
-        """How many training strings were held out from extraction, though not from training."""
-        return self.extraction.held_out_strings
-
-    @property
-    def held_out_agreement(self) -> float | None:
-        """The share of those strings on which the model and its machine agree."""
-        return self.extraction.held_out_agreement
-
-    @property
-    def model_counterexample(self) -> Word | None:
-        """A string on which the model and its machine differ, if one is known."""
-        return self.extraction.model_counterexample
-
-    @property
-    def agrees_to_length(self) -> int | None:
-        """Without a proof, the length up to which the model and its machine always agree."""
-        return self.extraction.agrees_to_length
-
-    @property
-    def reach(self) -> str:
-        """Without a proof, a sentence on how far the model and its machine agree."""
-        return self.extraction.reach
+    headline = property(narrative.headline)
+    verdict = property(narrative.verdict)
+    warnings = property(narrative.warnings)
 
     @cached_property
     def machine_test_score(self) -> Score:
@@ -208,46 +132,23 @@ class Run(Fit, Displayable):
         """Whether the model is proved to compute the target, on every string."""
         return self.evidence == "proved" and bool(self.equivalent)
 
-    @property
-    def headline(self) -> str:
-        """The held-out score beside that of always giving the commonest label, as a sentence."""
-        return narrative.headline(self)
-
-    @property
-    def verdict(self) -> str:
-        """The run's outcome in one sentence."""
-        return narrative.verdict(self)
-
-    @property
-    def warnings(self) -> list[str]:
-        """Sentences that cast doubt on the scores or on the machine."""
-        return narrative.warnings(self)
-
     def pictures(self) -> "list[Group]":
         """Return the drawings that Jupyter shows: the learned machine beside any target."""
-        return reports.notebook.run_pictures(self)
+        from dmmkit.drawing.display import machine_picture, pair_picture
 
-    def _saved_as(self, sentence: str) -> "Run":
-        """Copy the run with a new `saved`. Unlike `replace`, this keeps what has been measured."""
-        run = copy(self)
-        object.__setattr__(run, "saved", sentence)
-        return run
+        if self.target is None:
+            return [machine_picture(self.learned)]
+        machines = [self.learned, self.target]
+        return [pair_picture(machines, ("learned", "target"), self.counterexample)]
 
     def to_json(self) -> dict[str, object]:
-        """Return the run as the plain data that `learn --json` prints.
-
-        Examples
-        --------
-        >>> dmmkit.learn("tomita-4", "rpni").to_json()["held_out"]["accuracy"]
-        1.0
-        """
         word, shares = self.counterexample, self.differing_share
         tests = zip(self.tests, self.machine_tests, strict=True)
         test = _scores(self.test_score, self.machine_test_score) if self.test_strings else None
         return {
             "learner": self.learner,
             "target": self.target_name,
-            **self.extraction.to_json(),
+            **super().to_json(),
             "counterexample": None if word is None else list(word),
             **{name: getattr(self, name) for name in _JSON_KEYS.split()},
             "held_out": None if self.held_out is None else self.held_out.to_json(),
@@ -269,17 +170,13 @@ class Run(Fit, Displayable):
 def _scores(model: Score, machine: Score) -> dict[str, object]:
     """Return the model's score on a test set as JSON, with the machine's rates beside it."""
     own = {key: value for key, value in model.to_json().items() if key != "equivalent"}
-    return own | {
-        "machine_accuracy": machine.accuracy,
-        "machine_balanced_rate": machine.balanced_rate,
-    }
+    return own | {f"machine_{key}": getattr(machine, key) for key in ("accuracy", "balanced_rate")}
 
 
-@dataclass(frozen=True, repr=False)
-class Runs(Sequence[Run]):
+class Runs(tuple[Run, ...]):
     """The result of `learn` for a list of learners, which all got the same strings.
 
-    It is a sequence of `Run`, indexed by position or by a learner's name, and prints as a table.
+    It is a tuple of `Run`, indexed by position or by a learner's name, and prints as a table.
 
     Examples
     --------
@@ -288,25 +185,21 @@ class Runs(Sequence[Run]):
     (2, 4)
     """
 
-    runs: tuple[Run, ...]
-    saved: str = ""
+    saved = ""
 
     @property
     def command(self) -> str | None:
         """The command that repeats the runs, or None if they began from Python objects."""
-        return self.runs[0].command
-
-    def __len__(self) -> int:
-        return len(self.runs)
+        return self[0].command
 
     @overload
-    def __getitem__(self, index: int | str) -> Run: ...
+    def __getitem__(self, index: SupportsIndex | str) -> Run: ...
     @overload
     def __getitem__(self, index: slice) -> tuple[Run, ...]: ...
-    def __getitem__(self, index: int | str | slice) -> Run | tuple[Run, ...]:
+    def __getitem__(self, index: SupportsIndex | str | slice) -> Run | tuple[Run, ...]:
         if isinstance(index, str):
-            return {run.learner: run for run in self.runs}[index]
-        return self.runs[index]
+            return {run.learner: run for run in self}[index]
+        return super().__getitem__(index)
 
     def to_json(self) -> list[dict[str, object]]:
         """Return each run as plain data.
@@ -316,7 +209,7 @@ class Runs(Sequence[Run]):
         >>> [each["learner"] for each in dmmkit.learn("tomita-1", ["rpni"]).to_json()]
         ['rpni']
         """
-        return [run.to_json() for run in self.runs]
+        return [run.to_json() for run in self]
 
     def __repr__(self) -> str:
-        return f"{narrative.runs_text(self.runs)}\n{self.saved}".rstrip()
+        return f"{narrative.runs_text(self)}\n{self.saved}".rstrip()

@@ -7,133 +7,113 @@ The user's own files in the folder are never touched.
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 from dmmkit import __version__
 from dmmkit.errors import FileError
 from dmmkit.experiments import reports
-from dmmkit.experiments.runs.run import Run
+from dmmkit.experiments.runs.log_run import LogRun
+from dmmkit.experiments.runs.run import Run, Runs
+from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.formats.registry import save
 from dmmkit.models.discovery import learner_names
 from dmmkit.models.model_file import SUFFIX, is_savable, save_model
-from dmmkit.support import files, folders
+from dmmkit.support import files, folders, progress
 
 FORMAT, VERSION = "dmmkit-run", 1
 SUMMARY, REPORT, MACHINE, MODEL = "summary.json", "report.html", "machine.json", f"model{SUFFIX}"
 CERTIFICATE = f"certificate{SUFFIX}"
 _RUN_FILES = (MACHINE, MODEL, CERTIFICATE, REPORT, SUMMARY)
 Summary = dict[str, object]
+Result = TypeVar("Result", Run, Runs, LogRun)
 
 
-@dataclass(frozen=True)
 class RunFolder:
     """It is made before any training, so that a folder in the way is refused at once."""
 
-    path: Path
-    identity: str
-    inputs: Sequence[object]
-    force: bool
-    places: Sequence[str] = ("",)
-    """The prefix of each learner's files: a subfolder, unless there is only one learner."""
-    asked: str | None = None
-    """If the user named no learner, the identity before one was chosen."""
+    def __init__(self, specs: Sequence[RunSpec], force: bool) -> None:
+        """Check the folder, if there is one. Until a learner is chosen, each has its own spec."""
+        self._force = force
+        if specs and (folder := specs[0].out) is not None:
+            earlier = self._checked_summary(folder, specs)
+            replaced = [*_names(specs[0]), *_listed(earlier)] if force else []
+            folders.refuse_replacing(specs[0].inputs, [folder / name for name in replaced])
 
-    def __post_init__(self) -> None:
-        earlier = self._checked_summary()
-        if self.force:
-            replaced = [self.path / name for name in (*self._names(), *_listed(earlier))]
-            folders.refuse_replacing(self.inputs, replaced)
-
-    def _is_this_run(self, summary: Summary) -> bool:
-        if self.asked is not None:
-            return summary.get("asked") == self.asked
-        return summary.get("identity") == self.identity
-
-    def _checked_summary(self) -> Summary:
+    def _checked_summary(self, folder: Path, specs: Sequence[RunSpec]) -> Summary:
         """Return the folder's summary, if it has one. Refuse a folder that must not be written."""
-        summary = _read_summary(self.path / SUMMARY)
-        taken = folders.present(self.path, self._names())
+        summary, taken = _read_summary(folder / SUMMARY), folders.present(folder, _names(specs[0]))
         for name in taken:
-            if (self.path / name).is_dir():
-                raise FileError(f"Cannot write {self.path / name}: it is a folder.")
-        if taken and not self.force and not self._is_this_run(summary):
+            if (folder / name).is_dir():
+                raise FileError(f"Cannot write {folder / name}: it is a folder.")
+        if taken and not self._force and summary.get("identity") not in (s.identity for s in specs):
             held = "another run" if summary else f"a {taken[0]} that is not this run's"
             raise FileError(
-                f"{self.path} holds {held}. Name another folder, or replace it with --force "
+                f"{folder} holds {held}. Name another folder, or replace it with --force "
                 "(force=True in Python)."
             )
         return summary
 
-    def _names(self) -> list[str]:
-        """Return the name of every file that this run might write."""
-        return list(
-            dict.fromkeys(place + name for place in ("", *self.places) for name in _RUN_FILES)
-        )
+    def write(self, spec: RunSpec, result: Result) -> Result:
+        """Save the result if the spec names a folder, and tell it what was done."""
+        if spec.out is not None:
+            with progress.task("Writing the run"), folders.staging(spec.out) as staged:
+                results, names = _stage(result, staged), folders.present(staged, _names(spec))
+                header = {"format": FORMAT, "version": VERSION, "dmmkit": __version__}
+                summary = header | {"identity": spec.identity, "files": names} | results
+                files.write(staged / SUMMARY, json.dumps(summary, indent=1) + "\n")
+                vars(result)["saved"] = self._publish(spec.out, spec, staged, [*names, SUMMARY])
+        return result
 
-    def write(self, stage: Callable[[Path], tuple[list[str], Summary]]) -> str:
-        """Write the run, and return a sentence that says what was done.
-
-        `stage` writes its files into a folder, and returns their names and the run's results.
-        """
-        with folders.staging(self.path) as staged:
-            names, results = stage(staged)
-            header = {"format": FORMAT, "version": VERSION, "dmmkit": __version__}
-            summary = header | {"identity": self.identity, "asked": self.asked, "files": names}
-            files.write(staged / SUMMARY, json.dumps(summary | results, indent=1) + "\n")
-            names = [*names, SUMMARY]
-            earlier = self._checked_summary()  # Another run may have finished meanwhile.
-            if earlier and not self.force:
-                return self._complete(staged, names, earlier)
-            replaced = [SUMMARY, *_listed(earlier), *(names if self.force else ())]
-            replaced = folders.present(self.path, dict.fromkeys(replaced))
-            folders.publish(staged, self.path, names, replaced)
-        for name in replaced:
-            if "/" in name:
-                with suppress(OSError):  # An earlier learner's subfolder goes if it is now empty.
-                    (self.path / name).parent.rmdir()
-        shown = names if len(self.places) == 1 else [*self.places, REPORT, SUMMARY]
-        return f"{'Replaced the run in' if replaced else 'Wrote'} {self.path}: {', '.join(shown)}."
-
-    def stage_runs(self, runs: list[Run], staged: Path) -> tuple[list[str], Summary]:
-        """Write each learner's files, and a page that compares them if there are several."""
-        names = []
-        for place, run in zip(self.places, runs, strict=True):
-            overview = f"../{REPORT}" if place else None
-            names += [place + name for name in _write_files(run, staged / place, overview)]
-        if len(runs) == 1:
-            return names, runs[0].to_json()
-        pages = [place + REPORT for place in self.places]
-        files.write(staged / REPORT, reports.run_report.runs_report(runs, pages))
-        return [*names, REPORT], {"runs": [run.to_json() for run in runs]}
-
-    def _complete(self, staged: Path, names: list[str], earlier: Summary) -> str:
-        """Add what the same run's folder lacks, and overwrite nothing: the user may have edits."""
-        if _outcomes(earlier) != _outcomes(_read_summary(staged / SUMMARY)):
-            raise FileError(
-                f"{self.path} holds this same run with another outcome, so a learner has changed "
-                "or a time limit was met. It is left as it is; --force replaces it."
-            )
-        missing = [name for name in names if name not in folders.present(self.path, names)]
-        folders.publish(staged, self.path, missing, [])
-        done = f"wrote the missing {', '.join(missing)}" if missing else "it is left as it is"
-        return f"{self.path} already holds this run; {done}."
+    def _publish(self, folder: Path, spec: RunSpec, staged: Path, names: list[str]) -> str:
+        earlier = self._checked_summary(folder, [spec])  # Another run may have ended meanwhile.
+        if earlier and not self._force:  # It is this same run, and the user may have edited it.
+            if _outcomes(earlier) != _outcomes(_read_summary(staged / SUMMARY)):
+                raise FileError(
+                    f"{folder} holds this same run with another outcome, so a learner has changed "
+                    "or a time limit was met. It is left as it is; --force replaces it."
+                )
+            missing = [name for name in names if not folders.present(folder, [name])]
+            folders.publish(staged, folder, missing, [])
+            done = f"wrote the missing {', '.join(missing)}" if missing else "it is left as it is"
+            return f"{folder} already holds this run; {done}."
+        replaced = folders.present(folder, dict.fromkeys([SUMMARY, *_listed(earlier), *names]))
+        folders.publish(staged, folder, names, replaced)
+        for subfolder in {(folder / name).parent for name in replaced} - {folder}:
+            with suppress(OSError):  # An earlier learner's subfolder goes if it is now empty.
+                subfolder.rmdir()
+        shown = dict.fromkeys(Path(name).parts[0] for name in names)
+        return f"{'Replaced the run in' if replaced else 'Wrote'} {folder}: {', '.join(shown)}."
 
 
-def _write_files(run: Run, folder: Path, overview: str | None) -> list[str]:
-    """Write one learner's files. Its report links to the `overview` of all, if there is one."""
-    save(run.learned, folder / MACHINE)
-    names = [MACHINE]
-    if run.learner in learner_names() and is_savable(run.model, run.learner):
-        save_model(run.model, folder / MODEL, learner=run.learner, training=run.training)
-        names.append(MODEL)
-    if run.certificate is not None:
-        save(run.certificate, folder / CERTIFICATE)
-        names.append(CERTIFICATE)
-    files.write(folder / REPORT, reports.run_report.run_report(run, overview))
-    return [*names, REPORT]
+def _names(spec: RunSpec) -> list[str]:
+    """Name every file that a run might write. Each of several learners has a subfolder."""
+    places = [f"{each.name}/" for each in spec.trainers] if len(spec.trainers) > 1 else []
+    return [place + name for place in ("", *places) for name in _RUN_FILES]
+
+
+def _stage(result: Run | Runs | LogRun, folder: Path, up: str | None = None) -> Summary:
+    """Write a result's files, and return its JSON. Its page may link `up` to another."""
+    match result:
+        case Runs() if len(result) == 1:
+            return _stage(result[0], folder)
+        case Runs():
+            pages = [f"{run.learner}/{REPORT}" for run in result]
+            files.write(folder / REPORT, reports.run_report.runs_report(result, pages))
+            return {"runs": [_stage(run, folder / run.learner, f"../{REPORT}") for run in result]}
+        case LogRun():
+            save(result.model, folder / MODEL)
+            files.write(folder / REPORT, reports.page.page("log.html.j2", run=result))
+        case Run(model=model, learner=learner):
+            if learner in learner_names() and is_savable(model, learner):
+                save_model(model, folder / MODEL, learner=learner, training=result.training)
+            if result.certificate is not None:
+                save(result.certificate, folder / CERTIFICATE)
+            files.write(folder / REPORT, reports.run_report.run_report(result, up))
+    save(result.learned, folder / MACHINE)
+    return result.to_json()
 
 
 def _read_summary(path: Path) -> Summary:

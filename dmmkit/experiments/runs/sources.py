@@ -1,14 +1,14 @@
 """`RunSource`: what a run starts from, read once: a target machine, or a sample of strings.
 
-A target is wrapped in an `Oracle`, which labels any string that is drawn. A learner never sees the
-target, but one that reads a window of recent inputs may be given `Hints` on how deep that must be.
+A learner never sees the target, but one that reads a window of recent inputs may be given `Hints`
+on how deep that must be. A symbolic machine is one that formulas define, with its states unlisted.
 """
 
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,10 +18,9 @@ from dmmkit.analysis import resolve
 from dmmkit.analysis.memory import definiteness, finite_memory_order
 from dmmkit.analysis.reading import MachineLike, Reading
 from dmmkit.automata.machine import Machine
-from dmmkit.automata.names import unused_name
 from dmmkit.data.sample import Sample
 from dmmkit.errors import LimitError, UsageError
-from dmmkit.experiments.sampling.oracle import Oracle
+from dmmkit.experiments.sampling.target import Target
 from dmmkit.formats.source import BareStrings
 from dmmkit.formats.values import is_a
 from dmmkit.models.protocols import Hints
@@ -30,17 +29,17 @@ from dmmkit.support.shared_paths import shared_path
 
 @dataclass(frozen=True, eq=False)
 class RunSource:
-    content: Oracle | Sample
+    content: Target | Sample
     given: MachineLike | Sample
     """The source as the user named it."""
-    reading: Reading = field(default_factory=Reading)
+    reading: Reading
     """The options with which it was read."""
 
     @classmethod
     def read(cls, given: MachineLike | Sample, reading: Reading) -> "RunSource":
         """Read a target or a sample. Only a Boolean function takes the option `depth`."""
         window = Reading(depth=reading.get("depth"), start=reading.get("start"))
-        found = machine_or_sample(given, reading | {"depth": None, "start": None})
+        found = _machine_or_sample(given, reading | {"depth": None, "start": None})
         if isinstance(found, Sample):
             for key in ("start", "alphabet", "fill", "taps", "output"):
                 if reading.get(key) is not None:
@@ -48,91 +47,75 @@ class RunSource:
             return cls(found, given, reading)
         if found.as_function() is None:
             window["depth"] = None
-        return cls(Oracle.of(resolve.deterministic(found, **window)), given, reading)
+        return cls(Target.of(resolve.deterministic(found, **window)), given, reading)
 
     @classmethod
     def read_sample(cls, given: MachineLike | Sample) -> "RunSource":
         """Read one of the user's own test sets."""
-        if not isinstance(found := machine_or_sample(given, {}), Sample):
+        if not isinstance(found := _machine_or_sample(given, {}), Sample):
             raise UsageError(f"--test takes a file of labelled strings, and {given} is a machine.")
-        return cls(found, given)
+        return cls(found, given, {})
 
     @property
-    def sample(self) -> Sample:
-        assert isinstance(self.content, Sample)
-        return self.content
-
-    @property
-    def target(self) -> Machine | None:
+    def machine(self) -> Machine | None:
         return None if isinstance(self.content, Sample) else self.content.machine
-
-    @property
-    def description(self) -> str:
-        """What to call a source that was given as a Python object."""
-        function = self.target and self.target.as_function()
-        return (function and function.brief()) or repr(self.target or self.content).strip("<>")
 
     @property
     def settings(self) -> dict[str, object]:
         """The option `depth`, as a setting for the learner, where the source itself has none."""
-        is_function = self.target is not None and self.target.as_function() is not None
+        is_function = self.machine is not None and self.machine.as_function() is not None
         depth = self.reading.get("depth")
         return {} if depth is None or is_function else {"depth": depth}
 
-    def with_own_names(self, learned: Machine) -> Machine:
-        """Give a learned circuit the target's signal names. A learner knows only their order."""
-        circuit, target = learned.as_circuit(), self.target
-        if circuit is None or target is None or not target.output_names:
-            return learned
-        # A target with no inputs is still fed one, which needs a name of its own.
-        inputs = target.input_names or [unused_name(circuit.inputs[0], list(target.output_names))]
-        given = [*inputs, *target.output_names]
-        names = dict(zip([*circuit.inputs, *circuit.outputs], given, strict=True))
-        names |= {register: unused_name(register, given) for register in circuit.registers}
-        return circuit.renamed(names, inputs)
+    def name(self, others: Iterable[object]) -> str:
+        """What a page calls the source, apart from the `others` that it names."""
+        if isinstance(name := shared_name(self.given, others), str):
+            return name
+        function = self.machine and self.machine.as_function()
+        return (function and function.brief()) or repr(self.machine or self.content).strip("<>")
 
     @cached_property
     def hash(self) -> str:
-        return content_hash(self.target or self.sample)
+        return content_hash(self.content)
 
     @cached_property
     def hints(self) -> Hints:
         """How many of the last inputs determine the target's output, if some number does."""
-        if (target := self.target) is None:
+        if isinstance(self.content, Sample):
             return Hints()
-        if (function := target.as_function()) is not None:
+        machine = self.content.machine
+        if (function := machine.as_function()) is not None:
             return Hints(max(function.depth, 1), function.start if "1" in function.start else None)
-        if Oracle(target).has_only_delay_lines:
-            return Hints(target.window)
-        if (order := self._order(lambda machine: definiteness(machine).order)) is None:
+        if self.content.has_only_delay_lines:
+            return Hints(machine.window)
+        if (order := _order(self.content, lambda listed: definiteness(listed).order)) is None:
             return Hints()
         # The last `order` inputs determine the state, and a Mealy machine reads one input more.
-        return Hints(order + 1 if target.outputs_on_transitions else max(order, 1))
+        return Hints(order + 1 if machine.outputs_on_transitions else max(order, 1))
 
     @cached_property
     def feedback_hints(self) -> Hints:
         """The same, for a learner that also reads its own last outputs."""
-        if self.hints.depth is not None:
+        if isinstance(self.content, Sample) or self.hints.depth is not None:
             return replace(self.hints, output_depth=0)
-        circuit = None if self.target is None else self.target.as_circuit()
+        circuit = self.content.machine.as_circuit()
         if circuit is not None and not (circuit.registers or circuit.wires):
             inputs = max((circuit.depths[name] for name in circuit.inputs), default=0)
             return Hints(inputs + 1, None, max(circuit.depths[name] for name in circuit.outputs))
-        order = self._order(finite_memory_order)
+        order = _order(self.content, finite_memory_order)
         return Hints() if order is None else Hints(order + 1, None, order)
 
-    def _order(self, find: Callable[[Machine], int | None]) -> int | None:
-        """Find how far back the target's memory goes. Return None if that would be slow."""
-        oracle = self.content
-        if isinstance(oracle, Sample) or oracle.machine.has_dont_cares:
-            return None
-        with suppress(LimitError):
-            if not oracle.machine.is_symbolic or oracle.is_small:
-                return find(oracle.machine.listed())
-        return None
+
+def _order(target: Target, find: Callable[[Machine], int | None]) -> int | None:
+    """Find how far back the target's memory goes. Return None if that would be slow."""
+    machine = target.machine
+    with suppress(LimitError):
+        if not machine.has_dont_cares and (not machine.is_symbolic or target.is_small):
+            return find(machine.listed())
+    return None
 
 
-def machine_or_sample(given: MachineLike | Sample, reading: Reading) -> Machine | Sample:
+def _machine_or_sample(given: MachineLike | Sample, reading: Reading) -> Machine | Sample:
     try:
         return resolve.machine(given, **reading)
     except resolve.HoldsSample as found:
@@ -153,7 +136,7 @@ def with_priors(
         given = located(given, home)
         has_free_names = resolve.is_formula(given) or is_a(given, "sympy", "Basic")
         taps = reading.get("taps") if has_free_names else None
-        return Oracle.of(resolve.deterministic(given, taps=taps)).machine
+        return Target.of(resolve.deterministic(given, taps=taps)).machine
 
     return {key: machine(value) if is_prior(key) else value for key, value in settings.items()}
 
@@ -185,9 +168,10 @@ def _is_path(given: object) -> bool:
     return resolve.is_file(given) or (isinstance(given, str) and os.path.lexists(given))
 
 
-def content_hash(value: Machine | Sample) -> str:
+def content_hash(value: Machine | Target | Sample) -> str:
     """Return a hash that is the same for equal values, in any process."""
     parts: tuple[object, ...]
+    value = value.machine if isinstance(value, Target) else value
     if isinstance(value, Sample):
         parts = value.alphabet, value.classes, value.per_step
         parts += value.strings.symbols, value.strings.offsets, value.codes, value.counts

@@ -6,10 +6,9 @@ exception that it raises becomes a `LearnerError` that names it.
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, is_dataclass, replace
-from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from dmmkit.data.alphabets import BINARY
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import check_size
 from dmmkit.errors import DmmkitError, LearnerError, UsageError, unknown
+from dmmkit.experiments.runs.scores import HeldOut
 from dmmkit.experiments.runs.sources import RunSource, content_hash
 from dmmkit.models import discovery
 from dmmkit.models.protocols import Learner, Model, ResumableLearner, Tags
@@ -25,31 +25,35 @@ from dmmkit.support import phrases
 
 LearnerLike = str | Learner | type[Learner]
 Settings = Mapping[str, object]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Trainer:
     name: str
     learner: Learner
+    given: LearnerLike
+    """The learner as the user named it."""
     notes: tuple[str, ...] = ()
-    """Sentences on the settings that were taken from the target."""
+    """Sentences on why it was chosen, and on the settings that were taken from the target."""
     doubts: tuple[str, ...] = ()
     """Sentences on why the learner cannot learn the target, if that is known."""
+    validation: HeldOut | None = None
+    """If it was chosen by trying learners on part of the strings, its score on the rest."""
 
     @classmethod
     def of(cls, given: LearnerLike, settings: Settings, source: RunSource) -> "Trainer":
         """Make a learner, and fill its unset window settings from what the target needs."""
-        name, kind = identified(given)
-        make = kind if isinstance(given, str | type) else partial(replace, given)  # type: ignore[type-var]
-        learner = _guarded(name, lambda: make(**discovery.typed_settings(kind, name, settings)))
-        tags = discovery.tags_of(learner)
-        if source.target is None or not (tags.windows or discovery.takes_hints(learner)):
-            return cls(name, learner)
-        feedback = tags.feedback and source.target.outputs_on_transitions
+        name, kind = _identified(given)
+        with _blaming(name):
+            typed = discovery.typed_settings(kind, name, settings)
+            learner = kind(**typed) if isinstance(given, str | type) else replace(given, **typed)  # type: ignore[type-var]
+        tags, target = discovery.tags_of(learner), source.machine
+        if target is None or not (tags.windows or discovery.takes_hints(learner)):
+            return cls(name, learner, given)
+        feedback = tags.feedback and target.outputs_on_transitions
         hints = source.feedback_hints if feedback else source.hints
         doubts = []
-        if hints.depth is None and tags.windows and not source.target.has_dont_cares:
+        if hints.depth is None and tags.windows and not target.has_dont_cares:
             lack = "has no finite memory" if feedback else "is not definite"
             doubts.append(f"The target {lack}, so no delay line is deep enough for it.")
         before, hinted = discovery.settings_of(learner), discovery.hinted(learner, hints)
@@ -58,7 +62,7 @@ class Trainer:
             for setting, value in discovery.settings_of(hinted).items()
             if before[setting] is None and value
         ]
-        return cls(name, hinted, tuple(notes), tuple(doubts))
+        return cls(name, hinted, given, tuple(notes), tuple(doubts))
 
     @property
     def tags(self) -> Tags:
@@ -69,25 +73,24 @@ class Trainer:
         chosen, own = getattr(model, "chosen", None) or {}, discovery.settings_of(self.learner)
         return {key: plain(chosen.get(key) if own[key] is None else own[key]) for key in own}
 
-    def refusal(self, sample: Sample) -> str | None:
-        """Say why the learner cannot take this sample, or return None if it can."""
-        if sample.classes != BINARY and not self.tags.classes:
-            labels = phrases.alphabet_text(sample.classes)
-            return f"learns only to accept or reject, and the labels here are {labels}"
-        return None
+    def takes(self, sample: Sample) -> bool:
+        return self.tags.classes or sample.classes == BINARY
 
     def fit(self, sample: Sample, seed: int, earlier: Model | None = None) -> Model:
         """Train from scratch or, if the learner can, onward from an earlier model."""
-        if refusal := self.refusal(sample):
-            able = [each.name for each in installed() if not each.refusal(sample)]
+        if not self.takes(sample):
+            installed = trainers([], {}, RunSource(sample, sample, {}))
+            able = [each.name for each in installed if each.takes(sample)]
             raise LearnerError(
-                f"The learner {self.name} {refusal}. Choose from: {', '.join(able)}."
+                f"The learner {self.name} learns only to accept or reject, and the labels here are "
+                f"{phrases.alphabet_text(sample.classes)}. Choose from: {', '.join(able)}."
             )
-        learner, sample = self.learner, self._reshaped(sample)
-        if earlier is not None and isinstance(learner, ResumableLearner):
-            model = _guarded(self.name, partial(learner.resume, earlier, sample, seed))
-        else:
-            model = _guarded(self.name, partial(learner.fit, sample, seed))
+        sample = self._reshaped(sample)
+        with _blaming(self.name):
+            if earlier is not None and isinstance(self.learner, ResumableLearner):
+                model = self.learner.resume(earlier, sample, seed)
+            else:
+                model = self.learner.fit(sample, seed)
         if not (hasattr(model, "predict") and hasattr(model, "alphabet")):
             raise LearnerError(
                 f"The learner {self.name!r} gave a {type(model).__name__}, not a model with "
@@ -117,13 +120,29 @@ def _once_each(sample: Sample) -> Sample:
     return Sample.from_codes(sample.strings, sample.codes, sample.classes, per_step=sample.per_step)
 
 
-def installed() -> list[Trainer]:
-    """Return every learner whose libraries are installed, with its default settings."""
-    usable = (row.name for row in discovery.learners() if row.error is None)
-    return [Trainer(name, discovery.make_learner(name)) for name in usable]
+def trainers(
+    named: Sequence[LearnerLike], settings: Settings, source: RunSource
+) -> tuple[Trainer, ...]:
+    """Make the named learners or, with none, every installed one that takes all the settings."""
+    if named:
+        shares = zip(named, _shared_settings(named, settings), strict=True)
+        return tuple(Trainer.of(each, own, source) for each, own in shares)
+    names = [row.name for row in discovery.learners() if row.error is None]
+    _shared_settings(names, settings)  # This refuses a setting that no learner has.
+    found, refusals = [], []
+    for name in names:
+        with suppress(DmmkitError):  # The learner lacks a setting.
+            (own,) = _shared_settings([name], settings)
+            try:
+                found.append(Trainer.of(name, own, source))
+            except LearnerError as refusal:
+                refusals.append(refusal)
+    if refusals and not found:
+        raise refusals[0]
+    return tuple(found)
 
 
-def identified(learner: LearnerLike) -> tuple[str, type[Learner]]:
+def _identified(learner: LearnerLike) -> tuple[str, type[Learner]]:
     """Return the name and class of a learner that is given by name, by class or as an object."""
     if isinstance(learner, str):
         return learner.lower(), discovery.learner_class(learner)
@@ -138,9 +157,9 @@ def identified(learner: LearnerLike) -> tuple[str, type[Learner]]:
     return kind.__name__, kind
 
 
-def share_settings(learners: Sequence[LearnerLike], settings: Settings) -> list[dict[str, object]]:
+def _shared_settings(learners: Sequence[LearnerLike], settings: Settings) -> list[Settings]:
     """Give each setting to every learner that has it, and `NAME.hidden` to that one alone."""
-    fields = {name: discovery.setting_names(kind) for name, kind in map(identified, learners)}
+    fields = {name: discovery.setting_names(kind) for name, kind in map(_identified, learners)}
     if len(names := list(fields)) < len(learners):
         raise UsageError("A learner is given twice. To compare its settings, use a sweep.")
     shares: dict[str, dict[str, object]] = {name: {} for name in names}
@@ -162,16 +181,16 @@ def share_settings(learners: Sequence[LearnerLike], settings: Settings) -> list[
     return list(shares.values())
 
 
-def _guarded(name: str, call: Callable[[], T]) -> T:
-    """Call a learner's own code, and blame the learner by name for any exception."""
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    """Blame a learner by name for any exception that its own code raises."""
     try:
-        return call()
+        yield
     except (DmmkitError, MemoryError):
         raise
     except Exception as error:
-        raise LearnerError(
-            f"The learner {name!r} failed: {type(error).__name__}: {error}"
-        ) from error
+        message = f"The learner {name!r} failed: {type(error).__name__}: {error}"
+        raise LearnerError(message) from error
 
 
 def plain(value: object) -> object:

@@ -36,9 +36,6 @@ class Population:
     def holds(self, strings: Strings) -> NDArray[np.bool_]:
         return (self.min_length <= strings.lengths) & (strings.lengths <= self.max_length)
 
-    def over(self, alphabet: Alphabet) -> "Population":
-        return Population(alphabet, self.min_length, self.max_length)
-
     def __str__(self) -> str:
         if self.max_length == self.min_length:
             return f"strings of length {self.min_length}"
@@ -50,14 +47,13 @@ class Population:
         `avoid` holds different strings of this population, and leaves at least `count`.
         """
         check_size(count, 0)
-        avoid = Strings([], [0], self.alphabet) if avoid is None else avoid
         if self.size > _MOST_NUMBERED:
             return self._draw_symbols(count, rng, avoid)
-        left = self.size - len(avoid)
+        left = self.size - len(avoid or ())
         picks = np.arange(left) if count == left else np.sort(rng.choice(left, count, False))
-        # Each pick counts only the strings that are left, so it moves up past the avoided ones.
-        taken = np.sort(self._numbers(avoid))
-        picks += np.searchsorted(taken - np.arange(len(taken)), picks, side="right")
+        if avoid:  # A pick counts only the strings that are left, so it moves up past the others.
+            taken = np.sort(self._numbers(avoid))
+            picks += np.searchsorted(taken - np.arange(len(taken)), picks, side="right")
         return self._spelled(picks)
 
     @cached_property
@@ -82,28 +78,27 @@ class Population:
         _write_digits(numbers - self._first_numbers[rows], len(self.alphabet), offsets, symbols)
         return Strings(symbols, offsets, self.alphabet)
 
-    def _draw_symbols(self, count: int, rng: np.random.Generator, avoid: Strings) -> Strings:
+    def _draw_symbols(self, count: int, rng: np.random.Generator, avoid: Strings | None) -> Strings:
         """Draw from a population that is too large to number, where repeats are rare."""
-        n_symbols, found = len(self.alphabet), avoid
-        while missing := len(avoid) + count - len(found):
+        n_symbols, found = len(self.alphabet), Strings([], [0], self.alphabet)
+        while missing := count - len(found):
             # Each length holds `n_symbols` times the strings of the one before.
             lengths = self.max_length + 1 - rng.geometric(1 - 1 / n_symbols, missing)
             offsets = offsets_of(np.sort(lengths[lengths >= self.min_length]))
             check_size(missing, int(offsets[-1]))
             symbols = rng.integers(n_symbols, size=offsets[-1], dtype=np.int32)
-            found += Strings(symbols, offsets, self.alphabet)
-            found = only_new(found, avoid[:0])
-        return found[len(avoid) :] if len(avoid) else found
+            drawn = Strings(symbols, offsets, self.alphabet)
+            found = only_new(found + drawn if found else drawn, avoid)
+        return found
 
 
-def is_new(strings: Strings, known: Strings) -> NDArray[np.bool_]:
+def is_new(strings: Strings, known: Strings | None = None) -> NDArray[np.bool_]:
     """Mark the strings that are neither known nor repeats of an earlier one."""
-    both = known + strings if len(known) else strings
-    return (first_occurrences(both) == np.arange(len(both)))[len(known) :]
+    both = known + strings if known else strings
+    return (first_occurrences(both) == np.arange(len(both)))[len(both) - len(strings) :]
 
 
-def only_new(strings: Strings, known: Strings) -> Strings:
-    """Return the strings without the known ones and without repeats."""
+def only_new(strings: Strings, known: Strings | None = None) -> Strings:
     new = is_new(strings, known)
     return strings if new.all() else strings.take(new)
 

@@ -4,8 +4,8 @@ They come from the same draw as the training strings of `learn`. The one differe
 size: with none given, `sample` lists every string in the range of lengths where it can.
 """
 
-from dataclasses import dataclass, replace
-from typing import Unpack
+from dataclasses import replace
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -21,8 +21,8 @@ from dmmkit.data.sample import Sample
 from dmmkit.data.symbol_sets import example_of
 from dmmkit.errors import SampleError, UsageError
 from dmmkit.experiments.sampling.draw import Distribution, Drawn
-from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.experiments.sampling.selection import Selection
+from dmmkit.experiments.sampling.target import Target
 from dmmkit.formats import registry
 from dmmkit.support import files, numbers, phrases
 from dmmkit.support.files import PathLike
@@ -31,7 +31,6 @@ _MOST_SYMBOLS = 2**26
 """With no size given, every string is listed if that makes a file of no more symbols than this."""
 _DRAWN_STRINGS = 10_000
 """Otherwise a uniform draw takes this many, which is plenty to test on and quick to write."""
-_NO_BLANKS = "Blanks and line breaks were left out, since a file of strings cannot hold them."
 
 
 @takes_reading
@@ -88,43 +87,57 @@ def sample(
     [('', False), ('a', True), ('b', False)]
     """
     selection = Selection(max_length, fraction, size, None, min_length, distribution)
-    found = resolve.deterministic(machine, **reading)
-    return (_by_chance(found, selection, seed) or _drawn(Oracle.of(found), selection, seed)).sample
+    return _drawn(resolve.deterministic(machine, **reading), selection, seed).sample
 
 
-def _by_chance(machine: Machine, selection: Selection, seed: int) -> Drawn | None:
-    """Draw a log by a machine's probabilities, if it has some and no option overrules them."""
-    is_overruled = selection.distribution or selection.fraction or selection.min_length
-    if is_overruled or not isinstance(machine, ProbabilisticAutomaton):
-        return None
-    size, longest = selection.size or _DRAWN_STRINGS, selection.max_length
-    if longest is None and not machine.stops:
-        raise UsageError("This machine's strings never end. Give their length with --max-length.")
-    strings = probabilistic.drawn(machine, size, longest, numbers.whole(seed, "The seed"))
+def _drawn(machine: Machine, selection: Selection, seed: int, for_file: bool = False) -> Drawn:
+    seed = numbers.whole(seed, "The seed")
+    wants_labels = selection.distribution or selection.fraction or selection.min_length
+    if isinstance(machine, ProbabilisticAutomaton) and not wants_labels:
+        return _log(machine, selection.size or _DRAWN_STRINGS, selection.max_length, seed)
+    whole = Target.of(machine)
+    draw = selection.draw(_without_blanks(whole) if for_file else whole)
+    population, is_uniform = draw.population, draw.distribution == "uniform"
+    if selection.size is None and selection.fraction is None:
+        room = _MOST_SYMBOLS // max(population.max_length, 1)
+        wants_all = is_uniform or (selection.max_length and not selection.distribution)
+        if wants_all and population.size <= room:
+            draw = replace(draw, count=population.size)
+        elif is_uniform:
+            draw = replace(draw, count=min(_DRAWN_STRINGS, room))
+    found, which, how = draw.training(np.random.default_rng(seed))
+    if draw.target is not whole:
+        how += " Blanks and line breaks were left out, since a file of strings cannot hold them."
+    # Outside a run, a class of characters is written as one of its members.
+    return Drawn(found.over(examples(found.alphabet)), which, how.strip())
+
+
+def _log(machine: ProbabilisticAutomaton, size: int, longest: int | None, seed: int) -> Drawn:
     how = "They follow the machine's probabilities, and may repeat."
     if longest is not None:
         how += f" Any that went on was cut after {phrases.counted(longest, 'symbol')}."
+    elif not machine.stops:
+        raise UsageError("This machine's strings never end. Give their length with --max-length.")
+    strings = probabilistic.drawn(machine, size, longest, seed)
     return Drawn(Log(strings), phrases.counted(size, "string"), how)
 
 
-def _drawn(oracle: Oracle, selection: Selection, seed: int) -> Drawn:
-    rng = np.random.default_rng(numbers.whole(seed, "The seed"))
-    draw = selection.draw(oracle)
-    population, is_uniform = draw.population, draw.distribution == "uniform"
-    if selection.size is None and selection.fraction is None:
-        listable = population.size * population.max_length <= _MOST_SYMBOLS
-        if listable and (is_uniform or (selection.max_length and not selection.distribution)):
-            draw = replace(draw, count=population.size)
-        elif is_uniform:
-            most = _MOST_SYMBOLS // population.max_length
-            draw = replace(draw, count=min(_DRAWN_STRINGS, most))
-    drawn = draw.training(rng)
-    # Outside a run, a class of characters is written as one of its members.
-    return drawn._replace(sample=drawn.sample.over(examples(drawn.sample.alphabet)))
+def _without_blanks(target: Target) -> Target:
+    """Drop white space from the alphabet. The wildcard `.`, for one, brings in the line break."""
+    machine = target.machine
+    if machine.is_symbolic or not any(map(str.isspace, examples(machine.alphabet))):
+        return target
+    kept = tuple(each for each in machine.alphabet if not example_of(each).isspace())
+    # The other symbols will do if the machine still gives more than one label on them.
+    if kept and np.ptp((rest := Target(over(machine.listed(), kept))).minimal.outputs):
+        return rest
+    raise SampleError(
+        "The machine needs a blank or a line break, and a file of strings cannot hold one. `learn` "
+        "takes the machine itself, and in Python `dmmkit.sample` gives its strings."
+    )
 
 
-@dataclass(frozen=True)
-class WrittenSample:
+class WrittenSample(NamedTuple):
     """What `dmmkit sample` prints after it has written its file."""
 
     drawn: Drawn
@@ -168,31 +181,6 @@ def write_sample(
     to = to or ("csv" if files.is_standard_output(out) else None)
     registry.output_format(out, to)
     files.refuse_overwriting(machine, out, force)
-    found = resolve.deterministic(machine, **reading)
-    if drawn := _by_chance(found, selection, seed):
-        registry.save(drawn.sample, out, format=to)
-        return WrittenSample(drawn, out)
-    oracle = Oracle.of(found)
-    writable = _without_blanks(oracle)
-    drawn = _drawn(writable, selection, seed)
-    if writable is not oracle:
-        drawn = drawn._replace(how=f"{drawn.how} {_NO_BLANKS}".strip())
+    drawn = _drawn(resolve.deterministic(machine, **reading), selection, seed, for_file=True)
     registry.save(drawn.sample, out, format=to)
     return WrittenSample(drawn, out)
-
-
-def _without_blanks(oracle: Oracle) -> Oracle:
-    """Drop white space from the alphabet. The wildcard `.`, for one, brings in the line break."""
-    machine = oracle.machine
-    if machine.is_symbolic:
-        return oracle
-    kept = tuple(each for each in machine.alphabet if not example_of(each).isspace())
-    if kept == machine.alphabet:
-        return oracle
-    # The other symbols will do if the machine still gives more than one label on them.
-    if kept and len(np.unique((rest := Oracle(over(machine.listed(), kept))).tables.outputs)) > 1:
-        return rest
-    raise SampleError(
-        "The machine needs a blank or a line break, and a file of strings cannot hold one. `learn` "
-        "takes the machine itself, and in Python `dmmkit.sample` gives its strings."
-    )

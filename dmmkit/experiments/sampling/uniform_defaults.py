@@ -1,8 +1,8 @@
 """How many strings a uniform draw takes when the user does not say, and how long they are.
 
 The answer depends on how the target is written. A Boolean function reads a window of its last
-`depth` inputs, of which only its taps matter. A circuit has delay lines and registers. A state
-machine needs strings long enough to take every transition and then tell the states apart. The
+`depth` inputs, of which only some, its taps, matter. A circuit has delay lines and registers. A
+state machine needs strings long enough to take every transition and then tell the states apart. The
 numbers below trade the chance of learning the target exactly against the time that training takes.
 """
 
@@ -17,12 +17,14 @@ SHORT_STRINGS = 4000
 """Every learner trains quickly on this many strings."""
 USUAL_MOST = 40_000
 """State merging is still quick on this many, so a state machine gets no fewer if it has them."""
-_FEWEST_STRINGS = 1024
+_USUAL_FEWEST = 1024
 """Fewer strings than this would save no time that a user could notice."""
 _MOST_STRINGS = 300_000
 """No default draw is larger, which bounds the time and memory of training."""
 _MOST_SYMBOLS = 2**22
-"""For the same reason, a deep function gets fewer strings, of this many symbols in all."""
+"""Long strings are fewer by default, so that a pass over them takes at most this many steps."""
+FEWEST_STRINGS = 100
+"""However long they are, there are this many, since an accuracy over fewer says little."""
 _STRINGS_PER_STATE = 1500
 """Random strings reach some states seldom, so a state machine gets many for each."""
 _STRINGS_PER_INPUT = 32
@@ -39,18 +41,23 @@ _LONGEST_LISTED = 20
 """This bounds the length of "all short strings" over one symbol, where they never grow many."""
 
 
-def default_size(target: Machine) -> int:
+def affordable(longest: int) -> int:
+    """Return the most strings of this length that are drawn unasked."""
+    return max(FEWEST_STRINGS, _MOST_SYMBOLS // max(longest, 1))
+
+
+def size(target: Machine) -> int:
     if (function := target.as_function()) is not None:
         depth = max(function.depth, 1)
         for_settings = _STRINGS_PER_SETTING * 2 ** len(function.taps)
-        for_settings = min(for_settings, _MOST_STRINGS, _MOST_SYMBOLS // depth)
-        return max(_FEWEST_STRINGS, _STRINGS_PER_INPUT * depth, for_settings)
+        for_settings = min(for_settings, _MOST_STRINGS, affordable(depth))
+        return max(_USUAL_FEWEST, _STRINGS_PER_INPUT * depth, for_settings)
     if target.is_symbolic:
-        return max(_FEWEST_STRINGS, min(_STRINGS_PER_INPUT * len(target.alphabet), _MOST_STRINGS))
+        return max(_USUAL_FEWEST, min(_STRINGS_PER_INPUT * len(target.alphabet), _MOST_STRINGS))
     return min(max(USUAL_MOST, _STRINGS_PER_STATE * target.n_states), _MOST_STRINGS)
 
 
-def default_length(target: Machine) -> int:
+def length(target: Machine) -> int:
     if (circuit := target.as_circuit()) is not None:
         memory = max(len(circuit.registers), *circuit.depths.values())
         return max(_SHORTEST_TRACE, _TRACE_DEPTHS * memory)
@@ -59,7 +66,7 @@ def default_length(target: Machine) -> int:
     machine = target.listed()
     reach, rounds = _depths(machine)
     shortest, separating = longest_within(machine.alphabet, SHORT_STRINGS), reach + rounds
-    listable = longest_within(machine.alphabet, default_size(machine))
+    listable = longest_within(machine.alphabet, size(machine))
     # All short strings teach more than a few long ones, so long as they take every transition.
     if listable >= reach:
         return max(shortest, min(separating + 1, listable))
@@ -67,25 +74,19 @@ def default_length(target: Machine) -> int:
         return separating + 1
     # Most drawn strings have the greatest length, so that must show both labels. Take the longest
     # at which the rarer label has at least a quarter of its best share.
-    rarer = _rarer_label_shares(machine, separating)
+    accepted, rarer = (machine.state_outputs == 1).astype(float), []
+    for _ in range(separating + 1):
+        rarer.append(min(accepted[machine.start], 1 - accepted[machine.start]))
+        accepted = accepted[machine.transitions].mean(axis=1)
     lengths = range(separating, max(shortest, reach - 1) - 1, -1)
-    enough = max((rarer[length] for length in lengths), default=0) / 4
-    return next((length for length in lengths if rarer[length] >= enough), shortest)
+    enough = max((rarer[each] for each in lengths), default=0) / 4
+    return next((each for each in lengths if rarer[each] >= enough), shortest)
 
 
 def longest_within(alphabet: Alphabet, n_strings: int) -> int:
     """Return the greatest length, from 1 up, to which there are at most `n_strings` strings."""
     lengths = range(2, _LONGEST_LISTED + 1)
     return max((n for n in lengths if Population(alphabet, 0, n).size <= n_strings), default=1)
-
-
-def _rarer_label_shares(machine: Automaton, longest: int) -> list[float]:
-    """Return, for each length, the share of its strings that have the rarer label."""
-    accepted, shares = (machine.state_outputs == 1).astype(float), []
-    for _ in range(longest + 1):
-        shares.append(min(accepted[machine.start], 1 - accepted[machine.start]))
-        accepted = accepted[machine.transitions].mean(axis=1)
-    return shares
 
 
 def _depths(machine: Automaton) -> tuple[int, int]:

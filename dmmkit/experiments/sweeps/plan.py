@@ -105,9 +105,9 @@ def _plan(
         for (label, name, settings), trainer in zip(entries, trainers, strict=True):
             fingerprint.update(json.dumps([label, trainer.settings()]).encode())
             for selection in selections:
-                strings = selection.of(
-                    source.content, (t.tags for t in trainers if paired or t is trainer)
-                )
+                sharing = tuple(trainers) if paired else (trainer,)
+                spec = RunSpec(source, sharing, selection, extract_seconds=seconds)
+                strings = spec.strings
                 own = [] if paired else [name, plain(settings)]
                 identity = json.dumps([seed, target, *own, _asked(selection)], sort_keys=True)
                 fingerprint.update(identity.encode())
@@ -116,8 +116,7 @@ def _plan(
                     fingerprint.update(f"{strings.distribution} {strings.population}".encode())
                 shown = {key: plain(value) for key, value in settings.items()}
                 cells.append(Cell(target, label, selection.fraction, strings.count, shown))
-                spec = RunSpec(source, (trainer,), selection, strings, extract_seconds=seconds)
-                jobs.append(Job(identity, spec, extract))
+                jobs.append(Job(identity, spec, trainer, extract))
     if covered := [c for c, job in zip(cells, jobs, strict=True) if job.spec.strings.is_complete]:
         which = ", ".join(dict.fromkeys(cell.target for cell in covered))
         fewest = min(cell.train_size for cell in covered)

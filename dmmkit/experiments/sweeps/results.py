@@ -169,7 +169,10 @@ class Sweep(Displayable):
 
     def pictures(self) -> "list[Group]":
         """Return the drawings that Jupyter shows: the plots of test error."""
-        return reports.notebook.sweep_pictures(self)
+        from dmmkit.drawing.shapes import captioned
+
+        plots = reports.sweep_report.sweep_plots(self)
+        return [captioned(plot.picture, [plot.caption]) for plot in plots]
 
     def to_json(self) -> dict[str, object]:
         """Return the results as the plain data that `sweep --json` prints.

@@ -7,12 +7,13 @@ A cell is one target, learner and training size, and has a `Job`. A trial trains
 import hashlib
 import pickle
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from dmmkit.errors import DmmkitError
 from dmmkit.experiments.runs.spec import RunSpec
+from dmmkit.experiments.runs.training import Trainer
 
 _LONGEST_FAILURE = 500
 """A failure's message is cut at this many characters, since it is a field of a CSV row."""
@@ -49,6 +50,7 @@ class Job:
     identity: str
     """What the seeds depend on. In a paired sweep, cells that differ in the learner share it."""
     spec: RunSpec
+    trainer: Trainer
     extract: bool
 
     def seed(self, trial: int) -> int:
@@ -59,17 +61,17 @@ class Job:
         """Run one trial. Whatever goes wrong becomes its `failure`, so that the sweep goes on."""
         began, seed = time.perf_counter(), self.seed(trial)
         try:
-            outcome = self._outcome(replace(self.spec, seed=seed))
+            outcome = self._outcome(seed)
         except (Exception, SystemExit) as error:
             kind = "" if isinstance(error, DmmkitError) else f"{type(error).__name__}: "
             outcome = Outcome(seed, failure=f"{kind}{error}"[:_LONGEST_FAILURE] or "Failed.")
         return outcome._replace(seconds=round(time.perf_counter() - began, 6))
 
-    def _outcome(self, spec: RunSpec) -> Outcome:
-        fit = spec.fit(spec.trainers[0], spec.split())
+    def _outcome(self, seed: int) -> Outcome:
+        fit = self.spec.fit(self.trainer, self.spec.strings.split(seed), seed)
         unseen = fit.unseen_window_accuracy
         outcome = Outcome(
-            spec.seed,
+            seed,
             fit.train_score.error,
             fit.test_score.error,
             None if unseen is None else 1 - unseen,
@@ -82,7 +84,7 @@ class Job:
         )
         if not self.extract:
             return outcome
-        run = spec.extracted(fit)
+        run = self.spec.extracted(fit)
         return outcome._replace(
             exact=run.equivalent, evidence=run.evidence, learned_states=run.learned_states
         )

@@ -6,7 +6,7 @@ from automata.fa.nfa import NFA
 import dmmkit
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.experiments.reports.run_charts import accuracy_chart
-from dmmkit.experiments.runs.measures import LengthAccuracy
+from dmmkit.experiments.runs.scores import LengthAccuracy
 
 
 def page_of(tmp_path, result, **options):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import dmmkit
-from dmmkit import Automaton, Extraction
+from dmmkit import Automaton
 from dmmkit.experiments.reports.run_report import run_report
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
@@ -35,8 +35,7 @@ def run_of(learned, target):
     machine = dmmkit.machine(learned)
     stand_in = Automaton([[0] * len(machine.alphabet)], [True], alphabet=machine.alphabet)
     run = dmmkit.learn(stand_in, Fixed(stand_in), max_length=3)
-    extraction = Extraction(machine, "proved", "given", "It was given.")
-    return replace(run, target=dmmkit.machine(target), model=machine, extraction=extraction)
+    return replace(run, target=dmmkit.machine(target), model=machine, learned=machine)
 
 
 def result(page):

@@ -114,9 +114,11 @@ def test_the_counts_of_a_split_add_up():
 
 def test_a_run_has_all_that_its_extraction_has():
     run = dmmkit.learn("tomita-4")
-    names = {each.name for each in fields(dmmkit.Extraction)} - {"max_length", "batch_size"}
+    extraction = dmmkit.extract(run.model, training=run.training)
+    names = {each.name for each in fields(dmmkit.Extraction)} - {"certificate"}
+    assert run.certificate.file_bytes() == extraction.certificate.file_bytes()
     for name in (*names, "formula", "reach"):
-        assert getattr(run, name) == getattr(run.extraction, name)
+        assert getattr(run, name) == getattr(extraction, name)
 
 
 def test_refining_mends_a_mealy_machine():

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 import dmmkit
-from dmmkit.experiments.sampling import covering, oracle, selection
-from dmmkit.experiments.sampling.oracle import Oracle
+from dmmkit.experiments.sampling import covering, uniform_defaults
 from dmmkit.experiments.sampling.selection import Selection
-from dmmkit.experiments.sampling.uniform_defaults import default_length
+from dmmkit.experiments.sampling.target import Target
 
 
 def test_a_window_network_too_large_to_list_still_gives_its_run(monkeypatch):
@@ -20,7 +19,7 @@ def test_a_window_network_too_large_to_list_still_gives_its_run(monkeypatch):
     sample = dmmkit.Sample.from_strings(words, [word[1] == "a" for word in words])
     run = dmmkit.learn(sample, "idnn", depth=20)
     assert run.train_accuracy == 1 and run.evidence == "refuted"
-    assert "DMMKIT_MAX_WINDOW_STATES" in run.extraction.basis
+    assert "DMMKIT_MAX_WINDOW_STATES" in run.basis
 
 
 def test_a_changed_prior_file_is_another_run(cli):
@@ -40,10 +39,10 @@ def test_taps_reach_the_prior():
 
 def test_default_strings_fit_the_limits_and_show_the_language():
     assert (
-        Selection().draw(Oracle.of(dmmkit.parse("u4095 ^ u0"))).count * 4096
+        Selection().draw(Target.of(dmmkit.parse("u4095 ^ u0"))).count * 4096
         < dmmkit.limits.SYMBOLS.value
     )
-    assert default_length(dmmkit.machine("regex:[0-9]{3}-[0-9]{2}")) == 6
+    assert uniform_defaults.length(dmmkit.machine("regex:[0-9]{3}-[0-9]{2}")) == 6
 
 
 @pytest.mark.parametrize("options", [{"window": {"dept": 3}}, {"settings": [1]}])
@@ -158,8 +157,8 @@ def test_a_list_of_learners_gives_runs():
 
 
 def test_more_symbols_than_default_strings_are_refused_with_advice_that_works(monkeypatch):
-    monkeypatch.setattr(oracle, "MOST_STRINGS", 10)
-    monkeypatch.setattr(selection, "default_size", lambda target: 20)
+    monkeypatch.setattr(covering, "MOST_STRINGS", 10)
+    monkeypatch.setattr(uniform_defaults, "size", lambda target: 20)
     target = dmmkit.Automaton(np.arange(60).reshape(2, 30) % 2, [False, True])
     with pytest.raises(dmmkit.LearnerError, match="--learner and --train-size"):
         dmmkit.learn(target)

@@ -87,8 +87,7 @@ def test_the_three_comparisons_of_a_failed_run_agree_with_brute_force():
 def test_an_equal_machine_without_proof_has_not_learned_the_target(evidence):
     run = dmmkit.learn("tomita-4", "rpni")
     word = "0" if evidence == "refuted" else None
-    unproved = replace(run.extraction, evidence=evidence, model_counterexample=word)
-    run = replace(run, extraction=unproved)
+    run = replace(run, evidence=evidence, model_counterexample=word)
     assert run.equivalent
     assert not run.learned_target
     assert "learned the target" not in str(run)

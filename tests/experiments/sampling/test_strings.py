@@ -7,16 +7,17 @@ from hypothesis import given, strategies as st
 from scipy.stats import chisquare
 
 import dmmkit
-from dmmkit.experiments.runs.measures import unseen_windows
+from dmmkit.experiments.runs.scores import unseen_windows
 from dmmkit.experiments.sampling import population as populations
-from dmmkit.experiments.sampling.oracle import Oracle
 from dmmkit.experiments.sampling.population import Population
 from dmmkit.experiments.sampling.selection import Selection
+from dmmkit.experiments.sampling.target import Target
 
 
 def split(source, seed, paper=False, **asked):
-    source = source if isinstance(source, dmmkit.Sample) else Oracle.of(dmmkit.machine(source))
-    return Selection(**asked).of(source, [dmmkit.Tags(uniform=paper)]).split(seed)
+    if isinstance(source, dmmkit.Sample):
+        return Selection(**asked).holdout(source).split(seed)
+    return Selection(**asked).draw(Target.of(dmmkit.machine(source)), paper).split(seed)
 
 
 def every(alphabet, shortest, longest):

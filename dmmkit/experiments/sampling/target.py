@@ -1,8 +1,9 @@
-"""`Oracle`: a target machine in the role of labelling strings.
+"""`Target`: a machine in the role of labelling strings.
 
-It also caches what the draws need to know about the target, each found on first use: its table of
-transitions and labels, and its cover, the strings that take every transition and tell every two
-states apart. Both need the target's states listed, which a uniform draw avoids.
+A string's label is the machine's last output on it, and a trace is a string with a label at each
+step. A don't-care is an output that the machine leaves open. A symbolic machine is one that
+formulas define, whose states may be too many to list. A uniform draw only runs the machine. The
+other draws look inside it, and so cost one minimization, which is kept here.
 """
 
 from dataclasses import dataclass
@@ -11,19 +12,14 @@ from functools import cached_property
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.machine import MISSING, Machine
+from dmmkit.automata.machine import MISSING, Kind, Machine
+from dmmkit.automata.minimize import minimize
 from dmmkit.automata.recode import spelled_out
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError, MachineError
-from dmmkit.experiments.sampling.covering import (
-    MOST_STRINGS,
-    MOST_SYMBOLS,
-    CoveringSet,
-    transition_symbols,
-)
-from dmmkit.experiments.sampling.target_tables import TargetTables
+from dmmkit.experiments.sampling import covering
 
 _MOST_SPELLED = 1024
 """A pattern's classes of characters are spelled out as symbols, up to this many characters. Past
@@ -31,22 +27,19 @@ that, as with `.` or `\\w`, the alphabet would swamp a learner, so each class is
 
 
 @dataclass(frozen=True, eq=False)
-class Oracle:
+class Target:
     machine: Machine
-    """The target, which is deterministic and reads the symbols that are drawn."""
 
     @classmethod
-    def of(cls, machine: Machine) -> "Oracle":
+    def of(cls, machine: Machine) -> "Target":
         """Prepare a deterministic machine, whose transitions may read sets of symbols."""
         machine.require_start()
-        if not machine.is_symbolic:  # A symbolic one is defined by formulas, and stays unlisted.
+        if not machine.is_symbolic:
             listed = machine.listed()
             classes = [each for each in listed.symbols if not isinstance(each, symbol_sets.Cube)]
             if sum(map(symbol_sets.size_of, classes)) <= _MOST_SPELLED:
                 listed = spelled_out(listed)
-            if listed.outputs_on_transitions and symbol_sets.has_sets(listed.output_alphabet):
-                listed = _with_all_open_output(listed)
-            machine = listed
+            machine = _with_all_open_output(listed)
         if not machine.alphabet:
             raise MachineError("The machine has no symbols, so there are no strings to draw.")
         return cls(machine)
@@ -60,21 +53,34 @@ class Oracle:
     @cached_property
     def is_small(self) -> bool:
         """Whether the target is quick to list and to cover."""
-        transitions = self.machine.n_states * len(self.machine.alphabet)
-        return transitions <= MOST_STRINGS and transition_symbols(self.tables) <= MOST_SYMBOLS
+        if self.machine.n_states * len(self.machine.alphabet) > covering.MOST_STRINGS:
+            return False
+        return covering.transition_symbols(self.minimal) <= covering.MOST_SYMBOLS
 
     @cached_property
-    def tables(self) -> TargetTables:
+    def minimal(self) -> Automaton:
+        """The smallest machine with the same labels and don't-cares, in breadth-first order."""
         try:
             is_quicker = self.machine.is_symbolic and not self.machine.has_dont_cares
-            return TargetTables.of(self.machine.minimal() if is_quicker else self.machine.listed())
+            listed = self.machine.minimal() if is_quicker else self.machine.listed()
         except LimitError as error:
             error.args = (f"{error} With --distribution uniform, no states need listing.",)
             raise
+        # An output with open bits, such as `1-0`, counts as `100`, as learners are taught it.
+        labels, codes = np.unique(alphabets.examples(listed.output_alphabet), return_inverse=True)
+        # For minimizing, a don't-care becomes output 0 and the others move up by one. Each output
+        # is named by its label. A don't-care is `MISSING`, or -1, so it reads the appended entry.
+        outputs = np.append(codes + 1, 0).astype(np.int32)[listed.outputs]
+        names = tuple(map(str, range(MISSING, len(labels))))
+        kind: Kind = "mealy" if listed.outputs_on_transitions else "moore"
+        table, start, alphabet = listed.transitions, listed.start, listed.alphabet
+        found = minimize(Automaton.unchecked(table, outputs, start, alphabet, kind, names))
+        outputs = np.array([*map(int, found.output_alphabet), MISSING], np.int32)[found.outputs]
+        return found.changed(outputs=outputs, output_alphabet=tuple(labels.tolist()))
 
     @cached_property
-    def cover(self) -> CoveringSet:
-        return CoveringSet.of(self.tables)
+    def cover(self) -> covering.Cover:
+        return covering.cover(self.minimal)
 
     @cached_property
     def has_unlabelled_strings(self) -> bool:
@@ -85,18 +91,14 @@ class Oracle:
 
     @cached_property
     def gives_traces(self) -> bool:
-        """Whether strings are labelled at each step, as a Mealy machine's usually are."""
         if not self.machine.outputs_on_transitions or not self.has_unlabelled_strings:
             return self.machine.outputs_on_transitions
         # A trace cannot skip a step. So where a don't-care leads, all outputs must be don't-cares.
-        is_open = self.tables.after == MISSING
-        return bool(is_open[self.tables.table[is_open]].all())
+        is_open = self.minimal.outputs == MISSING
+        return bool(is_open[self.minimal.transitions[is_open]].all())
 
     def labelled(self, strings: Strings, whole: bool = False) -> Sample:
-        """Label the strings, as traces if the target gives them and `whole` is not asked for.
-
-        A string whose last output is wholly a don't-care is left out.
-        """
+        """Label the strings that have a label: as traces if possible, unless `whole` is true."""
         if self.has_unlabelled_strings or (whole and self.machine.outputs_on_transitions):
             strings = strings.take(self.machine.final_outputs(strings) != MISSING)
         per_step = self.gives_traces and not whole
@@ -108,18 +110,16 @@ class Oracle:
         names = [str(outputs[code]) for code in used]
         binary = set(outputs) <= set(alphabets.BINARY)
         classes = alphabets.BINARY if binary else alphabets.sorted_alphabet(names)
-        recode = np.array([classes.index(name) for name in names], np.int32)
-        return Sample.from_codes(
-            strings, recode[used.searchsorted(codes)], classes, per_step=per_step
-        )
+        codes = np.array([*map(classes.index, names)], np.int32)[used.searchsorted(codes)]
+        return Sample.from_codes(strings, codes, classes, per_step=per_step)
 
 
 def _with_all_open_output(machine: Automaton) -> Automaton:
-    """Give each written transition that has no output the label `--…`, so a trace can pass it."""
-    passed = ~machine.specified & (machine.transitions < machine.written_states)
-    if not passed.any():
-        return machine
+    """If outputs have open bits, write a missing output as `--…`, so that a trace can pass it."""
     names = machine.output_alphabet
+    if not (machine.outputs_on_transitions and symbol_sets.has_sets(names)):
+        return machine
+    passed = ~machine.specified & (machine.transitions < machine.written_states)
     outputs = np.where(passed, len(names), machine.outputs)
-    all_open = symbol_sets.Cube("-" * len(names[0]))
-    return machine.changed(outputs=outputs, output_alphabet=(*names, all_open))
+    names = (*names, symbol_sets.Cube("-" * len(names[0])))
+    return machine.changed(outputs=outputs, output_alphabet=names) if passed.any() else machine

@@ -1,11 +1,16 @@
-"""Measures of a trained model: on a sample, on unseen windows, and by length of string.
+"""Scores of a trained model: on labels that it was not trained on, and by length of string.
 
-The target is the machine whose labels the model should give. The measure by length runs the model
-on a few hundred strings at each of about thirty lengths, whatever the size of the target.
+A sample labels whole strings, or it holds traces, which have a label at each step. The label of a
+step belongs to the prefix that ends there. A test trace usually begins as some training trace does,
+so only the steps at unseen prefixes are held out. Finding them takes time in proportion to the
+symbols. The score by length runs the model on a few hundred strings at each of about thirty
+lengths, which are labelled by the target, the machine that the model should have learned.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +18,16 @@ from numpy.typing import NDArray
 
 from dmmkit.analysis.scores import Score, score
 from dmmkit.automata.machine import Machine
-from dmmkit.data.sample import Sample
+from dmmkit.data.prefix_tree import PrefixTree
+from dmmkit.data.sample import Sample, first_occurrences
 from dmmkit.data.strings import Strings
-from dmmkit.experiments.sampling.oracle import Oracle
+from dmmkit.experiments.sampling.target import Target
 from dmmkit.models import answers
 from dmmkit.models.protocols import Model
 from dmmkit.support import hashing
 
+_STANDARD_ERRORS = 2
+"""A model must lead the baseline by this much, which luck does about one time in forty."""
 _STRINGS_PER_LENGTH = 256
 """With this many strings, an accuracy has a standard error of at most three points."""
 _SYMBOLS_PER_LENGTH = 2**17
@@ -32,6 +40,30 @@ _FAR_FACTORS = (1.5, 2, 5, 10, 20, 50, 100)
 """Multiples of the longest training length, spread about evenly on a logarithmic axis."""
 _FARTHEST = 5000
 """No longer string is tested, to bound the time, unless the training strings are about as long."""
+
+
+class HeldOut(NamedTuple):
+    """A model's score on the labels of one sample that it was not trained on."""
+
+    score: Score
+    distinct: int
+    """How many different strings or prefixes were scored. A repeat adds no evidence."""
+
+    @property
+    def beats_baseline(self) -> bool:
+        """Whether the model leads always giving the commonest label, by more than chance."""
+        accuracy, baseline = self.score.accuracy or 0, self.score.baseline or 0
+        standard_error = math.sqrt(baseline * (1 - baseline) / self.distinct)
+        return accuracy - baseline > _STANDARD_ERRORS * standard_error
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "set": self.score.name,
+            "labels": self.score.totals.total(),
+            "accuracy": self.score.accuracy,
+            "baseline": self.score.baseline,
+            "beats_baseline": self.beats_baseline,
+        }
 
 
 class LengthAccuracy(NamedTuple):
@@ -53,6 +85,23 @@ def model_score(
     """Score a model on a sample's labels, or on those that the mask `scored` picks."""
     answer = partial(answers.step_outputs if sample.per_step else answers.outputs, model)
     return score(answer, tuple(model.alphabet), answers.classes_of(model), sample, name, scored)
+
+
+def unseen_labels(training: Sample, tests: Sample) -> tuple[NDArray[np.bool_], int]:
+    """Mark the test labels whose strings have no training label, and count those strings."""
+    both = training.strings.over(tuple(dict.fromkeys(training.alphabet + tests.alphabet)))
+    both += tests.strings
+    # Equal strings get equal numbers, and so do equal prefixes.
+    if training.per_step or tests.per_step:
+        tree = PrefixTree.of(both)
+        ends, steps = tree.ends, tree.steps()
+    else:
+        ends = steps = first_occurrences(both)
+    n_steps = len(training.strings.symbols)
+    trained = steps[:n_steps] if training.per_step else ends[: len(training)]
+    tested = steps[n_steps:] if tests.per_step else ends[len(training) :]
+    unseen = ~np.isin(tested, trained)
+    return unseen, len(np.unique(tested[unseen]))
 
 
 def unseen_windows(target: Machine | None, training: Strings, tests: Strings) -> NDArray[np.bool_]:
@@ -86,29 +135,18 @@ def lengths_to_test(longest_trained: int) -> list[int]:
 
 
 def accuracy_by_length(
-    score_on: Callable[[Sample], Score],
-    target: Machine,
-    lengths: list[int],
-    rng: np.random.Generator,
+    score_on: Callable[[Sample], Score], target: Machine, lengths: list[int], seed: int
 ) -> tuple[LengthAccuracy, ...]:
-    """Score a model at each length, on strings that the target labels with its last output."""
-    rows = []
+    """Score a model's last output at each length: on all strings if they are few, else on some."""
+    rng = np.random.default_rng([seed, 1])  # A stream apart from the one that drew the strings.
+    rows, n_symbols, names = [], len(target.alphabet), LengthAccuracy._fields[1:]
     for length in lengths:
-        block = _strings_of_length(length, len(target.alphabet), rng)
+        if n_symbols ** min(length, _STRINGS_PER_LENGTH) <= _STRINGS_PER_LENGTH:
+            block = np.array([*product(range(n_symbols), repeat=length)], np.int32)
+        else:
+            count = min(_STRINGS_PER_LENGTH, max(_FEWEST_STRINGS, _SYMBOLS_PER_LENGTH // length))
+            block = rng.integers(n_symbols, size=(count, length), dtype=np.int32)
         strings = Strings.from_rows(block, target.alphabet)
-        found = score_on(Oracle(target).labelled(strings, whole=True))
-        if found.accuracy is not None:
-            rates = found.accuracy, found.balanced_rate or 0.0
-            rows.append(
-                LengthAccuracy(length, found.strings, *rates, found.lopsided, found.baseline or 0.0)
-            )
+        if (found := score_on(Target(target).labelled(strings, whole=True))).pairs:
+            rows.append(LengthAccuracy(length, *(getattr(found, name) for name in names)))
     return tuple(rows)
-
-
-def _strings_of_length(length: int, n_symbols: int, rng: np.random.Generator) -> NDArray[np.int_]:
-    """Return a row of symbols for each string: all the strings if they are few, or random ones."""
-    if n_symbols ** min(length, _STRINGS_PER_LENGTH) <= _STRINGS_PER_LENGTH:
-        place_values = n_symbols ** np.arange(length - 1, -1, -1)
-        return np.arange(n_symbols**length)[:, None] // place_values % n_symbols
-    count = min(_STRINGS_PER_LENGTH, max(_FEWEST_STRINGS, _SYMBOLS_PER_LENGTH // length))
-    return rng.integers(n_symbols, size=(count, length), dtype=np.int32)
