@@ -37,7 +37,7 @@ class Refusal(Exception):
 
 def require(holds: bool | np.bool_ | Flags, reason: str, word: Sequence[int] | None = None) -> None:
     """Refuse the certificate unless the condition holds, in every element if it is an array."""
-    if not np.all(holds):
+    if not np.asarray(holds).all():
         raise Refusal(reason, word)
 
 

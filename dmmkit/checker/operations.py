@@ -9,6 +9,9 @@ sums taken in any order. The checker's own float64 errs far less than the margin
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -105,16 +108,12 @@ class _Pick(Rule):
     """Some units of its inputs, which are numbered side by side. Nothing is rounded."""
 
     def width(self, widths: list[int], arrays: Sequence[Reals], n_symbols: int) -> int:
-        fits = [each.ndim for each in arrays] == [1] and np.isin(
-            arrays[0], range(sum(widths))
-        ).all()
-        return len(arrays[0]) if fits else 0
+        is_list = [each.ndim for each in arrays] == [1]
+        return len(arrays[0]) if is_list and np.isin(arrays[0], range(sum(widths))).all() else 0
 
     def interval(self, given: Given) -> Interval:
         units = given.arrays[0].astype(int)
-        low, high = (
-            np.concatenate(ends, -1)[..., units] for ends in zip(*given.inputs, strict=True)
-        )
+        low, high = (end[..., units] for end in _side_by_side(given.inputs))
         return low - given.error, high + given.error, given.error
 
     def linear(self, given: Given) -> Linear:
@@ -138,23 +137,24 @@ class _Affine(Rule):
         return gives if reads == sum(widths) and arrays[1].shape[-1] in (1, gives) else 0
 
     def interval(self, given: Given) -> Interval:
-        low, high = (np.concatenate(ends, axis=-1) for ends in zip(*given.inputs, strict=True))
+        low, high = _side_by_side(given.inputs)
         weights, biases = self._for_symbols(given)
-        sizes = self.apply(np.abs(weights), magnitude((low, high))) + np.abs(biases).sum(axis=-2)
+        magnitudes = np.abs(weights)
+        sizes = self.apply(magnitudes, magnitude((low, high))) + np.abs(biases).sum(axis=-2)
         require(sizes < _HUGE, "a weighted sum might overflow")
-        require(np.abs(weights) < _HUGE, "a weight is too large")
+        require(magnitudes < _HUGE, "a weight is too large")
         # A sum of n terms is off by less than n roundings of the sum of their sizes. Eight more
         # allow for weights that were rounded, or that stand for a few steps, as a batch norm's do.
         count = weights.shape[-2] + biases.shape[-2] + 8
         margin = count * given.rounding * sizes + TINY * (sizes > 0) + given.error
         middle = self.apply(weights, (low + high) / 2) + biases.sum(axis=-2)
-        radius = self.apply(np.abs(weights), (high - low) / 2) + margin
+        radius = self.apply(magnitudes, (high - low) / 2) + margin
         return middle - radius, middle + radius, margin
 
     def linear(self, given: Given) -> Linear:
         weights, biases = self._for_symbols(given)
-        cuts = np.cumsum([low.shape[1] for low, _ in given.inputs])[:-1]
-        return np.split(weights, cuts, axis=-2), biases.sum(axis=-2), 0
+        cuts = accumulate((low.shape[1] for low, _ in given.inputs), initial=0)
+        return [weights[..., a:b, :] for a, b in pairwise(cuts)], biases.sum(axis=-2), 0
 
     def apply(self, slope: Reals, rows: Reals) -> Reals:
         """Here a slope is a matrix, or a matrix for each row."""
@@ -167,18 +167,24 @@ class _Affine(Rule):
         return [array[given.symbols] if array.ndim == 3 else array for array in given.arrays]
 
 
+def _side_by_side(inputs: Sequence[Bounds]) -> Sequence[Reals]:
+    if len(inputs) == 1:
+        return inputs[0]
+    return [np.concatenate(ends, axis=-1) for ends in zip(*inputs, strict=True)]
+
+
+@dataclass
 class _Curve(Rule):
     """A rising function of slope at most 1, whose values lie between `least` and `most`.
 
     `bend` gives the x ≥ 0 at which the function has a given slope. It has that slope at -x too.
     """
 
-    def __init__(
-        self, function: Callable[[Reals], Reals], least: float, most: float,
-        bend: Callable[[Reals], Reals], from_library: bool = True,
-    ) -> None:  # fmt: skip
-        self.function, self.least, self.most, self.bend = function, least, most, bend
-        self.from_library = from_library
+    function: Callable[[Reals], Reals]
+    least: float
+    most: float
+    bend: Callable[[Reals], Reals]
+    from_library: bool = True
 
     def interval(self, given: Given) -> Interval:
         [(low, high)] = given.inputs
@@ -190,11 +196,11 @@ class _Curve(Rule):
         # A curve less its chord is extreme at an end, or where it runs parallel to the chord.
         [(low, high)] = given.inputs
         rise = self.function(high) - self.function(low)
-        slope = np.nan_to_num(rise / (high - low)).clip(TINY, 1)
+        slope = np.fmin(np.fmax(rise / (high - low), TINY), 1)
         bend = self.bend(slope)
-        extremes = low, high, bend.clip(low, high), (-bend).clip(low, high)
+        extremes = [low, high, *(np.minimum(np.maximum(x, low), high) for x in (bend, -bend))]
         gaps = [self.function(x) - slope * x for x in extremes]
-        least, most = np.min(gaps, axis=0), np.max(gaps, axis=0)
+        least, most = reduce(np.minimum, gaps), reduce(np.maximum, gaps)
         miss = (most - least) / 2 + OWN_ROUNDING * magnitude((low, high))
         return [slope], (least + most) / 2, miss
 
@@ -203,6 +209,7 @@ def _tanh_bend(slope: Reals) -> Reals:
     return np.arccosh(np.maximum(1, slope**-0.5))
 
 
+@dataclass
 class _Smooth(Rule):
     """A smooth function that falls up to `lowest_at` and then rises, or else does only one of them.
 
@@ -210,15 +217,12 @@ class _Smooth(Rule):
     its size or, if `cancels`, of 1 plus the size of the input, since it adds or multiplies those.
     """
 
+    function: Callable[[Reals], Reals]
+    bends: Callable[[Reals, Reals], tuple[Reals | float, Reals | float]]
+    lowest_at: float = -np.inf
+    least: float = 0
+    cancels: bool = False
     from_library = True
-
-    def __init__(
-        self, function: Callable[[Reals], Reals],
-        bends: Callable[[Reals, Reals], tuple[Reals | float, Reals | float]],
-        lowest_at: float = -np.inf, least: float = 0, cancels: bool = False,
-    ) -> None:  # fmt: skip
-        self.function, self.bends, self.lowest_at = function, bends, lowest_at
-        self.least, self.cancels = least, cancels
 
     def _range(self, low: Reals, high: Reals) -> Bounds:
         values = [self.function(x) for x in (low, high, np.clip(self.lowest_at, low, high))]
@@ -344,11 +348,7 @@ class _Maximum(Rule):
         first, second = given.inputs
         gap = given._replace(inputs=[(first[0] - second[1], first[1] - second[0])])
         [slope], offset, miss = _RELU.linear(gap)
-        return (
-            [slope, 1 - slope],
-            offset,
-            miss + OWN_ROUNDING * (magnitude(first) + magnitude(second)),
-        )
+        return [slope, 1 - slope], offset, miss + OWN_ROUNDING * sum(map(magnitude, given.inputs))
 
 
 def _middles_and_radii(given: Given) -> tuple[list[Reals], list[Reals]]:

@@ -8,6 +8,7 @@ the two then agree on all strings. The cost is one step on a zonotope for each e
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from .claims import (
     surely_gives,
 )
 from .networks import check_network
-from .zonotopes import Zonotopes, run, side_by_side
+from .zonotopes import EXACT, Precision, Zonotopes, run, side_by_side
 
 if TYPE_CHECKING:
     from dmmkit.models.computation import Computation
@@ -47,22 +48,22 @@ class Dynamics(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def dynamics_of(network: "Computation") -> Dynamics:
+def dynamics_of(network: "Computation", precision: Precision = EXACT) -> Dynamics:
     """The dynamics of a recurrent network, from its weights."""
     check_network(network)
     assert network.start is not None and network.step is not None
-    stepping, start = network.step, run(network.start, [], np.zeros(1, np.int64))
-    cuts = np.cumsum([part.low.shape[1] for part in start])[:-1]
+    stepping, start = network.step, run(network.start, [], np.zeros(1, np.int64), precision)
+    cuts = np.cumsum([0, *(part.low.shape[1] for part in start)])
 
     def parts(sets: Zonotopes) -> list[Zonotopes]:
-        pieces = (np.split(array, cuts, axis=-1) for array in sets)
-        return [Zonotopes(*arrays) for arrays in zip(*pieces, strict=True)]
+        return [Zonotopes(*(array[..., a:b] for array in sets)) for a, b in pairwise(cuts)]
 
     def step(sets: Zonotopes, symbols: Integers) -> Zonotopes:
-        return side_by_side(run(stepping, parts(sets.with_errors_as_generators()), symbols))
+        sets = sets.with_errors_as_generators(precision)
+        return side_by_side(run(stepping, parts(sets), symbols, precision))
 
     def gives(sets: Zonotopes, wanted: Integers) -> Flags:
-        [scores] = run(network.output, parts(sets), np.zeros_like(wanted))
+        [scores] = run(network.output, parts(sets), np.zeros_like(wanted), precision)
         return surely_gives((scores.low, scores.high), wanted, network.signs)
 
     return Dynamics(side_by_side(start), len(network.alphabet), step, gives)

@@ -1,10 +1,11 @@
 """Check that a window network agrees with a machine, by cases that cover every string.
 
-A window network reads only the last few symbols. The symbol at delay d is the one read d steps
-ago, and a window lists them newest first. The certificate gives a tree that splits on the symbol at
-one delay after another. At each leaf some symbols are known and the others are `FREE`, and
-intervals on the network's scores must give the machine's output whatever the free ones are. Strings
-shorter than the window are checked length by length. The cost is one pass on intervals per leaf.
+A window network reads only the last few symbols. The symbol at delay d is the one read d steps ago,
+a window lists them newest first, and a *tap* is a delay at which one layer reads the layer below.
+The certificate gives a tree that splits on the symbol at one delay after another. At each leaf some
+symbols are known and the others are `FREE`, and intervals on the network's scores must give the
+machine's output whatever the free ones are. Strings shorter than the window are checked length by
+length. The cost is one pass on intervals per leaf.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ from .claims import (
     Flags,
     Integers,
     MooreTable,
+    Reals,
     Spend,
     in_range,
     require,
@@ -29,6 +31,7 @@ from .operations import DOUBLE, SINGLE, prepared
 
 if TYPE_CHECKING:
     from dmmkit.models.computation import Computation
+    from dmmkit.models.operations import Operation
 
 _BATCH_NUMBERS = 2**17
 """About how many numbers one batch of windows takes, which keeps them in the CPU's cache."""
@@ -126,20 +129,25 @@ class Window(NamedTuple):
 def window_of(network: "Computation") -> Window:
     """A window network as `check_cases` takes it, from its weights."""
     check_network(network)
-    operations, needed = network.output.operations, _needed_delays(network)
-    layers = zip(operations, needed, strict=True)
+    operations, needed = network.output.operations, needed_delays(network)
+    layers, rounding = zip(operations, needed, strict=True), DOUBLE if network.double else SINGLE
+
+    def scores(windows: Integers, length: int) -> Bounds:
+        low, high = layer_bounds(network, needed, windows[:, needed[0]], length, rounding)[-1]
+        return low[:, 0], high[:, 0]
+
     return Window(
         1 + int(needed[0].max()),
         len(network.alphabet),
         np.array(network.padding, np.int64),
         not any(each.operator == "delay" and len(each.arrays) > 1 for each in operations),
-        lambda windows, length: _scores(network, needed, windows, length),
+        scores,
         network.signs,
         max(len(delays) * max(array.shape) for each, delays in layers for array in each.arrays),
     )
 
 
-def _needed_delays(network: "Computation") -> list[Integers]:
+def needed_delays(network: "Computation") -> list[Integers]:
     """For each operation, the delays at which its result bears on the present scores."""
     needed = [np.zeros(1, np.int64)]
     for operation in network.output.operations[:0:-1]:
@@ -150,30 +158,38 @@ def _needed_delays(network: "Computation") -> list[Integers]:
     return needed
 
 
-def _scores(
-    network: "Computation", needed: list[Integers], windows: Integers, length: int
-) -> Bounds:
-    """Bound the scores. On the way, bounds have an axis for the window, the delay and the unit."""
+def layer_bounds(
+    network: "Computation", needed: list[Integers], symbols: Integers, length: int, rounding: float
+) -> list[Bounds]:
+    """Bound each operation's result, by window, delay and unit, given the symbols that it needs."""
     lookup, *operations = network.output.operations
-    rounding = DOUBLE if network.double else SINGLE
     rule, given = prepared(lookup, [], np.arange(len(network.alphabet)), rounding)
     low, high, _ = rule.interval(given)
-    symbols = windows[:, needed[0]]  # FREE is -1, and so picks the added row, which holds them all.
-    low, high = np.vstack([low, low.min(0)])[symbols], np.vstack([high, high.max(0)])[symbols]
+    # FREE is -1, and so picks the added row, which holds all the others.
+    layers = [(np.vstack([low, low.min(0)])[symbols], np.vstack([high, high.max(0)])[symbols])]
     for operation, before, after in zip(operations, needed, needed[1:], strict=False):
-        if operation.operator != "delay":
-            rule, given = prepared(operation, [(low, high)], symbols, rounding)
+        if operation.operator == "delay":
+            low, high = (
+                delayed(operation, end, before, after, length=length) for end in layers[-1]
+            )
+            length = max(length, 1)  # From here on, even the empty string has a present value.
+        else:
+            rule, given = prepared(operation, layers[-1:], symbols, rounding)
             low, high, _ = rule.interval(given)
-            continue
-        taps, *past = operation.arrays
-        if past:  # The operation has its own values for the time before the string.
-            early = before >= length
-            low[:, early] = high[:, early] = past[0].take(before[early] - length, 0, mode="clip")
-        length = max(length, 1)  # Above the inputs, even the empty string gives a present value.
-        reads = np.searchsorted(before, after[:, None] + taps.astype(np.int64))
-        shape = len(windows), len(after), len(taps) * low.shape[2]
-        low, high = low[:, reads].reshape(shape), high[:, reads].reshape(shape)
-    return low[:, 0], high[:, 0]
+        layers.append((low, high))
+    return layers
+
+
+def delayed(
+    operation: "Operation", values: Reals, before: Integers, after: Integers, *, length: int
+) -> Reals:
+    """A `delay` operation's result at the delays `after`, from its input at the delays `before`."""
+    taps, *past = operation.arrays
+    if past and (early := before >= length).any():  # It has its own values before the string.
+        values = values.copy()
+        values[:, early] = past[0].take(before[early] - length, 0, mode="clip")
+    reads = np.searchsorted(before, after[:, None] + taps.astype(np.int64))
+    return values.take(reads, axis=1).reshape(len(values), len(after), len(taps) * values.shape[2])
 
 
 @np.errstate(all="ignore")

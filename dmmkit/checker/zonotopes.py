@@ -8,6 +8,7 @@ once for each generator, and each step of the network adds at most one generator
 """
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -18,6 +19,18 @@ from .operations import OWN_ROUNDING, SINGLE, TINY, magnitude, prepared
 if TYPE_CHECKING:
     from dmmkit.models.computation import Program
     from dmmkit.models.operations import Operation
+
+
+class Precision(NamedTuple):
+    """A check always uses `EXACT`. A search, which is not trusted, may be rougher and faster."""
+
+    rounding: float
+    """The relative error that is allowed for each of the network's roundings."""
+    generators: type[np.floating]
+    """The type of number in which generators are kept."""
+
+
+EXACT = Precision(SINGLE, np.float64)
 
 
 class Zonotopes(NamedTuple):
@@ -36,18 +49,21 @@ class Zonotopes(NamedTuple):
 
     @classmethod
     def of_boxes(cls, low: Reals, high: Reals) -> "Zonotopes":
-        """Plain intervals. Their ball and their generators are a single row of zeros."""
+        """Plain intervals, with no ball and no generators."""
         centre = np.where(np.isfinite(high - low), (low + high) / 2, 0)
         error = np.maximum(high - centre, centre - low) + OWN_ROUNDING * magnitude((low, high))
-        return cls(low, high, centre, error, *np.zeros((2, len(low), 1, low.shape[1])))
+        return cls(low, high, centre, error, *np.zeros((2, len(low), 0, low.shape[1])))
 
     def take(self, rows: Integers | Flags) -> "Zonotopes":
         return Zonotopes(*(array[rows] for array in self))
 
     def radius(self) -> Reals:
         """How far each unit can be from the centre."""
-        ball = np.sqrt((self.ball**2).sum(axis=1))
-        return self.error + ball + np.abs(self.generators).sum(axis=1)
+        ones = np.ones(self.generators.shape[1], self.generators.dtype)  # Faster than a sum.
+        radius = self.error + ones @ np.abs(self.generators)
+        if self.ball.size:
+            radius += np.sqrt(np.einsum("rgu,rgu->ru", self.ball, self.ball))
+        return radius
 
     def boxed(self, units: Flags) -> "Zonotopes":
         """The same sets, with nothing known of these units but their low and high bounds."""
@@ -61,7 +77,7 @@ class Zonotopes(NamedTuple):
             generators=np.where(units[:, None], 0, self.generators),
         )
 
-    def with_errors_as_generators(self) -> "Zonotopes":
+    def with_errors_as_generators(self, precision: Precision) -> "Zonotopes":
         """Give each unit's error a generator, so that the next step can follow where it goes.
 
         A unit whose error is wider than its interval starts afresh from the interval.
@@ -71,7 +87,22 @@ class Zonotopes(NamedTuple):
         moved = np.where(np.isfinite(sets.error), sets.error, 0)
         added = moved[:, None] * np.eye(moved.shape[1])[moved.any(axis=0)]
         error = sets.error - moved + OWN_ROUNDING * (np.abs(sets.centre) + sets.radius()) + TINY
-        return sets._replace(error=error, generators=np.hstack([sets.generators, added]))
+        generators = np.hstack([sets.generators, added], dtype=precision.generators)
+        ball = sets.ball.astype(precision.generators, copy=False)
+        return sets._replace(error=error, ball=ball, generators=generators)
+
+    def enclosing(self, centres: Reals, scales: Reals) -> Reals:
+        """For each row, the matrix of an ellipsoid that holds all its `(x - centre) * scale`."""
+        offsets = (self.centre - centres)[:, None]
+        generators = np.hstack([self.generators, offsets]) * scales[:, None]
+        ball, errors = self.ball * scales[:, None], np.abs(np.where(scales, self.error, 0) * scales)
+        # By Cauchy and Schwarz, with any weights w, (Σ a)² ≤ Σ w · Σ a²/w in each direction.
+        ball_weight = np.linalg.norm(ball, axis=(1, 2), keepdims=True) + TINY
+        weights = np.linalg.norm(generators, axis=2, keepdims=True) + TINY
+        matrices = ball.mT @ ball / ball_weight + generators.mT @ (generators / weights)
+        matrices += errors[:, None] * np.eye(scales.shape[1])
+        total = weights.sum(axis=1, keepdims=True) + errors.sum(axis=1)[:, None, None]
+        return matrices * (ball_weight + total)
 
     def within(self, centres: Reals, scales: Reals, shapes: Reals) -> bool:
         """Whether each row lies in its own ellipsoid.
@@ -79,15 +110,7 @@ class Zonotopes(NamedTuple):
         That holds the x for which `(x - centre) * scale` is `s @ shape`, for an s of length at most
         1. We enclose the row in an ellipsoid about the same centre, and compare the two matrices.
         """
-        identity = np.eye(scales.shape[1])
-        errors = np.where(scales, self.error, 0)[:, None] * identity
-        generators = np.hstack([self.generators, (self.centre - centres)[:, None], errors])
-        ball, generators = self.ball * scales[:, None], generators * scales[:, None]
-        # By Cauchy and Schwarz, with any weights w, (Σ a)² ≤ Σ w · Σ a²/w in each direction.
-        ball_weight = np.linalg.norm(ball, axis=(1, 2), keepdims=True) + TINY
-        weights = np.linalg.norm(generators, axis=2, keepdims=True) + TINY
-        inner = ball.mT @ ball / ball_weight + generators.mT @ (generators / weights)
-        inner *= ball_weight + weights.sum(axis=1, keepdims=True)
+        inner, identity = self.enclosing(centres, scales), np.eye(scales.shape[1])
         outer = shapes.mT @ shapes
         spare = OWN_ROUNDING * (outer + inner).trace(axis1=1, axis2=2)[:, None, None] + TINY
         try:  # Cholesky succeeds only if no eigenvalue is negative, to well within what is spared.
@@ -96,16 +119,20 @@ class Zonotopes(NamedTuple):
             return False
 
 
-def run(program: "Program", inputs: list[Zonotopes], symbols: Integers) -> list[Zonotopes]:
+def run(
+    program: "Program", inputs: list[Zonotopes], symbols: Integers, precision: Precision
+) -> list[Zonotopes]:
     """Sets that hold the program's results, for all inputs in the given sets."""
     sets = list(inputs)
     for operation in program.operations:
-        sets.append(_image(operation, [sets[each] for each in operation.sources], symbols))
+        sets.append(_image(operation, [sets[at] for at in operation.sources], symbols, precision))
     return [sets[each] for each in program.results]
 
 
-def _image(operation: "Operation", inputs: list[Zonotopes], symbols: Integers) -> Zonotopes:
-    rule, given = prepared(operation, [(each.low, each.high) for each in inputs], symbols, SINGLE)
+def _image(
+    operation: "Operation", inputs: list[Zonotopes], symbols: Integers, precision: Precision
+) -> Zonotopes:
+    rule, given = prepared(operation, [each[:2] for each in inputs], symbols, precision.rounding)
     low, high, margin = rule.interval(given)
     require(low <= high, "an operation's bounds are not numbers in order")
     if (linear := rule.linear(given)) is None:
@@ -113,14 +140,18 @@ def _image(operation: "Operation", inputs: list[Zonotopes], symbols: Integers) -
     slopes, offset, miss = linear
 
     def mapped(slopes: Iterable[Reals], parts: Sequence[Reals]) -> Reals:
-        total, *others = sorted(map(rule.apply, slopes, parts), key=np.size, reverse=True)
-        for each in others:
-            total += each
-        return total
+        pairs = zip(slopes, parts, strict=True)
+        images = [rule.apply(slope, part) for slope, part in pairs if part.shape[1]]
+        if not images:
+            return np.zeros((len(low), 0, low.shape[1]), precision.generators)
+        total = reduce(np.add, images)
+        # An input of one unit may stand for a whole vector.
+        return total if total.shape[-1] == low.shape[1] else total.repeat(low.shape[1], axis=-1)
 
     _, _, centres, errors, balls, generators = zip(*inputs, strict=True)
     error = mapped(map(np.abs, slopes), errors) + miss + margin + OWN_ROUNDING * np.abs(offset)
     centre = mapped(slopes, centres) + offset
+    slopes = [each.astype(precision.generators, copy=False) for each in slopes]
     sets = Zonotopes(low, high, centre, error, mapped(slopes, balls), mapped(slopes, generators))
     # The interval and the zonotope both hold the result, so each may narrow the other.
     radius = sets.radius()
@@ -130,10 +161,11 @@ def _image(operation: "Operation", inputs: list[Zonotopes], symbols: Integers) -
 
 
 def side_by_side(parts: list[Zonotopes]) -> Zonotopes:
-    """Join vectors into one. A part with a single row of zeros for generators gets more rows."""
+    """Join vectors into one. A part with no ball or no generators gets zeros for them."""
     fields = []
     for arrays in zip(*parts, strict=True):
-        rows = np.broadcast_shapes(*(each.shape[:-1] for each in arrays))
-        filled = [np.broadcast_to(each, (*rows, each.shape[-1])) for each in arrays]
+        full = max(arrays, key=lambda each: each.shape[:-1])
+        zeros = (np.zeros((*full.shape[:-1], each.shape[-1]), full.dtype) for each in arrays)
+        filled = [each if each.size else blank for each, blank in zip(arrays, zeros, strict=True)]
         fields.append(np.concatenate(filled, axis=-1))
     return Zonotopes(*fields)

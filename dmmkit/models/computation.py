@@ -7,13 +7,14 @@ a certificate can hold the whole network, and anyone can check it without that p
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Protocol, TypedDict, TypeVar, runtime_checkable
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dmmkit.checker.operations import RULES
 from dmmkit.data.alphabets import BINARY, Alphabet
-from dmmkit.models.operations import OPERATORS, Operation
+from dmmkit.models.operations import Operation
 
 Arrays = Mapping[str, NDArray[np.generic]]
 Vector = TypeVar("Vector")
@@ -95,39 +96,18 @@ class Program:
         2
         """
         number = self.inputs + len(self.operations)
-        if operator not in OPERATORS:
-            raise ValueError(f"the operator {operator!r:.40} is none of {', '.join(OPERATORS)}")
+        if operator not in RULES:
+            raise ValueError(f"the operator {operator!r:.40} is none of {', '.join(RULES)}")
         if not self._has(sources):
             raise ValueError(f"operation {number} may read only earlier vectors")
         if error is None:
-            error = ACTIVATION_ERROR if OPERATORS[operator].from_library else 0
+            error = ACTIVATION_ERROR if RULES[operator].from_library else 0
         copies = tuple(np.array(array, float, order="C") for array in arrays)
         self.operations.append(Operation(operator, tuple(map(int, sources)), copies, float(error)))
         return number
 
     def giving(self, *results: int) -> "Program":
-        """Set the program's results.
-
-        Parameters
-        ----------
-        *results : int
-            The numbers of the vectors that it gives.
-
-        Returns
-        -------
-        Program
-            This program.
-
-        Raises
-        ------
-        ValueError
-            If the program has no such vector.
-
-        Examples
-        --------
-        >>> dmmkit.Program(inputs=2).giving(1, 0).results
-        (1, 0)
-        """
+        """Set the numbers of the vectors that the program gives, and return the program."""
         if not self._has(results):
             raise ValueError("a program gives a vector that it lacks")
         self.results = tuple(map(int, results))
@@ -147,25 +127,6 @@ def interpret(
     for operation in program.operations:
         vectors.append(apply(operation, [vectors[each] for each in operation.sources]))
     return [vectors[each] for each in program.results]
-
-
-class _StoredProgram(TypedDict):
-    inputs: int
-    operations: list[tuple[str, list[int], int, float]]
-    """For each: its operator, its sources, its number of arrays, and its error."""
-    results: list[int]
-
-
-class StoredComputation(TypedDict):
-    """A computation without its arrays, as a file's JSON header holds it."""
-
-    alphabet: list[str]
-    classes: list[str]
-    mealy: bool
-    double: bool
-    padding: list[int]
-    title: str
-    programs: dict[str, _StoredProgram]
 
 
 @dataclass(frozen=True, eq=False)
@@ -253,34 +214,25 @@ class Computation:
         return self.alphabet, self.classes, self.mealy, self.padding, self.double, signs, programs
 
 
-def same_arrays(one: Arrays, other: Arrays) -> bool:
-    return one.keys() == other.keys() and all(np.array_equal(one[key], other[key]) for key in one)
-
-
-def stored(network: Computation) -> tuple[StoredComputation, dict[str, NDArray[np.generic]]]:
+def stored(network: Computation) -> tuple[dict[str, object], dict[str, NDArray[np.generic]]]:
     """A computation as JSON data and named arrays."""
     arrays: dict[str, NDArray[np.generic]] = {}
     if network.signs is not None:
         arrays["signs"] = network.signs
-    programs: dict[str, _StoredProgram] = {}
+    programs = {}
     for name in ("start", "step", "output"):
         if (program := getattr(network, name)) is None:
             continue
         rows = []
         for place, (operator, sources, own, error) in enumerate(program.operations):
-            rows.append((operator, list(sources), len(own), error))
+            rows.append((operator, sources, len(own), error))
             arrays |= {f"{name}.{place}.{_ARRAY_NAMES[at]}": each for at, each in enumerate(own)}
-        results = list(program.results)
-        programs[name] = {"inputs": program.inputs, "operations": rows, "results": results}
-    data = StoredComputation(
-        alphabet=list(network.alphabet), classes=list(network.classes), mealy=network.mealy,
-        double=network.double, padding=list(network.padding), title=network.title,
-        programs=programs,
-    )  # fmt: skip
-    return data, arrays
+        programs[name] = {"inputs": program.inputs, "operations": rows, "results": program.results}
+    fields = "alphabet", "classes", "mealy", "double", "padding", "title"
+    return {name: getattr(network, name) for name in fields} | {"programs": programs}, arrays
 
 
-def restored(data: StoredComputation, arrays: Arrays) -> Computation:
+def restored(data: Mapping[str, Any], arrays: Arrays) -> Computation:
     """The inverse of `stored`. Malformed contents raise ValueError, TypeError or LookupError."""
     programs = {}
     for name, held in data["programs"].items():
@@ -309,18 +261,10 @@ class DescribedModel(Protocol):
 
     Examples
     --------
-    >>> scores = dmmkit.Program()
-    >>> scores = scores.giving(scores.add("lookup", arrays=[[[-1.0], [1.0]]]))
-    >>> model = dmmkit.computed_model(dmmkit.Computation(("0", "1"), scores))
-    >>> isinstance(model, dmmkit.DescribedModel)
+    >>> sample = dmmkit.Sample.from_strings(["0", "1"], [False, True])
+    >>> isinstance(dmmkit.make_learner("idnn").fit(sample, 0), dmmkit.DescribedModel)
     True
     """
 
     def computation(self) -> Computation:
-        """Return the network with its weights as they are now.
-
-        Raises
-        ------
-        LearnerError
-            If the model does something that no operation describes. The message says what.
-        """
+        """Return the network with its present weights, or raise a `LearnerError` saying why not."""

@@ -13,12 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.automata.machine import Kind
+from dmmkit.checker.claims import Bounds, Refusal
+from dmmkit.checker.networks import check_network
+from dmmkit.checker.operations import SINGLE, prepared
 from dmmkit.data.alphabets import BINARY
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError
-from dmmkit.models.bounds import Unrolled, program_bounds
-from dmmkit.models.computation import Computation, Program, interpret, stored
-from dmmkit.models.operations import Numbers, Range
+from dmmkit.models.bounds import SEARCH_MARGIN, Unrolled
+from dmmkit.models.computation import Computation, Program, interpret
+from dmmkit.models.operations import Numbers, Operation
 from dmmkit.models.protocols import Words
 from dmmkit.models.stateful import States, Symbols
 from dmmkit.models.windowed import WindowBounds
@@ -58,64 +61,20 @@ class NetworkBase:
         return "dfa" if self.classes == BINARY else "moore"
 
     def raw_scores(self, strings: Strings) -> States:
-        """Run the network. A subclass must define this.
-
-        Parameters
-        ----------
-        strings : Strings
-            Strings over the network's alphabet.
-
-        Returns
-        -------
-        ndarray
-            A row for each string, as the `output` program of a `Computation` gives it.
-        """
+        """Return a row for each string, as the `output` program of a `Computation` gives it."""
         raise NotImplementedError
 
     def scores(self, strings: Words) -> States:
-        """Score each class on each string.
-
-        Parameters
-        ----------
-        strings : Strings or iterable of words
-            Strings over the network's alphabet.
-
-        Returns
-        -------
-        ndarray
-            A row for each string and a column for each class. The largest in a row wins.
-        """
+        """Return a score for each string and class, as `ScoringModel.scores` does."""
         return self._by_class(self.raw_scores(Strings.of(strings, self.alphabet)))
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:
-        """Give the network's answer to each string.
-
-        Parameters
-        ----------
-        strings : Strings or iterable of words
-            Strings over the network's alphabet.
-
-        Returns
-        -------
-        ndarray
-            Whether each string is accepted. With classes other than 0 and 1, their names.
-        """
+        """Return whether each string is accepted or, with other classes, the name of its class."""
         best = self.scores(strings).argmax(axis=1)
         return best == 1 if self.classes == BINARY else np.array(self.classes)[best]
 
     def as_output(self, raw: States) -> States:
-        """Convert raw scores to the form that `StatefulModel.output` returns.
-
-        Parameters
-        ----------
-        raw : ndarray
-            Rows as `raw_scores` gives them.
-
-        Returns
-        -------
-        ndarray
-            For each row, a score that is positive to accept, or else a score for each class.
-        """
+        """Convert rows of raw scores to the form that `StatefulModel.output` returns."""
         scores = self._by_class(raw)
         return scores[:, 1] - scores[:, 0] if self.classes == BINARY else scores
 
@@ -186,25 +145,23 @@ class ComputedRecurrence(_ComputedModel):
 
     def state_scores(self, states: States) -> States:
         """What the `output` program gives for each state."""
-        return self._scored(self.parts(np.asarray(states, self._precision)))
+        parts = self.parts(np.asarray(states, self._precision))
+        return _run(self._output, parts, np.zeros(len(states), np.intp))[0]
 
     def parts(self, states: States) -> list[Numbers]:
         """Split states into their vectors, along the last axis."""
         return np.split(states, self._cuts, axis=-1)
 
-    def step_bounds(self, low: States, high: States, symbols: Symbols) -> Range:
-        return program_bounds(self._step, self._ranges(low, high), symbols)
+    def step_bounds(self, low: States, high: States, symbols: Symbols) -> Bounds:
+        return self._bounds(self._step, low, high, symbols)
 
-    def output_bounds(self, low: States, high: States) -> Range:
-        symbols = np.zeros(len(low), np.intp)
-        least, most = program_bounds(self.network.output, self._ranges(low, high), symbols)
+    def output_bounds(self, low: States, high: States) -> Bounds:
+        least, most = self._bounds(self._output, low, high, np.zeros(len(low), np.intp))
         return (least[:, 0], most[:, 0]) if least.shape[1] == 1 else (least, most)
 
-    def _ranges(self, low: States, high: States) -> list[Range]:
-        return list(zip(self.parts(low.astype(float)), self.parts(high.astype(float)), strict=True))
-
-    def _scored(self, parts: list[Numbers]) -> Numbers:
-        return _run(self._output, parts, np.zeros(len(parts[0]), np.intp))[0]
+    def _bounds(self, program: Program, low: States, high: States, symbols: Symbols) -> Bounds:
+        boxes = zip(self.parts(low.astype(float)), self.parts(high.astype(float)), strict=True)
+        return program_bounds(program, list(boxes), symbols)
 
     def raw_scores(self, strings: Strings) -> States:
         order = np.argsort(-strings.lengths, kind="stable")
@@ -223,12 +180,28 @@ class ComputedRecurrence(_ComputedModel):
             after = _run(self._step, [part[:count].copy() for part in parts], symbols)
             for part, new in zip(parts, after, strict=True):
                 part[:count] = new
-        return self._scored(parts)
+        return self.state_scores(np.hstack(parts))
 
 
 @np.errstate(over="ignore", invalid="ignore")  # As in PyTorch, a state may overflow in silence.
 def _run(program: Program, inputs: Sequence[Numbers], symbols: Symbols) -> list[Numbers]:
     return interpret(program, inputs, lambda operation, given: operation.value(given, symbols))
+
+
+@np.errstate(all="ignore")
+def program_bounds(program: Program, inputs: Sequence[Bounds], symbols: Symbols) -> Bounds:
+    """Bounds on a program's results, side by side. They are infinite if it might overflow."""
+
+    def interval(operation: Operation, sources: list[Bounds]) -> Bounds:
+        rule, given = prepared(operation, sources, symbols, SEARCH_MARGIN * SINGLE)
+        try:
+            return rule.interval(given)[:2]
+        except Refusal:
+            high = np.full_like(operation.value([low for low, _ in sources], symbols), np.inf)
+            return -high, high
+
+    lows, highs = zip(*interpret(program, inputs, interval), strict=True)
+    return np.hstack(lows), np.hstack(highs)
 
 
 class ComputedWindow(_ComputedModel):
@@ -285,12 +258,7 @@ def computed_model(network: Computation) -> ComputedRecurrence | ComputedWindow:
     'proved'
     """
     try:
-        if not all(np.isfinite(array).all() for array in stored(network)[1].values()):
-            raise ValueError("some weights are not finite")
-        model = ComputedWindow(network) if network.step is None else ComputedRecurrence(network)
-        shape = model.scores([network.alphabet[-1:] * 2]).shape
-        if shape != (1, len(network.classes)):
-            raise ValueError(f"it gives {shape[1]} scores for {len(network.classes)} classes")
-    except (ValueError, TypeError, LookupError, AssertionError, NotImplementedError) as error:
-        raise LearnerError(f"The network's parts do not fit together: {error}.") from error
-    return model
+        check_network(network)
+        return ComputedWindow(network) if network.step is None else ComputedRecurrence(network)
+    except Refusal as refusal:
+        raise LearnerError(f"The network's parts do not fit together: {refusal}.") from None

@@ -14,7 +14,7 @@ from numbers import Integral, Real
 from typing import Any, Literal
 
 from dmmkit.errors import LearnerError, unknown
-from dmmkit.models.protocols import HintedLearner, Hints, Learner, Tags
+from dmmkit.models.protocols import Hints, Learner, Tags
 
 GROUP = "dmmkit.learners"
 _BOOLEAN_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -98,12 +98,12 @@ def tags_of(learner: Learner) -> Tags:
 
 def takes_hints(learner: Learner) -> bool:
     """Return whether facts about the target's shape could change the learner's settings."""
-    return isinstance(learner, HintedLearner) or bool(_open_to_hints(learner))
+    return hasattr(learner, "hinted") or bool(_open_to_hints(learner))
 
 
 def hinted(learner: Learner, hints: Hints) -> Learner:
     """Apply the hints by the learner's own `hinted` method, or else fill its unset settings."""
-    if isinstance(learner, HintedLearner):
+    if hasattr(learner, "hinted"):
         return learner.hinted(hints)
     filled = {name: getattr(hints, name) for name in _open_to_hints(learner)}
     return dataclasses.replace(learner, **filled)  # type: ignore[type-var]

@@ -43,17 +43,9 @@ class Model(Protocol):
         """The symbols that the model reads."""
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:
-        """Accept or reject each word.
+        """Accept or reject each word, whatever the other words of the batch.
 
-        Parameters
-        ----------
-        strings : Strings or iterable of words
-            dmmkit passes a `Strings`, which may be empty. Users may pass a list.
-
-        Returns
-        -------
-        ndarray of bool
-            One answer for each word. It must not depend on the other words of the batch.
+        dmmkit passes a `Strings`, which may be empty. Users may pass a list.
         """
 
 
@@ -96,18 +88,7 @@ class ScoringModel(Protocol):
         """The names of the model's outputs."""
 
     def scores(self, strings: Words) -> NDArray[np.floating]:
-        """Score each class for each word.
-
-        Parameters
-        ----------
-        strings : Strings or iterable of words
-            The words to classify.
-
-        Returns
-        -------
-        ndarray of shape (words, classes)
-            The highest score of a row gives the output at the end of that word.
-        """
+        """Return a row for each word and a column for each class. The highest gives the output."""
 
 
 @dataclass(frozen=True)
@@ -197,28 +178,7 @@ class Learner(Protocol):
     """
 
     def fit(self, sample: Sample, seed: int) -> Model:
-        """Train a model.
-
-        Parameters
-        ----------
-        sample : Sample
-            The labelled training strings.
-        seed : int
-            The source of all randomness: the same sample and seed must give the same model.
-
-        Returns
-        -------
-        Model
-            The trained model, over the sample's alphabet.
-        """
-
-
-@runtime_checkable
-class HintedLearner(Protocol):
-    """A learner that decides for itself how to use `Hints`."""
-
-    def hinted(self, hints: Hints) -> Learner:
-        """Return a copy with the settings that the hints suggest. Those the user gave must stay."""
+        """Train a model over the sample's alphabet. One sample and seed must give one model."""
 
 
 @runtime_checkable

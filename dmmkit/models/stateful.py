@@ -10,12 +10,11 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from dmmkit.models.operations import Symbols as Symbols
 from dmmkit.models.protocols import Model
 
 States = NDArray[np.floating]
 """Hidden states, one in each row."""
-Symbols = NDArray[np.integer]
-"""Positions in the alphabet, one for each row of states."""
 
 
 @runtime_checkable
@@ -49,34 +48,10 @@ class StatefulModel(Model, Protocol):
         """Return the hidden state before any symbol, as a flat vector."""
 
     def step(self, states: States, symbols: Symbols) -> States:
-        """Advance each hidden state by one symbol, leaving the arguments unchanged.
-
-        Parameters
-        ----------
-        states : ndarray of shape (rows, units)
-            A hidden state in each row.
-        symbols : ndarray of shape (rows,)
-            The symbol that each row reads, as a position in the alphabet.
-
-        Returns
-        -------
-        ndarray of shape (rows, units)
-            The next hidden states.
-        """
+        """Return each row's state after that row's symbol, leaving the arguments unchanged."""
 
     def output(self, states: States) -> States:
-        """Score each hidden state.
-
-        Parameters
-        ----------
-        states : ndarray of shape (rows, units)
-            A hidden state in each row.
-
-        Returns
-        -------
-        ndarray of shape (rows,) or (rows, classes)
-            A score that is positive to accept or, with other outputs, a score for each class.
-        """
+        """Return each row's score, which is positive to accept, or else a score for each class."""
 
 
 @runtime_checkable
@@ -98,31 +73,7 @@ class BoundedStatefulModel(StatefulModel, Protocol):
     """
 
     def step_bounds(self, low: States, high: States, symbols: Symbols) -> tuple[States, States]:
-        """Bound the successors of each box.
-
-        Parameters
-        ----------
-        low, high : ndarray of shape (boxes, units)
-            The lowest and the highest corner of each box.
-        symbols : ndarray of shape (boxes,)
-            The symbol that each box reads, as a position in the alphabet.
-
-        Returns
-        -------
-        low, high : ndarray of shape (boxes, units)
-            The corners of boxes that contain all the successors.
-        """
+        """Return the corners of a box that holds the successors of each row's box and symbol."""
 
     def output_bounds(self, low: States, high: States) -> tuple[States, States]:
-        """Bound the scores of each box.
-
-        Parameters
-        ----------
-        low, high : ndarray of shape (boxes, units)
-            The lowest and the highest corner of each box.
-
-        Returns
-        -------
-        low, high : ndarray
-            Lower and upper bounds on the scores, in the shape that `output` gives.
-        """
+        """Return bounds on the scores of each row's box, in the shape that `output` gives."""

@@ -76,18 +76,10 @@ class WindowedModel(Model, Protocol):
         """
 
     def window_bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
-        """Bound the score of every string that matches a partly known window.
+        """Bound the exact and the rounded score of every string that matches a row of `windows`.
 
-        Parameters
-        ----------
-        windows : ndarray of shape (windows, length)
-            Each row is a whole string of at most `depth` symbols, oldest first. Each entry is a
-            position in the alphabet, or `UNKNOWN`.
-
-        Returns
-        -------
-        WindowBounds
-            Ranges that contain both the exact score and the rounded one that `predict` uses.
+        Each row is a whole string of at most `depth` symbols, oldest first. Each entry is a
+        position in the alphabet, or `UNKNOWN`.
         """
 
 

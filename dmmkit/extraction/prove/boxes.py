@@ -18,11 +18,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.checker.claims import FREE, MooreTable
+from dmmkit.checker.claims import MooreTable
 from dmmkit.checker.recurrent import Boxes
+from dmmkit.checker.zonotopes import Zonotopes
 from dmmkit.extraction.hidden import successors
 from dmmkit.extraction.prove.regions import Indices, Regions
-from dmmkit.extraction.prove.zonotopes import Stepper, Zonotopes
+from dmmkit.extraction.prove.stepper import Stepper
 from dmmkit.models.operations import Numbers
 from dmmkit.support.budget import Budget
 
@@ -144,7 +145,7 @@ class Cover:
 
     def __init__(self, model: Stepper, machine: MooreTable, regions: Regions, reach: int) -> None:
         self.model, self.machine, self.regions, self.reach = model, machine, regions, reach
-        self.n_symbols, units = machine.transitions.shape[1], model.start.low.shape[1]
+        self.n_symbols, units = machine.transitions.shape[1], model.units
         self.low, self.high = np.empty((2, 0, units))
         self.spread, self.growths = np.empty((2, 0))
         """For each box, the farthest from its region's anchor that it took in, and its growths."""
@@ -186,14 +187,11 @@ class Cover:
         self.roots[boxes] = nodes
         for depth in range(1, 2 * self.reach):
             rows, symbols = successors(len(boxes), self.n_symbols)
-            sets = self.model.step(sets.take(rows), symbols)
-            budget.spend(self.model.work(sets) + self.regions.work(len(rows)))
             boxes, left = boxes[rows], states[rows]
             branches = nodes[rows] * self.n_symbols + symbols
             states = self.machine.transitions[left, symbols]
-            wanted = self.machine.outputs[states]
-            doubtful = (self.model.verdicts(sets) != wanted) & (wanted != FREE)
-            doubtful |= ~(sets.low <= sets.high).all(axis=1)
+            sets, doubtful = self.model.step(sets.take(rows), symbols, self.machine.outputs[states])
+            budget.spend(self.model.work(sets) + self.regions.work(len(rows)))
             self.doubts |= zip(boxes[doubtful].tolist(), branches[doubtful].tolist(), strict=True)
             held, going = np.zeros((2, len(boxes)), bool)
             if self.reach > 1:
@@ -313,7 +311,7 @@ def box_covers(
     model: Stepper, machine: MooreTable, reach: int, budget: Budget
 ) -> Iterator[Finding]:
     """Grow boxes again and again, and report each time, for as long as smaller regions may help."""
-    regions = Regions(model.start.low.shape[1], model.scale)
+    regions = Regions(model.units, model.scale)
     while True:
         cover = Cover(model, machine, regions, reach)
         yield Finding(cover.boxes()) if cover.close(budget) else Finding(None, cover.suspects())

@@ -198,7 +198,8 @@ def restored(header: Mapping, arrays: Arrays) -> Certificate:
     own_header, own_arrays = _stored(certificate)
     if json.loads(json.dumps(own_header)) | {"version": header["version"]} != header:
         raise ValueError("its header has a field that is unknown or of the wrong type")
-    if not computation.same_arrays(own_arrays, arrays):
+    same = (np.array_equal(own_arrays[key], each) for key, each in arrays.items())
+    if own_arrays.keys() != arrays.keys() or not all(same):
         raise ValueError("it has an array that is unknown, or that holds the wrong kind of number")
     return certificate
 

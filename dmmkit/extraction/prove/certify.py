@@ -15,7 +15,7 @@ import numpy as np
 
 from dmmkit import limits
 from dmmkit.automata.machine import Machine
-from dmmkit.checker.claims import FREE, Integers, MooreTable, Reals, Refusal
+from dmmkit.checker.claims import Integers, MooreTable, Reals, Refusal
 from dmmkit.checker.recurrent import Boxes, agreeing_lengths, dynamics_of
 from dmmkit.checker.windows import Cases, DecisionDiagram
 from dmmkit.data import alphabets
@@ -28,11 +28,10 @@ from dmmkit.extraction.prove.boxes import MOST_NUMBERS, Finding, box_covers
 from dmmkit.extraction.prove.certificate import Certificate, Pairs
 from dmmkit.extraction.prove.ellipsoids import ellipsoid_covers
 from dmmkit.extraction.prove.regions import Regions
-from dmmkit.extraction.prove.zonotopes import DescribedStepper, Stepper, TrustedStepper
+from dmmkit.extraction.prove.stepper import Stepper
 from dmmkit.models import answers
 from dmmkit.models.computation import Computation
 from dmmkit.models.protocols import Model
-from dmmkit.models.stateful import BoundedStatefulModel
 from dmmkit.models.windowed import WindowedModel
 from dmmkit.support import memory, phrases
 from dmmkit.support.budget import Budget, OutOfBudget
@@ -94,6 +93,8 @@ def certify(model: Model, machine: Machine, budget: Budget, *, thorough: bool) -
         return _by_boxes(model, shown, _table(model, machine), budget, thorough)
     except OutOfBudget:
         return Attempt(None, _OUT_OF_WORK)
+    except Refusal as refusal:
+        return Attempt(None, f"No proof: {refusal}.")
     except forms.Unprovable as reason:
         return Attempt(None, str(reason))
     except LimitError as error:
@@ -146,19 +147,14 @@ def _by_boxes(
 ) -> Attempt:
     """Search for a proof about a recurrent model. Without its `network`, use its own bounds."""
     memory.keep_freed_memory()
-    stepper: Stepper
-    if network is None:
-        assert isinstance(model, BoundedStatefulModel)
-        stepper = TrustedStepper(model)
-    else:
-        stepper = DescribedStepper(network)
-    if machine.outputs[0] not in (FREE, stepper.verdicts(stepper.start)[0]):
+    stepper = Stepper(model, network)
+    if not stepper.dynamics.gives(stepper.start, machine.outputs[:1]).all():
         doubt = "No proof: within rounding, the empty string's output may differ."
         return Attempt(None, doubt, ("",))
     searches = {box_covers(stepper, machine, 1, budget): 1}
     if thorough and network is not None:
         searches = {box_covers(stepper, machine, reach, budget): reach for reach in _REACHES}
-        searches[ellipsoid_covers(network, machine, budget)] = sum(_REACHES)
+        searches[ellipsoid_covers(stepper, machine, budget)] = sum(_REACHES)
     words: Sequence[list[int]] = ()
     with suppress(OutOfBudget):
         for tries, (boxes, doubts) in enumerate(_in_turns(searches, budget), 1):
@@ -235,7 +231,7 @@ def agreement_length(model: Model, machine: Machine, budget: Budget, most: float
         if not isinstance(network, Computation) or network.step is None:
             return best
         dynamics, table = dynamics_of(network), _table(model, machine)
-        stepper, radius = DescribedStepper(network), _FIRST_RADIUS
+        stepper, radius = Stepper(model, network), _FIRST_RADIUS
 
         def group(low: Reals, high: Reals, states: Integers) -> Integers:
             regions = Regions(stepper.units, stepper.scale, radius)

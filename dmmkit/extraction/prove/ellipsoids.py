@@ -18,14 +18,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.checker.claims import FREE, MooreTable
+from dmmkit.checker.claims import MooreTable
 from dmmkit.checker.recurrent import Boxes
+from dmmkit.checker.zonotopes import Zonotopes
 from dmmkit.extraction.hidden import successors
 from dmmkit.extraction.prove.boxes import MOST_NUMBERS, Finding, raised
 from dmmkit.extraction.prove.regions import Indices, Regions
-from dmmkit.extraction.prove.zonotopes import DescribedStepper, Zonotopes
-from dmmkit.models.computation import Computation
-from dmmkit.models.operations import Floats, Numbers
+from dmmkit.extraction.prove.stepper import Stepper
+from dmmkit.models.operations import Numbers
 from dmmkit.support.budget import Budget
 
 _FIRST_RADIUS = 0.4
@@ -64,32 +64,12 @@ _JOIN_WORK = 30
 """The further work for each entry of each image's matrix."""
 
 
-class _Ellipsoids(NamedTuple):
-    """Row i holds the x from low to high for which `(x - centre) * scale` is `s @ shape`.
-
-    Here s is any vector of length at most 1. A unit with a scale of 0 is free within its box.
-    """
-
-    low: Numbers
-    high: Numbers
-    centres: Numbers
-    scales: Numbers
-    shapes: Floats
-
-    def sets(self, rows: Indices) -> Zonotopes:
-        """These rows, in the form that the network is stepped on."""
-        box, scales = Zonotopes.of_boxes(self.low[rows], self.high[rows]), self.scales[rows]
-        terms = self.shapes[rows] / np.where(scales, scales, np.inf).astype(np.float32)[:, None]
-        centre = np.where(scales, self.centres[rows], box.centre)
-        return Zonotopes(box.low, box.high, centre, np.where(scales, 0, box.error), terms)
-
-
 class _Round(NamedTuple):
     """For each ellipsoid: its region, the ellipsoid that gave its largest image, and that size."""
 
     regions: Indices
     sources: Indices
-    sizes: Floats
+    sizes: Numbers
 
 
 class _Doubt(Exception):
@@ -100,12 +80,9 @@ class _TooMany(Exception):
     """So many ellipsoids could not be closed within the work or the memory allowed."""
 
 
-def ellipsoid_covers(
-    network: Computation, machine: MooreTable, budget: Budget
-) -> Iterator[Finding]:
+def ellipsoid_covers(model: Stepper, machine: MooreTable, budget: Budget) -> Iterator[Finding]:
     """Search, and pause after each round, with the ellipsoids if they seem closed."""
-    model = DescribedStepper(network, ellipsoids=True)
-    if len(network.alphabet) * model.units**2 > MOST_NUMBERS:
+    if machine.transitions.shape[1] * model.units**2 > MOST_NUMBERS:
         return
     search, counts = _Search(model, machine, budget), list[int]()
     with suppress(_TooMany):
@@ -118,35 +95,33 @@ def ellipsoid_covers(
 class _Search:
     """The first image is always the start. The first ellipsoid holds just that, in region -1."""
 
-    def __init__(self, model: DescribedStepper, machine: MooreTable, budget: Budget) -> None:
+    def __init__(self, model: Stepper, machine: MooreTable, budget: Budget) -> None:
         self.model, self.machine, self.budget = model, machine, budget
-        no_axes = np.zeros((1, model.units, model.units), np.float32)
-        self.start = model.start._replace(generators=no_axes)
         self.regions = Regions(model.units, model.scale, _FIRST_RADIUS / np.sqrt(model.units))
         self.rounds: list[_Round] = []
 
     def close(self) -> Iterator[Finding]:
         """Run the rounds in which the joins may change, then fix the joins and run the rest."""
-        regions, images, states = self.regions, self.start, np.zeros(1, np.intp)
+        regions, images, states = self.regions, [self.model.start], np.zeros(1, np.intp)
         for _ in range(_LOOSE_ROUNDS + len(self.machine.outputs)):
-            places = regions.places(images.low, images.high)
+            places = regions.places(*_corners(images))
             self.budget.spend(regions.work(len(places)))
             near = np.append(-1, regions.assign(places[1:], states[1:])[0])
             used, firsts, targets = np.unique(near, return_index=True, return_inverse=True)
             regions.anchors[used[1:]] = np.mean(_enclosing(places, places, targets), axis=0)[1:]
-            marks, sets = states[firsts], self._joined(images, targets, used, True)
-            images, states = self._images(sets, marks)
+            sets = self._joined(images, targets, states[firsts], used, True)
+            images, states = self._images(sets)
             yield Finding()
         # From now on each image goes to its nearest ellipsoid. Those that none reaches are dropped.
         left = Regions(self.model.units, self.model.scale)
-        left.anchors, left.marks = regions.anchors[used[1:]], marks[1:]
-        near, _ = left.nearest(left.places(images.low, images.high)[1:], states[1:])
-        tree, reached = 1 + near.reshape(len(marks), -1), np.arange(len(marks)) == 0
+        left.anchors, left.marks = regions.anchors[used[1:]], sets.marks[1:]
+        near, _ = left.nearest(left.places(*_corners(images))[1:], states[1:])
+        tree, reached = 1 + near.reshape(len(used), -1), np.arange(len(used)) == 0
         while not reached[tree[reached]].all():
             reached[tree[reached]] = True
         self.rounds[-1] = _Round._make(each[reached] for each in self.rounds[-1])
-        sets = _Ellipsoids._make(each[reached] for each in sets)
-        yield from self._grow(sets, marks[reached], (reached.cumsum() - 1)[tree[reached]])
+        sets = Boxes._make(each[reached] for each in sets)
+        yield from self._grow(sets, (reached.cumsum() - 1)[tree[reached]])
 
     def refine(self) -> int:
         """Make the regions smaller, and return how many ellipsoids there were."""
@@ -161,15 +136,15 @@ class _Search:
         regions.first_radius *= _SHRINK
         return len(sizes)
 
-    def _grow(self, sets: _Ellipsoids, marks: Indices, tree: Indices) -> Iterator[Finding]:
+    def _grow(self, sets: Boxes, tree: Indices) -> Iterator[Finding]:
         """Run rounds in which `tree[ellipsoid, symbol]` is the ellipsoid that takes in the image.
 
         Boxes only grow and free units stay free, or else the rounds would never come to rest.
         """
-        growths, regions = np.zeros(len(marks)), self.rounds[-1].regions
+        growths, regions = np.zeros(len(tree)), self.rounds[-1].regions
         for count in range(1, _FIXED_ROUNDS):
-            images, _ = self._images(sets, marks)
-            old, sets = sets, self._joined(images, np.append(0, tree), regions, sets.scales > 0)
+            old, (images, _) = sets, self._images(sets)
+            sets = self._joined(images, np.append(0, tree), old.marks, regions, old.scales != 0)
             low, high = np.minimum(sets.low, old.low), np.maximum(sets.high, old.high)
             grown = ((low < old.low) | (high > old.high)).any(axis=1)
             growths += grown
@@ -181,46 +156,52 @@ class _Search:
             if count % _ROUNDS_PER_CHECK or grown.any() or (after > (1 + _ROOM) * before).any():
                 yield Finding()
             else:
-                low, high, centres, scales, shapes = (each.astype(float) for each in sets)
-                yield Finding(Boxes(low, high, marks, -1 - tree, centres, scales, shapes))
+                yield Finding(sets._replace(tree=-1 - tree))
 
-    def _images(self, sets: _Ellipsoids, marks: Indices) -> tuple[Zonotopes, Indices]:
-        """The start, and then where each symbol takes each ellipsoid, with the machine's states."""
-        rows, symbols = successors(len(marks), self.machine.transitions.shape[1])
-        states = self.machine.transitions[marks[rows], symbols]
-        entries, parts = len(rows) * self.model.units**2, [self.start]
+    def _images(self, sets: Boxes) -> tuple[list[Zonotopes], Indices]:
+        """In batches, the start and where each symbol takes each ellipsoid; and their states."""
+        rows, symbols = successors(len(sets.marks), self.machine.transitions.shape[1])
+        states = self.machine.transitions[sets.marks[rows], symbols]
+        entries, images = len(rows) * self.model.units**2, [self.model.start]
         if entries > MOST_NUMBERS:
             raise _TooMany
-        for piece in np.array_split(np.arange(len(rows)), 1 + entries // _BATCH_NUMBERS):
-            parts.append(self.model.step(sets.sets(rows[piece]), symbols[piece]))
-            self.budget.spend(self.model.work(parts[-1]))
-            wanted = self.machine.outputs[states[piece]]
-            if ((self.model.verdicts(parts[-1]) != wanted) & (wanted != FREE)).any():
+        sources, wanted = sets.as_zonotopes(), self.machine.outputs[states]
+        for batch in np.array_split(np.arange(len(rows)), 1 + entries // _BATCH_NUMBERS):
+            image, doubts = self.model.step(
+                sources.take(rows[batch]), symbols[batch], wanted[batch]
+            )
+            images.append(image)
+            self.budget.spend(self.model.work(image))
+            if doubts.any():
                 raise _Doubt
         self.budget.spend(joining := _ROUND_WORK + _JOIN_WORK * entries)
-        if _FEWEST_ROUNDS * (joining + sum(map(self.model.work, parts))) > self.budget.work:
+        if _FEWEST_ROUNDS * (joining + sum(map(self.model.work, images))) > self.budget.work:
             raise _TooMany
-        *plain, generators = zip(*parts, strict=True)
-        most = max(each.shape[1] for each in generators)
-        padded = [np.pad(each, [(0, 0), (0, most - each.shape[1]), (0, 0)]) for each in generators]
-        return Zonotopes._make(map(np.concatenate, (*plain, padded))), np.append(0, states)
+        return images, np.append(0, states)
 
     def _joined(
-        self, images: Zonotopes, targets: Indices, regions: Indices, bound: NDArray[np.bool_] | bool
-    ) -> _Ellipsoids:
+        self, images: list[Zonotopes], targets: Indices, marks: Indices, regions: Indices,
+        bound: NDArray[np.bool_] | bool,
+    ) -> Boxes:  # fmt: skip
         """Join the images that have the same number in `targets` into one ellipsoid.
 
         Only units that are marked in `bound` take part in it. The others are left to its box.
         """
-        low, high = _enclosing(images.low, images.high, targets)
-        radii, scale = (images.high - images.low) / 2, self.model.scale
-        centres = np.mean(_enclosing(images.centre - radii, images.centre + radii, targets), axis=0)
+        least, most = _corners(images)
+        low, high = _enclosing(least, most, targets)
+        middles = np.vstack([each.centre for each in images])
+        radii, scale = (most - least) / 2, self.model.scale
+        centres = np.mean(_enclosing(middles - radii, middles + radii, targets), axis=0)
         # An LSTM's cell counts for less the deeper it is saturated, and for nothing if it is wide.
         # Its weight is 1 up to half the scale, and then falls exponentially up to twice the scale.
         scales = np.exp(2 - 4 * abs(np.clip(0, low, high) / scale).clip(0.5, 2))
         scales *= bound & (high - low < 4 * scale)
         centres[scales == 0] = 0
-        outer = _outer_matrices(images, centres[targets], scales[targets])
+        batches = zip(
+            images, np.split(targets, np.cumsum([len(x.low) for x in images])), strict=False
+        )
+        outer = np.vstack([each.enclosing(centres[own], scales[own]) for each, own in batches])
+        outer = outer.astype(np.float32)  # That is exact enough, and faster.
         traces = outer.trace(axis1=1, axis2=2)
         order = np.lexsort((-traces, targets))
         largest = order[np.unique(targets[order], return_index=True)[1]]
@@ -235,30 +216,16 @@ class _Search:
         kept &= scales > 0
         matrices = (1 + _ROOM) ** 2 * matrices * (kept[:, None] & kept[:, :, None])
         thickness = (_THICKNESS * sizes + _LEAST_THICKNESS)[:, None] ** 2 * np.eye(low.shape[1])
-        shapes = np.linalg.cholesky(matrices + thickness).mT.astype(np.float32)
-        return _Ellipsoids(low, high, centres, scales * kept, shapes)
+        shapes = np.linalg.cholesky(matrices + thickness).mT.astype(float)
+        no_tree = np.empty((len(marks), 0), np.int64)
+        return Boxes(low, high, marks, no_tree, centres, scales * kept, shapes)
 
 
-def _outer_matrices(images: Zonotopes, centres: Numbers, scales: Numbers) -> Floats:
-    """For each image, the matrix of an ellipsoid about the given centre that holds it.
-
-    It is the sum of each term's outer product over its length, times the sum of the lengths, as in
-    the checker. The first generators, one for each unit, are an ellipsoid, and count as one term.
-    """
-    assert images.generators is not None
-    units = scales.shape[1]
-    errors = np.where(scales, images.error * scales, 0).astype(np.float32)
-    offsets = (images.centre - centres).astype(np.float32)
-    terms = np.hstack([images.generators, offsets[:, None]]) * scales.astype(np.float32)[:, None]
-    squares = np.einsum("rtu,rtu->rt", terms, terms)
-    squares[:, :units] = squares[:, :units].sum(axis=1, keepdims=True)
-    weights = np.sqrt(squares) + np.finfo(np.float32).tiny
-    outer = terms.mT @ (terms / weights[:, :, None])
-    outer[:, np.arange(units), np.arange(units)] += errors
-    return outer * (weights[:, units - 1 :].sum(axis=1) + errors.sum(axis=1))[:, None, None]
+def _corners(images: list[Zonotopes]) -> tuple[Numbers, Numbers]:
+    return np.vstack([each.low for each in images]), np.vstack([each.high for each in images])
 
 
-def _covering(matrices: Floats, targets: Indices) -> Floats:
+def _covering(matrices: Numbers, targets: Indices) -> Numbers:
     """For each target, the matrix of an ellipsoid that holds all those with that target.
 
     They are taken in one by one, each time by adding the positive part of the difference.

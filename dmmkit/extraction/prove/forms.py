@@ -15,12 +15,11 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.pairs import PairSearch
 from dmmkit.automata.recode import over
-from dmmkit.checker.claims import FOREIGN, FREE, Bounds, Integers, MooreTable
+from dmmkit.checker.claims import FOREIGN, FREE, Bounds, Integers, MooreTable, Reals
 from dmmkit.checker.recurrent import Dynamics, trusted_dynamics
 from dmmkit.checker.windows import DecisionDiagram, Window, Wiring
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.errors import LearnerError
-from dmmkit.extraction.prove.zonotopes import TrustedStepper
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.signals import Signal
@@ -28,7 +27,7 @@ from dmmkit.logic.syntax.expression import Expression
 from dmmkit.models.answers import classes_of, kind_of
 from dmmkit.models.computation import Computation, DescribedModel
 from dmmkit.models.protocols import Model, SignalNames, SymbolicModel
-from dmmkit.models.stateful import BoundedStatefulModel
+from dmmkit.models.stateful import BoundedStatefulModel, States
 from dmmkit.models.windowed import WindowedModel, checked_bounds, checked_start
 
 
@@ -70,8 +69,27 @@ def trusted(model: Model) -> Dynamics | Window:
         padding = np.array(start or (), np.int64)[::-1]
         return Window(depth, count, padding, start is not None, scores)
     assert isinstance(model, BoundedStatefulModel)
-    own = TrustedStepper(model)
-    return trusted_dynamics(own.start.low[0], count, own.step_bounds, own.score_bounds)
+
+    def step_bounds(low: Reals, high: Reals, symbols: Integers) -> Bounds:
+        found = _ordered("step_bounds", model.step_bounds(low.copy(), high.copy(), symbols))
+        if found[0].shape != low.shape:
+            raise LearnerError("The model's step_bounds must give a box for each box.")
+        return found
+
+    def score_bounds(low: Reals, high: Reals) -> Bounds:
+        least, most = _ordered("output_bounds", model.output_bounds(low.copy(), high.copy()))
+        if least.shape[:1] != low.shape[:1]:
+            raise LearnerError("The model's output_bounds must give a range for each box.")
+        return least.reshape(len(low), -1), most.reshape(len(low), -1)
+
+    return trusted_dynamics(np.asarray(model.start(), float), count, step_bounds, score_bounds)
+
+
+def _ordered(method: str, given: tuple[States, States]) -> Bounds:
+    low, high = (np.asarray(each, float) for each in given)
+    if low.shape != high.shape or (low > high).any():
+        raise LearnerError(f"The model's {method} gave a low bound above its high bound.")
+    return low, high
 
 
 def moore_table(machine: Machine, alphabet: Alphabet, classes: tuple[str, ...]) -> MooreTable:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import Program
+from dmmkit.models.computed import program_bounds
 from dmmkit_torch.trace.graph import Graph
 from dmmkit_torch.trace.programs import TABLES, Writer, affine_arrays, affine_columns, simplified
 from dmmkit_torch.trace.recurrence import Recurrence
@@ -97,10 +98,8 @@ class _Chain:
         """Bounds on the layer at so many steps before the string, newest first."""
         zero, delays = self.graph.constant(0), range(1, steps + 1)
         nodes = [self.before.get((each, delay), zero) for delay in delays for each in self.layer]
-        program, bounds = Writer(self.graph, 1, []).giving([nodes]), []  # type: ignore[var-annotated]
-        for each in program.operations:
-            bounds.append(each.interval([bounds[at] for at in each.sources], np.zeros(1, int))[:2])
-        return [end.reshape(steps, -1) for end in bounds[program.results[0]]]
+        program = Writer(self.graph, 1, []).giving([nodes])
+        return [end.reshape(steps, -1) for end in program_bounds(program, [], np.zeros(1, int))]
 
 
 def window_program(graph: Graph, recurrence: Recurrence, n_symbols: int) -> Program | None:

@@ -12,7 +12,7 @@ from dmmkit.checker.recurrent import Boxes
 from dmmkit.extraction.prove.boxes import box_covers
 from dmmkit.extraction.prove.certify import certify
 from dmmkit.extraction.prove.ellipsoids import ellipsoid_covers
-from dmmkit.extraction.prove.zonotopes import DescribedStepper
+from dmmkit.extraction.prove.stepper import Stepper
 from dmmkit.support.budget import Budget, OutOfBudget
 
 EVERYTHING = dmmkit.Automaton([[0, 0]], [True])
@@ -37,7 +37,7 @@ def attempt(network):
 def test_a_spinning_state_is_beyond_boxes_but_not_ellipsoids():
     network, table = spinning(0.2), MooreTable(np.zeros((1, 2), int), np.ones(1, int))
     with pytest.raises(OutOfBudget), np.errstate(all="ignore"):
-        for finding in box_covers(DescribedStepper(network), table, 4, Budget(1e9)):
+        for finding in box_covers(Stepper(None, network), table, 4, Budget(1e9)):
             assert finding.boxes is None
     found = attempt(network)
     assert "ellipsoids" in found.basis and dmmkit.verify(found.certificate).valid
@@ -52,7 +52,7 @@ def test_a_state_too_wide_for_ellipsoids_costs_no_matrix():
     network = Computation(("0", "1"), output, start, step)
     tracemalloc.start()
     with np.errstate(all="ignore"):
-        findings = list(ellipsoid_covers(network, table, Budget()))
+        findings = list(ellipsoid_covers(Stepper(None, network), table, Budget()))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert not findings and peak < units**2
@@ -108,6 +108,7 @@ def test_what_is_no_small_number_is_not_held(field, value):
     boxes = Boxes(-ones, ones, first, first, 0 * ones, ones, np.eye(2)[None])
     with np.errstate(all="ignore"):
         zone = boxes.as_zonotopes().of_boxes(0 * ones, 0 * ones)
+        zone = zone._replace(ball=np.zeros((1, 1, 2)), generators=np.zeros((1, 1, 2)))
         assert boxes.hold(zone, first)
         getattr(zone, field).flat[0] = value
         assert not boxes.hold(zone, first)

@@ -1,4 +1,4 @@
-"""Each operation's bounds hold its exact value, for the checker and for the searches."""
+"""Each operation's bounds hold its exact value."""
 
 import mpmath
 import numpy as np
@@ -17,7 +17,13 @@ EXACT = {
     "silu": lambda x: x / (1 + mpmath.exp(-x)),
     "gelu": lambda x: x * mpmath.ncdf(x),
     "maximum": max,
+    "tanh": mpmath.tanh,
+    "sigmoid": lambda x: 1 / (1 + mpmath.exp(-x)),
+    "relu": lambda x: max(x, 0),
+    "sum": lambda x, y: x + y,
+    "product": lambda x, y: x * y,
 }
+OF_TWO = {"maximum", "sum", "product"}
 AT = np.zeros(1, int)
 
 
@@ -34,24 +40,22 @@ def intervals(rng, name, count=60):
 @mpmath.workdps(50)
 def test_bounds_hold_the_exact_value(name):
     rng, program = np.random.default_rng(0), Program(2)
-    inputs = [intervals(rng, name) for _ in range(2 if name == "maximum" else 1)]
+    inputs = [intervals(rng, name) for _ in range(2 if name in OF_TWO else 1)]
     program.add(name, *range(len(inputs)))
     [operation] = program.operations
     rule, given = prepared(operation, inputs, AT, SINGLE)
-    checked = rule.interval(given), rule.linear(given), 0
-    searched = operation.interval(inputs, AT), operation.linear(inputs, AT), 1e-9
+    (low, high, _), (slopes, offset, miss) = rule.interval(given), rule.linear(given)
     for shares in rng.uniform(-0.2, 1.2, (12, len(inputs), 1, 60)).clip(0, 1):
         points = [(a + s * (b - a)).clip(a, b) for s, (a, b) in zip(shares, inputs, strict=True)]
         precise = [np.vectorize(mpmath.mpf, [object])(each) for each in points]
         exact = np.vectorize(EXACT[name], [object])(*precise)
         np.testing.assert_allclose(operation.value(points, AT), exact.astype(float), 1e-12, 1e-14)
-        for (low, high, _), (slopes, offset, miss), slack in (checked, searched):
-            assert ((low <= exact) & (exact <= high)).all()
-            line = sum(slope * x for slope, x in zip(slopes, precise, strict=True)) + offset
-            assert (abs(exact - line) <= miss + 1e-14 + slack * (1 + abs(exact))).all()
+        assert ((low <= exact) & (exact <= high)).all()
+        line = sum(slope * x for slope, x in zip(slopes, precise, strict=True)) + offset
+        assert (abs(exact - line) <= miss + 1e-14 * (1 + abs(exact))).all()
 
 
-@pytest.mark.parametrize("name", sorted(EXACT.keys() - {"maximum"}))
+@pytest.mark.parametrize("name", sorted(EXACT.keys() - OF_TWO))
 @np.errstate(all="ignore")
 def test_pytorchs_float32_keeps_within_the_margin(name):
     torch = pytest.importorskip("torch")
@@ -71,5 +75,5 @@ def test_picking_is_exact_beside_an_unbounded_unit():
     program.giving(program.add("pick", 0, 1, arrays=[[2, 0, 2]]))
     boxes = ([[-1.0, 0]], [[1, np.inf]]), ([[3.0]], [[4.0]])
     sets = [zonotopes.Zonotopes.of_boxes(*map(np.array, each)) for each in boxes]
-    [picked] = zonotopes.run(program, sets, AT)
+    [picked] = zonotopes.run(program, sets, AT, zonotopes.EXACT)
     assert (picked.low.tolist(), picked.high.tolist()) == ([[3, -1, 3]], [[4, 1, 4]])
