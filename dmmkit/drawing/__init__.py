@@ -1,4 +1,5 @@
 """Pictures of machines, functions and networks.
 
-`layout/` places a diagram's parts, `pictures/` makes plain shapes, and `backends/` writes them.
+`views.py` chooses a picture, a module of `pictures/` makes it of plain `shapes`, and one of the
+`backends/` writes those in a format. For a state diagram, `layout/` finds where everything goes.
 """

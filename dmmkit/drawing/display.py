@@ -72,7 +72,7 @@ def machine_picture(machine: Machine) -> Group:
     gates = pictures.circuit.circuit(machine)
     if machine.n_states > _FEW_STATES or formulas.is_combinational(machine):
         return gates
-    return shapes.stacked([gates, overview(machine_graph(machine))], 16)
+    return shapes.stacked([gates, overview(machine_graph(machine))])
 
 
 def pair_picture(machines: Sequence[Machine], titles: tuple[str, str], word: Word | None) -> Group:

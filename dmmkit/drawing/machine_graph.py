@@ -17,7 +17,7 @@ from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import SILENT
 from dmmkit.automata.machine import Machine
-from dmmkit.automata.names import position_of
+from dmmkit.automata.names import Names, position_of
 from dmmkit.automata.nfa import NFA
 from dmmkit.data.alphabets import BINARY, Alphabet
 from dmmkit.data.symbol_sets import Cube, has_sets, holds
@@ -26,16 +26,12 @@ from dmmkit.errors import LimitError, MachineError
 _NEIGHBOURHOOD = 64  # About so many states of a large circuit are drawn, each with all its symbols.
 _DEEPEST_WINDOW = 13  # Every window is tried, and 2^13 is as many states as are drawn by default.
 
-Windows = tuple[int, Sequence[int]]
-"""A length of windows, and for each state the first window that leads to it, read as a number."""
-
 
 class Arrow(NamedTuple):
     """A transition between numbered states."""
 
     source: int
-    symbol: str
-    """It may stand for a set of symbols. It is empty for an NFA's ε-move."""
+    symbol: str  # It may stand for a set of symbols. It is empty for an NFA's ε-move.
     target: int
     output: str | None = None
 
@@ -114,9 +110,9 @@ class MachineGraph:
         """Where the machine's file puts its states."""
         return {}
 
-    def windows(self) -> Windows | None:
-        """A window for each state, if the last few inputs always tell which state it is in."""
-        return (len(self.name(0)), range(self.size)) if self.is_function else None
+    def windows(self) -> list[str]:
+        """The first window that leads to each state, if the last few inputs fix the state."""
+        return [*map(self.name, range(self.size))] if self.is_function else []
 
 
 def machine_graph(machine: Machine) -> MachineGraph:
@@ -172,22 +168,22 @@ class _ListedGraph(MachineGraph):
 class _AutomatonGraph(_ListedGraph):
     machine: Automaton
 
-    def windows(self) -> Windows | None:
+    def windows(self) -> list[str]:
         """This recognizes the minimal machine of a function, however its states are numbered."""
         machine = self.machine
         if len(machine.symbols) != 2 or has_sets(machine.symbols, Cube) or machine.is_partial:
-            return None
+            return []
         after = np.array([machine.start])  # The state after each word of the present length.
         # Longer windows would far outnumber the states, and leave most of a drawing empty.
         for length in range(min(_DEEPEST_WINDOW, self.size.bit_length() + 1) + 1):
             after_longer = machine.transitions[after].ravel()
-            if (
-                after_longer.reshape(2, -1) == after
-            ).all():  # The oldest input makes no difference.
-                states, first_windows = np.unique(after, return_index=True)
-                return (length, first_windows.tolist()) if len(states) == self.size else None
+            if (after_longer.reshape(2, -1) == after).all():  # The oldest input changes nothing.
+                firsts, bits = np.unique(after, return_index=True)[1], Names(len(after), length)
+                return (
+                    [bits[first] for first in firsts.tolist()] if len(firsts) == self.size else []
+                )
             after = after_longer
-        return None
+        return []
 
 
 class _NfaGraph(_ListedGraph):

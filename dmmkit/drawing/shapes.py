@@ -1,29 +1,35 @@
 """A picture as plain shapes, which each backend writes in its own format, and ways to arrange them.
 
-A point or a size is a complex number, in typographic points, with the imaginary axis pointing down.
+A point or a size is a complex number x + yj, in typographic points, with y pointing down. A
+direction is a complex number of length 1. An em is the size of the type in which a text is set.
 """
 
 import cmath
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from itertools import groupby
+from typing import NamedTuple, TypeVar
 
 from dmmkit.drawing import palette, text
 from dmmkit.drawing.text import Words
 
+Value = TypeVar("Value")
+
+LEFT, RIGHT, ABOVE, BELOW = -1, 1, -1j, 1j
+SMALL, NORMAL, LARGE = 11, 13, 15  # Sizes of type: for axes and tags, labels, and titles.
 MARGIN = 8 + 8j  # The blank border round a picture.
+PAGE_WIDTH = 720  # Ten inches, which is a page on its side.
+GAP = 16  # Between parts of a picture that belong together. Separate pictures get twice as much.
 FONT_SLACK = 0.25  # The share by which a viewer that lacks Times may set a text wider.
-CAPTION = "caption"  # The role of the sentences that a picture can do without.
-BASELINE = 0.33  # From the middle of a line of Times down to its baseline, in ems.
-ANCHORS = {
-    "start": 0.0,
-    "middle": 0.5,
-    "end": 1.0,
-}  # The share of a text that is left of its point.
-_HALVINGS = 12  # They find where an arrow's line ends to within a point, even on the longest.
-Anchor = Literal["start", "middle", "end"]
+_TEXT_GAP = 0.35  # In ems, between a point and a text that stands beside it.
+_BASELINE = 0.33  # In ems, from the middle of a line of Times down to its baseline.
+_TEXT_HEIGHT = 1.2  # In ems, with room for accents, tails and subscripts.
+_CAPTION_SIZE = 12  # A caption is a little smaller than the labels above it.
+_CAPTION_EMS = 30, 70  # Shorter or longer lines than these are hard to read.
+_DART = (0, 1 + 0.36j, 0.76, 1 - 0.36j)
+"""An arrowhead of length 1 that points left: its tip, a barb, its notch and the other barb."""
 
 
 class Pen(NamedTuple):
@@ -34,15 +40,18 @@ class Pen(NamedTuple):
     opacity: float = 1.0
 
 
-def filled(colour: str, opacity: float = 1.0) -> Pen:
-    return Pen(None, colour, opacity=opacity)
+BLANK = Pen(None)  # What this pen draws only takes up room.
+FINE = Pen(palette.MUTED, width=0.6)  # For axes and frames, which should not draw the eye.
+
+
+def filled(colour: str) -> Pen:
+    return Pen(None, colour)
 
 
 class Line(NamedTuple):
     points: Sequence[complex]
     pen: Pen = Pen()
-    curved: bool = False
-    """Whether the points are those of cubic Bézier pieces, and not corners."""
+    curved: bool = False  # The points are then those of cubic Bézier pieces, and not corners.
     closed: bool = False
 
 
@@ -50,8 +59,7 @@ class Box(NamedTuple):
     centre: complex
     size: complex
     pen: Pen = Pen()
-    rounding: float = 0
-    """The radius of its corners."""
+    rounding: float = 0  # The radius of its corners.
 
     @property
     def is_circle(self) -> bool:
@@ -59,26 +67,35 @@ class Box(NamedTuple):
 
 
 class Text(NamedTuple):
+    """One line of text. It is centred on its point, unless it is to stand on one `side` of it."""
+
     at: complex
     words: Words
-    size: float = 13
-    anchor: Anchor = "middle"
+    side: complex = 0
+    size: float = NORMAL
     colour: str = palette.INK
     bold: bool = False
-    angle: float = 0
-    """Clockwise, in degrees."""
+    angle: float = 0  # Clockwise, in degrees. The side turns with the text.
+
+    def point(self, step: complex = 0) -> complex:
+        """The point that is a `step` from where the line begins, ends or is centred."""
+        shift = self.size * (self.side * _TEXT_GAP + 0.5j * self.side.imag)
+        return self.at + (shift + step) * cmath.rect(1, math.radians(self.angle))
+
+    @property
+    def base(self) -> complex:
+        """The point of the baseline at which the line begins, ends or is centred."""
+        return self.point(1j * _BASELINE * self.size)
 
 
 @dataclass(frozen=True)
 class Group:
     shapes: Sequence["Shape"]
     offset: complex = 0j
-    role: str = ""
-    """The SVG class, by which a page's script finds it."""
-    title: str = ""
-    """What it stands for, shown on hovering."""
+    role: str = ""  # The SVG class, by which a page's script finds it.
+    title: str = ""  # What it stands for, which SVG shows on hovering.
     meaning: object = field(default=None, repr=False)
-    """The state or transition that the shapes draw, for a format that has words for those."""
+    """The state or transition that the shapes draw, since TikZ has its own words for those."""
 
     @cached_property
     def bounds(self) -> tuple[complex, complex]:
@@ -93,7 +110,7 @@ class Group:
 
     def at(self, corner: complex) -> "Group":
         """The group, moved so that its top left is at `corner`."""
-        return replace(self, offset=self.offset + corner - self.bounds[0])
+        return Group([self], corner - self.bounds[0])
 
 
 Shape = Line | Box | Text | Group
@@ -106,64 +123,51 @@ def _extremes(shape: Shape) -> Sequence[complex]:
             return shape.bounds
         case Box(centre, size):
             return centre - size / 2, centre + size / 2
-        case Line(points, curved=True):
-            return [
-                (1 - t) ** 3 * a + 3 * t * (1 - t) * ((1 - t) * b + t * c) + t**3 * d
-                for a, b, c, d in zip(*(points[i::3] for i in range(4)), strict=False)
-                for t in (0, 0.25, 0.5, 0.75, 1)
-            ]
-        case Line(points):
-            return points
-        case Text(at, words, size, anchor):
-            turn = cmath.rect(1, math.radians(shape.angle))
-            width = text.width(words, size, shape.bold)
-            ends = (-ANCHORS[anchor] * width, (1 - ANCHORS[anchor]) * width)
-            return [at + complex(x, y * size) * turn for x in ends for y in (-0.6, 0.6)]
+        case Line(points, _, curved):
+            return _along(points, steps=4) if curved else points
+        case Text(_, words, side, size):
+            width, height = text.width(words, size, shape.bold), _TEXT_HEIGHT * size
+            ends = side.real - 1, side.real + 1
+            return [shape.point(complex(x * width, y * height) / 2) for x in ends for y in (-1, 1)]
+
+
+def _along(curve: Sequence[complex], steps: int) -> list[complex]:
+    """Points on a curve, a number of `steps` apart on each of its Bézier pieces."""
+    return [
+        (1 - t) ** 3 * a + 3 * t * (1 - t) * ((1 - t) * b + t * c) + t**3 * d
+        for a, b, c, d in zip(*(curve[i::3] for i in range(4)), strict=False)
+        for t in (step / steps for step in range(steps + 1))
+    ]
 
 
 def disc(centre: complex, radius: float, pen: Pen) -> Box:
     return Box(centre, 2 * radius * (1 + 1j), pen, radius)
 
 
-def _head_length(pen: Pen, scale: float) -> float:
-    return (5.5 + 2.2 * pen.width) * scale
+def arrow(
+    points: Sequence[complex], pen: Pen, scale: float = 1, curved: bool = False
+) -> list[Shape]:
+    """A line and its arrowhead. The line stops at the head's notch, to keep the tip sharp."""
+    length = (5.5 + 2.2 * pen.width) * scale  # A heavier line needs a larger head.
+    tip = points[-1]
+    while curved and len(points) > 4 and abs(points[-4] - tip) < length:
+        points = points[:-3]  # This piece of the curve lies within the head.
+    trail = _along(points[-4:], steps=16) if curved else points
+    behind = next((point for point in reversed(trail) if abs(point - tip) > length / 2), trail[0])
+    head = [tip + cmath.rect(length, cmath.phase(behind - tip)) * corner for corner in _DART]
+    shaft = Line([*points[:-1], head[2]], pen, curved)
+    return [shaft, Line(head, filled(pen.stroke or palette.INK), closed=True)]
 
 
-def _arrowhead(tip: complex, direction: complex, pen: Pen, scale: float) -> Line:
-    """A dart, whose third point is the notch at its back."""
-    back = -direction / (abs(direction) or 1) * _head_length(pen, scale)
-    outline = [tip + back * corner for corner in (0, 1 + 0.36j, 0.76, 1 - 0.36j)]
-    return Line(outline, filled(pen.stroke or palette.INK), closed=True)
+def runs(values: Iterable[Value]) -> Iterator[tuple[Value, int, int]]:
+    """Each run of equal values, to be drawn as one shape: its value, its beginning and its end."""
+    end = 0
+    for value, run in groupby(values):
+        begin, end = end, end + len(list(run))
+        yield value, begin, end
 
 
-def arrow(points: Sequence[complex], pen: Pen, scale: float = 1) -> list[Shape]:
-    """Straight pieces that end in an arrowhead."""
-    head = _arrowhead(points[-1], points[-1] - points[-2], pen, scale)
-    return [Line([*points[:-1], head.points[2]], pen), head]
-
-
-def curved_arrow(points: Sequence[complex], pen: Pen, scale: float = 1) -> list[Shape]:
-    """Bézier pieces that end in an arrowhead. The line stops inside it, to keep the tip sharp."""
-    kept, tip, length = list(points), points[-1], 0.8 * _head_length(pen, scale)
-    while len(kept) > 4 and abs(kept[-4] - tip) < length:
-        del kept[-3:]
-    a, b, c, d = kept[-4:]
-    near, far = 1.0, 0.0
-    for _ in range(_HALVINGS):  # Bisect for the time at which the curve is `length` from its tip.
-        t = (near + far) / 2
-        ab, bc, cd = a + t * (b - a), b + t * (c - b), c + t * (d - c)
-        abc, bcd = ab + t * (bc - ab), bc + t * (cd - bc)
-        kept[-3:] = ab, abc, abc + t * (bcd - abc)  # De Casteljau's first part of the curve.
-        if abs(kept[-1] - tip) >= length:
-            far = t
-        else:
-            near = t
-    head = _arrowhead(tip, tip - kept[-1], pen, scale)
-    kept[-1] = head.points[2]
-    return [Line(kept, pen, curved=True), head]
-
-
-def beside(parts: Iterable[Group], gap: float, align: float = 0.5) -> Group:
+def beside(parts: Iterable[Group], gap: float = GAP, align: float = 0.5) -> Group:
     """Parts in a row. `align` runs from 0, level tops, to 1, level bottoms."""
     placed, x = [], 0.0
     for part in parts:
@@ -172,7 +176,7 @@ def beside(parts: Iterable[Group], gap: float, align: float = 0.5) -> Group:
     return Group(placed)
 
 
-def stacked(parts: Iterable[Group], gap: float, align: float = 0.5) -> Group:
+def stacked(parts: Iterable[Group], gap: float = GAP, align: float = 0.5) -> Group:
     """Parts in a column. `align` runs from 0, flush left, to 1, flush right."""
     placed, y = [], 0.0
     for part in parts:
@@ -191,40 +195,42 @@ def flowed(parts: Iterable[Group], gap: float, width: float, align: float = 0.5)
     return [beside(row, gap, align) for row in rows]
 
 
-def heading(words: Words, size: float = 15) -> Group:
-    return Group([Text(0j, words, size, bold=True)])
+def titled(picture: Group, title: str) -> Group:
+    return stacked([Group([Text(0j, title, size=LARGE, bold=True)]), picture], GAP / 2)
 
 
-def captioned(picture: Group, sentences: Iterable[str], size: float = 12) -> Group:
+def caption(lines: Sequence[Words], size: float, colour: str = palette.INK) -> Group:
+    """Centred lines that a picture can do without, with room for a font wider than Times."""
+    pitch = 1.3j * size  # The usual distance between the lines of a paragraph.
+    rows = [Text(pitch * row, line, size=size, colour=colour) for row, line in enumerate(lines)]
+    half_width = (1 + FONT_SLACK) * Group(rows).size.real / 2
+    return Group([*rows, Line([-half_width, half_width], BLANK)], role="caption")
+
+
+def captioned(picture: Group, sentences: Iterable[str], size: float = _CAPTION_SIZE) -> Group:
     """A picture above some sentences, which are broken to its width."""
     ems = picture.size.real / size / (1 + FONT_SLACK)
-    ems = min(max(ems, 30), 70)  # Shorter or longer lines are hard to read.
+    ems = min(max(ems, _CAPTION_EMS[0]), _CAPTION_EMS[1])
     lines = [line for each in sentences for line in text.wrapped(each.split(" "), " ", ems)]
-    if not lines:
-        return picture
-    rows = [Text(1.3j * size * i, line, size, colour=palette.MUTED) for i, line in enumerate(lines)]
-    caption = Group(rows, role=CAPTION)
-    slack = FONT_SLACK * caption.size.real / 2
-    return stacked([picture, with_slack(caption, slack, slack)], size)
+    return stacked([picture, caption(lines, size, palette.MUTED)], size) if lines else picture
 
 
-def with_slack(words: Group, left: float, right: float) -> Group:
-    """Text with blank room beside it, for a viewer that sets it in a wider font than Times."""
-    low, high = (corner - words.offset for corner in words.bounds)
-    return replace(words, shapes=[*words.shapes, Line([low - left, high + right], Pen(None))])
+def key_entry(sample: Sequence[Shape], meaning: Words, size: float = _CAPTION_SIZE) -> Group:
+    """One entry of a key: a sample that is drawn about the origin, and what it means."""
+    return Group([*sample, Text(Group(sample).bounds[1].real, meaning, RIGHT, size)])
 
 
 def without_captions(picture: Group) -> Group:
     kept = [
         without_captions(shape) if isinstance(shape, Group) else shape
         for shape in picture.shapes
-        if not (isinstance(shape, Group) and shape.role == CAPTION)
+        if not (isinstance(shape, Group) and shape.role == "caption")
     ]
     return replace(picture, shapes=kept)
 
 
 def uncoloured(picture: Group) -> Group:
-    """In black and white. Only an area with no outline keeps its lightness, as a grey."""
+    """The picture in black and white. Only an area with no outline becomes a grey as light."""
 
     def plain(shape: Shape) -> Shape:
         if isinstance(shape, Group):
@@ -237,12 +243,3 @@ def uncoloured(picture: Group) -> Group:
         return shape._replace(pen=shape.pen._replace(stroke=stroke and palette.BLACK, fill=fill))
 
     return replace(picture, shapes=[*map(plain, picture.shapes)])
-
-
-def key(entries: Iterable[tuple[Sequence[Shape], Words]], size: float = 12) -> list[Group]:
-    """A legend's entries, each a sample that is drawn about the origin and what it means."""
-    samples = [(Group(sample), words) for sample, words in entries]
-    return [
-        Group([sample, Text(sample.bounds[1].real + 5, words, size, "start")])
-        for sample, words in samples
-    ]

@@ -1,7 +1,7 @@
 """Text in pictures: runs of upright and italic type with indices, and their width.
 
 Pictures are set in Times. Its widths are listed here, so that a layout is the same everywhere and
-no font is opened. An SVG states each text's width, to which a browser fits any other font.
+no font is opened. Widths are in ems, which are multiples of the size of the type.
 """
 
 import re
@@ -12,11 +12,9 @@ from typing import NamedTuple
 
 from dmmkit.support.phrases import visible
 
+DONT_CARE = "–"
 INDEX_SCALE = 0.72  # The size of a subscript or a superscript, beside that of its line.
-INDEX_DROP = {-1: 0.2, 0: 0.0, 1: -0.38}
-"""How far below the baseline a subscript, plain text and a superscript stand, in ems."""
-
-_WIDTHS = {  # In ems. Any other ASCII character is half an em wide.
+_WIDTHS = {  # From the metrics of Times, in thousandths. Any other ASCII character is half an em.
     character: width / 1000
     for characters, width in (
         ("|", 200), (" ,.·′", 250), ("/:;\\ijlt", 278), ("!'()-I[]`fr‘’", 333), ("Js", 389),
@@ -29,8 +27,12 @@ _WIDTHS = {  # In ems. Any other ASCII character is half an em wide.
 _BOLD = 1.06  # About how much wider bold type is.
 _REMEMBERED = 1024  # Texts. A diagram has few different labels, and measures each many times.
 _SIGNS = {"<->": "↔", "->": "→", "^": "⊕", "~": "¬"}
-_TOKEN = r"(~?)([^\W\d]\w*)(?:\[(k(?:[-+]\d+)?)\])?|(<->|->|.)"
-"""A signal such as `~y[k-1]`, as its negation, its name and its time; or else one sign."""
+_NUMBERED = r"[A-Za-z][0-9]+"  # A name such as q12, whose number is set as a subscript.
+_TOKEN = r"""(?x)
+      (~?) ([^\W\d]\w*)           # A signal's name, which may be negated,
+      (?:\[ (k(?:[-+]\d+)?) \])?  # and may have a time, such as [k-1];
+    | (<->|->|.)                  # or else one sign.
+"""
 
 
 class Span(NamedTuple):
@@ -38,8 +40,7 @@ class Span(NamedTuple):
 
     text: str
     italic: bool = False
-    level: int = 0
-    """-1 for a subscript, 1 for a superscript."""
+    level: int = 0  # -1 for a subscript, and 1 for a superscript.
 
 
 Words = str | tuple[Span, ...]
@@ -86,14 +87,9 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:head]}…{text[head + 1 - most :]}"
 
 
-def indexed(letter: str, index: object, level: int = -1) -> tuple[Span, ...]:
-    """An italic letter with a subscript, or at level 1 with a superscript."""
-    return Span(letter, italic=True), Span(str(index), level=level)
-
-
 def state_name(name: str) -> Words:
     """`q12` as mathematics sets it; any other name as it is."""
-    return indexed(name[0], name[1:]) if re.fullmatch(r"[A-Za-z][0-9]+", name) else name
+    return signal(name) if re.fullmatch(_NUMBERED, name) else name
 
 
 def formula(text: str) -> tuple[Span, ...]:
@@ -109,10 +105,9 @@ def formula(text: str) -> tuple[Span, ...]:
 
 def signal(name: str, time: str = "") -> tuple[Span, ...]:
     """A signal's name, with its number and its `time`, such as `k-1`, as a subscript."""
-    time = time.replace("-", "−")
-    if re.fullmatch(r"[A-Za-z][0-9]+", name):
-        return indexed(name[0], f"{name[1:]}, {time}" if time else name[1:])
-    index = [Span(time, level=-1)] if time else []
+    name, number = (name[0], name[1:]) if re.fullmatch(_NUMBERED, name) else (name, "")
+    subscript = ", ".join(filter(None, [number, time.replace("-", "−")]))
+    index = [Span(subscript, level=-1)] if subscript else []
     return Span(name, italic=re.fullmatch(r"[A-Za-z]+", name) is not None), *index
 
 

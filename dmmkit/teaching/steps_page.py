@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from dmmkit.automata.machine import Machine
 from dmmkit.drawing.backends.tex import tex
-from dmmkit.drawing.backends.tikz import LIBRARIES, tikz_text
-from dmmkit.drawing.draw import Options, state_diagram
+from dmmkit.drawing.backends.tikz import PREAMBLE, tikz_text
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.drawing.shapes import without_captions
+from dmmkit.drawing.views import Options, state_diagram
 from dmmkit.support.phrases import counted
 from dmmkit.teaching.sections import CROSS, TICK, Rows, Section, state_table
 
@@ -17,11 +17,9 @@ if TYPE_CHECKING:
     from dmmkit.teaching.steps import Steps
 
 _PREAMBLE = rf"""\documentclass{{article}}
-\usepackage[T1]{{fontenc}}
-\IfFileExists{{lmodern.sty}}{{\usepackage{{lmodern}}}}{{}}
 \usepackage[margin=1.8cm]{{geometry}}
 \usepackage{{adjustbox, amssymb, array, booktabs, tikz}}
-{LIBRARIES}
+{PREAMBLE}
 \setlength{{\parindent}}{{0pt}}
 \newenvironment{{fitted}}{{\par\nopagebreak\medskip
   \begin{{adjustbox}}{{max width=\linewidth, max totalheight=0.85\textheight, center}}}}

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import dmmkit
-from dmmkit.drawing import formulas
 from dmmkit.drawing.condition_graph import condition_graph
+from dmmkit.drawing.pictures.schematic import schematic
 from dmmkit.support import hdl_tools
 
 DESIGNS = Path(__file__).parents[1] / "formats" / "hdl" / "designs"
@@ -90,5 +90,5 @@ def test_an_edge_that_every_state_has_becomes_a_sentence():
 
 def test_a_moore_machines_gates_show_the_present_states_output():
     machine = dmmkit.Automaton.moore([[0, 1], [0, 2], [0, 2]], [0, 0, 1])
-    drawn = dmmkit.parse("; ".join(formulas.schematic(machine, 100).written))
+    drawn = dmmkit.parse("; ".join(schematic(machine).written))
     assert drawn.run("11101") == ["0", *machine.run("1110")]

@@ -197,7 +197,8 @@ def test_a_model_that_does_not_describe_itself_is_refused(drawn):
 @pytest.mark.parametrize("log", [False, True])
 def test_a_chart_s_points_stand_at_their_ticks(log):
     series = Series("", [10, 50, 100, np.nan], [0.2, 0.6, 1, 1], style="points")
-    [area] = chart([series], Axis(log=log), Axis(percent=True)).shapes
+    [placed] = chart([series], Axis(log=log), Axis(percent=True)).shapes
+    [area] = placed.shapes
     shapes = [*area.shapes, *area.shapes[-1].shapes]
     ticks = {shape.words: shape.at for shape in shapes if isinstance(shape, Text)}
     points = [shape.centre for shape in shapes if isinstance(shape, Box)]

@@ -9,41 +9,29 @@ from collections.abc import Callable, Iterator
 from graphviz import Digraph
 
 from dmmkit.drawing import palette
-from dmmkit.drawing.pictures.diagram import DONT_CARE, State, StateDiagram, Tone
-from dmmkit.drawing.pictures.states import PENS, state_fill
-from dmmkit.errors import FileError
+from dmmkit.drawing.pictures.diagram import PLAIN, State, StateDiagram
+from dmmkit.drawing.shapes import Pen
+from dmmkit.drawing.text import DONT_CARE
 from dmmkit.formats.states.dot_text import edge_label, escape, machine_attributes
 
-Paint = Callable[[str], str]
-"""What becomes of a colour: it stays, or turns black or white."""
+Paint = Callable[[str], str]  # What becomes of a colour: it stays, or turns black or white.
 
 
-def dot_text(diagram: StateDiagram, plain: bool = False) -> str:
-    if not _reads_back(diagram):
-        raise FileError(
-            "DOT cannot hold this machine's don't-cares. Draw it as .svg, .png, .pdf or .tex, "
-            "or settle them with --fill."
-        )
-    return digraph(diagram, plain).source
-
-
-def _reads_back(diagram: StateDiagram) -> bool:
+def reads_back(diagram: StateDiagram) -> bool:
     """Whether no don't-care would be lost. DOT has only a dash for one, among outputs of bits."""
     graph, machine = diagram.graph, diagram.graph.machine
     if not machine.has_dont_cares:
         return True
     moves = [move for state in diagram.states for move in machine.moves(graph.key(state))]
-    if any(move.target is None for move in moves):
-        return False
     if machine.outputs_on_transitions:
         outputs = [move.output for move in moves]
     else:
         outputs = [graph.answer(state) for state in diagram.states]
     are_bits = machine.has_outputs and set("".join(filter(None, outputs))) <= set("01-")
-    return are_bits or None not in outputs
+    return (are_bits or None not in outputs) and all(move.target is not None for move in moves)
 
 
-def digraph(diagram: StateDiagram, plain: bool = False) -> Digraph:
+def digraph(diagram: StateDiagram, plain: bool) -> Digraph:
     paint: Paint = palette.black_or_white if plain else str
     ink = paint(palette.INK)
     return Digraph(
@@ -64,41 +52,38 @@ def _statements(diagram: StateDiagram, paint: Paint) -> Iterator[str]:
     if not graph.starts:
         yield "has_start=false;"
     for number, state in diagram.states.items():
-        yield f"{ids[number]} [{', '.join(_attributes(state, diagram.badge(state), paint))}];"
+        yield f"{ids[number]} [{', '.join(_attributes(state, paint))}];"
     for (source, target), transition in diagram.transitions.items():
-        label = edge_label(
-            (move.symbol, no_output if move.output is None else move.output)
-            for move in transition.moves
-        )
+        moves = [(m.symbol, no_output if m.output is None else m.output) for m in transition.moves]
         if graph.has_conditions:
-            [move] = transition.moves
-            label = escape(" / ".join(filter(None, (move.symbol, move.output))))
-        attributes = [f'label="{label}"', *_pen(transition.tone, paint)]
-        if transition.width:  # An outer label leaves the symbols for `load` to read back.
-            chances = ", ".join(transition.chances.values())
-            attributes += [f'xlabel="{chances}"', f"penwidth={transition.width:.2f}"]
+            label = escape(" / ".join(filter(None, moves[0])))
+        else:
+            label = edge_label(moves)
+        attributes = [f'label="{label}"', *_pen(transition.pen, paint)]
+        if transition.chances:  # An outer label leaves the symbols for `load` to read back.
+            attributes.append(f'xlabel="{", ".join(transition.chances)}"')
         yield f"{ids[source]} -> {ids[target]} [{', '.join(attributes)}];"
-    for position, start in enumerate(start for start in graph.starts if start in ids):
+    for position, start in enumerate(diagram.starts):
         yield f'__start{position} [label="", shape=none, style="", width=0, height=0];'
         yield f"__start{position} -> {ids[start]};"
 
 
-def _attributes(state: State, badge: str, paint: Paint) -> Iterator[str]:
+def _attributes(state: State, paint: Paint) -> Iterator[str]:
     label = escape(state.name, "/|")
     if state.output is not None:
         label += f" / {'-' if state.output == DONT_CARE else escape(state.output)}"
-    yield f'label="{label}"'
-    yield "shape=doublecircle" if state.accepting else "shape=circle"
-    if (fill := paint(state_fill(state))) != paint(palette.STATE):
-        yield f'fillcolor="{fill}"'
-    if badge:
-        yield f'xlabel="{badge}"'
+    yield f'label="{label}", shape={"doublecircle" if state.accepting else "circle"}'
+    if paint(state.fill) != paint(palette.STATE):
+        yield f'fillcolor="{paint(state.fill)}"'
+    if state.badge:
+        yield f'xlabel="{state.badge}"'
     if state.is_cut:
         yield 'style="filled,dashed"'
-    yield from _pen(state.tone, paint)
+    yield from _pen(state.pen, paint)
 
 
-def _pen(tone: Tone, paint: Paint) -> list[str]:
-    if tone == "plain":
-        return []
-    return [f'color="{paint(PENS[tone].stroke or palette.INK)}"', f"penwidth={PENS[tone].width}"]
+def _pen(pen: Pen, paint: Paint) -> Iterator[str]:
+    if pen.stroke and pen.stroke != PLAIN.stroke:
+        yield f'color="{paint(pen.stroke)}"'
+    if pen.width != PLAIN.width:
+        yield f"penwidth={pen.width:.2f}"

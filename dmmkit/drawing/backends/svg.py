@@ -1,20 +1,20 @@
 """A picture as SVG. Text stays text, so that it can be searched, copied and edited.
 
-Points and sizes are complex numbers, x + yj. A run of text has the level -1 if it is a subscript,
-1 if it is a superscript, and otherwise 0.
+A point or a size is a complex number x + yj, in typographic points. An em is the size of the type.
 """
 
 from html import escape
 
 from dmmkit.drawing import palette, text
-from dmmkit.drawing.shapes import BASELINE, MARGIN, Box, Group, Line, Pen, Shape, Text
+from dmmkit.drawing.shapes import LEFT, MARGIN, RIGHT, Box, Group, Line, Pen, Shape, Text, filled
 from dmmkit.support.phrases import visible
 
-FONTS = (
+FONTS = (  # Times, the fonts that have its widths, and two that come near.
     "'Times New Roman',Times,'Liberation Serif','Nimbus Roman',Tinos,'TeX Gyre Termes',FreeSerif,"
     "'STIX Two Text','Latin Modern Roman',serif"
 )
-"""Times, the fonts that have its widths, and two that come near."""
+_ANCHORS: dict[complex, str] = {RIGHT: "start", LEFT: "end"}
+_DROP = {-1: 0.2, 0: 0.0, 1: -0.38}  # In ems below the baseline: subscript, text and superscript.
 
 
 def svg_text(picture: Group) -> str:
@@ -24,7 +24,7 @@ def svg_text(picture: Group) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{_number(size.real)}pt" '
         f'height="{_number(size.imag)}pt" viewBox="{_point(corner)} {_point(size)}" '
         f'font-family="{FONTS}" stroke-linejoin="round" role="img" xml:space="preserve">\n'
-        f"{_element(Box(corner + size / 2, size, Pen(None, palette.PAPER)))}\n"
+        f"{_element(Box(corner + size / 2, size, filled(palette.PAPER)))}\n"
         f"{_element(picture)}\n</svg>\n"
     )
 
@@ -41,16 +41,11 @@ def _element(shape: Shape) -> str:
             path = f"M{_point(points[0])}{'C' if curved else 'L'}{rest}{'Z' if closed else ''}"
             return f'<path d="{path}"{_paint(pen)}/>'
         case Box(centre, size, pen, radius) if shape.is_circle:
-            place = f'cx="{_number(centre.real)}" cy="{_number(centre.imag)}"'
-            return f'<circle {place} r="{_number(radius)}"{_paint(pen)}/>'
+            return f'<circle {_pair("cx", "cy", centre)} r="{_number(radius)}"{_paint(pen)}/>'
         case Box(centre, size, pen, radius):
-            corner = centre - size / 2
+            place = f"{_pair('x', 'y', centre - size / 2)} {_pair('width', 'height', size)}"
             rounded = f' rx="{_number(radius)}"' if radius else ""
-            return (
-                f'<rect x="{_number(corner.real)}" y="{_number(corner.imag)}" '
-                f'width="{_number(size.real)}" height="{_number(size.imag)}"'
-                f"{rounded}{_paint(pen)}/>"
-            )
+            return f"<rect {place}{rounded}{_paint(pen)}/>"
         case Text():
             return _text(shape)
 
@@ -58,7 +53,7 @@ def _element(shape: Shape) -> str:
 def _text(shape: Text) -> str:
     runs, content, last_drop = text.spans(shape.words), "", 0.0
     for run in runs:
-        drop = text.INDEX_DROP[run.level] * shape.size
+        drop = _DROP[run.level] * shape.size
         style = ' font-style="italic"' if run.italic else ""
         if run.level:
             style += f' font-size="{_number(shape.size * text.INDEX_SCALE)}"'
@@ -73,10 +68,10 @@ def _text(shape: Text) -> str:
     if "--" in content:  # Some fonts would join the dashes of `1--0` into one.
         style += ' letter-spacing="0.3"'
     if shape.angle:
-        style += f' transform="rotate({_number(shape.angle)} {_point(shape.at)})"'
+        style += f' transform="rotate({_number(shape.angle)} {_point(shape.base)})"'
     return (
-        f'<text x="{_number(shape.at.real)}" y="{_number(shape.at.imag + BASELINE * shape.size)}" '
-        f'font-size="{_number(shape.size)}" text-anchor="{shape.anchor}" fill="{shape.colour}"'
+        f'<text {_pair("x", "y", shape.base)} font-size="{_number(shape.size)}" '
+        f'text-anchor="{_ANCHORS.get(shape.side, "middle")}" fill="{shape.colour}"'
         f"{style}>{content}</text>"
     )
 
@@ -88,7 +83,7 @@ def _paint(pen: Pen) -> str:
     if pen.dashed:
         paint += ' stroke-dasharray="4 3"'
     if pen.opacity < 1:
-        paint += f' {"stroke" if pen.stroke else "fill"}-opacity="{_number(pen.opacity)}"'
+        paint += f' stroke-opacity="{_number(pen.opacity)}"'
     return paint
 
 
@@ -98,3 +93,8 @@ def _number(value: float) -> str:
 
 def _point(point: complex) -> str:
     return f"{_number(point.real)} {_number(point.imag)}"
+
+
+def _pair(across: str, down: str, point: complex) -> str:
+    """Two attributes that hold the parts of a point or a size."""
+    return f'{across}="{_number(point.real)}" {down}="{_number(point.imag)}"'

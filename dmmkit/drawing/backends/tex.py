@@ -32,7 +32,8 @@ def tex(words: text.Words) -> str:
             index = run.text.replace("−", "-") if is_math else rf"\mbox{{{plain}}}"
             parts.append(f"${'_' if run.level < 0 else '^'}{{{index}}}$")
         elif run.italic:
-            parts.append(r"$\bar{u}$" if run.text == "ū" else f"${plain}$")
+            name = plain if len(plain) == 1 else rf"\mathit{{{plain}}}"  # A word is no product.
+            parts.append(r"$\bar{u}$" if run.text == "ū" else f"${name}$")
         else:
             parts.append(plain)
     # An index joins the formula before it, so `$q$$_{1}$` becomes `$q_{1}$`.

@@ -1,8 +1,8 @@
 """A picture as TikZ.
 
-States and transitions are written with the `automata` library's nodes and edges, so that they can
-be edited by hand. Every other shape becomes a plain path. Our points are complex numbers whose
-imaginary axis points down, where TikZ's y axis points up.
+States and transitions are written as the nodes and edges of TikZ's `automata` library, so that they
+can be edited by hand. Every other shape becomes a plain path. Our points are complex numbers x + yj
+in which y points down, whereas TikZ's y points up.
 """
 
 import cmath
@@ -10,62 +10,57 @@ import math
 
 from dmmkit.drawing import palette
 from dmmkit.drawing.backends.tex import tex
-from dmmkit.drawing.layout.arcs import LOOP_REACH
 from dmmkit.drawing.layout.graph import START_ARROW
-from dmmkit.drawing.pictures import states
-from dmmkit.drawing.pictures.states import DrawnState, DrawnTransition
-from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
+from dmmkit.drawing.pictures.states import PlacedState, PlacedTransition
+from dmmkit.drawing.shapes import LEFT, RIGHT, Box, Group, Line, Pen, Shape, Text
 
-LIBRARIES = r"\usetikzlibrary{arrows.meta, automata, shapes.misc}"
-_PREAMBLE = rf"""\documentclass[tikz, border=4pt]{{standalone}}
-\usepackage[T1]{{fontenc}}
-\IfFileExists{{lmodern.sty}}{{\usepackage{{lmodern}}}}{{}}
-{LIBRARIES}
-\begin{{document}}"""
+PREAMBLE = r"""\usepackage[T1]{fontenc}
+\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
+\usetikzlibrary{arrows.meta, automata, shapes.misc}"""
 _SCALE = 0.77  # Labels are set in the document's own type. This suits 10 points of Computer Modern.
+_TYPE_SCALE = 0.85  # That font is wider than the Times in which text is measured, so it is smaller.
 _LONGEST_SIDE = 12_000  # In points. TeX has no length past 16,383.
 _POINTS_A_CM = 28.45
-_ANCHORS = {"start": "west", "middle": "center", "end": "east"}
-_INITIAL = {180: "initial", 0: "initial right", 90: "initial above", 270: "initial below"}
+_ROUND_ENDS = 12  # TikZ makes a `rounded rectangle` about so much narrower than it is asked to.
+_ANCHORS: dict[complex, str] = {RIGHT: "base west", LEFT: "base east"}
 _COLOUR_NAMES = {
     palette.INK: "Ink", palette.MUTED: "Muted", palette.STATE: "State", palette.BLUE: "Path",
     palette.ACCEPTING: "Accepting", palette.RED: "Wrong",
 }  # fmt: skip
 
 
-def tikz_text(picture: Group, standalone: bool, plain: bool = False) -> str:
+def tikz_text(picture: Group, standalone: bool) -> str:
     """A `tikzpicture` to `\\input`, or a whole document."""
-    writer = _Writer(min(_SCALE, _LONGEST_SIDE / max(picture.size.real, picture.size.imag)), plain)
-    body = writer.lines(picture.at(0j), 0j)
-    options = [">={Stealth[length=5.5pt, width=4pt]}", "auto", "inner sep=2pt", *writer.styles]
-    lines = [
-        rf"\definecolor{{{name}}}{{HTML}}{{{colour[1:].upper()}}}"
+    writer = _Writer(min(_SCALE, _LONGEST_SIDE / max(picture.size.real, picture.size.imag)))
+    body = "".join(f"  {line}\n" for line in writer.lines(picture.at(0j), 0j))
+    colours = "".join(
+        f"\\definecolor{{{name}}}{{HTML}}{{{colour[1:].upper()}}}\n"
         for colour, name in writer.colours.items()
-    ]
-    lines.append(r"\begin{tikzpicture}[" + ",\n    ".join(options) + "]")
-    lines += [*(f"  {line}" for line in body), r"\end{tikzpicture}"]
-    if standalone:
-        return "\n".join([_PREAMBLE, *lines, r"\end{document}", ""])
-    return "\n".join([rf"% Needs \usepackage[T1]{{fontenc}}, tikz and {LIBRARIES}", *lines, ""])
+    )
+    styles = ",\n    ".join(f"{key}={{{value}}}" for key, value in writer.styles.items())
+    figure = f"{colours}\\begin{{tikzpicture}}[{styles}]\n{body}\\end{{tikzpicture}}\n"
+    if not standalone:
+        return f"% Needs tikz, and: {' '.join(PREAMBLE.splitlines())}\n{figure}"
+    opening = f"\\documentclass[tikz, border=4pt]{{standalone}}\n{PREAMBLE}\n"
+    return f"{opening}\\begin{{document}}\n{figure}\\end{{document}}\n"
 
 
 class _Writer:
     """Writes shapes, and gathers the colours and the styles that must be declared before them."""
 
-    def __init__(self, scale: float, plain: bool) -> None:
-        self.scale, self.plain = scale, plain
+    def __init__(self, scale: float) -> None:
+        self.scale = scale
         self.colours: dict[str, str] = {}
-        self.styles: list[str] = []
-        self.nodes: dict[int, str] = {}  # The name of each state's node.
+        self.styles = {">": "Stealth[length=5.5pt, width=4pt]", "auto": "left", "inner sep": "2pt"}
 
     def lines(self, shape: Shape, offset: complex) -> list[str]:
         match shape:
-            case Group(meaning=DrawnState() as state):
-                return self._state(state, offset)
-            case Group(meaning=DrawnTransition() as transition):
-                return self._transition(transition, offset)
+            case Group([Box() as outline, *_], meaning=PlacedState() as state):
+                return self._state(state, outline, offset)
+            case Group([Line(_, pen), *_], meaning=PlacedTransition() as transition):
+                return self._transition(transition, pen, offset)
             case Group(parts, moved):
-                ordered = sorted(parts, key=_is_transition)  # An edge names its states.
+                ordered = sorted(parts, key=_is_transition)  # An edge must follow its states.
                 return [line for part in ordered for line in self.lines(part, offset + moved)]
             case Line(points, pen, curved, closed):
                 places = [self._point(point + offset) for point in points]
@@ -78,81 +73,63 @@ class _Writer:
                 corners = (self._point(centre + offset + side * size / 2) for side in (-1, 1))
                 rounded = f", rounded corners={self._length(rounding)}" if rounding else ""
                 return [rf"\path[{self._pen(pen)}{rounded}] {' rectangle '.join(corners)};"]
-            case Text(at, words, size, anchor, colour, bold, angle):
-                options = f"anchor={_ANCHORS[anchor]}, inner sep=0pt, text={self._colour(colour)}"
-                # Computer Modern is wider than the Times that the text was measured in.
-                options += rf", font=\fontsize{{{self._length(0.9 * size)}}}{{0pt}}\selectfont"
-                if bold:
-                    options += r"\bfseries"
-                if angle:
-                    options += f", rotate={-angle:.1f}"
-                return [rf"\node[{options}] at {self._point(at + offset)} {{\strut {tex(words)}}};"]
+            case Text(_, words, side, size, colour, bold, angle):
+                options = f"anchor={_ANCHORS.get(side, 'base')}, inner sep=0pt, rotate={-angle:zg}"
+                font = rf"\fontsize{{{self._length(_TYPE_SCALE * size)}}}{{0pt}}\selectfont"
+                font += r"\bfseries" if bold else ""
+                node = rf"\node[{options}, text={self._colour(colour)}, font={font}]"
+                return [rf"{node} at {self._point(shape.base + offset)} {{{tex(words)}}};"]
 
-    def _state_styles(self, size: complex) -> list[str]:
-        outline = f"minimum size={self._length(size.imag)}"
-        if size.real > size.imag:
-            outline = f"rounded rectangle, {outline}, minimum width={self._length(size.real + 12)}"
-        fill, tinted = self._mark(palette.STATE), self._mark(palette.ACCEPTING)
-        return [
-            f"every state/.style={{{outline}, inner sep=1pt, align=center, fill={fill}}}",
-            f"accepting/.style={{double, double distance=1.4pt, outer sep=1.2pt, fill={tinted}}}",
-            f"initial text=, initial distance={self._length(START_ARROW)}",
-        ]
-
-    def _state(self, drawn: DrawnState, offset: complex) -> list[str]:
-        number, state, centre, size, start_arrow, badge = drawn
-        self.styles = self._state_styles(size)
-        name = self.nodes[number] = f"s{number}" if number < 10**6 else f"t{len(self.nodes)}"
-        options, extras = ["state"], []
-        if state.accepting:
-            options.append("accepting")
-        if state.is_cut:
-            options.append("dashed")
-        if start_arrow is not None:
-            angle, length = round(_degrees(start_arrow)) % 360, self._length(START_ARROW)
-            if angle in _INITIAL:
-                options.append(_INITIAL[angle])
-            else:
-                extras.append(rf"\draw[<-] ({name}.{angle}) -- ++({angle}:{length});")
-        if state.tone != "plain":
-            options.append(f"thick, draw={self._mark(states.PENS[state.tone].stroke)}")
-        if state.group is not None or state.tone == "wrong":
-            options.append(f"fill={self._mark(states.state_fill(state))}")
-        if badge:
-            options.append(rf"label={{[font=\scriptsize]45:{{{tex(badge)}}}}}")
-        content, *output = map(tex, states.state_lines(state))
-        if output:  # A Moore machine's output stands under a rule.
+    def _state(self, placed: PlacedState, outline: Box, offset: complex) -> list[str]:
+        state, place, start_arrow = placed
+        size = f"minimum size={self._length(outline.size.imag)}"
+        if not outline.is_circle:
+            width = self._length(outline.size.real + _ROUND_ENDS)
+            size = f"rounded rectangle, {size}, minimum width={width}"
+        self.styles["every state/.style"] = f"{size}, inner sep=1pt, align=center"
+        self.styles["accepting/.style"] = "double, double distance=1.4pt, outer sep=1.2pt"
+        self.styles |= {"initial text": "", "initial distance": self._length(START_ARROW)}
+        name, extras = f"s{place}", []
+        options = ["state", "accepting"] if state.accepting else ["state"]
+        if state.is_marked or state.is_cut:  # TikZ's own outlines are half as thick as ours.
+            options.append(self._pen(outline.pen._replace(width=outline.pen.width / 2)))
+        else:  # The usual fill is a style, so that it can be changed in one place.
+            self.styles[f"{options[-1]}/.append style"] = f"fill={self._colour(outline.pen.fill)}"
+        if start_arrow == LEFT:
+            options.append("initial")
+        elif start_arrow is not None:
+            angle, length = _degrees(start_arrow), self._length(START_ARROW)
+            extras.append(rf"\draw[<-] ({name}.{angle}) -- ++({angle}:{length});")
+        if state.badge:
+            options.append(rf"label={{[font=\scriptsize]45:{{{tex(state.badge)}}}}}")
+        content, *output = map(tex, state.lines)
+        if output:
             content = rf"\strut {content}\\[2pt]\strut " + r"\\".join(output)
-            if len(output) == 1:  # The rule goes through the middle, which more rows would cross.
-                extras.append(rf"\draw[very thin] ({name}.west) -- ({name}.east);")
-        place = self._point(centre + offset)
-        return [rf"\node{_options(options)} ({name}) at {place} {{{content}}};", *extras]
+        if len(output) == 1:  # The rule goes through the middle, which more rows would cross.
+            extras.append(rf"\draw[very thin] ({name}.west) -- ({name}.east);")
+        centre = self._point(outline.centre + offset)
+        return [rf"\node{_options(options)} ({name}) at {centre} {{{content}}};", *extras]
 
-    def _transition(self, drawn: DrawnTransition, offset: complex) -> list[str]:
-        (source, target), transition, lines, route = drawn
+    def _transition(self, placed: PlacedTransition, pen: Pen, offset: complex) -> list[str]:
+        transition, (source, target), lines, route = placed
         style, label = "->", r"\\".join(map(tex, lines))
-        if transition.tone != "plain":
-            pen = states.PENS[transition.tone]
-            style += f", draw={self._mark(pen.stroke)}, line width={self._length(0.8 * pen.width)}"
-        if transition.width:
-            style += f", line width={self._length(0.8 * transition.width)}"
+        if transition.pen != Pen():  # TikZ's own lines are thinner than ours, and so are these.
+            style += f", {self._pen(pen._replace(width=0.8 * pen.width))}"
         if transition.steps:
-            steps = tex(states.step_numbers(transition))
-            label += rf"\,\textcolor{{{self._mark(palette.BLUE)}}}{{\scriptsize({steps})}}"
+            steps = tex(transition.step_numbers)
+            label += rf"\,\textcolor{{{self._colour(pen.stroke)}}}{{\scriptsize({steps})}}"
         placing = ["align=center"] if len(lines) > 1 else []
         if route.side == 0:  # The label stands on its edge.
             placing.append("anchor=center, fill=white")
-        if route.bend is None:  # One of Graphviz's curves, which no `edge` can follow.
-            places = [self._point(point + offset) for point in route.points]
-            return [
-                rf"\draw[{style}] {_curve(places)};",
-                rf"\node{_options(placing)} at {self._point(route.label + offset)} {{{label}}};",
-            ]
+        if route.bend is None:  # This is one of Graphviz's curves, which no `edge` can follow.
+            curve = _curve([self._point(point + offset) for point in route.points])
+            node = rf"\node{_options(placing)} at {self._point(route.label + offset)} {{{label}}};"
+            return [rf"\draw[{style}] {curve};", node]
         form = []
         if source == target:
             a, b, c, d = route.points
-            form.append(f"loop, out={_degrees(b - a):z.0f}, in={_degrees(c - d):z.0f}")
-            form.append(f"distance={self._length(LOOP_REACH)}")
+            form.append(f"loop, out={_degrees(b - a)}, in={_degrees(c - d)}")
+            form.append(f"distance={self._length(abs(b - a))}")
         elif route.bend:
             form.append(f"bend {'left' if route.bend > 0 else 'right'}={abs(route.bend):g}")
         if route.along != 0.5:
@@ -160,7 +137,7 @@ class _Writer:
         if route.side < 0:
             placing.append("swap")
         edge = f"edge{_options(form)} node{_options(placing)} {{{label}}}"
-        return [rf"\path[{style}] ({self.nodes[source]}) {edge} ({self.nodes[target]});"]
+        return [rf"\path[{style}] (s{source}) {edge} (s{target});"]
 
     def _pen(self, pen: Pen) -> str:
         options = [f"fill={self._colour(pen.fill)}"] if pen.fill else []
@@ -171,10 +148,6 @@ class _Writer:
         if pen.opacity < 1:
             options.append(f"opacity={pen.opacity:.2f}")
         return ", ".join(options)
-
-    def _mark(self, colour: str | None) -> str:
-        """The colour of a state or a transition. Other shapes have been made `plain` already."""
-        return self._colour(palette.black_or_white(colour) if self.plain and colour else colour)
 
     def _colour(self, colour: str | None) -> str:
         colour = colour or palette.INK
@@ -190,15 +163,15 @@ class _Writer:
 
 
 def _is_transition(shape: Shape) -> bool:
-    return isinstance(shape, Group) and isinstance(shape.meaning, DrawnTransition)
+    return isinstance(shape, Group) and isinstance(shape.meaning, PlacedTransition)
 
 
 def _options(options: list[str]) -> str:
     return f"[{', '.join(options)}]" if options else ""
 
 
-def _degrees(direction: complex) -> float:
-    return -math.degrees(cmath.phase(direction))
+def _degrees(direction: complex) -> int:
+    return round(-math.degrees(cmath.phase(direction)))
 
 
 def _curve(places: list[str]) -> str:

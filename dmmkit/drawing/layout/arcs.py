@@ -1,8 +1,9 @@
 """Routes the edges, loops and start arrows of a diagram whose states have been placed.
 
-Each takes the cheapest of a few plain forms, where it costs to come near a state or near the `ink`,
+Each takes the cheapest of a few plain forms, where it costs to come near a state or near the ink,
 which is the sampled points of all that is drawn already. That takes time quadratic in the edges.
 An arc is the curve of TikZ's `bend left`, so that TikZ draws the same picture from its angle.
+A point or a size is a complex number x + yj, in typographic points, with y pointing down.
 """
 
 import cmath
@@ -11,22 +12,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dmmkit.drawing.layout.graph import (
-    START_ARROW,
-    Edge,
-    Floats,
-    Layout,
-    Points,
-    Route,
-    SizedGraph,
-    bezier,
-    box_gaps,
-    closeness,
-    in_reach,
-    rim,
-    state_gaps,
-    unit,
-)
+from dmmkit.drawing.layout import graph as geometry
+from dmmkit.drawing.layout.graph import Edge, Floats, Layout, Points, Route, SizedGraph, rim, unit
 from dmmkit.drawing.layout.labels import ILLEGIBLE, beside, labelled, sampled
 
 LOOP_REACH = 33  # How far a loop's control points lie from its state. It is about a state's height.
@@ -34,24 +21,24 @@ _LOOP_SPREAD = math.radians(21)  # Half the angle between a loop's ends, which k
 _TIKZ_REACH = 0.3915  # TikZ puts an arc's control points this share of its length from its ends.
 _BENDS = (12, -12, 20, -20, 28, -28, 36, -36, 45, -45, 55, -55, 68, -68, 82, -82)  # In degrees.
 _TWO_WAY_BEND = 16  # An edge and its reverse each bend so far to the left, to part them.
-_LEAST_GAP = 56  # In points, between neighbours: room for an arrowhead and a short label.
+_LEAST_GAP = 56  # Between neighbours: room for an arrowhead and a short label.
+_ROUND_LABEL = 32 + 38j  # Between neighbours besides their label: room for two arrowheads.
+_SLANT = 1.2  # A label beside a slanting edge needs rows this many times its width apart.
 _SPREADS = {1: 1.2, 1.15: 2, 1.35: 3, 1.6: ILLEGIBLE, 2: ILLEGIBLE, 2.6: ILLEGIBLE, 3.4: ILLEGIBLE}
 """Ever wider drawings to try, each with the crowding of a label that is then put up with."""
 _SAMPLES = 25  # Points that stand for a curve. The number is odd, so that one is its middle.
 _MIDDLE = _SAMPLES // 2
 _COMPASS = np.exp(1j * np.radians(np.arange(0, 360, 15)))  # Directions for loops and start arrows.
-_OBLIQUE = np.tile([0, 0.9, 0.9, 0.5, 0.9, 0.9], 4)
-"""The cost of each of those directions: level and upright look best, and then the diagonals."""
+_UPWARD = -25j  # A loop points away from the drawing's middle, or upward if that is this near.
 
-# Distances in points, and the costs of coming nearer than that. They were set by eye.
+# Distances, and the costs of coming nearer than that or of a worse direction. They were set by eye.
 _TOUCHING = 3  # An edge this near to another state would seem to end there.
-_STATE_ROOM = 16
-_NEAR_STATE = 10.0  # It outweighs a crossing or the sharpest bend, which do not mislead.
-_INK_ROOM = 12
-_NEAR_INK = 0.9  # For each sample, so that running beside a curve is worse than crossing it.
-_LABEL_ROOM = 9
-_NEAR_LABEL = 6.0  # A loop's label has few other places to go to.
+_STATE_ROOM, _NEAR_STATE = 16, 10.0  # It outweighs a crossing or a bend, which do not mislead.
+_INK_ROOM, _NEAR_INK = 12, 0.9  # For each sample, so running beside a curve is worse than crossing.
+_LABEL_ROOM, _NEAR_LABEL = 9, 6.0  # A loop's label has few other places to go to.
 _BENDING = 0.035  # For each degree.
+_OBLIQUE = np.tile([0, 0.9, 0.9, 0.5, 0.9, 0.9], 4)  # Level and upright look best, then diagonals.
+_SIDEWAYS, _INWARD = 0.55, 0.3  # For a loop that is not above or below, or does not point outward.
 
 
 def routed(graph: SizedGraph, places: Sequence[complex], keep_shape: bool = False) -> Layout | None:
@@ -62,9 +49,8 @@ def routed(graph: SizedGraph, places: Sequence[complex], keep_shape: bool = Fals
     labels = [size for (source, target), size in graph.labels.items() if source != target]
     width = max((size.real for size in labels), default=0)
     height = max((size.imag for size in labels), default=0)
-    # Neighbours have room between them for a label and two arrowheads, and on a slant for more.
-    across = graph.state_size.real + max(_LEAST_GAP, width + 32)
-    down = graph.state_size.imag + max(_LEAST_GAP, height + 38, width * 1.2)
+    across = graph.state_size.real + max(_LEAST_GAP, width + _ROUND_LABEL.real)
+    down = graph.state_size.imag + max(_LEAST_GAP, height + _ROUND_LABEL.imag, _SLANT * width)
     if keep_shape:
         across = down = max(across, down)
     centres = np.array([complex(place.real * across, place.imag * down) for place in places])
@@ -78,21 +64,20 @@ def routed(graph: SizedGraph, places: Sequence[complex], keep_shape: bool = Fals
     return None
 
 
-def loop(centre: complex, size: complex, direction: complex, label: complex) -> Route:
-    """A state's loop in a direction of length 1, with a label of the given size beyond it."""
+def loop(graph: SizedGraph, state: int, centre: complex, direction: complex) -> Route:
+    """A state's loop in a direction of length 1, with its label beyond its tip."""
     turn = cmath.rect(1, _LOOP_SPREAD)
     leaving, arriving = direction / turn, direction * turn
-    begin, end = centre + rim(size, leaving), centre + rim(size, arriving)
+    begin, end = centre + rim(graph.state_size, leaving), centre + rim(graph.state_size, arriving)
     points = [begin, begin + LOOP_REACH * leaving, end + LOOP_REACH * arriving, end]
-    tip = bezier(_SAMPLES)[_MIDDLE] @ points
-    return Route(points, complex(beside(tip, np.array(direction), label)), bend=0)
+    tip = geometry.bezier(_SAMPLES)[_MIDDLE] @ points
+    return Route(points, complex(beside(tip, np.array(direction), graph.labels[state, state])), 0)
 
 
 class _Router:
     def __init__(self, graph: SizedGraph, centres: Points) -> None:
         self.graph, self.centres = graph, centres
-        self.ink: dict[Edge | int, Points] = {}
-        """The samples of each edge, and of each start state's arrow."""
+        self.ink: dict[Edge | int, Points] = {}  # The samples of each edge and each start's arrow.
         self.loop_labels: list[tuple[complex, complex]] = []  # The middle and the size of each.
 
     def layout(self) -> Layout:
@@ -104,7 +89,7 @@ class _Router:
         # The curved ones are routed again, now that they can see all the others.
         routes |= {edge: self._arc(edge) for edge in links if routes[edge].bend}
         start_arrows = {state: self._start_arrow(state) for state in self.graph.starts}
-        routes |= {edge: self._loop(edge) for edge in self.graph.labels if edge[0] == edge[1]}
+        routes |= {edge: self._loop(edge[0]) for edge in self.graph.labels if edge[0] == edge[1]}
         return Layout(self.centres.tolist(), routes, start_arrows)
 
     def clears(self, edge: Edge, curve: Sequence[complex], room: float) -> bool:
@@ -113,18 +98,19 @@ class _Router:
 
     def _near_states(self, curves: Points, own: Sequence[int], room: float = _STATE_ROOM) -> Floats:
         """What it costs each sampled curve to come near states that are not its `own`."""
-        gaps = state_gaps(curves, 0j, self.centres, self.graph.state_size).min(axis=1)
+        gaps = geometry.state_gaps(curves, 0j, self.centres, self.graph.state_size).min(axis=1)
         gaps[:, list(own)] = room
-        return _NEAR_STATE * closeness(gaps, room).sum(axis=1)
+        return _NEAR_STATE * geometry.closeness(gaps, room).sum(axis=1)
 
     def _near_ink(self, curves: Points) -> Floats:
         """What it costs each sampled curve to cross other curves, or to run beside them."""
         gaps = abs(curves[..., None] - self._ink_within(curves, _INK_ROOM))
-        return _NEAR_INK * closeness(gaps.min(axis=2, initial=_INK_ROOM), _INK_ROOM).sum(axis=1)
+        nearest = gaps.min(axis=2, initial=_INK_ROOM)
+        return _NEAR_INK * geometry.closeness(nearest, _INK_ROOM).sum(axis=1)
 
     def _ink_within(self, around: Points, reach: float) -> Points:
         ink = np.concatenate([[], *self.ink.values()])
-        return ink[in_reach(ink, around, reach)]
+        return ink[geometry.in_reach(ink, around, reach)]
 
     def _curve(self, edge: Edge, bend: float) -> list[complex]:
         source, target = (complex(self.centres[state]) for state in edge)
@@ -143,43 +129,43 @@ class _Router:
         if not self.clears(edge, curve, _LABEL_ROOM):
             bends = [bend, *(other for other in _BENDS if abs(other) > bend)]
             curves = np.array([self._curve(edge, each) for each in bends])
-            samples = curves @ bezier(_SAMPLES).T
+            samples = curves @ geometry.bezier(_SAMPLES).T
             # A long arc could pass through a state between two of those samples.
-            finer = curves @ bezier(_SAMPLES + int(abs(curve[0] - curve[3]) / _INK_ROOM)).T
+            finer = curves @ geometry.bezier(_SAMPLES + int(abs(curve[0] - curve[3]) / _INK_ROOM)).T
             cost = self._near_states(finer, edge) + self._near_ink(samples)
-            outward = abs(samples[:, _MIDDLE] - self.centres.mean())  # This only breaks ties.
-            bend = bends[(cost + _BENDING * np.abs(bends) - 1e-4 * outward).argmin()]
+            outward = 1e-4 * abs(samples[:, _MIDDLE] - self.centres.mean())  # It only breaks ties.
+            bend = bends[(cost + _BENDING * np.abs(bends) - outward).argmin()]
             curve = self._curve(edge, bend)
-        self.ink[edge] = bezier(_SAMPLES) @ np.array(curve)
+        self.ink[edge] = geometry.bezier(_SAMPLES) @ np.array(curve)
         return Route(curve, complex(self.ink[edge][_MIDDLE]), bend)
 
     def _start_arrow(self, state: int) -> complex:
         """The direction from which a start arrow comes: the left, unless that is taken."""
         self.ink.pop(state, None)
         tips = [self.centres[state] + rim(self.graph.state_size, each) for each in _COMPASS]
-        samples = np.array(tips)[:, None] + _COMPASS[:, None] * np.arange(0, START_ARROW + 7, 3)
+        shaft = np.linspace(0, geometry.START_ARROW + _INK_ROOM / 2, 11)  # Keep its tail clear too.
+        samples = np.array(tips)[:, None] + _COMPASS[:, None] * shaft
         cost = self._near_states(samples, [state]) + self._near_ink(samples) + _OBLIQUE
         best = (cost + abs(_COMPASS + 1) / 2).argmin()
         self.ink[state] = samples[best]
-        return complex(_COMPASS[best])
+        return complex(_COMPASS[best].round(9))
 
-    def _loop(self, edge: Edge) -> Route:
+    def _loop(self, state: int) -> Route:
         """A loop with room for its label. It is best above or below, and pointing outward."""
-        centre, size = complex(self.centres[edge[0]]), self.graph.labels[edge]
-        routes = [loop(centre, self.graph.state_size, each, size) for each in _COMPASS.tolist()]
-        samples = np.array([route.points for route in routes]) @ bezier(_SAMPLES).T
+        centre, size = complex(self.centres[state]), self.graph.labels[state, state]
+        routes = [loop(self.graph, state, centre, each) for each in _COMPASS.tolist()]
+        samples = np.array([route.points for route in routes]) @ geometry.bezier(_SAMPLES).T
         labels = np.array([route.label for route in routes])
-        other_labels, other_sizes = np.array(self.loop_labels, complex).reshape(-1, 2).T
-        label_gaps = [
-            box_gaps(labels, size, self._ink_within(labels, abs(size) + _LABEL_ROOM)),
-            box_gaps(labels, size, other_labels, other_sizes),
-            state_gaps(labels, size, self.centres, self.graph.state_size),
+        gaps = [
+            geometry.box_gaps(labels, size, self._ink_within(labels, abs(size) + _LABEL_ROOM)),
+            geometry.box_gaps(labels, size, *np.array(self.loop_labels, complex).reshape(-1, 2).T),
+            geometry.state_gaps(labels, size, self.centres, self.graph.state_size),
         ]
-        cost = _NEAR_LABEL * closeness(np.hstack(label_gaps).min(axis=1).clip(0), _LABEL_ROOM)
-        cost += self._near_states(samples, edge) + self._near_ink(samples)
-        outward = unit(complex(centre - self.centres.mean()) - 25j)  # In doubt, that is upward.
-        cost += _OBLIQUE + 0.55 * abs(_COMPASS.real) + 0.3 * abs(_COMPASS - outward)
+        cost = _NEAR_LABEL * geometry.closeness(np.hstack(gaps).min(axis=1).clip(0), _LABEL_ROOM)
+        cost += self._near_states(samples, [state]) + self._near_ink(samples)
+        outward = unit(complex(centre - self.centres.mean()) + _UPWARD)
+        cost += _OBLIQUE + _SIDEWAYS * abs(_COMPASS.real) + _INWARD * abs(_COMPASS - outward)
         best = cost.argmin()
-        self.ink[edge] = samples[best]
+        self.ink[state, state] = samples[best]
         self.loop_labels.append((labels[best], size))
         return routes[best]

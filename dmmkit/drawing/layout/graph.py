@@ -1,69 +1,88 @@
 """What a layout algorithm is given, what it returns, and the geometry that all of them share.
 
-A point or a size is a complex number, in typographic points, with the imaginary axis pointing down.
+A point or a size is a complex number x + yj, in typographic points, with y pointing down.
 A state's outline is a circle or, if it is wider than high, a box with round ends.
 """
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Edge = tuple[int, int]
+Node = TypeVar("Node")
 Points = NDArray[np.complex128]
 Floats = NDArray[np.float64]
 
 START_ARROW = 24  # The length of the arrow that marks a start state.
 
 
-class SizedGraph(NamedTuple):
+@dataclass
+class SizedGraph:
     """A graph on the states 0, 1, 2, …, with the room that its states and its labels take."""
 
     n_states: int
     state_size: complex
-    labels: dict[Edge, complex]
-    """The edges, each with the size of its label."""
+    labels: dict[Edge, complex]  # The edges, each with the size of its label.
     starts: Sequence[int]
+    kept: Sequence[complex]  # Where the machine's file puts each state, if it does.
+    windows: Sequence[str]  # In a de Bruijn graph, the recent bits that each state stands for.
+    path: Sequence[int]  # The states of a word's path, if the graph is cut down to those near it.
 
+    @cached_property
     def neighbours(self) -> list[Edge]:
         """Each pair of different states that an edge joins in either direction, the lower first."""
         return sorted({(min(edge), max(edge)) for edge in self.labels if edge[0] != edge[1]})
 
+    @cached_property
     def depths(self) -> list[float]:
         """For each state, the fewest edges that lead to it from a start; infinite if none do."""
-        found = dict.fromkeys(self.starts, 0)
-        queue = list(found)
-        for state in queue:
-            for source, target in self.labels:
-                if source == state and target not in found:
-                    found[target] = found[state] + 1
-                    queue.append(target)
+        found = distances(self.starts, lambda state: (t for s, t in self.labels if s == state))
         return [found.get(state, math.inf) for state in range(self.n_states)]
+
+    @cached_property
+    def by_depth(self) -> list[int]:
+        return sorted(range(self.n_states), key=self.depths.__getitem__)
 
 
 class Route(NamedTuple):
-    """The curve of an edge, and the place of its label."""
+    """The curve of an edge, as the points of cubic Bézier pieces, and the place of its label."""
 
     points: Sequence[complex]
-    """The control points of cubic Bézier pieces, from one state's outline to the other's."""
-    label: complex
-    """The middle of the label. Until labels are placed, it is the point that one should be near."""
+    label: complex  # The label's middle. Until it is placed, this is where it should be near.
     bend: float | None = None
     """The degrees by which an arc sets out to the left; 0 for a loop, and None for a free curve."""
-    along: float = 0.5
-    """How far along the edge the label stands, from 0 to 1."""
-    side: int = 1
-    """Whether the label stands to the left of the edge (1), to its right (-1) or on it (0)."""
+    along: float = 0.5  # How far along the edge the label stands, from 0 to 1.
+    side: int = 1  # The label is to the left of the edge (1), to its right (-1) or on it (0).
 
 
 class Layout(NamedTuple):
     centres: Sequence[complex]
     routes: dict[Edge, Route]
-    start_arrows: dict[int, complex]
-    """For each start state, the direction from which its arrow comes."""
+    start_arrows: dict[int, complex]  # For each start, the direction from which its arrow comes.
+
+
+def distances(
+    starts: Iterable[Node],
+    successors: Callable[[Node], Iterable[Node]],
+    radius: float = math.inf,
+    most: int | None = None,
+) -> dict[Node, int]:
+    """Search breadth first for up to `most` nodes within `radius` steps, and give their steps."""
+    found = dict.fromkeys(starts, 0)
+    queue = list(found)
+    for node in queue:
+        if found[node] == radius or (most and len(queue) >= most):
+            break
+        for other in successors(node):
+            if other not in found:
+                found[other] = found[node] + 1
+                queue.append(other)
+    return {node: found[node] for node in queue[:most]}
 
 
 def rim(size: complex, direction: complex) -> complex:

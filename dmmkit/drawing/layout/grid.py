@@ -4,6 +4,7 @@ The cost of a drawing counts long and slanting edges, crossings, edges that graz
 away from the start that lead leftwards. Simulated annealing lowers it for many drawings side by
 side: a move lifts one state, works out what every cell would cost it, and puts it down in a cheap
 one. The geometry is looked up in tables, whose size is the cube of the number of cells.
+A place is a complex number x + yj, with y pointing down.
 """
 
 import math
@@ -15,8 +16,7 @@ from numpy.typing import NDArray
 
 from dmmkit.drawing.layout.graph import Floats, SizedGraph
 
-Cells = NDArray[np.intp]
-"""A row for each drawing, which holds the number of each state's cell."""
+Cells = NDArray[np.intp]  # A row for each drawing, which holds the number of each state's cell.
 
 _DRAWINGS = 20  # More drawings, like more sweeps, trade time for a better chance of a good one.
 _SWEEPS = 12  # In a sweep, each state is moved once.
@@ -26,6 +26,7 @@ _COLDEST = 0.4  # The last but one, at which it may still slant an edge. The las
 _ROW_HEIGHT = math.sqrt(3) / 2  # Cells are half a row or a column apart, so triangles are even.
 _CLOSEST = 0.85  # Just under a row's height. Two states must not stand closer than this.
 _GRAZING_GAP = 0.5  # An edge that passes closer than this to a state seems to touch it.
+_TINY = 1e-3  # A smaller distance is only rounding.
 
 # The costs. They say how much one flaw matters beside another, and were set by eye.
 _OVERLAP = 1000.0
@@ -35,7 +36,7 @@ _LENGTH = 0.55  # For each unit of an edge's length.
 _SQUARED_LENGTH = 0.12  # This makes two middling edges better than a short and a long one.
 _UPRIGHT = 0.22  # A level edge is free, an upright one costs this, and a slanting one most.
 _SLANTING = 0.33
-_LEFTWARD = 0.45  # Readers expect a machine to run from left to right.
+_LEFTWARD = 0.45  # Readers expect a machine to run left to right. Up or down costs a quarter.
 _START_INDENT = 5.0  # For each column to the left of a start state.
 
 
@@ -84,17 +85,17 @@ class _Grid:
         # These are indexed [a, b, c], for cell c as seen from the segment that runs from a to b.
         facing = np.exp(-1j * np.angle(step)).astype(np.complex64)
         seen = facing[:, :, None] * step[:, None, :].astype(np.complex64)
-        self.side = (seen.imag > 1e-3).view(np.int8) - (seen.imag < -1e-3).view(np.int8)
-        between = (seen.real > 0.1) & (seen.real < length[:, :, None] - 0.1)
+        self.side = (seen.imag > _TINY).view(np.int8) - (seen.imag < -_TINY).view(np.int8)
+        between = (seen.real > _TINY) & (seen.real < length[:, :, None] - _TINY)
         self.grazes = between & (abs(seen.imag) < _GRAZING_GAP)
 
 
 class _Costs:
     def __init__(self, graph: SizedGraph) -> None:
-        self.graph, self.grid, self.depths = graph, _Grid(graph.n_states), graph.depths()
-        self.pairs = np.array(graph.neighbours(), np.intp).reshape(-1, 2)
+        self.graph, self.grid = graph, _Grid(graph.n_states)
+        self.pairs = np.array(graph.neighbours, np.intp).reshape(-1, 2)
+        # How many arrows join two states: none, one, or one each way.
         self.arrows = np.zeros((graph.n_states, graph.n_states), np.float32)
-        """How many arrows join two states: none, one, or one each way."""
         for source, target in graph.labels:
             if source != target:
                 self.arrows[[source, target], [target, source]] += 1
@@ -113,9 +114,9 @@ class _Costs:
         for neighbour in np.flatnonzero(self.arrows[state]):
             at = cells[:, neighbour]
             cost += grid.edge[at]
-            if self.depths[neighbour] < self.depths[state]:
+            if self.graph.depths[neighbour] < self.graph.depths[state]:
                 cost += grid.leftward[at]
-            elif self.depths[neighbour] > self.depths[state]:
+            elif self.graph.depths[neighbour] > self.graph.depths[state]:
                 cost += grid.leftward.T[at]
             grazings += grid.grazes[at[:, None], :, others].sum(axis=1, dtype=np.int8)
             # Two segments cross if the ends of each lie on opposite sides of the other.

@@ -4,6 +4,7 @@ A label is legible if it touches no other label, no state and no other edge, and
 and its middle are plainly nearer to its own edge than to any other. Its crowding is a cost that
 grows as it nears any of those. Labels are placed one at a time: each tries spots along its edge, to
 the left, to the right and on the edge, and takes the least crowded that is near the edge's middle.
+A point or a size is a complex number x + yj, in typographic points, with y pointing down.
 """
 
 from collections.abc import Sequence
@@ -11,40 +12,30 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit.drawing.layout.graph import (
-    START_ARROW,
-    Edge,
-    Floats,
-    Layout,
-    Points,
-    Route,
-    SizedGraph,
-    bezier,
-    box_gaps,
-    closeness,
-    in_reach,
-    rim,
-    state_gaps,
-    unit,
-)
+from dmmkit.drawing.layout import graph as geometry
+from dmmkit.drawing.layout.graph import Edge, Floats, Layout, Points, Route, SizedGraph, closeness
 
-# Distances, in points.
 _PITCH = 2.5  # Between two samples of an edge. A closer pitch is more exact, and slower.
 _GAP = 2.5  # Between a label and its own edge.
 _PLAINLY = 2.5  # How much farther any other edge must be. It also allows for the pitch.
 _ROOM = 9.0  # Beyond this distance, nothing crowds a label.
 _ARROWHEAD = np.array([4 + 2j, 4 - 2j, 8.5 + 3.5j, 8.5 - 3.5j])  # Its sides, back from its tip.
 _NOWHERE = complex(1e9, 1e9)  # Where a label waits until it is placed.
-
-# The costs that add up to a label's crowding. They were set by eye.
-ILLEGIBLE = 100.0  # That of a legible label is always far less.
-_ON_THE_EDGE = 1.5  # A label that breaks its edge is clear, but less handsome.
-_NEAR_EDGE = 7.0  # This is the highest, as a label near another edge could be taken for its label.
-_NEAR_LABEL = 5.0
-_NEAR_STATE = 4.0
-_ROOMY = 0.5  # A spot that is less crowded than this ends the search.
+_UPWARD = -20j  # A label prefers the drawing's outer side, or the upper if the middle is this near.
 _BATCH = 11  # Spots that are weighed in one go. They lie together, so that little is drawn near.
-_MOST_SPOTS = 99  # Along one edge, which bounds the time that a long one takes.
+_FEWEST_SPOTS, _MOST_SPOTS = 14, 99  # Along one edge. More spots trade time for a better choice.
+_STRIDE = 5  # Within those bounds, spots are so many samples apart.
+_END_SAMPLES = 8  # So many samples at each end of an edge have no spot, to clear the arrowhead.
+
+# The costs that add up to a label's crowding, and those of its looks. They were set by eye.
+ILLEGIBLE = 100.0  # That of a legible label is always far less.
+_NEAR_EDGE = 7.0  # This is the highest, as a label near another edge could be taken for its label.
+_NEAR_LABEL, _NEAR_STATE = 5.0, 4.0
+_ON_THE_EDGE = 1.5  # A label that breaks its edge is clear, but less handsome.
+_ROOMY = 0.5  # A spot that is less crowded than this ends the search.
+_ASTRAY, _ASTRAY_ON_LOOP = 1.5, 7.5  # For a whole edge's length away from the ideal spot.
+_INSIDE_ARC, _BETWEEN_ARCS = 0.6, 4.0  # The second applies if the reverse edge is there too.
+_INWARD = 0.08  # This only decides between the sides of a straight edge.
 
 
 def sampled(points: Sequence[complex]) -> Points:
@@ -54,7 +45,7 @@ def sampled(points: Sequence[complex]) -> Points:
         a, b, c, d = piece = points[first : first + 4]
         longest = 3 * max(abs(b - a), abs(c - b), abs(d - c))
         count = int(longest / _PITCH / 8) * 8 + 9  # There are few different counts to cache.
-        pieces.append(bezier(count)[1:] @ piece)
+        pieces.append(geometry.bezier(count)[1:] @ piece)
     return np.concatenate(pieces)
 
 
@@ -85,15 +76,15 @@ class _Labeller:
         self.graph, self.routes, self.centres = graph, layout.routes, np.array(layout.centres)
         self.numbers = {edge: number for number, edge in enumerate(graph.labels)}
         self.curves = {edge: sampled(self.routes[edge].points) for edge in graph.labels}
-        lines = [
-            np.append(curve, curve[-1] + unit(complex(curve[-6] - curve[-1])) * _ARROWHEAD)
+        lines = [  # An arrowhead points back to the sample that is about its length from the tip.
+            np.append(curve, curve[-1] + geometry.unit(curve[-6] - curve[-1]) * _ARROWHEAD)
             for curve in self.curves.values()
         ]
         for state, direction in layout.start_arrows.items():
-            tip = layout.centres[state] + rim(graph.state_size, direction)
-            lines.append(tip + direction * np.arange(START_ARROW + 1))
-        # The samples of all lines, and the number of the line that each is on. They are sorted
-        # from left to right, so that bisection finds those near a label.
+            tip = layout.centres[state] + geometry.rim(graph.state_size, direction)
+            lines.append(tip + direction * np.arange(geometry.START_ARROW + 1))
+        # The ink is the samples of all lines, each with the number of the line that owns it. They
+        # are sorted from left to right, so that bisection finds those near a label.
         ink = np.concatenate([[], *lines])
         order = ink.real.argsort()
         self.ink, self.ink_x = ink[order], ink.real[order]
@@ -107,8 +98,8 @@ class _Labeller:
         self.labels[self.numbers[edge]] = _NOWHERE
         # A spot is a sample of the curve. The ideal one is where Graphviz left room, or the middle.
         ideal = int(abs(curve - route.label).argmin()) if route.bend is None else len(curve) // 2
-        stride = max(min(len(curve) // 14, 5), len(curve) // _MOST_SPOTS + 1)
-        margin = min(len(curve) // 5, 8)  # This keeps labels off the ends.
+        stride = max(min(len(curve) // _FEWEST_SPOTS, _STRIDE), len(curve) // _MOST_SPOTS + 1)
+        margin = min(len(curve) // 5, _END_SAMPLES)
         spots = np.arange(margin + (ideal - margin) % stride, len(curve) - margin, stride)
         batches = np.rint((spots - ideal) / stride / _BATCH)
         options = []
@@ -122,20 +113,17 @@ class _Labeller:
 
     def _best(self, edge: Edge, spots: NDArray[np.intp], ideal: int) -> tuple[float, float, Route]:
         """The cheapest place at some spots: its cost, its crowding, and the edge labelled there."""
-        route, curve = self.routes[edge], self.curves[edge]
-        spots, sides = spots.repeat(3), np.tile([1, -1, 0], len(spots))
-        tangents = curve[spots + 1] - curve[spots - 1]
-        normals = -1j * sides * tangents / np.maximum(abs(tangents), 1e-9)
+        route, curve, is_loop = self.routes[edge], self.curves[edge], edge[0] == edge[1]
+        choices = [1] if is_loop else [1, -1, 0]  # Left, right or on it. A loop's left is outside.
+        spots, sides = spots.repeat(len(choices)), np.tile(choices, len(spots))
+        normals = -1j * sides * np.exp(1j * np.angle(curve[spots + 1] - curve[spots - 1]))
         labels = beside(curve[spots], normals, self.graph.labels[edge])
         crowding = self._crowding(edge, labels, sides == 0)
-        # Among roomy places, a label prefers the ideal spot and the drawing's outer or upper side.
-        outward = unit(complex(curve[ideal] - self.centres.mean()) - 20j)
-        astray = abs(spots - ideal) / len(curve)
-        cost = crowding + 1.5 * astray + 0.08 * abs(normals - outward)
-        if edge[0] == edge[1]:  # A loop's label belongs beyond its tip.
-            cost += 6 * astray + ILLEGIBLE * (sides != 1)
-        elif route.bend:  # An arc's belongs outside it, above all if the reverse edge is inside.
-            cost += (4 if edge[::-1] in self.routes else 0.6) * (sides * route.bend < 0)
+        outward = geometry.unit(curve[ideal] - self.centres.mean() + _UPWARD)
+        cost = crowding + _INWARD * abs(normals - outward)
+        cost += (_ASTRAY_ON_LOOP if is_loop else _ASTRAY) * abs(spots - ideal) / len(curve)
+        is_inside = sides * (route.bend or 0) < 0
+        cost += (_BETWEEN_ARCS if edge[::-1] in self.routes else _INSIDE_ARC) * is_inside
         best = cost.argmin()
         along, side = float(spots[best] / (len(curve) - 1)), int(sides[best])
         route = route._replace(label=complex(labels[best]), along=along, side=side)
@@ -147,14 +135,14 @@ class _Labeller:
         reach = max(size.real, size.imag) + 2 * _ROOM
         left, right = labels.real.min() - reach, labels.real.max() + reach
         strip = slice(*self.ink_x.searchsorted([left, right]))
-        near = in_reach(self.ink[strip], labels, reach)
+        near = geometry.in_reach(self.ink[strip], labels, reach)
         ink, is_own = self.ink[strip][near], self.owners[strip][near] == self.numbers[edge]
-        from_outline, from_middle = box_gaps(labels, size, ink), abs(labels[:, None] - ink)
+        from_outline, from_middle = geometry.box_gaps(labels, size, ink), abs(labels[:, None] - ink)
         own, own_middle = from_outline[:, is_own].min(axis=1), from_middle[:, is_own].min(axis=1)
         other = from_outline[:, ~is_own].min(axis=1, initial=reach)
         other_middle = from_middle[:, ~is_own].min(axis=1, initial=2 * reach)
-        label = box_gaps(labels, size, self.labels, self.sizes).min(axis=1)
-        state = state_gaps(labels, size, self.centres, self.graph.state_size).min(axis=1)
+        label = geometry.box_gaps(labels, size, self.labels, self.sizes).min(axis=1)
+        state = geometry.state_gaps(labels, size, self.centres, self.graph.state_size).min(axis=1)
         legible = (other > own + _PLAINLY) & (other_middle > own_middle + _PLAINLY)
         legible &= (label > _GAP) & np.where(on_edge, state > _ROOM, (state > _GAP) & (own > 1))
         return (

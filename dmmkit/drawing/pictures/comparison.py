@@ -14,7 +14,7 @@ from dmmkit.data.symbol_sets import example_of, holds
 from dmmkit.drawing import formulas, shapes
 from dmmkit.drawing.machine_graph import MachineGraph, machine_graph
 from dmmkit.drawing.pictures import diagram as diagrams, marks
-from dmmkit.drawing.pictures.diagram import State, StateDiagram, Transition
+from dmmkit.drawing.pictures.diagram import WRONG, State, StateDiagram, Transition
 from dmmkit.drawing.pictures.overview import overview
 from dmmkit.drawing.pictures.states import on_one_layout, state_picture
 from dmmkit.drawing.shapes import Box, Group
@@ -22,7 +22,8 @@ from dmmkit.drawing.shapes import Box, Group
 _WHOLE_STATES = 32  # A machine with more states cannot be read on half a page.
 _WHOLE_EDGES = 64  # Nor can one with more edges.
 _WHOLE_TRANSITIONS = 1024  # Nor can one whose edges carry more symbols.
-_HALF_PAGE = 450  # In points. Wider pictures stand one above the other, if they are flat.
+_HALF_PAGE = 450  # In points, of a report's page. Wider pictures stand one above the other,
+_FLAT = 1.9  # if they are so many times wider than high, which makes the pair about square.
 
 Pair = tuple[int, int]
 
@@ -36,15 +37,10 @@ def side_by_side(
 ) -> Group:
     """One picture of two machines, and of the `word` on which they differ if there is one."""
     panels, tables, notes = compared(machines, titles, word, hide_dead, layout)
-    titled = [
-        shapes.stacked([shapes.heading(title), panel], 6)
-        for title, panel in zip(titles, panels, strict=True)
-    ]
-    if panels[0].size.real > max(_HALF_PAGE, 1.9 * panels[0].size.imag):
-        pair = shapes.stacked(titled, 20)
-    else:
-        pair = shapes.beside(titled, 30, align=0)
-    return shapes.captioned(shapes.stacked([pair, *tables], 16), notes)
+    titled = map(shapes.titled, panels, titles)
+    is_wide = panels[0].size.real > max(_HALF_PAGE, _FLAT * panels[0].size.imag)
+    pair = shapes.stacked(titled) if is_wide else shapes.beside(titled, 2 * shapes.GAP, align=0)
+    return shapes.captioned(shapes.stacked([pair, *tables]), notes)
 
 
 def compared(
@@ -120,13 +116,13 @@ def _mark_difference(first: StateDiagram, second: StateDiagram, word: Word) -> l
         return []
     for _, part in outputs:
         if part is not None:  # It may be hidden, as a dead state is.
-            part.tone = "wrong"
+            part.pen = WRONG
     if any(each.outputs_on_transitions for each in machines):
         return [f"The outputs differ at step {len(word):,}, where the line is heavy."]
     if first.graph.is_function and second.graph.is_function:  # Equal numbers are equal windows.
         for window in first.states.keys() & second.states.keys():
             if conflict(first.graph.answer(window), second.graph.answer(window)):
-                first.states[window].tone = second.states[window].tone = "wrong"
+                first.states[window].pen = second.states[window].pen = WRONG
     return ["The states marked ≠ give different answers to the same string."]
 
 
@@ -146,5 +142,5 @@ def _aligned(
         return [state_picture(first), state_picture(second)], []
     pictures, tables = found
     both = Group(pictures)
-    frame = Box(sum(both.bounds) / 2, both.size, shapes.Pen(None))  # It gives both the same bounds.
+    frame = Box(sum(both.bounds) / 2, both.size, shapes.BLANK)  # It gives both the same bounds.
     return [Group([frame, picture]) for picture in pictures], tables

@@ -1,49 +1,73 @@
 """What a state diagram shows: which states and transitions, and the sentences under them.
 
 A diagram is of the `whole` machine, of the states `around` one, or of those `along` a word's path.
-It has no geometry yet. The last two take time for the states that they show, and no others.
+It has no geometry yet. The last two take time for the states that they show, and no others. A dead
+state is one from which nothing is accepted.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from typing import Literal
 
 from dmmkit import limits
-from dmmkit.drawing import text
-from dmmkit.drawing.machine_graph import Arrow, MachineGraph, Windows
+from dmmkit.drawing import palette, text
+from dmmkit.drawing.layout.graph import Edge, distances
+from dmmkit.drawing.machine_graph import Arrow, MachineGraph
+from dmmkit.drawing.shapes import Pen
+from dmmkit.drawing.text import DONT_CARE
 from dmmkit.errors import LimitError
 from dmmkit.support import phrases
 from dmmkit.support.phrases import counted
 
-_PATH_STATES = 48  # So many states of a path, with their neighbours, still fit a page.
+# What is on a marked path stands out, and where two machines differ more so, by weight as by hue.
+PLAIN, ON_PATH, WRONG = Pen(), Pen(palette.BLUE, width=2.0), Pen(palette.RED, width=2.8)
+_PATH_STATES = 48  # So many states of a path, with twice as many neighbours, still fit a page.
 _NEARBY_STATES = 60  # So do so many that follow one state, with half as many that lead to it.
-_SET_LETTERS = "αβγδζηθμξπστφψω"
-"""Greek, since states have Latin names and steps have numbers. None looks Latin or empty."""
-
-DONT_CARE = "–"
-
-Link = tuple[int, int]
-"""The source and the target of an edge."""
-Tone = Literal["plain", "path", "wrong"]
-"""How a part stands out: not at all, as on a marked path, or as where two machines differ."""
+_LONGEST_NAME = 24  # In characters. All states have one size, so one long name would swell all.
+_OUTPUT_EMS = 10  # A list of outputs in a state has rows of about this width, in sizes of type.
+_MOST_STEPS = 3  # The numbers of more steps would outgrow the label that they stand beside.
+_LONGEST_SIGNALS = 80  # In characters: one line of a caption.
 
 
 @dataclass
 class State:
     name: str
-    accepting: bool | None
-    """None where an acceptor leaves that open."""
-    output: str | None
-    """As it is written in a Moore machine's state."""
-    is_cut: bool
-    """Whether some of its transitions are left out."""
-    tone: Tone = "plain"
-    group: int | None = None
-    """Which of the marked sets of states it belongs to."""
-    stop: str = ""
-    """In a probabilistic automaton, the probability of stopping here."""
+    accepting: bool | None = False  # None where an acceptor leaves that open.
+    output: str | None = None  # As it is written in a Moore machine's state.
+    is_cut: bool = False  # Whether some of its transitions are left out.
+    pen: Pen = PLAIN
+    group: int | None = None  # Which of the marked sets of states it belongs to.
+    tag: str = ""  # That set's letter, or the probability of stopping here.
+
+    @property
+    def is_marked(self) -> bool:
+        return self.pen != PLAIN or self.group is not None
+
+    @property
+    def badge(self) -> str:
+        """The small text at its corner: its tag, ? for a don't-care, and ≠ for a difference."""
+        return (
+            self.tag + ("?" if self.accepting is None else "") + ("≠" if self.pen == WRONG else "")
+        )
+
+    @property
+    def fill(self) -> str:
+        if self.group is not None:
+            return palette.tint(self.group)
+        if self.pen == WRONG:
+            return palette.PALE_RED
+        return palette.ACCEPTING if self.accepting else palette.STATE
+
+    @property
+    def lines(self) -> list[text.Words]:
+        """Its name and, in a Moore machine, the rows of its output."""
+        longest = _LONGEST_NAME * (3 if "=" in self.name else 1)  # It gives several registers.
+        name = text.state_name(text.shortened(self.name or "ε", longest))
+        rows = (
+            [] if self.output is None else text.wrapped(self.output.split(", "), ", ", _OUTPUT_EMS)
+        )
+        return [name, *(text.shortened(row, 2 * _LONGEST_NAME) for row in rows)]
 
 
 @dataclass
@@ -51,69 +75,58 @@ class Transition:
     """One edge of the picture, which stands for all the moves from one state to another."""
 
     moves: list[Arrow] = field(default_factory=list)
-    tone: Tone = "plain"
-    steps: list[int] = field(default_factory=list)
-    """The positions in the marked word, from 1, at which it is taken."""
-    chances: dict[str, str] = field(default_factory=dict)
-    """In a probabilistic automaton, each symbol's probability."""
-    width: float | None = None
-    """The width of its line, if that shows how often it is taken."""
+    pen: Pen = PLAIN
+    steps: list[int] = field(default_factory=list)  # Where the marked word takes it, from 1.
+    chances: Sequence[str] = ()  # In a probabilistic automaton, each move's probability.
+
+    @property
+    def is_marked(self) -> bool:
+        return self.pen.stroke != PLAIN.stroke
+
+    @property
+    def step_numbers(self) -> str:
+        shown = ", ".join(map(str, self.steps[:_MOST_STEPS]))
+        return f"{shown}…" if len(self.steps) > _MOST_STEPS else shown
 
 
 @dataclass
 class StateDiagram:
     graph: MachineGraph
-    states: dict[int, State]
-    transitions: dict[Link, Transition]
-    path: list[int] = field(default_factory=list)
-    """The distinct states on a word's path, if the diagram is cut down to their surroundings."""
+    states: dict[int, State] = field(default_factory=dict)
+    transitions: dict[Edge, Transition] = field(default_factory=dict)
+    path: Sequence[int] = ()  # The distinct states of a word, if only those near them are shown.
     notes: list[str] = field(default_factory=list)
-    layout: str | None = None
-    """The layout that the user asked for."""
+    layout: str | None = None  # The layout that the user asked for.
 
-    def badge(self, state: State) -> str:
-        """The small tag on a state: its set's letter, ? for a don't-care, ≠ for a difference."""
-        badge = state.stop
-        if state.group is not None:
-            rounds, letter = divmod(state.group, len(self._letters))
-            badge += f"{self._letters[letter]}{rounds or ''}"
-        if state.accepting is None:
-            badge += "?"
-        if state.tone == "wrong":
-            badge += "≠"
-        return badge
+    @property
+    def starts(self) -> list[int]:
+        return [start for start in self.graph.starts if start in self.states]
 
     def leave_out_dead_states(self) -> bool:
         """Remove the dead states that bear no mark, and say whether there were any."""
         dead = [s for s in sorted(_hidden(self.graph, True)) if s in self.states]
-        dead = [s for s in dead if self.states[s].tone == "plain" and self.states[s].group is None]
+        dead = [state for state in dead if not self.states[state].is_marked]
         if not dead or self.is_de_bruijn:
             return False
         names = phrases.alphabet_text([self.states.pop(state).name for state in dead])[1:-1]
         self.transitions = {
-            link: each for link, each in self.transitions.items() if link[1] in self.states
+            edge: each for edge, each in self.transitions.items() if edge[1] in self.states
         }
-        vars(self).pop("windows", None)
+        self.windows = []
         which = f"state {names} is" if len(dead) == 1 else f"states {names} are"
         self.notes.append(f"The dead {which} left out: a transition that is missing rejects.")
         return True
 
     @cached_property
-    def _letters(self) -> list[str]:
-        """The letters for sets, without those that could be taken for a state's name."""
-        taken = {state.name[:1] for state in self.states.values()}
-        return [letter for letter in _SET_LETTERS if letter not in taken] or ["#"]
-
-    @cached_property
-    def windows(self) -> Windows | None:
-        """The recent inputs that lead to each state, if they fix it and every state is shown."""
+    def windows(self) -> list[str]:
+        """Each state's window: the last few input bits, if those fix it and all are shown."""
         is_whole = len(self.states) == self.graph.size and not self.path
-        return self.graph.windows() if is_whole else None
+        return self.graph.windows() if is_whole else []
 
     @property
     def is_de_bruijn(self) -> bool:
         """Whether it has a state for each string of bits of some length."""
-        return self.windows is not None and 1 << self.windows[0] == len(self.states)
+        return bool(self.windows) and len(self.windows) == 1 << len(self.windows[0])
 
 
 def whole(graph: MachineGraph, hide_dead: bool = False) -> StateDiagram:
@@ -142,10 +155,10 @@ def _views(graph: MachineGraph) -> Iterator[str]:
 def around(graph: MachineGraph, centre: int, radius: int, hide_dead: bool = False) -> StateDiagram:
     """The states that are at most `radius` transitions before or after the `centre`."""
     hidden = _hidden(graph, hide_dead) - {centre}
-    after = nearest([centre], graph.successors, radius, _NEARBY_STATES, hidden)
-    before = nearest([centre], graph.predecessors, radius, _NEARBY_STATES // 2, hidden)
+    after = _nearest([centre], graph.successors, radius, _NEARBY_STATES, hidden)
+    before = _nearest([centre], graph.predecessors, radius, _NEARBY_STATES // 2, hidden)
     diagram = _diagram(graph, after + before, hidden)
-    diagram.states[centre].tone = "path"
+    diagram.states[centre].pen = ON_PATH
     is_full = len(after) == _NEARBY_STATES or len(before) == _NEARBY_STATES // 2
     diagram.notes.append(
         f"{'Some of the states' if is_full else 'The states'} within {counted(radius, 'step')} of "
@@ -164,12 +177,12 @@ def along(
     skipped = max((step + 1 for step, state in enumerate(visited) if state not in last), default=0)
     path = list(dict.fromkeys(visited[skipped:]))
     hidden = _hidden(graph, hide_dead) - last
-    kept = nearest(path, graph.successors, radius, 3 * _PATH_STATES, hidden)
+    kept = _nearest(path, graph.successors, radius, 3 * _PATH_STATES, hidden)
     diagram = _diagram(graph, kept, hidden)
     diagram.path = path
     if radius == 0:
-        for link in diagram.transitions.keys() - {(move.source, move.target) for move in moves}:
-            del diagram.transitions[link]
+        for edge in diagram.transitions.keys() - {(move.source, move.target) for move in moves}:
+            del diagram.transitions[edge]
         for state in diagram.states.values():
             state.is_cut = False
         diagram.notes.append("Nothing but the path is shown.")
@@ -178,19 +191,13 @@ def along(
     return diagram
 
 
-def nearest(
+def _nearest(
     first: list[int], step: Callable[[int], Iterable[int]], radius: int, most: int, hidden: set[int]
 ) -> list[int]:
-    """Up to `most` states within `radius` steps of the `first`, in breadth-first order."""
-    distance, queue = dict.fromkeys(first, 0), list(first)
-    for state in queue:
-        if distance[state] == radius or len(queue) >= most:
-            break
-        for other in step(state):
-            if other not in distance and other not in hidden:
-                distance[other] = distance[state] + 1
-                queue.append(other)
-    return queue[:most]
+    """Up to `most` states within `radius` steps of the `first`, by way of none that is `hidden`."""
+    return [
+        *distances(first, lambda state: (s for s in step(state) if s not in hidden), radius, most)
+    ]
 
 
 def _hidden(graph: MachineGraph, hide_dead: bool) -> set[int]:
@@ -199,10 +206,10 @@ def _hidden(graph: MachineGraph, hide_dead: bool) -> set[int]:
 
 def _diagram(graph: MachineGraph, kept: Iterable[int], hidden: set[int]) -> StateDiagram:
     """The diagram of the `kept` states. Transitions into `hidden` ones go without a remark."""
-    diagram, machine = StateDiagram(graph, {}, {}), graph.machine
+    diagram, machine = StateDiagram(graph), graph.machine
     shown = dict.fromkeys(number for number in kept if number not in hidden)
     for number in shown:
-        state = diagram.states[number] = State(graph.name(number), False, None, False)
+        state = diagram.states[number] = State(graph.name(number))
         answer = graph.answer(number)
         if graph.has_conditions:
             state.output = answer
@@ -225,7 +232,7 @@ def _signal_notes(graph: MachineGraph) -> Iterator[str]:
     if (circuit := graph.circuit) is None:
         return
     stored, inputs, outputs = (
-        text.shortened(" ".join(map(str, names)), 80)
+        text.shortened(" ".join(map(str, names)), _LONGEST_SIGNALS)
         for names in (circuit.stored, circuit.inputs, circuit.outputs)
     )
     edges = f"An edge gives {inputs or 'the clock'} / {outputs}."

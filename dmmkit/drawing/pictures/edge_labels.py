@@ -3,8 +3,10 @@
 A label lists an edge's symbols, in a Mealy machine as `inputs / output`. To keep it short, `a–z`
 stands for a run of symbols, `Σ` for all and `otherwise` for the rest. If the labels would still not
 fit a page, inputs get letters and outputs get numbers as short names, which a legend explains.
+An em is the size of the type. A cube is a pattern of bits such as `1-0`, in which a dash is either.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count, groupby, product
@@ -16,11 +18,13 @@ from dmmkit.data import ranges, symbol_sets
 from dmmkit.data.alphabets import sorted_alphabet
 from dmmkit.data.symbol_sets import CharacterClass, Cube
 from dmmkit.drawing import text
+from dmmkit.drawing.layout.graph import Edge
 from dmmkit.drawing.machine_graph import Arrow, MachineGraph
-from dmmkit.drawing.pictures.diagram import DONT_CARE, Link, StateDiagram
+from dmmkit.drawing.pictures.diagram import StateDiagram
+from dmmkit.drawing.shapes import NORMAL
+from dmmkit.drawing.text import DONT_CARE
 
-LABEL_FONT = 13
-LINE_HEIGHT = 14.5
+LINE_HEIGHT = 14.5  # In points. A label's lines stand close, so that they are seen as one label.
 OTHERWISE, EVERY = "otherwise", "Σ"
 _LONGEST_SYMBOL = 48  # In characters. A longer one would stretch its edge across half a page.
 _LONGEST_ALPHABET = 240  # In characters: about three lines of a caption.
@@ -29,9 +33,11 @@ _LEAST_RUN = 5  # Fewer letters or numbers in a row are clearer listed than give
 _PAGE_OF_LABELS = 3000  # In points: the length of all the text that a diagram can hold on a page.
 _SHORT_ENOUGH = 3.5  # In ems. Symbols that are no wider on average gain too little from a legend.
 _CONDITION_EMS = 11  # A condition has lines of about this width, which holds two or three names.
+_MEALY_EMS, _LIST_EMS = 5, 6  # A line of symbols, with or without an output, is two states wide.
+_LONG_LIST, _LONG_LIST_EMS = 20, 9  # So many symbols get wider lines, to keep a label about square.
 _MOST_IN_LEGEND = 120  # Nobody would look symbols up in a longer one.
 
-Labels = dict[Link, list[str]]
+Labels = dict[Edge, list[str]]
 """The lines of text on each edge."""
 
 
@@ -51,14 +57,11 @@ def edge_labels(diagrams: Sequence[StateDiagram]) -> tuple[list[Labels], ShortNa
     inputs = {move.symbol for edge in edges for move in edge.moves if move.symbol}
     outputs = {move.output for edge in edges for move in edge.moves if move.output}
     for graph in (diagram.graph for diagram in diagrams):
-        if (
-            graph.machine.input_names
-            or graph.circuit
-            or symbol_sets.has_sets(graph.alphabet, CharacterClass)
-        ):
+        has_classes = symbol_sets.has_sets(graph.alphabet, CharacterClass)
+        if has_classes or graph.machine.input_names or graph.circuit:
             inputs = set()  # Such symbols are joined into larger sets, and cannot be renamed.
     length = sum(
-        len(lines) * max(text.width(line, LABEL_FONT) for line in lines)
+        len(lines) * max(text.width(line, NORMAL) for line in lines)
         for labels in full
         for lines in labels.values()
     )
@@ -73,7 +76,7 @@ def edge_labels(diagrams: Sequence[StateDiagram]) -> tuple[list[Labels], ShortNa
 def _condition_labels(diagram: StateDiagram) -> Labels:
     """Each condition, broken after its operators, and then the outputs after a slash."""
     labels = Labels()
-    for link, transition in diagram.transitions.items():
+    for edge, transition in diagram.transitions.items():
         [move] = transition.moves
         terms = text.wrapped(move.symbol.split(" | "), " | ", _CONDITION_EMS)
         lines = [
@@ -82,7 +85,7 @@ def _condition_labels(diagram: StateDiagram) -> Labels:
         if move.output:
             first, *rest = text.wrapped(f"/ {move.output}".split(", "), ", ", _CONDITION_EMS)
             lines[-1:] = [*text.wrapped([lines[-1], first], " ", _CONDITION_EMS), *rest]
-        labels[link] = lines
+        labels[edge] = lines
     return labels
 
 
@@ -99,8 +102,8 @@ def _labels(diagram: StateDiagram, names: ShortNames) -> Labels:
     for (source, _), transition in diagram.transitions.items():
         leaving[source] += transition.moves
     defaults = {state: _default_move(graph, moves, names) for state, moves in leaving.items()}
-    # In ems. Cubes stand one to a line, as in their file, while other inputs share lines.
-    mealy_width = 0 if symbol_sets.has_sets(graph.alphabet, Cube) else 5
+    # Cubes stand one to a line, as in their file, while other inputs share lines.
+    mealy_width = 0 if symbol_sets.has_sets(graph.alphabet, Cube) else _MEALY_EMS
     most_lines = _MOST_LINES if is_mealy else _MOST_LINES // 2
     labels = Labels()
     for (source, target), transition in diagram.transitions.items():
@@ -114,10 +117,11 @@ def _labels(diagram: StateDiagram, names: ShortNames) -> Labels:
                 shown = DONT_CARE if output is None else names.outputs.get(output, _shown(output))
                 rows = text.wrapped(items, ", ", mealy_width)
                 lines += [f"{row.removesuffix(',')} / {shown}" for row in rows]
-            else:  # A long list gets wider lines, to keep its label about square.
-                lines += text.wrapped(items, ", ", 6 if len(items) < 20 else 9)
+            else:
+                width = _LIST_EMS if len(items) < _LONG_LIST else _LONG_LIST_EMS
+                lines += text.wrapped(items, ", ", width)
         if transition.chances:
-            pairs = transition.chances.items()
+            pairs = zip((move.symbol for move in transition.moves), transition.chances, strict=True)
             lines = [f"{names.inputs.get(s, _shown(s))} ({chance})" for s, chance in pairs]
         if len(lines) > most_lines:
             lines[most_lines - 1 :] = [f"… ({len(transition.moves):,} in all)"]
@@ -184,7 +188,7 @@ def _listed(graph: MachineGraph, symbols: list[str], names: ShortNames) -> list[
 
 def _run_key(position: int, symbol: str) -> tuple[str, int]:
     """A value that stays the same along consecutive numbers, or along consecutive letters."""
-    if symbol.isdecimal() and len(symbol) < 10 and str(int(symbol)) == symbol:
+    if re.fullmatch("0|[1-9][0-9]{0,8}", symbol):  # A longer number is a code, and not a count.
         return "number", int(symbol) - position
     if len(symbol) == 1 and symbol.isalpha():
         return "letter", ord(symbol) - position

@@ -6,17 +6,11 @@ from collections import defaultdict
 from dmmkit.data.alphabets import sorted_alphabet
 from dmmkit.drawing import palette, shapes, text
 from dmmkit.drawing.pictures.diagram import StateDiagram
-from dmmkit.drawing.pictures.edge_labels import (
-    LABEL_FONT,
-    LINE_HEIGHT,
-    OTHERWISE,
-    Labels,
-    ShortNames,
-)
-from dmmkit.drawing.shapes import Group, Text
+from dmmkit.drawing.pictures.edge_labels import LINE_HEIGHT, OTHERWISE, Labels, ShortNames
+from dmmkit.drawing.shapes import GAP, LEFT, NORMAL, RIGHT, Group, Line, Shape, Text
 
 _LONGEST_MEANING = 120  # In characters: about the width of a page.
-_LINE_EMS = 34  # The width of a line of transitions, which lets two columns stand on a page.
+_LINE_EMS = 34  # In sizes of type: a line of transitions, of which a page holds two columns.
 _LEAST_ROWS = 8  # A table is not broken into columns that are shorter than this.
 _MOST_ROWS = 40  # A table that would be longer takes up to three columns, however wide that is.
 
@@ -24,12 +18,12 @@ _MOST_ROWS = 40  # A table that would be longer takes up to three columns, howev
 def transitions_table(diagram: StateDiagram, labels: Labels, width: float) -> Group:
     """Transitions as text, with an entry for each state that they leave."""
     leaving = defaultdict[str, list[str]](list)
+    lines_are_moves = (
+        diagram.graph.machine.outputs_on_transitions and not diagram.graph.has_conditions
+    )
     for (source, target), lines in labels.items():
         goal = "stays" if source == target else f"→ {diagram.states[target].name}"
-        is_listed = (
-            diagram.graph.machine.outputs_on_transitions and not diagram.graph.has_conditions
-        )
-        moves = lines if is_listed else [" ".join(lines)]
+        moves = lines if lines_are_moves else [" ".join(lines)]
         leaving[diagram.states[source].name] += [f"{move} {goal}" for move in moves]
     entries = []
     for name in sorted_alphabet(leaving):
@@ -47,21 +41,22 @@ def short_name_tables(names: ShortNames, width: float) -> list[Group]:
         entries = [(short, text.shortened(full, _LONGEST_MEANING)) for full, short in part.items()]
         if entries:
             tables.append(_table(title, entries, width))
-    return shapes.flowed(tables, 28, width, align=0)
+    return shapes.flowed(tables, 2 * GAP, width, align=0)
 
 
 def _table(title: str, entries: list[tuple[str, str]], width: float) -> Group:
     """Terms in bold, each with its meaning, in as many columns as the width allows."""
-    indent = max(text.width(term, LABEL_FONT, bold=True) for term, _ in entries)
-    widest = max(text.width(meaning, LABEL_FONT) for _, meaning in entries)
-    slack = shapes.FONT_SLACK * widest
-    pitch = indent + widest + slack + 16
+    indent = max(text.width(term, NORMAL, bold=True) for term, _ in entries)
+    widest = max(text.width(meaning, NORMAL) for _, meaning in entries)
+    pitch = indent + (1 + shapes.FONT_SLACK) * widest + GAP
     n_columns = max(int(width // pitch), min(len(entries) // _MOST_ROWS + 1, 3))
     n_columns = max(1, min(n_columns, len(entries) // _LEAST_ROWS))
-    drawn = [Text(-indent - 1.2j * LINE_HEIGHT, title, LABEL_FONT, "start", palette.MUTED)]
+    heading = Text(
+        -indent - GAP / 2 - 1j * (LINE_HEIGHT + GAP / 4), title, RIGHT, colour=palette.MUTED
+    )
+    drawn: list[Shape] = [heading, Line([0j, n_columns * pitch - indent - GAP], shapes.BLANK)]
     for position, (term, meaning) in enumerate(entries):
         column, row = divmod(position, math.ceil(len(entries) / n_columns))
         at = complex(column * pitch, row * LINE_HEIGHT)
-        drawn.append(Text(at, term, LABEL_FONT, "end", bold=True))
-        drawn.append(Text(at + 8, meaning, LABEL_FONT, "start"))
-    return shapes.with_slack(Group(drawn, role="legend"), 0, slack)
+        drawn += [Text(at, term, LEFT, bold=True), Text(at, meaning, RIGHT)]
+    return Group(drawn, role="legend")

@@ -8,9 +8,13 @@ from collections.abc import Sequence
 
 from dmmkit import automata
 from dmmkit.automata.cubes import conflict
-from dmmkit.drawing.pictures.diagram import StateDiagram
+from dmmkit.drawing.pictures.diagram import ON_PATH, StateDiagram
 from dmmkit.errors import UsageError
 from dmmkit.support import phrases
+
+_SYMBOLS_SHOWN = 60  # A longer word would not fit a line of the caption.
+_SET_LETTERS = "αβγδζηθμξπστφψω"
+"""Greek, since states have Latin names and steps have numbers. None looks Latin or empty."""
 
 
 def mark_word(diagram: StateDiagram, word: Sequence[str]) -> None:
@@ -18,7 +22,7 @@ def mark_word(diagram: StateDiagram, word: Sequence[str]) -> None:
 
 
 def path_note(word: Sequence[str], outcomes: Sequence[str]) -> str:
-    return f"The path of {phrases.word_text(word, 60)}: {'; '.join(outcomes)}."
+    return f"The path of {phrases.word_text(word, _SYMBOLS_SHOWN)}: {'; '.join(outcomes)}."
 
 
 def mark_path(diagram: StateDiagram, word: Sequence[str]) -> str:
@@ -27,27 +31,28 @@ def mark_path(diagram: StateDiagram, word: Sequence[str]) -> str:
     moves = graph.walk(word)
     visited = graph.visited(moves)
     for state in diagram.states.keys() & visited:
-        diagram.states[state].tone = "path"
+        diagram.states[state].pen = ON_PATH
     read = 0
     for move in moves:
         read += bool(move.symbol)  # An ε-move reads nothing, and gets no number.
         if transition := diagram.transitions.get((move.source, move.target)):
-            transition.tone = "path"
+            width = transition.pen.width if transition.chances else ON_PATH.width
+            transition.pen = ON_PATH._replace(width=width)  # A width that shows a chance stays.
             if move.symbol:
                 transition.steps.append(read)
 
+    end = phrases.abridged(graph.name(visited[-1]))
     if read < len(word):
-        name, symbol = phrases.abridged(graph.name(visited[-1])), phrases.word_text([word[read]])
-        stuck = f"state {name} has no transition on the symbol {symbol}"
+        stuck = f"state {end} has no transition on the symbol {phrases.word_text([word[read]])}"
         if machine.is_event_machine:
             return f"does not allow it, as {stuck}"
         if not machine.is_deterministic:
             return f"rejects it, as no run gets farther than this one, where {stuck}"
         return f"rejects it, as {stuck}" if machine.is_acceptor else f"stops, as {stuck}"
     if graph.has_conditions:
-        return f"ends in {phrases.abridged(graph.name(visited[-1]))}"
+        return f"ends in {end}"
     if machine.is_event_machine:
-        return f"allows it, and ends in {phrases.abridged(graph.name(visited[-1]))}"
+        return f"allows it, and ends in {end}"
     if machine.outputs_on_transitions and not moves:
         return "gives no output"
     answer = moves[-1].output if machine.outputs_on_transitions else graph.answer(visited[-1])
@@ -108,7 +113,11 @@ def mark_merges(diagram: StateDiagram) -> None:
 
 
 def _mark_sets(diagram: StateDiagram, set_of: dict[int, int]) -> None:
-    """Put states in their sets, which are numbered afresh from 0."""
+    """Number the sets afresh from 0, and give each a letter that begins no state's name."""
+    taken = {state.name[:1] for state in diagram.states.values()}
+    letters = [letter for letter in _SET_LETTERS if letter not in taken] or ["#"]
     numbers: dict[int, int] = {}
     for state, which in set_of.items():
-        diagram.states[state].group = numbers.setdefault(which, len(numbers))
+        group = diagram.states[state].group = numbers.setdefault(which, len(numbers))
+        rounds, letter = divmod(group, len(letters))
+        diagram.states[state].tag += f"{letters[letter]}{rounds or ''}"

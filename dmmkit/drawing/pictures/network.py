@@ -1,48 +1,55 @@
 """A network's layers, from the input up to the output, beside heat maps of its weights.
 
 A layer is a row of units. If the next layer also reads their past values, each unit is followed by
-a line of delays, and each value on that line is a tap. Points are complex numbers, in typographic
-points, with the imaginary axis pointing down.
+a line of delays, and each value on that line is a tap. A point or a size is a complex number
+x + yj, in typographic points, with y pointing down.
 """
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterator, Sequence
+from itertools import count, product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.drawing import palette, shapes, text
-from dmmkit.drawing.pictures.gates import delay_box
-from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
-from dmmkit.drawing.text import Span
+from dmmkit.drawing.pictures.gates import BODY, DELAY_SIZE, WIRE, delay_box
+from dmmkit.drawing.shapes import ABOVE, BELOW, GAP, LEFT, RIGHT, SMALL, Box, Group, Line, Pen, Text
 from dmmkit.errors import LearnerError
 from dmmkit.models.architecture import Architecture, Layer, WeightMap
 from dmmkit.support.phrases import counted
 
+_REPORT_WIDTH = 920  # That of a report's page.
 _MOST_ITEMS = 12  # So many units and delays fit in a row. The middle of a longer one is left out.
+_PLAIN_UNITS, _DELAYED_UNITS = 9, 3  # Of those, so many may be units: fewer if each has delays.
 _PITCH = 42  # Between two of them: a delay's box, and an arrow.
-_RADIUS = 12  # Of a unit.
+_RADIUS = DELAY_SIZE.imag / 2  # A unit is as high as a delay's box.
 _RISE = 92  # Between two layers, which lets the lines between them fan out.
+_LINK = shapes.FINE._replace(opacity=0.6)  # Those lines are many, so they are faint.
 _MOST_MAPS = 4  # More heat maps would dwarf the network.
 _MOST_UNITS = 48  # In a heat map with more rows or columns, cells would be too small to see.
 _MOST_TAPS = 40  # Of a longer delay line, a heat map shows only the strongest taps.
-_PAGE_WIDTH = 920  # That of a report's page.
+_CELL = 24  # The side of a heat map's cell, unless the map would be larger than the next.
+_MAP_SIZE = 240  # Two maps of this side fit half a page. A map of taps may be twice as wide.
+_FAINT, _PLAIN, _DARK = 0.01, 0.2, 0.55
+"""From these shares of the largest weight, a cell has a colour, a sign, and that sign in white."""
+_BAR_SIZE, _BAR_STEPS = 8 + 60j, 21  # The scale of colours, in bands that are too thin to notice.
 
 
 def network(architecture: Architecture) -> Group:
-    layers = shapes.stacked([shapes.heading(architecture.title), _layers(architecture.layers)], 10)
+    layers = shapes.titled(_layers(architecture.layers), architecture.title)
     if not architecture.weights:
         return layers
-    weights = _weights(architecture.weights)
-    if layers.size.real + weights.size.real < _PAGE_WIDTH:
-        return shapes.beside([layers, weights], 36)
-    return shapes.stacked([layers, weights], 24)
+    maps = map(_heat_map, architecture.weights[:_MOST_MAPS])
+    width = _MAP_SIZE * 1.5 if architecture.weights[0].by_tap else shapes.PAGE_WIDTH
+    weights = shapes.stacked(shapes.flowed(maps, 2 * GAP, width, align=0))
+    is_narrow = layers.size.real + weights.size.real < _REPORT_WIDTH
+    return (shapes.beside if is_narrow else shapes.stacked)([layers, weights], 2 * GAP)
 
 
 def _layers(layers: Sequence[Layer]) -> Group:
     rows, units, sources = zip(*map(_row, layers, range(len(layers))), strict=True)
-    drawn: list[Shape] = [
-        Line([source, unit + _RADIUS * 1j], Pen(palette.MUTED, width=0.5, opacity=0.6))
+    drawn: list[shapes.Shape] = [
+        Line([source + _RADIUS * ABOVE, unit + _RADIUS * BELOW], _LINK)
         for below, above in zip(sources, units[1:], strict=False)
         for source, unit in product(below, above)
     ]
@@ -51,88 +58,67 @@ def _layers(layers: Sequence[Layer]) -> Group:
         if layer.feedback:
             drawn += _feedback(rows[level], -level * _RISE)
     for unit in units[0]:
-        drawn += shapes.arrow([unit + 36j, unit + _RADIUS * 1j], Pen())
+        drawn += shapes.arrow([unit + _PITCH * BELOW, unit + _RADIUS * BELOW], Pen())
     for unit in units[-1]:
-        drawn += shapes.arrow([unit - _RADIUS * 1j, unit - 36j], Pen())
-    drawn.append(Text(complex(0, units[-1][0].imag - 47), (Span("y", italic=True),), 15))
-    roles = {len(layers) - 1: "Output", 0: "Input"}
-    right = Group(drawn).bounds[1].real + 18
+        drawn += shapes.arrow([unit + _RADIUS * ABOVE, unit + _PITCH * ABOVE], Pen())
+    drawn.append(Text(1j * (units[-1][0].imag - _PITCH), text.signal("y"), ABOVE, shapes.LARGE))
+    roles, right = {len(layers) - 1: "Output", 0: "Input"}, Group(drawn).bounds[1].real + GAP
     for level, layer in enumerate(layers):
-        lines = [roles.get(level, "Hidden"), *_facts(layer)]
-        for row_number, line in enumerate(lines):
-            at = complex(right, -level * _RISE + 14 * (row_number - (len(lines) - 1) / 2))
-            colour = palette.MUTED if row_number else palette.INK
-            drawn.append(Text(at, line, 12.5, "start", colour, bold=not row_number))
+        lines = [Text(0j, roles.get(level, "Hidden"), bold=True)]
+        lines += [Text(0j, fact, colour=palette.MUTED) for fact in _facts(layer)]
+        facts = shapes.stacked((Group([line]) for line in lines), gap=0, align=0)
+        drawn.append(facts.at(complex(right, -level * _RISE - facts.size.imag / 2)))
     return Group(drawn)
 
 
-def _facts(layer: Layer) -> list[str]:
-    facts = [counted(layer.units, f"{layer.activation} unit".strip())]
+def _facts(layer: Layer) -> Iterator[str]:
+    yield counted(layer.units, f"{layer.activation} unit".strip())
     if layer.taps > 1:
         delays = counted(layer.taps - 1, "delay")
-        facts.append(f"{delays} each" if layer.units > 1 else delays)
+        yield f"{delays} each" if layer.units > 1 else delays
     if layer.feedback:
-        facts.append("feedback chosen by the input" if layer.second_order else "with feedback")
-    return facts
+        yield "feedback chosen by the input" if layer.second_order else "with feedback"
 
 
-def _elided(count: int, most: int) -> list[int | None]:
+def _elided(length: int, most: int) -> list[int | None]:
     """Positions from 0, with None in place of those that do not fit."""
-    return [*range(count)] if count <= most else [*range(most - 2), None, count - 1]
+    return [*range(length)] if length <= most else [*range(most - 2), None, length - 1]
 
 
 def _row(layer: Layer, level: int) -> tuple[Group, list[complex], list[complex]]:
-    """A layer's shapes, the centres of its units, and the points from which the next one reads."""
-    shown = _elided(layer.units, 9 if layer.taps == 1 else 3)
+    """A layer's shapes, the centres of its units, and those of all that the next layer reads."""
+    shown = _elided(layer.units, _PLAIN_UNITS if layer.taps == 1 else _DELAYED_UNITS)
     taps = _elided(layer.taps, _MOST_ITEMS // (len(shown) - shown.count(None)))
-    drawn: list[Shape] = []
-    units, sources, x = [], [], 0.0
-    for unit in shown:
-        for tap in taps if unit is not None else [None]:
-            at = complex(x, -level * _RISE)
-            if tap != 0 and unit is not None:
-                drawn += shapes.arrow([at - _PITCH + 13, at - 13], Pen(width=0.9), 0.7)
-            if tap is None:
-                drawn.append(Text(at - 3j, "…", 16))
-            elif tap:
-                drawn += delay_box(at)
-                sources.append(at - 11j)
-            else:
-                fill = palette.tint(0) if level else palette.STATE
-                drawn.append(shapes.disc(at, _RADIUS, Pen(fill=fill, width=1.1)))
-                units.append(at)
-                sources.append(at - _RADIUS * 1j)
-            if tap is not None and level == 0 and layer.taps > 1:
-                below = at + 22j if tap else at + 22j - 12  # The first makes way for the arrow.
-                drawn.append(Text(below, text.indexed("u", tap), 13))
-            x += _PITCH
-        if layer.taps > 1:
-            x += 10
-    shift = -(sources[0].real + sources[-1].real) / 2
-    return Group(drawn, shift), [u + shift for u in units], [s + shift for s in sources]
+    items = [(unit, tap) for unit in shown for tap in ([None] if unit is None else taps)]
+    drawn: list[shapes.Shape] = []
+    units, sources, half = [], [], DELAY_SIZE.real / 2
+    for position, (unit, tap) in enumerate(items):
+        at = complex(_PITCH * (position - (len(items) - 1) / 2), -level * _RISE)
+        if tap != 0 and unit is not None:
+            drawn += shapes.arrow([at - _PITCH + half, at - half], WIRE)
+        if tap is None:
+            drawn.append(Text(at, "…"))
+            continue
+        sources.append(at)
+        if tap == 0:
+            units.append(at)
+            drawn.append(
+                shapes.disc(at, _RADIUS, BODY._replace(fill=palette.tint(0)) if level else BODY)
+            )
+        else:
+            drawn += delay_box(at)
+        if level == 0 and layer.taps > 1:  # The first tap's name makes way for the input's arrow.
+            drawn.append(Text(at + 2 * _RADIUS * BELOW, text.signal(f"u{tap}"), 0 if tap else LEFT))
+    return Group(drawn), units, sources
 
 
-def _feedback(row: Group, y: float) -> list[Shape]:
+def _feedback(row: Group, y: float) -> list[shapes.Shape]:
     """A frame round the layer, and a wire from it through a delay and back."""
-    left, size = row.bounds[0].real - 8, complex(row.size.real + 16, 44)
-    wire = [complex(left + x, y + dy) for x, dy in ((0, -17), (-42, -17), (-42, 17), (0, 17))]
-    frame = Box(complex(left + size.real / 2, y), size, Pen(palette.BLUE, dashed=True), 8)
-    delay = delay_box(complex(left - 42, y), size=26 + 20j)
-    return [frame, *shapes.arrow(wire, Pen(palette.BLUE, width=1.3)), *delay]
-
-
-def _weights(matrices: Sequence[WeightMap]) -> Group:
-    maps = [_heat_map(weights) for weights in matrices[:_MOST_MAPS]]
-    return shapes.stacked(shapes.flowed(maps, 28, 380 if matrices[0].by_tap else 640, 0), 16)
-
-
-def _matrix(weights: WeightMap) -> NDArray[np.float64]:
-    values = np.atleast_2d(np.asarray(weights.values, float))
-    if values.ndim != 2 or not values.size:
-        raise LearnerError(
-            f"The weights {weights.title!r} are no matrix: their shape is {values.shape}."
-        )
-    return np.nan_to_num(values, posinf=0, neginf=0)
+    size, left = complex(row.size.real + GAP, 4 * _RADIUS), complex(row.bounds[0].real - GAP / 2, y)
+    frame = Box(left + size.real / 2, size, Pen(palette.BLUE, dashed=True), GAP / 2)
+    out, back = left + GAP * ABOVE, left + GAP * BELOW
+    wire = shapes.arrow([out, out - _PITCH, back - _PITCH, back], Pen(palette.BLUE))
+    return [frame, *wire, *delay_box(left - _PITCH)]
 
 
 def _columns(values: NDArray[np.float64], by_tap: bool) -> NDArray[np.intp]:
@@ -140,42 +126,44 @@ def _columns(values: NDArray[np.float64], by_tap: bool) -> NDArray[np.intp]:
     if not by_tap or values.shape[1] <= _MOST_TAPS:
         return np.arange(min(values.shape[1], _MOST_UNITS))
     strength = abs(values).max(axis=0)
-    count = min(max(np.count_nonzero(strength), 1), _MOST_TAPS // 2)
-    return np.sort((-strength).argsort(kind="stable")[:count])
+    n_shown = min(max(np.count_nonzero(strength), 1), _MOST_TAPS // 2)
+    return np.sort((-strength).argsort(kind="stable")[:n_shown])
 
 
 def _heat_map(weights: WeightMap) -> Group:
     """A matrix as coloured cells, with a row for each unit and a column for each of its sources."""
-    values = _matrix(weights)
+    values = np.nan_to_num(np.atleast_2d(np.asarray(weights.values, float)), posinf=0, neginf=0)
+    if values.ndim != 2 or not values.size:
+        raise LearnerError(
+            f"The weights {weights.title!r} are no matrix: their shape is {values.shape}."
+        )
     columns = _columns(values, weights.by_tap)
     part = values[:_MOST_UNITS, columns]
     (height, width), largest = part.shape, float(abs(part).max()) or 1.0
-    across = min(24, (480 if weights.by_tap else 220) / width)  # The width of a cell.
-    down = min(across, 260 / height)
+    across = min(_CELL, (2 if weights.by_tap else 1) * _MAP_SIZE / width)
+    down = min(across, _MAP_SIZE / height)
     size = complex(across * width, down * height)
-    drawn: list[Shape] = [Text(size.real / 2 - 13j, weights.title, 13, bold=True)]
+    drawn: list[shapes.Shape] = [Text(size.real / 2, weights.title, ABOVE, bold=True)]
     for (y, x), value in np.ndenumerate(part / largest):
-        centre = complex(across * (x + 0.5), down * (y + 0.5))
-        if abs(value) > 0.01:
-            drawn.append(
-                Box(centre, complex(across, down), shapes.filled(palette.diverging(value)))
-            )
-        if abs(value) > 0.2 and min(across, down) >= 12:  # The sign survives grey print.
-            colour = palette.PAPER if abs(value) > 0.55 else palette.INK
-            drawn.append(Text(centre, "+" if value > 0 else "−", 11, colour=colour))
-    drawn.append(Box(size / 2, size, Pen(palette.MUTED, width=0.7)))
-    for x in range(0, width, _stride(across, 20)):
+        centre, fill = complex(across * (x + 0.5), down * (y + 0.5)), palette.diverging(value)
+        if abs(value) > _FAINT:
+            drawn.append(Box(centre, complex(across, down), shapes.filled(fill)))
+        if abs(value) > _PLAIN and down > SMALL:  # The sign survives grey print.
+            colour = palette.PAPER if abs(value) > _DARK else palette.INK
+            drawn.append(Text(centre, "+" if value > 0 else "−", size=SMALL, colour=colour))
+    drawn.append(Box(size / 2, size, shapes.FINE))
+    for x in range(0, width, _stride(across, 2 * SMALL)):
         name = str(columns[x] if weights.by_tap else columns[x] + 1)  # Units count from 1.
-        drawn.append(Text(complex(across * (x + 0.5), size.imag + 9), name, 11))
+        drawn.append(Text(complex(across * (x + 0.5), size.imag), name, BELOW, SMALL))
     source = "delay" if weights.by_tap else "from unit"
-    drawn.append(Text(complex(size.real / 2, size.imag + 22), source, 11, colour=palette.MUTED))
+    drawn.append(Text(complex(size.real / 2, size.imag + GAP), source, BELOW, SMALL, palette.MUTED))
     if height > 1:
-        for y in range(0, height, _stride(down, 12)):
-            drawn.append(Text(complex(-5, down * (y + 0.5)), str(y + 1), 11, "end"))
-        drawn.append(Text(-26 + 0.5j * size.imag, "to unit", 11, colour=palette.MUTED, angle=-90))
-    drawn += _colour_bar(
-        complex(size.real + 12, size.imag / 2), max(40, min(size.imag, 110)), largest
-    )
+        for y in range(0, height, _stride(down, SMALL)):
+            drawn.append(Text(1j * down * (y + 0.5), str(y + 1), LEFT, SMALL))
+        drawn.append(
+            Text(0.5j * size.imag - GAP, "to unit", ABOVE, SMALL, palette.MUTED, angle=-90)
+        )
+    drawn += _colour_bar(complex(size.real + GAP, size.imag / 2), largest)
     notes = []
     if height < len(values):
         notes.append(f"These are the first {height} of {len(values):,} units.")
@@ -187,20 +175,15 @@ def _heat_map(weights: WeightMap) -> Group:
 
 
 def _stride(pitch: float, room: float) -> int:
-    """Every how many cells a number can stand, if it needs so much `room`."""
-    return next(step for step in (1, 2, 4, 8, 16, 32, 64) if step * pitch >= room)
+    """Every how many cells, as a power of two, a number can stand if it needs so much `room`."""
+    return next(2**power for power in count() if 2**power * pitch >= room)
 
 
-def _colour_bar(middle: complex, length: float, largest: float) -> list[Shape]:
-    values, drawn = np.linspace(1, -1, 21), list[Shape]()
-    height = length / len(values)
-    for value in values:  # The bands overlap a little, so that no seam shows.
-        centre, pen = (
-            middle - 0.5j * value * (length - height),
-            shapes.filled(palette.diverging(value)),
-        )
-        drawn.append(Box(centre, complex(8, height + 0.3), pen))
+def _colour_bar(middle: complex, largest: float) -> Iterator[shapes.Shape]:
+    band = complex(_BAR_SIZE.real, 1.5 * _BAR_SIZE.imag / _BAR_STEPS)  # Overlaps hide the seams.
+    top = ABOVE * _BAR_SIZE.imag / 2
+    for value in np.linspace(1, -1, _BAR_STEPS):
+        yield Box(middle + value * top, band, shapes.filled(palette.diverging(value)))
     for value in (1, 0, -1):
         label = f"{value * largest:.2g}".replace("-", "−")
-        drawn.append(Text(middle + 8 - 0.5j * value * (length - 8), label, 10, "start"))
-    return drawn
+        yield Text(middle + band.real / 2 + value * top, label, RIGHT, SMALL)

@@ -1,21 +1,28 @@
 """Small line and scatter charts, drawn as shapes: a report has no time to load a plotting library.
 
-Points are complex numbers, in typographic points. The origin is the chart's bottom left corner,
-and the imaginary axis points down.
+A point is a complex number x + yj, in typographic points, with y pointing down. The origin is the
+chart's bottom left corner.
 """
 
 import cmath
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dmmkit.drawing import palette, shapes, text
-from dmmkit.drawing.shapes import Group, Line, Pen, Shape, Text
+from dmmkit.drawing.shapes import ABOVE, BELOW, GAP, LEFT, SMALL, Group, Line, Pen, Shape, Text
 
-_FONT = 12
+_SIZE = 320 + 190j  # Two charts of this size, with their axes, fit across a report's page.
+_TICK, _LINE_WIDTH = (
+    4,
+    1.6,
+)  # The length of a tick; and the data's lines, which outweigh all others.
+_MARKER, _CORNER = 2.6, 3.5  # The radius of a disc, and that of a polygon of about its area.
+_MARGIN = 0.04  # An axis runs on by this share of its data's range, so that no marker lies on it.
+_MOST_STEPS = 6.5  # Along an axis. The labels of more ticks would touch.
 _MOST_MARKERS = 40  # On a line of more points, the markers would hide the line.
 _POLYGONS = (None, (4, 0.125), (3, 0.75), (4, 0), (3, 0.25))
 """The markers: a disc, and then the number of corners and the turn at which the first one lies."""
@@ -24,91 +31,82 @@ _POLYGONS = (None, (4, 0.125), (3, 0.75), (4, 0), (3, 0.25))
 class Series(NamedTuple):
     name: str
     x: ArrayLike
-    y: ArrayLike
-    """Points that are not finite, or not positive on a logarithmic axis, are left out."""
-    low: ArrayLike | None = None
+    y: ArrayLike  # A point that is not finite, or not positive on a logarithmic axis, is left out.
+    low: ArrayLike | None = None  # This and the next are the ends of error bars.
     high: ArrayLike | None = None
-    """The ends of error bars."""
     style: Literal["line", "dashed", "points"] = "line"
-    colour: int | None = None
-    """The place in the palette, which also picks the marker; by default the series' own."""
+    colour: int | None = None  # Its place in the palette, which also picks the marker.
 
 
 class Axis(NamedTuple):
     label: str = ""
     log: bool = False
-    percent: bool = False
-    """Whether values are shares, to be shown as percentages."""
-    include: tuple[float, ...] = ()
-    """Values that the axis must reach, whatever the data."""
-    names: Sequence[str] = ()
-    """For categories: the names of the values 0, 1, 2, …"""
+    percent: bool = False  # Whether values are shares, to be shown as percentages.
+    include: tuple[float, ...] = ()  # Values that the axis must reach, whatever the data.
+    names: Sequence[str] = ()  # For categories: the names of the values 0, 1, 2, …
 
 
-def chart(series: Sequence[Series], x: Axis, y: Axis, size: complex = 320 + 190j) -> Group:
+def chart(series: Sequence[Series], x: Axis, y: Axis, size: complex = _SIZE) -> Group:
     """A chart whose plotting area has the given width and height."""
     across = _Scale(x, [each.x for each in series], size.real)
     up = _Scale(y, [v for s in series for v in (s.y, s.low, s.high) if v is not None], size.imag)
     drawn: list[Shape] = []
     for place, label in up.ticks:
-        drawn.append(Line([-1j * place, size.real - 1j * place], Pen(palette.RULE, width=0.7)))
-        drawn.append(Text(-6 - 1j * place, label, _FONT - 1, "end", palette.MUTED))
+        drawn.append(Line([-1j * place, size.real - 1j * place], Pen(palette.RULE)))
+        drawn.append(Text(-1j * place, label, LEFT, SMALL, palette.MUTED))
     for place, label in across.ticks:
-        drawn.append(Line([place, place + 4j], Pen(palette.MUTED, width=0.7)))
-        drawn.append(Text(place + 13j, label, _FONT - 1, colour=palette.MUTED))
-    left = max((text.width(label, _FONT) for _, label in up.ticks), default=0) + 18
+        drawn.append(Line([place, place + 1j * _TICK], shapes.FINE))
+        drawn.append(Text(place + 1j * _TICK, label, BELOW, SMALL, palette.MUTED))
+    top_left, bottom_right = Group(drawn).bounds
     drawn += [
-        Line([0j, size.real], Pen(palette.MUTED, width=0.7)),
-        Text(size.real / 2 + 30j, x.label, _FONT),
-        Text(complex(-left, -size.imag / 2), y.label, _FONT, angle=-90),
+        Line([0j, size.real], shapes.FINE),
+        Text(complex(size.real / 2, bottom_right.imag), x.label, BELOW),
+        Text(complex(top_left.real, -size.imag / 2), y.label, ABOVE, angle=-90),
     ]
     entries = []
     for position, each in enumerate(series):
         index = position if each.colour is None else each.colour
         drawn.append(Group(_plotted(each, index, across, up), title=each.name))
         if each.name:
-            sample: list[Shape] = (
-                [] if each.style == "points" else [Line([-9, 9], _pen(each, index))]
+            entries.append(
+                shapes.key_entry([*_line([-GAP / 2, GAP / 2], each, index, [0j])], each.name)
             )
-            if each.style == "points" or np.size(each.x) <= _MOST_MARKERS:
-                sample.append(_marker(0j, index, 3))
-            entries.append((sample, each.name))
-    legend = shapes.flowed(shapes.key(entries, _FONT), 14, size.real)
-    return shapes.stacked([*legend, Group(drawn)], 5, align=1)
+    return shapes.stacked([*shapes.flowed(entries, GAP, size.real), Group(drawn)], _TICK, align=1)
 
 
 def _plotted(series: Series, index: int, across: "_Scale", up: "_Scale") -> list[Shape]:
-    xs = across.place(series.x)
-
-    def points(values: ArrayLike) -> NDArray[np.complex128]:
-        return xs - 1j * up.place(values)
+    def points(values: ArrayLike) -> list[complex]:
+        return list(across.place(series.x) - 1j * up.place(values))
 
     drawn: list[Shape] = []
     if series.low is not None and series.high is not None:
         for low, high in zip(points(series.low), points(series.high), strict=True):
-            if np.isfinite(low + high):
-                bar = [low - 2.5, low + 2.5, low, high, high - 2.5, high + 2.5]
-                drawn.append(Line(bar, Pen(palette.series(index), width=0.8)))
-    centres = [point for point in points(series.y).tolist() if cmath.isfinite(point)]
-    if series.style != "points" and len(centres) > 1:
-        drawn.append(Line(centres, _pen(series, index)))
-    if series.style == "points" or len(centres) <= _MOST_MARKERS:
-        drawn += [_marker(centre, index, 2.6) for centre in centres]
-    return drawn
+            if cmath.isfinite(low + high):
+                bar = [low - _MARKER, low + _MARKER, low, high, high - _MARKER, high + _MARKER]
+                drawn.append(Line(bar, Pen(palette.series(index))))
+    centres = [point for point in points(series.y) if cmath.isfinite(point)]
+    return [*drawn, *_line(centres, series, index, centres)]
 
 
-def _pen(series: Series, index: int) -> Pen:
-    return Pen(palette.series(index), width=1.6, dashed=series.style == "dashed")
+def _line(
+    points: Sequence[complex], series: Series, index: int, marked: Sequence[complex]
+) -> Iterator[Shape]:
+    """A line through some points and markers on others, as far as the series' style has those."""
+    if series.style != "points" and len(points) > 1:
+        is_dashed = series.style == "dashed"
+        yield Line(points, Pen(palette.series(index), width=_LINE_WIDTH, dashed=is_dashed))
+    if series.style == "points" or np.size(series.x) <= _MOST_MARKERS:
+        yield from (_marker(centre, index) for centre in marked)
 
 
-def _marker(centre: complex, index: int, radius: float) -> Shape:
+def _marker(centre: complex, index: int) -> Shape:
     """Five shapes against eight colours, so that forty series differ."""
     pen = shapes.filled(palette.series(index))
     if (polygon := _POLYGONS[index % len(_POLYGONS)]) is None:
-        return shapes.disc(centre, radius, pen)
+        return shapes.disc(centre, _MARKER, pen)
     corners, first = polygon
     angles = (math.tau * (first + corner / corners) for corner in range(corners))
-    return Line([centre + cmath.rect(1.35 * radius, a) for a in angles], pen, closed=True)
+    return Line([centre + cmath.rect(_CORNER, angle) for angle in angles], pen, closed=True)
 
 
 class _Scale:
@@ -119,9 +117,9 @@ class _Scale:
         values = np.concatenate([self._linear(v) for v in (*columns, axis.include)])
         values = values[np.isfinite(values)]
         low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
-        if high - low < 1e-9:
+        if high - low < 1e-9:  # All values are the same, but for rounding.
             low, high = low - 0.5, high + 0.5
-        pad = 0.5 if axis.names else (high - low) * 0.04
+        pad = 0.5 if axis.names else (high - low) * _MARGIN
         self.low, self.high = low - pad, high + pad
         marks = self._marks(whole=bool((values % 1 == 0).all()) and not axis.percent)
         self.ticks = [(float(self.place(mark)[0]), self._label(mark)) for mark in marks]
@@ -160,7 +158,7 @@ class _Scale:
 
 def _round_numbers(low: float, high: float, whole: bool) -> list[float]:
     """At most seven multiples of 1, 2 or 5 times a power of ten."""
-    unit = 10.0 ** math.floor(math.log10((high - low) / 6))
-    step = next(digit * unit for digit in (1, 2, 5, 10) if (high - low) / (digit * unit) <= 6.5)
+    unit = 10.0 ** math.floor(math.log10((high - low) / _MOST_STEPS))
+    step = next(digit * unit for digit in (1, 2, 5, 10) if high - low <= _MOST_STEPS * digit * unit)
     step = max(step, 1) if whole else step
     return [i * step for i in range(math.ceil(low / step), math.floor(high / step) + 1)]

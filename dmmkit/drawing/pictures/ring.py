@@ -4,6 +4,7 @@ If the last few input bits (the window) fix the state, states stand in the binar
 windows. A step then doubles the angle, so the chords outline a cardioid. Other machines go round in
 breadth-first order. A state's position in that order is its slot. When one circle cannot hold all
 the slots, several that follow one another share a spoke, on concentric circles. Time is linear.
+A point is a complex number x + yj, in typographic points, with y pointing down.
 """
 
 import cmath
@@ -12,17 +13,30 @@ from collections.abc import Iterator
 
 from dmmkit.automata.names import Names
 from dmmkit.drawing import palette, shapes, text
-from dmmkit.drawing.pictures.diagram import DONT_CARE, State, StateDiagram, Transition, nearest
-from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
+from dmmkit.drawing.layout.graph import START_ARROW, distances
+from dmmkit.drawing.pictures.diagram import PLAIN, State, StateDiagram, Transition
+from dmmkit.drawing.shapes import GAP, LEFT, NORMAL, RIGHT, Box, Group, Line, Pen, Shape, Text
+from dmmkit.drawing.text import DONT_CARE
 from dmmkit.support.phrases import counted
 
 _ONE_CIRCLE = 256  # The most states on one circle, where each has its name, and edges have heads.
 _MOST_CIRCLES = 8  # With more, a state could not be traced to its spoke. The ring grows instead.
+_PITCHES = {64: 26, 160: 15, math.inf: 8}
+"""For up to so many spokes, the distance between dots. It shrinks to keep the ring on a page."""
+_FULL_SIZE = 18  # At a smaller pitch, dots, names and arrowheads shrink in proportion.
+_DOT_RADIUS = 6.5  # At full size. Dots then stand most of a radius apart.
+_LEAST_RADIUS = 150  # Inside a smaller ring, the chords could not be told apart.
+_RADIUS_EMS = 24  # A large ring is seen scaled down, so its caption grows to keep this proportion.
+_BOWED = 9  # A chord shorter than so many pitches would hug the ring, so it bows inward.
+_VISIBLE_CHORDS = 200  # More chords than this are fainter, or they would merge into one blot.
 _SECTOR_BITS = 4  # Sixteen sectors leave room for names that can be read without zooming.
-_MOST_SYMBOLS = 4  # Chords of more colours than this cannot be told apart.
 _SET_COLOURS = 6  # The palette's later colours are too dark to stand behind a dot.
 _LONGEST_TEXT = 20  # In characters. Longer names would take more room than the ring.
-_MIXED = Pen(palette.MUTED, width=0.7)  # For a chord of several symbols, or of none.
+_SYMBOL_PENS = [  # These differ in black and white too. More could not be told apart.
+    Pen(palette.series(position), width=width, dashed=position % 2 == 1)
+    for position, width in enumerate((0.7, 0.7, 1.2, 1.2))
+]
+_MIXED, _MARKED = Pen(palette.MUTED, width=0.7), Pen(width=1.8)  # For several symbols; for a path.
 
 
 def ring(diagram: StateDiagram) -> Group:
@@ -32,80 +46,74 @@ def ring(diagram: StateDiagram) -> Group:
 class _Ring:
     def __init__(self, diagram: StateDiagram) -> None:
         self.diagram, self.graph = diagram, diagram.graph
-        if diagram.windows:
-            n_slots, self.slots = 1 << diagram.windows[0], dict(enumerate(diagram.windows[1]))
+        if windows := diagram.windows:
+            n_slots = 1 << len(windows[0])
+            self.slots = {state: int(f"0{window}", 2) for state, window in enumerate(windows)}
         else:
             n_slots, self.slots = len(diagram.states), _breadth_first_slots(diagram)
         self.circles = 1
         while self.circles < _MOST_CIRCLES and n_slots > self.circles * _ONE_CIRCLE:
             self.circles *= 2
         self.spokes = math.ceil(n_slots / self.circles)
-        # The pitch is the distance between dots, in points. It shrinks to keep the ring on a page.
-        self.pitch = next(
-            p for most, p in ((64, 26), (160, 15), (n_slots, 8)) if self.spokes <= most
-        )
-        self.radius = max(150, self.spokes * self.pitch / math.tau)
-        self.dot_radius = min(0.36 * self.pitch, 7)
-        self.shows_symbols = self.circles == 1 and len(self.graph.alphabet) <= _MOST_SYMBOLS
+        self.pitch = next(pitch for most, pitch in _PITCHES.items() if self.spokes <= most)
+        self.scale = min(1, self.pitch / _FULL_SIZE)
+        self.radius = max(_LEAST_RADIUS, self.spokes * self.pitch / math.tau)
+        self.shows_symbols = self.circles == 1 and len(self.graph.alphabet) <= len(_SYMBOL_PENS)
         self.outputs = self._outputs() if self.circles == 1 else {}
 
     def picture(self) -> Group:
         # What is marked goes last, and so on top.
-        edges = sorted(self.diagram.transitions.items(), key=lambda edge: edge[1].tone != "plain")
-        drawn = [self._chord(*link, transition) for link, transition in edges]
+        edges = sorted(self.diagram.transitions.items(), key=lambda edge: edge[1].is_marked)
+        drawn = [self._chord(*edge, transition) for edge, transition in edges]
         for number, state in self.diagram.states.items():
             spoke, circle = divmod(self.slots[number], self.circles)
             centre = self._direction(spoke) * (self.radius + circle * self.pitch)
-            dot = _dot(centre, self.dot_radius, state)
+            dot = _dot(centre, _DOT_RADIUS * self.scale, state)
             drawn.append(Group(dot, role=f"node dot state-{number}", title=state.name))
-        names, size = self._spoke_names(), min(0.7 * self.pitch, 13)
-        rim = self.radius + (self.circles - 0.5) * self.pitch + 3
+        names, size = self._spoke_names(), NORMAL * self.scale
+        rim = self.radius + (self.circles - 0.5) * self.pitch
         for spoke, name in names.items():
             outward = self._direction(spoke)
-            is_left = outward.real < 0  # Names are turned over there, to stay the right way up.
-            angle = math.degrees(cmath.phase(-outward if is_left else outward))
-            drawn.append(
-                Text(outward * rim, name, size, "end" if is_left else "start", angle=angle)
-            )
-        reach = rim + 5 + max(text.width(name, size) for name in names.values())
+            side = LEFT if outward.real < 0 else RIGHT  # On the left, names would be upside down.
+            angle = math.degrees(cmath.phase(side * outward))
+            drawn.append(Text(outward * rim, name, side, size, angle=angle))
+        reach = rim + GAP / 2 + max(text.width(name, size) for name in names.values())
+        font = max(NORMAL, self.radius / _RADIUS_EMS)
         if self.diagram.windows and self.circles > 1:
-            drawn += self._sectors(reach)
-        for start in self.slots.keys() & self.graph.starts:
+            drawn += self._sectors(reach, font)
+        for start in self.diagram.starts:
             outward = self._direction(self.slots[start] // self.circles)
-            drawn += shapes.arrow([outward * (reach + 30), outward * reach], Pen(width=1.4))
-        font = max(12, self.radius / 24)  # A large ring is seen scaled down.
-        picture = shapes.stacked([Group(drawn), self._key(font)], font)
+            drawn += shapes.arrow([outward * (reach + START_ARROW), outward * reach], _MARKED)
+        picture = shapes.stacked([Group(drawn), shapes.beside(self._key(font))], font)
         return shapes.captioned(picture, self._notes(), font)
 
     def _direction(self, spoke: float) -> complex:
         """Spokes go clockwise from the left, where the start of a diagram usually is."""
         return -cmath.rect(1, math.tau * (spoke + 0.5) / self.spokes)
 
+    def _pen(self, transition: Transition) -> Pen:
+        if transition.is_marked:
+            return _MARKED
+        if not self.shows_symbols:  # Hairlines, which are never so faint that they vanish.
+            opacity = math.sqrt(_VISIBLE_CHORDS / len(self.diagram.transitions))
+            return Pen(palette.BLUE, width=0.4, opacity=min(0.8, max(0.05, opacity)))
+        symbol = transition.moves[0].symbol if len(transition.moves) == 1 else ""
+        return _SYMBOL_PENS[self.graph.alphabet.index(symbol)] if symbol else _MIXED
+
     def _chord(self, source: int, target: int, transition: Transition) -> Shape:
-        is_marked, symbols = transition.tone != "plain", [m.symbol for m in transition.moves]
-        if is_marked:
-            pen = Pen(width=1.8)
-        elif not self.shows_symbols:  # The more chords overlap, the fainter each must be.
-            opacity = min(0.8, max(0.05, 14 / math.sqrt(len(self.diagram.transitions))))
-            pen = Pen(palette.BLUE, width=0.4, opacity=opacity)
-        elif len(symbols) == 1 and symbols[0]:
-            pen = _symbol_pen(self.graph.alphabet.index(symbols[0]))
-        else:
-            pen = _MIXED
         # Chords end just inside the innermost circle, so that none runs under a dot.
-        ways = [
-            self._direction((self.slots[s] + 0.5) / self.circles - 0.5) for s in (source, target)
-        ]
-        begin, end = (way * (self.radius - self.dot_radius - 0.5) for way in ways)
-        if source == target:
+        spokes = ((self.slots[state] + 0.5) / self.circles - 0.5 for state in (source, target))
+        ways, pen = [*map(self._direction, spokes)], self._pen(transition)
+        begin, end = (way * (self.radius - _DOT_RADIUS * self.scale) for way in ways)
+        if source == target:  # A loop is about as long as the dots are apart.
             controls = [begin - ways[0] * self.pitch * (1.6 + side) for side in (1j, -1j)]
-        elif self.circles > 1 and not is_marked:
+        elif self.circles > 1 and not transition.is_marked:
             return Line([begin, end], pen)
-        else:  # A short chord would hug the ring, so it bows inward.
-            bow, third = max(0, 2 * self.pitch - 0.22 * abs(end - begin)), (end - begin) / 3
+        else:
+            bow, third = 2 * max(0, self.pitch - abs(end - begin) / _BOWED), (end - begin) / 3
             controls = [begin + third - bow * ways[0], end - third - bow * ways[1]]
-        head_scale = 1 if is_marked else min(1, self.pitch / 18)
-        arrow = shapes.curved_arrow([begin, *controls, end], pen, head_scale)
+        scale = 1 if transition.is_marked else self.scale
+        arrow = shapes.arrow([begin, *controls, end], pen, scale, curved=True)
         return Group(arrow, role=f"edge move-{source}-{target}")
 
     def _outputs(self) -> dict[int, str]:
@@ -130,30 +138,28 @@ class _Ring:
                 names[spoke] = f"{name} / {self.outputs[number]}" if self.outputs else name
         return names
 
-    def _sectors(self, reach: float) -> Iterator[Shape]:
+    def _sectors(self, reach: float, font: float) -> Iterator[Shape]:
         """Lines that part the ring into sectors, and the oldest bits of each one's windows."""
-        count, size = 1 << _SECTOR_BITS, self.radius / 22
+        count = 1 << _SECTOR_BITS
         for sector, bits in enumerate(Names(count, _SECTOR_BITS)):
             border = self._direction(sector * self.spokes / count - 0.5)
             middle = self._direction((sector + 0.5) * self.spokes / count - 0.5)
-            yield Line([border * self.radius, border * (reach + 1.6 * size)], Pen(palette.FAINT))
+            yield Line([border * self.radius, border * (reach + 2 * font)], Pen(palette.FAINT))
             angle = math.degrees(cmath.phase(middle * (1j if middle.imag < 0 else -1j)))
-            yield Text(middle * (reach + 0.8 * size), f"{bits}…", size, angle=angle)
+            yield Text(middle * (reach + font), f"{bits}…", size=font, angle=angle)
 
-    def _key(self, font: float) -> Group:
-        entries: list[tuple[list[Shape], text.Words]] = []
+    def _key(self, font: float) -> Iterator[Group]:
         if self.graph.machine.is_acceptor:
-            for accepting, meaning in ((True, "accepting"), (False, "rejecting")):
-                entries.append((_dot(0j, font / 3, State("", accepting, None, False)), meaning))
+            for state in (State("accepting", True), State("rejecting", False)):
+                yield shapes.key_entry(_dot(0j, font / 3, state), state.name, font)
         if self.shows_symbols:
-            for position, symbol in enumerate(self.graph.alphabet):
-                arrow = shapes.arrow([-12, 12], _symbol_pen(position))
-                entries.append((arrow, text.shortened(symbol, _LONGEST_TEXT)))
-            edges = self.diagram.transitions.values()
-            if any(len(edge.moves) > 1 or not edge.moves[0].symbol for edge in edges):
-                meaning = "several" if self.graph.machine.is_deterministic else "several, or ε"
-                entries.append((shapes.arrow([-12, 12], _MIXED), meaning))
-        return shapes.beside(shapes.key(entries, font), 1.4 * font)
+            pens = [*zip(self.graph.alphabet, _SYMBOL_PENS, strict=False)]
+            if _MIXED in map(self._pen, self.diagram.transitions.values()):
+                is_nfa = not self.graph.machine.is_deterministic
+                pens.append(("several, or ε" if is_nfa else "several", _MIXED))
+            for meaning, pen in pens:
+                sample = shapes.arrow([-font, font], pen)
+                yield shapes.key_entry(sample, text.shortened(meaning, _LONGEST_TEXT), font)
 
     def _notes(self) -> Iterator[str]:
         """How to read the ring, and what it leaves out."""
@@ -167,7 +173,7 @@ class _Ring:
         if self.circles > 1:
             yield f"The {self.circles} states on a spoke, counted outward, {on_a_spoke}."
         if self.circles > 1 and graph.starts:
-            yield f"The start is {text.shortened(graph.name(graph.start), 40)}."
+            yield f"The start is {text.shortened(graph.name(graph.start), 2 * _LONGEST_TEXT)}."
         if self.outputs and graph.machine.outputs_on_transitions:
             yield f"After each name stand its outputs on {', '.join(graph.alphabet)}."
         missing = [] if self.shows_symbols else ["symbols"]
@@ -182,25 +188,14 @@ class _Ring:
 
 def _breadth_first_slots(diagram: StateDiagram) -> dict[int, int]:
     graph, shown = diagram.graph, diagram.states
-
-    def successors(state: int) -> Iterator[int]:
-        return (target for target in graph.successors(state) if target in shown)
-
-    starts = [start for start in graph.starts if start in shown]
-    reached = nearest(starts, successors, len(shown), len(shown), hidden=set())
-    return {state: slot for slot, state in enumerate(dict.fromkeys([*reached, *shown]))}
-
-
-def _symbol_pen(position: int) -> Pen:
-    """Four pens that differ in black and white too: thin or thick, and solid or dashed."""
-    width = 0.7 if position < 2 else 1.2
-    return Pen(palette.series(position), width=width, dashed=position % 2 == 1)
+    reached = distances(diagram.starts, lambda s: (t for t in graph.successors(s) if t in shown))
+    return {state: slot for slot, state in enumerate(reached | shown)}
 
 
 def _dot(centre: complex, radius: float, state: State) -> list[Shape]:
-    """A state, which is dark if it accepts. A mark stands behind it, as a diamond or a square."""
+    """A state, which is dark if it accepts. A mark is a larger diamond or square behind it."""
     dot: list[Shape] = []
-    if state.tone != "plain":  # A second ring would say that it accepts.
+    if state.pen != PLAIN:  # A second ring would say that it accepts.
         corners = [centre + 2 * radius * way for way in (1, 1j, -1, -1j)]
         dot.append(Line(corners, shapes.filled(palette.RED), closed=True))
     if state.group is not None:
@@ -209,5 +204,5 @@ def _dot(centre: complex, radius: float, state: State) -> list[Shape]:
     fill = palette.INK if state.accepting else palette.PAPER
     dot.append(shapes.disc(centre, radius, Pen(palette.MUTED, fill, radius / 6)))
     if state.accepting is None:
-        dot.append(Text(centre, "?", 2 * radius, bold=True))
+        dot.append(Text(centre, "?", size=2 * radius, bold=True))
     return dot

@@ -2,7 +2,7 @@
 
 A cycle begins at a rising edge of the clock, where the state changes and the next input arrives.
 A bit is a wave, and any other value is written in a band. A long word is folded into strips.
-Points are complex numbers, in typographic points, with the imaginary axis pointing down.
+A point is a complex number x + yj, in typographic points, with y pointing down.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,22 +10,23 @@ from itertools import groupby
 
 from dmmkit.analysis.run import WordTrace
 from dmmkit.drawing import palette, shapes, text
-from dmmkit.drawing.shapes import Box, Group, Line, Pen, Shape, Text
+from dmmkit.drawing.shapes import ABOVE, LEFT, SMALL, Box, Group, Line, Pen, Shape, Text
 
-_MOST_CYCLES = 200  # About two pages of strips.
-_MOST_SIGNALS = 64  # Likewise, of rows.
-_PAGE_WIDTH = 720  # Ten inches, which is a page on its side.
+_MOST_CYCLES, _MOST_SIGNALS = 200, 64  # About two pages of strips, or of rows.
+_LONGEST_VALUE = 24  # In characters. All cycles have one width, so a long value would widen all.
 _NARROWEST_CYCLE = 34  # Half of it, one pulse of the clock, is then about as wide as it is high.
-_HEIGHT = 18  # From a wave's 1 down to its 0.
-_PITCH = 30  # From one signal down to the next.
+_HEIGHT = 18  # From a wave's 1 down to its 0, which holds a line of text.
+_PITCH = 30  # From one signal down to the next, which keeps a 0 well apart from the 1 below it.
 _SLANT = 3  # The width of the point at each end of a band.
-_WAVE = Pen(palette.BLUE, width=1.5)
+_NAME_AT = complex(-_SLANT, _HEIGHT / 2)
+_WAVE, _BAND = Pen(palette.BLUE, width=1.5), Pen(fill=palette.STATE)
+_RISING_EDGE = Pen(palette.FAINT, width=0.5, dashed=True)
 
 
 def timing(trace: WordTrace) -> Group:
     every_row = list(trace.rows())
     rows = [
-        [text.shortened(cell, 24) for cell in row[: 1 + _MOST_CYCLES]]
+        [text.shortened(cell, _LONGEST_VALUE) for cell in row[: 1 + _MOST_CYCLES]]
         for row in every_row[:_MOST_SIGNALS]
     ]
     notes = ["The state changes at each rising edge of the clock."]
@@ -35,65 +36,50 @@ def timing(trace: WordTrace) -> Group:
         notes.append(f"These are the first {_MOST_CYCLES} of {len(trace.word):,} cycles.")
     if len(rows) < len(every_row):
         notes.append(f"These are the first {len(rows)} of {len(every_row):,} signals.")
-    widest = max((text.width(cell, 12) for row in rows for cell in row[1:]), default=0)
-    cycle = max(_NARROWEST_CYCLE, widest + 4 * _SLANT)
-    n_cycles, step = max(map(len, rows)) - 1, max(1, int(_PAGE_WIDTH // cycle))
-    strips = (
-        _strip(rows, range(n_cycles)[first : first + step], cycle)
-        for first in range(0, n_cycles, step)
-    )
-    return shapes.captioned(shapes.stacked(strips, 24, align=0), notes)
+    widest = max((text.width(cell, shapes.NORMAL) for row in rows for cell in row[1:]), default=0)
+    cycle = max(_NARROWEST_CYCLE, widest + shapes.GAP)
+    cycles, step = range(max(map(len, rows)) - 1), max(1, int(shapes.PAGE_WIDTH // cycle))
+    strips = (_strip(rows, cycles[first : first + step], cycle) for first in cycles[::step])
+    return shapes.captioned(shapes.stacked(strips, align=0), notes)
 
 
 def _strip(rows: Sequence[Sequence[str]], cycles: range, cycle: float) -> Group:
     """Draw some cycles, each `cycle` wide. A row is a signal's name, and then its values."""
-    drawn: list[Shape] = [Text(-10 + 0.5j * _HEIGHT, "clock", 14, "end")]
-    edge = Pen(palette.FAINT, width=0.5, dashed=True)
+    drawn: list[Shape] = [Text(_NAME_AT, "clock", LEFT)]
     for place, number in enumerate(cycles):
-        x = cycle * place
-        drawn.append(Line([x, complex(x, _PITCH * len(rows) + _HEIGHT + 4)], edge))
-        drawn.append(Text(x + cycle / 2 - 10j, str(number), 10, colour=palette.MUTED))
+        x, bottom = cycle * place, _PITCH * len(rows) + _HEIGHT + _SLANT
+        drawn.append(Line([x, complex(x, bottom)], _RISING_EDGE))
+        drawn.append(Text(x + cycle / 2, str(number), ABOVE, SMALL, palette.MUTED))
     ticks = [*_wave("10" * len(cycles), cycle / 2), Line([0j, 1j * _HEIGHT], _WAVE)]
     drawn.append(Group(ticks, role="clock"))
     for position, (name, *values) in enumerate(rows, start=1):
         is_bit = name != "state" and set(values) <= {"0", "1", "-"}
-        shown = values[cycles.start : cycles.stop]
-        parts = [*(_wave if is_bit else _band)(shown, cycle)]
-        parts.append(Text(-10 + 0.5j * _HEIGHT, text.state_name(name), 14, "end"))
-        drawn.append(Group(parts, 1j * _PITCH * position, role="signal", title=name))
+        signal = (_wave if is_bit else _band)(values[cycles.start : cycles.stop], cycle)
+        label = Text(_NAME_AT, text.state_name(name), LEFT)
+        drawn.append(Group([*signal, label], 1j * _PITCH * position, role="signal", title=name))
     return Group(drawn)
 
 
-def _stretches(values: Sequence[str], width: float) -> Iterator[tuple[str, float, float]]:
-    """Yield each run of equal values, with where it begins and ends."""
-    end = 0.0
-    for value, run in groupby(values):
-        begin, end = end, end + width * len(list(run))
-        yield value, begin, end
-
-
-def _open(begin: float, end: float) -> Box:
-    size = complex(end - begin, _HEIGHT)
-    return Box(begin + size / 2, size, shapes.filled(palette.RULE))
+def _no_value(left: float, right: float) -> Box:
+    size = complex(right - left, _HEIGHT)
+    return Box(left + size / 2, size, shapes.filled(palette.RULE))
 
 
 def _wave(bits: Sequence[str], width: float) -> Iterator[Shape]:
-    for is_open, stretches in groupby(_stretches(bits, width), lambda each: each[0] == "-"):
+    for is_open, runs in groupby(shapes.runs(bits), lambda run: run[0] == "-"):
         if is_open:
-            yield from (_open(begin, end) for _, begin, end in stretches)
+            yield from (_no_value(width * begin, width * end) for _, begin, end in runs)
         else:
-            corners = [
-                complex(x, _HEIGHT * (1 - int(bit))) for bit, *ends in stretches for x in ends
-            ]
-            yield Line(corners, _WAVE)
+            corners = ((x, 1 - int(bit)) for bit, *ends in runs for x in ends)
+            yield Line([complex(width * x, _HEIGHT * y) for x, y in corners], _WAVE)
 
 
 def _band(values: Sequence[str], width: float) -> Iterator[Shape]:
-    for value, begin, end in _stretches(values, width):
+    for value, begin, end in shapes.runs(values):
+        left, right, middle = width * begin, width * end, 0.5j * _HEIGHT
         if value == "-":
-            yield _open(begin, end)
+            yield _no_value(left, right)
             continue
-        middle, left, right = 0.5j * _HEIGHT, begin + _SLANT, end - _SLANT
-        outline = [begin + middle, left, right, end + middle, right + 2 * middle, left + 2 * middle]
-        yield Line(outline, Pen(fill=palette.STATE, width=0.9), closed=True)
-        yield Text((begin + end) / 2 + middle, text.state_name(value), 12)
+        top = [left + middle, left + _SLANT, right - _SLANT, right + middle]
+        yield Line([*top, top[2] + 2 * middle, top[1] + 2 * middle], _BAND, closed=True)
+        yield Text((left + right) / 2 + middle, text.state_name(value))

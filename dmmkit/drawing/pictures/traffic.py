@@ -1,7 +1,8 @@
 """The diagram of a probabilistic automaton: common paths are heavy, and rare ones are left out.
 
 A transition's *traffic* is the number of times that a string is expected to take it. The picture
-grows from the start, always by the transition with the most traffic, so it stays connected.
+grows from the start, always by the transition with the most traffic, so it stays connected. A
+machine's `probabilities` and `seen` have a column for each symbol, and a last one for stopping.
 """
 
 import heapq
@@ -12,7 +13,7 @@ from dmmkit.automata.visits import visits
 from dmmkit.drawing.machine_graph import Arrow, machine_graph
 from dmmkit.drawing.pictures.diagram import State, StateDiagram, Transition
 from dmmkit.drawing.pictures.states import state_picture
-from dmmkit.drawing.shapes import Group
+from dmmkit.drawing.shapes import Group, Pen
 from dmmkit.support.phrases import counted, percent_text
 
 _MOST_TRANSITIONS = 40  # With a probability on each, more would not be readable on a page.
@@ -39,16 +40,14 @@ def picture(machine: Machine) -> Group:
 def common_paths(machine: Machine) -> StateDiagram:
     assert isinstance(machine, ProbabilisticAutomaton)
     traffic, seen = _traffic(machine), machine.seen[:, :-1]
-    diagram = StateDiagram(machine_graph(machine), {}, {})
+    diagram = StateDiagram(machine_graph(machine))
     waiting: list[tuple[float, int, int]] = []  # A heap of transitions, the busiest first.
-    left_out = seen.copy()
+    left_out, least = seen.copy(), _RARE if seen.sum() > _ALL_SHOWN else 0
 
     def show(state: int) -> None:
-        diagram.states[state] = State(
-            machine.name(state), bool(machine.seen[state, -1]), None, False
-        )
+        diagram.states[state] = State(machine.name(state), accepting=bool(machine.seen[state, -1]))
         for code in seen[state].nonzero()[0].tolist():
-            if traffic[state, code] >= _RARE or seen.sum() <= _ALL_SHOWN:
+            if traffic[state, code] >= least:
                 heapq.heappush(waiting, (-traffic[state, code], state, code))
 
     show(machine.start)
@@ -76,14 +75,14 @@ def add_probabilities(diagram: StateDiagram, machine: Machine) -> None:
     traffic, rows, loads = _traffic(machine), machine.probabilities, {}
     for (state, target), edge in diagram.transitions.items():
         codes = [machine.alphabet.index(move.symbol) for move in edge.moves]
-        edge.chances = {machine.alphabet[code]: _text(rows[state, code]) for code in codes}
+        edge.chances = [_text(chance) for chance in rows[state, codes]]
         loads[state, target] = traffic[state, codes].sum()
-    for link, load in loads.items():
+    for ends, load in loads.items():
         share = load / (max(loads.values()) or 1)
-        diagram.transitions[link].width = _THINNEST + (_THICKEST - _THINNEST) * share
+        diagram.transitions[ends].pen = Pen(width=_THINNEST + (_THICKEST - _THINNEST) * share)
     for number, shown in diagram.states.items():
         is_tagged = machine.seen[number, -1] and rows[number, -1] >= _LEAST_TAGGED
-        shown.stop = _text(rows[number, -1]) if is_tagged else ""
+        shown.tag = _text(rows[number, -1]) if is_tagged else ""
     diagram.notes.append(
         "An edge gives an event and its probability. Heavier edges are taken more."
     )

@@ -1,0 +1,98 @@
+"""What a picture of gates shows: a machine's equations, and the delay lines that feed them.
+
+A function reads the recent bits of one input, which has no name. A circuit has equations over named
+signals, and a register is a signal whose equation gives its next value. A combinational circuit has
+no memory. A machine that is given by its states first gets equations from `dmmkit.formula`.
+"""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from dmmkit import logic
+from dmmkit.automata.machine import Machine
+from dmmkit.drawing.formulas import as_formulas
+from dmmkit.errors import LimitError
+from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.combinational import Combinational
+from dmmkit.logic.flip_flops import FlipFlop, of_circuit
+from dmmkit.logic.function import MappingFunction
+from dmmkit.logic.shorten import short_expression
+from dmmkit.logic.signals import Signal
+from dmmkit.logic.syntax.expression import Expression, leaf
+
+MOST_LITERALS = 128  # Each use of a signal takes a row, and more would be over two pages tall.
+_MOST_FLIP_FLOPS = 12  # So would a column of more of these, which therefore become plain delays.
+
+
+class DelayLine(NamedTuple):
+    """A signal and its past values, from one delay to another."""
+
+    name: str
+    first: int  # It is -1 for a register, which is fed with its next value.
+    last: int
+
+
+class Schematic(NamedTuple):
+    equations: Mapping[str, Expression | None]  # None stands for a formula too long to find.
+    lines: list[DelayLine]  # From left to right.
+    read: set[Signal]
+    outputs: Container[str]
+    written: Iterable[str]  # The equations as text, in the same order.
+    start_at_one: Sequence[str] = ()
+    flip_flops: Sequence[FlipFlop] = ()
+    """Each is named for the line that it feeds, and has an equation for each of its pins."""
+
+
+def schematic(machine: Machine) -> Schematic:
+    found: MappingFunction | Circuit
+    if machine.has_outputs and not machine.outputs_on_transitions:
+        machine.require_specified()  # A formula would give each state's output a cycle early.
+        found = logic.sequential.equations.encoded(machine.listed(), is_moore=True)
+    else:
+        found = as_formulas(machine)
+    if isinstance(found, MappingFunction):
+        formula, line = _short(found), DelayLine("", 0, max(found.depth - 1, 0))
+        taps = {Signal("", delay) for delay in found.taps}
+        return Schematic({"y": formula}, [line], taps, ["y"], [f"y = {formula}"])
+    lines = [DelayLine(name, 0, found.depths[name]) for name in found.inputs]
+    if isinstance(found, Combinational):
+        short = {name: _short(each) for name, each in found.functions.items()}
+        named = {name: each and found.named(each) for name, each in short.items()}
+        written = [f"{name} = {each}" for name, each in named.items()]
+        return Schematic(named, lines, set(map(Signal, found.inputs)), named, written)
+    return _with_registers(found, lines)
+
+
+def _with_registers(circuit: Circuit, input_lines: list[DelayLine]) -> Schematic:
+    """A circuit's schematic, in which a flip-flop's symbol stands for its register's equation."""
+    definitions = circuit.definitions
+    flip_flops = of_circuit(circuit) if len(circuit.registers) <= _MOST_FLIP_FLOPS else {}
+    pins = [pin for each in flip_flops.values() for pin in each.pins]
+    others = [name for name in definitions if name not in flip_flops and name not in pins]
+
+    def gates(name: str) -> Expression:
+        """A wire into a flip-flop feeds nothing else, so its other readers get their own gates."""
+        return definitions[name].substituted(lambda s: gates(s.name) if s.name in pins else leaf(s))
+
+    equations = {name: gates(name) if pins else definitions[name] for name in (*pins, *others)}
+    # The first equation feeds the last line, so that the wires back do not cross.
+    delayed = circuit.registers.keys() - flip_flops.keys()
+    lines = input_lines + [
+        DelayLine(name, -1 if name in delayed else 0, circuit.depths[name])
+        for name in reversed([*flip_flops, *others])
+    ]
+    read = {signal for each in equations.values() for signal in each.signals}
+    texts = dict(zip(definitions, circuit.equations(), strict=False))
+    written, ones = [texts[name] for name in equations], [*map(str, sorted(circuit.ones))]
+    symbols = [each._replace(name=register) for register, each in flip_flops.items()]
+    return Schematic(equations, lines, read, circuit.outputs, written, ones, symbols)
+
+
+def _short(function: MappingFunction) -> Expression | None:
+    """The formula as it was written if that is short enough, or else the shortest found."""
+    if function.written is not None and function.written.literals <= MOST_LITERALS:
+        return function.written
+    try:
+        return short_expression(function.root, MOST_LITERALS, dont_care=function.dont_care)
+    except LimitError:
+        return None
