@@ -70,10 +70,7 @@ def check(machine: str, steps: bool, finite_memory: bool, **reading: Any) -> Rep
 )
 def minimize(**options: Any) -> Reply:
     """Write the minimal machine, or print a small one's table."""
-    given = {key: options.pop(key, None) for key in ("machine", "path", "to", "kind")}
-    flags = {key: options.pop(key) for key in ("steps", "latex", "keep_names", "classes", "force")}
-    flags["steps"] |= flags["latex"]
-    return Reply(teaching.minimization.minimization(reading=options, **given, **flags))  # type: ignore[arg-type]
+    return Reply(teaching.minimization.minimization(**options))
 
 
 @command(

@@ -56,9 +56,8 @@ def _page_names(files: list[str]) -> list[str]:
         path.stem if counts[path.stem.lower()] == 1 else "_".join(path.relative_to(folder).parts)
         for path in paths
     ]
-    names = [
-        name if len(name) <= _LONGEST_PAGE_NAME else f"{name[:30]}_{name[-29:]}" for name in names
-    ]
+    half = _LONGEST_PAGE_NAME // 2
+    names = [f"{name[:half]}_{name[1 - half :]}" if name[2 * half :] else name for name in names]
     numbered = distinct(name.lower() for name in names)
     return [f"{name}{new[len(name) :]}.html" for name, new in zip(names, numbered, strict=True)]
 

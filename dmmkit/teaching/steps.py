@@ -3,11 +3,14 @@
 An NFA first goes through the subset construction. Then come the partitions P0, P1, … of the states,
 and the implication chart, which has a cell for each pair of them. With don't-cares, states are only
 compatible and not equivalent, so the maximal compatibles and a closed cover replace the partitions.
+A cover is a choice of compatible sets that hold every state. It is closed if each input takes the
+states of each set into one of the sets, which can then serve as the states of a smaller machine.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Unpack, cast
+from typing import Unpack, cast
 
 from dmmkit import limits, teaching
 from dmmkit.analysis import resolve
@@ -17,6 +20,7 @@ from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.analysis.verdict import Verdict
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.nfa import NFA
+from dmmkit.support.results import Result
 from dmmkit.teaching.chart import Chart, ChartCell, Pair
 from dmmkit.teaching.sections import CROSS, TICK, Section, row_order, state_table
 
@@ -54,7 +58,7 @@ def steps(machine: MachineLike, **reading: Unpack[Reading]) -> "Steps":
     return Steps(resolve.machine(machine, **reading))
 
 
-class Steps:
+class Steps(Result):
     """A worked minimization. Print it, or take `to_json()` or `to_latex()`."""
 
     def __init__(self, given: Machine) -> None:
@@ -208,15 +212,16 @@ class Steps:
         note = "Every state is in a class, and every set that a class implies lies within a class."
         yield Section("Closed cover", note, [["state", "class", "implies"], *rows])
 
-    def __str__(self) -> str:
-        return "\n\n".join(map(str, self.sections()))
+    def _lines(self) -> Iterator[str]:
+        yield "\n\n".join(map(str, self.sections()))
 
     def to_latex(self) -> str:
         """Return a whole LaTeX document, from the given table to the minimal machine's diagram."""
         return teaching.steps_page.steps_page(self)
 
 
-class Worked(NamedTuple):
+@dataclass(frozen=True)
+class Worked(Result):
     """A verdict, after the work that leads to it."""
 
     verdict: Verdict
@@ -225,6 +230,7 @@ class Worked(NamedTuple):
     def to_json(self) -> dict[str, object]:
         return self.verdict.to_json() | {"steps": self.steps.to_json()}
 
-    def __str__(self) -> str:
-        reading = f"{self.verdict.read_as}\n" if self.verdict.read_as else ""  # It stays first.
-        return f"{reading}{self.steps}\n\n{str(self.verdict).removeprefix(reading)}"
+    def _lines(self) -> Iterator[str | None]:
+        yield self.verdict.read_as  # The verdict's first line stays first.
+        yield f"{self.steps}\n"
+        yield str(self.verdict).removeprefix(f"{self.verdict.read_as}\n")

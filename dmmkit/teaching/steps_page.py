@@ -28,6 +28,7 @@ _PREAMBLE = rf"""\documentclass{{article}}
 _MOST_DRAWN = 24  # States. More cannot be read on a page.
 _CHARACTER_EM = 0.62  # The width allowed for a character in a chart, most of which are capitals.
 _LINE_EM = 1.15  # The height of a line there.
+_LEAST_WIDTH, _LEAST_HEIGHT = 3.2, 2.4  # In ems. A cell of this size holds one pair, such as A–B.
 
 
 def steps_page(steps: "Steps") -> str:
@@ -100,8 +101,8 @@ def _chart(rows: Rows) -> list[str]:
         [line for line in cell.split("\n") if line[0] != CROSS] for row in body for cell in row[1:]
     ]
     longest = max(map(len, [*foot, *(line for entry in entries for line in entry)]))
-    width = max(3.2, _CHARACTER_EM * longest + 1.6)
-    height = max(2.4, _LINE_EM * max(map(len, entries)) + 1.2)
+    width = max(_LEAST_WIDTH, _CHARACTER_EM * longest + _LEAST_WIDTH / 2)
+    height = max(_LEAST_HEIGHT, _LINE_EM * max(map(len, entries)) + _LEAST_HEIGHT / 2)
     lines = [rf"\begin{{tikzpicture}}[x={width:.2f}em, y=-{height:.2f}em, align=center]"]
     for y, (name, *cells) in enumerate(body):
         lines.append(rf"  \node[left] at (0, {y}.5) {{{_text(name)}}};")

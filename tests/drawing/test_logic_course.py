@@ -47,6 +47,19 @@ def test_the_maps_loop_the_terms_of_the_excitation_equations(cli):
     assert titles("k.svg", "loop") == ["Q0 x′", "1", "x", "Q1 x′", "Q1 x"]
 
 
+def test_a_page_of_maps_explains_the_dash_once(cli):
+    Path("m.csv").write_text(DETECTOR)
+    maps = cli("draw", "m.csv", "--view", "karnaugh", "--flip-flops", "jk", "-o", "-").out
+    assert maps.count("A dash is a don't-care.") == 1
+    assert "dash is" not in cli("draw", "AB + C", "--view", "karnaugh", "-o", "-").out
+
+
+def test_tikz_sets_letters_of_any_height_on_one_baseline(cli):
+    tikz = cli("draw", "y = a b g", "--to", "tikz", "-o", "-").out
+    heights = re.findall(r"anchor=base,.* at \(\S+ (\S+)\) \{\$[abg]\$\}", tikz)
+    assert len(heights) == 3 and len(set(heights)) == 1
+
+
 def test_loops_round_zeros_give_the_product_of_sums(cli):
     function = "F(A,B,C,D) = m(0,1,2,5,8,9,10)"
     cli("draw", function, "--view", "karnaugh", "--form", "pos", "-o", "k.svg")
