@@ -43,6 +43,7 @@ _TO_GATES = (
     "tribuf",
     "flatten",
     "opt_expr -keepdc",
+    "opt_expr t:$div t:$mod t:$mul",
     "memory_collect",
     "memory_map",
     _MARK_REGISTERS,
