@@ -25,6 +25,7 @@ class Cells:
     def __init__(self, elaborated: Elaborated) -> None:
         self.elaborated, self.graph = elaborated, Graph(elaborated.module)
         graph, self.wires = self.graph, elaborated.gates["netnames"]
+        graph.neighbours = [path.name for path in elaborated.neighbours]
         self.constants = {"0": ZERO, "1": ONE, "x": ZERO, "z": graph.new_net()}
         graph.faults[self.constants["z"]] = _TRI_STATE
         self.initial: dict[Net, int] = {}

@@ -5,7 +5,7 @@ as a *fault* on the net that it drives, and is refused only if the machine turns
 net. Every method takes time linear in the number of gates.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal, NamedTuple
@@ -48,6 +48,8 @@ class Graph:
     latches: dict[Net, Net] = field(default_factory=dict)
     """For each latch, the net that opens it. Its gate is that of the open latch."""
     parameters: dict[str, str] = field(default_factory=dict)
+    neighbours: Sequence[str] = ()
+    """The names of the files that were read unasked, for the modules that they define."""
     faults: dict[Net, str] = field(default_factory=dict)
     """The sentence that refuses a net. `{}` stands for its name."""
 

@@ -16,7 +16,7 @@ from dmmkit.formats.hdl.cells import Cells
 from dmmkit.formats.hdl.graph import Graph, Net
 from dmmkit.formats.hdl.selection import Selection
 from dmmkit.formats.source import Source
-from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.circuit import Circuit, names_text
 
 Known = Mapping[Net, int]
 """The values of the nets that are constant."""
@@ -163,6 +163,8 @@ def _description(selection: Selection, latches: list[Net]) -> str:
         )
     if names := sorted({selection.graph.names.get(net, "?").partition("[")[0] for net in latches}):
         parts.append(f"a latch, open in every state that is reached, on {named('signal', names)}")
+    if neighbours := selection.graph.neighbours:
+        parts.append(f"what it lacked taken from the nearby {names_text('file', neighbours)}")
     subject = f"the module {design.module}"
     if not design.ports:
         subject = f"one part of {subject}, with the other registers as free inputs"

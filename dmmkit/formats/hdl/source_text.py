@@ -1,7 +1,8 @@
 """What Yosys does not report, and a search of a design's Verilog text can tell.
 
-That is which module is the top, and which constants are the names of a register's states. This is
-no parser, and no behaviour depends on it: a miss costs a question to the user, or a state's name.
+That is which module is the top, which file defines a module, and which constants are the names of a
+register's states. This is no parser, and no behaviour depends on it: a miss costs a question to the
+user, or a state's name.
 """
 
 import re
@@ -21,6 +22,16 @@ def without_comments(text: str) -> str:
 def modules(text: str) -> dict[str, str]:
     """The text of each module, after its name."""
     return dict(_MODULE.findall(text))
+
+
+def definitions(text: str) -> set[str]:
+    """The names of the modules, interfaces and packages."""
+    return set(re.findall(r"\b(?:module|interface|package)\s+(?:automatic\s+)?([\w$]+)", text))
+
+
+def used_names(text: str) -> list[str]:
+    """The names that stand as a module's does in `name #(` or `name unit (`, or in `name::`."""
+    return re.findall(r"\b([\w$]+)(?=\s*(?:#|::)|\s+[\w$]+\s*[(\[])", text)
 
 
 def top_modules(text: str) -> list[str]:

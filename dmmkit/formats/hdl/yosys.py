@@ -1,21 +1,20 @@
 """Having Yosys turn Verilog, BLIF or AIGER into flat simple gates, which it writes as JSON.
 
-A Yosys script can start a shell, so no text of the user's goes into one. Files are copied under
-numbers, and folders are linked under numbers. A module's or a parameter's name must be an
-identifier in the design, and a parameter's value is rewritten as a number.
+A Yosys script can start a shell, so no text of the user's goes into one. `sources.py` numbers the
+files. A module's or a parameter's name must be an identifier in the design, and a parameter's value
+is rewritten as a number.
 """
 
 import json
-import os
 import re
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dmmkit.errors import FileError, UsageError
 from dmmkit.formats.design_options import NotInDesign
 from dmmkit.formats.hdl import source_text
+from dmmkit.formats.hdl.sources import Sources
 from dmmkit.formats.source import Source
 from dmmkit.support import files, hdl_tools
 
@@ -29,12 +28,11 @@ _READ_SLANG = (
     "read_slang -j 1 --single-unit --compat vcs --ignore-timing --ignore-assertions "
     "--unroll-limit 100000000 --max-constexpr-steps 100000000"  # The limit on time bounds these.
 )
-# These let synthesis differ from simulation where they are not true, so they are taken out.
-_PROMISES = re.compile(
-    r"\b(?:(full|parallel)_case|(?:unique0?|priority)(?=\s+(?:case[xz]?|if)\b))\b"
+# How Yosys's own reader, and slang, name a module or a package that no file defines.
+_MISSING = re.compile(
+    r"Module `\\?(.+?)' referenced .* not part of the design"
+    r"|unknown (?:module|interface|(?:class or )?package) '(.+?)'"
 )
-# A file's name after `include, or in a macro that may stand there.
-_INCLUDE = re.compile(r'(`include\s*|`define\s+\w+\s+(?="[^"\n]+\.s?vh?"))"([^"\n]+)"')
 _MARK_REGISTERS = f"setattr -set {REGISTER} 1 c:* %co:+[Q] w:* %i"
 # Only logic is simplified, so that the registers stay as their author wrote them.
 _TO_GATES = (
@@ -43,7 +41,7 @@ _TO_GATES = (
     "tribuf",
     "flatten",
     "opt_expr -keepdc",
-    "opt_expr t:$div t:$mod t:$mul",
+    "opt_expr t:$div t:$mod t:$mul",  # By a power of two these are shifts, of far fewer gates.
     "memory_collect",
     "memory_map",
     _MARK_REGISTERS,
@@ -74,58 +72,67 @@ class Elaborated(NamedTuple):
     """Names in the order of the file, where Yosys does not keep its ports so."""
     paths: Mapping[str, str]
     """For each name under which Yosys knows a file, the user's name for it."""
+    neighbours: Sequence[Path] = ()
+    """The files that were added because they define what the design lacked."""
 
 
-def verilog(source: Source) -> Elaborated:
-    """Elaborate the top module, by Yosys's own reader or by slang, the wheel's fuller one."""
-    options = source.design
-    sources = [source, *(Source(Path(path)) for path in options.sources)]
-    # A file with no module holds macros or packages, which must come before their uses.
-    sources.sort(
-        key=lambda each: bool(source_text.modules(source_text.without_comments(each.text)))
-    )
-    folders = [*(each.path.parent for each in sources), *map(Path, options.includes)]
-    if missing := [folder for folder in folders if not folder.is_dir()]:
-        raise FileError(f"There is no folder {missing[0]} to include files from.")
-    given, paths, text = _copies(sources, folders)
-    names = list(given)[: len(sources)]
-    top, values = _top(source, text), _parameters(options.parameters)
-    known = source_text.parameters(text, top)
-    for name in options.parameters.keys() - known:
-        raise NotInDesign("param", name, "parameter", known)
-    listed = " ".join([*(f"-Ifolder{n}" for n in range(len(folders))), *names])
-    hierarchy = f"hierarchy -check -top {top}" + "".join(f" -chparam {n} {v}" for n, v in values)
-    # Without -nodpi, a design could have Yosys call any function of the C library.
-    read = f"read_verilog -nodpi -noblackbox -defer -pwires {listed}"
-    attempts = [[read, hierarchy], [read.replace(" ", " -sv ", 1), hierarchy]]
-    if any(name.endswith(".sv") for name in names):
-        del attempts[0]
-    settings = "".join(f" -G {name}={value}" for name, value in values)
-    slang = [f"{_READ_SLANG} --top {top}{settings} {listed}"]
-    # Yosys's own reader can take minutes over a function's loops, such as those that set up a CRC.
-    has_loop = re.search(r"\bfunction\b(?:(?!\bendfunction\b).)*?\bfor\b", text, re.DOTALL)
-    attempts.insert(0 if has_loop else len(attempts), slang)
-    errors = []
-    for commands in attempts:
-        outcome = hdl_tools.run("Yosys", [*commands, *_TO_GATES, "write_json gates.json"], given)
-        if outcome.succeeded:
-            if conflict := re.search(r"Driver-driver conflict for \\?(\S+)", outcome.log):
+def verilog(source: Source, sources: Sources | None = None) -> Elaborated:
+    """Elaborate the top module, by the first of Yosys's readers that can."""
+    sources = sources or Sources(source, [])
+    top, failure = _top(source, sources.text), ""
+    for commands, more in _readers(sources, top):
+        script = [*commands, *_TO_GATES, "write_json gates.json"]
+        succeeded, log, written = hdl_tools.run("Yosys", script, sources.given | more)
+        if succeeded:
+            if conflict := re.search(r"Driver-driver conflict for \\?(\S+)", log):
                 raise source.error(f"{conflict[1]} has more than one driver.")
-            gates, words = (
-                _module(outcome.files[f"{each}.json"], top) for each in ("gates", "words")
+            gates, words = (_module(written[f"{each}.json"], top) for each in ("gates", "words"))
+            is_slang = commands[0].startswith(_READ_SLANG)  # It does not keep the ports' order.
+            order = (
+                re.findall(r"[\w$]+", source_text.modules(sources.text)[top]) if is_slang else []
             )
-            is_slang = commands is slang
-            order = re.findall(r"[\w$]+", source_text.modules(text)[top]) if is_slang else []
-            return Elaborated(top, gates, words, text, order, paths)
-        if "No such command: read_slang" not in outcome.log:
-            errors.append(_error(source, outcome.log, paths))
-        if "is not part of the design" in outcome.log:
-            break
-    raise errors[-1]
+            return Elaborated(
+                top, gates, words, sources.text, order, sources.user_names, sources.neighbours
+            )
+        if "No such command: read_slang" not in log:
+            failure = log
+        if missing := _MISSING.search(log):
+            if completed := sources.completed(missing[1] or missing[2]):
+                return verilog(source, completed)
+            if missing[1]:  # Another reader would miss the module too.
+                break
+    raise _error(source, failure, sources.user_names)
 
 
-def _plain(promise: re.Match[str]) -> str:
-    return f"was_{promise[1]}" if promise[1] else ""
+def _readers(sources: Sources, top: str) -> Iterator[tuple[list[str], dict[str, bytes]]]:
+    """Yield the commands of each way to read the design, with any more files that they need.
+
+    Yosys's own reader takes Verilog or, with -sv, some SystemVerilog. The wheel also has slang,
+    which takes all of it.
+    """
+    values = _parameters(sources, top)
+    settings = "".join(f" -G {name}={value}" for name, value in values.items())
+    slang = [f"{_READ_SLANG} --top {top}{settings} {sources.arguments}"]
+    # Yosys's own reader can take minutes over a function's loops, such as those that set up a CRC.
+    has_loop = re.search(r"\bfunction\b(?:(?!\bendfunction\b).)*?\bfor\b", sources.text, re.DOTALL)
+    if has_loop:
+        yield slang, {}
+    choose, more = [f"hierarchy -check -top {top}"], {}
+    if values:  # An instance sets them, as the option -chparam would lose a number's sign.
+        listed = ", ".join(f".{name}({value})" for name, value in values.items())
+        more = {"outer.v": f"module dmmkit_outer; {top} #({listed}) top (); endmodule".encode()}
+        choose = [
+            "hierarchy -check -top dmmkit_outer",
+            "delete dmmkit_outer",
+            "hierarchy -auto-top",
+        ]
+    is_system_verilog = any(name.endswith(".sv") for name in sources.names)
+    for dialect in ["-sv"] if is_system_verilog else ["", "-sv"]:
+        # Without -nodpi, a design could have Yosys call any function of the C library.
+        options = f"{dialect} -nodpi -noblackbox -defer -pwires"
+        yield [f"read_verilog {options} {sources.arguments} {' '.join(more)}", *choose], more
+    if not has_loop:
+        yield slang, {}
 
 
 def netlist(source: Source, format: str) -> Elaborated:
@@ -163,38 +170,6 @@ def _module(data: bytes, top: str) -> Json:
     return modules.get(top) or next(m for m in modules.values() if "top" in m["attributes"])
 
 
-def _copies(
-    sources: list[Source], folders: list[Path]
-) -> tuple[dict[str, bytes | Path], dict[str, str], str]:
-    """Copy the sources, and then all that they include, without their promises to a synthesizer.
-
-    Return Yosys's files, the user's names for them, and their text without comments.
-    """
-    found, texts = [each.path for each in sources], [each.text for each in sources]
-    given: dict[str, bytes | Path] = {}
-    links = {f"folder{n}": folder for n, folder in enumerate(folders)}
-    paths = {}
-
-    def name_of(n: int) -> str:
-        return f"{n}.sv" if found[n].suffix.lower() == ".sv" else f"{n}.v"
-
-    def redirected(beside: Path, include: re.Match[str]) -> str:
-        for path in filter(os.path.isfile, (each / include[2] for each in (beside, *folders))):
-            if not any(map(path.samefile, found)):
-                found.append(path)
-                texts.append(files.read_bytes(path).decode("utf-8-sig", errors="replace"))
-            return f'{include[1]}"{name_of(list(map(path.samefile, found)).index(True))}"'
-        return include[0]
-
-    for n, path in enumerate(found):  # The list grows as included files are found.
-        text = _INCLUDE.sub(partial(redirected, path.parent), _PROMISES.sub(_plain, texts[n]))
-        # The directive makes Yosys look beside the real file for what $readmemh loads.
-        given[name_of(n)] = f'`line 1 "beside{n}/{name_of(n)}" 0\n{text}\n'.encode()
-        links[f"beside{n}"], paths[f"beside{n}/{name_of(n)}"] = path.parent, str(path)
-    paths |= {f"{link}/": str(folder / "_")[:-1] for link, folder in links.items()}
-    return given | links, paths, source_text.without_comments("\n".join(texts))
-
-
 def _top(source: Source, text: str) -> str:
     if (top := source.design.top) is not None:
         if top not in (known := source_text.modules(text)):
@@ -210,19 +185,25 @@ def _top(source: Source, text: str) -> str:
     return top  # It was matched as an identifier in the text.
 
 
-def _parameters(given: Mapping[str, str]) -> list[tuple[str, str]]:
-    """Each parameter's name, and its value as a Verilog number. A string is its bytes."""
-    values = []
-    for name, text in given.items():
-        if (value := source_text.number(text)) is not None:
-            size = re.match(r"\s*([0-9]+)\s*'", text)
-            width = int(size[1]) if size else max(32, value.bit_length())
-            values.append((name, f"{width}'{'' if size else 's'}h{value:x}"))
+def _parameters(sources: Sources, top: str) -> dict[str, str]:
+    """The value of each --param, as a Verilog number. A string is its bytes."""
+    values, known = {}, source_text.parameters(sources.text, top)
+    for name, text in sources.source.design.parameters.items():
+        if name not in known:
+            raise NotInDesign("param", name, "parameter", known)
+        if (value := source_text.number(text.removeprefix("-"))) is not None:
+            size = re.match(r"-?\s*([0-9]+)\s*'([sS]?)", text)
+            # A number with no size is a signed integer, of 32 bits if they are enough.
+            width, sign = (
+                (int(size[1]), size[2]) if size else (max(32, value.bit_length() + 1), "s")
+            )
+            value = -value % (1 << width) if text.startswith("-") else value
+            values[name] = f"{width}'{sign}h{value:x}"
         elif word := re.fullmatch(r'"(.+)"|([A-Za-z_]\w*)', text):
             data = (word[1] or word[2]).encode()
-            values.append((name, f"{8 * len(data)}'h{data.hex()}"))
+            values[name] = f"{8 * len(data)}'h{data.hex()}"
         else:
-            raise UsageError(f"--param {name} takes a number such as 4'hC, or a string.")
+            raise UsageError(f"--param {name} takes a number such as -3 or 4'hC, or a string.")
     return values
 
 
@@ -236,7 +217,7 @@ def located(text: str, paths: Mapping[str, str]) -> str:
 
 
 def _error(source: Source, log: str, paths: Mapping[str, str]) -> FileError:
-    if missing := re.search(r"Module `\\?(.+?)' referenced .* not part of the design", log):
+    if (missing := _MISSING.search(log)) and missing[1]:
         return source.error(f"the module {missing[1]} is missing. Add its file with --source.")
     if "is not a valid top-level module" in log:
         return source.error("a parameter of the top module has no value. Give it one with --param.")

@@ -1,8 +1,8 @@
 """Counting, merging and comparing the states of circuits.
 
 There are three exact methods: linear algebra (`affine`, `switched`), decision diagrams (`symbolic`)
-and a search from the start (`search`, `explicit`). `spaces` chooses among them for one circuit, and
-`equivalence` for two. `invariants` proves what it can where all of them meet their limits.
+and listing the states (`search`, `reached`, `explicit`). `spaces` chooses among them for one
+circuit, and `equivalence` for two. `invariants` proves what it can where all meet their limits.
 """
 
 import lazy_loader

@@ -4,6 +4,7 @@ from . import (
     explicit as explicit,
     invariants as invariants,
     miter as miter,
+    reached as reached,
     search as search,
     spaces as spaces,
     symbolic as symbolic,

@@ -1,4 +1,4 @@
-"""Analysing the states that a search from the start has listed (see `search.py`).
+"""Analysing the states that a circuit reaches, once they are listed (see `reached.py`).
 
 Each state has an edge for each *vector*, or setting, of its own *live* inputs. A table over all
 vectors could be far larger than those edges, so the states are grouped into *classes* by a table
@@ -6,7 +6,7 @@ over a few. The classes are then tested on every edge. A vector that tells two m
 the table, and the states are grouped again. Each round costs one minimization.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -16,11 +16,10 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.definite import definite_order
 from dmmkit.automata.edges import Table
 from dmmkit.automata.minimize import equivalence_classes, first_members
-from dmmkit.automata.recode import with_output_alphabet
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.listing import state_names
 from dmmkit.logic.sequential.census import GROUPS_NAMED, Census, by_preference
-from dmmkit.logic.sequential.search import Search, Words, row_of, subsets
+from dmmkit.logic.sequential.reached import Reached, Words, bits_of, row_of, subsets
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.simulation import Bits
 from dmmkit.support import hashing
@@ -34,29 +33,29 @@ _SAMPLE_GROWTH = 16  # Whether a bit is needed is asked of ever more states, so 
 
 
 class Explicit:
-    """The analysis of a circuit whose `search` has run to its end."""
+    """The analysis of a circuit whose states have been `reached`."""
 
-    def __init__(self, circuit: Circuit, search: Search) -> None:
-        self.circuit, self.search, self.size = circuit, search, len(search.states)
+    def __init__(self, circuit: Circuit, reached: Reached) -> None:
+        self.circuit, self.reached, self.size = circuit, reached, len(reached.states)
 
     def _tables(self, vectors: Words, states: Table | None = None) -> tuple[Table, Table]:
         """Tabulate targets and outputs' numbers on sorted vectors, for some states or for all."""
-        search, rows = self.search, slice(None) if states is None else states
-        targets, codes, n_edges = search.targets, search.codes, search.bounds[self.size]
-        if n_edges == self.size * len(vectors) == self.size << len(self.circuit.inputs):
+        _, live, bounds, targets, codes, _ = self.reached
+        rows = slice(None) if states is None else states
+        if len(targets) == self.size * len(vectors) == self.size << len(self.circuit.inputs):
             shape = self.size, len(vectors)  # The edges are the table already.
-            return targets[:n_edges].reshape(shape)[rows], codes[:n_edges].reshape(shape)[rows]
+            return targets.reshape(shape)[rows], codes.reshape(shape)[rows]
         n_rows = self.size if states is None else len(states)
         n_cells = n_rows * len(vectors)
         limits.TRANSITIONS.check(n_cells, "The table of the circuit's states has {} transitions")
         edges = np.empty((n_rows, len(vectors)), np.int32)
-        _find_edges(search.live[rows], search.bounds[rows], vectors, edges)
+        _find_edges(live[rows], bounds[rows], vectors, edges)
         return targets[edges], codes[edges]
 
     @cached_property
     def _grouping(self) -> tuple[Table, Table, Words]:
         """Each state's class, the first member of each class, and the vectors that found them."""
-        search, n_vectors = self.search, 1 << len(self.circuit.inputs)
+        reached, n_vectors = self.reached, 1 << len(self.circuit.inputs)
         n_chosen = min(n_vectors, max(_FEWEST_VECTORS, _FIRST_CELLS // self.size))
         vectors = np.arange(n_chosen)
         if n_chosen < n_vectors:
@@ -67,7 +66,7 @@ class Explicit:
             members = first_members(classes, n_classes)[:-1]
             if len(vectors) == n_vectors:
                 return classes, members, vectors
-            edges = search.live, search.bounds, search.targets, search.codes
+            edges = reached.live, reached.bounds, reached.targets, reached.codes
             telling = _telling_vectors(*edges, classes, members)
             found, counts = np.unique(telling[telling >= 0], return_counts=True)
             if not len(found):
@@ -76,13 +75,19 @@ class Explicit:
             best_first = found[np.argsort(-counts)]
             vectors = np.union1d(vectors, best_first[: len(vectors)])
 
+    def _bits(self, state: int) -> str:
+        return bits_of(self.reached.states[state], len(self.circuit.stored))
+
+    def _mask(self, bits: Container[Signal]) -> Words:
+        """The row that has ones at just these stored bits."""
+        return row_of("".join("01"[bit in bits] for bit in self.circuit.stored))
+
     def minimal_size(self) -> int:
         return len(self._grouping[1])
 
     @cached_property
     def _class_of(self) -> dict[str, int]:
-        bits = self.search.state_bits(range(self.size))
-        return dict(zip(bits, self._grouping[0].tolist(), strict=True))
+        return dict(zip(map(self._bits, range(self.size)), self._grouping[0].tolist(), strict=True))
 
     def classes(self, states: Bits) -> list[int]:
         """Return the class of each of some reachable states."""
@@ -92,16 +97,20 @@ class Explicit:
         """Return the minimal machine as a table over all vectors."""
         (classes, members, _), alphabet = self._grouping, self.circuit.alphabet
         targets, codes = self._tables(np.arange(len(alphabet)), members)
-        outputs = tuple(self.search.output_bits())
-        # Every output occurs, and classes are numbered breadth first, so only outputs need sorting.
-        found = Automaton.unchecked(classes[targets], codes, 0, alphabet, "mealy", outputs)
-        return with_output_alphabet(found, tuple(sorted(outputs)))
+        used = np.flatnonzero(np.bincount(codes.ravel()))
+        outputs, positions = np.unique(
+            list(map(self.reached.output_bits, used)), return_inverse=True
+        )
+        position_of = np.empty(used[-1] + 1, np.int32)
+        position_of[used] = positions
+        # The classes are numbered breadth first, so this is the canonical form.
+        tables = classes[targets], position_of[codes]
+        return Automaton.unchecked(*tables, 0, alphabet, "mealy", tuple(outputs.tolist()))
 
     def reaches(self, values: Mapping[Signal, str]) -> bool:
         """Whether some reachable state gives these stored bits these values."""
-        mask = row_of("".join("01"[bit in values] for bit in self.circuit.stored))
-        wanted = row_of("".join(values.get(bit, "0") for bit in self.circuit.stored))
-        return bool((self.search.states & mask == wanted).all(axis=1).any())
+        ones = self._mask([bit for bit, value in values.items() if value == "1"])
+        return bool((self.reached.states & self._mask(values) == ones).all(axis=1).any())
 
     def census(self) -> Census:
         classes, members, _ = self._grouping
@@ -110,7 +119,7 @@ class Explicit:
         return Census(
             reachable=self.size,
             minimal=len(members),
-            groups=tuple(tuple(self.search.state_bits(group.tolist())) for group in groups),
+            groups=tuple(tuple(map(self._bits, group)) for group in groups),
             unreached=self._unreached(),
             spare=self._spare(),
             definite_order=self._definite_order(),
@@ -120,7 +129,7 @@ class Explicit:
         """Find the least code that is not reached. With n states it is at most n."""
         if self.size == self.circuit.n_states:
             return None
-        states, is_reached = self.search.states, np.zeros(self.size + 1, bool)
+        states, is_reached = self.reached.states, np.zeros(self.size + 1, bool)
         low = states[:, 0]
         is_reached[low[(low >= 0) & (low <= self.size) & ~states[:, 1:].any(axis=1)]] = True
         return f"{is_reached.argmin():0{len(self.circuit.stored)}b}"
@@ -137,11 +146,10 @@ class Explicit:
 
     def _fix_the_class(self, bits: set[Signal]) -> bool:
         """Whether states that agree on these bits share a class. The first few often say no."""
-        mask = row_of("".join("01"[bit in bits] for bit in self.circuit.stored))
-        classes, size = self._grouping[0], _SAMPLE_GROWTH
+        mask, classes, size = self._mask(bits), self._grouping[0], _SAMPLE_GROWTH
         while True:
             size = min(size * _SAMPLE_GROWTH, self.size)
-            rows = (self.search.states[:size] & mask).view(np.int32)
+            rows = (self.reached.states[:size] & mask).view(np.int32)
             twins = hashing.first_equal_runs(rows.ravel(), np.arange(size + 1) * rows.shape[1])
             if (classes[twins] != classes[:size]).any():
                 return False
@@ -163,7 +171,7 @@ class Explicit:
         if order is None or len(members) == 1 or len(vectors) == 1 << len(self.circuit.inputs):
             return order
         # Two states act alike on every vector if they do on the vectors of their own edges.
-        masks = np.unique(self.search.live[members]).tolist()
+        masks = np.unique(self.reached.live[members]).tolist()
         return order_on(np.unique(np.concatenate(list(map(subsets, masks)))))
 
 

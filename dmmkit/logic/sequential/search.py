@@ -10,8 +10,6 @@ or an output is a *row* of words, which spells its bits as one binary number fro
 The cost for each edge is one look-up in a hash table, and a 64th of a pass over the gates.
 """
 
-from collections.abc import Sequence
-from math import ceil
 from typing import TypeVar
 
 import numpy as np
@@ -20,10 +18,10 @@ from numpy.typing import NDArray
 from dmmkit import limits
 from dmmkit.errors import LimitError
 from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.sequential.reached import Reached, Words, bits_of, edge_cost, row_of, subsets
 from dmmkit.support.hashing import END, Items, bucket_of, empty_table, link, mixed
 from dmmkit.support.kernels import kernel
 
-Words = NDArray[np.int64]
 Number = TypeVar("Number", bound=np.integer)
 Store = tuple[Words, Items, Items]
 """Distinct rows in the order in which they were found, and the two arrays of their hash table."""
@@ -33,8 +31,6 @@ MOST_INPUTS = 62
 """A vector must fit in one word."""
 _ALWAYS_LIVE = 2  # With so few inputs, trying every vector is cheaper than finding the live ones.
 _FIRST_ROOM = 2**16  # A circuit with far fewer transitions is searched without loading numba.
-# An edge counts once more against the limit for each so many gates, as the limit also bounds time.
-_GATES_PER_EDGE = 2048
 _MANY_EDGES = 2**18  # At this many for each state, the limit would allow only 512 states.
 _WORD_COST = 4  # With its hash table, a word of a state takes the memory of so many edges.
 _AND, _OR, _XOR = range(3)
@@ -44,11 +40,7 @@ _STATES, _OUTPUTS, _PREPARED, _EDGES, _SOURCE, _VECTOR = range(6)
 
 
 class Search:
-    """The states and edges found so far. State 0 is the start.
-
-    The edges of state `s` are those from `bounds[s]` to `bounds[s + 1]`, in the order of their
-    vectors. For each, `targets` has the number of a state, and `codes` the number of an output.
-    """
+    """A search that can be resumed. Its arrays are those of a `Reached`, with room to spare."""
 
     def __init__(self, circuit: Circuit) -> None:
         if len(circuit.inputs) > MOST_INPUTS:
@@ -61,12 +53,12 @@ class Search:
         # The nodes of the state, the inputs, the outputs and the next state.
         ends = sources[:width], sources[width:], results[:n_outputs], results[n_outputs:]
         self._ends = tuple(np.array(nodes[::-1], np.uint32) for nodes in ends)
-        self._width, self._n_outputs = width, n_outputs
+        self._n_outputs, self._edge_cost = n_outputs, edge_cost(circuit)
         room = min(circuit.n_states << len(circuit.inputs), _FIRST_ROOM) + _CASES
         self._counts = np.zeros(_VECTOR + 1, np.int64)
         self._counts[_STATES] = 1
         self._states = _store(np.array([row_of(circuit.start)]), room)
-        self._outputs = _store(np.empty((0, _n_words(n_outputs)), np.int64), room)
+        self._outputs = _store(np.empty((0, len(row_of("0" * n_outputs))), np.int64), room)
         self.live: Words = np.empty(room, np.int64)
         self.bounds: Words = np.zeros(room + 1, np.int64)
         self.targets: Items = np.empty(room, np.int32)
@@ -86,18 +78,12 @@ class Search:
     def _output_rows(self) -> Words:
         return self._outputs[0][: self._counts[_OUTPUTS]]
 
-    def state_bits(self, states: Sequence[int]) -> list[str]:
-        return [bits_of(self.states[state], self._width) for state in states]
-
-    def output_bits(self) -> list[str]:
-        return [bits_of(row, self._n_outputs) for row in self._output_rows]
-
-    def run(self, state_share: float = 1, edge_share: float = 1) -> None:
+    def run(self, state_share: float = 1, edge_share: float = 1) -> Reached:
         """Search to the end, or raise `LimitError` at a share of the limits.
 
         A search with less than the whole share also stops if it `is_wide`. It can be resumed.
         """
-        counts, edge_cost = self._counts, 1 + len(self._gates) // _GATES_PER_EDGE
+        counts = self._counts
         while not _explore(
             self._gates, self._ends, self._states, self._outputs,
             self.live, self.bounds, self.targets, self.codes, counts,
@@ -108,7 +94,7 @@ class Search:
             if n_words * _WORD_COST > state_share * limits.TRANSITIONS.value:
                 raise limits.TRANSITIONS.error("The search from the start finds too many states")
             is_futile = edge_share < 1 and self.is_wide
-            if is_futile or n_edges * edge_cost > edge_share * limits.TRANSITIONS.value:
+            if is_futile or n_edges * self._edge_cost > edge_share * limits.TRANSITIONS.value:
                 raise limits.TRANSITIONS.error("The search from the start has too many transitions")
             # Whichever arrays are full get twice the room.
             if n_states + _CASES > len(self.live):
@@ -122,6 +108,15 @@ class Search:
                 self.codes = _grown(self.codes[: counts[_EDGES]], 2 * n_edges)
         # Nothing more will be looked up, and minimizing needs the hash table's memory.
         self._states = self._states[0], *empty_table(1)
+        size, n_edges = counts[_STATES], counts[_EDGES]
+        return Reached(
+            self.states,
+            self.live[:size],
+            self.bounds[: size + 1],
+            self.targets[:n_edges],
+            self.codes[:n_edges],
+            lambda code: bits_of(self._output_rows[code], self._n_outputs),
+        )
 
     def first_one(self, share: float = 1) -> list[str] | None:
         """Find a shortest word on which some output is 1, or return None if there is none."""
@@ -143,29 +138,6 @@ class Search:
             if not state:
                 return word[::-1]
             edge = int(np.searchsorted(highest, np.int32(state)))
-
-
-def subsets(mask: int) -> Words:
-    """List in order the vectors whose ones are among those of a mask."""
-    vectors = np.zeros(1, np.int64)
-    while mask:
-        vectors, mask = np.append(vectors, vectors | mask & -mask), mask & (mask - 1)
-    return vectors
-
-
-def _n_words(n_bits: int) -> int:
-    return max(1, ceil(n_bits / _CASES))
-
-
-def row_of(bits: str) -> Words:
-    """Pack a string of 0s and 1s into a row."""
-    return np.frombuffer(int("0" + bits, 2).to_bytes(8 * _n_words(len(bits)), "little"), "<i8")
-
-
-def bits_of(row: Words, width: int) -> str:
-    """The inverse of `row_of`."""
-    number = int.from_bytes(row.astype("<i8").tobytes(), "little")
-    return f"{number:0{width}b}" if width else ""
 
 
 def _grown(array: NDArray[Number], room: int) -> NDArray[Number]:

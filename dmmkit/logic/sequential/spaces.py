@@ -49,8 +49,7 @@ def _methods(circuit: Circuit, try_linear: bool = True) -> Iterator[Callable[[],
     search = cache(lambda: sequential.search.Search(circuit))  # The trial's work is kept.
 
     def searched(state_share: float = 1, edge_share: float = 1) -> "Explicit":
-        search().run(state_share, edge_share)
-        return sequential.explicit.Explicit(circuit, search())
+        return sequential.explicit.Explicit(circuit, search().run(state_share, edge_share))
 
     trials: list[Callable[[], Method]] = [
         partial(searched, TRIAL_SHARE, _TRIAL_EDGE_SHARE),
@@ -59,6 +58,9 @@ def _methods(circuit: Circuit, try_linear: bool = True) -> Iterator[Callable[[],
     # Delay lines tend to reach all their codes, and to have small BDDs.
     suits_bdds = any(circuit.depths.values()) and not is_small(circuit)
     yield from reversed(trials) if suits_bdds else trials
+    if sequential.reached.can_tabulate(circuit):
+        search.cache_clear()  # The table needs the trial's memory.
+        yield lambda: sequential.explicit.Explicit(circuit, sequential.reached.tabulated(circuit))
     whole: list[Callable[[], Method]] = [searched, partial(Symbolic, circuit)]
     is_wide = len(circuit.inputs) > sequential.search.MOST_INPUTS or search().is_wide
     yield from reversed(whole) if is_wide else whole

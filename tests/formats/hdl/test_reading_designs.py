@@ -178,6 +178,46 @@ def test_names_of_files_are_data_and_options_are_never_commands(tmp_path):
             dmmkit.load(top, **options, **wrong)
 
 
+def test_missing_modules_and_packages_are_found_in_the_folder(read, tmp_path):
+    inverter = "module {}(input a, output y); assign y = {}a; endmodule\n"
+    (tmp_path / "outer.v").write_text("module outer(input a, output y); inner u(a, y); endmodule")
+    (tmp_path / "cells.v").write_text(inverter.format("inner", "~"))
+    (tmp_path / "unrelated.v").write_text("module unrelated(; // module inner")
+    design = read("outer u(a, y);", "input a, output y")
+    assert design.run("01") == ["1", "0"] and "nearby files outer.v, cells.v." in design.read_as
+    (tmp_path / "old.v").write_text(inverter.format("inner", ""))
+    with pytest.raises(dmmkit.FileError, match=r"inner is defined in .*cells\.v and .*old\.v"):
+        read("outer u(a, y);", "input a, output y")
+    chosen = read("outer u(a, y);", "input a, output y", source=tmp_path / "old.v")
+    assert chosen.run("01") == ["0", "1"]
+    (tmp_path / "inner.v").write_text(inverter.format("inner", "1 | "))
+    assert read("outer u(a, y);", "input a, output y").run("01") == ["1", "1"]
+    if hdl_tools.find_spec("pyosys"):
+        (tmp_path / "p.sv").write_text("package codes; localparam ON = 1; endpackage")
+        body = "import codes::*; assign y = a ^ ON;"
+        assert read(body, "input a, output y", "m.sv").run("01") == ["1", "0"]
+
+
+@pytest.mark.parametrize(
+    "loop", ["", "function f(input x); for (int i = 0; i < 1; i++) f = x; endfunction"]
+)
+@pytest.mark.parametrize(("text", "value"), [("-3", -3), ("2", 2), ("4'shE", -2), ("-4'sd1", -1)])
+def test_a_parameter_keeps_its_sign(read, text, value, loop):
+    body = f"parameter K = 0; assign y = a < K; {loop}"
+    design = read(body, "input signed [2:0] a, output y", "m.sv", param=f"K={text}")
+    numbers = range(-4, 4)
+    assert design.run([f"{n % 8:03b}" for n in numbers]) == ["01"[n < value] for n in numbers]
+
+
+def test_signed_division_by_a_power_of_two(read):
+    design = read("assign q = a / 4, r = a % 4;", "input signed [4:0] a, output [4:0] q, r")
+    for n in range(-16, 16):
+        quotient = int(n / 4)
+        assert (
+            design.answer([f"{n % 32:05b}"]) == f"{quotient % 32:05b}{(n - 4 * quotient) % 32:05b}"
+        )
+
+
 def test_a_runaway_design_meets_a_limit(read, monkeypatch):
     monkeypatch.setenv("DMMKIT_MAX_HDL_SECONDS", "1")
     with pytest.raises(dmmkit.LimitError, match="DMMKIT_MAX_HDL"):

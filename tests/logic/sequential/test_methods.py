@@ -9,7 +9,7 @@ import dmmkit
 from circuits import random_circuit
 from dmmkit.automata.minimize import minimize
 from dmmkit.logic import listing
-from dmmkit.logic.sequential import equivalence
+from dmmkit.logic.sequential import equivalence, reached
 from dmmkit.logic.sequential.affine import Affine
 from dmmkit.logic.sequential.explicit import Explicit
 from dmmkit.logic.sequential.miter import miter
@@ -17,17 +17,11 @@ from dmmkit.logic.sequential.period import period
 from dmmkit.logic.sequential.search import Search
 from dmmkit.logic.sequential.symbolic import Symbolic, counts_of_ones
 
-
-def searched(circuit):
-    search = Search(circuit)
-    search.run()
-    return Explicit(circuit, search)
-
-
 METHODS = {
     "affine": lambda circuit: Affine.of(circuit, {}),
     "symbolic": lambda circuit: Symbolic(circuit, 1 / 32),
-    "explicit": searched,
+    "searched": lambda circuit: Explicit(circuit, Search(circuit).run()),
+    "tabulated": lambda circuit: Explicit(circuit, reached.tabulated(circuit)),
 }
 
 
@@ -63,6 +57,14 @@ def test_census(method):
         kept = set(plain.bits) - census.spare
         assert suffice(kept)
         assert method == "affine" or not any(suffice(kept - {bit}) for bit in kept)
+
+
+def test_a_table_of_all_codes_in_several_batches(monkeypatch):
+    monkeypatch.setattr(reached, "CASES_AT_ONCE", 8)
+    for seed in range(40):
+        circuit = dmmkit.parse(random_circuit(random.Random(seed)).text)
+        if circuit.stored:
+            assert METHODS["tabulated"](circuit).minimal() == minimize(circuit.listed())
 
 
 def test_only_affine_circuits_are_taken_for_such():
