@@ -19,7 +19,7 @@ from dmmkit.logic.covering import least_cover
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.primes import Product
 from dmmkit.logic.shorten import sum_of_products
-from dmmkit.logic.syntax.expression import Expression, joined, literal
+from dmmkit.logic.syntax.expression import Expression, joined, literal, negated
 
 Form = Literal["sop", "pos", "nand", "nor"]
 BASIC_FORMS: dict[Form, Form] = {"sop": "sop", "pos": "pos", "nand": "sop", "nor": "pos"}
@@ -61,9 +61,6 @@ class TwoLevel(NamedTuple):
                 if digit != "-"
             )
             return joined(inner, factors)
-
-        def negated(each: Expression) -> Expression:
-            return each.operands[0] if each.operator == "not" else Expression("not", (each,))
 
         terms = list(map(term, self.cubes))
         if self.form in FORM_TITLES or self.literals < 2:

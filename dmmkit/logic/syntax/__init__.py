@@ -1,7 +1,8 @@
 """Reading formulas and equations from text, and writing them as text, LaTeX or sympy.
 
-`statements` splits a text into equations, `scanner` turns each into tokens, `formula` parses those
-into an `Expression`, and `parser` decides which kind of machine the equations define.
+`statements` splits a text into equations, `scanner` turns each into tokens, `grammar` parses those
+into an `Expression`, and `formula` joins these three. `parser` decides which kind of machine the
+equations define.
 """
 
 import lazy_loader

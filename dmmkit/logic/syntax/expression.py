@@ -8,7 +8,8 @@ so a formula may nest deeper than Python's stack. Gates that several formulas sh
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar
+from functools import partial
+from typing import Literal, TypeVar
 
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
@@ -91,10 +92,10 @@ class Expression:
 
     def text(self, timed: bool = False) -> str:
         """Write the formula. With `timed`, a signal's present value is `a[k]` in place of `a`."""
-        return _written(self, _TEXT, timed)
+        return _written(self, _TEXT, partial(_tap_text, timed=timed))
 
     def to_latex(self, timed: bool = False) -> str:
-        return _written(self, _LATEX, timed)
+        return _written(self, _LATEX, partial(_tap_latex, timed=timed))
 
     def rows(self) -> list[tuple[Operator, int, int, str]]:
         """List the nodes as plain data, from which `from_rows` makes the tree again."""
@@ -148,6 +149,10 @@ def literal(delay: int, positive: bool = True) -> Expression:
     return leaf(Signal("", delay), positive)
 
 
+def negated(operand: Expression) -> Expression:
+    return operand.operands[0] if operand.operator == "not" else Expression("not", (operand,))
+
+
 def joined(operator: Literal["and", "or", "xor"], operands: Iterable[Expression]) -> Expression:
     """Join any number of operands, and splice in those that have the same operator."""
     flat: list[Expression] = []
@@ -156,13 +161,6 @@ def joined(operator: Literal["and", "or", "xor"], operands: Iterable[Expression]
     if len(flat) > 1:
         return Expression(operator, tuple(flat))
     return flat[0] if flat else constant(operator == "and")
-
-
-class _Notation(NamedTuple):
-    infix: dict[str, str]
-    tap: Callable[[Signal, bool, bool], str]
-    """Writes a literal, given whether it is positive and whether the present is marked."""
-    negation: str
 
 
 def _tap_text(signal: Signal, positive: bool, timed: bool) -> str:
@@ -188,40 +186,36 @@ _LATEX_ESCAPES = {sign: "\\" + sign for sign in "_#$%&{}"} | {
     "~": r"\sim ",
 }
 
-_TEXT = _Notation(
-    {"iff": " <-> ", "implies": " -> ", "or": " + ", "xor": " ^ ", "and": " "},
-    _tap_text,
-    "~",
-)
-_LATEX = _Notation(
-    {
-        "iff": r" \leftrightarrow ",
-        "implies": r" \rightarrow ",
-        "or": " + ",
-        "xor": r" \oplus ",
-        "and": " ",
-    },
-    _tap_latex,
-    r"\neg ",
-)
-_TIGHTNESS = {"iff": 0, "implies": 1, "or": 2, "xor": 3, "and": 4, "not": 5}
+# How each notation spells the operators, from the loosest to the tightest.
+_TEXT = {"iff": " <-> ", "implies": " -> ", "or": " + ", "xor": " ^ ", "and": " ", "not": "~"}
+_LATEX = _TEXT | {
+    "iff": r" \leftrightarrow ",
+    "implies": r" \rightarrow ",
+    "xor": r" \oplus ",
+    "not": r"\neg ",
+}
+_TIGHTNESS = {operator: rank for rank, operator in enumerate(_TEXT)}
 
 
-def _written(expression: Expression, notation: _Notation, timed: bool) -> str:
+def _written(
+    expression: Expression, signs: dict[str, str], tap: Callable[[Signal, bool], str]
+) -> str:
+    """Write a formula. `tap` writes a signal if its second argument is true, or its complement."""
+
     def write(node: Expression, texts: list[str]) -> str:
         if node.operator == "constant":
             return str(node.value)
         if node.operator == "tap":
-            return notation.tap(node.signal, True, timed)
+            return tap(node.signal, True)
         if node.operator == "not" and node.operands[0].operator == "tap":
-            return notation.tap(node.operands[0].signal, False, timed)
+            return tap(node.operands[0].signal, False)
         parts = [
             f"({text})" if _needs_brackets(operand, node) else text
             for operand, text in zip(node.operands, texts, strict=True)
         ]
         if node.operator == "not":
-            return notation.negation + parts[0]
-        return notation.infix[node.operator].join(parts)
+            return signs["not"] + parts[0]
+        return signs[node.operator].join(parts)
 
     return expression.fold(write)
 

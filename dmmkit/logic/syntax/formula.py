@@ -1,45 +1,28 @@
 """Parsing the formulas of a text into expression trees. The text is never evaluated.
 
 `FormulaText` splits a text into statements (equations and declarations), settles which words are
-names, and parses each equation's right side on request. The grammar below lists the operators from
-the loosest to the tightest, and lark parses it in linear time. A *tap* is a signal with a delay,
-such as `u3`.
+names, and parses each equation's right side on request. A *tap* is a signal with a delay, such as
+`u3`, and an equation's *head* is its left side.
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cache
-from itertools import combinations
-from math import comb
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral
 
-from lark import Lark, Token, Transformer, UnexpectedToken
-from lark.lexer import Lexer
+from lark import UnexpectedToken
 
 from dmmkit import limits
 from dmmkit.errors import FormulaError
 from dmmkit.logic.signals import Signal
-from dmmkit.logic.syntax.expression import Expression, joined
+from dmmkit.logic.syntax.expression import Expression
+from dmmkit.logic.syntax.grammar import expression_of, what_was_expected
 from dmmkit.logic.syntax.names import Vocabulary
-from dmmkit.logic.syntax.numbered import numbered_names
+from dmmkit.logic.syntax.numbered import WRITTEN_TIME, numbered_names
 from dmmkit.logic.syntax.scanner import KINDS, STRAY_EQUALS, Scanner
 from dmmkit.logic.syntax.statements import Statement, error_at, normalized, statements
 
 Taps = Mapping[str, int] | str
 """The delay of each free name: `{"a": 0, "b": 1}` or `"a=0,b=1"`."""
-
-_GRAMMAR = """
-?formula: iff | factor _NAND factor -> nand | factor _NOR factor -> nor
-?iff: implies | iff _IFF implies
-?implies: any_of | any_of _IMPLIES implies
-?any_of: odd_of (_OR odd_of)*
-?odd_of: all_of (_XOR all_of)*
-?all_of: factor (_AND? factor)*
-?factor: primed | _NOT factor -> negation
-?primed: LEAF -> leaf | _OPEN formula _CLOSE | primed _PRIME -> negation
-       | _MAJORITY _OPEN formula (_COMMA formula _COMMA formula)+ _CLOSE -> majority
-%declare _MAJORITY _COMMA LEAF _IFF _IMPLIES _OR _XOR _AND _NAND _NOR _NOT _PRIME _OPEN _CLOSE
-"""
 
 
 class FormulaText:
@@ -72,20 +55,29 @@ class FormulaText:
             defined = [re.sub(r"(?<=\D)_?0$", "", defined[0])]
         self._first_defined = defined[0] if defined else ""
         given = {*defined, *self.inputs, *self.taps, *self.other_names, *flip_flops}
-        numbered = self._numbered_names(given if defined else {*given, "y"})
+        numbered = self._numbered_names(given)
         self.names = Vocabulary(self.text, given | numbered, KINDS)
         self.names.guessed = bool(numbered)
-        self.places: dict[Signal, int] = {}
-        """The position at which each signal is first read."""
-        self.timed = False
+        self._scanner = Scanner(self.names, self.taps)
+        self.places = self._scanner.places
+        """The position at which each signal has first been read."""
+
+    @property
+    def timed(self) -> bool:
         """Whether a signal has been read with a time or a delay."""
+        return self._scanner.timed
+
+    @property
+    def digits_became_delays(self) -> bool:
+        """Whether words such as `x1` have been read as taps, though they might be whole names."""
+        is_certain = self.taps or self.inputs or WRITTEN_TIME.search(self.text)
+        stems = {name for name, _ in self.places} - self.names.given
+        return self.timed and not is_certain and bool(stems) and stems.isdisjoint(("u", "U"))
 
     def _numbered_names(self, given: set[str]) -> set[str]:
         """Find the inputs whose digits are part of their names, as in `S1 I0`."""
         equations = [each for each in self.equations if not each.is_at_fixed_time]
-        speaks_of_time = any(
-            each.subscript and not each.time for each in equations
-        )  # As y[k] does.
+        speaks_of_time = any(each.subscript and not each.time for each in equations)  # As y[k].
         if self.taps or self.inputs or speaks_of_time:
             return set()
         formulas = [self.text[each.begin : each.end] for each in equations]
@@ -95,35 +87,15 @@ class FormulaText:
         """Parse the right side of an equation."""
         if statement.name + statement.subscript in self.taps:
             raise self.error(statement.begin - 1, STRAY_EQUALS)
-        scanner = Scanner(self.names, self.taps, statement.begin, statement.end)
         try:
-            expression: Expression = _parser().parse(scanner)  # type: ignore[assignment]
+            return expression_of(self._scanner.tokens(statement.begin, statement.end))
         except UnexpectedToken as error:
-            raise self._unexpected(error, statement) from None
-        for signal, position in scanner.places.items():
-            self.places.setdefault(signal, position)
-        self.timed |= scanner.timed
-        return expression
-
-    def _unexpected(self, error: UnexpectedToken, statement: Statement) -> FormulaError:
-        ended = error.token.type == "$END"
-        position = len(self.text[: statement.end].rstrip()) if ended else error.token.start_pos or 0
-        found = "the formula ends" if ended else f"found {str(error.token)!r}"
-        kind, expected = error.token.type, error.expected
-        if kind == "_COMMA" or (kind == "_CLOSE" and "_COMMA" in expected):
-            message = "a comma belongs in maj(a, b, c), which takes an odd number of operands."
-        elif ("LEAF" not in expected and "_OPEN" not in expected) or (
-            kind in ("_NAND", "_NOR") and "_AND" in expected
-        ):
-            message = (
-                "nand and nor have no agreed grouping beside other operators, or in a chain. "
-                "Add brackets, as in (a nand b) nand c."
-            )
-        else:
-            message = f"expected a tap (such as u3), a name, 0, 1, '~' or '(', but {found}."
+            end = len(self.text[: statement.end].rstrip())
+            position = end if error.token.type == "$END" else error.token.start_pos or 0
+            message = what_was_expected(error)
         if self.text[:position].endswith("*"):
             message += " If this is a pattern, put regex: before it."
-        return self.error(position, message)
+        raise self.error(position, message)
 
     def sole_output(self, expression: Expression) -> str:
         """Return the name of the output of a lone equation, whose right side is `expression`."""
@@ -138,6 +110,12 @@ class FormulaText:
             return equation.name
         # With no head, a `y` that is only ever read with a delay is the output, fed back.
         if "y" in read and len(read) > 1 and Signal("y") not in self.places:
+            if self.digits_became_delays:  # In `x1 y1 + x2 y2` it may as well be an input.
+                raise self.error(
+                    min(place for signal, place in self.places.items() if signal.name == "y"),
+                    "y may be the output, fed back, or an input. Begin with `y =` for feedback, "
+                    "and otherwise with `f =` or a list of the inputs, as in `f(x1, y1) =`.",
+                )
             return "y"
         return next(
             name for name in ("y", "f", "out", *(f"{n}_" for n in read)) if name not in read
@@ -191,58 +169,3 @@ def _delays(taps: Taps) -> dict[str, int]:
                 "signal. For separate inputs, leave out --taps."
             )
     return {name: delay for delay, name in owners.items()}
-
-
-class _Scanned(Lexer):
-    """Hands lark the tokens of the `Scanner` that stands in for its text."""
-
-    def __init__(self, configuration: object) -> None:
-        pass
-
-    def lex(self, scanner: Scanner) -> Iterator[Token]:  # type: ignore[override]
-        return iter(scanner)
-
-
-class _ToExpression(Transformer[Token, Expression]):
-    """Builds the tree. Lark calls the method that has the name of each rule of the grammar."""
-
-    def leaf(self, tokens: list[Token]) -> Expression:
-        return tokens[0].value
-
-    def negation(self, operands: list[Expression]) -> Expression:
-        inner = operands[0]
-        return inner.operands[0] if inner.operator == "not" else Expression("not", (inner,))
-
-    def majority(self, operands: list[Expression]) -> Expression:
-        most = len(operands) // 2 + 1
-        size = comb(len(operands) - 1, most - 1) * sum(each.literals for each in operands)
-        limits.FORMULA_LITERALS.check(size, "Written out, this majority has {} literals")
-        return joined("or", (joined("and", some) for some in combinations(operands, most)))
-
-    def nand(self, operands: list[Expression]) -> Expression:
-        return Expression("not", (joined("and", operands),))
-
-    def nor(self, operands: list[Expression]) -> Expression:
-        return Expression("not", (joined("or", operands),))
-
-    def iff(self, operands: list[Expression]) -> Expression:
-        return Expression("iff", tuple(operands))
-
-    def implies(self, operands: list[Expression]) -> Expression:
-        return Expression("implies", tuple(operands))
-
-    def any_of(self, operands: list[Expression]) -> Expression:
-        return joined("or", operands)
-
-    def odd_of(self, operands: list[Expression]) -> Expression:
-        return joined("xor", operands)
-
-    def all_of(self, operands: list[Expression]) -> Expression:
-        return joined("and", operands)
-
-
-@cache
-def _parser() -> Lark:
-    return Lark(
-        _GRAMMAR, start="formula", parser="lalr", lexer=_Scanned, transformer=_ToExpression()
-    )

@@ -96,7 +96,7 @@ class Vocabulary:
         """For the words that have been split, the factor that begins at each position."""
         self._next_tap: int | None = None
         self.guessed = False
-        """Whether a word was met that could be a name, a product or a tap."""
+        """Whether a word was taken for a name or for a product, and could be something else."""
 
     def _find_factors(self, words: set[str]) -> None:
         """Collect the likely factors of a text that writes its products with no sign."""
@@ -134,7 +134,7 @@ class Vocabulary:
             return None
         name, timed = word["name"], self._is_time(word["name"], word["index"])
         if position not in self._factor_at and name not in self.given and not timed:
-            self.guessed |= len(name) > 1
+            self.guessed |= len(name) > 1 and not tap
             at = position
             for factor in self._factors(name):
                 self._factor_at[at] = factor

@@ -106,7 +106,13 @@ def parse(
         if _reads_one_window(source, read, output):
             unnamed = expression.renamed(lambda signal: Signal("", signal.delay))
             function = MappingFunction.from_expression(unnamed, depth, start)
-            return replace(function, ports=(read[0] if read else "u", output))
+            function = replace(function, ports=(read[0] if read else "u", output))
+            if source.digits_became_delays:
+                vars(function)["read_as"] = (
+                    f"Read as a function of one input, {read[0]}, where a number is a delay. For "
+                    f"separate inputs, list them, as in f({read[0]}1, {read[0]}2) = …."
+                )
+            return function
         if source.taps:
             raise source.second_input()
         if output in read or source.timed:
@@ -119,12 +125,18 @@ def parse(
             "Write its delays in the equations, as in a[k-2]."
         )
     circuit = circuit if start is None else circuit.starting_at(start)
-    circuit.was_ambiguous = source.names.guessed and not flip_flops
     if flip_flops:  # Every command states a reading that is in `read_as`.
         driven = (f"{each.name} ({' and '.join(each.pins)})" for each in flip_flops)
         said = f"with {names_text('flip-flop', list(driven))}"
         circuit.read_as = circuit.reading.replace("a circuit", f"a circuit {said}", 1)
+    elif source.names.guessed or source.digits_became_delays or _feeds_back_y(source, circuit):
+        circuit.read_as = circuit.reading
     return circuit
+
+
+def _feeds_back_y(source: FormulaText, circuit: Circuit) -> bool:
+    """Whether a formula with no left side reads `y`, which has been taken for its output."""
+    return not source.equations[0].name and circuit.has_feedback
 
 
 def _flip_flops(source: FormulaText) -> list[FlipFlop]:

@@ -54,80 +54,75 @@ STRAY_EQUALS = "expected an operator but found '='. For 'if and only if' write =
 
 
 class Scanner:
-    """The tokens of the formula from `begin` to `end`. A `LEAF`'s value is an `Expression`.
+    """Reads the formulas of one text. `taps` holds the delays that the user gave to names."""
 
-    `taps` holds the delays that the user gave to names, as with `--taps a=0,b=1`.
-    """
-
-    def __init__(self, names: Vocabulary, taps: Mapping[str, int], begin: int, end: int) -> None:
-        self.text, self.names, self.taps, self.begin, self.end = names.text, names, taps, begin, end
+    def __init__(self, names: Vocabulary, taps: Mapping[str, int]) -> None:
+        self.text, self.names, self.taps = names.text, names, taps
         self.stems = {re.sub("[_0-9]+$", "", name).lower() for name in taps}
         self.max_depth = limits.DEPTH.value
-        self.unclosed: list[int] = []
-        """The positions of the brackets that are still open."""
         self.places: dict[Signal, int] = {}
         """The position at which each signal is first read."""
         self.timed = False
         """Whether a signal has been read with a time or a delay."""
 
-    def __iter__(self) -> Iterator[Token]:
-        position, operand_end = self.begin, None
+    def tokens(self, begin: int, end: int) -> Iterator[Token]:
+        """The tokens of the formula `text[begin:end]`. A `LEAF`'s value is an `Expression`."""
+        position, operand_end = begin, None
+        unclosed: list[int] = []  # The positions of the brackets that are still open.
         wraps_anywhere = "\\" in self.text or "\n" not in self.text  # LaTeX ignores line ends.
-        while (position := _SPACE.match(self.text, position).end()) < self.end:  # type: ignore[union-attr]
-            kind, value, after = self._token(position, operand_end is not None)
-            begins = kind in ("LEAF", "_OPEN", "_NOT") and not (wraps_anywhere or self.unclosed)
+        while (position := _SPACE.match(self.text, position).end()) < end:  # type: ignore[union-attr]
+            kind, value, after = self._token(position, end, operand_end is not None)
+            begins = kind in ("LEAF", "_OPEN", "_NOT") and not (wraps_anywhere or unclosed)
             if begins and operand_end and self._ends_short_line(operand_end, position):
                 raise self._error(
                     position, "expected an operator between the lines of one formula."
                 )
             if kind in ("_OPEN", "_CLOSE"):
-                self._match_bracket(position)
+                self._match_bracket(position, unclosed)
             if kind != "space":
                 operand_end = after if kind in ("LEAF", "_CLOSE", "_PRIME") else None
                 token = Token(kind, self.text[position:after], position)
                 token.value = value
                 yield token
             position = after
-        if self.unclosed:
-            opener = self.text[self.unclosed[-1]]
+        if unclosed:
+            opener = self.text[unclosed[-1]]
             message = f"this {opener!r} is never closed; expected {_CLOSERS[opener]!r} after it."
-            raise self._error(self.unclosed[-1], message)
+            raise self._error(unclosed[-1], message)
 
     def _ends_short_line(self, begin: int, end: int) -> bool:
         """Whether a short line ends between these two positions."""
         length = begin - self.text.rfind("\n", 0, begin)
         return "\n" in self.text[begin:end] and length < _WRAPPED_LINE
 
-    def _token(self, position: int, after_operand: bool) -> tuple[str, Expression | None, int]:
+    def _token(
+        self, position: int, end: int, after_operand: bool
+    ) -> tuple[str, Expression | None, int]:
         """Read one token, and return its kind, its value if it is a leaf, and where it ends."""
-        word = _WORD.match(self.text, position, self.end)
+        word = _WORD.match(self.text, position, end)
         if word and word[0] not in self.names.given:
             spelling = word[0].lower()
             if spelling in _CONSTANTS:
                 return "LEAF", constant(_CONSTANTS[spelling]), word.end()
             if spelling in KINDS:
                 return KINDS[spelling], None, word.end()
-            if majority := _MAJORITY.match(self.text, position, self.end):
+            if majority := _MAJORITY.match(self.text, position, end):
                 return "_MAJORITY", None, majority.end()
-            glued = _GLUED_WORD.match(self.text, position, self.end)
+            glued = _GLUED_WORD.match(self.text, position, end)
             if glued and glued[1] in ("u", "U", *(name for name, _ in self.places)):
                 return KINDS[glued[0].lower()], None, glued.end()
             if spelling[0].isdigit():
                 raise self._error(position, _stray(word[0]))
-            if (
-                spelling == "v"
-                and after_operand
-                and (self.taps or self.names.v_is_or)
-                and _OPERAND.match(self.text, word.end(), self.end)
-            ):
+            may_be_or = spelling == "v" and after_operand and (self.taps or self.names.v_is_or)
+            if may_be_or and _OPERAND.match(self.text, word.end(), end):
                 return "_OR", None, word.end()
-        if reference := self.names.at(position, self.end):
+        if reference := self.names.at(position, end):
             signal = self._signal(reference, position)
             self.places.setdefault(signal, position)
             return "LEAF", leaf(signal, not reference.negated), reference.end
         if (text := _TEXT_WORD.match(self.text, position)) and text[1].lower() in KINDS:
             return KINDS[text[1].lower()], None, text.end()
-        if sign := _SIGN.match(self.text, position, self.end):
+        if sign := _SIGN.match(self.text, position, end):
             if sign[0] not in KINDS:
                 raise self._error(position, f"{sign[0]} is not a logical operator.")
             return KINDS[sign[0]], None, sign.end()
@@ -165,14 +160,14 @@ class Scanner:
                 raise self._error(position, f"{written} and {alias} would be one signal.")
         return Signal(name, int(digits))
 
-    def _match_bracket(self, position: int) -> None:
+    def _match_bracket(self, position: int, unclosed: list[int]) -> None:
         bracket = self.text[position]
         if bracket in _CLOSERS:
-            self.unclosed.append(position)
-            limits.NESTING.check(len(self.unclosed), "The formula's brackets nest too deeply")
-        elif not self.unclosed:
+            unclosed.append(position)
+            limits.NESTING.check(len(unclosed), "The formula's brackets nest too deeply")
+        elif not unclosed:
             raise self._error(position, f"this {bracket!r} closes nothing.")
-        elif (expected := _CLOSERS[self.text[self.unclosed.pop()]]) != bracket:
+        elif (expected := _CLOSERS[self.text[unclosed.pop()]]) != bracket:
             raise self._error(position, f"expected {expected!r} but found {bracket!r}.")
 
     def _error(self, position: int, message: str) -> FormulaError:

@@ -87,6 +87,25 @@ def test_free_names_are_only_names():
     assert parse("in1 and not in_2", taps="in1=0,in_2=1") == parse("u0 ~u1")
 
 
+@pytest.mark.parametrize("shape", ["x1 x2 + {}", "{}' x0", "x1 + {}", "{} + x1 x2'", "x[k-1] {}"])
+def test_what_a_plain_input_is_called_does_not_change_the_reading(shape):
+    usual = parse(shape.format("z"))
+    for name in "abcdefghijklmnopqrstuvwy":
+        other = parse(shape.format(name))
+        assert set(other.inputs) - {name} == set(usual.inputs) - {"z"}, name
+        assert (type(other), other.n_states) == (type(usual), usual.n_states), name
+
+
+@pytest.mark.parametrize("text", ["x1 x2 + x3", "a0 ^ b1", "a1 b1 + c", "ab + c", "u0 ^ y3"])
+def test_a_reading_that_was_in_doubt_is_stated(cli, text):
+    assert cli("minimize", text).out.startswith("Read as")
+
+
+@pytest.mark.parametrize("text", ["u1 u2", "x[k-1] x[k-2]", "y = u0 ^ y3", "a b + c"])
+def test_a_certain_reading_is_not(text):
+    assert parse(text).read_as is None
+
+
 def test_depth_and_start():
     function = parse("u2 + 0 u3", start="0010")
     assert (function.depth, function.order, function.taps) == (4, 3, (2,))
@@ -106,6 +125,7 @@ def test_depth_and_start():
         ("(u1]", {}, "expected '\\)'"),
         ("u0 ^ u[k+1]", {}, "column 6: u.k.1. is in the future"),
         ("y[k+1] = u0", {}, "at the present"),
+        ("x1 y1 + x2 y2", {}, "column 4: y may be the output, fed back, or an input"),
         ("rule30", {}, "lone word"),
         ("hw2", {}, "lone word"),
         ("my_machine", {}, "lone word"),
