@@ -16,13 +16,7 @@ from benchmarks.__main__ import hardware
 from benchmarks.harness import DMMKIT, Row, process, within
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.experiments.reports.sweep_report import sweep_plots
-from dmmkit.experiments.sweeps.results import (
-    Sweep,
-    anova_rows,
-    anova_title,
-    load_sweep,
-    summary_rows,
-)
+from dmmkit.experiments.sweeps.results import Sweep, load_sweep, summary_rows
 
 PAGES = Path(__file__).parent.parent / "docs" / "papers"
 ALLOWED_SECONDS = {
@@ -82,8 +76,8 @@ def write_page(name: str, result: Sweep) -> None:
         parts.append(f"![{plots[0].caption}]({name}.svg)")
     else:
         parts += ["## Learners", table(summary_rows(result.learners))]
-    for anova in result.anovas:
-        parts += [f"## {anova_title(anova)}", table(anova_rows(anova))]
+    for title, fields in result.statistics:
+        parts += [f"## {title}", table(fields)]
     parts += ["## Cells", table(summary_rows(result.cells))]
     (PAGES / f"{name}.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 

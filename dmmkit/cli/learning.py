@@ -1,7 +1,6 @@
 """The commands that learn a machine from strings, and those that run many such experiments."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import dmmkit
@@ -54,15 +53,11 @@ _TRIALS = (
     FORCE,
     *READING,
 )
-def sample(
-    machine: str, out: Path, force: bool, seed: int = 0, to: str | None = None, **options: Any
-) -> Reply:
+def sample(**options: Any) -> Reply:
     """Write strings with the machine's labels."""
-    from dmmkit.experiments.sampling.sample import Selection, write_sample
+    from dmmkit.experiments.sampling.sample import write_sample
 
-    keys = "max_length", "fraction", "size", "test_length", "min_length", "distribution"
-    selection = Selection(*(options.pop(key, None) for key in keys))
-    return Reply(write_sample(machine, options, selection, seed, out, to, force))  # type: ignore[arg-type]
+    return Reply(write_sample(**options))
 
 
 @command(

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ from dmmkit.models.model_file import model_path
 from dmmkit.models.tensor_file import SUFFIX, TensorFile
 from dmmkit.support import files, phrases
 from dmmkit.support.files import PathLike
+from dmmkit.support.results import Result
 
 FALSE_ALARMS = 0.003  # The share of a normal distribution beyond three standard deviations.
 # A machine with no held-out strings is judged by its own samples. The default share of false alarms
@@ -76,7 +78,7 @@ class _Part(NamedTuple):
 
 
 @dataclass
-class Likelihoods:
+class Likelihoods(Result):
     """The result of `likelihood`. It is a sequence of rows, unless those went to a file.
 
     Each row has a `word`, its natural `log_probability`, whether it is `anomalous`, the `position`
@@ -112,25 +114,27 @@ class Likelihoods:
         return (row for part in self._parts for row in part.rows())
 
     def __getitem__(self, index: int) -> Row:
-        if "_rows" not in vars(self):
-            self._rows = list(iter(self))
         return self._rows[index]
 
-    def to_json(self) -> list[dict[str, object]] | dict[str, object]:
+    @cached_property
+    def _rows(self) -> list[Row]:
+        return list(iter(self))
+
+    def to_json(self) -> list[dict[str, object]] | dict[str, object]:  # type: ignore[override]
         """Return the rows as plain data or, if they went to a file, their counts."""
         if self.file is None:
             return [row._asdict() | {"word": list(row.word)} for row in self]
         counts: dict[str, object] = {"strings": self.n_strings, "anomalous": self.n_anomalous}
         return {"read_as": self.read_as, "file": self.file, **counts}
 
-    def __str__(self) -> str:
+    def _lines(self) -> Iterator[str | None]:
+        yield self.read_as
         share = phrases.percent_text(self.n_anomalous / max(self.n_strings, 1))
         total = phrases.counted(self.n_strings, "string")
         verb = "is" if self.n_anomalous == 1 else "are"
-        lines = [f"{self.n_anomalous:,} of {total} {verb} anomalous ({share})."]
-        if self.file not in (None, "-"):
-            lines.append(f"Wrote {self.file}.")
-        return "\n".join(filter(None, [self.read_as, *lines]))
+        yield f"{self.n_anomalous:,} of {total} {verb} anomalous ({share})."
+        if self.file is not None and self.file != "-":
+            yield files.wrote(self.file)
 
 
 def likelihood(

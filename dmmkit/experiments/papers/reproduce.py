@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dmmkit.errors import UsageError, unknown
 from dmmkit.experiments.sweeps.results import Sweep
-from dmmkit.experiments.sweeps.sweep import run_sweep
+from dmmkit.experiments.sweeps.sweep import sweep
 from dmmkit.support.files import PathLike
 
 _BUNDLED = Path(__file__).parent
@@ -56,4 +56,5 @@ def reproduce(
 
     >>> result = dmmkit.reproduce("clouse-2048", "results")  # doctest: +SKIP
     """
-    return run_sweep(experiment_file(name), name, out, trials, workers, scheduler, force)
+    file = experiment_file(name)
+    return sweep(file, out, trials=trials, workers=workers, scheduler=scheduler, force=force)

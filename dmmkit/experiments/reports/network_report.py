@@ -58,30 +58,21 @@ def network_report(result: Extraction, target: Machine | None, name: str) -> str
         roles.append(Role(target, "Target", "the target"))
     comparison = None if own is None or target is None else compare(own, target)
     failure = result.model_counterexample if comparison is None else comparison.counterexample
-    stepping = sections.stepping(roles, failure, result.model_counterexample or _example(result))
+    example = result.model_counterexample or _example(result)
     verdict, tone = _verdict(result, None if given or comparison is None else comparison.equivalent)
-    charts = [] if tone == "good" else [*_margin_figure(result), *_by_length(result, target, tone)]
-    if stepping and result.model is not None:
-        charts += sections.hidden_states(result.model, stepping.first, roles[0].in_sentence)
+    charts = () if tone == "good" else (*_margin_figure(result), *_by_length(result, target, tone))
     return page(
         "network.html.j2",
+        **sections.model_sections(result.model, roles, failure, example),
         result=result,
         given=given,
         subject=_subject(result),
         name=name,
         target=target,
         comparison=comparison,
-        headlines=[],
-        has_target=True,
-        refuted=not given and result.evidence == "refuted",
         verdict=verdict,
         tone=tone,
-        warnings=[],
-        stepping=stepping,
-        formulas=sections.formulas(roles),
-        logic=[*sections.logic(roles)],
-        charts=charts,
-        layers=[*sections.layers(result.model)],
+        charts=[*charts],
     )
 
 

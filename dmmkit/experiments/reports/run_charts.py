@@ -89,16 +89,6 @@ def _by_length(
     return chart(series, Axis("Length of string", log=True), up, size)
 
 
-def difference_chart(shares: tuple[float, ...]) -> Group:
-    """Draw, for each length from 0, the share of strings on which two machines differ."""
-    return chart(
-        [Series("", range(len(shares)), shares, colour=1)],
-        Axis("Length of string"),
-        Axis("Strings on which they differ", percent=True, include=(0, 0.001)),
-        _SIZE,
-    )
-
-
 def margin_chart(lengths: NDArray[np.int64], margins: NDArray[np.floating]) -> Group:
     """Draw how far one answer's score leads the others, after each prefix of a string."""
     series = Series("", lengths, margins, colour=1)

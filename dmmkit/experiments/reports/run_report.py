@@ -3,13 +3,20 @@
 A run has a trained model, the machine extracted from it, and a target unless it began from a
 sample. This file gathers what the templates `run.html.j2` and `runs.html.j2` show. Their banner has
 a tone, which is its colour: `good` is green, `unsure` is amber and `bad` is red.
+
+Every accuracy stands beside a baseline, the accuracy of always giving the commonest label. A set is
+lopsided if most of it has one label. It then also gets its balanced rate, the harmonic mean of the
+labels' recalls, which is 0 for a model that never gives some label.
 """
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from dmmkit.analysis.scores import Score, class_names
 from dmmkit.data.alphabets import Word
 from dmmkit.drawing.formulas import simplified
 from dmmkit.drawing.machine_graph import machine_graph
@@ -17,14 +24,43 @@ from dmmkit.drawing.pictures.overview import overview
 from dmmkit.errors import LimitError
 from dmmkit.experiments.reports import run_charts, sections
 from dmmkit.experiments.reports.page import page
-from dmmkit.experiments.reports.score_tables import accuracy_rows, confusions
 from dmmkit.experiments.reports.sections import Figure, Role
 from dmmkit.experiments.runs.run import Run
-from dmmkit.support import phrases
+from dmmkit.experiments.runs.scores import LengthAccuracy
+from dmmkit.support.phrases import counted, percent_text
 
 _LEARNED = "the learned machine"
 _TYPICAL_LENGTH = 8
 """The stepper opens with a training string about this long, which is short enough to follow."""
+_MOST_CLASSES = 16
+"""A confusion table with more columns would not fit the page."""
+_MOST_MISTAKES = 8
+"""The list that stands in for such a table is kept about as tall as a small one."""
+
+
+class AccuracyRow(NamedTuple):
+    name: str
+    """The set's name, which is the same for every learner on a target."""
+    detail: str
+    accuracy: float
+    baseline: float | None = None
+    remark: str = ""
+
+
+class Confusion(NamedTuple):
+    title: str
+    score: Score
+    machine: Score
+    """The learned machine's score on the same labels."""
+    names: list[str]
+    """The headings of the rows and columns. There are none if they would be too many."""
+
+    @property
+    def mistakes(self) -> list[list[str]]:
+        """The commonest mistakes, as a table that stands in for one with too many classes."""
+        wrong = Counter({pair: n for pair, n in self.score.pairs.items() if pair[0] != pair[1]})
+        rows = [[*pair, f"{times:,}"] for pair, times in wrong.most_common(_MOST_MISTAKES)]
+        return [["Label", "Answer", "Times"], *rows]
 
 
 def run_report(run: Run, up: str | None = None) -> str:
@@ -32,25 +68,16 @@ def run_report(run: Run, up: str | None = None) -> str:
     roles = [Role(run.learned, "Learned", _LEARNED)]
     if run.target is not None:
         roles.append(Role(run.target, "Target", "the target"))
-    stepping = sections.stepping(roles, run.counterexample, _typical(run))
-    hidden = sections.hidden_states(run.model, stepping.first, _LEARNED) if stepping else ()
     return page(
         "run.html.j2",
-        run=run,
+        **sections.model_sections(run.model, roles, run.counterexample, _typical(run)),
+        result=run,
         up=up,
-        headlines=[run.headline],
         verdict=run.verdict,
-        has_target=run.target is not None,
-        refuted=run.evidence == "refuted",
         tone=_tone(run),
-        warnings=run.warnings,
         rows=accuracy_rows(run),
         confusions=[*confusions(run)],
-        stepping=stepping,
-        formulas=sections.formulas(roles),
-        logic=[*sections.logic(roles)],
-        charts=[*_charts(run), *hidden],
-        layers=[*sections.layers(run.model)],
+        charts=[*_charts(run)],
         settings={name: json.dumps(v) for name, v in run.settings.items() if v is not None},
     )
 
@@ -81,7 +108,6 @@ def runs_report(runs: Sequence[Run], pages: Sequence[str] = ()) -> str:
         chart=run_charts.learners_chart(by_length) if by_length else None,
         chart_caption=run_charts.by_length_caption(runs[0].training.per_step),
         machines=[*map(_learned, runs)],
-        command=runs[0].command,
     )
 
 
@@ -110,17 +136,16 @@ def _typical(run: Run) -> Word:
 def _learned(run: Run) -> Figure:
     """Draw a run's machine for the page that compares several learners."""
     try:
-        return Figure(
-            run.learner, overview(machine_graph(simplified([run.learned])[0])), run.verdict
-        )
+        picture = overview(machine_graph(simplified([run.learned])[0]))
     except LimitError:
         return Figure(run.learner, None, f"{run.verdict} Its machine is too large to draw.")
+    return Figure(run.learner, picture, run.verdict)
 
 
 def _charts(run: Run) -> Iterator[Figure]:
     if (history := run.history) is not None and len(history.epoch) > 1:
         ending = "met its stopping rule" if history.converged else "reached its cap on epochs"
-        caption = f"Training {ending} after {phrases.counted(history.epochs, 'epoch')}."
+        caption = f"Training {ending} after {counted(history.epochs, 'epoch')}."
         loss, error = run_charts.training_charts(history, run.training.per_step)
         yield Figure("Training loss", loss, caption)
         yield Figure("Training error", error)
@@ -128,6 +153,43 @@ def _charts(run: Run) -> Iterator[Figure]:
         picture = run_charts.accuracy_chart(run.accuracy_by_length, run.longest_trained)
         caption = run_charts.by_length_caption(run.training.per_step)
         yield Figure("Accuracy by length", picture, caption)
-    if run.equivalent is False and (shares := run.differing_share) is not None:
-        caption = "The learned machine against the target, counted exactly over all strings."
-        yield Figure("Disagreement by length", run_charts.difference_chart(shares), caption)
+
+
+def accuracy_rows(run: Run) -> list[AccuracyRow]:
+    """List the model's accuracy on each set of strings, with the training set last."""
+    scores = [(score.name, score) for score in run.tests] + [("Test", run.test_score)]
+    if run.held_out is not None and run.held_out is run.trainer.validation:
+        scores.append(("Held out, to choose the learner", run.held_out.score))
+    rows = [_row(name, _scored_text(score), score) for name, score in scores if score.pairs]
+    if run.unseen_window_accuracy is not None and not run.test_score.lopsided:
+        rows.append(AccuracyRow("Unseen windows", "of the test set", run.unseen_window_accuracy))
+    if longer := [row for row in run.accuracy_by_length if row.length > run.longest_trained]:
+        worst = min(reversed(longer), key=lambda row: row.accuracy)
+        which = "to length" if worst.accuracy == 1 else "at the worst length,"
+        rows.append(_row("Longer strings", f"{which} {worst.length:,}", worst))
+    return [*rows, _row("Training", _scored_text(run.train_score), run.train_score)]
+
+
+def _row(name: str, detail: str, score: Score | LengthAccuracy) -> AccuracyRow:
+    accuracy, remark = score.accuracy or 0.0, ""
+    if score.lopsided and score.balanced_rate != accuracy:
+        remark = f"balanced rate {percent_text(score.balanced_rate or 0)}"
+    return AccuracyRow(name, detail, accuracy, score.baseline, remark)
+
+
+def _scored_text(score: Score) -> str:
+    """Say what a score counted: strings, or the steps of traces."""
+    if not score.sample.per_step:
+        return counted(score.strings, "string")
+    steps = counted(score.totals.total(), "step" if score.scored is None else "unseen step")
+    return f"{steps} of {counted(score.strings, 'trace')}"
+
+
+def confusions(run: Run) -> Iterator[Confusion]:
+    """Yield a table for each of the user's test sets, and for the run's own if it has errors."""
+    pairs = [(run.test_score, run.machine_test_score)] if run.test_score.errors else []
+    for score, machine in (*pairs, *zip(run.tests, run.machine_tests, strict=True)):
+        name = "The test set" if score is run.test_score else score.name
+        if score.pairs:
+            names = class_names(score) if len(score.classes) <= _MOST_CLASSES else []
+            yield Confusion(f"{name}: {_scored_text(score)}", score, machine, names)

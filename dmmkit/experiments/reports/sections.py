@@ -6,7 +6,8 @@ A machine that is too large to draw whole is drawn only along one string, or as 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import Word
@@ -73,7 +74,25 @@ class Stepping(NamedTuple):
         )
 
 
-def stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Stepping | None:
+def model_sections(
+    model: Model | None, roles: Sequence[Role], failure: Word | None, example: Word
+) -> dict[str, Any]:
+    """Return what `model.html.j2` shows of any model. The first role is the model's machine."""
+    stepping, hidden, layers = _stepping(roles, failure, example), [], []
+    if stepping and isinstance(model, StatefulModel):
+        caption = (
+            "On their two principal axes, after each prefix of some random strings, and marked by "
+            f"the state of {roles[0].in_sentence}."
+        )
+        draw = partial(run_charts.hidden_state_chart, model, stepping.first)
+        hidden = [_from_plugin("Hidden states", draw, caption)]
+    if isinstance(model, DrawableModel):
+        layers = [_from_plugin("Layers and weights", lambda: network.network(model.architecture()))]
+    written = {"formulas": _formulas(roles), "logic": [*_logic(roles)]}
+    return {"stepping": stepping, "hidden": hidden, "layers": layers, **written}
+
+
+def _stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Stepping | None:
     """Draw one machine or two, or return None if they are too large.
 
     The stepper opens with the string `failure`, whose path is marked, or else with the `example`.
@@ -113,7 +132,7 @@ def _with_path(machine: MachineGraph, word: Word) -> Group:
     return state_picture(diagram)
 
 
-def formulas(roles: Sequence[Role]) -> list[tuple[str, str | None, str]]:
+def _formulas(roles: Sequence[Role]) -> list[tuple[str, str | None, str]]:
     """List each machine that has a formula: its title, the formula if short, and a remark."""
     rows: list[tuple[str, str | None, str]] = []
     for machine, title, _ in roles:
@@ -127,7 +146,7 @@ def formulas(roles: Sequence[Role]) -> list[tuple[str, str | None, str]]:
     return rows
 
 
-def logic(roles: Sequence[Role]) -> Iterator[Figure]:
+def _logic(roles: Sequence[Role]) -> Iterator[Figure]:
     """Draw the first machine's gates and Karnaugh map, if it is written as a formula."""
     first, last = roles[0], roles[-1]
     function, other = first.machine.as_function(), last.machine.as_function()
@@ -138,21 +157,6 @@ def logic(roles: Sequence[Role]) -> Iterator[Figure]:
         yield Figure("The windows on which they differ", picture)
     elif function is not None:
         yield Figure("Its windows", karnaugh(function))
-
-
-def hidden_states(model: Model, machine: MachineGraph, name: str) -> Iterator[Figure]:
-    if isinstance(model, StatefulModel):
-        yield _from_plugin(
-            "Hidden states",
-            lambda: run_charts.hidden_state_chart(model, machine),
-            "On their two principal axes, after each prefix of some random strings, and marked by "
-            f"the state of {name}.",
-        )
-
-
-def layers(model: object) -> Iterator[Figure]:
-    if isinstance(model, DrawableModel):
-        yield _from_plugin("Layers and weights", lambda: network.network(model.architecture()))
 
 
 def _from_plugin(title: str, draw: Callable[[], Group], caption: str = "") -> Figure:

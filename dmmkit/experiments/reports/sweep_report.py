@@ -16,8 +16,7 @@ from dmmkit.drawing import text
 from dmmkit.drawing.pictures.plots import Axis, Series, chart
 from dmmkit.drawing.shapes import Group
 from dmmkit.experiments.reports.page import page
-from dmmkit.experiments.sweeps.results import Summary, Sweep, summary_rows
-from dmmkit.experiments.sweeps.sharing import without_absolute_paths
+from dmmkit.experiments.sweeps.results import Summary, Sweep, summary_rows, without_absolute_paths
 from dmmkit.support.phrases import counted
 
 _MOST_PLOTS = 60

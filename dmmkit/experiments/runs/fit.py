@@ -7,6 +7,9 @@ there was one. Each score runs the model over its strings, so it is computed whe
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dmmkit.analysis.scores import Score
 from dmmkit.automata.machine import Machine
 from dmmkit.data.sample import Sample
@@ -80,14 +83,20 @@ class Fit:
         return tuple(self._score_on(name, sample) for name, sample in self.given_tests)
 
     def _score_on(self, name: str, tests: Sample) -> Score:
-        unseen = scores.unseen_labels(self.training, tests)[0] if tests.per_step else None
+        unseen = self._unseen[tests][0] if tests.per_step else None
         return model_score(self.model, tests, name, unseen)
+
+    @cached_property
+    def _unseen(self) -> dict[Sample, tuple[NDArray[np.bool_], int]]:
+        """For each test set, a mask of the labels that were not trained on, and how many differ."""
+        samples = self.testing, *(sample for _, sample in self.given_tests)
+        return {sample: scores.unseen_labels(self.training, sample) for sample in samples}
 
     @cached_property
     def held_out(self) -> HeldOut | None:
         """The score on the first test set that has unseen labels, or else the validation score."""
         for score in (each for each in (*self.tests, self.test_score) if each.pairs):
-            unseen, distinct = scores.unseen_labels(self.training, score.sample)
+            unseen, distinct = self._unseen[score.sample]
             if score.scored is not None or unseen.all():  # Only unseen labels were scored.
                 return HeldOut(score, distinct)
             if distinct:

@@ -5,6 +5,7 @@ the rest, until enough sessions have a held-out score. Those scores choose how s
 how much weight the hidden Markov models get, and they set the thresholds for anomalies. The chosen
 machines are then fitted to the whole log. Only their counting takes time for all of a large one.
 A session's steps are its events and then its stop. A bigram predicts from the last event alone.
+There are two machines: a fine one, which predicts best, and a small one, which is meant to be read.
 """
 
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -55,34 +56,34 @@ def fit_log(log: Log, learner: LogLearner | None, seed: int, name: str) -> LogRu
         return hidden[-1]
 
     part = _part(sessions, rng)
-    held_out, plans, folds = part[:0], dict[str, _Plan](), []
+    held_out, plans, folds, distances = part[:0], dict[str, _Plan](), [], []
     with progress.task("Fitting models to the log"):
         while len(folds) < min(_FOLDS, len(part)) and len(held_out) < _ENOUGH_HELD_OUT:
             in_fold = np.arange(len(part)) % _FOLDS == len(folds)
             own, fold = part.take(~in_fold), part.take(in_fold)
             tree, held_out = merging.CountedTree.of(own), held_out + fold
-            plans = plans or _plans(tree, own, fold)
-            # Each model gives the probability of each step, and the counts give a distance.
-            found = {k: step_probabilities(p.machine(tree, own), fold) for k, p in plans.items()}
-            found["hidden"] = add_hidden(learner, own).steps(fold) if learner else found["fine"]
-            found["distances"] = log_model.distances(log_model.profiles_of(own), fold)
-            folds.append(found)
-        found = {key: np.concatenate([each[key] for each in folds]) for key in folds[0]}
+            plans = plans or _plans(tree, own, fold)  # The first fold chooses them.
+            # For each model, `steps` has the probability of every held-out step.
+            steps = {k: step_probabilities(p.machine(tree, own), fold) for k, p in plans.items()}
+            steps["hidden"] = add_hidden(learner, own).steps(fold) if learner else steps["fine"]
+            folds.append(steps)
+            distances.append(log_model.distances(log_model.profiles_of(own), fold))
+        steps = {key: np.concatenate([each[key] for each in folds]) for key in folds[0]}
         # Only the machine will gain from the rest of a large log, so the HMMs must then do more.
         least_gain = _LEAST_GAIN * len(held_out) * len(sessions) / len(part)
-        totals = [np.log(w * found["fine"] + (1 - w) * found["hidden"]).sum() for w in _WEIGHTS]
+        totals = [np.log(w * steps["fine"] + (1 - w) * steps["hidden"]).sum() for w in _WEIGHTS]
         weight = _WEIGHTS[np.argmax([totals[0] + least_gain, *totals[1:]])]
-        found["model"] = weight * found["fine"] + (1 - weight) * found["hidden"]
+        steps["model"] = weight * steps["fine"] + (1 - weight) * steps["hidden"]
         while learner and len(hidden) < _HIDDEN_MODELS * (1 - weight):
             add_hidden(learner, part)
         tree = merging.CountedTree.of(part)
         fine, small = (plans[key].machine(tree, sessions) for key in ("fine", "machine"))
-    fine = log_model.calibrated(fine, found["model"], held_out)
-    small = log_model.calibrated(small, found["machine"], held_out)
-    profiles, distances = log_model.profiles_of(part), log_model.histogram(found["distances"])
-    model = LogModel(fine, hidden if weight < 1 else (), weight, profiles, distances)
+    fine = log_model.calibrated(fine, steps["model"], held_out)
+    small = log_model.calibrated(small, steps["machine"], held_out)
+    profiles, usual = log_model.profiles_of(part), log_model.histogram(np.concatenate(distances))
+    model = LogModel(fine, hidden if weight < 1 else (), weight, profiles, usual)
     names = "model", "machine", "bigram"
-    perplexities = {key: float(np.exp(-np.log(found[key]).mean())) for key in names}
+    perplexities = {key: float(np.exp(-np.log(steps[key]).mean())) for key in names}
     return LogRun(small, model, perplexities, len(held_out), log, name, seed)
 
 

@@ -1,5 +1,6 @@
 """`LogRun`: what `learn` gives for a log, with the sessions that its model finds least likely."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +12,7 @@ from dmmkit.data.alphabets import Word
 from dmmkit.data.log import Log
 from dmmkit.models.log_model import LogModel, Scores
 from dmmkit.support import phrases
-from dmmkit.support.notebook import Displayable
+from dmmkit.support.results import Result
 
 if TYPE_CHECKING:
     from dmmkit.drawing.shapes import Group
@@ -33,7 +34,7 @@ class Oddity(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LogRun(Displayable):
+class LogRun(Result):
     """The result of `learn` on a log. `likelihood` takes it, and printing it gives a summary.
 
     Attributes
@@ -68,8 +69,9 @@ class LogRun(Displayable):
         cuts = np.flatnonzero(np.diff(strings.offsets[1:] // _BATCH_SYMBOLS)) + 1
         batches = map(strings.take, np.split(np.arange(len(strings)), cuts))
         parts = [self.model.scores(batch) for batch in batches]
-        scores, found = Scores(*map(np.concatenate, zip(*parts, strict=True))), dict[Word, Oddity]()
-        # Repeats have equal scores, so one session for each pair of scores is enough.
+        scores, found = Scores(*map(np.concatenate, zip(*parts, strict=True))), []
+        # Repeats have equal scores, so one session for each pair of scores is enough. A complex
+        # number holds such a pair, and sorts by its real part first.
         firsts = np.unique(-scores.surprise + 1j * scores.log_probability, return_index=True)[1]
         for number in firsts[:_LISTED].tolist():
             word, at = strings[number], scores.position.item(number)
@@ -78,8 +80,8 @@ class LogRun(Displayable):
             chances[None] = 1 - sum(chances.values())
             case = self.log.cases[number] if self.log.cases else f"#{number + 1}"
             event, expected = [*word, None][at], max(chances, key=chances.__getitem__)
-            found[word] = Oddity(case, word, total, at, event, float(np.exp(-surprise)), expected)
-        return list(found.values())
+            found.append(Oddity(case, word, total, at, event, float(np.exp(-surprise)), expected))
+        return found
 
     @property
     def table(self) -> list[tuple[str, str, str]]:
@@ -96,7 +98,6 @@ class LogRun(Displayable):
         return [("Model", "Made of", "Perplexity"), *body]
 
     def to_json(self) -> dict[str, object]:
-        """Return the result as plain data, as `--json` prints it."""
         return {
             "target": self.target_name,
             "read_as": self.log.read_as,
@@ -117,18 +118,16 @@ class LogRun(Displayable):
 
         return [machine_picture(self.learned)]
 
-    def __str__(self) -> str:
+    def _lines(self) -> Iterator[str | None]:
+        yield self.log.read_as
         held_out = phrases.counted(self.held_out_sessions, "held-out session")
-        lines = [
-            self.log.read_as,
-            f"The perplexity for each event, on {held_out} (lower is better):",
-            phrases.table([f"  {name}", *rest] for name, *rest in self.table[1:]),
-            "The least likely sessions:",
-        ]
+        yield f"The perplexity for each event, on {held_out} (lower is better):"
+        yield phrases.table([f"  {name}", *rest] for name, *rest in self.table[1:])
+        yield "The least likely sessions:"
         for odd in self.least_likely[:_PRINTED]:
             step = "its end" if odd.event is None else phrases.visible(odd.event)
-            lines.append(
+            yield (
                 f"  {phrases.visible(odd.case)}, {phrases.word_text(odd.word, 12)}: {step} at "
                 f"position {odd.position} has probability {odd.probability:.2g}."
             )
-        return "\n".join(filter(None, [*lines, self.saved]))
+        yield self.saved

@@ -5,6 +5,7 @@ The comparisons are kept apart. The model against its machine is the evidence, w
 against the target is the `comparison`, which is exact. Each is computed when first asked for.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, SupportsIndex, overload
@@ -19,6 +20,7 @@ from dmmkit.errors import LimitError
 from dmmkit.experiments.runs import narrative
 from dmmkit.experiments.runs.fit import Fit
 from dmmkit.extraction.result import Extraction
+from dmmkit.support.results import Result
 
 if TYPE_CHECKING:
     from dmmkit.drawing.shapes import Group
@@ -35,7 +37,7 @@ _MOST_LENGTHS = 1000
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Run(Fit, Extraction):
+class Run(Fit, Extraction, Result):
     """The result of `learn` for one learner. It has the attributes of an `Extraction` too.
 
     Attributes
@@ -150,7 +152,7 @@ class Run(Fit, Extraction):
             "target": self.target_name,
             **super().to_json(),
             "counterexample": None if word is None else list(word),
-            **{name: getattr(self, name) for name in _JSON_KEYS.split()},
+            **self._values(_JSON_KEYS),
             "held_out": None if self.held_out is None else self.held_out.to_json(),
             "test": test,
             "tests": [{"file": own.name} | _scores(own, machine) for own, machine in tests],
@@ -160,8 +162,10 @@ class Run(Fit, Extraction):
             "notes": [*self.notes, *self.warnings],
         }
 
-    def __str__(self) -> str:
-        return f"{narrative.run_text(self)}\n{self.saved}".rstrip()
+    def _lines(self) -> Iterator[str]:
+        yield from (narrative.run_text(self), self.saved)
+
+    __str__ = Result.__str__
 
     def __repr__(self) -> str:
         return f"<run: {self.verdict}>"
@@ -173,7 +177,7 @@ def _scores(model: Score, machine: Score) -> dict[str, object]:
     return own | {f"machine_{key}": getattr(machine, key) for key in ("accuracy", "balanced_rate")}
 
 
-class Runs(tuple[Run, ...]):
+class Runs(tuple[Run, ...], Result):
     """The result of `learn` for a list of learners, which all got the same strings.
 
     It is a tuple of `Run`, indexed by position or by a learner's name, and prints as a table.
@@ -201,15 +205,10 @@ class Runs(tuple[Run, ...]):
             return {run.learner: run for run in self}[index]
         return super().__getitem__(index)
 
-    def to_json(self) -> list[dict[str, object]]:
-        """Return each run as plain data.
-
-        Examples
-        --------
-        >>> [each["learner"] for each in dmmkit.learn("tomita-1", ["rpni"]).to_json()]
-        ['rpni']
-        """
+    def to_json(self) -> list[dict[str, object]]:  # type: ignore[override]
         return [run.to_json() for run in self]
 
-    def __repr__(self) -> str:
-        return f"{narrative.runs_text(self)}\n{self.saved}".rstrip()
+    def _lines(self) -> list[str]:
+        return [narrative.runs_text(self), self.saved]
+
+    __repr__ = Result.__str__

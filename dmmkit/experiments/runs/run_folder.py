@@ -84,8 +84,8 @@ class RunFolder:
         for subfolder in {(folder / name).parent for name in replaced} - {folder}:
             with suppress(OSError):  # An earlier learner's subfolder goes if it is now empty.
                 subfolder.rmdir()
-        shown = dict.fromkeys(Path(name).parts[0] for name in names)
-        return f"{'Replaced the run in' if replaced else 'Wrote'} {folder}: {', '.join(shown)}."
+        shown = f"{folder}: {', '.join(dict.fromkeys(Path(name).parts[0] for name in names))}"
+        return f"Replaced the run in {shown}." if replaced else files.wrote(shown)
 
 
 def _names(spec: RunSpec) -> list[str]:

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit.analysis.scores import Score, score
+from dmmkit.automata.edges import Table
 from dmmkit.automata.machine import Machine
 from dmmkit.data.prefix_tree import PrefixTree
 from dmmkit.data.sample import Sample, first_occurrences
@@ -25,6 +26,7 @@ from dmmkit.experiments.sampling.target import Target
 from dmmkit.models import answers
 from dmmkit.models.protocols import Model
 from dmmkit.support import hashing
+from dmmkit.support.kernels import kernel
 
 _STANDARD_ERRORS = 2
 """A model must lead the baseline by this much, which luck does about one time in forty."""
@@ -112,18 +114,22 @@ def unseen_windows(target: Machine | None, training: Strings, tests: Strings) ->
     """
     if target is None or not target.is_acceptor or target.window is None:
         return np.zeros(len(tests), bool)
-    both = training + tests
-    padding = np.array(list(target.start), np.uint8)
-    windows = np.empty((len(both), target.window), np.uint8)
-    ends, lengths = both.offsets[1:], both.lengths
-    for delay in range(target.window):
-        read = lengths > delay
-        windows[read, delay] = both.symbols[ends[read] - 1 - delay]
-        windows[~read, delay] = padding[lengths[~read] - 1 - delay]
-    packed = np.packbits(windows, axis=1).astype(np.int32)
-    offsets = np.arange(len(both) + 1) * packed.shape[1]
-    first_with_window = hashing.first_equal_runs(packed.ravel(), offsets)
-    return first_with_window[len(training) :] >= len(training)
+    both, padding = training + tests, np.array([*map(int, target.start)], np.int32)
+    windows = _last_windows(both.symbols, both.offsets, padding)
+    offsets = np.arange(len(both) + 1) * windows.shape[1]
+    return hashing.first_equal_runs(windows.ravel(), offsets)[len(training) :] >= len(training)
+
+
+@kernel(interpret_small=True)
+def _last_windows(symbols: Table, offsets: NDArray[np.int64], padding: Table) -> Table:
+    """Return a row for each string: the bits of its last window, 31 to each signed number."""
+    windows = np.zeros((len(offsets) - 1, len(padding) // 31 + 1), np.int32)
+    for string in range(len(windows)):
+        end, length = offsets[string + 1], offsets[string + 1] - offsets[string]
+        for delay in range(len(padding)):
+            bit = symbols[end - 1 - delay] if delay < length else padding[length - 1 - delay]
+            windows[string, delay // 31] |= bit << delay % 31
+    return windows
 
 
 def lengths_to_test(longest_trained: int) -> list[int]:

@@ -18,6 +18,7 @@ from dmmkit.analysis import resolve
 from dmmkit.analysis.memory import definiteness, finite_memory_order
 from dmmkit.analysis.reading import MachineLike, Reading
 from dmmkit.automata.machine import Machine
+from dmmkit.data.log import Log
 from dmmkit.data.sample import Sample
 from dmmkit.errors import LimitError, UsageError
 from dmmkit.experiments.sampling.target import Target
@@ -71,6 +72,8 @@ class RunSource:
         """What a page calls the source, apart from the `others` that it names."""
         if isinstance(name := shared_name(self.given, others), str):
             return name
+        if isinstance(self.content, Log):
+            return "a log"
         function = self.machine and self.machine.as_function()
         return (function and function.brief()) or repr(self.machine or self.content).strip("<>")
 

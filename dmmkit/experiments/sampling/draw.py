@@ -103,18 +103,17 @@ class Draw:
 
     def _training_strings(self, rng: np.random.Generator) -> tuple[Strings, str]:
         """Return the strings, and a sentence on how they were drawn."""
-        empty = Strings([], [0, 0], self.population.alphabet)
         if self.distribution == "adversarial":
-            strings = adversarial(self._pools[0], self.count, rng, empty[:0])
+            strings = adversarial(self._pools[0], self.count, rng, self.population.nothing)
             return strings, "They were drawn in pairs that are one edit apart and differ in label."
         if self.distribution == "uniform" or self.count == self.population.size:
-            # The empty string is always taken: no other shows its label.
-            taken = empty[:0] if self.population.min_length else empty
-            rest = self.population.draw(self.count - len(taken), rng, taken)
-            return taken + rest if taken else rest, ""
+            if self.population.min_length:
+                return self.population.draw(self.count, rng), ""
+            empty = Strings([], [0, 0], self.population.alphabet)  # No other shows its label.
+            return empty + self.population.draw(self.count - 1, rng, empty), ""
         evenly = "were drawn evenly over the labels and lengths"
         if self.distribution == "balanced":
-            return self._pools[0].draw(self.count, rng, empty[:0]), f"They {evenly}."
+            return self._pools[0].draw(self.count, rng, self.population.nothing), f"They {evenly}."
         taken = self.target.cover.draw(self.population, rng)[: self.count]
         how = "take as many of the transitions as the size and the lengths allow"
         if self.is_complete:

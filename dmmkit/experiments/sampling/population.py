@@ -33,6 +33,11 @@ class Population:
             return n_lengths
         return n_symbols**self.min_length * (n_symbols**n_lengths - 1) // (n_symbols - 1)
 
+    @property
+    def nothing(self) -> Strings:
+        """No strings at all, over this alphabet."""
+        return Strings([], [0], self.alphabet)
+
     def holds(self, strings: Strings) -> NDArray[np.bool_]:
         return (self.min_length <= strings.lengths) & (strings.lengths <= self.max_length)
 
@@ -80,7 +85,7 @@ class Population:
 
     def _draw_symbols(self, count: int, rng: np.random.Generator, avoid: Strings | None) -> Strings:
         """Draw from a population that is too large to number, where repeats are rare."""
-        n_symbols, found = len(self.alphabet), Strings([], [0], self.alphabet)
+        n_symbols, found = len(self.alphabet), self.nothing
         while missing := count - len(found):
             # Each length holds `n_symbols` times the strings of the one before.
             lengths = self.max_length + 1 - rng.geometric(1 - 1 / n_symbols, missing)

@@ -4,8 +4,8 @@ They come from the same draw as the training strings of `learn`. The one differe
 size: with none given, `sample` lists every string in the range of lengths where it can.
 """
 
-from dataclasses import replace
-from typing import NamedTuple, Unpack
+from dataclasses import dataclass, replace
+from typing import Unpack
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from dmmkit.experiments.sampling.target import Target
 from dmmkit.formats import registry
 from dmmkit.support import files, numbers, phrases
 from dmmkit.support.files import PathLike
+from dmmkit.support.results import Result
 
 _MOST_SYMBOLS = 2**26
 """With no size given, every string is listed if that makes a file of no more symbols than this."""
@@ -137,7 +138,8 @@ def _without_blanks(target: Target) -> Target:
     )
 
 
-class WrittenSample(NamedTuple):
+@dataclass(frozen=True)
+class WrittenSample(Result):
     """What `dmmkit sample` prints after it has written its file."""
 
     drawn: Drawn
@@ -154,30 +156,34 @@ class WrittenSample(NamedTuple):
             "file": str(self.path),
         }
 
-    def __str__(self) -> str:
+    def _lines(self) -> list[str]:
         drawn, which, how = self.drawn
         if isinstance(drawn, Log):
             labels = "they have no labels"
         elif drawn.kind == "dfa":
             labels = f"{phrases.percent_text(drawn.codes.mean())} are accepted"
         else:
-            outputs = phrases.counted(len(np.unique(drawn.codes)), "different output")
-            labels = f"they show {outputs}"
-            if drawn.per_step:
-                labels += ", one at each step"
-        return f"Wrote {which} to {self.path}; {labels}.\n{how}".rstrip()
+            labels = f"they show {phrases.counted(len(np.unique(drawn.codes)), 'different output')}"
+            labels += ", one at each step" if drawn.per_step else ""
+        return [f"Drew {which}; {labels}.", how, files.wrote(self.path)]
 
 
 def write_sample(
     machine: MachineLike,
-    reading: Reading,
-    selection: Selection,
-    seed: int,
     out: PathLike,
-    to: str | None,
-    force: bool,
+    *,
+    to: str | None = None,
+    force: bool = False,
+    max_length: int | None = None,
+    min_length: int | None = None,
+    size: int | None = None,
+    fraction: float | None = None,
+    distribution: Distribution | None = None,
+    seed: int = 0,
+    **reading: Unpack[Reading],
 ) -> WrittenSample:
     """Draw as `sample` does, and save in the format that `to` or else the extension names."""
+    selection = Selection(max_length, fraction, size, None, min_length, distribution)
     to = to or ("csv" if files.is_standard_output(out) else None)
     registry.output_format(out, to)
     files.refuse_overwriting(machine, out, force)

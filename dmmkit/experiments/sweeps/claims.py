@@ -11,14 +11,12 @@ learners all get the same strings, it is that of the paired t-test of `where` ag
 """
 
 import operator
-from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dmmkit.errors import UsageError, unknown
-from dmmkit.experiments.sweeps.anova import anova, varying_factors
 from dmmkit.experiments.sweeps.design import Design
-from dmmkit.experiments.sweeps.keys import Keys, listed
-from dmmkit.experiments.sweeps.pairs import paired
+from dmmkit.experiments.sweeps.keys import Keys
+from dmmkit.experiments.sweeps.statistics import anova, paired, varying_factors
 from dmmkit.experiments.sweeps.table import MEASURES, TrialTable
 from dmmkit.support.phrases import counted
 
@@ -81,10 +79,9 @@ class _Test(NamedTuple):
             text += f" (without {counted(failed, 'failed trial')})"
         return value, text
 
-    def passes(self, value: float | None) -> bool | None:
-        if value is None:
-            return None
-        return all(_BOUNDS[kind](value, bound) for kind, bound in self.bounds.items())
+    def fails(self, value: float | None) -> bool:
+        bounds = self.bounds.items()
+        return value is not None and not all(_BOUNDS[kind](value, bound) for kind, bound in bounds)
 
     def _measured(self, table: TrialTable) -> tuple[float | None, str]:
         if self.statistic == "p" and self.minus is not None:
@@ -106,32 +103,25 @@ class _Test(NamedTuple):
         return None, f"no {self.name}"
 
 
-def check_claims(design: Design) -> None:
-    """Refuse a malformed claim, before any trial is run."""
-    for claim in design.claims:
-        _parsed(claim, design)
-
-
 def judged_claims(table: TrialTable) -> list[Claim]:
-    claims = []
-    for given in table.design.claims:
-        keys, tests = _parsed(given, table.design)
+    judged = []
+    for claim, paper, tests in parsed_claims(table.design):
         values, texts = zip(*(test.result(table) for test in tests), strict=True)
-        passed = set(map(_Test.passes, tests, values))
-        holds: bool | None = False not in passed
-        if holds and None in passed:
-            holds = None
+        failed = any(map(_Test.fails, tests, values))
+        holds = None if None in values and not failed else not failed
         rule = "; ".join(test.rule for test in tests)
-        paper = keys.get("paper", str, "")
-        claims.append(Claim(keys.need("claim", str), paper, "; ".join(texts), holds, rule, values))
-    return claims
+        judged.append(Claim(claim, paper, "; ".join(texts), holds, rule, values))
+    return judged
 
 
-def _parsed(claim: object, design: Design) -> tuple[Keys, list[_Test]]:
-    keys = Keys(claim, "[[claims]]", ["claim", "paper", "tests"])
-    keys.need("claim", str)
-    keys.get("paper", str)
-    return keys, [_test(test, design) for test in keys.each("tests", needed=True)]
+def parsed_claims(design: Design) -> list[tuple[str, str, list[_Test]]]:
+    """Return each claim's words, the paper's result and the tests. Refuse a malformed claim."""
+    parsed = []
+    for table in design.claims:
+        keys = Keys(table, "[[claims]]", ["claim", "paper", "tests"])
+        claim, paper = keys.need("claim", str), keys.get("paper", str, "")
+        parsed.append((claim, paper, [_test(t, design) for t in keys.each("tests", needed=True)]))
+    return parsed
 
 
 def _test(table: object, design: Design) -> _Test:
@@ -145,10 +135,13 @@ def _test(table: object, design: Design) -> _Test:
     if not bounds:
         raise UsageError(f"A claim's test needs a bound: {', '.join(_BOUNDS)}.")
     where, minus = keys.get("where", dict, {}), keys.get("minus", dict)
-    cells, effect = _picked(design, where), keys.get("effect", str)
-    others = None if minus is None else _picked(design, where | minus)
+    cells, effect = design.picked(where), keys.get("effect", str)
+    others = None if minus is None else design.picked(where | minus)
     if statistic == "p" and design.paired:
-        if effect is not None or not _can_be_paired(design, cells, others or ()):
+        # Each cell must have the same strings as its partner, and as no other cell on its side.
+        strings = [(cell.target, cell.size) for cell in design.cells]
+        ours, theirs = [strings[each] for each in cells], [strings[each] for each in others or ()]
+        if effect is not None or ours != theirs or len(set(ours)) < len(ours):
             raise UsageError(
                 'In a paired sweep "p" takes no effect. It takes a where and a minus that each '
                 "pick one learner, on the same targets and sizes."
@@ -159,39 +152,10 @@ def _test(table: object, design: Design) -> _Test:
             "is paired."
         )
     if effect is not None:
-        factors = varying_factors(design, cells)
+        factors = varying_factors([design.cells[each] for each in cells])
         if len(factors) > 2:
             raise UsageError("An ANOVA has at most two factors. Pick one target with where.")
         effects = [*factors, "interaction"] if len(factors) == 2 else factors
         if effect not in effects:
             raise UsageError(unknown("effect", effect, effects))
     return _Test(statistic, measure, cells, others, effect, bounds)
-
-
-def _can_be_paired(design: Design, cells: Sequence[int], others: Sequence[int]) -> bool:
-    """Whether each cell has the same strings as its partner among the others, and as no other."""
-    first, second = (
-        [(design.cells[cell].target, design.cells[cell].size) for cell in side]
-        for side in (cells, others)
-    )
-    return first == second and len(set(first)) == len(first)
-
-
-def _picked(design: Design, where: Mapping[str, object]) -> list[int]:
-    """Return the positions of the cells that match `where`. A list in it means any of these."""
-    facts = [cell.facts for cell in design.cells]
-    for key, wanted in where.items():
-        present = [each[key] for each in facts if key in each]
-        if not present:
-            raise UsageError(unknown("key in where", key, {k: 0 for each in facts for k in each}))
-        for value in listed(wanted):
-            if value not in present:
-                raise UsageError(unknown(key, value, dict.fromkeys(map(str, present))))
-    cells = [
-        position
-        for position, each in enumerate(facts)
-        if all(each.get(key) in listed(wanted) for key, wanted in where.items())
-    ]
-    if not cells:
-        raise UsageError(f"No cell of the sweep has {dict(where)}.")
-    return cells

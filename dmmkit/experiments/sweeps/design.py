@@ -7,6 +7,9 @@ and is run several times with different seeds, in trials. The design is saved as
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dmmkit.errors import UsageError, unknown
+from dmmkit.experiments.sweeps.keys import listed
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -21,10 +24,9 @@ class Cell:
     """The learner's settings that the sweep file gives."""
 
     @property
-    def facts(self) -> dict[str, object]:
-        """The keys and values by which a claim in the sweep file may pick this cell."""
-        own = ("target", "learner", "train_fraction", "train_size")
-        return {**self.settings, **{name: getattr(self, name) for name in own}}
+    def names(self) -> dict[str, object]:
+        """The fields that tell this cell from the others, in `trials.csv` and in the summary."""
+        return {name: value for name, value in vars(self).items() if name != "settings"}
 
     @property
     def size(self) -> float:
@@ -58,3 +60,17 @@ class Design:
     def levels(self, factor: str) -> list[str]:
         """Return the different values of "target" or of "learner", in the file's order."""
         return list(dict.fromkeys(getattr(cell, factor) for cell in self.cells))
+
+    def picked(self, where: Mapping[str, object]) -> list[int]:
+        """Return the positions of the cells with these names and settings. A list means any one."""
+        facts = [{**cell.settings, **cell.names} for cell in self.cells]
+        found = list(range(len(facts)))
+        for key, wanted in where.items():
+            if not (present := [each[key] for each in facts if key in each]):
+                raise UsageError(unknown("key in where", key, {k: 0 for f in facts for k in f}))
+            if strays := [value for value in listed(wanted) if value not in present]:
+                raise UsageError(unknown(key, strays[0], dict.fromkeys(map(str, present))))
+            found = [position for position in found if facts[position].get(key) in listed(wanted)]
+        if not found:
+            raise UsageError(f"No cell of the sweep has {dict(where)}.")
+        return found

@@ -16,7 +16,7 @@ import numpy as np
 
 from dmmkit import __version__, limits
 from dmmkit.errors import FileError, LimitError, UsageError
-from dmmkit.experiments.sweeps.claims import check_claims
+from dmmkit.experiments.sweeps.claims import parsed_claims
 from dmmkit.experiments.sweeps.design import Cell, Design
 from dmmkit.experiments.sweeps.keys import Keys, listed
 from dmmkit.experiments.sweeps.table import TrialTable
@@ -28,7 +28,6 @@ FORMAT, VERSION = "dmmkit-sweep", 2
 COLUMNS = ("target", "learner", "train_fraction", "train_size", "trial", *Outcome._fields)
 _COLUMNS_OF_VERSION_1 = 17
 """Rows that were written in version 1 lack the last three columns."""
-_AFRESH = "A sweep starts afresh in that folder with --force."
 _truth = {"true": True, "false": False}.__getitem__
 _READERS: tuple[Callable[[str], object], ...] = (
     *(int, float, float, float, _truth, str, int, int, _truth, float, float, str),
@@ -55,25 +54,30 @@ def read_design(folder: Path) -> Design:
                 f"{path} has version {data['version']!r:.20}, and this dmmkit reads versions up to "
                 f"{VERSION}. A later release may open it."
             )
-        return _design(Keys(data, "", data))
+        design = design_of(data)
+        limits.TRIALS.check(design.total, "")
+        parsed_claims(design)
     except (ValueError, KeyError, TypeError, RecursionError, UsageError, LimitError):
-        raise FileError(f"{path} is damaged, or is not a sweep's design. {_AFRESH}") from None
+        raise FileError(
+            f"{path} is damaged, or is not a sweep's design. A sweep starts afresh in that folder "
+            "with --force."
+        ) from None
+    return design
 
 
-def _design(keys: Keys) -> Design:
-    cells = (Keys(cell, "", Cell.__dataclass_fields__) for cell in keys.each("cells", needed=True))
-    design = Design(
+def design_of(data: dict[str, object]) -> Design:
+    """Make a design from its JSON, and check the type of every field."""
+    keys, cells = Keys(data, "", data), []
+    for table in keys.each("cells", needed=True):
+        cell = Keys(table, "", Cell.__dataclass_fields__)
+        target, learner = cell.need("target", str), cell.need("learner", str)
+        fraction, size = cell.get("train_fraction", float), cell.need("train_size", int)
+        cells.append(Cell(target, learner, fraction, size, cell.need("settings", dict)))
+    return Design(
         keys.need("title", str),
         keys.need("description", str),
         numbers.whole(keys.need("trials", int), "trials", 1),
-        tuple(
-            Cell(
-                *(cell.need("target", str), cell.need("learner", str)),
-                *(cell.get("train_fraction", float), cell.need("train_size", int)),
-                cell.need("settings", dict),
-            )
-            for cell in cells
-        ),
+        tuple(cells),
         tuple(listed(keys.table["claims"])),
         tuple(keys.texts("notes")),
         keys.need("source", str),
@@ -81,9 +85,6 @@ def _design(keys: Keys) -> Design:
         keys.get("paired", bool, False),
         keys.get("command", str),
     )
-    limits.TRIALS.check(design.total, "")
-    check_claims(design)
-    return design
 
 
 class Journal:
@@ -94,10 +95,7 @@ class Journal:
 
     def __init__(self, folder: Path, design: Design, retrying: bool = False) -> None:
         self.path, self.table = folder / TRIALS_FILE, TrialTable(design)
-        self._names = [
-            tuple(map(_field, (cell.target, cell.learner, cell.train_fraction, cell.train_size)))
-            for cell in design.cells
-        ]
+        self._names = [tuple(map(_field, cell.names.values())) for cell in design.cells]
         self._offsets = np.zeros(design.total, np.int64)
         """For each trial, where its row begins in the file, or 0 if it has none."""
         self._end = 0

@@ -23,7 +23,7 @@ from dmmkit.experiments.runs.spec import COVERED, RunSpec
 from dmmkit.experiments.runs.training import Trainer, plain
 from dmmkit.experiments.sampling.draw import Distribution, Draw
 from dmmkit.experiments.sampling.selection import Selection
-from dmmkit.experiments.sweeps.claims import check_claims
+from dmmkit.experiments.sweeps.claims import parsed_claims
 from dmmkit.experiments.sweeps.design import Cell, Design
 from dmmkit.experiments.sweeps.keys import Keys, listed
 from dmmkit.experiments.sweeps.trials import Job
@@ -132,7 +132,7 @@ def _plan(
         fingerprint.hexdigest(),
         paired,
     )
-    check_claims(design)
+    parsed_claims(design)  # This refuses a malformed one.
     priors = [located(e.settings.get("prior"), home) for e in entries]
     return Plan(design, tuple(jobs), [*(located(target, home) for target in targets), *priors])
 

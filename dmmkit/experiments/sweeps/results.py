@@ -5,24 +5,26 @@ are in a `TrialTable`, and each summary or statistic is computed from it when fi
 functions at the end lay those out as rows of text, for the terminal and for the page.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import json
+import os
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dmmkit.experiments import reports
-from dmmkit.experiments.sweeps.anova import Anova, anovas
+from dmmkit.experiments.runs.sources import shared_name
 from dmmkit.experiments.sweeps.claims import Claim, judged_claims
 from dmmkit.experiments.sweeps.design import Design
-from dmmkit.experiments.sweeps.journal import TRIALS_FILE, Journal, read_design
-from dmmkit.experiments.sweeps.pairs import LearnerPair, pairs
+from dmmkit.experiments.sweeps.journal import TRIALS_FILE, Journal, design_of, read_design
+from dmmkit.experiments.sweeps.statistics import Anova, Pair, anovas, pairs
 from dmmkit.experiments.sweeps.table import TrialTable
 from dmmkit.support.files import PathLike
-from dmmkit.support.notebook import Displayable
 from dmmkit.support.phrases import counted, percent_text, short_names, table
+from dmmkit.support.results import Result
 
 if TYPE_CHECKING:
     from dmmkit.drawing.shapes import Group
@@ -41,7 +43,7 @@ _MOST_FAILURES_PRINTED = 5
 
 
 @dataclass(frozen=True, repr=False)
-class Sweep(Displayable):
+class Sweep(Result):
     """The results of `sweep`, `reproduce` or `load_sweep`.
 
     A cell is one target, learner and training size. It has several trials, with different seeds.
@@ -84,11 +86,7 @@ class Sweep(Displayable):
     @cached_property
     def cells(self) -> list[Summary]:
         """For each target, learner and size, the means over its trials."""
-        own = ("target", "learner", "train_fraction", "train_size")
-        return [
-            {name: getattr(cell, name) for name in own} | self._summary([position])
-            for position, cell in enumerate(self.design.cells)
-        ]
+        return [cell.names | self._summary([i]) for i, cell in enumerate(self.design.cells)]
 
     @cached_property
     def learners(self) -> list[Summary]:
@@ -115,17 +113,14 @@ class Sweep(Displayable):
         return [] if self.design.paired else anovas(self.table)
 
     @cached_property
-    def pairs(self) -> list[LearnerPair]:
+    def pairs(self) -> list[Pair]:
         """In a paired sweep, the paired t-test of each learner against the first."""
         return pairs(self.table) if self.design.paired else []
 
     @property
     def statistics(self) -> list[tuple[str, Rows]]:
         """The ANOVAs or the paired tests, each as a title and a table."""
-        if self.pairs:
-            title = f"Paired tests of test error, against {self.pairs[0].against}"
-            return [(title, pair_rows(self.pairs))]
-        return [(anova_title(anova), anova_rows(anova)) for anova in self.anovas]
+        return [_pairs_table(self.pairs)] if self.pairs else [*map(_anova_table, self.anovas)]
 
     @property
     def command(self) -> str | None:
@@ -135,20 +130,15 @@ class Sweep(Displayable):
     @property
     def warnings(self) -> list[str]:
         """Sentences on the targets whose scores say less than they seem to."""
-        found = []
-        for target, cells in groupby(self.cells, itemgetter("target")):
-            own = list(cells)
-            if any(cell["one_label"] and cell["exact"] != 1 for cell in own):
-                found.append(
-                    f"On {target}, every training string of some trials had the same label, so "
-                    "they showed nothing of the language, whatever their error and evidence."
-                )
-            if any(cell["lopsided"] and cell["exact"] != 1 for cell in own):
-                found.append(
-                    f"On {target}, most test strings have one label, so guessing it has a low "
-                    "error. Go by the balanced rate."
-                )
-        return found
+        doubts = {
+            "one_label": "every training string of some trials had the same label, so they showed "
+            "nothing of the language, whatever their error and evidence",
+            "lopsided": "most test strings have one label, so guessing it has a low error. Go by "
+            "the balanced rate",
+        }
+        inexact = [cell for cell in self.cells if cell["exact"] != 1]
+        found = (f"On {c['target']}, {doubts[key]}." for c in inexact for key in doubts if c[key])
+        return list(dict.fromkeys(found))
 
     @cached_property
     def claims(self) -> list[Claim]:
@@ -175,13 +165,6 @@ class Sweep(Displayable):
         return [captioned(plot.picture, [plot.caption]) for plot in plots]
 
     def to_json(self) -> dict[str, object]:
-        """Return the results as the plain data that `sweep --json` prints.
-
-        Examples
-        --------
-        >>> dmmkit.sweep({"targets": "u0", "learners": "rpni"}, workers=1).to_json()["failed"]
-        0
-        """
         return {
             "title": self.design.title,
             "trials": self.trials,
@@ -189,7 +172,7 @@ class Sweep(Displayable):
             "resumed": self.resumed,
             "claims": [claim._asdict() | {"values": list(claim.values)} for claim in self.claims],
             "anovas": [anova.to_json() for anova in self.anovas],
-            "pairs": [pair.to_json() for pair in self.pairs],
+            "pairs": [pair._asdict() for pair in self.pairs],
             "learners": self.learners,
             "cells": self.cells,
             "command": self.command,
@@ -205,25 +188,25 @@ class Sweep(Displayable):
             text += f", of {self.design.total:,} planned"
         return text + (f"; {self.failed:,} failed." if self.failed else ".")
 
-    def __repr__(self) -> str:
-        opening = f"{self.design.title}: {self.headline}"
-        if self.resumed:
-            opening += f" {self.resumed:,} were in the folder already."
+    def _lines(self) -> Iterator[str]:
+        resumed = f" {self.resumed:,} were in the folder already." if self.resumed else ""
+        yield f"{self.design.title}: {self.headline}{resumed}"
+        yield from (*self.design.notes, *self.warnings[:_MOST_PRINTED])
         rows = self.cells if len(self.cells) <= _MOST_PRINTED else self.learners
-        parts = ["\n".join([opening, *self.design.notes, *self.warnings[:_MOST_PRINTED]])]
-        parts.append(_table(summary_rows(rows)))
+        yield f"\n{_table(summary_rows(rows))}"
         if sum(len(rows) for _, rows in self.statistics) <= _MOST_PRINTED:
-            parts += [f"{title}\n{_table(rows)}" for title, rows in self.statistics]
-        parts += [_claim_text(claim) for claim in self.claims]
-        failures = self.failures[:_MOST_FAILURES_PRINTED]
-        if failures and self.folder is not None:
-            failures.append("The same command tries them again.")
-        parts.append("\n".join(failures))
+            yield from (f"\n{title}\n{_table(rows)}" for title, rows in self.statistics)
+        for claim in self.claims:
+            yield f"\n{claim.outcome}: {claim.claim}"
+            parts = {"paper": claim.paper, "measured": claim.measured, "rule": claim.rule}
+            yield from (f"  {name:<9} {text}" for name, text in parts.items() if text)
+        if failures := self.failures[:_MOST_FAILURES_PRINTED]:
+            yield "\n" + "\n".join(failures)
         if self.folder is not None:
-            parts.append(
-                f"Every trial is in {self.folder / TRIALS_FILE}; open report.html beside it."
-            )
-        return "\n\n".join(filter(None, parts))
+            yield "The same command tries them again." if failures else ""
+            yield f"\nEvery trial is in {self.folder / TRIALS_FILE}; open report.html beside it."
+
+    __repr__ = Result.__str__
 
 
 def load_sweep(folder: PathLike) -> Sweep:
@@ -253,16 +236,28 @@ def load_sweep(folder: PathLike) -> Sweep:
     return Sweep(Journal(folder, read_design(folder)).table, folder)
 
 
+def without_absolute_paths(sweep: Sweep) -> Sweep:
+    """Return the results with short names for files, for a page or summary that may be handed on.
+
+    The folder's own records keep the absolute paths, since resuming matches rows by those names.
+    """
+    given: list[object] = [*shlex.split(sweep.command or "")]
+    given += [value for c in sweep.design.cells for value in (c.target, *c.settings.values())]
+    if not (paths := {each for each in given if isinstance(each, str) and os.path.isabs(each)}):  # noqa: PTH117
+        return sweep
+    # A path may stand in any text, however deeply nested, so it is replaced in the JSON of all.
+    text = json.dumps([asdict(sweep.design), [*sweep.table.failures.items()]])
+    for path in sorted(paths, key=len, reverse=True):  # A folder's path may begin a file's.
+        text = text.replace(json.dumps(path)[1:-1], json.dumps(shared_name(path, paths))[1:-1])
+    (design, failures), renamed = json.loads(text), copy(sweep.table)
+    renamed.design, renamed.failures = design_of(design), dict(failures)
+    return replace(sweep, table=renamed)
+
+
 def _table(rows: Rows) -> str:
     """A table for the terminal, in which a long first column does not push the numbers away."""
     names = short_names([row[0] for row in rows[1:]])
     return table([rows[0], *([name, *row[1:]] for name, row in zip(names, rows[1:], strict=True))])
-
-
-def _claim_text(claim: Claim) -> str:
-    lines = [f"{claim.outcome}: {claim.claim}"]
-    fields = {"paper": claim.paper, "measured": claim.measured, "rule": claim.rule}
-    return "\n".join(lines + [f"  {name:<9} {text}" for name, text in fields.items() if text])
 
 
 _COLUMNS: dict[str, tuple[str, Callable[..., str]]] = {
@@ -294,27 +289,21 @@ def summary_rows(summaries: Sequence[Summary]) -> Rows:
     return [[_COLUMNS[key][0] for key in keys], *body]
 
 
-def _p_text(p: float | None) -> str:
-    """Write a p-value. One of 0 has only underflowed."""
-    return f"{p:.2g}" if p else "<1e-300"
+def _test_fields(statistic: float | None, p: float | None) -> list[str]:
+    """Write a t or an F, and its p-value. A p-value of 0 has only underflowed."""
+    return ["-", "-"] if statistic is None else [f"{statistic:.2f}", f"{p:.2g}" if p else "<1e-300"]
 
 
-def pair_rows(found: Sequence[LearnerPair]) -> Rows:
+def _pairs_table(found: Sequence[Pair]) -> tuple[str, Rows]:
     rows = [["Target", "Strings", "Learner", "Trials", "Difference", "t", "p"]]
-    for target, size, learner, _, (trials, difference, t, p) in found:
-        test = ["-", "-"] if t is None else [f"{t:.2f}", _p_text(p)]
-        rows.append([target, f"{size:,}", learner, f"{trials:,}", f"{difference:+.4f}", *test])
-    return rows
+    for target, size, learner, _, trials, gap, t, p in found:
+        rows += [[target, f"{size:,}", learner, f"{trials:,}", f"{gap:+.4f}", *_test_fields(t, p)]]
+    return f"Paired tests of test error, against {found[0].against}", rows
 
 
-def anova_title(anova: Anova) -> str:
-    where = f" on {anova.target}" if anova.target else ""
-    return f"ANOVA of {anova.measure.replace('_', ' ')}{where}"
-
-
-def anova_rows(anova: Anova) -> Rows:
+def _anova_table(anova: Anova) -> tuple[str, Rows]:
     rows = [["Source", "df", "Mean square", "F", "p"]]
     for factor, df, mean_square, f, p in anova.effects:
-        test = ["-", "-"] if f is None else [f"{f:.2f}", _p_text(p)]
-        rows.append([factor, f"{df:,}", f"{mean_square:.3g}", *test])
-    return [*rows, ["error", f"{anova.error_df:,}", f"{anova.error_mean_square:.3g}", "", ""]]
+        rows.append([factor, f"{df:,}", f"{mean_square:.3g}", *_test_fields(f, p)])
+    rows.append(["error", f"{anova.error_df:,}", f"{anova.error_mean_square:.3g}", "", ""])
+    return f"ANOVA of test error on {anova.target}" if anova.target else "ANOVA of test error", rows

@@ -11,9 +11,10 @@ import os
 import pickle
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -22,6 +23,9 @@ from dmmkit.experiments.sweeps.trials import Finished, Job, Outcome, run_packed,
 from dmmkit.support import progress
 
 Client = Any  # Dask's, which is an optional library.
+Workers = Callable[[Iterator[list[int]]], Iterator[Finished]]
+"""Runs batches of trials. It yields nothing for a batch that is lost, and may then end early."""
+_CRASHED = "The trial ended its worker's process: it crashed, or ran out of memory."
 _BATCH_SECONDS = 0.2
 """A batch takes about this long: much longer than a message, and little to lose in a crash."""
 _LARGEST_BATCH = 200
@@ -60,55 +64,38 @@ class Backlog:
             self._seconds[number % len(self.jobs)] = outcome.seconds or _BATCH_SECONDS
         return finished
 
-    def lost(self, number: int) -> Finished:
-        """Return the failure of a trial that killed its worker."""
-        trial, cell = divmod(number, len(self.jobs))
-        failure = "The trial ended its worker's process: it crashed, or ran out of memory."
-        return self.returned([(number, Outcome(self.jobs[cell].seed(trial), failure=failure))])
+    def run_by(self, workers: Workers) -> Iterator[Finished]:
+        """Yield the outcome of every trial, and a failure for each that kills its worker."""
+        while True:
+            yield from map(self.returned, workers(self.batches()))
+            if not self.out:
+                return
+            for number in sorted(self.out):  # Running each alone shows which was to blame.
+                trial, cell = divmod(number, len(self.jobs))
+                failure = [(number, Outcome(self.jobs[cell].seed(trial), failure=_CRASHED))]
+                yield from map(self.returned, [*workers(iter([[number]]))] or [failure])
 
 
 def results(backlog: Backlog, left: int, workers: int | None, client: Client) -> Iterator[Finished]:
     """Yield the outcomes of the `left` trials of a backlog, in whatever order they finish."""
-    if not left:
-        return iter(())
-    if client is not None:
+    if left and client is not None:
         return _on_cluster(backlog, client)
     if workers is None:
         from joblib import cpu_count
 
         workers = cpu_count()
-    if min(workers, left) > 1:
-        return _on_cores(backlog, min(workers, left))
-    return (backlog.returned(run_trials(backlog.jobs, batch)) for batch in backlog.batches())
+    if (workers := min(workers, left)) > 1:
+        return backlog.run_by(partial(_on_cores, pickle.dumps(backlog.jobs), workers))
+    return backlog.run_by(partial(map, partial(run_trials, backlog.jobs)))
 
 
-def _on_cores(backlog: Backlog, workers: int) -> Iterator[Finished]:
+def _on_cores(packed: bytes, workers: int, batches: Iterator[list[int]]) -> Iterator[Finished]:
     from joblib import Parallel, delayed
 
-    packed = pickle.dumps(backlog.jobs)
-
-    def outcomes(batches: Iterable[list[int]]) -> Iterator[Finished]:
-        parallel = Parallel(
-            workers,
-            backend="loky",
-            return_as="generator_unordered",
-            batch_size=1,
-            initializer=_start_worker,
-            initargs=(os.getpid(),),
-        )
-        return map(backlog.returned, parallel(delayed(run_packed)(packed, b) for b in batches))
-
-    while True:
-        try:
-            yield from outcomes(backlog.batches())
-            return
-        except BrokenExecutor:
-            # A worker died and took the pool with it. Running each alone shows which did it.
-            for number in sorted(backlog.out):
-                try:
-                    yield from outcomes([[number]])
-                except BrokenExecutor:
-                    yield backlog.lost(number)
+    options = {"batch_size": 1, "initializer": _start_worker, "initargs": (os.getpid(),)}
+    parallel = Parallel(workers, backend="loky", return_as="generator_unordered", **options)
+    with suppress(BrokenExecutor):  # A worker died, and took the pool with it.
+        yield from parallel(delayed(run_packed)(packed, batch) for batch in batches)
 
 
 def _start_worker(parent: int) -> None:
@@ -154,14 +141,11 @@ def _on_cluster(backlog: Backlog, client: Client) -> Iterator[Finished]:
             if running.is_empty():
                 return
             with suppress(KilledWorker):
-                yield backlog.returned(next(running).result())
+                yield next(running).result()
 
     try:
         packed = client.submit(bytes, pickle.dumps(backlog.jobs))
-        yield from outcomes(backlog.batches())
-        # Dask blames all that a dying worker held. Running each alone shows which did it.
-        for number in sorted(backlog.out):
-            yield from list(outcomes(iter([[number]]))) or [backlog.lost(number)]
+        yield from backlog.run_by(outcomes)
     except Exception as error:
         if isinstance(error, OSError | CancelledError) or client.status != "running":
             raise UsageError(

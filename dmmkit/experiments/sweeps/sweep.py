@@ -8,29 +8,21 @@ is forced. The journal records each trial as it ends, and a lock keeps a second 
 import json
 import re
 import shlex
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.errors import FileError, UsageError
-from dmmkit.experiments import reports
-from dmmkit.experiments.sweeps import scheduling
+from dmmkit.experiments import papers, reports
+from dmmkit.experiments.sweeps import journal, scheduling
 from dmmkit.experiments.sweeps.design import Design
-from dmmkit.experiments.sweeps.journal import (
-    DESIGN_FILE,
-    FORMAT,
-    TRIALS_FILE,
-    VERSION,
-    Journal,
-    read_design,
-    write_design,
-)
-from dmmkit.experiments.sweeps.plan import Plan, read_plan
-from dmmkit.experiments.sweeps.results import Sweep
-from dmmkit.experiments.sweeps.sharing import without_absolute_paths
+from dmmkit.experiments.sweeps.journal import DESIGN_FILE, TRIALS_FILE, Journal
+from dmmkit.experiments.sweeps.plan import read_plan
+from dmmkit.experiments.sweeps.results import Sweep, without_absolute_paths
+from dmmkit.experiments.sweeps.scheduling import Backlog
 from dmmkit.support import files, folders, numbers, progress
 from dmmkit.support.files import PathLike
 from dmmkit.support.shared_paths import shared_path
@@ -85,63 +77,45 @@ def sweep(
     >>> dmmkit.sweep(plan, trials=2, workers=1).headline
     '4 trials in 2 cells.'
     """
-    return run_sweep(file, None, out, trials, workers, scheduler, force)
-
-
-def run_sweep(
-    file: PathLike | Mapping[str, object],
-    experiment: str | None,
-    out: PathLike | None,
-    trials: int | None,
-    workers: int | None,
-    scheduler: str | None,
-    force: bool,
-) -> Sweep:
-    """Do the work of `sweep`. If `reproduce` calls, `experiment` is the name that it was given."""
     if workers is not None and scheduler is not None:
         raise UsageError("A cluster brings its own workers: give workers or a scheduler, not both.")
     if workers is not None:
         numbers.whole(workers, "The number of workers", 1)
-    plan = read_plan(file, trials)
-    if out is None:
-        with tempfile.TemporaryDirectory() as scratch:
-            return replace(_run(plan, Path(scratch), workers, scheduler, False), folder=None)
-    folder = folders.usable(out)
-    if force:
-        folders.refuse_replacing([file, *plan.inputs], [folder / n for n in _own_files(folder)])
-    else:
-        plan = plan._replace(design=_continued(folder, plan.design))
-    if not isinstance(file, Mapping):
-        words = ["sweep", shared_path(file)] if experiment is None else ["reproduce", experiment]
-        words += ["-o", shared_path(folder), "--trials", str(plan.design.trials)]
-        command = shlex.join(["dmmkit", *words])
-        plan = plan._replace(design=replace(plan.design, command=command))
-    return _run(plan, folder, workers, scheduler, force)
-
-
-def _run(plan: Plan, folder: Path, workers: int | None, address: str | None, force: bool) -> Sweep:
+    design, jobs, inputs = read_plan(file, trials)
     with ExitStack() as stack:
-        client = None if address is None else stack.enter_context(scheduling.connect(address))
-        stack.enter_context(_locked(folder))
+        folder = folders.usable(stack.enter_context(TemporaryDirectory()) if out is None else out)
         if force:
-            for name in _own_files(folder):
-                (folder / name).unlink()
-        design = _continued(folder, plan.design)  # Another sweep may have ended meanwhile.
-        write_design(folder, design)
-        journal = Journal(folder, design, retrying=True)
-        resumed = int(journal.table.finished.sum())
-        left = design.total - resumed
-        backlog = scheduling.Backlog(plan.jobs, journal.missing())
-        with progress.task("Trials", left) as task:
+            folders.refuse_replacing([file, *inputs], [folder / n for n in _own_files(folder)])
+        else:  # A folder that is refused is left untouched, without so much as a lock in it.
+            _earlier_design(folder, design)
+        client = None if scheduler is None else stack.enter_context(scheduling.connect(scheduler))
+        stack.enter_context(_locked(folder))
+        for name in _own_files(folder) if force else ():
+            (folder / name).unlink()
+        design = _with_earlier_trials(folder, design)
+        if out is not None and not isinstance(file, Mapping):
+            design = replace(design, command=_command(Path(file), folder, design.trials))
+        journal.write_design(folder, design)
+        record = Journal(folder, design, retrying=True)
+        resumed, backlog = int(record.table.finished.sum()), Backlog(jobs, record.missing())
+        with progress.task("Trials", left := design.total - resumed) as task:
             for finished in scheduling.results(backlog, left, workers, client):
-                journal.append(finished)
+                record.append(finished)
                 task.done += len(finished)
                 task.note = f"({resumed + task.done:,.0f} of {design.total:,})"
-        result = Sweep(journal.table, folder, resumed)
-        with progress.task("Writing the report"):
-            journal.sort()
-            _write_results(result, folder)
+        result = Sweep(record.table, None if out is None else folder, resumed)
+        if out is not None:
+            with progress.task("Writing the report"):
+                record.sort()
+                _write_results(without_absolute_paths(result), folder)
         return result
+
+
+def _command(file: Path, folder: Path, trials: int) -> str:
+    """Return the command that repeats a sweep. A file that ships with dmmkit goes by its name."""
+    is_bundled = file.parent == Path(papers.__file__).parent
+    words = ["reproduce", file.stem] if is_bundled else ["sweep", shared_path(file)]
+    return shlex.join(["dmmkit", *words, "-o", shared_path(folder), "--trials", str(trials)])
 
 
 def _own_files(folder: Path) -> list[str]:
@@ -150,24 +124,30 @@ def _own_files(folder: Path) -> list[str]:
     return folders.present(folder, [TRIALS_FILE, _SUMMARY, _REPORT, *plots, DESIGN_FILE])
 
 
-def _continued(folder: Path, design: Design) -> Design:
-    """Refuse a folder that holds something else, and keep any extra trials that it has."""
-    taken = _own_files(folder)
-    if DESIGN_FILE in taken and (earlier := read_design(folder)).fingerprint == design.fingerprint:
-        begun = Journal(folder, earlier).trials_begun if earlier.trials > design.trials else 0
-        if begun <= design.trials:
-            return design
-        note = f"The folder has {begun:,} trials in each cell, and all are kept."
-        return replace(design, trials=begun, notes=(*design.notes, note))
-    if taken:
-        held = f"a {taken[0]} that is not this sweep's"
-        if DESIGN_FILE in taken:
-            held = "a different sweep: its file, a target, a learner or dmmkit has changed"
-        raise FileError(
-            f"{folder} holds {held}. Name another folder, or start afresh in this one with --force "
-            "(force=True in Python)."
-        )
-    return design
+def _earlier_design(folder: Path, design: Design) -> Design | None:
+    """Return the design of the same sweep in a folder, if any. Refuse a folder with another."""
+    if not (taken := _own_files(folder)):
+        return None
+    held = f"a {taken[0]} that is not this sweep's"
+    if DESIGN_FILE in taken:
+        if (earlier := journal.read_design(folder)).fingerprint == design.fingerprint:
+            return earlier
+        held = "a different sweep: its file, a target, a learner or dmmkit has changed"
+    raise FileError(
+        f"{folder} holds {held}. Name another folder, or start afresh in this one with --force "
+        "(force=True in Python)."
+    )
+
+
+def _with_earlier_trials(folder: Path, design: Design) -> Design:
+    """Raise the number of trials to what the folder has rows for, so that none is lost."""
+    earlier = _earlier_design(folder, design)
+    if earlier is None or earlier.trials <= design.trials:
+        return design
+    if (begun := Journal(folder, earlier).trials_begun) <= design.trials:
+        return design
+    note = f"The folder has {begun:,} trials in each cell, and all are kept."
+    return replace(design, trials=begun, notes=(*design.notes, note))
 
 
 @contextmanager
@@ -190,6 +170,5 @@ def _write_results(result: Sweep, folder: Path) -> None:
     for number, plot in enumerate(plots, 1):
         files.write(folder / f"test-error-{number}.svg", svg_text(plot.picture))
     files.write(folder / _REPORT, reports.sweep_report.sweep_report(result, plots))
-    summary: dict[str, object] = {"format": f"{FORMAT}-summary", "version": VERSION}
-    summary |= without_absolute_paths(result).to_json()
-    files.write(folder / _SUMMARY, json.dumps(summary, indent=1) + "\n")
+    header: dict[str, object] = {"format": f"{journal.FORMAT}-summary", "version": journal.VERSION}
+    files.write(folder / _SUMMARY, json.dumps(header | result.to_json(), indent=1) + "\n")

@@ -1,5 +1,6 @@
 import html
 
+import numpy as np
 import pytest
 from automata.fa.nfa import NFA
 
@@ -108,3 +109,16 @@ def test_accuracy_by_length_is_plain_accuracy():
     chart = accuracy_chart([row, row._replace(length=16)])
     svg = svg_text(chart)
     assert ">Accuracy<" in svg and ">100%<" in svg and ">0%<" not in svg
+
+
+def test_a_language_model_s_long_prefixes_leave_its_table_in_line(opened):
+    class Counting:
+        alphabet, next_token, max_length, skips_empty_string = ("open", "close"), True, 40, False
+
+        def raw_scores(self, strings):
+            return np.array([[len(word) / 10, word.count("open") % 5] for word in strings])
+
+    page = opened(dmmkit.extract(Counting(), max_states=2), (390, 700))
+    prefixes = page.locator("#differences td:last-child").all_inner_texts()
+    assert max(map(len, prefixes)) > 60 and all(text.endswith('"') for text in prefixes)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -116,3 +116,7 @@ def test_a_language_model_gives_its_machine(has_end, tmp_path):
         assert result.learned.stops == has_end
     dmmkit.report(result, tmp_path / "page.html")
     assert "held-out prefixes" in (tmp_path / "page.html").read_text()
+
+
+def test_a_log_from_python_is_not_called_a_sample_of_accepted_strings():
+    assert dmmkit.learn(["ab", "abab"], effort=0.01).target_name == "a log"

@@ -109,9 +109,9 @@ def test_copies_of_a_string_stay_on_one_side():
     assert not set(training.strings) & set(testing.strings)
 
 
-@given(st.text("01", min_size=10, max_size=10), st.integers(0, 50))
-def test_unseen_windows_agree_with_the_function_s_own(start, seed):
-    function = dmmkit.parse("u9 ^ u0", start=start)
+@given(st.text("01", min_size=70, max_size=70), st.sampled_from([10, 31, 70]), st.integers(0, 50))
+def test_unseen_windows_agree_with_the_function_s_own(start, depth, seed):
+    function = dmmkit.parse(f"u{depth - 1} ^ u0", start=start[:depth])
     training, testing, _ = split(function, seed, max_length=11, size=300)
     tests = testing.strings[::40]
     seen = set(map(function.window_after, training.strings))

@@ -3,10 +3,10 @@ import pytest
 
 import dmmkit
 from dmmkit.experiments.papers.reproduce import experiment_file, experiments
-from dmmkit.experiments.sweeps.anova import anovas
 from dmmkit.experiments.sweeps.claims import judged_claims
 from dmmkit.experiments.sweeps.design import Cell, Design
 from dmmkit.experiments.sweeps.plan import read_plan
+from dmmkit.experiments.sweeps.statistics import anovas
 from dmmkit.experiments.sweeps.table import TrialTable
 from dmmkit.experiments.sweeps.trials import Outcome
 
@@ -111,6 +111,7 @@ def test_reproduce_is_sweep_on_the_file_that_it_shows(cli, tmp_path, rows_of):
     claims = cli("reproduce", "clouse-2048", "-o", "a", *options).json["claims"]
     assert claims == cli("sweep", "copy.toml", "-o", "b", *options).json["claims"]
     assert rows_of("a") == rows_of("b")
+    assert dmmkit.load_sweep("a").command == "dmmkit reproduce clouse-2048 -o a --trials 1"
     assert all({"claim", "paper", "measured", "holds"} <= claim.keys() for claim in claims)
     with pytest.raises(dmmkit.UsageError, match="Did you mean 'clouse-wide'"):
         dmmkit.reproduce("clouse-wid")

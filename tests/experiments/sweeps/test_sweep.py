@@ -208,7 +208,7 @@ def test_a_paired_sweep_shares_strings_and_tests_differences(tmp_path, rows_of):
     rows = rows_of(tmp_path)
     assert [row["seed"] for row in rows[:6]] == [row["seed"] for row in rows[6:]]
     errors = [float(row["test_error"]) for row in rows]
-    assert result.pairs[0].test.p == pytest.approx(ttest_rel(errors[6:9], errors[:3]).pvalue)
+    assert result.pairs[0].p == pytest.approx(ttest_rel(errors[6:9], errors[:3]).pvalue)
     assert result.claims[0].values[0] == pytest.approx(ttest_rel(errors[6:], errors[:6]).pvalue)
     assert not result.anovas
 
@@ -232,7 +232,7 @@ def test_force_never_destroys_a_target(tmp_path):
 @pytest.mark.parametrize("damage", [None, "x", -1, 10**12, [], [1], [{}], {"a": 1}])
 def test_a_damaged_design_is_named_or_harmless(tmp_path, damage):
     folder = shutil.copytree(Path(__file__).parent / "fixtures" / "sweep-2", tmp_path / "old")
-    assert load_sweep(folder).pairs[0].test.trials == 2
+    assert load_sweep(folder).pairs[0].trials == 2
     design = json.loads((folder / "sweep.json").read_text())
     cells = [{"cells": [design["cells"][0] | {key: damage}]} for key in design["cells"][0]]
     for change in [{key: damage} for key in design] + cells:
