@@ -130,30 +130,10 @@ class Strings(Sequence[Word]):
     @property
     def lengths(self) -> NDArray[np.int64]:
         """The length of each word."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def over(self, alphabet: Alphabet) -> "Strings":
-        """Code the same words by another alphabet.
-
-        Parameters
-        ----------
-        alphabet : tuple of str
-            It must hold every symbol that occurs.
-
-        Returns
-        -------
-        Strings
-
-        Raises
-        ------
-        SampleError
-            If a word has a symbol outside `alphabet`.
-
-        Examples
-        --------
-        >>> dmmkit.Strings.of(["bc"]).over(("a", "b", "c")).symbols.tolist()
-        [1, 2]
-        """
+        """Code the same words by another alphabet. A symbol that it lacks is refused."""
         if alphabet == self.alphabet:
             return self
         recoded = np.array(alphabets.positions(self.alphabet, alphabet), np.int32)[self.symbols]
@@ -162,22 +142,7 @@ class Strings(Sequence[Word]):
         return Strings(recoded, self.offsets, alphabet)
 
     def take(self, which: ArrayLike | slice) -> "Strings":
-        """Pick some of the words.
-
-        Parameters
-        ----------
-        which : array of int, array of bool or slice
-            The words to keep, as numpy would index them.
-
-        Returns
-        -------
-        Strings
-
-        Examples
-        --------
-        >>> list(dmmkit.Strings.of(["a", "b", "ab"]).take([2, 0]))
-        ['ab', 'a']
-        """
+        """Pick some of the words, as numpy would index them."""
         starts = self.offsets[:-1][which]  # type: ignore[index]
         lengths = self.lengths[which]  # type: ignore[index]
         offsets = offsets_of(lengths)
@@ -217,7 +182,9 @@ class Strings(Sequence[Word]):
 
 def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
     """Where runs of these lengths begin when they are laid end to end, and where the last ends."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    offsets = np.zeros(np.size(lengths) + 1, np.int64)
+    offsets[1:] = lengths
+    return offsets.cumsum(out=offsets)
 
 
 def check_size(n_strings: int, n_symbols: int) -> None:

@@ -1,16 +1,15 @@
 """Reading a file whose extension does not say what it holds, by trying every layout.
 
-Each layout has two functions. `claim` looks at the header and the marks, and says how strongly they
-name the layout. `read` is a strict grammar: it returns a value that accounts for every cell, or
-raises the line and the reason at which the file does not fit.
+A *layout* is one way in which a text holds a machine or a sample. Its `read` is a strict grammar:
+it returns a value that accounts for every cell, or raises the line and the reason at which the file
+does not fit. Its `is_named` says whether the header or the marks call for it.
 
-The layouts with the strongest claim are read first. If those that fit agree, that is the answer.
-If they differ, the file is refused with each reading. If none fits, weaker claims are tried, but a
-table that its header or its marks name has a mistake in it, and is not read as another table. When
-nothing fits, the error is that of the strongest claim that got furthest.
-To add a layout, write its two functions, add it to `LAYOUTS`, and name it in `registry.py`.
+If the file names some layouts, only those are tried, so a mistake in it cannot turn it into another
+kind of table. Otherwise all are. If those that fit agree, that is the answer. If they differ, the
+file is refused with each reading. If none fits, the error is that of the one that got furthest.
 """
 
+import math
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -20,197 +19,175 @@ from typing import NamedTuple
 
 from dmmkit.errors import DmmkitError, FileError, FormulaError, ReadingWarning
 from dmmkit.formats.functions import formula, karnaugh_map, truth_table
-from dmmkit.formats.reading import Ambiguous, Claim, Document
-from dmmkit.formats.samples import abbadingo, event_rows, labelled, listed, sessions
-from dmmkit.formats.source import BareStrings, Source
-from dmmkit.formats.states import flip_flops, table, table_saved, table_transitions
+from dmmkit.formats.samples import abbadingo, event_rows, labelled, listed
+from dmmkit.formats.source import BareStrings, Misfit, Source
+from dmmkit.formats.states import att, flip_flops, state_rows, table_saved, transition_rows
 from dmmkit.formats.stating import described, named, stated
+from dmmkit.formats.text.grid import grid_of
+from dmmkit.formats.text.header import Table, tables_of
 from dmmkit.formats.values import Value
 
-_OPERATOR = re.compile(
-    r"[&^~!=∧∨¬⊕↔\\]|\(\w|[\w'] ?\+|^\s*\+ |\S \* |^[^|]*\|\s*$|\bu\d|^(?:in|out)puts "
+# The formats that a plain text may hold: each one's module and its title.
+_FORMATS = {
+    "json": ("json_file", "JSON"),
+    "jflap": ("states.jflap", "a JFLAP file"),
+    "dot": ("states.dot", "DOT"),
+    "mermaid": ("states.mermaid", "Mermaid"),
+    "pla": ("functions.pla", "a PLA"),
+    "kiss2": ("states.kiss", "KISS2"),
+    "abbadingo": ("samples.abbadingo", "an Abbadingo file"),
+    "lists": ("samples.listed", "lists of accepted and rejected strings"),
+    "att": ("states.att", "AT&T text"),
+    "formula": ("functions.formula", "a formula"),
+    "log-lines": ("samples.sessions", "a log"),
+}
+# What names a format in a file's first lines.
+_SIGNS: dict[str, Callable[[str], object]] = {
+    "json": re.compile(r'\A\s*\{\s*"').search,
+    "jflap": re.compile("<structure").search,
+    "dot": re.compile(r"(?i)\bdigraph\b[^{,;]{0,200}\{").search,
+    "mermaid": re.compile(r"(?m)^[ \t]*stateDiagram(?:-v2)?[ \t]*$").search,
+    **dict.fromkeys(["pla", "kiss2"], re.compile(r"(?im)^[ \t]*\.i\b").search),
+    "abbadingo": abbadingo.is_named,
+    "lists": listed.is_named,
+    "formula": formula.is_one_line,
+}
+_TABLES: dict[str, tuple[Callable[[Table], bool], Callable[[Table], Value]]] = {
+    "table": (table_saved.is_named, table_saved.read),
+    "flip-flops": (flip_flops.is_named, flip_flops.read),
+    "karnaugh-map": (karnaugh_map.is_named, karnaugh_map.read),
+    "log-rows": (event_rows.is_named, event_rows.read),
+    "states-down": (state_rows.is_named_down, state_rows.read_down),
+    "states-across": (state_rows.is_named_across, state_rows.read_across),
+    "state-matrix": (state_rows.is_named_matrix, state_rows.read_matrix),
+    "transitions": (transition_rows.is_named, transition_rows.read),
+    "truth-table": (truth_table.is_named, truth_table.read),
+    "strings": (labelled.is_named, labelled.read),
+}
+# These are special cases of other layouts: `A,x,A+` heads a truth table too. They are read only
+# where they are named, and then they win.
+_SPECIAL = ("table", "flip-flops", "karnaugh-map", "log-rows")
+# These values of `--format` stand for several layouts. Markdown is read as CSV is.
+_FAMILIES = {
+    "table": ["table", "flip-flops", "states-down", "states-across", "state-matrix", "transitions"],
+    "strings": ["strings", "lists", "log-lines"],
+    "csv": [*_TABLES, "mermaid", "lists", "log-lines"],
+    "tsv": [*_TABLES, "lists", "log-lines"],
+    "txt": [*_FORMATS, *_TABLES],
+}
+_ADVICE = (
+    "\nA state table can be written like this:\n  state,a,b\n  ->p,q,p\n  *q,q,p\nFor another "
+    "layout, add --format truth-table or --format formula, or --format strings for a string on "
+    "each line. For a log, add --format log-lines, or name its columns with --case and --event."
 )
-_MERMAID = r"(?m)^[ \t]*stateDiagram(?:-v2)?[ \t]*$"
-_EXAMPLE = "\n  state,a,b\n  ->p,q,p\n  *q,q,p\n"
 
 
 class NoLayout(FileError):
     """A file fits no layout, and nothing in it suggests one."""
 
 
-class Layout(NamedTuple):
-    name: str
-    """What `--format` calls the layout."""
-    family: str
-    """What `--format` calls the layout together with others of its kind."""
-    claim: Callable[[Document], Claim | None]
-    read: Callable[[Document], Value]
-
-
-def _format(name: str, module: str, title: str, claim: Callable[[str], Claim | None]) -> Layout:
-    """Make the layout of a format with its own reader, which is imported only if it has a claim."""
-
-    def read(document: Document) -> Value:
-        # A reader may rewrite the text, which other layouts must still see as it was.
-        value: Value = import_module(f"dmmkit.formats.{module}").read(copy(document.source))
-        return value if value.read_as else stated(value, f"{title}: {described(value)}")
-
-    return Layout(name, "txt", lambda document: claim(document.source.head), read)
-
-
-def _keyword(pattern: str) -> Callable[[str], Claim | None]:
-    return lambda head: Claim.SIGNED if re.search(pattern, head) else None
-
-
-def _claim_att(head: str) -> Claim | None:
-    """Claim lines that begin with numbers, among which are both arcs and final states."""
-    lines = [line.split() for line in head.split("\n") if line.strip() and line[0] != "#"]
-    is_arc = {len(fields) > 2 for fields in lines}
-    is_numbered = all(fields[0].isdigit() for fields in lines) and not re.search(
-        "[,|]\\s*\\d", head
-    )
-    return Claim.POSSIBLE if is_numbered and len(is_arc) == 2 and head.strip("01 \n") else None
-
-
-def _claim_formula(head: str) -> Claim | None:
-    lines = [line[:500] for line in formula.COMMENT.sub("", head).split("\n") if line.strip()]
-    if len(lines) < 2 and not re.search(r"[\t,][\w+-]+\s*\Z", "".join(lines)):
-        return Claim.SIGNED
-    with_operators = sum(bool(_OPERATOR.search(line)) for line in lines)
-    return Claim.OPERATORS if 2 * with_operators >= len(lines) else None
-
-
-# These are read from the text, which need not be cut into cells for them.
-_TEXT_LAYOUTS = (
-    _format("json", "json_file", "JSON", _keyword(r'\A\s*\{\s*"')),
-    _format("jflap", "states.jflap", "a JFLAP file", _keyword("<structure")),
-    _format("dot", "states.dot", "DOT", _keyword(r"(?i)\bdigraph\b[^{,;]{0,200}\{")),
-    # Markdown is read as tables are, so this one is not in the family of plain texts.
-    _format("mermaid", "states.mermaid", "Mermaid", _keyword(_MERMAID))._replace(family="mermaid"),
-    _format("pla", "functions.pla", "a PLA", _keyword(r"(?im)^[ \t]*\.i\b")),
-    _format("kiss2", "states.kiss", "KISS2", _keyword(r"(?im)^[ \t]*\.i\b")),
-    _format("abbadingo", "samples.abbadingo", "an Abbadingo file", abbadingo.claim),
-    _format("att", "states.att", "AT&T text", _claim_att),
-    _format("formula", "functions.formula", "a formula", _claim_formula),
-    Layout("strings", "strings", listed.claim, listed.read),
-    Layout("log-lines", "strings", sessions.claim, sessions.read),
-)
-# If `--format` names a family in which no layout has a claim, the last of that family is read.
-_GRID_LAYOUTS = (
-    Layout("table", "table", table_saved.claim, table_saved.read),
-    Layout("flip-flops", "table", flip_flops.claim, flip_flops.read),
-    Layout("transitions", "table", table_transitions.claim, table_transitions.read),
-    Layout("state-matrix", "table", table.claim_matrix, table.read_matrix),
-    Layout("states-across", "table", table.claim_across, table.read_across),
-    Layout("states-down", "table", table.claim_down, table.read_down),
-    Layout("log-rows", "log-rows", event_rows.claim, event_rows.read),
-    Layout("karnaugh-map", "karnaugh-map", karnaugh_map.claim, karnaugh_map.read),
-    Layout("truth-table", "truth-table", truth_table.claim, truth_table.read),
-    Layout("strings", "strings", labelled.claim, labelled.read),
-)
-LAYOUTS = _TEXT_LAYOUTS + _GRID_LAYOUTS
-Failure = tuple[Claim, DmmkitError]
-
-
-class _Reading(NamedTuple):
-    layout: Layout
-    value: Value
-    warnings: list[str]
+class _Attempt(NamedTuple):
+    layout: str
+    is_named: bool
+    table: Table | None = None
+    """The grid under one of its possible headers. A format reads the text, and has none."""
 
 
 def read(source: Source, format: str, bare_strings: bool = True) -> tuple[str, Value]:
-    """Return the name of a file's layout, and its value.
-
-    `format` is a layout or a family, or `txt` for every layout, or `csv` or `tsv` for the tables.
-    """
-    document, failures = Document(source), list[Failure]()
+    """Return the name of a file's layout, and its value. `format` is a layout or a family."""
     is_chosen = format not in ("csv", "tsv", "txt")
-    if is_chosen:
-        layouts = [each for each in LAYOUTS if format in (each.name, each.family)]
-    else:
-        layouts = [each for each in LAYOUTS if format == "txt" or each.family != "txt"]
-    for claim, claimants in _by_claim(document, layouts, is_chosen, failures):
-        if any(_rules_out(failed, claim) for failed, _ in failures):
-            continue
-        readings = []
-        for layout in claimants:
+    failures: list[tuple[bool, DmmkitError]] = []
+    for attempts in _rounds(source, _FAMILIES.get(format, [format]), failures):
+        readings: dict[str, tuple[Value, list[str]]] = {}
+        for layout, is_named, table in attempts:
             try:
-                with source.holding_warnings() as held:
-                    readings.append(_Reading(layout, layout.read(document), held))
-            except Ambiguous:
-                raise
+                if layout not in readings:  # The first header under which it fits is the header.
+                    with source.holding_warnings() as held:
+                        readings[layout] = _value(source, layout, table), held
             except (FileError, FormulaError) as error:
-                failures.append((claim, error))
+                failures.append((is_named, error))
         if not readings:
             continue
-        layout, value, held = _agreed(source, readings)
-        if layout.read is sessions.read and not (bare_strings or is_chosen):
-            raise BareStrings(str(_refusal(source, failures)))
+        layout, (value, held) = next(iter(readings.items()))
+        if any(other is not value and other != value for other, _ in readings.values()):
+            ways = [f"\n  --format {name}: {each.read_as}" for name, (each, _) in readings.items()]
+            cause = f"the file can be read in {len(ways)} ways. Choose one:{''.join(ways)}"
+            raise source.error(cause)
+        if layout == "log-lines" and not (bare_strings or is_chosen):
+            raise BareStrings(str(_refusal(source, failures, is_chosen)))
         for warning in held:
             warnings.warn(warning, ReadingWarning, stacklevel=2)
-        if layout in _GRID_LAYOUTS and document.grid.notes:
-            lines = named(
-                "line", [str(line) for line in sorted(n.line for n in document.grid.notes)]
-            )
-            vars(value)["read_as"] = f"{str(value.read_as).removesuffix('.')}; notes on {lines}."
-        return layout.name, value
+        return layout, value
     raise _refusal(source, failures, is_chosen)
 
 
 def has_a_header(source: Source) -> bool:
-    """Say whether a file is claimed by a format that can be told whatever the extension is."""
-    formats = [each for each in LAYOUTS if each.family == "txt" and each.name != "formula"]
-    return any(each.claim(Document(source)) for each in formats)
+    """Say whether a file is in a format that can be told whatever its extension is."""
+    signs = [att.has_shape, *(sign for name, sign in _SIGNS.items() if name != "formula")]
+    return any(sign(source.head) for sign in signs)
 
 
-def _by_claim(
-    document: Document, layouts: list[Layout], is_chosen: bool, failures: list[Failure]
-) -> Iterator[tuple[Claim, list[Layout]]]:
-    """Yield the layouts in groups with equal claims, the strongest first."""
-    claims = {each: each.claim(document) for each in layouts if each in _TEXT_LAYOUTS}
-    signed = [each for each, claim in claims.items() if claim is Claim.SIGNED]
-    yield Claim.SIGNED, signed  # If one of these fits, a large file is never cut into cells.
-    claims = {each: claim for each, claim in claims.items() if each not in signed}
+def _rounds(
+    source: Source, layouts: list[str], failures: list[tuple[bool, DmmkitError]]
+) -> Iterator[list[_Attempt]]:
+    """Yield groups of attempts. A group is asked for only if all before it have failed."""
+    head = source.head
+    # If a format's own reader takes a large file, that is never cut into cells.
+    yield [_Attempt(name, True) for name in layouts if name in _SIGNS and _SIGNS[name](head)]
     try:
-        claims |= {each: each.claim(document.head) for each in layouts if each in _GRID_LAYOUTS}
+        tables = list(tables_of(grid_of(source))) if layouts != ["log-lines"] else []
     except FileError as error:
-        failures.append((Claim.ANY_TEXT, error))
-    else:
-        if is_chosen and all(claim is None for claim in claims.values()):
-            claims[layouts[-1]] = Claim.POSSIBLE
-    for level in sorted(Claim, reverse=True):
-        yield level, [each for each, claim in claims.items() if claim is level]
+        tables = []
+        failures.append((False, error))
+    attempts = [
+        _Attempt(name, _TABLES[name][0](table), table)
+        for name in filter(_TABLES.__contains__, layouts)
+        for table in tables
+    ]
+    called_for = [each for each in attempts if each.is_named]
+    yield [each for each in called_for if each.layout in _SPECIAL] or called_for
+
+    def unnamed(*names: str) -> list[_Attempt]:
+        if any(is_named for is_named, _ in failures):
+            return []
+        formats = [_Attempt(name, False) for name in names if name in _FORMATS and name in layouts]
+        return [each for each in attempts if each.layout in names] + formats
+
+    general = [name for name in _TABLES if name not in (*_SPECIAL, "strings") or layouts == [name]]
+    yield unnamed(*general, *(["att"] if att.has_shape(head) else []))
+    if "formula" in layouts and formula.has_operators(head):
+        yield [_Attempt("formula", True)]
+    # Almost any two columns are strings with classes, and almost any text is a log.
+    yield unnamed("strings")
+    yield unnamed("log-lines")
 
 
-def _rules_out(failed: Claim, claim: Claim) -> bool:
-    """Say whether a file that failed one claim has a mistake in it, and not a weaker layout."""
-    if claim is Claim.OPERATORS or failed is Claim.POSSIBLE:
-        return False
-    return claim < failed and (failed is not Claim.SIGNED or claim is Claim.ANY_TEXT)
+def _value(source: Source, layout: str, table: Table | None) -> Value:
+    if table is None:
+        module, title = _FORMATS[layout]
+        # A reader may rewrite the text, which other layouts must still see as it was.
+        value: Value = import_module(f"dmmkit.formats.{module}").read(copy(source))
+        return value if value.read_as else stated(value, f"{title}: {described(value)}")
+    table.require(table.lines or layout == "strings", "the table has no states, or no rows at all.")
+    value = _TABLES[layout][1](table)
+    if table.notes:
+        lines = named("line", list(map(str, sorted(note.line for note in table.notes))))
+        vars(value)["read_as"] = f"{str(value.read_as).removesuffix('.')}; notes on {lines}."
+    return value
 
 
-def _agreed(source: Source, readings: list[_Reading]) -> _Reading:
-    if all(other.value == readings[0].value for other in readings[1:]):
-        return readings[0]
-    lines = [f"\n  --format {each.layout.name}: {each.value.read_as}" for each in readings]
-    raise source.error(f"the file can be read in {len(lines)} ways. Choose one:{''.join(lines)}")
-
-
-def _refusal(source: Source, failures: list[Failure], is_chosen: bool = False) -> DmmkitError:
+def _refusal(
+    source: Source, failures: list[tuple[bool, DmmkitError]], is_chosen: bool
+) -> DmmkitError:
     """Return the failure that got furthest, with advice unless the file named its layout."""
 
-    def progress(failure: Failure) -> tuple[int, int]:
-        claim, error = failure
-        # The signs of a formula say more than a shape that some table happens to have.
-        strength = Claim.POSSIBLE + 0.5 if claim is Claim.OPERATORS else claim
-        return int(2 * strength), getattr(error, "line", None) or 0
+    def progress(failure: tuple[bool, DmmkitError]) -> tuple[bool, float]:
+        is_named, error = failure
+        line = error.line if isinstance(error, Misfit) else 0
+        return is_named, math.inf if line is None else line  # With no line, every row was read.
 
-    claim, error = max(failures, key=progress, default=(Claim.ANY_TEXT, None))
-    if error is not None and (is_chosen or claim not in (Claim.ANY_TEXT, Claim.POSSIBLE)):
+    nothing = source.error("what does this table hold? It fits no layout that dmmkit knows.", 0)
+    is_named, error = max(failures, key=progress, default=(False, nothing))
+    if is_named or is_chosen:
         return error
-    error = error or source.error("what does this table hold? It fits no layout that dmmkit knows.")
-    return NoLayout(
-        f"{error}\nA state table can be written like this:{_EXAMPLE}For another layout, add "
-        "--format truth-table or --format formula, or --format strings for a string on each line. "
-        "For a log, add --format log-lines, or name its columns with --case and --event."
-    )
+    return NoLayout(f"{error if progress((False, error))[1] else nothing}{_ADVICE}")

@@ -9,6 +9,7 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import cast
 
 import numpy as np
 
@@ -18,35 +19,35 @@ from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings, offsets_of
 from dmmkit.errors import DmmkitError, FileError
 from dmmkit.formats import layouts, registry
-from dmmkit.formats.reading import Claim, Document
-from dmmkit.formats.samples import event_rows, labelled, listed, sessions
+from dmmkit.formats.samples import event_rows, labelled, sessions
 from dmmkit.formats.source import BLOCK_BYTES, BareStrings, Source
 from dmmkit.formats.stating import stated
-from dmmkit.formats.text.grid import Grid
+from dmmkit.formats.text.grid import Grid, grid_of
+from dmmkit.formats.text.header import tables_of
 
 _BLOCK_ROWS = 2**15  # These take a few megabytes as Python's objects.
-_HEAD_BYTES = 2**17  # This holds the rows that the layouts' claims look at.
+_HEAD_BYTES = 2**17  # This holds the rows by which a layout is chosen.
 
 
 def parts(source: Source, format: str | None, alphabet: alphabets.Alphabet) -> Iterator[Sample]:
     """Read a file that is known to hold strings, most of whose symbols are in `alphabet`."""
     head = _head(source) if source.is_large else source
-    document, text = Document(head), head.head
     is_rows, is_sample = format == "log-rows", format not in (None, "log-rows", "log-lines")
     if format is None:
-        is_sample = bool(layouts.has_a_header(head) or listed.claim(document))
+        is_sample = layouts.has_a_header(head)
         with suppress(FileError):  # Lines of many lengths may form no grid.
-            is_rows = event_rows.claim(document.head) is not None
-            is_table = (labelled.claim(document.head) or Claim.ANY_TEXT) >= Claim.POSSIBLE
-            is_sample |= is_table and not set(document.grid.row(0)) <= set(alphabet)
+            for table in tables_of(grid_of(head)):
+                is_rows = event_rows.is_named(table)
+                is_table = labelled.is_named(table) or labelled.has_headings(table)
+                is_sample |= is_table and not set(table.grid.row(0)) <= set(alphabet)
     if is_rows:
-        yield event_rows.read(document) if head is source else _rows(source, document)
+        yield _rows(source, head)
     elif is_sample:
         if not isinstance(found := registry.load(source.path, format=format), Sample):
             raise source.error("this is a machine, and not a log.")
         yield found
     else:
-        yield from _lines(source, sessions.SessionLines.of(text, alphabet))
+        yield from _lines(source, sessions.SessionLines.of(head.head, alphabet))
 
 
 def large_log(source: Source, format: str, bare_strings: bool) -> Log | None:
@@ -59,7 +60,7 @@ def large_log(source: Source, format: str, bare_strings: bool) -> Log | None:
     except DmmkitError:
         return None
     if name == "log-rows":
-        return _rows(source, Document(head))
+        return _rows(source, head)
     if name != "log-lines":
         return None
     lines = sessions.SessionLines.of(head.head)
@@ -87,10 +88,10 @@ def _lines(source: Source, lines: sessions.SessionLines) -> Iterator[Log]:
         yield stated(lines.read(block), lines.description)
 
 
-def _rows(source: Source, head: Document) -> Log:
-    columns, grid = event_rows.columns_of(head), head.grid
-    if grid.separator not in ",;\t":
-        return event_rows.read(Document(source))
+def _rows(source: Source, head: Source) -> Log:
+    if head is source or (grid := grid_of(head)).separator not in ",;\t":
+        return cast(Log, layouts.read(source, "log-rows")[1])
+    columns = event_rows.columns_of(grid)
     return event_rows.log_of(source, columns, _row_blocks(source, grid, columns.has_header))
 
 

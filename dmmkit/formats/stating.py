@@ -5,7 +5,6 @@ another role than they meant.
 """
 
 from collections.abc import Sequence
-from itertools import compress
 from typing import TYPE_CHECKING, TypeVar
 
 from dmmkit import automata
@@ -28,17 +27,17 @@ def stated(value: T, description: str) -> T:
     return value
 
 
-def stated_machine(machine: M, format: str) -> M:
+def stated_machine(machine: M, layout: str, *remarks: str) -> M:
     """State the reading of a machine with listed states, naming its start and accepting ones."""
     listed = as_states(machine)
     starts = listed.starts if isinstance(listed, automata.NFA) else [listed.start]
-    parts = [
-        described(machine),
-        named("start state", [listed.names[s] for s in starts if machine.has_start]),
-    ]
+    parts = [named("start state", [listed.names[s] for s in starts if machine.has_start])]
     if machine.is_acceptor:
-        parts.append(named("accepting state", list(compress(listed.names, listed.accepting))))
-    return stated(machine, f"{format}: {'; '.join(parts)}")
+        answers = listed.accepting if isinstance(listed, automata.NFA) else listed.state_outputs
+        accepting = (answers == 1).nonzero()[0]
+        names = [listed.names[state] for state in accepting[:_MOST_NAMES]]
+        parts.append(named("accepting state", names, len(accepting)))
+    return stated(machine, f"{layout}: {'; '.join([described(machine), *parts, *remarks])}")
 
 
 def named(noun: str, names: Sequence[str], count: int | None = None) -> str:

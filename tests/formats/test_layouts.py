@@ -109,7 +109,7 @@ def test_only_a_command_that_wants_strings_takes_a_bare_list(tmp_path):
         ("State,N,D,Open\n0,5,10,0\n5,10,10,0\n10,10,10,1\n", "inputs D, N; outputs 0, 1;"),
         ("State,T=0,T=1,Light\nGo,Go,Halt,G\nHalt,Halt,Go,R\n", "inputs 0, 1; outputs G, R;"),
         ("A,B,C,F\n0,0,x,0\n0,1,x,1\n1,0,x,1\n1,1,x,0\n", "C as u0; output F."),
-        ("Truth table NAND\nA B Y\nL L H\nL H H\nH L H\nH H L\n", "B as u0; output Y."),
+        ("Truth table NAND\nA B Y\nL L H\nL H H\nH L H\nH H L\n", "output Y; notes on line 1."),
         ("T,Qn,Qn+1\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n", "flip-flop Qn; input T;"),
         ("string,label,\nopen,A,\nstart state,B,\n", "2 strings"),
         (",FALSE\na,TRUE\n", "2 strings; symbol a; labels 0, 1."),

@@ -5,11 +5,12 @@ of one signal, oldest first. A table with several is a `Combinational` function 
 Each output is held as two binary decision diagrams (BDDs): of its ones, and of its don't-cares.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from dmmkit.errors import UsageError
 from dmmkit.formats.functions.formula import noted_start
 from dmmkit.formats.source import Source
+from dmmkit.formats.stating import named, stated
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.function import MappingFunction
@@ -36,27 +37,43 @@ def chosen_outputs(source: Source, names: list[str], one: bool = False) -> list[
 
 
 def function_of(
-    source: Source, inputs: list[str], outputs: list[str], found: dict[int, tuple[Bdd, Bdd]]
+    source: Source,
+    layout: str,
+    inputs: list[str],
+    outputs: list[str],
+    found: dict[int, tuple[Bdd, Bdd]],
+    remarks: Sequence[str] = (),
 ) -> Function:
-    """Build a table's function. `found` maps an output's position to its ones and don't-cares."""
+    """Build a table's function, and state how it was read.
+
+    `found` maps an output's position to its ones and its don't-cares. A name may be empty.
+    """
     taps = [f"u{delay}" for delay in reversed(range(len(inputs)))]
-    named = all(inputs) and len(set(inputs)) == len(inputs) and inputs != taps
+    has_names = all(inputs) and len(set(inputs)) == len(inputs) and inputs != taps
     if not all(outputs) or len({*inputs, *outputs}) < len(set(inputs)) + len(outputs):
         # An output's name is missing, repeated or also an input's, so the outputs are numbered.
         stem = "out"
         while any(name.startswith(stem) and name[len(stem) :].isdigit() for name in inputs):
             stem += "_"
         outputs = [f"{stem}{at}" for at in range(len(outputs))]
+    function: Function
     if len(found) == 1:
-        ((output, (ones, free)),) = found.items()
-        columns = (*inputs, outputs[output]) if named else None
-        return MappingFunction.from_bdd(
-            ones, len(inputs), noted_start(source), dont_care=free, columns=columns
+        ((at, (ones, free)),) = found.items()
+        columns = (*inputs, outputs[at]) if has_names else None
+        start = noted_start(source)
+        function = MappingFunction.from_bdd(
+            ones, len(inputs), start, dont_care=free, columns=columns
         )
-    if not named and inputs != taps:
-        inputs = [f"in{at}" for at in range(len(inputs))]
-    parts = ({outputs[at]: pair[part] for at, pair in found.items()} for part in (0, 1))
-    return Combinational.from_columns(inputs, *parts)
+        kind = "a function of a window, oldest input first"
+        pairs = zip(inputs if has_names else taps, taps, strict=True)
+        inputs = [name if name == tap else f"{name} as {tap}" for name, tap in pairs]
+    else:
+        if not has_names and inputs != taps:
+            inputs = [f"in{at}" for at in range(len(inputs))]
+        parts = ({outputs[at]: pair[part] for at, pair in found.items()} for part in (0, 1))
+        function, kind = Combinational.from_columns(inputs, *parts), "a combinational function"
+    signals = named("input", inputs), named("output", [outputs[at] for at in found])
+    return stated(function, f"{layout} of {kind}: {'; '.join([*signals, *remarks])}")
 
 
 def as_columns(function: Function) -> tuple[tuple[str, ...], Mapping[str, MappingFunction]]:

@@ -15,14 +15,36 @@ from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.syntax.parser import parse
 
-COMMENT = re.compile(r"(?m)(?:#|//|^[ \t]*%).*")
+_COMMENT = re.compile(r"(?m)(?:#|//|^[ \t]*%).*")
 # A spreadsheet may have put separators or quotation marks round a note.
 _NOTE = r'(?im)^[ \t,;"]*#[ \t]*{}[ \t]*[:=][ \t]*({})[ \t,;"]*$'
+_OPERATOR = re.compile(
+    r"""(?x) [&^~!=∧∨¬⊕↔\\] | \(\w | [\w']\ ?\+ | \S\ \*\  # Signs that tables seldom have.
+    | ^\s*\+\  | ^[^|]*\|\s*$                            # A sum that runs over several lines.
+    | \bu\d | ^(?:in|out)puts\                            # A tap, or a declaration."""
+)
+_LINE_START = 500  # An operator is looked for among this many characters, which bounds the time.
+
+
+def is_one_line(head: str) -> bool:
+    """Say whether a text is a single line, other than a string with its label."""
+    lines = _lines(head)
+    return len(lines) < 2 and not re.search(r"[\t,][\w+-]+\s*\Z", "".join(lines))
+
+
+def has_operators(head: str) -> bool:
+    """Say whether at least half the lines have a sign of a formula."""
+    lines = _lines(head)
+    return 2 * sum(bool(_OPERATOR.search(line)) for line in lines) >= len(lines)
+
+
+def _lines(head: str) -> list[str]:
+    return [line[:_LINE_START] for line in _COMMENT.sub("", head).split("\n") if line.strip()]
 
 
 def read(source: Source) -> MappingFunction | Circuit:
     # Blanking the comments keeps the line numbers of the parser's errors true.
-    text = COMMENT.sub("", source.text)
+    text = _COMMENT.sub("", source.text)
     depth = re.search(_NOTE.format("depth", "[0-9]{1,9}"), source.text)
     taps = re.search(_NOTE.format("taps", r"\S.*?"), source.text)
     return parse(

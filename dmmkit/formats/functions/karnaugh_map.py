@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.names import unused_name
-from dmmkit.formats.reading import Claim, Document
 from dmmkit.formats.source import shown
 from dmmkit.formats.stating import named, stated
-from dmmkit.formats.text.header import Column, Table
+from dmmkit.formats.text.header import Table
 from dmmkit.formats.text.labels import LONGEST_HEADING, bit_of, roles
 from dmmkit.logic.syntax.parser import parse
 from dmmkit.logic.syntax.statements import bus_bits
 
+_MOST_INPUTS = 10  # Down the side. No map is so tall, and a large table is not searched.
 _NAME = r"[A-Za-z](?:_?[0-9]+)?"
 _BITS = re.compile("[01]+")
 # A heading is bits, as in `01` and `CD=01`, or a product of literals, as in `C'D`.
@@ -35,40 +35,25 @@ class _Side(NamedTuple):
     codes: list[str]
 
 
-def claim(document: Document) -> Claim | None:
-    table = _table(document)
-    cells = [cell for column in table.columns[1:] for cell in column.cells]
-    are_bits = [bit_of(cell) is not None for cell in cells if cell]
-    if (sides := _sides(table)) is None or are_bits.count(False) > are_bits.count(True):
-        return None
+def is_named(table: Table) -> bool:
+    are_bits = [bool(bit_of(cell)) for column in table.columns[1:] for cell in column.head if cell]
+    if are_bits.count(False) > are_bits.count(True) or (sides := _sides(table)) is None:
+        return False
     rows, columns = sides
     if not (rows.names and columns.names):
         # Only a map has this shape. Reading it will ask for the names of its inputs.
         is_map = all(len(side.codes) == 1 << len(side.codes[0]) > 2 for side in sides)
-        return Claim.EXACT if is_map else None
-    if len(rows.codes) > 2:
-        return Claim.EXACT
-    # The cells could also be the next states of the states 0 and 1, as they are under `q\x`.
+        return is_map and not roles(table.titles[0])
+    # With two rows, the cells could be the next states of the states 0 and 1, as under `q\x`.
     is_state = rows.names[0].lower() in ("q", "s") and len(columns.codes) == 2
     are_signals = all(re.fullmatch(_NAME, name) for name in (*rows.names, *columns.names))
-    return Claim.EXACT if are_signals and not is_state else None
-
-
-def _table(document: Document) -> Table:
-    """Return the table. The columns' inputs may be named in a row of their own, above the bits."""
-    grid = document.grid
-    above = {*grid.row(0)} - {""}
-    if len(grid.lines) < 3 or grid.row(0)[0] or len(above) != 1:
-        return document.table
-    columns = [Column(cells[1], cells[2:]) for cells in grid.columns]
-    columns[0] = columns[0]._replace(title=f"{columns[0].title}\\{above.pop()}")
-    return Table(grid, columns, grid.lines[2:])
+    return len(rows.codes) > 2 or (are_signals and not is_state)
 
 
 def _sides(table: Table) -> tuple[_Side, _Side] | None:
     corner = re.split(r" ?[\\/]+ ?", table.titles[0][:LONGEST_HEADING], maxsplit=1)
-    rows = _side(table.columns[0].cells, corner[0])
-    columns = rows and _side(table.titles[1:], "".join(corner[1:]))
+    columns = _side(table.titles[1:], "".join(corner[1:]))
+    rows = columns and _side(table.columns[0].cells[: 1 << _MOST_INPUTS], corner[0])
     return (rows, columns) if rows and columns else None
 
 
@@ -98,8 +83,7 @@ def _side(headings: list[str], title: str) -> _Side | None:
     return _Side(names if len(names) == width else [], codes)
 
 
-def read(document: Document) -> Machine:
-    table = _table(document)
+def read(table: Table) -> Machine:
     rows, columns = _sides(table) or (_Side([], []), _Side([], []))
     inputs = [*rows.names, *columns.names]
     if not (rows.names and columns.names) or len(set(inputs)) < len(inputs):

@@ -17,7 +17,6 @@ from dmmkit.formats.functions.columns import Function, as_columns, chosen_output
 from dmmkit.formats.functions.cubes import EITHER, ONE, ZERO, Cubes, matching, union
 from dmmkit.formats.functions.formula import start_note
 from dmmkit.formats.source import Source, Target, shown
-from dmmkit.formats.stating import named, stated
 from dmmkit.formats.text.keywords import Keywords
 from dmmkit.logic import bdd
 
@@ -68,16 +67,7 @@ def read(source: Source) -> Function:
         elif "r" in sets:  # With both the ones and the zeros listed, the rest are don't-cares.
             free |= ~(on | off)
         found[output] = (on if phases[output] == "1" else ~on) & ~free, free
-    function = function_of(source, inputs, outputs, found)
-    names, functions = as_columns(function)
-    kind = "several functions"
-    if len(found) == 1:
-        kind = "a function of a window, oldest input first"
-        pairs = zip(names, reversed(taps), strict=True)
-        names = tuple(name if name == tap else f"{name} as {tap}" for name, tap in pairs)
-    return stated(
-        function, f"a PLA of {kind}: {named('input', names)}; {named('output', [*functions])}"
-    )
+    return function_of(source, "a PLA", inputs, outputs, found)
 
 
 def _names(keywords: Keywords, word: str, count: int) -> list[str]:

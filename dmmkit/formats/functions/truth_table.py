@@ -8,6 +8,7 @@ A table with one output is a function of a window of the input, with its oldest 
 
 import re
 from contextlib import suppress
+from itertools import repeat
 from string import ascii_lowercase
 
 import numpy as np
@@ -17,13 +18,12 @@ from dmmkit.errors import FormulaError
 from dmmkit.formats.functions.columns import Function, as_columns, chosen_outputs, function_of
 from dmmkit.formats.functions.cubes import EITHER, ONE, ZERO, Cubes, lines_of, matching, union
 from dmmkit.formats.functions.formula import start_note
-from dmmkit.formats.reading import Claim, Document
 from dmmkit.formats.source import Target, Unfit, shown
-from dmmkit.formats.stating import named, stated, unused
-from dmmkit.formats.text.cells import HEAD_ROWS, cell_text
+from dmmkit.formats.stating import unused
+from dmmkit.formats.text.cells import cell_text
 from dmmkit.formats.text.codes import coded
 from dmmkit.formats.text.grid import Cells
-from dmmkit.formats.text.header import Column, Table, is_index, table_of
+from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import LONGEST_HEADING, bit_of, bits_of, heading, roles
 from dmmkit.limits import count_text
 from dmmkit.logic import bdd
@@ -40,53 +40,52 @@ _GROUP = re.compile(r"(?i)^(in|out)puts? (?=\D)")
 _CELLS_PER_ROW = 32
 
 
-def claim(document: Document) -> Claim | None:
-    table = _table(document)
-    columns = bit_columns(table)[0]
+def is_named(table: Table) -> bool:
+    """Say whether the headings are those of a window or of taps, or name three or more bits."""
+    if not (_has_outline(table) and any(table.titles)):
+        return False
+    columns = bit_columns(table.head)[0]
     titles = [column.title for column in columns]
-    if not titles or any(map(str.isdigit, titles)):  # Digits head the columns of symbols.
-        return None
-    if "window" in roles(titles[0]):
-        return Claim.NAMED
-    if not is_mostly_bits(columns):
-        return None
-    if document.source.taps or _TAP.fullmatch(titles[0]) or titles == ["y"]:
-        return Claim.NAMED
-    if roles(*titles) & {"state", "next"} or len(columns) < 2 or (any(titles) and not titles[0]):
-        return None
-    if len(columns) == 2:
-        return Claim.POSSIBLE if all(titles) else None
+    if table.grid.source.taps or "window" in roles(titles[0]) or _TAP.fullmatch(titles[0]):
+        return True
     # A first column with repeats in it cannot be a column of states.
-    is_headed = all(titles) and len(set(columns[0].cells)) < len(table.lines)
-    return Claim.HINTED if is_headed or _inputs_by_sign(columns) else Claim.POSSIBLE
+    has_repeats = len(set(columns[0].cells)) < len(columns[0].cells)
+    return titles == ["y"] or (all(titles) and len(titles) > 2 and has_repeats)
 
 
-def _table(document: Document) -> Table:
-    """Return the table. It has no header if its first row is values, even with one mistyped."""
-    row = document.grid.row(0)
-    is_values = all(map(bit_of, row)) or row[0].replace(" ", "").isdigit()
-    if is_values and all(map(str.isalpha, row)):  # D, X and F may be names, above 0 and 1.
-        is_values = not any(cell.isdigit() for cell in document.grid.row(-1))
-    return table_of(document.grid, 0) if is_values else document.table
+def _has_outline(table: Table) -> bool:
+    """Say whether the table has columns of bits or of windows, under names or with no header."""
+    head, top = table.head, table.grid.row(0)
+    columns = bit_columns(head)[0]
+    titles, below = [c.title for c in columns], {cell for c in head.columns for cell in c.cells[1:]}
+    # D, X and F may be names above 0 and 1, so a first row is values only if it is like the others.
+    is_values = any(map(str.isdigit, top)) or below.issuperset(top)
+    if any(table.titles) == is_values or not (columns and table.lines):
+        return False
+    if roles(*titles) & {"state", "next"} or (any(titles) and not titles[0]):
+        return False
+    return is_mostly_bits(columns[1:] if _are_windows(columns[0]) else columns)
+
+
+def _are_windows(column: Column) -> bool:
+    is_headed = "window" in roles(column.title)
+    return is_headed or all(re.fullmatch("[01xX-]{2,}", cell) for cell in column.head)
 
 
 def is_mostly_bits(columns: list[Column]) -> bool:
     """Say whether the columns are meant as bits, so that another cell in them is a mistake."""
-    heads = [column.cells[:HEAD_ROWS] for column in columns]
+    heads = [column.head for column in columns]
     return all(2 * sum(not c or bool(bit_of(c)) for c in cells) > len(cells) for cells in heads)
 
 
-def read(document: Document) -> Function:
-    source, table = document.source, _table(document)
-    columns, passed_over = bit_columns(table)
+def read(table: Table) -> Function:
+    outline = "a truth table has columns of bits for its inputs and its output."
+    table.require(_has_outline(table), outline)
+    source, (columns, passed_over) = table.grid.source, bit_columns(table)
     names = [_GROUP.sub("", column.title) for column in columns]
-    if not table.lines or (len(columns) < 2 and names != ["y"]):
-        raise table.error("a truth table has rows, with columns for its inputs and its output.")
-    first = columns[0].cells
-    if "window" in roles(names[0]) or all(
-        re.fullmatch("[01xX-]{2,}", c) for c in first[:HEAD_ROWS]
-    ):
-        cubes, inputs = _windows(table, first), {0: 0}
+    table.require(len(columns) > 1 or names == ["y"], outline)
+    if _are_windows(columns[0]):
+        cubes, inputs = _windows(table, columns[0].cells), {0: 0}
         delays, input_names = list(reversed(range(cubes.shape[1]))), [""] * cubes.shape[1]
     else:
         inputs = _taps(table, names)
@@ -100,36 +99,24 @@ def read(document: Document) -> Function:
         cubes = cubes_of(table, [columns[at].cells for at in order])
         input_names = [names[at] for at in order] if depth == len(order) else [""] * depth
     outputs = [at for at in range(len(columns)) if at not in inputs]
-    if not outputs:
-        raise source.error("every column is a tap. Head the output column 'y'.")
-    output_names, found = [names[at] for at in outputs], {}
-    filled: list[str] = []
+    if not outputs or (len(columns) > 1 and not inputs):
+        raise source.error("a truth table needs inputs and an output. Head the output 'y'.")
+    output_names, found, remarks = [names[at] for at in outputs], {}, unused(passed_over)
     needs_one = bool(source.taps) or len(delays) < len(input_names)
     for at in chosen_outputs(source, output_names, needs_one):
         ones, free, absent = values_of(table, cubes, delays, columns[outputs[at]].cells)
-        if absent.satisfiable():
-            depth = max(delays, default=-1) + 1
-            missing = counted(bdd.count(absent, depth) >> depth - len(delays), "row")
-            if source.fill not in (0, 1):
-                raise table.error(
-                    f"the truth table leaves out {missing} of {count_text(1 << len(delays))}; the "
-                    f"first is {_example(absent, delays)}. To make all that are left out 0, add "
-                    "--fill 0. To make them don't-cares, add a last row with - in every column."
-                )
-            filled = [f"{missing} left out, and taken as {int(source.fill)}"]
         found[at] = ones | absent if source.fill else ones, free
-    taps = [f"{name} is u{delay}" for delay, name in enumerate(reversed(input_names))][::-1]
-    kind, shown_inputs = "a combinational function", input_names
-    if len(found) == 1:
-        kind = "a function of a window, oldest input first"
-        if all(input_names) and not any(tap.endswith(f"is {tap.split()[0]}") for tap in taps):
-            shown_inputs = [tap.replace(" is ", " as ") for tap in taps]
-    if not all(input_names):
-        shown_inputs = [f"u{delay}" for delay in delays]
-    shown_outputs = [output_names[at] or f"column {outputs[at] + 1}" for at in found]
-    parts = [named("input", shown_inputs), named("output", shown_outputs), *unused(passed_over)]
-    function = function_of(source, input_names, output_names, found)
-    return stated(function, f"a truth table of {kind}: {'; '.join(parts + filled)}")
+    if absent.satisfiable():
+        n_skipped_taps = len(input_names) - len(delays)
+        missing = counted(bdd.count(absent, len(input_names)) >> n_skipped_taps, "row")
+        if source.fill not in (0, 1):
+            raise table.error(
+                f"the truth table leaves out {missing} of {count_text(1 << len(delays))}; the "
+                f"first is {_example(absent, delays)}. To make all that are left out 0, add "
+                "--fill 0. To make them don't-cares, add a last row with - in every column."
+            )
+        remarks.append(f"{missing} left out, and taken as {int(source.fill)}")
+    return function_of(source, "a truth table", input_names, output_names, found, remarks)
 
 
 def bit_columns(table: Table) -> tuple[list[Column], list[str]]:
@@ -141,27 +128,23 @@ def bit_columns(table: Table) -> tuple[list[Column], list[str]]:
     found, passed_over = [], []
     for at, column in enumerate(table.columns):
         title, cells, section = column
-        is_number = heading(title) in ("decimal", "dec", "minterm") or (
-            at == 0 and (len(cells) > 2 or "index" in roles(title)) and is_index(column)
-        )
-        if (is_number and len(table.columns) > 2) or (
-            "note" in roles(title) and not all(map(bits_of, cells))
-        ):
+        is_index = at == 0 and (len(cells) > 2 or "index" in roles(title)) and column.is_index
+        is_number = is_index or heading(title) in ("decimal", "dec", "minterm")
+        is_remark = "note" in roles(title) and not all(map(bits_of, cells))
+        if is_remark or (is_number and len(table.columns) > 2):
             passed_over.append(title)
             continue
-        names = _signal_names(title)
-        if bus_bits(title) and any(re.fullmatch("[0-9]*[2-9][0-9]*", cell) for cell in set(cells)):
-            cells = [
-                f"{int(c):0{len(names)}b}" if re.fullmatch("[0-9]{1,20}", c) else c for c in cells
-            ]
-        if len(names) > 1 and cells and len(bits_of(cells[-1]) or "") == len(names):
+        names, rows = _signal_names(title), []
+        if bus_bits(title) and re.search("(?m)^[0-9]*[2-9][0-9]*$", "\n".join(cells)):
+            numbers = {cell for cell in cells if re.fullmatch("[0-9]{1,20}", cell)}
+            cells = [f"{int(cell):0{len(names)}b}" if cell in numbers else cell for cell in cells]
+        if len(names) > 1 and any(len(bits_of(cell) or "") == len(names) for cell in cells):
             # A spreadsheet takes the bits for a number, and drops its leading zeros.
             rows = [(bits_of(cell) or cell).rjust(len(names), "0") for cell in cells]
-            if set(map(len, rows)) == {len(names)}:
-                bits = map(list, zip(*rows, strict=True))
-                found += [Column(*each, section) for each in zip(names, bits, strict=True)]
-                continue
-        found.append(column)
+        if set(map(len, rows)) == {len(names)}:
+            found += map(Column, names, map(list, zip(*rows, strict=True)), repeat(section))
+        else:
+            found.append(column)
     return found, passed_over
 
 

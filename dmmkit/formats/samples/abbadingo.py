@@ -13,7 +13,6 @@ from dmmkit.data import alphabets
 from dmmkit.data.log import Log
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings, check_size, offsets_of
-from dmmkit.formats.reading import Claim
 from dmmkit.formats.samples.packing import labelled, one_by_one, require_words
 from dmmkit.formats.source import Source, Target, Unfit, shown
 from dmmkit.formats.stating import described, stated
@@ -36,10 +35,10 @@ def _header(head: str) -> re.Match[str] | None:
     return _HEADER.match(head, first.end()) if first else None
 
 
-def claim(head: str) -> Claim | None:
-    """Claim a text that has the header, above strings that mostly give their own lengths."""
+def is_named(head: str) -> bool:
+    """Say whether a text has the header, above strings that mostly give their own lengths."""
     if (header := _header(head)) is None or head.count("\n", 0, header.start()) > _MOST_TITLE_LINES:
-        return None
+        return False
     rows = [line.split() for line in head[header.end() :].split("\n") if line.strip()]
     with_label = sum(row[1:2] == [str(len(row) - 2)] for row in rows)
     without = sum(row[0] == str(len(row) - 1) for row in rows)
@@ -48,8 +47,8 @@ def claim(head: str) -> Claim | None:
         has_title = bool(head[: header.start()].strip())
         are_labelled = all(row[0].isdigit() or is_label(row[0]) for row in rows)
         if has_title or not are_labelled or str(len(rows)) != header[1] or header[3] <= "1":
-            return None
-    return Claim.SIGNED if 2 * max(with_label, without) >= len(rows) else None
+            return False
+    return 2 * max(with_label, without) >= len(rows)
 
 
 def read(source: Source) -> Sample:

@@ -20,12 +20,12 @@ from dmmkit.data import alphabets
 from dmmkit.data.log import Log
 from dmmkit.data.strings import Strings, offsets_of
 from dmmkit.errors import UsageError, unknown
-from dmmkit.formats.reading import Claim, Document
 from dmmkit.formats.samples.sessions import described
 from dmmkit.formats.source import Source, shown
 from dmmkit.formats.stating import stated, unused
 from dmmkit.formats.text.codes import coded
-from dmmkit.formats.text.grid import Cells
+from dmmkit.formats.text.grid import Cells, Grid
+from dmmkit.formats.text.header import Table
 from dmmkit.formats.text.labels import heading, roles
 
 # The usual headings of each column, the surest first. `concept:name` is that of XES logs.
@@ -52,9 +52,9 @@ class Columns(NamedTuple):
     has_header: bool
 
     @classmethod
-    def of(cls, document: Document) -> "Columns | None":
+    def of(cls, grid: Grid) -> "Columns | None":
         """Find the columns that the user names, or else those with the usual headings."""
-        titles, given = document.grid.row(0), document.source.log_columns
+        titles, given = grid.row(0), grid.source.log_columns
         headings, found, has_header = list(map(heading, titles)), {}, not given
         for role, patterns in _HEADINGS.items():
             if (name := given.get(role)) is None:
@@ -71,28 +71,26 @@ class Columns(NamedTuple):
         case, event, time = found.values()
         if case is None or event is None or case == event:
             return None
-        has_header = has_header or titles[event] not in document.grid.columns[event][1:]
+        has_header = has_header or titles[event] not in grid.columns[event][1:]
         return cls(case, event, time, titles, has_header)
 
 
-def claim(document: Document) -> Claim | None:
-    if document.source.log_columns:
-        return Claim.EXACT
-    is_machine = {"state", "next"} <= roles(*document.grid.row(0))
-    return Claim.EXACT if Columns.of(document) and not is_machine else None
+def is_named(table: Table) -> bool:
+    grid = table.grid
+    is_machine = {"state", "next"} <= roles(*grid.row(0))
+    return bool(grid.source.log_columns or (not is_machine and Columns.of(grid)))
 
 
-def columns_of(document: Document) -> Columns:
-    if (columns := Columns.of(document)) is None:
-        raise document.source.error("name the log's two columns with --case and --event.")
+def columns_of(grid: Grid) -> Columns:
+    if (columns := Columns.of(grid)) is None:
+        raise grid.source.error("name the log's two columns with --case and --event.")
     return columns
 
 
-def read(document: Document) -> Log:
-    grid, columns = document.grid, columns_of(document)
+def read(table: Table) -> Log:
+    grid, columns = table.grid, columns_of(table.grid)
     body = slice(columns.has_header, None)
-    block = [cells[body] for cells in grid.columns], grid.lines[body]
-    return log_of(document.source, columns, [block])
+    return log_of(grid.source, columns, [([c[body] for c in grid.columns], grid.lines[body])])
 
 
 def log_of(source: Source, columns: Columns, blocks: Iterable[Block]) -> Log:

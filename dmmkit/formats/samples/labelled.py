@@ -7,6 +7,7 @@ strings beside one of rejected strings, and a single trace with a step on each r
 """
 
 import re
+from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
@@ -14,16 +15,14 @@ import numpy as np
 from dmmkit.data.log import Log
 from dmmkit.data.sample import Sample
 from dmmkit.data.strings import Strings
-from dmmkit.formats.reading import CLAIM_ROWS, Claim, Document
 from dmmkit.formats.samples.listed import ACCEPTED, REJECTED
 from dmmkit.formats.samples.packing import labelled, split_symbols
 from dmmkit.formats.samples.symbols import cells_of, declares_separator, strings_of
 from dmmkit.formats.source import Target, shown
 from dmmkit.formats.stating import described, stated, unused
 from dmmkit.formats.text.cells import BLANKS, cell_text, csv_text
-from dmmkit.formats.text.codes import Codes, coded, spelled
-from dmmkit.formats.text.grid import Cells, Grid
-from dmmkit.formats.text.header import Column, Table, is_index, table_of
+from dmmkit.formats.text.codes import coded, spelled
+from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import (
     CHECK_MARKS,
     are_labels_alike,
@@ -35,133 +34,136 @@ from dmmkit.formats.text.labels import (
 )
 
 _AS_NAMED = "class (as named)"
+_TWO_LISTS = re.compile(f"{ACCEPTED}\n{REJECTED}|{REJECTED}\n{ACCEPTED}")
 _TIMES = ("t", "time", "step", "cycle", "clock")
 _ABSENT = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
 # Among fewer rows, a string with symbols and a class of its own is no surprise.
 _TELLING_ROWS = 20
+_SAMPLED_ROWS = 1000  # These show what a column holds, and take milliseconds to look at.
 
 
-def claim(document: Document) -> Claim | None:
-    grid, columns = document.grid, document.grid.columns
-    if grid.short_rows or document.source.taps:
-        return None
-    if _is_two_lists(grid) or _is_one_trace(grid):
-        return Claim.NAMED
-    if len(columns) == 2 and any(are_labels_alike(set(cells)) for cells in columns):
-        is_symbol = "state" in roles(columns[0][0]) and set(columns[1][1:]) <= set(columns[0][1:])
-        return None if is_symbol else Claim.NAMED
-    if depth := _named_depth(grid):
-        titles = grid.row(depth - 1)
-        if len(columns) < 3 or "string" in titles:
-            return Claim.HINTED
-        # State tables and truth tables have columns headed x and y, or input and output, too.
-        is_bits = all(bit_of(cell) for cells in columns for cell in cells[depth:])
-        return None if is_bits or roles(*titles) & {"state", "window"} else Claim.POSSIBLE
-    if len(columns) == 2 and (grid.separator != BLANKS or all(map(is_label, columns[1][1:]))):
-        return Claim.ANY_TEXT
-    return None
+def is_named(table: Table) -> bool:
+    """Say whether the headings are those of a sample, or a column with none says yes and no."""
+    titles, columns = table.titles, table.columns
+    if table.grid.source.taps or not _has_outline(table):
+        return False
+    if len(columns) > 2:  # Tables of other kinds have headings such as x and y too.
+        return "string" in titles or _is_one_trace(table)
+    if not any(titles):
+        return any(are_labels_alike(set(column.head)) for column in columns)
+    return len(columns) == 1 or has_headings(table) or _is_two_lists(table)
 
 
-def read(document: Document) -> Sample:
-    grid, layout, passed_over = document.grid, "a table of strings", list[str]()
-    if _is_two_lists(grid):
-        rows = [(cell, title) for title, *cells in grid.columns for cell in cells if cell]
-        labels = [bool(re.fullmatch(ACCEPTED, title)) for _, title in rows]
-        sample = Sample(strings_of(Column("", [cell for cell, _ in rows])), labels)
-    elif _is_one_trace(grid):
-        inputs, outputs = (split_symbols(["\0".join(c[1:])], "\0") for c in grid.columns[1:])
-        sample = labelled(inputs, outputs.symbols, outputs.alphabet, as_named=True, per_step=True)
-    else:
-        depth = _named_depth(grid) or int(_has_header(grid))
-        sample = _from_rows(table_of(grid, depth), passed_over)
-        layout = layout if depth else f"{layout} with no header"
-    return stated(sample, f"{layout}: {'; '.join([described(sample), *unused(passed_over)])}")
+def has_headings(table: Table) -> bool:
+    found = roles(*table.titles)
+    return "string" in found and bool(found & {"label", "count"})
 
 
-def _is_two_lists(grid: Grid) -> bool:
-    titles = "\n".join(grid.row(0))
-    return bool(re.fullmatch(f"{ACCEPTED}\n{REJECTED}|{REJECTED}\n{ACCEPTED}", titles))
+def _has_outline(table: Table) -> bool:
+    """Say whether the columns can be those of a sample, under this header or this lack of one."""
+    titles, columns, found = table.titles, table.columns, roles(*table.titles)
+    if "state" in found or "window" in found:
+        return False
+    if _is_two_lists(table) or _is_one_trace(table):
+        return True
+    if len(columns) == 1:
+        return "string" in found and (len(titles[0]) > 1 or _is_unlike(columns[0]))
+    if len(columns) > 2:
+        is_bits = all(bit_of(cell) for column in columns for cell in column.head)
+        return has_headings(table) and ("string" in titles or not is_bits)
+    if any(titles):
+        return _could_be_header(table)
+    return bool(table.lines) and not _could_be_header(_under_first_row(table))
 
 
-def _is_one_trace(grid: Grid) -> bool:
-    titles, times = grid.row(0), grid.columns[0]
+def _under_first_row(table: Table) -> Table:
+    columns = [Column(cells[0], cells[1 : _SAMPLED_ROWS + 1]) for _, cells, _ in table.columns]
+    return replace(table, columns=columns)
+
+
+def _could_be_header(table: Table) -> bool:
+    """Say whether two titles are unlike a string and its label."""
+    are_unlike = []
+    for column in table.columns:
+        title, values = column.title, set(column.cells[:_SAMPLED_ROWS])
+        if title.isdigit() or title in values or (values and are_labels_alike({title, *values})):
+            return False
+        is_heading = are_labels_alike(values) if title else "label" in roles(*table.titles)
+        are_unlike.append(is_heading or _is_unlike(column))
+    return has_headings(table) or (all(are_unlike) and bool(values))
+
+
+def _is_two_lists(table: Table) -> bool:
+    return bool(_TWO_LISTS.fullmatch("\n".join(table.titles)))
+
+
+def _is_unlike(column: Column) -> bool:
+    """Say whether a column's title has a symbol that none of its cells has."""
+    cells = column.cells[:_SAMPLED_ROWS]
+    if any(" " in cell for cell in cells):
+        return not set(column.title.split()) <= set(" ".join(cells).split())
+    return not set(column.title) <= set("".join(cells))
+
+
+def _is_one_trace(table: Table) -> bool:
+    titles, times = table.titles, table.columns[0].head
     if len(titles) != 3 or heading(titles[0]) not in _TIMES or len(set(times)) < len(times):
         return False
     return "input" in roles(titles[1]) and "label" in roles(titles[2])
 
 
-def _named_depth(grid: Grid) -> int:
-    """Return the number of rows down to the one that names the strings, or 0 if none does."""
-    for index, row in enumerate(map(grid.row, range(min(2, len(grid.lines))))):
-        below = [set(column[index + 1 : CLAIM_ROWS]) for column in grid.columns]
-        found = roles(*row)
-        if len(row) == 1:
-            is_unlike = len(row[0]) > 1 or _is_unlike(row[0], below[0])
-            return int("string" in found and is_unlike)
-        # Above yes and no spelled as y and n, a y is one more label.
-        if row[-1].lower() == "y" and below[-1] and are_labels_alike({"y", *below[-1]}):
-            return 0
-        if "string" in found and found & {"label", "count"}:
-            is_data = index and any(map(set.__contains__, below, grid.row(0)))
-            return 0 if is_data else index + 1
-        if any(map(is_label, row)):
-            break
-    return 0
+def read(table: Table) -> Sample:
+    columns, passed_over = table.columns, list[str]()
+    table.require(_has_outline(table), "a sample has columns headed 'string' and 'label'.")
+    if _is_two_lists(table):
+        rows = [(cell, title) for title, cells, _ in columns for cell in cells if cell]
+        labels = [bool(re.fullmatch(ACCEPTED, title)) for _, title in rows]
+        sample = Sample(strings_of(Column("", [cell for cell, _ in rows])), labels)
+    elif _is_one_trace(table):
+        inputs, outputs = (split_symbols(["\0".join(each.cells)], "\0") for each in columns[1:])
+        sample = labelled(inputs, outputs.symbols, outputs.alphabet, as_named=True, per_step=True)
+    else:
+        sample = _from_rows(table, passed_over)
+    layout = "a table of strings" if any(table.titles) else "a table of strings with no header"
+    return stated(sample, f"{layout}: {'; '.join([described(sample), *unused(passed_over)])}")
 
 
-def _is_unlike(cell: str, others: set[str]) -> bool:
-    """Say whether a cell has a symbol that none of the others has."""
-    text = " ".join(others)
-    if any(" " in other for other in others):
-        return not set(cell.split()) <= set(text.split())
-    return not set(cell) <= set(text)
-
-
-def _has_header(grid: Grid) -> bool:
-    """Tell a header from a first string, which may have a mistyped label or a class of its own."""
-    row, below = grid.row(0), [set(column[1:CLAIM_ROWS]) for column in grid.columns]
-    pairs = list(zip(row, below, strict=True))
-    if len(row) != 2:
-        return len(row) > 2
-    recurs = any(cell in others or are_labels_alike({cell, *others}) for cell, others in pairs)
-    if recurs or any(map(str.isdigit, row)):
-        return False
-    is_unlike = [_is_unlike(cell, others) for cell, others in pairs]
-    is_named = [bool(roles(cell) & {"string", "label"}) for cell in row]
-    if any(map(min, is_named, is_unlike)):
-        return True
-    is_word = any(named and len(cell) > 1 for named, cell in zip(is_named, row, strict=True))
-    is_value = not all(is_unlike) or len(row[1]) == 1
-    if is_value and not is_word:
-        return False
-    if len(grid.lines) > _TELLING_ROWS or all(map(is_label, below[-1])):
-        return True
-    raise grid.source.error(
-        "is this row a header or a string? Put the header 'string,label' above the strings.",
-        grid.lines[0],
-    )
+def _refuse_doubtful(table: Table) -> None:
+    """Refuse two columns that nothing shows to be strings and classes, or to have a header."""
+    says_yes_and_no = any(all(map(is_label, column.head)) for column in table.columns)
+    if has_headings(table) or says_yes_and_no:
+        return
+    is_prose = table.grid.separator == BLANKS or len(table.lines) < 2
+    table.require(not is_prose, "put the header 'string,label' above the strings.")
+    is_unknown = any(table.titles) and not roles(*table.titles) & {"string", "label"}
+    if is_unknown and len(table.lines) <= _TELLING_ROWS:
+        cause = "is this row a header or a string? Put the header 'string,label' above the strings."
+        raise table.grid.source.error(cause, table.grid.lines[0])
 
 
 def _from_rows(table: Table, passed_over: list[str]) -> Sample:
     columns, counts = list(table.columns), None
-    if len(columns) > 2 and is_index(columns[0]) and "string" not in roles(columns[0].title):
+    if len(columns) > 2 and columns[0].is_index and "string" not in roles(columns[0].title):
         del columns[0]
     if counted := _headed(columns, "count"):
         columns.remove(counted)
-        counts = _counts(table, counted.cells)
+        for row, cell in enumerate(counted.cells):
+            if not re.fullmatch("[1-9][0-9]{0,11}", cell):
+                raise table.error(f"a count is a whole number from 1 up, not {shown(cell)}.", row)
+        counts = np.array(counted.cells, np.int64)
     if len(columns) == 1:
         return Log(strings_of(columns[0], table), counts=counts)
+    _refuse_doubtful(table)
     texts, answers = _strings_and_answers(table, columns)
     passed_over += [each.title for each in columns if each is not texts and each is not answers]
-    table.refuse_total(texts.cells)
     strings = strings_of(texts, table)
     if (outputs := _step_outputs(table, strings, answers)) is not None:
         steps = outputs.symbols, outputs.alphabet
         return labelled(strings, *steps, as_named=True, per_step=True, counts=counts)
     positions, labels = coded(answers.cells)
     as_named = heading(answers.title) == _AS_NAMED
-    if not as_named and set(labels) - {""} <= set(CHECK_MARKS.split()) != set(labels) - {""}:
-        labels = [label or ("no" if any(labels) else "") for label in labels]
+    if not as_named and any(labels) and set(labels) <= {"", *CHECK_MARKS.split()}:
+        labels = [label or "no" for label in labels]
     for label in labels:
         if not label:
             raise table.error("a label is missing.", answers.cells.index(label))
@@ -189,14 +191,14 @@ def _strings_and_answers(table: Table, columns: list[Column]) -> tuple[Column, C
     for first, second in orders:
         if first is strings or second is answers:
             return first, second
-    misfits = [sum(not is_label(c) for c in each.cells[:CLAIM_ROWS]) for each in columns]
+    misfits = [sum(not is_label(c) for c in each.cells[:_SAMPLED_ROWS]) for each in columns]
     if misfits[0] == 0 < misfits[1]:  # The first column says yes and no.
         return orders[1]
-    if 2 * misfits[1] < len(table.lines[:CLAIM_ROWS]):
+    if 2 * misfits[1] < len(table.lines[:_SAMPLED_ROWS]):
         return orders[0]
     # Most strings have one class. In a log, each case and each event meets several of the other.
     for first, second in orders:
-        rows = set(zip(first.cells[:CLAIM_ROWS], second.cells, strict=False))
+        rows = set(zip(first.cells[:_SAMPLED_ROWS], second.cells, strict=False))
         if 2 * len({text for text, _ in rows}) > len(rows):
             return first, second
     raise table.error(
@@ -223,33 +225,21 @@ def _mistake(label: str, labels: list[str]) -> str:
     return ""
 
 
-def _counts(table: Table, cells: Cells) -> Codes:
-    for row, cell in enumerate(cells):
-        if not re.fullmatch("[1-9][0-9]{0,11}", cell):
-            raise table.error(f"a count is a whole number from 1 up, not {shown(cell)}.", row)
-    return np.array(cells, np.int64)
-
-
 def _step_outputs(table: Table, strings: Strings, answers: Column) -> Strings | None:
     """Return the answers as an output for each step, if they are as long as their strings."""
-    title, head = heading(answers.title), answers.cells[:CLAIM_ROWS]
+    title, head = heading(answers.title), answers.cells[:_SAMPLED_ROWS]
     if not declares_separator(title):
         if title == _AS_NAMED or all(map(is_label, head)):
             return None
         lengths, is_named = strings.lengths[: len(head)], title.startswith("output")
-        extra = (
-            strings_of(answers._replace(cells=head), table if is_named else None).lengths - lengths
-        )
-        is_varied = len(set(lengths.tolist())) > 1
+        first_answers = strings_of(answers._replace(cells=head), table if is_named else None)
+        extra, is_varied = first_answers.lengths - lengths, len(set(lengths.tolist())) > 1
         if is_varied and (extra == 1).all() and len(set(head)) > 2:
-            raise table.error(
-                "each row has one output more than it has symbols. Drop the first.", 0
-            )
-        is_mostly_equal = 2 * np.count_nonzero(extra[lengths > 1] == 0) > np.count_nonzero(
-            lengths > 1
-        )
+            cause = "each row has one output more than it has symbols. Drop the first."
+            raise table.error(cause, 0)
+        are_equal = extra[lengths > 1] == 0
         is_suggested = is_named or (is_varied and not extra.any())
-        if not (is_mostly_equal and is_suggested):
+        if not is_suggested or 2 * are_equal.sum() <= len(are_equal):
             return None
     outputs = strings_of(answers, table)
     for row in np.flatnonzero(outputs.lengths != strings.lengths)[:1]:

@@ -7,9 +7,8 @@ In StaMinA's format `+` or `-` stands before each string. Other lists stand unde
 import re
 
 from dmmkit.data.sample import Sample
-from dmmkit.formats.reading import Claim, Document
 from dmmkit.formats.samples.symbols import strings_of
-from dmmkit.formats.stating import described, stated
+from dmmkit.formats.source import Source
 from dmmkit.formats.text.header import Column
 
 ACCEPTED = r"(?i:(?:positive|pos|accept(?:ed|ing|s)?)(?: (?:strings|words|examples|samples))?)"
@@ -18,18 +17,17 @@ _TITLED = re.compile(rf"[# ]*(?:({ACCEPTED})|{REJECTED})(?: *[:=](.*)| *)")
 _SIGNED = re.compile(r" *(?:(\+)|-)(?: ([^\t]*))?")
 
 
-def claim(document: Document) -> Claim | None:
-    lines = [line for line in document.source.head.split("\n") if line.strip()]
+def is_named(head: str) -> bool:
+    lines = [line for line in head.split("\n") if line.strip()]
     if all(map(_SIGNED.fullmatch, lines)):
-        return Claim.SIGNED
+        return True
     titles = [found for line in lines if (found := _TITLED.fullmatch(line))]
     is_titled = _TITLED.fullmatch(lines[0]) and not all(title[1] for title in titles)
-    return Claim.SIGNED if is_titled and "\t" not in lines[0] else None
+    return bool(is_titled) and "\t" not in lines[0]
 
 
-def read(document: Document) -> Sample:
-    source, is_accepted = document.source, True
-    is_signed = source.text.lstrip()[0] in "+-"
+def read(source: Source) -> Sample:
+    is_accepted, is_signed = True, source.text.lstrip()[0] in "+-"
     texts, labels = [], []
     for number, line in enumerate(source.text.split("\n"), 1):
         if found := (_SIGNED if is_signed else _TITLED).fullmatch(line):
@@ -42,5 +40,4 @@ def read(document: Document) -> Sample:
             listed = [text.strip() for text in line.strip("{}[] ").split(",") if text.strip()]
         texts += listed
         labels += [is_accepted] * len(listed)
-    sample = Sample(strings_of(Column("", texts)), labels)
-    return stated(sample, f"lists of accepted and rejected strings: {described(sample)}")
+    return Sample(strings_of(Column("", texts)), labels)

@@ -1,8 +1,8 @@
 """A log with a session on each line, whose events are parted by blanks or by any usual separator.
 
 A line may begin with its session's name, which is told from an event by never occurring again.
-Almost any text fits this layout, so it has the weakest claim, and it refuses what looks like prose
-or like a table whose columns hold different things.
+Almost any text fits this layout, so it is tried last, and it refuses what looks like prose or like
+a table whose columns hold different things.
 """
 
 import re
@@ -12,7 +12,6 @@ from dataclasses import dataclass
 
 from dmmkit.data import alphabets
 from dmmkit.data.log import Log
-from dmmkit.formats.reading import CLAIM_ROWS, Claim, Document
 from dmmkit.formats.samples.packing import split_symbols
 from dmmkit.formats.samples.symbols import strings_of
 from dmmkit.formats.source import Source, shown
@@ -33,6 +32,7 @@ _DOCUMENT = re.compile(
 )
 _TITLE = re.compile(r"\s*(?:sep=.\n|.+\n[ \t,;]*\n)")
 _TABLE_SHARE = 0.6  # A table with a few broken rows still has this share of them at one length.
+_SAMPLED_LINES = 1000  # These show whether a text is a table, and take milliseconds to look at.
 _TELLING_LINES = 8  # Among fewer lines, each may well begin with an event that occurs only there.
 
 
@@ -73,7 +73,7 @@ class SessionLines:
             found = [_NAME.match(line + " ") or ("", line, "") for line in lines]
             cases, lines = [each[1] for each in found], [each[2].strip() for each in found]
         if self.separator == "":
-            table = Table(Grid(source, [], numbers), [], numbers)  # It names a damaged line.
+            table = Table(Grid(source, ""), [], numbers, [])  # It names a damaged line.
             return Log(strings_of(Column("", lines), table), cases)
         if self.are_lists:
             lines = [re.sub("'", "", line.strip("[]()<>⟨⟩")) for line in lines]
@@ -115,25 +115,28 @@ def _title(head: str) -> str:
     return title if is_apart and is_unlike else ""
 
 
-def claim(document: Document) -> Claim | None:
-    """Claim any text but a typed page, or one in two columns, which are strings and labels."""
-    lines = [line for line in document.source.head.split("\n") if line.strip()]
-    separators = (",", ";", "\t", " {2,}")  # The last is the gap between aligned columns.
-    pairs = max(sum(len(re.findall(s, line.strip(" "))) == 1 for line in lines) for s in separators)
-    is_other = pairs > _TABLE_SHARE * len(lines) or document.source.path.suffix in (".md", ".tex")
-    return None if is_other else Claim.ANY_TEXT
+def read(source: Source) -> Log:
+    lines = SessionLines.of(source.head)
+    if not source.is_log:
+        _refuse_other_texts(source, lines)
+    log = lines.read(source)
+    if lines.separator != "" and not source.is_log:
+        _refuse_table(source, list(log.strings[:_SAMPLED_LINES]), lines)
+    return stated(log, f"{lines.description}: {described(log)}")
 
 
-def read(document: Document) -> Log:
-    source, lines = document.source, SessionLines.of(document.source.head)
-    if not source.is_log and (found := _DOCUMENT.search(source.head, len(lines.title))):
+def _refuse_other_texts(source: Source, lines: SessionLines) -> None:
+    """Refuse a page, a document, and two columns, which are strings and their labels."""
+    if source.path.suffix in (".md", ".tex"):
+        raise source.error("this page has no table that dmmkit can read.", 1)
+    rows = [line.strip(" ") for line in source.head.split("\n") if line.strip()]
+    for separator in (",", ";", "\t", " {2,}"):  # The last is the gap between aligned columns.
+        if sum(len(re.findall(separator, row)) == 1 for row in rows) > _TABLE_SHARE * len(rows):
+            raise source.error("two columns are strings and their labels, and not a log.", 0)
+    if found := _DOCUMENT.search(source.head, len(lines.title)):
         line = source.head.count("\n", 0, found.start())
         text = shown(source.head.split("\n")[line])
         raise source.error(f"{text} is neither a row of a table nor a string.", line + 1)
-    log = lines.read(source)
-    if lines.separator != "" and not source.is_log:
-        _refuse_table(source, list(log.strings[:CLAIM_ROWS]), lines)
-    return stated(log, f"{lines.description}: {described(log)}")
 
 
 def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLines) -> None:
@@ -151,7 +154,8 @@ def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLin
     if has_header or (lines.separator is not None and is_apart):
         raise source.error(
             "what does this table hold? If each row is an event of a log, name its columns with "
-            "--case and --event. If each line is a session, add --format log-lines."
+            "--case and --event. If each line is a session, add --format log-lines.",
+            0,
         )
 
 

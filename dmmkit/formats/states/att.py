@@ -49,6 +49,15 @@ class _Numbers(Sequence[str]):
         return self._numbers[index].astype(str).tolist()
 
 
+def has_shape(head: str) -> bool:
+    """Say whether the lines begin with numbers, and some are arcs and some are final states."""
+    if re.search(r"[,|]\s*\d", head) or not head.strip("01 \n"):
+        return False  # This is a table, or a log of bits.
+    lines = [line.split() for line in head.split("\n") if line.strip() and line[0] != "#"]
+    has_both = len({len(fields) > 2 for fields in lines}) == 2
+    return has_both and all(fields[0].isdigit() for fields in lines)
+
+
 def read(source: Source) -> Listed:
     source = _with_visible_labels(source)
     fields = Fields(source, next(_FIRST_CONTENT.finditer(source.text)).start())

@@ -37,8 +37,10 @@ def signals_of(labels: Collection[str]) -> list[str]:
     return [name for name in names if name.lower() not in _WORDS]
 
 
-def cubes_of(labels: Sequence[str], signals: Sequence[str]) -> list[list[str]]:
-    """The cubes of each of one state's labels. This raises `UnclearLabel`."""
+def cubes_of(
+    sources: Sequence[int], labels: Sequence[str], signals: Sequence[str]
+) -> list[list[str]]:
+    """The cubes of each edge, given its source state and its label. This raises `UnclearLabel`."""
     from dmmkit.logic import bdd, two_level  # Most tables have no conditions, and need no BDDs.
     from dmmkit.logic.syntax.parser import parse
 
@@ -64,7 +66,11 @@ def cubes_of(labels: Sequence[str], signals: Sequence[str]) -> list[list[str]]:
         raise UnclearLabel(label, "is no condition on signals of one bit, such as `go & ~ack`.")
 
     with bdd.limited():
-        found = {label: meaning(label) for label in labels if label.lower() not in _REST}
-        rest = ~bdd.combine("or", found.values())
-        covers = (two_level.shortest_cover(found.get(n, rest), None, len(signals)) for n in labels)
+        found = {each: meaning(each) for each in labels if each and each.lower() not in _REST}
+        found[""] = bdd.constant(False)
+        rests = dict.fromkeys(sources, bdd.constant(True))
+        for source, label in zip(sources, labels, strict=True):
+            rests[source] &= ~found.get(label, found[""])
+        roots = (found.get(each, rests[s]) for s, each in zip(sources, labels, strict=True))
+        covers = (two_level.shortest_cover(root, None, len(signals)) for root in roots)
         return [list(map(Cube, cover.cubes)) for cover in covers]

@@ -5,34 +5,40 @@ writer turns a machine into a `Diagram` with `diagram_of` or `plain_diagram`, an
 each format deals only with its own syntax, and the rules of what is a valid machine stand here.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dmmkit import limits
-from dmmkit.automata import events, recode, sparse
+from dmmkit.automata import paths, recode, sparse
 from dmmkit.automata.automaton import Automaton, Places
 from dmmkit.automata.edges import SILENT, Edges
 from dmmkit.automata.machine import FILL_HINT, KIND_TITLES, MISSING, Kind
 from dmmkit.automata.names import unused_name
 from dmmkit.automata.nfa import NFA
 from dmmkit.data import alphabets, symbol_sets
+from dmmkit.data.strings import offsets_of
 from dmmkit.errors import DmmkitError, LimitError
 from dmmkit.formats.source import Unfit, shown
 from dmmkit.formats.states import conditions
-from dmmkit.formats.states.edge_labels import EPSILON, OPEN_MARKS, UnclearLabel, input_cubes
+from dmmkit.formats.states.edge_labels import (
+    EPSILON,
+    OPEN_MARKS,
+    UnclearLabel,
+    input_cubes,
+    symbols_of_labels,
+    wildcards,
+)
 from dmmkit.formats.text.codes import Codes, coded, spelled
 
 Listed = Automaton | NFA
 Fail = Callable[[str, int | None], DmmkitError]
 """Makes the error for a cause and, where it is known, a line."""
 T = TypeVar("T")
-
-_EDGE_FIELDS = 5  # A `Builder` keeps an edge's source, symbol, target, output and line.
 
 
 @dataclass
@@ -183,15 +189,30 @@ class Diagram:
 
     def reached_from(self, start: int) -> list[int]:
         """The states that can be reached, breadth first."""
-        successors: list[list[int]] = [[] for _ in self.names]
-        for source, _, target in self.moves(self.edges.symbols, EPSILON):
-            successors[source].append(target)
-        order, seen = [start], {start, MISSING}
-        for state in order:
-            fresh = [target for target in dict.fromkeys(successors[state]) if target not in seen]
-            seen.update(fresh)
-            order += fresh
-        return order
+        leads_on = self.edges.targets != MISSING
+        sources, targets = self.edges.sources[leads_on], self.edges.targets[leads_on]
+        bounds = offsets_of(np.bincount(sources, minlength=len(self.names))).astype(np.int32)
+        return paths.reached(bounds, targets[sources.argsort(kind="stable")], [start]).tolist()
+
+
+class EdgeList(NamedTuple):
+    """Edges as a reader finds them, with a list for each field. `outputs` may be left empty."""
+
+    sources: Any
+    labels: list[str]
+    targets: Any
+    """Like the sources, these end as positions of states, in a list or an array."""
+    outputs: list[str]
+    """Those of a Mealy machine."""
+    lines: Any
+    """Where the file has each edge."""
+
+    def expanded(self, field: str, choices: Sequence[Sequence[object]]) -> "EdgeList":
+        """The list with each edge repeated for each of its `choices` of a field."""
+        rows = np.repeat(np.arange(len(choices)), np.fromiter(map(len, choices), int))
+        repeated = EdgeList._make(spelled(rows, column) if len(column) else [] for column in self)
+        chosen: list[Any] = list(chain.from_iterable(choices))
+        return repeated._replace(**{field: chosen})
 
 
 @dataclass
@@ -200,16 +221,15 @@ class Builder:
 
     kind: Kind
     fail: Fail
+    edges: EdgeList = field(default_factory=lambda: EdgeList([], [], [], [], []))
     names: list[str] = field(default_factory=list)
     starts: list[int] = field(default_factory=list)
-    positions: dict[Hashable, int] = field(default_factory=dict)
+    positions: dict[Any, int] = field(default_factory=dict)
     symbols: list[str] = field(default_factory=list)
     """Any that the alphabet has whether or not an edge reads them."""
     outputs: list[str] = field(default_factory=list)
     signals: Sequence[str] = ()
-    """The names of the input bits, if the symbols that are added are conditions on them."""
-    _edges: list[Any] = field(default_factory=list)
-    """Each edge's fields, one after another. A flat list is the quickest to fill and to slice."""
+    """The names of the input bits, if the labels were conditions on them."""
 
     def state(self, key: Hashable, name: str, output: object = False, start: object = False) -> int:
         """Add a state. An acceptor's `output` says whether it accepts."""
@@ -220,36 +240,46 @@ class Builder:
             self.starts.append(position)
         return position
 
-    def states(self, names: Sequence[str], outputs: Iterable[str], starts: Iterable[str]) -> None:
-        """Set all states, known by their names. An acceptor's `outputs` are "0" and "1"."""
-        self.names, self.outputs = list(names), list(outputs)
-        self.positions = dict(zip(names, range(len(names)), strict=True))
-        self.starts = sorted(self.positions[name] for name in starts if name in self.positions)
-
     def edge(
-        self, source: int, symbol: str, target: int, output: str = "", line: int | None = None
+        self, source: int, label: str, target: int, output: str = "", line: int | None = None
     ) -> None:
-        """Add an edge. `output` is a Mealy machine's, and `line` is where the file has the edge."""
-        self._edges += source, symbol, target, output, line
+        sources, labels, targets, outputs, lines = self.edges
+        sources.append(source)
+        labels.append(label)
+        targets.append(target)
+        outputs.append(output)
+        lines.append(line)
 
-    def edges(self, *columns: Iterable[object]) -> None:
-        """Add many edges, with a column for each argument of `edge`."""
-        self._edges += chain.from_iterable(zip(*columns, strict=True))
+    def read_labels(
+        self, declared: Collection[str], unescape: Callable[[str], str] = str, advice: str = ""
+    ) -> None:
+        """Put an edge for each symbol that a label stands for in the place of that label's edge.
 
-    def unlabelled_edges(self, links: Sequence[tuple[int, int]]) -> None:
-        """Add all the edges of a machine whose file labels none of them.
-
-        A counter's event is the clock. Where a state has a choice, each edge is named for its end.
+        `declared` is the file's own list of symbols, if it has one, and `advice` says how to give
+        one. `unescape` undoes the format's escapes. An empty label stands for no symbol.
         """
-        is_counter = len(dict(links)) == len(set(links))
-        for source, target in links:
-            self.edge(source, events.CLOCK if is_counter else self.names[target], target)
+        edges, has_outputs = self.edges, self.kind in ("moore", "mealy")
+        plain = {label: unescape(label) for label in dict.fromkeys(edges.labels) if label}
+        try:
+            if has_outputs and not declared and conditions.are_conditions(plain.values()):
+                self.signals = conditions.signals_of(plain.values())
+                labels = list(map(unescape, edges.labels))
+                cubes = conditions.cubes_of(edges.sources, labels, self.signals)
+                self.edges = edges.expanded("labels", cubes)
+                return
+            meanings = {} if declared else wildcards(edges.sources, edges.labels, plain)
+            others = [label for label in plain if label not in meanings]
+            meanings |= symbols_of_labels(others, declared, self.kind, unescape)
+        except UnclearLabel as error:
+            at = next((at for at, label in enumerate(edges.labels) if error.label in label), 0)
+            raise self.fail(f"{error} {advice}".strip(), edges.lines[at]) from None
+        self.symbols += filter(None, chain.from_iterable(meanings.values()))
+        if "" in edges.labels or any(found != [label] for label, found in meanings.items()):
+            self.edges = edges.expanded("labels", [meanings.get(each, ()) for each in edges.labels])
 
     def diagram(self, marks: str = "") -> Diagram:
         """What has been added. Among outputs that are bits, each of the `marks` is a don't-care."""
-        if self.signals:
-            self._replace_conditions()
-        sources, symbols, targets, outputs = (self._edges[at::_EDGE_FIELDS] for at in range(4))
+        sources, symbols, targets, outputs, _ = self.edges
         labels, alphabet = coded(symbols, self.symbols)
         edges = edges_of(alphabet, sources, labels, targets)
         known = () if self.kind in ("moore", "mealy") else alphabets.BINARY
@@ -261,28 +291,10 @@ class Builder:
 
     def machine(self, diagram: Diagram | None = None) -> Listed:
         """The machine of what has been added, or of a `diagram` of it that the caller changed."""
-        diagram = diagram or self.diagram()
-        lines = self._edges[_EDGE_FIELDS - 1 :: _EDGE_FIELDS]
-        machine = diagram.machine(self.fail, lines.__getitem__)
+        machine = (diagram or self.diagram()).machine(self.fail, self.edges.lines.__getitem__)
         if self.signals and isinstance(machine, Automaton):
             return machine.with_signals(self.signals)
         return machine
-
-    def _replace_conditions(self) -> None:
-        """Put an edge for each cube of a condition in the place of the condition's edge."""
-        leaving: dict[int, list[list[Any]]] = {}
-        for at in range(0, len(self._edges), _EDGE_FIELDS):
-            leaving.setdefault(self._edges[at], []).append(self._edges[at : at + _EDGE_FIELDS])
-        self._edges, self.symbols = [], []
-        for edges in leaving.values():
-            labels = [edge[1] for edge in edges]
-            try:
-                cubes = conditions.cubes_of(labels, self.signals)
-            except UnclearLabel as error:
-                raise self.fail(str(error), edges[labels.index(error.label)][-1]) from None
-            for (source, _, *rest), own in zip(edges, cubes, strict=True):
-                for cube in own:
-                    self.edge(source, cube, *rest)
 
 
 def edges_of(symbols: Sequence[str], *parts: ArrayLike) -> Edges:

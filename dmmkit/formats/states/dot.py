@@ -9,13 +9,13 @@ writes them so that its own files read back equal.
 
 import re
 import unicodedata
-from collections import Counter
 from contextlib import suppress
 from typing import cast
 
 import numpy as np
 
 from dmmkit.automata.automaton import Places
+from dmmkit.automata.events import CLOCK
 from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind
 from dmmkit.automata.patterns import python_syntax, tree
 from dmmkit.data import symbol_sets
@@ -31,13 +31,7 @@ from dmmkit.formats.states.diagram import (
 )
 from dmmkit.formats.states.dot_graph import DotEdge, DotGraph, DotNode, graph_of
 from dmmkit.formats.states.dot_text import edge_label, entity, escape, machine_attributes, unescape
-from dmmkit.formats.states.edge_labels import (
-    EPSILON,
-    OPEN_MARKS,
-    UnclearLabel,
-    is_empty_word,
-    symbols_of_labels,
-)
+from dmmkit.formats.states.edge_labels import EPSILON, OPEN_MARKS, is_empty_word
 from dmmkit.formats.stating import stated_machine
 from dmmkit.formats.text.codes import spelled
 
@@ -45,9 +39,6 @@ _BARE_SHAPES = ("none", "plain", "plaintext", "point")
 _START_WORDS = ("", "start", "init", "initial", "start0")
 _RINGED_SHAPES = {"doublecircle": 2, "doubleoctagon": 2, "tripleoctagon": 3}
 _GENERATED_START = "__start"  # AALpy and LearnLib name the start's invisible node so.
-
-# For each label of an edge, the input symbol and the output of each transition that it lists.
-_Transitions = dict[str, list[tuple[str, str]]]
 
 
 def read(source: Source) -> Listed:
@@ -96,7 +87,11 @@ def machine_of(
     elif any(edge.label.strip() for edge in edges):
         _add_edges(built, [e._replace(label=e.label.strip() or "ε") for e in edges], generated)
     else:
-        built.unlabelled_edges([(built.positions[a], built.positions[b]) for a, b, *_ in edges])
+        # A counter's event is the clock. Where a state has a choice, an edge is named for its end.
+        links = [(built.positions[edge.source], built.positions[edge.target]) for edge in edges]
+        is_counter = len(dict(links)) == len(set(links))
+        for state, end in links:
+            built.edge(state, CLOCK if is_counter else built.names[end], end)
     # Outputs are unescaped last, since one that is written with an escape is never a don't-care.
     diagram = built.diagram("-" if graph.kind else OPEN_MARKS)
     diagram.output_texts = [text and unescape(text) for text in diagram.output_texts]
@@ -205,68 +200,38 @@ def _add_states(
 
 
 def _add_edges(built: Builder, edges: list[DotEdge], generated: bool) -> None:
-    try:
-        transitions = _transitions(built, [*dict.fromkeys(e.label for e in edges)], generated)
-    except UnclearLabel as error:
-        advice = 'If it is one symbol, declare all the symbols in a line such as: alphabet="a,b";'
-        raise built.fail(f"{error} {advice}", None) from None
-    if not (built.symbols or built.signals):
-        transitions |= _either_bit(edges, transitions)
-    for edge in edges:
-        if not transitions[edge.label]:
-            wanted = "input/output" if built.kind == "mealy" else "a symbol (ε for the empty word)"
-            cause = f"expected {wanted} on {_named(edge)}, but found {shown(edge.label)}."
-            raise built.fail(cause, None)
-        source, target = built.positions[edge.source], built.positions[edge.target]
-        for symbol, output in transitions[edge.label]:
-            built.edge(source, symbol, target, output)
-
-
-def _transitions(built: Builder, labels: list[str], generated: bool) -> _Transitions:
-    declared = set(built.symbols)
+    declared, labels = set(built.symbols), dict.fromkeys(edge.label for edge in edges)
     if built.kind == "mealy":
         entries = dot_labels.mealy_entries(labels, declared, generated)
     else:
         entries = {label: dot_labels.symbol_entries(label) for label in labels}
     inputs = dict.fromkeys(entry.inputs for found in entries.values() for entry in found)
-    plain = list(map(unescape, inputs))
-    if built.kind in ("moore", "mealy") and not declared and conditions.are_conditions(plain):
-        built.signals = conditions.signals_of(plain)
-        always = [("1", "")] if built.kind == "moore" else []  # This is an edge with no label.
-        return {
-            label: [(unescape(entry.inputs), entry.output) for entry in found] or always
-            for label, found in entries.items()
-        }
-    if generated and not declared:
-        dot_labels.refuse_doubtful_lists(inputs)
-    symbols = symbols_of_labels(
-        inputs,
-        declared,
-        has_outputs=built.kind in ("moore", "mealy"),
-        are_events=built.kind == "events",
-        unescape=_unescape_in_nfa if built.kind in ("nfa", "events") else unescape,
+    are_conditions = built.kind in ("moore", "mealy") and conditions.are_conditions(inputs)
+    # Beside conditions, an edge of a Moore machine with no label is always taken.
+    always = [dot_labels.Entry("1")] if are_conditions and built.kind == "moore" else []
+    for edge in edges:
+        if not (found := entries[edge.label] or always):
+            wanted = "input/output" if built.kind == "mealy" else "a symbol (ε for the empty word)"
+            cause = f"expected {wanted} on {_named(edge)}, but found {shown(edge.label)}."
+            raise built.fail(cause, None)
+        for text, output in found:
+            built.edge(built.positions[edge.source], text, built.positions[edge.target], output)
+    advice = 'If it is one symbol, declare all the symbols in a line such as: alphabet="a,b";'
+    if (
+        generated
+        and not (declared or are_conditions)
+        and (text := dot_labels.doubtful_list(inputs))
+    ):
+        cause = f"the label {shown(text)} may be one symbol or a list. For a list, write `a, b`."
+        raise built.fail(f"{cause} {advice}", None)
+    built.read_labels(
+        declared, _unescape_in_nfa if built.kind in ("nfa", "events") else unescape, advice
     )
-    return {
-        label: [(symbol, entry.output) for entry in found for symbol in symbols[entry.inputs]]
-        for label, found in entries.items()
-    }
 
 
 def _unescape_in_nfa(text: str) -> str:
     """An NFA may declare the symbol ε. That is written with an escape, and the empty word bare."""
     return EPSILON if is_empty_word(text) else unescape(text)
-
-
-def _either_bit(edges: list[DotEdge], transitions: _Transitions) -> _Transitions:
-    """Beside 0 and 1, an X stands for both if it is the only input of each state that has it."""
-    symbols = {symbol for found in transitions.values() for symbol, _ in found}
-    if symbols not in ({"0", "1", "X"}, {"0", "1", "x"}):
-        return {}
-    n_inputs = Counter(edge.source for edge in edges for _ in transitions[edge.label])
-    with_x = [e for e in edges if any(s not in "01" for s, _ in transitions[e.label])]
-    if any(n_inputs[edge.source] > 1 for edge in with_x):
-        return {}
-    return {e.label: [(bit, transitions[e.label][0][1]) for bit in "01"] for e in with_x}
 
 
 def _class(label: str) -> str:

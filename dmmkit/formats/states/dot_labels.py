@@ -10,7 +10,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from dmmkit.formats.states.dot_text import unescape
-from dmmkit.formats.states.edge_labels import UnclearLabel, listed, split_outside_brackets
+from dmmkit.formats.states.edge_labels import listed, split_outside_brackets
 
 _ESCAPE_OR_CHARACTER = re.compile(r"\\.|.", re.DOTALL)
 _LINE_BREAKS = (r"\n", r"\l", r"\r", "\n")
@@ -66,12 +66,10 @@ def mealy_entries(
     return {label: entries(found) for label, found in lines.items()}
 
 
-def refuse_doubtful_lists(inputs: Collection[str]) -> None:
-    """A learning library writes `up,down` for one symbol, and a person for two."""
-    for text in inputs:
-        members = listed(text, unescape=unescape)
-        if len(members) > 1 and " " not in text and not _are_symbols(members, inputs):
-            raise UnclearLabel(text, "may be one symbol or a list. For a list, write `a, b`.")
+def doubtful_list(inputs: Collection[str]) -> str | None:
+    """Find a text such as `up,down`: one symbol to a learning library, and two to a person."""
+    lists = ((text, listed(text, unescape=unescape)) for text in inputs if " " not in text)
+    return next((t for t, each in lists if len(each) > 1 and not _are_symbols(each, inputs)), None)
 
 
 def _are_symbols(members: list[str], seen_alone: Collection[str]) -> bool:

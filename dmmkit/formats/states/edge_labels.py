@@ -15,8 +15,10 @@ events a programmer may call anything, it is one event.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections import Counter
+from collections.abc import Callable, Collection
 
+from dmmkit.automata.machine import Kind
 from dmmkit.data import symbol_sets
 from dmmkit.errors import FileError
 from dmmkit.formats.source import shown
@@ -27,6 +29,7 @@ OPEN_MARKS = "-–—xX×d"
 """Among bits, each of these is a don't-care."""
 
 _EMPTY_WORDS = frozenset([*"εϵ𝜀𝜖∈λΛ", "eps", "epsilon", "lambda", "<eps>", "<epsilon>"])
+_ANY_INPUT = ("x", "*", "-", "any", "don't care", "dont care")
 _SEPARATORS = (",", ";", "|", " or ")
 # An escape such as `&#47;` or `\|` is one token, so that its last sign parts nothing.
 _TOKEN = re.compile(r"&#?\w{1,9};|\\.| or |.", re.DOTALL)
@@ -56,23 +59,42 @@ class UnclearLabel(FileError):
         self.label = label
 
 
-def symbols_of_labels(
-    labels: Iterable[str],
-    declared: Collection[str] = (),
-    *,
-    has_outputs: bool = False,
-    are_events: bool = False,
-    unescape: Callable[[str], str] = str,
+def wildcards(
+    sources: list[int], labels: list[str], distinct: Collection[str]
 ) -> dict[str, list[str]]:
-    """The symbols that each of a machine's labels stands for.
+    """Among inputs that are bits, a word such as `any` or `X` is all of them, if it stands alone.
+
+    The edges have these `sources` and `labels`, of which `distinct` has each once.
+    """
+    words = {label for label in distinct if label.lower() in _ANY_INPUT}
+    bits = [label.replace(" ", "") for label in distinct if label not in words]
+    if not (words and bits and all(re.fullmatch("[01xX-]+", each) for each in bits)):
+        return {}
+    n_edges = Counter(sources)
+    if any(
+        n_edges[source] > 1 for source, each in zip(sources, labels, strict=True) if each in words
+    ):
+        return {}
+    width = len(bits[0])
+    return dict.fromkeys(words, [symbol_sets.cube("-" * width)] if width > 1 else ["0", "1"])
+
+
+def symbols_of_labels(
+    labels: Collection[str], declared: Collection[str], kind: Kind, unescape: Callable[[str], str]
+) -> dict[str, list[str]]:
+    """The symbols that each of the labels of a machine of this `kind` stands for.
 
     `declared` is the alphabet, if the file gives one. `unescape` undoes the format's escapes; a
     sign that is escaped has no meaning of its own. This raises `UnclearLabel`.
     """
     declared = frozenset(declared)
-    parts = {label: listed(label, declared, unescape) for label in dict.fromkeys(labels)}
+    parts = {label: listed(label, declared, unescape) for label in labels}
+    are_vectors = all(re.fullmatch("[01xX-](?: [01xX-])+", label) for label in labels)
+    if are_vectors and len(labels) > 1 == len(set(map(len, labels))) and not declared:
+        parts = {label: [label.replace(" ", "")] for label in labels}  # These are not lists.
     texts = list(dict.fromkeys(text for found in parts.values() for text in found))
     values = {} if declared else _assigned_values(texts)
+    has_outputs = kind in ("moore", "mealy")
     cubes = input_cubes([values.get(text, text) for text in texts]) if has_outputs else {}
     if len(cubes) == 1 and character_range(texts[0]):
         cubes = {}  # `0-1` is a cube only beside other vectors of three bits.
@@ -92,7 +114,7 @@ def symbols_of_labels(
 
     meanings = {text: symbols(text) for text in texts}
     found = dict.fromkeys(symbol for each in meanings.values() for symbol in each)
-    if not are_events:
+    if kind != "events":
         _refuse_unclear([symbol for symbol in found if symbol not in declared], found)
     return {
         label: [symbol for text in listing for symbol in meanings[text]]

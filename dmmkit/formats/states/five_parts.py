@@ -11,13 +11,7 @@ from itertools import chain
 from dmmkit.automata.machine import Kind
 from dmmkit.formats.source import Source, shown
 from dmmkit.formats.states.diagram import Builder, Listed
-from dmmkit.formats.states.edge_labels import (
-    EPSILON,
-    OPEN_MARKS,
-    UnclearLabel,
-    is_empty_word,
-    symbols_of_labels,
-)
+from dmmkit.formats.states.edge_labels import OPEN_MARKS, is_empty_word
 from dmmkit.formats.states.json_events import plain_parts
 from dmmkit.formats.states.json_parts import (
     HAS_STORAGE,
@@ -60,7 +54,7 @@ def machine(fields: object, source: Source) -> Listed:
     known = set(names)
     moves = [move._replace(ends=_targets(move.ends, known)) for move in moves]
     used = [name for move in moves for name in (move.state, *move.ends)] + starts + finals
-    built = Builder(kind, source.error, symbols=symbols)
+    built = Builder(kind, source.error, symbols=list(symbols))
     start_set, final_set = set(starts), set(finals)
     for name in dict.fromkeys(declared or names + used):
         if kind == "moore" and name not in outputs:
@@ -76,21 +70,14 @@ def machine(fields: object, source: Source) -> Listed:
 
 
 def _add_edges(built: Builder, moves: list[Transition], alphabet: set[str]) -> None:
-    silent = {mark: [EPSILON] for mark in _SILENT_MARKS if alphabet and mark not in alphabet}
-    labels = (move.label for move in moves if move.label not in silent)
-    try:
-        has_outputs, are_events = built.kind in ("moore", "mealy"), built.kind == "events"
-        symbols = silent | symbols_of_labels(
-            labels, alphabet, has_outputs=has_outputs, are_events=are_events
-        )
-    except UnclearLabel as error:
-        raise built.fail(f'{error} If it is one symbol, list it under "alphabet".', None) from None
+    silent = {"", *_SILENT_MARKS} - alphabet if alphabet else {""}
     for state, label, ends, output in moves:
-        for symbol in symbols[label]:
-            if symbol and alphabet and symbol not in alphabet:
-                raise built.fail(f"the symbol {shown(symbol)} is not in the alphabet.", None)
-            for end in ends:
-                built.edge(built.positions[state], symbol, built.positions[end], output or "")
+        for end in ends:
+            text = "ε" if label in silent else label
+            built.edge(built.positions[state], text, built.positions[end], output or "")
+    built.read_labels(alphabet, advice='If it is one symbol, list it under "alphabet".')
+    if alphabet and (strangers := set(built.symbols) - alphabet):
+        raise built.fail(f"the symbol {shown(min(strangers))} is not in the alphabet.", None)
 
 
 def _unwrapped(fields: object) -> object:

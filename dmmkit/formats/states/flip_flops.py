@@ -6,13 +6,13 @@ A table that leaves anything open is a Mealy machine, since a circuit has no don
 """
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from dmmkit.automata.machine import Machine
 from dmmkit.formats.functions import truth_table
-from dmmkit.formats.reading import Claim, Document
-from dmmkit.formats.states import table_transitions
-from dmmkit.formats.states.table_machine import side_by_side
+from dmmkit.formats.states import transition_rows
+from dmmkit.formats.states.table import side_by_side
 from dmmkit.formats.stating import named, stated, unused
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
@@ -46,8 +46,8 @@ class _Signals(NamedTuple):
     unused: list[str]
 
 
-def claim(document: Document) -> Claim | None:
-    return Claim.EXACT if _signals(document.table) else None
+def is_named(table: Table) -> bool:
+    return _signals(table.head) is not None
 
 
 def _signals(table: Table) -> _Signals | None:
@@ -56,9 +56,7 @@ def _signals(table: Table) -> _Signals | None:
     titles = [found for c in columns if (found := _TITLE.fullmatch(_respelled(c.title)))]
     if not titles or len(titles) < len(columns) or not truth_table.is_mostly_bits(columns):
         return None
-    if not titles[-1]["next"] and any(
-        t["next"] and t["name"] == titles[-1]["name"] for t in titles
-    ):
+    if not titles[-1]["next"] and titles[-1]["name"] in (t["name"] for t in titles if t["next"]):
         titles, columns = titles[::-1], columns[::-1]  # The table runs from right to left.
     signals = _Signals({}, {}, {}, {}, passed_over)
     # These columns stand before the next values. The flip-flops are moved out of them at the end.
@@ -101,8 +99,7 @@ def _respelled(title: str) -> str:
     return title
 
 
-def read(document: Document) -> Machine:
-    table = document.table
+def read(table: Table) -> Machine:
     if (signals := _signals(table)) is None:
         raise table.error("a table of flip-flops has columns of bits such as A, x, A+ and y.")
     kinds = {"flip-flop": signals.present, "input": signals.inputs, "output": signals.outputs}
@@ -129,7 +126,7 @@ def _mealy_machine(table: Table, signals: _Signals, layout: str) -> Machine:
         Column(title, side_by_side([Column(name, cells) for name, cells in bits.items()]))
         for title, bits in (groups | {"output": signals.outputs}).items()
     ]
-    machine = table_transitions.machine_of(Table(table.grid, columns, table.lines), layout)
+    machine = transition_rows.machine_of_rows(replace(table, columns=columns), layout)
     # The frozen machine keeps the signals' names, so that its equations can use them.
     vars(machine)["headings"] = tuple(
         map(tuple, (signals.present, signals.inputs, signals.outputs))

@@ -11,12 +11,14 @@ from bisect import bisect_left
 from itertools import accumulate
 from typing import NoReturn
 
+import numpy as np
+
 from dmmkit import limits
 from dmmkit.automata.machine import MISSING
 from dmmkit.data.symbol_sets import CharacterClass, cube, has_sets
 from dmmkit.formats.source import Source, Target, Unfit, shown
-from dmmkit.formats.states.diagram import Builder, Listed, diagram_of, distinct
-from dmmkit.formats.text.codes import spelled
+from dmmkit.formats.states.diagram import Builder, EdgeList, Listed, diagram_of, distinct
+from dmmkit.formats.text.codes import coded, spelled
 from dmmkit.formats.text.keywords import Keywords
 
 _ANY = ("*", "ANY", "-")
@@ -28,7 +30,9 @@ def read(source: Source) -> Listed:
     limits.DEPTH.check(width, "The machine has {} input bits")
     inputs, presents, followings, outputs = _columns(keywords, width, n_outputs)
     keywords.check_count("p", "rows", len(inputs))
-    names = [name for name in dict.fromkeys(presents + followings) if name not in _ANY]
+    codes, names = coded(presents + followings, _ANY)
+    sources, ends = np.split(np.maximum(codes - len(_ANY), MISSING), 2)
+    del names[: len(_ANY)]
     if not names:
         raise source.error("the table names no state.")
     # `.s` may count states that have no rows, so a smaller number is no sign of a file cut short.
@@ -37,21 +41,14 @@ def read(source: Source) -> Listed:
     start = keywords.values.get("r", names[0])
     if start not in names:
         raise source.error(f"the reset state {shown(start)} is in no row.", keywords.lines["r"])
-    built = Builder("mealy", source.error)
-    built.states(names, ["0"] * len(names), [start])
+    edges = EdgeList(sources, inputs, ends, outputs, keywords.row_lines)
+    if n_starred := int(np.count_nonzero(sources == MISSING)):
+        limits.CUBE_STEPS.check(n_starred * len(names), "Its rows for every state make {} edges")
+        choices = [range(len(names)) if each == MISSING else [each] for each in sources.tolist()]
+        edges = edges.expanded("sources", choices)
+    built = Builder("mealy", source.error, edges, names, [names.index(start)])
     if len(set(inputs)) < 2**width:  # The alphabet is every vector, even those that no row reads.
         built.symbols = [cube("-" * width)]
-    sources = list(map(built.positions.get, presents))
-    n_starred = sources.count(None)
-    limits.CUBE_STEPS.check(n_starred * len(names), "Its rows for every state stand for {} edges")
-    ends = [built.positions.get(name, MISSING) for name in followings]
-    rest = inputs, ends, outputs, keywords.row_lines
-    if n_starred:
-        for state, symbol, end, output, line in zip(sources, *rest, strict=True):
-            for each in range(len(names)) if state is None else [state]:
-                built.edge(each, symbol, end, output, line)
-    else:
-        built.edges(sources, *rest)
     diagram = built.diagram()
     diagram.output_texts = [
         text if text and text.strip("-") else None for text in diagram.output_texts
@@ -69,15 +66,18 @@ def _columns(keywords: Keywords, width: int, n_outputs: int) -> list[list[str]]:
             keywords.row_lines[row],
         )
 
-    flat: list[str] = []
-    for row, fields in enumerate(map(str.split, keywords.rows)):
-        if len(fields) > 4:  # Blanks may stand between the bits.
-            at = bisect_left(list(accumulate(map(len, fields))), width) + 1
-            fields = ["".join(fields[:at]), *fields[at : at + 2], "".join(fields[at + 2 :])]
-        if len(fields) != 4:
-            refuse(row)
-        flat += fields
-    columns = [flat[at::4] for at in range(4)]
+    # Each row is followed by a mark, which shows whether all the rows have just four fields.
+    flat, n_rows = " \0 ".join([*keywords.rows, ""]).split(), len(keywords.rows)
+    if len(flat) != 5 * n_rows or flat[4::5].count("\0") != n_rows:
+        flat = []
+        for row, fields in enumerate(map(str.split, keywords.rows)):
+            if len(fields) > 4:  # Blanks may stand between the bits.
+                at = bisect_left(list(accumulate(map(len, fields))), width) + 1
+                fields = ["".join(fields[:at]), *fields[at : at + 2], "".join(fields[at + 2 :])]
+            if len(fields) != 4:
+                refuse(row)
+            flat += [*fields, "\0"]
+    columns = [flat[at::5] for at in range(4)]
     for at, length in ((0, width), (3, n_outputs)):
         cubes = {}
         for text in dict.fromkeys(columns[at]):

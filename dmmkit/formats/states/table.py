@@ -1,246 +1,206 @@
-"""Transition tables with a row for each state, with a column for each state, or with both.
+"""Making a machine from a transition table, whichever layout it has.
 
-In the first, each symbol has a column of next states, which may be pairs such as `q/1` or have a
-column of outputs beside them. The second is the first turned round. The third is a matrix, whose
-cells hold the inputs that lead from the state of the row to the state of the column.
+A layout finds the states of the rows, gives the other columns their roles, and lists the inputs and
+the next states. Everything else is the same for all layouts, and is done here: pairs such as `q/1`,
+sets of next states, the kind of machine, and its start. The time is linear in the number of cells.
 """
 
 import re
-from collections import Counter
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Collection
+from itertools import chain
 
-from dmmkit.automata.events import CLOCK
-from dmmkit.formats.reading import CLAIM_ROWS, Claim, Document
+import numpy as np
+
+from dmmkit.automata.machine import MISSING, Kind
+from dmmkit.data.alphabets import BINARY
 from dmmkit.formats.source import shown
-from dmmkit.formats.states.diagram import Listed
-from dmmkit.formats.states.table_columns import columns_by_role, symbol_in
-from dmmkit.formats.states.table_machine import (
-    StateTable,
-    Transitions,
-    are_bits,
-    side_by_side,
-    split_pairs,
-)
-from dmmkit.formats.states.table_states import States, are_marks, split_marks
-from dmmkit.formats.text.cells import HEAD_ROWS
+from dmmkit.formats.states.diagram import Builder, EdgeList, Listed
+from dmmkit.formats.states.edge_labels import OPEN_MARKS
+from dmmkit.formats.states.table_states import OPEN_STATE, States
+from dmmkit.formats.stating import named, stated_machine, unused
+from dmmkit.formats.text.codes import looked_up
 from dmmkit.formats.text.grid import Cells
-from dmmkit.formats.text.header import Column, Table, is_index, table_of, transposed
-from dmmkit.formats.text.labels import NOWHERE, heading, roles
+from dmmkit.formats.text.header import Column
+from dmmkit.formats.text.labels import NOWHERE, bits_of
 
-_INPUT_CORNER = re.compile("(?i)input|symbol|event")
-_MATRIX_CORNER = re.compile(r"(?i)from ?(?:[\\/] ?to|→)")
-
-
-def claim_down(document: Document) -> Claim | None:
-    table = document.table
-    if any(map(_MATRIX_CORNER.fullmatch, table.titles)):
-        return None
-    column = _state_column(table.columns)
-    is_headed, refers = "state" in roles(column.title), _refers_to(column, table)
-    are_distinct = len(set(column.cells) - {""}) == len(column.cells)
-    is_named = is_headed or (column.title == "Q" and len(table.columns) > 2)
-    if is_named and refers and are_distinct:
-        return Claim.NAMED
-    if is_headed or (refers and any(map(_has_marks, column.cells[:HEAD_ROWS]))):
-        return Claim.HINTED
-    return Claim.POSSIBLE if refers and are_distinct else None
+Roles = defaultdict[str, list[Column]]
+"""The columns under `start`, `accepting`, `state output`, `output`, `note` and `unknown`."""
+# Besides "q/1", a next state and its output may be "q,1" or "(q, 1)", and "q (1)" or "q 1".
+_PAIRS = re.compile(r"\(?([^{[]*?),(.*?)\)?"), re.compile(r"(\S+) \(?(\S+?)\)?")
+_HEADS_STATES = re.compile("(?i)state|from|source|src|current|present|event")
+_PARTLY_OPEN = re.compile("(?i)[01]+[x-][01x-]*|[x-]+[01][01x-]*")
 
 
-def claim_across(document: Document) -> Claim | None:
-    table = table_of(transposed(document.grid), 1)
-    column = _state_column(table.columns)
-    if _MATRIX_CORNER.fullmatch(column.title) or not _refers_to(column, table):
-        return None
-    is_second_row = column is not table.columns[0] and column.title.isdigit()
-    if is_second_row or not 1 < len(set(column.cells)) == len(column.cells):
-        return None
-    if _INPUT_CORNER.match(column.title):
-        return Claim.NAMED
-    is_hinted = "state" in roles(column.title) or any(map(_has_marks, column.cells))
-    return Claim.HINTED if is_hinted else Claim.POSSIBLE
+def machine_of(
+    layout: str,
+    states: States,
+    roles: Roles,
+    inputs: Cells,
+    targets: Cells,
+    declared: Collection[str] = (),
+    open_marks: str = OPEN_MARKS + " ",
+) -> Listed:
+    """Build a machine, and state that it was read in the given `layout`.
+
+    `inputs`, `targets` and the columns of outputs run through the rows once for each transition
+    that a row has. `declared` are the inputs that are single symbols whatever they look like.
+    `open_marks` are the don't-cares among output bits, where a blank stands for an empty cell.
+    """
+    table, source = states.table, states.table.grid.source
+    for role in ("start", "accepting"):
+        for column in roles[role]:
+            states.read_flags(role, column.cells)
+    for column in roles["unknown"]:
+        title = shown(column.title)
+        source.warn(f"the column {title} was left out. If it matters, head it 'output'.")
+    per_row = len(inputs) // len(table.lines)
+    sources = np.arange(len(table.lines), dtype=np.int32)
+    if len(states.positions) < len(sources):
+        sources = looked_up(states.of_rows, states.positions)
+    outputs = list(chain.from_iterable(column.cells for column in roles["output"]))
+    edges = EdgeList(np.tile(sources, per_row), inputs, targets, outputs, [*table.lines] * per_row)
+    state_outputs = side_by_side(roles["state output"])
+    if not (declared or outputs or state_outputs or "accepting" in states.marked):
+        edges = _with_pairs_split(edges, states)
+    _check_inputs(edges, states, declared)
+
+    built = Builder(_kind(states, bool(edges.outputs), state_outputs), source.error, edges)
+    built.positions, built.names = states.positions.copy(), list(states.positions)
+    built.read_labels(declared)
+    _read_targets(built, states)
+    built.starts = sorted(built.positions[name] for name in states.marked.get("start", ()))
+    built.outputs = _state_outputs(states, built.names, state_outputs)
+    diagram = built.diagram(open_marks)
+    diagram.outputs[[built.positions[name] for name in states.undecided]] = MISSING
+    # An unreachable state suggests another start, but in an event machine it is a finding.
+    if "start" not in states.marked and (
+        built.kind == "events" or len(diagram.reached_from(0)) == len(built.names)
+    ):
+        diagram.starts = [0]
+    remarks = unused([column.title for column in roles["note"] + roles["unknown"]])
+    if rowless := built.names[len(states.positions) :]:
+        remarks.insert(0, f"no row for the {named('state', rowless)}")
+    return stated_machine(built.machine(diagram), layout, *remarks)
 
 
-def claim_matrix(document: Document) -> Claim | None:
-    corner, *others = _corner_first(document.table)
-    names = {split_marks(column.title)[0] for column in others}
-    is_square = 0 < len(others) == len(corner.cells)
-    if not is_square or names != {split_marks(c)[0] for c in corner.cells}:
-        return None
-    if _MATRIX_CORNER.fullmatch(corner.title):
-        return Claim.NAMED
-    return Claim.HINTED if all(names.isdisjoint(column.cells) for column in others) else None
+def split_pair(cell: str, states: States) -> tuple[str, str] | None:
+    """Return the next state and the output in a cell such as `q/1`, if it has both."""
+    first, slash, second = ("", "/", "") if cell in NOWHERE else cell.partition("/")
+    if not slash:
+        pair = _PAIRS[0].fullmatch(cell) or _PAIRS[1].fullmatch(cell)
+        if pair is None or not states.need_rows:
+            return None
+        first, second = pair.groups()
+    first = first.strip()
+    if (
+        first in states.positions
+        or OPEN_STATE.fullmatch(first)
+        or states.targets(first) is not None
+    ):
+        return first, second.strip()
+    return None
 
 
-def read_down(document: Document) -> Listed:
-    return _machine(document.table, "a table with a row for each state")
+def _with_pairs_split(edges: EdgeList, states: States) -> EdgeList:
+    """Take a Mealy machine's outputs from cells such as `q/1`, or from inputs such as `a/1`."""
+    pairs = [None if c in states.positions else split_pair(c, states) for c in edges.targets]
+    if all(pairs) and not NOWHERE.issuperset(edges.targets):
+        ends, outputs = ([pair[half] for pair in pairs if pair] for half in (0, 1))
+        return edges._replace(targets=ends, outputs=outputs)
+    if any("/" in cell and cell not in states.positions for cell in edges.targets):
+        at = pairs.index(None)
+        cause = f"expected next state/output, but found {shown(edges.targets[at])}."
+        raise states.table.grid.source.error(cause, edges.lines[at])
+    if not all("/" in label for label in filter(None, edges.labels)):
+        return edges
+    lists = ((label, label.split(",")) for label in edges.labels)  # As in `a/0, b/1`.
+    edges = edges.expanded("labels", [ps if all("/" in p for p in ps) else [c] for c, ps in lists])
+    inputs, outputs = ([c.partition("/")[at].strip() for c in edges.labels] for at in (0, 2))
+    return edges._replace(labels=inputs, outputs=outputs)
 
 
-def read_across(document: Document) -> Listed:
-    return _machine(table_of(transposed(document.grid), 1), "a table with a column for each state")
+def _check_inputs(edges: EdgeList, states: States, declared: Collection[str]) -> None:
+    """Refuse a missing input, and an arrow on one, which shows that the layout is wrong."""
+    error = states.table.grid.source.error
+    for label in dict.fromkeys(edges.labels):
+        if re.match(r"(?:->|→) ?[*\w]", label) and not declared:
+            raise error(f"{shown(label)} is marked as a state, but is none.", 0)
+        if not label:
+            for text, cell, line in zip(edges.labels, edges.targets, edges.lines, strict=True):
+                if not text and states.targets(cell) != []:
+                    raise error("this row has no input. Write ε for the empty word.", line)
 
 
-def read_matrix(document: Document) -> Listed:
-    """Read a table with next states across the top, whose cells hold the inputs."""
-    table = document.table
-    if not table.lines:
-        raise table.error("the table has a header but no states.")
-    corner, *others = _corner_first(table)
-    states = States(table, corner.cells, {column.title for column in others})
-    parts = StateTable("a matrix of inputs from each state to each", states)
-    filled = [cell for column in others for cell in column.cells if cell not in NOWHERE]
-    # `a,b` is a list of inputs, unless every cell could be an input with its output.
-    is_mealy = any("/" in cell for cell in filled) or split_pairs(filled, bool)
-    for title, cells, _ in others:
-        inputs = ["" if cell in NOWHERE else cell for cell in cells]
-        pairs = is_mealy and "accepting" not in states.marked and split_pairs(inputs, bool)
-        inputs, outputs = pairs or (inputs, [])
-        parts.transitions.append(Transitions(inputs, [c and title for c in inputs], outputs))
-    return parts.machine()
+def _kind(states: States, is_mealy: bool, state_outputs: Cells) -> Kind:
+    error, accepting = states.table.error, states.marked.get("accepting")
+    if is_mealy and state_outputs:
+        raise error("both the states and the transitions have outputs. Keep one of the two.")
+    if is_mealy or state_outputs:
+        rows = zip(states.of_rows, state_outputs, strict=False)
+        if accepting is not None and accepting != {name for name, output in rows if output == "1"}:
+            raise error("the table has both accepting states and outputs. Keep one of the two.")
+        return "mealy" if is_mealy else "moore"
+    if accepting is not None:
+        return "dfa"
+    # Almost any grid could be an event machine, so a heading or a mark must show its states.
+    if "start" in states.marked or any(map(_HEADS_STATES.search, states.table.titles)):
+        return "events"
+    raise error(
+        "the table does not say which states accept, and it has no outputs. Put a * before each "
+        "accepting state, or add a column headed 'accepting' or 'output'. For an event machine, "
+        "put -> before the start state."
+    )
 
 
-def _corner_first(table: Table) -> list[Column]:
-    """Return a matrix's columns, beginning with that of the present states."""
-    return sorted(table.columns, key=lambda column: not _MATRIX_CORNER.fullmatch(column.title))
+def _read_targets(built: Builder, states: States) -> None:
+    """Put the positions of next states in place of their cells, and add those that have no row."""
+    edges = built.edges
+    if MISSING not in (ends := looked_up(edges.targets, built.positions)):
+        built.edges = edges._replace(targets=ends)
+        return
+    meanings: dict[str, list[int]] = {}
+    for cell, line in zip(edges.targets, edges.lines, strict=True):
+        if cell in meanings:
+            continue
+        may_be_open = built.kind != "dfa" and cell not in states.positions
+        if may_be_open and _PARTLY_OPEN.fullmatch(cell) and bits_of(built.names[0]):
+            raise built.fail(f"the next state {shown(cell)} is only partly given.", line)
+        names = [] if may_be_open and OPEN_STATE.fullmatch(cell) else states.targets(cell)
+        rowless = [name for name in names or () if name not in built.positions]
+        if names is None or (rowless and built.kind == "moore"):
+            raise built.fail(f"{shown(cell)} is not a state: it has no row.", line)
+        for name in dict.fromkeys(rowless):
+            built.state(name, name)
+        meanings[cell] = [built.positions[name] for name in names]
+    choices = list(map(meanings.__getitem__, edges.targets))
+    for at, output in enumerate(edges.outputs):  # An output is kept though its next state is open.
+        if not choices[at] and output not in NOWHERE:
+            choices[at] = [MISSING]
+    built.edges = edges.expanded("targets", choices)
 
 
-def _has_marks(cell: str) -> bool:
-    return all(split_marks(cell))
+def _state_outputs(states: States, names: Cells, outputs: Cells) -> Cells:
+    """Return each state's output in a Moore machine, and otherwise 1 for each that accepts."""
+    if not outputs:
+        accepts = map(states.marked.get("accepting", set()).__contains__, names)
+        return list(map(BINARY.__getitem__, accepts))
+    given: dict[str, str] = {}
+    for row, (name, cell) in enumerate(zip(states.of_rows, outputs, strict=True)):
+        if given.setdefault(name, cell) != cell and cell:
+            raise states.table.error(f"the state {shown(name)} has another output above.", row)
+    return list(given.values())
 
 
-def _state_column(columns: list[Column]) -> Column:
-    """Return the first column, unless it has another role or another one is headed as states."""
-    first = columns[0]
-    headed = [column for column in columns if "state" in roles(column.title)]
-    has_arrow = any(re.search("[>→]", c) for c in filter(_has_marks, first.cells[:CLAIM_ROWS]))
-    is_corner = first.title == "Q" or "\\" in first.title or _INPUT_CORNER.match(first.title)
-    if has_arrow or is_corner or not (first.title or are_marks(first.cells) or is_index(first)):
-        return first
-    if headed and (first.title or len(set(headed[0].cells)) == len(first.cells)):
-        return headed[0]
-    if heading(first.title) in ("y", "z") and columns[1:] and not columns[1].title:
-        return columns[1]  # The outputs stand above states that run across the top.
-    for column in columns:
-        has_other_role = roles(column.title) & {"index", "start", "accepting", "output", "note"}
-        if not (has_other_role or are_marks(column.cells)):
-            return column
-    return first
+def side_by_side(columns: list[Column]) -> Cells:
+    """Join several columns into one: bits into a vector, and anything else with commas."""
+    if len(columns) < 2:
+        return columns[0].cells if columns else []
+    rows = zip(*(column.cells for column in columns), strict=True)
+    if all(map(are_bits, columns)):
+        return ["".join(bits_of(cell) or "-" for cell in row) if any(row) else "" for row in rows]
+    return [",".join(row).strip(",") for row in rows]
 
 
-def _refers_to(states: Column, table: Table) -> bool:
-    """Say whether a good part of the other cells begin or end with the name of a row's state."""
-    names = {word for cell in states.cells for word in _words(cell)[:1]}
-    others = [column.cells[:HEAD_ROWS] for column in table.columns if column is not states]
-    found = [_words(cell) for cells in others for cell in cells if cell not in NOWHERE]
-    naming = sum(not names.isdisjoint(words[:1] + words[-1:]) for words in found)
-    # The next states of a large machine may all have their rows further down.
-    is_large = len(table.lines) >= CLAIM_ROWS - 2 and len(others) > 1
-    return is_large or (naming > 0 and naming >= min(len(found) / 4, len(others[0]) / 2))
-
-
-def _words(cell: str) -> list[str]:
-    return [cell] if cell.isalnum() else re.findall(r"[\w'′.]+", cell[:1000])
-
-
-def _machine(table: Table, layout: str) -> Listed:
-    columns = _with_bits_joined(table.columns)
-    state_column = _state_column(columns)
-    others = [column for column in columns if column is not state_column]
-    if not (table.lines and others):
-        raise table.error("the table has a header but no states, or no symbols.")
-    if others[0] is columns[0] and roles(others[0].title) <= {"index"} and is_index(others[0]):
-        if others[0].cells != state_column.cells and {*others[0].cells} == {*state_column.cells}:
-            raise table.error("does the first column number the rows, or name the states? Head it.")
-        del others[0]
-    cells, outputs = state_column.cells, []
-    mentions = set().union(*(column.cells for column in others))
-    if _has_marks(state_column.title) and split_marks(state_column.title)[0] in mentions:
-        raise table.error("the table has no header. Name the symbols above their columns.")
-    if all("/" in cell and cell not in mentions for cell in cells):  # As in "A/0".
-        cells, outputs = ([cell.split("/", 1)[at].strip() for cell in cells] for at in (0, 1))
-    if cells[-1] not in mentions:
-        table.refuse_total(cells)
-    states = States(table, cells, mentions)
-    states.refuse_repeats()
-    by_role = columns_by_role(others, states, bool(outputs))
-    parts = StateTable(layout, states, state_outputs=outputs)
-    parts.read_other_columns(by_role)
-    moves, symbols = by_role["symbol"], _symbols(by_role["symbol"], states)
-    per_symbol = _outputs_per_symbol(by_role["output"], moves, symbols, table)
-    if by_role["output"] and not per_symbol:
-        parts.state_outputs = side_by_side(by_role["output"])
-    targets, n_rows = [cell for column in moves for cell in column.cells], len(table.lines)
-    outputs = [cell for column in per_symbol for cell in column.cells]
-    if not (outputs or parts.state_outputs or "accepting" in states.marked):
-        targets, outputs = _pairs(targets, states)
-    for at, symbol in enumerate(symbols):
-        rows = slice(at * n_rows, (at + 1) * n_rows)
-        parts.transitions.append(Transitions([symbol] * n_rows, targets[rows], outputs[rows]))
-    return parts.machine()
-
-
-def _symbols(moves: list[Column], states: States) -> list[str]:
-    """Return each column's symbol. Words round it are dropped if all the headings have some."""
-    if len(moves) == 1 and heading(moves[0].title) in ("next", "next state", "to", "ns"):
-        return [CLOCK]  # This is a counter, which has no input.
-    symbols = [symbol_in(column.title) for column in moves]
-    signals = {tuple(re.findall(r"(\w) ?=", column.title)) for column in moves}
-    if not all(symbols) or len(set(symbols)) < len(symbols) or len(signals) > 1:
-        symbols = [column.title for column in moves]
-    if not (symbols and all(symbols)):
-        raise states.table.error("each column of next states needs a symbol as its heading.")
-    for symbol, count in Counter(symbols).items():
-        if count > 1:
-            raise states.table.error(f"two columns are headed {shown(symbol)}.")
-        if _has_marks(symbol) and split_marks(symbol)[0] in states.names:
-            raise states.table.error(f"the heading {shown(symbol)} is a state, not a symbol.")
-    return symbols
-
-
-def _outputs_per_symbol(
-    outputs: list[Column], moves: list[Column], symbols: list[str], table: Table
-) -> list[Column]:
-    """Return each symbol's column of outputs, or none if the outputs belong to the states."""
-    by_symbol = {symbol_in(column.title) or column.title: column for column in outputs}
-    if len(outputs) == len(moves) > 1 and len(by_symbol) == 1:  # Each is headed just "Output".
-        return outputs
-    if by_symbol.keys() != set(symbols) or len(outputs) != len(moves):
-        if any(re.search("=| on ", column.title) for column in outputs):
-            raise table.error("each symbol needs one column of next states and one of outputs.")
-        return []
-    numbered = [re.fullmatch(r"(?i)[a-z]+_?[01]", column.title) for column in outputs + moves]
-    if all(numbered[: len(outputs)]) and not all(numbered):
-        if list(by_symbol) != symbols:
-            return []  # z1 and z0 are the bits of one output, with the high one first.
-        raise table.error(
-            f"is {shown(outputs[0].title)} the output on one input, or a signal? Head it as in "
-            "'output x=0' for the first, or as in 'output p' for the second."
-        )
-    return [by_symbol[symbol] for symbol in symbols]
-
-
-def _pairs(cells: Cells, states: States) -> tuple[Cells, Cells]:
-    """Return the next states and the outputs in the cells. Without pairs there are no outputs."""
-    pairs = split_pairs(cells, states.is_target)
-    if pairs and states.names.isdisjoint(cells) and not NOWHERE.issuperset(cells):
-        return pairs
-    if pairs or not any("/" in cell for cell in set(cells) - states.names):
-        return cells, []
-    misfit = next(cell for cell in cells if not split_pairs([cell], states.is_target))
-    row = cells.index(misfit) % len(states.of_rows)
-    raise states.table.error(f"expected next state/output, but found {shown(misfit)}.", row)
-
-
-def _with_bits_joined(columns: list[Column]) -> list[Column]:
-    """Where a state is several columns of bits, join those of each present and next state."""
-    is_state = ["state" in roles(column.title) and are_bits(column) for column in columns]
-    if is_state[:2] != [True, True] or not columns[1].title.startswith(columns[0].title[:5]):
-        return columns
-
-    def group(at: int) -> object:
-        title = columns[at].title
-        if "=" in title:  # As in "Next state x=0 A".
-            return symbol_in(title), "out" in heading(title)
-        return "state" if is_state[at] else at
-
-    groups = [[columns[at] for at in each] for _, each in groupby(range(len(columns)), group)]
-    return [Column(each[0].title, side_by_side(each)) for each in groups]
+def are_bits(column: Column) -> bool:
+    return any(column.cells) and all(map(bits_of, set(column.cells) - {""}))

@@ -13,45 +13,37 @@ import numpy as np
 
 from dmmkit.automata.machine import MISSING
 from dmmkit.automata.sparse import SparseAutomaton
-from dmmkit.formats.reading import CLAIM_ROWS, Claim, Document
 from dmmkit.formats.source import Target, Unfit, shown
 from dmmkit.formats.states.diagram import Diagram, Listed, distinct, plain_diagram
 from dmmkit.formats.states.edge_labels import OPEN_MARKS, input_cubes, is_empty_word
-from dmmkit.formats.states.table_machine import StateTable, Transitions
+from dmmkit.formats.states.state_rows import refuse_repeats, transitions_of
+from dmmkit.formats.states.table import Roles, machine_of
 from dmmkit.formats.states.table_states import UNDECIDED, States
-from dmmkit.formats.states.table_transitions import LAYOUT
+from dmmkit.formats.states.transition_rows import LAYOUT
 from dmmkit.formats.text.cells import cell_text, csv_text
 from dmmkit.formats.text.codes import spelled
 from dmmkit.formats.text.grid import Cells
-from dmmkit.formats.text.header import table_of
+from dmmkit.formats.text.header import Table
 
 _EDGE_TITLES = ["from", "symbol", "to", "start"]
 _EVENT_TITLES = ["from", "event", "to", "start"]
-_ANSWER_TITLES = {
-    "dfa": "accepting",
-    "nfa": "accepting",
-    "moore": "state output",
-    "mealy": "output",
-}
+_ANSWERS = {"dfa": "accepting", "nfa": "accepting", "moore": "state output", "mealy": "output"}
 # In Mealy tables with a row for each state, only a dash or an empty cell is a don't-care.
 _DASH_OR_EMPTY = "- "
 
 
-def claim(document: Document) -> Claim | None:
-    grid = document.grid
-    titles = grid.row(0)
-    has_answers = titles[:-1] == _EDGE_TITLES and titles[-1] in _ANSWER_TITLES.values()
-    if has_answers or titles == _EVENT_TITLES:
-        targets = set(grid.columns[2][1:])
-    elif (symbols := _symbols_in(titles)) is not None:
-        targets = set().union(*(column[1:] for column in grid.columns[1 : 1 + len(symbols)]))
-        if grid.columns[-1].count("1") > 1:
-            return None
+def is_named(table: Table) -> bool:
+    """Say whether dmmkit writes this header, and the cells do not show that a person did."""
+    titles, columns = table.titles, table.columns
+    if titles == _EVENT_TITLES or (titles[:-1] == _EDGE_TITLES and titles[-1] in _ANSWERS.values()):
+        moves = columns[2:3]
+    elif (symbols := _symbols_in(titles)) is not None and columns[-1].cells.count("1") < 2:
+        moves = columns[1 : 1 + len(symbols)]
     else:
-        return None
-    has_flags = set(grid.columns[titles.index("start")][1:]) <= {"0", "1"}
-    has_rows = len(grid.lines) == CLAIM_ROWS or targets <= {"", *grid.columns[0][1:]}
-    return Claim.SIGNED if has_flags and has_rows else None
+        return False
+    rowless = {cell for column in moves for cell in column.head}.difference([""], columns[0].cells)
+    has_flags = set(columns[titles.index("start")].cells) <= {"0", "1"}
+    return has_flags and not rowless
 
 
 def _symbols_in(titles: list[str]) -> list[str] | None:
@@ -70,32 +62,24 @@ def _symbols_in(titles: list[str]) -> list[str] | None:
     return [title.removeprefix("on ") for title in moves] if is_marked else None
 
 
-def read(document: Document) -> Listed:
-    table = table_of(document.grid, 1)
-    if not table.lines:
-        raise table.error("the table has a header but no states.")
-    titles, columns = table.titles, [column.cells for column in table.columns]
-    cells = dict(zip(titles, columns, strict=True))
-    parts = StateTable(LAYOUT, States(table, columns[0], None))
-    parts.states.read_flags("start", cells["start"])
-    if "accepting" in cells:
-        parts.states.read_flags("accepting", cells["accepting"])
-    symbols = _symbols_in(titles)
+def read(table: Table) -> Listed:
+    (names, *columns), by_role = table.columns, Roles(list)
+    states, symbols = States(table, names.cells, None), _symbols_in(table.titles)
     if symbols is None:
-        parts.transitions = [Transitions(columns[1], cells["to"], cells.get("output", []))]
-        parts.state_outputs = cells.get("state output", [])
-        parts.declared = _literal(columns[1], titles[-1])
-        return parts.machine()
-    if len(parts.states.names) < len(table.lines) or len(cells) < len(titles):
-        raise table.error("each state needs one row, and each symbol one column.")
-    parts.layout, parts.declared = "a table with a row for each state", frozenset(symbols)
-    parts.state_outputs = cells.get("output", [])
-    if titles[1].startswith("on "):
-        parts.open_marks = _DASH_OR_EMPTY
-    for symbol, targets in zip(symbols, columns[1:], strict=False):
-        outputs = cells.get(f"output on {symbol}", [])
-        parts.transitions.append(Transitions([symbol] * len(targets), targets, outputs))
-    return parts.machine()
+        inputs, targets, *others = columns
+        by_role |= {column.title: [column] for column in others}
+        declared = _literal(inputs.cells, table.titles[-1])
+        return machine_of(LAYOUT, states, by_role, inputs.cells, targets.cells, declared)
+    refuse_repeats(states)
+    if len(set(symbols)) < len(symbols):
+        raise table.error("each symbol needs just one column.")
+    for column in columns[len(symbols) :]:
+        role = "state output" if column.title == "output" else column.title.split()[0]
+        by_role[role].append(column)
+    marks = _DASH_OR_EMPTY if columns[0].title.startswith("on ") else OPEN_MARKS + " "
+    transitions = transitions_of(symbols, columns[: len(symbols)])
+    layout = "a table with a row for each state"
+    return machine_of(layout, states, by_role, *transitions, symbols, marks)
 
 
 def _literal(inputs: Iterable[str], answers: str) -> frozenset[str]:
@@ -153,7 +137,7 @@ def _by_symbol(diagram: Diagram, titles: Sequence[str], cells: Cells) -> list[Ce
 def _edge_rows(diagram: Diagram, names: Cells, starts: Cells, answers: Cells) -> Iterator[Cells]:
     symbols, titles = diagram.edges.symbols, _EVENT_TITLES
     if diagram.kind != "events":
-        titles = [*_EDGE_TITLES, _ANSWER_TITLES[diagram.kind]]
+        titles = [*_EDGE_TITLES, _ANSWERS[diagram.kind]]
     literal = _literal(map(str, symbols), titles[-1])
     cubes = input_cubes(list(map(str, symbols))) if titles[-1] == "output" else {}
     for symbol in symbols:

@@ -5,22 +5,25 @@ column, or by a note such as "Accepting: q1, q2". Where it uses several of them,
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
-from itertools import compress, filterfalse
+from itertools import compress, count, filterfalse
 
 from dmmkit.formats.source import shown
 from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Table
-from dmmkit.formats.text.labels import LONGEST_HEADING, NOWHERE, label_of
+from dmmkit.formats.text.labels import NOWHERE, label_of
 
-# In a column of acceptance a dash is a no, so this sign is the don't-care.
-UNDECIDED = "?"
+UNDECIDED = "?"  # In a column of acceptance a dash is a no, so this sign is the don't-care.
+OPEN_STATE = re.compile("[xX×]+|d{2,}|-+")  # In a machine with outputs, the next state is open.
+_LONGEST_CELL = 1000  # Only so many characters are searched for marks, which bounds the time.
 _SIGN = r"(?:-{1,3}>|=>|[→⇒⟶➔➜>*∗✱⋆★←↔±])"
 _WORDS = r"(?:(?:start|initial|reset|final|accept(?:ing)?)(?: state)?(?:[,/&+ ]|and ){0,3}){1,3}"
-_MARKED = re.compile(
+_MARKED = re.compile(  # The marks before a name, the name, and the marks after it.
     rf"(?is)((?:{_SIGN}\s*|\({_WORDS}\)\s*)*)(.*?)((?:\s*[*∗✱⋆★±]|\s*\({_WORDS}\))*)"
 )
-_SIGNED = re.compile(r"(?s)([-−+]{0,2})\s*(.*?)\s*([-−+]{0,2})")
+_SIGNED = re.compile(r"(?s)([-−+]{0,2})\s*(.*?)\s*([-−+]{0,2})")  # A minus starts, a plus accepts.
+_GLOSS = re.compile(r"(?<=\S)(?: \([^()]*\)| ?= ?[01]+)$")  # As in "S0 (idle)" or "S0 = 00".
 _MARKS_ALONE = re.compile(
     rf"(?i)(?:{_SIGN}\s*)*|{_WORDS}|[-–—+]|normal|reject(?:ing)?|non-?(?:final|accepting)"
 )
@@ -28,162 +31,30 @@ _MEANINGS = {
     "start": re.compile(r"(?i)[>→⇒⟶➔➜↔±]|[-−](?![->\w])|start|init|reset"),
     "accepting": re.compile(r"(?i)^(?!non).*(?:[*∗✱⋆★←↔+±]|final|accept)"),
 }
-# A gloss explains a name, as in "S0 (idle)" or "S0 = 00".
-_GLOSS = re.compile(r"(?<=\S)(?: \([^()]*\)| ?= ?[01]+)$")
-_STATED = {
-    "start": r"start(?:ing)?|initial|reset|q_?0(?= ?=)",
-    "accepting": r"final|accept(?:ing)?|(?-i:F)(?= ?=)",
+_NOTE = r"""(?ix) (\S+)\ is\ (?:the|an?)\ (?:{0})\ state   # As in "p is the start state".
+    | \b(?:{0}) (?:\ states?)? (?:\ ?\(\w+\))? (?:\ ?[:=]|\ is\ |\ are\ |(?<=state)\ |(?<=states)\ )
+      (.*?)                                              # The names, up to the next statement.
+      (?: [;.,]?\ (?:and\ )?(?:the\ )?(?:start|initial|final|accept)\w*\ ?(?:state|:) | \.?$ )"""
+_NOTES = {
+    "start": re.compile(_NOTE.format(r"start(?:ing)?|initial|reset|q_?0(?=\ ?=)")),
+    "accepting": re.compile(_NOTE.format(r"final|accept(?:ing)?|(?-i:F)(?=\ ?=)")),
 }
-# In a machine with outputs, these leave the next state open.
-OPEN_STATE = re.compile("[xX×]+|d{2,}|-+")
-_NO_STATE = ("none", "null", "nil", "n/a", "#n/a")
 
 
 def split_marks(cell: str) -> tuple[str, str]:
     """Return the name in a cell, and the arrows, stars and words that mark it."""
-    if (cell[:1] + cell[-1:]).isalnum() or len(cell) > 10 * LONGEST_HEADING:
-        return cell, ""
-    parts = _MARKED.fullmatch(cell)
+    parts = None if cell.isalnum() or len(cell) > _LONGEST_CELL else _MARKED.fullmatch(cell)
     return (parts[2], parts[1] + parts[3]) if parts else (cell, "")
 
 
-def are_marks(cells: Iterable[str]) -> bool:
+def has_marks(cells: Iterable[str]) -> bool:
+    """Say whether some cell is a name with a mark."""
+    return any(all(split_marks(cell)) for cell in cells)
+
+
+def are_marks(cells: Cells) -> bool:
     """Say whether a column holds marks and nothing else."""
-    distinct = set(cells)
-    return not distinct <= NOWHERE and all(map(_MARKS_ALONE.fullmatch, distinct))
-
-
-class States:
-    """The state of each row, and `marked[role]`, the states that are the start or are accepting.
-
-    A role is missing from `marked` if the table says nothing about it. `mentions` are the cells
-    that may name next states. With `are_listed`, those can name only states that have a row.
-    """
-
-    def __init__(
-        self, table: Table, cells: Cells, mentions: set[str] | None, are_listed: bool = True
-    ) -> None:
-        self.table, self.mentions, self.are_listed = table, mentions or set(), are_listed
-        self.marked: dict[str, set[str]] = {}
-        self.undecided: set[str] = set()
-        self.of_rows, self.names = cells, set(cells)
-        self._drops_glosses = self._reads_signs = False
-        if "" in self.names:
-            raise table.error("this row names no state.", cells.index(""))
-        if mentions is None:  # The names are exactly as they stand.
-            return
-        unusual = set(filterfalse(str.isalnum, self.names))
-        plain = {split_marks(cell)[0] for cell in unusual} | (self.names - unusual)
-        # A name such as `-1` or `3+` keeps its sign if the next states have that sign too.
-        signed = {name for name in plain if name[:1] in "-−+" or name[-1:] in "-−+"}
-        self._reads_signs = bool(signed) and signed.isdisjoint(mentions)
-        if unusual:
-            self._drops_glosses = len({_GLOSS.sub("", name) for name in plain}) == len(plain)
-            self.of_rows = [self._parsed(cell)[0] for cell in cells]
-            self.names = set(self.of_rows)
-        if "" in self.names:
-            raise table.error("this row names no state.", self.of_rows.index(""))
-        marked = (cell for cell in mentions if not (cell[:1] + cell[-1:]).isalnum())
-        for name, marks in map(self._parsed, unusual.union(marked)):
-            if marks and name and (name in self.names or not are_listed):
-                self._mark(name, marks)
-        self._read_notes()
-
-    def refuse_repeats(self) -> None:
-        """Refuse a table in which a state has two rows."""
-        names, lines = self.of_rows, self.table.lines
-        if len(self.names) < len(names):
-            first_rows: dict[str, int] = {}
-            row = next(at for at, name in enumerate(names) if first_rows.setdefault(name, at) != at)
-            line = lines[first_rows[names[row]]]
-            where = f"has a row on line {line} too" if line else "comes twice"
-            raise self.table.error(f"the state {shown(names[row])} {where}.", row)
-
-    def _parsed(self, cell: str) -> tuple[str, str]:
-        name, marks = split_marks(cell)
-        if self._reads_signs and (parts := _SIGNED.fullmatch(name)):
-            name, marks = parts[2], f"{marks} {parts[1]} {parts[3]}".strip()
-        return (_GLOSS.sub("", name) if self._drops_glosses else name), marks
-
-    def _mark(self, name: str, marks: str) -> None:
-        for role, pattern in _MEANINGS.items():
-            if pattern.search(marks):
-                self.marked.setdefault(role, set()).add(name)
-
-    def read_marks(self, cells: Cells) -> None:
-        """Take in a column of marks."""
-        uses_minus = "+" in cells
-        for name, marks in zip(self.of_rows, cells, strict=True):
-            if marks not in NOWHERE or uses_minus:
-                self._mark(name, marks)
-
-    def _read_notes(self) -> None:
-        """Take in the notes that list the start or the accepting states."""
-        for line, cells, _ in self.table.grid.notes:
-            text = " ".join(filter(None, cells))[: 10 * LONGEST_HEADING]
-            for role, words in _STATED.items():
-                link = r"(?: states?)?(?: ?\(\w+\))?(?: ?[:=]| is | are |(?<=state) |(?<=states) )"
-                other = (
-                    r"(?=[;.,]? (?:and )?(?:the )?(?:start|initial|final|accept)\w* ?(?:state|:))"
-                )
-                found = re.search(rf"(?i)\b(?:{words}){link}(.*?)(?:{other}|\.?$)", text)
-                before = re.search(rf"(?i)(\S+) is (?:the|an?) (?:{words}) state", text)
-                if found := before or found:
-                    self._declare(role, self._names_in(found[1].strip(), line), line)
-
-    def _names_in(self, text: str, line: int) -> set[str]:
-        known = self.names if self.are_listed else self.names | self.mentions
-        if text in known or text in NOWHERE or text.lower() in _NO_STATE:
-            return {text} & known
-        names = set(re.findall(r"[^\s,;{}()*]+", text)) - ({"and"} - known)
-        if not names or not names <= known:
-            cause = f"this note should list states of the table, but it has {shown(text)}."
-            raise self.table.grid.source.error(cause, line)
-        return names
-
-    def read_flags(self, role: str, cells: Cells) -> None:
-        """Take in a column that says, for each row, whether its state starts or accepts."""
-        flags = flags_of(role, cells)
-        for text in set(cells) - flags.keys():
-            raise self.table.error(f"expected 1 or 0, not {shown(text)}.", cells.index(text))
-        chosen = set(compress(self.of_rows, map(flags.__getitem__, cells)))
-        if UNDECIDED in flags:
-            self.undecided = set(compress(self.of_rows, map(UNDECIDED.__eq__, cells)))
-        if role == "accepting" and len(self.names) < len(cells):
-            for row, (name, cell) in enumerate(zip(self.of_rows, cells, strict=True)):
-                if cell and not flags[cell] and name in chosen:
-                    raise self.table.error(f"the state {shown(name)} accepts on another row.", row)
-        self._declare(role, chosen, None)
-
-    def _declare(self, role: str, names: set[str], line: int | None) -> None:
-        for name in sorted(names ^ self.marked.setdefault(role, names)):
-            cause = f"the table says both that {shown(name)} is {role} and that it is not."
-            raise self.table.grid.source.error(cause.replace("is start", "is the start"), line)
-
-    def is_target(self, cell: str) -> bool:
-        return (
-            cell in self.names or self.targets(cell) is not None or bool(OPEN_STATE.fullmatch(cell))
-        )
-
-    def targets(self, cell: str) -> list[str] | None:
-        """Return the states that a cell names: one, none, or an NFA's set. None is a misfit."""
-        if cell in self.names:
-            return [cell]
-        if cell in NOWHERE or cell.lower() in _NO_STATE:
-            return []
-        name = self._parsed(cell)[0]
-        if name in self.names:
-            return [name]
-        inner = re.sub(r"^[{[(](.*)[]})]$", r"\1", cell)
-        for separator in ("[,;|]", r"[,;|\s]+"):
-            names = [self._parsed(part.strip("'\" "))[0] for part in re.split(separator, inner)]
-            if self.names.issuperset(names):
-                return names
-        if self.are_listed or not all(names):
-            return None
-        if cell[0] in "{[":
-            return names
-        return None if re.search("[,;|]", cell) else [name]
+    return all(map(_MARKS_ALONE.fullmatch, cells)) and not NOWHERE.issuperset(cells)
 
 
 def flags_of(role: str, cells: Cells) -> dict[str, bool]:
@@ -195,7 +66,120 @@ def flags_of(role: str, cells: Cells) -> dict[str, bool]:
         elif _MARKS_ALONE.fullmatch(text):
             flags[text] = text == "*" or bool(_MEANINGS[role].search(text))
     # A cross ticks a box if the other boxes are empty, and is a no beside check marks.
-    given = {text for text in flags if text not in NOWHERE}
+    given = flags.keys() - NOWHERE
     if all(flags[text] and not text.isdigit() for text in given):
         flags |= dict.fromkeys(distinct & {"x", "X", "×"}, not given)
     return flags
+
+
+class States:
+    """The state of each row, and `marked[role]`, the states that are the start or are accepting.
+
+    A role is missing from `marked` if the table says nothing about it. `mentions` are the cells
+    that may name next states; without them, each name is taken exactly as it stands. With
+    `need_rows`, a next state must be the state of some row.
+    """
+
+    def __init__(
+        self, table: Table, cells: Cells, mentions: set[str] | None, need_rows: bool = True
+    ) -> None:
+        self.table, self.mentions, self.need_rows = table, mentions or set(), need_rows
+        self.of_rows, self.marked, self.undecided = cells, dict[str, set[str]](), set[str]()
+        self._has_signs = self._has_glosses = False
+        if mentions is not None:
+            self._read_marked_names()
+        self.positions = dict(zip(self.of_rows, count()))
+        if len(self.positions) < len(self.of_rows):  # Some states have several rows.
+            self.positions = dict(zip(self.positions, count()))
+        if "" in self.positions:
+            raise table.error("this row names no state.", self.of_rows.index(""))
+        for note in table.notes:
+            for role, pattern in _NOTES.items():
+                if found := pattern.search(note.text[:_LONGEST_CELL]):
+                    names_text = (found[1] or found[2]).strip()
+                    self._declare(role, self._names_in(names_text, note.line), note.line)
+
+    def _read_marked_names(self) -> None:
+        parts = {cell: split_marks(cell) for cell in filterfalse(str.isalnum, self.of_rows)}
+        if unusual := {name for name, _ in parts.values() if not name.isalnum()}:
+            # A name such as `-1` or `3+` keeps its sign if the next states have that sign too.
+            signed = {name for name in unusual if name.strip("-−+") != name}
+            self._has_signs = bool(signed) and signed.isdisjoint(self.mentions)
+            plain = {split_marks(cell)[0] for cell in self.of_rows}
+            self._has_glosses = len({_GLOSS.sub("", name) for name in plain}) == len(plain)
+            parts = {cell: self._parsed(cell) for cell in parts}
+        if parts:
+            self.of_rows = [parts[cell][0] if cell in parts else cell for cell in self.of_rows]
+        # Next states may be marked too, but a pair such as `*q/1` is not the name of a state.
+        on_targets = [each for each in map(self._parsed, self._marked_mentions()) if all(each)]
+        known = set(self.of_rows) if on_targets and self.need_rows else None
+        self._mark([*parts.values(), *(e for e in on_targets if known is None or e[0] in known)])
+
+    def _marked_mentions(self) -> list[str]:
+        cells = filterfalse(str.isalnum, self.mentions)
+        return [cell for cell in cells if not (cell[:1] + cell[-1:]).isalnum()]
+
+    def _parsed(self, cell: str) -> tuple[str, str]:
+        name, marks = split_marks(cell)
+        if self._has_signs and (parts := _SIGNED.fullmatch(name)):
+            name, marks = parts[2], f"{marks} {parts[1]} {parts[3]}".strip()
+        return (_GLOSS.sub("", name) if self._has_glosses else name), marks
+
+    def _mark(self, marked_names: Iterable[tuple[str, str]]) -> None:
+        by_marks = defaultdict(list)
+        for name, marks in marked_names:
+            by_marks[marks].append(name)
+        for role, pattern in _MEANINGS.items():
+            for marks in filter(pattern.search, by_marks):
+                self.marked.setdefault(role, set()).update(by_marks[marks])
+
+    def read_marks(self, cells: Cells) -> None:
+        """Take in a column of marks. A dash there is no mark, unless a plus is in use too."""
+        blanks = () if "+" in cells else NOWHERE
+        self._mark(pair for pair in zip(self.of_rows, cells, strict=True) if pair[1] not in blanks)
+
+    def _names_in(self, text: str, line: int) -> set[str]:
+        known = {*self.positions} if self.need_rows else {*self.positions, *self.mentions}
+        if text in known or self.targets(text) == []:
+            return {text} & known
+        names = set(re.findall(r"[^\s,;{}()*]+", text)) - ({"and"} - known)
+        if not names or not names <= known:
+            cause = f"this note should list states of the table, but it has {shown(text)}."
+            raise self.table.grid.source.error(cause, line)
+        return names
+
+    def read_flags(self, role: str, cells: Cells) -> None:
+        """Take in a column that says, for each row, whether its state starts or accepts."""
+        flags = flags_of(role, cells)
+        for text in filterfalse(flags.__contains__, cells):
+            raise self.table.error(f"expected 1 or 0, not {shown(text)}.", cells.index(text))
+        chosen = set(compress(self.of_rows, map(flags.__getitem__, cells)))
+        if UNDECIDED in flags:
+            self.undecided = set(compress(self.of_rows, map(UNDECIDED.__eq__, cells)))
+        if role == "accepting" and len(self.positions) < len(cells):
+            for row, (name, cell) in enumerate(zip(self.of_rows, cells, strict=True)):
+                if cell and not flags[cell] and name in chosen:
+                    raise self.table.error(f"the state {shown(name)} accepts on another row.", row)
+        self._declare(role, chosen, None)
+
+    def _declare(self, role: str, names: set[str], line: int | None) -> None:
+        if (known := self.marked.setdefault(role, names)) is not names and known != names:
+            name, what = shown(min(known ^ names)), role.replace("start", "the start")
+            cause = f"the table says both that {name} is {what} and that it is not."
+            raise self.table.grid.source.error(cause, line)
+
+    def targets(self, cell: str) -> list[str] | None:
+        """Return the states that a cell names: one, none, or an NFA's set. None is a misfit."""
+        if cell in self.positions:
+            return [cell]
+        if cell in NOWHERE or cell.lower() in ("none", "null", "nil", "n/a", "#n/a"):
+            return []
+        inner = re.sub(r"^[{[(](.*)[]})]$", r"\1", cell)
+        ways = [cell], re.split("[,;|]", inner), re.split(r"[,;|\s]+", inner)
+        found = [[self._parsed(part.strip("'\" "))[0] for part in parts] for parts in ways]
+        for names in found:
+            if all(map(self.positions.__contains__, names)):
+                return names
+        # These states have no rows, so only brackets can show that they are a set.
+        names = found[2] if cell[0] in "{[" else found[0]
+        return None if self.need_rows or not all(names) or re.search("[,;|]", names[0]) else names

@@ -56,6 +56,7 @@ _MARKUP = [
 ]
 # A spreadsheet would run or convert such a cell, unless an apostrophe is put before it.
 _NEEDS_APOSTROPHE = re.compile(r"'*[=+@-].|'+[0-9]+\Z", re.DOTALL)
+_NEEDS_QUOTES = re.compile('[\t\n,;|"]')
 _NUMBER_AS_TEXT = re.compile(r"""'([0-9]+)|="([^"]*)\"""")
 csv.field_size_limit(max(csv.field_size_limit(), 2**30))  # A cell may be a very long string.
 
@@ -64,6 +65,10 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
     blank_lines_above: int
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, self.cells))
 
 
 def with_separators(text: str, head: str) -> tuple[str, list[str]]:
@@ -173,7 +178,8 @@ def cell_text(text: str) -> str:
         raise Unfit(f"cannot hold {shown(text)}: blanks at the ends of a cell are not kept.")
     if _NEEDS_APOSTROPHE.match(text):
         text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if re.search('[\t\n,;|"]|  ', text) else text
+    needs_quotes = _NEEDS_QUOTES.search(text) or "  " in text
+    return '"' + text.replace('"', '""') + '"' if needs_quotes else text
 
 
 def csv_text(table: Iterable[Iterable[str]], separator: str) -> str:

@@ -3,7 +3,8 @@
 A text's code is its position in a list of the distinct texts. Each function takes linear time.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
@@ -21,6 +22,11 @@ def coded(texts: Sequence[Key], first: Iterable[Key] = ()) -> tuple[NDArray[np.i
     position = dict.fromkeys(first, 0) | dict.fromkeys(texts, 0)
     position.update(zip(position, range(len(position)), strict=True))
     return np.fromiter(map(position.__getitem__, texts), np.int32, len(texts)), list(position)
+
+
+def looked_up(texts: Sequence[Key], positions: Mapping[Key, int]) -> NDArray[np.int32]:
+    """Return each text's position, or -1 if it has none."""
+    return np.fromiter(map(positions.get, texts, repeat(-1)), np.int32, len(texts))
 
 
 def spelled(codes: Codes, texts: Sequence[T]) -> list[T]:

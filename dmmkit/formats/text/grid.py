@@ -1,11 +1,9 @@
 """A table's grid of cells, apart from the title and the notes that stand above or below it.
 
-The grid is the run of rows that have the commonest number of cells. A row at either end is a note
-only if it lacks the grid's shape, or is prose that a blank line sets apart. Nothing between the
-first and the last row of the grid is passed over. Plain CSV is cut by `str.split` in one pass.
+Only rows at either end can be notes, and nothing inside the grid is passed over. A row above the
+grid may be a title or a part of the header, and `header.py` tries it as both. The time is linear.
 """
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -14,18 +12,13 @@ from itertools import accumulate, compress, islice
 
 from dmmkit.formats.source import Source
 from dmmkit.formats.text import cells
-from dmmkit.formats.text.cells import Row
-from dmmkit.formats.text.labels import bit_of, is_label, roles
+from dmmkit.formats.text.cells import BARS, HEAD_ROWS, Row
+from dmmkit.formats.text.labels import WORD, bit_of, roles
+from dmmkit.formats.text.notes import Shape, is_statement, stands_apart
 
 Cells = list[str]
 # Short rows are padded. With more cells than this for each character, that would exhaust memory.
 _MOST_CELLS_PER_CHARACTER = 20
-_WORD = re.compile(r"[^\W\d_]{3,}")
-_STATEMENT = re.compile(
-    r"(?i)[-*#\s]*(?:the )?(?:(?:start(?:ing)?|initial|reset|final|accept(?:ing)?)(?: states?)?"
-    r"(?: ?\(\w+\))? ?(?::|=|is |are )"
-    r"|(?:states|alphabet) ?[:=]|(?-i:[QFΣ]) ?= ?\{|q_?0 ?= ?[^\W\d])"
-)
 
 
 @dataclass
@@ -33,101 +26,75 @@ class Grid:
     """The columns of a table, header and all, with the line on which each row stands."""
 
     source: Source
-    columns: list[Cells]
-    lines: Sequence[int]
-    short_rows: list[Cells] = field(default_factory=list)
-    """Rows of the header with too few cells, as merged cells leave them in pasted text."""
-    notes: list[Row] = field(default_factory=list)
+    separator: str
+    columns: list[Cells] = field(default_factory=list)
+    lines: Sequence[int] = ()
     sections: list[int] = field(default_factory=list)
     """For each column, the number of bars or empty columns to its left."""
-    separator: str = ","
+    notes: list[Row] = field(default_factory=list)
+    """The notes below the grid, and those that stand apart above it."""
+    above: list[Row] = field(default_factory=list)
+    """The other notes above it, and rows with too few cells, as merged headings leave them."""
+    most_titles: int = 0
+    """How many rows, from the first of `above` on, may be passed over as a title."""
 
     def row(self, index: int) -> Cells:
         return [column[index] for column in self.columns]
 
 
-def grid_of(source: Source, separator: str | None = None) -> Grid:
-    """Cut a file into its grid and its notes, at the given separator or at the one that it has."""
-    text, header = cells.with_separators(unicodedata.normalize("NFC", source.text), source.head)
-    separator = separator or cells.separator_of(text)
-    grid = Grid(source, [], [], [header] if header else [], separator=separator)
-    head = list(islice(cells.rows(text, grid.separator), cells.HEAD_ROWS))
+def grid_of(source: Source) -> Grid:
+    """Cut a file into its grid, and the rows above and below that."""
+    text, implied = cells.with_separators(unicodedata.normalize("NFC", source.text), source.head)
+    grid = Grid(source, cells.separator_of(text))
+    head = list(islice(cells.rows(text, grid.separator), HEAD_ROWS))
     if not head:
         raise source.error("the table is empty.")
-    counts = Counter(len(row.cells) for row in reversed(head) if len(row.cells) > 1)
-    width = max(counts, key=counts.__getitem__, default=1)
-    first = 0
-    while first < len(head) - 1:
-        row = head[first]
-        if _is_note(row, head[first + 1], head[first + 1 :], width, grid.separator):
-            grid.notes.append(row)
-        elif 1 < len(row.cells) < width:
-            grid.short_rows.append(row.cells)
-        else:
-            break
-        first += 1
-    columns = _split_plainly(grid, text, head[first]) or _split_by_rows(grid, text, head[first])
+    widths = Counter(len(row.cells) for row in reversed(head) if len(row.cells) > 1)
+    width = max(widths, key=widths.__getitem__, default=1)
+    _take_rows_above(grid, head, Shape(width, grid.separator))
+    grid.above += [Row(0, implied, 0)] if implied else []
+    columns = _split_plainly(grid, text, head[0]) or _split_by_rows(grid, text, head[0])
     if "'" in text or '="' in text:
         columns = [list(map(cells.unescaped, column)) for column in columns]
-    is_filled = list(map(any, columns))
-    if sum(is_filled) == 1 and len(columns) > 1 and not is_filled[0]:
-        is_filled[0] = True  # The first column holds empty strings.
-    sections = list(compress(accumulate(int(not filled) for filled in is_filled), is_filled))
-    if grid.separator == cells.BARS and len(set(sections)) == 1:
-        sections = list(range(len(sections)))
-    for section, column in zip(sections, compress(columns, is_filled), strict=True):
-        parts = _subcolumns(column) if grid.separator in cells.TYPED else [column]
-        grid.columns += parts
-        grid.sections += [section] * len(parts)
+    _set_columns(grid, columns)
+    # A spreadsheet's row of totals would fit every grammar, as one more state or string.
+    name, *sums = grid.row(-1)
+    is_total = name in ("Total", "Sum") and "".join(sums).strip("0").isdigit()
+    if is_total and sum(column.count(name) for column in columns) == 1:
+        raise source.error("this row is a total of the rows above it. Delete it.", grid.lines[-1])
     return grid
 
 
-def _is_note(row: Row, lower: Row, others: list[Row], width: int, separator: str) -> bool:
-    """Say whether the top or the bottom row is no part of the grid that the `others` form.
-
-    `lower` is the lower of this row and its neighbour, and so counts the blank lines between them.
-    """
-    filled = [cell for cell in row.cells if cell]
-    text, is_last = " ".join(filled), lower is row
-    has_shape = len(row.cells) == width and len(filled) > 1
-    if text.startswith(("#", "//", "sep=")) and (not has_shape or "start window:" in text):
-        return len(row.cells) != width - 1 or filled[0] != "#"  # A lone `#` may head an index.
-    most_filled = max(sum(map(bool, other.cells)) for other in others)
-    # In two columns, a string with its label is no note, even if the string is empty.
-    second = row.cells[1] if len(row.cells) > 1 and most_filled <= 2 else ""
-    if width == 1 or is_label(second) or (second and others[0].cells[0] and not row.cells[0]):
-        return False
-    # A spreadsheet has a statement's words in one cell, and its states in the next.
-    is_in_cells = re.fullmatch(r"(?i)\w+ states?", filled[0]) and len(filled) < most_filled
-    if _STATEMENT.match(f"{filled[0]}:" if is_in_cells and not roles(*filled[1:]) else text):
-        return True
-    if separator == cells.BARS and len(row.cells) == 1:
-        return True
-    # A word that the other rows could spell may be a state, or a string that lacks its label.
-    body = " ".join(cell for other in others for cell in other.cells)
-    if set(_WORD.findall(text)) <= set(_WORD.findall(body)) or set(text) <= set(body):
-        return False
-    is_apart = lower.blank_lines_above > min((r.blank_lines_above for r in others[1:]), default=0)
-    if len(filled) == 1 and is_last:
-        return is_apart or bool(re.search("[.:=] | .* " if row.cells[1:] else " ", text))
-    if len(filled) == 1:
-        return bool(row.cells[0]) or not roles(text) & {"input", "next", "output"}
-    if separator == cells.BLANKS:  # A sentence falls into any number of cells at its blanks.
-        is_above_header = not is_last and "state" in roles(lower.cells[0]) and not roles(*filled)
-        if is_above_header or (len(row.cells) > width and not is_label(filled[-1])):
-            return True
-    if roles(*filled) or re.search(r"(?i)=|\bnext\b", text):
-        return False
-    if has_shape:
-        return is_apart and (" " in filled[0] or separator == cells.BLANKS)
-    if is_last:
-        return is_apart or (separator == cells.BLANKS and len(row.cells) < width - 1)
-    # Only a typed or pasted header can lack its corner cell.
-    return is_apart or len(row.cells) != width - 1 or (separator in ",;" and " " in filled[0])
+def _take_rows_above(grid: Grid, head: list[Row], shape: Shape) -> None:
+    """Take the notes and the short rows off the start of `head`."""
+    headed = next((at for at, row in enumerate(head) if roles(*row.cells)), 0)
+    header = head[headed]
+    if "state" in roles(header.cells[0]) and stands_apart(header, head[headed + 1 :]):
+        # No row of the body comes before a header of states, so all above that is its title.
+        grid.notes, head[:] = head[:headed], head[headed:]
+    while len(head) > 1:
+        row, *others = head
+        is_apart = stands_apart(others[0], others[1:])
+        if shape.is_note(row, others, is_apart):
+            if is_apart:
+                grid.notes += [*grid.above, head.pop(0)]
+                grid.above, grid.most_titles = [], 0
+                continue
+            grid.most_titles = len(grid.above) + 1
+        elif not 1 < len(row.cells) < shape.width:
+            # A title may have the grid's shape by chance, and then it is tried as both.
+            is_caption = others[0] is header and roles(*header.cells) >= {"string", "label"}
+            if grid.most_titles == len(grid.above) and (is_caption or shape.is_prose(row, others)):
+                grid.most_titles += 1
+            return
+        grid.above.append(head.pop(0))
 
 
 def _split_plainly(grid: Grid, text: str, first: Row) -> list[Cells] | None:
-    """Return the columns if every line has the same number of separators, and nothing is quoted."""
+    """Return the columns of CSV that has no quotation marks, blank rows or notes at its foot.
+
+    One call of `str.split` does this several times as fast as the `csv` module.
+    """
     body = text.split("\n", first.line - 1)[-1].rstrip("\n")
     separator, width, n_rows = grid.separator, len(first.cells), body.count("\n") + 1
     if separator in cells.TYPED or width < 2 or '"' in body or "---" in body:
@@ -136,15 +103,11 @@ def _split_plainly(grid: Grid, text: str, first: Row) -> list[Cells] | None:
     flat = body.replace("\n", separator + "\n").split(separator)
     if len(flat) != width * n_rows or "".join(flat[::width]).count("\n") != n_rows - 1:
         return None
-    if not flat[-1].strip() or _STATEMENT.match(flat[-width]):
-        return None  # The last row may be a note.
     columns = [list(map(str.strip, flat[column::width])) for column in range(width)]
+    last = Row(0, [column[-1] for column in columns], 0)
     grid.lines = range(first.line, first.line + n_rows)
-    if any(map(all, columns)):
-        return columns
-    is_filled = list(map(any, zip(*columns, strict=True)))
-    grid.lines = list(compress(grid.lines, is_filled))
-    return [list(compress(column, is_filled)) for column in columns]
+    may_be_note = not any(last.cells[1:]) or is_statement(last, sum(map(any, columns)))
+    return None if may_be_note or not any(map(all, columns)) else columns
 
 
 def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
@@ -153,23 +116,22 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
     rows = [row for row in cells.rows(text, separator) if row.line >= first.line]
     if text.count('"') % 2 and separator not in cells.TYPED and text.count("\n") > rows[-1].line:
         raise error("a quotation mark here is never closed.", rows[-1].line)
-    while len(rows) > 1:
-        if not _is_note(rows[-1], rows[-1], rows[-cells.HEAD_ROWS : -1], width, separator):
+    while others := rows[-HEAD_ROWS:-1]:
+        is_apart = stands_apart(rows[-1], others[1:])
+        if not Shape(width, separator).is_note(rows[-1], others, is_apart):
             break
         grid.notes.append(rows.pop())
     if width * len(rows) > _MOST_CELLS_PER_CHARACTER * len(text):
         raise error("most of this table's cells are missing.")
-    if separator in ("\t", cells.BARS) and width > 2:
+    if separator in ("\t", BARS) and width > 2:
         _restore_merged_cells([row.cells for row in rows], width)
     for line, found, _ in rows:
-        missing = width - len(found)
-        if found[0] in ("...", "…", "⋮") or (separator == cells.BARS and len(found) == 1 < width):
+        if found[0] in ("...", "…", "⋮") or (separator == BARS and len(found) == 1 < width):
             raise error("the table breaks off here. Give one table, whole.", line)
-        if any(found[width:]) or (missing and separator in (cells.ALIGNED, cells.BLANKS)):
-            advice = " Put - in an empty cell." if missing > 0 else ""
-            raise error(
-                f"this row has {len(found)} cells, but the first has {width}.{advice}", line
-            )
+        if any(found[width:]) or (len(found) < width and " " in separator):
+            advice = " Put - in an empty cell." if len(found) < width else ""
+            cause = f"this row has {len(found)} cells, but the first has {width}.{advice}"
+            raise error(cause, line)
         found[:] = found[:width] + [""] * (width - len(found))
     grid.lines = [row.line for row in rows]
     return [list(column) for column in zip(*(row.cells for row in rows), strict=True)]
@@ -180,13 +142,24 @@ def _restore_merged_cells(rows: list[Cells], width: int) -> None:
 
     Such a row begins with an input: a text that recurs, and that only the second column has.
     """
-    short = [row for row in rows if len(row) == width - 1]
-    full = [row for row in rows if len(row) == width] if short else []
-    inputs = Counter([row[0] for row in short] + [row[1] for row in full])
-    others = {cell for row in full for cell in (row[0], *row[2:])}
-    for row in short:
-        if inputs[row[0]] > 1 and row[0] not in others:
+    inputs = Counter(row[1 - width] for row in rows if len(row) >= width - 1)
+    others = {cell for row in rows if len(row) == width for cell in (row[0], *row[2:])}
+    for row in rows:
+        if len(row) == width - 1 and inputs[row[0]] > 1 and row[0] not in others:
             row.insert(0, "")
+
+
+def _set_columns(grid: Grid, columns: list[Cells]) -> None:
+    """Give the grid the columns that are not empty, and the section of each."""
+    is_filled = list(map(any, columns))
+    is_filled[0] |= sum(is_filled) == 1  # The first column may hold only empty strings.
+    sections = list(compress(accumulate(int(not filled) for filled in is_filled), is_filled))
+    if grid.separator == BARS and len(set(sections)) == 1:
+        sections = list(range(len(sections)))
+    for section, column in zip(sections, compress(columns, is_filled), strict=True):
+        parts = _subcolumns(column) if grid.separator in cells.TYPED else [column]
+        grid.columns += parts
+        grid.sections += [section] * len(parts)
 
 
 def _subcolumns(column: Cells) -> list[Cells]:
@@ -199,10 +172,9 @@ def _subcolumns(column: Cells) -> list[Cells]:
     if top >= len(column) - 1 or not all(map(roles, column[:top])):
         return [column]
     below = {word for part in parts[top + 1 :] for word in part}
-    if top and not below.isdisjoint(parts[top]):
-        return [column]  # That row is the first of the body, so the parts have no headings.
-    is_phrase = any(_WORD.fullmatch(w) or (w.isalpha() and w in below) for w in parts[top])
-    if is_phrase and not all(map(bit_of, below)):
-        return [column]  # The cells are names of several words.
+    has_no_headings = top > 0 and not below.isdisjoint(parts[top])
+    is_phrase = any(WORD.match(w) or (w.isalpha() and w in below) for w in parts[top])
+    if has_no_headings or (is_phrase and not all(map(bit_of, below))):
+        return [column]  # The cells are names or strings of several words.
     parts[:top] = [[cell] * count for cell in column[:top]]
     return [list(each) for each in zip(*parts, strict=True)]

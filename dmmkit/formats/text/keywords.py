@@ -4,6 +4,7 @@ A line that begins with a full stop gives a keyword its value. `.e` or `.end` en
 """
 
 import re
+from itertools import compress, count
 
 from dmmkit.formats.source import Source, shown
 
@@ -17,18 +18,18 @@ class Keywords:
         self.source, self.ended = source, False
         self.values: dict[str, str] = {}
         self.lines: dict[str, int] = {}
-        self.rows: list[str] = []
-        self.row_lines: list[int] = []
-        for number, line in source.lines():
-            if line[0] == ".":
-                word, *rest = line[1:].split(None, 1) or [""]
-                self._note(word.lower(), "".join(rest), number)
-                if self.ended:
-                    break
-            # As in Espresso, text above the first keyword is a title.
-            elif self.values or not re.search(r"[^\W\d]", line.split()[0]):
-                self.rows.append(line)
-                self.row_lines.append(number)
+        text = re.sub("#.*", "", source.text) if "#" in source.text else source.text
+        lines = list(map(str.strip, text.split("\n")))
+        for at in [at for at, line in enumerate(lines) if line[:1] == "."]:
+            if not self.values:  # As in Espresso, text above the first keyword is a title.
+                lines[:at] = ["" if re.match(r"\S*[^\W\d]", line) else line for line in lines[:at]]
+            word, *rest = lines[at][1:].split(None, 1) or [""]
+            self._note(word.lower(), "".join(rest), at + 1)
+            lines[at] = ""
+            if self.ended:
+                del lines[at:]
+                break
+        self.rows, self.row_lines = list(filter(None, lines)), list(compress(count(1), lines))
 
     def _note(self, word: str, value: str, number: int) -> None:
         if word in ("i", "o", "r", "type") and self.values.get(word, value) != value:

@@ -1,9 +1,11 @@
 """The words that files use for yes and no, for bits, and for what a column holds."""
 
 import re
+from functools import lru_cache
 
 # These cells stand for no next state.
 NOWHERE = {"", "-", "--", "–", "—", "∅", "φ", "ϕ", "Φ", "Ø", "ø", "{}", "{ }", "[]", "-/-"}
+WORD = re.compile(r"[^\W\d_]{3,}")  # Shorter runs of letters are more often names of signals.
 CHECK_MARKS = "✓ ✔ ☑ ✅ √"
 _CROSSES = "✗ ✘ ✕ ✖ ❌ ☐ ☒"
 
@@ -52,7 +54,6 @@ _ROLES = {
     r"|(?:[εϵ∈λe]|eps(?:ilon)?)(?:[- ]?clos(?:ur)?e.*|\*)",
     "index": r"#|no\.?|nr\.?|row|index|id|minterm|dec(?:imal)?|unnamed 0",
 }
-_PATTERNS = {role: re.compile(pattern) for role, pattern in _ROLES.items()}
 # No heading with a role is longer than this, and a cell may be a string of a million symbols.
 LONGEST_HEADING = 100
 
@@ -64,8 +65,12 @@ def heading(cell: str) -> str:
 
 def roles(*titles: str) -> set[str]:
     """Return all that these headings may mean. Each layout looks for the roles that it has."""
-    names = list(map(heading, titles))
-    return {role for role, pattern in _PATTERNS.items() if any(map(pattern.fullmatch, names))}
+    return {role for title in titles for role in _roles(title[:LONGEST_HEADING])}
+
+
+@lru_cache(1000)  # Every layout asks about the same few headings.
+def _roles(title: str) -> list[str]:
+    return [role for role, pattern in _ROLES.items() if re.fullmatch(pattern, heading(title))]
 
 
 def label_of(cell: str) -> bool | None:

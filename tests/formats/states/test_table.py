@@ -618,3 +618,22 @@ def test_a_column_for_a_complement_is_no_flip_flop(read):
 )
 def test_a_refusal_says_what_the_table_lacks(refusal, text, cause):
     assert cause in refusal("t.csv", text)
+
+
+def test_the_signals_in_the_headings_reach_the_equations(read):
+    machine = read("t.csv", "state,w=0,w=1,z\nA,A,B,0\nB,A,B,1\n")
+    equations = str(dmmkit.formula(machine, flip_flops="d"))
+    assert "z = Q" in equations and "= w" in equations
+
+
+@pytest.mark.parametrize(
+    ("text", "reading"),
+    [
+        ("Exercise 4, second part\n\nstate,0,1\n*0,0,0\n->*1,0,1\n", "states 0, 1; inputs 0, 1;"),
+        ("Table 4, again\nVon,Zeichen,Nach\n->p,a,q\np,b,p\n*q,a,p\n", "states p, q; inputs a, b;"),
+        ("X,a,X\nX,b,q\n*q,a,q\nq,b,p\n->p,a,p\np,b,q\n", "states X, q, p; inputs a, b;"),
+    ],
+    ids=range(3),
+)
+def test_a_title_a_header_and_a_row_are_not_taken_for_each_other(read, text, reading):
+    assert reading in read("t.csv", text).read_as

@@ -1,0 +1,45 @@
+"""Taking values out of a saved JSON object, with their types and ranges checked.
+
+A file may have been edited by hand, and compiled kernels trust the arrays that come from it.
+"""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from dmmkit.errors import MachineError
+from dmmkit.formats.source import shown
+from dmmkit.formats.text.codes import Codes
+
+Fields = dict[str, Any]
+T = TypeVar("T")
+_TYPE_NAMES = {int: "whole number", str: "string", list: "list", dict: "object"}
+
+
+def field(fields: Fields, key: str, kind: type[T]) -> T:
+    """The value under a key, which must be of exactly this type."""
+    if type(fields.get(key)) is not kind:
+        raise MachineError(f"The key {shown(key)} must hold a JSON {_TYPE_NAMES[kind]}.")
+    return fields[key]
+
+
+def list_in(
+    fields: Fields, key: str, kind: type[T], length: int | None = None, *also: type
+) -> list[T]:
+    """The list under a key, whose entries are of the type `kind` or of one in `also`."""
+    values = field(fields, key, list)
+    if not set(map(type, values)) <= {kind, *also}:
+        raise MachineError(f"Each entry of {shown(key)} must be a {_TYPE_NAMES[kind]}.")
+    if length is not None and len(values) != length:
+        raise MachineError(f"{shown(key)} has {len(values):,} entries where {length:,} belong.")
+    return values
+
+
+def positions_in(
+    fields: Fields, key: str, least: int, end: int, length: int | None = None
+) -> Codes:
+    """The list of positions under a key, each from `least` up to but not including `end`."""
+    states = np.array(list_in(fields, key, int, length))
+    if states.size and not least <= states.min() <= states.max() < end:
+        raise MachineError(f"{shown(key)} names one that is not between 0 and {end - 1}.")
+    return states.astype(np.int32)

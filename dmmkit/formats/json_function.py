@@ -1,0 +1,65 @@
+"""A Boolean function of a window of inputs, as the fields of dmmkit's JSON file.
+
+The function is saved as its formula if it was written as one. Otherwise it is saved as a binary
+decision diagram (BDD), and so are its don't-cares.
+"""
+
+from dataclasses import replace
+
+from dmmkit.errors import MachineError
+from dmmkit.formats.json_fields import Fields, field, list_in
+from dmmkit.logic import bdd
+from dmmkit.logic.function import MappingFunction
+from dmmkit.logic.syntax.parser import parse
+
+
+def fields_of(function: MappingFunction) -> Fields:
+    fields: Fields = {"depth": function.depth, "start": function.start}
+    if function.columns:
+        fields["columns"] = function.columns
+    if function.written:
+        fields["formula"] = str(function.written)
+    tables = {"function": None if function.written else function.root}
+    for key, root in (tables | {"dont_care": function.dont_care}).items():
+        if root is not None:
+            table = bdd.node_table(root)
+            fields[key] = {"nodes": table.rows[2:], "root": table.root}
+    return fields
+
+
+def function_of(fields: Fields) -> MappingFunction:
+    depth, start = field(fields, "depth", int), field(fields, "start", str)
+    if "formula" not in fields:
+        function = MappingFunction(_bdd(fields, "function", depth), depth, start)
+    elif isinstance(parsed := parse(field(fields, "formula", str), depth, start), MappingFunction):
+        function = parsed
+    else:
+        raise MachineError('"formula" must be a function of one input.')
+    if "columns" in fields:
+        function = replace(function, columns=tuple(list_in(fields, "columns", str, depth + 1)))
+    if "dont_care" in fields:  # A formula may be 1 on these windows, and they are still open.
+        free = _bdd(fields, "dont_care", depth)
+        return replace(function, built=function.root & ~free, dont_care=free)
+    return function
+
+
+@bdd.limited()
+def _bdd(fields: Fields, key: str, depth: int) -> bdd.Bdd:
+    """The BDD under a key. Nodes 0 and 1 are the constants, and the listed ones count from 2."""
+    table = field(fields, key, dict)
+    rows = [(bdd.TERMINAL, 0, 0), (bdd.TERMINAL, 1, 1)]
+    for node in list_in(table, "nodes", list):
+        match node:
+            case [int(delay), int(low), int(high)] if (
+                0 <= min(low, high) <= max(low, high) < len(rows)
+                and max(rows[low][0], rows[high][0]) < delay < depth
+            ):
+                rows.append((delay, low, high))
+            case _:
+                raise MachineError(
+                    f'Node {len(rows)} of "{key}" must be [delay, low, high], with a delay '
+                    "below the depth and with earlier nodes, of newer taps, for children."
+                )
+    if not 0 <= field(table, "root", int) < len(rows):
+        raise MachineError(f'The "root" of "{key}" is not one of its nodes.')
+    return bdd.from_node_table(bdd.NodeTable(rows, table["root"]))

@@ -1,0 +1,215 @@
+"""A machine with listed states, as the fields of dmmkit's JSON file.
+
+Version 1 holds a transition table with one start and plain symbols, or an NFA. Version 2 lists
+edges, and is written only for a machine that needs it. An event machine needs version 3: it lists
+its edges as version 2 does, and has no outputs.
+"""
+
+import numpy as np
+
+from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edges import SILENT
+from dmmkit.automata.machine import MISSING, Kind
+from dmmkit.automata.recode import canonical_symbols
+from dmmkit.automata.sparse import SparseAutomaton
+from dmmkit.data import alphabets, symbol_sets
+from dmmkit.data.ranges import LAST_CHARACTER
+from dmmkit.data.symbol_sets import CharacterClass, Cube
+from dmmkit.errors import MachineError
+from dmmkit.formats.json_fields import Fields, field, list_in, positions_in
+from dmmkit.formats.source import Source, shown
+from dmmkit.formats.states.diagram import (
+    Builder,
+    Diagram,
+    Listed,
+    diagram_of,
+    edges_of,
+    open_outputs,
+)
+from dmmkit.formats.text.codes import Codes, coded, spelled
+
+
+def fields_of(machine: Listed) -> Fields:
+    if isinstance(machine, Automaton) and _fits_a_table(machine):
+        return _table_fields(canonical_symbols(machine))
+    diagram = diagram_of(machine)
+    edges, n_states = diagram.edges, len(diagram.names)
+    alphabet = list(map(_label, edges.symbols))
+    fields: Fields = {"version": 2, "kind": diagram.kind, "alphabet": alphabet, "states": n_states}
+    if not isinstance(machine, Automaton) or machine.given_names is not None:
+        fields["names"] = list(diagram.names)
+    if (
+        diagram.kind == "nfa"
+        and len(diagram.starts) == 1
+        and not symbol_sets.has_sets(edges.symbols)
+    ):
+        fields |= {"version": 1, "start": diagram.starts[0]}
+        moves = list(diagram.moves(edges.symbols, ""))
+        return fields | {"edges": moves, "accepting": np.flatnonzero(diagram.outputs)}
+    fields["starts"] = list(diagram.starts)
+    fields["edges"] = {"from": edges.sources, "symbol": edges.labels, "to": edges.targets}
+    if machine.is_event_machine:
+        return fields | {"version": 3}
+    fields["output_alphabet"] = list(map(_label, machine.output_alphabet))
+    return fields | {"outputs": diagram.outputs}
+
+
+def _fits_a_table(machine: Automaton) -> bool:
+    """Whether version 1, whose only don't-cares are a Mealy machine's, can hold the machine."""
+    labels, texts = (*machine.symbols, *machine.output_alphabet), list(machine.output_alphabet)
+    if (
+        isinstance(machine, SparseAutomaton)
+        or symbol_sets.has_sets(labels)
+        or not machine.has_start
+        or machine.is_event_machine
+    ):
+        return False
+    unspecified = machine.outputs[: machine.written_states] == MISSING
+    if machine.kind != "mealy":
+        return not unspecified.any()
+    gaps = machine.written_transitions == MISSING
+    return bool((unspecified == gaps).all()) and _opened(texts, machine.alphabet) == texts
+
+
+def _opened(outputs: list[str], alphabet: alphabets.Alphabet) -> list[str | None]:
+    """In version 1, a Mealy machine with bits in and out has its don't-cares as dashes."""
+    return open_outputs(outputs, "" if "".join(alphabet).strip("01") else "-")
+
+
+def _label(label: str) -> object:
+    """A symbol as it is, or a set of symbols as an object that says what kind of set it is."""
+    if isinstance(label, CharacterClass):
+        return {"characters": label.ranges}
+    return {"cube": label} if isinstance(label, Cube) else label
+
+
+def _table_fields(machine: Automaton) -> Fields:
+    """Version 1's fields: a column of next states for each symbol, and the outputs."""
+    n_states, alphabet = machine.written_states, machine.alphabet
+    fields: Fields = {"version": 1, "kind": machine.kind, "alphabet": alphabet, "states": n_states}
+    if machine.given_names is not None:
+        fields["names"] = machine.names[:n_states]
+    columns, outputs = machine.written_transitions.T, machine.outputs[:n_states]
+    fields |= {"start": machine.start, "transitions": dict(zip(alphabet, columns, strict=True))}
+    if machine.kind == "dfa":
+        return fields | {"accepting": np.flatnonzero(outputs)}
+    texts = [spelled(column, [*machine.output_alphabet, None]) for column in outputs.T]
+    if machine.kind == "moore":
+        return fields | {"outputs": texts[0]}
+    return fields | {"outputs": dict(zip(alphabet, texts, strict=True))}
+
+
+def machine_of(fields: Fields, kind: Kind, source: Source) -> Listed:
+    """A machine with listed states, from a file of any version."""
+    n_states = field(fields, "states", int)
+    # A machine with no symbols has no list that a false count would contradict, so bound it here.
+    if not 0 < n_states <= max(len(source.text), 2**20):
+        raise MachineError(f'The file and its {shown(n_states)} "states" do not fit.')
+    names = None
+    if "names" in fields or kind == "nfa":
+        names = list_in(fields, "names", str, n_states)
+        if len(set(names)) < n_states:
+            raise MachineError('"names" repeats a name.')
+    if kind == "events":  # It is held as the acceptor of all that it allows.
+        fields = fields | {"output_alphabet": ["0", "1"], "outputs": [1] * n_states}
+    if fields["version"] > 1 or kind == "events":
+        diagram = _diagram(fields, kind, names or [""] * n_states)
+    else:
+        alphabet = alphabets.sorted_alphabet(
+            alphabets.as_alphabet(list_in(fields, "alphabet", str))
+        )
+        if not 0 <= (start := field(fields, "start", int)) < n_states:
+            raise MachineError(f'"start" {shown(start)} and "states" {n_states} do not fit.')
+        accepting = np.zeros(n_states, bool)
+        if kind in ("dfa", "nfa"):
+            accepting[positions_in(fields, "accepting", 0, n_states)] = True
+        if kind == "nfa":
+            return _nfa(fields, Builder(kind, source.error, symbols=list(alphabet)), accepting)
+        columns = _columns(fields, "transitions", alphabet)
+        rows = [positions_in(columns, symbol, MISSING, n_states, n_states) for symbol in alphabet]
+        table = np.array(rows, np.int32).reshape(len(alphabet), n_states).T
+        if kind == "dfa":
+            return Automaton(table, accepting, start, alphabet, names=names, partial=True)
+        sources, labels = np.nonzero(table != MISSING)
+        edges = edges_of(alphabet, sources, labels, table[sources, labels])
+        outputs = _table_outputs(fields, kind, table, alphabet)
+        diagram = Diagram(kind, names or [""] * n_states, [start], edges, *outputs)
+    machine = diagram.machine(source.error)
+    return machine.named(None) if names is None and isinstance(machine, Automaton) else machine
+
+
+def _columns(fields: Fields, key: str, alphabet: alphabets.Alphabet) -> Fields:
+    """The object under a key, which must have an entry for each symbol."""
+    columns = field(fields, key, dict)
+    if columns.keys() != set(alphabet):
+        raise MachineError(
+            f'"{key}" must have a list for each symbol of the alphabet, and no more.'
+        )
+    return columns
+
+
+def _table_outputs(
+    fields: Fields, kind: Kind, table: Codes, alphabet: alphabets.Alphabet
+) -> tuple[Codes, list[str | None]]:
+    """Version 1's outputs of the states or of the transitions, as codes and their texts."""
+    if kind == "moore":
+        codes, texts = coded(list_in(fields, "outputs", str, len(table)))
+        return codes, list(texts)
+    columns = _columns(fields, "outputs", alphabet)
+    flat = [text for s in alphabet for text in list_in(columns, s, str, len(table), type(None))]
+    codes, given = coded(flat, [None])
+    codes = codes.reshape(table.T.shape).T - 1
+    if ((codes == MISSING) != (table == MISSING)).any():
+        raise MachineError("An output must be null just where its transition is -1.")
+    return codes[table != MISSING], _opened(list(map(str, given[1:])), alphabet)
+
+
+def _nfa(fields: Fields, built: Builder, accepting: Codes) -> Listed:
+    for state, name in enumerate(fields["names"]):
+        built.state(state, name, accepting[state], state == fields["start"])
+    states, symbols = range(len(accepting)), {"", *built.symbols}
+    for edge in list_in(fields, "edges", list):
+        match edge:
+            case [int(a), str(symbol), int(b)] if a in states and b in states and symbol in symbols:
+                built.edge(a, symbol, b)
+            case _:
+                raise MachineError("Each edge must be [state, symbol of the alphabet, state].")
+    return built.machine()
+
+
+def _diagram(fields: Fields, kind: Kind, names: list[str]) -> Diagram:
+    """Version 2's states and edges."""
+    symbols, texts = (
+        list(map(_set_or_symbol, field(fields, key, list)))
+        for key in ("alphabet", "output_alphabet")
+    )
+    bits = all(len(s) == len(symbols[0]) and not s.strip("01-") for s in symbols)
+    if "" in symbols or (symbol_sets.has_sets(symbols, Cube) and not bits):
+        raise MachineError('"alphabet" has an empty symbol, or cubes of several widths.')
+    if kind in ("dfa", "nfa") and texts != ["0", "1"]:
+        raise MachineError('An acceptor\'s "output_alphabet" is ["0", "1"].')
+    lists, mealy = field(fields, "edges", dict), kind == "mealy"
+    sources = positions_in(lists, "from", 0, len(names))
+    labels = positions_in(lists, "symbol", SILENT, len(symbols), len(sources))
+    targets = positions_in(lists, "to", MISSING * mealy, len(names), len(sources))
+    outputs = positions_in(fields, "outputs", MISSING, len(texts), len(sources if mealy else names))
+    starts = positions_in(fields, "starts", 0, len(names)).tolist()
+    return Diagram(kind, names, starts, edges_of(symbols, sources, labels, targets), outputs, texts)
+
+
+def _set_or_symbol(label: object) -> str:
+    match label:
+        case str(symbol):
+            return symbol
+        case {"cube": str(text)} if text and not text.strip("01-"):
+            return symbol_sets.cube(text)
+        case {"characters": [_, *_] as ranges} if all(map(_is_range, ranges)):
+            return symbol_sets.characters(map(tuple, ranges))
+    raise MachineError(f'Expected a symbol, a "cube" or "characters", not {shown(label)}.')
+
+
+def _is_range(pair: object) -> bool:
+    match pair:
+        case [int(low), int(high)]:
+            return 0 <= low <= high <= LAST_CHARACTER
+    return False

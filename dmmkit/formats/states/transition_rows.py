@@ -1,0 +1,151 @@
+"""Transition tables with a row for each transition: a state, an input and a next state.
+
+Headings give the columns their roles, in any order. Other columns of bits are inputs if they stand
+before the next state, and outputs if they stand after it. Without headings that dmmkit knows, the
+order is state, input, next state and perhaps output.
+"""
+
+from collections import Counter
+from itertools import accumulate
+
+from dmmkit.formats.source import shown
+from dmmkit.formats.states.diagram import Listed
+from dmmkit.formats.states.table import Roles, are_bits, machine_of, side_by_side
+from dmmkit.formats.states.table_states import States, are_marks, has_marks, split_marks
+from dmmkit.formats.text.header import Column, Table
+from dmmkit.formats.text.labels import NOWHERE, heading, roles
+
+LAYOUT = "a table with a row for each transition"
+_OUTLINE = "a row needs a state, an input and a next state. Head them so."
+_SIGNAL_LETTERS = 2  # After the next state, a heading this short names an output, as z and LA do.
+_ROLES = ("state output", "state", "next", "input", "output", "start", "accepting", "note")
+
+
+def is_named(table: Table) -> bool:
+    found, sources = roles(*table.titles), table.columns[0].head
+    if "next" in found:
+        return _is_headed(table) and ({"state", "input"} <= found or table.columns[0].has_repeats)
+    return _is_in_order(table) and ("state" in found or has_marks(sources))
+
+
+def _is_headed(table: Table) -> bool:
+    """Say whether the header has one next state, and is neither a transition nor cut short."""
+    following = [column for column in table.columns if "next" in roles(column.title)]
+    if not following or len(table.columns) < 3:
+        return False
+    n_present = sum("state" in roles(title) for title in table.titles)
+    are_codes = n_present == len(following) or "input" in roles(*table.titles)
+    if len(following) > 1 and not (are_codes and all(map(are_bits, following))):
+        return False  # Several columns hold one next state only as the bits of its code.
+    sources, targets = _names(table.columns[0]), _names(following[0])
+    states, corner = {*sources, *targets}, table.titles[0]
+    is_state = corner in states and (following[0].title in states or not roles(corner))
+    # A lone name above binary codes is that of a signal, so its row belongs to the header.
+    words = [cell for cell in targets if not cell[:1].isdigit()]
+    is_cut_short = len(targets) > 2 and words == targets[:1] and sources[0] not in sources[1:]
+    return not (is_state or is_cut_short or has_marks([corner]))
+
+
+def _is_in_order(table: Table) -> bool:
+    """Say whether the cells alone show the columns to be state, input, next state and output."""
+    if len(table.columns) not in (3, 4) or "next" in roles(*table.titles):
+        return False
+    sources, inputs, targets = map(_names, table.columns[:3])
+    states, has_repeats = {*sources, *targets}, len(set(sources)) < len(sources)
+    if set(sources).isdisjoint(cell.partition("/")[0] for cell in targets):
+        return False
+    # In a table with a row for each state, the second column holds states too.
+    has_inputs = not (states.issuperset(inputs) or ("/" in inputs[0] and "/" in targets[0]))
+    if any(table.titles):
+        is_header = states.isdisjoint(split_marks(title)[0] for title in table.titles)
+        is_one_row = all(table.titles) and len(table.grid.lines) == len(table.lines) + 1
+        return is_header and is_one_row and has_repeats and has_inputs
+    first = table.columns[0].cells[0]
+    is_transition = has_marks([first]) or first in sources[1:] + targets
+    return is_transition and (has_repeats or has_inputs) and "state" not in roles(first)
+
+
+def _names(column: Column) -> list[str]:
+    return [split_marks(cell)[0] for cell in column.head]
+
+
+def read(table: Table) -> Listed:
+    table.require(_is_headed(table) or _is_in_order(table), _OUTLINE)
+    return machine_of_rows(table, LAYOUT)
+
+
+def machine_of_rows(table: Table, layout: str) -> Listed:
+    by_role = _columns_by_role(table)
+    for role in ("state", "input", "next"):
+        table.require(by_role[role], _OUTLINE)
+        if len(by_role[role]) > 1 and not all(map(are_bits, by_role[role])):
+            titles = " and ".join(shown(column.title) for column in by_role[role][:2])
+            raise table.error(f"the columns {titles} both look like the {role}. Keep one.")
+    given, inputs, targets = (side_by_side(by_role[role]) for role in ("state", "input", "next"))
+    signals = [column.title for column in by_role["output"] if are_bits(column)]
+    outputs = side_by_side(by_role.pop("output", []))
+    if outputs:  # A state's output has its cell merged as the state's is.
+        is_merged = "" in given and list(map(bool, outputs)) == list(map(bool, given))
+        by_role["state output" if is_merged else "output"].append(Column("", outputs))
+    for guards in by_role["guard"]:  # A guard is a part of its event's name.
+        rows = zip(inputs, guards.cells, strict=True)
+        inputs = [on if guard in NOWHERE else f"{on} [{guard.strip('[]')}]" for on, guard in rows]
+    if "" in given:  # A merged cell leaves empty cells below it.
+        given = list(accumulate(given, lambda above, cell: cell or above))
+    states = States(table, given, set(targets), need_rows=False)
+    _refuse_two_spellings(states, targets)
+    for column in by_role["marks"]:
+        states.read_marks(column.cells)
+    machine = machine_of(layout, states, by_role, inputs, targets)
+    # Where conditions name the input signals, several columns of one bit name the outputs.
+    are_signals = all(name.isidentifier() and name not in machine.input_names for name in signals)
+    if machine.input_names and are_signals and 1 < len(signals) == max(map(len, outputs)):
+        return machine.listed().with_signals(machine.input_names, signals)
+    return machine
+
+
+def _refuse_two_spellings(states: States, targets: list[str]) -> None:
+    """A state needs no row here, so `IDLE` typed for `idle` would silently be one more state."""
+    names = states.mentions.union(states.positions)
+    if len(set(map(str.casefold, names))) == len(names):
+        return
+    spellings: dict[str, str] = {}
+    for at, name in enumerate(states.of_rows + targets):
+        if len(name) > 1 and (other := spellings.setdefault(name.casefold(), name)) != name:
+            cause = f"are {shown(other)} and {shown(name)} one state? If not, rename one."
+            raise states.table.error(cause, at % len(targets))
+
+
+def _columns_by_role(table: Table) -> Roles:
+    by_role, headed = Roles(list), roles(*table.titles)
+    for title, count in Counter(filter(None, table.titles)).items():
+        if count > 1:
+            raise table.error(f"two columns are headed {shown(title)}.")
+    if "next" not in headed and len(table.columns) <= 4:
+        usual = zip(("state", "input", "next", "output"), table.columns, strict=False)
+        by_role |= {role: [column] for role, column in usual}
+        if "accepting" in roles(table.titles[-1]):
+            by_role["accepting"] = by_role.pop("output", [])
+        return by_role
+    for at, column in enumerate(table.columns):
+        title, found = column.title, roles(column.title)
+        if known := [role for role in _ROLES if role in found]:
+            role = known[0]
+        elif at == 0 and "state" in headed and column.is_index:
+            continue
+        elif not title and are_marks(column.cells):
+            role = "marks"
+        elif heading(title) in ("guard", "guards"):
+            role = "guard"
+        elif "state" not in headed and not by_role["state"]:
+            role = "state"
+        elif by_role["next"]:
+            role = "output" if are_bits(column) or 0 < len(title) <= _SIGNAL_LETTERS else "unknown"
+        elif not title:
+            raise table.error(f"column {at + 1} has no heading. Head it, or delete it.")
+        elif "input" not in headed or are_bits(column):
+            role = "output" if heading(title) == "z" and "input" in headed else "input"
+        else:
+            role = "unknown"
+        by_role["note" if role == "unknown" and not any(column.cells) else role].append(column)
+    return by_role

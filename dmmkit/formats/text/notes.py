@@ -1,0 +1,78 @@
+"""The grammar of a note: a row above or below a table that is no part of it.
+
+    note      = statement | comment | stray row | paragraph
+    statement = a row such as "Start: p" or "F = {q}", which the table's reader takes in
+    comment   = a row that begins with # or //, and lacks the grid's shape
+    stray row = a row that lacks the grid's shape, has a word of its own, and is prose or apart
+    paragraph = a row of prose that stands apart, whatever its shape
+
+A row has the grid's *shape* if it has as many cells as most rows, and fills more than the first.
+It stands *apart* if blank lines part it from the grid, and more of them than part the grid's rows.
+*Prose* is a phrase with a word of three or more letters that the grid does not have.
+"""
+
+import re
+from typing import NamedTuple
+
+from dmmkit.formats.text.cells import BARS, BLANKS, Row
+from dmmkit.formats.text.labels import WORD, is_label, roles
+
+_STATEMENT = re.compile(
+    r"""(?ix) [-*#\s]* (?:the\ )?
+    (?: (?:start(?:ing)?|initial|reset|final|accept(?:ing)?) (?:\ states?|\ window)? (?:\ ?\(\w+\))?
+        \ ?(?::|=|is\ |are\ )                    # As in "Start: p" or "The final states are q, r".
+      | (?:states|alphabet|sep)\ ?[:=]           # The last is Excel's line "sep=;".
+      | (?-i:[QFΣ])\ ?=\ ?\{ | q_?0\ ?=\ ?[^\W\d]  # As in "F = {q}" or "q0 = p".
+    )"""
+)
+
+
+class Shape(NamedTuple):
+    """How many cells most of a grid's rows have, and what parts them."""
+
+    width: int
+    separator: str
+
+    def is_note(self, row: Row, others: list[Row], is_apart: bool) -> bool:
+        """Say whether a row at one end is a note to the grid that the `others` form."""
+        has_shape = len(row.cells) == self.width and any(row.cells[1:])
+        if has_shape and is_label(row.cells[1]) and not any(row.cells[2:]):
+            return False  # Any text may be a string with its label.
+        if is_statement(row, max(sum(map(bool, other.cells)) for other in others)):
+            return True
+        if has_shape:
+            return is_apart and self.is_prose(row, others)
+        if row.text.startswith(("#", "//")):  # A lone `#` may head a column of row numbers.
+            return row.cells[0] != "#" or len(row.cells) != self.width - 1
+        if self.separator == BARS and len(row.cells) == 1:
+            return True  # This is the text of the page round a table.
+        return bool(self._own_words(row, others)) if is_apart else self.is_prose(row, others)
+
+    def is_prose(self, row: Row, others: list[Row]) -> bool:
+        first, *rest = filter(None, row.cells)
+        is_above = row.line < others[0].line
+        if self.separator == BLANKS:  # At the foot, this may be a row that lacks some cells.
+            is_phrase = is_above or len(row.cells) not in (1, self.width - 1)
+        elif rest:
+            is_phrase = " " in first and not roles(first, *rest)
+        else:  # At the foot, one word may be a state with no transitions.
+            is_phrase = is_above or " " in first
+        return is_phrase and any(map(WORD.search, self._own_words(row, others)))
+
+    def _own_words(self, row: Row, others: list[Row]) -> set[str]:
+        body = " ".join(other.text for other in others)
+        if self.width == 1 or (self.width == 2 and set(row.text) <= set(body)):
+            return set()  # The row may be one more string over the same symbols.
+        return set(re.findall(r"\w+", row.text)) - set(re.findall(r"\w+", body))
+
+
+def stands_apart(lower: Row, others: list[Row]) -> bool:
+    """Say whether more blank lines stand above a row than above some of the `others`."""
+    return lower.blank_lines_above > min((row.blank_lines_above for row in others), default=0)
+
+
+def is_statement(row: Row, width: int) -> bool:
+    """Say whether a row is like "Start: p", or has "Start state" and "p" in two cells."""
+    first, *rest = filter(None, row.cells)
+    is_in_cells = len(rest) < width - 1 and not roles(*rest) and "state" in first.lower()
+    return bool(_STATEMENT.match(row.text) or (is_in_cells and _STATEMENT.match(f"{first}:")))
