@@ -216,7 +216,17 @@ class Steps(Result):
         yield "\n\n".join(map(str, self.sections()))
 
     def to_latex(self) -> str:
-        """Return a whole LaTeX document, from the given table to the minimal machine's diagram."""
+        r"""Write a whole LaTeX document, from the given table to the minimal machine's diagram.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> print(dmmkit.steps("tomita-4").to_latex().splitlines()[0])
+        \documentclass{article}
+        """
         return teaching.steps_page.steps_page(self)
 
 

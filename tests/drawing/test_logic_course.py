@@ -75,6 +75,7 @@ def test_a_timing_diagram_shows_the_trace(cli):
     assert cli("run", "m.csv", "0", "1", "-o", "wave.svg").code == 2
     picture = pictures.timing.timing(dmmkit.run("m.csv", "01011")[0])
     given, states, output = groups(picture, "signal")
+    assert re.findall(r">(\d)</text>", Path("wave.svg").read_text("utf-8")) == [*"123456"]
 
     def bits(signal):
         (wave,) = (shape.points for shape in signal.shapes if isinstance(shape, Line))

@@ -6,7 +6,7 @@ import re
 import typst
 
 from dmmkit.drawing.backends.svg import FONTS, svg_text
-from dmmkit.drawing.shapes import MARGIN, Group
+from dmmkit.drawing.shapes import MARGIN, POINTS_AN_INCH, Group
 
 _DPI = 192  # Twice a browser's, so that a picture is sharp on a fine screen.
 _MOST_PIXELS = 24e6  # A larger picture is painted more coarsely, to stay within about 100 MB.
@@ -20,7 +20,7 @@ _DOCUMENT = b"""#set document(date: none)
 
 
 def painted(picture: Group, format: str) -> bytes:
-    inches = (picture.size + 2 * MARGIN) / 72
+    inches = (picture.size + 2 * MARGIN) / POINTS_AN_INCH
     dpi = min(
         _DPI,
         math.sqrt(_MOST_PIXELS / (inches.real * inches.imag)),
@@ -28,6 +28,8 @@ def painted(picture: Group, format: str) -> bytes:
     )
     # Typst would stretch each run of a formula to the length that is given for the whole.
     svg = re.sub(r'(<text [^>]*) textLength="[^"]*"', r"\1", svg_text(picture))
+    # This font's italic J is a swash, in which nobody would recognize a JK flip-flop's input.
+    svg = svg.replace('"italic">J<', '"italic" font-family="New Computer Modern">J<')
     inputs = {"svg": svg.replace(FONTS, _FONT, 1)}
     if format == "pdf":
         return typst.compile(_DOCUMENT, format="pdf", sys_inputs=inputs)

@@ -14,14 +14,15 @@ from dmmkit import limits
 from dmmkit.drawing.layout.arcs import LOOP_REACH, loop
 from dmmkit.drawing.layout.graph import Edge, Layout, Route, SizedGraph, unit
 from dmmkit.drawing.layout.labels import ILLEGIBLE, labelled
+from dmmkit.drawing.shapes import POINTS_AN_INCH
 
-_POINTS_AN_INCH = 72
 _SPREADS = (1, 1.5, 2.2, 3.2)
 """Graphviz may run edges through the room that it left for a label. Then it is asked for more."""
 _WIDE_LABEL = 130  # Columns with wider labels between them would not fit a page, so rows are tried.
 _STRAIGHTENING = 256  # Bounds the steps spent on straightening, which a large diagram hardly shows.
 _LABEL_MARGIN = 7 + 5j  # Added to each label's box, to keep other edges off its letters.
 _LEAST_LAYER_GAP = 30  # This leaves room for an arrowhead.
+_STATE_GAP = 17.3  # Within a layer. It leaves room for an edge to pass between two states.
 _EDGE_ROOM = 9  # Layers stand so far apart for each edge that must pass between them.
 
 # `dot` aborts the process on some graphs, and cannot be interrupted, so it runs in a child.
@@ -66,9 +67,10 @@ def _dot_lines(
 ) -> Iterator[str]:
     # Of the edges beyond a tree's, about the square root pass between two layers.
     n_passing = math.sqrt(max(len(graph.labels) - graph.n_states, 0))
-    layer_gap = spread * max(_LEAST_LAYER_GAP, _EDGE_ROOM * n_passing) / _POINTS_AN_INCH
+    layer_gap = spread * max(_LEAST_LAYER_GAP, _EDGE_ROOM * n_passing) / POINTS_AN_INCH
     yield f"digraph {{ rankdir={'TB' if downward else 'LR'}; ranksep={layer_gap};"
-    yield f"nodesep={0.24 * spread}; nslimit={min(8, _STRAIGHTENING / graph.n_states)}; nslimit1=8;"
+    yield f"nodesep={spread * _STATE_GAP / POINTS_AN_INCH};"
+    yield f"nslimit={min(8, _STRAIGHTENING / graph.n_states)}; nslimit1=8;"
     yield "newrank=true;"  # The old ranking aborts on some clusters.
     yield 'node [label="", fixedsize=true, shape=box]; edge [dir=none];'
     shape = "circle" if graph.state_size.real == graph.state_size.imag else "box, style=rounded"
@@ -111,7 +113,7 @@ def _read(answer: str, graph: SizedGraph, turned: dict[Edge, Edge], downward: bo
 
 
 def _inches(size: complex) -> str:
-    return f"width={size.real / _POINTS_AN_INCH}, height={size.imag / _POINTS_AN_INCH}"
+    return f"width={size.real / POINTS_AN_INCH}, height={size.imag / POINTS_AN_INCH}"
 
 
 def _point(text: str) -> complex:

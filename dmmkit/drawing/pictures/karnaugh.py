@@ -40,10 +40,9 @@ def karnaugh(
 ) -> Group:
     """One machine's maps, with loops round the ones or the zeros, or two machines' differences."""
     mapped = _mapped([first] if second is None else formulas.on_same_inputs(first, second))
-    maps = [_map(each, titles, len(mapped) == 1, round_zeros) for each in mapped[:_MOST_MAPS]]
-    notes = []
-    functions = [function for compared, _ in mapped[:_MOST_MAPS] for function in compared]
-    if any(f.has_dont_cares and len(f.taps) <= map_cells.SMALL_INPUTS for f in functions):
+    drawn = [_map(each, titles, len(mapped) == 1, round_zeros) for each in mapped[:_MOST_MAPS]]
+    maps, notes = [picture for picture, _ in drawn], []
+    if any(has_dashes for _, has_dashes in drawn):
         notes.append("A dash is a don't-care.")
     if len(maps) < len(mapped):
         notes.append(f"These are the first {len(maps)} of {len(mapped):,} outputs.")
@@ -89,7 +88,10 @@ def _gates_alone(machine: MappingFunction | Circuit) -> Combinational:
     return Combinational.from_columns(columns, following | outputs)
 
 
-def _map(mapped: Mapped, titles: tuple[str, str], is_alone: bool, round_zeros: bool) -> Group:
+def _map(
+    mapped: Mapped, titles: tuple[str, str], is_alone: bool, round_zeros: bool
+) -> tuple[Group, bool]:
+    """One map above its own notes, and whether it has dashes that no key explains."""
     functions, given = mapped
     first, second = (f.with_window(start="0" * f.depth) for f in (functions[0], functions[-1]))
     depth = max(first.depth, second.depth)
@@ -131,8 +133,9 @@ def _map(mapped: Mapped, titles: tuple[str, str], is_alone: bool, round_zeros: b
     if len(taps) > map_cells.SMALL_INPUTS:
         notes.append("A bar marks where its input is 1.")
     elif len(functions) == 1:
-        return shapes.captioned(map_cells.looped(cells, shown, output, round_zeros), notes)
-    return shapes.captioned(map_cells.shaded(cells, shown, meanings), notes)
+        picture = map_cells.looped(cells, shown, output, round_zeros)
+        return shapes.captioned(picture, notes), OPEN in cells
+    return shapes.captioned(map_cells.shaded(cells, shown, meanings), notes), False
 
 
 def _cells(first: MappingFunction, second: MappingFunction, base: str, taps: list[int]) -> Cells:

@@ -64,8 +64,8 @@ def _layers(layers: Sequence[Layer]) -> Group:
     drawn.append(Text(1j * (units[-1][0].imag - _PITCH), text.signal("y"), ABOVE, shapes.LARGE))
     roles, right = {len(layers) - 1: "Output", 0: "Input"}, Group(drawn).bounds[1].real + GAP
     for level, layer in enumerate(layers):
-        lines = [Text(0j, roles.get(level, "Hidden"), bold=True)]
-        lines += [Text(0j, fact, colour=palette.MUTED) for fact in _facts(layer)]
+        lines = [Text(0j, roles.get(level, "Hidden"), RIGHT, bold=True)]
+        lines += [Text(0j, fact, RIGHT, colour=palette.MUTED) for fact in _facts(layer)]
         facts = shapes.stacked((Group([line]) for line in lines), gap=0, align=0)
         drawn.append(facts.at(complex(right, -level * _RISE - facts.size.imag / 2)))
     return Group(drawn)

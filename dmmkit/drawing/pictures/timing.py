@@ -49,7 +49,7 @@ def _strip(rows: Sequence[Sequence[str]], cycles: range, cycle: float) -> Group:
     for place, number in enumerate(cycles):
         x, bottom = cycle * place, _PITCH * len(rows) + _HEIGHT + _SLANT
         drawn.append(Line([x, complex(x, bottom)], _RISING_EDGE))
-        drawn.append(Text(x + cycle / 2, str(number), ABOVE, SMALL, palette.MUTED))
+        drawn.append(Text(x + cycle / 2, str(number + 1), ABOVE, SMALL, palette.MUTED))
     ticks = [*_wave("10" * len(cycles), cycle / 2), Line([0j, 1j * _HEIGHT], _WAVE)]
     drawn.append(Group(ticks, role="clock"))
     for position, (name, *values) in enumerate(rows, start=1):
