@@ -100,7 +100,7 @@ module bench;
   end
 endmodule
 """)
-    options = ["-g2012", "-DSYNTHESIS", "-s", "bench", "-I", path.parent, "-o", folder / "sim"]
+    options = ["-g2012", "-DSYNTHESIS", "-s", "bench", "-I", path.parent, "-y", path.parent, "-Y", ".sv", "-o", folder / "sim"]
     subprocess.run(["iverilog", *options, folder / "tb.sv", path], check=True, capture_output=True)
     shown = subprocess.run(["vvp", "-n", folder / "sim"], capture_output=True, text=True).stdout
     return [line[1:].replace(" ", "") for line in shown.splitlines() if line.startswith("=")]
