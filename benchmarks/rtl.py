@@ -16,16 +16,21 @@ CPU time of reading and drawing, Yosys's included, on a loaded machine.
 
 import os
 import random
+import re
 import resource
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import dmmkit
 from benchmarks.harness import Row, duration
 from dmmkit.drawing.condition_graph import condition_graph
+from dmmkit.formats.design_options import DesignOptions, TooMuchToModel
+from dmmkit.formats.hdl import source_text, yosys
+from dmmkit.formats.hdl.cells import Cells
+from dmmkit.formats.source import Source
 
 OPENCORES = "hdl-benchmarks/iwls05/opencores/rtl"
 DESIGNS = [
@@ -63,64 +68,96 @@ def stimulus(width: int) -> list[str]:
     return word[:CYCLES]
 
 
-def simulated(path: Path, circuit: dmmkit.Circuit, word: list[str], folder: Path) -> list[str]:
-    """What Icarus shows just before each clock edge: the outputs, and then the registers."""
-    design, n_in, n_out = circuit.design, len(circuit.inputs), len(circuit.outputs)
-    wires = {bit: f"in[{at}]" for at, bit in enumerate(circuit.inputs)}
-    wires |= {bit: f"out[{at}]" for at, bit in enumerate(circuit.outputs)}
+def simulated(path: Path, circuit: dmmkit.Circuit, folder: Path) -> list[str]:
+    """What Icarus shows before each clock edge: the circuit's inputs, outputs and registers."""
+    # The circuit may be only one register of the design, so the ports come from the whole.
+    whole, design = (
+        Cells(yosys.verilog(Source(path, design=DesignOptions(path.stem)))).graph,
+        circuit.design,
+    )
+    driven = [bit for bit in whole.inputs if bit not in whole.outputs]
+    wires = {bit: f"in[{at}]" for at, bit in enumerate(driven)}
     wires |= {reset.name: "~" * (1 - reset.level) + "rst" for reset in design.resets}
     wires[design.clock] = "~" * (not design.on_rising_edge) + "clk"
-    ports = ", ".join(f".{p.name}({{{', '.join(map(wires.get, p.bits))}}})" for p in design.ports)
-    registers = [f"dut.{word.name}" for word in design.registers]
-    # An enum takes no plain number, and always has a reset here.
-    starts = iter(circuit.start)
-    settle = [
-        f"ones = dut.{name}; zeros = ~dut.{name}; dut.{name} = ones | ~zeros & 'b{start};"
-        for name, bits, values in design.registers
-        if (start := "".join(islice(starts, len(bits)))) and not values
+    ports = [
+        f".{p.name}({{{', '.join(map(wires.get, p.bits))}}})"
+        for p in whole.ports
+        if p.bits[0] in wires
     ]
-    (folder / "in.txt").write_text("\n".join(word))
-    (folder / "tb.sv").write_text(f"""`timescale 1ns/1ps
+    stored = [
+        b if b in whole.stored else re.sub(r"_reg(\[\d+\])?$", r"\1", b) for b in circuit.registers
+    ]
+    start = dict(zip(stored, circuit.start, strict=True))
+    # An enum takes no plain number, and always has a reset here.
+    plain = [w for w in whole.registers if not (w.values and path.suffix == ".sv")]
+    unset = [bit for w in plain for bit in w.bits if bit in start or bit in circuit.inputs]
+    settle = [f"if (dut.{bit} === 1'bx) dut.{bit} = {start.get(bit, 0)};" for bit in unset]
+    shown = ", ".join(f"dut.{bit}" for bit in (*circuit.inputs, *circuit.outputs, *stored))
+    (folder / "in.txt").write_text("\n".join(stimulus(len(driven))))
+    (folder / "tb.v").write_text(f"""`timescale 1ns/1ps
 module bench;
-  reg clk = 0, rst = 0; reg [0:{max(n_in, 1) - 1}] in, words [0:{CYCLES - 1}];
-  wire [0:{n_out - 1}] out; bit [1023:0] ones, zeros;
-  {design.module} dut ({ports});
+  reg clk = 0, rst = 0; reg [0:{len(driven) - 1}] in, words [0:{CYCLES - 1}]; integer cycle;
+  {design.module} dut ({", ".join(ports)});
   initial begin
     $readmemb("{folder}/in.txt", words);
     #1 rst = 1;
     repeat ({20 if design.resets else 0}) begin #50 clk = 1; #50 clk = 0; end
     rst = 0;
     {" ".join(settle)}
-    for (int cycle = 0; cycle < {CYCLES}; cycle++) begin
+    for (cycle = 0; cycle < {CYCLES}; cycle = cycle + 1) begin
       in = words[cycle];
-      #50 $display("=%b{" %b" * len(registers)}", {", ".join(["out", *registers])});
+      #50 $display("=%b", {{{shown}}});
       clk = 1; #25 clk = 0; #25;
     end
     $finish;
   end
 endmodule
 """)
-    options = ["-g2012", "-DSYNTHESIS", "-s", "bench", "-I", path.parent, "-y", path.parent, "-Y", ".sv", "-o", folder / "sim"]
-    subprocess.run(["iverilog", *options, folder / "tb.sv", path], check=True, capture_output=True)
-    shown = subprocess.run(["vvp", "-n", folder / "sim"], capture_output=True, text=True).stdout
-    return [line[1:].replace(" ", "") for line in shown.splitlines() if line.startswith("=")]
+    files = [folder / "tb.v", path, *(path.with_name(name) for name in whole.neighbours)]
+    language = "-g2012" if path.suffix == ".sv" else "-g2005"
+    options = [language, "-DSYNTHESIS", "-s", "bench", "-I", path.parent, "-o", folder / "sim"]
+    subprocess.run(["iverilog", *options, *files], check=True, capture_output=True)
+    printed = subprocess.run(["vvp", "-n", folder / "sim"], capture_output=True, text=True).stdout
+    return [line[1:] for line in printed.splitlines() if line.startswith("=")]
+
+
+def drawn_machine(path: Path) -> dmmkit.Circuit:
+    """What `draw` shows: the design or, if that cannot be modelled, its state register."""
+    try:
+        return dmmkit.load(path, top=path.stem)
+    except TooMuchToModel as refusal:
+        return dmmkit.load(path, top=path.stem, state=refusal.state)
+
+
+def has_numbered_states(path: Path, graph) -> bool:
+    """Whether states are shown as numbers, though a `case` on their register has named labels."""
+    text = source_text.without_comments(path.read_text(errors="replace"))
+    numbered = {name for s in range(graph.size) for name in re.findall(r"(\w+)=\d", graph.name(s))}
+    named_label = r"\bcase[xz]?\s*\(\s*{}\s*\)\s*(?!default)[`A-Za-z_]"
+    return any(re.search(named_label.format(name), text) for name in numbered)
 
 
 def judged(path: Path, folder: Path) -> tuple[str, bool, bool]:
     """A report on one design, whether its diagram is legible, and whether it is misread."""
     began = cpu_time()
     try:
-        circuit = dmmkit.load(path, top=path.stem)
-        dmmkit.draw(circuit, picture := folder / f"{path.stem}.svg")
+        dmmkit.draw(path, picture := folder / f"{path.stem}.svg", top=path.stem)
     except dmmkit.DmmkitError as error:
-        return f"Refused: {str(error).replace(f'{path}: ', '').split('. ')[0]}", False, False
-    seconds, graph = cpu_time() - began, condition_graph(circuit)
-    word = stimulus(len(circuit.inputs))
+        cause = str(error).replace(f"{path}: ", "").replace(f"{path.parent}/", "")
+        return f"Refused: {cause.split('. ')[0]}", False, False
+    seconds, circuit = cpu_time() - began, drawn_machine(path)
+    graph, width = condition_graph(circuit), len(circuit.inputs)
+    # The run ends where Icarus does not know an input, which for one register is another register.
+    cycles = list(
+        takewhile(lambda bits: not bits[:width].strip("01"), simulated(path, circuit, folder))
+    )
+    word = [bits[:width] or "0" for bits in cycles]
     states = circuit.path(word)[:-1]
-    ours = [output + state for output, state in zip(circuit.run(word), states, strict=True)]
-    pairs = zip("".join(ours), "".join(simulated(path, circuit, word, folder)), strict=True)
+    ours = "".join(output + state for output, state in zip(circuit.run(word), states, strict=True))
+    pairs = zip(ours, "".join(bits[width:] for bits in cycles), strict=True)
     known = [mine == theirs for mine, theirs in pairs if theirs in "01"]
-    report = f"{len(known) / len(''.join(ours)):.0%} of bits known, {known.count(False)} differ"
+    share = len(known) / CYCLES / (len(circuit.outputs) + len(circuit.stored))
+    report = f"{share:.0%} of bits known, {known.count(False)} differ"
     if graph is None:
         return f"Drawn without conditions; {report}", False, not all(known)
     moves = [move for state in range(graph.size) for move in graph.moves(state)]
@@ -128,18 +165,20 @@ def judged(path: Path, folder: Path) -> tuple[str, bool, bool]:
     taken = set(pairwise(map(graph.find, keys)))
     graph.note_common_edges()
     shown = [move for state in range(graph.size) for move in graph.moves(state)]
-    is_legible = (
-        all(move.symbol != "…" for move in shown)
-        and not any(graph.name(state).rpartition("=")[2].isdecimal() for state in range(graph.size))
-        and picture.read_text().count('class="edge') == len(shown)
-    )
+    faults = {
+        "a condition is too long": any(move.symbol == "…" for move in shown),
+        "states lack their names": has_numbered_states(path, graph),
+        "some edges are only listed": picture.read_text().count('class="edge') != len(shown),
+    }
+    remarks = [fault for fault, holds in faults.items() if holds]
     is_right = all(known) and taken <= {(move.source, move.target) for move in moves}
-    drawn = f"{graph.size} states, {len(moves)} edges{'' if is_legible else ', not legible'}"
-    return (
-        f"{drawn}, {duration(seconds)}; {report}; {len(taken)} edges taken",
-        is_legible,
-        not is_right,
-    )
+    drawn = [f"{graph.size} states", f"{len(moves)} edges", duration(seconds)]
+    if not circuit.design.ports:
+        drawn.insert(0, "Only its state register can be modelled")
+    if any(graph.name(state).rpartition("=")[2].isdecimal() for state in range(graph.size)):
+        drawn.append("states by number")
+    drawn += [f"**not legible**: {remark}" for remark in remarks]
+    return f"{', '.join(drawn)}; {report}; {len(taken)} edges taken", not remarks, not is_right
 
 
 def rows() -> Iterator[Row]:

@@ -62,15 +62,13 @@ def _by_name(first: Machine, second: Machine) -> Matched:
         return _with_a_listed_machine(first, second)
     if (circuit := one or other) is None:
         return Matched(first, second, _windows_note(first, second))
-    notes = [circuit.reading] if circuit.was_ambiguous else []
+    note = ""
     if len(circuit.inputs) > 1 or len(circuit.output_names) > 1:
-        ports = (
-            f"{names_text('input', circuit.inputs)}; {names_text('output', circuit.output_names)}"
+        note = (
+            "Only one of them names its signals, so they are matched by position: "
+            f"{names_text('input', circuit.inputs)}; {names_text('output', circuit.output_names)}."
         )
-        notes.append(
-            f"Only one of them names its signals, so they are matched by position: {ports}."
-        )
-    return Matched(one or first, other or second, "\n".join(notes))
+    return Matched(one or first, other or second, note)
 
 
 def _as_moore(machine: Machine, beside: Machine) -> tuple[Machine, Machine] | None:
@@ -196,9 +194,7 @@ def _windows_note(first: Machine, second: Machine) -> str:
 
 
 def _circuits(first: Circuit, second: Circuit) -> Matched:
-    # With no memory on either side, the note on the inputs tells all that a reading would.
-    has_memory = bool(first.stored or second.stored)
-    notes = [each.reading for each in (first, second) if each.was_ambiguous and has_memory]
+    notes = []
     our_inputs, their_inputs = _matched_inputs(first, second)
     if our_inputs and not _spellings(our_inputs, their_inputs):
         notes.append(_by_position("input", our_inputs, their_inputs))
@@ -222,7 +218,7 @@ def _circuits(first: Circuit, second: Circuit) -> Matched:
     return Matched(
         first.with_ports(our_inputs, our_outputs),
         second.with_ports(their_inputs, their_outputs),
-        "\n".join(dict.fromkeys(notes)),
+        "\n".join(notes),
         omitted,
     )
 

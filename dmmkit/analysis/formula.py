@@ -258,8 +258,6 @@ def _of_machine(given: Machine, form: Form | None) -> Formula:
     else:
         # Only a circuit with no memory has a function for each output.
         result = _of_combinational(found, form) if found.functions else _of_circuit(found, form)
-        if found.was_ambiguous:
-            read_as = read_as or found.reading
         if found.has_feedback and not given.outputs_on_transitions:
             note = "The machine needs feedback. Its equations give no output for the empty string."
     return replace(result, note=note, read_as=read_as)

@@ -10,14 +10,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
-from dmmkit.automata.design import Design, Word, words_of
+from dmmkit.automata.design import Word, words_of
 from dmmkit.automata.machine import Machine
 from dmmkit.drawing.machine_graph import Arrow, MachineGraph
 from dmmkit.errors import LimitError, MachineError, unknown
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.circuit import Circuit, names_text
-from dmmkit.logic.controller import Behaviour, Controller
+from dmmkit.logic.controller import Behaviour, Controller, main_register, state_registers
 from dmmkit.logic.shorten import short_expression
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression
@@ -29,7 +29,6 @@ _MOST_LITERALS = 40  # A longer condition could not be read on an edge.
 _LONG_CONDITION = 30  # In characters. Past this, a state's loop or longest condition is `else`.
 _SIGNS = {"and": " & ", "or": " | ", "xor": " ^ ", "iff": " == "}
 _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
-_USUAL_NAME = re.compile(r"(?i)(?:^|[._])(?:\w*(?:stat[eo]|fsm)\w*|[cp]s)$")
 
 
 def condition_graph(machine: Machine) -> "ConditionGraph | None":
@@ -37,21 +36,18 @@ def condition_graph(machine: Machine) -> "ConditionGraph | None":
     if (circuit := machine.as_circuit()) is None:
         is_fit = machine.outputs_on_transitions and machine.n_states <= _MOST_STATES
         return _of_listed(machine) if is_fit else None
-    design = circuit.design
-    main = _state_registers(design) if design else []
-    has_more = 0 < sum(len(word.bits) for word in main) < len(circuit.stored)
-    with suppress(LimitError):
-        return _of_circuit(circuit, [], _WHOLE_STATES if has_more else _MOST_STATES)
-    if has_more:
+    chosen = state_registers(circuit.design.registers) if circuit.design else []
+    # Of the whole design, its state registers together and the main one, the first that fits wins.
+    choices: list[list[Word]] = [[]]
+    if 0 < sum(len(word.bits) for word in chosen) < len(circuit.stored):
+        choices.append(chosen)
+    if len(chosen) > 1:
+        choices.append([main_register(chosen)])
+    for alone in choices:
         with suppress(LimitError):
-            return _of_circuit(circuit, main, _MOST_STATES)
+            most = _MOST_STATES if alone is choices[-1] else _WHOLE_STATES
+            return _of_circuit(circuit, alone, most)
     return None
-
-
-def _state_registers(design: Design) -> list[Word]:
-    """The registers that have named values and a name such as `state`, or else one of the two."""
-    named = [word for word in design.registers if word.values]
-    return [word for word in named or design.registers if _USUAL_NAME.search(word.name)] or named
 
 
 def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGraph":
@@ -69,20 +65,16 @@ def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGra
         else:
             notes.append(f"A state is named by {' '.join(map(str, circuit.stored))}.")
         return ConditionGraph(circuit, states, names, controller.variables, outputs, notes)
-    # A register that drives a port of its own name is known by that name, and not as `q_reg`.
-    own = {
-        b: word.name + b[len(words_of([b])[0].name) :]
-        for word in design.registers
-        for b in word.bits
-    }
-    variables = [own.get(text, text) for text in controller.variables]
     if alone:
+        others = [word.name for word in state_registers(design.registers) if word not in alone]
         design = design._replace(registers=tuple(alone))
         shown = names_text("register", [word.name for word in alone])
         notes.append(
             f"The whole design is too large to show. This is the machine of the {shown} alone, "
             "with what it reads from other registers as free inputs."
         )
+        if others:
+            notes[0] += f" --state draws the {names_text('register', others)}."
     names = {state: design.state_name(state) for state in states}
     # A register that is also a port needs showing only once: as a state's name, or as its output.
     named = {word.name for word in design.registers if word.values or len(design.registers) == 1}
@@ -97,7 +89,7 @@ def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGra
         reached, at = {int(s[at : at + len(word.bits)], 2) for s in states}, at + len(word.bits)
         if missing := [name for value, name in word.values.items() if value not in reached]:
             notes.append(f"The start does not reach the {names_text('state', missing)}.")
-    graph = ConditionGraph(circuit, states, names, variables, outputs, notes)
+    graph = ConditionGraph(circuit, states, names, controller.variables, outputs, notes)
     graph.caveat = notes[0] if alone else None
     graph.held = list(map(circuit.stored.index, held))
     return graph

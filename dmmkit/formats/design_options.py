@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypedDict
 
-from dmmkit.errors import UsageError, unknown
+from dmmkit.errors import FileError, UsageError, unknown
 from dmmkit.support.files import PathLike
 
 Settings = Mapping[str, int | str] | Iterable[str] | str
@@ -29,6 +29,12 @@ class NotInDesign(UsageError):
     def __init__(self, option: str, name: str, noun: str = "", known: Iterable[str] = ()) -> None:
         super().__init__(unknown(noun, name, known) if noun else f"--{option} is for Verilog.")
         self.option, self.name = option, name
+
+
+class TooMuchToModel(FileError):
+    """A whole design cannot be modelled, though perhaps its register `state` can be alone."""
+
+    state: str
 
 
 class DesignOptions(NamedTuple):

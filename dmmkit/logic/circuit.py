@@ -78,8 +78,6 @@ class Circuit(Machine[str]):
 
     kind = "mealy"
     is_symbolic = True
-    was_ambiguous = False
-    """Whether the text that it came from could have meant other signals."""
     functions: "Mapping[str, MappingFunction]" = MappingProxyType({})
     """Each output as a function of the inputs, if it is held so: see `Combinational`."""
 

@@ -1,17 +1,16 @@
 """The machine of some of a circuit's registers, with a condition on each transition.
 
-The chosen registers are searched from the start. The inputs and the other registers are free, and
-are never listed: in each state the gates are evaluated on binary decision diagrams (BDDs), which
-gives one condition for each next state.
+The chosen registers, whose bits are *held*, are searched from the start. The inputs and the other
+registers are *free*, and are never listed: in each state the gates are evaluated on binary decision
+diagrams (BDDs), which gives one condition for each next state.
 
 A wire that the source names or writes as a comparison, such as `count == limit`, is an *atom*: it
 stands in conditions as one variable, in place of its gates. Values that the atoms cannot have
 together, such as `count == 0` and `count == 9`, are found from their gates and left out.
 """
 
-import operator
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
 from typing import NamedTuple
 
 from dmmkit.automata.design import Word, words_of
@@ -19,12 +18,25 @@ from dmmkit.errors import LimitError
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.netlist import OPERATORS
 from dmmkit.logic.signals import Signal
 
 # An atom whose gates need a larger BDD, as a product's do, is taken to be free of the others.
 _LARGEST_ATOM = 5000
 _WORK_SHARE = 1 / 16  # Of the work allowed on BDDs. A diagram should not take more than seconds.
-_APPLY = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
+# Such as state, rx_state, stato, u0.fsm, and cs or ps for the current or present state.
+_USUAL_NAME = re.compile(r"(?i)(?:^|[._])(?:\w*(?:stat[eo]|fsm)\w*|[cp]s)$")
+
+
+def state_registers(registers: Sequence[Word]) -> list[Word]:
+    """The registers that have named values and a name such as `state`, or else one of the two."""
+    named = [word for word in registers if word.values]
+    return [word for word in named or registers if _USUAL_NAME.search(word.name)] or named
+
+
+def main_register(registers: Sequence[Word]) -> Word:
+    """Of some state registers, the top module's one that has the most named values, or bits."""
+    return max(registers, key=lambda w: (-w.name.count("."), len(w.values), len(w.bits)))
 
 
 class Behaviour(NamedTuple):
@@ -42,101 +54,60 @@ class Controller:
     """A state is a string with a digit for each of the `held` bits."""
 
     def __init__(self, circuit: Circuit, held: Sequence[Signal]) -> None:
-        netlist, design = circuit.netlist, circuit.design
-        self._gates = {node: gate for gate, node in netlist.gates.items()}
+        netlist = self._netlist = circuit.netlist
+        self._work = bdd.Work("Finding the conditions", _WORK_SHARE)
+        self.start = "".join("01"[signal in circuit.ones] for signal in held)
         self._held = [netlist.node_of[signal] for signal in held]
         following = dict(zip(circuit.stored, netlist.results[len(circuit.outputs) :], strict=True))
         self._following = [following[signal] for signal in held]
-        self.start = "".join("01"[signal in circuit.ones] for signal in held)
-        names = {
-            netlist.node_of[s]: str(s) for s in (*map(Signal, circuit.inputs), *circuit.stored)
-        }
-        # Each node's support is an integer with a bit for each input or stored bit that it reads.
-        support = {0: 0, 1: 0} | {node: 1 << node for node in names}
-        for node, (_, left, right) in self._gates.items():
-            support[node] = support[left] | support[right]
-        own = sum(support[node] for node in self._held)
-        others = sum(support[netlist.node_of[signal]] for signal in circuit.stored) & ~own
-        # Where registers are left free, only the outputs that the held ones decide are of interest.
+        from_held = netlist.readers_of(self._held)
+        self.outputs = _decided_outputs(circuit, held, from_held)
         results = dict(zip(circuit.outputs, netlist.results, strict=False))
-        self.outputs: list[Word] = []
-        for word in (design.words if design else words_of)(circuit.outputs):
-            read = _union(support[results[bit]] for bit in word.bits)
-            if not others or (read & own and not read & others):
-                self.outputs.append(word)
         self._outputs = {bit: results[bit] for word in self.outputs for bit in word.bits}
-        place = {b: at for w in words_of(names.values()) for at, b in enumerate(reversed(w.bits))}
-        atoms = {}
-        for wire, text in design.conditions.items() if design else ():
-            node = netlist.node_of[Signal(wire)]
-            if node in self._gates and not support[node] & own:
-                atoms[node] = text
+
         roots = [*self._following, *self._outputs.values()]
-        self._cone = self._gates_under(roots, atoms)
-        read_nodes = {*roots, *(node for each in self._cone for node in self._gates[each][1:])}
-        atoms = {node: text for node, text in atoms.items() if node in read_nodes}
-        read = _union(support[node] for node in roots) & ~own
-        # Bits of equal weight stand together, which keeps sums and comparisons small.
-        free = sorted((node for node in names if read >> node & 1), key=lambda n: -place[names[n]])
-        self.variables = [*map(names.__getitem__, free), *atoms.values()]
+        texts = circuit.design.conditions if circuit.design else {}
+        named = {netlist.node_of[Signal(name)]: text for name, text in texts.items()}
+        atoms = {node for node in named if node >= netlist.first_gate} - from_held
+        cone = netlist.cone(roots, stops=atoms)
+        self._gates = netlist.gates_of(cone - atoms)
+        read_atoms = [node for node in named if node in atoms and node in cone]
+        free = _free_bits(circuit, netlist.cone(roots).difference(self._held))
+        self.variables = [(named.get(node) or free[node]) for node in (*free, *read_atoms)]
         """The text of each BDD variable, by its delay in `bdd.tap`."""
-        self._taps = {node: bdd.tap(delay) for delay, node in enumerate([*free, *atoms])}
-        self._work = bdd.Work("Finding the conditions", _WORK_SHARE)
-        sources = {node: self._taps[node] for node in free}
-        self._meanings = {
-            delay: self._meaning(node, sources) for delay, node in enumerate(atoms, len(free))
-        }
+        self._leaves = {0: bdd.constant(False), 1: bdd.constant(True)}
+        self._leaves |= {node: bdd.tap(delay) for delay, node in enumerate([*free, *read_atoms])}
+        self._meanings = dict(enumerate(map(self._meaning, read_atoms), len(free)))
 
-    def _gates_under(self, roots: Iterable[int], stops: Iterable[int] = ()) -> list[int]:
-        """The gates that some nodes read, in order, without passing through the `stops`."""
-        needed, stops = set(roots), set(stops)
-        for node, (_, left, right) in reversed(self._gates.items()):
-            if node in needed and node not in stops:
-                needed |= {left, right}
-        return sorted(needed.intersection(self._gates) - stops)
-
-    def _meaning(self, atom: int, sources: Mapping[int, Bdd]) -> Bdd:
+    def _meaning(self, atom: int) -> Bdd:
         """The values of the variables on which an atom agrees with its gates."""
-        values = {0: bdd.constant(False), 1: bdd.constant(True), **sources}
-        for node in self._gates_under([atom]):
-            gate, left, right = self._gates[node]
-            values[node] = _APPLY[gate](values[left], values[right])
+        values = dict(self._leaves)
+        for node, gate, left, right in self._netlist.gates_of(self._netlist.cone([atom])):
+            values[node] = OPERATORS[gate](values[left], values[right])
             if values[node].node_count() > _LARGEST_ATOM:
                 return bdd.constant(True)
-        return ~(self._taps[atom] ^ values[atom])
+        return self._leaves[atom].equiv(values[atom])
 
     @bdd.limited()
     def search(self, most: int) -> dict[str, Behaviour]:
         """Find the behaviour of each state that the start reaches, or refuse more than `most`."""
-        found, queue, seen = {}, [self.start], {self.start}
+        found, queue = {}, [self.start]
         for state in queue:
             found[state] = self._behaviour(state, most)
-            queue += [target for target in found[state].targets if target not in seen]
-            seen.update(found[state].targets)
+            queue += [target for target in found[state].targets if target not in queue]
             if len(queue) > most:
                 raise LimitError(f"It has more than {most} states.")
         return found
 
     def _behaviour(self, state: str, most: int) -> Behaviour:
-        values = {0: bdd.constant(False), 1: bdd.constant(True), **self._taps}
+        values = dict(self._leaves)
         values |= {node: values[int(bit)] for node, bit in zip(self._held, state, strict=True)}
-        for node in self._cone:
-            gate, left, right = self._gates[node]
-            values[node] = self._work.made(_APPLY[gate](values[left], values[right]))
+        for node, gate, left, right in self._gates:
+            values[node] = self._work.made(OPERATORS[gate](values[left], values[right]))
         following = [values[node] for node in self._following]
         outputs = {bit: values[node] for bit, node in self._outputs.items()}
         possible = self._possible({*following, *outputs.values()})
-        targets = {"": possible}
-        for bit in following:
-            halves = (
-                (prefix + digit, self._work.made(condition & value))
-                for prefix, condition in targets.items()
-                for digit, value in (("0", ~bit), ("1", bit))
-            )
-            targets = {prefix: condition for prefix, condition in halves if condition.satisfiable()}
-            if len(targets) > most:
-                raise LimitError(f"It has more than {most} states.")
-        return Behaviour(targets, outputs, possible)
+        return Behaviour(regions(following, possible, self._work, most), outputs, possible)
 
     def _possible(self, functions: Iterable[Bdd]) -> Bdd:
         """The values that the variables of some functions can have together."""
@@ -147,5 +118,45 @@ class Controller:
         return agreement.exists(bdd.combine("and", map(bdd.tap, hidden), self._work))
 
 
-def _union(masks: Iterable[int]) -> int:
-    return reduce(operator.or_, masks, 0)
+def regions(
+    functions: Iterable[Bdd], whole: Bdd, work: bdd.Work, most: float = float("inf")
+) -> dict[str, Bdd]:
+    """Part a set by the values of some functions, with each part under the string of its values."""
+    parts = {"": whole}
+    for function in functions:
+        work.spend(bdd.STEP * len(parts) // 4 + function.node_count())
+        parts = {
+            values + digit: half
+            for values, part in parts.items()
+            for digit, half in (("0", bdd.without(part, function)), ("1", part & function))
+            if half.satisfiable()
+        }
+        if len(parts) > most:
+            raise LimitError(f"It has more than {most} states.")
+    return parts
+
+
+def _decided_outputs(circuit: Circuit, held: Sequence[Signal], from_held: set[int]) -> list[Word]:
+    """All the outputs or, where registers are left free, those that read only the held ones."""
+    netlist, design = circuit.netlist, circuit.design
+    words = (design.words if design else words_of)(circuit.outputs)
+    from_others = netlist.readers_of(netlist.node_of[s] for s in set(circuit.stored) - set(held))
+    results = dict(zip(circuit.outputs, netlist.results, strict=False))
+
+    def is_decided(word: Word) -> bool:
+        nodes = {results[bit] for bit in word.bits}
+        return bool(nodes & from_held) and not nodes & from_others
+
+    return list(filter(is_decided, words)) if from_others else words
+
+
+def _free_bits(circuit: Circuit, read: set[int]) -> dict[int, str]:
+    """The node and the name of each input or stored bit that is read, the most significant first.
+
+    Bits of equal weight stand together, which keeps the BDDs of sums and comparisons small.
+    """
+    signals = *map(Signal, circuit.inputs), *circuit.stored
+    names = {circuit.netlist.node_of[signal]: str(signal) for signal in signals}
+    weight = {bit: at for w in words_of(names.values()) for at, bit in enumerate(reversed(w.bits))}
+    nodes = sorted((node for node in names if node in read), key=lambda n: -weight[names[n]])
+    return {node: names[node] for node in nodes}

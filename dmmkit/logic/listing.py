@@ -20,6 +20,7 @@ from dmmkit.errors import LimitError
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.controller import regions
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.simulation import (
     CASES_AT_ONCE,
@@ -71,14 +72,16 @@ def _as_cubes(circuit: Circuit, classes: Classes, share: float) -> Automaton:
     for source, state in enumerate(states):  # The list grows as the search finds states.
         now, then = circuit.advance((one if b == "1" else zero for b in state), inputs, zero, one)
         work.spend(len(circuit.netlist.gates))
-        regions = _regions(now + then, work)
-        targets = [bits[n_outputs:] for bits in regions]
+        parts = regions(now + then, one, work)
+        # In the order of their least vectors, the states are numbered as a table's would be.
+        values = sorted(parts, key=lambda bits: bdd.least_window(parts[bits], width))
+        targets = [bits[n_outputs:] for bits in values]
         merged: dict[tuple[int, str], Bdd] = {}
-        for bits, target, key in zip(regions, targets, classes(_columns(targets)), strict=True):
+        for bits, target, key in zip(values, targets, classes(_columns(targets)), strict=True):
             if number_of.setdefault(key, len(states)) == len(states):
                 states.append(target)
             move = number_of[key], bits[:n_outputs]
-            merged[move] = merged.get(move, zero) | regions[bits]
+            merged[move] = merged.get(move, zero) | parts[bits]
         rows += [(source, c, *move) for move, node in merged.items() for c in _paths(node, work)]
     outputs = tuple(sorted({output for *_, output in rows if output}))
     edges, _ = cubes.edges_of(rows, [Cube("-" * width)], outputs, mealy=True)
@@ -86,21 +89,6 @@ def _as_cubes(circuit: Circuit, classes: Classes, share: float) -> Automaton:
     return sparse.EdgeList(
         "mealy", len(states), edges, output_alphabet=outputs, names=names
     ).machine()
-
-
-def _regions(functions: Sequence[Bdd], work: bdd.Work) -> dict[str, Bdd]:
-    """Part the inputs by the values of some functions, in the order of each part's least vector."""
-    regions = {"": bdd.constant(True)}
-    for function in functions:
-        work.spend(bdd.STEP * len(regions) // 4)
-        regions = {
-            values + digit: part
-            for values, region in regions.items()
-            for digit, part in (("0", bdd.without(region, function)), ("1", region & function))
-            if part.satisfiable()
-        }
-    width = 1 + max(map(bdd.top_delay, regions.values()))
-    return dict(sorted(regions.items(), key=lambda item: bdd.least_window(item[1], width)))
 
 
 def _paths(root: Bdd, work: bdd.Work) -> Iterator[cubes.Bits]:

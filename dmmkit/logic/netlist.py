@@ -25,7 +25,7 @@ class _Boolean(Protocol):
 Value = TypeVar("Value", bound=_Boolean)
 Gate = Literal["and", "or", "xor"]
 _ONE = 1  # The number of the constant 1. An inverter is an xor with it.
-_APPLY = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
+OPERATORS = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 
 
 class Netlist:
@@ -34,7 +34,7 @@ class Netlist:
     def __init__(self, sources: Iterable[Signal]) -> None:
         self.node_of = {signal: node for node, signal in enumerate(sources, start=2)}
         """The node of each signal that an expression may read."""
-        self._first_gate = 2 + len(self.node_of)
+        self.first_gate = 2 + len(self.node_of)
         self.gates: dict[tuple[Gate, int, int], int] = {}
         """For each gate's operator and two input nodes, its own node."""
         self.results: list[int] = []
@@ -55,7 +55,7 @@ class Netlist:
         """Compute the values of the `results`, given those of the sources and the constants."""
         values = [zero, one, *sources]
         for gate, left, right in self.gates:
-            values.append(_APPLY[gate](values[left], values[right]))
+            values.append(OPERATORS[gate](values[left], values[right]))
         return list(map(values.__getitem__, self.results))
 
     def cone(self, roots: Iterable[int], stops: Container[int] = ()) -> set[int]:
@@ -65,6 +65,18 @@ class Netlist:
             if node in found and node not in stops:
                 found |= {left, right}
         return found
+
+    def readers_of(self, nodes: Iterable[int]) -> set[int]:
+        """Find the nodes that depend on some, themselves included."""
+        found = set(nodes)
+        for (_, left, right), node in self.gates.items():
+            if left in found or right in found:
+                found.add(node)
+        return found
+
+    def gates_of(self, nodes: Container[int]) -> list[tuple[int, Gate, int, int]]:
+        """List in order the gates among some nodes: each one's node, operator and two inputs."""
+        return [(node, *gate) for gate, node in self.gates.items() if node in nodes]
 
     def _node(self, expression: Expression, operands: list[int]) -> int:
         match expression.operator:
@@ -92,4 +104,4 @@ class Netlist:
 
     def _gate(self, gate: Gate, left: int, right: int) -> int:
         key = gate, min(left, right), max(left, right)
-        return self.gates.setdefault(key, self._first_gate + len(self.gates))
+        return self.gates.setdefault(key, self.first_gate + len(self.gates))

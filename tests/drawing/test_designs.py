@@ -61,6 +61,20 @@ def test_two_state_registers_of_a_large_design_are_drawn_together(tmp_path):
     assert "n == 9" in edges(graph)["A C", "B D"][0]
 
 
+@needs_yosys
+def test_of_two_large_state_registers_the_larger_is_drawn_with_its_wires_names(tmp_path):
+    (tmp_path / "m.v").write_text("""module m(input clk, a, input [1:0] mode, output reg y);
+    reg [2:0] rx_state; reg [1:0] tx_state; wire go = mode[1];
+    always @(posedge clk) begin
+      if (go & y) rx_state <= rx_state + 1;
+      if (a) tx_state <= tx_state + 1;
+      y <= mode[0];
+    end endmodule""")
+    graph = condition_graph(dmmkit.load(tmp_path / "m.v"))
+    assert graph.size == 8 and "--state draws the register tx_state" in graph.caveat
+    assert set(edges(graph)["rx_state=0", "rx_state=1"][0].split(" & ")) == {"go", "y"}
+
+
 def test_each_condition_holds_exactly_where_its_edge_is_taken():
     rng, names = random.Random(0), ("a", "b", "c", "p", "q")
 

@@ -165,7 +165,7 @@ class Cells:
         stored = self.held[pins["Q"]] = self.graph.new_net()
         following = self._overridden(pins["D"], overrides)
         self.graph.flip_flops[stored] = FlipFlop(
-            following, pins.get("C"), "_N" not in kind, initial, tuple(overrides)
+            following, pins.get("C"), "_N" not in kind, initial, overrides
         )
         return self._overridden(stored, overrides)
 

@@ -105,6 +105,21 @@ def _asked_for(graph: Graph, text: str, asynchronous: Mapping[Net, int]) -> Rese
     return Reset(name, level, graph.inputs[name] in asynchronous)
 
 
+def apply_overrides_at_edge(graph: Graph, known: Mapping[Net, int]) -> None:
+    """Where one register sets or clears another at once, have both change on the same edge."""
+    edges = {(f.clock, f.on_rising_edge) for f in graph.flip_flops.values()}
+    if len(edges) > 1:  # The edge of one is not the edge of the other.
+        return
+    overrides = {net for flip_flop in graph.flip_flops.values() for net in flip_flop.overrides}
+    later = {net: graph.after_edge(net, known) for net in sorted(overrides)}
+    for stored, flip_flop in graph.flip_flops.items():
+        following = flip_flop.following
+        for net, forced in flip_flop.overrides.items():
+            if (is_active := later[net]) is not None and forced in known:
+                following = graph.choice(is_active, following, forced)
+        graph.flip_flops[stored] = flip_flop._replace(following=following)
+
+
 def _constants(graph: Graph, given: Mapping[Net, int], roots: Sequence[Net]) -> dict[Net, int]:
     return graph.constants(given, graph.cone(roots, given))
 

@@ -25,8 +25,8 @@ class FlipFlop(NamedTuple):
     """None in a netlist that has one clock and does not name it."""
     on_rising_edge: bool = True
     initial: int | None = None
-    overrides: tuple[Net, ...] = ()
-    """The nets that set or clear it at once, without waiting for the clock."""
+    overrides: Mapping[Net, Net] = {}
+    """The nets that set or clear it at once, without waiting for the clock, each with its value."""
 
 
 @dataclass
@@ -99,6 +99,19 @@ class Graph:
                     parity = (sum(values) + (operator == "not")) % 2
                     known[net] = parity if operator in ("xor", "not") else int(operator == "and")
         return known
+
+    def after_edge(self, net: Net, known: Mapping[Net, int]) -> Net | None:
+        """Add gates for a net's value after the clock's edge, unless an input has a say in it."""
+        later: dict[Net, Net] = {}
+        for each in self.cone([net], known):
+            if each in self.flip_flops:
+                later[each] = self.flip_flops[each].following
+            elif each in self.gates and each not in self.faults:
+                operator, operands = self.gates[each]
+                later[each] = self.gate(operator, *(later.get(n, n) for n in operands))
+            else:
+                return None
+        return later.get(net)
 
     def origin(self, net: Net, known: Mapping[Net, int]) -> tuple[Net, bool]:
         """Follow a net back through buffers and inverters. Say too whether it is left upright."""

@@ -9,21 +9,34 @@ from collections.abc import Iterable, Mapping
 
 from dmmkit import formats, limits
 from dmmkit.automata.design import Design, Word, word_names
-from dmmkit.errors import UsageError, unknown
-from dmmkit.formats.design_options import NotInDesign
+from dmmkit.errors import FileError, UsageError, unknown
+from dmmkit.formats.design_options import NotInDesign, TooMuchToModel
 from dmmkit.formats.hdl import bench, clocking, source_text, yosys
 from dmmkit.formats.hdl.cells import Cells
 from dmmkit.formats.hdl.graph import Graph, Net
 from dmmkit.formats.hdl.selection import Selection
 from dmmkit.formats.source import Source
 from dmmkit.logic.circuit import Circuit, names_text
+from dmmkit.logic.controller import main_register, state_registers
 
 Known = Mapping[Net, int]
 """The values of the nets that are constant."""
 
 
 def read(source: Source, format: str) -> Circuit:
-    options, graph = source.design, _graph(source, format)
+    graph = _graph(source, format)
+    try:
+        return _circuit(source, graph)
+    except FileError as error:
+        if source.design.state or not (registers := state_registers(graph.registers)):
+            raise
+        refusal = TooMuchToModel(str(error))
+        refusal.state = main_register(registers).name
+        raise refusal from None
+
+
+def _circuit(source: Source, graph: Graph) -> Circuit:
+    options = source.design
     tied, order = _tied(graph, options.ties), graph.cone(graph.gates, {})
     resets = clocking.resets_of(graph, graph.constants(tied, order), source)
     active = {graph.inputs[reset.name]: reset.level for reset in resets}
@@ -31,7 +44,9 @@ def read(source: Source, format: str) -> Circuit:
         net: each.initial for net, each in graph.flip_flops.items() if each.initial is not None
     }
     start |= clocking.settled(graph, tied | active) if resets else {}
-    known = graph.constants(tied | {net: 1 - level for net, level in active.items()}, order)
+    held = tied | {net: 1 - level for net, level in active.items()}
+    clocking.apply_overrides_at_edge(graph, graph.constants(held, order))
+    known = graph.constants(held, graph.cone(graph.gates, {}))
     registers = _chosen(graph, options.state) if options.state else _kept(graph, known)
     stored = {bit: graph.stored[bit] for word in registers for bit in word.bits}
     limits.REGISTERS.check(len(stored), "The design stores {} bits")

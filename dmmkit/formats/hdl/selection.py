@@ -107,6 +107,15 @@ class Selection:
                 if net in graph.conditions:
                     conditions[name] = graph.conditions[net]
             values[net] = value
+        # A diagram shows a register by its own name, and a word's bit by a wire that copies it.
+        conditions |= {new: name for name, new in register.items() if new != name}
+        for net in graph.conditions.keys() & cone:
+            bit, wire = (
+                values[net].signal.name if values[net].operator == "tap" else "",
+                graph.conditions[net],
+            )
+            if bit.endswith("]") and bit not in wires and wire.count(".") <= bit.count("."):
+                conditions[bit] = wire
         words = (
             w._replace(bits=tuple(map(register.__getitem__, w.bits))) for w in self.design.registers
         )

@@ -108,6 +108,16 @@ def test_an_asynchronous_input_that_is_not_the_reset_acts_at_once(read):
     assert dmmkit.compare(circuit, "y = q + b; q+ = a + b").equivalent
 
 
+def test_a_register_that_another_clears_at_once_changes_on_the_same_edge(read):
+    circuit = read(
+        "reg clear = 0, q = 1; assign y = q; always @(posedge clk) clear <= a;"
+        "always @(posedge clk or posedge clear) if (clear) q <= 0; else q <= 1;",
+        "input clk, a, output y",
+    )
+    assert circuit.path("0100") == ["01", "01", "10", "00", "01"]
+    assert circuit.run("01000") == list("11001")
+
+
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
