@@ -5,6 +5,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -18,6 +19,7 @@ from dmmkit.drawing.backends.svg import svg_text
 from dmmkit.drawing.pictures.diagram import StateDiagram
 from dmmkit.drawing.pictures.states import state_picture
 from dmmkit.errors import FileError, LearnerError, UsageError, unknown
+from dmmkit.formats.design_options import TooMuchToModel
 from dmmkit.models.architecture import DrawableModel
 from dmmkit.support import files, phrases
 from dmmkit.support.files import PathLike
@@ -249,12 +251,24 @@ def _subjects(
     """What is to be drawn, and the machine that it is compared against."""
     first, second = _drawable(spec), _drawable(against)
     if second is None:
-        alone = first if isinstance(first, DrawableModel) else resolve.machine(first, **reading)
-        return alone, None
+        return first if isinstance(first, DrawableModel) else _machine(first, reading), None
     if isinstance(first, DrawableModel) or isinstance(second, DrawableModel):
         raise UsageError("--against compares machines. `dmmkit extract` gives a model's.")
     machine, other = resolve.pair(first, second, **reading)
     return machine, other
+
+
+def _machine(spec: MachineLike, reading: Reading) -> Machine:
+    """Read a machine or, of a design that cannot be modelled whole, its state register."""
+    try:
+        return resolve.machine(spec, **reading)
+    except TooMuchToModel as refusal:
+        with suppress(FileError):
+            part = resolve.machine(spec, **reading | {"state": refusal.state})
+            cause = f"The whole design cannot be read, so only {refusal.state} is drawn. {refusal}"
+            vars(part)["read_as"] = f"{cause}\n{part.read_as}"
+            return part
+        raise
 
 
 def _drawable(spec: object) -> MachineLike | DrawableModel:

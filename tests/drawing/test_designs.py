@@ -75,6 +75,24 @@ def test_of_two_large_state_registers_the_larger_is_drawn_with_its_wires_names(t
     assert set(edges(graph)["rx_state=0", "rx_state=1"][0].split(" & ")) == {"go", "y"}
 
 
+@needs_yosys
+def test_a_design_that_cannot_be_modelled_is_drawn_by_its_state_register(tmp_path):
+    text = """module m(input clk, slow, a, inout pin, output reg y);
+    localparam OFF = 0, ON = 1; reg state; assign pin = a ? y : 1'bz;
+    always @(posedge slow) y <= state;
+    always @(posedge clk) case (state) OFF: if (WHEN) state <= ON; ON: state <= OFF; endcase
+    endmodule"""
+    (path := tmp_path / "m.v").write_text(text.replace("WHEN", "y"))
+    said = str(dmmkit.draw(path, tmp_path / "m.svg"))
+    assert "only state is drawn" in said and "several clocks" in said
+    assert ">OFF<" in (tmp_path / "m.svg").read_text()
+    with pytest.raises(dmmkit.FileError, match="several clocks"):
+        dmmkit.check(path)
+    path.write_text(text.replace("WHEN", "pin"))
+    with pytest.raises(dmmkit.FileError, match="several clocks"):
+        dmmkit.draw(path, tmp_path / "n.svg")
+
+
 def test_each_condition_holds_exactly_where_its_edge_is_taken():
     rng, names = random.Random(0), ("a", "b", "c", "p", "q")
 
