@@ -21,15 +21,13 @@ import resource
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
 from pathlib import Path
 
 import dmmkit
 from benchmarks.harness import Row, duration
 from dmmkit.drawing.condition_graph import condition_graph
 from dmmkit.formats.design_options import DesignOptions, TooMuchToModel
-from dmmkit.formats.hdl import source_text, yosys
-from dmmkit.formats.hdl.cells import Cells
+from dmmkit.formats.hdl import cells, source_text, yosys
 from dmmkit.formats.source import Source
 
 OPENCORES = "hdl-benchmarks/iwls05/opencores/rtl"
@@ -71,10 +69,8 @@ def stimulus(width: int) -> list[str]:
 def simulated(path: Path, circuit: dmmkit.Circuit, folder: Path) -> list[str]:
     """What Icarus shows before each clock edge: the circuit's inputs, outputs and registers."""
     # The circuit may be only one register of the design, so the ports come from the whole.
-    whole, design = (
-        Cells(yosys.verilog(Source(path, design=DesignOptions(path.stem)))).graph,
-        circuit.design,
-    )
+    whole = cells.graph_of(yosys.verilog(Source(path, design=DesignOptions(path.stem))))
+    design = circuit.design
     driven = [bit for bit in whole.inputs if bit not in whole.outputs]
     wires = {bit: f"in[{at}]" for at, bit in enumerate(driven)}
     wires |= {reset.name: "~" * (1 - reset.level) + "rst" for reset in design.resets}
@@ -147,22 +143,28 @@ def judged(path: Path, folder: Path) -> tuple[str, bool, bool]:
         return f"Refused: {cause.split('. ')[0]}", False, False
     seconds, circuit = cpu_time() - began, drawn_machine(path)
     graph, width = condition_graph(circuit), len(circuit.inputs)
-    # The run ends where Icarus does not know an input, which for one register is another register.
-    cycles = list(
-        takewhile(lambda bits: not bits[:width].strip("01"), simulated(path, circuit, folder))
-    )
-    word = [bits[:width] or "0" for bits in cycles]
-    states = circuit.path(word)[:-1]
-    ours = "".join(output + state for output, state in zip(circuit.run(word), states, strict=True))
-    pairs = zip(ours, "".join(bits[width:] for bits in cycles), strict=True)
-    known = [mine == theirs for mine, theirs in pairs if theirs in "01"]
+    state, known, steps, n_outputs = circuit.start, [], set(), len(circuit.outputs)
+    for bits in simulated(path, circuit, folder):
+        symbol, theirs = bits[:width] or "0", bits[width:]
+        state = state or theirs[n_outputs:]
+        # The inputs of one register alone include other registers, which Icarus may not know. The
+        # run then goes on from Icarus's next state.
+        if (symbol + state).strip("01"):
+            state = ""
+            continue
+        ours, target = circuit.output(state, symbol) + state, circuit.step(state, symbol)
+        known += [mine == bit for mine, bit in zip(ours, theirs, strict=True) if bit in "01"]
+        steps.add((state, target))
+        state = target
     share = len(known) / CYCLES / (len(circuit.outputs) + len(circuit.stored))
     report = f"{share:.0%} of bits known, {known.count(False)} differ"
     if graph is None:
         return f"Drawn without conditions; {report}", False, not all(known)
     moves = [move for state in range(graph.size) for move in graph.moves(state)]
-    keys = ("".join(state[at] for at in graph.held) or state for state in states)
-    taken = set(pairwise(map(graph.find, keys)))
+    taken = {
+        tuple(graph.find("".join(state[at] for at in graph.held) or state) for state in step)
+        for step in steps
+    }
     graph.note_common_edges()
     shown = [move for state in range(graph.size) for move in graph.moves(state)]
     faults = {

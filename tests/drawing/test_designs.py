@@ -93,6 +93,17 @@ def test_a_design_that_cannot_be_modelled_is_drawn_by_its_state_register(tmp_pat
         dmmkit.draw(path, tmp_path / "n.svg")
 
 
+@needs_yosys
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [("&n", "n == 255"), ("n + k - 3 < 9", "((n + k) - 3) < 9"), ("n[5:2] > k", "n[5:2] > k")],
+)
+def test_comparisons_are_worded(tmp_path, written, shown):
+    (tmp_path / "m.v").write_text(f"""module m(input clk, input [7:0] n, k, output reg q);
+    always @(posedge clk) q <= {written}; endmodule""")
+    assert edges(condition_graph(dmmkit.load(tmp_path / "m.v")))["0", "1"][0] == shown
+
+
 def test_each_condition_holds_exactly_where_its_edge_is_taken():
     rng, names = random.Random(0), ("a", "b", "c", "p", "q")
 

@@ -11,8 +11,7 @@ from dmmkit import formats, limits
 from dmmkit.automata.design import Design, Word, word_names
 from dmmkit.errors import FileError, UsageError, unknown
 from dmmkit.formats.design_options import NotInDesign, TooMuchToModel
-from dmmkit.formats.hdl import bench, clocking, source_text, yosys
-from dmmkit.formats.hdl.cells import Cells
+from dmmkit.formats.hdl import bench, cells, clocking, source_text, yosys
 from dmmkit.formats.hdl.graph import Graph, Net
 from dmmkit.formats.hdl.selection import Selection
 from dmmkit.formats.source import Source
@@ -78,15 +77,15 @@ def _circuit(source: Source, graph: Graph) -> Circuit:
 
 def _graph(source: Source, format: str) -> Graph:
     if format == "verilog":
-        return Cells(yosys.verilog(source)).graph
+        return cells.graph_of(yosys.verilog(source))
     options = source.design
     only_verilog = options.top, options.sources, options.includes, options.parameters
     for option, value in zip(("top", "source", "include", "param"), only_verilog, strict=True):
         if value:
             raise NotInDesign(option, "")
-    return (
-        bench.graph_of(source) if format == "bench" else Cells(yosys.netlist(source, format)).graph
-    )
+    if format == "bench":
+        return bench.graph_of(source)
+    return cells.graph_of(yosys.netlist(source, format))
 
 
 def _tied(graph: Graph, ties: Mapping[str, str]) -> dict[Net, int]:

@@ -9,18 +9,17 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dmmkit.errors import FileError, UsageError
 from dmmkit.formats.design_options import NotInDesign
 from dmmkit.formats.hdl import source_text
+from dmmkit.formats.hdl.conditions import COMPARISONS
 from dmmkit.formats.hdl.sources import Sources
+from dmmkit.formats.hdl.wires import Json
 from dmmkit.formats.source import Source
 from dmmkit.support import files, hdl_tools
 
-Json = dict[str, Any]
-COMPARISONS = {"$eq": "==", "$ne": "!=", "$lt": "<", "$le": "<=", "$gt": ">", "$ge": ">="}
-COMPARISONS |= {"$logic_not": "==", "$reduce_bool": "!=", "$reduce_or": "!="}  # With 0.
 REGISTER = "dmmkit_register"
 """The attribute that tells a register's own name from those of the wires that it drives."""
 _IDENTIFIER = re.compile(r"[A-Za-z_][\w$]*", re.ASCII)
@@ -33,9 +32,12 @@ _MISSING = re.compile(
     r"Module `\\?(.+?)' referenced .* not part of the design"
     r"|unknown (?:module|interface|(?:class or )?package) '(.+?)'"
 )
+# The selection is the wires on the Q pins of all cells.
 _MARK_REGISTERS = f"setattr -set {REGISTER} 1 c:* %co:+[Q] w:* %i"
-# Only logic is simplified, so that the registers stay as their author wrote them.
+# Only logic is simplified, so that the registers stay as their author wrote them. The option
+# -keepdc stops Yosys from choosing a value for an x.
 _TO_GATES = (
+    # Make one flat module of operators on words, with a flip-flop for each bit of a memory.
     "setattr -unset always_comb p:*",  # Yosys would stop at a latch there, even a harmless one.
     "proc -noopt",
     "tribuf",
@@ -44,6 +46,7 @@ _TO_GATES = (
     "opt_expr t:$div t:$mod t:$mul",  # By a power of two these are shifts, of far fewer gates.
     "memory_collect",
     "memory_map",
+    # Drop unused logic, share equal operators and narrow them, but keep every flip-flop.
     _MARK_REGISTERS,
     "setattr -set keep 1 t:*dff*",
     "opt_clean",
@@ -51,13 +54,16 @@ _TO_GATES = (
     "opt_merge @logic",
     "wreduce -keepdc @logic",
     "opt_clean",
+    # List the words, and keep the result of each comparison so that it is found among the gates.
     f"select -set comparisons {' '.join(f't:{kind}' for kind in COMPARISONS)}",
     "setattr -set keep 1 @comparisons %co:+[Y] w:* %i",
     "write_json words.json",
+    # Make gates, and flip-flops without enables, and list those.
     "techmap",
     "dffunmap",
     "opt_expr -keepdc t:$_AND_ t:$_OR_ t:$_XOR_ t:$_MUX_",  # An inverter may be a condition.
     "opt_clean",
+    "write_json gates.json",
 )
 
 
@@ -81,7 +87,7 @@ def verilog(source: Source, sources: Sources | None = None) -> Elaborated:
     sources = sources or Sources(source, [])
     top, failure = _top(source, sources.text), ""
     for commands, more in _readers(sources, top):
-        script = [*commands, *_TO_GATES, "write_json gates.json"]
+        script = [*commands, *_TO_GATES]
         succeeded, log, written = hdl_tools.run("Yosys", script, sources.given | more)
         if succeeded:
             if conflict := re.search(r"Driver-driver conflict for \\?(\S+)", log):

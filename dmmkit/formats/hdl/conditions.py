@@ -1,0 +1,82 @@
+"""The texts by which a diagram may show a design's wires, such as `full` or `count == limit`.
+
+A wire of one bit that the source names is shown by its name. A comparison is worded from the
+listing that Yosys makes before it turns arithmetic into gates, in which a *cell* is one operator
+on whole words, with the operands A and B and the result Y. No behaviour depends on these texts.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from dmmkit.automata.design import word_names, words_of
+from dmmkit.formats.hdl.wires import Bit, Json, by_preference, named_bits, parameter_value
+
+COMPARISONS = {"$eq": "==", "$ne": "!=", "$lt": "<", "$le": "<=", "$gt": ">", "$ge": ">="}
+# These have no B. They compare A with 0 or, for $reduce_and, with all ones.
+COMPARISONS |= {"$logic_not": "==", "$reduce_bool": "!=", "$reduce_or": "!=", "$reduce_and": "=="}
+_ARITHMETIC = {"$add": "+", "$sub": "-", "$mul": "*", "$and": "&", "$or": "|", "$xor": "^"}
+_DEEPEST = 3  # A comparison with more operators inside one another would not fit on an edge.
+
+
+def condition_texts(gates: Json, words: Json, names: Mapping[int, str]) -> dict[int, str]:
+    """Word the nets of the listing in `gates`, whose bits have these `names`."""
+    wording, texts = _Wording(gates, words, names), {}
+    for cell in words["cells"].values():
+        if cell["type"] in COMPARISONS and (text := wording.operation(cell, _DEEPEST)):
+            texts[wording.gate_nets.get(cell["connections"]["Y"][0])] = text
+    for name, wire in reversed(by_preference(gates).items()):
+        if len(wire["bits"]) == 1:
+            texts[wire["bits"][0]] = name
+    return {net: text for net, text in texts.items() if isinstance(net, int)}
+
+
+class _Wording:
+    def __init__(self, gates: Json, words: Json, names: Mapping[int, str]) -> None:
+        self.wires, self.names = gates["netnames"], names
+        self.gate_nets: dict[Bit, int] = {}
+        """The two listings number the nets differently, and share only the wires' names."""
+        for name in words["netnames"].keys() & self.wires.keys():
+            pairs = zip(words["netnames"][name]["bits"], self.wires[name]["bits"], strict=False)
+            self.gate_nets |= dict(pairs)
+        self.whole = {
+            _significant(wire["bits"]): name
+            for name, wire in reversed(by_preference(words).items())
+            if parameter_value(wire) is None
+        }
+        self.results = {
+            _significant(cell["connections"]["Y"]): cell
+            for cell in words["cells"].values()
+            if cell["type"] in _ARITHMETIC
+        }
+
+    def operation(self, cell: Json, depth: int) -> str:
+        """Word a cell that works on words. Return "" if an operand has no short text."""
+        pins, kind = cell["connections"], cell["type"]
+        if not depth or max(len(_significant(pins.get(pin, ()))) for pin in "AB") < 2:
+            return ""
+        implied = 2 ** len(pins["A"]) - 1 if kind == "$reduce_and" else 0
+        left, right = (self._operand(cell, p, depth) if p in pins else str(implied) for p in "AB")
+        return f"{left} {(COMPARISONS | _ARITHMETIC)[kind]} {right}" if left and right else ""
+
+    def _operand(self, cell: Json, pin: str, depth: int) -> str:
+        """A number, a word, a slice of one, or arithmetic on those."""
+        given = cell["connections"][pin]
+        if all(bit in ("0", "1") for bit in given):
+            is_negative = given[-1] == "1" and "1" in cell["parameters"][f"{pin}_SIGNED"]
+            return str(int("".join(given[::-1]), 2) - (is_negative << len(given)))
+        if (bits := _significant(given)) in self.whole:
+            return self.whole[bits]
+        if bits in self.results:
+            text = self.operation(self.results[bits], depth - 1)
+            return text and f"({text})"
+        names = [self.names.get(self.gate_nets.get(bit, 0), "") for bit in reversed(bits)]
+        word = words_of(names)[0].name
+        whole = " ".join(named_bits(word, self.wires[word])) if word in self.wires else ""
+        return word_names(names)[0] if all(names) and " ".join(names) in whole else ""
+
+
+def _significant(bits: Sequence[Bit]) -> tuple[Bit, ...]:
+    """A word's bits without those that extend it: zeros, or copies of its sign."""
+    kept = list(bits)
+    while len(kept) > 1 and kept[-1] in ("0", kept[-2]):
+        kept.pop()
+    return tuple(kept)
