@@ -24,7 +24,7 @@ from dmmkit.errors import MachineError, UsageError
 from dmmkit.formats import log_stream
 from dmmkit.formats.samples.packing import one_by_one
 from dmmkit.formats.source import Source, log_columns
-from dmmkit.formats.text.cells import cell_text, csv_text
+from dmmkit.formats.text.cells import cell_text
 from dmmkit.models.log_model import LogModel, Scores, calibrated
 from dmmkit.models.model_file import model_path
 from dmmkit.models.tensor_file import SUFFIX, TensorFile
@@ -65,16 +65,13 @@ class _Part(NamedTuple):
         joint = ""
         if not alphabets.is_characters(self.strings.alphabet):
             joint = "," if " " in "".join(self.strings.alphabet) else " "
-        has_cases = self.cases is not None
-        header = Row._fields if has_cases else Row._fields[:-1]
-        table: list[Sequence[str]] = [header] if with_header else []
+        header = Row._fields[:-1] if self.cases is None else Row._fields
+        lines = [",".join(header) + "\n"] if with_header else []
         for word, total, is_anomalous, position, surprise, case in self.rows():
-            cells = [cell_text(joint.join(word).strip()), f"{total:.10g}"]
-            cells += [str(is_anomalous).lower(), str(position), f"{surprise:.4f}"]
-            if has_cases:
-                cells.append(cell_text(case or ""))
-            table.append(cells)
-        return csv_text(table, ",")
+            scores = f"{total:.10g},{str(is_anomalous).lower()},{position},{surprise:.4f}"
+            ending = "\n" if case is None else f",{cell_text(case)}\n"
+            lines.append(f"{cell_text(joint.join(word).strip())},{scores}{ending}")
+        return "".join(lines)
 
 
 @dataclass

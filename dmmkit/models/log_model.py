@@ -36,6 +36,7 @@ IMPOSSIBLE = 1e-30  # A step of probability 0 is scored as this, so that every s
 _NEGLIGIBLE = 1e-6  # Less likely hidden states are skipped for speed.
 _MOST_PROFILES = 2000  # A session's distance costs up to one comparison with each of these.
 _ROUNDING = 1e-4  # Scores are stored to four decimals.
+_MACHINE_ARRAYS = "targets", "probabilities", "seen"  # What a file holds of the automaton.
 Matrix = NDArray[np.float32]
 Histogram = Mapping[float, int]
 """How many held-out sessions had each score."""
@@ -76,7 +77,11 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LogModel:
-    """A machine alone is such a model too, with no HMMs and no test of the counts."""
+    """A machine alone is such a model too, with no HMMs and no test of the counts.
+
+    `profiles` has the counts of events of some training sessions, as `profiles_of` gives them, and
+    `distances` has the distances of the held-out sessions from those.
+    """
 
     machine: ProbabilisticAutomaton
     hidden: Sequence[HiddenModel] = ()
@@ -115,7 +120,7 @@ class LogModel:
         machine = self.machine
         header = {"version": VERSION, "alphabet": machine.alphabet, "weight": self.machine_weight}
         header |= {"surprises": [*machine.held_out.items()], "distances": [*self.distances.items()]}
-        arrays = {key: getattr(machine, key) for key in ("targets", "probabilities", "seen")}
+        arrays = {key: getattr(machine, key) for key in _MACHINE_ARRAYS}
         arrays["profiles"] = self.profiles
         for number, (moves, stops) in enumerate(self.hidden):
             arrays |= {f"moves.{number}": moves, f"stops.{number}": stops}
@@ -130,10 +135,11 @@ class LogModel:
             )
         arrays = file.arrays()
         try:
+            targets, probabilities, seen = (arrays[key] for key in _MACHINE_ARRAYS)
+            alphabet, surprises = header["alphabet"], dict(header["surprises"])
             machine = ProbabilisticAutomaton(
-                *(arrays["targets"], arrays["probabilities"], 0, header["alphabet"]),
-                seen=arrays["seen"], held_out=dict(header["surprises"]),
-            )  # fmt: skip
+                targets, probabilities, 0, alphabet, seen=seen, held_out=surprises
+            )
             n_symbols, n_hidden = len(machine.alphabet), len(grouped("stops.", arrays))
             hidden = [
                 HiddenModel.checked(arrays[f"moves.{number}"], arrays[f"stops.{number}"], n_symbols)

@@ -78,7 +78,8 @@ def model_sections(
     model: Model | None, roles: Sequence[Role], failure: Word | None, example: Word
 ) -> dict[str, Any]:
     """Return what `model.html.j2` shows of any model. The first role is the model's machine."""
-    stepping, hidden, layers = _stepping(roles, failure, example), [], []
+    stepping = _stepping(roles, failure, example)
+    hidden, layers = list[Figure](), list[Figure]()
     if stepping and isinstance(model, StatefulModel):
         caption = (
             "On their two principal axes, after each prefix of some random strings, and marked by "

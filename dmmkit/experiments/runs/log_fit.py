@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from dmmkit.automata import frequency_merging as merging
-from dmmkit.automata.probabilistic import ProbabilisticAutomaton, step_probabilities
+from dmmkit.automata.probabilistic import Floats, ProbabilisticAutomaton, step_probabilities
 from dmmkit.data import traces
 from dmmkit.data.log import Log
 from dmmkit.data.strings import Strings
@@ -56,7 +56,8 @@ def fit_log(log: Log, learner: LogLearner | None, seed: int, name: str) -> LogRu
         return hidden[-1]
 
     part = _part(sessions, rng)
-    held_out, plans, folds, distances = part[:0], dict[str, _Plan](), [], []
+    held_out, plans, distances = part[:0], dict[str, _Plan](), []
+    folds: list[dict[str, Floats]] = []
     with progress.task("Fitting models to the log"):
         while len(folds) < min(_FOLDS, len(part)) and len(held_out) < _ENOUGH_HELD_OUT:
             in_fold = np.arange(len(part)) % _FOLDS == len(folds)

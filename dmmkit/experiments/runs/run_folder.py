@@ -48,7 +48,7 @@ class RunFolder:
         for name in taken:
             if (folder / name).is_dir():
                 raise FileError(f"Cannot write {folder / name}: it is a folder.")
-        if taken and not self._force and summary.get("identity") not in (s.identity for s in specs):
+        if taken and not self._force and summary.get("identity") not in [s.identity for s in specs]:
             held = "another run" if summary else f"a {taken[0]} that is not this run's"
             raise FileError(
                 f"{folder} holds {held}. Name another folder, or replace it with --force "
@@ -60,7 +60,8 @@ class RunFolder:
         """Save the result if the spec names a folder, and tell it what was done."""
         if spec.out is not None:
             with progress.task("Writing the run"), folders.staging(spec.out) as staged:
-                results, names = _stage(result, staged), folders.present(staged, _names(spec))
+                results = _stage(result, staged)
+                names = folders.present(staged, _names(spec))
                 header = {"format": FORMAT, "version": VERSION, "dmmkit": __version__}
                 summary = header | {"identity": spec.identity, "files": names} | results
                 files.write(staged / SUMMARY, json.dumps(summary, indent=1) + "\n")

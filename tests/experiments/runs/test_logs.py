@@ -120,3 +120,9 @@ def test_a_language_model_gives_its_machine(has_end, tmp_path):
 
 def test_a_log_from_python_is_not_called_a_sample_of_accepted_strings():
     assert dmmkit.learn(["ab", "abab"], effort=0.01).target_name == "a log"
+
+
+def test_an_accent_that_is_an_event_of_its_own_is_scored(tmp_path):
+    dmmkit.likelihood(FIXTURE, ["ab", "a\u0301"], out=tmp_path / "scores.csv")
+    rows = csv.DictReader(io.StringIO((tmp_path / "scores.csv").read_text("utf-8")))
+    assert [(row["word"], row["anomalous"]) for row in rows][1] == ("a\u0301", "true")
