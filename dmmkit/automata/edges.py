@@ -37,6 +37,8 @@ class Edges(NamedTuple):
 
     def take(self, which: Positions | NDArray[np.bool_] | slice) -> "Edges":
         """The edges at some positions, or where a mask is true."""
+        if isinstance(which, np.ndarray) and which.dtype == bool:
+            which = np.flatnonzero(which)  # Positions are much the quicker index.
         ends = self.sources[which], self.labels[which], self.targets[which]
         return Edges(self.symbols, *ends, None if self.outputs is None else self.outputs[which])
 

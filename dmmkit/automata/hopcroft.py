@@ -19,7 +19,7 @@ from dmmkit.support.kernels import kernel
 Unsigned = NDArray[np.uint32]  # Indexing by these needs no test for a negative index.
 
 _ONE = np.uint32(1)  # Adding a plain 1 would make a sum signed.
-_NO_EDGE = np.uint32(2**32 - 1)  # It ends a linked list of edges.
+_NO_LINK = np.uint32(2**32 - 1)  # It ends a linked list.
 
 
 def first_members(classes: Table, n_classes: int) -> Table:
@@ -29,51 +29,59 @@ def first_members(classes: Table, n_classes: int) -> Table:
     return first
 
 
-def refine(entering: Sequence[Table], block_of: Table, n_blocks: int, dead: int = -1) -> int:
-    """Split the blocks until they are stable, and count them.
+def refine(entering: Sequence[Table], blocks: Table, n_blocks: int, dead: int = -1) -> int:
+    """Split `blocks` in place until they are stable, number them by first members, and count them.
 
     `entering` is the edges as `reversed_edges` gives them. Those into the block `dead` count as
-    missing. `block_of` is rewritten in place, with the blocks numbered by their first members.
+    missing, so that block never serves as a splitter.
     """
-    first_edge = np.full(entering[1].max(initial=0) + 1, _NO_EDGE)
-    arrays = (each.view(np.uint32) for each in (*entering, first_edge, block_of))
-    return _refine(*arrays, n_blocks, dead)
+    bounds, labels, sources = (each.view(np.uint32) for each in entering)
+    # The time goes in cache misses. So what is read together lies in one row, and the arrays are
+    # made by numpy, which asks the system for huge pages where numba does not.
+    room = np.empty(8 * len(blocks) + 2 * len(labels), np.uint32)
+    first_link = np.full(labels.max(initial=0) + 1, _NO_LINK)
+    return _refine(bounds, labels, sources, blocks, n_blocks, dead, first_link, room)
 
 
 @kernel(interpret_small=True)
 def _refine(
     bounds: Unsigned, labels: Unsigned, sources: Unsigned,
-    first_edge: Unsigned, block_of: Unsigned, n_blocks: int, dead: int,
+    blocks: Table, n_blocks: int, dead: int, first_link: Unsigned, room: Unsigned,
 ) -> int:  # fmt: skip
     """The algorithm itself, on the edges into each state `s`, from `bounds[s]` to `bounds[s + 1]`.
 
     A block's states lie in `members` from its `begin` to its `end`, with the `marked` ones first.
-    `place` is each state's position there. `first_edge` and `next_edge` link the edges that enter
-    the splitter into a list for each label.
+    `place` is each state's position there. The edges that enter the splitter make a linked list
+    for each label, which starts at `first_link[label]`. `room` is the memory for all these arrays.
     """
-    n_states = len(block_of)
-    members, place = np.empty(n_states, np.uint32), np.empty(n_states, np.uint32)
-    begin, end = np.zeros(n_states, np.uint32), np.zeros(n_states, np.uint32)
-    marked = np.zeros(n_states, np.uint32)
-    waiting, touched = np.empty(n_states, np.uint32), np.empty(n_states, np.uint32)
-    next_edge, met_labels = np.empty(len(labels), np.uint32), np.empty(len(first_edge), np.uint32)
+    n_states = len(blocks)
+    by_state = room[: 2 * n_states].reshape(-1, 2)
+    by_block = room[2 * n_states : 5 * n_states].reshape(-1, 3)
+    lists = room[5 * n_states : 8 * n_states].reshape(3, -1)
+    by_link = room[8 * n_states :].reshape(-1, 2)
+    block_of, place = by_state[:, 0], by_state[:, 1]
+    begin, end, marked = by_block[:, 0], by_block[:, 1], by_block[:, 2]
+    members, waiting, touched = lists[0], lists[1], lists[2]
+    source_of, next_link = by_link[:, 0], by_link[:, 1]
+    met_labels = np.empty_like(first_link)
 
     # Sort the states by block.
-    for state in range(n_states):
-        end[block_of[state]] += _ONE
+    by_block[:n_blocks] = 0
+    for block in blocks:
+        end[np.uint32(block)] += _ONE
     filled = 0
     for block in range(n_blocks):
         begin[block], filled = filled, filled + int(end[block])
         end[block], waiting[block] = begin[block], block
     for state in range(n_states):
-        block = block_of[state]
+        block_of[state] = block = np.uint32(blocks[state])
         members[end[block]], place[state] = state, end[block]
         end[block] += _ONE
 
     n_waiting = n_blocks
     while n_waiting and n_blocks < n_states:
         n_waiting -= 1
-        splitter, n_labels = waiting[np.uint32(n_waiting)], 0
+        splitter, n_labels, n_links = waiting[np.uint32(n_waiting)], 0, np.uint32(0)
         if splitter == dead:
             continue
         # Gather the edges into the splitter, except from blocks of one state, which cannot split.
@@ -82,15 +90,16 @@ def _refine(
             for edge in range(bounds[state], bounds[state + _ONE]):
                 block, label = block_of[sources[edge]], labels[edge]
                 if end[block] - begin[block] > _ONE:
-                    if first_edge[label] == _NO_EDGE:
+                    if first_link[label] == _NO_LINK:
                         met_labels[np.uint32(n_labels)] = label
                         n_labels += 1
-                    next_edge[edge], first_edge[label] = first_edge[label], edge
+                    source_of[n_links], next_link[n_links] = sources[edge], first_link[label]
+                    first_link[label], n_links = n_links, np.uint32(n_links + _ONE)
         for met in range(n_labels):
             label, n_touched = met_labels[met], 0
-            link, first_edge[label] = first_edge[label], _NO_EDGE
-            while link != _NO_EDGE:  # Mark each source, by swapping it to the front of its block.
-                source, link = sources[link], next_edge[link]
+            link, first_link[label] = first_link[label], _NO_LINK
+            while link != _NO_LINK:  # Mark each source, by swapping it to the front of its block.
+                source, link = source_of[link], next_link[link]
                 block = block_of[source]
                 if marked[block] == 0:
                     touched[np.uint32(n_touched)] = block
@@ -111,7 +120,7 @@ def _refine(
                     begin[new], end[new], end[block] = middle, end[block], middle
                 for position in range(begin[new], end[new]):
                     block_of[members[position]] = new
-                waiting[np.uint32(n_waiting)] = new
+                waiting[np.uint32(n_waiting)], marked[new] = new, 0
                 n_waiting += 1
                 n_blocks += 1
 
@@ -121,5 +130,5 @@ def _refine(
         if number[block_of[state]] == 0:
             numbered += 1
             number[block_of[state]] = numbered
-        block_of[state] = number[block_of[state]] - _ONE
+        blocks[state] = number[block_of[state]] - _ONE
     return n_blocks

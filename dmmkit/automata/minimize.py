@@ -39,7 +39,6 @@ _SMALL_TABLE = 2**12
 _FEW_SYMBOLS = 4
 _ROWS_FOR_GAPS = 64  # So many evenly spaced rows are enough to see whether most cells are gaps.
 _BATCH = 256  # A search fetches so many rows before it reads any, so that the cache misses overlap.
-_HALF = np.uint64(32)
 
 
 def minimize(machine: Automaton) -> Automaton:
@@ -121,13 +120,13 @@ def equivalence_classes(table: Table, outputs: Table) -> tuple[Table, int]:
 def _merged_rows(table: Table, outputs: Table) -> tuple[Table, Table, Table]:
     """Each state's class, and the quotient's table and outputs."""
     classes, n_classes = hashing.numbered(_behaviour_hashes(table, outputs))
-    if n_classes == len(table):
-        return classes, table, outputs
-    stable, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)
-    if not stable:
-        classes, n_classes = _refined_where_open(table, outputs, classes)
-        _, small_table, small_outputs = _quotient(table, outputs, classes, n_classes)
-    return classes, small_table, small_outputs
+    if (quotient := _quotient(table, outputs, classes, n_classes)) is None:
+        quotient = _quotient(table, outputs, classes, _refine(table, classes, n_classes))
+    if quotient is None:  # Two different outputs had one hash, so start from the outputs.
+        distinct, positions = np.unique(outputs, axis=0, return_inverse=True)
+        classes = positions.ravel().astype(np.int32)
+        quotient = _quotient(table, outputs, classes, _refine(table, classes, len(distinct)))
+    return classes, *quotient
 
 
 def _behaviour_hashes(table: Table, outputs: Table) -> Keys:
@@ -147,41 +146,20 @@ def _behaviour_hashes(table: Table, outputs: Table) -> Keys:
             break
         _hash_further(table, hashes, spare)
         hashes, spare = spare, hashes
+        if n_symbols == 1:  # The table of two steps is no larger, so the length can double.
+            table = table.take(table.ravel(), axis=0)
     return hashes
 
 
-def _refined_where_open(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
-    """`_refined`, without the states that are alone in their groups, if those are the most.
-
-    Such a state is settled. An edge into it is as good as an output, and may then lead anywhere.
-    """
-    is_open = (np.bincount(classes) > 1)[classes]
-    if 2 * np.count_nonzero(is_open) > len(table):
-        return _refined(table, outputs, classes)
-    states = np.flatnonzero(is_open)
-    successors = table[states]
-    stays_open, place = is_open[successors], np.cumsum(is_open, dtype=np.int32) - 1
-    shown = np.column_stack([outputs[states], np.where(stays_open, -1, successors)])
-    blocks, n_blocks = _refined(np.where(stays_open, place[successors], 0), shown, classes[states])
-    first = np.arange(len(table), dtype=np.int32)  # The first member of each state's class.
-    first[states] = states[first_members(blocks, n_blocks)[blocks]]
-    counts = np.cumsum(first == np.arange(len(table), dtype=np.int32), dtype=np.int32)
-    return counts[first] - 1, int(counts[-1])
-
-
-def _refined(table: Table, outputs: Table, classes: Table) -> tuple[Table, int]:
-    """Split groups into stable classes, and count those. First split them by their outputs."""
+def _refine(table: Table, classes: Table, n_classes: int) -> int:
+    """Split groups in place until each symbol takes a group's members to one group; count them."""
     n_states, n_symbols = table.shape
-    rows = outputs[:, 0]
-    if outputs.shape[1] > 1:
-        offsets = np.arange(n_states + 1) * outputs.shape[1]
-        rows = hashing.first_equal_runs(outputs.ravel(), offsets)
-    keys = classes.astype(np.uint64) << _HALF | rows.astype(np.uint32)
-    classes, n_classes = hashing.numbered(keys)
-    del rows, keys  # Hopcroft's algorithm needs the room.
     bounds = np.arange(n_states + 1, dtype=np.int32) * np.int32(n_symbols)
-    labels = np.tile(np.arange(n_symbols, dtype=np.int32), n_states)
-    return classes, refine(reversed_edges(bounds, labels, table.ravel()), classes, n_classes)
+    if 2 * n_classes > n_states:  # Many states are alone in their groups, and need no edges.
+        is_shared = (np.bincount(classes) > 1)[classes]
+        table, bounds[1:] = table[is_shared], n_symbols * is_shared.cumsum()
+    labels = np.tile(np.arange(n_symbols, dtype=np.int32), len(table))
+    return refine(reversed_edges(bounds, labels, table.ravel()), classes, n_classes)
 
 
 @kernel(interpret_small=True)
@@ -253,9 +231,11 @@ def _hash_further(table: Table, hashes: Keys, further: Keys) -> None:
 @kernel(interpret_small=True)
 def _quotient(
     table: Table, outputs: Table, classes: Table, n_classes: int
-) -> tuple[bool, Table, Table]:
-    """Whether the classes are stable and, if they are, the machine that they form."""
+) -> tuple[Table, Table] | None:
+    """The table and the outputs of the classes' machine, or None if they are not stable."""
     n_states, n_symbols = table.shape
+    if n_classes == n_states:
+        return table, outputs
     small_table = np.empty((n_classes, n_symbols), np.int32)
     small_outputs = np.empty((n_classes, outputs.shape[1]), np.int32)
     filled = 0
@@ -270,8 +250,8 @@ def _quotient(
         else:
             for column in range(outputs.shape[1]):
                 if small_outputs[row, column] != outputs[state, column]:
-                    return False, small_table, small_outputs
+                    return None
             for symbol in range(n_symbols):
                 if small_table[row, symbol] != classes[table[state, symbol]]:
-                    return False, small_table, small_outputs
-    return True, small_table, small_outputs
+                    return None
+    return small_table, small_outputs

@@ -1,7 +1,8 @@
 """Minimize a machine that is given by its edges, in time that does not depend on the alphabet.
 
-Hopcroft's algorithm splits the states into classes of equivalent ones, in O(m log n) for m edges
-and n states. The classes that can be reached are then numbered breadth first.
+States are grouped by a hash of their behaviour on short strings, which equivalent states share.
+Hopcroft's algorithm splits those *blocks* into classes of equivalent states, in O(m log n) for m
+edges and n states. The classes that can be reached are then numbered breadth first.
 
 In an acceptor a missing edge rejects, and so does one into a state that is not *live*, from which
 nothing is accepted. All such states make one dead class, and edges into it count as missing. In a
@@ -9,6 +10,7 @@ machine with outputs every state counts as live, and those merge that are specif
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dmmkit.automata import paths
 from dmmkit.automata.automaton import Automaton
@@ -17,6 +19,12 @@ from dmmkit.automata.hopcroft import first_members, refine
 from dmmkit.automata.machine import MISSING
 from dmmkit.automata.sparse import EdgeList, is_sparse
 from dmmkit.support import hashing
+from dmmkit.support.hashing import Keys, mixed
+from dmmkit.support.kernels import kernel
+
+# With many symbols, strings this short tell most states apart. Hopcroft's algorithm does the rest.
+_HASHED_LENGTH = 3
+_HALF = np.uint64(32)
 
 
 def merged(machine: Automaton) -> tuple[Automaton, Table]:
@@ -39,9 +47,10 @@ def merged(machine: Automaton) -> tuple[Automaton, Table]:
     # A class has the edges and the output of its first member.
     firsts = live[first_members(numbers, n_classes)[:-1]]
     owners, taken = spread(bounds[firsts], degrees[firsts])
-    kept = edges.take(taken)
-    kept = kept._replace(sources=owners, targets=classes.take(kept.targets))
-    kept = kept.take(kept.targets < n_classes) if n_classes in kept.targets else kept
+    targets = classes.take(edges.targets.take(taken))
+    into_live = np.flatnonzero(targets < n_classes)
+    kept = edges.take(taken[into_live])
+    kept = kept._replace(sources=owners[into_live], targets=targets[into_live])
     parts = EdgeList.of(machine)._replace(n_states=n_classes, edges=kept, names=None)
     if not machine.outputs_on_transitions:
         parts = parts._replace(state_outputs=machine.state_outputs[firsts])
@@ -52,16 +61,48 @@ def merged(machine: Automaton) -> tuple[Automaton, Table]:
 
 def _blocks(machine: Automaton, edges: Edges, bounds: Table) -> Table:
     """A number for each state, which equivalent ones share. It is `MISSING` unless it is live."""
-    labels, outputs = edges.labels, machine.state_outputs
+    labels, targets, outputs = edges.labels, edges.targets, machine.state_outputs
     if edges.outputs is not None:  # A symbol and its output make one label.
         both = labels.astype(np.int64) * (len(machine.output_alphabet) + 1) + edges.outputs + 1
         labels, outputs = hashing.numbered(both.astype(np.uint64))[0], np.zeros_like(bounds[1:])
-    entering = paths.reversed_edges(bounds, labels, edges.targets)
-    is_dead = np.full(machine.n_states, machine.is_acceptor)
-    is_dead[paths.reached(entering[0], entering[2], np.flatnonzero(outputs))] = False
-    blocks, n_blocks = hashing.numbered(2 * outputs.astype(np.uint64) + is_dead)
+    # An output's key is 0 only where an acceptor rejects, and is below 2^32.
+    keys = outputs.astype(np.uint32) + np.uint32(0 if machine.is_acceptor else 2)
+    hashes, spare = keys.astype(np.uint64), np.empty(len(keys), np.uint64)
+    for _ in range(_HASHED_LENGTH):
+        _hash_further(bounds, labels, targets, keys, hashes, spare)
+        hashes, spare = spare, hashes
+    blocks = hashing.numbered(hashes)[0]
+    # Only states that share a block, or may be dead, need their edges.
+    is_dead = hashes == 0
+    is_open = (np.bincount(blocks) > 1)[blocks] | is_dead
+    edges = edges._replace(labels=labels).take(is_open.take(edges.sources))
+    entering = paths.reversed_edges(edges.bounds(len(blocks)), edges.labels, edges.targets)
+    is_dead[paths.reached(entering[0], entering[2], np.flatnonzero(hashes))] = False
+    blocks, n_blocks = hashing.numbered(2 * blocks.astype(np.uint64) + is_dead)
     refine(entering, blocks, n_blocks, dead=int(blocks[is_dead].max(initial=-1)))
     return np.where(is_dead, np.int32(MISSING), blocks)
+
+
+@kernel(interpret_small=True)
+def _hash_further(
+    bounds: Table,
+    labels: Table,
+    targets: Table,
+    keys: NDArray[np.uint32],
+    hashes: Keys,
+    further: Keys,
+) -> None:
+    """Hash each state's behaviour on strings one symbol longer than those of `hashes`.
+
+    The low half of a hash is the state's own key, so states with different outputs never collide.
+    A hash of 0 says that none of those strings is accepted, and an edge to it counts as missing.
+    """
+    for state in range(len(hashes)):
+        value = np.uint64(0)
+        for edge in range(bounds[state], bounds[state + 1]):
+            after = hashes[np.uint32(targets[edge])]
+            value += mixed(mixed(after) + np.uint64(labels[edge])) * np.uint64(after != 0)
+        further[state] = value << _HALF | np.uint64(keys[state])
 
 
 def _as_table(acceptor: EdgeList, classes: Table) -> tuple[Automaton, Table]:

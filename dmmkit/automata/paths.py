@@ -51,11 +51,19 @@ def _in_turn(bounds: Table, targets: Table, waiting: Table) -> tuple[Table, int]
     return queue[:found], rounds
 
 
-@kernel(interpret_small=True)
 def reversed_edges(bounds: Table, labels: Table, targets: Table) -> tuple[Table, Table, Table]:
     """The bounds, labels and sources of the same edges, sorted by target."""
-    entering = np.zeros(len(bounds), np.int32)
-    their_labels, sources = np.empty(len(targets), np.int32), np.empty(len(targets), np.int32)
+    found = np.zeros_like(bounds), np.empty_like(labels), np.empty_like(targets)
+    _reverse(bounds, labels, targets, *found)
+    return found
+
+
+@kernel(interpret_small=True)
+def _reverse(
+    bounds: Table, labels: Table, targets: Table,
+    entering: Table, their_labels: Table, sources: Table,
+) -> None:  # fmt: skip
+    """A counting sort into the last three arrays. Numpy's are quicker to fill than numba's."""
     for target in targets:
         entering[np.uint32(target)] += 1
     for state in range(1, len(bounds)):
@@ -66,4 +74,3 @@ def reversed_edges(bounds: Table, labels: Table, targets: Table) -> tuple[Table,
             entering[target] -= 1
             place = np.uint32(entering[target])
             their_labels[place], sources[place] = labels[edge], state
-    return entering, their_labels, sources

@@ -5,8 +5,7 @@ from hypothesis import given, strategies as st
 
 import dmmkit
 from dmmkit import Automaton
-from dmmkit.automata import minimize as algorithm
-from dmmkit.automata.minimize import _refined_where_open
+from dmmkit.automata import minimize as algorithm, minimize_edges
 from oracles import automata, behaviours, last_output, words_up_to
 
 ALL_KINDS = ("dfa", "moore", "mealy")
@@ -77,7 +76,7 @@ def test_missing_edges_keep_a_finite_language_finite():
     assert "dead" in str(verdict)
 
 
-def test_useless_states_merge_with_the_is_partial_state():
+def test_useless_states_merge_with_the_added_dead_state():
     machine = Automaton(
         [[1, 2], [-1, -1], [3, -1], [-1, 2]], [0, 1, 0, 0], 0, "xy", names="abcd", partial=True
     )
@@ -91,17 +90,40 @@ def test_an_empty_alphabet_leaves_one_state():
 
 
 @pytest.mark.parametrize("n_output_columns", [1, 3])
-def test_refining_only_the_open_states_agrees_with_moores_algorithm(n_output_columns):
+def test_refining_a_few_shared_groups_agrees_with_moores_algorithm(n_output_columns, monkeypatch):
     for seed in range(200):
         rng = np.random.default_rng(seed)
         table = rng.choice(np.array([0, 1, 2, 3, 8, 9], np.int32), (20, 3))
-        outputs = (rng.random((20, n_output_columns)) < 0.1).astype(np.int32)
-        groups = np.maximum(np.arange(20, dtype=np.int32) - 7, 0)  # Only the first 8 share one.
+        outputs = (rng.random((20, n_output_columns)) < 0.3).astype(np.int32)
         table[:8, 1:] = rng.integers(2, size=(8, 1)) * 8
-        expected = groups
-        for _ in range(8):
+        expected = np.zeros(20, int)
+        for _ in range(20):
             rows = map(tuple, np.column_stack([expected, outputs, expected[table]]).tolist())
             numbers = {}
             expected = np.array([numbers.setdefault(row, len(numbers)) for row in rows])
-        classes, n_classes = _refined_where_open(table, outputs, groups)
+        groups = np.maximum(expected, 2)  # The hashes of the first three classes collide.
+        monkeypatch.setattr(algorithm, "_behaviour_hashes", lambda *_, g=groups: g.astype("u8"))
+        classes, n_classes = algorithm.equivalence_classes(table, outputs)
         assert (classes.tolist(), n_classes) == (expected.tolist(), len(numbers))
+
+
+@pytest.mark.parametrize("length", [0, 3])
+def test_edges_minimize_as_a_table_does_however_little_the_hashes_tell(length, monkeypatch):
+    monkeypatch.setattr(minimize_edges, "_HASHED_LENGTH", length)
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        near = np.minimum(np.arange(40)[:, None] + rng.integers(0, 4, (40, 3)), 39)
+        table = np.where(rng.random((40, 3)) < 0.3, -1, near)
+        machine = Automaton(table, rng.random(40) < 0.08, partial=True)
+        assert minimize_edges.merged(machine)[0] == dmmkit.minimize(machine)
+
+
+@pytest.mark.parametrize(("tail", "period"), [(0, 987), (300, 89), (1000, 1)])
+def test_a_long_loop_on_one_symbol_shrinks_to_its_period(tail, period):
+    shorter, word = "0", "01"
+    while len(word) < period:  # A Fibonacci word, which repeats no shorter one.
+        shorter, word = word, word + shorter
+    cycle = [digit == "1" for digit in word[:period]]
+    accepting = [not cycle[-1]] * tail + 5 * cycle
+    table = [[state + 1] for state in range(len(accepting) - 1)] + [[tail]]
+    assert dmmkit.minimize(Automaton(table, accepting)).n_states == tail + period

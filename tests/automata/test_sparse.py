@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import dmmkit
-from dmmkit.automata import hopcroft, pairs, paths, recode, sparse
+from dmmkit.automata import hopcroft, minimize_edges, pairs, paths, recode, sparse
 from dmmkit.automata.edges import Edges
 from dmmkit.automata.machine import MISSING
 from dmmkit.automata.sparse import EdgeList, SparseAutomaton
@@ -199,7 +199,7 @@ def test_a_start_that_is_never_entered_needs_no_output_among_dont_cares():
 
 @pytest.mark.parametrize("budget", [0, 10**9], ids=["compiled", "interpreted"])
 def test_the_kernels_on_edges_agree_compiled_or_not(budget, monkeypatch):
-    for module in (hashing, hopcroft, pairs, paths):
+    for module in (hashing, hopcroft, minimize_edges, pairs, paths):
         for kernel in vars(module).values():
             if isinstance(kernel, Kernel):
                 monkeypatch.setattr(kernel, "_budget", budget)
