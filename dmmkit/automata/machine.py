@@ -21,7 +21,7 @@ from dmmkit.automata.names import position_of
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.symbol_sets import example_of
-from dmmkit.errors import MachineError
+from dmmkit.errors import MachineError, UsageError
 from dmmkit.support import phrases
 from dmmkit.support.notebook import Displayable
 
@@ -367,6 +367,16 @@ class Machine(Displayable, Generic[State]):
         return self.as_nfa() is None
 
     @property
+    def is_combinational(self) -> bool:
+        """Whether it is a circuit that stores nothing."""
+        return (circuit := self.as_circuit()) is not None and not circuit.stored
+
+    @property
+    def has_only_delay_lines(self) -> bool:
+        """Whether its formulas store only past values of signals, and have no register."""
+        return self.is_symbolic and not ((circuit := self.as_circuit()) and circuit.registers)
+
+    @property
     def has_dont_cares(self) -> bool:
         """Whether it leaves an output open, or a transition of a machine with outputs."""
         return False if self.is_symbolic else self.listed().has_dont_cares
@@ -381,6 +391,11 @@ class Machine(Displayable, Generic[State]):
     @property
     def window(self) -> int | None:
         """The number of recent inputs that its formulas read, or None if it remembers more."""
+        return None
+
+    @property
+    def start_window(self) -> str | None:
+        """A function's start window, unless it is all zeros, which a formula's text implies."""
         return None
 
     @property
@@ -455,6 +470,14 @@ class Machine(Displayable, Generic[State]):
     def starting_at(self, name: str | int) -> "Machine":
         """The same machine, starting in the state that has this name or position."""
         return self.listed().starting_at(name)
+
+    def with_depth(self, depth: int | None) -> "Machine":
+        """The same function on a window of this depth. Any other machine takes only None."""
+        if depth is not None:
+            raise UsageError(
+                "--depth is the length of a function's window, and this is no function."
+            )
+        return self
 
     # Running it.
 

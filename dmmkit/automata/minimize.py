@@ -11,7 +11,8 @@ The *quotient* is the machine with one state for each class. A group is *stable*
 the same outputs and, on each symbol, successors in one group.
 
 The cost is O(kn log n) for n states and k symbols. An acceptor with few edges goes to
-`minimize_edges.py`.
+`minimize_edges.py`. Large arrays are made outside the kernels, since numpy asks the system for huge
+pages and numba does not.
 """
 
 import numpy as np
@@ -95,7 +96,9 @@ def reachable_part(machine: Automaton) -> tuple[Automaton, Table]:
     if machine.has_start:
         start = 0
         if machine.start or not _in_order(table):
-            numbers, table, outputs = _breadth_first(table, outputs, machine.start)
+            numbers.fill(UNREACHABLE)
+            order, table = _breadth_first(table, machine.start, numbers, np.empty_like(table))
+            outputs = outputs.take(order, axis=0)
     rest = machine.alphabet, machine.kind, machine.output_alphabet
     return Automaton.unchecked(table, outputs, start, *rest), numbers
 
@@ -134,7 +137,8 @@ def _behaviour_hashes(table: Table, outputs: Table) -> Keys:
     n_states, n_symbols = table.shape
     # Strings of about log_k(n) symbols tell apart the states of random and de Bruijn machines.
     rounds = (n_states - 1).bit_length() // max(1, n_symbols.bit_length() - 1)
-    hashes, spare = _output_hashes(outputs), np.empty(n_states, np.uint64)
+    hashes, spare = np.empty((2, n_states), np.uint64)
+    _hash_outputs(outputs, hashes)
     # Stop when two rounds have told no more of a sample apart. Either its states are all apart, or
     # they differ only on long strings, as in a chain, and Hopcroft's algorithm will be quicker.
     # An odd stride does not fall in step with a shift register.
@@ -177,12 +181,12 @@ def _in_order(table: Table) -> bool:
 
 
 @kernel(interpret_small=True)
-def _breadth_first(transitions: Table, outputs: Table, start: int) -> tuple[Table, Table, Table]:
-    """Each state's number in the order of discovery, and the renumbered table and outputs."""
+def _breadth_first(
+    transitions: Table, start: int, number: Table, table: Table
+) -> tuple[Table, Table]:
+    """Fill in each state's `number`. Give the states in that order, and the renumbered `table`."""
     n_states, n_symbols = transitions.shape
-    number = np.full(n_states, -1, np.int32)
     order = np.empty(n_states + 1, np.int32)
-    table = np.empty((n_states, n_symbols), np.int32)
     order[0], number[start] = start, 0
     done, found = 0, 1
     while done < found:
@@ -200,22 +204,16 @@ def _breadth_first(transitions: Table, outputs: Table, start: int) -> tuple[Tabl
                 found += is_new
                 number[target] = table[row, symbol] = known
         done = batch_end
-    kept = np.empty((found, outputs.shape[1]), np.int32)
-    for row in range(found):
-        for column in range(outputs.shape[1]):
-            kept[row, column] = outputs[order[row], column]
-    return number, table[:found], kept
+    return order[:found], table[:found]
 
 
 @kernel(interpret_small=True)
-def _output_hashes(outputs: Table) -> Keys:
-    hashes = np.empty(len(outputs), np.uint64)
+def _hash_outputs(outputs: Table, hashes: Keys) -> None:
     for state in range(len(outputs)):
         value = MULTIPLIER
         for column in range(outputs.shape[1]):
             value = mixed(value + np.uint64(np.uint32(outputs[state, column])))
         hashes[state] = value
-    return hashes
 
 
 @kernel(interpret_small=True)

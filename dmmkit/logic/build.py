@@ -13,28 +13,26 @@ all zeros is breadth-first order.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dmmkit import limits
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.edges import Table
 from dmmkit.automata.minimize import reachable_part
 from dmmkit.errors import LimitError
 from dmmkit.logic.debruijn import de_bruijn
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.groups import failing_groups, keeps_apart
-from dmmkit.logic.tables import node_array
 from dmmkit.support.hashing import END, bucket_of, empty_table, link
 from dmmkit.support.kernels import kernel
 
-Table = NDArray[np.int32]
 
-
-def minimal_automaton(function: MappingFunction) -> Automaton:
+def minimal_automaton(function: MappingFunction, advice: str = "") -> Automaton:
+    """Build the minimal machine within the limits. `advice` is for the error if it is too large."""
     machine = minimal_within(function, limits.TRANSITIONS.value // 2, limits.BUILD_STEPS.value)
     if machine is None:
         raise LimitError(
             "The minimal machine has too many transitions to list, or is too deep for its size. "
-            "`check` can still count its states. To build it, raise "
+            f"{advice or '`check` can still count its states.'} To build it, raise "
             f"{limits.TRANSITIONS.variable} or {limits.BUILD_STEPS.variable}."
         )
     return machine
@@ -57,10 +55,12 @@ def minimal_within(function: MappingFunction, max_states: int, max_steps: int) -
 
 
 def _by_levels(function: MappingFunction, max_states: int, max_steps: int) -> Automaton | None:
-    """Build each level. `node` and `parent` describe its classes, and `appended[c, s]` is the class
-    in it of a word of class `c` of the level before, followed by the symbol `s`.
+    """Build each level in turn, or return None if one passes a bound.
+
+    `node` and `parent` describe a level's classes. `appended[c, s]` is the class in it of a word of
+    class `c` of the level before, followed by the symbol `s`.
     """
-    nodes = node_array(function.node_table)
+    nodes = np.array(function.node_table.rows, np.int32)
     node, parent = np.array([function.node_table.root], np.int32), np.zeros(1, np.int32)
     appended = np.zeros((1, 2), np.int32)
     start = 0

@@ -28,21 +28,13 @@ def minimal_size(function: MappingFunction) -> int:
         return function.n_states
     if function.built is None:
         raise LimitError("Counting them needs a decision diagram (BDD), and this one is too large.")
-    machine = logic.build.minimal_within(function, _QUICK_STATES, _QUICK_STEPS)
-    if machine is None:
-        try:
-            return count_classes(function)
-        except LimitError as error:
-            machine = logic.build.minimal_within(
-                function, limits.TRANSITIONS.value // 2, limits.BUILD_STEPS.value
-            )
-            if machine is None:
-                raise LimitError(
-                    f"It is too big to build, and counting its states failed too. {error} To "
-                    f"build it, raise {limits.TRANSITIONS.variable} or "
-                    f"{limits.BUILD_STEPS.variable}."
-                ) from None
-    return machine.n_states
+    if machine := logic.build.minimal_within(function, _QUICK_STATES, _QUICK_STEPS):
+        return machine.n_states
+    try:
+        return count_classes(function)
+    except LimitError as error:
+        advice = f"Counting its states failed too. {error}"
+    return logic.build.minimal_automaton(function, advice).n_states
 
 
 @bdd.limited(limits.PAIR_NODES)

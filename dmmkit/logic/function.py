@@ -8,7 +8,7 @@ solver answers for it. This file imports no numpy, so that a symbolic question n
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, ClassVar
@@ -47,6 +47,10 @@ class MappingFunction(Machine[str]):
         The number of bits in the window.
     start : str
         The first window.
+    order : int
+        The depth that the function really needs: the longest delay that matters, plus one.
+    taps : tuple of int
+        The delays on which the function depends, newest first.
 
     Examples
     --------
@@ -78,15 +82,14 @@ class MappingFunction(Machine[str]):
         _check_depth(self.depth, self.expression.depth if self.built is None else self.order)
         if self.dont_care is not None and not self.dont_care.satisfiable():
             object.__setattr__(self, "dont_care", None)
-        if (
-            not isinstance(self.start, str)
-            or self.start.strip("01")
-            or len(self.start) != self.depth
-        ):
+        if not self._is_window(self.start):
             raise FormulaError(
                 f"The start must be a window of {self.depth} binary digits, oldest first, "
                 f"not {self.start!r}."
             )
+
+    def _is_window(self, text: object) -> bool:
+        return isinstance(text, str) and not text.strip("01") and len(text) == self.depth
 
     @classmethod
     def from_bdd(
@@ -145,12 +148,9 @@ class MappingFunction(Machine[str]):
 
     @classmethod
     @bdd.limited()
-    def from_node_table(
-        cls, table: NodeTable, depth: int, start: str, dont_care: NodeTable | None = None
-    ) -> "MappingFunction":
-        """Make a function from BDDs that were saved as plain data."""
-        open_windows = dont_care and bdd.from_node_table(dont_care)
-        return cls(bdd.from_node_table(table), depth, start, dont_care=open_windows)
+    def from_node_table(cls, table: NodeTable, depth: int, start: str) -> "MappingFunction":
+        """Make a function from a BDD that was saved as plain data."""
+        return cls(bdd.from_node_table(table), depth, start)
 
     @classmethod
     def from_sympy(
@@ -184,9 +184,8 @@ class MappingFunction(Machine[str]):
         >>> dmmkit.MappingFunction.from_sympy(sympy.Symbol("u0") & sympy.Symbol("u2"))
         <function of depth 3: u0 u2>
         """
-        return cls.from_expression(
-            logic.syntax.sympy_form.from_sympy(expression, taps), depth, start
-        )
+        written = logic.syntax.sympy_form.from_sympy(expression, taps)
+        return cls.from_expression(written, depth, start)
 
     @cached_property
     def root(self) -> Bdd:
@@ -195,7 +194,6 @@ class MappingFunction(Machine[str]):
 
     @cached_property
     def order(self) -> int:
-        """The depth that the function really needs: its oldest tap that matters, plus one."""
         if self.built is None:
             return satisfy.order(self.expression)
         return 1 + max(bdd.top_delay(node) for node in self._bounds())
@@ -206,7 +204,6 @@ class MappingFunction(Machine[str]):
 
     @property
     def n_states(self) -> int:
-        """The number of states, which is the number of windows."""
         return 1 << self.depth
 
     @cached_property
@@ -216,7 +213,6 @@ class MappingFunction(Machine[str]):
 
     @cached_property
     def taps(self) -> tuple[int, ...]:
-        """The delays on which the function depends, newest first."""
         return tuple(sorted(self.node_table.delays))
 
     @cached_property
@@ -225,23 +221,7 @@ class MappingFunction(Machine[str]):
         return self.written or short_expression(self.root, dont_care=self.dont_care)
 
     def brief(self, max_literals: int = 60) -> str | None:
-        """Write the function as a short formula.
-
-        Parameters
-        ----------
-        max_literals : int
-            About how many occurrences of taps the formula may have.
-
-        Returns
-        -------
-        str or None
-            None if no formula of that length is found.
-
-        Examples
-        --------
-        >>> (dmmkit.parse("u0 u1") | dmmkit.parse("u0")).brief()
-        'u0'
-        """
+        """A formula of at most about so many literals, or None if none is found."""
         # A literal and its operator take up to about eight characters, as in " + ~u123".
         if self.written and len(text := str(self.written)) <= 8 * max_literals:
             return text
@@ -371,15 +351,10 @@ class MappingFunction(Machine[str]):
     def answer(self, word: Iterable[object]) -> str | None:
         return self.output(self.window_after(word))
 
-    def name(self, state: str) -> str:
-        return state
-
     def state(self, name: str | int) -> str:
-        if not isinstance(name, str) or name.strip("01") or len(name) != self.depth:
-            raise MachineError(
-                f"There is no state {name!r}: states have {self.depth} binary digits."
-            )
-        return name
+        if self._is_window(name):
+            return str(name)
+        raise MachineError(f"There is no state {name!r}: states have {self.depth} binary digits.")
 
     def starting_at(self, name: str | int) -> "MappingFunction":
         return self.with_window(start=str(name))
@@ -393,6 +368,13 @@ class MappingFunction(Machine[str]):
     @property
     def window(self) -> int:
         return self.depth
+
+    @property
+    def start_window(self) -> str | None:
+        return self.start if "1" in self.start else None
+
+    def with_depth(self, depth: int | None) -> "MappingFunction":
+        return self.with_window(depth)
 
     def formula_text(self) -> str | None:
         return self.brief()
@@ -415,23 +397,14 @@ class MappingFunction(Machine[str]):
         packed = dmmkit.Strings.of(strings, BINARY)
         codes = logic.tables.evaluate(self.node_table, self.start, packed).astype("int32")
         if self.dont_care is not None:
-            codes[logic.tables.evaluate(bdd.node_table(self.dont_care), self.start, packed)] = (
-                MISSING
-            )
+            is_open = logic.tables.evaluate(bdd.node_table(self.dont_care), self.start, packed)
+            codes[is_open] = MISSING
         return codes
 
     def step_outputs(self, strings: Words) -> "NDArray[np.int32]":
         from dmmkit.data import strings as packing, traces  # These load numpy.
 
         return traces.at_each_step(self.final_outputs, packing.Strings.of(strings, BINARY))
-
-    def predict(self, strings: Words) -> "NDArray[np.bool_]":
-        if self.dont_care is not None:
-            codes = self.final_outputs(strings)
-            if MISSING in codes:
-                self.require_specified()
-            return codes.astype(bool)
-        return logic.tables.evaluate(self.node_table, self.start, strings)
 
     def truth_table(self) -> "NDArray[np.bool_]":
         """List the function's value on every window.
@@ -505,12 +478,15 @@ class MappingFunction(Machine[str]):
     def __hash__(self) -> int:
         return hash((self.root, self.depth, self.start))
 
-    def __reduce__(self) -> tuple[object, ...]:
-        tables = (
-            None if node is None else bdd.node_table(node) for node in (self.built, self.dont_care)
-        )
-        names = self.columns, self.ports
-        return _unpickle, (*tables, self.depth, self.start, self.written, *names)
+    def __getstate__(self) -> dict[str, object]:
+        """Its fields, with each BDD as plain data, which can be pickled."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {name: bdd.node_table(v) if isinstance(v, Bdd) else v for name, v in values.items()}
+
+    @bdd.limited()
+    def __setstate__(self, values: dict[str, object]) -> None:
+        for name, value in values.items():
+            vars(self)[name] = bdd.from_node_table(value) if isinstance(value, NodeTable) else value
 
     def __str__(self) -> str:
         return str(self.expression)
@@ -527,19 +503,3 @@ def _check_depth(depth: object, needed: int) -> None:
             f"The tap u{needed - 1} needs a depth of at least {needed}, not {depth}."
         )
     limits.DEPTH.check(int(depth), "The window has depth {}")
-
-
-@bdd.limited()
-def _unpickle(
-    built: NodeTable | None,
-    dont_care: NodeTable | None,
-    depth: int,
-    start: str,
-    written: Expression | None,
-    columns: tuple[str, ...] | None,
-    ports: tuple[str, str],
-) -> MappingFunction:
-    root, free = (
-        None if each is None else bdd.from_node_table(each) for each in (built, dont_care)
-    )
-    return MappingFunction(root, depth, start, written, free, columns, ports)

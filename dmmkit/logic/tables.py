@@ -12,18 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dmmkit import limits
-from dmmkit.automata.machine import Words
-from dmmkit.data.alphabets import BINARY
 from dmmkit.data.strings import Strings
 from dmmkit.errors import FormulaError
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd, NodeTable
 from dmmkit.support.kernels import kernel
-
-
-def node_array(table: NodeTable) -> NDArray[np.int32]:
-    """Return a row for each node: its delay, and then its children for 0 and for 1."""
-    return np.array(table.rows, np.int32)
 
 
 def truth_table(table: NodeTable, depth: int) -> NDArray[np.bool_]:
@@ -32,7 +25,7 @@ def truth_table(table: NodeTable, depth: int) -> NDArray[np.bool_]:
     The size is limited as that of the function's machine is, which has two transitions a window.
     """
     limits.TRANSITIONS.check(2 << depth, "Listing every window takes {} transitions")
-    nodes = node_array(table)
+    nodes = np.array(table.rows, np.int32)
     stay = np.arange(len(nodes))[:, None]
 
     def descend(reached: NDArray[np.integer], delays: range) -> NDArray[np.integer]:
@@ -82,11 +75,10 @@ def branch_on(
     ]
 
 
-def evaluate(table: NodeTable, start: str, strings: Words) -> NDArray[np.bool_]:
+def evaluate(table: NodeTable, start: str, strings: Strings) -> NDArray[np.bool_]:
     """Evaluate a function on the end of each string, with the window `start` before the string."""
-    packed = Strings.of(strings, BINARY)
-    padding = np.array([digit == "1" for digit in start], np.int32)
-    return _evaluate(node_array(table), table.root, padding, packed.symbols, packed.offsets)
+    nodes, padding = np.array(table.rows, np.int32), np.array(list(map(int, start)), np.int32)
+    return _evaluate(nodes, table.root, padding, strings.symbols, strings.offsets)
 
 
 @kernel(interpret_small=True)
