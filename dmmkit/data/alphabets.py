@@ -6,7 +6,7 @@ stays short. Arrays hold a symbol as its code: the position of its entry in the 
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 from dmmkit.data.symbol_sets import Cube, SymbolSet, example_of, has_sets, refined_characters
@@ -67,6 +67,11 @@ def _sorted(symbols: tuple[str, ...]) -> Alphabet:
         return isinstance(symbol, SymbolSet), padded, symbol
 
     return tuple(sorted(set(symbols), key=natural))
+
+
+def inferred(symbols: Collection[str]) -> Alphabet:
+    """The alphabet of the symbols that occur. If they are all bits, it has both 0 and 1."""
+    return BINARY if set(symbols) <= set(BINARY) else sorted_alphabet(symbols)
 
 
 def union(first: Alphabet, second: Alphabet) -> Alphabet:

@@ -337,9 +337,7 @@ def _coded(
         raise SampleError("Each label must be True or False, a whole number or a class's name.")
     values, codes = np.unique(marks, return_inverse=True)
     used = _class_names(values.tolist())
-    if classes is None:
-        classes = BINARY if set(used) <= set(BINARY) else alphabets.sorted_alphabet(used)
-    names = _class_names(classes)
+    names = alphabets.inferred(used) if classes is None else _class_names(classes)
     if strangers := set(used) - set(names):
         raise SampleError(
             f"The label {min(strangers)!r} is not among {phrases.alphabet_text(names)}."

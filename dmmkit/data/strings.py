@@ -100,10 +100,8 @@ class Strings(Sequence[Word]):
             seen: dict[str, int] = {}
             codes = np.array([seen.setdefault(str(s), len(seen)) for w in items for s in w], int)
             used = list(seen)
-        if wanted is None:
-            binary = set(used) <= set(alphabets.BINARY)
-            wanted = alphabets.BINARY if binary else alphabets.sorted_alphabet(used)
-        return cls(codes, offsets_of(lengths), used).over(wanted)
+        packed = cls(codes, offsets_of(lengths), used)
+        return packed.over(alphabets.inferred(used) if wanted is None else wanted)
 
     @classmethod
     def from_rows(cls, rows: NDArray[np.integer], alphabet: Iterable[object]) -> "Strings":

@@ -76,14 +76,8 @@ _DESIGNS = ("verilog", "blif", "aiger", "bench")
 _WEIGHTED = (FORMATS["dot"], FORMATS["att"])  # Like JSON, these can hold probabilities.
 _TABLES = ("table", "truth-table", "strings")
 # Each of these layouts is one way to read a `table` or a log.
-_LAYOUTS: tuple[str, ...] = (
-    "states-down",
-    "states-across",
-    "state-matrix",
-    "transitions",
-    "flip-flops",
-)
-_LAYOUTS += ("karnaugh-map", "log-lines", "log-rows")
+_LAYOUTS = ["states-down", "states-across", "state-matrix", "transitions", "flip-flops"]
+_LAYOUTS += ["karnaugh-map", "log-lines", "log-rows"]
 _LOG_EXTENSIONS = ("", ".log")  # Only a command that wants strings reads these as a plain text.
 # These extensions are written in the first of their formats that holds the value.
 _SHARED = {"csv": _TABLES, "tsv": _TABLES, "txt": ("formula", "abbadingo")}

@@ -343,3 +343,8 @@ def test_a_prime_is_a_next_value_unless_every_primed_column_is_a_complement(read
 def test_aligned_strings_and_classes_are_no_log(read):
     sample = read("t.txt", "go go  fast\ngo stop  slow\nstop  slow\ngo  fast\n")
     assert sample.classes == ("fast", "slow")
+
+
+def test_a_row_of_dashes_makes_no_output_an_input(read):
+    table = read("t.csv", "A,B,S,C\n0,0,0,0\n0,1,1,0\n1,0,1,0\n1,1,0,1\n-,-,-,-\n")
+    assert (table.inputs, table.output_names) == (("A", "B"), ("S", "C"))

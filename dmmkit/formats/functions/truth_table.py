@@ -33,6 +33,7 @@ from dmmkit.logic.syntax.parser import parse
 from dmmkit.logic.syntax.statements import bus_bits
 from dmmkit.support.phrases import counted
 
+# A tap, as in u2 or u[k-2]; any signal at another time, as in y[k-1]; and "Input " before a name.
 _TAP = re.compile(r"(?i)([a-z])_?(?:([0-9₀-₉]+)|[\[({]?[ktn](?: ?[-−] ?[0-9]+)?[\])}]|_[ktn])")
 _SHIFTED = re.compile(r"(?i)([a-z]+)_?[\[({][a-z] ?([-−+]) ?[1-9][0-9]*[\])}]")
 _GROUP = re.compile(r"(?i)^(in|out)puts? (?=\D)")
@@ -84,20 +85,7 @@ def read(table: Table) -> Function:
     source, (columns, passed_over) = table.grid.source, bit_columns(table)
     names = [_GROUP.sub("", column.title) for column in columns]
     table.require(len(columns) > 1 or names == ["y"], outline)
-    if _are_windows(columns[0]):
-        cubes, inputs = _windows(table, columns[0].cells), {0: 0}
-        delays, input_names = list(reversed(range(cubes.shape[1]))), [""] * cubes.shape[1]
-    else:
-        inputs = _taps(table, names)
-        if not inputs and len(columns) > 1:
-            positions = _inputs_by_sign(columns) or _inputs_by_values(table, columns)
-            inputs = {at: delay for delay, at in enumerate(reversed(positions))}
-        order = sorted(inputs, key=inputs.__getitem__, reverse=True)
-        delays = [inputs[at] for at in order]
-        depth = max(delays, default=-1) + 1
-        limits.DEPTH.check(depth, "The table has {} inputs")
-        cubes = cubes_of(table, [columns[at].cells for at in order])
-        input_names = [names[at] for at in order] if depth == len(order) else [""] * depth
+    inputs, input_names, delays, cubes = _inputs(table, columns, names)
     outputs = [at for at in range(len(columns)) if at not in inputs]
     if not outputs or (len(columns) > 1 and not inputs):
         raise source.error("a truth table needs inputs and an output. Head the output 'y'.")
@@ -117,6 +105,27 @@ def read(table: Table) -> Function:
             )
         remarks.append(f"{missing} left out, and taken as {int(source.fill)}")
     return function_of(source, "a truth table", input_names, output_names, found, remarks)
+
+
+def _inputs(
+    table: Table, columns: list[Column], names: Cells
+) -> tuple[list[int], Cells, list[int], Cubes]:
+    """Return the input columns' positions, a name for each tap, the taps in use, and their rows."""
+    if _are_windows(columns[0]):
+        cubes = _windows(table, columns[0].cells)
+        return [0], [""] * cubes.shape[1], list(reversed(range(cubes.shape[1]))), cubes
+    delay_of = _taps(table, names)
+    if not delay_of and len(columns) > 1:
+        positions = _inputs_by_sign(columns) or _inputs_by_values(table, columns)
+        delay_of = {at: delay for delay, at in enumerate(reversed(positions))}
+    oldest_first = sorted(delay_of, key=delay_of.__getitem__, reverse=True)
+    delays = [delay_of[at] for at in oldest_first]
+    depth = max(delays, default=-1) + 1
+    limits.DEPTH.check(depth, "The table has {} inputs")
+    # Where the headings skip some taps, as u3 and u0 do, the inputs go unnamed.
+    input_names = [names[at] for at in oldest_first] if depth == len(delays) else [""] * depth
+    cubes = cubes_of(table, [columns[at].cells for at in oldest_first])
+    return oldest_first, input_names, delays, cubes
 
 
 def bit_columns(table: Table) -> tuple[list[Column], list[str]]:
@@ -201,7 +210,7 @@ def _taps(table: Table, names: list[str]) -> dict[int, int]:
 def _inputs_by_sign(columns: list[Column]) -> list[int]:
     """Return the positions of the inputs, if a lone bar or the headings show them."""
     sections = [column.section for column in columns]
-    is_output = [(_GROUP.match(c.title) or "  ")[0].lower().startswith("out") for c in columns]
+    is_output = [re.match(r"(?i)outputs? \D", column.title) for column in columns]
     if any(is_output):
         return [at for at in range(len(columns)) if not is_output[at]]
     if len(set(sections)) != 2:
@@ -215,6 +224,8 @@ def _inputs_by_sign(columns: list[Column]) -> list[int]:
 def _inputs_by_values(table: Table, columns: list[Column]) -> list[int]:
     """Return the inputs' positions: the leading columns that run through every combination."""
     rows = cubes_of(table, [column.cells for column in columns])
+    if (is_given := (rows != EITHER).any(axis=1)).any():
+        rows = rows[is_given]  # A row of dashes only leaves open what the others leave out.
     count = len(rows).bit_length() - 1
     if 0 < count < len(columns) and _counts_up(rows[:, :count]) and set(rows[:, count]) != {EITHER}:
         return list(range(count))

@@ -30,11 +30,7 @@ def split_symbols(texts: Sequence[str], separator: str | None = None) -> Strings
         check_size(len(texts), sum(map(len, parts)))
     recode, symbols = coded([symbol.strip() for symbol in used])
     strings = Strings(recode[np.concatenate(parts)], offsets_of(lengths), symbols)
-    return strings.over(_in_order(symbols))
-
-
-def _in_order(names: Sequence[str]) -> alphabets.Alphabet:
-    return alphabets.BINARY if set(names) <= {"0", "1"} else alphabets.sorted_alphabet(names)
+    return strings.over(alphabets.inferred(symbols))
 
 
 def labelled(
@@ -52,7 +48,7 @@ def labelled(
     """
     if not as_named and all(map(is_label, texts)):
         texts = ["1" if label_of(text) else "0" for text in texts]
-    classes = _in_order(texts)
+    classes = alphabets.inferred(texts)
     codes = np.array(alphabets.encode(texts, classes), np.int32)[positions]
     return Sample.from_codes(strings, codes, classes, per_step=per_step, counts=counts)
 

@@ -25,10 +25,10 @@ _SEPARATORS = ("->", "→", "\t", ";", "|", ",", ">")  # Of two that are as comm
 _NAME = re.compile(r'"?([^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)')
 _LIST = re.compile(r"[\[(<⟨]([^][()<>⟨⟩]*)[])>⟩]")  # As in ['a', 'b'] or <a, b>.
 _NAMED = re.compile(r"\S+:\s")
-# These show that a text is no list of strings: a heading, a code fence, a leading arrow or a
-# sentence; and a table's corner, which is empty or says "state".
 _DOCUMENT = re.compile(
-    r"(?m)^(?:[%#]+ \w|```|-+> ?\w|→ ?\w)|\w \w+[.:]$|\A[,;]|^(?i:state)\b.*[ ,;].*[ ,;]"
+    r"""(?mx) ^(?:[%#]+\ \w | ``` | -+>\ ?\w | →\ ?\w)  # A heading, a code fence or an arrow.
+    | \w\ \w+[.:]$                                    # The end of a sentence.
+    | \A[,;] | \A\w+\\\w+[,;\t] | ^(?i:state)\b.*[ ,;].*[ ,;]  # A table's corner."""
 )
 _TITLE = re.compile(r"\s*(?:sep=.\n|.+\n[ \t,;]*\n)")
 _TABLE_SHARE = 0.6  # A table with a few broken rows still has this share of them at one length.

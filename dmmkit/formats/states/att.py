@@ -64,7 +64,8 @@ def read(source: Source) -> Listed:
     widths = fields.widths
     if not len(widths):
         raise source.error("the file has no states.")
-    fields.refuse(np.flatnonzero(widths > 5), lambda _: "an arc has at most five fields.")
+    if widths.max() > 5:
+        raise fields.error("an arc has at most five fields.", int((widths > 5).argmax()))
     arcs, finals = np.flatnonzero(widths > 2), np.flatnonzero(widths <= 2)
     names, (sources, targets, final_states, start) = _states(fields, arcs, finals)
     _check_arcs(fields, arcs)
@@ -136,10 +137,9 @@ def _check_arcs(fields: Fields, arcs: Codes) -> None:
         ):
             _weights(fields, long, 3)
             return
-    cause = (
-        "this is a transducer: an arc's input and output labels differ. Only acceptors are read."
-    )
-    fields.refuse(differing, lambda _: cause)
+    if len(differing):
+        cause = "this is a transducer: an arc's input and output labels differ."
+        raise fields.error(f"{cause} Only acceptors are read.", differing[0])
     _weights(fields, arcs[fields.widths[arcs] == 5], 4)
 
 

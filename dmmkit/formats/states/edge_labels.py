@@ -68,7 +68,7 @@ def wildcards(
     """
     words = {label for label in distinct if label.lower() in _ANY_INPUT}
     bits = [label.replace(" ", "") for label in distinct if label not in words]
-    if not (words and bits and all(re.fullmatch("[01xX-]+", each) for each in bits)):
+    if not words or len(set(map(len, bits))) != 1 or "".join(bits).strip("01xX-"):
         return {}
     n_edges = Counter(sources)
     if any(

@@ -35,8 +35,9 @@ _FILLER = re.compile(
     | \)$ | \ (?:next\ state|state|output)$   # What may follow the symbol."""
 )
 _VALUE = re.compile("(?i)[01x]|true|false|yes|no")  # These are not taken for states with no row.
-# The weights of the clues to a column's role. A phrase is a heading such as "output x=0".
-_LETTER, _WORD, _ONLY_FLAGS, _PHRASE, _MARK = range(5)
+# The weights of the clues to a column's role: a heading such as "z"; one such as "output"; that
+# word above cells that cannot be next states; a heading such as "output x=0"; a mark such as `*`.
+_LETTER, _WORD, _NO_STATES, _PHRASE, _MARK = range(5)
 
 
 def is_named_down(table: Table) -> bool:
@@ -56,14 +57,14 @@ def is_named_across(table: Table) -> bool:
     corner, *names = table.titles
     if _MATRIX_CORNER.fullmatch(corner) or not _names_any(names, table.columns[1:]):
         return False
-    return bool(_INPUT_CORNER.match(corner)) or has_marks(names)
+    return has_marks(names) or bool(_INPUT_CORNER.match(corner) and len(names) > 1)
 
 
 def is_named_matrix(table: Table) -> bool:
-    """Say whether the states head the rows and the columns, and the cells hold something else."""
+    """Say whether the states head the rows and the columns, above cells with no states."""
     corner, *others = _corner_first(table)
     holds_inputs = len(others) > 1 and not _names_any(corner.head, others)
-    return _is_square(corner, others) and bool(holds_inputs or _MATRIX_CORNER.match(corner.title))
+    return bool(_MATRIX_CORNER.match(corner.title)) or (holds_inputs and _is_square(corner, others))
 
 
 def _is_square(corner: Column, others: list[Column]) -> bool:
@@ -243,13 +244,15 @@ def _clue(column: Column, holds_states: bool) -> tuple[str, int] | None:
         if fits and role == "start":
             fits = sum(map(flags.__getitem__, cells)) == 1
         if not holds_states and (fits or role in found):
-            return role, _ONLY_FLAGS
+            return role, _NO_STATES
         if fits:
             return role, _WORD if role in found else _LETTER
     if not (_OUTPUT_TITLE.search(title) or "output" in found):
         return None
     if "output" in title:
-        return "output", _PHRASE if " " in title else _WORD
+        if " " in title:
+            return "output", _PHRASE
+        return "output", _WORD if holds_states else _NO_STATES
     return ("output", _LETTER) if are_bits(column) or not holds_states else None
 
 
@@ -259,7 +262,7 @@ def _unnamed_role(column: Column, states: States, moves: list[Column], is_answer
     It is a symbol's with a mistake in it, unless its cells or its heading set it apart.
     """
     title, values = column.title, set(column.cells) - NOWHERE
-    if title.isdigit():
+    if title.isdigit() or not title:
         return "symbol"
     if all(map(_VALUE.fullmatch, values)) and not values <= {"x", "X"}:
         return "symbol" if is_answered else "output"
@@ -270,7 +273,7 @@ def _unnamed_role(column: Column, states: States, moves: list[Column], is_answer
         return "unknown"
     are_phrases = all(_symbol_in(move.title) for move in moves) and not _symbol_in(title)
     are_letters = all(len(move.title) == 1 or move.title.isdigit() for move in moves)
-    is_apart = are_phrases or not title or (are_letters and len(title) > 2)
+    is_apart = are_phrases or (are_letters and len(title) > 2)
     return "output" if is_apart and len(values) > 1 and not is_answered else "symbol"
 
 

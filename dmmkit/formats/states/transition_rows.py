@@ -5,6 +5,7 @@ before the next state, and outputs if they stand after it. Without headings that
 order is state, input, next state and perhaps output.
 """
 
+import unicodedata
 from collections import Counter
 from itertools import accumulate
 
@@ -107,13 +108,18 @@ def machine_of_rows(table: Table, layout: str) -> Listed:
 def _refuse_two_spellings(states: States, targets: list[str]) -> None:
     """A state needs no row here, so `IDLE` typed for `idle` would silently be one more state."""
     names = states.mentions.union(states.positions)
-    if len(set(map(str.casefold, names))) == len(names):
+    if len(set(map(_spelling, names))) == len(names):
         return
-    spellings: dict[str, str] = {}
+    first_of: dict[str, str] = {}
     for at, name in enumerate(states.of_rows + targets):
-        if len(name) > 1 and (other := spellings.setdefault(name.casefold(), name)) != name:
+        if len(name) > 1 and (other := first_of.setdefault(_spelling(name), name)) != name:
             cause = f"are {shown(other)} and {shown(name)} one state? If not, rename one."
             raise states.table.error(cause, at % len(targets))
+
+
+def _spelling(name: str) -> str:
+    """Return a name without its case, the width of its letters, or a full stop at its end."""
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
 
 
 def _columns_by_role(table: Table) -> Roles:

@@ -30,9 +30,11 @@ _CELL = {
         r"|input \d|\{[^{}]*\}| ?[=/,] ?|\S)+"
     ),
 }
+# A line such as `δ(p, a) = q`, whose three parts are its cells.
 _TRANSITION = re.compile(
     r"(?m)^ *(?:δ|delta|d) ?\(([^,()\n]+),([^()\n]+)\) *(?:=|->|→)(.*[^,;. \n])?.*$"
 )
+# A string with its label, as in `ab -> 1` or `('ab', True),`.
 _PAIRS = (
     re.compile(r"(?m)^(\w*) {0,40}(?:: |[-=]>|→) {0,40}([\w+-]+) *$"),
     re.compile(r"""(?m)^ *\(['"](\w*)['"], ?(\w+)\),? *$"""),
@@ -45,13 +47,13 @@ _TEX_SIGNS |= {"delta": "δ", "phi": "φ", "times": "x", "checkmark": "✓", "pm
 _MARKUP = [
     (re.compile(pattern), text)
     for pattern, text in (
-        (r"<br ?/?>|\\[ ,;]", " "),
-        (r"</?(?:su[bp]|b|i|em|strong|code)>|\\[()]|\\(?:bf|it|tt|rm)\b", ""),
-        (r'([$`"])([^$`"]+)\1', r"\2"),
-        (r"^\s*(\*\*?)([^\s*](?:.*[^\s\\])?)\1\s*$|\*\*(.+?)\*\*", r"\2\3"),
-        (r"\\(?:text|math)[a-z]*\{([^{}]*)\}|\^\{?([+*])\}?", r"\1\2"),
-        (r"_\{(\w+)\}", r"_\1"),
-        (r"\\([{}*_#&\[\]>])", r"\1"),
+        (r"<br ?/?>|\\[ ,;]", " "),  # Line breaks and spaces.
+        (r"</?(?:su[bp]|b|i|em|strong|code)>|\\[()]|\\(?:bf|it|tt|rm)\b", ""),  # Fonts.
+        (r'([$`"])([^$`"]+)\1', r"\2"),  # Mathematics, code and quotations.
+        (r"^\s*(\*\*?)([^\s*](?:.*[^\s\\])?)\1\s*$|\*\*(.+?)\*\*", r"\2\3"),  # Emphasis.
+        (r"\\(?:text|math)[a-z]*\{([^{}]*)\}|\^\{?([+*])\}?", r"\1\2"),  # Text, and raised marks.
+        (r"_\{(\w+)\}", r"_\1"),  # Subscripts.
+        (r"\\([{}*_#&\[\]>])", r"\1"),  # Escaped signs.
     )
 ]
 # A spreadsheet would run or convert such a cell, unless an apostrophe is put before it.
@@ -76,19 +78,24 @@ def with_separators(text: str, head: str) -> tuple[str, list[str]]:
 
     The second result is the header that the notation implies, as `δ(p, a) = q` does, if any.
     """
-    for pair in _PAIRS:  # Strings with their labels, such as `ab -> 1`.
+    for pair in _PAIRS:
         if all(map(pair.fullmatch, head.strip().split("\n"))):
             return pair.sub(r"\1\t\2", text), []
     if _TRANSITION.search(head):
         return _TRANSITION.sub(r"|\1|\2|\3|", text), ["from", "symbol", "to"]
     if re.search(r"\\begin\{(?:tabular|array)|\\hline", head):
-        commands = r"(?m)^.*\\(?:begin|end)\{.*|\\(?:[hc]line|[a-z]+rule)(?:\{.{0,30}?\})?"
-        content = r"\{.{0,30}?\}\{(.{0,200}?)\}(?= *&| *\\\\)"
-        text = re.sub(r"\\multirow\{.{0,30}?\}" + content, r"\1", re.sub(commands, "", text))
-        spans = re.compile(r"\\multicolumn\{([1-9])\}" + content)
-        text = spans.sub(lambda span: "&".join([span[2]] * int(span[1])), text)
-        return re.sub(r"(?m)^(.*&.*?)(?:\\\\.*)?$", r"|\1|", text).replace("&", "|"), []
+        return _latex_with_bars(text), []
     return (text.translate(_BOXES) if re.search("[│┃║]|[─━═]{2}", head) else text), []
+
+
+def _latex_with_bars(text: str) -> str:
+    """Rewrite a LaTeX table with bars. A cell that spans columns is repeated in each of them."""
+    rules = r"(?m)^.*\\(?:begin|end)\{.*|\\(?:[hc]line|[a-z]+rule)(?:\{.{0,30}?\})?"
+    content = r"\{.{0,30}?\}\{(.{0,200}?)\}(?= *&| *\\\\)"  # A span's last two arguments.
+    text = re.sub(r"\\multirow\{.{0,30}?\}" + content, r"\1", re.sub(rules, "", text))
+    spans = re.compile(r"\\multicolumn\{([1-9])\}" + content)
+    text = spans.sub(lambda span: "&".join([span[2]] * int(span[1])), text)
+    return re.sub(r"(?m)^(.*&.*?)(?:\\\\.*)?$", r"|\1|", text).replace("&", "|")
 
 
 def separator_of(text: str) -> str:

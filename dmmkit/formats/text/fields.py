@@ -5,7 +5,6 @@ is made for a field. The time is linear in the size of the file.
 """
 
 import sys
-from collections.abc import Callable
 
 import numpy as np
 
@@ -63,11 +62,6 @@ class Fields:
 
     def line(self, row: int) -> int:
         return self.first_line + int(self._lines[row])
-
-    def refuse(self, rows: Codes, cause: Callable[[int], str]) -> None:
-        """Fail at the first of the rows, if there is one."""
-        if len(rows):
-            raise self.error(cause(int(rows[0])), int(rows[0]))
 
     def error(self, cause: str, row: int) -> FileError:
         return self.source.error(cause, self.line(row))

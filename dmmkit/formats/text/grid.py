@@ -32,7 +32,7 @@ class Grid:
     sections: list[int] = field(default_factory=list)
     """For each column, the number of bars or empty columns to its left."""
     notes: list[Row] = field(default_factory=list)
-    """The notes below the grid, and those that stand apart above it."""
+    """The notes below the grid, and prose that stands apart above it."""
     above: list[Row] = field(default_factory=list)
     """The other notes above it, and rows with too few cells, as merged headings leave them."""
     most_titles: int = 0
@@ -76,7 +76,7 @@ def _take_rows_above(grid: Grid, head: list[Row], shape: Shape) -> None:
         row, *others = head
         is_apart = stands_apart(others[0], others[1:])
         if shape.is_note(row, others, is_apart):
-            if is_apart:
+            if is_apart and shape.is_prose(row, others):  # Anything else may be a short header.
                 grid.notes += [*grid.above, head.pop(0)]
                 grid.above, grid.most_titles = [], 0
                 continue

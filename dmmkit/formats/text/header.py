@@ -1,8 +1,12 @@
 """The ways in which a grid can be parted into a title, a header and a body.
 
-Nothing here decides where the title ends or how deep the header is. Each choice gives a `Table`,
-and a layout keeps the first in which it can account for every cell. The headings above a column are
-joined into one *title*, such as "Next state x=0".
+    table  = title, header, body      # Any of the first two may be missing.
+    header = up to two rows of groups, then a row with a heading for each column
+
+A *group* is a heading such as "Next state" that stands over several columns. Nothing here decides
+where the title ends or how deep the header is. Each choice gives a `Table`, and a layout keeps the
+first in which it can account for every cell. The headings above a column are joined into one text,
+such as "Next state x=0", which is that column's `title`.
 """
 
 import re
@@ -14,7 +18,7 @@ from typing import NamedTuple
 from dmmkit.errors import FileError
 from dmmkit.formats.text.cells import HEAD_ROWS, Row
 from dmmkit.formats.text.grid import Cells, Grid
-from dmmkit.formats.text.labels import roles
+from dmmkit.formats.text.labels import bit_of, roles
 from dmmkit.formats.text.notes import is_statement
 
 # The deepest headers in textbooks have a group, then an input's value, then a signal.
@@ -80,22 +84,27 @@ def tables_of(grid: Grid) -> Iterator[Table]:
     n_above, width = len(grid.above), len(grid.columns)
     top = enumerate(grid.lines[: _MOST_HEADER_ROWS + 1])
     rows = grid.above + [Row(line, grid.row(at), 0) for at, line in top]
-    choices = []  # The header is rows[first:end], and what stands above it is the title.
-    for end in range(max(1, n_above), max(n_above + 1, len(rows) - 1) + 1):
-        for first in range(max(0, end - _MOST_HEADER_ROWS), min(grid.most_titles + 1, end)):
-            lower_rows = range(max(min(first, n_above) + 1, n_above), end)
-            are_headings = all(_is_no_body(grid, rows, at) for at in lower_rows)
-            if are_headings and _is_header(rows[first:end], width):
-                choices.append((first, end))
-    if grid.most_titles >= n_above:
-        choices.append((n_above, n_above))
-    for first, end in choices:
+    for first, end in _header_spans(grid, rows):
         titles, depth = [""] * width, end - n_above
         for row in reversed(rows[first:end]):
             titles = _joined(_spread(row.cells, titles), titles)
         bodies = (cells[depth:] for cells in grid.columns)
         columns = list(map(Column, titles, bodies, grid.sections))
         yield Table(grid, columns, grid.lines[depth:], rows[:first] + grid.notes)
+
+
+def _header_spans(grid: Grid, rows: list[Row]) -> Iterator[tuple[int, int]]:
+    """Yield each `first` and `end` for which `rows[first:end]` may be the header, under a title."""
+    n_above = len(grid.above)  # These rows are too short for the body, so it begins after them.
+    last_end = max(n_above + 1, len(rows) - 1)  # A header of several rows leaves one for the body.
+    for end in range(max(1, n_above), last_end + 1):
+        for first in range(max(0, end - _MOST_HEADER_ROWS), min(grid.most_titles + 1, end)):
+            lower_rows = range(max(min(first, n_above) + 1, n_above), end)
+            are_headings = all(_is_no_body(grid, rows, at, at == first) for at in lower_rows)
+            if are_headings and _is_header(rows[first:end], len(grid.columns)):
+                yield first, end
+    if grid.most_titles >= n_above:
+        yield n_above, n_above
 
 
 def _is_group(cell: str) -> bool:
@@ -118,19 +127,26 @@ def _is_header(rows: list[Row], width: int) -> bool:
     return all(any(map(_is_group, upper)) or (not upper[0] and _spans(upper)) for upper in uppers)
 
 
-def _is_no_body(grid: Grid, rows: list[Row], at: int) -> bool:
-    """Say whether a row of the grid is so unlike the body that it may be a lower row of the header.
+def _is_no_body(grid: Grid, rows: list[Row], at: int, is_under_title: bool) -> bool:
+    """Say whether a row of the grid is so unlike the body that it may be in the header.
 
     Otherwise a mistake in the body's first row would make that row a part of the header.
     """
-    upper, (corner, *others) = rows[at - 1].cells, rows[at].cells
+    upper, lower, corner = rows[at - 1].cells, rows[at].cells, rows[at].cells[0]
+    is_grouped = is_under_title or _spans(upper) or len(upper) < len(lower)
+    if not corner:  # A row of the body has its first cell.
+        return is_grouped or "=" in rows[at].text
+    if not upper[0] and _spans(upper):
+        return True  # These groups leave the first column for a lower row to head.
     below = at + 1 - len(grid.above)
-    body = " ".join(cell for column in grid.columns for cell in column[below : below + HEAD_ROWS])
-    known = set(re.findall(r"\w+", body))
-    if not corner or (not upper[0] and _spans(upper)):
-        return True
-    is_heading = bool(roles(corner)) or any("=" in cell for cell in others)
-    return known.isdisjoint(re.findall(r"\w+", corner if is_heading else rows[at].text))
+    body = [cell for column in grid.columns for cell in column[below : below + HEAD_ROWS]]
+    known = set(re.findall(r"\w+", " ".join(body)))
+    if is_grouped:
+        is_heading = "state" in roles(corner) or corner == upper[0] or "=" in rows[at].text
+        return known.isdisjoint(re.findall(r"\w+", corner if is_heading else rows[at].text))
+    # Under headings that span nothing, a row can only name the signals of columns of bits.
+    are_names = all(cell[:1].isalpha() and cell not in known for cell in lower)
+    return are_names and all(cell[:1] in "01" or bit_of(cell) for cell in body)
 
 
 def _joined(upper: Cells, lower: Cells) -> Cells:

@@ -607,6 +607,11 @@ def test_a_column_for_a_complement_is_no_flip_flop(read):
         ("state,0,1\nA,B/0,A\nB,A/1,B/0\n", "line 2: expected next state/output"),
         ("A,B,x,A+,B+,y\n0,0,0,1,X,0\n0,0,1,0,0,1\n", "only partly given"),
         ("state,a,b\n", "no states"),
+        ("state,a,accepting\n,,-\np,q,0\nq,p,1\n", "line 2: this row names no state"),
+        ("from,symbol,to\n*p1,a,p2\np2,a,p1.\n", "are 'p1' and 'p1.' one state?"),
+        ("from\\to,p,q\n->p,a,b\n", "a row and a column for each state"),
+        ("state,start,stop,initial\n*0,0,0,0\n*1,1,1,1\n", "could be a symbol's"),
+        ("   state  a  output\n->p  q  p  0\nq  q  p  1\n", "needs a symbol as its heading"),
         ("state,0,1\nA,A,b\nB,A,b\n", "'b' is not a state"),
         ("state,input,next,output\nA,go,A,0\nA,go & n > 2,A,1\n", "is no condition on signals"),
         (
@@ -632,8 +637,10 @@ def test_the_signals_in_the_headings_reach_the_equations(read):
         ("Exercise 4, second part\n\nstate,0,1\n*0,0,0\n->*1,0,1\n", "states 0, 1; inputs 0, 1;"),
         ("Table 4, again\nVon,Zeichen,Nach\n->p,a,q\np,b,p\n*q,a,p\n", "states p, q; inputs a, b;"),
         ("X,a,X\nX,b,q\n*q,a,q\nq,b,p\n->p,a,p\np,b,q\n", "states X, q, p; inputs a, b;"),
+        ("state,final,z,output\nfinal,0,2,T\n2,0,0,F\n->0,0,2,T\n", "states final, 2, 0;"),
+        ("input,2\nstate input,1\ninput input,2\nstate,0\n", "4 strings"),
     ],
-    ids=range(3),
+    ids=range(5),
 )
 def test_a_title_a_header_and_a_row_are_not_taken_for_each_other(read, text, reading):
     assert reading in read("t.csv", text).read_as
