@@ -5,7 +5,6 @@ From the repository's root, with the extra `docs`: `sphinx-build -c docs . build
 
 import inspect
 import shutil
-from functools import cached_property
 from pathlib import Path
 
 import dmmkit
@@ -49,12 +48,12 @@ def finish_site(app, error):
 
 
 def is_internal(app, what, name, member, skip, options):
-    """Leave out the methods that serve only dmmkit's own code. They are those with no example."""
-    is_method = what == "class" and inspect.isroutine(member)
-    is_machines = str(getattr(member, "__module__", "")).startswith(
-        ("dmmkit.automata", "dmmkit.logic")
-    )
-    if is_method and not isinstance(member, cached_property) and is_machines:
+    """Show only those members of a machine's class that have an example.
+
+    The others serve dmmkit's own code, or are among the attributes in the class's docstring.
+    """
+    owner = getattr(dmmkit, app.env.temp_data.get("autodoc:class") or "", None)
+    if what == "class" and isinstance(owner, type) and issubclass(owner, dmmkit.Machine):
         return skip or ">>>" not in (inspect.getdoc(member) or "")
     return None
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import dmmkit
 from dmmkit import analysis, automata, logic
-from dmmkit.analysis.minimize import open_windows, smallest, specification
+from dmmkit.analysis.minimize import smallest
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import BINARY, Word
 from dmmkit.errors import LimitError
@@ -66,7 +66,7 @@ def differing_windows(first: Machine, second: Machine) -> "MappingFunction | Non
     if one is None or other is None or one.built is None or other.built is None:
         return None
     one, other = (each.with_window(start="0" * each.depth) for each in (one, other))
-    return (one.filled(0) ^ other.filled(0)) & ~(open_windows(one) | open_windows(other))
+    return (one.filled(0) ^ other.filled(0)) & ~(one.open_windows() | other.open_windows())
 
 
 def _of_automata(first: "Automaton", second: "Automaton") -> Difference:
@@ -159,7 +159,7 @@ def _beside_a_function(function: "MappingFunction", other: "Automaton") -> Diffe
     """Build the function's machine. If that is the larger, they differ, and BDDs say where."""
     other.require_start()
     if function.has_dont_cares:
-        return _of_automata(specification(function), other)
+        return _of_automata(function.specification(), other)
     is_binary = set(other.alphabet) == set(BINARY) >= set(other.output_alphabet)
     if other.has_dont_cares or not is_binary:
         return _of_automata(smallest(function)[0], other)
@@ -187,6 +187,6 @@ def _ones(first: "MappingFunction", second: Machine) -> tuple[Iterator["Bdd"], I
     def where_specified(ones: Iterator["Bdd"], function: "MappingFunction") -> Iterator["Bdd"]:
         if not function.has_dont_cares:
             return ones
-        return map(logic.bdd.Bdd.__and__, ones, by_length(~open_windows(function)))
+        return map(logic.bdd.Bdd.__and__, ones, by_length(~function.open_windows()))
 
     return where_specified(ours, other), where_specified(by_length(other), first)

@@ -60,7 +60,7 @@ def excitation(machine: Machine, kind: str, encoding: Encoding | None = None) ->
     if (function := machine.as_function()) is not None and not function.columns:
         machine = machine if function.has_dont_cares else Circuit.from_function(function)
     circuit = machine.as_circuit()
-    if (function and function.columns) or (circuit is not None and not circuit.stored):
+    if machine.columns or machine.is_combinational:
         raise UsageError("This function stores nothing, so it needs no flip-flops.")
     if circuit is not None and encoding is None:
         return _of_circuit(circuit, letters)

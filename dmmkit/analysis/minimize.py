@@ -18,10 +18,6 @@ from dmmkit.errors import UsageError, unknown
 if TYPE_CHECKING:
     from dmmkit.automata.automaton import Automaton
     from dmmkit.automata.dont_cares import Reduction
-    from dmmkit.logic.function import MappingFunction
-
-# Up to this depth a function's windows are quick to list, at most 65,536 of them.
-_DEEPEST_LISTED = 16
 
 
 @takes_reading
@@ -126,7 +122,7 @@ def of_kind(machine: Machine, kind: str | None) -> Machine:
 def smallest(machine: Machine) -> tuple["Automaton", int]:
     """The smallest machine that was found, and a lower bound on the size of any."""
     if machine.has_dont_cares:
-        found = automata.dont_cares.fewest_states(specification(machine))
+        found = automata.dont_cares.fewest_states(machine.specification())
         return found.machine, found.at_least
     minimal = machine.minimal()
     return minimal, minimal.n_states
@@ -137,17 +133,9 @@ def reduction(machine: Machine) -> tuple["Reduction", list[list[str]]]:
 
     This lists the old states, which `smallest` avoids for a function or a circuit.
     """
-    nfa = machine.as_nfa()
-    if nfa is None:
-        listed = machine.listed()
-        found = automata.dont_cares.fewest_states(listed)
-        members, names, n_named = found.cover(), listed.names, listed.counted_states
-    else:
-        listed, subsets = automata.nfa.subsets(nfa)
-        found = automata.dont_cares.fewest_states(listed)
-        members = [sorted(set().union(*(subsets[row] for row in rows))) for rows in found.cover()]
-        names, n_named = nfa.names, nfa.written_states
-    return found, [[names[state] for state in held if state < n_named] for held in members]
+    listed, origins = machine.listed_with_origins()
+    found = automata.dont_cares.fewest_states(listed)
+    return found, list(map(origins, found.cover()))
 
 
 def with_signals_of(given: Machine, minimal: "Automaton") -> "Automaton":
@@ -169,22 +157,6 @@ def named_as_in(minimal: "Automaton", design: Machine) -> "Automaton":
                 reached[move.target] = design.step(reached[state], example_of(move.symbol))
                 queue.append(move.target)
     return minimal.named(design.name(reached[state]) for state in range(minimal.n_states))
-
-
-def specification(machine: Machine) -> "Automaton":
-    """A listed machine with the same outputs and the same don't-cares, in any number of states."""
-    function = machine.as_function()
-    if function is None or function.depth <= _DEEPEST_LISTED:
-        return machine.listed()
-    # One small machine tracks the function's value, and another whether that is a don't-care.
-    ones, free = function.filled(0).minimal(), open_windows(function).minimal()
-    # The value is 0 on a don't-care, so the difference there is -1, which marks a missing output.
-    return automata.pairs.product(ones, free, lambda value, is_free: value - is_free)
-
-
-def open_windows(function: "MappingFunction") -> "MappingFunction":
-    """The function that is 1 on another's don't-cares."""
-    return function.filled(0) ^ function.filled(1)
 
 
 def bounds_text(at_least: int, found: int) -> str:

@@ -10,7 +10,7 @@ from typing import Unpack
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
-from dmmkit.automata import pairs, recode
+from dmmkit.automata import recode
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import MachineError
@@ -85,11 +85,7 @@ def _combined(first: MachineLike, second: MachineLike, apply: Callable) -> Machi
     for machine in machines:
         machine.require_acceptor("have Boolean operations")
         machine.require_specified()
-    one, other = (machine.as_function() for machine in machines)
-    if one is not None and other is not None and one.shares_start(other):
-        return apply(one, other)
-    left, right = (each.minimal() if each.is_symbolic else each.listed() for each in machines)
-    return pairs.product(left, right, apply).minimal()
+    return machines[0].combined(machines[1], apply)
 
 
 def complement(machine: MachineLike) -> Machine:
@@ -113,8 +109,7 @@ def complement(machine: MachineLike) -> Machine:
     found = resolve.machine(machine)
     found.require_acceptor("have a complement")
     found.require_specified()
-    function = found.as_function()
-    return recode.complement(found.listed()) if function is None else ~function
+    return found.complemented()
 
 
 @takes_reading
@@ -138,8 +133,8 @@ def de_bruijn(function: MachineLike, **reading: Unpack[Reading]) -> Automaton:
     >>> list(dmmkit.de_bruijn("u0 u1").names)
     ['00', '01', '10', '11']
     """
-    found = resolve.machine(function, **reading).as_function()
-    if found is None:
+    found = resolve.machine(function, **reading)
+    if found.window is None or not found.is_acceptor:
         raise MachineError("Only a function has a de Bruijn automaton. `formula` may find one.")
     return found.listed()
 

@@ -175,12 +175,8 @@ def _with_options(given: Machine, reading: Reading) -> Machine:
         raise UsageError("--format names the format of a file that is read, and this is no file.")
     if reading.get("output"):
         raise UsageError("--output picks a column of a PLA or a truth table, and this is no file.")
-    found, depth, start = given, reading.get("depth"), reading.get("start")
-    if (function := given.as_function()) is not None:
-        found = function.with_window(depth)
-    elif depth is not None:
-        raise UsageError("--depth is the length of a function's window, and this is no function.")
-    elif reading.get("taps") and not given.is_symbolic:
+    found, start = given.with_depth(reading.get("depth")), reading.get("start")
+    if reading.get("taps") and not given.is_symbolic:
         raise UsageError("--taps names the delays of a formula, and this is a state machine.")
     if start is not None:
         found = found.starting_at(start)
@@ -259,7 +255,7 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
         found[side] = _one_of_two(spec, options[side], lacking if is_design else None)
     for side in (0, 1):  # The formula that was read first has not yet seen the other's names.
         other = found[1 - side]
-        if borrows_names[side] and found[side].as_function() and other.input_names:
+        if borrows_names[side] and found[side].is_acceptor and other.input_names:
             found[side] = deterministic(_in_names_of(other, str(specs[side])), **options[side])
     return [found[0], found[1]]
 
@@ -306,8 +302,8 @@ def _in_names_of(other: Machine, text: str) -> MachineLike:
     Beside a table with the columns x1 and x2, `x1 x2` means those columns and not two delays.
     """
     names = other.input_names
-    if (function := other.as_function()) is not None and function.columns:
-        names = function.columns[:-1]
+    if other.columns:
+        names = other.columns[:-1]
         if all(name.endswith(str(delay)) for delay, name in enumerate(reversed(names))):
             names = ()  # The columns are named for their delays, so both readings agree.
     with suppress(FormulaError):  # Reading the text alone will say what is wrong with it.

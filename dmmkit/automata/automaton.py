@@ -58,6 +58,12 @@ class Automaton(Machine[int]):
     outputs : read-only 2-D array of int
         A row for each state, of positions in `output_alphabet`, where -1 is a don't-care. A Mealy
         machine has a column for each symbol, and the others have one column.
+    accepting : read-only array of bool
+        Whether each state accepts. Only an acceptor without don't-cares has this.
+    names : sequence of str
+        The name of each state, an added dead one included.
+    edges : Edges
+        The written transitions: arrays of `sources`, `targets`, and `labels` among its `symbols`.
 
     Raises
     ------
@@ -170,19 +176,16 @@ class Automaton(Machine[int]):
 
     @property
     def names(self) -> Sequence[str]:
-        """The name of each state, an added dead one included."""
         return self.given_names or Names(self.n_states)
 
     @cached_property
     def accepting(self) -> NDArray[np.bool_]:
-        """Whether each state accepts. Only an acceptor without don't-cares has this."""
         self.require_acceptor("have accepting states")
         self.require_specified()
         return frozen(self.state_outputs == 1)
 
     @cached_property
     def edges(self) -> Edges:
-        """The transitions that were written, by source and then in the order of `symbols`."""
         return self._edges_of_rows(slice(self.written_states))
 
     # The methods from here on serve dmmkit's own code. First, those that make other automata.

@@ -11,7 +11,7 @@ This file imports no numpy, so that a purely symbolic question never waits for i
 """
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
@@ -84,6 +84,8 @@ class Machine(Displayable, Generic[State]):
         The state before any input.
     n_states : int
         The number of states, with the dead one that is added to a partial machine.
+    is_acceptor : bool
+        Whether it accepts or rejects each word, as a DFA, an NFA and a function do.
     read_as : str or None
         The sentence that says how a table or a text was read, if the machine came from one.
     design : Design or None
@@ -105,6 +107,8 @@ class Machine(Displayable, Generic[State]):
 
     read_as: str | None = None
     design: Design | None = None
+    columns: tuple[str, ...] | None = None
+    """A truth table's own names for a function's inputs, oldest first, and then for its output."""
     has_start = True
     """Whether it marks a start. Without one every state counts, and no word can be run."""
     is_partial = False
@@ -343,7 +347,6 @@ class Machine(Displayable, Generic[State]):
 
     @property
     def is_acceptor(self) -> bool:
-        """Whether it accepts or rejects each word, as a DFA, an NFA and a function do."""
         return self.kind in ("dfa", "nfa")
 
     @property
@@ -478,6 +481,25 @@ class Machine(Displayable, Generic[State]):
                 "--depth is the length of a function's window, and this is no function."
             )
         return self
+
+    def specification(self) -> "Automaton":
+        """A listed machine with the same outputs and don't-cares, in any number of states."""
+        return self.listed()
+
+    def listed_with_origins(self) -> tuple["Automaton", Callable[[Sequence[int]], list[str]]]:
+        """`listed`, and a function that names the written states behind some of its rows."""
+        listed = self.listed()
+        names, n_named = listed.names, listed.counted_states
+        return listed, lambda rows: [names[row] for row in rows if row < n_named]
+
+    def complemented(self) -> "Machine":
+        """The acceptor of the words that this one rejects."""
+        return automata.recode.complement(self.listed())
+
+    def combined(self, other: "Machine", apply: Callable) -> "Machine":
+        """Join two acceptors by an operator that works on functions and on arrays of bits alike."""
+        left, right = (m.minimal() if m.is_symbolic else m.listed() for m in (self, other))
+        return automata.pairs.product(left, right, apply).minimal()
 
     # Running it.
 

@@ -107,7 +107,7 @@ def _hash_further(
 
 def _as_table(acceptor: EdgeList, classes: Table) -> tuple[Automaton, Table]:
     """The table and the classes, with the dead class where a breadth-first search would meet it."""
-    _, n_live, edges, outputs, *_ = acceptor
+    n_live, edges, outputs = acceptor.n_states, acceptor.edges, acceptor.state_outputs
     n_symbols = len(edges.symbols)
     cells, dead = edges.sources * n_symbols + edges.labels, n_live
     if edges.size < n_live * n_symbols or not n_live:

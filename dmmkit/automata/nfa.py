@@ -4,7 +4,7 @@ The construction visits each set of states that some word reaches. There may be 
 so limits bound both their number and the work of forming them.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from functools import cached_property
 
@@ -37,22 +37,13 @@ class NFA(Machine[frozenset[int]]):
     `dmmkit.load` makes one from a file. Its own states are numbered from 0, and as a `Machine` it
     is in a set of them at once.
 
-    Parameters
+    Attributes
     ----------
+    names : sequence of str
+    starts : tuple of int
+    accepting : read-only array of bool
     edges : Edges
-        The transitions. The label -1 marks a silent one.
-    accepting : sequence of bool
-        Whether each state accepts.
-    starts : iterable of int
-        The start states.
-    names : sequence of str, optional
-        The name of each state.
-    written_states : int, optional
-        How many of the first states a file listed. A label of several symbols implies others.
-    positions : 2-D array of float, optional
-        Where a file drew each written state.
-    kind : {"nfa", "events"}, default "nfa"
-        An event machine may have choices too. All its states are then given as accepting.
+        As for `Automaton`. The label -1 marks a silent move.
 
     Examples
     --------
@@ -80,6 +71,11 @@ class NFA(Machine[frozenset[int]]):
         positions: Places | None = None,
         kind: Kind = "nfa",
     ) -> None:
+        """The first `written_states` are those that a file listed, and drew at `positions`.
+
+        A label of several symbols implies the others. An event machine may have choices too, and
+        all its states are then given as accepting.
+        """
         self.kind = kind
         self.accepting: NDArray[np.bool_] = frozen(np.array(accepting, bool))
         self.edges = edges.canonical()[0]
@@ -141,6 +137,15 @@ class NFA(Machine[frozenset[int]]):
     @cached_property
     def _listed(self) -> Automaton:
         return determinize(self)
+
+    def listed_with_origins(self) -> tuple[Automaton, Callable[[Sequence[int]], list[str]]]:
+        listed, sets = subsets(self)
+
+        def origins(rows: Sequence[int]) -> list[str]:
+            states = sorted({state for row in rows for state in sets[row]})
+            return [self.names[state] for state in states if state < self.written_states]
+
+        return listed, origins
 
     def as_nfa(self) -> "NFA":
         return self

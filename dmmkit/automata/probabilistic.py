@@ -43,6 +43,13 @@ class ProbabilisticAutomaton(Automaton):
     held_out : mapping, optional
         For each surprise, how many held-out strings had it. `likelihood` sets its threshold by it.
 
+    Attributes
+    ----------
+    plain : Automaton
+        The DFA of the strings whose every step is `seen`, with no probabilities.
+    stops : bool
+        Whether its strings end. Those of a language model with no end token do not.
+
     Raises
     ------
     MachineError
@@ -103,12 +110,10 @@ class ProbabilisticAutomaton(Automaton):
 
     @property
     def plain(self) -> Automaton:
-        """The DFA of the strings whose every step is `seen`, with no probabilities."""
         return self.changed()
 
     @property
     def stops(self) -> bool:
-        """Whether its strings end. Those of a language model with no end token do not."""
         return bool(self.probabilities[:, -1].any())
 
     def next_probabilities(self, word: Iterable[object]) -> dict[str, float]:

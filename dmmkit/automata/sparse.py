@@ -50,10 +50,11 @@ class EdgeList(NamedTuple):
 
     @staticmethod
     def of(machine: Automaton) -> "EdgeList":
-        written = slice(machine.written_states)
-        outputs, names = machine.state_outputs[written], machine.given_names
-        rest = machine.output_alphabet, machine.given_start, names and names[written]
-        return EdgeList(machine.kind, machine.written_states, machine.edges, outputs, *rest)
+        n_written, names = machine.written_states, machine.given_names
+        return EdgeList(
+            machine.kind, n_written, machine.edges, machine.state_outputs[:n_written],
+            machine.output_alphabet, machine.given_start, names and names[:n_written],
+        )  # fmt: skip
 
     def recoded(self, codes: Table, texts: Alphabet) -> "EdgeList":
         """As `Automaton.recoded`."""

@@ -14,7 +14,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, ClassVar
 
 import dmmkit
-from dmmkit import limits, logic
+from dmmkit import automata, limits, logic
 from dmmkit.automata.machine import MISSING, Kind, Machine, Words
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import BINARY
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
     from dmmkit.automata.automaton import Automaton
     from dmmkit.logic.syntax.formula import Taps
+
+_DEEPEST_LISTED = 16  # Up to this depth the windows are quick to list, at most 65,536 of them.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +71,6 @@ class MappingFunction(Machine[str]):
     dont_care: Bdd | None = None
     """Windows that a truth table left open. The function is 0 on them."""
     columns: tuple[str, ...] | None = None
-    """A table's own names for its inputs, oldest first, and then for its output."""
     ports: tuple[str, str] = ("u", "y")
     """A formula's own names for its one input and its output."""
 
@@ -364,6 +365,26 @@ class MappingFunction(Machine[str]):
 
     def minimal(self) -> "Automaton":
         return super().minimal() if self.has_dont_cares else logic.build.minimal_automaton(self)
+
+    def specification(self) -> "Automaton":
+        if self.depth <= _DEEPEST_LISTED:
+            return self.listed()
+        # One small machine tracks the value, and another whether that is a don't-care. The value
+        # is 0 on a don't-care, so the difference there is -1, which marks a missing output.
+        ones, free = self.filled(0).minimal(), self.open_windows().minimal()
+        return automata.pairs.product(ones, free, lambda value, is_free: value - is_free)
+
+    def open_windows(self) -> "MappingFunction":
+        """The function that is 1 on this one's don't-cares."""
+        return self.filled(0) ^ self.filled(1)
+
+    def complemented(self) -> "MappingFunction":
+        return ~self
+
+    def combined(self, other: Machine, apply: Callable) -> Machine:
+        if isinstance(other, MappingFunction) and self.shares_start(other):
+            return apply(self, other)
+        return super().combined(other, apply)
 
     @property
     def window(self) -> int:

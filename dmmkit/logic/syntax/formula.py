@@ -71,8 +71,8 @@ class FormulaText:
     def digits_became_delays(self) -> bool:
         """Whether words such as `x1` have been read as taps, though they might be whole names."""
         is_certain = self.taps or self.inputs or WRITTEN_TIME.search(self.text)
-        stems = {name for name, _ in self.places} - self.names.given
-        return self.timed and not is_certain and bool(stems) and stems.isdisjoint(("u", "U"))
+        undeclared = {name for name, _ in self.places} - self.names.given
+        return self.timed and not is_certain and not undeclared <= {"u", "U"}
 
     def _numbered_names(self, given: set[str]) -> set[str]:
         """Find the inputs whose digits are part of their names, as in `S1 I0`."""
@@ -110,7 +110,8 @@ class FormulaText:
             return equation.name
         # With no head, a `y` that is only ever read with a delay is the output, fed back.
         if "y" in read and len(read) > 1 and Signal("y") not in self.places:
-            if self.digits_became_delays:  # In `x1 y1 + x2 y2` it may as well be an input.
+            # Beside the papers' input u that is plain. In `x1 y1 + x2 y2` it may be an input.
+            if self.digits_became_delays and "u" not in read:
                 raise self.error(
                     min(place for signal, place in self.places.items() if signal.name == "y"),
                     "y may be the output, fed back, or an input. Begin with `y =` for feedback, "

@@ -18,17 +18,20 @@ from typing import NamedTuple
 LETTER = r"[A-Za-zΑ-ω]"
 NAME = r"[^\W\d][^\W₀-₉ₖₜₙ]*"
 MINUS = "-−–₋"
-# A time is a letter with an optional offset, as in k-3, or a number. Brackets or a subscript hold
-# it.
+# A time is a letter with an optional offset, as in k-3, or a number.
 _TIME = rf"\s*(?:{LETTER}\s*(?:[-−–+]\s*[0-9]+\s*)?|[-−–]?\s*[0-9]+\s*)"
+# An index in brackets or in small type: _{k-3}, [k-3], (k-3), ₃ or ₖ₋₃.
 BRACKETED = rf"_\{{{_TIME}\}}|\[{_TIME}\]|\({_TIME}\)|[₀-₉]+|[ₖₜₙ](?:[₋₊][₀-₉]+)?"
+# Any index: those, and also 3, _3 and _k.
 INDEX = rf"_?[0-9]+(?![0-9_])|_{LETTER}(?!{LETTER}(?![_0-9\[(]))|{BRACKETED}"
 
+# A name under a LaTeX bar, and its index: \bar{u}_k.
 _BARRED = re.compile(rf"\\(?:bar|overline)\s*\{{\s*(?P<name>{LETTER}+)\s*\}}(?P<index>{INDEX})?")
 _LETTER_WITH_NUMBER = re.compile(r"\w(?:_?[0-9]+)?")
 _TAP = re.compile(rf"(?P<name>{LETTER}+)(?P<index>{INDEX})")
 _WORD = re.compile(rf"(?P<name>{NAME}?)(?:(?P<index>{BRACKETED})|(?!\w))")
-_SHIFTED = re.compile(rf"[\[({{]\s*({LETTER})\s*[-−–+]\s*[0-9]+\s*[\])}}]")
+_SHIFTED = re.compile(rf"[\[({{]\s*({LETTER})\s*[-−–+]\s*[0-9]+\s*[\])}}]")  # As [k-1].
+# A sign or a word for "and"; and two words with only a space between them.
 _SPELLED_PRODUCT = re.compile(
     r"[&*·⋅•×∧](?!\}?\s*=)|\.[ \t]*[\w(~!¬]|\b(?i:and)\b|\\(?:land|wedge|cdot)"
 )
@@ -96,7 +99,7 @@ class Vocabulary:
         """For the words that have been split, the factor that begins at each position."""
         self._next_tap: int | None = None
         self.guessed = False
-        """Whether a word was taken for a name or for a product, and could be something else."""
+        """Whether letters were taken for a name, a product, a time or "or", with some doubt."""
 
     def _find_factors(self, words: set[str]) -> None:
         """Collect the likely factors of a text that writes its products with no sign."""
@@ -113,7 +116,10 @@ class Vocabulary:
                 self._long_names.add(word)
 
     def at(self, position: int, end: int) -> Reference | None:
-        """Read the signal whose name begins at `position`, looking no further than `end`."""
+        """Read the signal whose name begins at `position`, looking no further than `end`.
+
+        A word that is a product is split when it is first met, and each call reads one factor.
+        """
         if barred := _BARRED.match(self.text, position, end):
             name, index = barred["name"], barred["index"] or ""
             if self._is_time(name, index):
@@ -167,7 +173,9 @@ class Vocabulary:
         """Whether `index` is a delay. It is none in the product `a(b)` or in the name `rst_n`."""
         index = index or ""
         if letter := re.fullmatch(rf"\(\s*({LETTER})\s*\)|_({LETTER})", index):
-            return is_time_letter(letter[1] or letter[2], self.time_letters, letter[2] and name)
+            is_time = is_time_letter(letter[1] or letter[2], self.time_letters, letter[2] and name)
+            self.guessed |= is_time and not self.time_letters  # `a(t)` could be a product.
+            return is_time
         # In `u0(1)` and `u0[1]` the 0 is the delay, so the bracket is a factor.
         numbered = name[-1].isdigit() and name not in self.given
         return bool(index) and not (numbered and not re.search(rf"{LETTER}|[-−–ₖₜₙ]", index))
@@ -187,16 +195,13 @@ class Vocabulary:
         pieces = self._pieces(word)
         return pieces if self._is_product(word, pieces) else []
 
+    def _is_known(self, name: str) -> bool:
+        is_given = without_underscore(name) in self._spellings
+        return is_given or name in self.known or name in self._long_names
+
     def _is_product(self, word: str, pieces: list[str]) -> bool:
-        new = [
-            each
-            for each in pieces
-            if not (
-                each in self.known
-                or each in self._long_names
-                or without_underscore(each) in self._spellings
-            )
-        ]
+        """Whether a word is the product of its pieces. That rests on those that are `new`."""
+        new = [each for each in pieces if not self._is_known(each)]
         if not new:
             return True
         if not all(re.fullmatch(LETTER, piece) for piece in new):

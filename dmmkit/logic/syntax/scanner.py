@@ -115,6 +115,7 @@ class Scanner:
                 raise self._error(position, _stray(word[0]))
             may_be_or = spelling == "v" and after_operand and (self.taps or self.names.v_is_or)
             if may_be_or and _OPERAND.match(self.text, word.end(), end):
+                self.names.guessed = True
                 return "_OR", None, word.end()
         if reference := self.names.at(position, end):
             signal = self._signal(reference, position)

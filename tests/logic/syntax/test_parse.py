@@ -96,7 +96,10 @@ def test_what_a_plain_input_is_called_does_not_change_the_reading(shape):
         assert (type(other), other.n_states) == (type(usual), usual.n_states), name
 
 
-@pytest.mark.parametrize("text", ["x1 x2 + x3", "a0 ^ b1", "a1 b1 + c", "ab + c", "u0 ^ y3"])
+@pytest.mark.parametrize(
+    "text",
+    ["x1 x2 + x3", "a0 ^ b1", "a1 b1 + c", "ab + c", "u0 ^ y3", "u1 u2 + z", "a v c", "a(t) + c"],
+)
 def test_a_reading_that_was_in_doubt_is_stated(cli, text):
     assert cli("minimize", text).out.startswith("Read as")
 
