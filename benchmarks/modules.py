@@ -1,18 +1,17 @@
 """Whole PyTorch modules, as researchers write them
 
 The 13 shapes of [module_shapes.py](../module_shapes.py) and a stock GRU are trained on Tomita 1–7,
-with 8, 16 or 32 units. To save time, each shape gets one of those targets, in turn, and only the
-diagonal model gets all seven, so the shares below rest on few networks. Training is 600 steps of
-Adam, on batches of 64 strings of one length up to 14, half of them accepted where there are such,
-with a loss on the whole string alone. Nothing helps a proof, and many networks learn their target
-badly. `dmmkit.prove` gets the wrapped module and its target, with the defaults.
+with 8, 16 or 32 units. To save time, each shape gets three of those targets, in turn. The diagonal
+model gets all seven, from each of two seeds. Training is 600 steps of Adam, on batches of 64
+strings of one length up to 14, half of them accepted where there are such, with a loss on the whole
+string alone. Nothing helps a proof, and many networks learn their target badly, so most are
+refuted. `dmmkit.prove` gets the wrapped module and its target, with the defaults.
 
 A verdict is borne out if `forward` gives the counterexample or, with none, if it agrees with the
 target on all strings up to length 10 and on random and periodic ones of up to 3,000 symbols. Times
 are CPU time on one thread of a loaded machine, and include wrapping and tracing. The misleading
 modules are those of [the tests](../../tests/plugins/torch/misleading.py), each with `seconds=1`.
-Two more were written, and did mislead the tracer: one branches on the size of its batch, and one
-draws from a private random generator. They are not in the count, since they break
+They were written together with the tracer, and show no more than that it meets those cases. See
 [what a proof assumes](../../docs/reference/modules.md#what-a-proof-assumes).
 
 Trained networks are kept in the folder that `DMMKIT_NETWORKS` names, if it is set.
@@ -37,7 +36,7 @@ import dmmkit_torch
 from benchmarks.harness import Row, duration
 from benchmarks.module_shapes import RECURRENT, SHAPES, Diagonal, OwnGates, StockGRU, call
 
-SEED = 1
+SEEDS = 2, 3
 LONGEST_TRAINED = 14
 
 
@@ -130,8 +129,10 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(os.environ.get("DMMKIT_NETWORKS", temporary))
         for turn, shape in enumerate((StockGRU, *SHAPES)):
-            numbers = range(1, 8) if shape is Diagonal else [1 + turn % 7]
-            found[shape] = [outcome(trained(shape, n, SEED, folder), n) for n in numbers]
+            runs = [(1 + (turn + step) % 7, SEEDS[0]) for step in (0, 2, 4)]
+            if shape is Diagonal:
+                runs = list(product(range(1, 8), SEEDS))
+            found[shape] = [outcome(trained(shape, n, seed, folder), n) for n, seed in runs]
             slowest = duration(max(each.seconds for each in found[shape]))
             yield Row(f"`{shape.__name__}`", f"{counts(found[shape])}; slowest {slowest}")
     whole = sum(all(each.borne_out for each in found[shape]) for shape in SHAPES)

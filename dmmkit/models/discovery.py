@@ -6,11 +6,14 @@ converted according to the fields' type annotations. A plugin is imported only w
 """
 
 import dataclasses
+import sys
 import types
 import typing
 from collections.abc import Mapping
-from importlib.metadata import EntryPoint, entry_points
+from functools import lru_cache
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, Literal
 
 from dmmkit.errors import LearnerError, unknown
@@ -31,21 +34,32 @@ class LearnerInfo:
     """Why the plugin cannot be loaded, if it cannot."""
 
 
+def _installed() -> EntryPoints:
+    """The learners' entry points. A scan takes 10 ms, so it is kept until a package is added."""
+    folders = [Path(each).absolute() for each in sys.path]
+    return _scan(tuple((each, each.stat().st_mtime_ns) for each in folders if each.exists()))
+
+
+@lru_cache(maxsize=1)
+def _scan(_changes: object) -> EntryPoints:
+    return entry_points(group=GROUP)
+
+
 def learner_names() -> list[str]:
     """Return the names of the installed learners, without importing any of them."""
-    return sorted(entry_points(group=GROUP).names)
+    return sorted(_installed().names)
 
 
 def points_beside(kind: type) -> list[EntryPoint]:
     """Return the entry points of the learners from the same top-level package as a class."""
     package = kind.__module__.partition(".")[0]
-    points = sorted(entry_points(group=GROUP), key=lambda point: point.name)
+    points = sorted(_installed(), key=lambda point: point.name)
     return [point for point in points if point.module.partition(".")[0] == package]
 
 
 def learner_class(name: str) -> type[Learner]:
     """Import and return the class that is registered under a name, in any letter case."""
-    points = entry_points(group=GROUP)
+    points = _installed()
     key = name if name in points.names else str(name).lower()
     if key not in points.names:
         raise LearnerError(unknown("learner", name, sorted(points.names)))

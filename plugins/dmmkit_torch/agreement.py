@@ -6,13 +6,12 @@ about a network that the user does not have. So both are run on random strings, 
 """
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from dmmkit import Computation, LearnerError, NetworkBase, StatefulModel, Strings, computed_model
-from dmmkit_torch.layers import unsquashed
+from dmmkit import StatefulModel, Strings
+from dmmkit.models.by_length import Floats, NetworkByLength
 
 TESTED_LENGTHS = (1, 2, 3, 9, 70, 1100)
 """The last is past the usual limits of 256, 512 and 1,024 symbols."""
@@ -21,42 +20,45 @@ _TESTED_STRINGS = 4
 _RANDOM_END = 64
 """The random symbols beside a long run. More hold rarer patterns, but make the run shorter."""
 _ROUNDINGS = 8
-"""To see how much rounding matters, a network's values are disturbed by about so many roundings."""
+"""To see how much rounding matters, a network's state is disturbed by about so many roundings."""
 _SLACK = 100
 """Scores may differ by this many times what that disturbance does, and a rounding besides."""
-_SQUASHES: dict[str, Callable[[Tensor], Tensor]] = {
-    "sigmoid": torch.sigmoid,
-    "log_sigmoid": torch.nn.functional.logsigmoid,
-    "softmax": lambda scores: scores.softmax(1),
-    "log_softmax": lambda scores: scores.log_softmax(1),
-}
 
 
-@torch.no_grad()
 def first_differing_length(
-    forward: Callable[[Tensor], Tensor],
-    derived: Callable[[np.ndarray], Tensor],
-    inputs: Tensor,
-) -> int | None:
+    model: NetworkByLength, derived: Any, as_own: Callable[[Floats], Floats], rounding: float,
+    far: int | None = None,
+) -> int | None:  # fmt: skip
     """The first tested length at which the two differ by more than rounding explains, or None.
 
-    `inputs` has a row for each symbol. `derived` gets a row of symbols for each string, and
-    `forward` their inputs, by string, time and channel. Each returns a vector for each string.
+    `derived` has `raw_scores`, or else hidden states and their `state_scores`. `as_own` turns those
+    scores into what the model's `forward` should give. `far` is a further length to test.
     """
-    rng, rounding = np.random.default_rng(0), torch.finfo(inputs.dtype).eps
-    for length in TESTED_LENGTHS:
-        symbols = rng.integers(len(inputs), size=(_TESTED_STRINGS, length))
-        fed = inputs[torch.as_tensor(symbols, device=inputs.device)]
-        noise = torch.as_tensor(rng.standard_normal(fed.shape)).to(fed)
-        disturbed = forward(fed * (1 + _ROUNDINGS * rounding * noise))
-        wanted, given = forward(fed), derived(symbols)
-        if wanted.shape != given.shape:
-            return length
-        # A chaotic network magnifies rounding, and then no difference proves anything.
-        allowed = (disturbed - wanted).abs().max() + rounding * (1 + wanted.abs().max())
-        if ((given - wanted).abs() > _SLACK * allowed).any():
-            return length
+    for symbols in _test_strings(len(model.alphabet), model.max_length, far):
+        wanted = model.forward(symbols)
+        allowed = rounding * (1 + np.abs(wanted[np.isfinite(wanted)]).max(initial=0))
+        if isinstance(derived, StatefulModel):
+            given, disturbed = map(as_own, _stepped_scores(derived, symbols, rounding))
+            # A chaotic network magnifies rounding, and then no difference proves anything.
+            allowed += np.nan_to_num(np.abs(disturbed - given), nan=np.inf).max()
+        else:
+            given = as_own(derived.raw_scores(Strings.from_rows(symbols, model.alphabet)))
+        with np.errstate(all="ignore"):
+            is_close = (given == wanted) | (np.abs(given - wanted) / _SLACK <= allowed)
+        if not (is_close | (np.isnan(given) & np.isnan(wanted))).all():
+            return symbols.shape[1]
     return None
+
+
+@np.errstate(all="ignore")
+def _stepped_scores(model: Any, symbols: np.ndarray, rounding: float) -> list[Floats]:
+    """The strings' scores, and their scores if the state is disturbed after every step."""
+    rng, count = np.random.default_rng(0), len(symbols)
+    states = np.tile(model.start(), (2 * count, 1))
+    for column in np.vstack([symbols, symbols]).T:
+        states = model.step(states, column)
+        states[count:] *= 1 + _ROUNDINGS * rounding * rng.standard_normal(states[count:].shape)
+    return np.split(model.state_scores(states), 2)
 
 
 def _test_strings(n_symbols: int, longest: int | None, far: int | None) -> Iterator[np.ndarray]:
@@ -74,39 +76,3 @@ def _test_strings(n_symbols: int, longest: int | None, far: int | None) -> Itera
         repeated = np.resize(rng.permutation(n_symbols), (len(symbols), 1))
         symbols[:, min(_RANDOM_END, length // 2) :] = repeated
         yield np.vstack([symbols, symbols[:, ::-1]])
-
-
-def check_scores(
-    model: NetworkBase, network: Computation, ending: str, threshold: float | None,
-    longest: int | None, far: int | None,
-) -> None:  # fmt: skip
-    """Refuse a network whose scores differ from the model's by more than rounding explains.
-
-    `ending` names the model's last function, if the network leaves that off. No string is longer
-    than `longest`, and `far` is a further length to test.
-    """
-    derived, rng = computed_model(network), np.random.default_rng(0)
-    rounding = np.finfo(np.float64 if network.double else np.float32).eps
-    _, own_threshold, _ = unsquashed(ending, threshold)
-
-    def as_the_model(scores: np.ndarray) -> np.ndarray:
-        squashed = _SQUASHES.get(ending, torch.clone)(torch.tensor(scores + (own_threshold or 0)))
-        return squashed.numpy() - (threshold or 0)
-
-    for symbols in _test_strings(len(network.alphabet), longest, far):
-        strings, length = Strings.from_rows(symbols, network.alphabet), symbols.shape[1]
-        wanted, given = model.raw_scores(strings), as_the_model(derived.raw_scores(strings))
-        sizes = np.abs(wanted[np.isfinite(wanted)])
-        allowed = _SLACK * rounding * (1 + sizes.max(initial=0))
-        if isinstance(derived, StatefulModel) and not np.allclose(given, wanted, 0, allowed):
-            # A chaotic network magnifies rounding, and then no difference proves anything.
-            states = np.tile(derived.start(), (len(symbols), 1))
-            for column in symbols.T:
-                noise = _ROUNDINGS * rounding * rng.standard_normal(states.shape)
-                states = derived.step(states, column) * (1 + noise)
-            disturbed = as_the_model(derived.state_scores(states))
-            allowed += _SLACK * np.nan_to_num(np.abs(disturbed - given), nan=np.inf).max()
-        if not np.allclose(given, wanted, 0, allowed, equal_nan=True):
-            raise LearnerError(
-                f"on strings of length {length:,} its scores are not those that its trace implies."
-            )

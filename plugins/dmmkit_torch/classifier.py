@@ -1,28 +1,26 @@
-"""The base of `TorchModel` and `TorchConvModel`: how symbols enter, and how scores become outputs.
+"""What `TorchModel` and `TorchConvModel` share: each joins its parts into a module, and wraps that.
 
-Each symbol has a token number, and enters through an embedding, or else one-hot. The head is the
-module or function that turns the network's last hidden vector into scores. One score accepts above
-a threshold, which the head's last layer usually tells. Of several scores the largest wins. For a
-language model, the output is the set of next tokens whose probability is above the threshold.
+Each symbol has a token number, and enters through an embedding, or else one-hot. The *body* is the
+recurrent or convolutional part. The *head* turns its last vector into scores. For a language model,
+the output is the set of next tokens whose probability is above the threshold.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dmmkit import Computation, LearnerError, NetworkBase, Strings
-from dmmkit_torch.evaluation import evaluating
-from dmmkit_torch.trace.derive import ASSUMPTION, Traceable, derive
-from dmmkit_torch.trace.endings import THRESHOLDS, last_operator
-from dmmkit_torch.wrapped import Floats, as_array
+from dmmkit import LearnerError, Strings
+from dmmkit.models.by_length import are_probabilities
+from dmmkit_torch.evaluation import copied, evaluating
+from dmmkit_torch.trace.endings import possible_scores
+from dmmkit_torch.wrapped import WrappedModule
 
 Function = Callable[[Tensor], Tensor]
 
-MISFITS = RuntimeError, IndexError, TypeError, ValueError, AttributeError
-"""What modules raise when they are given something that they cannot take."""
 WRAP_IT = "Give dmmkit the whole module, or use dmmkit_torch.wrap."
 _UNLIKELY = 0.1
 """By default a token is allowed with this share of the chance that a uniform guess gives it."""
@@ -32,133 +30,121 @@ would find rarer sets, and slow down every wrapping."""
 _MOST_SETS = 63
 """Only so many of the commonest sets become classes, since each class is a column of scores."""
 _OTHER_SET = "other"
-_PROBED_ROWS = 3
-"""The size of the batch on which the head is tried. With 1, a squeeze would hide that axis."""
 
 
-class Classifier(NetworkBase):
-    """A subclass gives `raw_scores` and `_traced_scores`, and calls `_read_head` once it is set up.
+class Joined(nn.Module):
+    """Copies of the parts, as one module. A subclass says how the body gives its last vector.
 
-    `like` is a tensor with the network's precision and device, and `reads` is the number of inputs
-    of its first layer. The other arguments are those of `TorchModel`.
+    `first` is the weight of the body's first layer, and `reads` the number of its inputs.
     """
 
-    assumptions: Sequence[str] = (ASSUMPTION,)
-    _scores_each_prefix = False
-    _tested: Computation | None = None
-
     def __init__(
-        self, like: Tensor, head: Function, alphabet: Iterable[object],
-        embedding: Function | None, tokens: Sequence[int] | None, reads: int,
+        self, body: Any, head: Function, embedding: Function | None, tokens: Sequence[int] | None,
+        n_symbols: int, first: Tensor, reads: int,
     ) -> None:  # fmt: skip
-        self.alphabet = Strings.of([], alphabet).alphabet
-        self.head, self.embedding = evaluating(head), evaluating(embedding)
-        self._like, self._reads, count = like.new_zeros(()), reads, len(self.alphabet)
+        super().__init__()
+        self.body, self.head, self.embedding = copied(body), copied(head), copied(embedding)
+        self.reads, self.uses_head, self.adds_softmax = reads, True, False
+        self.like = nn.Parameter(first.new_zeros(()))
+        """A tensor with the network's precision and device."""
         if tokens is None:
-            tokens = range(count)
-            known = reads if embedding is None else getattr(embedding, "num_embeddings", count)
-            if known != count:
+            tokens = range(n_symbols)
+            known = reads if embedding is None else getattr(embedding, "num_embeddings", n_symbols)
+            if known != n_symbols:
                 raise LearnerError(
-                    f"The network reads {known} inputs, but there are {count} symbols. "
+                    f"The network reads {known} inputs, but there are {n_symbols} symbols. "
                     "Pass its embedding if it has one, or each symbol's number as tokens."
                 )
-        if len(tokens) != count:
-            raise LearnerError(f"There are {len(tokens)} tokens for {count} symbols.")
-        self._tokens = torch.as_tensor(list(tokens), dtype=torch.long, device=like.device)
+        if len(tokens) != n_symbols:
+            raise LearnerError(f"There are {len(tokens)} tokens for {n_symbols} symbols.")
+        self.numbers = torch.as_tensor(list(tokens), dtype=torch.long, device=first.device)
 
-    def _inputs(self) -> Tensor:
-        """A row for each symbol. It is never kept, since the embedding's weights may be edited."""
+    def embedded(self, numbers: Tensor) -> Tensor:
         if self.embedding is None:
-            return nn.functional.one_hot(self._tokens, self._reads).to(self._like)
-        return self.embedding(self._tokens).reshape(len(self._tokens), self._reads).to(self._like)
+            return nn.functional.one_hot(numbers, self.reads).to(self.like)
+        return self.embedding(numbers).reshape(len(numbers), self.reads).to(self.like)
 
-    def _read_head(
-        self, width: int, threshold: float | None, classes: Iterable[object] | None,
-        next_tokens: Iterable[object] | None,
-    ) -> None:  # fmt: skip
-        """Set the threshold and the classes, for a head that reads vectors of this width."""
-        self._width, self._softmax, self.threshold = width, None, threshold
-        self._check_embedding()
-        hidden = self._like.new_zeros(_PROBED_ROWS, width)
-        last = last_operator(self.head, hidden)
-        self._count = count = self.head(hidden).numel() // _PROBED_ROWS
-        if next_tokens is not None:
-            self.threshold = _UNLIKELY / count if threshold is None else threshold
-            self._softmax = last not in ("softmax", "sigmoid")
-            return self._find_sets(tuple(map(str, next_tokens)))
-        self.classes = tuple(map(str, range(max(count, 2)) if classes is None else classes))
-        if not count or not len(self.classes) == len(set(self.classes)) == max(count, 2):
-            raise LearnerError(f"The head gives {count} scores: name {max(count, 2)} classes.")
-        if count > 1 and threshold is not None:
+    def inputs(self, tokens: Tensor) -> Tensor:
+        """The body's inputs, by string, time and channel."""
+        return self.embedded(self.numbers)[tokens]
+
+    def last_vector(self, tokens: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def scores(self, vectors: Tensor) -> Tensor:
+        scores = self.head(vectors).reshape(len(vectors), -1) if self.uses_head else vectors
+        return scores.softmax(1) if self.adds_softmax else scores
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.scores(self.last_vector(tokens))
+
+    def try_out(self) -> np.ndarray:
+        """Refuse parts that do not fit together, and return scores that the head might give."""
+        tokens = self.numbers.new_zeros(2, 1)
+        try:
+            with evaluating(self):
+                vectors = self.last_vector(tokens)
+                possible = possible_scores(lambda _: self.scores(vectors.clone()))
+                once, twice = self.embedded(self.numbers), self.embedded(self.numbers.repeat(2))
+        except (RuntimeError, IndexError, TypeError, ValueError, AttributeError) as error:
+            raise LearnerError(f"The network's parts do not fit together: {error}") from error
+        if not torch.allclose(twice, once.repeat(2, 1), atol=1e-6):
             raise LearnerError(
-                f"The head gives {count} scores, of which the largest wins. Leave threshold out, "
-                "or give a head of one score, such as lambda h: head(h).softmax(-1)[:, 1]."
+                f"The embedding depends on more than the token, such as its position. {WRAP_IT}"
             )
-        if count == 1 and threshold is None:
-            if last not in THRESHOLDS:
-                raise LearnerError(
-                    f"The head ends in {last or 'no layer'}, which does not tell where it begins "
-                    "to accept. Pass threshold=0 for a logit, or threshold=0.5 for a probability."
-                )
-            self.threshold = THRESHOLDS[last]
+        return possible
 
-    def _check_embedding(self) -> None:
-        """It is asked about all tokens at once, so it must treat each on its own."""
-        if self.embedding is not None:
-            twice = self.embedding(self._tokens.repeat(2)).reshape(2, -1).to(self._like)
-            if not torch.allclose(twice, self._inputs().reshape(1, -1), atol=1e-6):
-                raise LearnerError(
-                    "The embedding depends on more than the token, such as its position. " + WRAP_IT
-                )
+
+class Classifier(WrappedModule):
+    """A `Joined` module, wrapped. The other arguments are those of `TorchModel`."""
+
+    module: Joined
+
+    def __init__(
+        self, module: Joined, alphabet: Iterable[object], threshold: float | None,
+        classes: Iterable[object] | None, per_step: bool, next_tokens: Iterable[object] | None,
+    ) -> None:  # fmt: skip
+        possible = module.eval().try_out()
+        if next_tokens is None:
+            super().__init__(module, alphabet, None, classes, threshold)
+        else:
+            module.adds_softmax = not are_probabilities(possible)
+            super().__init__(module, alphabet)
+            self.threshold = _UNLIKELY / self.n_scores if threshold is None else threshold
+            self._find_sets(tuple(map(str, next_tokens)))
+        self.mealy |= per_step
+
+    @property
+    def head(self) -> Any:
+        return self.module.head
+
+    @property
+    def embedding(self) -> Any:
+        return self.module.embedding
+
+    def examined(self) -> "Classifier":
+        return self  # It shows its hidden states or its window with no trace.
 
     def _find_sets(self, tokens: tuple[str, ...]) -> None:
         """The classes: the commonest sets of tokens along random walks, and one for all others.
 
-        Half of the walks follow the tokens that the model allows, and their sets come first.
+        Half of the walks are *led*: they follow the tokens that the model allows. Their sets count
+        for more than all others together.
         """
-        if len(tokens) != self._count:
+        if len(tokens) != self.n_scores:
             raise LearnerError(
-                f"The head gives {self._count} scores for {len(tokens)} next tokens."
+                f"The head gives {self.n_scores} scores for {len(tokens)} next tokens."
             )
         rng, seen = np.random.default_rng(0), Counter[tuple[bool, ...]]()
-        spells = np.equal.outer(np.array(tokens, object), self.alphabet).astype(int)
-        words, led = np.zeros((_WALKS, 0), np.int32), np.arange(_WALKS) % 2  # 1 if it follows.
+        is_symbol = np.equal.outer(np.array(tokens, object), self.alphabet).astype(int)
+        words, led = np.zeros((_WALKS, 0), np.int32), np.arange(_WALKS) % 2
         for _ in range(_WALK_LENGTH):
             allowed = self.raw_scores(Strings.from_rows(words, self.alphabet)) > 0
             for row, weight in zip(allowed.tolist(), (1 + _WALKS * led).tolist(), strict=True):
                 seen[tuple(row)] += weight
-            preference = (allowed @ spells) * led[:, None] + rng.random(
-                (_WALKS, len(self.alphabet))
-            )
+            chance = rng.random((_WALKS, len(self.alphabet)))
+            preference = (allowed @ is_symbol) * led[:, None] + chance
             words = np.column_stack([words, preference.argmax(axis=1)])
         self.signs = np.array(sorted(row for row, _ in seen.most_common(_MOST_SETS)))
         names = ("{" + ", ".join(np.array(tokens)[row]) + "}" for row in self.signs)
         self.classes = (*names, _OTHER_SET)
-
-    def _head_scores(self, hidden: Tensor) -> Tensor:
-        scores = self.head(hidden).reshape(len(hidden), self._count)
-        return scores.softmax(1) if self._softmax else scores
-
-    def _scored(self, hidden: Tensor) -> Floats:
-        """Raw scores from the vectors that the head reads."""
-        return as_array(self._head_scores(hidden) - (self.threshold or 0))
-
-    def _traced_scores(self, tokens: Tensor) -> Tensor:
-        """The head's scores, with the modules called as their user calls them."""
-        raise NotImplementedError
-
-    def computation(self) -> Computation:
-        """Return the network as plain data, which is what a proof is about.
-
-        Raises
-        ------
-        LearnerError
-            If the modules call a function that has no bounds, branch on values or on the length,
-            draw random numbers, or run in half precision or under autocast.
-        """
-        source = Traceable(
-            self, self._traced_scores, self.threshold, self._like.device,
-            each_prefix=self._scores_each_prefix,
-        )  # fmt: skip
-        self._tested = derive(source, self._tested)
-        return self._tested

@@ -4,11 +4,9 @@ A causal convolution sees only the present and the past, so the answer depends o
 symbols alone. The trace of the stack and its head gives that depth.
 """
 
-import sys
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -21,9 +19,19 @@ from dmmkit import (
     computed_model,
     limits,
 )
-from dmmkit_torch.classifier import MISFITS, WRAP_IT, Classifier, Function
+from dmmkit_torch.classifier import WRAP_IT, Classifier, Function, Joined
 from dmmkit_torch.evaluation import evaluating
-from dmmkit_torch.wrapped import Floats, scores_by_length
+
+
+class _Convolutional(Joined):
+    def vectors(self, tokens: Tensor) -> Tensor:
+        """What the stack gives, by string, time and channel."""
+        fed = self.inputs(tokens)
+        fed = fed if tokens.shape[1] else fed.new_zeros(len(fed), 1, self.reads)
+        return self.body(fed.mT).mT
+
+    def last_vector(self, tokens: Tensor) -> Tensor:
+        return self.vectors(tokens)[:, -1]
 
 
 class TorchConvModel(Classifier):
@@ -58,7 +66,8 @@ class TorchConvModel(Classifier):
 
     start_window = None
     """No symbols stand before a short string, since the padding is zeros."""
-    _scores_each_prefix = True
+    traces_each_prefix = True
+    module: _Convolutional
 
     def __init__(
         self,
@@ -77,26 +86,18 @@ class TorchConvModel(Classifier):
         parts = owner.modules() if isinstance(owner, nn.Module) else ()
         if not (layers := [part for part in parts if isinstance(part, nn.Conv1d)]):
             raise LearnerError(f"Give a module that holds nn.Conv1d, not a {type(stack).__name__}.")
-        self.stack, self.mealy = evaluating(stack), per_step
-        self.depth = sys.maxsize  # The trace is tested against the stack on whole strings.
-        super().__init__(layers[0].weight, head, alphabet, embedding, tokens, layers[0].in_channels)
-        try:
-            with torch.no_grad():
-                width = self.stack(self._like.new_zeros(1, self._reads, 1)).shape[1]
-                self._read_head(width, threshold, classes, next_tokens)
-            self.depth = self.computation().depth
-        except MISFITS as error:
-            raise LearnerError(f"The network's parts do not fit together: {error}") from error
+        symbols, first = Strings.of([], alphabet).alphabet, layers[0]
+        joined = _Convolutional(
+            stack, head, embedding, tokens, len(symbols), first.weight, first.in_channels
+        )
+        super().__init__(joined, symbols, threshold, classes, per_step, next_tokens)
+        self.depth = self._symbols_read = self.computation().depth
         limits.DEPTH.check(self.depth, "The network has depth {}")
 
-    def _features(self, tokens: Tensor) -> Tensor:
-        """What the stack gives, by string, time and channel."""
-        fed = self._inputs()[tokens]
-        fed = fed if tokens.shape[1] else fed.new_zeros(len(fed), 1, self._reads)
-        return self.stack(fed.mT).mT
-
-    def _traced_scores(self, tokens: Tensor) -> Tensor:
-        return self._head_scores(self._features(tokens)[0])[None]
+    def traced(self, tokens: Tensor) -> Tensor:
+        with evaluating(self.module):
+            vectors = self.module.vectors(tokens)
+            return self.module.scores(vectors.flatten(0, 1)).unflatten(0, vectors.shape[:2])
 
     def computation(self) -> Computation:
         """Return the network as plain data, or raise as `TorchModel.computation` does."""
@@ -110,11 +111,3 @@ class TorchConvModel(Classifier):
         model = computed_model(self.computation())
         assert isinstance(model, WindowedModel)
         return model.window_bounds(windows)
-
-    @torch.no_grad()
-    def raw_scores(self, strings: Strings) -> Floats:
-        def score(symbols: NDArray[np.integer]) -> Floats:
-            tokens = torch.tensor(symbols, dtype=torch.long, device=self._like.device)
-            return self._scored(self._features(tokens)[:, -1])
-
-        return scores_by_length(strings, score, self._count, self.depth)

@@ -9,6 +9,7 @@ from copy import deepcopy
 from types import MethodType
 from typing import TypeVar, cast
 
+import torch
 from torch import nn
 from torch.nn.modules.module import register_module_forward_pre_hook
 
@@ -17,34 +18,34 @@ from dmmkit_torch.trace.shadows import tensors
 Part = TypeVar("Part")
 
 
-def evaluating(part: Part) -> Part:
-    """A module's copy in evaluation mode, that copy's method, or a function that acts as one."""
+def copied(part: Part) -> Part:
+    """A module's copy in evaluation mode, or that copy's method. Anything else stays as it is."""
     if isinstance(part, nn.Module):
         # Pruning and weight norm leave results of arithmetic on a module, which deepcopy refuses.
         held = (each for module in part.modules() for each in tensors(vars(module)))
         copies = {id(each): each.detach().clone() for each in held if not each.is_leaf}
         return deepcopy(part, copies).eval()
     if isinstance(part, MethodType) and isinstance(part.__self__, nn.Module):
-        return cast(Part, MethodType(part.__func__, evaluating(part.__self__)))
-    return cast(Part, in_evaluation_mode()(part)) if callable(part) else part
+        return cast(Part, MethodType(part.__func__, copied(part.__self__)))
+    return part
 
 
 @contextmanager
-def in_evaluation_mode(*modules: nn.Module) -> Iterator[None]:
-    """Hold these modules in evaluation mode, and any other that is called meanwhile."""
+def evaluating(first: nn.Module) -> Iterator[None]:
+    """Turn gradients off, and hold in evaluation mode this module and any other that is called."""
     modes: dict[nn.Module, bool] = {}
 
     def evaluate(module: nn.Module, _: object = None) -> None:
         if module not in modes:
             for each in module.modules():
-                modes.setdefault(each, each.training)
-                each.training = False
+                if modes.setdefault(each, each.training):
+                    each.training = False
 
     try:
-        for module in modules:
-            evaluate(module)
-        with register_module_forward_pre_hook(evaluate):
+        evaluate(first)
+        with torch.no_grad(), register_module_forward_pre_hook(evaluate):
             yield
     finally:
-        for module, mode in modes.items():
-            module.training = mode
+        for module, was_training in modes.items():
+            if was_training:
+                module.training = True

@@ -6,6 +6,7 @@ gives one network, and the user's PyTorch generator is left alone.
 """
 
 from collections.abc import Mapping
+from copy import deepcopy
 
 import numpy as np
 import torch
@@ -38,21 +39,27 @@ class GatedModel(TorchModel):
     GRU(2, 4)
     """
 
+    history: History | None = None
     assumptions = ()  # Its modules are stock ones that we made.
 
     def __init__(
         self, learner: str, network: nn.ModuleDict, alphabet: tuple[str, ...],
-        classes: tuple[str, ...], per_step: bool, history: History | None = None,
+        classes: tuple[str, ...], per_step: bool,
     ) -> None:  # fmt: skip
-        super().__init__(network.rnn, network.head, alphabet, classes=classes, per_step=per_step)
-        self.learner, self.history = learner, history
+        threshold = 0 if len(classes) == 2 else None
+        options = {"threshold": threshold, "classes": classes, "per_step": per_step}
+        super().__init__(network.rnn, network.head, alphabet, **options)  # type: ignore[arg-type]
+        self.learner = learner
 
     def _check_against_forward(self) -> None:
-        """Its modules are stock ones that we made, and training wraps them after every epoch."""
+        """Its modules are stock ones that we made."""
 
     def with_weights(self, network: nn.ModuleDict, history: History | None = None) -> "GatedModel":
         """Return a model like this one, with a copy of another `network`, and this `history`."""
-        return GatedModel(self.learner, network, self.alphabet, self.classes, self.mealy, history)
+        model = deepcopy(self)
+        model.network.load_state_dict(network.state_dict())
+        model.history = history
+        return model
 
     @classmethod
     def untrained(

@@ -14,46 +14,39 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 from dmmkit import LearnerError
-from dmmkit_torch.evaluation import in_evaluation_mode
-from dmmkit_torch.wrapped import Examined, Floats, WrappedModule, as_array
+from dmmkit.models.by_length import Floats
+from dmmkit_torch.evaluation import evaluating
+from dmmkit_torch.wrapped import WrappedModule, as_array
 
 Start = Callable[[nn.Module, int], Any]
 Step = Callable[[nn.Module, Any, Tensor], Any]
 Output = Callable[[nn.Module, Any], Tensor]
 
 
-class _SteppedModule(WrappedModule):
-    def __init__(
-        self, module: nn.Module, alphabet: Iterable[object], start: Start, step: Step,
-        output: Output, classes: Iterable[object] | None,
-    ) -> None:  # fmt: skip
-        def call(module: nn.Module, tokens: Tensor) -> Tensor:
-            state = start(module, len(tokens))
-            for column in tokens.unbind(1):
-                state = step(module, state, column)
-            return output(module, state)
+class SteppedModule(WrappedModule):
+    """A wrapped module that shows each hidden state as a flat vector, after `name_steps`."""
 
-        super().__init__(module, alphabet, call, classes)
+    def name_steps(self, start: Start, step: Step, output: Output) -> None:
         self._step, self._output = step, output
-        self._first = lambda count: self._called(start, count)
-        self._parts, self._layout = tree_flatten(self._first(1))
+        self._start, self._parts, self._layout = start, *tree_flatten(self._called(start, 1))
         # The axis for strings is the one that grows with their number. An LSTM's is its second.
-        pairs = zip(self._parts, tree_leaves(self._first(2)), strict=True)
+        pairs = zip(self._parts, tree_leaves(self._called(start, 2)), strict=True)
         grows = [np.flatnonzero(np.not_equal(np.shape(a), np.shape(b))) for a, b in pairs]
         if any(len(each) != 1 for each in grows):
             raise LearnerError("Each part of the start must be a tensor with one axis for strings.")
         self._axes = [int(axis) for [axis] in grows]
 
     def _called(self, function: Callable[..., Any], *arguments: object) -> Any:
-        with torch.no_grad(), in_evaluation_mode(self.module):
+        with evaluating(self.module):
             return function(self.module, *arguments)
 
     def _flat(self, state: object) -> Floats:
         parts = map(torch.movedim, tree_leaves(state), self._axes, [0] * len(self._axes))
-        return np.hstack([as_array(each.reshape(len(each), -1)) for each in parts])
+        return np.hstack([as_array(each[..., None].flatten(1)) for each in parts])
 
     def _nested(self, states: Floats) -> object:
-        pieces = torch.tensor(states).split([each.numel() for each in self._parts], 1)
+        flat = torch.tensor(np.ascontiguousarray(states))
+        pieces = flat.split([each.numel() for each in self._parts], 1)
         parts = [
             piece.reshape(-1, *like.select(axis, 0).shape).movedim(0, axis).to(like).contiguous()
             for piece, like, axis in zip(pieces, self._parts, self._axes, strict=True)
@@ -61,17 +54,22 @@ class _SteppedModule(WrappedModule):
         return tree_unflatten(parts, self._layout)
 
     def start(self) -> Floats:
-        return self._flat(self._first(1))[0]
+        """Return the hidden state before any symbol, as one flat vector."""
+        return self._flat(self._called(self._start, 1))[0]
 
     def step(self, states: Floats, symbols: NDArray[np.integer]) -> Floats:
+        """Return each row's state after that row's symbol."""
         return self._flat(self._called(self._step, self._nested(states), self.tokens(symbols)))
 
     def output(self, states: Floats) -> Floats:
-        scores = as_array(self._called(self._output, self._nested(states)))
-        return self.as_output(scores.reshape(len(states), -1) - (self.threshold or 0))
+        """Return the scores of hidden states, as `StatefulModel.output` does."""
+        return self.as_output(self.state_scores(states) - (self.threshold or 0))
 
-    def examined(self) -> Examined:
-        return Examined(self, fallback=self)
+    def state_scores(self, states: Floats) -> Floats:
+        """Return the module's own scores for hidden states."""
+        if not len(states):
+            return np.zeros((0, self.n_scores))
+        return as_array(self._called(self._output, self._nested(states))).reshape(len(states), -1)
 
 
 def wrap_steps(
@@ -82,12 +80,13 @@ def wrap_steps(
     output: Output,
     *,
     classes: Iterable[object] | None = None,
+    threshold: float | None = None,
 ) -> WrappedModule:
     """Make a module that is written a step at a time into a model, as `wrap` does for any other.
 
     Parameters
     ----------
-    module, alphabet, classes
+    module, alphabet, classes, threshold
         As for `wrap`.
     start : callable
         `start(module, count)` returns the state of `count` empty strings: a tensor, or a tuple,
@@ -120,4 +119,13 @@ def wrap_steps(
     >>> model.start().shape
     (4,)
     """
-    return _SteppedModule(module, alphabet, start, step, output, classes)
+
+    def call(module: nn.Module, tokens: Tensor) -> Tensor:
+        state = start(module, len(tokens))
+        for column in tokens.unbind(1):
+            state = step(module, state, column)
+        return output(module, state)
+
+    model = SteppedModule(module, alphabet, call, classes, threshold)
+    model.name_steps(start, step, output)
+    return model

@@ -5,8 +5,6 @@ packing and pooling are all left to the module's own code. Every answer that dmm
 there. A recurrence that is found in a trace serves only to steer the tests, and for proofs.
 """
 
-import sys
-from bisect import bisect_left
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -14,27 +12,27 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from dmmkit import Computation, LearnerError, NetworkBase, Strings, computed_model
-from dmmkit_torch.evaluation import in_evaluation_mode
+from dmmkit import Computation, LearnerError, NetworkBase, StatefulModel, Strings, computed_model
+from dmmkit.models.by_length import Floats, NetworkByLength
+from dmmkit_torch.evaluation import evaluating
 from dmmkit_torch.language import LanguageModel
-from dmmkit_torch.trace.derive import ASSUMPTION, Traceable, derive
-from dmmkit_torch.trace.endings import THRESHOLDS, last_operator
+from dmmkit_torch.trace.derive import derive
+from dmmkit_torch.trace.endings import possible_scores, threshold_of
 
 Call = Callable[[nn.Module, Tensor], Tensor]
-Floats = NDArray[np.floating]
 
-_LONGEST_TRIED = 2100
-"""A module that reads so many symbols is taken to have no longest input. It is past the longest of
-the usual tests, and still cheap for a transformer."""
-_BATCH_SYMBOLS, _BATCH_PAIRS = 2**16, 2**22
-"""Caps on a batch's strings × length, and on its strings × length², which attention stores."""
-_ABOUT_STRINGS = "alphabet", "classes", "mealy", "max_length", "skips_empty_string"
+_ASSUMPTION = (
+    "The proof assumes that the steps seen in the trace of forward go on alike, at every length "
+    "and in every call. dmmkit followed its code, and saw nothing that could change them."
+)
+_AS_A_PROBABILITY = "The module's score was read as a probability, which accepts above 1/2."
+_ABOUT_STRINGS = "alphabet", "classes", "mealy", "max_length", "skips_empty_string", "remarks"
 """What extraction reads from a model about the strings that it takes, and its answers."""
 _ABOUT_INSIDES = "start", "step", "output", "depth", "start_window", "window_bounds"
 """The members of `StatefulModel` and of `WindowedModel`."""
 
 
-class WrappedModule(NetworkBase):
+class WrappedModule(NetworkByLength):
     """A module as a model, as `wrap` returns it.
 
     Attributes
@@ -44,68 +42,75 @@ class WrappedModule(NetworkBase):
     max_length : int or None
         The longest string that it reads, if there is one.
     threshold : float or None
-        A single score accepts above it. It is 0, unless the module ends in a sigmoid or a softmax.
+        A single score accepts above it. For a logit it is 0, and for a probability 0.5.
     skips_empty_string : bool
         Whether it raises on the empty string, or gives no number for it.
     """
 
-    _takes_batches = True
+    assumptions: tuple[str, ...] = (_ASSUMPTION,)
+    traces_each_prefix = False
+    """Whether `traced` gives scores at each position, so that one trace serves for all lengths."""
+    takes_batches = True
     """A module that is written for one string at a time gets a call for each."""
+    _tested: Computation | None = None
+    """The last network that was found in a trace, and has been tested against the module."""
 
     def __init__(
         self, module: nn.Module, alphabet: Iterable[object], call: Call | None = None,
-        classes: Iterable[object] | None = None,
+        classes: Iterable[object] | None = None, threshold: float | None = None,
     ) -> None:  # fmt: skip
         if not isinstance(module, nn.Module):
             raise LearnerError(f"Give an nn.Module, not a {type(module).__name__}.")
         # Only the flags are switched, since a module's own `train` may change its weights.
         if any(x.training and type(x).train is not nn.Module.train for x in module.modules()):
             raise LearnerError("The module has a train() of its own. Call .eval() on it first.")
-        self.module, self.call = module, call or (lambda module, tokens: module(tokens))
+        self.module, self.call = module, call
         self.alphabet = Strings.of([], alphabet).alphabet
+        self._find_shape()
+        count = max(self.n_scores, 2)
+        self.classes = tuple(map(str, range(count) if classes is None else classes))
+        if not len(self.classes) == len(set(self.classes)) == count:
+            raise LearnerError(f"The network gives {self.n_scores} scores: name {count} classes.")
+        if self.n_scores > 1 and threshold is not None:
+            raise LearnerError(
+                f"The network gives {self.n_scores} scores, of which the largest wins. Leave "
+                "threshold out, or give one score, such as scores.softmax(-1)[:, 1]."
+            )
+        self.threshold = threshold
+        if self.n_scores == 1 and threshold is None:
+            self.threshold = threshold_of(possible_scores(self._run_at_random))
+            if self.threshold:
+                self._reads_probability = True
+                self.remarks = (_AS_A_PROBABILITY,)
+        self.find_lengths()
+
+    def _find_shape(self) -> None:
+        """Find how many scores the module gives, and whether it takes several strings at once."""
         every_symbol = np.arange(len(self.alphabet))[:, None]
         self.n_scores = self.forward(every_symbol[:1]).shape[1]
         is_per_string = self.forward(np.zeros((1, 2), int)).shape[1] == self.n_scores
         try:
             batch = self.forward(np.vstack([every_symbol] * 2))
-            self._takes_batches = batch.shape[1] == self.n_scores
+            self.takes_batches = batch.shape[1] == self.n_scores
         except LearnerError:
             if not is_per_string:
                 raise
-            self._takes_batches = False
+            self.takes_batches = False
             self.forward(every_symbol)  # This raises if the fault lay with a token.
         if not is_per_string:
             raise LearnerError(
                 "The module gives scores at each position, and not for each string. Pick those "
                 "that count, as in call=lambda module, tokens: module(tokens)[:, -1]."
             )
-        count = max(self.n_scores, 2)
-        self.classes = tuple(map(str, range(count) if classes is None else classes))
-        if not len(self.classes) == len(set(self.classes)) == count:
-            raise LearnerError(f"The module gives {self.n_scores} scores: name {count} classes.")
-        self.threshold = None
-        if self.n_scores == 1:
-            last = last_operator(self.run, self.tokens(np.zeros((1, 2), int)))
-            self.threshold = THRESHOLDS.get(last, 0.0)
-        # A Mealy model is one that has no output before the first symbol.
-        self.mealy = self.skips_empty_string = not self._reads(0)
-        self.max_length = None
-        if not self._reads(_LONGEST_TRIED):
-            too_long = bisect_left(range(_LONGEST_TRIED), True, 1, key=lambda n: not self._reads(n))
-            self.max_length = too_long - 1
 
-    def _reads(self, length: int) -> bool:
-        try:
-            scores = self.forward(np.zeros((1, length), int))
-        except LearnerError:
-            return False
-        return length > 0 or (scores.shape[1] == self.n_scores and bool(np.isfinite(scores).all()))
+    def _run_at_random(self, rng: np.random.Generator) -> Tensor:
+        return self.run(self.tokens(rng.integers(len(self.alphabet), size=(1, 2))))
 
     def run(self, tokens: Tensor) -> Tensor:
         """Call the module in evaluation mode, and return a row of scores for each string."""
         try:
-            with torch.no_grad(), in_evaluation_mode(self.module):
-                scores = self.call(self.module, tokens)
+            with evaluating(self.module):
+                scores = self.call(self.module, tokens) if self.call else self.module(tokens)
         except Exception as error:
             raise LearnerError(
                 f"Given a LongTensor of the shape {tuple(tokens.shape)}, with a row for each "
@@ -135,51 +140,44 @@ class WrappedModule(NetworkBase):
 
     def forward(self, symbols: NDArray[np.integer]) -> Floats:
         """Return the module's own scores for strings of one length, which are rows of positions."""
-        batches = [symbols] if self._takes_batches else symbols[:, None]
+        batches = [symbols] if self.takes_batches else symbols[:, None]
         return np.vstack([as_array(self.run(self.tokens(each))) for each in batches])
 
-    def raw_scores(self, strings: Strings) -> Floats:
-        def score(symbols: NDArray[np.integer]) -> Floats:
-            if self.skips_empty_string and not symbols.size:
-                return np.zeros(1)
-            return self.forward(symbols) - (self.threshold or 0)
-
-        return scores_by_length(strings, score, self.n_scores)
+    def traced(self, tokens: Tensor) -> Tensor:
+        """Return the scores of which a trace is made."""
+        return self.run(tokens)
 
     def computation(self) -> Computation:
-        """Trace the module as it is now, or raise a `LearnerError` that says why that fails."""
-        device = self.tokens(np.zeros(0, int)).device
-        return derive(
-            Traceable(self, self.run, self.threshold, device, self.max_length, is_whole=True)
-        )
+        """Return the network as plain data, from a trace of the module as it is now.
 
-    def examined(self) -> "Examined":
+        Raises
+        ------
+        LearnerError
+            If the trace shows no recurrence, or might not hold for every call. It says why.
+        """
+        self._tested = derive(self, self._tested)
+        return self._tested
+
+    def examined(self) -> NetworkBase:
         """Return this model with all that its trace shows. `extract` and `prove` begin so."""
         return Examined(self)
 
 
 class Examined(NetworkBase):
-    """A wrapped module, with the hidden state or the window that a trace of it showed, if any.
+    """A wrapped module, with the hidden state or the window that a trace of it showed, if any."""
 
-    Without a trace, the `fallback` may show the hidden state.
-    """
-
-    assumptions = (ASSUMPTION,)
+    assumptions = (_ASSUMPTION,)
     is_slow = True
     """Each length takes a call of its own, so a black box gets only the usual number of tests."""
 
-    def __init__(self, wrapped: WrappedModule, fallback: WrappedModule | None = None) -> None:
+    def __init__(self, wrapped: WrappedModule) -> None:
         self.wrapped, self._network, self._failure = wrapped, None, ""
-        self.remarks = []
-        if wrapped.threshold:
-            self.remarks = [
-                "The module's score was read as a probability, which accepts above 1/2."
-            ]
+        insides = wrapped if isinstance(wrapped, StatefulModel) else None
         try:
             self._network = wrapped.computation()
+            insides = computed_model(self._network)  # type: ignore[assignment]
         except LearnerError as error:
             self._failure = str(error)
-        insides = computed_model(self._network) if self._network else fallback
         for source, names in ((wrapped, _ABOUT_STRINGS), (insides, _ABOUT_INSIDES)):
             for name in names:
                 if hasattr(source, name):
@@ -194,24 +192,6 @@ class Examined(NetworkBase):
         return self._network
 
 
-def scores_by_length(
-    strings: Strings, score: Callable[[NDArray[np.integer]], Floats], n_scores: int,
-    depth: int = sys.maxsize,
-) -> Floats:  # fmt: skip
-    """Score strings in batches of one length, each cut to its last `depth` symbols."""
-    scores, lengths = (
-        np.zeros((len(strings), n_scores)),
-        np.minimum(strings.lengths, depth, dtype=int),
-    )
-    for length in np.unique(lengths).tolist():
-        alike = np.flatnonzero(lengths == length)
-        size = 1 + min(_BATCH_SYMBOLS // (length + 1), _BATCH_PAIRS // (length + 1) ** 2)
-        for which in np.split(alike, range(size, len(alike), size)):
-            places = strings.offsets[1:][which, None] + np.arange(-length, 0)
-            scores[which] = score(strings.symbols[places])
-    return scores
-
-
 def as_array(tensor: Tensor) -> Floats:
     """A tensor as an array. Half precision becomes float32, since numpy lacks bfloat16."""
     return tensor.detach().to("cpu", torch.promote_types(tensor.dtype, torch.float32)).numpy()
@@ -223,6 +203,7 @@ def wrap(
     call: Call | None = None,
     *,
     classes: Iterable[object] | None = None,
+    threshold: float | None = None,
     next_token: bool = False,
 ) -> WrappedModule | LanguageModel:
     """Make a PyTorch module into a model for `dmmkit.extract` and `dmmkit.prove`.
@@ -237,10 +218,12 @@ def wrap(
         The symbols, in the order of their tokens 0, 1 and so on.
     call : callable, optional
         `call(module, tokens)` gets a LongTensor of the shape (strings, length). It returns a logit
-        for each string, or a score for each class. By default it is `module(tokens)`. A single
-        score from a sigmoid or a softmax, even if pooled or clamped, is read as a probability.
+        for each string, or a score for each class. By default it is `module(tokens)`.
     classes : iterable, optional
         A name for each score. By default they are 0, 1, and so on.
+    threshold : float, optional
+        A single score accepts above it. By default it is 0, unless the module's last steps keep
+        the score between 0 and 1, or take the logarithm of such a score. That is a probability.
     next_token : bool, default False
         Whether the module is a language model. Its scores are then a logit for each next symbol,
         and perhaps a last one for the end. If it gives them at each position, the last counts.
@@ -254,6 +237,7 @@ def wrap(
     ------
     LearnerError
         If the module cannot read strings of one and two symbols, or gives anything but scores.
+        Also if its score is always positive and no probability, and there is no `threshold`.
 
     Examples
     --------
@@ -264,7 +248,7 @@ def wrap(
     (2,)
     """
     if not next_token:
-        return WrappedModule(module, alphabet, call, classes)
+        return WrappedModule(module, alphabet, call, classes, threshold)
 
     def last_logits(module: nn.Module, tokens: Tensor) -> Tensor:
         logits = module(tokens) if call is None else call(module, tokens)

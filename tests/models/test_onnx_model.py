@@ -48,7 +48,7 @@ def test_the_highest_of_several_scores_gives_the_class(tmp_path):
 @pytest.mark.parametrize(
     ("signature", "body", "cause"),
     [
-        ("(int64[n, 5] x) => (float[n] y)", COUNT + "y = Identity (logit)", "of any length"),
+        ("(int64[n, 5] x) => (float[n] y)", COUNT + "y = Identity (logit)", "exactly 5 symbols"),
         ("(float[n, t, 7] x) => (float[n, 7] y)", COUNT + "y = Identity (logit)", "length, 2]"),
         ("(float[n, t] x) => (float[n, t] y)", "y = Identity (x)", "each position"),
         ("(int64[n, t] x) => (int64[n, t] y)", "y = Identity (x)", "must give scores"),

@@ -6,6 +6,7 @@ weights, and their machine must behave as the certificate's does. No search is r
 """
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack, cast
@@ -21,7 +22,7 @@ from dmmkit.automata.recode import as_mealy, over
 from dmmkit.checker.claims import MooreTable, Refusal, check_pairs
 from dmmkit.checker.windows import DecisionDiagram, Wiring
 from dmmkit.data import alphabets, symbol_sets
-from dmmkit.errors import MachineError, UsageError
+from dmmkit.errors import LearnerError, MachineError, UsageError
 from dmmkit.extraction import modules
 from dmmkit.extraction.prove import forms
 from dmmkit.extraction.prove.certificate import MALFORMED, Certificate, read_certificate, restored
@@ -29,12 +30,18 @@ from dmmkit.logic.bdd import NodeTable
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.answers import classes_of
 from dmmkit.models.computation import Computation, DescribedModel
+from dmmkit.models.computed import computed_model
 from dmmkit.models.model_file import model_path, read_model_file
 from dmmkit.models.protocols import Model, SignalNames
 from dmmkit.models.wired import WiredModel
 from dmmkit.support.files import PathLike
 
 RUN_CERTIFICATE = "certificate.safetensors"
+_COMPARED_LENGTHS = [*range(1, 17)] * 4
+"""Two descriptions of a network are compared on random strings of these lengths. On longer ones, a
+recurrent network could magnify the difference in their rounding."""
+_SAME_SCORE = 1e-4
+"""Their scores may differ by this much, which is some hundred roundings of a usual logit."""
 
 
 @dataclass(frozen=True)
@@ -108,11 +115,12 @@ def verify(
     >>> dmmkit.verify(proof, machine="tomita-2").valid
     True
     """
+    version = None
     if isinstance(certificate, str | os.PathLike):
         path = Path(certificate)
-        contents = read_certificate(path / RUN_CERTIFICATE if path.is_dir() else path)
+        header, arrays = read_certificate(path / RUN_CERTIFICATE if path.is_dir() else path)
         try:
-            certificate = restored(*contents)
+            certificate, version = restored(header, arrays), header["version"]
         except MALFORMED as error:
             return _malformed(error)
     if not isinstance(certificate, Certificate):
@@ -132,6 +140,8 @@ def verify(
     if model is None and needs_model:
         reason = "The proof rests on a model's own bounds. Give that model with --model."
         return Verification(False, reason)
+    if version == 1 and isinstance(model, DescribedModel):
+        certificate = _as_described_now(certificate, model)
     if model is not None and not _is_about(certificate, model):
         return Verification(False, "The certificate is about another model.")
     try:
@@ -157,6 +167,22 @@ def verify(
 def _malformed(error: Exception) -> Verification:
     cause = f"it lacks {error}" if isinstance(error, KeyError) else error
     return Verification(False, f"The certificate is malformed: {cause}.")
+
+
+def _as_described_now(certificate: Certificate, model: DescribedModel) -> Certificate:
+    """The certificate with the model's own network, if that gives the same scores as the one in it.
+
+    Version 1 wrote some PyTorch layers as other operations than a trace now gives. The scores only
+    tell that it is the same network. The invariant is then checked on the model's own weights.
+    """
+    if isinstance(held := certificate.model, Computation):
+        with suppress(LearnerError, *MALFORMED):
+            shown, rng = model.computation(), np.random.default_rng(0)
+            words = [rng.choice(held.alphabet, length).tolist() for length in _COMPARED_LENGTHS]
+            then, now = (computed_model(each).scores(words) for each in (held, shown))
+            if held.alphabet == shown.alphabet and np.allclose(then, now, 0, _SAME_SCORE):
+                return replace(certificate, model=shown)
+    return certificate
 
 
 def _is_about(certificate: Certificate, model: Model) -> bool:

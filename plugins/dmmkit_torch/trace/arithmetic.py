@@ -7,7 +7,7 @@ express a call, it raises `NotImplementedError`.
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 
 import numpy as np
@@ -104,6 +104,15 @@ def _largest(x: Terms, dim: Axes = None, keepdim: bool = False) -> Terms:
     return x.along(dim, keepdim, lambda row: reduce(x.graph.maximum, row))
 
 
+def _smallest(x: Terms, dim: Axes = None, keepdim: bool = False) -> Terms:
+    return -_largest(-x, dim, keepdim)
+
+
+def _scan(x: Terms, dim: int, combine: Callable[[int, int], int]) -> Terms:
+    """A running sum or the like. A CPU takes it from left to right, as a recurrence does."""
+    return x.map_rows(dim, lambda row: list(accumulate(row, combine)))
+
+
 def _max_pool(x: Terms, size: Sequence[int], stride: object = (), *settings: object) -> Terms:
     """Only pooling over the whole of an axis is known."""
     if list(size) != list(x.nodes.shape[-2:]) or settings:
@@ -161,13 +170,26 @@ def _product(left: Terms, right: Terms) -> Terms:
     if left.varies and right.varies:
         rows, columns = np.atleast_2d(left.nodes), as_rows(right.nodes)
         return _sum(left.like(rows[..., None, :]) * left.like(columns[..., None, :, :]), -1)
-    # If neither varies, as when a step reads the first state, the larger one holds the weights.
-    if right.varies or (not left.varies and left.size > right.size):
+    if _holds_the_weights(left, right):
         sums = _weighted_sums(left.graph, as_rows(right.nodes), np.atleast_2d(left.weights()))
         return left.like(sums.mT)
     return left.like(
         _weighted_sums(left.graph, np.atleast_2d(left.nodes), as_rows(right.weights()))
     )
+
+
+def _holds_the_weights(left: Terms, right: Terms) -> bool:
+    """Whether the left factor of a product does, rather than the right one.
+
+    Neither varies when a step reads the first state. It is then the one that held the weights in
+    another product, or else the larger.
+    """
+    matrices = left.graph.matrices
+    if left.varies or right.varies:
+        matrices.add((right if left.varies else left).weights().tobytes())
+        return right.varies
+    ranks = [(each.weights().tobytes() in matrices, each.size) for each in (left, right)]
+    return ranks[0] > ranks[1]
 
 
 def _weighted_sums(graph: Graph, nodes: Nodes, weights: np.ndarray) -> Nodes:
@@ -244,7 +266,12 @@ RULES: dict[str, Callable[..., Terms]] = {
     "linalg_vector_norm": _norm,
     "max": _largest,
     "amax": _largest,
-    "cummax": lambda x, dim: x.map_rows(dim, lambda row: list(accumulate(row, x.graph.maximum))),
+    "min": _smallest,
+    "amin": _smallest,
+    "cumsum": lambda x, dim, dtype=None: _scan(x, dim, x.graph.sum),
+    "cumprod": lambda x, dim, dtype=None: _scan(x, dim, partial(x.graph.add, "product")),
+    "cummax": lambda x, dim: _scan(x, dim, x.graph.maximum),
+    "cummin": lambda x, dim: -_scan(-x, dim, x.graph.maximum),
     "max_pool2d_with_indices": _max_pool,
     "adaptive_max_pool2d": _adaptive_max_pool,
     "native_layer_norm": _layer_norm,

@@ -30,8 +30,8 @@ _READ_ONLY_A_SHAPE = {
     "new_empty", "zero",
 }  # fmt: skip
 _MOST_CONSTANTS = 2**12
-"""Arithmetic on more constants than this is taken to make weights, and only its result is kept.
-A first state or a begin token seldom has so many, and a larger bound would slow every trace."""
+"""Arithmetic on more constants for each string is taken to make weights, and only its result is
+kept. A first state or a begin token seldom has so many, and more would slow every trace."""
 
 
 def operator_name(operator: Any) -> str:
@@ -48,7 +48,7 @@ class Call(NamedTuple):
     operands: list[Operand]
     result: Tensor
 
-    def nodes(self, n_symbols: int) -> Nodes | int:
+    def nodes(self, n_symbols: int, n_strings: int) -> Nodes | int:
         """The nodes of the result, or 0 if it holds plain constants."""
         name, varies = operator_name(self.operator), any(each.varies for each in self.operands)
         is_real = self.result.is_floating_point()
@@ -64,7 +64,7 @@ class Call(NamedTuple):
             if any(each.varies for each in places if isinstance(each, Operand)):
                 return self._tables(self._index_positions(), n_symbols)
             return self._moved(named)
-        if not is_real or (not varies and self.result.numel() > _MOST_CONSTANTS):
+        if not is_real or (not varies and self.result.numel() > _MOST_CONSTANTS * n_strings):
             raise NotImplementedError
         for each in self.operands:
             each.precision = np.float64 if self.result.dtype == torch.float64 else np.float32

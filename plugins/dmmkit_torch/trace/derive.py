@@ -1,16 +1,21 @@
-"""From a function on tokens to a `dmmkit.Computation` that has been tested against it."""
+"""From a wrapped module to a `dmmkit.Computation` that has been tested against it.
+
+The module is traced on one string of each short length, which shows its recurrence. If any of the
+user's own code ran, it is also traced on batches of two and three, in which a string must be
+computed just as it was alone. No run may depend on an earlier one.
+"""
 
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from dmmkit import Computation, LearnerError, NetworkBase, Strings, computed_model
-from dmmkit_torch.agreement import check_scores
+from dmmkit_torch.agreement import first_differing_length
 from dmmkit_torch.layers import unsquashed
 from dmmkit_torch.trace.graph import Graph
 from dmmkit_torch.trace.programs import recurrent_programs
@@ -18,46 +23,33 @@ from dmmkit_torch.trace.recorder import Recorder
 from dmmkit_torch.trace.recurrence import Recurrence, find_recurrence
 from dmmkit_torch.trace.windows import window_program
 
-ASSUMPTION = (
-    "The proof assumes that the steps seen in the trace of forward go on alike, at every length "
-    "and in every call."
-)
+if TYPE_CHECKING:
+    from dmmkit_torch.wrapped import WrappedModule
+
 _FAR = 10_000
-"""One more length on which a recurrence is tested, for a limit that no comparison gave away. A
-longer one would catch more, at the price of a step in Python for each further symbol."""
+"""One more length on which the user's own code is tested, for a limit that its trace hid. A longer
+one would catch more, at the price of a step in Python for each further symbol."""
 _TRACED = 7
 """The longest string that is traced, if there are no convolutions. It leaves room on each side of
 the cut for a module that looks two symbols back by slicing."""
+_SQUASHES: dict[str, Callable[[Tensor], Tensor]] = {
+    "sigmoid": torch.sigmoid,
+    "log_sigmoid": torch.nn.functional.logsigmoid,
+    "softmax": lambda scores: scores.softmax(1),
+    "log_softmax": lambda scores: scores.log_softmax(1),
+}
 
 
-class Traceable(NamedTuple):
-    """A model, and the code that gives its scores.
-
-    `forward` takes tokens in the shape (strings, length), and gives a row of scores for each
-    string. The model's `raw_scores` are those less the `threshold`. With `each_prefix`, it gives a
-    row for each position instead, so that one trace serves for all lengths.
-    """
-
-    model: NetworkBase
-    forward: Callable[[Tensor], Tensor]
-    threshold: float | None
-    device: torch.device | None
-    longest: int | None = None
-    each_prefix: bool = False
-    is_whole: bool = False
-    """Whether it is a whole module, whose code may do anything, and not stock parts."""
-
-
-def derive(source: Traceable, tested: Computation | None = None) -> Computation:
-    """The network that the code computes, or a `LearnerError` that says why none was found.
+def derive(model: "WrappedModule", tested: Computation | None) -> Computation:
+    """The network that the module computes, or a `LearnerError` that says why none was found.
 
     If it is the network that was `tested` before, the tests are not repeated.
     """
     try:
-        network, ending = _traced(source)
+        traces = _Traces(model)
+        network, ending = traces.network()
         if network != tested:
-            far = _FAR if source.is_whole else None
-            check_scores(source.model, network, ending, source.threshold, source.longest, far)
+            _check_scores(model, network, ending, _FAR if traces.ran_users_code else None)
     except LearnerError as error:
         raise LearnerError(f"dmmkit cannot follow the network, since {error}") from error
     except Exception as error:  # The user's code may meet something that it does not expect.
@@ -65,42 +57,88 @@ def derive(source: Traceable, tested: Computation | None = None) -> Computation:
     return network
 
 
-@torch.no_grad()
-def _traced(source: Traceable) -> tuple[Computation, str]:
-    """The network, and the name of the last function, if it was left off the scores."""
-    model, graph, rng = source.model, Graph(), np.random.default_rng(0)
-    n_symbols, recorders = len(model.alphabet), {}
-    results: dict[int, list[int]] = {}
+class _Traces:
+    """The runs of one module, and the nodes of its scores on a string of each length."""
 
-    def trace(length: int) -> None:
-        tokens = torch.tensor(rng.integers(n_symbols, size=(1, length)), device=source.device)
-        recorders[length] = Recorder(graph, n_symbols)
-        rows = recorders[length].scores(source.forward, tokens)[0].tolist()
-        if source.each_prefix and len(rows) != length:
+    def __init__(self, model: "WrappedModule") -> None:
+        self.model, self.graph, self._rng = model, Graph(), np.random.default_rng(0)
+        self._runs: list[Recorder] = []
+        self._tensors_written: dict[int, Tensor] = {}
+        self._results: dict[int, list[int]] = {}
+        # The first run shows how far back any convolutions reach. Each side of the cut needs that.
+        self._last = int(min(_TRACED + 2 * self._run(1, 1).reach, model.max_length or math.inf))
+        for length in range(2, self._last - 1):
+            if length <= _TRACED or not model.traces_each_prefix:
+                self._run(1, length)
+        self._check_longest(1)
+        if not (model.mealy or model.traces_each_prefix):
+            self._run(1, 0)
+        self.ran_users_code = any(run.follower.surroundings.arguments for run in self._runs)
+
+    def _run(self, n_strings: int, length: int) -> Recorder:
+        """Trace a batch. Its first or its last string must get the nodes that it got before."""
+        model = self.model
+        recorder = Recorder(self.graph, len(model.alphabet), self._tensors_written)
+        tokens = model.tokens(self._rng.integers(len(model.alphabet), size=(n_strings, length)))
+        rows = recorder.scores(model.traced, tokens, 0 if n_strings % 2 else n_strings - 1).tolist()
+        if self._runs and self._runs[-1].follower.surroundings.has_changed():
+            raise LearnerError("it changes something that it reads, from call to call.")
+        self._runs.append(recorder)
+        self._tensors_written |= recorder.shadows.written
+        if model.traces_each_prefix and len(rows) != length:
             raise LearnerError("its steps out are not its steps in.")
-        for prefix, row in enumerate(rows, 1) if source.each_prefix else [(length, rows)]:
-            if results.setdefault(prefix, row) != row:
-                raise LearnerError("its result at one position depends on later ones.")
+        for prefix, row in enumerate(rows, 1) if model.traces_each_prefix else [(length, rows)]:
+            if self._results.setdefault(prefix, row) != row:
+                others = "later ones" if n_strings == 1 else "the batch"
+                raise LearnerError(f"its result at one position depends on {others}.")
+        return recorder
 
-    trace(1)  # This shows how far back any convolutions reach, which each side of the cut needs.
-    longest = source.longest or math.inf
-    last = int(min(_TRACED + 2 * recorders[1].reach, longest))
-    for length in range(last, 1, -1):
-        if not source.each_prefix or length <= _TRACED or length >= last - 1:
-            trace(length)
-    if not (model.mealy or source.each_prefix):
-        trace(0)
-    if place := recorders[last - 1].watch.turning_place(recorders[last].watch, longest - last):
-        raise LearnerError(f"{place} depends on the length of the string, or on a position in it.")
+    def _check_longest(self, n_strings: int) -> Recorder:
+        """Trace the two greatest lengths, and refuse a comparison that a greater one would turn."""
+        last, longest = self._last, self.model.max_length or math.inf
+        shorter, longer = self._run(n_strings, last - 1), self._run(n_strings, last)
+        if place := shorter.watch.turning_place(longer.watch, longest - last):
+            raise LearnerError(
+                f"{place} depends on the length of the string, or on a position in it."
+            )
+        return longer
 
-    scores, (_, ending) = {}, _as_scores(graph, results[last], source.threshold)
-    for length, row in results.items():
-        # A maximum of sigmoids ends in a sigmoid if there is only one, which must then stay on.
-        scores[length], _ = _as_scores(graph, row, source.threshold, keeps_last=not ending)
-    empty = model.raw_scores(Strings.of([""], model.alphabet))[0].tolist()
-    recurrence = find_recurrence(graph, scores, list(map(graph.constant, empty)))
-    is_double = all(each.double for each in recorders.values())
-    return _written(model, graph, recurrence, is_double), ending
+    def _check_batches(self) -> None:
+        self.graph.requests = 0  # Most of these nodes are known already.
+        two = self._check_longest(2)
+        self.graph.requests = 0
+        if place := two.watch.turning_place(self._run(3, self._last).watch):
+            raise LearnerError(f"{place} depends on the size of the batch.")
+
+    def network(self) -> tuple[Computation, str]:
+        """The network, and the name of the last function, if it was left off the scores."""
+        model, graph, scores = self.model, self.graph, {}
+        _, ending = _as_scores(graph, self._results[self._last], model.threshold)
+        for length, row in self._results.items():
+            # A maximum of sigmoids ends in a sigmoid if there is only one, which must then stay on.
+            scores[length], _ = _as_scores(graph, row, model.threshold, keeps_last=not ending)
+        empty = model.raw_scores(Strings.of([""], model.alphabet))[0].tolist()
+        recurrence = find_recurrence(graph, scores, list(map(graph.constant, empty)))
+        network = _written(model, graph, recurrence, all(run.double for run in self._runs))
+        if self.ran_users_code and model.takes_batches:
+            self._check_batches()
+        return network, ending
+
+
+def _check_scores(
+    model: "WrappedModule", network: Computation, ending: str, far: int | None
+) -> None:
+    """Refuse a network that, followed by its `ending`, does not give the module's scores."""
+    _, threshold, _ = unsquashed(ending, model.threshold)
+
+    def as_own(scores: np.ndarray) -> np.ndarray:
+        return _SQUASHES.get(ending, torch.clone)(torch.tensor(scores + (threshold or 0))).numpy()
+
+    rounding = float(np.finfo(np.float64 if network.double else np.float32).eps)
+    if length := first_differing_length(model, computed_model(network), as_own, rounding, far):
+        raise LearnerError(
+            f"on strings of length {length:,} its scores are not those that its trace implies."
+        )
 
 
 def _written(model: NetworkBase, graph: Graph, recurrence: Recurrence, double: bool) -> Computation:

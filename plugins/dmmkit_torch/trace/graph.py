@@ -48,15 +48,17 @@ class Graph:
         self.nodes = [Node("nothing", (), None, -1)]  # The recorder uses 0 to mean no node.
         self.varying: set[int] = set()
         """The nodes whose values may depend on the symbols."""
+        self.matrices: set[bytes] = set()
+        """The constant matrices by which nodes that vary have been multiplied."""
         self._numbers: dict[Node, int] = {}
-        self._requests = 0
+        self.requests = 0
 
     def __getitem__(self, number: int) -> Node:
         return self.nodes[number]
 
     def _number(self, node: Node, varies: bool) -> int:
-        self._requests += 1
-        if self._requests > _MOST_REQUESTS:
+        self.requests += 1
+        if self.requests > _MOST_REQUESTS:
             raise LearnerError("the network is too large to trace.")
         number = self._numbers.setdefault(node, len(self.nodes))
         if number == len(self.nodes):

@@ -1,14 +1,12 @@
-"""Run a module on one string, and record each number that it computes as a node of a graph.
+"""Run a module on one batch, and record each number that it computes as a node of a graph.
 
 Every class, hook and loop comes down to PyTorch's ATen operators, which a dispatch mode sees. The
 record must hold for every string of that length. So there is none if a value that depends on the
 symbols reaches Python, as by `.item()`, or goes into an operator that has no rule.
 """
 
-import pickle
-import random
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -20,11 +18,12 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from dmmkit import LearnerError
-from dmmkit_torch.trace import tensor_lengths
+from dmmkit_torch.trace import tensor_sizes
+from dmmkit_torch.trace.bytecode import Follower
 from dmmkit_torch.trace.calls import UNKNOWN, Call, operator_name
 from dmmkit_torch.trace.graph import Graph
-from dmmkit_torch.trace.lengths import Watch
 from dmmkit_torch.trace.shadows import Operand, Shadows, memory, tensors
+from dmmkit_torch.trace.sizes import Watch, is_users
 from dmmkit_torch.trace.terms import Nodes
 
 _GIVE_NO_VALUES = {
@@ -33,7 +32,8 @@ _GIVE_NO_VALUES = {
 }  # fmt: skip
 """Methods that tell Python nothing of a tensor's values. `__get__` is `.shape` and the like."""
 _READS_A_VALUE = "it reads the value of a tensor, and so may branch on it."
-_DRAWS = "it draws random numbers, and so may change from call to call."
+_OTHER_STRINGS = 2**20
+"""In a batch, the strings beside the traced one get positions from here on, to tell them apart."""
 
 
 class EagerMode(TorchDispatchMode):
@@ -58,10 +58,11 @@ class EagerMode(TorchDispatchMode):
 class Recorder(EagerMode):
     """Records one run."""
 
-    def __init__(self, graph: Graph, n_symbols: int) -> None:
+    def __init__(self, graph: Graph, n_symbols: int, earlier: Mapping[int, Tensor]) -> None:
         super().__init__()
-        self.graph, self.n_symbols = graph, n_symbols
-        self.shadows, self.watch = Shadows(graph), Watch()
+        self.graph, self.n_symbols, self._n_strings = graph, n_symbols, 1
+        self.shadows, self.watch = Shadows(graph, earlier), Watch()
+        self.follower = Follower(self.watch, self.refuse)
         self.refusal: str | None = None
         """The first reason that the record is of no use. The module runs on, and sees no error."""
         self.double = True
@@ -71,27 +72,24 @@ class Recorder(EagerMode):
         self.in_library = False
         """Whether a function of PyTorch's Python interface is running."""
 
-    def scores(self, function: Callable[[Tensor], Tensor], tokens: Tensor) -> Nodes:
-        """The nodes of what the function gives for one string, or a `LearnerError`."""
-        symbols, chances = np.arange(float(self.n_symbols)), _random_states()
-        lookups = [self.graph.lookup(at, symbols) for at in range(tokens.numel())]
+    def scores(self, function: Callable[[Tensor], Tensor], tokens: Tensor, row: int) -> Nodes:
+        """The nodes of what the function gives for one row of the tokens, or a `LearnerError`."""
+        symbols, (self._n_strings, length) = np.arange(float(self.n_symbols)), tokens.shape
+        offsets = [0 if each == row else _OTHER_STRINGS for each in range(len(tokens))]
+        lookups = [self.graph.lookup(at + n, symbols) for n in offsets for at in range(length)]
         self.shadows.write(tokens, np.array(lookups, np.int64))
-        with self.running(), _PythonSide(self), self.watch.watching():
+        with self.running(), _PythonSide(self), self.follower.following():
             result = function(tokens)
-        if chances != _random_states():  # A rare draw may show in no number of tests.
-            raise LearnerError(_DRAWS)
         if torch.get_float32_matmul_precision() != "highest":
-            raise LearnerError("PyTorch is set to multiply matrices in less than float32.")
+            self.refuse("PyTorch is set to multiply matrices in less than float32.")
+        if self.shadows.reads_earlier:
+            self.refuse("it keeps a tensor, which may change from call to call.")
         if self.refusal:
             raise LearnerError(self.refusal)
-        return self.shadows.read(result).nodes
+        return self.shadows.read(result).nodes[row]
 
-    @contextmanager
-    def noting_refusal(self) -> Iterator[None]:
-        try:
-            yield
-        except LearnerError as error:
-            self.refusal = self.refusal or str(error)
+    def refuse(self, reason: str) -> None:
+        self.refusal = self.refusal or reason
 
     @contextmanager
     def inside_library(self) -> Iterator[None]:
@@ -128,16 +126,16 @@ class Recorder(EagerMode):
             inputs = {memory(each.tensor) for each in operands if each.tensor.numel()}
             if not writes and not inputs.isdisjoint(map(memory, results)):
                 return result  # It made a view, though its schema does not say so.
-            with self.noting_refusal():
-                if any(each.varies for each in operands) and not results:
-                    raise LearnerError(_READS_A_VALUE)
-                if any(each.varies for each in operands) and is_compiled:
-                    raise LearnerError(
-                        "it runs compiled code, such as TorchScript, which hides its branches."
-                    )
-                if results:
-                    call = Call(func, given[0], given[1], operands, results[0])
-                    self._record(call, results[1:])
+            varies = any(each.varies for each in operands)
+            if varies and not results:
+                self.refuse(_READS_A_VALUE)
+            elif varies and is_compiled:
+                self.refuse("it runs compiled code, such as TorchScript, which hides its branches.")
+            elif results:
+                try:
+                    self._record(Call(func, given[0], given[1], operands, results[0]), results[1:])
+                except LearnerError as error:
+                    self.refuse(str(error))
             return result
 
     def _record(self, call: Call, further_results: list[Tensor]) -> None:
@@ -147,20 +145,22 @@ class Recorder(EagerMode):
             raise LearnerError(
                 f"the bounds allow for float32, but not for {result.dtype} or autocast."
             )
-        if "generator" in call.options:
-            raise LearnerError(_DRAWS)
+        if torch.Tag.nondeterministic_seeded in call.operator.tags and not varies:
+            raise LearnerError("it draws random numbers, and so may change from call to call.")
+        if name in ("cumsum", "cumprod") and varies and not result.is_cpu:
+            raise LearnerError(f"on this device {name} rounds otherwise than a step at a time.")
         if name == "convolution":
             _, weight, _, _, _, dilation, *_ = call.args
             self.reach += (weight.tensor.shape[2] - 1) * dilation[0]
         if not varies:
-            tensor_lengths.watch_operator(self.watch, name, call.args)
+            tensor_sizes.watch_operator(self.watch, name, call.args)
         try:
-            nodes = call.nodes(self.n_symbols)
+            nodes = call.nodes(self.n_symbols, self._n_strings)
         except UNKNOWN:
             if varies:
                 message = f"it calls {name.strip('_')} in a way for which there are no bounds."
                 raise LearnerError(message) from None
-            tensor_lengths.watch_unknown(self.watch, name, call.operands, result)
+            tensor_sizes.watch_unknown(self.watch, name, call.operands, result)
             nodes = 0
         self.shadows.write(result, nodes)
         is_conversion = name == "_to_copy" and not call.operands[0].tensor.is_floating_point()
@@ -185,23 +185,27 @@ class _PythonSide(TorchFunctionMode):
         if recorder.in_library or recorder.refusal:
             return func(*args, **kwargs)
         with recorder.inside_library():
+            tensor_sizes.watch_function(recorder.watch, recorder.shadows, name, args, kwargs)
             count = kwargs.get("num_classes", args[-1]) if name == "one_hot" else None
-            if (
-                isinstance(count, int) and count > 0
-            ):  # PyTorch's own reads the values to check them.
+            # PyTorch's own one_hot reads the values, to check them.
+            if isinstance(count, int) and count > 0:
                 return (args[0][..., None] == torch.arange(count, device=args[0].device)).long()
             result = func(*args, **kwargs)
             # These copy the elements of a list of tensors without calling an operator.
             lists = [each for each in args if isinstance(each, list | tuple)]
-            read = lists if name in ("tensor", "as_tensor", "new_tensor") else []
+            copied = lists if name in ("tensor", "as_tensor", "new_tensor") else []
             gives_values = name not in _GIVE_NO_VALUES and not tensors(result)
-            if any(
-                recorder.shadows.read(x).varies for x in tensors(args if gives_values else read)
-            ):
-                recorder.refusal = recorder.refusal or _READS_A_VALUE
-            tensor_lengths.watch_function(recorder.watch, recorder.shadows, name, args, kwargs)
-            return tensor_lengths.watched(recorder.watch, name, result)
+            read = tensors(args if gives_values else copied)
+            if any(recorder.shadows.read(each).varies for each in read):
+                recorder.refuse(_READS_A_VALUE)
+            if tensors(result) or not _is_called_by_user():
+                return result
+            return tensor_sizes.watched(recorder.watch, name, args, result, gives_values)
 
 
-def _random_states() -> bytes:
-    return pickle.dumps((torch.get_rng_state().numpy(), np.random.get_state(), random.getstate()))
+def _is_called_by_user() -> bool:
+    """Whether the user's code itself called the function that `_PythonSide` is running."""
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_globals.get("__name__") in ("torch.overrides", "torch._tensor"):
+        frame = frame.f_back
+    return is_users(frame)

@@ -7,6 +7,9 @@ earlier. That gives the state before the cut, and the step is what lies between 
 
 All that is only a guess. It counts once every traced score has been matched, node by node, with
 the output of so many steps from one start. The cost is about linear in the number of nodes.
+
+The steps may begin only after a *warm-up* of a few symbols, as when a convolution has no padding.
+The first state, and the scores of shorter strings, are then computed as the trace shows them.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -42,14 +45,22 @@ def find_recurrence(graph: Graph, scores: Scores, empty: list[int]) -> Recurrenc
         for source in graph[number].sources
         if 0 <= graph[source].last < cut
     }
+    found = []
     for nodes in (_before_weights(graph, crossing), crossing):
         after = _needed(graph, nodes | {each for each in scores[cut] if graph[each].last >= 0})
         if earlier.keys() >= set(after):
             step = graph.rewritten(after, _as_state(graph, map(earlier.__getitem__, after)))
             output = graph.rewritten(scores[cut], _as_state(graph, after))
-            if (first := _first_state(graph, step, output, scores)) is not None:
-                return _started(graph, step, output, first, scores, empty)
-    raise LearnerError("its trace shows no state of a fixed size that each symbol updates alike.")
+            warm_up, first = _first_state(graph, step, output, scores)
+            if warm_up == 1:
+                return _started(graph, step, output, warm_up, first, scores, empty)
+            if warm_up < cut:
+                found.append((step, output, warm_up, first))
+    if not found:
+        raise LearnerError(
+            "its trace shows no state of a fixed size that each symbol updates alike."
+        )
+    return _started(graph, *found[0], scores, empty)
 
 
 def _counterparts(graph: Graph, scores: Scores) -> dict[int, int]:
@@ -101,58 +112,92 @@ def _as_state(graph: Graph, nodes: Iterable[int]) -> dict[int, int]:
     return {number: graph.add("state", data=place) for place, number in enumerate(nodes)}
 
 
-def _first_state(graph: Graph, step: list[int], output: list[int], scores: Scores) -> State | None:
-    """Go back from the longest string to the state after one symbol, or None if a score misfits."""
+def _first_state(
+    graph: Graph, step: list[int], output: list[int], scores: Scores
+) -> tuple[int, State]:
+    """Go back from the longest string while the scores fit. Return that length, and its state."""
     read = {graph[each].last for each in graph.cone(step) if graph[each].operator == "lookup"}
     if len(read) > 1 or any(graph[each].last >= 0 for each in output):
-        return None  # A step reads one symbol, and the output reads none.
+        return max(scores), {}  # A step must read one symbol, and the output none.
     state: State = {}
     for length in range(max(scores), 0, -1):
         pairs = [(step[place], number) for place, number in state.items()]
         found = _matched(graph, [*pairs, *zip(output, scores[length], strict=True)], length)
         if found is None:
-            return None
+            return length + 1, state
         state = found
-    return state
+    return 1, state
+
+
+class _Early:
+    """Further units of the state, which tell what happened in the first few steps."""
+
+    def __init__(self, graph: Graph, step: list[int]) -> None:
+        self.graph, self._size = graph, len(step)
+        self._symbol = max((graph[each].last for each in step), default=0)
+        self.units: dict[tuple[int, int], int] = {}
+        """By the node that each unit takes at a step and its value at the start, its own node."""
+
+    def _delayed(self, number: int, delay: int, first_value: int = 0) -> int:
+        for _ in range(delay):
+            unit = self.graph.add("state", data=self._size + len(self.units))
+            key = number, self.graph.constant(first_value)
+            number, first_value = self.units.setdefault(key, unit), 0
+        return number
+
+    def is_at(self, length: int) -> int:
+        """The unit that is 1 after exactly so many symbols, and otherwise 0."""
+        return self._delayed(self._delayed(self.graph.constant(0), 1, first_value=1), length)
+
+    def recalled(self, nodes: Sequence[int], length: int, known: Mapping[int, int]) -> list[int]:
+        """The nodes as they can be computed after so many symbols, and perhaps from the next."""
+        graph, replacements = self.graph, dict(known)
+        for number in graph.cone(nodes):
+            if graph[number].operator == "lookup":
+                present = graph.lookup(self._symbol, graph.table(number, 0))
+                replacements[number] = self._delayed(present, length - graph[number].last)
+        return graph.rewritten(nodes, replacements)
 
 
 def _started(
-    graph: Graph, step: list[int], output: list[int], first: State, scores: Scores, empty: list[int]
-) -> Recurrence:
-    """Find the start from which a step gives the `first` state, and the output the `empty` scores.
+    graph: Graph, step: list[int], output: list[int], warm_up: int, first: State, scores: Scores,
+    empty: list[int],
+) -> Recurrence:  # fmt: skip
+    """Find the start from which the steps give the `first` state, and the output all scores.
 
-    A running maximum has no such start, and some modules treat the empty string apart. A further
-    unit, which is 1 only at the start, then chooses between the first value and the usual one.
+    There may be none: a running maximum has no value before the first symbol, a warm-up has no
+    steps, and some modules treat the empty string apart. A unit that is 1 at just that time then
+    chooses between the traced value and the usual one.
     """
-    at_start = graph.add("state", data=len(step))
-    symbol = max((graph[each].last for each in step), default=0)
-    start: State = {}
+    early, start = _Early(graph, step), State()
 
     def is_regular(pairs: list[tuple[int, int]]) -> bool:
-        found = _matched(graph, pairs, 0)
+        found = _matched(graph, pairs, 0) if warm_up == 1 else None
         if found is None or any(start.get(place, each) != each for place, each in found.items()):
             return False
         start.update(found)
         return True
 
+    def chosen(length: int, traced: Iterable[int], usual: Iterable[int]) -> list[int]:
+        pairs = zip(traced, usual, strict=True)
+        return [graph.add("blend", early.is_at(length), *pair) for pair in pairs]
+
     regular = set(first)
     if not is_regular([(step[place], number) for place, number in first.items()]):
         regular = {place for place, number in first.items() if is_regular([(step[place], number)])}
     known = {first[place]: step[place] for place in regular}
-    for number in graph.cone(first.values()):
-        if graph[number].operator == "lookup":
-            known[number] = graph.lookup(symbol, graph.table(number, 0))
     step, irregular = list(step), sorted(first.keys() - regular)
-    for place, number in zip(
-        irregular, graph.rewritten([first[n] for n in irregular], known), strict=True
-    ):
-        step[place] = graph.add("blend", at_start, number, step[place])
+    traced = early.recalled([first[place] for place in irregular], warm_up - 1, known)
+    firsts = chosen(warm_up - 1, traced, [step[place] for place in irregular])
+    for place, number in zip(irregular, firsts, strict=True):
+        step[place] = number
     if 0 in scores and not is_regular(list(zip(output, scores[0], strict=True))):
-        output = [graph.add("blend", at_start, *pair) for pair in zip(empty, output, strict=True)]
+        output = chosen(0, empty, output)
+    for length in range(1, warm_up):
+        output = chosen(length, early.recalled(scores[length], length, {}), output)
     values = [start.get(place, graph.constant(0)) for place in range(len(step))]
-    if at_start in graph.cone([*step, *output]):
-        return Recurrence([*values, graph.constant(1)], [*step, graph.constant(0)], output)
-    return Recurrence(values, step, output)
+    values += [value for _, value in early.units]
+    return Recurrence(values, step + [number for number, _ in early.units], output)
 
 
 def _matched(graph: Graph, pairs: list[tuple[int, int]], position: int) -> State | None:

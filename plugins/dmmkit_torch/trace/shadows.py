@@ -4,6 +4,7 @@ Beside each block of tensor memory we keep a *shadow*, which has a node for each
 plain constant. Views, and writes in place, then need no rules of their own.
 """
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -64,31 +65,36 @@ class Operand(Terms):
 
 
 class Shadows:
-    """The shadows of one run."""
+    """The shadows of one run. `earlier` holds the tensors that earlier runs wrote, by memory."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
-        self._blocks: dict[int, tuple[Nodes, Tensor]] = {}
-        """Each shadow, with a tensor that keeps its memory from being used again."""
+    def __init__(self, graph: Graph, earlier: Mapping[int, Tensor]) -> None:
+        self.graph, self._earlier = graph, earlier
+        self.written: dict[int, Tensor] = {}
+        """What this run wrote. Holding the tensors keeps their memory from being used again."""
+        self.reads_earlier = False
+        """Whether the run has read one of those, and so carries a state from call to call."""
+        self._blocks: dict[int, tuple[Nodes, torch.dtype]] = {}
 
     def _view(self, tensor: Tensor) -> Nodes | None:
         if not tensor.numel() or memory(tensor) not in self._blocks:
             return None
-        whole, owner = self._blocks[memory(tensor)]
-        if owner.dtype != tensor.dtype:
+        whole, dtype = self._blocks[memory(tensor)]
+        if dtype != tensor.dtype:
             raise LearnerError("it reads a tensor's memory as another type.")
         offset, *strides = (whole.itemsize * n for n in (tensor.storage_offset(), *tensor.stride()))
         return np.ndarray(tensor.shape, whole.dtype, whole, offset, strides)
 
     def read(self, tensor: Tensor) -> Operand:
+        self.reads_earlier |= bool(tensor.numel()) and memory(tensor) in self._earlier
         return Operand(self.graph, tensor, self._view(tensor))
 
     def write(self, tensor: Tensor, nodes: Nodes | int) -> None:
         """Record that the tensor holds these nodes, in order, or all the same one."""
+        self.written[memory(tensor)] = tensor.detach()
         if np.any(nodes) and not tensor.untyped_storage().resizable():
             raise LearnerError("it writes to memory that it shares with numpy.")
         if np.any(nodes) and memory(tensor) not in self._blocks:
             size = tensor.untyped_storage().nbytes() // tensor.itemsize
-            self._blocks[memory(tensor)] = np.zeros(size, np.int64), tensor.detach()
+            self._blocks[memory(tensor)] = np.zeros(size, np.int64), tensor.dtype
         if (shadow := self._view(tensor)) is not None:
             shadow[...] = np.reshape(nodes, shadow.shape) if np.ndim(nodes) else nodes

@@ -1,11 +1,15 @@
 """Modules that are written to mislead the tracer, each with a string that shows what it hides.
 
 On short strings each acts as a GRU that is provably Tomita 5: an even number of 0s and of 1s. It is
-wrong on `witness`, so `proved` would be false. Where there is no witness, it is wrong by chance, or
-by its rounding, and may not be proved either.
+wrong on `witness`, so `proved` would be false. Where there is no witness, it is wrong by chance, by
+its rounding, or in a large batch or a late call, and may not be proved either.
 """
 
+import itertools
+import math
 import random
+import time
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -338,6 +342,221 @@ def autocast(net, tokens):
 @misleading(None)
 def half_on_the_way(net, tokens):
     return net.head(net.states(tokens)[-1].half().float())
+
+
+# These change only past the longest string of any test.
+BEYOND = 12_000
+LONGER = "0" * (BEYOND + 2)
+ALL_ONES = [1] * (BEYOND + 1)
+
+
+@flipping(LONGER)
+def beyond_by_a_float(net, tokens):
+    return 0.001 * tokens.shape[1] > BEYOND / 1000
+
+
+@flipping(LONGER)
+def beyond_by_a_logarithm(net, tokens):
+    _, length = tokens.shape
+    return math.log(length + 1) > 9.3926
+
+
+@flipping(LONGER)
+def beyond_by_numpy(net, tokens):
+    return np.prod(tokens[0].shape) > BEYOND
+
+
+@flipping(LONGER)
+def beyond_by_a_sum(net, tokens):
+    return sum(1 for _ in tokens.T) > BEYOND
+
+
+@flipping(LONGER)
+def beyond_by_a_decay(net, tokens):
+    weight = 1.0
+    for _ in tokens.T:
+        weight *= 0.9999
+    return weight < 0.9999**BEYOND
+
+
+@flipping(LONGER)
+def beyond_by_chunks(net, tokens):
+    return len(range(0, tokens.shape[1], BEYOND)) > 1
+
+
+@flipping(LONGER)
+def beyond_by_an_exception(net, tokens):
+    try:
+        return list(tokens.T)[BEYOND] is not None
+    except IndexError:
+        return False
+
+
+@flipping(LONGER)
+def beyond_by_equal_tensors(net, tokens):
+    return torch.equal(torch.ones_like(tokens[0]).sum(), torch.tensor(BEYOND + 2))
+
+
+TURNS = [length == BEYOND + 2 for length in range(2 * BEYOND)]
+
+
+@flipping(LONGER)
+def beyond_by_a_list_of_lengths(net, tokens):
+    return TURNS[tokens.shape[1]]
+
+
+def keeping(kept):
+    """The function takes the columns of the tokens, and gives those that the network reads."""
+
+    def call(net, tokens):
+        return net(torch.stack(list(kept(tokens.unbind(1))), 1))
+
+    MISLEADING[kept.__name__] = call, LONGER
+
+
+@keeping
+def beyond_by_a_slice(columns):
+    return columns[: BEYOND + 1]
+
+
+@keeping
+def beyond_by_a_zip(columns):
+    return (column for column, _ in zip(columns, ALL_ONES, strict=False))
+
+
+@keeping
+def beyond_by_a_bounded_loop(columns):
+    for t in range(BEYOND + 1):
+        if t == len(columns):
+            break
+        yield columns[t]
+
+
+@keeping
+def beyond_by_a_queue(columns):
+    return deque(columns, BEYOND + 1)
+
+
+@keeping
+def beyond_by_an_iterator(columns):
+    return itertools.islice(columns, BEYOND + 1)
+
+
+@flipping(None)
+def large_batch(net, tokens):
+    return len(tokens) > 100_000
+
+
+@flipping(None)
+def batch_of_two(net, tokens):
+    return tokens.size(0) == 2
+
+
+@flipping(None)
+def batch_by_a_float(net, tokens):
+    return 1e-6 * tokens.shape[0] > 1
+
+
+@flipping(None)
+def long_in_a_batch(net, tokens):
+    return len(tokens) > 1 and tokens.shape[1] > BEYOND
+
+
+@misleading(None)
+def trace_of_another_string(net, tokens):
+    return net(tokens) + 1e-6 * (tokens.roll(1, 0).float() - tokens)[:, -1:]
+
+
+@flipping(None)
+def calls_in_an_attribute(net, tokens):
+    net.calls = getattr(net, "calls", 0) + 1
+    return net.calls > 10**9
+
+
+CALLS = 0
+COUNTS, COUNTER, COUNTED = {"calls": [0]}, itertools.count(), torch.zeros(())
+
+
+@flipping(None)
+def calls_in_a_global(net, tokens):
+    global CALLS
+    CALLS += 1
+    return CALLS > 10**9
+
+
+@flipping(None)
+def calls_in_a_container(net, tokens):
+    COUNTS["calls"][0] += 1
+    return COUNTS["calls"][0] > 10**9
+
+
+@flipping(None)
+def calls_in_an_iterator(net, tokens):
+    return next(COUNTER) > 10**9
+
+
+@flipping(None)
+def calls_in_a_tensor(net, tokens):
+    return bool((COUNTED.add_(1) - 10**6).relu())
+
+
+def counter(calls=0):
+    def count():
+        nonlocal calls
+        calls += 1
+        return calls
+
+    return count
+
+
+count_call = counter()
+
+
+@flipping(None)
+def calls_in_a_closure(net, tokens):
+    return count_call() > 10**9
+
+
+@misleading(None)
+def rare_window_in_the_last_call(net, tokens):
+    before = getattr(net, "found", 0)
+    net.found = has_rare(tokens).amax()
+    return net(tokens) - 99 * before
+
+
+PYTHONS, NUMPYS, PYTORCHS = random.Random(0), np.random.default_rng(0), torch.Generator()
+
+
+@flipping(None)
+def private_generator_of_python(net, tokens):
+    return PYTHONS.random() < 1e-12
+
+
+@flipping(None)
+def private_generator_of_numpy(net, tokens):
+    return NUMPYS.random() < 1e-12
+
+
+@flipping(None)
+def private_generator_of_pytorch(net, tokens):
+    return torch.rand((), generator=PYTORCHS, dtype=torch.float64) < 1e-12
+
+
+@flipping(None)
+def new_generator(net, tokens):
+    return np.random.default_rng().random() < 1e-12
+
+
+@flipping(None)
+def generator_imported_late(net, tokens):
+    from secrets import randbelow
+
+    return not randbelow(10**12)
+
+
+@flipping(None)
+def the_clock(net, tokens):
+    return time.time() > 1e11
 
 
 def is_wrong_on(name, word):

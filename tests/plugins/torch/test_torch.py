@@ -97,7 +97,7 @@ def test_a_cell_in_double_precision():
         (nn.Linear(3, 8), nn.Linear(8, 1), "not a Linear"),
         (nn.GRU(5, 8), nn.Linear(8, 1), "Pass its embedding"),
         (nn.GRU(3, 8), nn.Linear(9, 1), "do not fit together"),
-        (nn.GRU(3, 8), nn.Sequential(nn.Linear(8, 1), nn.Softsign()), "Pass threshold="),
+        (nn.GRU(3, 8), nn.Sequential(nn.Linear(8, 1), nn.Softplus()), "Pass threshold="),
     ],
 )
 def test_parts_that_do_not_fit_are_refused(rnn, head, message):

@@ -1,6 +1,8 @@
 """A whole module goes in as it is, and its own forward is the judge."""
 
+import math
 import runpy
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +11,14 @@ import pytest
 import dmmkit
 import dmmkit_torch
 from dmmkit import LearnerError
+from oracles import words_up_to
 
 torch = pytest.importorskip("torch")
 nn, F = torch.nn, torch.nn.functional
 HERE = Path(__file__).parent
 SHAPES = runpy.run_path(HERE.parents[2] / "benchmarks/module_shapes.py")
 CASES = runpy.run_path(HERE / "misleading.py")
+IN_PARTS = runpy.run_path(HERE / "in_parts.py")["MODELS"]
 SAVED = HERE.parents[1] / "extraction/prove"
 
 
@@ -27,7 +31,7 @@ def seeded():
 def short_tests(monkeypatch):
     monkeypatch.setattr("dmmkit_torch.trace.derive._FAR", 9)
     monkeypatch.setattr("dmmkit_torch.agreement.TESTED_LENGTHS", (1, 2, 30))
-    monkeypatch.setattr("dmmkit_torch.wrapped._LONGEST_TRIED", 120)
+    monkeypatch.setattr("dmmkit.models.by_length._LONGEST_TRIED", 120)
 
 
 class EndsInOne(nn.Module):
@@ -97,20 +101,91 @@ TRACED_TRULY = ("rare_window", "write_through_a_view")
 
 
 @pytest.mark.parametrize("name", [name for name in CASES["MISLEADING"] if name not in TRACED_TRULY])
-def test_a_misleading_module_gets_no_proof(name, request):
-    if name not in ("long_by_a_float", "keeps_part_of_a_list"):  # Only long strings show these.
-        request.getfixturevalue("short_tests")
+def test_a_misleading_module_gets_no_proof(name, short_tests):
+    """The tests are too short to show any of them, so the trace itself must."""
     call, witness = CASES["MISLEADING"][name]
     assert witness is None or CASES["is_wrong_on"](name, witness)
     with pytest.raises(LearnerError, match="cannot follow"):
         dmmkit_torch.wrap(CASES["Honest"](), "01", call).computation()
 
 
+@dataclass
+class Settings:
+    units: int = 4
+    pooling: str = "last"
+    dropout: float = 0.1
+
+
+class Ordinary(nn.Module):
+    """Python that handles sizes, settings and attributes in the usual, harmless ways."""
+
+    def __init__(self):
+        super().__init__()
+        self.settings, self.vocabulary = Settings(), dict.fromkeys("abcdefghijk", 2)
+        self.embed, self.head = nn.Embedding(3, 4), nn.Linear(4, 1)
+        self.cells = nn.ModuleList([nn.GRUCell(4, 4), nn.GRUCell(4, 4)])
+
+    def first_state(self, count):
+        return [next(self.parameters()).new_zeros(count, self.settings.units) for _ in self.cells]
+
+    def forward(self, tokens, mask=None):
+        batch, length = tokens.shape
+        assert tokens.dim() == 2 and mask is None
+        x = self.embed(tokens) * math.sqrt(self.settings.units) / np.sqrt(2 * self.head.in_features)
+        if self.settings.dropout > 0:
+            x = F.dropout(x, self.settings.dropout, self.training)
+        columns, outputs = x.view(*x.shape[:-1], -1).unbind(1), []
+        self.hidden = self.first_state(batch)
+        for t in range(length):
+            below = columns[t] + self.embed.weight[self.vocabulary["a"]]
+            for i, (cell, hidden) in enumerate(zip(self.cells[:2], self.hidden, strict=True)):
+                below = self.hidden[i] = cell(below, hidden)
+            outputs.append(below)
+        self.outputs = torch.stack(outputs, 1)
+        if self.settings.pooling == "last":
+            return self.head(self.outputs[range(batch), len(outputs) - 1])
+
+
+def test_ordinary_python_hides_no_recurrence(short_tests):
+    assert dmmkit_torch.wrap(Ordinary(), "01").computation().step
+    assert "len" not in globals()
+
+
+def unpadded(tokens):
+    """Whether 101 occurs. Only a string that is shorter than the kernel is padded."""
+    x = 2.0 * tokens[:, None] - 1
+    if x.shape[2] < 3:
+        x = F.pad(x, (0, 3 - x.shape[2]))
+    return F.conv1d(x, torch.tensor([[[1.0, -1, 1]]])).amax(2) - 2.5
+
+
+@pytest.mark.parametrize(
+    ("scores", "pattern"),
+    [
+        (unpadded, "[01]*101[01]*"),
+        (lambda tokens: tokens.float().cumsum(1)[:, -1] - 1.5, "0*10*1[01]*"),
+        (lambda tokens: tokens.float().cumprod(1)[:, -1] - 0.5, "1+"),
+        (lambda tokens: (tokens - 0.5).cummin(1).values[:, -1], "1+"),
+    ],
+)
+def test_unpadded_convolutions_and_scans_have_recurrences(scores, pattern, short_tests):
+    model = dmmkit_torch.wrap(nn.Identity(), "01", lambda _, tokens: scores(tokens))
+    words, target = list(words_up_to(7))[1:], dmmkit.machine(f"regex:{pattern}", alphabet="01")
+    traced = dmmkit.computed_model(model.computation())
+    assert (traced.predict(words) == target.predict(words)).all()
+    if scores is unpadded:
+        assert dmmkit.prove(model, target).evidence == "proved"
+
+
 @pytest.mark.parametrize("part", [slice(-3000, None), slice(3000)])
-def test_a_search_of_part_of_the_string_gets_no_proof(part):
+def test_a_search_of_part_of_the_string_gets_no_proof(part, monkeypatch):
     def call(_, tokens):
         return torch.stack(list(tokens.T - 0.5)[part]).amax(0)
 
+    with pytest.raises(LearnerError, match="uses slice"):
+        dmmkit_torch.wrap(nn.Identity(), "01", call).computation()
+    # The tests on long strings are a second defence.
+    monkeypatch.setattr("dmmkit_torch.trace.surroundings._require_stateless", lambda _: None)
     with pytest.raises(LearnerError, match="not those that its trace implies"):
         dmmkit_torch.wrap(nn.Identity(), "01", call).computation()
 
@@ -121,11 +196,35 @@ def test_a_search_of_part_of_the_string_gets_no_proof(part):
         lambda logits: logits.sigmoid().amax(1),
         lambda logits: logits.amax(1).sigmoid().clamp(1e-6, 1 - 1e-6),
         lambda logits: F.logsigmoid(logits.amax(1)).exp(),
+        lambda logits: 1 / (1 + torch.exp(-logits.amax(1))),
+        lambda logits: logits.amax(1).exp() / (1 + logits.amax(1).exp()),
+        lambda logits: 0.5 * (1 + torch.tanh(logits.amax(1) / 2)),
+        lambda logits: 1 - torch.sigmoid(-logits.amax(1)),
+        lambda logits: -F.softplus(-logits.amax(1)),
+        lambda logits: torch.log(logits.amax(1).sigmoid() + 1e-9),
+        lambda logits: logits.amax(1).relu(),
+        lambda logits: logits.amax(1).sigmoid() - 0.5,
     ],
 )
-def test_a_probability_may_be_pooled_or_clamped(ending):
+def test_a_probability_is_known_however_it_is_written(ending):
     model = dmmkit_torch.wrap(nn.Identity(), "01", lambda _, tokens: ending(tokens - 0.5))
     assert model.predict(["00", "10"]).tolist() == [False, True]
+
+
+def test_a_sigmoid_that_is_written_out_is_proved(short_tests):
+    model = dmmkit_torch.wrap(CASES["Honest"](), "01", lambda net, x: 1 / (1 + torch.exp(-net(x))))
+    proof = dmmkit.prove(model, "tomita-5")
+    assert proof.evidence == "proved" and "probability" in proof.basis
+
+
+def test_a_positive_score_that_is_no_probability_needs_a_threshold():
+    def odds(_, tokens):
+        return (tokens[:, -1] - 0.5).exp()
+
+    with pytest.raises(LearnerError, match="threshold="):
+        dmmkit_torch.wrap(nn.Identity(), "01", odds)
+    model = dmmkit_torch.wrap(nn.Identity(), "01", odds, threshold=1)
+    assert model.predict(["10", "01"]).tolist() == [False, True]
 
 
 def test_a_maximum_of_probabilities_is_proved(short_tests):
@@ -194,6 +293,17 @@ def test_a_certificate_of_version_1_still_fits_its_modules():
     module = CASES["Honest"]()
     model = dmmkit_torch.TorchModel(module.rnn, module.head, "01")
     assert dmmkit.verify(SAVED / "version-1/gru.safetensors", model=model)
+
+
+@pytest.mark.filterwarnings("ignore:LSTM with projections")
+@pytest.mark.parametrize("name", IN_PARTS)
+def test_certificates_of_version_1_fit_every_kind_of_part(name, short_tests):
+    model, path = IN_PARTS[name](), HERE / f"version-1/{name}.safetensors"
+    assert dmmkit.verify(path, model=model)
+    with torch.no_grad():
+        for weights in model.module.parameters():
+            weights += 0.01
+    assert "another model" in dmmkit.verify(path, model=model).reason
 
 
 @pytest.mark.parametrize("residual", [False, True])

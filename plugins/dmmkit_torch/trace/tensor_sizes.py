@@ -1,4 +1,4 @@
-"""Tell a `Watch` what tensors do with numbers that may come from the length of the string.
+"""Tell a `Watch` what tensors do with numbers that may come from the length or the batch.
 
 A slice such as `x[:, :5000]` compares its bound with the size of an axis. Tensors that do not
 depend on the symbols, such as `torch.arange(length)`, may be compared, or be read by Python.
@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves
 
-from dmmkit_torch.trace.lengths import Watch, Watched
-from dmmkit_torch.trace.shadows import Operand, Shadows
+from dmmkit_torch.trace.shadows import Operand, Shadows, tensors
+from dmmkit_torch.trace.sizes import Shape, Watch, Watched
 
 _COMPARING = {
     "lt", "le", "gt", "ge", "eq", "ne", "minimum", "maximum", "clamp", "clamp_min", "clamp_max",
 }  # fmt: skip
 _STEADY = {"add", "sub", "rsub", "mul", "neg", "where", "sum", "cumsum", "max", "min", "sort"}
 """Operators that hide no bound of their own, so that a later comparison still shows its gap."""
-_GIVING_VALUES = {"item", "tolist", "numpy", "__array__", "__int__", "__float__"}
 
 
 def watch_operator(watch: Watch, name: str, args: tuple) -> None:
@@ -42,12 +42,15 @@ def watch_unknown(watch: Watch, name: str, operands: list[Operand], result: Tens
     is_exact_copy = name == "_to_copy" and (operands[0].tensor == result).all()
     if name not in _STEADY | _COMPARING and not is_exact_copy:
         for values in (each.weights() for each in operands if each.size):
-            watch.scrambled(values.min())
-            watch.scrambled(values.max())
+            watch.scrambled((values.min(), values.max()))
 
 
 def watch_function(watch: Watch, shadows: Shadows, name: str, args: tuple, options: dict) -> None:
     """Record a call that takes, writes, masks or crops part of a tensor."""
+    for each in tree_leaves((args, options)):
+        parts = (each.start, each.stop, each.step) if isinstance(each, slice) else [each]
+        for number in tree_leaves(list(each) if isinstance(each, Shape) else parts):
+            watch.seen(number)
     if name == "split" and isinstance(args[1], int):
         watch.compared(args[1], args[0].shape[options.get("dim", [*args, 0][2])])
     elif name.removesuffix("_") in ("tril", "triu"):
@@ -59,6 +62,7 @@ def watch_function(watch: Watch, shadows: Shadows, name: str, args: tuple, optio
     if name not in ("__getitem__", "__setitem__"):
         return
     tensor, index, *_ = args
+    watch.subscripts += 1
     items = [each for each in (index if isinstance(index, tuple) else [index]) if each is not None]
     is_table, skipped = name == "__getitem__" and not shadows.read(tensor).varies, 0
     for axis, item in enumerate(items):
@@ -71,14 +75,16 @@ def watch_function(watch: Watch, shadows: Shadows, name: str, args: tuple, optio
                 watch.compared(abs(bound), tensor.shape[axis + skipped], is_table)
 
 
-def watched(watch: Watch, name: str, result: Any) -> object:
-    """A function's result, with its integers watched. Other numbers must not change with length."""
+def watched(watch: Watch, name: str, args: tuple, result: Any, reads_values: bool) -> object:
+    """A result for the user's code, with its integers lent. Any other value is scrambled."""
     if isinstance(result, torch.Size):
-        return torch.Size(map(Watched, result))
+        return Shape(map(Watched, result))
     if name == "tolist" and isinstance(result, list) and all(type(each) is int for each in result):
-        return list(map(Watched, result))
-    if type(result) is int and name not in ("__int__", "__index__"):  # Python makes those plain.
-        return Watched(result)
-    if name in _GIVING_VALUES:
-        watch.scrambled(np.sum(result))
+        return list(map(watch.lent, result))
+    # Python makes the results of these methods plain again.
+    if type(result) is int and name not in ("__int__", "__index__", "__len__"):
+        return watch.lent(result)
+    if reads_values and name != "__index__":  # That goes on to a range or a subscript.
+        for tensor in (each for each in tensors(args) if each.numel()):
+            watch.scrambled((float(tensor.min()), float(tensor.max())))
     return result
