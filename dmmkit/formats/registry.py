@@ -158,8 +158,8 @@ def load(
     """
     zero, options = ZEROS.get(str(format).lower()), DesignOptions.of(design)
     source = Source(file_path(path), output, taps, start, zero, options)
-    source.fill = fill
-    source.log_columns, source.is_log = log_columns(case, event, time), format == "log-lines"
+    source.fill, source.layout = fill, str(format or "").lower()
+    source.log_columns = log_columns(case, event, time)
     if not is_design(path, format):
         refuse_design_options(design)
     try:

@@ -60,8 +60,8 @@ class Source:
     design: DesignOptions = DesignOptions()  # noqa: RUF009
     log_columns: Mapping[str, str] = field(default_factory=dict)
     """The columns that the user has named as a log's `case`, `event` and `time`."""
-    is_log: bool = False
-    """Whether the user has said that each line is a session, whatever else it may look like."""
+    layout: str = ""
+    """The format that the user has named, in which a file is read whatever else it looks like."""
     fill: int | None = None
     """The value on the rows that a truth table leaves out."""
     _held_warnings: list[str] | None = None

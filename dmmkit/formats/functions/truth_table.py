@@ -65,12 +65,14 @@ def _has_outline(table: Table) -> bool:
         return False
     if roles(*titles) & {"state", "next"} or (any(titles) and not titles[0]):
         return False
-    return is_mostly_bits(columns[1:] if _are_windows(columns[0]) else columns)
+    return is_mostly_bits(columns[1:] if _are_windows(table, columns[0]) else columns)
 
 
-def _are_windows(column: Column) -> bool:
-    is_headed = "window" in roles(column.title)
-    return is_headed or all(re.fullmatch("[01xX-]{2,}", cell) for cell in column.head)
+def _are_windows(table: Table, column: Column) -> bool:
+    """Say whether a column holds all the inputs. Unless that is said, its cells are strings."""
+    are_cubes = all(re.fullmatch("[01xX-]{2,}", cell) for cell in column.head)
+    is_chosen = table.grid.source.layout == "truth-table"
+    return "window" in roles(column.title) or (are_cubes and is_chosen)
 
 
 def is_mostly_bits(columns: list[Column]) -> bool:
@@ -111,7 +113,7 @@ def _inputs(
     table: Table, columns: list[Column], names: Cells
 ) -> tuple[list[int], Cells, list[int], Cubes]:
     """Return the input columns' positions, a name for each tap, the taps in use, and their rows."""
-    if _are_windows(columns[0]):
+    if _are_windows(table, columns[0]):
         cubes = _windows(table, columns[0].cells)
         return [0], [""] * cubes.shape[1], list(reversed(range(cubes.shape[1]))), cubes
     delay_of = _taps(table, names)
@@ -134,7 +136,7 @@ def bit_columns(table: Table) -> tuple[list[Column], list[str]]:
     A column such as `A B` over `01` holds two signals. So does the bus `S[1..0]`, whose values are
     decimal numbers if any has a digit above 1.
     """
-    found, passed_over = [], []
+    found, passed_over = list[Column](), list[str]()
     for at, column in enumerate(table.columns):
         title, cells, section = column
         is_index = at == 0 and (len(cells) > 2 or "index" in roles(title)) and column.is_index

@@ -116,11 +116,11 @@ def _title(head: str) -> str:
 
 
 def read(source: Source) -> Log:
-    lines = SessionLines.of(source.head)
-    if not source.is_log:
+    lines, is_chosen = SessionLines.of(source.head), source.layout == "log-lines"
+    if not is_chosen:
         _refuse_other_texts(source, lines)
     log = lines.read(source)
-    if lines.separator != "" and not source.is_log:
+    if lines.separator != "" and not is_chosen:
         _refuse_table(source, list(log.strings[:_SAMPLED_LINES]), lines)
     return stated(log, f"{lines.description}: {described(log)}")
 

@@ -217,12 +217,9 @@ def _add_edges(built: Builder, edges: list[DotEdge], generated: bool) -> None:
         for text, output in found:
             built.edge(built.positions[edge.source], text, built.positions[edge.target], output)
     advice = 'If it is one symbol, declare all the symbols in a line such as: alphabet="a,b";'
-    if (
-        generated
-        and not (declared or are_conditions)
-        and (text := dot_labels.doubtful_list(inputs))
-    ):
-        cause = f"the label {shown(text)} may be one symbol or a list. For a list, write `a, b`."
+    may_be_symbols = generated and not (declared or are_conditions)
+    if may_be_symbols and (label := dot_labels.doubtful_list(inputs)):
+        cause = f"the label {shown(label)} may be one symbol or a list. For a list, write `a, b`."
         raise built.fail(f"{cause} {advice}", None)
     built.read_labels(
         declared, _unescape_in_nfa if built.kind in ("nfa", "events") else unescape, advice

@@ -92,7 +92,7 @@ def machine_of_rows(table: Table, layout: str) -> Listed:
         rows = zip(inputs, guards.cells, strict=True)
         inputs = [on if guard in NOWHERE else f"{on} [{guard.strip('[]')}]" for on, guard in rows]
     if "" in given:  # A merged cell leaves empty cells below it.
-        given = list(accumulate(given, lambda above, cell: cell or above))
+        given = list(accumulate(given, lambda above, cell: cell or above, initial=""))[1:]
     states = States(table, given, set(targets), need_rows=False)
     _refuse_two_spellings(states, targets)
     for column in by_role["marks"]:
