@@ -31,6 +31,18 @@ def chain(n_states):
     )
 
 
+def combination_lock(n_states, seed=0):
+    """A chain in which a random symbol leads on from each state, and the other to the start."""
+    table, onward = chain(n_states).transitions, np.random.default_rng(seed).random(n_states) < 0.5
+    return Automaton(np.where(onward[:, None], table, table[:, ::-1]), chain(n_states).accepting)
+
+
+def idling_ring(n_states):
+    """`fibonacci_ring` with a second symbol, which changes nothing."""
+    ring = fibonacci_ring(n_states)
+    return Automaton(np.column_stack([ring.transitions, np.arange(ring.n_states)]), ring.accepting)
+
+
 def fibonacci_ring(n_states):
     """A one-symbol cycle that spells a Fibonacci word, the worst case of Hopcroft's algorithm."""
     shorter, word = "0", "01"

@@ -14,7 +14,9 @@ from benchmarks.harness import DMMKIT, Row, against, best_of, duration, process,
 SHAPES = {
     "partial, 26 symbols": machines.partial,
     "chain": machines.chain,
+    "chain of mixed symbols": machines.combination_lock,
     "Fibonacci ring": machines.fibonacci_ring,
+    "Fibonacci ring with an idle symbol": machines.idling_ring,
     "counter": machines.counter,
 }
 MOST_BYTES = 500e6

@@ -129,6 +129,7 @@ def _merged_rows(table: Table, outputs: Table) -> tuple[Table, Table, Table]:
         distinct, positions = np.unique(outputs, axis=0, return_inverse=True)
         classes = positions.ravel().astype(np.int32)
         quotient = _quotient(table, outputs, classes, _refine(table, classes, len(distinct)))
+    assert quotient is not None
     return classes, *quotient
 
 
