@@ -12,8 +12,9 @@ The designs that are counted are those known to reach at most a million states.
 Each ISCAS89 circuit is compared with the form that ABC's `scorr; dc2; dretime; dc2` gives it, and
 with a mutant in which one gate, drawn with a fixed seed, has another type. ABC's `dsec` gets the
 same two files, and 10 s. The circuit s208.1 is left out, as its file is in another format. The
-other designs are written in `benchmarks/hardware.py`. With `DMMKIT_QUICK=1` the slowest rows are
-not run, and the table names them.
+other designs are written in `benchmarks/hardware.py`, but for `lfsr_scramble.v`, which is from
+`alexforencich/verilog-lfsr`. Nearly all of its time is slang's, which evaluates the function that
+sets up its masks 122 times. With `DMMKIT_QUICK=1` the slowest rows are not run.
 """
 
 import json
@@ -114,6 +115,13 @@ def rows():
                     yield Row(f"`{command}` {', '.join(left_out)}", "not run")
         else:
             yield Row("ISCAS89 and ITC99", "absent: DMMKIT_PEERS lacks their folders")
+        if (scrambler := PEERS / "verilog-lfsr/rtl/lfsr_scramble.v").exists():
+            answer, seconds, _ = timed("check", scrambler)
+            assert answer["minimal_states"] == 2**64 + 1
+            measured = f"{count_text(2**64 + 1)} states; {duration(seconds)}"
+            yield Row(
+                "`lfsr_scramble.v`, of 58 bits, with its enable", measured, "2 s", seconds <= 2
+            )
         for title, text, states, allowed in (
             ("A CRC-32 of bytes, with `valid` and `clear`", CRC, 2**32, 2),
             ("A 58-bit scrambler of 64-bit words, with `valid`", SCRAMBLER, 2**65 + 1, 2),

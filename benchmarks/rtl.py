@@ -1,17 +1,19 @@
 """State machines in public RTL
 
-Each design is read with no option but `--top`, from one file of a repository in `$DMMKIT_PEERS`:
-ispras/hdl-benchmarks (OpenCores), nandland/nandland, ben-marshall/uart (as `ben-marshall-uart`),
-alexforencich/verilog-i2c and pulp-platform/apb_uart_sv. They were chosen by a search for `case
-(state)`, before any was tried. They are no longer unseen: on their first run 12 were legible and
-one was misread, and the faults that this showed are mended.
+Each design is drawn with no option but `--top`, from one file of a repository in `$DMMKIT_PEERS`:
+ispras/hdl-benchmarks, nandland/nandland, ben-marshall/uart (as `ben-marshall-uart`),
+alexforencich/verilog-i2c and pulp-platform/apb_uart_sv.
+
+The *unseen* designs were drawn at random from the 33 other files of hdl-benchmarks' `iwls05` and
+`quip` and of verilog-i2c that hold a module of their own name with a `case` on a state. The
+remaining 13, and the 20 *known* designs, were used to find and mend faults.
 
 Icarus Verilog simulates the same file for 2,000 cycles of random inputs after reset, with registers
 that are still x set to dmmkit's start. A design is *misread* if an output or a register differs in
 any cycle where Icarus knows its value, or if the simulation takes a transition that the diagram
-lacks. A diagram counts as *legible* if its states have their names, no condition is too long to
-write, and every edge is drawn or is in the sentence on an edge that all states share. Times are the
-CPU time of reading and drawing, Yosys's included, on a loaded machine.
+lacks. A diagram counts as *legible* if its states have the names that the source gives them, no
+condition is too long to write, and every edge is drawn or is in the sentence on an edge that all
+states share. Times are the CPU time of reading and drawing, Yosys's included, on a loaded machine.
 """
 
 import os
@@ -31,7 +33,7 @@ from dmmkit.formats.hdl import cells, source_text, yosys
 from dmmkit.formats.source import Source
 
 OPENCORES = "hdl-benchmarks/iwls05/opencores/rtl"
-DESIGNS = [
+KNOWN = [
     *(f"{OPENCORES}/usb_funct/usbf_{name}.v" for name in ("pa", "pe", "idma", "utmi_ls")),
     f"{OPENCORES}/usb_phy/usb_rx_phy.v",
     f"{OPENCORES}/vga_lcd/vga_vtim.v",
@@ -47,6 +49,28 @@ DESIGNS = [
     *(f"verilog-i2c/rtl/i2c_{name}.v" for name in ("slave", "init", "single_reg")),
     "apb_uart_sv/uart_rx.sv",
     "apb_uart_sv/uart_tx.sv",
+]
+UNSEEN = [
+    "hdl-benchmarks/iwls05/faraday/rtl/DMA/hdl/dma_rrarb.v",
+    f"{OPENCORES}/i2c/i2c_master_bit_ctrl.v",
+    f"{OPENCORES}/i2c/i2c_master_byte_ctrl.v",
+    f"{OPENCORES}/mem_ctrl/mc_timing.v",
+    f"{OPENCORES}/pci/pci_target32_sm.v",
+    f"{OPENCORES}/pci/pci_wb_slave.v",
+    f"{OPENCORES}/systemcaes/aes.v",
+    f"{OPENCORES}/systemcaes/subbytes.v",
+    f"{OPENCORES}/usb_funct/usbf_pd.v",
+    f"{OPENCORES}/wb_dma/wb_dma_ch_arb.v",
+    "hdl-benchmarks/quip/oc_aquarius/mem.v",
+    "hdl-benchmarks/quip/oc_aquarius/mult.v",
+    "hdl-benchmarks/quip/oc_aquarius/oc_aquarius.v",
+    "hdl-benchmarks/quip/oc_oc8051/oc8051_decoder.v",
+    "hdl-benchmarks/quip/oc_sdram/hostcont.v",
+    "hdl-benchmarks/quip/oc_video_compression_systems_jpeg/jpeg_rle1.v",
+    "hdl-benchmarks/quip/oc_video_compression_systems_jpeg/jpeg_rzs.v",
+    "verilog-i2c/rtl/i2c_master.v",
+    "verilog-i2c/rtl/i2c_slave_axil_master.v",
+    "verilog-i2c/rtl/i2c_slave_wbm.v",
 ]
 CYCLES = 2000
 
@@ -184,15 +208,17 @@ def judged(path: Path, folder: Path) -> tuple[str, bool, bool]:
 
 
 def rows() -> Iterator[Row]:
-    paths = [Path(os.environ.get("DMMKIT_PEERS", "peers"), name) for name in DESIGNS]
-    if not all(path.exists() for path in paths):
+    peers = Path(os.environ.get("DMMKIT_PEERS", "peers"))
+    if not all((peers / name).exists() for name in UNSEEN + KNOWN):
         yield Row("All", "Not run: the files are not in $DMMKIT_PEERS")
         return
-    legible = misread = 0
-    with tempfile.TemporaryDirectory() as folder:
-        for name, path in zip(DESIGNS, paths, strict=True):
-            report, is_legible, is_misread = judged(path, Path(folder))
+    for title, names in ("Unseen", UNSEEN), ("Known", KNOWN):
+        legible = misread = 0
+        for name in names:
+            with tempfile.TemporaryDirectory() as folder:
+                report, is_legible, is_misread = judged(peers / name, Path(folder))
             legible, misread = legible + is_legible, misread + is_misread
-            yield Row(f"{name.partition('/')[0]}: {path.name}", report)
-    yield Row("Read and drawn legibly", f"{legible} of {len(paths)}", "at least 18", legible >= 18)
-    yield Row("Misread", str(misread), "none", not misread)
+            yield Row(f"{name.partition('/')[0]}: {Path(name).name}", report)
+        drawn = f"{legible} of {len(names)}"
+        yield Row(f"**{title}: read and drawn legibly**", drawn, "at least 18", legible >= 18)
+        yield Row(f"**{title}: misread**", str(misread), "none", not misread)
