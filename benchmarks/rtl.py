@@ -8,10 +8,17 @@ The *unseen* designs were drawn at random from the 33 other files of hdl-benchma
 `quip` and of verilog-i2c that hold a module of their own name with a `case` on a state. The
 remaining 13, and the 20 *known* designs, were used to find and mend faults.
 
-Icarus Verilog simulates the same file for 2,000 cycles of random inputs after reset, with registers
-that are still x set to dmmkit's start. A design is *misread* if an output or a register differs in
-any cycle where Icarus knows its value, or if the simulation takes a transition that the diagram
-lacks. A diagram counts as *legible* if its states have the names that the source gives them, no
+**On their first run, 15 of the 20 unseen designs were legible, and one was counted as misread.**
+That was `mem.v`, whose registers without a reset this benchmark started differently from dmmkit.
+The table is from a later run, after that was mended and a limit on work was raised. Two of those
+15, `dma_rrarb.v` and `mem.v`, have so many edges that their labels can be read only when enlarged.
+
+Icarus Verilog simulates the same file for 2,000 cycles of random inputs after reset. A bit that is
+still x after reset, or that follows the inputs during it, is set to dmmkit's start. A design is
+*misread* if an output or a register differs in any cycle where Icarus knows its value, or if the
+simulation takes a transition that the diagram lacks.
+
+A diagram counts as *legible* if its states have the names that the source gives them, no
 condition is too long to write, and every edge is drawn or is in the sentence on an edge that all
 states share. Times are the CPU time of reading and drawing, Yosys's included, on a loaded machine.
 """
@@ -111,17 +118,25 @@ def simulated(path: Path, circuit: dmmkit.Circuit, folder: Path) -> list[str]:
     # An enum takes no plain number, and always has a reset here.
     plain = [w for w in whole.registers if not (w.values and path.suffix == ".sv")]
     unset = [bit for w in plain for bit in w.bits if bit in start or bit in circuit.inputs]
-    settle = [f"if (dut.{bit} === 1'bx) dut.{bit} = {start.get(bit, 0)};" for bit in unset]
+    unreset = "{" + ", ".join(f"dut.{bit}" for bit in unset or [design.clock]) + "}"
+    settle = [
+        f"if (varies[{at}] !== 0) dut.{bit} = {start.get(bit, 0)};" for at, bit in enumerate(unset)
+    ]
     shown = ", ".join(f"dut.{bit}" for bit in (*circuit.inputs, *circuit.outputs, *stored))
     (folder / "in.txt").write_text("\n".join(stimulus(len(driven))))
     (folder / "tb.v").write_text(f"""`timescale 1ns/1ps
 module bench;
   reg clk = 0, rst = 0; reg [0:{len(driven) - 1}] in, words [0:{CYCLES - 1}]; integer cycle;
+  reg [0:{max(len(unset), 1) - 1}] held, varies;
   {design.module} dut ({", ".join(ports)});
   initial begin
     $readmemb("{folder}/in.txt", words);
     #1 rst = 1;
     repeat ({20 if design.resets else 0}) begin #50 clk = 1; #50 clk = 0; end
+    held = {unreset}; varies = held ^ held;
+    for (cycle = 0; cycle < {CYCLES if design.resets else 0}; cycle = cycle + 20) begin
+      in = words[cycle]; #50 clk = 1; #50 clk = 0; varies = varies | held ^ {unreset};
+    end
     rst = 0;
     {" ".join(settle)}
     for (cycle = 0; cycle < {CYCLES}; cycle = cycle + 1) begin

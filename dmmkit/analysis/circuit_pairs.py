@@ -154,8 +154,7 @@ def _with_ports(machine: Machine, inputs: Names, outputs: Names) -> Machine:
 
 def _headings(machine: Machine) -> Names:
     """Return the names of a one-output table's inputs, oldest first, if it has any."""
-    function = machine.as_function()
-    return function.columns[:-1] if function is not None and function.columns else ()
+    return machine.columns[:-1] if machine.columns else ()
 
 
 def _as_circuit(machine: Machine, beside: Machine) -> Circuit | None:

@@ -79,17 +79,9 @@ def _beside_a_circuit(circuit: "Circuit", other: Machine) -> Difference:
     try:
         listed = circuit.listed() if circuit.has_dont_cares else circuit.minimal()
     except LimitError:
-        equations, ports = (
-            logic.sequential.equations,
-            (len(circuit.inputs), len(circuit.output_names)),
-        )
-        if (
-            circuit.has_dont_cares
-            or other.has_dont_cares
-            or equations.widths(other.listed()) != ports
-        ):
+        if (gates := logic.sequential.equations.encoded_like(circuit, other)) is None:
             raise
-        return _of_circuits(circuit, equations.encoded(other.listed()))
+        return _of_circuits(circuit, gates)
     return difference(listed, other)
 
 

@@ -7,7 +7,7 @@ minimizes the acceptor and counts its paths, one length after another.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from dmmkit import automata, limits
 from dmmkit.analysis import resolve
@@ -21,6 +21,9 @@ from dmmkit.errors import UsageError
 from dmmkit.limits import count_text
 from dmmkit.support import numbers, phrases
 from dmmkit.support.results import Result
+
+if TYPE_CHECKING:
+    from dmmkit.logic.circuit import Circuit
 
 # Unless the user asks for more, the report is as much as fits a few lines of a terminal.
 _WORDS_LISTED = 10
@@ -96,7 +99,8 @@ class WordTrace:
             else:
                 yield from _signal_rows(circuit.registers, states)
             width = len(circuit.outputs)
-            yield from _signal_rows(circuit.outputs, [each.ljust(width, "-") for each in outputs])
+            rows = _signal_rows(circuit.outputs, [each.ljust(width, "-") for each in outputs])
+            yield from (row for row in rows if not _is_register(circuit, row[0]))
             return
         yield ["input", *(symbol if symbol.strip() else f'"{symbol}"' for symbol in self.word)]
         yield state_row
@@ -105,6 +109,15 @@ class WordTrace:
         elif not machine.is_event_machine:
             title = "accepting" if machine.is_acceptor else "output"
             yield [title, machine.answer(()) or "-", *outputs]
+
+
+def _is_register(circuit: "Circuit", output: str) -> bool:
+    """Whether a design's output only shows the register of its own name, which has a row."""
+    value = circuit.outputs[output]
+    bits = (
+        {bit: w.name for w in circuit.design.registers for bit in w.bits} if circuit.design else {}
+    )
+    return value.operator == "tap" and bits.get(value.signal.name) == output.partition("[")[0]
 
 
 def _signal_rows(names: Iterable[str], vectors: Sequence[str]) -> Iterator[list[str]]:

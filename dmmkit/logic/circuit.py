@@ -62,6 +62,13 @@ class Circuit(Machine[str]):
     design : Design, optional
         What a hardware file said of the module's ports and of the names of its states.
 
+    Attributes
+    ----------
+    inputs : tuple of str
+    outputs, wires, registers : dict from str to Expression
+    stored : tuple of Signal
+        The bits of a state, in order: the registers and delay lines, each from its oldest value.
+
     Raises
     ------
     FormulaError
@@ -90,12 +97,8 @@ class Circuit(Machine[str]):
         wires: Mapping[str, Expression] | None = None,
         design: Design | None = None,
     ) -> None:
-        self.design = design
-        self.outputs, self.registers, self.wires = (
-            dict(outputs),
-            dict(registers or {}),
-            dict(wires or {}),
-        )
+        self.outputs, self.registers = dict(outputs), dict(registers or {})
+        self.wires, self.design = dict(wires or {}), design
         if not self.outputs:
             raise FormulaError(
                 "The circuit has no output: q[k+1] and q+ are a register's next value. List the "
@@ -120,7 +123,6 @@ class Circuit(Machine[str]):
             for delay in range(depth, -1, -1)
             if delay or name in self.registers
         )
-        """The bits of a state, in order: each signal's stored values, from the oldest."""
         self.ones = frozenset(ones).intersection(self.stored)
         self._order = _evaluation_order({name: reads[name] for name in self.outputs | self.wires})
 
@@ -149,23 +151,7 @@ class Circuit(Machine[str]):
 
     @classmethod
     def from_function(cls, function: MappingFunction) -> "Circuit":
-        """Make the delay line and the gates of a function of a window.
-
-        Parameters
-        ----------
-        function : MappingFunction
-            Its start window becomes the first contents of the delay line.
-
-        Returns
-        -------
-        Circuit
-            It gives the function's output on every string but the empty one.
-
-        Examples
-        --------
-        >>> dmmkit.Circuit.from_function(dmmkit.parse("z = x0 ^ x2"))
-        <circuit: inputs x; z[k] = x[k] ^ x[k-2]>
-        """
+        """Make a function's gates and delay line, which at first holds its start window."""
         input, output = function.ports
         expression = function.expression.renamed(lambda tap: Signal(input, tap.delay))
         bits = enumerate(reversed(function.start), start=1)
@@ -240,26 +226,9 @@ class Circuit(Machine[str]):
     def advance(
         self, state: Iterable[Value], inputs: Iterable[Value], zero: Value, one: Value
     ) -> tuple[list[Value], list[Value]]:
-        """Take one step, on values of any type that has `&`, `|` and `^`.
+        """Return the outputs and the next state, given the `stored` bits and the `inputs`.
 
-        Parameters
-        ----------
-        state, inputs : iterable
-            A value for each of the `stored` bits, and one for each of the `inputs`.
-        zero, one
-            The constants of the values' type.
-
-        Returns
-        -------
-        outputs, next_state : list
-            A value for each output, and one for each stored bit.
-
-        Examples
-        --------
-        Each bit of an integer is a separate case, so this tries both values of `a` at once.
-
-        >>> dmmkit.parse("y = q; q+ = q ^ a").advance([0b11], [0b01], 0, 0b11)
-        ([3], [2])
+        The values may be of any type that has `&`, `|` and `^`, with the constants given.
         """
         values = self.netlist.evaluate(chain(state, inputs), zero, one)
         return values[: len(self.outputs)], values[len(self.outputs) :]
@@ -317,24 +286,7 @@ class Circuit(Machine[str]):
         return Circuit(self.outputs, self.registers, self.inputs, ones, self.wires, self.design)
 
     def with_ports(self, inputs: Sequence[str], outputs: Sequence[str]) -> "Circuit":
-        """Return the same circuit with its ports in another order.
-
-        Parameters
-        ----------
-        inputs : sequence of str
-            All of its inputs, and perhaps more, which it ignores.
-        outputs : sequence of str
-            Some of its outputs. The others become wires.
-
-        Returns
-        -------
-        Circuit
-
-        Examples
-        --------
-        >>> dmmkit.parse("s = a ^ b; c = a b").with_ports(["b", "a"], ["c"])
-        <circuit: inputs b, a; outputs c; s = a ^ b; c = a b>
-        """
+        """Put the ports in this order. It ignores new inputs, and omitted outputs become wires."""
         if (tuple(inputs), tuple(outputs)) == (self.inputs, self.output_names):
             return self
         kept = {name: self.outputs[name] for name in outputs}
@@ -414,22 +366,7 @@ class Circuit(Machine[str]):
         return f"Read as a circuit: {'; '.join(parts)}."
 
     def equations(self, latex: bool = False) -> Iterator[str]:
-        """Write the equations, and then a start value for each stored bit that starts at 1.
-
-        Parameters
-        ----------
-        latex : bool
-            Whether to write LaTeX in place of plain text.
-
-        Yields
-        ------
-        str
-
-        Examples
-        --------
-        >>> list(dmmkit.parse("y = q; q+ = q xor a; q[0] = 1").equations())
-        ['y = q', 'q[k+1] = q ^ a', 'q[0] = 1']
-        """
+        """Write the equations, and then a start value for each stored bit that starts at 1."""
         timed = any(self.depths.values())
         write = Expression.to_latex if latex else Expression.text
 

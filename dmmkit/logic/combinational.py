@@ -36,6 +36,10 @@ class Combinational(Circuit):
     functions : mapping from str to MappingFunction
         Each output, as a function of a window that has one bit for each input.
 
+    Attributes
+    ----------
+    functions : dict from str to MappingFunction
+
     Examples
     --------
     >>> table = dmmkit.parse("F(A,B) = m(1) + d(3)")
@@ -67,22 +71,7 @@ class Combinational(Circuit):
 
     @classmethod
     def of(cls, function: MappingFunction) -> "Combinational":
-        """Read a function of a window as a truth table, with an input for each bit of the window.
-
-        Parameters
-        ----------
-        function : MappingFunction
-            If it came from a table, the table's headings name the signals.
-
-        Returns
-        -------
-        Combinational
-
-        Examples
-        --------
-        >>> dmmkit.Combinational.of(dmmkit.parse("u1 ~u0")).inputs
-        ('u1', 'u0')
-        """
+        """Read a function of a window as a truth table, with an input for each of its bits."""
         taps = [f"u{delay}" for delay in reversed(range(function.depth))]
         *inputs, output = function.columns or (*taps, "y")
         return cls(inputs, {output: function})

@@ -23,7 +23,7 @@ from dmmkit.logic.signals import Signal
 
 # An atom whose gates need a larger BDD, as a product's do, is taken to be free of the others.
 _LARGEST_ATOM = 5000
-_WORK_SHARE = 1 / 16  # Of the work allowed on BDDs. A diagram should not take more than seconds.
+_WORK_SHARE = 1 / 2  # Of the work allowed on BDDs: two million gates, or a few seconds.
 # Such as state, rx_state, stato, u0.fsm, and cs or ps for the current or present state.
 _USUAL_NAME = re.compile(r"(?i)(?:^|[._])(?:\w*(?:stat[eo]|fsm)\w*|[cp]s)$")
 

@@ -104,6 +104,15 @@ def test_comparisons_are_worded(tmp_path, written, shown):
     assert edges(condition_graph(dmmkit.load(tmp_path / "m.v")))["0", "1"][0] == shown
 
 
+@needs_yosys
+def test_a_submodules_register_is_shown_by_the_top_modules_wire(tmp_path):
+    (tmp_path / "m.v").write_text("""module m(input clk, a, output reg state);
+    wire ready; counter u(clk, a, ready); always @(posedge clk) state <= ready; endmodule
+    module counter(input clk, a, output y); reg [7:0] n; reg y_reg; assign y = y_reg;
+    always @(posedge clk) {y_reg, n} <= n + a; endmodule""")
+    assert edges(condition_graph(dmmkit.load(tmp_path / "m.v")))["0", "1"][0] == "ready"
+
+
 def test_each_condition_holds_exactly_where_its_edge_is_taken():
     rng, names = random.Random(0), ("a", "b", "c", "p", "q")
 

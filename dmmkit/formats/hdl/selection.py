@@ -6,7 +6,7 @@ what dmmkit cannot model, and become the equations, in time linear in their numb
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
@@ -107,15 +107,8 @@ class Selection:
                 if net in graph.conditions:
                     conditions[name] = graph.conditions[net]
             values[net] = value
-        # A diagram shows a register by its own name, and a word's bit by a wire that copies it.
         conditions |= {new: name for name, new in register.items() if new != name}
-        for net in graph.conditions.keys() & cone:
-            bit, wire = (
-                values[net].signal.name if values[net].operator == "tap" else "",
-                graph.conditions[net],
-            )
-            if bit.endswith("]") and bit not in wires and wire.count(".") <= bit.count("."):
-                conditions[bit] = wire
+        conditions |= self._better_names({net: values[net] for net in cone}, wires)
         words = (
             w._replace(bits=tuple(map(register.__getitem__, w.bits))) for w in self.design.registers
         )
@@ -127,6 +120,20 @@ class Selection:
             wires,
             self.design._replace(registers=tuple(words), conditions=conditions),
         )
+
+    def _better_names(
+        self, values: Mapping[Net, Expression], wires: Container[str]
+    ) -> Iterator[tuple[str, str]]:
+        """Yield the inputs and stored bits that a diagram shows by a wire that copies them.
+
+        `enable` says more than `control[6]`, and is shorter than `unit.enable_reg`.
+        """
+        for net, wire in self.graph.conditions.items():
+            if net in values and values[net].operator == "tap":
+                bit = values[net].signal.name
+                is_better = wire.count(".") < bit.count(".") + bit.endswith("]")
+                if is_better and bit not in wires:
+                    yield bit, wire
 
     def _refuse_faults(self, cone: list[Net]) -> None:
         graph, error, clock = self.graph, self.source.error, self.design.clock

@@ -1,1 +1,1 @@
-"""Verilog for any machine. It is written, and never read."""
+"""Writing any machine as Verilog. Reading it is the job of `formats/hdl`."""

@@ -31,6 +31,7 @@ from dmmkit.logic.netlist import Value
 from dmmkit.logic.primes import members
 from dmmkit.logic.sequential.census import Census, by_preference
 from dmmkit.logic.sequential.period import period
+from dmmkit.logic.sequential.spans import Span, times
 from dmmkit.logic.signals import Signal
 
 # The decision diagram of a parity has two nodes for each bit. A circuit whose diagrams need more
@@ -45,53 +46,6 @@ class _Difference(NamedTuple):
 
     state: int
     response: int
-
-
-class Span:
-    """A basis in echelon form, in which no two vectors have the same highest bit.
-
-    Each vector has a tag of `tag_bits` low bits, which is added along with it but never reduced.
-    """
-
-    def __init__(self, tag_bits: int = 0) -> None:
-        self.tag_bits = tag_bits
-        self.basis: dict[int, int] = {}
-        """The tagged vectors, by their lengths in bits."""
-
-    def add(self, vector: int, tag: int = 0) -> int | None:
-        """Add a vector and return None or, if it is in the span, return its tag once reduced."""
-        vector = vector << self.tag_bits | tag
-        while (top := vector.bit_length()) > self.tag_bits:
-            if top not in self.basis:
-                self.basis[top] = vector
-                return None
-            vector ^= self.basis[top]
-        return vector
-
-    @classmethod
-    def of(cls, vectors: Iterable[int]) -> "Span":
-        span = cls()
-        for vector in vectors:
-            span.add(vector)
-        return span
-
-    def holds(self, other: "Span") -> bool:
-        """Whether it holds all of another span. Neither has tags."""
-        if not other.basis.keys() <= self.basis.keys():
-            return False
-        for vector in reversed(other.basis.values()):
-            while (top := vector.bit_length()) in self.basis:
-                vector ^= self.basis[top]
-            if vector:
-                return False
-        return True
-
-    def meet(self, other: "Span") -> "Span":
-        """Return the vectors that two spans share, by Zassenhaus's method. Neither has tags."""
-        both = Span(max(self.basis))
-        for vector in self.basis.values():
-            both.add(vector, tag=vector)
-        return Span.of(filter(None, map(both.add, other.basis.values())))
 
 
 class Affine:
@@ -302,8 +256,3 @@ class Affine:
             return None
         time, symbol = min(found)
         return [symbol, *["0" * self.n_inputs] * time]
-
-
-def times(rows: Sequence[tuple[int, int]], vector: int) -> int:
-    """Multiply a vector by some rows of a matrix, each given with its position."""
-    return sum(((row & vector).bit_count() & 1) << place for place, row in rows)

@@ -13,17 +13,17 @@ theirs differ. These methods are tried in turn, the cheapest first:
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 from typing import NamedTuple
 
 from dmmkit import limits
 from dmmkit.errors import LimitError
-from dmmkit.logic import bdd, satisfy, sequential
+from dmmkit.logic import satisfy, sequential
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.sequential.affine import Affine
 from dmmkit.logic.sequential.miter import miter
-from dmmkit.logic.sequential.spaces import TRIAL_SHARE
+from dmmkit.logic.sequential.spaces import TRIAL_SHARE, first_answer
 from dmmkit.logic.sequential.switched import seems_affine
 from dmmkit.logic.sequential.symbolic import Symbolic
 
@@ -53,25 +53,21 @@ def counterexample(
         return Finding(affine.first_one())
     if _is_never_one(miter(first, second, share_outputs=True, share_registers=True)):
         return Finding(None)
-    with suppress(LimitError), bdd.limited(limits.PAIR_NODES):
-        return Finding(Symbolic(both, TRIAL_SHARE).first_one())
-    if checker:
-        with suppress(LimitError):
-            return checker(first, second)
-    with suppress(LimitError):
-        return Finding(sequential.search.Search(both).first_one(TRIAL_SHARE))
+    methods = [
+        lambda: Finding(Symbolic(both, TRIAL_SHARE).first_one()),
+        *([partial(checker, first, second)] if checker else []),
+        lambda: Finding(sequential.search.Search(both).first_one(TRIAL_SHARE)),
+        lambda: Finding(Symbolic(both).first_one()),
+        lambda: Finding(sequential.search.Search(both).first_one()),
+    ]
     try:
-        with bdd.limited(limits.PAIR_NODES):
-            return Finding(Symbolic(both).first_one())
+        return first_answer(methods)
     except LimitError as error:
-        refusal = error
-    with suppress(LimitError):
-        return Finding(sequential.search.Search(both).first_one())
-    if (symbols := _unrolled(both)) is None:
+        if (symbols := _unrolled(both)) is not None:
+            return Finding(symbols)
         raise LimitError(
-            f"No short word tells the circuits apart, but nothing is proved. {refusal}"
-        )
-    return Finding(symbols)
+            f"No short word tells the circuits apart, but nothing is proved. {error}"
+        ) from None
 
 
 def _is_never_one(circuit: Circuit) -> bool:

@@ -3,7 +3,8 @@
 A circuit that is affine, once a few enables are fixed, goes to linear algebra at any size. For any
 other, nothing tells beforehand whether it reaches few states, which suits a search from the start,
 or has small binary decision diagrams (BDDs). So each method gets a short trial, and then each gets
-its whole limit. The result is a `Census` of the states, or else the minimal machine itself.
+its whole limit. A circuit with few enough codes is simulated on all of them after the trials. The
+result is a `Census` of the states, or else the minimal machine itself.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -66,15 +67,13 @@ def _methods(circuit: Circuit, try_linear: bool = True) -> Iterator[Callable[[],
     yield from reversed(whole) if is_wide else whole
 
 
-def _answered(
-    methods: Iterator[Callable[[], Method]], question: Callable[[Method], Answer]
-) -> Answer:
-    """Put a question to each method until one answers it within its limits."""
+def first_answer(attempts: Iterable[Callable[[], Answer]]) -> Answer:
+    """Make each attempt until one ends within its limits. The last two say why if none does."""
     reasons = []
-    for begin in methods:
+    for attempt in attempts:
         try:
             with bdd.limited(limits.PAIR_NODES):
-                return question(begin())
+                return attempt()
         except LimitError as error:
             reasons.append(str(error))
     raise LimitError(" ".join(reasons[-2:]))
@@ -83,7 +82,8 @@ def _answered(
 def census(circuit: Circuit) -> Census:
     """Count a circuit's states, or raise `LimitError` if no method can."""
 
-    def taken(method: Method) -> Census:
+    def taken(begin: Callable[[], Method]) -> Census:
+        method = begin()
         unreached: Iterable[tuple[str, str]] = ()
         if not isinstance(method, Affine | Switched):
             unreached = (name for name, bits in _named_values(circuit) if not method.reaches(bits))
@@ -93,7 +93,7 @@ def census(circuit: Circuit) -> Census:
 
     if not circuit.stored:
         return Census(1, 1, (), None, frozenset(), 0)
-    return _answered(_methods(circuit), taken)
+    return first_answer(partial(taken, begin) for begin in _methods(circuit))
 
 
 def _named_values(circuit: Circuit) -> Iterator[tuple[tuple[str, str], dict[Signal, str]]]:
@@ -111,7 +111,7 @@ def minimal_automaton(circuit: Circuit) -> "Automaton":
         return automata.minimize.minimize(circuit.listed())
     # For a small circuit, the search is quicker at listing than linear algebra is.
     methods = _methods(circuit, try_linear=not is_small(circuit))
-    method, size = _answered(methods, lambda method: (method, method.minimal_size()))
+    method, size = first_answer(partial(_with_size, begin) for begin in methods)
     if isinstance(method, sequential.explicit.Explicit):
         return listing.as_cubes_or_table(circuit, method.classes, method.minimal).named(None)
     limits.LISTED_ROWS.check(
@@ -125,3 +125,8 @@ def minimal_automaton(circuit: Circuit) -> "Automaton":
     )
     with bdd.limited(limits.PAIR_NODES):
         return listing.listed(circuit, classes).named(None)
+
+
+def _with_size(begin: Callable[[], Method]) -> tuple[Method, int]:
+    method = begin()
+    return method, method.minimal_size()

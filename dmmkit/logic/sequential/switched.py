@@ -16,8 +16,9 @@ from itertools import product
 
 from dmmkit.errors import LimitError
 from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.sequential.affine import Affine, Span, times
+from dmmkit.logic.sequential.affine import Affine
 from dmmkit.logic.sequential.census import Census
+from dmmkit.logic.sequential.spans import Span, times
 from dmmkit.logic.signals import Signal
 
 _MOST_ENABLES = 6  # Each setting is analysed by itself, so one more enable doubles the time.

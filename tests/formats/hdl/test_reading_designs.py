@@ -335,6 +335,12 @@ def test_a_trace_gives_each_register_its_value(read):
     assert rows[1:3] == [["n", "0", "5", "10"], ["s", "OFF", "ON", "OFF"]]
 
 
+def test_a_register_that_is_a_port_has_one_row(read):
+    body = "always @(posedge clk) q <= q + a; assign y = q[1];"
+    rows = dmmkit.run(read(body, "input clk, a, output reg [1:0] q, output y"), "11")[0].rows()
+    assert list(rows) == [["a", "1", "1"], ["q", "0", "1", "2"], ["y", "0", "0"]]
+
+
 def test_a_source_of_macros_is_read_first(read, tmp_path):
     (tmp_path / "defs.v").write_text("`define INVERT")
     body = "assign y =\n`ifdef INVERT\n~\n`endif\na;"
