@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import harmonic_mean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +27,8 @@ Answer = Callable[[Strings], NDArray[np.int32]]
 
 _LOPSIDED = 0.75
 """From this share of one label, always guessing that label would pass for a fair accuracy."""
+_FEW_PAIRS = 4096
+"""This many possible pairs of a label and an answer are quicker to count directly than to sort."""
 _MOST_CLASSES = 256
 """The confusion matrix grows with the square of the classes, so it is left out past this."""
 _MOST_CLASSES_PRINTED = 12
@@ -112,7 +113,9 @@ class Score(Result):
     def balanced_rate(self) -> float | None:
         """The harmonic mean of the labels' recalls, which is 0 if some label is never given."""
         recalls = [self.pairs.get((label, label), 0) / n for label, n in self.totals.items()]
-        return float(harmonic_mean(recalls)) if recalls else None
+        if not recalls:
+            return None
+        return len(recalls) / sum(1 / recall for recall in recalls) if all(recalls) else 0.0
 
     @property
     def lopsided(self) -> bool:
@@ -240,12 +243,15 @@ def score(
 
     # Each different pair of an answer and a label is judged once.
     keys = (positions - MISSING) * len(sample.classes) + sample.codes
-    distinct, pair_of_label = np.unique(keys, return_inverse=True)
+    if (n_keys := len(answers) * len(sample.classes)) <= _FEW_PAIRS:
+        distinct, pair_of_label = np.arange(n_keys), keys
+    else:
+        distinct, pair_of_label = np.unique(keys, return_inverse=True)
     weights = sample.weights if scored is None else sample.weights * scored
     counts, is_wrong = np.bincount(pair_of_label, weights), np.zeros(len(distinct), bool)
     pairs: Counter[tuple[str, str]] = Counter()
-    for pair in np.flatnonzero(counts):
-        position, code = divmod(distinct[pair], len(sample.classes))
+    for pair in counts.nonzero()[0].tolist():
+        position, code = divmod(distinct.item(pair), len(sample.classes))
         label, said = sample.classes[code], answers[position]
         is_wrong[pair] = said is not None and not _agree(sample.read_classes[code], said)
         pairs[label, str(said) if is_wrong[pair] else label] += int(counts[pair])
@@ -264,6 +270,8 @@ def _agree(label: str, answer: str) -> bool:
 def _readable(strings: Strings, alphabet: Alphabet) -> NDArray[np.bool_]:
     """Mark the strings that hold only symbols of the alphabet."""
     readable = np.ones(len(strings), bool)
+    if strings.alphabet == alphabet:
+        return readable
     if (lacked := np.array(alphabets.positions(strings.alphabet, alphabet)) < 0).any():
         steps = np.flatnonzero(lacked[strings.symbols])
         readable[strings.offsets.searchsorted(steps, side="right") - 1] = False

@@ -139,7 +139,7 @@ def _formulas(roles: Sequence[Role]) -> list[tuple[str, str | None, str]]:
     for machine, title, _ in roles:
         if (function := machine.as_function()) is not None:
             remark = f"depth {function.depth}"
-            if "1" in function.start:
+            if function.start_window:
                 remark += f", from the start window {function.start}"
             rows.append((title, function.brief(_FORMULA_LITERALS), remark))
         elif (text := machine.formula_text()) is not None:

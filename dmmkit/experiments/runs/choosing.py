@@ -69,13 +69,13 @@ def _choice(spec: RunSpec, training: Sample) -> tuple[Trainer, str]:
     """Return a learner and the reason for it. A filter that would leave none is skipped."""
     left = [each for each in spec.trainers if each.takes(training)] or [spec.trainers[0]]
     left = [each for each in left if not each.doubts] or left
-    source, lengths = spec.source.content, training.strings.lengths
+    target, lengths = spec.source.machine, training.strings.lengths
     if windowed := [each for each in left if each.tags.windows]:
-        if not isinstance(source, Sample) and source.has_only_delay_lines:
+        if target is not None and target.has_only_delay_lines:
             return windowed[0], "the target is a function of recent signals"
         if "depth" in {**spec.settings, **spec.source.settings}:
             return windowed[0], "a depth was given"
-    is_positive = isinstance(source, Sample) and training.kind == "dfa" and training.codes.all()
+    is_positive = target is None and training.kind == "dfa" and training.codes.all()
     if is_positive and (suited := [each for each in left if each.tags.positive_only]):
         return suited[0], "every string is accepted"
     if spec.strings.takes_every_transition and len(left) > 1:

@@ -76,7 +76,7 @@ def refined(spec: RunSpec, first: Run) -> Run:
 def _searched(target: Target, population: Population, rng: np.random.Generator) -> Strings:
     """Draw strings on which to try the model. If it is quick, they take every transition."""
     count = min(_SEARCHED_STRINGS, population.size)
-    if not target.has_only_delay_lines and target.is_small:
+    if not target.machine.has_only_delay_lines and target.is_small:
         pool = Balanced(target.minimal, population)
         if pool.is_quick:
             taken = target.cover.draw(population, rng)

@@ -87,10 +87,8 @@ class RunSource:
         if isinstance(self.content, Sample):
             return Hints()
         machine = self.content.machine
-        if (function := machine.as_function()) is not None:
-            return Hints(max(function.depth, 1), function.start if "1" in function.start else None)
-        if self.content.has_only_delay_lines:
-            return Hints(machine.window)
+        if machine.has_only_delay_lines:  # A constant has the window 0, but a network needs a tap.
+            return Hints(1 if machine.window == 0 else machine.window, machine.start_window)
         if (order := _order(self.content, lambda listed: definiteness(listed).order)) is None:
             return Hints()
         # The last `order` inputs determine the state, and a Mealy machine reads one input more.

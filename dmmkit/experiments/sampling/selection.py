@@ -103,7 +103,7 @@ class Selection:
             raise UsageError("Lengths start at 1 here, so the maximum length must be 1 or more.")
         by_label = self.distribution != "uniform"
         if self.distribution is None:
-            wants_uniform = follows_paper or self.fraction or target.has_only_delay_lines
+            wants_uniform = follows_paper or self.fraction or target.machine.has_only_delay_lines
             by_label = not wants_uniform and target.is_small
         draw = (by_label and self._by_label(target, shortest)) or self._uniform(target, shortest)
         longest = draw.population.max_length

@@ -44,12 +44,6 @@ class Target:
             raise MachineError("The machine has no symbols, so there are no strings to draw.")
         return cls(machine)
 
-    @property
-    def has_only_delay_lines(self) -> bool:
-        """Whether the target's state is only past signals, which uniform strings vary in full."""
-        circuit = self.machine.as_circuit()
-        return self.machine.is_symbolic and not (circuit and circuit.registers)
-
     @cached_property
     def is_small(self) -> bool:
         """Whether the target is quick to list and to cover."""

@@ -3,8 +3,8 @@
 A sweep runs every learner on every target at every training size, and each combination is a cell.
 The plan has a `Job` for each cell, which a worker can run, and a `Design`, the plain data that is
 saved. Two hashes matter. A cell's identity fixes the seeds of its trials, and so must never change
-between releases. The design's fingerprint covers all that the results depend on, and a folder is
-resumed only while it stays the same.
+between releases. The design's fingerprint covers all that the results depend on, dmmkit's
+version included, and a folder is resumed only while it stays the same.
 """
 
 import hashlib
@@ -16,12 +16,11 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from dmmkit import __version__, limits
-from dmmkit.data.sample import Sample
 from dmmkit.errors import DmmkitError, FileError, LearnerError, UsageError, unknown
 from dmmkit.experiments.runs.sources import RunSource, located, with_priors
 from dmmkit.experiments.runs.spec import COVERED, RunSpec
 from dmmkit.experiments.runs.training import Trainer, plain
-from dmmkit.experiments.sampling.draw import Distribution, Draw
+from dmmkit.experiments.sampling.draw import Distribution
 from dmmkit.experiments.sampling.selection import Selection
 from dmmkit.experiments.sweeps.claims import parsed_claims
 from dmmkit.experiments.sweeps.design import Cell, Design
@@ -98,24 +97,16 @@ def _plan(
         source = RunSource.read(located(target, home), {})
         trainers = [Trainer.of(e.name, with_priors(e.settings, {}, home), source) for e in entries]
         fingerprint.update(source.hash.encode())
-        content = source.content
-        if content.per_step if isinstance(content, Sample) else content.gives_traces:
-            # Some folders hold trials that were scored on every step, which these must not join.
-            fingerprint.update(b"scored on unseen prefixes")
         for (label, name, settings), trainer in zip(entries, trainers, strict=True):
             fingerprint.update(json.dumps([label, trainer.settings()]).encode())
             for selection in selections:
                 sharing = tuple(trainers) if paired else (trainer,)
                 spec = RunSpec(source, sharing, selection, extract_seconds=seconds)
-                strings = spec.strings
                 own = [] if paired else [name, plain(settings)]
                 identity = json.dumps([seed, target, *own, _asked(selection)], sort_keys=True)
                 fingerprint.update(identity.encode())
-                if isinstance(strings, Draw) and strings.distribution != "uniform":
-                    # A folder of version 1 has uniform trials, which these must not join.
-                    fingerprint.update(f"{strings.distribution} {strings.population}".encode())
                 shown = {key: plain(value) for key, value in settings.items()}
-                cells.append(Cell(target, label, selection.fraction, strings.count, shown))
+                cells.append(Cell(target, label, selection.fraction, spec.strings.count, shown))
                 jobs.append(Job(identity, spec, trainer, extract))
     if covered := [c for c, job in zip(cells, jobs, strict=True) if job.spec.strings.is_complete]:
         which = ", ".join(dict.fromkeys(cell.target for cell in covered))
