@@ -28,7 +28,7 @@ _FITTED = '<svg style="max-width:100%;height:auto" '
 class Illustrated(Protocol):
     """A result that brings its own pictures, as those of the packages built on this one do."""
 
-    def pictures(self) -> Iterable[Group]: ...
+    def _pictures(self) -> Iterable[Group]: ...
 
 
 def mime_bundle(value: object) -> dict[str, str]:
@@ -57,7 +57,7 @@ def _pictures(value: object) -> Iterable[Group]:
         case Formula():
             return [machine_picture(value.function)]
         case Illustrated():
-            return value.pictures()
+            return value._pictures()
         case Extraction():
             return [machine_picture(value.learned)]
     return ()

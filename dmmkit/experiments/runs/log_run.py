@@ -113,7 +113,7 @@ class LogRun(Result):
             "least_likely": [odd._asdict() | {"word": list(odd.word)} for odd in self.least_likely],
         }
 
-    def pictures(self) -> "list[Group]":
+    def _pictures(self) -> "list[Group]":
         from dmmkit.drawing.display import machine_picture
 
         return [machine_picture(self.learned)]

@@ -44,8 +44,16 @@ class Run(Fit, Extraction, Result):
     ----------
     target : Machine or None
         The machine that labelled the strings. It is None if the run began from a sample.
+    target_name : str
+        What the user called the target: a formula, a built-in name or a file's name.
+    trainer : Trainer
+        The learner. `learner` and `settings` give its name and settings.
+    seed : int
+        The seed of the strings, the training and the extraction.
     training, testing : Sample
         The strings that were trained on, and those that were not.
+    given_tests : list of (str, Sample)
+        The user's own test sets, each with its name. `tests` has the scores on them.
     model : Model
         The trained model. `learned` is the machine that was extracted from it.
     covered : bool
@@ -54,6 +62,8 @@ class Run(Fit, Extraction, Result):
         Sentences on what was chosen for the user, and on why the target may be out of reach.
     extra_labels, refinements : int
         The labels that `refine` added (None without it), and the rounds that it took.
+    train_seconds, extract_seconds : float
+        How long training and extraction took, over all the rounds.
     command : str or None
         The command that repeats the run. It is None if the run began from Python objects.
     saved : str
@@ -134,7 +144,7 @@ class Run(Fit, Extraction, Result):
         """Whether the model is proved to compute the target, on every string."""
         return self.evidence == "proved" and bool(self.equivalent)
 
-    def pictures(self) -> "list[Group]":
+    def _pictures(self) -> "list[Group]":
         """Return the drawings that Jupyter shows: the learned machine beside any target."""
         from dmmkit.drawing.display import machine_picture, pair_picture
 

@@ -157,7 +157,7 @@ class Sweep(Result):
             )
         return sentences
 
-    def pictures(self) -> "list[Group]":
+    def _pictures(self) -> "list[Group]":
         """Return the drawings that Jupyter shows: the plots of test error."""
         from dmmkit.drawing.shapes import captioned
 
