@@ -3,7 +3,7 @@
 `idnn` with default settings on the primate splice junctions of Towell, Noordewier and
 Shavlik (UCI): 3,190 DNA strings of length 60 in three classes, from
 `$DMMKIT_PEERS/splice-junction-gene-sequences`. Each seed trains on three quarters of the different
-strings, and is scored on the rest. The way in which `idnn` chooses a class's depth was settled on
+strings, and is scored on the rest. The way in which `idnn` chooses its depth was settled on
 other splits of the same strings. Logistic regression has an input for each base at each position.
 
 Times are processor time, with kernels compiled, on a machine that was loaded with other work.
@@ -44,6 +44,11 @@ def logistic_regression(training: dmmkit.Sample, testing: dmmkit.Sample) -> floa
     return fitted.score(inputs(testing), testing.codes, testing.counts)
 
 
+def accuracy(training: dmmkit.Sample, testing: dmmkit.Sample, seed: int) -> float:
+    model = dmmkit.make_learner("idnn").fit(training, seed)
+    return np.mean(model.predict(testing.strings) == testing.labels)
+
+
 def spread(shares: list[float]) -> str:
     return f"{np.mean(shares):.1%} ({min(shares):.1%} to {max(shares):.1%})"
 
@@ -55,8 +60,7 @@ def rows() -> Iterator[Row]:
     sample, ours, theirs = splice_junctions(), [], []
     for seed in SEEDS:
         training, testing = split(sample, seed)
-        model = dmmkit.make_learner("idnn").fit(training, seed)
-        ours.append(np.mean(model.predict(testing.strings) == testing.labels))
+        ours.append(accuracy(training, testing, seed))
         theirs.append(logistic_regression(training, testing))
     yield Row(
         f"Splice junctions by `idnn`, {len(ours)} seeds: accuracy on held-out strings",
@@ -64,6 +68,11 @@ def rows() -> Iterator[Row]:
         "93%",
         min(ours) >= 0.93,
     )
+    for name in sample.classes:
+        two_classes, ours = dmmkit.Sample(sample.strings, sample.labels == name), []
+        for seed in SEEDS[:3]:
+            ours.append(accuracy(*split(two_classes, seed), seed))
+        yield Row(f"The same as accept and reject, {name} or not, {len(ours)} seeds", spread(ours))
     began = time.process_time()
     run = dmmkit.learn(sample, "idnn", train_fraction=0.75, seed=SEEDS[0])
     yield Row(

@@ -19,6 +19,7 @@ from benchmarks.harness import Row, against, best_of, duration, within
 from dmmkit import MappingFunction, Sample, Strings
 from dmmkit_neural.delay import IDNN, NNFIR
 from dmmkit_neural.delay.examples import Examples
+from dmmkit_neural.delay.kernels import UpdateRule
 from dmmkit_neural.delay.trainer import DelayTrainer
 
 FIRST_SEED = 1000
@@ -139,13 +140,13 @@ def our_loop(sample: Sample, seed: int) -> float:
 
     def trainer() -> DelayTrainer:
         network = NNFIR(depth=8, epochs=0).fit(sample, seed)
-        return DelayTrainer(network, Examples.of(sample, 8), np.random.default_rng(seed))
+        return DelayTrainer(network, Examples(sample, 8), np.random.default_rng(seed))
 
-    settings, watched = (32, 0.02, 0, [0.001, 0.001]), trainer()
+    settings, watched = (UpdateRule(0.02, 0, 2e-4, penalty=0.001), 32), trainer()
     for epochs in range(1, 1500):
-        watched.batches(1, *settings)
+        watched.train(1, *settings)
         if (watched.network().predict(sample.strings) == sample.labels).all():
-            calls = (partial(trainer().batches, epochs, *settings) for _ in range(3))
+            calls = (partial(trainer().train, epochs, *settings) for _ in range(3))
             return min(best_of(call, 1, warm_up=False).seconds for call in calls)
     return np.inf
 

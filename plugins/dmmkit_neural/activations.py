@@ -22,18 +22,12 @@ def logistic(x: Vector) -> Vector:
     square = x * x
     even = square * float32(12 / 2**15) + float32(120 / 2**7)
     odd = x * (square * float32(1 / 2**19) + float32(60 / 2**11))
-    above, below = _sixteenth_power(even + odd), _sixteenth_power(even - odd)
+    above, below = even + odd, even - odd
+    for _ in range(4):
+        above, below = above * above, below * below
     return above / (above + below)
 
 
 @kernel(fastmath={"contract"}, forceinline=True)
 def tanh(x: Vector) -> Vector:
     return logistic(x + x) * float32(2) - float32(1)
-
-
-@kernel(forceinline=True)
-def _sixteenth_power(x: Vector) -> Vector:
-    x = x * x
-    x = x * x
-    x = x * x
-    return x * x

@@ -1,68 +1,71 @@
-"""Checks of a learner's settings, of its sample, and of the arrays in a model file.
+"""Checks of a learner's settings, and of the arrays in a model file.
 
-Kernels do not check bounds, so whatever comes from outside passes through here first. A setting of
-None means "let the learner choose", and passes unless the check is told that it is `required`.
+Kernels do not check bounds, so whatever comes from outside passes through here first.
 """
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cache
 from numbers import Integral, Real
-from typing import Any
+from types import NoneType
+from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import LearnerError, Sample, SampleError
+from dmmkit import LearnerError
 
 Data = Mapping[str, Any]  # JSON, as the standard library reads it.
 Arrays = Mapping[str, NDArray[np.generic]]
 
 # Far above any trained weight, and low enough that no sum of products overflows in float32.
 LARGEST_WEIGHT = 1e15
+_annotations = cache(get_type_hints)  # A sweep makes a learner for every trial.
 
 
-def check_whole(
-    name: str, value: object, least: int, most: float = math.inf, required: bool = False
-) -> None:
-    """Refuse a setting that is not a whole number from `least` to `most`."""
-    if required or value is not None:
-        _check_range(name, value, isinstance(value, Integral), "a whole number", least, most)
+class Range(NamedTuple):
+    """The numbers that a setting may take. It goes in an annotation: `Annotated[int, Range(1)]`."""
+
+    least: float
+    most: float = math.inf
+
+    def check(self, name: str, value: Any, whole: bool) -> None:
+        is_number = isinstance(value, Integral if whole else Real) and value != math.inf
+        if not (is_number and self.least <= value <= self.most):
+            span = f"from {self.least:,} to {self.most:,}"
+            if self.most == math.inf:
+                span = f"of at least {self.least:,}"
+            noun = "a whole number" if whole else "a number"
+            raise LearnerError(f"The setting {name} must be {noun} {span}, not {value!r}.")
 
 
-def check_number(
-    name: str, value: object, least: float, most: float = math.inf, required: bool = False
-) -> None:
-    """Refuse a setting that is not a number from `least` to `most`."""
-    if required or value is not None:
-        _check_range(name, value, isinstance(value, Real), "a number", least, most)
+class Checked:
+    """A base for dataclasses. It refuses a field that is outside its `Range` or its `Literal`."""
 
-
-def _check_range(name: str, value: Any, typed: bool, noun: str, least: float, most: float) -> None:
-    if not (typed and least <= value <= most and value != math.inf):
-        span = f"of at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
-        raise LearnerError(f"The setting {name} must be {noun} {span}, not {value!r}.")
-
-
-def check_choice(
-    name: str, value: object, choices: Sequence[object], required: bool = False
-) -> None:
-    """Refuse a setting that is not among the choices."""
-    if (required or value is not None) and value not in choices:
-        listed = ", ".join(map(str, choices))
-        raise LearnerError(f"The setting {name} must be one of {listed}, not {value!r}.")
+    def __post_init__(self) -> None:
+        for name, annotation in _annotations(type(self), include_extras=True).items():
+            value, allowed = getattr(self, name), None
+            if get_origin(annotation) is Annotated:
+                annotation, allowed = get_args(annotation)
+            if NoneType in get_args(annotation):
+                if value is None:
+                    continue
+                annotation = get_args(annotation)[0]
+            if get_origin(annotation) is Literal and value not in get_args(annotation):
+                listed = ", ".join(get_args(annotation))
+                raise LearnerError(f"The setting {name} must be one of {listed}, not {value!r}.")
+            if allowed and get_origin(annotation) is tuple:  # One number may stand for a tuple.
+                object.__setattr__(self, name, tuple(np.ravel(np.array(value, object))))
+                for number in getattr(self, name):
+                    allowed.check(name, number, whole=True)
+            elif allowed:
+                allowed.check(name, value, whole=annotation is int)
 
 
 def generator(seed: int) -> np.random.Generator:
     """Check a seed, and return the random generator that it starts."""
-    check_whole("seed", seed, 0, required=True)
+    Range(0).check("seed", seed, whole=True)
     return np.random.default_rng(seed)
-
-
-def whole_strings(sample: Sample) -> Sample:
-    """Turn traces into whole strings, and give a string with conflicting labels its commonest."""
-    if not (isinstance(sample, Sample) and len(sample) and sample.alphabet):
-        raise SampleError("A network needs a Sample of at least one string.")
-    return sample.whole().majority()
 
 
 def checked_array(arrays: Arrays, name: str, shape: Sequence[int | None]) -> NDArray[np.float64]:
@@ -70,13 +73,9 @@ def checked_array(arrays: Arrays, name: str, shape: Sequence[int | None]) -> NDA
     if name not in arrays:
         raise LearnerError(f"The model lacks the array {name!r}.")
     array = np.asarray(arrays[name])
-    if array.ndim != len(shape) or any(
-        wanted not in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
-    ):
-        expected = ", ".join("any" if size is None else str(size) for size in shape)
-        raise LearnerError(
-            f"The model's array {name!r} has the shape {array.shape}, not ({expected})."
-        )
+    sizes = zip(shape, array.shape, strict=False)
+    if array.ndim != len(shape) or any(wanted not in (None, size) for wanted, size in sizes):
+        raise LearnerError(f"The model's array {name!r} has the wrong shape, {array.shape}.")
     if array.dtype.kind not in "fiub" or not (np.abs(array) <= np.float64(LARGEST_WEIGHT)).all():
         raise LearnerError(f"The model's array {name!r} must hold numbers of ordinary size.")
     return np.array(array, np.float64, order="C")

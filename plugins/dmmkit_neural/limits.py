@@ -12,9 +12,7 @@ TRAINING_INPUTS = limits.Limit(
 CONNECTIONS = limits.Limit(
     "CONNECTIONS", 2**24, "Connections of a delay network unrolled in time, padding included."
 )
-CLASS_NETWORKS = limits.Limit(
-    "CLASS_NETWORKS", 64, "Classes for which a neural learner trains a network each."
-)
+NETWORK_CLASSES = limits.Limit("NETWORK_CLASSES", 256, "Classes of a network, an output unit each.")
 PRIOR_TERMS = limits.Limit("PRIOR_TERMS", 1024, "Product terms of a prior, one hidden unit each.")
 RECURRENT_WEIGHTS = limits.Limit(
     "RECURRENT_WEIGHTS", 2**22, "Weights of a recurrent network, 24 bytes each in training."

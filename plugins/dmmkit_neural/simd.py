@@ -11,7 +11,6 @@ that emits the LLVM instructions, or None if the types are wrong. Nothing here c
 
 import math
 import operator
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -29,6 +28,7 @@ from numpy.typing import NDArray
 
 from dmmkit import kernel
 
+Matrix = NDArray[np.float32]
 Vector = Any  # A type of numba's, which has no values outside a kernel.
 Values = Sequence[Value]
 Intrinsic = tuple[Signature, Callable[..., Value | None]] | None
@@ -38,13 +38,18 @@ _LLVM_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INDEX = ir.IntType(32)
 _FUSABLE = ("contract",)  # This LLVM flag allows fused multiply-add instructions.
 
+# These mark a kernel that only kernels call, and that allocates nothing. Without wrappers for
+# Python and without reference counting (`_nrt`), it compiles sooner and runs faster.
+subroutine = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+inlined = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
+
 
 def padded(size: int) -> int:
     """Round a size up to a multiple of `WIDTH`."""
     return -(-size // WIDTH) * WIDTH
 
 
-def aligned_zeros(*shape: int) -> NDArray[np.float32]:
+def aligned_zeros(*shape: int) -> Matrix:
     """Return zeros that start on a cache line, so that no vector straddles two lines."""
     spare = np.zeros(math.prod(shape) + WIDTH, np.float32)
     begin = -(spare.ctypes.data // spare.itemsize) % WIDTH
@@ -74,9 +79,8 @@ def _as_vector(context: Context, builder: Builder, value: Value, kind: Type) -> 
     if kind == _VECTOR:
         return value
     number = context.cast(builder, value, kind, types.float32)
-    return _shuffled(
-        builder, builder.insert_element(_LLVM_VECTOR(None), number, _INDEX(0)), [0] * WIDTH
-    )
+    in_first_element = builder.insert_element(_LLVM_VECTOR(None), number, _INDEX(0))
+    return _shuffled(builder, in_first_element, [0] * WIDTH)
 
 
 def _address(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
@@ -104,55 +108,6 @@ def load(_: Typing, matrix: Type, row: Type, column: Type) -> Intrinsic:
 
 
 @intrinsic
-def load_column(_: Typing, matrix: Type, row: Type, column: Type) -> Intrinsic:
-    """Read `matrix[row : row + WIDTH, column]` from a matrix that has `WIDTH` columns."""
-
-    def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
-        first = _address(context, builder, call, arguments)
-        vector, number = _LLVM_VECTOR(None), ir.FloatType()
-        for element in range(WIDTH):
-            place = builder.bitcast(builder.gep(first, [_INDEX(element)]), number.as_pointer())
-            vector = builder.insert_element(
-                vector, builder.load(place, typ=number), _INDEX(element)
-            )
-        return vector
-
-    return (_VECTOR(matrix, row, column), generate) if _is_matrix(matrix) else None
-
-
-@intrinsic
-def gather_bytes(
-    _: Typing, table: types.Array, rows: types.Array, begin: Type, column: Type
-) -> Intrinsic:
-    """Read `table[rows[begin : begin + WIDTH], column : column + 4]` as a vector for each column.
-
-    The table holds int8, so the four bytes of a row are fetched as one 32-bit word.
-    """
-
-    def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
-        matrix = context.make_array(table)(context, builder, arguments[0])
-        numbers = context.make_array(rows)(context, builder, arguments[1]).data
-        numbers = builder.gep(numbers, [arguments[2]])
-        words = ir.VectorType(_INDEX, WIDTH)(None)
-        for element in map(_INDEX, range(WIDTH)):
-            place = [builder.load(builder.gep(numbers, [element])), arguments[3]]
-            pointer = cgutils.get_item_pointer(context, builder, table, matrix, place)
-            word = builder.load(builder.bitcast(pointer, _INDEX.as_pointer()), align=1, typ=_INDEX)
-            words = builder.insert_element(words, word, element)
-        columns = []
-        # Shifting a byte to the top of the word and back down extends its sign.
-        for shift in (24, 16, 8, 0) if sys.byteorder == "little" else (0, 8, 16, 24):
-            topmost = builder.shl(words, words.type([shift] * WIDTH))
-            columns.append(
-                builder.sitofp(builder.ashr(topmost, words.type([24] * WIDTH)), _LLVM_VECTOR)
-            )
-        return context.make_tuple(builder, call.return_type, columns)
-
-    result = types.UniTuple(_VECTOR, 4)(table, rows, types.intp, types.intp)
-    return (result, generate) if (table.dtype, rows.dtype) == (types.int8, types.intp) else None
-
-
-@intrinsic
 def store(_: Typing, matrix: Type, row: Type, column: Type, value: Type) -> Intrinsic:
     """Set `matrix[row, column : column + WIDTH] = value`."""
 
@@ -163,8 +118,8 @@ def store(_: Typing, matrix: Type, row: Type, column: Type, value: Type) -> Intr
     return (types.void(matrix, row, column, value), generate) if _is_matrix(matrix) else None
 
 
-@kernel(forceinline=True, _nrt=False)
-def add_to(matrix: NDArray[np.float32], row: int, column: int, vector: Vector) -> None:
+@inlined
+def add_to(matrix: Matrix, row: int, column: int, vector: Vector) -> None:
     """Add a vector to `matrix[row, column : column + WIDTH]`."""
     store(matrix, row, column, load(matrix, row, column) + vector)
 
@@ -193,18 +148,20 @@ def total(_: Typing, vector: Type) -> Intrinsic:
     return types.float32(_VECTOR), generate
 
 
-@intrinsic
-def first_positive(_: Typing, vector: Type, begin: Type) -> Intrinsic:
-    """Find the first positive element at or after `begin`. Give `WIDTH` if there is none."""
+@inlined
+def dot(left: Matrix, row: int, right: Matrix, other: int) -> float:
+    """Compute `left[row] @ right[other]`."""
+    sums = broadcast(0)
+    for column in range(0, left.shape[1], WIDTH):
+        sums = sums + load(left, row, column) * load(right, other, column)
+    return total(sums)
 
-    def generate(context: Context, builder: Builder, call: Signature, arguments: Values) -> Value:
-        flags = builder.fcmp_ordered(">", arguments[0], _LLVM_VECTOR(None))
-        bits = builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), _INDEX)
-        wanted = builder.shl(_INDEX(-1), context.cast(builder, arguments[1], begin, types.int32))
-        bits = builder.or_(builder.and_(bits, wanted), _INDEX(1 << WIDTH))
-        return builder.cttz(bits, cgutils.true_bit)
 
-    return types.int32(_VECTOR, begin), generate
+@inlined
+def add_scaled(target: Matrix, row: int, factor: float, source: Matrix, other: int) -> None:
+    """Add `factor * source[other]` to `target[row]`."""
+    for column in range(0, target.shape[1], WIDTH):
+        add_to(target, row, column, factor * load(source, other, column))
 
 
 @intrinsic

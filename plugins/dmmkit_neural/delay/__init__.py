@@ -1,8 +1,7 @@
-"""Feed-forward networks with delay lines (Clouse, Giles, Horne and Cottrell, 1994).
+"""Feed-forward networks with delay lines (Clouse, Giles, Horne and Cottrell, 1994)."""
 
-`__init__.pyi` lists what is imported on first use, since training needs numba.
-"""
+from dmmkit_neural.delay.learners import IDNN, NNFIR
+from dmmkit_neural.delay.network import DelayNetwork
+from dmmkit_neural.delay.wired import WiredNetwork
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["IDNN", "NNFIR", "DelayNetwork", "WiredNetwork"]

@@ -6,51 +6,42 @@ label. Each such question hashes the strings' symbols and sorts the hashes, with
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import Sample, Strings, limits
-from dmmkit_neural.delay.network import symbols_at
+from dmmkit import Sample, limits
+from dmmkit_neural.delay.network import Delays, symbols_at
 from dmmkit_neural.limits import TRAINING_INPUTS
 
-Delays = NDArray[np.int64]
 _CHANCE_BITS = 12  # A wrong set of delays is then confirmed by chance about once in 4,000 times.
+_NEAR_COPY = 1 / 8  # Of the other delays. Unrelated windows differ at about half of them or more.
+# Any dozen informative delays tell nearly all of a noisy sample's strings apart, and the few that
+# still agree mostly share their label. So at least this share of the windows must be predicted.
+_LEAST_PREDICTED = 1 / 5
 _CHUNK_SYMBOLS = 2**18  # Windows are cut in chunks of this size, to bound the temporary arrays.
 
 
-@dataclass(frozen=True, eq=False)
 class Examples:
-    """The window, the length and the label of each string."""
+    """A sample, with `windows[string, delay]`, which is symbol 0 before a string's start.
 
-    windows: NDArray[np.unsignedinteger]
-    """For each string, its symbol at each delay, newest first, and 0 before its start."""
-    lengths: NDArray[np.int64]
-    labels: NDArray[np.bool_]
-    padded: bool
-    """Whether the network cannot tell a short string from the same string after some 0s."""
+    If `padded`, the network cannot tell a short string from the same string after some 0s.
+    """
 
-    @classmethod
-    def of(cls, sample: Sample, depth: int, padded: bool = True) -> "Examples":
+    def __init__(self, sample: Sample, depth: int, padded: bool = True) -> None:
         TRAINING_INPUTS.check(len(sample) * depth, "Training needs {} inputs")
-        windows = np.empty((len(sample), depth), np.min_scalar_type(len(sample.alphabet)))
+        self.sample, self.delays, self.padded = sample, np.arange(depth), padded
+        self.windows = np.empty((len(sample), depth), np.min_scalar_type(len(sample.alphabet)))
         step = max(1, _CHUNK_SYMBOLS // depth)
         for begin in range(0, len(sample), step):
             rows = slice(begin, begin + step)
-            windows[rows] = symbols_at(sample.strings, np.arange(depth), rows)
-        return cls(windows, np.minimum(sample.strings.lengths, depth), sample.labels, padded)
+            self.windows[rows] = symbols_at(sample.strings, self.delays, rows)
 
-    @property
-    def delays(self) -> Delays:
-        return np.arange(self.windows.shape[1])
-
-    def consistent(self, delays: Delays) -> bool:
-        """Say whether strings that agree at these delays always have the same label."""
-        keys = self._keys(delays)
-        return _distinct(keys + self.labels) == _distinct(keys)
+    def consistent(self, delays: Delays | None = None) -> bool:
+        """Say whether these delays, or by default all of them, are consistent."""
+        keys = self._keys(self.delays if delays is None else delays)
+        return _count_distinct(keys + self.sample.codes.astype(np.uint64)) == _count_distinct(keys)
 
     def consistent_prefix(self, ranked: Delays) -> Delays:
         """Return the shortest consistent prefix of a list of delays, or else the whole list."""
@@ -60,15 +51,22 @@ class Examples:
     def confirms(self, delays: Delays) -> bool:
         """Say whether the labels follow from these delays too often for that to be chance.
 
-        If a window agrees at the delays with an earlier, different one, its label could have been
-        predicted. Those labels must hold clearly more bits than it takes to name the delays.
+        If a window agrees at the delays with an earlier one, its label could have been predicted.
+        Those labels must hold clearly more bits than it takes to name the delays. A near copy does
+        not count: real data has many, and they share their label whichever delays matter.
         """
-        share = self.labels.mean()
-        if share in (0, 1):
+        shares = np.unique(self.sample.codes, return_counts=True)[1] / len(self.sample)
+        if len(shares) == 1:
             return not len(delays)
-        entropy = -share * np.log2(share) - (1 - share) * np.log2(1 - share)
-        predicted = self._n_windows - _distinct(self._keys(delays))
-        naming = sum(np.log2((len(self.delays) - n) / (n + 1)) for n in range(len(delays)))
+        keys, depth = self._keys(delays), len(self.delays)
+        order = np.lexsort((self._window_keys, keys))  # Equal windows are then side by side.
+        pairs = np.flatnonzero(np.diff(keys[order]) == 0)
+        differences = (self.windows[order[pairs]] != self.windows[order[pairs + 1]]).sum(axis=1)
+        predicted = np.count_nonzero(differences > _NEAR_COPY * (depth - len(delays)))
+        if predicted < _LEAST_PREDICTED * _count_distinct(self._window_keys):
+            return False
+        entropy = -shares @ np.log2(shares)
+        naming = sum(np.log2((depth - n) / (n + 1)) for n in range(len(delays)))
         return predicted * entropy >= naming + _CHANCE_BITS and self.consistent(delays)
 
     def without_repeats(self, delays: Delays) -> "Examples":
@@ -76,15 +74,13 @@ class Examples:
         if not self.consistent(delays):
             return self
         rows = np.sort(np.unique(self._keys(delays), return_index=True)[1])
-        return replace(
-            self, windows=self.windows[rows], lengths=self.lengths[rows], labels=self.labels[rows]
-        )
+        return Examples(self.sample.take(rows), len(self.delays), self.padded)
 
     def _keys(self, delays: Delays) -> NDArray[np.uint64]:
         """Hash each string's symbols at the delays. A collision can only misguide training."""
         keys = np.einsum("sd,d->s", self.windows[:, delays], self._multipliers[delays])
         if not self.padded:
-            reached = np.minimum(self.lengths, delays.max(initial=-1) + 1)
+            reached = np.minimum(self.sample.strings.lengths, delays.max(initial=-1) + 1)
             keys += reached.astype(np.uint64) * self._multipliers[-1]
         return keys
 
@@ -93,57 +89,30 @@ class Examples:
         return np.random.default_rng(0).integers(2**64, size=len(self.delays) + 1, dtype=np.uint64)
 
     @cached_property
-    def _n_windows(self) -> int:
-        return _distinct(self._keys(self.delays))
+    def _window_keys(self) -> NDArray[np.uint64]:
+        return self._keys(self.delays)
 
 
-def _distinct(keys: NDArray[np.uint64]) -> int:
+def _count_distinct(keys: NDArray[np.uint64]) -> int:
     return 1 + int(np.count_nonzero(np.diff(np.sort(keys))))
 
 
-def after_window(sample: Sample, window: Sequence[int]) -> Sample:
-    """Put the same symbols before each string of a sample."""
-    if not any(window):
-        return sample
-    strings, count = sample.strings, len(sample)
-    limits.SYMBOLS.check(count * len(window), "The start windows would hold {} symbols")
-    places = strings.offsets[:-1].repeat(len(window))
-    symbols = np.insert(strings.symbols, places, np.tile(window, count))
-    offsets = strings.offsets + len(window) * np.arange(count + 1)
-    return Sample(Strings(symbols, offsets, sample.alphabet), sample.labels)
-
-
-def least_depth(sample: Sample, padded: bool) -> int | None:
-    """Find the least depth at which no window has both labels, if there is one."""
-    longest = greatest_depth(sample)
-    depth = min(16, longest)  # Deep windows are costly to cut, so shallow ones are tried first.
-    while not (examples := Examples.of(sample, depth, padded)).consistent(examples.delays):
-        if depth == longest:
-            return None
-        depth = min(4 * depth, longest)
-    return max(1, len(examples.consistent_prefix(examples.delays)))
-
-
 def likely_depths(sample: Sample, padded: bool) -> list[int]:
-    """List the depths at which to train in turn, until a network explains the labels.
+    """List the depths at which to train in turn. If none is consistent, list the greatest.
 
     Long random strings all have different windows at any depth past about twice the logarithm of
     their number. So the least consistent depth is trusted only if deeper windows confirm it.
     Otherwise the depths grow fourfold, up to that of the longest string.
     """
-    depth, longest = least_depth(sample, padded), greatest_depth(sample)
-    if depth is None:
-        return [longest]
-    deeper = Examples.of(sample, min(2 * depth + 16, longest), padded)
-    if deeper.confirms(np.arange(depth)):
+    longest = min(max(1, int(sample.strings.lengths.max())), limits.DEPTH.value)
+    depth = min(16, longest)  # Deep windows are costly to cut, so shallow ones are tried first.
+    while not (examples := Examples(sample, depth, padded)).consistent() and depth < longest:
+        depth = min(4 * depth, longest)
+    depth = max(1, len(examples.consistent_prefix(examples.delays)))
+    if Examples(sample, min(2 * depth + 16, longest), padded).confirms(np.arange(depth)):
         return [depth]
     depths, depth = [], 2 * depth
     while depth < 2 / 3 * longest:  # A depth near the longest would save too little to try.
         depths.append(depth)
         depth *= 4
     return [*depths, longest]
-
-
-def greatest_depth(sample: Sample) -> int:
-    """Return the depth that spans the longest string, within the limit."""
-    return min(max(1, int(sample.strings.lengths.max())), limits.DEPTH.value)

@@ -2,185 +2,94 @@
 
 Such a network reads only a string's window, which is its last `depth` symbols, through the taps of
 a delay line. This module turns settings and a sample into a depth, a shape and a start for the
-lines, and then trains by one of two recipes:
-
-- `paper`: gradient descent, a string at a time, on the strings whose error is large;
-- `default`: Adam, with pruning of idle taps. It makes attempts from new weights until a network
-  explains the labels, which means that it fits them with too few taps for that to be chance.
+lines, and hands the network to a recipe. If no depth is given, it tries growing ones until a
+network explains the labels, which means that it fits them with too few taps for that to be chance.
 """
 
-import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import cycle, islice
-from typing import ClassVar, Literal, TypeVar, get_args
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from dmmkit import Hints, LearnerError, Sample, SampleError, Strings, Tags, limits
-from dmmkit_neural import delay
-from dmmkit_neural.checks import (
-    Arrays,
-    Data,
-    check_choice,
-    check_number,
-    check_whole,
-    generator,
-    whole_strings,
-)
-from dmmkit_neural.classes import has_classes
-from dmmkit_neural.delay.classes import DelayClassifier
-from dmmkit_neural.delay.examples import (
-    Examples,
-    after_window,
-    greatest_depth,
-    least_depth,
-    likely_depths,
-)
-from dmmkit_neural.delay.network import DelayNetwork
+from dmmkit import Hints, Learner, LearnerError, Sample, SampleError, Strings, Tags, limits
+from dmmkit_neural.checks import Arrays, Checked, Data, Range, generator
+from dmmkit_neural.delay.examples import Examples, likely_depths
+from dmmkit_neural.delay.network import DelayNetwork, restored_network
 from dmmkit_neural.delay.prior import Prior
-from dmmkit_neural.delay.shapes import (
-    PAPER_SHAPES,
-    Shape,
-    Start,
-    random_network,
-    trimmed,
-    unpruned,
-    with_start_window,
-)
-from dmmkit_neural.delay.wired import WiredNetwork, fit_wired, has_signals
+from dmmkit_neural.delay.shapes import Shape, Start, joined, random_network, trimmed, unpruned
+from dmmkit_neural.delay.wired import WiredNetwork, fit_wired, has_signals, restored_wired
+from dmmkit_neural.outputs import gives_traces, stored_classes, stored_networks, whole_strings
 
-T = TypeVar("T")
-DelayModel = DelayNetwork | DelayClassifier | WiredNetwork
-Recipe = Literal["default", "paper"]
-PaperShape = Literal["systematic", "wide"]
+DelayModel = DelayNetwork | WiredNetwork
 
-# The paper's recipe, from its section 5.
-_PAPER_RATE = 0.25
-_PAPER_EPOCHS = 7000
-_PAPER_WEIGHT_RANGE = 0.5
-_PAPER_IDNN_UNITS = 7
-_PAPER_NNFIR_UNITS = (3, 3)
-_DECAY = 1e-4  # The default recipe uses the paper's value too.
-
-# The default recipe.
-_PENALTY_FACTORS = (1, 0.4, 1.5, 0.1)  # No one penalty suits all functions, so attempts vary it.
+_PAPER_WEIGHT_RANGE, _PAPER_IDNN_UNITS, _PAPER_NNFIR_UNITS = 0.5, 7, (3, 3)  # From its section 5.
 _IDNN_UNITS = 32  # Spare units cost little in SIMD vectors, and make a local minimum unlikely.
 _NNFIR_UNITS = (8, 8)  # These are computed at every delay, so there are fewer.
 _NNFIR_FIRST_DELAYS = 5  # The first layer then sees terms that span up to six symbols.
 # On a deeper line, wide overlapping features blur which delay matters, and the search is slower.
 # There the first layer is small and sees only two symbols, and the second does the work.
-_SHALLOW_DEPTH = 16
-_DEEP_NNFIR_UNITS = (4, 32)
-_HELD_OUT_SHARE = 0.2  # More would rank depths more surely, but by networks less like the last.
+_SHALLOW_DEPTH, _DEEP_NNFIR_UNITS = 16, (4, 32)
 
 
 @dataclass(frozen=True)
-class _DelayLearner:
+class DelayLearner(Checked, Learner):
     """What both learners share. `IDNN` documents the settings, and None lets the recipe choose."""
 
-    recipe: Recipe = "default"
-    depth: int | None = None
-    output_depth: int | None = None
-    hidden: tuple[int, ...] | None = None
-    architecture: PaperShape | None = None
+    recipe: Literal["default", "paper"] = "default"
+    depth: Annotated[int | None, Range(0)] = None
+    output_depth: Annotated[int | None, Range(0)] = None
+    hidden: Annotated[tuple[int, ...] | None, Range(1)] = None
+    architecture: Literal["systematic", "wide"] | None = None
     start: Start | None = None
     start_window: str | None = None
-    epochs: int | None = None
-    rate: float | None = None
-    decay: float | None = None
-    weight_range: float | None = None
-    tolerance: float = 0.2
-    momentum: float = 0.25
-    tap_penalty: float = 0.004
-    attempts: int = 4
+    epochs: Annotated[int | None, Range(0)] = None
+    rate: Annotated[float | None, Range(0, 1000)] = None
+    decay: Annotated[float | None, Range(0, 1)] = None
+    weight_range: Annotated[float | None, Range(1e-9, 1000)] = None
+    tolerance: Annotated[float, Range(0, 0.5)] = 0.2
+    momentum: Annotated[float, Range(0, 1)] = 0.25
+    tap_penalty: Annotated[float, Range(0, 1)] = 0.004
+    attempts: Annotated[int, Range(1)] = 4
 
-    cost: ClassVar[int | None] = None
+    _cost: ClassVar[int | None] = None
+    # The networks that Clouse et al. compare in their section 7, with about equally many weights.
+    _architectures: ClassVar[dict[str, Shape]]
 
     def __post_init__(self) -> None:
-        check_choice("recipe", self.recipe, get_args(Recipe))
-        check_choice("architecture", self.architecture, get_args(PaperShape))
-        check_choice("start", self.start, get_args(Start))
+        super().__post_init__()
+        limits.DEPTH.check(self.depth or 0, "The network would have depth {}")
         if self.start_window is not None and self.start not in (None, "padding"):
             raise LearnerError(f"A start_window does not go with start={self.start}.")
-        check_whole("depth", self.depth, 0)
-        check_whole("output_depth", self.output_depth, 0)
-        limits.DEPTH.check(self.depth or 0, "The network would have depth {}")
-        self._check_sizes("hidden", 1)
-        check_whole("epochs", self.epochs, 0)
-        check_whole("attempts", self.attempts, 1, required=True)
-        check_number("rate", self.rate, 0, 1000)
-        check_number("weight_range", self.weight_range, 1e-9, 1000)
-        check_number("tolerance", self.tolerance, 0, 0.5, required=True)
-        check_number("decay", self.decay, 0, 1)
-        check_number("momentum", self.momentum, 0, 1, required=True)
-        check_number("tap_penalty", self.tap_penalty, 0, 1, required=True)
-
-    def _check_sizes(self, name: str, least: int) -> None:
-        """Check a setting that is one number or several, and store it as a tuple."""
-        if (sizes := getattr(self, name)) is not None:
-            if self.architecture:
+        for name in ("hidden", "delays"):
+            if self.architecture and getattr(self, name, None) is not None:
                 raise LearnerError(f"An architecture fixes the setting {name}: give only one.")
-            object.__setattr__(self, name, tuple(np.ravel(np.array(sizes, object)).tolist()))
-            for size in getattr(self, name):
-                check_whole(name, size, least)
 
     @property
     def tags(self) -> Tags:
-        """What the learner can take, which `dmmkit.learn` consults when it chooses one."""
         return Tags(
             classes=True, per_step=True, windows=True, feedback=True, long_strings=True,
-            uniform=self._is_paper, cost=self.cost,
+            uniform=self._is_paper, cost=self._cost,
         )  # fmt: skip
 
-    def hinted(self, hints: Hints) -> "_DelayLearner":
-        """Return a copy whose unset depths and start window come from the `hints`."""
-        hinted = self
-        if self.output_depth is None:
-            hinted = replace(hinted, output_depth=hints.output_depth or None)
-        if self.depth is None and not self.architecture and hints.depth is not None:
-            hinted = replace(hinted, depth=max(hints.depth, 1))
-        if hints.start_window and self.start_window is None and self.start is None:
-            depth = hinted.depth or len(hints.start_window)
-            hinted = replace(hinted, start_window=hints.start_window.zfill(depth)[-depth:])
-        return hinted
+    def hinted(self, hints: Hints) -> "DelayLearner":
+        depth, output_depth, window = self.depth, self.output_depth, self.start_window
+        if output_depth is None:
+            output_depth = hints.output_depth or None
+        if depth is None and not self.architecture and hints.depth is not None:
+            depth = max(hints.depth, 1)
+        if hints.start_window and window is None and self.start is None:
+            length = depth or len(hints.start_window)
+            window = hints.start_window.zfill(length)[-length:]
+        return replace(self, depth=depth, output_depth=output_depth, start_window=window)
 
     def fit(self, sample: Sample, seed: int = 0) -> DelayModel:
-        """Train a network from random weights, or from the `prior`.
-
-        Parameters
-        ----------
-        sample : Sample
-            Labelled strings, or traces.
-        seed : int, default 0
-            The seed of the first weights and of the order of the strings.
-
-        Returns
-        -------
-        DelayNetwork, DelayClassifier or WiredNetwork
-            The second is for other labels than accept and reject, and the third for traces of bit
-            vectors. `history.converged` says whether every string was learned.
-
-        Raises
-        ------
-        SampleError
-            If the sample is empty.
-        LearnerError
-            If the settings do not suit the sample.
-
-        Examples
-        --------
-        >>> IDNN(epochs=0).fit(dmmkit.sample("u0 ^ u3"), seed=1).depth
-        4
-        """
         if not (isinstance(sample, Sample) and has_signals(sample)):
             if self.output_depth:
                 raise SampleError("Only traces whose inputs and outputs are bits can be fed back.")
-            if has_classes(sample):
-                return DelayClassifier.trained(self, self._fit_class, sample, seed)
             return self._fit_window(sample, seed)
-        if self._named_shape or self._prior or self.start_window or getattr(self, "delays", None):
+        if self.architecture or self._prior or self.start_window or getattr(self, "delays", None):
             raise LearnerError("On traces of signals, only depth and output_depth set the taps.")
 
         def fit_bit(windows: Sample, depth: int) -> DelayNetwork:
@@ -188,150 +97,81 @@ class _DelayLearner:
 
         return fit_wired(sample, self.depth, self.output_depth, fit_bit)
 
-    def _fit_window(self, sample: Sample, seed: int) -> DelayNetwork:
-        """Train a network without feedback, at each likely depth until one explains the labels."""
-        rng, sample = generator(seed), whole_strings(sample)
-        if self._prior:
-            sample = sample.over(self._prior.function.alphabet)
+    def _fit_window(self, given: Sample, seed: int) -> DelayNetwork:
+        from dmmkit_neural.delay.recipes import Training
+
+        rng, sample, prior = generator(seed), whole_strings(given, bool(self._prior)), self._prior
+        if prior:
+            sample = sample.over(prior.function.alphabet)
         # A start window is put before the strings for training, and into the network afterwards.
         window = self._window(sample.alphabet)
-        sample = after_window(sample, window)
-        start: Start = "padding" if any(window) else self._start(sample)
-        depths, tried = self._depths(sample, start), []
-        for depth in depths:
-            examples = Examples.of(sample, depth, start == "padding")
-            fresh = partial(self._untrained, sample.alphabet, depth, start, rng)
-            tried.append(self._trained(fresh(), fresh, examples, start, rng))
-            if len(depths) == 1 or _explains(tried[-1], examples):
+        sample = _after_window(sample, window)
+        start = "padding" if any(window) else self._start(sample)
+        for depth in self._depths(sample, start == "padding"):
+            fresh = partial(self._untrained, self._shape(depth), sample, start, rng)
+            network = prior.programmed(fresh()) if prior else fresh()
+            examples = Examples(sample, depth, start == "padding")
+            anchor = prior.anchor(network) if prior else None
+            training = Training(self, examples, rng, start == "learned", anchor)
+            network = training.run(network, fresh)
+            if self._given_depth is None and training.is_explained_by(network):
                 break
-        best = _best(tried)
         if self._given_depth is None:
-            best = trimmed(best)
-        return with_start_window(best, window) if any(window) else best
-
-    def _fit_class(self, sample: Sample, seed: int) -> DelayNetwork:
-        """Train one class's network, at the least depth that held-out strings bear out.
-
-        Classes mostly label real data, in which near copies of a string share their label, and so
-        seem to confirm a depth that is too small.
-        """
-        depths = sorted({*self._depths(sample, self._start(sample)), greatest_depth(sample)})
-        held = generator(seed).random(len(sample)) < _HELD_OUT_SHARE
-        if self._is_paper or self._given_depth is not None or len(depths) == 1 or held.all():
-            return self._fit_window(sample, seed)
-        chosen, fewest = depths[0], len(sample) + 1
-        for depth in depths:
-            network = replace(self, depth=depth)._fit_window(sample.take(~held), seed)
-            errors = np.sum(network.predict(sample.strings.take(held)) != sample.labels[held])
-            if errors < fewest:
-                # A deeper network must save more than twice the count's standard deviation.
-                chosen, fewest = depth, errors - 2 * math.sqrt(errors)
-            if fewest <= 0:
-                break
-        return trimmed(replace(self, depth=chosen)._fit_window(sample, seed))
-
-    def _depths(self, sample: Sample, start: Start) -> list[int]:
-        if self._given_depth is not None:
-            return [max(self._given_depth, 1)]
-        least = self._prior.function.order if self._prior else 0
-        depths = [max(depth, least) for depth in likely_depths(sample, start == "padding")]
-        # The paper's recipe prunes nothing, so it could not show that a smaller depth is right.
-        return depths[-1:] if self._is_paper else depths
+            network = trimmed(network)
+        return replace(_with_start_window(network, window), mealy=gives_traces(given))
 
     def resume(self, model: DelayModel, sample: Sample, seed: int = 0) -> DelayModel:
         """Train on from a copy of a model. Its pruned taps may be taken up again.
 
-        Parameters
-        ----------
-        model : DelayNetwork, DelayClassifier or WiredNetwork
-            Training starts anew if it has feedback, or if its depth or start cannot fit the
-            sample and the settings allow another.
-        sample : Sample
-            All the strings to fit, the earlier ones included.
-        seed : int, default 0
-            The seed of every random choice.
-
-        Returns
-        -------
-        DelayNetwork, DelayClassifier or WiredNetwork
-
-        Raises
-        ------
-        LearnerError
-            If `model` is not a delay network.
-
-        Examples
-        --------
-        >>> learner, sample = IDNN(epochs=0), dmmkit.sample("u0 ^ u3")
-        >>> learner.resume(learner.fit(sample), sample).depth
-        4
+        Training starts anew if the model has feedback or other classes, or if its depth or start
+        cannot fit the sample and the settings allow another.
         """
-        if isinstance(model, WiredNetwork):
+        from dmmkit_neural.delay.recipes import Training
+
+        if not isinstance(model, DelayModel):
+            raise LearnerError(f"Only a delay network can be resumed, not {model!r:.60}.")
+        if isinstance(model, WiredNetwork) or model.classes != sample.classes:
             return self.fit(sample, seed)
-        if has_classes(sample):
-            return DelayClassifier.trained(self, self._fit_class, sample, seed, model)
-        if not isinstance(model, DelayNetwork):
-            raise LearnerError(
-                f"Only a delay network can be resumed, not a {type(model).__name__}."
-            )
-        rng, sample = generator(seed), whole_strings(sample).over(model.alphabet)
+        rng, whole = generator(seed), whole_strings(sample).over(model.alphabet)
         window = model.start_window
         start: Start = "padding"
         if window is None or self.start == "learned":
             start, window = self.start or ("zero" if self._is_paper else "learned"), ()
         else:
-            model = with_start_window(model, ())
-        examples = Examples.of(after_window(sample, window), model.depth, start == "padding")
+            model = replace(model, lines=(None, *model.lines[1:]))
+        examples = Examples(_after_window(whole, window), model.depth, start == "padding")
         start_is_fixed = self._is_paper or self.start or any(window)
-        could_change = self._given_depth is None or not start_is_fixed
-        if could_change and not examples.consistent(examples.delays):
+        if (self._given_depth is None or not start_is_fixed) and not examples.consistent():
             return self.fit(sample, seed)
         shape = Shape(model.hidden, tuple(taps - 1 for taps in model.taps))
-        fresh = partial(random_network, shape, model.alphabet, False, start, self.weight_range, rng)
-        network = self._trained(unpruned(model, rng), fresh, examples, start, rng)
-        return with_start_window(network, window) if any(window) else network
+        fresh = partial(self._untrained, shape, whole, start, rng)
+        network = Training(self, examples, rng, start == "learned").run(unpruned(model, rng), fresh)
+        return replace(_with_start_window(network, window), mealy=model.mealy)
 
     @staticmethod
     def restore(data: Data, arrays: Arrays) -> DelayModel:
-        """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
-        if "classes" in data:
-            return DelayClassifier.from_arrays(data, arrays, DelayNetwork.from_arrays)
-        return (WiredNetwork if "wires" in arrays else DelayNetwork).from_arrays(data, arrays)
+        if "wires" in arrays:
+            return restored_wired(data, arrays)
+        if "networks" in data:
+            return joined(stored_networks(data, arrays, restored_network), *stored_classes(data))
+        return restored_network(data, arrays)
 
     def _untrained(
-        self, alphabet: tuple[str, ...], depth: int, start: Start, rng: np.random.Generator
+        self, shape: Shape, sample: Sample, start: Start, rng: np.random.Generator
     ) -> DelayNetwork:
-        shape = self._named_shape or self._shape(depth)
-        reach = self.weight_range or (_PAPER_WEIGHT_RANGE if self._is_paper else None)
-        network = random_network(shape, alphabet, self._is_paper, start, reach, rng)
-        return self._prior.programmed(network) if self._prior else network
+        paper = self._is_paper
+        reach = self.weight_range or (_PAPER_WEIGHT_RANGE if paper else None)
+        return random_network(shape, sample.alphabet, paper, start, reach, rng, sample.classes)
 
-    def _trained(
-        self, first: DelayNetwork, fresh: Callable[[], DelayNetwork], examples: Examples,
-        start: Start, rng: np.random.Generator,
-    ) -> DelayNetwork:  # fmt: skip
-        """Train `first` by the recipe. Any further attempt starts from `fresh()`, or the prior."""
-        learn_start, decay = start == "learned", _or(self.decay, _DECAY)
-        if self._is_paper:
-            trainer = delay.trainer.DelayTrainer(first, examples, rng, learn_start)
-            epochs, rate = _or(self.epochs, _PAPER_EPOCHS), _or(self.rate, _PAPER_RATE)
-            return trainer.by_papers_rule(epochs, rate, self.momentum, decay, self.tolerance)
-        anchor = self._prior.anchor(first) if self._prior else None
-        tried: list[DelayNetwork] = []
-        for factor in islice(cycle(_PENALTY_FACTORS), self.attempts):
-            attempt = delay.pruning.Pruning(
-                examples, rng, factor * self.tap_penalty, self.rate, decay, self.tolerance,
-                _or(self.epochs, math.inf), learn_start, anchor,
-            )  # fmt: skip
-            network = attempt.run(fresh() if tried and not self._prior else first)
-            prior_fits = self._prior is not None and network.history.converged
-            if self.epochs == 0 or prior_fits or _explains(network, examples):
-                return network
-            tried.append(network)
-            taps = [tuple(each.live_delays) for each in tried if each.history.converged]
-            if len(set(taps)) < len(taps):  # Two attempts agree, so a third would add little.
-                break
-        return _best(tried)
+    def _depths(self, sample: Sample, padded: bool) -> list[int]:
+        """List the depths to try. A prior's own depth is the least."""
+        depths = [self._given_depth or 1]
+        if self._given_depth is None:
+            depths = likely_depths(sample, padded)
+        if self._prior and not self.architecture:
+            depths = [max(depth, self._prior.function.order) for depth in depths]
+        # The paper's recipe prunes nothing, so it could not show that a smaller depth is right.
+        return depths[-1:] if self._is_paper else depths
 
     def _window(self, alphabet: tuple[str, ...]) -> list[int]:
         """Return the symbol numbers that precede every string, from the settings or the prior."""
@@ -345,18 +185,11 @@ class _DelayLearner:
 
     def _start(self, sample: Sample) -> Start:
         """Choose padding, unless the labels tell a short string from the same one padded."""
-        if self.start:
-            return self.start
-        if (
-            self._is_paper
-        ):  # The paper starts from zeros, which in its IDNN are the same as padding.
-            return "zero" if isinstance(self, NNFIR) else "padding"
+        if self.start or self._is_paper:
+            return self.start or "zero"
 
         def fits(padded: bool) -> bool:
-            if self._given_depth is None:
-                return least_depth(sample, padded) is not None
-            examples = Examples.of(sample, max(self._given_depth, 1), padded)
-            return examples.consistent(examples.delays)
+            return Examples(sample, self._depths(sample, padded)[0], padded).consistent()
 
         return "learned" if not fits(padded=True) and fits(padded=False) else "padding"
 
@@ -365,28 +198,33 @@ class _DelayLearner:
         return self.recipe == "paper"
 
     @property
-    def _named_shape(self) -> Shape | None:
-        family = "NNFIR" if isinstance(self, NNFIR) else "IDNN"
-        return PAPER_SHAPES[family, self.architecture] if self.architecture else None
-
-    @property
     def _given_depth(self) -> int | None:
-        return self._named_shape.depth if self._named_shape else self.depth
+        delays = getattr(self, "delays", None)
+        if self.architecture:
+            delays = self._architectures[self.architecture].delays
+        return self.depth if delays is None else sum(delays) + 1
 
-    @property
+    @cached_property
     def _prior(self) -> Prior | None:
-        return None
+        machine = getattr(self, "prior", None)
+        return None if machine is None else Prior(machine)
 
     def _shape(self, depth: int) -> Shape:
+        if self.architecture:
+            return self._architectures[self.architecture]
+        usual, delays = self._usual_shape(depth), getattr(self, "delays", None)
+        return Shape(usual.hidden if self.hidden is None else self.hidden, delays or usual.delays)
+
+    def _usual_shape(self, depth: int) -> Shape:
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
-class IDNN(_DelayLearner):
+class IDNN(DelayLearner):
     """An input delay neural network: a delay line into a multilayer perceptron.
 
-    It suits any function of a few of the last `depth` symbols. Settings left as None are chosen by
-    the recipe.
+    It suits any function of a few of the last `depth` symbols. `fit` returns a `DelayNetwork`, or
+    for traces of bit vectors a `WiredNetwork`. Settings left as None are chosen by the recipe.
 
     Parameters
     ----------
@@ -405,8 +243,8 @@ class IDNN(_DelayLearner):
         alphabet had always been read. Learning the start needs short strings.
     start_window : str, optional
         Symbols, oldest first, that are taken to precede every string.
-    epochs : int, optional
-        The most epochs of one attempt.
+    epochs, attempts : int
+        The most epochs of one attempt, and the most times that the default recipe starts anew.
     rate, decay : float, optional
         The learning rate and the weight decay.
     weight_range : float, optional
@@ -417,8 +255,6 @@ class IDNN(_DelayLearner):
         The momentum of the paper's recipe.
     tap_penalty : float, default 0.004
         The default recipe's penalty on the norm of each tap's weights.
-    attempts : int, default 4
-        The most times that the default recipe starts from new weights.
     prior : machine, optional
         A formula or a definite binary machine, to program into the network before training.
 
@@ -436,40 +272,26 @@ class IDNN(_DelayLearner):
 
     prior: object = None
 
-    cost: ClassVar[int | None] = 22
+    _cost = 22
+    _architectures: ClassVar = {"systematic": Shape((4, 4), (7,)), "wide": Shape((5, 4), (6,))}
 
-    @cached_property
-    def _prior(self) -> Prior | None:
-        return None if self.prior is None else Prior(self.prior)
-
-    @property
-    def _given_depth(self) -> int | None:
-        if self.architecture or self.depth is None or self._prior is None:
-            return super()._given_depth
-        return max(self.depth, self._prior.function.order)
-
-    def _shape(self, depth: int) -> Shape:
+    def _usual_shape(self, depth: int) -> Shape:
         units = _PAPER_IDNN_UNITS if self._is_paper else _IDNN_UNITS
-        if self._prior:
-            units += len(self._prior.terms)
-        return Shape(_or(self.hidden, (units,)), (depth - 1,))
+        return Shape((units + len(self._prior.terms if self._prior else ()),), (depth - 1,))
 
 
 @dataclass(frozen=True)
-class NNFIR(_DelayLearner):
+class NNFIR(DelayLearner):
     """A time-delay neural network, with delay lines after its hidden layers too.
 
-    It suits a function in which one term repeats at several delays. Settings left as None are
-    chosen by the recipe.
+    It suits a function in which one term repeats at several delays.
 
     Parameters
     ----------
-    recipe, depth, output_depth, hidden, architecture, start, start_window
-        As for `IDNN`: the way of training, the window, the layers, and the start of the lines.
-    epochs, rate, decay, weight_range, tolerance, momentum, tap_penalty, attempts
-        As for `IDNN`: the length of training, and its step sizes and penalties.
     delays : int or tuple of int, optional
         The length of the line after the input and after each hidden layer. They fix the depth.
+    **settings
+        Those of `IDNN`, except `prior`.
 
     Raises
     ------
@@ -482,49 +304,44 @@ class NNFIR(_DelayLearner):
     (5, 4, 1)
     """
 
-    delays: tuple[int, ...] | None = None
+    delays: Annotated[tuple[int, ...] | None, Range(0)] = None
+
+    _architectures: ClassVar = {"systematic": Shape((3, 3), (4, 3)), "wide": Shape((3, 3), (2, 4))}
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check_sizes("delays", 0)
-        if self.hidden is not None and len(self.delays or ()) > len(self.hidden) + 1:
+        if self.hidden is not None and self.delays and len(self.delays) > len(self.hidden) + 1:
             raise LearnerError(
-                f"There are {len(self.delays or ())} delay lines, but the input and the hidden "
+                f"There are {len(self.delays)} delay lines, but the input and the hidden "
                 f"layers can feed only {len(self.hidden) + 1}."
             )
 
-    @property
-    def _given_depth(self) -> int | None:
-        return super()._given_depth if self.delays is None else sum(self.delays) + 1
-
-    def _shape(self, depth: int) -> Shape:
+    def _usual_shape(self, depth: int) -> Shape:
         if self.hidden == ():
-            return Shape((), _or(self.delays, (depth - 1,)))
+            return Shape((), (depth - 1,))
         first, hidden = min(depth // 2, _NNFIR_FIRST_DELAYS), _NNFIR_UNITS
         if self._is_paper:
             hidden = _PAPER_NNFIR_UNITS
         elif depth > _SHALLOW_DEPTH:
             first, hidden = 1, _DEEP_NNFIR_UNITS
-        delays = _or(self.delays, (first, depth - 1 - first))
-        more_layers = hidden[-1:] * (len(delays) - 3)  # Two hidden layers feed only three lines.
-        return Shape(_or(self.hidden, hidden + more_layers), delays)
+        more_layers = hidden[-1:] * (len(self.delays or ()) - 3)  # Two layers feed three lines.
+        return Shape(hidden + more_layers, (first, depth - 1 - first))
 
 
-def _or(setting: T | None, default: T) -> T:
-    return default if setting is None else setting
+def _after_window(sample: Sample, window: Sequence[int]) -> Sample:
+    """Put the same symbols before each string of a sample."""
+    if not any(window):
+        return sample
+    strings, count = sample.strings, len(sample)
+    limits.SYMBOLS.check(count * len(window), "The start windows would hold {} symbols")
+    places = strings.offsets[:-1].repeat(len(window))
+    symbols = np.insert(strings.symbols, places, np.tile(window, count))
+    longer = Strings(symbols, strings.offsets + len(window) * np.arange(count + 1), sample.alphabet)
+    return Sample.from_codes(longer, sample.codes, sample.classes)
 
 
-def _explains(network: DelayNetwork, examples: Examples) -> bool:
-    return network.history.converged and examples.confirms(network.live_delays)
-
-
-def _best(networks: list[DelayNetwork]) -> DelayNetwork:
-    """Choose the network with the least error, then the fewest taps, then the smallest weights."""
-
-    def rank(network: DelayNetwork) -> tuple[float, ...]:
-        history = network.history
-        error = 0 if history.converged or not history.epochs else history.error[-1]
-        size = sum(np.abs(weights).sum() for weights in network.weights)
-        return not history.converged, error, len(network.live_delays), size
-
-    return min(networks, key=rank) if len(networks) > 1 else networks[0]
+def _with_start_window(network: DelayNetwork, window: Sequence[int]) -> DelayNetwork:
+    """Make a network start as though it had read padding and then `window`, oldest first."""
+    if not any(window):
+        return network
+    return replace(network, lines=(network.codes[[*reversed(window), 0]], *network.lines[1:]))

@@ -6,33 +6,21 @@ Either is evaluated by unrolling it in time, at only those delays that a nonzero
 pruned taps cost nothing, and neither do the symbols before a string's last `depth`.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import (
-    Architecture,
-    Computation,
-    History,
-    Layer,
-    LearnerError,
-    Program,
-    Strings,
-    WeightMap,
-    WindowBounds,
-    WindowedModel,
-    computed_model,
-    limits,
-)
-from dmmkit_neural.checks import checked_array
+import dmmkit
+from dmmkit import Architecture, History, Layer, LearnerError, Strings, WeightMap, limits
+from dmmkit_neural.checks import Arrays, Data, checked_array
 from dmmkit_neural.limits import CONNECTIONS
+from dmmkit_neural.outputs import BINARY, TrainedNetwork, Words, count_outputs, stored_classes
 
 Floats = NDArray[np.float64]
 Delays = NDArray[np.int64]
-Words = Iterable[Iterable[object]]
 _CHUNK_VALUES = 2**17  # Strings are scored in chunks whose values fit the processor's cache.
 _TANH_ERROR = 1e-14  # Libraries promise a few units in the last place, about 1e-15.
 
@@ -42,48 +30,24 @@ def no_history() -> History:
 
 
 class _UnrolledLayer(NamedTuple):
-    """One layer, with the delays at which it and the layer below must be computed."""
-
-    taps: Delays
-    """The taps that have a weight other than zero."""
-    delays: Delays
-    """The delays at which the layer below is needed."""
-    reads: NDArray[np.int64]
-    """For each delay of this layer and each of its `taps`, a position in `delays`."""
-    matrix: Floats
-    biases: Floats
-    line: Floats | None
-    empty_steps: int
-    """The places of the line that the empty string fills: 1, unless it is the input's line."""
-
-    def with_line_start(self, values: Floats, lengths: NDArray[np.int64]) -> Floats:
-        """Put the delay line's first contents in the places that a string has not reached."""
-        if self.line is not None:
-            ages = self.delays - np.maximum(lengths, self.empty_steps)[:, None]
-            values[ages >= 0] = self.line[np.minimum(ages[ages >= 0], len(self.line) - 1)]
-        return values
-
-    def sums(self, values: Floats) -> Floats:
-        """Turn `values[string, delay, unit below]` into this layer's net inputs, indexed alike."""
-        if len(self.reads) > 1:
-            values = values.take(self.reads, axis=1)
-        rows = len(values) * len(self.reads)
-        product = values.reshape(rows, len(self.matrix)) @ self.matrix + self.biases
-        return product.reshape(len(values), len(self.reads), len(self.biases))
+    taps: Delays  # The taps that have a weight other than zero.
+    matrix: Floats  # Their weights, with a column for each unit.
+    delays: Delays  # The delays at which the layer below is needed.
+    reads: Delays  # For each delay of this layer and each of its `taps`, a position in `delays`.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DelayNetwork:
+class DelayNetwork(TrainedNetwork):
     """A trained delay network, as `IDNN.fit` and `NNFIR.fit` return it.
 
     Attributes
     ----------
-    alphabet : tuple of str
-        The symbols that it reads.
+    alphabet, classes : tuple of str
+        The symbols that it reads, and the labels that it gives.
     codes : ndarray
         The input vector of each symbol, made of -1, 0 and 1.
     activation : {"logistic", "tanh"}
-        The function of the hidden units. The output unit is always logistic.
+        The function of the hidden units. Output units are always logistic.
     weights, biases : tuple of ndarray
         For each layer, `weights[unit, delay, unit below]` and `biases[unit]`.
     lines : tuple of ndarray or None
@@ -91,14 +55,14 @@ class DelayNetwork:
         last row serves for all greater ages. None is what endless padding would leave there,
         padding being the alphabet's first symbol.
     history : History
-        The training curve.
+        The training curve. Its loss is half the mean squared error.
 
     Examples
     --------
     >>> from dmmkit_neural.delay import IDNN
     >>> network = IDNN(depth=3, prior="u0 ^ u2", epochs=0).fit(dmmkit.sample("u0 ^ u2"))
-    >>> network.depth, network.taps, network.name
-    (3, (3, 1), 'IDNN')
+    >>> network.taps, network.count_weights(), network.outputs(["100", "101"]).round().tolist()
+    ((3, 1), 136, [1.0, 0.0])
     """
 
     alphabet: tuple[str, ...]
@@ -107,6 +71,8 @@ class DelayNetwork:
     weights: tuple[Floats, ...]
     biases: tuple[Floats, ...]
     lines: tuple[Floats | None, ...]
+    classes: tuple[str, ...] = BINARY
+    mealy: bool = False
     history: History = field(default_factory=no_history)
 
     @property
@@ -125,26 +91,34 @@ class DelayNetwork:
         return sum(self.taps) - len(self.taps) + 1
 
     @property
-    def name(self) -> str:
-        """It is an NNFIR if a hidden layer has a delay line, and otherwise an IDNN."""
-        return "NNFIR" if self.depth > self.taps[0] else "IDNN"
+    def live_delays(self) -> Delays:
+        """The delays of the inputs that some path of nonzero weights joins to the output."""
+        return self._unrolled()[0].delays
 
     @property
     def learner(self) -> str:
-        """The name of the learner that can restore this network from a file."""
-        return self.name.lower()
+        """It is "nnfir" if a hidden layer has a delay line, and otherwise "idnn"."""
+        return "nnfir" if self.depth > self.taps[0] else "idnn"
 
     @property
     def chosen(self) -> dict[str, object]:
         """The learner's settings that give this network's shape."""
-        if self.start_window is not None:
-            start = "padding"
-        elif any(line is not None and line.any() for line in self.lines):
-            start = "learned"
-        else:
-            start = "zero"
+        start = "padding"
+        if self.start_window is None:
+            is_learned = any(line is not None and line.any() for line in self.lines)
+            start = "learned" if is_learned else "zero"
         delays = tuple(taps - 1 for taps in self.taps)
         return {"depth": self.depth, "hidden": self.hidden, "delays": delays, "start": start}
+
+    @property
+    def start_window(self) -> tuple[int, ...] | None:
+        """The symbol numbers, oldest first, that would leave the lines as they start, if any do."""
+        line, *inner = self.lines
+        matches = (self.codes[:1] if line is None else line)[:, None] == self.codes
+        is_symbol = matches.all(axis=2)
+        if any(other is not None for other in inner) or not is_symbol.any(axis=1).all():
+            return None
+        return tuple(is_symbol.argmax(axis=1).take(range(self.depth), mode="clip")[::-1].tolist())
 
     def count_weights(self, biases: bool = False) -> int:
         """Count the weights, pruned ones included.
@@ -160,124 +134,72 @@ class DelayNetwork:
         """
         return sum(array.size for array in self.weights + (self.biases if biases else ()))
 
-    @property
-    def start_window(self) -> tuple[int, ...] | None:
-        """The symbol numbers, oldest first, that the network seems to have read at the start.
-
-        It is None if the first contents of the lines are not those that some symbols would leave.
-        """
-        line, *inner = self.lines
-        if any(other is not None for other in inner):
-            return None
-        if line is None:
-            return (0,) * self.depth
-        matches = (line[:, None] == self.codes).all(axis=2)
-        if not matches.any(axis=1).all():
-            return None
-        return tuple(matches.argmax(axis=1).take(range(self.depth), mode="clip")[::-1].tolist())
-
-    def line_contents(self, layer: int) -> Floats:
-        """Return `lines[layer]`, or if that is None, the one row that endless padding leaves."""
-        if (line := self.lines[layer]) is not None:
-            return line
-        values = self.codes[0]
-        for weights, biases in zip(self.weights[:layer], self.biases, strict=False):
-            values = self._squashed(weights.sum(axis=1) @ values + biases)
-        return values[None]
-
-    @property
-    def live_delays(self) -> NDArray[np.int64]:
-        """The delays of the inputs that some path of nonzero weights joins to the output."""
-        return self._unrolled()[0].delays
-
-    def predict(self, strings: Words) -> NDArray[np.bool_]:
-        """Say whether the network accepts each string.
+    def outputs(self, strings: Words) -> Floats:
+        """Compute the logistic function of `scores`, which is each output unit's value.
 
         Parameters
         ----------
-        strings : iterable of strings
-            Each is text, or a sequence of symbols.
+        strings : Strings or iterable of words
+            Strings over the network's alphabet.
 
         Returns
         -------
-        ndarray of bool
-
-        Examples
-        --------
-        >>> from dmmkit_neural.delay import IDNN
-        >>> network = IDNN(prior="u0 ^ u2", epochs=0).fit(dmmkit.sample("u0 ^ u2"))
-        >>> network.predict(["100", "101"]).tolist()
-        [True, False]
+        ndarray
+            For each string, a number that accepts above 0.5, or else a number for each class.
         """
-        return self.scores(strings) > 0
+        return logistic(self.scores(strings))
 
-    def outputs(self, strings: Words) -> Floats:
-        """Return the output unit's value, from 0 to 1, for each string given as to `predict`."""
-        return _logistic(self.scores(strings))
-
-    def scores(self, strings: Words) -> Floats:
-        """Return the output unit's net input for each string. The network accepts above 0."""
-        packed = Strings.of(strings, self.alphabet)
-        return self._scores(lambda rows, at: symbols_at(packed, at, rows), packed.lengths)
-
-    def window_outputs(self, windows: NDArray[np.integer], lengths: NDArray[np.int64]) -> Floats:
-        """Return `outputs` for strings given as `windows[string, delay]`, with 0 before a start."""
-        return _logistic(self._scores(lambda rows, at: windows[rows, at], lengths))
-
-    def _scores(
-        self, symbols: Callable[[slice, Delays], NDArray[np.integer]], lengths: NDArray[np.int64]
-    ) -> Floats:
-        """Score in chunks. `symbols(rows, delays)` fetches those strings' symbols at the delays."""
-        scores, layers = np.empty(len(lengths)), self._unrolled()
-        widest = max(len(unrolled.reads) * max(unrolled.matrix.shape) for unrolled in layers)
-        size = max(1, _CHUNK_VALUES // widest)
-        for rows in (slice(begin, begin + size) for begin in range(0, len(lengths), size)):
-            values = self.codes.take(symbols(rows, layers[0].delays), axis=0)
-            for unrolled in layers:
-                sums = unrolled.sums(unrolled.with_line_start(values, lengths[rows]))
-                values = self._squashed(sums)
-            scores[rows] = sums[:, 0, 0]
+    def raw_scores(self, strings: Strings) -> Floats:
+        scores, layers = np.empty((len(strings), len(self.biases[-1]))), self._unrolled()
+        widest = max(len(layer.reads) * max(layer.matrix.shape) for layer in layers)
+        squash, size = np.tanh if self.activation == "tanh" else logistic, _CHUNK_VALUES // widest
+        for begin in range(0, len(strings), size + 1):
+            rows = slice(begin, begin + size + 1)
+            values = self.codes.take(symbols_at(strings, layers[0].delays, rows), axis=0)
+            lengths = strings.lengths[rows, None]
+            for layer, biases, line in zip(layers, self.biases, self.lines, strict=True):
+                if line is not None:  # It fills the places that a string has not reached.
+                    ages = layer.delays - lengths
+                    values[ages >= 0] = line.take(ages[ages >= 0], axis=0, mode="clip")
+                inputs = values.take(layer.reads, axis=1) if len(layer.reads) > 1 else values
+                sums = inputs.reshape(-1, len(layer.matrix)) @ layer.matrix + biases
+                values = squash(sums).reshape(len(values), len(layer.reads), -1)
+                lengths = lengths.clip(1)  # Hidden layers run once, even on the empty string.
+            scores[rows] = sums
         return scores
-
-    def window_bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
-        """Bound the score over windows in which some symbols are unknown, for extraction."""
-        model = computed_model(self.computation())
-        assert isinstance(model, WindowedModel)
-        return model.window_bounds(windows)
-
-    def computation(self) -> Computation:
-        """Describe the network as plain data, which is what proofs are about."""
-        program, start = Program(), self.start_window
-        squash = "tanh" if self.activation == "tanh" else "sigmoid"
-        values = program.add("lookup", arrays=[self.codes])
-        for layer, unrolled in enumerate(self._unrolled()):
-            if layer:
-                values = program.add(squash, values, error=_TANH_ERROR)
-            line = [] if start or unrolled.line is None else [unrolled.line]
-            if line or not layer or unrolled.taps.any():
-                values = program.add("delay", values, arrays=[unrolled.taps, *line])
-            values = program.add("affine", values, arrays=[unrolled.matrix, unrolled.biases[None]])
-        return Computation(
-            self.alphabet, program.giving(values), padding=(start or ())[::-1], double=True,
-            title=f"an {self.name} of depth {self.depth}",
-        )  # fmt: skip
 
     def _unrolled(self) -> list[_UnrolledLayer]:
         """Unroll from the output down. The result is not cached, since users may edit weights."""
         layers, needed = [], np.zeros(1, np.int64)
-        for layer in reversed(range(len(self.weights))):
-            weights = self.weights[layer]
-            live = np.flatnonzero(weights.any(axis=(0, 2)))
-            live = live if live.size else np.zeros(1, np.int64)
-            wanted = needed[:, None] + live
+        for weights in reversed(self.weights):
+            taps = live_taps(weights)
+            wanted = needed[:, None] + taps
             needed = np.unique(wanted)
-            matrix = weights[:, live].reshape(len(weights), len(live) * weights.shape[2]).T.copy()
-            reads, rest = np.searchsorted(needed, wanted), (self.biases[layer], self.lines[layer])
-            layers.append(_UnrolledLayer(live, needed, reads, matrix, *rest, min(layer, 1)))
+            matrix = weights[:, taps].reshape(len(weights), -1).T.copy()
+            layers.append(_UnrolledLayer(taps, matrix, needed, np.searchsorted(needed, wanted)))
         return layers[::-1]
 
-    def _squashed(self, sums: Floats) -> Floats:
-        return np.tanh(sums) if self.activation == "tanh" else _logistic(sums)
+    def window_bounds(self, windows: NDArray[np.int32]) -> dmmkit.WindowBounds:
+        model = dmmkit.computed_model(self.computation())
+        assert isinstance(model, dmmkit.WindowedModel)
+        return model.window_bounds(windows)
+
+    def computation(self) -> dmmkit.Computation:
+        program, start = dmmkit.Program(), self.start_window
+        squash = "tanh" if self.activation == "tanh" else "sigmoid"
+        values = program.add("lookup", arrays=[self.codes])
+        for index, layer in enumerate(self._unrolled()):
+            if index:
+                values = program.add(squash, values, error=_TANH_ERROR)
+            line = [] if start or (held := self.lines[index]) is None else [held]
+            if line or not index or layer.taps.any():
+                values = program.add("delay", values, arrays=[layer.taps, *line])
+            values = program.add("affine", values, arrays=[layer.matrix, self.biases[index][None]])
+        return dmmkit.Computation(
+            self.alphabet, program.giving(values), classes=self.classes, mealy=self.mealy,
+            padding=(start or ())[::-1], double=True,
+            title=f"an {self.learner.upper()} of depth {self.depth}",
+        )  # fmt: skip
 
     def to_idnn(self) -> "DelayNetwork":
         """Copy each hidden layer down the input line, once for each delay, as Clouse et al. do.
@@ -315,75 +237,75 @@ class DelayNetwork:
         return replace(self, weights=tuple(weights), biases=tuple(biases), lines=lines)
 
     def architecture(self) -> Architecture:
-        """Describe the layers and their weights, for drawing."""
-        units = [self.codes.shape[1], *self.hidden, 1]
+        units = [self.codes.shape[1], *map(len, self.weights)]
         hidden = "tanh" if self.activation == "tanh" else "sigmoid"
         activations = ["", *[hidden] * len(self.hidden), "sigmoid"]
         maps = []
         for layer, weights in enumerate(self.weights):
+            title = f"Taps of hidden layer {layer}" if layer else "Tap weights"
             if layer and weights.shape[1] == 1:
                 title = "Output" if layer == len(self.hidden) else f"Hidden layer {layer + 1}"
                 maps.append(WeightMap(f"{title} weights", weights[:, 0]))
-                continue
-            title = f"Taps of hidden layer {layer}" if layer else "Tap weights"
-            if weights.shape[2] == 1:
+            elif weights.shape[2] == 1:
                 maps.append(WeightMap(title, weights[:, :, 0], by_tap=True))
             else:
                 norms = np.linalg.norm(weights, axis=2)
                 maps.append(WeightMap(f"{title} (norms)", norms, by_tap=True))
         layers = tuple(map(Layer, units, activations, (*self.taps, 1)))
-        return Architecture(self.name, layers, tuple(maps))
+        return Architecture(self.learner.upper(), layers, tuple(maps))
 
-    def to_arrays(self) -> tuple[dict[str, object], dict[str, Floats]]:
-        """Return the JSON data and the named arrays that a model file holds."""
+    def to_arrays(self) -> tuple[Data, dict[str, Floats]]:
         arrays = {"codes": self.codes}
         for name in ("weights", "biases", "lines"):
             for layer, array in enumerate(getattr(self, name)):
                 if array is not None:
                     arrays[f"{name}.{layer}"] = np.ascontiguousarray(array)
-        data = {"alphabet": list(self.alphabet), "activation": self.activation}
-        return data | {"layers": len(self.weights)}, arrays
-
-    @classmethod
-    def from_arrays(
-        cls, data: Mapping[str, object], arrays: Mapping[str, NDArray[np.generic]]
-    ) -> "DelayNetwork":
-        """Rebuild a network from what `to_arrays` gave. Anything malformed is a LearnerError."""
-        symbols, activation, n_layers = map(data.get, ("alphabet", "activation", "layers"))
-        if not (symbols and isinstance(symbols, list) and activation in ("logistic", "tanh")):
-            raise LearnerError("The model lacks a valid alphabet or activation.")
-        if not isinstance(n_layers, int) or n_layers < 1:
-            raise LearnerError("The model lacks a valid number of layers.")
-        alphabet = Strings([], [0], symbols).alphabet
-        codes = checked_array(arrays, "codes", (len(alphabet), None))
-        weights: list[Floats] = []
-        biases, lines, width = [], [], codes.shape[1]
-        for layer in range(n_layers):
-            units = 1 if layer == n_layers - 1 else None
-            weights.append(checked_array(arrays, f"weights.{layer}", (units, None, width)))
-            width, name = len(weights[-1]), f"lines.{layer}"
-            biases.append(checked_array(arrays, f"biases.{layer}", (width,)))
-            shape = (None, weights[-1].shape[2])
-            lines.append(checked_array(arrays, name, shape) if name in arrays else None)
-        if not np.isin(codes, (-1, 0, 1)).all():
-            raise LearnerError("The model's input codes must be -1, 0 or 1.")
-        if any(array is not None and not array.size for array in weights + lines):
-            raise LearnerError("The model has an empty layer or delay line.")
-        check_size([array.shape for array in weights])
-        return cls(alphabet, codes, activation, tuple(weights), tuple(biases), tuple(lines))
+        data = {"activation": self.activation, "layers": len(self.weights)}
+        return self._stored_names() | data, arrays
 
     def __repr__(self) -> str:
-        sizes = "-".join(map(str, (self.taps[0] * self.codes.shape[1], *self.hidden, 1)))
-        return f"<{self.name} {sizes} of depth {self.depth}, {self.count_weights():,} weights>"
+        sizes = "-".join(map(str, (self.weights[0][0].size, *map(len, self.weights))))
+        name = self.learner.upper()
+        return f"<{name} {sizes} of depth {self.depth}, {self.count_weights():,} weights>"
 
 
-def symbols_at(strings: Strings, delays: Delays, rows: slice = slice(None)) -> NDArray[np.int32]:
-    """Fetch each string's symbol at each delay. Before the string's start, that is symbol 0."""
+def restored_network(data: Data, arrays: Arrays) -> DelayNetwork:
+    """Rebuild a network from what its `to_arrays` gave. Anything malformed is a LearnerError."""
+    symbols, activation, n_layers = map(data.get, ("alphabet", "activation", "layers"))
+    if not (symbols and isinstance(symbols, list) and activation in ("logistic", "tanh")):
+        raise LearnerError("The model lacks a valid alphabet or activation.")
+    if not isinstance(n_layers, int) or n_layers < 1:
+        raise LearnerError("The model lacks a valid number of layers.")
+    alphabet, (classes, mealy) = Strings([], [0], symbols).alphabet, stored_classes(data)
+    codes = checked_array(arrays, "codes", (len(alphabet), None))
+    weights, biases, lines, below = [], [], [], codes.shape[1]
+    for layer in range(n_layers):
+        units, line = count_outputs(classes) if layer == n_layers - 1 else None, f"lines.{layer}"
+        weights.append(checked_array(arrays, f"weights.{layer}", (units, None, below)))
+        lines.append(checked_array(arrays, line, (None, below)) if line in arrays else None)
+        below = len(weights[-1])
+        biases.append(checked_array(arrays, f"biases.{layer}", (below,)))
+    if not np.isin(codes, (-1, 0, 1)).all():
+        raise LearnerError("The model's input codes must be -1, 0 or 1.")
+    if any(array is not None and not array.size for array in weights + lines):
+        raise LearnerError("The model has an empty layer or delay line.")
+    check_size([array.shape for array in weights])
+    parameters = tuple(weights), tuple(biases), tuple(lines)
+    return DelayNetwork(alphabet, codes, activation, *parameters, classes, mealy)
+
+
+def live_taps(weights: Floats) -> Delays:
+    """List a layer's taps that have a weight other than zero. If none has, list the first."""
+    taps = np.flatnonzero(weights.any(axis=(0, 2)))
+    return taps if taps.size else np.zeros(1, np.int64)
+
+
+def symbols_at(strings: Strings, delays: Delays, rows: slice) -> NDArray[np.int32]:
+    """Fetch some strings' symbols at each delay. Before a string's start, that is symbol 0."""
     places = strings.offsets[1:][rows, None] - 1 - delays
-    inside = places >= strings.offsets[:-1][rows, None]
     if not strings.symbols.size:
         return np.zeros(places.shape, np.int32)
-    return strings.symbols.take(places, mode="clip") * inside
+    return strings.symbols.take(places, mode="clip") * (places >= strings.offsets[:-1][rows, None])
 
 
 def check_size(shapes: Sequence[tuple[int, ...]]) -> None:
@@ -398,5 +320,5 @@ def check_size(shapes: Sequence[tuple[int, ...]]) -> None:
     CONNECTIONS.check(max(unrolled, padded), "The network has {} connections")
 
 
-def _logistic(sums: Floats) -> Floats:
+def logistic(sums: NDArray[np.floating]) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * sums)

@@ -8,65 +8,52 @@ Each layer reads a delay line that holds the last outputs of the layer below. A 
 - `learned`: numbers that start at zero and are trained.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dmmkit_neural.delay.network import DelayNetwork, Floats, check_size
+from dmmkit import LearnerError
+from dmmkit_neural.delay.network import DelayNetwork, Floats, check_size, live_taps, logistic
 from dmmkit_neural.limits import TRAINING_INPUTS
+from dmmkit_neural.outputs import BINARY, count_outputs
 
 Start = Literal["padding", "zero", "learned"]
 
 
 class Shape(NamedTuple):
-    hidden: tuple[int, ...]
-    """The units of each hidden layer."""
-    delays: tuple[int, ...]
-    """The length of the line after the input and after each hidden layer. Missing ones are 0."""
-
-    @property
-    def depth(self) -> int:
-        return sum(self.delays) + 1
-
-
-# The networks that Clouse et al. compare in their section 7, with about equally many weights.
-PAPER_SHAPES = {
-    ("IDNN", "systematic"): Shape((4, 4), (7,)),
-    ("NNFIR", "systematic"): Shape((3, 3), (4, 3)),
-    ("IDNN", "wide"): Shape((5, 4), (6,)),
-    ("NNFIR", "wide"): Shape((3, 3), (2, 4)),
-}
+    hidden: tuple[int, ...]  # The units of each hidden layer.
+    delays: tuple[int, ...]  # The length of the line after the input and after each hidden layer.
 
 
 def random_network(
-    shape: Shape, alphabet: tuple[str, ...], paper: bool, start: Start,
-    weight_range: float | None, rng: np.random.Generator,
+    shape: Shape, alphabet: tuple[str, ...], paper: bool, start: Start, weight_range: float | None,
+    rng: np.random.Generator, classes: tuple[str, ...] = BINARY,
 ) -> DelayNetwork:  # fmt: skip
     """Make an untrained network, with the paper's logistic units or else with tanh.
 
-    Weights are uniform within ±`weight_range`. By default that range shrinks with a unit's fan-in,
-    so that its net input has a variance of about 1.
+    Two symbols need one input unit, and more are one-hot. In the paper's coding the first symbol is
+    all zeros, so that padding and zeros are the same. Weights are uniform within ±`weight_range`.
+    By default that range shrinks with a unit's fan-in, so that its net input has a variance near 1.
     """
-    codes = _codes(len(alphabet), paper)
+    codes = np.array([[0.0 if paper else -1.0], [1.0]])[: len(alphabet)]
+    if len(alphabet) > 2:
+        TRAINING_INPUTS.check(8 * len(alphabet) ** 2, "The input vectors would take {} bytes")
+        codes = np.eye(len(alphabet))[:, int(paper) :]
     delays = shape.delays + (0,) * (len(shape.hidden) + 1 - len(shape.delays))
-    widths = (codes.shape[1], *shape.hidden)
-    sizes = list(zip((*shape.hidden, 1), (d + 1 for d in delays), widths, strict=True))
+    widths = (codes.shape[1], *shape.hidden, count_outputs(classes))
+    sizes = [(widths[layer + 1], delay + 1, widths[layer]) for layer, delay in enumerate(delays)]
     check_size(sizes)
     weights, biases, lines = [], [], []
     for layer, (units, taps, width) in enumerate(sizes):
         reach = weight_range or min(1.0, np.sqrt(3 / (taps * width)))
         weights.append(rng.uniform(-reach, reach, (units, taps, width)))
         biases.append(rng.uniform(-reach, reach, units))
-        line: Floats | None = np.zeros((taps, width))  # None would stand for padding.
-        if start == "padding" or (layer and taps == 1):
-            line = None
-        elif start == "zero" and not layer and not codes[0].any():
-            line = None  # Zeros are what padding would leave.
-        lines.append(line)
-    activation: Literal["logistic", "tanh"] = "logistic" if paper else "tanh"
-    return DelayNetwork(alphabet, codes, activation, tuple(weights), tuple(biases), tuple(lines))
+        # A hidden layer's single tap is always filled, and zero inputs may be what padding leaves.
+        is_needless = taps == 1 if layer else start == "zero" and not codes[0].any()
+        lines.append(None if start == "padding" or is_needless else np.zeros((taps, width)))
+    parameters = tuple(weights), tuple(biases), tuple(lines)
+    return DelayNetwork(alphabet, codes, "logistic" if paper else "tanh", *parameters, classes)
 
 
 def unpruned(network: DelayNetwork, rng: np.random.Generator) -> DelayNetwork:
@@ -82,24 +69,38 @@ def trimmed(network: DelayNetwork) -> DelayNetwork:
     """Cut the pruned taps off the old end of each delay line. The function stays the same."""
     weights, lines = [], []
     for old, line in zip(network.weights, network.lines, strict=True):
-        taps = np.flatnonzero(old.any(axis=(0, 2))).max(initial=0) + 1
+        taps = live_taps(old)[-1] + 1
         weights.append(old[:, :taps].copy())
         lines.append(None if line is None else line[:taps])
     return replace(network, weights=tuple(weights), lines=tuple(lines))
 
 
-def with_start_window(network: DelayNetwork, window: Sequence[int]) -> DelayNetwork:
-    """Make a network start as though it had read padding and then `window`, oldest first."""
-    line = network.codes[[*reversed(window), 0]] if any(window) else None
-    return replace(network, lines=(line, *network.lines[1:]))
+def joined(networks: list[DelayNetwork], classes: tuple[str, ...], mealy: bool) -> DelayNetwork:
+    """Put networks side by side. Some model files hold one for each output unit."""
+    kinds = {(each.alphabet, each.activation, len(each.weights), each.classes) for each in networks}
+    if len(kinds) > 1 or len(networks) != count_outputs(classes) or networks[0].classes != BINARY:
+        raise LearnerError("The model's networks do not fit its classes.")
+    weights, biases, lines = [], [], []
+    for layer in range(len(networks[0].weights)):
+        blocks = [each.weights[layer] for each in networks]
+        units, taps, below = np.transpose([block.shape for block in blocks])
+        weights.append(both := np.zeros((units.sum(), taps.max(), below.sum())))
+        for block, row, column in zip(blocks, units.cumsum(), below.cumsum(), strict=True):
+            both[row - len(block) : row, : block.shape[1], column - block.shape[2] : column] = block
+        biases.append(np.concatenate([each.biases[layer] for each in networks]))
+        own = [_line(each, layer) for each in networks]
+        line = np.hstack([each.take(range(max(map(len, own))), 0, mode="clip") for each in own])
+        lines.append(None if all(each.lines[layer] is None for each in networks) else line)
+    codes, first = np.hstack([each.codes for each in networks]), networks[0]
+    parameters = tuple(weights), tuple(biases), tuple(lines)
+    return DelayNetwork(first.alphabet, codes, first.activation, *parameters, classes, mealy)
 
 
-def _codes(n_symbols: int, paper: bool) -> Floats:
-    """Choose each symbol's input vector: one number for two symbols, and otherwise one-hot.
-
-    In the paper's coding the first symbol is all zeros, so that padding and zeros are the same.
-    """
-    if n_symbols <= 2:
-        return np.array([[0.0 if paper else -1.0], [1.0]])[:n_symbols]
-    TRAINING_INPUTS.check(8 * n_symbols**2, "The symbols' input vectors would take {} bytes")
-    return np.eye(n_symbols)[:, int(paper) :]
+def _line(network: DelayNetwork, layer: int) -> Floats:
+    """Return what a layer's line holds at the start. Padding leaves one row, for every age."""
+    if (line := network.lines[layer]) is not None:
+        return line
+    values, squash = network.codes[0], np.tanh if network.activation == "tanh" else logistic
+    for weights, biases in zip(network.weights[:layer], network.biases, strict=False):
+        values = squash(weights.sum(axis=1) @ values + biases)
+    return values[None]

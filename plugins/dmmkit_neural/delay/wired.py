@@ -9,23 +9,23 @@ step. A "wire" is one signal at one delay, and reads 0 before the trace began, s
 show where that was. A "wiring" is the wires that make up the window.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
-from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import History, LearnerError, Sample, Strings, Wire, limits
+from dmmkit import History, LearnerError, NetworkBase, Sample, Strings, Wire, limits
 from dmmkit_neural.checks import Arrays, Data, checked_array
-from dmmkit_neural.classes import hardest_history, stored_apart, stored_together
 from dmmkit_neural.delay.examples import Examples
-from dmmkit_neural.delay.network import DelayNetwork, no_history
+from dmmkit_neural.delay.network import DelayNetwork, Floats, no_history, restored_network
 from dmmkit_neural.limits import TRAINING_INPUTS
+from dmmkit_neural.outputs import BINARY, Words, stored_networks
 
 Bits = NDArray[np.uint8]
-Words = Iterable[Iterable[object]]
+Numbers = NDArray[np.integer]
+Wiring = tuple[Wire, ...]
 _MOST_BITS = 16  # A symbol or an output has no more bits, since all their combinations are listed.
 # The numbers of past steps that a wiring is tried with. With more, the sample's windows all differ,
 # and so fit whatever the outputs really follow from.
@@ -36,11 +36,9 @@ _MOST_WINDOWS = 20_000  # Only so many steps of the traces are used, which bound
 _LEAST_PREDICTED = 1 / 4
 
 
-@dataclass(frozen=True, eq=False)
-class WiredNetwork:
+@dataclass(eq=False)
+class WiredNetwork(NetworkBase):
     """A trained network for traces of bit vectors, which reads its own last outputs.
-
-    `IDNN.fit` and `NNFIR.fit` return one when they are given such traces.
 
     Attributes
     ----------
@@ -62,101 +60,76 @@ class WiredNetwork:
     """
 
     n_inputs: int
-    wires: tuple[Wire, ...]
+    wires: Wiring
     networks: tuple[DelayNetwork, ...]
     history: History = field(default_factory=no_history)
-    kind: ClassVar[str] = "mealy"
 
-    @property
-    def alphabet(self) -> tuple[str, ...]:
-        """All the vectors of input bits."""
-        return _bit_strings(self.n_inputs)
+    def __post_init__(self) -> None:
+        self.alphabet, self.classes = _bit_strings(self.n_inputs), _bit_strings(len(self.networks))
+        self.mealy, self.learner = True, self.networks[0].learner
 
-    @property
-    def classes(self) -> tuple[str, ...]:
-        """All the vectors of output bits."""
-        return _bit_strings(len(self.networks))
-
-    @property
-    def learner(self) -> str:
-        """The name of the learner that can restore this model: "nnfir" if any network is one."""
-        return max(network.learner for network in self.networks)
+    def raw_scores(self, strings: Strings) -> Floats:
+        outputs = np.append(0, self._outputs(strings))  # The empty string gets the first entry.
+        last = outputs[np.where(strings.lengths > 0, strings.offsets[1:], 0)]
+        return last[:, None] == np.arange(len(self.classes))
 
     def step_scores(self, strings: Words) -> NDArray[np.bool_]:
         """Return a one-hot row of `classes` for the output at each step of each string."""
         outputs = self._outputs(Strings.of(strings, self.alphabet))
         return outputs[:, None] == np.arange(len(self.classes))
 
-    def scores(self, strings: Words) -> NDArray[np.bool_]:
-        """Return a one-hot row of `classes` for each string's last output."""
-        packed = Strings.of(strings, self.alphabet)
-        outputs = np.append(0, self._outputs(packed))  # The empty string gets the first entry.
-        last = outputs[np.where(packed.lengths > 0, packed.offsets[1:], 0)]
-        return last[:, None] == np.arange(len(self.classes))
-
-    def predict(self, strings: Words) -> NDArray[np.bool_ | np.str_]:
-        """Return each string's last output: a bool if that is one bit, and otherwise its bits."""
-        last = self.scores(strings).argmax(axis=1)
-        return last == 1 if len(self.networks) == 1 else np.array(self.classes)[last]
-
-    def _outputs(self, strings: Strings) -> NDArray[np.int64]:
+    def _outputs(self, strings: Strings) -> Numbers:
         """Run all the strings step by step, feeding back the outputs. Return them as numbers."""
         n_outputs = len(self.networks)
-        signals = _signals(
-            strings.symbols, self.n_inputs, np.zeros_like(strings.symbols), n_outputs
-        )
+        signals = _signals(strings.symbols, self.n_inputs, 0 * strings.symbols, n_outputs)
         starts, lengths = strings.offsets[:-1], strings.lengths
         for time in range(lengths.max(initial=0)):
             starts, lengths = starts[lengths > time], lengths[lengths > time]
-            windows = Strings.from_rows(_windows(signals, self.wires, starts + time, time), "01")
+            windows = Strings.from_rows(_windows(signals, self.wires, starts + time, time), BINARY)
             for column, network in enumerate(self.networks, self.n_inputs):
                 signals[starts + time, column] = network.predict(windows)
         return signals[:, self.n_inputs : -1] @ (1 << np.arange(n_outputs)[::-1])
 
     def to_arrays(self) -> tuple[Data, Arrays]:
-        """Return the JSON data and the named arrays that a model file holds."""
-        parts, arrays = stored_together(self.networks)
-        return {"inputs": self.n_inputs, "networks": parts}, arrays | {
-            "wires": np.array(self.wires)
-        }
+        parts = [network.to_arrays() for network in self.networks]
+        arrays = {f"{n}/{key}": a for n, (_, own) in enumerate(parts) for key, a in own.items()}
+        data = {"inputs": self.n_inputs, "networks": [own for own, _ in parts]}
+        return data, arrays | {"wires": np.array(self.wires)}
 
-    @classmethod
-    def from_arrays(cls, data: Data, arrays: Arrays) -> "WiredNetwork":
-        """Rebuild a model from what `to_arrays` gave. Anything malformed is a LearnerError."""
-        n_inputs, parts = data["inputs"], data["networks"]
-        if not (isinstance(parts, list) and isinstance(n_inputs, int)):
-            raise LearnerError("The model lacks its inputs or its networks.")
-        networks = [DelayNetwork.from_arrays(*part) for part in stored_apart(parts, arrays)]
-        signals, delays = checked_array(arrays, "wires", (None, 2)).astype(int).T
-        least_delays = np.where(signals < n_inputs, 0, 1)  # An output cannot read its own step.
-        if not (
-            all(0 < bits <= _MOST_BITS for bits in (n_inputs, len(parts)))
-            and ((signals >= 0) & (signals <= n_inputs + len(parts))).all()
-            and ((delays >= least_delays) & (delays <= limits.DEPTH.value)).all()
-            and all((n.alphabet, n.depth) == (("0", "1"), len(delays)) for n in networks)
-        ):
-            raise LearnerError("The model's wires do not fit its networks.")
-        return cls(n_inputs, tuple(map(Wire, signals.tolist(), delays.tolist())), tuple(networks))
+
+def restored_wired(data: Data, arrays: Arrays) -> WiredNetwork:
+    """Rebuild a model from what its `to_arrays` gave. Anything malformed is a LearnerError."""
+    n_inputs, networks = data["inputs"], stored_networks(data, arrays, restored_network)
+    if not isinstance(n_inputs, int):
+        raise LearnerError("The model lacks its inputs.")
+    signals, delays = checked_array(arrays, "wires", (None, 2)).astype(int).T
+    least_delays = np.where(signals < n_inputs, 0, 1)  # An output cannot read its own step.
+    if not (
+        all(0 < bits <= _MOST_BITS for bits in (n_inputs, len(networks)))
+        and ((signals >= 0) & (signals <= n_inputs + len(networks))).all()
+        and ((delays >= least_delays) & (delays <= limits.DEPTH.value)).all()
+        and all(n.alphabet == n.classes == BINARY and n.depth == len(delays) for n in networks)
+    ):
+        raise LearnerError("The model's wires do not fit its networks.")
+    wires = tuple(map(Wire, signals.tolist(), delays.tolist()))
+    return WiredNetwork(n_inputs, wires, tuple(networks))
 
 
 def has_signals(sample: Sample) -> bool:
     """Say whether a sample holds traces whose symbols and outputs are vectors of bits."""
-    if not (sample.per_step and len(sample.codes)):
-        return False
-    return _are_bit_vectors(sample.alphabet) and _are_bit_vectors(sample.classes)
 
+    def are_bit_vectors(names: tuple[str, ...]) -> bool:
+        widths = {len(name) for name in names}
+        return len(widths) == 1 and max(widths) <= _MOST_BITS and set("".join(names)) <= {"0", "1"}
 
-def _are_bit_vectors(names: tuple[str, ...]) -> bool:
-    widths = {len(name) for name in names}
-    return len(widths) == 1 and max(widths) <= _MOST_BITS and set("".join(names)) <= {"0", "1"}
+    has_steps = sample.per_step and len(sample.codes) > 0
+    return has_steps and are_bit_vectors(sample.alphabet) and are_bit_vectors(sample.classes)
 
 
 def fit_wired(
-    sample: Sample,
-    depth: int | None,
-    output_depth: int | None,
+    sample: Sample, depth: int | None, output_depth: int | None,
     fit_bit: Callable[[Sample, int], DelayNetwork],
-) -> WiredNetwork:
+) -> WiredNetwork:  # fmt: skip
     """Choose a wiring, and train a network for each output bit with `fit_bit(sample, depth)`.
 
     `depth` and `output_depth` count the inputs and the past outputs that the window holds. One that
@@ -164,10 +137,9 @@ def fit_wired(
     """
     traces = _Traces(sample)
     wires = traces.likely_wiring(None if depth is None else max(depth, 1), output_depth)
-    examples = traces.examples(wires)
-    strings = Strings.from_rows(examples[0].windows[:, ::-1], "01")
-    networks = tuple(fit_bit(Sample(strings, each.labels), len(wires)) for each in examples)
-    return WiredNetwork(traces.n_inputs, wires, networks, hardest_history(networks))
+    networks = tuple(fit_bit(windows, len(wires)) for windows in traces.samples(wires))
+    hardest = max((each.history for each in networks), key=lambda h: (not h.converged, h.epochs))
+    return WiredNetwork(traces.n_inputs, wires, networks, hardest)
 
 
 class _Traces:
@@ -179,17 +151,16 @@ class _Traces:
         outputs = np.array([int(name, 2) for name in sample.classes])[sample.codes]
         self.signals = _signals(inputs, self.n_inputs, outputs, self.n_outputs)
         starts = sample.strings.offsets[:-1].repeat(sample.strings.lengths)
-        times = np.arange(len(starts)) - starts
-        self.places = np.sort(np.random.default_rng(0).permutation(len(times))[:_MOST_WINDOWS])
-        self.times = times[self.places]
+        self.places = np.sort(np.random.default_rng(0).permutation(len(starts))[:_MOST_WINDOWS])
+        self.times = self.places - starts[self.places]
 
-    def likely_wiring(self, depth: int | None, output_depth: int | None) -> tuple[Wire, ...]:
+    def likely_wiring(self, depth: int | None, output_depth: int | None) -> Wiring:
         """Find the least wiring at which no window has two outputs, or else the deepest one."""
         if depth is not None and output_depth is None and self._fits(self._wiring(depth, 0)):
             output_depth = 0
         longest = min(int(self.times.max()), limits.DEPTH.value // self.signals.shape[1] - 1)
 
-        def wiring(order: int, with_marker: bool) -> tuple[Wire, ...]:
+        def wiring(order: int, with_marker: bool) -> Wiring:
             fed_back = order if output_depth is None else output_depth
             return self._wiring(depth or order + 1, fed_back, with_marker)
 
@@ -199,10 +170,10 @@ class _Traces:
         if least is None or len(least) >= len(most):
             return least or most
         # Windows that differ only further back, and agree in their outputs, are the evidence.
-        predicted = len(self.examples(most)[0].labels) - len(self.examples(least)[0].labels)
+        predicted = len(self.samples(most)[0]) - len(self.samples(least)[0])
         return least if predicted > len(self.places) * _LEAST_PREDICTED else most
 
-    def _wiring(self, depth: int, output_depth: int, with_marker: bool = False) -> tuple[Wire, ...]:
+    def _wiring(self, depth: int, output_depth: int, with_marker: bool = False) -> Wiring:
         """List the wires, oldest first. The marker is for a machine that does not start at 0."""
         delays = [range(depth)] * self.n_inputs + [range(1, output_depth + 1)] * self.n_outputs
         if with_marker:
@@ -211,23 +182,20 @@ class _Traces:
         limits.DEPTH.check(len(wires), "The network would have {} taps")
         return tuple(sorted(wires, key=lambda wire: -wire.delay))
 
-    def examples(self, wires: tuple[Wire, ...]) -> list[Examples]:
+    def samples(self, wires: Wiring) -> list[Sample]:
         """Cut the distinct windows, and label them once for each output bit."""
         TRAINING_INPUTS.check(len(self.places) * len(wires), "Training needs {} inputs")
         windows = _windows(self.signals, wires, self.places, self.times[:, None])
-        rows = np.unique(
-            np.hstack([windows, self.signals[self.places, self.n_inputs : -1]]), axis=0
-        )
-        newest_first, lengths = rows[:, len(wires) - 1 :: -1], np.full(len(rows), len(wires))
-        return [Examples(newest_first, lengths, bit == 1, True) for bit in rows[:, len(wires) :].T]
+        outputs = self.signals[self.places, self.n_inputs : -1]
+        rows = np.unique(np.hstack([windows, outputs]), axis=0)
+        strings = Strings.from_rows(rows[:, : len(wires)], BINARY)
+        return [Sample(strings, bit == 1) for bit in rows[:, len(wires) :].T]
 
-    def _fits(self, wires: tuple[Wire, ...]) -> bool:
-        return all(each.consistent(each.delays) for each in self.examples(wires))
+    def _fits(self, wires: Wiring) -> bool:
+        return all(Examples(each, len(wires)).consistent() for each in self.samples(wires))
 
 
-def _signals(
-    inputs: NDArray[np.integer], n_inputs: int, outputs: NDArray[np.integer], n_outputs: int
-) -> Bits:
+def _signals(inputs: Numbers, n_inputs: int, outputs: Numbers, n_outputs: int) -> Bits:
     """Unpack the numbers into bits, with a row for each step and a column for each signal."""
     columns = [
         (values >> place & 1).astype(np.uint8)
@@ -237,12 +205,7 @@ def _signals(
     return np.column_stack([*columns, np.ones(len(inputs), np.uint8)])
 
 
-def _windows(
-    signals: Bits,
-    wires: tuple[Wire, ...],
-    places: NDArray[np.int64],
-    times: int | NDArray[np.int64],
-) -> Bits:
+def _windows(signals: Bits, wires: Wiring, places: Numbers, times: int | Numbers) -> Bits:
     """Read the wires at the rows `places`, which lie `times` steps into their traces."""
     columns, delays = np.transpose(wires)
     return signals[(places[:, None] - delays).clip(0), columns] * (delays <= times)

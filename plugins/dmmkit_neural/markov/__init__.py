@@ -1,9 +1,5 @@
-"""The `hmm` learner: several searches propose machines, and the shortest description wins.
+"""The `hmm` learner: several searches propose machines, and the shortest description wins."""
 
-`__init__.pyi` lists what is imported on first use, since the searches need numba, which is slow
-to load.
-"""
+from dmmkit_neural.markov.learner import HMM
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["HMM"]

@@ -9,14 +9,10 @@ import math
 
 import numpy as np
 
-from dmmkit import kernel
+from dmmkit_neural.simd import subroutine
 
 _FIRST_TEMPERATURE = 3.3  # In nats. One transition costs about this, so useless ones come and go.
 _LAST_TEMPERATURE = 0.3  # Here a useless transition is almost never kept.
-
-# This marks a kernel that only kernels call, and that allocates nothing. Without wrappers for
-# Python and without reference counting, it compiles sooner and runs faster.
-subroutine = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 
 @subroutine

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import Strings
-from dmmkit_neural.markov.forward_backward import HiddenMarkovModel, Matrix
-from dmmkit_neural.simd import padded
+from dmmkit_neural.markov.forward_backward import HiddenMarkovModel
+from dmmkit_neural.simd import Matrix, padded
 
 Floats = NDArray[np.float64]
 
@@ -20,6 +20,13 @@ Floats = NDArray[np.float64]
 _FIRST_SHARE = 0.5
 _FALLING_STEPS = 3 / 7  # The part of all the steps over which the share falls.
 _LEAST_COUNT = 1e-9  # EM can never revive a probability that has become exactly zero.
+_PSEUDOCOUNT = 0.01  # This is far below one observation, so it only fills in what was never seen.
+
+# These are for the model of a log.
+_STATES = 64  # More states fit larger sources, at a cost that grows with their square.
+_STAGES = ((500, 1500), (60, 12_000), (8, 150_000))  # Steps, and the symbols in each step's batch.
+_MOST_WEIGHTS = 2**20  # With a large alphabet the states are fewer, so that renewing stays cheap.
+_MOST_PASSES = 100  # In a stage. Reading a small log more often would only cost time.
 
 
 def fit_stepwise(
@@ -54,13 +61,42 @@ def _set_from_counts(model: HiddenMarkovModel, moves: Matrix, stops: Matrix | No
     model.readout[0] = 1 if stops is None else stops / totals + _LEAST_COUNT
 
 
+def fit_log(
+    strings: Strings, states: int | None, effort: float, rng: np.random.Generator
+) -> tuple[Matrix, Matrix]:
+    """Model a log, and return the probabilities `moves[symbol, state, next]` and `stops[state]`.
+
+    Many small batches first move the states into place quickly. Ever larger ones then remove the
+    noise that the small ones left in the probabilities.
+    """
+    n_symbols, n_steps = len(strings.alphabet), len(strings.symbols) + len(strings)
+    affordable = (_MOST_WEIGHTS / n_symbols) ** 0.5
+    size = padded(states or int(min(_STATES, affordable, n_steps**0.5)))
+    model, weights = HiddenMarkovModel(strings, size), np.ones(len(strings), np.float32)
+    moves = rng.standard_exponential((n_symbols, size, size), np.float32)
+    stops = np.full(size, n_symbols * size * len(strings) / n_steps, np.float32)
+    total, last_batch = moves[:, 0].sum(), 1
+    moves, stops = moves / total, stops / total  # Each state begins with about one count of noise.
+    for steps, symbols in _STAGES:
+        batch = min(len(strings), 1 + symbols * len(strings) // n_steps)
+        passes = effort * min(steps * symbols / n_steps, _MOST_PASSES)
+        # Strings that are longer than a batch was meant to be take fewer rounds.
+        rounds = max(1, int(min(effort * steps, passes * len(strings) / batch)))
+        order = np.resize(rng.permutation(len(strings)), (rounds, batch))
+        # The counts so far are scaled to the size of the new batches, which are mixed into them.
+        moves, stops = moves * (batch / last_batch), stops * (batch / last_batch)
+        fit_stepwise(model, moves, stops, weights, order)
+        last_batch = batch
+    return model.matrices, model.readout[0]
+
+
 def fit_emitting(
-    strings: Strings, transitions: Floats, emissions: Floats, rounds: int, pseudocount: float
+    strings: Strings, transitions: Floats, emissions: Floats, rounds: int
 ) -> tuple[Floats, Floats]:
     """Fit the textbook HMM, whose states emit symbols, and return its transitions and emissions.
 
     Row 0 of `transitions` says where a string starts, and the others belong to the states. Every
-    count but the start's gets the `pseudocount`, so that a state which is never left has a row.
+    count but the start's gets a pseudocount, so that a state which is never left has a row.
     """
     size = len(emissions)
     model = HiddenMarkovModel(strings, padded(size + 1))
@@ -71,9 +107,8 @@ def fit_emitting(
         model.matrices[inner] = transitions * emissions.T[:, None]
         model.differentiate(every, rows, np.ones(len(strings), np.float32))
         counts = (model.matrices_gradient * model.matrices)[inner].astype(float)
-        transitions, emissions = counts.sum(axis=0), counts.sum(axis=1).T + pseudocount
-        transitions[1:] += pseudocount
-        transitions, emissions = (
-            t / t.sum(axis=1, keepdims=True) for t in (transitions, emissions)
-        )
+        transitions, emissions = counts.sum(axis=0), counts.sum(axis=1).T + _PSEUDOCOUNT
+        transitions[1:] += _PSEUDOCOUNT
+        transitions /= transitions.sum(axis=1, keepdims=True)
+        emissions /= emissions.sum(axis=1, keepdims=True)
     return transitions, emissions

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import Sample, Strings, kernel
-from dmmkit_neural.markov.annealing import subroutine
+from dmmkit_neural.simd import subroutine
 
 # A row for each cell. It counts the cell's strings by label, and then its neighbours by the label
 # of the string that each was copied from.

@@ -17,17 +17,24 @@ from numpy.typing import NDArray
 
 from dmmkit import Strings, kernel
 from dmmkit_neural.limits import HMM_WEIGHTS
-from dmmkit_neural.simd import WIDTH, add_to, aligned_zeros, broadcast, load, store, total
+from dmmkit_neural.simd import (
+    WIDTH,
+    Matrix,
+    add_scaled,
+    aligned_zeros,
+    broadcast,
+    dot,
+    inlined,
+    load,
+    store,
+    total,
+)
 
-Matrix = NDArray[np.float32]
 Codes = NDArray[np.int32]
 Numbers = NDArray[np.int64]
 
 _NEGLIGIBLE = 1e-6  # Less likely states are skipped for speed. After a little training, most are.
 _TINY = 1e-30  # This is added to divisors, since the model may find a string impossible.
-
-# `_nrt=False` turns off reference counting, which a kernel that allocates nothing can do without.
-inlined = kernel(forceinline=True, _nrt=False)
 
 
 class HiddenMarkovModel:
@@ -88,21 +95,6 @@ def _stacked(matrices: Matrix) -> Matrix:
 
 
 @inlined
-def _dot(left: Matrix, row: int, right: Matrix, other: int) -> float:
-    sums = broadcast(0)
-    for column in range(0, left.shape[1], WIDTH):
-        sums = sums + load(left, row, column) * load(right, other, column)
-    return total(sums)
-
-
-@inlined
-def _add_scaled(target: Matrix, row: int, factor: float, source: Matrix, other: int) -> None:
-    """Add `factor * source[other]` to `target[row]`."""
-    for column in range(0, target.shape[1], WIDTH):
-        add_to(target, row, column, factor * load(source, other, column))
-
-
-@inlined
 def _normalize(rows: Matrix, row: int) -> float:
     """Scale a row to a sum of 1, and return the factor."""
     sums = broadcast(0)
@@ -135,7 +127,7 @@ def _add_gradients(
             first = symbols[begin + step] * size
             for state in range(size):
                 if forward[step, state] > _NEGLIGIBLE:
-                    _add_scaled(forward, step + 1, forward[step, state], matrices, first + state)
+                    add_scaled(forward, step + 1, forward[step, state], matrices, first + state)
             scales[step] = _normalize(forward, step + 1)
             likelihood -= weight * np.log(scales[step])
         for step in range(length, -1, -1):
@@ -146,14 +138,14 @@ def _add_gradients(
                     backward[here, state] = 0
                     if forward[step, state] > _NEGLIGIBLE:
                         row, share = first + state, scale * forward[step, state]
-                        _add_scaled(matrices_gradient, row, share, backward, after)
-                        backward[here, state] = scale * _dot(matrices, row, backward, after)
+                        add_scaled(matrices_gradient, row, share, backward, after)
+                        backward[here, state] = scale * dot(matrices, row, backward, after)
             is_read_out = step < length if per_step else step == length
             if is_read_out:
                 row = rows[begin + step if per_step else string]
-                chance = _dot(forward, step, readout, row) + float32(floor + _TINY)
-                _add_scaled(readout_gradient, row, weight / chance, forward, step)
-                _add_scaled(backward, here, weight / chance, readout, row)
+                chance = dot(forward, step, readout, row) + float32(floor + _TINY)
+                add_scaled(readout_gradient, row, weight / chance, forward, step)
+                add_scaled(backward, here, weight / chance, readout, row)
                 likelihood += weight * np.log(chance)
     return likelihood
 
@@ -172,5 +164,5 @@ def _multiply_backwards(
             first = symbols[position] * size
             for state in range(size):
                 if spare[0, state] > _NEGLIGIBLE:
-                    _add_scaled(likelihoods, suffix, spare[0, state], transposed, first + state)
+                    add_scaled(likelihoods, suffix, spare[0, state], transposed, first + state)
             _normalize(likelihoods, suffix)

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dmmkit import Sample
-from dmmkit_neural.adam import adam_step
-from dmmkit_neural.markov.forward_backward import Codes, HiddenMarkovModel, Matrix
-from dmmkit_neural.simd import aligned_zeros
+from dmmkit_neural.adam import USUAL_BETAS, adam_moves
+from dmmkit_neural.markov.forward_backward import Codes, HiddenMarkovModel
+from dmmkit_neural.simd import Matrix
 
 _RATE = 0.25  # Logits must move by several units within a few hundred steps, so this is large.
 _BATCH_SYMBOLS = 4096  # A batch holds about this many, so that steps cost alike on any sample.
@@ -48,7 +48,8 @@ def proposed(sample: Sample, restart: Restart, rng: np.random.Generator) -> Code
     rows = sample.codes + (sample.strings.symbols * n_classes if sample.per_step else 0)
     model = HiddenMarkovModel(sample.strings, size, readouts * n_classes)
     shapes = [(size, size), (groups, size, size), (n_symbols, groups), (readouts, n_classes, size)]
-    weights, gradient, *moments = aligned_zeros(4, sum(map(math.prod, shapes)))
+    weights, gradient = np.zeros((2, sum(map(math.prod, shapes))), np.float32)
+    moments = np.zeros((2, len(weights)), np.float32)
     shared, own, mixture, output = _views(weights, shapes)
     d_shared, d_own, d_mixture, d_output = _views(gradient, shapes)
     weights[:] = rng.standard_normal(len(weights))
@@ -69,7 +70,8 @@ def proposed(sample: Sample, restart: Restart, rng: np.random.Generator) -> Code
         d_own[:] = _logit_gradient(moves, d_moves.reshape(moves.shape))
         d_shared[:] = d_own.sum(axis=0)
         d_output[:] = _logit_gradient(readout, model.readout_gradient.reshape(readout.shape), 1)
-        adam_step(weights, gradient, *moments, step + 1, -_RATE)  # A negative rate climbs.
+        adam_moves(gradient, moments, step + 1, *USUAL_BETAS)
+        weights += _RATE * gradient
     table = (shared + own).argmax(axis=2).T
     return (table[:, mixture.argmax(axis=1)] if mixed else table).astype(np.int32)
 

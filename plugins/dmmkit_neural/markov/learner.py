@@ -1,22 +1,24 @@
 """`HMM`: the settings of the `hmm` learner. The search itself is imported when it is first run."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal, get_args
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from dmmkit import AutomatonModel, Sample, SampleError, Strings, Tags
-from dmmkit_neural import checks, markov
+from dmmkit import AutomatonModel, Learner, Sample, SampleError, Strings, Tags
+from dmmkit_neural.checks import Arrays, Checked, Data, Range, generator
 
 Source = Literal["labels", "walks", "patterns", "merging"]
 
 
 @dataclass(frozen=True)
-class HMM:
+class HMM(Checked, Learner):
     """Hidden Markov models and a search for the shortest machine. Suits long or noisy strings.
 
     It gathers machines from several sources, improves them by simulated annealing, and keeps the
-    one with the shortest description: its size plus the cost of its errors.
+    one with the shortest description: its size plus the cost of its errors. `fit` takes labelled
+    strings, accepted strings alone, or traces, and returns an `AutomatonModel`. Training has
+    converged if the machine makes no error, or if several searches ended at it.
 
     Parameters
     ----------
@@ -31,60 +33,29 @@ class HMM:
     Raises
     ------
     LearnerError
-        If a setting is out of range.
+        If a setting is out of range, or in `fit` if the `source` cannot use that kind of sample.
 
     Examples
     --------
-    >>> HMM(source="patterns", effort=2).tags.noise
-    True
+    >>> sample = dmmkit.Sample.from_strings(["ab", "abab", "ababab"], [True] * 3)
+    >>> HMM(effort=0.01).fit(sample).predict(["abab"]).tolist()
+    [True]
     """
 
     source: Source | None = None
-    states: int | None = None
-    effort: float = 1.0
+    states: Annotated[int | None, Range(1, 1024)] = None
+    effort: Annotated[float, Range(0.01, 1000)] = 1.0
 
     tags: ClassVar[Tags] = Tags(
         classes=True, per_step=True, noise=True, positive_only=True, long_strings=True, cost=25
     )
 
-    def __post_init__(self) -> None:
-        checks.check_choice("source", self.source, get_args(Source))
-        checks.check_whole("states", self.states, 1, 1024)
-        checks.check_number("effort", self.effort, 0.01, 1000, required=True)
-
     def fit(self, sample: Sample, seed: int = 0) -> AutomatonModel:
-        """Learn a machine.
+        from dmmkit_neural.markov import portfolio
 
-        Parameters
-        ----------
-        sample : Sample
-            Labelled strings, accepted strings alone, or traces. Some labels may be wrong.
-        seed : int, default 0
-            The seed of every random choice.
-
-        Returns
-        -------
-        AutomatonModel
-            The machine. `history.converged` says that it makes no error, or that several searches
-            ended at it.
-
-        Raises
-        ------
-        SampleError
-            If the sample is empty.
-        LearnerError
-            If the chosen `source` cannot use this kind of sample.
-
-        Examples
-        --------
-        >>> sample = dmmkit.Sample.from_strings(["ab", "abab", "ababab"], [True] * 3)
-        >>> HMM(effort=0.01).fit(sample).predict(["abab"]).tolist()
-        [True]
-        """
-        rng = checks.generator(seed)
         if not (sample.codes.size and sample.alphabet):
             raise SampleError("There are no strings to learn from.")
-        return markov.portfolio.fit(self, sample, rng)
+        return portfolio.fit(self, sample, generator(seed))
 
     def fit_log(self, strings: Strings, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Fit a hidden Markov model to strings with no labels. `dmmkit.learn` calls this on a log.
@@ -106,9 +77,10 @@ class HMM:
         >>> HMM().fit_log(dmmkit.Strings.of(["ab", "abab"]))[0].shape
         (2, 16, 16)
         """
-        return markov.logs.fit(strings, self.states, self.effort, checks.generator(seed))
+        from dmmkit_neural.markov.baum_welch import fit_log
+
+        return fit_log(strings, self.states, self.effort, generator(seed))
 
     @staticmethod
-    def restore(data: checks.Data, arrays: checks.Arrays) -> AutomatonModel:
-        """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
+    def restore(data: Data, arrays: Arrays) -> AutomatonModel:
         return AutomatonModel.restored(data, arrays, "hmm")

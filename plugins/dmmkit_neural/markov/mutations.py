@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit_neural.markov.annealing import one_in, random_below, subroutine
+from dmmkit_neural.markov.annealing import one_in, random_below
 from dmmkit_neural.markov.description import LogTables
+from dmmkit_neural.simd import subroutine
 
 Indices = NDArray[np.uint32]
 Integers = NDArray[np.int64]

@@ -18,7 +18,7 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from dmmkit import Sample, kernel
-from dmmkit_neural.markov.annealing import allowance, one_in, random_below, subroutine
+from dmmkit_neural.markov.annealing import allowance, one_in, random_below
 from dmmkit_neural.markov.description import (
     Counts,
     LogTables,
@@ -44,6 +44,7 @@ from dmmkit_neural.markov.rules import (
     mutate,
     size_in_nats,
 )
+from dmmkit_neural.simd import subroutine
 
 Words = NDArray[np.uint64]
 _ALL = ~uint64(0)

@@ -6,8 +6,10 @@ the proposals, and the one with the shortest description wins. A description's l
 mainly the machine's size plus the cost of the labels given the machine.
 
 Each source first gets a short turn. More follow until the best machine is "explained" (small and
-without errors) or "confirmed" (reached by several searches), or the work is used up. Work is in
-nanoseconds of a fast processor. It is estimated and not timed, so that a seed fixes the result.
+without errors) or "confirmed" (reached by several searches), or the work is used up. On long
+strings, a machine that already mends most errors gets only one more turn, of patterns and
+annealing, so a hard sample takes about twice as long as an easy one. Work is in nanoseconds of a
+fast processor. It is estimated and not timed, so that a seed fixes the result.
 """
 
 import math
@@ -40,7 +42,7 @@ _PATTERNS_WORK = 0.7e9
 _LABELS_WORK = 2.5e9
 _WALKS_WORK = 2.5e9
 _ANNEALING_WORK = 5e7  # This is spent on each proposal,
-_LAST_ANNEALING_WORK = 4e8  # and this on the winner.
+_BEST_ANNEALING_WORK = 4e8  # and this on the best.
 _MOST_SYMBOLS = 2**20  # The searches on labels read no more of the sample, to keep steps quick.
 
 # The HMMs of the labels take these settings in turn. Few groups and strong loops suit patterns in
@@ -65,6 +67,7 @@ _CLOSE = 40  # Annealing may well gain this many nats, so a machine within them 
 _EXPLAINED = 0.15  # In nats a label. Memorizing would cost more, as a random label holds 0.69.
 _TIES = 3  # So many searches seldom end at one machine by chance,
 _MOST_NOISE = 0.15  # unless it is a trivial one, whose share of errors is then above this.
+_FAIR_ERRORS = 1 / 3  # A fair machine makes at most this share of a single state's errors.
 _ERROR_COST = 8  # A machine from walks is charged these nats for each rejected string it accepts.
 
 
@@ -103,37 +106,46 @@ class _Portfolio:
         if has_walks and (source == "walks" or (not source and sample.codes.all())):
             return self._from_walks()
 
-        one_state = np.zeros((1, len(sample.alphabet)), np.int32)
-        self._keep(self._improved(one_state, 0))
-        patterns_length = np.inf
+        self._keep(self._improved(np.zeros((1, len(sample.alphabet)), np.int32), 0))
+        one_state, patterns_length = self._best, np.inf
         if self._uses("patterns") and not sample.per_step:
-            patterns_length = self._from_patterns(_PATTERNS_WORK)
+            patterns_length = self._from_patterns()
         merging = source == "merging" or (not source and _suits_merging(self.sample))
         if merging:
             self._from_merging(noise=0, runs=1)
         for _ in range(_FIRST_RESTARTS):
             if self._uses("labels") and self._labels_work_left > 0:
                 self._from_labels()
-        if has_walks and not source and not self._explained:
+
+        # The slow searches seldom beat a fair machine, except on the kind of sample that they suit.
+        is_lost = self._best.errors > _FAIR_ERRORS * one_state.errors
+        suits_walks = has_walks and (is_lost or walks.stop_by_chance(self._accepted.strings))
+        if suits_walks and not source and not self._explained:
             with suppress(LimitError):
                 # Describing the strings pays for this machine's size, so only its labels count.
-                walked = self._from_walks()
                 rival = min(each.size + each.label_length for each in self.found)
-                if walked.label_length + _CLOSE < rival:
+                if (walked := self._from_walks()).label_length + _CLOSE < rival:
                     return walked
-
         if merging:
             self._from_merging(_MERGING_NOISE, math.ceil(_NOISY_RUNS * self.settings.effort))
+        if source == "labels" or (not source and (is_lost or merging)):
+            while self._labels_work_left > 0 and not self._settled:
+                self._from_labels()
+
+        self._keep(self._improved(self._best.table, _BEST_ANNEALING_WORK))
+        settled = self._settled  # Annealing one machine again would not confirm it.
         if not self._explained and patterns_length < self._best.length + _CLOSE:
-            self._from_patterns(3 * _PATTERNS_WORK)
-        while self._uses("labels") and self._labels_work_left > 0 and not self._settled:
-            self._from_labels()
-        self._keep(self._improved(self._best.table, _LAST_ANNEALING_WORK))
-        self.converged = self._settled or not self._best.errors
+            self._from_patterns()
+            self._keep(self._improved(self._best.table, 2 * _BEST_ANNEALING_WORK))
+        self.converged = settled or not self._best.errors
         return self._best
 
     def _uses(self, source: Source) -> bool:
         return self.settings.source in (None, source)
+
+    @property
+    def _accepted(self) -> Sample:
+        return self.distinct.take(self.distinct.codes == 1)
 
     @property
     def _best(self) -> Candidate:
@@ -163,10 +175,11 @@ class _Portfolio:
     def _improved(self, table: Codes, work: float) -> Candidate:
         return improved(table, self.staged, self.settings.effort * work, self.rng)
 
-    def _from_patterns(self, work: float) -> float:
+    def _from_patterns(self) -> float:
         """Search for rules, keep their machine, and return its description length."""
+        work = self.settings.effort * _PATTERNS_WORK
         with suppress(LimitError):  # If the machine is too large, the other sources may still do.
-            if found := patterns.proposed(self.sample, self.settings.effort * work, self.rng):
+            if found := patterns.proposed(self.sample, work, self.rng):
                 (table, outputs), rules_size = found
                 # The rules and the table describe the same machine, so the shorter one counts.
                 size = min(rules_size, self._improved(table, 0).size)
@@ -210,8 +223,7 @@ class _Portfolio:
 
     def _from_walks(self) -> Candidate:
         """Return the machine that describes the accepted strings most briefly, errors included."""
-        accepted = self.distinct.take(self.distinct.codes == 1)
-        size = padded(self.settings.states or walks.STATES)
+        accepted, size = self._accepted, padded(self.settings.states or walks.STATES)
         work_left, found = self.settings.effort * _WALKS_WORK, []
         for machine, work in walks.machines(accepted.strings, accepted.counts, size, self.rng):
             candidate = self._as_acceptor(machine)

@@ -20,9 +20,10 @@ from numpy.typing import NDArray
 
 from dmmkit import Automaton, minimize
 from dmmkit_neural.limits import RULE_TRANSITIONS
-from dmmkit_neural.markov.annealing import one_in, random_below, subroutine
+from dmmkit_neural.markov.annealing import one_in, random_below
 from dmmkit_neural.markov.description import LogTables
 from dmmkit_neural.markov.forward_backward import Codes
+from dmmkit_neural.simd import subroutine
 
 # These bound the arrays, which a kernel cannot grow.
 MOST_PATTERNS = 16

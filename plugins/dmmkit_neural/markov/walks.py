@@ -19,7 +19,8 @@ import numpy as np
 
 from dmmkit import Strings, kernel
 from dmmkit_neural.markov.baum_welch import Floats, fit_stepwise
-from dmmkit_neural.markov.forward_backward import Codes, HiddenMarkovModel, Matrix, Numbers
+from dmmkit_neural.markov.forward_backward import Codes, HiddenMarkovModel, Numbers
+from dmmkit_neural.simd import Matrix
 
 STATES = 96  # By default. The HMM needs states to spare, and its cost grows with their square.
 _REPEATS_POWER = 0.3  # A string seen n times weighs n**0.3, since repeats are seldom independent.
@@ -55,6 +56,11 @@ class WeightedMachine(NamedTuple):
     """The transitions and ends that are used only once. Each would reject its string if unseen."""
 
 
+def stop_by_chance(strings: Strings) -> bool:
+    """Say whether the strings look like walks that stop by chance, and were not cut to length."""
+    return not 0 < strings.lengths.std() < _CUT_SPREAD * strings.lengths.mean()
+
+
 def machines(
     strings: Strings, counts: Numbers, size: int, rng: np.random.Generator
 ) -> Iterator[tuple[WeightedMachine, float]]:
@@ -63,7 +69,7 @@ def machines(
     The strings are distinct, `counts` says how often each was seen, and the HMM has `size` states.
     """
     weights, lengths = (counts**_REPEATS_POWER).astype(np.float32), strings.lengths
-    stopping = not 0 < lengths.std() < _CUT_SPREAD * lengths.mean()
+    stopping = stop_by_chance(strings)
     # A batch should cost no less than renewing the matrices does. Larger batches take fewer steps.
     symbols = max(_BATCH_SYMBOLS, len(strings.alphabet) * size // 8, lengths.mean())
     batch_size = int(symbols / (lengths.mean() + 1)) + 1

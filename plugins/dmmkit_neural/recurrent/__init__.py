@@ -1,8 +1,5 @@
-"""Recurrent networks, and their hybrid with hidden Markov models.
+"""Recurrent networks, and their hybrid with hidden Markov models."""
 
-`__init__.pyi` lists what is imported on first use, since training needs numba.
-"""
+from dmmkit_neural.recurrent.learners import HMMRNN, RNN
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["HMMRNN", "RNN"]

@@ -1,121 +1,173 @@
 """From settings and a sample to a trained recurrent network: its design, first weights and recipe.
 
-The `paper` recipe is Rallabandi and Patidar's, on logistic units. The default recipe uses tanh
-units and Adam. The hybrid `hmm-rnn` is an Elman network whose feedback is scaled by an emission
-term, which is a number for each symbol and unit. A prior is a DFA that is programmed into the first
-weights. Under the default recipe it is first corrected to fit the sample, if a few changes suffice.
+The `paper` recipe is Rallabandi and Patidar's, on logistic units. The default recipe trains tanh
+networks until two agree, and keeps the simplest that fits. Many networks fit a sample, and they
+differ on longer strings. So each is judged by the machine that a fine grid over its hidden states
+gives. A network that has memorized the sample, or whose state drifts, has a large one.
+
+The hybrid `hmm-rnn` is an Elman network whose feedback is scaled by an emission term, which is a
+number for each symbol and unit. A prior is a DFA that is programmed into the first weights.
 """
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dmmkit import LearnerError, Sample
-from dmmkit_neural import checks
-from dmmkit_neural.recurrent import paper, prior
-from dmmkit_neural.recurrent.attempts import Trained, best_attempt
-from dmmkit_neural.recurrent.emissions import emission_table
-from dmmkit_neural.recurrent.layout import Activation, Design, Matrix
-from dmmkit_neural.recurrent.network import Network, tree_for
-from dmmkit_neural.recurrent.repair import repaired
-from dmmkit_neural.recurrent.settings import Settings, Wiring
-from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Untrained
+from dmmkit import Automaton, LearnerError, Sample, Strings, grid_machine
+from dmmkit_neural.markov.baum_welch import fit_emitting
+from dmmkit_neural.outputs import count_outputs, gives_traces, targets_of, whole_strings
+from dmmkit_neural.recurrent import prior
+from dmmkit_neural.recurrent.design import OUTPUTS_ARE_UNITS, Design
+from dmmkit_neural.recurrent.learners import HMMRNN, RecurrentLearner
+from dmmkit_neural.recurrent.network import Floats, Network
+from dmmkit_neural.recurrent.schedule import ScheduledTrainer
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Task
+from dmmkit_neural.recurrent.workspace import Tree
+from dmmkit_neural.simd import Matrix
 
+_PAPER_HIDDEN, _PAPER_GAIN, _PAPER_WEIGHT_RANGE = 10, 11.5, 1.0  # As docs/papers.md reads it.
 _HIDDEN = 32  # These fill two SIMD vectors, and leave units to spare for a DFA of ten states.
 _OUTPUT_SCALE = 6  # A tanh output unit times this is a logit, so its probability can reach 0.998.
 
+_ATTEMPTS = 8  # This bounds the attempts on a small sample, and the next two on a large one.
+_ENOUGH_PRODUCTS = 2.5e10  # With a fit in hand, none begins after these multiplications (2 s),
+_MOST_PRODUCTS = 7e10  # and without a fit, none begins after these (6 s).
+_GRID_LEVELS = 33  # So many for each unit keep apart any states that a hardened network has.
+_GRID_CELLS = 2048  # A network that visits more cells is no small machine, so the search stops.
+
+_LEAST_DEVIATION = 0.1  # A sample of one symbol would otherwise have an infinite density.
+_HMM_SYMBOLS = 20_000  # These are plenty for an HMM of a few states, and bound the time.
+_HMM_ROUNDS = 20  # The emissions only scale the feedback, so Baum–Welch need not converge fully.
+
 
 def fit(
-    settings: Settings, sample: Sample, seed: int, wiring: Wiring, earlier: object, *,
-    emission: str | None = None, components: int = 0, known: object = None,
-) -> Network:  # fmt: skip
-    """Train a network of the architecture `wiring`, or train on from an `earlier` one.
-
-    `emission` and `components` are the hybrid's settings, and `known` is a prior machine.
-    """
-    rng, sample = checks.generator(seed), checks.whole_strings(sample)
-    strings = sample.strings
-    learner = "hmm-rnn" if emission else "rnn"
+    settings: RecurrentLearner, given: Sample, rng: np.random.Generator, earlier: Network | None
+) -> Network:
+    """Train a new network, or train on from an `earlier` one if it has the sample's classes."""
+    known, machine, history = getattr(settings, "prior", None), None, None
+    sample = whole_strings(given, known is not None)
     if earlier is not None:
-        if not isinstance(earlier, Network) or earlier.learner != learner:
-            raise LearnerError(f"{learner} trains on from its own models, not from {earlier!r}.")
-        if earlier.design.activation != _activation(settings):
+        if not isinstance(earlier, Network) or earlier.learner != settings.name:
+            raise LearnerError(f"{settings.name} trains on from its own models, not {earlier!r}.")
+        if (earlier.design.activation == "sigmoid") != settings.is_paper:
             raise LearnerError("A network trains on by the recipe that made it.")
-        strings = strings.over(earlier.alphabet)
-    alphabet = strings.alphabet
-    machine = None if known is None else prior.prior_machine(known, alphabet)
-    hidden = prior.units_for(machine) if machine else None
-    design = earlier.design if earlier else designed(settings, wiring, len(alphabet), hidden)
-    tree, mask = tree_for(design, strings), trainable(design, settings, emission == "learned")
-    repair_history = None
-    if machine and not (earlier or settings.paper or settings.epochs == 0):
-        machine, repair_history = repaired(machine, sample, tree, settings, rng)
+        sample = sample.over(earlier.alphabet)
+    if known is not None:
+        machine = prior.prior_machine(known, sample.alphabet)
+        settings = replace(settings, hidden=settings.hidden or prior.units_for(machine))
+        if not (earlier or settings.is_paper or settings.epochs == 0):
+            machine, history = prior.repaired(machine, sample, settings.epochs)
+    design, first = designed(settings, len(sample.alphabet), count_outputs(sample.classes)), None
+    if earlier and earlier.classes == sample.classes:
+        design, first = earlier.design, earlier.matrix
+    emission = None
+    if isinstance(settings, HMMRNN):
+        emission = settings.emission or ("gaussian" if settings.is_paper else "learned")
+    tree, has_prior = Tree.of(sample.strings, design), machine is not None
+    task = Task(settings, design, tree, targets_of(sample), rng, has_prior, emission == "learned")
 
-    def fresh() -> Untrained:
-        weights = initial_weights(design, settings, rng)
-        table = design.layout.blocks(weights)["emission"]
-        if emission == "learned":
-            table[:] = rng.uniform(0, 2, table.shape)
-        elif emission:
-            table[:] = emission_table(emission, strings, design.hidden, components, rng)
-            if not settings.paper:
-                table /= table.mean()  # Else the feedback would start too weak to carry memory.
-        if machine:
-            prior.program(machine, alphabet, design.layout, weights)
-        return Untrained(design, weights, mask, tree)
+    def fresh() -> Matrix:
+        weights = initial_weights(task)
+        if emission:
+            design.blocks(weights)["emission"][:] = _emission_term(emission, sample.strings, task)
+        if machine is not None:
+            prior.program(machine, design, weights)
+        return weights
 
-    first = Untrained(design, earlier.matrix, mask, tree) if earlier else None
-    trained = by_recipe(fresh, sample.labels, settings, rng, first, has_prior=machine is not None)
-    history = repair_history or trained.history
-    return Network(design, trained.weights.copy(), alphabet, learner, history)
-
-
-def by_recipe(
-    fresh: Callable[[], Untrained], labels: NDArray[np.bool_], settings: Settings,
-    rng: np.random.Generator, first: Untrained | None = None, has_prior: bool = False,
-) -> Trained:  # fmt: skip
-    """Train `first`, if it is given, or else a network that `fresh()` makes."""
-    if not settings.paper:
-        return best_attempt(fresh, labels, settings, rng, first, has_prior)
-    trainer = RecurrentTrainer(first or fresh(), labels, settings.gradient == "rtrl", rng)
-    return Trained(trainer.design, trainer.weights, paper.train(trainer, settings, rng))
+    trainer = trained(task, fresh, first)
+    names = sample.alphabet, settings.name, sample.classes
+    history = history or trainer.history()
+    return Network(design, trainer.weights.copy(), *names, gives_traces(given), history)
 
 
-def designed(settings: Settings, wiring: Wiring, symbols: int, hidden: int | None = None) -> Design:
-    """Choose the size and the gain. `hidden` is the units that a prior needs, if there is one."""
-    usual = paper.HIDDEN if settings.paper else _HIDDEN
-    gain = settings.gain or (paper.GAIN if settings.paper else 1)
-    design = Design(
-        wiring, settings.hidden or hidden or usual, symbols, _activation(settings), gain
-    )
-    if not (settings.hidden or settings.paper) and design.layout.output_is_a_unit:
-        design = design._replace(hidden=usual - 1)  # With the output, they fill whole vectors.
-    return design.checked()
+def designed(settings: RecurrentLearner, symbols: int, outputs: int = 1) -> Design:
+    """Choose the architecture, the size and the gain, where the settings leave them open."""
+    wiring = getattr(settings, "architecture", "elman")  # The hybrid is an Elman network.
+    hidden, gain = settings.hidden, settings.gain
+    if settings.is_paper:
+        wiring = wiring or ("elman" if getattr(settings, "prior", None) is None else "second-order")
+        design = wiring, int(hidden or _PAPER_HIDDEN), symbols, "sigmoid"
+        return Design(*design, float(gain or _PAPER_GAIN), outputs=outputs)
+    # Together with one output unit, the usual hidden units should still fill whole vectors.
+    hidden = hidden or (_HIDDEN - 1 if wiring in OUTPUTS_ARE_UNITS else _HIDDEN)
+    design = wiring or "second-order", int(hidden), symbols, "tanh"
+    return Design(*design, float(gain or 1), outputs=outputs)
 
 
-def _activation(settings: Settings) -> Activation:
-    return "sigmoid" if settings.paper else "tanh"
-
-
-def initial_weights(design: Design, settings: Settings, rng: np.random.Generator) -> Matrix:
+def initial_weights(task: Task) -> Matrix:
     """Draw uniform weights. By default their range gives a unit's net input a modest variance."""
-    layout, reach = design.layout, settings.weight_range
-    if reach is None:
-        reach = paper.WEIGHT_RANGE if settings.paper else layout.units**-0.5 / design.gain
-    weights = rng.uniform(-reach, reach, layout.shape).astype(np.float32) * design.connections()
-    blocks = layout.blocks(weights)
+    design, layout, is_paper = task.design, task.design.layout, task.settings.is_paper
+    if (reach := task.settings.weight_range) is None:
+        reach = _PAPER_WEIGHT_RANGE if is_paper else layout.units**-0.5 / design.gain
+    weights = task.rng.uniform(-reach, reach, design.shape).astype(np.float32)
+    weights *= design.connections()
+    blocks = design.blocks(weights)
     blocks["emission"][:] = 1
-    if layout.output_is_a_unit:
-        blocks["readout"][0] = 1 if settings.paper else _OUTPUT_SCALE
-        blocks["threshold"][0] = -layout.middle
+    if layout.outputs_are_units:
+        np.fill_diagonal(np.atleast_2d(blocks["readout"]), 1 if is_paper else _OUTPUT_SCALE)
+        blocks["threshold"][:] = -layout.middle
     return weights
 
 
-def trainable(design: Design, settings: Settings, learned_emission: bool) -> Matrix:
-    """Return a mask with 1 for each weight that training may change."""
-    mask = design.connections()
-    blocks = design.layout.blocks(mask)
-    blocks["emission"][:] = learned_emission
-    blocks["start"][:] = not settings.paper
-    return mask
+def _emission_term(kind: str, strings: Strings, task: Task) -> Floats:
+    """Return the hybrid's `b[symbol, unit]`, or one column for all the units."""
+    assert isinstance(task.settings, HMMRNN)
+    count, units, states = len(strings.alphabet), task.design.hidden, task.settings.components
+    codes, rng = strings.symbols if strings.symbols.size else np.arange(count), task.rng
+    if kind == "learned":
+        return rng.uniform(0, 2, (count, units))
+    if kind == "mixture":
+        raise LearnerError("The emission mixture is for real vectors: see HMMRNN.fit_vectors.")
+    if kind == "gaussian":
+        deviation = max(float(codes.std()), _LEAST_DEVIATION)
+        distances = (np.arange(count)[:, None] - codes.mean()) / deviation
+        term = np.exp(-(distances**2) / 2) / (deviation * math.sqrt(2 * math.pi))
+    elif kind == "hmm" and strings.symbols.size:
+        some = strings.take(rng.permutation(np.flatnonzero(strings.lengths)))
+        some = some.take(some.offsets[:-1] < _HMM_SYMBOLS)
+        guess = rng.dirichlet(np.ones(states), states + 1), rng.dirichlet(np.ones(count), states)
+        term = fit_emitting(some, *guess, _HMM_ROUNDS)[1].T[:, np.arange(units) % states]
+    else:
+        term = np.bincount(codes, minlength=count)[:, None] / codes.size
+    # The default recipe rescales it, or the feedback would start too weak to carry memory.
+    return term if task.settings.is_paper else term / term.mean()
+
+
+def trained(
+    task: Task, fresh: Callable[[], Matrix], first: Matrix | None = None
+) -> RecurrentTrainer:
+    """Train networks that `fresh()` makes. `first` is tried before them, and is kept if it fits."""
+    settings, design, products = task.settings, task.design, 0.0
+    if settings.is_paper:
+        online = RecurrentTrainer(task, fresh() if first is None else first)
+        online.by_papers_recipe()
+        return online
+    failed, fitted = [], dict[Automaton, ScheduledTrainer]()
+    for attempt in range(settings.attempts or _ATTEMPTS):
+        is_resumed = first is not None and not attempt
+        trainer = ScheduledTrainer(task, fresh() if first is None or attempt else first)
+        # Neither order of training suits every sample, so by default the attempts alternate.
+        given = settings.working_sets
+        trainer.by_default_recipe(working_sets=attempt % 2 == 1 if given is None else given)
+        if not trainer.converged:
+            failed.append(trainer)
+        elif is_resumed or task.has_prior or design.dimensions or not settings.harden:
+            return trainer  # Only a hardened network on symbols has a machine worth comparing.
+        else:
+            machine = _grid_machine(design, trainer.weights)
+            if machine in fitted and machine.n_states == min(each.n_states for each in fitted):
+                break
+            fitted.setdefault(machine, trainer)
+        products += trainer.products
+        if not settings.attempts and products > (_ENOUGH_PRODUCTS if fitted else _MOST_PRODUCTS):
+            break
+    if fitted:
+        return fitted[min(fitted, key=lambda machine: machine.n_states)]
+    return min(failed, key=lambda trainer: trainer.history().error[-1])
+
+
+def _grid_machine(design: Design, weights: Matrix) -> Automaton:
+    symbols, classes = (tuple(map(str, range(n))) for n in (design.symbols, max(design.outputs, 2)))
+    return grid_machine(Network(design, weights, symbols, "", classes), _GRID_LEVELS, _GRID_CELLS)

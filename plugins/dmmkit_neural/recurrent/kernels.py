@@ -17,24 +17,29 @@ learning (RTRL) gives the same gradient, for units² times the number of weights
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dmmkit import kernel
 from dmmkit_neural.activations import tanh
 from dmmkit_neural.adam import adam_moves
-from dmmkit_neural.recurrent.layout import Matrix, WeightLayout
+from dmmkit_neural.recurrent.design import WeightLayout
 from dmmkit_neural.recurrent.workspace import Batch, Nodes, TrainingState, Tree, UpdateRule
-from dmmkit_neural.simd import WIDTH, Vector, add_to, broadcast, load, store, total
+from dmmkit_neural.simd import (
+    WIDTH,
+    Matrix,
+    Vector,
+    add_scaled,
+    add_to,
+    broadcast,
+    dot,
+    inlined,
+    load,
+    store,
+    subroutine,
+)
 
 # This is more than `_activate` can differ from the true function, rounding included. Proofs use it.
 ACTIVATION_ERROR = 2e-5
 _ADAM_BETA2 = 0.99  # Adam's usual 0.999 would remember a good part of so short a training.
-
-# Nothing here allocates, so numba need not count references. Only entry points are called from
-# Python, so the others compile without a wrapper for it.
-entry_point = kernel(_nrt=False, no_cfunc_wrapper=True)
-subroutine = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
-inlined = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
 
 
 @inlined
@@ -76,14 +81,12 @@ def _net_input(
 
 
 @inlined
-def _score(weights: Matrix, layout: WeightLayout, states: Matrix, row: int) -> float:
-    terms = broadcast(0)
-    for column in range(0, weights.shape[1], WIDTH):
-        terms = terms + load(states, row, column) * load(weights, layout.readout, column)
-    return total(terms) + weights[layout.threshold, 0]
+def _score(weights: Matrix, layout: WeightLayout, states: Matrix, row: int, output: int) -> float:
+    threshold = weights[layout.threshold + output, 0]
+    return dot(states, row, weights, layout.readout + output) + threshold
 
 
-@entry_point
+@kernel(_nrt=False)
 def step(
     weights: Matrix, layout: WeightLayout, states: Matrix, symbols: Nodes, after: Matrix
 ) -> None:
@@ -151,57 +154,56 @@ def _forward(
             store(batch.noisy, slot, column, state)
 
 
-@entry_point
+@kernel(_nrt=False)
 def evaluate(
     weights: Matrix, layout: WeightLayout, tree: Tree, ends: Nodes, paths: int, batch: Batch,
-    scores: NDArray[np.float32], states: Matrix,
+    scores: Matrix, states: Matrix,
 ) -> None:  # fmt: skip
     """Score the nodes on the way to `ends`, which is overwritten. Fill `states` unless empty."""
     for begin in range(0, len(ends), paths):
         size = _gather(tree, ends[begin : begin + paths], batch)
         _forward(weights, layout, tree, batch, size, 0.0, weights, np.int64(0))
         for slot in range(size):
-            scores[batch.node[slot]] = _score(weights, layout, batch.states, slot)
+            node = batch.node[slot]
+            for output in range(layout.outputs):
+                scores[node, output] = _score(weights, layout, batch.states, slot, output)
             for column in range(0, states.shape[1], WIDTH):
-                store(states, batch.node[slot], column, load(batch.states, slot, column))
+                store(states, node, column, load(batch.states, slot, column))
 
 
 @subroutine
 def _output_errors(
-    weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, size: int, rule: UpdateRule,
-    gradient: Matrix, anchors: Matrix,
+    weights: Matrix, layout: WeightLayout, batch: Batch, size: int, rule: UpdateRule,
+    memory: TrainingState,
 ) -> None:  # fmt: skip
-    """Set the loss's direct derivative by each state, and add the readout's gradient.
-
-    The paper's batch is one string, and only its end is scored, which is in slot 0.
-    """
-    n_scored = 1 if rule.paper else size
+    """Set the loss's direct derivative by each state, and add the readout's gradient."""
     # Saturation is rewarded by a penalty of 1 - tanh² on each unit, whose slope is linear.
-    outward = 2 * rule.saturation / (size * layout.half**2)
-    labelled = 0
-    for slot in range(n_scored):
-        labelled += tree.label[batch.node[slot]] >= 0
+    outward, labelled = 2 * rule.saturation / (size * layout.half**2), 0
     for slot in range(size):
-        label, error = tree.label[batch.node[slot]], 0.0
-        if slot < n_scored and label >= 0:
-            score = _score(weights, layout, batch.noisy, slot)
-            if not rule.paper:
-                error = (1 / (1 + math.exp(-score)) - label) / labelled
-            elif layout.output_is_a_unit:
-                error = score + 0.5 - label
-            else:
-                output = 1 / (1 + math.exp(-2 * layout.slope * score))
-                error = (output - label) * 2 * layout.slope * output * (1 - output)
-        gradient[layout.threshold, 0] += error
+        labelled += memory.targets[batch.node[slot], 0] >= 0
         for column in range(0, weights.shape[1], WIDTH):
-            add_to(gradient, layout.readout, column, error * load(batch.noisy, slot, column))
             state = load(batch.states, slot, column)
-            readout = load(weights, layout.readout, column)
-            errors = error * readout - outward * (state - layout.middle)
+            errors = -outward * (state - layout.middle)
             if rule.attraction:
-                offset = state - load(anchors, batch.node[slot], column)
+                offset = state - load(memory.anchors, batch.node[slot], column)
                 errors = errors + rule.attraction / size * offset
             store(batch.errors, slot, column, errors)
+    # The paper's batch is one string, and only its end is scored, which is in slot 0.
+    for slot in range(1 if rule.paper else size):
+        for output, target in enumerate(memory.targets[batch.node[slot]]):
+            if target < 0:
+                break
+            score = _score(weights, layout, batch.noisy, slot, output)
+            if not rule.paper:
+                error = (1 / (1 + math.exp(-score)) - target) / labelled
+            elif layout.outputs_are_units:
+                error = score + 0.5 - target
+            else:
+                value = 1 / (1 + math.exp(-2 * layout.slope * score))
+                error = (value - target) * 2 * layout.slope * value * (1 - value)
+            memory.gradient[layout.threshold + output, 0] += error
+            add_scaled(memory.gradient, layout.readout + output, error, batch.noisy, slot)
+            add_scaled(batch.errors, slot, error, weights, layout.readout + output)
 
 
 @inlined
@@ -258,7 +260,7 @@ def _through_time(
 @subroutine
 def _real_time(
     weights: Matrix, layout: WeightLayout, tree: Tree, batch: Batch, size: int, gradient: Matrix,
-    scratch: Matrix, sensitivities: NDArray[np.float32],
+    scratch: Matrix, sensitivities: Matrix,
 ) -> None:  # fmt: skip
     """Add the gradient by RTRL, carrying each unit's sensitivity to the weights down each path.
 
@@ -288,20 +290,19 @@ def _real_time(
                 scale = slope * density * weights[layout.emission + symbol, unit]
                 after[unit] = 0
                 for source in range(layout.units if node else 0):
-                    _add_scaled(after[unit], scale * weights[first + source, unit], before[source])
+                    _add_matrix(after[unit], scale * weights[first + source, unit], before[source])
                 _add_local_gradient(
                     weights, layout, tree, batch, slot, column, load(scratch, 0, 0), after[unit]
                 )
-                _add_scaled(gradient, batch.errors[slot, unit], after[unit])
+                _add_matrix(gradient, batch.errors[slot, unit], after[unit])
                 batch.errors[slot, unit] = 0  # A node on several paths counts once.
             before, after, slot = after, before, batch.child[slot]
 
 
 @inlined
-def _add_scaled(matrix: Matrix, factor: float, other: Matrix) -> None:
+def _add_matrix(matrix: Matrix, factor: float, other: Matrix) -> None:
     for row in range(len(matrix)):
-        for column in range(0, matrix.shape[1], WIDTH):
-            add_to(matrix, row, column, factor * load(other, row, column))
+        add_scaled(matrix, row, factor, other, row)
 
 
 @inlined
@@ -313,17 +314,17 @@ def _finite(values: Vector) -> Vector:
 @subroutine
 def _update(weights: Matrix, memory: TrainingState, rule: UpdateRule, done: int) -> None:
     """Change the trainable weights by the rule, and clear the gradient. `done` counts updates."""
-    gradient = memory.gradient
+    gradient, velocity = memory.gradient, memory.moments[0]
     for row in range(len(weights)):
         for column in range(0, weights.shape[1], WIDTH):
             change = _finite(load(gradient, row, column))
             if rule.paper:
                 # The tiny term keeps idle sums from fading into subnormal numbers, which are slow.
-                change = rule.momentum * load(memory.velocity, row, column) + change + 1e-20
-                store(memory.velocity, row, column, change)
+                change = rule.momentum * load(velocity, row, column) + change + 1e-20
+                store(velocity, row, column, change)
             store(gradient, row, column, change)
     if not rule.paper:
-        adam_moves(gradient, memory.velocity, memory.squares, done + 1, rule.momentum, _ADAM_BETA2)
+        adam_moves(gradient, memory.moments, done + 1, rule.momentum, _ADAM_BETA2)
     for row in range(len(weights)):
         for column in range(0, weights.shape[1], WIDTH):
             value = load(weights, row, column)
@@ -333,10 +334,10 @@ def _update(weights: Matrix, memory: TrainingState, rule: UpdateRule, done: int)
             store(gradient, row, column, 0)
 
 
-@entry_point
+@kernel(_nrt=False)
 def train(
     weights: Matrix, layout: WeightLayout, tree: Tree, ends: Nodes, batch: Batch,
-    memory: TrainingState, rule: UpdateRule, done: int, sensitivities: NDArray[np.float32] | None,
+    memory: TrainingState, rule: UpdateRule, done: int, sensitivities: Matrix | None,
 ) -> int:  # fmt: skip
     """Make an update for each batch of `ends`, which is overwritten. Return the updates so far.
 
@@ -346,7 +347,7 @@ def train(
     for begin in range(0, len(ends), rule.paths):
         size = _gather(tree, ends[begin : begin + rule.paths], batch)
         _forward(weights, layout, tree, batch, size, rule.noise, memory.noise, done)
-        _output_errors(weights, layout, tree, batch, size, rule, gradient, memory.anchors)
+        _output_errors(weights, layout, batch, size, rule, memory)
         if sensitivities is None:
             _through_time(weights, layout, tree, batch, size, gradient, scratch)
         else:

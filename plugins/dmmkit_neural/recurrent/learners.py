@@ -1,103 +1,77 @@
 """`RNN` and `HMMRNN`: the learners for recurrent networks, and their settings.
 
 Both train one kind of network, in which a symbol selects or scales the feedback between the hidden
-units. The code that trains is imported on first use, since it needs numba, which is slow to load.
+units. There are two recipes. `paper` is Rallabandi and Patidar's online gradient descent. `default`
+is Adam, followed by "hardening": training on until the units saturate, so that a proof can succeed.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from numpy.typing import ArrayLike
 
-from dmmkit import LearnerError, Sample, Tags
-from dmmkit_neural import checks, recurrent
-from dmmkit_neural.classes import has_classes
-from dmmkit_neural.recurrent.settings import Emission, Settings, Wiring
+from dmmkit import Learner, LearnerError, Sample, Tags
+from dmmkit_neural.checks import Arrays, Checked, Data, Range, generator
 
 if TYPE_CHECKING:
-    from dmmkit_neural.recurrent.classes import RecurrentClassifier
     from dmmkit_neural.recurrent.network import Network
     from dmmkit_neural.recurrent.vectors import VectorNetwork
 
-    RecurrentModel = Network | RecurrentClassifier
-
-
-class _RecurrentLearner(Settings):
-    def fit(self, sample: Sample, seed: int = 0) -> "RecurrentModel":
-        """Train a network from random weights, or from the `prior`.
-
-        Parameters
-        ----------
-        sample : Sample
-            Labelled strings. One with conflicting labels gets its commonest.
-        seed : int, default 0
-            The seed of every random choice.
-
-        Returns
-        -------
-        Network or RecurrentClassifier
-            The second is for other labels than accept and reject. `history.converged` says whether
-            the model fits the whole sample.
-
-        Raises
-        ------
-        SampleError
-            If the sample is empty.
-        LearnerError
-            If the settings do not suit the sample.
-
-        Examples
-        --------
-        >>> RNN(hidden=4, epochs=0).fit(dmmkit.sample("tomita-4", size=20), seed=1)
-        <Second-order RNN: 4 hidden units>
-        """
-        if has_classes(sample):
-            return recurrent.classes.RecurrentClassifier.trained(self, self.fit, sample, seed)
-        return self._trained(None, sample, seed)
-
-    def resume(self, model: "RecurrentModel", sample: Sample, seed: int = 0) -> "RecurrentModel":
-        """Train on from a copy of a network.
-
-        Parameters
-        ----------
-        model : Network or RecurrentClassifier
-            A network that this learner made, by the same recipe.
-        sample : Sample
-            All the strings to fit, the earlier ones included.
-        seed : int, default 0
-            The seed of every random choice.
-
-        Returns
-        -------
-        Network or RecurrentClassifier
-
-        Raises
-        ------
-        LearnerError
-            If another learner or recipe made the model.
-
-        Examples
-        --------
-        >>> learner, sample = RNN(hidden=4, epochs=0), dmmkit.sample("tomita-4", size=20)
-        >>> learner.resume(learner.fit(sample), sample)
-        <Second-order RNN: 4 hidden units>
-        """
-        if has_classes(sample):
-            return recurrent.classes.RecurrentClassifier.trained(
-                self, self.fit, sample, seed, model
-            )
-        return self._trained(model, sample, seed)
-
-    def _trained(self, model: "RecurrentModel | None", sample: Sample, seed: int) -> "Network":
-        raise NotImplementedError
+Wiring = Literal["second-order", "elman", "jordan", "robinson-fallside", "williams-zipser"]
+GAINS = Range(0.001, 1000)  # Far on either side of the useful ones, and safe from float32's limits.
 
 
 @dataclass(frozen=True)
-class RNN(_RecurrentLearner):
+class RecurrentLearner(Checked, Learner):
+    """What both learners share. `RNN` documents the settings, and None lets the recipe choose."""
+
+    recipe: Literal["default", "paper"] = "default"
+    hidden: Annotated[int | None, Range(1)] = None
+    epochs: Annotated[int | None, Range(0)] = None
+    rate: Annotated[float | None, Range(0, 1000)] = None
+    momentum: Annotated[float, Range(0, 0.999)] = 0.9
+    gain: Annotated[float | None, GAINS] = None
+    weight_range: Annotated[float | None, Range(0, 1000)] = None
+    gradient: Literal["bptt", "rtrl"] = "bptt"
+    working_sets: bool | None = None
+    attempts: Annotated[int | None, Range(1)] = None
+    harden: bool = True
+
+    name: ClassVar[str]
+    _cost: ClassVar[int | None] = None
+
+    @property
+    def is_paper(self) -> bool:
+        return self.recipe == "paper"
+
+    @property
+    def tags(self) -> Tags:
+        return Tags(classes=True, uniform=self.is_paper, cost=self._cost)
+
+    def fit(self, sample: Sample, seed: int = 0) -> "Network":
+        return self.resume(None, sample, seed)
+
+    def resume(self, model: "Network | None", sample: Sample, seed: int = 0) -> "Network":
+        """Train on from a copy of a network that this learner made by the same recipe."""
+        from dmmkit_neural.recurrent.fitting import fit
+
+        return fit(self, sample, generator(seed), model)
+
+    @classmethod
+    def restore(cls, data: Data, arrays: Arrays) -> "Network | VectorNetwork":
+        from dmmkit_neural.recurrent import network, vectors
+
+        if "means" in arrays:
+            return vectors.restored(data, arrays)
+        return network.restored(data, arrays, cls.name)
+
+
+@dataclass(frozen=True)
+class RNN(RecurrentLearner):
     """A recurrent network: second-order, Elman, Jordan, Robinson–Fallside or Williams–Zipser.
 
-    It learns small DFAs over any alphabet. Settings left as None are chosen by the recipe.
+    It learns small machines over any alphabet. Settings left as None are chosen by the recipe.
 
     Parameters
     ----------
@@ -107,10 +81,8 @@ class RNN(_RecurrentLearner):
         The number of hidden units.
     epochs : int, optional
         The most epochs of one attempt.
-    rate : float, optional
-        The learning rate.
-    momentum : float, default 0.9
-        The momentum, or Adam's β₁.
+    rate, momentum : float
+        The learning rate; and the momentum, or Adam's β₁, which is 0.9 by default.
     gain : float, optional
         The factor on the argument of the squashing function.
     weight_range : float, optional
@@ -146,50 +118,30 @@ class RNN(_RecurrentLearner):
     architecture: Wiring | None = None
     prior: object = None
 
+    name, _cost = "rnn", 60
+
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.check_choice("architecture", self.architecture, get_args(Wiring))
-        if self.prior is not None and self.architecture not in (None, "second-order"):
-            raise LearnerError(
-                f"A prior needs the second-order architecture, not {self.architecture}."
-            )
-
-    @property
-    def tags(self) -> Tags:
-        """What the learner can take, which `dmmkit.learn` consults when it chooses one."""
-        return Tags(classes=True, uniform=self.paper, cost=60)
-
-    def _trained(self, model: "RecurrentModel | None", sample: Sample, seed: int) -> "Network":
-        usual: Wiring = "elman" if self.paper and self.prior is None else "second-order"
-        return recurrent.fitting.fit(
-            self, sample, seed, self.architecture or usual, model, known=self.prior
-        )
-
-    @staticmethod
-    def restore(data: checks.Data, arrays: checks.Arrays) -> "RecurrentModel":
-        """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
-        return recurrent.classes.restored(data, arrays, "rnn")
+        if self.prior is not None and (wiring := self.architecture) not in (None, "second-order"):
+            raise LearnerError(f"A prior needs the second-order architecture, not {wiring}.")
 
 
 @dataclass(frozen=True)
-class HMMRNN(_RecurrentLearner):
+class HMMRNN(RecurrentLearner):
     """A recurrent network whose feedback is scaled by an HMM's emission term.
 
-    This is Rallabandi and Patidar's hybrid, `h′ = f(b(x) · W h + U x)`. Settings left as None are
-    chosen by the recipe.
+    This is Rallabandi and Patidar's hybrid, `h′ = f(b(x) · W h + U x)`.
 
     Parameters
     ----------
-    recipe, hidden, epochs, rate, momentum, gain, weight_range
-        As for `RNN`: the way of training, the size, and the step sizes.
-    gradient, working_sets, attempts, harden
-        As for `RNN`: how the gradient is found, and how long training goes on.
     emission : {"learned", "frequency", "gaussian", "hmm", "mixture"}, optional
         The term `b`: trained with the weights, the symbol's frequency, a normal density of its
         position, the emissions of a fitted HMM, or for `fit_vectors` a mixture of Gaussians. The
         default recipe takes "learned", and the paper's "gaussian".
     components : int, default 3
         The states of that HMM, or the Gaussians in the mixture.
+    **settings
+        Those of `RNN`, except `architecture` and `prior`.
 
     Raises
     ------
@@ -202,29 +154,10 @@ class HMMRNN(_RecurrentLearner):
     <HMM-RNN: 4 hidden units>
     """
 
-    emission: Emission | None = None
-    components: int = 3
+    emission: Literal["learned", "frequency", "gaussian", "mixture", "hmm"] | None = None
+    components: Annotated[int, Range(1, 256)] = 3
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        checks.check_choice("emission", self.emission, get_args(Emission))
-        checks.check_whole("components", self.components, 1, 256, required=True)
-
-    @property
-    def tags(self) -> Tags:
-        """What the learner can take, which `dmmkit.learn` consults when it chooses one."""
-        return Tags(classes=True, uniform=self.paper)
-
-    def _trained(self, model: "RecurrentModel | None", sample: Sample, seed: int) -> "Network":
-        if self.emission == "mixture":
-            raise LearnerError(
-                "A mixture is for sequences of real vectors: see HMMRNN.fit_vectors. "
-                "For strings, emission is learned, frequency, gaussian or hmm."
-            )
-        emission = self.emission or ("gaussian" if self.paper else "learned")
-        return recurrent.fitting.fit(
-            self, sample, seed, "elman", model, emission=emission, components=self.components
-        )
+    name = "hmm-rnn"
 
     def fit_vectors(
         self, sequences: Iterable[ArrayLike], labels: ArrayLike, seed: int = 0
@@ -243,7 +176,7 @@ class HMMRNN(_RecurrentLearner):
         Returns
         -------
         VectorNetwork
-            It predicts and can be saved, but has no automaton.
+            Its `predict` takes such sequences. It can be saved, but has no automaton.
 
         Raises
         ------
@@ -258,16 +191,6 @@ class HMMRNN(_RecurrentLearner):
         >>> HMMRNN(hidden=4, epochs=0).fit_vectors(sequences, sequences[:, -1, 0] > 0)
         <HMM-RNN: 4 hidden units, on vectors of size 2>
         """
-        if self.emission not in (None, "mixture", "gaussian"):
-            raise LearnerError(
-                f"For vectors, emission is mixture or gaussian, not {self.emission}."
-            )
-        components = 1 if self.emission == "gaussian" else self.components
-        return recurrent.vectors.fit_vectors(self, components, sequences, labels, seed)
+        from dmmkit_neural.recurrent import vectors
 
-    @staticmethod
-    def restore(data: checks.Data, arrays: checks.Arrays) -> "RecurrentModel | VectorNetwork":
-        """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
-        if "means" in arrays:
-            return recurrent.vectors.VectorNetwork.restored(data, arrays)
-        return recurrent.classes.restored(data, arrays, "hmm-rnn")
+        return vectors.fit(self, sequences, labels, generator(seed))

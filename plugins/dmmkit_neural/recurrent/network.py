@@ -4,32 +4,31 @@ One step, on a symbol `s` from the row of unit values `h`, is
 
     h' = f(emission[s] * (h @ feedback[s // sharing]) + drive[s] + bias)
 
-and a string is accepted if `h @ readout + threshold` ends above 0. Strings are scored as a prefix
-tree, so a prefix that many share is computed once, for about units² multiplications a node.
+and each output's score is `h @ readout + threshold`. Strings are scored as a prefix tree, so a
+prefix that many share is computed once, for about units² multiplications a node.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import (
-    Architecture,
-    Computation,
-    History,
-    Layer,
-    LearnerError,
-    Program,
-    Strings,
-    WeightMap,
-)
+import dmmkit
+from dmmkit import Architecture, History, Layer, LearnerError, Program, Strings, WeightMap
 from dmmkit_neural.checks import Arrays, Data
+from dmmkit_neural.outputs import (
+    BINARY,
+    TrainedNetwork,
+    count_outputs,
+    stored_classes,
+    stored_networks,
+)
 from dmmkit_neural.recurrent import kernels
-from dmmkit_neural.recurrent.layout import Design, Matrix, WeightLayout, file_form, from_file_form
+from dmmkit_neural.recurrent.design import Design, file_form, from_file_form
 from dmmkit_neural.recurrent.workspace import EMPTY, Batch, Nodes, Tree
-from dmmkit_neural.simd import aligned_zeros
+from dmmkit_neural.simd import Matrix, aligned_zeros
 
 Floats = NDArray[np.floating]
 
@@ -37,13 +36,6 @@ _EPSILON = float(np.finfo(np.float32).eps)
 _PATHS = 32  # Strings are scored so many at a time, which keeps their states in the cache.
 _CALL_PRODUCTS = 2**28  # A kernel call then takes hundredths of a second, so that Ctrl-C works.
 _TREE_SYMBOLS = 2**20  # More symbols than this are scored in several trees, to bound the memory.
-_TITLES = {
-    "second-order": "Second-order RNN",
-    "elman": "Elman RNN",
-    "jordan": "Jordan RNN",
-    "robinson-fallside": "Robinson–Fallside RNN",
-    "williams-zipser": "Williams–Zipser RNN",
-}
 
 
 def pieces(ends: Nodes, paths: int, products_a_path: int) -> Iterator[Nodes]:
@@ -52,170 +44,79 @@ def pieces(ends: Nodes, paths: int, products_a_path: int) -> Iterator[Nodes]:
     return (ends[begin : begin + size].copy() for begin in range(0, len(ends), size))
 
 
-def tree_scores(
-    weights: Matrix, layout: WeightLayout, tree: Tree, states: Matrix = EMPTY
-) -> NDArray[np.float32]:
-    """Score each of the tree's strings. `states`, if given, gets the state at each node."""
-    scores = np.empty(len(tree.parent), np.float32)
-    batch = Batch.sized(layout, tree, _PATHS)
-    products = layout.shape[1] ** 2 * (int(tree.depth.max()) + 1)
-    for ends in pieces(tree.leaves(), _PATHS, products):
-        kernels.evaluate(weights, layout, tree, ends, _PATHS, batch, scores, states)
+def tree_scores(design: Design, weights: Matrix, tree: Tree, states: Matrix = EMPTY) -> Matrix:
+    """Score each output for each of the tree's strings. `states` gets the state at each node."""
+    scores = np.empty((len(tree.parent), design.outputs), np.float32)
+    batch = Batch.sized(design, tree, _PATHS)
+    for ends in pieces(tree.leaves(), _PATHS, design.shape[1] ** 2 * (int(tree.depth.max()) + 1)):
+        kernels.evaluate(weights, design.layout, tree, ends, _PATHS, batch, scores, states)
     return scores[tree.ends]
 
 
-def tree_for(design: Design, strings: Strings) -> Tree:
-    """Build the prefix tree. A Jordan network gets an extra symbol after each, for its output."""
-    if design.wiring != "jordan":
-        return Tree.of(strings)
-    steps = np.column_stack([strings.symbols, np.full_like(strings.symbols, design.symbols)])
-    return Tree.of(Strings(steps.ravel(), 2 * strings.offsets, range(design.symbols + 1)))
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Network:
-    """A trained recurrent network, as `RNN.fit` and `HMMRNN.fit` return it.
-
-    Attributes
-    ----------
-    design : Design
-        Its architecture, sizes, squashing function and gain.
-    matrix : ndarray
-        All its weights. `weights` gives them by name.
-    alphabet : tuple of str
-        The symbols that it reads.
-    learner : {"rnn", "hmm-rnn"}
-        The learner that made it.
-    history : History or None
-        The training curve.
-
-    Examples
-    --------
-    >>> from dmmkit_neural.recurrent import RNN
-    >>> network = RNN(prior="tomita-1", epochs=0).fit(dmmkit.sample("tomita-1", size=20))
-    >>> network.design.wiring, network.design.hidden
-    ('second-order', 16)
-    """
+class Network(TrainedNetwork):
+    """What `RNN.fit` and `HMMRNN.fit` return. It is a `StatefulModel` and a `DescribedModel`."""
 
     design: Design
     matrix: Matrix
     alphabet: tuple[str, ...]
     learner: str
+    classes: tuple[str, ...] = BINARY
+    mealy: bool = False
     history: History | None = None
-
-    @cached_property
-    def layout(self) -> WeightLayout:
-        """Where each block of weights lies in `matrix`."""
-        return self.design.layout
 
     @property
     def chosen(self) -> dict[str, object]:
-        """The learner's settings that give this network's shape."""
         design = self.design
         return {"architecture": design.wiring, "hidden": design.hidden, "gain": design.gain}
 
     @property
     def weights(self) -> dict[str, Matrix]:
         """Views of the weights by name, such as "feedback", "drive", "bias" and "readout"."""
-        return self.layout.blocks(self.matrix)
+        return self.design.blocks(self.matrix)
 
     def to_arrays(self) -> tuple[Data, Arrays]:
-        """Return the JSON data and the named arrays that a model file holds."""
         data, arrays = file_form(self.design, self.matrix)
-        return data | {"alphabet": list(self.alphabet)}, arrays
+        return data | self._stored_names(), arrays
 
-    @classmethod
-    def restored(cls, data: Data, arrays: Arrays, name: str) -> "Network":
-        """Rebuild a network from what `to_arrays` gave. Anything malformed is a LearnerError."""
-        design, matrix = from_file_form(data, arrays)
-        alphabet = Strings([], [0], data.get("alphabet", ())).alphabet
-        if len(alphabet) != design.symbols or design.dimensions:
-            raise LearnerError("The model's alphabet does not suit its weights.")
-        return cls(design, matrix, alphabet, name)
-
-    def scores(self, strings: Iterable[Iterable[object]]) -> NDArray[np.float32]:
-        """Score each string, given as to `predict`. The network accepts above 0."""
-        packed = Strings.of(strings, self.alphabet)
-        cuts = np.flatnonzero(np.diff(packed.offsets[:-1] // _TREE_SYMBOLS)) + 1
-        parts = map(packed.take, np.split(np.arange(len(packed)), cuts)) if cuts.size else [packed]
-        trees = (tree_for(self.design, part) for part in parts)
-        return np.concatenate([tree_scores(self.matrix, self.layout, tree) for tree in trees])
-
-    def predict(self, strings: Iterable[Iterable[object]]) -> NDArray[np.bool_]:
-        """Say whether the network accepts each string.
-
-        Parameters
-        ----------
-        strings : iterable of strings
-            Each is text, or a sequence of symbols.
-
-        Returns
-        -------
-        ndarray of bool
-
-        Examples
-        --------
-        >>> from dmmkit_neural.recurrent import RNN
-        >>> network = RNN(prior="tomita-1", epochs=0).fit(dmmkit.sample("tomita-1", size=20))
-        >>> network.predict(["111", "101"]).tolist()
-        [True, False]
-        """
-        return self.scores(strings) > 0
+    def raw_scores(self, strings: Strings) -> Matrix:
+        cuts = np.flatnonzero(np.diff(strings.offsets[:-1] // _TREE_SYMBOLS)) + 1
+        rows = np.split(np.arange(len(strings)), cuts)
+        parts = map(strings.take, rows) if cuts.size else [strings]
+        trees = (Tree.of(part, self.design) for part in parts)
+        return np.concatenate([tree_scores(self.design, self.matrix, tree) for tree in trees])
 
     def start(self) -> Floats:
-        """Return the hidden state before the first symbol."""
-        tree = Tree.of(Strings([], [0, 0], self.alphabet))
-        states = aligned_zeros(1, self.matrix.shape[1])
-        tree_scores(self.matrix, self.layout, tree, states)
-        return states[0, : self.layout.units]
+        states, root = aligned_zeros(1, self.design.shape[1]), Strings.of([""], self.alphabet)
+        tree_scores(self.design, self.matrix, Tree.of(root, self.design), states)
+        return states[0, : self.design.layout.units]
 
     def step(self, states: Floats, symbols: NDArray[np.integer]) -> Floats:
-        """Advance several hidden states by one symbol each.
-
-        Parameters
-        ----------
-        states : ndarray
-            A row of unit values for each state.
-        symbols : ndarray of int
-            For each row, a position in `alphabet`.
-
-        Returns
-        -------
-        ndarray
-            The next states.
-
-        Raises
-        ------
-        LearnerError
-            If a shape is wrong, or a symbol is out of range.
-
-        Examples
-        --------
-        >>> from dmmkit_neural.recurrent import RNN
-        >>> network = RNN(prior="tomita-1", epochs=0).fit(dmmkit.sample("tomita-1", size=20))
-        >>> after = network.step(np.stack([network.start()] * 2), np.array([0, 1]))
-        >>> (network.output(after) > 0).tolist()
-        [False, True]
-        """
-        for codes in self._steps(states, symbols):
+        layout, codes, count = self.design.layout, np.asarray(symbols), len(self.alphabet)
+        if codes.ndim != 1 or np.shape(states) != (len(codes), layout.units):
+            raise LearnerError(f"Give a row of {layout.units} numbers for each symbol.")
+        if codes.size and (codes.dtype.kind not in "iu" or codes.min() < 0 or codes.max() >= count):
+            raise LearnerError(f"Symbols must be positions from 0 to {count - 1}.")
+        for steps in self._steps(codes.astype(np.int32)):
             after = aligned_zeros(len(codes), self.matrix.shape[1])
-            kernels.step(self.matrix, self.layout, np.array(states, "f", order="C"), codes, after)
-            states = after[:, : self.layout.units]
+            kernels.step(self.matrix, layout, np.array(states, "f", order="C"), steps, after)
+            states = after[:, : layout.units]
         return states
 
+    def _steps(self, symbols: Nodes) -> list[Nodes]:
+        """List the symbols of the network's one step, or of Jordan's two."""
+        extra = np.full_like(symbols, len(self.alphabet))
+        return [symbols, extra] if self.design.wiring == "jordan" else [symbols]
+
     def output(self, states: Floats) -> Floats:
-        """Score each row of hidden states. The network accepts above 0."""
-        return states @ self.weights["readout"] + self.weights["threshold"]
+        weights = self.weights
+        return self.as_output(states @ np.atleast_2d(weights["readout"]).T + weights["threshold"])
 
-    def computation(self) -> Computation:
-        """Describe the network as plain data, which is what proofs are about.
-
-        The gain and the emission term are multiplied into the weights. That changes only the
-        rounding, and by far less than proofs allow for.
-        """
-        design, layout, count = self.design, self.layout, len(self.alphabet)
+    def computation(self) -> dmmkit.Computation:
+        # The gain and the emission term are multiplied into the weights. That changes only the
+        # rounding, and by far less than proofs allow for.
+        design, sharing, gain = self.design, self.design.layout.sharing, self.design.gain
         weights = {name: block.astype(float) for name, block in self.weights.items()}
-        gain = layout.slope * (2 if design.activation == "sigmoid" else 1)
 
         def activated(program: Program, net: int) -> int:
             if design.activation == "linear":
@@ -226,51 +127,74 @@ class Network:
         rounding = 2 * _EPSILON * np.abs(first).max()
         start.giving(activated(start, start.add("lookup", arrays=[first], error=rounding)))
         step, state = Program(1), 0
-        for symbols in self._steps(np.zeros((count, layout.units)), np.arange(count)):
-            per_symbol = (weights["emission"][symbols] != 1).any() or layout.sharing == 1
+        for symbols in self._steps(np.arange(design.symbols, dtype=np.int32)):
+            per_symbol = (weights["emission"][symbols] != 1).any() or sharing == 1
             rows = symbols if per_symbol else symbols[:1]
-            matrix = weights["feedback"][rows // layout.sharing] * weights["emission"][rows, None]
+            matrix = weights["feedback"][rows // sharing] * weights["emission"][rows, None]
             biases = np.stack(np.broadcast_arrays(weights["drive"][symbols], weights["bias"]), 1)
             arrays = gain * (matrix if per_symbol else matrix[0]), gain * biases
             state = activated(step, step.add("affine", state, arrays=arrays))
-        output, readout = Program(1), (weights["readout"][:, None], weights["threshold"][None])
-        output.giving(output.add("affine", 0, arrays=readout))
-        title = f"a recurrent network of {design.hidden} units"
-        return Computation(self.alphabet, output, start, step.giving(state), title=title)
-
-    def _steps(self, states: Floats, symbols: NDArray[np.integer]) -> list[Nodes]:
-        """Check the arguments of `step`, and list the symbols of its one step, or Jordan's two."""
-        codes, count = np.asarray(symbols), len(self.alphabet)
-        if codes.ndim != 1 or np.shape(states) != (len(codes), self.layout.units):
-            raise LearnerError(f"Give a row of {self.layout.units} numbers for each symbol.")
-        if codes.size and (codes.dtype.kind not in "iu" or codes.min() < 0 or codes.max() >= count):
-            raise LearnerError(f"Symbols must be positions from 0 to {count - 1}.")
-        steps = [codes.astype(np.int32)]
-        return [*steps, np.full_like(steps[0], count)] if self.design.wiring == "jordan" else steps
+        output, readout = Program(1), np.atleast_2d(weights["readout"]).T
+        output.giving(output.add("affine", 0, arrays=(readout, weights["threshold"][None])))
+        return dmmkit.Computation(
+            self.alphabet, output, start, step.giving(state), self.classes, mealy=self.mealy,
+            title=f"a recurrent network of {design.hidden} units",
+        )  # fmt: skip
 
     @property
-    def title(self) -> str:
-        """The architecture's name, as reports show it."""
-        return "HMM-RNN" if self.learner == "hmm-rnn" else _TITLES[self.design.wiring]
+    def _title(self) -> str:
+        wiring = self.design.wiring
+        name = "Second-order" if wiring == "second-order" else wiring.title().replace("-", "–")
+        return "HMM-RNN" if self.learner == "hmm-rnn" else f"{name} RNN"
 
     def architecture(self) -> Architecture:
-        """Describe the layers and their weights, for drawing."""
         design, weights = self.design, self.weights
-        second_order = design.wiring == "second-order"
-        if second_order:
-            # A report has room for four matrices.
-            pairs = zip(self.alphabet[:4], weights["feedback"], strict=False)
+        if second_order := design.wiring == "second-order":
+            pairs = zip(self.alphabet[:4], weights["feedback"], strict=False)  # A report fits four.
             maps = [WeightMap(f"Feedback on {symbol}", matrix.T) for symbol, matrix in pairs]
         else:
-            maps = [
-                WeightMap("Feedback", weights["feedback"].sum(axis=0).T),
-                WeightMap("Input weights", weights["drive"][: design.symbols].T),
-            ]
+            maps = [WeightMap("Feedback", weights["feedback"].sum(axis=0).T)]
+            maps.append(WeightMap("Input weights", weights["drive"][: design.symbols].T))
         if self.learner == "hmm-rnn":
             maps.append(WeightMap("Emission term b", weights["emission"].T))
         hidden = Layer(design.hidden, design.activation, feedback=True, second_order=second_order)
-        output = Layer(1, design.activation if self.layout.output_is_a_unit else "sigmoid")
-        return Architecture(self.title, (Layer(design.symbols), hidden, output), tuple(maps))
+        squash = design.activation if design.layout.outputs_are_units else "sigmoid"
+        layers = Layer(design.symbols), hidden, Layer(design.outputs, squash)
+        return Architecture(self._title, layers, tuple(maps))
 
     def __repr__(self) -> str:
-        return f"<{self.title}: {self.design.hidden} hidden units>"
+        return f"<{self._title}: {self.design.hidden} hidden units>"
+
+
+def restored(data: Data, arrays: Arrays, learner: str) -> Network:
+    """Rebuild a network from what its `to_arrays` gave. Anything malformed is a LearnerError."""
+    classes, mealy = stored_classes(data)
+    if "networks" in data:
+        networks = stored_networks(data, arrays, partial(restored, learner=learner))
+        return replace(_joined(networks, classes), mealy=mealy)
+    design, matrix = from_file_form(data, arrays)
+    alphabet = Strings([], [0], data.get("alphabet", ())).alphabet
+    sizes = design.symbols, design.outputs, design.dimensions
+    if sizes != (len(alphabet), count_outputs(classes), 0):
+        raise LearnerError("The model's alphabet or classes do not suit its weights.")
+    return Network(design, matrix, alphabet, learner, classes, mealy)
+
+
+def _joined(networks: list[Network], classes: tuple[str, ...]) -> Network:
+    """Put networks side by side. Some model files hold one for each output unit."""
+    first, count, hidden = networks[0], len(networks), networks[0].design.hidden
+    kinds = {(each.design, each.alphabet) for each in networks}
+    if len(kinds) > 1 or count != count_outputs(classes) or first.classes != BINARY:
+        raise LearnerError("The model's networks do not fit its classes.")
+    design = replace(first.design, hidden=count * hidden, outputs=count)
+    blocks = design.blocks(matrix := aligned_zeros(*design.shape))
+    for output, network in enumerate(networks):
+        own, units = network.weights, output * hidden + np.arange(hidden)
+        if design.layout.outputs_are_units:
+            units = np.append(output, count + units)
+        blocks["feedback"][:, units[:, None], units] = own["feedback"]
+        for name in ("drive", "emission", "bias", "start"):
+            blocks[name][..., units] = own[name]
+        np.atleast_2d(blocks["readout"])[output, units] = own["readout"]
+        blocks["threshold"][output] = own["threshold"][0]
+    return replace(first, design=design, matrix=matrix, classes=classes)

@@ -15,32 +15,27 @@ is some "paths" of the sample's prefix tree, each from the root to a leaf.
 
 import math
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
-from dmmkit import History, progress
-from dmmkit_neural.recurrent.layout import Matrix
-from dmmkit_neural.recurrent.settings import Settings
-from dmmkit_neural.recurrent.trainer import RecurrentTrainer
+from dmmkit import progress
+from dmmkit_neural.recurrent.network import tree_scores
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Task
 from dmmkit_neural.recurrent.workspace import UpdateRule
+from dmmkit_neural.simd import Matrix, aligned_zeros
 
 _RATE = 0.01  # Adam's step while fitting. The later phases take half, to keep the fit.
 _SATURATION_PENALTY = 0.003  # This is light, so that it yields wherever the labels need saturation.
 # If fewer of the prefixes than this have a label, the strings are long and their gradient is faint.
 # Fitting then takes smaller steps, and keeps further from saturation.
-_SPARSE = 0.2
-_SPARSE_RATE = 0.003
-_SPARSE_SATURATION_PENALTY = 0.02
+_SPARSE, _SPARSE_RATE, _SPARSE_SATURATION_PENALTY = 0.2, 0.003, 0.02
 
 _BATCH_SYMBOLS = 320  # A batch holds about this many, so that updates cost alike on any sample.
 _FEWEST_PATHS = 4  # With fewer in a batch, the gradient is mostly noise.
 _MOST_PATHS = 32  # More in a batch would cost time that is better spent on further updates.
-_ROUND = (
-    128  # The updates in a round, or a quarter of an epoch if more, so that measuring is cheap.
-)
+_ROUND = 128  # A round's updates, or a quarter of an epoch if more, so that measuring is cheap.
 
 _FIT_ROUNDS = 104  # An attempt that needs more does better to start again from other weights.
 _MOST_SETS = 8  # Working sets, of strings up to growing lengths, only prepare for the whole sample,
@@ -68,140 +63,112 @@ _SURE_MARGIN = 1.0
 _EXTRA_TURNS = 32  # For each such string in a round, but never more than an eighth of the round.
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """Find the thread pools only once, since that scans all the loaded libraries."""
-    return ThreadpoolController()
-
-
-class Schedule:
-    """The training of one network, whose weights `trainer` holds."""
-
-    def __init__(
-        self, trainer: RecurrentTrainer, settings: Settings, has_prior: bool,
-        rng: np.random.Generator,
-    ) -> None:  # fmt: skip
-        self.trainer, self.settings, self.has_prior, self.rng = trainer, settings, has_prior, rng
-        self._use(np.ones(len(trainer.labels), bool))
-        self._epoch_paths, self._paths_done = len(self._leaves), 0
-        self._allowed = math.inf if settings.epochs is None else settings.epochs * len(self._leaves)
-        self.products = 0.0
-        """About how many multiplications training has taken: a clock that every run agrees on."""
-        length = max(1.0, trainer.tree.depth[self._leaves].mean())
+class ScheduledTrainer(RecurrentTrainer):
+    def __init__(self, task: Task, weights: Matrix) -> None:
+        super().__init__(task, weights)
+        settings, tree = task.settings, task.tree
+        self._leaves, self._paths_done = tree.leaves(), 0
+        length = max(1.0, tree.depth[self._leaves].mean())
         paths = int(np.clip(_BATCH_SYMBOLS // length, _FEWEST_PATHS, _MOST_PATHS))
         paths = min(paths, len(self._leaves))
-        self._products_a_path = length * trainer.layout.shape[1] ** 2 + trainer.weights.size / paths
+        self._products_a_path = length * weights.shape[1] ** 2 + weights.size / paths
         self._round = max(_ROUND, len(self._leaves) // (4 * paths))
         rate, self._saturation_penalty = _RATE, _SATURATION_PENALTY
-        if len(trainer.labels) < _SPARSE * len(trainer.tree.parent):
+        if len(tree.ends) < _SPARSE * len(tree.parent):
             rate, self._saturation_penalty = _SPARSE_RATE, _SPARSE_SATURATION_PENALTY
-        if settings.rate is not None:
-            rate = float(settings.rate)
-        self._rule = UpdateRule(False, paths, rate, float(settings.momentum))
+        rate = rate if settings.rate is None else settings.rate
+        self._rule = UpdateRule(False, paths, float(rate), float(settings.momentum))
         self._measure()
 
-    def train(self, working_sets: bool) -> History:
-        """Run the phases. With `working_sets`, fitting begins on the short strings."""
-        trainer = self.trainer
-        if self.has_prior and not self._wrong.any():
-            return trainer.history(True)
-        # BLAS rounds differently on several threads, and training would magnify that.
-        with progress.task("Training") as self._task, _thread_pools().limit(limits=1):
-            for members in trainer.working_sets(_MOST_SETS if working_sets else 1):
-                self._use(members)
-                self._fit(_FIT_ROUNDS if members.all() else _SET_ROUNDS)
-            converged = not self._wrong.any()
-            if converged and self.settings.harden:
-                self._simplify_and_harden()
-        return trainer.history(converged)
+    @property
+    def products(self) -> float:
+        """About how many multiplications training has taken: a clock that every run agrees on."""
+        return self._paths_done * self._products_a_path
 
-    def _fit(self, rounds: int) -> None:
-        for done in range(rounds):
-            if not self._wrong[self._members].any():
+    def by_default_recipe(self, working_sets: bool) -> None:
+        """Run the phases. With `working_sets`, fitting begins on the short strings."""
+        prior_fits = self.task.has_prior and not self._wrong.any()
+        with progress.task("Training") as self._shown:
+            for members in self.working_sets(_MOST_SETS if working_sets else 1):
+                self._fit(members)
+            self.converged = not self._wrong.any()
+            if self.converged and self.task.settings.harden and not prior_fits:
+                # BLAS rounds differently on several threads, and training would magnify that.
+                with threadpool_limits(1, "blas"):
+                    self._simplify_and_harden()
+
+    def _fit(self, members: NDArray[np.bool_]) -> None:
+        for done in range(_FIT_ROUNDS if members.all() else _SET_ROUNDS):
+            if not self._wrong[members].any():
                 return
             pressure = min(1.0, 0.5 ** ((done - _PATIENT_ROUNDS) / _HALVING_ROUNDS))
             rule = self._rule._replace(noise=pressure * _FIT_NOISE)
-            if not self.has_prior:
+            if not self.task.has_prior:
                 saturation = -pressure * self._saturation_penalty
                 rule = rule._replace(saturation=saturation, decay=pressure * _FIT_DECAY)
             # The first rounds are short and their batches small, as an easy sample soon fits.
-            if self.trainer.updates < 2 * _ROUND:
+            if self.updates < 2 * _ROUND:
                 rule = rule._replace(paths=min(rule.paths, _MOST_PATHS // 2))
-            self._train_round(rule, min(self._round, max(_ROUND, self.trainer.updates) // 4))
+            self._train_round(rule, min(self._round, max(_ROUND, self.updates) // 4), members)
 
     def _simplify_and_harden(self) -> None:
         """Run the later phases, and end with the last weights that fitted the whole sample."""
-        trainer = self.trainer
-        fitted, records = trainer.weights.copy(), dict(trainer.records)
+        fitted, records = self.weights.copy(), dict(self.records)
         for done, rule in enumerate(self._later_rules()):
             if rule.attraction and done % _ROUNDS_AN_ANCHOR == 0:
-                trainer.memory = trainer.memory._replace(anchors=self._anchors())
-            self._train_round(rule, self._round)
+                self.memory = self.memory._replace(anchors=self._anchors())
+            self._train_round(rule, self._round, np.ones_like(self._wrong))
             if not self._wrong.any():
-                fitted, records = trainer.weights.copy(), dict(trainer.records)
-        trainer.weights[:], trainer.records = fitted, records
+                fitted, records = self.weights.copy(), dict(self.records)
+        self.weights[:], self.records = fitted, records
 
     def _later_rules(self) -> Iterator[UpdateRule]:
         """Yield a rule for each round of simplifying, and then of hardening."""
-        tree, width = self.trainer.tree, self.trainer.weights.shape[1]
+        tree, rule = self.task.tree, self._rule._replace(noise=_NOISE)
         reads_symbols = not len(tree.signals)  # On real vectors, there are no states to separate.
-        rule = self._rule._replace(noise=_NOISE)
-        if not self.settings.rate:
+        if not self.task.settings.rate:
             rule = rule._replace(rate=min(rule.rate, _RATE / 2))
-        if reads_symbols and len(tree.parent) * width <= _MOST_ATTRACTED:
+        if reads_symbols and len(tree.parent) * self.weights.shape[1] <= _MOST_ATTRACTED:
             rule = rule._replace(attraction=_ATTRACTION)
-        if not self.has_prior:
+        if not self.task.has_prior:
             rule = rule._replace(decay=_SIMPLIFY_DECAY)
             for _ in range(math.ceil(_SIMPLIFY_UPDATES / self._round)):
                 yield rule._replace(saturation=-_SATURATION_PENALTY)
-        if reads_symbols:
-            rounds = math.ceil(_HARDEN_UPDATES / self._round)
-            for done in range(1, rounds + 1):
-                saturation = _SATURATION_REWARD * min(1, 2 * done / rounds)
-                yield rule._replace(saturation=saturation, decay=rule.decay * (1 - done / rounds))
+        rounds = math.ceil(_HARDEN_UPDATES / self._round) if reads_symbols else 0
+        for done in range(1, rounds + 1):
+            saturation = _SATURATION_REWARD * min(1, 2 * done / rounds)
+            yield rule._replace(saturation=saturation, decay=rule.decay * (1 - done / rounds))
 
     def _anchors(self) -> Matrix:
         """Find where each node's state is drawn to, by one step of Gaussian mean shift."""
-        states = self.trainer.states()
-        others = states[self.rng.integers(len(states), size=_CLUSTER_SAMPLE)]
+        states = aligned_zeros(len(self.task.tree.parent), self.weights.shape[1])
+        tree_scores(self.task.design, self.weights, self.task.tree, states)
+        others = states[self.task.rng.integers(len(states), size=_CLUSTER_SAMPLE)]
         scaled = others / np.float32(_BANDWIDTH**2 * others.var(axis=0).sum() + 1e-6)
         # This is minus half the scaled squared distance, but for a term that cancels in the mean.
-        nearness = scaled @ states.T
-        nearness -= (scaled * others).sum(axis=1, keepdims=True) / 2
+        nearness = scaled @ states.T - (scaled * others).sum(axis=1, keepdims=True) / 2
         nearness -= nearness.max(axis=0)
-        np.maximum(nearness, -30, out=nearness)  # Subnormal numbers would be slow.
-        np.exp(nearness, out=nearness)
+        np.exp(nearness.clip(-30, out=nearness), out=nearness)  # Subnormal numbers would be slow.
         return np.ascontiguousarray(nearness.T @ others / nearness.sum(axis=0)[:, None], np.float32)
 
-    def _use(self, members: NDArray[np.bool_]) -> None:
-        """From now on, train only on the strings in this mask."""
-        self._members = members
-        self._tree = self.trainer.tree.labelled(self.trainer.labels, members)
-        self._leaves = self._tree.leaves()
-        self._queue = self._leaves[:0]
-
-    def _train_round(self, rule: UpdateRule, updates: int) -> None:
-        """Train on the next paths of a queue of shuffled epochs, within the cap on epochs."""
-        count = int(min(updates * rule.paths, self._allowed - self._paths_done))
+    def _train_round(self, rule: UpdateRule, updates: int, members: NDArray[np.bool_]) -> None:
+        """Train on shuffled paths of the strings in a mask, within the cap on epochs."""
+        ends, rng, count = self.task.tree.ends, self.task.rng, updates * rule.paths
+        if (epochs := self.task.settings.epochs) is not None:
+            count = min(count, epochs * len(self._leaves) - self._paths_done)
         if not count:
             return
-        if (epochs := math.ceil((count - len(self._queue)) / len(self._leaves))) > 0:
-            shuffled = self.rng.permuted(np.tile(self._leaves, (epochs, 1)), axis=1)
-            self._queue = np.append(self._queue, shuffled)
-        ends, self._queue = self._queue[:count].copy(), self._queue[count:]
-        if (doubtful := self.trainer.tree.ends[self._doubtful & self._members]).size:
+        paths = np.resize(rng.permutation(self._leaves if members.all() else ends[members]), count)
+        if (doubtful := ends[self._doubtful & members]).size:
             extra = min(count // 8, _EXTRA_TURNS * len(doubtful))
-            ends[self.rng.integers(count, size=extra)] = self.rng.choice(doubtful, extra)
-        self.trainer.run(self._tree, ends, rule)
+            paths[rng.integers(count, size=extra)] = rng.choice(doubtful, extra)
+        self.run(paths, rule)
         self._paths_done += count
-        self.products += count * self._products_a_path
         self._measure()
-        self._task.note = f"({self._wrong.sum():,} of {len(self._wrong):,} strings wrong)"
+        self._shown.note = f"({self._wrong.sum():,} of {len(ends):,} strings wrong)"
 
     def _measure(self) -> None:
-        scores, labels = self.trainer.scores(), self.trainer.labels
-        self._wrong = (scores > 0) != labels
-        margins = np.where(labels, scores, -scores)
-        self._doubtful = margins < _SURE_MARGIN
-        epoch = math.ceil(self._paths_done / self._epoch_paths)
-        self.trainer.record(epoch, scores, losses=np.logaddexp(0, -margins))
+        margins = self.margins().min(axis=1)
+        self._wrong, self._doubtful = margins <= 0, margins < _SURE_MARGIN
+        epoch = math.ceil(self._paths_done / len(self._leaves))
+        self.records[epoch] = np.logaddexp(0, -margins).mean(), self._wrong.mean()

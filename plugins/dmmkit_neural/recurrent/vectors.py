@@ -8,23 +8,22 @@ mixture starts from k-means, and is improved by expectation maximization (EM).
 import math
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import repeat
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.cluster.vq import kmeans2
-from scipy.special import softmax
 
 from dmmkit import History, LearnerError, SampleError, Strings
-from dmmkit_neural import checks
+from dmmkit_neural.checks import LARGEST_WEIGHT, Arrays, Data, checked_array
 from dmmkit_neural.recurrent import fitting
-from dmmkit_neural.recurrent.layout import Design, Matrix, file_form, from_file_form
+from dmmkit_neural.recurrent.design import Design, file_form, from_file_form
+from dmmkit_neural.recurrent.learners import HMMRNN
 from dmmkit_neural.recurrent.network import tree_scores
-from dmmkit_neural.recurrent.settings import Settings
-from dmmkit_neural.recurrent.trainer import Untrained
-from dmmkit_neural.recurrent.workspace import Tree, chains
+from dmmkit_neural.recurrent.trainer import Task
+from dmmkit_neural.recurrent.workspace import Tree
+from dmmkit_neural.simd import Matrix
 
 Vectors = NDArray[np.float64]
 
@@ -44,10 +43,8 @@ class Mixture(NamedTuple):
     centre: Vectors
     scale: Vectors
     means: Vectors
-    whitenings: Vectors
-    """For each Gaussian, a matrix whose product with its transpose is the inverse covariance."""
-    log_peaks: Vectors
-    """For each Gaussian, the log of its weight times its density at its mean."""
+    whitenings: Vectors  # For each Gaussian, a matrix M such that M @ M.T inverts its covariance.
+    log_peaks: Vectors  # For each Gaussian, the log of its weight times its density at its mean.
     power: Vectors
 
     def log_terms(self, inputs: Vectors) -> Vectors:
@@ -60,120 +57,78 @@ class Mixture(NamedTuple):
         return np.logaddexp.reduce(self.log_terms(inputs))
 
     def tree(self, vectors: Vectors, offsets: NDArray[np.int64]) -> Tree:
-        """Lay out the sequences for the kernels, with each step's emission term and input."""
+        """Lay out the sequences as chains from one root, with each step's emission and input."""
         inputs = ((vectors - self.centre) / self.scale).clip(-_LARGEST, _LARGEST)
         densities = np.exp(np.minimum(self.log_densities(inputs) * self.power, math.log(_LARGEST)))
-        return chains(np.column_stack([densities, inputs]), offsets)
+        signals = np.pad(np.column_stack([densities, inputs]), ((1, 0), (0, 0)))
+        lengths, nodes = np.diff(offsets), np.arange(len(signals))
+        depth = nodes - np.append(0, offsets[:-1].repeat(lengths))
+        parent, ends = np.where(depth > 1, nodes - 1, 0), np.where(lengths, offsets[1:], 0)
+        links = (each.astype(np.int32) for each in (parent, 0 * nodes, depth, ends))
+        return Tree._make([*links, signals.astype(np.float32, order="C")])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class VectorNetwork:
-    """A trained hybrid for sequences of real vectors, as `HMMRNN.fit_vectors` returns it.
-
-    Attributes
-    ----------
-    design : Design
-        Its sizes, squashing function and gain.
-    matrix : ndarray
-        All its weights.
-    mixture : Mixture
-        The Gaussians that give the emission term, and the scaling of the inputs.
-    history : History or None
-        The training curve.
-    """
+    """A trained hybrid for sequences of real vectors, as `HMMRNN.fit_vectors` returns it."""
 
     design: Design
     matrix: Matrix
     mixture: Mixture
     history: History | None = None
-    alphabet = ()
-    learner = "hmm-rnn"
+    alphabet, learner = (), "hmm-rnn"
 
     def predict(self, sequences: Iterable[ArrayLike]) -> NDArray[np.bool_]:
-        """Say whether the network accepts each sequence.
-
-        Parameters
-        ----------
-        sequences : iterable of array_like
-            Each has a row of numbers for each step.
-
-        Returns
-        -------
-        ndarray of bool
-
-        Raises
-        ------
-        SampleError
-            If a step has the wrong number of components, or one that is not finite.
-
-        Examples
-        --------
-        >>> from dmmkit_neural.recurrent import HMMRNN
-        >>> sequences = np.random.default_rng(0).normal(size=(10, 5, 2))
-        >>> network = HMMRNN(epochs=0).fit_vectors(sequences, sequences[:, -1, 0] > 0)
-        >>> network.predict(sequences[:3]).shape
-        (3,)
-        """
+        """Say whether the network accepts each sequence, which has a row of numbers a step."""
         if isinstance(sequences, Strings):
-            raise LearnerError(
-                "This network reads real vectors, so it has no strings or automaton."
-            )
+            raise LearnerError("This network reads real vectors, so it has no automaton.")
         tree = self.mixture.tree(*_packed(sequences, self.design.dimensions))
-        return tree_scores(self.matrix, self.design.layout, tree) > 0
+        return tree_scores(self.design, self.matrix, tree)[:, 0] > 0
 
-    def to_arrays(self) -> tuple[checks.Data, checks.Arrays]:
-        """Return the JSON data and the named arrays that a model file holds."""
+    def to_arrays(self) -> tuple[Data, Arrays]:
         data, arrays = file_form(self.design, self.matrix)
         return data, arrays | self.mixture._asdict()
-
-    @classmethod
-    def restored(cls, data: checks.Data, arrays: checks.Arrays) -> "VectorNetwork":
-        """Rebuild a network from what `to_arrays` gave. Anything malformed is a LearnerError."""
-        design, matrix = from_file_form(data, arrays)
-        size, count = design.dimensions, len(checks.checked_array(arrays, "log_peaks", [None]))
-        shapes = [size], [size], [count, size], [count, size, size], [count], [1]
-        mixture = Mixture(*map(checks.checked_array, repeat(arrays), Mixture._fields, shapes))
-        if not (size and count and mixture.scale.all()):
-            raise LearnerError("The model's mixture is malformed.")
-        return cls(design, matrix, mixture)
 
     def __repr__(self) -> str:
         design = self.design
         return f"<HMM-RNN: {design.hidden} hidden units, on vectors of size {design.dimensions}>"
 
 
-def fit_vectors(
-    settings: Settings,
-    components: int,
-    sequences: Iterable[ArrayLike],
-    labels: ArrayLike,
-    seed: int,
+def restored(data: Data, arrays: Arrays) -> VectorNetwork:
+    """Rebuild a network from what its `to_arrays` gave. Anything malformed is a LearnerError."""
+    design, matrix = from_file_form(data, arrays)
+    size, count = design.dimensions, len(checked_array(arrays, "log_peaks", [None]))
+    shapes = [size], [size], [count, size], [count, size, size], [count], [1]
+    mixture = Mixture(*map(partial(checked_array, arrays), Mixture._fields, shapes))
+    if not (size and count and mixture.scale.all()):
+        raise LearnerError("The model's mixture is malformed.")
+    return VectorNetwork(design, matrix, mixture)
+
+
+def fit(
+    settings: HMMRNN, sequences: Iterable[ArrayLike], labels: ArrayLike, rng: np.random.Generator
 ) -> VectorNetwork:
-    rng = checks.generator(seed)
-    vectors, offsets = _packed(sequences, None)
-    marks = np.asarray(labels)
-    if marks.shape != (len(offsets) - 1,) or not np.isin(marks, (0, 1)).all():
-        raise SampleError(
-            f"Give one label, True or False, for each of {len(offsets) - 1:,} sequences."
-        )
+    if (emission := settings.emission) not in (None, "mixture", "gaussian"):
+        raise LearnerError(f"For vectors, emission is mixture or gaussian, not {emission}.")
+    components = 1 if emission == "gaussian" else settings.components
+    (vectors, offsets), marks = _packed(sequences, None), np.asarray(labels)
+    if marks.shape != (count := len(offsets) - 1,) or not np.isin(marks, (0, 1)).all():
+        raise SampleError(f"Give one label, True or False, for each of {count:,} sequences.")
     if len(vectors) < max(2, components):
         raise SampleError(f"The mixture needs at least {max(2, components)} vectors to fit.")
-    mixture = _fitted_mixture(vectors, components, settings.paper, rng)
-    tree = mixture.tree(vectors, offsets)
-    design = fitting.designed(settings, "elman", 1)._replace(dimensions=vectors.shape[1]).checked()
-
-    def fresh() -> Untrained:
-        weights = fitting.initial_weights(design, settings, rng)
-        return Untrained(design, weights, fitting.trainable(design, settings, False), tree)
-
-    trained = fitting.by_recipe(fresh, marks.astype(bool), settings, rng)
-    return VectorNetwork(design, trained.weights.copy(), mixture, trained.history)
+    mixture = _fitted_mixture(vectors, components, settings.is_paper, rng)
+    design = replace(fitting.designed(settings, 1), dimensions=vectors.shape[1])
+    task = Task(settings, design, mixture.tree(vectors, offsets), marks[:, None] == 1, rng)
+    trainer = fitting.trained(task, partial(fitting.initial_weights, task))
+    return VectorNetwork(design, trainer.weights.copy(), mixture, trainer.history())
 
 
 def _fitted_mixture(
     vectors: Vectors, components: int, paper: bool, rng: np.random.Generator
 ) -> Mixture:
     """Fit the Gaussians. Unlike the paper's recipe, the default one standardizes the inputs."""
+    from scipy.cluster.vq import kmeans2  # Loading a model should not wait for scipy.
+
     size = vectors.shape[1]
     centre, scale = np.zeros(size), np.ones(size)
     if not paper:
@@ -185,7 +140,7 @@ def _fitted_mixture(
     shares = np.eye(components)[:, clusters]  # How much of each input belongs to each Gaussian.
     for _ in range(_EM_ROUNDS):
         mixture = Mixture(centre, scale, *_gaussians(inputs, shares), power=np.ones(1))
-        shares = softmax(mixture.log_terms(inputs), axis=0)
+        shares = np.exp(mixture.log_terms(inputs) - mixture.log_densities(inputs))
     if paper:
         return mixture
     # A density shrinks with each dimension. This root of it, over the median one, stays near 1.
@@ -214,14 +169,12 @@ def _packed(sequences: Iterable[ArrayLike], size: int | None) -> tuple[Vectors, 
         arrays = [np.asarray(sequence, float) for sequence in sequences]
         offsets = np.cumsum([0, *map(len, arrays)])
     except (TypeError, ValueError):
-        raise SampleError(
-            "Each sequence must be an array of numbers, a row for each step."
-        ) from None
+        raise SampleError("Each sequence must have a row of numbers for each step.") from None
     rows = [array[:, None] if array.ndim == 1 else array for array in arrays if len(array)]
     size = size or (rows[0].shape[1] if rows else 1)
     if not size or any(array.shape[1:] != (size,) for array in rows):
         raise SampleError(f"Every step of every sequence must have {size or 'some'} numbers.")
     vectors = np.concatenate([np.empty((0, size)), *rows])
-    if not (np.abs(vectors) < 1e15).all():
-        raise SampleError("The sequences must hold only finite numbers below 1e15.")
+    if not (np.abs(vectors) < LARGEST_WEIGHT).all():
+        raise SampleError(f"The sequences must hold only finite numbers below {LARGEST_WEIGHT:g}.")
     return vectors, offsets

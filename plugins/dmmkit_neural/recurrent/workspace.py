@@ -10,132 +10,81 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import PrefixTree, Strings, kernel
-from dmmkit_neural.recurrent.layout import Matrix, WeightLayout
-from dmmkit_neural.simd import aligned_zeros
+from dmmkit import PrefixTree, Strings
+from dmmkit_neural.recurrent.design import Design
+from dmmkit_neural.simd import Matrix, aligned_zeros
 
 Nodes = NDArray[np.int32]
 EMPTY = np.zeros((0, 0), np.float32)
-UNLABELLED = -1
 
 
 class Tree(NamedTuple):
-    """A prefix tree, with what training needs at each node. Node 0 is the root."""
+    """A prefix tree. Node 0 is the root."""
 
     parent: Nodes
     symbol: Nodes
     depth: Nodes
-    label: NDArray[np.int8]
-    """The label of the string that ends at each node, or `UNLABELLED`."""
-    ends: Nodes
-    """The node of each string."""
-    signals: NDArray[np.float32]
-    """For sequences of vectors, each node's density and then its vector. Otherwise empty."""
+    ends: Nodes  # The node of each string.
+    signals: Matrix = EMPTY  # For sequences of vectors, each node's density and then its vector.
 
     @classmethod
-    def of(cls, strings: Strings) -> "Tree":
-        parent, symbol, depth, ends = PrefixTree.of(strings)
-        return cls(parent, symbol, depth, np.full(len(parent), UNLABELLED, np.int8), ends, EMPTY)
-
-    def labelled(self, labels: NDArray[np.bool_], which: NDArray[np.bool_]) -> "Tree":
-        """Keep the same nodes, but only the strings in the mask `which`, with their labels."""
-        label = np.full(len(self.parent), UNLABELLED, np.int8)
-        label[self.ends[which]] = labels[which]
-        return self._replace(label=label, ends=self.ends[which])
+    def of(cls, strings: Strings, design: Design) -> "Tree":
+        """Build the tree. A Jordan network gets an extra symbol after each, for its outputs."""
+        if design.wiring == "jordan":
+            extra = np.full_like(strings.symbols, design.symbols)
+            steps = np.column_stack([strings.symbols, extra]).ravel()
+            strings = Strings(steps, 2 * strings.offsets, range(design.symbols + 1))
+        return cls(*PrefixTree.of(strings))
 
     def leaves(self) -> Nodes:
-        """Find the ends of the strings that are no prefix of another. Their paths cover all."""
-        return _leaves(self.parent, self.ends)
-
-
-def chains(signals: NDArray[np.float32], offsets: NDArray[np.int64]) -> Tree:
-    """Build the tree of some sequences of vectors, which share only the root."""
-    lengths = np.diff(offsets)
-    depth = np.append(0, np.arange(1, offsets[-1] + 1) - np.repeat(offsets[:-1], lengths))
-    parent = np.where(depth > 1, np.arange(len(depth)) - 1, 0)
-    return Tree(
-        parent.astype(np.int32),
-        np.zeros(len(depth), np.int32),
-        depth.astype(np.int32),
-        np.full(len(depth), UNLABELLED, np.int8),
-        np.where(lengths, offsets[1:], 0).astype(np.int32),
-        np.pad(signals, ((1, 0), (0, 0))).astype(np.float32, order="C"),
-    )
-
-
-@kernel(interpret_small=True)
-def _leaves(parent: Nodes, ends: Nodes) -> Nodes:
-    """Mark every ancestor of an end, and list the unmarked ends, each once."""
-    taken = np.empty(len(parent), np.bool_)
-    taken[:] = False
-    for end in ends:
-        node = end
-        while node and not taken[parent[node]]:
-            node = parent[node]
-            taken[node] = True
-    leaves, found = np.empty(len(ends), np.int32), 0
-    for end in ends:
-        if not taken[end]:
-            taken[end], leaves[found], found = True, end, found + 1
-    return leaves[:found]
+        """List the nodes that have no child. Their paths cover the tree."""
+        children = np.bincount(self.parent[1:], minlength=len(self.parent))
+        return np.flatnonzero(children == 0).astype(np.int32)
 
 
 class Batch(NamedTuple):
     """Room for a batch. Each of its nodes gets a "slot", which is a row of these arrays."""
 
     node: Nodes
-    source: Nodes
-    """The slot of the node's parent."""
-    child: Nodes
-    """For RTRL, the next slot on the path that it follows."""
-    slot: Nodes
-    """For each node of the tree, its slot in the last batch that held it."""
-    sums: Matrix
-    """The feedback before the emission term scales it."""
+    source: Nodes  # The slot of the node's parent.
+    child: Nodes  # For real-time recurrent learning, the next slot on the path that it follows.
+    slot: Nodes  # For each node of the tree, its slot in the last batch that held it.
+    sums: Matrix  # The feedback before the emission term scales it.
     states: Matrix
-    noisy: Matrix
-    """The states with training's noise added, as the next step and the readout see them."""
-    errors: Matrix
-    """The loss's derivative by each state."""
+    noisy: Matrix  # The states with training's noise, as the next step and the readout see them.
+    errors: Matrix  # The loss's derivative by each state.
 
     @classmethod
-    def sized(cls, layout: WeightLayout, tree: Tree, paths: int) -> "Batch":
+    def sized(cls, design: Design, tree: Tree, paths: int) -> "Batch":
         slots = min(len(tree.parent), paths * int(tree.depth.max()) + 1)
         indices = (np.zeros(size, np.int32) for size in (slots, slots, slots, len(tree.parent)))
-        return cls._make([*indices, *aligned_zeros(4, slots, layout.shape[1])])
+        return cls._make([*indices, *aligned_zeros(4, slots, design.shape[1])])
 
 
 class TrainingState(NamedTuple):
-    """What training keeps beside the weights. The first five arrays have their shape."""
+    """What training keeps beside the weights. The first three arrays have their shape."""
 
-    trainable: Matrix
-    """1 for each weight that is trained, and otherwise 0."""
+    trainable: Matrix  # 1 for each weight that is trained, and otherwise 0.
     gradient: Matrix
-    velocity: Matrix
-    """The momentum term, or Adam's running mean of the gradient."""
-    squares: Matrix
-    """Adam's running mean of the squared gradient."""
     scratch: Matrix
-    noise: Matrix
-    """Rows of standard normal numbers, from which the noise is picked."""
-    anchors: Matrix
-    """For each node of the tree, the state to which `UpdateRule.attraction` draws it."""
+    moments: Matrix  # Adam's two running means. The paper's rule keeps its velocity in the first.
+    targets: NDArray[np.int8]  # For each node and output unit, 0 or 1; or -1 if it is unlabelled.
+    noise: Matrix  # Rows of standard normal numbers, from which the noise is picked.
+    anchors: Matrix  # For each node, the state to which `UpdateRule.attraction` draws it.
 
 
 class UpdateRule(NamedTuple):
-    """How one batch changes the weights."""
+    """How one batch changes the weights.
+
+    The `paper` descends the squared error at the paths' ends, with momentum. Otherwise Adam
+    descends the mean cross-entropy of all the labelled nodes on the paths.
+    """
 
     paper: bool
-    """If True, descend the squared error at the paths' ends, with momentum. Otherwise use Adam, on
-    the mean cross-entropy of all the labelled nodes on the paths."""
-    paths: int
-    """The number of paths in a batch."""
+    paths: int  # The number of paths in a batch.
     rate: float
     momentum: float
-    noise: float = 0.0
-    """The standard deviation of the noise on each unit, for a unit that ranges from -1 to 1."""
-    saturation: float = 0.0
-    """A reward for units that are near the ends of their range. If negative, it is a penalty."""
+    noise: float = 0.0  # Its standard deviation, for a unit that ranges from -1 to 1.
+    saturation: float = 0.0  # A reward for units near the ends of their range, or a penalty.
     decay: float = 0.0
-    attraction: float = 0.0
-    """A penalty on the squared distance of each state from its anchor."""
+    attraction: float = 0.0  # A penalty on the squared distance of each state from its anchor.

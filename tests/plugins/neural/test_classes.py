@@ -1,16 +1,17 @@
 """The neural learners on other labels than accept and reject."""
 
-from dataclasses import replace
+import json
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import dmmkit
 from dmmkit_neural.delay import IDNN, NNFIR
-from dmmkit_neural.delay.classes import DelayClassifier
 from dmmkit_neural.recurrent import RNN
 
+FILES = Path(__file__).parent / "a-network-for-each-class"
 WORDS = ["".join(word) for length in range(8) for word in product("01", repeat=length)]
 LONG = ["".join(row) for row in np.random.default_rng(0).choice(["0", "1"], (50, 40))]
 
@@ -58,14 +59,18 @@ def test_traces_with_named_outputs_give_their_mealy_machine(learner):
     assert run.learned.run("0111001") == list("xyzzyxy")
 
 
-def test_networks_of_unlike_depths_and_starts_are_described_as_they_run():
-    rng, binary = np.random.default_rng(1), dmmkit.sample("u0 ^ u2")
-    networks = []
-    for depth, start in [(3, "padding"), (6, "learned"), (4, "zero")]:
-        network = NNFIR(depth=depth, start=start, epochs=0).fit(binary, depth)
-        lines = [each if each is None else rng.normal(size=each.shape) for each in network.lines]
-        networks.append(replace(network, lines=tuple(lines)))
-    model = DelayClassifier(tuple(networks), ("x", "y", "z"))
+@pytest.mark.parametrize("name", ["nnfir", "second-order", "jordan", "two-classes"])
+def test_files_with_a_network_for_each_class_give_the_scores_that_they_did(name):
+    """The NNFIR's networks have unlike depths and starts."""
+    model = dmmkit.load_model(FILES / f"{name}.safetensors")
+    saved = json.loads((FILES / "scores.json").read_text())
+    assert np.allclose(model.scores(saved["words"]), saved[name], atol=1e-4)
+    described = dmmkit.computed_model(model.computation())
+    assert np.allclose(described.scores(WORDS), model.scores(WORDS), atol=1e-3)
+
+
+def test_a_delay_network_is_described_as_it_runs():
+    model = NNFIR(depth=6, start="zero", epochs=0).fit(labelled(all_ones))
     described = dmmkit.computed_model(model.computation())
     assert np.allclose(described.scores(WORDS), model.scores(WORDS))
 
@@ -79,7 +84,8 @@ def test_recurrent_networks_are_described_and_stepped_as_they_run(architecture):
     assert np.allclose(model.output(state), model.scores(["10"]), atol=1e-5)
 
 
-def test_near_copies_do_not_pass_for_evidence_of_a_small_depth():
+@pytest.mark.parametrize("labels", ["xyzz", [True, False, True, False]])
+def test_near_copies_do_not_pass_for_evidence_of_a_small_depth(labels):
     rng = np.random.default_rng(0)
     rows = rng.integers(4, size=(600, 40))
     copies = rows[:150].copy()
@@ -87,7 +93,7 @@ def test_near_copies_do_not_pass_for_evidence_of_a_small_depth():
 
     def sample(rows):
         words = ["".join(map(str, row)) for row in rows]
-        return labelled(lambda word: "xyzz"[int(word[5])], words)
+        return labelled(lambda word: labels[int(word[5])], words)
 
     fresh = sample(rng.integers(4, size=(200, 40)))
     model = IDNN().fit(sample(np.vstack([rows, copies])))
@@ -105,8 +111,8 @@ def test_what_cannot_be_learned_or_restored_is_refused():
         IDNN(prior="u0").fit(labelled(all_ones))
     with pytest.raises(dmmkit.SampleError, match="two classes"):
         RNN().fit(labelled(lambda word: "x"))
-    with pytest.raises(dmmkit.LimitError, match="255 classes"):
-        RNN().fit(labelled(lambda word: f"x{word}"))
+    with pytest.raises(dmmkit.LimitError, match="305 classes"):
+        RNN().fit(labelled(lambda word: f"x{word}", WORDS + LONG))
     data, arrays = IDNN(epochs=0).fit(labelled(all_ones)).to_arrays()
-    with pytest.raises(dmmkit.LearnerError, match="do not fit its classes"):
+    with pytest.raises(dmmkit.LearnerError, match="wrong shape"):
         IDNN.restore(data | {"classes": ["x", "y"]}, arrays)

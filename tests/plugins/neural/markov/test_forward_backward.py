@@ -74,6 +74,6 @@ def test_baum_welch_is_hmmlearns(states):
     theirs.startprob_, theirs.transmat_ = transitions[0], transitions[1:]
     theirs.emissionprob_ = emissions
     theirs.fit(strings.symbols[:, None], strings.lengths)
-    transitions, emissions = fit_emitting(strings, transitions, emissions, 10, 0.01)
+    transitions, emissions = fit_emitting(strings, transitions, emissions, 10)
     np.testing.assert_allclose(transitions, [theirs.startprob_, *theirs.transmat_], atol=2e-4)
     np.testing.assert_allclose(emissions, theirs.emissionprob_, atol=2e-4)

@@ -1,13 +1,14 @@
 """The kernels against each architecture's equations, written out plainly in float64."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import dmmkit
 from dmmkit_neural.recurrent import HMMRNN, RNN, fitting
-from dmmkit_neural.recurrent.network import tree_for
-from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Untrained
-from dmmkit_neural.recurrent.workspace import UpdateRule, chains
+from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Task
+from dmmkit_neural.recurrent.workspace import Tree, UpdateRule
 
 WIRINGS = ["second-order", "elman", "jordan", "robinson-fallside", "williams-zipser"]
 WORDS = ["", "a", "abc", "abca", "abb", "cbbac", "ca"]
@@ -49,22 +50,26 @@ def loss(design, w, words, labels):
 
 def check_gradients(settings, design, tree, words, labels, learned_emission):
     rng = np.random.default_rng(0)
-    weights = fitting.initial_weights(design, settings, rng)
-    trainable = fitting.trainable(design, settings, learned_emission)
+    task = Task(settings, design, tree, labels[:, None], rng, learns_emission=learned_emission)
+    weights = fitting.initial_weights(task)
+    trainable = RecurrentTrainer(task, weights).memory.trainable
     weights += trainable * rng.uniform(-0.3, 0.3, weights.shape).astype(np.float32)
-    start = Untrained(design, weights, trainable, tree)
     found = []
-    for rtrl in (False, True):
+    for gradient in ("bptt", "rtrl"):
         # At a rate of 0 and a momentum of almost 1, the velocity is the sum of the gradients.
         # Adam keeps their mean, of which one update is a share of 1 - momentum.
-        trainer = RecurrentTrainer(start, labels, rtrl, rng)
-        rule = UpdateRule(settings.paper, 1 if settings.paper else len(words), 0.0, 1 - 1e-9)
-        trainer.run(tree.labelled(labels, np.ones_like(labels)), tree.ends, rule)
-        found.append(trainer.memory.velocity * trainable / (1 if rule.paper else 1 - rule.momentum))
+        own_task = task._replace(settings=replace(settings, gradient=gradient))
+        trainer = RecurrentTrainer(own_task, weights)
+        rule = UpdateRule(settings.is_paper, 1 if settings.is_paper else len(words), 0.0, 1 - 1e-9)
+        trainer.run(tree.ends, rule)
+        share = 1 if rule.paper else 1 - rule.momentum
+        found.append(trainer.memory.moments[0] * trainable / share)
     np.testing.assert_allclose(*found, atol=2e-6)
-    blocks = design.layout.blocks(weights.astype(float))
+    blocks = design.blocks(weights.astype(float))
     np.testing.assert_allclose(
-        trainer.scores(), [score(design, blocks, word) for word in words], atol=1e-4
+        trainer.margins()[:, 0] * (2 * labels - 1),
+        [score(design, blocks, word) for word in words],
+        atol=1e-4,
     )
     places = rng.permutation(np.argwhere(trainable))[:120]
     differences = []
@@ -72,8 +77,7 @@ def check_gradients(settings, design, tree, words, labels, learned_emission):
         nudge = np.zeros(weights.shape)
         nudge[tuple(place)] = 1e-6
         above, below = (
-            loss(design, design.layout.blocks(weights + each), words, labels)
-            for each in (nudge, -nudge)
+            loss(design, design.blocks(weights + each), words, labels) for each in (nudge, -nudge)
         )
         differences.append((above - below) / 2e-6)
     assert np.abs(differences).max() > 1e-3
@@ -85,20 +89,22 @@ def check_gradients(settings, design, tree, words, labels, learned_emission):
 @pytest.mark.parametrize("wiring", [*WIRINGS, "hybrid"])
 def test_bptt_rtrl_and_finite_differences_agree(wiring, recipe, hidden):
     settings = RNN(recipe=recipe, hidden=hidden, gain=1.5, weight_range=0.3)
-    design = fitting.designed(settings, wiring.replace("hybrid", "elman"), 3)
+    design = fitting.designed(replace(settings, architecture=wiring.replace("hybrid", "elman")), 3)
     words = [["abc".index(symbol) for symbol in word] for word in WORDS]
-    tree = tree_for(design, SAMPLE.strings)
+    tree = Tree.of(SAMPLE.strings, design)
     check_gradients(settings, design, tree, words, SAMPLE.labels, wiring == "hybrid")
 
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])
 def test_they_agree_on_real_vectors(recipe):
-    settings = HMMRNN(recipe=recipe, hidden=4, gain=1)
-    design = fitting.designed(settings, "elman", 1)._replace(dimensions=2)
-    signals, offsets = np.random.default_rng(1).uniform(0, 2, (9, 3)), np.array([0, 4, 4, 6, 9])
-    words = np.split(signals, offsets[1:-1])
+    settings = HMMRNN(recipe=recipe, hidden=4, gain=1, emission="gaussian")
+    design = replace(fitting.designed(settings, 1), dimensions=2)
+    vectors, offsets = np.random.default_rng(1).uniform(0, 2, (9, 2)), np.array([0, 4, 4, 6, 9])
     labels = np.array([True, False, False, True])
-    check_gradients(settings, design, chains(signals, offsets), words, labels, False)
+    model = replace(settings, epochs=0).fit_vectors(np.split(vectors, offsets[1:-1]), labels)
+    tree = model.mixture.tree(vectors, offsets)
+    words = np.split(tree.signals[1:].astype(float), offsets[1:-1])
+    check_gradients(settings, design, tree, words, labels, False)
 
 
 def test_the_paper_recipe_is_online_descent_with_momentum():
@@ -112,7 +118,7 @@ def test_the_paper_recipe_is_online_descent_with_momentum():
             nudge = np.zeros(weights.shape)
             nudge[place] = 1e-6
             above, below = (
-                loss(design, design.layout.blocks(weights + each), [[0, 1, 1, 0]], 1)
+                loss(design, design.blocks(weights + each), [[0, 1, 1, 0]], 1)
                 for each in (nudge, -nudge)
             )
             gradient[place] = (above - below) / 2e-6

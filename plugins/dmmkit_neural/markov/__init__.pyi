@@ -1,2 +1,0 @@
-from . import logs as logs, portfolio as portfolio
-from .learner import HMM as HMM

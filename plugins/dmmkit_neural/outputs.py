@@ -1,0 +1,82 @@
+"""How a network's output units stand for a sample's labels, which are called classes.
+
+Each output unit learns to be on for one class and off for the others, and the unit with the highest
+score gives the answer. Two classes need only the second one's unit, which wins if its score is
+above 0. Accepting and rejecting are such a pair, named "1" and "0".
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmmkit import LearnerError, NetworkBase, Sample, SampleError, Strings
+from dmmkit_neural.checks import Arrays, Data
+from dmmkit_neural.limits import NETWORK_CLASSES
+
+BINARY = ("0", "1")
+Words = Iterable[Iterable[object]]
+T = TypeVar("T")
+
+
+def count_outputs(classes: tuple[str, ...]) -> int:
+    return 1 if len(classes) == 2 else len(classes)
+
+
+def targets_of(sample: Sample) -> NDArray[np.bool_]:
+    """Say, for each string and each output unit, whether the unit should be on."""
+    classes = np.arange(len(sample.classes))
+    return sample.codes[:, None] == classes[-count_outputs(sample.classes) :]
+
+
+def whole_strings(sample: Sample, has_prior: bool = False) -> Sample:
+    """Turn traces into whole strings, and give a string with conflicting labels its commonest."""
+    if not (isinstance(sample, Sample) and len(sample) and sample.alphabet):
+        raise SampleError("A network needs a Sample of at least one string.")
+    if len(sample.classes) < 2:
+        raise SampleError("A network needs at least two classes to tell apart.")
+    if has_prior and sample.classes != BINARY:
+        raise LearnerError("A prior only accepts and rejects, but the sample has other labels.")
+    NETWORK_CLASSES.check(len(sample.classes), "The sample has {} classes")
+    whole = sample.whole()
+    return whole.majority() if whole.conflict() else whole
+
+
+def gives_traces(sample: Sample) -> bool:
+    """Say whether a network of this sample is a Mealy machine. With 0 and 1 it is an acceptor."""
+    return sample.per_step and sample.classes != BINARY
+
+
+def stored_classes(data: Data) -> tuple[tuple[str, ...], bool]:
+    """Read from a model file a network's classes, and whether it is a Mealy machine."""
+    classes = tuple(map(str, data.get("classes", BINARY)))
+    if not len(set(classes)) == len(classes) > 1:
+        raise LearnerError("The model's classes must be two or more different names.")
+    return classes, data.get("mealy") is True
+
+
+def stored_networks(data: Data, arrays: Arrays, restore: Callable[[Data, Arrays], T]) -> list[T]:
+    """Rebuild each of a file's several networks. Those of number 2 have arrays like `2/codes`."""
+    if not (isinstance(data["networks"], list) and data["networks"]):
+        raise LearnerError("The model lacks its networks.")
+    networks = []
+    for n, part in enumerate(data["networks"]):
+        own = {key.partition("/")[2]: a for key, a in arrays.items() if key.startswith(f"{n}/")}
+        networks.append(restore(part, own))
+    return networks
+
+
+class TrainedNetwork(NetworkBase):
+    """A network that, if it only accepts and rejects, gives each string just one score."""
+
+    def scores(self, strings: Words) -> NDArray[np.floating]:
+        """Return for each string a score that accepts above 0, or else a score for each class."""
+        return self.as_output(self.raw_scores(Strings.of(strings, self.alphabet)))
+
+    def predict(self, strings: Words) -> NDArray[Any]:
+        scores = self.scores(strings)
+        return scores > 0 if scores.ndim == 1 else np.array(self.classes)[scores.argmax(axis=1)]
+
+    def _stored_names(self) -> dict[str, object]:
+        return {"alphabet": list(self.alphabet), "classes": list(self.classes), "mealy": self.mealy}
