@@ -228,28 +228,39 @@ def _summaries(steps: Floats, offsets: Offsets) -> tuple[Floats, Floats, Offsets
 
 @kernel(fastmath=True)
 def _hidden_steps(moves: Matrix, stops: Matrix, symbols: Table, offsets: Offsets) -> Floats:
-    """The forward algorithm. A symbol that the HMM rules out leaves its belief as it is."""
+    """The forward algorithm. A symbol that the HMM rules out leaves its belief as it is.
+
+    The belief is a list of the likely `states` with their `shares`. Their rows are added four at a
+    time, which saves loading and storing the sums, so the list is padded with shares of zero.
+    """
     size, steps = len(stops), np.zeros(len(symbols) + len(offsets) - 1)
-    belief, following = np.empty(size, np.float32), np.empty(size, np.float32)
+    states, shares = np.zeros(size + 4, np.uint32), np.zeros(size + 4, np.float32)
+    sums = np.empty(size, np.float32)
     for string in range(len(offsets) - 1):
-        belief[:] = 0
-        belief[0] = 1
+        states[0], shares[0], count = 0, 1, 1
         for position in range(offsets[string], offsets[string + 1]):
-            symbol, total = symbols[position], np.float32(0)
+            symbol, total = np.uint32(symbols[position]), np.float32(0)
             if symbol >= len(moves):
                 continue
-            following[:] = 0
-            for state in range(size):
-                share = belief[state]
-                if share > _NEGLIGIBLE:
-                    for target in range(size):
-                        following[target] += share * moves[symbol, state, target]
-            for state in range(size):
-                total += following[state]
+            shares[count] = shares[count + 1] = shares[count + 2] = 0
+            for target in range(size):
+                sums[target] = 0
+            for n in range(0, count, 4):
+                a, b, c, d = states[n], states[n + 1], states[n + 2], states[n + 3]
+                p, q, r, s = shares[n], shares[n + 1], shares[n + 2], shares[n + 3]
+                for target in range(size):
+                    part = p * moves[symbol, a, target] + q * moves[symbol, b, target]
+                    part += r * moves[symbol, c, target] + s * moves[symbol, d, target]
+                    sums[target] += part
+            for target in range(size):
+                total += sums[target]
             steps[position + string] = total
             if total > IMPOSSIBLE:
-                for state in range(size):
-                    belief[state] = following[state] / total
-        for state in range(size):
-            steps[offsets[string + 1] + string] += belief[state] * stops[state]
+                count, least, scale = 0, np.float32(_NEGLIGIBLE) * total, 1 / total
+                for target in range(size):  # Without a branch, which would be hard to predict.
+                    place = np.uint32(count)  # Such an index spares numba's test for negatives.
+                    states[place], shares[place] = target, sums[target] * scale
+                    count += sums[target] > least
+        for n in range(count):
+            steps[offsets[string + 1] + string] += shares[n] * stops[states[n]]
     return steps
