@@ -82,16 +82,17 @@ def _as_moore(machine: Machine, beside: Machine) -> tuple[Machine, Machine] | No
         return None
     if not (circuit.design or of_circuit(circuit)):
         return None
+    timed: tuple[Machine, Machine] | None = None
     try:
-        moore = _with_outputs_in_states(circuit.minimal())
-        timed = moore and (moore.with_signals(circuit.inputs, circuit.outputs), beside)
+        if (moore := _with_outputs_in_states(circuit.minimal())) is not None:
+            timed = moore.with_signals(circuit.inputs, circuit.outputs), beside
     except LimitError:
         gates = logic.sequential.equations.encoded_like(circuit, beside, is_moore=True)
         if gates is None:
             raise
         # An output's gates may read an input that has no effect in any state that is reached.
-        is_moore = not circuit.outputs_read_inputs or _agree(circuit, gates)
-        timed = (circuit, gates) if is_moore else None
+        if not circuit.outputs_read_inputs or _agree(circuit, gates):
+            timed = circuit, gates
     # An acceptor's own Verilog answers in the same cycle, though it may read its state alone.
     if timed and circuit.design and beside.is_acceptor and _agree(circuit, beside):
         return None

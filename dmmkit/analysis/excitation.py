@@ -21,7 +21,7 @@ from dmmkit.formats.verilog.ports import Port
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.combinational import Combinational
+from dmmkit.logic.combinational import Combinational, table_of_columns
 from dmmkit.logic.flip_flops import EXCITATION, FlipFlop, named_by, shown_as_outputs
 from dmmkit.logic.signals import Signal, Signature
 from dmmkit.logic.state_codes import Encoding, StateCodes
@@ -188,4 +188,4 @@ def _table(
         columns |= each.needs(signature.variable(Signal(each.name)), *next_value)
     columns |= outputs
     free = {name: ~(zeros | ones) for name, (zeros, ones) in columns.items()}
-    return Combinational.from_columns(signals, {n: ones for n, (_, ones) in columns.items()}, free)
+    return table_of_columns(signals, {n: ones for n, (_, ones) in columns.items()}, free)

@@ -14,6 +14,9 @@ from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.sequential.equivalence import Finding
 from dmmkit.support import hdl_tools
 
+# It first looks for a difference within 4 steps. Its default of 20 takes several times as long as
+# the proof on a small circuit, and its later stages find the deeper differences too.
+_PROVING = "dprove -A 4"
 # The search for a shorter word stops at so many conflicts, or seconds, as the verdict is known.
 _SHORTENING = "-C 2000 -T 1"
 
@@ -42,7 +45,7 @@ def compare(first: Circuit, second: Circuit) -> Finding:
         length = len(bits) // width if width else int(heading.split()[-1]) + 1
         return verdict, [bits[step * width : (step + 1) * width] for step in range(length)]
 
-    verdict, found = status("dprove")
+    verdict, found = status(_PROVING)
     if verdict == "snl_UNSAT":
         return Finding(None)
     shortest = status(f"bmc3 -F {len(found)} {_SHORTENING}")[1] if len(found) > 1 else found

@@ -1,6 +1,7 @@
 from . import (
     bdd as bdd,
     build as build,
+    circuit as circuit,
     combinational as combinational,
     controller as controller,
     count as count,

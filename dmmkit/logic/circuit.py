@@ -9,7 +9,7 @@ Equations refer to each other by name and are never substituted into one another
 one shared graph of gates, so building a circuit and taking a step are linear in its size.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, product
@@ -23,12 +23,13 @@ from dmmkit.automata.names import unused_name
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.symbol_sets import Cube
 from dmmkit.errors import FormulaError, MachineError, SampleError
+from dmmkit.logic import circuit_text
 from dmmkit.logic.bdd import Bdd
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.netlist import Netlist, Value
 from dmmkit.logic.shorten import short_expression
 from dmmkit.logic.signals import Signal, Signature, alphabetical
-from dmmkit.logic.syntax.expression import Expression, leaf
+from dmmkit.logic.syntax.expression import Expression
 from dmmkit.support.phrases import counted
 
 if TYPE_CHECKING:
@@ -127,31 +128,24 @@ class Circuit(Machine[str]):
         self._order = _evaluation_order({name: reads[name] for name in self.outputs | self.wires})
 
     @classmethod
-    def from_bdds(
-        cls,
-        signature: Signature,
-        outputs: Mapping[str, Bdd],
-        registers: Mapping[str, Bdd] | None = None,
-        inputs: Sequence[str] | None = None,
-        ones: Iterable[Signal] = (),
-        dont_care: Mapping[str, Bdd] | None = None,
-    ) -> "Circuit":
-        """Make a circuit with short equations from decision diagrams over the `signature`.
-
-        An equation may take either value wherever its name's `dont_care` diagram is 1.
-        """
-
-        def equations(roots: Mapping[str, Bdd]) -> dict[str, Expression]:
-            return {
-                name: signature.named(short_expression(root, dont_care=(dont_care or {}).get(name)))
-                for name, root in roots.items()
-            }
-
-        return Circuit(equations(outputs), equations(registers or {}), inputs, ones)
-
-    @classmethod
     def from_function(cls, function: MappingFunction) -> "Circuit":
-        """Make a function's gates and delay line, which at first holds its start window."""
+        """Make the delay line and the gates of a function of a window.
+
+        Parameters
+        ----------
+        function : MappingFunction
+            Its start window becomes the first contents of the delay line.
+
+        Returns
+        -------
+        Circuit
+            It gives the function's output on every string but the empty one.
+
+        Examples
+        --------
+        >>> dmmkit.Circuit.from_function(dmmkit.parse("z = x0 ^ x2"))
+        <circuit: inputs x; z[k] = x[k] ^ x[k-2]>
+        """
         input, output = function.ports
         expression = function.expression.renamed(lambda tap: Signal(input, tap.delay))
         bits = enumerate(reversed(function.start), start=1)
@@ -226,22 +220,29 @@ class Circuit(Machine[str]):
     def advance(
         self, state: Iterable[Value], inputs: Iterable[Value], zero: Value, one: Value
     ) -> tuple[list[Value], list[Value]]:
-        """Return the outputs and the next state, given the `stored` bits and the `inputs`.
+        """Take one step, on values of any type that has `&`, `|` and `^`.
 
-        The values may be of any type that has `&`, `|` and `^`, with the constants given.
+        Parameters
+        ----------
+        state, inputs : iterable
+            A value for each of the `stored` bits, and one for each of the `inputs`.
+        zero, one
+            The constants of the values' type.
+
+        Returns
+        -------
+        outputs, next_state : list
+            A value for each output, and one for each stored bit.
+
+        Examples
+        --------
+        Each bit of an integer is a separate case, so this tries both values of `a` at once.
+
+        >>> dmmkit.parse("y = q; q+ = q ^ a").advance([0b11], [0b01], 0, 0b11)
+        ([3], [2])
         """
         values = self.netlist.evaluate(chain(state, inputs), zero, one)
         return values[: len(self.outputs)], values[len(self.outputs) :]
-
-    def evaluate(
-        self, value_of: Callable[[Signal], Value], zero: Value, one: Value
-    ) -> tuple[dict[str, Value], dict[str, Value]]:
-        """As `advance`, by name: return each output's value, and each register's next value."""
-        inputs = (value_of(Signal(name)) for name in self.inputs)
-        outputs, state = self.advance(map(value_of, self.stored), inputs, zero, one)
-        following = dict(zip(self.stored, state, strict=True))
-        registers = {name: following[Signal(name)] for name in self.registers}
-        return dict(zip(self.outputs, outputs, strict=True)), registers
 
     def step(self, state: str, symbol: str) -> str:
         return self._move(state, symbol)[1]
@@ -286,28 +287,30 @@ class Circuit(Machine[str]):
         return Circuit(self.outputs, self.registers, self.inputs, ones, self.wires, self.design)
 
     def with_ports(self, inputs: Sequence[str], outputs: Sequence[str]) -> "Circuit":
-        """Put the ports in this order. It ignores new inputs, and omitted outputs become wires."""
+        """Return the same circuit with its ports in another order.
+
+        Parameters
+        ----------
+        inputs : sequence of str
+            All of its inputs, and perhaps more, which it ignores.
+        outputs : sequence of str
+            Some of its outputs. The others become wires.
+
+        Returns
+        -------
+        Circuit
+
+        Examples
+        --------
+        >>> dmmkit.parse("s = a ^ b; c = a b").with_ports(["b", "a"], ["c"])
+        <circuit: inputs b, a; outputs c; s = a ^ b; c = a b>
+        """
         if (tuple(inputs), tuple(outputs)) == (self.inputs, self.output_names):
             return self
         kept = {name: self.outputs[name] for name in outputs}
         wires = self.wires | {name: each for name, each in self.outputs.items() if name not in kept}
         narrowed = Circuit(kept, self.registers, self.inputs, self.ones, wires, self.design)
-        return narrowed.renamed(self._names_beside(inputs), inputs)
-
-    def renamed(self, new: Mapping[str, str], inputs: Sequence[str]) -> "Circuit":
-        """Return the circuit with the `new` names for some signals, and then with these inputs."""
-
-        def moved(signal: Signal) -> Signal:
-            return Signal(new.get(signal.name, signal.name), signal.delay)
-
-        outputs, registers, wires = (
-            {
-                new.get(name, name): each.renamed(moved) if new else each
-                for name, each in part.items()
-            }
-            for part in (self.outputs, self.registers, self.wires)
-        )
-        return Circuit(outputs, registers, inputs, map(moved, self.ones), wires, self.design)
+        return renamed(narrowed, self._names_beside(inputs), inputs)
 
     def _names_beside(self, inputs: Sequence[str]) -> dict[str, str]:
         """Find new names for the defined signals whose names these inputs would take."""
@@ -365,21 +368,6 @@ class Circuit(Machine[str]):
         ]
         return f"Read as a circuit: {'; '.join(parts)}."
 
-    def equations(self, latex: bool = False) -> Iterator[str]:
-        """Write the equations, and then a start value for each stored bit that starts at 1."""
-        timed = any(self.depths.values())
-        write = Expression.to_latex if latex else Expression.text
-
-        def at(name: str, time: str) -> str:
-            return write(leaf(Signal(name)), False) + (f"_{{{time}}}" if latex else f"[{time}]")
-
-        for name, expression in self.definitions.items():
-            head = at(name, "k+1") if name in self.registers else write(leaf(Signal(name)), timed)
-            yield f"{head} = {write(expression, timed)}"
-        for signal in self.stored:
-            if signal in self.ones:
-                yield f"{at(signal.name, str(-signal.delay))} = 1"
-
     def to_latex(self) -> str:
         r"""Write the equations as LaTeX, parted by line breaks.
 
@@ -392,26 +380,10 @@ class Circuit(Machine[str]):
         >>> print(dmmkit.parse("y = q; q+ = ~q").to_latex())
         y = q \\ q_{k+1} = \bar{q}
         """
-        return r" \\ ".join(self.equations(latex=True))
+        return r" \\ ".join(circuit_text.equations(self, latex=True))
 
     def __str__(self) -> str:
-        """Write text that `dmmkit.parse` reads back as this circuit."""
-        declarations = []
-        if self._must_declare_inputs():
-            declarations.append(f"inputs {', '.join(self.inputs)}")
-        if self.wires:
-            declarations.append(f"outputs {', '.join(self.outputs)}")
-        return "; ".join([*declarations, *self.equations()])
-
-    def _must_declare_inputs(self) -> bool:
-        """Whether the equations alone would be read with other inputs, or as a function."""
-        read = {name for each in self.definitions.values() for name, _ in each.signals}
-        if alphabetical(read.intersection(self.inputs)) != self.inputs:
-            return True
-        if any(self.depths.values()):
-            return len(self.inputs) == len(self.outputs) == 1 and not self.has_feedback
-        # A long name could be read as a product of letters, and v as "or".
-        return any(len(name) > 1 or name in "vV" for name in self.inputs)
+        return circuit_text.text(self)
 
     def __repr__(self) -> str:
         text = str(self)
@@ -427,6 +399,41 @@ class Circuit(Machine[str]):
     def __reduce__(self) -> tuple[object, ...]:
         parts = self.outputs, self.registers, self.inputs, self.ones, self.wires, self.design
         return Circuit, parts
+
+
+def circuit_of_bdds(
+    signature: Signature,
+    outputs: Mapping[str, Bdd],
+    registers: Mapping[str, Bdd],
+    inputs: Sequence[str],
+    ones: Iterable[Signal] = (),
+    dont_care: Mapping[str, Bdd] = MappingProxyType({}),
+) -> Circuit:
+    """Make a circuit with short equations from decision diagrams over the `signature`.
+
+    An equation may take either value wherever its name's `dont_care` diagram is 1.
+    """
+
+    def equations(roots: Mapping[str, Bdd]) -> dict[str, Expression]:
+        return {
+            name: signature.named(short_expression(root, dont_care=dont_care.get(name)))
+            for name, root in roots.items()
+        }
+
+    return Circuit(equations(outputs), equations(registers), inputs, ones)
+
+
+def renamed(circuit: Circuit, new: Mapping[str, str], inputs: Sequence[str]) -> Circuit:
+    """Return the circuit with the `new` names for some signals, and then with these inputs."""
+
+    def moved(signal: Signal) -> Signal:
+        return Signal(new.get(signal.name, signal.name), signal.delay)
+
+    outputs, registers, wires = (
+        {new.get(name, name): each.renamed(moved) if new else each for name, each in part.items()}
+        for part in (circuit.outputs, circuit.registers, circuit.wires)
+    )
+    return Circuit(outputs, registers, inputs, map(moved, circuit.ones), wires, circuit.design)
 
 
 def names_text(noun: str, names: Sequence[object], most: int = 12) -> str:

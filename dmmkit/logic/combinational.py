@@ -57,33 +57,33 @@ class Combinational(Circuit):
         self.functions = {name: each.with_window(len(inputs)) for name, each in functions.items()}
 
     @classmethod
-    def from_columns(
-        cls, inputs: Sequence[str], ones: Mapping[str, Bdd], free: Mapping[str, Bdd] | None = None
-    ) -> "Combinational":
-        """Make one from decision diagrams of each output's ones and don't-cares (`free`)."""
-        return cls(
-            inputs,
-            {
-                name: MappingFunction.from_bdd(root, len(inputs), dont_care=(free or {}).get(name))
-                for name, root in ones.items()
-            },
-        )
-
-    @classmethod
     def of(cls, function: MappingFunction) -> "Combinational":
-        """Read a function of a window as a truth table, with an input for each of its bits."""
+        """Read a function of a window as a truth table, with an input for each bit of the window.
+
+        Parameters
+        ----------
+        function : MappingFunction
+            If it came from a table, the table's headings name the signals.
+
+        Returns
+        -------
+        Combinational
+
+        Examples
+        --------
+        >>> dmmkit.Combinational.of(dmmkit.parse("u1 ~u0")).inputs
+        ('u1', 'u0')
+        """
         taps = [f"u{delay}" for delay in reversed(range(function.depth))]
         *inputs, output = function.columns or (*taps, "y")
         return cls(inputs, {output: function})
 
-    def named(self, expression: Expression) -> Expression:
-        """Rewrite an expression of one of the `functions` in the inputs' names."""
-        return self.signature.named(expression)
-
     @cached_property
     def outputs(self) -> dict[str, Expression]:  # type: ignore[override]
         """Equations that meet the functions, whatever values they give the don't-cares."""
-        return {name: self.named(each.expression) for name, each in self.functions.items()}
+        return {
+            name: self.signature.named(each.expression) for name, each in self.functions.items()
+        }
 
     @property
     def output_names(self) -> tuple[str, ...]:
@@ -126,7 +126,9 @@ class Combinational(Circuit):
             if tuple(inputs) == self.inputs:
                 return old
             if old.written is not None and old.dont_care is None:
-                return MappingFunction.from_expression(signature.as_taps(self.named(old.written)))
+                return MappingFunction.from_expression(
+                    signature.as_taps(self.signature.named(old.written))
+                )
             free = None if old.dont_care is None else reordered(old.dont_care)
             return MappingFunction.from_bdd(reordered(old.root), len(inputs), dont_care=free)
 
@@ -155,3 +157,14 @@ class Combinational(Circuit):
 
     def __reduce__(self) -> tuple[object, ...]:
         return Combinational, (self.inputs, self.functions)
+
+
+def table_of_columns(
+    inputs: Sequence[str], ones: Mapping[str, Bdd], free: Mapping[str, Bdd] | None = None
+) -> Combinational:
+    """Make a truth table from decision diagrams of each output's ones and don't-cares (`free`)."""
+    functions = {
+        name: MappingFunction.from_bdd(root, len(inputs), dont_care=(free or {}).get(name))
+        for name, root in ones.items()
+    }
+    return Combinational(inputs, functions)

@@ -19,7 +19,7 @@ from dmmkit.errors import UsageError
 from dmmkit.limits import count_text
 from dmmkit.logic import bdd
 from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.combinational import Combinational
+from dmmkit.logic.combinational import Combinational, table_of_columns
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.signals import Signal, Signature
 from dmmkit.support.phrases import counted
@@ -80,12 +80,13 @@ def _gates_alone(machine: MappingFunction | Circuit) -> Combinational:
         return machine
     columns = [*map(str, machine.stored), *machine.inputs]
     signature, constants = Signature.of_columns(columns), map(bdd.constant, (False, True))
+    variables, width = [signature.variable(Signal(name)) for name in columns], len(machine.stored)
     with bdd.limited():
-        outputs, registers = machine.evaluate(
-            lambda signal: signature.variable(Signal(str(signal))), *constants
-        )
-    following = {f"{name}[k+1]": root for name, root in registers.items()}
-    return Combinational.from_columns(columns, following | outputs)
+        now, then = machine.advance(variables[:width], variables[width:], *constants)
+    outputs = dict(zip(machine.outputs, now, strict=True))
+    pairs = zip(machine.stored, then, strict=True)
+    following = {f"{bit.name}[k+1]": root for bit, root in pairs if not bit.delay}
+    return table_of_columns(columns, following | outputs)
 
 
 def _map(

@@ -12,6 +12,7 @@ from dmmkit import logic
 from dmmkit.automata.machine import Machine
 from dmmkit.drawing.formulas import as_formulas
 from dmmkit.errors import LimitError
+from dmmkit.logic import circuit_text
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.flip_flops import FlipFlop, of_circuit
@@ -57,7 +58,7 @@ def schematic(machine: Machine) -> Schematic:
     lines = [DelayLine(name, 0, found.depths[name]) for name in found.inputs]
     if isinstance(found, Combinational):
         short = {name: _short(each) for name, each in found.functions.items()}
-        named = {name: each and found.named(each) for name, each in short.items()}
+        named = {name: each and found.signature.named(each) for name, each in short.items()}
         written = [f"{name} = {each}" for name, each in named.items()]
         return Schematic(named, lines, set(map(Signal, found.inputs)), named, written)
     return _with_registers(found, lines)
@@ -82,7 +83,7 @@ def _with_registers(circuit: Circuit, input_lines: list[DelayLine]) -> Schematic
         for name in reversed([*flip_flops, *others])
     ]
     read = {signal for each in equations.values() for signal in each.signals}
-    texts = dict(zip(definitions, circuit.equations(), strict=False))
+    texts = dict(zip(definitions, circuit_text.equations(circuit), strict=False))
     written, ones = [texts[name] for name in equations], [*map(str, sorted(circuit.ones))]
     symbols = [each._replace(name=register) for register, each in flip_flops.items()]
     return Schematic(equations, lines, read, circuit.outputs, written, ones, symbols)

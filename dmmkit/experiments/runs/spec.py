@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast
 
-from dmmkit import __version__
+from dmmkit import __version__, logic
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.names import unused_name
 from dmmkit.data.sample import Sample
@@ -134,4 +134,4 @@ def _with_signal_names(learned: Machine, target: Machine | None) -> Machine:
     given = [*inputs, *target.output_names]
     names = dict(zip([*circuit.inputs, *circuit.outputs], given, strict=True))
     names |= {register: unused_name(register, given) for register in circuit.registers}
-    return circuit.renamed(names, inputs)
+    return logic.circuit.renamed(circuit, names, inputs)

@@ -12,7 +12,7 @@ from dmmkit.formats.functions.formula import noted_start
 from dmmkit.formats.source import Source
 from dmmkit.formats.stating import named, stated
 from dmmkit.logic.bdd import Bdd
-from dmmkit.logic.combinational import Combinational
+from dmmkit.logic.combinational import Combinational, table_of_columns
 from dmmkit.logic.function import MappingFunction
 from dmmkit.support.phrases import counted
 
@@ -71,7 +71,7 @@ def function_of(
         if not has_names and inputs != taps:
             inputs = [f"in{at}" for at in range(len(inputs))]
         parts = ({outputs[at]: pair[part] for at, pair in found.items()} for part in (0, 1))
-        function, kind = Combinational.from_columns(inputs, *parts), "a combinational function"
+        function, kind = table_of_columns(inputs, *parts), "a combinational function"
     signals = named("input", inputs), named("output", [outputs[at] for at in found])
     return stated(function, f"{layout} of {kind}: {'; '.join([*signals, *remarks])}")
 

@@ -18,7 +18,7 @@ from dmmkit.formats.text.grid import Cells
 from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import LONGEST_HEADING, roles
 from dmmkit.logic import bdd
-from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.circuit import circuit_of_bdds
 from dmmkit.logic.signals import Signature, alphabetical
 
 # For example "Present state A", "Q1(t)", "Q1(t+1)", "A+", "A_next" or "Input x".
@@ -115,7 +115,7 @@ def read(table: Table) -> Machine:
     registers = {name: roots[name] for name in signals.following}
     with bdd.limited():
         signature = Signature.of_columns(given)
-        circuit = Circuit.from_bdds(signature, outputs, registers, list(signals.inputs))
+        circuit = circuit_of_bdds(signature, outputs, registers, list(signals.inputs))
     return stated(circuit, f"a circuit, from a table of bits: {'; '.join(parts)}")
 
 

@@ -22,7 +22,7 @@ from dmmkit.automata.recode import as_mealy
 from dmmkit.errors import MachineError
 from dmmkit.logic import bdd
 from dmmkit.logic.bdd import Bdd
-from dmmkit.logic.circuit import Circuit
+from dmmkit.logic.circuit import Circuit, circuit_of_bdds, renamed
 from dmmkit.logic.signals import Signal, Signature
 from dmmkit.logic.tables import truth_table_bdd
 from dmmkit.support.phrases import alphabet_text
@@ -74,7 +74,7 @@ def encoded(machine: Automaton, is_moore: bool = False) -> Circuit:
     signature = Signature.of_columns(registers + inputs)
     now = bits(outputs, np.broadcast_to(values[minimal.outputs], minimal.transitions.shape))
     following = bits(registers, minimal.transitions)
-    return Circuit.from_bdds(signature, now, following, inputs)
+    return circuit_of_bdds(signature, now, following, inputs)
 
 
 def encoded_like(circuit: Circuit, machine: Machine, is_moore: bool = False) -> Circuit | None:
@@ -86,7 +86,7 @@ def encoded_like(circuit: Circuit, machine: Machine, is_moore: bool = False) -> 
     names = {name: f"state {name}" for name in gates.registers}  # No port's name has a space.
     names |= zip(gates.inputs, circuit.inputs, strict=True)
     names |= zip(gates.outputs, circuit.outputs, strict=True)
-    return gates.renamed(names, circuit.inputs)
+    return renamed(gates, names, circuit.inputs)
 
 
 @bdd.limited()
@@ -180,4 +180,4 @@ class _Histories:
                 return None
             free[name] = ~(ones[name] | zeros)
         set_bits = [signal for signal, bit in zip(self.past, start, strict=True) if bit == "1"]
-        return Circuit.from_bdds(self.signature, ones, None, self.inputs, set_bits, free)
+        return circuit_of_bdds(self.signature, ones, {}, self.inputs, set_bits, free)

@@ -53,7 +53,7 @@ def counterexample(
         return Finding(affine.first_one())
     if _is_never_one(miter(first, second, share_outputs=True, share_registers=True)):
         return Finding(None)
-    methods = [
+    methods: list[Callable[[], Finding]] = [
         lambda: Finding(Symbolic(both, TRIAL_SHARE).first_one()),
         *([partial(checker, first, second)] if checker else []),
         lambda: Finding(sequential.search.Search(both).first_one(TRIAL_SHARE)),

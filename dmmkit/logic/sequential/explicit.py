@@ -98,14 +98,12 @@ class Explicit:
         (classes, members, _), alphabet = self._grouping, self.circuit.alphabet
         targets, codes = self._tables(np.arange(len(alphabet)), members)
         used = np.flatnonzero(np.bincount(codes.ravel()))
-        outputs, positions = np.unique(
-            list(map(self.reached.output_bits, used)), return_inverse=True
-        )
-        position_of = np.empty(used[-1] + 1, np.int32)
-        position_of[used] = positions
+        code_of = {self.reached.output_bits(code): code for code in used.tolist()}
+        outputs, position_of = tuple(sorted(code_of)), np.empty(used[-1] + 1, np.int32)
+        position_of[[code_of[output] for output in outputs]] = np.arange(len(outputs))
         # The classes are numbered breadth first, so this is the canonical form.
         tables = classes[targets], position_of[codes]
-        return Automaton.unchecked(*tables, 0, alphabet, "mealy", tuple(outputs.tolist()))
+        return Automaton.unchecked(*tables, 0, alphabet, "mealy", outputs)
 
     def reaches(self, values: Mapping[Signal, str]) -> bool:
         """Whether some reachable state gives these stored bits these values."""
