@@ -3,7 +3,6 @@
 From the repository's root, with the extra `docs`: `sphinx-build -c docs . build/site`.
 """
 
-import inspect
 import shutil
 from pathlib import Path
 
@@ -47,18 +46,6 @@ def finish_site(app, error):
         shutil.copytree(app.srcdir / gallery, app.outdir / gallery, dirs_exist_ok=True)
 
 
-def is_internal(app, what, name, member, skip, options):
-    """Show only those members of a machine's class that have an example.
-
-    The others serve dmmkit's own code, or are among the attributes in the class's docstring.
-    """
-    owner = getattr(dmmkit, app.env.temp_data.get("autodoc:class") or "", None)
-    if what == "class" and isinstance(owner, type) and issubclass(owner, dmmkit.Machine):
-        return skip or ">>>" not in (inspect.getdoc(member) or "")
-    return None
-
-
 def setup(app):
-    app.connect("autodoc-skip-member", is_internal)
     app.connect("source-read", add_contents)
     app.connect("build-finished", finish_site)

@@ -53,6 +53,16 @@ class Comparison(Result):
         A shortest word on which both machines are specified, and differ. See `is_shortest`.
     first, second : Machine
         The machines as they were compared, with their signals in one order.
+    differing_counts : callable or None
+        It counts the differing strings of each length, for `by_length` and `differing_share`.
+    max_length : int or None
+        The last length to report on. By default JSON reports a few lengths, and the text none.
+    note : str
+        How the two machines were matched, if a reader needs to know.
+    titles : pair of str
+        What the explanation calls the two machines.
+    read_as : str
+        For each machine that came from a table or a text, a line on how that was read.
     omitted_outputs : pair of sequences of str
         For each machine, the outputs that the other lacks, which were not compared.
 
@@ -67,16 +77,13 @@ class Comparison(Result):
     """
 
     counterexample: Word | None
-    _count: Counts | None = field(repr=False, compare=False)
+    differing_counts: Counts | None = field(repr=False, compare=False)
     first: Machine = field(repr=False)
     second: Machine = field(repr=False)
     max_length: int | None = field(default=None, repr=False)
-    """The last length to report on. By default JSON reports a few lengths, and the text none."""
     note: str = field(default="", repr=False)
-    """How the two were matched, if a reader needs to know."""
     titles: tuple[str, str] = field(default=("the first", "the second"), repr=False, compare=False)
     read_as: str = field(default="", repr=False, compare=False)
-    """For each machine that came from a table or a text, a line on how that was read."""
     omitted_outputs: tuple[Sequence[str], Sequence[str]] = field(default=((), ()), repr=False)
 
     @property
@@ -177,7 +184,10 @@ class Comparison(Result):
         return [Fraction(n, self._n_symbols**length or 1) for length, n in enumerate(counts)]
 
     def _counts(self, share: float) -> Iterator[int]:
-        return repeat(0) if self.equivalent or self._count is None else self._count(share)
+        """Count the differing strings of each length, within a share of the limit on work."""
+        if self.equivalent or self.differing_counts is None:
+            return repeat(0)
+        return self.differing_counts(share)
 
     @cached_property
     def _n_symbols(self) -> int:

@@ -66,7 +66,7 @@ def differing_windows(first: Machine, second: Machine) -> "MappingFunction | Non
     if one is None or other is None or one.built is None or other.built is None:
         return None
     one, other = (each.with_window(start="0" * each.depth) for each in (one, other))
-    return (one.filled(0) ^ other.filled(0)) & ~(one.open_windows() | other.open_windows())
+    return (one.filled(0) ^ other.filled(0)) & ~(one.open_windows | other.open_windows)
 
 
 def _of_automata(first: "Automaton", second: "Automaton") -> Difference:
@@ -179,6 +179,6 @@ def _ones(first: "MappingFunction", second: Machine) -> tuple[Iterator["Bdd"], I
     def where_specified(ones: Iterator["Bdd"], function: "MappingFunction") -> Iterator["Bdd"]:
         if not function.has_dont_cares:
             return ones
-        return map(logic.bdd.Bdd.__and__, ones, by_length(~function.open_windows()))
+        return map(logic.bdd.Bdd.__and__, ones, by_length(~function.open_windows))
 
     return where_specified(ours, other), where_specified(by_length(other), first)

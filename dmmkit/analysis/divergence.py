@@ -46,7 +46,7 @@ class Divergence(Comparison):
 
     def _plain(self) -> Comparison:
         return Comparison(
-            self.counterexample, self._count, self.first, self.second, self.max_length
+            self.counterexample, self.differing_counts, self.first, self.second, self.max_length
         )
 
     def to_json(self) -> dict[str, object]:

@@ -1,7 +1,9 @@
 """New machines from old: Boolean operations, and moving outputs between states and transitions.
 
-Two functions of a window combine into a function, with no state listed. Other acceptors combine by
-the product construction, which visits each pair of states that they reach together.
+An *acceptor* accepts or rejects each word. A *function* is an acceptor whose answer depends only on
+its *window*, which is its last few inputs; its *start window* stands for those before the first.
+Two functions combine into a function, with no state listed. Other acceptors combine by the product
+construction, which visits each pair of states that they reach together.
 """
 
 import operator
@@ -10,7 +12,7 @@ from typing import Unpack
 
 from dmmkit.analysis import resolve
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
-from dmmkit.automata import recode
+from dmmkit.automata import pairs, recode
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import MachineError
@@ -85,7 +87,11 @@ def _combined(first: MachineLike, second: MachineLike, apply: Callable) -> Machi
     for machine in machines:
         machine.require_acceptor("have Boolean operations")
         machine.require_specified()
-    return machines[0].combined(machines[1], apply)
+    one, other = (machine.as_function() for machine in machines)
+    if one is not None and other is not None and one.shares_start(other):
+        return apply(one, other)
+    left, right = (each.minimal() if each.is_symbolic else each.listed() for each in machines)
+    return pairs.product(left, right, apply).minimal()
 
 
 def complement(machine: MachineLike) -> Machine:
@@ -109,7 +115,8 @@ def complement(machine: MachineLike) -> Machine:
     found = resolve.machine(machine)
     found.require_acceptor("have a complement")
     found.require_specified()
-    return found.complemented()
+    function = found.as_function()
+    return recode.complement(found.listed()) if function is None else ~function
 
 
 @takes_reading

@@ -175,7 +175,13 @@ def _with_options(given: Machine, reading: Reading) -> Machine:
         raise UsageError("--format names the format of a file that is read, and this is no file.")
     if reading.get("output"):
         raise UsageError("--output picks a column of a PLA or a truth table, and this is no file.")
-    found, start = given.with_depth(reading.get("depth")), reading.get("start")
+    found, start = given, reading.get("start")
+    if (depth := reading.get("depth")) is not None:
+        if (function := given.as_function()) is None:
+            raise UsageError(
+                "--depth is the length of a function's window, and this is no function."
+            )
+        found = function.with_window(depth)
     if reading.get("taps") and not given.is_symbolic:
         raise UsageError("--taps names the delays of a formula, and this is a state machine.")
     if start is not None:

@@ -2,7 +2,8 @@
 
 States and symbols are positions in a table, so a step is one look-up. A partial machine is
 completed with a dead state, which is added last, so that no algorithm meets a gap. This class is
-where that state is told apart from those that the user wrote.
+where that state is told apart from the *written* ones, which the user gave. A *don't-care* is an
+output that the user left open. The arrays hold it as `MISSING`, which is -1.
 """
 
 from collections.abc import Iterable, Sequence
@@ -105,7 +106,7 @@ class Automaton(Machine[int]):
         partial: bool = False,
     ) -> None:
         parts = tables.checked("dfa", transitions, accepting, start, alphabet, names, partial)
-        vars(self).update(vars(Automaton.unchecked(*parts)))
+        vars(self).update(vars(Automaton.unchecked(**parts)))
 
     @staticmethod
     def moore(
@@ -136,7 +137,7 @@ class Automaton(Machine[int]):
         ['odd', 'even']
         """
         parts = tables.checked("moore", transitions, outputs, start, alphabet, names, partial)
-        return Automaton.unchecked(*parts)
+        return Automaton.unchecked(**parts)
 
     @staticmethod
     def mealy(
@@ -168,7 +169,7 @@ class Automaton(Machine[int]):
         ['0', '1', '0', '0']
         """
         parts = tables.checked("mealy", transitions, outputs, start, alphabet, names, partial)
-        return Automaton.unchecked(*parts)
+        return Automaton.unchecked(**parts)
 
     @property
     def n_states(self) -> int:
@@ -188,7 +189,7 @@ class Automaton(Machine[int]):
     def edges(self) -> Edges:
         return self._edges_of_rows(slice(self.written_states))
 
-    # The methods from here on serve dmmkit's own code. First, those that make other automata.
+    # Making other automata.
 
     @staticmethod
     def unchecked(
@@ -201,7 +202,29 @@ class Automaton(Machine[int]):
         names: Sequence[str] | None = None,
         is_partial: bool = False,
     ) -> "Automaton":
-        """Adopt C-ordered arrays of int32, uncopied. A wrong entry can crash the interpreter."""
+        """Make an automaton of arrays that are known to be right, with no check and no copy.
+
+        A wrong entry can crash the interpreter, since compiled code does not check bounds.
+
+        Parameters
+        ----------
+        transitions, outputs : C-ordered 2-D arrays of int32
+            As the attributes of those names. They become read-only.
+        start : int or None, default 0
+        alphabet, kind, output_alphabet, names
+            As the attributes of those names. By default it is a DFA over 0 and 1.
+        is_partial : bool, default False
+            Whether the last state is a dead one that was added for missing transitions.
+
+        Returns
+        -------
+        Automaton
+
+        Examples
+        --------
+        >>> dmmkit.Automaton.unchecked(np.zeros((1, 2), np.int32), np.ones((1, 1), np.int32))
+        <DFA: 1 state over {0, 1}>
+        """
         machine = object.__new__(Automaton)
         vars(machine).update(
             transitions=frozen(transitions),
@@ -217,7 +240,23 @@ class Automaton(Machine[int]):
         return machine
 
     def changed(self, **changes: object) -> "Automaton":
-        """A plain copy that is held as a table, with some arguments of `unchecked` replaced."""
+        """Make a copy that is held as a table, with some parts replaced. They are not checked.
+
+        Parameters
+        ----------
+        **changes
+            Any arguments of `unchecked`.
+
+        Returns
+        -------
+        Automaton
+            It has no probabilities, and no names for its signals.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").changed(alphabet=("a", "b"))
+        <DFA: 4 states over {a, b}>
+        """
         kept = ("transitions", "outputs", "alphabet", "kind", "output_alphabet", "is_partial")
         parts = {name: getattr(self, name) for name in kept}
         parts |= {"start": self.given_start, "names": self.given_names}
@@ -233,22 +272,88 @@ class Automaton(Machine[int]):
         return self._with(start=self.state(name), has_start=True)
 
     def named(self, names: Iterable[object] | None) -> Self:
-        """The same machine with other names for its states. An added dead one needs none."""
+        """Make the same machine with other names for its states.
+
+        Parameters
+        ----------
+        names : iterable or None
+            A different name for each state. An added dead state needs none. None restores the
+            names `q0`, `q1` and so on.
+
+        Returns
+        -------
+        Automaton
+
+        Raises
+        ------
+        MachineError
+            If the names repeat, or are too many or too few.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-1").named(["ones", "other"]).name(1)
+        'other'
+        """
         checked = tables.checked_names(names, self.written_states, self.is_partial)
         return self._with(given_names=checked)
 
     def with_signals(
         self, inputs: Iterable[str], outputs: Iterable[str] = (), design: Design | None = None
     ) -> Self:
-        """The same machine, with a name for each bit of its symbols and of its outputs."""
+        """Make the same machine with a name for each bit of its symbols and of its outputs.
+
+        Parameters
+        ----------
+        inputs, outputs : iterable of str
+            The names of the bits, from the left. `compare` matches signals by them.
+        design : Design, optional
+            The ports, the clock and the resets of the hardware that the machine came from.
+
+        Returns
+        -------
+        Automaton
+
+        Examples
+        --------
+        >>> dmmkit.as_mealy("u0 ~u1").with_signals(["button"], ["pressed"]).input_names
+        ('button',)
+        """
         return self._with(input_names=tuple(inputs), output_names=tuple(outputs), design=design)
 
     def completed(self) -> "Automaton":
-        """The same machine, with its added dead state as an ordinary written one."""
+        """Make the same machine, in which an added dead state counts as one that was written.
+
+        Returns
+        -------
+        Automaton
+
+        Examples
+        --------
+        >>> dmmkit.Automaton([[0, -1]], [True], partial=True).completed()
+        <DFA: 2 states over {0, 1}>
+        """
         return self.changed(is_partial=False) if self.is_partial else self
 
     def recoded(self, codes: Table, texts: Alphabet) -> "Automaton":
-        """The machine that gives `texts[codes[c]]` for output c. `codes[-1]` is for `MISSING`."""
+        """Make the same machine with each output replaced by another.
+
+        Parameters
+        ----------
+        codes : array of int32
+            The position in `texts` of what replaces each old output, and last of what replaces a
+            don't-care. The position -1 is a don't-care.
+        texts : tuple of str
+            The new `output_alphabet`.
+
+        Returns
+        -------
+        Automaton
+
+        Examples
+        --------
+        >>> dmmkit.as_moore("u0").recoded(np.int32([0, 1, -1]), ("off", "on")).run("01")
+        ['off', 'on']
+        """
         return self.changed(outputs=codes[self.outputs], output_alphabet=texts)
 
     def filled(self, bit: int) -> "Automaton":
@@ -300,8 +405,9 @@ class Automaton(Machine[int]):
         """An added dead state, and in an acceptor each rejecting state that nothing leaves."""
         if not self.is_acceptor:
             return np.arange(self.written_states, self.n_states)
-        return np.flatnonzero(self.trapped() & (self.state_outputs == 0))
+        return np.flatnonzero(self.trapped & (self.state_outputs == 0))
 
+    @property
     def trapped(self) -> NDArray[np.bool_]:
         """A mask of the states whose every transition is a loop."""
         return (self.transitions == np.arange(self.n_states)[:, None]).all(axis=1)
@@ -356,8 +462,10 @@ class Automaton(Machine[int]):
     def path(self, word: Iterable[object]) -> list[int]:
         self.require_start()
         table, state = self.transitions.data, self.start  # A memoryview is indexed faster.
-        codes = alphabets.encode(word, self.alphabet)
-        return [state] + [state := table[state, code] for code in codes]
+        states = [state]
+        for code in alphabets.encode(word, self.alphabet):
+            states.append(state := table[state, code])
+        return states
 
     def final_outputs(self, strings: Words) -> Table:
         return self._outputs_on(strings, every_step=False)
@@ -397,7 +505,10 @@ def _run(
     table: Table, outputs: Table, is_mealy: bool, start: int,
     symbols: Table, offsets: NDArray[np.int64], every_step: bool,
 ) -> Table:  # fmt: skip
-    """The output after each symbol of some packed strings, or only the last output of each."""
+    """The output after each symbol of some strings, or only the last output of each.
+
+    String `i` is `symbols[offsets[i]:offsets[i + 1]]`.
+    """
     found = np.empty(len(symbols) if every_step else len(offsets) - 1, np.int32)
     for string in range(len(offsets) - 1):
         state, output = start, MISSING if is_mealy else outputs[start, 0]

@@ -134,7 +134,7 @@ class _Search:
     def __init__(self, machine: Automaton, small: Automaton, classes: Table) -> None:
         self._machine, self._classes = machine, classes
         self._budget = budget = compatibility.search_budget()
-        is_open = small.trapped() & ~small.specified.any(axis=1) & (small.n_states > 1)
+        is_open = small.trapped & ~small.specified.any(axis=1) & (small.n_states > 1)
         self._kept = kept = np.flatnonzero(~is_open)
         self._number = np.where(is_open, MISSING, np.cumsum(~is_open) - 1).astype(np.int32)
         # For each state of the search, one old state that it stands for.

@@ -7,6 +7,10 @@ A *partial* machine is one whose author left transitions out. Those lead to a *d
 dmmkit adds. In an acceptor it is a real state that rejects everything. In a machine with outputs it
 only stands for "anything may follow". A *don't-care* is an output that the author left open.
 
+A *function* computes its output from its last few inputs, which are its *window*. A *circuit* is
+made of gates and registers. Both are *symbolic*: formulas define their states. A machine is
+*listed* when arrays hold its states, as in an `Automaton`.
+
 This file imports no numpy, so that a purely symbolic question never waits for it.
 """
 
@@ -21,7 +25,7 @@ from dmmkit.automata.names import position_of
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.symbol_sets import example_of
-from dmmkit.errors import MachineError, UsageError
+from dmmkit.errors import MachineError
 from dmmkit.support import phrases
 from dmmkit.support.notebook import Displayable
 
@@ -338,7 +342,7 @@ class Machine(Displayable, Generic[State]):
         """
         return self.listed().filled(bit) if self.has_dont_cares else self
 
-    # The methods from here on serve dmmkit's own code. First, what kind of machine it is.
+    # What kind of machine it is.
 
     @property
     def title(self) -> str:
@@ -388,7 +392,7 @@ class Machine(Displayable, Generic[State]):
 
     @property
     def symbols(self) -> Alphabet:
-        """What its transitions read. Unlike `alphabet`, this keeps a cube such as `1-0` whole."""
+        """What its transitions read. A set of inputs such as `1-0` is one entry, and not two."""
         return tuple(self.alphabet)
 
     @property
@@ -412,19 +416,60 @@ class Machine(Displayable, Generic[State]):
         return ()
 
     def formula_text(self) -> str | None:
-        """The formula or the equations that define it, on one line, if they are short enough."""
+        """Give the formula or the equations that define the machine, on one line.
+
+        Returns
+        -------
+        str or None
+            None if the machine is given by its states, or if no short formula is found.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 & u1").formula_text()
+        'u0 u1'
+        """
         return None
 
     def as_function(self) -> "MappingFunction | None":
-        """Itself, if it is written as a function of its last few inputs."""
+        """Give the machine itself if it is a function of its last inputs. Nothing is converted.
+
+        Returns
+        -------
+        MappingFunction or None
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u1").as_function(), dmmkit.machine("tomita-4").as_function()
+        (<function of depth 2: u0 u1>, None)
+        """
         return None
 
     def as_circuit(self) -> "Circuit | None":
-        """Itself, if it is written as gates and registers."""
+        """Give the machine itself if it is made of gates and registers. Nothing is converted.
+
+        Returns
+        -------
+        Circuit or None
+
+        Examples
+        --------
+        >>> dmmkit.machine("y = a ^ q; q+ = a").as_circuit().inputs
+        ('a',)
+        """
         return None
 
     def as_nfa(self) -> "NFA | None":
-        """Itself, if it is written as a nondeterministic acceptor."""
+        """Give the machine itself if it is an `NFA`. Nothing is converted.
+
+        Returns
+        -------
+        NFA or None
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").as_nfa() is None
+        True
+        """
         return None
 
     # Its states and transitions.
@@ -445,16 +490,67 @@ class Machine(Displayable, Generic[State]):
         return ()
 
     def is_unspecified(self, state: State) -> bool:
-        """Whether a state only stands for "anything may follow" a missing transition."""
+        """Tell whether a state only stands for "anything may follow" a missing transition.
+
+        Parameters
+        ----------
+        state : state
+
+        Returns
+        -------
+        bool
+            It is never true in an acceptor, where a missing transition rejects.
+
+        Examples
+        --------
+        >>> moore = dmmkit.Automaton.moore([[0, -1]], ["on"], partial=True)
+        >>> [moore.is_unspecified(state) for state in moore.path("01")]
+        [False, False, True]
+        """
         return state is None and self.has_outputs
 
     def state(self, name: str | int) -> State:
-        """Find a state by its name, or by its position among listed states."""
+        """Find a state, in the form that `step` and `output` take.
+
+        Parameters
+        ----------
+        name : str or int
+            The state's name, or its position among the listed states.
+
+        Returns
+        -------
+        state
+
+        Raises
+        ------
+        MachineError
+            If there is no such state.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").state("q2")
+        2
+        """
         listed, states = automata.user_machine.explore(self)
         return states[position_of(name, listed.names[: len(states)])]
 
     def moves(self, state: State) -> list[Move]:
-        """The transitions that leave a state, as they were written."""
+        """List the transitions that leave a state, as they were written.
+
+        Parameters
+        ----------
+        state : state
+
+        Returns
+        -------
+        list of Move
+            Each has a `source`, a `symbol`, a `target` and, in a Mealy machine, an `output`.
+
+        Examples
+        --------
+        >>> dmmkit.Automaton([[0, -1]], [True], partial=True).moves(0)
+        [Move(source=0, symbol='0', target=0, output=None)]
+        """
         moves = []
         for label in self.alphabet:
             symbol = example_of(label)
@@ -463,75 +559,206 @@ class Machine(Displayable, Generic[State]):
         return moves
 
     def all_moves(self, state: State) -> list[Move]:
-        """`moves` and, in an acceptor, also the missing transitions, since those reject."""
+        """List a state's `moves` and, in an acceptor, also the missing ones, since those reject.
+
+        Parameters
+        ----------
+        state : state
+
+        Returns
+        -------
+        list of Move
+            A missing transition leads to the added dead state.
+
+        Examples
+        --------
+        >>> [move.target for move in dmmkit.Automaton([[0, -1]], [True], partial=True).all_moves(0)]
+        [0, 1]
+        """
         return Machine.moves(self, state) if self.is_acceptor else self.moves(state)
 
     def minimal(self) -> "Automaton":
-        """The minimal machine, by the quickest way for this type. It must have no don't-cares."""
+        """Find the minimal machine, in the quickest way for this type.
+
+        Returns
+        -------
+        Automaton
+
+        Raises
+        ------
+        MachineError
+            If the machine has don't-cares. `dmmkit.minimize` takes such machines too.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u1").minimal()
+        <DFA: 3 states over {0, 1}>
+        """
         return automata.minimize.minimize(self.listed())
 
     def starting_at(self, name: str | int) -> "Machine":
-        """The same machine, starting in the state that has this name or position."""
+        """Make the same machine with another start state.
+
+        Parameters
+        ----------
+        name : str or int
+            The state's name, or its position among the listed states.
+
+        Returns
+        -------
+        Machine
+
+        Raises
+        ------
+        DmmkitError
+            If there is no such state.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").starting_at("q2").accepts("0")
+        False
+        """
         return self.listed().starting_at(name)
 
-    def with_depth(self, depth: int | None) -> "Machine":
-        """The same function on a window of this depth. Any other machine takes only None."""
-        if depth is not None:
-            raise UsageError(
-                "--depth is the length of a function's window, and this is no function."
-            )
-        return self
-
     def specification(self) -> "Automaton":
-        """A listed machine with the same outputs and don't-cares, in any number of states."""
+        """List a machine with the same outputs and don't-cares, though perhaps with other states.
+
+        Unlike `listed`, this works for a function that has far too many windows to list.
+
+        Returns
+        -------
+        Automaton
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u1", depth=100).specification()
+        <DFA: 3 states over {0, 1}>
+        """
         return self.listed()
 
     def listed_with_origins(self) -> tuple["Automaton", Callable[[Sequence[int]], list[str]]]:
-        """`listed`, and a function that names the written states behind some of its rows."""
+        """List every state, and keep track of the written states that each one stands for.
+
+        Returns
+        -------
+        listed : Automaton
+        origins : callable
+            Given some states of `listed`, it names the written states behind them. An NFA has
+            several behind each.
+
+        Examples
+        --------
+        >>> listed, origins = dmmkit.machine("u0 u1").listed_with_origins()
+        >>> origins([0, 3])
+        ['00', '11']
+        """
         listed = self.listed()
         names, n_named = listed.names, listed.counted_states
         return listed, lambda rows: [names[row] for row in rows if row < n_named]
 
-    def complemented(self) -> "Machine":
-        """The acceptor of the words that this one rejects."""
-        return automata.recode.complement(self.listed())
-
-    def combined(self, other: "Machine", apply: Callable) -> "Machine":
-        """Join two acceptors by an operator that works on functions and on arrays of bits alike."""
-        left, right = (m.minimal() if m.is_symbolic else m.listed() for m in (self, other))
-        return automata.pairs.product(left, right, apply).minimal()
-
     # Running it.
 
     def answer(self, word: Iterable[object]) -> str | None:
-        """The last output on a word. None is a don't-care, or a Mealy machine's empty word."""
+        """Give the last output on a word.
+
+        Parameters
+        ----------
+        word : str, or sequence of symbols
+
+        Returns
+        -------
+        str or None
+            None is a don't-care. A Mealy machine also gives None for the empty word.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u1").answer("011")
+        '1'
+        """
         if self.outputs_on_transitions:
             return next(reversed(self.run(word)), None)
         return self._answer_at(self.path(word)[-1])
 
     def _answer_at(self, state: State, symbol: str | None = None) -> str | None:
-        if state is None:
+        if state is None:  # A subclass has left a transition out.
             return "0" if self.is_acceptor else None
         return output_text(self.output(state) if symbol is None else self.output(state, symbol))
 
     def final_outputs(self, strings: Words) -> "NDArray[np.int32]":
-        """The last output on each word, as its position in `output_alphabet` or `MISSING`."""
+        """Give the last output on each of many words, far faster than `answer` would.
+
+        Parameters
+        ----------
+        strings : Strings, or iterable of words
+
+        Returns
+        -------
+        numpy array of int
+            Each output's position in `output_alphabet`, or -1 for a don't-care.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u1").final_outputs(["11", "10"]).tolist()
+        [1, 0]
+        """
         return self.listed().final_outputs(strings)
 
     def step_outputs(self, strings: Words) -> "NDArray[np.int32]":
-        """As `final_outputs`, but after every symbol of each word, one word after another."""
+        """Give the output after every symbol of many words, far faster than `run` would.
+
+        Parameters
+        ----------
+        strings : Strings, or iterable of words
+
+        Returns
+        -------
+        numpy array of int
+            The outputs of one word after another, numbered as in `final_outputs`.
+
+        Examples
+        --------
+        >>> dmmkit.machine("u0 u1").step_outputs(["11", "10"]).tolist()
+        [0, 1, 0, 0]
+        """
         return self.listed().step_outputs(strings)
 
     # Refusals, for work that only some machines allow.
 
     def require_acceptor(self, to: str) -> None:
-        """Refuse all but acceptors. `to` is the words that follow "Only acceptors"."""
+        """Refuse a machine that does not accept or reject words.
+
+        Parameters
+        ----------
+        to : str
+            What needs an acceptor, as the words that follow "Only acceptors" in the message.
+
+        Raises
+        ------
+        MachineError
+            If the machine has outputs, or is an event machine.
+
+        Examples
+        --------
+        >>> dmmkit.as_mealy("u0").require_acceptor("have a language")
+        Traceback (most recent call last):
+        dmmkit.errors.MachineError: Only acceptors have a language; this is a Mealy machine.
+        """
         self.require_answers()
         if not self.is_acceptor:
             raise MachineError(f"Only acceptors {to}; this is a {self.title}.")
 
     def require_answers(self) -> None:
-        """Refuse an event machine."""
+        """Refuse an event machine, which neither accepts words nor gives outputs.
+
+        Raises
+        ------
+        MachineError
+            If it is an event machine.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").require_answers()
+        """
         if self.is_event_machine:
             raise MachineError(
                 "The machine marks no accepting state and has no outputs, so it is an event "
@@ -540,11 +767,31 @@ class Machine(Displayable, Generic[State]):
             )
 
     def require_start(self) -> None:
-        """Refuse a machine that marks no start."""
+        """Refuse a machine that marks no start.
+
+        Raises
+        ------
+        MachineError
+            If `has_start` is false.
+
+        Examples
+        --------
+        >>> dmmkit.machine("tomita-4").require_start()
+        """
         if not self.has_start:
             raise MachineError("The machine marks no start state. Name one with --start.")
 
     def require_specified(self) -> None:
-        """Refuse a machine that has don't-cares."""
+        """Refuse a machine that has don't-cares.
+
+        Raises
+        ------
+        MachineError
+            If `has_dont_cares` is true. The message says how to fill them.
+
+        Examples
+        --------
+        >>> dmmkit.Automaton([[0]], [None]).filled(0).require_specified()
+        """
         if self.has_dont_cares:
             raise MachineError(f"The machine is incompletely specified. {FILL_HINT}")

@@ -1,7 +1,8 @@
 """`NFA`, and the subset construction that turns one into a DFA.
 
 The construction visits each set of states that some word reaches. There may be exponentially many,
-so limits bound both their number and the work of forming them.
+so limits bound both their number and the work of forming them. A *silent* move (an ε-transition)
+reads no symbol, and the *closure* of some states adds all that silent moves reach from them.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -37,13 +38,27 @@ class NFA(Machine[frozenset[int]]):
     `dmmkit.load` makes one from a file. Its own states are numbered from 0, and as a `Machine` it
     is in a set of them at once.
 
+    Parameters
+    ----------
+    edges : Edges
+        As in `Automaton`. The label -1 marks a silent move, which reads no symbol.
+    accepting : sequence of bool
+        Whether each state accepts.
+    starts : iterable of int
+    names : sequence of str, optional
+        By default they are `q0`, `q1` and so on.
+    written_states : int, optional
+        How many of the first states a file listed. The others were added to spell out the edges
+        that read several symbols in a row.
+    positions : 2-D array of float, optional
+        Where the file drew each written state.
+    kind : {"nfa", "events"}
+        An event machine may have choices too. All its states are then given as accepting.
+
     Attributes
     ----------
-    names : sequence of str
-    starts : tuple of int
-    accepting : read-only array of bool
-    edges : Edges
-        As for `Automaton`. The label -1 marks a silent move.
+    edges, accepting, starts, names
+        As given, but with the edges sorted.
 
     Examples
     --------
@@ -71,11 +86,6 @@ class NFA(Machine[frozenset[int]]):
         positions: Places | None = None,
         kind: Kind = "nfa",
     ) -> None:
-        """The first `written_states` are those that a file listed, and drew at `positions`.
-
-        A label of several symbols implies the others. An event machine may have choices too, and
-        all its states are then given as accepting.
-        """
         self.kind = kind
         self.accepting: NDArray[np.bool_] = frozen(np.array(accepting, bool))
         self.edges = edges.canonical()[0]
@@ -181,7 +191,7 @@ def determinize(nfa: NFA) -> Automaton:
 def subsets(nfa: NFA) -> tuple[Automaton, list[Subset]]:
     """The DFA as textbooks construct it, with no state left out of a set; and each state's set."""
     machine, found = _construct(nfa, set(range(nfa.n_states)))
-    return machine, found + [()] * machine.is_partial
+    return machine, [*found, ()] if machine.is_partial else found
 
 
 def _construct(nfa: NFA, kept: set[int]) -> tuple[Automaton, list[Subset]]:

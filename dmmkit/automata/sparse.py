@@ -151,6 +151,7 @@ class SparseAutomaton(Automaton):
     def recoded(self, codes: Table, texts: Alphabet) -> Automaton:
         return SparseAutomaton(EdgeList.of(self).recoded(codes, texts))
 
+    @property
     def trapped(self) -> NDArray[np.bool_]:
         edges = self.completed().edges if self.input_bits else self.edges
         loops = np.bincount(edges.sources[edges.sources == edges.targets], minlength=self.n_states)

@@ -4,9 +4,13 @@ A *table* has a row for each state and a column for each symbol, and holds next 
 held as *codes*, which are positions in a sorted tuple of their *texts*. In either, `MISSING` (-1)
 marks what is not given. An array that maps old codes to new ones ends in an entry for `MISSING`,
 since indexing by -1 takes the last.
+
+A *partial* table lacks some transitions. They are led to a *dead state*, which is added after the
+*written* ones. A *cube* such as `1-0` is a string of bits in which a dash is either bit.
 """
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -32,8 +36,8 @@ def checked(
     alphabet: Iterable[object] | None,
     names: Iterable[object] | None,
     partial: bool,
-) -> tuple[Table, Table, int | None, Alphabet, Kind, Alphabet, Sequence[str] | None, bool]:
-    """Check the arguments of a public constructor, and give those of `Automaton.unchecked`."""
+) -> dict[str, Any]:
+    """Check the arguments of a public constructor, and give the keywords of `unchecked`."""
     table = _checked_table(transitions, lowest=MISSING if partial else 0)
     n_states, n_symbols = table.shape
     symbols = alphabets.as_alphabet(range(n_symbols) if alphabet is None else alphabet)
@@ -41,11 +45,11 @@ def checked(
         raise MachineError(f"The table has {n_symbols} columns for {len(symbols)} symbols.")
     is_mealy = kind == "mealy"
     codes, texts = _coded(kind, outputs, reads_bits=not "".join(symbols).strip("01"))
-    if codes.shape != (table.shape if is_mealy else (n_states,)):
+    shape, owner = (table.shape, "transition") if is_mealy else ((n_states,), "state")
+    if codes.shape != shape:
         raise MachineError(
-            f"{'accepting' if kind == 'dfa' else 'outputs'} needs one entry for each "
-            f"{'transition' if is_mealy else 'state'} of the {n_states} × {n_symbols} "
-            f"table, but has the shape {codes.shape}."
+            f"{'accepting' if kind == 'dfa' else 'outputs'} needs one entry for each {owner} of "
+            f"the {n_states} × {n_symbols} table, but has the shape {codes.shape}."
         )
     rows = codes if is_mealy else codes[:, None]
     has_gaps = partial and bool((table == MISSING).any())
@@ -60,8 +64,16 @@ def checked(
         start = position_of(start, (labels or Names(n_states)))
     if start is not None and not (isinstance(start, int | np.integer) and 0 <= start < n_states):
         raise MachineError(f"start must be a state from 0 to {n_states - 1}, not {start!r}.")
-    first = None if start is None else int(start)
-    return table, rows, first, symbols, kind, texts, labels, has_gaps
+    return {
+        "transitions": table,
+        "outputs": rows,
+        "start": None if start is None else int(start),
+        "alphabet": symbols,
+        "kind": kind,
+        "output_alphabet": texts,
+        "names": labels,
+        "is_partial": has_gaps,
+    }
 
 
 def checked_names(
@@ -124,12 +136,13 @@ def filled_outputs(texts: Alphabet, bit: int) -> tuple[Table, Alphabet]:
     widths = {len(text) if not text.strip("01-") else 1 for text in texts}
     filled = [text.replace("-", str(bit)) if isinstance(text, Cube) else text for text in texts]
     # An output that is wholly open becomes as many bits as the others have, if they agree.
-    codes, texts = recoded([*filled, str(bit) * (widths.pop() if len(widths) == 1 else 1)])
+    width = widths.pop() if len(widths) == 1 else 1
+    codes, texts = recoded([*filled, str(bit) * width])
     return codes[:-1], texts
 
 
 def used_outputs(codes: Table, texts: Alphabet) -> tuple[Table, Alphabet]:
-    """`recoded`, for dropping the texts that none of some codes stands for."""
+    """Drop the texts that no code stands for. Give each old text's new code, and the new texts."""
     uses = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
     return recoded([text if count else None for text, count in zip(texts, uses, strict=True)])
 

@@ -53,6 +53,16 @@ class MappingFunction(Machine[str]):
         The depth that the function really needs: the longest delay that matters, plus one.
     taps : tuple of int
         The delays on which the function depends, newest first.
+    written : Expression or None
+        The formula as it was given, if the function came from one.
+    built : Bdd or None
+        The binary decision diagram (BDD), or None if it is too large to build unless needed.
+    dont_care : Bdd or None
+        The windows that a truth table left open. The function is 0 on them.
+    columns : tuple of str, or None
+        A truth table's own names for the taps, oldest first, and then for the output.
+    ports : pair of str
+        A formula's own names for its one input and its output.
 
     Examples
     --------
@@ -64,15 +74,12 @@ class MappingFunction(Machine[str]):
     """
 
     built: Bdd | None
-    """The BDD, or None if that of the formula `written` is too large to build unless needed."""
     depth: int
     start: str
     written: Expression | None = None
     dont_care: Bdd | None = None
-    """Windows that a truth table left open. The function is 0 on them."""
     columns: tuple[str, ...] | None = None
     ports: tuple[str, str] = ("u", "y")
-    """A formula's own names for its one input and its output."""
 
     kind: ClassVar[Kind] = "dfa"
     alphabet: ClassVar[alphabets.Alphabet] = BINARY
@@ -103,7 +110,30 @@ class MappingFunction(Machine[str]):
         dont_care: Bdd | None = None,
         columns: tuple[str, ...] | None = None,
     ) -> "MappingFunction":
-        """Make a function from a BDD. By default its depth is the least that it needs."""
+        """Make a function from a binary decision diagram (BDD), such as another function's `root`.
+
+        Parameters
+        ----------
+        root : Bdd
+        depth, start : optional
+            As in `parse`. By default the depth is the least that the diagram needs.
+        written, dont_care, columns : optional
+            As the attributes of those names.
+
+        Returns
+        -------
+        MappingFunction
+
+        Raises
+        ------
+        FormulaError
+            If the depth is too small, or the start is not a window of that depth.
+
+        Examples
+        --------
+        >>> dmmkit.MappingFunction.from_bdd(~dmmkit.parse("u1").root)
+        <function of depth 2: ~u1>
+        """
         depth = bdd.top_delay(root) + 1 if depth is None else depth
         _check_depth(depth, 0)
         start = "0" * depth if start is None else start
@@ -113,7 +143,28 @@ class MappingFunction(Machine[str]):
     def from_expression(
         cls, expression: Expression, depth: int | None = None, start: str | None = None
     ) -> "MappingFunction":
-        """Make a function from a formula's tree. By default its depth is that of the formula."""
+        """Make a function from a formula's tree, such as another function's `expression`.
+
+        Parameters
+        ----------
+        expression : Expression
+        depth, start : optional
+            As in `parse`. By default the depth is the formula's longest delay plus one.
+
+        Returns
+        -------
+        MappingFunction
+
+        Raises
+        ------
+        FormulaError
+            If the depth is too small, or the start is not a window of that depth.
+
+        Examples
+        --------
+        >>> dmmkit.MappingFunction.from_expression(dmmkit.parse("u0 u1").expression, depth=3)
+        <function of depth 3: u0 u1>
+        """
         needed = expression.depth
         depth = needed if depth is None else depth
         _check_depth(depth, needed)
@@ -146,12 +197,6 @@ class MappingFunction(Machine[str]):
         <function of depth 2: u1 ^ u0>
         """
         return cls.from_bdd(*logic.tables.truth_table_bdd(values), start)
-
-    @classmethod
-    @bdd.limited()
-    def from_node_table(cls, table: NodeTable, depth: int, start: str) -> "MappingFunction":
-        """Make a function from a BDD that was saved as plain data."""
-        return cls(bdd.from_node_table(table), depth, start)
 
     @classmethod
     def from_sympy(
@@ -222,7 +267,23 @@ class MappingFunction(Machine[str]):
         return self.written or short_expression(self.root, dont_care=self.dont_care)
 
     def brief(self, max_literals: int = 60) -> str | None:
-        """A formula of at most about so many literals, or None if none is found."""
+        """Write the function as a formula that is short enough to show.
+
+        Parameters
+        ----------
+        max_literals : int, default 60
+            About how many taps the formula may mention, with repeats.
+
+        Returns
+        -------
+        str or None
+            None if no formula so short is found.
+
+        Examples
+        --------
+        >>> dmmkit.MappingFunction.from_truth_table([0, 0, 0, 1]).brief()
+        'u0 u1'
+        """
         # A literal and its operator take up to about eight characters, as in " + ~u123".
         if self.written and len(text := str(self.written)) <= 8 * max_literals:
             return text
@@ -305,11 +366,35 @@ class MappingFunction(Machine[str]):
         )
 
     def shares_start(self, other: "MappingFunction") -> bool:
-        """Whether the two start windows agree on the taps that both have."""
+        """Tell whether two functions' start windows agree on the taps that both have.
+
+        Parameters
+        ----------
+        other : MappingFunction
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> dmmkit.parse("u1", start="01").shares_start(dmmkit.parse("u2", start="101"))
+        True
+        """
         return self.start.endswith(other.start) or other.start.endswith(self.start)
 
     def shortened(self) -> "MappingFunction":
-        """Return the same function with a shorter formula, if one can be found."""
+        """Make the same function with a shorter formula, if one can be found.
+
+        Returns
+        -------
+        MappingFunction
+
+        Examples
+        --------
+        >>> print(dmmkit.parse("u0 u1 + ~u0 u1").shortened())
+        u1
+        """
         if self.written is None or self.built is None:
             return self
         try:
@@ -371,20 +456,13 @@ class MappingFunction(Machine[str]):
             return self.listed()
         # One small machine tracks the value, and another whether that is a don't-care. The value
         # is 0 on a don't-care, so the difference there is -1, which marks a missing output.
-        ones, free = self.filled(0).minimal(), self.open_windows().minimal()
+        ones, free = self.filled(0).minimal(), self.open_windows.minimal()
         return automata.pairs.product(ones, free, lambda value, is_free: value - is_free)
 
+    @property
     def open_windows(self) -> "MappingFunction":
         """The function that is 1 on this one's don't-cares."""
         return self.filled(0) ^ self.filled(1)
-
-    def complemented(self) -> "MappingFunction":
-        return ~self
-
-    def combined(self, other: Machine, apply: Callable) -> Machine:
-        if isinstance(other, MappingFunction) and self.shares_start(other):
-            return apply(self, other)
-        return super().combined(other, apply)
 
     @property
     def window(self) -> int:
@@ -393,9 +471,6 @@ class MappingFunction(Machine[str]):
     @property
     def start_window(self) -> str | None:
         return self.start if "1" in self.start else None
-
-    def with_depth(self, depth: int | None) -> "MappingFunction":
-        return self.with_window(depth)
 
     def formula_text(self) -> str | None:
         return self.brief()
@@ -487,7 +562,8 @@ class MappingFunction(Machine[str]):
 
     @bdd.limited()
     def __invert__(self) -> "MappingFunction":
-        return replace(self, built=~self._bounds()[-1], written=None)
+        # The result must be 0 on the don't-cares too, so they are set to 1 first.
+        return replace(self, built=~self.filled(1).root, written=None)
 
     def __eq__(self, other: object) -> bool:
         """Whether the values, the depth and the start are the same, however written."""

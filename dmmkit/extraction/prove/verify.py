@@ -26,7 +26,7 @@ from dmmkit.errors import LearnerError, MachineError, UsageError
 from dmmkit.extraction import modules
 from dmmkit.extraction.prove import forms
 from dmmkit.extraction.prove.certificate import MALFORMED, Certificate, read_certificate, restored
-from dmmkit.logic.bdd import NodeTable
+from dmmkit.logic import bdd
 from dmmkit.logic.function import MappingFunction
 from dmmkit.models.answers import classes_of
 from dmmkit.models.computation import Computation, DescribedModel
@@ -254,7 +254,9 @@ def _function(diagram: DecisionDiagram) -> MappingFunction:
     rows = [tuple(row) for row in np.column_stack([diagram.delays, diagram.children]).tolist()]
     depth = max(len(diagram.padding), int(diagram.delays.max()) + 1)
     start = "".join(map(str, diagram.padding[:depth][::-1])).zfill(depth)
-    return MappingFunction.from_node_table(NodeTable(rows, int(diagram.roots[0])), depth, start)
+    with bdd.limited():
+        root = bdd.from_node_table(bdd.NodeTable(rows, int(diagram.roots[0])))
+    return MappingFunction(root, depth, start)
 
 
 def _same(held: Machine, machine: Machine, by_position: bool = False) -> bool:
