@@ -14,9 +14,10 @@ from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.sequential.equivalence import Finding
 from dmmkit.support import hdl_tools
 
-# It first looks for a difference within 4 steps. Its default of 20 takes several times as long as
-# the proof on a small circuit, and its later stages find the deeper differences too.
-_PROVING = "dprove -A 4"
+# -A is how many steps deep it first looks for a difference. The default, 20, takes several times as
+# long as a small circuit's proof, and later stages find deeper differences too. -F is the greatest
+# depth of its induction. At the default, 4, the order of the registers decides some large proofs.
+_PROVING = "dprove -A 4 -F 8"
 # The search for a shorter word stops at so many conflicts, or seconds, as the verdict is known.
 _SHORTENING = "-C 2000 -T 1"
 
