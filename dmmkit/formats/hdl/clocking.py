@@ -2,10 +2,13 @@
 
 Reset is simulated with three values: every register and every other input begins unknown, and the
 clock runs until no more registers become known. What is known then holds whatever the inputs do.
+
+A *net* is a wire of one bit, and `known` gives the nets that are constant. The *overrides* of a
+flip-flop are the nets that set or clear it at once, without waiting for the clock.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from dmmkit.automata.design import Reset
 from dmmkit.errors import UsageError
@@ -14,6 +17,7 @@ from dmmkit.formats.hdl.graph import Graph, Net
 from dmmkit.formats.source import Source
 
 _CLOCK = re.compile(r"(?:\w+_)?[aihp]?(?:clk|clock|ck)(?:_i|_in)?", re.IGNORECASE)
+# A reset's name is an optional owner such as `wb_`, a prefix, `rst` or `reset`, and suffixes. So
 # rst, resetn, i_rst_n, aresetn, PRESETn and wb_rst_i are resets. first, burst and preset are not.
 _RESET = re.compile(
     r"(?:(?P<owner>\w+?)_)??(?:i_|in_|io_|n_|sys_?|a?sync_|[ahinst]{1,2}|p(?=resetn))?"
@@ -66,13 +70,7 @@ def resets_of(graph: Graph, known: Mapping[Net, int], source: Source) -> list[Re
 
     An input that is not taken for a reset stays an input, and all that it does is modelled.
     """
-    levels = {}  # The level at which each input acts without the clock.
-    for flip_flop in graph.flip_flops.values():
-        for net in flip_flop.overrides:
-            for each in graph.cone([net], known):
-                for level in (0, 1) if each in graph.inputs.values() else ():
-                    if each not in levels and _constants(graph, {each: level}, [net]).get(net):
-                        levels[each] = level
+    levels = _asynchronous_inputs(graph, known)
     if source.design.resets:
         return [_asked_for(graph, text, levels) for text in source.design.resets if text != "none"]
     free = {name: net for name, net in graph.inputs.items() if net not in known}
@@ -88,12 +86,23 @@ def resets_of(graph: Graph, known: Mapping[Net, int], source: Source) -> list[Re
             "is active low, or keep them all as inputs with --reset none."
         )
     resets = []
-    for name in names:
+    for name in names:  # A synchronous reset is active at the level that settles more registers.
         net = free[name]
         low, high = (len(settled(graph, {**known, net: level})) for level in (0, 1))
         if net in levels or low != high:
             resets.append(Reset(name, levels.get(net, int(high > low)), net in levels))
     return resets
+
+
+def _asynchronous_inputs(graph: Graph, known: Mapping[Net, int]) -> dict[Net, int]:
+    """The inputs that set or clear a flip-flop without the clock, each with its active level."""
+    levels: dict[Net, int] = {}
+    for net in dict.fromkeys(net for each in graph.flip_flops.values() for net in each.overrides):
+        for source in set(graph.inputs.values()).intersection(graph.cone([net], known)):
+            for level in (0, 1):
+                if graph.constants({source: level}, [net]).get(net):
+                    levels.setdefault(source, level)
+    return levels
 
 
 def _asked_for(graph: Graph, text: str, asynchronous: Mapping[Net, int]) -> Reset:
@@ -105,23 +114,23 @@ def _asked_for(graph: Graph, text: str, asynchronous: Mapping[Net, int]) -> Rese
     return Reset(name, level, graph.inputs[name] in asynchronous)
 
 
-def apply_overrides_at_edge(graph: Graph, known: Mapping[Net, int]) -> None:
-    """Where one register sets or clears another at once, have both change on the same edge."""
-    edges = {(f.clock, f.on_rising_edge) for f in graph.flip_flops.values()}
-    if len(edges) > 1:  # The edge of one is not the edge of the other.
-        return
-    overrides = {net for flip_flop in graph.flip_flops.values() for net in flip_flop.overrides}
+def apply_overrides_at_edge(graph: Graph, known: Mapping[Net, int]) -> bool:
+    """Where one register sets or clears another at once, have both change on the same edge.
+
+    Return whether any gates were added.
+    """
+    flip_flops, n_gates = graph.flip_flops, len(graph.gates)
+    if len({(each.clock, each.on_rising_edge) for each in flip_flops.values()}) > 1:
+        return False  # The edge of one is not the edge of the other.
+    overrides = {net for flip_flop in flip_flops.values() for net in flip_flop.overrides}
     later = {net: graph.after_edge(net, known) for net in sorted(overrides)}
-    for stored, flip_flop in graph.flip_flops.items():
+    for stored, flip_flop in flip_flops.items():
         following = flip_flop.following
         for net, forced in flip_flop.overrides.items():
             if (is_active := later[net]) is not None and forced in known:
                 following = graph.choice(is_active, following, forced)
-        graph.flip_flops[stored] = flip_flop._replace(following=following)
-
-
-def _constants(graph: Graph, given: Mapping[Net, int], roots: Sequence[Net]) -> dict[Net, int]:
-    return graph.constants(given, graph.cone(roots, given))
+        flip_flops[stored] = flip_flop._replace(following=following)
+    return len(graph.gates) > n_gates
 
 
 def settled(graph: Graph, held: Mapping[Net, int]) -> dict[Net, int]:
@@ -130,7 +139,7 @@ def settled(graph: Graph, held: Mapping[Net, int]) -> dict[Net, int]:
     known = dict(held)
     while True:
         waiting = {net: f.following for net, f in graph.flip_flops.items() if net not in state}
-        known = _constants(graph, known | state, list(waiting.values()))
+        known = graph.constants(known | state, waiting.values())
         if not (found := {net: known[d] for net, d in waiting.items() if d in known}):
             return state
         state |= found

@@ -86,10 +86,15 @@ class Graph:
                     stack += [(operand, False) for operand in self.gates[net][1]]
         return order
 
-    def constants(self, given: Mapping[Net, int], order: Iterable[Net]) -> dict[Net, int]:
-        """Find the nets whose values follow from the `given` ones, whatever the others are."""
+    def constants(
+        self, given: Mapping[Net, int], roots: Iterable[Net] | None = None
+    ) -> dict[Net, int]:
+        """Find the nets whose values follow from the `given` ones, whatever the others are.
+
+        With `roots`, look only at the nets that those depend on.
+        """
         known = {ZERO: 0, ONE: 1, **given}
-        for net in order:
+        for net in self.cone(self.gates if roots is None else roots, given):
             if net in self.gates:
                 operator, operands = self.gates[net]
                 values = [known[operand] for operand in operands if operand in known]

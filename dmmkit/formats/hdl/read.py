@@ -2,6 +2,9 @@
 
 The file becomes a `Graph`. Its clock and its resets are found, and reset is simulated to find the
 start. The resets are then held inactive, and a `Selection` of the graph becomes the circuit.
+
+A *net* is a wire of one bit, known by its number. A *word* is the bits of one port or register. An
+input is *tied* if the user holds it at a constant.
 """
 
 import re
@@ -35,17 +38,16 @@ def read(source: Source, format: str) -> Circuit:
 
 
 def _circuit(source: Source, graph: Graph) -> Circuit:
-    options = source.design
-    tied, order = _tied(graph, options.ties), graph.cone(graph.gates, {})
-    resets = clocking.resets_of(graph, graph.constants(tied, order), source)
+    options, tied = source.design, _tied(graph, source.design.ties)
+    resets = clocking.resets_of(graph, graph.constants(tied), source)
     active = {graph.inputs[reset.name]: reset.level for reset in resets}
-    start = {
-        net: each.initial for net, each in graph.flip_flops.items() if each.initial is not None
-    }
-    start |= clocking.settled(graph, tied | active) if resets else {}
-    held = tied | {net: 1 - level for net, level in active.items()}
-    clocking.apply_overrides_at_edge(graph, graph.constants(held, order))
-    known = graph.constants(held, graph.cone(graph.gates, {}))
+    start = {net: f.initial for net, f in graph.flip_flops.items() if f.initial is not None}
+    if resets:
+        start |= clocking.settled(graph, tied | active)
+    running = tied | {net: 1 - level for net, level in active.items()}
+    known = graph.constants(running)
+    if clocking.apply_overrides_at_edge(graph, known):
+        known = graph.constants(running)
     registers = _chosen(graph, options.state) if options.state else _kept(graph, known)
     stored = {bit: graph.stored[bit] for word in registers for bit in word.bits}
     limits.REGISTERS.check(len(stored), "The design stores {} bits")
@@ -89,6 +91,7 @@ def _graph(source: Source, format: str) -> Graph:
 
 
 def _tied(graph: Graph, ties: Mapping[str, str]) -> dict[Net, int]:
+    """The value of each input bit that `--tie` holds, by its own name or by its port's."""
     words: dict[str, tuple[str, ...]] = {bit: (bit,) for bit in graph.inputs}
     words |= {word.name: word.bits for word in graph.ports if word.bits[0] in graph.inputs}
     tied: dict[Net, int] = {}
@@ -161,6 +164,8 @@ def _surroundings(
 
 
 def _description(selection: Selection, latches: list[Net]) -> str:
+    """Say how the design was read, and all that was assumed."""
+
     def named(noun: str, bits: Iterable[str]) -> str:
         return formats.stating.named(noun, word_names(list(bits)))
 

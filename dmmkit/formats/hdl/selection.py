@@ -2,6 +2,9 @@
 
 The resets and the tied inputs are constants by now. The gates that still matter are checked for
 what dmmkit cannot model, and become the equations, in time linear in their number.
+
+A *net* is a wire of one bit, and its *cone* is the nets that it depends on. A *condition* is a net
+that a diagram may show by a text, such as `count == 9`.
 """
 
 import re
@@ -97,10 +100,9 @@ class Selection:
         for net, operator, nets in gates:
             operands = [values[each] for each in nets if each not in known]
             value = operands[0] if operator == "not" else joined(operator, operands)
+            # A constant leaves a gate that is not itself constant as it is, but a 1 inverts an xor.
             if operator == "not" or (operator == "xor" and sum(known.get(n, 0) for n in nets) % 2):
-                value = (
-                    value.operands[0] if value.operator == "not" else Expression("not", (value,))
-                )
+                value = _inverted(value)
             if not value.is_literal and (readers[net] > 1 or net in graph.conditions):
                 name = unused(graph.names.get(net) or f"n{len(wires)}", "_net")
                 wires[name], value = value, leaf(Signal(name))
@@ -170,3 +172,7 @@ class Selection:
         except CycleError as error:
             loop = error.args[1]
         return names_text("signal", list(dict.fromkeys(names[net] for net in loop if net in names)))
+
+
+def _inverted(value: Expression) -> Expression:
+    return value.operands[0] if value.operator == "not" else Expression("not", (value,))

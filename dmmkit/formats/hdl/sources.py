@@ -9,6 +9,7 @@ linked under numbers.
 import os
 import re
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -35,9 +36,8 @@ class Sources:
         self.folders = [*(each.path.parent for each in named), *map(Path, source.design.includes)]
         if missing := [folder for folder in self.folders if not folder.is_dir()]:
             raise FileError(f"There is no folder {missing[0]} to include files from.")
-        texts = {each.path: each.text for each in named} | {
-            path: _text(path) for path in neighbours
-        }
+        texts = {each.path: each.text for each in named}
+        texts |= {path: _text(path) for path in neighbours}
         # A file with no module holds macros or packages, which must come before their uses.
         self._paths = sorted(texts, key=lambda path: _has_module(texts[path]))
         self.names = list(map(self._copy_name, self._paths))
@@ -94,11 +94,8 @@ class Sources:
             raise self.source.error(f"{missing} is defined in {listed}. Pick one with --source.")
         known, waiting = source_text.definitions(self.text), [missing]
         for name in waiting:  # The list grows, which spares a run of Yosys for each file.
-            if (
-                len(found := defining.get(name, [])) == 1
-                and name not in known
-                and found[0] not in added
-            ):
+            found = defining.get(name, [])
+            if len(found) == 1 and name not in known:
                 added += found
                 text = source_text.without_comments(_text(found[0]))
                 known |= source_text.definitions(text)
@@ -107,19 +104,14 @@ class Sources:
 
     def _definitions_nearby(self) -> dict[str, list[Path]]:
         """The unread files that define each name. One that bears the name outranks the others."""
-        found, seen = defaultdict(list), {path.resolve() for path in self._paths}
-        for path in (path for folder in self.folders for path in sorted(folder.iterdir())):
-            if (
-                path.suffix.lower() in (".v", ".sv")
-                and path.is_file()
-                and path.resolve() not in seen
-            ):
-                seen.add(path.resolve())
-                for name in source_text.definitions(source_text.without_comments(_text(path))):
-                    found[name].append(path)
-        return {
-            name: [p for p in paths if p.stem == name] or paths for name, paths in found.items()
-        }
+        nearby = {path.resolve(): path for each in self.folders for path in sorted(each.iterdir())}
+        read, found = {path.resolve() for path in self._paths}, defaultdict(list)
+        for real, path in nearby.items():
+            if path.suffix.lower() in (".v", ".sv") and real.is_file() and real not in read:
+                with suppress(FileError):  # An unreadable file may be no part of the design.
+                    for name in source_text.definitions(source_text.without_comments(_text(path))):
+                        found[name].append(path)
+        return {name: [p for p in each if p.stem == name] or each for name, each in found.items()}
 
 
 def _text(path: Path) -> str:
