@@ -22,10 +22,11 @@ from dmmkit_torch.trace.surroundings import Surroundings
 
 _HARMLESS_BUILTINS = {
     "abs", "all", "any", "bool", "callable", "dict", "divmod", "enumerate", "float", "hasattr",
-    "int", "isinstance", "iter", "list", "max", "min", "next", "pow", "print", "repr", "reversed",
+    "int", "isinstance", "iter", "list", "next", "pow", "print", "repr", "reversed",
     "round", "set", "setattr", "sorted", "str", "super", "tuple", "type",
 }  # fmt: skip
 """Builtins that read nothing but their arguments, and make no size of their own."""
+_KEPT = Place("a number that it keeps in an attribute or a container", 0)
 _SHORT_SLICE = 5
 """A list may be sliced at a literal bound up to this, since the traced strings are longer."""
 
@@ -55,6 +56,7 @@ class Follower:
                 del names[name]
         self.watch.finish()
         self.surroundings.examine()
+        self.watch.scrambled(self.surroundings.kept_values(), _KEPT)
         # We cannot see which list an index went into, so it may be the largest that the code has.
         for index, place in self.indices:
             self.watch.compared(index, self.surroundings.largest_table, True, place)
@@ -66,25 +68,24 @@ class Follower:
     def _entered(self, frame: FrameType, *_: object) -> Callable[..., object] | None:
         if not is_users(frame):
             return None
+        frame.f_trace = _FrameFollower(self)  # Python 3.13 wants this before it reports opcodes.
         frame.f_trace_opcodes, frame.f_trace_lines = True, False
         for name in self._builtins.keys() - frame.f_globals.keys():
             frame.f_globals[name] = self._builtins[name]
             self._shadowed.append((frame.f_globals, name))
-        is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR
-        if not is_generator and not (frame.f_back and is_users(frame.f_back)):
+        if not _is_generator(frame) and not (frame.f_back and is_users(frame.f_back)):
             self.surroundings.arguments += frame.f_locals.values()
-        return _FrameFollower(self)
+        return frame.f_trace
 
     def _reporting_builtins(self) -> dict[str, Callable[..., object]]:
         """Stand-ins for the builtins that make sizes, end loops, or read an attribute by name."""
         watch = self.watch
 
-        def lending(builtin: Callable[..., Any], *args: object, **options: object) -> object:
-            result = builtin(*args, **options)
-            return watch.lent(result) if type(result) in (int, Watched) else result
-
-        def counted(items: Any) -> object:
-            return Counted(tuple(items), watch) if isinstance(items, Sized) else items
+        def counted(loops: tuple[Any, ...]) -> list[Any]:
+            return [
+                Counted(tuple(each), watch, part) if isinstance(each, Sized) else each
+                for part, each in enumerate(loops)
+            ]
 
         def counted_range(*bounds: int) -> Counted:
             numbers = range(*bounds)
@@ -99,10 +100,9 @@ class Follower:
             return getattr(owner, name, *default)
 
         return {
-            "len": partial(lending, len),
-            "sum": partial(lending, sum),
-            "zip": lambda *each, **options: zip(*map(counted, each), **options),  # noqa: B905
-            "map": lambda function, *each: map(function, *map(counted, each)),
+            **{each.__name__: partial(watch.lending, each) for each in (len, sum, min, max)},
+            "zip": lambda *each, **options: zip(*counted(each), **options),  # noqa: B905
+            "map": lambda function, *each: map(function, *counted(each)),
             "range": counted_range,
             "getattr": noting_getattr,
         }
@@ -113,21 +113,30 @@ class _FrameFollower:
 
     def __init__(self, run: Follower) -> None:
         self.run, self.watch = run, run.watch
+        self._has_stepped = False
         self._lent: list[Watched] = []
         """What the last instruction was to load from variables."""
+        self._loaded_unlent = ""
+        """A variable that it stored and loaded at once, so that nothing could be lent for it."""
         self._subscript: tuple[Place, int, Watched | None, bool] | None = None
         """If it was a subscript: where, `Watch.subscripts`, the index, and if it is a far slice."""
 
     def __call__(self, frame: FrameType, event: str, argument: Any) -> "_FrameFollower":
         variables, index = frame.f_locals, self.watch.latest
         self._finish_instruction(variables)
+        if event == "return":
+            containers = (each for each in variables.values() if isinstance(each, list | dict))
+            self.run.surroundings.containers += containers
         if event == "exception" and argument[0] not in (StopIteration, GeneratorExit):
             self.run.refuse("catches an exception")
+        elif event == "return" and not (self._has_stepped or _is_generator(frame)):
+            self.run.refuse("ran without reporting its instructions")
         elif event == "opcode":
+            self._has_stepped = True
             instruction, is_far_slice = _instructions(frame.f_code)[frame.f_lasti]
             operation = instruction.opname
             if "LOAD_FAST" in operation or operation == "LOAD_DEREF":
-                self._lend(variables, np.atleast_1d(instruction.argval).tolist())
+                self._lend(variables, self._loaded_variables(frame.f_code, instruction))
             elif _is_subscript(instruction):
                 self._subscript = Place.running(), self.watch.subscripts, index, is_far_slice
             else:
@@ -136,6 +145,8 @@ class _FrameFollower:
 
     def _finish_instruction(self, variables: dict[str, Any]) -> None:
         """Make all variables plain again, and judge a subscript that was not a tensor's."""
+        if self._loaded_unlent and isinstance(value := variables[self._loaded_unlent], int | float):
+            self.watch.scrambled(repr(value))
         for name, value in list(variables.items()):
             if type(value) is Watched:
                 variables[name] = int.__int__(value)
@@ -147,7 +158,18 @@ class _FrameFollower:
                 self.run.refuse("slices a Python sequence", place)
             elif index is not None and self.watch.seen(index):
                 self.run.indices.append((index, place))
-        self._lent, self._subscript, self.watch.latest = [], None, None
+        self._lent, self._loaded_unlent, self._subscript, self.watch.latest = [], "", None, None
+
+    def _loaded_variables(self, code: CodeType, instruction: dis.Instruction) -> list[str]:
+        """The variables whose values it loads. From Python 3.13 on, it may name two."""
+        names, operation = np.atleast_1d(instruction.argval).tolist(), instruction.opname
+        if operation == "LOAD_DEREF":
+            return names
+        if operation == "STORE_FAST_LOAD_FAST" and names.pop(0) == names[0]:
+            self._loaded_unlent = names.pop()
+        # These take a variable only to save it from a comprehension, or to put it in a closure.
+        cells = code.co_cellvars + code.co_freevars
+        return [] if operation.endswith("CLEAR") else [each for each in names if each not in cells]
 
     def _lend(self, variables: dict[str, Any], names: list[str]) -> None:
         for name in names:
@@ -173,12 +195,14 @@ class _FrameFollower:
             self.run.refuse(f"changes the nonlocal {name}")
 
 
+def _is_generator(frame: FrameType) -> bool:
+    return bool(frame.f_code.co_flags & inspect.CO_GENERATOR)
+
+
 def _is_subscript(instruction: dis.Instruction) -> bool:
-    names = "BINARY_SUBSCR", "STORE_SUBSCR", "DELETE_SUBSCR", "BINARY_SLICE", "STORE_SLICE"
-    # From Python 3.14 on, a subscript is one of the binary operators.
-    return instruction.opname in names or (instruction.opname, instruction.argrepr) == (
-        "BINARY_OP", "[]",
-    )  # fmt: skip
+    if instruction.opname == "BINARY_OP":  # From Python 3.14 on, a subscript is one of these.
+        return instruction.argrepr == "[]"
+    return instruction.opname.endswith(("_SUBSCR", "BINARY_SLICE", "STORE_SLICE"))
 
 
 @lru_cache(maxsize=1024)

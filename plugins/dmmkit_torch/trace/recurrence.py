@@ -195,7 +195,10 @@ def _started(
         output = chosen(0, empty, output)
     for length in range(1, warm_up):
         output = chosen(length, early.recalled(scores[length], length, {}), output)
-    values = [start.get(place, graph.constant(0)) for place in range(len(step))]
+    # The usual step is computed even where it is not chosen, and must not divide by zero there.
+    values = [
+        start.get(place, graph.constant(int(place in irregular))) for place in range(len(step))
+    ]
     values += [value for _, value in early.units]
     return Recurrence(values, step + [number for number, _ in early.units], output)
 

@@ -43,6 +43,8 @@ class Place(NamedTuple):
 
     description: str
     offset: int
+    part: int = 0
+    """Which of its sequences is meant, if it loops over several."""
 
     @classmethod
     def running(cls) -> "Place":
@@ -82,6 +84,14 @@ class Watch:
         self._unreported[id(self.latest)] = self.latest, Place.running()
         return self.latest
 
+    def lending(self, builtin: Callable[..., Any], *args: object, **options: object) -> object:
+        """Call a builtin such as `len` for the user's code, and lend its result."""
+        result = builtin(*args, **options)
+        if type(result) not in (int, Watched):
+            return result
+        self.seen(result)
+        return self.lent(result)
+
     def seen(self, value: object) -> bool:
         """Record that the use of a lent number is accounted for. True if it was not until now."""
         return self._unreported.pop(id(value), None) is not None
@@ -98,8 +108,8 @@ class Watch:
                     key = _Comparison(place, reads_table, sign, operand)
                     self._gaps[key] = min(abs(gap), self._gaps.get(key, abs(gap)))
 
-    def scrambled(self, value: Hashable) -> None:
-        self._scrambled[Place.running()].add(value)
+    def scrambled(self, value: Hashable, place: Place | None = None) -> None:
+        self._scrambled[place or Place.running()].add(value)
 
     def finish(self) -> None:
         for number, place in self._unreported.values():
@@ -122,8 +132,9 @@ class Watch:
 
 
 def _users_watch() -> Watch | None:
-    """The current watch, if the method that asks was called by the user's code."""
-    return current.get() if is_users(sys._getframe(2)) else None
+    """The current watch, if the method that asks was called by the user's code, or for it."""
+    caller = sys._getframe(2)
+    return current.get() if is_users(caller) or caller.f_code is Watch.lending.__code__ else None
 
 
 class Watched(int):
@@ -137,7 +148,8 @@ def _reporting(name: str, kind: str) -> Callable[..., object]:
         result, watch = getattr(int, name)(self, *others), _users_watch()
         other = others[0] if others else 0
         if watch and isinstance(other, int | float | list | tuple):
-            watch.seen(self), watch.seen(other)
+            watch.seen(self)
+            watch.seen(other)
             if kind == "comparison" and isinstance(other, int | float):
                 watch.compared(self, other)
             elif kind == "scrambling" or isinstance(other, float):
@@ -185,13 +197,14 @@ class Shape(tuple[int, ...]):
 class Counted(Sequence[Any]):
     """What a loop runs over. If the loop stops short of its end, the gap to that end shows."""
 
-    def __init__(self, items: Sequence[Any], watch: Watch) -> None:
+    def __init__(self, items: Sequence[Any], watch: Watch, part: int = 0) -> None:
         self._items, self._watch = items, watch
+        self._place = Place.running()._replace(part=part)
 
     def __len__(self) -> int:
         return len(self._items)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, int):
-            self._watch.compared(index, len(self))
+            self._watch.compared(index, len(self), place=self._place)
         return self._items[index]

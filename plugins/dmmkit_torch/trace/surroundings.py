@@ -9,27 +9,34 @@ that has no hidden state, which a random generator, an iterator or the clock is 
 import gc
 import sys
 from collections import deque
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from functools import partial
-from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
 import numpy as np
 from torch import Generator, Tensor, nn
 
 from dmmkit import LearnerError
-from dmmkit_torch.trace.sizes import LIBRARIES, is_standard
+from dmmkit_torch.trace.sizes import LIBRARIES, Watched, is_standard
 
 _PURE_PACKAGES = {
-    "abc", "argparse", "collections", "contextlib", "enum", "functools", "logging", "math",
-    "operator", "types", "typing", "warnings",
+    "abc", "argparse", "collections", "_collections", "contextlib", "enum", "functools", "logging",
+    "math", "operator", "types", "typing", "warnings",
 }  # fmt: skip
 """The parts of Python's library whose results depend only on their arguments."""
 _PLAIN = type(None), type(...), int, float, str, bytes
 _COLLECTIONS = list, tuple, set, frozenset, nn.ModuleList, nn.Sequential, nn.ParameterList
-_HARMLESS_BASES = {object, type, bool, dict, *_PLAIN, *_COLLECTIONS}
+_HARMLESS_BASES = {object, type, bool, dict, MemberDescriptorType, *_PLAIN, *_COLLECTIONS}
 """The builtin classes that hold nothing but what the walk sees."""
-_STATEFUL = Generator, deque
+_STATEFUL = {Generator, deque}
 """The exceptions in trusted packages. A deque of bounded length forgets without a comparison."""
 _HOLDERS = MethodType, BuiltinFunctionType, CellType, partial, staticmethod, classmethod, property
 """Kinds of object that hold others, but under no name that the code would load."""
@@ -45,40 +52,55 @@ class Surroundings:
         """For each global, by its namespace's identity and its name, that namespace."""
         self.stored: set[str] = set()
         """The attributes that it has assigned. What it then reads from them is its own work."""
+        self.containers: list[object] = []
+        """The lists and dicts in its local variables."""
         self.largest_table = 0
         """The length of the longest collection among it all."""
-        self._attributes: set[str] = set()
+        self._loaded: set[str] = set()
+        self._inputs: set[str] = set()
+        """The attributes that it loaded before it had assigned them."""
         self._values: list[object] = []
 
     def loads_attribute(self, name: str) -> None:
+        self._loaded.add(name)
         if name not in self.stored:
-            self._attributes.add(name)
+            self._inputs.add(name)
 
     def examine(self) -> None:
         """Note the values as they are now, or raise a `LearnerError` if one may have a state."""
-        self._values = list(self._walk())
+        found = list(self._walk([], self._inputs))
+        for value in found:
+            if not _is_stateless(value):
+                name = getattr(value, "__name__", type(value).__name__)
+                raise LearnerError(f"it uses {name}, which may change from call to call.")
+        tables = (each for each in found if isinstance(each, (*_COLLECTIONS, np.ndarray)))
+        self.largest_table = max(map(_length, tables), default=0)
+        self._values = _plain_values(found)
 
     def has_changed(self) -> bool:
-        return self._values != list(self._walk())
+        """Whether a later call has changed those values. Tensors are left to the recorder."""
+        return self._values != _plain_values(self._walk([], self._inputs))
 
-    def _walk(self) -> Iterator[object]:
-        """Every plain value that the code can have read. Tensors are left to the recorder."""
-        waiting = self.arguments + [held.get(name) for (_, name), held in self.variables.items()]
+    def kept_values(self) -> frozenset[object]:
+        """The plain values in its own work too, which would show a count of the symbols."""
+        found = self._walk(self.containers, self._loaded)
+        return frozenset(_plain_values(each for each in found if type(each) is not Watched))
+
+    def _walk(self, further: list[object], attributes: set[str]) -> Iterator[object]:
+        """Everything but tensors that the code can have reached through these attributes."""
+        waiting = [held.get(name) for (_, name), held in self.variables.items()]
+        waiting += self.arguments + further
         visited: dict[int, object] = {}
         while waiting:
-            value = waiting.pop()
-            if isinstance(value, (*_COLLECTIONS, np.ndarray)):
-                self.largest_table = max(self.largest_table, _length(value))
-            if isinstance(value, _PLAIN):
-                yield repr(value)
-            elif isinstance(value, np.ndarray | np.generic):
-                yield value.tobytes()
+            if isinstance(value := waiting.pop(), (*_PLAIN, np.ndarray, np.generic)):
+                yield value
             elif id(value) not in visited and not isinstance(value, Tensor):
                 visited[id(value)] = value
-                _require_stateless(value)
-                waiting += self._held_by(value)
+                yield value
+                if _is_stateless(value):
+                    waiting += self._held_by(value, attributes)
 
-    def _held_by(self, value: Any) -> list[object]:
+    def _held_by(self, value: Any, attributes: set[str]) -> list[object]:
         if isinstance(value, _HOLDERS):
             return gc.get_referents(value)
         if isinstance(value, ModuleType | FunctionType | type) and _package(value) == "torch":
@@ -92,14 +114,19 @@ class Surroundings:
             held += [value.__defaults__, value.__kwdefaults__, value.__closure__]
         elif not isinstance(value, type) and hasattr(type(value), "__slots__"):
             held += gc.get_referents(value)
-        namespaces = [vars(value)] if hasattr(value, "__dict__") else []
+        namespaces = [] if isinstance(value, type) else [getattr(value, "__dict__", {})]
         if isinstance(value, nn.Module):
             namespaces.append(value._modules)
         kinds = value.__mro__ if isinstance(value, type) else type(value).__mro__
         namespaces += [vars(kind) for kind in kinds if _is_users_module(kind.__module__)]
         for names in namespaces:
-            held += [names[name] for name in sorted(self._attributes & names.keys())]
+            held += [names[name] for name in sorted(attributes & names.keys())]
         return held
+
+
+def _plain_values(found: Iterable[object]) -> list[object]:
+    plain = (each for each in found if isinstance(each, (*_PLAIN, np.ndarray, np.generic)))
+    return [each.tobytes() if isinstance(each, np.ndarray) else repr(each) for each in plain]
 
 
 def _length(table: Sized) -> int:
@@ -118,20 +145,21 @@ def _is_users_module(name: str) -> bool:
     return not (package in LIBRARIES or is_standard(package, file) or is_compiled)
 
 
-def _require_stateless(value: Any) -> None:
-    """Refuse an object that comes from any code but the user's, a library's or a pure package's."""
+def _is_stateless(value: Any) -> bool:
+    """Whether it comes only from the user's code, the trusted libraries and the pure packages."""
     if isinstance(value, _HOLDERS):
-        return
+        return True
     if isinstance(value, ModuleType):
-        name, origins = value.__name__, [value.__name__]
+        origins = [value.__name__]
     elif isinstance(value, FunctionType):
-        name, origins = value.__qualname__, [value.__module__ or ""]
+        origins = [value.__module__ or ""]
     else:
-        kind = value if isinstance(value, type) else type(value)
-        bases = [each for each in kind.__mro__ if each not in _HARMLESS_BASES]
-        name = kind.__name__
-        origins = ["builtins" if each in _STATEFUL else each.__module__ for each in bases]
-    for origin in origins:
-        is_trusted = origin.partition(".")[0] in LIBRARIES | _PURE_PACKAGES
-        if origin.startswith("numpy.random") or not (is_trusted or _is_users_module(origin)):
-            raise LearnerError(f"it uses {name}, which may change from call to call.")
+        bases = (value if isinstance(value, type) else type(value)).__mro__
+        if not _STATEFUL.isdisjoint(bases):
+            return False
+        origins = [each.__module__ for each in bases if each not in _HARMLESS_BASES]
+    return all(
+        not origin.startswith("numpy.random")
+        and (origin.partition(".")[0] in LIBRARIES | _PURE_PACKAGES or _is_users_module(origin))
+        for origin in origins
+    )

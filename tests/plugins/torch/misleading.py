@@ -397,6 +397,27 @@ def beyond_by_equal_tensors(net, tokens):
     return torch.equal(torch.ones_like(tokens[0]).sum(), torch.tensor(BEYOND + 2))
 
 
+@flipping(LONGER)
+def beyond_by_a_maximum(net, tokens):
+    return 0.5 * max(tokens.size(1), 1) > BEYOND / 2
+
+
+@flipping(LONGER)
+def beyond_by_an_attribute(net, tokens):
+    net.position = 0
+    for _ in tokens.T:
+        net.position += 1
+    return net.position > BEYOND
+
+
+@flipping(LONGER)
+def beyond_by_a_dict(net, tokens):
+    state = {"position": 0}
+    for _ in tokens.T:
+        state["position"] += 1
+    return state["position"] > BEYOND
+
+
 TURNS = [length == BEYOND + 2 for length in range(2 * BEYOND)]
 
 

@@ -185,7 +185,7 @@ def test_a_search_of_part_of_the_string_gets_no_proof(part, monkeypatch):
     with pytest.raises(LearnerError, match="uses slice"):
         dmmkit_torch.wrap(nn.Identity(), "01", call).computation()
     # The tests on long strings are a second defence.
-    monkeypatch.setattr("dmmkit_torch.trace.surroundings._require_stateless", lambda _: None)
+    monkeypatch.setattr("dmmkit_torch.trace.surroundings._is_stateless", lambda _: True)
     with pytest.raises(LearnerError, match="not those that its trace implies"):
         dmmkit_torch.wrap(nn.Identity(), "01", call).computation()
 
