@@ -97,4 +97,15 @@ class DrawableModel(Protocol):
     """
 
     def architecture(self) -> Architecture:
-        """Return the description of the model's layers and weights."""
+        """Describe the model's layers and weights.
+
+        Returns
+        -------
+        Architecture
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [False, True])
+        >>> dmmkit.make_learner("idnn").fit(sample, 0).architecture().title
+        'IDNN'
+        """

@@ -90,7 +90,24 @@ class AutomatonModel:
         return self.automaton.alphabet
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:
-        """Return a bool for each word from a DFA, and otherwise the name of its last output."""
+        """Run the automaton on each word.
+
+        Parameters
+        ----------
+        strings : Strings or iterable of words
+            The words to classify.
+
+        Returns
+        -------
+        ndarray
+            A bool for each word from a DFA, and otherwise the name of each word's last output.
+
+        Examples
+        --------
+        >>> model = dmmkit.AutomatonModel(dmmkit.minimize("tomita-4"), "mine")
+        >>> model.predict(["001", "000"])
+        array([ True, False])
+        """
         if self.automaton.is_acceptor:
             return self.automaton.predict(strings)
         # A Mealy machine gives -1 for the empty string, which selects the last name.
@@ -98,7 +115,19 @@ class AutomatonModel:
         return names[self.automaton.final_outputs(strings)]
 
     def to_arrays(self) -> tuple[dict[str, object], Arrays]:
-        """Return the JSON data and the named arrays that a model file stores."""
+        """Convert the model to what a model file stores.
+
+        Returns
+        -------
+        data, arrays : dict
+            Plain JSON data, and the automaton's tables by name.
+
+        Examples
+        --------
+        >>> model = dmmkit.AutomatonModel(dmmkit.minimize("tomita-4"), "mine")
+        >>> model.to_arrays()[0]
+        {'alphabet': ['0', '1'], 'start': 0}
+        """
         machine = self.automaton
         data: dict[str, object] = {"alphabet": list(machine.alphabet), "start": machine.start}
         if machine.is_acceptor:

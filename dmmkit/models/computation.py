@@ -107,7 +107,28 @@ class Program:
         return number
 
     def giving(self, *results: int) -> "Program":
-        """Set the numbers of the vectors that the program gives, and return the program."""
+        """Set the program's results.
+
+        Parameters
+        ----------
+        *results : int
+            The numbers of the vectors that it gives.
+
+        Returns
+        -------
+        Program
+            This program.
+
+        Raises
+        ------
+        ValueError
+            If the program has no such vector.
+
+        Examples
+        --------
+        >>> dmmkit.Program(inputs=2).giving(1, 0).results
+        (1, 0)
+        """
         if not self._has(results):
             raise ValueError("a program gives a vector that it lacks")
         self.results = tuple(map(int, results))
@@ -267,4 +288,20 @@ class DescribedModel(Protocol):
     """
 
     def computation(self) -> Computation:
-        """Return the network with its present weights, or raise a `LearnerError` saying why not."""
+        """Describe the network, with its weights as they are now.
+
+        Returns
+        -------
+        Computation
+
+        Raises
+        ------
+        LearnerError
+            If the model does something that no operation describes. The message says what.
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [False, True])
+        >>> dmmkit.make_learner("idnn", depth=1).fit(sample, 0).computation().depth
+        1
+        """

@@ -61,20 +61,92 @@ class NetworkBase:
         return "dfa" if self.classes == BINARY else "moore"
 
     def raw_scores(self, strings: Strings) -> States:
-        """Return a row for each string, as the `output` program of a `Computation` gives it."""
+        """Run the network. A subclass must define this.
+
+        Parameters
+        ----------
+        strings : Strings
+            The words, over the network's alphabet.
+
+        Returns
+        -------
+        ndarray of shape (words, scores)
+            The scores, as the `output` program of a `Computation` gives them.
+
+        Examples
+        --------
+        >>> table = dmmkit.Program()
+        >>> table = table.giving(table.add("lookup", arrays=[[[-1.0], [2.0]]]))
+        >>> model = dmmkit.computed_model(dmmkit.Computation(("0", "1"), table))
+        >>> model.raw_scores(dmmkit.Strings.of(["01"], "01")).tolist()
+        [[2.0]]
+        """
         raise NotImplementedError
 
     def scores(self, strings: Words) -> States:
-        """Return a score for each string and class, as `ScoringModel.scores` does."""
+        """Score each class for each word.
+
+        Parameters
+        ----------
+        strings : Strings or iterable of words
+            The words to classify.
+
+        Returns
+        -------
+        ndarray of shape (words, classes)
+            The highest score of a row gives that word's class.
+
+        Examples
+        --------
+        >>> table = dmmkit.Program()
+        >>> table = table.giving(table.add("lookup", arrays=[[[-1.0], [2.0]]]))
+        >>> model = dmmkit.computed_model(dmmkit.Computation(("0", "1"), table))
+        >>> model.scores(["01"]).tolist()
+        [[0.0, 2.0]]
+        """
         return self._by_class(self.raw_scores(Strings.of(strings, self.alphabet)))
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:
-        """Return whether each string is accepted or, with other classes, the name of its class."""
+        """Classify each word.
+
+        Parameters
+        ----------
+        strings : Strings or iterable of words
+            The words to classify.
+
+        Returns
+        -------
+        ndarray
+            Whether each is accepted or, with other classes, the name of its class.
+
+        Examples
+        --------
+        >>> table = dmmkit.Program()
+        >>> table = table.giving(table.add("lookup", arrays=[[[-1.0], [2.0]]]))
+        >>> model = dmmkit.computed_model(dmmkit.Computation(("0", "1"), table))
+        >>> model.predict(["01", "10"]).tolist()
+        [True, False]
+        """
         best = self.scores(strings).argmax(axis=1)
         return best == 1 if self.classes == BINARY else np.array(self.classes)[best]
 
     def as_output(self, raw: States) -> States:
-        """Convert rows of raw scores to the form that `StatefulModel.output` returns."""
+        """Convert raw scores to the form that `StatefulModel.output` returns.
+
+        Parameters
+        ----------
+        raw : ndarray of shape (rows, scores)
+            Scores as `raw_scores` gives them.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, classes)
+
+        Examples
+        --------
+        >>> dmmkit.NetworkBase().as_output(np.array([[1.0, 3.0]]))
+        array([2.])
+        """
         scores = self._by_class(raw)
         return scores[:, 1] - scores[:, 0] if self.classes == BINARY else scores
 

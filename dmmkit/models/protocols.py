@@ -43,9 +43,23 @@ class Model(Protocol):
         """The symbols that the model reads."""
 
     def predict(self, strings: Words) -> NDArray[np.bool_]:
-        """Accept or reject each word, whatever the other words of the batch.
+        """Accept or reject each word.
 
-        dmmkit passes a `Strings`, which may be empty. Users may pass a list.
+        Parameters
+        ----------
+        strings : Strings or iterable of words
+            dmmkit passes a `Strings`, which may be empty. Users may pass a list.
+
+        Returns
+        -------
+        ndarray of bool
+            One answer for each word. It must not depend on the other words of the batch.
+
+        Examples
+        --------
+        >>> model = dmmkit.AutomatonModel(dmmkit.minimize("tomita-4"), "mine")
+        >>> model.predict(["001", "000"])
+        array([ True, False])
         """
 
 
@@ -88,7 +102,24 @@ class ScoringModel(Protocol):
         """The names of the model's outputs."""
 
     def scores(self, strings: Words) -> NDArray[np.floating]:
-        """Return a row for each word and a column for each class. The highest gives the output."""
+        """Score each class for each word.
+
+        Parameters
+        ----------
+        strings : Strings or iterable of words
+            The words to classify.
+
+        Returns
+        -------
+        ndarray of shape (words, classes)
+            The highest score of a row gives the output at the end of that word.
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["0", "1", "11"], ["x", "y", "z"])
+        >>> dmmkit.make_learner("idnn").fit(sample, 0).scores(["1"]).shape
+        (1, 3)
+        """
 
 
 @dataclass(frozen=True)
@@ -178,7 +209,26 @@ class Learner(Protocol):
     """
 
     def fit(self, sample: Sample, seed: int) -> Model:
-        """Train a model over the sample's alphabet. One sample and seed must give one model."""
+        """Train a model.
+
+        Parameters
+        ----------
+        sample : Sample
+            The labelled training strings.
+        seed : int
+            The source of all randomness: the same sample and seed must give the same model.
+
+        Returns
+        -------
+        Model
+            The trained model, over the sample's alphabet.
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [False, True])
+        >>> dmmkit.make_learner("rpni").fit(sample, seed=0).alphabet
+        ('0', '1')
+        """
 
 
 @runtime_checkable

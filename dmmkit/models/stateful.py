@@ -45,13 +45,63 @@ class StatefulModel(Model, Protocol):
     """
 
     def start(self) -> States:
-        """Return the hidden state before any symbol, as a flat vector."""
+        """Return the hidden state before any symbol.
+
+        Returns
+        -------
+        ndarray of shape (units,)
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [False, True])
+        >>> model = dmmkit.make_learner("rnn", hidden=3).fit(sample, 0)
+        >>> model.start().ndim
+        1
+        """
 
     def step(self, states: States, symbols: Symbols) -> States:
-        """Return each row's state after that row's symbol, leaving the arguments unchanged."""
+        """Advance each hidden state by one symbol, leaving the arguments unchanged.
+
+        Parameters
+        ----------
+        states : ndarray of shape (rows, units)
+            A hidden state in each row.
+        symbols : ndarray of shape (rows,)
+            The symbol that each row reads, as a position in the alphabet.
+
+        Returns
+        -------
+        ndarray of shape (rows, units)
+            The next hidden states.
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [False, True])
+        >>> model = dmmkit.make_learner("rnn", hidden=3).fit(sample, 0)
+        >>> len(model.step(np.tile(model.start(), (2, 1)), np.array([0, 1])))
+        2
+        """
 
     def output(self, states: States) -> States:
-        """Return each row's score, which is positive to accept, or else a score for each class."""
+        """Score each hidden state.
+
+        Parameters
+        ----------
+        states : ndarray of shape (rows, units)
+            A hidden state in each row.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, classes)
+            A score that is positive to accept or, with other outputs, a score for each class.
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [False, True])
+        >>> model = dmmkit.make_learner("rnn", hidden=3).fit(sample, 0)
+        >>> model.output(model.step(model.start()[None], np.array([1]))) > 0
+        array([ True])
+        """
 
 
 @runtime_checkable
@@ -73,7 +123,50 @@ class BoundedStatefulModel(StatefulModel, Protocol):
     """
 
     def step_bounds(self, low: States, high: States, symbols: Symbols) -> tuple[States, States]:
-        """Return the corners of a box that holds the successors of each row's box and symbol."""
+        """Bound the successors of each box.
+
+        Parameters
+        ----------
+        low, high : ndarray of shape (boxes, units)
+            The lowest and the highest corner of each box.
+        symbols : ndarray of shape (boxes,)
+            The symbol that each box reads, as a position in the alphabet.
+
+        Returns
+        -------
+        low, high : ndarray of shape (boxes, units)
+            The corners of boxes that contain all the successors.
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [False, True])
+        >>> network = dmmkit.make_learner("rnn").fit(sample, 0).computation()
+        >>> model = dmmkit.computed_model(network)
+        >>> state = model.start()[None]
+        >>> low, high = model.step_bounds(state - 0.1, state + 0.1, np.array([1]))
+        >>> bool((low <= model.step(state, np.array([1]))).all())
+        True
+        """
 
     def output_bounds(self, low: States, high: States) -> tuple[States, States]:
-        """Return bounds on the scores of each row's box, in the shape that `output` gives."""
+        """Bound the scores of each box.
+
+        Parameters
+        ----------
+        low, high : ndarray of shape (boxes, units)
+            The lowest and the highest corner of each box.
+
+        Returns
+        -------
+        low, high : ndarray
+            Lower and upper bounds on the scores, in the shape that `output` gives.
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [False, True])
+        >>> network = dmmkit.make_learner("rnn").fit(sample, 0).computation()
+        >>> model = dmmkit.computed_model(network)
+        >>> state = model.start()[None]
+        >>> model.output_bounds(state - 0.1, state + 0.1)[0] <= model.output(state)
+        array([ True])
+        """

@@ -76,10 +76,25 @@ class WindowedModel(Model, Protocol):
         """
 
     def window_bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
-        """Bound the exact and the rounded score of every string that matches a row of `windows`.
+        """Bound the score of every string that matches a partly known window.
 
-        Each row is a whole string of at most `depth` symbols, oldest first. Each entry is a
-        position in the alphabet, or `UNKNOWN`.
+        Parameters
+        ----------
+        windows : ndarray of shape (windows, length)
+            Each row is a whole string of at most `depth` symbols, oldest first. Each entry is a
+            position in the alphabet, or `UNKNOWN`.
+
+        Returns
+        -------
+        WindowBounds
+            Ranges that contain both the exact score and the rounded one that `predict` uses.
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [False, True])
+        >>> model = dmmkit.make_learner("idnn", depth=1).fit(sample, 0)
+        >>> model.window_bounds(np.array([[1], [dmmkit.UNKNOWN]])).low > 0
+        array([ True, False])
         """
 
 

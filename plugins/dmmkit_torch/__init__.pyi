@@ -1,4 +1,4 @@
-from . import training as training
+from . import gated as gated, training as training
 from .checkpoint import load_weights as load_weights
 from .conv_model import TorchConvModel as TorchConvModel
 from .gated import GatedModel as GatedModel

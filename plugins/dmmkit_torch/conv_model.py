@@ -66,7 +66,6 @@ class TorchConvModel(Classifier):
 
     start_window = None
     """No symbols stand before a short string, since the padding is zeros."""
-    traces_each_prefix = True
     module: _Convolutional
 
     def __init__(
@@ -91,23 +90,39 @@ class TorchConvModel(Classifier):
             stack, head, embedding, tokens, len(symbols), first.weight, first.in_channels
         )
         super().__init__(joined, symbols, threshold, classes, per_step, next_tokens)
+        self.at_each_position = self._scores_at_each_position
         self.depth = self._symbols_read = self.computation().depth
         limits.DEPTH.check(self.depth, "The network has depth {}")
 
-    def traced(self, tokens: Tensor) -> Tensor:
+    def _scores_at_each_position(self, tokens: Tensor) -> Tensor:
         with evaluating(self.module):
             vectors = self.module.vectors(tokens)
             return self.module.scores(vectors.flatten(0, 1)).unflatten(0, vectors.shape[:2])
 
     def computation(self) -> Computation:
-        """Return the network as plain data, or raise as `TorchModel.computation` does."""
         network = super().computation()
         if network.step is not None:
             raise LearnerError(f"This is no plain chain of causal convolutions. {WRAP_IT}")
         return network
 
     def window_bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
-        """Bound the scores on partly known windows. See `WindowedModel`."""
+        """Bound the scores on partly known windows.
+
+        Parameters
+        ----------
+        windows : ndarray of shape (windows, length)
+            As for `WindowedModel.window_bounds`.
+
+        Returns
+        -------
+        WindowBounds
+
+        Examples
+        --------
+        >>> model = TorchConvModel(nn.Conv1d(2, 4, 1), nn.Linear(4, 1), alphabet="01")
+        >>> model.window_bounds(np.array([[0], [1]])).low.shape
+        (2,)
+        """
         model = computed_model(self.computation())
         assert isinstance(model, WindowedModel)
         return model.window_bounds(windows)

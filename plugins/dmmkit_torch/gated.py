@@ -24,17 +24,24 @@ _CELLS = {"gru": nn.GRU, "lstm": nn.LSTM}
 class GatedModel(TorchModel):
     """A trained GRU or LSTM, as the learners `gru` and `lstm` return it. It is a `TorchModel`.
 
-    Attributes
+    Parameters
     ----------
     learner : str
         ``gru`` or ``lstm``.
+    network : nn.ModuleDict
+        The layers `rnn` and `head`, which are copied.
+    alphabet, classes, per_step
+        As for `TorchModel`.
+
+    Attributes
+    ----------
     history : History or None
         The loss and the error after each epoch.
 
     Examples
     --------
     >>> sample = dmmkit.Sample.from_strings(["0", "1"], [0, 1])
-    >>> model = GatedModel.untrained("gru", sample, hidden=4, layers=1, seed=0)
+    >>> model = dmmkit.make_learner("gru", hidden=4, max_epochs=1).fit(sample, 0)
     >>> model.network.rnn
     GRU(2, 4)
     """
@@ -54,58 +61,46 @@ class GatedModel(TorchModel):
     def _check_against_forward(self) -> None:
         """Its modules are stock ones that we made."""
 
-    def with_weights(self, network: nn.ModuleDict, history: History | None = None) -> "GatedModel":
-        """Return a model like this one, with a copy of another `network`, and this `history`."""
-        model = deepcopy(self)
-        model.network.load_state_dict(network.state_dict())
-        model.history = history
-        return model
-
-    @classmethod
-    def untrained(
-        cls, learner: str, sample: Sample, hidden: int, layers: int, seed: int
-    ) -> "GatedModel":
-        """Return a network for a sample's symbols and classes, with random weights."""
-        if len(sample.classes) < 2:
-            raise LearnerError("A network needs at least two classes to tell apart.")
-        sizes = len(sample.alphabet), hidden, layers, len(sample.classes)
-        network = _blank(learner, *sizes).to_empty(device="cpu")
-        rng = np.random.default_rng([seed, 0])
-        for weights in network.state_dict().values():
-            weights.copy_(torch.from_numpy(rng.uniform(-1, 1, weights.shape) / hidden**0.5))
-        return cls(learner, network, sample.alphabet, sample.classes, sample.per_step)
-
-    @classmethod
-    def from_arrays(
-        cls, learner: str, data: Mapping, arrays: Mapping[str, NDArray[np.float32]]
-    ) -> "GatedModel":
-        """Rebuild a model from what `to_arrays` gave, or raise a `LearnerError` if it cannot."""
-        classes = tuple(data.get("classes", "01"))
-        network = _blank(
-            learner, len(data["alphabet"]), data["hidden"], data["layers"], len(classes)
-        )
-        shapes = {name: tuple(weights.shape) for name, weights in network.state_dict().items()}
-        if shapes != {name: array.shape for name, array in arrays.items()}:
-            raise LearnerError("The weights do not have the shapes of the network described.")
-        if not all(a.dtype == np.float32 and np.isfinite(a).all() for a in arrays.values()):
-            raise LearnerError("The weights are not all finite float32 numbers.")
-        network.load_state_dict({k: torch.tensor(a) for k, a in arrays.items()}, assign=True)
-        return cls(learner, network, data["alphabet"], classes, data.get("per_step") is True)
-
     @property
     def network(self) -> nn.ModuleDict:
         """The model's own modules, under the names `rnn` and `head`."""
         return nn.ModuleDict({"rnn": self.rnn, "head": self.head})
 
     def to_arrays(self) -> tuple[dict[str, object], dict[str, NDArray[np.float32]]]:
-        """Return the model as JSON data and named arrays, which is what a model file holds."""
+        """Convert the model to what a model file stores.
+
+        Returns
+        -------
+        data, arrays : dict
+            Plain JSON data, and the weights by their names in PyTorch.
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [0, 1])
+        >>> model = dmmkit.make_learner("gru", hidden=4, max_epochs=1).fit(sample, 0)
+        >>> model.to_arrays()[1]["head.weight"].shape
+        (1, 4)
+        """
         sizes = {"hidden": self.rnn.hidden_size, "layers": self.rnn.num_layers}
         arrays = {name: w.numpy().copy() for name, w in self.network.state_dict().items()}
         outputs = {} if self.kind == "dfa" else {"classes": self.classes, "per_step": self.mealy}
         return {"alphabet": list(self.alphabet), **sizes, **outputs}, arrays
 
     def architecture(self) -> Architecture:
-        """Return the layers, and the two matrices of weights that a picture of them shows."""
+        """Describe the network for drawing.
+
+        Returns
+        -------
+        Architecture
+            The layers, with the first layer's feedback weights and the head's weights.
+
+        Examples
+        --------
+        >>> sample = dmmkit.Sample.from_strings(["0", "1"], [0, 1])
+        >>> model = dmmkit.make_learner("gru", hidden=4, max_epochs=1).fit(sample, 0)
+        >>> model.architecture().title
+        'GRU'
+        """
         title, arrays = self.learner.upper(), self.to_arrays()[1]
         hidden = [Layer(self.rnn.hidden_size, title, feedback=True)] * self.rnn.num_layers
         count = len(arrays["head.weight"])
@@ -113,6 +108,43 @@ class GatedModel(TorchModel):
         feedback = WeightMap("Feedback to the first layer's gates", arrays["rnn.weight_hh_l0"])
         maps = feedback, WeightMap("Output", arrays["head.weight"])
         return Architecture(title, (Layer(len(self.alphabet)), *hidden, output), maps)
+
+
+def with_weights(
+    model: GatedModel, network: nn.ModuleDict, history: History | None = None
+) -> GatedModel:
+    """Return a model like the one given, with a copy of another `network`, and this `history`."""
+    model = deepcopy(model)
+    model.network.load_state_dict(network.state_dict())
+    model.history = history
+    return model
+
+
+def untrained(learner: str, sample: Sample, hidden: int, layers: int, seed: int) -> GatedModel:
+    """Return a network for a sample's symbols and classes, with random weights."""
+    if len(sample.classes) < 2:
+        raise LearnerError("A network needs at least two classes to tell apart.")
+    sizes = len(sample.alphabet), hidden, layers, len(sample.classes)
+    network = _blank(learner, *sizes).to_empty(device="cpu")
+    rng = np.random.default_rng([seed, 0])
+    for weights in network.state_dict().values():
+        weights.copy_(torch.from_numpy(rng.uniform(-1, 1, weights.shape) / hidden**0.5))
+    return GatedModel(learner, network, sample.alphabet, sample.classes, sample.per_step)
+
+
+def from_arrays(
+    learner: str, data: Mapping, arrays: Mapping[str, NDArray[np.float32]]
+) -> GatedModel:
+    """Rebuild a model from what `to_arrays` gave, or raise a `LearnerError` if it cannot."""
+    classes = tuple(data.get("classes", "01"))
+    network = _blank(learner, len(data["alphabet"]), data["hidden"], data["layers"], len(classes))
+    shapes = {name: tuple(weights.shape) for name, weights in network.state_dict().items()}
+    if shapes != {name: array.shape for name, array in arrays.items()}:
+        raise LearnerError("The weights do not have the shapes of the network described.")
+    if not all(a.dtype == np.float32 and np.isfinite(a).all() for a in arrays.values()):
+        raise LearnerError("The weights are not all finite float32 numbers.")
+    network.load_state_dict({k: torch.tensor(a) for k, a in arrays.items()}, assign=True)
+    return GatedModel(learner, network, data["alphabet"], classes, data.get("per_step") is True)
 
 
 def _blank(learner: str, n_symbols: int, hidden: int, layers: int, classes: int) -> nn.ModuleDict:

@@ -57,7 +57,7 @@ class Gated:
         GatedModel
             The weights of the last epoch with the fewest errors, and the training history.
         """
-        model = dmmkit_torch.GatedModel.untrained(self.name, sample, self.hidden, self.layers, seed)
+        model = dmmkit_torch.gated.untrained(self.name, sample, self.hidden, self.layers, seed)
         return self.resume(model, sample, seed)
 
     def resume(
@@ -71,7 +71,7 @@ class Gated:
         cls, data: Mapping, arrays: Mapping[str, NDArray[np.float32]]
     ) -> "dmmkit_torch.GatedModel":
         """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
-        return dmmkit_torch.GatedModel.from_arrays(cls.name, data, arrays)
+        return dmmkit_torch.gated.from_arrays(cls.name, data, arrays)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from dmmkit import History, Sample, SampleError, Strings, progress
-from dmmkit_torch.gated import GatedModel
+from dmmkit_torch.gated import GatedModel, with_weights
 from dmmkit_torch.learners import Gated
 
 _UPDATES = 20
@@ -66,7 +66,7 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
                 mean_loss += loss.item() / _UPDATES
             if not np.isfinite(mean_loss):
                 break
-            model = start.with_weights(network)
+            model = with_weights(start, network)
             wrong = _wrong(model, sample, rng)
             rows.append((wrong.mean(), mean_loss))
             if wrong.sum() <= least:
@@ -82,7 +82,7 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
         epochs = np.append(past.epoch, past.epochs + epochs)
         losses, errors = np.append(past.loss, losses), np.append(past.error, errors)
     history = History(epochs, losses, errors, fitted > 0)
-    return start.with_weights(best.network, history)
+    return with_weights(start, best.network, history)
 
 
 def _loss(network: nn.ModuleDict, batch: Sample, noise: float, rng: np.random.Generator) -> Tensor:

@@ -48,8 +48,8 @@ class WrappedModule(NetworkByLength):
     """
 
     assumptions: tuple[str, ...] = (_ASSUMPTION,)
-    traces_each_prefix = False
-    """Whether `traced` gives scores at each position, so that one trace serves for all lengths."""
+    at_each_position: Callable[[Tensor], Tensor] | None = None
+    """If set, it gives the scores of every prefix, so that one trace serves for all lengths."""
     takes_batches = True
     """A module that is written for one string at a time gets a call for each."""
     _tested: Computation | None = None
@@ -143,17 +143,24 @@ class WrappedModule(NetworkByLength):
         batches = [symbols] if self.takes_batches else symbols[:, None]
         return np.vstack([as_array(self.run(self.tokens(each))) for each in batches])
 
-    def traced(self, tokens: Tensor) -> Tensor:
-        """Return the scores of which a trace is made."""
-        return self.run(tokens)
-
     def computation(self) -> Computation:
-        """Return the network as plain data, from a trace of the module as it is now.
+        """Trace the module as it is now.
+
+        Returns
+        -------
+        Computation
+            The network as plain data, which is what a proof is about.
 
         Raises
         ------
         LearnerError
             If the trace shows no recurrence, or might not hold for every call. It says why.
+
+        Examples
+        --------
+        >>> model = wrap(nn.Identity(), "01", lambda _, tokens: (tokens - 0.5).amax(1))
+        >>> model.computation().title
+        'a recurrence whose state has the size 2'
         """
         self._tested = derive(self, self._tested)
         return self._tested

@@ -118,6 +118,11 @@ class Certificate:
         ------
         Refusal
             If it does not prove its claim.
+
+        Examples
+        --------
+        >>> proof = dmmkit.prove(dmmkit.machine("regex:(10)*"), "tomita-2").certificate
+        >>> proof.check()
         """
         model, machine, invariant = self.model, self.machine, self.invariant
         memory.keep_freed_memory()
@@ -167,7 +172,19 @@ class Certificate:
         wiring.check(n_inputs, len(parts), depth)
 
     def file_bytes(self) -> bytes:
-        """Return the content of the safetensors file that `dmmkit.save` writes."""
+        """Serialize the certificate.
+
+        Returns
+        -------
+        bytes
+            The content of the safetensors file that `dmmkit.save` writes.
+
+        Examples
+        --------
+        >>> proof = dmmkit.prove(dmmkit.machine("regex:(10)*"), "tomita-2").certificate
+        >>> b"dmmkit-certificate" in proof.file_bytes()
+        True
+        """
         header, arrays = _stored(self)
         return tensor_bytes(CERTIFICATE, {"version": VERSION, **header}, arrays)
 

@@ -69,7 +69,19 @@ class Verification:
         return self.valid
 
     def to_json(self) -> dict[str, object]:
-        """Return `valid` and `reason` as plain data, as `--json` prints them."""
+        """Convert the result to plain data, as `--json` prints it.
+
+        Returns
+        -------
+        dict
+            `valid` and `reason`.
+
+        Examples
+        --------
+        >>> proof = dmmkit.prove(dmmkit.machine("regex:(10)*"), "tomita-2").certificate
+        >>> dmmkit.verify(proof).to_json()["valid"]
+        True
+        """
         return {"valid": self.valid, "reason": self.reason}
 
     def __str__(self) -> str:

@@ -68,10 +68,10 @@ class _Traces:
         # The first run shows how far back any convolutions reach. Each side of the cut needs that.
         self._last = int(min(_TRACED + 2 * self._run(1, 1).reach, model.max_length or math.inf))
         for length in range(2, self._last - 1):
-            if length <= _TRACED or not model.traces_each_prefix:
+            if length <= _TRACED or not model.at_each_position:
                 self._run(1, length)
         self._check_longest(1)
-        if not (model.mealy or model.traces_each_prefix):
+        if not (model.mealy or model.at_each_position):
             self._run(1, 0)
         self.ran_users_code = any(run.follower.surroundings.arguments for run in self._runs)
 
@@ -80,14 +80,15 @@ class _Traces:
         model = self.model
         recorder = Recorder(self.graph, len(model.alphabet), self._tensors_written)
         tokens = model.tokens(self._rng.integers(len(model.alphabet), size=(n_strings, length)))
-        rows = recorder.scores(model.traced, tokens, 0 if n_strings % 2 else n_strings - 1).tolist()
+        function = model.at_each_position or model.run
+        rows = recorder.scores(function, tokens, 0 if n_strings % 2 else n_strings - 1).tolist()
         if self._runs and self._runs[-1].follower.surroundings.has_changed():
             raise LearnerError("it changes something that it reads, from call to call.")
         self._runs.append(recorder)
         self._tensors_written |= recorder.shadows.written
-        if model.traces_each_prefix and len(rows) != length:
+        if model.at_each_position and len(rows) != length:
             raise LearnerError("its steps out are not its steps in.")
-        for prefix, row in enumerate(rows, 1) if model.traces_each_prefix else [(length, rows)]:
+        for prefix, row in enumerate(rows, 1) if model.at_each_position else [(length, rows)]:
             if self._results.setdefault(prefix, row) != row:
                 others = "later ones" if n_strings == 1 else "the batch"
                 raise LearnerError(f"its result at one position depends on {others}.")
