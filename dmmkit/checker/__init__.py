@@ -1,6 +1,6 @@
 """The checker: the only code that can make a result `proved`.
 
-It imports numpy and nothing else, and trusts nothing that a search found or a file says. Each
+It imports no package but numpy, and trusts nothing that a search found or a file says. Each
 function whose name begins with `check_` returns if its claim holds, and raises `Refusal` if not.
 The searches use its bounds, but nothing that they do counts until it has been checked here.
 

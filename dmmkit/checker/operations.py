@@ -8,6 +8,7 @@ Every bound holds the exact real result, and also any result in the network's fl
 sums taken in any order. The checker's own float64 errs far less than the margins that it adds.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -253,12 +254,8 @@ class _Smooth(Rule):
 
 
 def _gelu(x: Reals) -> Reals:
-    """x times the normal distribution function, which numpy lacks. Its series has no cancelling."""
-    near = x.clip(-9, 9)  # Beyond this, that function is within 2^-62 of 0 or 1.
-    series = np.zeros_like(near)
-    for odd in range(301, 0, -2):  # At 9, the terms that are left out add less than 2^-100.
-        series = (1 + series * near**2) / odd
-    return x * (0.5 + near * series * np.exp(-(near**2) / 2) / np.sqrt(2 * np.pi))
+    """x times the normal distribution function, which numpy lacks and Python has as erfc."""
+    return x * np.frompyfunc(math.erfc, 1, 1)(-x / math.sqrt(2)).astype(float) / 2
 
 
 class _Reciprocal(_Smooth):

@@ -77,6 +77,7 @@ class Unrolled:
         is_matrix = windows.ndim == 2 and windows.dtype.kind in "iu"
         if not is_matrix or not ((windows >= UNKNOWN) & (windows < count)).all():
             raise SampleError("Windows must be a matrix of positions in the alphabet, or UNKNOWN.")
+        loosest: NDArray[np.int64] | None
         try:
             found = [self._bounds(symbols, windows.shape[1]) for symbols in self._batches(windows)]
             low, high, loosest = map(np.concatenate, zip(*found, strict=True))
@@ -98,7 +99,7 @@ class Unrolled:
 
     def _bounds(self, symbols: Symbols, length: int) -> tuple[Numbers, Numbers, NDArray[np.int64]]:
         rounding = SEARCH_MARGIN * (DOUBLE if self.network.double else SINGLE)
-        layers = layer_bounds(self.network, self.delays, symbols, length, rounding)
+        layers = layer_bounds(self.network, self.delays, symbols.astype(np.int64), length, rounding)
         loosest = np.zeros(len(symbols), np.int64)
         if (symbols == UNKNOWN).any():
             loosest = self._shares(layers).argmax(axis=1)

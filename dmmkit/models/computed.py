@@ -242,7 +242,7 @@ class ComputedRecurrence(_ComputedModel):
         scores = np.concatenate([self._longest_first(strings, batch) for batch in batches])
         return scores[np.argsort(order)]
 
-    def _longest_first(self, strings: Strings, which: NDArray[np.intp]) -> Numbers:
+    def _longest_first(self, strings: Strings, which: NDArray[np.intp]) -> States:
         """Run strings of falling length, so that those still being read are the first rows."""
         lengths, starts = strings.lengths[which], strings.offsets[which]
         parts = self.parts(np.tile(self.start(), (len(which), 1)))
@@ -265,7 +265,7 @@ def program_bounds(program: Program, inputs: Sequence[Bounds], symbols: Symbols)
     """Bounds on a program's results, side by side. They are infinite if it might overflow."""
 
     def interval(operation: Operation, sources: list[Bounds]) -> Bounds:
-        rule, given = prepared(operation, sources, symbols, SEARCH_MARGIN * SINGLE)
+        rule, given = prepared(operation, sources, np.asarray(symbols), SEARCH_MARGIN * SINGLE)
         try:
             return rule.interval(given)[:2]
         except Refusal:

@@ -135,7 +135,7 @@ class TorchModel(Classifier, SteppedModule):
         joined = _Recurrent(rnn, head, embedding, tokens, len(symbols), first, rnn.input_size)
         joined.initial = [each.detach().clone() for each in tensors(initial)]
         super().__init__(joined, symbols, threshold, classes, per_step, next_tokens)
-        self.name_steps(_Recurrent.start, _Recurrent.step, _Recurrent.output)  # type: ignore[arg-type]
+        self.name_steps(_Recurrent.start, _Recurrent.step, _Recurrent.output)
         self._check_against_forward()
 
     @property

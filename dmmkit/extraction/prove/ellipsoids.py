@@ -120,7 +120,7 @@ class _Search:
         while not reached[tree[reached]].all():
             reached[tree[reached]] = True
         self.rounds[-1] = _Round._make(each[reached] for each in self.rounds[-1])
-        sets = Boxes._make(each[reached] for each in sets)
+        sets = Boxes._make(np.asarray(each)[reached] for each in sets)
         yield from self._grow(sets, (reached.cumsum() - 1)[tree[reached]])
 
     def refine(self) -> int:
@@ -152,7 +152,7 @@ class _Search:
             sets = sets._replace(
                 low=-raised(-old.low, -low, *sizes), high=raised(old.high, high, *sizes)
             )
-            before, after = (np.linalg.norm(each.shapes, axis=(1, 2)) for each in (old, sets))
+            before, after = np.linalg.norm(np.array([old.shapes, sets.shapes]), axis=(2, 3))
             if count % _ROUNDS_PER_CHECK or grown.any() or (after > (1 + _ROOM) * before).any():
                 yield Finding()
             else:

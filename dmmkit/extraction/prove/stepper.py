@@ -20,13 +20,13 @@ from dmmkit.models.bounds import SEARCH_MARGIN
 from dmmkit.models.computation import Computation
 from dmmkit.models.computed import ComputedRecurrence
 from dmmkit.models.protocols import Model
-from dmmkit.models.stateful import StatefulModel
+from dmmkit.models.stateful import StatefulModel, Symbols
 
 _SATURATION = 2.0
 """The size past which the hidden values of a network with tanh all act much alike."""
-_OPERATION_WORK = 50_000
+_OPERATION_WORK = 70_000
 """The work of calling one operation, however few its rows."""
-_UNIT_WORK = 45
+_UNIT_WORK = 55
 """The further work of an operation for each unit of each row."""
 _GENERATOR_WORK = 0.75
 """And for each generator of each of those units."""
@@ -45,10 +45,8 @@ class Stepper:
         self.has_generators = network is not None
         """If so, several steps in a row are tighter than the same steps with boxes between them."""
         if network is None:
-            self.model, self.dynamics = (
-                cast(StatefulModel, model),
-                cast(Dynamics, forms.trusted(model)),
-            )
+            self.model = cast(StatefulModel, model)
+            self.dynamics = cast(Dynamics, forms.trusted(model))
             steps = outputs = []
         else:
             assert network.step is not None
@@ -66,10 +64,10 @@ class Stepper:
         self._width = max((each.shape[-1] for each in weights), default=self.units)
         self._products = sum(each.shape[-2] * each.shape[-1] for each in weights)
 
-    def step(self, sets: Zonotopes, symbols: Integers, wanted: Integers) -> tuple[Zonotopes, Flags]:
+    def step(self, sets: Zonotopes, symbols: Symbols, wanted: Integers) -> tuple[Zonotopes, Flags]:
         """Each row's successors on its symbol, and whether their output may not be that wanted."""
         try:
-            sets = self.dynamics.step(sets, symbols)
+            sets = self.dynamics.step(sets, np.asarray(symbols, np.int64))
             return sets, ~self.dynamics.gives(sets, wanted)
         except Refusal:  # Some set has grown so large that the network might overflow.
             return sets, np.ones(len(wanted), bool)

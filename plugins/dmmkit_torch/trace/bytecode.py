@@ -8,7 +8,7 @@ things could hide a bound on the length from both, such as slicing a list, and a
 import dis
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from types import CodeType, FrameType
@@ -65,7 +65,7 @@ class Follower:
         where = (place or Place.running()).description
         self._refuse(f"{where} {doing}, which may act otherwise in another call.")
 
-    def _entered(self, frame: FrameType, *_: object) -> Callable[..., object] | None:
+    def _entered(self, frame: FrameType, *_: object) -> Any:
         if not is_users(frame):
             return None
         frame.f_trace = _FrameFollower(self)  # Python 3.13 wants this before it reports opcodes.
@@ -74,7 +74,8 @@ class Follower:
             frame.f_globals[name] = self._builtins[name]
             self._shadowed.append((frame.f_globals, name))
         if not _is_generator(frame) and not (frame.f_back and is_users(frame.f_back)):
-            self.surroundings.arguments += frame.f_locals.values()
+            given = frame.f_locals.values()  # A whole number among them is lent when it is read.
+            self.surroundings.arguments += (each for each in given if not isinstance(each, int))
         return frame.f_trace
 
     def _reporting_builtins(self) -> dict[str, Callable[..., object]]:
@@ -83,7 +84,7 @@ class Follower:
 
         def counted(loops: tuple[Any, ...]) -> list[Any]:
             return [
-                Counted(tuple(each), watch, part) if isinstance(each, Sized) else each
+                Counted(tuple(each), watch, part) if hasattr(each, "__len__") else each
                 for part, each in enumerate(loops)
             ]
 
@@ -209,7 +210,8 @@ def _is_subscript(instruction: dis.Instruction) -> bool:
 def _instructions(code: CodeType) -> dict[int, tuple[dis.Instruction, bool]]:
     """By offset, each instruction, and whether it is a *far slice*: one whose bounds are not all
     short literals. A prefix that only extends an argument stands for its instruction."""
-    found, offsets, earlier = {}, [], list[dis.Instruction]()
+    found: dict[int, tuple[dis.Instruction, bool]] = {}
+    offsets, earlier = [], list[dis.Instruction]()
     for instruction in dis.get_instructions(code):
         offsets.append(instruction.offset)
         if instruction.opname != "EXTENDED_ARG":
