@@ -70,7 +70,7 @@ def machine_picture(machine: Machine) -> Group:
     if not machine.is_symbolic:
         return overview(machine_graph(machine))
     gates = pictures.circuit.circuit(machine)
-    if machine.n_states > _FEW_STATES or formulas.is_combinational(machine):
+    if machine.n_states > _FEW_STATES or machine.is_combinational:
         return gates
     return shapes.stacked([gates, overview(machine_graph(machine))])
 

@@ -5,6 +5,7 @@ the length that it really needs. A circuit has equations over named signals, and
 """
 
 from collections.abc import Sequence
+from typing import cast
 
 import dmmkit
 from dmmkit import analysis, logic
@@ -12,11 +13,6 @@ from dmmkit.automata.machine import Machine
 from dmmkit.drawing.layout.places import LONGEST_WINDOW
 
 _FEW_STATES = 32  # A minimal machine this small makes a better picture than a deep function's ring.
-
-
-def is_combinational(machine: Machine) -> bool:
-    circuit = machine.as_circuit()
-    return circuit is not None and not circuit.stored
 
 
 def on_same_inputs(first: Machine, second: Machine) -> tuple[Machine, Machine]:
@@ -59,9 +55,15 @@ def _minimal_if_small(machine: Machine) -> Machine | None:
     return minimal
 
 
-def as_formulas(machine: Machine) -> "dmmkit.MappingFunction | dmmkit.Circuit":
-    """The machine itself or, if it is given by its states, the formulas that `formula` finds."""
-    if isinstance(machine, dmmkit.MappingFunction | dmmkit.Circuit):
+def as_formulas(machine: Machine) -> Machine:
+    """A function or a circuit: the machine itself, or what `formula` finds for its states."""
+    if machine.is_symbolic:
         return machine
     machine.require_specified()
     return dmmkit.formula(machine).function
+
+
+def as_table(machine: Machine) -> "dmmkit.Combinational | None":
+    """The machine if it is a truth table, which may have don't-cares and has no written gates."""
+    circuit = machine.as_circuit()
+    return cast("dmmkit.Combinational", circuit) if circuit and circuit.functions else None

@@ -116,8 +116,8 @@ class MachineGraph:
 
 
 def machine_graph(machine: Machine) -> MachineGraph:
-    if isinstance(machine, NFA):
-        return _NfaGraph(machine)
+    if (nfa := machine.as_nfa()) is not None:
+        return _NfaGraph(nfa)
     if not machine.is_symbolic:
         listed = machine.listed()
         return _AutomatonGraph(listed, listed.symbols, listed.start, listed.edges.size)

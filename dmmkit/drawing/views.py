@@ -89,12 +89,12 @@ def _usual_view(subject: Machine | DrawableModel, options: Options, only_states:
         return "network"
     if options.given() & _FORMULA_OPTIONS:
         return "circuit"
-    if only_states or not formulas.is_combinational(subject) or options.given() - {"against"}:
+    if only_states or not subject.is_combinational or options.given() - {"against"}:
         return "states"
     # A function without memory has one state, whose diagram would say nothing.
     if options.against is None:
         return "circuit"
-    return "karnaugh" if formulas.is_combinational(options.against) else "states"
+    return "karnaugh" if options.against.is_combinational else "states"
 
 
 def picture(
@@ -191,7 +191,7 @@ def state_diagram(machine: Machine, options: Options, is_dot: bool = False) -> S
     else:
         diagram = diagrams.whole(graph, hide_dead)
     if graph.machine.has_probabilities:
-        pictures.traffic.add_probabilities(diagram, graph.machine)
+        pictures.traffic.add_probabilities(diagram)
     diagram.layout = options.layout
     if options.mark is not None:
         _MARKS[options.mark](diagram)

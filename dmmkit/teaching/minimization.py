@@ -88,8 +88,7 @@ class Minimization(Result):
             yield "It is too large to print: write it with -o FILE."
         for name, members in zip(minimal.names, self.classes or (), strict=False):
             yield phrases.visible(f"{name} holds {', '.join(members) or 'no state'}")
-        circuit = given.as_circuit()
-        if given.as_function() is not None or (circuit is not None and not circuit.stored):
+        if given.is_combinational or (given.is_symbolic and given.is_acceptor):
             yield "This counts states. For a shorter formula, use `dmmkit formula`."
 
 

@@ -6,6 +6,7 @@ large map is a slice, in which only some taps vary. `map_cells.py` draws the cel
 """
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -59,7 +60,7 @@ def _mapped(machines: Sequence[Machine]) -> list[Mapped]:
                 "No window of inputs fixes this machine's output, so it has no Karnaugh map. "
                 "--view circuit draws it with its outputs fed back."
             )
-    functions = [each for each in found if isinstance(each, MappingFunction)]
+    functions = [function for each in found if (function := each.as_function()) is not None]
     if len(functions) == len(found):
         return [(functions, functions[0].columns)]
     gates = [*map(_gates_alone, found)]
@@ -72,12 +73,13 @@ def _mapped(machines: Sequence[Machine]) -> list[Mapped]:
     return [(compared, (*gates[0].inputs, name)) for name, *compared in columns]
 
 
-def _gates_alone(machine: MappingFunction | Circuit) -> Combinational:
+def _gates_alone(given: Machine) -> Combinational:
     """A circuit's outputs and next values, as functions of its stored bits and its inputs."""
-    if isinstance(machine, MappingFunction):
-        return Combinational.of(machine)
-    if isinstance(machine, Combinational):
-        return machine
+    if (function := given.as_function()) is not None:
+        return Combinational.of(function)
+    if (table := formulas.as_table(given)) is not None:
+        return table
+    machine = cast(Circuit, given)
     columns = [*map(str, machine.stored), *machine.inputs]
     signature, constants = Signature.of_columns(columns), map(bdd.constant, (False, True))
     variables, width = [signature.variable(Signal(name)) for name in columns], len(machine.stored)

@@ -6,15 +6,14 @@ no memory. A machine that is given by its states first gets equations from `dmmk
 """
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from dmmkit import logic
 from dmmkit.automata.machine import Machine
-from dmmkit.drawing.formulas import as_formulas
+from dmmkit.drawing.formulas import as_formulas, as_table
 from dmmkit.errors import LimitError
 from dmmkit.logic import circuit_text
 from dmmkit.logic.circuit import Circuit
-from dmmkit.logic.combinational import Combinational
 from dmmkit.logic.flip_flops import FlipFlop, of_circuit
 from dmmkit.logic.function import MappingFunction
 from dmmkit.logic.shorten import short_expression
@@ -45,23 +44,24 @@ class Schematic(NamedTuple):
 
 
 def schematic(machine: Machine) -> Schematic:
-    found: MappingFunction | Circuit
+    found: Machine
     if machine.has_outputs and not machine.outputs_on_transitions:
         machine.require_specified()  # A formula would give each state's output a cycle early.
         found = logic.sequential.equations.encoded(machine.listed(), is_moore=True)
     else:
         found = as_formulas(machine)
-    if isinstance(found, MappingFunction):
-        formula, line = _short(found), DelayLine("", 0, max(found.depth - 1, 0))
-        taps = {Signal("", delay) for delay in found.taps}
+    if (function := found.as_function()) is not None:
+        formula, line = _short(function), DelayLine("", 0, max(function.depth - 1, 0))
+        taps = {Signal("", delay) for delay in function.taps}
         return Schematic({"y": formula}, [line], taps, ["y"], [f"y = {formula}"])
-    lines = [DelayLine(name, 0, found.depths[name]) for name in found.inputs]
-    if isinstance(found, Combinational):
-        short = {name: _short(each) for name, each in found.functions.items()}
-        named = {name: each and found.signature.named(each) for name, each in short.items()}
+    circuit = cast(Circuit, found)
+    lines = [DelayLine(name, 0, circuit.depths[name]) for name in circuit.inputs]
+    if (table := as_table(circuit)) is not None:
+        short = {name: _short(each) for name, each in table.functions.items()}
+        named = {name: each and table.signature.named(each) for name, each in short.items()}
         written = [f"{name} = {each}" for name, each in named.items()]
-        return Schematic(named, lines, set(map(Signal, found.inputs)), named, written)
-    return _with_registers(found, lines)
+        return Schematic(named, lines, set(map(Signal, table.inputs)), named, written)
+    return _with_registers(circuit, lines)
 
 
 def _with_registers(circuit: Circuit, input_lines: list[DelayLine]) -> Schematic:

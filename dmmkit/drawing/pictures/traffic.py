@@ -6,6 +6,7 @@ machine's `probabilities` and `seen` have a column for each symbol, and a last o
 """
 
 import heapq
+from typing import cast
 
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.probabilistic import Floats, ProbabilisticAutomaton
@@ -33,12 +34,13 @@ def _traffic(machine: ProbabilisticAutomaton) -> Floats:
 
 def picture(machine: Machine) -> Group:
     diagram = common_paths(machine)
-    add_probabilities(diagram, machine)
+    add_probabilities(diagram)
     return state_picture(diagram)
 
 
-def common_paths(machine: Machine) -> StateDiagram:
-    assert isinstance(machine, ProbabilisticAutomaton)
+def common_paths(given: Machine) -> StateDiagram:
+    """The busiest transitions of a machine that `has_probabilities`."""
+    machine = cast(ProbabilisticAutomaton, given)
     traffic, seen = _traffic(machine), machine.seen[:, :-1]
     diagram = StateDiagram(machine_graph(machine))
     waiting: list[tuple[float, int, int]] = []  # A heap of transitions, the busiest first.
@@ -69,9 +71,9 @@ def common_paths(machine: Machine) -> StateDiagram:
     return diagram
 
 
-def add_probabilities(diagram: StateDiagram, machine: Machine) -> None:
+def add_probabilities(diagram: StateDiagram) -> None:
     """Label a diagram's edges and stops with their probabilities, and widen the busy edges."""
-    assert isinstance(machine, ProbabilisticAutomaton)
+    machine = cast(ProbabilisticAutomaton, diagram.graph.machine)
     traffic, rows, loads = _traffic(machine), machine.probabilities, {}
     for (state, target), edge in diagram.transitions.items():
         codes = [machine.alphabet.index(move.symbol) for move in edge.moves]
