@@ -70,7 +70,21 @@ class PrefixTree(NamedTuple):
     def most_nodes(strings: Strings) -> int:
         """Bound the size of a tree without building it, so that a limit can be checked first.
 
-        Each depth has at most a node for each string that reaches it, or for each word so long.
+        Parameters
+        ----------
+        strings : Strings
+            The strings of the tree.
+
+        Returns
+        -------
+        int
+            The sum over all depths of the strings that reach it, or the words of that length if
+            those are fewer.
+
+        Examples
+        --------
+        >>> dmmkit.PrefixTree.most_nodes(dmmkit.Strings.of(["ab", "aa"]))
+        5
         """
         reaching = np.bincount(strings.lengths)[::-1].cumsum()[::-1]
         # No sample has 2^32 strings, so a higher power could only overflow.
@@ -78,7 +92,18 @@ class PrefixTree(NamedTuple):
         return max(1, int(np.minimum(reaching, spellings).sum()))
 
     def steps(self) -> Nodes:
-        """Return the node that each symbol leads to, in the order of `strings.symbols`."""
+        """Follow each string through the tree.
+
+        Returns
+        -------
+        array of int
+            The node that each symbol of each string leads to, in the order of `strings.symbols`.
+
+        Examples
+        --------
+        >>> dmmkit.PrefixTree.of(dmmkit.Strings.of(["ab", "aa"])).steps().tolist()
+        [1, 3, 1, 2]
+        """
         return _steps(self.parent, self.ends, np.empty(self.depth[self.ends].sum(), np.int32))
 
 

@@ -89,7 +89,28 @@ class Sample:
         per_step: bool = False,
         counts: ArrayLike | None = None,
     ) -> "Sample":
-        """Make a sample from labels that are given as positions in `classes`."""
+        """Make a sample from labels that are given as positions in a list of classes.
+
+        Parameters
+        ----------
+        strings : Strings
+            The words.
+        codes : array of int
+            The position in `classes` of each label.
+        classes : iterable
+            The names of the classes. By default they are 0 and 1, for rejected and accepted.
+        per_step, counts
+            As in `Sample`.
+
+        Returns
+        -------
+        Sample
+
+        Examples
+        --------
+        >>> list(dmmkit.Sample.from_codes(dmmkit.Strings.of(["a", "b"]), [1, 0], ["low", "high"]))
+        [('a', 'high'), ('b', 'low')]
+        """
         sample = object.__new__(cls)
         sample._fill(strings, np.asarray(codes), _class_names(classes), per_step, counts)
         return sample
@@ -210,7 +231,17 @@ class Sample:
         return symbol_sets.has_sets(self.read_classes)
 
     def filled(self) -> "Sample":
-        """Return the sample with each open bit of its labels set to 0."""
+        """Set each open bit of the labels to 0.
+
+        Returns
+        -------
+        Sample
+
+        Examples
+        --------
+        >>> list(dmmkit.Sample.from_strings(["a", "b"], ["1-", "01"]).filled())
+        [('a', '10'), ('b', '01')]
+        """
         if not self.has_open_bits:
             return self
         classes, recode = np.unique(alphabets.examples(self.read_classes), return_inverse=True)
@@ -219,7 +250,18 @@ class Sample:
         )
 
     def conflict(self) -> tuple[int, int] | None:
-        """Return the positions of two strings whose labels no machine can both fit, or None."""
+        """Find two strings whose labels no machine can both fit.
+
+        Returns
+        -------
+        tuple of int, or None
+            The positions of two such strings, or None if the labels agree.
+
+        Examples
+        --------
+        >>> dmmkit.Sample.from_strings(["a", "b", "a"], [1, 0, 0]).conflict()
+        (0, 2)
+        """
         places, owners = self._places, np.arange(len(self))
         if self.per_step:
             owners = np.repeat(owners, self.strings.lengths)
@@ -227,7 +269,18 @@ class Sample:
         return (int(owners[places[clashes[0]]]), int(owners[clashes[0]])) if clashes.size else None
 
     def majority(self) -> "Sample":
-        """Give each string the label that it most often has. A tie goes to the first class."""
+        """Give each string the label that it most often has. A tie goes to the first class.
+
+        Returns
+        -------
+        Sample
+            The same strings in the same order, with no conflict left.
+
+        Examples
+        --------
+        >>> dmmkit.Sample.from_strings(["a", "a", "a"], [1, 0, 1]).majority().labels.tolist()
+        [True, True, True]
+        """
         # Count votes for each pair of a string and a label, and sort each string's winner first.
         pairs = self._places * len(self.classes) + self.codes
         distinct, which = np.unique(pairs, return_inverse=True)
@@ -248,7 +301,18 @@ class Sample:
         return firsts[which]
 
     def whole(self) -> "Sample":
-        """Turn traces into whole strings: each distinct prefix, labelled with its last output."""
+        """Turn traces into whole strings: each distinct prefix, labelled with its last output.
+
+        Returns
+        -------
+        Sample
+            A sample that has a label for each string is returned as it is.
+
+        Examples
+        --------
+        >>> list(dmmkit.Sample.from_strings(["ab"], ["01"], per_step=True).whole())
+        [('a', False), ('ab', True)]
+        """
         if not self.per_step:
             return self
         keys = self._places * len(self.classes) + self.codes
@@ -258,11 +322,41 @@ class Sample:
         return Sample.from_codes(prefixes, self.codes[ends], self.classes, counts=counts)
 
     def over(self, alphabet: Alphabet) -> "Sample":
-        """Code the same sample by another alphabet, which must hold every symbol that occurs."""
+        """Code the same sample by another alphabet.
+
+        Parameters
+        ----------
+        alphabet : tuple of str
+            It must hold every symbol that occurs.
+
+        Returns
+        -------
+        Sample
+
+        Examples
+        --------
+        >>> dmmkit.Sample.from_strings(["a"], [1]).over(("a", "b"))
+        <sample: 1 string over {a, b}, 1 accepted>
+        """
         return self._with(self.strings.over(alphabet), self.codes, self.counts)
 
     def take(self, which: ArrayLike | slice) -> "Sample":
-        """Pick some of the strings, as numpy would index them, with their labels and counts."""
+        """Pick some of the strings, with their labels and counts.
+
+        Parameters
+        ----------
+        which : array of int, array of bool or slice
+            The strings to keep, as numpy would index them.
+
+        Returns
+        -------
+        Sample
+
+        Examples
+        --------
+        >>> list(dmmkit.Sample.from_strings(["a", "b"], [1, 0]).take([1]))
+        [('b', False)]
+        """
         rows = np.arange(len(self))[which]  # type: ignore[index]
         if self.per_step:
             codes = Strings(self.codes, self.strings.offsets, self.classes).take(rows).symbols

@@ -131,7 +131,27 @@ class Strings(Sequence[Word]):
         return self.offsets[1:] - self.offsets[:-1]
 
     def over(self, alphabet: Alphabet) -> "Strings":
-        """Code the same words by another alphabet. A symbol that it lacks is refused."""
+        """Code the same words by another alphabet.
+
+        Parameters
+        ----------
+        alphabet : tuple of str
+            It must hold every symbol that occurs.
+
+        Returns
+        -------
+        Strings
+
+        Raises
+        ------
+        SampleError
+            If a word has a symbol outside `alphabet`.
+
+        Examples
+        --------
+        >>> dmmkit.Strings.of(["bc"]).over(("a", "b", "c")).symbols.tolist()
+        [1, 2]
+        """
         if alphabet == self.alphabet:
             return self
         recoded = np.array(alphabets.positions(self.alphabet, alphabet), np.int32)[self.symbols]
@@ -140,7 +160,22 @@ class Strings(Sequence[Word]):
         return Strings(recoded, self.offsets, alphabet)
 
     def take(self, which: ArrayLike | slice) -> "Strings":
-        """Pick some of the words, as numpy would index them."""
+        """Pick some of the words.
+
+        Parameters
+        ----------
+        which : array of int, array of bool or slice
+            The words to keep, as numpy would index them.
+
+        Returns
+        -------
+        Strings
+
+        Examples
+        --------
+        >>> list(dmmkit.Strings.of(["a", "b", "ab"]).take([2, 0]))
+        ['ab', 'a']
+        """
         starts = self.offsets[:-1][which]  # type: ignore[index]
         lengths = self.lengths[which]  # type: ignore[index]
         offsets = offsets_of(lengths)

@@ -11,7 +11,6 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.edges import SILENT
 from dmmkit.automata.machine import MISSING, Kind
 from dmmkit.automata.recode import canonical_symbols
-from dmmkit.automata.sparse import SparseAutomaton
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.data.ranges import LAST_CHARACTER
 from dmmkit.data.symbol_sets import CharacterClass, Cube
@@ -30,13 +29,13 @@ from dmmkit.formats.text.codes import Codes, coded, spelled
 
 
 def fields_of(machine: Listed) -> Fields:
-    if isinstance(machine, Automaton) and _fits_a_table(machine):
-        return _table_fields(canonical_symbols(machine))
+    if machine.is_deterministic and _fits_a_table(machine.listed()):
+        return _table_fields(canonical_symbols(machine.listed()))
     diagram = diagram_of(machine)
     edges, n_states = diagram.edges, len(diagram.names)
     alphabet = list(map(_label, edges.symbols))
     fields: Fields = {"version": 2, "kind": diagram.kind, "alphabet": alphabet, "states": n_states}
-    if not isinstance(machine, Automaton) or machine.given_names is not None:
+    if not machine.is_deterministic or machine.listed().given_names is not None:
         fields["names"] = list(diagram.names)
     if (
         diagram.kind == "nfa"
@@ -58,7 +57,8 @@ def _fits_a_table(machine: Automaton) -> bool:
     """Whether version 1, whose only don't-cares are a Mealy machine's, can hold the machine."""
     labels, texts = (*machine.symbols, *machine.output_alphabet), list(machine.output_alphabet)
     if (
-        isinstance(machine, SparseAutomaton)
+        machine.is_sparse
+        or machine.input_bits
         or symbol_sets.has_sets(labels)
         or not machine.has_start
         or machine.is_event_machine
@@ -135,7 +135,7 @@ def machine_of(fields: Fields, kind: Kind, source: Source) -> Listed:
         outputs = _table_outputs(fields, kind, table, alphabet)
         diagram = Diagram(kind, names or [""] * n_states, [start], edges, *outputs)
     machine = diagram.machine(source.error)
-    return machine.named(None) if names is None and isinstance(machine, Automaton) else machine
+    return machine.listed().named(None) if names is None and machine.is_deterministic else machine
 
 
 def _columns(fields: Fields, key: str, alphabet: alphabets.Alphabet) -> Fields:

@@ -20,7 +20,7 @@ from typing import NamedTuple
 from dmmkit.errors import DmmkitError, FileError, FormulaError, ReadingWarning
 from dmmkit.formats.functions import formula, karnaugh_map, truth_table
 from dmmkit.formats.samples import abbadingo, event_rows, labelled, listed
-from dmmkit.formats.source import BareStrings, Misfit, Source
+from dmmkit.formats.source import Ambiguous, BareStrings, Misfit, Source
 from dmmkit.formats.states import att, flip_flops, state_rows, table_saved, transition_rows
 from dmmkit.formats.stating import described, named, stated
 from dmmkit.formats.text.grid import grid_of
@@ -104,6 +104,8 @@ def read(source: Source, format: str, bare_strings: bool = True) -> tuple[str, V
                 if layout not in readings:  # The first header under which it fits is the header.
                     with source.holding_warnings() as held:
                         readings[layout] = _value(source, layout, table), held
+            except Ambiguous:
+                raise
             except (FileError, FormulaError) as error:
                 failures.append((is_named, error))
         if not readings:

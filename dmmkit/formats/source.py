@@ -36,6 +36,10 @@ class Misfit(FileError):
     line: int | None = None
 
 
+class Ambiguous(FileError):
+    """A file fits one layout in two ways. Another layout that fits it too settles nothing."""
+
+
 class BareStrings(FileError):
     """A file fits no layout but that of a string on each line, which almost any text fits."""
 

@@ -7,7 +7,6 @@ another role than they meant.
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from dmmkit import automata
 from dmmkit.automata.machine import Machine
 from dmmkit.formats.values import as_states
 from dmmkit.support import phrases
@@ -29,11 +28,11 @@ def stated(value: T, description: str) -> T:
 
 def stated_machine(machine: M, layout: str, *remarks: str) -> M:
     """State the reading of a machine with listed states, naming its start and accepting ones."""
-    listed = as_states(machine)
-    starts = listed.starts if isinstance(listed, automata.NFA) else [listed.start]
+    listed, nfa = as_states(machine), machine.as_nfa()
+    starts = nfa.starts if nfa else [machine.listed().start]
     parts = [named("start state", [listed.names[s] for s in starts if machine.has_start])]
     if machine.is_acceptor:
-        answers = listed.accepting if isinstance(listed, automata.NFA) else listed.state_outputs
+        answers = nfa.accepting if nfa else machine.listed().state_outputs
         accepting = (answers == 1).nonzero()[0]
         names = [listed.names[state] for state in accepting[:_MOST_NAMES]]
         parts.append(named("accepting state", names, len(accepting)))

@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import dmmkit
-from dmmkit import automata, formats, logic
+from dmmkit import formats, logic
 from dmmkit.automata.machine import FILL_HINT, Machine
 from dmmkit.errors import MachineError, UsageError
 from dmmkit.formats.source import Unfit
@@ -47,7 +47,7 @@ def content_of(value: object) -> Content:
 
 
 def as_states(machine: Machine) -> "Listed":
-    return machine if isinstance(machine, automata.NFA) else machine.listed()
+    return machine.as_nfa() or machine.listed()
 
 
 def as_gates(machine: Machine) -> "Circuit":

@@ -86,7 +86,10 @@ def read(table: Table) -> Function:
     table.require(_has_outline(table), outline)
     source, (columns, passed_over) = table.grid.source, bit_columns(table)
     names = [_GROUP.sub("", column.title) for column in columns]
-    table.require(len(columns) > 1 or names == ["y"], outline)
+    # Two columns with d or x in them are more often strings and their classes.
+    is_plain = all(bit_of(cell) != "-" for column in columns for cell in column.head)
+    is_meant = source.layout == "truth-table" or is_named(table)
+    table.require(len(columns) > 2 or (len(columns) == 2 and is_plain) or is_meant, outline)
     inputs, input_names, delays, cubes = _inputs(table, columns, names)
     outputs = [at for at in range(len(columns)) if at not in inputs]
     if not outputs or (len(columns) > 1 and not inputs):

@@ -137,8 +137,8 @@ def _refuse_doubtful(table: Table) -> None:
     table.require(not is_prose, "put the header 'string,label' above the strings.")
     is_unknown = any(table.titles) and not roles(*table.titles) & {"string", "label"}
     if is_unknown and len(table.lines) <= _TELLING_ROWS:
-        cause = "is this row a header or a string? Put the header 'string,label' above the strings."
-        raise table.grid.source.error(cause, table.grid.lines[0])
+        advice = "Put the header 'string,label' above the strings."
+        raise table.question(f"is line {table.grid.lines[0]} a header or a string? {advice}")
 
 
 def _from_rows(table: Table, passed_over: list[str]) -> Sample:

@@ -26,9 +26,10 @@ _NAME = re.compile(r'"?([^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)')
 _LIST = re.compile(r"[\[(<⟨]([^][()<>⟨⟩]*)[])>⟩]")  # As in ['a', 'b'] or <a, b>.
 _NAMED = re.compile(r"\S+:\s")
 _DOCUMENT = re.compile(
-    r"""(?mx) ^(?:[%#]+\ \w | ``` | -+>\ ?\w | →\ ?\w)  # A heading, a code fence or an arrow.
+    r"""(?mx) ^(?:[%#]+\ \w | ``` | (?:-+>|→)\ ?\*?\w)  # A heading, a code fence or an arrow.
+    | ^\|[ :]*---                                     # The rule under a Markdown table's header.
     | \w\ \w+[.:]$                                    # The end of a sentence.
-    | \A[,;] | \A\w+\\\w+[,;\t] | ^(?i:state)\b.*[ ,;].*[ ,;]  # A table's corner."""
+    | \A[,;] | \A\t.*\n\S | \A\w+\\\w+[,;\t] | ^(?i:state)\b.*[ ,;].*[ ,;]  # A table's corner."""
 )
 _TITLE = re.compile(r"\s*(?:sep=.\n|.+\n[ \t,;]*\n)")
 _TABLE_SHARE = 0.6  # A table with a few broken rows still has this share of them at one length.
@@ -126,15 +127,16 @@ def read(source: Source) -> Log:
 
 
 def _refuse_other_texts(source: Source, lines: SessionLines) -> None:
-    """Refuse a page, a document, and two columns, which are strings and their labels."""
+    """Refuse a page, a document, aligned columns, and two columns, which make a sample."""
     if source.path.suffix in (".md", ".tex"):
         raise source.error("this page has no table that dmmkit can read.", 1)
     rows = [line.strip(" ") for line in source.head.split("\n") if line.strip()]
-    for separator in (",", ";", "\t", " {2,}"):  # The last is the gap between aligned columns.
-        if sum(len(re.findall(separator, row)) == 1 for row in rows) > _TABLE_SHARE * len(rows):
-            raise source.error("two columns are strings and their labels, and not a log.", 0)
-    if found := _DOCUMENT.search(source.head, len(lines.title)):
-        line = source.head.count("\n", 0, found.start())
+    pairs = (sum(row.count(separator) == 1 for row in rows) for separator in ",;\t")
+    n_aligned = sum("  " in row for row in rows)
+    if max(n_aligned, *pairs) > _TABLE_SHARE * len(rows):
+        raise source.error("these columns are a table's, and not the events of a log.", 0)
+    if found := _DOCUMENT.search(source.head.removeprefix(lines.title)):
+        line = source.head.count("\n", 0, len(lines.title) + found.start())
         text = shown(source.head.split("\n")[line])
         raise source.error(f"{text} is neither a row of a table nor a string.", line + 1)
 

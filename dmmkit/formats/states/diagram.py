@@ -195,7 +195,7 @@ class Diagram:
         return paths.reached(bounds, targets[sources.argsort(kind="stable")], [start]).tolist()
 
 
-class EdgeList(NamedTuple):
+class EdgeColumns(NamedTuple):
     """Edges as a reader finds them, with a list for each field. `outputs` may be left empty."""
 
     sources: Any
@@ -207,10 +207,12 @@ class EdgeList(NamedTuple):
     lines: Any
     """Where the file has each edge."""
 
-    def expanded(self, field: str, choices: Sequence[Sequence[object]]) -> "EdgeList":
+    def expanded(self, field: str, choices: Sequence[Sequence[object]]) -> "EdgeColumns":
         """The list with each edge repeated for each of its `choices` of a field."""
         rows = np.repeat(np.arange(len(choices)), np.fromiter(map(len, choices), int))
-        repeated = EdgeList._make(spelled(rows, column) if len(column) else [] for column in self)
+        repeated = EdgeColumns._make(
+            spelled(rows, column) if len(column) else [] for column in self
+        )
         chosen: list[Any] = list(chain.from_iterable(choices))
         return repeated._replace(**{field: chosen})
 
@@ -221,7 +223,7 @@ class Builder:
 
     kind: Kind
     fail: Fail
-    edges: EdgeList = field(default_factory=lambda: EdgeList([], [], [], [], []))
+    edges: EdgeColumns = field(default_factory=lambda: EdgeColumns([], [], [], [], []))
     names: list[str] = field(default_factory=list)
     starts: list[int] = field(default_factory=list)
     positions: dict[Any, int] = field(default_factory=dict)

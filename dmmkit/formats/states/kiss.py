@@ -17,7 +17,7 @@ from dmmkit import limits
 from dmmkit.automata.machine import MISSING
 from dmmkit.data.symbol_sets import CharacterClass, cube, has_sets
 from dmmkit.formats.source import Source, Target, Unfit, shown
-from dmmkit.formats.states.diagram import Builder, EdgeList, Listed, diagram_of, distinct
+from dmmkit.formats.states.diagram import Builder, EdgeColumns, Listed, diagram_of, distinct
 from dmmkit.formats.text.codes import coded, spelled
 from dmmkit.formats.text.keywords import Keywords
 
@@ -41,7 +41,7 @@ def read(source: Source) -> Listed:
     start = keywords.values.get("r", names[0])
     if start not in names:
         raise source.error(f"the reset state {shown(start)} is in no row.", keywords.lines["r"])
-    edges = EdgeList(sources, inputs, ends, outputs, keywords.row_lines)
+    edges = EdgeColumns(sources, inputs, ends, outputs, keywords.row_lines)
     if n_starred := int(np.count_nonzero(sources == MISSING)):
         limits.CUBE_STEPS.check(n_starred * len(names), "Its rows for every state make {} edges")
         choices = [range(len(names)) if each == MISSING else [each] for each in sources.tolist()]

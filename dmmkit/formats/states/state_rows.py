@@ -135,8 +135,11 @@ def _machine(layout: str, table: Table, state_column: Column) -> Listed:
     table.require(others and table.lines, "the table needs symbols on which its states move.")
     cells, first, by_role = state_column.cells, others[0], Roles(list)
     if first is table.columns[0] and roles(first.title) <= {"index"} and first.is_index:
-        if first.cells != cells and set(first.cells) == set(cells):
-            raise table.error("does the first column number the rows, or name the states? Head it.")
+        # The numbers could be the states, and the column that is headed as states a symbol's.
+        names = [cell.partition("/")[0] for cell in cells]
+        is_repeated = names == first.cells and state_column is table.columns[1]
+        if set(names) <= set(first.cells) and not is_repeated:
+            raise table.question("does the first column number the rows, or name states? Head it.")
         del others[0]
     mentions = set().union(*(column.cells for column in others))
     corner = state_column.title
@@ -218,7 +221,7 @@ def _sort_columns(columns: list[Column], states: States, by_role: Roles) -> None
             if weight < max(rivals[role]):
                 role = "symbol"
             elif rivals[role].count(weight) > 1:
-                raise states.table.error(
+                raise states.table.question(
                     f"the column {shown(column.title)} could be a symbol's, or have the role that "
                     "it names. Head each symbol's column as in 'on a', or use the marks -> and *."
                 )
@@ -321,7 +324,7 @@ def _outputs_per_symbol(
     if all(numbered[: len(outputs)]) and not all(numbered):
         if list(by_symbol) != symbols:
             return []  # z1 and z0 are the bits of one output, with the high one first.
-        raise table.error(
+        raise table.question(
             f"is {shown(outputs[0].title)} the output on one input, or a signal? Head it as in "
             "'output x=0' for the first, or as in 'output p' for the second."
         )

@@ -15,7 +15,7 @@ import numpy as np
 from dmmkit.automata.machine import MISSING, Kind
 from dmmkit.data.alphabets import BINARY
 from dmmkit.formats.source import shown
-from dmmkit.formats.states.diagram import Builder, EdgeList, Listed
+from dmmkit.formats.states.diagram import Builder, EdgeColumns, Listed
 from dmmkit.formats.states.edge_labels import OPEN_MARKS
 from dmmkit.formats.states.table_states import OPEN_STATE, States
 from dmmkit.formats.stating import named, stated_machine, unused
@@ -59,7 +59,9 @@ def machine_of(
     if len(states.positions) < len(sources):
         sources = looked_up(states.of_rows, states.positions)
     outputs = list(chain.from_iterable(column.cells for column in roles["output"]))
-    edges = EdgeList(np.tile(sources, per_row), inputs, targets, outputs, [*table.lines] * per_row)
+    edges = EdgeColumns(
+        np.tile(sources, per_row), inputs, targets, outputs, [*table.lines] * per_row
+    )
     state_outputs = side_by_side(roles["state output"])
     if not (declared or outputs or state_outputs or "accepting" in states.marked):
         edges = _with_pairs_split(edges, states)
@@ -102,7 +104,7 @@ def split_pair(cell: str, states: States) -> tuple[str, str] | None:
     return None
 
 
-def _with_pairs_split(edges: EdgeList, states: States) -> EdgeList:
+def _with_pairs_split(edges: EdgeColumns, states: States) -> EdgeColumns:
     """Take a Mealy machine's outputs from cells such as `q/1`, or from inputs such as `a/1`."""
     pairs = [None if c in states.positions else split_pair(c, states) for c in edges.targets]
     if all(pairs) and not NOWHERE.issuperset(edges.targets):
@@ -120,7 +122,7 @@ def _with_pairs_split(edges: EdgeList, states: States) -> EdgeList:
     return edges._replace(labels=inputs, outputs=outputs)
 
 
-def _check_inputs(edges: EdgeList, states: States, declared: Collection[str]) -> None:
+def _check_inputs(edges: EdgeColumns, states: States, declared: Collection[str]) -> None:
     """Refuse a missing input, and an arrow on one, which shows that the layout is wrong."""
     error = states.table.grid.source.error
     for label in dict.fromkeys(edges.labels):

@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from dmmkit.automata.machine import MISSING
-from dmmkit.automata.sparse import SparseAutomaton
 from dmmkit.formats.source import Target, Unfit, shown
 from dmmkit.formats.states.diagram import Diagram, Listed, distinct, plain_diagram
 from dmmkit.formats.states.edge_labels import OPEN_MARKS, input_cubes, is_empty_word
@@ -103,8 +102,8 @@ def write(machine: Listed, target: Target) -> str:
     starts = ["0"] * len(names)
     for start in diagram.starts:
         starts[start] = "1"
-    is_sparse = isinstance(machine, SparseAutomaton)
-    by_edges = is_sparse or machine.is_event_machine or not machine.is_deterministic
+    by_edges = machine.is_event_machine or not machine.is_deterministic
+    by_edges = by_edges or machine.listed().is_sparse or machine.listed().input_bits > 0
     is_mealy, symbols = machine.outputs_on_transitions, diagram.edges.symbols
     texts = ["0", "1", UNDECIDED]
     if machine.has_outputs:

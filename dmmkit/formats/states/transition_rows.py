@@ -40,7 +40,8 @@ def _is_headed(table: Table) -> bool:
         return False  # Several columns hold one next state only as the bits of its code.
     sources, targets = _names(table.columns[0]), _names(following[0])
     states, corner = {*sources, *targets}, table.titles[0]
-    is_state = corner in states and (following[0].title in states or not roles(corner))
+    is_state = corner in states and not roles(corner)
+    is_state |= following[0].title in states and corner in (*states, "")
     # A lone name above binary codes is that of a signal, so its row belongs to the header.
     words = [cell for cell in targets if not cell[:1].isdigit()]
     is_cut_short = len(targets) > 2 and words == targets[:1] and sources[0] not in sources[1:]

@@ -16,6 +16,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dmmkit.errors import FileError
+from dmmkit.formats.source import Ambiguous
 from dmmkit.formats.text.cells import HEAD_ROWS, Row
 from dmmkit.formats.text.grid import Cells, Grid
 from dmmkit.formats.text.labels import bit_of, roles
@@ -66,6 +67,10 @@ class Table:
     def error(self, cause: str, row: int | None = None) -> FileError:
         """Make the error for a row of the body, or for the table as a whole."""
         return self.grid.source.error(cause, None if row is None else self.lines[row])
+
+    def question(self, text: str) -> Ambiguous:
+        """Make the error that asks the user which of two readings is meant."""
+        return Ambiguous(str(self.error(text)))
 
     def require(self, condition: object, cause: str) -> None:
         """Refuse a table that lacks a layout's outline. Line 0 says that no row could be read."""
@@ -141,12 +146,17 @@ def _is_no_body(grid: Grid, rows: list[Row], at: int, is_under_title: bool) -> b
     below = at + 1 - len(grid.above)
     body = [cell for column in grid.columns for cell in column[below : below + HEAD_ROWS]]
     known = set(re.findall(r"\w+", " ".join(body)))
-    if is_grouped:
-        is_heading = "state" in roles(corner) or corner == upper[0] or "=" in rows[at].text
-        return known.isdisjoint(re.findall(r"\w+", corner if is_heading else rows[at].text))
-    # Under headings that span nothing, a row can only name the signals of columns of bits.
-    are_names = all(cell[:1].isalpha() and cell not in known for cell in lower)
-    return are_names and all(cell[:1] in "01" or bit_of(cell) for cell in body)
+    are_bits = all(cell[:1] in "01" or bit_of(cell) for cell in body)
+    if is_grouped and ("state" in roles(corner) or corner == upper[0] or "=" in rows[at].text):
+        # The corner is a heading, unless it is a state: one that is reached, or that leads on.
+        states = " ".join(grid.columns[0][below : below + HEAD_ROWS])
+        leads_on = not set(re.findall(r"\w+", states)).isdisjoint(lower[1:])
+        return not leads_on and known.isdisjoint(re.findall(r"\w+", corner))
+    if not known.isdisjoint(words := re.findall(r"\w+", rows[at].text)):
+        return False
+    # Signals repeat over columns of bits, as in `A B x A B`. Elsewhere, that is a state's loop.
+    names_signals = are_bits and all(cell[:1].isalpha() for cell in lower)
+    return names_signals or (is_grouped and set(words[:1]).isdisjoint(words[1:]))
 
 
 def _joined(upper: Cells, lower: Cells) -> Cells:
