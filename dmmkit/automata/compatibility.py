@@ -5,7 +5,9 @@ The *implication chart* is the matrix of the pairs that are apart; each pass ove
 for k symbols and n states. States that are all apart bound the minimal size from below, and greedy
 merging bounds it from above.
 
-In a `table` of successors here, `MISSING` stands for a state from which every output is open.
+A *don't-care* is an output that is left open, and two outputs *conflict* if they differ where both
+are given. A `table` has a row of successors for each state. In it, `MISSING` stands for a state
+from which every output is open.
 """
 
 from itertools import compress
@@ -77,12 +79,13 @@ def mutually_apart(apart: Matrix) -> list[int]:
     # Each row of the chart as the bits of an integer, so that intersecting two is one operation.
     masks = [int.from_bytes(row, "little") for row in np.packbits(apart, 1, bitorder="little")]
     best = by_degree[:1]
-    for first in by_degree[:: len(by_degree) // _CLIQUE_STARTS + 1]:
-        chosen, left = [first], masks[first]
+    stride = len(by_degree) // _CLIQUE_STARTS + 1
+    for first in by_degree[::stride]:
+        chosen, apart_from_all = [first], masks[first]
         for state in by_degree:
-            if left >> state & 1:
+            if apart_from_all >> state & 1:
                 chosen.append(state)
-                left &= masks[state]
+                apart_from_all &= masks[state]
         best = max(best, chosen, key=len)
     return best
 
@@ -126,6 +129,7 @@ class _Partition:
     def __init__(self, table: Table, outputs: list[dict[int, str]], budget: Budget) -> None:
         rows = ({c: t for c, t in enumerate(row) if t != MISSING} for row in table.tolist())
         self._blocks, self._parent = list(map(_Block, rows, outputs)), list(range(len(table)))
+        # For each step of the merge under way: the two roots, and the lower one's old block.
         self._trail: list[tuple[int, int, _Block]] = []
         self._budget = budget
 

@@ -33,7 +33,11 @@ _PROPAGATIONS_AT_ONCE = 2**21
 def closed_cover(
     table: Table, apart: Matrix, seeds: list[int], size: int, budget: Budget
 ) -> list[list[int]] | None:
-    """A cover of at most `size` sets, or None if there is none. May raise `OutOfBudget`."""
+    """Find a cover of at most `size` sets, or None if there is none. May raise `OutOfBudget`.
+
+    `table[state, input]` is the successor, or `MISSING` if any will do. `apart` marks the pairs of
+    states that are apart.
+    """
     from pysat.solvers import Solver
 
     budget.spend(_CLAUSE_WORK * size * len(table))
@@ -56,17 +60,17 @@ def closed_cover(
                 budget.spend(_PROPAGATION_WORK * (solver.accum_stats()["propagations"] - before))
         if not answer:
             return None
-        true = np.array([0, *solver.get_model()]) > 0
-    return [members for row in true[member] if (members := np.flatnonzero(row).tolist())]
+        is_true = np.array([0, *solver.get_model()]) > 0  # The variables are numbered from 1.
+    return [np.flatnonzero(row).tolist() for row in is_true[member] if row.any()]
 
 
 def _clauses(table: Table, apart: Matrix, seeds: list[int], member: Table) -> Iterator[Clauses]:
     """The clauses, in portions. A clause is a list of variables, and a minus sign negates one."""
-    fresh = count(int(member.max()) + 1)
-    holding = member.T.tolist()
+    fresh = count(int(member.max()) + 1)  # It gives variables that are not yet in use.
+    by_state = member.T.tolist()
     # Each seed is in its own set, and each state is in some set.
-    yield [[holding[seed][own]] for own, seed in enumerate(seeds)]
-    yield [[each for each in variables if each] for variables in holding]
+    yield [[by_state[seed][own]] for own, seed in enumerate(seeds)]
+    yield [[each for each in variables if each] for variables in by_state]
     for own, variables in enumerate(member):
         states = np.flatnonzero(variables)
         absent = -variables[states]
@@ -86,13 +90,15 @@ def _clauses(table: Table, apart: Matrix, seeds: list[int], member: Table) -> It
                 choices = np.flatnonzero(member[:, certain])
             goes = np.array([next(fresh) for _ in choices])
             yield [goes.tolist()]
-            then = member[np.ix_(choices, successors[given])]
-            rows = np.stack(np.broadcast_arrays(-goes[:, None], absent[given], then), axis=-1)
-            yield rows[then != 0].tolist() + rows[then == 0][:, :2].tolist()
+            # For each choice and state: the set goes elsewhere, or the state is absent, or the
+            # choice `holds` its successor. Where it cannot, the clause has only the first two.
+            holds = member[np.ix_(choices, successors[given])]
+            rows = np.stack(np.broadcast_arrays(-goes[:, None], absent[given], holds), axis=-1)
+            yield rows[holds != 0].tolist() + rows[holds == 0][:, :2].tolist()
     # To break symmetry, the sets with no seed are in the order of their least members. `begun[i]`
     # says that the earlier of two neighbouring sets has a member among the states up to `i`.
     for earlier, later in pairwise(member[len(seeds) :].tolist()):
         begun = [next(fresh) for _ in earlier]
         yield [[-begun[0], earlier[0]]]
-        yield [[-now, then, s] for (then, now), s in zip(pairwise(begun), earlier[1:], strict=True)]
-        yield [[-state, now] for state, now in zip(later, begun, strict=True)]
+        yield [[-begun[i], begun[i - 1], earlier[i]] for i in range(1, len(begun))]
+        yield [[-later[i], begun[i]] for i in range(len(begun))]

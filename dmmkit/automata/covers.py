@@ -1,8 +1,11 @@
 """Build the machine of a closed cover, with a state for each set of old states that act as one.
 
-A cover is *closed* when, on each input, the successors of any set's members lie together in some
-set. The members' edges may read overlapping *cubes* of input bits, such as `1-0`. They are laid
-over one another and cut into disjoint pieces, so the 2^n input vectors are never listed.
+A *cover* is a list of sets of states, which may overlap. It is *closed* when, on each input, the
+successors of any set's members lie together in some set.
+
+The members' edges may read overlapping *cubes* of input bits, such as `1-0`, where a dash is either
+bit. They are laid over one another and cut into disjoint pieces, so the 2^n input vectors are never
+listed. A cube is held as `Bits`: an integer of its ones, and a mask of the bits that are no dashes.
 """
 
 from collections.abc import Sequence
@@ -57,17 +60,22 @@ def machine_of(
         if old.targets and new.targets:
             common = [each for each in old.targets if each in new.targets]
             if not common:
-                raise UnclosedError(f"{shared[0]:0{width}b}")
+                ones, _ = shared
+                raise UnclosedError(f"{ones:0{width}b}")
         return _Demand(common, cubes.both_outputs(old.output, new.output))
 
-    start = holders.get(class_of[machine.start], [0])[0]
-    order = [start] if machine.has_start else sorted(range(len(cover)), key=lambda n: min(cover[n]))
+    if machine.has_start:  # If nothing is specified from the start, any set will do for it.
+        order = holders.get(class_of[machine.start], [0])[:1]
+    else:
+        order = sorted(range(len(cover)), key=lambda position: min(cover[position]))
     number, overlay = {each: state for state, each in enumerate(order)}, cubes.Overlay()
     rows: list[cubes.Row] = []
     for state, each in enumerate(order):  # The list grows as the search finds sets.
-        own = (layer for member in cover[each] for layer in layers[member])
-        alike: dict[tuple[int, str | None], list[Bits]] = {}
-        for piece, (choices, output) in sorted(overlay.pieces(own, both).items(), key=_least):
+        demands = overlay.pieces((edge for member in cover[each] for edge in layers[member]), both)
+        alike: dict[tuple[int, str | None], list[Bits]] = {}  # The pieces, by target and output.
+        # Pieces sort by their least vectors, so states are numbered as they would be in a table.
+        for piece in sorted(demands, key=lambda cube: cube[0]):
+            choices, output = demands[piece]
             target = choices[0] if choices else each  # Where any will do, a loop adds no state.
             if number.setdefault(target, len(order)) == len(order):
                 order.append(target)
@@ -82,10 +90,6 @@ def machine_of(
     if mealy:
         return sparse.from_edges("mealy", len(order), new_edges, None, edge_texts, first), order
     outputs = [reduce(cubes.both_outputs, map(machine.output, cover[each])) for each in order]
-    positions, outputs = np.arange(len(order)), [*outputs, *machine.output_alphabet]
-    return sparse.from_edges(machine.kind, len(order), new_edges, positions, outputs, first), order
-
-
-def _least(item: tuple[Bits, _Demand]) -> int:
-    """A cube's least vector, so that states are numbered as they would be in a table."""
-    return item[0][0]
+    # State i gives `texts[i]`. The old texts follow, so that an acceptor keeps both 0 and 1.
+    codes, texts = np.arange(len(order)), [*outputs, *machine.output_alphabet]
+    return sparse.from_edges(machine.kind, len(order), new_edges, codes, texts, first), order

@@ -3,6 +3,8 @@
 A *cube* such as `1-0` is the set of the bit vectors that match it, where a dash is either bit. Here
 it is held as `Bits`: an integer of its ones, and a mask of the bits that it cares about. Two cubes
 *meet* if they share a vector. An output with dashes is a cube too, whose dashes are don't-cares.
+An edge's *label* is a position in a list of symbols or cubes, and its output is a position in a
+list of `texts`, or `MISSING` if it is left open.
 
 Cutting overlapping cubes into disjoint ones can take exponential time, so a limit bounds it.
 """
@@ -20,6 +22,7 @@ from dmmkit.data import symbol_sets
 from dmmkit.data.alphabets import Alphabet
 
 Bits = tuple[int, int]
+"""A cube's `ones` and `cares`. For `1-0` they are 0b100 and 0b101."""
 Row = tuple[int, Bits, int, str | None]
 """A source, a cube, a target and an output."""
 Value = TypeVar("Value")
@@ -43,12 +46,15 @@ def label_bits(symbols: Sequence[str]) -> list[Bits]:
 
 
 def meets(first: Bits, second: Bits) -> bool:
-    return not (first[0] ^ second[0]) & first[1] & second[1]
+    """Whether two cubes agree on every bit that both care about."""
+    (ones, cares), (other_ones, other_cares) = first, second
+    return not (ones ^ other_ones) & cares & other_cares
 
 
 def meet(first: Bits, second: Bits) -> Bits:
     """The common part of two cubes that meet."""
-    return first[0] | second[0], first[1] | second[1]
+    (ones, cares), (other_ones, other_cares) = first, second
+    return ones | other_ones, cares | other_cares
 
 
 def outside(whole: Bits, part: Bits) -> Iterator[Bits]:
@@ -56,13 +62,13 @@ def outside(whole: Bits, part: Bits) -> Iterator[Bits]:
     if not meets(whole, part):
         yield whole
         return
-    ones, cares = whole
+    (ones, cares), (part_ones, part_cares) = whole, part
     # Fix the bits that only `part` cares about, one by one. The other value of each is outside it.
-    while undecided := part[1] & ~cares:
-        bit = 1 << undecided.bit_length() - 1
+    while undecided := part_cares & ~cares:
+        bit = 1 << (undecided.bit_length() - 1)
         cares |= bit
-        yield ones | bit & ~part[0], cares
-        ones |= bit & part[0]
+        yield ones | (bit & ~part_ones), cares
+        ones |= bit & part_ones
 
 
 def joined(cubes: Sequence[Bits]) -> list[Bits]:
@@ -84,22 +90,26 @@ def joined(cubes: Sequence[Bits]) -> list[Bits]:
 def meeting(first: Sequence[str], second: Sequence[str]) -> NDArray[np.bool_]:
     """For cubes or plain vectors of one width, a matrix of which share a vector with which."""
     table = np.ones((len(first), len(second)), bool)
-    for begin in range(0, len(first[0]) if table.size else 0, _WORD):
-        (ones, cares), (other_ones, other_cares) = (
-            np.array([symbol_sets.bits_of(label[begin : begin + _WORD]) for label in each], "u8").T
-            for each in (first, second)
-        )
-        table &= (ones[:, None] ^ other_ones) & cares[:, None] & other_cares == 0
+    width = len(first[0]) if table.size else 0
+    for begin in range(0, width, _WORD):
+        (ones, cares), (other_ones, other_cares) = _words(first, begin), _words(second, begin)
+        table &= ((ones[:, None] ^ other_ones) & cares[:, None] & other_cares) == 0
     return table
 
 
+def _words(labels: Sequence[str], begin: int) -> NDArray[np.uint64]:
+    """A row of the `ones` and a row of the `cares` of some cubes, for 64 of their bits."""
+    bits = [symbol_sets.bits_of(label[begin : begin + _WORD]) for label in labels]
+    return np.array(bits, np.uint64).T
+
+
 def common_output(first: str, second: str) -> str | None:
-    """The output that meets two others, or None if they conflict."""
+    """The output that satisfies two others, or None if they conflict. `1-` and `-0` give `10`."""
     if first == second:
         return first
     if not symbol_sets.has_sets((first, second)) or len(first) != len(second):
         return None
-    if (first + second).strip("01-"):
+    if (first + second).strip("01-"):  # One of them is not made of bits.
         return None
     ours, theirs = symbol_sets.bits_of(first), symbol_sets.bits_of(second)
     return symbol_sets.cube_of(*meet(ours, theirs), len(first)) if meets(ours, theirs) else None
@@ -111,7 +121,7 @@ def conflict(first: str | None, second: str | None) -> bool:
 
 
 def both_outputs(first: str | None, second: str | None) -> str | None:
-    """The output that meets two which do not conflict. None is a don't-care."""
+    """The output that satisfies two which do not conflict. None is a don't-care."""
     if first is None:
         return second
     return first if second is None else common_output(first, second)
@@ -148,6 +158,7 @@ class Overlay:
                 continue
             rest = [new]  # The parts of the new cube that no old piece covers.
             self._spend(len(pieces) // _COMPARISONS_PER_STEP)
+            # This is `meets`, written out to save a call in the innermost loop.
             for old in [each for each in pieces if not (each[0] ^ ones) & each[1] & cares]:
                 shared, kept = meet(old, new), pieces[old]
                 if (merged := both(kept, value, shared)) != kept:
@@ -173,9 +184,10 @@ def edges_of(
     """
     width = width_of(symbols)
     # The cube of all vectors is always there, to say what the alphabet is.
-    label = {EVERY_VECTOR: 0} if width else {bits: n for n, bits in enumerate(label_bits(symbols))}
+    known = [EVERY_VECTOR] if width else label_bits(symbols)
+    label = {bits: n for n, bits in enumerate(known)}
     code: dict[str | None, int] = {None: MISSING} | {text: n for n, text in enumerate(texts)}
-    coded = [
+    coded = [  # A cube or an output that is new gets the next number.
         (source, label.setdefault(bits, len(label)), target, code.setdefault(text, len(code) - 1))
         for source, bits, target, text in rows
     ]
@@ -197,6 +209,7 @@ def completed(edges: Edges, texts: Alphabet, n_states: int) -> Edges:
     """Complete edges on cubes, by leading each input that they lack to the last state."""
     rows, overlay, last = list[Row](), Overlay(), n_states - 1
     for state, own in enumerate(rows_by_state(edges, texts, n_states)):
+        # The remainder turns a `MISSING` target into the last state.
         rows += [(state, cube, target % n_states, output) for _, cube, target, output in own]
         # Lay the cube of all vectors under a state's own. Where it shows through, there is a gap.
         layers = [*((cube, False) for _, cube, _, _ in own), (EVERY_VECTOR, True)]

@@ -1,9 +1,11 @@
 """Definiteness: do the last d inputs fix the state, whatever it was before?
 
-Merge the states whose rows are equal, and repeat (Perles, Rabin and Shamir 1963). After r rounds
-two states are merged exactly when every string of length r takes them to one state, so the order
-is the number of rounds that leaves a single class. A round looks only at rows that changed, and a
-merge rewrites the edges into the lighter class, so each edge is rewritten O(log n) times.
+The least such d is the machine's *order*. A state's *row* is its successor on each symbol. Merge
+the states whose rows are equal into classes, and repeat (Perles, Rabin and Shamir 1963). After r
+rounds two states are merged exactly when every string of length r takes them to one state, so the
+order is the number of rounds that leaves a single class. A round looks only at rows that changed,
+and a merge rewrites the edges into the *lighter* class, which fewer edges enter. So each edge is
+rewritten O(log n) times.
 
 A sparse machine with missing edges has no table to merge. Its added dead state is never left, so it
 is definite exactly when every long word ends there, which is when its edges have no cycle.
@@ -28,6 +30,7 @@ Pair = tuple[int, int]
 _SETTLED, _CHANGED, _MERGED = 0, 1, 2
 # A pair in a Python dictionary takes far more memory than one in an array, so fewer may be kept.
 _DICTIONARY_COST = 16
+_MIXER = 0x2545F4914F6CDD1D  # Multiplying by a large odd number scrambles the upper bits.
 
 
 def definite_order(minimal: Automaton) -> int | None:
@@ -57,14 +60,15 @@ def endless_loop(minimal: Automaton) -> tuple[Pair, Word]:
     return pair, alphabets.decode(symbols[seen[pair] :], minimal.alphabet)
 
 
-_Walk = tuple[Pair, Callable[[Pair], tuple[int, Pair]]]
-"""Two states, and a function that gives a symbol which keeps such a pair apart, and the next."""
+_Advance = Callable[[Pair], tuple[int, Pair]]
+"""It gives a symbol that keeps a pair of states apart, and the pair to which that symbol leads."""
 
 
-def _beside_the_dead_state(machine: Automaton) -> _Walk:
+def _beside_the_dead_state(machine: Automaton) -> tuple[Pair, _Advance]:
     """Pair the added dead state with states from which the edges go on for ever."""
     edges, dead = machine.edges, machine.written_states
-    edges = edges.take(~np.isin(edges.targets, paths.bottom_up(edges, dead)[0]))
+    acyclic, _ = paths.bottom_up(edges, dead)
+    edges = edges.take(~np.isin(edges.targets, acyclic))
     first_edge = edges.bounds(dead)
 
     def advance(pair: Pair) -> tuple[int, Pair]:
@@ -74,13 +78,16 @@ def _beside_the_dead_state(machine: Automaton) -> _Walk:
     return (edges.sources.item(0), dead), advance
 
 
-def _never_merged(table: Table) -> _Walk:
+def _never_merged(table: Table) -> tuple[Pair, _Advance]:
     """Two classes that never merge have different rows, so some symbol always keeps them apart."""
-    classes = _contract(table)[2]
+    _, _, classes = _contract(table)
 
     def advance(pair: Pair) -> tuple[int, Pair]:
-        steps = ((table.item(pair[0], n), table.item(pair[1], n)) for n in range(table.shape[1]))
-        return next((n, to) for n, to in enumerate(steps) if classes[to[0]] != classes[to[1]])
+        for symbol in range(table.shape[1]):
+            one, other = table.item(pair[0], symbol), table.item(pair[1], symbol)
+            if classes[one] != classes[other]:
+                break
+        return symbol, (one, other)
 
     return (0, int(np.argmax(classes != classes[0]))), advance
 
@@ -161,12 +168,15 @@ def _merge_in_rounds(
 
 @kernel(forceinline=True, _nrt=False)
 def _row_hash(rows: Table, state: int) -> np.int64:
-    """The first entry plus a hash of the others' distances from it: near rows stay near."""
+    """Hash a row, as its first entry plus a hash of the other entries' distances from that one.
+
+    Neighbouring rows of a shift register then get neighbouring buckets, and miss the cache less.
+    """
     if rows.shape[1] == 0:
         return np.int64(0)
     mixed = np.int64(0)
     for symbol in range(1, rows.shape[1]):
-        mixed = (mixed + rows[state, symbol] - rows[state, 0]) * 0x2545F4914F6CDD1D  # Odd, to mix.
+        mixed = (mixed + rows[state, symbol] - rows[state, 0]) * _MIXER
     return rows[state, 0] + (mixed >> 32)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-_INDEXED = re.compile(r"(.+)\[-?[0-9]+\]")
+_INDEXED = re.compile(r"(.+)\[-?[0-9]+\]")  # One bit of a word, such as count[3].
 
 
 class Word(NamedTuple):
@@ -27,6 +27,8 @@ class Word(NamedTuple):
 
 
 class Reset(NamedTuple):
+    """A port that puts the design in its start state."""
+
     name: str
     level: int
     """The value at which it is active."""
@@ -38,6 +40,8 @@ class Reset(NamedTuple):
 
 
 class Design(NamedTuple):
+    """The ports and the registers of one hardware module."""
+
     module: str
     ports: tuple[Word, ...]
     """All the module's ports, in their order. There are none if only a part of it was read."""
@@ -74,7 +78,10 @@ class Design(NamedTuple):
         return " ".join(parts)
 
     def state_bits(self, name: str, start: str) -> str | None:
-        """The inverse of `state_name`. Registers that are left out keep their bits in `start`."""
+        """The inverse of `state_name`, or None if the name is no state's.
+
+        Registers that the name leaves out keep the bits that they have in `start`.
+        """
         for part in name.replace(",", " ").split() or [""]:
             register, _, value = part.rpartition("=")
             at = 0
@@ -83,7 +90,8 @@ class Design(NamedTuple):
                 if register == word.name and value.isdecimal():
                     numbers[value] = int(value)
                 width = len(word.bits)
-                if register in ("", word.name) and numbers.get(value, 1 << width) >> width == 0:
+                fits = value in numbers and 0 <= numbers[value] < 2**width
+                if fits and register in ("", word.name):
                     start = f"{start[:at]}{numbers[value]:0{width}b}{start[at + width :]}"
                     break
                 at += width
@@ -96,7 +104,8 @@ def words_of(bits: Iterable[str]) -> list[Word]:
     """Group names such as `a[1]` and `a[0]` into words, and keep the order of each word's bits."""
     groups: dict[str, list[str]] = {}
     for bit in bits:
-        groups.setdefault(found[1] if (found := _INDEXED.fullmatch(bit)) else bit, []).append(bit)
+        indexed = _INDEXED.fullmatch(bit)
+        groups.setdefault(indexed[1] if indexed else bit, []).append(bit)
     return [Word(name, tuple(members)) for name, members in groups.items()]
 
 
@@ -104,11 +113,12 @@ def word_names(bits: Sequence[str]) -> list[str]:
     """List signals for a reader, with each run of a word's bits as one name: `data[7:0]`."""
     names: list[str] = []
     for word in words_of(bits):
-        if not word.bits[1:] or word.name in word.bits:
+        if len(word.bits) == 1 or word.name in word.bits:
             names += word.bits
             continue
         indices = [int(bit[len(word.name) + 1 : -1]) for bit in word.bits]
         step = 1 if indices[0] < indices[-1] else -1
+        # Along a run of neighbouring indices, the index less `step` times its position is constant.
         for _, run in groupby(enumerate(indices), key=lambda each: each[1] - step * each[0]):
             first, *rest = (index for _, index in run)
             names.append(f"{word.name}[{first}:{rest[-1]}]" if rest else f"{word.name}[{first}]")

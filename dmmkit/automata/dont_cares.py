@@ -1,5 +1,7 @@
 """The fewest states that give every specified output of a machine with don't-cares.
 
+A *don't-care* is an output that the machine leaves open.
+
 Two states are *compatible* if no word makes their outputs conflict, and otherwise *apart*. The
 answer is a *closed cover*: sets of compatible states, one for each new state, such that on each
 input a set's successors lie together in some set. An old state may have to be in several sets, so
@@ -63,6 +65,7 @@ class Reduction(NamedTuple):
         if self.sets is not None:
             held = ([state for state in each if state < n_states] for each in self.cover())
             return next(((each[0], each[1]) for each in held if len(each) > 1), None)
+        # Find the earliest state that is not the first member of its class.
         first = first_members(classes, self.machine.n_states)[classes]
         second = int(np.argmax((first != np.arange(n_states)) & (classes != UNREACHABLE)))
         return int(first[second]), second
@@ -77,7 +80,8 @@ class Reduction(NamedTuple):
         if self.sets is None:
             return members
         # A state that is specified nowhere is in no set, and any new state will do for it.
-        sets = [[*self.sets[0], *set(range(len(members))).difference(*self.sets)], *self.sets[1:]]
+        in_no_set = set(range(len(members))).difference(*self.sets)
+        sets = [[*self.sets[0], *in_no_set], *self.sets[1:]]
         return [sorted(state for each in held for state in members[each]) for held in sets]
 
 
@@ -94,7 +98,9 @@ def fewest_states(machine: Automaton) -> Reduction:
         if _cells(small) > most_cells:
             return Reduction(small, 1, classes, None)
         found = fewest_states(small)
+        # `UNREACHABLE` is -1, so as an index it takes the appended entry, and stays as it is.
         return found._replace(classes=np.append(found.classes, np.int32(UNREACHABLE))[classes])
+    # If the inputs are wide bit vectors, this table has a column for only a telling few of them.
     (table,) = input_vectors.tables(machine)
     small, classes = merge_alike(table)
     if _cells(small) > most_cells:
@@ -111,6 +117,7 @@ def fewest_states(machine: Automaton) -> Reduction:
 
 
 def _cells(machine: Automaton) -> int:
+    """The size of the machine's table."""
     return machine.n_states * len(machine.alphabet)
 
 
@@ -136,6 +143,7 @@ class _Search:
         self._budget = budget = compatibility.search_budget()
         is_open = small.trapped & ~small.specified.any(axis=1) & (small.n_states > 1)
         self._kept = kept = np.flatnonzero(~is_open)
+        # For each state of `small`, its number in the search.
         self._number = np.where(is_open, MISSING, np.cumsum(~is_open) - 1).astype(np.int32)
         # For each state of the search, one old state that it stands for.
         self._members = first_members(classes, small.n_states)[kept]

@@ -1,5 +1,8 @@
 """`Edges`: transitions listed one by one, as files have them and as sparse machines hold them.
 
+An edge's *label* is the position of its symbol in a list. A symbol may stand for a *set* of inputs:
+a class of characters such as `[a-z]`, or a cube of bits such as `1-0`.
+
 Edges are *canonical* when their symbols are sorted, no two classes of characters overlap, and the
 edges are sorted by source and then by symbol. The algorithms on edges need that form.
 """
@@ -50,7 +53,10 @@ class Edges(NamedTuple):
         return zip(*ends, outputs, strict=True)
 
     def bounds(self, n_states: int) -> Table:
-        """Of edges sorted by source: those of state `s` are from `bounds[s]` to `bounds[s + 1]`."""
+        """Find where each state's edges begin, given that they are sorted by source.
+
+        Those of state `s` are from `bounds[s]` up to `bounds[s + 1]`.
+        """
         bounds = np.zeros(n_states + 1, np.int32)
         np.cumsum(np.bincount(self.sources, minlength=n_states), out=bounds[1:])
         return bounds
@@ -68,7 +74,8 @@ class Edges(NamedTuple):
             return self._replace(symbols=symbols, labels=flat[self.labels]), np.arange(self.size)
         copies = sizes[self.labels]
         limits.LISTED_ROWS.check(int(copies.sum()), "Its sets of symbols stand for {} edges")
-        origins, places = spread((sizes.cumsum() - sizes)[self.labels], copies)
+        first_part = sizes.cumsum() - sizes  # Where each old label's parts begin in `flat`.
+        origins, places = spread(first_part[self.labels], copies)
         return self.take(origins)._replace(symbols=symbols, labels=flat[places]), origins
 
     def canonical(self) -> tuple["Edges", Positions]:
@@ -78,10 +85,9 @@ class Edges(NamedTuple):
             given, parts = symbol_sets.refined_characters(given)
         symbols = alphabets.sorted_alphabet(given)
         code = alphabets.symbol_codes(symbols)
+        new_labels = [[code[given[part]] for part in each] for each in parts]
         arrays = (np.asarray(each, np.int32) for each in self[1:] if each is not None)
-        edges, origins = Edges(self.symbols, *arrays).relabelled(
-            symbols, [[code[given[part]] for part in each] for each in parts]
-        )
+        edges, origins = Edges(self.symbols, *arrays).relabelled(symbols, new_labels)
         order = np.argsort(edges.cells(), kind="stable")
         return edges.take(order), origins[order]
 
@@ -91,7 +97,8 @@ class Edges(NamedTuple):
         limits.LISTED_ROWS.check(sizes.sum(), "Its sets stand for {} symbols")
         members = [symbol for label in self.symbols for symbol in symbol_sets.members_of(label)]
         parts = [range(end - size, end) for size, end in zip(sizes, sizes.cumsum(), strict=True)]
-        return self.relabelled(members, parts)[0].canonical()[0]
+        edges, _ = self.relabelled(members, parts)
+        return edges.canonical()[0]
 
     def cells(self) -> NDArray[np.int64]:
         """A key for each edge, by which edges sort first by source and then by label."""
@@ -103,6 +110,10 @@ class Edges(NamedTuple):
 
 
 def spread(begins: NDArray[np.integer], counts: NDArray[np.integer]) -> tuple[Table, Positions]:
-    """Join the ranges of `counts[i]` numbers from `begins[i]`. Give each one's `i`, and them."""
+    """Join ranges of numbers, of which range `i` has `counts[i]` numbers from `begins[i]` on.
+
+    The results are the range that each number came from, and the numbers. So the begins 10 and 20
+    with the counts 2 and 1 give [0, 0, 1] and [10, 11, 20].
+    """
     owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     return owners, np.arange(len(owners)) + np.repeat(begins - counts.cumsum() + counts, counts)

@@ -37,7 +37,7 @@ def counting(counter: Machine) -> Automaton:
 
 
 def unreachable_and_stuck(machine: Machine) -> tuple[list[str], list[str]]:
-    """The names of the states that no sequence reaches, and of those that no transition leaves."""
+    """Name the states that no sequence reaches, and those that lead to no other state."""
     own = machine.as_nfa() or machine.listed()
     edges, names = own.edges, own.names[: own.written_states]
     starts = own.starts if isinstance(own, NFA) else [own.start]

@@ -1,8 +1,9 @@
 """Kohavi's finite-memory order: how many recent inputs and outputs fix the state?
 
-In the testing graph a pair of different states leads to another on each symbol for which both give
-the same output. The memory is finite when that graph has no cycle, and its order is the number of
-pairs on the longest path. The graph is peeled layer by layer, in O(kn²) time and O(n²) memory.
+The nodes of the *testing graph* are the pairs of different states. A pair leads to the pair of its
+successors on each symbol for which both states give the same output. The memory is finite when that
+graph has no cycle, and its order is the number of pairs on the longest path. The graph is taken
+apart layer by layer, in O(kn²) time and O(n²) memory for k symbols and n states.
 """
 
 import numpy as np
@@ -47,7 +48,9 @@ def _layers(table: Table, outputs: Table, entering: Table) -> int:
     ]
     layers, pairs_left = 0, n_states * (n_states - 1) // 2
     while layer:
-        layers, pairs_left, earlier, layer = layers + 1, pairs_left - len(layer), layer, layer[:0]
+        layers += 1
+        pairs_left -= len(layer)
+        earlier, layer = layer, layer[:0]  # An empty list whose type numba knows.
         for first, second in earlier:
             for symbol in range(n_symbols):
                 one, other = table[first, symbol], table[second, symbol]

@@ -1,13 +1,18 @@
 """Learning a probabilistic automaton by merging the nodes of a prefix tree, as ALERGIA does.
 
-Each node counts the steps that follow its prefix: those of a log, or those that a language model
-expects. *Red* nodes are the states found so far, and their other children are *blue*. The busiest
-blue node is folded into the red one that best predicts its subtree, or turns red if none does.
+A prefix tree has a node for each prefix of some strings. A *step* is a symbol, or the stop that
+ends a string. Each node counts the steps that follow its prefix: those of a log of events, or those
+that a language model expects. *Red* nodes are the states found so far, and their other children are
+*blue*. The blue node with the most counts is merged into the red one that best predicts its
+subtree, or turns red if none does.
 
-The evidence is a log Bayes factor: how much likelier a node's counts are after the red side's have
-been seen than under a prior alone, which knows only the last symbol. It needs no least count, since
-few strings give little evidence either way. Each transition costs a scan of the table, and a
-test of at most `_COMPARED` nodes against each state.
+The *evidence* for a merge is a log Bayes factor, in nats: how much likelier a node's counts are
+after the red side's have been seen than under a prior alone, which knows only the last symbol. It
+needs no least count, since few strings give little evidence either way. Each transition costs a
+scan of the table, and a test of at most `_COMPARED` nodes against each state.
+
+In the kernels, `children[node, symbol]` is a node or -1, `totals` is the sum of each node's
+`counts`, `last` is the last symbol of each node's prefix, and `prior` has a row for each of those.
 """
 
 import math
@@ -35,6 +40,8 @@ _NEGLIGIBLE = 1e-3  # A language model expects a trace of every symbol, which is
 
 
 class CountedTree(NamedTuple):
+    """A prefix tree, with the steps that follow each node."""
+
     tree: PrefixTree
     counts: np.ndarray
     """For each node, how often each symbol follows it, and last how often the stop does."""
@@ -59,7 +66,7 @@ class CountedTree(NamedTuple):
         children = np.full((len(tree.parent), n_symbols), -1, np.int32)
         used = np.flatnonzero(self.counts.any(axis=1))[1:]  # Held-out prefixes have no counts.
         children[tree.parent[used], tree.symbol[used]] = used
-        last = np.append(np.int32(n_symbols), tree.symbol[1:])
+        last = np.append(np.int32(n_symbols), tree.symbol[1:])  # The root has a symbol of its own.
         counts, prior = self.counts.copy(), _prior(summed(self.counts, last, n_symbols + 1))
         reds = _merge(children, counts, last, prior, float(cost), most_states, same_last)
         number = np.full(len(children) + 1, -1, np.int32)  # The extra entry keeps -1 as it is.
@@ -68,13 +75,17 @@ class CountedTree(NamedTuple):
 
 
 def _prior(pairs: Floats) -> Floats:
-    """Pseudocounts for the step after each symbol, and last for the first step, from its counts."""
+    """Turn counts of which step follows which symbol into the prior's pseudocounts.
+
+    There is a row for each symbol, and a last one for the first step of a string.
+    """
     shares = pairs / np.maximum(pairs.sum(axis=1, keepdims=True), _NEGLIGIBLE)
     return _PRIOR_STEPS * (shares + _UNIFORM_SHARE / pairs.shape[1])
 
 
 def bigram_targets(n_symbols: int) -> Table:
     """The machine that remembers only the last symbol. State 0 is its start."""
+    # Fitting it takes several tables of this size, some with cells of 8 bytes.
     limits.TRANSITIONS.check(4 * (n_symbols + 1) ** 2, "The log's pairs of events need {} cells")
     return np.tile(np.arange(1, n_symbols + 1, dtype=np.int32), (n_symbols + 1, 1))
 
@@ -124,7 +135,7 @@ def _merge(
     is_red = np.zeros(len(counts), np.bool_)
     is_red[0] = True
     while True:
-        parent, blue, most = 0, 0, 0.0
+        parent, blue, most = 0, 0, 0.0  # Find the blue node with the most counts.
         for red in reds[:n_reds]:
             for symbol in range(n_symbols):
                 child = children[red, symbol]
@@ -132,6 +143,7 @@ def _merge(
                     parent, blue, most = red, child, totals[child]
         if not blue:
             return reds[:n_reds]
+        # Once no state may be added, the node must merge, however poor the best of its `rivals`.
         rivals, is_full = reds[:n_reds], n_reds == most_states
         alike = rivals[last[rivals] == last[blue]]
         if same_last and (len(alike) or not is_full):
@@ -147,7 +159,11 @@ def _merge(
 
 @kernel
 def _fold(children: Table, counts: Floats, totals: Floats, red: int, blue: int) -> None:
-    """Add a subtree's counts to the nodes that its prefixes now reach, which adopt the rest."""
+    """Merge a blue node's subtree into a red node's.
+
+    Where both have a node for the same symbols, the counts add up. Elsewhere the blue side's nodes
+    are attached as they are.
+    """
     pairs = [(np.int32(red), np.int32(blue))]
     while pairs:
         state, node = pairs.pop()
@@ -166,14 +182,15 @@ def _best_red(
     children: Table, counts: Floats, totals: Floats, last: Table, prior: Floats,
     blue: int, rivals: Table, cost: float,
 ) -> int:  # fmt: skip
-    """The red node with the most evidence, or -1 if each has `cost` nats against it somewhere."""
+    """Find which of the red `rivals` has the most evidence for a merge, or -1 if all are ruled out.
+
+    One is ruled out as soon as one node, or the sum so far, has more than `cost` nats against it.
+    """
     # List the subtree's first nodes breadth first. `columns[bounds[i]:bounds[i + 1]]` are those in
     # which node i has a count, and `alone[i]` is the likelihood of its counts under the prior.
     nodes, parents = np.full(_COMPARED, blue, np.int32), np.zeros(_COMPARED, np.int32)
-    columns, bounds = (
-        np.empty(_COMPARED * counts.shape[1], np.int32),
-        np.zeros(_COMPARED + 1, np.int64),
-    )
+    columns = np.empty(_COMPARED * counts.shape[1], np.int32)
+    bounds = np.zeros(_COMPARED + 1, np.int64)
     alone, size, end = np.empty(_COMPARED), 1, 0
     for place in range(_COMPARED):
         if place == size:
@@ -183,22 +200,29 @@ def _best_red(
             if counts[node, column] > _NEGLIGIBLE:
                 columns[end], end = column, end + 1
             child = children[node, column] if column < children.shape[1] else -1
+            # A child with a tiny share of the blue node's counts is not worth a place.
             if child >= 0 and size < _COMPARED and totals[child] * _COMPARED >= totals[blue]:
                 nodes[size], parents[size], size = child, place, size + 1
         bounds[place + 1] = end
-        alone[place] = _chance(counts, totals, prior, last, node, -1, columns, bounds[place], end)
+        alone[place] = _log_likelihood(
+            counts, totals, prior, last, node, -1, columns, bounds[place], end
+        )
     # A node's twin is the node that the same symbols reach from the red one, or -1.
     twins, best, most = np.empty(size, np.int32), -1, -np.inf
     for red in rivals:
         evidence = 0.0
         for place in range(size):
-            node, twin = nodes[place], twins[parents[place]] if place else red
-            if place and twin >= 0:
-                twin = children[twin, last[node]]
-            twins[place] = twin = red if twin == blue else twin
+            node, twin = nodes[place], red
+            if place:
+                twin = twins[parents[place]]
+                if twin >= 0:
+                    twin = children[twin, last[node]]
+            if twin == blue:  # After the merge, the blue node will be the red one.
+                twin = red
+            twins[place] = twin
             if twin >= 0:
                 begin, end = bounds[place], bounds[place + 1]
-                gain = _chance(counts, totals, prior, last, node, twin, columns, begin, end)
+                gain = _log_likelihood(counts, totals, prior, last, node, twin, columns, begin, end)
                 evidence += gain - alone[place]
                 if min(evidence, gain - alone[place]) < -cost:
                     evidence = -np.inf
@@ -209,11 +233,15 @@ def _best_red(
 
 
 @kernel(forceinline=True, _nrt=False)
-def _chance(
+def _log_likelihood(
     counts: Floats, totals: Floats, prior: Floats, last: Table, node: int, twin: int,
     columns: Table, begin: int, end: int,
 ) -> float:  # fmt: skip
-    """The log likelihood of a node's counts, under the prior and any twin's (Dirichlet's rule)."""
+    """The Dirichlet-multinomial log likelihood of a node's counts.
+
+    The pseudocounts are the prior's, plus the counts of the node `twin` unless that is -1. The
+    node has counts only in `columns[begin:end]`.
+    """
     known = _PRIOR_STEPS * (1 + _UNIFORM_SHARE) + (totals[twin] if twin >= 0 else 0.0)
     chance = math.lgamma(known) - math.lgamma(known + totals[node])
     for entry in range(begin, end):

@@ -32,12 +32,14 @@ def first_members(classes: Table, n_classes: int) -> Table:
 def refine(entering: Sequence[Table], blocks: Table, n_blocks: int, dead: int = -1) -> int:
     """Split `blocks` in place until they are stable, number them by first members, and count them.
 
-    `entering` is the edges as `reversed_edges` gives them. Those into the block `dead` count as
+    `blocks` has each state's block. `entering` is the edges, sorted by target: where each target's
+    edges begin, their symbols (*labels*), and their sources. Those into the block `dead` count as
     missing, so that block never serves as a splitter.
     """
     bounds, labels, sources = (each.view(np.uint32) for each in entering)
     # The time goes in cache misses. So what is read together lies in one row, and the arrays are
     # made by numpy, which asks the system for huge pages where numba does not.
+    # `_refine` cuts this into eight numbers for each state, and two for each edge.
     room = np.empty(8 * len(blocks) + 2 * len(labels), np.uint32)
     first_link = np.full(labels.max(initial=0) + 1, _NO_LINK)
     return _refine(bounds, labels, sources, blocks, n_blocks, dead, first_link, room)

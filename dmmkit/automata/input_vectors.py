@@ -31,7 +31,7 @@ def tables(*machines: Automaton) -> list[Automaton]:
             limits.PAIRS.check(len(labels) ** 2, "Its input cubes make {} pairs")
             vectors = _vectors(sorted(labels), width)
             return [over_vectors(each, vectors) for each in machines]
-    return [each.changed() for each in machines]
+    return [each.changed() for each in machines]  # Each is the whole table, over every vector.
 
 
 def over_vectors(machine: Automaton, vectors: Alphabet) -> Automaton:
@@ -56,7 +56,7 @@ def _vectors(labels: list[str], width: int) -> Alphabet:
                 if cubes.meets((ones, cares), bits[partner]):
                     ones, cares = cubes.meet((ones, cares), bits[partner])
             ones |= rng.getrandbits(width) & ~cares
-            holders = [n for n, each in enumerate(bits) if ones & each[1] == each[0]]
+            holders = [n for n, (needed, mask) in enumerate(bits) if ones & mask == needed]
             unserved[np.ix_(holders, holders)] = False
             vectors.append(f"{ones:0{width}b}")
             limits.PAIRS.check(len(vectors) * len(bits), "Its cubes meet in too many ways")

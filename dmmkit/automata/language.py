@@ -29,6 +29,7 @@ class WordCounter:
         self.finals = np.flatnonzero(minimal.accepting).tolist()
         sizes = np.array([*map(symbol_sets.size_of, edges.symbols)], object)[edges.labels]
         # Edges between the same two states are merged, and their width is their number of symbols.
+        # One edge may read many, as a class such as [a-z] does.
         keys = edges.targets.astype(np.int64) * minimal.n_states + edges.sources
         pairs, merged = np.unique(keys, return_inverse=True)
         widths = np.zeros(len(pairs), object)
@@ -38,17 +39,17 @@ class WordCounter:
         for key, width in zip(pairs.tolist(), widths.tolist(), strict=True):
             target, source = divmod(key, minimal.n_states)
             self.entering[target].append((source, width))
-        self._able: list[Container[int]] = []
+        self._accepting_at: list[Container[int]] = []
         """For each length that was counted, the states that accept a word of that length."""
 
     @cached_property
     def total(self) -> int | None:
         """The number of words, or None if a loop makes them endless."""
-        order = paths.bottom_up(self.edges, len(self.entering))[0].tolist()
+        order, _ = paths.bottom_up(self.edges, len(self.entering))  # It omits states before a loop.
         if len(order) < len(self.entering):
             return None
         totals = Counter(self.finals)
-        for state in order:
+        for state in order.tolist():
             # A count is dropped once it is used: in a long chain they would fill the memory.
             words = totals[state] if state == self.start else totals.pop(state, 0)
             for source, width in self.entering[state]:
@@ -57,10 +58,11 @@ class WordCounter:
 
     def counts(self) -> Iterator[int]:
         """The number of words of each length, up to the longest."""
+        # `ways` has the number of words of the present length that each state accepts.
         ways, steps = dict.fromkeys(self.finals, 1), 0
-        self._able = []
+        self._accepting_at = []
         while ways:
-            self._able.append(frozenset(ways))
+            self._accepting_at.append(frozenset(ways))
             yield ways.get(self.start, 0)
             longer: dict[int, int] = {}
             for state, count in ways.items():
@@ -74,7 +76,7 @@ class WordCounter:
         """The words of a length that `counts` has reached, in order. A class gives one member."""
         # A depth-first search, which enters only states that accept a word of the length left. Each
         # entry is a depth, the label by which it came there, and a state. The start's is a dummy.
-        stack = [(0, 0, self.start)] if self.start in self._able[length] else []
+        stack = [(0, 0, self.start)] if self.start in self._accepting_at[length] else []
         labels = [0] * (length + 1)
         while stack:
             depth, label, state = stack.pop()
@@ -83,5 +85,8 @@ class WordCounter:
                 yield alphabets.decode(labels[1:], tuple(self.edges.symbols))
                 continue
             own = self.edges.take(slice(self.bounds[state], self.bounds[state + 1]))
-            able = self._able[length - depth - 1]
-            stack += [(depth + 1, by, to) for _, by, to, _ in own.rows() if to in able][::-1]
+            accepting = self._accepting_at[length - depth - 1]
+            onward = [
+                (depth + 1, by, target) for _, by, target, _ in own.rows() if target in accepting
+            ]
+            stack += reversed(onward)  # So that the first symbol is taken first.

@@ -34,6 +34,7 @@ UNREACHABLE = MISSING
 # A sample of so many states shows whether hashing still tells states apart. It fits in the cache.
 _SAMPLE = 4096
 _LEAST_STRIDE = 16  # In a small machine the sample is smaller, so that it costs less than a round.
+# A *gap* is a transition that the author left out, and that leads to an added dead state.
 # A table is turned into edges only if it has more cells and more symbols than these. Otherwise the
 # conversion costs more than skipping the gaps saves.
 _SMALL_TABLE = 2**12
@@ -56,11 +57,14 @@ def minimize_with_classes(machine: Automaton) -> tuple[Automaton, Table]:
 def merge_alike(machine: Automaton) -> tuple[Automaton, Table]:
     """`minimize_with_classes`, with a don't-care taken as one more output."""
     machine.require_answers()
-    if machine.input_bits:  # A few input vectors find the classes, and the cubes are then merged.
+    if machine.input_bits:
+        # Its edges read cubes of bits, such as `1-0`. A table over a few input vectors finds the
+        # classes, and each class then takes the cubes of its first member.
         small, classes = _merged_table(input_vectors.tables(machine)[0])
-        members = first_members(classes, small.n_states)[:-1, None].tolist()
+        members = [[state] for state in first_members(classes, small.n_states)[:-1].tolist()]
         minimal, order = covers.machine_of(machine, classes, members)
-        return minimal, np.append(np.argsort(order), UNREACHABLE).astype(np.int32)[classes]
+        new_number = np.append(np.argsort(order), UNREACHABLE).astype(np.int32)
+        return minimal, new_number[classes]
     machine = canonical_symbols(machine)
     if not (machine.is_acceptor and machine.has_start):
         return _merged_table(machine)
@@ -83,7 +87,9 @@ def _has_many_gaps(machine: Automaton) -> bool:
 def _would_be_sparse(minimal: Automaton) -> bool:
     """Whether a minimal acceptor's table would be kept as edges, were its dead state left out."""
     table, n_live, n_symbols = minimal.transitions, minimal.n_states - 1, len(minimal.alphabet)
-    return is_sparse(n_live, n_symbols, 0) and any(
+    if not is_sparse(n_live, n_symbols, 0):  # It is too small, even if it has no edges at all.
+        return False
+    return any(
         is_sparse(n_live, n_symbols, int(np.count_nonzero(table != dead)))
         for dead in minimal.dead_states
     )
@@ -104,6 +110,7 @@ def reachable_part(machine: Automaton) -> tuple[Automaton, Table]:
 
 
 def _merged_table(machine: Automaton) -> tuple[Automaton, Table]:
+    """`merge_alike`, for a machine that is held as a table."""
     minimal, numbers = reachable_part(machine)
     classes, table, outputs = _merged_rows(minimal.transitions, minimal.outputs)
     if len(table) < minimal.n_states:
@@ -185,7 +192,10 @@ def _in_order(table: Table) -> bool:
 def _breadth_first(
     transitions: Table, start: int, number: Table, table: Table
 ) -> tuple[Table, Table]:
-    """Fill in each state's `number`. Give the states in that order, and the renumbered `table`."""
+    """Fill in each state's `number`, which starts as -1, and the renumbered `table`.
+
+    The results are the reachable states in their new order, and their part of that table.
+    """
     n_states, n_symbols = transitions.shape
     order = np.empty(n_states + 1, np.int32)
     order[0], number[start] = start, 0

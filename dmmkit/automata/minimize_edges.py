@@ -7,6 +7,9 @@ edges and n states. The classes that can be reached are then numbered breadth fi
 In an acceptor a missing edge rejects, and so does one into a state that is not *live*, from which
 nothing is accepted. All such states make one dead class, and edges into it count as missing. In a
 machine with outputs every state counts as live, and those merge that are specified exactly alike.
+
+The edges are sorted by source, and those of state `s` are from `bounds[s]` to `bounds[s + 1]`. A
+partial machine's last state is a dead one, which was added to stand for its missing transitions.
 """
 
 import numpy as np
@@ -24,7 +27,7 @@ from dmmkit.support.kernels import kernel
 
 # With many symbols, strings this short tell most states apart. Hopcroft's algorithm does the rest.
 _HASHED_LENGTH = 3
-_HALF = np.uint64(32)
+_HALF = np.uint64(32)  # The bits in half of a hash.
 
 
 def merged(machine: Automaton) -> tuple[Automaton, Table]:
@@ -74,10 +77,12 @@ def _blocks(machine: Automaton, edges: Edges, bounds: Table) -> Table:
     blocks = hashing.numbered(hashes)[0]
     # Only states that share a block, or may be dead, need their edges.
     is_dead = hashes == 0
-    is_open = (np.bincount(blocks) > 1)[blocks] | is_dead
-    edges = edges._replace(labels=labels).take(is_open.take(edges.sources))
+    needs_edges = (np.bincount(blocks) > 1)[blocks] | is_dead
+    edges = edges._replace(labels=labels).take(needs_edges.take(edges.sources))
     entering = paths.reversed_edges(edges.bounds(len(blocks)), edges.labels, edges.targets)
-    is_dead[paths.reached(entering[0], entering[2], np.flatnonzero(hashes))] = False
+    # A state that accepts no short string is live all the same if it leads to one that does.
+    by_target, _, sources = entering
+    is_dead[paths.reached(by_target, sources, np.flatnonzero(hashes))] = False
     blocks, n_blocks = hashing.numbered(2 * blocks.astype(np.uint64) + is_dead)
     refine(entering, blocks, n_blocks, dead=int(blocks[is_dead].max(initial=-1)))
     return np.where(is_dead, np.int32(MISSING), blocks)
@@ -111,6 +116,7 @@ def _as_table(acceptor: EdgeList, classes: Table) -> tuple[Automaton, Table]:
     n_symbols = len(edges.symbols)
     cells, dead = edges.sources * n_symbols + edges.labels, n_live
     if edges.size < n_live * n_symbols or not n_live:
+        # The search meets the dead state at the first gap, after all that earlier cells lead to.
         before_a_gap = np.count_nonzero(cells == np.arange(edges.size))
         dead = min(n_live, int(edges.targets[:before_a_gap].max(initial=0)) + 1)
         outputs = np.insert(outputs, dead, 0)

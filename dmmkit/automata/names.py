@@ -8,7 +8,7 @@ from dmmkit.support import phrases
 
 
 class Names(Sequence[str]):
-    """The names `q0`, `q1`, …, or with a `depth` the binary windows of that many digits."""
+    """The names `q0`, `q1` and so on or, with a `depth`, the binary numbers of that many digits."""
 
     def __init__(self, count: int, depth: int | None = None) -> None:
         self._count, self.depth = count, depth
@@ -40,7 +40,7 @@ def position_of(name: str | int, names: Sequence[str]) -> int:
     try:
         return names.index(name) if isinstance(name, str) else range(len(names)).index(name)
     except ValueError:
-        shown = phrases.alphabet_text(names[:13])  # It shows twelve, and marks that there are more.
+        shown = phrases.alphabet_text(names)
         raise MachineError(f"There is no state {name!r} among {shown}.") from None
 
 

@@ -36,7 +36,7 @@ _LENGTH_WORK = 100_000  # The calls of numpy that counting one length makes.
 
 
 class PairSearch:
-    """The pairs that two machines reach. The machines must have been through `recode.aligned`.
+    """The pairs that two machines reach. `aligned` must have given them one alphabet.
 
     Pair `i` is the states `lefts[i]` and `rights[i]`, and pair 0 is the starts. `edges` holds the
     edges of the first `done` pairs, but none on a symbol for which both machines lack one.
@@ -91,7 +91,8 @@ class PairSearch:
         edges, pair, backwards = self.edges, int(differing.argmax()), []
         if self.left.outputs_on_transitions:
             pair, backwards = edges.sources.item(pair), [edges.labels.item(pair)]
-        # Pairs are numbered as they are found, so each was found by the first edge to pass them.
+        # Pairs are numbered as they are found. So the edge that found one is the first whose target
+        # has at least that number.
         found_by = np.searchsorted(np.maximum.accumulate(edges.targets), np.arange(pair + 1))
         while pair:
             backwards.append(edges.labels.item(found_by[pair]))
@@ -105,7 +106,7 @@ class PairSearch:
         # The pairs that strings of the present length reach, and how many strings reach each.
         pairs, strings = np.zeros(1, np.int32), np.ones(1, np.int64)
         differing, bounds = self._differing(), self.edges.bounds(self.done)
-        yield int(not mealy and differing[0])
+        yield int(not mealy and differing[0])  # A Mealy machine has no output for the empty string.
         while True:
             while pairs.max(initial=0) >= self.done:
                 self.go_further()
@@ -113,8 +114,8 @@ class PairSearch:
             if strings.dtype != object and int(strings.sum()) * n_symbols >= 2**63:
                 strings = strings.astype(object)  # Python's integers do not overflow.
             owners, taken = spread(bounds[pairs], bounds[pairs + 1] - bounds[pairs])
-            each = _EDGE_WORK + (_LARGE_COUNT_WORK if strings.dtype == object else 0)
-            self._budget.spend(_LENGTH_WORK + len(owners) * each)
+            edge_work = _EDGE_WORK + (_LARGE_COUNT_WORK if strings.dtype == object else 0)
+            self._budget.spend(_LENGTH_WORK + len(owners) * edge_work)
             arriving = strings[owners] * sizes[self.edges.labels[taken]]
             targets = self.edges.targets[taken]
             yield int(arriving[differing[taken if mealy else targets]].sum())
@@ -126,7 +127,11 @@ class PairSearch:
 def product(
     first: Automaton, second: Automaton, accept: Callable[[Table, Table], Table]
 ) -> Automaton:
-    """The acceptor of the pairs. `accept` combines two arrays of bits, and keeps two 0s a 0."""
+    """Make the acceptor whose states are the pairs that two acceptors reach.
+
+    `accept` combines an array of the first's outputs with one of the second's. It must give 0 for
+    two 0s, since a symbol that both machines lack leads to a dead state.
+    """
     first.require_specified()
     second.require_specified()
     pairs = PairSearch(*aligned(first, second))
@@ -159,7 +164,10 @@ def _outputs_at(edges: Edges, states: NDArray[np.integer], labels: Table) -> Tab
 
 
 def _side(machine: Automaton) -> tuple[Table, Table, Table]:
-    """The bounds, labels and targets of its edges. Only an added state is left without any."""
+    """A machine's edges for the kernel: where each state's begin, their labels and their targets.
+
+    A `MISSING` target becomes the last state, which in a partial machine is an added dead one.
+    """
     edges, n_states = machine.edges, machine.n_states
     return edges.bounds(n_states), edges.labels, edges.targets % np.int32(n_states)
 

@@ -24,7 +24,10 @@ def unreached(edges: Edges, n_states: int, starts: ArrayLike) -> list[int]:
 
 
 def bottom_up(edges: Edges, n_states: int) -> tuple[Table, int]:
-    """The states that reach no cycle, each after its successors; and the longest path's states."""
+    """List the states that lead to no cycle, each after its successors.
+
+    The second result is the number of states on the longest path among them.
+    """
     bounds = edges.bounds(n_states)
     entering, _, sources = reversed_edges(bounds, edges.labels, edges.targets)
     return _in_turn(entering, sources, np.diff(bounds))
@@ -63,7 +66,7 @@ def _reverse(
     bounds: Table, labels: Table, targets: Table,
     entering: Table, their_labels: Table, sources: Table,
 ) -> None:  # fmt: skip
-    """A counting sort into the last three arrays. Numpy's are quicker to fill than numba's."""
+    """A counting sort into the last three arrays, which fill faster if numpy has made them."""
     for target in targets:
         entering[np.uint32(target)] += 1
     for state in range(1, len(bounds)):

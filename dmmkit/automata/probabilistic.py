@@ -41,7 +41,8 @@ class ProbabilisticAutomaton(Automaton):
         The steps that the plain automaton allows; by default, all that are possible. A learned
         machine keeps a little probability for the steps that its log lacks, and marks the others.
     held_out : mapping, optional
-        For each surprise, how many held-out strings had it. `likelihood` sets its threshold by it.
+        For each anomaly score (`surprise`) that `likelihood` gave to held-out strings, how many
+        strings had it. `likelihood` sets its threshold by these counts.
 
     Attributes
     ----------
@@ -91,11 +92,14 @@ class ProbabilisticAutomaton(Automaton):
         table = Automaton(targets, [True] * len(rows), partial=True).written_transitions
         if not rows.shape == allowed.shape == (len(table), table.shape[1] + 1):
             raise MachineError("Each state needs a probability for each symbol, and for the stop.")
-        for state in np.flatnonzero(~(abs(rows.sum(1) - 1) <= _SLACK) | (rows < 0).any(1))[:1]:
+        is_distribution = (abs(rows.sum(axis=1) - 1) <= _SLACK) & (rows >= 0).all(axis=1)
+        if not is_distribution.all():
+            state = is_distribution.argmin()
             raise MachineError(f"State {state} needs probabilities from 0 up that sum to 1.")
         if rows[:, :-1][table == MISSING].any():
             raise MachineError("A transition that has a probability needs a next state.")
-        accepting = allowed[:, -1] | (not rows[:, -1].any())
+        never_stops = not rows[:, -1].any()  # Then every state accepts.
+        accepting = allowed[:, -1] | never_stops
         plain = np.where(allowed[:, :-1], table, MISSING)
         super().__init__(plain, accepting, start, alphabet, names=names, partial=True)
         # After an impossible symbol the machine stays where it is, so that scoring can go on.
@@ -175,10 +179,9 @@ def drawn(machine: ProbabilisticAutomaton, size: int, longest: int | None, seed:
     sums, rng = machine.probabilities.cumsum(axis=1), np.random.default_rng(seed)
     check_size(size, 0)
     room = limits.SYMBOLS.value + 1  # Drawing ends there, even in a loop that never stops.
-    lengths = room if longest is None else longest, room
-    symbols, offsets = _drawn(
-        machine.targets, sums / sums[:, -1:], machine.start, size, *lengths, rng
-    )
+    longest = room if longest is None else longest
+    sums = sums / sums[:, -1:]  # Each row now ends at exactly 1.
+    symbols, offsets = _drawn(machine.targets, sums, machine.start, size, longest, room, rng)
     check_size(size, len(symbols))
     return Strings(symbols, offsets, machine.alphabet)
 
@@ -188,14 +191,15 @@ def _drawn(
     targets: Table, sums: Floats, start: int, size: int, longest: int, room: int,
     rng: np.random.Generator,
 ) -> tuple[Table, Offsets]:  # fmt: skip
+    """Draw the strings, of at most `room` symbols in all. `sums` is cumulative probabilities."""
     symbols, offsets, count = np.empty(1024, np.int32), np.zeros(size + 1, np.int64), 0
     for string in range(size):
         state = start
         for _ in range(min(longest, room - count)):
             symbol = np.searchsorted(sums[state], rng.random(), side="right")
-            if symbol == targets.shape[1]:
+            if symbol == targets.shape[1]:  # It is the stop.
                 break
-            if count == len(symbols):
+            if count == len(symbols):  # The array is full, so double it.
                 symbols = np.concatenate((symbols, symbols))
             symbols[count], state, count = symbol, targets[state, symbol], count + 1
         offsets[string + 1] = count

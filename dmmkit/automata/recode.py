@@ -3,6 +3,10 @@
 Comparing two machines starts here, with `aligned`. A machine may be held as a table or, if it is
 sparse or reads cubes of input bits, as edges. Each function keeps a machine of edges as edges where
 its table would be large. All take time about linear in the size of the result.
+
+A *cube* such as `1-0` is a set of bit vectors. An *acceptor* accepts or rejects each word. An
+output's *code* is its position in a list of *texts*, or `MISSING` (-1) for a don't-care. A partial
+machine's missing transitions lead to a dead state, which is added after the *written* ones.
 """
 
 import numpy as np
@@ -20,7 +24,11 @@ from dmmkit.support import phrases
 
 
 def over(machine: Automaton, alphabet: Alphabet) -> Automaton:
-    """The machine over a reordered or refined alphabet, or an acceptor over a larger one."""
+    """The same machine over another alphabet.
+
+    That may reorder the old symbols, or split the classes of characters among them. For an acceptor
+    it may also add symbols, which are rejected.
+    """
     if alphabet == machine.alphabet:
         return machine
     if machine.is_acceptor and not machine.input_bits and _suits_edges(machine, alphabet):
@@ -102,6 +110,7 @@ def aligned(first: Automaton, second: Automaton) -> tuple[Automaton, Automaton]:
 def shared_alphabet(first: Automaton, second: Automaton) -> Alphabet:
     """The union of the alphabets, where an acceptor rejects words with symbols that it lacks."""
     union = alphabets.union(first.alphabet, second.alphabet)
+    # For each machine, a mask of the union's symbols that it has.
     ours, theirs = (np.array(alphabets.positions(union, m.alphabet)) >= 0 for m in (first, second))
     lacking = [m for m, has in ((first, ours), (second, theirs)) if m.has_outputs and not all(has)]
     if lacking:
@@ -138,8 +147,10 @@ def as_mealy(machine: Automaton) -> Automaton:
 def as_moore(machine: Automaton) -> Automaton:
     """Split each state of a Mealy machine by the outputs with which it is entered.
 
-    A Mealy machine gives no output before its first input. The start state takes the first output
-    with which it is entered, or failing that the machine's first, or among don't-cares none.
+    The Moore machine needs an output before its first input, which the Mealy machine does not give.
+    So it starts in the first copy of the old start, whose output is the least with which that state
+    is entered. A state that is never entered gets the first output of the whole machine or, if the
+    machine has don't-cares, a don't-care.
     """
     machine.require_answers()
     if machine.kind == "moore":
@@ -168,7 +179,8 @@ def as_moore(machine: Automaton) -> Automaton:
             f"{old[state]},{texts[output] or '-'}" if is_split[state] else old[state]
             for state, output in zip(states.tolist(), outputs.tolist(), strict=True)
         ]
-    names = names if names and len(set(names)) == len(names) else None
+        if len(set(names)) < len(names):  # A copy's name is taken, so all go by their numbers.
+            names = None
     start = int(np.searchsorted(states, machine.start)) if machine.has_start else None
     copied = Edges(edges.symbols, sources, edges.labels[taken], targets)
     return sparse.from_edges("moore", len(copies), copied, outputs, texts, start, names)

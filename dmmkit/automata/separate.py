@@ -52,7 +52,10 @@ def _first_conflict(
     left: Table, left_outputs: Table, left_start: int,
     right: Table, right_outputs: Table, right_start: int,
 ) -> tuple[int, int, NDArray[np.int64]]:  # fmt: skip
-    """The column of outputs that differs or -1, the pair where it does, and `came_by`.
+    """Find the first pair of states whose outputs differ.
+
+    The results are the column of outputs that differs, or -1 if none does; the pair's position in
+    the queue; and `came_by`, which leads from each pair back to the start.
 
     `lefts` and `rights` are the queue of pairs. In the forest, the right machine's states are
     numbered after the left's.
@@ -66,7 +69,7 @@ def _first_conflict(
     fetched = np.empty((batch * n_symbols, 2), np.int32)
     open_pairs = np.empty(len(fetched), np.int32)
     lefts[0], rights[0] = left_start, right_start
-    forest[left_start], forest[n_left + right_start] = -2, left_start
+    forest[left_start], forest[n_left + right_start] = -2, left_start  # The starts are one tree.
     done, found = 0, 1
     while done < found:
         batch_end, n_fetched = min(found, done + batch), 0

@@ -6,7 +6,8 @@ where a dash is either bit. Such a machine is a `SparseAutomaton`, which keeps i
 its table only for code that asks for one, within the limits. Any other is held as a table.
 
 Missing edges lead to an added dead state, which is the last. So `target % n_states` turns a
-`MISSING` target, which is -1, into that state.
+`MISSING` target, which is -1, into that state. The other states are the *written* ones. An edge's
+*label* is a position in a list of symbols, and an output is a position in a list of *texts*.
 """
 
 from bisect import bisect_left
@@ -38,7 +39,10 @@ _NO_OUTPUTS = np.empty(0, np.int32)
 
 
 class EdgeList(NamedTuple):
-    """A machine's written states. Its `edges` are canonical, and none of one state overlap."""
+    """A machine's written states and its edges, from which an automaton can be made.
+
+    The edges are sorted by source and then by symbol, and no two of one state share an input.
+    """
 
     kind: Kind
     n_states: int
@@ -57,7 +61,7 @@ class EdgeList(NamedTuple):
         )  # fmt: skip
 
     def recoded(self, codes: Table, texts: Alphabet) -> "EdgeList":
-        """As `Automaton.recoded`."""
+        """Replace each output `c` by `texts[codes[c]]`. The last code is for a don't-care."""
         if self.edges.outputs is None:
             return self._replace(state_outputs=codes[self.state_outputs], output_alphabet=texts)
         edges = self.edges._replace(outputs=codes[self.edges.outputs])
@@ -73,12 +77,13 @@ class EdgeList(NamedTuple):
 
 def is_sparse(n_states: int, n_symbols: int, n_edges: int) -> bool:
     """Whether an automaton of this shape is held as edges, and not as a table."""
-    cells, roomy = n_states * n_symbols, _CELLS_PER_EDGE * (n_edges + n_states)
-    return cells > SMALL_TABLE and cells > min(roomy, limits.TRANSITIONS.value)
+    cells = n_states * n_symbols
+    most_cells = min(_CELLS_PER_EDGE * (n_edges + n_states), limits.TRANSITIONS.value)
+    return cells > max(SMALL_TABLE, most_cells)
 
 
 class SparseAutomaton(Automaton):
-    """The edges of state `s` are those from `bounds[s]` to `bounds[s + 1]`."""
+    """An automaton held as edges. Those of state `s` are from `bounds[s]` to `bounds[s + 1]`."""
 
     bounds: Table
     state_outputs: Table = _NO_OUTPUTS
@@ -88,12 +93,13 @@ class SparseAutomaton(Automaton):
     def __init__(self, parts: EdgeList) -> None:
         kind, n_written, edges, outputs, texts, start, names = parts
         width = cubes.width_of(edges.symbols)
-        if width:
+        if width:  # Count the input vectors that the cubes hold, against 2^width for each state.
             sizes = np.array([*map(symbol_sets.size_of, edges.symbols)], object)
             is_partial = sizes[edges.labels].sum() < n_written << width
         else:
             is_partial = edges.size < n_written * len(edges.symbols)
-        if is_partial := bool(is_partial or MISSING in edges.targets):
+        is_partial = bool(is_partial or MISSING in edges.targets)
+        if is_partial:
             outputs = np.append(outputs, tables.dead_output(kind, texts))
             names = names and (*names, unused_name("dead", names))
         vars(self).update(
@@ -204,7 +210,10 @@ class SparseAutomaton(Automaton):
 def tabulated(
     machine: Automaton, alphabet: Alphabet, columns: Iterable[Sequence[int]] | None
 ) -> Automaton:
-    """The table of a machine's edges. `columns` has those of each label, if it is not its own."""
+    """Make the table of a machine's edges, with a column for each symbol of `alphabet`.
+
+    `columns` lists the columns that each label stands for. With None, each label is its own column.
+    """
     shape = machine.n_states, len(alphabet)
     limits.TRANSITIONS.check(shape[0] * shape[1], "As a table, the machine has {} transitions")
     edges = machine.edges if columns is None else machine.edges.relabelled(alphabet, [*columns])[0]
@@ -248,7 +257,7 @@ def from_edges(
     outputs = _NO_OUTPUTS if state_outputs is None else state_outputs.astype(np.int32)
     parts = EdgeList(kind, n_states, edges, outputs, (), start, names)
     parts = parts.recoded(*tables.recoded(output_alphabet))
-    if cubes.width_of(edges.symbols) or (np.diff(edges.cells()) == 0).any():
+    if cubes.width_of(edges.symbols) or (np.diff(edges.cells()) == 0).any():  # Edges may overlap.
         parts = _disjoint(parts, origins)
     if kind in ("moore", "mealy"):
         codes = parts.state_outputs if parts.edges.outputs is None else parts.edges.outputs
@@ -267,12 +276,15 @@ _Given = tuple[int, str | None]
 
 
 def _disjoint(parts: EdgeList, origins: Positions) -> EdgeList:
-    """Merge the edges of each state where they overlap: one may give what another leaves open."""
+    """Merge the edges of each state where they overlap: one may give what another leaves open.
+
+    `origins` has each edge's position as it was given, by which a `Clash` names it.
+    """
     symbols, texts = parts.edges.symbols, parts.output_alphabet
     rows, overlay, first_edge = list[cubes.Row](), cubes.Overlay(), 0
 
     def both(old: _Given, new: _Given, shared: cubes.Bits) -> _Given:
-        if not _difference(old, new):
+        if not _difference(old, new):  # Any real target is greater than `MISSING`.
             return max(old[0], new[0]), cubes.both_outputs(old[1], new[1])
         # Two of the state's edges that meet here are to blame.
         meeting = [n for n, (cube, _) in enumerate(layers) if cubes.meets(cube, shared)]

@@ -39,6 +39,7 @@ def unmatched_state(first: Automaton, second: Automaton) -> Unmatched | None:
         is_partial=False,
     )
     merged, classes = merge_alike(both)
+    # `counted` and `alone` have an entry for each machine. A state is alone if it has no match.
     counted = _counted(first, left), _counted(second, right)
     ours, theirs = classes[counted[0]], classes[counted[1] + left.n_states]
     if merged.has_dont_cares:

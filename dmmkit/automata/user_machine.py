@@ -38,7 +38,7 @@ def explore(machine: Machine[State]) -> tuple[Automaton, list[State]]:
         if len(states) * len(symbols) > limits.EXPLORED.value:
             raise limits.EXPLORED.error(f"{title} reaches too many states to list")
     names = [machine.name(state) for state in states]
-    [(commonest, uses)] = Counter(names).most_common(1)
+    commonest, uses = Counter(names).most_common(1)[0]
     if uses > 1:
         raise MachineError(f"{title}.name gives the name {commonest!r} to {uses} states.")
     if machine.outputs_on_transitions:

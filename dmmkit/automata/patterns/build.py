@@ -2,7 +2,10 @@
 
 The NFA is built from right to left, each part leading on to the state that follows it. An
 intersection or a complement is made as a DFA of its own, and copied in. Symbols that no set of the
-pattern tells apart share a column until the very end, so `[a-z]` costs what `a` does.
+pattern tells apart share a column of the table until the very end, so `[a-z]` costs what `a` does.
+
+A leaf of the tree is a *set* of characters, held as `Ranges` of code points. A `Restriction` is an
+intersection with a pattern or with its complement. A `SILENT` edge reads no symbol.
 """
 
 import numpy as np
@@ -28,15 +31,18 @@ from dmmkit.data.ranges import EVERY_CHARACTER, LAST_CHARACTER, Ranges
 
 
 def minimal_dfa(tree: Tree, alphabet: Alphabet) -> Automaton:
-    """The alphabet is sorted, and none of its classes straddles one of the pattern's sets."""
+    """Build the DFA over a sorted alphabet.
+
+    A symbol may be a class of characters, if it lies wholly inside or outside each of the sets.
+    """
     sets = [EVERY_CHARACTER, *{leaf.members for leaf in leaves(tree) if leaf.members}]
     # A group is characters that all the sets treat alike, and each set is a union of groups.
     groups, groups_of = symbol_sets.refined_characters(list(map(symbol_sets.characters, sets)))
     # A symbol of several characters is taken as one that no pattern names.
-    members = (
+    characters = (
         each if len(each) == 1 else chr(LAST_CHARACTER) for each in alphabets.examples(alphabet)
     )
-    group_of = alphabets.positions(members, tuple(groups))
+    group_of = alphabets.positions(characters, tuple(groups))
     # Columns keep the order of their first symbols, so the states' canonical order is kept too.
     column = {group: position for position, group in enumerate(dict.fromkeys(group_of))}
     columns_of = {
@@ -87,6 +93,7 @@ class _Builder:
                 return self._copied(self._restricted(tree), after)
 
     def _repeated(self, body: Tree, least: int, most: int | None, after: int) -> int:
+        """As `_entry`, for `least` to `most` repeats. If `most` is None, there is no bound."""
         entry = after
         if most is None:
             loop = self._state([SILENT], [after])
@@ -107,7 +114,8 @@ class _Builder:
     def _restricted(self, tree: Restriction) -> Automaton:
         if tree not in self.restrictions:
             first, second = map(self.dfa, tree.parts)
-            both = product(first, second, lambda a, b: a & (b ^ int(tree.negated)))
+            wanted = 0 if tree.negated else 1
+            both = product(first, second, lambda ours, theirs: ours & (theirs == wanted))
             self.restrictions[tree] = minimize(both)
         return self.restrictions[tree]
 

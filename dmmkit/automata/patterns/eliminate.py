@@ -1,8 +1,9 @@
 """Find a short regular expression for a graph, by eliminating its states.
 
-Edges are labelled with expressions. Removing a state joins each edge into it with each edge out of
-it, through the star of its loop. When only an added source and sink are left, the label between
-them is the answer, which may be exponentially long.
+Edges are labelled with *terms*, which are regular expressions that know the `size` of their text.
+Removing a state joins each edge into it with each edge out of it, through the star of its loop.
+When only an added source and sink are left, the label between them is the answer, which may be
+exponentially long.
 
 Its length depends on the graph and on the order of elimination. So several graphs for the language
 are tried, and in each the next state to go is the one that adds the least text (Delgado and
@@ -76,7 +77,8 @@ class _Elimination:
         outs = [label.size for other, label in self.leaving[state].items() if other != state]
         loop = self.leaving[state].get(state)
         added = sum(ins) * (len(outs) - 1) + sum(outs) * (len(ins) - 1)
-        added += (loop.size + 1) * (len(ins) * len(outs) - 1) if loop else 0
+        if loop:  # It is copied, with a star, into each new edge.
+            added += (loop.size + 1) * (len(ins) * len(outs) - 1)
         factors = sum(len(label.factors) for label in self.leaving[state].values())
         factors += sum(len(label.factors) for label in self.entering[state].values())
         return added, factors

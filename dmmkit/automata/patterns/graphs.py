@@ -3,6 +3,8 @@
 A DFA's back edges make long patterns, and an NFA may do without them. So there are up to three: the
 minimal DFA; the DFA of the reversed language, with its edges turned round; and an NFA on the DFA's
 states that has been *thinned* to few edges. The last two are skipped if they take too much work.
+
+The DFA comes as a `table` with a row for each state and a column for each set of symbols.
 """
 
 from contextlib import suppress
@@ -21,6 +23,7 @@ _MOST_THINNED = 40
 # A budget's unit is about a nanosecond, so each optional graph may take about a third of a second.
 _WORK = 3e8
 _STEP = 300  # The work of one step in Python.
+_SET_PASSES = 10  # Reversing one set of states is charged as so many passes over the table.
 
 
 class SymbolGraph(NamedTuple):
@@ -56,11 +59,15 @@ def _live_part(table: Table, accepting: Mask) -> SymbolGraph:
 
 
 def _reversed_twice(table: Table, accepting: Mask, budget: Budget) -> list[SymbolGraph]:
-    """The subset construction backwards, unless it has many more states than the DFA."""
+    """Make the DFA of the reversed language by the subset construction, and turn its edges round.
+
+    The list is empty if that graph has over twice the states of the DFA, and so is unlikely to
+    help.
+    """
     sets, numbers = [accepting], {accepting.tobytes(): 0}
     edges: dict[tuple[int, int], list[int]] = {}
     for target, members in enumerate(sets):
-        budget.spend(10 * (table.size + _STEP * table.shape[1]))
+        budget.spend(_SET_PASSES * (table.size + _STEP * table.shape[1]))
         for column, sources in enumerate(members[table.T]):
             if sources.any():
                 source = numbers.setdefault(sources.tobytes(), len(sets))
@@ -77,6 +84,7 @@ class _Thinning:
 
     An edge into a state may as well lead to any state that accepts a subset of its words. No such
     edge lets a wrong word in, so only lost words are sought. A set of states is an integer's bits.
+    `moves[state][column]` is a set of targets, and `kept` is the states that have not been dropped.
     """
 
     def __init__(self, table: Table, accepting: Mask, budget: Budget) -> None:
@@ -84,6 +92,7 @@ class _Thinning:
         self.live = _live(table, accepting).tolist()
         within = _inclusions(table, accepting)
         self.states = [state for state, live in enumerate(self.live) if live]
+        # For each state, the set of those that accept a subset of its words.
         below = [sum(1 << s for s in self.states if within[s, top]) for top in range(len(table))]
         self.moves = [[below[target] for target in row] for row in self.table]
         self.starts, self.kept = below[0], sum(1 << state for state in self.states)
@@ -92,7 +101,7 @@ class _Thinning:
     def graph(self) -> SymbolGraph:
         for state in reversed(self.states):
             self.kept ^= 1 << state
-            if not self._whole():
+            if not self._loses_no_word():
                 self.kept ^= 1 << state
         states = self._members(self.kept)
         pairs = [(source, target) for source in reversed(states) for target in states]
@@ -102,7 +111,7 @@ class _Thinning:
             for column, targets in enumerate(self.moves[source]):
                 if targets >> target & 1:
                     self.moves[source][column] ^= 1 << target
-                    if not self._whole():
+                    if not self._loses_no_word():
                         self.moves[source][column] = targets
                         edges.setdefault((source, target), []).append(column)
         return SymbolGraph(edges, self._members(self.starts), self._members(self.finals))
@@ -110,7 +119,7 @@ class _Thinning:
     def _members(self, states: int) -> list[int]:
         return [state for state in self.states if (states & self.kept) >> state & 1]
 
-    def _whole(self) -> bool:
+    def _loses_no_word(self) -> bool:
         """Whether the NFA still accepts every word of the DFA. The two are run side by side."""
         pairs = [(0, self.starts & self.kept)]
         seen = set(pairs)

@@ -32,9 +32,16 @@ from dmmkit.data.ranges import EVERY_CHARACTER, Ranges
 Item = tuple[Any, Any]
 """A node of `re`'s parse tree: an operation and its arguments."""
 
-# A token is an escape, a class, a comment, the opening of a named group, `~(`, or one character.
-# That is just enough to tell a bare sign from one inside any of the others.
-_TOKEN = r"\\N\{[^}]*\}|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?#(?:\\.|[^)\\])*\)|\(\?P<\w*>|~\(|."
+# These tokens are just enough to tell a bare sign from one inside an escape, a class or a name.
+_TOKEN = "|".join([
+    r"\\N\{[^}]*\}",  # A character given by its name: \N{DIGIT ONE}.
+    r"\\.",  # Any other escape.
+    r"\[\^?\]?(?:\\.|[^\]\\])*\]",  # A class, in which a leading ] is a member.
+    r"\(\?#(?:\\.|[^)\\])*\)",  # A comment: (?#…).
+    r"\(\?P<\w*>",  # The opening of a named group.
+    r"~\(",
+    r".",
+])  # fmt: skip
 _CONSTANTS = {"ε": "(?:)", "λ": "(?:)", "∅": "(?:(?!))"}
 _AMBIGUOUS = {
     "&": "for intersection", "Σ": "for any symbol", "∪": "for union", "∘": "for concatenation",
@@ -63,7 +70,7 @@ def parse(pattern: str) -> Tree:
     spelled = _without_signs(pattern, verbose=bool(items.state.flags & re.VERBOSE))
     if spelled != pattern:
         items = _parsed(spelled)
-    return _sequence(items, items.state.flags, True, EMPTY_WORD)
+    return _sequence(items, items.state.flags, first=True, rest=EMPTY_WORD)
 
 
 def _parsed(pattern: str) -> Any:
@@ -97,6 +104,7 @@ def _sequence(items: Sequence[Item], flags: int, first: bool, rest: Tree | None)
 
     In a repeat, what follows varies and `rest` is None. `first` says that nothing came before.
     """
+    # Assertions read nothing, so the item after those that lead is still at the start.
     leading = next((at for at, item in enumerate(items) if not _is_assertion(item)), len(items))
     backwards = [] if rest is None else [rest]
     for at in reversed(range(len(items))):
@@ -117,9 +125,11 @@ def _looks_ahead(item: Item) -> bool:
     """Whether an item is or holds an assertion about the text that follows it."""
     operation, value = item
     if operation is sre.SUBPATTERN:
-        return any(map(_looks_ahead, value[-1]))
+        *_, inner = value
+        return any(map(_looks_ahead, inner))
     if operation is sre.BRANCH:
-        return any(_looks_ahead(inner) for branch in value[1] for inner in branch)
+        _, branches = value
+        return any(_looks_ahead(inner) for branch in branches for inner in branch)
     return _is_assertion(item) and value not in (sre.AT_BEGINNING, sre.AT_BEGINNING_STRING)
 
 
@@ -144,6 +154,7 @@ def _item(item: Item, flags: int, first: bool, rest: Tree | None) -> Tree:
             return NO_WORD
         case sre.ASSERT_NOT if not value[1]:  # This is how Python 3.11 parses `(?!)`.
             return NO_WORD
+        # An assertion's arguments are its direction, which is 1 for a lookahead, and its pattern.
         case sre.ASSERT | sre.ASSERT_NOT if rest is not None and value[0] > 0:
             ahead = _sequence(value[1], flags, first, _ANYTHING)
             return Restriction((rest, ahead), negated=operation is sre.ASSERT_NOT)
@@ -151,7 +162,7 @@ def _item(item: Item, flags: int, first: bool, rest: Tree | None) -> Tree:
             return EMPTY_WORD
         case sre.AT if rest is not None and value is sre.AT_END_STRING:
             return Restriction((rest, EMPTY_WORD))
-        case sre.AT if rest is not None and value is sre.AT_END:
+        case sre.AT if rest is not None and value is sre.AT_END:  # A newline may follow `$`.
             after_newline = _ANYTHING if flags & re.MULTILINE else EMPTY_WORD
             line_end = Concatenation((OneOf(_NEWLINE), after_newline))
             return Restriction((rest, Repetition((line_end,), 0, 1)))
@@ -163,9 +174,9 @@ def _one_of(item: Item, flags: int) -> OneOf:
     """The set of characters that a literal, a class or `.` matches."""
     operation, value = item
     if operation is sre.ANY:
-        return OneOf(
-            EVERY_CHARACTER if flags & re.DOTALL else ranges.others(_NEWLINE), wildcard=True
-        )
+        members = EVERY_CHARACTER if flags & re.DOTALL else ranges.others(_NEWLINE)
+        return OneOf(members, wildcard=True)
+    # A class has entries, each a kind and a value: a literal, a range, or a category such as \d.
     entries = value if operation is sre.IN else [(sre.LITERAL, value)]
     negated = operation is sre.NOT_LITERAL or entries[0][0] is sre.NEGATE
     named = ranges.joined(

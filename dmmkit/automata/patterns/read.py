@@ -75,7 +75,7 @@ def _require_within(sets: Iterable[OneOf], alphabet: Alphabet) -> None:
 
 def _implied(sets: Sequence[OneOf], beside: Alphabet | None) -> Iterable[str]:
     """The alphabet of patterns with these sets of characters, when the user has given none."""
-    spelled = {run for each in sets for run in each.named}
+    spelled = {run for each in sets for run in each.named}  # Each is a first and a last character.
     named, wildcards = ranges.joined(spelled), [each for each in sets if each.wildcard]
     known = symbol_sets.characters_of(beside or ())
     is_binary = ranges.within(named, _BITS) and all(map(_names_only_bits, wildcards))
@@ -89,7 +89,7 @@ def _implied(sets: Sequence[OneOf], beside: Alphabet | None) -> Iterable[str]:
     else:
         whole = EVERY_CHARACTER if wildcards else named
         beside = ()
-    listed = ranges.joined(run for run in spelled if run[1] - run[0] < _WIDEST_LISTED)
+    listed = ranges.joined((low, high) for low, high in spelled if high - low < _WIDEST_LISTED)
     inside = (ranges.without(each.members, ranges.others(whole)) for each in sets)
     labels = [*beside, *(chr(code) for first, last in listed for code in range(first, last + 1))]
     labels += [symbol_sets.characters(each) for each in {whole, *inside} if each]

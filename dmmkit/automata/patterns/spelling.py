@@ -18,6 +18,8 @@ _MOST_COPIES = 4  # Past this many, a count is easier to read than copies.
 
 
 class PythonSpelling(Syntax):
+    """The syntax of `re`, with its classes and its counts such as `{2,5}`."""
+
     union_sign, no_word = "|", "(?!)"
     empty = Term(Spelled("()", Binding.ATOM), True, _factors=())
 
@@ -32,11 +34,12 @@ class PythonSpelling(Syntax):
         greatest = "" if most == inf else most
         bounds = str(least) if least == most else f"{least},{greatest}"
         counted = Spelled(f"{atom}{{{bounds}}}", Binding.REPEAT)
+        # Without a count, it is some `copies` of the base, and a `last` one with a sign after it.
         if most == inf:
             copies, last = max(least - 1, 0), atom + ("+" if least else "*")
         else:
-            copies, last = least, f"{atom}?" if most > least else ""
-        if copies > _MOST_COPIES or least + 1 < most < inf:
+            copies, last = least, (f"{atom}?" if most > least else "")
+        if copies > _MOST_COPIES or least + 1 < most < inf:  # A `?` adds only one optional copy.
             return counted
         plain = Spelled(copy * copies + last, Binding.CONCATENATION if copies else Binding.REPEAT)
         return min(plain, counted, key=lambda spelled: len(spelled.text))
@@ -54,7 +57,7 @@ class TextbookSpelling(Syntax):
             escaped = textbook_syntax.ESCAPES.values()
             if all(chr(code).isprintable() or chr(code) in escaped for code in codes):
                 symbols = [ranges.escaped(chr(code), textbook_syntax.SIGNS) for code in codes]
-                return Spelled("+".join(symbols), Binding.UNION if codes[1:] else Binding.ATOM)
+                return Spelled("+".join(symbols), Binding.UNION if len(codes) > 1 else Binding.ATOM)
         elif not (excluded := ranges.others(members)):
             return Spelled("Σ", Binding.ATOM)
         elif ranges.size(excluded) <= _MOST_LISTED:

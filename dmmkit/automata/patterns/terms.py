@@ -47,7 +47,11 @@ class Power(NamedTuple):
 
 @dataclass(frozen=True)
 class Term:
-    """It is `nullable` if it matches the empty word, and has `members` if it is one character."""
+    """An expression with its text.
+
+    It is `nullable` if it matches the empty word. If it is just a set of characters, such as
+    `[a-c]`, those are its `members`.
+    """
 
     spelled: Spelled
     nullable: bool = field(compare=False)
@@ -125,8 +129,9 @@ class Syntax(ABC):
         """Add a term to a union's options, merged with an old one if that is no longer."""
         for at, old in enumerate(options):
             merged = self._merged(old, new)
-            # A sign and two brackets are saved where the union comes to have one option.
-            if merged and merged.size <= old.size + new.size + (3 if len(options) == 1 else 1):
+            # Merging saves the union's sign, and its two brackets too if one option is left.
+            saved = len("(+)") if len(options) == 1 else len("+")
+            if merged and merged.size <= old.size + new.size + saved:
                 del options[at]
                 return self._add(merged, options)
         options.append(new)
@@ -185,7 +190,7 @@ def _powers(factors: tuple[Term, ...]) -> list[Power]:
 
 
 def _under_star(term: Term) -> Iterable[Term]:
-    """Simpler terms whose union has the same star."""
+    """Find simpler terms whose union has the same star: `(a* b?)*` is `(a + b)*`."""
     base, least, _ = term.power
     if base is not term and least <= 1:
         return [inner for option in base.options for inner in _under_star(option)]

@@ -39,9 +39,15 @@ _REPEATS = {"*": (0, None), "∗": (0, None), "+": (1, None), "?": (0, 1)}
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺"
 # This turns `²`, `^2` and `^{2}` alike into `2`.
 _LOWERED = str.maketrans(_RAISED, "0123456789+", "^{}")
-_POWER = re.compile(r"[*∗?⁺]|[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,9}|\^(?:[*+]|[0-9]+|\{(?:[*+]|[0-9]{1,9})\})")
-_TOKEN = re.compile(rf"\\.|{_POWER.pattern}|\S", re.DOTALL)
-_TYPED_UNION = re.compile(r"[^\s+|∪&∩∘(\\]\s+U\s+[^\s+|∪&∩∘)*]")  # As ∪ is often typed.
+# A count has at most nine digits, which is past every limit already.
+_POWER = re.compile(
+    r"[*∗?⁺]"
+    r"|[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,9}"
+    r"|\^(?:[*+]|[0-9]+|\{(?:[*+]|[0-9]{1,9})\})"  # ^*, ^+ or ^3, and each of those with braces.
+)
+_TOKEN = re.compile(rf"\\.|{_POWER.pattern}|\S", re.DOTALL)  # An escape, a power or a character.
+# A U with blanks around it and an operand on each side, which is how ∪ is often typed.
+_TYPED_UNION = re.compile(r"[^\s+|∪&∩∘(\\]\s+U\s+[^\s+|∪&∩∘)*]")
 _FOREIGN = "[]{}.^$\\"  # These are signs of Python's syntax, so a bare one is probably a mistake.
 SIGNS = frozenset([*_CONSTANTS, *_OPERATORS, *_REPEATS, *_RAISED, *_FOREIGN, *"() "])
 """The characters that need a backslash to be symbols."""
@@ -79,6 +85,7 @@ def _bounds(token: str) -> tuple[int, int | None]:
 
 
 def _symbol(token: str) -> OneOf:
+    """The tree of one character, which may have a backslash before it."""
     if token in _FOREIGN:
         raise BadPattern(
             f"{token} means nothing in a textbook pattern. Write \\{token} for the symbol, Σ for "

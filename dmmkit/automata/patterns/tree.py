@@ -20,7 +20,7 @@ class OneOf:
 
     members: Ranges
     named: Ranges = ()
-    """The characters that the pattern spells out, to take them or to leave them."""
+    """The characters that the pattern spells out. Both `[ab]` and `[^ab]` name a and b."""
     wildcard: bool = False
     """Whether it also stands for characters that it does not name."""
 
@@ -67,7 +67,7 @@ def literal(character: str) -> OneOf:
 
 
 def leaves(tree: Tree) -> Iterator[OneOf]:
-    """Each set of characters once. Subtrees may be shared."""
+    """Yield each of a tree's sets of characters. A subtree that is shared is visited once."""
     seen, stack = {tree}, [tree]
     while stack:
         node = stack.pop()
