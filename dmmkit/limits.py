@@ -1,4 +1,9 @@
-"""Every size limit, with its reason. `DMMKIT_MAX_<NAME>` in the environment changes one."""
+"""Every size limit, with its reason. `DMMKIT_MAX_<NAME>` in the environment changes one.
+
+Some terms in the reasons: a *window* is the last few inputs that a function reads, and a *tap* is
+one of them. A *BDD* is a binary decision diagram. A *cube* is a set of bit vectors, such as `1-0`.
+A machine is *listed* when arrays hold its states. Yosys and ABC are the tools that read hardware.
+"""
 
 import os
 from typing import NamedTuple
@@ -92,7 +97,7 @@ def count_text(count: int) -> str:
     """A count as people read it: `1,280`, `2^1000`, `5·2^253` or `about 3.14e200`."""
     if count < 10**15:
         return f"{count:,}"
-    twos = (count & -count).bit_length() - 1
+    twos = (count & -count).bit_length() - 1  # How many times 2 divides it.
     odd = count >> twos
     if odd < 10**9:
         return f"2^{twos}" if odd == 1 else f"{odd:,}·2^{twos}"

@@ -33,6 +33,7 @@ _TABLES = {
     "ten-state": ("68 10 31 89 28 22 71 01 94 59", "01467"),
 }
 NAMES = (*_FORMULAS, *_TABLES, "random-dfa:STATES:SEED")
+# Whatever begins as a built-in name does, or has the shape of one, as `tomito-4` has.
 _LOOKS_BUILT_IN = re.compile(r"(?i)(?:clouse|tomita|ten.?state|random.?dfa)\S*|[a-z]{3,}-[\w:]+")
 
 
@@ -67,7 +68,8 @@ def random_dfa(n_states: int, seed: int) -> "Automaton":
     later = np.arange(1, n_states)
     while True:  # Draw machines until one is minimal.
         targets = random.randint(n_states, size=2 * n_states, dtype=np.int32)
-        # Each state is entered from an earlier one, so that all are reachable.
+        # Each state is entered from an earlier one, so that all are reachable. The transitions of
+        # the states before `s` are at the positions up to 2s - 1.
         entries = np.sort(random.permutation(2 * n_states)[: n_states - 1])
         targets[np.minimum(entries, 2 * later - 1)] = later
         drawn = automata.Automaton(targets.reshape(-1, 2), random.random_sample(n_states) < 0.5)

@@ -116,10 +116,12 @@ def _of_function(function: "MappingFunction") -> FunctionVerdict:
 
 
 def _of_automaton(machine: "Automaton") -> AutomatonVerdict:
-    found, own_size = automata.dont_cares.fewest_states(machine), machine.counted_states
+    found = automata.dont_cares.fewest_states(machine)
+    own_size = machine.counted_states  # With the dead state that a partial acceptor is given.
     size = min(found.machine.n_states, own_size)
     unreachable, pair = found.unreachable(machine.written_states), found.merging_pair(own_size)
     is_decided = found.exact or size < own_size
+    definiteness = Definiteness(found.machine, machine, found.classes)
     return AutomatonVerdict(
         machine=machine,
         kind=machine.kind,
@@ -130,9 +132,7 @@ def _of_automaton(machine: "Automaton") -> AutomatonVerdict:
         witness=pair and (machine.names[pair[0]], machine.names[pair[1]]),
         unreachable=len(unreachable),
         unreachable_names=tuple(machine.names[state] for state in unreachable[:NAMES_SHOWN]),
-        definiteness=(
-            None if machine.has_dont_cares else Definiteness(found.machine, machine, found.classes)
-        ),
+        definiteness=None if machine.has_dont_cares else definiteness,
         reason=None if found.exact else bounds_text(found.at_least, size),
         has_dead_state=machine.is_acceptor and len(found.machine.dead_states) > 0,
     )

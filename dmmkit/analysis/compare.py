@@ -2,6 +2,9 @@
 
 This file reads the two arguments, matches their signals by name, and deals with tables that mark no
 start state. `differences.py` then searches for a shortest word that tells them apart.
+
+An *event machine* has no accepting state and no output, and allows the sequences of events for
+which it has transitions. A *symbolic* machine is one that formulas define, such as a circuit.
 """
 
 from collections.abc import Callable
@@ -97,6 +100,7 @@ def compare(
     )
     has_distance = one.has_probabilities and other.has_probabilities
     result = analysis.divergence.Divergence if has_distance else Comparison
+    # Each way of comparing calls this with a counterexample, a counter, and the two machines.
     report = partial(result, max_length=max_length, titles=titles, read_as="\n".join(readings))
     if one.is_event_machine or other.is_event_machine:
         return _of_event_machines(one, other, titles, report)
@@ -140,7 +144,7 @@ def separating_word(
     """
     found = resolve.machine(machine, **reading)
     for name in (first, second):
-        found.state(name)
+        found.state(name)  # This raises if there is no such state.
     one, other = (resolve.deterministic(found.starting_at(name)) for name in (first, second))
     return difference(one, other).counterexample
 
@@ -158,9 +162,10 @@ def _of_event_machines(
     first: Machine, second: Machine, titles: tuple[str, str], report: Callable[..., Comparison]
 ) -> Comparison:
     if first.is_event_machine != second.is_event_machine:
+        culprit, other = titles if first.is_event_machine else titles[::-1]
         raise MachineError(
-            f"An event machine is compared only with another: {titles[second.is_event_machine]} "
-            f"marks no accepting state and has no outputs, unlike {titles[first.is_event_machine]}."
+            f"An event machine is compared only with another: {culprit} marks no accepting state "
+            f"and has no outputs, unlike {other}."
         )
     events = automata.events
     if events.is_counter(first) and events.is_counter(second):  # Each allows every sequence.
@@ -174,7 +179,7 @@ def _without_a_start(
     first: Machine, second: Machine, titles: tuple[str, str], report: Callable[..., Comparison]
 ) -> Comparison:
     """Compare state by state: each state of either must be equivalent to one of the other's."""
-    if first.is_symbolic or second.is_symbolic:
+    if first.is_symbolic or second.is_symbolic:  # Its states may be too many, so ask for a start.
         first.require_start()
         second.require_start()
     both = first.listed(), second.listed()
@@ -189,6 +194,8 @@ def _without_a_start(
         second.require_start()
     if unmatched is None:
         return report(None, None, first, second, note=note)
+    # For a counterexample, set the unmatched state beside the other machine's state of the same
+    # name, or else beside its first. `side` is 0 for the first machine and 1 for the second.
     side, rival = unmatched.side, both[1 - unmatched.side]
     name = both[side].name(unmatched.state)
     rival_name = name if name in rival.names[: rival.written_states] else rival.name(0)

@@ -98,6 +98,7 @@ class Comparison(Result):
 
     @cached_property
     def _trace(self) -> "Trace | None":
+        """The signals of two circuits in each cycle of the counterexample."""
         first, second = self.first.as_circuit(), self.second.as_circuit()
         if first is None or second is None or self.counterexample is None:
             return None
@@ -134,7 +135,7 @@ class Comparison(Result):
 
     @cached_property
     def relation(self) -> Relation | None:
-        """How the first language lies to the second, for two acceptors or two event machines.
+        """How the first language relates to the second, for two acceptors or event machines.
 
         It is `equal`, `subset`, `superset`, `disjoint` or `overlap`. It is None for other machines,
         with don't-cares or with no start, and where it would take far longer than the verdict.
@@ -144,7 +145,9 @@ class Comparison(Result):
             return None
         if self.equivalent:
             return "equal"
-        return relation(*(map(automata.events.allowed, both) if both[0].is_event_machine else both))
+        if self.first.is_event_machine:
+            return relation(*map(automata.events.allowed, both))
+        return relation(*both)
 
     @cached_property
     def alphabet(self) -> Alphabet:
@@ -181,6 +184,7 @@ class Comparison(Result):
         """
         check_length(max_length)
         counts = islice(self._counts(1), max_length + 1)
+        # An empty alphabet has no strings but the empty one, and its later shares are 0.
         return [Fraction(n, self._n_symbols**length or 1) for length, n in enumerate(counts)]
 
     def _counts(self, share: float) -> Iterator[int]:
@@ -191,7 +195,7 @@ class Comparison(Result):
 
     @cached_property
     def _n_symbols(self) -> int:
-        return sum(map(symbol_sets.size_of, self.alphabet))
+        return _size(self.alphabet)
 
     @cached_property
     def by_length(self) -> list[dict[str, int]]:
@@ -225,8 +229,7 @@ class Comparison(Result):
 
     def _lines(self) -> Iterator[str]:
         yield from (self.read_as, self.note, *self._verdict())
-        sizes = (map(symbol_sets.size_of, _reported_alphabet(m)) for m in (self.first, self.second))
-        if min(map(sum, sizes)) < self._n_symbols:
+        if any(_size(_reported_alphabet(m)) < self._n_symbols for m in (self.first, self.second)):
             yield (
                 "Their alphabets differ, so they were compared over the union, "
                 f"{phrases.alphabet_text(self.alphabet)}; each rejects the symbols that it lacks."
@@ -235,7 +238,8 @@ class Comparison(Result):
             yield _windows_line(self.differing_windows)
         if self.max_length is not None and self.by_length:
             yield f"{'Length':>8}  {'Share':>9}  Differing strings"
-            for length, differing, strings in (row.values() for row in self.by_length):
+            for row in self.by_length:
+                length, differing, strings = row["length"], row["differing"], row["strings"]
                 share = phrases.percent_text(Fraction(differing, strings or 1))
                 yield f"{length:>8,}  {share:>9}  {count_text(differing)} of {count_text(strings)}"
 
@@ -274,7 +278,13 @@ def check_length(length: object) -> None:
     )
 
 
+def _size(alphabet: Alphabet) -> int:
+    """The number of symbols, of which one entry such as `[a-z]` may stand for many."""
+    return sum(map(symbol_sets.size_of, alphabet))
+
+
 def _reported_alphabet(machine: Machine) -> Alphabet:
+    """The machine's alphabet or, if that is too many bit vectors, one entry of all dashes."""
     symbols = machine.symbols
     if symbol_sets.has_sets(symbols, Cube) and len(symbols[0]) > _WIDEST_LISTED:
         return (Cube("-" * len(symbols[0])),)
@@ -282,6 +292,7 @@ def _reported_alphabet(machine: Machine) -> Alphabet:
 
 
 def _answer(machine: Machine, word: Word) -> str:
+    """What a machine does with a word, as the end of a sentence."""
     if machine.has_outputs:
         return f"gives {machine.answer(word)!r}"
     yes, no = ("accepts it", "rejects it")

@@ -79,7 +79,7 @@ def convert(
     for each in (target, hardware.testbench_path(target)):
         files.refuse_overwriting(machine, each, force)
     value = machine
-    if source:
+    if source:  # Loading uses up most of the options, and the rest apply below.
         value, reading = resolve.load(source, reading), resolve.after_loading(reading)
     # Text and machines are ruled out first, since naming `Sample` loads numpy.
     if isinstance(value, str | Machine) or not isinstance(value, dmmkit.Sample):

@@ -3,7 +3,10 @@
 Signals are paired by position here; `compare` matches their names first. Listed automata are
 searched as pairs of states. A *function* of a window of past inputs and a *circuit* may have far
 too many states to list, so they are compared on binary decision diagrams (BDDs) or as gates. A
-place where either machine has a don't-care is never a difference.
+place where either machine has a don't-care, an output that it leaves open, is never a difference.
+
+Each method also gives a way to count the strings that differ, within a `share` of the limit on
+work. That share is 1 if the user asked for the counts, and less if they are only an extra.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,7 +16,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import dmmkit
 from dmmkit import analysis, automata, logic
-from dmmkit.analysis.minimize import smallest
 from dmmkit.automata.machine import Machine
 from dmmkit.data.alphabets import BINARY, Word
 from dmmkit.errors import LimitError
@@ -43,13 +45,14 @@ class Difference(NamedTuple):
 
 
 def difference(first: Machine, second: Machine) -> Difference:
-    circuits = first.as_circuit(), second.as_circuit()
-    if circuits[0] is not None and circuits[1] is not None:
-        return _of_circuits(circuits[0], circuits[1])
-    if circuits[0] is not None:
-        return _beside_a_circuit(circuits[0], second)
-    if circuits[1] is not None:
-        return _beside_a_circuit(circuits[1], first)
+    """Compare two machines of any types."""
+    left, right = first.as_circuit(), second.as_circuit()
+    if left is not None and right is not None:
+        return _of_circuits(left, right)
+    if left is not None:
+        return _beside_a_circuit(left, second)
+    if right is not None:
+        return _beside_a_circuit(right, first)
     one, other = first.as_function(), second.as_function()
     if one is not None and other is not None:
         return _of_functions(one, other)
@@ -86,8 +89,10 @@ def _beside_a_circuit(circuit: "Circuit", other: Machine) -> Difference:
 
 
 def _of_circuits(first: "Circuit", second: "Circuit") -> Difference:
+    # Only a circuit that stores nothing has `functions`, one for each output: its truth table.
     tables = [*first.functions.values()], [*second.functions.values()]
-    if not (all(tables) and first.inputs and all(f.built is not None for f in chain(*tables))):
+    have_bdds = all(tables) and all(function.built is not None for function in chain(*tables))
+    if not (have_bdds and first.inputs):
         return Difference(_word_of_gates(first, second), partial(_circuit_counts, first, second))
     # Two truth tables with BDDs need no gates, and may have no short equations.
     with logic.bdd.limited():
@@ -102,12 +107,14 @@ def _of_circuits(first: "Circuit", second: "Circuit") -> Difference:
 
 
 def _word_of_gates(first: "Circuit", second: "Circuit") -> Word | None:
+    """Find a counterexample on the circuits' gates, with a model checker's help if there is one."""
     checker = analysis.model_checker
     symbols, is_shortest = logic.sequential.equivalence.counterexample(
         first, second, checker.compare if checker.can_compare(first, second) else None
     )
     if symbols is None:
         return None
+    # A circuit with no inputs has just one symbol, so only the word's length matters.
     word = tuple(symbols) if first.inputs else first.alphabet * len(symbols)
     if not is_shortest:
         return Unshortened(word)
@@ -123,6 +130,7 @@ def _table_counts(differing_rows: int, width: int, share: float) -> Iterator[int
 def _circuit_counts(first: "Circuit", second: "Circuit", share: float) -> Iterator[int]:
     if share < 1 and (first.design or second.design):
         return iter(())  # Counting could take longer than the verdict.
+    # A miter is one circuit that gives 1 whenever the two give different outputs.
     both = logic.sequential.miter.miter(first, second, share_outputs=False)
     counts = logic.sequential.symbolic.counts_of_ones(both, share)
     return counts if share == 1 or both.stored else islice(counts, 2)  # As for two tables.
@@ -148,13 +156,17 @@ def _with_empty_string(counts: Counts, share: float) -> Iterator[int]:
 
 
 def _beside_a_function(function: "MappingFunction", other: "Automaton") -> Difference:
-    """Build the function's machine. If that is the larger, they differ, and BDDs say where."""
+    """Compare a function with an automaton, by building the function's minimal machine.
+
+    If that would have more states than the automaton can match, the two must differ, and BDDs find
+    a word that shows it.
+    """
     other.require_start()
     if function.has_dont_cares:
         return _of_automata(function.specification(), other)
-    is_binary = set(other.alphabet) == set(BINARY) >= set(other.output_alphabet)
+    is_binary = set(other.alphabet) == set(BINARY) and set(other.output_alphabet) <= set(BINARY)
     if other.has_dont_cares or not is_binary:
-        return _of_automata(smallest(function)[0], other)
+        return _of_automata(function.minimal(), other)
     most = max(2 * other.n_states, _QUICKLY_BUILT)  # A Mealy machine may need only half the states.
     if built := logic.build.minimal_within(function, most, most * function.order):
         return _of_automata(built, other)

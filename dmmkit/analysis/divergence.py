@@ -1,4 +1,9 @@
-"""`Divergence`: what `compare` says of two probabilistic automata."""
+"""`Divergence`: what `compare` says of two automata that give each string a probability.
+
+The Kullback–Leibler (KL) divergence says how far one distribution is from another. It is not
+symmetric, so both directions are given. An automaton's *plain* form is the acceptor of the strings
+that it allows, with no probabilities.
+"""
 
 import math
 from collections.abc import Iterator
@@ -61,9 +66,11 @@ class Divergence(Comparison):
             yield "They give every string the same probability."
             return
         yield "They differ. The Kullback–Leibler divergence is:"
-        values, ways = (self.kl_divergence, self.reverse_kl_divergence), (1, -1)
-        for value, machine, way in zip(values, self._machines, ways, strict=True):
-            source, other = self.titles[::way]
+        first, second = self._machines
+        for value, machine, (source, other) in (
+            (self.kl_divergence, first, self.titles),
+            (self.reverse_kl_divergence, second, self.titles[::-1]),
+        ):
             size = f"{value:.4g} nats for each {'string' if machine.stops else 'symbol'}"
             if math.isinf(value):
                 size = f"infinite, since {other} rules some out,"

@@ -4,6 +4,9 @@ Each state has a code, which the flip-flops hold. The result is a truth table ov
 and the inputs, with a column for each flip-flop's pins (its inputs, such as J and K) and for each
 output. Unused codes and whatever the machine leaves open are don't-cares. A circuit keeps its own
 registers, and its states are not listed, unless the user asks for other codes.
+
+A set of the table's rows is held as a binary decision diagram (BDD). A *counter* is a machine whose
+only outputs are its flip-flops themselves.
 """
 
 import re
@@ -34,10 +37,13 @@ Column = tuple[Bdd, Bdd]
 
 
 class Excitation(NamedTuple):
+    """The flip-flops of a machine, and the table of what they must be fed."""
+
     flip_flops: list[FlipFlop]
     table: Combinational
     """The pins and the outputs, as functions of the flip-flops and then the inputs."""
     start: str
+    """The first value of each flip-flop."""
     codes: dict[str, dict[str, str]]
     """The bits of the `states`, and of any `inputs` and `outputs` that are not bits themselves."""
     notes: list[str]
@@ -54,11 +60,14 @@ class Excitation(NamedTuple):
 
 @bdd.limited()
 def excitation(machine: Machine, kind: str, encoding: Encoding | None = None) -> Excitation:
+    """Tabulate a machine for flip-flops of one `kind`, such as `jk`."""
     letters = re.sub("[- ]", "", str(kind).upper()).replace("RS", "SR")
     if letters not in EXCITATION:
         raise UsageError(unknown("kind of flip-flop", kind, [each.lower() for each in EXCITATION]))
-    if (function := machine.as_function()) is not None and not function.columns:
-        machine = machine if function.has_dont_cares else Circuit.from_function(function)
+    # A function of past inputs becomes a shift register. One with `columns` is a truth table.
+    function = machine.as_function()
+    if function is not None and not (function.columns or function.has_dont_cares):
+        machine = Circuit.from_function(function)
     circuit = machine.as_circuit()
     if machine.columns or machine.is_combinational:
         raise UsageError("This function stores nothing, so it needs no flip-flops.")
@@ -72,9 +81,10 @@ def _of_circuit(circuit: Circuit, kind: str) -> Excitation:
     signature = Signature(reversed([*circuit.stored, *map(Signal, circuit.inputs)]))
     values = list(map(signature.variable, reversed(signature.signals)))
     width, constants = len(circuit.stored), map(bdd.constant, (False, True))
+    # These are the outputs in this cycle, and the stored bits in the next.
     now, following = circuit.advance(values[:width], values[width:], *constants)
     own = [str(signal).removesuffix("_reg") for signal in circuit.stored]
-    outputs = {
+    outputs = {  # An output may not have the name of a flip-flop.
         f"{name}_out" if name in own else name: (~root, root)
         for name, root in zip(circuit.outputs, now, strict=True)
     }
@@ -98,6 +108,7 @@ def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitati
     if keeps_codes:
         encoding = {name: name for name in names}
     codes = StateCodes(names, encoding or "binary")
+    # Each signal keeps the name that it had in the user's table, if any, and is otherwise numbered.
     registers, inputs, outputs = machine.headings
     if not keeps_codes or len(registers) != codes.width:
         registers = _numbered("Q", codes.width)
@@ -117,21 +128,23 @@ def _of_states(given: Machine, kind: str, encoding: Encoding | None) -> Excitati
     flip_flops = _flip_flops(kind, registers, [*inputs, *outputs])
     columns = dict(zip(outputs, _columns(output_rows, len(outputs)), strict=True))
     table = _table(flip_flops, inputs, _columns(next_rows, codes.width), columns)
-    coded = {
+    roles = {  # For each role, its wires and the bits that each of its values puts on them.
         "states": ([each.name for each in flip_flops], {n: codes[s] for s, n in enumerate(names)}),
         "inputs": (inputs, reads.codes),
         "outputs": (outputs, gives.codes),
     }
-    coded = {role: (wires, bits) for role, (wires, bits) in coded.items() if wires and bits}
-    notes = [
-        f"Codes of the {role}, as {' '.join(wires)}: {', '.join(map('='.join, bits.items()))}."
-        for role, (wires, bits) in coded.items()
-    ]
-    if keeps_codes:
-        notes[0] = f"Each state's name is its code, as {' '.join(coded['states'][0])}."
+    listed, notes = {}, []
+    for role, (wires, bits) in roles.items():
+        if not (wires and bits):
+            continue
+        listed[role] = bits
+        if role == "states" and keeps_codes:
+            notes.append(f"Each state's name is its code, as {' '.join(wires)}.")
+        else:
+            values = ", ".join(f"{value}={code}" for value, code in bits.items())
+            notes.append(f"Codes of the {role}, as {' '.join(wires)}: {values}.")
     if outputs and not machine.outputs_on_transitions:
         notes.append("The output is that of the present state, so it follows the clock's edge.")
-    listed = {role: bits for role, (_, bits) in coded.items()}
     return Excitation(flip_flops, table, codes[machine.start], listed, notes)
 
 
@@ -154,6 +167,7 @@ def _rows(
 
 
 def _numbered(letter: str, count: int) -> tuple[str, ...]:
+    """Name some bits: `Q1` and `Q0`, or just `Q` for one."""
     return (letter,) if count == 1 else tuple(f"{letter}{bit}" for bit in reversed(range(count)))
 
 
@@ -169,6 +183,7 @@ def _columns(table: Sequence[Rows], width: int) -> list[Column]:
 def _flip_flops(kind: str, wanted: Sequence[str], taken: Sequence[str]) -> list[FlipFlop]:
     """Name the flip-flops so that their pins read back as theirs, and clash with no signal."""
     for names in (wanted, *(_numbered(letter, len(wanted)) for letter in "QYZWV")):
+        # The flip-flop A has the pins JA and KA, and Q1 has J1 and K1.
         pins = [letter + re.sub("^Q(?=[0-9])", "", name) for name in names for letter in kind]
         found, used = named_by(dict.fromkeys(pins)), [*names, *pins, *taken]
         if [each.name for each in found] == list(names) and len(set(used)) == len(used):
@@ -182,6 +197,7 @@ def _table(
     following: Sequence[Column],
     outputs: Mapping[str, Column],
 ) -> Combinational:
+    """Make the table. `following` is each flip-flop's next value, from which its pins follow."""
     signals = [*(each.name for each in flip_flops), *inputs]
     signature, columns = Signature.of_columns(signals), dict[str, Column]()
     for each, next_value in zip(flip_flops, following, strict=True):

@@ -1,8 +1,9 @@
 """`check` on a combinational expression: is there a shorter one?
 
-A *two-level* expression is a sum of products or a product of sums. It is minimal if none of the
-same form has fewer terms, or as many terms and fewer literals. An expression of more levels passes
-if no part of it is redundant and no two-level form has fewer literals.
+A *combinational* expression has no memory. A *literal* is one mention of an input, which the code
+also calls a tap. A *two-level* expression is a sum of products or a product of sums. It is minimal
+if none of the same form has fewer terms, or as many terms and fewer literals. An expression of more
+levels passes if no part of it is redundant and no two-level form has fewer literals.
 """
 
 from collections.abc import Iterator
@@ -42,15 +43,19 @@ class Length(NamedTuple):
         """The verdict, or None if a limit left it open."""
         if self.redundant or self.shortest is not self.written:
             return False
-        return True if self.exact or self.form is None else None
+        if self.exact or self.form is None:
+            return True
+        return None
 
     def size(self, expression: Expression) -> str:
+        """An expression's size in words, such as `2 terms and 4 literals`."""
         literals = counted(expression.n_taps, "literal")
         terms = self.form and terms_in(expression, self.form)
         return literals if terms is None else f"{counted(terms, 'term')} and {literals}"
 
 
 def _length(function: MappingFunction) -> Length:
+    """Look for a shorter expression than the one in which a function was written."""
     written = function.expression
     redundant = redundant_parts(written, function.dont_care)
     for form in FORM_TITLES:
@@ -95,6 +100,8 @@ def check_expressions(table: Circuit) -> "ExpressionVerdict":
 
 @dataclass(frozen=True, kw_only=True)
 class ExpressionVerdict(Verdict):
+    """The verdict on the expressions of a combinational function, with a `Length` for each."""
+
     machine: Circuit = field(repr=False)
     lengths: dict[str, Length] = field(repr=False)
 

@@ -77,7 +77,8 @@ class Formula(Result):
         whole = str(self.function)
         if self.codes is None:
             return whole
-        # The names of the flip-flops' inputs usually say the rest.
+        # With flip-flops, the equations of their inputs and the start values are usually enough.
+        # That shorter text is given if it reads back as the same circuit.
         brief = [f"{name} = {each}" for name, each in self.expressions.items()]
         brief += [line for line in whole.split("; ") if line.endswith("[0] = 1")]
         for lines in (brief, [f"inputs {', '.join(self.function.input_names)}", *brief]):
@@ -225,9 +226,9 @@ def formula(
     if flip_flops is not None or encoding is not None:
         result = _of_flip_flops(resolve.machine(machine, **reading), flip_flops, encoding, form)
     else:
-        result = _of_machine(
-            resolve.deterministic(machine, **reading), "sop" if steps and not form else form
-        )
+        if steps and not form:  # A chart is the work behind some two-level form.
+            form = "sop"
+        result = _of_machine(resolve.deterministic(machine, **reading), form)
     if not steps:
         return result
     charts = (
@@ -247,26 +248,23 @@ def _of_flip_flops(
 
 def _of_machine(given: Machine, form: Form | None) -> Formula:
     found = given.as_function() or given.as_circuit() or _logic_of(given)
-    note, read_as = "", given.read_as
-    if isinstance(found, MappingFunction):
-        is_named = form and found.columns
-        result = (
-            _of_combinational(Combinational.of(found), form)
-            if is_named
-            else _of_function(found, form)
-        )
-    else:
+    note = ""
+    if not isinstance(found, MappingFunction):
         # Only a circuit with no memory has a function for each output.
         result = _of_combinational(found, form) if found.functions else _of_circuit(found, form)
         if found.has_feedback and not given.outputs_on_transitions:
             note = "The machine needs feedback. Its equations give no output for the empty string."
-    return replace(result, note=note, read_as=read_as)
+    elif form and found.columns:  # It is a truth table, so use the names of its columns.
+        result = _of_combinational(Combinational.of(found), form)
+    else:
+        result = _of_function(found, form)
+    return replace(result, note=note, read_as=given.read_as)
 
 
 def _logic_of(machine: Machine) -> MappingFunction | Circuit:
     """Turn a listed machine into a function if it is binary and definite, else into equations."""
     minimal = minimize(machine).filled(0).listed()
-    is_binary = set(minimal.alphabet) == {"0", "1"} >= set(minimal.output_alphabet)
+    is_binary = set(minimal.alphabet) == {"0", "1"} and set(minimal.output_alphabet) <= {"0", "1"}
     if is_binary and automata.definite.definite_order(minimal) is not None:
         return logic.from_automaton.function_of(minimal)
     return logic.sequential.equations.with_feedback(minimal)
@@ -297,13 +295,8 @@ def _short(function: MappingFunction) -> Expression:
 
 def _of_combinational(table: Circuit, form: Form | None) -> Formula:
     covers = {name: shortest_form(each, form or "sop") for name, each in table.functions.items()}
-    shortest = Combinational(
-        table.inputs,
-        {
-            name: MappingFunction.from_expression(cover.expression())
-            for name, cover in covers.items()
-        },
-    )
+    functions = {n: MappingFunction.from_expression(c.expression()) for n, c in covers.items()}
+    shortest = Combinational(table.inputs, functions)
     signature = Signature.of_columns(table.inputs)
     sources = {name: (each, signature) for name, each in table.functions.items()}
     return Formula(shortest, shortest.outputs, covers, sources)

@@ -26,9 +26,10 @@ _SYMBOLS_SHOWN = 40  # A longer loop would not leave its sentence room on a line
 class Definiteness:
     """A machine's definite `order` or, when it has none, two `states` that a `loop` keeps apart.
 
-    Each is worked out when it is first asked for. `minimal` is the minimal machine, or just its
-    order if that is already known. If `written` is the user's machine, and `classes` gives the
-    minimal state of each of its states, then `states` has the user's own names.
+    Each is worked out when it is first asked for. `minimal` is the minimal machine or, if the
+    answer is already known, just the order: a number, or None for a machine that is not definite.
+    If `written` is the user's machine, and `classes` gives the minimal state of each of its states,
+    then `states` has the user's own names.
     """
 
     def __init__(
@@ -120,6 +121,7 @@ def definiteness(machine: MachineLike, **reading: Unpack[Reading]) -> Definitene
     if (function := found.as_function()) is not None:
         return Definiteness(function.order)
     circuit = found.as_circuit()
+    # A large circuit's order comes from a count of its states that lists none of them.
     if circuit is not None and not logic.sequential.spaces.is_small(circuit):
         return Definiteness(logic.sequential.spaces.census(circuit).definite_order)
     listed = found.listed()

@@ -1,7 +1,8 @@
 """`minimize` and `merged_states`, for every type of machine.
 
-A machine without don't-cares has one minimal form, which the machine itself finds. With don't-cares
-the problem is NP-complete, so the search may end at a limit with a small machine and a lower bound.
+A *don't-care* is an output that a machine leaves open. A machine without any has one minimal form,
+which the machine itself finds. With don't-cares the problem is NP-complete, so the search may end
+at a limit with a small machine and a lower bound.
 """
 
 import warnings
@@ -60,7 +61,8 @@ def minimize(
     >>> dmmkit.minimize("u0 u1", kind="mealy")
     <Mealy machine: 2 states over {0, 1}>
     """
-    found = of_kind(given := resolve.machine(machine, **reading), kind)
+    given = resolve.machine(machine, **reading)
+    found = of_kind(given, kind)
     if keep_names:
         reduced, members = reduction(found)
         minimal, at_least = reduced.machine.named(merged_names(members)), reduced.at_least
@@ -108,8 +110,9 @@ def as_kind(machine: Machine, kind: str | None) -> Machine:
 def of_kind(machine: Machine, kind: str | None) -> Machine:
     """Convert a machine as `as_kind` does, so that minimizing it next gives the fewest states.
 
-    A Mealy machine is minimized first: the output that a Moore start takes depends on the edges
-    that enter it, and a poor choice would cost a state. So is a large machine, to save listing it.
+    A Mealy machine is minimized before it is converted. The output of the Moore machine's start
+    depends on the edges that enter it, and a poor choice would cost a state. A large machine is
+    minimized first too, which saves listing its states.
     """
     if kind is None or machine.has_dont_cares:
         return as_kind(machine, kind)
@@ -148,7 +151,8 @@ def with_signals_of(given: Machine, minimal: "Automaton") -> "Automaton":
 def named_as_in(minimal: "Automaton", design: Machine) -> "Automaton":
     """Name each state of a design's minimal machine for the first of its states that is reached.
 
-    This lists none of the design's other states, which may be far more.
+    A *design* is a circuit from a hardware file. Its other states, perhaps far more, are not
+    listed.
     """
     queue, reached = [minimal.start], {minimal.start: design.start}
     for state in queue:

@@ -30,6 +30,7 @@ def merged_names(members: Sequence[Sequence[str]]) -> list[str]:
     # States that merge with no other choose first, so that they keep their names.
     for state in sorted(range(len(members)), key=lambda state: len(members[state]) != 1):
         held = members[state]
+        # Only the first members are looked at, since with more the name is too long anyway.
         joint = "" if all(map(_LETTER_AND_DIGITS.fullmatch, held[:_LONGEST])) else "_"
         wanted = joint.join(held[: _LONGEST + 1]) or "dead"
         if len(held) > 2 and len(wanted) > _LONGEST:
@@ -43,7 +44,11 @@ def merged_names(members: Sequence[Sequence[str]]) -> list[str]:
 
 
 def lettered_subsets(nfa: "NFA") -> tuple["Automaton", list[list[str]]]:
-    """The DFA, whose states are lettered, or numbered where letters would confuse; and its sets."""
+    """Determinize an NFA, and list the old states that make up each new one.
+
+    The new states are named A, B and so on. If those are too few, or the NFA uses one of them, the
+    names are D0, D1 and so on.
+    """
     machine, sets = automata.nfa.subsets(nfa)
     names = list(ascii_uppercase[: len(sets)])
     if len(names) < len(sets) or not set(names).isdisjoint(nfa.names):

@@ -21,8 +21,11 @@ _MOST_COLUMNS = 32  # A wider chart would not fit a terminal, so each prime's ro
 
 
 class Prime(NamedTuple):
+    """One prime implicant, and the rows of the truth table that it covers."""
+
     term: str
     cube: str
+    """The value that it needs of each input, or a dash for either, as in `1-0`."""
     rows: list[int]
     """The rows that it covers, without the don't-cares."""
     essential: bool
@@ -30,6 +33,8 @@ class Prime(NamedTuple):
 
 
 class PrimeChart(NamedTuple):
+    """The chart of one equation. `rows` and `dont_cares` are numbers of its truth table's rows."""
+
     name: str
     inputs: list[str]
     value: int
@@ -44,28 +49,34 @@ class PrimeChart(NamedTuple):
     def __str__(self) -> str:
         if not self.rows:
             return f"{self.name} need never be {self.value}, so there is nothing to cover."
-        noun = "implicant" if self.value else "implicate"
-        free = f" + d({','.join(map(str, self.dont_cares))})" if self.dont_cares else ""
-        listed = f"{'m' if self.value else 'M'}({','.join(map(str, self.rows))}){free}"
+        noun, letter = ("prime implicant", "m") if self.value else ("prime implicate", "M")
+        equation = f"{self.name}({', '.join(self.inputs)}) = {letter}({_joined(self.rows)})"
+        if self.dont_cares:
+            equation += f" + d({_joined(self.dont_cares)})"
+        primes = phrases.counted(len(self.primes), noun)
+        count = f"It has {primes}. One that alone covers a row is essential."
+        covered = {row for each in self.primes if each.essential for row in each.rows}
+        if left := ", ".join(str(row) for row in self.rows if row not in covered):
+            summary = f"The chosen primes cover the rows that no essential one does: {left}."
+        else:
+            summary = "The essential primes cover every row."
+        return "\n".join([equation, count, self._table(), summary])
+
+    def _table(self) -> str:
         is_charted = len(self.rows) <= _MOST_COLUMNS
         table = [["  prime", "cube", "", *(map(str, self.rows) if is_charted else ["rows"])]]
         for each in self.primes:
             role = "chosen" if each.chosen else ""
-            marks = ["×" if row in each.rows else "·" for row in self.rows]
-            marks = marks if is_charted else [",".join(map(str, each.rows))]
-            table.append([f"  {each.term}", each.cube, "essential" if each.essential else role])
-            table[-1] += marks
-        covered = {row for each in self.primes if each.essential for row in each.rows}
-        left = ", ".join(str(row) for row in self.rows if row not in covered)
-        return "\n".join([
-            f"{self.name}({', '.join(self.inputs)}) = {listed}",
-            f"It has {phrases.counted(len(self.primes), f'prime {noun}')}. One that alone covers a "
-            "row is essential.",
-            phrases.table(table),
-            f"The chosen primes cover the rows that no essential one does: {left}."
-            if left
-            else "The essential primes cover every row.",
-        ])  # fmt: skip
+            cells = [f"  {each.term}", each.cube, "essential" if each.essential else role]
+            if is_charted:
+                table.append(cells + ["×" if row in each.rows else "·" for row in self.rows])
+            else:
+                table.append([*cells, _joined(each.rows)])
+        return phrases.table(table)
+
+
+def _joined(rows: list[int]) -> str:
+    return ",".join(map(str, rows))
 
 
 def prime_chart(

@@ -1,4 +1,4 @@
-"""How the language of one acceptor lies to that of another, when the two differ.
+"""How the words that one machine accepts relate to those of another, when the two differ.
 
 Three facts settle it: whether some word is accepted by the first alone, by the second alone, and by
 both. Automata are searched as pairs of states, and functions are compared on their binary decision
@@ -63,6 +63,7 @@ def _answers(first: Machine, second: Machine) -> Iterator[Answers]:
 
 
 def _listed(machine: Machine) -> "Automaton":
+    """List a machine's states, or raise `OutOfBudget` for a function that has too many."""
     if (function := machine.as_function()) is None:
         return machine.listed()
     if function.built is not None:
@@ -76,10 +77,9 @@ def _answers_of_functions(first: "MappingFunction", second: "MappingFunction") -
     if first.built is None or second.built is None:  # Their BDDs would be too large.
         raise OutOfBudget
     by_length = map(logic.difference.accepted_by_length, (first, second))
-    with logic.bdd.limited():  # No word that is longer than both windows gives anything new.
-        for ours, theirs in islice(
-            zip(*by_length, strict=True), max(first.order, second.order) + 1
-        ):
+    longest = max(first.order, second.order)  # Neither function looks further back than this.
+    with logic.bdd.limited():
+        for ours, theirs in islice(zip(*by_length, strict=True), longest + 1):
             words = {
                 _FIRST_ALONE: ours & ~theirs,
                 _SECOND_ALONE: theirs & ~ours,

@@ -4,6 +4,9 @@ A *spec* is what the user gave: a formula, a file's name, a pattern (`regex:…`
 built-in name, a `Machine`, or another library's object. A `Reading` holds the options that say how
 to read it, such as `start` and `format`. Each public function calls this module once, and all the
 code below it takes machines. Two machines that will be compared are read together, by `pair`.
+
+A *design* is a hardware file, such as Verilog. A *sample* is labelled strings. A pattern's
+*wildcards*, such as `.`, stand for symbols that it does not name.
 """
 
 import os
@@ -28,11 +31,13 @@ from dmmkit.support import files, phrases
 if TYPE_CHECKING:
     from dmmkit.data.sample import Sample
 
-# A path with a folder and none of a formula's operators, or a name that ends in an extension.
-_LOOKS_LIKE_FILE = re.compile(r"[^/()&|+^\\]*/[^()&|+^\\]*|.*\.(?:[A-Za-z]{2,}[0-9]?|v)")
+_LOOKS_LIKE_FILE = re.compile(
+    r"[^/()&|+^\\]*/[^()&|+^\\]*"  # A path with a folder, and none of a formula's operators.
+    r"|.*\.(?:[A-Za-z]{2,}[0-9]?|v)"  # A name with an extension, such as .csv, .kiss2 or .v.
+)
 _OPERATOR = re.compile(r"[=+&|^~!'(]")
 _LONGEST_PATH = 4096  # Linux allows no longer path, so a longer text is a formula.
-_LONE_WORD = re.compile(r"[^\W\d]{2}\w+")
+_LONE_WORD = re.compile(r"[^\W\d]{2}\w+")  # It begins with two letters, as `u10` does not.
 
 
 class HoldsSample(MachineError):
@@ -115,14 +120,19 @@ def _determinized(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
 def load(path: Any, reading: Reading, bare_strings: bool = False) -> "Machine | Sample":
     """Load a file, with those of the options that its reader needs.
 
-    Almost any text is a list of `bare_strings`, so that is only for commands that want strings.
+    `bare_strings` allows a file of strings with no labels. Almost any text can be read so, and
+    therefore only the commands that want strings allow it.
     """
     options: dict[str, Any] = {**reading, "bare_strings": bare_strings}
-    return dmmkit.load(path, **{key: options[key] for key in options.keys() - {"alphabet"}})
+    options.pop("alphabet", None)
+    return dmmkit.load(path, **options)
 
 
 def after_loading(reading: Reading) -> Reading:
-    """The options that `load` has not applied. It fills only the rows that a table lacks."""
+    """The options that are still to be applied to what `load` gives.
+
+    `fill` is among them, because `load` uses it only for the rows that a table lacks.
+    """
     return Reading(alphabet=reading.get("alphabet"), fill=reading.get("fill"))
 
 
@@ -157,6 +167,7 @@ def _exists(spec: object) -> bool:
 
 
 def _is_listable(given: Machine) -> bool:
+    """Whether it is an automaton or a user's subclass, and no NFA, function or circuit."""
     return given.is_deterministic and not given.is_symbolic
 
 
@@ -206,8 +217,9 @@ def _patterns(
 ) -> list[Machine]:
     """The DFAs of patterns, whose wildcards range over the symbols of what they will meet."""
     alphabet = _alphabet(reading)
-    met = None if beside is None or alphabet else beside.alphabet or None
-    return list(automata.pattern_automata(texts, alphabet, met))
+    if beside is None or alphabet:
+        return list(automata.pattern_automata(texts, alphabet))
+    return list(automata.pattern_automata(texts, alphabet, beside.alphabet or None))
 
 
 def _from_text_or_object(spec: MachineLike, reading: Reading) -> Machine:
@@ -247,8 +259,8 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
     patterns = [str(spec) for spec in specs if is_pattern(spec)]
     options = _options_of_each(specs, reading | {"alphabet": None} if patterns else reading)
     borrows_names = [is_formula(spec) and not reading.get("taps") for spec in specs]
-    found: dict[int, Machine] = {}
-    compiled: list[Machine] = []
+    found: dict[int, Machine] = {}  # By side: 0 for the first, and 1 for the second.
+    compiled: list[Machine] = []  # Two patterns are compiled together, to share one alphabet.
     lacking: set[tuple[str, str]] = set()
     for side in sorted((0, 1), key=lambda side: _reading_order(specs[side])):
         spec, other = specs[side], found.get(1 - side)
@@ -257,8 +269,10 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
             spec = compiled.pop(0)
         elif other is not None and borrows_names[side]:
             spec = _in_names_of(other, str(spec))
-        is_design = all(map(_is_design, specs, options))
-        found[side] = _one_of_two(spec, options[side], lacking if is_design else None)
+        if all(map(_is_design, specs, options)):
+            found[side] = _one_of_two_designs(spec, options[side], lacking)
+        else:
+            found[side] = _determinized(spec, **options[side])
     for side in (0, 1):  # The formula that was read first has not yet seen the other's names.
         other = found[1 - side]
         if borrows_names[side] and found[side].is_acceptor and other.input_names:
@@ -266,18 +280,22 @@ def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) ->
     return [found[0], found[1]]
 
 
-def _one_of_two(
-    spec: MachineLike, options: Reading, lacking: set[tuple[str, str]] | None
+def _one_of_two_designs(
+    spec: MachineLike, options: Reading, lacking: set[tuple[str, str]]
 ) -> Machine:
-    """Read a machine. Of two designs, one may be `lacking` what an option names, but not both."""
+    """Read a design, and drop any option that names a port or a parameter that it does not have.
+
+    `lacking` collects each option and name that is dropped. One that both designs lack is an error.
+    """
     while True:
         try:
             return _determinized(spec, **options)
         except NotInDesign as error:
-            if lacking is None or (error.option, error.name) in lacking:
+            if (error.option, error.name) in lacking:
                 raise
             lacking.add((error.option, error.name))
             values = texts(options.get(error.option)) if error.name else ()
+            # A value is a name, perhaps negated as in `~rst` or assigned as in `WIDTH=8`.
             kept = [text for text in values if text.lstrip("~!").split("=")[0] != error.name]
             options = cast(Reading, {**options, error.option: kept or None})
 
@@ -296,7 +314,10 @@ def beside(spec: MachineLike, sample: "Sample", reading: Reading) -> Machine:
 
 
 def _reading_order(spec: MachineLike) -> tuple[bool, ...]:
-    """A key that sorts first the spec which says more about its names and symbols."""
+    """A key that sorts first the spec which says more about its names and symbols.
+
+    The order is files and objects, equations, bare formulas, lone names, and last patterns.
+    """
     if not is_formula(spec):
         return (is_pattern(spec),)
     return False, "=" not in spec, spec.isidentifier()
@@ -309,7 +330,7 @@ def _in_names_of(other: Machine, text: str) -> MachineLike:
     """
     names = other.input_names
     if other.columns:
-        names = other.columns[:-1]
+        names = other.columns[:-1]  # The last column is the output.
         if all(name.endswith(str(delay)) for delay, name in enumerate(reversed(names))):
             names = ()  # The columns are named for their delays, so both readings agree.
     with suppress(FormulaError):  # Reading the text alone will say what is wrong with it.
@@ -318,7 +339,11 @@ def _in_names_of(other: Machine, text: str) -> MachineLike:
 
 
 def _options_of_each(specs: list[MachineLike], reading: Reading) -> list[Reading]:
-    """Share out the options. One that fits no machine goes to all, and they refuse it."""
+    """Give each spec the options that are meant for it.
+
+    A pair of values has one for each spec. A single value goes to the specs that it fits or, if it
+    fits none, to all of them, so that they refuse it.
+    """
     options: list[dict[str, Any]] = [{} for _ in specs]
     # Each option can change whether the later ones fit, as a depth does the length of a start.
     design = DesignReading.__annotations__

@@ -79,7 +79,7 @@ class WordTrace:
         else:
             spelled = "".join(outputs) if alphabets.is_characters(tuple(set(outputs))) else outputs
             headline = f"{word} gives {phrases.word_text(spelled, most=_SYMBOLS_SHOWN)}."
-        table = phrases.ribbon(list(self.rows()))
+        table = phrases.folded_table(list(self.rows()))
         return f"{headline[0].upper()}{headline[1:]}\n{table}"
 
     def rows(self) -> Iterator[list[str]]:
@@ -176,7 +176,7 @@ class Language(Result):
         if self.by_length:
             lengths, counts = self.by_length.keys(), self.by_length.values()
             rows = ["length", *map(count_text, lengths)], ["words", *map(count_text, counts)]
-            yield phrases.ribbon(rows)
+            yield phrases.folded_table(rows)
 
 
 @takes_reading

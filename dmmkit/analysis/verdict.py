@@ -1,7 +1,8 @@
 """What `check` finds, as attributes, as JSON and as sentences.
 
 `Verdict` has what all machines share. A function and a state machine each have a subclass here,
-which adds its own findings and explains them.
+which adds its own findings and explains them. So does an *event machine*, which has no accepting
+state and no output.
 """
 
 from collections.abc import Iterator, Sequence
@@ -114,6 +115,7 @@ class Verdict(Result):
         return f"Not minimal: the state machine has {states}, and {enough} would do{remark}."
 
     def _memory_lines(self, always: bool = False) -> Iterator[str]:
+        """Say how much the machine remembers. With `always`, definiteness is given unasked."""
         if self.definiteness is not None and (always or self.memory_tested):
             yield str(self.definiteness)
         if self.finite_memory_order is not None:
@@ -142,7 +144,7 @@ class FunctionVerdict(Verdict):
 
     def _lines(self) -> Iterator[str]:
         yield self._headline(f" (depth {self.depth:,})")
-        if self.reason and self.at_least:
+        if self.reason and self.at_least:  # The reason gives the bounds on the size.
             yield self.reason
         elif self.reason:
             yield f"The minimal machine's size is not known. {self.reason}"
@@ -192,6 +194,7 @@ class AutomatonVerdict(Verdict):
         yield from self._memory_lines()
 
     def _sizes(self) -> str:
+        """The first line, with the machine's size and the minimal one."""
         dead = ", one of them dead" if self.has_dead_state else ""
         if not self.machine.is_deterministic:
             return (

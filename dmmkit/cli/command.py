@@ -50,8 +50,8 @@ def command(
             }
             # When a file goes to standard output, the command's own words go to standard error.
             paths = (value for value in given.values() if isinstance(value, os.PathLike))
-            is_taken = any(map(files.is_standard_output, paths))
-            with redirect_stdout(sys.stderr) if is_taken else nullcontext():
+            fills_stdout = any(map(files.is_standard_output, paths))
+            with redirect_stdout(sys.stderr) if fills_stdout else nullcontext():
                 with progress.task(doing):
                     reply = function(**given)
                     text = reply.printed(as_json)

@@ -95,6 +95,7 @@ def learn(learner: Sequence[str] = (), assignments: Sequence[str] = (), **option
         if not (name and equals):
             raise UsageError(f"--set takes NAME=VALUE, such as hidden=10, not {text!r}.")
         settings[name] = value
+    # `learn` takes these in mappings, since any other keyword there is a learner's setting.
     design: Any = {key: options.pop(key) for key in DesignReading.__annotations__ if key in options}
     window = {"depth": options.pop("depth", None)}
     return Reply(dmmkit.learn(design=design, window=window, settings=settings, **options))

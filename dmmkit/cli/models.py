@@ -18,7 +18,7 @@ from dmmkit.errors import FileError, LearnerError, UsageError
 from dmmkit.support import files
 from dmmkit.support.shared_paths import shared_path
 
-_CODE = re.compile(r"(.+\.py):(\w+)")
+_CODE = re.compile(r"(?P<file>.+\.py):(?P<maker>\w+)")  # As in net.py:make.
 
 
 class NamedModel(NamedTuple):
@@ -41,7 +41,11 @@ class NamedModel(NamedTuple):
         if self.path is None:
             return list(self._program().arguments) if self.command else []
         code = _CODE.fullmatch(str(self.path))
-        return [code[1] if code else self.path, self.weights, *self.path.rglob("*.safetensors")]
+        return [
+            code["file"] if code else self.path,
+            self.weights,
+            *self.path.rglob("*.safetensors"),
+        ]
 
     def title(self) -> str:
         """Its name in a report. Of a command, which may hold a password, only files are named."""
@@ -63,7 +67,7 @@ class NamedModel(NamedTuple):
         if code := _CODE.fullmatch(str(path)):
             if layers is not None:
                 raise UsageError(f"{path} has its own layers. Leave --layers out.")
-            return self._with_weights(_made(Path(code[1]), code[2]))
+            return self._with_weights(_made(Path(code["file"]), code["maker"]))
         if path.suffix == ".py":
             raise UsageError(f"Name the function that makes the model, as in {path}:make.")
         if weights is not None:
@@ -71,6 +75,7 @@ class NamedModel(NamedTuple):
         return path if layers is None else dmmkit.StateDict(path, layers)
 
     def _with_weights(self, made: object) -> object:
+        """Load the file of --weights into what the user's code has made, and return that."""
         from dmmkit.extraction.modules import plugin_of  # Other commands start sooner without it.
 
         network = getattr(made, "module", made) if isinstance(made, dmmkit.Model) else made

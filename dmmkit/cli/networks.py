@@ -75,12 +75,12 @@ def prove(**options: Any) -> Reply:
     MODEL is as for `extract`. Exits with 0 if that is proved, 1 if it is refuted, and 3 if it is
     undecided.
     """
-    if "machine" not in options:
+    if "machine" not in options:  # With --command, the only argument is the MACHINE.
         if not options.keys() >= {"command", "model"}:
             raise UsageError("Give a MODEL and a MACHINE, or --command and a MACHINE.")
         options["machine"] = str(options.pop("model"))
     result = _examined(dmmkit.prove, options, options.get("out"))
-    return Reply(result, {"proved": 0, "refuted": 1, "tested": 3}[result.evidence])
+    return Reply(result, exit_code={"proved": 0, "refuted": 1, "tested": 3}[result.evidence])
 
 
 def _examined(
@@ -120,7 +120,7 @@ def verify(**options: Any) -> Reply:
     """
     model = NamedModel.taken_from(options)
     result = dmmkit.verify(model=model.loaded() if model.path else None, **options)
-    return Reply(result, int(not result.valid))
+    return Reply(result, exit_code=0 if result.valid else 1)
 
 
 COMMANDS = extract, prove, verify

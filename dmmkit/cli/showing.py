@@ -111,9 +111,9 @@ def convert(
         key = "pattern" if options.get("to") in ("regex", "textbook") else "text"
         return Reply({key: result} | values, text=str(result))
     written = {"path": str(path)}
-    second = formats.source.Hardware(testbench=bench or testbench).testbench_path(path)
-    if second not in (None, path):
-        written["testbench"] = str(second)
+    bench_path = formats.source.Hardware(testbench=bench or testbench).testbench_path(path)
+    if bench_path not in (None, path):
+        written["testbench"] = str(bench_path)
     lines = [*values.values(), files.wrote(*written.values())]
     return Reply(written | values, text="\n".join(lines))
 

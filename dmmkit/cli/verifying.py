@@ -22,7 +22,7 @@ from dmmkit.cli.command import (
 from dmmkit.errors import FileError, UsageError
 
 _STEPS = flag("--steps", "Show the work: subsets, partitions, implication chart.")
-GATES = (
+GATES = (  # How a machine is built of gates. `draw` takes these too.
     option(
         "--form",
         "sop|pos|nand|nor",
@@ -52,7 +52,7 @@ def check(machine: str, steps: bool, finite_memory: bool, **reading: Any) -> Rep
     result = verdict if work is None else teaching.steps.Worked(verdict, work)
     if found.is_event_machine or not found.is_deterministic:  # Neither has a verdict to give.
         return Reply(result)
-    return Reply(result, {True: 0, False: 1, None: 3}[verdict.minimal])
+    return Reply(result, exit_code={True: 0, False: 1, None: 3}[verdict.minimal])
 
 
 @command(
@@ -88,7 +88,7 @@ def compare(trace: Path | None = None, **options: Any) -> Reply:
 
     A is a MACHINE, and B is another or a file of labelled strings. Exits with 1 if they differ.
     """
-    for key in ("start", "top"):
+    for key in ("start", "top"):  # The library takes a pair, with a value for each machine.
         if f"{key}_b" in options:
             options[key] = options.get(key), options.pop(f"{key}_b")
     # A slip such as `--trace design.v` must not cost the user a design.
@@ -99,7 +99,7 @@ def compare(trace: Path | None = None, **options: Any) -> Reply:
         if not isinstance(comparison, dmmkit.Comparison):
             raise UsageError("A trace needs two circuits, and not labelled strings.")
         comparison.save_trace(trace)
-    return Reply(comparison, int(not comparison.equivalent))
+    return Reply(comparison, exit_code=0 if comparison.equivalent else 1)
 
 
 @command(

@@ -41,12 +41,14 @@ def _new_manager(nodes: int, n_variables: int) -> BDDManager:
     # The library's worker thread would otherwise reserve 1 GB of address space for its stack.
     os.environ.setdefault("OXIDD_STACK_SIZE", str(2**26))
     # With a smaller cache, one exploding operation can spend a minute before it fills the manager.
-    created = BDDManager(nodes, nodes // 8 + 1, 1)
+    cache_size, threads = nodes // 8 + 1, 1
+    created = BDDManager(nodes, cache_size, threads)
     created.add_vars(n_variables)
     return created
 
 
 def manager() -> BDDManager:
+    """Return the manager that all functions share. It is made on first use."""
     with _creating:
         if not _managers:
             _managers[os.getpid()] = _new_manager(limits.BDD_NODES.value, limits.DEPTH.value)
@@ -102,9 +104,8 @@ class Work:
         self.what, self.left = what, int(share * limits.BDD_WORK.value)
         self._next_collection = self.left - _WORK_BETWEEN_COLLECTIONS
         room = int(share * limits.PAIR_NODES.value)
-        self._collector = (
-            _collector() if scratch in (None, manager()) else _Collector(scratch, room)
-        )
+        is_shared = scratch in (None, manager())
+        self._collector = _collector() if is_shared else _Collector(scratch, room)
 
     def spend(self, nodes: int = STEP) -> None:
         self.left -= nodes
@@ -122,6 +123,7 @@ class Work:
 
 @cache
 def _oldest_delay() -> int:
+    """The delay of the library's variable 0, which is on top. Its other variables count down."""
     return manager().num_vars() - 1
 
 
@@ -142,6 +144,7 @@ def constant(value: bool) -> Bdd:
 
 
 def tap(delay: int) -> Bdd:
+    """Return the function whose value is that of one tap."""
     if not 0 <= delay <= _oldest_delay():
         raise limits.DEPTH.error(f"A window of depth {delay + 1:,} is needed")
     return manager().var(_oldest_delay() - delay)
@@ -161,13 +164,20 @@ def top_delay(node: Bdd) -> int:
 def split(node: Bdd, delay: int) -> tuple[Bdd, Bdd]:
     """Return the function with a tap set to 0, and to 1. It must depend on no older tap."""
     children = node.cofactors() if top_delay(node) == delay else None
-    return (node, node) if children is None else (children[1], children[0])
+    if children is None:
+        return node, node
+    high, low = children
+    return low, high
 
 
 def follow(node: Bdd, digits: Sequence[str], below: int = 0) -> Bdd:
-    """Set every tap of delay `below` or more, from `digits`, whose last is for the tap `below`."""
+    """Give values to the taps of delay `below` or more, and return the function of the others.
+
+    `digits` has those values, oldest first, so that its last is for the tap `below`.
+    """
     while (delay := top_delay(node)) >= below:
-        node = split(node, delay)[digits[below - 1 - delay] == "1"]
+        low, high = split(node, delay)
+        node = high if digits[below - 1 - delay] == "1" else low
     return node
 
 
@@ -183,7 +193,8 @@ def cube(digits: str) -> Bdd:
 def count(node: Bdd, depth: int) -> int:
     """Count the windows of `depth` taps on which the function is 1."""
     n_variables = _oldest_delay() + 1
-    return node.sat_count(n_variables) << depth >> n_variables
+    # The library counts over all its variables, and each one outside the window doubles that count.
+    return (node.sat_count(n_variables) << depth) >> n_variables
 
 
 def least_window(node: Bdd, depth: int) -> str:
@@ -196,7 +207,7 @@ def first_disagreement(one: Bdd, other: Bdd, depth: int) -> str:
     digits = ["0"] * depth
     while (delay := max(top_delay(one), top_delay(other))) != TERMINAL:
         (one, one_high), (other, other_high) = split(one, delay), split(other, delay)
-        if one == other:
+        if one == other:  # They agree where this tap is 0, so it must be 1.
             one, other, digits[-1 - delay] = one_high, other_high, "1"
     return "".join(digits)
 

@@ -25,10 +25,13 @@ from dmmkit.logic.groups import failing_groups, keeps_apart
 from dmmkit.support.hashing import END, bucket_of, empty_table, link
 from dmmkit.support.kernels import kernel
 
+_MIXER = 0x9E3779B1  # A prime near 2^32 over the golden ratio, which spreads numbers over buckets.
+
 
 def minimal_automaton(function: MappingFunction, advice: str = "") -> Automaton:
     """Build the minimal machine within the limits. `advice` is for the error if it is too large."""
-    machine = minimal_within(function, limits.TRANSITIONS.value // 2, limits.BUILD_STEPS.value)
+    max_states = limits.TRANSITIONS.value // 2  # A state has two transitions.
+    machine = minimal_within(function, max_states, limits.BUILD_STEPS.value)
     if machine is None:
         raise LimitError(
             "The minimal machine has too many transitions to list, or is too deep for its size. "
@@ -44,6 +47,8 @@ def minimal_within(function: MappingFunction, max_states: int, max_steps: int) -
     `max_steps` bounds the classes of all the levels together. Don't-cares are taken as 0.
     """
     function = function.filled(0).with_window(function.order)
+    # This is 1 on each setting of the newer inputs for which the oldest one does not matter. It may
+    # show at once that the minimal machine is too large.
     failing = failing_groups(function)
     if function.n_states > max_states and keeps_apart(failing, max_states.bit_length()):
         return None
@@ -58,14 +63,15 @@ def _by_levels(function: MappingFunction, max_states: int, max_steps: int) -> Au
     """Build each level in turn, or return None if one passes a bound.
 
     `node` and `parent` describe a level's classes. `appended[c, s]` is the class in it of a word of
-    class `c` of the level before, followed by the symbol `s`.
+    class `c` of the level before, followed by the symbol `s`. `nodes` is the BDD, with a row for
+    each node: the delay of the input that it tests, and its children for 0 and for 1.
     """
     nodes = np.array(function.node_table.rows, np.int32)
     node, parent = np.array([function.node_table.root], np.int32), np.zeros(1, np.int32)
     appended = np.zeros((1, 2), np.int32)
     start = 0
     for delay in reversed(range(function.order)):
-        if len(node) * (delay + 1) > max_steps:
+        if len(node) * (delay + 1) > max_steps:  # No later level is smaller than this one.
             return None
         max_steps -= len(node)
         level = _next_level(nodes, delay, node, parent, appended, min(2 * len(node), max_states))
@@ -86,14 +92,14 @@ def _next_level(
     new_node, new_parent = np.empty(room, np.int32), np.empty(room, np.int32)
     first, following = empty_table(room, len(node))
     table = np.empty((len(node), 2), np.int32)
-    found = _intern(
+    found = _fill_level(
         nodes, delay, node, parent, appended, new_node, new_parent, table, first, following
     )
     return (new_node[:found], new_parent[:found], table) if found else None
 
 
 @kernel(interpret_small=True)
-def _intern(
+def _fill_level(
     nodes: Table, delay: int, node: Table, parent: Table, appended: Table,
     new_node: Table, new_parent: Table, table: Table, first: Table, following: Table,
 ) -> int:  # fmt: skip
@@ -107,7 +113,7 @@ def _intern(
             child = nodes[node[old], 1 + symbol] if nodes[node[old], 0] == delay else node[old]
             shorter = appended[parent[old], symbol]
             # Parents come in rising order, so this hash walks through memory in a few streams.
-            bucket = bucket_of(first, shorter + np.int64(child) * 0x9E3779B1)
+            bucket = bucket_of(first, shorter + np.int64(child) * _MIXER)
             match = first[bucket]
             while match != END and (new_node[match] != child or new_parent[match] != shorter):
                 match = following[match]

@@ -57,6 +57,8 @@ def count_classes(function: MappingFunction) -> int:
     alike = bdd.from_node_table(function.node_table, ours.__getitem__, leaves).equiv(
         bdd.from_node_table(function.node_table, theirs.__getitem__, leaves)
     )
+    # `alike` holds of two windows that agree on all strings shorter than `span`. `inputs` is the
+    # set of their `span` newest variables, and `same_inputs` says that both have the same there.
     span, same_inputs, inputs = 1, pairs.true(), pairs.true()
     while span < depth:
         work.made(alike)
@@ -72,9 +74,10 @@ def count_classes(function: MappingFunction) -> int:
         alike &= same_inputs.apply_forall(BooleanOperator.IMP, alike, inputs).substitute(step_back)
         pairs.gc()
         span *= 2
+    # A window is the least of its class if no window that is less, as a number, is alike.
     theirs_is_less, their_taps = pairs.false(), pairs.true()
     for our_tap, their_tap in zip(ours, theirs, strict=True):
         theirs_is_less = our_tap.equiv(their_tap).ite(theirs_is_less, our_tap)
         their_taps = their_tap & their_taps
     least = ~alike.apply_exists(BooleanOperator.AND, theirs_is_less, their_taps)
-    return least.sat_count(2 * depth) >> depth
+    return least.sat_count(2 * depth) >> depth  # The other window's variables are free.

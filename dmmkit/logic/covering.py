@@ -1,8 +1,8 @@
 """The covering problem of two-level minimization: choose the fewest columns that cover every row.
 
 In the *chart*, a column is a candidate term, and a row is a case that some chosen term must cover.
-A row is held as an integer with a bit for each column that covers it. Of the covers with the fewest
-columns, the cheapest is wanted.
+A row is held as an integer with a bit for each column that covers it, and `members` lists those
+bits. Of the covers with the fewest columns, the cheapest is wanted.
 
 Removing essential columns and dominated rows and columns settles most charts that people make. What
 is left gets a greedy cover, which the integer programming solver HiGHS then improves or proves
@@ -20,6 +20,8 @@ from dmmkit.logic.primes import members
 
 # The solver's first branch costs as much as this many later ones, so it is not started for fewer.
 _FEWEST_BRANCHES = 200
+_MOST_BRANCHES = 2**30  # The solver holds this option in 32 bits.
+_BASIS_CELLS_PER_STEP = 64  # So many cells of the simplex basis count as one entry of the chart.
 _OPTIONS = {
     "output_flag": False,
     "mip_rel_gap": 0.0,
@@ -40,7 +42,7 @@ def least_cover(rows: list[int], costs: Sequence[int]) -> tuple[list[int], bool]
         return chosen, True
     rest, exact = _greedy(rows, costs), False
     # Each branch goes over the chart's entries, and over a simplex basis that grows with rows².
-    branch_cost = sum(row.bit_count() for row in rows) + len(rows) ** 2 // 64
+    branch_cost = sum(row.bit_count() for row in rows) + len(rows) ** 2 // _BASIS_CELLS_PER_STEP
     branches = limits.CHART_STEPS.value // branch_cost
     if branches >= _FEWEST_BRANCHES:
         rest, exact = _branched(rows, costs, rest, branches)
@@ -69,12 +71,13 @@ def _reduced(rows: list[int], costs: Sequence[int]) -> tuple[list[int], list[int
         # A row can go if it has all the columns of another, since covering that covers it too.
         columns, implied = _transposed(rows), 0
         for position, row in enumerate(rows):
-            implied |= reduce(and_, map(columns.__getitem__, members(row))) ^ (1 << position)
+            supersets = reduce(and_, (columns[column] for column in members(row)))
+            implied |= supersets ^ (1 << position)
         rows = [row for position, row in enumerate(rows) if not implied >> position & 1]
         # A column can go if another covers all its rows at no greater cost.
-        kept = ~0
+        kept = ~0  # Every column.
         for column, covered in _transposed(rows).items():
-            rivals = reduce(and_, map(rows.__getitem__, members(covered)), kept) ^ (1 << column)
+            rivals = reduce(and_, (rows[row] for row in members(covered)), kept) ^ (1 << column)
             if any(costs[rival] <= costs[column] for rival in members(rivals)):
                 kept ^= 1 << column
         rows = [row & kept for row in rows]
@@ -82,7 +85,10 @@ def _reduced(rows: list[int], costs: Sequence[int]) -> tuple[list[int], list[int
 
 
 def _greedy(rows: Sequence[int], costs: Sequence[int]) -> list[int]:
-    """Keep taking the column whose uncovered rows have the fewest others, then drop any spare."""
+    """Keep taking the column that covers the most rows that are left, and then drop any spare one.
+
+    A row that few columns cover counts for more: its weight is one over their number.
+    """
     columns, left = _transposed(rows), (1 << len(rows)) - 1
     need = [1 / row.bit_count() for row in rows]
 
@@ -93,8 +99,10 @@ def _greedy(rows: Sequence[int], costs: Sequence[int]) -> list[int]:
     heapify(queue)
     while left:
         stale = heappop(queue)  # Ranks only get worse, so one that is still true is the best.
-        if (fresh := rank(stale[-1])) == stale:
-            chosen, left = chosen | 1 << stale[-1], left & ~columns[stale[-1]]
+        _, _, column = stale
+        if (fresh := rank(column)) == stale:
+            chosen |= 1 << column
+            left &= ~columns[column]
         else:
             heappush(queue, fresh)
     for column in sorted(members(chosen), key=lambda column: -costs[column]):
@@ -111,10 +119,11 @@ def _branched(
 
     columns = _transposed(rows)
     solver, cheapest = highspy.Highs(), min(costs[column] for column in columns)
-    for option, value in (_OPTIONS | {"mip_max_nodes": min(branches, 2**30)}).items():
+    for option, value in (_OPTIONS | {"mip_max_nodes": min(branches, _MOST_BRANCHES)}).items():
         solver.setOptionValue(option, value)
     # One column more outweighs all that the costs of a cover can differ by.
     weight = len(known) * (max(costs[column] for column in columns) - cheapest) + 1
+    # Each row needs a sum of at least 1, and each column is a whole number from 0 to 1.
     solver.addRows(len(rows), [1] * len(rows), [highspy.kHighsInf] * len(rows), 0, [], [], [])
     for position, (column, mask) in enumerate(columns.items()):
         covered = list(members(mask))

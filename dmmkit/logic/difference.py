@@ -1,5 +1,8 @@
 """Comparing functions of a window, one length of string at a time, on decision diagrams.
 
+Such a function reads its last few inputs, its *window*. Its *start window* stands for the inputs
+before the first.
+
 The strings of length n that a machine accepts are a Boolean function of n variables, held as a
 binary decision diagram (BDD) whose variable 0 is the newest symbol. A machine is given here as the
 sequence of those functions for n = 0, 1, 2, …. Equal functions are the same BDD, so comparing two
@@ -16,7 +19,7 @@ from dmmkit.logic.function import MappingFunction
 
 def accepted_by_length(function: MappingFunction) -> Iterator[Bdd]:
     """Yield the accepted strings of each length. The start window fills the older places."""
-    rows, root = function.node_table
+    rows, root = function.node_table  # A row is a node's delay, and the rows of its children.
     nodes = bdd.all_nodes(function.node_table)
     for length in range(function.order):
         row = root

@@ -68,8 +68,9 @@ def failing_groups(function: MappingFunction) -> MappingFunction:
         return MappingFunction(None, oldest, "0" * oldest, same)
     low, high = bdd.split(function.built, oldest)
     failing = low.equiv(high)
-    for free in () if function.dont_care is None else bdd.split(function.dont_care, oldest):
-        failing |= free
+    if function.dont_care is not None:
+        for free in bdd.split(function.dont_care, oldest):
+            failing |= free
     return MappingFunction.from_bdd(failing, oldest)
 
 
@@ -81,6 +82,7 @@ def keeps_apart(failing: MappingFunction, digits: int) -> bool:
     difference back to the oldest place. If some such inputs end in a 1-group that does not fail,
     whatever digits lie between, the two windows cannot merge. The depth must be at least `digits`.
     """
+    # To the library, a product of variables is a set of them. These are the oldest `digits - 1`.
     between = bdd.cube("1" * (digits - 1) + "-" * (failing.depth + 1 - digits))
     return not failing.root.exists(between).valid()
 

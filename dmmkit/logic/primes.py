@@ -28,12 +28,13 @@ def members(mask: int) -> Iterator[int]:
 def product_bdd(product: Product) -> Bdd:
     node = bdd.constant(True)
     for bit in members(product):
-        node = (bdd.tap(bit // 2) if bit % 2 else ~bdd.tap(bit // 2)) & node
+        delay, value = divmod(bit, 2)
+        node = (bdd.tap(delay) if value else ~bdd.tap(delay)) & node
     return node
 
 
 def prime_implicants(root: Bdd, work: bdd.Work) -> list[Product]:
-    """List the primes, by splitting the function on its top variable into two cofactors.
+    """List the primes, from the two *cofactors*: the function with its top variable 0, and 1.
 
     The primes without that variable are those of the cofactors' conjunction. Each other prime of a
     cofactor becomes one of the function once the variable's literal is added.
@@ -75,12 +76,9 @@ def essential(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> tuple[lis
             for (once, twice), (other, other_twice) in zip(groups[::2], groups[1::2], strict=False)
         ]
         groups = joined + groups[2 * len(joined) :]
-    covered_once = ones & ~groups[0][1]
-    found = {
-        p: node
-        for p, node in zip(primes, nodes, strict=True)
-        if (node & covered_once).satisfiable()
-    }
+    _, covered_twice = groups[0]
+    alone = ones & ~covered_twice
+    found = {p: node for p, node in zip(primes, nodes, strict=True) if (node & alone).satisfiable()}
     return list(found), ones & ~bdd.combine("or", found.values(), work)
 
 
@@ -99,6 +97,7 @@ def chart(ones: Bdd, primes: Sequence[Product], work: bdd.Work) -> list[int]:
     reached = {(table.root, (1 << len(primes)) - 1)} if table.root else set()
     for delay in sorted(delays, reverse=True):
         work.spend(len(reached) * (bdd.STEP + len(primes) // 64))  # A mask has this many words.
+        # For each value of this variable, the primes that do not need the other value.
         kept = [~needing.get(2 * delay + 1 - value, 0) for value in (0, 1)]
         parts, reached = reached, set()
         for node, fitting in parts:

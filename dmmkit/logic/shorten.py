@@ -1,9 +1,10 @@
 """Finding a short formula for a function that is held as a binary decision diagram (BDD).
 
 The function is first taken apart into pieces with no variable in common, joined by and, or or xor.
-Each piece that cannot be split becomes an irredundant sum of products (Minato and Morreale), of
-itself or of its complement, whichever has fewer literals. The result is short, but not provably
-shortest. The search gives up as soon as it passes the number of literals that is allowed.
+Each piece that cannot be split becomes a *cover*: a sum of products from which nothing can be
+dropped (Minato and Morreale). That is a cover of the piece or of its complement, whichever has
+fewer literals. The result is short, but not provably shortest. The search gives up as soon as it
+passes the number of literals that is allowed.
 
 Variables are called *taps*, and are numbered by their delay; the oldest is at the top of the BDD.
 Recursive methods are generators that `recursion` runs, since a BDD may be thousands deep.
@@ -22,6 +23,7 @@ from dmmkit.logic.syntax.expression import Expression, constant, joined, literal
 _Product = tuple[tuple[int, bool], ...]  # Each factor's delay and sign, newest tap first.
 _Operator = Literal["and", "or", "xor"]
 _Parts = tuple[_Operator, list[Bdd]]
+# In a BDD's table of nodes, rows 0 and 1 are the constants.
 _OPERATOR_OF_CONSTANT: dict[int, _Operator] = {0: "and", 1: "or"}
 # A BDD with more nodes than this for each allowed literal is taken to have no formula so short.
 # That may miss one, but it saves a long search on the many functions that have none.
@@ -38,10 +40,12 @@ def short_expression(
     """Find a formula of at most `max_literals`, or raise `LimitError`."""
     most = limits.FORMULA_LITERALS.value if max_literals is None else max_literals
     found = []
-    for filling in [root] if dont_care is None else _fillings(root & ~dont_care, root | dont_care):
+    fillings = [root] if dont_care is None else _fillings(root & ~dont_care, root | dont_care)
+    for filling in fillings:
         try:
-            found.append(recursion(_Shortener(most).formula(filling, may_negate=False))[0])
-            most = found[-1].literals
+            expression, _ = recursion(_Shortener(most).formula(filling, may_negate=False))
+            found.append(expression)
+            most = expression.literals
         except LimitError as error:
             refusal = error
     if not found:
@@ -57,15 +61,16 @@ def _fillings(lower: Bdd, upper: Bdd) -> list[Bdd]:
     """
     taps = bdd.node_table(lower).delays | bdd.node_table(upper).delays
     for tap in map(bdd.tap, sorted(taps, reverse=True)):
-        if (raised := lower.exists(tap)).imp(lowered := upper.forall(tap)).valid():
+        raised, lowered = lower.exists(tap), upper.forall(tap)
+        if raised.imp(lowered).valid():  # Some function between the bounds ignores this tap.
             lower, upper = raised, lowered
     most = limits.FORMULA_LITERALS.value
-    ones, zeros = (
-        recursion(_Shortener(most).cover(*pair, most))
-        for pair in ((lower, upper), (~upper, ~lower))
-    )
-    covers = [ones and ones.function, zeros and ~zeros.function, lower, upper]
-    return [each for each in dict.fromkeys(covers) if isinstance(each, Bdd)]
+    candidates = []
+    if ones := recursion(_Shortener(most).cover(lower, upper, most)):
+        candidates.append(ones.function)
+    if zeros := recursion(_Shortener(most).cover(~upper, ~lower, most)):
+        candidates.append(~zeros.function)
+    return list(dict.fromkeys([*candidates, lower, upper]))
 
 
 @bdd.limited()
@@ -92,6 +97,8 @@ class _Cover(NamedTuple):
 
 
 class _Shortener:
+    """One search for a formula, with the literals that it has left and the covers that it knows."""
+
     def __init__(self, max_literals: int) -> None:
         self.literals_left = max_literals
         self.work = bdd.Work("Finding a short formula")
@@ -178,6 +185,7 @@ class _Shortener:
 
 
 def _products(cover: _Cover) -> list[_Product]:
+    """List a cover's products."""
     products = []
     stack: list[tuple[_Cover, _Product]] = [(cover, ())]
     while stack:
@@ -193,6 +201,7 @@ def _products(cover: _Cover) -> list[_Product]:
 
 
 def _on_zeros(node: Bdd) -> bool:
+    """The function's value when every tap is 0."""
     return bdd.follow(node, "0" * (bdd.top_delay(node) + 1)).valid()
 
 
@@ -207,12 +216,13 @@ def _contiguous_parts(node: Bdd, table: NodeTable) -> _Parts | None:
     for row in range(2, len(rows)):
         by_delay.setdefault(rows[row][0], []).append(row)
     delays = sorted(by_delay, reverse=True)
-    crossing, cuts = {table.root}, []
+    crossing, cuts = {table.root}, []  # `crossing` is the nodes entered from above a level.
     for position, delay in enumerate(delays[:-1]):
         crossing.difference_update(by_delay[delay])
         crossing.update(child for row in by_delay[delay] for child in rows[row][1:])
         if len(crossing) == 2:
-            cuts.append((abs(2 * position - len(delays)), delay, *sorted(crossing)))
+            imbalance = abs(2 * position - len(delays))
+            cuts.append((imbalance, delay, *sorted(crossing)))
     for _, delay, first, second in sorted(cuts):  # The most even split first.
         newer = bdd.from_node_table(NodeTable(rows[: second + 1], second))
         operator = _OPERATOR_OF_CONSTANT.get(first, "xor")

@@ -69,10 +69,8 @@ def branch_on(
         distinct, codes = np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
     else:
         distinct, codes = np.unique(keys, return_inverse=True)
-    tap, n_nodes = bdd.tap(delay), len(nodes)
-    return codes, [
-        tap.ite(nodes[key % n_nodes], nodes[key // n_nodes]) for key in distinct.tolist()
-    ]
+    tap, children = bdd.tap(delay), (divmod(key, len(nodes)) for key in distinct.tolist())
+    return codes, [tap.ite(nodes[if_one], nodes[if_zero]) for if_zero, if_one in children]
 
 
 def evaluate(table: NodeTable, start: str, strings: Strings) -> NDArray[np.bool_]:
@@ -86,6 +84,7 @@ def _evaluate(
     nodes: NDArray[np.int32], root: int, start: NDArray[np.int32],
     symbols: NDArray[np.int32], offsets: NDArray[np.int64],
 ) -> NDArray[np.bool_]:  # fmt: skip
+    """Walk down the BDD once for each string, which is `symbols[offsets[i]:offsets[i + 1]]`."""
     values = np.empty(len(offsets) - 1, np.bool_)
     for string in range(len(values)):
         length, node = offsets[string + 1] - offsets[string], root

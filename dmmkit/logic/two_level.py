@@ -25,6 +25,7 @@ Form = Literal["sop", "pos", "nand", "nor"]
 BASIC_FORMS: dict[Form, Form] = {"sop": "sop", "pos": "pos", "nand": "sop", "nor": "pos"}
 """For each form, the one that has the same terms."""
 FORM_TITLES: dict[Form, str] = {"sop": "sum of products", "pos": "product of sums"}
+"""The two forms of AND and OR gates."""
 # The exact method gets only this share of the limit on work, as there is a cover to fall back on.
 _CHART_SHARE = 1 / 4
 # Terms are sorted as people write them: those with A, then those with ~A, then those with neither.
@@ -32,6 +33,8 @@ _READING_ORDER = str.maketrans("10-", "abc")
 
 
 class TwoLevel(NamedTuple):
+    """The terms of a two-level form."""
+
     cubes: tuple[str, ...]
     """The cubes that cover the function's ones or, for sums, its zeros. Variable 0 comes last."""
     exact: bool
@@ -83,6 +86,7 @@ def terms_in(expression: Expression, form: Form) -> int | None:
 
 @bdd.limited()
 def shortest_form(function: MappingFunction, form: Form = "sop") -> TwoLevel:
+    """Find a shortest form of a function. Its don't-cares may be covered or not."""
     ones = function.root if BASIC_FORMS[form] == "sop" else ~function.root
     return shortest_cover(ones, function.dont_care, function.depth)._replace(form=form)
 
@@ -123,15 +127,17 @@ def _from_primes(lower: Bdd, upper: Bdd) -> tuple[list[Product], bool]:
 
 
 def _irredundant(lower: Bdd, upper: Bdd) -> list[Product]:
+    """Find a cover from which no term can be dropped, without listing the primes."""
     products = sum_of_products(lower, limits.FORMULA_LITERALS.value, upper)
     if products is None:
         raise limits.FORMULA_LITERALS.error("The two-level form has too many literals")
-    return [sum(1 << 2 * delay + value for delay, value in product) for product in products]
+    return [sum(1 << (2 * delay + value) for delay, value in product) for product in products]
 
 
 def _cube(product: Product, width: int) -> str:
     """Write a product, whose bit `2 * variable + value` is set for each literal, as a cube."""
     digits = ["-"] * width
     for bit in primes.members(product):
-        digits[-1 - bit // 2] = "01"[bit % 2]
+        variable, value = divmod(bit, 2)
+        digits[-1 - variable] = str(value)
     return "".join(digits)

@@ -77,6 +77,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
 
 
 def is_stream(path: PathLike) -> bool:
+    """Whether a path names standard output, a pipe, a terminal or an open file descriptor."""
     name = Path(path)
     # A descriptor's name leads to a regular file when the shell has opened one for it.
     descriptor = name.is_symlink() and name.absolute().parts[1] in ("dev", "proc")
@@ -89,8 +90,9 @@ def _appended(path: PathLike) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         yield (scratch := Path(folder, "output"))
         sys.stdout.flush()
-        ours = is_standard_output(path)
-        with scratch.open("rb") as whole, open(1 if ours else path, "ab", closefd=not ours) as out:
+        is_stdout = is_standard_output(path)
+        target = 1 if is_stdout else path  # Standard output is descriptor 1, which must stay open.
+        with scratch.open("rb") as whole, open(target, "ab", closefd=not is_stdout) as out:
             shutil.copyfileobj(whole, out)
 
 
@@ -183,7 +185,7 @@ def refuse_overwriting(inputs: object, out: PathLike | None, force: bool = False
     if out is None or os.fspath(out) == "-":
         return
     sources = inputs if isinstance(inputs, list | tuple) else [inputs]
-    for source in () if force else sources:
+    for source in [] if force else sources:
         with suppress(OSError, ValueError):
             if isinstance(source, str | os.PathLike) and Path(source).samefile(out):
                 raise FileError(

@@ -81,6 +81,7 @@ def publish(staged: Path, folder: Path, names: list[str], replaced: list[str]) -
         return
     for name in replaced:
         files.refuse_protected(folder / name)
+    # The old files move into the hidden folder, and so are deleted with it.
     moves = [(folder / name, staged.with_name(f"old-{i}")) for i, name in enumerate(replaced)]
     moves += [(staged / name, folder / name) for name in names]
     begun = []

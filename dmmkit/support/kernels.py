@@ -1,8 +1,9 @@
 """`@kernel`: numba compilation that is lazy, cached on disk and announced.
 
-Importing numba and loading a kernel costs a third of a second, so neither happens until a kernel
-is called. A kernel may call other kernels by their global names. Numba's cache notices a change
-only in the kernel's own file, or in dmmkit's version.
+A *kernel* is an inner loop that numba compiles to machine code. Importing numba and loading a
+kernel costs a third of a second, so neither happens until a kernel is called. A kernel may call
+other kernels by their global names. Numba's cache notices a change only in the kernel's own file,
+or in dmmkit's version.
 
 Kernels do not check bounds: their callers validate every array that comes from outside.
 """
@@ -44,6 +45,7 @@ class Kernel:
         return self._call(*arguments)
 
     def _first_calls(self, *arguments: object) -> object:
+        """Run as plain Python while the budget lasts, and then compile."""
         self._budget -= _CALL_COST + sum(a.size for a in arguments if isinstance(a, np.ndarray))
         if self._budget >= 0:
             with np.errstate(over="ignore"):  # Hashes wrap around on purpose.
@@ -57,7 +59,11 @@ class Kernel:
         return self._call(*arguments)
 
     def _cached_calls(self, *arguments: object) -> object:
-        """Arguments of new types also go to the cache, and fail there before the kernel runs."""
+        """Run the compiled form, and do without the cache if that is what fails.
+
+        Arguments of new types make numba use its cache again. A failure there comes before the
+        kernel has run, so it is safe to call it a second time.
+        """
         try:
             return self.compiled(*arguments)
         except Exception as error:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-_LARGEST_KEPT = 31 * 2**20
+_LARGEST_KEPT = 31 * 2**20  # Just under 32 MiB, which is the most to which glibc will adapt.
 
 
 def keep_freed_memory() -> None:
-    """glibc hands such arrays back to the system, and faulting them in again can double the time.
+    """Make glibc keep freed arrays for reuse, by making and dropping one large array.
 
-    Once it has freed a larger one, it keeps up to twice that for reuse: see M_MMAP_THRESHOLD in
-    mallopt(3). Other allocators are not affected.
+    Otherwise it hands them back to the system, and faulting them in again can double the time. Once
+    it has freed a larger one, it keeps up to twice that size: see M_MMAP_THRESHOLD in mallopt(3).
+    Other allocators are not affected.
     """
     np.empty(_LARGEST_KEPT, np.uint8)

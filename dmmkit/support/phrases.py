@@ -1,4 +1,7 @@
-"""How words, alphabets, counts and shares stand in a sentence."""
+"""How words, alphabets, counts, shares and tables are written for people to read.
+
+A *word* is a sequence of input symbols, and an *alphabet* is the symbols that a machine reads.
+"""
 
 import os
 import re
@@ -12,9 +15,9 @@ if TYPE_CHECKING:
     from fractions import Fraction
 
 _REPEAT = re.compile(r"(.{1,12}?)\1{7,}", re.DOTALL)
-"""A short block, so many times over that a count is easier to read."""
+"""A block of up to 12 symbols, 8 or more times in a row, for which a count is easier to read."""
 
-_RIBBON_WIDTH = 88  # With the rows' titles, this fits a terminal of 100 columns.
+_FOLD_WIDTH = 88  # With the rows' titles, this fits a terminal of 100 columns.
 _TITLE_WIDTH = 48  # Two titles of this width fit on one line.
 _SHOWN_SYMBOLS = 12  # A dozen show what an alphabet is like, and keep a sentence readable.
 
@@ -61,22 +64,30 @@ def word_text(word: Sequence[str], most: int | None = None) -> str:
         codes = {symbol: chr(code) for code, symbol in enumerate(set(word))}
         for run in _REPEAT.finditer("".join(map(codes.__getitem__, word))):
             if len(word) - len(run[0]) + len(run[1]) <= most:
-                pieces = word[: run.start()], word[run.start() : run.end(1)], word[run.end() :]
-                parts = [word_text(piece) if piece else "" for piece in pieces]
-                parts[1] += f" × {len(run[0]) // len(run[1]):,}"
-                return f"{' + '.join(filter(None, parts))} ({len(word):,} symbols)"
+                block, times = word[run.start() : run.end(1)], len(run[0]) // len(run[1])
+                before, after = word[: run.start()], word[run.end() :]
+                parts = [word_text(before)] if before else []
+                parts.append(f"{word_text(block)} × {times:,}")
+                parts += [word_text(after)] if after else []
+                return f"{' + '.join(parts)} ({len(word):,} symbols)"
         return f'{word_text(word[:most])[:-1]}…" ({len(word):,} symbols)'
-    return '"' + visible(word if isinstance(word, str) else _parted(word)) + '"'
+    return '"' + visible(word if isinstance(word, str) else _separated(word)) + '"'
 
 
-def _parted(symbols: Sequence[str]) -> str:
-    """Symbols with blanks between them, or else the first separator that none of them holds."""
-    free = (sign for sign in (" ", ", ", "; ") if not any(sign[0] in each for each in symbols))
-    return next(free, '" "').join(symbols)
+def _separated(symbols: Sequence[str]) -> str:
+    """Join symbols by the first separator that none of them holds, or else quote each one."""
+    for separator in (" ", ", ", "; "):
+        if not any(separator[0] in symbol for symbol in symbols):
+            return separator.join(symbols)
+    return '" "'.join(symbols)
 
 
 def abridged(name: str) -> str:
-    """A state's name, shortened if it is long. A deep window's name has thousands of digits."""
+    """A state's name, without its middle if it would fill a line.
+
+    A function's state is named by its last inputs, of which there may be thousands. The newest come
+    last and say the most, so more of the end is kept.
+    """
     return name if len(name) <= 64 else f"{name[:12]}…{name[-24:]}"
 
 
@@ -96,17 +107,17 @@ def table(rows: Iterable[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
-def ribbon(rows: Sequence[Sequence[str]]) -> str:
+def folded_table(rows: Sequence[Sequence[str]]) -> str:
     """An indented table of long rows, folded to fit a terminal. Each row begins with its title."""
     width = 2 + max((len(cell) for row in rows for cell in row[1:]), default=0)
-    step = max(1, _RIBBON_WIDTH // width)
+    step = max(1, _FOLD_WIDTH // width)
     starts = range(1, max(2, *map(len, rows)), step)
     folds = (table([f"  {row[0]}", *row[at : at + step]] for row in rows) for at in starts)
     return "\n\n".join(folds)
 
 
 def title(spec: object, otherwise: str) -> str:
-    """What to call a machine: the text that named it, if there was one."""
+    """What to call a machine: the text or path that named it, less its middle if it is too wide."""
     if not isinstance(spec, str | os.PathLike):
         return otherwise
     name = " ".join(str(spec).split())

@@ -30,6 +30,9 @@ class Result(Displayable):
         return "\n".join(filter(None, self._lines()))
 
     def _values(self, always: str, if_any: str = "") -> dict[str, object]:
-        """Map the attributes named in two texts to their values, the latter only if not empty."""
+        """Collect attributes for the JSON. Each argument is their names, with spaces between.
+
+        Those in `if_any` are left out when they are empty.
+        """
         keys = always.split() + [key for key in if_any.split() if getattr(self, key)]
         return {key: getattr(self, key) for key in keys}

@@ -158,7 +158,7 @@ class Observations(CallableModel):
         rows += [["first", *first], ["then", *first[:-1], answer]]
         return Nondeterminism(
             f"The system gave two different answers for {self.text(word)}, so no machine computes "
-            f"it. Does a reset clear all of its state?\n{phrases.ribbon(rows)}"
+            f"it. Does a reset clear all of its state?\n{phrases.folded_table(rows)}"
         )
 
     def text(self, word: str) -> str:

@@ -56,7 +56,7 @@ class LiveExtraction(Extraction):
             return text
         expected = map(str, self.learned.run(word)[-len(word) :])
         rows = [["input", *word], ["system", *(self.system_outputs or ())], ["machine", *expected]]
-        return f"{text}\n{phrases.ribbon(rows)}"
+        return f"{text}\n{phrases.folded_table(rows)}"
 
 
 def is_live(queries: Queries, max_steps: int | None = None) -> bool:

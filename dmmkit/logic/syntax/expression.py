@@ -28,7 +28,7 @@ class Expression:
     value: int = 0
     """A tap's delay, or a constant's 0 or 1."""
     name: str = ""
-    """The signal that a tap reads. A mapping function's one input has no name."""
+    """The signal that a tap reads. In a function of one input it is empty, and is written `u`."""
 
     @property
     def signal(self) -> Signal:

@@ -22,7 +22,7 @@ from dmmkit.logic.syntax.scanner import KINDS, STRAY_EQUALS, Scanner
 from dmmkit.logic.syntax.statements import Statement, error_at, normalized, statements
 
 Taps = Mapping[str, int] | str
-"""The delay of each free name: `{"a": 0, "b": 1}` or `"a=0,b=1"`."""
+"""Names for the taps of one input, with their delays: `{"a": 0, "b": 1}` or `"a=0,b=1"`."""
 
 
 class FormulaText:
@@ -51,7 +51,7 @@ class FormulaText:
         self.registers = {each.name for each in self.equations if each.time == 1} | {*flip_flops}
         defined = [each.name for each in self.equations if each.name]
         if len(defined) == 1 and not (self.equations[-1].time or flip_flops):
-            # In a lone equation the head y0 is the present y, so that it can read y3.
+            # In a lone equation the head y0 or y_0 is the present y, so that it can read y3.
             defined = [re.sub(r"(?<=\D)_?0$", "", defined[0])]
         self._first_defined = defined[0] if defined else ""
         given = {*defined, *self.inputs, *self.taps, *self.other_names, *flip_flops}
@@ -60,7 +60,7 @@ class FormulaText:
         self.names.guessed = bool(numbered)
         self._scanner = Scanner(self.names, self.taps)
         self.places = self._scanner.places
-        """The position at which each signal has first been read."""
+        """For each signal that has been read so far, its first position in the text."""
 
     @property
     def timed(self) -> bool:
@@ -72,7 +72,8 @@ class FormulaText:
         """Whether words such as `x1` have been read as taps, though they might be whole names."""
         is_certain = self.taps or self.inputs or WRITTEN_TIME.search(self.text)
         undeclared = {name for name, _ in self.places} - self.names.given
-        return self.timed and not is_certain and not undeclared <= {"u", "U"}
+        is_usual_input = undeclared <= {"u", "U"}  # A numbered u is always a tap.
+        return self.timed and not (is_certain or is_usual_input)
 
     def _numbered_names(self, given: set[str]) -> set[str]:
         """Find the inputs whose digits are part of their names, as in `S1 I0`."""
@@ -101,8 +102,9 @@ class FormulaText:
         """Return the name of the output of a lone equation, whose right side is `expression`."""
         equation, read = self.equations[0], {name for name, _ in expression.signals}
         if equation.name:
-            stem = re.sub(r"_?[0-9]+$", "", equation.name)
-            if self._first_defined == stem and Signal(stem) not in self.places and {stem} < read:
+            stem = re.sub(r"_?[0-9]+$", "", equation.name)  # The name without its number.
+            reads_only_its_past = stem in read and Signal(stem) not in self.places
+            if self._first_defined == stem and reads_only_its_past and len(read) > 1:
                 return stem  # As in `y0 = u0 ^ y3`.
             is_tap = stem != equation.name or equation.subscript.strip("_{}").isdigit()
             if (is_tap and stem in read) or (stem.lower() == "u" and not read):
@@ -118,9 +120,8 @@ class FormulaText:
                     "and otherwise with `f =` or a list of the inputs, as in `f(x1, y1) =`.",
                 )
             return "y"
-        return next(
-            name for name in ("y", "f", "out", *(f"{n}_" for n in read)) if name not in read
-        )
+        candidates = "y", "f", "out", *(f"{name}_" for name in read)
+        return next(name for name in candidates if name not in read)
 
     def second_input(self) -> FormulaError:
         """Make the error for a formula that should have one input, and has more."""
@@ -152,7 +153,7 @@ def parse_expression(text: str, taps: Taps | None = None) -> Expression:
 def _delays(taps: Taps) -> dict[str, int]:
     """Check the user's `taps`, and return the delay of each name."""
     if isinstance(taps, str):
-        pair = r"\s*([^\s=,;]+)\s*=\s*([0-9]{1,9})\s*[,;]?"
+        pair = r"\s*([^\s=,;]+)\s*=\s*([0-9]{1,9})\s*[,;]?"  # A name, "=" and a delay.
         pairs = re.findall(pair, taps)
         if re.sub(pair, "", taps) or len(dict(pairs)) < len(pairs):
             raise FormulaError(f"Give each name's delay once, as in a=0,b=1; not {taps!r}.")

@@ -54,6 +54,7 @@ def what_was_expected(error: UnexpectedToken) -> str:
 
 
 def _majority(operands: list[Expression]) -> Expression:
+    """Write a majority as a sum, with a product for each choice of just over half its operands."""
     most = len(operands) // 2 + 1
     size = comb(len(operands) - 1, most - 1) * sum(each.literals for each in operands)
     limits.FORMULA_LITERALS.check(size, "Written out, this majority has {} literals")

@@ -15,13 +15,18 @@ from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression, joined, leaf
 from dmmkit.logic.syntax.statements import Statement, error_at
 
-# One list: the operator that joins it to the list before, a sign such as Σ, a letter such as m,
-# and its rows. The rows are in brackets or, as in `m1 + m3`, a single number.
+# One list of rows, such as `+ Σm(0,2,5)`, `\sum_{m}(1)` or, as in `m1 + m3`, a single row.
 _LIST = re.compile(
-    r"\s*(?P<joint>[+·⋅*.,&]?)\s*(?P<sign>[Σ∑Π∏]|\\?(?i:sum|sigma|prod|pi))?\s*_?"
-    r"(?:\{(?=[mMd]\}))?(?P<letter>dc|DC|[mMdDxXφ])?\}?"
-    r"(?:\s*[({]|(?P<single>(?<=[mMd])_?))(?P<rows>(?(single)[0-9]+|[0-9\s,–-]*))(?(single)|[)}])"
+    r"\s*(?P<joint>[+·⋅*.,&]?)"  # The operator that joins it to the list before.
+    r"\s*(?P<sign>[Σ∑Π∏]|\\?(?i:sum|sigma|prod|pi))?\s*_?"
+    r"(?:\{(?=[mMd]\}))?(?P<letter>dc|DC|[mMdDxXφ])?\}?"  # All but m and M mean don't-cares.
+    r"(?:\s*[({]|(?P<single>(?<=[mMd])_?))"  # An opening bracket, unless the row is single.
+    r"(?P<rows>(?(single)[0-9]+|[0-9\s,–-]*))"
+    r"(?(single)|[)}])"  # The closing bracket, likewise.
 )
+# A row or a range. A stray dash matches too, so that it can be refused.
+_ROW_OR_RANGE = re.compile(r"(?P<first>[0-9]+)(?:\s*[-–]\s*(?P<last>[0-9]+))?|[-–]")
+_LONGEST_ITEM = 40  # A longer number is refused unread, since converting it could be slow.
 _PRODUCT_SIGNS = ("π", "∏", "prod", "pi")
 
 
@@ -53,6 +58,7 @@ class Rows(NamedTuple):
 def _canonical(rows: Sequence[int], inputs: Sequence[str], are_zeros: bool = False) -> Expression:
     """Write a sum with a product for each row or, for zeros, a product with a sum for each."""
     limits.FORMULA_LITERALS.check(len(rows) * len(inputs), "The listed rows make {} literals")
+    # For each input, the literal that a term has for each of the bits 0 and 1.
     literals = [{bit: leaf(Signal(n), (bit == "1") != are_zeros) for bit in "01"} for n in inputs]
 
     def term(row: int) -> Expression:
@@ -67,7 +73,8 @@ def rows_of(text: str, statement: Statement) -> Rows | None:
     """Read the rows that an equation lists. Return None if it is an ordinary formula."""
     lists, position = [], statement.begin
     # The (3) of `Σ (3)` was taken for an equation's number, and lies just past the formula's end.
-    end = statement.end + len(re.match(r"\s*\([0-9]+\)|", text[statement.end :])[0])  # type: ignore[index]
+    skipped = re.match(r"\s*\([0-9]+\)", text[statement.end :])
+    end = statement.end + (skipped.end() if skipped else 0)
     while (found := _LIST.match(text, position, end)) and (found["sign"] or found["letter"]):
         lists.append(found)
         position = found.end()
@@ -91,24 +98,26 @@ def rows_of(text: str, statement: Statement) -> Rows | None:
             free.update(_numbers(text, each, statement))
     if len(are_maxterms) > 1:
         raise error_at(text, statement.begin, "list the minterms or the maxterms, not both.")
-    are_added = {each["joint"] == "+" for each in lists[1:] if each["letter"] in ("m", "M")}
-    if are_added & are_maxterms:  # As in `M1 + M2` and `m1 · m2`.
+    are_zeros = True in are_maxterms
+    are_added = [each["joint"] == "+" for each in lists[1:] if each["letter"] in ("m", "M")]
+    if any(is_added == are_zeros for is_added in are_added):  # As in `M1 + M2` and `m1 · m2`.
         raise error_at(text, statement.begin, "minterms are added, and maxterms multiplied.")
     if listed & free:
         message = f"row {min(listed & free)} is listed both with a value and as a don't-care."
         raise error_at(text, statement.begin, message)
-    return Rows(sorted(listed), sorted(free), True in are_maxterms, statement.inputs)
+    return Rows(sorted(listed), sorted(free), are_zeros, statement.inputs)
 
 
 def _numbers(text: str, found: re.Match[str], statement: Statement) -> list[int]:
     """Read the rows of one list, which may hold ranges such as 4-7."""
     numbers: list[int] = []
-    for item in re.finditer(r"([0-9]+)(?:\s*[-–]\s*([0-9]+))?|[-–]", found["rows"]):
+    for item in _ROW_OR_RANGE.finditer(found["rows"]):
         position = found.start("rows") + item.start()
-        if not item[1] or len(item[0]) > 40 or int(item[1]) > int(item[2] or item[1]):
+        low, high = item["first"], item["last"] or item["first"]
+        if not low or len(item[0]) > _LONGEST_ITEM or int(low) > int(high):
             raise error_at(text, position, "expected a row's number, or a range such as 4-7.")
-        first, last = int(item[1]), int(item[2] or item[1])
-        if statement.inputs and last >> len(statement.inputs):
+        first, last = int(low), int(high)
+        if statement.inputs and last >= 2 ** len(statement.inputs):
             rows = f"0 to {2 ** len(statement.inputs) - 1}"
             raise error_at(text, position, f"there is no row {last}: the inputs make rows {rows}.")
         limits.FORMULA_LITERALS.check(len(numbers) + last - first, "The list has too many rows")

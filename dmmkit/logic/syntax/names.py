@@ -15,26 +15,32 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-LETTER = r"[A-Za-zΑ-ω]"
-NAME = r"[^\W\d][^\W₀-₉ₖₜₙ]*"
+LETTER = r"[A-Za-zΑ-ω]"  # Latin or Greek.
+NAME = r"[^\W\d][^\W₀-₉ₖₜₙ]*"  # An identifier, which ends before any subscript in small type.
 MINUS = "-−–₋"
 # A time is a letter with an optional offset, as in k-3, or a number.
 _TIME = rf"\s*(?:{LETTER}\s*(?:[-−–+]\s*[0-9]+\s*)?|[-−–]?\s*[0-9]+\s*)"
 # An index in brackets or in small type: _{k-3}, [k-3], (k-3), ₃ or ₖ₋₃.
 BRACKETED = rf"_\{{{_TIME}\}}|\[{_TIME}\]|\({_TIME}\)|[₀-₉]+|[ₖₜₙ](?:[₋₊][₀-₉]+)?"
-# Any index: those, and also 3, _3 and _k.
-INDEX = rf"_?[0-9]+(?![0-9_])|_{LETTER}(?!{LETTER}(?![_0-9\[(]))|{BRACKETED}"
+INDEX = (
+    r"_?[0-9]+(?![0-9_])"  # 3 or _3.
+    rf"|_{LETTER}(?!{LETTER}(?![_0-9\[(]))"  # _k, as in u_k and u_ku_3, but not in u_key.
+    rf"|{BRACKETED}"
+)
 
 # A name under a LaTeX bar, and its index: \bar{u}_k.
 _BARRED = re.compile(rf"\\(?:bar|overline)\s*\{{\s*(?P<name>{LETTER}+)\s*\}}(?P<index>{INDEX})?")
 _LETTER_WITH_NUMBER = re.compile(r"\w(?:_?[0-9]+)?")
 _TAP = re.compile(rf"(?P<name>{LETTER}+)(?P<index>{INDEX})")
+# The shortest name that a bracketed index follows, or else a whole word.
 _WORD = re.compile(rf"(?P<name>{NAME}?)(?:(?P<index>{BRACKETED})|(?!\w))")
 _SHIFTED = re.compile(rf"[\[({{]\s*({LETTER})\s*[-−–+]\s*[0-9]+\s*[\])}}]")  # As [k-1].
-# A sign or a word for "and"; and two words with only a space between them.
 _SPELLED_PRODUCT = re.compile(
-    r"[&*·⋅•×∧](?!\}?\s*=)|\.[ \t]*[\w(~!¬]|\b(?i:and)\b|\\(?:land|wedge|cdot)"
+    r"[&*·⋅•×∧](?!\}?\s*=)"  # A sign for "and", but not that of a left side such as `Q* =`.
+    r"|\.[ \t]*[\w(~!¬]"  # A full stop before an operand.
+    r"|\b(?i:and)\b|\\(?:land|wedge|cdot)"
 )
+# Two words with only spaces between them, but for a prime on the first or a "not" on the second.
 _SPACED_PRODUCT = re.compile(r"\b(\w+)['’′]? +(?=[~!¬]?(\w+))")
 _USUAL_TIME_LETTERS = "ktni"
 _CARRIES = ("cin", "Cin", "CIN")  # The one long name that textbooks write inside a product.
@@ -57,7 +63,10 @@ def time_letters_of(text: str) -> set[str]:
 
 
 def is_time_letter(letter: str, time_letters: set[str], subscript_of: str | None = None) -> bool:
-    """Whether a letter in an index stands for time, given the text's `time_letters`."""
+    """Whether a letter in an index stands for time, given the text's `time_letters`.
+
+    If the letter follows an underscore, `subscript_of` is the name before that.
+    """
     if letter == "k" or letter in time_letters:
         return True
     # As the subscript of a long name it is part of the name, as in `rst_n` and `data_i`.
@@ -70,10 +79,14 @@ def without_underscore(name: str) -> str:
 
 
 class Vocabulary:
-    """The names of one text. `given` are those that it defines or declares."""
+    """The names of one text.
+
+    `given` are those that it defines or declares, and `keywords` are operators' words such as `or`.
+    """
 
     def __init__(self, text: str, given: Iterable[str], keywords: Mapping[str, object]) -> None:
         self.text, self.given = text, set(given)
+        # These leave out LaTeX's commands, and whatever is inside an index.
         words = re.findall(r"(?<![\\\w])\w+", re.sub(BRACKETED, " ", text))
         self.known = self.given | {word for word in words if len(word) == 1 and word.isalpha()}
         """The certain names: the given ones, and letters that stand alone."""
@@ -83,28 +96,32 @@ class Vocabulary:
             for left, right in _SPACED_PRODUCT.findall(text)
         )
         self._spellings = {without_underscore(name): name for name in sorted(self.given)}
+        """Each given name, under its spelling with no underscore."""
         self._likely_letters: set[str] = set()
         """The letters of words that look like products, such as `ax` and `BCD`."""
         self._long_names: set[str] = set()
         """Words that stand alone and may be factors of others, as `En` is of `EnD`."""
         self._lengths = sorted({len(name) for name in self.given} - {1}, reverse=True)
+        """The lengths of the names of several letters, longest first."""
         if not self.products_are_marked:
-            self._find_factors(
-                {word for word in words if word.lower() not in keywords} - self.given
-            )
-        # The letter v means "or", unless it is summed with `+` or has its neighbour w beside it.
+            operands = {word for word in words if word.lower() not in keywords}
+            self._find_factors(operands - self.given)
+        # Between two operands the letter v means "or". It is a signal only in a text with no
+        # indices that writes "or" as `+`, or that also has the next letter, w.
         has_indices = re.search(r"[0-9\[]|\([ktn]|_", text) is not None
         self.v_is_or = has_indices or not ("+" in text or "w" in self.known - self.given)
         self._factor_at: dict[int, str] = {}
         """For the words that have been split, the factor that begins at each position."""
         self._next_tap: int | None = None
+        """The position just after a tap such as `in0`, where its word may go on with another."""
         self.guessed = False
         """Whether letters were taken for a name, a product, a time or "or", with some doubt."""
 
     def _find_factors(self, words: set[str]) -> None:
         """Collect the likely factors of a text that writes its products with no sign."""
         for word in words:
-            if len(word) == 2 or ord(max(word)) - ord(min(word)) <= len(word):
+            are_neighbours = ord(max(word)) - ord(min(word)) <= len(word)  # In the alphabet.
+            if len(word) == 2 or are_neighbours:
                 self._likely_letters.update(word)
         candidates = sorted(
             word for word in {*words, *_CARRIES} if word.isalpha() and len(word) > 1
@@ -139,6 +156,7 @@ class Vocabulary:
         if word is None:
             return None
         name, timed = word["name"], self._is_time(word["name"], word["index"])
+        # Split a word that is met for the first time, if it is a product.
         if position not in self._factor_at and name not in self.given and not timed:
             self.guessed |= len(name) > 1 and not tap
             at = position
@@ -173,12 +191,15 @@ class Vocabulary:
         """Whether `index` is a delay. It is none in the product `a(b)` or in the name `rst_n`."""
         index = index or ""
         if letter := re.fullmatch(rf"\(\s*({LETTER})\s*\)|_({LETTER})", index):
-            is_time = is_time_letter(letter[1] or letter[2], self.time_letters, letter[2] and name)
+            bracketed, subscript = letter.groups()
+            subscript_of = name if subscript else None
+            is_time = is_time_letter(bracketed or subscript, self.time_letters, subscript_of)
             self.guessed |= is_time and not self.time_letters  # `a(t)` could be a product.
             return is_time
         # In `u0(1)` and `u0[1]` the 0 is the delay, so the bracket is a factor.
         numbered = name[-1].isdigit() and name not in self.given
-        return bool(index) and not (numbered and not re.search(rf"{LETTER}|[-−–ₖₜₙ]", index))
+        is_factor = numbered and not re.search(rf"{LETTER}|[-−–ₖₜₙ]", index)
+        return bool(index) and not is_factor
 
     def _pieces(self, word: str) -> list[str]:
         """Cut a word from the left into the longest names that fit, or else numbered letters."""
@@ -200,7 +221,7 @@ class Vocabulary:
         return is_given or name in self.known or name in self._long_names
 
     def _is_product(self, word: str, pieces: list[str]) -> bool:
-        """Whether a word is the product of its pieces. That rests on those that are `new`."""
+        """Whether a word is the product of its pieces. Only pieces that are `new` leave a doubt."""
         new = [each for each in pieces if not self._is_known(each)]
         if not new:
             return True
@@ -218,9 +239,10 @@ class Vocabulary:
         is_out_of_order = len(word) > 2 and pieces != sorted(pieces)
         if not word.isupper() and (self.products_are_marked or is_out_of_order):
             return False
-        letters = {
-            ord(name) for name in {*new, *self.known, *self._likely_letters} if len(name) == 1
-        }
+        # It is a product if each new letter is near some other letter of the text, as in `wxz`.
+        names = {*new, *self.known, *self._likely_letters}
+        letters = {ord(name) for name in names if len(name) == 1}
         if all(any(0 < abs(ord(piece) - other) <= _NEAR for other in letters) for piece in new):
             return True
+        # So is a word of capitals, if one of them is known or all are likely.
         return word.isupper() and (len(new) < len(pieces) or self._likely_letters.issuperset(word))

@@ -11,9 +11,12 @@ from collections.abc import Collection
 from dmmkit.logic.syntax.names import LETTER, without_underscore
 
 _NUMBERED = re.compile(rf"(?<!{LETTER})({LETTER}+)(_?[0-9]+)(?![0-9_])")
-WRITTEN_TIME = re.compile(  # As in u[k-1], u(t), u[3], u_k and uₖ.
-    rf"[\[({{]\s*(?:{LETTER}\s*[-−–]|[ktn]\s*[\])}}])|{LETTER}[\[(][-0-9]+[\])]|_[ktn]\b|_k|[ₖₜₙ]"
+WRITTEN_TIME = re.compile(
+    rf"[\[({{]\s*(?:{LETTER}\s*[-−–]|[ktn]\s*[\])}}])"  # As in u[k-1] and u(t).
+    rf"|{LETTER}[\[(][-0-9]+[\])]"  # As in u[3].
+    r"|_[ktn]\b|_k|[ₖₜₙ]"  # As in u_k and uₖ.
 )
+# A barred name with its number, as in \bar{u}_3. The name and the number are kept.
 _LATEX_BAR = re.compile(r"\\(?:bar|overline)\s*\{\s*(\w+)\s*\}(_?[0-9]+|)")
 _LATEX_COMMAND = re.compile(r"\\label\{[^{}]*\}|\\[A-Za-z]+")
 # Between two operands the letter v is "or". Anywhere else it is a signal like any other.
@@ -31,13 +34,14 @@ def numbered_names(
     """
     text = _LATEX_COMMAND.sub(" ", _LATEX_BAR.sub(r" \1\2 ", " ; ".join(formulas)))
     plain = set(_PLAIN_WORD.findall(_NUMBERED.sub(" ", _V_AS_OR.sub(" ", text))))
-    found, named = set(_NUMBERED.findall(text)), set(map(without_underscore, given))
+    found = set(_NUMBERED.findall(text))  # The letters and the number of each numbered word.
+    named = set(map(without_underscore, given))
     words = {*plain, *given, *(word for word, _ in found)}
     new: set[tuple[str, str]] = set()  # The stem and number of each word that is not given.
     reads_numbered_name = False
     for word, number in found:
         if named & {without_underscore(word + number), without_underscore(word[-1] + number)}:
-            reads_numbered_name = True
+            reads_numbered_name = True  # It is a given name such as q1, or ends in one.
         elif word[-1] in words or words.issuperset(word[:-1]):  # A product, as SI1 is of S and I1.
             new.add((word[-1], number))
             plain.add(word[:-1])

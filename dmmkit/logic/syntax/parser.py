@@ -26,14 +26,14 @@ from dmmkit.logic.syntax.minterms import Rows, rows_of
 from dmmkit.logic.syntax.names import LETTER
 from dmmkit.logic.syntax.statements import Statement
 
-_TAPS_OF_ONE_LETTER = re.compile(
-    rf"(?i:true|false)|[01]|{LETTER}|({LETTER})(?:(?:_?[0-9]+|_[ktn]|[₀-₉ₖₜₙ]+)\1?)+"
+_LONE_FORMULA = re.compile(  # The words that are a formula by themselves.
+    rf"(?i:true|false)|[01]|{LETTER}"
+    rf"|({LETTER})(?:(?:_?[0-9]+|_[ktn]|[₀-₉ₖₜₙ]+)\1?)+"  # Taps of one letter, as in u3 and u0u1.
 )
-# A regular expression typed without its prefix: only constants and a pattern's signs, or else
-# letters with both `*` and `|`, or with a starred group.
-_PATTERN = re.compile(
-    r"(?=.*[01].*[01]|.*[*+?])[01()|*+?.\[\] ]+"
-    r"|(?:(?=.*\|)(?=.*\*)|(?=.*[a-z]{2})(?=.*\)\*))[a-z()|*+?.]+"
+_PATTERN = re.compile(  # A regular expression that was typed without its prefix.
+    r"(?=.*[01].*[01]|.*[*+?])[01()|*+?.\[\] ]+"  # Only bits and a pattern's signs: (0|1)*1.
+    r"|(?=.*\|)(?=.*\*)[a-z()|*+?.]+"  # Letters with both | and *: a*|b.
+    r"|(?=.*[a-z]{2})(?=.*\)\*)[a-z()|*+?.]+"  # Letters side by side, and a starred group: (ab)*.
 )
 
 
@@ -89,13 +89,12 @@ def parse(
     if not taps:
         _refuse_look_alikes(source)
     equations = source.equations
+    is_lone = len(equations) == 1 and not equations[0].time  # One equation, and of no register.
     flip_flops = _flip_flops(source) if infer_flip_flops else []
     if flip_flops:
         source = FormulaText(text, taps, source.other_names, [each.name for each in flip_flops])
         circuit = _circuit(source, flip_flops)
-    elif (
-        len(equations) != 1 or equations[0].time or source.outputs not in ((), (equations[0].name,))
-    ):
+    elif not is_lone or source.outputs not in ((), (equations[0].name,)):
         circuit = _circuit(source)
     elif rows := rows_of(source.text, equations[0]):
         circuit = _combinational(source, {equations[0].name or "y": rows})
@@ -104,15 +103,7 @@ def parse(
         output = source.sole_output(expression)
         read = [name for name, _ in expression.signals]
         if _reads_one_window(source, read, output):
-            unnamed = expression.renamed(lambda signal: Signal("", signal.delay))
-            function = MappingFunction.from_expression(unnamed, depth, start)
-            function = replace(function, ports=(read[0] if read else "u", output))
-            if source.digits_became_delays:
-                vars(function)["read_as"] = (
-                    f"Read as a function of one input, {read[0]}, where a number is a delay. For "
-                    f"separate inputs, list them, as in f({read[0]}1, {read[0]}2) = …."
-                )
-            return function
+            return _function(source, expression, output, depth, start)
         if source.taps:
             raise source.second_input()
         if output in read or source.timed:
@@ -134,6 +125,21 @@ def parse(
     return circuit
 
 
+def _function(
+    source: FormulaText, expression: Expression, output: str, depth: int | None, start: str | None
+) -> MappingFunction:
+    """Make the function of a formula that reads the taps of one input."""
+    name = expression.signals[0].name if expression.signals else "u"
+    unnamed = expression.renamed(lambda signal: Signal("", signal.delay))
+    function = replace(MappingFunction.from_expression(unnamed, depth, start), ports=(name, output))
+    if source.digits_became_delays:
+        vars(function)["read_as"] = (
+            f"Read as a function of one input, {name}, where a number is a delay. For "
+            f"separate inputs, list them, as in f({name}1, {name}2) = …."
+        )
+    return function
+
+
 def _feeds_back_y(source: FormulaText, circuit: Circuit) -> bool:
     """Whether a formula with no left side reads `y`, which has been taken for its output."""
     return not source.equations[0].name and circuit.has_feedback
@@ -142,8 +148,9 @@ def _feeds_back_y(source: FormulaText, circuit: Circuit) -> bool:
 def _flip_flops(source: FormulaText) -> list[FlipFlop]:
     """Find the flip-flops that equations such as `JA = …; KA = …` drive.
 
-    A name that is defined, or is listed as an input, is no flip-flop. Nor are there any of one kind
-    unless the text reads one of them, or lists it as an output.
+    `JA` and `KA` are the *pins* of the flip-flop `A`. A name that is defined, or is listed as an
+    input, is no flip-flop. The flip-flops of one kind, such as JK, count only if the text reads one
+    of them or lists it as an output.
     """
     equations = [each for each in source.equations if each.name and not each.is_at_fixed_time]
     taken = {*(each.name for each in equations), *source.inputs, *source.taps, *source.other_names}
@@ -151,6 +158,7 @@ def _flip_flops(source: FormulaText) -> list[FlipFlop]:
     found = named_by(dict.fromkeys(each.name for each in pins))
     if not (found := [each for each in found if each.name not in taken]):
         return []
+    # Parse the text as if they were all flip-flops, to see which of them it reads.
     names = [each.name for each in found]
     trial = FormulaText(source.text, source.taps, source.other_names, names)
     for equation in equations:
@@ -161,7 +169,7 @@ def _flip_flops(source: FormulaText) -> list[FlipFlop]:
     found = [each for each in found if each.kind in kinds]
     # Beside whole JK or SR flip-flops, one that has only half of its equations is a mistake.
     for equation, kind in product(pins, kinds & {"JK", "SR"}):
-        other = kind.replace(equation.name[0], "") + equation.name[1:]
+        other = kind.replace(equation.name[0], "") + equation.name[1:]  # KA for JA.
         for halved in named_by([equation.name, other]):
             if halved.kind == kind and other not in taken and halved.name in used - taken:
                 raise source.error(equation.head, f"{equation.name} needs an equation for {other}.")
@@ -176,7 +184,7 @@ def _refuse_look_alikes(source: FormulaText) -> None:
         if "+" in text:
             advice += ", or with textbook: if + is union"
         raise FormulaError(f"{text[:40]!r} looks like a pattern, not a formula. {advice}.")
-    is_word = re.fullmatch(r"\w+", text) and not _TAPS_OF_ONE_LETTER.fullmatch(text)
+    is_word = re.fullmatch(r"\w+", text) and not _LONE_FORMULA.fullmatch(text)
     if is_word and not source.names.is_given(text):
         raise FormulaError(
             f"{text[:40]!r} is no file, built-in name or formula. A lone word is a formula "
@@ -186,7 +194,8 @@ def _refuse_look_alikes(source: FormulaText) -> None:
 
 def _reads_one_window(source: FormulaText, read: Sequence[str], output: str) -> bool:
     """Whether a lone equation that reads these names is a function of one input's window."""
-    if len({name.lower() for name in read}) > 1 or output in read or (read and not source.timed):
+    has_several_inputs = len({name.lower() for name in read}) > 1
+    if has_several_inputs or output in read or (read and not source.timed):
         return False
     if len(source.other_names) > 1 and set(read).intersection(source.other_names):
         return False  # It reads one of the several inputs of the machine that it will meet.
@@ -232,6 +241,7 @@ def _circuit(source: FormulaText, flip_flops: Sequence[FlipFlop] = ()) -> Circui
         if not name:
             message = "beside other equations this needs a name: y = …, or for a register q+ = …."
             raise source.error(equation.begin, message)
+        # A start value is `y[-2] = 1`, or `c[0] = 1` for a register. Otherwise y[0] is the present.
         if equation.is_at_fixed_time and (equation.time or name in source.registers):
             starts.append(equation)
         elif equation.time not in (0, 1):
@@ -252,22 +262,23 @@ def _circuit(source: FormulaText, flip_flops: Sequence[FlipFlop] = ()) -> Circui
             raise FormulaError("Lists of rows give a combinational function, with no registers.")
         table = _combinational(source, _with_dont_cares(present, source.outputs))
         return table.with_ports(table.inputs, source.outputs or table.output_names)
+    # The stored bits that start at 1, each with the statement that says so.
     ones = {Signal(each.name, -each.time): each for each in starts if _start_bit(source, each)}
     for name in [name for name in source.outputs if name in registers]:
         # A name has one role, so a register that is listed as an output drives one of its name.
-        register = Signal(
-            unused_name(f"{name}_reg", [*source.names.given, *(n for n, _ in source.places)])
-        )
+        taken = [*source.names.given, *(signal.name for signal in source.places)]
+        register = Signal(unused_name(f"{name}_reg", taken))
         registers[register.name], formulas[name] = registers.pop(name), leaf(register)
         if Signal(name) in ones:
             ones[register] = ones.pop(Signal(name))
     pins = {pin for each in flip_flops for pin in each.pins}
-    seen = source.outputs or [name for name in formulas if name not in pins]
-    outputs = {name: formulas.pop(name) for name in seen}
+    output_names = source.outputs or [name for name in formulas if name not in pins]
+    outputs = {name: formulas.pop(name) for name in output_names}  # Those left are wires.
     outputs = outputs or shown_as_outputs(each.name for each in flip_flops)
     circuit = Circuit(outputs, registers, source.inputs or None, ones, wires=formulas)
-    for signal in ones.keys() - circuit.ones:
-        raise source.error(ones[signal].head, f"the circuit does not store {signal}.")
+    for signal, statement in ones.items():
+        if signal not in circuit.ones:
+            raise source.error(statement.head, f"the circuit does not store {signal}.")
     return circuit
 
 

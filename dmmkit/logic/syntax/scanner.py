@@ -41,12 +41,14 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 # The spellings that are not words, longest first, so that `<->` is not read as `<` and `->`.
 _SIGNS = sorted((s for s in KINDS if s[0] == "^" or not s[-1].isalpha()), key=len, reverse=True)
 _SIGN = re.compile("|".join(map(re.escape, _SIGNS)) + r"|\\[A-Za-z]+")
+# White space, its invisible forms in pasted text, and LaTeX's `\ ` and `\label{…}`.
 _SPACE = re.compile(r"(?:[\s\u200b\ufeff]|\\\s|\\label\{[^{}]*\})*")
+# A word in LaTeX's upright type, such as \text{and}.
 _TEXT_WORD = re.compile(r"\\(?:text|textrm|mathrm|operatorname)\s*\{\s*([A-Za-z]+)\s*\}")
 _WORD = re.compile(r"[^\W\d]\w*|[0-9]+")
 _MAJORITY = re.compile(r"(?i:maj(?:ority)?)\s*(?=\((?!\s*[ktn]\s*[-−–)]))")  # But not maj(t-1).
 _GLUED_WORD = re.compile(rf"(?i:not|and|or|xor)(?=(\w)(?:{INDEX}))")  # As in notu0.
-_OPERAND = re.compile(rf"(?!{INDEX})\s*[\w(\[{{~!¬\\]")
+_OPERAND = re.compile(rf"(?!{INDEX})\s*[\w(\[{{~!¬\\]")  # An operand's start, and no index.
 # A line this long may have been wrapped in the middle of a product. A shorter one was ended on
 # purpose, and multiplying it by the next line would misread two formulas as one.
 _WRAPPED_LINE = 60
@@ -59,6 +61,7 @@ class Scanner:
     def __init__(self, names: Vocabulary, taps: Mapping[str, int]) -> None:
         self.text, self.names, self.taps = names.text, names, taps
         self.stems = {re.sub("[_0-9]+$", "", name).lower() for name in taps}
+        """The names in `taps` without their numbers. No further delay may be put on one."""
         self.max_depth = limits.DEPTH.value
         self.places: dict[Signal, int] = {}
         """The position at which each signal is first read."""
@@ -72,11 +75,12 @@ class Scanner:
         wraps_anywhere = "\\" in self.text or "\n" not in self.text  # LaTeX ignores line ends.
         while (position := _SPACE.match(self.text, position).end()) < end:  # type: ignore[union-attr]
             kind, value, after = self._token(position, end, operand_end is not None)
-            begins = kind in ("LEAF", "_OPEN", "_NOT") and not (wraps_anywhere or unclosed)
-            if begins and operand_end and self._ends_short_line(operand_end, position):
-                raise self._error(
-                    position, "expected an operator between the lines of one formula."
-                )
+            # Two operands side by side are a product, but not across the end of a short line.
+            begins_operand = kind in ("LEAF", "_OPEN", "_NOT")
+            needs_check = begins_operand and not (wraps_anywhere or unclosed)
+            if needs_check and operand_end and self._ends_short_line(operand_end, position):
+                message = "expected an operator between the lines of one formula."
+                raise self._error(position, message)
             if kind in ("_OPEN", "_CLOSE"):
                 self._match_bracket(position, unclosed)
             if kind != "space":
@@ -139,14 +143,14 @@ class Scanner:
         if self.taps and (not index or name.lower() in self.stems):
             names = ", ".join(self.taps)
             raise self._error(position, f"{written} is not among the names given delays: {names}.")
+        # This is a delay that is mistyped, as in `u[k-]` or `u{k-1}`.
         if not index and re.match(r"\[\s*\w\s*[-−–]|\{", self.text[end : end + 20]):
             message = f"expected a delay after {name.rstrip('_')}, as in u[k-3] or u_{{k-3}}."
             raise self._error(position, message)
         if index[1:].isalpha() and re.match("[-+][0-9]", self.text[end : end + 2]):
-            raise self._error(
-                position, "a subscript with a sign in it needs braces, as in u_{k-1}."
-            )
-        index = unicodedata.normalize("NFKC", index)
+            message = "a subscript with a sign in it needs braces, as in u_{k-1}."
+            raise self._error(position, message)
+        index = unicodedata.normalize("NFKC", index)  # Small type becomes ordinary type.
         digits = re.sub("[^0-9]", "", index).lstrip("0") or "0"
         if "+" in index and digits != "0":
             raise self._error(
@@ -154,7 +158,7 @@ class Scanner:
                 f"{written} is in the future. A machine sees only the current input and "
                 f"earlier ones, such as {name}[k-1].",
             )
-        if len(digits) > 9 or int(digits) >= self.max_depth:
+        if len(digits) > 9 or int(digits) >= self.max_depth:  # A huge number is not converted.
             raise limits.DEPTH.error(f"The tap {written} needs too deep a window")
         for alias, delay in self.taps.items():
             if delay == int(digits):
@@ -176,6 +180,7 @@ class Scanner:
 
 
 def _stray(found: str) -> str:
+    """The message for a character or a number that has no place in a formula."""
     if found == "=":
         return STRAY_EQUALS
     if found[0].isdigit():

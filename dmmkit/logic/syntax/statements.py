@@ -29,25 +29,33 @@ _ASSIGN = r"(?:assign\s+(?=\w))?"  # Verilog's keyword may come before a head.
 _NAMES = rf"{NAME}(?:\s*,\s*{NAME})*"
 _NEXT = r"[+⁺*]|\^[+*]|\^\{[+*]\}|\s*\(next\)"  # The marks of a next value, as in Q+ or Q(next).
 _SHORTEST_NAME = NAME + "?"  # NAME ends in a repeat, which this makes lazy, to leave an index over.
-# This matches `y =`, `Q+ =`, `c[k+1] =`, `F(a, b) =`, and whole declarations such as `inputs a, b`.
 _HEAD = re.compile(
-    rf"{_OPENING}{_ASSIGN}(?:(?P<name>{_SHORTEST_NAME})"
-    rf"(?:(?P<next>{_NEXT})|(?P<index>{BRACKETED})"
-    rf"|\s*\((?P<arguments>[^()=]*)\))?\s*[:&]?=(?![=>])"
-    rf"|(?P<role>input|output)s?:?[ \t]+(?P<names>{_NAMES})(?=[ \t]*[;\n]|(?<!\s)[ \t]*\Z))"
+    rf"{_OPENING}{_ASSIGN}(?:"
+    rf"(?P<name>{_SHORTEST_NAME})"  # Either a name, perhaps with one of three things after it:
+    rf"(?:(?P<next>{_NEXT})"  # Q+,
+    rf"|(?P<index>{BRACKETED})"  # c[k+1],
+    r"|\s*\((?P<arguments>[^()=]*)\))?"  # or F(a, b),
+    r"\s*[:&]?=(?![=>])"  # and then =, := or LaTeX's &=, but not == or =>.
+    rf"|(?P<role>input|output)s?:?[ \t]+(?P<names>{_NAMES})"  # Or a declaration: `inputs a, b`,
+    r"(?=[ \t]*[;\n]|(?<!\s)[ \t]*\Z))"  # with nothing more in its statement.
 )
+# A semicolon, a comma or a line's end. LaTeX's `\\` is one too, but its spaces `\;` and `\,` are
+# not.
 _SEPARATOR = re.compile(r"(?:(?<!\\)[;,]|\n|\\\\)\s*")
-# What may follow a formula: an equation's number, a closing delimiter and a full stop. A bare `(1)`
-# is left in the formula, where it may be the constant 1.
+# What may follow a formula, with punctuation before and after it.
 _TAIL = re.compile(
-    r"[.,;]?\s*(?:\\q?quad\s*\([0-9]+\)|\\tag\{[^{}]*\}|(?<=\s)\((?:[2-9]|[0-9]{2,})\))?\s*"
-    r"(?:\$\$?|\\\]|\\\)|\\end\{[a-z]+\*?\})?[.,;]?\s*\Z"
+    r"[.,;]?\s*"
+    r"(?:\\q?quad\s*\([0-9]+\)|\\tag\{[^{}]*\}"  # An equation's number in LaTeX,
+    r"|(?<=\s)\((?:[2-9]|[0-9]{2,})\))?\s*"  # or a bare one, but not (0) or (1), the constants.
+    r"(?:\$\$?|\\\]|\\\)|\\end\{[a-z]+\*?\})?"  # LaTeX's closing delimiter.
+    r"[.,;]?\s*\Z"
 )
 _TAIL_LENGTH = 60  # Only so many last characters are searched for it, to keep the cost linear.
 # The time after a prime, as in `A'(t)` or `x'[k-1]`. The letters k, t, n and i usually mean time.
 _PRIMED_TIME = rf"(?:_\{{|[\[(])\s*(?:[ktni]|{LETTER}\s*[-−–]\s*[0-9]+)\s*[\])}}]"
 # The mathematical fonts of PDFs, and letters that have their bar built in.
 _COMPOSED = re.compile("[\U0001d400-\U0001d7ffĀāĒēḠḡĪīŌōŪūȲȳ]")
+# `normalized` respells each of these, and gives an example of it.
 _BRACED_NUMBER = re.compile(r"_\{\s*([0-9]+)\s*\}(?![0-9])")
 _BRACED_PIN = re.compile(r"\b([DTJKSR])_\{\s*([A-Z])_?([0-9]*)\s*\}")
 _DECLARED_BUS = re.compile(rf"({NAME})\[([0-9]{{1,3}}) ?(?:\.\.|:) ?([0-9]{{1,3}})\]")
@@ -84,6 +92,7 @@ class Statement(NamedTuple):
         digits = re.sub(r"[^0-9]", "", unicodedata.normalize("NFKC", self.subscript))[:9]
         if any(sign in self.subscript for sign in MINUS):
             return -int(digits)
+        # The bare + of `Q+` is one step.
         return int(digits or 1) if re.search("[+₊]", self.subscript) else 0
 
     @property
@@ -103,7 +112,7 @@ def normalized(text: str) -> str:
     text = _BRACED_PIN.sub(r"\1_\2\3", text)  # J_{A}, an input of the flip-flop A, becomes J_A.
     for name in {bus[1] for bus in _DECLARED_BUS.finditer(text)}:  # Then S[1] is S1, and no delay.
         text = re.sub(rf"(?<!\w){name}\[([0-9]+)\]", rf"{name}\1", text)
-    text = _DECLARED_BUS.sub(lambda bus: ", ".join(bus_bits(bus[0])), text)
+    text = _DECLARED_BUS.sub(lambda bus: ", ".join(bus_bits(bus[0])), text)  # S[1:0] is S1, S0.
     text = _OVERBAR.sub(r"\1'", text)  # x̄1 becomes x1'.
     text = _PRIME_BEFORE_INDEX.sub(r"\2\1", text)  # A'(t) becomes A(t)'.
     return _SUBSCRIPT_DIGITS.sub(decomposed, text)  # x₁ becomes x1.
@@ -132,6 +141,7 @@ def statements(text: str) -> Iterator[Statement]:
 def _statement(
     text: str, time_letters: set[str], head: re.Match[str] | None, begin: int, end: int
 ) -> Statement:
+    """Make the statement that has this head, if any, and the formula `text[begin:end]`."""
     last = begin + len(text[begin:end].rstrip())
     end = _TAIL.search(text, max(begin, last - _TAIL_LENGTH), end).start()  # type: ignore[union-attr]
     if head is None:
