@@ -103,6 +103,10 @@ def mlregtest(part: Part, size: int = 1000) -> Iterator[Row]:
     outcome = _solved(((n, problems.mlregtest(n, size)) for n in picked), part, "accuracy")
     work = f"MLRegTest, {size:,} strings: accuracy on long random / adversarial strings"
     yield outcome.row(work, (0.97, 0.92), 10) if size == 1000 else outcome.row(work, (0.99, 0.97))
+    if size == 1000:
+        slowest, median = outcome.ours[:, -1].max(), np.median(outcome.ours[:, -1])
+        measured = f"{duration(slowest)}, {slowest / median:.2f} times the median"
+        yield Row("The slowest of those", measured, "2 times", bool(slowest <= 2 * median))
 
 
 def mlregtest_large(part: Part) -> Iterator[Row]:

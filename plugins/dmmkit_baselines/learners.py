@@ -12,21 +12,18 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from dmmkit import AutomatonModel, History, LearnerError, Sample, SampleError, Tags
+from dmmkit import AutomatonModel, History, Learner, LearnerError, Sample, SampleError, Tags
 from dmmkit_baselines.limits import MERGE_STEPS
-from dmmkit_baselines.merging import Merged, merged
-
-# EDSM compares the merges of this many blue states, those that the most strings pass through. The
-# others seldom have the most evidence.
-_EDSM_CANDIDATES = 32
+from dmmkit_baselines.merging import merged
 
 
 @dataclass(frozen=True)
-class _StateMerging:
+class _StateMerging(Learner):
     seconds: float | None = None
     steps: int | None = None
 
     name: ClassVar[str]
+    _candidates: ClassVar[int]  # The blue states whose merges are compared, or 0 to take the first.
 
     def __post_init__(self) -> None:
         for setting, value in (("steps", self.steps), ("seconds", self.seconds)):
@@ -34,50 +31,20 @@ class _StateMerging:
                 raise LearnerError(f"The {self.name} setting {setting} must be more than 0.")
 
     def fit(self, sample: Sample, seed: int = 0) -> AutomatonModel:
-        """Learn a machine.
-
-        Parameters
-        ----------
-        sample : Sample
-            Labelled strings, or traces. A string with conflicting labels gets its commonest.
-        seed : int, default 0
-            It has no effect, since merging makes no random choice.
-
-        Returns
-        -------
-        AutomatonModel
-            The machine. `history.converged` is False if merging was stopped early.
-
-        Raises
-        ------
-        SampleError
-            If the sample is empty.
-        LimitError
-            If the prefix tree or the machine would be too large.
-
-        Examples
-        --------
-        >>> sample = dmmkit.Sample.from_strings(["", "1", "11", "111"], [True, False, True, False])
-        >>> RPNI().fit(sample).predict(["1111", "11111"]).tolist()
-        [True, False]
-        """
         if not sample.codes.size:
             raise SampleError("There are no strings to learn from.")
         # Ties go by the order of the symbols, which must not depend on how the sample was made.
         sample = sample.over(tuple(sorted(sample.alphabet)))
-        result = self._merged(sample, self.steps or MERGE_STEPS.value)
+        noise, steps = getattr(self, "noise", 0), self.steps or MERGE_STEPS.value
+        result = merged(sample, self._candidates, noise, steps, self.seconds)
         error = np.array([result.error])
         history = History(np.ones(1, np.int64), error, error, result.ended)
         return AutomatonModel.of(result.transitions, result.outputs, sample, self.name, history)
-
-    def _merged(self, sample: Sample, steps: int) -> Merged:
-        raise NotImplementedError
 
     @classmethod
     def restore(
         cls, data: Mapping[str, object], arrays: Mapping[str, NDArray[np.generic]]
     ) -> AutomatonModel:
-        """Rebuild a model from what its `to_arrays` gave. `dmmkit.load_model` calls this."""
         return AutomatonModel.restored(data, arrays, cls.name)
 
 
@@ -86,7 +53,8 @@ class RPNI(_StateMerging):
     """State merging that takes the first merge which fits the sample. No network.
 
     This is Oncina and García's algorithm (1992). It is the quickest learner, and is exact when the
-    sample holds enough of the short strings.
+    sample holds enough of the short strings. `fit` takes labelled strings or traces, ignores its
+    seed, and returns an `AutomatonModel`.
 
     Parameters
     ----------
@@ -99,6 +67,8 @@ class RPNI(_StateMerging):
     ------
     LearnerError
         If a setting is out of range.
+    LimitError
+        In `fit`, if the prefix tree or the machine would be too large.
 
     Examples
     --------
@@ -107,11 +77,8 @@ class RPNI(_StateMerging):
     True
     """
 
-    name = "rpni"
+    name, _candidates = "rpni", 0
     tags: ClassVar[Tags] = Tags(classes=True, per_step=True, cost=10)
-
-    def _merged(self, sample: Sample, steps: int) -> Merged:
-        return merged(sample, candidates=0, noise=0, work=steps, seconds=self.seconds)
 
 
 @dataclass(frozen=True)
@@ -119,7 +86,8 @@ class EDSM(_StateMerging):
     """State merging that takes the merge with the most evidence. No network.
 
     This is the algorithm of Lang, Pearlmutter and Price (1998). The evidence for a merge is the
-    number of equal labels that it joins. It needs fewer strings than `RPNI`.
+    number of equal labels that it joins. It needs fewer strings than `RPNI`, and is used in the
+    same way.
 
     Parameters
     ----------
@@ -134,6 +102,8 @@ class EDSM(_StateMerging):
     ------
     LearnerError
         If a setting is out of range.
+    LimitError
+        In `fit`, if the prefix tree or the machine would be too large.
 
     Examples
     --------
@@ -144,13 +114,11 @@ class EDSM(_StateMerging):
 
     noise: float = 0.0
 
-    name = "edsm"
+    # Only the blue states that the most strings pass through are likely to have the most evidence.
+    name, _candidates = "edsm", 32
     tags: ClassVar[Tags] = Tags(classes=True, per_step=True, cost=20)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not 0 <= self.noise < 0.5:
             raise LearnerError("The edsm setting noise must be from 0 to under 0.5.")
-
-    def _merged(self, sample: Sample, steps: int) -> Merged:
-        return merged(sample, _EDSM_CANDIDATES, self.noise, steps, self.seconds)

@@ -121,11 +121,8 @@ class DelayLearner(Checked, Learner):
         return replace(_with_start_window(network, window), mealy=gives_traces(given))
 
     def resume(self, model: DelayModel, sample: Sample, seed: int = 0) -> DelayModel:
-        """Train on from a copy of a model. Its pruned taps may be taken up again.
-
-        Training starts anew if the model has feedback or other classes, or if its depth or start
-        cannot fit the sample and the settings allow another.
-        """
+        # Pruned taps may be taken up again. Training starts anew if the model has feedback or other
+        # classes, or if its depth or start cannot fit the sample and the settings allow another.
         from dmmkit_neural.delay.recipes import Training
 
         if not isinstance(model, DelayModel):

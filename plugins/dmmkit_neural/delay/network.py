@@ -59,10 +59,9 @@ class DelayNetwork(TrainedNetwork):
 
     Examples
     --------
-    >>> from dmmkit_neural.delay import IDNN
-    >>> network = IDNN(depth=3, prior="u0 ^ u2", epochs=0).fit(dmmkit.sample("u0 ^ u2"))
-    >>> network.taps, network.count_weights(), network.outputs(["100", "101"]).round().tolist()
-    ((3, 1), 136, [1.0, 0.0])
+    >>> network = dmmkit.make_learner("idnn", epochs=0).fit(dmmkit.sample("u0 ^ u2"))
+    >>> network.depth, network.taps, network.hidden
+    (3, (3, 1), (32,))
     """
 
     alphabet: tuple[str, ...]
@@ -131,6 +130,12 @@ class DelayNetwork(TrainedNetwork):
         Returns
         -------
         int
+
+        Examples
+        --------
+        >>> network = dmmkit.make_learner("idnn", hidden=4, epochs=0).fit(dmmkit.sample("u0 ^ u2"))
+        >>> network.count_weights(), network.count_weights(biases=True)
+        (16, 21)
         """
         return sum(array.size for array in self.weights + (self.biases if biases else ()))
 
@@ -146,6 +151,12 @@ class DelayNetwork(TrainedNetwork):
         -------
         ndarray
             For each string, a number that accepts above 0.5, or else a number for each class.
+
+        Examples
+        --------
+        >>> network = dmmkit.make_learner("idnn", prior="u0 ^ u2").fit(dmmkit.sample("u0 ^ u2"))
+        >>> network.outputs(["100", "101"]).round().tolist()
+        [1.0, 0.0]
         """
         return logistic(self.scores(strings))
 

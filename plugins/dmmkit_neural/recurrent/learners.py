@@ -53,7 +53,6 @@ class RecurrentLearner(Checked, Learner):
         return self.resume(None, sample, seed)
 
     def resume(self, model: "Network | None", sample: Sample, seed: int = 0) -> "Network":
-        """Train on from a copy of a network that this learner made by the same recipe."""
         from dmmkit_neural.recurrent.fitting import fit
 
         return fit(self, sample, generator(seed), model)
