@@ -63,6 +63,8 @@ class Learner:
         """For each state, the row of its transition on the first symbol. The others follow it."""
         self.states = self.open = 0
         """The set of the states, and the set of the transitions whose target is in doubt."""
+        self.asked = 0
+        """The set of the rows that have been asked about."""
         self.sources: defaultdict[int, int] = defaultdict(int)
         """For each state, the set of the transitions that lead to it."""
         self.outputs: dict[int, int] = {}
@@ -133,14 +135,23 @@ class Learner:
         if not self.queries.mealy and 0 not in self.outputs:
             self._ask([(0, "")])
         while self.open:
-            rows = [next(members(self.open))] if self.live else list(members(self.open))
+            rows = [self._next_row()] if self.live else list(members(self.open))
             self._identify(rows)
             self._ask([(row, "") for row in rows if row not in self.outputs])
             for row in sorted(rows, key=lambda each: len(self.prefixes[each])):
+                self.asked |= 1 << row
                 if not (candidates := self._candidates(row)):
                     self._add_state(row)
                 elif not self._questions({row: candidates}, 1):
                     self._point(row, next(members(candidates)))
+
+    def _next_row(self) -> int:
+        """Choose the transition that a live system is asked about next.
+
+        Those never asked go first, since they reveal the new states. Every new state reopens older
+        transitions, and one word can then rule out several new states at once.
+        """
+        return next(members(self.open & ~self.asked or self.open))
 
     def _identify(self, rows: list[int]) -> None:
         """Rule out candidates, until each row has at most one or can be asked no more."""
