@@ -7,6 +7,8 @@ makes the extracted machine a Moore machine. Everything else is refused with an 
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Set
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,13 +16,17 @@ from numpy.typing import NDArray
 
 from dmmkit import limits
 from dmmkit.automata.machine import Words
-from dmmkit.data.alphabets import BINARY, Alphabet, Word, sorted_alphabet
+from dmmkit.data.alphabets import BINARY, Alphabet, Word, decode, sorted_alphabet
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError
 from dmmkit.support import phrases
 
 WordFunction = Callable[[Any], object]
 """A function of one word or, if it is batched, of a list of words."""
+
+_PROBE_LENGTH = 17
+"""A function gives an output for each step if its answers have the length of the word, at 2 and at
+this length. An answer of a fixed size fits only one, and "the last few symbols" is shorter."""
 
 
 class CallableModel:
@@ -30,6 +36,8 @@ class CallableModel:
         self.function, self.alphabet, self.batched = function, alphabet, batched
         self._class_positions = {name: place for place, name in enumerate(BINARY)}
         self._gave_none = self._gave_match = False
+        self._probed: dict[Word, object] = {}
+        """The answers that `gives_each_step` got, which are kept until their words are asked."""
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -55,6 +63,27 @@ class CallableModel:
             positions[index] = self._class_positions.setdefault(name, len(self._class_positions))
         limits.CLASSES.check(len(self._class_positions), "The model gave {} different answers")
         return positions
+
+    def answer(self, word: Word) -> Any:
+        """Return what the function gives for one word, as it is."""
+        if self._probed and word in self._probed:
+            return self._probed.pop(word)
+        return self._all_at_once([word])[0] if self.batched else self.function(word)
+
+    def gives_each_step(self, max_length: int | None) -> bool:
+        """Return whether the function gives an output for each symbol of a word."""
+
+        def fits(length: int) -> bool:
+            answer = self.answer(word := decode([0] * length, self.alphabet))
+            if isinstance(answer, Iterator):
+                answer = list(islice(answer, length + 1))
+            self._probed[word] = answer
+            return len(answer) == length
+
+        longest = min(_PROBE_LENGTH, max_length or _PROBE_LENGTH)
+        with suppress(Exception):  # A failure is reported when the function is asked in earnest.
+            return longest > 2 and fits(2) and fits(longest)
+        return False
 
     def _class_of(self, answer: object) -> str | None:
         """Return the name of the class that an answer stands for, or None if it is not valid."""
@@ -95,7 +124,7 @@ class CallableModel:
         return list(listed)
 
     def _one_by_one(self, batch: Iterable[Word]) -> list[object]:
-        function, given = self.function, []
+        function, given = self.answer if self._probed else self.function, []
         for word in batch:
             try:
                 given.append(function(word))

@@ -22,9 +22,9 @@ from dmmkit.data.strings import Strings
 from dmmkit.errors import LimitError, MachineError, UsageError
 from dmmkit.extraction import modules, system
 from dmmkit.extraction.callables import CallableModel
+from dmmkit.extraction.connect import connect
 from dmmkit.extraction.extract import extract, own_machine
 from dmmkit.extraction.judge import Hypothesis, Judge
-from dmmkit.extraction.live.connect import observe
 from dmmkit.extraction.live.observations import Observations
 from dmmkit.extraction.live.session import Session, is_live
 from dmmkit.extraction.queries import Queries
@@ -39,7 +39,7 @@ from dmmkit.logic.syntax.expression import constant
 from dmmkit.models.answers import classes_of, kind_of
 from dmmkit.models.protocols import Model, SignalNames
 from dmmkit.models.stateful import StatefulModel
-from dmmkit.support import numbers, phrases
+from dmmkit.support import phrases
 from dmmkit.support.budget import Budget
 from dmmkit.support.files import PathLike
 
@@ -115,8 +115,7 @@ def prove(
     >>> result.evidence, result.model_counterexample
     ('refuted', '000')
     """
-    system.check_seconds(seconds)
-    numbers.whole(seed, "The seed")
+    system.check_search(seed, seconds)
     system.check_certificate_path(out, force, model, machine)
     question = _question(model, machine, reading, batched, training, max_length, batch_size)
     if is_live(question.queries, max_steps):
@@ -127,8 +126,7 @@ def prove(
     judge = Judge(tester, seconds, _AGREEMENT_EFFORT)
     result = judge.decide(*_beside_own_machine(question, seed, seconds))
     result = modules.with_remarks(result, question.queries)
-    if isinstance(result.model, CallableModel):
-        result.model.check_nones()
+    question.queries.check_function(result.model_counterexample)
     if out is not None and result.certificate is not None:
         registry.save(result.certificate, out)
     return replace(result, learned=question.given, basis=f"{question.note} {result.basis}".strip())
@@ -178,16 +176,14 @@ def hunt(
     >>> dmmkit.hunt(lambda word: "0000" not in word, "tomita-4").counterexample
     '000'
     """
-    system.check_seconds(seconds)
+    system.check_search(seed, seconds)
     system.check_positive(effort, "effort")
-    numbers.whole(seed, "The seed")
     question = _question(model, machine, reading, batched, training, max_length, batch_size)
     if is_live(queries := question.queries):
         raise UsageError("A live system is tested by prove.")
     queries.budget = Budget(seconds=seconds)
     found = StandardOracle(queries, question.training, seed, effort).survey(question.fitted, hints)
-    if isinstance(queries.model, CallableModel):
-        queries.model.check_nones()
+    queries.check_function(found.counterexample)
     return found._replace(basis=f"{question.note} {found.basis}".strip())
 
 
@@ -217,11 +213,9 @@ def _question(
     if not isinstance(model, Machine) and given.is_symbolic:
         matched, note, model_compared = _in_models_order(given, loaded.model)
         loaded = loaded._replace(model=model_compared)
-    loaded = observe(loaded, symbols, option, batched, max_length)
-    queries, strings = system.connect(loaded, symbols, batched, max_length, batch_size)
-    return _Question(
-        queries, strings, given, _fitted(matched, queries.model), " ".join(note.split())
-    )
+    queries, strings = connect(loaded, symbols, option, batched, max_length, batch_size)
+    fitted = _fitted(matched, queries.model)
+    return _Question(queries, strings, given, fitted, " ".join(note.split()))
 
 
 def _in_models_order(machine: Machine, model: Any) -> tuple[Machine, str, Any]:

@@ -15,10 +15,9 @@ from dmmkit import limits
 from dmmkit.automata.machine import Machine
 from dmmkit.errors import LearnerError, LimitError, UsageError, unknown
 from dmmkit.extraction import language, modules, system
-from dmmkit.extraction.callables import CallableModel
+from dmmkit.extraction.connect import connect
 from dmmkit.extraction.held_out import HeldOutStrings
 from dmmkit.extraction.judge import Hypothesis, Judge
-from dmmkit.extraction.live.connect import observe
 from dmmkit.extraction.live.session import Session, is_live
 from dmmkit.extraction.propose.task import LearningTask
 from dmmkit.extraction.prove.certify import Attempt
@@ -153,8 +152,7 @@ def extract(
     >>> result.learned.accepts("10101")
     True
     """
-    system.check_seconds(seconds)
-    numbers.whole(seed, "The seed")
+    system.check_search(seed, seconds)
     if max_states is not None:
         numbers.whole(max_states, "max_states", 1)
     if out is not None:
@@ -173,8 +171,7 @@ def extract(
         if out is not None:
             registry.save(found.learned, out, format=format)
         return found
-    loaded = observe(loaded, symbols, alphabet, batched, max_length)
-    queries, strings = system.connect(loaded, symbols, batched, max_length, batch_size)
+    queries, strings = connect(loaded, symbols, alphabet, batched, max_length, batch_size)
     _check_offered(queries.model, method)
     if is_live(queries, max_steps):
         with Session(queries, strings, oracle, seed, seconds, max_steps).running(out) as session:
@@ -190,9 +187,7 @@ def extract(
     judge = Judge(oracle(queries, held_out.kept, seed), report_seconds)
     result = _read_off_or_learn(judge, held_out, method, seconds, max_states)
     result = modules.with_remarks(held_out.scored(result), queries)
-
-    if isinstance(result.model, CallableModel):
-        result.model.check_nones()
+    queries.check_function(result.model_counterexample)
     if out is not None:
         registry.save(result.learned, out, format=format)
     if certificate is not None and result.certificate is not None:

@@ -13,7 +13,7 @@ They take turns, with the cheap steps first:
 A counterexample is passed around as a *code*: a `str` whose characters are alphabet positions.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dmmkit import limits
 from dmmkit.automata.machine import Machine
@@ -81,14 +81,8 @@ class Judge:
                 # At least half of the allowance is always kept for what comes next.
                 self._proof_work = max(budget.work - budget.spent, budget.work / 2)
         if attempt.certificate is not None:
-            return Extraction(
-                machine,
-                "proved",
-                hypothesis.method,
-                attempt.basis,
-                certificate=attempt.certificate,
-                model=model,
-            )
+            proved = Extraction(machine, "proved", hypothesis.method, attempt.basis, model=model)
+            return replace(proved, certificate=attempt.certificate)
         budget = Budget(self._proof_work, self._seconds).part(_LAST_SEARCH_SHARE)
         self.oracle.search_harder(machine, budget)
         result = self.report(hypothesis, attempt.basis, attempt.suspects)
@@ -138,13 +132,8 @@ class Judge:
             remark = f"The model is {model.network.title}. {remark}".strip()
         return Extraction(
             machine,
-            "tested" if found.counterexample is None else "refuted",
-            hypothesis.method,
-            f"{remark} {found.basis}".strip(),
-            found.tested_strings,
-            found.fidelity,
-            found.counterexample,
-            min(at_least, at_most),
+            method=hypothesis.method,
+            **found._replace(agrees_to_length=min(at_least, at_most)).as_evidence(remark),
             model=model,
             max_length=self.queries.max_length if self.queries.has_max_length else None,
             batch_size=self.queries.batch_size,

@@ -117,10 +117,10 @@ class LanguageExtraction(Displayable):
             f"Their mean distance (total variation) is {self.held_out_distance:.3f}. {self.basis}",
         ]
         rows = [
-            [f"  {phrases.word_text(prefix, 24)}", f"{gap:.2f}", ours or "(end)", its or "(end)"]
+            [f"  {gap:.2f}", ours or "(end)", its or "(end)", phrases.word_text(prefix, 24)]
             for prefix, gap, ours, its in self.differences
         ]
-        header = ["They differ most after", "Distance", "Model", "Machine"]
+        header = ["  Distance", "Model", "Machine", "They differ most after"]
         return "\n".join([*lines, phrases.table([header, *rows])] if rows else lines)
 
 

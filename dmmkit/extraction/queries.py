@@ -40,6 +40,8 @@ _PADDED_SYMBOLS = 2**16
 """A cap on a batched function's words × longest length, since it may pad them into one tensor."""
 _ATTENDED_PAIRS = 2**24
 """A cap on its words × longest length², since it may be a transformer, which stores so many."""
+_REPEATED_WORDS = 16
+"""Short words that are asked again, to catch a model that is random or leaks across its batch."""
 _RECHECK_BATCH = 2**14
 """Cached answers that are compared with a hypothesis at once, which bounds the memory used."""
 
@@ -52,6 +54,17 @@ def pack(codes: Sequence[str], alphabet: Alphabet) -> Strings:
 def unpack(symbols: NDArray[np.integer], offsets: NDArray[np.integer]) -> list[str]:
     flat = symbols.astype("<i4").tobytes().decode("utf-32-le", "surrogatepass")
     return [flat[begin:end] for begin, end in pairwise(offsets.tolist())]
+
+
+def all_short(n_symbols: int, count: int) -> list[str]:
+    """Return all strings up to the greatest length that `count` allows, and at least length 1."""
+    symbols = [chr(symbol) for symbol in range(n_symbols)]
+    found, level = ["", *symbols], symbols
+    # The last condition matters only with one symbol, where it keeps the total length small.
+    while level and len(found) + len(level) * n_symbols <= count and len(level[0]) < count**0.5:
+        level = [word + symbol for word in level for symbol in symbols]
+        found += level
+    return found
 
 
 class Queries:
@@ -69,6 +82,10 @@ class Queries:
         """Each stage of extraction sets its own. Once it is spent, asking raises `OutOfBudget`."""
         self.known: dict[str, int] = {}
         """The cache: the answer for each code."""
+        self.asks_once = isinstance(model, CallableModel) and not model.batched
+        """Whether the model reads each word by itself, so that no answer needs confirming."""
+        self._set_aside: dict[str, int] = {}
+        """If so, the answers from `ask_packed`, which are never asked again either."""
         self.symbols_asked = 0
         self._asked_alone: set[str] = set()
         self.batch_size, self._batch_symbols = batch_size, _FIRST_BATCH
@@ -83,15 +100,26 @@ class Queries:
 
     def ask(self, codes: Sequence[str]) -> Answers:
         """Return the answer for each code, asking the model only about those not in the cache."""
-        if new := [code for code in dict.fromkeys(codes) if code not in self.known]:
+        return self._ask_new(codes, self.known, self._set_aside)
+
+    def _ask_new(
+        self, codes: Sequence[str], cache: dict[str, int], other: dict[str, int]
+    ) -> Answers:
+        """Fill one cache with the answers to some codes, from the other cache or else the model."""
+        if other:
+            cache.update((code, other[code]) for code in codes if code in other)
+        if new := [code for code in dict.fromkeys(codes) if code not in cache]:
             # Sorted, since a model that steps through a batch waits for its longest string.
             new.sort(key=len)
             for done, given in self._batches(pack(new, self.alphabet)):
-                self.known.update(zip(new[done], given.tolist(), strict=True))
-        return np.fromiter(map(self.known.__getitem__, codes), np.int32, len(codes))
+                cache.update(zip(new[done], given.tolist(), strict=True))
+        return np.fromiter(map(cache.__getitem__, codes), np.int32, len(codes))
 
     def ask_packed(self, strings: Strings) -> Answers:
-        """Ask without the cache, for strings that may be too many to turn into codes."""
+        """Ask about strings that may be very many, and keep them out of `known`."""
+        if self.asks_once:
+            codes = unpack(strings.symbols, strings.offsets)
+            return self._ask_new(codes, self._set_aside, self.known)
         order = strings.lengths.argsort(kind="stable")
         found = np.empty(len(strings), np.int32)
         for done, given in self._batches(strings.take(order)):
@@ -100,10 +128,31 @@ class Queries:
 
     def ask_alone(self, code: str) -> int:
         """Ask about one word by itself, since a network's rounding can depend on its batch."""
-        if code not in self._asked_alone:
+        if self.asks_once and code in self._set_aside:
+            self.known[code] = self._set_aside[code]
+        if code not in (self.known if self.asks_once else self._asked_alone):
             self.known[code] = int(self._call_model(pack([code], self.alphabet))[0])
             self._asked_alone.add(code)
         return self.known[code]
+
+    def check_repeatable(self, *codes: str) -> None:
+        """Refuse a model whose answers depend on chance, or on the rest of a batch."""
+        short = all_short(len(self.alphabet), _REPEATED_WORDS)[:_REPEATED_WORDS]
+        words = [code for code in (*codes, *short) if len(code) <= self.max_length]
+        for code, answer in zip(words, self.ask(words), strict=True):
+            if self._call_model(pack([code], self.alphabet))[0] != answer:
+                raise answers.inconsistent_answers(self.word(code))
+
+    def check_function(self, counterexample: Word | None) -> None:
+        """Refuse a function that forgot a `return`, or that only seems wrong since it is random.
+
+        Only a second question can show the latter, so this is the one place that repeats words.
+        """
+        if isinstance(self.model, CallableModel):
+            self.model.check_nones()
+        if self.asks_once and counterexample is not None:
+            self.budget = Budget()
+            self.check_repeatable(self.code(counterexample))
 
     def _call_model(self, strings: Strings) -> Answers:
         if isinstance(self.model, CallableModel):

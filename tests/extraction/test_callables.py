@@ -70,7 +70,8 @@ def test_forms_of_answer(function, batched):
         ),
     ],
 )
-def test_bad_answers_are_refused(function, batched, message):
+def test_bad_answers_are_refused(monkeypatch, function, batched, message):
+    monkeypatch.setenv("DMMKIT_MAX_SEARCH_WORK", str(10**8))  # Chance shows once the search fails.
     with pytest.raises(LearnerError, match=message):
         extract(function, alphabet="01", batched=batched)
 
@@ -188,3 +189,27 @@ def test_a_chain_of_states_is_learned_in_few_batches():
 
     extract(balanced, "ab", batched=True, max_states=200)
     assert len(sizes) < 6000  # One suffix for each batch would take about 15,000.
+
+
+@pytest.mark.parametrize("training", [None, [f"{number % 70:b}" for number in range(200)]])
+@pytest.mark.parametrize(
+    "function",
+    [thirds, lambda word: word[-2:] or "start", lambda word: [int(bit) for bit in word]],
+)
+def test_a_function_is_asked_no_word_twice(function, training):
+    asked = []
+
+    def counted(word):
+        asked.append(word)
+        return function(word)
+
+    result = extract(counted, "01", training=training)
+    assert result.evidence == "tested" and len(asked) == len(set(asked))
+    asked.clear()
+    assert dmmkit.prove(counted, result.learned, training=training).evidence == "tested"
+    assert len(asked) == len(set(asked))
+
+
+def test_chance_is_no_counterexample():
+    with pytest.raises(LearnerError, match="two different answers"):
+        dmmkit.prove(lambda word: CHANCE.random() < 0.5, THIRDS)

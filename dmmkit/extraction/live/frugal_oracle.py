@@ -8,10 +8,11 @@ It tests a hypothesis of n states and k symbols in this order, and stops at the 
    states more. It takes about n k² words, which is most of the cost of a right hypothesis.
 3. Each symbol repeated in each state, which finds counters, and then more walks.
 
+A state's *identifiers* are words whose answers tell it from every other state. A *self-loop* is a
+transition that stays in its state, and an *exit* is any other.
 Words are *codes*: `str`s whose characters are positions in the alphabet.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate, product
@@ -40,10 +41,10 @@ _CHECKS_PER_WALK = 4
 _MOST_EXITS = 3
 """The most changes of state between two checks. More reach further, but check less often."""
 _LOOP_SHARES = (0, 0.3, 0.6)
-"""A walk takes one of these shares of each state's self-loops, which may be unseen changes of
+"""In each state a walk takes one of these shares of the self-loops, which may be unseen changes of
 state. It never takes all, since one of them may undo another."""
 _BLIND_SHARE = 0.25
-"""The share of the walks that take no advice from the hypothesis, in case it misleads."""
+"""The share of the last walks that take no advice from the hypothesis, in case it misleads."""
 _BLIND_LENGTH = 24
 """The length of such a walk, which is about that of the others."""
 _REPEATS, _REPEATS_AT_START = 12, 130
@@ -75,7 +76,7 @@ class FrugalOracle(EquivalenceOracle):
             yield from unpack(self.training.symbols, self.training.offsets)
         transitions = len(guide.targets) * len(guide.symbols)
         steps, answers = max(_LEAST_STEPS, _STEPS_PER_TRANSITION * transitions), self.observed.size
-        yield from guide.walks(max(steps, answers))
+        yield from guide.walks(max(steps, answers), 0)
         longest = 0
         for length in range(3):
             for word in guide.complete_tests(length):
@@ -84,7 +85,7 @@ class FrugalOracle(EquivalenceOracle):
             if length and longest <= self.queries.max_length:
                 self._extra_states[hypothesis] = length - 1
         yield from guide.repeats()
-        yield from guide.walks(max(steps, _LAST_WALKS * answers))
+        yield from guide.walks(max(steps, _LAST_WALKS * answers), _BLIND_SHARE)
 
     def shorten(self, hypothesis: Machine, code: str) -> str:
         """Leave a counterexample as it is. The learner finds its useful end with fewer steps."""
@@ -128,13 +129,21 @@ class _Guide:
         rows = list(enumerate(self.targets))
         self.loops = [[chr(a) for a, to in enumerate(row) if to == state] for state, row in rows]
         self.exits = [[chr(a) for a, to in enumerate(row) if to != state] for state, row in rows]
+        self.entries: list[list[tuple[int, str]]] = [[] for _ in rows]
+        """For each state, the exits that lead to it, as their state and symbol."""
+        for state, row in rows:
+            for symbol in self.exits[state]:
+                self.entries[row[ord(symbol)]].append((state, symbol))
+        self.shortest_entries = [
+            [entry for entry in entries if len(self.access[entry[0]]) < len(self.access[state])]
+            for state, entries in enumerate(self.entries)
+        ]
         # Many transitions of a protocol lead to a few states, such as "closed", where a walk learns
         # little. So an exit is the less likely, the more exits share its target.
         # The square root tempers this, so that common exits are still taken.
-        entries = Counter(to for state, row in rows for to in row if to != state)
         self.exit_weights = [
-            list(accumulate((entries[to] * row.count(to)) ** -0.5 for to in row if to != state))
-            for state, row in rows
+            list(accumulate((len(self.entries[t]) * row.count(t)) ** -0.5 for t in row if t != at))
+            for at, row in rows
         ]
 
     def _after(self, state: int, word: str) -> int:
@@ -142,14 +151,26 @@ class _Guide:
             state = self.targets[state][ord(symbol)]
         return state
 
-    def walks(self, steps: int) -> Iterator[str]:
+    def walks(self, steps: int, blind_share: float) -> Iterator[str]:
         """Yield walks from each state in turn, of about so many steps in all."""
         while steps > 0:
             for state in self.rng.sample(list(self.access), len(self.access)):
-                is_blind = len(self.access) == 1 or self.rng.random() < _BLIND_SHARE
+                is_blind = len(self.access) == 1 or self.rng.random() < blind_share
                 walk = self._blind_walk(state) if is_blind else self._guided_walk(state)
-                steps -= 1 + len(self.access[state] + walk)
-                yield self.access[state] + walk
+                word = self._route(state) + walk
+                steps -= 1 + len(word)
+                yield word
+
+    def _route(self, state: int) -> str:
+        """Draw a short word to a state, since two ways into it may really lead to two states.
+
+        Half of the words are shortest ones, and the others end in any of the state's entries.
+        """
+        word, entries = "", self.rng.choice([self.entries, self.shortest_entries])[state]
+        while entries:
+            state, symbol = self.rng.choice(entries)
+            word, entries = symbol + word, self.shortest_entries[state]
+        return word
 
     def _blind_walk(self, state: int) -> str:
         """Draw each symbol by itself. Each walk has its own favourites, which makes long runs."""
@@ -163,14 +184,12 @@ class _Guide:
     def _guided_walk(self, state: int) -> str:
         """Take some self-loops and an exit a few times, check the state reached, and go on."""
         word, rng = "", self.rng
-        share = rng.choice(_LOOP_SHARES)
         for _ in range(_CHECKS_PER_WALK):
             for _ in range(rng.randint(1, _MOST_EXITS)):
                 if not self.exits[state]:
                     return word + rng.choice(self.symbols) + rng.choice(self.identifiers[state])
-                word += "".join(
-                    rng.sample(self.loops[state], round(share * len(self.loops[state])))
-                )
+                loops = self.loops[state]
+                word += "".join(rng.sample(loops, round(rng.choice(_LOOP_SHARES) * len(loops))))
                 word += rng.choices(self.exits[state], cum_weights=self.exit_weights[state])[0]
                 state = self._after(state, word[-1])
             check = rng.choice(self.identifiers[state])

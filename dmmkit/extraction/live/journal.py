@@ -5,22 +5,25 @@ tree of observations, a symbol's position, and the output. Lines are only ever a
 """
 
 import json
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from dmmkit.errors import FileError
-from dmmkit.extraction.live.observations import Nondeterminism, Observations
+from dmmkit.extraction.live.command import Command
+from dmmkit.extraction.live.observations import AalpySystem, Nondeterminism, Observations
 from dmmkit.support import files
 
 
 @contextmanager
-def journal(path: Path, observed: Observations, system: object) -> Iterator[None]:
+def journal(path: Path, observed: Observations) -> Iterator[None]:
     """Load the answers of an earlier run, and save new ones. A normal end removes the file.
 
-    `system` is JSON data that names the system. The answers of any other system are discarded.
+    The answers of any other system are discarded.
     """
-    about = {"format": "dmmkit-answers", "version": 1, "system": system}
+    about = {"format": "dmmkit-answers", "version": 1, "system": _identity(observed.system)}
     header = json.dumps(about | {"alphabet": observed.alphabet})
     # A kill may have cut the last line short, so only lines with an end count.
     lines = files.read_text(path).split("\n")[:-1] if path.exists() else []
@@ -39,3 +42,15 @@ def journal(path: Path, observed: Observations, system: object) -> Iterator[None
         path.unlink()  # One of its answers is now in doubt.
         raise
     path.unlink()
+
+
+def _identity(system: object) -> list[object]:
+    """Name a system as JSON data. A program's name changes when it or its script is edited."""
+    if isinstance(system, AalpySystem):
+        return _identity(system.system)
+    if not isinstance(system, Command):
+        return [getattr(system, "__qualname__", type(system).__qualname__)]
+    # Later files are left out, since the program may write to them, as to a log.
+    script = next(filter(os.path.isfile, system.arguments[1:]), None)
+    code = filter(None, [shutil.which(system.arguments[0]), script])
+    return [*system.arguments, *(Path(each).stat().st_mtime_ns for each in code)]

@@ -6,6 +6,8 @@ also checks that the system still answers as it did. Words are *codes*: `str`s w
 positions in the alphabet. A *trace* is the list of a word's answers, as positions in `classes`.
 """
 
+import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import chain
 from typing import Any, Protocol
@@ -21,7 +23,7 @@ from dmmkit.errors import DmmkitError, LearnerError
 from dmmkit.extraction.callables import CallableModel
 from dmmkit.extraction.queries import pack, unpack
 from dmmkit.support import phrases, progress
-from dmmkit.support.budget import Budget, OutOfBudget
+from dmmkit.support.budget import OutOfBudget
 
 
 class LiveSystem(Protocol):
@@ -29,6 +31,23 @@ class LiveSystem(Protocol):
 
     def reset(self) -> object: ...
     def step(self, symbol: Any, /) -> object: ...
+
+
+class AalpySystem:
+    """AALpy's systems begin a word with `pre`, and clean up after it with `post`."""
+
+    def __init__(self, system: Any) -> None:
+        self.system, self.step, self._is_open = system, system.step, False
+
+    def reset(self) -> None:
+        self.close()
+        self.system.pre()
+        self._is_open = True
+
+    def close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            self.system.post()
 
 
 class Nondeterminism(LearnerError):
@@ -47,11 +66,12 @@ class Observations(CallableModel):
         self._class_positions = {}
         self.system, self.symbols = system, symbols
         self.steps = self.resets = 0
-        self.budget = Budget()
-        """A step and a reset each cost one unit."""
+        self.allowed, self.deadline = math.inf, math.inf
+        """The cap on steps and resets together, and the `time.monotonic` at which asking ends.
+        Past either, `trace` raises `OutOfBudget`. A `Budget` is slower than a fast system."""
         self.shown = progress.Task("", None)
         self.on_answer: Callable[[int, int, str], object] | None = None
-        """This is called with the arguments of `add` for each new answer."""
+        """This is called for each new answer, with a node, a symbol after it, and the answer."""
         self._children: dict[int, int] = {}
         """The tree. The key is a node times the alphabet's size, plus a symbol. The root is 0."""
         self._answers = [MISSING]
@@ -74,20 +94,20 @@ class Observations(CallableModel):
                 return length
             length += 1
 
-    def add(self, node: int, symbol: int, answer: str) -> int:
+    def _add(self, node: int, symbol: int, position: int) -> int:
         """Record the answer to a symbol after a node of the tree, and return the new node."""
         child = self._children[node * len(self.alphabet) + symbol] = len(self._answers)
-        self._answers.append(self.position(answer))
+        self._answers.append(position)
         if self.on_answer:
-            self.on_answer(node, symbol, answer)
+            self.on_answer(node, symbol, self.classes[position])
         return child
 
     def restore(self, entries: Iterable[tuple[int, int, str]]) -> None:
-        """Fill an empty tree from the arguments of earlier calls of `add`."""
+        """Fill an empty tree from the arguments of earlier calls of `on_answer`."""
         words: list[str] = [""]
         traces: list[list[int]] = [[]]
         for node, symbol, answer in entries:
-            child = self.add(node, symbol, answer)
+            child = self._add(node, symbol, self.position(answer))
             words.append(words[node] + chr(symbol))
             traces.append([*traces[node], self._answers[child]])
             self.runs.pop(words[node], None)
@@ -112,39 +132,41 @@ class Observations(CallableModel):
         if len(trace) == len(word) or (expected and trace != expected[: len(trace)]):
             return trace
         self.runs.pop(word[: len(trace)], None)
+        n_known, positions = len(trace), self._class_positions
         try:
             for place, answer in self._send(word):
-                if place < len(trace):
-                    if self.position(answer) != trace[place]:
-                        raise self._conflict(word, trace[: place + 1], answer)
-                    continue
-                node = self.add(node, ord(word[place]), answer)
-                trace.append(answers[node])
-                if expected and trace[-1] != expected[place]:
-                    break
+                if type(answer) is not str or (position := positions.get(answer)) is None:
+                    position = self.position(answer_name(answer))
+                if place >= n_known:
+                    node = self._add(node, ord(word[place]), position)
+                    trace.append(position)
+                    if expected and position != expected[place]:
+                        break
+                elif position != trace[place]:
+                    raise self._conflict(word, trace[: place + 1], answer_name(answer))
         finally:
             self._word = word[: len(trace)]
             self.runs[self._word] = trace
             self.shown.note = f"({self.steps:,} steps, {self.resets:,} resets)"
         return trace
 
-    def _send(self, word: str) -> Iterator[tuple[int, str]]:
+    def _send(self, word: str) -> Iterator[tuple[int, object]]:
         """Make the system read a word. Yield the place and the answer of each symbol sent."""
         goes_on = self._word is not None and word.startswith(self._word)
-        begin, place = len(self._word or "") if goes_on else 0, -1
-        try:
-            if not goes_on:
-                self.budget.spend(1)
-                self.resets += 1
-                self.system.reset()
-            for place in range(begin, len(word)):
-                self.budget.spend(1)
-                self.steps += 1
-                yield place, answer_name(self.system.step(self.symbols[ord(word[place])]))
-        except OutOfBudget:
-            raise
-        except Exception as error:
-            raise self._failure_at(word[: place + 1], error) from error
+        step, symbols = self.system.step, self.symbols
+        # Place -1 stands for the reset.
+        for place in range(len(self._word or "") if goes_on else -1, len(word)):
+            if self.steps + self.resets >= self.allowed or time.monotonic() > self.deadline:
+                raise OutOfBudget
+            try:
+                if place < 0:
+                    self.resets += 1
+                    self.system.reset()
+                else:
+                    self.steps += 1
+                    yield place, step(symbols[ord(word[place])])
+            except Exception as error:
+                raise self._failure_at(word[: place + 1], error) from error
 
     def _failure_at(self, word: str, error: Exception) -> LearnerError:
         when = f"While it read {self.text(word)}" if word else "At a reset"
@@ -187,13 +209,16 @@ class FunctionObservations(Observations):
 
     can_go_on = False
 
-    def _send(self, word: str) -> Iterator[tuple[int, str]]:
-        if self.budget.left <= len(word):
+    def __init__(self, model: CallableModel) -> None:
+        super().__init__(model.function, model.alphabet)
+        self._answer = model.answer
+
+    def _send(self, word: str) -> Iterator[tuple[int, object]]:
+        if self.steps + self.resets + len(word) >= self.allowed or time.monotonic() > self.deadline:
             raise OutOfBudget
-        self.budget.spend(1 + len(word))
         self.resets, self.steps = self.resets + 1, self.steps + len(word)
         try:
-            given = list(self.system(alphabets.decode(map(ord, word), self.alphabet)))
+            given = list(self._answer(alphabets.decode(map(ord, word), self.alphabet)))
         except Exception as error:
             raise self._failure_at(word, error) from error
         if len(given) != len(word):
@@ -201,13 +226,11 @@ class FunctionObservations(Observations):
                 f"The function must give one output for each symbol. For {self.text(word)} it "
                 f"gave {given!r:.60}."
             )
-        return enumerate(map(answer_name, given))
+        return enumerate(given)
 
 
 def answer_name(answer: object) -> str:
     """Name any answer as an output. True and False are 1 and 0, and empty text is ε."""
-    if type(answer) is str:
-        return answer or "ε"
     if hasattr(answer, "tolist"):  # It is an array or a scalar of numpy or PyTorch.
         answer = answer.tolist()
     if isinstance(answer, Set):

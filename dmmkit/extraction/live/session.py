@@ -4,8 +4,9 @@ A live system shows nothing but its answers, so there is no proof to seek and no
 The loop ends when a hypothesis passes its tests, or at a cap.
 """
 
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,17 +15,17 @@ from dmmkit.analysis.differences import difference
 from dmmkit.automata.machine import Machine
 from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError, LimitError, UsageError
-from dmmkit.extraction.live import connect
+from dmmkit.extraction.live.command import Command
 from dmmkit.extraction.live.frugal_oracle import FrugalOracle
 from dmmkit.extraction.live.journal import journal
-from dmmkit.extraction.live.observations import Nondeterminism, Observations
+from dmmkit.extraction.live.observations import AalpySystem, Nondeterminism, Observations
 from dmmkit.extraction.propose.lsharp import Learner
 from dmmkit.extraction.propose.task import LearningTask, Stopped
 from dmmkit.extraction.queries import Queries
 from dmmkit.extraction.refute.oracle import OracleFactory
 from dmmkit.extraction.result import GIVEN, Extraction
 from dmmkit.support import files, numbers, phrases, progress
-from dmmkit.support.budget import Budget, OutOfBudget
+from dmmkit.support.budget import OutOfBudget
 
 _FAULTY_EXTRA_STATES = 64
 """A system that fails is learned up to twice its specification's states and so many more. That
@@ -83,7 +84,9 @@ class Session:
         numbers.whole(steps, "max_steps", 2)  # The first answer takes a reset and a step.
         self.observed, self.queries = queries.model, queries
         self.oracle = (oracle or FrugalOracle)(queries, training, seed)
-        self.observed.budget = Budget(steps, seconds)
+        self.observed.allowed = steps
+        if seconds is not None:
+            self.observed.deadline = time.monotonic() + seconds
         cap = f"{steps:,} steps and resets" + (f" or {seconds:.3g} seconds" if seconds else "")
         self._capped = f"The questions stopped at the cap of {cap}."
 
@@ -91,12 +94,10 @@ class Session:
     def running(self, out: files.PathLike | None = None) -> Iterator["Session"]:
         """Show progress, keep the answers beside `out`, and close the system whatever happens."""
         with files.unwinding_if_killed(), ExitStack() as stack:
-            stack.callback(connect.close, self.observed)
+            if isinstance(self.observed.system, Command | AalpySystem):
+                stack.callback(self.observed.system.close)
             if out is not None and not files.is_stream(out):
-                path = Path(f"{out}.answers")
-                stack.enter_context(
-                    journal(path, self.observed, connect.identity(self.observed.system))
-                )
+                stack.enter_context(journal(Path(f"{out}.answers"), self.observed))
             self.observed.shown = stack.enter_context(progress.task("Asking the system"))
             yield self
 
@@ -122,7 +123,7 @@ class Session:
             raise
         except (LearnerError, LimitError) as error:  # The failure that was found still stands.
             why_stopped = str(error)
-            self.observed.budget = Budget(0)
+            self.observed.allowed = 0
         if not why_stopped:
             own, size = machine, phrases.counted(machine.n_states, "state")
             remark = (
@@ -147,7 +148,7 @@ class Session:
                 tried.append(learner.refine(code))
             return tried[-1], ""
         except (OutOfBudget, Stopped) as stop:
-            self.observed.budget = Budget(0)
+            self.observed.allowed = 0
             if not self.observed.size:
                 raise LimitError(f"{self._capped} The system had not answered by then.") from None
             last = [learner.machine(), *tried[-1:]]
@@ -158,21 +159,15 @@ class Session:
         self, machine: Machine, method: str, remark: str, own: Machine | None = None
     ) -> LiveExtraction:
         found, outputs = self.oracle.survey(machine), None
-        if (word := found.counterexample) is None:
-            with suppress(ValueError):
-                word = self.queries.word(min(self.observed.errors(machine), key=len))
-        if word is not None:
-            trace = self.observed.trace(self.queries.code(word))
+        if found.counterexample is None and (errors := self.observed.errors(machine)):
+            found = found._replace(counterexample=self.queries.word(min(errors, key=len)))
+        if found.counterexample is not None:
+            trace = self.observed.trace(self.queries.code(found.counterexample))
             outputs = tuple(self.observed.classes[answer] for answer in trace)
         return LiveExtraction(
             machine,
-            "tested" if word is None else "refuted",
-            method,
-            f"{remark} {found.basis}".strip(),
-            found.tested_strings,
-            found.fidelity,
-            word,
-            found.agrees_to_length,
+            method=method,
+            **found.as_evidence(remark),
             steps=self.observed.steps,
             resets=self.observed.resets,
             system_outputs=outputs,

@@ -115,6 +115,7 @@ class AnswerTable:
                 for alike in longer.by_answer.values():
                     if size := (group := rows & alike).bit_count():
                         pairs += size * (count - size) / 2
+                    if size > 1:
                         pairs += _DISCOUNT * self.plan(suffix + symbol, group)[0]
                 if pairs > best[0]:
                     best = pairs, symbol

@@ -1,4 +1,4 @@
-"""Test strings that depend on no hypothesis: all short ones, random ones and pumped ones.
+"""Test strings that depend on no hypothesis: random ones and pumped ones.
 
 Every string is a *code*: a `str` whose characters are positions in the alphabet. A *scale*
 multiplies the number of strings. The counts below are for scale 1. They trade the time of a test
@@ -33,17 +33,6 @@ _PUMPED_PIECES = {0: 0.2, 2: 0.45, 1: 0.35}
 
 def scaled(count: int, scale: float) -> int:
     return max(2, int(count * scale))
-
-
-def all_short(n_symbols: int, count: int) -> list[str]:
-    """Return all strings up to the greatest length that `count` allows, and at least length 1."""
-    symbols = [chr(symbol) for symbol in range(n_symbols)]
-    found, level = ["", *symbols], symbols
-    # The last condition matters only with one symbol, where it keeps the total length small.
-    while level and len(found) + len(level) * n_symbols <= count and len(level[0]) < count**0.5:
-        level = [word + symbol for word in level for symbol in symbols]
-        found += level
-    return found
 
 
 def spread_lengths(rng: Generator, count: int, least: int, most: int) -> Lengths:

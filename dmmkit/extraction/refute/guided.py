@@ -19,10 +19,9 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.separate import separating_word
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.strings import offsets_of
-from dmmkit.extraction.queries import unpack
+from dmmkit.extraction.queries import all_short, unpack
 from dmmkit.extraction.refute.families import (
     LONG,
-    all_short,
     long_lengths,
     picks,
     random_strings,

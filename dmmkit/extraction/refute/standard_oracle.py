@@ -21,7 +21,7 @@ from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
 from dmmkit.automata.recode import over
 from dmmkit.data.strings import Strings
-from dmmkit.extraction.queries import Queries
+from dmmkit.extraction.queries import Queries, all_short
 from dmmkit.extraction.refute import families, steering
 from dmmkit.extraction.refute.guided import AutomatonTests, window_tests
 from dmmkit.extraction.refute.oracle import (
@@ -86,7 +86,7 @@ class StandardOracle(EquivalenceOracle):
 
     def tests(self, hypothesis: Machine, quick: bool) -> Iterator[Batch]:
         alphabet = self.queries.alphabet
-        yield self.ask(SHORT, families.all_short(len(alphabet), _FIRST_STRINGS))
+        yield self.ask(SHORT, all_short(len(alphabet), _FIRST_STRINGS))
         if not alphabet:
             return
         rng = np.random.default_rng([self.seed, 0])
@@ -136,7 +136,7 @@ class StandardOracle(EquivalenceOracle):
             rng = np.random.default_rng([self.seed, len(self._unguided)])
             n_symbols = len(self.queries.alphabet)
             if family == SHORT:
-                codes = families.all_short(n_symbols, int(_SHORT_STRINGS * scale))
+                codes = all_short(n_symbols, int(_SHORT_STRINGS * scale))
             elif family == RANDOM:
                 codes = families.random_strings(rng, n_symbols, families.random_lengths(rng, scale))
             else:
