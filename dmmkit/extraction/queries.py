@@ -8,7 +8,7 @@ pack many words into one array; `pack` and `unpack` convert between the two.
 
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import compress, pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,8 +42,8 @@ _ATTENDED_PAIRS = 2**24
 """A cap on its words × longest length², since it may be a transformer, which stores so many."""
 _REPEATED_WORDS = 16
 """Short words that are asked again, to catch a model that is random or leaks across its batch."""
-_RECHECK_BATCH = 2**14
-"""Cached answers that are compared with a hypothesis at once, which bounds the memory used."""
+_BLOCK_WORDS = 2**12
+"""The cache is packed in blocks of so many words, which a hypothesis is then run on at once."""
 
 
 def pack(codes: Sequence[str], alphabet: Alphabet) -> Strings:
@@ -82,6 +82,8 @@ class Queries:
         """Each stage of extraction sets its own. Once it is spent, asking raises `OutOfBudget`."""
         self.known: dict[str, int] = {}
         """The cache: the answer for each code."""
+        self._blocks: list[tuple[NDArray[np.integer], NDArray[np.int64], Answers]] = []
+        """The cache once more, as symbols, offsets and answers. It saves packing it repeatedly."""
         self.asks_once = isinstance(model, CallableModel) and not model.batched
         """Whether the model reads each word by itself, so that no answer needs confirming."""
         self._set_aside: dict[str, int] = {}
@@ -192,11 +194,19 @@ class Queries:
 
     def known_errors(self, machine: Machine, longest: int = sys.maxsize) -> list[str]:
         """Return the cached codes, up to a length, that the machine gets wrong."""
-        known, found = [code for code in self.known if len(code) <= longest], list[str]()
-        for begin in range(0, len(known), _RECHECK_BATCH):
-            codes = known[begin : begin + _RECHECK_BATCH]
+        del self._blocks[-1:]  # The last block may have grown.
+        rest = islice(self.known, len(self._blocks) * _BLOCK_WORDS, None)
+        while codes := list(islice(rest, _BLOCK_WORDS)):
+            strings = pack(codes, self.alphabet)
+            compact = strings.symbols.astype(np.min_scalar_type(len(self.alphabet)))
             given = np.fromiter(map(self.known.__getitem__, codes), np.int32, len(codes))
-            found += compress(codes, self.wrong(machine, pack(codes, self.alphabet), given))
+            self._blocks.append((compact, strings.offsets, given))
+        found = []
+        for symbols, offsets, given in self._blocks:
+            strings = Strings(symbols, offsets, self.alphabet)
+            if (wrong := self.wrong(machine, strings, given) & (strings.lengths <= longest)).any():
+                errors = strings.take(wrong)
+                found += unpack(errors.symbols, errors.offsets)
         return found
 
     def refutes(self, code: str, machine: Machine) -> bool:

@@ -9,6 +9,7 @@ multiplies the number of strings. The counts below are for scale 1, and trade th
 against the rarity of the errors that it finds.
 """
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +17,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from dmmkit.automata.automaton import Automaton
+from dmmkit.automata.machine import Machine
+from dmmkit.automata.recode import over
 from dmmkit.automata.separate import separating_word
 from dmmkit.data.alphabets import Alphabet
 from dmmkit.data.strings import offsets_of
@@ -38,6 +41,8 @@ _MAPPED_TRANSITIONS = 2**18
 """The same cap for a large alphabet, as a number of transitions."""
 _SUFFIX_PAIRS = 48
 """Suffixes separate so many random pairs of states. All pairs would take quadratic time."""
+_RECENT_COUNTEREXAMPLES, _LONGEST_END = 4, 24
+"""So many counterexamples give suffixes up to this length: about as many as those pairs do."""
 _TESTS_PER_TRANSITION = 24
 """Transition tests for each transition of the machine."""
 _LEAST_TRANSITION_TESTS = 1536
@@ -49,6 +54,8 @@ _REPETITIVE_PER_SYMBOL = 256
 _COUNTED_SYMBOLS = 24
 _FEW_SYMBOLS = 4
 """The most different symbols in a repetitive string, and the longest word that it repeats."""
+_NEIGHBOUR_SHARE = 1 / 3
+"""So many of those strings use neighbours in the alphabet, which find a rule's first symbols."""
 _SHORT_WALKS = 768
 """Random walks up to the length `LONG`."""
 _LONG_STRINGS = 96
@@ -61,14 +68,31 @@ _SETTLING_REPEATS = 8
 """After so many repeats of a word, most states have reached the cycle that it leads them to."""
 
 
+def guided_tests(
+    hypothesis: Machine, alphabet: Alphabet, earlier: Sequence[str], rng: Generator, scale: float,
+    longest: int,
+) -> Iterator[tuple[str, list[str]]]:  # fmt: skip
+    """Yield each family of strings that suits the hypothesis, after its name for the report.
+
+    `earlier` are the counterexamples to earlier hypotheses, oldest first.
+    """
+    if (function := hypothesis.as_function()) is not None:
+        yield "window-covering", _window_tests(function, alphabet, rng, scale, longest)
+    elif not hypothesis.is_symbolic:
+        guide = AutomatonTests(over(hypothesis.listed(), alphabet), rng, earlier)
+        yield "transition-covering", guide.transition_tests(scale)
+        yield "repetitive", guide.repetitive_strings(scale)
+        yield "random", guide.walks(scale, longest)
+
+
 class AutomatonTests:
     """The tests for one automaton, whose alphabet must be the model's in the same order."""
 
-    def __init__(self, machine: Automaton, rng: Generator) -> None:
+    def __init__(self, machine: Automaton, rng: Generator, earlier: Sequence[str] = ()) -> None:
         self.n_symbols = len(machine.alphabet)
         # With these symbols, the machine's words are codes.
         self.machine = machine.changed(alphabet=tuple(map(chr, range(self.n_symbols))))
-        self.rng = rng
+        self.rng, self.earlier = rng, earlier
         self.sinks = (machine.transitions == np.arange(machine.n_states)[:, None]).all(axis=1)
         """For each state, whether no symbol leads out of it."""
 
@@ -86,15 +110,16 @@ class AutomatonTests:
 
     @cached_property
     def suffixes(self) -> list[str]:
-        """Strings that tell states from their successors, from sinks, and from random others."""
-        firsts, others = self.rng.choice(list(self.access), (2, _SUFFIX_PAIRS))
-        symbols = self.rng.integers(self.n_symbols, size=_SUFFIX_PAIRS)
-        others[::3] = self.machine.transitions[firsts, symbols][::3]
-        if self.sinks.any():
-            others[1::3] = self.rng.choice(np.flatnonzero(self.sinks), len(others[1::3]))
-        pairs = sorted(set(zip(firsts.tolist(), others.tolist(), strict=True)))
+        """Strings that tell some random pairs of states apart, and the ends of counterexamples.
+
+        A rule that the last hypotheses missed in one state is often missing in others too.
+        """
+        drawn = self.rng.choice(list(self.access), (_SUFFIX_PAIRS, 2))
+        pairs = sorted(set(map(tuple, drawn.tolist())))
         separators = (separating_word(self.machine, *pair) for pair in pairs if pair[0] != pair[1])
-        return sorted({"", *(str(word) for word in separators if word)})
+        recent = self.earlier[-_RECENT_COUNTEREXAMPLES:]
+        ends = (code[-length:] for code in recent for length in range(1, _LONGEST_END + 1))
+        return sorted({"", *ends, *(str(word) for word in separators if word)})
 
     def transition_tests(self, scale: float) -> list[str]:
         """Return the random W-method's tests: an access string, about four symbols and a suffix."""
@@ -145,11 +170,8 @@ class AutomatonTests:
         )
         chances = 1 / (len(sizes) * sizes[groups.ravel()])
         special = rng.choice(self.n_symbols, (count, _FEW_SYMBOLS), p=chances)
-        anywhere = rng.integers(self.n_symbols, size=count)
-        firsts = np.where(rng.random(count) < 0.5, special[:, 0], anywhere)
-        neighbours = (firsts[:, None] + np.arange(_FEW_SYMBOLS)) % self.n_symbols
-        special_share = rng.choice([0, 0.5, 1], (count, 1))
-        return np.where(rng.random(special.shape) < special_share, special, neighbours)
+        neighbours = (special[:, :1] + np.arange(_FEW_SYMBOLS)) % self.n_symbols
+        return np.where(rng.random((count, 1)) < _NEIGHBOUR_SHARE, neighbours, special)
 
     def walks(self, scale: float, longest: int) -> list[str]:
         """Return random strings that avoid sinks, where nothing is left to test, plus a suffix."""
@@ -202,7 +224,7 @@ def _avoid_sinks(
             state = transitions[state, symbols[position]]
 
 
-def window_tests(
+def _window_tests(
     function: MappingFunction, alphabet: Alphabet, rng: Generator, scale: float, longest: int
 ) -> list[str]:
     """Return windows from the function's BDD: after a few symbols, after many, or cut short."""

@@ -115,6 +115,7 @@ class EquivalenceOracle(ABC):
     def __init__(self, queries: Queries, training: Strings | None = None, seed: int = 0) -> None:
         self.queries, self.training, self.seed = queries, training, seed
         self._training_tests: Batch | None = None
+        self._counterexamples: list[str] = []
         self._suspects: list[str] = []
         """The errors of the last hypothesis. The next one often shares some, so they go first."""
 
@@ -231,6 +232,7 @@ class EquivalenceOracle(ABC):
         for code in suspects:
             for candidate in (self.shorten(hypothesis, code), code):
                 if self.queries.refutes(candidate, hypothesis):
+                    self._counterexamples.append(candidate)
                     return candidate
         if len(suspects) > _CLOSE_CALLS:
             raise inconsistent_answers(self.queries.word(suspects[0]))

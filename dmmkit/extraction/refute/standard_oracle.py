@@ -19,11 +19,10 @@ import numpy as np
 
 from dmmkit.automata.automaton import Automaton
 from dmmkit.automata.machine import Machine
-from dmmkit.automata.recode import over
 from dmmkit.data.strings import Strings
 from dmmkit.extraction.queries import Queries, all_short
 from dmmkit.extraction.refute import families, steering
-from dmmkit.extraction.refute.guided import AutomatonTests, window_tests
+from dmmkit.extraction.refute.guided import guided_tests
 from dmmkit.extraction.refute.oracle import (
     SHORT,
     STEERED,
@@ -78,9 +77,12 @@ class StandardOracle(EquivalenceOracle):
             transparent = SymbolicModel | WindowedModel | WiredModel | StatefulModel
             is_slow = getattr(queries.model, "is_slow", False)
             effort = 1 if is_slow or isinstance(queries.model, transparent) else BLACK_BOX_EFFORT
-        self._effort = effort
+        self._effort, self._rng = effort, np.random.default_rng([seed, 0])
         self._unguided: dict[tuple[str, float], Batch] = {}
         """By family and scale, the tests that depend on no hypothesis. They are asked only once."""
+        self._guide: Machine | None = None
+        self._guided: dict[float, list[Batch]] = {}
+        """By scale, the tests of the last hypothesis, `_guide`. Its report uses them again."""
         self._steered: dict[Automaton, list[str]] = {}
         """What the steered search found for each hypothesis."""
 
@@ -89,28 +91,17 @@ class StandardOracle(EquivalenceOracle):
         yield self.ask(SHORT, all_short(len(alphabet), _FIRST_STRINGS))
         if not alphabet:
             return
-        rng = np.random.default_rng([self.seed, 0])
-        guide, function = None, hypothesis.as_function()
         scales = {self._effort * _QUICK_SHARE, min(1, self._effort), self._effort}
-        if not hypothesis.is_symbolic:
-            guide = AutomatonTests(over(hypothesis.listed(), alphabet), rng)
-            if hypothesis.n_states == 1:
-                scales.add(_CONSTANT_SCALE * min(1, self._effort))
+        if not hypothesis.is_symbolic and hypothesis.n_states == 1:
+            scales.add(_CONSTANT_SCALE * min(1, self._effort))
         for scale in [min(scales)] if quick else sorted(scales):
             longest = _LONGEST_QUICK if scale < min(1, self._effort) else _LONGEST
             yield self._unguided_tests(SHORT, scale, longest)
             if self.training is not None and scale == min(scales):
                 yield self.training_tests()
-            if guide:
-                yield self.ask("transition-covering", guide.transition_tests(scale))
-                yield self.ask("repetitive", guide.repetitive_strings(scale))
+            yield from self._guided_tests(hypothesis, scale, longest)
             yield self._unguided_tests(RANDOM, scale, longest)
             yield self._unguided_tests(PUMPED, scale, longest)
-            if guide:
-                yield self.ask(RANDOM, guide.walks(scale, longest))
-            if function is not None:
-                codes = window_tests(function, alphabet, rng, scale, longest)
-                yield self.ask("window-covering", codes)
         if not quick and (product := Product.of(self.queries, hypothesis)):
             if product.machine not in self._steered:
                 budget = self.queries.budget.part(most=_STEERING_WORK * min(1, self._effort))
@@ -131,9 +122,21 @@ class StandardOracle(EquivalenceOracle):
         batches += [self._training_tests] if self._training_tests else []
         return sum(int(self.wrong(hypothesis, tests).sum()) for tests in batches)
 
+    def _guided_tests(self, hypothesis: Machine, scale: float, longest: int) -> Iterator[Batch]:
+        if hypothesis is not self._guide:
+            self._guide, self._guided = hypothesis, {}
+        if scale in self._guided:
+            yield from self._guided[scale]
+            return
+        batches, alphabet, earlier = [], self.queries.alphabet, self._counterexamples
+        for family, codes in guided_tests(hypothesis, alphabet, earlier, self._rng, scale, longest):
+            batches.append(self.ask(family, codes))
+            yield batches[-1]
+        self._guided[scale] = batches
+
     def _unguided_tests(self, family: str, scale: float, longest: int) -> Batch:
         if (family, scale) not in self._unguided:
-            rng = np.random.default_rng([self.seed, len(self._unguided)])
+            rng = np.random.default_rng([self.seed, 1 + len(self._unguided)])
             n_symbols = len(self.queries.alphabet)
             if family == SHORT:
                 codes = all_short(n_symbols, int(_SHORT_STRINGS * scale))
