@@ -6,12 +6,16 @@ They run with their defaults and their random Wp tests, given as many tests as t
 
 A figure is the steps and resets that the system has received when a learner first holds a machine
 of the right size, all earlier tests included. It is the median of five seeds, which also shuffle
-the alphabet. AALpy is stopped at 1,000,000, so a ratio to that figure is an upper bound. "In all"
-is dmmkit's whole default run, with its last tests. Times are processor time on a loaded machine,
-the mock's included. Defaults were chosen on random machines, mosquitto, and Linux's TCP client and
-Ubuntu's server, with other seeds.
+the alphabet. AALpy is stopped at 200,000, so a figure of that size, and a ratio to it, is a bound.
+AALpy's counts need `PYTHONHASHSEED=0` to repeat exactly.
+
+"In all" is dmmkit's whole default run, with its last tests. Times are processor time on a loaded
+machine, the mock's included. Defaults were chosen on random machines, mosquitto, and Linux's TCP
+client and Ubuntu's server, with other seeds. One default is older: the length of the last walks was
+chosen after a miss on the BSD server with seed 104. So exactness is also counted on two more seeds.
 """
 
+import math
 import random
 import sys
 import time
@@ -28,7 +32,8 @@ from dmmkit.extraction.live.frugal_oracle import FrugalOracle
 CHECKOUT = PEERS / "AALpy"
 CHOSEN_ON = ("mosquitto", "TCP_Linux", "tcp_server_ubuntu")
 SEEDS = range(100, 105)
-PATIENCE = 10**6
+FRESH_SEEDS = (300, 301)
+PATIENCE = 200_000
 
 
 class Stop(Exception):
@@ -88,40 +93,61 @@ def by_aalpy(machine: dmmkit.Automaton, seed: int, learner: str) -> int:
     random.seed(seed)
     learn, wrapped = getattr(import_module("aalpy.learning_algs"), learner), System()
     with suppress(Stop):
-        learn(
-            alphabet, wrapped, Tests(alphabet, wrapped, num_tests=PATIENCE), "mealy", print_level=0
-        )
+        learn(alphabet, wrapped, Tests(alphabet, wrapped, num_tests=10**6), "mealy", print_level=0)
     return min(system.cost, PATIENCE)
+
+
+def aalpys_median(machine: dmmkit.Automaton, learner: str) -> int:
+    """Once most of the seeds have reached the cap, the others cannot change the median."""
+    costs = []
+    for seed in SEEDS:
+        costs.append(by_aalpy(machine, seed, learner))
+        if costs.count(PATIENCE) > len(SEEDS) // 2:
+            return PATIENCE
+    return median(costs)
 
 
 def protocol_rows() -> Iterator[Row]:
     sys.path.insert(0, str(CHECKOUT))
-    ratios, runs = {}, []
+    ratios, bounds, runs, fresh = {}, set(), [], []
     for protocol in ("TLS", "MQTT", "Bluetooth", "TCP"):
         for path in sorted((CHECKOUT / "DotModels" / protocol).glob("*.dot")):
             if "stochastic" in path.name or (machine := dmmkit.minimize(path)).n_states < 7:
                 continue
-            own = [by_dmmkit(machine, seed) for seed in SEEDS]
-            ours, whole, seconds, _ = map(median, zip(*own, strict=True))
-            kv, sharp = (
-                median(by_aalpy(machine, seed, name) for seed in SEEDS)
-                for name in ("run_KV", "run_Lsharp")
-            )
-            ratios[path.stem] = ours / min(kv, sharp)
-            runs.append((seconds, sum(run[3] for run in own)))
+            runs.append([by_dmmkit(machine, seed) for seed in SEEDS])
+            fresh += [by_dmmkit(machine, seed) for seed in FRESH_SEEDS]
+            ours, whole, seconds, _ = map(median, zip(*runs[-1], strict=True))
+            theirs = [aalpys_median(machine, name) for name in ("run_KV", "run_Lsharp")]
+            kv, sharp = (f"at least {n:,}" if n == PATIENCE else f"{n:,}" for n in theirs)
+            ratio = ratios[protocol, path.stem] = ours / min(theirs)
+            if is_bound := min(theirs) == PATIENCE:
+                bounds.add((protocol, path.stem))
             yield Row(
                 f"{protocol}: `{path.stem}`, {machine.n_states} states",
-                f"{ours:,}; KV {kv:,}, L# {sharp:,}: {ratios[path.stem]:.2f}. "
+                f"{ours:,}; KV {kv}, L# {sharp}: {ratio_text(ratio, is_bound)}. "
                 f"In all {whole:,}, in {duration(seconds)}",
             )
-    others = [ratio for name, ratio in ratios.items() if not name.startswith(CHOSEN_ON)]
-    for title, group in (("all", list(ratios.values())), ("not used for defaults", others)):
-        mean = geometric_mean(group)
-        work = f"Ratio to AALpy's better learner, geometric mean of {len(group)} models, {title}"
-        yield Row(work, f"{mean:.2f}", "at most 0.5", mean <= 0.5)
-    exact, count = sum(run[1] for run in runs), len(runs) * len(SEEDS)
-    yield Row("Exact with defaults", f"{exact} of {count} runs", "all", exact == count)
-    yield within("Our own time, on the slowest model", max(runs)[0], 2)
+    groups = {
+        "all": set(ratios),
+        "those that AALpy finished": set(ratios) - bounds,
+        "those not used for defaults": {key for key in ratios if not key[1].startswith(CHOSEN_ON)},
+        "TLS and Bluetooth": {key for key in ratios if key[0] in ("TLS", "Bluetooth")},
+    }
+    for title, group in groups.items():
+        mean = geometric_mean(ratios[key] for key in group)
+        work = f"Ratio to AALpy's better learner, geometric mean of {len(group)} models: {title}"
+        yield Row(work, ratio_text(mean, bool(group & bounds)), "at most 0.5", mean <= 0.5)
+    timed = [run for own in runs for run in own]
+    for work, group in (("Exact with defaults", timed), ("The same on two more seeds", fresh)):
+        exact = sum(run[3] for run in group)
+        yield Row(work, f"{exact} of {len(group)} runs", "all", exact == len(group))
+    slowest = max(median(run[2] for run in own) for own in runs)
+    yield within("Our own time: the median on the slowest model", slowest, 2)
+    yield within("Our own time: the slowest single run", max(run[2] for run in timed + fresh), 2)
+
+
+def ratio_text(ratio: float, is_bound: bool) -> str:
+    return f"at most {math.ceil(100 * ratio) / 100:.2f}" if is_bound else f"{ratio:.2f}"
 
 
 def rows() -> Iterator[Row]:

@@ -260,7 +260,7 @@ def _learn(
     else:
         extra_states = _BLACK_BOX_EXTRA_STATES
     default_cap = _NETWORK_STATES if is_recurrent else _BLACK_BOX_STATES
-    task = LearningTask(queries, oracle.training, oracle.seed, max_states or default_cap)
+    task = LearningTask(queries, oracle.seed, max_states or default_cap)
     search = Search(judge, task, held_out, seconds, extra_states)
     return search.run(shares, share * limits.SEARCH_WORK.value)
 

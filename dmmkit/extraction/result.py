@@ -105,11 +105,10 @@ class Extraction(Displayable):
         text, function = self.learned.formula_text(), self.learned.as_function()
         if not text or len(text) > _FORMULA_CHARACTERS:
             return None
-        if function is None or "1" not in function.start:
+        if function is None or function.start_window is None:
             return text
-        if function.depth == function.order:
-            return f"{text}, with the start window {function.start}"
-        return f"{text}, with depth {function.depth} and the start window {function.start}"
+        depth = "" if function.depth == function.order else f"depth {function.depth} and "
+        return f"{text}, with {depth}the start window {function.start}"
 
     @property
     def reach(self) -> str:

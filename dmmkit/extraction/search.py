@@ -32,8 +32,6 @@ PROPOSERS: dict[str, Proposer] = {
     "kmeans": kmeans.hypotheses,
 }
 
-_RECENT_COUNTEREXAMPLES = 4
-"""So many are tried again before any new test, since a finer grid or clustering may repeat one."""
 _SHORT_ERROR = 8
 """A network that errs on a string of at most this length has not learned the machine at all."""
 _DRIFT_FIDELITY = 0.995
@@ -85,16 +83,14 @@ class Search:
         if machine.n_states > self.task.max_states or machine in self.tried:
             return None
         self.tried[machine] = method
-        hypothesis, counterexamples = Hypothesis(machine, method), self.task.counterexamples
-        recent = list(dict.fromkeys(reversed(counterexamples.values())))[:_RECENT_COUNTEREXAMPLES]
-        unmended = [code for code in recent if self.queries.refutes(code, machine)]
-        outcome = min(unmended, key=len) if unmended else self.judge.evaluate(hypothesis)
+        hypothesis = Hypothesis(machine, method)
+        outcome = self.judge.evaluate(hypothesis)
         missed = self.held_out.missed(machine)
         if isinstance(outcome, Extraction) and missed:  # Held-out strings are the last test.
             outcome = self.judge.evaluate(hypothesis, missed)
         if isinstance(outcome, Extraction):
             return outcome
-        counterexamples[machine] = outcome
+        self.task.counterexamples[machine] = outcome
         if self.extra_states is not None and not self.drifting and not missed:
             self.drifting = result_if_drifting(self.judge, hypothesis, outcome)
             if self.drifting:
@@ -143,7 +139,7 @@ class Search:
         """Tabulate the answers to the training strings or, with none, to every string asked."""
         queries = self.queries
         queries.budget = Budget()  # The table is owed even if the time is up.
-        if self.task.training:
+        if self.judge.oracle.training:
             _, strings, answers = self.judge.oracle.training_tests()
         else:
             codes = list(queries.known)

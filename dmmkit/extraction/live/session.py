@@ -140,7 +140,7 @@ class Session:
 
     def _learn(self, max_states: int, specification: Machine | None = None) -> tuple[Machine, str]:
         """Return the best machine, and the reason if learning stopped before one passed."""
-        learner = Learner(LearningTask(self.queries, None, self.oracle.seed, max_states))
+        learner = Learner(LearningTask(self.queries, self.oracle.seed, max_states))
         tried = []
         try:
             tried.append(learner.refine(None))

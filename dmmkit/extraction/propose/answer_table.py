@@ -10,11 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-_LOOKAHEAD = 24
-"""The longest adaptive suffix. It bounds the recursion, and `witness` serves past it."""
-_DISCOUNT = 0.9
-"""What a pair told apart one step later is worth. Below 1, it makes shorter suffixes win."""
-
 
 def members(rows: int) -> Iterator[int]:
     """Yield the rows of a set, lowest first."""
@@ -29,10 +24,7 @@ class _Column:
         self.filled = 0
         """The rows that have a cell in this column."""
         self.by_answer: dict[int, int] = {}
-        self.next_symbols: list[str] = []
-        """The symbols that extend this suffix to another column's."""
-        self.plans: dict[int, tuple[float, str]] = {}
-        """The results of `AnswerTable.plan`, by set of rows."""
+        """For each answer, the rows that hold it."""
 
 
 class AnswerTable:
@@ -40,24 +32,14 @@ class AnswerTable:
 
     def __init__(self) -> None:
         self.cells: defaultdict[int, dict[str, int]] = defaultdict(dict)
-        self._columns = {"": _Column()}
+        self._columns: defaultdict[str, _Column] = defaultdict(_Column)
         self._witnesses: dict[tuple[int, int], str] = {}
 
     def fill(self, row: int, suffix: str, answer: int) -> None:
-        if suffix not in self._columns:
-            self._columns[suffix] = _Column()
-            if shorter := self._columns.get(suffix[:-1]):
-                shorter.next_symbols.append(suffix[-1])
         column = self._columns[suffix]
         self.cells[row][suffix] = answer
         column.filled |= 1 << row
         column.by_answer[answer] = column.by_answer.get(answer, 0) | 1 << row
-
-    def forget_plans(self, suffix: str) -> None:
-        """Drop the plans that a new cell in this column may improve."""
-        for end in range(min(len(suffix), _LOOKAHEAD)):
-            if column := self._columns.get(suffix[:end]):
-                column.plans.clear()
 
     def differing(self, suffix: str, answer: int) -> int:
         """Return the rows that are known to give another answer to this suffix."""
@@ -95,29 +77,14 @@ class AnswerTable:
             )
         return self._witnesses[first, second]
 
-    def plan(self, suffix: str, rows: int) -> tuple[float, str]:
-        """Choose the symbol to send after `suffix`, to find out which of some rows a state is.
+    def confirming(self, guess: int, rows: int, sent: str) -> str:
+        """Return the longer suffix than `sent` that rules out most rows, if `guess` is the state.
 
-        This is one step of an adaptive distinguishing sequence, in which each symbol depends on
-        the answers so far. Return the number of pairs of rows that the best such sequence tells
-        apart, and its first symbol, which is empty if no symbol helps.
+        It is for systems that answer every symbol, so each beginning of the suffix counts too. Of
+        equals it is the shortest, and it is `sent` itself if none of the guess's cells helps.
         """
-        column = self._columns[suffix]
-        if rows.bit_count() < 2 or len(suffix) >= _LOOKAHEAD:
-            return 0, ""
-        if rows not in column.plans:
-            best = 0.0, ""
-            for symbol in column.next_symbols:
-                longer = self._columns[suffix + symbol]
-                if (count := (rows & longer.filled).bit_count()) < 2:
-                    continue
-                pairs = 0.0
-                for alike in longer.by_answer.values():
-                    if size := (group := rows & alike).bit_count():
-                        pairs += size * (count - size) / 2
-                    if size > 1:
-                        pairs += _DISCOUNT * self.plan(suffix + symbol, group)[0]
-                if pairs > best[0]:
-                    best = pairs, symbol
-            column.plans[rows] = best
-        return column.plans[rows]
+        ruled_out = {sent: 0}
+        for suffix, answer in self.cells[guess].items():  # A suffix comes after its beginnings.
+            if (before := ruled_out.get(suffix[:-1])) is not None:
+                ruled_out[suffix] = before | rows & self.differing(suffix, answer)
+        return max(ruled_out, key=lambda suffix: (ruled_out[suffix].bit_count(), -len(suffix)))

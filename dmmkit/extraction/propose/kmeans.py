@@ -1,7 +1,7 @@
 """Hypotheses from k-means clusters of a recurrent network's hidden states (Zeng et al. 1993).
 
-Collect the hidden states that some strings visit, and cluster them. Each cluster becomes a state of
-the machine, and its members vote on where each symbol leads. The number of clusters k grows by a
+Collect the hidden states that random strings visit, and cluster them. Each cluster becomes a state
+of the machine, and its members vote on where each symbol leads. The number of clusters k grows by a
 factor of about 1.4 for each hypothesis, until the caller accepts one. Each costs
 O(k × hidden states × units).
 """
@@ -13,19 +13,14 @@ from typing import cast
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
-from dmmkit.data.strings import Strings
 from dmmkit.extraction.hidden import model_machine, state_answers, successors, walks
 from dmmkit.extraction.propose.quantize import nearest
 from dmmkit.extraction.propose.task import LearningTask
 from dmmkit.models.answers import classes_of
 from dmmkit.models.stateful import StatefulModel, States
 
-# The hidden states come from so many random strings and training strings, the latter cut to a
-# length. More would reach rarer states, and the time grows in proportion.
 _RANDOM_STRINGS = 96
-_TRAINING_STRINGS = 128
-_TRAINING_LENGTH = 64
-
+"""The hidden states come from so many strings. More would reach rarer states, and take longer."""
 _POINTS_PER_CLUSTER = 4
 """k stops where clusters average so few members, since their votes then mean little."""
 _ALWAYS_TRIED = 64
@@ -41,8 +36,6 @@ def hypotheses(task: LearningTask) -> Iterator[Automaton]:
     model = cast(StatefulModel, task.queries.model)
     rng, n_symbols = np.random.default_rng(task.seed), len(model.alphabet)
     visited = list(walks(model, rng, _RANDOM_STRINGS))
-    if task.training:
-        visited += _training_states(model, task.training, rng)
     states = np.unique(np.concatenate(visited), axis=0)
     rows, symbols = successors(len(states), n_symbols)
     start, points = _as_points(model, visited[0]), _as_points(model, states)
@@ -60,20 +53,6 @@ def hypotheses(task: LearningTask) -> Iterator[Automaton]:
         np.add.at(votes, (sources, symbols, targets), 1)
         outputs = centres[:, states.shape[1] :].argmax(axis=1)
         yield model_machine(model, votes.argmax(axis=2), outputs, int(nearest(centres, start)[0]))
-
-
-def _training_states(
-    model: StatefulModel, training: Strings, rng: np.random.Generator
-) -> Iterator[States]:
-    """Yield the hidden states along some training strings, which go where random ones seldom do."""
-    chosen = training.take(rng.permutation(len(training))[:_TRAINING_STRINGS]).over(model.alphabet)
-    starts, lengths = chosen.offsets[:-1], chosen.lengths
-    states = np.tile(model.start(), (len(chosen), 1))
-    for position in range(min(lengths.max(), _TRAINING_LENGTH)):
-        going = lengths > position
-        starts, lengths = starts[going], lengths[going]
-        states = model.step(states[going], chosen.symbols[starts + position])
-        yield states
 
 
 def _as_points(model: StatefulModel, states: States) -> States:

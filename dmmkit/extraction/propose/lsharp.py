@@ -63,8 +63,8 @@ class Learner:
         """For each state, the row of its transition on the first symbol. The others follow it."""
         self.states = self.open = 0
         """The set of the states, and the set of the transitions whose target is in doubt."""
-        self.asked = 0
-        """The set of the rows that have been asked about."""
+        self.asked = self.self_loops = 0
+        """The set of the rows that have been asked about, and of those settled on their source."""
         self.sources: defaultdict[int, int] = defaultdict(int)
         """For each state, the set of the transitions that lead to it."""
         self.outputs: dict[int, int] = {}
@@ -93,8 +93,8 @@ class Learner:
         """Build the hypothesis. If learning was cut short, the open transitions are guesses."""
         targets = self.targets.copy()
         for row in members(self.open):
-            if (candidates := self._candidates(row)) and not candidates >> targets[row] & 1:
-                targets[row] = max(members(candidates), key=lambda s: self.sources[s].bit_count())
+            if candidates := self._candidates(row):
+                targets[row] = self._likeliest(row, candidates)
         states, number = list(self.first_transition), np.zeros(len(targets), np.intp)
         number[states] = np.arange(len(states))
         shape = len(states), len(self.symbols)
@@ -115,9 +115,11 @@ class Learner:
         for suffix, answer in self.table.cells[row].items():
             if self.live and len(suffix) > 1:
                 self.table.fill(first + ord(suffix[0]), suffix[1:], answer)
-        # Any transition that is not apart from the new state may lead to it.
+        # Any transition that is not apart from the new state may lead to it. But a self-loop seldom
+        # does, and a live system's tests check many self-loops in one word.
         all_rows, older_rows = (1 << len(self.prefixes)) - 1, (1 << first) - 1
-        self.open |= all_rows & ~self.states & ~self.table.apart(row)
+        trusted = self.self_loops if self.live else 0
+        self.open |= older_rows & ~self.states & ~trusted & ~self.table.apart(row)
         self.open |= all_rows & ~older_rows
 
     def _point(self, row: int, target: int) -> None:
@@ -126,6 +128,8 @@ class Learner:
         self.sources[target] |= 1 << row
         self.targets[row] = target
         self.open &= ~(1 << row)
+        self.self_loops &= ~(1 << row)
+        self.self_loops |= (target == self.parents[row]) << row
 
     def _candidates(self, row: int) -> int:
         return self.states & ~self.table.apart(row)
@@ -184,18 +188,30 @@ class Learner:
         ]
 
     def _ask_adaptively(self, row: int, candidates: int) -> int:
-        """Run adaptive distinguishing sequences after a row, and return the candidates left."""
+        """Send suffixes after a row that confirm its likeliest target. Return the candidates left.
+
+        Once an answer rules that target out, the same word goes on to confirm the next likeliest.
+        So each word is an adaptive distinguishing sequence, which needs only one reset.
+        """
         assert self.live
-        prefix = self.prefixes[row]
-        while self.table.plan("", candidates)[1]:
-            suffix = ""
-            while symbol := self.table.plan(suffix, candidates)[1]:
-                if len(prefix + suffix) >= self.queries.max_length:
-                    return self._candidates(row)
-                suffix += symbol
-                candidates &= ~self.table.differing(suffix, self.live.trace(prefix + suffix)[-1])
-            self._ask([(row, suffix)])
+        prefix, before = self.prefixes[row], None
+        while candidates != before:
+            before, sent = candidates, ""
+            while candidates.bit_count() > 1 and len(prefix + sent) < self.queries.max_length:
+                suffix = self.table.confirming(self._likeliest(row, candidates), candidates, sent)
+                if suffix == sent:
+                    break
+                sent = suffix[: len(sent) + 1]
+                candidates &= ~self.table.differing(sent, self.live.trace(prefix + sent)[-1])
+            if sent:
+                self._ask([(row, sent)])
         return candidates
+
+    def _likeliest(self, row: int, candidates: int) -> int:
+        """Guess a transition's target: the one it had, or else the one that most others have."""
+        if candidates >> self.targets[row] & 1:
+            return self.targets[row]
+        return max(members(candidates), key=lambda state: self.sources[state].bit_count())
 
     def _ask(self, cells: list[tuple[int, str]]) -> None:
         """Fill these cells, apart from any whose word is longer than the model can read."""
@@ -216,8 +232,6 @@ class Learner:
                 begin = len(self.prefixes[row])
                 for end in range(begin, len(word)):
                     self._fill(row, word[begin : end + 1], trace[end])
-                if row in self.first_transition:
-                    self.table.forget_plans(word[begin:])
                 row = self.parents[row]
 
     def _answers(self, words: list[str]) -> list[int]:

@@ -21,29 +21,24 @@ from dmmkit.support.budget import Budget
 
 _LEVELS = (2, 3, 5, 9, 17)
 """The grids to try, as cells along each unit. Odd counts keep the range's middle off a boundary."""
-_FEW_CELLS = 512
-"""The first cap on cells. An unsaturated network fills any cap, and a low one shows that soon."""
-_MANY_CELLS = 4096
-"""The second cap, for networks with large machines: many cells merge into one minimal state."""
+_MAX_CELLS = 4096
+"""The usual cap on cells. It is far above most machines' sizes, since many cells merge into one."""
 _CELL_WORK = 1000
 """The work, in about nanoseconds, of looking up one hidden state's cell."""
 
 
 def hypotheses(task: LearningTask) -> Iterator[Automaton]:
-    """Yield the machines of ever finer grids. If one fills the cap, start again with a higher."""
-    model = cast(StatefulModel, task.queries.model)
-    grid, budget = Grid.around(model), task.queries.budget
-    for max_cells in (_FEW_CELLS, max(_MANY_CELLS, 2 * task.max_states)):
-        for levels in _LEVELS:
-            machine, is_full = _explore(model, grid._replace(levels=levels), max_cells, budget)
-            yield machine
-            if is_full:
-                break
-        if not is_full:
+    """Yield the machines of ever finer grids, until one fills the cap on cells."""
+    model, budget = cast(StatefulModel, task.queries.model), task.queries.budget
+    grid, max_cells = Grid.around(model), max(_MAX_CELLS, 2 * task.max_states)
+    for levels in _LEVELS:
+        machine, is_full = _explore(model, grid._replace(levels=levels), max_cells, budget)
+        yield machine
+        if is_full:
             return
 
 
-def grid_machine(model: StatefulModel, levels: int = 2, max_cells: int = _MANY_CELLS) -> Automaton:
+def grid_machine(model: StatefulModel, levels: int = 2, max_cells: int = _MAX_CELLS) -> Automaton:
     """Guess a recurrent model's machine from a grid over its hidden states, with no testing.
 
     This is cheap enough to call during training. `extract` gives a machine with evidence.

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from dmmkit.automata.automaton import Automaton
-from dmmkit.data.strings import Strings
 from dmmkit.extraction.queries import Queries
 
 
@@ -18,7 +17,6 @@ class LearningTask:
 
     queries: Queries
     """The model, and the means to ask it about strings within a budget."""
-    training: Strings | None
     seed: int
     max_states: int
     counterexamples: dict[Automaton, str] = field(default_factory=dict)

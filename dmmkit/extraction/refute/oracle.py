@@ -82,14 +82,6 @@ class EquivalenceOracle(ABC):
 
     Pass the class to `extract` or `prove` as `oracle`, which then create it.
 
-    `tests(hypothesis, quick)` yields batches of strings, the cheapest first, since the caller may
-    stop at the first batch that holds a counterexample. With `quick`, the caller wants only a few
-    cheap tests, to run before it tries a proof. Two methods make a batch:
-
-    - `ask(family, codes)` asks the model about some strings, as `queries.code(word)` gives them.
-      `family` is an adjective for them in the report, such as "random".
-    - `training_tests()` holds the user's own strings, which are asked only once.
-
     Parameters
     ----------
     queries : Queries
@@ -110,6 +102,21 @@ class EquivalenceOracle(ABC):
     >>> found = dmmkit.extract(lambda word: "ab" in word, "ab", training=words, oracle=OwnStrings)
     >>> found.learned_states, found.tested_strings
     (3, 4)
+
+    The methods one by one, where the model accepts 1* and the hypothesis all strings without 000:
+
+    >>> from dmmkit.extraction.queries import Queries
+    >>> queries = Queries(dmmkit.extract(lambda word: "0" not in word, "01").model)
+    >>> oracle, hypothesis = OwnStrings(queries), dmmkit.machine("tomita-4")
+    >>> batch = oracle.ask("chosen", map(queries.code, ["11", "010"]))
+    >>> oracle.wrong(hypothesis, batch).tolist(), oracle.errors(hypothesis)
+    ([False, True], 1)
+    >>> queries.word(oracle.shorten(hypothesis, queries.code("010")))
+    '0'
+    >>> queries.word(oracle.find_counterexample(hypothesis, hints=["0111"]))
+    '0'
+    >>> oracle.survey(hypothesis).counterexample
+    '0'
     """
 
     def __init__(self, queries: Queries, training: Strings | None = None, seed: int = 0) -> None:
@@ -121,12 +128,32 @@ class EquivalenceOracle(ABC):
 
     @abstractmethod
     def tests(self, hypothesis: Machine, quick: bool) -> Iterator[Batch]:
-        """Yield batches from `ask` or `training_tests`, as the class describes."""
+        """Yield batches from `ask` or `training_tests`, the cheapest first.
+
+        The caller may stop at the first batch that holds a counterexample. With `quick`, it wants
+        only a few cheap tests, to run before it tries a proof.
+
+        Parameters
+        ----------
+        hypothesis : Machine
+        quick : bool
+
+        Yields
+        ------
+        Batch
+            Its `strings` and the model's `answers`.
+        """
 
     def search_harder(self, hypothesis: Machine, budget: Budget) -> None:  # noqa: B027
         """Optionally spend the budget on a hypothesis that is neither refuted nor proved.
 
         Whatever this finds should be yielded by the next call of `tests`.
+
+        Parameters
+        ----------
+        hypothesis : Machine
+        budget : Budget
+            Its `spend(work)` counts about nanoseconds, and raises once none are left.
         """
 
     def errors(self, hypothesis: Machine, basic_only: bool = False) -> int:
@@ -134,33 +161,97 @@ class EquivalenceOracle(ABC):
 
         With `basic_only`, a subclass may leave out the strings on which it tolerates an error, such
         as very long ones. A hypothesis with no basic error may end the search, though refuted.
+
+        Parameters
+        ----------
+        hypothesis : Machine
+        basic_only : bool
+
+        Returns
+        -------
+        int
         """
         return sum(len(tests.strings) for tests in self._known_errors(hypothesis))
 
     def shorten(self, hypothesis: Machine, code: str) -> str:
-        """Return a counterexample that is at most as long as this one. It costs further queries."""
+        """Return a shorter counterexample if there is one. This costs further queries.
+
+        Parameters
+        ----------
+        hypothesis : Machine
+        code : str
+            A counterexample, as `queries.code(word)` gives it.
+
+        Returns
+        -------
+        str
+            The code of a counterexample that is at most as long.
+        """
         return shrink(self.queries, hypothesis, code)
 
     def ask(self, family: str, codes: Iterable[str]) -> Batch:
-        """Ask the model about some strings, each cut to the length that it can read."""
+        """Ask the model about some strings, each cut to the length that it can read.
+
+        Parameters
+        ----------
+        family : str
+            An adjective for these strings in the report, such as "random".
+        codes : iterable of str
+            The strings, as `queries.code(word)` gives them.
+
+        Returns
+        -------
+        Batch
+            Its `strings` and the model's `answers`, as positions in `queries.classes`.
+        """
         cut = [code[: self.queries.max_length] for code in codes]
         return Batch(family, pack(cut, self.queries.alphabet), self.queries.ask(cut))
 
     def training_tests(self) -> Batch:
-        """Return the training strings with their answers. The batch is empty if there are none."""
+        """Return the training strings, which are asked only once.
+
+        Returns
+        -------
+        Batch
+            It is empty if the user gave no strings.
+        """
         if self._training_tests is None:
             strings = Strings.of(self.training or (), self.queries.alphabet)
             self._training_tests = Batch(TRAINING, strings, self.queries.ask_packed(strings))
         return self._training_tests
 
     def wrong(self, hypothesis: Machine, tests: Batch) -> NDArray[np.bool_]:
-        """Mark the tests on which the hypothesis and the model differ."""
+        """Mark the tests on which the hypothesis and the model differ.
+
+        Parameters
+        ----------
+        hypothesis : Machine
+        tests : Batch
+
+        Returns
+        -------
+        numpy array of bool
+        """
         return self.queries.wrong(hypothesis, tests.strings, tests.answers)
 
     def find_counterexample(
         self, hypothesis: Machine, hints: Iterable[Word] = (), quick: bool = False
     ) -> str | None:
-        """Test the hints and then each batch. Return the code of a counterexample, or None."""
+        """Return the code of a counterexample from the first batch that has one, or None.
+
+        Parameters
+        ----------
+        hypothesis : Machine
+        hints : iterable of words
+            Strings to test first.
+        quick : bool
+            Whether to run only the few cheap tests.
+
+        Returns
+        -------
+        str or None
+            `queries.word(code)` turns it into a word.
+        """
         earlier = () if quick else self._known_errors(hypothesis)
         for tests in chain(self._hints_and_tests(hypothesis, hints, quick), earlier):
             code = self._confirmed(hypothesis, tests.strings, self.wrong(hypothesis, tests))
@@ -169,7 +260,20 @@ class EquivalenceOracle(ABC):
         return None
 
     def survey(self, hypothesis: Machine, hints: Iterable[Word] = ()) -> Hunt:
-        """Run the hints and all the tests that the budget allows, and report on them together."""
+        """Run all the tests, or as many as the budget allows, and report on them together.
+
+        Parameters
+        ----------
+        hypothesis : Machine
+        hints : iterable of words
+            Strings to test first.
+
+        Returns
+        -------
+        Hunt
+            Its `counterexample`, `tested_strings`, `fidelity`, `basis` and `agrees_to_length`
+            become those of the result.
+        """
         batches, finished = [], False
         with suppress(OutOfBudget), progress.task("Testing the machine against the model"):
             for tests in self._hints_and_tests(hypothesis, hints, quick=False):

@@ -46,8 +46,6 @@ _QUICK_SHARE = 1 / 16
 """The scale of the first pass, as a share of the full one. Most wrong hypotheses fail there."""
 _CONSTANT_SCALE = 16
 """The scale for a hypothesis of one state. A rare answer is likelier than a constant model."""
-_FIRST_STRINGS = 32
-"""About so many of the shortest strings are tried before any other string is generated."""
 _SHORT_STRINGS = 4096
 """The most strings in the family of all short ones, at scale 1."""
 _LONGEST = 2048
@@ -87,9 +85,7 @@ class StandardOracle(EquivalenceOracle):
         """What the steered search found for each hypothesis."""
 
     def tests(self, hypothesis: Machine, quick: bool) -> Iterator[Batch]:
-        alphabet = self.queries.alphabet
-        yield self.ask(SHORT, all_short(len(alphabet), _FIRST_STRINGS))
-        if not alphabet:
+        if not self.queries.alphabet:
             return
         scales = {self._effort * _QUICK_SHARE, min(1, self._effort), self._effort}
         if not hypothesis.is_symbolic and hypothesis.n_states == 1:
