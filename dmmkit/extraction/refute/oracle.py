@@ -102,21 +102,6 @@ class EquivalenceOracle(ABC):
     >>> found = dmmkit.extract(lambda word: "ab" in word, "ab", training=words, oracle=OwnStrings)
     >>> found.learned_states, found.tested_strings
     (3, 4)
-
-    The methods one by one, where the model accepts 1* and the hypothesis all strings without 000:
-
-    >>> from dmmkit.extraction.queries import Queries
-    >>> queries = Queries(dmmkit.extract(lambda word: "0" not in word, "01").model)
-    >>> oracle, hypothesis = OwnStrings(queries), dmmkit.machine("tomita-4")
-    >>> batch = oracle.ask("chosen", map(queries.code, ["11", "010"]))
-    >>> oracle.wrong(hypothesis, batch).tolist(), oracle.errors(hypothesis)
-    ([False, True], 1)
-    >>> queries.word(oracle.shorten(hypothesis, queries.code("010")))
-    '0'
-    >>> queries.word(oracle.find_counterexample(hypothesis, hints=["0111"]))
-    '0'
-    >>> oracle.survey(hypothesis).counterexample
-    '0'
     """
 
     def __init__(self, queries: Queries, training: Strings | None = None, seed: int = 0) -> None:
@@ -142,6 +127,13 @@ class EquivalenceOracle(ABC):
         ------
         Batch
             Its `strings` and the model's `answers`.
+
+        Examples
+        --------
+        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
+        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
+        >>> next(oracle.tests(dmmkit.machine("tomita-4"), quick=True)).family
+        'short'
         """
 
     def search_harder(self, hypothesis: Machine, budget: Budget) -> None:  # noqa: B027
@@ -154,6 +146,12 @@ class EquivalenceOracle(ABC):
         hypothesis : Machine
         budget : Budget
             Its `spend(work)` counts about nanoseconds, and raises once none are left.
+
+        Examples
+        --------
+        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
+        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
+        >>> oracle.search_harder(dmmkit.machine("tomita-4"), Budget(1e6))
         """
 
     def errors(self, hypothesis: Machine, basic_only: bool = False) -> int:
@@ -170,6 +168,14 @@ class EquivalenceOracle(ABC):
         Returns
         -------
         int
+
+        Examples
+        --------
+        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
+        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
+        >>> _ = oracle.survey(dmmkit.machine("tomita-4"))
+        >>> oracle.errors(dmmkit.machine("tomita-4")) > 0
+        True
         """
         return sum(len(tests.strings) for tests in self._known_errors(hypothesis))
 
@@ -186,6 +192,14 @@ class EquivalenceOracle(ABC):
         -------
         str
             The code of a counterexample that is at most as long.
+
+        Examples
+        --------
+        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
+        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
+        >>> code = oracle.shorten(dmmkit.machine("tomita-4"), oracle.queries.code("010"))
+        >>> oracle.queries.word(code)
+        '0'
         """
         return shrink(self.queries, hypothesis, code)
 
@@ -203,6 +217,13 @@ class EquivalenceOracle(ABC):
         -------
         Batch
             Its `strings` and the model's `answers`, as positions in `queries.classes`.
+
+        Examples
+        --------
+        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
+        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
+        >>> oracle.ask("chosen", map(oracle.queries.code, ["11", "010"])).answers.tolist()
+        [1, 0]
         """
         cut = [code[: self.queries.max_length] for code in codes]
         return Batch(family, pack(cut, self.queries.alphabet), self.queries.ask(cut))
@@ -214,24 +235,20 @@ class EquivalenceOracle(ABC):
         -------
         Batch
             It is empty if the user gave no strings.
+
+        Examples
+        --------
+        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
+        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
+        >>> len(oracle.training_tests().strings)
+        0
         """
         if self._training_tests is None:
             strings = Strings.of(self.training or (), self.queries.alphabet)
             self._training_tests = Batch(TRAINING, strings, self.queries.ask_packed(strings))
         return self._training_tests
 
-    def wrong(self, hypothesis: Machine, tests: Batch) -> NDArray[np.bool_]:
-        """Mark the tests on which the hypothesis and the model differ.
-
-        Parameters
-        ----------
-        hypothesis : Machine
-        tests : Batch
-
-        Returns
-        -------
-        numpy array of bool
-        """
+    def _wrong(self, hypothesis: Machine, tests: Batch) -> NDArray[np.bool_]:
         return self.queries.wrong(hypothesis, tests.strings, tests.answers)
 
     def find_counterexample(
@@ -251,10 +268,17 @@ class EquivalenceOracle(ABC):
         -------
         str or None
             `queries.word(code)` turns it into a word.
+
+        Examples
+        --------
+        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
+        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
+        >>> oracle.queries.word(oracle.find_counterexample(dmmkit.machine("tomita-4")))
+        '0'
         """
         earlier = () if quick else self._known_errors(hypothesis)
         for tests in chain(self._hints_and_tests(hypothesis, hints, quick), earlier):
-            code = self._confirmed(hypothesis, tests.strings, self.wrong(hypothesis, tests))
+            code = self._confirmed(hypothesis, tests.strings, self._wrong(hypothesis, tests))
             if code is not None:
                 return code
         return None
@@ -273,13 +297,20 @@ class EquivalenceOracle(ABC):
         Hunt
             Its `counterexample`, `tested_strings`, `fidelity`, `basis` and `agrees_to_length`
             become those of the result.
+
+        Examples
+        --------
+        >>> from dmmkit.extraction.refute.standard_oracle import Queries, StandardOracle
+        >>> oracle = StandardOracle(Queries(dmmkit.extract(dmmkit.machine("tomita-1")).model))
+        >>> oracle.survey(dmmkit.machine("tomita-4")).counterexample
+        '0'
         """
         batches, finished = [], False
         with suppress(OutOfBudget), progress.task("Testing the machine against the model"):
             for tests in self._hints_and_tests(hypothesis, hints, quick=False):
                 batches.append(tests)
             finished = True
-        if not any(self.wrong(hypothesis, tests).any() for tests in batches):
+        if not any(self._wrong(hypothesis, tests).any() for tests in batches):
             batches += self._known_errors(hypothesis)
         # The empty string is tested even if the budget is spent, so that no report is empty.
         self.queries.ask_alone("")

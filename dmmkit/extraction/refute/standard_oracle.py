@@ -116,7 +116,7 @@ class StandardOracle(EquivalenceOracle):
         """Only unguided tests are fair to all. The short and the training strings are basic."""
         batches = [t for t in self._unguided.values() if t.family == SHORT or not basic_only]
         batches += [self._training_tests] if self._training_tests else []
-        return sum(int(self.wrong(hypothesis, tests).sum()) for tests in batches)
+        return sum(int(self._wrong(hypothesis, tests).sum()) for tests in batches)
 
     def _guided_tests(self, hypothesis: Machine, scale: float, longest: int) -> Iterator[Batch]:
         if hypothesis is not self._guide:
