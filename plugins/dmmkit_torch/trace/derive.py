@@ -89,7 +89,7 @@ class _Traces:
         if model.at_each_position and len(rows) != length:
             raise LearnerError("its steps out are not its steps in.")
         for prefix, row in enumerate(rows, 1) if model.at_each_position else [(length, rows)]:
-            if self._results.setdefault(prefix, row) != row:
+            if not self.graph.are_alike(self._results.setdefault(prefix, row), row):
                 others = "later ones" if n_strings == 1 else "the batch"
                 raise LearnerError(f"its result at one position depends on {others}.")
         return recorder

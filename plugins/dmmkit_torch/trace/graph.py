@@ -149,6 +149,21 @@ class Graph:
                 waiting += new
         return sorted(found)
 
+    def are_alike(self, first: list[int], second: list[int]) -> bool:
+        """Whether they are the same nodes, but for the order of the two terms or factors in some.
+
+        PyTorch's einsum may swap the factors when the batch has another size.
+        """
+
+        def in_order(operator: str, *sources: int, data: object) -> int:
+            commutes = operator in ("sum", "product")
+            return self.add(operator, *(sorted(sources) if commutes else sources), data=data)
+
+        if first == second:
+            return True
+        ordered = self.rewritten(first + second, {}, in_order)
+        return ordered[: len(first)] == ordered[len(first) :]
+
     def rewritten(
         self, roots: Sequence[int], replacements: Mapping[int, int],
         add: Callable[..., int] | None = None,

@@ -90,6 +90,11 @@ def test_the_recurrence_of_each_shape_gives_its_answers(shape, short_tests):
     np.testing.assert_allclose(given[:, 1] - given[:, 0], wanted, atol=1e-5)
 
 
+@pytest.mark.parametrize("units", [8, 16])
+def test_a_batch_may_swap_the_factors_of_an_einsum(units, short_tests):
+    assert dmmkit_torch.wrap(SHAPES["DeltaNet"](units), "01").computation().step
+
+
 def test_inference_mode_changes_nothing(short_tests):
     model = dmmkit_torch.wrap(CASES["Honest"](), "01")
     usual = model.computation()
