@@ -196,11 +196,12 @@ class Learner:
         assert self.live
         prefix, before = self.prefixes[row], None
         while candidates != before:
-            before, sent = candidates, ""
+            before, sent, suffix, guess = candidates, "", "", row
             while candidates.bit_count() > 1 and len(prefix + sent) < self.queries.max_length:
-                suffix = self.table.confirming(self._likeliest(row, candidates), candidates, sent)
-                if suffix == sent:
-                    break
+                if sent == suffix or not candidates >> guess & 1:
+                    guess = self._likeliest(row, candidates)
+                    if (suffix := self.table.confirming(guess, candidates, sent)) == sent:
+                        break
                 sent = suffix[: len(sent) + 1]
                 candidates &= ~self.table.differing(sent, self.live.trace(prefix + sent)[-1])
             if sent:
