@@ -437,8 +437,9 @@ class Automaton(Machine[int]):
 
     def require_specified(self) -> None:
         if self.has_dont_cares:
-            given = self.edges, self.state_outputs, self.output_alphabet, self.written_states
-            state, gap = tables.first_gap(*given)
+            state, gap = tables.first_gap(
+                self.edges, self.state_outputs, self.output_alphabet, self.written_states
+            )
             raise MachineError(
                 f"The {self.title} is incompletely specified: state "
                 f"{self.names[state]!r} has {gap}. {FILL_HINT}"

@@ -124,13 +124,15 @@ class NFA(Machine[frozenset[int]]):
 
     def step(self, state: frozenset[int], symbol: str) -> frozenset[int]:
         (label,) = alphabets.encode([symbol], self.alphabet)
-        return frozenset(self._closure(t for s in state for t in self.choices[s].get(label, ())))
+        targets = (target for each in state for target in self.choices[each].get(label, ()))
+        return frozenset(self._closure(targets))
 
     def output(self, state: frozenset[int], symbol: str | None = None) -> str:
         return BINARY[any(map(self.accepting.item, state))]
 
     def name(self, state: Iterable[int]) -> str:
-        return "{" + ",".join(self.names[each] for each in sorted(state)) + "}" if state else "∅"
+        members = ",".join(self.names[each] for each in sorted(state))
+        return f"{{{members}}}" if state else "∅"
 
     def state(self, name: str | int) -> frozenset[int]:
         return frozenset(self._closure([position_of(name, self.names)]))

@@ -104,8 +104,10 @@ class Work:
         self.what, self.left = what, int(share * limits.BDD_WORK.value)
         self._next_collection = self.left - _WORK_BETWEEN_COLLECTIONS
         room = int(share * limits.PAIR_NODES.value)
-        is_shared = scratch in (None, manager())
-        self._collector = _collector() if is_shared else _Collector(scratch, room)
+        if scratch is None or scratch == manager():
+            self._collector = _collector()
+        else:
+            self._collector = _Collector(scratch, room)
 
     def spend(self, nodes: int = STEP) -> None:
         self.left -= nodes

@@ -59,10 +59,8 @@ class MappingFunction(Machine[str]):
         The binary decision diagram (BDD), or None if it is too large to build unless needed.
     dont_care : Bdd or None
         The windows that a truth table left open. The function is 0 on them.
-    columns : tuple of str, or None
-        A truth table's own names for the taps, oldest first, and then for the output.
     ports : pair of str
-        A formula's own names for its one input and its output.
+        A formula's own names for its one input and its output. A truth table's are in `columns`.
 
     Examples
     --------

@@ -177,6 +177,13 @@ def refuse_sharing(*outs: PathLike | None) -> None:
         raise FileError(f"Two outputs would be written to {shared[0]}. Give each its own file.")
 
 
+def is_same_file(source: object, path: PathLike) -> bool:
+    """Whether `source` names the existing file `path`. It may be anything, such as a formula."""
+    with suppress(OSError, ValueError):
+        return isinstance(source, str | os.PathLike) and Path(source).samefile(path)
+    return False
+
+
 def refuse_overwriting(inputs: object, out: PathLike | None, force: bool = False) -> None:
     """Refuse an output that is read-only or, unless `force` is given, one of the inputs.
 
@@ -185,11 +192,9 @@ def refuse_overwriting(inputs: object, out: PathLike | None, force: bool = False
     if out is None or os.fspath(out) == "-":
         return
     sources = inputs if isinstance(inputs, list | tuple) else [inputs]
-    for source in [] if force else sources:
-        with suppress(OSError, ValueError):
-            if isinstance(source, str | os.PathLike) and Path(source).samefile(out):
-                raise FileError(
-                    f"Writing {out} would destroy the input. Name another file, or add --force."
-                )
+    if not force and any(is_same_file(source, out) for source in sources):
+        raise FileError(
+            f"Writing {out} would destroy the input. Name another file, or add --force."
+        )
     with suppress(OSError, ValueError):  # The write itself reports any other obstacle.
         refuse_protected(out)

@@ -8,7 +8,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 
@@ -46,12 +46,11 @@ def present(folder: Path, names: Iterable[str]) -> list[str]:
 def refuse_replacing(inputs: Iterable[object], doomed: Sequence[Path]) -> None:
     """Refuse to replace a file that is one of the inputs. Not even `--force` allows that."""
     for source, path in product(inputs, doomed):
-        with suppress(OSError, ValueError):
-            if isinstance(source, str | os.PathLike) and path.samefile(source):
-                raise FileError(
-                    f"Replacing the results in {path.parent} would destroy the input {source}. "
-                    "Name another folder, or copy that file out first."
-                )
+        if files.is_same_file(source, path):
+            raise FileError(
+                f"Replacing the results in {path.parent} would destroy the input {source}. "
+                "Name another folder, or copy that file out first."
+            )
 
 
 @contextmanager

@@ -30,11 +30,9 @@ def alphabet_text(alphabet: Sequence[str]) -> str:
 
 def visible(text: str) -> str:
     """The text with escapes for line ends and whatever else does not print."""
-    return text if text.isprintable() else "".join(map(_visible, text))
-
-
-def _visible(character: str) -> str:
-    return character if character.isprintable() else ascii(character)[1:-1]
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each).strip("'") for each in text)
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dmmkit.automata.edges import Table
 from dmmkit.support.budget import Budget, OutOfBudget
 
-Table = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 
 # Thinning tests the language once for each edge that it might drop, so it needs few states.
