@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import dmmkit
 from dmmkit.cli.command import FORCE, READING, SEED, Reply, argument, command, option, out
@@ -13,6 +13,11 @@ from dmmkit.data import alphabets
 from dmmkit.errors import UsageError
 from dmmkit.support import files
 from dmmkit.support.shared_paths import shared_path
+
+if TYPE_CHECKING:
+    from dmmkit.extraction.language import LanguageExtraction
+
+Found = TypeVar("Found", bound="dmmkit.Extraction | LanguageExtraction")
 
 _MODEL = argument("model", "[MODEL]", Path, required=False)
 _LOADING = (
@@ -84,8 +89,8 @@ def prove(**options: Any) -> Reply:
 
 
 def _examined(
-    call: Callable[..., "dmmkit.Extraction"], options: dict[str, Any], certificate: Path | None
-) -> "dmmkit.Extraction":
+    call: Callable[..., Found], options: dict[str, Any], certificate: Path | None
+) -> Found:
     """Call `extract` or `prove` on the model that the options name, and write any report."""
     model, report = NamedModel.taken_from(options), options.pop("report", None)
     machine, outputs = options.get("machine"), [options.get("out"), options.get("certificate")]
