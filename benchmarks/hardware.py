@@ -184,7 +184,7 @@ def compared(design, folder):
         (folder / "mutant.bench", "", "mutant"),
     ):
         abc(f"read {source}; strash; zero; {steps} write_aiger -s {folder}/{name}.aig")
-    parts, is_met = [], True
+    parts, met = [], []
     for name in "optimized", "mutant":
         pair = folder / "plain.aig", folder / f"{name}.aig"
         printed, theirs = abc("dsec {} {}".format(*pair))
@@ -193,10 +193,11 @@ def compared(design, folder):
             continue
         answer, ours, _ = timed("compare", *pair)
         if isinstance(answer, str):
-            found, is_met = "no verdict", False
+            found = "no verdict"
         else:
             assert answer["equivalent"] == (verdict[1] == "equivalent")
             found = "equivalent" if answer["equivalent"] else "different"
         parts.append(f"{name}: {found}, {duration(ours)} (`dsec` {duration(theirs)})")
-        is_met &= ours <= theirs + 1
+        met.append(found != "no verdict" and ours <= theirs + 1)
+    is_met = all(met) if met else None
     return Row(f"`compare` {path.stem}", "; ".join(parts), "`dsec` plus 1 s", is_met)
