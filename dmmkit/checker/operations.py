@@ -255,7 +255,7 @@ class _Smooth(Rule):
 
 def _gelu(x: Reals) -> Reals:
     """x times the normal distribution function, which numpy lacks and Python has as erfc."""
-    return x * np.frompyfunc(math.erfc, 1, 1)(-x / math.sqrt(2)).astype(float) / 2
+    return x * np.asarray(np.frompyfunc(math.erfc, 1, 1)(-x / math.sqrt(2)), float) / 2
 
 
 class _Reciprocal(_Smooth):
