@@ -199,6 +199,9 @@ def _state(placed: PlacedState, layout: Layout, size: complex) -> list[Shape]:
         ends = [route.points[end] for route in layout.routes.values() for end in (0, -1)]
         corners = [centre + rim(size, unit(way)) for way in (1 - 1j, -1 - 1j, 1 + 1j, -1 + 1j)]
         corner = max(corners, key=lambda at: min([_BADGE_ROOM, *(abs(at - end) for end in ends)]))
+        # A wide badge grows away from the state, and so leaves its name clear.
+        stretch = max(0, text.width(state.badge, shapes.SMALL, bold=True) - shapes.SMALL / 2)
+        corner += math.copysign(stretch / 2, (corner - centre).real)
         parts += _tag(corner, state.badge, palette.INK, shapes.SMALL)
     return parts
 
