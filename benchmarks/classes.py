@@ -17,6 +17,7 @@ import numpy as np
 import dmmkit
 from benchmarks.harness import Row, duration
 from benchmarks.problems import PEERS
+from dmmkit.support.phrases import counted
 
 SPLICE = PEERS / "splice-junction-gene-sequences/data/splice.data"
 SEEDS = range(100, 105)
@@ -80,7 +81,7 @@ def rows() -> Iterator[Row]:
         duration(time.process_time() - began),
     )
     yield Row(
-        f"Its extracted machine, of {run.learned_states:,} states, against the network",
+        f"Its extracted machine, of {counted(run.learned_states, 'state')}, against the network",
         f"{run.held_out_agreement:.1%} on held-out training strings; "
         f"{run.fidelity:.1%} on the standard tests",
     )

@@ -43,7 +43,8 @@ class Checked:
     """A base for dataclasses. It refuses a field that is outside its `Range` or its `Literal`."""
 
     def __post_init__(self) -> None:
-        for name, annotation in _annotations(type(self), include_extras=True).items():
+        kind: type = type(self)
+        for name, annotation in _annotations(kind, include_extras=True).items():
             value, allowed = getattr(self, name), None
             if get_origin(annotation) is Annotated:
                 annotation, allowed = get_args(annotation)

@@ -67,7 +67,7 @@ class Examples:
             return False
         entropy = -shares @ np.log2(shares)
         naming = sum(np.log2((depth - n) / (n + 1)) for n in range(len(delays)))
-        return predicted * entropy >= naming + _CHANCE_BITS and self.consistent(delays)
+        return bool(predicted * entropy >= naming + _CHANCE_BITS) and self.consistent(delays)
 
     def without_repeats(self, delays: Delays) -> "Examples":
         """Keep one string for each way to fill these delays, provided that they are consistent."""

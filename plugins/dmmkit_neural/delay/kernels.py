@@ -181,7 +181,7 @@ def _net_inputs(net: PackedNetwork, layer: np.record, unit: int, first: int) -> 
 def _output_errors(
     net: PackedNetwork, column: int, targets: NDArray[np.bool_], batch: int | None,
     record: NDArray[np.float64],
-) -> float:  # fmt: skip
+) -> np.float32:  # fmt: skip
     """Set one string's loss's derivatives by the output units, and return its largest error."""
     keep_loops_rolled()
     here, largest = unsigned(net.layers[-1].here), float32(0)

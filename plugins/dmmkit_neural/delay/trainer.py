@@ -94,7 +94,8 @@ class DelayTrainer:
 
         Returns a row for each epoch, with the loss, the errors and the updates per string.
         """
-        count, layers, rule = len(self.data.order), self.net.layers, rule._make(map(float, rule))
+        rule = UpdateRule(*map(float, rule))  # A whole number would compile the kernel anew.
+        count, layers = len(self.data.order), self.net.layers
         work = layers["delays"] * layers["units"] @ (layers["taps"] * layers["width"] + WIDTH)
         strings_a_call = padded(1 + _CALL_WORK // (int(work) + self.net.weights.size))
         epochs_a_call = min(max(1, strings_a_call // count), _CALL_EPOCHS)

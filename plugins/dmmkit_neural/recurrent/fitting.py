@@ -20,7 +20,7 @@ from dmmkit_neural.markov.baum_welch import fit_emitting
 from dmmkit_neural.outputs import count_outputs, gives_traces, targets_of, whole_strings
 from dmmkit_neural.recurrent import prior
 from dmmkit_neural.recurrent.design import OUTPUTS_ARE_UNITS, Design
-from dmmkit_neural.recurrent.learners import HMMRNN, RecurrentLearner
+from dmmkit_neural.recurrent.learners import HMMRNN, RecurrentLearner, Wiring
 from dmmkit_neural.recurrent.network import Floats, Network
 from dmmkit_neural.recurrent.schedule import ScheduledTrainer
 from dmmkit_neural.recurrent.trainer import RecurrentTrainer, Task
@@ -84,16 +84,15 @@ def fit(
 
 def designed(settings: RecurrentLearner, symbols: int, outputs: int = 1) -> Design:
     """Choose the architecture, the size and the gain, where the settings leave them open."""
-    wiring = getattr(settings, "architecture", "elman")  # The hybrid is an Elman network.
-    hidden, gain = settings.hidden, settings.gain
+    wiring: Wiring | None = getattr(settings, "architecture", "elman")  # The hybrid is Elman's.
     if settings.is_paper:
         wiring = wiring or ("elman" if getattr(settings, "prior", None) is None else "second-order")
-        design = wiring, int(hidden or _PAPER_HIDDEN), symbols, "sigmoid"
-        return Design(*design, float(gain or _PAPER_GAIN), outputs=outputs)
+        hidden, gain = int(settings.hidden or _PAPER_HIDDEN), float(settings.gain or _PAPER_GAIN)
+        return Design(wiring, hidden, symbols, "sigmoid", gain, outputs=outputs)
     # Together with one output unit, the usual hidden units should still fill whole vectors.
-    hidden = hidden or (_HIDDEN - 1 if wiring in OUTPUTS_ARE_UNITS else _HIDDEN)
-    design = wiring or "second-order", int(hidden), symbols, "tanh"
-    return Design(*design, float(gain or 1), outputs=outputs)
+    usual = _HIDDEN - 1 if wiring in OUTPUTS_ARE_UNITS else _HIDDEN
+    hidden, gain = int(settings.hidden or usual), float(settings.gain or 1)
+    return Design(wiring or "second-order", hidden, symbols, "tanh", gain, outputs=outputs)
 
 
 def initial_weights(task: Task) -> Matrix:

@@ -98,15 +98,15 @@ def _changes(machine: Automaton, sample: Sample) -> Iterator[Automaton]:
     for state in range(len(table)):
         flipped = accepting ^ (np.arange(len(table)) == state)
         yield Automaton(table, flipped, machine.start, machine.alphabet, partial=True)
-    states, running, uses = np.full(len(strings), machine.start), np.arange(len(strings)), [[]]
-    size = machine.transitions.size
+    states, running = np.full(len(strings), machine.start), np.arange(len(strings))
+    size, uses = machine.transitions.size, [np.zeros(0, np.int64)]
     for position in range(strings.lengths.max()):
         running = running[strings.lengths[running] > position]
         symbols = strings.symbols[strings.offsets[running] + position]
         taken = states[running] * table.shape[1] + symbols
         uses.append(running * size + taken)  # As one number, so that sorting drops the repeats.
         states[running] = machine.transitions.flat[taken]
-    users, used = np.divmod(np.unique(np.concatenate(uses)).astype(np.int64), size)
+    users, used = np.divmod(np.unique(np.concatenate(uses)), size)
     blame = np.bincount(used, wrong[users], size) ** 2 / np.bincount(used, None, size).clip(1)
     for transition in np.argsort(-blame[: table.size], kind="stable")[:_SUSPECTS]:
         for target in range(len(table)):
