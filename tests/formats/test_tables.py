@@ -348,3 +348,8 @@ def test_aligned_strings_and_classes_are_no_log(read):
 def test_a_row_of_dashes_makes_no_output_an_input(read):
     table = read("t.csv", "A,B,S,C\n0,0,0,0\n0,1,1,0\n1,0,1,0\n1,1,0,1\n-,-,-,-\n")
     assert (table.inputs, table.output_names) == (("A", "B"), ("S", "C"))
+
+
+def test_strings_of_equally_many_words_are_not_cut_into_columns(read):
+    text = "| word | class |\n| out | 1 |\n| q0 a q0 | 0 |\n| out out out | 1 |\n"
+    assert len(read("s.md", text)) == 3

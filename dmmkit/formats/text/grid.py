@@ -169,7 +169,8 @@ def _subcolumns(column: Cells) -> list[Cells]:
         return [column]
     parts = list(map(cells.words, column))
     top = max((at + 1 for at, part in enumerate(parts) if len(part) != count), default=0)
-    if top >= len(column) - 1 or not all(map(roles, column[:top])):
+    are_groups = all(roles(cell) - {"string", "label"} for cell in column[:top])
+    if top >= len(column) - 1 or not are_groups:
         return [column]
     below = {word for part in parts[top + 1 :] for word in part}
     has_no_headings = top > 0 and not below.isdisjoint(parts[top])
