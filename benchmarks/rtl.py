@@ -12,6 +12,10 @@ remaining 13, and the 20 *known* designs, were used to find and mend faults.
 That was `mem.v`, whose registers without a reset this benchmark started differently from dmmkit.
 The table is from a later run, after that was mended and a limit on work was raised. Two of those
 15, `dma_rrarb.v` and `mem.v`, have so many edges that their labels can be read only when enlarged.
+Five of them have states that their source only numbers.
+
+One of the 13, a Huffman encoder, differs from Icarus once a function of its own has returned x.
+dmmkit reads an x as 0, while Icarus takes the `else` of every test on one.
 
 Icarus Verilog simulates the same file for 2,000 cycles of random inputs after reset. A bit that is
 still x after reset, or that follows the inputs during it, is set to dmmkit's start. A design is
