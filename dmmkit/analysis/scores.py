@@ -2,7 +2,8 @@
 
 A sample has a label for each string, or it holds traces, which have a label at each step. A score
 counts how often each label met each answer, and every rate follows from those counts. Scoring
-takes one pass over the strings.
+takes one pass over the strings. A label's recall is the share of its occurrences that got the
+right answer. A don't-care is an answer that a machine leaves open, and counts as right.
 """
 
 from collections import Counter
@@ -232,16 +233,18 @@ def score(
     string_of_label = np.arange(len(sample))
     if sample.per_step:
         string_of_label = np.repeat(string_of_label, strings.lengths)
-    # A string that cannot be read gets one more answer, placed after the real outputs.
+    # A string with a symbol outside the alphabet gets a fixed answer: an acceptor rejects it.
     unread = "0" if outputs == BINARY and sample.kind == "dfa" else "(none)"
     answers = [None, *outputs, unread]  # None is a don't-care, whose position is MISSING.
     positions = np.full(len(sample.codes), len(outputs), np.int64)
     readable = _readable(strings, alphabet)
-    if (asked := readable[string_of_label]).any():
+    asked = readable[string_of_label]
+    if asked.any():
         taken = strings if readable.all() else strings.take(readable)
         positions[asked] = answer(taken.over(alphabet))
 
-    # Each different pair of an answer and a label is judged once.
+    # Each different pair of an answer and a label is judged once. A key numbers such a pair, and
+    # subtracting MISSING, which is -1, turns a position in `outputs` into one in `answers`.
     keys = (positions - MISSING) * len(sample.classes) + sample.codes
     if (n_keys := len(answers) * len(sample.classes)) <= _FEW_PAIRS:
         distinct, pair_of_label = np.arange(n_keys), keys
@@ -253,6 +256,7 @@ def score(
     for pair in counts.nonzero()[0].tolist():
         position, code = divmod(distinct.item(pair), len(sample.classes))
         label, said = sample.classes[code], answers[position]
+        # `read_classes` are the labels as they are matched: a dash in one may be an open bit.
         is_wrong[pair] = said is not None and not _agree(sample.read_classes[code], said)
         pairs[label, str(said) if is_wrong[pair] else label] += int(counts[pair])
     right = np.ones(len(sample), bool)
@@ -272,7 +276,8 @@ def _readable(strings: Strings, alphabet: Alphabet) -> NDArray[np.bool_]:
     readable = np.ones(len(strings), bool)
     if strings.alphabet == alphabet:
         return readable
-    if (lacked := np.array(alphabets.positions(strings.alphabet, alphabet)) < 0).any():
+    lacked = np.array(alphabets.positions(strings.alphabet, alphabet)) < 0
+    if lacked.any():
         steps = np.flatnonzero(lacked[strings.symbols])
         readable[strings.offsets.searchsorted(steps, side="right") - 1] = False
     return readable

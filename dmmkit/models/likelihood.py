@@ -1,5 +1,10 @@
 """`likelihood`: how likely a model finds each string of a log, and which strings are anomalous.
 
+A string's steps are its events and then its stop, and its surprise is minus the natural logarithm
+of the probability of its least likely step. A string is anomalous if that surprise, or how far its
+counts of events are from those of the training strings, is beyond what nearly all normal strings
+show.
+
 A file is read, scored and written one block at a time, so with `out` the memory does not grow.
 """
 
@@ -33,9 +38,11 @@ from dmmkit.support.files import PathLike
 from dmmkit.support.results import Result
 
 FALSE_ALARMS = 0.003  # The share of a normal distribution beyond three standard deviations.
-# A machine with no held-out strings is judged by its own samples. The default share of false alarms
-# is then 30 of them, and the cap on their length keeps drawing them instant.
-_OWN_SAMPLES, _SAMPLE_LENGTH = 10_000, 200
+_OWN_SAMPLES = 10_000
+"""A machine that was not learned from a log has no normal strings to set its threshold by, so this
+many are drawn from it. The default share of false alarms is 30 of them."""
+_SAMPLE_LENGTH = 200
+"""Those strings are cut at this length, which keeps drawing them instant."""
 
 
 class Row(NamedTuple):
@@ -49,7 +56,9 @@ class Row(NamedTuple):
     case: str | None
 
 
-class _Part(NamedTuple):
+class _Block(NamedTuple):
+    """Some consecutive strings with their scores, and their names (`cases`) if they have any."""
+
     strings: Strings
     scores: Scores
     anomalous: np.ndarray
@@ -61,16 +70,16 @@ class _Part(NamedTuple):
         return map(Row, self.strings, total, self.anomalous.tolist(), position, surprise, cases)
 
     def csv(self, with_header: bool) -> str:
-        """A word's events have blanks between them, or commas if an event has a blank in it."""
-        joint = ""
+        """Write the rows. Events of one character are run together, and others are separated."""
+        separator = ""
         if not alphabets.is_characters(self.strings.alphabet):
-            joint = "," if " " in "".join(self.strings.alphabet) else " "
+            separator = "," if " " in "".join(self.strings.alphabet) else " "
         header = Row._fields[:-1] if self.cases is None else Row._fields
         lines = [",".join(header) + "\n"] if with_header else []
         for word, total, is_anomalous, position, surprise, case in self.rows():
             scores = f"{total:.10g},{str(is_anomalous).lower()},{position},{surprise:.4f}"
             ending = "\n" if case is None else f",{cell_text(case)}\n"
-            lines.append(f"{cell_text(joint.join(word).strip())},{scores}{ending}")
+            lines.append(f"{cell_text(separator.join(word).strip())},{scores}{ending}")
         return "".join(lines)
 
 
@@ -92,23 +101,23 @@ class Likelihoods(Result):
     n_strings: int = 0
     n_anomalous: int = 0
     file: str | None = None
-    _parts: list[_Part] = field(default_factory=list, repr=False)
+    _blocks: list[_Block] = field(default_factory=list, repr=False)
 
     @property
     def log_probability(self) -> np.ndarray:
-        """That column of all the rows, as an array."""
-        return np.concatenate([[], *(part.scores.log_probability for part in self._parts)])
+        """The natural logarithm of each string's probability, as an array."""
+        return np.concatenate([[], *(block.scores.log_probability for block in self._blocks)])
 
     @property
     def anomalous(self) -> np.ndarray:
-        """That column of all the rows, as an array."""
-        return np.concatenate([[], *(part.anomalous for part in self._parts)]).astype(bool)
+        """Whether each string is anomalous, as an array."""
+        return np.concatenate([[], *(block.anomalous for block in self._blocks)]).astype(bool)
 
     def __len__(self) -> int:
-        return sum(len(part.strings) for part in self._parts)
+        return sum(len(block.strings) for block in self._blocks)
 
     def __iter__(self) -> Iterator[Row]:
-        return (row for part in self._parts for row in part.rows())
+        return (row for block in self._blocks for row in block.rows())
 
     def __getitem__(self, index: int) -> Row:
         return self._rows[index]
@@ -183,25 +192,27 @@ def likelihood(
     """
     if not (isinstance(false_alarms, int | float) and 0 <= false_alarms < 1):
         raise UsageError(f"--false-alarms is a share, such as 0.01, not {false_alarms!r}.")
-    inside = Path(model).glob("*") if isinstance(model, str | os.PathLike) else ()
-    files.refuse_overwriting([log, model, *inside], out, force)
+    run_files = Path(model).glob("*") if isinstance(model, str | os.PathLike) else ()
+    files.refuse_overwriting([log, model, *run_files], out, force)
     scorer, result = _model(model), Likelihoods(file=None if out is None else os.fspath(out))
     known = scorer.machine.alphabet
     with ExitStack() as stack:
         if out is not None:
-            written = stack.enter_context(stack.enter_context(files.replacing(out)).open("wb"))
+            scratch = stack.enter_context(files.replacing(out))
+            written = stack.enter_context(scratch.open("wb"))
         for given in _read(log, known, format, log_columns(case, event, time)):
             strings = one_by_one(given).strings if isinstance(given, Sample) else given
+            # The model's symbols keep their codes, and unknown ones come after them.
             strings = strings.over(tuple(dict.fromkeys(known + strings.alphabet)))
             scores, cases = scorer.scores(strings), getattr(given, "cases", None)
-            part = _Part(strings, scores, scorer.anomalous(strings, scores, false_alarms), cases)
+            block = _Block(strings, scores, scorer.anomalous(strings, scores, false_alarms), cases)
             if out is None:
-                result._parts.append(part)
+                result._blocks.append(block)
             else:
-                written.write(part.csv(with_header=not written.tell()).encode())
+                written.write(block.csv(with_header=not written.tell()).encode())
             result.read_as = getattr(given, "read_as", None)
             result.n_strings += len(strings)
-            result.n_anomalous += int(part.anomalous.sum())
+            result.n_anomalous += int(block.anomalous.sum())
     return result
 
 
@@ -224,6 +235,7 @@ def _model(given: Any) -> LogModel:
         raise MachineError(f"This {machine.title} has no probabilities. `learn LOG` finds some.")
     if not machine.held_out:
         own = probabilistic.drawn(machine, _OWN_SAMPLES, _SAMPLE_LENGTH, seed=0)
-        own = own.take(own.lengths < _SAMPLE_LENGTH) if machine.stops else own
+        if machine.stops:  # A string that was cut did not choose to stop there.
+            own = own.take(own.lengths < _SAMPLE_LENGTH)
         machine = calibrated(machine, LogModel(machine).steps(own), own)
     return LogModel(machine)

@@ -1,12 +1,16 @@
 """`LogModel`: the best model of a log that `learn` found, its anomaly tests, and its file.
 
-A step's probability is a weighted mean of a probabilistic automaton's and of some hidden Markov
-models' (HMMs). Those come from a plugin, but are kept as plain arrays, so scoring needs none.
+A log is a list of sessions, which are strings of events. A session's steps are its events and then
+its stop. The model gives each step a weighted mean of two probabilities: that of a probabilistic
+automaton, and the mean of those of some hidden Markov models (HMMs). The HMMs are trained by a
+plugin, but are kept as plain arrays, so scoring needs no plugin. An HMM costs up to the square of
+its states for each step.
 
 A session is anomalous if it has an unknown event, or fails one of two tests. Its *surprise*, minus
 the log of the probability of its least likely step, finds an event that is out of place. Its
-*distance*, from its counts of events to the nearest counts in the log, finds one that is missing or
-extra. Each threshold is a quantile of the scores of sessions that were held out of training.
+*profile* is its count of each event, and its *distance* from the nearest profile of a training
+session finds an event that is missing or extra. Each test's threshold is a quantile of the scores
+of sessions that were held out of training.
 """
 
 from collections.abc import Mapping, Sequence
@@ -33,9 +37,9 @@ from dmmkit.support.kernels import kernel
 
 VERSION = 1
 IMPOSSIBLE = 1e-30  # A step of probability 0 is scored as this, so that every score is finite.
-_NEGLIGIBLE = 1e-6  # Less likely hidden states are skipped for speed.
+_NEGLIGIBLE = 1e-6  # A hidden state that is less likely than this is skipped, for speed.
 _MOST_PROFILES = 2000  # A session's distance costs up to one comparison with each of these.
-_ROUNDING = 1e-4  # Scores are stored to four decimals.
+_ROUNDING = 1e-4  # Held-out scores are rounded to four decimals, so a threshold adds this margin.
 _MACHINE_ARRAYS = "targets", "probabilities", "seen"  # What a file holds of the automaton.
 Matrix = NDArray[np.float32]
 Histogram = Mapping[float, int]
@@ -51,15 +55,16 @@ class HiddenModel(NamedTuple):
     @classmethod
     def checked(cls, moves: ArrayLike, stops: ArrayLike, n_symbols: int) -> "HiddenModel":
         """Copy arrays that come from a plugin or a file. The kernel trusts their shapes."""
-        model = cls(*(np.array(each, np.float32, order="C") for each in (moves, stops)))
+        model = cls(np.array(moves, np.float32, order="C"), np.array(stops, np.float32, order="C"))
         size = model.stops.size
-        if (model.moves.shape, model.stops.shape) != ((n_symbols, size, size), (size or 1,)):
+        if not size or model.stops.ndim != 1 or model.moves.shape != (n_symbols, size, size):
             raise LearnerError("A hidden Markov model needs a square matrix for each symbol.")
         if not all(0 <= each.min() <= each.max() < np.inf for each in model):
             raise LearnerError("A hidden Markov model has a weight that is no probability.")
         return model
 
     def steps(self, strings: Strings) -> Floats:
+        """Return the probability of each step, given the steps before it."""
         return _hidden_steps(self.moves, self.stops, strings.symbols, strings.offsets)
 
 
@@ -77,10 +82,11 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LogModel:
-    """A machine alone is such a model too, with no HMMs and no test of the counts.
+    """An automaton and the HMMs that it is mixed with, and what the tests of anomalies need.
 
-    `profiles` has the counts of events of some training sessions, as `profiles_of` gives them, and
-    `distances` has the distances of the held-out sessions from those.
+    `machine.held_out` has the surprises of the held-out sessions. `profiles` has a row for each of
+    some training sessions, and `distances` has the held-out sessions' distances from those. A model
+    that is only a machine has no HMMs, and no profiles and so no test of the distance.
     """
 
     machine: ProbabilisticAutomaton
@@ -103,18 +109,23 @@ class LogModel:
         is_first = firsts == np.arange(len(strings))
         if 2 * strings.lengths[is_first].sum() > len(strings.symbols):  # Too few repeat to gain.
             return Scores.of(self.steps(strings), strings)
-        distinct, which = strings.take(is_first), (is_first.cumsum() - 1)[firsts]
-        return Scores(*(column[which] for column in Scores.of(self.steps(distinct), distinct)))
+        distinct = strings.take(is_first)
+        place_in_distinct = (is_first.cumsum() - 1)[firsts]
+        scores = Scores.of(self.steps(distinct), distinct)
+        return Scores(*(column[place_in_distinct] for column in scores))
 
     def anomalous(self, strings: Strings, scores: Scores, false_alarms: float) -> NDArray[np.bool_]:
-        """Apply the tests. If there are two, each may raise half of the false alarms."""
+        """Mark the strings that fail a test. The tests may mark the share `false_alarms` of normal
+        strings, so if there are two, each may mark half of that.
+        """
         share = false_alarms if self.profiles is None else false_alarms / 2
-        most = min(_threshold(self.machine.held_out, share), -np.log(2 * IMPOSSIBLE))
-        is_odd = scores.surprise > most
+        # The cap is just under the surprise of an impossible step, so that one is always marked.
+        most_surprise = min(_threshold(self.machine.held_out, share), -np.log(2 * IMPOSSIBLE))
+        is_anomalous = scores.surprise > most_surprise
         if self.profiles is not None:
-            most = _threshold(self.distances, share)
-            is_odd |= distances(self.profiles, strings, most) > most
-        return is_odd
+            farthest = _threshold(self.distances, share)
+            is_anomalous |= distances(self.profiles, strings, enough=farthest) > farthest
+        return is_anomalous
 
     def file_bytes(self) -> bytes:
         machine = self.machine
@@ -156,7 +167,10 @@ class LogModel:
 def calibrated(
     machine: ProbabilisticAutomaton, steps: Floats, strings: Strings
 ) -> ProbabilisticAutomaton:
-    """Copy a machine, with the surprises of normal strings whose steps have these probabilities."""
+    """Return a copy of a machine that holds the surprises of normal strings, to set thresholds by.
+
+    `steps` has the probability of each step of the `strings`.
+    """
     machine = copy(machine)
     vars(machine)["held_out"] = histogram(Scores.of(steps, strings).surprise)
     return machine
@@ -171,13 +185,14 @@ def _threshold(held_out: Histogram, share: float) -> float:
     """The lowest score that no more than a share of the held-out sessions exceed."""
     allowed = share * sum(held_out.values())
     for score in sorted(held_out, reverse=True):
-        if (allowed := allowed - held_out[score]) < 0:
+        allowed -= held_out[score]
+        if allowed < 0:
             return score + _ROUNDING
     return np.inf
 
 
 def profiles_of(strings: Strings) -> Matrix:
-    """The first different counts of events, each as log(1 + count), so that ratios matter."""
+    """Return the first different profiles. A count is kept as log(1 + count), so ratios matter."""
     width = len(strings.alphabet)
     cells = np.repeat(np.arange(len(strings)) * width, strings.lengths) + strings.symbols
     counts = np.bincount(cells, minlength=len(strings) * width).astype(np.int32)
@@ -187,7 +202,7 @@ def profiles_of(strings: Strings) -> Matrix:
 
 
 def distances(profiles: Matrix, strings: Strings, enough: float = 0.0) -> Floats:
-    """Each string's distance to the nearest profile, or to any that is near `enough`."""
+    """Return each string's L1 distance to the nearest profile, or to one within `enough`."""
     return _distances(profiles, strings.symbols, strings.offsets, float(enough))
 
 
@@ -214,6 +229,7 @@ def _distances(profiles: Matrix, symbols: Table, offsets: Offsets, enough: float
 
 @kernel(interpret_small=True)
 def _summaries(steps: Floats, offsets: Offsets) -> tuple[Floats, Floats, Offsets]:
+    """Return the columns of `Scores`. Each string has one more step than symbols, for its stop."""
     size = len(offsets) - 1
     totals, surprises, positions = np.zeros(size), np.zeros(size), np.zeros(size, np.int64)
     for string in range(size):
@@ -228,10 +244,12 @@ def _summaries(steps: Floats, offsets: Offsets) -> tuple[Floats, Floats, Offsets
 
 @kernel(fastmath=True)
 def _hidden_steps(moves: Matrix, stops: Matrix, symbols: Table, offsets: Offsets) -> Floats:
-    """The forward algorithm. A symbol that the HMM rules out leaves its belief as it is.
+    """Return the probability of each step under an HMM, by the forward algorithm.
 
-    The belief is a list of the likely `states` with their `shares`. Their rows are added four at a
-    time, which saves loading and storing the sums, so the list is padded with shares of zero.
+    The belief, which is the distribution of the hidden state, is kept as a list of the `count`
+    likely `states` with their probabilities, or `shares`. A symbol that the HMM rules out leaves it
+    as it is. The states' rows of `moves` are added four at a time, which saves loading and storing
+    the sums, so the list is padded with shares of zero.
     """
     size, steps = len(stops), np.zeros(len(symbols) + len(offsets) - 1)
     states, shares = np.zeros(size + 4, np.uint32), np.zeros(size + 4, np.float32)
@@ -257,8 +275,10 @@ def _hidden_steps(moves: Matrix, stops: Matrix, symbols: Table, offsets: Offsets
             steps[position + string] = total
             if total > IMPOSSIBLE:
                 count, least, scale = 0, np.float32(_NEGLIGIBLE) * total, 1 / total
-                for target in range(size):  # Without a branch, which would be hard to predict.
-                    place = np.uint32(count)  # Such an index spares numba's test for negatives.
+                # Every state is written, and an unlikely one is overwritten by the next. That needs
+                # no branch, which the processor would find hard to predict.
+                for target in range(size):
+                    place = np.uint32(count)  # An unsigned index spares numba's test for negatives.
                     states[place], shares[place] = target, sums[target] * scale
                     count += sums[target] > least
         for n in range(count):

@@ -5,9 +5,15 @@ field first. If several learners remain, part of the training strings is held ou
 trained on the rest, cheapest first, until one is nearly perfect. The winner is the one with the
 best balanced rate (the harmonic mean of the labels' recalls) on the held-out strings. At worst,
 then, choosing costs one more training of each learner.
+
+The `RunSpec` describes the run, and has a `Trainer`, a learner with its settings, for each learner
+that is installed. The target is the machine that labels the strings, if there is one. A window is
+the last few inputs, which are all that some networks read. State merging is the family of learners,
+such as RPNI, that fold a tree of the strings' prefixes into an automaton.
 """
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,6 +21,7 @@ import numpy as np
 
 from dmmkit.data.sample import Sample, first_occurrences
 from dmmkit.errors import DmmkitError, LearnerError
+from dmmkit.experiments.runs.fit import Fit
 from dmmkit.experiments.runs.spec import RunSpec
 from dmmkit.experiments.runs.training import Trainer
 from dmmkit.experiments.sampling.draw import Split
@@ -60,68 +67,87 @@ def with_chosen_learner(spec: RunSpec) -> tuple[RunSpec, Split]:
         trainer, reason = _choice(spec, split.training)
     notes = f"Chose the learner {trainer.name}, since {reason}.", *trainer.notes
     chosen = replace(spec, trainers=(replace(trainer, notes=notes),))
-    if chosen.follows_paper != spec.follows_paper:  # The strings were drawn to suit another.
+    # If any learner follows a paper, all get that paper's strings. The chosen one may not do so.
+    if chosen.follows_paper != spec.follows_paper:
         split = chosen.strings.split(spec.seed)
     return chosen, split
 
 
 def _choice(spec: RunSpec, training: Sample) -> tuple[Trainer, str]:
-    """Return a learner and the reason for it. A filter that would leave none is skipped."""
+    """Return a learner and the reason for it. The spec lists its learners cheapest first."""
     left = [each for each in spec.trainers if each.takes(training)] or [spec.trainers[0]]
-    left = [each for each in left if not each.doubts] or left
-    target, lengths = spec.source.machine, training.strings.lengths
+    left = _narrowed(left, lambda each: not each.doubts)
+    target = spec.source.machine
     if windowed := [each for each in left if each.tags.windows]:
         if target is not None and target.has_only_delay_lines:
             return windowed[0], "the target is a function of recent signals"
-        if "depth" in {**spec.settings, **spec.source.settings}:
+        if "depth" in spec.settings or "depth" in spec.source.settings:
             return windowed[0], "a depth was given"
-    is_positive = target is None and training.kind == "dfa" and training.codes.all()
-    if is_positive and (suited := [each for each in left if each.tags.positive_only]):
+    all_accepted = target is None and training.kind == "dfa" and training.codes.all()
+    if all_accepted and (suited := [each for each in left if each.tags.positive_only]):
         return suited[0], "every string is accepted"
     if spec.strings.takes_every_transition and len(left) > 1:
         # Each such string is needed, so holding some out would make a good learner look bad.
         return left[0], "it is the quickest, and the strings take every transition"
 
     reason = "it has the settings given" if spec.settings else "it suits the strings"
-    # A trace labels each of its own prefixes, so a sample of traces never lacks short strings.
-    shared_length = math.log(len(training), max(len(training.alphabet), 2))
-    is_long = np.quantile(lengths, _SHORT_SHARE) > shared_length + _EXTRA_LENGTH
-    if is_long and not training.per_step and (suited := [e for e in left if e.tags.long_strings]):
+    suited = [each for each in left if each.tags.long_strings]
+    if suited and _lacks_short_strings(training):
         left, reason = suited, "it suits a sample that has no short strings"
-    left = [each for each in left if (each.tags.cost or 0) <= _HIGHEST_COST] or left
+    left = _narrowed(left, lambda each: (each.tags.cost or 0) <= _HIGHEST_COST)
     # A window may have to span the longest string, with an input for each symbol at each delay.
-    if len(training.alphabet) * int(lengths.max()) > _MOST_WINDOW_INPUTS:
-        left = [each for each in left if not each.tags.windows] or left
+    if len(training.alphabet) * int(training.strings.lengths.max()) > _MOST_WINDOW_INPUTS:
+        left = _narrowed(left, lambda each: not each.tags.windows)
     if len(left) == 1:
         return left[0], reason
     return _best_held_out(replace(spec, tests=()), left, training)
 
 
+def _narrowed(trainers: list[Trainer], suits: Callable[[Trainer], bool]) -> list[Trainer]:
+    """Keep the learners that suit, or all of them if none does."""
+    return list(filter(suits, trainers)) or trainers
+
+
+def _lacks_short_strings(sample: Sample) -> bool:
+    if sample.per_step:  # A label at each step is a label for each prefix, however short.
+        return False
+    # Past this length there are more possible prefixes than strings, so few strings share one.
+    shared_length = math.log(len(sample), max(len(sample.alphabet), 2))
+    return bool(np.quantile(sample.strings.lengths, _SHORT_SHARE) > shared_length + _EXTRA_LENGTH)
+
+
 def _best_held_out(spec: RunSpec, trainers: list[Trainer], sample: Sample) -> tuple[Trainer, str]:
     """Train each learner in turn, and pass over one that fails. Of equals, the cheapest wins."""
-    first = first_occurrences(sample.strings)
-    distinct = np.unique(first)
+    first_copies = first_occurrences(sample.strings)
+    distinct = np.unique(first_copies)
     count = min(len(distinct) // 5, max(_USUAL_HELD_OUT, len(distinct) // 20), _MOST_HELD_OUT)
     if count < _FEWEST_HELD_OUT:
         return trainers[0], "it is the quickest, and the strings are too few to hold any out"
-    # They come from the longer half, since a learner can least spare the short ones.
+    # Held-out strings come from the longer half, since a learner can least spare the short ones.
     lengths = sample.strings.lengths[distinct]
     rng = np.random.default_rng([spec.seed, 3])  # A stream apart from the one that drew strings.
     picked = rng.choice(distinct[lengths >= np.median(lengths)], count, replace=False)
-    split, fits = Split(sample.take(~np.isin(first, picked)), sample.take(picked)), []
+    split = Split(sample.take(~np.isin(first_copies, picked)), sample.take(picked))
+    fits = []
     for trainer in trainers:
         with suppress(DmmkitError):
             fit = spec.fit(trainer, split, spec.seed)
-            fits.append((fit.balanced_rate or 0, fit))
-            if fits[-1][0] >= _GOOD_ENOUGH:
+            is_good_enough = _rate(fit) >= _GOOD_ENOUGH  # Scoring runs the model, which may fail.
+            fits.append(fit)
+            if is_good_enough:
                 break
     if not fits:
         return trainers[0], "no learner could be tried on part of the strings"
-    (rate, best), *others = sorted(fits, key=lambda pair: -pair[0])
-    reason = f"it has a balanced rate of {percent_text(rate)}"
+    best, *others = sorted(fits, key=_rate, reverse=True)
+    reason = f"it has a balanced rate of {percent_text(_rate(best))}"
     reason += f" on {count:,} held-out training strings"
     if others:
-        reason += f" ({', '.join(f'{fit.learner} {percent_text(rate)}' for rate, fit in others)})"
-    if found := best.held_out:
-        found = found._replace(score=replace(found.score, name="validation"))
-    return replace(best.trainer, validation=found), reason
+        rates = ", ".join(f"{fit.learner} {percent_text(_rate(fit))}" for fit in others)
+        reason += f" ({rates})"
+    if validation := best.held_out:
+        validation = validation._replace(score=replace(validation.score, name="validation"))
+    return replace(best.trainer, validation=validation), reason
+
+
+def _rate(fit: Fit) -> float:
+    return fit.balanced_rate or 0

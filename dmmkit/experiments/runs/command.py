@@ -1,7 +1,8 @@
 """The `dmmkit learn` command that repeats a run, for its page and its summary.
 
 The command works from the folder in which the run was started. It holds no absolute path, so a
-file from outside that folder has to be copied there first.
+file from outside that folder has to be copied there first. A `RunSpec` holds all that the user
+asked of `learn`, and each part of it becomes an option.
 """
 
 import os
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from dmmkit.experiments.runs.spec import RunSpec
 
 _OPTION_NAMES = {"fraction": "train_fraction", "size": "train_size"}
+"""The fields of a `Selection` of strings whose options have other names."""
 
 
 def repeat_command(spec: "RunSpec") -> str | None:
@@ -34,6 +36,7 @@ def repeat_command(spec: "RunSpec") -> str | None:
 
 def _options(spec: "RunSpec") -> Iterator[tuple[str, ...]]:
     def text(value: object) -> str:
+        """Write a value that may be a file's path."""
         return _text(shared_name(value, spec.inputs))
 
     for trainer in spec.trainers:
@@ -41,15 +44,17 @@ def _options(spec: "RunSpec") -> Iterator[tuple[str, ...]]:
     method = None if spec.method == "auto" else spec.method
     options = {"seed": spec.seed, **vars(spec.selection), "method": method}
     for key, value in (options | spec.source.reading).items():
-        if key in DesignReading.__annotations__:
+        if key in DesignReading.__annotations__:  # A hardware design's options may be repeated.
             yield from ((f"--{key}", text(each)) for each in texts(value))
         elif value is not None:
-            yield f"--{_OPTION_NAMES.get(key, key).replace('_', '-')}", _text(value)
+            yield "--" + _OPTION_NAMES.get(key, key).replace("_", "-"), _text(value)
     if spec.refine:
         yield ("--refine",)
     for key, value in spec.settings.items():
-        has_option = key in ("recipe", "prior")
-        yield (f"--{key}", text(value)) if has_option else ("--set", f"{key}={text(value)}")
+        if key in ("recipe", "prior"):
+            yield f"--{key}", text(value)
+        else:
+            yield "--set", f"{key}={text(value)}"
     for test in spec.tests:
         yield "--test", text(test.given)
     if spec.out is not None:

@@ -2,19 +2,18 @@
 
 The model is the trained classifier, and the target is the machine that labelled the strings, if
 there was one. Each score runs the model over its strings, so it is computed when first asked for.
+A trace is a string with a label at each step. A test label is unseen if its string, or in a trace
+the prefix that ends at its step, has no label in the training set.
 """
 
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-import numpy as np
-from numpy.typing import NDArray
-
 from dmmkit.analysis.scores import Score
 from dmmkit.automata.machine import Machine
 from dmmkit.data.sample import Sample
 from dmmkit.experiments.runs import scores
-from dmmkit.experiments.runs.scores import HeldOut, LengthAccuracy, model_score
+from dmmkit.experiments.runs.scores import HeldOut, LengthAccuracy, Unseen, model_score
 from dmmkit.experiments.runs.sources import shared_name
 from dmmkit.experiments.runs.training import Trainer
 from dmmkit.models.protocols import History, Model
@@ -22,20 +21,25 @@ from dmmkit.models.protocols import History, Model
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Fit:
-    """A trained model with its strings and scores. `Run` describes the fields."""
+    """A trained model with its strings and scores."""
 
     trainer: Trainer
+    """The learner, with its name and settings."""
     seed: int
     target_name: str
     target: Machine | None
     training: Sample
     testing: Sample
     given_tests: list[tuple[str, Sample]]
+    """The user's own test sets, each with its name."""
     covered: bool
+    """Whether the training strings were chosen so as to determine the target."""
     model: Model
     train_seconds: float
     notes: tuple[str, ...]
+    """Sentences on what was chosen for the user."""
     doubts: tuple[str, ...]
+    """Sentences on why the target may be out of the learner's reach."""
 
     @property
     def learner(self) -> str:
@@ -79,23 +83,27 @@ class Fit:
 
     @cached_property
     def tests(self) -> tuple[Score, ...]:
-        """The same for each of the user's own test sets."""
+        """The model's score on each of the user's own test sets."""
         return tuple(self._score_on(name, sample) for name, sample in self.given_tests)
 
     def _score_on(self, name: str, tests: Sample) -> Score:
-        unseen = self._unseen[tests][0] if tests.per_step else None
+        unseen = self._unseen[tests].mask if tests.per_step else None
         return model_score(self.model, tests, name, unseen)
 
     @cached_property
-    def _unseen(self) -> dict[Sample, tuple[NDArray[np.bool_], int]]:
-        """For each test set, a mask of the labels that were not trained on, and how many differ."""
+    def _unseen(self) -> dict[Sample, Unseen]:
         samples = self.testing, *(sample for _, sample in self.given_tests)
         return {sample: scores.unseen_labels(self.training, sample) for sample in samples}
 
     @cached_property
     def held_out(self) -> HeldOut | None:
-        """The score on the first test set that has unseen labels, or else the validation score."""
-        for score in (each for each in (*self.tests, self.test_score) if each.pairs):
+        """The score on the first test set that has unseen labels.
+
+        If none has, it is the score on the strings that were held out to choose the learner.
+        """
+        for score in (*self.tests, self.test_score):
+            if not score.pairs:  # Nothing was scored.
+                continue
             unseen, distinct = self._unseen[score.sample]
             if score.scored is not None or unseen.all():  # Only unseen labels were scored.
                 return HeldOut(score, distinct)
@@ -143,7 +151,7 @@ class Fit:
 
     @cached_property
     def unseen_window_accuracy(self) -> float | None:
-        """For a function of the last few inputs, the accuracy where that window is a new one."""
+        """For a function of a window of last inputs, the accuracy on windows not trained on."""
         unseen = scores.unseen_windows(self.target, self.training.strings, self.testing.strings)
         return float(self.test_score.right[unseen].mean()) if unseen.any() else None
 

@@ -134,7 +134,12 @@ def learn(
     """
     seed, method = numbers.whole(seed, "The seed"), known_method(method)
     selection = Selection(
-        max_length, train_fraction, train_size, test_length, min_length, distribution
+        max_length=max_length,
+        min_length=min_length,
+        fraction=train_fraction,
+        size=train_size,
+        test_length=test_length,
+        distribution=distribution,
     )
     if not isinstance(settings or {}, Mapping):
         raise UsageError(f"settings must map names to values, not be {settings!r}.")
@@ -153,7 +158,8 @@ def learn(
         source = RunSource.read(target, reading)
     if refine and source.machine is None:
         raise UsageError("Refining asks for more labels, so it needs a machine, not a sample.")
-    given = {k: v for k, v in {**(settings or {}), **more_settings}.items() if v is not None}
+    given = {**(settings or {}), **more_settings}
+    given = {name: value for name, value in given.items() if value is not None}
     settings = source.settings | with_priors(given, reading)
     named = cast("list[LearnerLike]", _listed(learner))
     trainers = training.trainers(named, settings, source)
@@ -161,6 +167,7 @@ def learn(
     out = None if out is None else folders.usable(out)
     spec = RunSpec(source, trainers, selection, seed, method, refine, tests, given, out)
 
+    # A log gets a probabilistic machine, unless an option or a learner calls for labelled strings.
     wants_table = isinstance(learner, list | tuple)
     wants_labels = tests or method != "auto" or selection != Selection() or wants_table
     if isinstance(source.content, Log) and not wants_labels:
@@ -171,8 +178,10 @@ def learn(
             fitter = cast("LogLearner", fitters[0].learner) if fitters else None
             return folder.write(spec, fit_log(source.content, fitter, seed, spec.target_name))
 
+    # The folder is checked first, so that one that holds another run is refused before training.
     if named:
-        folder, split = RunFolder([spec], force), spec.strings.split(seed)
+        folder = RunFolder([spec], force)
+        split = spec.strings.split(seed)
     else:
         folder = RunFolder([replace(spec, trainers=(each,)) for each in trainers], force)
         spec, split = choosing.with_chosen_learner(spec)

@@ -1,11 +1,18 @@
 """Fitting the models of a log, and choosing among them by the likelihood of held-out sessions.
 
+A log is a list of sessions, which are strings of events with no labels. A session's steps are its
+events and then its stop, and a model gives each step a probability. Four models are fitted:
+
+- `fine`, the probabilistic automaton that predicts best, found by merging the sessions' prefixes;
+- `small`, the best such automaton that has few enough states to be read;
+- `bigram`, which predicts from the last event alone, for comparison;
+- `hidden`, hidden Markov models (HMMs) from a plugin. The final model mixes them with `fine`.
+
 The sessions are dealt into five folds. Each fold in turn is held out while the models are fitted to
 the rest, until enough sessions have a held-out score. Those scores choose how states are merged and
-how much weight the hidden Markov models get, and they set the thresholds for anomalies. The chosen
-machines are then fitted to the whole log. Only their counting takes time for all of a large one.
-A session's steps are its events and then its stop. A bigram predicts from the last event alone.
-There are two machines: a fine one, which predicts best, and a small one, which is meant to be read.
+how much weight the HMMs get, and they set the thresholds for anomalies. The chosen machines are
+then fitted to the whole log. In a large log only their probabilities come from every session, and
+all else from a random part. Likelihoods are in nats, the unit of natural logarithms.
 """
 
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -24,16 +31,29 @@ from dmmkit.models import log_model
 from dmmkit.models.log_model import HiddenModel, LogModel, Matrix
 from dmmkit.support import progress
 
-_FOLDS = 5  # More folds would each train on more of the log, and take longer.
-_ENOUGH_HELD_OUT = 4000  # The default share of false alarms is then a dozen sessions.
-_MOST_STEPS = 2**21  # States are found from a random part of a larger log, to bound the time.
-_STATE_COST = 5.0  # In nats. On PAutomaC's odd problems, a cost of 1 made states out of noise.
-_MOST_STATES = 400  # The time of merging grows with the square of this.
-_READABLE_STATES = 40  # The small machine's cost for a state rises until it has no more.
-_COST_FACTOR = 3  # A smaller factor would try more sizes, at the price of a merge for each.
-_HIDDEN_MODELS = 5  # At full weight. Each ends in its own local optimum, so a mean is better.
-_LEAST_GAIN = 0.002  # In nats for each session. HMMs that gain less are not worth their time.
-_WEIGHTS = (1.0, 0.9, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01)  # The machine stays, for its smoothing.
+_FOLDS = 5
+"""More folds would each train on more of the log, and take longer."""
+_ENOUGH_HELD_OUT = 4000
+"""Of this many held-out sessions, the default share of false alarms, 0.3%, is a dozen."""
+_MOST_STEPS = 2**21
+"""States are found from a random part of a log with more steps than this, to bound the time."""
+_STATE_COST = 5.0
+"""A new state needs this many nats of evidence. On the odd-numbered problems of the PAutomaC
+competition, a cost of 1 made states out of noise."""
+_MOST_STATES = 400
+"""The fine machine has at most this many states, since merging takes time in their square."""
+_READABLE_STATES = 40
+"""The small machine has no more states than this. The cost of a state is raised until it fits."""
+_COST_FACTOR = 3
+"""The cost is raised by this factor. A smaller one would try more sizes, with a merge for each."""
+_HIDDEN_MODELS = 5
+"""This many HMMs are averaged if they get all the weight, and fewer if they get less. Each ends in
+its own local optimum, so their mean is better than one."""
+_LEAST_GAIN = 0.002
+"""HMMs that gain fewer nats than this for each session are not worth their time."""
+_MACHINE_WEIGHTS = (1.0, 0.9, 0.7, 0.5, 0.3, 0.15, 0.05, 0.01)
+"""The weights that are tried for the fine machine beside the HMMs. None is 0, since the machine
+keeps some probability for steps that the log lacks."""
 
 
 @runtime_checkable
@@ -45,89 +65,114 @@ class LogLearner(Protocol):
 
 
 def fit_log(log: Log, learner: LogLearner | None, seed: int, name: str) -> LogRun:
+    """Fit the models of a log that the user calls `name`. With no learner there are no HMMs."""
     sessions = one_by_one(log).strings
     if len(sessions) < 2 or not len(sessions.symbols):
         raise SampleError("A log needs events, and two sessions at least, so that one is held out.")
-    rng, hidden = np.random.default_rng(seed), list[HiddenModel]()
+    rng = np.random.default_rng(seed)
+    part = _random_part(sessions, rng)
 
-    def add_hidden(learner: LogLearner, strings: Strings) -> HiddenModel:
-        arrays = learner.fit_log(strings, int(rng.integers(2**31)))
-        hidden.append(HiddenModel.checked(*arrays, len(log.alphabet)))
-        return hidden[-1]
+    def new_hidden(learner: LogLearner, strings: Strings) -> HiddenModel:
+        moves, stops = learner.fit_log(strings, int(rng.integers(2**31)))
+        return HiddenModel.checked(moves, stops, len(log.alphabet))
 
-    part = _part(sessions, rng)
-    held_out, plans, distances = part[:0], dict[str, _Plan](), []
-    folds: list[dict[str, Floats]] = []
+    held_out, hidden, distances = part[:0], [], []
+    plans: dict[str, _Plan] = {}
+    folds: list[dict[str, Floats]] = []  # For each model, the probability of each held-out step.
     with progress.task("Fitting models to the log"):
         while len(folds) < min(_FOLDS, len(part)) and len(held_out) < _ENOUGH_HELD_OUT:
             in_fold = np.arange(len(part)) % _FOLDS == len(folds)
-            own, fold = part.take(~in_fold), part.take(in_fold)
-            tree, held_out = merging.CountedTree.of(own), held_out + fold
-            plans = plans or _plans(tree, own, fold)  # The first fold chooses them.
-            # For each model, `steps` has the probability of every held-out step.
-            steps = {k: step_probabilities(p.machine(tree, own), fold) for k, p in plans.items()}
-            steps["hidden"] = add_hidden(learner, own).steps(fold) if learner else steps["fine"]
+            training, fold = part.take(~in_fold), part.take(in_fold)
+            tree = merging.CountedTree.of(training)
+            plans = plans or _best_plans(tree, training, fold)  # The first fold chooses them.
+            steps = {
+                key: step_probabilities(plan.machine(tree, training), fold)
+                for key, plan in plans.items()
+            }
+            steps["hidden"] = steps["fine"]
+            if learner:
+                hidden.append(new_hidden(learner, training))
+                steps["hidden"] = hidden[-1].steps(fold)
             folds.append(steps)
-            distances.append(log_model.distances(log_model.profiles_of(own), fold))
+            held_out += fold
+            distances.append(log_model.distances(log_model.profiles_of(training), fold))
         steps = {key: np.concatenate([each[key] for each in folds]) for key in folds[0]}
         # Only the machine will gain from the rest of a large log, so the HMMs must then do more.
         least_gain = _LEAST_GAIN * len(held_out) * len(sessions) / len(part)
-        totals = [np.log(w * steps["fine"] + (1 - w) * steps["hidden"]).sum() for w in _WEIGHTS]
-        weight = _WEIGHTS[np.argmax([totals[0] + least_gain, *totals[1:]])]
-        steps["model"] = weight * steps["fine"] + (1 - weight) * steps["hidden"]
+        weight = _machine_weight(steps["fine"], steps["hidden"], least_gain)
         while learner and len(hidden) < _HIDDEN_MODELS * (1 - weight):
-            add_hidden(learner, part)
+            hidden.append(new_hidden(learner, part))
         tree = merging.CountedTree.of(part)
-        fine, small = (plans[key].machine(tree, sessions) for key in ("fine", "machine"))
-    fine = log_model.calibrated(fine, steps["model"], held_out)
-    small = log_model.calibrated(small, steps["machine"], held_out)
-    profiles, usual = log_model.profiles_of(part), log_model.histogram(np.concatenate(distances))
-    model = LogModel(fine, hidden if weight < 1 else (), weight, profiles, usual)
-    names = "model", "machine", "bigram"
-    perplexities = {key: float(np.exp(-np.log(steps[key]).mean())) for key in names}
+        fine, small = (plans[key].machine(tree, sessions) for key in ("fine", "small"))
+    mixed_steps = weight * steps["fine"] + (1 - weight) * steps["hidden"]
+    model = LogModel(
+        machine=log_model.calibrated(fine, mixed_steps, held_out),
+        hidden=hidden if weight < 1 else (),
+        machine_weight=weight,
+        profiles=log_model.profiles_of(part),
+        distances=log_model.histogram(np.concatenate(distances)),
+    )
+    small = log_model.calibrated(small, steps["small"], held_out)
+    reported = {"model": mixed_steps, "machine": steps["small"], "bigram": steps["bigram"]}
+    perplexities = {key: float(np.exp(-np.log(each).mean())) for key, each in reported.items()}
     return LogRun(small, model, perplexities, len(held_out), log, name, seed)
 
 
-def _part(log: Strings, rng: np.random.Generator) -> Strings:
-    """The sessions in a random order, as far as there is room. A huge one is cut short."""
-    room = min(_MOST_STEPS, merging.TREE_CELLS // (len(log.alphabet) + 1))
+def _machine_weight(machine: Floats, hidden: Floats, least_gain: float) -> float:
+    """Return the weight that makes the steps likeliest, or 1 if none gains `least_gain` nats."""
+    likelihoods = [np.log(w * machine + (1 - w) * hidden).sum() for w in _MACHINE_WEIGHTS]
+    likelihoods[0] += least_gain
+    return _MACHINE_WEIGHTS[np.argmax(likelihoods)]
+
+
+def _random_part(log: Strings, rng: np.random.Generator) -> Strings:
+    """Return as many sessions as fit, in random order. Each is cut to a fold's share of room."""
+    most_steps = min(_MOST_STEPS, merging.TREE_CELLS // (len(log.alphabet) + 1))
     order = rng.permutation(len(log))
-    lengths = np.minimum(log.lengths[order], room // _FOLDS - 1)
-    fits = (lengths + 1).cumsum() <= room
-    return traces.prefixes(log, (log.offsets[order] + lengths - 1)[fits], lengths[fits])
+    lengths = np.minimum(log.lengths[order], most_steps // _FOLDS - 1)
+    fits = (lengths + 1).cumsum() <= most_steps
+    last_events = log.offsets[order] + lengths - 1
+    return traces.prefixes(log, last_events[fits], lengths[fits])
 
 
 class _Plan(NamedTuple):
-    """The arguments of `CountedTree.merged`. With no states allowed, it stands for the bigram."""
+    """How to merge a tree of prefixes into a machine."""
 
-    cost: float
+    state_cost: float
     most_states: int
+    """0 stands for the bigram, which has a state for each event and needs no merging."""
     same_last: bool
+    """Whether only prefixes that end in the same event may share a state."""
 
     def machine(self, tree: merging.CountedTree, strings: Strings) -> ProbabilisticAutomaton:
+        """Take the states from the tree, and the probabilities from the strings."""
         if not self.most_states:
             return merging.fitted(merging.bigram_targets(len(tree.alphabet)), strings)
-        return merging.fitted(merging.completed(*tree.merged(*self)), strings)
+        targets, counts = tree.merged(self.state_cost, self.most_states, self.same_last)
+        return merging.fitted(merging.completed(targets, counts), strings)
 
 
-def _plans(tree: merging.CountedTree, own: Strings, held_out: Strings) -> dict[str, _Plan]:
-    """Choose how to merge the `fine` machine, and the small `machine` that is meant to be read."""
+def _best_plans(
+    tree: merging.CountedTree, training: Strings, held_out: Strings
+) -> dict[str, _Plan]:
+    """Try some plans, and return those of the fine machine, the small one and the bigram."""
     losses, sizes = {}, {}
 
     def attempt(plan: _Plan) -> int:
-        machine = plan.machine(tree, own)
-        # A nat for each state settles a near tie in favour of the smaller machine.
+        machine = plan.machine(tree, training)
         sizes[plan] = machine.written_states
+        # A nat for each state settles a near tie in favour of the smaller machine.
         losses[plan] = sizes[plan] - np.log(step_probabilities(machine, held_out)).sum()
         return sizes[plan]
 
-    attempt(bigram := _Plan(cost=0, most_states=0, same_last=True))
+    bigram = _Plan(state_cost=0, most_states=0, same_last=True)
+    attempt(bigram)
     for same_last in (False, True):
         cost = _STATE_COST
         size = attempt(_Plan(cost, _MOST_STATES, same_last))
-        while size >= _READABLE_STATES and cost < len(own.symbols):
+        while size >= _READABLE_STATES and cost < len(training.symbols):
             cost *= _COST_FACTOR
             size = attempt(_Plan(cost, _READABLE_STATES, same_last))
-    ranked = sorted(losses, key=losses.__getitem__)
+    ranked = sorted(losses, key=lambda plan: losses[plan])
     small = next(plan for plan in ranked if sizes[plan] <= _READABLE_STATES)
-    return {"fine": ranked[0], "machine": small, "bigram": bigram}
+    return {"fine": ranked[0], "small": small, "bigram": bigram}

@@ -1,4 +1,9 @@
-"""`LogRun`: what `learn` gives for a log, with the sessions that its model finds least likely."""
+"""`LogRun`: what `learn` gives for a log, with the sessions that its model finds least likely.
+
+A log is a list of sessions, which are strings of events with no labels. A session's steps are its
+events and then its stop. Its surprise is minus the log of the probability of its least likely step.
+Listing the most surprising sessions takes one pass of the model over the log.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,14 +22,16 @@ from dmmkit.support.results import Result
 if TYPE_CHECKING:
     from dmmkit.drawing.shapes import Group
 
-_LISTED, _PRINTED = 20, 3  # The least likely sessions on the page, and in the terminal.
+_LISTED = 20  # This many of the least likely sessions are on the page and in the JSON.
+_PRINTED = 3  # This many are printed in the terminal.
 _BATCH_SYMBOLS = 2**20  # A large log is scored in parts, of some tens of megabytes each.
 
 
-class Oddity(NamedTuple):
+class UnlikelySession(NamedTuple):
     """A session, its least likely step, and what was expected there. None stands for the stop."""
 
     case: str
+    """The session's name in the log, or else its number, as in "#7"."""
     word: Word
     log_probability: float
     position: int
@@ -42,10 +49,11 @@ class LogRun(Result):
     learned : ProbabilisticAutomaton
         A small machine to read.
     model : LogModel
-        The best model. Its `machine` is the finest automaton, which it may mix with others.
+        The best model. It has a larger automaton, and may mix that with hidden Markov models.
     perplexities : dict
-        For `model`, `machine` and `bigram`: among how many equally likely events a held-out step
-        might as well be chosen. Lower is better.
+        For the best `model`, the small `machine`, and a `bigram`, which predicts from the last
+        event alone: the number of equally likely choices that would leave it as unsure of each step
+        of the sessions that were held out of training. Lower is better.
     """
 
     learned: ProbabilisticAutomaton
@@ -63,25 +71,32 @@ class LogRun(Result):
         return self.learned.written_states
 
     @cached_property
-    def least_likely(self) -> list[Oddity]:
+    def least_likely(self) -> list[UnlikelySession]:
         """The different sessions that have the least likely steps."""
-        strings, machine = self.log.strings, self.model.machine
+        strings = self.log.strings
         cuts = np.flatnonzero(np.diff(strings.offsets[1:] // _BATCH_SYMBOLS)) + 1
         batches = map(strings.take, np.split(np.arange(len(strings)), cuts))
         parts = [self.model.scores(batch) for batch in batches]
-        scores, found = Scores(*map(np.concatenate, zip(*parts, strict=True))), []
+        scores = Scores(*(np.concatenate(column) for column in zip(*parts, strict=True)))
         # Repeats have equal scores, so one session for each pair of scores is enough. A complex
         # number holds such a pair, and sorts by its real part first.
-        firsts = np.unique(-scores.surprise + 1j * scores.log_probability, return_index=True)[1]
-        for number in firsts[:_LISTED].tolist():
-            word, at = strings[number], scores.position.item(number)
-            total, surprise = scores.log_probability.item(number), scores.surprise.item(number)
-            chances = dict[str | None, float](machine.next_probabilities(word[:at]).items())
-            chances[None] = 1 - sum(chances.values())
-            case = self.log.cases[number] if self.log.cases else f"#{number + 1}"
-            event, expected = [*word, None][at], max(chances, key=chances.__getitem__)
-            found.append(Oddity(case, word, total, at, event, float(np.exp(-surprise)), expected))
-        return found
+        _, firsts = np.unique(-scores.surprise + 1j * scores.log_probability, return_index=True)
+        return [self._described(number, scores) for number in firsts[:_LISTED].tolist()]
+
+    def _described(self, number: int, scores: Scores) -> UnlikelySession:
+        word, position = self.log.strings[number], scores.position.item(number)
+        following = self.model.machine.next_probabilities(word[:position])
+        chances = dict[str | None, float](following.items())
+        chances[None] = 1 - sum(chances.values())
+        return UnlikelySession(
+            case=self.log.cases[number] if self.log.cases else f"#{number + 1}",
+            word=word,
+            log_probability=scores.log_probability.item(number),
+            position=position,
+            event=word[position] if position < len(word) else None,
+            probability=float(np.exp(-scores.surprise.item(number))),
+            expected=max(chances, key=lambda event: chances[event]),
+        )
 
     @property
     def table(self) -> list[tuple[str, str, str]]:
@@ -110,7 +125,9 @@ class LogRun(Result):
             "learned_states": self.learned_states,
             "model_states": self.model.machine.written_states,
             "hidden_models": len(self.model.hidden),
-            "least_likely": [odd._asdict() | {"word": list(odd.word)} for odd in self.least_likely],
+            "least_likely": [
+                each._asdict() | {"word": list(each.word)} for each in self.least_likely
+            ],
         }
 
     def _pictures(self) -> "list[Group]":
@@ -124,10 +141,10 @@ class LogRun(Result):
         yield f"The perplexity for each event, on {held_out} (lower is better):"
         yield phrases.table([f"  {name}", *rest] for name, *rest in self.table[1:])
         yield "The least likely sessions:"
-        for odd in self.least_likely[:_PRINTED]:
-            step = "its end" if odd.event is None else phrases.visible(odd.event)
+        for each in self.least_likely[:_PRINTED]:
+            step = "its end" if each.event is None else phrases.visible(each.event)
             yield (
-                f"  {phrases.visible(odd.case)}, {phrases.word_text(odd.word, 12)}: {step} at "
-                f"position {odd.position} has probability {odd.probability:.2g}."
+                f"  {phrases.visible(each.case)}, {phrases.word_text(each.word, 12)}: {step} at "
+                f"position {each.position} has probability {each.probability:.2g}."
             )
         yield self.saved

@@ -4,6 +4,10 @@ A run has up to three things to compare: the trained model, the machine that was
 and the target machine that labelled the strings. A run on a sample has no target. The evidence
 says how the model stands to its own machine: `proved` equal, only `tested`, or `refuted`. Every
 sentence here names the two things that it compares.
+
+A set of strings is lopsided if most of it has one label. Its accuracy then flatters, so the text
+gives its balanced rate, the harmonic mean of the labels' recalls. A don't-care is an output that
+the target leaves open. The `far` score is on strings much longer than those that were trained on.
 """
 
 from collections.abc import Sequence
@@ -61,7 +65,7 @@ def verdict(run: "Run") -> str:
             return f"{model} computes this machine; there is no target to compare it with."
         return f"{model} may compute this machine, but that is tested, not proved."
     if run.learned_target:
-        return f"{model} learned the target: the two agree on every string{_where(run)}."
+        return f"{model} learned the target: the two agree on every string{_where_specified(run)}."
     if run.equivalent and run.evidence == "tested":
         return f"The machine is the target; that the {run.learner} model computes it is not proved."
     if run.equivalent:
@@ -91,9 +95,10 @@ def run_text(run: "Run") -> str:
         lines.append(f"Model against {own.name}: {summary(own, counted(own.strings, 'string'))}.")
         lines += _details(own, machine)
     lines.append(run.verdict)
-    if run.equivalent is False and run.fitted and run.extra_labels is None and not run.doubts:
+    is_refined = run.extra_labels is not None
+    if run.equivalent is False and run.fitted and not is_refined and not run.doubts:
         lines[-1] += " More strings, or --refine, may mend that."
-        if _where(run):
+        if _where_specified(run):
             lines[-1] += " So may --fill 0, since strings that end in a don't-care teach nothing."
     return "\n".join(lines)
 
@@ -135,7 +140,7 @@ def warnings(run: "Run") -> list[str]:
     return found
 
 
-def _where(run: "Run") -> str:
+def _where_specified(run: "Run") -> str:
     """Qualify a claim of agreement if the target has don't-cares."""
     is_partial = run.target is not None and run.target.has_dont_cares
     return ", wherever the target is specified" if is_partial else ""
@@ -169,7 +174,7 @@ def _evidence(run: "Run") -> str:
 def _difference(run: "Run") -> str:
     """Say how the extracted machine stands to the target."""
     if run.equivalent:
-        return f"equal{_where(run)}."
+        return f"equal{_where_specified(run)}."
     if run.equivalent_nonempty:
         return "they differ on the empty string, and are equal on all non-empty strings."
     text = f"they differ; a shortest counterexample is {_shown(run.counterexample)}"
@@ -208,16 +213,18 @@ def runs_text(runs: Sequence["Run"]) -> str:
     rows += [_row(run, "balanced_rate" if balanced else "accuracy") for run in runs]
 
     remarks = {run.learner: [*run.notes, *run.warnings] for run in runs}
+    # A remark that holds for every learner is printed once, without a learner's name.
     shared = [note for note in remarks[first.learner] if all(note in r for r in remarks.values())]
     lines = [*dict.fromkeys(run.headline for run in runs), *shared]
     for learner, notes in remarks.items():
         lines += [f"{learner}: {note}" for note in notes if note not in shared]
 
     measure = "balanced rate, since most strings have one label" if balanced else "accuracy"
-    key = f"Train and Test give the model's {measure}."
+    legend = f"Train and Test give the model's {measure}."
     if first.far is not None:
-        key += f" Far gives the same at length {first.far.length:,}."
-    lines += ["", table(rows), "", f"{key} Evidence says whether the model computes the machine."]
+        legend += f" Far gives the same at length {first.far.length:,}."
+    legend += " Evidence says whether the model computes the machine."
+    lines += ["", table(rows), "", legend]
     if learned := [run.learner for run in runs if run.learned_target]:
         lines.append(f"These are proved to have learned the target: {', '.join(learned)}.")
     return "\n".join(lines)

@@ -3,7 +3,9 @@
 A run has a trained model, a machine extracted from it, and the target that both should equal. Each
 round asks the target for the labels of strings that the machine or the model gets wrong, adds them
 to the training set, and trains and extracts again. A round may add twice as many strings as the
-one before, so a near miss costs few labels, and a far one few rounds.
+one before, so a model that is nearly right costs few labels, and one that is far off costs few
+rounds. `run.counterexample` tells the machine from the target, and `run.model_counterexample` tells
+it from the model.
 """
 
 from dataclasses import replace
@@ -37,10 +39,10 @@ def refined(spec: RunSpec, first: Run) -> Run:
     population = replace(spec.strings.population, max_length=longest)
     rng = np.random.default_rng([spec.seed, 2])  # A stream apart from the one that drew strings.
     train_seconds, extract_seconds = first.train_seconds, first.extract_seconds
-    run, rounds, restarts, symbols = first, 0, 0, 0
+    run, rounds, restarts, trained_symbols = first, 0, 0, 0
     with progress.task("Refining") as task:
         while not _is_done(run) and restarts < _MOST_RESTARTS:
-            if rounds >= limits.REFINEMENTS.value or symbols >= limits.REFINE_SYMBOLS.value:
+            if rounds >= limits.REFINEMENTS.value or trained_symbols >= limits.REFINE_SYMBOLS.value:
                 break
             task.note = f"(round {rounds + 1})"
             words = [w for w in (run.counterexample, run.model_counterexample) if w is not None]
@@ -48,7 +50,8 @@ def refined(spec: RunSpec, first: Run) -> Run:
             searched = target.labelled(_searched(target, population, rng))
             wrong = np.flatnonzero(~model_score(run.model, searched).right)
             found += searched.take(rng.permutation(wrong))
-            added = found.take(is_new(found.strings, run.training.strings)).take(slice(2**rounds))
+            new = found.take(is_new(found.strings, run.training.strings))
+            added = new.take(slice(2**rounds))
             testing = run.testing.take(is_new(run.testing.strings, added.strings))
             # With no new string, the fault lies in the model, so another is trained from scratch.
             earlier = run.model if len(added) else None
@@ -58,7 +61,7 @@ def refined(spec: RunSpec, first: Run) -> Run:
             run = spec.extracted(spec.fit(first.trainer, split, spec.seed + rounds, earlier))
             train_seconds += run.train_seconds
             extract_seconds += run.extract_seconds
-            symbols += len(run.training.strings.symbols)
+            trained_symbols += len(run.training.strings.symbols)
     extra = len(run.training) - len(first.training)
     ending = "" if _is_done(run) else ", and stopped at its limit"
     note = f"Refining added {counted(extra, 'extra label')} in {counted(rounds, 'round')}{ending}."
@@ -74,7 +77,7 @@ def refined(spec: RunSpec, first: Run) -> Run:
 
 
 def _searched(target: Target, population: Population, rng: np.random.Generator) -> Strings:
-    """Draw strings on which to try the model. If it is quick, they take every transition."""
+    """Draw strings to try the model on. If the target is small, they take every transition."""
     count = min(_SEARCHED_STRINGS, population.size)
     if not target.machine.has_only_delay_lines and target.is_small:
         pool = Balanced(target.minimal, population)

@@ -1,8 +1,13 @@
 """`Run`: a trained model, the machine extracted from it, and three comparisons.
 
-The comparisons are kept apart. The model against its machine is the evidence, which a run has as an
-`Extraction`. The model against the labels is in the scores, which it has as a `Fit`. The machine
-against the target is the `comparison`, which is exact. Each is computed when first asked for.
+The target is the machine that labelled the strings, if there was one. The comparisons are:
+
+- the model against its machine. This is the `evidence`: "proved" equal, only "tested", or
+  "refuted". A run inherits it from `Extraction`;
+- the model against the labels. These are the scores, which a run inherits from `Fit`;
+- the machine against the target. This is the `comparison`, which is exact.
+
+The last two are computed when first asked for.
 """
 
 from collections.abc import Iterator
@@ -115,13 +120,14 @@ class Run(Fit, Extraction, Result):
 
     @cached_property
     def equivalent_nonempty(self) -> bool | None:
-        """For an acceptor not trained on the empty string, whether it is the target elsewhere."""
+        """If the empty string was not trained on, whether the machine is right on all others."""
         target, learned = self.target, self.learned
         if target is None or target.is_symbolic or not (target.is_acceptor and learned.is_acceptor):
             return None
-        if target.has_dont_cares or not self.training.strings.lengths.all():
+        if target.has_dont_cares or (self.training.strings.lengths == 0).any():
             return None
-        # A copy of the target's start state gives the empty string the learned machine's label.
+        # The target gets a new start state: a copy of its own, but with the learned machine's label
+        # for the empty string. No transition leads back to it, so no other string is affected.
         listed = target.listed()
         table = np.vstack([listed.transitions, listed.transitions[listed.start]])
         accepting = np.append(listed.accepting, learned.accepts(()))

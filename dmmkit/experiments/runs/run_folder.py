@@ -32,19 +32,26 @@ Result = TypeVar("Result", Run, Runs, LogRun)
 
 
 class RunFolder:
-    """It is made before any training, so that a folder in the way is refused at once."""
+    """Where a run is saved. Make it before training, so that a folder in the way is refused."""
 
     def __init__(self, specs: Sequence[RunSpec], force: bool) -> None:
-        """Check the folder, if there is one. Until a learner is chosen, each has its own spec."""
+        """Check the folder `out` that the specs name, if they name one.
+
+        A spec describes a run. If the learner is still to be chosen, there is a spec for each
+        candidate, and the folder may hold the run of any of them.
+        """
         self._force = force
         if specs and (folder := specs[0].out) is not None:
             earlier = self._checked_summary(folder, specs)
-            replaced = [*_names(specs[0]), *_listed(earlier)] if force else []
+            replaced = [*_possible_files(specs[0]), *_listed_files(earlier)] if force else []
             folders.refuse_replacing(specs[0].inputs, [folder / name for name in replaced])
 
     def _checked_summary(self, folder: Path, specs: Sequence[RunSpec]) -> Summary:
         """Return the folder's summary, if it has one. Refuse a folder that must not be written."""
-        summary, taken = _read_summary(folder / SUMMARY), folders.present(folder, _names(specs[0]))
+        summary, taken = (
+            _read_summary(folder / SUMMARY),
+            folders.present(folder, _possible_files(specs[0])),
+        )
         for name in taken:
             if (folder / name).is_dir():
                 raise FileError(f"Cannot write {folder / name}: it is a folder.")
@@ -57,18 +64,20 @@ class RunFolder:
         return summary
 
     def write(self, spec: RunSpec, result: Result) -> Result:
-        """Save the result if the spec names a folder, and tell it what was done."""
+        """Save the result if the spec names a folder, and say what was done in `result.saved`."""
         if spec.out is not None:
             with progress.task("Writing the run"), folders.staging(spec.out) as staged:
                 results = _stage(result, staged)
-                names = folders.present(staged, _names(spec))
+                names = folders.present(staged, _possible_files(spec))
                 header = {"format": FORMAT, "version": VERSION, "dmmkit": __version__}
                 summary = header | {"identity": spec.identity, "files": names} | results
                 files.write(staged / SUMMARY, json.dumps(summary, indent=1) + "\n")
-                vars(result)["saved"] = self._publish(spec.out, spec, staged, [*names, SUMMARY])
+                saved = self._publish(spec.out, spec, staged, [*names, SUMMARY])
+                object.__setattr__(result, "saved", saved)  # A result is otherwise frozen.
         return result
 
     def _publish(self, folder: Path, spec: RunSpec, staged: Path, names: list[str]) -> str:
+        """Move the staged files into the folder, and return a sentence that says so."""
         earlier = self._checked_summary(folder, [spec])  # Another run may have ended meanwhile.
         if earlier and not self._force:  # It is this same run, and the user may have edited it.
             if _outcomes(earlier) != _outcomes(_read_summary(staged / SUMMARY)):
@@ -80,16 +89,19 @@ class RunFolder:
             folders.publish(staged, folder, missing, [])
             done = f"wrote the missing {', '.join(missing)}" if missing else "it is left as it is"
             return f"{folder} already holds this run; {done}."
-        replaced = folders.present(folder, dict.fromkeys([SUMMARY, *_listed(earlier), *names]))
+        replaced = folders.present(
+            folder, dict.fromkeys([SUMMARY, *_listed_files(earlier), *names])
+        )
         folders.publish(staged, folder, names, replaced)
         for subfolder in {(folder / name).parent for name in replaced} - {folder}:
             with suppress(OSError):  # An earlier learner's subfolder goes if it is now empty.
                 subfolder.rmdir()
-        shown = f"{folder}: {', '.join(dict.fromkeys(Path(name).parts[0] for name in names))}"
+        top_level = dict.fromkeys(Path(name).parts[0] for name in names)
+        shown = f"{folder}: {', '.join(top_level)}"
         return f"Replaced the run in {shown}." if replaced else files.wrote(shown)
 
 
-def _names(spec: RunSpec) -> list[str]:
+def _possible_files(spec: RunSpec) -> list[str]:
     """Name every file that a run might write. Each of several learners has a subfolder."""
     places = [f"{each.name}/" for each in spec.trainers] if len(spec.trainers) > 1 else []
     return [place + name for place in ("", *places) for name in _RUN_FILES]
@@ -126,7 +138,7 @@ def _read_summary(path: Path) -> Summary:
     return summary if isinstance(summary, dict) and summary.get("format") == FORMAT else {}
 
 
-def _listed(summary: Summary) -> list[str]:
+def _listed_files(summary: Summary) -> list[str]:
     """Return the files that a summary names, but only those that a run could have written."""
     names = summary.get("files")
     paths = [PurePosixPath(str(name)) for name in names] if isinstance(names, list) else []
@@ -140,5 +152,7 @@ def _listed(summary: Summary) -> list[str]:
 def _outcomes(summary: Summary) -> list[list[object]]:
     """Return the figures that must be the same whenever the same run is repeated."""
     keys = ("train_accuracy", "test_accuracy", "learned_states", "evidence", "counterexample")
-    runs = several if isinstance(several := summary.get("runs"), list) else [summary]
+    runs = summary.get("runs")
+    if not isinstance(runs, list):  # The summary is that of a single learner.
+        runs = [summary]
     return [[run.get(key) for key in keys] for run in runs if isinstance(run, dict)]

@@ -29,7 +29,8 @@ from dmmkit.support import hashing
 from dmmkit.support.kernels import kernel
 
 _STANDARD_ERRORS = 2
-"""A model must lead the baseline by this much, which luck does about one time in forty."""
+"""A model must lead the baseline, which always gives the commonest label, by this many standard
+errors. Luck does that about one time in forty."""
 _STRINGS_PER_LENGTH = 256
 """With this many strings, an accuracy has a standard error of at most three points."""
 _SYMBOLS_PER_LENGTH = 2**17
@@ -42,6 +43,14 @@ _FAR_FACTORS = (1.5, 2, 5, 10, 20, 50, 100)
 """Multiples of the longest training length, spread about evenly on a logarithmic axis."""
 _FARTHEST = 5000
 """No longer string is tested, to bound the time, unless the training strings are about as long."""
+
+
+class Unseen(NamedTuple):
+    """The labels of a test set that were not trained on."""
+
+    mask: NDArray[np.bool_]
+    distinct: int
+    """How many different strings or prefixes those labels belong to."""
 
 
 class HeldOut(NamedTuple):
@@ -75,6 +84,7 @@ class LengthAccuracy(NamedTuple):
     strings: int
     accuracy: float
     balanced_rate: float
+    """The harmonic mean of the labels' recalls."""
     lopsided: bool
     """Whether most strings of this length have one label, so that guessing it would do well."""
     baseline: float
@@ -89,8 +99,7 @@ def model_score(
     return score(answer, tuple(model.alphabet), answers.classes_of(model), sample, name, scored)
 
 
-def unseen_labels(training: Sample, tests: Sample) -> tuple[NDArray[np.bool_], int]:
-    """Mark the test labels whose strings have no training label, and count those strings."""
+def unseen_labels(training: Sample, tests: Sample) -> Unseen:
     both = training.strings.over(tuple(dict.fromkeys(training.alphabet + tests.alphabet)))
     both += tests.strings
     # Equal strings get equal numbers, and so do equal prefixes.
@@ -103,7 +112,7 @@ def unseen_labels(training: Sample, tests: Sample) -> tuple[NDArray[np.bool_], i
     trained = steps[:n_steps] if training.per_step else ends[: len(training)]
     tested = steps[n_steps:] if tests.per_step else ends[len(training) :]
     unseen = ~np.isin(tested, trained)
-    return unseen, len(np.unique(tested[unseen]))
+    return Unseen(unseen, len(np.unique(tested[unseen])))
 
 
 def unseen_windows(target: Machine | None, training: Strings, tests: Strings) -> NDArray[np.bool_]:
@@ -117,7 +126,8 @@ def unseen_windows(target: Machine | None, training: Strings, tests: Strings) ->
     both, padding = training + tests, np.array([*map(int, target.start)], np.int32)
     windows = _last_windows(both.symbols, both.offsets, padding)
     offsets = np.arange(len(both) + 1) * windows.shape[1]
-    return hashing.first_equal_runs(windows.ravel(), offsets)[len(training) :] >= len(training)
+    first_with_same_window = hashing.first_equal_runs(windows.ravel(), offsets)
+    return first_with_same_window[len(training) :] >= len(training)
 
 
 @kernel(interpret_small=True)
@@ -145,14 +155,17 @@ def accuracy_by_length(
 ) -> tuple[LengthAccuracy, ...]:
     """Score a model's last output at each length: on all strings if they are few, else on some."""
     rng = np.random.default_rng([seed, 1])  # A stream apart from the one that drew the strings.
-    rows, n_symbols, names = [], len(target.alphabet), LengthAccuracy._fields[1:]
+    rows, n_symbols = [], len(target.alphabet)
     for length in lengths:
+        # The exponent is capped only to avoid computing a huge number.
         if n_symbols ** min(length, _STRINGS_PER_LENGTH) <= _STRINGS_PER_LENGTH:
             block = np.array([*product(range(n_symbols), repeat=length)], np.int32)
         else:
             count = min(_STRINGS_PER_LENGTH, max(_FEWEST_STRINGS, _SYMBOLS_PER_LENGTH // length))
             block = rng.integers(n_symbols, size=(count, length), dtype=np.int32)
         strings = Strings.from_rows(block, target.alphabet)
-        if (found := score_on(Target(target).labelled(strings, whole=True))).pairs:
-            rows.append(LengthAccuracy(length, *(getattr(found, name) for name in names)))
+        found = score_on(Target(target).labelled(strings, whole=True))
+        if found.pairs:  # Some string of this length has a label.
+            fields = {name: getattr(found, name) for name in LengthAccuracy._fields[1:]}
+            rows.append(LengthAccuracy(length, **fields))
     return tuple(rows)

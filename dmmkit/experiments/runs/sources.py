@@ -2,6 +2,7 @@
 
 A learner never sees the target, but one that reads a window of recent inputs may be given `Hints`
 on how deep that must be. A symbolic machine is one that formulas define, with its states unlisted.
+This file also names, locates and hashes the other machines and files that a run reads.
 """
 
 import hashlib
@@ -31,6 +32,7 @@ from dmmkit.support.shared_paths import shared_path
 @dataclass(frozen=True, eq=False)
 class RunSource:
     content: Target | Sample
+    """A machine that is ready to label strings, or strings that are labelled already."""
     given: MachineLike | Sample
     """The source as the user named it."""
     reading: Reading
@@ -63,19 +65,21 @@ class RunSource:
 
     @property
     def settings(self) -> dict[str, object]:
-        """The option `depth`, as a setting for the learner, where the source itself has none."""
+        """The option `depth`, which is the learner's setting unless the target is a function."""
         is_function = self.machine is not None and self.machine.as_function() is not None
         depth = self.reading.get("depth")
         return {} if depth is None or is_function else {"depth": depth}
 
     def name(self, others: Iterable[object]) -> str:
-        """What a page calls the source, apart from the `others` that it names."""
+        """Name the source for a page. A file's name is kept distinct from those of `others`."""
         if isinstance(name := shared_name(self.given, others), str):
             return name
         if isinstance(self.content, Log):
             return "a log"
-        function = self.machine and self.machine.as_function()
-        return (function and function.brief()) or repr(self.machine or self.content).strip("<>")
+        function = None if self.machine is None else self.machine.as_function()
+        if function is not None and (formula := function.brief()):
+            return formula
+        return repr(self.machine or self.content).strip("<>")
 
     @cached_property
     def hash(self) -> str:
@@ -87,24 +91,27 @@ class RunSource:
         if isinstance(self.content, Sample):
             return Hints()
         machine = self.content.machine
-        if machine.has_only_delay_lines:  # A constant has the window 0, but a network needs a tap.
+        if machine.has_only_delay_lines:
+            # A constant function reads no input, but a network needs at least one.
             return Hints(1 if machine.window == 0 else machine.window, machine.start_window)
-        if (order := _order(self.content, lambda listed: definiteness(listed).order)) is None:
+        order = _order(self.content, lambda listed: definiteness(listed).order)
+        if order is None:
             return Hints()
         # The last `order` inputs determine the state, and a Mealy machine reads one input more.
         return Hints(order + 1 if machine.outputs_on_transitions else max(order, 1))
 
     @cached_property
     def feedback_hints(self) -> Hints:
-        """The same, for a learner that also reads its own last outputs."""
+        """How many of the last inputs and outputs do so, for a learner that reads both."""
         if isinstance(self.content, Sample) or self.hints.depth is not None:
             return replace(self.hints, output_depth=0)
         circuit = self.content.machine.as_circuit()
         if circuit is not None and not (circuit.registers or circuit.wires):
-            inputs = max((circuit.depths[name] for name in circuit.inputs), default=0)
-            return Hints(inputs + 1, None, max(circuit.depths[name] for name in circuit.outputs))
+            input_delay = max((circuit.depths[name] for name in circuit.inputs), default=0)
+            output_delay = max(circuit.depths[name] for name in circuit.outputs)
+            return Hints(depth=input_delay + 1, output_depth=output_delay)
         order = _order(self.content, finite_memory_order)
-        return Hints() if order is None else Hints(order + 1, None, order)
+        return Hints() if order is None else Hints(depth=order + 1, output_depth=order)
 
 
 def _order(target: Target, find: Callable[[Machine], int | None]) -> int | None:
@@ -121,7 +128,7 @@ def _machine_or_sample(given: MachineLike | Sample, reading: Reading) -> Machine
         return resolve.machine(given, **reading)
     except resolve.HoldsSample as found:
         return found.sample
-    except BareStrings:
+    except BareStrings:  # The file has strings with no labels.
         return resolve.load(given, reading, bare_strings=True)
 
 
@@ -135,8 +142,9 @@ def with_priors(
 
     def machine(given: MachineLike) -> Machine:
         given = located(given, home)
-        has_free_names = resolve.is_formula(given) or is_a(given, "sympy", "Basic")
-        taps = reading.get("taps") if has_free_names else None
+        # The option `taps` says which delay each variable is, so it applies only to a formula.
+        is_formula = resolve.is_formula(given) or is_a(given, "sympy", "Basic")
+        taps = reading.get("taps") if is_formula else None
         return Target.of(resolve.deterministic(given, taps=taps)).machine
 
     return {key: machine(value) if is_prior(key) else value for key, value in settings.items()}
@@ -158,7 +166,7 @@ def located(spec: MachineLike, home: Path | None) -> MachineLike:
 
 
 def shared_name(given: object, others: Iterable[object] = ()) -> object:
-    """Name a file without its absolute path, and apart from `others`. Leave any other value."""
+    """Shorten a path so that it is not absolute, yet differs from `others`. Keep other values."""
     if not isinstance(given, str | os.PathLike) or not _is_path(given):
         return given
     return shared_path(given, [str(other) for other in others if _is_path(other)])

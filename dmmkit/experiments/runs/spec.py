@@ -2,7 +2,8 @@
 
 `strings.split` draws the training and test strings, `fit` trains one learner on them, and
 `extracted` finds the trained model's machine. `learn`, its choice of a learner and each trial of a
-sweep all take these steps, so one seed gives the same result in all three.
+sweep all take these steps, so one seed gives the same result in all three. The target is
+the machine that labels the strings, unless the run begins from a sample that is labelled already.
 """
 
 import hashlib
@@ -41,14 +42,18 @@ class RunSpec:
     trainers: tuple[Trainer, ...]
     """The learners, with their settings. All get the same strings."""
     selection: Selection
+    """The user's options on which strings to take, and how many."""
     seed: int = 0
     method: str = "auto"
+    """How the model's machine is extracted."""
     refine: bool = False
+    """Whether to add counterexamples to the training strings, and train again."""
     tests: tuple[RunSource, ...] = ()
     settings: Settings = field(default_factory=dict)
     """The settings as the user gave them, before they went to the learners."""
     out: Path | None = None
     extract_seconds: float | None = None
+    """The most time that one extraction may take."""
 
     command = cached_property(repeat_command)
 
@@ -59,7 +64,7 @@ class RunSpec:
 
     @cached_property
     def strings(self) -> Draw | Holdout:
-        """The selection, with every default settled."""
+        """The plan to draw strings from the target, or to divide the sample."""
         if isinstance(content := self.source.content, Sample):
             return self.selection.holdout(content)
         return self.selection.draw(content, self.follows_paper)
@@ -114,11 +119,16 @@ class RunSpec:
 
     def extracted(self, fit: Fit) -> Run:
         """Extract the machine of a trained model."""
-        began, method, seconds = time.perf_counter(), self.method, self.extract_seconds
+        began = time.perf_counter()
         with progress.task("Extracting its machine"):
             found = extract(
-                fit.model, training=fit.training, seed=fit.seed, method=method, seconds=seconds
+                fit.model,
+                training=fit.training,
+                seed=fit.seed,
+                method=self.method,
+                seconds=self.extract_seconds,
             )
+        # A run has every field of the extraction and of the fit.
         values = {f.name: getattr(part, f.name) for part in (found, fit) for f in fields(part)}
         values["learned"] = _with_signal_names(found.learned, fit.target)
         return Run(**values, extract_seconds=time.perf_counter() - began, command=self.command)

@@ -3,6 +3,10 @@
 A learner may come from anyone's plugin. Its `Tags` say what it takes, such as traces (a label at
 each step), repeated strings or contradictory labels, and the sample is reshaped to suit them. Any
 exception that it raises becomes a `LearnerError` that names it.
+
+Some learners read only a window of the last inputs, through a delay line. They can learn a target
+machine only if it is definite, which means that some such window determines its output. One that
+also reads its own last outputs needs only finite memory: the last inputs and outputs determine it.
 """
 
 import os
@@ -46,6 +50,7 @@ class Trainer:
         name, kind = _identified(given)
         with _blaming(name):
             typed = discovery.typed_settings(kind, name, settings)
+            # A learner that is given as an object keeps the settings that are not given here.
             learner = kind(**typed) if isinstance(given, str | type) else replace(given, **typed)  # type: ignore[type-var]
         tags, target = discovery.tags_of(learner), source.machine
         if target is None or not (tags.windows or discovery.takes_hints(learner)):
@@ -74,6 +79,7 @@ class Trainer:
         return {key: plain(chosen.get(key) if own[key] is None else own[key]) for key in own}
 
     def takes(self, sample: Sample) -> bool:
+        """Whether the learner can learn the sample's labels. Every learner takes 0 and 1."""
         return self.tags.classes or sample.classes == BINARY
 
     def fit(self, sample: Sample, seed: int, earlier: Model | None = None) -> Model:
@@ -125,14 +131,14 @@ def trainers(
 ) -> tuple[Trainer, ...]:
     """Make the named learners or, with none, every installed one that takes all the settings."""
     if named:
-        shares = zip(named, _shared_settings(named, settings), strict=True)
+        shares = zip(named, _settings_by_learner(named, settings), strict=True)
         return tuple(Trainer.of(each, own, source) for each, own in shares)
     names = [row.name for row in discovery.learners() if row.error is None]
-    _shared_settings(names, settings)  # This refuses a setting that no learner has.
+    _settings_by_learner(names, settings)  # This refuses a setting that no learner has.
     found, refusals = [], []
     for name in names:
-        with suppress(DmmkitError):  # The learner lacks a setting.
-            (own,) = _shared_settings([name], settings)
+        with suppress(DmmkitError):  # A learner that lacks a setting is passed over.
+            (own,) = _settings_by_learner([name], settings)
             try:
                 found.append(Trainer.of(name, own, source))
             except LearnerError as refusal:
@@ -151,16 +157,18 @@ def _identified(learner: LearnerLike) -> tuple[str, type[Learner]]:
         raise LearnerError(
             f"A learner is a name, or a dataclass with a fit method, not {learner!r}."
         )
-    for point in discovery.points_beside(kind):
-        if point.attr == kind.__name__:
-            return point.name, kind
+    # A plugin's class goes by the name under which it is installed.
+    for entry_point in discovery.points_beside(kind):
+        if entry_point.attr == kind.__name__:
+            return entry_point.name, kind
     return kind.__name__, kind
 
 
-def _shared_settings(learners: Sequence[LearnerLike], settings: Settings) -> list[Settings]:
+def _settings_by_learner(learners: Sequence[LearnerLike], settings: Settings) -> list[Settings]:
     """Give each setting to every learner that has it, and `NAME.hidden` to that one alone."""
     fields = {name: discovery.setting_names(kind) for name, kind in map(_identified, learners)}
-    if len(names := list(fields)) < len(learners):
+    names = list(fields)
+    if len(names) < len(learners):
         raise UsageError("A learner is given twice. To compare its settings, use a sweep.")
     shares: dict[str, dict[str, object]] = {name: {} for name in names}
     # A setting for one learner comes last, so that it overrides one for all.
