@@ -1,4 +1,8 @@
-"""`reproduce`: `sweep`, on a file that ships with dmmkit."""
+"""`reproduce`: run one of the published experiments that ship with dmmkit.
+
+Each is a TOML file beside this module, which describes a sweep: several learners, trained on
+several targets at several sizes. It lists the paper's claims, which are tested on the results.
+"""
 
 from pathlib import Path
 

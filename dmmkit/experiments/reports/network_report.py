@@ -5,6 +5,9 @@ whose machine was found from the network and may be compared with a target. The 
 the network stands to that machine: `proved` equal, only `tested`, or `refuted` by a string. The
 banner's tone is its colour: `good`, `unsure` or `bad`. A refuted proof costs one small extraction
 more, to show what the network computes instead.
+
+The result may also come from a live system, such as a server, which has no model. The stepper is a
+control on the page that follows a typed string through the machines.
 """
 
 from collections.abc import Iterator
@@ -31,6 +34,7 @@ from dmmkit.extraction.queries import Queries
 from dmmkit.extraction.result import GIVEN, Extraction
 from dmmkit.models import answers
 from dmmkit.models.computed import NetworkBase
+from dmmkit.models.protocols import Model
 from dmmkit.support import phrases
 
 _EXTRACTED = "the extracted machine"
@@ -44,13 +48,17 @@ _MOST_PREFIXES = 100
 """The network is run on this many prefixes of a counterexample, which is enough for a curve."""
 _USUAL_LENGTH = 20
 """This stands in for the length of the training strings, which is not known."""
+_SYMBOLS_IN_HEADLINE = 60
+"""A longer counterexample is abridged in the banner."""
 
 
 def network_report(result: Extraction, target: Machine | None, name: str) -> str:
     """Return the page. Only the result of `extract` takes a `target`."""
     given = result.method == GIVEN
     machine = resolve.deterministic(result.learned)
-    own, target = (_own_machine(result), machine) if given else (machine, target)
+    own: Machine | None = machine  # The network's own machine, if one is known.
+    if given:  # The result is that of `prove`, whose machine is the target.
+        own, target = _own_machine(result), machine
     roles = []
     if own is not None:
         roles.append(Role(own, "Extracted", _EXTRACTED))
@@ -59,8 +67,9 @@ def network_report(result: Extraction, target: Machine | None, name: str) -> str
     comparison = None if own is None or target is None else compare(own, target)
     failure = result.model_counterexample if comparison is None else comparison.counterexample
     example = result.model_counterexample or _example(result)
-    verdict, tone = _verdict(result, None if given or comparison is None else comparison.equivalent)
-    charts = () if tone == "good" else (*_margin_figure(result), *_by_length(result, target, tone))
+    equivalent = None if given or comparison is None else comparison.equivalent
+    verdict, tone = _verdict(result, equivalent)
+    charts = [] if tone == "good" else [*_margin_figure(result), *_by_length(result, target, tone)]
     return page(
         "network.html.j2",
         **sections.model_sections(result.model, roles, failure, example),
@@ -72,7 +81,7 @@ def network_report(result: Extraction, target: Machine | None, name: str) -> str
         comparison=comparison,
         verdict=verdict,
         tone=tone,
-        charts=[*charts],
+        charts=charts,
     )
 
 
@@ -92,9 +101,8 @@ def _own_machine(result: Extraction) -> Machine | None:
             max_length=result.max_length,
             batch_size=result.batch_size,
         )
-        [answer] = answers.outputs(result.model, Strings.of([word], result.model.alphabet))
-        repeats_it = found.learned.answer(word) == answers.classes_of(result.model)[answer]
-        if found.evidence != "refuted" and repeats_it:
+        agrees = found.learned.answer(word) == _output(result.model, word)
+        if found.evidence != "refuted" and agrees:
             return found.learned
     return None
 
@@ -117,7 +125,7 @@ def _verdict(result: Extraction, equivalent: bool | None) -> tuple[str, str]:
         culprit = subject if result.evidence == "proved" else f"{subject}'s machine"
         return f"{culprit} is not the target.", "bad"
     if result.model_counterexample is not None:
-        word = phrases.word_text(result.model_counterexample, 60)
+        word = phrases.word_text(result.model_counterexample, _SYMBOLS_IN_HEADLINE)
         answer = f" The network {_answer(result)}." if result.model is not None else ""
         return f"{subject} does not compute {machine}: they differ on {word}.{answer}", "bad"
     if result.evidence == "proved":
@@ -128,11 +136,15 @@ def _verdict(result: Extraction, equivalent: bool | None) -> tuple[str, str]:
 def _answer(result: Extraction) -> str:
     """Say what the network does with the counterexample, as in "accepts it"."""
     assert result.model is not None and result.model_counterexample is not None
-    strings = Strings.of([result.model_counterexample], result.model.alphabet)
-    [code], classes = answers.outputs(result.model, strings), answers.classes_of(result.model)
+    output = _output(result.model, result.model_counterexample)
     if answers.kind_of(result.model) != "dfa":
-        return f"gives {classes[code]}"
-    return "accepts it" if code else "rejects it"
+        return f"gives {output}"
+    return "accepts it" if output == "1" else "rejects it"
+
+
+def _output(model: Model, word: Word) -> str:
+    [code] = answers.outputs(model, Strings.of([word], model.alphabet))
+    return answers.classes_of(model)[int(code)]
 
 
 def _margin_figure(result: Extraction) -> Iterator[Figure]:
@@ -141,8 +153,8 @@ def _margin_figure(result: Extraction) -> Iterator[Figure]:
     if isinstance(model, NetworkBase) and word is not None and len(word) >= _SHORTEST_CHARTED:
         lengths = np.unique(np.linspace(1, len(word), _MOST_PREFIXES).astype(int))
         scores = model.scores([word[:length] for length in lengths])
-        last = scores[-1].argmax()
-        margins = scores[:, last] - np.delete(scores, last, axis=1).max(axis=1)
+        answer = scores[-1].argmax()  # `scores` has a row for each prefix and a column per answer.
+        margins = scores[:, answer] - np.delete(scores, answer, axis=1).max(axis=1)
         yield Figure(
             "Along the counterexample",
             run_charts.margin_chart(lengths, margins),
@@ -152,6 +164,7 @@ def _margin_figure(result: Extraction) -> Iterator[Figure]:
 
 
 def _by_length(result: Extraction, target: Machine | None, tone: str) -> Iterator[Figure]:
+    """Chart the network's accuracy against the target, by the length of the strings."""
     if target is None or result.model is None:
         return
     queries = Queries(result.model, result.max_length, result.batch_size)

@@ -1,4 +1,4 @@
-"""`report`: a result as one self-contained page."""
+"""`report`: write a result as one self-contained page, by the template that suits its type."""
 
 from typing import Unpack
 
@@ -55,6 +55,7 @@ def report(
     >>> dmmkit.report(dmmkit.learn("tomita-4", "rpni"), "run.html")
     """
     files.refuse_overwriting(target, path)
+    # `prove` returns an `Extraction` too, whose machine was given, and a `Run` is one as well.
     is_extracted = isinstance(result, Extraction) and result.method != GIVEN
     if target is not None and (isinstance(result, Run) or not is_extracted):
         raise UsageError("Only the result of extract takes a target: the others have their own.")
@@ -62,7 +63,9 @@ def report(
         case Run():
             text = run_report(result)
         case Extraction():
-            against = None if target is None else resolve.pair(result.learned, target, **reading)[1]
+            against = None
+            if target is not None:
+                _, against = resolve.pair(result.learned, target, **reading)
             text = network_report(result, against, title)
         case LanguageExtraction():
             picture = traffic.picture(result.learned)

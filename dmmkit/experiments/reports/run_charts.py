@@ -1,7 +1,8 @@
 """The charts on a model's page: its training, its accuracy by length, and its hidden states.
 
 Each function returns a drawing, as a `Group` of shapes. A size is a complex number, whose real part
-is the width in points and whose imaginary part is the height.
+is the width in points and whose imaginary part is the height. A `LengthAccuracy` is a model's score
+on the strings of one length, and its baseline is that of always giving the commonest label.
 """
 
 from collections import Counter
@@ -32,9 +33,12 @@ _HIDDEN_STRINGS = 128
 _HIDDEN_STEPS = 24
 """Each string is this long, which reaches every state of a machine that is small enough to draw."""
 _SYMBOL_CONCENTRATION = 0.6
-"""Below 1, each string favours some symbols, which reaches states that fair coins seldom do."""
+"""The parameter of a Dirichlet distribution. Below 1, each string favours some symbols, and so
+reaches states that uniform strings seldom do."""
 _MOST_STATES = 12
 """The legend names this many of the machine's states, and the rest share one marker."""
+_LEGEND_CHARACTERS = 12
+"""A state's name is shortened to this length in the legend."""
 _GRID_CELLS = 120
 """Points that fall in one cell of a grid this fine would hide one another, so one is kept."""
 _BASELINE_COLOUR = 6
@@ -78,6 +82,7 @@ def learners_chart(rows: Mapping[str, Sequence[LengthAccuracy]]) -> Group:
 def _by_length(
     lines: Mapping[str, Sequence[LengthAccuracy]], every: Sequence[LengthAccuracy], size: complex
 ) -> Group:
+    """Draw a curve for each named line, over the baseline of `every` length that was tested."""
     lengths, baselines = [row.length for row in every], [row.baseline for row in every]
     series = [
         Series("commonest label", lengths, baselines, style="dashed", colour=_BASELINE_COLOUR)
@@ -101,9 +106,11 @@ def hidden_state_chart(model: StatefulModel, learned: MachineGraph) -> Group:
     # A column of zeros gives a second axis to a model with only one hidden unit.
     points = np.pad(points - points.mean(axis=0), ((0, 0), (0, 1)))
     variances, axes = np.linalg.eigh(points.T @ points)
-    flat, shares = points @ axes[:, [-1, -2]], variances[[-1, -2]] / (variances.sum() or 1)
-    extent = np.ptp(flat, axis=0)
-    cells = (flat / np.where(extent > 0, extent, 1) * _GRID_CELLS).astype(int).tolist()
+    principal = [-1, -2]  # `eigh` puts the greatest variances last.
+    projected = points @ axes[:, principal]
+    shares = variances[principal] / (variances.sum() or 1)
+    extent = np.ptp(projected, axis=0)
+    cells = (projected / np.where(extent > 0, extent, 1) * _GRID_CELLS).astype(int).tolist()
     named = sorted(state for state, _ in Counter(states).most_common(_MOST_STATES) if state >= 0)
     # For each state, one point from each grid cell. The key -1 gathers all the other states.
     kept: dict[int, dict[tuple[int, ...], int]] = {state: {} for state in (*named, -1)}
@@ -112,8 +119,8 @@ def hidden_state_chart(model: StatefulModel, learned: MachineGraph) -> Group:
     series = []
     for state, by_cell in kept.items():
         if by_cell:
-            name = "other" if state < 0 else text.shortened(learned.name(state), 12)
-            x, y = flat[list(by_cell.values())].T
+            name = "other" if state < 0 else text.shortened(learned.name(state), _LEGEND_CHARACTERS)
+            x, y = projected[list(by_cell.values())].T
             series.append(Series(name, x, y, style="points"))
     across = Axis(f"First axis ({abs(shares[0]):.0%} of variance)")
     return chart(series, across, Axis(f"Second axis ({abs(shares[1]):.0%} of variance)"), _SIZE)
@@ -127,8 +134,9 @@ def _hidden_states(
     The machine's state is -1 once a string has taken a transition that it lacks.
     """
     rng, alphabet = np.random.default_rng(0), model.alphabet
-    odds = rng.dirichlet(np.full(len(alphabet), _SYMBOL_CONCENTRATION), _HIDDEN_STRINGS)
-    thresholds = odds.cumsum(axis=1)[:, :-1]
+    # Each string has its own chances for the symbols. `symbols` has a column for each string.
+    chances = rng.dirichlet(np.full(len(alphabet), _SYMBOL_CONCENTRATION), _HIDDEN_STRINGS)
+    thresholds = chances.cumsum(axis=1)[:, :-1]
     symbols = (rng.random((_HIDDEN_STEPS, _HIDDEN_STRINGS, 1)) > thresholds).sum(axis=2)
     paths = [learned.walk(alphabets.decode(row, alphabet)) for row in symbols.T.tolist()]
     hidden = [np.tile(model.start(), (_HIDDEN_STRINGS, 1))]

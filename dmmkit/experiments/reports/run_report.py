@@ -6,7 +6,8 @@ a tone, which is its colour: `good` is green, `unsure` is amber and `bad` is red
 
 Every accuracy stands beside a baseline, the accuracy of always giving the commonest label. A set is
 lopsided if most of it has one label. It then also gets its balanced rate, the harmonic mean of the
-labels' recalls, which is 0 for a model that never gives some label.
+labels' recalls, which is 0 for a model that never gives some label. The stepper is a control on
+the page that follows a typed string through the machines.
 """
 
 import json
@@ -39,9 +40,12 @@ _MOST_MISTAKES = 8
 
 
 class AccuracyRow(NamedTuple):
+    """The model's accuracy on one set of strings."""
+
     name: str
     """The set's name, which is the same for every learner on a target."""
     detail: str
+    """What was counted, as in "200 strings"."""
     accuracy: float
     baseline: float | None = None
     remark: str = ""
@@ -70,7 +74,7 @@ def run_report(run: Run, up: str | None = None) -> str:
         roles.append(Role(run.target, "Target", "the target"))
     return page(
         "run.html.j2",
-        **sections.model_sections(run.model, roles, run.counterexample, _typical(run)),
+        **sections.model_sections(run.model, roles, run.counterexample, _example_string(run)),
         result=run,
         up=up,
         verdict=run.verdict,
@@ -107,7 +111,7 @@ def runs_report(runs: Sequence[Run], pages: Sequence[str] = ()) -> str:
         columns=[*dict.fromkeys(name for own in rows for name in own)],
         chart=run_charts.learners_chart(by_length) if by_length else None,
         chart_caption=run_charts.by_length_caption(runs[0].training.per_step),
-        machines=[*map(_learned, runs)],
+        machines=[*map(_machine_figure, runs)],
     )
 
 
@@ -125,15 +129,15 @@ def _tone(run: Run) -> str:
     return "good" if run.evidence == "proved" and faultless else "unsure"
 
 
-def _typical(run: Run) -> Word:
+def _example_string(run: Run) -> Word:
     """Pick a training string for the stepper to open with."""
     strings = run.training.strings
-    miss = abs(strings.lengths - _TYPICAL_LENGTH)
-    chosen = np.random.default_rng(0).choice(np.flatnonzero(miss == miss.min()))
+    distance = abs(strings.lengths - _TYPICAL_LENGTH)
+    chosen = np.random.default_rng(0).choice(np.flatnonzero(distance == distance.min()))
     return strings[int(chosen)][: 2 * _TYPICAL_LENGTH]
 
 
-def _learned(run: Run) -> Figure:
+def _machine_figure(run: Run) -> Figure:
     """Draw a run's machine for the page that compares several learners."""
     try:
         picture = overview(machine_graph(simplified([run.learned])[0]))

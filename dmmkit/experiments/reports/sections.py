@@ -34,7 +34,7 @@ _EQUATION_CHARACTERS = 1600
 """The same bound for a circuit's equations, at about eight characters to a literal."""
 _HALF_PAGE = 480
 """Two diagrams that are wider than this, in points, must shrink to stand side by side."""
-_FLAT = 2.4
+_WIDE_RATIO = 2.4
 """If they are also this many times as wide as tall, they fit better one above the other."""
 
 
@@ -55,29 +55,33 @@ class Role(NamedTuple):
 
 
 class Stepping(NamedTuple):
-    """The diagrams that stand under the stepper, and those that follow."""
+    """What the stepper needs, and the diagrams and notes that stand under it."""
 
-    figures: list[Figure]
-    notes: list[str]
-    more: list[Figure]
     data: dict[str, object]
     """The machines as JSON data, for the stepper's script."""
     first: MachineGraph
     """The first machine, as it is drawn."""
+    figures: list[Figure]
+    notes: Sequence[str] = ()
+    more: Sequence[Figure] = ()
+    """The diagrams that come after the notes."""
 
     @property
     def wide(self) -> bool:
         """Whether the two diagrams should stand one above the other. A size is width + height·j."""
         sizes = [figure.picture.size for figure in self.figures if figure.picture]
         return len(sizes) > 1 and all(
-            size.real > max(_FLAT * size.imag, _HALF_PAGE) for size in sizes
+            size.real > max(_WIDE_RATIO * size.imag, _HALF_PAGE) for size in sizes
         )
 
 
 def model_sections(
     model: Model | None, roles: Sequence[Role], failure: Word | None, example: Word
 ) -> dict[str, Any]:
-    """Return what `model.html.j2` shows of any model. The first role is the model's machine."""
+    """Return what `model.html.j2` shows of any model. The first role is the model's machine.
+
+    `failure` is a counterexample, if there is one, and `example` is a string to show otherwise.
+    """
     stepping = _stepping(roles, failure, example)
     hidden, layers = list[Figure](), list[Figure]()
     if stepping and isinstance(model, StatefulModel):
@@ -108,26 +112,28 @@ def _stepping(roles: Sequence[Role], failure: Word | None, example: Word) -> Ste
     data = stepper_data(graphs, titles, example if failure is None else failure)
     if len(roles) == 1 and failure is not None:
         figure = Figure(titles[0], _with_path(graphs[0], failure), machine=0)
-        return Stepping([figure], [], [], data, graphs[0])
+        return Stepping(data, graphs[0], [figure])
     if len(roles) == 1 or (failure is None and not small):
         title = titles[0]
         if len(roles) > 1:
             title += f", and the same as {roles[1].in_sentence}"
-        return Stepping([Figure(title, overview(graphs[0]), machine=0)], [], [], data, graphs[0])
+        return Stepping(data, graphs[0], [Figure(title, overview(graphs[0]), machine=0)])
     panels, legend, notes = compared(
-        (machines[0], machines[1]),  # A circuit's listed machine would lack the key to its bits.
+        # It gets the machines and not their graphs, so that a circuit's legend can name its bits.
+        (machines[0], machines[1]),
         (roles[0].in_sentence, roles[1].in_sentence),
         failure,
     )
     suffix = "" if small else ", along the counterexample"
     figures = [Figure(titles[i] + suffix, panel, machine=i) for i, panel in enumerate(panels)]
-    more = [Figure("Short names", shapes.stacked(legend, 16, 0))] if legend else []
+    more = [Figure("Short names", shapes.stacked(legend, gap=16, align=0))] if legend else []
     if not small:
         more.append(Figure(titles[0], overview(graphs[0]), machine=0))
-    return Stepping(figures, notes, more, data, graphs[0])
+    return Stepping(data, graphs[0], figures, notes, more)
 
 
 def _with_path(machine: MachineGraph, word: Word) -> Group:
+    """Draw a machine with a string's path marked. Of a large machine, draw only that path."""
     diagram = diagrams.whole(machine) if is_small(machine) else diagrams.along(machine, word, 0)
     marks.mark_word(diagram, word)
     return state_picture(diagram)

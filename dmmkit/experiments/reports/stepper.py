@@ -3,6 +3,7 @@
 A Boolean function is sent as its decision diagram, which is small even where its states are too
 many to list. Any other machine is sent as a table of states. Both are capped in size, so that a
 page stays quick to open. Each transition's label becomes a pattern for typed symbols to match.
+A label is one symbol, a `CharacterClass` such as `[a-z]`, or a `Cube` of bits such as `1-0`.
 """
 
 from collections.abc import Sequence
@@ -40,13 +41,14 @@ def stepper_data(
 def _pattern(label: str) -> str:
     """Return a JavaScript pattern for the symbols that a label stands for."""
     if isinstance(label, CharacterClass):
-        return "[" + "".join(f"{_point(low)}-{_point(high)}" for low, high in label.ranges) + "]"
+        ranges = "".join(f"{_escaped(low)}-{_escaped(high)}" for low, high in label.ranges)
+        return f"[{ranges}]"
     if isinstance(label, Cube):
         return label.replace("-", "[01]")
-    return "".join(map(_point, map(ord, label)))
+    return "".join(map(_escaped, map(ord, label)))
 
 
-def _point(code: int) -> str:
+def _escaped(code: int) -> str:
     """Write a character so that it has no special meaning in a pattern."""
     return chr(code) if code < 128 and chr(code).isalnum() else f"\\u{{{code:x}}}"
 
@@ -62,10 +64,11 @@ def _machine(graph: MachineGraph, labels: dict[str, int], word: Sequence[str]) -
         table = function.node_table
         if len(table.rows) <= _MOST_NODES:
             return {"start": function.start, **table._asdict()}
-    queue, seen, held = [graph.start], {graph.start}, 0
-    for state in queue:
+    queue, seen, n_transitions = [graph.start], {graph.start}, 0
+    for state in queue:  # A breadth-first search, which adds to the queue as it goes.
         moves = graph.moves(state)
-        if (held := held + len(moves)) > _MOST_TRANSITIONS:
+        n_transitions += len(moves)
+        if n_transitions > _MOST_TRANSITIONS:
             break
         fresh = dict.fromkeys(move.target for move in moves if move.target not in seen)
         seen.update(fresh)

@@ -29,8 +29,11 @@ _BARS = 48
 """One ranking has at most this many rows, which about fill a printed page."""
 _LOG_RANGE = 20
 """Training sizes that span more than this factor would crowd one end of a linear axis."""
+_LONGEST_NAME = 48
+"""A target's or a learner's name is shortened to this many characters in a plot."""
 _TRIALS_LINE = re.compile(r'^(\s{0,2}"?trials"?\s*[=:]\s*)[0-9_]+', re.MULTILINE)
-"""The line of a sweep file that `--trials` overrides. The page shows the number that was run."""
+"""Matches a line such as `trials = 20`, with all but the number as its group. `--trials` overrides
+that line of a sweep file, so the page puts in the number that was run."""
 
 Errors = NDArray[np.float64]
 
@@ -46,11 +49,12 @@ def sweep_plots(sweep: Sweep) -> list[Plot]:
     design, cells = sweep.design, sweep.cells
     targets, learners = design.levels("target"), design.levels("learner")
     bars = "Bars span one standard deviation each way" if design.trials > 1 else "One trial a point"
-    curves = len(cells) > len(targets) * len(learners)
-    key, legend = ("learner", "target") if len(learners) == 1 else ("target", "learner")
-    draw, most = (_curves, _CURVES) if curves else (_ranking, _BARS)
+    sizes_vary = len(cells) > len(targets) * len(learners)
+    draw, most = (_curves, _CURVES) if sizes_vary else (_ranking, _BARS)
+    # Each target gets a plot that compares the learners. With one learner, the targets share one.
+    subject, legend = ("learner", "target") if len(learners) == 1 else ("target", "learner")
     parts = []
-    for title, own in _grouped(cells, key).items():
+    for title, own in _grouped(cells, subject).items():
         ranked = _ranked(_grouped(own, legend))
         for first in range(0, len(ranked), most):
             part, caption = dict(ranked[first : first + most]), title
@@ -75,7 +79,7 @@ def _grouped(cells: Sequence[Summary], key: str) -> dict[str, list[Summary]]:
 
 
 def _ranked(groups: dict[str, list[Summary]]) -> list[tuple[str, list[Summary]]]:
-    """Put the least error first. Groups that fit one plot keep their order, and so colours."""
+    """Put the least error first. If all fit one plot they keep their order, and so colours."""
     if len(groups) <= _CURVES:
         return [*groups.items()]
     return sorted(groups.items(), key=lambda item: fmean(cell["test_error"] for cell in item[1]))
@@ -88,6 +92,7 @@ def _errors(cells: list[Summary]) -> tuple[Errors, Errors, Errors]:
 
 
 def _curves(groups: dict[str, list[Summary]]) -> Group:
+    """Draw a curve of test error against training size for each name."""
     cells = [cell for own in groups.values() for cell in own]
     by_share = cells[0]["train_fraction"] is not None
     key = "train_fraction" if by_share else "train_size"
@@ -102,21 +107,22 @@ def _curves(groups: dict[str, list[Summary]]) -> Group:
 
 
 def _ranking(groups: dict[str, list[Summary]]) -> Group:
-    """Names read best down the side, so here the error runs across and each bar is a series."""
+    """Draw a row for each name, with its mean error as a point on a horizontal error bar."""
     cells = [own[0] for own in reversed(groups.values())]
     mean, low, high = _errors(cells)
+    # A chart's own error bars are vertical, so each of these is drawn as a line.
     spans = [
         Series("", np.linspace(low[row], high[row], 50), np.full(50, row), colour=0)
         for row in range(len(cells))
     ]
     points = Series("", mean, range(len(cells)), style="points", colour=0)
     names = Axis(names=[_short(name) for name in reversed(groups)])
-    size = complex(280, 18 * len(cells) + 10)
+    size = complex(280, 18 * len(cells) + 10)  # The width and height in points, at 18 to a row.
     return chart([*spans, points], Axis("Test error", include=(0, 0.5)), names, size)
 
 
 def _short(name: str) -> str:
-    return text.shortened(name, 48)
+    return text.shortened(name, _LONGEST_NAME)
 
 
 def sweep_report(sweep: Sweep, plots: list[Plot]) -> str:

@@ -23,19 +23,23 @@ pairs have run out or are too rare to find."""
 
 
 def adversarial(pool: Balanced, count: int, rng: np.random.Generator, avoid: Strings) -> Strings:
-    """Draw up to `count` different strings, none of them in `avoid`, with each pair adjacent."""
-    tables = pool.machine.transitions, pool.after
-    bounds, found = (pool.population.min_length, pool.population.max_length), avoid[:0]
+    """Draw up to `count` different strings, none of them in `avoid`, with each pair adjacent.
+
+    `pool` makes the balanced draws. It has the target machine and the range of lengths.
+    """
+    tables = pool.machine.transitions, pool.final_labels
+    bounds = pool.population.min_length, pool.population.max_length
+    found = pool.population.no_strings
     while (missing := count - len(found)) > 0:
         firsts = pool.draw(max(missing, _FEWEST_TRIED), rng, avoid + found)
         firsts = firsts.take(rng.permutation(len(firsts)))
         labels = pool.machine.final_outputs(firsts)
         symbols, lengths = _pairs(tables, (firsts.symbols, firsts.offsets), labels, bounds, rng)
         pairs = Strings(symbols, offsets_of(lengths), firsts.alphabet)
-        new = is_new(pairs, avoid + found).reshape(-1, 2).all(axis=1)
-        if not new.any():
+        both_new = is_new(pairs, avoid + found).reshape(-1, 2).all(axis=1)
+        if not both_new.any():
             break
-        found += pairs.take(new.repeat(2))[:missing]
+        found += pairs.take(both_new.repeat(2))[:missing]
     return found
 
 
@@ -51,33 +55,42 @@ def _pairs(
 
     Return the symbols and the lengths of the pairs. A string with no such edit is left out. The
     tables give the next state, and the label of a string that ends with that transition. An edit
-    puts a symbol, or nothing if that is -1, in the place of `word[begin:end]`.
+    puts a symbol, or nothing if that is -1, in the place of `word[begin:end]`. That stretch is
+    empty for an insertion, and otherwise one symbol. A label of -1 means that there is none.
     """
-    (table, after), (symbols, offsets), (shortest, longest) = tables, strings, bounds
+    table, final_labels = tables
+    symbols, offsets = strings
+    shortest, longest = bounds
     pairs = np.empty(2 * len(symbols) + len(labels), np.int32)
     lengths, n_strings, n_symbols = np.empty(2 * len(labels), np.int64), 0, 0
-    path, rest = np.zeros(longest + 1, np.int32), np.empty(len(table), np.int32)
+    path = np.zeros(longest + 1, np.int32)  # The state after each prefix of the word.
+    rest = np.empty(len(table), np.int32)  # The label that `word[end:]` gives from each state.
     for string in range(len(labels)):
-        word, seen, edit = symbols[offsets[string] : offsets[string + 1]], 0, (0, 0, 0)
+        word = symbols[offsets[string] : offsets[string + 1]]
+        n_edits, edit = 0, (0, 0, 0)
         for place in range(len(word)):
             path[place + 1] = table[path[place], word[place]]
-        for end in range(len(word), -1, -1):  # `rest` is the label of `word[end:]` from each state.
-            last = end == len(word)
+        for end in range(len(word), -1, -1):
+            is_last = end == len(word)
             for begin in range(max(end - 1, 0), end + 1):
                 state = path[begin]
-                for symbol in range(-1 if begin < end and not last else 0, table.shape[1]):
+                may_delete = begin < end and not is_last
+                for symbol in range(-1 if may_delete else 0, table.shape[1]):
                     if symbol < 0:
                         label = rest[state]
+                    elif is_last:
+                        label = final_labels[state, symbol]
                     else:
-                        label = after[state, symbol] if last else rest[table[state, symbol]]
+                        label = rest[table[state, symbol]]
                     length = len(word) - (end - begin) + (symbol >= 0)
-                    if 0 <= label != labels[string] and shortest <= length <= longest:
-                        seen += 1  # Keeping it with odds of 1 in `seen` makes the choice uniform.
-                        if rng.random() * seen < 1:
+                    if label >= 0 and label != labels[string] and shortest <= length <= longest:
+                        n_edits += 1
+                        if rng.random() * n_edits < 1:  # Reservoir sampling: the choice is uniform.
                             edit = begin, end, symbol
             if end:
-                rest = after[:, word[end - 1]].copy() if last else rest[table[:, word[end - 1]]]
-        if seen:
+                previous = word[end - 1]
+                rest = final_labels[:, previous].copy() if is_last else rest[table[:, previous]]
+        if n_edits:
             begin, end, symbol = edit
             put = np.full(int(symbol >= 0), symbol, np.int32)
             pair = np.concatenate((word, word[:begin], put, word[end:]))

@@ -28,13 +28,16 @@ _LENGTH_OVERHEAD = 500
 
 
 class Balanced:
-    """The strings of a population, by label and length. The machine must start in state 0."""
+    """All strings in a range of lengths, by label and length. The machine must start in state 0.
+
+    A string whose label is `MISSING`, a don't-care, is never drawn.
+    """
 
     def __init__(self, machine: Automaton, population: Population) -> None:
         self.machine, self.population = machine, population
         table, outputs = machine.transitions, machine.outputs
-        # `after[state, symbol]` is the label of a string that ends with that transition.
-        self.after = outputs if machine.outputs_on_transitions else outputs[table, 0]
+        # `final_labels[state, symbol]` is the label of a string that ends with that transition.
+        self.final_labels = outputs if machine.outputs_on_transitions else outputs[table, 0]
         self._labels = np.setdiff1d(outputs, [MISSING])
         self._work = len(self._labels) * population.max_length * (table.size + _LENGTH_OVERHEAD)
 
@@ -62,9 +65,9 @@ class Balanced:
         totals = _even_shares(count, left.sum(axis=1), rng)
         wanted = [_even_shares(total, row, rng) for total, row in zip(totals, left, strict=True)]
         check_size(count, sum(int(row @ np.arange(len(row))) for row in wanted))
-        found = avoid[:0]
-        for row, missing in enumerate(wanted):
-            avoided, own = avoid.take(labels == self._labels[row]), avoid[:0]
+        found = self.population.no_strings
+        for row, missing in enumerate(wanted):  # Each row is a label, with a count for each length.
+            avoided, own = avoid.take(labels == self._labels[row]), self.population.no_strings
             while missing.any():
                 # As a length's strings run out, more draws are repeats.
                 tries = np.ceil(missing * self.sizes[row] / np.maximum(left[row], 1)).astype(int)
@@ -73,7 +76,8 @@ class Balanced:
                 ranks = np.arange(len(drawn)) - drawn.lengths.searchsorted(drawn.lengths)
                 drawn = drawn.take(ranks < missing[drawn.lengths])
                 gained = np.bincount(drawn.lengths, minlength=len(missing))
-                own, missing, left[row] = own + drawn, missing - gained, left[row] - gained
+                own += drawn
+                missing, left[row] = missing - gained, left[row] - gained
             found += own
         return found.take(np.lexsort((rng.random(len(found)), found.lengths)))
 
@@ -95,7 +99,7 @@ class Balanced:
         """Give the log of how many strings of `length` reach the label by each first transition."""
         if length > 1:
             return logs[length - 1][self.machine.transitions]
-        return np.where(self.after == label, 0, -np.inf)
+        return np.where(self.final_labels == label, 0, -np.inf)
 
     def _walks(self, row: int, counts: Counts, rng: np.random.Generator) -> Strings:
         """Draw `counts[length]` independent strings of each length, all with the `row`th label."""
@@ -106,16 +110,17 @@ class Balanced:
         # All strings end together, so each round extends those with `left` or more symbols.
         for left in range(lengths[-1], 0, -1):
             totals = np.nan_to_num(logs[left], neginf=0)[:, None]
-            odds = np.exp(self._onward(self._labels[row], logs, left) - totals).cumsum(axis=1)
-            # The cumulative odds of state s are scaled to lie between s and s + 1, so that one
-            # search serves all the strings. They end near 1, or at 0 if the label is out of reach.
-            marks = odds / np.maximum(odds[:, -1:], 0.5) + rows
-            going = slice(lengths.searchsorted(left), None)
-            here = states[going]
+            chances = np.exp(self._onward(self._labels[row], logs, left) - totals).cumsum(axis=1)
+            # The symbols' cumulative chances in state s are scaled to lie between s and s + 1,
+            # so that one search picks a transition for every string. They end near 1, or at 0 if
+            # the label is out of reach, where the floor of 0.5 only prevents a division by zero.
+            marks = chances / np.maximum(chances[:, -1:], 0.5) + rows
+            active = slice(lengths.searchsorted(left), None)
+            here = states[active]
             points = np.minimum(here + rng.random(len(here)), np.nextafter(here + 1.0, 0))
-            moves = marks.ravel().searchsorted(points, side="right")
-            symbols[offsets[1:][going] - left] = moves % table.shape[1]
-            states[going] = table.ravel()[moves]
+            transitions = marks.ravel().searchsorted(points, side="right")
+            symbols[offsets[1:][active] - left] = transitions % table.shape[1]
+            states[active] = table.ravel()[transitions]
         return Strings(symbols, offsets, self.machine.alphabet)
 
 

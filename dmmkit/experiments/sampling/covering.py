@@ -26,10 +26,12 @@ Codes = tuple[int, ...]
 MOST_STRINGS = 2**18
 """A cover with more strings than this is too slow to train on, so its suffixes are left out."""
 MOST_SYMBOLS = 2**24
-"""So are those of a cover with more symbols in all. A chain of n states would need n³."""
+"""The suffixes are also left out past this many symbols in all. A chain of n states needs n³."""
 
 
 class Cover(NamedTuple):
+    """The transition strings and the separating strings of a machine."""
+
     transitions: Strings
     separating: Strings
     separates: bool
@@ -46,10 +48,11 @@ class Cover(NamedTuple):
         """
         gaps = np.maximum(population.min_length - self.transitions.lengths, 0)
         check_size(len(gaps), int(gaps.sum()))
-        onward = rng.integers(len(population.alphabet), size=gaps.sum())
-        moves = _joined(self.transitions, Strings(onward, offsets_of(gaps), population.alphabet))
+        symbols = rng.integers(len(population.alphabet), size=gaps.sum())
+        padding = Strings(symbols, offsets_of(gaps), population.alphabet)
+        lengthened = _joined(self.transitions, padding)
         strings = _packed([()], population.alphabet)
-        for part in (moves, self.separating):
+        for part in (lengthened, self.separating):
             strings += part.take(rng.permutation(len(part)))
         return only_new(strings.take(population.holds(strings)))
 
@@ -57,14 +60,15 @@ class Cover(NamedTuple):
 def cover(machine: Automaton) -> Cover:
     table, alphabet = machine.transitions, machine.alphabet
     check_size(table.size, transition_symbols(machine))
-    shortest: list[Codes] = [()]
-    for parent, symbol in _entries(machine):
+    shortest: list[Codes] = [()]  # A shortest string to each state.
+    for parent, symbol in _parents(machine):
         shortest.append((*shortest[parent], symbol))
     sources, symbols = np.divmod(np.arange(table.size), len(alphabet))
     last_symbols = Strings.from_rows(symbols[:, None], alphabet)
-    moves = _joined(_packed(shortest, alphabet).take(sources), last_symbols)
-    # The empty string gets suffixes too, since it leads to the start state.
-    heads, reached = _packed([()], alphabet) + moves, np.append(0, table)
+    transitions = _joined(_packed(shortest, alphabet).take(sources), last_symbols)
+    # The heads are the strings that get suffixes. The empty one is among them, for the start state.
+    heads = _packed([()], alphabet) + transitions
+    reached = np.append(0, table)  # The state to which each head leads.
     rows, suffixes, n_symbols = [], [], 0  # For each suffix, `rows` says which heads it follows.
     for suffix, divided in _splits(machine):
         if suffix:
@@ -72,21 +76,21 @@ def cover(machine: Automaton) -> Cover:
             suffixes.append(suffix)
             n_symbols += int((heads.lengths[rows[-1]] + len(suffix)).sum())
         if n_symbols > MOST_SYMBOLS or sum(map(len, rows)) > MOST_STRINGS:
-            return Cover(moves, moves[:0], False)
+            return Cover(transitions, transitions[:0], separates=False)
     tails = _packed(suffixes, alphabet).take(np.repeat(np.arange(len(rows)), [*map(len, rows)]))
     separating = _joined(heads.take(np.concatenate([np.zeros(0, int), *rows])), tails)
-    return Cover(moves, only_new(separating, moves), True)
+    return Cover(transitions, only_new(separating, transitions), separates=True)
 
 
 def transition_symbols(machine: Automaton) -> int:
     """Return the total length of the transition strings, without making them."""
     lengths = [1]
-    for parent, _ in _entries(machine):
+    for parent, _ in _parents(machine):
         lengths.append(lengths[parent] + 1)
     return sum(lengths) * len(machine.alphabet)
 
 
-def _entries(machine: Automaton) -> list[tuple[int, int]]:
+def _parents(machine: Automaton) -> list[tuple[int, int]]:
     """For each state after the start, give the state and symbol that first lead to it."""
     states, first_mentions = np.unique(machine.transitions, return_index=True)
     return [divmod(cell, len(machine.alphabet)) for cell in first_mentions[states > 0].tolist()]
@@ -98,6 +102,7 @@ def _packed(words: list[Codes], alphabet: Alphabet) -> Strings:
 
 def _joined(heads: Strings, tails: Strings) -> Strings:
     """Return each head followed by its own tail."""
+    # Heads and tails are put in turn, and then every second boundary between strings is dropped.
     both = (heads + tails).take(np.arange(2 * len(heads)).reshape(2, -1).T.ravel())
     return Strings(both.symbols, both.offsets[::2], both.alphabet)
 
@@ -111,10 +116,12 @@ def _splits(machine: Automaton) -> Iterator[tuple[Codes, NDArray[np.bool_]]]:
     """
     letters: list[Codes] = [(symbol,) for symbol in range(len(machine.alphabet))]
     leaders = np.zeros(machine.n_states, np.intp)  # The first state of each state's group.
+    # Each entry has some suffixes, and each state's answer to them, in a column for each suffix.
     waiting = deque([(letters if machine.outputs_on_transitions else [()], machine.outputs)])
     while waiting:
         suffixes, answers = waiting.popleft()
         while (differing := answers != answers[leaders]).any():
+            # Take the suffix on which most states differ from the first state of their group.
             column = int(differing.sum(axis=0).argmax())
             yield suffixes[column], np.isin(leaders, leaders[differing[:, column]])
             # The answers run from -1, so this is a different key for each group and answer.

@@ -9,6 +9,7 @@ A `Draw` makes new strings, which a target machine labels. Its distribution is o
 - adversarial: pairs that are one edit apart and differ in label.
 
 A `Holdout` divides a sample that the user gave. In both, no test string is a training string.
+A don't-care is an output that the target leaves open. A string that ends in one has no label.
 """
 
 from dataclasses import dataclass, replace
@@ -40,6 +41,8 @@ LONGER_TESTS = 5
 
 
 class Drawn(NamedTuple):
+    """Labelled strings, and what the user is told about them."""
+
     sample: Sample
     which: str
     """Which strings they are, as in "400 of the 510 strings of length 1 to 8"."""
@@ -56,6 +59,8 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True)
 class Draw:
+    """A plan to train on `count` strings of the population, and test up to `test_length`."""
+
     target: Target
     distribution: Distribution
     population: Population
@@ -77,6 +82,8 @@ class Draw:
             return False
         cover, population = self.target.cover, self.population
         fits = population.min_length <= 1 and cover.longest <= population.max_length
+        # A cover is the empty string, the strings that take the transitions, and those that tell
+        # the states apart. The last are left out if they would be too many: `separates` says so.
         size = min(1 + len(cover.transitions) + len(cover.separating), population.size)
         return cover.separates and fits and size <= self.count
 
@@ -104,23 +111,26 @@ class Draw:
     def _training_strings(self, rng: np.random.Generator) -> tuple[Strings, str]:
         """Return the strings, and a sentence on how they were drawn."""
         if self.distribution == "adversarial":
-            strings = adversarial(self._pools[0], self.count, rng, self.population.nothing)
+            strings = adversarial(self._training_pool, self.count, rng, self.population.no_strings)
             return strings, "They were drawn in pairs that are one edit apart and differ in label."
         if self.distribution == "uniform" or self.count == self.population.size:
             if self.population.min_length:
                 return self.population.draw(self.count, rng), ""
-            empty = Strings([], [0, 0], self.population.alphabet)  # No other shows its label.
+            # The empty string is always taken, since no other string shows its label.
+            empty = Strings([], [0, 0], self.population.alphabet)
             return empty + self.population.draw(self.count - 1, rng, empty), ""
         evenly = "were drawn evenly over the labels and lengths"
         if self.distribution == "balanced":
-            return self._pools[0].draw(self.count, rng, self.population.nothing), f"They {evenly}."
+            return self._training_pool.draw(
+                self.count, rng, self.population.no_strings
+            ), f"They {evenly}."
         taken = self.target.cover.draw(self.population, rng)[: self.count]
         how = "take as many of the transitions as the size and the lengths allow"
         if self.is_complete:
             how = "take every transition and tell every two states apart"
         elif self.takes_every_transition:
             how = "take every transition"
-        if rest := self._pools[0].draw(self.count - len(taken), rng, taken):
+        if rest := self._training_pool.draw(self.count - len(taken), rng, taken):
             how += f"; the rest {evenly}"
         return taken + rest, f"The first {len(self.target.labelled(taken)):,} {how}."
 
@@ -128,16 +138,17 @@ class Draw:
         """Draw the training strings, and then test strings from the others."""
         rng, tested = np.random.default_rng(seed), self._test_population
         training, which, how = self.training(rng)
-        left, room = tested.size - len(training), affordable(tested.max_length)
-        count, manner = min(_DRAWN_TESTS, room, left), ""
+        left, most = tested.size - len(training), affordable(tested.max_length)
+        count, manner = min(_DRAWN_TESTS, most, left), ""
         if self.distribution == "uniform":
-            count = left if left <= min(_MOST_TESTS, room) else count
+            if left <= min(_MOST_TESTS, most):
+                count = left
             strings = tested.draw(count, rng, training.strings)
         elif self.distribution == "adversarial":
-            strings = adversarial(self._pools[1], count, rng, training.strings)
+            strings = adversarial(self._test_pool, count, rng, training.strings)
             manner = ", in pairs"
         else:
-            strings, manner = self._pools[1].draw(count, rng, training.strings), ", balanced"
+            strings, manner = self._test_pool.draw(count, rng, training.strings), ", balanced"
         testing, note = self.target.labelled(strings), f"Trained on {which}"
         lengths = "" if tested == self.population else f" up to length {tested.max_length}"
         if 0 < len(testing) < left:
@@ -153,10 +164,14 @@ class Draw:
             longest += LONGER_TESTS
         return replace(self.population, max_length=self.test_length or longest)
 
+    # Each pool counts the target's strings by label once, for all the trials of a sweep.
     @cached_property
-    def _pools(self) -> list[Balanced]:
-        """The training and the test strings by label, which a sweep's trials all draw from."""
-        return [Balanced(self.target.minimal, p) for p in (self.population, self._test_population)]
+    def _training_pool(self) -> Balanced:
+        return Balanced(self.target.minimal, self.population)
+
+    @cached_property
+    def _test_pool(self) -> Balanced:
+        return Balanced(self.target.minimal, self._test_population)
 
 
 @dataclass(frozen=True)
@@ -169,7 +184,7 @@ class Holdout:
     count: int
     pool: str
     """What the eligible strings are called, as in "different strings of the sample"."""
-    # A `Draw` knows these of its target. Of a sample's source, nothing is known.
+    # These match the properties of `Draw`. They are about the target, which a sample lacks.
     is_complete = takes_every_transition = False
     doubts = ()
 

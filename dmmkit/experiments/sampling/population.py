@@ -34,8 +34,7 @@ class Population:
         return n_symbols**self.min_length * (n_symbols**n_lengths - 1) // (n_symbols - 1)
 
     @property
-    def nothing(self) -> Strings:
-        """No strings at all, over this alphabet."""
+    def no_strings(self) -> Strings:
         return Strings([], [0], self.alphabet)
 
     def holds(self, strings: Strings) -> NDArray[np.bool_]:
@@ -55,7 +54,8 @@ class Population:
         if self.size > _MOST_NUMBERED:
             return self._draw_symbols(count, rng, avoid)
         left = self.size - len(avoid or ())
-        picks = np.arange(left) if count == left else np.sort(rng.choice(left, count, False))
+        picks = np.arange(left) if count == left else rng.choice(left, count, replace=False)
+        picks.sort()
         if avoid:  # A pick counts only the strings that are left, so it moves up past the others.
             taken = np.sort(self._numbers(avoid))
             picks += np.searchsorted(taken - np.arange(len(taken)), picks, side="right")
@@ -69,6 +69,7 @@ class Population:
     def _numbers(self, strings: Strings) -> NDArray[np.int64]:
         """Number the strings: by length, and then as numerals in the base of the alphabet."""
         lengths, ends = strings.lengths, strings.offsets[1:]
+        # A symbol's place counts from the end of its string, as a digit's does.
         places = np.repeat(ends - 1, lengths) - np.arange(len(strings.symbols))
         # The running sum may wrap around, which leaves its differences right.
         sums = offsets_of(strings.symbols * len(self.alphabet) ** places)
@@ -85,7 +86,7 @@ class Population:
 
     def _draw_symbols(self, count: int, rng: np.random.Generator, avoid: Strings | None) -> Strings:
         """Draw from a population that is too large to number, where repeats are rare."""
-        n_symbols, found = len(self.alphabet), self.nothing
+        n_symbols, found = len(self.alphabet), self.no_strings
         while missing := count - len(found):
             # Each length holds `n_symbols` times the strings of the one before.
             lengths = self.max_length + 1 - rng.geometric(1 - 1 / n_symbols, missing)

@@ -87,29 +87,32 @@ def sample(
     >>> list(dmmkit.sample("regex:ab*", max_length=1))
     [('', False), ('a', True), ('b', False)]
     """
-    selection = Selection(max_length, fraction, size, None, min_length, distribution)
+    selection = Selection(
+        max_length, fraction, size, min_length=min_length, distribution=distribution
+    )
     return _drawn(resolve.deterministic(machine, **reading), selection, seed).sample
 
 
 def _drawn(machine: Machine, selection: Selection, seed: int, for_file: bool = False) -> Drawn:
+    """Draw the strings that the user's options select, with sentences that describe them."""
     seed = numbers.whole(seed, "The seed")
     wants_labels = selection.distribution or selection.fraction or selection.min_length
     if isinstance(machine, ProbabilisticAutomaton) and not wants_labels:
         return _log(machine, selection.size or _DRAWN_STRINGS, selection.max_length, seed)
-    whole = Target.of(machine)
-    draw = selection.draw(_without_blanks(whole) if for_file else whole)
+    target = Target.of(machine)
+    draw = selection.draw(_without_blanks(target) if for_file else target)
     population, is_uniform = draw.population, draw.distribution == "uniform"
     if selection.size is None and selection.fraction is None:
-        room = _MOST_SYMBOLS // max(population.max_length, 1)
+        most = _MOST_SYMBOLS // max(population.max_length, 1)
         wants_all = is_uniform or (selection.max_length and not selection.distribution)
-        if wants_all and population.size <= room:
+        if wants_all and population.size <= most:
             draw = replace(draw, count=population.size)
         elif is_uniform:
-            draw = replace(draw, count=min(_DRAWN_STRINGS, room))
+            draw = replace(draw, count=min(_DRAWN_STRINGS, most))
     found, which, how = draw.training(np.random.default_rng(seed))
-    if draw.target is not whole:
+    if draw.target is not target:
         how += " Blanks and line breaks were left out, since a file of strings cannot hold them."
-    # Outside a run, a class of characters is written as one of its members.
+    # A symbol may stand for a class of characters, such as `\w`. Users get one of its members.
     return Drawn(found.over(examples(found.alphabet)), which, how.strip())
 
 
@@ -129,9 +132,11 @@ def _without_blanks(target: Target) -> Target:
     if machine.is_symbolic or not any(map(str.isspace, examples(machine.alphabet))):
         return target
     kept = tuple(each for each in machine.alphabet if not example_of(each).isspace())
-    # The other symbols will do if the machine still gives more than one label on them.
-    if kept and np.ptp((rest := Target(over(machine.listed(), kept))).minimal.outputs):
-        return rest
+    if kept:
+        # The other symbols will do if the machine still gives more than one label on them.
+        restricted = Target(over(machine.listed(), kept))
+        if len(np.unique(restricted.minimal.outputs)) > 1:
+            return restricted
     raise SampleError(
         "The machine needs a blank or a line break, and a file of strings cannot hold one. `learn` "
         "takes the machine itself, and in Python `dmmkit.sample` gives its strings."
@@ -183,7 +188,9 @@ def write_sample(
     **reading: Unpack[Reading],
 ) -> WrittenSample:
     """Draw as `sample` does, and save in the format that `to` or else the extension names."""
-    selection = Selection(max_length, fraction, size, None, min_length, distribution)
+    selection = Selection(
+        max_length, fraction, size, min_length=min_length, distribution=distribution
+    )
     to = to or ("csv" if files.is_standard_output(out) else None)
     registry.output_format(out, to)
     files.refuse_overwriting(machine, out, force)

@@ -5,6 +5,7 @@ target machine to label. With no distribution named, a formula gets uniform stri
 fraction of the strings and a paper's recipe. A small state machine gets a cover, the strings that
 take every transition and tell every two states apart, and then balanced strings: equally many of
 each label and length. It gets all its short strings instead if those are few and show each label.
+A population is all the strings in a range of lengths.
 """
 
 import math
@@ -31,7 +32,7 @@ _EXTRA_LENGTHS = 9
 """With only a minimum length given, ten lengths are drawn, as in the MLRegTest benchmark."""
 _RARE_SHARE = 0.1
 """A label with less than this share of the strings is rare: a learner could ignore it cheaply."""
-_DEEP = 200
+_LONG_STRINGS = 200
 """Past this length, random strings cost a learner much and teach it little."""
 _LIMIT_DIVISOR = 4
 """A default draw takes a quarter of the limit on symbols, leaving room for tests and copies."""
@@ -105,60 +106,76 @@ class Selection:
         if self.distribution is None:
             wants_uniform = follows_paper or self.fraction or target.machine.has_only_delay_lines
             by_label = not wants_uniform and target.is_small
-        draw = (by_label and self._by_label(target, shortest)) or self._uniform(target, shortest)
+        draw = self._by_label(target, shortest) if by_label else None
+        if draw is None:
+            draw = self._uniform(target, shortest)
         longest = draw.population.max_length
         if self.test_length is not None and self.test_length < longest:
             raise UsageError(f"The test length must be at least the maximum length, {longest}.")
         return replace(draw, test_length=self.test_length)
 
     def _population(self, alphabet: Alphabet, shortest: int, usual_length: int) -> Population:
-        longest = max(usual_length, shortest + _EXTRA_LENGTHS if self.min_length else shortest)
-        longest = longest if self.max_length is None else int(self.max_length)
-        return Population(alphabet, shortest, longest)
+        """Return the strings up to the user's maximum length, or else about the usual one."""
+        if self.max_length is not None:
+            return Population(alphabet, shortest, int(self.max_length))
+        extra = _EXTRA_LENGTHS if self.min_length else 0
+        return Population(alphabet, shortest, max(usual_length, shortest + extra))
 
     def _uniform(self, target: Target, shortest: int) -> Draw:
         machine = target.machine
         population = self._population(machine.alphabet, shortest, defaults.length(machine))
-        room = limits.SYMBOLS.value // (_LIMIT_DIVISOR * max(population.max_length, 1))
-        count = self.count(population.size, min(defaults.size(machine), room), population)
+        most = limits.SYMBOLS.value // (_LIMIT_DIVISOR * max(population.max_length, 1))
+        count = self.count(population.size, min(defaults.count(machine), most), population)
         return Draw(target, "uniform", population, count)
 
     def _by_label(self, target: Target, shortest: int) -> Draw | None:
-        """Plan a draw that looks inside the target, or none if it is slow and was not asked for."""
-        minimal, chosen = target.minimal, self.distribution
-        cover = target.cover if chosen == "covering" or target.is_small else None
-        # Strings up to the length `separating` can tell every two states apart.
-        separating = cover.longest if cover else defaults.length(target.machine)
-        if cover and not cover.separates:  # In a chain, a suffix is as long as the way there.
-            separating *= 2
-        usual = defaults.SHORT_STRINGS
-        if not (cover and cover.separates):  # Many strings may do what the cover cannot.
-            usual = defaults.FEWEST_STRINGS if separating > _DEEP else defaults.size(target.machine)
-        longest = max(separating + 1, min(_USUAL_LENGTH, self.test_length or _USUAL_LENGTH))
-        population = self._population(minimal.alphabet, shortest, longest)
+        """Plan a balanced, covering or adversarial draw. All three count the target's paths.
+
+        Return None if that would be slow, and the user named no distribution.
+        """
+        minimal, named = target.minimal, self.distribution
+        cover = target.cover if named == "covering" or target.is_small else None
+        # Strings up to this length can tell every two states apart.
+        separating_length = cover.longest if cover else defaults.length(target.machine)
+        if cover and not cover.separates:
+            # This cover only reaches the states. In a chain, telling them apart is as long again.
+            separating_length *= 2
+        usual_length = min(_USUAL_LENGTH, self.test_length or _USUAL_LENGTH)
+        usual_length = max(usual_length, separating_length + 1)
+        population = self._population(minimal.alphabet, shortest, usual_length)
         longest = population.max_length
         tested = replace(population, max_length=self.test_length or longest + LONGER_TESTS)
-        if not chosen and not Balanced(minimal, tested).is_quick:
+        if not named and not Balanced(minimal, tested).is_quick:
             return None
-        covering = 0  # The default size is that of the cover, plus the usual balanced strings.
-        if cover and chosen in (None, "covering"):
-            moves = (cover.transitions.lengths <= longest).sum()
-            covering = 1 + int(moves + population.holds(cover.separating).sum())
-        usual = covering + min(usual, defaults.affordable(longest))
-        count = self.count(population.size, usual, population)
-        if chosen is None and self.size is None:
-            short = defaults.longest_within(minimal.alphabet, defaults.SHORT_STRINGS)
-            whole = self._population(minimal.alphabet, shortest, max(separating, short))
+
+        # The default size is that of the cover, plus some balanced strings.
+        n_covering = 0
+        if cover and named in (None, "covering"):
+            n_transitions = (cover.transitions.lengths <= longest).sum()
+            n_covering = 1 + int(n_transitions + population.holds(cover.separating).sum())
+        if cover and cover.separates:
+            n_balanced = defaults.QUICK_STRINGS
+        elif separating_length > _LONG_STRINGS:
+            n_balanced = defaults.FEWEST_STRINGS
+        else:  # Many strings may do what the cover cannot.
+            n_balanced = defaults.count(target.machine)
+        n_balanced = min(n_balanced, defaults.affordable(longest))
+        count = self.count(population.size, n_covering + n_balanced, population)
+
+        if named is None and self.size is None:
+            quick_length = defaults.longest_within(minimal.alphabet, defaults.QUICK_STRINGS)
+            short_length = max(separating_length, quick_length)
+            short = self._population(minimal.alphabet, shortest, short_length)
             # All short strings teach most, unless longer ones would show a rare label better.
-            if whole.size <= defaults.USUAL_MOST and (
+            if short.size <= defaults.MERGING_STRINGS and (
                 self.max_length
-                or _rarest_label_count(target, whole) >= _RARE_SHARE * whole.size
+                or _rarest_label_count(target, short) >= _RARE_SHARE * short.size
                 or _rarest_label_count(target, population) < _RARE_SHARE * count
             ):
-                return Draw(target, "covering", whole, whole.size)
+                return Draw(target, "covering", short, short.size)
         # A cover that takes over half of the given size leaves too little room for other lengths.
-        default: Distribution = "balanced" if self.size and 2 * covering > count else "covering"
-        return Draw(target, chosen or default, population, count)
+        default: Distribution = "balanced" if self.size and 2 * n_covering > count else "covering"
+        return Draw(target, named or default, population, count)
 
 
 def _rarest_label_count(target: Target, population: Population) -> int:

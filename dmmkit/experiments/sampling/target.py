@@ -1,9 +1,12 @@
 """`Target`: a machine in the role of labelling strings.
 
 A string's label is the machine's last output on it, and a trace is a string with a label at each
-step. A don't-care is an output that the machine leaves open. A symbolic machine is one that
-formulas define, whose states may be too many to list. A uniform draw only runs the machine. The
-other draws look inside it, and so cost one minimization, which is kept here.
+step. A don't-care is an output that the machine leaves open. A `Cube` is a vector of bits, such as
+`1-0`, in which a dash is an open bit. A symbolic machine is one that formulas define, whose states
+may be too many to list.
+
+A uniform draw only runs the machine. The other draws look inside it, and so cost one minimization,
+which is kept here. So is the cover: strings that take every transition and tell the states apart.
 """
 
 from dataclasses import dataclass
@@ -55,16 +58,19 @@ class Target:
     def minimal(self) -> Automaton:
         """The smallest machine with the same labels and don't-cares, in breadth-first order."""
         try:
-            is_quicker = self.machine.is_symbolic and not self.machine.has_dont_cares
-            listed = self.machine.minimal() if is_quicker else self.machine.listed()
+            if self.machine.is_symbolic and not self.machine.has_dont_cares:
+                listed = self.machine.minimal()  # This is quicker than listing every state.
+            else:
+                listed = self.machine.listed()
         except LimitError as error:
             error.args = (f"{error} With --distribution uniform, no states need listing.",)
             raise
         # An output with open bits, such as `1-0`, counts as `100`, as learners are taught it.
         labels, codes = np.unique(alphabets.examples(listed.output_alphabet), return_inverse=True)
-        # For minimizing, a don't-care becomes output 0 and the others move up by one. Each output
-        # is named by its label. A don't-care is `MISSING`, or -1, so it reads the appended entry.
+        # Minimizing must treat a don't-care as an output like any other. So it becomes output 0,
+        # and the labels move up by one. Its code is `MISSING`, or -1, which reads the appended 0.
         outputs = np.append(codes + 1, 0).astype(np.int32)[listed.outputs]
+        # Each output's name is the number of its label, by which it is changed back afterwards.
         names = tuple(map(str, range(MISSING, len(labels))))
         kind: Kind = "mealy" if listed.outputs_on_transitions else "moore"
         table, start, alphabet = listed.transitions, listed.start, listed.alphabet
@@ -85,8 +91,10 @@ class Target:
 
     @cached_property
     def gives_traces(self) -> bool:
-        if not self.machine.outputs_on_transitions or not self.has_unlabelled_strings:
-            return self.machine.outputs_on_transitions
+        if not self.machine.outputs_on_transitions:
+            return False
+        if not self.has_unlabelled_strings:
+            return True
         # A trace cannot skip a step. So where a don't-care leads, all outputs must be don't-cares.
         is_open = self.minimal.outputs == MISSING
         return bool(is_open[self.minimal.transitions[is_open]].all())
@@ -113,6 +121,7 @@ def _with_all_open_output(machine: Automaton) -> Automaton:
     names = machine.output_alphabet
     if not (machine.outputs_on_transitions and symbol_sets.has_sets(names)):
         return machine
+    # A transition to an added dead state, past the written ones, stays a don't-care.
     passed = ~machine.specified & (machine.transitions < machine.written_states)
     outputs = np.where(passed, len(names), machine.outputs)
     names = (*names, symbol_sets.Cube("-" * len(names[0])))

@@ -80,8 +80,10 @@ class _Test(NamedTuple):
         return value, text
 
     def fails(self, value: float | None) -> bool:
-        bounds = self.bounds.items()
-        return value is not None and not all(_BOUNDS[kind](value, bound) for kind, bound in bounds)
+        """Whether the value breaks a bound. A test with no value neither fails nor passes."""
+        if value is None:
+            return False
+        return not all(_BOUNDS[kind](value, bound) for kind, bound in self.bounds.items())
 
     def _measured(self, table: TrialTable) -> tuple[float | None, str]:
         if self.statistic == "p" and self.minus is not None:
@@ -90,8 +92,10 @@ class _Test(NamedTuple):
                 return test.p, f"paired t({test.trials - 1}) = {test.t:.2f}, p = {test.p:.2g}"
         elif self.statistic == "p":
             found = anova(table, self.measure, self.cells)
-            for effect in found.effects if found else ():
-                if found and effect.factor == self.effect and effect.p is not None:
+            if found is None:
+                return None, f"no {self.name}"
+            for effect in found.effects:
+                if effect.factor == self.effect and effect.p is not None:
                     ratio = f"F({effect.df}, {found.error_df}) = {effect.f:.2f}"
                     return effect.p, f"{ratio}, p = {effect.p:.2g} for the {self.effect}"
         elif (value := table.statistic(self.statistic, self.measure, self.cells)) is not None:
@@ -104,11 +108,13 @@ class _Test(NamedTuple):
 
 
 def judged_claims(table: TrialTable) -> list[Claim]:
+    """Test a sweep's claims on the table of its trials. One failed test refutes a claim."""
     judged = []
     for claim, paper, tests in parsed_claims(table.design):
         values, texts = zip(*(test.result(table) for test in tests), strict=True)
-        failed = any(map(_Test.fails, tests, values))
-        holds = None if None in values and not failed else not failed
+        holds = None if None in values else True
+        if any(test.fails(value) for test, value in zip(tests, values, strict=True)):
+            holds = False
         rule = "; ".join(test.rule for test in tests)
         judged.append(Claim(claim, paper, "; ".join(texts), holds, rule, values))
     return judged
@@ -120,11 +126,12 @@ def parsed_claims(design: Design) -> list[tuple[str, str, list[_Test]]]:
     for table in design.claims:
         keys = Keys(table, "[[claims]]", ["claim", "paper", "tests"])
         claim, paper = keys.need("claim", str), keys.get("paper", str, "")
-        parsed.append((claim, paper, [_test(t, design) for t in keys.each("tests", needed=True)]))
+        tests = [_parsed_test(each, design) for each in keys.each("tests", needed=True)]
+        parsed.append((claim, paper, tests))
     return parsed
 
 
-def _test(table: object, design: Design) -> _Test:
+def _parsed_test(table: object, design: Design) -> _Test:
     keys = Keys(table, "a claim's tests", ["statistic", "of", "where", "minus", "effect", *_BOUNDS])
     statistic, measure = keys.need("statistic", str), keys.get("of", str, "test_error")
     if statistic not in _STATISTICS:
@@ -140,7 +147,8 @@ def _test(table: object, design: Design) -> _Test:
     if statistic == "p" and design.paired:
         # Each cell must have the same strings as its partner, and as no other cell on its side.
         strings = [(cell.target, cell.size) for cell in design.cells]
-        ours, theirs = [strings[each] for each in cells], [strings[each] for each in others or ()]
+        ours = [strings[each] for each in cells]
+        theirs = [strings[each] for each in others or ()]
         if effect is not None or ours != theirs or len(set(ours)) < len(ours):
             raise UsageError(
                 'In a paired sweep "p" takes no effect. It takes a where and a minus that each '

@@ -63,11 +63,13 @@ class Design:
 
     def picked(self, where: Mapping[str, object]) -> list[int]:
         """Return the positions of the cells with these names and settings. A list means any one."""
+        # For each cell, all that a claim's `where` may pick it by.
         facts = [{**cell.settings, **cell.names} for cell in self.cells]
         found = list(range(len(facts)))
         for key, wanted in where.items():
             if not (present := [each[key] for each in facts if key in each]):
-                raise UsageError(unknown("key in where", key, {k: 0 for f in facts for k in f}))
+                known = dict.fromkeys(name for each in facts for name in each)
+                raise UsageError(unknown("key in where", key, known))
             if strays := [value for value in listed(wanted) if value not in present]:
                 raise UsageError(unknown(key, strays[0], dict.fromkeys(map(str, present))))
             found = [position for position in found if facts[position].get(key) in listed(wanted)]

@@ -1,16 +1,18 @@
 """A sweep's folder: its design in `sweep.json`, and a row for each trial in `trials.csv`.
 
+A sweep trains several learners on several targets, and its design is that plan as plain data.
 A cell is one target, learner and training size, and a row names its cell and which of its trials it
 is. Trial `t` of cell `c` has the number `t * cells + c`. The CSV is the only record of progress, so
-resuming reads it once. A killed process can at worst tear its last line, which is then dropped.
+resuming reads it once. A killed process can at worst leave a partial line, which is dropped.
 """
 
 import csv
 import io
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import numpy as np
 
@@ -28,12 +30,8 @@ FORMAT, VERSION = "dmmkit-sweep", 2
 COLUMNS = ("target", "learner", "train_fraction", "train_size", "trial", *Outcome._fields)
 _COLUMNS_OF_VERSION_1 = 17
 """Rows that were written in version 1 lack the last three columns."""
-_truth = {"true": True, "false": False}.__getitem__
-_READERS: tuple[Callable[[str], object], ...] = (
-    *(int, float, float, float, _truth, str, int, int, _truth, float, float, str),
-    *(float, _truth, _truth),
-)
-"""How each field of `Outcome` is read from its text. The second row came with version 2."""
+_FIELD_TYPES = [(get_args(hint) or [hint])[0] for hint in get_type_hints(Outcome).values()]
+"""The type of each field of `Outcome`, such as `float` for one that is `float | None`."""
 
 
 def write_design(folder: Path, design: Design) -> None:
@@ -67,23 +65,23 @@ def read_design(folder: Path) -> Design:
 
 def design_of(data: dict[str, object]) -> Design:
     """Make a design from its JSON, and check the type of every field."""
-    keys, cells = Keys(data, "", data), []
+    keys, cells = Keys(data, "", valid=data), []
     for table in keys.each("cells", needed=True):
         cell = Keys(table, "", Cell.__dataclass_fields__)
         target, learner = cell.need("target", str), cell.need("learner", str)
         fraction, size = cell.get("train_fraction", float), cell.need("train_size", int)
         cells.append(Cell(target, learner, fraction, size, cell.need("settings", dict)))
     return Design(
-        keys.need("title", str),
-        keys.need("description", str),
-        numbers.whole(keys.need("trials", int), "trials", 1),
-        tuple(cells),
-        tuple(listed(keys.table["claims"])),
-        tuple(keys.texts("notes")),
-        keys.need("source", str),
-        keys.need("fingerprint", str),
-        keys.get("paired", bool, False),
-        keys.get("command", str),
+        title=keys.need("title", str),
+        description=keys.need("description", str),
+        trials=numbers.whole(keys.need("trials", int), "trials", 1),
+        cells=tuple(cells),
+        claims=tuple(listed(keys.table["claims"])),
+        notes=tuple(keys.texts("notes")),
+        source=keys.need("source", str),
+        fingerprint=keys.need("fingerprint", str),
+        paired=keys.get("paired", bool, False),
+        command=keys.get("command", str),
     )
 
 
@@ -95,7 +93,7 @@ class Journal:
 
     def __init__(self, folder: Path, design: Design, retrying: bool = False) -> None:
         self.path, self.table = folder / TRIALS_FILE, TrialTable(design)
-        self._names = [tuple(map(_field, cell.names.values())) for cell in design.cells]
+        self._cell_names = [tuple(map(_field, cell.names.values())) for cell in design.cells]
         self._offsets = np.zeros(design.total, np.int64)
         """For each trial, where its row begins in the file, or 0 if it has none."""
         self._end = 0
@@ -104,23 +102,24 @@ class Journal:
         """The most trials that any cell has a row for."""
         failures: dict[int, tuple[int, Outcome]] = {}
         for number, offset, outcome in self._rows() if self.path.exists() else ():
-            self.trials_begun = max(self.trials_begun, number // len(self._names) + 1)
+            self.trials_begun = max(self.trials_begun, number // len(self._cell_names) + 1)
             if outcome.failure is not None:
                 failures[number] = offset, outcome
             else:
                 self._take(number, offset, outcome)
-        for number, (offset, outcome) in () if retrying else failures.items():
-            self._take(number, offset, outcome)
+        if not retrying:  # Failures come last, since a later row may have made one good.
+            for number, (offset, outcome) in failures.items():
+                self._take(number, offset, outcome)
 
     def _take(self, number: int, offset: int, outcome: Outcome) -> None:
-        """Count a trial, unless an earlier row has it already."""
+        """Add a trial to the table, unless an earlier row has it already."""
         if not self._offsets[number]:
             self._offsets[number] = offset
             self.table.add(number, outcome)
 
     def _rows(self) -> Iterator[tuple[int, int, Outcome]]:
         """Yield each row of the file as its trial's number, its offset and its outcome."""
-        cells = {name: position for position, name in enumerate(self._names)}
+        cells = {name: position for position, name in enumerate(self._cell_names)}
         with self.path.open("rb") as file:
             for line_number, line in enumerate(file, 1):
                 if not line.endswith(b"\n"):
@@ -128,27 +127,26 @@ class Journal:
                 begin, self._end = self._end, self._end + len(line)
                 try:
                     row = next(csv.reader([line.decode("utf-8-sig")]))
-                    if not row or tuple(row) == COLUMNS[: len(row)]:
+                    if not row or tuple(row) == COLUMNS[: len(row)]:  # A blank line or the header.
                         continue
-                    # This raises ValueError for a trial that is out of range.
-                    trial = range(self.table.design.trials).index(int(row[4]))
-                    number = trial * len(cells) + cells[tuple(row[:4])]
-                    if len(row) not in (_COLUMNS_OF_VERSION_1, len(COLUMNS)):
+                    cell, trial, fields = cells[tuple(row[:4])], int(row[4]), row[5:]
+                    is_whole = len(row) in (_COLUMNS_OF_VERSION_1, len(COLUMNS))
+                    if not (is_whole and 0 <= trial < self.table.design.trials):
                         raise ValueError
-                    outcome = Outcome(*map(_value, _READERS, row[5:]))  # type: ignore[arg-type]
+                    outcome = Outcome(*map(_value, _FIELD_TYPES, fields))  # type: ignore[arg-type]
                 except (ValueError, LookupError, csv.Error):
                     raise FileError(
                         f"{self.path}, line {line_number}: this is not a row of this sweep. Remove "
                         "the line to run its trial again, or start afresh with --force."
                     ) from None
-                yield number, begin, outcome
+                yield trial * len(cells) + cell, begin, outcome
 
     def missing(self) -> Iterator[int]:
         """Yield the numbers of the trials that are still to be run."""
         return (number for number in range(len(self._offsets)) if not self._offsets[number])
 
     def append(self, finished: Finished) -> None:
-        """Add rows for some finished trials, after cutting off any torn line."""
+        """Add rows for some finished trials, after cutting off any partial line."""
         try:
             with self.path.open("ab") as file:
                 if file.tell() != self._end:
@@ -156,15 +154,15 @@ class Journal:
                 if not self._end:
                     self._end = file.write(_line(COLUMNS))
                 for number, outcome in finished:
-                    trial, cell = divmod(number, len(self._names))
+                    trial, cell = divmod(number, len(self._cell_names))
                     self._take(number, self._end, outcome)
-                    self._end += file.write(_line((*self._names[cell], trial, *outcome)))
+                    self._end += file.write(_line((*self._cell_names[cell], trial, *outcome)))
         except OSError as error:
             raise FileError(f"Cannot write {self.path}: {error.strerror}.") from None
 
     def sort(self) -> None:
         """Put a finished sweep's rows in the order of the cells, however they came in."""
-        by_cell = self._offsets.reshape(-1, len(self._names)).T
+        by_cell = self._offsets.reshape(-1, len(self._cell_names)).T
         with (
             files.replacing(self.path) as scratch,
             scratch.open("wb") as ordered,
@@ -176,11 +174,13 @@ class Journal:
                 ordered.write(journal.readline())
 
 
-def _value(read: Callable[[str], object], text: str) -> object:
-    """Read a field. A spreadsheet may have saved `true` as `TRUE`."""
+def _value(kind: type, text: str) -> object:
+    """Read a field of the given type. An empty one is None."""
     if not text:
         return None
-    return text if read is str else read(text.lower())
+    if kind is bool:  # A spreadsheet may have saved `true` as `TRUE`.
+        return {"true": True, "false": False}[text.lower()]
+    return kind(text)
 
 
 def _field(value: object) -> str:

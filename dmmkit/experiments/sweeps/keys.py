@@ -1,4 +1,7 @@
-"""Reading a table of a sweep file, so that a mistyped key or value is named."""
+"""`Keys`: checked access to a table of a sweep file, which is TOML that a user wrote.
+
+A key that is unknown or missing, or a value of the wrong type, raises a `UsageError` that names it.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import TypeVar, cast, overload
@@ -16,13 +19,14 @@ _KINDS: dict[type, str] = {
 
 
 class Keys:
-    """A table whose keys must all be `valid`. Messages say that it stands in `place`."""
+    """A table whose keys must all be `valid`. Messages name its `place`, such as "[[claims]]"."""
 
     def __init__(self, table: object, place: str, valid: Iterable[str]) -> None:
         if not isinstance(table, Mapping):
             raise UsageError(f"Each of {place} must be a table, not {table!r}.")
         self.table = {str(key).replace("-", "_"): value for key, value in table.items()}
-        self.place, names = f" in {place}" if place else "", list(valid)
+        self.place = f" in {place}" if place else ""
+        names = list(valid)
         if strays := [key for key in self.table if key not in names]:
             raise UsageError(unknown(f"key{self.place}", strays[0], names))
 

@@ -10,8 +10,10 @@ version included, and a folder is resumed only while it stays the same.
 import hashlib
 import itertools
 import json
+import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -57,7 +59,7 @@ def read_plan(file: PathLike | Mapping[str, object], trials: int | None = None) 
     """Read a TOML file, or a dictionary of the same keys. `trials` replaces the file's own."""
     if isinstance(file, Mapping):
         return _plan(file, "", Path(), "Sweep", trials)
-    if not isinstance(file, str | Path) and not hasattr(file, "__fspath__"):
+    if not isinstance(file, str | os.PathLike):
         raise UsageError(f"A sweep is a TOML file's path or a dictionary, not {file!r}.")
     path, text = Path(file), files.read_text(file)
     try:
@@ -81,9 +83,9 @@ def _plan(
         raise UsageError("extract_seconds must be a positive number.")
     notes: list[str] = []
     entries, paired = list(_entries(keys, notes)), keys.get("paired", bool, False)
-    keys.each("targets", needed=True)
+    keys.each("targets", needed=True)  # This refuses an empty list.
     targets, selections = keys.texts("targets"), _selections(keys)
-    if not entries:
+    if not entries:  # Every learner was optional, and the notes say why each is left out.
         raise UsageError(" ".join(notes))
     _refuse_repeats("target", targets)
     _refuse_repeats("learner", [entry.label for entry in entries], " Give each its own label.")
@@ -99,31 +101,34 @@ def _plan(
         fingerprint.update(source.hash.encode())
         for (label, name, settings), trainer in zip(entries, trainers, strict=True):
             fingerprint.update(json.dumps([label, trainer.settings()]).encode())
+            # A paired sweep gives all learners the same strings, so its seeds ignore the learner.
+            sharing = tuple(trainers) if paired else (trainer,)
+            learner = [] if paired else [name, plain(settings)]
+            shown = {key: plain(value) for key, value in settings.items()}
             for selection in selections:
-                sharing = tuple(trainers) if paired else (trainer,)
                 spec = RunSpec(source, sharing, selection, extract_seconds=seconds)
-                own = [] if paired else [name, plain(settings)]
-                identity = json.dumps([seed, target, *own, _asked(selection)], sort_keys=True)
+                identity = json.dumps([seed, target, *learner, _asked(selection)], sort_keys=True)
                 fingerprint.update(identity.encode())
-                shown = {key: plain(value) for key, value in settings.items()}
                 cells.append(Cell(target, label, selection.fraction, spec.strings.count, shown))
                 jobs.append(Job(identity, spec, trainer, extract))
+    # Strings that were chosen so as to determine a target cannot measure generalization.
     if covered := [c for c, job in zip(cells, jobs, strict=True) if job.spec.strings.is_complete]:
         which = ", ".join(dict.fromkeys(cell.target for cell in covered))
         fewest = min(cell.train_size for cell in covered)
         notes.append(f"On {which}, at sizes from {fewest:,}: {COVERED}")
     design = Design(
-        keys.get("title", str, title),
-        keys.get("description", str, "").strip(),
-        trials,
-        tuple(cells),
-        tuple(keys.each("claims")),
-        tuple(notes),
-        text,
-        fingerprint.hexdigest(),
-        paired,
+        title=keys.get("title", str, title),
+        description=keys.get("description", str, "").strip(),
+        trials=trials,
+        cells=tuple(cells),
+        claims=tuple(keys.each("claims")),
+        notes=tuple(notes),
+        source=text,
+        fingerprint=fingerprint.hexdigest(),
+        paired=paired,
     )
     parsed_claims(design)  # This refuses a malformed one.
+    # A prior is a machine from which a learner starts.
     priors = [located(e.settings.get("prior"), home) for e in entries]
     return Plan(design, tuple(jobs), [*(located(target, home) for target in targets), *priors])
 
@@ -133,8 +138,11 @@ def _asked(selection: Selection) -> dict[str, object]:
 
     Published results were seeded without those two, and must keep their seeds.
     """
-    later = ("min_length", "distribution")
-    return {k: v for k, v in vars(selection).items() if v is not None or k not in later}
+    return {
+        name: value
+        for name, value in vars(selection).items()
+        if value is not None or name not in ("min_length", "distribution")
+    }
 
 
 def _selections(keys: Keys) -> list[Selection]:
@@ -144,10 +152,15 @@ def _selections(keys: Keys) -> list[Selection]:
     if fractions and sizes:
         raise UsageError("Give train_fractions or train_sizes, not both.")
     _refuse_repeats("training size", [*fractions, *sizes])
-    longest, tested = keys.get("max_length", int), keys.get("test_length", int)
-    amounts = itertools.zip_longest(fractions, sizes) if fractions or sizes else [(None, None)]
-    how = keys.get("min_length", int), cast("Distribution | None", keys.get("distribution", str))
-    return [Selection(longest, fraction, size, tested, *how) for fraction, size in amounts]
+    common = Selection(
+        max_length=keys.get("max_length", int),
+        test_length=keys.get("test_length", int),
+        min_length=keys.get("min_length", int),
+        distribution=cast("Distribution | None", keys.get("distribution", str)),
+    )
+    if fractions:
+        return [replace(common, fraction=fraction) for fraction in fractions]
+    return [replace(common, size=size) for size in sizes] or [common]
 
 
 def _entries(keys: Keys, notes: list[str]) -> Iterator[_Entry]:

@@ -3,10 +3,13 @@
 A cell is one target, learner and training size, and has several trials. The numbers of all trials
 are in a `TrialTable`, and each summary or statistic is computed from it when first asked for. The
 functions at the end lay those out as rows of text, for the terminal and for the page.
+
+A trial is `exact` if the machine extracted from its model is the target, and `proved` if the model
+is proved to compute that machine. It is `lopsided` if most test strings have one label. In a paired
+sweep all learners get the same strings in each trial.
 """
 
 import json
-import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
@@ -136,8 +139,10 @@ class Sweep(Result):
             "lopsided": "most test strings have one label, so guessing it has a low error. Go by "
             "the balanced rate",
         }
-        inexact = [cell for cell in self.cells if cell["exact"] != 1]
-        found = (f"On {c['target']}, {doubts[key]}." for c in inexact for key in doubts if c[key])
+        found = []
+        for cell in self.cells:
+            if cell["exact"] != 1:  # If every trial found the target, no score can mislead.
+                found += [f"On {cell['target']}, {doubts[key]}." for key in doubts if cell[key]]
         return list(dict.fromkeys(found))
 
     @cached_property
@@ -243,13 +248,16 @@ def without_absolute_paths(sweep: Sweep) -> Sweep:
     """
     given: list[object] = [*shlex.split(sweep.command or "")]
     given += [value for c in sweep.design.cells for value in (c.target, *c.settings.values())]
-    if not (paths := {each for each in given if isinstance(each, str) and os.path.isabs(each)}):  # noqa: PTH117
+    paths = {each for each in given if isinstance(each, str) and Path(each).is_absolute()}
+    if not paths:
         return sweep
     # A path may stand in any text, however deeply nested, so it is replaced in the JSON of all.
     text = json.dumps([asdict(sweep.design), [*sweep.table.failures.items()]])
     for path in sorted(paths, key=len, reverse=True):  # A folder's path may begin a file's.
+        # The slices drop JSON's quotes, and keep its escapes.
         text = text.replace(json.dumps(path)[1:-1], json.dumps(shared_name(path, paths))[1:-1])
-    (design, failures), renamed = json.loads(text), copy(sweep.table)
+    design, failures = json.loads(text)
+    renamed = copy(sweep.table)
     renamed.design, renamed.failures = design_of(design), dict(failures)
     return replace(sweep, table=renamed)
 
@@ -285,19 +293,26 @@ def summary_rows(summaries: Sequence[Summary]) -> Rows:
         keys.remove("failed")
     if "balanced_rate" in keys and not any(row["lopsided"] for row in summaries):
         keys.remove("balanced_rate")
-    body = [["-" if row[k] is None else _COLUMNS[k][1](row[k]) for k in keys] for row in summaries]
-    return [[_COLUMNS[key][0] for key in keys], *body]
+    columns = []
+    for key in keys:
+        heading, write = _COLUMNS[key]
+        fields = ["-" if row[key] is None else write(row[key]) for row in summaries]
+        columns.append([heading, *fields])
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def _test_fields(statistic: float | None, p: float | None) -> list[str]:
     """Write a t or an F, and its p-value. A p-value of 0 has only underflowed."""
-    return ["-", "-"] if statistic is None else [f"{statistic:.2f}", f"{p:.2g}" if p else "<1e-300"]
+    if statistic is None:
+        return ["-", "-"]
+    return [f"{statistic:.2f}", f"{p:.2g}" if p else "<1e-300"]
 
 
 def _pairs_table(found: Sequence[Pair]) -> tuple[str, Rows]:
     rows = [["Target", "Strings", "Learner", "Trials", "Difference", "t", "p"]]
-    for target, size, learner, _, trials, gap, t, p in found:
-        rows += [[target, f"{size:,}", learner, f"{trials:,}", f"{gap:+.4f}", *_test_fields(t, p)]]
+    for pair in found:
+        cell = [pair.target, f"{pair.train_size:,}", pair.learner, f"{pair.trials:,}"]
+        rows.append([*cell, f"{pair.difference:+.4f}", *_test_fields(pair.t, pair.p)])
     return f"Paired tests of test error, against {found[0].against}", rows
 
 

@@ -4,6 +4,7 @@ A `Job` holds what the trials of one cell (a target, learner and size) need, and
 `j` has the number `t * len(jobs) + j`. Trials go out in batches, and only a few batches are out at
 once, so that neither the cost of a message nor the length of the sweep matters. When a worker dies,
 the trials that were out are run again one by one, so that only the one that killed it fails.
+`Finished` is a list of trials that have ended, each as its number and its outcome.
 """
 
 import math
@@ -41,14 +42,14 @@ class Backlog:
 
     def __init__(self, jobs: tuple[Job, ...], numbers: Iterable[int]) -> None:
         self.jobs, self._numbers = jobs, iter(numbers)
-        self.out: set[int] = set()
-        self._seconds = [_BATCH_SECONDS] * len(jobs)
+        self.in_flight: set[int] = set()
+        self._seconds = [_BATCH_SECONDS] * len(jobs)  # How long each job's last trial took.
 
     def batches(self) -> Iterator[list[int]]:
         """Yield batches of trials, sized by how long the last trial of each cell took."""
         batch, seconds = [], 0.0
         for number in self._numbers:
-            self.out.add(number)
+            self.in_flight.add(number)
             batch.append(number)
             seconds += self._seconds[number % len(self.jobs)]
             if seconds >= _BATCH_SECONDS or len(batch) == _LARGEST_BATCH:
@@ -60,7 +61,7 @@ class Backlog:
     def returned(self, finished: Finished) -> Finished:
         """Note that these trials are back, and pass them on."""
         for number, outcome in finished:
-            self.out.discard(number)
+            self.in_flight.discard(number)
             self._seconds[number % len(self.jobs)] = outcome.seconds or _BATCH_SECONDS
         return finished
 
@@ -68,12 +69,13 @@ class Backlog:
         """Yield the outcome of every trial, and a failure for each that kills its worker."""
         while True:
             yield from map(self.returned, workers(self.batches()))
-            if not self.out:
+            if not self.in_flight:
                 return
-            for number in sorted(self.out):  # Running each alone shows which was to blame.
+            for number in sorted(self.in_flight):  # Running each alone shows which was to blame.
                 trial, cell = divmod(number, len(self.jobs))
-                failure = [(number, Outcome(self.jobs[cell].seed(trial), failure=_CRASHED))]
-                yield from map(self.returned, [*workers(iter([[number]]))] or [failure])
+                crashed = [(number, Outcome(self.jobs[cell].seed(trial), failure=_CRASHED))]
+                retried = list(workers(iter([[number]])))
+                yield from map(self.returned, retried or [crashed])
 
 
 def results(backlog: Backlog, left: int, workers: int | None, client: Client) -> Iterator[Finished]:
@@ -86,7 +88,7 @@ def results(backlog: Backlog, left: int, workers: int | None, client: Client) ->
         workers = cpu_count()
     if (workers := min(workers, left)) > 1:
         return backlog.run_by(partial(_on_cores, pickle.dumps(backlog.jobs), workers))
-    return backlog.run_by(partial(map, partial(run_trials, backlog.jobs)))
+    return backlog.run_by(lambda batches: (run_trials(backlog.jobs, batch) for batch in batches))
 
 
 def _on_cores(packed: bytes, workers: int, batches: Iterator[list[int]]) -> Iterator[Finished]:
@@ -127,16 +129,17 @@ def connect(address: str) -> Client:
 
 
 def _on_cluster(backlog: Backlog, client: Client) -> Iterator[Finished]:
-    """Dask itself runs again what a lost worker held, and gives up only after several losses."""
+    """Run the trials on Dask. It retries what a lost worker held, until several have been lost."""
     from distributed import KilledWorker, as_completed
 
     def outcomes(batches: Iterator[list[int]]) -> Iterator[Finished]:
-        running, room, counted = as_completed(loop=client.loop), 0, -math.inf
+        running = as_completed(loop=client.loop)
+        most_batches, counted_at = 0, -math.inf
         while True:
-            if time.monotonic() > counted + 1:  # Workers come and go, so count them each second.
-                room = _BATCHES_PER_THREAD * max(1, sum(client.nthreads().values()))
-                counted = time.monotonic()
-            for batch in islice(batches, max(0, room - running.count())):
+            if time.monotonic() > counted_at + 1:  # Workers come and go, so count each second.
+                most_batches = _BATCHES_PER_THREAD * max(1, sum(client.nthreads().values()))
+                counted_at = time.monotonic()
+            for batch in islice(batches, max(0, most_batches - running.count())):
                 running.add(client.submit(run_packed, packed, batch, pure=False))
             if running.is_empty():
                 return
@@ -144,6 +147,7 @@ def _on_cluster(backlog: Backlog, client: Client) -> Iterator[Finished]:
                 yield next(running).result()
 
     try:
+        # The jobs are sent once, and each batch refers to the cluster's copy.
         packed = client.submit(bytes, pickle.dumps(backlog.jobs))
         yield from backlog.run_by(outcomes)
     except Exception as error:

@@ -67,7 +67,8 @@ def varying_factors(cells: Sequence[Cell]) -> list[str]:
 
 def anovas(table: TrialTable) -> list[Anova]:
     """Analyse the test error of the whole sweep or, if all three factors vary, of each target."""
-    by_target, groups = len(varying_factors(table.design.cells)) > 2, dict[str, list[int]]()
+    by_target = len(varying_factors(table.design.cells)) > 2
+    groups: dict[str, list[int]] = {}
     for position, cell in enumerate(table.design.cells):
         groups.setdefault(cell.target if by_target else "", []).append(position)
     return [found for group in groups.values() if (found := anova(table, "test_error", group))]
@@ -75,16 +76,17 @@ def anovas(table: TrialTable) -> list[Anova]:
 
 def anova(table: TrialTable, measure: str, positions: Sequence[int]) -> Anova | None:
     """Analyse some cells. Return None if no factor varies, or no cell has two values."""
-    from scipy.special import fdtrc
+    from scipy.special import fdtrc as f_upper_tail
 
-    samples = {each: values for each in positions if (values := table.values(measure, [each])).size}
+    samples = {each: table.values(measure, [each]) for each in positions}
+    samples = {each: values for each, values in samples.items() if values.size}
     cells = [table.design.cells[each] for each in samples]
     factors, counts = varying_factors(cells), np.array([*map(len, samples.values())])
     error_df = int(counts.sum()) - len(counts)
     if not error_df or len(factors) not in (1, 2):
         return None
     means = np.array([values.mean() for values in samples.values()])
-    # A cell of equal values is skipped, so that rounding does not give it a spread.
+    # The mean square within cells. One of equal values is skipped, lest rounding give it a spread.
     error = float(sum(v.size * v.var() for v in samples.values() if np.ptp(v))) / error_df
 
     def fit(names: Sequence[str]) -> tuple[float, int]:
@@ -105,7 +107,7 @@ def anova(table: TrialTable, measure: str, positions: Sequence[int]) -> Anova | 
     for name, (squares, df) in explained.items():
         if df > 0:
             f = squares / df / error if error else None
-            p = None if f is None else float(fdtrc(df, error_df, f))
+            p = None if f is None else float(f_upper_tail(df, error_df, f))
             effects.append(Effect(name, df, squares / df, f, p))
     target = None if "target" in factors else cells[0].target
     return Anova(measure, target, tuple(effects), error_df, error)
@@ -113,7 +115,8 @@ def anova(table: TrialTable, measure: str, positions: Sequence[int]) -> Anova | 
 
 def pairs(table: TrialTable) -> list[Pair]:
     """Test each learner's test error against the first learner's, for each target and size."""
-    firsts, found = dict[tuple[str, float], int](), []
+    firsts: dict[tuple[str, float], int] = {}  # The first learner's cell, by target and size.
+    found = []
     for position, cell in enumerate(table.design.cells):
         first = firsts.setdefault((cell.target, cell.size), position)
         if first != position and (pair := paired(table, "test_error", [position], [first])):
@@ -123,16 +126,17 @@ def pairs(table: TrialTable) -> list[Pair]:
 
 def paired(table: TrialTable, measure: str, positions: list[int], others: list[int]) -> Pair | None:
     """Test some cells against their partners in `others`. Return None if no trial has both."""
-    from scipy.special import stdtr
+    from scipy.special import stdtr as t_lower_tail
 
     gaps = table.by_trial(measure, positions) - table.by_trial(measure, others)
-    if not (gaps := gaps[~np.isnan(gaps)]).size:
+    gaps = gaps[~np.isnan(gaps)]
+    if not gaps.size:
         return None
     t = p = None
     # Differences that are equal but for rounding have no spread, and so no t.
     if not np.allclose(gaps, gaps[0], rtol=1e-9, atol=0):
         t = float(gaps.mean() / gaps.std(ddof=1) * np.sqrt(gaps.size))
-        p = float(2 * stdtr(gaps.size - 1, -abs(t)))
+        p = float(2 * t_lower_tail(gaps.size - 1, -abs(t)))
     cell, other = table.design.cells[positions[0]], table.design.cells[others[0]]
     names = cell.target, cell.train_size, cell.learner, other.learner
     return Pair(*names, gaps.size, float(gaps.mean()), t, p)

@@ -1,8 +1,11 @@
 """`sweep`: run the trials that a folder lacks, then write its summary, plots and report.
 
-The sweep file is read into a plan, whose design has a fingerprint: a hash of all that the trials
+A sweep trains every learner on every target at every training size. Each such combination is a
+cell, and is run several times with different seeds, in trials.
+
+The sweep file is read into a design, which has a fingerprint: a hash of all that the trials
 depend on. A folder with the same fingerprint is resumed, and one with another is refused unless it
-is forced. The journal records each trial as it ends, and a lock keeps a second sweep out meanwhile.
+is forced. The `Journal` writes a row for each trial as it ends, and a lock keeps other sweeps out.
 """
 
 import json
@@ -90,15 +93,17 @@ def sweep(
             _earlier_design(folder, design)
         client = None if scheduler is None else stack.enter_context(scheduling.connect(scheduler))
         stack.enter_context(_locked(folder))
-        for name in _own_files(folder) if force else ():
-            (folder / name).unlink()
+        if force:
+            for name in _own_files(folder):
+                (folder / name).unlink()
         design = _with_earlier_trials(folder, design)
         if out is not None and not isinstance(file, Mapping):
             design = replace(design, command=_command(Path(file), folder, design.trials))
         journal.write_design(folder, design)
         record = Journal(folder, design, retrying=True)
-        resumed, backlog = int(record.table.finished.sum()), Backlog(jobs, record.missing())
-        with progress.task("Trials", left := design.total - resumed) as task:
+        resumed = int(record.table.finished.sum())
+        backlog, left = Backlog(jobs, record.missing()), design.total - resumed
+        with progress.task("Trials", left) as task:
             for finished in scheduling.results(backlog, left, workers, client):
                 record.append(finished)
                 task.done += len(finished)

@@ -18,6 +18,8 @@ _STORED = (
     *("epochs", "converged", "seconds", "balanced_rate", "lopsided", "one_label"),
 )
 MEASURES = (*_STORED, "train_accuracy", "test_accuracy", "exact_and_proved")
+"""What can be asked of the table. The last three are computed from the stored ones. `exact` says
+that the extracted machine is the target, and `proved` that the model is proved to compute it."""
 
 
 class TrialTable:
@@ -38,7 +40,8 @@ class TrialTable:
             failure = trial, " ".join(outcome.failure.split())
             self.failures[cell] = min(self.failures.get(cell, failure), failure)
             return
-        row = outcome._asdict() | {"proved": outcome.evidence and outcome.evidence == "proved"}
+        proved = None if outcome.evidence is None else outcome.evidence == "proved"
+        row = outcome._asdict() | {"proved": proved}
         self._values[:, cell, trial] = np.array([row[name] for name in _STORED], float)
 
     def values(self, measure: str, cells: Sequence[int]) -> NDArray[np.float64]:

@@ -26,10 +26,11 @@ class Outcome(NamedTuple):
     train_error: float | None = None
     test_error: float | None = None
     unseen_window_error: float | None = None
-    """For a function, the error on test strings whose last window was not trained on."""
+    """For a function of a window of last inputs, the error on windows that were not trained on."""
     exact: bool | None = None
     """Whether the extracted machine is the target."""
     evidence: str | None = None
+    """Whether it is "proved", "tested" or "refuted" that the model computes that machine."""
     learned_states: int | None = None
     epochs: int | None = None
     converged: bool | None = None
@@ -37,10 +38,11 @@ class Outcome(NamedTuple):
     seconds: float | None = None
     failure: str | None = None
     balanced_rate: float | None = None
+    """The harmonic mean of the labels' recalls on the test strings."""
     lopsided: bool | None = None
     """Whether most test strings have one label."""
     one_label: bool | None = None
-    """Whether all training strings do."""
+    """Whether all training strings have one label."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,11 @@ class Job:
     identity: str
     """What the seeds depend on. In a paired sweep, cells that differ in the learner share it."""
     spec: RunSpec
+    """The target, and how strings are drawn from it."""
     trainer: Trainer
+    """The learner, with its settings."""
     extract: bool
+    """Whether to extract the trained model's machine."""
 
     def seed(self, trial: int) -> int:
         """Derive a seed from what the trial is, and not from its place or its worker."""
@@ -72,9 +77,9 @@ class Job:
         unseen = fit.unseen_window_accuracy
         outcome = Outcome(
             seed,
-            fit.train_score.error,
-            fit.test_score.error,
-            None if unseen is None else 1 - unseen,
+            train_error=fit.train_score.error,
+            test_error=fit.test_score.error,
+            unseen_window_error=None if unseen is None else 1 - unseen,
             epochs=fit.epochs,
             converged=fit.converged,
             train_seconds=round(fit.train_seconds, 6),
@@ -91,6 +96,7 @@ class Job:
 
 
 Finished = list[tuple[int, Outcome]]
+"""Trials that have ended, each with its number."""
 
 
 def run_trials(jobs: tuple[Job, ...], numbers: list[int]) -> Finished:

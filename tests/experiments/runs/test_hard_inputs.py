@@ -158,7 +158,7 @@ def test_a_list_of_learners_gives_runs():
 
 def test_more_symbols_than_default_strings_are_refused_with_advice_that_works(monkeypatch):
     monkeypatch.setattr(covering, "MOST_STRINGS", 10)
-    monkeypatch.setattr(uniform_defaults, "size", lambda target: 20)
+    monkeypatch.setattr(uniform_defaults, "count", lambda target: 20)
     target = dmmkit.Automaton(np.arange(60).reshape(2, 30) % 2, [False, True])
     with pytest.raises(dmmkit.LearnerError, match="--learner and --train-size"):
         dmmkit.learn(target)

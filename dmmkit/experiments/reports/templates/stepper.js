@@ -14,7 +14,11 @@ function element(tag, text, className = "") {
 function functionMachine({ start, rows, root }) {
   function place(window) {
     let row = root;
-    while (row > 1) row = rows[row][window.at(-1 - rows[row][0]) === "1" ? 2 : 1];
+    // Rows 0 and 1 are the answers. Any other tests the input that came `delay` steps ago.
+    while (row > 1) {
+      const [delay, ifZero, ifOne] = rows[row];
+      row = window.at(-1 - delay) === "1" ? ifOne : ifZero;
+    }
     const name = window.length > 40 ? "…" + window.slice(-32) : window || "ε";
     return { id: BigInt("0b0" + window).toString(), name, answer: String(row), window };
   }
@@ -39,11 +43,15 @@ let word = [];
 let traces = [];
 let position = 0;
 
-// As on the command line, spaces and commas part symbols wherever they are not part of one.
+// As on the command line, spaces and commas separate symbols, unless they belong to one.
 function typedWord(text) {
   if (["ε", "λ"].includes(text.trim()) && !labels.some((label) => label.test(text.trim()))) return { symbols: [] };
+  // A token is a known symbol (group 1), a separator, or an unknown symbol (group 2). Unless every
+  // symbol is one character, a symbol runs up to the next separator.
   const ending = data.characters ? "" : "(?=[\\s,]|$)";
-  const token = new RegExp(`((?:${data.patterns.join("|")})${ending})|[\\s,]|(${data.characters ? "[^]" : "[^\\s,]+"})`, "gu");
+  const known = `(?:${data.patterns.join("|")})${ending}`;
+  const unknown = data.characters ? "[^]" : "[^\\s,]+";
+  const token = new RegExp(`(${known})|[\\s,]|(${unknown})`, "gu");
   const found = [...text.matchAll(token)];
   return { symbols: found.map((each) => each[1]).filter(Boolean), foreign: found.find((each) => each[2])?.[2] };
 }

@@ -8,7 +8,7 @@ function makeZoomable(frame) {
   const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
   function pan(x, y) {
-    // The middle stays on the picture, which so cannot be lost.
+    // The middle of the view stays on the picture, so the picture cannot be dragged out of sight.
     const at = middle();
     view.x += clamp(at.x + x, whole.x, whole.x + whole.width) - at.x;
     view.y += clamp(at.y + y, whole.y, whole.y + whole.height) - at.y;
@@ -31,6 +31,7 @@ function makeZoomable(frame) {
   }, { passive: false });
 
   const pointers = new Map();
+  // Returns the point midway between the fingers, and their distance, which is 0 for one pointer.
   function grip() {
     const [a, b = a] = pointers.values();
     return { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2, span: Math.hypot(a.x - b.x, a.y - b.y) };
@@ -86,6 +87,7 @@ function makeZoomable(frame) {
   addEventListener("afterprint", () => print(false));
   matchMedia("print").addEventListener("change", (media) => print(media.matches));
 
+  // Pans to a part of the picture if it is out of view. The stepper calls this.
   frame.reveal = (part) => {
     const [box, seen] = [part, frame].map((each) => each.getBoundingClientRect());
     if (box.left >= seen.left && box.right <= seen.right && box.top >= seen.top && box.bottom <= seen.bottom) return;
