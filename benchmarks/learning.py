@@ -9,6 +9,8 @@ dmmkit tests 16 strings at a time in vector lanes, which pays when most need no 
 cannot overlap, since each waits for the weights of the last, so the forced rows measure that
 chain's latency. A lane for each trial would lift the limit, but a trial could then no longer be one
 call of `fit`.
+
+[Another page](learning_times.md) compares releases, and times each command at two sizes of input.
 """
 
 import csv
