@@ -48,10 +48,8 @@ class RunFolder:
 
     def _checked_summary(self, folder: Path, specs: Sequence[RunSpec]) -> Summary:
         """Return the folder's summary, if it has one. Refuse a folder that must not be written."""
-        summary, taken = (
-            _read_summary(folder / SUMMARY),
-            folders.present(folder, _possible_files(specs[0])),
-        )
+        summary = _read_summary(folder / SUMMARY)
+        taken = folders.present(folder, _possible_files(specs[0]))
         for name in taken:
             if (folder / name).is_dir():
                 raise FileError(f"Cannot write {folder / name}: it is a folder.")
@@ -68,7 +66,7 @@ class RunFolder:
         if spec.out is not None:
             with progress.task("Writing the run"), folders.staging(spec.out) as staged:
                 results = _stage(result, staged)
-                names = folders.present(staged, _possible_files(spec))
+                names: list[str] = folders.present(staged, _possible_files(spec))
                 header = {"format": FORMAT, "version": VERSION, "dmmkit": __version__}
                 summary = header | {"identity": spec.identity, "files": names} | results
                 files.write(staged / SUMMARY, json.dumps(summary, indent=1) + "\n")
@@ -89,9 +87,8 @@ class RunFolder:
             folders.publish(staged, folder, missing, [])
             done = f"wrote the missing {', '.join(missing)}" if missing else "it is left as it is"
             return f"{folder} already holds this run; {done}."
-        replaced = folders.present(
-            folder, dict.fromkeys([SUMMARY, *_listed_files(earlier), *names])
-        )
+        old_and_new = dict.fromkeys([SUMMARY, *_listed_files(earlier), *names])
+        replaced = folders.present(folder, old_and_new)
         folders.publish(staged, folder, names, replaced)
         for subfolder in {(folder / name).parent for name in replaced} - {folder}:
             with suppress(OSError):  # An earlier learner's subfolder goes if it is now empty.

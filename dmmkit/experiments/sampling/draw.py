@@ -121,9 +121,8 @@ class Draw:
             return empty + self.population.draw(self.count - 1, rng, empty), ""
         evenly = "were drawn evenly over the labels and lengths"
         if self.distribution == "balanced":
-            return self._training_pool.draw(
-                self.count, rng, self.population.no_strings
-            ), f"They {evenly}."
+            strings = self._training_pool.draw(self.count, rng, self.population.no_strings)
+            return strings, f"They {evenly}."
         taken = self.target.cover.draw(self.population, rng)[: self.count]
         how = "take as many of the transitions as the size and the lengths allow"
         if self.is_complete:
