@@ -6,6 +6,7 @@ things could hide a bound on the length from both, such as slicing a list, and a
 """
 
 import dis
+import gc
 import inspect
 import sys
 from collections.abc import Callable, Iterator
@@ -46,11 +47,16 @@ class Follower:
         # Python 3.12 reports opcodes only if some frame has asked for them before `settrace`.
         sys._getframe().f_trace_opcodes = True
         debugger, token = sys.gettrace(), sizes.current.set(self.watch)
+        # The garbage collector's callbacks and finalizers would be taken for the module's code.
+        was_collecting = gc.isenabled()
+        gc.disable()
         sys.settrace(self._entered)
         try:
             yield
         finally:
             sys.settrace(debugger)
+            if was_collecting:
+                gc.enable()
             sizes.current.reset(token)
             for names, name in self._shadowed:
                 del names[name]

@@ -1,5 +1,8 @@
 """A verdict is about the module as its user calls it, or else there is none."""
 
+import gc
+import time
+
 import numpy as np
 import pytest
 
@@ -187,3 +190,23 @@ def test_the_refusal_of_a_state_dict_says_what_its_line_would_assume():
     with pytest.raises(dmmkit.FileError, match="--layers emb,rnn:tanh,out\n") as refusal:
         dmmkit.prove("net.pt", "tomita-1")
     assert all(each in str(refusal.value) for each in ("ReLU", "max_norm", "pooling", "at zero"))
+
+
+def test_the_garbage_collectors_callbacks_are_not_taken_for_the_modules_code():
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.embed, self.head = nn.Embedding(2, 2), nn.Linear(2, 1)
+            self.rnn = nn.RNN(2, 2, batch_first=True)
+
+        def forward(self, tokens):
+            return self.head(self.rnn(self.embed(tokens))[0][:, -1])
+
+    threshold = gc.get_threshold()
+    gc.callbacks.append(lambda *_: time.perf_counter())
+    gc.set_threshold(20, 10**6, 10**6)
+    try:
+        assert dmmkit_torch.wrap(Net(), "01").computation().step is not None
+    finally:
+        gc.set_threshold(*threshold)
+        gc.callbacks.pop()
