@@ -130,15 +130,21 @@ def read(table: Table) -> Sample:
 
 def _refuse_doubtful(table: Table) -> None:
     """Refuse two columns that nothing shows to be strings and classes, or to have a header."""
-    says_yes_and_no = any(all(map(is_label, column.head)) for column in table.columns)
-    if has_headings(table) or says_yes_and_no:
+    if has_headings(table):
         return
+    advice = "Put the header 'string,label' above the strings."
+    question = f"is line {table.grid.lines[0]} a header or a string? {advice}"
+    for column in table.columns:
+        if all(map(is_label, column.head)):
+            # Under `0 1`, the cells `0` and `1` may be strings of one symbol, and not labels.
+            if set(column.title.split()) & set(column.head):
+                raise table.question(question)
+            return
     is_prose = table.grid.separator == BLANKS or len(table.lines) < 2
     table.require(not is_prose, "put the header 'string,label' above the strings.")
     is_unknown = any(table.titles) and not roles(*table.titles) & {"string", "label"}
     if is_unknown and len(table.lines) <= _TELLING_ROWS:
-        advice = "Put the header 'string,label' above the strings."
-        raise table.question(f"is line {table.grid.lines[0]} a header or a string? {advice}")
+        raise table.question(question)
 
 
 def _from_rows(table: Table, passed_over: list[str]) -> Sample:
