@@ -8,8 +8,8 @@ and outputs are in the same order. The rules, for the inputs and again for the o
 - If one machine's outputs are among the other's, those are compared.
 - Positions serve only when no name is shared, and a note then says so.
 
-A truth table with one output is a function of a window of past inputs. It stays one unless its
-headings put the same names in other places than the other machine has them.
+A truth table with one output is read as a function of one input's recent values, its *window*. If
+the other machine has the same names in another order, the columns become separate inputs instead.
 """
 
 from collections.abc import Sequence
@@ -72,7 +72,7 @@ def _by_name(first: Machine, second: Machine) -> Matched:
 
 
 def _as_moore(machine: Machine, beside: Machine) -> tuple[Machine, Machine] | None:
-    """Give one timing to a Moore design or its flip-flops, and a Moore table or an acceptor.
+    """Align a circuit whose outputs depend on its state alone with a Moore table or an acceptor.
 
     As a Mealy machine, the circuit would give each state's output one symbol later than the other
     does. So it is listed as a Moore machine or, if it is too large, the other becomes gates.
@@ -123,7 +123,7 @@ def _with_a_listed_machine(first: Machine, second: Machine) -> Matched:
     one, other = map(_with_ports, (first, second), inputs, outputs)
     omitted = _lacking(first.output_names, outputs[0]), _lacking(second.output_names, outputs[1])
     note = f"A symbol gives the {names_text('input', inputs[0])}."
-    if (names := outputs[0] or outputs[1])[1:]:
+    if len(names := outputs[0] or outputs[1]) > 1:
         how = "name" if _spellings(*outputs) else "position"
         note += f" The {names_text('output', names)} are matched by {how}."
     return Matched(one, other, note, omitted)
@@ -186,11 +186,9 @@ def _as_table(function: MappingFunction) -> Circuit:
 def _windows_note(first: Machine, second: Machine) -> str:
     """Say if two tables that stay functions of a window have no heading in common."""
     ours, theirs = _headings(first), _headings(second)
-    return (
-        _by_position("input", ours, theirs)
-        if ours and theirs and not _spellings(ours, theirs)
-        else ""
-    )
+    if ours and theirs and not _spellings(ours, theirs):
+        return _by_position("input", ours, theirs)
+    return ""
 
 
 def _circuits(first: Circuit, second: Circuit) -> Matched:

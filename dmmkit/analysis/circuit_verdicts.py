@@ -50,7 +50,7 @@ def check_circuit(circuit: Circuit) -> Verdict:
 
 
 def _is_minimal(circuit: Circuit, census: Census) -> bool | None:
-    """Without a count, a redundant bit or an unreachable state still shows that it is not."""
+    """Without a count, a redundant bit or an unreachable state still shows it is not minimal."""
     if census.at_least and not (census.spare or census.unreached_names):
         return None
     return census.minimal == circuit.n_states

@@ -1,8 +1,11 @@
 """Comparing two circuits with ABC, the model checker that comes with Yosys.
 
 ABC's `dprove` retimes the two circuits and looks for signals that stay equal, which settles pairs
-of optimized designs that are far beyond a search of their states. A proof of equivalence is ABC's
-own word. A difference is not: it is replayed on dmmkit's netlists before it is reported.
+of optimized designs that are far beyond a search of their states. dmmkit trusts ABC's proof of
+equivalence, but replays a difference on its own netlists before it reports it.
+
+ABC works on the *miter*, which runs both circuits and gives 1 where they differ. So `snl_SAT` means
+that some *word*, or sequence of inputs, tells them apart, and `snl_UNSAT` that none does.
 """
 
 from collections.abc import Sequence

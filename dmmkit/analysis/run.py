@@ -1,7 +1,8 @@
 """`run`: trace words through a machine or, with no word, list the words that it accepts.
 
 A trace calls the machine's `step` once for each symbol, so it lists no states. Listing words
-minimizes the acceptor and counts its paths, one length after another.
+minimizes the acceptor and counts its paths, one length after another. An *event machine* has no
+outputs: it allows a word if it has a transition for each symbol.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -113,11 +114,10 @@ class WordTrace:
 
 def _is_register(circuit: "Circuit", output: str) -> bool:
     """Whether a design's output only shows the register of its own name, which has a row."""
-    value = circuit.outputs[output]
-    bits = (
-        {bit: w.name for w in circuit.design.registers for bit in w.bits} if circuit.design else {}
-    )
-    return value.operator == "tap" and bits.get(value.signal.name) == output.partition("[")[0]
+    value, port = circuit.outputs[output], output.partition("[")[0]
+    if not circuit.design or value.operator != "tap":  # A tap is a signal with no gate.
+        return False
+    return any(w.name == port and value.signal.name in w.bits for w in circuit.design.registers)
 
 
 def _signal_rows(names: Iterable[str], vectors: Sequence[str]) -> Iterator[list[str]]:
@@ -132,7 +132,7 @@ class WordTraces(list[WordTrace]):
         return [trace.to_json() for trace in self]
 
     def __str__(self) -> str:
-        traces, read_as = "\n\n".join(map(str, self)), self and self[0].machine.read_as
+        traces, read_as = "\n\n".join(map(str, self)), self[0].machine.read_as if self else None
         return f"{read_as}\n{traces}" if read_as else traces
 
 

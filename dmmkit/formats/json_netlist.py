@@ -1,7 +1,8 @@
 """A circuit in dmmkit's JSON, where equations as text could not hold its names or its design.
 
 Each expression is a list of nodes, each after its operands. A node is an operator, the number of
-its operands, a constant's value or a signal's delay, and a signal's name.
+its operands, a constant's value or a signal's delay, and a signal's name. The operator `tap` reads
+a signal. The *design* is what a hardware file said of ports, clock, resets and names of states.
 """
 
 import re
@@ -17,7 +18,7 @@ Fields = dict[str, Any]
 _PARTS = ("outputs", "registers", "wires")
 _OPERANDS = {"tap": 0, "constant": 0, "not": 1, "implies": 2, "iff": 2}
 _OPERANDS |= dict.fromkeys(("and", "or", "xor"), -1)  # Two or more.
-_LITERAL = re.compile(r"[0-9]+(?:'h[0-9a-f]+)?")
+_LITERAL = re.compile(r"[0-9]+(?:'h[0-9a-f]+)?")  # A parameter's value: 12 or 40'hff.
 
 
 def fields_of(circuit: Circuit) -> Fields:
@@ -44,7 +45,7 @@ def circuit_of(fields: Fields) -> Circuit:
 
 
 def _expression(rows: list[Any]) -> Expression:
-    depth = 0
+    depth = 0  # The number of values that are not yet any node's operands.
     for operator, n_operands, value, name in rows:
         is_counted = (
             n_operands > 1 if _OPERANDS[operator] < 0 else n_operands == _OPERANDS[operator]

@@ -1,8 +1,8 @@
 """`Combinational`: Boolean functions of named inputs, with no memory and perhaps with don't-cares.
 
-It is a circuit with one state. Each output is held as a `MappingFunction`, whose windows serve as
-the rows of the truth table: the first input is the window's oldest bit. Equations are found only
-when they are asked for, since a large table may have no short ones.
+It is a circuit with one state. Each output is held as a `MappingFunction`, a Boolean function of a
+*window* of recent bits. Here a window is a row of the truth table, with the first input as its
+oldest bit. Equations are found only on request, since a large table may have no short ones.
 """
 
 from collections.abc import Mapping, Sequence

@@ -35,7 +35,7 @@ def state_registers(registers: Sequence[Word]) -> list[Word]:
 
 
 def main_register(registers: Sequence[Word]) -> Word:
-    """Of some state registers, the top module's one that has the most named values, or bits."""
+    """Choose the least nested register, then the one with most named values, then the widest."""
     return max(registers, key=lambda w: (-w.name.count("."), len(w.values), len(w.bits)))
 
 
@@ -74,7 +74,7 @@ class Controller:
         read_atoms = [node for node in named if node in atoms and node in cone]
         free = _free_bits(circuit, netlist.cone(roots).difference(self._held))
         self.variables = [(named.get(node) or free[node]) for node in (*free, *read_atoms)]
-        """The text of each BDD variable, by its delay in `bdd.tap`."""
+        """The text of each BDD variable. Variable number `i` is `bdd.tap(i)`."""
         self._leaves = {0: bdd.constant(False), 1: bdd.constant(True)}
         self._leaves |= {node: bdd.tap(delay) for delay, node in enumerate([*free, *read_atoms])}
         self._meanings = dict(enumerate(map(self._meaning, read_atoms), len(free)))
@@ -121,7 +121,7 @@ class Controller:
 def regions(
     functions: Iterable[Bdd], whole: Bdd, work: bdd.Work, most: float = float("inf")
 ) -> dict[str, Bdd]:
-    """Part a set by the values of some functions, with each part under the string of its values."""
+    """Split a set by the values of some functions. A part's key is those values, such as `01`."""
     parts = {"": whole}
     for function in functions:
         work.spend(bdd.STEP * len(parts) // 4 + function.node_count())

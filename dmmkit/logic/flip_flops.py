@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # The excitation tables. For each pin, the value that it needs when the flip-flop goes from 0 to 0,
 # from 0 to 1, from 1 to 0, and from 1 to 1. A dash means that either value will do.
 EXCITATION = {"D": ("0101",), "T": ("0110",), "JK": ("01--", "--10"), "SR": ("010-", "-010")}
+# The name of a first pin: its letter, and then the flip-flop's name if any, as in JA, D_Q1 or T2.
 _PIN = re.compile(r"([DTJS])(_?(?:[A-Za-z][0-9]*|[0-9]+)|)")
 
 
@@ -43,9 +44,10 @@ class FlipFlop(NamedTuple):
         changes = [~now & to_zero, ~now & to_one, now & to_zero, now & to_one]
 
         def where(column: str, bit: str) -> Bdd:
-            found = now & ~now
+            found = now & ~now  # The empty set.
             for change, needed in zip(changes, column, strict=True):
-                found = found | change if needed == bit else found
+                if needed == bit:
+                    found |= change
             return found
 
         columns = zip(self.pins, EXCITATION[self.kind], strict=True)
@@ -69,7 +71,7 @@ def of_circuit(circuit: "Circuit") -> dict[str, FlipFlop]:
     """Find the registers that are flip-flops driven by wires, each under the register's name."""
     found = {}
     for each in named_by([wire for wire in circuit.wires if not circuit.depths[wire]]):
-        for register in (each.name, f"{each.name}_reg"):  # The second drives an output of its name.
+        for register in (each.name, f"{each.name}_reg"):  # It is A_reg if an output is called A.
             if str(circuit.registers.get(register)) == str(each.next_value()):
                 found[register] = each
     return found

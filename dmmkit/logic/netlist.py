@@ -59,7 +59,7 @@ class Netlist:
         return list(map(values.__getitem__, self.results))
 
     def cone(self, roots: Iterable[int], stops: Container[int] = ()) -> set[int]:
-        """Find the nodes that some depend on, themselves included, without passing the `stops`."""
+        """Find the `roots` and all the nodes that they depend on, without passing the `stops`."""
         found = set(roots)
         for (_, left, right), node in reversed(self.gates.items()):
             if node in found and node not in stops:
@@ -67,7 +67,7 @@ class Netlist:
         return found
 
     def readers_of(self, nodes: Iterable[int]) -> set[int]:
-        """Find the nodes that depend on some, themselves included."""
+        """Find these `nodes` and all that depend on them."""
         found = set(nodes)
         for (_, left, right), node in self.gates.items():
             if left in found or right in found:
@@ -82,7 +82,7 @@ class Netlist:
         match expression.operator:
             case "constant":
                 return expression.value
-            case "tap":
+            case "tap":  # It reads a signal.
                 return self.node_of[expression.signal]
             case "not":
                 return self._gate("xor", _ONE, operands[0])

@@ -14,6 +14,7 @@ _RULES: dict[str, Callable[[int], int]] = {
     "gray": lambda state: state ^ state >> 1,
     "one-hot": lambda state: 1 << state,
 }
+# A state's name and its code, as in `A=00,` or `A: 00;`.
 _ASSIGNMENT = re.compile(r"\s*(.+?)\s*[=:]\s*([01]+)(?:\s*[,;]|\s+|\Z)")
 
 

@@ -20,8 +20,8 @@ from dmmkit.errors import UsageError
 
 Tool = Literal["Yosys", "ABC"]
 _PROGRAMS = {"Yosys": ("yosys",), "ABC": ("yosys-abc", "berkeley-abc")}
-# A child that waits, as for an included pipe, uses no CPU time. It is stopped after so many times
-# its allowance on the clock, which leaves room for a busy machine.
+# A child that waits, as for an included pipe, uses no CPU time. So its wall-clock time is limited
+# too, at this multiple of its CPU limit, which leaves room for a busy machine.
 _CLOCK_FACTOR = 10
 
 

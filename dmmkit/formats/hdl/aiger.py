@@ -26,8 +26,9 @@ def aiger_bytes(circuit: Circuit, binary: bool = True) -> bytes:
     gates: dict[tuple[int, int], int] = {}
 
     def both(left: int, right: int) -> int:
+        """Return the literal of the AND of two literals, and add its gate if it is new."""
         low, high = sorted((left, right))
-        if low < 2:
+        if low < 2:  # A constant needs no gate.
             return high if low else 0
         return gates.setdefault((high, low), sources.stop + 2 * len(gates))
 

@@ -14,6 +14,7 @@ from dmmkit.formats import hdl
 from dmmkit.formats.hdl.graph import FlipFlop, Graph, Net, Operator
 from dmmkit.formats.source import Source, Target, Unfit, shown
 
+# The groups are `y`, `NAND` and `a, b` in `y = NAND(a, b)`. `INPUT(a)` lacks the first.
 _LINE = re.compile(r"(?:([^\s=(),]+)\s*=\s*)?(\w+)\s*(?:\(([^()]*)\))?")
 # Each gate's operator, and whether its result is inverted. With no inputs they are constants.
 _GATES: dict[str, tuple[Operator, bool]] = {

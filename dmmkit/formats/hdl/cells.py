@@ -136,7 +136,7 @@ class _Cells:
             graph.gates[output] = graph.gates.pop(value, ("and", (value,)))
 
     def _sum_of_products(self, parameters: Json, inputs: list[Net]) -> Net:
-        """The table has two bits for each input of each product: is it needed low, and high?"""
+        """Add a BLIF table. For each product and input, two bits say if it must be 0, or be 1."""
         graph, bits = self.graph, iter(reversed(parameters["TABLE"]))
         products = []
         for _ in range(int(parameters["DEPTH"], 2)):
@@ -155,7 +155,8 @@ class _Cells:
         A cell's type ends in the polarity of each pin, and then in the value that reset gives.
         """
         forced = {"S": ONE, "R": ONE if kind.endswith("1") else ZERO, "L": pins.get("AD", ZERO)}
-        signs = zip(filter(pins.__contains__, forced), kind.partition("_")[2][1:], strict=False)
+        polarities = kind.partition("_")[2][1:]  # The first is that of the clock or the enable.
+        signs = zip((pin for pin in forced if pin in pins), polarities, strict=False)
         return {pins[p] if sign == "P" else self.inverse(pins[p]): forced[p] for p, sign in signs}
 
     def _overridden(self, value: Net, overrides: dict[Net, Net]) -> Net:
@@ -164,7 +165,7 @@ class _Cells:
         return value
 
     def _flip_flop(self, kind: str, pins: dict[str, Net]) -> Net:
-        """Add a flip-flop, and return its output. An asynchronous pin acts at once, and is kept."""
+        """Add a flip-flop, and return its output. Asynchronous pins force its input and output."""
         overrides, initial = self._overrides(kind, pins), self.initial.get(pins["Q"])
         stored = self.stored_by[pins["Q"]] = self.graph.new_net()
         following = self._overridden(pins["D"], overrides)

@@ -16,6 +16,7 @@ from dmmkit.formats.design_options import NotInDesign
 from dmmkit.formats.hdl.graph import Graph, Net
 from dmmkit.formats.source import Source
 
+# Such as clk, sys_clock, aclk and clk_i.
 _CLOCK = re.compile(r"(?:\w+_)?[aihp]?(?:clk|clock|ck)(?:_i|_in)?", re.IGNORECASE)
 # A reset's name is an optional owner such as `wb_`, a prefix, `rst` or `reset`, and suffixes. So
 # rst, resetn, i_rst_n, aresetn, PRESETn and wb_rst_i are resets. first, burst and preset are not.
@@ -37,14 +38,14 @@ def clock_of(
     for bit, net in stored.items():
         flip_flop = graph.flip_flops[net]
         if flip_flop.clock is not None and flip_flop.clock not in known:
-            clock, is_upright = graph.origin(flip_flop.clock, known)
+            clock, is_inverted = graph.origin(flip_flop.clock, known)
             if clock not in inputs:
                 name = graph.names.get(flip_flop.clock, "a gate")
                 raise source.error(
                     f"{bit} is clocked by {name}, which is no input. dmmkit models one clock, "
                     "neither gated nor divided. --tie can hold a gate open."
                 )
-            edges.setdefault((inputs[clock], is_upright == flip_flop.on_rising_edge), bit)
+            edges.setdefault((inputs[clock], is_inverted != flip_flop.on_rising_edge), bit)
     if len(edges) > 1:
         listed = ", ".join(
             f"{'posedge' if rising else 'negedge'} {name} for {bit}"
@@ -75,7 +76,7 @@ def resets_of(graph: Graph, known: Mapping[Net, int], source: Source) -> list[Re
         return [_asked_for(graph, text, levels) for text in source.design.resets if text != "none"]
     free = {name: net for name, net in graph.inputs.items() if net not in known}
     usual = [found for name in free if (found := _RESET.fullmatch(name))]
-    # Beside `rst`, an input such as `count_rst` is a part of the design's work.
+    # Beside `rst`, a name with an owner, such as `count_rst`, is a reset only if asynchronous.
     names = [each[0] for each in usual if not each["owner"] or free[each[0]] in levels]
     if not names and len(usual) == 1:
         names = [usual[0][0]]

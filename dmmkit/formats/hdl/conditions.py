@@ -1,6 +1,6 @@
 """The texts by which a diagram may show a design's wires, such as `full` or `count == limit`.
 
-A wire of one bit that the source names is shown by its name. A comparison is worded from the
+A wire of one bit that the source names is shown by its name. A comparison's text comes from the
 listing that Yosys makes before it turns arithmetic into gates, in which a *cell* is one operator
 on whole words, with the operands A and B and the result Y. No behaviour depends on these texts.
 """
@@ -18,7 +18,7 @@ _DEEPEST = 3  # A comparison with more operators inside one another would not fi
 
 
 def condition_texts(gates: Json, words: Json, names: Mapping[int, str]) -> dict[int, str]:
-    """Word the nets of the listing in `gates`, whose bits have these `names`."""
+    """Find texts for nets of the listing `gates`. `words` is the listing of whole operators."""
     wording, texts = _Wording(gates, words, names), {}
     for cell in words["cells"].values():
         if cell["type"] in COMPARISONS and (text := wording.operation(cell, _DEEPEST)):
@@ -33,7 +33,7 @@ class _Wording:
     def __init__(self, gates: Json, words: Json, names: Mapping[int, str]) -> None:
         self.wires, self.names = gates["netnames"], names
         self.gate_nets: dict[Bit, int] = {}
-        """The two listings number the nets differently, and share only the wires' names."""
+        """For each net of `words`, its number in `gates`. The two share only the wires' names."""
         for name in words["netnames"].keys() & self.wires.keys():
             pairs = zip(words["netnames"][name]["bits"], self.wires[name]["bits"], strict=False)
             self.gate_nets |= dict(pairs)
@@ -49,7 +49,7 @@ class _Wording:
         }
 
     def operation(self, cell: Json, depth: int) -> str:
-        """Word a cell that works on words. Return "" if an operand has no short text."""
+        """Write a cell as text, such as `count + 1`, or return "" if it has no short one."""
         pins, kind = cell["connections"], cell["type"]
         if not depth or max(len(_significant(pins.get(pin, ()))) for pin in "AB") < 2:
             return ""

@@ -69,7 +69,7 @@ class Graph:
         return self.gate("or", self.gate("and", select, high), unselected)
 
     def cone(self, roots: Iterable[Net], known: Mapping[Net, int]) -> list[Net]:
-        """List the nets that some depend on, each after those that it reads unless they loop.
+        """List the nets that the `roots` depend on, each after its operands unless they loop.
 
         The `known` nets are constants, so they are left out, and so is what only they read.
         """
@@ -98,8 +98,9 @@ class Graph:
             if net in self.gates:
                 operator, operands = self.gates[net]
                 values = [known[operand] for operand in operands if operand in known]
-                if operator in ("and", "or") and (operator == "or") in values:
-                    known[net] = int(operator == "or")
+                controlling = int(operator == "or")  # One such operand decides an and or an or.
+                if operator in ("and", "or") and controlling in values:
+                    known[net] = controlling
                 elif len(values) == len(operands):
                     parity = (sum(values) + (operator == "not")) % 2
                     known[net] = parity if operator in ("xor", "not") else int(operator == "and")
@@ -119,13 +120,13 @@ class Graph:
         return later.get(net)
 
     def origin(self, net: Net, known: Mapping[Net, int]) -> tuple[Net, bool]:
-        """Follow a net back through buffers and inverters. Say too whether it is left upright."""
-        is_upright, seen = True, set()
+        """Follow a net back through buffers and inverters, and say whether they invert it."""
+        is_inverted, seen = False, set()
         while net in self.gates and net not in known and net not in seen:
             seen.add(net)
             operator, operands = self.gates[net]
             unknown = [operand for operand in operands if operand not in known]
             if len(unknown) != 1 or (operator == "xor" and len(operands) > 1):
                 break
-            net, is_upright = unknown[0], is_upright != (operator == "not")
-        return net, is_upright
+            net, is_inverted = unknown[0], is_inverted != (operator == "not")
+        return net, is_inverted

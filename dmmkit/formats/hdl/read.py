@@ -59,7 +59,7 @@ def _circuit(source: Source, graph: Graph) -> Circuit:
     inputs = {name: net for name, net in graph.inputs.items() if name != clock and net not in known}
     outputs, ports = graph.outputs, tuple(graph.ports)
     if options.state and (len(stored) < len(graph.stored) or not outputs):
-        (inputs, outputs), ports = _surroundings(graph, stored, following, inputs, known), ()
+        (inputs, outputs), ports = _part_ports(graph, stored, following, inputs, known), ()
     if not outputs:
         raise source.error(f"{graph.module} has no output. --state REGISTER reads one register.")
     design = Design(
@@ -123,7 +123,7 @@ def _kept(graph: Graph, known: Known) -> list[Word]:
 
 
 def _chosen(graph: Graph, names: Iterable[str]) -> list[Word]:
-    """The registers of `--state`. A name needs no instance before it, if only one has it."""
+    """The registers of `--state`. `state` stands for `unit.state` if no other fits."""
     chosen = {}
     for name in names:
         found = [word for word in graph.registers if word.name == name]
@@ -134,7 +134,7 @@ def _chosen(graph: Graph, names: Iterable[str]) -> list[Word]:
     return list(chosen.values())
 
 
-def _surroundings(
+def _part_ports(
     graph: Graph,
     stored: Mapping[str, Net],
     following: Iterable[Net],

@@ -4,7 +4,8 @@ The resets and the tied inputs are constants by now. The gates that still matter
 what dmmkit cannot model, and become the equations, in time linear in their number.
 
 A *net* is a wire of one bit, and its *cone* is the nets that it depends on. A *condition* is a net
-that a diagram may show by a text, such as `count == 9`.
+that a diagram may show by a text, such as `count == 9`. A *fault* is a note on a net that dmmkit
+cannot model, and refuses the design if the machine reads that net.
 """
 
 import re
@@ -81,7 +82,7 @@ class Selection:
         taken = set(self.inputs)
 
         def unused(name: str, suffix: str) -> str:
-            while name in taken:
+            while name in taken:  # The suffix goes before any index: q[3] becomes q_reg[3].
                 name = re.sub(r"(\[-?[0-9]+\])?$", rf"{suffix}\1", name, count=1)
             taken.add(name)
             return name
@@ -100,7 +101,7 @@ class Selection:
         for net, operator, nets in gates:
             operands = [values[each] for each in nets if each not in known]
             value = operands[0] if operator == "not" else joined(operator, operands)
-            # A constant leaves a gate that is not itself constant as it is, but a 1 inverts an xor.
+            # The gate is not constant, so its constant operands do nothing, but a 1 inverts an xor.
             if operator == "not" or (operator == "xor" and sum(known.get(n, 0) for n in nets) % 2):
                 value = _inverted(value)
             if not value.is_literal and (readers[net] > 1 or net in graph.conditions):
@@ -131,7 +132,9 @@ class Selection:
         `enable` says more than `control[6]`, and is shorter than `unit.enable_reg`.
         """
         for net, wire in self.graph.conditions.items():
-            if net in values and values[net].operator == "tap":
+            if (
+                net in values and values[net].operator == "tap"
+            ):  # The net is a signal, with no gate.
                 bit = values[net].signal.name
                 is_better = wire.count(".") < bit.count(".") + bit.endswith("]")
                 if is_better and bit not in wires:

@@ -8,8 +8,10 @@ user, or a state's name.
 import re
 from collections.abc import Mapping
 
+# A string, a // comment or a /* comment */. Strings go too, as they may hold such marks.
 _COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _MODULE = re.compile(r"\bmodule\s+(?:automatic\s+)?([A-Za-z_][\w$]*)(.*?)(?:\bendmodule|\Z)", re.S)
+# The groups are the base and the digits: `h` and `C` in 4'hC.
 _NUMBER = re.compile(r"(?:[0-9]*\s*'[sS]?([bodhBODH])\s*)?([0-9a-fA-F_]+)")
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
 _NAME = r"`?[A-Za-z_]\w*"
@@ -30,12 +32,12 @@ def definitions(text: str) -> set[str]:
 
 
 def used_names(text: str) -> list[str]:
-    """The names that stand as a module's does in `name #(` or `name unit (`, or in `name::`."""
+    """The names that may be modules or packages, as in `name #(`, `name unit (` or `name::`."""
     return re.findall(r"\b([\w$]+)(?=\s*(?:#|::)|\s+[\w$]+\s*[(\[])", text)
 
 
 def top_modules(text: str) -> list[str]:
-    """The modules that have ports, as a testbench does not, and that no other such one uses."""
+    """The modules that have outputs, unlike a testbench, and that no other such module uses."""
     bodies = {n: body for n, body in modules(text).items() if re.search(r"\boutput\b", body)}
     used = {word for n, body in bodies.items() for word in re.findall(r"[\w$]+", body) if word != n}
     return [name for name in bodies if name not in used] or list(modules(text))
@@ -114,5 +116,6 @@ def _labels(case: str) -> list[str]:
 
 def is_temporary(variable: str, text: str) -> bool:
     """Whether a variable is never assigned with `<=`, as a loop's counter or a partial sum."""
-    assignment = rf"\b{re.escape(variable)}\s*(?:\[[^;]*?\]\s*)?[,}}]?\s*<=[^;]*;(?![^;(]*\))"
-    return re.search(assignment, text) is None
+    target = rf"\b{re.escape(variable)}\s*(?:\[[^;]*?\]\s*)?[,}}]?"  # x, x[i], or the x of {c, x}.
+    outside_for = r"(?![^;(]*\))"  # In `for (i = 0; i <= 7; i++)`, the <= is a comparison.
+    return re.search(rf"{target}\s*<=[^;]*;{outside_for}", text) is None

@@ -3,6 +3,9 @@
 A Yosys script can start a shell, so no text of the user's goes into one. `sources.py` numbers the
 files. A module's or a parameter's name must be an identifier in the design, and a parameter's value
 is rewritten as a number.
+
+To *elaborate* a design is to resolve its parameters and submodules. Yosys has its own reader for
+that, and the pyosys wheel adds *slang*, a reader of all SystemVerilog.
 """
 
 import json
@@ -111,11 +114,7 @@ def verilog(source: Source, sources: Sources | None = None) -> Elaborated:
 
 
 def _readers(sources: Sources, top: str) -> Iterator[tuple[list[str], dict[str, bytes]]]:
-    """Yield the commands of each way to read the design, with any more files that they need.
-
-    Yosys's own reader takes Verilog or, with -sv, some SystemVerilog. The wheel also has slang,
-    which takes all of it.
-    """
+    """Yield the commands of each way to read the design, with any more files that they need."""
     values = _parameters(sources, top)
     settings = "".join(f" -G {name}={value}" for name, value in values.items())
     slang = [f"{_READ_SLANG} --top {top}{settings} {sources.arguments}"]
@@ -133,7 +132,7 @@ def _readers(sources: Sources, top: str) -> Iterator[tuple[list[str], dict[str, 
             "hierarchy -auto-top",
         ]
     is_system_verilog = any(name.endswith(".sv") for name in sources.names)
-    for dialect in ["-sv"] if is_system_verilog else ["", "-sv"]:
+    for dialect in ["-sv"] if is_system_verilog else ["", "-sv"]:  # -sv adds some SystemVerilog.
         # Without -nodpi, a design could have Yosys call any function of the C library.
         options = f"{dialect} -nodpi -noblackbox -defer -pwires"
         yield [f"read_verilog {options} {sources.arguments} {' '.join(more)}", *choose], more

@@ -52,7 +52,7 @@ class DesignInterface(Interface):
             parts = [identifier(word.name) for word in words]
         else:
             parts = list(map(self._bit, bits))
-        return f"{{{', '.join(parts)}}}" if parts[1:] else "".join(parts)
+        return f"{{{', '.join(parts)}}}" if len(parts) > 1 else "".join(parts)
 
     def heading(self, output_kind: str) -> list[str]:
         ports = []

@@ -28,7 +28,7 @@ def lines(module: StateModule) -> Iterator[str]:
             for wire, table in _tables(module, state, nexts).items():
                 terms[wire] += [(flip_flop, *term) for term in _terms(table, inputs)]
     else:
-        tables = [(module.code(s), _tables(module, s, nexts)) for s in range(module.size)]
+        tables = [(module.codes[s], _tables(module, s, nexts)) for s in range(module.size)]
         for wire in terms:
             table = [(code + cube, value) for code, own in tables for cube, value in own[wire]]
             terms[wire] = _terms(table, [*flip_flops, *inputs])
@@ -53,7 +53,7 @@ def _tables(module: StateModule, state: int, nexts: Sequence[str]) -> dict[str, 
         answers = [("-" * inputs.width, outputs.bits(machine.output(state)))]
     tables = _by_wire(outputs.wires, answers)
     if module.encoding != "one-hot":
-        return tables | _by_wire(nexts, [(cube, module.code(each)) for cube, each in targets])
+        return tables | _by_wire(nexts, [(cube, module.codes[each]) for cube, each in targets])
     for hot in {target for _, target in targets}:
         tables[nexts[-1 - hot]] = [(cube, "01"[target == hot]) for cube, target in targets]
     return tables

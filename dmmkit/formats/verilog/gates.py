@@ -25,13 +25,13 @@ _OPERATORS = {"and": " & ", "or": " | ", "xor": " ^ ", "iff": " ~^ "}
 
 
 class GateModule:
-    """Yields a module's lines. With `settle`, don't-cares get values; otherwise they stay as x."""
+    """Yields a module's lines. With `fill`, don't-cares get values; otherwise they stay as x."""
 
-    def __init__(self, interface: Interface, settle: bool) -> None:
-        self.interface, self.scope, self.settle = interface, interface.scope, settle
+    def __init__(self, interface: Interface, fill: bool) -> None:
+        self.interface, self.scope, self.fill = interface, interface.scope, fill
 
     def of_function(self, function: MappingFunction) -> Iterator[str]:
-        # The start window's oldest input is pushed out by the first u.
+        # `function.start` is the inputs assumed before the first. The oldest is never read.
         start, past = function.start[1:], self.scope.new("past")
         yield f"// A definite-memory machine of depth {function.depth}."
         yield from self._opening("past[i] is the input i clock cycles ago.")
@@ -72,7 +72,7 @@ class GateModule:
         if updates:
             yield ""
             yield from (*self.interface.clocked(updates), "")
-        for name, function in circuit.functions.items():  # The last input is a table's newest tap.
+        for name, function in circuit.functions.items():  # Delay 0 is a truth table's last input.
             yield from self._function(now[name], function, lambda s: ports[0][-1 - s.delay])
         if not circuit.functions:
             for name, expression in (circuit.wires | circuit.outputs).items():
@@ -88,7 +88,7 @@ class GateModule:
 
     def _function(self, output: str, function: MappingFunction, wire: Wire) -> Iterator[str]:
         value = yield from self._logic(function, wire)
-        if function.dont_care is not None and not self.settle:
+        if function.dont_care is not None and not self.fill:
             free = yield from self._logic(MappingFunction.from_bdd(function.dont_care), wire)
             value = f"({free}) ? 1'bx : {value}"
         yield f"  assign {output} = {value};"

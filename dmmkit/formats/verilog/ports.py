@@ -88,7 +88,7 @@ class Interface:
         yield f"  always @({events})"
         # Synthesis expects the asynchronous resets first, each in a branch of its own.
         resets = sorted(self.resets, key=lambda each: not each.is_asynchronous)
-        tests = [f"if ({'!' * (1 - each.level)}{each.name}) " for each in resets]
+        tests = [f"if ({'' if each.level else '!'}{each.name}) " for each in resets]
         for branch, test in enumerate([*tests, ""]):
             head = f"    {'else ' if branch else ''}{test}"
             lines = [f"{name} <= {start if test else value};" for name, start, value in updates]

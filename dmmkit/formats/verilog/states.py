@@ -1,4 +1,4 @@
-"""Writing a listed machine as a Verilog module: a register of named states, and its logic.
+"""Writing a table of transitions as a Verilog module: a register of named states, and its logic.
 
 By default the logic is a `case` over the states, with a `case` over the inputs in each, so the text
 is linear in the transitions. A missing transition leads an acceptor to its dead state, and is a
@@ -35,9 +35,6 @@ class StateModule:
         self.state, self.next = scope.new("state"), scope.new("next")
         self.names = [scope.new(machine.names[state], "S_") for state in range(self.size)]
 
-    def code(self, state: int) -> str:
-        return self.codes[state]
-
     def lines(self, equations: Iterator[str] | None = None) -> Iterator[str]:
         """Yield the module. Lines of `equations`, if given, take the place of the `case` blocks."""
         machine, interface = self.machine, self.interface
@@ -52,7 +49,7 @@ class StateModule:
         yield from self.inputs.definitions() + self.outputs.definitions()
         for state, name in enumerate(self.names):
             is_wide = self.encoding == "one-hot" and self.width > _WIDEST_SPELLED
-            code = f"{self.width}'d1 << {state}" if is_wide else number(self.code(state))
+            code = f"{self.width}'d1 << {state}" if is_wide else number(self.codes[state])
             yield constant(name, self.width, code, machine.names[state])
         yield ""
         yield f"  reg {span(self.width)}{self.state};"

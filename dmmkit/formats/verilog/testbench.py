@@ -1,5 +1,7 @@
 """Writing a self-checking testbench, which sees only the ports and so suits any design.
 
+A *word* is a sequence of inputs, one for each clock cycle.
+
 For each transition it resets, goes to the transition's state by a shortest word, takes the
 transition, and goes on with words that tell the state entered from every other (the second phase of
 the Wp method). So a wrong next state is caught as surely as a wrong output. Finding those words

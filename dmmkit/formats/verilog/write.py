@@ -1,7 +1,7 @@
 """Writing any machine as a module of Verilog-2001, and on request a testbench for it.
 
-A function or a circuit keeps its own registers and gates. A listed machine gets a state register in
-some encoding, driven by `case` statements or by two-level equations.
+A function or a circuit keeps its own registers and gates. Any other machine is *listed* as a table
+of transitions, and gets a state register that is driven by `case` statements or sums of products.
 """
 
 import os

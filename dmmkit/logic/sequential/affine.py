@@ -52,6 +52,7 @@ class Affine:
     """A circuit as matrices. A row has a bit for each of `bits`, then each input, then for 1."""
 
     def __init__(self, circuit: Circuit, outputs: Sequence[int], following: Sequence[int]) -> None:
+        """`outputs` has the row of each output, and `following` that of each bit's next value."""
         self.circuit, self.bits = circuit, by_preference(circuit.stored)[::-1]
         self.size, self.n_inputs, self.n_outputs = len(self.bits), len(circuit.inputs), len(outputs)
         row_of = dict(zip(circuit.stored, following, strict=True))
@@ -220,7 +221,7 @@ class Affine:
     def unneeded(
         self, differences: Iterable[tuple[int, int]]
     ) -> tuple[str | None, frozenset[Signal]]:
-        """Find an unreachable state and the spare bits, from reachable differences and responses.
+        """Find an unreachable state and the redundant bits, from differences and their responses.
 
         The leading bits of the differences, in reduced echelon form, are *free*: they fix the other
         bits in every reachable state. Only a free bit that has a response is needed.

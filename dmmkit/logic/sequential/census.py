@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dmmkit.logic.signals import Signal
 
 GROUPS_NAMED = 8
-"""So many groups of equivalent states are named, and so many members of each."""
+"""A census names at most this many groups of equivalent states, and this many members of each."""
 
 
 class Census(NamedTuple):

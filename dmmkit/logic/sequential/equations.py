@@ -1,4 +1,4 @@
-"""Turning a listed machine whose symbols and outputs are bits back into a circuit.
+"""Turning a table of transitions, whose symbols and outputs are bits, back into a circuit.
 
 `encoded` works for any such machine, with registers that hold the state's number. `with_feedback`
 gives more readable equations with no registers, but needs *finite memory*: some number of recent
@@ -135,7 +135,7 @@ class _Histories:
         ]
 
     def _cube(self, bits: str, place: int) -> Bdd:
-        """Return the histories that have these bits at this place."""
+        """Return the histories that have these bits from this position on."""
         return bdd.cube(bits + "-" * (len(self.signature.signals) - place - len(bits)))
 
     def _ending_in(self, start: str | None) -> list[Bdd]:

@@ -1,9 +1,12 @@
 """Analysing the states that a circuit reaches, once they are listed (see `reached.py`).
 
-Each state has an edge for each *vector*, or setting, of its own *live* inputs. A table over all
-vectors could be far larger than those edges, so the states are grouped into *classes* by a table
-over a few. The classes are then tested on every edge. A vector that tells two members apart joins
-the table, and the states are grouped again. Each round costs one minimization.
+A *vector* is a number with a bit for each input. A state has an edge for each setting of its *live*
+inputs, which are those that it reads. Its edges lie between two of the `bounds`, each with a target
+and a *code* for its outputs. A machine is *definite* if its last few inputs fix its state.
+
+A table over all vectors could be far larger than the edges, so the states are grouped into
+equivalence *classes* by a table over a few. The classes are then tested on every edge. A vector
+that tells two members apart joins the table, and they are grouped again, by one more minimization.
 """
 
 from collections.abc import Container, Mapping
@@ -29,7 +32,7 @@ from dmmkit.support.kernels import kernel
 # and leave fewer rounds to follow.
 _FIRST_CELLS = 2**19
 _FEWEST_VECTORS = 4  # All zeros, all ones and two at random, however many states there are.
-_SAMPLE_GROWTH = 16  # Whether a bit is needed is asked of ever more states, so many times as many.
+_SAMPLE_GROWTH = 16  # A bit is tested for need on samples of states that grow by this factor.
 
 
 class Explicit:
@@ -124,7 +127,7 @@ class Explicit:
         )
 
     def _unreached(self) -> str | None:
-        """Find the least code that is not reached. With n states it is at most n."""
+        """Find the least unreached state, as a binary number. With n states it is at most n."""
         if self.size == self.circuit.n_states:
             return None
         states, is_reached = self.reached.states, np.zeros(self.size + 1, bool)
@@ -226,5 +229,5 @@ def _telling_vectors(
                 if codes[edge] != codes[twin] or classes[targets[edge]] != classes[targets[twin]]:
                     telling[state] = vector
                     break
-                vector = (vector - live[one]) & live[one]
+                vector = (vector - live[one]) & live[one]  # The next setting of the live inputs.
     return telling

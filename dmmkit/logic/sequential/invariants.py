@@ -3,7 +3,7 @@
 - A stored bit that no chain of gates and registers leads from to an output is redundant.
 - So is one that is constant, or always equal or opposite to another. That is proved by induction
   (van Eijk, 2000): group the bits, suppose that each group's members agree, and split the groups
-  until they are sure to agree at the next step too.
+  until they are sure to agree at the next step too. A group's *leader* is its first bit.
 - A named state is unreachable if its register misses it whatever the other registers hold.
 - States that give different outputs on one word cannot merge, so random runs give a lower bound.
 """
@@ -24,7 +24,7 @@ from dmmkit.logic.sequential.census import Census
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.simulation import from_integers
 
-# So many random runs of so many steps are simulated. More would raise the bound, and take longer.
+# The number of random runs, and their length. More would raise the bound, and take longer.
 _RUNS, _STEPS = 2**14, 32
 _ALL_RUNS = (1 << _RUNS) - 1
 _CONSTANT = -1  # It stands for the leader of the bits that keep their start values.

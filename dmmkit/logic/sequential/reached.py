@@ -4,8 +4,8 @@ A state is a *row* of 64-bit words, which spells its stored bits as one binary n
 lowest word. A *vector* is a number with a bit for each input. A state has one *edge* for each
 setting of its *live* inputs, which are those that it reads; in its vectors the others are 0.
 
-`search.py` finds these for any circuit. If nearly all codes are reached, it is several times
-quicker to simulate every code and drop the others afterwards, as `tabulated` does.
+`search.py` finds these for any circuit. If nearly all 2^n states of n stored bits are reached, it
+is several times quicker to simulate them all and then drop the unreached ones, as `tabulated` does.
 """
 
 import random
@@ -56,14 +56,14 @@ def edge_cost(circuit: Circuit) -> int:
 
 
 def can_tabulate(circuit: Circuit) -> bool:
-    """Whether the table of all codes is within the limit, beside its reachable part."""
+    """Whether the table of all 2^n states is within the limit, beside its reachable part."""
     n_cells = circuit.n_states << len(circuit.inputs)
     fits = 2 * n_cells * edge_cost(circuit) <= limits.TRANSITIONS.value
     return fits and len(circuit.outputs) <= _MOST_TABULATED_OUTPUTS
 
 
 def tabulated(circuit: Circuit) -> Reached:
-    """Simulate every code on every vector, and keep the part that the start reaches."""
+    """Simulate every state on every vector, and keep the part that the start reaches."""
     order, width = _by_activity(circuit), len(circuit.stored)
     start = int("".join(circuit.start[place] for place in order), 2)
     every = Automaton.unchecked(

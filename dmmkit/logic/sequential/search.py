@@ -1,6 +1,6 @@
 """A compiled breadth-first search of a circuit's states, from its start.
 
-Real controllers reach few of their codes, and in each state they read few of their inputs. So the
+Real controllers reach few of their 2^n states, and in each they read few of their inputs. So the
 search first finds each state's *live* inputs: those that still reach an output or a register once
 the state's bits are fixed. The state then gets an *edge* for each setting of its live inputs. A
 setting is a *vector*, a number with a bit for each input, in which the other inputs are 0.
@@ -40,7 +40,11 @@ _STATES, _OUTPUTS, _PREPARED, _EDGES, _SOURCE, _VECTOR = range(6)
 
 
 class Search:
-    """A search that can be resumed. Its arrays are those of a `Reached`, with room to spare."""
+    """A search that can be resumed.
+
+    `live[s]` has a 1 for each live input of state `s`, whose edges run from `bounds[s]` to
+    `bounds[s + 1]`. For each edge, `targets` numbers the next state and `codes` the outputs.
+    """
 
     def __init__(self, circuit: Circuit) -> None:
         if len(circuit.inputs) > MOST_INPUTS:
@@ -129,7 +133,7 @@ class Search:
         if not is_one.any():
             return None
         edge = int(is_one[self.codes[: self._counts[_EDGES]]].argmax())
-        # States are numbered as they are found, so the edge that finds one has a record target.
+        # States are numbered as they are found, so the first edge into one sets a new maximum.
         highest, word = np.maximum.accumulate(self.targets[:edge]), []
         while True:
             state = int(np.searchsorted(self.bounds[: self._counts[_PREPARED]], edge, "right")) - 1

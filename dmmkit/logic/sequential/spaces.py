@@ -1,10 +1,10 @@
 """Choosing the cheapest exact method for a circuit's state space.
 
-A circuit that is affine, once a few enables are fixed, goes to linear algebra at any size. For any
-other, nothing tells beforehand whether it reaches few states, which suits a search from the start,
-or has small binary decision diagrams (BDDs). So each method gets a short trial, and then each gets
-its whole limit. A circuit with few enough codes is simulated on all of them after the trials. The
-result is a `Census` of the states, or else the minimal machine itself.
+A circuit of only xors and nots, once a few control inputs are fixed, goes to linear algebra at any
+size. For any other, nothing tells beforehand whether it reaches few states, which suits a search
+from the start, or has small binary decision diagrams (BDDs). So each method gets a short trial, and
+then its whole limit. Between the two, a circuit with few stored bits is simulated in all 2^n
+states. The result is a `Census`, which counts the states, or else the minimal machine itself.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -56,7 +56,7 @@ def _methods(circuit: Circuit, try_linear: bool = True) -> Iterator[Callable[[],
         partial(searched, TRIAL_SHARE, _TRIAL_EDGE_SHARE),
         partial(Symbolic, circuit, TRIAL_SHARE),
     ]
-    # Delay lines tend to reach all their codes, and to have small BDDs.
+    # Delay lines tend to reach all their states, and to have small BDDs.
     suits_bdds = any(circuit.depths.values()) and not is_small(circuit)
     yield from reversed(trials) if suits_bdds else trials
     if sequential.reached.can_tabulate(circuit):

@@ -1,6 +1,6 @@
 """Analysing circuits that are affine once their *enables* are fixed, such as a CRC with `valid`.
 
-Each setting of the enables is a symbol that chooses one affine map (see `affine.py`). Such a map
+Each setting of these control inputs chooses one *affine* map, made of xors and nots. Such a map
 takes an affine subspace of states to another, so the search from the start goes from subspace to
 subspace, and drops each that lies inside a larger one. The reachable states are their union.
 
@@ -26,7 +26,7 @@ _CASES = 1024  # So many random cases all but surely try each setting several ti
 # The search gives up at so many subspaces for each stored bit. A circuit whose inputs fill its
 # registers needs one or two, and one that runs freely has a subspace for each state.
 _SUBSPACES_PER_BIT = 4
-_SPARE_SUBSPACES = 64  # So many more are allowed, which take no time even if they are in vain.
+_SPARE_SUBSPACES = 64  # Any circuit gets this many more, which take almost no time to try.
 
 
 def linear_model(circuit: Circuit) -> "Affine | Switched | None":
@@ -60,6 +60,7 @@ def seems_affine(circuit: Circuit, fixed: Sequence[str] = ()) -> bool:
     state = [cases(False) for _ in circuit.stored]
     inputs = [cases(name in fixed) for name in circuit.inputs]
     outputs, following = circuit.advance(state, inputs, 0, (1 << 4 * _CASES) - 1)
+    # Each value holds the four cases side by side, and two folds add them up.
     halves = (value ^ value >> 2 * _CASES for value in outputs + following)
     return not any((value ^ value >> _CASES) & part for value in halves)
 

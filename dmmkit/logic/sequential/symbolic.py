@@ -59,7 +59,7 @@ class Symbolic:
         return self.circuit.advance(state, inputs, self.zero, self.one)
 
     def _all(self, nodes: Iterable[Bdd]) -> Bdd:
-        """Return their conjunction. Taken from the lowest up, each is laid on top of the rest."""
+        """Return their conjunction. Starting from the lowest variable keeps each step cheap."""
         return reduce(and_, sorted(nodes, key=lambda node: -(node.node_var() or 0)), self.one)
 
     def _state(self, variables: dict[Signal, Bdd], bits: str) -> Bdd:
@@ -115,7 +115,8 @@ class Symbolic:
 
     @cached_property
     def _reached(self) -> Bdd:
-        return deque(self._layers(), maxlen=1)[0][1]
+        [(_, reached)] = deque(self._layers(), maxlen=1)  # Only the last layer is kept.
+        return reached
 
     def reaches(self, values: Mapping[Signal, str]) -> bool:
         """Whether some reachable state gives these stored bits these values."""
@@ -161,7 +162,7 @@ class Symbolic:
         return apart
 
     def classes(self, states: "Bits") -> list[Bdd]:
-        """Key each state by the set of those that it differs from. Equivalent states share one."""
+        """For each state, the set of those that it differs from. Equivalent states get the same."""
         self.work.spend(bdd.STEP * states.size)
         points = (self._state(self.first, name) for name in logic.listing.state_names(states))
         return [self._apart.apply_exists(_AND, each, self.first_variables) for each in points]
