@@ -5,19 +5,18 @@ score gives the answer. Two classes need only the second one's unit, which wins 
 above 0. Accepting and rejecting are such a pair, named "1" and "0".
 """
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmmkit import LearnerError, NetworkBase, Sample, SampleError, Strings
-from dmmkit_neural.checks import Arrays, Data
+from dmmkit_neural.checks import Data
 from dmmkit_neural.limits import NETWORK_CLASSES
 
 BINARY = ("0", "1")
 Words = Iterable[Iterable[object]]
-T = TypeVar("T")
 
 
 def count_outputs(classes: tuple[str, ...]) -> int:
@@ -50,21 +49,15 @@ def gives_traces(sample: Sample) -> bool:
 
 def stored_classes(data: Data) -> tuple[tuple[str, ...], bool]:
     """Read from a model file a network's classes, and whether it is a Mealy machine."""
+    if "networks" in data:
+        raise LearnerError(
+            "The model holds a separate network for each class, which dmmkit cannot read. "
+            "Train it again."
+        )
     classes = tuple(map(str, data.get("classes", BINARY)))
     if not len(set(classes)) == len(classes) > 1:
         raise LearnerError("The model's classes must be two or more different names.")
     return classes, data.get("mealy") is True
-
-
-def stored_networks(data: Data, arrays: Arrays, restore: Callable[[Data, Arrays], T]) -> list[T]:
-    """Rebuild each of a file's several networks. Those of number 2 have arrays like `2/codes`."""
-    if not (isinstance(data["networks"], list) and data["networks"]):
-        raise LearnerError("The model lacks its networks.")
-    networks = []
-    for n, part in enumerate(data["networks"]):
-        own = {key.partition("/")[2]: a for key, a in arrays.items() if key.startswith(f"{n}/")}
-        networks.append(restore(part, own))
-    return networks
 
 
 class TrainedNetwork(NetworkBase):

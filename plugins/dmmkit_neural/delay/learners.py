@@ -18,9 +18,9 @@ from dmmkit_neural.checks import Arrays, Checked, Data, Range, generator
 from dmmkit_neural.delay.examples import Examples, likely_depths
 from dmmkit_neural.delay.network import DelayNetwork, restored_network
 from dmmkit_neural.delay.prior import Prior
-from dmmkit_neural.delay.shapes import Shape, Start, joined, random_network, trimmed, unpruned
+from dmmkit_neural.delay.shapes import Shape, Start, random_network, trimmed, unpruned
 from dmmkit_neural.delay.wired import WiredNetwork, fit_wired, has_signals, restored_wired
-from dmmkit_neural.outputs import gives_traces, stored_classes, stored_networks, whole_strings
+from dmmkit_neural.outputs import gives_traces, whole_strings
 
 DelayModel = DelayNetwork | WiredNetwork
 
@@ -149,8 +149,6 @@ class DelayLearner(Checked, Learner):
     def restore(data: Data, arrays: Arrays) -> DelayModel:
         if "wires" in arrays:
             return restored_wired(data, arrays)
-        if "networks" in data:
-            return joined(stored_networks(data, arrays, restored_network), *stored_classes(data))
         return restored_network(data, arrays)
 
     def _untrained(

@@ -282,12 +282,13 @@ class DelayNetwork(TrainedNetwork):
 
 def restored_network(data: Data, arrays: Arrays) -> DelayNetwork:
     """Rebuild a network from what its `to_arrays` gave. Anything malformed is a LearnerError."""
+    classes, mealy = stored_classes(data)
     symbols, activation, n_layers = map(data.get, ("alphabet", "activation", "layers"))
     if not (symbols and isinstance(symbols, list) and activation in ("logistic", "tanh")):
         raise LearnerError("The model lacks a valid alphabet or activation.")
     if not isinstance(n_layers, int) or n_layers < 1:
         raise LearnerError("The model lacks a valid number of layers.")
-    alphabet, (classes, mealy) = Strings([], [0], symbols).alphabet, stored_classes(data)
+    alphabet = Strings([], [0], symbols).alphabet
     codes = checked_array(arrays, "codes", (len(alphabet), None))
     weights, biases, lines, below = [], [], [], codes.shape[1]
     for layer in range(n_layers):

@@ -13,8 +13,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dmmkit import LearnerError
-from dmmkit_neural.delay.network import DelayNetwork, Floats, check_size, live_taps, logistic
+from dmmkit_neural.delay.network import DelayNetwork, check_size, live_taps
 from dmmkit_neural.limits import TRAINING_INPUTS
 from dmmkit_neural.outputs import BINARY, count_outputs
 
@@ -73,34 +72,3 @@ def trimmed(network: DelayNetwork) -> DelayNetwork:
         weights.append(old[:, :taps].copy())
         lines.append(None if line is None else line[:taps])
     return replace(network, weights=tuple(weights), lines=tuple(lines))
-
-
-def joined(networks: list[DelayNetwork], classes: tuple[str, ...], mealy: bool) -> DelayNetwork:
-    """Put networks side by side. Some model files hold one for each output unit."""
-    kinds = {(each.alphabet, each.activation, len(each.weights), each.classes) for each in networks}
-    if len(kinds) > 1 or len(networks) != count_outputs(classes) or networks[0].classes != BINARY:
-        raise LearnerError("The model's networks do not fit its classes.")
-    weights, biases, lines = [], [], []
-    for layer in range(len(networks[0].weights)):
-        blocks = [each.weights[layer] for each in networks]
-        units, taps, below = np.transpose([block.shape for block in blocks])
-        weights.append(both := np.zeros((units.sum(), taps.max(), below.sum())))
-        for block, row, column in zip(blocks, units.cumsum(), below.cumsum(), strict=True):
-            both[row - len(block) : row, : block.shape[1], column - block.shape[2] : column] = block
-        biases.append(np.concatenate([each.biases[layer] for each in networks]))
-        own = [_line(each, layer) for each in networks]
-        line = np.hstack([each.take(range(max(map(len, own))), 0, mode="clip") for each in own])
-        lines.append(None if all(each.lines[layer] is None for each in networks) else line)
-    codes, first = np.hstack([each.codes for each in networks]), networks[0]
-    parameters = tuple(weights), tuple(biases), tuple(lines)
-    return DelayNetwork(first.alphabet, codes, first.activation, *parameters, classes, mealy)
-
-
-def _line(network: DelayNetwork, layer: int) -> Floats:
-    """Return what a layer's line holds at the start. Padding leaves one row, for every age."""
-    if (line := network.lines[layer]) is not None:
-        return line
-    values, squash = network.codes[0], np.tanh if network.activation == "tanh" else logistic
-    for weights, biases in zip(network.weights[:layer], network.biases, strict=False):
-        values = squash(weights.sum(axis=1) @ values + biases)
-    return values[None]

@@ -21,7 +21,7 @@ from dmmkit_neural.checks import Arrays, Data, checked_array
 from dmmkit_neural.delay.examples import Examples
 from dmmkit_neural.delay.network import DelayNetwork, Floats, no_history, restored_network
 from dmmkit_neural.limits import TRAINING_INPUTS
-from dmmkit_neural.outputs import BINARY, Words, stored_networks
+from dmmkit_neural.outputs import BINARY, Words
 
 Bits = NDArray[np.uint8]
 Numbers = NDArray[np.integer]
@@ -99,7 +99,12 @@ class WiredNetwork(NetworkBase):
 
 def restored_wired(data: Data, arrays: Arrays) -> WiredNetwork:
     """Rebuild a model from what its `to_arrays` gave. Anything malformed is a LearnerError."""
-    n_inputs, networks = data["inputs"], stored_networks(data, arrays, restored_network)
+    if not (isinstance(data["networks"], list) and data["networks"]):
+        raise LearnerError("The model lacks its networks.")
+    n_inputs, networks = data["inputs"], []
+    for n, part in enumerate(data["networks"]):  # Network 2 has arrays with names like `2/codes`.
+        own = {key.partition("/")[2]: a for key, a in arrays.items() if key.startswith(f"{n}/")}
+        networks.append(restored_network(part, own))
     if not isinstance(n_inputs, int):
         raise LearnerError("The model lacks its inputs.")
     signals, delays = checked_array(arrays, "wires", (None, 2)).astype(int).T

@@ -9,8 +9,7 @@ prefix that many share is computed once, for about units² multiplications a nod
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +17,7 @@ from numpy.typing import NDArray
 import dmmkit
 from dmmkit import Architecture, History, Layer, LearnerError, Program, Strings, WeightMap
 from dmmkit_neural.checks import Arrays, Data
-from dmmkit_neural.outputs import (
-    BINARY,
-    TrainedNetwork,
-    count_outputs,
-    stored_classes,
-    stored_networks,
-)
+from dmmkit_neural.outputs import BINARY, TrainedNetwork, count_outputs, stored_classes
 from dmmkit_neural.recurrent import kernels
 from dmmkit_neural.recurrent.design import Design, file_form, from_file_form
 from dmmkit_neural.recurrent.workspace import EMPTY, Batch, Nodes, Tree
@@ -169,32 +162,9 @@ class Network(TrainedNetwork):
 def restored(data: Data, arrays: Arrays, learner: str) -> Network:
     """Rebuild a network from what its `to_arrays` gave. Anything malformed is a LearnerError."""
     classes, mealy = stored_classes(data)
-    if "networks" in data:
-        networks = stored_networks(data, arrays, partial(restored, learner=learner))
-        return replace(_joined(networks, classes), mealy=mealy)
     design, matrix = from_file_form(data, arrays)
     alphabet = Strings([], [0], data.get("alphabet", ())).alphabet
     sizes = design.symbols, design.outputs, design.dimensions
     if sizes != (len(alphabet), count_outputs(classes), 0):
         raise LearnerError("The model's alphabet or classes do not suit its weights.")
     return Network(design, matrix, alphabet, learner, classes, mealy)
-
-
-def _joined(networks: list[Network], classes: tuple[str, ...]) -> Network:
-    """Put networks side by side. Some model files hold one for each output unit."""
-    first, count, hidden = networks[0], len(networks), networks[0].design.hidden
-    kinds = {(each.design, each.alphabet) for each in networks}
-    if len(kinds) > 1 or count != count_outputs(classes) or first.classes != BINARY:
-        raise LearnerError("The model's networks do not fit its classes.")
-    design = replace(first.design, hidden=count * hidden, outputs=count)
-    blocks = design.blocks(matrix := aligned_zeros(*design.shape))
-    for output, network in enumerate(networks):
-        own, units = network.weights, output * hidden + np.arange(hidden)
-        if design.layout.outputs_are_units:
-            units = np.append(output, count + units)
-        blocks["feedback"][:, units[:, None], units] = own["feedback"]
-        for name in ("drive", "emission", "bias", "start"):
-            blocks[name][..., units] = own[name]
-        np.atleast_2d(blocks["readout"])[output, units] = own["readout"]
-        blocks["threshold"][output] = own["threshold"][0]
-    return replace(first, design=design, matrix=matrix, classes=classes)

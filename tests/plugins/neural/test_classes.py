@@ -1,6 +1,5 @@
 """The neural learners on other labels than accept and reject."""
 
-import json
 from itertools import product
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import dmmkit
 from dmmkit_neural.delay import IDNN, NNFIR
 from dmmkit_neural.recurrent import RNN
 
-FILES = Path(__file__).parent / "a-network-for-each-class"
+FILES = Path(__file__).parent / "class-models"
 WORDS = ["".join(word) for length in range(8) for word in product("01", repeat=length)]
 LONG = ["".join(row) for row in np.random.default_rng(0).choice(["0", "1"], (50, 40))]
 
@@ -59,14 +58,22 @@ def test_traces_with_named_outputs_give_their_mealy_machine(learner):
     assert run.learned.run("0111001") == list("xyzzyxy")
 
 
-@pytest.mark.parametrize("name", ["nnfir", "second-order", "jordan", "two-classes"])
-def test_files_with_a_network_for_each_class_give_the_scores_that_they_did(name):
-    """The NNFIR's networks have unlike depths and starts."""
+@pytest.mark.parametrize(
+    ("name", "rule"), [("nnfir", recent_ones), ("rnn", all_ones), ("two-classes", named_parity)]
+)
+def test_saved_files_with_classes_still_open(name, rule):
+    """These files were trained on the rules. Users have such files, so never write them anew."""
     model = dmmkit.load_model(FILES / f"{name}.safetensors")
-    saved = json.loads((FILES / "scores.json").read_text())
-    assert np.allclose(model.scores(saved["words"]), saved[name], atol=1e-4)
-    described = dmmkit.computed_model(model.computation())
-    assert np.allclose(described.scores(WORDS), model.scores(WORDS), atol=1e-3)
+    assert model.predict(WORDS + LONG).tolist() == list(map(rule, WORDS + LONG))
+
+
+@pytest.mark.parametrize("learner", [IDNN, RNN])
+@pytest.mark.parametrize(("classes", "count"), [("xy", 1), ("xyz", 3)])
+def test_a_model_with_a_network_for_each_class_is_refused(learner, classes, count):
+    part, own = learner(epochs=0).fit(labelled(lambda word: word.endswith("1"))).to_arrays()
+    arrays = {f"{n}/{key}": array for n in range(count) for key, array in own.items()}
+    with pytest.raises(dmmkit.LearnerError, match="a separate network for each class"):
+        learner.restore({"classes": list(classes), "networks": [part] * count}, arrays)
 
 
 def test_a_delay_network_is_described_as_it_runs():
