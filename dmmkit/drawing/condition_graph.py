@@ -1,8 +1,11 @@
 """A hardware machine as an engineer draws it: named states, and conditions on named signals.
 
 An edge says when it is taken, as in `go & ~ack`. An output that the state alone decides stands in
-the state, and any other follows a slash on the edge. Outputs that are 0 are left out. A design that
-is too large to show is drawn by its state registers alone, if it has any.
+the state, and any other follows a slash on the edge. Outputs that are 0 are left out. A design (a
+circuit read from a hardware file) that is too large to show is drawn by its state registers alone.
+A `Word` is a port or a register, with its bits. A condition is a binary decision diagram (`Bdd`).
+A state's `Behaviour` has the condition for each of its `targets`, the function of each bit of its
+`outputs`, and the values that the variables can have together, which are called `possible`.
 """
 
 import re
@@ -24,7 +27,7 @@ from dmmkit.logic.syntax.expression import Expression
 
 _WHOLE_STATES = 24  # With more, a design's state register says more than all its registers do.
 _MOST_STATES = 256  # No layout has room for the labels of more.
-_LEAST_FOR_COMMON = 7  # With fewer states, an edge from each is clearer than a sentence.
+_STATES_FOR_COMMON_EDGE = 7  # With fewer states, an edge from each is clearer than a sentence.
 _MOST_LITERALS = 40  # A longer condition could not be read on an edge.
 _LONG_CONDITION = 30  # In characters. Past this, a state's loop or longest condition is `else`.
 _SIGNS = {"and": " & ", "or": " | ", "xor": " ^ ", "iff": " == "}
@@ -34,8 +37,8 @@ _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"
 def condition_graph(machine: Machine) -> "ConditionGraph | None":
     """The graph of a machine that names its signals, or None if it is better drawn by its bits."""
     if (circuit := machine.as_circuit()) is None:
-        is_fit = machine.outputs_on_transitions and machine.n_states <= _MOST_STATES
-        return _of_listed(machine) if is_fit else None
+        is_drawable = machine.outputs_on_transitions and machine.n_states <= _MOST_STATES
+        return _of_listed(machine) if is_drawable else None
     chosen = state_registers(circuit.design.registers) if circuit.design else []
     # Of the whole design, its state registers together and the main one, the first that fits wins.
     choices: list[list[Word]] = [[]]
@@ -51,11 +54,13 @@ def condition_graph(machine: Machine) -> "ConditionGraph | None":
 
 
 def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGraph":
+    """The graph of the registers that are drawn `alone`, or of all if that list is empty."""
     design, notes = circuit.design, []
     held = [Signal(bit) for word in alone for bit in word.bits]
     controller = Controller(circuit, held or circuit.stored)
     states = controller.search(most)
-    if design is None or not (alone or any(w.values or w.bits[1:] for w in design.registers)):
+    has_words = design and any(word.values or len(word.bits) > 1 for word in design.registers)
+    if design is None or not (alone or has_words):  # States are then named by single bits.
         names = {state: circuit.name(state) for state in states}
         outputs = controller.outputs
         if design and len(states) > 2 and all(state.count("1") == 1 for state in states):
@@ -81,12 +86,12 @@ def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGra
     outputs = [word for word in controller.outputs if word.name not in named]
     if named:
         repeated = "|".join(re.escape(word.name) for word in outputs)
-        names = {
-            s: re.sub(rf"(?<!\S)(?:{repeated})=\S+ ?", "", n).strip() for s, n in names.items()
-        }
-    at = 0
+        assignment = rf"(?<!\S)(?:{repeated})=\S+ ?"  # Such as `busy=1`, within a state's name.
+        names = {state: re.sub(assignment, "", name).strip() for state, name in names.items()}
+    end = 0
     for word in design.registers:
-        reached, at = {int(s[at : at + len(word.bits)], 2) for s in states}, at + len(word.bits)
+        begin, end = end, end + len(word.bits)
+        reached = {int(state[begin:end], 2) for state in states}
         if missing := [name for value, name in word.values.items() if value not in reached]:
             notes.append(f"The start does not reach the {names_text('state', missing)}.")
     graph = ConditionGraph(circuit, states, names, controller.variables, outputs, notes)
@@ -97,10 +102,10 @@ def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGra
 
 def _of_listed(machine: Machine) -> "ConditionGraph":
     """The graph of a Mealy machine with no don't-cares, whose symbols and outputs are bits."""
-    listed, states = machine.listed(), {}
+    listed, states, never = machine.listed(), {}, bdd.constant(False)
     for state in sorted(range(listed.n_states), key=lambda state: state != listed.start):
         targets: dict[str, Bdd] = {}
-        outputs = dict.fromkeys(machine.output_names, never := bdd.constant(False))
+        outputs = dict.fromkeys(machine.output_names, never)
         for _, symbol, target, output in listed.moves(state):
             inputs = bdd.cube(symbol[::-1]) if machine.input_names else ~never
             targets[str(target)] = targets.get(str(target), never) | inputs
@@ -143,29 +148,24 @@ class ConditionGraph(MachineGraph):
 
     def note_common_edges(self) -> None:
         """Put a sentence in place of an edge that every state has, as on an abort."""
-        if self.size < _LEAST_FOR_COMMON or self._mealy:
+        if self.size < _STATES_FOR_COMMON_EDGE or self._mealy:
             return
         possible = bdd.combine("and", (each.possible for each in self._states))
         for target, name in zip(self._keys, self._names, strict=True):
             conditions = (each.targets.get(target, ~each.possible) for each in self._states)
             common = bdd.combine("and", [possible, *conditions])
-            if (
-                common.satisfiable()
-                and common != possible
-                and "…" not in self._text(common, possible)
-            ):
-                self.notes = [
-                    f"From every state, {self._text(common, possible)} leads to {name}. The edges "
-                    "are for when that does not hold.",
-                    *self.notes,
-                ]
-                rest = bdd.without(possible, common)
-                for at, (targets, outputs, _) in enumerate(self._states):
-                    left = {
-                        t: when & rest for t, when in targets.items() if (when & rest).satisfiable()
-                    }
-                    self._states[at] = Behaviour(left, outputs, rest)
-                return
+            if not common.satisfiable() or common == possible:
+                continue
+            if "…" in (condition := self._text(common, possible)):  # It is too long to write.
+                continue
+            note = f"From every state, {condition} leads to {name}."
+            self.notes = [f"{note} The edges are for when that does not hold.", *self.notes]
+            rest = bdd.without(possible, common)
+            for state, (targets, outputs, _) in enumerate(self._states):
+                narrowed = {key: when & rest for key, when in targets.items()}
+                left = {key: when for key, when in narrowed.items() if when.satisfiable()}
+                self._states[state] = Behaviour(left, outputs, rest)
+            return
 
     def name(self, state: int) -> str:
         return self._names[state]
@@ -217,11 +217,13 @@ class ConditionGraph(MachineGraph):
             value = _value(word, behaviour, when)
             if value is None:
                 bits = [self._text(behaviour.outputs[bit], when) for bit in word.bits]
-                is_copy = len(words_of(bits)) == 1 and len(set(bits)) == len(bits)
-                shown = bits[0] if len(bits) == 1 else words_of(bits)[0].name if is_copy else "…"
-                parts.append(f"{word.name}={f'({shown})' if ' ' in shown else shown}")
+                shown = bits[0]
+                if len(bits) > 1:  # Several bits are written only if they copy one other word.
+                    is_copy = len(words_of(bits)) == 1 and len(set(bits)) == len(bits)
+                    shown = words_of(bits)[0].name if is_copy else "…"
+                parts.append(f"{word.name}=({shown})" if " " in shown else f"{word.name}={shown}")
             elif value:
-                parts.append(f"{word.name}={value}" if word.bits[1:] else word.bits[0])
+                parts.append(f"{word.name}={value}" if len(word.bits) > 1 else word.bits[0])
         return ", ".join(parts)
 
     def _text(self, function: Bdd, cared_for: Bdd) -> str:
@@ -239,7 +241,7 @@ def _value(word: Word, behaviour: Behaviour, when: Bdd) -> int | None:
 
 
 def cubes_text(cubes: Iterable[str], signals: Sequence[str]) -> str:
-    """Write the condition under which named input bits match one of some cubes."""
+    """Write the condition under which named input bits match one of some patterns like `1-0`."""
     function = bdd.combine("or", (bdd.cube(cube[::-1]) for cube in cubes))
     return "always" if function.valid() else condition_text(function, signals)
 
@@ -250,7 +252,7 @@ def condition_text(function: Bdd, variables: Sequence[str], free: Bdd | None = N
     def write(node: Expression, parts: list[str]) -> str:
         if not parts:
             return variables[node.value] if node.operator == "tap" else str(node.value)
-        if node.is_literal and " " in parts[0]:
+        if node.is_literal and " " in parts[0]:  # A negated comparison: `n == 3` becomes `n != 3`.
             return " ".join(_OPPOSITES.get(word, word) for word in parts[0].split())
         parts = [f"({part})" if " " in part else part for part in parts]
         return f"~{parts[0]}" if node.operator == "not" else _SIGNS[node.operator].join(parts)

@@ -146,7 +146,7 @@ def draw(
     if other is not None:
         readings = [f"{name}: {each}" for name, each in zip(titles, readings, strict=True) if each]
     view = views.chosen(subject, view, options, only_states=language is not None)
-    if not (isinstance(subject, Machine) and view == "states" and other is None):
+    if not isinstance(subject, Machine) or view != "states" or other is not None:
         if language:
             raise FileError(
                 f"{language} holds one state diagram. Use .svg, .png, .pdf or .tex for this."
@@ -272,11 +272,11 @@ def _machine(spec: MachineLike, reading: Reading) -> Machine:
 
 
 def _drawable(spec: object) -> MachineLike | DrawableModel:
-    """A model's file becomes the model, and a result or a state merger becomes its machine."""
+    """A model's file becomes the model, and a result or a learned automaton its machine."""
     if resolve.is_file(spec) and Path(str(spec)).suffix.lower() == ".safetensors":
         spec = dmmkit.load_model(str(spec))
     if isinstance(spec, Machine | DrawableModel) or not hasattr(spec, "predict"):
-        return getattr(spec, "learned", spec)
+        return getattr(spec, "learned", spec)  # An extraction's result has a `learned` machine.
     if not hasattr(spec, "automaton"):
         raise LearnerError(
             f"A {type(spec).__name__} does not describe its architecture, so it cannot be "

@@ -2,6 +2,7 @@
 
 A function reads a window of the recent bits of one input, whose length is its depth. Its order is
 the length that it really needs. A circuit has equations over named signals, and may store bits.
+A machine `is_symbolic` if it is one of those two, and not a list of states.
 """
 
 from collections.abc import Sequence

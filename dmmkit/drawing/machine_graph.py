@@ -4,7 +4,8 @@ This adds to `Machine` what only a picture needs: numbers for states, transition
 backwards, and an NFA's own states in place of their sets. No large machine's states are listed, so
 a small part of a huge one can be drawn.
 
-A function's state is its window: the string of its most recent inputs, oldest first.
+A function's state is its window: the string of its most recent inputs, oldest first. A machine
+`is_symbolic` if it is a function or a circuit, and `listed()` gives it as a table of states.
 """
 
 from collections.abc import Iterable, Sequence
@@ -47,7 +48,7 @@ class MachineGraph:
     """Whether its arrows and answers are finished texts, such as `go & ~ack`, and not symbols."""
     notes: Sequence[str] = ()
     caveat: str | None = None
-    """The sentence that says so, if it is only a part of the machine and nobody asked for that."""
+    """A sentence for the user, if this is only a part of a machine that was asked for whole."""
 
     def __init__(self, machine: Machine, alphabet: Alphabet, start: int, n_moves: int) -> None:
         self.machine, self.kind, self.alphabet = machine, machine.kind, alphabet
@@ -127,8 +128,8 @@ def machine_graph(machine: Machine) -> MachineGraph:
     if n_symbols * min(circuit.n_states, _NEIGHBOURHOOD) > limit.value:
         refusal = limit.error("The circuit has too many transitions to draw")
         named = [w.name for w in circuit.design.registers if w.values] if circuit.design else []
-        hint = f" --state {' or '.join(named) or 'REGISTER'} shows one register alone."
-        hint = hint if circuit.design else ""
+        registers = " or ".join(named) or "REGISTER"
+        hint = f" --state {registers} shows one register alone." if circuit.design else ""
         raise LimitError(f"{refusal} --view circuit shows its gates.{hint}")
     is_small = n_symbols * circuit.n_states <= limit.value
     graph = machine_graph(circuit.listed()) if is_small else _BitsGraph(circuit, is_function=False)
@@ -178,10 +179,9 @@ class _AutomatonGraph(_ListedGraph):
         for length in range(min(_DEEPEST_WINDOW, self.size.bit_length() + 1) + 1):
             after_longer = machine.transitions[after].ravel()
             if (after_longer.reshape(2, -1) == after).all():  # The oldest input changes nothing.
-                firsts, bits = np.unique(after, return_index=True)[1], Names(len(after), length)
-                return (
-                    [bits[first] for first in firsts.tolist()] if len(firsts) == self.size else []
-                )
+                firsts = np.unique(after, return_index=True)[1].tolist()
+                in_binary = Names(len(after), length)
+                return [in_binary[first] for first in firsts] if len(firsts) == self.size else []
             after = after_longer
         return []
 

@@ -29,7 +29,7 @@ _BASELINE = 0.33  # In ems, from the middle of a line of Times down to its basel
 _TEXT_HEIGHT = 1.2  # In ems, with room for accents, tails and subscripts.
 _CAPTION_SIZE = 12  # A caption is a little smaller than the labels above it.
 _CAPTION_EMS = 30, 70  # Shorter or longer lines than these are hard to read.
-_DART = (0, 1 + 0.36j, 0.76, 1 - 0.36j)
+_ARROWHEAD = (0, 1 + 0.36j, 0.76, 1 - 0.36j)
 """An arrowhead of length 1 that points left: its tip, a barb, its notch and the other barb."""
 
 
@@ -155,7 +155,7 @@ def arrow(
         points = points[:-3]  # This piece of the curve lies within the head.
     trail = _along(points[-4:], steps=16) if curved else points
     behind = next((point for point in reversed(trail) if abs(point - tip) > length / 2), trail[0])
-    head = [tip + cmath.rect(length, cmath.phase(behind - tip)) * corner for corner in _DART]
+    head = [tip + cmath.rect(length, cmath.phase(behind - tip)) * corner for corner in _ARROWHEAD]
     shaft = Line([*points[:-1], head[2]], pen, curved)
     return [shaft, Line(head, filled(pen.stroke or palette.INK), closed=True)]
 

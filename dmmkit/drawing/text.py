@@ -1,4 +1,4 @@
-"""Text in pictures: runs of upright and italic type with indices, and their width.
+"""Text in pictures: runs of upright and italic type, subscripts, and their width.
 
 Pictures are set in Times. Its widths are listed here, so that a layout is the same everywhere and
 no font is opened. Widths are in ems, which are multiples of the size of the type.

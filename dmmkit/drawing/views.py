@@ -61,7 +61,8 @@ class Options(NamedTuple):
         return {name for name, value in values if value is not None and value is not False}
 
     def refuse_all_but(self, allowed: set[str], where: str) -> None:
-        for name in sorted(self.given() - allowed):
+        if refused := self.given() - allowed:
+            name = min(refused)
             option = "path" if name == "word" else name.replace("_", "-")
             raise UsageError(f"--{option} does not go with {where}.")
 
@@ -152,13 +153,13 @@ def minimal(machine: Machine) -> Machine:
 
 
 def _graph(machine: Machine, options: Options, is_dot: bool) -> MachineGraph:
-    """Label the edges with conditions if the machine is a design, or has too many inputs for bits.
+    """Label the edges with conditions such as `go & ~ack`, for a design or for many inputs.
 
     Other machines' DOT keeps its bits, which `load` reads back exactly.
     """
     has_many_inputs = len(machine.input_names) > _LISTED_INPUTS and not is_dot
-    is_plain = machine.output_names and not machine.has_dont_cares and options.mark is None
-    if is_plain and (machine.design or has_many_inputs):
+    can_use_names = machine.output_names and not machine.has_dont_cares and options.mark is None
+    if can_use_names and (machine.design or has_many_inputs):
         from dmmkit.drawing.condition_graph import condition_graph  # It loads the BDD library.
 
         if (graph := condition_graph(machine)) is not None:

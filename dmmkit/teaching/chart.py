@@ -61,14 +61,14 @@ class Chart:
         return ChartCell(dict(sorted(implied.items())), None, False)
 
     def _cross_out(self) -> None:
-        """Cross out in passes, so that the pairs of each pass have words one symbol longer."""
+        """Cross out in passes. A pair crossed in pass n+1 implies one crossed in pass n."""
         crossed = {pair: cell.word for pair, cell in self.cells.items() if cell.word is not None}
         while crossed:
             crossed = {
                 pair: (symbol, *crossed[implied])
                 for pair, cell in self.cells.items()
                 if cell.word is None
-                for implied, symbol in reversed(cell.implied.items())
+                for implied, symbol in reversed(cell.implied.items())  # So that the first one wins.
                 if implied in crossed
             }
             for pair, word in crossed.items():
@@ -76,7 +76,7 @@ class Chart:
 
     @cached_property
     def partitions(self) -> list[list[Block]]:
-        """P0, P1, … until one repeats. In Pk, no input of k symbols parts the states of a block."""
+        """P0, P1, … until one repeats. A block of Pk agrees on all inputs of up to k symbols."""
         found: list[list[Block]] = []
         while len(found) < 2 or found[-1] != found[-2]:
             blocks: list[Block] = []

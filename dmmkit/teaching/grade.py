@@ -1,7 +1,8 @@
 """`grade`: marks each of a class's files against a model answer.
 
-An answer is right if `compare` finds it equivalent to the model, so signals are matched by name.
-No file, however broken, costs the others their marks.
+The *model* is the teacher's own solution, and an *answer* is a student's file. An answer is right
+if `compare` finds it equivalent to the model, so signals are matched by name. No file, however
+broken, costs the others their marks.
 """
 
 import os
@@ -42,7 +43,7 @@ _NOT_A_MACHINE = "This file is not a machine that dmmkit can read."
 _PROSE = re.compile(r"(?=.*[a-z]{3})[\w\s,.;:!?'’-]+", re.DOTALL)
 """Words and punctuation. Any such line is also a formula, in which the words are signals."""
 _ADVICE = re.compile(r"(?<=[.?]) [^.?]*\s--[a-z].*", re.DOTALL)
-"""The sentences of a message that recommend options, which `grade` has not for its answers."""
+"""The sentences of a message that recommend options, which `grade` cannot apply to answers."""
 
 
 @takes_reading
@@ -101,9 +102,9 @@ def grade(
         paths = [path for path in paths if not (path.exists() and path.samefile(out))]
     if not paths:
         raise FileError("There is no file to grade.")
-    marker = _Marker(model, reading)
-    grades = Grades(map(marker.grade, paths))
-    grades.read_as = marker.model.read_as
+    grader = _Grader(model, reading)
+    grades = Grades(map(grader.grade, paths))
+    grades.read_as = grader.model.read_as
     title = phrases.title(shared_path(str(model)) if resolve.is_file(model) else model, "the model")
     if out is not None and is_folder:
         shared = grades.without_absolute_paths()
@@ -166,7 +167,7 @@ def _why_unread(path: Path, error: DmmkitError) -> str:
     return _NOT_A_MACHINE if is_stray else _ADVICE.sub("", str(error))
 
 
-class _Marker:
+class _Grader:
     def __init__(self, model: MachineLike, reading: Reading) -> None:
         self.spec, self.reading = model, reading
         self.model = resolve.machine(model, **reading)
@@ -202,7 +203,7 @@ class _Marker:
                 f"The {which} marks no accepting state and has no outputs, unlike the {other}."
             )
             return
-        # Whatever stands in an answer's gaps, it must be right.
+        # An answer's don't-cares are filled with 0 and with 1, and it must be right both ways.
         fillings = [answer.filled(0), answer.filled(1)] if answer.has_dont_cares else [answer]
         try:
             answer.require_start()
@@ -233,6 +234,7 @@ class _Marker:
 def _is_complete(answer: Machine, model: Machine) -> bool:
     """Whether every state has a transition, and an output, for every symbol of both machines."""
     has_cubes = any(has_sets(each.symbols, Cube) for each in (answer, model))
+    # Cubes are patterns of bits, such as `1-0`. A symbol that the answer lacks has position -1.
     lacks_symbols = not has_cubes and -1 in alphabets.positions(model.symbols, answer.symbols)
     if lacks_symbols or answer.has_dont_cares:
         return False

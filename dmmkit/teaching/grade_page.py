@@ -42,7 +42,7 @@ def grade_page(grades: Grades, model: str) -> str:
 
 
 def feedback_pages(grades: Grades) -> dict[str, str]:
-    """Each file's page, under its name. None names the model, which may be a classmate's file."""
+    """Each file's page, under its name. No page names the model, as it may be a classmate's."""
     pages = (page("feedback.html.j2", row=row) for row in _feedback(grades))
     return dict(zip(_page_names([grade.file for grade in grades]), pages, strict=True))
 
@@ -56,9 +56,9 @@ def _page_names(files: list[str]) -> list[str]:
         path.stem if counts[path.stem.lower()] == 1 else "_".join(path.relative_to(folder).parts)
         for path in paths
     ]
-    half = _LONGEST_PAGE_NAME // 2
-    names = [f"{name[:half]}_{name[1 - half :]}" if name[2 * half :] else name for name in names]
-    numbered = distinct(name.lower() for name in names)
+    half = _LONGEST_PAGE_NAME // 2  # A longer name loses its middle.
+    names = [f"{n[:half]}_{n[1 - half :]}" if len(n) > _LONGEST_PAGE_NAME else n for n in names]
+    numbered = distinct(name.lower() for name in names)  # Repeats get `_2`, `_3` and so on.
     return [f"{name}{new[len(name) :]}.html" for name, new in zip(names, numbered, strict=True)]
 
 
@@ -80,7 +80,7 @@ def _mistake(grade: Grade) -> Hashable:
 
 
 def _drawn(grade: Grade) -> tuple[list[str], list[_Picture]]:
-    """The sentences on where a wrong answer and the model part, and their pictures."""
+    """The sentences on where a wrong answer and the model differ, and their pictures."""
     assert grade.machines is not None
     titles = "the answer", "the model"
     try:

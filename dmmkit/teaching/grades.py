@@ -31,7 +31,7 @@ class Grade:
     minimal: bool | None = None
     error: str | None = None
     warning: str | None = None
-    """What the marks rest on that the file's author may not have meant."""
+    """An assumption that was made in reading the file, which its author may not have meant."""
     read_as: str | None = None
     """How the file was read, if it is a table or a text."""
     machines: tuple[Machine, Machine] | None = field(default=None, repr=False, compare=False)
@@ -56,7 +56,7 @@ class Grade:
         return [self.file, _YES_NO[self.equivalent], shown, *shape]
 
     def remarks(self) -> list[str]:
-        """What a marker should read. The reading matters only where the answer is not right."""
+        """Notes for the teacher. How the file was read is told only if the answer is not right."""
         remarks = [None if self.equivalent else self.read_as, self.warning, self.error]
         return [" ".join(each.split()) for each in remarks if each]
 
@@ -84,7 +84,7 @@ class Grades(list[Grade]):
         return [f"The model: {self.read_as}"] if self.read_as else []
 
     def without_absolute_paths(self) -> "Grades":
-        """The same marks with no absolute path, which would give away the marker's folders."""
+        """The same marks with no absolute path, which would give away the teacher's folders."""
         shared, paths = Grades(), [grade.file for grade in self]
         shared.read_as = self.read_as
         for grade in self:
@@ -107,13 +107,9 @@ class Grades(list[Grade]):
     def __str__(self) -> str:
         named = list(zip(phrases.short_names([grade.file for grade in self]), self, strict=True))
         rows = ([name, *(cell or "-" for cell in grade.marks()[1:])] for name, grade in named)
-        remarks = (
-            phrases.visible(
-                remark.replace(grade.file, name) if grade.file in remark else f"{name}: {remark}"
-            )
-            for name, grade in named
-            for remark in grade.remarks()
-        )
-        return "\n".join(
-            [*self.model_lines, phrases.table([_MARKS, *rows]), *remarks, self.summary]
-        )
+        lines = [*self.model_lines, phrases.table([_MARKS, *rows])]
+        for name, grade in named:
+            for text in grade.remarks():  # Each remark names its file once, by the short name.
+                line = text.replace(grade.file, name) if grade.file in text else f"{name}: {text}"
+                lines.append(phrases.visible(line))
+        return "\n".join([*lines, self.summary])

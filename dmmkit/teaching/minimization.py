@@ -39,13 +39,14 @@ class Minimization(Result):
     minimal: Automaton
     at_least: int  # No machine with fewer states would do.
     path: Path | None  # The file that was written.
-    order: list[int] | None  # That of the printed rows, where it follows the given machine's.
+    order: list[int] | None  # The new states in the order of their members, for the printed rows.
     classes: list[list[str]] | None  # For each new state, the names of the old ones that it holds.
     steps: "teaching.steps.Steps | None"
     latex: str | None
 
     @property
     def states(self) -> int:
+        """The number of states that the user wrote, without any that `--fill` added."""
         return self.given.written_states - self.given.added_by_fill
 
     @property
@@ -117,11 +118,11 @@ def minimization(
     files.refuse_overwriting(machine, path, force)
     given = resolve.machine(machine, **reading)
     found = of_kind(given, kind)
-    work = teaching.steps.Steps(found) if steps else None
+    solution = teaching.steps.Steps(found) if steps else None
     with_names = keep_names or (path is None and found.written_states <= MOST_NAMED)
     order = members = None
     if classes or with_names:
-        reduced, members = reduction(found if work is None or classes else work.machine)
+        reduced, members = reduction(found if solution is None or classes else solution.machine)
         minimal, at_least = reduced.machine, reduced.at_least
         if with_names:
             minimal, order = minimal.named(merged_names(members)), row_order(reduced.cover())
@@ -130,13 +131,13 @@ def minimization(
         if found.design is not None and minimal.n_states <= MOST_NAMED:
             minimal = named_as_in(minimal, found)
     minimal = with_signals_of(given, minimal)
-    if work is not None and path is not None and writes_steps:
-        files.write(path, work.to_latex())
+    if solution is not None and path is not None and writes_steps:
+        files.write(path, solution.to_latex())
     elif path is not None:
         save(minimal, path, format=to)
-    page = work.to_latex() if work is not None and latex and not writes_steps else None
+    page = solution.to_latex() if solution is not None and latex and not writes_steps else None
     shown = members if classes else None
-    return Minimization(given, minimal, at_least, path, order, shown, work, page)
+    return Minimization(given, minimal, at_least, path, order, shown, solution, page)
 
 
 def _is_tex(path: Path | None) -> bool:

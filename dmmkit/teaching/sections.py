@@ -20,7 +20,7 @@ class Section(NamedTuple):
     note: str = ""
     rows: Rows = ()
     form: Literal["table", "lines", "chart"] = "table"
-    """A table's first row is its heading. A chart's cell has lines, and a cross comes first."""
+    """A table's first row is its heading. A chart's cell has a line for its cross and each pair."""
 
     def __str__(self) -> str:
         rows = (
@@ -50,9 +50,9 @@ def state_table(machine: Automaton, order: Sequence[int] | None = None) -> list[
 
     def cell(move: Move | None) -> str:
         target = machine.names[move.target] if move and isinstance(move.target, int) else "-"
-        return (
-            f"{target}/{move.output or '-'}" if move and machine.outputs_on_transitions else target
-        )
+        if move and machine.outputs_on_transitions:
+            return f"{target}/{move.output or '-'}"
+        return target
 
     if symbol_sets.has_sets(machine.symbols, symbol_sets.Cube):
         heading = ["input", "next"]

@@ -94,12 +94,11 @@ class Steps(Result):
         if not self.machine.has_dont_cares:
             return keys | {"partitions": [list(map(named, blocks)) for blocks in chart.partitions]}
         keys["compatibles"] = self.compatibles and [named(each) for each in self.compatibles]
-        return keys | {
-            "cover": [
-                {"states": named(block), "implies": list(map(named, chart.implied_by(block)))}
-                for block in self.classes
-            ],
-        }
+        keys["cover"] = [
+            {"states": named(block), "implies": list(map(named, chart.implied_by(block)))}
+            for block in self.classes
+        ]
+        return keys
 
     def _subset_json(self, state: int) -> dict[str, object]:
         targets = self._named(self.machine.transitions[state].tolist())
@@ -156,13 +155,13 @@ class Steps(Result):
         for length, blocks in enumerate(partitions):
             reason = "no change, so these are the classes"
             if length < len(partitions) - 1:
-                reason = self._why_parted(length)
+                reason = self._why_split(length)
             rows.append([f"P{length} = {' '.join(map(self._block, blocks))}", reason])
         note = "Two states share a block of Pk if no input of up to k symbols tells them apart."
         return Section("Partitions", note, rows, "lines")
 
-    def _why_parted(self, length: int) -> str:
-        """For each block that splits, a pair that it parts and an input that does so."""
+    def _why_split(self, length: int) -> str:
+        """For each block that splits, two of its states and an input that separates them."""
         if length < self._first_output:
             return ""
         if length == self._first_output:
@@ -205,10 +204,10 @@ class Steps(Result):
             yield Section("Maximal compatibles", f"There are more than {_MOST_COMPATIBLES}.")
         else:
             yield Section("Maximal compatibles", " ".join(map(self._block, self.compatibles)))
-        rows = [
-            [name, self._block(block), " ".join(map(self._block, self.chart.implied_by(block)))]
-            for name, block in ((self.minimal.names[s], self.classes[s]) for s in self.order)
-        ]
+        rows = []
+        for state in self.order:
+            implied = " ".join(map(self._block, self.chart.implied_by(self.classes[state])))
+            rows.append([self.minimal.names[state], self._block(self.classes[state]), implied])
         note = "Every state is in a class, and every set that a class implies lies within a class."
         yield Section("Closed cover", note, [["state", "class", "implies"], *rows])
 

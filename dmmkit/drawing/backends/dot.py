@@ -18,7 +18,7 @@ Paint = Callable[[str], str]  # What becomes of a colour: it stays, or turns bla
 
 
 def reads_back(diagram: StateDiagram) -> bool:
-    """Whether no don't-care would be lost. DOT has only a dash for one, among outputs of bits."""
+    """Whether DOT can hold its don't-cares. It writes one only as a dash for an output bit."""
     graph, machine = diagram.graph, diagram.graph.machine
     if not machine.has_dont_cares:
         return True

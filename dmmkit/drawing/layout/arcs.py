@@ -1,7 +1,7 @@
 """Routes the edges, loops and start arrows of a diagram whose states have been placed.
 
-Each takes the cheapest of a few plain forms, where it costs to come near a state or near the ink,
-which is the sampled points of all that is drawn already. That takes time quadratic in the edges.
+Each tries a few plain forms and takes the cheapest. A form is penalized for coming near a state or
+near the ink, which is the sampled points of all that is drawn already. Time is quadratic in edges.
 An arc is the curve of TikZ's `bend left`, so that TikZ draws the same picture from its angle.
 A point or a size is a complex number x + yj, in typographic points, with y pointing down.
 """
@@ -25,7 +25,8 @@ _LEAST_GAP = 56  # Between neighbours: room for an arrowhead and a short label.
 _ROUND_LABEL = 32 + 38j  # Between neighbours besides their label: room for two arrowheads.
 _SLANT = 1.2  # A label beside a slanting edge needs rows this many times its width apart.
 _SPREADS = {1: 1.2, 1.15: 2, 1.35: 3, 1.6: ILLEGIBLE, 2: ILLEGIBLE, 2.6: ILLEGIBLE, 3.4: ILLEGIBLE}
-"""Ever wider drawings to try, each with the crowding of a label that is then put up with."""
+"""Factors by which to enlarge a drawing, in turn. The first is taken at which the worst label's
+crowding (its penalty for being near other things) is under the value given here."""
 _SAMPLES = 25  # Points that stand for a curve. The number is odd, so that one is its middle.
 _MIDDLE = _SAMPLES // 2
 _COMPASS = np.exp(1j * np.radians(np.arange(0, 360, 15)))  # Directions for loops and start arrows.
@@ -33,9 +34,9 @@ _UPWARD = -25j  # A loop points away from the drawing's middle, or upward if tha
 
 # Distances, and the costs of coming nearer than that or of a worse direction. They were set by eye.
 _TOUCHING = 3  # An edge this near to another state would seem to end there.
-_STATE_ROOM, _NEAR_STATE = 16, 10.0  # It outweighs a crossing or a bend, which do not mislead.
-_INK_ROOM, _NEAR_INK = 12, 0.9  # For each sample, so running beside a curve is worse than crossing.
-_LABEL_ROOM, _NEAR_LABEL = 9, 6.0  # A loop's label has few other places to go to.
+_STATE_ROOM, _STATE_COST = 16, 10.0  # It outweighs a crossing or a bend, which do not mislead.
+_INK_ROOM, _INK_COST = 12, 0.9  # For each sample, so running beside a curve is worse than crossing.
+_LABEL_ROOM, _LABEL_COST = 9, 6.0  # A loop's label has few other places to go to.
 _BENDING = 0.035  # For each degree.
 _OBLIQUE = np.tile([0, 0.9, 0.9, 0.5, 0.9, 0.9], 4)  # Level and upright look best, then diagonals.
 _SIDEWAYS, _INWARD = 0.55, 0.3  # For a loop that is not above or below, or does not point outward.
@@ -100,13 +101,13 @@ class _Router:
         """What it costs each sampled curve to come near states that are not its `own`."""
         gaps = geometry.state_gaps(curves, 0j, self.centres, self.graph.state_size).min(axis=1)
         gaps[:, list(own)] = room
-        return _NEAR_STATE * geometry.closeness(gaps, room).sum(axis=1)
+        return _STATE_COST * geometry.closeness(gaps, room).sum(axis=1)
 
     def _near_ink(self, curves: Points) -> Floats:
         """What it costs each sampled curve to cross other curves, or to run beside them."""
         gaps = abs(curves[..., None] - self._ink_within(curves, _INK_ROOM))
         nearest = gaps.min(axis=2, initial=_INK_ROOM)
-        return _NEAR_INK * geometry.closeness(nearest, _INK_ROOM).sum(axis=1)
+        return _INK_COST * geometry.closeness(nearest, _INK_ROOM).sum(axis=1)
 
     def _ink_within(self, around: Points, reach: float) -> Points:
         ink = np.concatenate([[], *self.ink.values()])
@@ -146,7 +147,7 @@ class _Router:
         shaft = np.linspace(0, geometry.START_ARROW + _INK_ROOM / 2, 11)  # Keep its tail clear too.
         samples = np.array(tips)[:, None] + _COMPASS[:, None] * shaft
         cost = self._near_states(samples, [state]) + self._near_ink(samples) + _OBLIQUE
-        best = (cost + abs(_COMPASS + 1) / 2).argmin()
+        best = (cost + abs(_COMPASS + 1) / 2).argmin()  # This adds 0 at the left, 1 at the right.
         self.ink[state] = samples[best]
         return complex(_COMPASS[best].round(9))
 
@@ -161,7 +162,7 @@ class _Router:
             geometry.box_gaps(labels, size, *np.array(self.loop_labels, complex).reshape(-1, 2).T),
             geometry.state_gaps(labels, size, self.centres, self.graph.state_size),
         ]
-        cost = _NEAR_LABEL * geometry.closeness(np.hstack(gaps).min(axis=1).clip(0), _LABEL_ROOM)
+        cost = _LABEL_COST * geometry.closeness(np.hstack(gaps).min(axis=1).clip(0), _LABEL_ROOM)
         cost += self._near_states(samples, [state]) + self._near_ink(samples)
         outward = unit(complex(centre - self.centres.mean()) + _UPWARD)
         cost += _OBLIQUE + _SIDEWAYS * abs(_COMPASS.real) + _INWARD * abs(_COMPASS - outward)

@@ -4,7 +4,8 @@ Layouts are tried in turn, from the one that says most about the graph to the on
 and the first in which every label can be read is taken. We place the states ourselves where that
 is plainly better than Graphviz's picture: de Bruijn graphs, chains, long paths and small machines.
 Graphviz places all others, in layers, on a circle, or as if springs joined them.
-A state's depth is the fewest edges that lead to it from the start.
+A state's depth is the fewest edges that lead to it from the start. In a de Bruijn graph, each state
+is a window of the last few input bits. The layout `kept` has the positions in the machine's file.
 """
 
 import math
@@ -21,7 +22,7 @@ LAYOUTS = ("row", "layered", "circle", "kept")
 
 _MOST_ARCS = 300  # Our router takes time quadratic in the edges, so Graphviz routes any more.
 _ROW_STATES = 12  # A longer row would be wider than a page.
-_SQUARE = 4  # The grid makes a better triangle or square than a circle or a winding line does.
+_SQUARE_STATES = 4  # So few states look better on the grid than on a circle or a winding line.
 _GRID_STATES = 10  # With more states, Graphviz draws as well as the grid, and far sooner.
 _SPRING_STATES = 40  # With more, springs leave a knot in the middle, where layers keep some order.
 _DENSE = 0.8  # If this share of all pairs of states are joined, only a circle keeps edges apart.
@@ -61,15 +62,17 @@ def _candidates(graph: SizedGraph) -> Iterator[Layout | None]:
         yield laid_out(graph, "kept")
     if graph.windows:
         yield routed(graph, [*map(places.de_bruijn, graph.windows)])
-    if len(graph.path) > _SQUARE:
+    if len(graph.path) > _SQUARE_STATES:
         yield routed(graph, places.winding(graph, graph.path))
 
     degrees = {sum(state in pair for pair in neighbours) for state in range(n_states)}
     is_cycle = degrees == {2} and len(depths) == n_states
-    is_chain = len(set(depths)) == n_states  # So is a detector of a sequence.
+    is_chain = len(set(depths)) == n_states  # Each state has a depth of its own.
     if is_chain and not is_cycle and n_states <= _ROW_STATES:
         yield laid_out(graph, "row")
-    if n_states > _SQUARE and (is_cycle or len(neighbours) > _DENSE * math.comb(n_states, 2)):
+    if n_states > _SQUARE_STATES and (
+        is_cycle or len(neighbours) > _DENSE * math.comb(n_states, 2)
+    ):
         yield laid_out(graph, "circle")
     if max(depths, default=0) >= max(_ROW_STATES, n_states / 2):  # It is mostly one long chain.
         yield routed(graph, places.winding(graph, graph.by_depth))

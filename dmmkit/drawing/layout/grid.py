@@ -22,7 +22,7 @@ _DRAWINGS = 20  # More drawings, like more sweeps, trade time for a better chanc
 _SWEEPS = 12  # In a sweep, each state is moved once.
 _SURVIVORS = 4  # After a sweep, copies of so many of the best drawings replace the worst.
 _HOTTEST = 1.6  # The first temperature, at which a state often takes on a crossing.
-_COLDEST = 0.4  # The last but one, at which it may still slant an edge. The last is 0.
+_COLDEST = 0.4  # The last above 0, at which it may still slant an edge. Two sweeps at 0 follow.
 _ROW_HEIGHT = math.sqrt(3) / 2  # Cells are half a row or a column apart, so triangles are even.
 _CLOSEST = 0.85  # Just under a row's height. Two states must not stand closer than this.
 _GRAZING_GAP = 0.5  # An edge that passes closer than this to a state seems to touch it.
@@ -31,7 +31,7 @@ _TINY = 1e-3  # A smaller distance is only rounding.
 # The costs. They say how much one flaw matters beside another, and were set by eye.
 _OVERLAP = 1000.0
 _CROSSING = 3.4  # For each pair of arrows. It is worth several long edges to avoid one.
-_GRAZING = 3.5
+_GRAZING = 3.5  # For each edge that seems to touch a state that is not its own.
 _LENGTH = 0.55  # For each unit of an edge's length.
 _SQUARED_LENGTH = 0.12  # This makes two middling edges better than a short and a long one.
 _UPRIGHT = 0.22  # A level edge is free, an upright one costs this, and a slanting one most.
@@ -120,7 +120,7 @@ class _Costs:
                 cost += grid.leftward.T[at]
             grazings += grid.grazes[at[:, None], :, others].sum(axis=1, dtype=np.int8)
             # Two segments cross if the ends of each lie on opposite sides of the other.
-            parts_ours = sides * grid.side[a, b, at[:, None]][..., None] < 0
-            parts_theirs = grid.side[at[:, None], a] * grid.side[at[:, None], b] < 0
-            cost += self.arrows[state, neighbour] * weights @ (parts_ours & parts_theirs)
+            splits_ours = sides * grid.side[a, b, at[:, None]][..., None] < 0
+            splits_theirs = grid.side[at[:, None], a] * grid.side[at[:, None], b] < 0
+            cost += self.arrows[state, neighbour] * weights @ (splits_ours & splits_theirs)
         return cost + _GRAZING * grazings

@@ -17,7 +17,7 @@ from dmmkit.drawing.layout.graph import Edge, Floats, Layout, Points, Route, Siz
 
 _PITCH = 2.5  # Between two samples of an edge. A closer pitch is more exact, and slower.
 _GAP = 2.5  # Between a label and its own edge.
-_PLAINLY = 2.5  # How much farther any other edge must be. It also allows for the pitch.
+_CLEARANCE = 2.5  # So much farther must any other edge be. It also allows for the pitch.
 _ROOM = 9.0  # Beyond this distance, nothing crowds a label.
 _ARROWHEAD = np.array([4 + 2j, 4 - 2j, 8.5 + 3.5j, 8.5 - 3.5j])  # Its sides, back from its tip.
 _NOWHERE = complex(1e9, 1e9)  # Where a label waits until it is placed.
@@ -33,7 +33,7 @@ _NEAR_EDGE = 7.0  # This is the highest, as a label near another edge could be t
 _NEAR_LABEL, _NEAR_STATE = 5.0, 4.0
 _ON_THE_EDGE = 1.5  # A label that breaks its edge is clear, but less handsome.
 _ROOMY = 0.5  # A spot that is less crowded than this ends the search.
-_ASTRAY, _ASTRAY_ON_LOOP = 1.5, 7.5  # For a whole edge's length away from the ideal spot.
+_SHIFT, _SHIFT_ON_LOOP = 1.5, 7.5  # For a whole edge's length away from the ideal spot.
 _INSIDE_ARC, _BETWEEN_ARCS = 0.6, 4.0  # The second applies if the reverse edge is there too.
 _INWARD = 0.08  # This only decides between the sides of a straight edge.
 
@@ -121,7 +121,7 @@ class _Labeller:
         crowding = self._crowding(edge, labels, sides == 0)
         outward = geometry.unit(curve[ideal] - self.centres.mean() + _UPWARD)
         cost = crowding + _INWARD * abs(normals - outward)
-        cost += (_ASTRAY_ON_LOOP if is_loop else _ASTRAY) * abs(spots - ideal) / len(curve)
+        cost += (_SHIFT_ON_LOOP if is_loop else _SHIFT) * abs(spots - ideal) / len(curve)
         is_inside = sides * (route.bend or 0) < 0
         cost += (_BETWEEN_ARCS if edge[::-1] in self.routes else _INSIDE_ARC) * is_inside
         best = cost.argmin()
@@ -143,7 +143,7 @@ class _Labeller:
         other_middle = from_middle[:, ~is_own].min(axis=1, initial=2 * reach)
         label = geometry.box_gaps(labels, size, self.labels, self.sizes).min(axis=1)
         state = geometry.state_gaps(labels, size, self.centres, self.graph.state_size).min(axis=1)
-        legible = (other > own + _PLAINLY) & (other_middle > own_middle + _PLAINLY)
+        legible = (other > own + _CLEARANCE) & (other_middle > own_middle + _CLEARANCE)
         legible &= (label > _GAP) & np.where(on_edge, state > _ROOM, (state > _GAP) & (own > 1))
         return (
             ILLEGIBLE * ~legible

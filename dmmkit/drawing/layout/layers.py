@@ -1,7 +1,7 @@
 """States in layers by their distance from the start, as Graphviz's `dot` places and routes them.
 
 Graphviz is given boxes and no text, so that no font is opened and users' text never reaches it.
-Its time is quadratic in the span, which is the number of layers that the edges cross in all.
+Its time is quadratic in the span, which is the sum over all edges of the layers that each crosses.
 A point or a size is a complex number x + yj, in typographic points, with y pointing down.
 """
 
@@ -17,7 +17,7 @@ from dmmkit.drawing.layout.labels import ILLEGIBLE, labelled
 from dmmkit.drawing.shapes import POINTS_AN_INCH
 
 _SPREADS = (1, 1.5, 2.2, 3.2)
-"""Graphviz may run edges through the room that it left for a label. Then it is asked for more."""
+"""Factors for the gaps, tried in turn, as Graphviz may run an edge through a label's room."""
 _WIDE_LABEL = 130  # Columns with wider labels between them would not fit a page, so rows are tried.
 _STRAIGHTENING = 256  # Bounds the steps spent on straightening, which a large diagram hardly shows.
 _LABEL_MARGIN = 7 + 5j  # Added to each label's box, to keep other edges off its letters.

@@ -1,4 +1,4 @@
-"""Places for states: as in a textbook, in a row, on springs, on a circle, or on a winding line.
+"""Places for states: a de Bruijn graph, a row, a spring layout, a circle, or a winding line.
 
 A place is a complex number x + yj, with y pointing down, scaled so that neighbouring states stand
 about 1 apart. The router turns places into points, once it knows how much room the labels need.

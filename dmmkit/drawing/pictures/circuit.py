@@ -1,10 +1,10 @@
 """The gates of a function or a circuit, fed by a delay line for each of its signals.
 
-The delay lines run along the top. A tap is a signal at some delay that an equation reads, and a
-vertical wire hangs down from each. Every use of a tap gets a row of its own, and the gates of each
-equation form a tree that grows to the right. An equation's value goes back over the top to its own
-delay line, or into a pin of a flip-flop whose output does. A point is a complex number x + yj, in
-typographic points, with y pointing down.
+The delay lines, which are shift registers, run along the top. A tap is a signal at some delay that
+an equation reads, and a wire hangs down from each. Every use of a tap gets a row of its own, and
+each equation's gates form a tree that grows to the right. An equation's value goes back over the
+top to its own delay line, either directly or through a flip-flop. A point is a complex number
+x + yj, in typographic points, with y pointing down.
 """
 
 from collections.abc import Container, Mapping, Sequence
@@ -27,7 +27,7 @@ _EVERY_DELAY = 12  # A longer line would be wider than a page, so delays with no
 _LONGEST_NAME = 24  # In characters. A longer one would push the delay lines far apart.
 _LONGEST_FORMULAS = 600  # In characters. More text would outweigh the picture above it.
 _FORMULA_WIDTH = 360  # Formulas may take half a page's width, even under a narrow picture.
-_AS_TYPED = 1.35  # They are measured as they are typed, which is so much wider than they are set.
+_AS_TYPED = 1.35  # Formulas are wrapped as typed text, which is so many times wider than set type.
 _ROW = 13  # Between two rows, which leaves room for an inverting bubble on each.
 _TOP = 38  # From the delay lines down to the first row, and up to the first wire back.
 _APPROACH = 36  # Before a gate or a flip-flop: room in which wires turn towards their pins.

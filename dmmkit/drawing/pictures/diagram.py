@@ -1,8 +1,8 @@
 """What a state diagram shows: which states and transitions, and the sentences under them.
 
 A diagram is of the `whole` machine, of the states `around` one, or of those `along` a word's path.
-It has no geometry yet. The last two take time for the states that they show, and no others. A dead
-state is one from which nothing is accepted.
+The last two take time only for the states that they show. A diagram has no geometry yet. A dead
+state is one from which nothing is accepted. A state's `answer` is its output, or 1 if it accepts.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,7 +20,7 @@ from dmmkit.errors import LimitError
 from dmmkit.support import phrases
 from dmmkit.support.phrases import counted
 
-# What is on a marked path stands out, and where two machines differ more so, by weight as by hue.
+# A marked path is heavier than a plain edge, and a place where two machines differ is heaviest.
 PLAIN, ON_PATH, WRONG = Pen(), Pen(palette.BLUE, width=2.0), Pen(palette.RED, width=2.8)
 _PATH_STATES = 48  # So many states of a path, with twice as many neighbours, still fit a page.
 _NEARBY_STATES = 60  # So do so many that follow one state, with half as many that lead to it.
@@ -47,9 +47,9 @@ class State:
     @property
     def badge(self) -> str:
         """The small text at its corner: its tag, ? for a don't-care, and ≠ for a difference."""
-        return (
-            self.tag + ("?" if self.accepting is None else "") + ("≠" if self.pen == WRONG else "")
-        )
+        dont_care = "?" if self.accepting is None else ""
+        difference = "≠" if self.pen == WRONG else ""
+        return self.tag + dont_care + difference
 
     @property
     def fill(self) -> str:
@@ -62,11 +62,11 @@ class State:
     @property
     def lines(self) -> list[text.Words]:
         """Its name and, in a Moore machine, the rows of its output."""
-        longest = _LONGEST_NAME * (3 if "=" in self.name else 1)  # It gives several registers.
+        longest = _LONGEST_NAME * (3 if "=" in self.name else 1)  # `=` lists registers' values.
         name = text.state_name(text.shortened(self.name or "ε", longest))
-        rows = (
-            [] if self.output is None else text.wrapped(self.output.split(", "), ", ", _OUTPUT_EMS)
-        )
+        if self.output is None:
+            return [name]
+        rows = text.wrapped(self.output.split(", "), ", ", _OUTPUT_EMS)
         return [name, *(text.shortened(row, 2 * _LONGEST_NAME) for row in rows)]
 
 
@@ -104,7 +104,7 @@ class StateDiagram:
 
     def leave_out_dead_states(self) -> bool:
         """Remove the dead states that bear no mark, and say whether there were any."""
-        dead = [s for s in sorted(_hidden(self.graph, True)) if s in self.states]
+        dead = [s for s in sorted(_hidden(self.graph, hide_dead=True)) if s in self.states]
         dead = [state for state in dead if not self.states[state].is_marked]
         if not dead or self.is_de_bruijn:
             return False
@@ -173,6 +173,7 @@ def along(
     """The states on a word's path, or on the end of a long one, and those `radius` steps on."""
     moves = graph.walk(word)
     visited = graph.visited(moves)
+    # Steps are skipped from the beginning, until the rest visit at most _PATH_STATES states.
     last = set(islice(dict.fromkeys(reversed(visited)), _PATH_STATES))
     skipped = max((step + 1 for step, state in enumerate(visited) if state not in last), default=0)
     path = list(dict.fromkeys(visited[skipped:]))
@@ -195,9 +196,8 @@ def _nearest(
     first: list[int], step: Callable[[int], Iterable[int]], radius: int, most: int, hidden: set[int]
 ) -> list[int]:
     """Up to `most` states within `radius` steps of the `first`, by way of none that is `hidden`."""
-    return [
-        *distances(first, lambda state: (s for s in step(state) if s not in hidden), radius, most)
-    ]
+    near = distances(first, lambda state: (s for s in step(state) if s not in hidden), radius, most)
+    return list(near)
 
 
 def _hidden(graph: MachineGraph, hide_dead: bool) -> set[int]:

@@ -65,8 +65,8 @@ def edge_labels(diagrams: Sequence[StateDiagram]) -> tuple[list[Labels], ShortNa
         for labels in full
         for lines in labels.values()
     )
-    are_whole = all(len(symbol) <= _LONGEST_SYMBOL for symbol in inputs | outputs)
-    if are_whole and length <= _PAGE_OF_LABELS * len(diagrams):
+    are_short = all(len(symbol) <= _LONGEST_SYMBOL for symbol in inputs | outputs)
+    if are_short and length <= _PAGE_OF_LABELS * len(diagrams):
         return full, ShortNames()
     letters = ("".join(word) for n in count(1) for word in product(ascii_lowercase, repeat=n))
     names = ShortNames(_renamed(inputs, letters), _renamed(outputs, map(str, count(1))))

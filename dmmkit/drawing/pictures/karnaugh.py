@@ -14,7 +14,7 @@ from dmmkit.automata.machine import MISSING, Machine
 from dmmkit.data.strings import Strings
 from dmmkit.drawing import formulas, shapes, text
 from dmmkit.drawing.pictures import map_cells
-from dmmkit.drawing.pictures.map_cells import FIRST, ONE, OPEN, SECOND, ZERO, Cells, gray
+from dmmkit.drawing.pictures.map_cells import FIRST, ONE, SECOND, UNSPECIFIED, ZERO, Cells, gray
 from dmmkit.drawing.shapes import GAP, Group
 from dmmkit.errors import UsageError
 from dmmkit.limits import count_text
@@ -30,7 +30,7 @@ _MOST_MAPS = 12  # About two pages of them.
 _LONGEST_LIST = 80  # In characters: one line of a caption.
 
 Mapped = tuple[Sequence[MappingFunction], Sequence[str] | None]
-"""One function or two to compare; and the names of their inputs and then the output, if any."""
+"""A map's function, or two to compare; and the names of the inputs and the output, if known."""
 
 
 def karnaugh(
@@ -95,26 +95,26 @@ def _map(
     mapped: Mapped, titles: tuple[str, str], is_alone: bool, round_zeros: bool
 ) -> tuple[Group, bool]:
     """One map above its own notes, and whether it has dashes that no key explains."""
-    functions, given = mapped
+    functions, labels = mapped
     first, second = (f.with_window(start="0" * f.depth) for f in (functions[0], functions[-1]))
     depth = max(first.depth, second.depth)
     *names, output = [*(f"u{delay}" for delay in reversed(range(depth))), "y"]
-    if given and len(given) == depth + 1:
-        *names, output = given
+    if labels and len(labels) == depth + 1:
+        *names, output = labels
     dont_cares = [f.dont_care for f in (first, second) if f.dont_care is not None]
     differing = first.root ^ second.root
     for dont_care in dont_cares:
         differing &= ~dont_care
-    # A slice passes through a window that is worth seeing, and varies the taps that matter there.
+    # A slice holds a window where the two differ, or the first is 1, and varies taps that matter.
     focus = differing if differing.satisfiable() else first.root
     base = bdd.least_window(focus, depth) if focus.satisfiable() else "0" * depth
     roots = (focus, first.root, second.root, *dont_cares)
     needed = [*dict.fromkeys(tap for root in roots for tap in MappingFunction.from_bdd(root).taps)]
-    if given and depth <= map_cells.SMALL_INPUTS:  # A small table keeps the inputs that it ignores.
+    if labels and depth <= map_cells.SMALL_INPUTS:  # A small table keeps even its unused inputs.
         needed = [*range(depth)]
     taps, fixed = sorted(needed[:_MOST_TAPS], reverse=True), sorted(needed[_MOST_TAPS:])
 
-    total = counted(1 << depth, "row" if given else "window")
+    total = counted(1 << depth, "row" if labels else "window")
     if len(functions) == 1:
         meanings = {ZERO: "0", ONE: "1"}
         notes = [f"{output} is 1 on {count_text(bdd.count(first.root, depth))} of {total}."]
@@ -126,7 +126,7 @@ def _map(
         if not functions[0].shares_start(functions[1]):
             notes.append("Their start windows differ, which the map does not show.")
     if dont_cares:
-        meanings[OPEN] = "don't-care"
+        meanings[UNSPECIFIED] = "don't-care"
     if fixed:
         ones = ", ".join(names[-1 - tap] for tap in fixed if base[-1 - tap] == "1")
         exceptions = f", but for {text.shortened(ones, _LONGEST_LIST)} at 1" if ones else ""
@@ -137,7 +137,7 @@ def _map(
         notes.append("A bar marks where its input is 1.")
     elif len(functions) == 1:
         picture = map_cells.looped(cells, shown, output, round_zeros)
-        return shapes.captioned(picture, notes), OPEN in cells
+        return shapes.captioned(picture, notes), UNSPECIFIED in cells
     return shapes.captioned(map_cells.shaded(cells, shown, meanings), notes), False
 
 
@@ -150,5 +150,6 @@ def _cells(first: MappingFunction, second: MappingFunction, base: str, taps: lis
     windows[..., [-1 - tap for tap in columns]] = gray(len(columns))
     strings = Strings.from_rows(windows.reshape(1 << len(taps), len(base)), first.alphabet)
     one, other = first.final_outputs(strings), second.final_outputs(strings)
-    is_open = (one == MISSING) | (other == MISSING)
-    return np.where(is_open, OPEN, FIRST * one + SECOND * other).reshape(1 << len(rows), -1)
+    is_unspecified = (one == MISSING) | (other == MISSING)
+    values = FIRST * one + SECOND * other  # Where both are 1, this sum is ONE.
+    return np.where(is_unspecified, UNSPECIFIED, values).reshape(1 << len(rows), -1)

@@ -18,9 +18,8 @@ _MOST_ROWS = 40  # A table that would be longer takes up to three columns, howev
 def transitions_table(diagram: StateDiagram, labels: Labels, width: float) -> Group:
     """Transitions as text, with an entry for each state that they leave."""
     leaving = defaultdict[str, list[str]](list)
-    lines_are_moves = (
-        diagram.graph.machine.outputs_on_transitions and not diagram.graph.has_conditions
-    )
+    graph = diagram.graph  # Each line of a Mealy label is a move; other labels are merely wrapped.
+    lines_are_moves = graph.machine.outputs_on_transitions and not graph.has_conditions
     for (source, target), lines in labels.items():
         goal = "stays" if source == target else f"→ {diagram.states[target].name}"
         moves = lines if lines_are_moves else [" ".join(lines)]
@@ -51,9 +50,8 @@ def _table(title: str, entries: list[tuple[str, str]], width: float) -> Group:
     pitch = indent + (1 + shapes.FONT_SLACK) * widest + GAP
     n_columns = max(int(width // pitch), min(len(entries) // _MOST_ROWS + 1, 3))
     n_columns = max(1, min(n_columns, len(entries) // _LEAST_ROWS))
-    heading = Text(
-        -indent - GAP / 2 - 1j * (LINE_HEIGHT + GAP / 4), title, RIGHT, colour=palette.MUTED
-    )
+    top_left = complex(-indent - GAP / 2, -LINE_HEIGHT - GAP / 4)
+    heading = Text(top_left, title, RIGHT, colour=palette.MUTED)
     drawn: list[Shape] = [heading, Line([0j, n_columns * pitch - indent - GAP], shapes.BLANK)]
     for position, (term, meaning) in enumerate(entries):
         column, row = divmod(position, math.ceil(len(entries) / n_columns))

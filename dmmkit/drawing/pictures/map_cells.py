@@ -20,10 +20,11 @@ from dmmkit.logic.two_level import shortest_cover
 Cells = NDArray[np.int64]
 Names = Sequence[tuple[Span, ...]]
 Stretch = tuple[int, int, bool, bool]
-"""Cells from one to before another, and whether the loop goes on over the border at either end."""
+"""A run of rows or columns: its first, one past its last, and whether each end wraps round."""
 
-ZERO, FIRST, SECOND, ONE, OPEN = range(5)
-"""Of two functions, neither is 1, only the first or the second is, both are, or one is open."""
+ZERO, FIRST, SECOND, ONE, UNSPECIFIED = range(5)
+"""A cell's value says which of two functions are 1 there: neither, the first, the second or both.
+The last is for a don't-care. The map of one function compares it with itself."""
 _FILLS = (palette.PAPER, palette.ORANGE, "#7a1f00", "#a9cbe6", palette.RULE)
 """The colour of each of those. They differ in lightness too, for print."""
 SMALL_INPUTS = 6  # Past this, a term falls into so many pieces that loops would not help the eye.
@@ -81,7 +82,7 @@ def _grid(cells: Cells, side: float) -> Iterator[Shape]:
     if side > LARGE:
         for (y, x), value in np.ndenumerate(cells):
             colour = palette.PAPER if value == SECOND else palette.INK
-            digit = DONT_CARE if value == OPEN else str(value & FIRST)
+            digit = DONT_CARE if value == UNSPECIFIED else str(value & FIRST)
             yield Text(side * complex(x + 0.5, y + 0.5), digit, size=LARGE, colour=colour)
     yield Box(side * complex(width, height) / 2, side * complex(width, height))
 
@@ -119,7 +120,8 @@ def looped(cells: Cells, names: Names, output: str, round_zeros: bool) -> Group:
     table = np.zeros(cells.size, np.int64)
     table[[int(f"0{row}{column}", 2) for row, column in product(rows, columns)]] = cells.ravel()
     wanted = ZERO if round_zeros else ONE
-    covered, free = (MappingFunction.from_truth_table(table == v).root for v in (wanted, OPEN))
+    covered = MappingFunction.from_truth_table(table == wanted).root
+    free = MappingFunction.from_truth_table(table == UNSPECIFIED).root
     cubes = shortest_cover(covered, free, len(names)).cubes
     equals = " =" if cubes else f" = {int(round_zeros)}"
     formula = [Group([Text(0j, (*text.formula(output), Span(equals)), size=LARGE)])]

@@ -28,10 +28,10 @@ _LINK = shapes.FINE._replace(opacity=0.6)  # Those lines are many, so they are f
 _MOST_MAPS = 4  # More heat maps would dwarf the network.
 _MOST_UNITS = 48  # In a heat map with more rows or columns, cells would be too small to see.
 _MOST_TAPS = 40  # Of a longer delay line, a heat map shows only the strongest taps.
-_CELL = 24  # The side of a heat map's cell, unless the map would be larger than the next.
+_CELL = 24  # The side of a heat map's cell, unless the map would then exceed _MAP_SIZE.
 _MAP_SIZE = 240  # Two maps of this side fit half a page. A map of taps may be twice as wide.
-_FAINT, _PLAIN, _DARK = 0.01, 0.2, 0.55
-"""From these shares of the largest weight, a cell has a colour, a sign, and that sign in white."""
+_COLOURED, _SIGNED, _DARK = 0.01, 0.2, 0.55
+"""Above these shares of the largest weight, a cell gets a colour, a + or −, and white type."""
 _BAR_SIZE, _BAR_STEPS = 8 + 60j, 21  # The scale of colours, in bands that are too thin to notice.
 
 
@@ -102,9 +102,8 @@ def _row(layer: Layer, level: int) -> tuple[Group, list[complex], list[complex]]
         sources.append(at)
         if tap == 0:
             units.append(at)
-            drawn.append(
-                shapes.disc(at, _RADIUS, BODY._replace(fill=palette.tint(0)) if level else BODY)
-            )
+            pen = BODY if level == 0 else BODY._replace(fill=palette.tint(0))
+            drawn.append(shapes.disc(at, _RADIUS, pen))
         else:
             drawn += delay_box(at)
         if level == 0 and layer.taps > 1:  # The first tap's name makes way for the input's arrow.
@@ -146,9 +145,9 @@ def _heat_map(weights: WeightMap) -> Group:
     drawn: list[shapes.Shape] = [Text(size.real / 2, weights.title, ABOVE, bold=True)]
     for (y, x), value in np.ndenumerate(part / largest):
         centre, fill = complex(across * (x + 0.5), down * (y + 0.5)), palette.diverging(value)
-        if abs(value) > _FAINT:
+        if abs(value) > _COLOURED:
             drawn.append(Box(centre, complex(across, down), shapes.filled(fill)))
-        if abs(value) > _PLAIN and down > SMALL:  # The sign survives grey print.
+        if abs(value) > _SIGNED and down > SMALL:  # The sign survives grey print.
             colour = palette.PAPER if abs(value) > _DARK else palette.INK
             drawn.append(Text(centre, "+" if value > 0 else "−", size=SMALL, colour=colour))
     drawn.append(Box(size / 2, size, shapes.FINE))
@@ -160,9 +159,8 @@ def _heat_map(weights: WeightMap) -> Group:
     if height > 1:
         for y in range(0, height, _stride(down, SMALL)):
             drawn.append(Text(1j * down * (y + 0.5), str(y + 1), LEFT, SMALL))
-        drawn.append(
-            Text(0.5j * size.imag - GAP, "to unit", ABOVE, SMALL, palette.MUTED, angle=-90)
-        )
+        left_side = 0.5j * size.imag - GAP
+        drawn.append(Text(left_side, "to unit", ABOVE, SMALL, palette.MUTED, angle=-90))
     drawn += _colour_bar(complex(size.real + GAP, size.imag / 2), largest)
     notes = []
     if height < len(values):
@@ -175,7 +173,7 @@ def _heat_map(weights: WeightMap) -> Group:
 
 
 def _stride(pitch: float, room: float) -> int:
-    """Every how many cells, as a power of two, a number can stand if it needs so much `room`."""
+    """The fewest cells, as a power of two, that give an axis label the `room` that it needs."""
     return next(2**power for power in count() if 2**power * pitch >= room)
 
 

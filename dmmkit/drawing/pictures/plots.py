@@ -16,16 +16,14 @@ from dmmkit.drawing import palette, shapes, text
 from dmmkit.drawing.shapes import ABOVE, BELOW, GAP, LEFT, SMALL, Group, Line, Pen, Shape, Text
 
 _SIZE = 320 + 190j  # Two charts of this size, with their axes, fit across a report's page.
-_TICK, _LINE_WIDTH = (
-    4,
-    1.6,
-)  # The length of a tick; and the data's lines, which outweigh all others.
+_TICK = 4  # The length of a tick on an axis.
+_LINE_WIDTH = 1.6  # The data's lines are heavier than all others.
 _MARKER, _CORNER = 2.6, 3.5  # The radius of a disc, and that of a polygon of about its area.
 _MARGIN = 0.04  # An axis runs on by this share of its data's range, so that no marker lies on it.
 _MOST_STEPS = 6.5  # Along an axis. The labels of more ticks would touch.
 _MOST_MARKERS = 40  # On a line of more points, the markers would hide the line.
 _POLYGONS = (None, (4, 0.125), (3, 0.75), (4, 0), (3, 0.25))
-"""The markers: a disc, and then the number of corners and the turn at which the first one lies."""
+"""The markers: a disc, then polygons as (corners, the first one's angle in whole turns)."""
 
 
 class Series(NamedTuple):
@@ -68,9 +66,8 @@ def chart(series: Sequence[Series], x: Axis, y: Axis, size: complex = _SIZE) -> 
         index = position if each.colour is None else each.colour
         drawn.append(Group(_plotted(each, index, across, up), title=each.name))
         if each.name:
-            entries.append(
-                shapes.key_entry([*_line([-GAP / 2, GAP / 2], each, index, [0j])], each.name)
-            )
+            sample = list(_line([-GAP / 2, GAP / 2], each, index, marked=[0j]))
+            entries.append(shapes.key_entry(sample, each.name))
     return shapes.stacked([*shapes.flowed(entries, GAP, size.real), Group(drawn)], _TICK, align=1)
 
 

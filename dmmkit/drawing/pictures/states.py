@@ -38,7 +38,7 @@ Part = tuple[StateDiagram, dict[int, int]]  # A diagram, and the place of each o
 
 
 class PlacedState(NamedTuple):
-    """What a state's shapes stand for. TikZ writes this, and the next, in its own words."""
+    """What a state's shapes stand for. The TikZ backend writes it as an `automata` node."""
 
     state: State
     place: int
@@ -146,9 +146,7 @@ def _state_size(texts: list[list[text.Words]]) -> complex:
     n_lines = max(map(len, texts))
     width = max(text.width(line, _NAME_SIZE) for lines in texts for line in lines) + 2 * _PADDING
     height = _BOX_HEIGHT if n_lines == 1 else 2 * _NAME_HEIGHT + LINE_HEIGHT * (n_lines - 2)
-    width += _PADDING * (
-        n_lines - 1
-    )  # Lines above or below the middle lose room to the round ends.
+    width += _PADDING * (n_lines - 1)  # Lines off the middle lose room to the round ends.
     if n_lines <= 2 and width <= _LARGEST_CIRCLE:
         return max(width, height, _SMALLEST_CIRCLE) * (1 + 1j)
     return complex(max(width + _PADDING, height), height)
@@ -164,13 +162,13 @@ def _drawn(
         transition, ends = diagram.transitions[source, target], (places[source], places[target])
         edge = PlacedTransition(transition, ends, labels[source, target], layout.routes[ends])
         title = f"{diagram.states[source].name}->{diagram.states[target].name}"
-        drawn.append(Group(_edge(edge), 0j, f"edge move-{source}-{target}", title, edge))
+        role = f"edge move-{source}-{target}"
+        drawn.append(Group(_edge(edge), role=role, title=title, meaning=edge))
     for number, state in diagram.states.items():
         arrow = layout.start_arrows[places[number]] if number in diagram.graph.starts else None
         node = PlacedState(state, places[number], arrow)
-        drawn.append(
-            Group(_state(node, layout, size), 0j, f"node state-{number}", state.name, node)
-        )
+        parts = _state(node, layout, size)
+        drawn.append(Group(parts, role=f"node state-{number}", title=state.name, meaning=node))
     return Group(drawn)
 
 
@@ -226,7 +224,6 @@ def _edge(placed: PlacedTransition) -> list[Shape]:
     route, label = placed.route, _label(placed.transition, placed.lines)
     parts = shapes.arrow(route.points, placed.transition.pen, curved=True)
     if route.side == 0:  # A label on its edge hides the line behind it.
-        parts.append(
-            Box(route.label, label.size + _LEADING, shapes.filled(palette.PAPER), _LEADING)
-        )
+        paper = shapes.filled(palette.PAPER)
+        parts.append(Box(route.label, label.size + _LEADING, paper, rounding=_LEADING))
     return [*parts, label.at(route.label - label.size / 2)]

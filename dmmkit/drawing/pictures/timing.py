@@ -66,8 +66,8 @@ def _no_value(left: float, right: float) -> Box:
 
 
 def _wave(bits: Sequence[str], width: float) -> Iterator[Shape]:
-    for is_open, runs in groupby(shapes.runs(bits), lambda run: run[0] == "-"):
-        if is_open:
+    for is_unspecified, runs in groupby(shapes.runs(bits), lambda run: run[0] == "-"):
+        if is_unspecified:
             yield from (_no_value(width * begin, width * end) for _, begin, end in runs)
         else:
             corners = ((x, 1 - int(bit)) for bit, *ends in runs for x in ends)

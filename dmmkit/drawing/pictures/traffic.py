@@ -2,7 +2,8 @@
 
 A transition's *traffic* is the number of times that a string is expected to take it. The picture
 grows from the start, always by the transition with the most traffic, so it stays connected. A
-machine's `probabilities` and `seen` have a column for each symbol, and a last one for stopping.
+machine's `probabilities` and `seen` have a row for each state, a column for each symbol, and a last
+column for stopping. Only the transitions that `seen` marks are drawn.
 """
 
 import heapq
@@ -57,7 +58,8 @@ def common_paths(given: Machine) -> StateDiagram:
         if not waiting:
             break
         _, state, code = heapq.heappop(waiting)
-        target, left_out[state, code] = machine.targets.item(state, code), False
+        target = machine.targets.item(state, code)
+        left_out[state, code] = False
         edge = diagram.transitions.setdefault((state, target), Transition())
         edge.moves.append(Arrow(state, machine.alphabet[code], target))
         if target not in diagram.states:
