@@ -8,7 +8,8 @@ its evidence comes from the labels that meet. A trial merge is a fold that is lo
 so it costs at most the size of that subtree.
 
 A node also stands for the edge that first led to it. That is where a Mealy machine's outputs are,
-so one fold serves every kind of machine.
+so one fold serves every kind of machine. A node is "heavy" if many strings take its edge. Each
+label is one vote for its class, so that with noisy labels a merged node can keep the majority's.
 """
 
 from typing import NamedTuple
@@ -31,13 +32,16 @@ UNLABELLED = -1
 VOTES = 8  # A lead is capped at one less than this, since more would hardly add to its certainty.
 CONFLICT = -np.inf  # The evidence of a merge that cannot be right.
 
-_HOPELESS = -15  # In nats. With noise, a right merge sinks this low on its way once in e**15 times.
-# While merges have this much evidence, only a few blue nodes are compared. Such a merge is almost
-# surely right, so looking for a better one would only cost time.
+# With noise, evidence is the natural log of the odds for a merge. A fold gives up at this much,
+# to which a right merge sinks once in e**15 times.
+_HOPELESS = -15
+# While merges have this much evidence, a turn is "narrow": it compares only a few blue nodes. Such
+# a merge is almost surely right, so looking for a better one would only cost time.
 _AMPLE_EVIDENCE = 40
 _FEW_CANDIDATES = 4
 # Nodes that mostly agree can still differ by more than noise would explain. So a merge is refused
-# if its evidence is below the expected by this many square roots: about three standard deviations.
+# if its evidence is below the expected by this many square roots of it: about three standard
+# deviations.
 _SHORTFALL = 4
 
 

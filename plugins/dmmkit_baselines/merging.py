@@ -109,6 +109,7 @@ def _evidence(noise: float) -> NDArray[np.float64]:
     """
     if not noise:
         return np.repeat([kernels.CONFLICT, 1, 1], 4).reshape(3, 2, 2)
+    # A label's certainty is its chance of being right less its chance of being wrong.
     certainty = np.tanh(np.arange(VOTES) * np.log((1 - noise) / noise) / 2).clip(max=_MOST_CERTAIN)
     odds = 1 + np.multiply.outer([-1, 1], np.outer(certainty, certainty))
     return np.stack([*np.log(odds), (odds * np.log(odds)).mean(axis=0)])

@@ -43,6 +43,7 @@ class Checked:
     """A base for dataclasses. It refuses a field that is outside its `Range` or its `Literal`."""
 
     def __post_init__(self) -> None:
+        # Each annotation is unwrapped in turn: `Annotated[T | None, Range]`, `T | None`, `T`.
         kind: type = type(self)
         for name, annotation in _annotations(kind, include_extras=True).items():
             value, allowed = getattr(self, name), None

@@ -1,7 +1,8 @@
 """The largest sizes that the neural learners take on, so that they refuse before memory runs out.
 
 Each limit has a name, a default and a description. The environment variable `DMMKIT_MAX_<NAME>`
-changes one.
+changes one. A "prior" is a machine that is programmed into a network before training, and RTRL is
+real-time recurrent learning, which keeps each unit's derivative ("sensitivity") by each weight.
 """
 
 from dmmkit import limits

@@ -30,7 +30,11 @@ def targets_of(sample: Sample) -> NDArray[np.bool_]:
 
 
 def whole_strings(sample: Sample, has_prior: bool = False) -> Sample:
-    """Turn traces into whole strings, and give a string with conflicting labels its commonest."""
+    """Check that a network can learn a sample, and return it with one label for each string.
+
+    A trace, which has a label after every symbol, becomes its prefixes. A string that occurs with
+    different labels gets the commonest.
+    """
     if not (isinstance(sample, Sample) and len(sample) and sample.alphabet):
         raise SampleError("A network needs a Sample of at least one string.")
     if len(sample.classes) < 2:
@@ -61,7 +65,7 @@ def stored_classes(data: Data) -> tuple[tuple[str, ...], bool]:
 
 
 class TrainedNetwork(NetworkBase):
-    """A network that, if it only accepts and rejects, gives each string just one score."""
+    """What delay networks and recurrent ones share: turning their `raw_scores` into labels."""
 
     def scores(self, strings: Words) -> NDArray[np.floating]:
         """Return for each string a score that accepts above 0, or else a score for each class."""

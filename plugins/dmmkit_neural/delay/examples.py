@@ -15,8 +15,10 @@ from dmmkit import Sample, limits
 from dmmkit_neural.delay.network import Delays, symbols_at
 from dmmkit_neural.limits import TRAINING_INPUTS
 
-_CHANCE_BITS = 12  # A wrong set of delays is then confirmed by chance about once in 4,000 times.
-_NEAR_COPY = 1 / 8  # Of the other delays. Unrelated windows differ at about half of them or more.
+_CHANCE_BITS = 12  # With this margin, `confirms` passes wrong delays about once in 4,000 times.
+# Two windows are near copies if they differ at no more than this share of the delays that are not
+# being tested. Unrelated windows differ at about half of them or more.
+_NEAR_COPY = 1 / 8
 # Any dozen informative delays tell nearly all of a noisy sample's strings apart, and the few that
 # still agree mostly share their label. So at least this share of the windows must be predicted.
 _LEAST_PREDICTED = 1 / 5
@@ -66,6 +68,7 @@ class Examples:
         if predicted < _LEAST_PREDICTED * _count_distinct(self._window_keys):
             return False
         entropy = -shares @ np.log2(shares)
+        # Naming k of the delays takes log2(depth choose k) bits.
         naming = sum(np.log2((depth - n) / (n + 1)) for n in range(len(delays)))
         return bool(predicted * entropy >= naming + _CHANCE_BITS) and self.consistent(delays)
 
@@ -79,7 +82,7 @@ class Examples:
     def _keys(self, delays: Delays) -> NDArray[np.uint64]:
         """Hash each string's symbols at the delays. A collision can only misguide training."""
         keys = np.einsum("sd,d->s", self.windows[:, delays], self._multipliers[delays])
-        if not self.padded:
+        if not self.padded:  # How many of the delays a string reaches is then part of its key.
             reached = np.minimum(self.sample.strings.lengths, delays.max(initial=-1) + 1)
             keys += reached.astype(np.uint64) * self._multipliers[-1]
         return keys

@@ -3,6 +3,9 @@
 Each layer reads a delay line, which holds the last few outputs of the layer below; a place on the
 line is a "tap". The network is unrolled in time, so a layer is computed at several delays with the
 same weights. Summing its gradients over the delays is temporal backpropagation (Wan, 1993).
+A line's "start" is what it holds before a string begins: either weights of its own, or "padding",
+as if the first symbol had always been read. The updates are Adam's, and that of the paper by
+Clouse et al., which is gradient descent with momentum after each string.
 
 The arithmetic is on SIMD vectors of `WIDTH` numbers. The forward pass takes a block of `WIDTH`
 strings, one in each element. Most strings need no update, so the backward pass takes just one
@@ -51,7 +54,7 @@ class PackedNetwork(NamedTuple):
     weights: Matrix  # A row for each unit, for each layer's biases, and for each line's start.
     gradient: Matrix
     trainable: Matrix  # 1 for each weight that is trained, and otherwise 0.
-    anchor: Matrix  # The weights toward which the penalties pull: zeros, or those of a prior.
+    anchor: Matrix  # The weights toward which the penalties pull: zeros, or programmed ones.
     moments: Matrix  # Adam's two running means. The paper's rule keeps its velocity in the first.
     values: Matrix  # A row for each unit at each delay, newest first, and a column for each string.
     single: Matrix  # For one string: its values, and the loss's derivatives by them.
@@ -121,6 +124,7 @@ def _draw_block(net: PackedNetwork, data: PackedSample, begin: int) -> None:
     order, state = data.order[begin:], data.random[0]
     for column in range(min(WIDTH, len(order))):
         state = state * unsigned(6364136223846793005) + unsigned(1442695040888963407)
+        # The top 32 bits are scaled to a whole number below the count of strings that are left.
         skip = (state >> unsigned(32)) * unsigned(len(order) - column) >> unsigned(32)
         other = unsigned(column) + skip
         order[other], order[column] = order[column], order[other]
@@ -135,6 +139,7 @@ def _forward(net: PackedNetwork, lengths: NDArray[np.int64], block: NDArray[np.u
     keep_loops_rolled()
     for index in range(len(net.layers)):
         layer, is_tanh = net.layers[index], net.is_tanh and index < len(net.layers) - 1
+        # A line with a start of its own gets it wherever a short string does not reach.
         for column in range(len(block) if layer.line_row else 0):
             for age, delay in enumerate(_unreached_delays(layer, lengths[block[column]])):
                 row = layer.below + delay * layer.width
@@ -147,7 +152,7 @@ def _forward(net: PackedNetwork, lengths: NDArray[np.int64], block: NDArray[np.u
                 a, b, c, d = _net_inputs(net, layer, unit, layer.below + delay * layer.width)
                 for _ in range(min(GROUP, layer.units - unit)):
                     store(net.values, here, 0, tanh(a) if is_tanh else logistic(a))
-                    a, b, c, here = b, c, d, here + 1
+                    a, b, c, here = b, c, d, here + 1  # The next unit's sum moves into `a`.
 
 
 @inlined
@@ -182,7 +187,7 @@ def _output_errors(
     net: PackedNetwork, column: int, targets: NDArray[np.bool_], batch: int | None,
     record: NDArray[np.float64],
 ) -> np.float32:  # fmt: skip
-    """Set one string's loss's derivatives by the output units, and return its largest error."""
+    """For one string, set the loss's derivative by each output, and return the largest error."""
     keep_loops_rolled()
     here, largest = unsigned(net.layers[-1].here), float32(0)
     for unit in range(len(targets)):
@@ -224,6 +229,7 @@ def _backward(net: PackedNetwork, column: int, length: int) -> None:
                 for unit in range(layer.width):
                     gradient[layer.line_row, cell + unit] += single[ERROR, row + unit]
                     single[ERROR, row + unit] = 0
+        # The errors of a hidden layer below now pass through its activation function.
         for row in range(layer.below, layer.here if index else 0, WIDTH):
             value = load(single, VALUE, row)
             derivative = (1 - value) * (1 + value if net.is_tanh else value)

@@ -1,9 +1,10 @@
 """`IDNN` and `NNFIR`: the learners for the delay networks of Clouse, Giles, Horne and Cottrell.
 
 Such a network reads only a string's window, which is its last `depth` symbols, through the taps of
-a delay line. This module turns settings and a sample into a depth, a shape and a start for the
-lines, and hands the network to a recipe. If no depth is given, it tries growing ones until a
-network explains the labels, which means that it fits them with too few taps for that to be chance.
+a delay line. From the settings and a sample, this module chooses the depth, the layers, and what
+the lines hold before a string begins. A "recipe", which is a way of training, then fits the
+weights. If no depth is given, growing ones are tried until a network explains the labels, which
+means that it fits them with too few taps for that to be chance.
 """
 
 from collections.abc import Sequence
@@ -53,7 +54,7 @@ class DelayLearner(Checked, Learner):
     tap_penalty: Annotated[float, Range(0, 1)] = 0.004
     attempts: Annotated[int, Range(1)] = 4
 
-    _cost: ClassVar[int | None] = None
+    _cost: ClassVar[int | None] = None  # If the user names no learner, the lowest is tried first.
     # The networks that Clouse et al. compare in their section 7, with about equally many weights.
     _architectures: ClassVar[dict[str, Shape]]
 
@@ -104,7 +105,7 @@ class DelayLearner(Checked, Learner):
         if prior:
             sample = sample.over(prior.function.alphabet)
         # A start window is put before the strings for training, and into the network afterwards.
-        window = self._window(sample.alphabet)
+        window = self._start_symbols(sample.alphabet)
         sample = _after_window(sample, window)
         start = "padding" if any(window) else self._start(sample)
         for depth in self._depths(sample, start == "padding"):
@@ -160,15 +161,14 @@ class DelayLearner(Checked, Learner):
 
     def _depths(self, sample: Sample, padded: bool) -> list[int]:
         """List the depths to try. A prior's own depth is the least."""
-        depths = [self._given_depth or 1]
-        if self._given_depth is None:
-            depths = likely_depths(sample, padded)
+        given = self._given_depth
+        depths = likely_depths(sample, padded) if given is None else [given or 1]
         if self._prior and not self.architecture:
             depths = [max(depth, self._prior.function.order) for depth in depths]
         # The paper's recipe prunes nothing, so it could not show that a smaller depth is right.
         return depths[-1:] if self._is_paper else depths
 
-    def _window(self, alphabet: tuple[str, ...]) -> list[int]:
+    def _start_symbols(self, alphabet: tuple[str, ...]) -> list[int]:
         """Return the symbol numbers that precede every string, from the settings or the prior."""
         window = self.start_window
         if window is None and self._prior and self.start in (None, "padding"):
@@ -325,7 +325,7 @@ class NNFIR(DelayLearner):
 
 def _after_window(sample: Sample, window: Sequence[int]) -> Sample:
     """Put the same symbols before each string of a sample."""
-    if not any(window):
+    if not any(window):  # Symbol 0 is the padding, which precedes every string anyway.
         return sample
     strings, count = sample.strings, len(sample)
     limits.SYMBOLS.check(count * len(window), "The start windows would hold {} symbols")

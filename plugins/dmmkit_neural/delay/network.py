@@ -22,7 +22,7 @@ from dmmkit_neural.outputs import BINARY, TrainedNetwork, Words, count_outputs, 
 Floats = NDArray[np.float64]
 Delays = NDArray[np.int64]
 _CHUNK_VALUES = 2**17  # Strings are scored in chunks whose values fit the processor's cache.
-_TANH_ERROR = 1e-14  # Libraries promise a few units in the last place, about 1e-15.
+_TANH_ERROR = 1e-14  # Proofs allow for this error in tanh. Libraries promise about 1e-15.
 
 
 def no_history() -> History:
@@ -113,11 +113,12 @@ class DelayNetwork(TrainedNetwork):
     def start_window(self) -> tuple[int, ...] | None:
         """The symbol numbers, oldest first, that would leave the lines as they start, if any do."""
         line, *inner = self.lines
-        matches = (self.codes[:1] if line is None else line)[:, None] == self.codes
-        is_symbol = matches.all(axis=2)
+        held = self.codes[:1] if line is None else line
+        is_symbol = (held[:, None] == self.codes).all(axis=2)  # For each age and symbol.
         if any(other is not None for other in inner) or not is_symbol.any(axis=1).all():
             return None
-        return tuple(is_symbol.argmax(axis=1).take(range(self.depth), mode="clip")[::-1].tolist())
+        newest_first = is_symbol.argmax(axis=1).take(range(self.depth), mode="clip")
+        return tuple(newest_first[::-1].tolist())
 
     def count_weights(self, biases: bool = False) -> int:
         """Count the weights, pruned ones included.
@@ -163,9 +164,10 @@ class DelayNetwork(TrainedNetwork):
     def raw_scores(self, strings: Strings) -> Floats:
         scores, layers = np.empty((len(strings), len(self.biases[-1]))), self._unrolled()
         widest = max(len(layer.reads) * max(layer.matrix.shape) for layer in layers)
-        squash, size = np.tanh if self.activation == "tanh" else logistic, _CHUNK_VALUES // widest
-        for begin in range(0, len(strings), size + 1):
-            rows = slice(begin, begin + size + 1)
+        squash = np.tanh if self.activation == "tanh" else logistic
+        chunk = 1 + _CHUNK_VALUES // widest
+        for begin in range(0, len(strings), chunk):
+            rows = slice(begin, begin + chunk)
             values = self.codes.take(symbols_at(strings, layers[0].delays, rows), axis=0)
             lengths = strings.lengths[rows, None]
             for layer, biases, line in zip(layers, self.biases, self.lines, strict=True):
@@ -202,7 +204,8 @@ class DelayNetwork(TrainedNetwork):
         for index, layer in enumerate(self._unrolled()):
             if index:
                 values = program.add(squash, values, error=_TANH_ERROR)
-            line = [] if start or (held := self.lines[index]) is None else [held]
+            held = self.lines[index]  # A start window is given as the padding, and not here.
+            line = [] if start or held is None else [held]
             if line or not index or layer.taps.any():
                 values = program.add("delay", values, arrays=[layer.taps, *line])
             values = program.add("affine", values, arrays=[layer.matrix, self.biases[index][None]])
@@ -292,7 +295,8 @@ def restored_network(data: Data, arrays: Arrays) -> DelayNetwork:
     codes = checked_array(arrays, "codes", (len(alphabet), None))
     weights, biases, lines, below = [], [], [], codes.shape[1]
     for layer in range(n_layers):
-        units, line = count_outputs(classes) if layer == n_layers - 1 else None, f"lines.{layer}"
+        units = count_outputs(classes) if layer == n_layers - 1 else None
+        line = f"lines.{layer}"
         weights.append(checked_array(arrays, f"weights.{layer}", (units, None, below)))
         lines.append(checked_array(arrays, line, (None, below)) if line in arrays else None)
         below = len(weights[-1])
@@ -328,7 +332,7 @@ def check_size(shapes: Sequence[tuple[int, ...]]) -> None:
         copies += taps - 1
     limits.DEPTH.check(copies, "The network has depth {}")
     widest = max(max(units, taps * width) for units, taps, width in shapes)
-    padded = widest * sum(units for units, _, _ in shapes)
+    padded = widest * sum(units for units, _, _ in shapes)  # Training gives each unit such a row.
     CONNECTIONS.check(max(unrolled, padded), "The network has {} connections")
 
 

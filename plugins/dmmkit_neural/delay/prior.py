@@ -21,7 +21,7 @@ _SPARE_REACH = 0.25  # The spare units add at most this to that net input, so th
 
 
 class Prior:
-    """A formula or a definite machine, as product terms."""
+    """A formula, or a machine whose last few inputs fix its output, as product terms."""
 
     def __init__(self, machine: object) -> None:
         try:
@@ -63,7 +63,8 @@ class Prior:
         if network.depth < self.function.order:
             raise LearnerError(f"The prior needs a depth of at least {self.function.order}.")
         weights, biases = [w.copy() for w in network.weights], [b.copy() for b in network.biases]
-        # Sums are worked out for logistic units, and tanh(x / 2) is 2·logistic(x) - 1.
+        # Sums are worked out for logistic units, and tanh(x / 2) is 2·logistic(x) - 1. `off` is the
+        # value of a unit that is off. A term's sum is gain / 2, less `gain` for each wrong symbol.
         scale, off = (0.5, -1.0) if network.activation == "tanh" else (1.0, 0.0)
         gain = scale * 2 * np.log(8 * len(self.terms) + 8)  # Idle terms then add up to under 1/8.
         codes, count = network.codes[:, 0], len(self.terms)

@@ -1,4 +1,4 @@
-"""The two recipes that train a delay network: the paper's, and the default one, which prunes taps.
+"""The two recipes that train a delay network: that of Clouse et al.'s paper, and the default one.
 
 A "tap" is one place on a delay line, and the norm of its weights is its strength. A set of taps is
 "consistent" if strings that agree there have the same label, and "confirmed" if that cannot be
@@ -34,7 +34,7 @@ _PAPER_RATE, _PAPER_EPOCHS, _DECAY = 0.25, 7000, 1e-4  # These are from the pape
 _PENALTY_FACTORS = (1, 0.4, 1.5, 0.1)  # No one penalty suits all functions, so attempts vary it.
 _ROUND_UPDATES = 600  # Looking at the taps after a round then costs little beside the round.
 _SEARCH_ROUNDS = 12  # A search that needs more does better to start again from other weights.
-_WEAK = 0.12  # Idle taps are driven near zero, so this share of the strongest tells them apart.
+_WEAK = 0.12  # A tap below this share of the strongest is idle, as the penalty drives those to 0.
 _REFIT_PENALTY = 2e-3  # This is half of the search's default, since the idle taps are gone.
 # The refit first keeps its full penalty for these rounds, even if the strings fit, so that needless
 # weights shrink. Without them, fewer networks were exact on held-out problems.
@@ -43,7 +43,8 @@ _FADING_ROUNDS = 19  # The penalty halves in each, so the last ones have practic
 # Adam moves every weight about equally far, so a unit with many inputs needs smaller steps. The
 # default rate is 5 over the largest fan-in, within this range.
 _LEAST_RATE, _MOST_RATE = 0.004, 0.02
-_SMALLEST_BATCH, _LARGEST_BATCH = 32, 256  # Between these, an epoch has about 256 batches.
+_BATCHES_PER_EPOCH = 256  # Batches grow with the sample to keep to this, within the next two sizes.
+_SMALLEST_BATCH, _LARGEST_BATCH = 32, 256
 _SMALLEST_ERROR = 2e-4  # Adam skips a string with a smaller error, as it hardly moves the weights.
 
 
@@ -51,7 +52,8 @@ class Training:
     """The training of networks on some examples, by a learner's settings.
 
     With `learn_start`, the first contents of the delay lines are trained too. `anchor` holds the
-    weights of a prior. Its taps are kept, and the penalties are on changes to it.
+    weights of a "prior": a formula that was programmed into the network. Its taps are kept, and
+    the penalties are on changes to it.
     """
 
     def __init__(
@@ -147,7 +149,8 @@ class Training:
         examples = self.examples.without_repeats(network.live_delays)
         trainer = DelayTrainer(network, examples, self.rng, self.learn_start, self.anchor)
         full_rate = self._rate(network)
-        for share in [1.0] * _SETTLING_ROUNDS + [0.5**n for n in range(1, _FADING_ROUNDS + 1)]:
+        fading = [0.5**n for n in range(1, _FADING_ROUNDS + 1)]
+        for share in [1.0] * _SETTLING_ROUNDS + fading:
             if share < 1 and self._fits(network, examples):
                 break
             rate = full_rate if share == 1 else full_rate / 2
@@ -173,9 +176,10 @@ class Training:
     ) -> bool:
         """Train for a round. Return False if there were no epochs to use."""
         count = len(trainer.data.order)
-        multiple = max(1, count // (256 * _SMALLEST_BATCH))
+        multiple = max(1, count // (_BATCHES_PER_EPOCH * _SMALLEST_BATCH))
         batch = min(multiple * _SMALLEST_BATCH, _LARGEST_BATCH)
-        epochs = int(min(math.ceil(_ROUND_UPDATES / math.ceil(count / batch)), most_epochs))
+        updates_per_epoch = math.ceil(count / batch)
+        epochs = int(min(math.ceil(_ROUND_UPDATES / updates_per_epoch), most_epochs))
         rule = UpdateRule(rate, decay, _SMALLEST_ERROR, penalty=penalty)
         self.records = np.vstack([self.records, trainer.train(epochs, rule, batch)])
         return epochs > 0

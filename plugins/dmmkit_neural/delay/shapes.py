@@ -48,9 +48,10 @@ def random_network(
         reach = weight_range or min(1.0, np.sqrt(3 / (taps * width)))
         weights.append(rng.uniform(-reach, reach, (units, taps, width)))
         biases.append(rng.uniform(-reach, reach, units))
-        # A hidden layer's single tap is always filled, and zero inputs may be what padding leaves.
-        is_needless = taps == 1 if layer else start == "zero" and not codes[0].any()
-        lines.append(None if start == "padding" or is_needless else np.zeros((taps, width)))
+        always_filled = layer > 0 and taps == 1  # It holds only the newest output of a layer.
+        zeros_are_padding = layer == 0 and start == "zero" and not codes[0].any()
+        needs_no_start = start == "padding" or always_filled or zeros_are_padding
+        lines.append(None if needs_no_start else np.zeros((taps, width)))
     parameters = tuple(weights), tuple(biases), tuple(lines)
     return DelayNetwork(alphabet, codes, "logistic" if paper else "tanh", *parameters, classes)
 

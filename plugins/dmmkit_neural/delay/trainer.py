@@ -70,6 +70,8 @@ class DelayTrainer:
         matrices = aligned_zeros(6, line_row + max(len(own_weights), kernels.GROUP - 2), columns)
         weights, gradient, trainable, anchor = matrices[:4]
         layers = np.zeros(len(own_weights), _LAYER)
+        # `places` is how many delays of the layer below are computed, and `below` is their first
+        # row in the kernel's `values`. `row` is this layer's first row in `weights`.
         places, below, row = network.depth - network.taps[0] + len(self._taps), 0, 0
         for index, (own, line) in enumerate(zip(own_weights, network.lines, strict=True)):
             (units, taps, width), fan_in = own.shape, own[0].size
@@ -90,21 +92,22 @@ class DelayTrainer:
         )  # fmt: skip
 
     def train(self, epochs: int, rule: UpdateRule, batch: int | None = None) -> Floats:
-        """Run Adam on batches, or with no `batch` the paper's rule, which stops once it is idle.
+        """Run Adam on batches, or with no `batch` the online gradient descent of Clouse et al.
 
+        The latter stops after an epoch in which no string needed an update.
         Returns a row for each epoch, with the loss, the errors and the updates per string.
         """
-        rule = UpdateRule(*map(float, rule))  # A whole number would compile the kernel anew.
+        rule = UpdateRule(*map(float, rule))  # An int among them would compile the kernel anew.
         count, layers = len(self.data.order), self.net.layers
         work = layers["delays"] * layers["units"] @ (layers["taps"] * layers["width"] + WIDTH)
-        strings_a_call = padded(1 + _CALL_WORK // (int(work) + self.net.weights.size))
-        epochs_a_call = min(max(1, strings_a_call // count), _CALL_EPOCHS)
+        strings_per_call = padded(1 + _CALL_WORK // (int(work) + self.net.weights.size))
+        epochs_per_call = min(max(1, strings_per_call // count), _CALL_EPOCHS)
         parts, done = [np.zeros((0, 3))], 0
         with progress.task("Training", epochs) as task:
             while done < epochs:
-                records = np.zeros((min(epochs_a_call, epochs - done), 3))
-                for begin in range(0, count, strings_a_call):
-                    end = min(begin + strings_a_call, count)
+                records = np.zeros((min(epochs_per_call, epochs - done), 3))
+                for begin in range(0, count, strings_per_call):
+                    end = min(begin + strings_per_call, count)
                     ran = kernels.train(self.net, self.data, rule, batch, begin, end, records)
                 parts.append(records[:ran])
                 task.done = done = done + ran

@@ -69,7 +69,8 @@ class WiredNetwork(NetworkBase):
         self.mealy, self.learner = True, self.networks[0].learner
 
     def raw_scores(self, strings: Strings) -> Floats:
-        outputs = np.append(0, self._outputs(strings))  # The empty string gets the first entry.
+        # Each string's last output is scored as a one-hot row. The empty string gives 0.
+        outputs = np.append(0, self._outputs(strings))
         last = outputs[np.where(strings.lengths > 0, strings.offsets[1:], 0)]
         return last[:, None] == np.arange(len(self.classes))
 
@@ -160,23 +161,23 @@ class _Traces:
         self.times = self.places - starts[self.places]
 
     def likely_wiring(self, depth: int | None, output_depth: int | None) -> Wiring:
-        """Find the least wiring at which no window has two outputs, or else the deepest one."""
+        """Find the shortest wiring under which no window has two outputs, or else the deepest."""
         if depth is not None and output_depth is None and self._fits(self._wiring(depth, 0)):
             output_depth = 0
-        longest = min(int(self.times.max()), limits.DEPTH.value // self.signals.shape[1] - 1)
+        longest_order = min(int(self.times.max()), limits.DEPTH.value // self.signals.shape[1] - 1)
 
         def wiring(order: int, with_marker: bool) -> Wiring:
             fed_back = order if output_depth is None else output_depth
             return self._wiring(depth or order + 1, fed_back, with_marker)
 
         choices = (wiring(order, with_marker) for order in _ORDERS for with_marker in (False, True))
-        least = next(filter(self._fits, dict.fromkeys(choices)), None)
-        most = wiring(longest, False)
-        if least is None or len(least) >= len(most):
-            return least or most
+        shortest = next(filter(self._fits, dict.fromkeys(choices)), None)
+        deepest = wiring(longest_order, False)
+        if shortest is None or len(shortest) >= len(deepest):
+            return shortest or deepest
         # Windows that differ only further back, and agree in their outputs, are the evidence.
-        predicted = len(self.samples(most)[0]) - len(self.samples(least)[0])
-        return least if predicted > len(self.places) * _LEAST_PREDICTED else most
+        predicted = len(self.samples(deepest)[0]) - len(self.samples(shortest)[0])
+        return shortest if predicted > len(self.places) * _LEAST_PREDICTED else deepest
 
     def _wiring(self, depth: int, output_depth: int, with_marker: bool = False) -> Wiring:
         """List the wires, oldest first. The marker is for a machine that does not start at 0."""

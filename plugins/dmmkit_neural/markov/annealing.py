@@ -1,8 +1,9 @@
 """The random choices of simulated annealing, for the kernels that search for machines and rules.
 
-Annealing makes a random change, and keeps it unless the description grows by more than a random
-allowance. The allowance shrinks with the temperature, so the search roams first and settles later.
-The random numbers are numba's own, which each search seeds on entry.
+The searches minimize a description length: the size of a machine plus the cost of its errors, in
+nats (1 nat is 1.44 bits). Annealing makes a random change, and keeps it unless the length grows by
+more than a random allowance. That shrinks with the temperature, so the search roams first and
+settles later. The random numbers are numba's own, which each search seeds on entry.
 """
 
 import math

@@ -22,11 +22,11 @@ _FALLING_STEPS = 3 / 7  # The part of all the steps over which the share falls.
 _LEAST_COUNT = 1e-9  # EM can never revive a probability that has become exactly zero.
 _PSEUDOCOUNT = 0.01  # This is far below one observation, so it only fills in what was never seen.
 
-# These are for the model of a log.
+# These are for `fit_log`, which models a log: unlabelled strings of events.
 _STATES = 64  # More states fit larger sources, at a cost that grows with their square.
 _STAGES = ((500, 1500), (60, 12_000), (8, 150_000))  # Steps, and the symbols in each step's batch.
-_MOST_WEIGHTS = 2**20  # With a large alphabet the states are fewer, so that renewing stays cheap.
-_MOST_PASSES = 100  # In a stage. Reading a small log more often would only cost time.
+_MOST_WEIGHTS = 2**20  # With a large alphabet the states are fewer, so that an update stays cheap.
+_MOST_PASSES = 100  # A stage reads the log no more often, since that would only cost time.
 
 
 def fit_stepwise(
@@ -35,10 +35,10 @@ def fit_stepwise(
 ) -> None:  # fmt: skip
     """Fit, in place, a model in which a step gives a symbol and a next state together, or stops.
 
-    It starts from the counts `moves[symbol, state, next]` and `stops[state]`, and renews them in
-    part after each batch (Liang and Klein's stepwise EM). With no `stops`, the end of a string
-    says nothing. `weights` has a weight for each string, and `batches` a row of string numbers for
-    each step.
+    It starts from the counts `moves[symbol, state, next]` and `stops[state]`, and blends in each
+    batch's counts (Liang and Klein's stepwise EM). With no `stops`, the end of a string says
+    nothing. `weights` has a weight for each string, and `batches` a row of string numbers for each
+    update.
     """
     readout_rows = np.zeros(len(weights), np.int32)
     for step, batch in enumerate(batches):
@@ -54,7 +54,7 @@ def fit_stepwise(
 
 
 def _set_from_counts(model: HiddenMarkovModel, moves: Matrix, stops: Matrix | None) -> None:
-    """Scale each state's counts to probabilities. The readout is the probability of stopping."""
+    """Scale each state's counts to probabilities. `readout` is the chance of stopping."""
     np.add(moves, _LEAST_COUNT, out=model.matrices)
     totals = model.matrices.sum(axis=0).sum(axis=1) + (0 if stops is None else stops)
     model.matrices *= (1 / totals)[:, None]

@@ -1,8 +1,9 @@
-"""Description length, in nats: the one measure by which `hmm` searches for and compares machines.
+"""Description length: the one measure by which `hmm` searches for and compares machines.
 
 A hypothesis sorts strings into cells, such as the states that they end in, and predicts each cell's
 commonest label. Its description length is its own size, plus the length of the labels given the
-cells (`label_length`), less what it saves in describing the strings (`contrast_saving`).
+cells (`label_length`), less what it saves in describing the strings (`contrast_saving`). Lengths
+are in nats: something of probability p takes -ln(p) nats to describe.
 
 That last term is needed because labels alone cannot tell "contains aaa" from "contains aaaaaa"
 where strings with either are rare. Under the first, it would be a coincidence that all the accepted
@@ -108,6 +109,7 @@ def contrast_saving(counts: Counts, length: float, logs: LogTables, sums: Counts
             if wrong:
                 saving += wrong * math.log(wrong / (strings[label] - right_neighbours[label]))
         total, least = total + saving, min(least, saving)
+    # This is the labels' length if all strings share one cell, without the imagined successes.
     one_cell_length = logs.cell[strings.sum() - n_classes]
     for label in range(n_classes):
         one_cell_length -= logs.label[strings[label] - 1]

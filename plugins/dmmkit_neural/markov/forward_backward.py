@@ -45,7 +45,7 @@ class HiddenMarkovModel:
 
     def __init__(self, strings: Strings, size: int, readouts: int = 1) -> None:
         n_symbols, longest = len(strings.alphabet), int(strings.lengths.max())
-        HMM_WEIGHTS.check(
+        HMM_WEIGHTS.check(  # A weight is reckoned at 32 bytes, and a number of `_forward` takes 4.
             size * (n_symbols * size + readouts + longest // 8),
             "The hidden Markov model would need {} weights",
         )

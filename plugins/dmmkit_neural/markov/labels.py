@@ -51,6 +51,7 @@ def proposed(sample: Sample, restart: Restart, rng: np.random.Generator) -> Code
     weights, gradient = np.zeros((2, sum(map(math.prod, shapes))), np.float32)
     moments = np.zeros((2, len(weights)), np.float32)
     shared, own, mixture, output = _views(weights, shapes)
+    # Below, `d_x` is the log likelihood's derivative by `x`.
     d_shared, d_own, d_mixture, d_output = _views(gradient, shapes)
     weights[:] = rng.standard_normal(len(weights))
     shared[:] = restart.loop_logit * np.eye(size)

@@ -46,7 +46,7 @@ from dmmkit_neural.markov.mutations import (
 # and fourfold growth keeps the number of stages small.
 _STAGE_ENDS = 48 * 4 ** np.arange(6)
 _SPARE = 24  # Kernels cannot grow an array, so a table has room for this many more states.
-_ANY_ERRORS = 2**40  # No sample has this many labels.
+_ANY_ERRORS = 2**40  # As a rival's errors, this never stops a count: no sample has so many labels.
 
 
 class StagedSample(NamedTuple):
@@ -69,7 +69,7 @@ class StagedSample(NamedTuple):
     @classmethod
     def of(cls, sample: Sample, rng: np.random.Generator) -> "StagedSample":
         """Lay out a sample, which must be in random order. Traces get no neighbours."""
-        # A small remainder joins the stage before it.
+        # A last stage that would add no more than a quarter joins the one before it.
         cuts = [0, *_STAGE_ENDS[len(sample) > _STAGE_ENDS * 1.25], len(sample)]
         parts = [(sample.take(slice(*span)), 0) for span in pairwise(cuts)]
         n_classes, changed = len(sample.classes), sample.take(slice(0))
@@ -122,8 +122,8 @@ def improved(
 ) -> Candidate:
     """Anneal for about `work` nanoseconds from `table[state, symbol]`. With 0, only measure it."""
     start = _editable(table)
-    cells_a_state = table.shape[1] if staged.per_step else 1
-    shape = 2, start.columns.shape[1] * cells_a_state, 2 * staged.n_classes
+    cells_per_state = table.shape[1] if staged.per_step else 1
+    shape = 2, start.columns.shape[1] * cells_per_state, 2 * staged.n_classes
     HMM_WEIGHTS.check(math.prod(shape), "The search would count {} outcomes")
     counts, best_counts = np.zeros(shape, np.int64)
     mutated, trial, best = (Table._make(part.copy() for part in start) for _ in range(3))
@@ -132,8 +132,8 @@ def improved(
     seed = rng.integers(2**31)
     size = _anneal(start, mutated, trial, best, staged, logs, counts, best_counts, int(work), seed)
     table = best.columns[best.group_of, : best.sizes[STATES]].T.astype(np.int32)
-    counts = best_counts[: len(table) * cells_a_state]
-    outputs = counts[:, : staged.n_classes].argmax(axis=1).reshape(len(table), cells_a_state)
+    counts = best_counts[: len(table) * cells_per_state]
+    outputs = counts[:, : staged.n_classes].argmax(axis=1).reshape(len(table), cells_per_state)
     return _candidate(table, outputs if staged.per_step else outputs[:, 0], size, counts, staged)
 
 
@@ -172,7 +172,7 @@ def _anneal(
     sums = np.empty((3, staged.n_classes), np.int64)
     errors = np.zeros(len(staged.stages), np.int64)
     current_errors = np.full(len(staged.stages), _ANY_ERRORS)
-    cells_a_state = len(current.group_of) if staged.per_step else 1
+    cells_per_state = len(current.group_of) if staged.per_step else 1
     length = best_length = best_size = np.inf
     done = 0
     while not done or done < work:
@@ -185,7 +185,7 @@ def _anneal(
         done += 300 + 4 * trial.sizes[STATES] * trial.sizes[GROUPS] + 2 * len(trial.group_of)
         if length < np.inf and same(trial, current):
             continue
-        cells = counts[: trial.sizes[STATES] * cells_a_state]
+        cells = counts[: trial.sizes[STATES] * cells_per_state]
         symbols_read, finished = _count_labels(trial, staged, states, cells, errors, current_errors)
         done += symbols_read * (2 if staged.per_step else 1) + 4 * cells.size
         if not finished:

@@ -3,7 +3,8 @@
 Symbols that behave alike form a group and share one column of the table. One change then reaches
 them all, and a large alphabet costs little to describe. State 0 is the start. The table has no
 outputs, since the search gives each state the commonest label of its strings. Every function here
-is a numba kernel that works in place, in time proportional to the table.
+is a numba kernel that works in place, in time proportional to the table. A table's size is the
+length of a code for it, in nats (1 nat is 1.44 bits).
 """
 
 import math
@@ -38,7 +39,7 @@ def mutate(table: Table) -> None:
     old, new = columns[group, state], _likely_target(table, group, state)
     if percent < 35:  # Redirect one transition.
         columns[group, state] = new
-    elif percent < 70:
+    elif percent < 70:  # Send it to a new state, if there is room.
         if n_states < columns.shape[1]:
             _add_state(table, group, state)
     elif percent < 80:  # Merge the state into another.

@@ -1,10 +1,10 @@
 """The `patterns` source of `hmm`: simulated annealing on a list of rules about patterns.
 
 A pattern is a row of symbols with optional gaps, such as "contains ab, and later c". A rule is some
-patterns that must all hold. A string's cell is the first rule that holds for it, and a cell
-predicts its commonest label. The search minimizes the description length: the size of the rules,
-plus the length of the labels, less a saving if the strings fit better than their neighbours (copies
-with a few symbols changed).
+patterns that must all hold, and all patterns skip the symbols that are not "visible". A string's
+cell is the first rule that holds for it, and a cell predicts its commonest label. The search
+minimizes the description length: the size of the rules, plus the length of the labels, less a
+saving if the strings fit better than their neighbours (copies with a few symbols changed).
 
 A set of strings is held as one bit for each string, in 64-bit words. A pattern is then matched on
 all the strings at once with `&` and `|`, as in the shift-and method, which takes about a
@@ -71,7 +71,7 @@ class _BitSample(NamedTuple):
     def of(cls, sample: Sample, rng: np.random.Generator) -> "_BitSample":
         strings = sample.strings + neighbours(sample, rng)
         columns = np.concatenate([sample.codes, sample.codes + len(sample.classes)])
-        words = -(-np.bincount(columns) // 64)
+        words = (np.bincount(columns) + 63) // 64  # How many words each label takes.
         places = np.empty(len(columns), np.int64)
         for column, end in enumerate(words.cumsum()):
             members = np.flatnonzero(columns == column)
@@ -151,7 +151,7 @@ def _anneal(
     np.random.seed(seed)
     n_symbols, longest, n_words = bits.has.shape
     current, trial, counts = best.copy(), best.copy(), best_counts.copy()
-    current[:, CACHED] = -1
+    current[:, CACHED] = -1  # `CACHED` is a pattern's row in `matches`, or -1 if it has none yet.
     skippable, visible = np.full((2, longest, n_words), _ALL), np.full(n_symbols, False)
     for symbol in range(n_symbols):
         if best_visible[symbol]:

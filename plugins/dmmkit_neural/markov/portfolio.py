@@ -57,17 +57,19 @@ _FIRST_RESTARTS = 3  # These always run, since patterns may fit where a smaller 
 _LEAST_STEPS = 30  # However costly a step is, fewer would leave the weights random.
 
 _MERGING_STEPS = 4e8  # All the runs of state merging together may visit this many nodes.
-_MERGING_STEPS_A_SYMBOL = 200  # A run that needs more for each symbol of the sample has gone wrong.
-_MERGING_DEPTH = 6  # Strings that run on further than this after they part seldom meet in a merge.
+_MERGING_STEPS_PER_SYMBOL = 200  # A run that needs more has gone wrong.
+_MERGING_DEPTH = 6  # A label this far below the tree's last branching seldom meets another.
 _MERGING_NOISE = 0.1  # The share of labels that the later runs take to be wrong.
 _NOISY_RUNS = 30  # One early mistake spoils a run, and a run is cheap, so many are made.
 _LEFT_OUT = 16  # Each later run leaves out one string in so many, to make other mistakes.
 
 _CLOSE = 40  # Annealing may well gain this many nats, so a machine within them is still a rival.
-_EXPLAINED = 0.15  # In nats a label. Memorizing would cost more, as a random label holds 0.69.
+# A machine is small if its size is below so many nats for each label. Memorizing would cost more,
+# as a random label holds 0.69 nats, which is one bit.
+_EXPLAINED = 0.15
 _TIES = 3  # So many searches seldom end at one machine by chance,
 _MOST_NOISE = 0.15  # unless it is a trivial one, whose share of errors is then above this.
-_FAIR_ERRORS = 1 / 3  # A fair machine makes at most this share of a single state's errors.
+_FAIR_ERRORS = 1 / 3  # A fair machine makes at most this share of a one-state machine's errors.
 _ERROR_COST = 8  # A machine from walks is charged these nats for each rejected string it accepts.
 
 
@@ -118,8 +120,8 @@ class _Portfolio:
                 self._from_labels()
 
         # The slow searches seldom beat a fair machine, except on the kind of sample that they suit.
-        is_lost = self._best.errors > _FAIR_ERRORS * one_state.errors
-        suits_walks = has_walks and (is_lost or walks.stop_by_chance(self._accepted.strings))
+        is_poor = self._best.errors > _FAIR_ERRORS * one_state.errors
+        suits_walks = has_walks and (is_poor or walks.stop_by_chance(self._accepted.strings))
         if suits_walks and not source and not self._explained:
             with suppress(LimitError):
                 # Describing the strings pays for this machine's size, so only its labels count.
@@ -128,7 +130,7 @@ class _Portfolio:
                     return walked
         if merging:
             self._from_merging(_MERGING_NOISE, math.ceil(_NOISY_RUNS * self.settings.effort))
-        if source == "labels" or (not source and (is_lost or merging)):
+        if source == "labels" or (not source and (is_poor or merging)):
             while self._labels_work_left > 0 and not self._settled:
                 self._from_labels()
 
@@ -189,7 +191,7 @@ class _Portfolio:
 
     def _from_merging(self, noise: float, runs: int) -> None:
         """Run `edsm` up to `runs` times, and anneal those of its machines that are promising."""
-        steps = _MERGING_STEPS_A_SYMBOL * (self.sample.strings.symbols.size + 1)
+        steps = _MERGING_STEPS_PER_SYMBOL * (self.sample.strings.symbols.size + 1)
         allowed = self.settings.effort * _MERGING_STEPS
         learner = make_learner("edsm", noise=noise, steps=int(min(steps, allowed)))
         shortest = np.inf
@@ -243,15 +245,16 @@ class _Portfolio:
         with_sink = np.pad(machine.table, ((0, 1), (0, 0)), constant_values=-1)
         with_sink[with_sink < 0] = len(outputs)
         errors = measured(with_sink, np.append(outputs, 0), 0, self.staged).errors
+        # A transition or an end that only one string uses would reject it, had it been left out.
         rate = min((errors + machine.singletons + 0.5) / len(self.sample), 0.5)
         length = -len(self.sample) * (rate * np.log(rate) + (1 - rate) * np.log(1 - rate))
         return Candidate(machine.table, outputs, 0, length, 0, errors)
 
 
 def _suits_merging(sample: Sample) -> bool:
-    """Say whether a tenth of the strings end near the depth at which their prefix tree thins."""
-    parting = np.log(len(sample)) / np.log(max(len(sample.alphabet), 2))
-    return sample.per_step or np.quantile(sample.strings.lengths, 0.1) <= parting + _MERGING_DEPTH
+    """Say whether a tenth of the strings end near the depth where their tree stops branching."""
+    depth = np.log(len(sample)) / np.log(max(len(sample.alphabet), 2))
+    return sample.per_step or np.quantile(sample.strings.lengths, 0.1) <= depth + _MERGING_DEPTH
 
 
 def _distinct(sample: Sample, rng: np.random.Generator) -> Sample:

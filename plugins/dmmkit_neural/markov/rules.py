@@ -40,7 +40,7 @@ SYMBOLS = 5  # Its symbols start here.
 GAPS = SYMBOLS + MOST_SYMBOLS + 1  # From here, flag i is 1 if a gap precedes symbol i, or the end.
 FIELDS = GAPS + MOST_SYMBOLS + 1
 
-# The prior, in nats. A feature costs about the log of how rare we expect it to be.
+# What the rules cost to describe, in nats. A feature that we expect once in n costs about ln(n).
 _PATTERN_COST = 2.5  # For each pattern: its flags, and that the list goes on.
 _SYMBOL_COST = 0.4  # For each symbol, besides naming it: that the pattern goes on.
 _TIMES_COST = 2  # For a pattern that is required more than once.
@@ -201,6 +201,7 @@ def machine_of(rules: Rules, labels: Codes) -> RuleMachine:
         named = pattern[SYMBOLS : SYMBOLS + pattern[LENGTH]]
         keys[named] = named
     _, symbols, group_of = np.unique(keys, return_index=True, return_inverse=True)
+    # Start from one state with the label for no rule, and lay the rules over it, the last first.
     loops, left = np.zeros((1, len(symbols)), np.int32), list(labels)
     machine = RuleMachine(loops, np.array([left.pop()]))
     starts = np.flatnonzero(rules.patterns[:, JOINED] == 0)[:-1] + 1
@@ -229,7 +230,7 @@ def _matcher(pattern: Codes, symbols: NDArray[np.intp], visible: NDArray[np.bool
     bits = 1 << np.arange(length + 1)
     masks = [(int(bits[1:] @ (wanted == s)), int(bits @ (gaps | ~visible[s]))) for s in symbols]
     states, numbers, targets = [(1, 0)], {(1, 0): 0}, []
-    for under_way, whole in states:
+    for under_way, whole in states:  # The list grows as new states are found.
         for advancing, staying in masks:
             advanced = (under_way << 1) & advancing
             state = advanced | (under_way & staying), min(whole + (advanced >> length), times)

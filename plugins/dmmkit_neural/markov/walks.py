@@ -4,7 +4,8 @@ The strings are taken to be random walks through an unknown machine, and a hidde
 is fitted to them. The HMM has spare states and is not deterministic, so a deterministic machine is
 built from its predictions, one transition at a time:
 
-1. Each string runs through the machine until it ends, or must wait at a transition that is open.
+1. Each string runs through the machine until it ends, or waits at an "open" transition, which
+   has no target yet.
 2. The open transition with the most strings is taken, and the HMM scores their remaining suffixes.
 3. It leads to the known state from which those suffixes are likeliest, or to a new state if none
    comes close. A state of the machine is a "belief": a mixture of the HMM's states.
@@ -24,7 +25,7 @@ from dmmkit_neural.simd import Matrix
 
 STATES = 96  # By default. The HMM needs states to spare, and its cost grows with their square.
 _REPEATS_POWER = 0.3  # A string seen n times weighs n**0.3, since repeats are seldom independent.
-_BATCH_SYMBOLS = 1300  # Small batches give EM many updates for its time.
+_BATCH_SYMBOLS = 1300  # Small batches give expectation maximization (EM) many updates for its time.
 _FIRST_STEPS = 400  # EM needs this many batches from random counts,
 _LATER_STEPS = 100  # and fewer when it starts from a machine.
 _RANDOM_SHARE = 0.1  # Each state also gets this much in random counts, so that EM can move it.
@@ -70,7 +71,7 @@ def machines(
     """
     weights, lengths = (counts**_REPEATS_POWER).astype(np.float32), strings.lengths
     stopping = stop_by_chance(strings)
-    # A batch should cost no less than renewing the matrices does. Larger batches take fewer steps.
+    # A batch should cost no less than updating the matrices does. Larger batches take fewer steps.
     symbols = max(_BATCH_SYMBOLS, len(strings.alphabet) * size // 8, lengths.mean())
     batch_size = int(symbols / (lengths.mean() + 1)) + 1
     machine = None
@@ -106,6 +107,7 @@ def _determinized(model: HiddenMarkovModel, weights: Matrix, stopping: bool) -> 
     most_states = 4 * size  # A machine that needs more than this is memorizing the strings.
     table = np.full((most_states, n_symbols + 1), -1, np.int32)  # The last column is for ends.
     loads, uses = np.zeros((2, *table.shape))  # The weight and the number of strings on each.
+    # A state's belief is a weighted mean over its incoming transitions, and its mass their weight.
     beliefs, masses = np.zeros((most_states, size), np.float32), np.zeros(most_states)
     places, ends = strings.offsets[:-1].copy(), strings.offsets[1:]
     # A transition is named by its flat position in the table. All strings first wait at -1.

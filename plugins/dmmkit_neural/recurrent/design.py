@@ -76,10 +76,12 @@ class Design(Checked):
         sharing = 1 if self.wiring == "second-order" else self.symbols
         feedback_rows = math.ceil(symbols / sharing) * units
         firsts = accumulate([feedback_rows, symbols, symbols, self.dimensions, 1, 1, self.outputs])
-        curve = (0.5, 0.5, self.gain / 2) if self.activation == "sigmoid" else (0, 1, self.gain)
-        flags = self.activation == "linear", outputs_are_units
+        middle, half, slope = 0.0, 1.0, float(self.gain)
+        if self.activation == "sigmoid":
+            middle, half, slope = 0.5, 0.5, slope / 2
+        linear = self.activation == "linear"
         return WeightLayout._make(
-            [units, self.outputs, sharing, *firsts, *map(float, curve), *flags]
+            [units, self.outputs, sharing, *firsts, middle, half, slope, linear, outputs_are_units]
         )
 
     @property

@@ -2,8 +2,9 @@
 
 The `paper` recipe is Rallabandi and Patidar's, on logistic units. The default recipe trains tanh
 networks until two agree, and keeps the simplest that fits. Many networks fit a sample, and they
-differ on longer strings. So each is judged by the machine that a fine grid over its hidden states
-gives. A network that has memorized the sample, or whose state drifts, has a large one.
+differ on longer strings. So each is turned into a machine, by rounding its hidden states to a fine
+grid. A network that has memorized the sample, or whose state drifts, gives a large machine. This
+works only if the network is "hardened": trained on until its units are near -1 or 1.
 
 The hybrid `hmm-rnn` is an Elman network whose feedback is scaled by an emission term, which is a
 number for each symbol and unit. A prior is a DFA that is programmed into the first weights.
@@ -31,10 +32,10 @@ _PAPER_HIDDEN, _PAPER_GAIN, _PAPER_WEIGHT_RANGE = 10, 11.5, 1.0  # As docs/paper
 _HIDDEN = 32  # These fill two SIMD vectors, and leave units to spare for a DFA of ten states.
 _OUTPUT_SCALE = 6  # A tanh output unit times this is a logit, so its probability can reach 0.998.
 
-_ATTEMPTS = 8  # This bounds the attempts on a small sample, and the next two on a large one.
-_ENOUGH_PRODUCTS = 2.5e10  # With a fit in hand, none begins after these multiplications (2 s),
-_MOST_PRODUCTS = 7e10  # and without a fit, none begins after these (6 s).
-_GRID_LEVELS = 33  # So many for each unit keep apart any states that a hardened network has.
+_ATTEMPTS = 8  # The most networks that are trained. A large sample runs out of work sooner:
+_ENOUGH_WORK = 2.5e10  # once a network fits, no other is begun after so many multiplications (2 s),
+_MOST_WORK = 7e10  # and while none fits, after so many (6 s).
+_GRID_LEVELS = 33  # Rounding each unit to so many values keeps a hardened network's states apart.
 _GRID_CELLS = 2048  # A network that visits more cells is no small machine, so the search stops.
 
 _LEAST_DEVIATION = 0.1  # A sample of one symbol would otherwise have an infinite density.
@@ -46,16 +47,16 @@ def fit(
     settings: RecurrentLearner, given: Sample, rng: np.random.Generator, earlier: Network | None
 ) -> Network:
     """Train a new network, or train on from an `earlier` one if it has the sample's classes."""
-    known, machine, history = getattr(settings, "prior", None), None, None
-    sample = whole_strings(given, known is not None)
+    given_prior, machine, history = getattr(settings, "prior", None), None, None
+    sample = whole_strings(given, given_prior is not None)
     if earlier is not None:
         if not isinstance(earlier, Network) or earlier.learner != settings.name:
             raise LearnerError(f"{settings.name} trains on from its own models, not {earlier!r}.")
         if (earlier.design.activation == "sigmoid") != settings.is_paper:
             raise LearnerError("A network trains on by the recipe that made it.")
         sample = sample.over(earlier.alphabet)
-    if known is not None:
-        machine = prior.prior_machine(known, sample.alphabet)
+    if given_prior is not None:
+        machine = prior.prior_machine(given_prior, sample.alphabet)
         settings = replace(settings, hidden=settings.hidden or prior.units_for(machine))
         if not (earlier or settings.is_paper or settings.epochs == 0):
             machine, history = prior.repaired(machine, sample, settings.epochs)
@@ -138,7 +139,7 @@ def trained(
     task: Task, fresh: Callable[[], Matrix], first: Matrix | None = None
 ) -> RecurrentTrainer:
     """Train networks that `fresh()` makes. `first` is tried before them, and is kept if it fits."""
-    settings, design, products = task.settings, task.design, 0.0
+    settings, design, multiplications = task.settings, task.design, 0.0
     if settings.is_paper:
         online = RecurrentTrainer(task, fresh() if first is None else first)
         online.by_papers_recipe()
@@ -156,11 +157,12 @@ def trained(
             return trainer  # Only a hardened network on symbols has a machine worth comparing.
         else:
             machine = _grid_machine(design, trainer.weights)
+            # Two attempts agree on this machine, and no attempt has found a smaller one.
             if machine in fitted and machine.n_states == min(each.n_states for each in fitted):
                 break
             fitted.setdefault(machine, trainer)
-        products += trainer.products
-        if not settings.attempts and products > (_ENOUGH_PRODUCTS if fitted else _MOST_PRODUCTS):
+        multiplications += trainer.multiplications
+        if not settings.attempts and multiplications > (_ENOUGH_WORK if fitted else _MOST_WORK):
             break
     if fitted:
         return fitted[min(fitted, key=lambda machine: machine.n_states)]
@@ -168,5 +170,6 @@ def trained(
 
 
 def _grid_machine(design: Design, weights: Matrix) -> Automaton:
-    symbols, classes = (tuple(map(str, range(n))) for n in (design.symbols, max(design.outputs, 2)))
+    symbols = tuple(map(str, range(design.symbols)))
+    classes = tuple(map(str, range(max(design.outputs, 2))))  # One output unit serves two classes.
     return grid_machine(Network(design, weights, symbols, "", classes), _GRID_LEVELS, _GRID_CELLS)

@@ -4,9 +4,13 @@ One step, on a symbol `s` from the row of unit values `h`, is
 
     h' = f(emission[s] * (h @ feedback[s // sharing]) + drive[s] + bias)
 
-All these weights are rows of one matrix, and `layout` gives the first row of each block. Rows are
-handled in SIMD vectors of `WIDTH` numbers. For sequences of real vectors, `tree.signals` adds a
-density that scales the feedback, and inputs with weights of their own.
+`drive` is the input's weights, `emission` scales each unit's feedback, and `sharing` symbols share
+one feedback matrix. All are rows of one matrix, and `layout` gives the first row of each block.
+Rows are handled in SIMD vectors of `WIDTH` numbers. For sequences of real vectors, `tree.signals`
+adds a density that scales the feedback, and inputs with weights of their own.
+
+Training is by Adam on the cross-entropy. With `rule.paper` it is as in Rallabandi and Patidar's
+paper: gradient descent with momentum on the squared error, one string at a time.
 
 A batch is the part of a prefix tree that leads to some strings. Each of its nodes gets a slot, from
 the deepest to the root, so that neighbouring slots are independent and the processor overlaps them.
@@ -113,6 +117,7 @@ def _gather(tree: Tree, paths: Nodes, batch: Batch) -> int:
             node = paths[path]
             if tree.depth[node] == depth:
                 slot = batch.slot[node]
+                # Slots are never cleared, so this one may be left over from an earlier batch.
                 if slot >= size or batch.node[slot] != node:
                     batch.slot[node], batch.node[size] = size, node
                     size += 1
@@ -184,14 +189,14 @@ def _output_errors(
         for column in range(0, weights.shape[1], WIDTH):
             state = load(batch.states, slot, column)
             errors = -outward * (state - layout.middle)
-            if rule.attraction:
+            if rule.attraction:  # A pull toward the centre of the nearest cluster of states.
                 offset = state - load(memory.anchors, batch.node[slot], column)
                 errors = errors + rule.attraction / size * offset
             store(batch.errors, slot, column, errors)
     # The paper's batch is one string, and only its end is scored, which is in slot 0.
     for slot in range(1 if rule.paper else size):
         for output, target in enumerate(memory.targets[batch.node[slot]]):
-            if target < 0:
+            if target < 0:  # The node has no label.
                 break
             score = _score(weights, layout, batch.noisy, slot, output)
             if not rule.paper:

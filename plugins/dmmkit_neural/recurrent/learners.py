@@ -39,7 +39,7 @@ class RecurrentLearner(Checked, Learner):
     harden: bool = True
 
     name: ClassVar[str]
-    _cost: ClassVar[int | None] = None
+    _cost: ClassVar[int | None] = None  # If the user names no learner, the lowest is tried first.
 
     @property
     def is_paper(self) -> bool:
@@ -90,7 +90,7 @@ class RNN(RecurrentLearner):
         Backpropagation through time, or real-time recurrent learning, which gives the same
         gradient. Its cost is greater by a factor of about the square of `hidden`.
     working_sets : bool, optional
-        Whether to train on strings of growing length.
+        Whether to train on the shortest strings first, and add longer ones in steps.
     attempts : int, optional
         The most networks that the default recipe trains. It keeps the simplest that fits.
     harden : bool, default True

@@ -4,8 +4,9 @@ One step, on a symbol `s` from the row of unit values `h`, is
 
     h' = f(emission[s] * (h @ feedback[s // sharing]) + drive[s] + bias)
 
-and each output's score is `h @ readout + threshold`. Strings are scored as a prefix tree, so a
-prefix that many share is computed once, for about units² multiplications a node.
+where `drive` is the input's weights, `emission` scales each unit's feedback, and `sharing` symbols
+share one feedback matrix. Each output's score is `h @ readout + threshold`. Strings are scored as a
+prefix tree, so a shared prefix is computed once, for about units² multiplications a node.
 """
 
 from collections.abc import Iterator
@@ -27,13 +28,13 @@ Floats = NDArray[np.floating]
 
 _EPSILON = float(np.finfo(np.float32).eps)
 _PATHS = 32  # Strings are scored so many at a time, which keeps their states in the cache.
-_CALL_PRODUCTS = 2**28  # A kernel call then takes hundredths of a second, so that Ctrl-C works.
+_CALL_WORK = 2**28  # So many multiplications take hundredths of a second, so Ctrl-C works.
 _TREE_SYMBOLS = 2**20  # More symbols than this are scored in several trees, to bound the memory.
 
 
-def pieces(ends: Nodes, paths: int, products_a_path: int) -> Iterator[Nodes]:
-    """Cut the nodes `ends` into copies, each of whole batches of `paths` and one short call."""
-    size = paths * max(1, _CALL_PRODUCTS // (paths * products_a_path))
+def pieces(ends: Nodes, paths: int, work_per_path: int) -> Iterator[Nodes]:
+    """Cut `ends` into pieces for short kernel calls. Each is a copy, in batches of `paths`."""
+    size = paths * max(1, _CALL_WORK // (paths * work_per_path))
     return (ends[begin : begin + size].copy() for begin in range(0, len(ends), size))
 
 
@@ -97,7 +98,7 @@ class Network(TrainedNetwork):
         return states
 
     def _steps(self, symbols: Nodes) -> list[Nodes]:
-        """List the symbols of the network's one step, or of Jordan's two."""
+        """List each step's symbols. A Jordan network computes its outputs in a second step."""
         extra = np.full_like(symbols, len(self.alphabet))
         return [symbols, extra] if self.design.wiring == "jordan" else [symbols]
 

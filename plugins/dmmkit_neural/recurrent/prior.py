@@ -20,12 +20,14 @@ from dmmkit_neural.recurrent.design import Design
 from dmmkit_neural.simd import Matrix, padded
 
 _FREE_UNITS = 8  # There are at least so many, in which to learn states that the prior lacks.
-_SUSPECTS = 12  # Changes are tried on so many transitions. Each costs a run for every state.
+# Only so many of the most blamed transitions are changed, since trying each new target for one
+# means running the whole sample.
+_SUSPECTS = 12
 _MOST_SYMBOLS = 2e9  # No correction is begun after running so many symbols, which takes seconds.
 
 
 def prior_machine(prior: object, alphabet: tuple[str, ...]) -> Automaton:
-    """Read the `prior` setting as a DFA over the alphabet. Listed states are kept as written."""
+    """Read the `prior` setting as a DFA over the alphabet. A table of states is not minimized."""
     given = dmmkit.machine(prior)
     is_listed = given.is_deterministic and not given.is_symbolic
     machine = given.listed() if is_listed else given.minimal()

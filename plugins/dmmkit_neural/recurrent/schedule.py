@@ -8,9 +8,9 @@
    rewarded, which drives each state into a corner where tanh is flat. There small errors die out
    from step to step, which lets a proof by interval bounds succeed.
 
-A network that holds a prior gets no decay and skips the second phase, since its weights know what
-the sample may not repeat. Training goes in rounds, and the errors are measured after each. A batch
-is some "paths" of the sample's prefix tree, each from the root to a leaf.
+A network into which a DFA (a "prior") was programmed gets no decay and skips the second phase,
+since its weights know what the sample may not show. Training goes in rounds, and the errors are
+measured after each. A batch is some "paths" of the sample's prefix tree, from the root to a leaf.
 """
 
 import math
@@ -28,9 +28,9 @@ from dmmkit_neural.simd import Matrix, aligned_zeros
 
 _RATE = 0.01  # Adam's step while fitting. The later phases take half, to keep the fit.
 _SATURATION_PENALTY = 0.003  # This is light, so that it yields wherever the labels need saturation.
-# If fewer of the prefixes than this have a label, the strings are long and their gradient is faint.
+# If a smaller share of the prefixes has a label, the strings are long and their gradient is faint.
 # Fitting then takes smaller steps, and keeps further from saturation.
-_SPARSE, _SPARSE_RATE, _SPARSE_SATURATION_PENALTY = 0.2, 0.003, 0.02
+_SPARSE_SHARE, _SPARSE_RATE, _SPARSE_SATURATION_PENALTY = 0.2, 0.003, 0.02
 
 _BATCH_SYMBOLS = 320  # A batch holds about this many, so that updates cost alike on any sample.
 _FEWEST_PATHS = 4  # With fewer in a batch, the gradient is mostly noise.
@@ -48,11 +48,13 @@ _HALVING_ROUNDS = 16  # so they then halve every so many rounds.
 _SIMPLIFY_UPDATES = 6144  # The decay alone would shrink a needless weight 10,000-fold in these.
 _SIMPLIFY_DECAY = 0.3
 _NOISE = 0.25  # Only states that are far apart survive this, and a proof needs such margins.
-_ATTRACTION = 0.03  # Without it, a quarter fewer held-out networks were exact and proved.
+# The pull toward a cluster. Without it, a quarter fewer held-out networks were exact and proved.
+_ATTRACTION = 0.03
 _BANDWIDTH = 0.25  # The radius of a cluster, as a share of the spread of all the states.
 _CLUSTER_SAMPLE = 128  # So many states stand for them all, since each is compared with every node.
-_ROUNDS_AN_ANCHOR = 2  # The clusters move slowly, so they are not found anew in every round.
-_MOST_ATTRACTED = 2**22  # A tree of more nodes times units shows each transition often enough.
+_CLUSTERING_PERIOD = 2  # The clusters move slowly, so they are found anew every so many rounds.
+# Past so many nodes times units there is no pull, as the tree shows each transition often enough.
+_MOST_ATTRACTED = 2**22
 
 _HARDEN_UPDATES = 1536  # The units only have to move outwards, which is quicker than simplifying.
 _SATURATION_REWARD = 0.015  # It is reached halfway, since a sudden reward would break the fit.
@@ -71,19 +73,19 @@ class ScheduledTrainer(RecurrentTrainer):
         length = max(1.0, tree.depth[self._leaves].mean())
         paths = int(np.clip(_BATCH_SYMBOLS // length, _FEWEST_PATHS, _MOST_PATHS))
         paths = min(paths, len(self._leaves))
-        self._products_a_path = length * weights.shape[1] ** 2 + weights.size / paths
+        self._work_per_path = length * weights.shape[1] ** 2 + weights.size / paths
         self._round = max(_ROUND, len(self._leaves) // (4 * paths))
         rate, self._saturation_penalty = _RATE, _SATURATION_PENALTY
-        if len(tree.ends) < _SPARSE * len(tree.parent):
+        if len(tree.ends) < _SPARSE_SHARE * len(tree.parent):
             rate, self._saturation_penalty = _SPARSE_RATE, _SPARSE_SATURATION_PENALTY
         rate = rate if settings.rate is None else settings.rate
         self._rule = UpdateRule(False, paths, float(rate), float(settings.momentum))
         self._measure()
 
     @property
-    def products(self) -> float:
+    def multiplications(self) -> float:
         """About how many multiplications training has taken: a clock that every run agrees on."""
-        return self._paths_done * self._products_a_path
+        return self._paths_done * self._work_per_path
 
     def by_default_recipe(self, working_sets: bool) -> None:
         """Run the phases. With `working_sets`, fitting begins on the short strings."""
@@ -98,14 +100,15 @@ class ScheduledTrainer(RecurrentTrainer):
                     self._simplify_and_harden()
 
     def _fit(self, members: NDArray[np.bool_]) -> None:
+        """Train until the strings in a mask are all right, or the rounds run out."""
         for done in range(_FIT_ROUNDS if members.all() else _SET_ROUNDS):
             if not self._wrong[members].any():
                 return
-            pressure = min(1.0, 0.5 ** ((done - _PATIENT_ROUNDS) / _HALVING_ROUNDS))
-            rule = self._rule._replace(noise=pressure * _FIT_NOISE)
+            strength = min(1.0, 0.5 ** ((done - _PATIENT_ROUNDS) / _HALVING_ROUNDS))
+            rule = self._rule._replace(noise=strength * _FIT_NOISE)
             if not self.task.has_prior:
-                saturation = -pressure * self._saturation_penalty
-                rule = rule._replace(saturation=saturation, decay=pressure * _FIT_DECAY)
+                saturation = -strength * self._saturation_penalty
+                rule = rule._replace(saturation=saturation, decay=strength * _FIT_DECAY)
             # The first rounds are short and their batches small, as an easy sample soon fits.
             if self.updates < 2 * _ROUND:
                 rule = rule._replace(paths=min(rule.paths, _MOST_PATHS // 2))
@@ -115,7 +118,7 @@ class ScheduledTrainer(RecurrentTrainer):
         """Run the later phases, and end with the last weights that fitted the whole sample."""
         fitted, records = self.weights.copy(), dict(self.records)
         for done, rule in enumerate(self._later_rules()):
-            if rule.attraction and done % _ROUNDS_AN_ANCHOR == 0:
+            if rule.attraction and done % _CLUSTERING_PERIOD == 0:
                 self.memory = self.memory._replace(anchors=self._anchors())
             self._train_round(rule, self._round, np.ones_like(self._wrong))
             if not self._wrong.any():

@@ -57,18 +57,18 @@ class RecurrentTrainer:
         self.updates, self.converged, self._sensitivities = 0, False, None
         self.records: dict[int, tuple[float, float]] = {}  # The loss and the error, by epoch.
         # This estimate of the multiplications serves only to keep each kernel call short.
-        units, self._products_a_node = design.layout.units, 3 * design.shape[1] ** 2
+        units, self._work_per_node = design.layout.units, 3 * design.shape[1] ** 2
         if settings.gradient == "rtrl":
             RTRL_SENSITIVITIES.check(units * weights.size, "RTRL needs {} sensitivities")
             self._sensitivities = aligned_zeros(2, units, *design.shape)
-            self._products_a_node = 2 * units**2 * weights.size
+            self._work_per_node = 2 * units**2 * weights.size
 
     def run(self, ends: Nodes, rule: UpdateRule) -> None:
         """Train on the paths to `ends`, in their order."""
         design, tree = self.task.design, self.task.tree
         batch, nodes = Batch.sized(design, tree, rule.paths), int(tree.depth[ends].max()) + 1
-        products = self._products_a_node * nodes + 16 * self.weights.size // rule.paths
-        for piece in pieces(ends, rule.paths, products):
+        work_per_path = self._work_per_node * nodes + 16 * self.weights.size // rule.paths
+        for piece in pieces(ends, rule.paths, work_per_path):
             self.updates = kernels.train(
                 self.weights, design.layout, tree, piece, batch, self.memory, rule, self.updates,
                 self._sensitivities,

@@ -111,8 +111,9 @@ def fit(
     if (emission := settings.emission) not in (None, "mixture", "gaussian"):
         raise LearnerError(f"For vectors, emission is mixture or gaussian, not {emission}.")
     components = 1 if emission == "gaussian" else settings.components
-    (vectors, offsets), marks = _packed(sequences, None), np.asarray(labels)
-    if marks.shape != (count := len(offsets) - 1,) or not np.isin(marks, (0, 1)).all():
+    vectors, offsets = _packed(sequences, None)
+    marks, count = np.asarray(labels), len(offsets) - 1
+    if marks.shape != (count,) or not np.isin(marks, (0, 1)).all():
         raise SampleError(f"Give one label, True or False, for each of {count:,} sequences.")
     if len(vectors) < max(2, components):
         raise SampleError(f"The mixture needs at least {max(2, components)} vectors to fit.")

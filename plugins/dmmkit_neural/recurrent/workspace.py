@@ -49,7 +49,7 @@ class Batch(NamedTuple):
     source: Nodes  # The slot of the node's parent.
     child: Nodes  # For real-time recurrent learning, the next slot on the path that it follows.
     slot: Nodes  # For each node of the tree, its slot in the last batch that held it.
-    sums: Matrix  # The feedback before the emission term scales it.
+    sums: Matrix  # The feedback into each unit, before the symbol's factor scales it.
     states: Matrix
     noisy: Matrix  # The states with training's noise, as the next step and the readout see them.
     errors: Matrix  # The loss's derivative by each state.
@@ -76,8 +76,9 @@ class TrainingState(NamedTuple):
 class UpdateRule(NamedTuple):
     """How one batch changes the weights.
 
-    The `paper` descends the squared error at the paths' ends, with momentum. Otherwise Adam
-    descends the mean cross-entropy of all the labelled nodes on the paths.
+    With `paper`, it is Rallabandi and Patidar's gradient descent with momentum, on the squared
+    error at the paths' ends. Otherwise Adam descends the mean cross-entropy of all the labelled
+    nodes on the paths.
     """
 
     paper: bool

@@ -138,7 +138,7 @@ def test_cutting_work_into_short_calls_changes_nothing(sample_of, random_words, 
     sample, words = sample_of("ten-state"), random_words(300, 40)
     whole = RNN(harden=False).fit(sample, 0)
     scores = whole.scores(words)
-    monkeypatch.setattr(network, "_CALL_PRODUCTS", 1)
+    monkeypatch.setattr(network, "_CALL_WORK", 1)
     monkeypatch.setattr(network, "_TREE_SYMBOLS", 100)
     assert np.array_equal(RNN(harden=False).fit(sample, 0).scores(words), scores)
 
