@@ -78,8 +78,8 @@ class PrefixTree(NamedTuple):
         Returns
         -------
         int
-            The sum over all depths of the strings that reach it, or the words of that length if
-            those are fewer.
+            An upper bound on the nodes. No depth has more than there are strings that reach it, or
+            possible words of that length.
 
         Examples
         --------

@@ -1,7 +1,7 @@
 """Sets of characters, as sorted ranges of code points.
 
 A class such as `\\w` has over 100,000 characters but only some hundreds of ranges. So the set
-operations here take time by the number of ranges, and `label` writes a set as Python's `re` would.
+operations cost in proportion to the ranges. `label` writes a set as a class of Python's `re`.
 """
 
 import re
@@ -60,7 +60,7 @@ def within(inner: Ranges, outer: Ranges) -> bool:
 
 
 def matched_by(runs: re.Pattern[str]) -> Ranges:
-    """The characters of a compiled pattern that matches one or more of a set."""
+    """The set that a compiled pattern such as `[a-z]+` matches runs of."""
     return tuple((match.start(), match.end() - 1) for match in runs.finditer(_all_characters()))
 
 

@@ -176,9 +176,8 @@ class Sample:
         if wanted and not (are_whole and 0 <= codes.min() <= codes.max() < len(classes)):
             raise SampleError(f"Codes must be positions from 0 to {len(classes) - 1}.")
         seen = np.ones(len(strings), np.int64) if counts is None else np.asarray(counts)
-        if seen.shape != (len(strings),) or (
-            seen.size and (seen.dtype.kind not in "iu" or seen.min() < 1)
-        ):
+        are_counts = not seen.size or (seen.dtype.kind in "iu" and seen.min() >= 1)
+        if seen.shape != (len(strings),) or not are_counts:
             raise SampleError("Counts must be whole numbers from 1 up, one for each string.")
         self.__dict__.update(
             strings=strings,
@@ -218,7 +217,7 @@ class Sample:
 
     @cached_property
     def read_classes(self) -> Alphabet:
-        """`classes`, with a `Cube` for each that leaves bits open."""
+        """`classes`, in which a pattern such as `1-` is a `Cube`: the set of the bits it allows."""
         width = max(map(len, self.classes), default=0)
         if width < 2:  # Beside 0 and 1, a dash may well be a class.
             return self.classes
@@ -231,7 +230,7 @@ class Sample:
         return symbol_sets.has_sets(self.read_classes)
 
     def filled(self) -> "Sample":
-        """Set each open bit of the labels to 0.
+        """Set each don't-care in the labels, such as the dash of `1-`, to 0.
 
         Returns
         -------

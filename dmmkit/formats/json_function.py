@@ -19,8 +19,8 @@ def fields_of(function: MappingFunction) -> Fields:
         fields["columns"] = function.columns
     if function.written:
         fields["formula"] = str(function.written)
-    tables = {"function": None if function.written else function.root}
-    for key, root in (tables | {"dont_care": function.dont_care}).items():
+    ones = None if function.written else function.root
+    for key, root in (("function", ones), ("dont_care", function.dont_care)):
         if root is not None:
             table = bdd.node_table(root)
             fields[key] = {"nodes": table.rows[2:], "root": table.root}

@@ -191,7 +191,7 @@ def _diagram(fields: Fields, kind: Kind, names: list[str]) -> Diagram:
     lists, mealy = field(fields, "edges", dict), kind == "mealy"
     sources = positions_in(lists, "from", 0, len(names))
     labels = positions_in(lists, "symbol", SILENT, len(symbols), len(sources))
-    targets = positions_in(lists, "to", MISSING * mealy, len(names), len(sources))
+    targets = positions_in(lists, "to", MISSING if mealy else 0, len(names), len(sources))
     outputs = positions_in(fields, "outputs", MISSING, len(texts), len(sources if mealy else names))
     starts = positions_in(fields, "starts", 0, len(names)).tolist()
     return Diagram(kind, names, starts, edges_of(symbols, sources, labels, targets), outputs, texts)

@@ -2,7 +2,7 @@
 
 A *layout* is one way in which a text holds a machine or a sample. Its `read` is a strict grammar:
 it returns a value that accounts for every cell, or raises the line and the reason at which the file
-does not fit. Its `is_named` says whether the header or the marks call for it.
+does not fit. A file *names* a layout if its header, or a state's mark such as `->`, calls for it.
 
 If the file names some layouts, only those are tried, so a mistake in it cannot turn it into another
 kind of table. Otherwise all are. If those that fit agree, that is the answer. If they differ, the
@@ -192,4 +192,5 @@ def _refusal(
     is_named, error = max(failures, key=progress, default=(False, nothing))
     if is_named or is_chosen:
         return error
-    return NoLayout(f"{error if progress((False, error))[1] else nothing}{_ADVICE}")
+    _, line_reached = progress((is_named, error))
+    return NoLayout(f"{error if line_reached else nothing}{_ADVICE}")

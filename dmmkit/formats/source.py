@@ -34,6 +34,7 @@ class Misfit(FileError):
     """A file does not fit the format or the layout in which it is being read."""
 
     line: int | None = None
+    """Where reading stopped: 0 if no row could be read, and None if the fault is in no one line."""
 
 
 class Ambiguous(FileError):
@@ -153,9 +154,9 @@ class Hardware(NamedTuple):
             if (given := Path(self.testbench)).suffix.lower() not in (".v", ".sv"):
                 raise UsageError(f"A testbench goes to a .v or .sv file, not to {given}.")
             return given
-        if not self.testbench or files.is_standard_output(module):
-            return module if self.testbench else None
-        return module.with_stem(f"{module.stem}_tb")
+        if not self.testbench:
+            return None
+        return module if files.is_standard_output(module) else module.with_stem(f"{module.stem}_tb")
 
 
 @dataclass(frozen=True)

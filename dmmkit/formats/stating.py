@@ -41,10 +41,10 @@ def stated_machine(machine: M, layout: str, *remarks: str) -> M:
 
 def named(noun: str, names: Sequence[str], count: int | None = None) -> str:
     """Return the noun with the names, as in "inputs a, b". A long list is counted and cut."""
-    count = count or len(names)
-    listed = ", ".join(phrases.visible(phrases.abridged(name)) for name in names[:_MOST_NAMES])
     if not names:
         return f"no {noun}s"
+    count = count or len(names)
+    listed = ", ".join(phrases.visible(phrases.abridged(name)) for name in names[:_MOST_NAMES])
     if count == 1:
         return f"{noun} {listed}"
     if count > _MOST_NAMES:

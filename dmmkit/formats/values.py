@@ -1,4 +1,9 @@
-"""What a file can hold, and the ways from one such thing to another."""
+"""What a file can hold, and how a value is converted for a format that holds another `Content`.
+
+A machine either lists its states or is *symbolic*, which means that Boolean functions define it.
+The symbolic contents are a `function` of the last few bits of one input, a `combinational` function
+of named inputs, and a `circuit`. `events` is a machine with neither accepting states nor outputs.
+"""
 
 import sys
 from typing import TYPE_CHECKING, Literal, TypeAlias

@@ -46,7 +46,9 @@ def union(cubes: Cubes, delays: Sequence[int]) -> Bdd:
         opens = shared[leaders] < column
         children = np.zeros((3, np.count_nonzero(opens)), np.int64)
         signs = cubes[leaders, column]
-        children[np.where(signs == EITHER, 2, signs == ONE), opens.cumsum() - 1] = codes
+        branches = np.where(signs == EITHER, 2, signs == ONE)  # The rows are for 0, 1 and a dash.
+        children[branches, opens.cumsum() - 1] = codes
+        # Parents with the same three children get one code, and one node.
         pairs = ranked(children[0] * len(nodes) + children[1])[1].astype(np.int64)
         kinds, codes = ranked(pairs * len(nodes) + children[2])
         examples = np.empty((3, len(kinds)), np.int64)

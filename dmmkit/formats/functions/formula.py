@@ -1,7 +1,8 @@
 """Reading and writing a text file that holds a formula, or a circuit's equations.
 
 A formula does not say everything about its window of past inputs, so three kinds of comment are
-*notes* that are read too: `# depth: 5`, `# start window: 00101` and `# taps: a=0,b=1`.
+*notes* that are read too. `# depth: 5` is the window's length, `# start window: 00101` is its first
+content, and `# taps: a=0,b=1` says that `a` is the newest input and `b` the one before it.
 """
 
 import re

@@ -36,13 +36,14 @@ class _Side(NamedTuple):
 
 
 def is_named(table: Table) -> bool:
+    """Say whether the headings show the table to be a map."""
     are_bits = [bool(bit_of(cell)) for column in table.columns[1:] for cell in column.head if cell]
     if are_bits.count(False) > are_bits.count(True) or (sides := _sides(table)) is None:
         return False
     rows, columns = sides
     if not (rows.names and columns.names):
         # Only a map has this shape. Reading it will ask for the names of its inputs.
-        is_map = all(len(side.codes) == 1 << len(side.codes[0]) > 2 for side in sides)
+        is_map = all(len(codes) > 2 and len(codes) == 2 ** len(codes[0]) for _, codes in sides)
         return is_map and not roles(table.titles[0])
     # With two rows, the cells could be the next states of the states 0 and 1, as under `q\x`.
     is_state = rows.names[0].lower() in ("q", "s") and len(columns.codes) == 2

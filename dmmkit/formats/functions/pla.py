@@ -1,9 +1,9 @@
 """Reading and writing PLA files, the two-level format of the minimizer Espresso.
 
-After keywords such as `.i 3` and `.o 2`, each row is a *cube* of inputs, such as `1-0`, and a sign
-for each output. `.type` says which sets the signs list: `f` the ones, `d` the don't-cares and `r`
-the zeros. A file with one output is a function of a window of past inputs, with the oldest on the
-left.
+`.i 3` and `.o 2` count the inputs and outputs, `.ilb` and `.ob` name them, and `.p` counts rows.
+Each row is a *cube* of inputs, such as `1-0` with a dash for either value, and a sign for each
+output. `.type` says which sets the signs list: `f` the ones, `d` the don't-cares and `r` the zeros.
+A file with one output is a function of past inputs (its *taps*), with the oldest on the left.
 """
 
 import re
@@ -121,8 +121,7 @@ def write(function: Function, target: Target) -> str:
                 limits.LISTED_ROWS.check(n_rows * (1 + len(functions) // 16), "The PLA is too long")
                 signs = ("0" * at + sign).ljust(len(functions), "0")
                 rows.append(cube_lists.lines_of(cubes, f" {signs}"))
-    ilb, ob = (
-        "".join(" " + re.sub(r"[\s#]", "_", n) for n in each) for each in (inputs, functions)
-    )
+    ilb = "".join(" " + re.sub(r"[\s#]", "_", name) for name in inputs)
+    ob = "".join(" " + re.sub(r"[\s#]", "_", name) for name in functions)
     header = f".i {len(inputs)}\n.o {len(functions)}\n.ilb{ilb}\n.ob{ob}\n.p {n_rows}\n"
     return "".join([start_note(function), header, *rows, ".e\n"])

@@ -22,7 +22,10 @@ from dmmkit.formats.text.labels import is_label
 
 # The header is the first line that begins with a digit. Any lines above it are a title.
 _FIRST_NUMBER = re.compile(r"(?m)^[ \t]*(?=[0-9])")
-_HEADER = re.compile(r"(\d+)(:\S*)?[ \t]+(\d+)(:\S*)?[ \t]*$", re.MULTILINE)
+_HEADER = re.compile(
+    r"(?m)(?P<strings>\d+)(?P<label_attributes>:\S*)?[ \t]+"
+    r"(?P<symbols>\d+)(?P<symbol_attributes>:\S*)?[ \t]*$"
+)
 _STEP = re.compile("([^/]+)/(.+)")
 # The text is joined in parts, since a list of every symbol would take eight bytes for each.
 _CHUNKS = 16
@@ -46,16 +49,17 @@ def is_named(head: str) -> bool:
         # Two columns are a table, unless the header's counts are true and no line is left over.
         has_title = bool(head[: header.start()].strip())
         are_labelled = all(row[0].isdigit() or is_label(row[0]) for row in rows)
-        if has_title or not are_labelled or str(len(rows)) != header[1] or header[3] <= "1":
+        are_counts = header["strings"] == str(len(rows)) and header["symbols"] > "1"
+        if has_title or not (are_labelled and are_counts):
             return False
     return 2 * max(with_label, without) >= len(rows)
 
 
 def read(source: Source) -> Sample:
     header = _header(source.head)
-    if not header or max(len(header[1]), len(header[3])) > _MOST_DIGITS:
+    if not header or max(len(header["strings"]), len(header["symbols"])) > _MOST_DIGITS:
         raise source.error("expected Abbadingo's header: the numbers of strings and of symbols.")
-    count, n_symbols = int(header[1]), int(header[3])
+    count, n_symbols = int(header["strings"]), int(header["symbols"])
     fields = Fields(source, header.start())
     codes, firsts, widths = fields.codes, fields.firsts[1:], fields.widths[1:]
     n_leading = _leading_fields(fields)
@@ -70,7 +74,9 @@ def read(source: Source) -> Sample:
     # Symbols such as a/1 are steps with outputs, unless the strings have different labels.
     is_traced = len(steps) == len(used) > 0 and (n_leading == 1 or np.ptp(codes[firsts]) == 0)
     inputs = [step[1] for step in steps] if is_traced else used
-    recode, used = coded([text.partition(":")[0] for text in inputs] if header[4] else inputs)
+    if header["symbol_attributes"]:
+        inputs = [text.partition(":")[0] for text in inputs]
+    recode, used = coded(inputs)
     if len(used) > n_symbols:
         raise fields.error(f"the header says {n_symbols} symbols, but {len(used)} are used.", 0)
     limits.ALPHABET.check(n_symbols, "The header declares {} symbols")
@@ -82,7 +88,7 @@ def read(source: Source) -> Sample:
     elif n_leading == 1:
         sample = Log(strings)
     else:
-        sample = labelled(strings, *_labels(fields, has_attributes=bool(header[2])))
+        sample = labelled(strings, *_labels(fields, bool(header["label_attributes"])))
     return stated(sample, f"an Abbadingo file: {described(sample)}")
 
 

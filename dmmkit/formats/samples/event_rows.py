@@ -101,9 +101,9 @@ def log_of(source: Source, columns: Columns, blocks: Iterable[Block]) -> Log:
     for cells, lines in blocks:
         for at, column in enumerate((cells[columns.case], cells[columns.event])):
             places, texts = coded(column)
-            for text in (text for text in texts if not text.strip()):
+            if blanks := [text for text in texts if not text.strip()]:
                 role = "event" if at else "case"
-                raise source.error(f"this row has no {role}.", lines[column.index(text)])
+                raise source.error(f"this row has no {role}.", lines[column.index(blanks[0])])
             names = (unicodedata.normalize("NFC", text.strip()) for text in texts)
             known = [numbers[at].setdefault(name, len(numbers[at])) for name in names]
             codes[at].append(np.array(known, np.int32)[places])
@@ -119,11 +119,9 @@ def log_of(source: Source, columns: Columns, blocks: Iterable[Block]) -> Log:
     if not columns.has_header:
         titles = [f"column {at}" for at in range(len(titles))]
     by = "their rows" if columns.time is None else titles[columns.time]
-    parts = [
-        f"a log of {titles[columns.event]} for each {titles[columns.case]}, in the order of {by}"
-    ]
+    what = f"a log of {titles[columns.event]} for each {titles[columns.case]}"
     others = unused([name for at, name in enumerate(titles) if at not in columns[:3]])
-    return stated(log, f"{parts[0]}: {'; '.join([described(log), *others])}")
+    return stated(log, f"{what}, in the order of {by}: {'; '.join([described(log), *others])}")
 
 
 class _Clock:

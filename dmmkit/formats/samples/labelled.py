@@ -198,7 +198,7 @@ def _strings_and_answers(table: Table, columns: list[Column]) -> tuple[Column, C
         if first is strings or second is answers:
             return first, second
     misfits = [sum(not is_label(c) for c in each.cells[:_SAMPLED_ROWS]) for each in columns]
-    if misfits[0] == 0 < misfits[1]:  # The first column says yes and no.
+    if misfits[0] == 0 and misfits[1] > 0:  # The first column says yes and no.
         return orders[1]
     if 2 * misfits[1] < len(table.lines[:_SAMPLED_ROWS]):
         return orders[0]

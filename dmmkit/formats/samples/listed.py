@@ -18,6 +18,7 @@ _SIGNED = re.compile(r" *(?:(\+)|-)(?: ([^\t]*))?")
 
 
 def is_named(head: str) -> bool:
+    """Say whether a file's first lines all have a sign, or have titles and one is "Rejected"."""
     lines = [line for line in head.split("\n") if line.strip()]
     if all(map(_SIGNED.fullmatch, lines)):
         return True

@@ -25,6 +25,7 @@ from dmmkit.support import files
 
 _EPSILONS = {"<eps>", "<epsilon>", "eps", "epsilon", "ε", "@0@", "@_epsilon_symbol_@"}
 _BLANKS = {"@_SPACE_@": " ", "@_TAB_@": "\t"}
+# HFST's and foma's wildcards, and their flag diacritics such as `@P.case.nom@`.
 _UNREADABLE = re.compile(r"@_(?:UNKNOWN|IDENTITY)_SYMBOL_@|@[PNDRCU]\.[^@]+@")
 _FIRST_CONTENT = re.compile(r"^[ \t]*[^#\s]|\Z", re.MULTILINE)
 # An arc whose fields are parted by tabs, and whose labels are both empty or both one blank.
@@ -111,7 +112,7 @@ def _states(fields: Fields, arcs: Codes, finals: Codes) -> tuple[Sequence[str], 
     if codes.min() < 0:
         values = [int(w) if _NUMBER.fullmatch(w) else ~n for n, w in enumerate(fields.words)]
         codes = np.where(codes < 0, np.take(values, ~codes, mode="clip"), codes)
-    if codes.min() < 0 <= codes.max():  # The states are all numbers or all names.
+    if codes.min() < 0 <= codes.max():  # The states must be all numbers or all names.
         word = codes.min()
         row = np.concatenate(rows)[codes == word].min()
         raise fields.error(f"a state is a number, not {shown(fields.text(word))}.", row)

@@ -1,11 +1,13 @@
 """Transitions that are labelled with conditions on named signals, such as `go & ~ack` or `en=1`.
 
 Each signal is one bit of the machine's input, in the order in which the file first names them, and
-each condition becomes cubes of those bits. `else` is whatever a state's other conditions leave.
+each condition becomes *cubes*: patterns of those bits such as `1-0`, with a dash for either value.
+`else` is whatever a state's other conditions leave.
 """
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from dmmkit.data.symbol_sets import Cube
 from dmmkit.errors import FormulaError
@@ -16,6 +18,12 @@ _TEST = rf"({_SIGNAL})\s*(==?|!=)\s*(?:1'b)?([01])\b"
 _TESTS = re.compile(rf"{_TEST}(?:\s*,?\s*{_TEST})*")  # A comma or a space between them is "and".
 _OPERATOR = re.compile(
     r"[\w)]\s*(?:&&|\|\||\s&\s|&\s*[~!]|[∧∨]|\sand\snot\s)\s*[\w~!¬(]", re.IGNORECASE
+)
+_NOT_BOOLEAN = re.compile(
+    r"""(?x) [=<>,;]     # A comparison, or a list of events.
+    | \b[0-9]+\b(?!\])   # A number that is no bit's index.
+    | (?<![\w\]])\[      # A bracket that follows no name.
+    | [\w\]]\(           # A call."""
 )
 _ALWAYS = ("1", "-", "*", "always", "any", "true")
 _REST = ("else", "otherwise", "default")
@@ -46,23 +54,21 @@ def cubes_of(
 
     taps = {name: f"u{delay}" for delay, name in enumerate(reversed(signals))}
 
-    def test(found: re.Match[str]) -> str:
-        return f" {'~' * ((found[2] == '!=') == (found[3] == '1'))}{found[1]} "
+    def as_literal(test: re.Match[str]) -> str:
+        signal, comparison, bit = test.groups()
+        is_high = bit == ("0" if comparison == "!=" else "1")
+        return f" {signal} " if is_high else f" ~{signal} "
 
     def meaning(label: str) -> bdd.Bdd:
-        text = re.sub(_TEST, test, label.replace(",", " ") if _TESTS.fullmatch(label) else label)
         if label.lower() in _ALWAYS:
             return bdd.constant(True)
-        try:
-            # These signs would compare or index words, or list events, in an engineer's label.
-            if not re.search(r"[=<>,;]|\b[0-9]+\b(?!\])|(?<![\w\]])\[|[\w\]]\(", text):
-                function = parse(
-                    re.sub(_SIGNAL, lambda n: taps.get(n[0], n[0]), text)
-                ).as_function()
-                if function is not None:
+        text = label.replace(",", " ") if _TESTS.fullmatch(label) else label
+        text = re.sub(_TEST, as_literal, text)
+        if not _NOT_BOOLEAN.search(text):
+            formula = re.sub(_SIGNAL, lambda name: taps.get(name[0], name[0]), text)
+            with suppress(FormulaError):
+                if (function := parse(formula).as_function()) is not None:
                     return function.root
-        except FormulaError:
-            pass
         raise UnclearLabel(label, "is no condition on signals of one bit, such as `go & ~ack`.")
 
     with bdd.limited():

@@ -46,11 +46,9 @@ def read(source: Source) -> Listed:
     graph = graph_of(source)
     nodes, edges, start_arrows = _visible(graph)
     machine = machine_of(source, graph._replace(nodes=nodes, edges=edges), start_arrows)
-    return (
-        stated_machine(machine, "DOT")
-        if machine.is_event_machine or machine.input_names
-        else machine
-    )
+    if machine.is_event_machine or machine.input_names:
+        return stated_machine(machine, "DOT")
+    return machine
 
 
 def machine_of(

@@ -7,7 +7,7 @@
 - An event with a guard, as in `go [a && b]`, is one symbol.
 - `ε`, `λ` and their spelled-out names are the empty word.
 - Where every label gives a value to the same signal, as `x=0` does, the values are the symbols.
-- In a machine with outputs, bit vectors with open bits, such as `1-0`, are cubes.
+- In a machine with outputs, `1-0` is a *cube*: its dash is an *open* bit, which has either value.
 
 A label that stands for symbols in some other way, such as `else`, `~a` or `a*`, is refused, unless
 the machine has outputs and its labels are `conditions` on signals. In an event machine, whose
@@ -62,7 +62,7 @@ class UnclearLabel(FileError):
 def wildcards(
     sources: list[int], labels: list[str], distinct: Collection[str]
 ) -> dict[str, list[str]]:
-    """Among inputs that are bits, a word such as `any` or `X` is all of them, if it stands alone.
+    """Among inputs that are bits, read `any` or `X` as all of them, if it is a state's only edge.
 
     The edges have these `sources` and `labels`, of which `distinct` has each once.
     """
@@ -71,9 +71,8 @@ def wildcards(
     if not words or len(set(map(len, bits))) != 1 or "".join(bits).strip("01xX-"):
         return {}
     n_edges = Counter(sources)
-    if any(
-        n_edges[source] > 1 for source, each in zip(sources, labels, strict=True) if each in words
-    ):
+    with_wildcard = (state for state, label in zip(sources, labels, strict=True) if label in words)
+    if any(n_edges[state] > 1 for state in with_wildcard):
         return {}
     width = len(bits[0])
     return dict.fromkeys(words, [symbol_sets.cube("-" * width)] if width > 1 else ["0", "1"])
@@ -90,7 +89,7 @@ def symbols_of_labels(
     declared = frozenset(declared)
     parts = {label: listed(label, declared, unescape) for label in labels}
     are_vectors = all(re.fullmatch("[01xX-](?: [01xX-])+", label) for label in labels)
-    if are_vectors and len(labels) > 1 == len(set(map(len, labels))) and not declared:
+    if are_vectors and len(labels) > 1 and len(set(map(len, labels))) == 1 and not declared:
         parts = {label: [label.replace(" ", "")] for label in labels}  # These are not lists.
     texts = list(dict.fromkeys(text for found in parts.values() for text in found))
     values = {} if declared else _assigned_values(texts)

@@ -128,7 +128,6 @@ def _mealy_machine(table: Table, signals: _Signals, layout: str) -> Machine:
     ]
     machine = transition_rows.machine_of_rows(replace(table, columns=columns), layout)
     # The frozen machine keeps the signals' names, so that its equations can use them.
-    vars(machine)["headings"] = tuple(
-        map(tuple, (signals.present, signals.inputs, signals.outputs))
-    )
+    names = tuple(signals.present), tuple(signals.inputs), tuple(signals.outputs)
+    vars(machine)["headings"] = names
     return machine

@@ -25,7 +25,7 @@ def plain_parts(fields: object, source: Source) -> dict[str, object]:
     details = states.items() if isinstance(states, dict) else ()
     described = {name: state for name, state in details if isinstance(state, dict)}
     for name, state in described.items():
-        for key in filter(state.get, _UNREAD):
+        if key := next(filter(state.get, _UNREAD), None):
             raise source.error(f'the state {shown(name)} has "{key}", which dmmkit does not read.')
     if entries is None and isinstance(fields, dict) and any("on" in s for s in described.values()):
         entries = [e for name, s in described.items() for e in _under_on(name, s, fields)]
@@ -36,7 +36,7 @@ def plain_parts(fields: object, source: Source) -> dict[str, object]:
 
 
 def _under_on(name: str, state: dict[str, Any], machine: dict[str, Any]) -> list[object]:
-    """XState's transitions from one state. The whole machine's hold unless it has its own."""
+    """XState's transitions from one state: its own, and the whole machine's for other events."""
     events: dict[str, Any] = {}
     for owner in (machine, state):
         events |= owner["on"] if isinstance(owner.get("on"), dict) else {}
@@ -53,9 +53,9 @@ def _trigger_first(entries: list[Any], known: set[str]) -> list[Any]:
     """pytransitions also takes lists of a trigger, a source and a destination, in that order."""
     triples = [entry for entry in entries if isinstance(entry, list) and len(entry) == 3]
     known = known | {str(entry[2]) for entry in triples}
-    if any(str(entry[0]) in known for entry in triples) or known.isdisjoint(
-        name for entry in triples for name in names_in(entry[1])
-    ):
+    state_is_first = any(str(entry[0]) in known for entry in triples)
+    state_is_second = any(name in known for entry in triples for name in names_in(entry[1]))
+    if state_is_first or not state_is_second:
         return entries
     keys = ("trigger", "source", "dest")
     return [
@@ -71,7 +71,7 @@ def _expanded(entries: list[Any], declared: list[str]) -> list[object]:
     states = dict.fromkeys(declared or (name for name in ends if name not in ("*", "=")))
     expanded: list[object] = []
     for entry, parts in zip(entries, found, strict=True):
-        if "from" not in parts or not (parts.keys() & {"symbol"} or "name" in entry):
+        if "from" not in parts or not ("symbol" in parts or "name" in entry):
             expanded.append(entry)
             continue
         guards = [f"{word}{g}" for key, word in _GUARDS.items() for g in names_in(entry.get(key))]
@@ -81,7 +81,6 @@ def _expanded(entries: list[Any], declared: list[str]) -> list[object]:
         stays = parts.get("to") == "=" or ("trigger" in entry and parts.get("to") is None)
         is_any = parts["from"] == "*" and "*" not in states
         for state in states if is_any else names_in(parts["from"]):
-            expanded.append(
-                parts | {"from": state, "symbol": events} | ({"to": state} if stays else {})
-            )
+            loop = {"to": state} if stays else {}
+            expanded.append(parts | {"from": state, "symbol": events} | loop)
     return expanded

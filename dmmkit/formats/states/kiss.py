@@ -35,7 +35,7 @@ def read(source: Source) -> Listed:
     del names[: len(_ANY)]
     if not names:
         raise source.error("the table names no state.")
-    # `.s` may count states that have no rows, so a smaller number is no sign of a file cut short.
+    # `.s` may count states that have no rows, so finding fewer is no sign of a file cut short.
     keywords.ended = True
     keywords.check_count("s", "states", len(names))
     start = keywords.values.get("r", names[0])

@@ -154,7 +154,10 @@ def _escaped(text: str) -> str:
     if isinstance(text, Cube):
         return text
     # Mermaid finds `direction LR` anywhere on a line, and a line may end in that first word.
-    special = r"[^\w .+=!?'()\[\]-]|(?<=\])\(|(?<=\[)\[|^[ _+-]|[ _]$|(?<= )_|(?<=directio)n|-(?=-)"
+    special = r"""(?x) [^\w .+=!?'()\[\]-]  # Any sign but these.
+        | (?<=\])\( | (?<=\[)\[ | -(?=-)    # The pairs `](`, `[[` and `--`.
+        | ^[ _+-] | [ _]$ | (?<=\ )_        # Outer blanks, and Markdown's bullets and emphasis.
+        | (?<=directio)n"""
     if is_empty_word(text):
         special = "^."
     elif not text.strip("01-"):  # These dashes are no don't-cares.

@@ -5,7 +5,9 @@ third is a matrix, whose cells hold the inputs that lead from the row's state to
 
 A column that holds next states is a symbol's, unless its heading gives it another role. If both
 fit, the role goes to the weightiest clue: a mark outranks a word, and a word outranks a letter. So
-with `->` in use, a column headed `start` is a symbol's. A tie is refused.
+with `->` in use, a column headed `start` is a symbol's. A tie is refused. A *mark* is a sign on a
+state, such as `->` or `*`. The *corner* heads the first column. A table's *answers* are its outputs
+or its accepting states.
 """
 
 import re
@@ -103,7 +105,7 @@ def read_matrix(table: Table) -> Listed:
     states = States(table, corner.cells, {column.title for column in others})
     inputs = ["" if cell in NOWHERE else cell for column in others for cell in column.cells]
     ends = [column.title for column in others for _ in column.cells]
-    targets = [text and end for text, end in zip(inputs, ends, strict=True)]
+    targets = [end if text else "" for text, end in zip(inputs, ends, strict=True)]
     layout = "a matrix of inputs from each state to each"
     return machine_of(layout, states, defaultdict(list), inputs, targets)
 
@@ -208,7 +210,8 @@ def _sort_columns(columns: list[Column], states: States, by_role: Roles) -> None
     has_pairs = any("/" in c and c not in states.positions for move in moves for c in move.head)
     is_answered = has_pairs or bool(by_role["state output"]) or "accepting" in states.marked
     # The weights of the clues to two questions: where the machine starts, and what it answers.
-    start, answer = [_MARK] * ("start" in states.marked), [_MARK] * is_answered
+    start = [_MARK] if "start" in states.marked else []
+    answer = [_MARK] if is_answered else []
     rivals = {"start": start, "accepting": answer, "output": answer}
     for role, weight in filter(None, clues):
         rivals.get(role, []).append(weight)
@@ -237,9 +240,8 @@ def _clue(column: Column, holds_states: bool) -> tuple[str, int] | None:
     """Return the role that a column's heading names and its cells allow, and that clue's weight."""
     title, found, cells = heading(column.title), roles(column.title), column.cells
     is_derived = title.endswith("*") or "clos" in title or "code" in title  # These name states.
-    if ("note" in found and (is_derived or not holds_states)) or (
-        found & {"start", "note"} and not any(cells)
-    ):
+    is_remark = "note" in found and (is_derived or not holds_states)
+    if is_remark or (found & {"start", "note"} and not any(cells)):
         return "note", _WORD
     for role in {"accepting"} if title == "f" else found & {"start", "accepting"}:
         flags = flags_of(role, cells)

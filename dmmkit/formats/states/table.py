@@ -116,8 +116,11 @@ def _with_pairs_split(edges: EdgeColumns, states: States) -> EdgeColumns:
         raise states.table.grid.source.error(cause, edges.lines[at])
     if not all("/" in label for label in filter(None, edges.labels)):
         return edges
-    lists = ((label, label.split(",")) for label in edges.labels)  # As in `a/0, b/1`.
-    edges = edges.expanded("labels", [ps if all("/" in p for p in ps) else [c] for c, ps in lists])
+    choices = []
+    for label in edges.labels:
+        parts = label.split(",")  # As in `a/0, b/1`.
+        choices.append(parts if all("/" in part for part in parts) else [label])
+    edges = edges.expanded("labels", choices)
     inputs, outputs = ([c.partition("/")[at].strip() for c in edges.labels] for at in (0, 2))
     return edges._replace(labels=inputs, outputs=outputs)
 

@@ -1,9 +1,9 @@
 """The transition tables that dmmkit writes, and reads back with every name exactly as it stands.
 
-A dense machine has a row for each state, under `state`, the symbols, the answers and `start`. The
-symbols are headed as in `on a` unless they are plain letters. An NFA or a sparse machine has a row
-for each transition, under `from`, `symbol`, `to`, `start` and the answers. So has an event
-machine, under `from`, `event`, `to` and `start`.
+Most machines have a row for each state, under `state`, the symbols, the *answers* (acceptance or
+outputs) and `start`. The symbols are headed as in `on a` unless they are plain letters. An NFA, or
+a large machine with few transitions, has a row for each transition, under `from`, `symbol`, `to`,
+`start` and the answers. So has an event machine, under `from`, `event`, `to` and `start`.
 """
 
 import re

@@ -22,7 +22,7 @@ _WORDS = r"(?:(?:start|initial|reset|final|accept(?:ing)?)(?: state)?(?:[,/&+ ]|
 _MARKED = re.compile(  # The marks before a name, the name, and the marks after it.
     rf"(?is)((?:{_SIGN}\s*|\({_WORDS}\)\s*)*)(.*?)((?:\s*[*∗✱⋆★±]|\s*\({_WORDS}\))*)"
 )
-_SIGNED = re.compile(r"(?s)([-−+]{0,2})\s*(.*?)\s*([-−+]{0,2})")  # A minus starts, a plus accepts.
+_SIGNED = re.compile(r"(?s)([-−+]{0,2})\s*(.*?)\s*([-−+]{0,2})")  # - marks a start, + accepts.
 _GLOSS = re.compile(r"(?<=\S)(?: \([^()]*\)| ?= ?[01]+)$")  # As in "S0 (idle)" or "S0 = 00".
 _MARKS_ALONE = re.compile(
     rf"(?i)(?:{_SIGN}\s*)*|{_WORDS}|[-–—+]|normal|reject(?:ing)?|non-?(?:final|accepting)"
@@ -169,7 +169,7 @@ class States:
             raise self.table.grid.source.error(cause, line)
 
     def targets(self, cell: str) -> list[str] | None:
-        """Return the states that a cell names: one, none, or an NFA's set. None is a misfit."""
+        """Return the states that a cell names: one, none, or an NFA's set; or else None."""
         if cell in self.positions:
             return [cell]
         if cell in NOWHERE or cell.lower() in ("none", "null", "nil", "n/a", "#n/a"):

@@ -1,1 +1,1 @@
-"""What the text formats share: sheets, fields and keywords."""
+"""What the text formats share: grids of cells, fields and keywords."""

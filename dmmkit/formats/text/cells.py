@@ -18,8 +18,8 @@ from dmmkit.formats.source import Unfit, shown
 
 # This many rows show how a table is laid out, even below a page of notes.
 HEAD_ROWS = 60
-BARS, ALIGNED, BLANKS, WHOLE_LINES = "|", "  ", " ", "\n"
-TYPED = (BARS, ALIGNED, BLANKS)
+BARS, ALIGNED, BLANKS, WHOLE_LINES = "|", "  ", " ", "\n"  # `ALIGNED` is two or more blanks.
+TYPED = (BARS, ALIGNED, BLANKS)  # The separators of tables that people type by hand.
 
 # A cell may hold blanks: after the marks of a state, in a set, and in `q / 1` or `x = 0`.
 _MARKS = r"(?:(?:-{1,3}>|[→⇒⟶>*∗])\s*){0,3}"
@@ -39,7 +39,8 @@ _PAIRS = (
     re.compile(r"(?m)^(\w*) {0,40}(?:: |[-=]>|→) {0,40}([\w+-]+) *$"),
     re.compile(r"""(?m)^ *\(['"](\w*)['"], ?(\w+)\),? *$"""),
 )
-_BOXES = str.maketrans(dict.fromkeys(range(0x2500, 0x2580), "-") | dict.fromkeys("│┃║", "|"))
+_BOX_DRAWING = range(0x2500, 0x2580)  # Unicode's block of lines and corners.
+_BOXES = str.maketrans(dict.fromkeys(_BOX_DRAWING, "-") | dict.fromkeys("│┃║", "|"))
 _TEX_SIGNS = {"to": "→", "rightarrow": "→", "Rightarrow": "→", "emptyset": "∅", "varnothing": "∅"}
 _TEX_SIGNS |= {"ast": "*", "star": "*", "epsilon": "ε", "varepsilon": "ε", "lambda": "λ"}
 _TEX_SIGNS |= {"delta": "δ", "phi": "φ", "times": "x", "checkmark": "✓", "pm": "±"}

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Codes = NDArray[np.integer]
 Key = TypeVar("Key", bound=Hashable)
 T = TypeVar("T")
-# The marks take memory for every number in the range, so they are used only if it is this dense.
+# `ranked` keeps a flag for each number of the range only if that is at most this many per code.
 _MOST_SPREAD = 4
 
 

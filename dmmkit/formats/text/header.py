@@ -1,12 +1,12 @@
 """The ways in which a grid can be parted into a title, a header and a body.
 
-    table  = title, header, body      # Any of the first two may be missing.
+    table  = title, header, body      # The title or the header may be missing.
     header = up to two rows of groups, then a row with a heading for each column
 
 A *group* is a heading such as "Next state" that stands over several columns. Nothing here decides
-where the title ends or how deep the header is. Each choice gives a `Table`, and a layout keeps the
-first in which it can account for every cell. The headings above a column are joined into one text,
-such as "Next state x=0", which is that column's `title`.
+where the title ends or how deep the header is. Each choice gives a `Table`, and the reader of a
+layout (such as a truth table) keeps the first in which it can account for every cell. A column's
+`title` is all its headings joined, as in "Next state x=0". The *corner* heads the first column.
 """
 
 import re
@@ -39,7 +39,7 @@ class Column(NamedTuple):
 
     @property
     def has_repeats(self) -> bool:
-        """Whether a first cell comes twice, or is empty as those under a merged cell are."""
+        """Whether one of the first cells comes twice, or is empty as under a merged cell."""
         return len(set(self.head) - {""}) < len(self.head)
 
     @property

@@ -1,4 +1,8 @@
-"""The words that files use for yes and no, for bits, and for what a column holds."""
+"""The words that files use for yes and no, for bits, and for what a column holds.
+
+A *label* here is a yes or a no. A *role* is what a heading says that its column holds: "Present
+state" has the role `state`. One heading may have several roles, as "x" has `input` and `string`.
+"""
 
 import re
 from functools import lru_cache
@@ -93,7 +97,7 @@ def bit_of(cell: str) -> str | None:
 
 
 def bits_of(cell: str) -> str | None:
-    """Do as `bit_of` does for a cell that may hold several bits, such as `1 0 x`."""
+    """Return `10-` for a cell such as `1 0 x`, and None if the cell is not one or more bits."""
     text = cell.replace(" ", "").lower()
     return bit_of(cell) or (re.sub("[^01]", "-", text) if re.fullmatch("[01xd–-]+", text) else None)
 
