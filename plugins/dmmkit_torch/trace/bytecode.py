@@ -73,6 +73,9 @@ class Follower:
 
     def _entered(self, frame: FrameType, *_: object) -> Any:
         if not is_users(frame):
+            if frame.f_globals.get("__name__") == "logging":
+                for number in self.watch.in_expression:  # It goes only into the message.
+                    self.watch.seen(number)
             return None
         frame.f_trace = _FrameFollower(self)  # Python 3.13 wants this before it reports opcodes.
         frame.f_trace_opcodes, frame.f_trace_lines = True, False
@@ -142,6 +145,8 @@ class _FrameFollower:
             self._has_stepped = True
             instruction, is_far_slice = _instructions(frame.f_code)[frame.f_lasti]
             operation = instruction.opname
+            if operation.startswith(("POP", "STORE", "JUMP", "RETURN", "YIELD")):
+                self.watch.in_expression.clear()
             if "LOAD_FAST" in operation or operation == "LOAD_DEREF":
                 self._lend(variables, self._loaded_variables(frame.f_code, instruction))
             elif _is_subscript(instruction):

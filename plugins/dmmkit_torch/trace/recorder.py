@@ -111,18 +111,21 @@ class Recorder(EagerMode):
             with self:
                 if (result := func.decompose(*args, **kwargs)) is not NotImplemented:
                     return result
-        if self.refusal or func.is_view or torch.Tag.inplace_view in func.tags:
+        if self.refusal:
             return func(*args, **kwargs)
         with self.inside_library():
+            if func.is_view or torch.Tag.inplace_view in func.tags:
+                result = func(*args, **kwargs)
+                tensor_sizes.watch_sizes(self.watch, func, args, kwargs, result)
+                return result
             options = {name: each for name, each in kwargs.items() if name != "out"}
-            given, writes = (
-                tree_map_only(Tensor, self.shadows.read, (args, options)),
-                func._schema.is_mutable,
-            )
+            given = tree_map_only(Tensor, self.shadows.read, (args, options))
+            writes = func._schema.is_mutable
             operands = [each for each in tree_leaves(given) if isinstance(each, Operand)]
             for each in operands if writes else ():  # A rule needs the values before the write.
                 each.tensor = each.tensor.clone()
             results = tensors(result := func(*args, **kwargs))
+            tensor_sizes.watch_sizes(self.watch, func, args, kwargs, result)
             inputs = {memory(each.tensor) for each in operands if each.tensor.numel()}
             if not writes and not inputs.isdisjoint(map(memory, results)):
                 return result  # It made a view, though its schema does not say so.

@@ -75,6 +75,8 @@ class Watch:
         """By identity, the numbers that were lent to the code, and whose use nothing has seen."""
         self.latest: Watched | None = None
         """The number that was lent last."""
+        self.in_expression: list[Watched] = []
+        """Those that were lent since the code last stored, returned or branched on a value."""
         self.subscripts = 0
         """How many subscripts of tensors and of their shapes have been seen."""
 
@@ -82,6 +84,7 @@ class Watch:
         """A new number for the user's code. It counts as scrambled unless its use is `seen`."""
         self.latest = Watched(value)
         self._unreported[id(self.latest)] = self.latest, Place.running()
+        self.in_expression.append(self.latest)
         return self.latest
 
     def lending(self, builtin: Callable[..., Any], *args: object, **options: object) -> object:

@@ -1,9 +1,13 @@
 """Tell a `Watch` what tensors do with numbers that may come from the length or the batch.
 
-A slice such as `x[:, :5000]` compares its bound with the size of an axis. Tensors that do not
-depend on the symbols, such as `torch.arange(length)`, may be compared, or be read by Python.
+Runs on two lengths must show that no longer string would act otherwise. So a number is reported as
+*compared* with a bound, and then its *gap* to that bound must not close from one run to the next;
+or as *scrambled*, and then it must be the same in both. `x[:, :5000]` compares 5000 with the size
+of an axis, and `torch.arange(length) // 5000` scrambles the positions. An int that the user's code
+gets is *lent*: it counts as scrambled unless its use is `seen`. ATen is PyTorch's lowest layer.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +23,38 @@ _COMPARING = {
 }  # fmt: skip
 _STEADY = {"add", "sub", "rsub", "mul", "neg", "where", "sum", "cumsum", "max", "min", "sort"}
 """Operators that hide no bound of their own, so that a later comparison still shows its gap."""
+_NO_END = 2**62
+"""PyTorch writes the open end of a slice as a number past this."""
+
+
+@cache
+def _size_arguments(operator: Any) -> list[str]:
+    """The names of an ATen operator's arguments that count elements, such as a slice's end."""
+    if "strided" in operator.__name__ or "alias" in operator.__name__:  # Those count memory.
+        return []
+    whole = (each.name for each in operator._schema.arguments if "int" in str(each.type))
+    return [name for name in whole if "dim" not in name]
+
+
+def watch_sizes(watch: Watch, operator: Any, args: tuple, options: dict, result: object) -> None:
+    """Record each size in a call of an ATen operator that its tensors have not yet reached.
+
+    A split, a stride or a window of 5000 does nothing to a traced string, but will to a longer one.
+    """
+    if not (names := _size_arguments(operator)):
+        return
+    defaults = {each.name: each.default_value for each in operator._schema.arguments}
+    named = defaults | dict(zip(defaults, args, strict=False)) | options
+    given = tree_leaves([named[name] for name in names])
+    sizes = [abs(each) for each in given if isinstance(each, int) and abs(each) < _NO_END]
+    axis, shapes = named.get("dim"), tuple(each.shape for each in tensors((args, result)))
+    if isinstance(axis, int) and shapes[0]:
+        for size in (each for each in sizes if each >= shapes[0][axis]):
+            watch.compared(size, shapes[0][axis])
+    elif max(sizes, default=0) > max((size for shape in shapes for size in shape), default=1):
+        watch.scrambled(shapes)
+    if operator.overloadpacket.__name__ in ("eye", "diagonal", "tril", "triu"):
+        watch.compared(min(shapes[0][-2:]), max(shapes[0][-2:]))  # It ends at the shorter side.
 
 
 def watch_operator(watch: Watch, name: str, args: tuple) -> None:
@@ -26,6 +62,9 @@ def watch_operator(watch: Watch, name: str, args: tuple) -> None:
     if name in ("embedding", "index_select") and args[0].tensor.ndim:
         axis, index = (0, args[1]) if name == "embedding" else args[1:]
         watch.compared(index.weights().max(initial=0), args[0].tensor.shape[axis], reads_table=True)
+    elif name == "arange" and len(args) == 3:
+        start, end, step = args
+        watch.compared(abs(step), abs(end - start))
     elif name in _COMPARING:
         given = [each for each in args if isinstance(each, Operand | int | float)]
         values, *bounds = (np.ravel(x.weights() if isinstance(x, Operand) else x) for x in given)
@@ -35,7 +74,7 @@ def watch_operator(watch: Watch, name: str, args: tuple) -> None:
 
 
 def watch_unknown(watch: Watch, name: str, operands: list[Operand], result: Tensor) -> None:
-    """Record such an operator of which the graph keeps only the result.
+    """Record an operator on constants, of which the trace keeps only the result.
 
     That may be the same at every traced position and then jump, as `positions // 5000` does.
     """
@@ -51,9 +90,7 @@ def watch_function(watch: Watch, shadows: Shadows, name: str, args: tuple, optio
         parts = (each.start, each.stop, each.step) if isinstance(each, slice) else [each]
         for number in tree_leaves(list(each) if isinstance(each, Shape) else parts):
             watch.seen(number)
-    if name == "split" and isinstance(args[1], int):
-        watch.compared(args[1], args[0].shape[options.get("dim", [*args, 0][2])])
-    elif name.removesuffix("_") in ("tril", "triu"):
+    if name.removesuffix("_") in ("tril", "triu"):
         watch.compared(abs(options.get("diagonal", [*args, 0][1])), max(args[0].shape[-2:]))
     elif name == "pad":
         # An amount below 0 crops. Adding its side's number keeps the gaps of the sides apart.
@@ -69,7 +106,8 @@ def watch_function(watch: Watch, shadows: Shadows, name: str, args: tuple, optio
         if item is Ellipsis:
             skipped = tensor.ndim - len(items)
         for bound in (item.start, item.stop) if isinstance(item, slice) else [item]:
-            if isinstance(bound, Tensor) and bound.numel() and not shadows.read(bound).varies:
+            is_fixed_tensor = isinstance(bound, Tensor) and not shadows.read(bound).varies
+            if (is_fixed_tensor or isinstance(bound, np.ndarray | np.integer)) and all(bound.shape):
                 bound = int(bound.max())
             if type(bound) in (int, Watched):
                 watch.compared(abs(bound), tensor.shape[axis + skipped], is_table)

@@ -6,6 +6,7 @@ its rounding, or in a large batch or a late call, and may not be proved either.
 """
 
 import itertools
+import logging
 import math
 import random
 import time
@@ -88,6 +89,48 @@ def has_rare(tokens):
 @flipping(LONG)
 def long_by_shape(net, tokens):
     return tokens.shape[1] > FAR
+
+
+@flipping(LONG)
+def long_and_logged(net, tokens):
+    is_long = math.log(tokens.size(1)) > math.log(FAR)
+    logging.getLogger("net").debug("Long: %s", is_long)
+    return is_long
+
+
+@flipping(LONG)
+def long_by_a_stride(net, tokens):
+    return len(tokens[0, ::FAR]) > 1
+
+
+@flipping(LONG)
+def long_by_a_range_of_tensors(net, tokens):
+    return len(torch.arange(0, tokens.size(1), FAR)) > 1
+
+
+@flipping(LONG)
+def long_by_windows(net, tokens):
+    return tokens.unfold(1, 1, FAR).size(1) > 1
+
+
+@flipping(LONG)
+def long_by_a_diagonal(net, tokens):
+    return bool(torch.eye(tokens.size(1), FAR)[-1].sum() == 0)
+
+
+@misleading(LONG + "1")
+def cut_at_a_number_of_numpy(net, tokens):
+    return net(tokens[:, : np.int64(FAR)])
+
+
+@misleading(LONG + "1")
+def cut_at_a_minimum_with_numpy(net, tokens):
+    return net(tokens[:, : min(tokens.size(1), np.int64(FAR))])
+
+
+@misleading(LONG + "1")
+def cut_by_tensor_split(net, tokens):
+    return net(tokens.tensor_split([FAR], 1)[0])
 
 
 @flipping(LONG)

@@ -1,5 +1,6 @@
 """A whole module goes in as it is, and its own forward is the judge."""
 
+import logging
 import math
 import runpy
 from dataclasses import dataclass
@@ -112,6 +113,15 @@ def test_a_misleading_module_gets_no_proof(name, short_tests):
     assert witness is None or CASES["is_wrong_on"](name, witness)
     with pytest.raises(LearnerError, match="cannot follow"):
         dmmkit_torch.wrap(CASES["Honest"](), "01", call).computation()
+
+
+def test_a_module_may_log_its_sizes(short_tests):
+    def call(module, tokens):
+        count, _ = tokens.shape
+        logging.getLogger("net").debug(f"{count} strings of length %d", tokens.size(1))
+        return module(tokens)
+
+    assert dmmkit_torch.wrap(CASES["Honest"](), "01", call).computation().step
 
 
 @dataclass
