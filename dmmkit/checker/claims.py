@@ -54,13 +54,10 @@ class MooreTable(NamedTuple):
 
     def check(self, n_symbols: int, n_classes: int) -> None:
         count = max(self.outputs.size, 1)
-        require(
-            in_range(self.outputs, (count,), FOREIGN, n_classes), "a table's outputs are malformed"
-        )
-        require(
-            in_range(self.transitions, (count, n_symbols), 0, count),
-            "a table's transitions are malformed",
-        )
+        are_outputs = in_range(self.outputs, (count,), FOREIGN, n_classes)
+        require(are_outputs, "a table's outputs are malformed")
+        are_states = in_range(self.transitions, (count, n_symbols), 0, count)
+        require(are_states, "a table's transitions are malformed")
 
 
 def surely_gives(scores: Bounds, wanted: Integers, signs: Flags | None) -> Flags:
@@ -90,10 +87,8 @@ def check_pairs(model: MooreTable, machine: MooreTable, pairs: Integers) -> None
     """
     ours, theirs = pairs.T
     count, shape = len(machine.outputs), (len(pairs),)
-    require(
-        in_range(ours, shape, 0, len(model.outputs)) and in_range(theirs, shape, 0, count),
-        "a pair names a state that does not exist",
-    )
+    exist = in_range(ours, shape, 0, len(model.outputs)) and in_range(theirs, shape, 0, count)
+    require(exist, "a pair names a state that does not exist")
     listed = ours * count + theirs
     reached = model.transitions[ours] * count + machine.transitions[theirs]
     require(0 in listed, "the pair of start states is left out")

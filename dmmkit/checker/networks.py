@@ -38,9 +38,9 @@ def check_network(network: "Computation") -> None:
         fits = scores[0] == n_classes or (scores[0], n_classes) == (1, 2)
         require(fits, "the number of scores does not fit the classes")
     else:
-        fits = (
-            signs.dtype == bool and signs.shape[1:] == (scores[0],) and 0 < len(signs) <= n_classes
-        )
+        # Row c of the signs marks the scores that are positive when class c is given.
+        fits = signs.dtype == bool and signs.shape[1:] == (scores[0],)
+        fits = fits and 0 < len(signs) <= n_classes
         require(fits, "the signs do not fit the scores and the classes")
         require(len(np.unique(signs, axis=0)) == len(signs), "two classes have the same signs")
 

@@ -178,13 +178,13 @@ def _side_by_side(inputs: Sequence[Bounds]) -> Sequence[Reals]:
 class _Curve(Rule):
     """A rising function of slope at most 1, whose values lie between `least` and `most`.
 
-    `bend` gives the x ≥ 0 at which the function has a given slope. It has that slope at -x too.
+    `at_slope` gives the x ≥ 0 at which the function has a given slope. It has that slope at -x too.
     """
 
     function: Callable[[Reals], Reals]
     least: float
     most: float
-    bend: Callable[[Reals], Reals]
+    at_slope: Callable[[Reals], Reals]
     from_library: bool = True
 
     def interval(self, given: Given) -> Interval:
@@ -198,15 +198,15 @@ class _Curve(Rule):
         [(low, high)] = given.inputs
         rise = self.function(high) - self.function(low)
         slope = np.fmin(np.fmax(rise / (high - low), TINY), 1)
-        bend = self.bend(slope)
-        extremes = [low, high, *(np.minimum(np.maximum(x, low), high) for x in (bend, -bend))]
+        point = self.at_slope(slope)
+        extremes = [low, high, *(np.minimum(np.maximum(x, low), high) for x in (point, -point))]
         gaps = [self.function(x) - slope * x for x in extremes]
         least, most = reduce(np.minimum, gaps), reduce(np.maximum, gaps)
         miss = (most - least) / 2 + OWN_ROUNDING * magnitude((low, high))
         return [slope], (least + most) / 2, miss
 
 
-def _tanh_bend(slope: Reals) -> Reals:
+def _tanh_at_slope(slope: Reals) -> Reals:
     return np.arccosh(np.maximum(1, slope**-0.5))
 
 
@@ -214,12 +214,12 @@ def _tanh_bend(slope: Reals) -> Reals:
 class _Smooth(Rule):
     """A smooth function that falls up to `lowest_at` and then rises, or else does only one of them.
 
-    `bends` bounds its second derivative on an interval. A library's result may be off by a share of
-    its size or, if `cancels`, of 1 plus the size of the input, since it adds or multiplies those.
+    `curvature` bounds its second derivative on an interval. A library's result may be off by a
+    share of its own size. If it `cancels`, being made from larger terms, the share is of 1 + |x|.
     """
 
     function: Callable[[Reals], Reals]
-    bends: Callable[[Reals, Reals], tuple[Reals | float, Reals | float]]
+    curvature: Callable[[Reals, Reals], tuple[Reals | float, Reals | float]]
     lowest_at: float = -np.inf
     least: float = 0
     cancels: bool = False
@@ -243,7 +243,7 @@ class _Smooth(Rule):
         [(low, high)] = given.inputs
         first, width, (least, most) = self.function(low), high - low, self._range(low, high)
         slope = np.nan_to_num((self.function(high) - first) / width)
-        concave, convex = self.bends(low, high)
+        concave, convex = self.curvature(low, high)
         over, under = (np.maximum(bend, 0) * width**2 / 8 for bend in (-concave, convex))
         is_close = over + under < most - least  # Elsewhere a level line misses by less.
         slope = np.where(is_close, slope, 0)
@@ -279,21 +279,21 @@ class _Softmax(Rule):
 
 
 class _Blend(Rule):
-    """`gate * first + (1 - gate) * second`, as in a GRU."""
+    """`gate * first + (1 - gate) * second`, as in a GRU, or `second + gate * (first - second)`."""
 
     n_inputs = 3
 
     def interval(self, given: Given) -> Interval:
-        (shut, wide), first, second = given.inputs
-        require((shut >= 0) & (wide <= 1), "a gate may lie outside 0 to 1")
+        (gate_low, gate_high), first, second = given.inputs
+        require((gate_low >= 0) & (gate_high <= 1), "a gate may lie outside 0 to 1")
         sizes = np.maximum(magnitude(first), magnitude(second))
         require(sizes < _HUGE, "a blend might overflow")
         low_gap, high_gap = first[0] - second[0], first[1] - second[1]
-        low = second[0] + np.minimum(shut * low_gap, wide * low_gap)
-        high = second[1] + np.maximum(shut * high_gap, wide * high_gap)
-        # With a gate of exactly 0, both usual formulas give `second` with no rounding.
-        margin = np.where(wide > 0, 4 * given.rounding * sizes + TINY, 0) + given.error
-        # Within ±1, both usual formulas overshoot by so little that they round back.
+        low = second[0] + np.minimum(gate_low * low_gap, gate_high * low_gap)
+        high = second[1] + np.maximum(gate_low * high_gap, gate_high * high_gap)
+        # With a gate of exactly 0, both formulas give `second` with no rounding.
+        margin = np.where(gate_high > 0, 4 * given.rounding * sizes + TINY, 0) + given.error
+        # Within ±1, both formulas overshoot by so little that they round back.
         limit = np.where(sizes <= 1, 1 + given.error, np.inf)
         return np.maximum(low - margin, -limit), np.minimum(high + margin, limit), margin
 
@@ -370,9 +370,9 @@ RULES: dict[str, Rule] = {
     "maximum": _Maximum(),
     "blend": _Blend(),
     "softmax": _Softmax(),
-    "tanh": _Curve(np.tanh, -1, 1, _tanh_bend),
+    "tanh": _Curve(np.tanh, -1, 1, _tanh_at_slope),
     "sigmoid": _Curve(
-        lambda x: 0.5 + 0.5 * np.tanh(0.5 * x), 0, 1, lambda s: 2 * _tanh_bend(4 * s)
+        lambda x: 0.5 + 0.5 * np.tanh(0.5 * x), 0, 1, lambda s: 2 * _tanh_at_slope(4 * s)
     ),
     "relu": _RELU,
     "exp": _Smooth(np.exp, lambda low, high: (0, np.exp(high))),
@@ -382,6 +382,7 @@ RULES: dict[str, Rule] = {
         np.reciprocal, lambda low, high: (2 / high**3, 2 / low**3), least=-np.inf
     ),
     "softplus": _Smooth(lambda x: np.logaddexp(x, 0), lambda low, high: (0, 0.25), cancels=True),
+    # The second derivative of SiLU runs from -0.037 to 0.5, and that of GELU from -0.108 to 0.798.
     "silu": _Smooth(
         lambda x: x / (1 + np.exp(-x)), lambda low, high: (-0.04, 0.5),
         lowest_at=-1.278464542761074, least=-np.inf, cancels=True,

@@ -4,7 +4,8 @@ The certificate gives boxes of hidden states: an interval for each unit. Each bo
 state of the machine, and is the root of a tree of words. The start must lie in box 0. From each
 box, every path of its tree must give the machine's outputs on the way, and end inside a box that
 is marked with the state that the machine has reached. Every string is a sequence of such paths, so
-the two then agree on all strings. The cost is one step on a zonotope for each edge of the trees.
+the two then agree on all strings. Along a path, a set of states is held as a *zonotope*, which is a
+box under a linear map. The cost is one step on a zonotope for each edge of the trees.
 """
 
 from collections.abc import Callable, Iterable, Iterator

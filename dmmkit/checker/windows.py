@@ -59,9 +59,8 @@ class DecisionDiagram(NamedTuple):
         count = delays.size
         require(in_range(delays, (count,), -1, _DEEPEST), "the machine's delays are malformed")
         require(in_range(roots, (roots.size or 1,), 0, count), "the machine's roots are malformed")
-        require(
-            in_range(padding, (padding.size,), 0, n_symbols), "the machine's padding is malformed"
-        )
+        are_symbols = in_range(padding, (padding.size,), 0, n_symbols)
+        require(are_symbols, "the machine's padding is malformed")
         require(children.shape == (count, n_symbols), "the machine's nodes do not fit the symbols")
         earlier = (children >= 0) & (children < np.arange(count)[:, None])
         require(earlier[delays >= 0], "a node of the machine leads to no earlier node")
@@ -282,4 +281,5 @@ def _as_diagram(machine: MooreTable, depth: int) -> DecisionDiagram:
         children.append(rows)
         roots.append(nodes[0])
     require(nodes == nodes[0], "the machine remembers more than the network's window holds")
-    return DecisionDiagram(np.array(delays), np.vstack(children), np.array(roots), nodes[:0])
+    no_padding = np.zeros(0, np.int64)
+    return DecisionDiagram(np.array(delays), np.vstack(children), np.array(roots), no_padding)

@@ -107,8 +107,8 @@ class Zonotopes(NamedTuple):
     def within(self, centres: Reals, scales: Reals, shapes: Reals) -> bool:
         """Whether each row lies in its own ellipsoid.
 
-        That holds the x for which `(x - centre) * scale` is `s @ shape`, for an s of length at most
-        1. We enclose the row in an ellipsoid about the same centre, and compare the two matrices.
+        An x is in it if `(x - centre) * scale` is `s @ shape` for some s of length at most 1. We
+        enclose the row in an ellipsoid about the same centre, and compare the two matrices.
         """
         inner, identity = self.enclosing(centres, scales), np.eye(scales.shape[1])
         outer = shapes.mT @ shapes

@@ -24,7 +24,7 @@ SEARCH_MARGIN = 2
 _BATCH_NUMBERS = 2**17
 """About how many numbers one layer holds for a batch of windows, to stay in the CPU's cache."""
 _UNIT_WORK = 40
-"""The work that is counted for the bounds of one unit, beside 1 for each of its weights."""
+"""The work of bounding one unit, in multiply-adds, beside 1 for each of its weights."""
 
 
 def verdicts(low: Numbers, high: Numbers, signs: NDArray[np.bool_] | None) -> NDArray[np.intp]:

@@ -52,7 +52,7 @@ class NetworkByLength(NetworkBase):
 
     def find_lengths(self, may_try_empty: bool = True) -> None:
         """Find whether the network reads the empty string, and whether it has a longest input."""
-        # A Mealy model is one that has no output before the first symbol.
+        # Without the empty string it has no output before the first symbol, like a Mealy machine.
         self.mealy = self.skips_empty_string = not (may_try_empty and self._reads(0))
         if not self._reads(_LONGEST_TRIED):
             too_long = bisect_left(range(_LONGEST_TRIED), True, 1, key=lambda n: not self._reads(n))

@@ -135,7 +135,7 @@ class Program:
         return self
 
     def _has(self, vectors: Iterable[object]) -> bool:
-        # The bounds are compared, since a file may give any count, and `range` could be slow.
+        # `in range(count)` is slow for numpy's integers, and a file may give a huge count.
         count = self.inputs + len(self.operations)
         return all(isinstance(each, Integral) and 0 <= int(each) < count for each in vectors)
 

@@ -187,7 +187,7 @@ class _ComputedModel(NetworkBase):
 
 @np.errstate(over="ignore")
 def _precision_of(network: Computation) -> type[np.floating]:
-    """float32, unless the network says otherwise or that would alter its inputs or recurrence."""
+    """float32, unless `double` is set, or float32 would round a lookup or a recurrent weight."""
     operations = [each for each in network.output.operations if each.operator == "lookup"]
     for program in filter(None, (network.start, network.step)):
         operations += program.operations
@@ -289,7 +289,8 @@ class ComputedWindow(_ComputedModel):
         operations, padding = self.network.output.operations, self.network.padding
         if any(each.operator == "delay" and each.arrays[1:] for each in operations):
             return None  # What precedes a string is then no symbol.
-        return (*padding, *[0] * self.depth)[self.depth - 1 :: -1]
+        newest_first = (*padding, *[0] * self.depth)[: self.depth]
+        return newest_first[::-1]
 
     def window_bounds(self, windows: NDArray[np.int32]) -> WindowBounds:
         return self.unrolled.bounds(windows)

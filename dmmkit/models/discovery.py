@@ -41,7 +41,7 @@ def _installed() -> EntryPoints:
 
 
 @lru_cache(maxsize=1)
-def _scan(_changes: object) -> EntryPoints:
+def _scan(_folders_and_times: object) -> EntryPoints:
     return entry_points(group=GROUP)
 
 

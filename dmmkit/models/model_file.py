@@ -188,15 +188,13 @@ def _restoring_learner(model: Model, named: str | None, data: Mapping, arrays: A
     named = named or getattr(model, "learner", None)
     if isinstance(named, str):
         if not is_savable(model, named):
-            raise LearnerError(
-                f"The learner {named!r} has no restore, so its models are not saved."
-            )
+            message = f"The learner {named!r} has no restore, so its models are not saved."
+            raise LearnerError(message)
         try:
             _restore(named)(data, arrays)
         except Exception as error:
-            raise LearnerError(
-                f"The learner {named!r} cannot restore this model: {error}"
-            ) from error
+            message = f"The learner {named!r} cannot restore this model: {error}"
+            raise LearnerError(message) from error
         return named
     for point in points_beside(type(model)):
         with suppress(Exception):

@@ -93,9 +93,8 @@ def load_weights(module: "nn.Module", content: bytes) -> None:
     try:
         module.load_state_dict(own)
     except RuntimeError as error:
-        raise LearnerError(
-            f"It does not fit the module. {' '.join(str(error).split()):.600}"
-        ) from None
+        one_line = " ".join(str(error).split())
+        raise LearnerError(f"It does not fit the module. {one_line:.600}") from None
 
 
 def _is_safetensors(content: bytes) -> bool:
@@ -112,9 +111,8 @@ def _refusing_damage() -> Iterator[None]:
 
 def _read_tensors(content: bytes) -> dict[str, "Tensor"]:
     if not _is_safetensors(content):
-        return (
-            dict(_tensors(_unpickled(content))) if zipfile.is_zipfile(io.BytesIO(content)) else {}
-        )
+        is_checkpoint = zipfile.is_zipfile(io.BytesIO(content))
+        return dict(_tensors(_unpickled(content))) if is_checkpoint else {}
     require_torch()
     from safetensors.torch import load
 

@@ -44,7 +44,9 @@ class Joined(nn.Module):
     ) -> None:  # fmt: skip
         super().__init__()
         self.body, self.head, self.embedding = copied(body), copied(head), copied(embedding)
-        self.reads, self.uses_head, self.adds_softmax = reads, True, False
+        self.reads, self.adds_softmax = reads, False
+        self.uses_head = True
+        """This is turned off for a while, to test the body alone."""
         self.like = nn.Parameter(first.new_zeros(()))
         """A tensor with the network's precision and device."""
         if tokens is None:

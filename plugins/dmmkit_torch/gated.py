@@ -47,7 +47,7 @@ class GatedModel(TorchModel):
     """
 
     history: History | None = None
-    assumptions = ()  # Its modules are stock ones that we made.
+    assumptions = ()  # No user's code runs in it, so a proof assumes nothing about such code.
 
     def __init__(
         self, learner: str, network: nn.ModuleDict, alphabet: tuple[str, ...],
@@ -59,7 +59,7 @@ class GatedModel(TorchModel):
         self.learner = learner
 
     def _check_against_forward(self) -> None:
-        """Its modules are stock ones that we made."""
+        """Skip the test, which is for hooks and subclasses. These layers have none."""
 
     @property
     def network(self) -> nn.ModuleDict:
@@ -155,6 +155,5 @@ def _blank(learner: str, n_symbols: int, hidden: int, layers: int, classes: int)
     WEIGHTS.check(4 * hidden * (n_symbols + 2 * layers * hidden), "That is about {} weights")
     unmade = {"device": "meta", "dtype": torch.float32}
     rnn = _CELLS[learner](n_symbols, hidden, layers, **unmade)
-    return nn.ModuleDict(
-        {"rnn": rnn, "head": nn.Linear(hidden, 1 if classes == 2 else classes, **unmade)}
-    )
+    head = nn.Linear(hidden, 1 if classes == 2 else classes, **unmade)
+    return nn.ModuleDict({"rnn": rnn, "head": head})

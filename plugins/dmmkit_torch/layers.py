@@ -50,14 +50,12 @@ def batch_norm(
     return linear(np.diag(scale), -running_mean * scale, bias)
 
 
-def convolution(
-    dilation: int, padded: bool, weight: Weights, bias: Weights | None = None
-) -> list[Stage]:
-    """A causal `nn.Conv1d`. If `padded`, it reads zeros before the string."""
-    past = [np.zeros((1, weight.shape[1]))] if padded else []
+def convolution(dilation: int, weight: Weights, bias: Weights | None = None) -> list[Stage]:
+    """A causal `nn.Conv1d`, which reads zeros before the string."""
+    past = np.zeros((1, weight.shape[1]))
     newest_first = weight[:, :, ::-1].transpose(0, 2, 1).reshape(len(weight), -1)
     taps = np.arange(float(weight.shape[2])) * dilation
-    return [Stage("delay", (taps, *past)), linear(newest_first, bias)]
+    return [Stage("delay", (taps, past)), linear(newest_first, bias)]
 
 
 class Gates(NamedTuple):
@@ -85,9 +83,8 @@ def recurrence(
             below, kept = _lstm(step, layer, below, number, len(layers) + number)
             cells.append(kept)
         else:
-            below = step.add(
-                "tanh" if cell == "RNN_TANH" else "relu", _net(step, layer, below, number)
-            )
+            activation = "tanh" if cell == "RNN_TANH" else "relu"
+            below = step.add(activation, _net(step, layer, below, number))
         hidden.append(below)
     return start, step.giving(*hidden, *cells)
 
@@ -101,9 +98,8 @@ def _gate(layer: Gates, gate: int, of: int) -> Gates:
 def _net(step: Program, gate: Gates, below: int, hidden: int) -> int:
     """A gate's weighted input. It is one sum, since libraries add its terms in any order."""
     weight = np.hstack([gate.weight_ih, gate.weight_hh])
-    return step.add(
-        "affine", below, hidden, arrays=linear(weight, gate.bias_ih, gate.bias_hh).arrays
-    )
+    arrays = linear(weight, gate.bias_ih, gate.bias_hh).arrays
+    return step.add("affine", below, hidden, arrays=arrays)
 
 
 def _gru(step: Program, layer: Gates, below: int, hidden: int) -> int:
@@ -137,7 +133,7 @@ def title(cell: Cell, layers: Sequence[Gates]) -> str:
     if len(units) > 1 and len(set(units)) == 1:
         size = f"{len(units)} × {units[0]}"
     name = {"GRU": "a GRU", "LSTM": "an LSTM", "RNN_TANH": "a tanh RNN"}.get(cell, "a ReLU RNN")
-    return f"{name} of 1 unit" if size == 1 else f"{name} of {size} units"
+    return f"{name} of 1 unit" if units == [1] else f"{name} of {size} units"
 
 
 def unsquashed(last: str, threshold: float | None) -> tuple[bool, float | None, float]:
@@ -148,7 +144,8 @@ def unsquashed(last: str, threshold: float | None) -> tuple[bool, float | None, 
     by a sigmoid's slope at the threshold, which is 1/4 at a probability of one half.
     """
     if threshold is None or last not in ("sigmoid", "log_sigmoid"):
-        return threshold is None and last.endswith("softmax"), threshold, 4 * _SQUASHING_ERROR
+        is_left_off = threshold is None and last.endswith("softmax")
+        return is_left_off, threshold, 4 * _SQUASHING_ERROR
     chance = threshold if last == "sigmoid" else math.exp(min(threshold, 0))
     if not 0 < chance < 1:
         raise LearnerError("the threshold lies outside what the head's last layer can give.")

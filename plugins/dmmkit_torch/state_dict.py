@@ -10,7 +10,7 @@ import re
 import shlex
 import textwrap
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
@@ -105,8 +105,8 @@ def _modules(weights: dict[str, Weights]) -> dict[str, Layer]:
     for name in [name.removesuffix("_mask") for name in weights if name.endswith("_mask")]:
         if f"{name}_orig" in weights:  # It was pruned.
             weights[name] = weights.pop(f"{name}_orig") * weights.pop(f"{name}_mask")
-    levels = map(set, zip(*(key.split(".")[:-1] for key in weights), strict=False))
-    prefix = "".join(f"{name}." for [name] in takewhile(lambda names: len(names) == 1, levels))
+    shared = commonprefix([key.split(".")[:-1] for key in weights])  # noqa: RUF071
+    prefix = "".join(f"{name}." for name in shared)
     modules: dict[str, Layer] = {}
     for key, array in weights.items():
         if not key.endswith("num_batches_tracked"):
@@ -286,7 +286,7 @@ def _stages(layer: Layer, width: int, windowed: bool) -> Sequence[Stage]:
         case "matrix":
             return [stock.linear(weights["weight"], weights.get("bias"))]
         case "conv" if windowed and int(layer.setting or 1) > 0:
-            return stock.convolution(int(layer.setting or 1), True, **weights)
+            return stock.convolution(int(layer.setting or 1), **weights)
         case "norm":
             return [stock.batch_norm(float(layer.setting or 1e-5), **weights)]
         case "leaky_relu":

@@ -26,7 +26,7 @@ _FIRST_STRINGS = 16
 _PATIENCE = 4
 """Epochs after which the working set doubles, learned or not, so that no hard set stalls it."""
 _WRONG_SHARE = 1 / 4
-"""The wrong strings together get this share of the working set's weight beside their own."""
+"""Each string is drawn with a weight of 1. The wrong ones split this share of the total on top."""
 _FEWEST_WRONG = 8
 """That is split as though at least so many were wrong, so that no one string fills a batch."""
 _FITTED_EPOCHS = 30
@@ -47,13 +47,13 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
     network = deepcopy(start.network).train()
     optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
     rng = np.random.default_rng([seed, 1])
-    best, least = start, len(sample)
+    best, fewest_errors = start, len(sample)
     rows: list[tuple[float, float]] = []
-    working, waited, fitted = min(_FIRST_STRINGS, len(sample)), 0, 0
+    working, epochs_at_size, clean_epochs = min(_FIRST_STRINGS, len(sample)), 0, 0
     wrong = np.zeros(len(sample), bool)
     with _one_thread(), progress.task(f"Training the {start.learner}", settings.max_epochs) as task:
-        while fitted < _FITTED_EPOCHS and len(rows) < settings.max_epochs:
-            mean_loss, noise = 0.0, settings.noise * min(1, 2 * fitted / _FITTED_EPOCHS)
+        while clean_epochs < _FITTED_EPOCHS and len(rows) < settings.max_epochs:
+            mean_loss, noise = 0.0, settings.noise * min(1, 2 * clean_epochs / _FITTED_EPOCHS)
             extra = working * _WRONG_SHARE / max(_FEWEST_WRONG, wrong[:working].sum())
             chances = 1 + wrong[:working] * extra
             shape = _UPDATES, settings.batch_size
@@ -69,19 +69,19 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
             model = with_weights(start, network)
             wrong = _wrong(model, sample, rng)
             rows.append((wrong.mean(), mean_loss))
-            if wrong.sum() <= least:
-                best, least = model, wrong.sum()
-            fitted += not wrong.any()
-            waited += 1
-            if not wrong[:working].any() or waited == _PATIENCE:
-                working, waited = min(2 * working, len(sample)), 0
+            if wrong.sum() <= fewest_errors:
+                best, fewest_errors = model, wrong.sum()
+            clean_epochs += not wrong.any()
+            epochs_at_size += 1
+            if not wrong[:working].any() or epochs_at_size == _PATIENCE:
+                working, epochs_at_size = min(2 * working, len(sample)), 0
             task.done, task.note = len(rows), f"({wrong.mean():.1%} wrong)"
     errors, losses = np.array(rows).reshape(-1, 2).T
     epochs = np.arange(1, len(rows) + 1)
     if (past := start.history) is not None:
         epochs = np.append(past.epoch, past.epochs + epochs)
         losses, errors = np.append(past.loss, losses), np.append(past.error, errors)
-    history = History(epochs, losses, errors, fitted > 0)
+    history = History(epochs, losses, errors, clean_epochs > 0)
     return with_weights(start, best.network, history)
 
 

@@ -8,7 +8,10 @@ Each box collects the sets of states that fall in one region, which is a ball of
 the start state, we follow a tree of words out of each box, and grow the box of the region in which
 each word ends, until nothing grows. An output is in doubt if the bounds cannot show it to be the
 machine's. If that comes first, we shrink the regions that merged the most on the way there, and
-grow the boxes again from nothing. Nothing bounds the rounds but the budget of work.
+grow the boxes again from nothing. Only the budget of *work*, an estimate of time, ends the rounds.
+
+Along a word, a set of states is a *zonotope*, a box under a linear map. Where it ends, the box
+around it is the word's *image*. The model's *scale* is the size of its usual hidden values.
 """
 
 from collections.abc import Iterator, Sequence
@@ -28,7 +31,7 @@ from dmmkit.models.operations import Numbers
 from dmmkit.support.budget import Budget
 
 MOST_NUMBERS = 2**23
-"""The most in one step's zonotopes. Each of its vectors has as many, so this keeps within 2 GB."""
+"""The most numbers in one vector's zonotopes. That keeps all the vectors of a step within 2 GB."""
 _BATCH_NUMBERS = 2**18
 """About how many numbers the zonotopes of one batch hold, which keeps them in the CPU's cache."""
 _ROUND_WORK = 300_000
@@ -53,7 +56,7 @@ _BLAMED_SHARE = 0.4
 _SHRINK = 0.5
 """A blamed region's new radius, as a share of the farthest that it merged. Less adds boxes."""
 _DOUBTFUL_SHARE = 1 / 16
-"""Growing goes on until this share of the boxes is in doubt, so that one growing teaches more."""
+"""A try goes on until this share of the boxes is in doubt, so that it blames more regions."""
 _SUSPECTS = 8
 """How many of the words that led to a doubt are handed on, to be tried on the model itself."""
 _DEEPEST = 20
@@ -135,7 +138,7 @@ class _Forest:
 
 
 class Cover:
-    """One growing of the boxes. Box i is region i's, and stays empty if nothing lands in it.
+    """One try at closing the boxes. Box i is region i's, and stays empty if nothing lands in it.
 
     Putting a box around a zonotope loses a little, so longer words between boxes are tighter, and
     dearer. A box's tree goes on while it has at most `reach / 2` open branches, and the fewer, the
@@ -199,6 +202,7 @@ class Cover:
                 inside = (self.low[near] <= sets.low) & (sets.high <= self.high[near])
                 held = (self.regions.marks[near] == states) & inside.all(axis=1)
                 forest.ends[branches[held]] = -1 - near[held]
+                # A branch goes on if it stays in its loop, and its tree and the memory have room.
                 loops = self._loops[states]
                 going = ~held & ((loops < 0) | (loops == self._loops[left]))
                 n_open = np.bincount(boxes, going)[boxes]

@@ -13,22 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dmmkit import limits
-from dmmkit.checker.claims import (
-    FREE,
-    Integers,
-    MooreTable,
-    check_pairs,
-    require,
-)
+from dmmkit.checker.claims import FREE, Integers, MooreTable, check_pairs, require
 from dmmkit.checker.recurrent import Boxes, Dynamics, check_boxes, dynamics_of
-from dmmkit.checker.windows import (
-    Cases,
-    DecisionDiagram,
-    Window,
-    Wiring,
-    check_cases,
-    window_of,
-)
+from dmmkit.checker.windows import Cases, DecisionDiagram, Window, Wiring, check_cases, window_of
 from dmmkit.data.alphabets import BINARY, Alphabet
 from dmmkit.errors import FileError
 from dmmkit.models import computation

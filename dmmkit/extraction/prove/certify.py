@@ -46,7 +46,7 @@ _PUMPED_WORDS = 4
 _LONGEST_ENDING = 6
 """The longest ending that is repeated. Each length adds long strings for the model to run."""
 _PUMPS = (1, 4)
-"""The repeats add so many times the word's own length."""
+"""The repeats make a word longer by so many times its own length, once for each of these."""
 
 _FEW_SYMBOLS = 8
 """With at most so many symbols, `agreement_length` can afford two steps between merges."""
@@ -210,7 +210,7 @@ def _differ(model: Model, machine: MooreTable, words: Sequence[list[int]]) -> bo
 
 
 def _pumped(words: Sequence[list[int]]) -> list[list[int]]:
-    """The words, and some with their endings repeated: boxes fail sooner than their states do."""
+    """The words, and some with endings repeated: the model may go wrong later than its bounds."""
     return list(words) + [
         word + word[-period:] * (times * len(word) // period)
         for word in words[:_PUMPED_WORDS]

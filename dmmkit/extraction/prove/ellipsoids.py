@@ -5,10 +5,11 @@ every symbol takes each of them into one with the right mark, and with the machi
 suit networks whose units move together: a box around such states is mostly corners, and every step
 stretches it further, whereas a step takes an ellipsoid to nearly an ellipsoid.
 
-Each round steps all ellipsoids on all symbols, and joins the images that fall in one region, which
-is a ball of nearby states. After some rounds the joins are fixed, and the rounds go on until
-nothing grows. If the bounds leave an output in doubt first, the regions that led to the largest
-ellipsoids are made smaller, and all starts again. Each image costs the cube of the number of units.
+An *image* is where one symbol takes one ellipsoid. Each round joins the images that fall in one
+region, which is a ball of nearby states. After some rounds the joins are fixed, and the rounds go
+on until nothing grows: the ellipsoids are then *closed*. If the bounds leave an output in doubt
+first, the regions that led to the largest ellipsoids are made smaller, and all starts again. Each
+image costs the cube of the number of units. A *free* unit is one that only the box bounds.
 """
 
 from collections.abc import Iterator
@@ -48,11 +49,11 @@ _FEWEST_ROUNDS = 64
 """Closing takes about so many rounds, so the search stops if the budget cannot pay for them."""
 
 _ROOM = 0.004
-"""The share by which an ellipsoid exceeds its images. It compounds in all that forgets slowly."""
+"""The share by which an ellipsoid exceeds its images. It compounds in units that forget slowly."""
 _THICKNESS, _LEAST_THICKNESS = 0.003, 1e-4
 """What it gains in every direction, as a share of its size and outright, to absorb rounding."""
 _FREEING = 1.2
-"""A unit is left to its box once it adds this many times more to the ellipsoid than to a box."""
+"""A unit becomes free once it adds this many times more to the ellipsoid than to a box."""
 _FREEING_SLACK = 1e-3
 """In that test a box's radius counts as this much more, so that a constant unit is not freed."""
 
@@ -113,9 +114,9 @@ class _Search:
             images, states = self._images(sets)
             yield Finding()
         # From now on each image goes to its nearest ellipsoid. Those that none reaches are dropped.
-        left = Regions(self.model.units, self.model.scale)
-        left.anchors, left.marks = regions.anchors[used[1:]], sets.marks[1:]
-        near, _ = left.nearest(left.places(*_corners(images))[1:], states[1:])
+        in_use = Regions(self.model.units, self.model.scale)
+        in_use.anchors, in_use.marks = regions.anchors[used[1:]], sets.marks[1:]
+        near, _ = in_use.nearest(in_use.places(*_corners(images))[1:], states[1:])
         tree, reached = 1 + near.reshape(len(used), -1), np.arange(len(used)) == 0
         while not reached[tree[reached]].all():
             reached[tree[reached]] = True
@@ -126,12 +127,12 @@ class _Search:
     def refine(self) -> int:
         """Make the regions smaller, and return how many ellipsoids there were."""
         sizes, regions = self.rounds[-1].sizes, self.regions
-        trails = np.argsort(-sizes)[: 1 + int(_BLAMED_SHARE * len(sizes))]
+        blamed = np.argsort(-sizes)[: 1 + int(_BLAMED_SHARE * len(sizes))]
         shrink = np.full(len(regions) + 1, _SHRINK)
         while self.rounds:
             last = self.rounds.pop()
-            shrink[last.regions[trails]] = _BLAMED_SHRINK
-            trails = np.setdiff1d(last.sources[trails], -1)
+            shrink[last.regions[blamed]] = _BLAMED_SHRINK
+            blamed = np.setdiff1d(last.sources[blamed], -1)
         regions.radii *= shrink[:-1]
         regions.first_radius *= _SHRINK
         return len(sizes)
@@ -149,9 +150,8 @@ class _Search:
             grown = ((low < old.low) | (high > old.high)).any(axis=1)
             growths += grown
             sizes = high - low, growths, self.model
-            sets = sets._replace(
-                low=-raised(-old.low, -low, *sizes), high=raised(old.high, high, *sizes)
-            )
+            low, high = -raised(-old.low, -low, *sizes), raised(old.high, high, *sizes)
+            sets = sets._replace(low=low, high=high)
             before, after = np.linalg.norm(np.array([old.shapes, sets.shapes]), axis=(2, 3))
             if count % _ROUNDS_PER_CHECK or grown.any() or (after > (1 + _ROOM) * before).any():
                 yield Finding()
@@ -167,9 +167,8 @@ class _Search:
             raise _TooMany
         sources, wanted = sets.as_zonotopes(), self.machine.outputs[states]
         for batch in np.array_split(np.arange(len(rows)), 1 + entries // _BATCH_NUMBERS):
-            image, doubts = self.model.step(
-                sources.take(rows[batch]), symbols[batch], wanted[batch]
-            )
+            before = sources.take(rows[batch])
+            image, doubts = self.model.step(before, symbols[batch], wanted[batch])
             images.append(image)
             self.budget.spend(self.model.work(image))
             if doubts.any():
@@ -181,11 +180,11 @@ class _Search:
 
     def _joined(
         self, images: list[Zonotopes], targets: Indices, marks: Indices, regions: Indices,
-        bound: NDArray[np.bool_] | bool,
+        not_free: NDArray[np.bool_] | bool,
     ) -> Boxes:  # fmt: skip
         """Join the images that have the same number in `targets` into one ellipsoid.
 
-        Only units that are marked in `bound` take part in it. The others are left to its box.
+        Only units that are marked in `not_free` take part in it, and more may become free here.
         """
         least, most = _corners(images)
         low, high = _enclosing(least, most, targets)
@@ -195,11 +194,10 @@ class _Search:
         # An LSTM's cell counts for less the deeper it is saturated, and for nothing if it is wide.
         # Its weight is 1 up to half the scale, and then falls exponentially up to twice the scale.
         scales = np.exp(2 - 4 * abs(np.clip(0, low, high) / scale).clip(0.5, 2))
-        scales *= bound & (high - low < 4 * scale)
+        scales *= not_free & (high - low < 4 * scale)
         centres[scales == 0] = 0
-        batches = zip(
-            images, np.split(targets, np.cumsum([len(x.low) for x in images])), strict=False
-        )
+        ends = np.cumsum([len(each.low) for each in images])
+        batches = zip(images, np.split(targets, ends), strict=False)
         outer = np.vstack([each.enclosing(centres[own], scales[own]) for each, own in batches])
         outer = outer.astype(np.float32)  # That is exact enough, and faster.
         traces = outer.trace(axis1=1, axis2=2)

@@ -103,6 +103,7 @@ def moore_table(machine: Machine, alphabet: Alphabet, classes: tuple[str, ...]) 
     codes = np.array([*(known.get(name, FOREIGN) for name in listed.output_alphabet), FREE])
     table, outputs = listed.transitions.astype(np.int64), codes[listed.outputs]
     if listed.outputs_on_transitions:
+        # Each pair is coded as one number. Subtracting FOREIGN, the least output, makes all >= 0.
         width = len(classes) - FOREIGN
         entered, copies = np.unique(table * width + outputs - FOREIGN, return_inverse=True)
         states, last = np.divmod(entered, width)
@@ -114,8 +115,8 @@ def moore_table(machine: Machine, alphabet: Alphabet, classes: tuple[str, ...]) 
 
 
 def decision_diagram(function: MappingFunction, padding: tuple[int, ...]) -> DecisionDiagram:
-    """The function's BDD. Before its own start window, where it never looks, it gets the model's
-    `padding` (newest first), so that the checker can see that both treat short strings alike."""
+    """The function's BDD. At delays older than it reads, it takes over the model's `padding`
+    (newest first), so that the checker can see that both treat short strings alike."""
     rows, root = function.node_table
     nodes = np.array(rows, np.int64)
     start = [*map(int, reversed(function.start)), *padding[function.depth :]]

@@ -17,7 +17,7 @@ Indices = NDArray[np.intp]
 _DISTANCES_HELD = 2**20
 """How many distances are computed at once, which bounds the memory at 8 MB."""
 _DISTANCE_WORK = 3
-"""The work that is counted for one distance, whatever the number of units."""
+"""The work of one distance, whatever its units. Work estimates time, in multiply-adds."""
 _UNITS_PER_WORK = 16
 """A distance is a matrix product, which is so fast that this many units add only 1 to its work."""
 

@@ -3,7 +3,8 @@
 A set is a zonotope: a centre, plus a sum of *generators* that are each multiplied by a number
 between -1 and 1. The steps are the checker's, but with generators in float32, which is faster, and
 with wider margins, so that the checker confirms what is found. A step costs as much as running the
-network once for each generator. Work is counted, not timed, so a search has one result on any load.
+network once for each generator. *Work* is an estimate of time, in units of about one multiply-add.
+It is counted, not timed, so a search has one result on any load.
 """
 
 from typing import cast

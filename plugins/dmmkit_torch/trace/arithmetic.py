@@ -1,8 +1,9 @@
 """What PyTorch's operators compute, as nodes of a graph. To add one, add it to `RULES`.
 
-A rule has the name and the arguments of an ATen operator, with `Terms` in place of tensors. It must
-round as that operator does, or in a way that the margins of its nodes allow for. If it cannot
-express a call, it raises `NotImplementedError`.
+A *node* is an expression for one number, and `Terms` is an array of nodes. A rule has the name and
+the arguments of an operator in ATen, PyTorch's lowest layer, with `Terms` in place of tensors. It
+must round as that operator does, or within the margins that a proof allows for its nodes. If it
+cannot express a call, it raises `NotImplementedError`.
 """
 
 import math
@@ -173,9 +174,8 @@ def _product(left: Terms, right: Terms) -> Terms:
     if _holds_the_weights(left, right):
         sums = _weighted_sums(left.graph, as_rows(right.nodes), np.atleast_2d(left.weights()))
         return left.like(sums.mT)
-    return left.like(
-        _weighted_sums(left.graph, np.atleast_2d(left.nodes), as_rows(right.weights()))
-    )
+    sums = _weighted_sums(left.graph, np.atleast_2d(left.nodes), as_rows(right.weights()))
+    return left.like(sums)
 
 
 def _holds_the_weights(left: Terms, right: Terms) -> bool:

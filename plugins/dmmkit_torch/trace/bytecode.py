@@ -1,8 +1,10 @@
 """Follow the user's Python code through one run, an instruction at a time, as a debugger would.
 
-Each whole number that the code loads from a variable is replaced by one that the run's `Watch` has
-lent, and so reports its use. Each name that it loads is noted in the run's `Surroundings`. Some
-things could hide a bound on the length from both, such as slicing a list, and are refused.
+The aim is to notice code that would act otherwise on a longer string, or in a later call. Each int
+that the code loads from a variable is swapped for one that the run's `Watch` *lends*, which reports
+its comparisons. If its use is not `seen`, it is *scrambled*: it must then be the same at every
+length. Each name that the code loads is noted in the run's `Surroundings`, which no call may
+change. What could hide a bound on the length from both, such as slicing a list, is refused.
 """
 
 import dis
@@ -177,8 +179,10 @@ class _FrameFollower:
         names, operation = np.atleast_1d(instruction.argval).tolist(), instruction.opname
         if operation == "LOAD_DEREF":
             return names
-        if operation == "STORE_FAST_LOAD_FAST" and names.pop(0) == names[0]:
-            self._loaded_unlent = names.pop()
+        if operation == "STORE_FAST_LOAD_FAST":
+            stored = names.pop(0)
+            if names == [stored]:
+                self._loaded_unlent = names.pop()
         # These take a variable only to save it from a comprehension, or to put it in a closure.
         cells = code.co_cellvars + code.co_freevars
         return [] if operation.endswith("CLEAR") else [each for each in names if each not in cells]

@@ -1,5 +1,8 @@
 """Turn one call of an ATen operator into nodes, in one of three ways.
 
+ATen is PyTorch's lowest layer. A *node* is an expression for one number, and a tensor's *shadow*
+holds the node of each of its elements. An operand *varies* if it depends on the symbols.
+
 An operator that only moves data is run on the shadows. One that is exact and reads one symbol for
 each element, such as an embedding or a comparison, is run for each symbol, which gives a table. Any
 other needs a rule in `arithmetic`. A call that fits none raises one of `UNKNOWN`.
@@ -110,10 +113,8 @@ class Call(NamedTuple):
         positions = _positions(index)
         if name == "scatter" and index is args[2] and positions.shape[args[1]] == 1:
             return positions
-        picks_rows = name == "embedding" or (name, args[1]) in (
-            ("index_select", 0),
-            ("index", [index]),
-        )
+        along_rows = ("index_select", 0), ("index", [index])
+        picks_rows = name == "embedding" or (name, args[1]) in along_rows
         if not picks_rows or index.tensor.dtype not in (torch.int32, torch.int64):
             raise NotImplementedError
         return positions.reshape(positions.shape + (1,) * (self.result.ndim - positions.ndim))
@@ -129,10 +130,8 @@ class Call(NamedTuple):
             args, options = tree_map_only(Operand, own, (self.args, self.options))
             return self.operator(*args, **options).to("cpu", torch.float64).numpy().ravel()
 
-        graph, values = (
-            self.operands[0].graph,
-            np.transpose(list(map(result_for, range(n_symbols)))),
-        )
+        graph = self.operands[0].graph
+        values = np.transpose([result_for(symbol) for symbol in range(n_symbols)])
         places = np.broadcast_to(positions, self.result.shape).ravel().tolist()
         nodes = [
             graph.lookup(at, table) if at >= 0 else graph.constant(float(table[0]))

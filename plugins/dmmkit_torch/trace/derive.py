@@ -1,8 +1,11 @@
 """From a wrapped module to a `dmmkit.Computation` that has been tested against it.
 
-The module is traced on one string of each short length, which shows its recurrence. If any of the
-user's own code ran, it is also traced on batches of two and three, in which a string must be
-computed just as it was alone. No run may depend on an earlier one.
+A *trace* records each number that a run computes as a *node*, an expression in the symbols. The
+module is traced on one string of each short length. Cutting the longest in the middle shows the
+state that passes from symbol to symbol, and so the recurrence. If any of the user's own code ran,
+it is also traced on batches of two and three, in which a string must be computed just as it was
+alone. No run may depend on an earlier one. An *ending* is a last sigmoid or softmax, which is left
+off the network, since the scores before it give the same verdicts.
 """
 
 import math

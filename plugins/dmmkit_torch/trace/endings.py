@@ -40,7 +40,7 @@ class _Randomized(EagerMode):
         self, func: Any, types: object, args: tuple = (), kwargs: dict | None = None
     ) -> object:
         name = operator_name(func)
-        if name == "native_batch_norm" and args[5]:
+        if name == "native_batch_norm" and args[5]:  # That argument is `training`.
             raise LearnerError("A batch norm is in training mode. Call .eval() on your network.")
         result = func(*args, **kwargs or {})
         self.has_linear_layer |= name in _LINEAR

@@ -1,7 +1,8 @@
 """Write a recurrence between single numbers as the vector programs of a `dmmkit.Computation`.
 
-Working down from the results, the nodes that are wanted together and have the same operator and
-depth become one operation. So each gate of a GRU is one weighted sum, as if written by hand.
+A *node* is an expression for one number. Its *kind* is its operator and its depth above the inputs.
+Working down from the results, the nodes that are wanted together and are of one kind become one
+operation. So each gate of a GRU is one weighted sum, as if written by hand.
 """
 
 from collections import Counter, defaultdict

@@ -1,8 +1,10 @@
 """Run a module on one batch, and record each number that it computes as a node of a graph.
 
-Every class, hook and loop comes down to PyTorch's ATen operators, which a dispatch mode sees. The
-record must hold for every string of that length. So there is none if a value that depends on the
-symbols reaches Python, as by `.item()`, or goes into an operator that has no rule.
+Every class, hook and loop comes down to the operators of ATen, PyTorch's lowest layer, which a
+dispatch mode sees. The `shadows` hold the node of each element of each tensor. The record must hold
+for every string of that length. So there is none if a value that *varies*, or depends on the
+symbols, reaches Python, as by `.item()`, or goes into an operator that has no rule. The `watch` and
+the `follower` look for code that would act otherwise at another length, or in another call.
 """
 
 import sys

@@ -1,9 +1,10 @@
 """Find the start, the step and the output that a network's expressions repeat, and check them.
 
-We have the nodes of the scores on strings of each length. Cut the string somewhere in the middle:
-the *state* is the nodes that read no later symbol, but that later nodes read. Laying the scores of
-each length over those of the length before pairs each node with the one that had its role a symbol
-earlier. That gives the state before the cut, and the step is what lies between the two states.
+A *node* is an expression for one number, and its `last` is the last position that it reads. We have
+the nodes of the scores on strings of each length. Cut the string in the middle: the *state* is the
+nodes that read no later symbol, but that later nodes read. Comparing the scores of each length with
+those of the length before pairs each node with the one that had its role a symbol earlier. That
+gives the state one symbol before the cut, and the step is what lies between the two states.
 
 All that is only a guess. It counts once every traced score has been matched, node by node, with
 the output of so many steps from one start. The cost is about linear in the number of nodes.
@@ -82,14 +83,15 @@ def _counterparts(graph: Graph, scores: Scores) -> dict[int, int]:
 def _before_weights(graph: Graph, nodes: Iterable[int]) -> set[int]:
     """Replace each W h + b by h. It reads no new symbol, so it crosses the cut in place of h."""
 
-    def moving(number: int) -> list[int]:
+    def reading_symbols(number: int) -> list[int]:
         return [each for each in graph[number].sources if graph[each].last >= 0]
 
     found = set()
     for number in nodes:
-        while graph[number].operator in ("sum", "product") and len(moving(number)) == 1:
-            [number] = moving(number)
-        inputs = moving(graph[number].sources[0]) if graph[number].operator == "affine" else []
+        while graph[number].operator in ("sum", "product") and len(reading_symbols(number)) == 1:
+            [number] = reading_symbols(number)
+        is_affine = graph[number].operator == "affine"
+        inputs = reading_symbols(graph[number].sources[0]) if is_affine else []
         is_of_one_time = {graph[each].last for each in inputs} == {graph[number].last}
         found.update(inputs if is_of_one_time else [number])
     return found

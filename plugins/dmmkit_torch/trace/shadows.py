@@ -1,5 +1,6 @@
 """Keep track of which node of a graph each element of each tensor holds.
 
+A *node* is a numbered expression for one value, and *varies* if it depends on the string's symbols.
 Beside each block of tensor memory we keep a *shadow*, which has a node for each element, or 0 for a
 plain constant. Views, and writes in place, then need no rules of their own.
 """

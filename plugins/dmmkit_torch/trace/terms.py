@@ -1,4 +1,7 @@
-"""`Terms`: an array of a graph's nodes, on which rules do arithmetic as they would on a tensor."""
+"""`Terms`: a symbolic tensor. Each element is a *node*, the number of an expression in a graph.
+
+Arithmetic on it computes nothing, but adds the expressions of its result to the graph.
+"""
 
 import math
 from collections.abc import Callable, Sequence

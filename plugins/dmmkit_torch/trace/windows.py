@@ -1,7 +1,8 @@
 """Write a recurrence as a window network, if its state only delays the layers of a chain.
 
-That is so for causal convolutions with no residual connection. The proof of a window network need
-not list every window, as that of a recurrent network would.
+A *window network* reads only the last few symbols, as causal convolutions with no residual
+connection do. Its proof need not list every window, as that of a recurrent network would. Here a
+layer is a list of *nodes*, each an expression for one unit, and a *tap* is a delay that is read.
 """
 
 from collections.abc import Sequence
