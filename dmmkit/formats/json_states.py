@@ -37,11 +37,8 @@ def fields_of(machine: Listed) -> Fields:
     fields: Fields = {"version": 2, "kind": diagram.kind, "alphabet": alphabet, "states": n_states}
     if not machine.is_deterministic or machine.listed().given_names is not None:
         fields["names"] = list(diagram.names)
-    if (
-        diagram.kind == "nfa"
-        and len(diagram.starts) == 1
-        and not symbol_sets.has_sets(edges.symbols)
-    ):
+    is_plain = len(diagram.starts) == 1 and not symbol_sets.has_sets(edges.symbols)
+    if diagram.kind == "nfa" and is_plain:
         fields |= {"version": 1, "start": diagram.starts[0]}
         moves = list(diagram.moves(edges.symbols, ""))
         return fields | {"edges": moves, "accepting": np.flatnonzero(diagram.outputs)}
@@ -115,9 +112,8 @@ def machine_of(fields: Fields, kind: Kind, source: Source) -> Listed:
     if fields["version"] > 1 or kind == "events":
         diagram = _diagram(fields, kind, names or [""] * n_states)
     else:
-        alphabet = alphabets.sorted_alphabet(
-            alphabets.as_alphabet(list_in(fields, "alphabet", str))
-        )
+        symbols = alphabets.as_alphabet(list_in(fields, "alphabet", str))
+        alphabet = alphabets.sorted_alphabet(symbols)
         if not 0 <= (start := field(fields, "start", int)) < n_states:
             raise MachineError(f'"start" {shown(start)} and "states" {n_states} do not fit.')
         accepting = np.zeros(n_states, bool)

@@ -39,9 +39,8 @@ def text_of(data: bytes, source: Source) -> str:
     if remark:
         source.warn(remark)
     out = io.StringIO()
-    csv.writer(out, delimiter="\t", lineterminator="\n").writerows(
-        r if any(r) else [] for r in rows
-    )
+    writer = csv.writer(out, delimiter="\t", lineterminator="\n")
+    writer.writerows(row if any(row) else [] for row in rows)
     return out.getvalue()
 
 

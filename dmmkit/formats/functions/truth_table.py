@@ -33,8 +33,13 @@ from dmmkit.logic.syntax.parser import parse
 from dmmkit.logic.syntax.statements import bus_bits
 from dmmkit.support.phrases import counted
 
-# A tap, as in u2 or u[k-2]; any signal at another time, as in y[k-1]; and "Input " before a name.
-_TAP = re.compile(r"(?i)([a-z])_?(?:([0-9₀-₉]+)|[\[({]?[ktn](?: ?[-−] ?[0-9]+)?[\])}]|_[ktn])")
+_TAP = re.compile(
+    r"""(?ix) ([a-z]) _?                              # The input's letter, and then its delay:
+    (?: ([0-9₀-₉]+)                                   # as in u2,
+      | [\[({]? [ktn] (?:\ ?[-−]\ ?[0-9]+)? [\])}]    # as in u[k-2],
+      | _[ktn] )                                      # or as in u_k."""
+)
+# Any signal at another time, as in y[k-1]; and the word "Input" or "Output" before a name.
 _SHIFTED = re.compile(r"(?i)([a-z]+)_?[\[({][a-z] ?([-−+]) ?[1-9][0-9]*[\])}]")
 _GROUP = re.compile(r"(?i)^(in|out)puts? (?=\D)")
 # The limit on rows is for rows of this many cells. Wider rows count for more.
@@ -98,7 +103,7 @@ def read(table: Table) -> Function:
     needs_one = bool(source.taps) or len(delays) < len(input_names)
     for at in chosen_outputs(source, output_names, needs_one):
         ones, free, absent = values_of(table, cubes, delays, columns[outputs[at]].cells)
-        found[at] = ones | absent if source.fill else ones, free
+        found[at] = (ones | absent if source.fill else ones), free
     if absent.satisfiable():
         n_skipped_taps = len(input_names) - len(delays)
         missing = counted(bdd.count(absent, len(input_names)) >> n_skipped_taps, "row")

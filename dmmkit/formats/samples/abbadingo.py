@@ -134,9 +134,8 @@ def write(sample: Sample, target: Target) -> str:
         labels, classes = np.zeros(len(sample), np.int32), ("1",)
     else:
         pieces, labels = [f" {symbol}" for symbol in sample.alphabet], sample.codes
-        misread = sample.kind == "moore" and (
-            all(map(is_label, classes)) or {"-1", "?"} & {*classes}
-        )
+        are_reserved = all(map(is_label, classes)) or {"-1", "?"} & {*classes}
+        misread = sample.kind == "moore" and are_reserved
         if misread or (all(map(_STEP.fullmatch, sample.alphabet)) and len(set(labels)) == 1):
             raise Unfit("would take these symbols or classes for something else. Use .csv.")
     # A line begins with its label and length, which are coded like one more symbol.

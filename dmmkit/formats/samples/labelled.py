@@ -248,7 +248,8 @@ def _step_outputs(table: Table, strings: Strings, answers: Column) -> Strings | 
         if not is_suggested or 2 * are_equal.sum() <= len(are_equal):
             return None
     outputs = strings_of(answers, table)
-    for row in np.flatnonzero(outputs.lengths != strings.lengths)[:1]:
+    if (differs := outputs.lengths != strings.lengths).any():
+        row = int(differs.argmax())
         cause = f"this row has {strings.lengths[row]} symbols, but {outputs.lengths[row]} outputs."
         raise table.error(cause, row)
     return outputs

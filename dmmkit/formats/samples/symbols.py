@@ -20,6 +20,7 @@ _ITEM = r"""(?:[^\s,'"()[\]](?:[^,'"()[\]]*[^\s,'"()[\]])?|'[^,']+'|"[^,"]+")"""
 _ITEMS = rf"(?:{_ITEM}(?:, ?{_ITEM})*)?"
 _LIST = re.compile(rf"{_ITEMS}|\[{_ITEMS}\]|\({_ITEMS},?\)")  # As in a,b or ['a', 'b'].
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|""")
+_SCIENTIFIC = re.compile(r"(?m)^[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+$")  # As in 1.01E+11.
 _EMPTY_NAMES = ("ε", "λ", "<eps>", "<empty>", "(empty)", "epsilon", "eps", "lambda")
 # With this many long unspaced strings for each spaced one, the blank is more likely a slip.
 _UNSPACED_PER_SLIP = 3
@@ -57,9 +58,7 @@ def _without_empty_names(texts: Cells, joined: str) -> Cells:
 
 
 def _refuse_damaged(table: Table, texts: Cells, joined: str) -> None:
-    rounded = (
-        re.search(r"(?m)^[0-9](?:[.,][0-9]+)?[Ee]\+[0-9]+$", joined) if "+" in joined else None
-    )
+    rounded = _SCIENTIFIC.search(joined) if "+" in joined else None
     if len(texts) > 2 and all(re.fullmatch(r"(?:[01]+\.0)?", text) for text in texts):
         rounded = re.search(".+", joined)
     if rounded:

@@ -133,9 +133,8 @@ def _check_arcs(fields: Fields, arcs: Codes) -> None:
     if len(differing) and fields.widths.max() == 4:
         fourth = fields.texts(fields.codes[at + 3])[1]
         numeric_labels = fields.codes[at + 2].min() >= 0 and all(map(str.isdigit, fourth))
-        if not any(map(math.isnan, map(_number, fourth))) and (
-            len(long) < len(arcs) or not numeric_labels
-        ):
+        are_numbers = not any(math.isnan(_number(text)) for text in fourth)
+        if are_numbers and (len(long) < len(arcs) or not numeric_labels):
             _weights(fields, long, 3)
             return
     if len(differing):
@@ -150,14 +149,13 @@ def _weights(
     """The weights in one column of the rows. Any that is not `allowed` is refused."""
     positions, texts = fields.texts(fields.codes[fields.firsts[rows] + column])
     weights = np.array([_number(text) for text in texts])[positions]
-    for bad in np.flatnonzero(~np.isin(weights, allowed))[:1]:
-        text = shown(texts[positions[bad]])
-        if math.isnan(weights[bad]):
-            raise fields.error(f"expected a weight, but found {text}.", rows[bad])
-        raise fields.error(
-            f"this has the weight {text}; weighted automata are not read.", rows[bad]
-        )
-    return weights
+    if (is_allowed := np.isin(weights, allowed)).all():
+        return weights
+    bad = is_allowed.argmin()
+    text = shown(texts[positions[bad]])
+    if math.isnan(weights[bad]):
+        raise fields.error(f"expected a weight, but found {text}.", rows[bad])
+    raise fields.error(f"this has the weight {text}; weighted automata are not read.", rows[bad])
 
 
 def _number(text: str) -> float:

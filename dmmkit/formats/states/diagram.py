@@ -3,6 +3,7 @@
 A reader adds states and edges to a `Builder`, which makes a `Diagram`, which makes the machine. A
 writer turns a machine into a `Diagram` with `diagram_of` or `plain_diagram`, and prints that. So
 each format deals only with its own syntax, and the rules of what is a valid machine stand here.
+A *silent* edge reads no symbol. An output or a next state that is *open* is a don't-care.
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence

@@ -155,7 +155,7 @@ def _with_paired_outputs(parts: _Parts, moves: list[Transition]) -> list[Transit
 
 
 def _next_state_first(moves: list[Transition]) -> list[Transition]:
-    """Some put the output before the next state, which shows in which of the two names states."""
+    """Swap the output and the next state if the outputs name states and the next states do not."""
     states = {move.state for move in moves}
     if all(move.output in states and states.isdisjoint(move.ends) for move in moves):
         return [move._replace(ends=[str(move.output)], output="".join(move.ends)) for move in moves]

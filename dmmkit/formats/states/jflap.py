@@ -31,7 +31,7 @@ _KINDS: dict[str, Kind] = {"fa": "dfa", "fsa": "dfa", "moore": "moore", "mealy":
 _EMPTY_WORD = ("", "λ", "ε", "ϵ")
 _LINE = "line number"  # No attribute of the file's own can have this name.
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-# As `write` lays a file out, and JFLAP never does. In ours, the outputs x and d are themselves.
+# Only `write` lays a file out so. In such a file, the outputs x and d are not don't-cares.
 _OURS = re.compile(r"<\?xml.*\n<structure>\n.*\n\t<automaton>\n\t\t<state [^\n>]*><x>")
 _USUAL_DEPTH = 8  # JFLAP's own files nest less deeply, and so skip the look-up of the limit.
 _SPACING = 130  # Pixels between neighbouring states, which leave room for a label.
@@ -121,9 +121,8 @@ def _line(element: Element) -> int:
 
 def _states(root: Element, kind: Kind) -> Iterator[_State]:
     for state in root.iter("state"):
-        output = (
-            state.findtext("output", "") if kind == "moore" else state.find("final") is not None
-        )
+        is_final = state.find("final") is not None
+        output = state.findtext("output", "") if kind == "moore" else is_final
         start = state.find("initial") is not None
         yield _State(state, state.get("id"), state.get("name"), output, start)
 

@@ -151,7 +151,7 @@ class States:
     def read_flags(self, role: str, cells: Cells) -> None:
         """Take in a column that says, for each row, whether its state starts or accepts."""
         flags = flags_of(role, cells)
-        for text in filterfalse(flags.__contains__, cells):
+        if (text := next(filterfalse(flags.__contains__, cells), None)) is not None:
             raise self.table.error(f"expected 1 or 0, not {shown(text)}.", cells.index(text))
         chosen = set(compress(self.of_rows, map(flags.__getitem__, cells)))
         if UNDECIDED in flags:
@@ -180,6 +180,6 @@ class States:
         for names in found:
             if all(map(self.positions.__contains__, names)):
                 return names
-        # These states have no rows, so only brackets can show that they are a set.
+        # Some of these states have no row, so only brackets can show that they are a set.
         names = found[2] if cell[0] in "{[" else found[0]
         return None if self.need_rows or not all(names) or re.search("[,;|]", names[0]) else names
