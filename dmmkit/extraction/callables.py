@@ -25,8 +25,8 @@ WordFunction = Callable[[Any], object]
 """A function of one word or, if it is batched, of a list of words."""
 
 _PROBE_LENGTH = 17
-"""A function gives an output for each step if its answers have the length of the word, at 2 and at
-this length. An answer of a fixed size fits only one, and "the last few symbols" is shorter."""
+"""`gives_each_step` asks a word of 2 symbols and one of this many. An answer of a fixed size cannot
+match both lengths, and an answer that lists only the last few symbols falls short of this one."""
 
 
 class CallableModel:
@@ -124,7 +124,8 @@ class CallableModel:
         return list(listed)
 
     def _one_by_one(self, batch: Iterable[Word]) -> list[object]:
-        function, given = self.answer if self._probed else self.function, []
+        function = self.answer if self._probed else self.function
+        given = []
         for word in batch:
             try:
                 given.append(function(word))

@@ -1,8 +1,8 @@
 """Connect to a loaded model: make the `Queries` through which extraction asks it about words.
 
 A trained model is asked as it is. A function of a word is wrapped as a `CallableModel`. A live
-system, which has a reset and a step, is put behind a tree of `Observations`, and so is a function
-that gives an output for each symbol.
+system, which has a reset and a step, is wrapped in `Observations`, which remembers all of its
+answers. So is a function that gives an output for each symbol.
 """
 
 from collections.abc import Collection
@@ -46,17 +46,17 @@ def connect(
             own = phrases.alphabet_text(tuple(model.alphabet))
             raise UsageError(f"The model has its own alphabet, {own}. Leave alphabet out.")
     elif hasattr(model, "step") and (hasattr(model, "reset") or hasattr(model, "pre")):
-        model = _observed(model, alphabet, listed)
+        model = _live_model(model, alphabet, listed)
     else:
         symbols = alphabet or (strings.alphabet if strings else None)
-        model = _called(model, symbols, batched, max_length)
+        model = _function_model(model, symbols, batched, max_length)
     queries = Queries(model, max_length, batch_size)
     if not queries.asks_once:
         queries.check_repeatable()
     return queries, strings
 
 
-def _observed(system: Any, alphabet: Alphabet | None, listed: object) -> Observations:
+def _live_model(system: Any, alphabet: Alphabet | None, listed: object) -> Observations:
     if not alphabet:
         raise UsageError("A live system needs an alphabet: the symbols that it reads.")
     if isinstance(system, Command) and any("\n" in symbol for symbol in alphabet):
@@ -67,7 +67,7 @@ def _observed(system: Any, alphabet: Alphabet | None, listed: object) -> Observa
     return Observations(system if hasattr(system, "reset") else AalpySystem(system), symbols)
 
 
-def _called(
+def _function_model(
     function: object, alphabet: Alphabet | None, batched: bool, max_length: int | None
 ) -> CallableModel:
     if not callable(function):

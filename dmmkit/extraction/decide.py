@@ -44,7 +44,7 @@ from dmmkit.support.budget import Budget
 from dmmkit.support.files import PathLike
 
 _AGREEMENT_EFFORT = 4
-"""With only one machine to judge, there is time to run all strings to a greater length."""
+"""A factor on the work spent on `agrees_to_length`. One machine leaves time for more."""
 
 
 class _Question(NamedTuple):
@@ -122,9 +122,11 @@ def prove(
         session = Session(question.queries, question.training, oracle, seed, seconds, max_steps)
         with session.running():
             return replace(session.prove(question.fitted), learned=question.given)
-    tester = (oracle or StandardOracle)(question.queries, question.training, seed)
-    judge = Judge(tester, seconds, _AGREEMENT_EFFORT)
-    result = judge.decide(*_beside_own_machine(question, seed, seconds))
+    make_oracle = oracle or StandardOracle
+    judge = Judge(
+        make_oracle(question.queries, question.training, seed), seconds, _AGREEMENT_EFFORT
+    )
+    result = judge.decide(*_hypothesis_and_hints(question, seed, seconds))
     result = modules.with_remarks(result, question.queries)
     question.queries.check_function(result.model_counterexample)
     if out is not None and result.certificate is not None:
@@ -276,13 +278,14 @@ def _fitted(machine: Machine, model: Model) -> Machine:
     return minimize(as_mealy(listed) if kind_of(model) == "mealy" else listed)
 
 
-def _beside_own_machine(
+def _hypothesis_and_hints(
     question: _Question, seed: int, seconds: float | None
 ) -> tuple[Hypothesis, tuple[Word, ...]]:
     """Return the hypothesis to judge, and any words to test first.
 
-    If the model's own machine can be read off, the two machines are compared exactly. A difference
-    is then a likely counterexample, and if there is none, the own machine's proof serves for both.
+    A model that is an automaton, or reads only a window, has a machine that can be read off. That
+    is compared exactly with the user's. A difference is then a likely counterexample, and if there
+    is none, the proof of the model's own machine serves for the user's too.
     """
     machine, model = question.fitted, question.queries.model
     if isinstance(model, SharedOutputs):

@@ -57,13 +57,13 @@ _NETWORK_STATES = 2048
 _BLACK_BOX_STATES = 10_000
 """The default cap on states for any other model. L#'s table grows faster than the states do."""
 _NETWORK_EXTRA_STATES = 8
-"""States to try past a machine that is nearly right. A network's rare errors are mostly noise."""
+"""Extra states to try once a machine is nearly right. A network's rare errors are mostly noise."""
 _BLACK_BOX_EXTRA_STATES = 512
 """The same for a function, whose rare cases may well be intended and worth learning."""
 _FALLBACK_SHARE = 0.3
 """L# gets only this share of its usual work after a model's own machine has proved too large."""
 _REPORT_SHARE = 1 / 4
-"""After a search of so many `seconds`, the last proof and the last tests each get this share."""
+"""The share of the user's `seconds` that the last proof gets after the search. So do the tests."""
 
 
 def extract(
@@ -196,7 +196,7 @@ def extract(
 
 
 def own_machine(model: Model, method: str, seed: int, seconds: float | None) -> Hypothesis | None:
-    """Read a model's machine off directly, or return None if the model or method forbids that."""
+    """Read a model's machine off directly, or return None if this method cannot for this model."""
     if isinstance(model, SymbolicModel) and method in ("auto", "automaton"):
         if not isinstance(model.automaton, Machine):
             raise LearnerError("The model's automaton must be a dmmkit.Automaton.")
@@ -229,7 +229,7 @@ def _read_off_or_learn(
         return fall_back(str(error))
     if own is None:
         return _learn(judge, held_out, method, seconds, max_states)
-    # The cap is on the states that dmmkit lists, so it spares formulas and the model's own table.
+    # `max_states` caps only a table that dmmkit builds: not a formula, or the model's own table.
     is_capped = own.method != "automaton" and not own.machine.is_symbolic
     if is_capped and max_states and own.machine.n_states > max_states:
         return fall_back(f"The model's own automaton has {own.machine.n_states:,} states.")

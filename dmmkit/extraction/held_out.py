@@ -32,7 +32,7 @@ _MOST_VOTES = 2**24
 
 
 class HeldOutStrings:
-    """The user's strings in two parts: `kept`, which the search may use, and `strings`."""
+    """The user's strings in two parts: `kept` for the search, and the held-out `strings`."""
 
     def __init__(self, queries: Queries, training: Strings | None, seed: int) -> None:
         self.queries, self.kept, self.strings = queries, training, Strings.of([], queries.alphabet)
@@ -41,7 +41,9 @@ class HeldOutStrings:
         first = first_occurrences(training)  # All repeats of a string fall in one part.
         distinct = np.unique(first)
         if (count := min(len(distinct) // 5, _MOST_HELD_OUT)) >= _FEWEST_HELD_OUT:
-            held = np.isin(first, np.random.default_rng(seed).choice(distinct, count, False))
+            held = np.isin(
+                first, np.random.default_rng(seed).choice(distinct, count, replace=False)
+            )
             self.kept, self.strings = training.take(~held), training.take(held)
 
     @cached_property
@@ -86,8 +88,8 @@ def last_two_symbols(queries: Queries, strings: Strings, answers: Answers) -> Au
     np.add.at(votes, (before, strings.symbols[ends - 1], answers[usable]), 1)
     small = 1 / (len(ends) + 1)  # Any count times this is less than one vote.
     best = (votes + small * votes.sum(axis=0) + small**2 * votes.sum(axis=(0, 1))).argmax(axis=2)
-    # State 0 is the start. Any other is 1 + last symbol × n_classes + the answer that is due.
-    last, due = np.divmod(np.arange(n_symbols * n_classes), n_classes)
-    table = 1 + n_classes * np.arange(n_symbols) + best[np.append(nothing, last)]
-    first = 0 if queries.mealy else queries.ask_alone("")
-    return hidden.model_machine(queries.model, table, np.append(first, due))
+    # State 0 is the start. Any other is 1 + its last symbol × n_classes + its output.
+    last_symbols, outputs = np.divmod(np.arange(n_symbols * n_classes), n_classes)
+    table = 1 + n_classes * np.arange(n_symbols) + best[np.append(nothing, last_symbols)]
+    start_output = 0 if queries.mealy else queries.ask_alone("")
+    return hidden.model_machine(queries.model, table, np.append(start_output, outputs))

@@ -1,8 +1,8 @@
 """Helpers for the methods that look inside a recurrent model.
 
 Such a model has a hidden state, a vector that its `step` advances by one symbol and its `output`
-scores. States are handled in batches, one in each row of an array. *Work* is the unit that budgets
-count in place of time: one unit is about a nanosecond of arithmetic.
+scores. The vector's entries are its *units*. States are handled in batches, one in each row of an
+array. Budgets count *work* in place of time: a work of 1 is about a nanosecond of arithmetic.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from dmmkit.models.stateful import StatefulModel, States, Symbols
 CALL_WORK = 100_000
 """The fixed work of one call of `step`, however few rows it has."""
 _WALKS = 32
-"""Random strings that are run by default, which is enough to estimate the range of the units."""
+"""The default number of random strings, which is enough to estimate the range of the units."""
 _WALK_LENGTH = 24
 """The length of a random walk. It need only reach the usual hidden states, not the rare ones."""
 

@@ -92,7 +92,7 @@ class Judge:
     def decide(
         self, hypothesis: Hypothesis, hints: tuple[Word, ...] = (), remark: str = ""
     ) -> Extraction:
-        """Return the result for the only hypothesis. `remark` explains it if it is refuted."""
+        """Judge a hypothesis that no other will follow. If it is refuted, `remark` says why."""
         self.queries.budget = Budget()
         outcome = self.evaluate(hypothesis, hints)
         if isinstance(outcome, Extraction):

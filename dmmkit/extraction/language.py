@@ -1,11 +1,15 @@
 """The probabilistic automaton of a language model, which gives logits of the next symbol.
 
 Strings go into a prefix tree: the user's, or else samples of the model's own. Each node gets the
-model's distribution after that prefix, weighted by the strings that pass through it, and the nodes
-are merged. A fifth of the strings is held out to measure the result, which is never a proof. The
-main cost is one call of the model for each distinct prefix.
+model's distribution of the next symbol, weighted by its *visits*, the number of strings that pass
+through it. Nodes with like distributions are then merged into states.
+
+A fifth of the strings is held out to measure the result, which is never a proof. *Agreement* is the
+share of prefixes after which model and machine find the same symbol likeliest, and *distance* is
+the total variation between their distributions. The main cost is a call for each distinct prefix.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, cast
 
@@ -22,14 +26,14 @@ from dmmkit.data.strings import Strings
 from dmmkit.errors import LearnerError, SampleError
 from dmmkit.extraction.system import Loaded
 from dmmkit.support import phrases, progress
-from dmmkit.support.notebook import Displayable
+from dmmkit.support.results import Result
 
 _MOST_STATES = 100  # By default. A larger machine is hardly easier to understand than its model.
 _SAMPLES, _SAMPLE_LENGTH = 1000, 40  # The model's own strings, which cost a call for each symbol.
 _LONGEST = 200  # The model reads each prefix anew, so a string costs the square of its length.
 _MOST_SYMBOLS = 2**18  # More strings would add time, and change the common prefixes little.
-_SHARPNESS = 30  # A distribution is exact, so one visit tells as much as many drawn symbols would.
-# The share of all the evidence that a new state must gain, from a coarse machine to a fine one.
+_DRAWS_PER_VISIT = 30  # A distribution is exact, so a visit counts as this many drawn symbols.
+# The nats that a new state must gain, as a share of all counts, from a coarse machine to a fine.
 _COSTS = (3e-3, 3e-4, 3e-5, 3e-6, 3e-7)
 _CLOSE_DISTANCE, _CLOSE_AGREEMENT = 0.01, 0.99  # A machine this faithful needs no more states.
 _STATE_PENALTY = 1e-6  # This only keeps rounding from favouring the larger of two equal machines.
@@ -49,7 +53,7 @@ class LanguageModel(Protocol):
 
 
 class Difference(NamedTuple):
-    """A prefix, the distance after it, and what each side finds likeliest. None is the end."""
+    """A prefix, the distance after it, and each side's likeliest symbol (None for the end)."""
 
     prefix: Word
     distance: float
@@ -58,7 +62,7 @@ class Difference(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LanguageExtraction(Displayable):
+class LanguageExtraction(Result):
     """What `extract` finds for a language model. Printing it gives an explanation.
 
     Attributes
@@ -102,26 +106,26 @@ class LanguageExtraction(Displayable):
         return self.learned.written_states
 
     def to_json(self) -> dict[str, object]:
-        """Return the result as plain data, as `--json` prints it."""
         values = {key: value for key, value in vars(self).items() if key != "learned"}
         values["differences"] = [each._asdict() for each in self.differences]
         return {"evidence": self.evidence, "learned_states": self.learned_states} | values
 
-    def __str__(self) -> str:
+    def _lines(self) -> Iterator[str]:
         share = phrases.percent_text
-        lines = [
+        yield (
             f"A probabilistic automaton of {phrases.counted(self.learned_states, 'state')} has the "
             f"model's likeliest symbol after {share(self.held_out_agreement)} of "
             f"{self.held_out_prefixes:,} held-out prefixes. A table of the last symbol has it "
-            f"after {share(self.last_symbol_agreement)}.",
-            f"Their mean distance (total variation) is {self.held_out_distance:.3f}. {self.basis}",
-        ]
+            f"after {share(self.last_symbol_agreement)}."
+        )
+        yield f"Their mean distance (total variation) is {self.held_out_distance:.3f}. {self.basis}"
         rows = [
-            [f"  {gap:.2f}", ours or "(end)", its or "(end)", phrases.word_text(prefix, 24)]
-            for prefix, gap, ours, its in self.differences
+            [f"  {gap:.2f}", model or "(end)", machine or "(end)", phrases.word_text(prefix, 24)]
+            for prefix, gap, model, machine in self.differences
         ]
-        header = ["  Distance", "Model", "Machine", "They differ most after"]
-        return "\n".join([*lines, phrases.table([header, *rows])] if rows else lines)
+        if rows:
+            header = ["  Distance", "Model", "Machine", "They differ most after"]
+            yield phrases.table([header, *rows])
 
 
 def predicts_next_symbol(model: object) -> bool:
@@ -140,6 +144,7 @@ def extract_language(
         strings = _samples(model, min(longest, _SAMPLE_LENGTH), rng)
     else:
         strings = Strings.of(given.strings if isinstance(given, Sample) else given, model.alphabet)
+    # Shuffle the non-empty strings, cut each to `longest`, and keep as many as there is room for.
     order = rng.permutation(np.flatnonzero(strings.lengths))
     lengths = np.minimum(strings.lengths[order], longest)
     room = min(_MOST_SYMBOLS, merging.TREE_CELLS // len(model.alphabet))
@@ -148,32 +153,34 @@ def extract_language(
     if len(order) < 2:
         raise SampleError("A language model's machine needs two strings at least, to hold one out.")
     strings = traces.prefixes(strings, strings.offsets[order] + lengths - 1, lengths)
-    asked, n_held_out = _Asked(model, strings), max(1, len(strings) // _HELD_OUT_PARTS)
-    own, held_out = asked.visits(slice(n_held_out, None)), asked.visits(slice(n_held_out))
-    counts = (_SHARPNESS * own[:, None] * asked.rows).astype(np.float32)
-    tree = merging.CountedTree(asked.tree, counts, model.alphabet)
-    machine = _closest_machine(asked, tree, own, max_states or _MOST_STATES)
+    asked, n_held_out = (
+        _PrefixDistributions(model, strings),
+        max(1, len(strings) // _HELD_OUT_PARTS),
+    )
+    held_out, kept = asked.visits(0, n_held_out), asked.visits(n_held_out, len(strings))
+    machine = _closest_machine(asked, kept, max_states or _MOST_STATES)
     basis = f"It was built from {len(strings) - n_held_out:,} of {origin}, and is only tested."
     if machine.stops:
         basis += " The model's last logit is taken for the end of a string."
-    bigram = asked.machine(merging.bigram_targets(len(model.alphabet)), own)
+    bigram = asked.machine(merging.bigram_targets(len(model.alphabet)), kept)
     return LanguageExtraction(
         machine,
         *asked.fidelity(machine, held_out),
         asked.fidelity(bigram, held_out)[0],
-        int(held_out[model.skips_empty_string :].sum()),
+        int(held_out[asked.first_node :].sum()),
         asked.differences(machine, held_out),
         basis,
     )
 
 
 def _closest_machine(
-    asked: "_Asked", tree: merging.CountedTree, visits: Floats, max_states: int
+    asked: "_PrefixDistributions", visits: Floats, max_states: int
 ) -> ProbabilisticAutomaton:
     """Merge from coarse to fine, until a machine is close to the model on the visited prefixes."""
-    candidates = []
+    counts = (_DRAWS_PER_VISIT * visits[:, None] * asked.rows).astype(np.float32)
+    tree, candidates = merging.CountedTree(asked.tree, counts, asked.strings.alphabet), []
     for share in _COSTS:
-        for same_last in (False, True):
+        for same_last in (False, True):  # Whether a state's prefixes must end in the same symbol.
             merged = tree.merged(share * tree.counts.sum(), max_states, same_last)
             machine = asked.machine(merging.completed(*merged), visits)
             agreement, distance = asked.fidelity(machine, visits)
@@ -186,56 +193,61 @@ def _closest_machine(
     return best
 
 
-class _Asked:
+class _PrefixDistributions:
     """The prefix tree of some strings, with the model's distribution at each node in `rows`."""
 
     def __init__(self, model: LanguageModel, strings: Strings) -> None:
         self.strings, self.tree = strings, PrefixTree.of(strings)
-        self.nodes = self.tree.steps()
-        self.ends = np.unique(self.nodes, return_index=True)[1]  # Where each node first occurs.
-        prefixes = traces.prefixes(strings, self.ends, self.tree.depth[1:].astype(np.int64))
+        self.nodes = self.tree.steps()  # The node that each symbol of each string leads to.
+        _, first_steps = np.unique(self.nodes, return_index=True)
+        prefixes = traces.prefixes(strings, first_steps, self.tree.depth[1:].astype(np.int64))
         self.prefixes = Strings.of([""], strings.alphabet) + prefixes
         with progress.task("Asking the model"):
             self.rows = _distributions(model, self.prefixes)
-        self.first = int(model.skips_empty_string)  # The first node about which the model speaks.
-        if self.first:
-            begins = np.bincount(strings.symbols[strings.offsets[:-1]], None, self.rows.shape[1])
-            self.rows[0] = begins / len(strings)
+        self.first_node = int(model.skips_empty_string)  # Node 0 is the empty prefix.
+        if model.skips_empty_string:  # Its distribution is then that of the strings' first symbols.
+            first_symbols = strings.symbols[strings.offsets[:-1]]
+            self.rows[0] = np.bincount(first_symbols, minlength=self.rows.shape[1]) / len(strings)
 
-    def visits(self, which: slice) -> np.ndarray:
-        """How many of a run of the strings pass through each node."""
-        begin, end, _ = which.indices(len(self.strings))
+    def visits(self, begin: int, end: int) -> np.ndarray:
+        """How many of `strings[begin:end]` pass through each node."""
         nodes = self.nodes[self.strings.offsets[begin] : self.strings.offsets[end]]
-        return np.bincount(np.append(nodes, np.zeros(end - begin, int)), minlength=len(self.rows))
+        visits = np.bincount(nodes, minlength=len(self.rows))
+        visits[0] = end - begin
+        return visits
 
     def states(self, table: Table) -> Table:
         """The state to which each node's prefix leads."""
+        # Each prefix has a cell for each symbol, and one for its end, in its last state's row.
         cells = step_cells(table, 0, self.prefixes.symbols, self.prefixes.offsets)
-        return cells[self.prefixes.offsets[1:] + np.arange(len(self.rows))] // self.rows.shape[1]
+        end_cells = cells[self.prefixes.offsets[1:] + np.arange(len(self.rows))]
+        return end_cells // self.rows.shape[1]
 
     def machine(self, table: Table, visits: Floats) -> ProbabilisticAutomaton:
         """Give each state the mean distribution of the prefixes that reach it."""
         states, weighted = self.states(table), visits[:, None] * self.rows
         rows = merging.summed(weighted, states, len(table))
-        rows[~rows.any(axis=1)] = weighted.sum(axis=0)
-        seen, taken = np.zeros(rows.shape, bool), np.flatnonzero(visits)[1:]
-        seen[states[self.tree.parent[taken]], self.tree.symbol[taken]] = True
+        rows[~rows.any(axis=1)] = weighted.sum(axis=0)  # An unvisited state gets the overall mean.
         rows /= rows.sum(axis=1, keepdims=True)
-        seen |= rows >= 0.5 / rows.shape[1]  # So is any step with half of an even share.
+        # A transition counts as seen if a string took it, or it has half of a uniform probability.
+        seen, visited = rows >= 0.5 / rows.shape[1], np.flatnonzero(visits)[1:]
+        seen[states[self.tree.parent[visited]], self.tree.symbol[visited]] = True
         return ProbabilisticAutomaton(table, rows, 0, self.strings.alphabet, seen=seen)
 
     def _compared(self, machine: ProbabilisticAutomaton) -> tuple[Table, Floats]:
+        """For each node, the machine's likeliest symbol and its distance from the model."""
         rows = machine.probabilities[self.states(machine.targets)]
         return rows.argmax(axis=1), abs(rows - self.rows).sum(axis=1) / 2
 
     def fidelity(self, machine: ProbabilisticAutomaton, visits: Floats) -> tuple[float, float]:
         """The agreement on the likeliest symbol, and the mean distance."""
         likeliest, gaps = self._compared(machine)
-        both = np.stack([likeliest == self.rows.argmax(axis=1), gaps])[:, self.first :]
-        agreement, distance = np.average(both, axis=1, weights=visits[self.first :]).tolist()
+        both = np.stack([likeliest == self.rows.argmax(axis=1), gaps])[:, self.first_node :]
+        agreement, distance = np.average(both, axis=1, weights=visits[self.first_node :]).tolist()
         return agreement, distance
 
     def differences(self, machine: ProbabilisticAutomaton, visits: Floats) -> list[Difference]:
+        """The visited prefixes with the greatest distance."""
         likeliest, gaps = self._compared(machine)
         names, gaps = (*machine.alphabet, None), np.where(visits > 0, gaps, 0)
         return [
@@ -264,12 +276,13 @@ def _distributions(model: LanguageModel, prefixes: Strings) -> Floats:
 def _samples(model: LanguageModel, longest: int, rng: np.random.Generator) -> Strings:
     """Draw strings from the model. If it cannot read the empty one, they begin with any symbol."""
     alphabet, first_length = model.alphabet, int(model.skips_empty_string)
-    going = rng.integers(len(alphabet), size=(_SAMPLES, first_length))
+    unfinished = rng.integers(len(alphabet), size=(_SAMPLES, first_length))
     ended = Strings.of([], alphabet)
-    while len(going) and going.shape[1] < longest:
-        distinct, which = np.unique(going, axis=0, return_inverse=True)
-        sums = _distributions(model, Strings.from_rows(distinct, alphabet)).cumsum(axis=1)
-        symbols = (sums[which.ravel(), :-1] < rng.random((len(going), 1))).sum(axis=1)
-        ended += Strings.from_rows(going[symbols == len(alphabet)], alphabet)
-        going = np.column_stack([going, symbols])[symbols < len(alphabet)]
-    return ended + Strings.from_rows(going, alphabet)
+    while len(unfinished) and unfinished.shape[1] < longest:
+        distinct, which = np.unique(unfinished, axis=0, return_inverse=True)
+        cumulative = _distributions(model, Strings.from_rows(distinct, alphabet)).cumsum(axis=1)
+        symbols = (cumulative[which.ravel(), :-1] < rng.random((len(unfinished), 1))).sum(axis=1)
+        drew_end = symbols == len(alphabet)
+        ended += Strings.from_rows(unfinished[drew_end], alphabet)
+        unfinished = np.column_stack([unfinished, symbols])[~drew_end]
+    return ended + Strings.from_rows(unfinished, alphabet)

@@ -1,4 +1,4 @@
-"""Take a network of another library, such as a PyTorch module, and say what it could not be asked.
+"""Wrap a network of another library, such as a PyTorch module, and note its limits in the result.
 
 The core imports no such library. A plugin registers under the library's name, in the entry point
 group `dmmkit.modules`. Its `wrap(network, alphabet)` is given any object of that library's classes,
@@ -62,7 +62,10 @@ def with_remarks(result: Extraction, queries: Queries) -> Extraction:
 
 
 def _with_first_output(mealy: Machine, queries: Queries) -> Automaton:
-    """The smallest DFA or Moore machine that agrees with this one on all but the empty string."""
+    """Convert a Mealy machine to a DFA or Moore machine, with the start output that makes it least.
+
+    That output is the answer to the empty string, which the model leaves open.
+    """
     alphabet, classes = queries.alphabet, queries.classes
     transitions, outputs = forms.moore_table(mealy, alphabet, classes)
     table, machines = transitions.astype(np.int32), []

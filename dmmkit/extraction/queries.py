@@ -39,11 +39,11 @@ _LARGEST_BATCH = 2**20
 _PADDED_SYMBOLS = 2**16
 """A cap on a batched function's words × longest length, since it may pad them into one tensor."""
 _ATTENDED_PAIRS = 2**24
-"""A cap on its words × longest length², since it may be a transformer, which stores so many."""
+"""A cap on its words × longest length², since a transformer stores a weight for each pair."""
 _REPEATED_WORDS = 16
 """Short words that are asked again, to catch a model that is random or leaks across its batch."""
 _BLOCK_WORDS = 2**12
-"""The cache is packed in blocks of so many words, which a hypothesis is then run on at once."""
+"""The cache is packed in blocks of this many words, and a machine is run on a block at a time."""
 
 
 def pack(codes: Sequence[str], alphabet: Alphabet) -> Strings:
@@ -86,8 +86,8 @@ class Queries:
         """The cache once more, as symbols, offsets and answers. It saves packing it repeatedly."""
         self.asks_once = isinstance(model, CallableModel) and not model.batched
         """Whether the model reads each word by itself, so that no answer needs confirming."""
-        self._set_aside: dict[str, int] = {}
-        """If so, the answers from `ask_packed`, which are never asked again either."""
+        self._packed_cache: dict[str, int] = {}
+        """For such a model, a second cache for `ask_packed`, whose answers stay out of `known`."""
         self.symbols_asked = 0
         self._asked_alone: set[str] = set()
         self.batch_size, self._batch_symbols = batch_size, _FIRST_BATCH
@@ -102,7 +102,7 @@ class Queries:
 
     def ask(self, codes: Sequence[str]) -> Answers:
         """Return the answer for each code, asking the model only about those not in the cache."""
-        return self._ask_new(codes, self.known, self._set_aside)
+        return self._ask_new(codes, self.known, self._packed_cache)
 
     def _ask_new(
         self, codes: Sequence[str], cache: dict[str, int], other: dict[str, int]
@@ -121,7 +121,7 @@ class Queries:
         """Ask about strings that may be very many, and keep them out of `known`."""
         if self.asks_once:
             codes = unpack(strings.symbols, strings.offsets)
-            return self._ask_new(codes, self._set_aside, self.known)
+            return self._ask_new(codes, self._packed_cache, self.known)
         order = strings.lengths.argsort(kind="stable")
         found = np.empty(len(strings), np.int32)
         for done, given in self._batches(strings.take(order)):
@@ -130,8 +130,8 @@ class Queries:
 
     def ask_alone(self, code: str) -> int:
         """Ask about one word by itself, since a network's rounding can depend on its batch."""
-        if self.asks_once and code in self._set_aside:
-            self.known[code] = self._set_aside[code]
+        if self.asks_once and code in self._packed_cache:
+            self.known[code] = self._packed_cache[code]
         if code not in (self.known if self.asks_once else self._asked_alone):
             self.known[code] = int(self._call_model(pack([code], self.alphabet))[0])
             self._asked_alone.add(code)

@@ -1,5 +1,6 @@
 """`Extraction`, the result of `extract` and `prove`: a machine, its evidence, and their text."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +13,7 @@ from dmmkit.errors import LimitError
 from dmmkit.extraction.prove.certificate import Certificate
 from dmmkit.models.protocols import Model
 from dmmkit.support import phrases
-from dmmkit.support.notebook import Displayable
+from dmmkit.support.results import Result
 
 Evidence = Literal["proved", "tested", "refuted"]
 GIVEN = "given"
@@ -30,7 +31,7 @@ _FORMULA_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
-class Extraction(Displayable):
+class Extraction(Result):
     """A machine, with the evidence on whether a model computes it.
 
     All the evidence compares the model with this machine. It says nothing about whether the model
@@ -66,7 +67,7 @@ class Extraction(Displayable):
     model : Model
         The model that was examined.
     max_length, batch_size : int or None
-        The limits on what the model could be asked, which a report also keeps to.
+        The limits on what the model could be asked, so that a report can respect them too.
 
     Examples
     --------
@@ -101,7 +102,7 @@ class Extraction(Displayable):
 
     @property
     def formula(self) -> str | None:
-        """The machine's equations with any start window, or None if it has none that are short."""
+        """The machine's equations and start window. It is None for a table or long equations."""
         text, function = self.learned.formula_text(), self.learned.as_function()
         if not text or len(text) > _FORMULA_CHARACTERS:
             return None
@@ -125,7 +126,7 @@ class Extraction(Displayable):
 
     @property
     def on_held_out(self) -> str:
-        """A sentence on agreement on held-out strings. It is empty if proved, or with none."""
+        """A sentence on `held_out_agreement`. It is empty if that is None, or there is a proof."""
         if self.held_out_agreement is None or self.evidence == "proved":
             return ""
         return (
@@ -167,7 +168,7 @@ class Extraction(Displayable):
             keys["formula"] = self.formula
         return keys
 
-    def __str__(self) -> str:
+    def _lines(self) -> Iterator[str]:
         if self.model_counterexample is not None:
             word = phrases.word_text(self.model_counterexample, _SHOWN_SYMBOLS)
             verdict = (
@@ -178,13 +179,10 @@ class Extraction(Displayable):
             verdict = "the model and the machine agree on every string"
         else:
             verdict = f"the model and the machine agreed on {self.tested_strings:,} strings"
-        lines = (
-            self._machine_line(),
-            self.on_held_out,
-            f"Evidence: {self.evidence}; {verdict}. {self.basis}",
-            self.reach,
-        )
-        return "\n".join(filter(None, lines))
+        yield self._machine_line()
+        yield self.on_held_out
+        yield f"Evidence: {self.evidence}; {verdict}. {self.basis}"
+        yield self.reach
 
     def _machine_line(self) -> str:
         if self.method == GIVEN:

@@ -6,8 +6,9 @@ first hypothesis that is not refuted is the answer.
 Most trained networks have no exact machine. They follow a small one and *drift* from it on a few
 long strings. A larger machine would only memorize those strings, so once drift is seen, the loop
 tries a few more states and then returns the small machine as `refuted`. If the work runs out with
-every hypothesis refuted, a table of the last two symbols joins them. The answer is then the one
-that does best on the user's held-out strings and, of equals, has the fewest errors and states.
+every hypothesis refuted, one more competes: a table of the commonest answer after each two last
+symbols. The answer is then the one that does best on the user's held-out strings and, of equals,
+has the fewest errors and states.
 
 A counterexample is passed around as a *code*: a `str` whose characters are alphabet positions.
 """
@@ -35,9 +36,9 @@ PROPOSERS: dict[str, Proposer] = {
 _SHORT_ERROR = 8
 """A network that errs on a string of at most this length has not learned the machine at all."""
 _DRIFT_FIDELITY = 0.995
-"""With agreement on a smaller share of the tests, a model differs too often to call it drift."""
+"""It is drift only if the model and the machine agree on at least this share of the tests."""
 _LATE_DRIFT_FIDELITY = 0.95
-"""The same bound where even the shortest error is too long for a few more states to mend."""
+"""The share that is enough if even the shortest error is too long for a few more states to mend."""
 
 
 class Search:
@@ -107,7 +108,7 @@ class Search:
             oracle.survey(next(reversed(candidates)))  # This asks the strings that `errors` counts.
 
         def rank(machine: Automaton) -> tuple[int, int]:
-            # A state must mend an error to be worth its place.
+            # A state counts as much as an error, so it must mend one to be worth having.
             return int(held_out.wrong(machine).sum()), oracle.errors(machine) + machine.n_states
 
         machine, table = min(candidates, key=rank), self._table()
@@ -138,7 +139,7 @@ class Search:
     def _table(self) -> Automaton | None:
         """Tabulate the answers to the training strings or, with none, to every string asked."""
         queries = self.queries
-        queries.budget = Budget()  # The table is owed even if the time is up.
+        queries.budget = Budget()  # The table is built even if the time is up.
         if self.judge.oracle.training:
             _, strings, answers = self.judge.oracle.training_tests()
         else:

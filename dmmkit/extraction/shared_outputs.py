@@ -35,7 +35,7 @@ class SharedOutputs(NetworkBase):
         return "".join(output[place] for place in self.places)
 
     def _recoded(self, outputs: Sequence[str]) -> NDArray[np.int32]:
-        """For each whole output, the position of its kept bits in `classes`; and last, MISSING."""
+        """Map whole outputs to positions in `classes`. A last entry maps MISSING (-1) to itself."""
         return np.array([*(self.classes.index(self._kept(each)) for each in outputs), MISSING])
 
     def scores(self, strings: Words) -> NDArray[np.floating]:
@@ -46,7 +46,7 @@ class SharedOutputs(NetworkBase):
     def hypothesis(
         self, machine: Machine, found: Extraction
     ) -> tuple[Hypothesis, tuple[Word, ...]]:
-        """Return the hypothesis to judge and any word to test first, from the whole machine."""
+        """Return the hypothesis to judge, and words to test first. `found` is for all outputs."""
         own: Machine
         if (circuit := found.learned.as_circuit()) is not None:
             names = [circuit.output_names[place] for place in self.places]
@@ -56,11 +56,12 @@ class SharedOutputs(NetworkBase):
             outputs = self._recoded(listed.output_alphabet)[listed.outputs]
             outputs = outputs if listed.outputs_on_transitions else outputs[:, 0]
             own = hidden.model_machine(self, listed.transitions, outputs, listed.start or 0)
-        words = difference(own, machine).counterexample, found.model_counterexample
+        differing = difference(own, machine).counterexample
+        hints = tuple(word for word in (differing, found.model_counterexample) if word is not None)
         attempt = Attempt(None, "There is no proof of the machine of all the model's outputs.")
-        if words[0] is not None:
+        if differing is not None:
             attempt = Attempt(None, "The machine of all the model's outputs differs from this one.")
         elif found.certificate is not None:
             basis = "The certificate is for the machine of all the model's outputs."
             attempt = Attempt(found.certificate, f"{basis} {found.basis}")
-        return Hypothesis(machine, GIVEN, attempt), tuple(w for w in words if w is not None)
+        return Hypothesis(machine, GIVEN, attempt), hints

@@ -1,8 +1,8 @@
 """Load whatever the user names as a model, and check the options that `extract` and `prove` share.
 
 The user may give a trained model, the path of a saved one, a machine, another library's network, a
-function of a word, or a live system. The first four become a `Model` here. `connect.py` does the
-rest.
+function of a word, or a live system. The first four become a `Model` here. The last two are
+left as they are, for `connect.py` to wrap.
 """
 
 import math
@@ -65,7 +65,7 @@ def load(model: ModelLike, alphabet: Alphabet | None, training: Training | None)
 
 
 def read_alphabet(alphabet: Iterable[object] | None, model: ModelLike) -> Alphabet | None:
-    """Read the `alphabet` option. Beside a file it may be text with commas, as in a command."""
+    """Read the `alphabet` option. If the model is a path, it may be text such as "a,b"."""
     if alphabet is None:
         return None
     if isinstance(alphabet, set | frozenset):

@@ -50,7 +50,7 @@ def propose_windowed(
     except forms.Unprovable:
         shown = None
     search = CaseSearch(model, shown if isinstance(shown, Computation) else None, budget, method)
-    start, failure = search.start, None
+    start, failure = search.start, None  # `start` is the model's own start window, if it has one.
     verdicts: list[Bdd] = []  # One for each length that needs its own, shortest first.
     try:
         for length in search.lengths:
@@ -58,6 +58,7 @@ def propose_windowed(
     except OutOfBudget:
         count = f"{search.bounded:,} windows"
         failure = Attempt(None, f"No proof: the budget ran out after bounding {count}.")
+        # Keep only the verdict on full windows, or guess it if the search did not get that far.
         verdicts = verdicts[-1:] or [_guess(model, search.depth, seed)]
         start = start or (0,) * search.depth
 
@@ -69,14 +70,14 @@ def propose_windowed(
     elif start is not None:
         machine = _function(verdicts[-1], "".join(map(str, start)))
     else:
-        window, misfit = best_start(verdicts)
+        window, wrong_word = best_start(verdicts)
         machine = _function(verdicts[-1], window)
-        if misfit is not None:
+        if wrong_word is not None:
             try:
                 machine = window_automaton(verdicts, alphabets.BINARY)
             except LimitError:
                 reason = "No start window fits all short strings, and their automaton is too large."
-                failure = Attempt(None, reason, (misfit,))
+                failure = Attempt(None, reason, (wrong_word,))
     try:
         attempt = failure or certify_cases(search, machine)
     except LimitError as error:
@@ -105,8 +106,8 @@ def _guess(model: Model, depth: int, seed: int) -> Bdd:
         changed = windows.copy()
         changed[:, -1 - delay] += rng.integers(1, max(n_symbols, 2), len(windows))
         changes[delay] = (ask(changed % n_symbols) != verdicts).sum()
-    most = int(np.log(_GUESS_WINDOWS) / np.log(max(n_symbols, 2)))
-    ranked = np.argsort(-changes, kind="stable")[:most]
+    n_positions = int(np.log(_GUESS_WINDOWS) / np.log(max(n_symbols, 2)))
+    ranked = np.argsort(-changes, kind="stable")[:n_positions]
     delays = np.sort(ranked[changes[ranked] > changes.max(initial=0) * _LEAST_INFLUENCE])
     choices = np.vstack(list(all_windows(n_symbols, len(delays))))
     votes = np.zeros(len(choices), np.int64)

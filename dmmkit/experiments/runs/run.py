@@ -42,7 +42,7 @@ _MOST_LENGTHS = 1000
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Run(Fit, Extraction, Result):
+class Run(Fit, Extraction):
     """The result of `learn` for one learner. It has the attributes of an `Extraction` too.
 
     Attributes
@@ -180,8 +180,6 @@ class Run(Fit, Extraction, Result):
 
     def _lines(self) -> Iterator[str]:
         yield from (narrative.run_text(self), self.saved)
-
-    __str__ = Result.__str__
 
     def __repr__(self) -> str:
         return f"<run: {self.verdict}>"

@@ -17,7 +17,7 @@ from dmmkit.extraction.system import check_positive
 _LONGEST_LINE = 2**16
 """A longer answer, in bytes, counts as two lines. This bounds the memory that is used."""
 _SURPLUS_SECONDS = 0.1
-"""The wait for a line too many after the first word, long enough for a greeting to show as one."""
+"""After the first word, wait this long for an extra line, which shows a program that greets."""
 _SURPLUS = "The program wrote more lines than it read. It must not greet, prompt or log on stdout."
 
 

@@ -4,8 +4,9 @@ It tests a hypothesis of n states and k symbols in this order, and stops at the 
 
 1. Random walks, which go on from one check to the next without a reset. They find most errors.
 2. From each state, every word of up to two symbols, followed by each identifier of the state that
-   it reaches. This is the HSI method: a system that passes is the hypothesis, or has at least two
-   states more. It takes about n k² words, which is most of the cost of a right hypothesis.
+   it reaches. This is the method of harmonized state identifiers (HSI): a system that passes is the
+   hypothesis, or has at least two states more. It takes about n k² words, which is most of the cost
+   of a right hypothesis.
 3. Each symbol repeated in each state, which finds counters, and then more walks.
 
 A state's *identifiers* are words whose answers tell it from every other state. A *self-loop* is a
@@ -33,7 +34,7 @@ _STEPS_PER_TRANSITION = 30
 """Each round of walks takes this many steps for each transition, or as many as there are answers
 already, if that is more: a system that was hard to learn is likely to hide more."""
 _LAST_WALKS = 3
-"""The last round counts those answers so many times, since it seeks the best hidden states."""
+"""The last round multiplies that number of answers by this, to seek the hardest states."""
 _LEAST_STEPS = 1000
 """The least steps in a round of walks, so that a tiny hypothesis is not accepted too soon."""
 _CHECKS_PER_WALK = 4
@@ -44,7 +45,7 @@ _LOOP_SHARES = (0, 0.3, 0.6)
 """In each state a walk takes one of these shares of the self-loops, which may be unseen changes of
 state. It never takes all, since one of them may undo another."""
 _BLIND_SHARE = 0.25
-"""The share of the last walks that take no advice from the hypothesis, in case it misleads."""
+"""The share of the last walks that are drawn without the hypothesis, in case it misleads."""
 _BLIND_LENGTH = 24
 """The length of such a walk, which is about that of the others."""
 _REPEATS, _REPEATS_AT_START = 12, 130
@@ -57,7 +58,7 @@ class FrugalOracle(EquivalenceOracle):
         assert isinstance(queries.model, Observations)
         self.observed, self._rng = queries.model, Random(seed)
         self._extra_states: dict[Machine, int | None] = {}
-        """For each hypothesis tested, the most further states that its tests would have shown."""
+        """For each hypothesis, how many more states a system may have and not fool its tests."""
 
     def tests(self, hypothesis: Machine, quick: bool) -> Iterator[Batch]:
         """Run the tests one by one, and yield only the first that fails."""
@@ -120,7 +121,7 @@ class _Guide:
         self.symbols = [chr(symbol) for symbol in range(len(observed.alphabet))]
         self.identifiers = identifiers(self.targets, self.outputs, rng)
         self.access = {self.start: ""}
-        """A shortest word to each state."""
+        """A shortest word to each state, which is its *access word*."""
         for state in (reached := [self.start]):
             for symbol, target in zip(self.symbols, self.targets[state], strict=True):
                 if target not in self.access:
@@ -138,6 +139,7 @@ class _Guide:
             [entry for entry in entries if len(self.access[entry[0]]) < len(self.access[state])]
             for state, entries in enumerate(self.entries)
         ]
+        """Of those, the ones that end a shortest word to the state."""
         # Many transitions of a protocol lead to a few states, such as "closed", where a walk learns
         # little. So an exit is the less likely, the more exits share its target.
         # The square root tempers this, so that common exits are still taken.
@@ -152,7 +154,7 @@ class _Guide:
         return state
 
     def walks(self, steps: int, blind_share: float) -> Iterator[str]:
-        """Yield walks from each state in turn, of about so many steps in all."""
+        """Yield walks from each state in turn, of about this many steps in all."""
         while steps > 0:
             for state in self.rng.sample(list(self.access), len(self.access)):
                 is_blind = len(self.access) == 1 or self.rng.random() < blind_share
@@ -199,7 +201,7 @@ class _Guide:
         return word
 
     def complete_tests(self, length: int) -> Iterator[str]:
-        """Yield each state's word, then each word of this length, then each identifier."""
+        """Yield every join of an access word, a word of this length, and an identifier."""
         middles = list(map("".join, product(self.symbols, repeat=length)))
         for middle in self.rng.sample(middles, len(middles)):
             for state, access in self.access.items():

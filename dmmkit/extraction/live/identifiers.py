@@ -2,8 +2,9 @@
 
 The states are split into groups by their answers to one word, which grows a piece at a time, and
 differently for each group. Where the word has led a whole group to one state, a new word begins.
-So any two states have a word each with a common beginning that they answer differently: these are
-*harmonized state identifiers*. Words are *codes*: `str`s of positions in the alphabet.
+So for any two states, a word of one and a word of the other share a prefix that the two answer
+differently. Such words are called *harmonized state identifiers*. Words are *codes*: `str`s of
+positions in the alphabet.
 """
 
 from collections import Counter, defaultdict, deque
@@ -15,7 +16,8 @@ End = tuple[tuple[int, ...], int]
 """The answers to a word, and the state that it leads to."""
 
 _PAIRS_TRIED = 4
-"""Pairs of a group whose separating words compete. More give fewer words, and take longer."""
+"""The next piece is a symbol, or a word that separates one of this many random pairs of states.
+More pairs give fewer words, and take longer."""
 
 
 def identifiers(targets: Table, outputs: Table, rng: Random) -> list[list[str]]:

@@ -55,7 +55,7 @@ class Nondeterminism(LearnerError):
 
 
 class Observations(CallableModel):
-    """`symbols` are given to the system as they are. The alphabet holds their names."""
+    """A live system as a model. `symbols` are sent as they are, and `alphabet` has their names."""
 
     kind = "mealy"
     can_go_on = True
@@ -66,7 +66,7 @@ class Observations(CallableModel):
         self._class_positions = {}
         self.system, self.symbols = system, symbols
         self.steps = self.resets = 0
-        self.allowed, self.deadline = math.inf, math.inf
+        self.max_steps, self.deadline = math.inf, math.inf
         """The cap on steps and resets together, and the `time.monotonic` at which asking ends.
         Past either, `trace` raises `OutOfBudget`. A `Budget` is slower than a fast system."""
         self.shown = progress.Task("", None)
@@ -78,7 +78,7 @@ class Observations(CallableModel):
         self._word: str | None = None
         """What the system has read since its last reset."""
         self.runs: dict[str, list[int]] = {}
-        """The traces of the words that were asked, without those that a later word went on from."""
+        """The trace of each word that was sent. A word is dropped once a later one extends it."""
 
     @property
     def size(self) -> int:
@@ -152,11 +152,12 @@ class Observations(CallableModel):
 
     def _send(self, word: str) -> Iterator[tuple[int, object]]:
         """Make the system read a word. Yield the place and the answer of each symbol sent."""
-        goes_on = self._word is not None and word.startswith(self._word)
+        first = -1  # Place -1 stands for the reset.
+        if self._word is not None and word.startswith(self._word):
+            first = len(self._word)
         step, symbols = self.system.step, self.symbols
-        # Place -1 stands for the reset.
-        for place in range(len(self._word or "") if goes_on else -1, len(word)):
-            if self.steps + self.resets >= self.allowed or time.monotonic() > self.deadline:
+        for place in range(first, len(word)):
+            if self.steps + self.resets >= self.max_steps or time.monotonic() > self.deadline:
                 raise OutOfBudget
             try:
                 if place < 0:
@@ -199,7 +200,8 @@ class Observations(CallableModel):
         given = np.fromiter(chain.from_iterable(self.runs.values()), np.int32)
         recoded = np.array([*map(self.position, machine.output_alphabet), MISSING])
         places = np.flatnonzero(recoded[machine.step_outputs(strings)] != given)
-        runs, first = np.unique(strings.offsets.searchsorted(places, "right") - 1, True)
+        run_of_place = strings.offsets.searchsorted(places, "right") - 1
+        runs, first = np.unique(run_of_place, return_index=True)
         lengths = places[first] - strings.offsets[runs] + 1
         return [words[run][:length] for run, length in zip(runs, lengths, strict=True)]
 
@@ -214,7 +216,8 @@ class FunctionObservations(Observations):
         self._answer = model.answer
 
     def _send(self, word: str) -> Iterator[tuple[int, object]]:
-        if self.steps + self.resets + len(word) >= self.allowed or time.monotonic() > self.deadline:
+        spent = self.steps + self.resets
+        if spent + len(word) >= self.max_steps or time.monotonic() > self.deadline:
             raise OutOfBudget
         self.resets, self.steps = self.resets + 1, self.steps + len(word)
         try:

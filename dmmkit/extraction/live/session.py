@@ -1,7 +1,8 @@
 """`extract` and `prove` for a live system: the learning loop within a cap on steps, and its result.
 
-A live system shows nothing but its answers, so there is no proof to seek and no drift to allow for.
-The loop ends when a hypothesis passes its tests, or at a cap.
+A live system shows nothing but its answers, so there is no proof to seek. The learner proposes a
+machine (a *hypothesis*), an equivalence oracle tests it, and a word on which it fails refines it.
+The loop ends when a hypothesis passes its tests, or at a cap on steps, seconds or states.
 """
 
 import time
@@ -28,8 +29,8 @@ from dmmkit.support import files, numbers, phrases, progress
 from dmmkit.support.budget import OutOfBudget
 
 _FAULTY_EXTRA_STATES = 64
-"""A system that fails is learned up to twice its specification's states and so many more. That
-holds most faults, and ends the learning of a system that is no finite machine."""
+"""A system that fails its specification is learned, up to twice the specification's states plus
+this many. That covers most faults, and ends the learning of a system that is no finite machine."""
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,14 @@ class LiveExtraction(Extraction):
             keys["machine_outputs"] = self.learned.run(word)[-len(word) :]
         return keys
 
-    def __str__(self) -> str:
-        cost = f"{phrases.counted(self.steps, 'step')} and {phrases.counted(self.resets, 'reset')}"
-        text = f"{super().__str__()}\nThat took {cost}."
-        if (word := self.model_counterexample) is None:
-            return text
-        expected = map(str, self.learned.run(word)[-len(word) :])
-        rows = [["input", *word], ["system", *(self.system_outputs or ())], ["machine", *expected]]
-        return f"{text}\n{phrases.folded_table(rows)}"
+    def _lines(self) -> Iterator[str]:
+        yield from super()._lines()
+        steps, resets = phrases.counted(self.steps, "step"), phrases.counted(self.resets, "reset")
+        yield f"That took {steps} and {resets}."
+        if (word := self.model_counterexample) is not None:
+            given, expected = self.system_outputs or (), self.learned.run(word)[-len(word) :]
+            rows = [["input", *word], ["system", *given], ["machine", *map(str, expected)]]
+            yield phrases.folded_table(rows)
 
 
 def is_live(queries: Queries, max_steps: int | None = None) -> bool:
@@ -68,7 +69,7 @@ def is_live(queries: Queries, max_steps: int | None = None) -> bool:
 
 
 class Session:
-    """The questions of one call of `extract` or `prove`, whose options these are."""
+    """One call of `extract` or `prove` on a live system. The arguments are that call's options."""
 
     def __init__(
         self,
@@ -84,11 +85,11 @@ class Session:
         numbers.whole(steps, "max_steps", 2)  # The first answer takes a reset and a step.
         self.observed, self.queries = queries.model, queries
         self.oracle = (oracle or FrugalOracle)(queries, training, seed)
-        self.observed.allowed = steps
+        self.observed.max_steps = steps
         if seconds is not None:
             self.observed.deadline = time.monotonic() + seconds
         cap = f"{steps:,} steps and resets" + (f" or {seconds:.3g} seconds" if seconds else "")
-        self._capped = f"The questions stopped at the cap of {cap}."
+        self._cap_remark = f"The questions stopped at the cap of {cap}."
 
     @contextmanager
     def running(self, out: files.PathLike | None = None) -> Iterator["Session"]:
@@ -114,7 +115,7 @@ class Session:
             if self._counterexample(specification) is None:
                 return self._result(specification, GIVEN, "")
         except OutOfBudget:
-            return self._result(specification, GIVEN, self._capped)
+            return self._result(specification, GIVEN, self._cap_remark)
         own, remark = None, "A shorter trace may fail too."
         try:
             cap = 2 * specification.n_states + _FAULTY_EXTRA_STATES
@@ -123,7 +124,7 @@ class Session:
             raise
         except (LearnerError, LimitError) as error:  # The failure that was found still stands.
             why_stopped = str(error)
-            self.observed.allowed = 0
+            self.observed.max_steps = 0  # Nothing more is sent.
         if not why_stopped:
             own, size = machine, phrases.counted(machine.n_states, "state")
             remark = (
@@ -148,12 +149,14 @@ class Session:
                 tried.append(learner.refine(code))
             return tried[-1], ""
         except (OutOfBudget, Stopped) as stop:
-            self.observed.allowed = 0
+            self.observed.max_steps = 0  # Nothing more is sent.
             if not self.observed.size:
-                raise LimitError(f"{self._capped} The system had not answered by then.") from None
+                raise LimitError(
+                    f"{self._cap_remark} The system had not answered by then."
+                ) from None
             last = [learner.machine(), *tried[-1:]]
             best = min(last, key=lambda each: len(self.observed.errors(each)))
-            return best, str(stop) or self._capped
+            return best, str(stop) or self._cap_remark
 
     def _result(
         self, machine: Machine, method: str, remark: str, own: Machine | None = None

@@ -55,9 +55,10 @@ class AnswerTable:
         return found
 
     def separating(self, rows: int, count: int) -> list[str]:
-        """Return up to so many suffixes that rule out some of these rows, which are all apart.
+        """Return up to `count` suffixes that tell apart some of these pairwise apart rows.
 
-        Each tells apart the two oldest rows that are left if the answers before it rule out least.
+        Each separates the two lowest rows that are left. The next is chosen for the worst case, in
+        which the answer to this one is the commonest, and so rules out the fewest rows.
         """
         found: list[str] = []
         while rows.bit_count() > 1 and len(found) < count:
@@ -78,10 +79,10 @@ class AnswerTable:
         return self._witnesses[first, second]
 
     def confirming(self, guess: int, rows: int, sent: str) -> str:
-        """Return the longer suffix than `sent` that rules out most rows, if `guess` is the state.
+        """Extend the suffix `sent` so as to rule out most rows, if it is answered as `guess` would.
 
-        It is for systems that answer every symbol, so each beginning of the suffix counts too. Of
-        equals it is the shortest, and it is `sent` itself if none of the guess's cells helps.
+        It is for systems that answer every symbol, so each prefix of the suffix counts too. The
+        shortest wins a tie. The result is `sent` itself if no cell of the row `guess` helps.
         """
         ruled_out = {sent: 0}
         for suffix, answer in self.cells[guess].items():  # A suffix comes after its beginnings.

@@ -20,9 +20,9 @@ from dmmkit.models.answers import classes_of
 from dmmkit.models.stateful import StatefulModel, States
 
 _RANDOM_STRINGS = 96
-"""The hidden states come from so many strings. More would reach rarer states, and take longer."""
+"""The hidden states come from this many strings. More would reach rarer states, and take longer."""
 _POINTS_PER_CLUSTER = 4
-"""k stops where clusters average so few members, since their votes then mean little."""
+"""k stops where clusters average this few members, since their votes then mean little."""
 _ALWAYS_TRIED = 64
 """Up to this k is tried anyway: a saturated network visits few distinct hidden states."""
 _ITERATIONS = 10

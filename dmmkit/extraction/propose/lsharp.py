@@ -1,9 +1,12 @@
 """The learner for every model that can only be asked: a variant of L#, on a sparse table.
 
-The *states* are prefixes that are pairwise apart (see `answer_table`). A *transition* is a state's
-prefix followed by a symbol, and its *candidates* are the states from which it is not apart. It is
-asked only suffixes that rule candidates out. With one left, that is its target; with none, it
-becomes a state. A counterexample gives a suffix that sets a transition apart from its target.
+A row of the table is a prefix, and a column is a suffix. Two rows are *apart* if the model answers
+some suffix differently after them. A set of rows is an integer with a bit for each.
+
+The *states* are prefixes that are pairwise apart. A *transition* is a state's prefix followed by a
+symbol, and its *candidates* are the states from which it is not apart. While it is *open*, it is
+asked suffixes that rule candidates out. With one left, that is its target; with none, it becomes a
+state. A counterexample gives a suffix that sets a transition apart from its target, and reopens it.
 
 A live system answers every step and can go on without a reset, so its suffixes are chosen a symbol
 at a time. Any other model is asked suffixes for every open transition, in one batch. For n states
@@ -28,10 +31,10 @@ from dmmkit.extraction.propose.task import LearningTask, Stopped
 from dmmkit.extraction.queries import STRING_COST
 
 _ROWS_PER_TRACE = 2
-"""A trace fills the row that asked for it and the row before. Earlier rows would cost memory."""
+"""A live system's answers to a word fill its row and the parent row. More would cost memory."""
 _STATES_PER_SYMBOL = 4
-"""For so many states, known errors are mended that are one symbol longer than the counterexample.
-A long chain of states then grows by a share of its length for each hypothesis, and not by one."""
+"""Known errors are mended up to the counterexample's length, plus the states divided by this. A
+long chain of states then grows by a share of its length for each hypothesis, and not by one."""
 _RECHECK_WORK = 10
 """The work, in about nanoseconds, of running a hypothesis on one symbol of a known word."""
 _CELL_WORK, _READ_WORK = 10_000, 1000
@@ -59,12 +62,13 @@ class Learner:
         self.live = task.queries.model if isinstance(task.queries.model, Observations) else None
         self.symbols = [chr(symbol) for symbol in range(len(self.queries.alphabet))]
         self.prefixes, self.parents, self.targets = [""], [0], [0]
+        """For each row: its prefix, the state that it leaves, and the state that it leads to."""
         self.first_transition: dict[int, int] = {}
         """For each state, the row of its transition on the first symbol. The others follow it."""
         self.states = self.open = 0
         """The set of the states, and the set of the transitions whose target is in doubt."""
         self.asked = self.self_loops = 0
-        """The set of the rows that have been asked about, and of those settled on their source."""
+        """The set of the rows that have been asked about, and the set of the self-loops."""
         self.sources: defaultdict[int, int] = defaultdict(int)
         """For each state, the set of the transitions that lead to it."""
         self.outputs: dict[int, int] = {}
@@ -105,7 +109,7 @@ class Learner:
     def _add_state(self, row: int) -> None:
         if len(self.first_transition) >= self.task.max_states:
             raise Stopped(f"The learner stopped at its cap of {self.task.max_states:,} states.")
-        self._point(row, row)
+        self._set_target(row, row)
         self.states |= 1 << row
         self.first_transition[row] = first = len(self.prefixes)
         self.prefixes += [self.prefixes[row] + symbol for symbol in self.symbols]
@@ -122,14 +126,15 @@ class Learner:
         self.open |= older_rows & ~self.states & ~trusted & ~self.table.apart(row)
         self.open |= all_rows & ~older_rows
 
-    def _point(self, row: int, target: int) -> None:
+    def _set_target(self, row: int, target: int) -> None:
         """Settle a transition on its target."""
         self.sources[self.targets[row]] &= ~(1 << row)
         self.sources[target] |= 1 << row
         self.targets[row] = target
         self.open &= ~(1 << row)
         self.self_loops &= ~(1 << row)
-        self.self_loops |= (target == self.parents[row]) << row
+        if target == self.parents[row]:
+            self.self_loops |= 1 << row
 
     def _candidates(self, row: int) -> int:
         return self.states & ~self.table.apart(row)
@@ -147,7 +152,7 @@ class Learner:
                 if not (candidates := self._candidates(row)):
                     self._add_state(row)
                 elif not self._questions({row: candidates}, 1):
-                    self._point(row, next(members(candidates)))
+                    self._set_target(row, next(members(candidates)))
 
     def _next_row(self) -> int:
         """Choose the transition that a live system is asked about next.
@@ -163,22 +168,25 @@ class Learner:
         self.queries.budget.spend(_READ_WORK * sum(len(self.table.cells[row]) for row in rows))
         # Halving would find a target in log n suffixes. Past that, as in a chain of states, each
         # rules out little, so they are asked in growing batches, which saves calls of the model.
-        overdue = -len(self.first_transition).bit_length()
+        suffixes_past_log_n = -len(self.first_transition).bit_length()
         while True:
             if self.live and self.live.can_go_on:
                 left = {row: self._ask_adaptively(row, left[row]) for row in left}
-            count = 1 if self.live else max(1, overdue // 2)
+            count = 1 if self.live else max(1, suffixes_past_log_n // 2)
             cells = self._questions(left, count)
             self.queries.budget.spend(_CELL_WORK * max(len(cells), len(left)))
             if not cells:
                 return
             self._ask(cells)
-            left, overdue = {row: left[row] for row, _ in cells}, overdue + count
+            left, suffixes_past_log_n = (
+                {row: left[row] for row, _ in cells},
+                suffixes_past_log_n + count,
+            )
             for row, suffix in cells:
                 left[row] &= ~self.table.differing(suffix, self.table.cells[row][suffix])
 
     def _questions(self, left: dict[int, int], count: int) -> list[tuple[int, str]]:
-        """Return up to so many readable cells of each row that rule out some of its candidates."""
+        """Return up to `count` cells of each row that rule out candidates, and are short enough."""
         suffixes = {each: self.table.separating(each, count) for each in set(left.values())}
         return [
             (row, suffix)
@@ -279,7 +287,7 @@ class Learner:
 
         path = list(accumulate(word, lambda *step: self.targets[transition(*step)], initial=0))
         taken = list(map(transition, path, word))
-        # A word waits until the transitions on its path are settled; for a live system, all.
+        # A word waits while a transition on its path is open or, for a live system, while any is.
         if self.open and (self.live or any(self.open >> row & 1 for row in set(taken))):
             return True
         last = taken[-1] if self.queries.mealy else path[-1]
@@ -289,7 +297,8 @@ class Learner:
             is_readable = len(probe) <= self.queries.max_length
             return is_readable and self._answers([probe]) != [self.outputs.get(last, 0)]
 
-        wrong, right, stride = 0, len(word) - self.queries.mealy, 1
+        # `wrong` and `right` are the cuts that close in. A Mealy machine needs its last symbol.
+        wrong, right, stride = 0, len(word) - int(self.queries.mealy), 1
         if not right or not is_wrong(0):
             return False
         while right - wrong > 1:

@@ -35,10 +35,9 @@ def padded_verdicts(full: Bdd, start: Sequence[int], n_symbols: int) -> list[Bdd
 
 
 def best_start(verdicts: list[Bdd]) -> tuple[str, str | None]:
-    """Find a start window of 0 and 1 that gives these verdicts, and return it with None.
+    """Return a start window of 0 and 1, and a string that it gets wrong or else None.
 
-    If there is none, return one that fits as many of the longer lengths as possible, with a string
-    that it gets wrong.
+    If no window gives all these verdicts, it is one that fits as many of the longest as possible.
     """
     full, depth = verdicts[-1], len(verdicts) - 1
     starts = bdd.constant(True)  # The start windows that fit all the lengths so far.
@@ -115,5 +114,6 @@ def _symbol_table(roots: list[Bdd], n_symbols: int) -> tuple[NDArray[np.int32], 
             children.append(number.setdefault(child, len(nodes)))
             if children[-1] == len(nodes):
                 nodes.append(child)
-    arrays = [np.array(values, np.int32) for values in ([number[r] for r in roots], delays)]
-    return *arrays, np.array(children, np.int32).reshape(-1, n_symbols)
+    root_numbers = np.array([number[root] for root in roots], np.int32)
+    child_table = np.array(children, np.int32).reshape(-1, n_symbols)
+    return root_numbers, np.array(delays, np.int32), child_table

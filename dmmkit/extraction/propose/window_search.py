@@ -40,7 +40,7 @@ _CHUNK_PLACES = 2**17
 _MOST_BRANCHES = 2**26
 """A cap on the nodes of the tree, to bound memory however many seconds the user allows."""
 _FEW_WINDOWS = 2**12
-"""So few windows are enumerated at once, since branching could save little."""
+"""Up to this many windows are simply enumerated, since branching could save little."""
 _TRIAL_SHARE = 1 / 16
 """Before more windows are enumerated, branching is tried with this share of their number. That is
 enough for a network that ignores most positions, and wastes little otherwise."""
@@ -82,16 +82,17 @@ class CaseSearch:
         self.window, self.start = window, checked_start(window)
         self.depth, self.n_symbols = int(window.depth), len(model.alphabet)
         self.lengths = range(self.depth, -1, -1) if self.start is None else [self.depth]
-        """The lengths to settle, longest first. A start window makes all but one needless."""
+        """The lengths to settle, longest first. A model with a start window pads every short string
+        with it, so only full windows need settling."""
         self.trees: dict[int, _Branches | None] = {}
         """The tree for each settled length, or None where all windows are enumerated."""
         self.bounded = 0
         """How many windows, whole or partly known, have been bounded."""
         self._work = _PLACE_WORK * self.depth
         self._work += window.unrolled.work if isinstance(window, ComputedWindow) else 0
-        self._branches = limits.BRANCH_PLACES.value // max(self.depth, 16)
+        self._max_nodes = limits.BRANCH_PLACES.value // max(self.depth, 16)
         if budget.work == math.inf:
-            self._branches = _MOST_BRANCHES
+            self._max_nodes = _MOST_BRANCHES
 
     @property
     def method(self) -> str:
@@ -113,7 +114,7 @@ class CaseSearch:
         """Find the cases for strings of one length, by the method that suits."""
         windows, tree = self.n_symbols**length, None
         if self.wanted == "bound" or (self.wanted == "auto" and windows > limits.WINDOWS.value):
-            tree = self._branch(length, self._branches - self.bounded)
+            tree = self._branch(length, self._max_nodes - self.bounded)
         elif self.wanted == "auto" and windows > _FEW_WINDOWS:
             with suppress(OutOfBudget):
                 tree = self._branch(length, windows * _TRIAL_SHARE)
@@ -193,7 +194,7 @@ class CaseSearch:
             for key in keys:
                 if key not in known:
                     known[key] = len(functions)
-                    functions.append(_chosen(key[0], [functions[key[1 + s]] for s in spelled]))
+                    functions.append(_multiplexer(key[0], [functions[key[1 + s]] for s in spelled]))
             results[nodes] = [known[key] for key in keys]
         return functions[results[0]]
 
@@ -213,7 +214,7 @@ class CaseSearch:
         return answers.outputs(self.model, Strings.from_rows(windows, self.model.alphabet))
 
 
-def _chosen(delay: int, options: list[Bdd]) -> Bdd:
+def _multiplexer(delay: int, options: list[Bdd]) -> Bdd:
     """Return the function that is `options[c]` when the bits of the symbol at a delay are `c`."""
     bits = len(options).bit_length() - 1
     for variable in range(delay * bits, (delay + 1) * bits):

@@ -1,8 +1,9 @@
 """Test strings that depend on no hypothesis: random ones and pumped ones.
 
-Every string is a *code*: a `str` whose characters are positions in the alphabet. A *scale*
-multiplies the number of strings. The counts below are for scale 1. They trade the time of a test
-against the rarity of the errors that it finds, so there are fewer long strings than short ones.
+To *pump* a word is to repeat pieces of it many times. Every string is a *code*: a `str` whose
+characters are positions in the alphabet. A *scale* multiplies the number of strings. The counts
+below are for scale 1. They trade the time of a test against the rarity of the errors that it finds,
+so there are fewer long strings than short ones.
 """
 
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ _SHORT_PUMPED = 256
 _LONG_PUMPED = 64
 """The number of longer pumped strings."""
 _PUMPED_PIECES = {0: 0.2, 2: 0.45, 1: 0.35}
-"""How often so many pieces of a word are pumped. 0 stands for every symbol separately."""
+"""The probability of each number of pumped pieces in a word. 0 stands for pumping every symbol."""
 
 
 def scaled(count: int, scale: float) -> int:
@@ -80,7 +81,7 @@ def picks(rng: Generator, items: Sequence[str], count: int) -> list[str]:
 
 
 def pumped(rng: Generator, words: Sequence[str], lengths: Lengths) -> list[str]:
-    """Stretch random ones of the words to about these lengths, by repeating pieces equally often.
+    """Draw a word for each length, and stretch it to about that by repeating some of its pieces.
 
     One repeated piece runs round a loop of the model. Two keep a count or a nesting in balance, as
     in aⁿbⁿ. Repeating every symbol does that for more counts, as in aⁿbⁿcⁿ.

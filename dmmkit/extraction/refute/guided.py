@@ -36,17 +36,18 @@ from dmmkit.logic.function import MappingFunction
 from dmmkit.support.kernels import kernel
 
 _MAPPED_STATES = 2**13
-"""Access strings are found, in Python, for at most so many states. Walks reach the rest."""
+"""Access strings are found, in Python, for at most this many states. Walks reach the rest."""
 _MAPPED_TRANSITIONS = 2**18
 """The same cap for a large alphabet, as a number of transitions."""
 _SUFFIX_PAIRS = 48
-"""Suffixes separate so many random pairs of states. All pairs would take quadratic time."""
+"""Suffixes separate this many random pairs of states. All pairs would take quadratic time."""
 _RECENT_COUNTEREXAMPLES, _LONGEST_END = 4, 24
-"""So many counterexamples give suffixes up to this length: about as many as those pairs do."""
+"""The ends of this many counterexamples, up to this length, are suffixes too. That gives about as
+many as the pairs do."""
 _TESTS_PER_TRANSITION = 24
 """Transition tests for each transition of the machine."""
 _LEAST_TRANSITION_TESTS = 1536
-"""A small machine gets so many transition tests anyway, since the model may be much larger."""
+"""A small machine gets this many transition tests anyway, since the model may be much larger."""
 _TRANSITION_TEST_SYMBOLS = 2**21
 """A cap on the symbols in all transition tests, for machines whose access strings are long."""
 _REPETITIVE_PER_SYMBOL = 256
@@ -55,17 +56,18 @@ _COUNTED_SYMBOLS = 24
 _FEW_SYMBOLS = 4
 """The most different symbols in a repetitive string, and the longest word that it repeats."""
 _NEIGHBOUR_SHARE = 1 / 3
-"""So many of those strings use neighbours in the alphabet, which find a rule's first symbols."""
+"""The share of those strings whose symbols are neighbours in the alphabet, which finds a rule's
+first symbols."""
 _SHORT_WALKS = 768
-"""Random walks up to the length `LONG`."""
+"""The number of random walks up to the length `LONG`."""
 _LONG_STRINGS = 96
-"""Longer random walks, and likewise windows that follow a long string."""
+"""The number of longer random walks, and also of the windows that follow a long string."""
 _WINDOWS = 4096
-"""Windows along the paths of a BDD."""
+"""The number of windows along the paths of a BDD."""
 _WINDOW_SYMBOLS = 2**20
 """A cap on the symbols in all those windows, for very deep functions."""
 _SETTLING_REPEATS = 8
-"""After so many repeats of a word, most states have reached the cycle that it leads them to."""
+"""After this many repeats of a word, most states have reached the cycle that it leads them to."""
 
 
 def guided_tests(
@@ -152,8 +154,8 @@ class AutomatonTests:
         place_in_word = (np.arange(len(block)) - block_starts[block]) % periods[block]
         symbols = symbols_of_string[string_of_block[block], words[block, place_in_word]]
         bodies = unpack(symbols, block_starts[offsets_of(n_blocks)])
-        heads = picks(rng, [*self.access.values(), *[""] * len(self.access)], count)
-        tails = picks(rng, [*self.suffixes, *[""] * len(self.suffixes)], count)
+        heads = picks(rng, list(self.access.values()) + [""] * len(self.access), count)
+        tails = picks(rng, self.suffixes + [""] * len(self.suffixes), count)
         return list(map("".join, zip(heads, bodies, tails, strict=True)))
 
     def _few_symbols(self, count: int) -> NDArray[np.int64]:
@@ -253,6 +255,7 @@ def _long_paths(function: MappingFunction, rng: Generator, count: int) -> NDArra
         columns = function.depth - 1 - delay[nodes]
         low, high = low_child[nodes], high_child[nodes]
         low_ends, high_ends = delay[low] < 0, delay[high] < 0
+        # If just one child is a leaf, take the other. Otherwise keep the random bit.
         bits = np.where(low_ends != high_ends, low_ends, windows[rows, columns])
         windows[rows, columns] = bits
         nodes = np.where(bits, high, low)

@@ -3,9 +3,10 @@
 A *hypothesis* is a machine that the model may compute. An oracle looks for a *counterexample*, a
 string on which the two differ. Finding none proves nothing, so the oracle also says what it tested.
 
-A subclass only has to choose the strings, in `tests`. This base class compares the answers,
-shortens and confirms a counterexample, and writes the report. Strings are handled as *codes*:
-`str`s whose characters are positions in the alphabet. `queries.code(word)` makes one.
+A subclass only has to choose the strings, in `tests`. They come in *families*, such as "random",
+which the report counts separately. This base class compares the answers, shortens and confirms a
+counterexample, and writes the report. Strings are handled as *codes*: `str`s whose characters are
+positions in the alphabet. `queries.code(word)` makes one.
 """
 
 from abc import ABC, abstractmethod
@@ -38,7 +39,7 @@ SUSPECTED = "suspected"
 """The family of the caller's hints, and of earlier queries that a hypothesis gets wrong."""
 
 _CLOSE_CALLS = 8
-"""So many answers may change with their batch through rounding. More are a fault of the model."""
+"""Rounding may make this many answers differ when asked alone. More are the model's fault."""
 _CONFIRMATIONS = 64
 """The most disagreements that are asked again, one by one, in search of one that is real."""
 
@@ -328,8 +329,10 @@ class EquivalenceOracle(ABC):
         code = self._confirmed(hypothesis, strings, wrong)
 
         n_tested = int(distinct.sum())
-        all_to = int(max(each.strings.lengths.max() for each in batches if each.family == SHORT))
-        basis = _what_was_tested(batches, distinct, all_to, int(lengths.max()))
+        short_length = int(
+            max(each.strings.lengths.max() for each in batches if each.family == SHORT)
+        )
+        basis = _what_was_tested(batches, distinct, short_length, int(lengths.max()))
         given = np.unique(answers[lengths > 0] if self.queries.mealy else answers)
         if not finished:
             basis += " Time ran out before the rest."
@@ -341,7 +344,7 @@ class EquivalenceOracle(ABC):
             tested_strings=n_tested,
             fidelity=1.0 if code is None else 1 - int(wrong.sum()) / n_tested,
             basis=basis,
-            agrees_to_length=int((lengths[wrong] - 1).min(initial=all_to)),
+            agrees_to_length=int((lengths[wrong] - 1).min(initial=short_length)),
         )
 
     def _hints_and_tests(
@@ -391,7 +394,7 @@ def shortest_codes(strings: Strings, among: NDArray[np.bool_], count: int) -> li
 
 
 def _what_was_tested(
-    batches: list[Batch], distinct: NDArray[np.bool_], all_to: int, longest: int
+    batches: list[Batch], distinct: NDArray[np.bool_], short_length: int, longest: int
 ) -> str:
     """Write the sentence that counts the distinct strings of each family."""
     counts: Counter[str] = Counter()
@@ -399,7 +402,11 @@ def _what_was_tested(
     for tests, begin, end in zip(batches, ends, ends[1:], strict=False):
         counts[tests.family] += int(distinct[begin:end].sum())
     n_short = counts.pop(SHORT)
-    parts = [f"all {n_short:,} strings up to length {all_to}" if all_to else "the empty string"]
+    parts = [
+        f"all {n_short:,} strings up to length {short_length}"
+        if short_length
+        else "the empty string"
+    ]
     if counts.pop(TRAINING, None) is not None:
         parts.append("all training strings")
     if others := [f"{count:,} {family}" for family, count in counts.items() if count]:

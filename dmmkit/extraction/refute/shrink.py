@@ -14,11 +14,11 @@ from dmmkit.support.budget import OutOfBudget
 _ROUNDS = 40
 """A cap on the rounds, since the last ones may gain only a symbol each."""
 _SYMBOLS_PER_ROUND = 2**15
-"""About so many symbols are asked in a round. A long string is therefore cut in fewer places."""
+"""About this many symbols are asked in a round. A long string is therefore cut in fewer places."""
 _MOST_PLACES = 16
 """The most places at which a piece of each size is cut out, however short the string is."""
-_READABLE = 512
-"""A longer string is costly to ask about, so it is cut only while each round gains a tenth."""
+_COSTLY_LENGTH = 512
+"""A longer string is costly to ask about, so each round must cut a tenth of it to go on."""
 
 
 def shrink(queries: Queries, machine: Machine, code: str) -> str:
@@ -30,7 +30,7 @@ def shrink(queries: Queries, machine: Machine, code: str) -> str:
             if not wrong.any():
                 break
             previous_length, code = len(code), shorter[wrong.argmax()]
-            if len(code) > max(_READABLE, 0.9 * previous_length):
+            if len(code) > max(_COSTLY_LENGTH, 0.9 * previous_length):
                 break
     return code
 

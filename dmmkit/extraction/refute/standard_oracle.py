@@ -53,7 +53,7 @@ _LONGEST = 2048
 _LONGEST_QUICK = 256
 """The same in the first pass."""
 _PUMPED_WORDS = 24
-"""For each answer of the model, so many of the shortest words that give it are pumped."""
+"""For each answer of the model, this many of the shortest words that give it are pumped."""
 _STEERING_WORK = 2e9
 """The work of the steered search, about two seconds. `search_harder` may spend more later."""
 _WIDE_BEAM = 5
@@ -72,9 +72,9 @@ class StandardOracle(EquivalenceOracle):
     ) -> None:
         super().__init__(queries, training, seed)
         if effort is None:
-            transparent = SymbolicModel | WindowedModel | WiredModel | StatefulModel
+            white_box = SymbolicModel | WindowedModel | WiredModel | StatefulModel
             is_slow = getattr(queries.model, "is_slow", False)
-            effort = 1 if is_slow or isinstance(queries.model, transparent) else BLACK_BOX_EFFORT
+            effort = 1 if is_slow or isinstance(queries.model, white_box) else BLACK_BOX_EFFORT
         self._effort, self._rng = effort, np.random.default_rng([seed, 0])
         self._unguided: dict[tuple[str, float], Batch] = {}
         """By family and scale, the tests that depend on no hypothesis. They are asked only once."""
@@ -113,7 +113,8 @@ class StandardOracle(EquivalenceOracle):
             self._steered[product.machine] = steering.search(product, budget, _WIDE_BEAM)
 
     def errors(self, hypothesis: Machine, basic_only: bool = False) -> int:
-        """Only unguided tests are fair to all. The short and the training strings are basic."""
+        # Only the tests that no hypothesis guided compare hypotheses fairly. Of those, the basic
+        # ones are the short strings and the training strings.
         batches = [t for t in self._unguided.values() if t.family == SHORT or not basic_only]
         batches += [self._training_tests] if self._training_tests else []
         return sum(int(self._wrong(hypothesis, tests).sum()) for tests in batches)
@@ -155,7 +156,7 @@ class StandardOracle(EquivalenceOracle):
                 usable = (answers == answer) & (strings.lengths > 0)
                 words += shortest_codes(strings, usable, _PUMPED_WORDS)
             if words := sorted(dict.fromkeys(words), key=len)[:_PUMPED_WORDS]:
-                # Two classes each get all the lengths. More classes share them out in pairs.
+                # The lengths are dealt out to pairs of classes, so two classes each get them all.
                 own_lengths = lengths[turn // 2 :: (len(classes) + 1) // 2]
                 found += families.pumped(rng, words, own_lengths)
         return found

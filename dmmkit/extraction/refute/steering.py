@@ -4,7 +4,8 @@ A network that is right on every drawn string may still drift, so that some rare
 it over. Both searches here run the model and the machine in lockstep (a `Product`), and so test
 every prefix of what they read:
 
-- A beam search keeps, for each state of the machine, the hidden states closest to failing.
+- A beam search keeps, for each state of the machine, the hidden states with the least *margin*:
+  the model's score for the machine's output, less its best score for any other.
 - Pumping goes round each short cycle of the machine for as long as the hidden state keeps moving.
 
 Each costs a step of the network for each string kept, until the budget is spent. Neither uses the
@@ -29,15 +30,15 @@ from dmmkit.support.budget import Budget, OutOfBudget
 _BEAM_SHARE = 1 / 2
 """The beam runs first, since its failures are the shorter, with this share of the budget."""
 _LEAST_MARGINS = 20
-"""For each state of the machine, the beam keeps so many hidden states with the least margin."""
+"""For each state of the machine, the beam keeps this many hidden states with the least margin."""
 _DIRECTIONS = 24
-"""It also keeps the extremes along so many directions, since drift reaches the margin only late."""
+"""It also keeps the extremes along this many directions, since the margin shows drift only late."""
 _CANDIDATES = 2048
 """The most successors that the beam scores in a step. Row numbers must fit in an int16."""
 _PATIENCE = 64
-"""After so many steps without a new extreme, the beam draws new directions."""
+"""After this many steps without a new extreme, the beam draws new directions."""
 _DIRECTION_DRAWS = 3
-"""The beam ends once so many sets of directions have stalled."""
+"""The beam ends once this many sets of directions have stalled."""
 _SELECTION_WORK = 400
 """The work, in about nanoseconds, of ranking one successor in a beam of the usual width."""
 _SUSPECTS = 4
