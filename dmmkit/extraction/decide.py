@@ -122,10 +122,8 @@ def prove(
         session = Session(question.queries, question.training, oracle, seed, seconds, max_steps)
         with session.running():
             return replace(session.prove(question.fitted), learned=question.given)
-    make_oracle = oracle or StandardOracle
-    judge = Judge(
-        make_oracle(question.queries, question.training, seed), seconds, _AGREEMENT_EFFORT
-    )
+    tester = (oracle or StandardOracle)(question.queries, question.training, seed)
+    judge = Judge(tester, seconds, _AGREEMENT_EFFORT)
     result = judge.decide(*_hypothesis_and_hints(question, seed, seconds))
     result = modules.with_remarks(result, question.queries)
     question.queries.check_function(result.model_counterexample)

@@ -41,9 +41,8 @@ class HeldOutStrings:
         first = first_occurrences(training)  # All repeats of a string fall in one part.
         distinct = np.unique(first)
         if (count := min(len(distinct) // 5, _MOST_HELD_OUT)) >= _FEWEST_HELD_OUT:
-            held = np.isin(
-                first, np.random.default_rng(seed).choice(distinct, count, replace=False)
-            )
+            chosen = np.random.default_rng(seed).choice(distinct, count, replace=False)
+            held = np.isin(first, chosen)
             self.kept, self.strings = training.take(~held), training.take(held)
 
     @cached_property

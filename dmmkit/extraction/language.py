@@ -153,10 +153,8 @@ def extract_language(
     if len(order) < 2:
         raise SampleError("A language model's machine needs two strings at least, to hold one out.")
     strings = traces.prefixes(strings, strings.offsets[order] + lengths - 1, lengths)
-    asked, n_held_out = (
-        _PrefixDistributions(model, strings),
-        max(1, len(strings) // _HELD_OUT_PARTS),
-    )
+    asked = _PrefixDistributions(model, strings)
+    n_held_out = max(1, len(strings) // _HELD_OUT_PARTS)
     held_out, kept = asked.visits(0, n_held_out), asked.visits(n_held_out, len(strings))
     machine = _closest_machine(asked, kept, max_states or _MOST_STATES)
     basis = f"It was built from {len(strings) - n_held_out:,} of {origin}, and is only tested."

@@ -135,31 +135,12 @@ class Extraction(Result):
         )
 
     def to_json(self) -> dict[str, object]:
-        """Convert the result to what `--json` prints.
-
-        Returns
-        -------
-        dict
-            The evidence and the machine's size. A function or a circuit adds its `formula`, and a
-            function its `depth` and `start`.
-
-        Examples
-        --------
-        >>> dmmkit.prove(lambda word: True, "tomita-1").to_json()["model_counterexample"]
-        ['0']
-        """
         word = self.model_counterexample
-        keys: dict[str, object] = {
-            "learned_states": self.learned_states,
-            "held_out_strings": self.held_out_strings,
-            "held_out_agreement": self.held_out_agreement,
-            "evidence": self.evidence,
-            "tested_strings": self.tested_strings,
-            "fidelity": self.fidelity,
+        keys = {
+            **self._values("learned_states held_out_strings held_out_agreement"),
+            **self._values("evidence tested_strings fidelity"),
             "model_counterexample": None if word is None else list(word),
-            "agrees_to_length": self.agrees_to_length,
-            "method": self.method,
-            "basis": self.basis,
+            **self._values("agrees_to_length method basis"),
         }
         if (function := self.learned.as_function()) is not None:
             formula = function.brief(_FORMULA_CHARACTERS)

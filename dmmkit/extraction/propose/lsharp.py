@@ -178,10 +178,8 @@ class Learner:
             if not cells:
                 return
             self._ask(cells)
-            left, suffixes_past_log_n = (
-                {row: left[row] for row, _ in cells},
-                suffixes_past_log_n + count,
-            )
+            left = {row: left[row] for row, _ in cells}
+            suffixes_past_log_n += count
             for row, suffix in cells:
                 left[row] &= ~self.table.differing(suffix, self.table.cells[row][suffix])
 

@@ -329,9 +329,7 @@ class EquivalenceOracle(ABC):
         code = self._confirmed(hypothesis, strings, wrong)
 
         n_tested = int(distinct.sum())
-        short_length = int(
-            max(each.strings.lengths.max() for each in batches if each.family == SHORT)
-        )
+        short_length = max(int(b.strings.lengths.max()) for b in batches if b.family == SHORT)
         basis = _what_was_tested(batches, distinct, short_length, int(lengths.max()))
         given = np.unique(answers[lengths > 0] if self.queries.mealy else answers)
         if not finished:
@@ -402,11 +400,8 @@ def _what_was_tested(
     for tests, begin, end in zip(batches, ends, ends[1:], strict=False):
         counts[tests.family] += int(distinct[begin:end].sum())
     n_short = counts.pop(SHORT)
-    parts = [
-        f"all {n_short:,} strings up to length {short_length}"
-        if short_length
-        else "the empty string"
-    ]
+    all_short = f"all {n_short:,} strings up to length {short_length}"
+    parts = [all_short if short_length else "the empty string"]
     if counts.pop(TRAINING, None) is not None:
         parts.append("all training strings")
     if others := [f"{count:,} {family}" for family, count in counts.items() if count]:
