@@ -178,9 +178,8 @@ def _as_circuit(machine: Machine, beside: Machine) -> Circuit | None:
 
 
 def _as_table(function: MappingFunction) -> Circuit:
-    return logic.combinational.Combinational.of(
-        replace(function, built=function.root, written=None)
-    )
+    without_formula = replace(function, built=function.root, written=None)
+    return logic.combinational.Combinational.of(without_formula)
 
 
 def _windows_note(first: Machine, second: Machine) -> str:
@@ -250,11 +249,9 @@ def _matched_outputs(ours: Names, theirs: Names) -> tuple[Names, Names]:
         return list(spelling), list(spelling.values())
     if not spelling and len(ours) == len(theirs):
         return ours, theirs
-    needed = (
-        "one's must all be among the other's"
-        if spelling
-        else "they need the same names, or as many"
-    )
+    needed = "they need the same names, or as many"
+    if spelling:
+        needed = "one's must all be among the other's"
     raise MachineError(
         f"The first has the {names_text('output', ours)} and the second the "
         f"{names_text('output', theirs)}: {needed}. A statement such as `outputs {ours[0]}` makes "

@@ -47,9 +47,8 @@ def circuit_of(fields: Fields) -> Circuit:
 def _expression(rows: list[Any]) -> Expression:
     depth = 0  # The number of values that are not yet any node's operands.
     for operator, n_operands, value, name in rows:
-        is_counted = (
-            n_operands > 1 if _OPERANDS[operator] < 0 else n_operands == _OPERANDS[operator]
-        )
+        arity = _OPERANDS[operator]
+        is_counted = n_operands > 1 if arity < 0 else n_operands == arity
         is_typed = type(value) is int and value >= 0 and type(name) is str
         if not (is_counted and is_typed and n_operands <= depth and (value < 2 or name)):
             raise ValueError

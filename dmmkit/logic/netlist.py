@@ -96,9 +96,8 @@ class Netlist:
     def _tree(self, gate: Gate, nodes: list[int]) -> int:
         """Join nodes by a balanced tree, which keeps partial results small on decision diagrams."""
         while len(nodes) > 1:
-            joined = [
-                self._gate(gate, *pair) for pair in zip(nodes[::2], nodes[1::2], strict=False)
-            ]
+            pairs = zip(nodes[::2], nodes[1::2], strict=False)
+            joined = [self._gate(gate, left, right) for left, right in pairs]
             nodes = joined + nodes[2 * len(joined) :]
         return nodes[0]
 

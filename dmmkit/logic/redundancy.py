@@ -56,9 +56,8 @@ class _Pruner:
         return {n: each for n, each in enumerate(node.operands) if (node, n) not in self.dropped}
 
     def _update(self, node: Expression) -> None:
-        self.value[node] = node.applied(
-            [self.value[e] for e in self.kept(node).values()], self.work
-        )
+        operands = [self.value[each] for each in self.kept(node).values()]
+        self.value[node] = node.applied(operands, self.work)
 
     def pruned(self, node: Expression, care: Bdd, descend: bool) -> Steps[None]:
         """Drop the operands that never matter where `care` is 1, and with `descend` theirs too."""

@@ -92,7 +92,8 @@ class Clauses:
             if gate == "and":
                 added = [[-new, left], [-new, right], [new, -left, -right]]
             else:
-                added = [[new * a * b, -left * a, right * b] for a in (1, -1) for b in (1, -1)]
+                added = [[new, -left, right], [-new, -left, -right]]
+                added += [[-new, left, right], [new, left, -right]]
             self.solver.append_formula(added)
         return self._gates[gate, left, right]
 

@@ -54,11 +54,10 @@ def aiger_bytes(circuit: Circuit, binary: bool = True) -> bytes:
     lines += map(str, results[:n_outputs])
     data = bytearray("\n".join([*lines, ""]).encode())
     for (high, low), own in gates.items():
-        data += (
-            _varint(own - high) + _varint(high - low)
-            if binary
-            else b"%d %d %d\n" % (own, high, low)
-        )
+        if binary:
+            data += _varint(own - high) + _varint(high - low)
+        else:
+            data += b"%d %d %d\n" % (own, high, low)
     for letter, names in zip("ilo", (circuit.inputs, circuit.stored, circuit.outputs), strict=True):
         for position, name in enumerate(names):
             data += f"{letter}{position} {'_'.join(str(name).split())}\n".encode()

@@ -47,14 +47,10 @@ class _Cells:
         graph, self.wires = self.graph, elaborated.gates["netnames"]
         self.constants = {"0": ZERO, "1": ONE, "x": ZERO, "z": graph.new_net()}
         graph.faults[self.constants["z"]] = _TRI_STATE
-        self.initial = {
-            net: int(digit)
-            for wire in self.wires.values()
-            for net, digit in zip(
-                wire["bits"], wire["attributes"].get("init", "")[::-1], strict=False
-            )
-            if digit in "01"
-        }
+        self.initial: dict[Bit, int] = {}
+        for wire in self.wires.values():
+            digits = zip(wire["bits"], reversed(wire["attributes"].get("init", "")), strict=False)
+            self.initial |= {net: int(digit) for net, digit in digits if digit in "01"}
         self.inverse = cache(partial(graph.gate, "not"))
         """Gives the one inverter of a net, which all that need it share."""
         self.driven: set[Net] = set()
@@ -141,11 +137,8 @@ class _Cells:
         products = []
         for _ in range(int(parameters["DEPTH"], 2)):
             needs = [(net, next(bits), next(bits)) for net in inputs]
-            factors = [
-                net if high == "1" else self.inverse(net)
-                for net, low, high in needs
-                if "1" in (low, high)
-            ]
+            read = [(net, high) for net, low, high in needs if "1" in (low, high)]
+            factors = [net if high == "1" else self.inverse(net) for net, high in read]
             products.append(graph.gate("and", *factors))
         return graph.gate("or", *products)
 

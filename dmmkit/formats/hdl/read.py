@@ -154,12 +154,10 @@ def _part_ports(
             outputs |= nets
     read = set(graph.cone([*following, *outputs.values()], known)) - own
     offered = {**inputs, **graph.stored}
-    whole = {
-        bit
-        for word in (*graph.ports, *graph.registers)
-        for bit in word.bits
-        if not read.isdisjoint(map(offered.get, word.bits))
-    }
+    whole: set[str] = set()  # If one bit of a word is read, all its bits become inputs.
+    for word in (*graph.ports, *graph.registers):
+        if any(offered.get(bit) in read for bit in word.bits):
+            whole.update(word.bits)
     return {name: net for name, net in offered.items() if name in whole and net not in own}, outputs
 
 

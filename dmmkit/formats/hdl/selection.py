@@ -64,9 +64,8 @@ class Selection:
         read = set(self.graph.cone([net], self.known))
         try:
             probe = replace(self, outputs={"probe": net}).circuit()
-            held = [
-                s for s, own in zip(probe.stored, self.stored.values(), strict=True) if own in read
-            ]
+            bits = zip(probe.stored, self.stored.values(), strict=True)
+            held = [signal for signal, own_net in bits if own_net in read]
             states = logic.controller.Controller(probe, held).search(_MOST_LATCH_STATES)
         except (FileError, LimitError):
             return False
@@ -164,9 +163,8 @@ class Selection:
                 if each in graph.names:
                     break
         name = graph.names.get(reached[-1], "a signal")
-        return self.source.error(
-            graph.faults.get(net, "nothing drives {}").replace("{}", name, 1) + "."
-        )
+        sentence = graph.faults.get(net, "nothing drives {}")
+        return self.source.error(sentence.replace("{}", name, 1) + ".")
 
     def _loop(self, cone: list[Net]) -> str:
         gates, names, loop = self.graph.gates, self.graph.names, []

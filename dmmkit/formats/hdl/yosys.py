@@ -96,10 +96,9 @@ def verilog(source: Source, sources: Sources | None = None) -> Elaborated:
             if conflict := re.search(r"Driver-driver conflict for \\?(\S+)", log):
                 raise source.error(f"{conflict[1]} has more than one driver.")
             gates, words = (_module(written[f"{each}.json"], top) for each in ("gates", "words"))
-            is_slang = commands[0].startswith(_READ_SLANG)  # It does not keep the ports' order.
-            order = (
-                re.findall(r"[\w$]+", source_text.modules(sources.text)[top]) if is_slang else []
-            )
+            order = []
+            if commands[0].startswith(_READ_SLANG):  # slang does not keep the ports' order.
+                order = re.findall(r"[\w$]+", source_text.modules(sources.text)[top])
             return Elaborated(
                 top, gates, words, sources.text, order, sources.user_names, sources.neighbours
             )
@@ -165,9 +164,7 @@ def _blif_top(source: Source, text: str) -> str:
     models = re.findall(r"(?m)^\s*\.model[ \t]+(\S+)", text)
     if not models:
         raise source.error("a BLIF file needs a line such as `.model name`.")
-    if not _IDENTIFIER.fullmatch(top := models[0]):
-        return "-auto-top"
-    return f"-top {top}"
+    return f"-top {models[0]}" if _IDENTIFIER.fullmatch(models[0]) else "-auto-top"
 
 
 def _module(data: bytes, top: str) -> Json:
@@ -197,11 +194,10 @@ def _parameters(sources: Sources, top: str) -> dict[str, str]:
         if name not in known:
             raise NotInDesign("param", name, "parameter", known)
         if (value := source_text.number(text.removeprefix("-"))) is not None:
-            size = re.match(r"-?\s*([0-9]+)\s*'([sS]?)", text)
-            # A number with no size is a signed integer, of 32 bits if they are enough.
-            width, sign = (
-                (int(size[1]), size[2]) if size else (max(32, value.bit_length() + 1), "s")
-            )
+            if size := re.match(r"-?\s*([0-9]+)\s*'([sS]?)", text):  # The 4 and the s of 4'shC.
+                width, sign = int(size[1]), size[2]
+            else:  # A number with no size is a signed integer, of 32 bits if they are enough.
+                width, sign = max(32, value.bit_length() + 1), "s"
             value = -value % (1 << width) if text.startswith("-") else value
             values[name] = f"{width}'{sign}h{value:x}"
         elif word := re.fullmatch(r'"(.+)"|([A-Za-z_]\w*)', text):

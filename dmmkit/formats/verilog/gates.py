@@ -43,11 +43,9 @@ class GateModule:
         yield "endmodule"
 
     def of_circuit(self, circuit: Circuit) -> Iterator[str]:
-        ports = self.interface.inputs.names, self.interface.outputs.names
+        inputs, outputs = self.interface.inputs.names, self.interface.outputs.names
         # The identifier of each signal's present value, and that of its delay line.
-        now = dict(
-            zip((*circuit.inputs, *circuit.output_names), (*ports[0], *ports[1]), strict=True)
-        )
+        now = dict(zip((*circuit.inputs, *circuit.output_names), (*inputs, *outputs), strict=True))
         now |= {name: self.scope.new(name, "s_") for name in (*circuit.registers, *circuit.wires)}
         past = {n: self.scope.new(f"{now[n]}_past") for n, depth in circuit.depths.items() if depth}
 
@@ -73,7 +71,7 @@ class GateModule:
             yield ""
             yield from (*self.interface.clocked(updates), "")
         for name, function in circuit.functions.items():  # Delay 0 is a truth table's last input.
-            yield from self._function(now[name], function, lambda s: ports[0][-1 - s.delay])
+            yield from self._function(now[name], function, lambda s: inputs[-1 - s.delay])
         if not circuit.functions:
             for name, expression in (circuit.wires | circuit.outputs).items():
                 yield f"  assign {now[name]} = {gates(expression, wire)};"

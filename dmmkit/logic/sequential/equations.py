@@ -49,8 +49,9 @@ def _ports(machine: Automaton) -> tuple[list[str], list[str]]:
             f"reads {alphabet_text(machine.alphabet)} and gives "
             f"{alphabet_text(machine.output_alphabet)}."
         )
-    inputs = ["u"] if found[0] == 1 else list(ascii_lowercase[: found[0]])
-    return inputs, ["y"] if found[1] == 1 else [f"y{n + 1}" for n in range(found[1])]
+    n_inputs, n_outputs = found
+    inputs = ["u"] if n_inputs == 1 else list(ascii_lowercase[:n_inputs])
+    return inputs, ["y"] if n_outputs == 1 else [f"y{n + 1}" for n in range(n_outputs)]
 
 
 def encoded(machine: Automaton, is_moore: bool = False) -> Circuit:
@@ -126,11 +127,10 @@ class _Histories:
         self.depth, self.work, self.step = depth, work, len(inputs) + len(outputs)
         self.past = [Signal(n, d) for d in range(depth, 0, -1) for n in (*outputs, *inputs)]
         self.signature = Signature(reversed([*self.past, *map(Signal, inputs)]))
+        rows = zip(mealy.outputs.tolist(), mealy.transitions.tolist(), strict=True)
         self.edges = [
             (source, symbol, mealy.output_alphabet[output], target)
-            for source, row in enumerate(
-                zip(mealy.outputs.tolist(), mealy.transitions.tolist(), strict=True)
-            )
+            for source, row in enumerate(rows)
             for symbol, output, target in zip(mealy.alphabet, *row, strict=True)
         ]
 

@@ -35,18 +35,14 @@ def miter(
         if _start_alike(first, ours, second, theirs)
     }
     one, other = _Side(first, "first", {}), _Side(second, "second", shared)
-    differences = [
-        joined(
-            "and",
-            [_xor(one.value(ours), other.value(theirs)), *one.cares(ours), *other.cares(theirs)],
-        )
-        for ours, theirs in zip(first.outputs, second.outputs, strict=True)
-    ]
+    differences = []
+    for ours, theirs in zip(first.outputs, second.outputs, strict=True):
+        differ = _xor(one.value(ours), other.value(theirs))
+        differences.append(joined("and", [differ, *one.cares(ours), *other.cares(theirs)]))
     for name in second.registers:
         if name in shared:
-            differences.append(
-                _xor(one.registers[f"first {name}"], other.registers.pop(f"second {name}"))
-            )
+            next_values = one.registers[f"first {name}"], other.registers.pop(f"second {name}")
+            differences.append(_xor(*next_values))
     both = Circuit(
         {f"difference {place}": each for place, each in enumerate(differences)},
         one.registers | other.registers,
@@ -58,9 +54,8 @@ def miter(
     # and like parts tend to be written in the same order.
     in_turn = zip_longest(map(one.signal, first.read_order), map(other.signal, second.read_order))
     sources = set(both.read_order)
-    both.read_order = tuple(
-        dict.fromkeys([*(s for pair in in_turn for s in pair if s in sources), *both.read_order])
-    )
+    interleaved = [signal for pair in in_turn for signal in pair if signal in sources]
+    both.read_order = tuple(dict.fromkeys([*interleaved, *both.read_order]))
     return both
 
 

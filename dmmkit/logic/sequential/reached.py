@@ -91,9 +91,8 @@ def _by_activity(circuit: Circuit) -> list[int]:
     With the rows numbered in that order, a counter's next state is a nearby row, and in the cache.
     """
     rng, n_cases = random.Random(0), CASES_AT_ONCE
-    state, inputs = (
-        [rng.getrandbits(n_cases) for _ in each] for each in (circuit.stored, circuit.inputs)
-    )
+    state = [rng.getrandbits(n_cases) for _ in circuit.stored]
+    inputs = [rng.getrandbits(n_cases) for _ in circuit.inputs]
     following = circuit.advance(state, inputs, 0, (1 << n_cases) - 1)[1]
     return sorted(range(len(state)), key=lambda at: (state[at] ^ following[at]).bit_count())
 

@@ -9,7 +9,7 @@ states. The result is a `Census`, which counts the states, or else the minimal m
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from dmmkit import automata, limits, logic
 from dmmkit.errors import LimitError
@@ -22,12 +22,10 @@ from dmmkit.logic.sequential.symbolic import Symbolic
 from dmmkit.logic.signals import Signal
 
 if TYPE_CHECKING:
-    from typing import TypeAlias
-
     from dmmkit.automata.automaton import Automaton
     from dmmkit.logic.sequential.explicit import Explicit
 
-Method: "TypeAlias" = "Affine | Switched | Symbolic | Explicit"
+Method: TypeAlias = "Affine | Switched | Symbolic | Explicit"
 Answer = TypeVar("Answer")
 
 # A table of this many transitions is listed and minimized in a fraction of a second.
@@ -118,11 +116,10 @@ def minimal_automaton(circuit: Circuit) -> "Automaton":
         size * listing.TRANSITION_COST,
         f"The minimal machine has {limits.count_text(size)} states, too many to list",
     )
-    classes = (
-        method.classes
-        if isinstance(method, Symbolic)
-        else listing.linear_classes(circuit, method.observed_sums())
-    )
+    if isinstance(method, Symbolic):
+        classes: logic.listing.Classes = method.classes
+    else:
+        classes = listing.linear_classes(circuit, method.observed_sums())
     with bdd.limited(limits.PAIR_NODES):
         return listing.listed(circuit, classes).named(None)
 

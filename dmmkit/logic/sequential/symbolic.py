@@ -120,10 +120,8 @@ class Symbolic:
 
     def reaches(self, values: Mapping[Signal, str]) -> bool:
         """Whether some reachable state gives these stored bits these values."""
-        bits = (
-            self.first[bit] if each == "1" else ~self.first[bit] for bit, each in values.items()
-        )
-        return (self._reached & self._all(bits)).satisfiable()
+        literals = (self.first[s] if bit == "1" else ~self.first[s] for s, bit in values.items())
+        return (self._reached & self._all(literals)).satisfiable()
 
     @cached_property
     def _pairs(self) -> Bdd:
