@@ -23,3 +23,10 @@ class Log(Sample):
     ) -> None:
         super().__init__(strings, np.ones(len(strings), bool), counts=counts)
         vars(self)["cases"] = cases
+
+    def _with(self, strings: Strings, codes: np.ndarray, counts: np.ndarray) -> "Log":
+        return Log(strings, counts=counts)
+
+    def __add__(self, other: Sample) -> Sample:
+        both = super().__add__(other)
+        return both if other.has_labels else Log(both.strings, counts=both.counts)

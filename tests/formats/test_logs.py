@@ -80,6 +80,21 @@ def test_columns_are_named_by_heading_or_by_position(read):
     assert sessions(read("a.csv", body, case=0, event=1)) == expected
 
 
+def test_a_first_row_is_never_dropped_on_a_guess(read):
+    body, by_position = "1,read\n2,read\n2,close\n", {"case": 0, "event": 1}
+    assert sessions(read("a.csv", "1,open\n" + body, **by_position))[0] == ("open", "read")
+    assert sessions(read("a.csv", "case,what\n" + body, **by_position))[0] == ("read",)
+    with pytest.raises(dmmkit.FileError, match="is line 1 a header or an event"):
+        read("a.csv", "0,open\n" + body, **by_position)
+
+
+def test_a_part_of_a_log_has_no_labels(read):
+    log = read("a.csv", "case,event\n1,open\n2,close\n")
+    parts = log.take([1]), log.over(("close", "edit", "open")), log + log
+    assert [part.has_labels for part in parts] == [False] * 3
+    assert sessions(parts[0]) == [("close",)]
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [

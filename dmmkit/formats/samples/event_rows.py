@@ -21,7 +21,7 @@ from dmmkit.data.log import Log
 from dmmkit.data.strings import Strings, offsets_of
 from dmmkit.errors import UsageError, unknown
 from dmmkit.formats.samples.sessions import described
-from dmmkit.formats.source import Source, shown
+from dmmkit.formats.source import Ambiguous, Source, shown
 from dmmkit.formats.stating import stated, unused
 from dmmkit.formats.text.codes import coded
 from dmmkit.formats.text.grid import Cells, Grid
@@ -71,8 +71,22 @@ class Columns(NamedTuple):
         case, event, time = found.values()
         if case is None or event is None or case == event:
             return None
-        has_header = has_header or titles[event] not in grid.columns[event][1:]
-        return cls(case, event, time, titles, has_header)
+        return cls(case, event, time, titles, has_header or _is_header(grid, case, event))
+
+
+def _is_header(grid: Grid, case: int, event: int) -> bool:
+    """Say whether the first row is a header, when the user gave the columns only by position."""
+    first = grid.row(0)
+    if any(first[at] in grid.columns[at][1:] for at in (case, event)):
+        return False
+    usual = "|".join(_HEADINGS["case"] + _HEADINGS["event"])
+    if any(re.fullmatch(usual, heading(first[at])) for at in (case, event)):
+        return True
+    question = (
+        f"is line {grid.lines[0]} a header or an event? If it is a header, give --case and --event "
+        "its headings. If it is an event, put the header 'case,event' above it."
+    )
+    raise Ambiguous(str(grid.source.error(question)))
 
 
 def is_named(table: Table) -> bool:
