@@ -3,6 +3,10 @@
 They agree when each state of either acts like some state of the other. Both are joined into one
 machine, which is minimized: states that act alike fall into one class. With don't-cares, "acts
 like" means that no word makes their outputs conflict, which takes a chart of all pairs of states.
+
+If only one machine lacks a start, `compare` also tests the two from their first states, and asks
+for the missing start if either test fails. The *written* states are the user's own; a dead state
+that dmmkit added comes after them, and is never the one that is reported.
 """
 
 from typing import NamedTuple

@@ -2,7 +2,8 @@
 
 The names of states survive in both directions. Those libraries have one start state, plain symbols
 and no don't-cares, so a machine that has more is adapted where that keeps its behaviour, and is
-otherwise refused. Each conversion takes time in proportion to the number of transitions.
+otherwise refused. Each conversion takes time in proportion to the number of transitions, unless it
+must determinize an NFA.
 """
 
 from collections.abc import Sequence

@@ -20,7 +20,7 @@ class LearningTask:
     seed: int
     max_states: int
     counterexamples: dict[Automaton, str] = field(default_factory=dict)
-    """For each refuted machine, its counterexample as a `str` of positions in the alphabet."""
+    """For each refuted machine, its counterexample with `chr(i)` for the alphabet's symbol i."""
 
 
 class Stopped(Exception):

@@ -1,8 +1,10 @@
 """`verify`: check a certificate, and that it is about a given model and a given machine.
 
 A certificate holds a model, a machine and a proof that they agree, so the checker needs nothing
-else. What remains is to tie it to the user's own things: their model must have the very same
-weights, and their machine must behave as the certificate's does. No search is run.
+else. The exception is a proof that rests on bounds which a plugin's model computes itself: that
+model must be given, and is trusted. What remains is to tie the certificate to the user's own
+things: their model must have the very same weights, and their machine must behave as the
+certificate's does. No search is run.
 """
 
 import os

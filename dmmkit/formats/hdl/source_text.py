@@ -1,8 +1,11 @@
 """What Yosys does not report, and a search of a design's Verilog text can tell.
 
-That is which module is the top, which file defines a module, and which constants are the names of a
-register's states. This is no parser, and no behaviour depends on it: a miss costs a question to the
-user, or a state's name.
+That is which module is the top, which file defines a module, which parameters `--param` may set,
+which constants name a register's states, and which variables are only temporary. A temporary that
+no output depends on is not counted as a register. `number` also reads the values of `--tie`.
+
+This is no parser, and the design's outputs never depend on it. A miss costs a question to the user,
+a state's name, or a register in the count that the design did not mean.
 """
 
 import re
@@ -15,6 +18,7 @@ _MODULE = re.compile(r"\bmodule\s+(?:automatic\s+)?([A-Za-z_][\w$]*)(.*?)(?:\ben
 _NUMBER = re.compile(r"(?:[0-9]*\s*'[sS]?([bodhBODH])\s*)?([0-9a-fA-F_]+)")
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
 _NAME = r"`?[A-Za-z_]\w*"
+_BIT_INDICES = range(1024)  # A larger constant would make a huge one-hot value, and names no state.
 
 
 def without_comments(text: str) -> str:
@@ -89,10 +93,11 @@ def state_names(register: str, text: str, constants: Mapping[str, int]) -> dict[
     for case in re.split(rf"\bcase[xz]?\s*\(\s*{own}\s*\)", text)[1:]:
         tested += _labels(case)
     names = [name for name in dict.fromkeys([*given, *tested]) if name in constants]
-    if len(names) > 1 and constants.keys() & set(given) & set(tested):
+    is_given_and_tested = any(name in given and name in tested for name in names)
+    if len(names) > 1 and is_given_and_tested:
         return {constants[name]: name.lstrip("`") for name in reversed(names)}
     hot = re.findall(rf"\b(?:{either})\s*\[\s*({_NAME})\s*\]\s*<?=\s*(?:1'[bdh])?1\s*;", text)
-    return {1 << constants[n]: n.lstrip("`") for n in hot if constants.get(n, -1) in range(1024)}
+    return {1 << constants[n]: n.lstrip("`") for n in hot if constants.get(n, -1) in _BIT_INDICES}
 
 
 def _assigned(target: str, text: str) -> list[str]:
@@ -116,6 +121,7 @@ def _labels(case: str) -> list[str]:
 
 def is_temporary(variable: str, text: str) -> bool:
     """Whether a variable is never assigned with `<=`, as a loop's counter or a partial sum."""
-    target = rf"\b{re.escape(variable)}\s*(?:\[[^;]*?\]\s*)?[,}}]?"  # x, x[i], or the x of {c, x}.
+    rest_of_concatenation = r"(?:(?:,[^;=]*)?\})?"  # As after either name in {c, x}.
+    target = rf"\b{re.escape(variable)}\s*(?:\[[^;]*?\]\s*)?{rest_of_concatenation}"
     outside_for = r"(?![^;(]*\))"  # In `for (i = 0; i <= 7; i++)`, the <= is a comparison.
     return re.search(rf"{target}\s*<=[^;]*;{outside_for}", text) is None

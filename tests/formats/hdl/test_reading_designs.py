@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import dmmkit
+from dmmkit.formats.hdl.source_text import is_temporary
 from dmmkit.support import hdl_tools
 
 DESIGNS = Path(__file__).with_name("designs")
@@ -363,3 +364,9 @@ def test_learn_takes_the_options_of_a_design(cli):
     cli("learn", "m.v", "--learner", "rpni", "--max-length", "4", *ties, "-o", "r")
     assert dmmkit.load("r/machine.json").run(["0", "1"]) == ["1", "0"]
     assert " ".join(ties) in Path("r/summary.json").read_text()
+
+
+@pytest.mark.parametrize("target", ["{c, x}", "{x, c}", "{x[1], c, x[0]}", "c"])
+def test_a_register_in_a_concatenation_is_no_temporary(target):
+    assert not is_temporary("c", f"always @(posedge clk) {target} <= a + b;")
+    assert is_temporary("c", f"always @(posedge clk) begin {target} = a + b; y <= c; end")
