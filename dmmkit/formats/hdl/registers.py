@@ -18,7 +18,7 @@ from dmmkit.formats.hdl.yosys import REGISTER, Elaborated
 def add_registers(graph: Graph, elaborated: Elaborated, stored_by: Mapping[Bit, Net]) -> None:
     """Fill in the graph's registers. `stored_by` maps each flip-flop's output to its state."""
     text, wires, unnamed = elaborated.text, by_preference(elaborated.gates), dict(stored_by)
-    literals = source_text.literal_constants(text)
+    literals, assignments = source_text.literal_constants(text), source_text.Assignments(text)
     parameters = defaultdict[str, dict[str, int]](dict)  # Each instance has its own values.
     for name, wire in wires.items():
         if (value := parameter_value(wire)) is not None:
@@ -33,11 +33,13 @@ def add_registers(graph: Graph, elaborated: Elaborated, stored_by: Mapping[Bit, 
         values = {}
         if len(bits) == len(wire["bits"]):  # Names are for the values of the whole word.
             constants = literals | parameters[instance]
-            values = _enum_values(wire) or source_text.state_names(own, text, constants)
+            values = _enum_values(wire) or source_text.state_names(
+                own, text, assignments, constants
+            )
         values = {n: each for n, each in sorted(values.items()) if n >> len(bits) == 0}
         graph.registers.append(Word(name, tuple(bits), values))
         graph.stored |= bits
-        if text and source_text.is_temporary(own.partition("[")[0], text):
+        if text and assignments.is_temporary(own.partition("[")[0]):
             graph.temporaries.add(name)
     for position, net in enumerate(unnamed.values()):
         graph.registers.append(Word(name := f"latch{position}", (name,)))  # AIGER's word for them.

@@ -9,6 +9,7 @@ a state's name, or a register in the count that the design did not mean.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 
 # A string, a // comment or a /* comment */. Strings go too, as they may hold such marks.
@@ -16,6 +17,8 @@ _COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTAL
 _MODULE = re.compile(r"\bmodule\s+(?:automatic\s+)?([A-Za-z_][\w$]*)(.*?)(?:\bendmodule|\Z)", re.S)
 # The groups are the base and the digits: `h` and `C` in 4'hC.
 _NUMBER = re.compile(r"(?:[0-9]*\s*'[sS]?([bodhBODH])\s*)?([0-9a-fA-F_]+)")
+# In `for (i = 0; i <= 7; i++)`, the <= is a comparison.
+_LOOP_HEAD = re.compile(r"\bfor\s*\([^;]*;[^;]*;")
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
 _NAME = r"`?[A-Za-z_]\w*"
 _BIT_INDICES = range(1024)  # A larger constant would make a huge one-hot value, and names no state.
@@ -79,32 +82,70 @@ def literal_constants(text: str) -> dict[str, int]:
     return found
 
 
-def state_names(register: str, text: str, constants: Mapping[str, int]) -> dict[int, str]:
+class Assignments:
+    """The statements of a text that may assign to each name.
+
+    A design may have thousands of registers, so each is sought in its own statements alone.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._by_name = defaultdict[str, list[str]](list)
+        for statement in _LOOP_HEAD.sub(";", text).split(";"):
+            for name in set(re.findall(r"\w+", statement.rpartition("=")[0])):
+                self._by_name[name].append(f"{statement};")
+
+    def _of(self, name: str) -> str:
+        """The statements for a name. An escaped name such as `unit/q` is found by its last word."""
+        last_word = "".join(re.findall(r"\w+", name)[-1:])
+        return "".join(self._by_name.get(last_word, ()))
+
+    def names_given_to(self, target: str) -> list[str]:
+        """The names that are assigned to a target, alone or as a branch of `? :`."""
+        assignment = rf"\b{re.escape(target)}\s*<?=(?!=)\s*(?:#\s*[\w.`]+)?([^;]*);"
+        branch = rf"(?:^|[?:])[\s(]*({_NAME})[\s)]*(?=:(?!:)|$)"
+        values = re.findall(assignment, self._of(target))
+        return [name for value in values for name in re.findall(branch, value)]
+
+    def bits_set_in(self, target: str) -> list[str]:
+        """The names of the bits that are set, as `IDLE` is in `state[IDLE] <= 1`."""
+        assignment = rf"\b{re.escape(target)}\s*\[\s*({_NAME})\s*\]\s*<?=\s*(?:1'[bdh])?1\s*;"
+        return re.findall(assignment, self._of(target))
+
+    def is_temporary(self, variable: str) -> bool:
+        """Whether a variable is never assigned with `<=`, as a loop's counter or a partial sum."""
+        rest_of_concatenation = r"(?:(?:,[^;=]*)?\})?"  # As after either name in {c, x}.
+        target = rf"\b{re.escape(variable)}\s*(?:\[[^;]*?\]\s*)?{rest_of_concatenation}"
+        return re.search(rf"{target}\s*<=", self._of(variable)) is None
+
+
+def state_names(
+    register: str, text: str, assignments: Assignments, constants: Mapping[str, int]
+) -> dict[int, str]:
     """Name the values of a register that is both given named constants and tested for them.
 
     A constant that is the index of a bit, as in `state[IDLE]`, names a one-hot value.
     """
-    own = re.escape(register)
+    if not constants:  # As in a netlist, whose thousands of registers would each cost a search.
+        return {}
     # A signal such as `next_state`, which is copied to the register, is given the same constants.
-    copied = [name for name in _assigned(own, text) if name not in constants]
-    either = "|".join([own, *copied])
-    given = _assigned(either, text)
-    tested = re.findall(rf"\b{own}\s*[=!]==?\s*(?:\w+::)?({_NAME})", text)
-    for case in re.split(rf"\bcase[xz]?\s*\(\s*{own}\s*\)", text)[1:]:
-        tested += _labels(case)
-    names = [name for name in dict.fromkeys([*given, *tested]) if name in constants]
-    is_given_and_tested = any(name in given and name in tested for name in names)
-    if len(names) > 1 and is_given_and_tested:
+    copied = [name for name in assignments.names_given_to(register) if name not in constants]
+    targets = dict.fromkeys([register, *copied])
+    given = [n for each in targets for n in assignments.names_given_to(each) if n in constants]
+    tested = [name for name in _tested(register, text) if name in constants] if given else []
+    names = list(dict.fromkeys([*given, *tested]))
+    if len(names) > 1 and not set(given).isdisjoint(tested):
         return {constants[name]: name.lstrip("`") for name in reversed(names)}
-    hot = re.findall(rf"\b(?:{either})\s*\[\s*({_NAME})\s*\]\s*<?=\s*(?:1'[bdh])?1\s*;", text)
+    hot = [name for each in targets for name in assignments.bits_set_in(each)]
     return {1 << constants[n]: n.lstrip("`") for n in hot if constants.get(n, -1) in _BIT_INDICES}
 
 
-def _assigned(target: str, text: str) -> list[str]:
-    """The names that are assigned to a target, alone or as a branch of `? :`."""
-    values = re.findall(rf"\b(?:{target})\s*<?=(?!=)\s*(?:#\s*[\w.`]+)?([^;]*);", text)
-    branch = rf"(?:^|[?:])[\s(]*({_NAME})[\s)]*(?=:(?!:)|$)"
-    return [name for value in values for name in re.findall(branch, value)]
+def _tested(register: str, text: str) -> list[str]:
+    """The names with which a register is compared, by `==`, `!=` or a `case`."""
+    own = re.escape(register)
+    tested = re.findall(rf"\b{own}\s*[=!]==?\s*(?:\w+::)?({_NAME})", text)
+    for case in re.split(rf"\bcase[xz]?\s*\(\s*{own}\s*\)", text)[1:]:
+        tested += _labels(case)
+    return tested
 
 
 def _labels(case: str) -> list[str]:
@@ -117,11 +158,3 @@ def _labels(case: str) -> list[str]:
         if depth == 0:
             labels.append(token)
     return labels
-
-
-def is_temporary(variable: str, text: str) -> bool:
-    """Whether a variable is never assigned with `<=`, as a loop's counter or a partial sum."""
-    rest_of_concatenation = r"(?:(?:,[^;=]*)?\})?"  # As after either name in {c, x}.
-    target = rf"\b{re.escape(variable)}\s*(?:\[[^;]*?\]\s*)?{rest_of_concatenation}"
-    outside_for = r"(?![^;(]*\))"  # In `for (i = 0; i <= 7; i++)`, the <= is a comparison.
-    return re.search(rf"{target}\s*<=[^;]*;{outside_for}", text) is None

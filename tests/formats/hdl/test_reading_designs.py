@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import dmmkit
-from dmmkit.formats.hdl.source_text import is_temporary
+from dmmkit.formats.hdl.source_text import Assignments
 from dmmkit.support import hdl_tools
 
 DESIGNS = Path(__file__).with_name("designs")
@@ -368,5 +368,5 @@ def test_learn_takes_the_options_of_a_design(cli):
 
 @pytest.mark.parametrize("target", ["{c, x}", "{x, c}", "{x[1], c, x[0]}", "c"])
 def test_a_register_in_a_concatenation_is_no_temporary(target):
-    assert not is_temporary("c", f"always @(posedge clk) {target} <= a + b;")
-    assert is_temporary("c", f"always @(posedge clk) begin {target} = a + b; y <= c; end")
+    assert not Assignments(f"always @(posedge clk) {target} <= a + b;").is_temporary("c")
+    assert Assignments(f"always @(posedge clk) begin {target} = a; y <= c; end").is_temporary("c")
