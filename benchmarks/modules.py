@@ -9,8 +9,8 @@ refuted. `dmmkit.prove` gets the wrapped module and its target, with the default
 
 A verdict is borne out if `forward` gives the counterexample or, with none, if it agrees with the
 target on all strings up to length 10 and on random and periodic ones of up to 3,000 symbols. Times
-are CPU time on one thread of a loaded machine, and include wrapping and tracing. The misleading
-modules are those of [the tests](../../tests/plugins/torch/misleading.py), each with `seconds=1`.
+are CPU time on one thread, and include wrapping and tracing. The misleading modules
+are those of [the tests](../../tests/plugins/torch/misleading.py), each with `seconds=1`.
 They were written together with the tracer, and show no more than that it meets those cases. See
 [what a proof assumes](../../docs/reference/modules.md#what-a-proof-assumes).
 
@@ -36,7 +36,7 @@ import dmmkit_torch
 from benchmarks.harness import Row, duration
 from benchmarks.module_shapes import RECURRENT, SHAPES, Diagonal, OwnGates, StockGRU, call
 
-SEEDS = 2, 3
+SEEDS = 4, 5  # The searches' constants were chosen on the seeds below these.
 LONGEST_TRAINED = 14
 
 

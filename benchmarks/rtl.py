@@ -34,6 +34,7 @@ import resource
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import dmmkit
@@ -153,11 +154,16 @@ module bench;
 endmodule
 """)
     files = [folder / "tb.v", path, *(path.with_name(name) for name in whole.neighbours)]
-    language = "-g2012" if path.suffix == ".sv" else "-g2005"
-    options = [language, "-DSYNTHESIS", "-s", "bench", "-I", path.parent, "-o", folder / "sim"]
-    subprocess.run(["iverilog", *options, *files], check=True, capture_output=True)
-    printed = subprocess.run(["vvp", "-n", folder / "sim"], capture_output=True, text=True).stdout
-    return [line[1:] for line in printed.splitlines() if line.startswith("=")]
+    options = ["-DSYNTHESIS", "-s", "bench", "-I", path.parent, "-o", folder / "sim"]
+    for language in "-g2005", "-g2012":
+        with suppress(subprocess.SubprocessError):
+            subprocess.run(
+                ["iverilog", language, *options, *files], check=True, capture_output=True
+            )
+            simulation = ["vvp", "-n", folder / "sim"]
+            printed = subprocess.run(simulation, capture_output=True, text=True, timeout=20).stdout
+            return [line[1:] for line in printed.splitlines() if line.startswith("=")]
+    return []
 
 
 def drawn_machine(path: Path) -> dmmkit.Circuit:
@@ -201,6 +207,7 @@ def judged(path: Path, folder: Path) -> tuple[str, bool, bool]:
         state = target
     share = len(known) / CYCLES / (len(circuit.outputs) + len(circuit.stored))
     report = f"{share:.0%} of bits known, {known.count(False)} differ"
+    report = report if known else "Icarus gives no values to compare"
     if graph is None:
         return f"Drawn without conditions; {report}", False, not all(known)
     moves = [move for state in range(graph.size) for move in graph.moves(state)]
@@ -211,7 +218,7 @@ def judged(path: Path, folder: Path) -> tuple[str, bool, bool]:
     graph.note_common_edges()
     shown = [move for state in range(graph.size) for move in graph.moves(state)]
     faults = {
-        "a condition is too long": any(move.symbol == "…" for move in shown),
+        "a condition is too long": any("…" in move.symbol for move in shown),
         "states lack their names": has_numbered_states(path, graph),
         "some edges are only listed": picture.read_text().count('class="edge') != len(shown),
     }

@@ -94,7 +94,13 @@ def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGra
         reached = {int(state[begin:end], 2) for state in states}
         if missing := [name for value, name in word.values.items() if value not in reached]:
             notes.append(f"The start does not reach the {names_text('state', missing)}.")
-    graph = ConditionGraph(circuit, states, names, controller.variables, outputs, notes)
+    omitted = [
+        word.name for word in design.words(circuit.outputs) if word not in controller.outputs
+    ]
+    if omitted:
+        notes.append(f"The diagram leaves out the {names_text('output', omitted)}.")
+    variables = controller.variables
+    graph = ConditionGraph(circuit, states, names, variables, outputs, notes, bool(omitted))
     graph.caveat = notes[0] if alone else None
     graph.held = list(map(circuit.stored.index, held))
     return graph
@@ -132,6 +138,7 @@ class ConditionGraph(MachineGraph):
         variables: Sequence[str],
         outputs: Sequence[Word],
         notes: list[str],
+        omits_outputs: bool = False,
     ) -> None:
         super().__init__(machine, machine.symbols, 0, sum(len(b.targets) for b in states.values()))
         self.size, self.notes, self._variables = len(states), notes, variables
@@ -144,7 +151,9 @@ class ConditionGraph(MachineGraph):
         ]
         self._mealy = [word for word in outputs if word not in self._moore]
         if outputs:
-            notes.append("Outputs that are not shown are 0.")
+            notes.append(
+                f"{'Other outputs' if omits_outputs else 'Outputs'} that are not shown are 0."
+            )
 
     def note_common_edges(self) -> None:
         """Put a sentence in place of an edge that every state has, as on an abort."""
@@ -183,11 +192,11 @@ class ConditionGraph(MachineGraph):
     def moves(self, state: int) -> list[Arrow]:
         behaviour = self._states[state]
         texts = {t: self._text(when, behaviour.possible) for t, when in behaviour.targets.items()}
-        longest = max(texts, key=lambda target: (texts[target] == "…", len(texts[target])))
+        longest = max(texts, key=lambda target: len(texts[target]))
         if len(texts) == 1:
             texts[longest] = "always"
-        elif texts[longest] == "…":
-            texts[longest] = "else"
+        elif cut_short := [target for target in texts if "…" in texts[target]]:
+            texts[min(cut_short, key=lambda target: len(texts[target]))] = "else"
         elif len(texts[longest]) > _LONG_CONDITION:
             texts[self._keys[state] if self._keys[state] in texts else longest] = "else"
         return [
@@ -247,7 +256,10 @@ def cubes_text(cubes: Iterable[str], signals: Sequence[str]) -> str:
 
 
 def condition_text(function: Bdd, variables: Sequence[str], free: Bdd | None = None) -> str:
-    """Write a function in Verilog's signs, with any value where `free` is 1. A long one is `…`."""
+    """Write a function in Verilog's signs, with any value where `free` is 1.
+
+    Of a function that is too long, this writes the values that it needs, as in `go & ~ack & …`.
+    """
 
     def write(node: Expression, parts: list[str]) -> str:
         if not parts:
@@ -260,4 +272,10 @@ def condition_text(function: Bdd, variables: Sequence[str], free: Bdd | None = N
     try:
         return short_expression(function, _MOST_LITERALS, free).fold(write)
     except LimitError:
-        return "…"
+        holds = function if free is None else bdd.without(function, free)
+        taps = map(bdd.tap, sorted(bdd.node_table(holds).delays))
+        needed = [each for tap in taps for each in (tap, ~tap) if holds.imp(each).valid()]
+        if not 0 < len(needed) <= _MOST_LITERALS:
+            return "…"
+        parts = [short_expression(each).fold(write) for each in needed]
+        return " & ".join([*(f"({part})" if " " in part else part for part in parts), "…"])

@@ -96,12 +96,38 @@ def test_a_design_that_cannot_be_modelled_is_drawn_by_its_state_register(tmp_pat
 @needs_yosys
 @pytest.mark.parametrize(
     ("written", "shown"),
-    [("&n", "n == 255"), ("n + k - 3 < 9", "((n + k) - 3) < 9"), ("n[5:2] > k", "n[5:2] > k")],
+    [
+        ("&n", "n == 255"),
+        ("n + k - 3 < 9", "((n + k) - 3) < 9"),
+        ("n[5:2] > k", "n[5:2] > k"),
+        ("4 * n > k", "(n << 2) > k"),
+    ],
 )
 def test_comparisons_are_worded(tmp_path, written, shown):
     (tmp_path / "m.v").write_text(f"""module m(input clk, input [7:0] n, k, output reg q);
     always @(posedge clk) q <= {written}; endmodule""")
     assert edges(condition_graph(dmmkit.load(tmp_path / "m.v")))["0", "1"][0] == shown
+
+
+@needs_yosys
+def test_a_condition_that_is_too_long_gives_what_it_needs(tmp_path):
+    (tmp_path / "m.v").write_text("""module m(input clk, go, input [63:0] n, output reg q);
+    always @(posedge clk) q <= go & ^n; endmodule""")
+    found = edges(condition_graph(dmmkit.load(tmp_path / "m.v")))
+    assert (found["0", "1"][0], found["0", "0"][0]) == ("go & …", "else")
+
+
+@needs_yosys
+def test_another_registers_values_are_named_and_omitted_outputs_are_listed(tmp_path):
+    (tmp_path / "m.v").write_text("""module m(input clk, a, output reg [7:0] n, output busy);
+    localparam A = 0, B = 1, C = 2; reg [1:0] mode; reg state; assign busy = state;
+    always @(posedge clk) begin n <= n + 1; state <= mode == C;
+      case (mode) A: if (a) mode <= B; B: mode <= C; C: mode <= A; endcase
+    end endmodule""")
+    alone = condition_graph(dmmkit.load(tmp_path / "m.v", state="state"))
+    assert edges(alone)["0", "1"][0] == "mode == C"
+    notes = " ".join(condition_graph(dmmkit.load(tmp_path / "m.v")).notes)
+    assert "The diagram leaves out the outputs n, busy." in notes
 
 
 @needs_yosys

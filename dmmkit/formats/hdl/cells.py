@@ -33,7 +33,7 @@ def graph_of(elaborated: Elaborated) -> Graph:
         own = {net for wire in cells.wires.values() for net in cells.nets(wire["bits"])}
         for net in own - cells.driven - graph.names.keys() - {ZERO, ONE}:
             graph.gates[net] = "or", ()
-        graph.conditions = condition_texts(elaborated.gates, elaborated.words, graph.names)
+        graph.conditions = condition_texts(elaborated.gates, elaborated.words, graph)
         graph.parameters = registers.settable_parameters(graph, elaborated)
         graph.neighbours = [path.name for path in elaborated.neighbours]
     return graph

@@ -1,7 +1,7 @@
 """Finding a design's clock and its resets, and the state in which reset leaves it.
 
-Reset is simulated with three values: every register and every other input begins unknown, and the
-clock runs until no more registers become known. What is known then holds whatever the inputs do.
+Reset is simulated with three values: 0, 1 and unknown. The other inputs are unknown, and the clock
+runs until nothing more changes. What is known then holds whatever those inputs do.
 
 A *net* is a wire of one bit, and `known` gives the nets that are constant. The *overrides* of a
 flip-flop are the nets that set or clear it at once, without waiting for the clock.
@@ -9,6 +9,7 @@ flip-flop are the nets that set or clear it at once, without waiting for the clo
 
 import re
 from collections.abc import Mapping
+from itertools import count
 
 from dmmkit.automata.design import Reset
 from dmmkit.errors import UsageError
@@ -25,6 +26,8 @@ _RESET = re.compile(
     r"(?:rst|reset)(?:_?[nbli]|_in|_pad|_a?sync|_low|_[aps]n?)*",
     re.IGNORECASE,
 )
+# Initial values get this many cycles of reset to pass down a pipeline. Few pipelines are longer.
+_SETTLING_CYCLES = 16
 
 
 def clock_of(
@@ -134,8 +137,30 @@ def apply_overrides_at_edge(graph: Graph, known: Mapping[Net, int]) -> bool:
     return len(graph.gates) > n_gates
 
 
+def start_of(graph: Graph, held: Mapping[Net, int]) -> dict[Net, int]:
+    """The flip-flops' values once the design has been switched on, and reset has been `held`.
+
+    One whose value depends on the other inputs, or never stops changing, keeps its initial value.
+    """
+    initial = {net: f.initial for net, f in graph.flip_flops.items() if f.initial is not None}
+    certain = settled(graph, held)
+    if initial.keys() <= certain.keys():
+        return certain
+    following = {net: flip_flop.following for net, flip_flop in graph.flip_flops.items()}
+    state = initial
+    for cycle in count():
+        known = graph.constants({**held, **state}, following.values())
+        after = {net: known[each] for net, each in following.items() if each in known}
+        if cycle >= _SETTLING_CYCLES:  # From now on, a value that changes becomes unknown.
+            after = dict(after.items() & state.items())
+        if after == state:
+            break
+        state = after
+    return initial | state | certain
+
+
 def settled(graph: Graph, held: Mapping[Net, int]) -> dict[Net, int]:
-    """The value of each flip-flop that comes to be known while some inputs are held."""
+    """The value of each flip-flop that becomes known while some inputs are held, from any state."""
     state: dict[Net, int] = {}
     known = dict(held)
     while True:

@@ -5,9 +5,10 @@ listing that Yosys makes before it turns arithmetic into gates, in which a *cell
 on whole words, with the operands A and B and the result Y. No behaviour depends on these texts.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from dmmkit.automata.design import word_names, words_of
+from dmmkit.formats.hdl.graph import Graph
 from dmmkit.formats.hdl.wires import Bit, Json, by_preference, named_bits, parameter_value
 
 COMPARISONS = {"$eq": "==", "$ne": "!=", "$lt": "<", "$le": "<=", "$gt": ">", "$ge": ">="}
@@ -17,9 +18,9 @@ _ARITHMETIC = {"$add": "+", "$sub": "-", "$mul": "*", "$and": "&", "$or": "|", "
 _DEEPEST = 3  # A comparison with more operators inside one another would not fit on an edge.
 
 
-def condition_texts(gates: Json, words: Json, names: Mapping[int, str]) -> dict[int, str]:
+def condition_texts(gates: Json, words: Json, graph: Graph) -> dict[int, str]:
     """Find texts for nets of the listing `gates`. `words` is the listing of whole operators."""
-    wording, texts = _Wording(gates, words, names), {}
+    wording, texts = _Wording(gates, words, graph), {}
     for cell in words["cells"].values():
         if cell["type"] in COMPARISONS and (text := wording.operation(cell, _DEEPEST)):
             texts[wording.gate_nets.get(cell["connections"]["Y"][0])] = text
@@ -30,8 +31,13 @@ def condition_texts(gates: Json, words: Json, names: Mapping[int, str]) -> dict[
 
 
 class _Wording:
-    def __init__(self, gates: Json, words: Json, names: Mapping[int, str]) -> None:
-        self.wires, self.names = gates["netnames"], names
+    def __init__(self, gates: Json, words: Json, graph: Graph) -> None:
+        self.wires, self.names = gates["netnames"], graph.names
+        self.value_names = {
+            (word.name, str(value)): name
+            for word in graph.registers
+            for value, name in word.values.items()
+        }
         self.gate_nets: dict[Bit, int] = {}
         """For each net of `words`, its number in `gates`. The two share only the wires' names."""
         for name in words["netnames"].keys() & self.wires.keys():
@@ -55,6 +61,7 @@ class _Wording:
             return ""
         implied = 2 ** len(pins["A"]) - 1 if kind == "$reduce_and" else 0
         left, right = (self._operand(cell, p, depth) if p in pins else str(implied) for p in "AB")
+        right = self.value_names.get((left, right), right)  # As in `state == IDLE`.
         return f"{left} {(COMPARISONS | _ARITHMETIC)[kind]} {right}" if left and right else ""
 
     def _operand(self, cell: Json, pin: str, depth: int) -> str:
@@ -63,11 +70,18 @@ class _Wording:
         if all(bit in ("0", "1") for bit in given):
             is_negative = given[-1] == "1" and "1" in cell["parameters"][f"{pin}_SIGNED"]
             return str(int("".join(given[::-1]), 2) - (is_negative << len(given)))
-        if (bits := _significant(given)) in self.whole:
+        return self._word(_significant(given), depth)
+
+    def _word(self, bits: tuple[Bit, ...], depth: int) -> str:
+        if bits in self.whole:
             return self.whole[bits]
         if bits in self.results:
             text = self.operation(self.results[bits], depth - 1)
             return text and f"({text})"
+        if bits[0] == "0":  # Yosys turns a product with a power of two into these low zeros.
+            shift = next(at for at, bit in enumerate(bits) if bit != "0")
+            text = self._word(bits[shift:], depth)
+            return text and f"({text} << {shift})"
         names = [self.names.get(self.gate_nets.get(bit, 0), "") for bit in reversed(bits)]
         word = words_of(names)[0].name
         whole = " ".join(named_bits(word, self.wires[word])) if word in self.wires else ""

@@ -43,7 +43,7 @@ def _circuit(source: Source, graph: Graph) -> Circuit:
     active = {graph.inputs[reset.name]: reset.level for reset in resets}
     start = {net: f.initial for net, f in graph.flip_flops.items() if f.initial is not None}
     if resets:
-        start |= clocking.settled(graph, tied | active)
+        start = clocking.start_of(graph, tied | active)
     running = tied | {net: 1 - level for net, level in active.items()}
     known = graph.constants(running)
     if clocking.apply_overrides_at_edge(graph, known):

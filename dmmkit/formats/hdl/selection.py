@@ -9,7 +9,7 @@ cannot model, and refuses the design if the machine reads that net.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
@@ -51,28 +51,36 @@ class Selection:
         graph, roots = self.graph, [*self.outputs.values(), *self.following]
         while graph.latches and latches != (found := self._latches_under(roots)):
             latches, roots = found, [*roots, *map(graph.latches.__getitem__, found)]
+        # A word has a latch for each bit. Those that the same registers open are tried together.
+        stored, by_registers = set(self.stored.values()), defaultdict(list)
         for latch in {graph.latches[latch]: latch for latch in latches}.values():
-            if not self._is_always_1(graph.latches[latch]):
-                raise self._fault(latch, graph.cone(roots, self.known))
+            read = stored.intersection(graph.cone([graph.latches[latch]], self.known))
+            by_registers[frozenset(read)].append(latch)
+        for registers, group in by_registers.items():
+            if closed := self._ever_closed(group, registers):
+                raise self._fault(closed[0], graph.cone(roots, self.known))
         return latches
 
     def _latches_under(self, roots: Sequence[Net]) -> list[Net]:
         return sorted(self.graph.latches.keys() & self.graph.cone(roots, self.known))
 
-    def _is_always_1(self, net: Net) -> bool:
-        """Try a net in every state of the registers that it reads, with the others free."""
-        read = set(self.graph.cone([net], self.known))
+    def _ever_closed(self, latches: list[Net], registers: Container[Net]) -> list[Net]:
+        """Try latches in every state of the `registers` that open them, with the others free."""
+        enables = {f"latch {latch} is open": self.graph.latches[latch] for latch in latches}
         try:
-            probe = replace(self, outputs={"probe": net}).circuit()
+            probe = replace(self, outputs=enables).circuit()
             bits = zip(probe.stored, self.stored.values(), strict=True)
-            held = [signal for signal, own_net in bits if own_net in read]
-            states = logic.controller.Controller(probe, held).search(_MOST_LATCH_STATES)
+            held = [signal for signal, net in bits if net in registers]
+            states = logic.controller.Controller(probe, held).search(_MOST_LATCH_STATES).values()
         except (FileError, LimitError):
-            return False
-        return all(
-            each.outputs and all(each.possible.imp(bit).valid() for bit in each.outputs.values())
-            for each in states.values()
-        )
+            return latches
+        return [
+            latch
+            for latch, name in zip(latches, enables, strict=True)
+            if not all(
+                name in s.outputs and s.possible.imp(s.outputs[name]).valid() for s in states
+            )
+        ]
 
     def circuit(self) -> Circuit:
         """Make the circuit. A gate becomes a wire only if it is shared, or is a condition."""

@@ -101,6 +101,15 @@ def test_the_start_is_what_reset_leaves_and_other_registers_are_named(read):
     assert circuit.read_as.endswith("initial value, in register free.")
 
 
+def test_initial_values_flow_on_during_reset_unless_they_keep_changing(read):
+    circuit = read(
+        "reg kept = 1, first = 0, second = 0, q; reg [7:0] ticks = 5; assign y = second & q;"
+        "always @(posedge clk) begin if (!rst) kept <= a; first <= kept; second <= first;"
+        "q <= !rst & ticks[7]; ticks <= ticks + 1; end"
+    )
+    assert circuit.name(circuit.start) == "first=1 kept=1 q=0 second=1 ticks=5"
+
+
 def test_an_asynchronous_input_that_is_not_the_reset_acts_at_once(read):
     circuit = read(
         "reg q; assign y = q; always @(posedge clk or posedge rst or posedge b)"

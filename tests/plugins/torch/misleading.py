@@ -632,7 +632,10 @@ def is_wrong_on(name, word):
 
 def verdict_is_true(name):
     model = dmmkit_torch.wrap(Honest(), "01", MISLEADING[name][0])
-    result = dmmkit.prove(model, "tomita-5", seconds=1)
+    try:
+        result = dmmkit.prove(model, "tomita-5", seconds=1)
+    except dmmkit.LearnerError as refusal:  # A module that is no function gets no verdict.
+        return "two different answers" in str(refusal)
     if result.evidence == "refuted":
         return is_wrong_on(name, result.model_counterexample)
     return result.evidence == "tested"
