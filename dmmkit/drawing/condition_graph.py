@@ -26,6 +26,7 @@ from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression
 
 _WHOLE_STATES = 24  # With more, a design's state register says more than all its registers do.
+_EDGES_PER_STATE = 4  # With more, machines that run side by side are clearer one at a time.
 _MOST_STATES = 256  # No layout has room for the labels of more.
 _STATES_FOR_COMMON_EDGE = 7  # With fewer states, an edge from each is clearer than a sentence.
 _MOST_LITERALS = 40  # A longer condition could not be read on an edge.
@@ -40,7 +41,7 @@ def condition_graph(machine: Machine) -> "ConditionGraph | None":
         is_drawable = machine.outputs_on_transitions and machine.n_states <= _MOST_STATES
         return _of_listed(machine) if is_drawable else None
     chosen = state_registers(circuit.design.registers) if circuit.design else []
-    # Of the whole design, its state registers together and the main one, the first that fits wins.
+    # The first that is legible wins: the whole design, its state registers, or the main one.
     choices: list[list[Word]] = [[]]
     if 0 < sum(len(word.bits) for word in chosen) < len(circuit.stored):
         choices.append(chosen)
@@ -48,8 +49,10 @@ def condition_graph(machine: Machine) -> "ConditionGraph | None":
         choices.append([main_register(chosen)])
     for alone in choices:
         with suppress(LimitError):
-            most = _MOST_STATES if alone is choices[-1] else _WHOLE_STATES
-            return _of_circuit(circuit, alone, most)
+            if alone is choices[-1]:
+                return _of_circuit(circuit, alone, _MOST_STATES)
+            if (graph := _of_circuit(circuit, alone, _WHOLE_STATES)).is_legible:
+                return graph
     return None
 
 
@@ -154,6 +157,13 @@ class ConditionGraph(MachineGraph):
             notes.append(
                 f"{'Other outputs' if omits_outputs else 'Outputs'} that are not shown are 0."
             )
+
+    @property
+    def is_legible(self) -> bool:
+        """Whether it has few edges for its size, and no condition that is too long to write."""
+        if self.n_moves > _EDGES_PER_STATE * self.size:
+            return False
+        return not any("…" in move.symbol for s in range(self.size) for move in self.moves(s))
 
     def note_common_edges(self) -> None:
         """Put a sentence in place of an edge that every state has, as on an abort."""

@@ -6,7 +6,8 @@ diagrams (BDDs), which gives one condition for each next state.
 
 A wire that the source names or writes as a comparison, such as `count == limit`, is an *atom*: it
 stands in conditions as one variable, in place of its gates. Values that the atoms cannot have
-together, such as `count == 0` and `count == 9`, are found from their gates and left out.
+together, such as `count == 0` and `count == 9`, are found from their gates and left out. A wire
+that reads the held bits is an atom only in the states in which its own condition would be long.
 """
 
 import re
@@ -23,6 +24,7 @@ from dmmkit.logic.signals import Signal
 
 # An atom whose gates need a larger BDD, as a product's do, is taken to be free of the others.
 _LARGEST_ATOM = 5000
+_LARGEST_SPELLED_OUT = 12  # A BDD with more nodes makes a condition of over a line.
 _WORK_SHARE = 1 / 2  # Of the work allowed on BDDs: two million gates, or a few seconds.
 # Such as state, rx_state, stato, u0.fsm, and cs or ps for the current or present state.
 _USUAL_NAME = re.compile(r"(?i)(?:^|[._])(?:\w*(?:stat[eo]|fsm)\w*|[cp]s)$")
@@ -73,11 +75,14 @@ class Controller:
         self._gates = netlist.gates_of(cone - atoms)
         read_atoms = [node for node in named if node in atoms and node in cone]
         free = _free_bits(circuit, netlist.cone(roots).difference(self._held))
-        self.variables = [(named.get(node) or free[node]) for node in (*free, *read_atoms)]
+        by_state = sorted((named.keys() & from_held & cone).difference(roots, self._held))
+        nodes = *free, *read_atoms, *by_state
+        self.variables = [(named.get(node) or free[node]) for node in nodes]
         """The text of each BDD variable. Variable number `i` is `bdd.tap(i)`."""
         self._leaves = {0: bdd.constant(False), 1: bdd.constant(True)}
         self._leaves |= {node: bdd.tap(delay) for delay, node in enumerate([*free, *read_atoms])}
         self._meanings = dict(enumerate(map(self._meaning, read_atoms), len(free)))
+        self._by_state = {node: at for at, node in enumerate(by_state, len(nodes) - len(by_state))}
 
     def _meaning(self, atom: int) -> Bdd:
         """The values of the variables on which an atom agrees with its gates."""
@@ -100,22 +105,29 @@ class Controller:
         return found
 
     def _behaviour(self, state: str, most: int) -> Behaviour:
-        values = dict(self._leaves)
+        values, meanings = dict(self._leaves), dict(self._meanings)
         values |= {node: values[int(bit)] for node, bit in zip(self._held, state, strict=True)}
         for node, gate, left, right in self._gates:
-            values[node] = self._work.made(OPERATORS[gate](values[left], values[right]))
+            values[node] = value = self._work.made(OPERATORS[gate](values[left], values[right]))
+            if node in self._by_state and value.node_count() > _LARGEST_SPELLED_OUT:
+                values[node] = bdd.tap(self._by_state[node])
+                if value.node_count() <= _LARGEST_ATOM:
+                    meanings[self._by_state[node]] = values[node].equiv(value)
         following = [values[node] for node in self._following]
         outputs = {bit: values[node] for bit, node in self._outputs.items()}
-        possible = self._possible({*following, *outputs.values()})
+        possible = self._possible({*following, *outputs.values()}, meanings)
         return Behaviour(regions(following, possible, self._work, most), outputs, possible)
 
-    def _possible(self, functions: Iterable[Bdd]) -> Bdd:
+    def _possible(self, functions: Iterable[Bdd], meanings: Mapping[int, Bdd]) -> Bdd:
         """The values that the variables of some functions can have together."""
         read = set().union(*(bdd.node_table(function).delays for function in functions))
-        meanings = [self._meanings[delay] for delay in sorted(read & self._meanings.keys())]
-        agreement = bdd.combine("and", meanings, self._work)
-        hidden = bdd.node_table(agreement).delays - read
-        return agreement.exists(bdd.combine("and", map(bdd.tap, hidden), self._work))
+        involved = set(read)
+        for delay in sorted(meanings, reverse=True):  # An atom's gates read only lower variables.
+            if delay in involved:
+                involved |= bdd.node_table(meanings[delay]).delays
+        needed = [meanings[delay] for delay in sorted(involved & meanings.keys())]
+        hidden = bdd.combine("and", map(bdd.tap, involved - read), self._work)
+        return bdd.combine("and", needed, self._work).exists(hidden)
 
 
 def regions(

@@ -131,6 +131,34 @@ def test_another_registers_values_are_named_and_omitted_outputs_are_listed(tmp_p
 
 
 @needs_yosys
+def test_a_design_with_a_missing_module_is_drawn_by_its_state_register(tmp_path):
+    (path := tmp_path / "m.v").write_text("""module m(input clk, a, output y, output [7:0] data);
+    localparam OFF = 0, ON = 1; reg state; wire full; assign y = state;
+    vendor_fifo #(.DEPTH(4)) queue(.clk(clk), .push(state), .full(full), .data(data));
+    always @(posedge clk) case (state) OFF: if (a & !full) state <= ON; ON: state <= OFF; endcase
+    endmodule""")
+    said = str(dmmkit.draw(path, tmp_path / "m.svg"))
+    assert "only state is drawn" in said and "vendor_fifo is missing" in said
+    part = dmmkit.load(path, state="state")
+    assert (part.inputs, part.output_names) == (("a", "full"), ("state", "y"))
+    assert edges(condition_graph(part))["OFF", "ON"][0] == "a & ~full"
+    with pytest.raises(dmmkit.FileError, match="vendor_fifo is missing"):
+        dmmkit.check(path)
+
+
+@needs_yosys
+def test_a_long_condition_that_reads_the_state_is_shown_by_its_name(tmp_path):
+    (tmp_path / "m.v").write_text("""module m(input clk, go, input [15:0] n, k, output y);
+    localparam A = 0, B = 1, C = 2; reg [1:0] state; reg [15:0] limit; assign y = state[0];
+    always @(posedge clk) begin limit = k; if (state == B) limit = ~k;
+      case (state) A: if (go && n < limit) state <= B; B: if (n < limit) state <= C;
+        default: state <= A; endcase
+    end endmodule""")
+    found = edges(condition_graph(dmmkit.load(tmp_path / "m.v")))
+    assert (found["A", "B"][0], found["B", "C"][0]) == ("go & (n < limit)", "n < limit")
+
+
+@needs_yosys
 def test_a_submodules_register_is_shown_by_the_top_modules_wire(tmp_path):
     (tmp_path / "m.v").write_text("""module m(input clk, a, output reg state);
     wire ready; counter u(clk, a, ready); always @(posedge clk) state <= ready; endmodule

@@ -69,7 +69,11 @@ def loop(graph: SizedGraph, state: int, centre: complex, direction: complex) -> 
     """A state's loop in a direction of length 1, with its label beyond its tip."""
     turn = cmath.rect(1, _LOOP_SPREAD)
     leaving, arriving = direction / turn, direction * turn
-    begin, end = centre + rim(graph.state_size, leaving), centre + rim(graph.state_size, arriving)
+    size = graph.state_size
+    if abs(direction.real) > abs(direction.imag):  # It goes on the round end of a wide state.
+        centre += math.copysign((size.real - size.imag) / 2, direction.real)
+        size = complex(size.imag, size.imag)
+    begin, end = centre + rim(size, leaving), centre + rim(size, arriving)
     points = [begin, begin + LOOP_REACH * leaving, end + LOOP_REACH * arriving, end]
     tip = geometry.bezier(_SAMPLES)[_MIDDLE] @ points
     return Route(points, complex(beside(tip, np.array(direction), graph.labels[state, state])), 0)

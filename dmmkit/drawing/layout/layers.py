@@ -83,7 +83,7 @@ def _dot_lines(
         if source == target:
             # Graphviz runs edges through the labels of its own loops, but it goes round a node.
             # Most of the loop itself fits in the gap between the state and that node.
-            room += LOOP_REACH / 5 * (1 if downward else 1j)
+            room += LOOP_REACH / 2 if downward else LOOP_REACH / 5 * 1j
             yield f"subgraph cluster{source} {{ margin=0; rank=same; {source};"
             yield f"loop{source} [{name}, {_inches(room)}]; }}"
         else:

@@ -36,6 +36,9 @@ def graph_of(elaborated: Elaborated) -> Graph:
         graph.conditions = condition_texts(elaborated.gates, elaborated.words, graph)
         graph.parameters = registers.settable_parameters(graph, elaborated)
         graph.neighbours = [path.name for path in elaborated.neighbours]
+        undriven = cells.on_unknown_cells - cells.driven - {ZERO, ONE}
+        graph.from_gaps = {name: net for net, name in graph.names.items() if net in undriven}
+        graph.gap = elaborated.gap
     return graph
 
 
@@ -54,6 +57,7 @@ class _Cells:
         self.inverse = cache(partial(graph.gate, "not"))
         """Gives the one inverter of a net, which all that need it share."""
         self.driven: set[Net] = set()
+        self.on_unknown_cells: set[Net] = set()
         self.stored_by: dict[Bit, Net] = {}
         """For the output of each flip-flop, the net of the bit that it stores."""
         for name, wire in by_preference(elaborated.gates).items():
@@ -115,12 +119,15 @@ class _Cells:
             value = self._sum_of_products(cell["parameters"], pins["A"])
         elif re.fullmatch("FF|(DFF|DFFSR|ALDFF)_[NP01]+", kind):
             value = self._flip_flop(kind, {pin: net for pin, [net] in pins.items()})
+        elif "port_directions" not in cell:  # It is an instance of a missing module.
+            self.on_unknown_cells.update(*pins.values())
+            return
         else:
             fault = f"{{}} comes from a cell of the type {cell['type']}, which dmmkit cannot model"
             fault = _LATCH if "LATCH" in kind else _TRI_STATE if "BUF" in kind else fault
             if place := cell["attributes"].get("src"):
                 fault += f" ({located(place.split('|')[-1], self.elaborated.paths)})"
-            for pin, direction in cell.get("port_directions", {}).items():
+            for pin, direction in cell["port_directions"].items():
                 if direction != "input":
                     graph.faults |= dict.fromkeys(pins[pin], fault)
             if not re.fullmatch("DLATCH(SR)?_[NP01]+", kind):

@@ -5,6 +5,7 @@ listing that Yosys makes before it turns arithmetic into gates, in which a *cell
 on whole words, with the operands A and B and the result Y. No behaviour depends on these texts.
 """
 
+import re
 from collections.abc import Sequence
 
 from dmmkit.automata.design import word_names, words_of
@@ -15,6 +16,9 @@ COMPARISONS = {"$eq": "==", "$ne": "!=", "$lt": "<", "$le": "<=", "$gt": ">", "$
 # These have no B. They compare A with 0 or, for $reduce_and, with all ones.
 COMPARISONS |= {"$logic_not": "==", "$reduce_bool": "!=", "$reduce_or": "!=", "$reduce_and": "=="}
 _ARITHMETIC = {"$add": "+", "$sub": "-", "$mul": "*", "$and": "&", "$or": "|", "$xor": "^"}
+# Yosys's name for the value of a variable, or of a function, at some point of an `always` block.
+_PASSING_VALUE = re.compile(r"\$\d+\\(\w+)(\$func\$.*\$result)?\[")
+_WIDE = 8  # From this many bits, half of a comparison's text says more than its gates would.
 _DEEPEST = 3  # A comparison with more operators inside one another would not fit on an edge.
 
 
@@ -44,6 +48,11 @@ class _Wording:
             pairs = zip(words["netnames"][name]["bits"], self.wires[name]["bits"], strict=False)
             self.gate_nets |= dict(pairs)
         self.whole = {
+            _significant(wire["bits"]): found[1] + ("()" if found[2] else "")
+            for name, wire in words["netnames"].items()
+            if (found := _PASSING_VALUE.match(name))
+        }
+        self.whole |= {
             _significant(wire["bits"]): name
             for name, wire in reversed(by_preference(words).items())
             if parameter_value(wire) is None
@@ -61,6 +70,8 @@ class _Wording:
             return ""
         implied = 2 ** len(pins["A"]) - 1 if kind == "$reduce_and" else 0
         left, right = (self._operand(cell, p, depth) if p in pins else str(implied) for p in "AB")
+        if kind in COMPARISONS and len(pins["A"]) >= _WIDE and (left or right):
+            left, right = left or "…", right or "…"
         right = self.value_names.get((left, right), right)  # As in `state == IDLE`.
         return f"{left} {(COMPARISONS | _ARITHMETIC)[kind]} {right}" if left and right else ""
 

@@ -38,6 +38,8 @@ def read(source: Source, format: str) -> Circuit:
 
 
 def _circuit(source: Source, graph: Graph) -> Circuit:
+    if graph.gap and not source.design.state:
+        raise source.error(graph.gap)
     options, tied = source.design, _tied(graph, source.design.ties)
     resets = clocking.resets_of(graph, graph.constants(tied), source)
     active = {graph.inputs[reset.name]: reset.level for reset in resets}
@@ -58,7 +60,7 @@ def _circuit(source: Source, graph: Graph) -> Circuit:
     ]
     inputs = {name: net for name, net in graph.inputs.items() if name != clock and net not in known}
     outputs, ports = graph.outputs, tuple(graph.ports)
-    if options.state and (len(stored) < len(graph.stored) or not outputs):
+    if options.state and (len(stored) < len(graph.stored) or not outputs or graph.gap):
         (inputs, outputs), ports = _part_ports(graph, stored, following, inputs, known), ()
     if not outputs:
         raise source.error(f"{graph.module} has no output. --state REGISTER reads one register.")
@@ -158,7 +160,8 @@ def _part_ports(
     for word in (*graph.ports, *graph.registers):
         if any(offered.get(bit) in read for bit in word.bits):
             whole.update(word.bits)
-    return {name: net for name, net in offered.items() if name in whole and net not in own}, outputs
+    free = {name: net for name, net in offered.items() if name in whole and net not in own}
+    return free | {name: net for name, net in graph.from_gaps.items() if net in read}, outputs
 
 
 def _description(selection: Selection, latches: list[Net]) -> str:
@@ -184,5 +187,6 @@ def _description(selection: Selection, latches: list[Net]) -> str:
         parts.append(f"what it lacked taken from the nearby {names_text('file', neighbours)}")
     subject = f"the module {design.module}"
     if not design.ports:
-        subject = f"one part of {subject}, with the other registers as free inputs"
+        others = "and the missing modules' outputs " if selection.graph.gap else ""
+        subject = f"one part of {subject}, with the other registers {others}as free inputs"
     return f"{subject}: {'; '.join(parts)}"

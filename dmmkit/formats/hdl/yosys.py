@@ -35,6 +35,7 @@ _MISSING = re.compile(
     r"Module `\\?(.+?)' referenced .* not part of the design"
     r"|unknown (?:module|interface|(?:class or )?package) '(.+?)'"
 )
+_MISSING_MODULE = "the module {} is missing. Add its file with --source."
 # The selection is the wires on the Q pins of all cells.
 _MARK_REGISTERS = f"setattr -set {REGISTER} 1 c:* %co:+[Q] w:* %i"
 # Only logic is simplified, so that the registers stay as their author wrote them. The option
@@ -83,13 +84,15 @@ class Elaborated(NamedTuple):
     """For each name under which Yosys knows a file, the user's name for it."""
     neighbours: Sequence[Path] = ()
     """The files that were added because they define what the design lacked."""
+    gap: str = ""
+    """If a module is missing, the sentence that says so. Its instances are left as they are."""
 
 
-def verilog(source: Source, sources: Sources | None = None) -> Elaborated:
+def verilog(source: Source, sources: Sources | None = None, gap: str = "") -> Elaborated:
     """Elaborate the top module, by the first of Yosys's readers that can."""
     sources = sources or Sources(source, [])
     top, failure = _top(source, sources.text), ""
-    for commands, more in _readers(sources, top):
+    for commands, more in _readers(sources, top, "" if gap else "-check"):
         script = [*commands, *_TO_GATES]
         succeeded, log, written = hdl_tools.run("Yosys", script, sources.given | more)
         if succeeded:
@@ -99,21 +102,25 @@ def verilog(source: Source, sources: Sources | None = None) -> Elaborated:
             order = []
             if commands[0].startswith(_READ_SLANG):  # slang does not keep the ports' order.
                 order = re.findall(r"[\w$]+", source_text.modules(sources.text)[top])
-            return Elaborated(
-                top, gates, words, sources.text, order, sources.user_names, sources.neighbours
-            )
+            paths, neighbours = sources.user_names, sources.neighbours
+            return Elaborated(top, gates, words, sources.text, order, paths, neighbours, gap)
         if "No such command: read_slang" not in log:
             failure = log
-        if missing := _MISSING.search(log):
+        if not gap and (missing := _MISSING.search(log)):
             if completed := sources.completed(missing[1] or missing[2]):
                 return verilog(source, completed)
             if missing[1]:  # Another reader would miss the module too.
-                break
-    raise _error(source, failure, sources.user_names)
+                return verilog(source, sources, _MISSING_MODULE.format(missing[1]))
+    raise source.error(gap) if gap else _error(source, failure, sources.user_names)
 
 
-def _readers(sources: Sources, top: str) -> Iterator[tuple[list[str], dict[str, bytes]]]:
-    """Yield the commands of each way to read the design, with any more files that they need."""
+def _readers(
+    sources: Sources, top: str, check: str
+) -> Iterator[tuple[list[str], dict[str, bytes]]]:
+    """Yield the commands of each way to read the design, with any more files that they need.
+
+    `check` is the option by which Yosys refuses a missing module, or else empty.
+    """
     values = _parameters(sources, top)
     settings = "".join(f" -G {name}={value}" for name, value in values.items())
     slang = [f"{_READ_SLANG} --top {top}{settings} {sources.arguments}"]
@@ -121,12 +128,12 @@ def _readers(sources: Sources, top: str) -> Iterator[tuple[list[str], dict[str, 
     has_loop = re.search(r"\bfunction\b(?:(?!\bendfunction\b).)*?\bfor\b", sources.text, re.DOTALL)
     if has_loop:
         yield slang, {}
-    choose, more = [f"hierarchy -check -top {top}"], {}
+    choose, more = [f"hierarchy {check} -top {top}"], {}
     if values:  # An instance sets them, as the option -chparam would lose a number's sign.
         listed = ", ".join(f".{name}({value})" for name, value in values.items())
         more = {"outer.v": f"module dmmkit_outer; {top} #({listed}) top (); endmodule".encode()}
         choose = [
-            "hierarchy -check -top dmmkit_outer",
+            f"hierarchy {check} -top dmmkit_outer",
             "delete dmmkit_outer",
             "hierarchy -auto-top",
         ]
@@ -219,7 +226,7 @@ def located(text: str, paths: Mapping[str, str]) -> str:
 
 def _error(source: Source, log: str, paths: Mapping[str, str]) -> FileError:
     if (missing := _MISSING.search(log)) and missing[1]:
-        return source.error(f"the module {missing[1]} is missing. Add its file with --source.")
+        return source.error(_MISSING_MODULE.format(missing[1]))
     if "is not a valid top-level module" in log:
         return source.error("a parameter of the top module has no value. Give it one with --param.")
     found = re.search(r"(?m)^(.*?)ERROR: (.*)", log)
