@@ -120,19 +120,19 @@ def simulated(path: Path, circuit: dmmkit.Circuit, folder: Path) -> list[str]:
         b if b in whole.stored else re.sub(r"_reg(\[\d+\])?$", r"\1", b) for b in circuit.registers
     ]
     start = dict(zip(stored, circuit.start, strict=True))
-    # An enum takes no plain number, and always has a reset here.
-    plain = [w for w in whole.registers if not (w.values and path.suffix == ".sv")]
-    unset = [bit for w in plain for bit in w.bits if bit in start or bit in circuit.inputs]
+    unset = [bit for bit in whole.stored if bit in start or bit in circuit.inputs]
     unreset = "{" + ", ".join(f"dut.{bit}" for bit in unset or [design.clock]) + "}"
     settle = [
         f"if (varies[{at}] !== 0) dut.{bit} = {start.get(bit, 0)};" for at, bit in enumerate(unset)
     ]
-    shown = ", ".join(f"dut.{bit}" for bit in (*circuit.inputs, *circuit.outputs, *stored))
+    shown = ", ".join(f"dut.{bit}" for bit in (*circuit.inputs, *circuit.outputs))
+    # An input may clear a register at once, so the state is noted before the inputs change.
+    state = ", ".join(f"dut.{bit}" for bit in stored)
     (folder / "in.txt").write_text("\n".join(stimulus(len(driven))))
     (folder / "tb.v").write_text(f"""`timescale 1ns/1ps
 module bench;
   reg clk = 0, rst = 0; reg [0:{len(driven) - 1}] in, words [0:{CYCLES - 1}]; integer cycle;
-  reg [0:{max(len(unset), 1) - 1}] held, varies;
+  reg [0:{max(len(unset), 1) - 1}] held, varies; reg [0:{len(stored) - 1}] state;
   {design.module} dut ({", ".join(ports)});
   initial begin
     $readmemb("{folder}/in.txt", words);
@@ -145,8 +145,9 @@ module bench;
     rst = 0;
     {" ".join(settle)}
     for (cycle = 0; cycle < {CYCLES}; cycle = cycle + 1) begin
+      #1 state = {{{state}}};
       in = words[cycle];
-      #50 $display("=%b", {{{shown}}});
+      #50 $display("=%b", {{{shown}, state}});
       clk = 1; #25 clk = 0; #25;
     end
     $finish;
@@ -161,7 +162,7 @@ endmodule
                 ["iverilog", language, *options, *files], check=True, capture_output=True
             )
             simulation = ["vvp", "-n", folder / "sim"]
-            printed = subprocess.run(simulation, capture_output=True, text=True, timeout=20).stdout
+            printed = subprocess.run(simulation, capture_output=True, text=True, timeout=10).stdout
             return [line[1:] for line in printed.splitlines() if line.startswith("=")]
     return []
 

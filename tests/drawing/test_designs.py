@@ -101,6 +101,7 @@ def test_a_design_that_cannot_be_modelled_is_drawn_by_its_state_register(tmp_pat
         ("n + k - 3 < 9", "((n + k) - 3) < 9"),
         ("n[5:2] > k", "n[5:2] > k"),
         ("4 * n > k", "(n << 2) > k"),
+        ("{n[3:0], k[7:4]} == k", "{n[3:0],k[7:4]} == k"),
     ],
 )
 def test_comparisons_are_worded(tmp_path, written, shown):
@@ -144,6 +145,19 @@ def test_a_design_with_a_missing_module_is_drawn_by_its_state_register(tmp_path)
     assert edges(condition_graph(part))["OFF", "ON"][0] == "a & ~full"
     with pytest.raises(dmmkit.FileError, match="vendor_fifo is missing"):
         dmmkit.check(path)
+
+
+@needs_yosys
+def test_a_design_with_a_large_memory_is_drawn_by_its_state_register(tmp_path):
+    (path := tmp_path / "m.v").write_text("""module m(input clk, input [15:0] at, d, output y);
+    localparam OFF = 0, ON = 1; reg state; reg [15:0] ram [0:65535]; assign y = state;
+    wire [15:0] word = ram[at];
+    always @(posedge clk) begin if (state) ram[at] <= d;
+      case (state) OFF: if (word == d) state <= ON; ON: state <= OFF; endcase
+    end endmodule""")
+    assert "the memory ram has too many bits" in str(dmmkit.draw(path, tmp_path / "m.svg"))
+    found = edges(condition_graph(dmmkit.load(path, state="state")))
+    assert found["OFF", "ON"][0] == "word == d"
 
 
 @needs_yosys

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from functools import cache, partial
 from typing import cast
 
+from dmmkit import limits
 from dmmkit.automata.design import Word, words_of
 from dmmkit.formats.hdl import registers
 from dmmkit.formats.hdl.conditions import condition_texts
@@ -31,14 +32,14 @@ def graph_of(elaborated: Elaborated) -> Graph:
     if elaborated.words:
         # A net of Yosys's own has no driver if it is a word past a memory's end, which is x.
         own = {net for wire in cells.wires.values() for net in cells.nets(wire["bits"])}
-        for net in own - cells.driven - graph.names.keys() - {ZERO, ONE}:
+        for net in own - cells.driven - cells.on_unknown_cells - graph.names.keys() - {ZERO, ONE}:
             graph.gates[net] = "or", ()
         graph.conditions = condition_texts(elaborated.gates, elaborated.words, graph)
         graph.parameters = registers.settable_parameters(graph, elaborated)
         graph.neighbours = [path.name for path in elaborated.neighbours]
         undriven = cells.on_unknown_cells - cells.driven - {ZERO, ONE}
         graph.from_gaps = {name: net for net, name in graph.names.items() if net in undriven}
-        graph.gap = elaborated.gap
+        graph.gap = elaborated.gap or graph.gap
     return graph
 
 
@@ -119,8 +120,10 @@ class _Cells:
             value = self._sum_of_products(cell["parameters"], pins["A"])
         elif re.fullmatch("FF|(DFF|DFFSR|ALDFF)_[NP01]+", kind):
             value = self._flip_flop(kind, {pin: net for pin, [net] in pins.items()})
-        elif "port_directions" not in cell:  # It is an instance of a missing module.
+        elif kind.startswith("MEM") or "port_directions" not in cell:  # Or its module is missing.
             self.on_unknown_cells.update(*pins.values())
+            if name := cell["parameters"].get("MEMID", "").lstrip("\\"):
+                graph.gap = str(limits.REGISTERS.error(f"the memory {name} has too many bits"))
             return
         else:
             fault = f"{{}} comes from a cell of the type {cell['type']}, which dmmkit cannot model"

@@ -7,6 +7,8 @@ on whole words, with the operands A and B and the result Y. No behaviour depends
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate, groupby, pairwise
+from operator import sub
 
 from dmmkit.automata.design import word_names, words_of
 from dmmkit.formats.hdl.graph import Graph
@@ -18,6 +20,7 @@ COMPARISONS |= {"$logic_not": "==", "$reduce_bool": "!=", "$reduce_or": "!=", "$
 _ARITHMETIC = {"$add": "+", "$sub": "-", "$mul": "*", "$and": "&", "$or": "|", "$xor": "^"}
 # Yosys's name for the value of a variable, or of a function, at some point of an `always` block.
 _PASSING_VALUE = re.compile(r"\$\d+\\(\w+)(\$func\$.*\$result)?\[")
+_MOST_JOINED = 4  # A concatenation of more words would not fit on an edge.
 _WIDE = 8  # From this many bits, half of a comparison's text says more than its gates would.
 _DEEPEST = 3  # A comparison with more operators inside one another would not fit on an edge.
 
@@ -89,11 +92,18 @@ class _Wording:
         if bits in self.results:
             text = self.operation(self.results[bits], depth - 1)
             return text and f"({text})"
-        if bits[0] == "0":  # Yosys turns a product with a power of two into these low zeros.
+        if (
+            bits[0] == "0" and bits[-1] != "0"
+        ):  # Yosys turns a product with a power of two into these low zeros.
             shift = next(at for at, bit in enumerate(bits) if bit != "0")
             text = self._word(bits[shift:], depth)
             return text and f"({text} << {shift})"
         names = [self.names.get(self.gate_nets.get(bit, 0), "") for bit in reversed(bits)]
+        runs = [len(list(run)) for _, run in groupby(names, lambda n: n.rpartition("[")[0] or n)]
+        if 1 < len(runs) <= _MOST_JOINED:
+            ends = pairwise(accumulate(runs, sub, initial=len(bits)))
+            parts = [self._word(bits[low:high], depth) for high, low in ends]
+            return f"{{{','.join(parts)}}}" if all(parts) else ""
         word = words_of(names)[0].name
         whole = " ".join(named_bits(word, self.wires[word])) if word in self.wires else ""
         return word_names(names)[0] if all(names) and " ".join(names) in whole else ""

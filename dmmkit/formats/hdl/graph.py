@@ -51,9 +51,9 @@ class Graph:
     neighbours: Sequence[str] = ()
     """The names of the files that were read unasked, for the modules that they define."""
     gap: str = ""
-    """If a module is missing, the sentence that refuses the whole design for it."""
+    """If a module is missing or a memory is too large, the sentence that refuses the design."""
     from_gaps: dict[str, Net] = field(default_factory=dict)
-    """The nets that only a missing module can drive. One register alone may read them as inputs."""
+    """The nets that only such a part can drive. One register alone may read them as inputs."""
     faults: dict[Net, str] = field(default_factory=dict)
     """The sentence that refuses a net. `{}` stands for its name."""
 

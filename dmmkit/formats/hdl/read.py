@@ -187,6 +187,6 @@ def _description(selection: Selection, latches: list[Net]) -> str:
         parts.append(f"what it lacked taken from the nearby {names_text('file', neighbours)}")
     subject = f"the module {design.module}"
     if not design.ports:
-        others = "and the missing modules' outputs " if selection.graph.gap else ""
+        others = "and the outputs of unread parts " if selection.graph.gap else ""
         subject = f"one part of {subject}, with the other registers {others}as free inputs"
     return f"{subject}: {'; '.join(parts)}"

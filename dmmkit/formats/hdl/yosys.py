@@ -14,6 +14,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from dmmkit import limits
 from dmmkit.errors import FileError, UsageError
 from dmmkit.formats.design_options import NotInDesign
 from dmmkit.formats.hdl import source_text
@@ -28,6 +29,7 @@ REGISTER = "dmmkit_register"
 _IDENTIFIER = re.compile(r"[A-Za-z_][\w$]*", re.ASCII)
 _READ_SLANG = (
     "read_slang -j 1 --single-unit --compat vcs --ignore-timing --ignore-assertions "
+    "-Wno-misplaced-trailing-separator "  # Yosys's own reader allows a last comma too.
     "--unroll-limit 100000000 --max-constexpr-steps 100000000"  # The limit on time bounds these.
 )
 # How Yosys's own reader, and slang, name a module or a package that no file defines.
@@ -49,7 +51,8 @@ _TO_GATES = (
     "opt_expr -keepdc",
     "opt_expr t:$div t:$mod t:$mul",  # By a power of two these are shifts, of far fewer gates.
     "memory_collect",
-    "memory_map",
+    "select -set large {large_memories}",
+    "memory_map @large %n",
     # Drop unused logic, share equal operators and narrow them, but keep every flip-flop.
     _MARK_REGISTERS,
     "setattr -set keep 1 t:*dff*",
@@ -93,7 +96,7 @@ def verilog(source: Source, sources: Sources | None = None, gap: str = "") -> El
     sources = sources or Sources(source, [])
     top, failure = _top(source, sources.text), ""
     for commands, more in _readers(sources, top, "" if gap else "-check"):
-        script = [*commands, *_TO_GATES]
+        script = [*commands, *(each.format(large_memories=_large_memories()) for each in _TO_GATES)]
         succeeded, log, written = hdl_tools.run("Yosys", script, sources.given | more)
         if succeeded:
             if conflict := re.search(r"Driver-driver conflict for \\?(\S+)", log):
@@ -112,6 +115,16 @@ def verilog(source: Source, sources: Sources | None = None, gap: str = "") -> El
             if missing[1]:  # Another reader would miss the module too.
                 return verilog(source, sources, _MISSING_MODULE.format(missing[1]))
     raise source.error(gap) if gap else _error(source, failure, sources.user_names)
+
+
+def _large_memories() -> str:
+    """Select the writable memories that have more bits than a circuit may store.
+
+    A selection cannot multiply, so each of several widths is paired with the size that it allows.
+    """
+    most, widths = limits.REGISTERS.value, (1, 2, 4, 8, 16, 32, 64, 128, 256)
+    sizes = " ".join(f"r:WIDTH>={width} r:SIZE>{most // width} %i" for width in widths)
+    return f"{sizes} %% r:WR_PORTS>0 %i"
 
 
 def _readers(
