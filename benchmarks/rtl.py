@@ -1,30 +1,26 @@
 """State machines in public RTL
 
-Each design is drawn with no option but `--top`, from one file of a repository in `$DMMKIT_PEERS`:
-ispras/hdl-benchmarks, nandland/nandland, ben-marshall/uart (as `ben-marshall-uart`),
-alexforencich/verilog-i2c and pulp-platform/apb_uart_sv.
+Each design is drawn with no option but `--top`, from one file of a repository in `$DMMKIT_PEERS`.
+The 20 were drawn at random from 14 repositories that had not been used before, with at most three
+from each, among the files that hold a module of their own name with a `case` on a state. They are
+from hamsternz/DisplayPort_Verilog, WangXuan95/FPGA-UART, AngeloJacobo/FPGA_Book_Experiments,
+pulp-platform/apb_i2c, efabless/caravel, ultraembedded/core_jpeg, analogdevicesinc/hdl,
+ShawnHymel/introduction-to-fpga, m-labs/milkymist, secworks/sha1, ulixxe/usb_cdc and
+alexforencich/verilog-pcie.
 
-The *unseen* designs were drawn at random from the 33 other files of hdl-benchmarks' `iwls05` and
-`quip` and of verilog-i2c that hold a module of their own name with a `case` on a state. The
-remaining 13, and the 20 *known* designs, were used to find and mend faults.
-
-**On their first run, 15 of the 20 unseen designs were legible, and one was counted as misread.**
-That was `mem.v`, whose registers without a reset this benchmark started differently from dmmkit.
-The table is from a later run, after that was mended and a limit on work was raised. Two of those
-15, `dma_rrarb.v` and `mem.v`, have so many edges that their labels can be read only when enlarged.
-Five of them have states that their source only numbers.
-
-One of the 13, a Huffman encoder, differs from Icarus once a function of its own has returned x.
-dmmkit reads an x as 0, while Icarus takes the `else` of every test on one.
+**On their first run 13 of the 20 were legible, and none was misread.** That is the figure to expect
+of other designs. The table shows the present code, which mends faults that this run showed.
 
 Icarus Verilog simulates the same file for 2,000 cycles of random inputs after reset. A bit that is
 still x after reset, or that follows the inputs during it, is set to dmmkit's start. A design is
 *misread* if an output or a register differs in any cycle where Icarus knows its value, or if the
-simulation takes a transition that the diagram lacks.
+simulation takes a transition that the diagram lacks. Icarus cannot run a design that lacks a
+module. dmmkit reads an x as 0, while Icarus takes the `else` of every test on one, so the two
+can differ once a design has computed an x.
 
 A diagram counts as *legible* if its states have the names that the source gives them, no
 condition is too long to write, and every edge is drawn or is in the sentence on an edge that all
-states share. Times are the CPU time of reading and drawing, Yosys's included, on a loaded machine.
+states share. Times are the CPU time of reading and drawing, Yosys's included.
 """
 
 import os
@@ -44,45 +40,27 @@ from dmmkit.formats.design_options import DesignOptions, TooMuchToModel
 from dmmkit.formats.hdl import cells, source_text, yosys
 from dmmkit.formats.source import Source
 
-OPENCORES = "hdl-benchmarks/iwls05/opencores/rtl"
-KNOWN = [
-    *(f"{OPENCORES}/usb_funct/usbf_{name}.v" for name in ("pa", "pe", "idma", "utmi_ls")),
-    f"{OPENCORES}/usb_phy/usb_rx_phy.v",
-    f"{OPENCORES}/vga_lcd/vga_vtim.v",
-    f"{OPENCORES}/vga_lcd/vga_colproc.v",
-    f"{OPENCORES}/wb_conmax/wb_conmax_arb.v",
-    f"{OPENCORES}/pci/pci_master32_sm.v",
-    f"{OPENCORES}/pci/pci_spoci_ctrl.v",
-    "nandland/uart/Verilog/source/UART_RX.v",
-    "nandland/uart/Verilog/source/UART_TX.v",
-    "nandland/Binary_To_BCD_Double_Dabble/Verilog/source/Binary_to_BCD.v",
-    "ben-marshall-uart/rtl/uart_rx.v",
-    "ben-marshall-uart/rtl/uart_tx.v",
-    *(f"verilog-i2c/rtl/i2c_{name}.v" for name in ("slave", "init", "single_reg")),
-    "apb_uart_sv/uart_rx.sv",
-    "apb_uart_sv/uart_tx.sv",
-]
-UNSEEN = [
-    "hdl-benchmarks/iwls05/faraday/rtl/DMA/hdl/dma_rrarb.v",
-    f"{OPENCORES}/i2c/i2c_master_bit_ctrl.v",
-    f"{OPENCORES}/i2c/i2c_master_byte_ctrl.v",
-    f"{OPENCORES}/mem_ctrl/mc_timing.v",
-    f"{OPENCORES}/pci/pci_target32_sm.v",
-    f"{OPENCORES}/pci/pci_wb_slave.v",
-    f"{OPENCORES}/systemcaes/aes.v",
-    f"{OPENCORES}/systemcaes/subbytes.v",
-    f"{OPENCORES}/usb_funct/usbf_pd.v",
-    f"{OPENCORES}/wb_dma/wb_dma_ch_arb.v",
-    "hdl-benchmarks/quip/oc_aquarius/mem.v",
-    "hdl-benchmarks/quip/oc_aquarius/mult.v",
-    "hdl-benchmarks/quip/oc_aquarius/oc_aquarius.v",
-    "hdl-benchmarks/quip/oc_oc8051/oc8051_decoder.v",
-    "hdl-benchmarks/quip/oc_sdram/hostcont.v",
-    "hdl-benchmarks/quip/oc_video_compression_systems_jpeg/jpeg_rle1.v",
-    "hdl-benchmarks/quip/oc_video_compression_systems_jpeg/jpeg_rzs.v",
-    "verilog-i2c/rtl/i2c_master.v",
-    "verilog-i2c/rtl/i2c_slave_axil_master.v",
-    "verilog-i2c/rtl/i2c_slave_wbm.v",
+DESIGNS = [
+    "DisplayPort_Verilog/src/auxch/aux_channel.v",
+    "DisplayPort_Verilog/src/auxch/aux_interface.v",
+    "DisplayPort_Verilog/src/insert_training_pattern.v",
+    "FPGA-UART/RTL/uart_rx.v",
+    "FPGA-UART/RTL/uart_tx.v",
+    "FPGA_Book_Experiments/10.7.1 Keyboard_Control_Circuit [VIDEO]/src/debounce_explicit.v",
+    "apb_i2c/i2c_master_bit_ctrl.sv",
+    "apb_i2c/i2c_master_byte_ctrl.sv",
+    "caravel/verilog/rtl/housekeeping.v",
+    "core_jpeg/src_v/jpeg_idct_transpose.v",
+    "core_jpeg/src_v/jpeg_input.v",
+    "core_jpeg/src_v/jpeg_mcu_proc.v",
+    "hdl/library/axi_fan_control/axi_fan_control.v",
+    "introduction-to-fpga/08-memory/solution-sequencer/debouncer.v",
+    "milkymist/cores/tmu2/rtl/tmu2_fdest.v",
+    "milkymist/cores/tmu2/rtl/tmu2_hdiv.v",
+    "sha1/src/rtl/sha1_core.v",
+    "usb_cdc/usb_cdc/sie.v",
+    "verilog-pcie/rtl/dma_if_pcie_us_rd.v",
+    "verilog-pcie/rtl/dma_if_pcie_us_wr.v",
 ]
 CYCLES = 2000
 
@@ -236,16 +214,14 @@ def judged(path: Path, folder: Path) -> tuple[str, bool, bool]:
 
 def rows() -> Iterator[Row]:
     peers = Path(os.environ.get("DMMKIT_PEERS", "peers"))
-    if not all((peers / name).exists() for name in UNSEEN + KNOWN):
+    if not all((peers / name).exists() for name in DESIGNS):
         yield Row("All", "Not run: the files are not in $DMMKIT_PEERS")
         return
-    for title, names in ("Unseen", UNSEEN), ("Known", KNOWN):
-        legible = misread = 0
-        for name in names:
-            with tempfile.TemporaryDirectory() as folder:
-                report, is_legible, is_misread = judged(peers / name, Path(folder))
-            legible, misread = legible + is_legible, misread + is_misread
-            yield Row(f"{name.partition('/')[0]}: {Path(name).name}", report)
-        drawn = f"{legible} of {len(names)}"
-        yield Row(f"**{title}: read and drawn legibly**", drawn, "at least 18", legible >= 18)
-        yield Row(f"**{title}: misread**", str(misread), "none", not misread)
+    legible = misread = 0
+    for name in DESIGNS:
+        with tempfile.TemporaryDirectory() as folder:
+            report, is_legible, is_misread = judged(peers / name, Path(folder))
+        legible, misread = legible + is_legible, misread + is_misread
+        yield Row(f"{name.partition('/')[0]}: {Path(name).name}", report)
+    yield Row("**Read and drawn legibly**", f"{legible} of 20", "at least 18", legible >= 18)
+    yield Row("**Misread**", str(misread), "none", not misread)

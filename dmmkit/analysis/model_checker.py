@@ -30,18 +30,18 @@ def can_compare(first: Circuit, second: Circuit) -> bool:
     return not has_dont_cares and hdl_tools.located("ABC") is not None
 
 
-def compare(first: Circuit, second: Circuit) -> Finding:
+def compare(first: Circuit, second: Circuit, seconds: int | None = None) -> Finding:
     """Compare circuits whose ports are paired by position. Raise `LimitError` if ABC cannot."""
     files = {"first.aig": aiger_bytes(first), "second.aig": aiger_bytes(second)}
 
-    def status(command: str) -> tuple[str, list[str]]:
+    def status(command: str, seconds: int | None = None) -> tuple[str, list[str]]:
         """Return ABC's verdict and, if it found a difference, the word that shows it.
 
         Its report has a line for the verdict and the last step, one for the start state, and one of
         input bits.
         """
         commands = ["miter -n first.aig second.aig", command, "write_status status"]
-        report = hdl_tools.run("ABC", commands, files).files.get("status", b"").decode()
+        report = hdl_tools.run("ABC", commands, files, seconds).files.get("status", b"").decode()
         heading, _, bits = (report + "\n\n").split("\n")[:3]
         verdict, width = heading.partition(" ")[0], len(first.inputs)
         if verdict != "snl_SAT":
@@ -49,7 +49,7 @@ def compare(first: Circuit, second: Circuit) -> Finding:
         length = len(bits) // width if width else int(heading.split()[-1]) + 1
         return verdict, [bits[step * width : (step + 1) * width] for step in range(length)]
 
-    verdict, found = status(_PROVING)
+    verdict, found = status(_PROVING, seconds)
     if verdict == "snl_UNSAT":
         return Finding(None)
     shortest = status(f"bmc3 -F {len(found)} {_SHORTENING}")[1] if len(found) > 1 else found

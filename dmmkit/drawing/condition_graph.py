@@ -27,7 +27,7 @@ from dmmkit.logic.syntax.expression import Expression
 
 _WHOLE_STATES = 24  # With more, a design's state register says more than all its registers do.
 _EDGES_PER_STATE = 4  # With more, machines that run side by side are clearer one at a time.
-_MOST_STATES = 256  # No layout has room for the labels of more.
+_MOST_STATES, _MOST_EDGES = 256, 1024  # No layout has room for the labels of more.
 _STATES_FOR_COMMON_EDGE = 7  # With fewer states, an edge from each is clearer than a sentence.
 _MOST_LITERALS = 40  # A longer condition could not be read on an edge.
 _LONG_CONDITION = 30  # In characters. Past this, a state's loop or longest condition is `else`.
@@ -47,13 +47,14 @@ def condition_graph(machine: Machine) -> "ConditionGraph | None":
         choices.append(chosen)
     if len(chosen) > 1:
         choices.append([main_register(chosen)])
+    graphs = []
     for alone in choices:
         with suppress(LimitError):
-            if alone is choices[-1]:
-                return _of_circuit(circuit, alone, _MOST_STATES)
-            if (graph := _of_circuit(circuit, alone, _WHOLE_STATES)).is_legible:
-                return graph
-    return None
+            most = _MOST_STATES if alone is choices[-1] else _WHOLE_STATES
+            graphs.append(_of_circuit(circuit, alone, most))
+            if len(choices) > 1 and graphs[-1].is_legible:
+                return graphs[-1]
+    return min(graphs, key=lambda graph: graph.n_moves, default=None)
 
 
 def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGraph":
@@ -62,6 +63,8 @@ def _of_circuit(circuit: Circuit, alone: list[Word], most: int) -> "ConditionGra
     held = [Signal(bit) for word in alone for bit in word.bits]
     controller = Controller(circuit, held or circuit.stored)
     states = controller.search(most)
+    if sum(len(each.targets) for each in states.values()) > _MOST_EDGES:
+        raise LimitError(f"It has more than {_MOST_EDGES:,} edges.")
     has_words = design and any(word.values or len(word.bits) > 1 for word in design.registers)
     if design is None or not (alone or has_words):  # States are then named by single bits.
         names = {state: circuit.name(state) for state in states}

@@ -156,8 +156,8 @@ def result_if_drifting(judge: Judge, hypothesis: Hypothesis, code: str) -> Extra
     if judge.oracle.errors(machine, basic_only=True):
         return None
     remark = (
-        "The model differs from this machine only on rare, long strings. "
-        "To search on for a larger machine, give a time limit in seconds."
+        "The model differs from this machine only on long strings that random tests seldom meet. "
+        "To search on for a larger machine, give a time limit with --seconds."
     )
     found = judge.report(hypothesis, remark, (judge.queries.word(code),))
     length = len(found.model_counterexample or "")

@@ -47,7 +47,18 @@ def parts(source: Source, format: str | None, alphabet: alphabets.Alphabet) -> I
             raise source.error("this is a machine, and not a log.")
         yield found
     else:
-        yield from _lines(source, sessions.SessionLines.of(head.head, alphabet))
+        lines = sessions.SessionLines.of(head.head, alphabet)
+        if format is None and lines.separator and _is_table(lines.read(head).strings, alphabet):
+            raise source.error(sessions.TABLE_OR_LINES, 0)
+        yield from _lines(source, lines)
+
+
+def _is_table(rows: Strings, events: alphabets.Alphabet) -> bool:
+    """Say whether rows have one length, and a column with none of the known `events` in it."""
+    if len(rows) < 2 or len(set(rows.lengths.tolist())) > 1:
+        return False
+    columns = list(zip(*rows, strict=True))
+    return len(columns) > 1 and any(map(set(events).isdisjoint, columns))
 
 
 def large_log(source: Source, format: str, bare_strings: bool) -> Log | None:

@@ -5,6 +5,7 @@ Verilog testbench. The bits of a port such as `data[7:0]` are shown together, as
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby, pairwise, starmap
 from pathlib import Path
 
 from dmmkit.automata.design import words_of
@@ -15,7 +16,7 @@ from dmmkit.support import files, phrases
 
 Ports = dict[str, list[str]]
 """For each port, its bits in each cycle."""
-_CYCLES_SHOWN = 16  # The table shows only the last cycles of a longer trace.
+_COLUMNS_SHOWN = 16  # More would not fit on a line, so the table shows only the last.
 _PERIOD = 10  # Of the clock in a VCD, in nanoseconds.
 
 
@@ -61,15 +62,21 @@ class Trace:
         for name in self.differing:
             driven[f"{name} of {titles[0]}"] = self.first[name]
             driven[f"{name} of {titles[1]} "] = self.second[name]  # The titles may be the same.
-        cycles = range(len(self.word))[-_CYCLES_SHOWN:]
-        rows = [["", "cycle", *(str(cycle + 1) for cycle in cycles)]]
+        spans = [range(cycle, cycle + 1) for cycle in range(len(self.word))]
+        if len(spans) > _COLUMNS_SHOWN:  # Cycles in which nothing shown changes share a column.
+            runs = groupby(range(len(spans)), lambda cycle: [b[cycle] for b in driven.values()])
+            lengths = [len(list(run)) for _, run in runs]
+            spans = list(starmap(range, pairwise(accumulate(lengths, initial=0))))[-_COLUMNS_SHOWN:]
+        headings = [f"{s.start + 1}–{s.stop}" if len(s) > 1 else str(s.stop) for s in spans]
+        rows = [["", "cycle", *headings]]
         rows += [
-            ["", name, *(str(int(bits[c], 2)) for c in cycles)] for name, bits in driven.items()
+            ["", name, *(str(int(bits[s.start], 2)) for s in spans)]
+            for name, bits in driven.items()
         ]
         yield phrases.table(rows)
         if self.inputs.keys() - driven.keys():
             yield "The inputs that are not shown stay at 0."
-        if cycles.start:
+        if spans[0].start:
             yield "--json gives the earlier cycles."
 
     def save(self, path: files.PathLike) -> None:

@@ -170,10 +170,9 @@ class Steps(Result):
         for first, *others in self.chart.partitions[length - 1]:
             for other in others:
                 if (word := cells[first, other].word) and len(word) == length:
-                    pair = first, other
-                    targets = (self.machine.step(state, word[0]) for state in pair)
-                    before, after = (", ".join(self._named(each)) for each in (pair, targets))
-                    reasons.append(f"{word[0]} takes {before} to {after}")
+                    targets = [self.machine.step(state, word[0]) for state in (first, other)]
+                    one, two, one_to, two_to = self._named([first, other, *targets])
+                    reasons.append(f"{word[0]} takes {one} to {one_to} but {two} to {two_to}")
                     break
         return "; ".join(reasons)
 

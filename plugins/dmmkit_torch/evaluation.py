@@ -16,6 +16,9 @@ from torch.nn.modules.module import register_module_forward_pre_hook
 from dmmkit_torch.trace.shadows import tensors
 
 Part = TypeVar("Part")
+# A module with fewer weights runs on one thread. More threads gain little on its small matrices,
+# and they wait for each other at every step, which on a busy machine makes it many times slower.
+_MANY_WEIGHTS = 2**18
 
 
 def copied(part: Part) -> Part:
@@ -31,6 +34,17 @@ def copied(part: Part) -> Part:
 
 
 @contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    """Set the number of PyTorch's threads for a while."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
 def evaluating(first: nn.Module) -> Iterator[None]:
     """Turn gradients off, and hold in evaluation mode this module and any other that is called."""
     modes: dict[nn.Module, bool] = {}
@@ -41,9 +55,11 @@ def evaluating(first: nn.Module) -> Iterator[None]:
                 if modes.setdefault(each, each.training):
                     each.training = False
 
+    is_small = sum(each.numel() for each in first.parameters()) < _MANY_WEIGHTS
+    threads = 1 if is_small else torch.get_num_threads()
     try:
         evaluate(first)
-        with torch.no_grad(), register_module_forward_pre_hook(evaluate):
+        with torch.no_grad(), using_threads(threads), register_module_forward_pre_hook(evaluate):
             yield
     finally:
         for module, was_training in modes.items():

@@ -6,8 +6,6 @@ state is turned up for some epochs more. That teaches the network to return to a
 DFA does. An epoch costs a fixed number of batches, and one pass over the sample to score it.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 
 import numpy as np
@@ -16,6 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from dmmkit import History, Sample, SampleError, Strings, progress
+from dmmkit_torch.evaluation import using_threads
 from dmmkit_torch.gated import GatedModel, with_weights
 from dmmkit_torch.learners import Gated
 
@@ -51,7 +50,8 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
     rows: list[tuple[float, float]] = []
     working, epochs_at_size, clean_epochs = min(_FIRST_STRINGS, len(sample)), 0, 0
     wrong = np.zeros(len(sample), bool)
-    with _one_thread(), progress.task(f"Training the {start.learner}", settings.max_epochs) as task:
+    counter = progress.task(f"Training the {start.learner}", settings.max_epochs)
+    with using_threads(1), torch.enable_grad(), counter as task:  # One thread sums in one order.
         while clean_epochs < _FITTED_EPOCHS and len(rows) < settings.max_epochs:
             mean_loss, noise = 0.0, settings.noise * min(1, 2 * clean_epochs / _FITTED_EPOCHS)
             extra = working * _WRONG_SHARE / max(_FEWEST_WRONG, wrong[:working].sum())
@@ -128,15 +128,3 @@ def _logits(
         outputs.append(output)
     rows, times = np.nonzero(inside) if per_step else (np.arange(len(strings)), lengths - 1)
     return network.head(torch.cat(outputs)[times + 1, rows])
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Train on one thread: small matrices gain nothing from more, and sums keep one order."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.enable_grad():
-            yield
-    finally:
-        torch.set_num_threads(threads)

@@ -92,6 +92,27 @@ def test_a_retimed_multiplier(tmp_path):
     assert_only_the_first_passes(found, tmp_path, one, tmp_path / "wrong.v")
 
 
+def test_a_long_trace_shows_its_first_cycles_too(tmp_path):
+    text = """module m(input clk, go, output y); reg [5:0] n = 0; assign y = n == LAST;
+    always @(posedge clk) if (go | n != 0) n <= n + 1; endmodule"""
+    one, other = (saved(tmp_path, f"m{n}.v", text.replace("LAST", str(n))) for n in (40, 41))
+    table = [line.split() for line in str(dmmkit.compare(one, other)).splitlines()]
+    assert ["cycle", "1", "2–40", "41"] in table and ["go", "1", "0", "0"] in table
+
+
+def test_a_short_search_comes_before_the_model_checkers_whole_time(monkeypatch):
+    asked = []
+
+    def gives_up(first, second, seconds):
+        asked.append(seconds)
+        raise dmmkit.LimitError("It could not decide.")
+
+    monkeypatch.setattr(model_checker, "compare", gives_up)
+    monkeypatch.setattr("dmmkit.logic.sequential.equivalence._FEW_GATES", 0)
+    assert dmmkit.compare("q+ = a q | b; y = q", "p+ = ~(a ~p | b); y = ~p; p[0] = 1").equivalent
+    assert asked == [1]
+
+
 def assert_only_the_first_passes(comparison, folder, first, second):
     comparison.save_trace(folder / "bench.v")
     if not shutil.which("iverilog"):

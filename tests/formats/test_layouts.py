@@ -176,3 +176,8 @@ def test_empty_traces_and_tabs_survive(tmp_path, extension, value):
         assert list(read) == list(value)
     else:
         assert read == value and list(read.names) == list(value.names)
+
+
+def test_three_full_stops_may_be_a_string(tmp_path):
+    (path := tmp_path / "numbers.csv").write_text('text,label\n"1.0",1\n...,0\n.1,1\n')
+    assert list(dmmkit.load(path).strings) == ["1.0", "...", ".1"]

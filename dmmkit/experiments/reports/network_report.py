@@ -65,7 +65,9 @@ def network_report(result: Extraction, target: Machine | None, name: str) -> str
     if target is not None:
         roles.append(Role(target, "Target", "the target"))
     comparison = None if own is None or target is None else compare(own, target)
-    failure = result.model_counterexample if comparison is None else comparison.counterexample
+    failure = result.model_counterexample
+    if comparison is not None and not given:  # With a target given, the headline has that string.
+        failure = comparison.counterexample
     example = result.model_counterexample or _example(result)
     equivalent = None if given or comparison is None else comparison.equivalent
     verdict, tone = _verdict(result, equivalent)

@@ -40,8 +40,11 @@ _GOOD_ENOUGH = 0.99
 """At this balanced rate, a costlier learner has too little to gain to be worth trying."""
 _HIGHEST_COST = 50
 """A learner whose tags give a higher cost is chosen only if the user's settings call for it."""
+_FEW_WINDOW_INPUTS = 128
+"""A network that reads a window with more inputs than this can take half a minute to fail, so it is
+tried after the other learners."""
 _MOST_WINDOW_INPUTS = 1024
-"""A network that reads a window with more inputs than this takes minutes to train."""
+"""With more inputs than this it takes minutes, and is not tried."""
 _SHORT_SHARE = 0.1
 """A sample's short strings are its shortest tenth, so that a few stray ones do not count."""
 _EXTRA_LENGTH = 8
@@ -96,8 +99,11 @@ def _choice(spec: RunSpec, training: Sample) -> tuple[Trainer, str]:
         left, reason = suited, "it suits a sample that has no short strings"
     left = _narrowed(left, lambda each: (each.tags.cost or 0) <= _HIGHEST_COST)
     # A window may have to span the longest string, with an input for each symbol at each delay.
-    if len(training.alphabet) * int(training.strings.lengths.max()) > _MOST_WINDOW_INPUTS:
+    window_inputs = len(training.alphabet) * int(training.strings.lengths.max())
+    if window_inputs > _MOST_WINDOW_INPUTS:
         left = _narrowed(left, lambda each: not each.tags.windows)
+    elif window_inputs > _FEW_WINDOW_INPUTS:
+        left.sort(key=lambda each: each.tags.windows)
     if len(left) == 1:
         return left[0], reason
     return _best_held_out(replace(spec, tests=()), left, training)

@@ -140,7 +140,7 @@ class LogRun(Result):
         held_out = phrases.counted(self.held_out_sessions, "held-out session")
         yield f"The perplexity for each event, on {held_out} (lower is better):"
         yield phrases.table([f"  {name}", *rest] for name, *rest in self.table[1:])
-        yield "The least likely sessions:"
+        yield "The sessions with the least likely steps, which may well be normal:"
         for each in self.least_likely[:_PRINTED]:
             step = "its end" if each.event is None else phrases.visible(each.event)
             yield (

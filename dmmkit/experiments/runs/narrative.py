@@ -60,6 +60,11 @@ def verdict(run: "Run") -> str:
             return f"{model} does not compute this machine."
         if not run.fitted:
             computes = "computes" if run.evidence == "proved" else "may compute"
+            if _does_better_on_new_strings(run):
+                return (
+                    f"{model} {computes} this machine. It does better on held-out strings than on "
+                    "its own training strings, so the labels that it does not fit may be noise."
+                )
             return f"{model} {computes} this machine, but does not fit its own training strings."
         if run.evidence == "proved":
             return f"{model} computes this machine; there is no target to compare it with."
@@ -76,6 +81,12 @@ def verdict(run: "Run") -> str:
     if run.evidence == "proved":
         return f"{model} is not the target: it errs on {_shown(run.counterexample)}."
     return f"The machine is not the target: it errs on {_shown(run.counterexample)}."
+
+
+def _does_better_on_new_strings(run: "Run") -> bool:
+    if run.held_out is None or not run.held_out.beats_baseline:
+        return False
+    return (run.held_out.score.accuracy or 0) > (run.train_score.accuracy or 0)
 
 
 def run_text(run: "Run") -> str:

@@ -186,10 +186,10 @@ def _in_turns(shares: dict[Iterator[Finding], int], budget: Budget) -> Iterator[
 
 def _returning_to(boxes: Boxes) -> str:
     """A proof by boxes, as a sentence for the user."""
-    one, several = ("box", "boxes") if boxes.shapes is None else ("ellipsoid", "ellipsoids")
+    shape = "boxes" if boxes.shapes is None else "ellipsoids"
     return (
-        f"Whatever it reads, the model's hidden state keeps returning to {len(boxes.marks):,} "
-        f"{one if len(boxes.marks) == 1 else several}, and gives the machine's outputs on the way."
+        f"Whatever it reads, the model's hidden state keeps returning to known regions ({shape}, "
+        f"{len(boxes.marks):,} in all), and gives the machine's outputs on the way."
     )
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 
 from dmmkit import formats, limits
 from dmmkit.automata.design import Design, Word, word_names
-from dmmkit.errors import FileError, UsageError, unknown
+from dmmkit.errors import FileError, LimitError, UsageError, unknown
 from dmmkit.formats.design_options import NotInDesign, TooMuchToModel
 from dmmkit.formats.hdl import bench, cells, clocking, source_text, yosys
 from dmmkit.formats.hdl.graph import Graph, Net
@@ -29,7 +29,7 @@ def read(source: Source, format: str) -> Circuit:
     graph = _graph(source, format)
     try:
         return _circuit(source, graph)
-    except FileError as error:
+    except (FileError, LimitError) as error:
         if source.design.state or not (registers := state_registers(graph.registers)):
             raise
         refusal = TooMuchToModel(str(error))

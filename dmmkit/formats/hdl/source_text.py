@@ -34,8 +34,9 @@ def modules(text: str) -> dict[str, str]:
 
 
 def definitions(text: str) -> set[str]:
-    """The names of the modules, interfaces and packages."""
-    return set(re.findall(r"\b(?:module|interface|package)\s+(?:automatic\s+)?([\w$]+)", text))
+    """The names of the modules, interfaces and packages, and of the macros with their backticks."""
+    units = re.findall(r"\b(?:module|interface|package)\s+(?:automatic\s+)?([\w$]+)", text)
+    return {*units, *(f"`{name}" for name in re.findall(r"`define\s+(\w+)", text))}
 
 
 def used_names(text: str) -> list[str]:

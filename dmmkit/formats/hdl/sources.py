@@ -23,6 +23,12 @@ from dmmkit.support import files
 _PROMISES = re.compile(
     r"\b(?:(full|parallel)_case|(?:unique0?|priority)(?=\s+(?:case[xz]?|if)\b))\b"
 )
+# A call that only prints, or a comment or string that may hold what looks like one. Such calls are
+# taken out too, as Yosys refuses some of their formats.
+_STRING = r'"(?:\\.|[^"\\\n])*"'
+_PRINTING = re.compile(
+    rf'(?s){_STRING}|//[^\n]*|/\*.*?\*/|(\$(?:display|write)\s*\((?:{_STRING}|[^;"`/]|/[^/*])*\))(?=\s*;)'
+)
 # A file's name after `include, or in a macro that may stand there.
 _INCLUDE = re.compile(r'(`include\s*|`define\s+\w+\s+(?="[^"\n]+\.s?vh?"))"([^"\n]+)"')
 
@@ -65,6 +71,7 @@ class Sources:
 
     def _copy(self, path: Path, text: str) -> None:
         text = _PROMISES.sub(lambda promise: f"was_{promise[1]}" if promise[1] else "", text)
+        text = _PRINTING.sub(lambda call: "\n" * call[0].count("\n") if call[1] else call[0], text)
         text = _INCLUDE.sub(partial(self._redirected, path.parent), text)
         name = self._copy_name(path)
         # The directive makes Yosys look beside the real file for what $readmemh loads.

@@ -32,10 +32,10 @@ _READ_SLANG = (
     "-Wno-misplaced-trailing-separator "  # Yosys's own reader allows a last comma too.
     "--unroll-limit 100000000 --max-constexpr-steps 100000000"  # The limit on time bounds these.
 )
-# How Yosys's own reader, and slang, name a module or a package that no file defines.
+# How Yosys's own reader, and slang, name a module, a package or a macro that no file defines.
 _MISSING = re.compile(
     r"Module `\\?(.+?)' referenced .* not part of the design"
-    r"|unknown (?:module|interface|(?:class or )?package) '(.+?)'"
+    r"|unknown (?:module|interface|(?:class or )?package|macro or compiler directive) '(.+?)'"
 )
 _MISSING_MODULE = "the module {} is missing. Add its file with --source."
 # The selection is the wires on the Q pins of all cells.

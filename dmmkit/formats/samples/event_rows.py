@@ -131,9 +131,10 @@ def log_of(source: Source, columns: Columns, blocks: Iterable[Block]) -> Log:
     log = Log(strings.over(alphabets.sorted_alphabet(numbers[1])), list(numbers[0]))
     titles = columns.titles
     if not columns.has_header:
-        titles = [f"column {at}" for at in range(len(titles))]
-    by = "their rows" if columns.time is None else titles[columns.time]
-    what = f"a log of {titles[columns.event]} for each {titles[columns.case]}"
+        titles = [str(at) for at in range(len(titles))]
+    by = "the rows" if columns.time is None else shown(titles[columns.time])
+    event, case = shown(titles[columns.event]), shown(titles[columns.case])
+    what = f"a log with events from the column {event} and sessions from {case}"
     others = unused([name for at, name in enumerate(titles) if at not in columns[:3]])
     return stated(log, f"{what}, in the order of {by}: {'; '.join([described(log), *others])}")
 

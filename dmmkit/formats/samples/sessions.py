@@ -21,6 +21,10 @@ from dmmkit.formats.text.header import Column, Table
 from dmmkit.formats.text.labels import is_label
 from dmmkit.support import phrases
 
+TABLE_OR_LINES = (
+    "what does this table hold? If each row is an event of a log, name its columns with "
+    "--case and --event. If each line is a session, add --format log-lines."
+)
 _SEPARATORS = ("->", "→", "\t", ";", "|", ",", ">")  # Of two that are as common, the first wins.
 _NAME = re.compile(r'"?([^\s,;|"]+?)"? *(?::\s|[,;|\s])\s*(.*)')
 _LIST = re.compile(r"[\[(<⟨]([^][()<>⟨⟩]*)[])>⟩]")  # As in ['a', 'b'] or <a, b>.
@@ -154,11 +158,7 @@ def _refuse_table(source: Source, words: list[alphabets.Word], lines: SessionLin
     has_header = set(words[0]).isdisjoint(symbol for word in words[1:] for symbol in word)
     is_apart = sum(map(len, columns)) == len(set().union(*columns)) > width and times == len(words)
     if has_header or (lines.separator is not None and is_apart):
-        raise source.error(
-            "what does this table hold? If each row is an event of a log, name its columns with "
-            "--case and --event. If each line is a session, add --format log-lines.",
-            0,
-        )
+        raise source.error(TABLE_OR_LINES, 0)
 
 
 def described(log: Log) -> str:

@@ -19,6 +19,7 @@ from dmmkit.formats.text.notes import Shape, is_statement, stands_apart
 Cells = list[str]
 # Short rows are padded. With more cells than this for each character, that would exhaust memory.
 _MOST_CELLS_PER_CHARACTER = 20
+_ELLIPSES = {"...", "…", "⋮"}
 
 
 @dataclass
@@ -126,7 +127,8 @@ def _split_by_rows(grid: Grid, text: str, first: Row) -> list[Cells]:
     if separator in ("\t", BARS) and width > 2:
         _restore_merged_cells([row.cells for row in rows], width)
     for line, found, _ in rows:
-        if found[0] in ("...", "…", "⋮") or (separator == BARS and len(found) == 1 < width):
+        is_ellipsis = found[0] in _ELLIPSES and (not any(found[1:]) or _ELLIPSES & {*found[1:]})
+        if is_ellipsis or (separator == BARS and len(found) == 1 < width):
             raise error("the table breaks off here. Give one table, whole.", line)
         if any(found[width:]) or (len(found) < width and " " in separator):
             advice = " Put - in an empty cell." if len(found) < width else ""

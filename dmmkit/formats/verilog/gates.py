@@ -78,7 +78,7 @@ class GateModule:
         yield "endmodule"
 
     def _opening(self, legend: str) -> Iterator[str]:
-        yield "// Outputs follow the inputs within the cycle: read them before the clock's edge."
+        yield "// Outputs may follow the inputs within a cycle: read them before the clock's edge."
         yield from self.interface.reset_notes()
         if legend:
             yield f"// {legend}"

@@ -18,7 +18,7 @@ from dmmkit.support.phrases import counted
 # A one-hot code of more bits is written as a shift, or the text would be quadratic in the states.
 _WIDEST_SPELLED = 32
 _TIMING = {
-    "mealy": "{y} follows {u} within the cycle: read it before the clock's edge.",
+    "mealy": "{y} may follow {u} within the cycle: read it before the clock's edge.",
     "moore": "{y} depends on the state alone, and changes after the clock's edge.",
     "dfa": "{y} says whether the inputs so far, the present {u} included, are accepted.",
 }

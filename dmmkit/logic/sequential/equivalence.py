@@ -6,9 +6,10 @@ theirs differ. These methods are tried in turn, the cheapest first:
 1. linear algebra, if the miter has only xors and nots;
 2. induction by a SAT solver, if the outputs and the registers of the same name agree in any state;
 3. a short search of the reachable states on binary decision diagrams (BDDs);
-4. a model checker, if the caller has one. Circuits of many gates go to it before all else;
-5. a short search that lists the reachable states, a whole one on BDDs, and a whole listing;
-6. bounded model checking, which can find a difference but cannot prove that there is none.
+4. a short run of a model checker, if the caller has one. Circuits of many gates begin with this;
+5. a short search that lists the reachable states;
+6. a whole run of the model checker, a whole search on BDDs, and a whole listing;
+7. bounded model checking, which can find a difference but cannot prove that there is none.
 """
 
 from collections.abc import Callable
@@ -31,6 +32,10 @@ from dmmkit.logic.sequential.symbolic import Symbolic
 _UNROLLED_GATES = 2**19
 # On more gates than this, the first three methods tend to take longer than a model checker does.
 _FEW_GATES = 200
+# With more stored bits than this in both circuits, listing their states seldom ends. The model
+# checker then gets all its time at once.
+_FEW_BITS = 32
+_TRIAL_SECONDS = 1  # A model checker can take far longer on a few hundred states in other codes.
 
 
 class Finding(NamedTuple):
@@ -39,15 +44,20 @@ class Finding(NamedTuple):
     is_shortest: bool = True
 
 
-def counterexample(
-    first: Circuit, second: Circuit, checker: Callable[[Circuit, Circuit], Finding] | None = None
-) -> Finding:
-    """Compare circuits whose ports are paired by position. A `checker` may raise `LimitError`."""
+Checker = Callable[[Circuit, Circuit, int | None], Finding]
+"""It compares two circuits within some seconds, or its own limit, or raises `LimitError`."""
+
+
+def counterexample(first: Circuit, second: Circuit, checker: Checker | None = None) -> Finding:
+    """Compare circuits whose ports are paired by position."""
+    whole_run = [partial(checker, first, second, None)] if checker else []
+    first_run = [partial(checker, first, second, _TRIAL_SECONDS)] if checker else []
+    if min(len(first.stored), len(second.stored)) > _FEW_BITS:
+        first_run, whole_run = whole_run, []
     is_large = max(len(each.netlist.gates) for each in (first, second)) > _FEW_GATES
-    if checker and is_large and not (seems_affine(first) and seems_affine(second)):
+    if first_run and is_large and not (seems_affine(first) and seems_affine(second)):
         with suppress(LimitError):
-            return checker(first, second)
-        checker = None
+            return first_run.pop()()
     both = miter(first, second, share_outputs=True)
     if seems_affine(both) and (affine := Affine.of(both, {})):
         return Finding(affine.first_one())
@@ -55,8 +65,9 @@ def counterexample(
         return Finding(None)
     methods: list[Callable[[], Finding]] = [
         lambda: Finding(Symbolic(both, TRIAL_SHARE).first_one()),
-        *([partial(checker, first, second)] if checker else []),
+        *first_run,
         lambda: Finding(sequential.search.Search(both).first_one(TRIAL_SHARE)),
+        *whole_run,
         lambda: Finding(Symbolic(both).first_one()),
         lambda: Finding(sequential.search.Search(both).first_one()),
     ]

@@ -39,6 +39,15 @@ def test_the_source_is_recovered(run, folder):
     assert json.loads((folder / "run/summary.json").read_text())["sessions"] == 3000
 
 
+def test_a_table_with_unusual_headings_is_not_scored_line_by_line(run, tmp_path):
+    (path := tmp_path / "today.csv").write_text("order,status\no1,open\no1,read\no2,open\n")
+    with pytest.raises(dmmkit.FileError, match="name its columns with --case and --event"):
+        dmmkit.likelihood(run, path)
+    assert len(dmmkit.likelihood(run, path, case="order", event="status")) == 2
+    path.write_text("open,read\nopen,sudo\n")
+    assert dmmkit.likelihood(run, path).anomalous.tolist() == [False, True]
+
+
 def test_the_folder_is_not_replaced_unasked(run, folder):
     again = dmmkit.learn(folder / "log.csv", out=folder / "run", effort=0.1)
     assert "already holds this run" in str(again)

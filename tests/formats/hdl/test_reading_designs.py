@@ -101,6 +101,16 @@ def test_the_start_is_what_reset_leaves_and_other_registers_are_named(read):
     assert circuit.read_as.endswith("initial value, in register free.")
 
 
+def test_a_macro_is_found_nearby_and_printing_is_ignored(read, tmp_path):
+    (tmp_path / "settings.v").write_text("`define MASK 1'b1\n")
+    circuit = read(
+        'initial $display("%.0f; // ns", 1.5); // $display("\n'
+        "reg q = 0; assign y = q; always @(posedge clk) q <= a & `MASK;"
+    )
+    assert circuit.read_as.endswith("nearby file settings.v.")
+    assert circuit.run(["010", "000"]) == ["0", "1"]
+
+
 def test_initial_values_flow_on_during_reset_unless_they_keep_changing(read):
     circuit = read(
         "reg kept = 1, first = 0, second = 0, q; reg [7:0] ticks = 5; assign y = second & q;"
