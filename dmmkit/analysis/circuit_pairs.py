@@ -27,7 +27,7 @@ from dmmkit.errors import LimitError, MachineError
 from dmmkit.logic.circuit import Circuit, names_text
 from dmmkit.logic.flip_flops import of_circuit
 from dmmkit.logic.function import MappingFunction
-from dmmkit.logic.signals import alphabetical
+from dmmkit.logic.signals import Signal, alphabetical
 
 Names = Sequence[str]
 
@@ -191,6 +191,8 @@ def _windows_note(first: Machine, second: Machine) -> str:
 
 
 def _circuits(first: Circuit, second: Circuit) -> Matched:
+    _check_resets(first, second, "first", "second")
+    _check_resets(second, first, "second", "first")
     notes = []
     our_inputs, their_inputs = _matched_inputs(first, second)
     if our_inputs and not _spellings(our_inputs, their_inputs):
@@ -218,6 +220,19 @@ def _circuits(first: Circuit, second: Circuit) -> Matched:
         "\n".join(notes),
         omitted,
     )
+
+
+def _check_resets(circuit: Circuit, other: Circuit, title: str, other_title: str) -> None:
+    """Refuse a port that one circuit holds inactive as its reset, while the other reads it."""
+    for reset in circuit.design.resets if circuit.design else ():
+        if reset.name in other.inputs:
+            netlist = other.netlist
+            if netlist.node_of[Signal(reset.name)] in netlist.cone(netlist.results):
+                name = reset.name if reset.level else f"~{reset.name}"
+                raise MachineError(
+                    f"{reset.name} is the reset of the {title}, and an input of the {other_title}. "
+                    f"Make it a reset of both with --reset {name}, or an input with --reset none."
+                )
 
 
 def _matched_inputs(first: Machine, second: Machine) -> tuple[Names, Names]:

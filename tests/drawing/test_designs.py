@@ -100,7 +100,8 @@ def test_a_design_that_cannot_be_modelled_is_drawn_by_its_state_register(tmp_pat
         ("&n", "n == 255"),
         ("n + k - 3 < 9", "((n + k) - 3) < 9"),
         ("n[5:2] > k", "n[5:2] > k"),
-        ("4 * n > k", "(n << 2) > k"),
+        ("4 * n > k", "{n,2'b00} > k"),
+        ("$signed(n) < $signed(k)", "$signed(n) < $signed(k)"),
         ("{n[3:0], k[7:4]} == k", "{n[3:0],k[7:4]} == k"),
     ],
 )
@@ -108,6 +109,14 @@ def test_comparisons_are_worded(tmp_path, written, shown):
     (tmp_path / "m.v").write_text(f"""module m(input clk, input [7:0] n, k, output reg q);
     always @(posedge clk) q <= {written}; endmodule""")
     assert edges(condition_graph(dmmkit.load(tmp_path / "m.v")))["0", "1"][0] == shown
+
+
+@needs_yosys
+def test_a_registers_next_value_is_not_called_by_its_name(tmp_path):
+    (tmp_path / "m.v").write_text("""module m(input clk, output reg state); reg [7:0] n;
+    always @(posedge clk) begin n <= n + 8'd1; state <= n + 8'd1 == 8'd5; end endmodule""")
+    found = edges(condition_graph(dmmkit.load(tmp_path / "m.v", state="state")))
+    assert found["0", "1"][0] == "(n + 1) == 5"
 
 
 @needs_yosys
@@ -135,15 +144,15 @@ def test_another_registers_values_are_named_and_omitted_outputs_are_listed(tmp_p
 def test_a_design_with_a_missing_module_is_drawn_by_its_state_register(tmp_path):
     (path := tmp_path / "m.v").write_text("""module m(input clk, a, output y, output [7:0] data);
     localparam OFF = 0, ON = 1; reg state; wire full; assign y = state;
-    vendor_fifo #(.DEPTH(4)) queue(.clk(clk), .push(state), .full(full), .data(data));
+    mux #(.DEPTH(4)) queue(.clk(clk), .push(state), .full(full), .data(data));
     always @(posedge clk) case (state) OFF: if (a & !full) state <= ON; ON: state <= OFF; endcase
     endmodule""")
     said = str(dmmkit.draw(path, tmp_path / "m.svg"))
-    assert "only state is drawn" in said and "vendor_fifo is missing" in said
+    assert "only state is drawn" in said and "mux is missing" in said
     part = dmmkit.load(path, state="state")
     assert (part.inputs, part.output_names) == (("a", "full"), ("state", "y"))
     assert edges(condition_graph(part))["OFF", "ON"][0] == "a & ~full"
-    with pytest.raises(dmmkit.FileError, match="vendor_fifo is missing"):
+    with pytest.raises(dmmkit.FileError, match="mux is missing"):
         dmmkit.check(path)
 
 
@@ -151,13 +160,12 @@ def test_a_design_with_a_missing_module_is_drawn_by_its_state_register(tmp_path)
 def test_a_design_with_a_large_memory_is_drawn_by_its_state_register(tmp_path):
     (path := tmp_path / "m.v").write_text("""module m(input clk, input [15:0] at, d, output y);
     localparam OFF = 0, ON = 1; reg state; reg [15:0] ram [0:65535]; assign y = state;
-    wire [15:0] word = ram[at];
     always @(posedge clk) begin if (state) ram[at] <= d;
-      case (state) OFF: if (word == d) state <= ON; ON: state <= OFF; endcase
+      case (state) OFF: if (ram[at] == d) state <= ON; ON: state <= OFF; endcase
     end endmodule""")
     assert "the memory ram has too many bits" in str(dmmkit.draw(path, tmp_path / "m.svg"))
     found = edges(condition_graph(dmmkit.load(path, state="state")))
-    assert found["OFF", "ON"][0] == "word == d"
+    assert found["OFF", "ON"][0] == "… == d"
 
 
 @needs_yosys

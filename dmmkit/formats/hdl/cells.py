@@ -108,7 +108,8 @@ class _Cells:
         self.driven.add(net)
 
     def _add_cell(self, cell: Json) -> None:
-        graph, kind = self.graph, cell["type"].strip("$_").upper()
+        graph, is_builtin = self.graph, cell["type"].startswith("$")
+        kind = cell["type"].strip("$_").upper() if is_builtin else ""
         pins = {pin: self.nets(bits) for pin, bits in cell["connections"].items()}
         if kind in ("AND", "OR", "XOR", "NOT", "XNOR", "BUF"):
             operator = {"XNOR": "xor", "BUF": "and"}.get(kind, kind.lower())
@@ -124,6 +125,8 @@ class _Cells:
             self.on_unknown_cells.update(*pins.values())
             if name := cell["parameters"].get("MEMID", "").lstrip("\\"):
                 graph.gap = str(limits.REGISTERS.error(f"the memory {name} has too many bits"))
+                for place, net in enumerate(pins["RD_DATA"]):
+                    graph.names.setdefault(net, f"{name}_read[{place}]")
             return
         else:
             fault = f"{{}} comes from a cell of the type {cell['type']}, which dmmkit cannot model"

@@ -1,7 +1,8 @@
 """Finding a design's clock and its resets, and the state in which reset leaves it.
 
-Reset is simulated with three values: 0, 1 and unknown. The other inputs are unknown, and the clock
-runs until nothing more changes. What is known then holds whatever those inputs do.
+Reset is first simulated with every register and every other input unknown. What becomes known then
+is *settled*, and holds whatever those do. The other registers get their values from one real run,
+so that the start is a state that the hardware can be in.
 
 A *net* is a wire of one bit, and `known` gives the nets that are constant. The *overrides* of a
 flip-flop are the nets that set or clear it at once, without waiting for the clock.
@@ -9,7 +10,6 @@ flip-flop are the nets that set or clear it at once, without waiting for the clo
 
 import re
 from collections.abc import Mapping
-from itertools import count
 
 from dmmkit.automata.design import Reset
 from dmmkit.errors import UsageError
@@ -26,8 +26,9 @@ _RESET = re.compile(
     r"(?:rst|reset)(?:_?[nbli]|_in|_pad|_a?sync|_low|_[aps]n?)*",
     re.IGNORECASE,
 )
-# Initial values get this many cycles of reset to pass down a pipeline. Few pipelines are longer.
-_SETTLING_CYCLES = 16
+# Reset is simulated for as many cycles as pass over this many gates, which takes a tenth of a
+# second. Even a large design gets a few cycles, for values to pass down a pipeline.
+_SETTLING_GATES, _FEWEST_CYCLES = 2**16, 8
 
 
 def clock_of(
@@ -92,7 +93,7 @@ def resets_of(graph: Graph, known: Mapping[Net, int], source: Source) -> list[Re
     resets = []
     for name in names:  # A synchronous reset is active at the level that settles more registers.
         net = free[name]
-        low, high = (len(settled(graph, {**known, net: level})) for level in (0, 1))
+        low, high = (len(settled(graph, {**known, net: level})[0]) for level in (0, 1))
         if net in levels or low != high:
             resets.append(Reset(name, levels.get(net, int(high > low)), net in levels))
     return resets
@@ -137,35 +138,34 @@ def apply_overrides_at_edge(graph: Graph, known: Mapping[Net, int]) -> bool:
     return len(graph.gates) > n_gates
 
 
-def start_of(graph: Graph, held: Mapping[Net, int]) -> dict[Net, int]:
-    """The flip-flops' values once the design has been switched on, and reset has been `held`.
+def after_reset(graph: Graph, held: Mapping[Net, int]) -> tuple[dict[Net, int], set[Net]]:
+    """Simulate one real reset, with 0 on the other inputs and for missing initial values.
 
-    One whose value depends on the other inputs, or never stops changing, keeps its initial value.
+    Return the flip-flops' values once nothing changes. If some never stop, return the values after
+    the shortest reset that settles the others, and those flip-flops too.
     """
-    initial = {net: f.initial for net, f in graph.flip_flops.items() if f.initial is not None}
-    certain = settled(graph, held)
-    if initial.keys() <= certain.keys():
-        return certain
+    certain, n_cycles = settled(graph, held)
+    if len(certain) == len(graph.flip_flops):
+        return certain, set()
+    inputs = dict.fromkeys([*graph.inputs.values(), *graph.from_gaps.values()], 0) | {**held}
     following = {net: flip_flop.following for net, flip_flop in graph.flip_flops.items()}
-    state = initial
-    for cycle in count():
-        known = graph.constants({**held, **state}, following.values())
-        after = {net: known[each] for net, each in following.items() if each in known}
-        if cycle >= _SETTLING_CYCLES:  # From now on, a value that changes becomes unknown.
-            after = dict(after.items() & state.items())
-        if after == state:
-            break
-        state = after
-    return initial | state | certain
+    states = [{net: flip_flop.initial or 0 for net, flip_flop in graph.flip_flops.items()}]
+    for _ in range(n_cycles + _FEWEST_CYCLES + _SETTLING_GATES // max(len(graph.gates), 1)):
+        known = graph.constants(inputs | states[-1], following.values())
+        states.append({net: known.get(each, states[-1][net]) for net, each in following.items()})
+        if states[-1] == states[-2]:
+            return states[-1], set()
+    start, *later = states[max(n_cycles, 1) :]
+    return start, {net for net in start if any(state[net] != start[net] for state in later)}
 
 
-def settled(graph: Graph, held: Mapping[Net, int]) -> dict[Net, int]:
-    """The value of each flip-flop that becomes known while some inputs are held, from any state."""
+def settled(graph: Graph, held: Mapping[Net, int]) -> tuple[dict[Net, int], int]:
+    """The flip-flops' values that some inputs force from any state, and the cycles that takes."""
     state: dict[Net, int] = {}
-    known = dict(held)
+    known, n_cycles = dict(held), 0
     while True:
         waiting = {net: f.following for net, f in graph.flip_flops.items() if net not in state}
         known = graph.constants(known | state, waiting.values())
         if not (found := {net: known[d] for net, d in waiting.items() if d in known}):
-            return state
-        state |= found
+            return state, n_cycles
+        state, n_cycles = state | found, n_cycles + 1

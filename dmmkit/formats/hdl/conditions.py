@@ -7,8 +7,7 @@ on whole words, with the operands A and B and the result Y. No behaviour depends
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate, groupby, pairwise
-from operator import sub
+from itertools import groupby
 
 from dmmkit.automata.design import word_names, words_of
 from dmmkit.formats.hdl.graph import Graph
@@ -51,19 +50,22 @@ class _Wording:
             pairs = zip(words["netnames"][name]["bits"], self.wires[name]["bits"], strict=False)
             self.gate_nets |= dict(pairs)
         self.whole = {
-            _significant(wire["bits"]): found[1] + ("()" if found[2] else "")
-            for name, wire in words["netnames"].items()
-            if (found := _PASSING_VALUE.match(name))
-        }
-        self.whole |= {
             _significant(wire["bits"]): name
             for name, wire in reversed(by_preference(words).items())
             if parameter_value(wire) is None
         }
         self.results = {
-            _significant(cell["connections"]["Y"]): cell
+            _unextended(cell["connections"]["Y"]): cell
             for cell in words["cells"].values()
             if cell["type"] in _ARITHMETIC
+        }
+        # A register's name stands for its present value, and so for none on the way to its next.
+        kept = {word.name for word in graph.registers} - graph.temporaries
+        registers = {name.rpartition(".")[2] for name in kept}
+        self.passing = {
+            _significant(wire["bits"]): found[1] + ("()" if found[2] else "")
+            for name, wire in words["netnames"].items()
+            if (found := _PASSING_VALUE.match(name)) and found[1] not in registers
         }
 
     def operation(self, cell: Json, depth: int) -> str:
@@ -73,45 +75,59 @@ class _Wording:
             return ""
         implied = 2 ** len(pins["A"]) - 1 if kind == "$reduce_and" else 0
         left, right = (self._operand(cell, p, depth) if p in pins else str(implied) for p in "AB")
-        if kind in COMPARISONS and len(pins["A"]) >= _WIDE and (left or right):
+        if kind in COMPARISONS and len(pins["A"]) >= _WIDE and (left + right)[:1].isalpha():
             left, right = left or "…", right or "…"
         right = self.value_names.get((left, right), right)  # As in `state == IDLE`.
         return f"{left} {(COMPARISONS | _ARITHMETIC)[kind]} {right}" if left and right else ""
 
     def _operand(self, cell: Json, pin: str, depth: int) -> str:
         """A number, a word, a slice of one, or arithmetic on those."""
-        given = cell["connections"][pin]
+        given = list(cell["connections"][pin])
+        has_sign = given[-1] != "0" and "1" in cell["parameters"][f"{pin}_SIGNED"]
         if all(bit in ("0", "1") for bit in given):
-            is_negative = given[-1] == "1" and "1" in cell["parameters"][f"{pin}_SIGNED"]
-            return str(int("".join(given[::-1]), 2) - (is_negative << len(given)))
-        return self._word(_significant(given), depth)
-
-    def _word(self, bits: tuple[Bit, ...], depth: int) -> str:
-        if bits in self.whole:
-            return self.whole[bits]
-        if bits in self.results:
-            text = self.operation(self.results[bits], depth - 1)
+            return str(int("".join(given[::-1]), 2) - (has_sign << len(given)))
+        bits = _unextended(given) if has_sign else _significant(given)
+        if bits not in self.whole and (result := self.results.get(_unextended(given))):
+            text = self.operation(result, depth - 1)
             return text and f"({text})"
-        if (
-            bits[0] == "0" and bits[-1] != "0"
-        ):  # Yosys turns a product with a power of two into these low zeros.
-            shift = next(at for at, bit in enumerate(bits) if bit != "0")
-            text = self._word(bits[shift:], depth)
-            return text and f"({text} << {shift})"
-        names = [self.names.get(self.gate_nets.get(bit, 0), "") for bit in reversed(bits)]
-        runs = [len(list(run)) for _, run in groupby(names, lambda n: n.rpartition("[")[0] or n)]
-        if 1 < len(runs) <= _MOST_JOINED:
-            ends = pairwise(accumulate(runs, sub, initial=len(bits)))
-            parts = [self._word(bits[low:high], depth) for high, low in ends]
-            return f"{{{','.join(parts)}}}" if all(parts) else ""
+        text = self.whole.get(bits) or self._joined(bits) or self.passing.get(bits, "")
+        is_cast = text and has_sign and not self.wires.get(text, {}).get("signed")
+        return f"$signed({text})" if is_cast else text
+
+    def _joined(self, bits: Sequence[Bit]) -> str:
+        """A slice of a word, or a concatenation of a few slices and constants."""
+        names = [
+            bit if isinstance(bit, str) else self.names.get(self.gate_nets.get(bit, 0), "")
+            for bit in reversed(bits)
+        ]
+        runs = groupby(names, lambda name: name in ("0", "1") or name.rpartition("[")[0] or name)
+        parts = [self._slice(list(run)) for _, run in runs]
+        if not (all(names) and all(parts)) or len(parts) > _MOST_JOINED:
+            return ""
+        return parts[0] if len(parts) == 1 else f"{{{','.join(parts)}}}"
+
+    def _slice(self, names: list[str]) -> str:
+        """Write neighbouring bits of one word, or of a constant. Other bits give ""."""
+        if names[0] in ("0", "1"):
+            return f"{len(names)}'b{''.join(names)}"
         word = words_of(names)[0].name
-        whole = " ".join(named_bits(word, self.wires[word])) if word in self.wires else ""
-        return word_names(names)[0] if all(names) and " ".join(names) in whole else ""
+        every = list(named_bits(word, self.wires[word])) if word in self.wires else []
+        if names == every:
+            return word
+        return word_names(names)[0] if f" {' '.join(names)} " in f" {' '.join(every)} " else ""
+
+
+def _unextended(bits: Sequence[Bit]) -> tuple[Bit, ...]:
+    """A word's bits without the zeros, or the copies of its sign, that extend it."""
+    kept = list(_significant(bits))
+    while len(kept) > 1 and kept[-1] == kept[-2]:
+        kept.pop()
+    return tuple(kept)
 
 
 def _significant(bits: Sequence[Bit]) -> tuple[Bit, ...]:
-    """A word's bits without those that extend it: zeros, or copies of its sign."""
+    """A word's bits without the zeros that extend it."""
     kept = list(bits)
-    while len(kept) > 1 and kept[-1] in ("0", kept[-2]):
+    while len(kept) > 1 and kept[-1] == "0":
         kept.pop()
     return tuple(kept)

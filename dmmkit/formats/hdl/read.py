@@ -9,6 +9,7 @@ input is *tied* if the user holds it at a constant.
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from dmmkit import formats, limits
 from dmmkit.automata.design import Design, Word, word_names
@@ -44,8 +45,11 @@ def _circuit(source: Source, graph: Graph) -> Circuit:
     resets = clocking.resets_of(graph, graph.constants(tied), source)
     active = {graph.inputs[reset.name]: reset.level for reset in resets}
     start = {net: f.initial for net, f in graph.flip_flops.items() if f.initial is not None}
+    is_set, restless = set(start), set[Net]()
     if resets:
-        start = clocking.start_of(graph, tied | active)
+        _refuse_closed_latches(source, graph, tied | active)
+        is_set |= clocking.settled(graph, tied | active)[0].keys()
+        start, restless = clocking.after_reset(graph, tied | active)
     running = tied | {net: 1 - level for net, level in active.items()}
     known = graph.constants(running)
     if clocking.apply_overrides_at_edge(graph, known):
@@ -75,8 +79,19 @@ def _circuit(source: Source, graph: Graph) -> Circuit:
         parameters=graph.parameters,
     )
     selection = Selection(source, graph, design, known, inputs, outputs, stored, following, start)
-    description = _description(selection, selection.open_latches())
+    description = _description(selection, is_set, restless)
     return formats.stating.stated(selection.circuit(), description)
+
+
+def _refuse_closed_latches(source: Source, graph: Graph, held: Known) -> None:
+    """Refuse a latch that keeps its value during reset, if that reaches a register."""
+    known = graph.constants(held) if graph.latches else held
+    if closed := {latch for latch, enable in graph.latches.items() if known.get(enable) == 0}:
+        opaque = replace(graph, gates={n: g for n, g in graph.gates.items() if n not in closed})
+        following = [flip_flop.following for flip_flop in graph.flip_flops.values()]
+        if read := closed.intersection(opaque.cone(following, opaque.constants(held))):
+            name = graph.names.get(min(read), "a signal")
+            raise source.error(graph.faults[min(read)].replace("{}", name, 1) + ".")
 
 
 def _graph(source: Source, format: str) -> Graph:
@@ -164,8 +179,11 @@ def _part_ports(
     return free | {name: net for name, net in graph.from_gaps.items() if net in read}, outputs
 
 
-def _description(selection: Selection, latches: list[Net]) -> str:
-    """Say how the design was read, and all that was assumed."""
+def _description(selection: Selection, is_set: set[Net], restless: set[Net]) -> str:
+    """Say how the design was read, and all that was assumed.
+
+    A flip-flop `is_set` by reset or an initial value, and is `restless` if reset never stops it.
+    """
 
     def named(noun: str, bits: Iterable[str]) -> str:
         return formats.stating.named(noun, word_names(list(bits)))
@@ -177,10 +195,12 @@ def _description(selection: Selection, latches: list[Net]) -> str:
         parts.append(f"clock {design.clock}{'' if design.on_rising_edge else ' (falling edge)'}")
     parts += [f"reset {reset}" for reset in design.resets] or ["no reset"]
     parts += [f"{name} held at {value}" for name, value in selection.source.design.ties.items()]
-    if unset := [bit for bit, net in stored.items() if net not in selection.start]:
-        parts.append(
-            f"a start at 0, for want of a reset or initial value, in {named('register', unset)}"
-        )
+    if unset := [bit for bit, net in stored.items() if net not in is_set]:
+        which = named("register", unset)
+        parts.append(f"a power-on value of 0, for want of a reset or initial value, in {which}")
+    if moving := [bit for bit, net in stored.items() if net in restless]:
+        parts.append(f"the shortest reset, since a longer one changes {named('register', moving)}")
+    latches = selection.open_latches()
     if names := sorted({selection.graph.names.get(net, "?").partition("[")[0] for net in latches}):
         parts.append(f"a latch, open in every state that is reached, on {named('signal', names)}")
     if neighbours := selection.graph.neighbours:
@@ -189,4 +209,6 @@ def _description(selection: Selection, latches: list[Net]) -> str:
     if not design.ports:
         others = "and the outputs of unread parts " if selection.graph.gap else ""
         subject = f"one part of {subject}, with the other registers {others}as free inputs"
+    if selection.graph.gap:
+        parts.append(selection.graph.gap.split(". ")[0].partition(":")[0])
     return f"{subject}: {'; '.join(parts)}"

@@ -23,11 +23,12 @@ from dmmkit.support import files
 _PROMISES = re.compile(
     r"\b(?:(full|parallel)_case|(?:unique0?|priority)(?=\s+(?:case[xz]?|if)\b))\b"
 )
-# A call that only prints, or a comment or string that may hold what looks like one. Such calls are
-# taken out too, as Yosys refuses some of their formats.
-_STRING = r'"(?:\\.|[^"\\\n])*"'
-_PRINTING = re.compile(
-    rf'(?s){_STRING}|//[^\n]*|/\*.*?\*/|(\$(?:display|write)\s*\((?:{_STRING}|[^;"`/]|/[^/*])*\))(?=\s*;)'
+# Yosys refuses to print real numbers, so such a call loses its arguments, which are the last group.
+# Comments are matched too, so that a call inside one is passed over.
+_PRINTING_REALS = re.compile(
+    r"""(?sx) //[^\n]* | /\*.*?\*/
+    | (\$(?:display|write)\s*\() ( \s*"[^"\n]*%[-0-9.]*[efg][^"\n]*"
+      (?: [^();"] | \( (?: [^();"] | \([^();"]*\) )* \) )* ) (?=\))"""
 )
 # A file's name after `include, or in a macro that may stand there.
 _INCLUDE = re.compile(r'(`include\s*|`define\s+\w+\s+(?="[^"\n]+\.s?vh?"))"([^"\n]+)"')
@@ -45,7 +46,9 @@ class Sources:
         texts = {each.path: each.text for each in named}
         texts |= {path: _text(path) for path in neighbours}
         # A file with no module holds macros or packages, which must come before their uses.
-        self._paths = sorted(texts, key=lambda path: _has_module(texts[path]))
+        self._paths = sorted(
+            texts, key=lambda p: (_has_module(texts[p]), "`define" not in texts[p])
+        )
         self.names = list(map(self._copy_name, self._paths))
         """The copies that Yosys must read. They include the others."""
         self.given: dict[str, bytes | Path] = {}
@@ -71,7 +74,7 @@ class Sources:
 
     def _copy(self, path: Path, text: str) -> None:
         text = _PROMISES.sub(lambda promise: f"was_{promise[1]}" if promise[1] else "", text)
-        text = _PRINTING.sub(lambda call: "\n" * call[0].count("\n") if call[1] else call[0], text)
+        text = _PRINTING_REALS.sub(_without_arguments, text)
         text = _INCLUDE.sub(partial(self._redirected, path.parent), text)
         name = self._copy_name(path)
         # The directive makes Yosys look beside the real file for what $readmemh loads.
@@ -119,6 +122,11 @@ class Sources:
                     for name in source_text.definitions(source_text.without_comments(_text(path))):
                         found[name].append(path)
         return {name: [p for p in each if p.stem == name] or each for name, each in found.items()}
+
+
+def _without_arguments(call: re.Match[str]) -> str:
+    """Keep only a call's name and its line ends, which in a macro have backslashes."""
+    return call[1] + "".join(re.findall(r"\\?\n", call[2])) if call[1] else call[0]
 
 
 def _text(path: Path) -> str:

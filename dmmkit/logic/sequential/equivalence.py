@@ -32,9 +32,9 @@ from dmmkit.logic.sequential.symbolic import Symbolic
 _UNROLLED_GATES = 2**19
 # On more gates than this, the first three methods tend to take longer than a model checker does.
 _FEW_GATES = 200
-# With more stored bits than this in both circuits, listing their states seldom ends. The model
-# checker then gets all its time at once.
-_FEW_BITS = 32
+# With more gates than this in both circuits, the short searches take seconds and seldom end. The
+# model checker then gets all its time at once.
+_MANY_GATES = 8000
 _TRIAL_SECONDS = 1  # A model checker can take far longer on a few hundred states in other codes.
 
 
@@ -52,9 +52,10 @@ def counterexample(first: Circuit, second: Circuit, checker: Checker | None = No
     """Compare circuits whose ports are paired by position."""
     whole_run = [partial(checker, first, second, None)] if checker else []
     first_run = [partial(checker, first, second, _TRIAL_SECONDS)] if checker else []
-    if min(len(first.stored), len(second.stored)) > _FEW_BITS:
+    sizes = [len(each.netlist.gates) for each in (first, second)]
+    if min(sizes) > _MANY_GATES:
         first_run, whole_run = whole_run, []
-    is_large = max(len(each.netlist.gates) for each in (first, second)) > _FEW_GATES
+    is_large = max(sizes) > _FEW_GATES
     if first_run and is_large and not (seems_affine(first) and seems_affine(second)):
         with suppress(LimitError):
             return first_run.pop()()

@@ -111,13 +111,38 @@ def test_a_macro_is_found_nearby_and_printing_is_ignored(read, tmp_path):
     assert circuit.run(["010", "000"]) == ["0", "1"]
 
 
-def test_initial_values_flow_on_during_reset_unless_they_keep_changing(read):
+def test_initial_values_flow_on_during_reset_until_nothing_changes(read):
     circuit = read(
-        "reg kept = 1, first = 0, second = 0, q; reg [7:0] ticks = 5; assign y = second & q;"
-        "always @(posedge clk) begin if (!rst) kept <= a; first <= kept; second <= first;"
-        "q <= !rst & ticks[7]; ticks <= ticks + 1; end"
+        "reg kept = 1, late = 0, q; reg [4:0] n = 0; assign y = late & q & n[4];"
+        "always @(posedge clk) begin if (!rst) kept <= a; late <= kept;"
+        "q <= !rst & a; if (n < 20) n <= n + 1; end"
     )
-    assert circuit.name(circuit.start) == "first=1 kept=1 q=0 second=1 ticks=5"
+    assert circuit.name(circuit.start) == "kept=1 late=1 n=20 q=0"
+
+
+def test_a_start_is_one_real_cycle_of_a_reset_that_never_settles(read):
+    circuit = read(
+        "reg first = 1, q; reg [2:0] ring = 0; assign y = q; always @(posedge clk) begin"
+        " first <= 0; ring <= first ? 1 : {ring[1:0], ring[2]}; q <= !rst & ring[2]; end"
+    )
+    assert circuit.name(circuit.start) == "first=0 q=0 ring=1"
+    assert "a longer one changes register ring[2:0]" in circuit.read_as
+
+
+def test_a_latch_that_is_closed_during_reset_is_refused(read):
+    with pytest.raises(dmmkit.FileError, match="h is a latch"):
+        read(
+            "reg h = 0, q, r; always @* if (!rst) h = 1; assign y = q & r;"
+            "always @(posedge clk) begin q <= h; r <= !rst & a; end"
+        )
+
+
+def test_a_port_that_is_a_reset_of_only_one_design_is_asked_about(read, tmp_path):
+    plain = read("reg q; assign y = q; always @(posedge clk) q <= a & !rst;")
+    body = "reg q, r; assign y = q & !r; always @(posedge clk) {q, r} <= {a, rst};"
+    with pytest.raises(dmmkit.MachineError, match="--reset rst"):
+        dmmkit.compare(plain, read(body))
+    assert dmmkit.compare(plain, read(body, reset="rst")).equivalent
 
 
 def test_an_asynchronous_input_that_is_not_the_reset_acts_at_once(read):
