@@ -242,7 +242,8 @@ class _Smooth(Rule):
         # A function strays from its chord by at most its second derivative times width² / 8.
         [(low, high)] = given.inputs
         first, width, (least, most) = self.function(low), high - low, self._range(low, high)
-        slope = np.nan_to_num((self.function(high) - first) / width)
+        with np.errstate(invalid="ignore"):  # A width of 0 gives the slope 0.
+            slope = np.nan_to_num((self.function(high) - first) / width)
         concave, convex = self.curvature(low, high)
         over, under = (np.maximum(bend, 0) * width**2 / 8 for bend in (-concave, convex))
         is_close = over + under < most - least  # Elsewhere a level line misses by less.

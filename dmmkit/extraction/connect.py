@@ -72,8 +72,9 @@ def _function_model(
 ) -> CallableModel:
     if not callable(function):
         raise UsageError(
-            f"A {type(function).__name__} is not a model. Give a trained model, a model file's "
-            "path, a function of a word, or a system with the methods reset and step."
+            f"A {type(function).__name__} is not a model that classifies strings. Give a trained "
+            "model, a model file's path, a function of a word, or a system with the methods reset "
+            "and step. Only extract takes a language model."
         )
     if not alphabet:
         raise UsageError('A function needs the symbols that it reads, such as alphabet="01".')

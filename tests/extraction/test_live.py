@@ -167,6 +167,22 @@ def test_an_interrupted_run_goes_on_from_its_answers(tmp_path):
     assert list(tmp_path.iterdir()) == [out]
 
 
+def test_a_run_with_another_alphabet_leaves_the_saved_answers(tmp_path):
+    machine, out = random_mealy(5, 12), tmp_path / "m.json"
+    for alphabet, steps in ("abc", 500), ("ab", 10):
+        with pytest.raises(KeyboardInterrupt):
+            extract(Mock(machine, dies_at=steps), alphabet, out=out)
+    assert "earlier run" in extract(Mock(machine), "abc", out=out).basis and same(out, machine)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_handshake_that_reopens_a_closed_session_is_found(seed):
+    # `a` closes the session, and then only `abba` opens it again.
+    table = [[1, 0], [2, 1], [2, 3], [2, 4], [0, 1]]
+    door = Automaton.mealy(table, [["ok"] * 2, *[["closed"] * 2] * 4], 0, "ab")
+    assert same(extract(Mock(door), "ab", seed=seed).learned, door)
+
+
 def program(folder, action):
     """Return the command of a toggle, which does `action` on b when it is on."""
     (folder / "toggle.sh").write_text(
@@ -186,7 +202,7 @@ def assert_all_ended(folder):
 @pytest.mark.parametrize(
     ("action", "message"),
     [
-        ("exec sleep 30", "no answer in 1 seconds"),
+        ("exec sleep 30", "no answer in 1 s"),
         ("echo broken >&2; exit 4", "ended with status 4: 'broken'"),
     ],
 )

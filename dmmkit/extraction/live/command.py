@@ -115,10 +115,12 @@ class Command:
         try:
             line = self._lines.get(timeout=self.timeout)
         except Empty:
-            raise LearnerError(
-                f"The program gave no answer in {self.timeout:g} seconds. It must answer every "
-                "line with a line, and flush its output. If it is only slow, raise the timeout."
-            ) from None
+            if self._process.poll() is None:
+                raise LearnerError(
+                    f"The program gave no answer in {self.timeout:g} s. It must answer every line "
+                    "with a line, and flush its output. If it is only slow, raise the timeout."
+                ) from None
+            line = b""  # It has ended, and a child of its own holds its output open.
         if not line:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_SURPLUS_SECONDS)
@@ -126,6 +128,8 @@ class Command:
             said = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
             code = self._process.returncode
             ending = "closed its output" if code is None else f"ended with status {code}"
+            if code is not None and code < 0:
+                ending = f"was ended by a signal ({signal.strsignal(-code)})"
             raise LearnerError(f"The program {ending}" + (f": {said!r:.200}." if said else "."))
         with suppress(Empty):
             if self._lines.get_nowait():

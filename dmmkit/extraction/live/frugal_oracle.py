@@ -8,6 +8,8 @@ It tests a hypothesis of n states and k symbols in this order, and stops at the 
    hypothesis, or has at least two states more. It takes about n k² words, which is most of the cost
    of a right hypothesis.
 3. Each symbol repeated in each state, which finds counters, and then more walks.
+4. Random words in each state that has no exit, since a session that seems closed for good may
+   open again after a handshake.
 
 A state's *identifiers* are words whose answers tell it from every other state. A *self-loop* is a
 transition that stays in its state, and an *exit* is any other.
@@ -50,6 +52,9 @@ _BLIND_LENGTH = 24
 """The length of such a walk, which is about that of the others."""
 _REPEATS, _REPEATS_AT_START = 12, 130
 """How often a symbol is repeated: past the usual limits on retries, and at the start past 128."""
+_SINK_WALKS, _SINK_LENGTH = 8, 100
+"""The number and the length of the words in a state with no exit. They cost few resets, and are
+likely to hold a handshake that is one of a few hundred words of its length."""
 
 
 class FrugalOracle(EquivalenceOracle):
@@ -87,6 +92,7 @@ class FrugalOracle(EquivalenceOracle):
                 self._extra_states[hypothesis] = length - 1
         yield from guide.repeats()
         yield from guide.walks(max(steps, _LAST_WALKS * answers), _BLIND_SHARE)
+        yield from guide.walks_in_sinks()
 
     def shorten(self, hypothesis: Machine, code: str) -> str:
         """Leave a counterexample as it is. The learner finds its useful end with fewer steps."""
@@ -162,6 +168,12 @@ class _Guide:
                 word = self._route(state) + walk
                 steps -= 1 + len(word)
                 yield word
+
+    def walks_in_sinks(self) -> Iterator[str]:
+        """Yield random words from each state with no exit, where other walks soon end."""
+        for state in self.access:
+            for _ in range(0 if self.exits[state] else _SINK_WALKS):
+                yield self._route(state) + "".join(self.rng.choices(self.symbols, k=_SINK_LENGTH))
 
     def _route(self, state: int) -> str:
         """Draw a short word to a state, since two ways into it may really lead to two states.

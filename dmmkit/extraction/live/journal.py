@@ -1,7 +1,7 @@
 """The file that keeps a live system's answers, so that an extraction that was killed can go on.
 
-Its first line says, in JSON, what was being asked. Each further line is one answer: a node of the
-tree of observations, a symbol's position, and the output. Lines are only ever appended.
+Each run adds a header, which says in JSON what is being asked. Each further line is one answer: a
+node of the tree of observations, a symbol's position, and the output. Lines are only ever appended.
 """
 
 import json
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dmmkit.errors import FileError
+from dmmkit.errors import FileError, LearnerError
 from dmmkit.extraction.live.command import Command
 from dmmkit.extraction.live.observations import AalpySystem, Nondeterminism, Observations
 from dmmkit.support import files
@@ -21,27 +21,39 @@ from dmmkit.support import files
 def journal(path: Path, observed: Observations) -> Iterator[None]:
     """Load the answers of an earlier run, and save new ones. A normal end removes the file.
 
-    The answers of any other system are discarded.
+    The answers of any other system are passed over and kept, since a command may be mistyped.
     """
     about = {"format": "dmmkit-answers", "version": 1, "system": _identity(observed.system)}
     header = json.dumps(about | {"alphabet": observed.alphabet})
     # A kill may have cut the last line short, so only lines with an end count.
     lines = files.read_text(path).split("\n")[:-1] if path.exists() else []
-    if lines[:1] != [header]:
-        lines = [header]
     try:
-        observed.restore(map(json.loads, lines[1:]))
+        observed.restore(map(json.loads, _answers_under(header, lines)))
     except (ValueError, TypeError, IndexError):
         raise FileError(f"The answers in {path} are damaged. Delete it to start again.") from None
-    files.write(path, "\n".join(lines) + "\n")
+    files.write(path, "\n".join([*lines, header]) + "\n")
     try:
         with path.open("a", encoding="utf-8", buffering=1) as file:
             observed.on_answer = lambda *entry: file.write(json.dumps(entry) + "\n")
             yield
-    except Nondeterminism:
-        path.unlink()  # One of its answers is now in doubt.
+    except Nondeterminism as error:
+        path.unlink()
+        raise Nondeterminism(f"{error}\n{path} was removed, as an answer is in doubt.") from None
+    except LearnerError:
+        if not (lines or observed.size):
+            path.unlink()
         raise
     path.unlink()
+
+
+def _answers_under(header: str, lines: list[str]) -> Iterator[str]:
+    """Yield the answers of every run that began with this header."""
+    current = None
+    for line in lines:
+        if line.startswith("{"):
+            current = line
+        elif current == header:
+            yield line
 
 
 def _identity(system: object) -> list[object]:

@@ -31,6 +31,8 @@ from dmmkit.support.budget import OutOfBudget
 _FAULTY_EXTRA_STATES = 64
 """A system that fails its specification is learned, up to twice the specification's states plus
 this many. That covers most faults, and ends the learning of a system that is no finite machine."""
+_STEPS_SHOWN = 200
+"""A longer trace would fill several screens. This many show a counter that passes 128."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,9 @@ class LiveExtraction(Extraction):
         if (word := self.model_counterexample) is not None:
             given, expected = self.system_outputs or (), self.learned.run(word)[-len(word) :]
             rows = [["input", *word], ["system", *given], ["machine", *map(str, expected)]]
+            if len(word) > _STEPS_SHOWN:
+                yield f"These are the last {_STEPS_SHOWN} steps of the trace. --json gives all."
+                rows = [[title, *cells[-_STEPS_SHOWN:]] for title, *cells in rows]
             yield phrases.folded_table(rows)
 
 

@@ -33,6 +33,7 @@ _GIVE_NO_VALUES = {
     "is_floating_point", "type", "__get__", "__set__", "__setitem__",
 }  # fmt: skip
 """Methods that tell Python nothing of a tensor's values. `__get__` is `.shape` and the like."""
+_NARROW_INTEGERS = (torch.uint8, torch.int8, torch.int16)
 _READS_A_VALUE = "it reads the value of a tensor, and so may branch on it."
 _OTHER_STRINGS = 2**20
 """In a batch, the strings beside the traced one get positions from here on, to tell them apart."""
@@ -150,6 +151,11 @@ class Recorder(EagerMode):
             raise LearnerError(
                 f"the bounds allow for float32, but not for {result.dtype} or autocast."
             )
+        if result.dtype in _NARROW_INTEGERS and result.numel():  # A long string may overflow it.
+            if varies and (name != "_to_copy" or call.operands[0].tensor.dtype != torch.bool):
+                raise LearnerError(f"it computes in {result.dtype}, which may overflow.")
+            if not varies:
+                self.watch.scrambled((int(result.min()), int(result.max())))
         if torch.Tag.nondeterministic_seeded in call.operator.tags and not varies:
             raise LearnerError("it draws random numbers, and so may change from call to call.")
         if name in ("cumsum", "cumprod") and varies and not result.is_cpu:

@@ -623,6 +623,17 @@ def the_clock(net, tokens):
     return time.time() > 1e11
 
 
+@misleading(None)
+def last_position_in_sixteen_bits(net, tokens):
+    last = (tokens != 2).sum(1).short().long() - 1
+    return net.head(net.states(tokens)[last, torch.arange(len(tokens))])
+
+
+@misleading(None)
+def length_as_a_factor_in_sixteen_bits(net, tokens):
+    return net(tokens) * torch.ones_like(tokens).sum(1, keepdim=True).short().clamp(max=1)
+
+
 def is_wrong_on(name, word):
     call, _ = MISLEADING[name]
     with torch.no_grad():
