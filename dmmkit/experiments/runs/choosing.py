@@ -134,26 +134,32 @@ def _best_held_out(spec: RunSpec, trainers: list[Trainer], sample: Sample) -> tu
     rng = np.random.default_rng([spec.seed, 3])  # A stream apart from the one that drew strings.
     picked = rng.choice(distinct[lengths >= np.median(lengths)], count, replace=False)
     split = Split(sample.take(~np.isin(first_copies, picked)), sample.take(picked))
-    fits = []
+    entries: list[tuple[float, Fit]] = []
     for trainer in trainers:
         with suppress(DmmkitError):
             fit = spec.fit(trainer, split, spec.seed)
-            is_good_enough = _rate(fit) >= _GOOD_ENOUGH  # Scoring runs the model, which may fail.
-            fits.append(fit)
-            if is_good_enough:
+            entries.append((_rate(spec, fit, max((rate for rate, _ in entries), default=0)), fit))
+            if entries[-1][0] >= _GOOD_ENOUGH:
                 break
-    if not fits:
+    if not entries:
         return trainers[0], "no learner could be tried on part of the strings"
-    best, *others = sorted(fits, key=_rate, reverse=True)
-    reason = f"it has a balanced rate of {percent_text(_rate(best))}"
+    (rate, best), *others = sorted(entries, key=lambda entry: entry[0], reverse=True)
+    reason = f"it has a balanced rate of {percent_text(rate)}"
     reason += f" on {count:,} held-out training strings"
     if others:
-        rates = ", ".join(f"{fit.learner} {percent_text(_rate(fit))}" for fit in others)
+        rates = ", ".join(f"{fit.learner} {percent_text(rate)}" for rate, fit in others)
         reason += f" ({rates})"
     if validation := best.held_out:
         validation = validation._replace(score=replace(validation.score, name="validation"))
     return replace(best.trainer, validation=validation), reason
 
 
-def _rate(fit: Fit) -> float:
-    return fit.balanced_rate or 0
+def _rate(spec: RunSpec, fit: Fit, to_beat: float) -> float:
+    """The held-out rate of a model or, if that is lower and the model could win, of its machine.
+
+    A window that spans whole strings can score well on them, and yet give no useful machine.
+    """
+    rate = fit.balanced_rate or 0
+    if rate > to_beat and fit.trainer.tags.windows:
+        return min(rate, spec.extracted(fit).machine_test_score.balanced_rate or 0)
+    return rate

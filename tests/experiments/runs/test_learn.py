@@ -218,3 +218,16 @@ def test_settings_show_the_shape_that_was_chosen():
     run = dmmkit.learn(dmmkit.sample("u3 ^ u0", max_length=8), "idnn")
     shown = [run.settings[key] for key in ("depth", "hidden", "start")]
     assert shown == [4, list(run.model.hidden), "padding"]
+
+
+def test_a_window_whose_machine_is_useless_is_not_chosen(monkeypatch):
+    sample = dmmkit.sample("u11 ^ u0 u5", size=1500, max_length=14, seed=1)
+    assert dmmkit.learn(sample, train_fraction=1).learner == "idnn"
+    spec_type = dmmkit.experiments.runs.spec.RunSpec
+    extracted, nothing = spec_type.extracted, dmmkit.minimize("0")
+
+    def one_state(spec, fit):
+        return replace(extracted(spec, fit), learned=nothing)
+
+    monkeypatch.setattr(spec_type, "extracted", one_state)
+    assert dmmkit.learn(sample, train_fraction=1).learner != "idnn"
