@@ -9,8 +9,8 @@ of the right size, all earlier tests included. It is the median of five seeds, w
 the alphabet. AALpy is stopped at 200,000, so a figure of that size, and a ratio to it, is a bound.
 AALpy's counts need `PYTHONHASHSEED=0` to repeat exactly.
 
-"In all" is dmmkit's whole default run, with its last tests. Times are processor time on a loaded
-machine, the mock's included. Defaults were chosen on random machines, mosquitto, and Linux's TCP
+"In all" is dmmkit's whole default run, with its last tests. Times are processor time, the mock's
+included. Defaults were chosen on random machines, mosquitto, and Linux's TCP
 client and Ubuntu's server, with other seeds. One default is older: the length of the last walks was
 chosen after a miss on the BSD server with seed 104. So exactness is also counted on two more seeds.
 """

@@ -48,7 +48,7 @@ class Definiteness:
 
     @property
     def states(self) -> tuple[str, str] | None:
-        """Two different states, each of which `loop` leads back to itself."""
+        """Two different states, each of which `loop` leads back to itself or to an equivalent."""
         return self._witness[0] if self.order is None and self._minimal is not None else None
 
     @property
@@ -62,6 +62,7 @@ class Definiteness:
         (first, second), word = automata.definite.endless_loop(minimal)
         if self._written is None or self._classes is None:
             return (minimal.names[first], minimal.names[second]), word
+        # A class is named after its first member in the user's machine.
         first, second = (int((self._classes == state).argmax()) for state in (first, second))
         return (self._written.names[first], self._written.names[second]), word
 

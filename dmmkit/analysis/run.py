@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Unpack
 from dmmkit import automata, limits
 from dmmkit.analysis import resolve
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
-from dmmkit.automata.machine import Machine
+from dmmkit.automata.machine import MISSING, Machine
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Word
 from dmmkit.data.symbol_sets import has_sets
@@ -24,6 +24,7 @@ from dmmkit.support import numbers, phrases
 from dmmkit.support.results import Result
 
 if TYPE_CHECKING:
+    from dmmkit.automata.design import Design
     from dmmkit.logic.circuit import Circuit
 
 # Unless the user asks for more, the report is as much as fits a few lines of a terminal.
@@ -71,7 +72,7 @@ class WordTrace:
         if self.allowed:
             headline = f"{word} is allowed, and ends in {self.states[-1]}."
         elif self.machine.is_event_machine:
-            step = self.outputs.index("0")
+            step = self.outputs.index("0")  # The answer 0 means "not allowed".
             event = phrases.word_text([self.word[step]])
             headline = f"{word} is not allowed: {self.states[step]} has no transition on {event}."
         elif self.machine.is_acceptor:
@@ -90,16 +91,13 @@ class WordTrace:
         state_row = ["state", *map(phrases.abridged, states)]
         if (circuit := machine.as_circuit()) is not None:
             yield from _signal_rows(circuit.inputs, self.word)
-            if any(circuit.depths.values()):  # Its state has bits of delay lines, with no names.
+            if any(circuit.depths.values()):  # It stores past values such as x[k-2], unnamed.
                 yield state_row
-            elif circuit.design:  # Each register has a row, with its values by name.
-                path = list(map(iter, circuit.path(self.word)))
-                for word in circuit.design.registers:
-                    digits = ("".join(islice(state, len(word.bits))) for state in path)
-                    yield [word.name, *map(word.text, digits)]
+            elif circuit.design:  # It was read from a hardware file, which groups its bits.
+                yield from _register_rows(circuit.design, circuit.path(self.word))
             else:
                 yield from _signal_rows(circuit.registers, states)
-            width = len(circuit.outputs)
+            width = len(circuit.outputs)  # An open output is one dash, and needs one for each bit.
             rows = _signal_rows(circuit.outputs, [each.ljust(width, "-") for each in outputs])
             yield from (row for row in rows if not _is_register(circuit, row[0]))
             return
@@ -112,12 +110,20 @@ class WordTrace:
             yield [title, machine.answer(()) or "-", *outputs]
 
 
+def _register_rows(design: "Design", states: Sequence[str]) -> Iterator[list[str]]:
+    """A row for each register. A state is the bits of all the registers, one after another."""
+    end = 0
+    for register in design.registers:
+        begin, end = end, end + len(register.bits)
+        yield [register.name, *(register.text(state[begin:end]) for state in states)]
+
+
 def _is_register(circuit: "Circuit", output: str) -> bool:
-    """Whether a design's output only shows the register of its own name, which has a row."""
+    """Whether an output bit such as `q[3]` belongs to a port that is also the register `q`."""
     value, port = circuit.outputs[output], output.partition("[")[0]
     if not circuit.design or value.operator != "tap":  # A tap is a signal with no gate.
         return False
-    return any(w.name == port and value.signal.name in w.bits for w in circuit.design.registers)
+    return any(r.name == port and value.signal.name in r.bits for r in circuit.design.registers)
 
 
 def _signal_rows(names: Iterable[str], vectors: Sequence[str]) -> Iterator[list[str]]:
@@ -233,9 +239,10 @@ def _widened(pattern: str, found: Machine, words: Iterable[object]) -> Machine:
     met = set("".join(word for word in words if isinstance(word, str) and word not in EMPTY_WORD))
     if pattern.startswith("textbook:"):
         met.discard(" ")  # That syntax skips blanks.
-    if -1 not in alphabets.positions(met, found.alphabet):
+    if MISSING not in alphabets.positions(met, found.alphabet):
         return found
-    return automata.pattern_automata([pattern], None, alphabets.union(found.alphabet, (*met,)))[0]
+    [widened] = automata.pattern_automata([pattern], None, alphabets.union(found.alphabet, (*met,)))
+    return widened
 
 
 def _trace(machine: Machine, word: Word) -> WordTrace:
@@ -259,6 +266,8 @@ def _language(machine: Machine, count: int, max_length: int | None) -> Language:
     counter = automata.language.WordCounter(minimal)
     words: list[Word] = []
     by_length: dict[int, int] = {}
+    # The loop ends past `max_length`. With none, it ends once enough lengths are counted and enough
+    # words are listed. For a finite language, the counts end after its longest word.
     for length, n_words in enumerate(counter.counts()):
         if max_length is not None:
             if length > max_length:

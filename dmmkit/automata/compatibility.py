@@ -1,4 +1,4 @@
-"""Which states of a machine with don't-cares can share a new state, and the bounds that follow.
+"""Which states of a machine with don't-cares can be merged, and the bounds that follow.
 
 Two states are *compatible* when no word leads them to outputs that conflict, and otherwise *apart*.
 The *implication chart* is the matrix of the pairs that are apart; each pass over it takes O(kn²)
@@ -6,8 +6,10 @@ for k symbols and n states. States that are all apart bound the minimal size fro
 merging bounds it from above.
 
 A *don't-care* is an output that is left open, and two outputs *conflict* if they differ where both
-are given. A `table` has a row of successors for each state. In it, `MISSING` stands for a state
-from which every output is open.
+are given. An output of several bits may be partly open, as the *cube* `1-0` is. A state has a row
+of outputs, which in a Mealy machine has one for each symbol. A `table` has a row of successors for
+each state. In it, `MISSING` stands for a state from which every output is open. A machine's own
+`transitions` have a real last state in its place.
 """
 
 from itertools import compress
@@ -26,8 +28,8 @@ from dmmkit.support.budget import Budget, OutOfBudget
 
 Matrix = NDArray[np.bool_]
 
-# The search for states that are all apart starts from so many different states. More starts may
-# raise the bound, and each costs a pass over the states.
+# The search for a *clique*, a set of states that are all apart, starts from so many states. More
+# starts may raise the bound, and each costs a pass over the states.
 _CLIQUE_STARTS = 32
 # Estimates of work in a budget's unit, which is about a nanosecond.
 _CELL_WORK = 2  # Updating one cell of the chart.

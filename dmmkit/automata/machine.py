@@ -9,7 +9,11 @@ only stands for "anything may follow". A *don't-care* is an output that the auth
 
 A *function* computes its output from its last few inputs, which are its *window*. A *circuit* is
 made of gates and registers. Both are *symbolic*: formulas define their states. A machine is
-*listed* when arrays hold its states, as in an `Automaton`.
+*listed* when arrays hold its states, as in an `Automaton`. An *event machine* has only states and
+transitions, as a workflow does; it is treated as an acceptor of the sequences that it allows.
+
+In the examples' formulas, `u0` is the present input and `u1` the one before, a blank means "and",
+and `q+` is the next value of the register `q`. A *delay line* stores past values such as `u1`.
 
 This file imports no numpy, so that a purely symbolic question never waits for it.
 """
@@ -360,7 +364,7 @@ class Machine(Displayable, Generic[State]):
 
     @property
     def is_event_machine(self) -> bool:
-        """Whether it has no accepting state and no output. It gives 1 on a sequence it allows."""
+        """Whether it was written with no accepting state and no output."""
         return self.kind == "events"
 
     @property
@@ -392,7 +396,7 @@ class Machine(Displayable, Generic[State]):
 
     @property
     def symbols(self) -> Alphabet:
-        """What its transitions read. A set of inputs such as `1-0` is one entry, and not two."""
+        """The alphabet, except that a subclass may give a set, such as `1-0` for 100 and 110."""
         return tuple(self.alphabet)
 
     @property

@@ -10,6 +10,7 @@ machine with outputs every state counts as live, and those merge that are specif
 
 The edges are sorted by source, and those of state `s` are from `bounds[s]` to `bounds[s + 1]`. A
 partial machine's last state is a dead one, which was added to stand for its missing transitions.
+A `Table` is any array of 32-bit integers. A `kernel` is a function that numba compiles.
 """
 
 import numpy as np
@@ -33,23 +34,25 @@ _HALF = np.uint64(32)  # The bits in half of a hash.
 def merged(machine: Automaton) -> tuple[Automaton, Table]:
     """The merged machine, and each old state's new one or `MISSING`. The symbols must be sorted."""
     edges, n_states = machine.edges, machine.n_states
-    if machine.outputs_on_transitions:  # An open next state is the added dead one.
+    if machine.outputs_on_transitions:  # An open next state is -1. This makes it the last state.
         edges = edges._replace(targets=edges.targets % np.int32(n_states))
     bounds, order = edges.bounds(n_states), np.arange(n_states, dtype=np.int32)
     if machine.has_start:
         order = paths.reached(bounds, edges.targets, machine.start)
     blocks = _blocks(machine, edges, bounds)
     live = order[blocks[order] != MISSING]
+    # Keys are numbered as they first appear, so the classes keep the states' breadth-first order.
     numbers, n_classes = hashing.numbered(blocks[live].astype(np.uint64))
     classes = np.full(n_states, MISSING, np.int32)
     classes[order] = n_classes  # The dead class comes last.
     classes[live] = numbers
     degrees = np.diff(bounds)
-    if machine.is_acceptor and machine.is_partial and degrees[order].min() < len(edges.symbols):
+    some_state_lacks_an_edge = degrees[order].min() < len(edges.symbols)
+    if machine.is_acceptor and machine.is_partial and some_state_lacks_an_edge:
         classes[-1] = n_classes  # No edge enters the added state, but a missing one reaches it.
     # A class has the edges and the output of its first member.
-    firsts = live[first_members(numbers, n_classes)[:-1]]
-    owners, taken = spread(bounds[firsts], degrees[firsts])
+    firsts = live[first_members(numbers, n_classes)[:n_classes]]
+    owners, taken = spread(bounds[firsts], degrees[firsts])  # Each edge's class, and its position.
     targets = classes.take(edges.targets.take(taken))
     into_live = np.flatnonzero(targets < n_classes)
     kept = edges.take(taken[into_live])
@@ -66,9 +69,11 @@ def _blocks(machine: Automaton, edges: Edges, bounds: Table) -> Table:
     """A number for each state, which equivalent ones share. It is `MISSING` unless it is live."""
     labels, targets, outputs = edges.labels, edges.targets, machine.state_outputs
     if edges.outputs is not None:  # A symbol and its output make one label.
-        both = labels.astype(np.int64) * (len(machine.output_alphabet) + 1) + edges.outputs + 1
-        labels, outputs = hashing.numbered(both.astype(np.uint64))[0], np.zeros_like(bounds[1:])
-    # An output's key is 0 only where an acceptor rejects, and is below 2^32.
+        n_outputs = len(machine.output_alphabet) + 1  # The one more is -1, for an open output.
+        both = labels.astype(np.int64) * n_outputs + edges.outputs + 1
+        labels = hashing.numbered(both.astype(np.uint64))[0]
+        outputs = np.zeros(machine.n_states, np.int32)
+    # A key must be 0 only where an acceptor rejects. Other machines' outputs count from -1.
     keys = outputs.astype(np.uint32) + np.uint32(0 if machine.is_acceptor else 2)
     hashes, spare = keys.astype(np.uint64), np.empty(len(keys), np.uint64)
     for _ in range(_HASHED_LENGTH):
@@ -76,14 +81,15 @@ def _blocks(machine: Automaton, edges: Edges, bounds: Table) -> Table:
         hashes, spare = spare, hashes
     blocks = hashing.numbered(hashes)[0]
     # Only states that share a block, or may be dead, need their edges.
-    is_dead = hashes == 0
+    is_dead = hashes == 0  # These accept no short string. The live ones are cleared below.
     needs_edges = (np.bincount(blocks) > 1)[blocks] | is_dead
     edges = edges._replace(labels=labels).take(needs_edges.take(edges.sources))
     entering = paths.reversed_edges(edges.bounds(len(blocks)), edges.labels, edges.targets)
     # A state that accepts no short string is live all the same if it leads to one that does.
-    by_target, _, sources = entering
-    is_dead[paths.reached(by_target, sources, np.flatnonzero(hashes))] = False
+    entering_bounds, _labels, sources = entering
+    is_dead[paths.reached(entering_bounds, sources, np.flatnonzero(hashes))] = False
     blocks, n_blocks = hashing.numbered(2 * blocks.astype(np.uint64) + is_dead)
+    # This splits the blocks in place, and takes edges into the dead one, if any, as missing.
     refine(entering, blocks, n_blocks, dead=int(blocks[is_dead].max(initial=-1)))
     return np.where(is_dead, np.int32(MISSING), blocks)
 
@@ -117,6 +123,7 @@ def _as_table(acceptor: EdgeList, classes: Table) -> tuple[Automaton, Table]:
     cells, dead = edges.sources * n_symbols + edges.labels, n_live
     if edges.size < n_live * n_symbols or not n_live:
         # The search meets the dead state at the first gap, after all that earlier cells lead to.
+        # The cells are sorted, so up to that gap edge number `i` fills cell number `i`.
         before_a_gap = np.count_nonzero(cells == np.arange(edges.size))
         dead = min(n_live, int(edges.targets[:before_a_gap].max(initial=0)) + 1)
         outputs = np.insert(outputs, dead, 0)

@@ -5,6 +5,10 @@ first. An *n-group* is the 2^n windows that agree in all but their n oldest digi
 minimal exactly when every 1-group holds one accepting and one rejecting state (Clouse, Giles, Horne
 and Cottrell 1994, theorem 1). A 1-group that does not is said to *fail*. Finding all the failing
 groups takes one operation on the function's binary decision diagram (BDD), whatever the depth.
+
+A *tap* is one input of the window, known by its *delay*: the newest has the delay 0. A function
+keeps its BDD in `built`. If that would be too large, `built` is None and only its formula is kept;
+such a function has no don't-cares. `bdd.limited` turns running out of nodes into a `LimitError`.
 """
 
 from itertools import product
@@ -65,7 +69,7 @@ def failing_groups(function: MappingFunction) -> MappingFunction:
 
     if function.built is None:  # The BDD is too large, so the condition stays a formula too.
         same = Expression("iff", (with_oldest(False), with_oldest(True)))
-        return MappingFunction(None, oldest, "0" * oldest, same)
+        return MappingFunction(built=None, depth=oldest, start="0" * oldest, written=same)
     low, high = bdd.split(function.built, oldest)
     failing = low.equiv(high)
     if function.dont_care is not None:
@@ -78,13 +82,16 @@ def failing_groups(function: MappingFunction) -> MappingFunction:
 def keeps_apart(failing: MappingFunction, digits: int) -> bool:
     """Try to prove that the minimal machine has at least 2^digits states, from the failing groups.
 
-    Take two windows that differ in their newest `digits`. Further inputs push their newest
-    difference back to the oldest place. If some such inputs end in a 1-group that does not fail,
-    whatever digits lie between, the two windows cannot merge. The depth must be at least `digits`.
+    Take two windows that differ within their newest `digits`. Further inputs push the newest of
+    their differences back to the oldest place, where the two form a 1-group. Its newer digits begin
+    with at most `digits - 1` that were in the windows already, and the rest are inputs that we may
+    choose. If one choice makes the group not fail, whatever those first digits are, the two windows
+    cannot merge. The function's depth, which is one more than `failing`'s, is at least `digits`.
     """
-    # To the library, a product of variables is a set of them. These are the oldest `digits - 1`.
-    between = bdd.cube("1" * (digits - 1) + "-" * (failing.depth + 1 - digits))
-    return not failing.root.exists(between).valid()
+    # A cube such as `11--`, oldest digit first, is the set of the taps at which it has a 1.
+    not_chosen = bdd.cube("1" * (digits - 1) + "-" * (failing.depth + 1 - digits))
+    may_fail = failing.root.exists(not_chosen)  # The choices on which some first digits fail.
+    return (~may_fail).satisfiable()
 
 
 def first_group(failing: MappingFunction) -> tuple[str, str] | None:

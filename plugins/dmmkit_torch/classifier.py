@@ -3,6 +3,10 @@
 Each symbol has a token number, and enters through an embedding, or else one-hot. The *body* is the
 recurrent or convolutional part. The *head* turns its last vector into scores. For a language model,
 the output is the set of next tokens whose probability is above the threshold.
+
+The base class `WrappedModule` calls a module on strings. It finds `n_scores`, the number of scores
+that the head gives. Its `raw_scores` have the threshold taken off, and if it is `mealy` it answers
+at every step. The tensor `tokens` that a module gets holds positions in the alphabet.
 """
 
 from collections import Counter
@@ -28,7 +32,7 @@ _WALKS, _WALK_LENGTH = 256, 32
 """A language model's sets of tokens are collected on so many random strings, of this length. More
 would find rarer sets, and slow down every wrapping."""
 _MOST_SETS = 63
-"""Only so many of the commonest sets become classes, since each class is a column of scores."""
+"""So many of the commonest sets become classes, and `other` is the 64th. Each costs a column."""
 _OTHER_SET = "other"
 
 
@@ -46,9 +50,9 @@ class Joined(nn.Module):
         self.body, self.head, self.embedding = copied(body), copied(head), copied(embedding)
         self.reads, self.adds_softmax = reads, False
         self.uses_head = True
-        """This is turned off for a while, to test the body alone."""
+        """`TorchModel` turns this off for a while, to test the body alone."""
         self.like = nn.Parameter(first.new_zeros(()))
-        """A tensor with the network's precision and device."""
+        """It has the network's precision and device, and follows them as a parameter does."""
         if tokens is None:
             tokens = range(n_symbols)
             known = reads if embedding is None else getattr(embedding, "num_embeddings", n_symbols)
@@ -82,7 +86,7 @@ class Joined(nn.Module):
 
     def try_out(self) -> np.ndarray:
         """Refuse parts that do not fit together, and return scores that the head might give."""
-        tokens = self.numbers.new_zeros(2, 1)
+        tokens = self.numbers.new_zeros(2, 1)  # Two strings of one symbol.
         try:
             with evaluating(self):
                 vectors = self.last_vector(tokens)
@@ -108,7 +112,7 @@ class Classifier(WrappedModule):
     ) -> None:  # fmt: skip
         possible = module.eval().try_out()
         if next_tokens is None:
-            super().__init__(module, alphabet, None, classes, threshold)
+            super().__init__(module, alphabet, classes=classes, threshold=threshold)
         else:
             module.adds_softmax = not are_probabilities(possible)
             super().__init__(module, alphabet)
@@ -125,7 +129,8 @@ class Classifier(WrappedModule):
         return self.module.embedding
 
     def examined(self) -> "Classifier":
-        return self  # It shows its hidden states or its window with no trace.
+        """Extraction asks for a model that shows its insides. A subclass of this already does."""
+        return self
 
     def _find_sets(self, tokens: tuple[str, ...]) -> None:
         """The classes: the commonest sets of tokens along random walks, and one for all others.
@@ -138,6 +143,7 @@ class Classifier(WrappedModule):
                 f"The head gives {self.n_scores} scores for {len(tokens)} next tokens."
             )
         rng, seen = np.random.default_rng(0), Counter[tuple[bool, ...]]()
+        # By next token and symbol, 1 where the two are the same.
         is_symbol = np.equal.outer(np.array(tokens, object), self.alphabet).astype(int)
         words, led = np.zeros((_WALKS, 0), np.int32), np.arange(_WALKS) % 2
         for _ in range(_WALK_LENGTH):
@@ -145,8 +151,10 @@ class Classifier(WrappedModule):
             for row, weight in zip(allowed.tolist(), (1 + _WALKS * led).tolist(), strict=True):
                 seen[tuple(row)] += weight
             chance = rng.random((_WALKS, len(self.alphabet)))
+            # A led walk takes an allowed symbol if there is one, and chance decides the rest.
             preference = (allowed @ is_symbol) * led[:, None] + chance
             words = np.column_stack([words, preference.argmax(axis=1)])
+        # For each class, which scores are above the threshold. The base class picks classes by it.
         self.signs = np.array(sorted(row for row, _ in seen.most_common(_MOST_SETS)))
         names = ("{" + ", ".join(np.array(tokens)[row]) + "}" for row in self.signs)
         self.classes = (*names, _OTHER_SET)

@@ -29,11 +29,13 @@ _WRONG_SHARE = 1 / 4
 _FEWEST_WRONG = 8
 """That is split as though at least so many were wrong, so that no one string fills a batch."""
 _FITTED_EPOCHS = 30
-"""Training ends after so many epochs with no error. The noise rises over the first half of them."""
+"""Training ends after so many epochs with no error, in all. The noise rises over the first half."""
+_LONGEST_GRADIENT = 1.0
+"""A longer gradient is scaled down to this, as a recurrent network's can suddenly be huge."""
 _NOISY_STEPS = 12
 """A batch gets noise at no more steps than this, as each one splits a call of the network."""
 _SCORED_VALUES = 2**21
-"""How many hidden values are held at once while traces are scored, which bounds the memory."""
+"""How many hidden values are held at once while every step is scored. This bounds the memory."""
 
 
 def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> GatedModel:
@@ -45,7 +47,7 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
     sample = sample.over(start.alphabet).take(np.argsort(sample.strings.lengths, kind="stable"))
     network = deepcopy(start.network).train()
     optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
-    rng = np.random.default_rng([seed, 1])
+    rng = np.random.default_rng([seed, 1])  # A stream apart from that of the first weights.
     best, fewest_errors = start, len(sample)
     rows: list[tuple[float, float]] = []
     working, epochs_at_size, clean_epochs = min(_FIRST_STRINGS, len(sample)), 0, 0
@@ -61,12 +63,12 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
                 loss = _loss(network, sample.take(batch), noise, rng)
                 optimizer.zero_grad()
                 loss.backward()
-                nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+                nn.utils.clip_grad_norm_(network.parameters(), _LONGEST_GRADIENT)
                 optimizer.step()
                 mean_loss += loss.item() / _UPDATES
             if not np.isfinite(mean_loss):
                 break
-            model = with_weights(start, network)
+            model = with_weights(start, network)  # This copies them.
             wrong = _wrong(model, sample, rng)
             rows.append((wrong.mean(), mean_loss))
             if wrong.sum() <= fewest_errors:
@@ -81,14 +83,14 @@ def train(start: GatedModel, settings: Gated, sample: Sample, seed: int) -> Gate
     if (past := start.history) is not None:
         epochs = np.append(past.epoch, past.epochs + epochs)
         losses, errors = np.append(past.loss, losses), np.append(past.error, errors)
-    history = History(epochs, losses, errors, clean_epochs > 0)
+    history = History(epochs, losses, errors, converged=clean_epochs > 0)
     return with_weights(start, best.network, history)
 
 
 def _loss(network: nn.ModuleDict, batch: Sample, noise: float, rng: np.random.Generator) -> Tensor:
     logits = _logits(network, batch.strings, batch.per_step, noise, rng)
     targets = torch.tensor(batch.codes)
-    if not len(targets):  # A batch of empty traces.
+    if not len(targets):  # Its strings are all empty, and have a label at each step.
         return logits.sum()
     if logits.shape[1] > 1:
         return nn.functional.cross_entropy(logits, targets.long())
@@ -103,10 +105,12 @@ def _wrong(model: GatedModel, sample: Sample, rng: np.random.Generator) -> NDArr
     lengths, given = sample.strings.lengths, []
     size = 1 + _SCORED_VALUES // (model.rnn.hidden_size * (1 + lengths[-1]))
     for at in range(0, len(sample), size):
-        logits = _logits(model.network, sample.strings[at : at + size], True, 0, rng)
+        part = sample.strings[at : at + size]
+        logits = _logits(model.network, part, per_step=True, noise=0, rng=rng)
         given.append(logits.argmax(1) if logits.shape[1] > 1 else logits[:, 0] > 0)
     missed = torch.cat(given).numpy() != sample.codes
-    return np.bincount(np.arange(len(sample)).repeat(lengths), missed, len(sample)) > 0
+    string_of_step = np.arange(len(sample)).repeat(lengths)
+    return np.bincount(string_of_step[missed], minlength=len(sample)) > 0
 
 
 def _logits(
@@ -115,12 +119,14 @@ def _logits(
     """The head's scores after each string, or after each symbol, with noise on the hidden state."""
     rnn, lengths = network.rnn, strings.lengths
     padded = np.zeros((len(strings), lengths.max()), np.int64)
-    padded[inside := np.arange(padded.shape[1]) < lengths[:, None]] = strings.symbols
+    inside = np.arange(padded.shape[1]) < lengths[:, None]
+    padded[inside] = strings.symbols
     inputs = nn.functional.one_hot(torch.from_numpy(padded.T), rnn.input_size).float()
-    shape = 2 if isinstance(rnn, nn.LSTM) else 1, rnn.num_layers, len(strings), rnn.hidden_size
+    shape = (2 if isinstance(rnn, nn.LSTM) else 1), rnn.num_layers, len(strings), rnn.hidden_size
     hidden = inputs.new_zeros(shape)  # The first axis holds h, and for an LSTM also c.
     outputs = [hidden[0, -1:]]  # The empty string ends where the network starts.
-    stride = 1 + len(inputs) // (_NOISY_STEPS if noise else 1)
+    n_pieces = _NOISY_STEPS if noise else 1  # Noise is added before each piece of the strings.
+    stride = 1 + len(inputs) // n_pieces
     for piece in inputs.split(stride) if len(inputs) else ():
         hidden = hidden + noise * torch.from_numpy(rng.standard_normal(shape, np.float32))
         output, final = rnn(piece, tuple(hidden) if len(hidden) == 2 else hidden[0])

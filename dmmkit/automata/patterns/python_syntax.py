@@ -6,6 +6,11 @@ shape since Python 2; the property tests would show a change.
 
 A lookahead or a `$` reads nothing, but restricts all that follows it. So each becomes an
 intersection with the rest of the pattern, and the tree is built from right to left.
+
+The tree's `OneOf` is one character among its `members`. It also keeps the characters that the
+pattern spells out (`named`), and whether it matches others too (`wildcard`): `[^ab]` names a and b,
+and is a wildcard. Those two decide the machine's alphabet, and not what is matched. Some messages
+point to `textbook:`, the prefix of the other syntax, in which + is a union.
 """
 
 import re
@@ -204,5 +209,6 @@ def _matched(item: Item, flags: int) -> Ranges:
     """The characters that `re` matches with one item."""
     state = _parser.State()
     state.flags = flags
+    # Repeating the item lets one match cover a whole range of characters.
     run = (sre.MAX_REPEAT, (1, sre.MAXREPEAT, _parser.SubPattern(state, [item])))
     return ranges.matched_by(_compiler.compile(_parser.SubPattern(state, [run])))

@@ -40,9 +40,9 @@ _GOOD_ENOUGH = 0.99
 """At this balanced rate, a costlier learner has too little to gain to be worth trying."""
 _HIGHEST_COST = 50
 """A learner whose tags give a higher cost is chosen only if the user's settings call for it."""
-_FEW_WINDOW_INPUTS = 128
-"""A network that reads a window with more inputs than this can take half a minute to fail, so it is
-tried after the other learners."""
+_FEW_WINDOW_INPUTS = 64
+"""A network that reads a window with more inputs than this takes seconds to fail, and up to half a
+minute, so it is tried after the other learners."""
 _MOST_WINDOW_INPUTS = 1024
 """With more inputs than this it takes minutes, and is not tried."""
 _SHORT_SHARE = 0.1

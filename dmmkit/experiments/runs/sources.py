@@ -1,7 +1,9 @@
 """`RunSource`: what a run starts from, read once: a target machine, or a sample of strings.
 
-A learner never sees the target, but one that reads a window of recent inputs may be given `Hints`
-on how deep that must be. A symbolic machine is one that formulas define, with its states unlisted.
+A run is one training of a learner, and a sweep is a file that lists many runs. A learner never sees
+the target, but one that reads a window of recent inputs may be given `Hints` on how deep that must
+be. A symbolic machine is one that formulas define, with its states unlisted. Its delay lines hold
+past values such as `x[k-2]`, and `depths` gives their lengths; its wires are internal signals.
 This file also names, locates and hashes the other machines and files that a run reads.
 """
 
@@ -28,11 +30,14 @@ from dmmkit.formats.values import is_a
 from dmmkit.models.protocols import Hints
 from dmmkit.support.shared_paths import shared_path
 
+_ONLY_FOR_MACHINES = ("start", "alphabet", "fill", "taps", "output")
+"""The options of reading that a sample would ignore, and that are therefore refused."""
+
 
 @dataclass(frozen=True, eq=False)
 class RunSource:
     content: Target | Sample
-    """A machine that is ready to label strings, or strings that are labelled already."""
+    """A machine that is ready to label strings, or strings: labelled ones, or a `Log`."""
     given: MachineLike | Sample
     """The source as the user named it."""
     reading: Reading
@@ -41,16 +46,17 @@ class RunSource:
     @classmethod
     def read(cls, given: MachineLike | Sample, reading: Reading) -> "RunSource":
         """Read a target or a sample. Only a Boolean function takes the option `depth`."""
-        window = Reading(depth=reading.get("depth"), start=reading.get("start"))
+        # For anything but a function, `depth` is the learner's. So it and `start`, which may be a
+        # window of that depth, are applied only once it is known what was given.
         found = _machine_or_sample(given, reading | {"depth": None, "start": None})
         if isinstance(found, Sample):
-            for key in ("start", "alphabet", "fill", "taps", "output"):
+            for key in _ONLY_FOR_MACHINES:
                 if reading.get(key) is not None:
                     raise UsageError(f"--{key} is for a machine, and the target is a sample.")
             return cls(found, given, reading)
-        if found.as_function() is None:
-            window["depth"] = None
-        return cls(Target.of(resolve.deterministic(found, **window)), given, reading)
+        depth = None if found.as_function() is None else reading.get("depth")
+        machine = resolve.deterministic(found, depth=depth, start=reading.get("start"))
+        return cls(Target.of(machine), given, reading)
 
     @classmethod
     def read_sample(cls, given: MachineLike | Sample) -> "RunSource":
@@ -93,23 +99,26 @@ class RunSource:
         machine = self.content.machine
         if machine.has_only_delay_lines:
             # A constant function reads no input, but a network needs at least one.
-            return Hints(1 if machine.window == 0 else machine.window, machine.start_window)
+            depth = 1 if machine.window == 0 else machine.window
+            return Hints(depth=depth, start_window=machine.start_window)
         order = _order(self.content, lambda listed: definiteness(listed).order)
         if order is None:
             return Hints()
         # The last `order` inputs determine the state, and a Mealy machine reads one input more.
-        return Hints(order + 1 if machine.outputs_on_transitions else max(order, 1))
+        return Hints(depth=order + 1 if machine.outputs_on_transitions else max(order, 1))
 
     @cached_property
     def feedback_hints(self) -> Hints:
         """How many of the last inputs and outputs do so, for a learner that reads both."""
         if isinstance(self.content, Sample) or self.hints.depth is not None:
-            return replace(self.hints, output_depth=0)
+            return replace(self.hints, output_depth=0)  # No past output is known to be needed.
         circuit = self.content.machine.as_circuit()
         if circuit is not None and not (circuit.registers or circuit.wires):
+            # It stores only past inputs and outputs, so its equations give both depths.
             input_delay = max((circuit.depths[name] for name in circuit.inputs), default=0)
             output_delay = max(circuit.depths[name] for name in circuit.outputs)
             return Hints(depth=input_delay + 1, output_depth=output_delay)
+        # So many past inputs and outputs fix the state. The present input is read too.
         order = _order(self.content, finite_memory_order)
         return Hints() if order is None else Hints(depth=order + 1, output_depth=order)
 
@@ -159,21 +168,21 @@ def located(spec: MachineLike, home: Path | None) -> MachineLike:
     """Take a file's path as relative to the folder `home`, if that is given."""
     if home is None or not isinstance(spec, str) or resolve.is_pattern(spec):
         return spec
-    # Unlike Path.is_file, this takes a formula that is too long to be a file's name.
+    # Unlike Path.is_file, this does not raise on a formula too long to be a file's name.
     beside = os.path.isfile(home / spec)  # noqa: PTH113
     is_file = (beside or resolve.is_file(spec)) and not resolve.is_builtin_name(spec)
     return home / spec if is_file else spec
 
 
 def shared_name(given: object, others: Iterable[object] = ()) -> object:
-    """Shorten a path so that it is not absolute, yet differs from `others`. Keep other values."""
+    """Shorten a path for files that the user may pass on: not absolute, yet unlike `others`."""
     if not isinstance(given, str | os.PathLike) or not _is_path(given):
         return given
     return shared_path(given, [str(other) for other in others if _is_path(other)])
 
 
 def _is_path(given: object) -> bool:
-    """A formula may begin with a slash too, so that alone does not make a text a path."""
+    """Whether something names a file or a folder, and not a formula or a built-in machine."""
     return resolve.is_file(given) or (isinstance(given, str) and os.path.lexists(given))
 
 
@@ -189,11 +198,11 @@ def content_hash(value: Machine | Target | Sample) -> str:
         parts = listed.kind, listed.alphabet, listed.output_alphabet, listed.start
         parts += listed.transitions, listed.outputs
     elif (function := value.as_function()) is None:
-        parts = str(value.filled(0)), str(value.filled(1))
+        parts = str(value.filled(0)), str(value.filled(1))  # The two differ at the don't-cares.
     elif function.has_dont_cares:
         parts = content_hash(function.filled(0)), content_hash(function.filled(1))
     else:
-        parts = function.node_table, function.depth, function.start
+        parts = function.node_table, function.depth, function.start  # The first lists its BDD.
     digest = hashlib.sha256()
     for part in parts:
         digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
