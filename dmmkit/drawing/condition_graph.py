@@ -157,9 +157,8 @@ class ConditionGraph(MachineGraph):
         ]
         self._mealy = [word for word in outputs if word not in self._moore]
         if outputs:
-            notes.append(
-                f"{'Other outputs' if omits_outputs else 'Outputs'} that are not shown are 0."
-            )
+            subject = "Other outputs" if omits_outputs else "Outputs"
+            notes.append(f"{subject} that are not shown are 0.")
 
     @property
     def is_legible(self) -> bool:

@@ -148,7 +148,11 @@ def after_reset(graph: Graph, held: Mapping[Net, int]) -> tuple[dict[Net, int], 
     if len(certain) == len(graph.flip_flops):
         return certain, set()
     inputs = dict.fromkeys([*graph.inputs.values(), *graph.from_gaps.values()], 0) | {**held}
-    following = {net: flip_flop.following for net, flip_flop in graph.flip_flops.items()}
+    still = graph.constants(held)
+    following = {  # Only an override can change a flip-flop whose clock is held.
+        net: net if flip_flop.clock in still and net not in certain else flip_flop.following
+        for net, flip_flop in graph.flip_flops.items()
+    }
     states = [{net: flip_flop.initial or 0 for net, flip_flop in graph.flip_flops.items()}]
     for _ in range(n_cycles + _FEWEST_CYCLES + _SETTLING_GATES // max(len(graph.gates), 1)):
         known = graph.constants(inputs | states[-1], following.values())

@@ -120,6 +120,12 @@ def test_initial_values_flow_on_during_reset_until_nothing_changes(read):
     assert circuit.name(circuit.start) == "kept=1 late=1 n=20 q=0"
 
 
+def test_a_register_whose_clock_is_tied_keeps_its_initial_value_during_reset(read):
+    body = "reg p = 1, q; assign y = p & q; always @(posedge b) p <= a;"
+    circuit = read(f"{body} always @(posedge clk) q <= !rst & a;", tie="b=0")
+    assert circuit.start == "10"
+
+
 def test_a_start_is_one_real_cycle_of_a_reset_that_never_settles(read):
     circuit = read(
         "reg first = 1, q; reg [2:0] ring = 0; assign y = q; always @(posedge clk) begin"
