@@ -6,7 +6,7 @@ A *word* is a sequence of input symbols, and an *alphabet* is the symbols that a
 import os
 import re
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from typing import TYPE_CHECKING
 
 from dmmkit.limits import count_text
@@ -89,10 +89,16 @@ def abridged(name: str) -> str:
     return name if len(name) <= 64 else f"{name[:12]}…{name[-24:]}"
 
 
+def common_prefix(sequences: Iterable[Sequence[str]]) -> list[str]:
+    """The characters, or the words, with which all the sequences begin."""
+    columns = takewhile(lambda column: len(set(column)) == 1, zip(*sequences, strict=False))
+    return [column[0] for column in columns]
+
+
 def short_names(names: Sequence[str]) -> list[str]:
     """Names for a table's column. Long paths lose their shared folder, and then their middle."""
     if max(map(len, names), default=0) > _TITLE_WIDTH:
-        folder = os.path.commonprefix(names).rfind(os.sep) + 1  # noqa: RUF071
+        folder = "".join(common_prefix(names)).rfind(os.sep) + 1
         names = [name[folder:] for name in names]
     cut = [title(name, "") for name in names]
     return cut if len(set(cut)) == len(set(names)) else list(names)

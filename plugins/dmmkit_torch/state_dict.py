@@ -10,12 +10,12 @@ import re
 import shlex
 import textwrap
 from collections.abc import Iterable, Sequence
-from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
 
 from dmmkit import Computation, LearnerError, Program, limits
+from dmmkit.support.phrases import common_prefix
 from dmmkit_torch import layers as stock
 from dmmkit_torch.checkpoint import read_weights
 from dmmkit_torch.layers import Cell, Gates, Stage, Weights
@@ -105,7 +105,7 @@ def _modules(weights: dict[str, Weights]) -> dict[str, Layer]:
     for name in [name.removesuffix("_mask") for name in weights if name.endswith("_mask")]:
         if f"{name}_orig" in weights:  # It was pruned.
             weights[name] = weights.pop(f"{name}_orig") * weights.pop(f"{name}_mask")
-    shared = commonprefix([key.split(".")[:-1] for key in weights])  # noqa: RUF071
+    shared = common_prefix(key.split(".")[:-1] for key in weights)
     prefix = "".join(f"{name}." for name in shared)
     modules: dict[str, Layer] = {}
     for key, array in weights.items():

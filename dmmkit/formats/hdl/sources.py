@@ -125,8 +125,8 @@ class Sources:
 
 
 def _without_arguments(call: re.Match[str]) -> str:
-    """Keep only a call's name and its line ends, which in a macro have backslashes."""
-    return call[1] + "".join(re.findall(r"\\?\n", call[2])) if call[1] else call[0]
+    """Have a call print nothing. Its line ends stay, with their backslashes if in a macro."""
+    return call[1] + '""' + "".join(re.findall(r"\\?\n", call[2])) if call[1] else call[0]
 
 
 def _text(path: Path) -> str:

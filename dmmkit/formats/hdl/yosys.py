@@ -35,7 +35,8 @@ _READ_SLANG = (
 # How Yosys's own reader, and slang, name a module, a package or a macro that no file defines.
 _MISSING = re.compile(
     r"Module `\\?(.+?)' referenced .* not part of the design"
-    r"|unknown (?:module|interface|(?:class or )?package|macro or compiler directive) '(.+?)'"
+    r"|(?:unknown (?:module|interface|(?:class or )?package|macro or compiler directive) '"
+    r"|undefined macro )(`?[\w$]+)"
 )
 _MISSING_MODULE = "the module {} is missing. Add its file with --source."
 # The selection is the wires on the Q pins of all cells.
