@@ -7,6 +7,8 @@ compiled. FlexFringe gets 30 s, and a problem on which that is too little is lef
 Defaults were chosen on other problems: MLRegTest's even indices, StaMinA's even numbers and other
 seeds. MLRegTest's strings are drawn by its protocol, but an adversarial pair differs by a
 substitution. A fifth of the distinct strings in each StaMinA training file is held out as its test.
+The reported languages are not wholly unseen: four helped to choose the form of `hmm`'s description
+length, and others showed two faults in the choice of a learner, which were then mended.
 
 `python -m benchmarks.real_data --help` tells how to run a part, or the tuning half.
 """
