@@ -97,7 +97,7 @@ class _Wording:
     def _joined(self, bits: Sequence[Bit]) -> str:
         """A slice of a word, or a concatenation of a few slices and constants."""
         names = [
-            bit if isinstance(bit, str) else self.names.get(self.gate_nets.get(bit, 0), "")
+            str(bit) if bit in ("0", "1") else self.names.get(self.gate_nets.get(bit, 0), "")
             for bit in reversed(bits)
         ]
         runs = groupby(names, lambda name: name in ("0", "1") or name.rpartition("[")[0] or name)
