@@ -47,8 +47,8 @@ def merged(machine: Automaton) -> tuple[Automaton, Table]:
     classes[order] = n_classes  # The dead class comes last.
     classes[live] = numbers
     degrees = np.diff(bounds)
-    some_state_lacks_an_edge = degrees[order].min() < len(edges.symbols)
-    if machine.is_acceptor and machine.is_partial and some_state_lacks_an_edge:
+    # The last test is whether a state that is reached lacks an edge.
+    if machine.is_acceptor and machine.is_partial and degrees[order].min() < len(edges.symbols):
         classes[-1] = n_classes  # No edge enters the added state, but a missing one reaches it.
     # A class has the edges and the output of its first member.
     firsts = live[first_members(numbers, n_classes)[:n_classes]]

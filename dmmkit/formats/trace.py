@@ -5,7 +5,7 @@ Verilog testbench. The bits of a port such as `data[7:0]` are shown together, as
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby, pairwise, starmap
+from itertools import groupby
 from pathlib import Path
 
 from dmmkit.automata.design import words_of
@@ -62,21 +62,19 @@ class Trace:
         for name in self.differing:
             driven[f"{name} of {titles[0]}"] = self.first[name]
             driven[f"{name} of {titles[1]} "] = self.second[name]  # The titles may be the same.
-        spans = [range(cycle, cycle + 1) for cycle in range(len(self.word))]
+        spans = [[cycle] for cycle in range(len(self.word))]
         if len(spans) > _COLUMNS_SHOWN:  # Cycles in which nothing shown changes share a column.
             runs = groupby(range(len(spans)), lambda cycle: [b[cycle] for b in driven.values()])
-            lengths = [len(list(run)) for _, run in runs]
-            spans = list(starmap(range, pairwise(accumulate(lengths, initial=0))))[-_COLUMNS_SHOWN:]
-        headings = [f"{s.start + 1}–{s.stop}" if len(s) > 1 else str(s.stop) for s in spans]
+            spans = [list(run) for _, run in runs][-_COLUMNS_SHOWN:]
+        headings = [f"{s[0] + 1}–{s[-1] + 1}" if len(s) > 1 else str(s[0] + 1) for s in spans]
         rows = [["", "cycle", *headings]]
         rows += [
-            ["", name, *(str(int(bits[s.start], 2)) for s in spans)]
-            for name, bits in driven.items()
+            ["", name, *(str(int(bits[s[0]], 2)) for s in spans)] for name, bits in driven.items()
         ]
         yield phrases.table(rows)
         if self.inputs.keys() - driven.keys():
             yield "The inputs that are not shown stay at 0."
-        if spans[0].start:
+        if spans[0][0]:
             yield "--json gives the earlier cycles."
 
     def save(self, path: files.PathLike) -> None:

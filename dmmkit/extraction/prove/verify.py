@@ -174,7 +174,7 @@ def verify(
         reason += " A certificate names no signals, so they were matched by position."
     # A title in the certificate is anyone's text. That of the model given says how it was read.
     if isinstance(model, DescribedModel) and isinstance(certificate.model, Computation):
-        reason += f" The model was read as {model.computation().title}."
+        reason += f' The model given describes itself as "{model.computation().title}".'
     return Verification(True, reason)
 
 

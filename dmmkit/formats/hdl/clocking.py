@@ -10,6 +10,7 @@ flip-flop are the nets that set or clear it at once, without waiting for the clo
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from dmmkit.automata.design import Reset
 from dmmkit.errors import UsageError
@@ -138,15 +139,30 @@ def apply_overrides_at_edge(graph: Graph, known: Mapping[Net, int]) -> bool:
     return len(graph.gates) > n_gates
 
 
-def after_reset(graph: Graph, held: Mapping[Net, int]) -> tuple[dict[Net, int], set[Net]]:
+class Start(NamedTuple):
+    values: dict[Net, int]
+    """The flip-flops' values. One that is left out starts at 0."""
+    is_set: set[Net]
+    """The flip-flops that have an initial value, or that reset settles."""
+    restless: set[Net]
+    """The flip-flops that keep changing however long reset is held."""
+
+
+def at_power_on(graph: Graph) -> Start:
+    initial = {net: f.initial for net, f in graph.flip_flops.items() if f.initial is not None}
+    return Start(initial, set(initial), set())
+
+
+def after_reset(graph: Graph, held: Mapping[Net, int]) -> Start:
     """Simulate one real reset, with 0 on the other inputs and for missing initial values.
 
-    Return the flip-flops' values once nothing changes. If some never stop, return the values after
-    the shortest reset that settles the others, and those flip-flops too.
+    It lasts until nothing changes. If some flip-flops never stop, it is the shortest reset that
+    settles the others.
     """
     certain, n_cycles = settled(graph, held)
+    is_set = at_power_on(graph).is_set | certain.keys()
     if len(certain) == len(graph.flip_flops):
-        return certain, set()
+        return Start(certain, is_set, set())
     inputs = dict.fromkeys([*graph.inputs.values(), *graph.from_gaps.values()], 0) | {**held}
     still = graph.constants(held)
     following = {  # Only an override can change a flip-flop whose clock is held.
@@ -158,9 +174,10 @@ def after_reset(graph: Graph, held: Mapping[Net, int]) -> tuple[dict[Net, int], 
         known = graph.constants(inputs | states[-1], following.values())
         states.append({net: known.get(each, states[-1][net]) for net, each in following.items()})
         if states[-1] == states[-2]:
-            return states[-1], set()
+            return Start(states[-1], is_set, set())
     start, *later = states[max(n_cycles, 1) :]
-    return start, {net for net in start if any(state[net] != start[net] for state in later)}
+    restless = {net for net in start if any(state[net] != start[net] for state in later)}
+    return Start(start, is_set, restless)
 
 
 def settled(graph: Graph, held: Mapping[Net, int]) -> tuple[dict[Net, int], int]:

@@ -82,7 +82,7 @@ class _Wording:
 
     def _operand(self, cell: Json, pin: str, depth: int) -> str:
         """A number, a word, a slice of one, or arithmetic on those."""
-        given = list(cell["connections"][pin])
+        given = cell["connections"][pin]
         has_sign = given[-1] != "0" and "1" in cell["parameters"][f"{pin}_SIGNED"]
         if all(bit in ("0", "1") for bit in given):
             return str(int("".join(given[::-1]), 2) - (has_sign << len(given)))

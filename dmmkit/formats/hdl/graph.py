@@ -60,6 +60,11 @@ class Graph:
     def __post_init__(self) -> None:
         self._unused = count(-1, -1)  # A file's own nets are positive.
 
+    def refusal(self, net: Net, named_after: Net) -> str:
+        """The sentence that refuses a net with a fault, or with no driver."""
+        name = self.names.get(named_after, "a signal")
+        return self.faults.get(net, "nothing drives {}").replace("{}", name, 1) + "."
+
     def new_net(self) -> Net:
         return next(self._unused)
 

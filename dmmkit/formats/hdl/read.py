@@ -44,12 +44,11 @@ def _circuit(source: Source, graph: Graph) -> Circuit:
     options, tied = source.design, _tied(graph, source.design.ties)
     resets = clocking.resets_of(graph, graph.constants(tied), source)
     active = {graph.inputs[reset.name]: reset.level for reset in resets}
-    start = {net: f.initial for net, f in graph.flip_flops.items() if f.initial is not None}
-    is_set, restless = set(start), set[Net]()
     if resets:
         _refuse_closed_latches(source, graph, tied | active)
-        is_set |= clocking.settled(graph, tied | active)[0].keys()
-        start, restless = clocking.after_reset(graph, tied | active)
+        start = clocking.after_reset(graph, tied | active)
+    else:
+        start = clocking.at_power_on(graph)
     running = tied | {net: 1 - level for net, level in active.items()}
     known = graph.constants(running)
     if clocking.apply_overrides_at_edge(graph, known):
@@ -78,8 +77,10 @@ def _circuit(source: Source, graph: Graph) -> Circuit:
         ties={bit: tied[net] for bit, net in graph.inputs.items() if net in tied},
         parameters=graph.parameters,
     )
-    selection = Selection(source, graph, design, known, inputs, outputs, stored, following, start)
-    description = _description(selection, is_set, restless)
+    selection = Selection(
+        source, graph, design, known, inputs, outputs, stored, following, start.values
+    )
+    description = _description(selection, start)
     return formats.stating.stated(selection.circuit(), description)
 
 
@@ -90,8 +91,7 @@ def _refuse_closed_latches(source: Source, graph: Graph, held: Known) -> None:
         opaque = replace(graph, gates={n: g for n, g in graph.gates.items() if n not in closed})
         following = [flip_flop.following for flip_flop in graph.flip_flops.values()]
         if read := closed.intersection(opaque.cone(following, opaque.constants(held))):
-            name = graph.names.get(min(read), "a signal")
-            raise source.error(graph.faults[min(read)].replace("{}", name, 1) + ".")
+            raise source.error(graph.refusal(min(read), named_after=min(read)))
 
 
 def _graph(source: Source, format: str) -> Graph:
@@ -179,11 +179,8 @@ def _part_ports(
     return free | {name: net for name, net in graph.from_gaps.items() if net in read}, outputs
 
 
-def _description(selection: Selection, is_set: set[Net], restless: set[Net]) -> str:
-    """Say how the design was read, and all that was assumed.
-
-    A flip-flop `is_set` by reset or an initial value, and is `restless` if reset never stops it.
-    """
+def _description(selection: Selection, start: clocking.Start) -> str:
+    """Say how the design was read, and all that was assumed."""
 
     def named(noun: str, bits: Iterable[str]) -> str:
         return formats.stating.named(noun, word_names(list(bits)))
@@ -195,10 +192,10 @@ def _description(selection: Selection, is_set: set[Net], restless: set[Net]) -> 
         parts.append(f"clock {design.clock}{'' if design.on_rising_edge else ' (falling edge)'}")
     parts += [f"reset {reset}" for reset in design.resets] or ["no reset"]
     parts += [f"{name} held at {value}" for name, value in selection.source.design.ties.items()]
-    if unset := [bit for bit, net in stored.items() if net not in is_set]:
+    if unset := [bit for bit, net in stored.items() if net not in start.is_set]:
         which = named("register", unset)
         parts.append(f"a power-on value of 0, for want of a reset or initial value, in {which}")
-    if moving := [bit for bit, net in stored.items() if net in restless]:
+    if moving := [bit for bit, net in stored.items() if net in start.restless]:
         parts.append(f"the shortest reset, since a longer one changes {named('register', moving)}")
     latches = selection.open_latches()
     if names := sorted({selection.graph.names.get(net, "?").partition("[")[0] for net in latches}):

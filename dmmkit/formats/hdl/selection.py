@@ -170,9 +170,7 @@ class Selection:
                 reached.append(each)
                 if each in graph.names:
                     break
-        name = graph.names.get(reached[-1], "a signal")
-        sentence = graph.faults.get(net, "nothing drives {}")
-        return self.source.error(sentence.replace("{}", name, 1) + ".")
+        return self.source.error(graph.refusal(net, named_after=reached[-1]))
 
     def _loop(self, cone: list[Net]) -> str:
         gates, names, loop = self.graph.gates, self.graph.names, []

@@ -96,8 +96,10 @@ def verilog(source: Source, sources: Sources | None = None, gap: str = "") -> El
     """Elaborate the top module, by the first of Yosys's readers that can."""
     sources = sources or Sources(source, [])
     top, failure = _top(source, sources.text), ""
+    large = _large_memories()
+    to_gates = [command.format(large_memories=large) for command in _TO_GATES]
     for commands, more in _readers(sources, top, "" if gap else "-check"):
-        script = [*commands, *(each.format(large_memories=_large_memories()) for each in _TO_GATES)]
+        script = [*commands, *to_gates]
         succeeded, log, written = hdl_tools.run("Yosys", script, sources.given | more)
         if succeeded:
             if conflict := re.search(r"Driver-driver conflict for \\?(\S+)", log):

@@ -419,4 +419,5 @@ def test_learn_takes_the_options_of_a_design(cli):
 @pytest.mark.parametrize("target", ["{c, x}", "{x, c}", "{x[1], c, x[0]}", "c"])
 def test_a_register_in_a_concatenation_is_no_temporary(target):
     assert not Assignments(f"always @(posedge clk) {target} <= a + b;").is_temporary("c")
-    assert Assignments(f"always @(posedge clk) begin {target} = a; y <= c; end").is_temporary("c")
+    blocking = f"always @(posedge clk) begin {target} = a + b; y <= c; end"
+    assert Assignments(blocking).is_temporary("c")

@@ -356,3 +356,19 @@ def test_explicit_steps_show_the_state_even_with_no_trace(short_tests):
         shown.step(np.tile(shown.start(), (2, 1)), np.array([0, 1])), np.ones(2, int)
     )
     np.testing.assert_allclose(shown.output(states), model.scores(["ab", "bb"])[:, 1], atol=1e-6)
+
+
+def test_a_small_module_runs_on_one_thread_and_the_count_is_restored():
+    seen = set()
+
+    def call(module, tokens):
+        seen.add(torch.get_num_threads())
+        return module(tokens)
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        dmmkit_torch.wrap(CASES["Honest"](), "01", call).predict(["01"])
+        assert (seen, torch.get_num_threads()) == ({1}, 2)
+    finally:
+        torch.set_num_threads(before)
