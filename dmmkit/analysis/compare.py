@@ -12,7 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Unpack, overload
 
 from dmmkit import analysis, automata
-from dmmkit.analysis import resolve
+from dmmkit.analysis import pairing, resolve
 from dmmkit.analysis.comparison import Comparison, check_length
 from dmmkit.analysis.differences import difference
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
@@ -90,9 +90,9 @@ def compare(
     if max_length is not None:
         check_length(max_length)
     try:
-        one, other = resolve.pair(first, second, **reading)
+        one, other = pairing.pair(first, second, **reading)
     except resolve.HoldsSample as held:
-        machine = resolve.beside(second if held.spec is first else first, held.sample, reading)
+        machine = pairing.beside(second if held.spec is first else first, held.sample, reading)
         return _on_sample(machine, held.sample, max_length)
     titles = phrases.titles(first, second)
     readings = (

@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable
 from typing import Unpack
 
-from dmmkit.analysis import resolve
+from dmmkit.analysis import pairing, resolve
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata import pairs, recode
 from dmmkit.automata.automaton import Automaton
@@ -83,7 +83,7 @@ def difference(first: MachineLike, second: MachineLike) -> Machine:
 
 def _combined(first: MachineLike, second: MachineLike, apply: Callable) -> Machine:
     """Combine two acceptors by an operator that works on functions and on arrays of bits alike."""
-    machines = resolve.pair(first, second)
+    machines = pairing.pair(first, second)
     for machine in machines:
         machine.require_acceptor("have Boolean operations")
         machine.require_specified()

@@ -3,7 +3,7 @@
 A *spec* is what the user gave: a formula, a file's name, a pattern (`regex:…` or `textbook:…`), a
 built-in name, a `Machine`, or another library's object. A `Reading` holds the options that say how
 to read it, such as `start` and `format`. Each public function calls this module once, and all the
-code below it takes machines. Two machines that will be compared are read together, by `pair`.
+code below it takes machines. `pairing.py` reads two machines that will be compared.
 
 A *design* is a hardware file, such as Verilog. A *sample* is labelled strings. A pattern's
 *wildcards*, such as `.`, stand for symbols that it does not name.
@@ -11,9 +11,8 @@ A *design* is a hardware file, such as Verilog. A *sample* is labelled strings. 
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeGuard, Unpack, cast
+from typing import TYPE_CHECKING, Any, TypeGuard, Unpack
 
 import dmmkit
 from dmmkit import automata
@@ -22,9 +21,8 @@ from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.data import alphabets
 from dmmkit.data.alphabets import Alphabet
-from dmmkit.errors import DmmkitError, FormulaError, MachineError, UsageError
+from dmmkit.errors import MachineError, UsageError
 from dmmkit.formats import registry
-from dmmkit.formats.design_options import DesignReading, NotInDesign, texts
 from dmmkit.formats.values import is_a, native
 from dmmkit.support import files, phrases
 
@@ -96,7 +94,7 @@ def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
         found = keeping_read_as(spec, spec.listed()) if _is_listable(spec) else spec
         return _with_options(found, reading) if reading else found
     if is_pattern(spec):
-        return machine(_patterns([spec], reading, None)[0], **reading | {"alphabet": None})
+        return machine(read_patterns([spec], reading, None)[0], **reading | {"alphabet": None})
     if not (is_file(spec) or (reading.get("format") and _exists(spec))):
         return _with_options(_from_text_or_object(spec, reading), reading)
     loaded = load(spec, reading)
@@ -107,12 +105,13 @@ def machine(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
 
 def deterministic(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
     """Read a machine that is to answer strings: determinize an NFA, and refuse an event machine."""
-    found = _determinized(spec, **reading)
+    found = determinized(spec, **reading)
     found.require_answers()
     return found
 
 
-def _determinized(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
+def determinized(spec: MachineLike, **reading: Unpack[Reading]) -> Machine:
+    """Read a machine, and determinize it if it is an NFA."""
     found = machine(spec, **reading)
     return found if found.is_deterministic else keeping_read_as(found, found.listed())
 
@@ -212,7 +211,7 @@ def _alphabet(reading: Reading) -> Alphabet | None:
     return None if given is None else alphabets.listed(given)
 
 
-def _patterns(
+def read_patterns(
     texts: list[str], reading: Reading, beside: "Machine | Sample | None"
 ) -> list[Machine]:
     """The DFAs of patterns, whose wildcards range over the symbols of what they will meet."""
@@ -245,161 +244,3 @@ def _from_text_or_object(spec: MachineLike, reading: Reading) -> Machine:
         "Expected a formula, a file, a pattern, a built-in name or a machine, "
         f"not a {type(spec).__name__}."
     )
-
-
-def pair(first: MachineLike, second: MachineLike, **reading: Unpack[Reading]) -> list[Machine]:
-    """Read two machines that will be compared, and determinize any NFA.
-
-    A pattern ranges over the other machine's symbols too, and a formula may use the other's input
-    names. An option is a pair of values, one for each machine, or one value for those that it fits.
-    """
-    specs = [first, second]
-    if not reading and not any(isinstance(spec, str) for spec in specs):
-        return [_determinized(first), _determinized(second)]
-    patterns = [str(spec) for spec in specs if is_pattern(spec)]
-    options = _options_of_each(specs, reading | {"alphabet": None} if patterns else reading)
-    borrows_names = [is_formula(spec) and not reading.get("taps") for spec in specs]
-    found: dict[int, Machine] = {}  # By side: 0 for the first, and 1 for the second.
-    compiled: list[Machine] = []  # Two patterns are compiled together, to share one alphabet.
-    lacking: set[tuple[str, str]] = set()
-    for side in sorted((0, 1), key=lambda side: _reading_order(specs[side])):
-        spec, other = specs[side], found.get(1 - side)
-        if is_pattern(spec):
-            compiled = compiled or _patterns(patterns, reading, other)
-            spec = compiled.pop(0)
-        elif other is not None and borrows_names[side]:
-            spec = _in_names_of(other, str(spec))
-        if all(map(_is_design, specs, options)):
-            found[side] = _one_of_two_designs(spec, options[side], lacking)
-        else:
-            found[side] = _determinized(spec, **options[side])
-    for side in (0, 1):  # The formula that was read first has not yet seen the other's names.
-        other = found[1 - side]
-        if borrows_names[side] and found[side].is_acceptor and other.input_names:
-            found[side] = deterministic(_in_names_of(other, str(specs[side])), **options[side])
-    return [found[0], found[1]]
-
-
-def _one_of_two_designs(
-    spec: MachineLike, options: Reading, lacking: set[tuple[str, str]]
-) -> Machine:
-    """Read a design, and drop any option that names a port or a parameter that it does not have.
-
-    `lacking` collects each option and name that is dropped. One that both designs lack is an error.
-    """
-    while True:
-        try:
-            return _determinized(spec, **options)
-        except NotInDesign as error:
-            if (error.option, error.name) in lacking:
-                raise
-            lacking.add((error.option, error.name))
-            values = texts(options.get(error.option)) if error.name else ()
-            # A value is a name, perhaps negated as in `~rst` or assigned as in `WIDTH=8`.
-            kept = [text for text in values if text.lstrip("~!").split("=")[0] != error.name]
-            options = cast(Reading, {**options, error.option: kept or None})
-
-
-def _is_design(spec: Any, options: Reading) -> bool:
-    return is_file(spec) and registry.is_design(spec, options.get("format"))
-
-
-def beside(spec: MachineLike, sample: "Sample", reading: Reading) -> Machine:
-    """Read a machine that will be scored on a sample. A `format` may be meant for the sample."""
-    if is_pattern(spec):
-        spec, reading = _patterns([spec], reading, sample)[0], reading | {"alphabet": None}
-    if isinstance(format := reading.get("format"), str) and not _has_format(spec, format):
-        reading = reading | {"format": None}
-    return deterministic(spec, **_options_of_each([spec], reading)[0])
-
-
-def _reading_order(spec: MachineLike) -> tuple[bool, ...]:
-    """A key that sorts first the spec which says more about its names and symbols.
-
-    The order is files and objects, equations, bare formulas, lone names, and last patterns.
-    """
-    if not is_formula(spec):
-        return (is_pattern(spec),)
-    return False, "=" not in spec, spec.isidentifier()
-
-
-def _in_names_of(other: Machine, text: str) -> MachineLike:
-    """Parse a formula in another machine's input names.
-
-    Beside a table with the columns x1 and x2, `x1 x2` means those columns and not two delays.
-    """
-    names = other.input_names
-    if other.columns:
-        names = other.columns[:-1]  # The last column is the output.
-        if all(name.endswith(str(delay)) for delay, name in enumerate(reversed(names))):
-            names = ()  # The columns are named for their delays, so both readings agree.
-    with suppress(FormulaError):  # Reading the text alone will say what is wrong with it.
-        return dmmkit.parse(text, names=names) if names else text
-    return text
-
-
-def _options_of_each(specs: list[MachineLike], reading: Reading) -> list[Reading]:
-    """Give each spec the options that are meant for it.
-
-    A pair of values has one for each spec. A single value goes to the specs that it fits or, if it
-    fits none, to all of them, so that they refuse it.
-    """
-    options: list[dict[str, Any]] = [{} for _ in specs]
-    # Each option can change whether the later ones fit, as a depth does the length of a start.
-    design = DesignReading.__annotations__
-    for key in ("alphabet", "fill", "format", *design, "output", "taps", "depth", "start"):
-        value = reading.get(key)
-        takes_a_list = key == "alphabet" or (key in design and key not in ("top", "clock"))
-        if not takes_a_list and isinstance(value, tuple | list):
-            if len(value) != 2:
-                raise UsageError("Give an option one value, or a pair with one for each machine.")
-            for own, each in zip(options, value, strict=False):
-                own[key] = each
-        elif value is not None:
-            fits = _fits(key, value, specs, cast("list[Reading]", options))
-            for own, does_fit in zip(options, fits, strict=True):
-                if does_fit or not any(fits):
-                    own[key] = value
-    return cast("list[Reading]", options)
-
-
-def _fits(key: str, value: Any, specs: list[MachineLike], options: list[Reading]) -> list[bool]:
-    """For each spec, whether an option means something for it."""
-    if key in ("alphabet", "fill"):
-        return [True] * len(specs)
-    if key in DesignReading.__annotations__:
-        return list(map(_is_design, specs, options))
-    if key == "format":
-        are_files = list(map(is_file, specs))
-        if sum(are_files) == 1:
-            return are_files
-        return [_has_format(spec, value) for spec in specs]
-    machines = list(map(_preview, specs, options))
-    if key == "output":
-        return [each is None or len(each.output_names) > 1 for each in machines]
-    # A spec that cannot be read as it stands may need the option, as a DOT file may need a start.
-    are_formulas = [each is None or each.is_symbolic for each in machines]
-    if key != "start" or all(are_formulas):
-        return are_formulas
-    return [each is None or _has_state(each, value) for each in machines]
-
-
-def _preview(spec: MachineLike, options: Reading) -> Machine | None:
-    """The machine as it reads with the options that it has so far, or None if it cannot be read."""
-    try:
-        return machine(spec, **options)
-    except HoldsSample:
-        raise
-    except DmmkitError:
-        return None
-
-
-def _has_format(spec: MachineLike, format: str) -> bool:
-    return _preview(spec, Reading(format=format)) is not None
-
-
-def _has_state(found: Machine, name: str | int) -> bool:
-    with suppress(MachineError):
-        found.state(name)
-        return True
-    return False

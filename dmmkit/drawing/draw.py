@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 import dmmkit
-from dmmkit.analysis import resolve
+from dmmkit.analysis import pairing, resolve
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.automata.machine import Machine
 from dmmkit.drawing import backends, shapes, views
@@ -254,7 +254,7 @@ def _subjects(
         return first if isinstance(first, DrawableModel) else _machine(first, reading), None
     if isinstance(first, DrawableModel) or isinstance(second, DrawableModel):
         raise UsageError("--against compares machines. `dmmkit extract` gives a model's.")
-    machine, other = resolve.pair(first, second, **reading)
+    machine, other = pairing.pair(first, second, **reading)
     return machine, other
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Unpack
 
 from dmmkit import formats, teaching
-from dmmkit.analysis import resolve
+from dmmkit.analysis import pairing, resolve
 from dmmkit.analysis.check import check
 from dmmkit.analysis.compare import compare
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
@@ -227,7 +227,7 @@ class _Grader:
         if not resolve.is_pattern(self.spec):
             return self.model if self.model.is_deterministic else self.model.listed()
         if answer.symbols not in self.models:
-            self.models[answer.symbols] = resolve.pair(self.spec, answer, **self.reading)[0]
+            self.models[answer.symbols] = pairing.pair(self.spec, answer, **self.reading)[0]
         return self.models[answer.symbols]
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import dmmkit
+from dmmkit.analysis import pairing
 from dmmkit.formats.stating import stated
 
 NO_START = "state,0,1,output\np,q,p,0\nq,p,q,1\nr,s,r,0\ns,r,s,1\nt,r,t,1\n"
@@ -116,7 +117,7 @@ def test_taps_are_refused_where_no_machine_has_delays():
     for spec in ("tomita-1", "regex:1*"):
         with pytest.raises(dmmkit.UsageError, match="--taps"):
             dmmkit.machine(spec, taps="a=0")
-        assert len(dmmkit.analysis.resolve.pair("a b", spec, taps="a=0,b=1")) == 2
+        assert len(pairing.pair("a b", spec, taps="a=0,b=1")) == 2
     with pytest.raises(dmmkit.UsageError, match="--taps"):
         dmmkit.compare("tomita-1", "tomita-2", taps="a=0")
 
@@ -131,7 +132,7 @@ def test_a_full_stop_may_be_and_or_begin_an_extension():
 
 def test_an_option_goes_to_the_machines_that_it_fits(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    pair = dmmkit.analysis.resolve.pair
+    pair = pairing.pair
     Path("f.pla").write_text(".i 2\n.o 2\n11 10\n01 01\n.e\n")
     Path("bare.dot").write_text("digraph { p [shape=doublecircle]; p -> q [label=0] }")
     dmmkit.save(dmmkit.machine("tomita-4"), "m.txt", format="att")

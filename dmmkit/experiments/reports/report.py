@@ -2,7 +2,7 @@
 
 from typing import Unpack
 
-from dmmkit.analysis import resolve
+from dmmkit.analysis import pairing
 from dmmkit.analysis.reading import MachineLike, Reading, takes_reading
 from dmmkit.drawing.pictures import traffic
 from dmmkit.errors import UsageError
@@ -65,7 +65,7 @@ def report(
         case Extraction():
             against = None
             if target is not None:
-                _, against = resolve.pair(result.learned, target, **reading)
+                _, against = pairing.pair(result.learned, target, **reading)
             text = network_report(result, against, title)
         case LanguageExtraction():
             picture = traffic.picture(result.learned)
