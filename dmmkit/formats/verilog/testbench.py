@@ -1,6 +1,7 @@
 """Writing a self-checking testbench, which sees only the ports and so suits any design.
 
-A *word* is a sequence of inputs, one for each clock cycle.
+A *word* is a sequence of inputs, one for each clock cycle. A *design* is a module that was read
+from a hardware file.
 
 For each transition it resets, goes to the transition's state by a shortest word, takes the
 transition, and goes on with words that tell the state entered from every other (the second phase of
@@ -35,39 +36,50 @@ _MOST_EXPLORED = 2**14
 _RANDOM_WORDS = 4  # Several words, so that the reset is tested from several states.
 _RANDOM_LENGTH = 1000  # Long enough to fill most delay lines, and still quick to simulate.
 _LONGEST_NUMBER = 1024  # Longer strings of bits are split, as simulators limit a token's length.
+# A design starts in the state that a long reset leaves. This many cycles fill any usual pipeline.
+_DESIGN_RESET_CYCLES = 16
 
 
 def lines(
-    machine: Machine, interface: Interface, tested: Interface, trace: Inputs | None = None
+    machine: Machine, bench: Interface, tested: Interface, trace: Inputs | None = None
 ) -> Iterator[str]:
-    """Write a testbench whose own signals are the `interface`, for the `tested` module.
+    """Yield a testbench, which has the signals of `bench`, for a module with the `tested` ports.
 
     With a `trace`, it tries only that word.
     """
-    inputs, outputs, scope = interface.inputs, interface.outputs, interface.scope
+    inputs, outputs, scope = bench.inputs, bench.outputs, bench.scope
     if trace:
         words, claim = [trace], f"one run of {counted(len(trace), 'cycle')}"
     elif not (tested.resets or tested.has_idle_clock):  # Each word needs a new start.
         raise Unfit("needs a reset for a testbench, and this design has none.")
-    elif not machine.is_symbolic or machine.n_states << inputs.width <= _MOST_EXPLORED:
+    elif not machine.is_symbolic or machine.n_states * 2**inputs.width <= _MOST_EXPLORED:
         words, claim = _TestWords(machine).words()
     else:
         words, claim = _random_words(inputs), "random inputs, as the transitions are too many"
     if _is_moore(machine):  # One more cycle shows the last state's output.
         words = [(*word, word[-1]) for word in words]
     longest = max(map(len, words), default=1)
+    # These are the testbench's own identifiers, which must differ from those of the ports.
     check, dut, length, given, wanted, cycle, bit = map(
         scope.new, ("check", "dut", "length", "given", "wanted", "cycle", "index")
     )
-    seen, expected = scope.new("seen"), scope.new("expected")
-    clock, reset, u, y = interface.clock, interface.reset, inputs.text, outputs.text
-    driven = u if inputs.names else seen  # With no inputs there is nothing to drive.
-    module, connections = tested.instance(interface)
+    seen, expected, reset_cycles = map(scope.new, ("seen", "expected", "RESET_CYCLES"))
+    clock, reset = bench.clock, bench.reset
+    # With no input port, the assignments go to a variable that is overwritten before it is read.
+    driven = inputs.text if inputs.names else seen
+    module, connections = tested.instance(bench)
+    yield f"// Prints PASS, or stops at the first FAIL. It checks {claim}."
+    yield f"module {bench.module}_tb;"
     restart = "// The design has no reset, and starts from its initial values."
     if tested.resets:
-        restart = f"{reset} = 1;\n      #1 {clock} = 1;\n      #1 {clock} = 0;\n      {reset} = 0;"
-    yield f"// Prints PASS, or stops at the first FAIL. It checks {claim}."
-    yield f"module {interface.module}_tb;"
+        yield f"  parameter {reset_cycles} = {_reset_cycles(machine)};"
+        restart = f"""{reset} = 1;
+      {driven} = 0;
+      repeat ({reset_cycles}) begin
+        #1 {clock} = 1;
+        #1 {clock} = 0;
+      end
+      {reset} = 0;"""
     yield f"  reg {clock} = 0, {reset} = 0;"
     yield from (f"  {each} = 0;" for each in inputs.declarations("reg"))
     yield from (f"  {each};" for each in outputs.declarations("wire"))
@@ -83,11 +95,11 @@ input [{longest * outputs.width - 1}:0] {wanted});
       for ({cycle} = 1; {cycle} <= {length}; {cycle} = {cycle} + 1) begin
         {driven} = {given}[({length} - {cycle}) * {inputs.width} +: {inputs.width}];
         {expected} = {wanted}[({length} - {cycle}) * {outputs.width} +: {outputs.width}];
-        #1 {seen} = {y};
+        #1 {seen} = {outputs.text};
         for ({bit} = 0; {bit} < {outputs.width}; {bit} = {bit} + 1)
           if ({expected}[{bit}] !== 1'bx && {seen}[{bit}] !== {expected}[{bit}]) begin
             $display("FAIL at time %0d, in cycle %0d after reset: input %b gave %b, not %b",
-                     $time, {cycle}, {u}, {seen}, {expected});
+                     $time, {cycle}, {inputs.text}, {seen}, {expected});
             $fatal(1);
           end
         {clock} = 1;
@@ -101,6 +113,14 @@ input [{longest * outputs.width - 1}:0] {wanted});
         answers = _answers(machine, word)
         yield f"    {check}({len(word)}, {_packed(inputs, word)}, {_packed(outputs, answers)});"
     yield from (f'    $display("PASS: {claim}");', "    $finish;", "  end", "endmodule")
+
+
+def _reset_cycles(machine: Machine) -> int:
+    """Choose for how many cycles reset is held, with the other inputs at 0."""
+    # A free-running counter never settles, so a design with one starts after a short reset. Only
+    # the sentence that says how its file was read records that.
+    never_settles = "the shortest reset" in (machine.read_as or "")
+    return _DESIGN_RESET_CYCLES if machine.design and not never_settles else 1
 
 
 def _is_moore(machine: Machine) -> bool:
@@ -135,6 +155,8 @@ def _random_words(inputs: Port) -> list[Inputs]:
 
 
 class _TestWords:
+    """The words of the Wp method. A state's *separating* words tell it from all other states."""
+
     def __init__(self, machine: Machine) -> None:
         self.machine, self.budget = machine, Budget(_SEPARATING_WORK)
         self.access: dict[Hashable, Inputs] = {machine.start: ()}
@@ -163,6 +185,7 @@ class _TestWords:
             for trial in _trials(symbol)
             for ending in separating.get(target) or [()]
         )
+        # In sorted order, a word that is a prefix of any other is a prefix of the next.
         kept = [word for word, later in pairwise([*words, ()]) if later[: len(word)] != word]
         claim = f"all {counted(len(moves), 'reachable transition')}"
         if len(separating) == len(self.access):
@@ -170,6 +193,7 @@ class _TestWords:
         return kept, claim
 
     def _counted(self, word: Inputs) -> Inputs:
+        """Return the word, once its cycles have been counted against the limit."""
         self.cycles += len(word)
         limits.LISTED_ROWS.check(self.cycles, "The testbench would take too many clock cycles")
         return word
@@ -201,6 +225,7 @@ class _TestWords:
         return []
 
     def _tells_apart(self, state: Hashable, other: Hashable, word: Inputs) -> bool:
+        """Whether the word gives, from the two states, outputs that differ in a specified bit."""
         machine, states = self.machine, (state, other)
         for symbol in word:
             self.budget.spend(4 * _STEP)  # Two steps and two outputs.

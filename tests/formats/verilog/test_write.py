@@ -12,6 +12,7 @@ from dmmkit.automata.edges import Edges
 from dmmkit.automata.sparse import from_edges
 from dmmkit.data.symbol_sets import cube
 from dmmkit.formats.verilog.write import module_text, testbench_text as bench_text
+from dmmkit.support import hdl_tools
 
 pytestmark = pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
 
@@ -225,3 +226,41 @@ def test_a_testbench_replaces_only_a_named_file_or_its_own(tmp_path):
         assert (bench.read_text(), module.read_text()) == (own, before)
     dmmkit.convert("u1", module, testbench=bench)
     assert "PASS" in bench.read_text()
+
+
+def design_of(body):
+    text = f"module m(input wire clk, rst, a, output wire y);\n{body}\nendmodule\n"
+    Path("design.v").write_text(text)
+    return text, dmmkit.load("design.v")
+
+
+@pytest.mark.skipif(not hdl_tools.located("Yosys"), reason="needs Yosys")
+@pytest.mark.parametrize(
+    "body",
+    [
+        # The reset passes through two registers on its way.
+        """reg r1, r2, q; assign y = q;
+        always @(posedge clk) begin r1 <= rst; r2 <= r1; q <= r2 ? 1'b0 : q ^ a; end""",
+        # Only `q` is reset. The register `p` takes its value from `q` and from the input.
+        """reg q, p; assign y = p;
+        always @(posedge clk) begin q <= rst ? 1'b0 : q ^ a; p <= q | a; end""",
+    ],
+)
+def test_a_testbench_holds_reset_until_the_design_is_in_its_start_state(body):
+    text, design = design_of(body)
+    for machine in (design, dmmkit.minimize(design)):
+        bench = bench_text(machine, Path("m.v"))
+        for module in (text, module_text(machine, Path("m.v"))):
+            assert simulate(module, bench).stdout.startswith("PASS")
+    assert "FAIL" in simulate(text.replace("q ^ a", "q | a"), bench).stdout
+
+
+@pytest.mark.skipif(not hdl_tools.located("Yosys"), reason="needs Yosys")
+def test_a_trace_resets_briefly_if_a_register_runs_on_during_reset():
+    body = """reg [1:0] count = 0; reg q; assign y = q ^ count[0];
+        always @(posedge clk) begin count <= count + 1; q <= rst ? 1'b0 : a; end"""
+    text, design = design_of(body)
+    other, changed = design_of(body.replace(": a", ": ~a"))
+    dmmkit.compare(design, changed).save_trace("trace.v")
+    assert simulate(text, Path("trace.v").read_text()).stdout.startswith("PASS")
+    assert "FAIL" in simulate(other, Path("trace.v").read_text()).stdout
