@@ -48,11 +48,11 @@ class NamedModel(NamedTuple):
         ]
 
     def title(self) -> str:
-        """Its name in a report. Of a command, which may hold a password, only files are named."""
+        """Its name in a report, which the user may hand on."""
         if self.path is not None:
             return shared_path(self.path)
         program, *arguments = self._program().arguments
-        return " ".join(Path(each).name for each in [program, *filter(os.path.isfile, arguments)])
+        return " ".join([Path(program).name, *map(_shared_argument, arguments)])
 
     def _program(self) -> "dmmkit.Command":
         return dmmkit.Command(self.command or "", self.timeout)
@@ -92,6 +92,16 @@ class NamedModel(NamedTuple):
         except LearnerError as error:
             raise FileError(f"{self.weights}: {error}") from error
         return made
+
+
+def _shared_argument(argument: str) -> str:
+    """Keep the name of a file or of a long option. Any other value may be a password."""
+    if os.path.isfile(argument):  # noqa: PTH113 (Path.is_file raises on a very long argument.)
+        return Path(argument).name
+    name, equals, _ = argument.partition("=")
+    if not re.fullmatch(r"--[a-z-]+", name):
+        return "…"
+    return f"{name}=…" if equals else name
 
 
 def _made(path: Path, name: str) -> object:

@@ -154,8 +154,11 @@ def _margin_figure(result: Extraction) -> Iterator[Figure]:
     model, word = result.model, result.model_counterexample
     if isinstance(model, NetworkBase) and word is not None and len(word) >= _SHORTEST_CHARTED:
         lengths = np.unique(np.linspace(1, len(word), _MOST_PREFIXES).astype(int))
-        scores = model.scores([word[:length] for length in lengths])
-        answer = scores[-1].argmax()  # `scores` has a row for each prefix and a column per answer.
+        # `scores` has a row for each prefix and a column for each answer. Some models give bools.
+        scores = np.asarray(model.scores([word[:length] for length in lengths]), float)
+        if scores.ndim == 1:  # An acceptor may give only the lead of accepting over rejecting.
+            scores = np.column_stack([np.zeros_like(scores), scores])
+        answer = scores[-1].argmax()
         margins = scores[:, answer] - np.delete(scores, answer, axis=1).max(axis=1)
         yield Figure(
             "Along the counterexample",

@@ -54,6 +54,28 @@ def test_a_late_failure_is_spelled_out_and_charted(tmp_path):
     assert "Along the counterexample" in page
 
 
+@pytest.mark.parametrize(
+    ("learned", "target"),
+    [
+        ("u1 ^ u0", "u1 ^ u0 ^ u7 u6"),  # This network gives one score for each string.
+        ("y[k] = x[k] ^ y[k-1]", "y[k] = x[k] ^ y[k-1] ^ x[k-7]"),  # This one's scores are bools.
+    ],
+)
+def test_a_late_failure_of_a_built_in_learner_is_charted(tmp_path, learned, target):
+    result = dmmkit.prove(dmmkit.learn(learned, "idnn").model, target)
+    assert len(result.model_counterexample) == 8
+    assert "Along the counterexample" in page_of(tmp_path, result)
+
+
+def test_a_program_s_page_marks_its_arguments_and_keeps_their_values_private(cli, tmp_path):
+    (tmp_path / "yes.sh").write_text("while read -r line; do echo 1; done\n")
+    command = f"sh {tmp_path}/yes.sh --strict --token=hunter2 --user hunter3 -phunter4"
+    cli("prove", "--command", command, "tomita-4", "--report", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "<title>sh yes.sh --strict --token=… --user … … against tomita-4</title>" in page
+    assert "hunter" not in page
+
+
 def test_no_chart_at_100_percent_flatters_a_refuted_network(tmp_path):
     result = dmmkit.prove(lambda word: no_three_zeros(word) != (word == "1" * 30), "tomita-4")
     assert result.evidence == "refuted" and "Accuracy by length" not in page_of(tmp_path, result)
