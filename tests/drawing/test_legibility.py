@@ -17,6 +17,8 @@ from fontTools.agl import UV2AGL
 import dmmkit
 from dmmkit import Automaton
 from dmmkit.drawing import text
+from dmmkit.drawing.layout.arcs import loop
+from dmmkit.drawing.layout.graph import SizedGraph
 
 SVG = "{http://www.w3.org/2000/svg}"
 TIMES = AFM(str(Path(matplotlib.get_data_path(), "fonts/pdfcorefonts/Times-Roman.afm")))
@@ -120,6 +122,31 @@ def test_random_machines(drawn, seed):
 @pytest.mark.parametrize("seed", range(30, 34))
 def test_random_machines_in_each_layout(drawn, seed, layout):
     assert [*faults(drawn(random_machine(seed), layout=layout))] == []
+
+
+@pytest.mark.parametrize("layout", [None, "row", "circle", "layered"])
+def test_loops_stand_clear_of_wide_states(drawn, layout):
+    names = [f"waiting for reply {state}" for state in range(5)]
+    table = [[state, (state + 1) % 5, (state + 2) % 5] for state in range(5)]
+    picture = drawn(Automaton(table, [False] * 5, names=names), layout=layout)
+    assert [*faults(picture)] == []
+    edges = {picture.name(edge): edge for edge in picture.edges}
+    for name in names:
+        centre, radius, straight = outline_of(picture, picture.node(name))
+        points = line_of(edges[f"{name}->{name}"])
+        heights = [gap((centre, straight + 0j), point) - radius for point in points]
+        assert min(heights) > -1 and max(heights) > 18
+
+
+@pytest.mark.parametrize("degrees", range(0, 360, 30))
+def test_a_loop_rises_from_a_wide_state_in_any_direction(degrees):
+    radius, straight = 15, 85
+    size = complex(2 * (straight + radius), 2 * radius)
+    graph = SizedGraph(1, size, {(0, 0): 10 + 10j}, [], [], [], [])
+    a, b, c, d = loop(graph, 0, 0j, np.exp(1j * np.radians(degrees))).points
+    middle = (a + 3 * b + 3 * c + d) / 8
+    heights = [gap((0j, straight + 0j), point) - radius for point in (a, middle, d)]
+    assert heights[::2] == pytest.approx([0, 0], abs=1e-6) and heights[1] > 18
 
 
 BUILT_IN = [f"tomita-{n}" for n in range(1, 8)] + [f"u{n}" for n in range(5)] + ["ten-state"]

@@ -52,6 +52,26 @@ def test_a_memorized_sample_leads_with_the_bad_news(tmp_path):
     assert run.to_json()["held_out"]["baseline"] == max(run.testing.class_counts) / run.test_strings
 
 
+def test_labels_are_called_noise_only_if_held_out_strings_score_better():
+    clean = dmmkit.sample("u1 ^ u0", max_length=9)
+    words, labels = map(np.array, zip(*clean, strict=True))
+    rng = np.random.default_rng(0)
+    kept, flipped = rng.random(len(words)) < 0.5, rng.random(len(words)) < 0.07
+    noisy = Sample.from_strings(words[kept], (labels ^ flipped)[kept])
+
+    def run(**options):
+        return dmmkit.learn(noisy, "idnn", settings={"depth": 2, "epochs": 200}, **options)
+
+    tested = run(test=clean)
+    assert not tested.fitted and tested.held_out.score.accuracy == 1
+    assert tested.verdict.endswith("the labels that it does not fit may be noise.")
+    untested = run()
+    assert untested.verdict.endswith("but does not fit its own training strings.")
+    assert "--test with clean ones will show it" in str(untested)
+    wrongly_tested = run(test=Sample.from_strings(words, ~labels))
+    assert wrongly_tested.verdict == untested.verdict
+
+
 @pytest.mark.parametrize("learner", ["rpni", ["rpni", "edsm"]])
 def test_that_nothing_was_held_out_is_said_first(tmp_path, learner):
     sample = dmmkit.sample("tomita-4", max_length=6)
