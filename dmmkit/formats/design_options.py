@@ -1,4 +1,4 @@
-"""The options that say how a hardware design is read. `dmmkit.load` documents them for users."""
+"""The options that say how a hardware file (a *design*) is read. `dmmkit.load` explains each."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypedDict
@@ -38,7 +38,7 @@ class TooMuchToModel(FileError):
 
 
 class DesignOptions(NamedTuple):
-    """The options, each in one form."""
+    """The options of `DesignReading`, with every value as text, and absent ones empty."""
 
     top: str | None = None
     sources: tuple[str, ...] = ()
@@ -51,17 +51,17 @@ class DesignOptions(NamedTuple):
 
     @classmethod
     def of(cls, given: DesignReading) -> "DesignOptions":
-        for key in given.keys() - DesignReading.__annotations__.keys():
-            raise UsageError(unknown("option", key, DesignReading.__annotations__))
+        if strangers := given.keys() - DesignReading.__annotations__.keys():
+            raise UsageError(unknown("option", min(strangers), DesignReading.__annotations__))
         return cls(
-            given.get("top"),
-            texts(given.get("source")),
-            texts(given.get("include")),
-            _settings("param", given.get("param")),
-            given.get("clock"),
-            texts(given.get("reset")),
-            _settings("tie", given.get("tie")),
-            tuple(",".join(texts(given.get("state"))).replace(",", " ").split()),
+            top=given.get("top"),
+            sources=texts(given.get("source")),
+            includes=texts(given.get("include")),
+            parameters=_settings("param", given.get("param")),
+            clock=given.get("clock"),
+            resets=texts(given.get("reset")),
+            ties=_settings("tie", given.get("tie")),
+            state=tuple(" ".join(texts(given.get("state"))).replace(",", " ").split()),
         )
 
 
@@ -76,6 +76,6 @@ def texts(value: object) -> tuple[str, ...]:
 
 def _settings(option: str, value: Settings | None) -> dict[str, str]:
     parts = [text.partition("=") for text in texts(value)]
-    if not all(map(all, parts)):
+    if not all(name and text for name, _, text in parts):
         raise UsageError(f"--{option} takes a name and a value, as in --{option} NAME=1.")
     return {name.strip(): text.strip() for name, _, text in parts}

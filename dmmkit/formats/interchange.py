@@ -2,11 +2,11 @@
 
 The names of states survive in both directions. Those libraries have one start state, plain symbols
 and no don't-cares, so a machine that has more is adapted where that keeps its behaviour, and is
-otherwise refused. Each conversion takes time in proportion to the number of transitions, unless it
-must determinize an NFA.
+otherwise refused. Each conversion takes linear time, unless it must determinize an NFA.
+
+A machine goes out as a `Diagram`, its list of states and edges, and comes in through a `Builder`.
 """
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from dmmkit.automata.machine import KIND_TITLES, MISSING, Kind, Machine
 from dmmkit.data import alphabets, symbol_sets
 from dmmkit.errors import MachineError, UsageError
 from dmmkit.formats.source import Unfit
-from dmmkit.formats.states.diagram import EPSILON, Builder, Diagram, Listed, distinct, plain_diagram
+from dmmkit.formats.states.diagram import Builder, Diagram, Listed, distinct, plain_diagram
 from dmmkit.formats.text.codes import spelled
 from dmmkit.formats.values import as_states, is_a, native
 
@@ -38,19 +38,20 @@ def _diagram(machine: Listed) -> Diagram:
         diagram = plain_diagram(machine).with_one_start()
     except Unfit as error:
         raise MachineError(f"The other library {error}") from None
-    # A missing transition can be converted, but an open output or an open next state cannot.
+    # An absent transition can be converted, but a don't-care output or next state cannot.
     has_open_bits = symbol_sets.has_sets(machine.output_alphabet)
     if has_open_bits or MISSING in diagram.outputs or MISSING in diagram.edges.targets:
         machine.require_specified()
     return diagram
 
 
-def _moves(diagram: Diagram) -> list[tuple[int, str, int]]:
-    return list(diagram.moves(diagram.edges.symbols, EPSILON))
+def _outputs(diagram: Diagram) -> list[Any]:
+    """Each state's output, or each edge's in a Mealy machine. An acceptor's are True and False."""
+    return spelled(diagram.outputs, diagram.output_texts if diagram.has_outputs else (False, True))
 
 
 def _fail(cause: str, line: int | None = None) -> MachineError:
-    """The error for a cause that is worded to follow a file's name. Here there is no file."""
+    """The error for a `Builder`'s cause, which begins in lower case to follow a file's name."""
     return MachineError(cause[0].upper() + cause[1:])
 
 
@@ -92,7 +93,7 @@ def to_automata_lib(machine: object) -> Any:
         raise MachineError(f"automata-lib has acceptors, but no {listed.title}s.")
     names, symbols = list(diagram.names), diagram.edges.symbols
     moves: dict[str, dict[str, Any]] = {name: {} for name in names}
-    for source, symbol, target in _moves(diagram):
+    for source, symbol, target in diagram.moves():
         if diagram.kind == "dfa":
             moves[names[source]][symbol] = names[target]
         else:
@@ -145,8 +146,8 @@ def from_automata_lib(machine: Any) -> Automaton:
     cells = [number[row[s]] if s in row else MISSING for row in rows.values() for s in symbols]
     table = np.array(cells, np.int32).reshape(len(rows), len(symbols))
     accepting = np.array([state in machine.final_states for state in rows], np.int32)
-    plain = set(map(type, rows)) in ({str}, {int})
-    names = list(map(str, rows)) if plain else distinct(map(_name, rows))
+    have_distinct_texts = set(map(type, rows)) in ({str}, {int})  # This saves time on large DFAs.
+    names = list(map(str, rows)) if have_distinct_texts else distinct(map(_name, rows))
     start = number[machine.initial_state]
     if MISSING in cells:
         return Automaton(table, accepting, start, alphabet, names=names, partial=True)
@@ -158,8 +159,9 @@ def own_nfa(nfa: Any) -> Listed:
     built = Builder("nfa", _fail, symbols=list(map(str, nfa.input_symbols)))
     name_of = {state: _name(state) for state in nfa.states}
     rank = alphabets.symbol_codes(alphabets.sorted_alphabet(name_of.values()))
-    for state in sorted(name_of, key=lambda s: (rank[name_of[s]], type(s).__name__)):
-        built.state(state, name_of[state], state in nfa.final_states, state == nfa.initial_state)
+    for state in sorted(name_of, key=lambda each: (rank[name_of[each]], type(each).__name__)):
+        accepts = state in nfa.final_states
+        built.state(state, name_of[state], accepts, is_start=state == nfa.initial_state)
     for state, source in built.positions.items():
         for symbol, ends in nfa.transitions.get(state, {}).items():
             for target in sorted(built.positions[end] for end in ends):
@@ -201,10 +203,9 @@ def to_networkx(machine: object) -> "networkx.MultiDiGraph":
         kind=kind, start=names[diagram.starts[0]], alphabet=tuple(diagram.edges.symbols)
     )
     key = "output" if diagram.has_outputs else "accepting"
-    texts: Sequence[object] = diagram.output_texts if key == "output" else (False, True)
-    outputs = [{key: output} for output in spelled(diagram.outputs, texts)]
+    outputs = [{key: output} for output in _outputs(diagram)]
     graph.add_nodes_from(names if kind in ("mealy", "events") else zip(names, outputs, strict=True))
-    for edge, (source, symbol, target) in enumerate(_moves(diagram)):
+    for edge, (source, symbol, target) in enumerate(diagram.moves()):
         output = outputs[edge] if kind == "mealy" else {}
         graph.add_edge(names[source], names[target], symbol=symbol, **output)
     return graph
@@ -255,10 +256,10 @@ def from_networkx(graph: "networkx.DiGraph", start: object = None) -> Listed:
     if kind == "dfa" and not any("accepting" in data for data in graph.nodes.values()):
         raise MachineError("No node has the attribute 'accepting' or 'output'.")
     built = Builder(kind, _fail, symbols=list(map(str, graph.graph.get("alphabet", ()))))
-    try:
+    try:  # `place` is a node, or the two ends of an edge. The error below names it.
         for place, data in graph.nodes.items():
             output = data["output"] if kind == "moore" else data.get("accepting")
-            built.state(place, _name(place), output, place == start)
+            built.state(place, _name(place), output, is_start=place == start)
         for *place, data in graph.edges(data=True):
             source, target = (built.positions[end] for end in place)
             symbol = data["label"] if "label" in data and "symbol" not in data else data["symbol"]
@@ -301,14 +302,13 @@ def to_aalpy(machine: object) -> Any:
     listed = _listed(machine).listed()
     listed.require_answers()
     diagram = _diagram(listed.completed() if listed.is_acceptor else listed)
-    texts: Sequence[object] = (False, True) if diagram.kind == "dfa" else diagram.output_texts
-    outputs = spelled(diagram.outputs, texts)
+    outputs = _outputs(diagram)
     if diagram.kind == "mealy":
         states = [automata.MealyState(name) for name in diagram.names]
     else:
         state_class = automata.DfaState if diagram.kind == "dfa" else automata.MooreState
         states = list(map(state_class, diagram.names, outputs))
-    for edge, (source, symbol, target) in enumerate(_moves(diagram)):
+    for edge, (source, symbol, target) in enumerate(diagram.moves()):
         states[source].transitions[symbol] = states[target]
         if diagram.kind == "mealy":
             states[source].output_fun[symbol] = outputs[edge]
@@ -353,9 +353,7 @@ def from_aalpy(machine: Any) -> Automaton:
     for source, state in enumerate(machine.states):
         for symbol, target in state.transitions.items():
             if id(target) not in built.positions:
-                raise MachineError(
-                    f"State {state.state_id!r} leads to one that is not in `states`."
-                )
+                raise MachineError(f"State {state.state_id!r} leads to a state outside `states`.")
             output = str(state.output_fun[symbol]) if kind == "mealy" else ""
             built.edge(source, str(symbol), built.positions[id(target)], output)
     return built.machine().listed()

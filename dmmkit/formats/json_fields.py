@@ -24,22 +24,20 @@ def field(fields: Fields, key: str, kind: type[T]) -> T:
 
 
 def list_in(
-    fields: Fields, key: str, kind: type[T], length: int | None = None, *also: type
+    fields: Fields, key: str, kind: type[T], length: int | None = None, nulls: bool = False
 ) -> list[T]:
-    """The list under a key, whose entries are of the type `kind` or of one in `also`."""
+    """The list under a key, whose entries are of the type `kind` or, with `nulls`, are None."""
     values = field(fields, key, list)
-    if not set(map(type, values)) <= {kind, *also}:
+    if not set(map(type, values)) <= ({kind, type(None)} if nulls else {kind}):
         raise MachineError(f"Each entry of {shown(key)} must be a {_TYPE_NAMES[kind]}.")
     if length is not None and len(values) != length:
         raise MachineError(f"{shown(key)} has {len(values):,} entries where {length:,} belong.")
     return values
 
 
-def positions_in(
-    fields: Fields, key: str, least: int, end: int, length: int | None = None
-) -> Codes:
-    """The list of positions under a key, each from `least` up to but not including `end`."""
-    states = np.array(list_in(fields, key, int, length))
-    if states.size and not least <= states.min() <= states.max() < end:
-        raise MachineError(f"{shown(key)} names one that is not between 0 and {end - 1}.")
-    return states.astype(np.int32)
+def positions_in(fields: Fields, key: str, allowed: range, length: int | None = None) -> Codes:
+    """The list of whole numbers under a key, each of which must lie in the `allowed` range."""
+    numbers = np.array(list_in(fields, key, int, length))
+    if numbers.size and not allowed.start <= numbers.min() <= numbers.max() < allowed.stop:
+        raise MachineError(f"{shown(key)} names one that is not between 0 and {allowed.stop - 1}.")
+    return numbers.astype(np.int32)

@@ -1,7 +1,7 @@
 """dmmkit's own file: one JSON object, with a version and a kind. Equal machines give equal bytes.
 
 Each machine is written in the lowest version that can hold it. The fields of the larger kinds are
-in `json_states`, `json_function` and `json_netlist`. JSON that is not ours goes to `five_parts`.
+in `json_states`, `json_function` and `json_netlist`. `five_parts` reads JSON that is not ours.
 """
 
 import json
@@ -28,23 +28,23 @@ _KINDS = (*KIND_TITLES, "function", "circuit", "netlist", "combinational", "prob
 
 
 def write(machine: Machine, target: Target) -> str:
+    return _text({"format": FORMAT, **_fields_of(machine)}) + "\n"
+
+
+def _fields_of(machine: Machine) -> Fields:
     if isinstance(machine, MappingFunction):
-        fields = {"version": 1, "kind": "function", **json_function.fields_of(machine)}
-    elif isinstance(machine, Combinational):
+        return {"version": 1, "kind": "function", **json_function.fields_of(machine)}
+    if isinstance(machine, Combinational):
         outputs = {name: json_function.fields_of(each) for name, each in machine.functions.items()}
-        fields = {
-            "version": 2,
-            "kind": "combinational",
-            "inputs": machine.inputs,
-            "outputs": outputs,
-        }
-    elif isinstance(machine, Circuit):
-        fields = _circuit_fields(machine)
-    elif isinstance(machine, ProbabilisticAutomaton):
-        fields = _probabilistic_fields(machine)
-    else:
-        fields = json_states.fields_of(as_states(machine))
-    return _text({"format": FORMAT, **fields}) + "\n"
+        return {"version": 2, "kind": "combinational", "inputs": machine.inputs, "outputs": outputs}
+    if isinstance(machine, Circuit):
+        if machine.design is None:  # Equations cannot hold a hardware file's ports and clock.
+            with suppress(Unfit):  # Nor can they hold every name.
+                return {"version": 2, "kind": "circuit", "equations": equations_text(machine, "; ")}
+        return {"version": 3, "kind": "netlist", **json_netlist.fields_of(machine)}
+    if isinstance(machine, ProbabilisticAutomaton):
+        return _probabilistic_fields(machine)
+    return json_states.fields_of(as_states(machine))
 
 
 def _text(value: object, indent: str = "") -> str:
@@ -56,15 +56,11 @@ def _text(value: object, indent: str = "") -> str:
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
-def _circuit_fields(circuit: Circuit) -> Fields:
-    if circuit.design is None:
-        with suppress(Unfit):
-            return {"version": 2, "kind": "circuit", "equations": equations_text(circuit, "; ")}
-    return {"version": 3, "kind": "netlist", **json_netlist.fields_of(circuit)}
-
-
 def _probabilistic_fields(machine: ProbabilisticAutomaton) -> Fields:
-    """A row for each state, with a column for each symbol and then, except in `next`, the stop."""
+    """Tables with a row for each state and a column for each symbol.
+
+    `probabilities` and `seen` (the steps that the log had) have a last column for stopping.
+    """
     fields: Fields = {"version": 3, "kind": "probabilistic", "alphabet": machine.alphabet}
     if machine.given_names is not None:
         fields["names"] = machine.names[: machine.written_states]
@@ -96,7 +92,15 @@ def read(source: Source) -> Machine:
         case "netlist":
             return json_netlist.circuit_of(fields)
         case "probabilistic":
-            return _probabilistic(fields)
+            return ProbabilisticAutomaton(
+                list_in(fields, "next", list),
+                list_in(fields, "probabilities", list),
+                field(fields, "start", int),
+                list_in(fields, "alphabet", str),
+                names=list_in(fields, "names", str) if "names" in fields else None,
+                seen=fields.get("seen"),
+                held_out=fields.get("held_out", ()),
+            )
         case "combinational":
             outputs = field(fields, "outputs", dict)
             functions = {
@@ -106,15 +110,3 @@ def read(source: Source) -> Machine:
         case "dfa" | "nfa" | "moore" | "mealy" | "events":
             return json_states.machine_of(fields, kind, source)
     raise MachineError(f'"kind" must be one of {", ".join(_KINDS)}, not {shown(kind)}.')
-
-
-def _probabilistic(fields: Fields) -> ProbabilisticAutomaton:
-    return ProbabilisticAutomaton(
-        list_in(fields, "next", list),
-        list_in(fields, "probabilities", list),
-        field(fields, "start", int),
-        list_in(fields, "alphabet", str),
-        names=list_in(fields, "names", str) if "names" in fields else None,
-        seen=fields.get("seen"),
-        held_out=fields.get("held_out", ()),
-    )

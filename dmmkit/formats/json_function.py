@@ -1,7 +1,8 @@
 """A Boolean function of a window of inputs, as the fields of dmmkit's JSON file.
 
-The function is saved as its formula if it was written as one. Otherwise it is saved as a binary
-decision diagram (BDD), and so are its don't-cares.
+The window is the last `depth` inputs, and holds `start` at first. A *tap* is one input in it, known
+by its delay. The function is saved as its formula if it was written as one. Otherwise it is saved
+as a binary decision diagram (BDD), with the oldest tap on top. Its don't-cares are a second BDD.
 """
 
 from dataclasses import replace
@@ -15,16 +16,20 @@ from dmmkit.logic.syntax.parser import parse
 
 def fields_of(function: MappingFunction) -> Fields:
     fields: Fields = {"depth": function.depth, "start": function.start}
-    if function.columns:
+    if function.columns:  # A truth table's headings: one for each tap, and one for the output.
         fields["columns"] = function.columns
     if function.written:
         fields["formula"] = str(function.written)
-    ones = None if function.written else function.root
-    for key, root in (("function", ones), ("dont_care", function.dont_care)):
-        if root is not None:
-            table = bdd.node_table(root)
-            fields[key] = {"nodes": table.rows[2:], "root": table.root}
+    else:
+        fields["function"] = _bdd_fields(function.root)
+    if function.dont_care is not None:
+        fields["dont_care"] = _bdd_fields(function.dont_care)
     return fields
+
+
+def _bdd_fields(root: bdd.Bdd) -> Fields:
+    table = bdd.node_table(root)
+    return {"nodes": table.rows[2:], "root": table.root}  # Rows 0 and 1 are the constants.
 
 
 def function_of(fields: Fields) -> MappingFunction:
@@ -37,7 +42,7 @@ def function_of(fields: Fields) -> MappingFunction:
         raise MachineError('"formula" must be a function of one input.')
     if "columns" in fields:
         function = replace(function, columns=tuple(list_in(fields, "columns", str, depth + 1)))
-    if "dont_care" in fields:  # A formula may be 1 on these windows, and they are still open.
+    if "dont_care" in fields:  # A function's BDD must be 0 on these, though its formula may be 1.
         free = _bdd(fields, "dont_care", depth)
         return replace(function, built=function.root & ~free, dont_care=free)
     return function
@@ -47,7 +52,7 @@ def function_of(fields: Fields) -> MappingFunction:
 def _bdd(fields: Fields, key: str, depth: int) -> bdd.Bdd:
     """The BDD under a key. Nodes 0 and 1 are the constants, and the listed ones count from 2."""
     table = field(fields, key, dict)
-    rows = [(bdd.TERMINAL, 0, 0), (bdd.TERMINAL, 1, 1)]
+    rows = [(bdd.TERMINAL, 0, 0), (bdd.TERMINAL, 1, 1)]  # Each row is (delay, low, high).
     for node in list_in(table, "nodes", list):
         match node:
             case [int(delay), int(low), int(high)] if (

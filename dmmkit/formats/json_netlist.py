@@ -2,22 +2,22 @@
 
 Each expression is a list of nodes, each after its operands. A node is an operator, the number of
 its operands, a constant's value or a signal's delay, and a signal's name. The operator `tap` reads
-a signal. The *design* is what a hardware file said of ports, clock, resets and names of states.
+a signal. `ones` lists the stored bits that start at 1. The *design* is what a hardware file said of
+ports, clock, resets and names of states. The checks raise `ValueError`, which `circuit_of` words.
 """
 
 import re
 from typing import Any
 
 from dmmkit.automata.design import Design, Reset, Word
-from dmmkit.errors import DmmkitError, MachineError
+from dmmkit.errors import MachineError
+from dmmkit.formats.json_fields import Fields
 from dmmkit.logic.circuit import Circuit
 from dmmkit.logic.signals import Signal
 from dmmkit.logic.syntax.expression import Expression, from_rows
 
-Fields = dict[str, Any]
 _PARTS = ("outputs", "registers", "wires")
-_OPERANDS = {"tap": 0, "constant": 0, "not": 1, "implies": 2, "iff": 2}
-_OPERANDS |= dict.fromkeys(("and", "or", "xor"), -1)  # Two or more.
+_N_OPERANDS = {"tap": 0, "constant": 0, "not": 1, "implies": 2, "iff": 2}
 _LITERAL = re.compile(r"[0-9]+(?:'h[0-9a-f]+)?")  # A parameter's value: 12 or 40'hff.
 
 
@@ -38,18 +38,17 @@ def circuit_of(fields: Fields) -> Circuit:
         if design and [bit for word in design.registers for bit in word.bits] != list(registers):
             raise ValueError
         return Circuit(outputs, registers, list(map(str, fields["inputs"])), ones, wires, design)
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError, OverflowError) as error:
-        if isinstance(error, DmmkitError):
-            raise
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError, OverflowError):
         raise MachineError("The netlist lacks a field, or has one of the wrong form.") from None
 
 
 def _expression(rows: list[Any]) -> Expression:
     depth = 0  # The number of values that are not yet any node's operands.
     for operator, n_operands, value, name in rows:
-        arity = _OPERANDS[operator]
-        is_counted = n_operands > 1 if arity < 0 else n_operands == arity
+        takes_many = operator in ("and", "or", "xor")
+        is_counted = n_operands > 1 if takes_many else n_operands == _N_OPERANDS[operator]
         is_typed = type(value) is int and value >= 0 and type(name) is str
+        # A constant has no name, and its value is 0 or 1.
         if not (is_counted and is_typed and n_operands <= depth and (value < 2 or name)):
             raise ValueError
         depth += 1 - n_operands
@@ -57,24 +56,27 @@ def _expression(rows: list[Any]) -> Expression:
 
 
 def _design(fields: Fields) -> Design:
-    def words(rows: list[Any]) -> tuple[Word, ...]:
-        return tuple(
-            Word(
-                str(name), (str(bit), *map(str, rest)), {int(n): str(v) for n, v in values.items()}
-            )
-            for name, (bit, *rest), values in rows
-        )
-
     if not all(map(_LITERAL.fullmatch, fields["parameters"].values())):
         raise ValueError
     return Design(
-        str(fields["module"]),
-        words(fields["ports"]),
-        words(fields["registers"]),
-        fields["clock"] and str(fields["clock"]),
-        bool(fields["on_rising_edge"]),
-        tuple(Reset(str(name), int(bool(level)), bool(at)) for name, level, at in fields["resets"]),
-        {wire: str(text) for wire, text in fields["conditions"].items()},
-        {bit: int(bool(value)) for bit, value in fields["ties"].items()},
-        fields["parameters"],
+        module=str(fields["module"]),
+        ports=tuple(_word(*row) for row in fields["ports"]),
+        registers=tuple(_word(*row) for row in fields["registers"]),
+        clock=fields["clock"] and str(fields["clock"]),
+        on_rising_edge=bool(fields["on_rising_edge"]),
+        resets=tuple(
+            Reset(str(name), int(bool(level)), bool(is_asynchronous))
+            for name, level, is_asynchronous in fields["resets"]
+        ),
+        conditions={wire: str(text) for wire, text in fields["conditions"].items()},
+        ties={bit: int(bool(value)) for bit, value in fields["ties"].items()},
+        parameters=fields["parameters"],
     )
+
+
+def _word(name: object, bits: list[object], value_names: Fields) -> Word:
+    """A port or a register. It must have at least one bit."""
+    if not bits:
+        raise ValueError
+    values = {int(number): str(text) for number, text in value_names.items()}
+    return Word(str(name), tuple(map(str, bits)), values)

@@ -2,13 +2,16 @@
 
 Version 1 holds a transition table with one start and plain symbols, or an NFA. Version 2 lists
 edges, and is written only for a machine that needs it. An event machine needs version 3: it lists
-its edges as version 2 does, and has no outputs.
+its edges as version 2 does, and has no outputs. A symbol may be a set: a class of characters, or a
+*cube* of bits such as `1-0`. `MISSING` and `SILENT` (an edge that reads nothing) are both -1.
 """
+
+from itertools import chain
 
 import numpy as np
 
 from dmmkit.automata.automaton import Automaton
-from dmmkit.automata.edges import SILENT
+from dmmkit.automata.edges import SILENT, Edges
 from dmmkit.automata.machine import MISSING, Kind
 from dmmkit.automata.recode import canonical_symbols
 from dmmkit.data import alphabets, symbol_sets
@@ -17,14 +20,7 @@ from dmmkit.data.symbol_sets import CharacterClass, Cube
 from dmmkit.errors import MachineError
 from dmmkit.formats.json_fields import Fields, field, list_in, positions_in
 from dmmkit.formats.source import Source, shown
-from dmmkit.formats.states.diagram import (
-    Builder,
-    Diagram,
-    Listed,
-    diagram_of,
-    edges_of,
-    open_outputs,
-)
+from dmmkit.formats.states.diagram import Diagram, Listed, diagram_of, edges_of, open_outputs
 from dmmkit.formats.text.codes import Codes, coded, spelled
 
 
@@ -40,8 +36,7 @@ def fields_of(machine: Listed) -> Fields:
     is_plain = len(diagram.starts) == 1 and not symbol_sets.has_sets(edges.symbols)
     if diagram.kind == "nfa" and is_plain:
         fields |= {"version": 1, "start": diagram.starts[0]}
-        moves = list(diagram.moves(edges.symbols, ""))
-        return fields | {"edges": moves, "accepting": np.flatnonzero(diagram.outputs)}
+        return fields | {"edges": [*diagram.moves()], "accepting": np.flatnonzero(diagram.outputs)}
     fields["starts"] = list(diagram.starts)
     fields["edges"] = {"from": edges.sources, "symbol": edges.labels, "to": edges.targets}
     if machine.is_event_machine:
@@ -52,14 +47,9 @@ def fields_of(machine: Listed) -> Fields:
 
 def _fits_a_table(machine: Automaton) -> bool:
     """Whether version 1, whose only don't-cares are a Mealy machine's, can hold the machine."""
-    labels, texts = (*machine.symbols, *machine.output_alphabet), list(machine.output_alphabet)
-    if (
-        machine.is_sparse
-        or machine.input_bits
-        or symbol_sets.has_sets(labels)
-        or not machine.has_start
-        or machine.is_event_machine
-    ):
+    texts = list(machine.output_alphabet)
+    has_sets = machine.input_bits or symbol_sets.has_sets([*machine.symbols, *texts])
+    if has_sets or machine.is_sparse or machine.is_event_machine or not machine.has_start:
         return False
     unspecified = machine.outputs[: machine.written_states] == MISSING
     if machine.kind != "mealy":
@@ -70,7 +60,7 @@ def _fits_a_table(machine: Automaton) -> bool:
 
 def _opened(outputs: list[str], alphabet: alphabets.Alphabet) -> list[str | None]:
     """In version 1, a Mealy machine with bits in and out has its don't-cares as dashes."""
-    return open_outputs(outputs, "" if "".join(alphabet).strip("01") else "-")
+    return open_outputs(outputs, marks="" if "".join(alphabet).strip("01") else "-")
 
 
 def _label(label: str) -> object:
@@ -110,28 +100,56 @@ def machine_of(fields: Fields, kind: Kind, source: Source) -> Listed:
     if kind == "events":  # It is held as the acceptor of all that it allows.
         fields = fields | {"output_alphabet": ["0", "1"], "outputs": [1] * n_states}
     if fields["version"] > 1 or kind == "events":
-        diagram = _diagram(fields, kind, names or [""] * n_states)
+        diagram = _version_2(fields, kind, names or [""] * n_states)
+    elif kind == "dfa":  # The table needs no list of edges, which would be slower.
+        alphabet, start = _alphabet_and_start(fields)
+        table = _table(fields, alphabet)
+        return Automaton(table, _accepting(fields), start, alphabet, names=names, partial=True)
     else:
-        symbols = alphabets.as_alphabet(list_in(fields, "alphabet", str))
-        alphabet = alphabets.sorted_alphabet(symbols)
-        if not 0 <= (start := field(fields, "start", int)) < n_states:
-            raise MachineError(f'"start" {shown(start)} and "states" {n_states} do not fit.')
-        accepting = np.zeros(n_states, bool)
-        if kind in ("dfa", "nfa"):
-            accepting[positions_in(fields, "accepting", 0, n_states)] = True
-        if kind == "nfa":
-            return _nfa(fields, Builder(kind, source.error, symbols=list(alphabet)), accepting)
-        columns = _columns(fields, "transitions", alphabet)
-        rows = [positions_in(columns, symbol, MISSING, n_states, n_states) for symbol in alphabet]
-        table = np.array(rows, np.int32).reshape(len(alphabet), n_states).T
-        if kind == "dfa":
-            return Automaton(table, accepting, start, alphabet, names=names, partial=True)
-        sources, labels = np.nonzero(table != MISSING)
-        edges = edges_of(alphabet, sources, labels, table[sources, labels])
-        outputs = _table_outputs(fields, kind, table, alphabet)
-        diagram = Diagram(kind, names or [""] * n_states, [start], edges, *outputs)
+        diagram = _version_1(fields, kind, names or [""] * n_states)
     machine = diagram.machine(source.error)
     return machine.listed().named(None) if names is None and machine.is_deterministic else machine
+
+
+def _version_1(fields: Fields, kind: Kind, names: list[str]) -> Diagram:
+    """The states and edges of an NFA, a Moore machine or a Mealy machine."""
+    alphabet, start = _alphabet_and_start(fields)
+    if kind == "nfa":
+        return Diagram(kind, names, [start], _nfa_edges(fields, alphabet), _accepting(fields))
+    table = _table(fields, alphabet)
+    sources, labels = np.nonzero(table != MISSING)
+    edges = edges_of(alphabet, sources, labels, table[sources, labels])
+    if kind == "moore":
+        codes, texts = coded(list_in(fields, "outputs", str, len(names)))
+        return Diagram(kind, names, [start], edges, codes, texts)
+    columns = _columns(fields, "outputs", alphabet)
+    by_symbol = (list_in(columns, symbol, str, len(names), nulls=True) for symbol in alphabet)
+    codes, given = coded(list(chain.from_iterable(by_symbol)), first=[None])
+    codes = codes.reshape(table.T.shape).T - 1  # So null, whose code was 0, becomes `MISSING`.
+    if ((codes == MISSING) != (table == MISSING)).any():
+        raise MachineError("An output must be null just where its transition is -1.")
+    outputs = _opened(list(map(str, given[1:])), alphabet)
+    return Diagram(kind, names, [start], edges, codes[table != MISSING], outputs)
+
+
+def _alphabet_and_start(fields: Fields) -> tuple[alphabets.Alphabet, int]:
+    symbols = alphabets.as_alphabet(list_in(fields, "alphabet", str))
+    if not 0 <= (start := field(fields, "start", int)) < fields["states"]:
+        raise MachineError(f'"start" {shown(start)} and "states" {fields["states"]} do not fit.')
+    return alphabets.sorted_alphabet(symbols), start
+
+
+def _accepting(fields: Fields) -> Codes:
+    accepting = np.zeros(fields["states"], np.int8)
+    accepting[positions_in(fields, "accepting", range(len(accepting)))] = 1
+    return accepting
+
+
+def _table(fields: Fields, alphabet: alphabets.Alphabet) -> Codes:
+    """The next states, with a row for each state and a column for each symbol."""
+    lists, n_states = _columns(fields, "transitions", alphabet), fields["states"]
+    columns = [positions_in(lists, each, range(MISSING, n_states), n_states) for each in alphabet]
+    return np.array(columns, np.int32).reshape(len(alphabet), n_states).T
 
 
 def _columns(fields: Fields, key: str, alphabet: alphabets.Alphabet) -> Fields:
@@ -144,37 +162,19 @@ def _columns(fields: Fields, key: str, alphabet: alphabets.Alphabet) -> Fields:
     return columns
 
 
-def _table_outputs(
-    fields: Fields, kind: Kind, table: Codes, alphabet: alphabets.Alphabet
-) -> tuple[Codes, list[str | None]]:
-    """Version 1's outputs of the states or of the transitions, as codes and their texts."""
-    if kind == "moore":
-        codes, texts = coded(list_in(fields, "outputs", str, len(table)))
-        return codes, list(texts)
-    columns = _columns(fields, "outputs", alphabet)
-    flat = [text for s in alphabet for text in list_in(columns, s, str, len(table), type(None))]
-    codes, given = coded(flat, [None])
-    codes = codes.reshape(table.T.shape).T - 1
-    if ((codes == MISSING) != (table == MISSING)).any():
-        raise MachineError("An output must be null just where its transition is -1.")
-    return codes[table != MISSING], _opened(list(map(str, given[1:])), alphabet)
-
-
-def _nfa(fields: Fields, built: Builder, accepting: Codes) -> Listed:
-    for state, name in enumerate(fields["names"]):
-        built.state(state, name, accepting[state], state == fields["start"])
-    states, symbols = range(len(accepting)), {"", *built.symbols}
+def _nfa_edges(fields: Fields, alphabet: alphabets.Alphabet) -> Edges:
+    states, codes = range(fields["states"]), {**alphabets.symbol_codes(alphabet), "": SILENT}
+    rows = []
     for edge in list_in(fields, "edges", list):
         match edge:
-            case [int(a), str(symbol), int(b)] if a in states and b in states and symbol in symbols:
-                built.edge(a, symbol, b)
+            case [int(a), str(symbol), int(b)] if a in states and b in states and symbol in codes:
+                rows.append((a, codes[symbol], b))
             case _:
                 raise MachineError("Each edge must be [state, symbol of the alphabet, state].")
-    return built.machine()
+    return edges_of(alphabet, *np.reshape(rows, (-1, 3)).T)
 
 
-def _diagram(fields: Fields, kind: Kind, names: list[str]) -> Diagram:
-    """Version 2's states and edges."""
+def _version_2(fields: Fields, kind: Kind, names: list[str]) -> Diagram:
     symbols, texts = (
         list(map(_set_or_symbol, field(fields, key, list)))
         for key in ("alphabet", "output_alphabet")
@@ -184,12 +184,16 @@ def _diagram(fields: Fields, kind: Kind, names: list[str]) -> Diagram:
         raise MachineError('"alphabet" has an empty symbol, or cubes of several widths.')
     if kind in ("dfa", "nfa") and texts != ["0", "1"]:
         raise MachineError('An acceptor\'s "output_alphabet" is ["0", "1"].')
-    lists, mealy = field(fields, "edges", dict), kind == "mealy"
-    sources = positions_in(lists, "from", 0, len(names))
-    labels = positions_in(lists, "symbol", SILENT, len(symbols), len(sources))
-    targets = positions_in(lists, "to", MISSING if mealy else 0, len(names), len(sources))
-    outputs = positions_in(fields, "outputs", MISSING, len(texts), len(sources if mealy else names))
-    starts = positions_in(fields, "starts", 0, len(names)).tolist()
+    lists, states = field(fields, "edges", dict), range(len(names))
+    sources = positions_in(lists, "from", states)
+    labels = positions_in(lists, "symbol", range(SILENT, len(symbols)), len(sources))
+    # A Mealy machine has an output for each edge, and may leave the edge's next state open.
+    is_mealy = kind == "mealy"
+    next_states = range(MISSING, len(names)) if is_mealy else states
+    targets = positions_in(lists, "to", next_states, len(sources))
+    n_outputs = len(sources) if is_mealy else len(names)
+    outputs = positions_in(fields, "outputs", range(MISSING, len(texts)), n_outputs)
+    starts = positions_in(fields, "starts", states).tolist()
     return Diagram(kind, names, starts, edges_of(symbols, sources, labels, targets), outputs, texts)
 
 

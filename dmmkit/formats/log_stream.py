@@ -1,7 +1,9 @@
 """Reading a log in parts, so that a file of any length never lies in memory as text.
 
-The file's first block decides its layout, as a whole small file would. Sessions on lines are then
-handed on block by block. Events in rows give one part, since any case may go on in the last row.
+A log holds *sessions*, which are strings of events. It has either a session on each line
+(`log-lines`), or an event in each row, beside the name of its session (`log-rows`). The file's
+*head*, its first lines, decides which. Lines are handed on block by block. Rows give one part,
+since any session may go on in the last row.
 """
 
 import csv
@@ -32,13 +34,15 @@ _HEAD_BYTES = 2**17  # This holds the rows by which a layout is chosen.
 def parts(source: Source, format: str | None, alphabet: alphabets.Alphabet) -> Iterator[Sample]:
     """Read a file that is known to hold strings, most of whose symbols are in `alphabet`."""
     head = _head(source) if source.is_large else source
-    is_rows, is_sample = format == "log-rows", format not in (None, "log-rows", "log-lines")
+    is_rows = format == "log-rows"
+    is_sample = format not in (None, "log-rows", "log-lines")  # Labelled strings, and no log.
     if format is None:
         is_sample = layouts.has_a_header(head)
         with suppress(FileError):  # Lines of many lengths may form no grid.
             for table in tables_of(grid_of(head)):
                 is_rows = event_rows.is_named(table)
                 is_table = labelled.is_named(table) or labelled.has_headings(table)
+                # A first row of known symbols is a session, though it may look like headings.
                 is_sample |= is_table and not set(table.grid.row(0)) <= set(alphabet)
     if is_rows:
         yield _rows(source, head)
@@ -49,7 +53,7 @@ def parts(source: Source, format: str | None, alphabet: alphabets.Alphabet) -> I
     else:
         lines = sessions.SessionLines.of(head.head, alphabet)
         if format is None and lines.separator and _is_table(lines.read(head).strings, alphabet):
-            raise source.error(sessions.TABLE_OR_LINES, 0)
+            raise source.error(sessions.TABLE_OR_LINES, line=0)
         yield from _lines(source, lines)
 
 
@@ -65,7 +69,7 @@ def large_log(source: Source, format: str, bare_strings: bool) -> Log | None:
     """Read a large file whole, or return None if its first block is no log."""
     head = _head(source)
     try:
-        name = layouts.read(head, format, bare_strings)[0]
+        name, _ = layouts.read(head, format, bare_strings)
     except BareStrings:
         raise
     except DmmkitError:
@@ -101,15 +105,20 @@ def _lines(source: Source, lines: sessions.SessionLines) -> Iterator[Log]:
 
 def _rows(source: Source, head: Source) -> Log:
     if head is source or (grid := grid_of(head)).separator not in ",;\t":
-        return cast(Log, layouts.read(source, "log-rows")[1])
+        _, log = layouts.read(source, "log-rows")  # A small file, or not CSV, is read whole.
+        return cast(Log, log)
     columns = event_rows.columns_of(grid)
     return event_rows.log_of(source, columns, _row_blocks(source, grid, columns.has_header))
 
 
 def _row_blocks(source: Source, head: Grid, has_header: bool) -> Iterator[event_rows.Block]:
-    """Cells are gathered in one flat list, since a list for each row would busy the collector."""
+    """Yield blocks of rows, each as its columns and the line of each row.
+
+    Cells are gathered in one flat list, since a list for each row would busy the garbage collector.
+    """
     texts = (line for block in _blocks(source, BLOCK_BYTES) for line in io.StringIO(block.text))
-    skipped, width = head.lines[has_header] - 1, len(head.columns)
+    first_line = head.lines[1] if has_header else head.lines[0]
+    skipped, width = first_line - 1, len(head.columns)
     rows = csv.reader(islice(texts, skipped, None), delimiter=head.separator, skipinitialspace=True)
     cells, lines = list[str](), list[int]()
     for row in filter(any, rows):

@@ -20,18 +20,15 @@ def read(source: Source) -> NoReturn:
 
 
 def write(machine: Machine, target: Target) -> str:
-    is_moore = machine.has_outputs and not machine.outputs_on_transitions
-    if is_moore and set(machine.output_alphabet) <= set(BINARY):
+    if machine.kind == "moore" and set(machine.output_alphabet) <= set(BINARY):
         machine.require_specified()
         machine = _acceptor(machine.listed())
     machine.require_acceptor("have patterns")
     machine.require_specified()
-    return pattern_of(machine.minimal(), target.format) + "\n"
+    return pattern_of(machine.minimal(), syntax=target.format) + "\n"
 
 
 def _acceptor(moore: Automaton) -> Automaton:
     """The acceptor of a Moore machine with outputs 0 and 1, in which 1 accepts."""
     accepting = np.array([*map(int, moore.output_alphabet)], np.int32)[moore.state_outputs]
-    return sparse.from_edges(
-        "dfa", moore.n_states, moore.edges, accepting, BINARY, moore.given_start
-    )
+    return sparse.from_edges("dfa", moore.n_states, moore.edges, accepting, start=moore.given_start)

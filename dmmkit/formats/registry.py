@@ -2,12 +2,14 @@
 
 An extension or the `format` option names a format, whose module is imported only then. Extensions
 such as `.csv` and `.txt` name several: `layouts.py` chooses among them by a file's content when it
-is read, and the kind of value chooses when it is written.
+is read, and the kind of value chooses when it is written. A *layout* is one way in which such a
+plain text holds a value, such as with a row for each state. A *design* is a file of hardware.
 """
 
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple, Protocol, Unpack, cast, runtime_checkable
 
 from dmmkit import formats
@@ -18,13 +20,6 @@ from dmmkit.formats.source import BareStrings, Hardware, Source, Target, Unfit, 
 from dmmkit.formats.values import Content, Value, as_content, content_of, native
 from dmmkit.support import files
 from dmmkit.support.files import PathLike
-
-
-class Codec(Protocol):
-    """A format's module. Its `write` is given only the kinds of value that the format holds."""
-
-    def read(self, source: Source) -> Value: ...
-    def write(self, value: Value, target: Target) -> str | bytes: ...
 
 
 @runtime_checkable
@@ -43,10 +38,12 @@ class Format(NamedTuple):
     extensions: str = ""
 
     @property
-    def codec(self) -> Codec:
-        return cast(Codec, import_module(f"dmmkit.formats.{self.module}"))
+    def codec(self) -> ModuleType:
+        """It has `read(source)`, and `write(value, target)` for the values that it `holds`."""
+        return import_module(f"dmmkit.formats.{self.module}")
 
 
+# A function reads the last few bits of one input, and a combinational one has named inputs.
 _COLUMNS: tuple[Content, ...] = ("function", "combinational")
 _EQUATIONS: tuple[Content, ...] = (*_COLUMNS, "circuit")
 _DIAGRAMS: tuple[Content, ...] = ("states", "events")
@@ -83,7 +80,7 @@ _LOG_EXTENSIONS = ("", ".log")  # Only a command that wants strings reads these 
 _SHARED = {"csv": _TABLES, "tsv": _TABLES, "txt": ("formula", "abbadingo")}
 _ALIASES = {"espresso": "pla", "graphviz": "dot", "mlregtest": "tsv", "flexfringe": "abbadingo"}
 ZEROS = {"openfst": "", "foma": "0", "hfst": "0"}
-"""The writers of AT&T text, and what each means by the label 0."""
+"""The programs that write AT&T text, and what each means by the label 0: "" is the empty word."""
 _BY_EXTENSION = (
     {extension: name for name, format in FORMATS.items() for extension in format.extensions.split()}
     | {f".{name}": name for name in _SHARED}
@@ -156,9 +153,9 @@ def load(
     >>> dmmkit.load("ends_in_a.csv").accepts("ba")
     True
     """
-    zero, options = ZEROS.get(str(format).lower()), DesignOptions.of(design)
-    source = Source(file_path(path), output, taps, start, zero, options)
-    source.fill, source.layout = fill, str(format or "").lower()
+    source = Source(file_path(path), output=output, taps=taps, start=start, fill=fill)
+    source.layout = str(format or "").lower()
+    source.zero, source.design = ZEROS.get(source.layout), DesignOptions.of(design)
     source.log_columns = log_columns(case, event, time)
     if not is_design(path, format):
         refuse_design_options(design)
@@ -171,7 +168,7 @@ def load(
         if source.path.name not in str(error):
             error.args = (f"{path}: {error}",)
         raise
-    if value.read_as:
+    if value.read_as:  # Machines are frozen, so the attribute cannot be set plainly.
         vars(adjusted)["read_as"] = value.read_as
     return adjusted
 
@@ -180,7 +177,7 @@ def _read(source: Source, format: str | None, bare_strings: bool) -> tuple[str, 
     """Return the name of a file's format or layout, and its value."""
     suffix = source.path.suffix.lower()
     name = _named(format) if format else (_BY_EXTENSION | _ONLY_READ).get(suffix, "")
-    layout = str(format).lower() if str(format).lower() in _LAYOUTS else name
+    layout = source.layout if source.layout in _LAYOUTS else name
     if source.log_columns:
         layout = name = "log-rows"
     elif not name and suffix in _LOG_EXTENSIONS and bare_strings:
@@ -190,11 +187,12 @@ def _read(source: Source, format: str | None, bare_strings: bool) -> tuple[str, 
         log = formats.log_stream.large_log(source, layout, bare_strings)
         if log is not None:
             return layout, log
+    # AIGER may be binary, and a FLaRe file of blank lines holds empty strings.
     if name not in ("flare", "aiger") and not source.text.strip():
         raise source.error("the file is empty.")
     if name in FORMATS and name not in _TABLES:
         return name, FORMATS[name].codec.read(source)
-    if not name and not formats.layouts.has_a_header(source):
+    if not name and not formats.layouts.has_a_header(source):  # Such as DOT's `digraph`.
         error = _unknown_extension(source.path, "--format", *_ONLY_READ)
         raise BareStrings(str(error)) if suffix in _LOG_EXTENSIONS else error
     return formats.layouts.read(source, layout or "txt", bare_strings)
@@ -284,12 +282,12 @@ def encoded(value: object, path: Path, format: str | None, hardware: Hardware) -
     asked = output_format(path, format) or ("csv" if content == "sample" else "json")
     if any(hardware) and asked != "verilog":
         raise UsageError("--encoding, --equations and --testbench are for Verilog: a .v file.")
-    names = _SHARED.get(asked, (asked,))
-    chosen = next((FORMATS[n] for n in names if content in FORMATS[n].holds), FORMATS[names[0]])
+    choices = [FORMATS[name] for name in _SHARED.get(asked, [asked])]
+    chosen = next((each for each in choices if content in each.holds), choices[0])
     if chosen in _WEIGHTED and isinstance(own, Machine) and own.has_probabilities:
         chosen = chosen._replace(module="states.weighted")
     tabs = asked == "tsv" or (asked != "csv" and path.suffix.lower() in (".tsv", ".txt"))
-    target = Target(path, "\t" if tabs else ",", asked, hardware)
+    target = Target(path, separator="\t" if tabs else ",", format=asked, hardware=hardware)
     refusal = "" if files.is_standard_output(path) else f"Cannot write {path}. "
     try:
         written = chosen.codec.write(as_content(own, chosen.holds), target)
@@ -314,6 +312,7 @@ def names_one_format(path: PathLike) -> bool:
 
 
 def _named(format: str) -> str:
+    """The key in `FORMATS` or `_SHARED` for a format's name, alias, layout or extension."""
     word = str(format).lower().lstrip(".")
     if word in _LAYOUTS:
         return "table"

@@ -1,7 +1,8 @@
 """What a format's reader and its writer are given: a `Source` and a `Target`.
 
 Each holds the path and the user's options. A `Source` also decodes the file, once, and makes the
-errors and warnings that name the file and a line of it.
+errors and warnings that name the file and a line of it. A *layout* is one way in which a plain text
+holds a value. Several are tried on one file, and the errors here tell the chooser how each failed.
 """
 
 import re
@@ -94,7 +95,8 @@ class Source:
         if data.startswith(_ZIP):
             text = formats.workbook.text_of(data, self)
         else:
-            # Take the first encoding that fits. A file of symbols cannot be judged as prose is.
+            # Take the first encoding that fits. Samples of one byte turn off the library's test of
+            # whether the text looks like prose, which a file of symbols would fail.
             found = charset_normalizer.from_bytes(
                 data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
             ).best()
@@ -109,7 +111,8 @@ class Source:
     @property
     def head(self) -> str:
         """The file's first lines, which are enough to tell its format."""
-        return self.text[: self.text.find("\n", _HEAD_CHARACTERS) + 1 or None]
+        end = self.text.find("\n", _HEAD_CHARACTERS)
+        return self.text if end < 0 else self.text[: end + 1]
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line that holds more than a `#` comment, stripped, after its number."""
@@ -150,6 +153,7 @@ class Hardware(NamedTuple):
     testbench: bool | files.PathLike = False
 
     def testbench_path(self, module: Path) -> Path | None:
+        """Where the testbench goes, if one is wanted, given where the module goes."""
         if not isinstance(self.testbench, bool):
             if (given := Path(self.testbench)).suffix.lower() not in (".v", ".sv"):
                 raise UsageError(f"A testbench goes to a .v or .sv file, not to {given}.")

@@ -22,7 +22,7 @@ _MOST_NAMES = 8
 
 def stated(value: T, description: str) -> T:
     """Give a value that was just read its `read_as`: "Read as", and then the description."""
-    vars(value)["read_as"] = f"Read as {description}."
+    vars(value)["read_as"] = f"Read as {description}."  # The value is frozen, hence `vars`.
     return value
 
 
@@ -30,7 +30,7 @@ def stated_machine(machine: M, layout: str, *remarks: str) -> M:
     """State the reading of a machine with listed states, naming its start and accepting ones."""
     listed, nfa = as_states(machine), machine.as_nfa()
     starts = nfa.starts if nfa else [machine.listed().start]
-    parts = [named("start state", [listed.names[s] for s in starts if machine.has_start])]
+    parts = [named("start state", [listed.names[s] for s in starts] if machine.has_start else [])]
     if machine.is_acceptor:
         answers = nfa.accepting if nfa else machine.listed().state_outputs
         accepting = (answers == 1).nonzero()[0]
@@ -40,7 +40,7 @@ def stated_machine(machine: M, layout: str, *remarks: str) -> M:
 
 
 def named(noun: str, names: Sequence[str], count: int | None = None) -> str:
-    """Return the noun with the names, as in "inputs a, b". A long list is counted and cut."""
+    """Return the noun with the names, as in "inputs a, b". Of `count` in all, a few are shown."""
     if not names:
         return f"no {noun}s"
     count = count or len(names)
@@ -59,21 +59,20 @@ def described(value: "Machine | Sample") -> str:
         labels = named("output" if value.per_step else "label", value.classes)
         labels = labels if value.has_labels else "no labels"
         return f"{phrases.counted(len(value), noun)}; {named('symbol', value.alphabet)}; {labels}"
-    if value.is_symbolic:
+    if value.is_symbolic:  # A circuit, or a function of the last few bits of one input.
         inputs = value.input_names
         return named("input", inputs) if inputs else "a function of a window"
     names = as_states(value).names[: min(value.written_states, _MOST_NAMES)]
-    parts = [
-        named("state", names, value.written_states),
-        named("input signal", value.input_names)
-        if value.input_names
-        else named("event" if value.is_event_machine else "input", value.symbols),
-    ]
+    parts = [named("state", names, count=value.written_states)]
+    if value.input_names:
+        parts.append(named("input signal", value.input_names))
+    else:
+        parts.append(named("event" if value.is_event_machine else "input", value.symbols))
     if value.has_outputs:
         parts.append(named("output", value.output_alphabet))
     if value.has_dont_cares:
         parts.append("some don't-cares")
-    article = "a" if value.is_deterministic and not value.is_event_machine else "an"
+    article = "an" if value.kind in ("nfa", "events") else "a"
     return f"{article} {value.title} with {'; '.join(parts)}"
 
 

@@ -1,7 +1,8 @@
 """A difference between two circuits, cycle by cycle in the names of their ports.
 
 It is written as a table, as a value change dump (VCD, IEEE 1364) for a waveform viewer, or as a
-Verilog testbench. The bits of a port such as `data[7:0]` are shown together, as one number.
+Verilog testbench. The bits of a port such as `data[7:0]` are shown together, as one number. A
+*word* has a string of all the input bits for each cycle. A `design` is what a hardware file said.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,7 +25,8 @@ def replay(circuit: Circuit, word: Sequence[str]) -> Iterator[str]:
     """Yield the outputs in each cycle, with one pass over the gates for each."""
     state = list(map(int, circuit.start))
     for symbol in word:
-        outputs, state = circuit.advance(state, map(int, symbol[: len(circuit.inputs)]), 0, 1)
+        inputs = map(int, symbol[: len(circuit.inputs)])  # With no inputs, the symbol is still "0".
+        outputs, state = circuit.advance(state, inputs, zero=0, one=1)
         yield "".join(map(str, outputs))
 
 
@@ -40,10 +42,11 @@ class Trace:
         self.differing = [name for name in self.first if self.first[name] != self.second[name]]
 
     def _ports(self, bits: Sequence[str], symbols: Sequence[str]) -> Ports:
+        """Part each cycle's string, whose digits are the signals `bits`, among their ports."""
         place, design = {bit: place for place, bit in enumerate(bits)}, self.circuit.design
         return {
-            word.name: ["".join(symbol[place[bit]] for bit in word.bits) for symbol in symbols]
-            for word in (design.words if design else words_of)(bits)
+            port.name: ["".join(symbol[place[bit]] for bit in port.bits) for symbol in symbols]
+            for port in (design.words(bits) if design else words_of(bits))
         }
 
     def to_json(self) -> list[dict[str, dict[str, int]]]:
@@ -58,23 +61,23 @@ class Trace:
 
     def lines(self, titles: tuple[str, str]) -> Iterator[str]:
         """Yield a table with a column for each cycle, and a row for each port that matters."""
-        driven = {name: bits for name, bits in self.inputs.items() if "1" in "".join(bits)}
+        shown = {name: bits for name, bits in self.inputs.items() if "1" in "".join(bits)}
         for name in self.differing:
-            driven[f"{name} of {titles[0]}"] = self.first[name]
-            driven[f"{name} of {titles[1]} "] = self.second[name]  # The titles may be the same.
-        spans = [[cycle] for cycle in range(len(self.word))]
+            shown[f"{name} of {titles[0]}"] = self.first[name]
+            shown[f"{name} of {titles[1]} "] = self.second[name]  # The blank parts equal titles.
+        cycles = range(len(self.word))
+        spans = [[cycle] for cycle in cycles]  # The cycles of each column.
         if len(spans) > _COLUMNS_SHOWN:  # Cycles in which nothing shown changes share a column.
-            runs = groupby(range(len(spans)), lambda cycle: [b[cycle] for b in driven.values()])
+            runs = groupby(cycles, lambda cycle: [bits[cycle] for bits in shown.values()])
             spans = [list(run) for _, run in runs][-_COLUMNS_SHOWN:]
         headings = [f"{s[0] + 1}–{s[-1] + 1}" if len(s) > 1 else str(s[0] + 1) for s in spans]
         rows = [["", "cycle", *headings]]
-        rows += [
-            ["", name, *(str(int(bits[s[0]], 2)) for s in spans)] for name, bits in driven.items()
-        ]
+        for name, bits in shown.items():
+            rows.append(["", name, *(str(int(bits[span[0]], 2)) for span in spans)])
         yield phrases.table(rows)
-        if self.inputs.keys() - driven.keys():
+        if self.inputs.keys() - shown.keys():
             yield "The inputs that are not shown stay at 0."
-        if spans[0][0]:
+        if spans[0][0] > 0:
             yield "--json gives the earlier cycles."
 
     def save(self, path: files.PathLike) -> None:
@@ -87,7 +90,7 @@ class Trace:
             raise UsageError(f"A trace goes to a .vcd, .v or .sv file, not to {path}.")
 
     def _dump(self) -> Iterator[str]:
-        """Yield the lines of a VCD. The clock's active edge ends each cycle."""
+        """Yield the lines of a VCD, in which `c` is the clock, and `s0`, `s1`… are the ports."""
         design, signals = self.circuit.design, list[list[str]]()
         clock = design.clock if design and design.clock else "clock"
         active, idle = "10" if not design or design.on_rising_edge else "01"
@@ -101,7 +104,7 @@ class Trace:
                 signals.append(values)
             yield "$upscope $end"
         yield "$enddefinitions $end"
-        for cycle in range(len(self.word)):
+        for cycle in range(len(self.word)):  # The clock's active edge ends each cycle.
             yield from (f"#{cycle * _PERIOD}", f"{active if cycle else idle}c")
             for number, values in enumerate(signals):
                 if not cycle or values[cycle] != values[cycle - 1]:

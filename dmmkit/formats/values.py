@@ -24,7 +24,7 @@ Content = Literal["states", "events", "function", "combinational", "circuit", "s
 
 
 def is_a(value: object, module: str, name: str) -> bool:
-    """`isinstance` for another library, which if it is not loaded has no instances."""
+    """`isinstance` without an import: a library that is not loaded can have no instances."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
@@ -52,6 +52,7 @@ def content_of(value: object) -> Content:
 
 
 def as_states(machine: Machine) -> "Listed":
+    """An NFA as it is, and any other machine as an `Automaton`, which lists its states."""
     return machine.as_nfa() or machine.listed()
 
 
@@ -81,7 +82,7 @@ def as_content(value: Value, wanted: tuple[Content, ...]) -> Value:
         )
     if "states" in wanted:
         return as_states(value)
-    try:
+    try:  # Every format that is left takes a function, and a machine may be equivalent to one.
         value.require_start()
         value.require_specified()
         return logic.from_automaton.function_of(value.listed())

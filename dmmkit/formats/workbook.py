@@ -29,7 +29,7 @@ def text_of(data: bytes, source: Source) -> str:
     try:
         _check_size(zipfile.ZipFile(io.BytesIO(data)))
         with warnings.catch_warnings(action="ignore"):  # They are about styles and charts.
-            rows, remark = _table(data, source)
+            rows, remark = _table(data, source)  # Our own warning must wait until after this block.
     except LimitError as error:
         raise LimitError(f"{source.path}: {error}") from None
     except DmmkitError:
@@ -63,7 +63,7 @@ def _table(data: bytes, source: Source) -> tuple[Rows, str]:
     n_cells = sum(sheet.max_row * sheet.max_column for sheet in visible)
     limits.WORKBOOK_BYTES.check(_CELL_BYTES * n_cells, "The sheets are too large")
     sheets = {sheet.title: _rows(sheet) for sheet in visible}
-    tables = [name for name, rows in sheets.items() if sum(sum(map(bool, r)) > 1 for r in rows) > 1]
+    tables = [name for name, rows in sheets.items() if _is_table(rows)]
     name = (tables or list(sheets))[0]
     formulas = openpyxl.load_workbook(io.BytesIO(data), read_only=True)[name]
     for cell in (cell for row in formulas.iter_rows() for cell in row if cell.data_type == "f"):
@@ -77,9 +77,14 @@ def _table(data: bytes, source: Source) -> tuple[Rows, str]:
     return sheets[name], remark if len(tables) > 1 else ""
 
 
+def _is_table(rows: Rows) -> bool:
+    """Whether at least two rows have at least two cells filled."""
+    return len([row for row in rows if len(row) - row.count("") > 1]) > 1
+
+
 def _rows(sheet: Any) -> Rows:
     rows = [[_text(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows()]
-    is_title = [sum(map(bool, row)) == 1 for row in rows]
+    is_title = [len(row) - row.count("") == 1 for row in rows]
     for merged in sheet.merged_cells.ranges:
         top, left = merged.min_row - 1, merged.min_col - 1
         if rows[top][left] and not (is_title[top] and merged.max_col > merged.min_col):

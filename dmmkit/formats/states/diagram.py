@@ -3,13 +3,17 @@
 A reader adds states and edges to a `Builder`, which makes a `Diagram`, which makes the machine. A
 writer turns a machine into a `Diagram` with `diagram_of` or `plain_diagram`, and prints that. So
 each format deals only with its own syntax, and the rules of what is a valid machine stand here.
-A *silent* edge reads no symbol. An output or a next state that is *open* is a don't-care.
+
+A *silent* edge reads no symbol: its symbol is `EPSILON`, or its label `SILENT`. An *open* output or
+next state is a don't-care, held as `MISSING`. A *cube* is a set of bit vectors, such as `1-0`. An
+*event machine* has neither accepting states nor outputs. `Unfit` says that a format cannot hold a
+machine, and its message goes on from the format's name.
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +26,6 @@ from dmmkit.automata.machine import FILL_HINT, KIND_TITLES, MISSING, Kind
 from dmmkit.automata.names import unused_name
 from dmmkit.automata.nfa import NFA
 from dmmkit.data import alphabets, symbol_sets
-from dmmkit.data.strings import offsets_of
 from dmmkit.errors import DmmkitError, LimitError
 from dmmkit.formats.source import Unfit, shown
 from dmmkit.formats.states import conditions
@@ -37,9 +40,9 @@ from dmmkit.formats.states.edge_labels import (
 from dmmkit.formats.text.codes import Codes, coded, spelled
 
 Listed = Automaton | NFA
+Move = tuple[int, str, int]
 Fail = Callable[[str, int | None], DmmkitError]
 """Makes the error for a cause and, where it is known, a line."""
-T = TypeVar("T")
 
 
 @dataclass
@@ -56,6 +59,7 @@ class Diagram:
     output_texts: Sequence[str | None] = alphabets.BINARY
     """The different outputs. None is a don't-care."""
     positions: Places | None = None
+    """Where the file draws each state."""
     written_states: int | None = None
     """How many states the file has, if reading has added more."""
 
@@ -86,7 +90,7 @@ class Diagram:
         if None in answers:
             raise fail("each state of an NFA must either accept or reject.", None)
         accepting = [answer == "1" for answer in answers]
-        starts = self.starts or [0]
+        starts = self.starts or [0]  # An NFA needs a start, so its first state serves.
         kind: Kind = "events" if self.kind == "events" else "nfa"
         return NFA(edges, accepting, starts, self.names, self.written_states, self.positions, kind)
 
@@ -107,31 +111,30 @@ class Diagram:
         state_outputs: Codes | None = self.outputs
         if self.kind == "mealy":
             edges, state_outputs = edges._replace(outputs=self.outputs.astype(np.int32)), None
-        start = self.starts[0] if self.starts else None
         return sparse.from_edges(
             self.kind,
-            len(self.names),
-            edges,
-            state_outputs,
-            self.output_texts,
-            start,
-            self.names,
-            self.positions,
+            n_states=len(self.names),
+            edges=edges,
+            state_outputs=state_outputs,
+            output_alphabet=self.output_texts,
+            start=self.starts[0] if self.starts else None,
+            names=self.names,
+            positions=self.positions,
         )
 
-    def moves(self, symbols: Sequence[T], silent: T) -> Iterator[tuple[int, T, int]]:
-        """Each edge's source, the given spelling of its symbol, and its target."""
-        texts = spelled(self.edges.labels, [*symbols, silent])
+    def moves(self, symbols: Sequence[str] = (), silent: str = EPSILON) -> Iterator[Move]:
+        """Each edge's source, symbol and target. `symbols` and `silent` give other spellings."""
+        texts = spelled(self.edges.labels, [*(symbols or self.edges.symbols), silent])
         return zip(self.edges.sources.tolist(), texts, self.edges.targets.tolist(), strict=True)
 
     def spelled_outputs(self, marks: str = OPEN_MARKS) -> list[str]:
-        """`output_texts` with dashes for don't-cares, and last a spelling for `MISSING`.
+        """`output_texts` as a file writes them, followed by dashes, which `MISSING` (-1) indexes.
 
         This raises `Unfit` unless a reader for which the `marks` are don't-cares gets them back.
         """
         texts = [str(text) for text in self.output_texts]
         has_gaps = MISSING in self.outputs
-        spellings = [*texts, "-" * len(texts[0] if texts else "-")]
+        spellings = [*texts, "-" * len(texts[0]) if texts else "-"]
         meant = [*self.output_texts, None] if has_gaps else list(self.output_texts)
         if has_gaps and self.kind == "dfa":
             raise Unfit(
@@ -168,6 +171,7 @@ class Diagram:
         return self._with_state("dead", edges) if edges else self
 
     def _with_state(self, name: str, edges: list[tuple[int, int, int]]) -> "Diagram":
+        """Add a state that rejects, and some edges, each as (source, label, target)."""
         ends = self.edges.sources, self.edges.labels, self.edges.targets
         return replace(
             self,
@@ -178,22 +182,22 @@ class Diagram:
         )
 
     def unused_symbols(self) -> list[int]:
-        """The positions of the symbols that no edge reads. `SILENT`, which is -1, is left out."""
-        reads = np.bincount(self.edges.labels + 1, minlength=len(self.edges.symbols) + 1)
-        return np.flatnonzero(reads[1:] == 0).tolist()
+        """The positions of the symbols that no edge reads."""
+        return _absent(len(self.edges.symbols), self.edges.labels)
 
     def isolated(self) -> list[int]:
         """The states that no edge touches."""
-        touched = np.zeros(len(self.names) + 1, bool)
-        touched[self.edges.sources] = touched[self.edges.targets] = True
-        return np.flatnonzero(~touched[:-1]).tolist()
+        return _absent(len(self.names), np.append(self.edges.sources, self.edges.targets))
 
     def reached_from(self, start: int) -> list[int]:
         """The states that can be reached, breadth first."""
-        leads_on = self.edges.targets != MISSING
-        sources, targets = self.edges.sources[leads_on], self.edges.targets[leads_on]
-        bounds = offsets_of(np.bincount(sources, minlength=len(self.names))).astype(np.int32)
-        return paths.reached(bounds, targets[sources.argsort(kind="stable")], [start]).tolist()
+        edges = self.edges.take(self.edges.targets != MISSING)
+        edges = edges.take(edges.sources.argsort(kind="stable"))
+        return paths.reached(edges.bounds(len(self.names)), edges.targets, seeds=[start]).tolist()
+
+
+def _absent(count: int, numbers: Codes) -> list[int]:
+    return np.flatnonzero(~np.isin(np.arange(count), numbers)).tolist()
 
 
 class EdgeColumns(NamedTuple):
@@ -209,7 +213,7 @@ class EdgeColumns(NamedTuple):
     """Where the file has each edge."""
 
     def expanded(self, field: str, choices: Sequence[Sequence[object]]) -> "EdgeColumns":
-        """The list with each edge repeated for each of its `choices` of a field."""
+        """Repeat edge `i` once for each of `choices[i]`, which becomes the copy's `field`."""
         rows = np.repeat(np.arange(len(choices)), np.fromiter(map(len, choices), int))
         repeated = EdgeColumns._make(
             spelled(rows, column) if len(column) else [] for column in self
@@ -228,18 +232,20 @@ class Builder:
     names: list[str] = field(default_factory=list)
     starts: list[int] = field(default_factory=list)
     positions: dict[Any, int] = field(default_factory=dict)
+    """The position in `names` of each state's key."""
     symbols: list[str] = field(default_factory=list)
     """Any that the alphabet has whether or not an edge reads them."""
     outputs: list[str] = field(default_factory=list)
+    """Those of the states."""
     signals: Sequence[str] = ()
     """The names of the input bits, if the labels were conditions on them."""
 
-    def state(self, key: Hashable, name: str, output: object = False, start: object = False) -> int:
-        """Add a state. An acceptor's `output` says whether it accepts."""
+    def state(self, key: Hashable, name: str, output: object = 0, is_start: bool = False) -> int:
+        """Add a state, and return its position. An acceptor's `output` says whether it accepts."""
         self.positions[key] = position = len(self.names)
         self.names.append(name)
         self.outputs.append(str(output if self.kind == "moore" else int(bool(output))))
-        if start:
+        if is_start:
             self.starts.append(position)
         return position
 
@@ -256,7 +262,7 @@ class Builder:
     def read_labels(
         self, declared: Collection[str], unescape: Callable[[str], str] = str, advice: str = ""
     ) -> None:
-        """Put an edge for each symbol that a label stands for in the place of that label's edge.
+        """Replace each edge by one for each symbol that its label, such as `a,b`, stands for.
 
         `declared` is the file's own list of symbols, if it has one, and `advice` says how to give
         one. `unescape` undoes the format's escapes. An empty label stands for no symbol.
@@ -283,12 +289,14 @@ class Builder:
     def diagram(self, marks: str = "") -> Diagram:
         """What has been added. Among outputs that are bits, each of the `marks` is a don't-care."""
         sources, symbols, targets, outputs, _ = self.edges
-        labels, alphabet = coded(symbols, self.symbols)
+        labels, alphabet = coded(symbols, first=self.symbols)
         edges = edges_of(alphabet, sources, labels, targets)
         known = () if self.kind in ("moore", "mealy") else alphabets.BINARY
-        if self.kind != "mealy":  # An event machine allows whatever leads to one of its states.
-            outputs = ["1"] * len(self.names) if self.kind == "events" else self.outputs
-        codes, texts = coded(outputs, known)
+        if self.kind == "events":  # It accepts whatever leads to one of its states.
+            outputs = ["1"] * len(self.names)
+        elif self.kind != "mealy":
+            outputs = self.outputs
+        codes, texts = coded(outputs, first=known)
         names = distinct(self.names)
         return Diagram(self.kind, names, self.starts, edges, codes, open_outputs(texts, marks))
 
@@ -306,7 +314,10 @@ def edges_of(symbols: Sequence[str], *parts: ArrayLike) -> Edges:
 
 
 def open_outputs(texts: Sequence[str], marks: str) -> list[str | None]:
-    """The outputs with their don't-cares. An empty one is one only if a blank is a mark."""
+    """Among outputs that are bits, read the `marks` as don't-cares, which give cubes or None.
+
+    An empty output becomes None only if a blank is one of the marks.
+    """
     opened = symbol_sets.open_outputs(texts, marks) if marks else texts
     return [new if old or " " in marks else old for old, new in zip(texts, opened, strict=True)]
 
@@ -320,7 +331,7 @@ def diagram_of(machine: Listed) -> Diagram:
         diagram = Diagram(machine.kind, machine.names, machine.starts, edges, accepting)
         return replace(diagram, positions=machine.positions, written_states=written)
     if tuple(edges.symbols) != alphabets.sorted_alphabet(edges.symbols):
-        edges = edges.canonical()[0]
+        edges, _ = edges.canonical()  # This sorts the symbols, and the edges by them.
     outputs = machine.state_outputs[:written] if edges.outputs is None else edges.outputs
     names, starts = machine.names[:written], [machine.start] if machine.has_start else []
     texts = machine.output_alphabet
